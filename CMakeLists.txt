@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.25)
+project(clrig VERSION 0.1.0 DESCRIPTION "A test rig for OpenCL stacks" LANGUAGES CXX)
+
+option(CLRIG_WERROR "Treat warnings as errors" OFF)
+option(CLRIG_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(BUILD_TESTING "Build the tests" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+
+find_package(Boost 1.74 CONFIG REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tomlplusplus 3.3 REQUIRED)
+pkg_check_modules(Dw REQUIRED IMPORTED_TARGET libdw)
+# Not FindOpenCL, which prefers the CUDA toolkit's loader. That one has no layers.
+pkg_check_modules(OpenCL REQUIRED IMPORTED_TARGET OpenCL)
+
+add_library(clrig_options INTERFACE)
+target_include_directories(clrig_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(clrig_options INTERFACE
+  -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wno-missing-field-initializers
+  $<$<BOOL:${CLRIG_WERROR}>:-Werror>)
+if(CLRIG_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_compile_options(clrig_options INTERFACE ${sanitizers})
+  target_link_options(clrig_options INTERFACE ${sanitizers})
+endif()
+
+include(Layout)
+add_subdirectory(harness)
+add_subdirectory(benchmarks)
+
+file(GLOB_RECURSE report_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/reports
+  reports/*.py reports/*.html reports/*.css)
+foreach(file IN LISTS report_files)
+  clrig_place_file(share/clrig/python/${file} ${PROJECT_SOURCE_DIR}/reports/${file})
+endforeach()
+clrig_place_file(share/doc/clrig/LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+clrig_bundle_libraries(clrig)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

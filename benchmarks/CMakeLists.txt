@@ -1,0 +1,40 @@
+# Whatever shares a process with a driver carries its own C++ runtime. Drivers bring a newer libstdc++, and
+# some vanish from the loader's list if an older one is loaded first.
+add_library(clrig_beside_driver INTERFACE)
+target_link_libraries(clrig_beside_driver INTERFACE clrig_protocol fmt::fmt-header-only)
+target_include_directories(clrig_beside_driver SYSTEM INTERFACE ${OpenCL_INCLUDE_DIRS})
+target_compile_definitions(clrig_beside_driver INTERFACE
+  CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_2_APIS)
+if(NOT CLRIG_SANITIZE)
+  target_link_options(clrig_beside_driver INTERFACE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+endif()
+
+include(EmbedKernels)
+clrig_embed_kernels(clrig_kernels digest fma launch stream)
+
+add_library(clrig_worker_core STATIC
+  worker/devices.cpp worker/libraries.cpp worker/main.cpp worker/measure.cpp worker/nvml.cpp
+  worker/opencl.cpp worker/platform.cpp worker/session.cpp worker/workload.cpp)
+target_link_libraries(clrig_worker_core PUBLIC clrig_beside_driver PkgConfig::OpenCL ${CMAKE_DL_LIBS})
+
+add_executable(clrig-worker
+  workloads/fma.cpp
+  workloads/launch.cpp
+  workloads/stream.cpp)
+target_link_libraries(clrig-worker PRIVATE clrig_worker_core clrig_kernels)
+
+add_library(clrig-layer MODULE layers/emulate.cpp layers/layer.cpp layers/tamper.cpp)
+target_link_libraries(clrig-layer PRIVATE clrig_beside_driver ${CMAKE_DL_LIBS})
+target_link_options(clrig-layer PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layers/exports.map LINKER:-z,nodelete)
+
+clrig_place(libexec/clrig clrig-worker clrig-layer)
+
+# For hosts whose own loader has no layers, or that have none.
+file(REAL_PATH "${OpenCL_LINK_LIBRARIES}" loader)
+clrig_place_file(libexec/clrig/loader/libOpenCL.so.1 "${loader}")
+
+file(GLOB plans CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} plans/*.toml)
+foreach(plan IN LISTS plans)
+  clrig_place_file(share/clrig/${plan} ${CMAKE_CURRENT_SOURCE_DIR}/${plan})
+endforeach()

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <CL/cl_layer.h>
+
+namespace clrig::layer {
+
+// What lies beneath this layer: the driver's own layers, then the driver.
+const cl_icd_dispatch& below();
+
+}  // namespace clrig::layer

@@ -1,0 +1,121 @@
+#include "benchmarks/layers/emulate.hpp"
+
+#include <csignal>
+#include <cstdlib>
+#include <deque>
+#include <random>
+#include <thread>
+#include <tuple>
+
+#include "benchmarks/layers/tamper.hpp"
+#include "harness/protocol/fault.hpp"
+#include "harness/protocol/messages.hpp"
+#include "harness/protocol/opencl_names.hpp"
+#include "harness/protocol/progress.hpp"
+
+namespace clrig::layer {
+namespace {
+
+class Planted {
+ public:
+  explicit Planted(Fault fault) : fault_(std::move(fault)) {}
+  [[nodiscard]] const Fault& fault() const { return fault_; }
+
+  // Call once for each call.
+  bool strikes() {
+    if (fault_.phase && *fault_.phase != progress().phase()) return false;
+    if (fault_.nth && ++calls_ != *fault_.nth) return false;
+    thread_local std::minstd_rand random(std::random_device{}());
+    return fault_.rate >= 1 || std::bernoulli_distribution(fault_.rate)(random);
+  }
+
+ private:
+  Fault fault_;
+  std::atomic<std::uint64_t> calls_;
+};
+
+// The faults that need to know nothing about the call.
+void disturb(const Fault& fault) {
+  switch (fault.action) {
+    case Action::crash:
+      // Drivers install handlers that return, expecting the faulting instruction to run again.
+      std::signal(SIGSEGV, SIG_DFL);
+      std::raise(SIGSEGV);
+      break;
+    case Action::exit:
+      std::_Exit(fault.code);
+    case Action::hang:
+      while (true) ::pause();
+    case Action::slow:
+      std::this_thread::sleep_for(fault.delay);
+      break;
+    case Action::spin:
+      for (const Time end = Clock::now() + ticks(fault.delay); Clock::now() < end;) {
+      }
+      break;
+    default:
+      break;
+  }
+}
+
+// A function returns its code, or returns an object and puts the code in its last argument.
+template <class Result, class... Arguments>
+Result refuse(cl_int code, Arguments... arguments) {
+  if constexpr (std::is_pointer_v<Result>) {
+    if (cl_int* error = std::get<sizeof...(Arguments) - 1>(std::tie(arguments...))) *error = code;
+    return nullptr;
+  } else {
+    return code;
+  }
+}
+
+template <auto Entry, class Function>
+struct Hook;
+
+template <auto Entry, class Result, class... Arguments>
+struct Hook<Entry, Result (*)(Arguments...)> {
+  using Function = Result (*)(Arguments...);
+
+  // Never freed: calls may arrive while the process exits.
+  static std::deque<Planted>& planted() {
+    static auto* const faults = new std::deque<Planted>;
+    return *faults;
+  }
+
+  static Result call(Arguments... arguments) {
+    Function next = below().*Entry;
+    for (Planted& candidate : planted()) {
+      if (!candidate.strikes()) continue;
+      const Fault& fault = candidate.fault();
+      if (fault.action == Action::error) return refuse<Result>(fault.code, arguments...);
+      disturb(fault);
+      if (const Function stand_in = tampered(fault.action).*Entry) next = stand_in;
+    }
+    return next(arguments...);
+  }
+};
+
+template <auto Entry>
+void plant(cl_icd_dispatch& table, const Fault& fault) {
+  using EntryHook = Hook<Entry, std::remove_reference_t<decltype(table.*Entry)>>;
+  EntryHook::planted().emplace_back(fault);
+  table.*Entry = &EntryHook::call;
+}
+
+}  // namespace
+
+void plant_faults(cl_icd_dispatch& table) {
+  bool corrupts = false;
+  for (const auto& text : split(environment_variable(faults_variable).value_or(""), ' ')) {
+    if (text.empty()) continue;
+    const Fault fault = parse_fault(text);
+#define CLRIG_PLANT(name) \
+  if (fault.call == #name) plant<&cl_icd_dispatch::name>(table, fault);
+    CLRIG_OPENCL_CALLS(CLRIG_PLANT)
+#undef CLRIG_PLANT
+    corrupts = corrupts || fault.action == Action::corrupt;
+  }
+  if (corrupts) follow_buffers(table);
+}
+
+}  // namespace clrig::layer

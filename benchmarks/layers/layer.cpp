@@ -1,0 +1,92 @@
+// The entry points of the OpenCL loader layer.
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <deque>
+#include <stdexcept>
+
+#include "benchmarks/layers/dispatch.hpp"
+#include "benchmarks/layers/emulate.hpp"
+#include "harness/protocol/messages.hpp"
+#include "harness/protocol/progress.hpp"
+
+namespace clrig::layer {
+namespace {
+
+constexpr cl_uint entry_count = sizeof(cl_icd_dispatch) / sizeof(void*);
+
+cl_icd_dispatch table_below;
+cl_icd_dispatch own_table;
+
+// A table may be shorter than ours, and a layer leaves empty the entries that it does not intercept.
+void overlay(cl_icd_dispatch& table, const cl_icd_dispatch* over, cl_uint entries) {
+  auto* target = reinterpret_cast<void**>(&table);
+  const auto* source = reinterpret_cast<void* const*>(over);
+  for (cl_uint i = 0; i < std::min(entries, entry_count); ++i) {
+    if (source[i] != nullptr) target[i] = source[i];
+  }
+}
+
+// ocl-icd cuts OPENCL_LAYERS at its first colon in place, so that child processes lose all layers but one.
+// The variable therefore names this library alone, which loads the others in the loader's order.
+void chain_layer(const std::string& path) {
+  // Each layer keeps a pointer to the table that it was given, until the process is gone.
+  static auto* const tables = new std::deque<cl_icd_dispatch>;
+  void* library = ::dlopen(path.c_str(), RTLD_LAZY);
+  if (library == nullptr) throw std::runtime_error(::dlerror());
+  const auto init = reinterpret_cast<pfn_clInitLayer>(::dlsym(library, "clInitLayer"));
+  cl_uint entries = 0;
+  const cl_icd_dispatch* table = nullptr;
+  if (init == nullptr ||
+      init(entry_count, &tables->emplace_back(table_below), &entries, &table) != CL_SUCCESS) {
+    throw std::runtime_error(path + " is not a working OpenCL layer");
+  }
+  overlay(table_below, table, entries);
+}
+
+void initialise(const cl_icd_dispatch* target, cl_uint entries) {
+  overlay(table_below, target, entries);
+  for (const auto& path : split(environment_variable(layers_variable).value_or(""), ':')) {
+    if (!path.empty()) chain_layer(path);
+  }
+  own_table = table_below;
+  plant_faults(own_table);
+  progress_page().layer_loaded = true;
+}
+
+}  // namespace
+
+const cl_icd_dispatch& below() {
+  return table_below;
+}
+
+}  // namespace clrig::layer
+
+extern "C" {
+
+CL_API_ENTRY cl_int CL_API_CALL clGetLayerInfo(cl_layer_info param_name, size_t param_value_size,
+                                               void* param_value, size_t* param_value_size_ret) {
+  constexpr cl_layer_api_version version = CL_LAYER_API_VERSION_100;
+  if (param_name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
+  if (param_value != nullptr) {
+    if (param_value_size < sizeof version) return CL_INVALID_VALUE;
+    std::memcpy(param_value, &version, sizeof version);
+  }
+  if (param_value_size_ret != nullptr) *param_value_size_ret = sizeof version;
+  return CL_SUCCESS;
+}
+
+CL_API_ENTRY cl_int CL_API_CALL clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
+                                            cl_uint* num_entries_ret,
+                                            const cl_icd_dispatch** layer_dispatch_ret) try {
+  clrig::layer::initialise(target_dispatch, num_entries);
+  *num_entries_ret = clrig::layer::entry_count;
+  *layer_dispatch_ret = &clrig::layer::own_table;
+  return CL_SUCCESS;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "clrig's layer: %s\n", error.what());
+  return CL_INVALID_VALUE;
+}
+}

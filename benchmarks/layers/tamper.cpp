@@ -1,0 +1,138 @@
+#include "benchmarks/layers/tamper.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <set>
+#include <utility>
+#include <vector>
+
+namespace clrig::layer {
+namespace {
+
+struct Followed {
+  decltype(cl_icd_dispatch::clCreateBuffer) create_buffer = nullptr;
+  decltype(cl_icd_dispatch::clSetKernelArg) set_argument = nullptr;
+  std::mutex mutex;
+  std::set<cl_mem> writable;
+  std::map<cl_kernel, std::map<cl_uint, cl_mem>> arguments;
+};
+
+// Never freed: calls may arrive while the process exits.
+Followed& followed() {
+  static auto* const state = new Followed;
+  return *state;
+}
+
+cl_mem note_buffer(cl_context context, cl_mem_flags flags, size_t size, void* host, cl_int* error) {
+  cl_mem buffer = followed().create_buffer(context, flags, size, host, error);
+  const std::scoped_lock lock(followed().mutex);
+  if ((flags & CL_MEM_READ_ONLY) == 0 && buffer != nullptr) {
+    followed().writable.insert(buffer);
+  } else {
+    followed().writable.erase(buffer);
+  }
+  return buffer;
+}
+
+cl_int note_argument(cl_kernel kernel, cl_uint index, size_t size, const void* value) {
+  if (size == sizeof(cl_mem) && value != nullptr) {
+    cl_mem buffer = nullptr;
+    std::memcpy(static_cast<void*>(&buffer), value, size);
+    const std::scoped_lock lock(followed().mutex);
+    if (followed().writable.contains(buffer)) followed().arguments[kernel][index] = buffer;
+  }
+  return followed().set_argument(kernel, index, size, value);
+}
+
+cl_mem first_writable_buffer(cl_kernel kernel) {
+  const std::scoped_lock lock(followed().mutex);
+  const auto& buffers = followed().arguments[kernel];
+  return buffers.empty() ? nullptr : buffers.begin()->second;
+}
+
+cl_int corrupt_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset,
+                      const size_t* global, const size_t* local, cl_uint waits, const cl_event* wait_for,
+                      cl_event* event) {
+  cl_int code = below().clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, waits,
+                                               wait_for, event);
+  cl_mem buffer = first_writable_buffer(kernel);
+  if (code != CL_SUCCESS || buffer == nullptr) return code;
+  unsigned char byte = 0;
+  code = below().clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 1, &byte, 0, nullptr, nullptr);
+  if (code != CL_SUCCESS) return code;
+  byte ^= 1U;
+  return below().clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, 1, &byte, 0, nullptr, nullptr);
+}
+
+cl_int corrupt_read(cl_command_queue queue, cl_mem buffer, cl_bool /*blocking*/, size_t offset, size_t size,
+                    void* host, cl_uint waits, const cl_event* wait_for, cl_event* event) {
+  const cl_int code =
+      below().clEnqueueReadBuffer(queue, buffer, CL_TRUE, offset, size, host, waits, wait_for, event);
+  if (code == CL_SUCCESS && size > 0) static_cast<unsigned char*>(host)[size / 2] ^= 1U;
+  return code;
+}
+
+// A marker gives the caller a real event that completes.
+cl_int skip_kernel(cl_command_queue queue, cl_kernel /*kernel*/, cl_uint /*dimensions*/,
+                   const size_t* /*offset*/, const size_t* /*global*/, const size_t* /*local*/, cl_uint waits,
+                   const cl_event* wait_for, cl_event* event) {
+  return below().clEnqueueMarkerWithWaitList(queue, waits, wait_for, event);
+}
+
+cl_int skip_read(cl_command_queue queue, cl_mem /*buffer*/, cl_bool /*blocking*/, size_t /*offset*/,
+                 size_t /*size*/, void* /*host*/, cl_uint waits, const cl_event* wait_for, cl_event* event) {
+  return below().clEnqueueMarkerWithWaitList(queue, waits, wait_for, event);
+}
+
+// The platform's next device, or the same one if it has no other.
+cl_device_id neighbour_of(cl_device_id device) {
+  cl_platform_id platform = nullptr;
+  below().clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), static_cast<void*>(&platform),
+                          nullptr);
+  cl_uint count = 0;
+  below().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
+  std::vector<cl_device_id> all(count);
+  below().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, all.data(), nullptr);
+  const auto found = std::ranges::find(all, device);
+  if (found == all.end()) return device;
+  return found + 1 == all.end() ? all.front() : found[1];
+}
+
+cl_context divert_context(const cl_context_properties* properties, cl_uint count, const cl_device_id* devices,
+                          void (*notify)(const char*, const void*, size_t, void*), void* data,
+                          cl_int* error) {
+  if (count != 1 || devices == nullptr)
+    return below().clCreateContext(properties, count, devices, notify, data, error);
+  cl_device_id other = neighbour_of(*devices);
+  return below().clCreateContext(properties, 1, &other, notify, data, error);
+}
+
+}  // namespace
+
+const cl_icd_dispatch& tampered(Action action) {
+  static constexpr cl_icd_dispatch none{};
+  static constexpr cl_icd_dispatch corrupt{.clEnqueueReadBuffer = corrupt_read,
+                                           .clEnqueueNDRangeKernel = corrupt_kernel};
+  static constexpr cl_icd_dispatch skip{.clEnqueueReadBuffer = skip_read,
+                                        .clEnqueueNDRangeKernel = skip_kernel};
+  static constexpr cl_icd_dispatch divert{.clCreateContext = divert_context};
+  switch (action) {
+    case Action::corrupt:
+      return corrupt;
+    case Action::skip:
+      return skip;
+    case Action::divert:
+      return divert;
+    default:
+      return none;
+  }
+}
+
+void follow_buffers(cl_icd_dispatch& table) {
+  followed().create_buffer = std::exchange(table.clCreateBuffer, note_buffer);
+  followed().set_argument = std::exchange(table.clSetKernelArg, note_argument);
+}
+
+}  // namespace clrig::layer

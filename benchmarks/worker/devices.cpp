@@ -1,0 +1,129 @@
+#include "benchmarks/worker/devices.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
+#include <map>
+#include <span>
+
+#include "benchmarks/worker/libraries.hpp"
+#include "benchmarks/worker/platform.hpp"
+
+namespace clrig {
+namespace {
+
+template <class T>
+T device_info(cl_device_id device, cl_device_info name) {
+  return cl::info<T>(CL(clGetDeviceInfo), device, name);
+}
+
+template <class T>
+std::optional<T> extension_info(cl_device_id device, cl_device_info name) {
+  return cl::optional_info<T>(CL(clGetDeviceInfo), device, name);
+}
+
+std::string device_text(cl_device_id device, cl_device_info name) {
+  return cl::text_info(CL(clGetDeviceInfo), device, name);
+}
+
+// Simulators claim every type at once, and run on the processor.
+std::string type_of(cl_device_id device) {
+  const auto type = device_info<cl_device_type>(device, CL_DEVICE_TYPE);
+  if ((type & CL_DEVICE_TYPE_CPU) != 0) return "cpu";
+  return (type & CL_DEVICE_TYPE_GPU) != 0 ? "gpu" : "accelerator";
+}
+
+// In the form that NVML and nvidia-smi use.
+std::optional<std::string> uuid_of(cl_device_id device) {
+  using Uuid = std::array<cl_uchar, CL_UUID_SIZE_KHR>;
+  const auto uuid = extension_info<Uuid>(device, CL_DEVICE_UUID_KHR);
+  if (!uuid || *uuid == Uuid{}) return std::nullopt;
+  const auto part = [&](std::size_t from, std::size_t size) {
+    return fmt::format("{:02x}", fmt::join(std::span(*uuid).subspan(from, size), ""));
+  };
+  return fmt::format("GPU-{}-{}-{}-{}-{}", part(0, 4), part(4, 2), part(6, 2), part(8, 2), part(10, 6));
+}
+
+std::optional<std::string> pci_address_of(cl_device_id device) {
+  auto pci = extension_info<cl_device_pci_bus_info_khr>(device, CL_DEVICE_PCI_BUS_INFO_KHR);
+  if (!pci) return std::nullopt;
+  return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", pci->pci_domain, pci->pci_bus, pci->pci_device,
+                     pci->pci_function);
+}
+
+std::vector<cl_device_id> devices_of(cl_platform_id platform) {
+  constexpr cl_device_type all = CL_DEVICE_TYPE_ALL;
+  cl_uint count = 0;
+  const cl_int code = cl::attempt(CL(clGetDeviceIDs), platform, all, 0U, nullptr, &count);
+  if (code == CL_DEVICE_NOT_FOUND || (code == CL_SUCCESS && count == 0)) return {};
+  if (code != CL_SUCCESS) cl::fail("clGetDeviceIDs", code);
+  std::vector<cl_device_id> devices(count);
+  cl::call(CL(clGetDeviceIDs), platform, all, count, devices.data(), nullptr);
+  return devices;
+}
+
+std::vector<FoundDevice> find_all(const std::vector<cl_platform_id>& platforms) {
+  progress().enter(Phase::device);
+  std::vector<FoundDevice> found;
+  std::map<std::string, int> seen;
+  for (auto* platform : platforms) {
+    for (auto* device : devices_of(platform)) {
+      const std::string type = type_of(device);
+      // Drivers invent a processor's UUID, each its own, and it must have one id under all of them.
+      auto address = type == "cpu" ? type : uuid_of(device);
+      if (!address) address = pci_address_of(device);
+      std::string id = address.value_or(type);
+      if (const int earlier = seen[id]++; earlier > 0) id += fmt::format(".{}", earlier);
+      found.push_back({platform, device, type == "cpu", id});
+    }
+  }
+  return found;
+}
+
+Device describe(const FoundDevice& device) {
+  const std::string name = device_text(device.handle, CL_DEVICE_NAME);
+  return {
+      .id = device.id,
+      .model = name,
+      .name = name,
+      .type = type_of(device.handle),
+      .vendor = device_text(device.handle, CL_DEVICE_VENDOR),
+      .compute_units = device_info<cl_int>(device.handle, CL_DEVICE_MAX_COMPUTE_UNITS),
+      .clock_mhz = device_info<cl_int>(device.handle, CL_DEVICE_MAX_CLOCK_FREQUENCY),
+      .memory_mib =
+          static_cast<double>(device_info<cl_ulong>(device.handle, CL_DEVICE_GLOBAL_MEM_SIZE)) / mib,
+  };
+}
+
+}  // namespace
+
+Listing list_devices(const Pin& pin) {
+  const auto pinned = open_platforms(pin);
+  Listing listing{.build_id = pinned.build_id,
+                  .loader = library_holding(::dlsym(RTLD_NEXT, "clGetPlatformIDs"))};
+  if (pinned.platforms.empty()) return listing;
+
+  listing.platform =
+      cl::text_info(CL(clGetPlatformInfo), pinned.platforms[0], cl_platform_info{CL_PLATFORM_VERSION});
+  for (const auto& device : find_all(pinned.platforms)) {
+    if (listing.devices.empty()) listing.version = device_text(device.handle, CL_DRIVER_VERSION);
+    listing.devices.push_back(describe(device));
+  }
+  return listing;
+}
+
+FoundDevice find_device(const Pin& pin, const std::string& id) {
+  const auto pinned = open_platforms(pin);
+  if (pinned.platforms.empty()) cl::fail("clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR);
+  const auto devices = find_all(pinned.platforms);
+  if (devices.empty()) cl::fail("clGetDeviceIDs", CL_DEVICE_NOT_FOUND);
+
+  const auto found = std::ranges::find(devices, id, &FoundDevice::id);
+  if (found != devices.end()) return *found;
+  throw WorkFailed(Outcome::fallback, fmt::format("asked for device {} but the driver offers {} in its place",
+                                                  id, devices[0].id));
+}
+
+}  // namespace clrig

@@ -1,0 +1,103 @@
+// The main of every worker. It makes no OpenCL call until an order asks for one, since an early call hides
+// faults that depend on what touches the driver first.
+#include <cstdio>
+#include <cstdlib>
+
+#include "benchmarks/worker/measure.hpp"
+#include "benchmarks/worker/nvml.hpp"
+#include "harness/protocol/channel.hpp"
+#include "harness/protocol/opencl_names.hpp"
+
+namespace clrig {
+namespace {
+
+// Some drivers compile at the first launch and again at the second, once they know its shape.
+constexpr int warmup_steps = 3;
+
+class Worker {
+ public:
+  explicit Worker(Channel<Order, Report>& harness) : harness_(&harness) {}
+
+  void serve() {
+    while (const auto order = harness_->receive()) {
+      const Report answer = std::visit([this](const auto& held) { return Report(obey(held)); }, *order);
+      const bool last = std::holds_alternative<Finished>(answer);
+      progress().enter(last ? Phase::exit : Phase::ready);
+      harness_->send(answer);
+      if (last) return;
+      ++progress_page().orders_obeyed;
+    }
+  }
+
+ private:
+  static Description obey(const Describe& /*order*/) { return {describe_workloads()}; }
+  static Listing obey(const ListDevices& order) { return list_devices(order.pin); }
+  static GpuSamples obey(const SampleGpus& order) { return {sample_gpus(order.devices)}; }
+
+  Ready obey(const Prepare& order) {
+    workload_ = prepare_workload(find_device(order.pin, order.device), order.axes);
+    progress().enter(Phase::warmup);
+    for (int step = 0; step < warmup_steps; ++step) workload_->step();
+    workload_->verify();
+    return {workload_->work_per_step(), static_cast<double>(workload_->buffer_bytes()) / mib};
+  }
+
+  Measured obey(const Measure& /*order*/) {
+    const double steps = measure(*workload_, [this](const Report& report) { harness_->send(report); });
+    progress().enter(Phase::verify);
+    workload_->verify();
+    return {steps};
+  }
+
+  Finished obey(const Finish& /*order*/) {
+    progress().enter(Phase::teardown);
+    workload_.reset();
+    cl::check_releases();
+    return {};
+  }
+
+  Channel<Order, Report>* harness_;
+  std::unique_ptr<Workload> workload_;
+};
+
+Failed last_word(const std::exception& error) {
+  Failed failed{.failure = {.phase = progress().phase(), .message = error.what()}};
+  if (const auto* work = dynamic_cast<const WorkFailed*>(&error)) {
+    failed.outcome = work->outcome();
+    if (work->call() != nullptr) {
+      failed.failure.call = work->call();
+      failed.failure.code = work->code();
+      failed.failure.code_name = error_name(work->code());
+    }
+  }
+  return failed;
+}
+
+void run(const fs::path& socket) {
+  Channel<Order, Report> harness(connect_to(socket));
+  try {
+    Worker(harness).serve();
+  } catch (const std::exception& error) {
+    harness.send(last_word(error));
+    // Past the exit handlers of a driver that has already failed.
+    std::fflush(nullptr);
+    std::_Exit(EXIT_FAILURE);
+  }
+}
+
+}  // namespace
+}  // namespace clrig
+
+int main() try {
+  const auto socket = clrig::environment_variable(clrig::channel_variable);
+  if (!socket) {
+    std::fputs("This program is started by clrig.\n", stderr);
+    return 2;
+  }
+  clrig::progress().beat();
+  clrig::run(*socket);
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 3;
+}

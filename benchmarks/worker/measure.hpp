@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+
+#include "benchmarks/worker/workload.hpp"
+
+namespace clrig {
+
+// The timed loop. Steps until the progress page says stop, and returns the steps that fell in its window,
+// unverified. `report` is called twice, before and after the window; in it the loop makes no system call.
+double measure(Workload& workload, const std::function<void(const Report&)>& report);
+
+}  // namespace clrig

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/protocol/devices.hpp"
+
+namespace clrig {
+
+// One sample for each of the devices that NVML knows; none where there is no NVML. Changes nothing.
+std::vector<GpuSample> sample_gpus(const std::vector<std::string>& devices);
+
+}  // namespace clrig

@@ -1,0 +1,78 @@
+#include "benchmarks/worker/platform.hpp"
+
+#include <CL/cl_icd.h>
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include "benchmarks/worker/libraries.hpp"
+
+namespace clrig {
+namespace {
+
+template <class Pointer>
+std::vector<cl_platform_id> list_platforms(cl::Function<Pointer> function) {
+  cl_uint count = 0;
+  const cl_int code = cl::attempt(function, 0U, nullptr, &count);
+  if (code == CL_PLATFORM_NOT_FOUND_KHR || (code == CL_SUCCESS && count == 0)) return {};
+  if (code != CL_SUCCESS) cl::fail(function.name, code);
+  std::vector<cl_platform_id> platforms(count);
+  cl::call(function, count, platforms.data(), nullptr);
+  return platforms;
+}
+
+// Asks the library itself, as a loader does. Names and versions prove nothing: two builds can share them.
+std::vector<cl_platform_id> platforms_of(void* library) {
+  using Lookup = void* (*)(const char*);
+  const auto lookup = reinterpret_cast<Lookup>(::dlsym(library, "clGetExtensionFunctionAddress"));
+  void* list = lookup != nullptr ? lookup("clIcdGetPlatformIDsKHR") : nullptr;
+  if (list == nullptr) return {};
+  return list_platforms(
+      cl::Function("clIcdGetPlatformIDsKHR", reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(list)));
+}
+
+// Every OpenCL object begins with a pointer to its driver's table of functions.
+std::string library_behind(cl_platform_id platform) {
+  const auto* table = *reinterpret_cast<const cl_icd_dispatch* const*>(platform);
+  return library_holding(reinterpret_cast<const void*>(table->clGetPlatformInfo));
+}
+
+// Loaders pass over a library that they cannot use in silence.
+void explain_absence(const Pin& pin) {
+  const InFlight in_flight("dlopen");
+  void* library = ::dlopen(pin.library.c_str(), RTLD_LAZY);
+  if (library == nullptr) cl::fail("clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR, ::dlerror());
+  if (::dlsym(library, "clGetExtensionFunctionAddress") == nullptr) {
+    throw WorkFailed(Outcome::unsupported, pin.library + " is not an OpenCL driver");
+  }
+}
+
+}  // namespace
+
+PinnedPlatforms open_platforms(const Pin& pin) {
+  progress().enter(Phase::platform);
+  const auto offered = list_platforms(CL(clGetPlatformIDs));
+  if (offered.empty()) {
+    explain_absence(pin);
+    return {};
+  }
+  if (pin.layered && !progress_page().layer_loaded) {
+    throw WorkFailed(Outcome::harness_error, "the OpenCL loader did not load clrig's layer");
+  }
+
+  PinnedPlatforms pinned;
+  if (void* library = ::dlopen(pin.library.c_str(), RTLD_LAZY | RTLD_NOLOAD)) {
+    pinned = {platforms_of(library), build_id_of(library)};
+  }
+  std::erase_if(pinned.platforms, [&](cl_platform_id own) { return std::ranges::count(offered, own) == 0; });
+  if (pinned.platforms.empty()) {
+    throw WorkFailed(Outcome::fallback, fmt::format("asked for {} but the loader gave {}", pin.library,
+                                                    library_behind(offered[0])));
+  }
+  if (!pin.build_id.empty() && pinned.build_id != pin.build_id) {
+    throw WorkFailed(Outcome::fallback, fmt::format("{} was replaced during the run: build-id {} became {}",
+                                                    pin.library, pin.build_id, pinned.build_id));
+  }
+  return pinned;
+}
+
+}  // namespace clrig

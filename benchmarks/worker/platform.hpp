@@ -1,0 +1,21 @@
+// First contact with OpenCL, and the proof that the loader gave the driver that was asked for.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "benchmarks/worker/opencl.hpp"
+#include "harness/protocol/messages.hpp"
+
+namespace clrig {
+
+struct PinnedPlatforms {
+  // Empty if the driver loads but offers no platform, as NVIDIA's does when it sees no GPU.
+  std::vector<cl_platform_id> platforms;
+  std::string build_id;
+};
+
+// The loader's platforms that belong to the pinned library. If it has only others, that is a fallback.
+PinnedPlatforms open_platforms(const Pin& pin);
+
+}  // namespace clrig

@@ -1,0 +1,102 @@
+#include "benchmarks/worker/session.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <functional>
+#include <vector>
+
+namespace clrig {
+namespace {
+
+void require_device(cl_device_id got, const FoundDevice& wanted, const char* object) {
+  if (got == wanted.handle) return;
+  throw WorkFailed(Outcome::fallback,
+                   fmt::format("asked for a {} on {} but got one on another device", object, wanted.id));
+}
+
+}  // namespace
+
+Kernel::Kernel(cl::Handle<cl_program> program, const char* name)
+    : program_(std::move(program)), kernel_(cl::create(CL(clCreateKernel), program_.get(), name)) {}
+
+Session::Session(const FoundDevice& device) : device_(device.handle) {
+  progress().enter(Phase::context);
+  const std::array<cl_context_properties, 3> properties{
+      CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(device.platform), 0};
+  context_ = cl::create(CL(clCreateContext), properties.data(), 1U, &device_, nullptr, nullptr);
+  require_device(
+      cl::info<cl_device_id>(CL(clGetContextInfo), context_.get(), cl_context_info{CL_CONTEXT_DEVICES}),
+      device, "context");
+  queue_ = cl::create(CL(clCreateCommandQueue), context_.get(), device_, cl_command_queue_properties{0});
+  require_device(
+      cl::info<cl_device_id>(CL(clGetCommandQueueInfo), queue_.get(), cl_command_queue_info{CL_QUEUE_DEVICE}),
+      device, "queue");
+}
+
+Kernel Session::build(std::initializer_list<std::string_view> sources, const char* name) const {
+  progress().enter(Phase::build);
+  std::string source;
+  for (const auto part : sources) source += part;
+  const char* text = source.c_str();
+  auto program = cl::create(CL(clCreateProgramWithSource), context_.get(), 1U, &text, nullptr);
+
+  const cl_int code = cl::attempt(CL(clBuildProgram), program.get(), 1U, &device_, "", nullptr, nullptr);
+  if (code == CL_BUILD_PROGRAM_FAILURE) {
+    const cl_program_build_info log = CL_PROGRAM_BUILD_LOG;
+    cl::fail("clBuildProgram", code, cl::text_info(CL(clGetProgramBuildInfo), program.get(), device_, log));
+  }
+  if (code != CL_SUCCESS) cl::fail("clBuildProgram", code);
+
+  Kernel kernel(std::move(program), name);
+  progress().enter(Phase::setup);
+  return kernel;
+}
+
+std::size_t Session::max_work_group(const Kernel& kernel) const {
+  return cl::info<std::size_t>(CL(clGetKernelWorkGroupInfo), kernel.get(), device_,
+                               cl_kernel_work_group_info{CL_KERNEL_WORK_GROUP_SIZE});
+}
+
+Buffer Session::allocate(std::size_t bytes) {
+  const auto limit =
+      cl::info<cl_ulong>(CL(clGetDeviceInfo), device_, cl_device_info{CL_DEVICE_MAX_MEM_ALLOC_SIZE});
+  if (bytes > limit) {
+    throw WorkFailed(
+        Outcome::unsupported,
+        fmt::format("a buffer of {} MiB is over the device's limit of {} MiB", bytes >> 20U, limit >> 20U));
+  }
+  allocated_ += bytes;
+  return cl::create(CL(clCreateBuffer), context_.get(), cl_mem_flags{CL_MEM_READ_WRITE}, bytes, nullptr);
+}
+
+void Session::expect(const Buffer& buffer, std::span<const std::uint32_t> expected, std::size_t first) const {
+  // Poisoned, so that a read which does nothing cannot pass.
+  std::vector<std::uint32_t> got(expected.size());
+  std::ranges::transform(expected, got.begin(), std::bit_not{});
+  cl::call(CL(clEnqueueReadBuffer), queue_.get(), buffer.get(), cl_bool{CL_TRUE},
+           first * sizeof(std::uint32_t), expected.size_bytes(), got.data(), 0U, nullptr, nullptr);
+
+  const auto [wanted, found] = std::ranges::mismatch(expected, got);
+  if (found == got.end()) return;
+  throw WorkFailed(Outcome::wrong_result,
+                   fmt::format("element {} of the result is {:#010x}, not {:#010x}",
+                               first + static_cast<std::size_t>(found - got.begin()), *found, *wanted));
+}
+
+void Session::run(const Kernel& kernel, std::size_t items, std::size_t group) const {
+  cl_event event = nullptr;
+  cl::call(CL(clEnqueueNDRangeKernel), queue_.get(), kernel.get(), 1U, nullptr, &items,
+           group == 0 ? nullptr : &group, 0U, nullptr, &event);
+  cl::call(CL(clWaitForEvents), 1U, &event);
+  // Some drivers let the wait succeed for a kernel that never ran, and admit it only here.
+  const auto status =
+      cl::info<cl_int>(CL(clGetEventInfo), event, cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS});
+  if (status != CL_COMPLETE) {
+    throw WorkFailed("clEnqueueNDRangeKernel", status,
+                     fmt::format("the wait succeeded, but the kernel's event has status {}", status));
+  }
+  cl::call(CL(clReleaseEvent), event);
+}
+
+}  // namespace clrig

@@ -1,0 +1,64 @@
+// A context and an in-order queue on one device, with the few operations that workloads need.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string_view>
+
+#include "benchmarks/worker/devices.hpp"
+
+namespace clrig {
+
+using Buffer = cl::Handle<cl_mem>;
+
+class Kernel {
+ public:
+  Kernel(cl::Handle<cl_program> program, const char* name);
+
+  void set(cl_uint index, const Buffer& buffer) const { set(index, buffer.get()); }
+  template <class Scalar>
+  void set(cl_uint index, Scalar value) const {
+    cl::call(CL(clSetKernelArg), kernel_.get(), index, sizeof(Scalar), static_cast<const void*>(&value));
+  }
+
+  [[nodiscard]] cl_kernel get() const { return kernel_.get(); }
+
+ private:
+  cl::Handle<cl_program> program_;
+  cl::Handle<cl_kernel> kernel_;
+};
+
+class Session {
+ public:
+  // A context or queue on any other device is a fallback.
+  explicit Session(const FoundDevice& device);
+
+  // Leaves the worker in the setup phase.
+  [[nodiscard]] Kernel build(std::initializer_list<std::string_view> sources, const char* name) const;
+  [[nodiscard]] std::size_t max_work_group(const Kernel& kernel) const;
+
+  // A size beyond the device's stated limit is unsupported.
+  [[nodiscard]] Buffer allocate(std::size_t bytes);
+  [[nodiscard]] std::size_t allocated_bytes() const { return allocated_; }
+
+  // Both block. `first` is in elements.
+  template <class T>
+  void write(const Buffer& buffer, std::span<const T> data, std::size_t first = 0) const {
+    cl::call(CL(clEnqueueWriteBuffer), queue_.get(), buffer.get(), cl_bool{CL_TRUE}, first * sizeof(T),
+             data.size_bytes(), data.data(), 0U, nullptr, nullptr);
+  }
+  // Throws a wrong-result unless the buffer holds `expected`.
+  void expect(const Buffer& buffer, std::span<const std::uint32_t> expected, std::size_t first = 0) const;
+
+  // Runs a kernel to its end and asks the event how it went. A group of zero is the driver's choice.
+  void run(const Kernel& kernel, std::size_t items, std::size_t group = 0) const;
+
+ private:
+  cl_device_id device_;
+  cl::Handle<cl_context> context_;
+  cl::Handle<cl_command_queue> queue_;
+  std::size_t allocated_ = 0;
+};
+
+}  // namespace clrig

@@ -1,0 +1,52 @@
+// A workload is a repeatable step of checked work. Each is one file that defines a static Registration.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "benchmarks/worker/devices.hpp"
+#include "harness/protocol/axes.hpp"
+
+namespace clrig {
+
+// Constructing one prepares it.
+class Workload {
+ public:
+  Workload() = default;
+  Workload(const Workload&) = delete;
+  Workload& operator=(const Workload&) = delete;
+  virtual ~Workload() = default;
+
+  // Returns when the work is complete on the device.
+  virtual void step() = 0;
+  // Throws a wrong-result unless every step so far ran, once, and was right.
+  virtual void verify() = 0;
+
+  // In the unit of WorkloadInfo::rate, times a second.
+  [[nodiscard]] virtual double work_per_step() const = 0;
+  [[nodiscard]] virtual std::size_t buffer_bytes() const = 0;
+};
+
+struct WorkloadEntry {
+  WorkloadInfo (*describe)();
+  std::unique_ptr<Workload> (*prepare)(const FoundDevice&, const Axes&);
+};
+
+// In the order of their names.
+std::vector<WorkloadInfo> describe_workloads();
+std::unique_ptr<Workload> prepare_workload(const FoundDevice& device, const Axes& axes);
+void register_workload(WorkloadEntry entry) noexcept;
+
+// W has a static describe(), and a constructor from a device and the cell's axes.
+template <class W>
+struct Registration {
+  Registration() noexcept {
+    register_workload(
+        {&W::describe, [](const FoundDevice& device, const Axes& axes) -> std::unique_ptr<Workload> {
+           return std::make_unique<W>(device, axes);
+         }});
+  }
+};
+
+}  // namespace clrig

@@ -1,0 +1,79 @@
+#include "harness/protocol/axes.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <stdexcept>
+#include <utility>
+
+namespace clrig {
+namespace {
+
+const Value& value_at(const Axes& axes, std::string_view name) {
+  const auto found = axes.find(name);
+  if (found == axes.end()) throw std::logic_error("the cell has no axis \"" + std::string(name) + '"');
+  return found->second;
+}
+
+}  // namespace
+
+Value number_value(double number) {
+  constexpr double exact_limit = 0x1p53;
+  if (std::abs(number) < exact_limit && std::trunc(number) == number) {
+    return static_cast<std::int64_t>(number);
+  }
+  return number;
+}
+
+std::string to_text(const Value& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
+  if (const auto* integer = std::get_if<std::int64_t>(&value)) return std::to_string(*integer);
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.begin(), digits.end(), std::get<double>(value)).ptr};
+}
+
+std::string to_text(const Axes& axes) {
+  constexpr std::array<std::string_view, 2> leading{"workload", "processes"};
+  std::string text;
+  const auto append = [&](const Axes::value_type& axis) {
+    text += (text.empty() ? "" : " ") + axis.first + '=' + to_text(axis.second);
+  };
+  for (const auto name : leading) {
+    if (const auto found = axes.find(name); found != axes.end()) append(*found);
+  }
+  for (const auto& axis : axes) {
+    if (std::ranges::find(leading, axis.first) == leading.end()) append(axis);
+  }
+  return text;
+}
+
+std::int64_t integer_at(const Axes& axes, std::string_view name) {
+  return std::get<std::int64_t>(value_at(axes, name));
+}
+
+double number_at(const Axes& axes, std::string_view name) {
+  const auto* number = std::get_if<double>(&value_at(axes, name));
+  return number != nullptr ? *number : static_cast<double>(integer_at(axes, name));
+}
+
+const std::string& text_at(const Axes& axes, std::string_view name) {
+  return std::get<std::string>(value_at(axes, name));
+}
+
+Axis integer_axis(std::string name, std::int64_t standard, Range range, std::string help) {
+  return {std::move(name), AxisType::integer, standard, range.min, range.max, {}, std::move(help)};
+}
+
+Axis number_axis(std::string name, double standard, Range range, std::string help) {
+  return {std::move(name), AxisType::number, number_value(standard), range.min, range.max, {},
+          std::move(help)};
+}
+
+Axis choice_axis(std::string name, std::vector<std::string> choices, std::string help) {
+  Value standard = choices.at(0);
+  return {std::move(name),    AxisType::choice, std::move(standard), {}, {},
+          std::move(choices), std::move(help)};
+}
+
+}  // namespace clrig

@@ -1,0 +1,107 @@
+// What scenarios and workloads declare: their parameters (axes) and what they measure (metrics).
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "harness/protocol/names.hpp"
+
+namespace clrig {
+
+// A whole number is always held as an integer, so that 2 and 2.0 name one cell.
+using Value = std::variant<bool, std::int64_t, double, std::string>;
+using Axes = std::map<std::string, Value, std::less<>>;
+
+Value number_value(double number);
+std::string to_text(const Value& value);
+// "workload=fma processes=4", with the axes that tell most about a cell first.
+std::string to_text(const Axes& axes);
+
+std::int64_t integer_at(const Axes& axes, std::string_view name);
+double number_at(const Axes& axes, std::string_view name);
+const std::string& text_at(const Axes& axes, std::string_view name);
+
+enum class AxisType : std::uint8_t { integer, number, choice };
+constexpr auto names_of(AxisType /*tag*/) {
+  return std::array{"integer", "number", "choice"};
+}
+
+struct Axis {
+  std::string name;
+  AxisType type = AxisType::choice;
+  Value standard;
+  std::optional<double> min;
+  std::optional<double> max;
+  std::vector<std::string> choices;
+  std::string help;
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("type", self.type);
+    field("default", self.standard);
+    field("min", self.min);
+    field("max", self.max);
+    field("choices", self.choices);
+    field("help", self.help);
+  }
+};
+
+struct Range {
+  double min;
+  double max;
+};
+
+Axis integer_axis(std::string name, std::int64_t standard, Range range, std::string help);
+Axis number_axis(std::string name, double standard, Range range, std::string help);
+// The first choice is the default.
+Axis choice_axis(std::string name, std::vector<std::string> choices, std::string help);
+
+enum class Better : std::uint8_t { higher, lower, neither };
+constexpr auto names_of(Better /*tag*/) {
+  return std::array{"higher", "lower", "neither"};
+}
+
+struct Metric {
+  std::string name;
+  std::string unit;
+  Better better = Better::neither;
+  std::string help;
+  // Whether `compare` gives a verdict on it. Each judged metric costs every other some power.
+  bool judged = false;
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("unit", self.unit);
+    field("better", self.better);
+    field("help", self.help);
+    field("judged", self.judged);
+  }
+};
+
+using Metrics = std::map<std::string, double, std::less<>>;
+
+struct WorkloadInfo {
+  std::string name;
+  // Raised whenever a step changes, since figures from before and after do not compare.
+  int version = 1;
+  std::string help;
+  std::vector<Axis> axes;
+  // Throughput in the workload's own unit.
+  Metric rate;
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("version", self.version);
+    field("help", self.help);
+    field("axes", self.axes);
+    field("rate", self.rate);
+  }
+};
+
+}  // namespace clrig

@@ -1,0 +1,39 @@
+// Typed messages over a Unix socket. Both ends are always the same build of clrig.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "harness/protocol/posix.hpp"
+
+namespace clrig {
+
+// In and Out are variants of messages.
+template <class In, class Out>
+class Channel {
+ public:
+  Channel() = default;
+  explicit Channel(Descriptor socket) : socket_(std::move(socket)) {}
+
+  // A message to a peer that has gone is dropped: its end is noticed by reading.
+  void send(const Out& message);
+  // The next message if all of it has arrived. Never blocks.
+  std::optional<In> poll();
+  // Blocks. Absent once the peer has gone.
+  std::optional<In> receive();
+
+  [[nodiscard]] bool is_open() const { return static_cast<bool>(socket_); }
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
+
+ private:
+  std::optional<In> next(int flags);
+
+  Descriptor socket_;
+  std::string pending_;
+};
+
+// Neither limits the path's length. The listening socket does not block.
+Descriptor listen_at(const fs::path& path);
+Descriptor connect_to(const fs::path& path);
+
+}  // namespace clrig

@@ -1,0 +1,99 @@
+// What workers report about devices.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace clrig {
+
+// A device as one driver describes it.
+struct Device {
+  // Unique on its host: the UUID, else the PCI address, else "cpu", "cpu.1" and so on.
+  std::string id;
+  // The driver's name for it, except that a processor's comes from the host, since drivers rename it.
+  std::string model;
+  std::string name;
+  std::string type;
+  std::string vendor;
+  int compute_units = 0;
+  int clock_mhz = 0;
+  double memory_mib = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field("id", self.id);
+    field("model", self.model);
+    field("name", self.name);
+    field("type", self.type);
+    field("vendor", self.vendor);
+    field("compute_units", self.compute_units);
+    field("clock_mhz", self.clock_mhz);
+    field("memory_mib", self.memory_mib);
+  }
+};
+
+// NVML's facts and readings. Whatever a GPU will not tell is absent.
+struct GpuFacts {
+  std::string id;
+  std::optional<std::string> driver_version;
+  std::optional<std::string> vbios;
+  std::optional<std::string> compute_mode;
+  std::optional<double> power_limit_w;
+  std::optional<double> max_clock_mhz;
+
+  static void fields(auto& self, auto&& field) {
+    field("id", self.id);
+    field("driver_version", self.driver_version);
+    field("vbios", self.vbios);
+    field("compute_mode", self.compute_mode);
+    field("power_limit_w", self.power_limit_w);
+    field("max_clock_mhz", self.max_clock_mhz);
+  }
+};
+
+struct GpuReadings {
+  std::optional<double> clock_mhz;
+  std::optional<double> memory_clock_mhz;
+  std::optional<double> temperature_c;
+  std::optional<double> power_w;
+  std::optional<double> utilization_percent;
+  std::optional<double> memory_used_mib;
+  std::optional<double> memory_free_mib;
+  std::optional<std::vector<std::string>> throttle_reasons;
+
+  static void fields(auto& self, auto&& field) {
+    field("clock_mhz", self.clock_mhz);
+    field("memory_clock_mhz", self.memory_clock_mhz);
+    field("temperature_c", self.temperature_c);
+    field("power_w", self.power_w);
+    field("utilization_percent", self.utilization_percent);
+    field("memory_used_mib", self.memory_used_mib);
+    field("memory_free_mib", self.memory_free_mib);
+    field("throttle_reasons", self.throttle_reasons);
+  }
+};
+
+struct GpuUser {
+  // In a container this may be the host's process id.
+  unsigned pid = 0;
+  std::optional<double> memory_mib;
+
+  static void fields(auto& self, auto&& field) {
+    field("pid", self.pid);
+    field("memory_mib", self.memory_mib);
+  }
+};
+
+struct GpuSample {
+  GpuFacts facts;
+  GpuReadings readings;
+  std::optional<std::vector<GpuUser>> users;
+
+  static void fields(auto& self, auto&& field) {
+    field("facts", self.facts);
+    field("readings", self.readings);
+    field("users", self.users);
+  }
+};
+
+}  // namespace clrig

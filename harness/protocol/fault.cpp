@@ -1,0 +1,106 @@
+#include "harness/protocol/fault.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "harness/protocol/opencl_names.hpp"
+#include "harness/protocol/posix.hpp"
+#include "harness/protocol/words.hpp"
+
+namespace clrig {
+namespace {
+
+struct Clause {
+  std::string word;
+  std::optional<std::string> argument;
+};
+
+Clause clause_of(const std::string& text) {
+  const auto equals = text.find('=');
+  if (equals == std::string::npos) return {text, std::nullopt};
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+void require(bool holds, const std::string& problem) {
+  if (!holds) throw std::invalid_argument(problem);
+}
+
+template <class T>
+T required(const std::optional<T>& value, const std::string& problem) {
+  if (!value) throw std::invalid_argument(problem);
+  return *value;
+}
+
+template <NamedEnum E>
+E named(const std::string& kind, const std::string& word) {
+  constexpr auto names = names_of(E{});
+  return required(from_name<E>(word),
+                  "no " + kind + " \"" + word + "\"; " + suggestion(word, {names.begin(), names.end()}));
+}
+
+// Empty if any call will do.
+std::vector<std::string> calls_that_take(Action action) {
+  switch (action) {
+    case Action::corrupt:
+    case Action::skip:
+      return {"clEnqueueNDRangeKernel", "clEnqueueReadBuffer"};
+    case Action::divert:
+      return {"clCreateContext"};
+    default:
+      return {};
+  }
+}
+
+void read_action(const Clause& clause, Fault& fault) {
+  fault.action = named<Action>("action", clause.word);
+  const auto calls = calls_that_take(fault.action);
+  require(calls.empty() || std::ranges::count(calls, fault.call) > 0,
+          clause.word + " applies only to " + join(calls, " and "));
+
+  if (fault.action == Action::error) {
+    const std::string code = clause.argument.value_or("CL_OUT_OF_RESOURCES");
+    fault.code = error_code(code).value_or(parse_number<int>(code).value_or(0));
+    require(fault.code < 0, "error takes a negative code or its name, such as -5 or CL_OUT_OF_RESOURCES");
+  } else if (fault.action == Action::exit) {
+    fault.code = parse_number<int>(clause.argument.value_or("0")).value_or(-1);
+    require(fault.code >= 0 && fault.code <= 255, "exit takes a status from 0 to 255");
+  } else if (fault.action == Action::slow || fault.action == Action::spin) {
+    fault.delay = required(parse_duration(clause.argument.value_or("")),
+                           clause.word + " takes a time with its unit, such as " + clause.word + "=2ms");
+  } else {
+    require(!clause.argument, clause.word + " takes no value");
+  }
+}
+
+void read_condition(const Clause& clause, Fault& fault) {
+  const std::string argument = clause.argument.value_or("");
+  if (clause.word == "rate") {
+    fault.rate = parse_number<double>(argument).value_or(0);
+    require(fault.rate > 0 && fault.rate <= 1, "rate takes a probability above 0 and at most 1");
+  } else if (clause.word == "nth") {
+    fault.nth = parse_number<std::uint64_t>(argument);
+    require(fault.nth > 0U, "nth takes a count from 1");
+  } else if (clause.word == "phase") {
+    fault.phase = named<Phase>("phase", argument);
+  } else {
+    require(false,
+            "no condition \"" + clause.word + "\"; " + suggestion(clause.word, {"rate", "nth", "phase"}));
+  }
+}
+
+}  // namespace
+
+Fault parse_fault(std::string_view text) {
+  const auto parts = split(text, ':');
+  require(parts.size() >= 2,
+          "expected CALL:ACTION[:CONDITION]..., such as clCreateContext:error=-5:rate=0.1");
+  Fault fault{.call = parts[0]};
+  const auto calls = opencl_calls();
+  require(std::ranges::count(calls, fault.call) > 0,
+          "the layer does not intercept \"" + fault.call + "\"; " + suggestion(fault.call, calls));
+  read_action(clause_of(parts[1]), fault);
+  for (std::size_t i = 2; i < parts.size(); ++i) read_condition(clause_of(parts[i]), fault);
+  return fault;
+}
+
+}  // namespace clrig

@@ -1,0 +1,36 @@
+// A planted fault, written CALL:ACTION[:CONDITION]... The harness checks it and the layer carries it out.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "harness/protocol/clock.hpp"
+#include "harness/protocol/outcome.hpp"
+
+namespace clrig {
+
+enum class Action : std::uint8_t { error, crash, exit, hang, slow, spin, corrupt, skip, divert };
+constexpr auto names_of(Action /*tag*/) {
+  return std::array{"error", "crash", "exit", "hang", "slow", "spin", "corrupt", "skip", "divert"};
+}
+
+struct Fault {
+  std::string call;
+  Action action = Action::error;
+  // The error code, or the exit status.
+  int code = 0;
+  Seconds delay{};
+
+  // Which calls it strikes. `nth` counts from 1 in each process, over the calls made in `phase`.
+  std::optional<Phase> phase;
+  std::optional<std::uint64_t> nth;
+  double rate = 1;
+};
+
+// Throws std::invalid_argument.
+Fault parse_fault(std::string_view text);
+
+}  // namespace clrig

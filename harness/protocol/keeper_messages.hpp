@@ -1,0 +1,65 @@
+// The conversation between the harness and a keeper, over the keeper's standard input.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace clrig {
+
+// Answered by Spawned or Refused.
+struct Spawn {
+  std::vector<std::string> arguments;
+  std::vector<std::string> environment;
+  // Where standard output and standard error go.
+  std::string output;
+
+  static void fields(auto& self, auto&& field) {
+    field("arguments", self.arguments);
+    field("environment", self.environment);
+    field("output", self.output);
+  }
+};
+
+// Only the keeper signals, because only a parent knows that a process id has not been reused.
+struct Kill {
+  int pid = 0;
+  int signal = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field("pid", self.pid);
+    field("signal", self.signal);
+  }
+};
+
+using KeeperOrder = std::variant<Spawn, Kill>;
+
+// The keeper's first word, unless it is Refused.
+struct Opened {
+  std::string scratch;
+  static void fields(auto& self, auto&& field) { field("scratch", self.scratch); }
+};
+
+struct Spawned {
+  int pid = 0;
+  static void fields(auto& self, auto&& field) { field("pid", self.pid); }
+};
+
+struct Refused {
+  std::string message;
+  static void fields(auto& self, auto&& field) { field("message", self.message); }
+};
+
+struct Exited {
+  int pid = 0;
+  int wait_status = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field("pid", self.pid);
+    field("wait_status", self.wait_status);
+  }
+};
+
+using KeeperReport = std::variant<Opened, Spawned, Refused, Exited>;
+
+}  // namespace clrig

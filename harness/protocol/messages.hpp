@@ -1,0 +1,139 @@
+// The conversation between the harness and a worker. The worker obeys orders one at a time until Finish.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "harness/protocol/axes.hpp"
+#include "harness/protocol/devices.hpp"
+#include "harness/protocol/outcome.hpp"
+
+namespace clrig {
+
+// Paths come through the environment, since launchers drop descriptors and rewrite arguments.
+inline constexpr const char* channel_variable = "CLRIG_CHANNEL";
+inline constexpr const char* progress_variable = "CLRIG_PROGRESS";
+// For the layer: planted faults, separated by spaces, and the driver's own layers to chain beneath it.
+inline constexpr const char* faults_variable = "CLRIG_FAULTS";
+inline constexpr const char* layers_variable = "CLRIG_LAYERS";
+
+// The driver that a worker must prove it got.
+struct Pin {
+  std::string library;
+  // Empty until the driver has been listed, and for a library that has none.
+  std::string build_id;
+  bool layered = false;
+
+  static void fields(auto& self, auto&& field) {
+    field("library", self.library);
+    field("build_id", self.build_id);
+    field("layered", self.layered);
+  }
+};
+
+// Answered by Description.
+struct Describe {};
+
+// Answered by Listing.
+struct ListDevices {
+  Pin pin;
+  static void fields(auto& self, auto&& field) { field("pin", self.pin); }
+};
+
+// Set a workload up and run a few checked steps. Answered by Ready.
+struct Prepare {
+  Pin pin;
+  std::string device;
+  Axes axes;
+
+  static void fields(auto& self, auto&& field) {
+    field("pin", self.pin);
+    field("device", self.device);
+    field("axes", self.axes);
+  }
+};
+
+// Step until the progress page says stop. Answered by Running, Covered and Measured, in that order.
+struct Measure {};
+
+// Answered by GpuSamples, for those of the devices that NVML knows.
+struct SampleGpus {
+  std::vector<std::string> devices;
+  static void fields(auto& self, auto&& field) { field("devices", self.devices); }
+};
+
+// Release everything and exit. Answered by Finished.
+struct Finish {};
+
+using Order = std::variant<Describe, ListDevices, Prepare, Measure, SampleGpus, Finish>;
+
+struct Description {
+  std::vector<WorkloadInfo> workloads;
+  static void fields(auto& self, auto&& field) { field("workloads", self.workloads); }
+};
+
+struct Listing {
+  std::string version;
+  std::string platform;
+  std::string build_id;
+  std::string loader;
+  std::vector<Device> devices;
+
+  static void fields(auto& self, auto&& field) {
+    field("version", self.version);
+    field("platform", self.platform);
+    field("build_id", self.build_id);
+    field("loader", self.loader);
+    field("devices", self.devices);
+  }
+};
+
+struct Ready {
+  // One step in the workload's own unit.
+  double work_per_step = 0;
+  double buffers_mib = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field("work_per_step", self.work_per_step);
+    field("buffers_mib", self.buffers_mib);
+  }
+};
+
+struct Running {};
+
+// The worker has stepped through the whole window. It goes on, to keep the load on the others.
+struct Covered {
+  // Which window, since the harness may have moved it.
+  std::int64_t window_begin = 0;
+  static void fields(auto& self, auto&& field) { field("window_begin", self.window_begin); }
+};
+
+// Sent only after every step has been verified.
+struct Measured {
+  double steps = 0;
+  static void fields(auto& self, auto&& field) { field("steps", self.steps); }
+};
+
+struct GpuSamples {
+  std::vector<GpuSample> gpus;
+  static void fields(auto& self, auto&& field) { field("gpus", self.gpus); }
+};
+
+struct Finished {};
+
+// May take the place of any answer, and is the worker's last word.
+struct Failed {
+  Outcome outcome = Outcome::harness_error;
+  Failure failure;
+
+  static void fields(auto& self, auto&& field) {
+    field("outcome", self.outcome);
+    field("failure", self.failure);
+  }
+};
+
+using Report =
+    std::variant<Description, Listing, Ready, Running, Covered, Measured, GpuSamples, Finished, Failed>;
+
+}  // namespace clrig

@@ -1,0 +1,86 @@
+// How a trial or a process ended, and where in its life it was.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "harness/protocol/names.hpp"
+
+namespace clrig {
+
+enum class Outcome : std::uint8_t {
+  pass,
+  api_error,
+  wrong_result,
+  crash,
+  hang,
+  fallback,
+  violation,
+  unsupported,
+  harness_error,
+};
+
+constexpr auto names_of(Outcome /*tag*/) {
+  return std::array{"pass",     "api-error", "wrong-result", "crash",        "hang",
+                    "fallback", "violation", "unsupported",  "harness-error"};
+}
+
+// False for a pass, and for the two outcomes that say nothing about the driver.
+constexpr bool is_failure(Outcome outcome) {
+  return outcome != Outcome::pass && outcome != Outcome::unsupported && outcome != Outcome::harness_error;
+}
+
+enum class Phase : std::uint8_t {
+  start,
+  platform,
+  device,
+  context,
+  build,
+  setup,
+  warmup,
+  ready,
+  measure,
+  verify,
+  teardown,
+  exit,
+};
+
+constexpr auto names_of(Phase /*tag*/) {
+  return std::array{"start",  "platform", "device",  "context", "build",    "setup",
+                    "warmup", "ready",    "measure", "verify",  "teardown", "exit"};
+}
+
+inline constexpr std::size_t phase_count = names_of(Phase{}).size();
+inline constexpr std::array startup_phases{Phase::start, Phase::platform, Phase::device, Phase::context,
+                                           Phase::build, Phase::setup,    Phase::warmup};
+
+// Why something did not pass. A worker fills in what it knows; the harness adds what it saw from outside.
+struct Failure {
+  Phase phase = Phase::start;
+  std::optional<std::string> call;
+  std::optional<int> code;
+  std::optional<std::string> code_name;
+  std::optional<int> signal;
+  std::optional<std::string> signal_name;
+  std::optional<int> exit_status;
+  std::string message;
+  std::string output;
+  std::string signature;
+
+  static void fields(auto& self, auto&& field) {
+    field("phase", self.phase);
+    field("call", self.call);
+    field("code", self.code);
+    field("code_name", self.code_name);
+    field("signal", self.signal);
+    field("signal_name", self.signal_name);
+    field("exit_status", self.exit_status);
+    field("message", self.message);
+    field("output", self.output);
+    field("signature", self.signature);
+  }
+};
+
+}  // namespace clrig

@@ -1,0 +1,97 @@
+// The progress page: a file that a participant and the harness both map. Writing to it costs no system
+// call, and it is still there after a crash.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "harness/protocol/clock.hpp"
+#include "harness/protocol/histogram.hpp"
+#include "harness/protocol/outcome.hpp"
+#include "harness/protocol/posix.hpp"
+
+namespace clrig {
+
+// One thread's progress. Only that thread writes. The harness reads beats() and phase() at any time, and
+// the rest once the thread has reported, stalled or died. A driver may have scribbled on any of it.
+class Slot {
+ public:
+  // Takes the slot for `thread`, whose first phase began at `since`. True also if it has it already.
+  bool claim(int thread, Time since);
+  [[nodiscard]] bool is_claimed() const { return thread_.load() != 0; }
+
+  void beat() { beats_.store(beats_.load(std::memory_order_relaxed) + 1, std::memory_order_release); }
+  void enter(Phase phase);
+  void begin_call(std::string_view name) {
+    call_[name.copy(call_.data(), call_.size() - 1)] = '\0';
+    beat();
+  }
+  void end_call() {
+    call_[0] = '\0';
+    beat();
+  }
+
+  [[nodiscard]] std::uint64_t beats() const { return beats_.load(std::memory_order_acquire); }
+  [[nodiscard]] Phase phase() const;
+  [[nodiscard]] std::optional<std::string> call() const;
+  [[nodiscard]] Seconds spent_in(Phase phase) const;
+  [[nodiscard]] Histogram& latency() { return latency_; }
+  [[nodiscard]] const Histogram& latency() const { return latency_; }
+
+ private:
+  std::atomic<int> thread_;
+  std::atomic<std::uint8_t> phase_;
+  std::atomic<std::uint64_t> beats_;
+  std::array<char, 64> call_{};
+  Time entered_;
+  std::array<Clock::duration, phase_count> spent_{};
+  Histogram latency_;
+};
+
+struct ProgressPage {
+  // Written by the harness.
+  Time launched;
+  // The length is set first. A beginning of zero means that there is no window yet.
+  std::atomic<Clock::rep> window_length;
+  std::atomic<Clock::rep> window_begin;
+  std::atomic<bool> stop;
+
+  // Written by the participant. It is waiting as told only if it has obeyed every order sent.
+  alignas(64) std::atomic<std::uint32_t> orders_obeyed;
+  std::atomic<bool> layer_loaded;
+  std::array<Slot, 4> slots;
+};
+
+static_assert(std::atomic<std::uint64_t>::is_always_lock_free, "locks do not reach across processes");
+
+struct UnmapPage {
+  void operator()(ProgressPage* page) const;
+};
+using MappedPage = std::unique_ptr<ProgressPage, UnmapPage>;
+
+// For the harness: makes the file.
+MappedPage create_progress_page(const fs::path& path);
+
+// For participants: the page that the environment names, or a private one outside the harness.
+ProgressPage& progress_page();
+// The calling thread's slot. The first thread to ask gets the first.
+Slot& progress();
+
+// Shows a call as in flight for as long as it lives.
+class InFlight {
+ public:
+  explicit InFlight(std::string_view call) : slot_(&progress()) { slot_->begin_call(call); }
+  InFlight(const InFlight&) = delete;
+  InFlight& operator=(const InFlight&) = delete;
+  ~InFlight() { slot_->end_call(); }
+
+ private:
+  Slot* slot_;
+};
+
+}  // namespace clrig
