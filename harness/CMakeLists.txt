@@ -1,0 +1,32 @@
+add_subdirectory(protocol)
+
+add_executable(clrig-keeper process/keeper_main.cpp process/procfs.cpp)
+target_link_libraries(clrig-keeper PRIVATE clrig_protocol)
+clrig_place(libexec/clrig clrig-keeper)
+
+# Objects, not an archive: nothing refers to a scenario's file, which registers itself.
+add_library(clrig_harness OBJECT
+  analysis/compare.cpp analysis/failures.cpp analysis/pairing.cpp analysis/statistics.cpp
+  drivers/discovery.cpp drivers/gpu_monitor.cpp drivers/host.cpp drivers/install.cpp drivers/libraries.cpp
+  drivers/pinning.cpp drivers/registry.cpp
+  plan/cells.cpp plan/draft.cpp plan/shipped.cpp plan/validate.cpp
+  process/crew.cpp process/environment.cpp process/interrupts.cpp process/keeper.cpp process/output_tail.cpp
+  process/participant.cpp process/procfs.cpp process/stacks.cpp process/watchdog.cpp
+  results/cells.cpp results/export_csv.cpp results/export_gbench.cpp results/export_junit.cpp
+  results/reader.cpp results/run.cpp results/signature.cpp results/writer.cpp
+  runner/bench.cpp runner/health.cpp runner/sitting.cpp
+  scenarios/catalogue.cpp scenarios/footprint.cpp scenarios/scenario.cpp scenarios/stage.cpp
+  scenarios/together.cpp
+  support/files.cpp support/text.cpp support/toml.cpp
+
+  scenarios/contention.cpp)
+target_compile_definitions(clrig_harness PUBLIC CLRIG_VERSION="${PROJECT_VERSION}")
+target_link_libraries(clrig_harness PUBLIC
+  clrig_protocol Boost::headers fmt::fmt PkgConfig::Dw Threads::Threads tomlplusplus::tomlplusplus)
+
+add_executable(clrig
+  cli/compare.cpp cli/devices.cpp cli/drivers.cpp cli/export.cpp cli/list.cpp cli/main.cpp
+  cli/progress_line.cpp cli/report.cpp cli/report_page.cpp cli/run.cpp cli/run_request.cpp
+  cli/summaries.cpp cli/terminal.cpp)
+target_link_libraries(clrig PRIVATE clrig_harness CLI11::CLI11)
+clrig_place(bin clrig)

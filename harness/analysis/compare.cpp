@@ -1,0 +1,176 @@
+#include "harness/analysis/compare.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "harness/analysis/statistics.hpp"
+#include "harness/protocol/words.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+// A comparison whose verdict waits until all p-values are known.
+struct Test {
+  std::size_t row;
+  double p;
+  double least_p;
+  // What a significant result means; absent if the difference is within the margin.
+  std::optional<Verdict> if_significant;
+};
+
+struct Tally {
+  Analysis analysis;
+  std::vector<Test> tests;
+};
+
+std::string versions_of(const CellTrials& cell) {
+  std::vector<std::string> versions;
+  for (const Trial* trial : cell.trials) add_once(versions, trial->driver.version);
+  return join(versions);
+}
+
+Comparison row_for(const CellPair& pair, const std::string& metric) {
+  const Trial& trial = pair.candidate.first();
+  return {.scenario = trial.scenario,
+          .axes = trial.axes,
+          .device = trial.device,
+          .baseline = pair.baseline.first().driver.name,
+          .candidate = trial.driver.name,
+          .baseline_version = versions_of(pair.baseline),
+          .candidate_version = versions_of(pair.candidate),
+          .metric = metric,
+          .emulated = trial.emulated || std::ranges::any_of(pair.baseline.trials, &Trial::emulated)};
+}
+
+bool same_workload_version(const CellPair& pair) {
+  return std::ranges::all_of(pair.baseline.trials, [&](const Trial* trial) {
+    return trial->workload_version == pair.candidate.first().workload_version;
+  });
+}
+
+void judge_shift(const Shift& shift, const Metric& metric, Comparison& row, Tally& tally) {
+  const double margin = tally.analysis.margin_percent / 100;
+  row.ratio = shift.ratio;
+  if (shift.interval) {
+    row.low = shift.interval->low;
+    row.high = shift.interval->high;
+    if (row.low >= 1 - margin && row.high <= 1 + margin) row.verdict = Verdict::same;
+  }
+  Test test{tally.analysis.comparisons.size(), shift.p, shift.least_p};
+  if (std::abs(shift.ratio - 1) > margin) {
+    test.if_significant =
+        (shift.ratio > 1) == (metric.better == Better::higher) ? Verdict::better : Verdict::worse;
+  }
+  tally.tests.push_back(test);
+}
+
+void compare_metric(const CellPair& pair, const Metric& metric, Tally& tally) {
+  const auto before = pair.baseline.values(metric.name);
+  const auto after = pair.candidate.values(metric.name);
+  if (before.empty() && after.empty()) return;
+
+  Comparison row = row_for(pair, metric.name);
+  if (!before.empty()) row.baseline_value = median(before);
+  if (!after.empty()) row.candidate_value = median(after);
+  if (before.empty() || after.empty()) {
+    row.reason = fmt::format("no trial of the {} passed", before.empty() ? "baseline" : "candidate");
+  } else if (!same_workload_version(pair)) {
+    row.reason = "the workload's version differs";
+  } else if (std::min(std::ranges::min(before), std::ranges::min(after)) <= 0) {
+    row.reason = "a value is not positive";
+  } else {
+    judge_shift(shift_between(before, after, interval_confidence), metric, row, tally);
+  }
+  tally.analysis.comparisons.push_back(std::move(row));
+}
+
+std::set<std::string> signatures_in(const CellTrials& cell) {
+  std::set<std::string> signatures;
+  for (const Trial* trial : cell.trials) {
+    if (is_failure(trial->outcome) && trial->failure) signatures.insert(trial->failure->signature);
+  }
+  return signatures;
+}
+
+// Trials that say nothing about the driver are left out.
+Count failure_count(const CellTrials& cell) {
+  return {cell.failures(), cell.failures() + cell.count(Outcome::pass)};
+}
+
+double rate_of(Count count) {
+  return static_cast<double>(count.hits) / static_cast<double>(count.of);
+}
+
+void compare_failures(const CellPair& pair, Tally& tally) {
+  const Count before = failure_count(pair.baseline);
+  const Count after = failure_count(pair.candidate);
+  Comparison row = row_for(pair, failure_rate_metric);
+  if (after.of == 0 && before.of > 0) {
+    tally.analysis.findings.push_back(
+        fmt::format("{} could not run {}: {}", row.candidate, pair.candidate.title(),
+                    pair.candidate.first().failure.value_or(Failure{}).message));
+  }
+  if (after.of == 0 || before.of + after.hits == 0) return;
+
+  row.candidate_value = rate_of(after);
+  if (before.of > 0) row.baseline_value = rate_of(before);
+  if (before.hits > 0) row.ratio = rate_of(after) / rate_of(before);
+  row.reason = fmt::format("{} of {} failed, against {} of {}", after.hits, after.of, before.hits, before.of);
+
+  std::vector<std::string> fresh;
+  std::ranges::set_difference(signatures_in(pair.candidate), signatures_in(pair.baseline),
+                              std::back_inserter(fresh));
+  if (!fresh.empty()) {
+    row.verdict = Verdict::worse;
+    row.reason += "; new: " + join(fresh);
+  } else if (before.hits + after.hits == 0 || before.hits + after.hits == before.of + after.of) {
+    row.verdict = Verdict::same;
+  } else {
+    const Verdict direction = rate_of(after) > rate_of(before) ? Verdict::worse : Verdict::better;
+    tally.tests.push_back({tally.analysis.comparisons.size(), p_of_equal_rates(before, after), 0, direction});
+  }
+  tally.analysis.comparisons.push_back(std::move(row));
+}
+
+void settle(Tally& tally) {
+  std::vector<double> p_values;
+  p_values.reserve(tally.tests.size());
+  for (const Test& test : tally.tests) p_values.push_back(test.p);
+  const auto passed = significant(p_values, false_alarm_rate);
+
+  for (std::size_t i = 0; i < tally.tests.size(); ++i) {
+    const Test& test = tally.tests[i];
+    Comparison& row = tally.analysis.comparisons[test.row];
+    if (passed[i] && test.if_significant) row.verdict = *test.if_significant;
+    if (row.verdict != Verdict::inconclusive || !row.reason.empty()) continue;
+    const bool hopeless = test.least_p > false_alarm_rate / static_cast<double>(p_values.size());
+    row.reason = hopeless ? "too few trials" : "neither shown beyond the margin nor within it";
+  }
+}
+
+}  // namespace
+
+std::size_t Analysis::count(Verdict verdict) const {
+  return static_cast<std::size_t>(std::ranges::count(comparisons, verdict, &Comparison::verdict));
+}
+
+Analysis compare(const std::vector<Run>& runs, const CompareOptions& options) {
+  Pairing pairing = pair_cells(runs, options.baseline);
+  Tally tally{
+      {.margin_percent = options.margin_percent, .findings = pairing.new_faults, .notes = pairing.notes}};
+  if (!pairing.pairs.empty()) std::ranges::copy(pairing.missing, std::back_inserter(tally.analysis.findings));
+
+  for (const CellPair& pair : pairing.pairs) {
+    for (const Metric& metric : runs.back().manifest.metrics) {
+      if (metric.judged) compare_metric(pair, metric, tally);
+    }
+    compare_failures(pair, tally);
+  }
+  settle(tally);
+  return tally.analysis;
+}
+
+}  // namespace clrig

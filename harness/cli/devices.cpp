@@ -1,0 +1,50 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/cli/commands.hpp"
+#include "harness/cli/summaries.hpp"
+#include "harness/cli/terminal.hpp"
+#include "harness/drivers/discovery.hpp"
+#include "harness/plan/validate.hpp"
+#include "harness/protocol/json.hpp"
+#include "harness/runner/bench.hpp"
+
+namespace clrig {
+namespace {
+
+void print_driver(const DriverRecord& driver) {
+  say(labelled(driver.name, driver.emulated) + (driver.version.empty() ? "" : ", version " + driver.version));
+  if (driver.failure) say("  " + describe_failure(driver.outcome, *driver.failure));
+  if (driver.devices.empty()) return;
+  Table table({"id", "type", "model", ">units", ">MiB", "compute mode"});
+  for (const auto& device : driver.devices) {
+    const auto gpu = std::ranges::find(driver.gpus, device.id, &GpuFacts::id);
+    table.add({device.id, device.type, device.model, std::to_string(device.compute_units),
+               fmt::format("{:.0f}", device.memory_mib),
+               gpu != driver.gpus.end() ? gpu->compute_mode.value_or("") : ""});
+  }
+  table.print();
+}
+
+}  // namespace
+
+Exit execute(const DevicesCommand& command) {
+  const auto known = known_drivers();
+  std::vector<Driver> chosen = command.drivers.empty() ? known : std::vector<Driver>{};
+  for (const auto& name : command.drivers) chosen.push_back(driver_named(known, name, "--driver"));
+  const auto hang_after = hang_after_of({.hang_after = from_flag(command.hang_after, "--hang-after")});
+
+  const Bench bench(chosen, Seconds(hang_after.value_or(default_hang_after.count())));
+  if (command.json) {
+    emit(dump({{"host", encode(this_host())}, {"drivers", encode(bench.drivers())}}, 2) + '\n');
+  } else {
+    std::ranges::for_each(bench.drivers(), print_driver);
+  }
+  if (!bench.listing_failures().empty()) return Exit::finding;
+  if (std::ranges::count(bench.drivers(), Outcome::pass, &DriverRecord::outcome) > 0) return Exit::ok;
+  throw std::runtime_error(
+      "no OpenCL device found; \"clrig drivers install pocl\" gives one that runs on the processor");
+}
+
+}  // namespace clrig

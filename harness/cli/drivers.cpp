@@ -1,0 +1,107 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/cli/commands.hpp"
+#include "harness/cli/terminal.hpp"
+#include "harness/drivers/discovery.hpp"
+#include "harness/drivers/install.hpp"
+#include "harness/drivers/libraries.hpp"
+#include "harness/drivers/registry.hpp"
+#include "harness/protocol/json.hpp"
+#include "harness/protocol/words.hpp"
+
+namespace clrig {
+namespace {
+
+bool same_definition(const Driver& one, const Driver& other) {
+  return one.path == other.path && one.env == other.env && one.inject == other.inject;
+}
+
+// False if it is there already, so that set-up scripts can run twice. Another of that name is an error.
+bool is_new(const std::vector<Driver>& drivers, const Driver& driver) {
+  const auto namesake = std::ranges::find(drivers, driver.name, &Driver::name);
+  if (namesake == drivers.end()) return true;
+  if (same_definition(*namesake, driver)) return false;
+  throw UsageError(
+      fmt::format(R"(there is a different driver "{0}" already; "clrig drivers remove {0}" frees the name)",
+                  driver.name));
+}
+
+void add(const Driver& driver) {
+  change_registry([&](std::vector<Driver>& drivers) {
+    if (is_new(drivers, driver)) drivers.push_back(driver);
+  });
+  say(fmt::format("Driver {}: {}", driver.name, library_of(driver).string()));
+}
+
+}  // namespace
+
+Exit execute(const DriversListCommand& command) {
+  const auto drivers = known_drivers();
+  if (command.json) {
+    emit(dump({{"drivers", encode(drivers)}}, 2) + '\n');
+    return Exit::ok;
+  }
+  if (drivers.empty()) {
+    say("No drivers. \"clrig drivers install pocl\" gives one that runs on the processor.");
+    return Exit::ok;
+  }
+  Table table({"name", "origin", "path", "variables", "planted faults"});
+  for (const auto& driver : drivers) {
+    Words variables;
+    for (const auto& [name, value] : driver.env) variables.push_back(fmt::format("{}={}", name, value));
+    table.add({driver.name, std::string(name_of(driver.origin)), driver.path, join(variables),
+               join(driver.inject)});
+  }
+  table.print();
+  return Exit::ok;
+}
+
+Exit execute(const DriversAddCommand& command) {
+  if (command.path.empty()) throw UsageError("drivers add: the path is empty");
+  Driver driver{.name = command.name, .path = fs::absolute(command.path), .inject = command.inject};
+  for (const auto& setting : command.env) {
+    const auto equals = setting.find('=');
+    if (equals == std::string::npos) throw UsageError("--env " + setting + ": expected NAME=VALUE");
+    driver.env[setting.substr(0, equals)] = setting.substr(equals + 1);
+  }
+  check_driver(driver, "drivers add");
+  library_of(driver);
+  add(driver);
+  return Exit::ok;
+}
+
+Exit execute(const DriversInstallCommand& command) {
+  const Driver driver = driver_for_spec(command.spec);
+  if (is_new(read_registry(), driver) || !fs::exists(driver.path)) {
+    note(fmt::format("Installing {} from conda-forge into {}", command.spec, driver.path));
+    install_prefix(command.spec, driver);
+  }
+  add(driver);
+  return Exit::ok;
+}
+
+Exit execute(const DriversRemoveCommand& command) {
+  const auto known = known_drivers();
+  const Driver& driver = driver_named(known, command.name, "drivers remove");
+  if (driver.origin == Origin::system) {
+    throw UsageError(fmt::format(R"("{}" is the system's driver, from {}; only added drivers can be removed)",
+                                 driver.name, driver.path));
+  }
+  for (const auto& other : known) {
+    if (driver.origin != Origin::installed || &other == &driver ||
+        !(other.path + '/').starts_with(driver.path + '/'))
+      continue;
+    throw UsageError(
+        fmt::format(R"(driver "{}" uses the files of "{}"; remove it first)", other.name, driver.name));
+  }
+  change_registry([&](std::vector<Driver>& drivers) {
+    std::erase_if(drivers, [&](const Driver& one) { return one.name == driver.name; });
+  });
+  remove_prefix(driver);
+  say("Removed " + driver.name);
+  return Exit::ok;
+}
+
+}  // namespace clrig

@@ -1,0 +1,78 @@
+#include <fmt/format.h>
+
+#include "harness/cli/commands.hpp"
+#include "harness/cli/terminal.hpp"
+#include "harness/plan/shipped.hpp"
+#include "harness/protocol/json.hpp"
+#include "harness/scenarios/catalogue.hpp"
+
+namespace clrig {
+namespace {
+
+void print_axes(const std::vector<Axis>& axes) {
+  if (axes.empty()) return;
+  Table table({"axis", "default", "takes", ""});
+  for (const auto& axis : axes) table.add({axis.name, to_text(axis.standard), accepted_by(axis), axis.help});
+  table.print();
+}
+
+void print_metrics(const std::vector<Metric>& metrics) {
+  Table table({"metric", "unit", "better", ""});
+  for (const auto& metric : metrics)
+    table.add({metric.name, metric.unit, std::string(name_of(metric.better)), metric.help});
+  table.print();
+}
+
+void print_scenario(const Scenario& scenario, const Catalogue& catalogue) {
+  say(fmt::format("{}: {}\n", scenario.name, scenario.help));
+  print_axes(scenario.axes);
+  say("");
+  print_metrics(scenario.metrics);
+  if (std::ranges::count(scenario.axes, "workload", &Axis::name) == 0) return;
+  for (const auto& workload : catalogue.workloads()) {
+    say(fmt::format("\nworkload={}: {}", workload.name, workload.help));
+    print_axes(workload.axes);
+    print_metrics({workload.rate});
+  }
+}
+
+void print_names(const char* heading, const auto& things) {
+  Table table({heading, ""});
+  for (const auto& thing : things) table.add({thing.name, thing.help});
+  table.print();
+  say("");
+}
+
+Json to_json(const std::vector<Scenario>& scenarios, const Catalogue& catalogue) {
+  Json json{{"scenarios", Json::array()},
+            {"workloads", encode(catalogue.workloads())},
+            {"plans", encode(shipped_plans())}};
+  for (const auto& one : scenarios) {
+    json["scenarios"].push_back({{"name", one.name},
+                                 {"help", one.help},
+                                 {"axes", encode(one.axes)},
+                                 {"metrics", encode(one.metrics)}});
+  }
+  return json;
+}
+
+}  // namespace
+
+Exit execute(const ListCommand& command) {
+  const auto catalogue = Catalogue::load();
+  const auto scenarios =
+      command.scenario ? std::vector{catalogue.scenario(*command.scenario, "list")} : catalogue.scenarios();
+  if (command.json) {
+    emit(dump(to_json(scenarios, catalogue), 2) + '\n');
+  } else if (command.scenario) {
+    print_scenario(scenarios[0], catalogue);
+  } else {
+    print_names("scenario", scenarios);
+    print_names("workload", catalogue.workloads());
+    print_names("plan", shipped_plans());
+    say("\"clrig list SCENARIO\" shows a scenario's axes and metrics.");
+  }
+  return Exit::ok;
+}
+
+}  // namespace clrig

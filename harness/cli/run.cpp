@@ -1,0 +1,123 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/cli/commands.hpp"
+#include "harness/cli/progress_line.hpp"
+#include "harness/cli/report_page.hpp"
+#include "harness/cli/run_request.hpp"
+#include "harness/cli/summaries.hpp"
+#include "harness/cli/terminal.hpp"
+#include "harness/protocol/words.hpp"
+#include "harness/results/reader.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+bool has_cells(const Run& run, const std::string& driver) {
+  return std::ranges::count(run.manifest.cells, driver, &Cell::driver) > 0;
+}
+
+void note_idle_drivers(const Run& run, const Bench& bench) {
+  for (const auto& driver : bench.drivers()) {
+    const std::string name = labelled(driver.name, driver.emulated);
+    if (driver.failure) {
+      note(fmt::format("{}: listing devices: {}", name, describe_failure(driver.outcome, *driver.failure)));
+    } else if (!has_cells(run, driver.name)) {
+      note(name + ": none of its devices is among those chosen");
+    }
+  }
+}
+
+std::string outline(const Run& run, const Bench& bench, const Catalogue& catalogue) {
+  const auto turns = turns_left(run, bench);
+  return fmt::format("{}, {} each: {} to run, in about {}", counted(run.manifest.cells.size(), "cell"),
+                     counted(static_cast<std::size_t>(run.manifest.plan.trials), "trial"),
+                     counted(turns.size(), "trial"), duration_text(estimate(turns, catalogue)));
+}
+
+void print_plan(const Run& run) {
+  Table table({"scenario", "axes", "driver", "devices"});
+  for (const auto& cell : run.manifest.cells) {
+    table.add({cell.what.scenario, to_text(cell.what.axes), cell.driver, join(cell.devices)});
+  }
+  table.print();
+}
+
+// Why a run without failures still is no pass.
+std::optional<std::string> shortfall(const Run& run) {
+  if (const auto errors = std::ranges::count(run.trials, Outcome::harness_error, &Trial::outcome);
+      errors > 0) {
+    return fmt::format("{} ended in a harness-error", counted(static_cast<std::size_t>(errors), "trial"));
+  }
+  if (std::ranges::count(run.trials, Outcome::pass, &Trial::outcome) == 0) return "nothing could run";
+  if (run.recorded() < run.planned())
+    return fmt::format("only {} of {} trials could run", run.recorded(), run.planned());
+  for (const auto& driver : run.manifest.plan.drivers) {
+    if (run.manifest.plan.drivers_named && !has_cells(run, driver))
+      return "nothing could run on driver " + driver;
+  }
+  return std::nullopt;
+}
+
+Exit conclude(const Run& run, bool with_report) {
+  print_cells(run);
+  if (const auto analysis = default_analysis({run})) print_analysis(*analysis);
+  print_failures(run);
+
+  const auto failures =
+      static_cast<std::size_t>(std::ranges::count_if(run.records(), is_failure, &Trial::outcome));
+  say(fmt::format("\n{} of {} run, {}.\nRun: {}", run.recorded(), counted(run.planned(), "trial"),
+                  counted(failures, "failure"), run.path.string()));
+  try {
+    if (with_report) {
+      write_report({run}, run.path / report_file);
+      say("Report: " + (run.path / report_file).string());
+    }
+  } catch (const std::exception& error) {
+    // Running and gating need no Python.
+    complain(std::string("no report was written: ") + error.what());
+  }
+  if (failures > 0) return Exit::finding;
+  if (const auto reason = shortfall(run)) throw std::runtime_error(*reason);
+  return Exit::ok;
+}
+
+}  // namespace
+
+Exit execute(const RunCommand& command) {
+  const auto catalogue = Catalogue::load();
+  RunRequest request = read_request(command, catalogue);
+  Run& planned = request.run;
+  const Bench bench(request.drivers, request.hang_after);
+  if (request.resumes) {
+    check_resumable(planned, bench, catalogue);
+  } else {
+    planned.manifest.cells = make_cells(planned.manifest.plan, catalogue, this_host().name, bench.drivers());
+  }
+  note_idle_drivers(planned, bench);
+  if (planned.manifest.cells.empty() && (command.dry_run || bench.listing_failures().empty())) {
+    throw std::runtime_error("nothing could run: no OpenCL device was found; see \"clrig devices\"");
+  }
+  if (command.dry_run) {
+    print_plan(planned);
+    say(outline(planned, bench, catalogue));
+    return Exit::ok;
+  }
+
+  RunWriter writer = request.resumes ? RunWriter(planned.path) : RunWriter(planned.path, planned.manifest);
+  const Run& run = writer.run();
+  note(fmt::format("{} (seed {})", outline(run, bench, catalogue), run.manifest.seed));
+  try {
+    ProgressLine progress(run);
+    sit(writer, bench, catalogue, progress);
+  } catch (const Interrupted&) {
+    note(fmt::format("Interrupted after {} of {}. To finish: clrig run --resume --out {}", run.recorded(),
+                     counted(run.planned(), "trial"), run.path.string()));
+    throw;
+  }
+  return conclude(run, !command.no_report);
+}
+
+}  // namespace clrig

@@ -1,0 +1,92 @@
+#include "harness/cli/run_request.hpp"
+
+#include <fmt/format.h>
+
+#include <random>
+
+#include "harness/drivers/discovery.hpp"
+#include "harness/plan/shipped.hpp"
+#include "harness/plan/validate.hpp"
+#include "harness/results/reader.hpp"
+#include "harness/results/writer.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+// Flags outrank the plan.
+void apply_flags(const RunCommand& command, Draft& draft) {
+  if (!command.drivers.empty()) draft.drivers.clear();
+  for (const auto& name : command.drivers) draft.drivers.push_back({name, "--driver"});
+  if (!command.devices.empty()) draft.devices = command.devices;
+  if (command.trials) draft.trials = from_flag(command.trials, "--trials");
+  if (command.hang_after) draft.hang_after = from_flag(command.hang_after, "--hang-after");
+  if (command.seed) draft.seed = from_flag(command.seed, "--seed");
+  for (const auto& text : command.sets) draft.overrides.push_back(parse_set_flag(text));
+}
+
+fs::path new_folder() {
+  std::string name = timestamp();
+  std::erase(name, ':');
+  fs::path folder = fs::path("clrig-runs") / name;
+  for (int copy = 2; fs::exists(folder); ++copy) folder.replace_filename(fmt::format("{}-{}", name, copy));
+  return folder;
+}
+
+// Whatever the command repeats of the stored plan must agree with it.
+void check_same_plan(const RunCommand& command, const Draft& draft, const Plan& asked, const Run& stored) {
+  const Plan& plan = stored.manifest.plan;
+  const auto require = [&](bool holds, const char* part) {
+    if (holds) return;
+    throw UsageError(fmt::format(
+        R"(cannot resume {0} with other {1}; "clrig run --resume --out {0}" finishes it as it was planned)",
+        stored.path.string(), part));
+  };
+  require((!command.what && command.sets.empty()) || asked.cases == plan.cases, "cases");
+  require(!asked.drivers_named || asked.drivers == plan.drivers, "drivers");
+  require(asked.devices.empty() || asked.devices == plan.devices, "devices");
+  require(!draft.trials || asked.trials == plan.trials, "trials");
+  require(seed_of(draft).value_or(stored.manifest.seed) == stored.manifest.seed, "seed");
+}
+
+Manifest new_manifest(const Draft& draft, const Plan& plan, const Catalogue& catalogue) {
+  Manifest manifest{
+      .seed = seed_of(draft).value_or(std::random_device{}()), .plan = plan, .metrics = catalogue.metrics()};
+  for (const auto& workload : catalogue.workloads())
+    manifest.rate_metrics[workload.name] = workload.rate.name;
+  return manifest;
+}
+
+}  // namespace
+
+RunRequest read_request(const RunCommand& command, const Catalogue& catalogue) {
+  if (command.out == "") throw UsageError("--out is empty");
+  if (command.resume && !command.out)
+    throw UsageError("--resume needs --out, the folder of the run to finish");
+  const fs::path folder = command.out ? fs::path(*command.out) : new_folder();
+  const bool taken = holds_run(folder);
+  if (taken && !command.resume) {
+    throw UsageError(fmt::format("{} already holds a run; add --resume to finish it, or choose another --out",
+                                 folder.string()));
+  }
+  if (command.resume && !taken && !command.what) {
+    throw UsageError(
+        fmt::format("{} holds no run to resume; name a plan to start one there", folder.string()));
+  }
+
+  Draft draft = command.what ? draft_for(*command.what, catalogue) : read_plan_file(default_plan());
+  if (taken && !command.what) draft.trials.reset();
+  apply_flags(command, draft);
+  const auto known = known_drivers();
+  const Plan plan = validate(draft, catalogue, known);
+
+  RunRequest request{.run = taken ? read_run(folder) : Run{folder, new_manifest(draft, plan, catalogue)},
+                     .resumes = taken};
+  if (taken) check_same_plan(command, draft, plan, request.run);
+  const Plan& settled = request.run.manifest.plan;
+  for (const auto& name : settled.drivers) request.drivers.push_back(driver_named(known, name, folder));
+  request.hang_after = Seconds(hang_after_of(draft).value_or(settled.hang_after_s));
+  return request;
+}
+
+}  // namespace clrig

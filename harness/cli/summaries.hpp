@@ -1,0 +1,17 @@
+// Results as text for a terminal.
+#pragma once
+
+#include "harness/analysis/compare.hpp"
+
+namespace clrig {
+
+void print_cells(const Run& run);
+void print_failures(const Run& run);
+void print_analysis(const Analysis& analysis);
+
+// "pocl-7.1", or "flaky (emulated)".
+std::string labelled(const std::string& driver, bool emulated);
+// "crash in phase build: killed by SIGSEGV in clBuildProgram", on one line.
+std::string describe_failure(Outcome outcome, const Failure& failure);
+
+}  // namespace clrig

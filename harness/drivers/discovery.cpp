@@ -1,0 +1,89 @@
+#include "harness/drivers/discovery.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "harness/drivers/libraries.hpp"
+#include "harness/drivers/registry.hpp"
+#include "harness/protocol/words.hpp"
+#include "harness/support/errors.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+constexpr const char* nvidia_library = "libnvidia-opencl.so.1";
+
+std::string located(const std::string& name) {
+  if (name.find('/') != std::string::npos) return fs::absolute(name);
+  return find_library(name, own_environment()).value_or(name);
+}
+
+// The two loaders read different variables; this honours both.
+std::vector<fs::path> system_paths() {
+  const std::string vendors =
+      environment_variable("OCL_ICD_VENDORS")
+          .value_or(environment_variable("OPENCL_VENDOR_PATH").value_or("/etc/OpenCL/vendors"));
+  std::error_code ignored;
+  std::vector<fs::path> paths = icd_files_in(fs::absolute(vendors));
+  if (vendors.ends_with(".icd") && vendors.find('/') == std::string::npos) {
+    paths.push_back(fs::path("/etc/OpenCL/vendors") / vendors);
+  } else if (const auto file = located(vendors); fs::is_regular_file(file, ignored)) {
+    paths.emplace_back(file);
+  }
+  for (const auto& name : split(environment_variable("OCL_ICD_FILENAMES").value_or(""), ':')) {
+    if (!name.empty()) paths.emplace_back(located(name));
+  }
+
+  // Container runtimes mount NVIDIA's libraries, but not its .icd file.
+  Environment search = own_environment();
+  search["LD_LIBRARY_PATH"] += ":/usr/local/nvidia/lib64";
+  if (const auto nvidia = find_library(nvidia_library, search)) paths.push_back(*nvidia);
+  return paths;
+}
+
+std::string name_for(const fs::path& path) {
+  std::string name = path.filename();
+  if (name.starts_with("libnvidia-opencl")) return "nvidia";
+  if (name.starts_with("lib") && path.extension() != ".icd") name.erase(0, 3);
+  return name.substr(0, name.find(path.extension() == ".icd" ? ".icd" : ".so"));
+}
+
+std::vector<Driver> system_drivers() {
+  std::vector<Driver> drivers;
+  std::set<fs::path> libraries;
+  for (const auto& path : system_paths()) {
+    Driver driver{.name = name_for(path), .origin = Origin::system, .path = path};
+    try {
+      if (!libraries.insert(library_of(driver)).second) continue;
+    } catch (
+        const UsageError&) {  // NOLINT(bugprone-empty-catch): kept, so that listing it says what is wrong
+    }
+    for (int copy = 2; std::ranges::count(drivers, driver.name, &Driver::name) > 0; ++copy) {
+      driver.name = fmt::format("{}-{}", name_for(path), copy);
+    }
+    drivers.push_back(std::move(driver));
+  }
+  return drivers;
+}
+
+}  // namespace
+
+std::vector<Driver> known_drivers() {
+  std::vector<Driver> drivers = read_registry();
+  for (auto& driver : system_drivers()) {
+    if (std::ranges::count(drivers, driver.name, &Driver::name) == 0) drivers.push_back(std::move(driver));
+  }
+  return drivers;
+}
+
+const Driver& driver_named(const std::vector<Driver>& known, const std::string& name,
+                           const std::string& place) {
+  const auto found = std::ranges::find(known, name, &Driver::name);
+  if (found != known.end()) return *found;
+  throw UsageError(fmt::format(R"({}: no driver "{}"; {})", place, name, suggestion(name, names_in(known))));
+}
+
+}  // namespace clrig

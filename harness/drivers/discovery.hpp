@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "harness/drivers/driver.hpp"
+
+namespace clrig {
+
+// The added drivers, and then the system's: those that an OpenCL program started here would get, and
+// NVIDIA's even where its .icd file is missing. An added driver hides a system driver of the same name.
+std::vector<Driver> known_drivers();
+
+// Throws UsageError, which begins with `place`.
+const Driver& driver_named(const std::vector<Driver>& known, const std::string& name,
+                           const std::string& place);
+
+}  // namespace clrig

@@ -1,0 +1,35 @@
+#include "harness/drivers/gpu_monitor.hpp"
+
+#include "harness/drivers/pinning.hpp"
+
+namespace clrig {
+
+GpuMonitor::GpuMonitor(Crew& crew, std::vector<std::string> devices)
+    : crew_(&crew), devices_(std::move(devices)) {
+  if (!devices_.empty()) worker_ = &crew.start(worker_launch(unpinned_environment()));
+}
+
+void GpuMonitor::request() {
+  if (worker_ != nullptr) worker_->tell(SampleGpus{devices_});
+}
+
+std::vector<GpuSample> GpuMonitor::collect() {
+  if (worker_ == nullptr) return {};
+  crew_->wait_until([&] { return worker_->has<GpuSamples>() || worker_->is_done(); });
+  return worker_->take<GpuSamples>().value_or(GpuSamples{}).gpus;
+}
+
+std::optional<std::string> GpuMonitor::problem() const {
+  if (worker_ == nullptr) return std::nullopt;
+  const auto& failed = worker_->failed();
+  return failed ? std::optional("NVML failed: " + failed->failure.message) : std::nullopt;
+}
+
+const GpuSample* sample_for(const std::vector<GpuSample>& samples, const std::string& device) {
+  for (const auto& sample : samples) {
+    if (sample.facts.id == device) return &sample;
+  }
+  return nullptr;
+}
+
+}  // namespace clrig

@@ -1,0 +1,71 @@
+#include "harness/drivers/host.hpp"
+
+#include <fmt/format.h>
+#include <sched.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <array>
+
+#include "harness/process/procfs.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+constexpr std::array driver_variables{"CUDA_CACHE_", "CUDA_DEVICE_",       "CUDA_VISIBLE_", "CUDA_MPS_",
+                                      "CL_CONFIG_",  "GPU_DEVICE_ORDINAL", "OCL_ICD_",      "OPENCL_",
+                                      "POCL_",       "ROCR_VISIBLE_",      "RUSTICL_"};
+
+// The value on the first line "KEY<separator>VALUE".
+std::optional<std::string> value_in(const fs::path& file, std::string_view key, char separator) {
+  for (const auto& line : split(read_file(file).value_or(""), '\n')) {
+    const auto at = line.find(separator);
+    if (at == std::string::npos || trim(std::string_view(line).substr(0, at)) != key) continue;
+    std::string value(trim(std::string_view(line).substr(at + 1)));
+    std::erase(value, '"');
+    return value;
+  }
+  return std::nullopt;
+}
+
+// Sandboxes and Arm processors give no model name, only numbers.
+std::string processor_model(const std::string& machine) {
+  const auto fact = [](std::string_view key) { return value_in("/proc/cpuinfo", key, ':'); };
+  if (const auto name = fact("model name"); name && *name != "unknown") return *name;
+  std::string model = machine;
+  for (const char* key : {"vendor_id", "cpu family", "model", "CPU implementer", "CPU part"}) {
+    if (const auto value = fact(key)) model += ' ' + *value;
+  }
+  return model;
+}
+
+Host describe_host() {
+  utsname system{};
+  ::uname(&system);
+  cpu_set_t allowed{};
+  const bool restricted = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+  Host host{
+      .name = std::data(system.nodename),
+      .os = value_in("/etc/os-release", "PRETTY_NAME", '=').value_or(std::data(system.sysname)),
+      .kernel = std::data(system.release),
+      .cpu = processor_model(std::data(system.machine)),
+      .cores = restricted ? CPU_COUNT(&allowed) : static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN)),
+      .memory_mib = sum_mib(read_file("/proc/meminfo").value_or(""), "MemTotal").value_or(0),
+      .env = own_environment(),
+  };
+  std::erase_if(host.env, [](const auto& variable) {
+    return std::ranges::none_of(driver_variables,
+                                [&](const char* prefix) { return variable.first.starts_with(prefix); });
+  });
+  return host;
+}
+
+}  // namespace
+
+const Host& this_host() {
+  static const Host host = describe_host();
+  return host;
+}
+
+}  // namespace clrig

@@ -1,0 +1,108 @@
+#include "harness/drivers/libraries.hpp"
+
+#include <elf.h>
+#include <fmt/format.h>
+#include <glob.h>
+
+#include <algorithm>
+#include <fstream>
+#include <span>
+
+#include "harness/protocol/words.hpp"
+#include "harness/support/errors.hpp"
+#include "harness/support/files.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+std::vector<fs::path> matching(const fs::path& pattern) {
+  glob_t matches{};
+  std::vector<fs::path> paths;
+  if (::glob(pattern.c_str(), 0, nullptr, &matches) == 0) {
+    for (const char* match : std::span(matches.gl_pathv, matches.gl_pathc)) paths.emplace_back(match);
+  }
+  ::globfree(&matches);
+  return paths;
+}
+
+void add_configured_folders(const fs::path& file, std::vector<std::string>& folders, int depth = 0) {
+  for (const auto& raw : split(read_file(file).value_or(""), '\n')) {
+    const auto line = trim(std::string_view(raw).substr(0, raw.find('#')));
+    if (line.starts_with('/')) folders.emplace_back(line);
+    if (!line.starts_with("include") || depth > 8) continue;
+    for (const auto& included : matching(file.parent_path() / trim(line.substr(7)))) {
+      add_configured_folders(included, folders, depth + 1);
+    }
+  }
+}
+
+// The 32-bit twin of a library is often on the search path too.
+bool is_native_library(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return false;
+  std::string head(EI_NIDENT, '\0');
+  std::ifstream(path, std::ios::binary).read(head.data(), EI_NIDENT);
+  return head.starts_with(ELFMAG) && head[EI_CLASS] == (sizeof(void*) == 8 ? ELFCLASS64 : ELFCLASS32);
+}
+
+fs::path only_icd_under(const fs::path& folder) {
+  for (const char* place : {"", "etc/OpenCL/vendors", "share/OpenCL/vendors", "vendors"}) {
+    const auto files = icd_files_in(folder / place);
+    if (files.size() == 1) return files[0];
+    if (files.empty()) continue;
+    throw UsageError(fmt::format("{} holds {} drivers; give one of these instead: {}", folder.string(),
+                                 files.size(), join({files.begin(), files.end()})));
+  }
+  throw UsageError(folder.string() + " has no .icd file, in itself or in etc/OpenCL/vendors");
+}
+
+fs::path library_named_in(const fs::path& icd, const Environment& env) {
+  const std::string name(trim(split(read_input(icd), '\n')[0]));
+  if (name.empty()) throw UsageError(icd.string() + " is empty; it should name a library");
+  Environment environment = env;
+  environment.merge(own_environment());
+  const auto library =
+      name.find('/') == std::string::npos ? find_library(name, environment) : icd.parent_path() / name;
+  if (library && is_native_library(*library)) return *library;
+  throw UsageError(
+      fmt::format("{} names {}, which is missing or is not a library for this machine", icd.string(), name));
+}
+
+}  // namespace
+
+std::optional<fs::path> find_library(const std::string& name, const Environment& environment) {
+  std::vector<std::string> folders;
+  if (const auto path = environment.find("LD_LIBRARY_PATH"); path != environment.end()) {
+    folders = split(path->second, ':');
+  }
+  add_configured_folders("/etc/ld.so.conf", folders);
+  folders.insert(folders.end(), {"/lib64", "/usr/lib64", "/lib", "/usr/lib"});
+  for (const auto& folder : folders) {
+    if (const fs::path path = fs::path(folder) / name; is_native_library(path)) return fs::absolute(path);
+  }
+  return std::nullopt;
+}
+
+std::vector<fs::path> icd_files_in(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    if (entry.path().extension() == ".icd") files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+fs::path library_of(const Driver& driver) {
+  const fs::path path = driver.path;
+  std::error_code error;
+  const auto status = fs::status(path, error);
+  if (error) throw UsageError(fmt::format("{}: {}", driver.path, error.message()));
+  if (fs::is_directory(status)) return fs::canonical(library_named_in(only_icd_under(path), driver.env));
+  if (path.extension() == ".icd") return fs::canonical(library_named_in(path, driver.env));
+  if (is_native_library(path)) return fs::canonical(path);
+  throw UsageError(driver.path + " is not an .icd file, a vendors folder, an install prefix or a library");
+}
+
+}  // namespace clrig

@@ -1,0 +1,21 @@
+// Finding drivers' libraries without loading them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/drivers/driver.hpp"
+
+namespace clrig {
+
+// Where the dynamic linker would find a library in that environment.
+std::optional<fs::path> find_library(const std::string& name, const Environment& environment);
+
+// In order of name. Empty if it is no folder.
+std::vector<fs::path> icd_files_in(const fs::path& folder);
+
+// The library that a driver's path leads to. Throws UsageError.
+fs::path library_of(const Driver& driver);
+
+}  // namespace clrig

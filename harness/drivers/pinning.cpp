@@ -1,0 +1,73 @@
+#include "harness/drivers/pinning.hpp"
+
+#include <fcntl.h>
+
+#include <array>
+
+#include "harness/drivers/libraries.hpp"
+#include "harness/protocol/words.hpp"
+#include "harness/support/files.hpp"
+
+namespace clrig {
+namespace {
+
+// pocl, NVIDIA, Mesa, Intel's new and old names, AMD, and whoever follows XDG.
+constexpr std::array cache_variables{"POCL_CACHE_DIR", "CUDA_CACHE_PATH", "MESA_SHADER_CACHE_DIR",
+                                     "NEO_CACHE_DIR",  "cl_cache_dir",    "AMD_COMGR_CACHE_DIR",
+                                     "XDG_CACHE_HOME"};
+
+// ocl-icd reads only OCL_ICD_VENDORS. The Khronos loader, which CUDA ships, adds OCL_ICD_FILENAMES to the
+// vendors folder, and takes that folder from OCL_ICD_VENDORS only if it ends in a slash.
+void offer_only(const fs::path& library, const fs::path& vendors, Environment& environment) {
+  fs::create_directories(vendors);
+  const fs::path icd = vendors / "pinned.icd";
+  write_all(open_file(icd, O_WRONLY | O_CREAT | O_TRUNC), library.string() + '\n', icd);
+  environment["OCL_ICD_VENDORS"] = vendors.string() + '/';
+  environment["OCL_ICD_FILENAMES"] = library;
+}
+
+// The host's loader is part of the stack under test, so clrig's own stands in only where the host has none,
+// or where a layer is needed, which not every loader supports.
+void provide_loader(Environment& environment, bool needs_layers) {
+  if (!needs_layers && find_library("libOpenCL.so.1", environment)) return;
+  std::string& path = environment["LD_LIBRARY_PATH"];
+  path = own_file("libexec/clrig/loader").string() + (path.empty() ? "" : ':' + path);
+}
+
+}  // namespace
+
+PinnedDriver PinnedDriver::without_faults() const {
+  PinnedDriver plain = *this;
+  plain.environment.erase(faults_variable);
+  return plain;
+}
+
+PinnedDriver pin_driver(const Driver& driver, const fs::path& folder) {
+  Environment environment = own_environment();
+  for (const char* variable : {faults_variable, layers_variable}) environment.erase(variable);
+  for (const char* variable : cache_variables) {
+    environment[variable] = folder / variable;
+    fs::create_directories(folder / variable);
+  }
+  for (const auto& [name, value] : driver.env) environment[name] = value;
+
+  // A driver's own layers go through clrig's too, since loaders ignore a layer that they cannot load.
+  const Pin pin{.library = library_of(driver),
+                .layered = !driver.inject.empty() || driver.env.contains("OPENCL_LAYERS")};
+  offer_only(pin.library, folder / "vendors", environment);
+  if (pin.layered) {
+    environment[layers_variable] = environment["OPENCL_LAYERS"];
+    environment["OPENCL_LAYERS"] = own_file("libexec/clrig/libclrig-layer.so");
+    environment[faults_variable] = join(driver.inject, " ");
+  }
+  provide_loader(environment, pin.layered);
+  return {pin, environment};
+}
+
+Environment unpinned_environment() {
+  Environment environment = own_environment();
+  provide_loader(environment, false);
+  return environment;
+}
+
+}  // namespace clrig

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "harness/drivers/driver.hpp"
+#include "harness/protocol/messages.hpp"
+
+namespace clrig {
+
+// An environment in which either ICD loader offers one driver and no other, with a private kernel cache.
+struct PinnedDriver {
+  Pin pin;
+  Environment environment;
+
+  // For warming the cache and checking the device's health, which are about the real driver.
+  [[nodiscard]] PinnedDriver without_faults() const;
+};
+
+// `folder` is made, and holds the driver's vendors folder and caches. Throws UsageError.
+PinnedDriver pin_driver(const Driver& driver, const fs::path& folder);
+
+// For a worker that loads no driver. It links the ICD loader all the same.
+Environment unpinned_environment();
+
+}  // namespace clrig

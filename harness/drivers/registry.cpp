@@ -1,0 +1,133 @@
+#include "harness/drivers/registry.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cctype>
+#include <sstream>
+
+#include "harness/protocol/fault.hpp"
+#include "harness/support/errors.hpp"
+#include "harness/support/files.hpp"
+#include "harness/support/text.hpp"
+#include "harness/support/toml.hpp"
+
+namespace clrig {
+namespace {
+
+constexpr int registry_format = 1;
+
+fs::path registry_path() {
+  return user_folder("XDG_CONFIG_HOME", ".config") / "drivers.toml";
+}
+
+const toml::table& table_of(const toml::node& node, std::string_view key) {
+  if (const auto* table = node.as_table()) return *table;
+  throw UsageError(fmt::format(R"({}: "{}" must be a table)", place_of(node.source()), key));
+}
+
+Driver read_driver(const toml::table& table) {
+  reject_unknown_keys(table, {"name", "path", "installed", "env", "inject"}, "a driver");
+  const std::string place = place_of(table.source());
+  if (!table.contains("name") || !table.contains("path"))
+    throw UsageError(place + ": a driver needs a name and a path");
+
+  Driver driver{.name = text_of(table.at("name"), "name"),
+                .origin = table["installed"].value_or(false) ? Origin::installed : Origin::added,
+                .path = text_of(table.at("path"), "path")};
+  if (const auto* env = table.get("env")) {
+    for (const auto& [key, value] : table_of(*env, "env")) driver.env.emplace(key.str(), text_of(value, key));
+  }
+  if (const auto* inject = table.get("inject")) {
+    for (const auto* fault : items_of(*inject)) driver.inject.push_back(text_of(*fault, "inject"));
+  }
+  check_driver(driver, place);
+  return driver;
+}
+
+toml::table to_table(const Driver& driver) {
+  toml::table table{{"name", driver.name}, {"path", driver.path}};
+  if (driver.origin == Origin::installed) table.insert("installed", true);
+  toml::table env;
+  for (const auto& [name, value] : driver.env) env.insert(name, value);
+  if (!env.empty()) table.insert("env", env);
+  toml::array inject;
+  for (const auto& fault : driver.inject) inject.push_back(fault);
+  if (!inject.empty()) table.insert("inject", inject);
+  return table;
+}
+
+bool is_name(const std::string& name) {
+  const auto alphanumeric = [](unsigned char letter) { return std::isalnum(letter) != 0; };
+  return !name.empty() && name.size() <= 100 && alphanumeric(static_cast<unsigned char>(name[0])) &&
+         std::ranges::all_of(name, [&](char letter) {
+           return alphanumeric(static_cast<unsigned char>(letter)) ||
+                  std::string_view("._+-").find(letter) != std::string_view::npos;
+         });
+}
+
+}  // namespace
+
+void check_driver(const Driver& driver, const std::string& place) {
+  if (!is_name(driver.name)) {
+    throw UsageError(
+        fmt::format(R"({}: "{}" cannot name a driver; use letters, digits and . _ + -)", place, driver.name));
+  }
+  // TOML holds only UTF-8, and a registry that cannot be read back would lose every driver in it.
+  const auto storable = [](const std::string& text) { return printable(text, "\t\n") == text; };
+  if (!storable(driver.path)) throw UsageError(place + ": the path is not printable UTF-8");
+  for (const auto& [name, value] : driver.env) {
+    if (name.empty() || name.find('=') != std::string::npos || !storable(name) || !storable(value)) {
+      throw UsageError(
+          fmt::format(R"({}: "{}={}" is not a variable and a value in printable UTF-8)", place, name, value));
+    }
+  }
+  for (const auto& fault : driver.inject) {
+    try {
+      parse_fault(fault);
+    } catch (const std::invalid_argument& error) {
+      throw UsageError(fmt::format(R"({}: fault "{}": {})", place, fault, error.what()));
+    }
+  }
+}
+
+std::vector<Driver> read_registry() {
+  const fs::path path = registry_path();
+  if (std::error_code ignored; !fs::exists(path, ignored)) return {};
+  const toml::table file = read_toml(path);
+  if (file["format"].value_or(registry_format) > registry_format) {
+    throw UsageError(path.string() + " was written by a newer clrig");
+  }
+  reject_unknown_keys(file, {"format", "driver"}, "the registry");
+
+  std::vector<Driver> drivers;
+  if (!file.contains("driver")) return drivers;
+  for (const auto* entry : items_of(file.at("driver"))) {
+    Driver driver = read_driver(table_of(*entry, "driver"));
+    if (std::ranges::count(drivers, driver.name, &Driver::name) > 0) {
+      throw UsageError(
+          fmt::format(R"({}: a second driver named "{}")", place_of(entry->source()), driver.name));
+    }
+    drivers.push_back(std::move(driver));
+  }
+  return drivers;
+}
+
+void change_registry(const std::function<void(std::vector<Driver>&)>& change) {
+  const fs::path path = registry_path();
+  fs::create_directories(path.parent_path());
+  const Descriptor lock = open_file(path.string() + ".lock", O_RDWR | O_CREAT);
+  if (::flock(lock.get(), LOCK_EX) != 0) throw_errno("cannot lock " + path.string());
+
+  std::vector<Driver> drivers = read_registry();
+  change(drivers);
+  toml::array entries;
+  for (const auto& driver : drivers) entries.push_back(to_table(driver));
+  std::ostringstream text;
+  text << toml::table{{"format", registry_format}, {"driver", entries}} << '\n';
+  replace_file(path, text.str());
+}
+
+}  // namespace clrig

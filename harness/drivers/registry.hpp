@@ -1,0 +1,19 @@
+// The drivers that the user has added, in $XDG_CONFIG_HOME/clrig/drivers.toml.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "harness/drivers/driver.hpp"
+
+namespace clrig {
+
+std::vector<Driver> read_registry();
+
+// Reads, changes and writes it under a lock, so that parallel jobs lose none of each other's changes.
+void change_registry(const std::function<void(std::vector<Driver>&)>& change);
+
+// Checks its name, variables and faults. Throws UsageError, which begins with `place`.
+void check_driver(const Driver& driver, const std::string& place);
+
+}  // namespace clrig

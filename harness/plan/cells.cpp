@@ -1,0 +1,101 @@
+#include "harness/plan/cells.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <random>
+#include <tuple>
+
+#include "harness/protocol/words.hpp"
+#include "harness/support/errors.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+bool contains_ignoring_case(const std::string& text, const std::string& part) {
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  return !std::ranges::search(text, part, {}, lower, lower).empty();
+}
+
+void check_selectors(const Plan& plan, const std::vector<DriverRecord>& drivers) {
+  std::vector<Device> devices;
+  for (const auto& driver : drivers) {
+    if (is_failure(driver.outcome)) return;
+    devices.insert(devices.end(), driver.devices.begin(), driver.devices.end());
+  }
+  std::vector<std::string> ids;
+  for (const auto& device : devices) {
+    if (std::ranges::count(ids, device.id) == 0) ids.push_back(device.id);
+  }
+  for (const auto& selector : plan.devices) {
+    if (devices.empty() ||
+        std::ranges::any_of(devices, [&](const auto& one) { return selects(selector, one); }))
+      continue;
+    throw UsageError(
+        fmt::format(R"(--device: nothing matches "{}"; the devices are: {})", selector, join(ids)));
+  }
+}
+
+std::vector<std::string> chosen_devices(const Plan& plan, const DriverRecord& driver) {
+  std::vector<std::string> ids;
+  for (const auto& device : driver.devices) {
+    const auto wanted = [&](const std::string& selector) { return selects(selector, device); };
+    if (plan.devices.empty() || std::ranges::any_of(plan.devices, wanted)) ids.push_back(device.id);
+  }
+  return ids;
+}
+
+// Not std::shuffle, whose order differs between standard libraries.
+template <class T>
+void shuffle(std::vector<T>& items, std::mt19937_64& random) {
+  for (std::size_t left = items.size(); left > 1; --left) std::swap(items[left - 1], items[random() % left]);
+}
+
+}  // namespace
+
+bool selects(const std::string& selector, const Device& device) {
+  if (selector == "cpu" || selector == "gpu") return device.type == selector;
+  return selector == device.id || selector == device.id + ".0" ||
+         contains_ignoring_case(device.name, selector) || contains_ignoring_case(device.model, selector);
+}
+
+std::vector<Cell> make_cells(const Plan& plan, const Catalogue& catalogue, const std::string& host,
+                             const std::vector<DriverRecord>& drivers) {
+  check_selectors(plan, drivers);
+  std::vector<Cell> cells;
+  for (const Case& what : plan.cases) {
+    for (const auto& driver : drivers) {
+      const auto ids = chosen_devices(plan, driver);
+      if (ids.empty()) continue;
+      for (auto& devices : catalogue.scenario(what.scenario).place(what.axes, ids)) {
+        const auto key = join({host, driver.name, join(devices), what.scenario, to_text(what.axes)}, "\n");
+        cells.push_back({stable_hash(key), what, driver.name, std::move(devices)});
+      }
+    }
+  }
+  return cells;
+}
+
+std::vector<Turn> schedule(const std::vector<Cell>& cells, int trials, std::uint32_t seed) {
+  std::map<std::tuple<std::string, Axes, std::vector<std::string>>, std::vector<const Cell*>> by_case;
+  for (const Cell& cell : cells) by_case[{cell.what.scenario, cell.what.axes, cell.devices}].push_back(&cell);
+  std::vector<std::vector<const Cell*>> groups;
+  groups.reserve(by_case.size());
+  for (auto& entry : by_case) groups.push_back(std::move(entry.second));
+
+  std::mt19937_64 random(seed);
+  std::vector<Turn> turns;
+  for (int trial = 0; trial < trials; ++trial) {
+    shuffle(groups, random);
+    for (auto& group : groups) {
+      shuffle(group, random);
+      for (const Cell* cell : group) turns.push_back({cell, trial});
+    }
+  }
+  return turns;
+}
+
+}  // namespace clrig

@@ -1,0 +1,27 @@
+// From a plan's cases to cells on this host's devices, and the order of their trials.
+#pragma once
+
+#include <cstdint>
+
+#include "harness/results/run.hpp"
+#include "harness/scenarios/catalogue.hpp"
+
+namespace clrig {
+
+// A selector is a type (cpu, gpu), an id, or part of a name. "cpu.0" is the first processor alone.
+bool selects(const std::string& selector, const Device& device);
+
+// Throws UsageError for a selector that matches nothing, unless a driver failed to list its devices.
+std::vector<Cell> make_cells(const Plan& plan, const Catalogue& catalogue, const std::string& host,
+                             const std::vector<DriverRecord>& drivers);
+
+struct Turn {
+  const Cell* cell;
+  int trial;
+};
+
+// In rounds of one trial for each cell. A round takes the cases in random order, and runs a case's drivers
+// one after another in random order, so that drift falls on all drivers alike. A seed fixes the order.
+std::vector<Turn> schedule(const std::vector<Cell>& cells, int trials, std::uint32_t seed);
+
+}  // namespace clrig

@@ -1,0 +1,90 @@
+#include "harness/plan/draft.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/protocol/words.hpp"
+#include "harness/support/errors.hpp"
+#include "harness/support/text.hpp"
+#include "harness/support/toml.hpp"
+
+namespace clrig {
+namespace {
+
+Placed<Value> value_of(const toml::node& node, std::string_view key) {
+  std::string place = place_of(node.source());
+  if (const auto* text = node.as_string()) return {text->get(), place};
+  if (const auto* flag = node.as_boolean()) return {flag->get(), place};
+  if (const auto* integer = node.as_integer()) return {integer->get(), place};
+  if (const auto* number = node.as_floating_point()) return {number_value(number->get()), place};
+  throw UsageError(fmt::format(R"({}: a value of "{}" must be a number, text, true or false)", place, key));
+}
+
+std::vector<const toml::node*> some_items_of(const toml::node& node, std::string_view key) {
+  auto items = items_of(node);
+  if (items.empty())
+    throw UsageError(fmt::format(R"({}: "{}" is an empty list)", place_of(node.source()), key));
+  return items;
+}
+
+[[noreturn]] void reject_unnamed_case(const toml::table& table) {
+  for (const auto& [key, value] : table) {
+    const std::string hint = suggestion(key.str(), {"scenario"});
+    if (!hint.starts_with("did you")) continue;
+    throw UsageError(
+        fmt::format(R"({}: a case has no key "{}"; {})", place_of(key.source()), key.str(), hint));
+  }
+  throw UsageError(place_of(table.source()) +
+                   R"(: a case needs a scenario, such as scenario = "contention")");
+}
+
+DraftCase read_case(const toml::node& node) {
+  const auto* table = node.as_table();
+  if (table == nullptr)
+    throw UsageError(place_of(node.source()) + ": a case is a table; begin it with [[case]]");
+  const auto* scenario = table->get("scenario");
+  if (scenario == nullptr) reject_unnamed_case(*table);
+
+  DraftCase draft{{text_of(*scenario, "scenario"), place_of(scenario->source())}};
+  for (const auto& [key, values] : *table) {
+    if (key == "scenario") continue;
+    Sweep& sweep = draft.sweeps.emplace_back(Sweep{std::string(key.str()), place_of(key.source())});
+    for (const auto* item : some_items_of(values, key)) sweep.values.push_back(value_of(*item, key));
+  }
+  return draft;
+}
+
+}  // namespace
+
+Draft read_plan_file(const fs::path& path) {
+  const toml::table file = read_toml(path);
+  reject_unknown_keys(file, {"drivers", "devices", "trials", "hang_after", "seed", "case"}, "a plan");
+  if (!file.contains("case")) throw UsageError(path.string() + ": the plan has no [[case]]");
+
+  const auto each = [&](const char* key) {
+    return file.contains(key) ? some_items_of(file.at(key), key) : std::vector<const toml::node*>{};
+  };
+  const auto setting = [&](const char* key) {
+    return file.contains(key) ? std::optional(value_of(file.at(key), key)) : std::nullopt;
+  };
+  Draft draft{.trials = setting("trials"), .hang_after = setting("hang_after"), .seed = setting("seed")};
+  for (const auto* item : each("drivers"))
+    draft.drivers.push_back({text_of(*item, "drivers"), place_of(item->source())});
+  for (const auto* item : each("devices")) draft.devices.push_back(text_of(*item, "devices"));
+  for (const auto* item : each("case")) draft.cases.push_back(read_case(*item));
+  return draft;
+}
+
+Sweep parse_set_flag(const std::string& text) {
+  Sweep sweep{.place = "--set " + text};
+  const auto equals = text.find('=');
+  if (equals == std::string::npos) throw UsageError(sweep.place + ": expected AXIS=VALUE or AXIS=V1,V2");
+  sweep.axis = trim(std::string_view(text).substr(0, equals));
+  for (const auto& value : split(text.substr(equals + 1), ',')) {
+    sweep.values.push_back({std::string(trim(value)), sweep.place});
+  }
+  return sweep;
+}
+
+}  // namespace clrig

@@ -1,0 +1,51 @@
+// A plan as the user wrote it, in a file or in flags. Everything remembers its place, for error messages.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/protocol/axes.hpp"
+#include "harness/protocol/posix.hpp"
+
+namespace clrig {
+
+// `place` is "plan.toml:7" or a flag.
+template <class T>
+struct Placed {
+  T value;
+  std::string place;
+};
+
+struct Sweep {
+  std::string axis;
+  std::string place;
+  // From a flag they are all text, and take their type from the axis.
+  std::vector<Placed<Value>> values;
+};
+
+struct DraftCase {
+  Placed<std::string> scenario;
+  std::vector<Sweep> sweeps;
+};
+
+struct Draft {
+  std::vector<Placed<std::string>> drivers;
+  std::vector<std::string> devices;
+  std::optional<Placed<Value>> trials;
+  std::optional<Placed<Value>> hang_after;
+  std::optional<Placed<Value>> seed;
+  std::vector<DraftCase> cases;
+  // From --set. Each replaces that axis in every case that has it.
+  std::vector<Sweep> overrides;
+};
+
+inline std::optional<Placed<Value>> from_flag(const std::optional<std::string>& text, const char* flag) {
+  return text ? std::optional(Placed<Value>{*text, flag}) : std::nullopt;
+}
+
+// Both throw UsageError.
+Draft read_plan_file(const fs::path& path);
+Sweep parse_set_flag(const std::string& text);
+
+}  // namespace clrig

@@ -1,0 +1,60 @@
+// A plan after validation, with its sweeps multiplied out and every default filled in.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/protocol/axes.hpp"
+
+namespace clrig {
+
+struct Case {
+  std::string scenario;
+  Axes axes;
+
+  bool operator==(const Case&) const = default;
+  static void fields(auto& self, auto&& field) {
+    field("scenario", self.scenario);
+    field("axes", self.axes);
+  }
+};
+
+struct Plan {
+  // The first is the baseline.
+  std::vector<std::string> drivers;
+  // False if they are just those that were found. One that was asked for must run.
+  bool drivers_named = false;
+  // Selectors. Empty for all devices.
+  std::vector<std::string> devices;
+  int trials = 0;
+  double hang_after_s = 0;
+  std::vector<Case> cases;
+
+  static void fields(auto& self, auto&& field) {
+    field("drivers", self.drivers);
+    field("drivers_named", self.drivers_named);
+    field("devices", self.devices);
+    field("trials", self.trials);
+    field("hang_after_s", self.hang_after_s);
+    field("cases", self.cases);
+  }
+};
+
+// A case under one driver, on one device or several at once.
+struct Cell {
+  std::string id;
+  Case what;
+  std::string driver;
+  std::vector<std::string> devices;
+
+  [[nodiscard]] std::string trial_id(int trial) const { return id + '-' + std::to_string(trial); }
+
+  static void fields(auto& self, auto&& field) {
+    field("id", self.id);
+    Case::fields(self.what, field);
+    field("driver", self.driver);
+    field("devices", self.devices);
+  }
+};
+
+}  // namespace clrig

@@ -1,0 +1,195 @@
+#include "harness/plan/validate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "harness/drivers/discovery.hpp"
+#include "harness/protocol/words.hpp"
+#include "harness/support/errors.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+constexpr int default_trials = 10;
+// Far more than could ever be run; a guard against a sweep that would exhaust memory first.
+constexpr std::size_t most_cases = 100'000;
+
+std::optional<double> number_in(const Value& value) {
+  return std::holds_alternative<bool>(value) ? std::nullopt : parse_number<double>(to_text(value));
+}
+
+Value checked(const Axis& axis, const Placed<Value>& given) {
+  const std::string text = to_text(given.value);
+  if (axis.type == AxisType::choice) {
+    if (std::ranges::count(axis.choices, text) > 0) return text;
+    throw UsageError(
+        fmt::format(R"({}: no {} "{}"; {})", given.place, axis.name, text, suggestion(text, axis.choices)));
+  }
+  const bool whole = axis.type == AxisType::integer;
+  if (const auto number = number_in(given.value); number && number >= axis.min && number <= axis.max) {
+    if (Value value = number_value(*number); !whole || std::holds_alternative<std::int64_t>(value))
+      return value;
+  }
+  throw UsageError(
+      fmt::format(R"({}: "{}" takes {}, not "{}")", given.place, axis.name, accepted_by(axis), text));
+}
+
+// Multiplies out one case.
+class Expansion {
+ public:
+  Expansion(const DraftCase& draft, const std::vector<Sweep>& overrides, const Catalogue& catalogue)
+      : draft_(&draft),
+        overrides_(&overrides),
+        catalogue_(&catalogue),
+        scenario_(&catalogue.scenario(draft.scenario.value, draft.scenario.place)) {}
+
+  std::vector<Axes> run() {
+    std::vector<Axes> all;
+    for (const Axes& outer : multiply({{}}, scenario_->axes)) {
+      const WorkloadInfo* workload = catalogue_->workload_of(outer);
+      for (auto& axes : workload != nullptr ? multiply({outer}, workload->axes) : std::vector{outer}) {
+        all.push_back(std::move(axes));
+      }
+      check_size(all.size());
+    }
+    for (const auto& sweep : draft_->sweeps) {
+      if (!has_axis(sweep.axis) && !displaced(sweep.axis)) reject(sweep);
+    }
+    return all;
+  }
+
+  // After run().
+  [[nodiscard]] bool has_axis(const std::string& name) const { return axes_seen_.contains(name); }
+
+  [[noreturn]] void reject(const Sweep& sweep) const {
+    std::string hint = suggestion(sweep.axis, {axes_seen_.begin(), axes_seen_.end()});
+    if (const auto owners = owners_of(sweep.axis); !owners.empty())
+      hint = "it needs workload " + join(owners, " or ");
+    if (sweep.axis == "trials" || sweep.axis == "drivers") {
+      hint = fmt::format("use --{}, or put it above the first [[case]]",
+                         sweep.axis == "trials" ? "trials" : "driver");
+    }
+    throw UsageError(fmt::format(R"({}: scenario "{}" has no axis "{}"; {})", sweep.place, scenario_->name,
+                                 sweep.axis, hint));
+  }
+
+ private:
+  static const Sweep* find(const std::vector<Sweep>& sweeps, const std::string& axis) {
+    const auto found = std::ranges::find(sweeps, axis, &Sweep::axis);
+    return found == sweeps.end() ? nullptr : &*found;
+  }
+
+  [[nodiscard]] std::vector<std::string> owners_of(const std::string& axis) const {
+    std::vector<std::string> owners;
+    for (const auto& workload : catalogue_->workloads()) {
+      if (std::ranges::count(workload.axes, axis, &Axis::name) > 0) owners.push_back(workload.name);
+    }
+    return has_axis("workload") ? owners : std::vector<std::string>{};
+  }
+
+  // The axis of a workload that --set has replaced.
+  [[nodiscard]] bool displaced(const std::string& axis) const {
+    return find(*overrides_, "workload") != nullptr && !owners_of(axis).empty();
+  }
+
+  void check_size(std::size_t size) const {
+    if (size <= most_cases) return;
+    throw UsageError(
+        fmt::format("{}: the sweeps make over {} combinations", draft_->scenario.place, most_cases));
+  }
+
+  [[nodiscard]] std::vector<Value> values_of(const Axis& axis) const {
+    const Sweep* sweep = find(*overrides_, axis.name);
+    if (sweep == nullptr) sweep = find(draft_->sweeps, axis.name);
+    if (sweep == nullptr) return {axis.standard};
+    std::vector<Value> values;
+    values.reserve(sweep->values.size());
+    for (const auto& given : sweep->values) values.push_back(checked(axis, given));
+    return values;
+  }
+
+  std::vector<Axes> multiply(std::vector<Axes> product, const std::vector<Axis>& axes) {
+    for (const Axis& axis : axes) {
+      axes_seen_.insert(axis.name);
+      const auto values = values_of(axis);
+      check_size(product.size() * values.size());
+      std::vector<Axes> longer;
+      for (const Axes& partial : product) {
+        for (const Value& value : values) longer.emplace_back(partial).emplace(axis.name, value);
+      }
+      product = std::move(longer);
+    }
+    return product;
+  }
+
+  const DraftCase* draft_;
+  const std::vector<Sweep>* overrides_;
+  const Catalogue* catalogue_;
+  const Scenario* scenario_;
+  std::set<std::string> axes_seen_;
+};
+
+std::vector<Case> expand(const Draft& draft, const Catalogue& catalogue) {
+  std::vector<Case> cases;
+  std::set<std::pair<std::string, Axes>> seen;
+  std::vector<Expansion> expansions;
+  for (const auto& written : draft.cases) {
+    for (auto& axes : expansions.emplace_back(written, draft.overrides, catalogue).run()) {
+      if (seen.emplace(written.scenario.value, axes).second)
+        cases.push_back({written.scenario.value, std::move(axes)});
+    }
+  }
+  for (const auto& sweep : draft.overrides) {
+    if (std::ranges::count(draft.overrides, sweep.axis, &Sweep::axis) > 1) {
+      throw UsageError(fmt::format(R"({}: "{}" is set twice; a sweep is written {}=V1,V2)", sweep.place,
+                                   sweep.axis, sweep.axis));
+    }
+    if (std::ranges::none_of(expansions, [&](const auto& one) { return one.has_axis(sweep.axis); })) {
+      expansions.front().reject(sweep);
+    }
+  }
+  return cases;
+}
+
+std::vector<std::string> choose_drivers(const Draft& draft, const std::vector<Driver>& known) {
+  std::vector<std::string> names;
+  for (const auto& [name, place] : draft.drivers) {
+    if (std::ranges::count(names, name) > 0)
+      throw UsageError(fmt::format(R"({}: driver "{}" is named twice)", place, name));
+    names.push_back(driver_named(known, name, place).name);
+  }
+  for (const auto& driver : known) {
+    if (draft.drivers.empty() && driver.inject.empty()) names.push_back(driver.name);
+  }
+  return names;
+}
+
+std::optional<double> setting(const Axis& axis, const std::optional<Placed<Value>>& given) {
+  return given ? number_in(checked(axis, *given)) : std::nullopt;
+}
+
+}  // namespace
+
+Plan validate(const Draft& draft, const Catalogue& catalogue, const std::vector<Driver>& known) {
+  const auto trials = setting(integer_axis("trials", default_trials, {1, 1e6}, ""), draft.trials);
+  return {.drivers = choose_drivers(draft, known),
+          .drivers_named = !draft.drivers.empty(),
+          .devices = draft.devices,
+          .trials = static_cast<int>(trials.value_or(default_trials)),
+          .hang_after_s = hang_after_of(draft).value_or(default_hang_after.count()),
+          .cases = expand(draft, catalogue)};
+}
+
+std::optional<std::uint32_t> seed_of(const Draft& draft) {
+  const auto seed = setting(integer_axis("seed", 0, {0, UINT32_MAX}, ""), draft.seed);
+  return seed ? std::optional(static_cast<std::uint32_t>(*seed)) : std::nullopt;
+}
+
+std::optional<double> hang_after_of(const Draft& draft) {
+  return setting(number_axis("hang_after", 0, {0.1, 86400}, ""), draft.hang_after);
+}
+
+}  // namespace clrig

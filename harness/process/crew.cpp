@@ -1,0 +1,104 @@
+#include "harness/process/crew.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "harness/process/interrupts.hpp"
+#include "harness/process/stacks.hpp"
+
+namespace clrig {
+namespace {
+
+// When a whole crew hangs, the first few stacks tell all there is, and each costs time.
+constexpr int most_stacks = 8;
+
+// Raised no further than needed, since later keepers pass the limit on to the processes under test.
+void make_room_for(std::size_t participants) {
+  const rlim_t needed = (3 * participants) + 64;
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) return;
+  limit.rlim_cur = std::min(needed, limit.rlim_max);
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+Participant& Crew::start(Launch launch) {
+  make_room_for(members_.size() + 1);
+  Participant& member =
+      members_.emplace_back(scratch() / std::to_string(members_.size()), std::move(launch), hang_after_);
+  keeper_.channel().send(member.spawn_order());
+  wait_until([&] { return member.pid_ != 0 || refusal_; });
+  if (const auto refusal = std::exchange(refusal_, std::nullopt)) throw std::runtime_error(*refusal);
+  return member;
+}
+
+void Crew::finish(Participant& worker) {
+  worker.tell(Finish{});
+  wait_until([&] { return worker.is_done(); });
+}
+
+bool Crew::wait_until(const std::function<bool()>& done, Time deadline) {
+  std::vector<pollfd> watched;
+  while (!done()) {
+    if (Clock::now() >= deadline) return false;
+    watched.clear();
+    for (const auto& member : members_) member.watch(watched);
+    watched.push_back({keeper_.channel().descriptor(), POLLIN, 0});
+    wait_for_events(watched, std::min(deadline, next_look_));
+
+    for (std::size_t i = 0; i < members_.size(); ++i) {
+      if (watched[2 * i].revents != 0 || watched[(2 * i) + 1].revents != 0) members_[i].read_input();
+    }
+    if (watched.back().revents != 0) read_keeper();
+    if (Clock::now() >= next_look_) look_for_hangs();
+  }
+  return true;
+}
+
+void Crew::read_keeper() {
+  while (const auto report = keeper_.channel().poll()) {
+    if (const auto* spawned = std::get_if<Spawned>(&*report)) {
+      members_.back().pid_ = spawned->pid;
+    } else if (const auto* refused = std::get_if<Refused>(&*report)) {
+      refusal_ = refused->message;
+    } else if (const auto* exited = std::get_if<Exited>(&*report)) {
+      for (auto& member : members_) {
+        if (member.pid_ != exited->pid || member.exited_) continue;
+        member.on_exit(exited->wait_status);
+        if (!member.failed_) advanced_ = Clock::now();
+      }
+    }
+  }
+  // A scheduler that ends a job signals all its processes, clrig among them. That is no driver's crash.
+  throw_if_interrupted();
+  if (!keeper_.channel().is_open()) throw std::runtime_error("the keeper process was killed");
+}
+
+void Crew::look_for_hangs() {
+  const Time now = Clock::now();
+  const Seconds interval = std::min(hang_after_ / 8, Seconds(0.25));
+  // After clrig itself was held up (a suspended job, say), the silence so far proves nothing.
+  if (Seconds(now - next_look_) > hang_after_ / 2) advanced_ = now;
+  for (auto& member : members_) {
+    if (member.changed_phase()) advanced_ = now;
+  }
+  for (auto& member : members_) {
+    if (!member.check_for_hang(advanced_)) continue;
+    if (stacks_taken_++ < most_stacks) member.stacks_ = stacks_of(member.pid_);
+    keeper_.channel().send(Kill{member.pid_, SIGKILL});
+  }
+  next_look_ = Clock::now() + ticks(interval);
+}
+
+ToolResult run_tool(std::vector<std::string> arguments, Environment environment) {
+  Crew crew;
+  const Participant& tool = crew.start({std::move(arguments), std::move(environment), false});
+  crew.wait_until([&] { return tool.is_done(); });
+  const auto& failed = tool.failed();
+  return {failed ? std::optional(failed->failure.message) : std::nullopt, tool.output()};
+}
+
+}  // namespace clrig

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "harness/process/keeper.hpp"
+#include "harness/process/participant.hpp"
+
+namespace clrig {
+
+inline constexpr Seconds default_hang_after{20};
+
+// Some processes under one keeper and one event loop. None outlives the crew.
+class Crew {
+ public:
+  explicit Crew(Seconds hang_after = default_hang_after) : hang_after_(hang_after) {}
+
+  Participant& start(Launch launch);
+
+  // Runs the event loop until `done` holds or the deadline passes, and returns done(). A worker that hangs
+  // meanwhile has its stacks taken and is killed, so waiting for workers needs no deadline.
+  bool wait_until(const std::function<bool()>& done, Time deadline = Time::max());
+
+  // Gives a worker an order and waits for the answer. Absent if the worker failed.
+  template <class R>
+  std::optional<R> ask(Participant& worker, const Order& order) {
+    worker.tell(order);
+    wait_until([&] { return worker.has<R>() || worker.is_done(); });
+    return worker.take<R>();
+  }
+
+  // Tells a worker to finish, and waits until it has or has failed.
+  void finish(Participant& worker);
+
+  // Kills what is left. False if something would not die.
+  bool dismiss() { return keeper_.dismiss(busy_allowance * std::max(hang_after_, Seconds(2))); }
+
+  [[nodiscard]] const fs::path& scratch() const { return keeper_.scratch(); }
+
+ private:
+  void read_keeper();
+  void look_for_hangs();
+
+  Seconds hang_after_;
+  Keeper keeper_;
+  std::deque<Participant> members_;
+  std::optional<std::string> refusal_;
+  Time next_look_;
+  Time advanced_;
+  int stacks_taken_ = 0;
+};
+
+struct ToolResult {
+  // Absent on success; otherwise, say, "exited with status 1".
+  std::optional<std::string> problem;
+  std::string output;
+};
+
+// Runs a program that is not under test, such as Python, to its end.
+ToolResult run_tool(std::vector<std::string> arguments, Environment environment = own_environment());
+
+}  // namespace clrig

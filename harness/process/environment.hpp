@@ -1,0 +1,18 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "harness/protocol/posix.hpp"
+
+namespace clrig {
+
+using Environment = std::map<std::string, std::string>;
+
+Environment own_environment();
+
+// Every executable of that name on PATH, in order.
+std::vector<fs::path> find_programs(const std::string& name);
+
+}  // namespace clrig

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "harness/protocol/channel.hpp"
+#include "harness/protocol/clock.hpp"
+#include "harness/protocol/keeper_messages.hpp"
+
+namespace clrig {
+
+// The harness's end of a keeper process (keeper_main.cpp). With nothing spawned, it is simply a scratch
+// folder that goes away even if clrig is killed.
+class Keeper {
+ public:
+  Keeper();
+  Keeper(const Keeper&) = delete;
+  Keeper& operator=(const Keeper&) = delete;
+  ~Keeper();
+
+  [[nodiscard]] const fs::path& scratch() const { return scratch_; }
+  [[nodiscard]] Channel<KeeperReport, KeeperOrder>& channel() { return channel_; }
+
+  // Has it kill what is left. False if something still lives after `patience`: a process stuck in the kernel.
+  bool dismiss(Seconds patience);
+
+ private:
+  Channel<KeeperReport, KeeperOrder> channel_;
+  fs::path scratch_;
+  int pid_ = 0;
+};
+
+}  // namespace clrig

@@ -1,0 +1,63 @@
+#include "harness/process/procfs.hpp"
+
+#include <cstdlib>
+#include <ctime>
+#include <map>
+
+#include "harness/protocol/posix.hpp"
+#include "harness/protocol/words.hpp"
+
+namespace clrig {
+namespace {
+
+std::optional<int> parent_of(const fs::path& process) {
+  // "pid (name) state parent ...", where the name may hold anything.
+  const std::string stat = read_file(process / "stat").value_or("");
+  const auto name_end = stat.rfind(')');
+  if (name_end == std::string::npos) return std::nullopt;
+  const auto fields = split(std::string_view(stat).substr(name_end), ' ');
+  return fields.size() > 2 ? parse_number<int>(fields[2]) : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<int> descendants_of(int pid) {
+  std::multimap<int, int> children;
+  std::error_code error;
+  for (fs::directory_iterator entry("/proc", error), end; !error && entry != end; entry.increment(error)) {
+    const auto child = parse_number<int>(entry->path().filename().string());
+    if (!child) continue;
+    if (const auto parent = parent_of(entry->path())) children.emplace(*parent, *child);
+  }
+  std::vector<int> family{pid};
+  for (std::size_t i = 0; i < family.size(); ++i) {
+    while (const auto child = children.extract(family[i])) family.push_back(child.mapped());
+  }
+  family.erase(family.begin());
+  return family;
+}
+
+std::optional<Seconds> cpu_time_of(int pid) {
+  clockid_t clock{};
+  timespec time{};
+  if (::clock_getcpuclockid(pid, &clock) != 0 || ::clock_gettime(clock, &time) != 0) return std::nullopt;
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+std::optional<double> host_memory_mib_of(int pid) {
+  const fs::path process = fs::path("/proc") / std::to_string(pid);
+  auto maps = read_file(process / "smaps_rollup");
+  if (!maps) maps = read_file(process / "smaps");
+  return sum_mib(maps.value_or(""), "Pss");
+}
+
+std::optional<double> sum_mib(std::string_view text, std::string_view key) {
+  const std::string label = std::string(key) + ':';
+  std::optional<double> sum;
+  for (const auto& line : split(text, '\n')) {
+    if (line.starts_with(label)) sum = sum.value_or(0) + (std::strtod(&line[label.size()], nullptr) / 1024);
+  }
+  return sum;
+}
+
+}  // namespace clrig

@@ -1,0 +1,24 @@
+// What can be seen of a process from outside. Each is absent once the process has gone.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "harness/protocol/clock.hpp"
+
+namespace clrig {
+
+// Parents before their children.
+std::vector<int> descendants_of(int pid);
+
+// Of all its threads.
+std::optional<Seconds> cpu_time_of(int pid);
+
+// Proportional set size: pages shared between processes, like the driver's code, are divided among them.
+std::optional<double> host_memory_mib_of(int pid);
+
+// The sum of the lines "KEY: n kB" in a file like /proc/meminfo; absent if there are none.
+std::optional<double> sum_mib(std::string_view text, std::string_view key);
+
+}  // namespace clrig

@@ -1,0 +1,30 @@
+#include "harness/process/watchdog.hpp"
+
+#include <algorithm>
+
+namespace clrig {
+namespace {
+
+// Above a driver's idle polling threads, and below the share of one in 256 busy processes on two cores.
+constexpr double busy_share = 0.005;
+
+}  // namespace
+
+std::optional<Seconds> Watchdog::check(const Pulse& pulse) {
+  if (!progressed_ || pulse.beats != progressed_->beats || pulse.told_to_wait) {
+    progressed_ = pulse;
+    mark_ = pulse;
+    busy_ = true;
+    return std::nullopt;
+  }
+  // Judged over halves of the limit, so that work done just before a deadlock does not count.
+  if (const Seconds stretch = pulse.now - mark_.now; stretch >= hang_after_ / 2) {
+    busy_ = pulse.cpu_time - mark_.cpu_time > busy_share * stretch;
+    mark_ = pulse;
+  }
+  const Seconds stalled = pulse.now - std::max(progressed_->now, pulse.peers_advanced);
+  if (stalled < hang_after_ * (busy_ ? busy_allowance : 1)) return std::nullopt;
+  return pulse.now - progressed_->now;
+}
+
+}  // namespace clrig

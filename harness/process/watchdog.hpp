@@ -1,0 +1,40 @@
+// Tells a hang from slowness. A hang is no progress at all, from a process that has not been told to wait.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "harness/protocol/clock.hpp"
+
+namespace clrig {
+
+// A process that is using CPU may be compiling, or spinning on a long kernel, so it gets this much longer.
+inline constexpr int busy_allowance = 5;
+
+struct Pulse {
+  Time now;
+  // Changes with any progress.
+  std::uint64_t beats = 0;
+  bool told_to_wait = false;
+  Seconds cpu_time{};
+  // When any process of the trial last changed phase. Drivers start and end processes one at a time, so
+  // while that queue moves, those behind are not stuck. It cannot move for ever.
+  Time peers_advanced;
+};
+
+class Watchdog {
+ public:
+  explicit Watchdog(Seconds hang_after) : hang_after_(hang_after) {}
+
+  // For how long the process has made no progress, once that is too long.
+  std::optional<Seconds> check(const Pulse& pulse);
+
+ private:
+  Seconds hang_after_;
+  std::optional<Pulse> progressed_;
+  // The start of the stretch over which CPU use is being judged.
+  Pulse mark_;
+  bool busy_ = false;
+};
+
+}  // namespace clrig

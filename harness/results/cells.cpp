@@ -1,0 +1,66 @@
+#include "harness/results/cells.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+namespace clrig {
+namespace {
+
+std::string ids_of(const Trial& trial) {
+  std::string ids;
+  for (const auto& device : trial.devices) ids += (ids.empty() ? "" : "+") + device.name.id;
+  return ids;
+}
+
+auto key_of(const Trial& trial) {
+  Axes others = trial.axes;
+  const auto take = [&](const char* name) {
+    auto axis = others.extract(name);
+    return axis ? axis.mapped() : Value{};
+  };
+  const Value workload = take("workload");
+  const Value processes = take("processes");
+  // Sweeps run over `processes`, so it varies fastest.
+  return std::tuple(trial.scenario, workload, trial.host, trial.device.id, others, processes, ids_of(trial),
+                    trial.driver.name, trial.driver.version);
+}
+
+}  // namespace
+
+std::size_t CellTrials::count(Outcome outcome) const {
+  return static_cast<std::size_t>(std::ranges::count(trials, outcome, &Trial::outcome));
+}
+
+std::size_t CellTrials::failures() const {
+  return static_cast<std::size_t>(std::ranges::count_if(trials, is_failure, &Trial::outcome));
+}
+
+std::vector<double> CellTrials::values(std::string_view metric) const {
+  std::vector<double> found;
+  for (const Trial* trial : trials) {
+    const auto value = trial->metrics.find(metric);
+    if (trial->outcome == Outcome::pass && value != trial->metrics.end()) found.push_back(value->second);
+  }
+  return found;
+}
+
+std::string CellTrials::device_ids() const {
+  return ids_of(first());
+}
+
+std::string CellTrials::title() const {
+  if (first().scenario == discovery_scenario) return "listing devices";
+  return first().scenario + ' ' + to_text(first().axes) + " on " + device_ids();
+}
+
+std::vector<CellTrials> group_by_cell(const std::vector<const Trial*>& trials) {
+  std::map<decltype(key_of(Trial{})), CellTrials> by_key;
+  for (const Trial* trial : trials) by_key[key_of(*trial)].trials.push_back(trial);
+  std::vector<CellTrials> cells;
+  cells.reserve(by_key.size());
+  for (auto& entry : by_key) cells.push_back(std::move(entry.second));
+  return cells;
+}
+
+}  // namespace clrig

@@ -1,0 +1,82 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "harness/protocol/words.hpp"
+#include "harness/results/export.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+// Text stays text: a spreadsheet would run a field that begins like a formula.
+std::string text_field(std::string_view raw) {
+  std::string text = printable(raw, "\n");
+  if (text.find_first_of("=+-@") == text.find_first_not_of(" \n") && !trim(text).empty())
+    text.insert(0, 1, '\'');
+  if (text.find_first_of(",\"\n") == std::string::npos) return text;
+  return '"' + join(split(text, '"'), "\"\"") + '"';
+}
+
+std::string number_field(const auto& number) {
+  return number ? fmt::format("{}", *number) : "";
+}
+
+std::vector<std::string> fixed_fields(const Trial& trial) {
+  const Failure failure = trial.failure.value_or(Failure{});
+  std::vector<std::string> ids;
+  ids.reserve(trial.devices.size());
+  for (const auto& device : trial.devices) ids.push_back(device.name.id);
+  return {text_field(trial.id),
+          text_field(trial.scenario),
+          std::to_string(trial.trial),
+          text_field(trial.host),
+          text_field(trial.started),
+          text_field(trial.driver.name),
+          text_field(trial.driver.version),
+          text_field(join(ids, " ")),
+          text_field(trial.device.model),
+          text_field(name_of(trial.outcome)),
+          trial.emulated ? "true" : "false",
+          trial.failure ? text_field(name_of(failure.phase)) : "",
+          text_field(failure.call.value_or("")),
+          number_field(failure.code),
+          number_field(failure.signal),
+          text_field(failure.signature),
+          text_field(failure.message)};
+}
+
+std::string axis_field(const Axes& axes, const std::string& name) {
+  const auto found = axes.find(name);
+  if (found == axes.end()) return "";
+  const auto* text = std::get_if<std::string>(&found->second);
+  return text != nullptr ? text_field(*text) : to_text(found->second);
+}
+
+}  // namespace
+
+std::string to_csv(const Run& run) {
+  std::set<std::string> axes;
+  std::set<std::string> metrics;
+  for (const Trial* trial : run.records()) {
+    for (const auto& axis : trial->axes) axes.insert(axis.first);
+    for (const auto& metric : trial->metrics) metrics.insert(metric.first);
+  }
+
+  std::string csv =
+      "id,scenario,trial,host,started,driver,driver_version,device,device_model,outcome,emulated,"
+      "phase,call,code,signal,signature,message";
+  for (const auto& name : axes) csv += ',' + text_field(name);
+  for (const auto& name : metrics) csv += ',' + text_field(name);
+  for (const Trial* trial : run.records()) {
+    csv += '\n' + join(fixed_fields(*trial), ",");
+    for (const auto& name : axes) csv += ',' + axis_field(trial->axes, name);
+    for (const auto& name : metrics) {
+      const auto found = trial->metrics.find(name);
+      csv += found == trial->metrics.end() ? "," : fmt::format(",{}", found->second);
+    }
+  }
+  return csv + '\n';
+}
+
+}  // namespace clrig

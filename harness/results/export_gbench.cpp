@@ -1,0 +1,65 @@
+#include <fmt/format.h>
+
+#include "harness/protocol/json.hpp"
+#include "harness/results/cells.hpp"
+#include "harness/results/export.hpp"
+
+namespace clrig {
+namespace {
+
+// The driver comes last, so that compare.py can set two drivers side by side with a filter.
+std::string name_for(const CellTrials& cell) {
+  const Trial& trial = cell.first();
+  std::string name = trial.scenario;
+  for (const auto& [axis, value] : trial.axes) name += fmt::format("/{}:{}", axis, to_text(value));
+  return fmt::format("{}/device:{}/driver:{}", name, cell.device_ids(), trial.driver.name);
+}
+
+Json repetition(const Trial& trial, const CellTrials& cell, std::size_t family) {
+  const std::string name = name_for(cell);
+  Json entry{{"name", name},
+             {"family_index", family},
+             {"per_family_instance_index", 0},
+             {"run_name", name},
+             {"run_type", "iteration"},
+             {"repetitions", cell.trials.size()},
+             {"repetition_index", trial.trial},
+             {"threads", 1},
+             {"iterations", 1}};
+  if (trial.emulated) entry["label"] = "emulated";
+  if (trial.failure) {
+    // With no time at all, since a zero would read as a speed-up.
+    entry["error_occurred"] = true;
+    entry["error_message"] = fmt::format("{}: {}", name_of(trial.outcome), trial.failure->message);
+  }
+  if (const auto rate = trial.metrics.find("throughput"); rate != trial.metrics.end()) {
+    entry["real_time"] = 1e9 / rate->second;
+    entry["cpu_time"] = 1e9 / rate->second;
+    entry["time_unit"] = "ns";
+    entry["items_per_second"] = rate->second;
+  }
+  for (const auto& [metric, value] : trial.metrics) entry[metric] = value;
+  return entry;
+}
+
+}  // namespace
+
+std::string to_gbench(const Run& run) {
+  Json context{{"executable", "clrig"}, {"json_schema_version", 1}};
+  if (!run.manifest.sittings.empty()) {
+    const Sitting& sitting = run.manifest.sittings.front();
+    context["date"] = sitting.started;
+    context["host_name"] = sitting.host.name;
+    context["num_cpus"] = sitting.host.cores;
+    context["clrig_version"] = sitting.clrig_version;
+  }
+  Json benchmarks = Json::array();
+  std::size_t family = 0;
+  for (const auto& cell : group_by_cell(run.records())) {
+    for (const Trial* trial : cell.trials) benchmarks.push_back(repetition(*trial, cell, family));
+    ++family;
+  }
+  return dump({{"context", context}, {"benchmarks", benchmarks}}, 2) + '\n';
+}
+
+}  // namespace clrig

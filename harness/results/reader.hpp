@@ -1,0 +1,24 @@
+#pragma once
+
+#include "harness/results/run.hpp"
+
+namespace clrig {
+
+inline constexpr const char* manifest_file = "run.json";
+inline constexpr const char* journal_file = "trials.jsonl";
+inline constexpr const char* evidence_folder = "evidence";
+inline constexpr const char* report_file = "report.html";
+
+// Throws UsageError, naming the file and line. A last line that was cut short is not a trial, and is left
+// out.
+Run read_run(const fs::path& folder);
+// Refuses a run that is given twice, since its trials would count twice.
+std::vector<Run> read_runs(const std::vector<std::string>& folders);
+
+// How much of a journal's text is whole trials.
+std::size_t whole_length(std::string_view journal);
+
+// The stacks in a trial's evidence, if any. Reads nothing outside the run, whatever the record says.
+std::string read_stacks(const Run& run, const Trial& trial);
+
+}  // namespace clrig

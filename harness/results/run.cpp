@@ -1,0 +1,45 @@
+#include "harness/results/run.hpp"
+
+#include <algorithm>
+
+namespace clrig {
+
+std::size_t Run::planned() const {
+  return manifest.cells.size() * static_cast<std::size_t>(manifest.plan.trials);
+}
+
+std::size_t Run::recorded() const {
+  return cell_trials().size();
+}
+
+std::vector<const Trial*> Run::cell_trials() const {
+  std::vector<const Trial*> some;
+  for (const auto& trial : trials) {
+    if (trial.scenario != discovery_scenario) some.push_back(&trial);
+  }
+  return some;
+}
+
+std::vector<const Trial*> Run::records() const {
+  std::vector<const Trial*> all;
+  all.reserve(trials.size());
+  for (const auto& trial : trials) all.push_back(&trial);
+  for (const auto& sitting : manifest.sittings) {
+    for (const auto& incident : sitting.incidents) all.push_back(&incident);
+  }
+  return all;
+}
+
+const Metric* Run::metric(std::string_view name) const {
+  const auto found = std::ranges::find(manifest.metrics, name, &Metric::name);
+  return found == manifest.metrics.end() ? nullptr : &*found;
+}
+
+const Metric* Run::rate_metric(const Axes& axes) const {
+  const auto workload = axes.find("workload");
+  if (workload == axes.end()) return nullptr;
+  const auto name = manifest.rate_metrics.find(to_text(workload->second));
+  return name == manifest.rate_metrics.end() ? nullptr : metric(name->second);
+}
+
+}  // namespace clrig

@@ -1,0 +1,104 @@
+// A run as it is stored: run.json and the trials. docs/runs.md describes each field.
+#pragma once
+
+#include <cstdint>
+
+#include "harness/drivers/host.hpp"
+#include "harness/plan/plan.hpp"
+#include "harness/results/trial.hpp"
+
+namespace clrig {
+
+inline constexpr int run_format = 1;
+
+struct DriverRecord {
+  std::string name;
+  std::string version;
+  std::string platform;
+  std::string library;
+  std::string build_id;
+  std::string loader;
+  Environment env;
+  std::vector<std::string> inject;
+  bool emulated = false;
+  // Of listing its devices.
+  Outcome outcome = Outcome::harness_error;
+  std::optional<Failure> failure;
+  std::vector<Device> devices;
+  std::vector<GpuFacts> gpus;
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("version", self.version);
+    field("platform", self.platform);
+    field("library", self.library);
+    field("build_id", self.build_id);
+    field("loader", self.loader);
+    field("env", self.env);
+    field("inject", self.inject);
+    field("emulated", self.emulated);
+    field("outcome", self.outcome);
+    field("failure", self.failure);
+    field("devices", self.devices);
+    field("gpus", self.gpus);
+  }
+};
+
+// One invocation of clrig on one host.
+struct Sitting {
+  std::string started;
+  std::string clrig_version;
+  Host host;
+  std::vector<DriverRecord> drivers;
+  // What went wrong between trials: in a warm-up or a health check.
+  std::vector<Trial> incidents;
+
+  static void fields(auto& self, auto&& field) {
+    field("started", self.started);
+    field("clrig_version", self.clrig_version);
+    field("host", self.host);
+    field("drivers", self.drivers);
+    field("incidents", self.incidents);
+  }
+};
+
+struct Manifest {
+  int format = run_format;
+  std::uint32_t seed = 0;
+  Plan plan;
+  std::vector<Cell> cells;
+  // So that a run can be read without the catalogue that made it.
+  std::vector<Metric> metrics;
+  // The metric in each workload's own unit.
+  std::map<std::string, std::string> rate_metrics;
+  std::vector<Sitting> sittings;
+
+  static void fields(auto& self, auto&& field) {
+    field("format", self.format);
+    field("seed", self.seed);
+    field("plan", self.plan);
+    field("cells", self.cells);
+    field("metrics", self.metrics);
+    field("rate_metrics", self.rate_metrics);
+    field("sittings", self.sittings);
+  }
+};
+
+struct Run {
+  fs::path path;
+  Manifest manifest;
+  std::vector<Trial> trials;
+
+  [[nodiscard]] std::size_t planned() const;
+  // Of the planned trials.
+  [[nodiscard]] std::size_t recorded() const;
+  // The trials, without the records of drivers that failed to list their devices.
+  [[nodiscard]] std::vector<const Trial*> cell_trials() const;
+  // All of the journal, and then the incidents.
+  [[nodiscard]] std::vector<const Trial*> records() const;
+  // Null if there is none.
+  [[nodiscard]] const Metric* metric(std::string_view name) const;
+  [[nodiscard]] const Metric* rate_metric(const Axes& axes) const;
+};
+
+}  // namespace clrig

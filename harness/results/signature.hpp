@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "harness/protocol/outcome.hpp"
+
+namespace clrig {
+
+// The same for the same fault in any run, such as "api-error:context:clCreateContext:CL_OUT_OF_RESOURCES".
+// Users store these, so the form must not change.
+std::string signature_of(Outcome outcome, const Failure& failure);
+
+}  // namespace clrig

@@ -1,0 +1,133 @@
+// One line of trials.jsonl. docs/runs.md describes each field.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/protocol/axes.hpp"
+#include "harness/protocol/devices.hpp"
+#include "harness/protocol/outcome.hpp"
+
+namespace clrig {
+
+struct DriverName {
+  std::string name;
+  std::string version;
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("version", self.version);
+  }
+};
+
+struct DeviceName {
+  std::string id;
+  std::string model;
+
+  bool operator==(const DeviceName&) const = default;
+  static void fields(auto& self, auto&& field) {
+    field("id", self.id);
+    field("model", self.model);
+  }
+};
+
+struct Telemetry {
+  GpuReadings readings;
+  // Processes on the GPU that are not the trial's.
+  std::optional<int> other_users;
+  // Where device_memory_mib came from: "per-process" or "growth".
+  std::optional<std::string> memory_source;
+
+  static void fields(auto& self, auto&& field) {
+    GpuReadings::fields(self.readings, field);
+    field("other_users", self.other_users);
+    field("memory_source", self.memory_source);
+  }
+};
+
+struct DeviceRecord {
+  DeviceName name;
+  Metrics metrics;
+  std::optional<Telemetry> telemetry;
+
+  static void fields(auto& self, auto&& field) {
+    DeviceName::fields(self.name, field);
+    field("metrics", self.metrics);
+    field("telemetry", self.telemetry);
+  }
+};
+
+struct ProcessRecord {
+  std::string role;
+  std::string device;
+  Outcome outcome = Outcome::harness_error;
+  Metrics metrics;
+  std::optional<std::string> signature;
+
+  static void fields(auto& self, auto&& field) {
+    field("role", self.role);
+    field("device", self.device);
+    field("outcome", self.outcome);
+    field("metrics", self.metrics);
+    field("signature", self.signature);
+  }
+};
+
+// The scenarios of records that belong to no cell.
+inline constexpr const char* discovery_scenario = "discovery";
+inline constexpr const char* warm_up_scenario = "warm-up";
+inline constexpr const char* health_scenario = "health-check";
+
+struct Trial {
+  std::string id;
+  std::string scenario;
+  Axes axes;
+  int trial = 0;
+  std::string host;
+  std::string started;
+  double duration_s = 0;
+  std::optional<int> workload_version;
+  DriverName driver;
+  DeviceName device;
+  std::vector<DeviceRecord> devices;
+  Outcome outcome = Outcome::harness_error;
+  bool emulated = false;
+  // Empty unless it passed.
+  Metrics metrics;
+  // Present unless it passed.
+  std::optional<Failure> failure;
+  std::vector<std::string> warnings;
+  std::vector<ProcessRecord> processes;
+  std::optional<std::string> evidence;
+
+  static void fields(auto& self, auto&& field) {
+    field("id", self.id);
+    field("scenario", self.scenario);
+    field("axes", self.axes);
+    field("trial", self.trial);
+    field("host", self.host);
+    field("started", self.started);
+    field("duration_s", self.duration_s);
+    field("workload_version", self.workload_version);
+    field("driver", self.driver);
+    field("device", self.device);
+    field("devices", self.devices);
+    field("outcome", self.outcome);
+    field("emulated", self.emulated);
+    field("metrics", self.metrics);
+    field("failure", self.failure);
+    field("warnings", self.warnings);
+    field("processes", self.processes);
+    field("evidence", self.evidence);
+  }
+};
+
+// A trial that has not been stored yet, with the files for its evidence folder by name.
+struct Recording {
+  Trial trial;
+  std::map<std::string, std::string> evidence;
+};
+
+}  // namespace clrig

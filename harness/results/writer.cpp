@@ -1,0 +1,105 @@
+#include "harness/results/writer.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "harness/protocol/json.hpp"
+#include "harness/results/reader.hpp"
+#include "harness/support/errors.hpp"
+#include "harness/support/files.hpp"
+
+namespace clrig {
+namespace {
+
+Descriptor lock_folder(const fs::path& folder) {
+  Descriptor lock = open_file(folder, O_RDONLY | O_DIRECTORY);
+  // Any other error is a file system that cannot lock, as on some clusters. That is no reason to refuse.
+  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw UsageError(fmt::format("another clrig is writing to {}", folder.string()));
+  }
+  return lock;
+}
+
+}  // namespace
+
+bool holds_run(const fs::path& folder) {
+  return std::ranges::any_of(std::array{manifest_file, journal_file, evidence_folder, report_file},
+                             [&](const char* name) {
+                               std::error_code ignored;
+                               return fs::exists(fs::symlink_status(folder / name, ignored));
+                             });
+}
+
+RunWriter::RunWriter(const fs::path& folder, Manifest manifest) : run_{folder, std::move(manifest)} {
+  if (std::error_code error; !fs::create_directories(folder, error) && error) {
+    throw UsageError(fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
+  }
+  lock_ = lock_folder(folder);
+  if (holds_run(folder)) throw UsageError(fmt::format("{} already holds a run", folder.string()));
+  write_manifest();
+  open_journal();
+}
+
+RunWriter::RunWriter(const fs::path& folder) : lock_(lock_folder(folder)) {
+  run_ = read_run(folder);
+  open_journal();
+}
+
+void RunWriter::open_journal() {
+  const fs::path path = run_.path / journal_file;
+  journal_ = open_file(path, O_WRONLY | O_CREAT | O_APPEND);
+  sync_file(lock_, run_.path);
+
+  // A kill or a full disk may have left half a line.
+  const std::string text = read_input(path);
+  const std::size_t whole = whole_length(text);
+  if (whole < text.size()) fs::resize_file(path, whole);
+  if (whole > 0 && text[whole - 1] != '\n') write_all(journal_, "\n", path);
+}
+
+void RunWriter::write_manifest() const {
+  replace_file(run_.path / manifest_file, dump(encode(run_.manifest), 2) + '\n');
+}
+
+Trial RunWriter::store_evidence(Recording recording, const std::string& name) const {
+  const fs::path relative = fs::path(evidence_folder) / name;
+  // Numbers repeat if the user has deleted lines to have them run again.
+  if (std::ranges::count(run_.trials, relative.string(), &Trial::evidence) > 0) {
+    return store_evidence(std::move(recording), name + '+');
+  }
+  // Left by a trial that was killed before its line was written.
+  fs::remove_all(run_.path / relative);
+  if (!recording.evidence.empty()) {
+    fs::create_directories(run_.path / relative);
+    for (const auto& [file, text] : recording.evidence) replace_file(run_.path / relative / file, text);
+    recording.trial.evidence = relative;
+  }
+  return std::move(recording.trial);
+}
+
+void RunWriter::add_sitting(Sitting sitting) {
+  run_.manifest.sittings.push_back(std::move(sitting));
+  write_manifest();
+}
+
+void RunWriter::add_trial(Recording recording) {
+  const Trial trial = store_evidence(std::move(recording), fmt::format("{:06}", run_.trials.size()));
+  const fs::path path = run_.path / journal_file;
+  write_all(journal_, dump(encode(trial)) + '\n', path);
+  sync_file(journal_, path);
+  run_.trials.push_back(trial);
+}
+
+void RunWriter::add_incident(Recording recording) {
+  auto& sittings = run_.manifest.sittings;
+  recording.trial.id = fmt::format("incident-{}-{}", sittings.size() - 1, sittings.back().incidents.size());
+  const std::string name = recording.trial.id;
+  sittings.back().incidents.push_back(store_evidence(std::move(recording), name));
+  write_manifest();
+}
+
+}  // namespace clrig

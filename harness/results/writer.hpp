@@ -1,0 +1,35 @@
+#pragma once
+
+#include "harness/results/run.hpp"
+
+namespace clrig {
+
+// True if a run there would overwrite anything.
+bool holds_run(const fs::path& folder);
+
+// The one writer of a run folder. Whatever it has been given is on the disk when the call returns.
+class RunWriter {
+ public:
+  // Starts a run. Throws UsageError if the folder holds one.
+  RunWriter(const fs::path& folder, Manifest manifest);
+  // Reopens a run. Throws UsageError if it has another writer.
+  explicit RunWriter(const fs::path& folder);
+
+  void add_sitting(Sitting sitting);
+  void add_trial(Recording recording);
+  // To the latest sitting.
+  void add_incident(Recording recording);
+
+  [[nodiscard]] const Run& run() const { return run_; }
+
+ private:
+  void open_journal();
+  void write_manifest() const;
+  Trial store_evidence(Recording recording, const std::string& name) const;
+
+  Run run_;
+  Descriptor lock_;
+  Descriptor journal_;
+};
+
+}  // namespace clrig

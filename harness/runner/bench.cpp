@@ -1,0 +1,136 @@
+#include "harness/runner/bench.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "harness/support/errors.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+Recording listing_record(const Driver& driver) {
+  return {{.id = std::string(discovery_scenario) + '-' + stable_hash(this_host().name + '\n' + driver.name),
+           .scenario = discovery_scenario,
+           .host = this_host().name,
+           .started = timestamp(),
+           .driver = {driver.name},
+           .device = {"none"},
+           .devices = {{{"none"}}},
+           .emulated = !driver.inject.empty()}};
+}
+
+void take_listing(Listing listing, DriverRecord& record) {
+  record.version = listing.version;
+  record.platform = listing.platform;
+  record.build_id = listing.build_id;
+  record.loader = listing.loader;
+  record.devices = std::move(listing.devices);
+  for (auto& device : record.devices) {
+    if (device.type == "cpu") device.model = this_host().cpu;
+  }
+  record.outcome = record.devices.empty() ? Outcome::unsupported : Outcome::pass;
+  if (record.devices.empty()) record.failure = {.phase = Phase::device, .message = "it offers no devices"};
+}
+
+void start_and_end(Stage& stage) {
+  stage.await<Ready>(stage.start_worker(stage.setting().devices.front().id));
+}
+
+}  // namespace
+
+Bench::Bench(const std::vector<Driver>& drivers, Seconds hang_after) : hang_after_(hang_after) {
+  for (const auto& driver : drivers) list(driver);
+  find_gpus();
+}
+
+void Bench::list(const Driver& driver) {
+  DriverRecord& record = records_.emplace_back(DriverRecord{
+      .name = driver.name, .env = driver.env, .inject = driver.inject, .emulated = !driver.inject.empty()});
+  try {
+    pinned_[driver.name] = pin_driver(driver, scratch_.scratch() / std::to_string(records_.size()));
+  } catch (const UsageError& error) {
+    record.failure = {.message = error.what()};
+    return;
+  }
+  PinnedDriver& pinned = pinned_[driver.name];
+  record.library = pinned.pin.library;
+
+  Recording recording = listing_record(driver);
+  Crew crew(hang_after_);
+  Participant& worker = crew.start(worker_launch(pinned.environment));
+  if (auto listing = crew.ask<Listing>(worker, ListDevices{pinned.pin})) {
+    take_listing(std::move(*listing), record);
+    pinned.pin.build_id = record.build_id;
+    recording.trial.driver.version = record.version;
+    crew.finish(worker);
+  }
+  crew.dismiss();
+
+  const auto& failed = worker.failed();
+  if (!failed) return;
+  record_failure(worker, *failed, recording);
+  record.outcome = failed->outcome;
+  record.failure = recording.trial.failure;
+  if (is_failure(record.outcome)) listing_failures_.push_back(std::move(recording));
+}
+
+void Bench::find_gpus() {
+  std::set<std::string> ids;
+  for (const auto& record : records_) {
+    for (const auto& device : record.devices) ids.insert(device.id);
+  }
+  Crew crew(hang_after_);
+  const auto samples = GpuMonitor(crew, {ids.begin(), ids.end()}).sample();
+  for (auto& record : records_) {
+    for (const auto& device : record.devices) {
+      if (const GpuSample* sample = sample_for(samples, device.id)) record.gpus.push_back(sample->facts);
+    }
+  }
+}
+
+bool Bench::can_run(const Cell& cell) const {
+  const auto driver = std::ranges::find(records_, cell.driver, &DriverRecord::name);
+  return driver != records_.end() && std::ranges::all_of(cell.devices, [&](const std::string& id) {
+           return std::ranges::count(driver->devices, id, &Device::id) > 0;
+         });
+}
+
+Recording Bench::run(const Cell& cell, const Catalogue& catalogue) const {
+  return perform(cell, catalogue, catalogue.scenario(cell.what.scenario).play, true);
+}
+
+Recording Bench::probe(const Cell& cell, const Catalogue& catalogue) const {
+  return perform(cell, catalogue, start_and_end, false);
+}
+
+Recording Bench::perform(const Cell& cell, const Catalogue& catalogue, void (*play)(Stage&),
+                         bool faults) const {
+  const DriverRecord& driver = *std::ranges::find(records_, cell.driver, &DriverRecord::name);
+  const PinnedDriver& pinned = pinned_.at(cell.driver);
+  Setting setting{.driver = faults ? pinned : pinned.without_faults(),
+                  .axes = cell.what.axes,
+                  .workload = catalogue.workload_of(cell.what.axes),
+                  .hang_after = hang_after_};
+  for (const auto& id : cell.devices) {
+    setting.devices.push_back({id, std::ranges::find(driver.devices, id, &Device::id)->model});
+    if (std::ranges::count(driver.gpus, id, &GpuFacts::id) > 0) setting.monitored.push_back(id);
+  }
+
+  const std::string started = timestamp();
+  const Time began = Clock::now();
+  Recording recording = Stage::perform(setting, play);
+  Trial& trial = recording.trial;
+  trial.duration_s = Seconds(Clock::now() - began).count();
+  trial.scenario = cell.what.scenario;
+  trial.axes = cell.what.axes;
+  trial.host = this_host().name;
+  trial.started = started;
+  if (setting.workload != nullptr) trial.workload_version = setting.workload->version;
+  trial.driver = {driver.name, driver.version};
+  trial.device = setting.devices.front();
+  trial.emulated = trial.emulated || (faults && driver.emulated);
+  return recording;
+}
+
+}  // namespace clrig

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "harness/plan/plan.hpp"
+#include "harness/process/keeper.hpp"
+#include "harness/results/run.hpp"
+#include "harness/scenarios/catalogue.hpp"
+#include "harness/scenarios/stage.hpp"
+
+namespace clrig {
+
+// This host's drivers, pinned and listed, with private caches that last as long as it does.
+class Bench {
+ public:
+  // Lists each driver's devices, in a process of its own. One that fails gets a record that says how.
+  Bench(const std::vector<Driver>& drivers, Seconds hang_after);
+
+  [[nodiscard]] const std::vector<DriverRecord>& drivers() const { return records_; }
+  // A record for each driver that crashed, hung or gave an error while listing.
+  [[nodiscard]] const std::vector<Recording>& listing_failures() const { return listing_failures_; }
+
+  // Whether the cell's driver and devices are here.
+  [[nodiscard]] bool can_run(const Cell& cell) const;
+
+  // Runs one trial of a cell. The record lacks only its id and number.
+  [[nodiscard]] Recording run(const Cell& cell, const Catalogue& catalogue) const;
+  // Takes one worker through a workload's start and end, on the real driver without planted faults.
+  [[nodiscard]] Recording probe(const Cell& cell, const Catalogue& catalogue) const;
+
+ private:
+  void list(const Driver& driver);
+  void find_gpus();
+  [[nodiscard]] Recording perform(const Cell& cell, const Catalogue& catalogue, void (*play)(Stage&),
+                                  bool faults) const;
+
+  Seconds hang_after_;
+  Keeper scratch_;
+  std::vector<DriverRecord> records_;
+  std::map<std::string, PinnedDriver> pinned_;
+  std::vector<Recording> listing_failures_;
+};
+
+}  // namespace clrig

@@ -1,0 +1,79 @@
+#include "harness/runner/health.hpp"
+
+#include <algorithm>
+
+#include "harness/process/interrupts.hpp"
+
+namespace clrig {
+namespace {
+
+// Enough that a fault which strikes half of all processes is taken for a wedge once in 4,000 checks.
+constexpr int most_failures = 12;
+// Fewer, since each costs the whole hang limit.
+constexpr int most_hangs = 3;
+
+Axes lightest_work() {
+  return {{"workload", std::string("launch")}};
+}
+
+}  // namespace
+
+Recording Health::probe(const Target& target, const char* purpose, const Axes& axes) const {
+  return bench_->probe({.what = {purpose, axes}, .driver = target.first, .devices = {target.second}},
+                       *catalogue_);
+}
+
+bool Health::warm(const Target& target, const Axes& axes) {
+  warmed_.emplace(target, axes);
+  Recording recording = probe(target, warm_up_scenario, axes);
+  const Outcome outcome = recording.trial.outcome;
+  // The trials may never see it again, if it takes a cold cache.
+  if (is_failure(outcome)) report_(std::move(recording));
+  return outcome == Outcome::pass;
+}
+
+void Health::warm_up(const Cell& cell) {
+  Axes work;
+  if (const WorkloadInfo* workload = catalogue_->workload_of(cell.what.axes)) {
+    work["workload"] = workload->name;
+    for (const auto& axis : workload->axes) work[axis.name] = cell.what.axes.at(axis.name);
+  }
+  for (const auto& device : cell.devices) {
+    const Target target{cell.driver, device};
+    if (!states_.contains(target))
+      states_[target] = warm(target, lightest_work()) ? State::healthy : State::never_worked;
+    if (work.empty() || warmed_.contains({target, work}) || states_[target] == State::wedged) continue;
+    if (!warm(target, work)) check_after(cell);
+  }
+}
+
+bool Health::recovers(const Target& target) const {
+  for (int failures = 1, hangs = 0;; ++failures) {
+    Recording recording = probe(target, health_scenario, lightest_work());
+    if (!is_failure(recording.trial.outcome)) return true;
+    if (recording.trial.outcome == Outcome::hang) ++hangs;
+    if (failures == most_failures || hangs == most_hangs) {
+      recording.trial.warnings.emplace_back(
+          "the device worked before and now does not; its other trials were not run");
+      report_(std::move(recording));
+      return false;
+    }
+    sleep_for(std::chrono::milliseconds(250));
+  }
+}
+
+void Health::check_after(const Cell& cell) {
+  for (auto& [target, state] : states_) {
+    const bool shared = std::ranges::count(cell.devices, target.second) > 0;
+    if (shared && state == State::healthy && !recovers(target)) state = State::wedged;
+  }
+}
+
+bool Health::is_wedged(const Cell& cell) const {
+  return std::ranges::any_of(cell.devices, [&](const std::string& device) {
+    const auto found = states_.find({cell.driver, device});
+    return found != states_.end() && found->second == State::wedged;
+  });
+}
+
+}  // namespace clrig

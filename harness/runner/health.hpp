@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "harness/runner/bench.hpp"
+
+namespace clrig {
+
+// Keeps trials independent: kernel caches are warm before a trial, and a device that a failure has wedged
+// is reported once, instead of failing every later cell.
+class Health {
+ public:
+  // `report` gets what goes wrong outside trials.
+  Health(const Bench& bench, const Catalogue& catalogue, std::function<void(Recording)> report)
+      : bench_(&bench), catalogue_(&catalogue), report_(std::move(report)) {}
+
+  // Call for every cell before the first trial. What an earlier cell has warmed is not done again.
+  void warm_up(const Cell& cell);
+  // Call after a trial of the cell has failed. Checks its devices under every driver that worked before.
+  void check_after(const Cell& cell);
+  [[nodiscard]] bool is_wedged(const Cell& cell) const;
+
+ private:
+  // A driver and a device.
+  using Target = std::pair<std::string, std::string>;
+  enum class State : std::uint8_t { healthy, never_worked, wedged };
+
+  [[nodiscard]] Recording probe(const Target& target, const char* purpose, const Axes& axes) const;
+  bool warm(const Target& target, const Axes& axes);
+  [[nodiscard]] bool recovers(const Target& target) const;
+
+  const Bench* bench_;
+  const Catalogue* catalogue_;
+  std::function<void(Recording)> report_;
+  std::map<Target, State> states_;
+  std::set<std::pair<Target, Axes>> warmed_;
+};
+
+}  // namespace clrig

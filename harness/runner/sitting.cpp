@@ -1,0 +1,117 @@
+#include "harness/runner/sitting.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "harness/runner/health.hpp"
+#include "harness/support/errors.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+Seconds estimate_of(const Turn& turn, const Catalogue& catalogue) {
+  return catalogue.scenario(turn.cell->what.scenario).estimate(turn.cell->what.axes);
+}
+
+// Scenarios' estimates, corrected by how they have held so far.
+class Forecast {
+ public:
+  explicit Forecast(Seconds estimated) : left_(estimated) {}
+
+  [[nodiscard]] Seconds time_left() const {
+    return done_ > Seconds{} ? left_ * (Seconds(Clock::now() - began_) / done_) : left_;
+  }
+  void pass(Seconds estimated, bool was_run) {
+    left_ -= estimated;
+    if (was_run) done_ += estimated;
+  }
+
+ private:
+  Seconds left_;
+  Seconds done_{};
+  Time began_ = Clock::now();
+};
+
+// What makes two listings of one name different drivers. Empty if nothing does.
+std::string change_between(const DriverRecord& before, const DriverRecord& now) {
+  if (before.inject != now.inject || before.env != now.env) return "its variables or planted faults";
+  if (before.devices.empty() || now.devices.empty()) return "";
+  if (before.version != now.version) return fmt::format("version {} became {}", before.version, now.version);
+  return before.build_id != now.build_id ? "its library is another build" : "";
+}
+
+}  // namespace
+
+std::vector<Turn> turns_left(const Run& run, const Bench& bench) {
+  std::set<std::string> done;
+  for (const auto& trial : run.trials) done.insert(trial.id);
+  auto turns = schedule(run.manifest.cells, run.manifest.plan.trials, run.manifest.seed);
+  std::erase_if(turns, [&](const Turn& turn) {
+    return done.contains(turn.cell->trial_id(turn.trial)) || !bench.can_run(*turn.cell);
+  });
+  return turns;
+}
+
+Seconds estimate(const std::vector<Turn>& turns, const Catalogue& catalogue) {
+  Seconds total{};
+  for (const Turn& turn : turns) total += estimate_of(turn, catalogue);
+  return total;
+}
+
+void check_resumable(const Run& run, const Bench& bench, const Catalogue& catalogue) {
+  const auto refuse = [&](const std::string& reason) {
+    throw UsageError(
+        fmt::format("cannot resume {}: {}; start a new run with another --out", run.path.string(), reason));
+  };
+  for (const auto& sitting : run.manifest.sittings) {
+    if (sitting.host.name != this_host().name || sitting.host.cpu != this_host().cpu) {
+      refuse(fmt::format("it was made on another host, {} ({})", sitting.host.name, sitting.host.cpu));
+    }
+    for (const auto& before : sitting.drivers) {
+      const auto now = std::ranges::find(bench.drivers(), before.name, &DriverRecord::name);
+      const std::string change = now == bench.drivers().end() ? "" : change_between(before, *now);
+      if (!change.empty()) refuse(fmt::format(R"(driver "{}" has changed: {})", before.name, change));
+    }
+  }
+  for (const auto& trial : run.trials) {
+    const WorkloadInfo* workload = catalogue.workload_of(trial.axes);
+    if (workload != nullptr && trial.workload_version != workload->version) {
+      refuse(fmt::format(R"(workload "{}" has a new version)", workload->name));
+    }
+  }
+}
+
+void sit(RunWriter& writer, const Bench& bench, const Catalogue& catalogue, Audience& audience) {
+  const Run& run = writer.run();
+  writer.add_sitting({timestamp(), CLRIG_VERSION, this_host(), bench.drivers()});
+  for (const Recording& failure : bench.listing_failures()) {
+    if (std::ranges::count(run.trials, failure.trial.id, &Trial::id) == 0) writer.add_trial(failure);
+  }
+
+  Health health(bench, catalogue, [&](Recording incident) {
+    writer.add_incident(std::move(incident));
+    audience.recorded(run.manifest.sittings.back().incidents.back());
+  });
+  const auto turns = turns_left(run, bench);
+  for (const Turn& turn : turns) health.warm_up(*turn.cell);
+
+  Forecast forecast(estimate(turns, catalogue));
+  for (const Turn& turn : turns) {
+    const bool runnable = !health.is_wedged(*turn.cell);
+    if (runnable) {
+      audience.starting(turn, forecast.time_left());
+      Recording recording = bench.run(*turn.cell, catalogue);
+      recording.trial.id = turn.cell->trial_id(turn.trial);
+      recording.trial.trial = turn.trial;
+      writer.add_trial(std::move(recording));
+      audience.recorded(run.trials.back());
+      if (is_failure(run.trials.back().outcome)) health.check_after(*turn.cell);
+    }
+    forecast.pass(estimate_of(turn, catalogue), runnable);
+  }
+}
+
+}  // namespace clrig

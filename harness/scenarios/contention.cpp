@@ -1,0 +1,51 @@
+#include <algorithm>
+
+#include "harness/scenarios/scenario.hpp"
+#include "harness/scenarios/together.hpp"
+
+namespace clrig {
+namespace {
+
+std::size_t processes(const Axes& axes) {
+  return static_cast<std::size_t>(integer_at(axes, "processes"));
+}
+
+void play(Stage& stage) {
+  const auto& devices = stage.setting().devices;
+  Workers workers;
+  for (std::size_t i = 0; i < processes(stage.axes()); ++i) {
+    workers.push_back(&stage.start_worker(devices[i % devices.size()].id));
+  }
+  measure_together(stage, workers, Seconds(number_at(stage.axes(), "seconds")));
+}
+
+std::vector<DeviceIds> place(const Axes& axes, const DeviceIds& devices) {
+  if (text_at(axes, "placement") == "one") return on_each_device(axes, devices);
+  DeviceIds loaded = devices;
+  loaded.resize(std::min(devices.size(), processes(axes)));
+  return {loaded};
+}
+
+Seconds estimate(const Axes& axes) {
+  return Seconds(number_at(axes, "seconds") + 0.1 + (0.15 * number_at(axes, "processes")));
+}
+
+Scenario describe() {
+  return {
+      .name = "contention",
+      .help = "Several processes share a device and are measured over one common window",
+      .axes = {workload_axis("fma"), integer_axis("processes", 1, {1, 1024}, "Processes in all"),
+               number_axis("seconds", 1, {0.01, 86400}, "Length of the window"),
+               choice_axis("placement", {"one", "spread"},
+                           "All processes on one device, or dealt out over all the chosen devices")},
+      .metrics = window_metrics(),
+      .place = place,
+      .estimate = estimate,
+      .play = play,
+  };
+}
+
+const RegisterScenario registration(describe);
+
+}  // namespace
+}  // namespace clrig

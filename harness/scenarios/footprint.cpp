@@ -1,0 +1,133 @@
+#include "harness/scenarios/footprint.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/process/procfs.hpp"
+
+namespace clrig {
+namespace {
+
+std::string startup_metric(Phase phase) {
+  return fmt::format("startup_{}_s", name_of(phase));
+}
+
+// Counted, not matched by id: in a container NVML gives the host's ids, so our own look like strangers.
+std::optional<int> other_users(const GpuSample* idle, const GpuSample& loaded, std::size_t own) {
+  if (idle == nullptr || !idle->users || !loaded.users) return std::nullopt;
+  return std::max(static_cast<int>(idle->users->size()),
+                  static_cast<int>(loaded.users->size()) - static_cast<int>(own));
+}
+
+bool record_memory_per_process(const Workers& workers, const GpuSample& loaded) {
+  if (!loaded.users) return false;
+  std::vector<double> memory;
+  for (const Worker* worker : workers) {
+    const auto user =
+        std::ranges::find(*loaded.users, static_cast<unsigned>(worker->process->pid()), &GpuUser::pid);
+    if (user == loaded.users->end()) return false;
+    const auto& held = user->memory_mib;
+    if (!held) return false;
+    memory.push_back(*held);
+  }
+  for (std::size_t i = 0; i < workers.size(); ++i) workers[i]->metrics["device_memory_mib"] = memory[i];
+  return true;
+}
+
+bool record_memory_growth(const Workers& workers, const GpuSample& idle, const GpuSample& loaded) {
+  const auto before = idle.readings.memory_used_mib;
+  const auto after = loaded.readings.memory_used_mib;
+  if (!before || !after || *after <= *before) return false;
+  for (Worker* worker : workers) {
+    worker->metrics["device_memory_mib"] = (*after - *before) / static_cast<double>(workers.size());
+  }
+  return true;
+}
+
+Telemetry record_gpu(const Workers& workers, const GpuSample* idle, const GpuSample& loaded) {
+  Telemetry telemetry{loaded.readings, other_users(idle, loaded, workers.size())};
+  if (record_memory_per_process(workers, loaded)) {
+    telemetry.memory_source = "per-process";
+  } else if (idle != nullptr && telemetry.other_users.value_or(0) == 0 &&
+             record_memory_growth(workers, *idle, loaded)) {
+    telemetry.memory_source = "growth";
+  }
+  return telemetry;
+}
+
+void warn_about(const Telemetry& telemetry, const std::string& device, Trial& trial) {
+  if (telemetry.other_users > 0) trial.warnings.push_back("other processes were using " + device);
+  for (const auto& reason : telemetry.readings.throttle_reasons.value_or(std::vector<std::string>{})) {
+    if (reason != "idle")
+      trial.warnings.push_back(fmt::format("the clocks of {} were held down: {}", device, reason));
+  }
+}
+
+}  // namespace
+
+std::vector<Metric> footprint_metrics() {
+  std::vector<Metric> metrics{
+      {"host_memory_mib", "MiB", Better::lower,
+       "Host memory per process, with shared pages divided among their users"},
+      {"device_memory_mib", "MiB", Better::lower,
+       "Device memory per process, the driver's own included; needs NVML"},
+      {"device_buffers_mib", "MiB", Better::neither, "Buffers that a process asked for"},
+      {"startup_s", "s", Better::lower, "From a process's launch to its first verified steps"},
+  };
+  for (const Phase phase : startup_phases) {
+    metrics.push_back({startup_metric(phase), "s", Better::lower,
+                       fmt::format("Start-up spent in phase {}", name_of(phase))});
+  }
+  return metrics;
+}
+
+Ready await_ready(Stage& stage, Worker& worker) {
+  const auto ready = stage.await<Ready>(worker);
+  worker.metrics["device_buffers_mib"] = ready.buffers_mib;
+  for (const Phase phase : startup_phases) {
+    const double seconds = worker.process->progress().spent_in(phase).count();
+    worker.metrics[startup_metric(phase)] = seconds;
+    worker.metrics["startup_s"] += seconds;
+  }
+  return ready;
+}
+
+void record_footprint(Stage& stage, const Workers& workers, const std::vector<GpuSample>& loaded) {
+  for (Worker* worker : workers) {
+    if (const auto memory = host_memory_mib_of(worker->process->pid()))
+      worker->metrics["host_memory_mib"] = *memory;
+  }
+  for (auto& device : stage.trial().devices) {
+    const std::string& id = device.name.id;
+    if (const GpuSample* sample = sample_for(loaded, id)) {
+      const Telemetry telemetry =
+          record_gpu(workers_on(workers, id), sample_for(stage.idle_gpus(), id), *sample);
+      warn_about(telemetry, id, stage.trial());
+      device.telemetry = telemetry;
+    }
+  }
+}
+
+Metrics mean_metrics(const Workers& workers) {
+  std::map<std::string, std::pair<double, std::size_t>> sums;
+  for (const Worker* worker : workers) {
+    for (const auto& [name, value] : worker->metrics) {
+      sums[name].first += value;
+      ++sums[name].second;
+    }
+  }
+  Metrics means;
+  for (const auto& [name, sum] : sums) {
+    if (sum.second == workers.size()) means[name] = sum.first / static_cast<double>(sum.second);
+  }
+  return means;
+}
+
+Workers workers_on(const Workers& workers, const std::string& device) {
+  Workers some = workers;
+  std::erase_if(some, [&](const Worker* worker) { return worker->device != device; });
+  return some;
+}
+
+}  // namespace clrig

@@ -1,0 +1,42 @@
+// A scenario is what is done around the work. Each is one file that defines a static RegisterScenario.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/protocol/axes.hpp"
+#include "harness/protocol/clock.hpp"
+
+namespace clrig {
+
+class Stage;
+
+using DeviceIds = std::vector<std::string>;
+
+// One cell for each device.
+std::vector<DeviceIds> on_each_device(const Axes& axes, const DeviceIds& devices);
+
+struct Scenario {
+  std::string name;
+  std::string help;
+  std::vector<Axis> axes;
+  std::vector<Metric> metrics;
+  // The devices of each cell that a case makes under one driver.
+  std::vector<DeviceIds> (*place)(const Axes&, const DeviceIds&) = on_each_device;
+  // Roughly how long a trial takes.
+  Seconds (*estimate)(const Axes&) = nullptr;
+  // Plays one trial. If a worker fails, the stage ends the play by an exception and records why.
+  void (*play)(Stage&) = nullptr;
+};
+
+// The catalogue fills in its choices, and adds the chosen workload's own axes to the cell.
+Axis workload_axis(std::string standard);
+
+struct RegisterScenario {
+  explicit RegisterScenario(Scenario (*describe)()) noexcept;
+};
+
+// In the order of their names.
+std::vector<Scenario> registered_scenarios();
+
+}  // namespace clrig

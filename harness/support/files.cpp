@@ -1,0 +1,60 @@
+#include "harness/support/files.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <pwd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "harness/support/errors.hpp"
+
+namespace clrig {
+
+std::string read_input(const fs::path& path) {
+  auto text = read_file(path);
+  if (!text) throw UsageError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+  return std::move(*text);
+}
+
+void sync_file(const Descriptor& file, const fs::path& name) {
+  // EINVAL: some file systems cannot sync at all.
+  if (::fsync(file.get()) != 0 && errno != EINVAL) throw_errno("cannot write " + name.string());
+}
+
+void replace_file(const fs::path& path, std::string_view content) {
+  // Through links, so that a linked file stays linked.
+  const fs::path target = fs::weakly_canonical(fs::absolute(path));
+  const fs::path partial = target.string() + ".partial";
+  try {
+    const Descriptor file = open_file(partial, O_WRONLY | O_CREAT | O_TRUNC);
+    if (fs::exists(target)) fs::permissions(partial, fs::status(target).permissions());
+    write_all(file, content, partial);
+    sync_file(file, partial);
+    fs::rename(partial, target);
+  } catch (...) {
+    ::unlink(partial.c_str());
+    throw;
+  }
+  sync_file(open_file(target.parent_path(), O_RDONLY | O_DIRECTORY), target);
+}
+
+fs::path own_file(const fs::path& relative) {
+  static const fs::path root = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+  fs::path path = root / relative;
+  if (!fs::exists(path)) {
+    throw std::runtime_error(path.string() +
+                             " is missing; clrig needs the whole folder that it was installed in");
+  }
+  return path;
+}
+
+fs::path user_folder(const char* variable, const fs::path& under_home) {
+  if (const auto base = environment_variable(variable)) return fs::absolute(*base) / "clrig";
+  if (const auto home = environment_variable("HOME")) return *home / under_home / "clrig";
+  if (const passwd* user = ::getpwuid(::getuid())) return user->pw_dir / under_home / "clrig";
+  // Batch jobs may have no home at all. Nothing is there, and nothing can be put there.
+  return "/nonexistent" / under_home / "clrig";
+}
+
+}  // namespace clrig

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/protocol/clock.hpp"
+
+namespace clrig {
+
+// Valid UTF-8 that cannot steer a terminal or break XML: other bytes and control characters, except those in
+// `keep`, are written as \xNN.
+std::string printable(std::string_view text, std::string_view keep = "");
+
+std::string_view trim(std::string_view text);
+
+// Four significant digits, never in exponent form.
+std::string figure(double value);
+// "45 s", "3 min 20 s", "2 h 05 min".
+std::string duration_text(Seconds duration);
+// "1 trial", "2 trials".
+std::string counted(std::size_t count, std::string_view noun);
+
+// Sixteen hexadecimal digits that are the same for the same text on every host and in every release.
+std::string stable_hash(std::string_view text);
+
+// The present, as 2026-01-05T09:30:00Z.
+std::string timestamp();
+
+// The names of some things, for suggestion().
+std::vector<std::string> names_in(const auto& things) {
+  std::vector<std::string> names;
+  names.reserve(things.size());
+  for (const auto& thing : things) names.emplace_back(thing.name);
+  return names;
+}
+
+}  // namespace clrig
