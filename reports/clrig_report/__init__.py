@@ -1,0 +1,1 @@
+"""Turns clrig's report model into one self-contained HTML file. It draws; it decides nothing."""

@@ -1,0 +1,46 @@
+"""The counts at the top of the report, and the rows that they count."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from .model import VERDICTS, Comparison, Failure, Model, Run, is_failure
+
+
+@dataclass(frozen=True)
+class Headline:
+    comparisons: list[Comparison]  # by verdict, worse first
+    hidden_comparisons: int
+    verdicts: dict[str, int]
+    trials: int
+    failed_trials: int
+    outcomes: Counter[str]
+    failures: list[Failure]
+    not_run: list[Failure]  # these say nothing about the driver
+    incomplete: list[Run]
+    emulated: bool
+
+
+def summarise(model: Model) -> Headline:
+    rows = model.analysis.comparisons if model.analysis else []
+    shown = sorted((row for row in rows if not _never_failed(row)), key=lambda r: VERDICTS.index(r.verdict))
+    outcomes: Counter[str] = Counter()
+    for cell in model.cells:
+        outcomes.update(cell.outcomes)
+    return Headline(
+        comparisons=shown,
+        hidden_comparisons=len(rows) - len(shown),
+        verdicts={verdict: sum(row.verdict == verdict for row in shown) for verdict in VERDICTS},
+        trials=sum(cell.trials for cell in model.cells),
+        failed_trials=sum(cell.failed for cell in model.cells),
+        outcomes=outcomes,
+        failures=[failure for failure in model.failures if is_failure(failure.outcome)],
+        not_run=[failure for failure in model.failures if not is_failure(failure.outcome)],
+        incomplete=[run for run in model.runs if run.recorded < run.planned],
+        emulated=any(cell.emulated for cell in model.cells)
+        or any(failure.emulated for failure in model.failures)
+        or any(row.emulated for row in shown),
+    )
+
+
+def _never_failed(row: Comparison) -> bool:
+    return row.metric == "failure_rate" and row.baseline_value == 0 and row.candidate_value == 0

@@ -1,0 +1,199 @@
+"""The report model, typed. Its strings are printable, but not escaped for any markup."""
+
+from dataclasses import dataclass, field
+
+Axes = dict[str, str]
+
+VERDICTS = ("worse", "better", "inconclusive", "same")
+
+
+def is_failure(outcome: str) -> bool:
+    """False for a pass and for the two outcomes that say nothing about the driver."""
+    return outcome not in ("pass", "unsupported", "harness-error")
+
+
+@dataclass(frozen=True)
+class Device:
+    id: str
+    model: str
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    unit: str = ""
+    better: str = "neither"
+    help: str = ""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One metric over a cell's trials."""
+
+    median: float
+    low: float | None
+    high: float | None
+    n: int | None
+
+
+@dataclass(frozen=True)
+class Cell:
+    run: int
+    series: str
+    scenario: str
+    axes: Axes
+    processes: int | None
+    host: str
+    device: Device
+    device_count: int
+    emulated: bool
+    trials: int
+    outcomes: dict[str, int]
+    rate_metric: str
+    metrics: dict[str, Summary]
+    warnings: list[str]
+
+    @property
+    def failed(self) -> int:
+        return sum(count for outcome, count in self.outcomes.items() if is_failure(outcome))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    scenario: str
+    axes: Axes
+    device: Device
+    baseline: str
+    candidate: str
+    baseline_version: str
+    candidate_version: str
+    metric: str
+    baseline_value: float | None
+    candidate_value: float | None
+    ratio: float | None
+    low: float | None
+    high: float | None
+    verdict: str
+    reason: str
+    emulated: bool
+
+
+@dataclass(frozen=True)
+class Analysis:
+    margin_percent: float | None
+    confidence: float | None
+    notes: list[str]
+    findings: list[str]
+    comparisons: list[Comparison]
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    series: str
+    scenario: str
+    axes: Axes
+    device: Device
+    count: int
+
+
+@dataclass(frozen=True)
+class Failure:
+    signature: str
+    outcome: str
+    count: int
+    emulated: bool
+    phase: str
+    call: str
+    code: int | None
+    code_name: str
+    signal: int | None
+    signal_name: str
+    message: str
+    output: str
+    stacks: str
+    evidence: str
+    where: list[Occurrence]
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    os: str
+    kernel: str
+    cpu: str
+    cores: int | None
+    memory_mib: float | None
+
+
+@dataclass(frozen=True)
+class ListedDevice:
+    """A device as one driver describes it."""
+
+    id: str
+    model: str
+    name: str
+    type: str
+    vendor: str
+    compute_units: int | None
+    clock_mhz: float | None
+    memory_mib: float | None
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """A GPU as its management library describes it."""
+
+    id: str
+    driver_version: str
+    vbios: str
+    compute_mode: str
+    power_limit_w: float | None
+    max_clock_mhz: float | None
+
+
+@dataclass(frozen=True)
+class Driver:
+    name: str
+    version: str
+    platform: str
+    library: str
+    build_id: str
+    loader: str
+    env: dict[str, str]
+    inject: list[str]
+    emulated: bool
+    outcome: str
+    devices: list[ListedDevice]
+    gpus: list[Gpu]
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """Two sittings are equal if they differ only in when they started."""
+
+    started: str = field(compare=False)
+    clrig_version: str
+    host: Host
+    drivers: list[Driver]
+
+
+@dataclass(frozen=True)
+class Run:
+    path: str
+    seed: int | None
+    planned: int
+    recorded: int
+    sittings: list[Sitting]
+
+
+@dataclass(frozen=True)
+class Model:
+    clrig_version: str
+    runs: list[Run]
+    metrics: dict[str, Metric]
+    cells: list[Cell]
+    analysis: Analysis | None
+    failures: list[Failure]
+
+    def metric(self, name: str) -> Metric:
+        return self.metrics.get(name, Metric(name))

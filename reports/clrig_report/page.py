@@ -1,0 +1,81 @@
+"""Puts the charts and tables into the templates."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from . import tables, text
+from .charts import draw_chart
+from .headline import summarise
+from .model import Metric, Model, is_failure
+from .styles import Style, assign_styles
+from .svg import drawing, inline_svg
+from .sweeps import Sweep, find_sweeps
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    metric: Metric
+    second_axis: tuple[Metric, float] | None = None
+
+
+def render(model: Model) -> str:
+    sweeps = find_sweeps(model.cells)
+    charted = {line.series for sweep in sweeps for line in sweep.lines}
+    styles = assign_styles(cell.series for cell in model.cells if cell.series in charted)
+    template = _environment().get_template("report.html")
+    return template.render(
+        model=model,
+        headline=summarise(model),
+        figures=[(sweep, _charts(model, sweep, styles, index)) for index, sweep in enumerate(sweeps)],
+        cell_tables=tables.cell_tables(model.cells),
+        titles=tables.TITLES,
+    )
+
+
+def _panels(model: Model, sweep: Sweep) -> list[Panel]:
+    """The workload's own unit is a second axis where one factor converts to it, else a chart of its own."""
+    throughput = model.metric("throughput")
+    rates = [model.metric(name) for name in sweep.rate_metrics]
+    if len(rates) == 1 and (factor := sweep.rate_per_step(rates[0].name)):
+        panels = [Panel("Throughput", throughput, (rates[0], factor))]
+    else:
+        panels = [Panel("Throughput", throughput), *(Panel("Workload rate", rate) for rate in rates)]
+    if sweep.has("latency_p99_ms"):
+        panels.insert(1, Panel("p99 latency", model.metric("latency_p99_ms")))
+    return panels
+
+
+def _charts(model: Model, sweep: Sweep, styles: Mapping[str, Style], index: int) -> list[Markup]:
+    charts = []
+    for position, panel in enumerate(_panels(model, sweep)):
+        with drawing(f"{index}.{position}"):
+            figure = draw_chart(sweep, panel.title, panel.metric, styles, panel.second_axis)
+            charts.append(inline_svg(figure, f"{panel.title} against process count"))
+    return charts
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("clrig_report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        number=text.number,
+        short_number=text.short_number,
+        percent=text.percent,
+        ratio=text.ratio,
+        counted=text.counted,
+        settings=text.settings,
+        other_metrics=tables.other_metrics,
+        distinct_sittings=tables.distinct_sittings,
+    )
+    environment.tests.update(failure=is_failure)
+    return environment

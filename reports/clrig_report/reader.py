@@ -1,0 +1,209 @@
+"""From the model's JSON to its types. Unknown fields are ignored."""
+
+import json
+from pathlib import Path
+
+from . import model
+from .fields import Fields, ModelError
+
+
+def read_model(path: Path) -> model.Model:
+    try:
+        # A driver's output need not be UTF-8.
+        document = json.loads(path.read_text(encoding="utf-8", errors="replace"))
+    except OSError as error:
+        raise ModelError(f"cannot read: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise ModelError(f"not JSON: {error}") from error
+    return parse_model(document)
+
+
+def parse_model(document: object) -> model.Model:
+    fields = Fields(document)
+    fields.require("runs", "cells")
+    return model.Model(
+        clrig_version=fields.text("clrig_version"),
+        runs=[_run(run) for run in fields.children("runs")],
+        metrics={metric.name: metric for metric in map(_metric, fields.children("metrics"))},
+        cells=[_cell(cell) for cell in fields.children("cells")],
+        analysis=_analysis(fields.child("comparison")) if fields.has("comparison") else None,
+        failures=[_failure(failure) for failure in fields.children("failures")],
+    )
+
+
+def _device(fields: Fields) -> model.Device:
+    return model.Device(fields.text("id"), fields.text("model"))
+
+
+def _metric(fields: Fields) -> model.Metric:
+    fields.require("name")
+    return model.Metric(fields.text("name"), fields.text("unit"), fields.text("better"), fields.text("help"))
+
+
+def _summaries(metrics: Fields) -> dict[str, model.Summary]:
+    summaries = {}
+    for name in metrics.names():
+        fields = metrics.child(name)
+        median, n = fields.number("median"), fields.integer("n")
+        if median is not None and n != 0:
+            summaries[name] = model.Summary(median, fields.number("min"), fields.number("max"), n)
+    return summaries
+
+
+def _cell(fields: Fields) -> model.Cell:
+    fields.require("series", "scenario")
+    axes, outcomes = fields.child("axes"), fields.child("outcomes")
+    return model.Cell(
+        run=fields.count("run"),
+        series=fields.text("series"),
+        scenario=fields.text("scenario"),
+        axes=axes.as_texts(),
+        processes=axes.count("processes") or None,
+        host=fields.text("host"),
+        device=_device(fields.child("device")),
+        device_count=fields.count("device_count"),
+        emulated=fields.flag("emulated"),
+        trials=fields.count("trials"),
+        outcomes={name: outcomes.count(name) for name in outcomes.names() if outcomes.count(name)},
+        rate_metric=fields.text("rate_metric"),
+        metrics=_summaries(fields.child("metrics")),
+        warnings=fields.texts("warnings"),
+    )
+
+
+def _analysis(fields: Fields) -> model.Analysis:
+    return model.Analysis(
+        margin_percent=fields.number("margin_percent"),
+        confidence=fields.number("confidence"),
+        notes=fields.texts("notes"),
+        findings=fields.texts("findings"),
+        comparisons=[_comparison(row) for row in fields.children("comparisons")],
+    )
+
+
+def _comparison(fields: Fields) -> model.Comparison:
+    fields.require("scenario", "metric", "verdict")
+    verdict = fields.text("verdict")
+    if verdict not in model.VERDICTS:
+        raise ModelError(f'a comparison has the verdict "{verdict}"; expected {", ".join(model.VERDICTS)}')
+    return model.Comparison(
+        scenario=fields.text("scenario"),
+        axes=fields.child("axes").as_texts(),
+        device=_device(fields.child("device")),
+        baseline=fields.text("baseline"),
+        candidate=fields.text("candidate"),
+        baseline_version=fields.text("baseline_version"),
+        candidate_version=fields.text("candidate_version"),
+        metric=fields.text("metric"),
+        baseline_value=fields.number("baseline_value"),
+        candidate_value=fields.number("candidate_value"),
+        ratio=fields.number("ratio"),
+        low=fields.number("low"),
+        high=fields.number("high"),
+        verdict=verdict,
+        reason=fields.text("reason"),
+        emulated=fields.flag("emulated"),
+    )
+
+
+def _failure(fields: Fields) -> model.Failure:
+    fields.require("signature", "outcome")
+    detail = fields.child("failure")
+    return model.Failure(
+        signature=fields.text("signature"),
+        outcome=fields.text("outcome"),
+        count=fields.count("count"),
+        emulated=fields.flag("emulated"),
+        phase=detail.text("phase"),
+        call=detail.text("call"),
+        code=detail.integer("code"),
+        code_name=detail.text("code_name"),
+        signal=detail.integer("signal"),
+        signal_name=detail.text("signal_name"),
+        message=detail.text("message", keep="\n\t"),
+        output=detail.text("output", keep="\n\t"),
+        stacks=fields.text("stacks", keep="\n\t"),
+        evidence=fields.text("evidence"),
+        where=[_occurrence(place) for place in fields.children("where")],
+    )
+
+
+def _occurrence(fields: Fields) -> model.Occurrence:
+    return model.Occurrence(
+        series=fields.text("series"),
+        scenario=fields.text("scenario"),
+        axes=fields.child("axes").as_texts(),
+        device=_device(fields.child("device")),
+        count=fields.count("count"),
+    )
+
+
+def _run(fields: Fields) -> model.Run:
+    return model.Run(
+        path=fields.text("path"),
+        seed=fields.integer("seed"),
+        planned=fields.count("planned"),
+        recorded=fields.count("recorded"),
+        sittings=[_sitting(sitting) for sitting in fields.children("sittings")],
+    )
+
+
+def _sitting(fields: Fields) -> model.Sitting:
+    return model.Sitting(
+        started=fields.text("started"),
+        clrig_version=fields.text("clrig_version"),
+        host=_host(fields.child("host")),
+        drivers=[_driver(driver) for driver in fields.children("drivers")],
+    )
+
+
+def _host(fields: Fields) -> model.Host:
+    return model.Host(
+        name=fields.text("name"),
+        os=fields.text("os"),
+        kernel=fields.text("kernel"),
+        cpu=fields.text("cpu"),
+        cores=fields.integer("cores"),
+        memory_mib=fields.number("memory_mib"),
+    )
+
+
+def _driver(fields: Fields) -> model.Driver:
+    return model.Driver(
+        name=fields.text("name"),
+        version=fields.text("version"),
+        platform=fields.text("platform"),
+        library=fields.text("library"),
+        build_id=fields.text("build_id"),
+        loader=fields.text("loader"),
+        env=fields.child("env").as_texts(),
+        inject=fields.texts("inject"),
+        emulated=fields.flag("emulated"),
+        outcome=fields.text("outcome"),
+        devices=[_listed_device(device) for device in fields.children("devices")],
+        gpus=[_gpu(gpu) for gpu in fields.children("gpus")],
+    )
+
+
+def _listed_device(fields: Fields) -> model.ListedDevice:
+    return model.ListedDevice(
+        id=fields.text("id"),
+        model=fields.text("model"),
+        name=fields.text("name"),
+        type=fields.text("type"),
+        vendor=fields.text("vendor"),
+        compute_units=fields.integer("compute_units"),
+        clock_mhz=fields.number("clock_mhz"),
+        memory_mib=fields.number("memory_mib"),
+    )
+
+
+def _gpu(fields: Fields) -> model.Gpu:
+    return model.Gpu(
+        id=fields.text("id"),
+        driver_version=fields.text("driver_version"),
+        vbios=fields.text("vbios"),
+        compute_mode=fields.text("compute_mode"),
+        power_limit_w=fields.number("power_limit_w"),
+        max_clock_mhz=fields.number("max_clock_mhz"),
+    )

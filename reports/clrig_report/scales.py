@@ -1,0 +1,66 @@
+"""A chart's scales and ticks."""
+
+import math
+
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from .model import Summary
+from .text import short_number
+
+# Beyond this ratio the slowest points would lie flat along a linear axis.
+LOG_SPREAD = 10
+# The share of the x axis that one character of a tick label needs.
+CHARACTER_WIDTH = 0.019
+
+
+def scale_processes(axes: Axes, counts: list[int]) -> None:
+    """A log2 axis with a tick at each count, labelled where there is room: powers of two first."""
+    low, high = math.log2(counts[0]), math.log2(counts[-1])
+    margin = max(0.07 * (high - low), 0.15)
+    span = high - low + 2 * margin
+
+    def apart(a: int, b: int) -> bool:
+        return abs(math.log2(a / b)) / span >= CHARACTER_WIDTH * (len(f"{a}{b}") / 2 + 1)
+
+    labelled: list[int] = []
+    for count in sorted(counts, key=lambda count: (count.bit_count() != 1, -count)):
+        if all(apart(count, other) for other in labelled):
+            labelled.append(count)
+    labelled.sort()
+
+    axes.set_xscale("log", base=2)
+    axes.set_xticks([float(count) for count in labelled], [str(count) for count in labelled])
+    axes.set_xticks([float(count) for count in counts], [""] * len(counts), minor=True)
+    axes.set_xlim(2 ** (low - margin), 2 ** (high + margin))
+
+
+def scale_values(axes: Axes, summaries: list[Summary]) -> None:
+    """Linear from zero, or logarithmic when the medians are far apart."""
+    medians = [summary.median for summary in summaries]
+    values = [value for s in summaries for value in (s.low, s.median, s.high) if value is not None]
+    if min(medians) > 0 and max(medians) > LOG_SPREAD * min(medians):
+        axes.set_yscale("log")
+        axes.set_ylim(min(value for value in values if value > 0) / 1.5, max(values) * 1.5)
+    else:
+        axes.set_ylim(min(0, *values) * 1.1, max(0, *values) * 1.1 or 1)
+    plain_ticks(axes.yaxis, axes)
+
+
+def plain_ticks(axis: Axis, plot: Axes) -> None:
+    """Ticks that suit the y scale of `plot`, as ordinary numbers with no offset or mathtext."""
+    if plot.get_yscale() == "log":
+        low, high = plot.get_ylim()
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 1000 else (1,), numticks=12))
+    else:
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick_label(value)))
+
+
+def _tick_label(value: float) -> str:
+    for size, prefix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= size:
+            return short_number(value / size) + prefix
+    return short_number(value)

@@ -1,0 +1,92 @@
+"""The rows and columns of the cell and system tables."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from .model import Axes, Cell, Device, Run, Sitting
+
+# The metrics that get a column, in order. The rest are listed under each row.
+TITLES = {
+    "throughput": "Throughput",
+    "max_processes": "Most processes",
+    "value": "Value",
+    "latency_p50_ms": "p50",
+    "latency_p99_ms": "p99",
+    "latency_max_ms": "Max",
+    "fairness": "Fairness",
+    "startup_s": "Startup",
+    "host_memory_mib": "Host memory",
+    "device_memory_mib": "Device memory",
+    "cpu_share": "CPU share",
+}
+
+
+@dataclass(frozen=True)
+class CellGroup:
+    """The cells of one device and workload."""
+
+    host: str
+    device: Device
+    shared_axes: Axes
+    cells: list[Cell]
+
+    def own_axes(self, cell: Cell) -> Axes:
+        return {name: value for name, value in cell.axes.items() if name not in self.shared_axes}
+
+
+@dataclass(frozen=True)
+class CellTable:
+    """One scenario's cells, with only the columns that any of them fills."""
+
+    scenario: str
+    columns: list[str]
+    has_rate: bool
+    groups: list[CellGroup]
+
+
+def cell_tables(cells: list[Cell]) -> list[CellTable]:
+    scenarios: dict[str, list[Cell]] = defaultdict(list)
+    for cell in cells:
+        scenarios[cell.scenario].append(cell)
+    return [
+        CellTable(
+            scenario=scenario,
+            columns=[name for name in TITLES if any(name in cell.metrics for cell in members)],
+            has_rate=any(cell.rate_metric in cell.metrics for cell in members),
+            groups=_groups(members),
+        )
+        for scenario, members in scenarios.items()
+    ]
+
+
+def other_metrics(cell: Cell) -> list[str]:
+    return [name for name in cell.metrics if name not in TITLES and name != cell.rate_metric]
+
+
+def distinct_sittings(run: Run) -> list[tuple[Sitting, list[str]]]:
+    """Each different set-up of a run, and the times at which it was started."""
+    distinct = [sitting for i, sitting in enumerate(run.sittings) if sitting not in run.sittings[:i]]
+    return [(one, [sitting.started for sitting in run.sittings if sitting == one]) for one in distinct]
+
+
+def _groups(cells: list[Cell]) -> list[CellGroup]:
+    groups: dict[tuple[str, Device, str | None], list[Cell]] = defaultdict(list)
+    for cell in cells:
+        groups[cell.host, cell.device, cell.axes.get("workload")].append(cell)
+    return [
+        CellGroup(host, device, _shared_axes(members), _side_by_side(members))
+        for (host, device, _), members in groups.items()
+    ]
+
+
+def _shared_axes(cells: list[Cell]) -> Axes:
+    first = cells[0].axes
+    return {name: value for name, value in first.items() if all(c.axes.get(name) == value for c in cells)}
+
+
+def _side_by_side(cells: list[Cell]) -> list[Cell]:
+    """Puts the series of one configuration on adjacent rows, by rising process count."""
+    configurations: dict[frozenset[tuple[str, str]], list[Cell]] = defaultdict(list)
+    for cell in cells:
+        configurations[frozenset(axis for axis in cell.axes.items() if axis[0] != "processes")].append(cell)
+    return [cell for same in configurations.values() for cell in sorted(same, key=lambda c: c.processes or 0)]
