@@ -6,7 +6,7 @@ namespace clrig {
 
 GpuMonitor::GpuMonitor(Crew& crew, std::vector<std::string> devices)
     : crew_(&crew), devices_(std::move(devices)) {
-  if (!devices_.empty()) worker_ = &crew.start(worker_launch(unpinned_environment()));
+  if (!devices_.empty()) worker_ = &crew.start({{plain_worker()}, unpinned_environment()});
 }
 
 void GpuMonitor::request() {

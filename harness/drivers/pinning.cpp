@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <array>
+#include <utility>
 
 #include "harness/drivers/libraries.hpp"
 #include "harness/protocol/words.hpp"
@@ -42,6 +43,16 @@ PinnedDriver PinnedDriver::without_faults() const {
   return plain;
 }
 
+PinnedDriver PinnedDriver::with_layer() const {
+  if (pin.layered) return *this;
+  PinnedDriver layered = *this;
+  layered.pin.layered = true;
+  layered.environment[layers_variable] =
+      std::exchange(layered.environment["OPENCL_LAYERS"], own_file("libexec/clrig/libclrig-layer.so"));
+  provide_loader(layered.environment, true);
+  return layered;
+}
+
 PinnedDriver pin_driver(const Driver& driver, const fs::path& folder) {
   Environment environment = own_environment();
   for (const char* variable : {faults_variable, layers_variable}) environment.erase(variable);
@@ -51,17 +62,14 @@ PinnedDriver pin_driver(const Driver& driver, const fs::path& folder) {
   }
   for (const auto& [name, value] : driver.env) environment[name] = value;
 
-  // A driver's own layers go through clrig's too, since loaders ignore a layer that they cannot load.
-  const Pin pin{.library = library_of(driver),
-                .layered = !driver.inject.empty() || driver.env.contains("OPENCL_LAYERS")};
+  const Pin pin{.library = library_of(driver)};
   offer_only(pin.library, folder / "vendors", environment);
-  if (pin.layered) {
-    environment[layers_variable] = environment["OPENCL_LAYERS"];
-    environment["OPENCL_LAYERS"] = own_file("libexec/clrig/libclrig-layer.so");
-    environment[faults_variable] = join(driver.inject, " ");
-  }
-  provide_loader(environment, pin.layered);
-  return {pin, environment};
+  provide_loader(environment, false);
+  if (!driver.inject.empty()) environment[faults_variable] = join(driver.inject, " ");
+
+  // A driver's own layers go through clrig's too, since loaders ignore a layer that they cannot load.
+  const PinnedDriver pinned{pin, environment};
+  return !driver.inject.empty() || driver.env.contains("OPENCL_LAYERS") ? pinned.with_layer() : pinned;
 }
 
 Environment unpinned_environment() {

@@ -12,6 +12,8 @@ struct PinnedDriver {
 
   // For warming the cache and checking the device's health, which are about the real driver.
   [[nodiscard]] PinnedDriver without_faults() const;
+  // With clrig's layer above any that the driver has, and a loader that supports layers.
+  [[nodiscard]] PinnedDriver with_layer() const;
 };
 
 // `folder` is made, and holds the driver's vendors folder and caches. Throws UsageError.

@@ -20,8 +20,8 @@ std::string signal_name(int signal) {
 
 }  // namespace
 
-Launch worker_launch(Environment environment) {
-  return {{own_file("libexec/clrig/clrig-worker")}, std::move(environment)};
+fs::path plain_worker() {
+  return own_file("libexec/clrig/clrig-worker");
 }
 
 Participant::Participant(const fs::path& stem, Launch launch, Seconds hang_after)

@@ -87,7 +87,7 @@ class Participant {
   std::string stacks_;
 };
 
-// A launch of the plain worker.
-Launch worker_launch(Environment environment);
+// The worker that is linked to nothing but OpenCL.
+fs::path plain_worker();
 
 }  // namespace clrig

@@ -58,7 +58,7 @@ void Bench::list(const Driver& driver) {
 
   Recording recording = listing_record(driver);
   Crew crew(hang_after_);
-  Participant& worker = crew.start(worker_launch(pinned.environment));
+  Participant& worker = crew.start({{plain_worker()}, pinned.environment});
   if (auto listing = crew.ask<Listing>(worker, ListDevices{pinned.pin})) {
     take_listing(std::move(*listing), record);
     pinned.pin.build_id = record.build_id;

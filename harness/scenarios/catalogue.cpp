@@ -21,7 +21,7 @@ Catalogue::Catalogue(std::vector<WorkloadInfo> workloads)
 
 Catalogue Catalogue::load() {
   Crew crew;
-  Participant& worker = crew.start(worker_launch(unpinned_environment()));
+  Participant& worker = crew.start({{plain_worker()}, unpinned_environment()});
   auto description = crew.ask<Description>(worker, Describe{});
   if (!description) {
     throw std::runtime_error(fmt::format("clrig's worker does not start: {}\n{}",

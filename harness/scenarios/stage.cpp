@@ -76,7 +76,7 @@ Stage::Stage(const Setting& setting, Trial& trial)
 
 Worker& Stage::start_worker(const std::string& device) {
   if (first_failed() != nullptr) throw Halted{};
-  Participant& process = crew_.start(worker_launch(setting_->driver.environment));
+  Participant& process = crew_.start({{setting_->worker}, setting_->driver.environment});
   process.tell(Prepare{setting_->driver.pin, device, setting_->axes});
   return workers_.emplace_back(Worker{&process, device});
 }

@@ -13,6 +13,8 @@ namespace clrig {
 
 struct Setting {
   PinnedDriver driver;
+  // The worker program that has the cell's workload.
+  fs::path worker = plain_worker();
   std::vector<DeviceName> devices;
   // The ids of those that NVML knows.
   std::vector<std::string> monitored;

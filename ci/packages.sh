@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# The Debian and Ubuntu packages that each job needs, and a function that installs those that are missing.
+
+# shellcheck disable=SC2034  # read by the scripts that source this file
+build_packages=(
+  g++ cmake ninja-build pkg-config ccache
+  libboost-dev libcli11-dev libdw-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev
+  ocl-icd-opencl-dev pocl-opencl-icd
+  python3 python3-jinja2 python3-matplotlib
+)
+# shellcheck disable=SC2034
+test_packages=(libgmock-dev libgtest-dev librapidcheck-dev oclgrind python3-pytest)
+
+# The release of clang-format and clang-tidy that the code is held to; others disagree in details.
+llvm=${CLRIG_LLVM:-22}
+# shellcheck disable=SC2034
+lint_packages=("clang-format-$llvm" "clang-tidy-$llvm" git python3-venv shellcheck)
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    echo "This needs root, and there is no sudo. As root, run: $*" >&2
+    return 1
+  fi
+}
+
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu, so nothing is installed. The build needs the likes of: $*" >&2
+    return 0
+  fi
+  local package missing=()
+  for package in "$@"; do
+    # shellcheck disable=SC2016  # the format is dpkg-query's
+    dpkg-query --show --showformat '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  echo "Installing with apt-get: ${missing[*]}"
+  # One unreachable third-party source fails the update, and need not fail the install.
+  as_root apt-get update -qq || true
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}

@@ -1,0 +1,11 @@
+# Debian's Python packages are visible to its own interpreter, which need not be the first on PATH.
+find_program(CLRIG_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+# One CTest test for each pytest file.
+file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+foreach(file IN LISTS python_tests)
+  string(REGEX REPLACE "/test_(.*)\\.py" ".\\1" name ${file})
+  add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND ${CLRIG_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider tests/${file})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT CLRIG_BUILD=${PROJECT_BINARY_DIR})
+endforeach()
