@@ -1,3 +1,13 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+add_subdirectory(fixtures)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.cpp)
+add_executable(unit-tests ${unit_tests})
+target_link_libraries(unit-tests PRIVATE clrig_harness GTest::gmock_main rapidcheck)
+add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
+
 # Debian's Python packages are visible to its own interpreter, which need not be the first on PATH.
 find_program(CLRIG_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 

@@ -20,7 +20,7 @@ class Worker {
 
   void serve() {
     while (const auto order = harness_->receive()) {
-      const Report answer = std::visit([this](const auto& held) { return Report(obey(held)); }, *order);
+      const Report answer = std::visit([this](const auto& held) { return Report(this->obey(held)); }, *order);
       const bool last = std::holds_alternative<Finished>(answer);
       progress().enter(last ? Phase::exit : Phase::ready);
       harness_->send(answer);

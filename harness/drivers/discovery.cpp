@@ -51,16 +51,17 @@ std::string name_for(const fs::path& path) {
   return name.substr(0, name.find(path.extension() == ".icd" ? ".icd" : ".so"));
 }
 
+// A driver whose library is missing is kept, so that listing it says what is wrong.
+fs::path identity_of(const Driver& driver) try { return library_of(driver); } catch (const UsageError&) {
+  return driver.path;
+}
+
 std::vector<Driver> system_drivers() {
   std::vector<Driver> drivers;
   std::set<fs::path> libraries;
   for (const auto& path : system_paths()) {
     Driver driver{.name = name_for(path), .origin = Origin::system, .path = path};
-    try {
-      if (!libraries.insert(library_of(driver)).second) continue;
-    } catch (
-        const UsageError&) {  // NOLINT(bugprone-empty-catch): kept, so that listing it says what is wrong
-    }
+    if (!libraries.insert(identity_of(driver)).second) continue;
     for (int copy = 2; std::ranges::count(drivers, driver.name, &Driver::name) > 0; ++copy) {
       driver.name = fmt::format("{}-{}", name_for(path), copy);
     }

@@ -22,7 +22,7 @@ std::optional<double> number_in(const Value& value) {
 }
 
 Value checked(const Axis& axis, const Placed<Value>& given) {
-  const std::string text = to_text(given.value);
+  std::string text = to_text(given.value);
   if (axis.type == AxisType::choice) {
     if (std::ranges::count(axis.choices, text) > 0) return text;
     throw UsageError(

@@ -31,7 +31,7 @@ using Harness = Channel<KeeperOrder, KeeperReport>;
   // In case the keeper itself is killed.
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);
-  sigset_t none{};
+  const sigset_t none{};
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
   ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   ::dup2(output.get(), STDOUT_FILENO);

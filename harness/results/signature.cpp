@@ -40,7 +40,7 @@ std::string signature_of(Outcome outcome, const Failure& failure) {
   std::vector<std::string> parts{std::string(name_of(outcome)),
                                  std::string(stepping ? "work" : name_of(failure.phase))};
   // Kernels crash on the driver's threads, while the worker is in whichever call it has reached.
-  if (failure.call && !(outcome == Outcome::crash && stepping)) parts.push_back(*failure.call);
+  if (failure.call && (outcome != Outcome::crash || !stepping)) parts.push_back(*failure.call);
   if (failure.code) parts.push_back(failure.code_name.value_or(std::to_string(*failure.code)));
   if (outcome == Outcome::crash) add_crash(failure, parts);
   return join(parts, ":");

@@ -25,7 +25,7 @@ class RunWriter {
  private:
   void open_journal();
   void write_manifest() const;
-  Trial store_evidence(Recording recording, const std::string& name) const;
+  [[nodiscard]] Trial store_evidence(Recording recording, const std::string& name) const;
 
   Run run_;
   Descriptor lock_;

@@ -55,7 +55,8 @@ std::string_view trim(std::string_view text) {
 
 std::string figure(double value) {
   if (value == 0 || !std::isfinite(value)) return fmt::format("{}", value);
-  const int decimals = 3 - static_cast<int>(std::floor(std::log10(std::abs(value))));
+  // The factor takes in what rounds up to the next power of ten.
+  const int decimals = 3 - static_cast<int>(std::floor(std::log10(std::abs(value) * 1.00005)));
   return fmt::format("{:.{}f}", value, std::max(decimals, 0));
 }
 

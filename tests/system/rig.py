@@ -1,0 +1,151 @@
+"""Runs the real clrig as a user would, in folders of the test's own."""
+
+import json
+import os
+import shutil
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+BUILD = Path(os.environ.get("CLRIG_BUILD", Path(__file__).parents[2] / "build"))
+FIXTURES = BUILD / "tests/fixtures"
+POCL = Path("/etc/OpenCL/vendors/pocl.icd")
+# What pocl calls its driver for the processor changed in version 4.
+TWO_DEVICES = {"POCL_DEVICES": "pthread pthread" if "libpocl.so.2.10" in POCL.read_text() else "cpu cpu"}
+
+
+def missing(what):
+    """Skips a test on a developer's machine. In CI a missing driver or tool is a failure."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"this test needs {what}")
+
+
+def conda_program():
+    return next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None) or missing(
+        "micromamba, mamba or conda"
+    )
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.01)
+
+
+def trials_in(folder):
+    return [json.loads(line) for line in (folder / "trials.jsonl").read_text().splitlines()]
+
+
+@dataclass
+class Run:
+    path: Path
+    stdout: str
+    stderr: str
+
+    @property
+    def trials(self):
+        return trials_in(self.path)
+
+    @property
+    def trial(self):
+        (only,) = self.trials
+        return only
+
+    @property
+    def manifest(self):
+        return json.loads((self.path / "run.json").read_text())
+
+    def of(self, driver):
+        return [trial for trial in self.trials if trial["driver"]["name"] == driver]
+
+    def evidence(self, trial, name):
+        return (self.path / trial["evidence"] / name).read_text(errors="replace")
+
+
+class Rig:
+    def __init__(self, folder, kernel_cache):
+        self.folder = folder
+        self.kernel_cache = kernel_cache
+        self.program = [BUILD / "bin/clrig"]
+        self.scratch = folder / "tmp"
+        self.scratch.mkdir()
+        steering = ("POCL_", "OCL_ICD_", "OPENCL_")
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(steering)}
+        self.env |= {
+            "XDG_CONFIG_HOME": str(folder / "config"),
+            "XDG_DATA_HOME": str(folder / "data"),
+            "TMPDIR": str(self.scratch),
+            # Only so that a test never runs on a developer's GPU.
+            "OCL_ICD_VENDORS": str(POCL),
+            "CUDA_VISIBLE_DEVICES": "",
+            # For the sanitizers' build. Drivers leak, and their crashes must reach clrig as they are.
+            "ASAN_OPTIONS": "detect_leaks=0:handle_segv=0:verify_asan_link_order=0:use_sigaltstack=0",
+        }
+        self.runs = 0
+
+    def start(self, *arguments, **options):
+        command = [*map(str, self.program), *map(str, arguments)]
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        return subprocess.Popen(command, cwd=self.folder, env=self.env, text=True, **options)
+
+    def __call__(self, *arguments, status=0):
+        with self.start(*arguments) as process:
+            try:
+                stdout, stderr = process.communicate(timeout=600)
+            finally:
+                process.kill()
+        assert process.returncode == status, stdout + stderr
+        return subprocess.CompletedProcess(process.args, status, stdout, stderr)
+
+    def json(self, *arguments, status=0):
+        return json.loads(self(*arguments, "--json", status=status).stdout)
+
+    def add(self, name, *inject, path=POCL, **env):
+        """Adds the system's pocl under a name. All tests share its kernel cache, which saves each a second."""
+        env = {"POCL_CACHE_DIR": self.kernel_cache, **env}
+        flags = [f"--env={key}={value}" for key, value in env.items()]
+        self("drivers", "add", name, path, *flags, *(f"--inject={fault}" for fault in inject))
+        return name
+
+    def run(self, what, *drivers, flags=(), trials=1, status=0, report=False, **axes):
+        """Keywords set axes; a list is a sweep."""
+        self.runs += 1
+        out = self.folder / f"run-{self.runs}"
+        arguments = [f"--driver={driver}" for driver in drivers]
+        for axis, values in axes.items():
+            listed = values if isinstance(values, list) else [values]
+            arguments.append(f"--set={axis}={','.join(map(str, listed))}")
+        arguments += [f"--trials={trials}", f"--out={out}", *flags, *([] if report else ["--no-report"])]
+        result = self("run", what, *arguments, status=status)
+        return Run(out, result.stdout, result.stderr)
+
+    def contention(self, *drivers, **options):
+        return self.run("contention", *drivers, **{"workload": "launch", "seconds": 0.05, **options})
+
+    def processes(self):
+        """The name of each living process that this rig started, by id, however distant a descendant."""
+        mark = f"TMPDIR={self.scratch}".encode()
+        found = {}
+        for entry in Path("/proc").glob("[0-9]*"):
+            try:
+                if mark in (entry / "environ").read_bytes().split(b"\0"):
+                    found[int(entry.name)] = Path(os.fsdecode((entry / "cmdline").read_bytes()).split("\0")[0]).name
+            except OSError:
+                continue
+        return found
+
+    def stand_in_nvml(self, **state):
+        """From now on NVML is the stand-in, which takes pocl's devices for GPUs. Returns its state's folder."""
+        folder = self.folder / "nvml"
+        folder.mkdir(exist_ok=True)
+        for name, value in state.items():
+            (folder / name.replace("_", "-")).write_text(str(value))
+        self.env |= {"STAND_IN_NVML": str(folder), "LD_LIBRARY_PATH": str(FIXTURES)}
+        return folder
+
+
+def meddling(how):
+    return {"LD_PRELOAD": FIXTURES / "libmeddler.so", "MEDDLE": how}

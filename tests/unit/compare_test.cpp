@@ -1,0 +1,121 @@
+#include "harness/analysis/compare.hpp"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+namespace clrig {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+struct Made {
+  std::string driver = "old";
+  double throughput = 100;
+  int trials = 10;
+  int failures = 0;
+  std::int64_t processes = 1;
+  std::string host = "node1";
+  DeviceName device{"GPU-1", "H100"};
+  int workload_version = 1;
+  Outcome otherwise = Outcome::pass;
+};
+
+class Compare : public testing::Test {
+ protected:
+  clrig::Run run_of(const std::vector<Made>& cells, double noise = 0.01) {
+    clrig::Run run{.manifest = {.metrics = {{"throughput", "", Better::higher, "", true}}}};
+    for (const Made& made : cells) {
+      add_once(run.manifest.plan.drivers, made.driver);
+      for (int i = 0; i < made.trials; ++i) {
+        Trial& trial =
+            run.trials.emplace_back(Trial{.scenario = "contention",
+                                          .axes = {{"processes", made.processes}},
+                                          .host = made.host,
+                                          .workload_version = made.workload_version,
+                                          .driver = {made.driver},
+                                          .device = made.device,
+                                          .devices = {{made.device}},
+                                          .outcome = i < made.failures ? Outcome::crash : made.otherwise});
+        if (trial.outcome != Outcome::pass) {
+          trial.failure = {.signature = "crash:work:SIGSEGV"};
+        } else {
+          trial.metrics["throughput"] = made.throughput * std::lognormal_distribution(0.0, noise)(random_);
+        }
+      }
+    }
+    return run;
+  }
+
+  Verdict verdict(const Made& baseline, Made candidate, std::string_view metric = "throughput") {
+    candidate.driver = "new";
+    const auto rows = compare({run_of({baseline, candidate})}, {}).comparisons;
+    const auto row = std::ranges::find(rows, metric, &Comparison::metric);
+    return rows.at(static_cast<std::size_t>(row - rows.begin())).verdict;
+  }
+
+ private:
+  std::mt19937 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp,bugprone-random-generator-seed): repeatable
+};
+
+TEST_F(Compare, JudgesSpeedAgainstTheMargin) {
+  EXPECT_EQ(verdict({}, {.throughput = 90}), Verdict::worse);
+  EXPECT_EQ(verdict({}, {.throughput = 110}), Verdict::better);
+  EXPECT_EQ(verdict({}, {.throughput = 97}), Verdict::same);
+}
+
+TEST_F(Compare, DoesNotJudgeOnTooFewTrialsOrAcrossWorkloadVersions) {
+  EXPECT_EQ(verdict({.trials = 2}, {.trials = 2}), Verdict::inconclusive);
+  EXPECT_EQ(verdict({.trials = 4}, {.throughput = 1, .trials = 4}), Verdict::inconclusive);
+  EXPECT_EQ(verdict({}, {.throughput = 1, .workload_version = 2}), Verdict::inconclusive);
+}
+
+TEST_F(Compare, JudgesFailureRates) {
+  EXPECT_EQ(verdict({}, {.failures = 1}, failure_rate_metric), Verdict::worse);
+  EXPECT_EQ(verdict({.failures = 1}, {.failures = 2}, failure_rate_metric), Verdict::inconclusive);
+  EXPECT_EQ(verdict({.failures = 1}, {.failures = 10}, failure_rate_metric), Verdict::worse);
+  EXPECT_EQ(verdict({.failures = 10}, {}, failure_rate_metric), Verdict::better);
+  EXPECT_EQ(verdict({.failures = 10}, {.failures = 10}, failure_rate_metric), Verdict::same);
+}
+
+TEST_F(Compare, FalseAlarmsAreRareOverAWholeNoisyComparison) {
+  std::vector<Made> cells;
+  for (std::int64_t processes = 1; processes <= 20; ++processes) {
+    for (const char* driver : {"old", "new"}) cells.push_back({.driver = driver, .processes = processes});
+  }
+  int alarms = 0;
+  for (int repeat = 0; repeat < 500; ++repeat) {
+    const Analysis analysis = compare({run_of(cells, 0.2)}, {});
+    alarms += analysis.count(Verdict::worse) + analysis.count(Verdict::better) > 0 ? 1 : 0;
+  }
+  // The stated 1% is 5. Without the correction for many cells it would be about 85.
+  EXPECT_LE(alarms, 12);
+}
+
+TEST_F(Compare, PairsDevicesByIdBeforeModel) {
+  const Made fast{.throughput = 200, .device = {"GPU-2", "H100"}};
+  const Analysis analysis = compare({run_of({{}, fast}), run_of({{}, fast})}, {});
+  EXPECT_EQ(analysis.count(Verdict::same), 4);
+}
+
+TEST_F(Compare, PairsAnotherCardOfTheModelAndSaysSo) {
+  const Analysis analysis = compare(
+      {run_of({{}}), run_of({{.driver = "renamed", .host = "node2", .device = {"GPU-2", "H100"}}})}, {});
+  EXPECT_EQ(analysis.count(Verdict::same), 2);
+  EXPECT_THAT(analysis.notes, Contains(HasSubstr("Paired by model")));
+  EXPECT_THAT(compare({run_of({{}}), run_of({{.device = {"GPU-1", "H200"}}})}, {}).comparisons, IsEmpty());
+}
+
+TEST_F(Compare, WhatDisappearedIsAFinding) {
+  for (const Made& lost :
+       {Made{.processes = 2}, Made{.driver = "other"}, Made{.device = {"GPU-2", "H100"}}}) {
+    EXPECT_THAT(compare({run_of({{}, lost}), run_of({{}})}, {}).findings,
+                Contains(HasSubstr("no trials of")));
+  }
+  EXPECT_TRUE(compare({run_of({{}}), run_of({{.otherwise = Outcome::unsupported}})}, {}).has_finding());
+}
+
+}  // namespace
+}  // namespace clrig

@@ -1,0 +1,73 @@
+#include "harness/analysis/statistics.hpp"
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+namespace clrig {
+namespace {
+
+std::vector<double> from(double first, std::size_t count) {
+  std::vector<double> values(count);
+  std::iota(values.begin(), values.end(), first);
+  return values;
+}
+
+// Over every way of dealing ranks to samples of five and seven, the p-value must be its own probability.
+TEST(Shift, IsExactOverAllOrderings) {
+  std::vector<double> p_values;
+  int covered = 0;
+  for (unsigned deal = 0; deal < 1U << 12U; ++deal) {
+    if (std::popcount(deal) != 5) continue;
+    std::array<std::vector<double>, 2> sides;
+    for (unsigned rank = 0; rank < 12; ++rank) sides.at((deal >> rank) & 1U).push_back(rank + 1);
+    const Shift shift = shift_between(sides[0], sides[1], 0.9);
+    p_values.push_back(shift.p);
+    const Interval interval = shift.interval.value_or(Interval{});
+    covered += interval.low < 1 && interval.high > 1 ? 1 : 0;
+  }
+  for (const double p : p_values) {
+    EXPECT_NEAR(
+        static_cast<double>(std::ranges::count_if(p_values, [&](double other) { return other <= p; })) / 792,
+        p, 1e-12);
+  }
+  // The tables give 6 as the critical U, with 29 orderings in each tail.
+  EXPECT_EQ(covered, 792 - (2 * 29));
+}
+
+TEST(Shift, RecoversAKnownRatio) {
+  const Shift shift = shift_between({100, 101, 102}, {50, 50.5, 51}, 0.9);
+  EXPECT_DOUBLE_EQ(shift.ratio, 0.5);
+  EXPECT_DOUBLE_EQ(shift.p, 0.1);
+  EXPECT_DOUBLE_EQ(shift.interval.value_or(Interval{}).low, 50.0 / 102);
+}
+
+TEST(Shift, GivesNoIntervalThatTheSamplesCannotSupport) {
+  EXPECT_FALSE(shift_between({1, 2}, {3, 4}, 0.9).interval);
+  EXPECT_EQ(shift_between({1}, {9}, 0.9).p, 1);
+}
+
+TEST(Shift, TiesAreNoDifference) {
+  EXPECT_EQ(shift_between(std::vector(9, 3.0), std::vector(9, 3.0), 0.9).p, 1);
+}
+
+TEST(Shift, TheApproximationMeetsTheExactTest) {
+  const double exact = shift_between(from(100, 40), from(107.5, 40), 0.9).p;
+  const double approximate = shift_between(from(100, 41), from(107.5, 41), 0.9).p;
+  EXPECT_NEAR(exact, 0.01, 0.005);
+  EXPECT_NEAR(approximate / exact, 1, 0.2);
+}
+
+TEST(Rates, MatchFishersTea) {
+  EXPECT_NEAR(p_of_equal_rates({0, 4}, {4, 4}), 2.0 / 70, 1e-12);
+  EXPECT_NEAR(p_of_equal_rates({3, 4}, {1, 4}), 34.0 / 70, 1e-12);
+}
+
+TEST(Holm, StepsDownAndStopsAtTheFirstMiss) {
+  EXPECT_THAT(significant({0.04, 0.012, 0.03, 0.016}, 0.05), testing::ElementsAre(false, true, false, true));
+}
+
+}  // namespace
+}  // namespace clrig

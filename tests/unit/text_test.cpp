@@ -1,0 +1,48 @@
+#include "harness/support/text.hpp"
+
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include <csignal>
+
+#include "harness/protocol/json.hpp"
+#include "harness/results/signature.hpp"
+
+namespace clrig {
+namespace {
+
+TEST(Printable, KeepsTextAndDisarmsTheRest) {
+  EXPECT_EQ(printable("naïve 日本 🙂"), "naïve 日本 🙂");
+  EXPECT_EQ(printable("\x1b[2J\n\xc2\x9b\xff\xc0\x80", "\n"), "\\x1b[2J\n\\xc2\\x9b\\xff\\xc0\\x80");
+  EXPECT_TRUE(rc::check([](const std::string& bytes) { RC_ASSERT(!Json(printable(bytes)).dump().empty()); }));
+}
+
+TEST(Figure, HasFourDigitsAndNoExponent) {
+  EXPECT_EQ(figure(1234567.8), "1234568");
+  EXPECT_EQ(figure(0.00123456), "0.001235");
+  EXPECT_EQ(figure(0.99999), "1.000");
+}
+
+TEST(StableHash, IsFnv1a) {
+  EXPECT_EQ(stable_hash("foobar"), "85944171f73967e8");
+}
+
+std::string abort_signature(const std::string& output) {
+  return signature_of(Outcome::crash,
+                      {.phase = Phase::build, .signal = SIGABRT, .signal_name = "SIGABRT", .output = output});
+}
+
+TEST(Signature, IgnoresAddressesIdsAndPaths) {
+  EXPECT_EQ(abort_signature("noise\n[412] /tmp/clrig-aB/k.so: bad block at 0x7f3a\n"),
+            abort_signature("[98] /tmp/clrig-Zq/k.so: bad block at 0x55e1"));
+  EXPECT_NE(abort_signature("bad block"), abort_signature("can't close resident module"));
+}
+
+TEST(Signature, IsTheSameWhicheverStepAFaultStrikes) {
+  for (const Phase phase : {Phase::warmup, Phase::measure, Phase::verify}) {
+    EXPECT_EQ(signature_of(Outcome::hang, {.phase = phase, .call = "clFlush"}), "hang:work:clFlush");
+  }
+}
+
+}  // namespace
+}  // namespace clrig
