@@ -1,7 +1,8 @@
 // The yardstick for the `launch` workload: the same five OpenCL calls in a loop with nothing else in it.
-// Usage: clrig-bare-launch SECONDS. Prints launches a second on the first device of the first platform.
+// Usage: clrig-bare-launch SECONDS. Prints launches a second on the first device, and its name.
 #include <CL/cl.h>
 
+#include <array>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -84,5 +85,7 @@ int main(int argc, char** argv) {
     std::fputs("wrong result\n", stderr);
     return EXIT_FAILURE;
   }
-  std::printf("%f\n", rate);
+  std::array<char, 1024> name{};
+  check(clGetDeviceInfo(device, CL_DEVICE_NAME, name.size(), name.data(), nullptr));
+  std::printf("%f %s\n", rate, name.data());
 }

@@ -44,7 +44,8 @@ class Contest:
         flags = [f"--env={name}={value}" for name, value in variables.items()]
         output_of([self.clrig, "drivers", "add", "subject", listed["library"], *flags])
         (scratch / "subject.icd").write_text(listed["library"])
-        self.pinned = {**os.environ, **variables, "OCL_ICD_VENDORS": f"{scratch}/"}
+        pin = {"OCL_ICD_VENDORS": f"{scratch}/", "OCL_ICD_FILENAMES": listed["library"]}
+        self.pinned = {**os.environ, **variables, **pin}
 
     def command(self, seconds: float, processes: int) -> tuple[list[str], Path]:
         out = Path(tempfile.mkdtemp(dir=self.scratch))
@@ -60,7 +61,10 @@ class Contest:
     def bare_rate(self, seconds: float) -> float:
         # In a session of its own, as a worker is, since the scheduler shares time between sessions first.
         command = ["setsid", "--wait", str(self.prefix / "libexec/clrig/clrig-bare-launch"), str(seconds)]
-        return float(output_of(command, self.pinned))
+        rate, device = output_of(command, self.pinned).rstrip("\n").split(" ", 1)
+        if device != self.device["name"]:
+            raise SystemExit(f"the bare loop ran on {device}, not on {self.device['name']}")
+        return float(rate)
 
     def waiting_share(self, processes: int) -> float:
         """Of one core: clrig and its keepers, over five seconds within a window."""
