@@ -28,7 +28,12 @@ target_link_libraries(clrig-layer PRIVATE clrig_beside_driver ${CMAKE_DL_LIBS})
 target_link_options(clrig-layer PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layers/exports.map LINKER:-z,nodelete)
 
-clrig_place(libexec/clrig clrig-worker clrig-layer)
+target_sources(clrig-layer PRIVATE layers/admission.cpp layers/ambush.cpp layers/tickets.cpp)
+
+add_executable(clrig-compute-mode worker/compute_mode_main.cpp worker/nvml.cpp)
+target_link_libraries(clrig-compute-mode PRIVATE clrig_beside_driver ${CMAKE_DL_LIBS})
+
+clrig_place(libexec/clrig clrig-worker clrig-layer clrig-compute-mode)
 
 # For hosts whose own loader has no layers, or that have none.
 file(REAL_PATH "${OpenCL_LINK_LIBRARIES}" loader)

@@ -10,16 +10,19 @@ add_library(clrig_harness OBJECT
   drivers/discovery.cpp drivers/gpu_monitor.cpp drivers/host.cpp drivers/install.cpp drivers/libraries.cpp
   drivers/pinning.cpp drivers/registry.cpp
   plan/cells.cpp plan/draft.cpp plan/shipped.cpp plan/validate.cpp
-  process/crew.cpp process/environment.cpp process/interrupts.cpp process/keeper.cpp process/output_tail.cpp
-  process/participant.cpp process/procfs.cpp process/stacks.cpp process/watchdog.cpp
+  process/crew.cpp process/environment.cpp process/host_room.cpp process/interrupts.cpp process/keeper.cpp
+  process/output_tail.cpp process/participant.cpp process/procfs.cpp process/stacks.cpp process/watchdog.cpp
   results/cells.cpp results/export_csv.cpp results/export_gbench.cpp results/export_junit.cpp
   results/reader.cpp results/run.cpp results/signature.cpp results/writer.cpp
   runner/bench.cpp runner/health.cpp runner/sitting.cpp
-  scenarios/catalogue.cpp scenarios/footprint.cpp scenarios/scenario.cpp scenarios/stage.cpp
-  scenarios/together.cpp
+  scenarios/catalogue.cpp scenarios/footprint.cpp scenarios/modes.cpp scenarios/recovery.cpp
+  scenarios/scenario.cpp scenarios/stage.cpp scenarios/together.cpp
   support/files.cpp support/text.cpp support/toml.cpp
 
-  scenarios/contention.cpp)
+  scenarios/ceiling.cpp
+  scenarios/compute_mode.cpp
+  scenarios/contention.cpp
+  scenarios/kill_restart.cpp)
 target_compile_definitions(clrig_harness PUBLIC CLRIG_VERSION="${PROJECT_VERSION}")
 target_link_libraries(clrig_harness PUBLIC
   clrig_protocol Boost::headers fmt::fmt PkgConfig::Dw Threads::Threads tomlplusplus::tomlplusplus)

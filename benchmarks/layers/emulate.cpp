@@ -7,6 +7,8 @@
 #include <thread>
 #include <tuple>
 
+#include "benchmarks/layers/admission.hpp"
+#include "benchmarks/layers/ambush.hpp"
 #include "benchmarks/layers/tamper.hpp"
 #include "harness/protocol/fault.hpp"
 #include "harness/protocol/messages.hpp"
@@ -106,9 +108,14 @@ void plant(cl_icd_dispatch& table, const Fault& fault) {
 
 void plant_faults(cl_icd_dispatch& table) {
   bool corrupts = false;
+  std::vector<Fault> rules;
   for (const auto& text : split(environment_variable(faults_variable).value_or(""), ' ')) {
     if (text.empty()) continue;
     const Fault fault = parse_fault(text);
+    if (is_admission_rule(fault.action)) {
+      rules.push_back(fault);
+      continue;
+    }
 #define CLRIG_PLANT(name) \
   if (fault.call == #name) plant<&cl_icd_dispatch::name>(table, fault);
     CLRIG_OPENCL_CALLS(CLRIG_PLANT)
@@ -116,6 +123,8 @@ void plant_faults(cl_icd_dispatch& table) {
     corrupts = corrupts || fault.action == Action::corrupt;
   }
   if (corrupts) follow_buffers(table);
+  if (!rules.empty()) guard_contexts(table, std::move(rules));
+  lay_ambush(table);
 }
 
 }  // namespace clrig::layer

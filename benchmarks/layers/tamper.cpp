@@ -88,13 +88,7 @@ cl_int skip_read(cl_command_queue queue, cl_mem /*buffer*/, cl_bool /*blocking*/
 
 // The platform's next device, or the same one if it has no other.
 cl_device_id neighbour_of(cl_device_id device) {
-  cl_platform_id platform = nullptr;
-  below().clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), static_cast<void*>(&platform),
-                          nullptr);
-  cl_uint count = 0;
-  below().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
-  std::vector<cl_device_id> all(count);
-  below().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, all.data(), nullptr);
+  const auto all = siblings_of(device);
   const auto found = std::ranges::find(all, device);
   if (found == all.end()) return device;
   return found + 1 == all.end() ? all.front() : found[1];
@@ -110,6 +104,17 @@ cl_context divert_context(const cl_context_properties* properties, cl_uint count
 }
 
 }  // namespace
+
+std::vector<cl_device_id> siblings_of(cl_device_id device) {
+  cl_platform_id platform = nullptr;
+  below().clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), static_cast<void*>(&platform),
+                          nullptr);
+  cl_uint count = 0;
+  below().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
+  std::vector<cl_device_id> all(count);
+  below().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, all.data(), nullptr);
+  return all;
+}
 
 const cl_icd_dispatch& tampered(Action action) {
   static constexpr cl_icd_dispatch none{};

@@ -97,6 +97,13 @@ Device describe(const FoundDevice& device) {
   };
 }
 
+const FoundDevice& with_id(const std::vector<FoundDevice>& devices, const std::string& id) {
+  const auto found = std::ranges::find(devices, id, &FoundDevice::id);
+  if (found != devices.end()) return *found;
+  throw WorkFailed(Outcome::fallback, fmt::format("asked for device {} but the driver offers {} in its place",
+                                                  id, devices[0].id));
+}
+
 }  // namespace
 
 Listing list_devices(const Pin& pin) {
@@ -114,16 +121,24 @@ Listing list_devices(const Pin& pin) {
   return listing;
 }
 
-FoundDevice find_device(const Pin& pin, const std::string& id) {
+FoundDevice find_device(const Pin& pin, const std::string& id, const ContextShape& context) {
   const auto pinned = open_platforms(pin);
   if (pinned.platforms.empty()) cl::fail("clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR);
   const auto devices = find_all(pinned.platforms);
   if (devices.empty()) cl::fail("clGetDeviceIDs", CL_DEVICE_NOT_FOUND);
 
-  const auto found = std::ranges::find(devices, id, &FoundDevice::id);
-  if (found != devices.end()) return *found;
-  throw WorkFailed(Outcome::fallback, fmt::format("asked for device {} but the driver offers {} in its place",
-                                                  id, devices[0].id));
+  FoundDevice device = with_id(devices, id);
+  device.twice = context.twice;
+  for (const auto& other : context.companions) {
+    const FoundDevice& companion = with_id(devices, other);
+    if (companion.platform != device.platform) {
+      throw WorkFailed(
+          Outcome::unsupported,
+          fmt::format("{} and {} are on different platforms, so no context spans both", id, other));
+    }
+    device.companions.push_back(companion.handle);
+  }
+  return device;
 }
 
 }  // namespace clrig

@@ -13,9 +13,12 @@ struct FoundDevice {
   cl_device_id handle = nullptr;
   bool is_cpu = false;
   std::string id;
+  // See ContextShape.
+  std::vector<cl_device_id> companions;
+  bool twice = false;
 };
 
 Listing list_devices(const Pin& pin);
-FoundDevice find_device(const Pin& pin, const std::string& id);
+FoundDevice find_device(const Pin& pin, const std::string& id, const ContextShape& context);
 
 }  // namespace clrig

@@ -34,8 +34,15 @@ class Worker {
   static Listing obey(const ListDevices& order) { return list_devices(order.pin); }
   static GpuSamples obey(const SampleGpus& order) { return {sample_gpus(order.devices)}; }
 
+  Stepped obey(const Step& /*order*/) {
+    progress().enter(Phase::verify);
+    workload_->step();
+    workload_->verify();
+    return {};
+  }
+
   Ready obey(const Prepare& order) {
-    workload_ = prepare_workload(find_device(order.pin, order.device), order.axes);
+    workload_ = prepare_workload(find_device(order.pin, order.device, order.context), order.axes);
     progress().enter(Phase::warmup);
     for (int step = 0; step < warmup_steps; ++step) workload_->step();
     workload_->verify();

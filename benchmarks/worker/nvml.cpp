@@ -2,8 +2,10 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <array>
 #include <limits>
+#include <stdexcept>
 #include <utility>
 
 #include "harness/protocol/progress.hpp"
@@ -14,6 +16,7 @@ namespace {
 // NVML comes with the driver and its header with the CUDA toolkit, so the little used is declared here.
 using Handle = struct OpaqueGpu*;
 constexpr int success = 0;
+constexpr int no_permission = 4;
 constexpr int insufficient_size = 7;
 constexpr int sm_clock = 1;
 constexpr int memory_clock = 2;
@@ -146,20 +149,36 @@ std::optional<std::vector<GpuUser>> users_of(Handle gpu) {
   return users;
 }
 
+std::optional<Handle> handle_of(const std::string& id) {
+  static const bool available = call("nvmlInit_v2") == success;
+  if (!available) return std::nullopt;
+  const bool is_address = id.find(':') != std::string::npos;
+  return query<Handle>(is_address ? "nvmlDeviceGetHandleByPciBusId_v2" : "nvmlDeviceGetHandleByUUID",
+                       id.c_str());
+}
+
 }  // namespace
 
 std::vector<GpuSample> sample_gpus(const std::vector<std::string>& devices) {
-  static const bool available = call("nvmlInit_v2") == success;
-  if (!available) return {};
   std::vector<GpuSample> samples;
   for (const auto& id : devices) {
-    auto gpu = query<Handle>("nvmlDeviceGetHandleByUUID", id.c_str());
-    if (!gpu && id.find(':') != std::string::npos) {
-      gpu = query<Handle>("nvmlDeviceGetHandleByPciBusId_v2", id.c_str());
-    }
-    if (gpu) samples.push_back({facts_of(id, *gpu), readings_of(*gpu), users_of(*gpu)});
+    if (const auto gpu = handle_of(id))
+      samples.push_back({facts_of(id, *gpu), readings_of(*gpu), users_of(*gpu)});
   }
   return samples;
+}
+
+void set_compute_mode(const std::string& device, const std::string& mode) {
+  const auto gpu = handle_of(device);
+  if (!gpu) throw std::runtime_error("NVML does not know " + device);
+  if (facts_of(device, *gpu).compute_mode == mode) return;
+  const auto* found = std::ranges::find(compute_modes, mode);
+  if (found == compute_modes.end()) throw std::runtime_error("there is no compute mode " + mode);
+
+  const int status = call("nvmlDeviceSetComputeMode", *gpu, static_cast<int>(found - compute_modes.begin()));
+  if (status == no_permission) throw std::runtime_error("NVML wants root for that");
+  if (status != success)
+    throw std::runtime_error("nvmlDeviceSetComputeMode returned " + std::to_string(status));
 }
 
 }  // namespace clrig

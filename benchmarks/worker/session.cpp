@@ -9,10 +9,25 @@
 namespace clrig {
 namespace {
 
-void require_device(cl_device_id got, const FoundDevice& wanted, const char* object) {
-  if (got == wanted.handle) return;
+void require_device(bool holds, const FoundDevice& wanted, const char* object) {
+  if (holds) return;
   throw WorkFailed(Outcome::fallback,
                    fmt::format("asked for a {} on {} but got one on another device", object, wanted.id));
+}
+
+cl::Handle<cl_context> make_context(const FoundDevice& device) {
+  const std::array<cl_context_properties, 3> properties{
+      CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(device.platform), 0};
+  std::vector<cl_device_id> wanted = device.companions;
+  wanted.push_back(device.handle);
+  auto context = cl::create(CL(clCreateContext), properties.data(), static_cast<cl_uint>(wanted.size()),
+                            wanted.data(), nullptr, nullptr);
+
+  std::vector<cl_device_id> got(wanted.size());
+  cl::call(CL(clGetContextInfo), context.get(), cl_context_info{CL_CONTEXT_DEVICES},
+           got.size() * sizeof(cl_device_id), static_cast<void*>(got.data()), nullptr);
+  require_device(std::ranges::is_permutation(got, wanted), device, "context");
+  return context;
 }
 
 }  // namespace
@@ -22,16 +37,12 @@ Kernel::Kernel(cl::Handle<cl_program> program, const char* name)
 
 Session::Session(const FoundDevice& device) : device_(device.handle) {
   progress().enter(Phase::context);
-  const std::array<cl_context_properties, 3> properties{
-      CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(device.platform), 0};
-  context_ = cl::create(CL(clCreateContext), properties.data(), 1U, &device_, nullptr, nullptr);
-  require_device(
-      cl::info<cl_device_id>(CL(clGetContextInfo), context_.get(), cl_context_info{CL_CONTEXT_DEVICES}),
-      device, "context");
+  context_ = make_context(device);
+  if (device.twice) second_context_ = make_context(device);
   queue_ = cl::create(CL(clCreateCommandQueue), context_.get(), device_, cl_command_queue_properties{0});
-  require_device(
-      cl::info<cl_device_id>(CL(clGetCommandQueueInfo), queue_.get(), cl_command_queue_info{CL_QUEUE_DEVICE}),
-      device, "queue");
+  require_device(cl::info<cl_device_id>(CL(clGetCommandQueueInfo), queue_.get(),
+                                        cl_command_queue_info{CL_QUEUE_DEVICE}) == device_,
+                 device, "queue");
 }
 
 Kernel Session::build(std::initializer_list<std::string_view> sources, const char* name) const {

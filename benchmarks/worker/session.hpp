@@ -57,6 +57,7 @@ class Session {
  private:
   cl_device_id device_;
   cl::Handle<cl_context> context_;
+  cl::Handle<cl_context> second_context_;
   cl::Handle<cl_command_queue> queue_;
   std::size_t allocated_ = 0;
 };

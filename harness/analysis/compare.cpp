@@ -82,7 +82,16 @@ void compare_metric(const CellPair& pair, const Metric& metric, Tally& tally) {
   } else if (std::min(std::ranges::min(before), std::ranges::min(after)) <= 0) {
     row.reason = "a value is not positive";
   } else {
-    judge_shift(shift_between(before, after, interval_confidence), metric, row, tally);
+    const Shift shift = shift_between(before, after, interval_confidence);
+    // A lower bound can show only that its side is the higher.
+    const bool old_bound = pair.baseline.is_bounded(metric.name);
+    const bool new_bound = pair.candidate.is_bounded(metric.name);
+    const double margin = tally.analysis.margin_percent / 100;
+    if ((old_bound && shift.ratio >= 1 - margin) || (new_bound && shift.ratio <= 1 + margin)) {
+      row.reason = "only a lower bound was measured";
+    } else {
+      judge_shift(shift, metric, row, tally);
+    }
   }
   tally.analysis.comparisons.push_back(std::move(row));
 }
@@ -135,6 +144,21 @@ void compare_failures(const CellPair& pair, Tally& tally) {
   tally.analysis.comparisons.push_back(std::move(row));
 }
 
+// Such as a device that has become exclusive. Every trial passes, and jobs that ran side by side no longer
+// do.
+void compare_observations(const CellPair& pair, Tally& tally) {
+  const auto before = pair.baseline.observations();
+  for (const auto& [seen, count] : pair.candidate.observations()) {
+    const auto same = [&](const auto& known) {
+      return known.first.result == seen.result && known.first.code == seen.code;
+    };
+    if (before.empty() || std::ranges::any_of(before, same)) continue;
+    tally.analysis.notes.push_back(fmt::format("Changed: {} under {}. Before: {} Now: {}",
+                                               pair.candidate.title(), pair.candidate.first().driver.name,
+                                               before[0].first.message, seen.message));
+  }
+}
+
 void settle(Tally& tally) {
   std::vector<double> p_values;
   p_values.reserve(tally.tests.size());
@@ -168,6 +192,7 @@ Analysis compare(const std::vector<Run>& runs, const CompareOptions& options) {
       if (metric.judged) compare_metric(pair, metric, tally);
     }
     compare_failures(pair, tally);
+    compare_observations(pair, tally);
   }
   settle(tally);
   return tally.analysis;

@@ -60,6 +60,8 @@ struct RunCommand {
   bool resume = false;
   bool dry_run = false;
   bool no_report = false;
+  bool allow_device_changes = false;
+  bool allow_shared_gpu = false;
 };
 Exit execute(const RunCommand& command);
 

@@ -99,7 +99,11 @@ void define_running(CLI::App& app, Action& chosen) {
       .option("--out", "DIR", &RunCommand::out, "The run's folder (default: a new one in clrig-runs)")
       .flag("--resume", &RunCommand::resume, "Finish the run in --out, or start it if there is none")
       .flag("--dry-run", &RunCommand::dry_run, "Show the cells and a time estimate, and run nothing")
-      .flag("--no-report", &RunCommand::no_report, "Do not write report.html");
+      .flag("--no-report", &RunCommand::no_report, "Do not write report.html")
+      .flag("--allow-device-changes", &RunCommand::allow_device_changes,
+            "Let enforce=real set a GPU's compute mode for a trial; needs root")
+      .flag("--allow-shared-gpu", &RunCommand::allow_shared_gpu,
+            "Fill a GPU, or change its mode, even though others are using it");
 }
 
 void define_results(CLI::App& app, Action& chosen) {

@@ -39,6 +39,7 @@ void ProgressLine::recorded(const Trial& record) {
   if (const auto rate = record.metrics.find("throughput"); rate != record.metrics.end()) {
     result += fmt::format(", {} steps/s", figure(rate->second));
   }
+  if (record.observed && record.outcome == Outcome::pass) result += ". " + record.observed->message;
   if (record.scenario == health_scenario)
     result += "; the device is wedged, and its other trials are skipped";
   draw("");

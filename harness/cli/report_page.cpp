@@ -35,7 +35,16 @@ Json cell_model(const CellTrials& cell, const std::vector<Run>& runs, std::size_
     const auto values = cell.values(metric.name);
     if (values.empty()) continue;
     const auto [min, max] = std::ranges::minmax(values);
-    metrics[metric.name] = {{"median", median(values)}, {"min", min}, {"max", max}, {"n", values.size()}};
+    metrics[metric.name] = {{"median", median(values)},
+                            {"min", min},
+                            {"max", max},
+                            {"n", values.size()},
+                            {"lower_bound", cell.is_bounded(metric.name)}};
+  }
+  Json observed = Json::array();
+  for (const auto& [seen, count] : cell.observations()) {
+    observed.push_back(encode(seen));
+    observed.back()["count"] = count;
   }
   const Metric* rate = runs[run].rate_metric(first.axes);
   return {{"run", run},
@@ -51,6 +60,7 @@ Json cell_model(const CellTrials& cell, const std::vector<Run>& runs, std::size_
           {"outcomes", outcomes},
           {"rate_metric", rate != nullptr ? rate->name : ""},
           {"metrics", metrics},
+          {"observed", observed},
           {"warnings", warnings}};
 }
 

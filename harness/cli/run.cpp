@@ -61,8 +61,8 @@ std::optional<std::string> shortfall(const Run& run) {
   return std::nullopt;
 }
 
-Exit conclude(const Run& run, bool with_report) {
-  print_cells(run);
+Exit conclude(const Run& run, const Catalogue& catalogue, bool with_report) {
+  print_cells(run, catalogue);
   if (const auto analysis = default_analysis({run})) print_analysis(*analysis);
   print_failures(run);
 
@@ -90,7 +90,8 @@ Exit execute(const RunCommand& command) {
   const auto catalogue = Catalogue::load();
   RunRequest request = read_request(command, catalogue);
   Run& planned = request.run;
-  const Bench bench(request.drivers, request.hang_after);
+  const Bench bench(request.drivers, request.hang_after,
+                    {command.allow_device_changes, command.allow_shared_gpu});
   if (request.resumes) {
     check_resumable(planned, bench, catalogue);
   } else {
@@ -117,7 +118,7 @@ Exit execute(const RunCommand& command) {
                      counted(run.planned(), "trial"), run.path.string()));
     throw;
   }
-  return conclude(run, !command.no_report);
+  return conclude(run, catalogue, !command.no_report);
 }
 
 }  // namespace clrig

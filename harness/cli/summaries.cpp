@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "harness/analysis/failures.hpp"
 #include "harness/analysis/statistics.hpp"
@@ -51,7 +52,10 @@ std::string workload_in(const Axes& axes) {
 
 std::string median_of(const CellTrials& cell, std::string_view metric) {
   const auto values = cell.values(metric);
-  return values.empty() ? "" : figure(median(values));
+  if (values.empty()) return "";
+  const auto whole = [](double value) { return value == std::trunc(value); };
+  return (cell.is_bounded(metric) ? "at least " : "") +
+         (std::ranges::all_of(values, whole) ? fmt::format("{}", median(values)) : figure(median(values)));
 }
 
 std::string outcomes_of(const CellTrials& cell) {
@@ -63,35 +67,61 @@ std::string outcomes_of(const CellTrials& cell) {
   return join(parts);
 }
 
-void print_cell_table(const Run& run, const std::vector<CellTrials>& cells) {
+// What was observed and what to beware of, each once, with the cells that it holds for unless that is all.
+void print_remarks(const std::vector<CellTrials>& cells, const AxisSplit& split) {
+  std::vector<std::string> remarks;
+  std::map<std::string, std::vector<std::string>> places;
+  for (const auto& cell : cells) {
+    const auto add = [&](const std::string& remark) {
+      add_once(remarks, remark);
+      add_once(places[remark],
+               std::string(trim(split.own(cell.first().axes) + ' ' + cell.first().driver.name)));
+    };
+    for (const auto& [seen, count] : cell.observations()) add(seen.message);
+    for (const Trial* trial : cell.trials) {
+      for (const auto& warning : trial->warnings) add("Warning: " + warning);
+      if (trial->outcome == Outcome::unsupported && trial->failure)
+        add("Unsupported: " + trial->failure->message);
+    }
+  }
+  for (const auto& remark : remarks) {
+    const auto& where = places[remark];
+    say(where.size() == cells.size() ? "  " + remark
+                                     : fmt::format("  {}\n    ({})", remark, join(where, "; ")));
+  }
+}
+
+void print_cell_table(const Run& run, const Catalogue& catalogue, const std::vector<CellTrials>& cells) {
   const Trial& first = cells[0].first();
   const AxisSplit split(cells, [](const CellTrials& cell) { return cell.first().axes; });
   say(fmt::format("\n{} {}\non {} ({}); medians of the trials that passed", first.scenario, split.shared(),
                   first.device.id, first.device.model));
 
-  const Metric* own_unit = run.rate_metric(first.axes);
-  const Metric rate = own_unit != nullptr ? *own_unit : Metric{};
-  Table table({"", "driver", "devices", "trials", ">steps/s", '>' + rate.unit, ">p50 ms", ">p99 ms",
-               ">fairness", ">start s"});
-  std::vector<std::string> remarks;
+  auto columns = catalogue.scenario(first.scenario).columns;
+  if (const Metric* rate = run.rate_metric(first.axes))
+    columns.insert(columns.begin() + 1, {rate->name, rate->unit});
+  std::vector<std::string> headings{"", "driver", "devices", "trials"};
+  for (const auto& column : columns) headings.push_back('>' + column.heading);
+  Table table(headings);
   for (const auto& cell : cells) {
     const Trial& trial = cell.first();
-    table.add({split.own(trial.axes), labelled(trial.driver.name, trial.emulated),
-               trial.devices.size() > 1 ? std::to_string(trial.devices.size()) : "", outcomes_of(cell),
-               median_of(cell, "throughput"), median_of(cell, rate.name), median_of(cell, "latency_p50_ms"),
-               median_of(cell, "latency_p99_ms"), median_of(cell, "fairness"), median_of(cell, "startup_s")});
-    for (const Trial* one : cell.trials) {
-      for (const auto& warning : one->warnings) add_once(remarks, "warning: " + warning);
-      if (one->outcome == Outcome::unsupported && one->failure)
-        add_once(remarks, "unsupported: " + one->failure->message);
-    }
+    std::vector<std::string> row{split.own(trial.axes), labelled(trial.driver.name, trial.emulated),
+                                 trial.devices.size() > 1 ? std::to_string(trial.devices.size()) : "",
+                                 outcomes_of(cell)};
+    for (const auto& column : columns) row.push_back(median_of(cell, column.metric));
+    table.add(std::move(row));
   }
   table.print();
-  for (const auto& remark : remarks) say("  " + remark);
+  print_remarks(cells, split);
 }
 
 std::string text_of(const std::optional<double>& value) {
   return value ? figure(*value) : "";
+}
+
+// Such rows are neither listed nor counted.
+bool never_failed(const Comparison& row) {
+  return row.metric == failure_rate_metric && row.baseline_value == 0 && row.candidate_value == 0;
 }
 
 void print_comparison_table(const std::vector<Comparison>& rows) {
@@ -103,7 +133,7 @@ void print_comparison_table(const std::vector<Comparison>& rows) {
   Table table({"", "metric", ">baseline", ">candidate", ">ratio",
                fmt::format("{}% interval", 100 * interval_confidence), "verdict", ""});
   for (const auto& row : rows) {
-    if (row.metric == failure_rate_metric && row.baseline_value == 0 && row.candidate_value == 0) continue;
+    if (never_failed(row)) continue;
     table.add({split.own(row.axes), row.metric, text_of(row.baseline_value), text_of(row.candidate_value),
                text_of(row.ratio), row.low ? text_of(row.low) + " to " + text_of(row.high) : "",
                std::string(name_of(row.verdict)), row.reason});
@@ -123,13 +153,13 @@ std::string describe_failure(Outcome outcome, const Failure& failure) {
   return fmt::format("{} in phase {}: {}", name_of(outcome), name_of(failure.phase), message);
 }
 
-void print_cells(const Run& run) {
+void print_cells(const Run& run, const Catalogue& catalogue) {
   const auto key = [](const CellTrials& cell) {
     const Trial& trial = cell.first();
     return std::tuple(trial.scenario, workload_in(trial.axes), trial.host, trial.device.id);
   };
   for_each_stretch(group_by_cell(run.cell_trials()), key,
-                   [&](const auto& cells) { print_cell_table(run, cells); });
+                   [&](const auto& cells) { print_cell_table(run, catalogue, cells); });
 }
 
 void print_failures(const Run& run) {
@@ -156,9 +186,10 @@ void print_analysis(const Analysis& analysis) {
   say("");
   for (const auto& line : analysis.notes) say(line);
   for (const auto& line : analysis.findings) say("Finding: " + line);
+  const auto uneventful = static_cast<std::size_t>(std::ranges::count_if(analysis.comparisons, never_failed));
   say(fmt::format("{} worse, {} better, {} same, {} inconclusive, at a margin of {}%.",
                   analysis.count(Verdict::worse), analysis.count(Verdict::better),
-                  analysis.count(Verdict::same), analysis.count(Verdict::inconclusive),
+                  analysis.count(Verdict::same) - uneventful, analysis.count(Verdict::inconclusive),
                   analysis.margin_percent));
 }
 

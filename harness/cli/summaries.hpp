@@ -2,10 +2,11 @@
 #pragma once
 
 #include "harness/analysis/compare.hpp"
+#include "harness/scenarios/catalogue.hpp"
 
 namespace clrig {
 
-void print_cells(const Run& run);
+void print_cells(const Run& run, const Catalogue& catalogue);
 void print_failures(const Run& run);
 void print_analysis(const Analysis& analysis);
 

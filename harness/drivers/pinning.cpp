@@ -17,6 +17,13 @@ constexpr std::array cache_variables{"POCL_CACHE_DIR", "CUDA_CACHE_PATH", "MESA_
                                      "NEO_CACHE_DIR",  "cl_cache_dir",    "AMD_COMGR_CACHE_DIR",
                                      "XDG_CACHE_HOME"};
 
+void make_caches(const fs::path& folder, Environment& environment) {
+  for (const char* variable : cache_variables) {
+    environment[variable] = folder / variable;
+    fs::create_directories(folder / variable);
+  }
+}
+
 // ocl-icd reads only OCL_ICD_VENDORS. The Khronos loader, which CUDA ships, adds OCL_ICD_FILENAMES to the
 // vendors folder, and takes that folder from OCL_ICD_VENDORS only if it ends in a slash.
 void offer_only(const fs::path& library, const fs::path& vendors, Environment& environment) {
@@ -53,13 +60,14 @@ PinnedDriver PinnedDriver::with_layer() const {
   return layered;
 }
 
+void PinnedDriver::use_caches_in(const fs::path& folder) {
+  make_caches(folder, environment);
+}
+
 PinnedDriver pin_driver(const Driver& driver, const fs::path& folder) {
   Environment environment = own_environment();
   for (const char* variable : {faults_variable, layers_variable}) environment.erase(variable);
-  for (const char* variable : cache_variables) {
-    environment[variable] = folder / variable;
-    fs::create_directories(folder / variable);
-  }
+  make_caches(folder, environment);
   for (const auto& [name, value] : driver.env) environment[name] = value;
 
   const Pin pin{.library = library_of(driver)};

@@ -14,6 +14,8 @@ struct PinnedDriver {
   [[nodiscard]] PinnedDriver without_faults() const;
   // With clrig's layer above any that the driver has, and a loader that supports layers.
   [[nodiscard]] PinnedDriver with_layer() const;
+  // Makes empty kernel caches in that folder, and uses those.
+  void use_caches_in(const fs::path& folder);
 };
 
 // `folder` is made, and holds the driver's vendors folder and caches. Throws UsageError.

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <map>
 #include <random>
+#include <set>
 #include <tuple>
 
 #include "harness/protocol/words.hpp"
@@ -66,13 +67,17 @@ std::vector<Cell> make_cells(const Plan& plan, const Catalogue& catalogue, const
                              const std::vector<DriverRecord>& drivers) {
   check_selectors(plan, drivers);
   std::vector<Cell> cells;
-  for (const Case& what : plan.cases) {
+  std::set<std::string> seen;
+  for (Case what : plan.cases) {
+    const Scenario& scenario = catalogue.scenario(what.scenario);
+    if (scenario.settle != nullptr) what.axes = scenario.settle(what.axes);
     for (const auto& driver : drivers) {
       const auto ids = chosen_devices(plan, driver);
       if (ids.empty()) continue;
-      for (auto& devices : catalogue.scenario(what.scenario).place(what.axes, ids)) {
+      for (auto& devices : scenario.place(what.axes, ids)) {
         const auto key = join({host, driver.name, join(devices), what.scenario, to_text(what.axes)}, "\n");
-        cells.push_back({stable_hash(key), what, driver.name, std::move(devices)});
+        if (seen.insert(key).second)
+          cells.push_back({stable_hash(key), what, driver.name, std::move(devices)});
       }
     }
   }

@@ -32,6 +32,11 @@ class Crew {
   // Tells a worker to finish, and waits until it has or has failed.
   void finish(Participant& worker);
 
+  // The keeper runs this when the crew ends, even if clrig has been killed.
+  void undo_at_end(const Launch& command, std::string complaint) {
+    keeper_.channel().send(Undo{command.order("/dev/null"), std::move(complaint)});
+  }
+
   // Kills what is left. False if something would not die.
   bool dismiss() { return keeper_.dismiss(busy_allowance * std::max(hang_after_, Seconds(2))); }
 

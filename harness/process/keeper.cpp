@@ -11,6 +11,7 @@
 
 #include "harness/process/argv.hpp"
 #include "harness/process/interrupts.hpp"
+#include "harness/protocol/words.hpp"
 #include "harness/support/files.hpp"
 
 namespace clrig {
@@ -69,14 +70,17 @@ Keeper::~Keeper() {
 
 bool Keeper::dismiss(Seconds patience) {
   ::shutdown(channel_.descriptor(), SHUT_WR);
+  std::vector<std::string> complaints;
   const Time deadline = Clock::now() + ticks(patience);
-  while (channel_.is_open()) {
-    if (Clock::now() >= deadline) return false;
+  while (channel_.is_open() && Clock::now() < deadline) {
     std::vector<pollfd> watched{{channel_.descriptor(), POLLIN, 0}};
     wait_for_events(watched, deadline);
-    while (channel_.poll()) {
+    while (const auto report = channel_.poll()) {
+      if (const auto* refused = std::get_if<Refused>(&*report)) complaints.push_back(refused->message);
     }
   }
+  if (!complaints.empty()) throw std::runtime_error(join(complaints, "; "));
+  if (channel_.is_open()) return false;
   if (pid_ != 0) ::waitpid(std::exchange(pid_, 0), nullptr, 0);
   return true;
 }

@@ -19,6 +19,7 @@ class Keeper {
   [[nodiscard]] Channel<KeeperReport, KeeperOrder>& channel() { return channel_; }
 
   // Has it kill what is left. False if something still lives after `patience`: a process stuck in the kernel.
+  // Throws if something could not be undone.
   bool dismiss(Seconds patience);
 
  private:

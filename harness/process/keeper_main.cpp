@@ -1,6 +1,6 @@
 // The keeper: the parent of everything that clrig starts. It is a subreaper in its own session, so orphans
 // come to it and signals to clrig's process group do not. When its socket to clrig closes, however that
-// happens, it kills all its descendants and removes its scratch folder.
+// happens, it kills all its descendants, undoes what clrig changed and removes its scratch folder.
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -24,6 +24,9 @@ namespace clrig {
 namespace {
 
 using Harness = Channel<KeeperOrder, KeeperReport>;
+
+// For an undo, and before it for processes that are slow to die.
+constexpr std::chrono::seconds undo_patience(20);
 
 // In the child. It starts as a login would start it, whatever signals clrig's caller blocked or ignored.
 [[noreturn]] void become(const Spawn& order, const Descriptor& output, const Descriptor& errors) {
@@ -60,6 +63,30 @@ int spawn(const Spawn& order) {
   return pid;
 }
 
+// Sweeps until no child is left, since a descendant may fork between a look and a kill.
+void kill_descendants(Time deadline = Time::max()) {
+  using std::chrono::milliseconds;
+  for (milliseconds pause(1); Clock::now() < deadline; pause = std::min(2 * pause, milliseconds(100))) {
+    int reaped = 0;
+    while ((reaped = ::waitpid(-1, nullptr, WNOHANG)) > 0) {
+    }
+    if (reaped < 0 && errno == ECHILD) return;
+    for (const int pid : descendants_of(::getpid())) ::kill(pid, SIGKILL);
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+bool succeeds(const Spawn& command) try {
+  const int pid = spawn(command);
+  for (const Time deadline = Clock::now() + undo_patience; Clock::now() < deadline;) {
+    if (int status = 0; ::waitpid(pid, &status, WNOHANG) == pid) return status == 0;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return false;
+} catch (const std::exception&) {
+  return false;
+}
+
 class Keeper {
  public:
   explicit Keeper(Harness& harness) : harness_(&harness) {}
@@ -78,7 +105,17 @@ class Keeper {
     }
   }
 
+  void clean_up() {
+    if (!undos_.empty()) kill_descendants(Clock::now() + undo_patience);
+    for (const Undo& undo : undos_) {
+      if (!succeeds(undo.command)) harness_->send(Refused{undo.complaint});
+    }
+    kill_descendants();
+  }
+
  private:
+  void obey(const Undo& order) { undos_.insert(undos_.begin(), order); }
+
   void obey(const Spawn& order) try {
     const int pid = spawn(order);
     children_.insert(pid);
@@ -100,20 +137,8 @@ class Keeper {
 
   Harness* harness_;
   std::set<int> children_;
+  std::vector<Undo> undos_;
 };
-
-// Sweeps until no child is left, since a descendant may fork between a look and a kill.
-void kill_descendants() {
-  for (auto pause = std::chrono::milliseconds(1);;
-       pause = std::min(2 * pause, std::chrono::milliseconds(100))) {
-    int reaped = 0;
-    while ((reaped = ::waitpid(-1, nullptr, WNOHANG)) > 0) {
-    }
-    if (reaped < 0 && errno == ECHILD) return;
-    for (const int pid : descendants_of(::getpid())) ::kill(pid, SIGKILL);
-    std::this_thread::sleep_for(pause);
-  }
-}
 
 Descriptor catch_signals() {
   sigset_t caught{};
@@ -134,6 +159,7 @@ fs::path make_scratch() {
 
 int keep() {
   Harness harness{Descriptor(STDIN_FILENO)};
+  Keeper keeper(harness);
   fs::path scratch;
   int status = 0;
   try {
@@ -141,12 +167,12 @@ int keep() {
     if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) throw_errno("cannot become a subreaper");
     scratch = make_scratch();
     harness.send(Opened{scratch});
-    Keeper(harness).serve(signals);
+    keeper.serve(signals);
   } catch (const std::exception& error) {
     harness.send(Refused{error.what()});
     status = 1;
   }
-  kill_descendants();
+  keeper.clean_up();
   std::error_code ignored;
   if (!scratch.empty()) fs::remove_all(scratch, ignored);
   return status;

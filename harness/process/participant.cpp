@@ -20,6 +20,13 @@ std::string signal_name(int signal) {
 
 }  // namespace
 
+Spawn Launch::order(const fs::path& output) const {
+  Spawn spawn{.arguments = arguments, .output = output};
+  for (const auto& [name, value] : environment)
+    spawn.environment.push_back(fmt::format("{}={}", name, value));
+  return spawn;
+}
+
 fs::path plain_worker() {
   return own_file("libexec/clrig/clrig-worker");
 }
@@ -36,11 +43,8 @@ Participant::Participant(const fs::path& stem, Launch launch, Seconds hang_after
 }
 
 Spawn Participant::spawn_order() {
-  Spawn order{.arguments = launch_.arguments, .output = output_.path()};
-  for (const auto& [name, value] : launch_.environment)
-    order.environment.push_back(fmt::format("{}={}", name, value));
   page_->launched = Clock::now();
-  return order;
+  return launch_.order(output_.path());
 }
 
 void Participant::tell(const Order& order) {

@@ -22,6 +22,8 @@ struct Launch {
   Environment environment;
   // A worker takes orders and must make progress. Anything else is a tool, judged by its exit status.
   bool is_worker = true;
+
+  [[nodiscard]] Spawn order(const fs::path& output) const;
 };
 
 // A process under a Crew. It is passive: the crew's event loop keeps it up to date.

@@ -88,7 +88,7 @@ template <class In, class Out>
 std::optional<In> Channel<In, Out>::next(int flags) {
   while (true) {
     if (auto message = take_frame<In>(pending_)) return message;
-    if (!socket_) return std::nullopt;
+    if (!is_open()) return std::nullopt;
     std::array<char, 4096> chunk{};
     const auto count = ::recv(socket_.get(), chunk.data(), chunk.size(), flags);
     if (count > 0) {
@@ -96,7 +96,7 @@ std::optional<In> Channel<In, Out>::next(int flags) {
     } else if (count < 0 && errno == EAGAIN) {
       return std::nullopt;
     } else if (count == 0 || errno != EINTR) {
-      socket_ = {};
+      open_ = false;
     }
   }
 }

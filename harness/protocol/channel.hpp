@@ -22,13 +22,15 @@ class Channel {
   // Blocks. Absent once the peer has gone.
   std::optional<In> receive();
 
-  [[nodiscard]] bool is_open() const { return static_cast<bool>(socket_); }
-  [[nodiscard]] int descriptor() const { return socket_.get(); }
+  // For reading. A peer that has finished writing may still listen.
+  [[nodiscard]] bool is_open() const { return socket_ && open_; }
+  [[nodiscard]] int descriptor() const { return is_open() ? socket_.get() : -1; }
 
  private:
   std::optional<In> next(int flags);
 
   Descriptor socket_;
+  bool open_ = true;
   std::string pending_;
 };
 

@@ -45,6 +45,9 @@ std::vector<std::string> calls_that_take(Action action) {
     case Action::skip:
       return {"clEnqueueNDRangeKernel", "clEnqueueReadBuffer"};
     case Action::divert:
+    case Action::limit:
+    case Action::exclusive:
+    case Action::stuck:
       return {"clCreateContext"};
     default:
       return {};
@@ -64,7 +67,12 @@ void read_action(const Clause& clause, Fault& fault) {
   } else if (fault.action == Action::exit) {
     fault.code = parse_number<int>(clause.argument.value_or("0")).value_or(-1);
     require(fault.code >= 0 && fault.code <= 255, "exit takes a status from 0 to 255");
-  } else if (fault.action == Action::slow || fault.action == Action::spin) {
+  } else if (fault.action == Action::limit) {
+    fault.count = parse_number<int>(clause.argument.value_or("")).value_or(0);
+    require(fault.count > 0, "limit takes a number of contexts, such as limit=42");
+  } else if (fault.action == Action::stuck && !clause.argument) {
+    fault.delay = Seconds::max();
+  } else if (fault.action == Action::slow || fault.action == Action::spin || fault.action == Action::stuck) {
     fault.delay = required(parse_duration(clause.argument.value_or("")),
                            clause.word + " takes a time with its unit, such as " + clause.word + "=2ms");
   } else {
@@ -99,6 +107,7 @@ Fault parse_fault(std::string_view text) {
   require(std::ranges::count(calls, fault.call) > 0,
           "the layer does not intercept \"" + fault.call + "\"; " + suggestion(fault.call, calls));
   read_action(clause_of(parts[1]), fault);
+  require(parts.size() == 2 || !is_admission_rule(fault.action), parts[1] + " takes no conditions");
   for (std::size_t i = 2; i < parts.size(); ++i) read_condition(clause_of(parts[i]), fault);
   return fault;
 }

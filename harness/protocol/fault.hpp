@@ -12,9 +12,28 @@
 
 namespace clrig {
 
-enum class Action : std::uint8_t { error, crash, exit, hang, slow, spin, corrupt, skip, divert };
+enum class Action : std::uint8_t {
+  error,
+  crash,
+  exit,
+  hang,
+  slow,
+  spin,
+  corrupt,
+  skip,
+  divert,
+  limit,
+  exclusive,
+  stuck
+};
 constexpr auto names_of(Action /*tag*/) {
-  return std::array{"error", "crash", "exit", "hang", "slow", "spin", "corrupt", "skip", "divert"};
+  return std::array{"error",   "crash", "exit",   "hang",  "slow",      "spin",
+                    "corrupt", "skip",  "divert", "limit", "exclusive", "stuck"};
+}
+
+// These decide who may make a context, and take no conditions.
+constexpr bool is_admission_rule(Action action) {
+  return action == Action::limit || action == Action::exclusive || action == Action::stuck;
 }
 
 struct Fault {
@@ -22,6 +41,9 @@ struct Fault {
   Action action = Action::error;
   // The error code, or the exit status.
   int code = 0;
+  // Of contexts, for a limit.
+  int count = 0;
+  // For a stuck lock, how long it lasts.
   Seconds delay{};
 
   // Which calls it strikes. `nth` counts from 1 in each process, over the calls made in `phase`.

@@ -32,7 +32,19 @@ struct Kill {
   }
 };
 
-using KeeperOrder = std::variant<Spawn, Kill>;
+// A command for the keeper to run when it ends, after it has killed the rest. If that fails, the keeper
+// answers with Refused and the complaint.
+struct Undo {
+  Spawn command;
+  std::string complaint;
+
+  static void fields(auto& self, auto&& field) {
+    field("command", self.command);
+    field("complaint", self.complaint);
+  }
+};
+
+using KeeperOrder = std::variant<Spawn, Kill, Undo>;
 
 // The keeper's first word, unless it is Refused.
 struct Opened {

@@ -41,18 +41,36 @@ struct ListDevices {
   static void fields(auto& self, auto&& field) { field("pin", self.pin); }
 };
 
+// How a workload's context departs from one context on one device.
+struct ContextShape {
+  // Further devices for it to span. They get no work.
+  std::vector<std::string> companions;
+  // Whether a second one is made and held.
+  bool twice = false;
+
+  static void fields(auto& self, auto&& field) {
+    field("companions", self.companions);
+    field("twice", self.twice);
+  }
+};
+
 // Set a workload up and run a few checked steps. Answered by Ready.
 struct Prepare {
   Pin pin;
   std::string device;
   Axes axes;
+  ContextShape context;
 
   static void fields(auto& self, auto&& field) {
     field("pin", self.pin);
     field("device", self.device);
     field("axes", self.axes);
+    field("context", self.context);
   }
 };
+
+// One more step, verified. Answered by Stepped.
+struct Step {};
 
 // Step until the progress page says stop. Answered by Running, Covered and Measured, in that order.
 struct Measure {};
@@ -66,7 +84,7 @@ struct SampleGpus {
 // Release everything and exit. Answered by Finished.
 struct Finish {};
 
-using Order = std::variant<Describe, ListDevices, Prepare, Measure, SampleGpus, Finish>;
+using Order = std::variant<Describe, ListDevices, Prepare, Step, Measure, SampleGpus, Finish>;
 
 struct Description {
   std::vector<WorkloadInfo> workloads;
@@ -120,6 +138,8 @@ struct GpuSamples {
   static void fields(auto& self, auto&& field) { field("gpus", self.gpus); }
 };
 
+struct Stepped {};
+
 struct Finished {};
 
 // May take the place of any answer, and is the worker's last word.
@@ -133,7 +153,7 @@ struct Failed {
   }
 };
 
-using Report =
-    std::variant<Description, Listing, Ready, Running, Covered, Measured, GpuSamples, Finished, Failed>;
+using Report = std::variant<Description, Listing, Ready, Stepped, Running, Covered, Measured, GpuSamples,
+                            Finished, Failed>;
 
 }  // namespace clrig

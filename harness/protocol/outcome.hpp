@@ -59,6 +59,8 @@ inline constexpr std::array startup_phases{Phase::start, Phase::platform, Phase:
 // Why something did not pass. A worker fills in what it knows; the harness adds what it saw from outside.
 struct Failure {
   Phase phase = Phase::start;
+  // The rule that a violation broke.
+  std::optional<std::string> check;
   std::optional<std::string> call;
   std::optional<int> code;
   std::optional<std::string> code_name;
@@ -71,6 +73,7 @@ struct Failure {
 
   static void fields(auto& self, auto&& field) {
     field("phase", self.phase);
+    field("check", self.check);
     field("call", self.call);
     field("code", self.code);
     field("code_name", self.code_name);

@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 
+#include "harness/protocol/ambush.hpp"
 #include "harness/protocol/clock.hpp"
 #include "harness/protocol/histogram.hpp"
 #include "harness/protocol/outcome.hpp"
@@ -56,6 +57,7 @@ class Slot {
 struct ProgressPage {
   // Written by the harness.
   Time launched;
+  Ambush ambush;
   // The length is set first. A beginning of zero means that there is no window yet.
   std::atomic<Clock::rep> window_length;
   std::atomic<Clock::rep> window_begin;

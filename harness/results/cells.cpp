@@ -45,6 +45,27 @@ std::vector<double> CellTrials::values(std::string_view metric) const {
   return found;
 }
 
+bool CellTrials::is_bounded(std::string_view metric) const {
+  return std::ranges::any_of(
+      trials, [&](const Trial* trial) { return std::ranges::count(trial->lower_bounds, metric) > 0; });
+}
+
+std::vector<std::pair<Observation, int>> CellTrials::observations() const {
+  const auto kind = [](const Observation& seen) {
+    return std::tie(seen.result, seen.call, seen.code, seen.resource);
+  };
+  std::vector<std::pair<Observation, int>> kinds;
+  for (const Trial* trial : trials) {
+    const auto& seen = trial->observed;
+    if (!seen || trial->outcome != Outcome::pass) continue;
+    auto found =
+        std::ranges::find_if(kinds, [&](const auto& known) { return kind(known.first) == kind(*seen); });
+    if (found == kinds.end()) found = kinds.insert(found, {*seen, 0});
+    ++found->second;
+  }
+  return kinds;
+}
+
 std::string CellTrials::device_ids() const {
   return ids_of(first());
 }

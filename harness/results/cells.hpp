@@ -17,6 +17,10 @@ struct CellTrials {
   [[nodiscard]] std::size_t failures() const;
   // From the trials that passed.
   [[nodiscard]] std::vector<double> values(std::string_view metric) const;
+  // Whether any of those values is only a lower bound.
+  [[nodiscard]] bool is_bounded(std::string_view metric) const;
+  // Each different result, code and resource: its first observation, and how many trials had it.
+  [[nodiscard]] std::vector<std::pair<Observation, int>> observations() const;
 
   // "cpu", or "cpu+cpu.1" for a cell over several devices.
   [[nodiscard]] std::string device_ids() const;

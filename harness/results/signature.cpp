@@ -37,8 +37,9 @@ std::string signature_of(Outcome outcome, const Failure& failure) {
   // A fault that strikes steps at random would otherwise have one signature for each phase that has steps.
   const bool stepping =
       failure.phase == Phase::warmup || failure.phase == Phase::measure || failure.phase == Phase::verify;
-  std::vector<std::string> parts{std::string(name_of(outcome)),
-                                 std::string(stepping ? "work" : name_of(failure.phase))};
+  std::vector<std::string> parts{
+      std::string(name_of(outcome)),
+      failure.check.value_or(std::string(stepping ? "work" : name_of(failure.phase)))};
   // Kernels crash on the driver's threads, while the worker is in whichever call it has reached.
   if (failure.call && (outcome != Outcome::crash || !stepping)) parts.push_back(*failure.call);
   if (failure.code) parts.push_back(failure.code_name.value_or(std::to_string(*failure.code)));

@@ -75,6 +75,35 @@ struct ProcessRecord {
   }
 };
 
+// What a scenario set out to find. A refusal here is no failure.
+struct Observation {
+  // One word, from the scenario's own short list.
+  std::string result;
+  // In sentences.
+  std::string message;
+  std::optional<Phase> phase;
+  std::optional<std::string> call;
+  std::optional<int> code;
+  std::optional<std::string> code_name;
+  // What ran out, where the evidence shows it.
+  std::optional<std::string> resource;
+
+  static void fields(auto& self, auto&& field) {
+    field("result", self.result);
+    field("message", self.message);
+    field("phase", self.phase);
+    field("call", self.call);
+    field("code", self.code);
+    field("code_name", self.code_name);
+    field("resource", self.resource);
+  }
+};
+
+inline Observation observation_of(std::string result, const Failure& refusal, std::string message) {
+  return {std::move(result), std::move(message), refusal.phase,
+          refusal.call,      refusal.code,       refusal.code_name};
+}
+
 // The scenarios of records that belong to no cell.
 inline constexpr const char* discovery_scenario = "discovery";
 inline constexpr const char* warm_up_scenario = "warm-up";
@@ -96,6 +125,9 @@ struct Trial {
   bool emulated = false;
   // Empty unless it passed.
   Metrics metrics;
+  // Those of the metrics whose true value may be higher.
+  std::vector<std::string> lower_bounds;
+  std::optional<Observation> observed;
   // Present unless it passed.
   std::optional<Failure> failure;
   std::vector<std::string> warnings;
@@ -117,6 +149,8 @@ struct Trial {
     field("outcome", self.outcome);
     field("emulated", self.emulated);
     field("metrics", self.metrics);
+    field("lower_bounds", self.lower_bounds);
+    field("observed", self.observed);
     field("failure", self.failure);
     field("warnings", self.warnings);
     field("processes", self.processes);

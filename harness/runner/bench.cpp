@@ -39,7 +39,8 @@ void start_and_end(Stage& stage) {
 
 }  // namespace
 
-Bench::Bench(const std::vector<Driver>& drivers, Seconds hang_after) : hang_after_(hang_after) {
+Bench::Bench(const std::vector<Driver>& drivers, Seconds hang_after, Permissions permissions)
+    : hang_after_(hang_after), permissions_(permissions) {
   for (const auto& driver : drivers) list(driver);
   find_gpus();
 }
@@ -111,7 +112,8 @@ Recording Bench::perform(const Cell& cell, const Catalogue& catalogue, void (*pl
   Setting setting{.driver = faults ? pinned : pinned.without_faults(),
                   .axes = cell.what.axes,
                   .workload = catalogue.workload_of(cell.what.axes),
-                  .hang_after = hang_after_};
+                  .hang_after = hang_after_,
+                  .permissions = permissions_};
   for (const auto& id : cell.devices) {
     setting.devices.push_back({id, std::ranges::find(driver.devices, id, &Device::id)->model});
     if (std::ranges::count(driver.gpus, id, &GpuFacts::id) > 0) setting.monitored.push_back(id);

@@ -14,7 +14,7 @@ namespace clrig {
 class Bench {
  public:
   // Lists each driver's devices, in a process of its own. One that fails gets a record that says how.
-  Bench(const std::vector<Driver>& drivers, Seconds hang_after);
+  Bench(const std::vector<Driver>& drivers, Seconds hang_after, Permissions permissions = {});
 
   [[nodiscard]] const std::vector<DriverRecord>& drivers() const { return records_; }
   // A record for each driver that crashed, hung or gave an error while listing.
@@ -35,6 +35,7 @@ class Bench {
                                   bool faults) const;
 
   Seconds hang_after_;
+  Permissions permissions_;
   Keeper scratch_;
   std::vector<DriverRecord> records_;
   std::map<std::string, PinnedDriver> pinned_;

@@ -12,10 +12,6 @@ constexpr int most_failures = 12;
 // Fewer, since each costs the whole hang limit.
 constexpr int most_hangs = 3;
 
-Axes lightest_work() {
-  return {{"workload", std::string("launch")}};
-}
-
 }  // namespace
 
 Recording Health::probe(const Target& target, const char* purpose, const Axes& axes) const {

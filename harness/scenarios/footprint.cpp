@@ -109,6 +109,11 @@ void record_footprint(Stage& stage, const Workers& workers, const std::vector<Gp
   }
 }
 
+std::size_t users_on(const std::vector<GpuSample>& samples, const std::string& device) {
+  const GpuSample* sample = sample_for(samples, device);
+  return sample != nullptr && sample->users ? sample->users->size() : 0;
+}
+
 Metrics mean_metrics(const Workers& workers) {
   std::map<std::string, std::pair<double, std::size_t>> sums;
   for (const Worker* worker : workers) {

@@ -19,6 +19,13 @@ std::vector<DeviceIds> on_each_device(const Axes& /*axes*/, const DeviceIds& dev
   return cells;
 }
 
+std::vector<DeviceIds> on_each_with_the_rest(const Axes& /*axes*/, const DeviceIds& devices) {
+  std::vector<DeviceIds> cells(devices.size(), devices);
+  for (std::size_t i = 0; i < cells.size(); ++i)
+    std::ranges::rotate(cells[i], std::next(cells[i].begin(), static_cast<int>(i)));
+  return cells;
+}
+
 Axis workload_axis(std::string standard) {
   return choice_axis("workload", {std::move(standard)}, "The checked work that each process does");
 }

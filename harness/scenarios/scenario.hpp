@@ -16,11 +16,23 @@ using DeviceIds = std::vector<std::string>;
 // One cell for each device.
 std::vector<DeviceIds> on_each_device(const Axes& axes, const DeviceIds& devices);
 
+// The same, with all the other devices after it.
+std::vector<DeviceIds> on_each_with_the_rest(const Axes& axes, const DeviceIds& devices);
+
+struct Column {
+  std::string metric;
+  std::string heading;
+};
+
 struct Scenario {
   std::string name;
   std::string help;
   std::vector<Axis> axes;
   std::vector<Metric> metrics;
+  // The metrics that a terminal has room for.
+  std::vector<Column> columns;
+  // Gives one spelling to cases that mean the same. May be null.
+  Axes (*settle)(Axes) = nullptr;
   // The devices of each cell that a case makes under one driver.
   std::vector<DeviceIds> (*place)(const Axes&, const DeviceIds&) = on_each_device;
   // Roughly how long a trial takes.

@@ -15,12 +15,18 @@ constexpr std::size_t output_in_record = 2000;
 // Ends the play. Not a std::exception, since it is no error of clrig's.
 struct Halted {};
 
-Failure completed(const Participant& process, const Failed& failed) {
+Failure completed(const Failed& failed, const std::string& output) {
   Failure failure = failed.failure;
-  const std::string& output = process.output();
   failure.output = output.substr(output.size() - std::min(output.size(), output_in_record));
   failure.signature = signature_of(failed.outcome, failure);
   return failure;
+}
+
+void record_outcome(const Failed& failed, const std::string& output, Recording& recording) {
+  recording.trial.outcome = failed.outcome;
+  recording.trial.failure = completed(failed, output);
+  if (failed.outcome != Outcome::unsupported)
+    recording.evidence["failure.txt"] = failed.failure.message + '\n';
 }
 
 void add_evidence(const Participant& process, const std::string& prefix, Recording& recording) {
@@ -28,22 +34,44 @@ void add_evidence(const Participant& process, const std::string& prefix, Recordi
   if (!process.stacks().empty()) recording.evidence[prefix + "stacks.txt"] = process.stacks();
 }
 
+bool died_in_ambush(const Participant& process, const Failed& failed) {
+  // The signal may also reach the program as a call that was interrupted.
+  return process.page().ambush.has_sprung() &&
+         (failed.outcome == Outcome::crash || failed.outcome == Outcome::api_error);
+}
+
+ProcessRecord record_of(const Worker& worker) {
+  ProcessRecord record{worker.part.role, worker.device, Outcome::pass, worker.metrics};
+  if (const auto& failed = worker.process->failed(); failed && !died_in_ambush(*worker.process, *failed)) {
+    record.outcome = failed->outcome;
+    record.signature = completed(*failed, worker.process->output()).signature;
+  }
+  return record;
+}
+
 // A failure is never a figure.
 void drop_metrics(Trial& trial) {
   trial.metrics.clear();
+  trial.lower_bounds.clear();
   for (auto& device : trial.devices) device.metrics.clear();
   for (auto& process : trial.processes) process.metrics.clear();
 }
 
 }  // namespace
 
+Axes lightest_work() {
+  return {{"workload", std::string("launch")}};
+}
+
+const Failed* Worker::failure() const {
+  const auto& failed = process->failed();
+  if (!failed || died_in_ambush(*process, *failed)) return nullptr;
+  return part.may_be_refused && failed->outcome == Outcome::api_error ? nullptr : &*failed;
+}
+
 void record_failure(const Participant& process, const Failed& failed, Recording& recording) {
-  recording.trial.outcome = failed.outcome;
-  recording.trial.failure = completed(process, failed);
-  if (failed.outcome != Outcome::unsupported) {
-    recording.evidence["failure.txt"] = failed.failure.message + '\n';
-    add_evidence(process, "", recording);
-  }
+  record_outcome(failed, process.output(), recording);
+  if (failed.outcome != Outcome::unsupported) add_evidence(process, "", recording);
 }
 
 Recording Stage::perform(const Setting& setting, void (*play)(Stage&)) {
@@ -60,8 +88,7 @@ Recording Stage::perform(const Setting& setting, void (*play)(Stage&)) {
     stage.wind_down();
     stage.record(recording);
   } catch (const std::exception& error) {
-    trial.outcome = Outcome::harness_error;
-    trial.failure = {.message = error.what(), .signature = std::string(name_of(trial.outcome))};
+    record_outcome({Outcome::harness_error, {.message = error.what()}}, "", recording);
   }
   if (trial.outcome != Outcome::pass) drop_metrics(trial);
   return recording;
@@ -70,15 +97,18 @@ Recording Stage::perform(const Setting& setting, void (*play)(Stage&)) {
 Stage::Stage(const Setting& setting, Trial& trial)
     : setting_(&setting),
       trial_(&trial),
+      driver_(setting.driver),
       crew_(setting.hang_after),
       gpus_(crew_, setting.monitored),
       idle_gpus_(gpus_.sample()) {}
 
-Worker& Stage::start_worker(const std::string& device) {
+Worker& Stage::start_worker(const std::string& device, Part part) {
   if (first_failed() != nullptr) throw Halted{};
-  Participant& process = crew_.start({{setting_->worker}, setting_->driver.environment});
-  process.tell(Prepare{setting_->driver.pin, device, setting_->axes});
-  return workers_.emplace_back(Worker{&process, device});
+  Participant& process = crew_.start({{setting_->worker}, driver_.environment});
+  process.page().ambush.order = part.ambush;
+  process.tell(
+      Prepare{driver_.pin, device, axes().contains("workload") ? axes() : lightest_work(), part.context});
+  return workers_.emplace_back(Worker{&process, device, std::move(part)});
 }
 
 void Stage::wait(const std::function<bool()>& done, Time deadline) {
@@ -86,13 +116,50 @@ void Stage::wait(const std::function<bool()>& done, Time deadline) {
   if (first_failed() != nullptr) throw Halted{};
 }
 
+std::optional<Failure> Stage::refusal_of(Worker& worker) {
+  const Participant& process = *worker.process;
+  wait([&] { return process.has<Ready>() || process.is_done(); });
+  const auto& failed = process.failed();
+  if (!failed) {
+    worker.part.may_be_refused = false;
+    return std::nullopt;
+  }
+  // Until it has gone, it may hold what the next one needs.
+  wait([&] { return process.has_exited(); }, Clock::now() + ticks(setting_->hang_after));
+  return failed->failure;
+}
+
+void Stage::step(const Workers& workers) {
+  for (const Worker* worker : workers) worker->process->tell(Step{});
+  for (const Worker* worker : workers) await<Stepped>(*worker);
+}
+
+void Stage::finish(const Workers& workers) {
+  for (const Worker* worker : workers) worker->process->tell(Finish{});
+  wait([&] {
+    return std::ranges::all_of(workers, [](const Worker* worker) { return worker->process->is_done(); });
+  });
+}
+
+void Stage::violation(const char* check, std::string message, Failure cause) {
+  cause.check = check;
+  cause.message = std::move(message);
+  verdict_ = {Outcome::violation, std::move(cause)};
+  throw Halted{};
+}
+
+void Stage::unsupported(std::string message) {
+  verdict_ = {Outcome::unsupported, {.message = std::move(message)}};
+  throw Halted{};
+}
+
 // A driver's failure outranks the outcomes that say nothing about it.
 const Worker* Stage::first_failed() const {
   const Worker* other = nullptr;
   for (const Worker& worker : workers_) {
-    const auto& failed = worker.process->failed();
-    if (failed && is_failure(failed->outcome)) return &worker;
-    if (failed && other == nullptr) other = &worker;
+    const Failed* failed = worker.failure();
+    if (failed != nullptr && is_failure(failed->outcome)) return &worker;
+    if (failed != nullptr && other == nullptr) other = &worker;
   }
   return other;
 }
@@ -110,22 +177,18 @@ void Stage::wind_down() {
 }
 
 void Stage::record(Recording& recording) {
-  const auto outcome_of = [](const Worker& worker) {
-    const auto& failed = worker.process->failed();
-    return failed ? failed->outcome : Outcome::pass;
-  };
-  if (cause_ == nullptr || !is_failure(outcome_of(*cause_))) cause_ = first_failed();
-
+  if (cause_ == nullptr || !is_failure(cause_->failure()->outcome)) cause_ = first_failed();
   trial_->outcome = Outcome::pass;
+  if (verdict_ && (is_failure(verdict_->outcome) || cause_ == nullptr)) {
+    record_outcome(*verdict_, "", recording);
+    cause_ = nullptr;
+  }
   for (const Worker& worker : workers_) {
     const std::string prefix = fmt::format("process-{}-", trial_->processes.size());
-    trial_->processes.push_back({worker.role, worker.device, outcome_of(worker), worker.metrics});
-    const auto& failed = worker.process->failed();
-    if (!failed) continue;
-    trial_->processes.back().signature = completed(*worker.process, *failed).signature;
+    trial_->processes.push_back(record_of(worker));
     if (&worker == cause_) {
-      record_failure(*worker.process, *failed, recording);
-    } else {
+      record_failure(*worker.process, *worker.failure(), recording);
+    } else if (worker.failure() != nullptr) {
       add_evidence(*worker.process, prefix, recording);
     }
   }

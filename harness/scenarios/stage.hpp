@@ -11,6 +11,12 @@
 
 namespace clrig {
 
+// What the user has allowed that could harm others.
+struct Permissions {
+  bool device_changes = false;
+  bool shared_gpu = false;
+};
+
 struct Setting {
   PinnedDriver driver;
   // The worker program that has the cell's workload.
@@ -19,16 +25,32 @@ struct Setting {
   // The ids of those that NVML knows.
   std::vector<std::string> monitored;
   Axes axes;
-  // Null if the cell has none.
+  // Null if the cell has none. Its workers then do lightest_work().
   const WorkloadInfo* workload = nullptr;
   Seconds hang_after{};
+  Permissions permissions;
+};
+
+Axes lightest_work();
+
+// What a worker is there for.
+struct Part {
+  std::string role = "worker";
+  ContextShape context;
+  // Then an api-error before it is Ready is an answer, which refusal_of() gives, and no failure.
+  bool may_be_refused = false;
+  // Then dying of the signal is no failure.
+  AmbushOrder ambush;
 };
 
 struct Worker {
   Participant* process;
   std::string device;
-  std::string role = "worker";
+  Part part;
   Metrics metrics;
+
+  // Null unless it has failed in a way that its part does not call for.
+  [[nodiscard]] const Failed* failure() const;
 };
 
 using Workers = std::vector<Worker*>;
@@ -42,38 +64,54 @@ class Stage {
   [[nodiscard]] const Setting& setting() const { return *setting_; }
   [[nodiscard]] const Axes& axes() const { return setting_->axes; }
   [[nodiscard]] Trial& trial() { return *trial_; }
+  // A change holds for the workers started after it.
+  [[nodiscard]] PinnedDriver& driver() { return driver_; }
+  [[nodiscard]] Crew& crew() { return crew_; }
   [[nodiscard]] GpuMonitor& gpus() { return gpus_; }
   // From before the first worker started.
   [[nodiscard]] const std::vector<GpuSample>& idle_gpus() const { return idle_gpus_; }
 
   // It prepares the cell's workload, and then reports Ready.
-  Worker& start_worker(const std::string& device);
+  Worker& start_worker(const std::string& device, Part part = {});
 
   // The waits end the play as soon as any worker has failed.
-  template <class R>
-  R await(const Worker& worker) {
-    wait([&] { return worker.process->has<R>(); }, Time::max());
-    return *worker.process->take<R>();  // NOLINT(bugprone-unchecked-optional-access): it has one
-  }
+  void wait(const std::function<bool()>& done, Time deadline = Time::max());
   void wait_until(Time time) {
     wait([] { return false; }, time);
   }
+  template <class R>
+  R await(const Worker& worker) {
+    wait([&] { return worker.process->has<R>(); });
+    return *worker.process->take<R>();  // NOLINT(bugprone-unchecked-optional-access): it has one
+  }
+  // Waits until a worker that may be refused has been refused and gone, or has a Ready to be taken.
+  std::optional<Failure> refusal_of(Worker& worker);
+  // Has each do one more step and verify it.
+  void step(const Workers& workers);
+  // Has them release everything, and waits until they have gone.
+  void finish(const Workers& workers);
+
+  // End the play. `check` names the scenario's rule in the signature, and `cause` is a refusal that broke it.
+  [[noreturn]] void violation(const char* check, std::string message,
+                              Failure cause = {.phase = Phase::ready});
+  [[noreturn]] void unsupported(std::string message);
 
  private:
   Stage(const Setting& setting, Trial& trial);
 
-  void wait(const std::function<bool()>& done, Time deadline);
   [[nodiscard]] const Worker* first_failed() const;
   void wind_down();
   void record(Recording& recording);
 
   const Setting* setting_;
   Trial* trial_;
+  PinnedDriver driver_;
   Crew crew_;
   GpuMonitor gpus_;
   std::vector<GpuSample> idle_gpus_;
   std::deque<Worker> workers_;
-  // The failure that ended the play. Later ones may be its consequences.
+  // What ended the play: the scenario's own verdict, or a worker. Later failures may be its consequences.
+  std::optional<Failed> verdict_;
   const Worker* cause_ = nullptr;
 };
 

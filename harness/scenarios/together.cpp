@@ -13,17 +13,6 @@ namespace {
 // Below this, p99 is just the slowest step, and the steps cut by the window's edges weigh on throughput.
 constexpr double few_steps = 10;
 
-// A window counts only if every worker could see it before it began. On a loaded host that takes retries.
-Time open_window(const Workers& workers, Seconds length) {
-  for (const Worker* worker : workers) worker->process->page().window_length = ticks(length).count();
-  for (Clock::duration lead = std::chrono::milliseconds(20);; lead *= 2) {
-    const Time begin = Clock::now() + lead;
-    for (const Worker* worker : workers)
-      worker->process->page().window_begin = begin.time_since_epoch().count();
-    if (Clock::now() < begin) return begin;
-  }
-}
-
 struct CpuReading {
   Time when;
   std::optional<Seconds> used;
@@ -86,11 +75,26 @@ std::vector<Metric> window_metrics() {
   return metrics;
 }
 
+void start_stepping(Stage& stage, const Workers& workers) {
+  for (const Worker* worker : workers) worker->process->tell(Measure{});
+  for (const Worker* worker : workers) stage.await<Running>(*worker);
+}
+
+// A window counts only if every worker could see it before it began. On a loaded host that takes retries.
+Time open_window(const Workers& workers, Seconds length) {
+  for (const Worker* worker : workers) worker->process->page().window_length = ticks(length).count();
+  for (Clock::duration lead = std::chrono::milliseconds(20);; lead *= 2) {
+    const Time begin = Clock::now() + lead;
+    for (const Worker* worker : workers)
+      worker->process->page().window_begin = begin.time_since_epoch().count();
+    if (Clock::now() < begin) return begin;
+  }
+}
+
 void measure_together(Stage& stage, const Workers& workers, Seconds length) {
   std::vector<double> work_per_step;
   for (Worker* worker : workers) work_per_step.push_back(await_ready(stage, *worker).work_per_step);
-  for (const Worker* worker : workers) worker->process->tell(Measure{});
-  for (const Worker* worker : workers) stage.await<Running>(*worker);
+  start_stepping(stage, workers);
 
   const Time begin = open_window(workers, length);
   stage.wait_until(begin);

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "benchmarks/layers/dispatch.hpp"
+
+namespace clrig::layer {
+
+// Hooks the calls that the progress page's ambush lies in wait for, if it has one.
+void lay_ambush(cl_icd_dispatch& table);
+
+}  // namespace clrig::layer

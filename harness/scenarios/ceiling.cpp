@@ -1,0 +1,184 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/process/host_room.hpp"
+#include "harness/scenarios/footprint.hpp"
+#include "harness/scenarios/modes.hpp"
+#include "harness/scenarios/recovery.hpp"
+#include "harness/scenarios/scenario.hpp"
+
+namespace clrig {
+namespace {
+
+// A refusal is the ceiling once this many more tries in its place have been refused too.
+constexpr int retries = 2;
+
+// Adds processes to a device until it refuses one, or clrig must stop.
+class Ramp {
+ public:
+  explicit Ramp(Stage& stage)
+      : stage_(&stage),
+        device_(stage.setting().devices.front().id),
+        limit_(static_cast<std::size_t>(integer_at(stage.axes(), "limit"))) {}
+
+  // If even one process is refused, that is a plain failure.
+  void start_first() { admit(stage_->start_worker(device_)); }
+
+  // The first has shown how much one takes of the host. It goes, so that all of these start as equals.
+  void start_together() {
+    stage_->finish(std::exchange(holders_, {}));
+    const std::size_t count = std::clamp<std::size_t>(room().processes, 1, limit_);
+    Workers starters;
+    while (starters.size() < count)
+      starters.push_back(&stage_->start_worker(device_, {.may_be_refused = true}));
+    for (Worker* worker : starters) admit(*worker);
+    stage_->trial().metrics["started_together"] = static_cast<double>(count);
+    stage_->trial().metrics["held_together"] = static_cast<double>(holders_.size());
+  }
+
+  // Returns what stopped it, unless that was the device.
+  std::optional<std::string> climb() {
+    for (int refused = refusal_ ? 1 : 0; holders_.size() < limit_;) {
+      // Asked after the last refusal too, which may have been the host's.
+      if (const HostRoom left = room(); left.processes == 0) return left.resource;
+      if (refused > retries) return std::nullopt;
+      if (!admit(stage_->start_worker(device_, {.may_be_refused = true}))) {
+        ++refused;
+      } else if (std::exchange(refused, 0) > 0) {
+        stage_->trial().warnings.push_back(
+            fmt::format("a process was refused below the ceiling: {}", refusal().message));
+        refusal_.reset();
+      }
+    }
+    return "limit";
+  }
+
+  [[nodiscard]] HostRoom room() const {
+    return host_room(appetite_, number_at(stage_->axes(), "host_reserve") / 100);
+  }
+  [[nodiscard]] const Workers& holders() const { return holders_; }
+  // The first at the boundary.
+  [[nodiscard]] Failure refusal() const { return refusal_.value_or(Failure{}); }
+
+ private:
+  bool admit(Worker& worker) {
+    if (const auto refusal = stage_->refusal_of(worker)) {
+      worker.part.role = "refused";
+      if (!refusal_) refusal_ = refusal;
+      return false;
+    }
+    await_ready(*stage_, worker);
+    const Appetite own = appetite_of(worker.process->pid());
+    appetite_ = {std::max(appetite_.memory_mib, own.memory_mib), std::max(appetite_.threads, own.threads)};
+    holders_.push_back(&worker);
+    return true;
+  }
+
+  Stage* stage_;
+  std::string device_;
+  std::size_t limit_;
+  Workers holders_;
+  Appetite appetite_;
+  std::optional<Failure> refusal_;
+};
+
+// Error codes do not tell: NVIDIA says CL_OUT_OF_HOST_MEMORY with the host nearly empty.
+void name_resource(Observation& seen, const GpuSample* gpu, const Metrics& metrics, double free_host_mib) {
+  const auto each = metrics.find("device_memory_mib");
+  const auto free = gpu != nullptr ? gpu->readings.memory_free_mib : std::nullopt;
+  if (gpu != nullptr && gpu->facts.compute_mode.value_or("default") != "default") {
+    seen.resource = "compute-mode";
+    seen.message += " The device is in exclusive compute mode.";
+  } else if (!free || each == metrics.end()) {
+    seen.message +=
+        fmt::format(" The host had {:.0f} MiB free; the device's memory could not be seen.", free_host_mib);
+  } else if (*free < 1.25 * each->second) {
+    seen.resource = "device-memory";
+    seen.message += fmt::format(" Device memory ran out: {:.0f} MiB were free, and a process takes {:.0f}.",
+                                *free, each->second);
+  } else {
+    seen.message += fmt::format(
+        " Memory did not run out: the device had {:.0f} MiB free, at {:.0f} a process, and the host {:.0f}.",
+        *free, each->second, free_host_mib);
+  }
+}
+
+void play(Stage& stage) {
+  const std::string& device = stage.setting().devices.front().id;
+  require_unshared(stage, device, "filling it could make their work fail");
+
+  Ramp ramp(stage);
+  ramp.start_first();
+  if (text_at(stage.axes(), "start") == "together") ramp.start_together();
+  const auto stopped_by = ramp.climb();
+  const Workers& holders = ramp.holders();
+  stage.step(holders);
+
+  Trial& trial = stage.trial();
+  const auto loaded = stage.gpus().sample();
+  record_footprint(stage, holders, loaded);
+  trial.metrics.merge(mean_metrics(holders));
+  trial.metrics["max_processes"] = static_cast<double>(holders.size());
+  Observation& seen = trial.observed.emplace();
+  if (stopped_by) {
+    trial.lower_bounds.emplace_back("max_processes");
+    seen = {
+        .result = "at-least",
+        .message = fmt::format(
+            "At least {}: the device's ceiling was not reached, because clrig stopped {}.", holders.size(),
+            stopped_by == "limit" ? "at the limit it was given" : "before it ran short of " + *stopped_by),
+        .resource = stopped_by};
+  } else {
+    seen = observation_of(
+        "refused", ramp.refusal(),
+        fmt::format("The device holds {}; in the next process, {}.", holders.size(), ramp.refusal().message));
+    name_resource(seen, sample_for(loaded, device), trial.metrics, ramp.room().free_memory_mib);
+  }
+
+  const Time released = Clock::now();
+  stage.finish(holders);
+  await_recovery(stage, device, released, "all processes were told to end");
+  await_memory(stage, device, stage.idle_gpus());
+  trial.devices.front().metrics = trial.metrics;
+
+  const auto wanted = integer_at(stage.axes(), "at_least");
+  if (std::ssize(holders) >= wanted) return;
+  const auto shortfall = fmt::format("at_least={} was not met. {}", wanted, seen.message);
+  if (stopped_by) stage.unsupported(shortfall);
+  stage.violation("ceiling-too-low", shortfall, ramp.refusal());
+}
+
+Scenario describe() {
+  std::vector<Metric> metrics{{"max_processes", "processes", Better::higher,
+                               "Processes that held the workload at once, each with a checked result", true},
+                              {"started_together", "processes", Better::neither,
+                               "With start=together: those that were started at once"},
+                              {"held_together", "processes", Better::higher,
+                               "With start=together: those of them that got a checked result"}};
+  std::ranges::copy(recovery_metrics(), std::back_inserter(metrics));
+  std::ranges::copy(footprint_metrics(), std::back_inserter(metrics));
+  return {
+      .name = "ceiling",
+      .help = "The largest number of processes that can hold a workload on a device at once",
+      .axes = {workload_axis("fma"), integer_axis("limit", 256, {1, 4096}, "The most processes to try"),
+               choice_axis("start", {"ramp", "together"},
+                           "One at a time, or all at once and then one at a time"),
+               integer_axis("at_least", 1, {1, 4096}, "A lower ceiling is a violation"),
+               number_axis("host_reserve", 10, {0, 100},
+                           "Percent of the host's memory and process ids to leave unused"),
+               patience_axis()},
+      .metrics = metrics,
+      .columns = {{"max_processes", "processes"},
+                  {"device_memory_mib", "device MiB"},
+                  {"host_memory_mib", "host MiB"},
+                  {"recovery_s", "recovery s"}},
+      .estimate = [](const Axes& axes) { return Seconds(1 + (0.25 * number_at(axes, "limit"))); },
+      .play = play,
+  };
+}
+
+const RegisterScenario registration(describe);
+
+}  // namespace
+}  // namespace clrig

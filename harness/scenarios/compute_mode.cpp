@@ -1,0 +1,175 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/scenarios/footprint.hpp"
+#include "harness/scenarios/modes.hpp"
+#include "harness/scenarios/scenario.hpp"
+
+namespace clrig {
+namespace {
+
+// Starts processes, and holds what each meets against what the devices' modes promise.
+class Doorman {
+ public:
+  explicit Doorman(Stage& stage)
+      : stage_(&stage), modes_(impose_mode(stage)), context_(text_at(stage.axes(), "context")) {}
+
+  // Null if it was refused. Records which, as the metric ROLE_admitted.
+  Worker* try_process(const std::string& role, const std::string& device) {
+    const DeviceIds needed = devices_for(device);
+    const bool barred = std::ranges::any_of(needed, [&](const std::string& id) {
+      return modes_.at(id) == Mode::prohibited ||
+             (modes_.at(id) == Mode::exclusive && std::ranges::count(held_, id) > 0);
+    });
+    // NVIDIA describes exclusive mode both as one process and as one context for each device.
+    const bool either = context_ == "twice" && modes_.at(device) == Mode::exclusive;
+    const ContextShape shape{{needed.begin() + 1, needed.end()}, context_ == "twice"};
+    // With nobody in its way, a refusal is a plain api-error.
+    Worker& worker = stage_->start_worker(device, {role, shape, barred || either || anyone_admitted_});
+
+    const auto refusal = stage_->refusal_of(worker);
+    std::string metric = role + "_admitted";
+    std::ranges::replace(metric, '-', '_');
+    stage_->trial().metrics[metric] = refusal ? 0 : 1;
+    if (refusal && !barred && (anyone_admitted_ || !either)) {
+      stage_->violation(
+          "locked-out",
+          fmt::format("the {} process was refused on {}, which its compute mode does not explain: {}", role,
+                      device, refusal->message),
+          *refusal);
+    }
+    if (!refusal && barred) {
+      stage_->violation(
+          "mode-not-enforced",
+          fmt::format("the {} process was let onto {}, against its compute mode", role, device));
+    }
+    if (refusal) {
+      if (!refusal_) refusal_ = refusal;
+      return nullptr;
+    }
+    await_ready(*stage_, worker);
+    anyone_admitted_ = true;
+    return &worker;
+  }
+
+  // Whether it got in. It leaves at once.
+  bool visit(const std::string& role, const std::string& device) {
+    Worker* worker = try_process(role, device);
+    if (worker != nullptr) stage_->finish({worker});
+    return worker != nullptr;
+  }
+
+  void hold(const std::string& device) { held_ = devices_for(device); }
+  void release() { held_.clear(); }
+
+  [[nodiscard]] Mode mode_of(const std::string& device) const { return modes_.at(device); }
+  [[nodiscard]] const std::optional<Failure>& first_refusal() const { return refusal_; }
+
+ private:
+  // Its own comes first.
+  [[nodiscard]] DeviceIds devices_for(const std::string& device) const {
+    DeviceIds needed{device};
+    for (const auto& [id, mode] : modes_) {
+      if (context_ == "all-devices" && id != device) needed.push_back(id);
+    }
+    return needed;
+  }
+
+  Stage* stage_;
+  Modes modes_;
+  std::string context_;
+  DeviceIds held_;
+  bool anyone_admitted_ = false;
+  std::optional<Failure> refusal_;
+};
+
+struct Met {
+  bool first = false;
+  bool same_device = false;
+  std::optional<bool> other_device;
+};
+
+// The result, and why.
+std::pair<const char*, const char*> explain(const Met& met, Mode mode, const std::string& context) {
+  if (!met.first) {
+    if (mode == Mode::prohibited) return {"prohibited", "no process gets a context"};
+    if (context == "twice") return {"one-context", "even one process cannot have two contexts on the device"};
+    return {"prohibited",
+            "a context over all devices is refused, because another of them is in prohibited mode"};
+  }
+  if (met.other_device == false) {
+    if (context != "all-devices")
+      return {"exclusive", "the other device refuses processes too, because of its own mode"};
+    return {"locked-out",
+            "jobs on different devices lock each other out, because a context over all devices claims every "
+            "one of "
+            "them; make each job's context over its own device only"};
+  }
+  if (met.same_device) return {"shared", "processes share the device"};
+  if (!met.other_device)
+    return {"exclusive", "the device takes one process at a time; there is no other device to try"};
+  return {"exclusive",
+          "each device takes one process at a time, and jobs on different devices coexist, because each "
+          "one's context is over its own device only"};
+}
+
+void play(Stage& stage) {
+  const auto& devices = stage.setting().devices;
+  const std::string& device = devices.front().id;
+  Doorman doorman(stage);
+
+  Worker* first = doorman.try_process("first", device);
+  Met met{.first = first != nullptr};
+  if (first != nullptr) {
+    doorman.hold(device);
+    met.same_device = doorman.visit("same-device", device);
+    if (devices.size() > 1) met.other_device = doorman.visit("other-device", devices[1].id);
+    stage.step({first});
+    stage.finish({first});
+    doorman.release();
+    doorman.visit("successor", device);
+  }
+
+  const auto [result, why] = explain(met, doorman.mode_of(device), text_at(stage.axes(), "context"));
+  const auto& refusal = doorman.first_refusal();
+  const auto sentence = fmt::format("In {}{} mode, {}.{}", stage.trial().emulated ? "emulated " : "",
+                                    name_of(doorman.mode_of(device)), why,
+                                    refusal ? " The refusal: " + refusal->message + '.' : "");
+  stage.trial().observed =
+      refusal ? observation_of(result, *refusal, sentence) : Observation{result, sentence};
+}
+
+Scenario describe() {
+  const auto admitted = [](const char* name, const char* who) {
+    return Metric{name, "", Better::neither,
+                  fmt::format("1 if {} got a checked result, 0 if it was refused", who)};
+  };
+  return {
+      .name = "compute-mode",
+      .help = "What a second process meets, on the same device and on another, while a first holds a context",
+      .axes =
+          {mode_axis(),
+           choice_axis(
+               "context", {"one-device", "all-devices", "twice"},
+               "Each process's context: over its own device, over all the chosen devices, or two of them"),
+           enforce_axis()},
+      .metrics = {admitted("first_admitted", "the first process"),
+                  admitted("same_device_admitted", "a second process on its device"),
+                  admitted("other_device_admitted", "a second process on the next device"),
+                  admitted("successor_admitted", "a process started after the first had ended")},
+      .columns = {{"first_admitted", "first"},
+                  {"same_device_admitted", "same device"},
+                  {"other_device_admitted", "other device"},
+                  {"successor_admitted", "successor"}},
+      .settle = settle_mode,
+      .place = on_each_with_the_rest,
+      .estimate = [](const Axes&) { return Seconds(1.5); },
+      .play = play,
+  };
+}
+
+const RegisterScenario registration(describe);
+
+}  // namespace
+}  // namespace clrig

@@ -1,0 +1,30 @@
+// Putting a trial's devices in a compute mode, for real or by emulation.
+#pragma once
+
+#include <array>
+#include <map>
+
+#include "harness/scenarios/stage.hpp"
+
+namespace clrig {
+
+enum class Mode : std::uint8_t { shared, exclusive, prohibited };
+constexpr auto names_of(Mode /*tag*/) {
+  return std::array{"default", "exclusive", "prohibited"};
+}
+
+using Modes = std::map<std::string, Mode>;
+
+Axis mode_axis();
+Axis enforce_axis();
+// With mode=current nothing is imposed, so `enforce` can only be real.
+Axes settle_mode(Axes axes);
+
+// Call before the first worker starts. Returns the mode of each device from then on; one that NVML does not
+// know is in the default mode. Ends the play as unsupported if the cell's mode cannot be had.
+Modes impose_mode(Stage& stage);
+
+// Ends the play as unsupported if others are using the device and the user has not allowed disturbing them.
+void require_unshared(Stage& stage, const std::string& device, const char* harm);
+
+}  // namespace clrig
