@@ -1,6 +1,10 @@
-// A triad in place: two reads and one write per element. The factor is odd, so nothing that goes wrong
-// in one step can be multiplied away by later ones.
-kernel void triad(global uint4* sums, global const uint4* terms, uint factor, uint key) {
+// A triad in place: two reads and one write per element. The xorshift is a bijection that keeps moving every
+// bit about, so an error never fades, and the same error in a later step does not cancel it.
+kernel void triad(global uint4* sums, global const uint4* terms, uint key) {
   const size_t i = get_global_id(0);
-  sums[i] = sums[i] * factor + terms[i] + key;
+  uint4 sum = sums[i];
+  sum ^= sum << 13;
+  sum ^= sum >> 17;
+  sum ^= sum << 5;
+  sums[i] = sum ^ terms[i] ^ key;
 }

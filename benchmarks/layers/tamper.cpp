@@ -59,11 +59,12 @@ cl_int corrupt_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensio
                                                wait_for, event);
   cl_mem buffer = first_writable_buffer(kernel);
   if (code != CL_SUCCESS || buffer == nullptr) return code;
-  unsigned char byte = 0;
-  code = below().clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 1, &byte, 0, nullptr, nullptr);
+  cl_uint word = 0;
+  code = below().clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof word, &word, 0, nullptr, nullptr);
   if (code != CL_SUCCESS) return code;
-  byte ^= 1U;
-  return below().clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, 1, &byte, 0, nullptr, nullptr);
+  // The top bit, which is the one that arithmetic checksums lose most easily.
+  word ^= 1U << 31U;
+  return below().clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, sizeof word, &word, 0, nullptr, nullptr);
 }
 
 cl_int corrupt_read(cl_command_queue queue, cl_mem buffer, cl_bool /*blocking*/, size_t offset, size_t size,

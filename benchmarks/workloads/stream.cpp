@@ -1,5 +1,7 @@
 #include "kernels/stream.hpp"
 
+#include <array>
+#include <bit>
 #include <vector>
 
 #include "benchmarks/worker/session.hpp"
@@ -9,7 +11,6 @@
 namespace clrig {
 namespace {
 
-constexpr std::uint32_t factor = 0x2545f491;
 constexpr std::size_t words_per_mib = 262144;
 constexpr std::size_t words_per_item = 4;
 
@@ -20,6 +21,35 @@ constexpr std::uint32_t first_sum(std::size_t word) {
 constexpr std::uint32_t term(std::size_t word) {
   return chain(0x85ebca6b, static_cast<std::uint32_t>(word));
 }
+
+constexpr std::uint32_t xorshift(std::uint32_t word) {
+  word ^= word << 13U;
+  word ^= word >> 17U;
+  return word ^ (word << 5U);
+}
+
+// A map of words that is linear under exclusive or, given by what it makes of each single bit.
+using BitImages = std::array<std::uint32_t, 32>;
+
+// The same by bytes, which is quicker to apply.
+class ByteTables {
+ public:
+  explicit ByteTables(const BitImages& images) {
+    for (std::size_t byte = 0; byte < 4; ++byte) {
+      for (unsigned value = 1; value < 256; ++value) {
+        const auto lowest = static_cast<std::size_t>(std::countr_zero(value));
+        tables_[byte][value] = tables_[byte][value & (value - 1)] ^ images[(8 * byte) + lowest];
+      }
+    }
+  }
+  std::uint32_t operator()(std::uint32_t word) const {
+    return tables_[0][word & 255U] ^ tables_[1][(word >> 8U) & 255U] ^ tables_[2][(word >> 16U) & 255U] ^
+           tables_[3][word >> 24U];
+  }
+
+ private:
+  std::array<std::array<std::uint32_t, 256>, 4> tables_{};
+};
 
 class Stream : public Workload {
  public:
@@ -41,24 +71,25 @@ class Stream : public Workload {
     in_chunks(term, [&](auto chunk, std::size_t first) { session_.write(terms_, chunk, first); });
     kernel_.set(0, sums_);
     kernel_.set(1, terms_);
-    kernel_.set(2, factor);
+    for (unsigned bit = 0; bit < 32; ++bit) of_first_sum_[bit] = 1U << bit;
   }
 
   void step() override {
     key_ = chain(key_, 0);
-    kernel_.set(3, key_);
+    kernel_.set(2, key_);
     session_.run(kernel_, words_ / words_per_item);
-    of_first_sum_ *= factor;
-    of_term_ = (of_term_ * factor) + 1;
-    of_keys_ = (of_keys_ * factor) + key_;
+    for (unsigned bit = 0; bit < 32; ++bit) {
+      of_term_[bit] ^= of_first_sum_[bit];
+      of_first_sum_[bit] = xorshift(of_first_sum_[bit]);
+    }
+    of_keys_ = xorshift(of_keys_) ^ key_;
   }
 
   void verify() override {
-    in_chunks(
-        [&](std::size_t word) {
-          return (first_sum(word) * of_first_sum_) + (term(word) * of_term_) + of_keys_;
-        },
-        [&](auto chunk, std::size_t first) { session_.expect(sums_, chunk, first); });
+    const ByteTables from_sum(of_first_sum_);
+    const ByteTables from_term(of_term_);
+    in_chunks([&](std::size_t word) { return from_sum(first_sum(word)) ^ from_term(term(word)) ^ of_keys_; },
+              [&](auto chunk, std::size_t first) { session_.expect(sums_, chunk, first); });
   }
 
   [[nodiscard]] double work_per_step() const override {
@@ -82,9 +113,9 @@ class Stream : public Workload {
   Buffer sums_;
   Buffer terms_;
   std::uint32_t key_ = 1;
-  // The steps so far compose to one affine map, so three coefficients predict the whole buffer.
-  std::uint32_t of_first_sum_ = 1;
-  std::uint32_t of_term_ = 0;
+  // The steps so far compose to one affine map, so these three predict the whole buffer.
+  BitImages of_first_sum_{};
+  BitImages of_term_{};
   std::uint32_t of_keys_ = 0;
 };
 

@@ -19,6 +19,7 @@ struct Test {
   double least_p;
   // What a significant result means; absent if the difference is within the margin.
   std::optional<Verdict> if_significant;
+  bool gross = false;
 };
 
 struct Tally {
@@ -34,6 +35,8 @@ std::string versions_of(const CellTrials& cell) {
 
 Comparison row_for(const CellPair& pair, const std::string& metric) {
   const Trial& trial = pair.candidate.first();
+  const bool before = std::ranges::any_of(pair.baseline.trials, &Trial::emulated);
+  const bool after = std::ranges::any_of(pair.candidate.trials, &Trial::emulated);
   return {.scenario = trial.scenario,
           .axes = trial.axes,
           .device = trial.device,
@@ -42,7 +45,9 @@ Comparison row_for(const CellPair& pair, const std::string& metric) {
           .baseline_version = versions_of(pair.baseline),
           .candidate_version = versions_of(pair.candidate),
           .metric = metric,
-          .emulated = trial.emulated || std::ranges::any_of(pair.baseline.trials, &Trial::emulated)};
+          .emulated = before || after,
+          .baseline_emulated = before,
+          .candidate_emulated = after};
 }
 
 bool same_workload_version(const CellPair& pair) {
@@ -64,6 +69,9 @@ void judge_shift(const Shift& shift, const Metric& metric, Comparison& row, Tall
     test.if_significant =
         (shift.ratio > 1) == (metric.better == Better::higher) ? Verdict::better : Verdict::worse;
   }
+  // Not for times, whose tails can scatter that much by themselves.
+  test.gross = metric.better == Better::higher && shift.interval &&
+               (row.high < 1 / gross_factor || row.low > gross_factor);
   tally.tests.push_back(test);
 }
 
@@ -79,6 +87,8 @@ void compare_metric(const CellPair& pair, const Metric& metric, Tally& tally) {
     row.reason = fmt::format("no trial of the {} passed", before.empty() ? "baseline" : "candidate");
   } else if (!same_workload_version(pair)) {
     row.reason = "the workload's version differs";
+    add_once(tally.analysis.gaps,
+             "a workload's version differs between the two sides; make the baseline again");
   } else if (std::min(std::ranges::min(before), std::ranges::min(after)) <= 0) {
     row.reason = "a value is not positive";
   } else {
@@ -164,14 +174,24 @@ void settle(Tally& tally) {
   p_values.reserve(tally.tests.size());
   for (const Test& test : tally.tests) p_values.push_back(test.p);
   const auto passed = significant(p_values, false_alarm_rate);
+  const double strictest = false_alarm_rate / static_cast<double>(std::max<std::size_t>(p_values.size(), 1));
 
   for (std::size_t i = 0; i < tally.tests.size(); ++i) {
     const Test& test = tally.tests[i];
     Comparison& row = tally.analysis.comparisons[test.row];
-    if (passed[i] && test.if_significant) row.verdict = *test.if_significant;
+    const bool shown = passed[i] || (test.gross && test.p <= false_alarm_rate);
+    if (shown && test.if_significant) row.verdict = *test.if_significant;
     if (row.verdict != Verdict::inconclusive || !row.reason.empty()) continue;
-    const bool hopeless = test.least_p > false_alarm_rate / static_cast<double>(p_values.size());
-    row.reason = hopeless ? "too few trials" : "neither shown beyond the margin nor within it";
+    if (test.least_p > strictest) {
+      row.reason = "too few trials";
+      add_once(tally.analysis.notes,
+               fmt::format("Too few trials to be sure of finding a change: with {} to judge, that takes at "
+                           "least {} a side.",
+                           counted(p_values.size(), "ratio"), trials_to_reach(strictest)));
+    } else {
+      row.reason = test.if_significant ? "beyond the margin, but not significant"
+                                       : "not shown to be within the margin";
+    }
   }
 }
 
@@ -195,6 +215,11 @@ Analysis compare(const std::vector<Run>& runs, const CompareOptions& options) {
     compare_observations(pair, tally);
   }
   settle(tally);
+  for (const Run& run : runs) {
+    const auto shortfall = run.shortfall();
+    auto& lines = &run == &runs.back() ? tally.analysis.gaps : tally.analysis.notes;
+    if (shortfall) lines.push_back(fmt::format("{} is incomplete: {}", run.path.string(), *shortfall));
+  }
   return tally.analysis;
 }
 

@@ -12,6 +12,8 @@ inline constexpr double default_margin_percent = 5;
 inline constexpr double interval_confidence = 0.9;
 // The chance of any false `better` or `worse` in one whole comparison.
 inline constexpr double false_alarm_rate = 0.01;
+// A rate whose whole interval lies beyond this factor needs no correction for the number of comparisons.
+inline constexpr double gross_factor = 2;
 inline constexpr const char* failure_rate_metric = "failure_rate";
 
 enum class Verdict : std::uint8_t { better, worse, same, inconclusive };
@@ -36,7 +38,10 @@ struct Comparison {
   std::optional<double> high;
   Verdict verdict = Verdict::inconclusive;
   std::string reason;
+  // On either side.
   bool emulated = false;
+  bool baseline_emulated = false;
+  bool candidate_emulated = false;
 
   static void fields(auto& self, auto&& field) {
     field("scenario", self.scenario);
@@ -55,6 +60,8 @@ struct Comparison {
     field("verdict", self.verdict);
     field("reason", self.reason);
     field("emulated", self.emulated);
+    field("baseline_emulated", self.baseline_emulated);
+    field("candidate_emulated", self.candidate_emulated);
   }
 };
 
@@ -64,6 +71,8 @@ struct Analysis {
   std::vector<Comparison> comparisons;
   // What is wrong with the candidate, besides its `worse` verdicts.
   std::vector<std::string> findings;
+  // Why it would prove nothing if there were no finding.
+  std::vector<std::string> gaps;
   std::vector<std::string> notes;
 
   [[nodiscard]] std::size_t count(Verdict verdict) const;
@@ -74,6 +83,7 @@ struct Analysis {
     field("confidence", self.confidence);
     field("comparisons", self.comparisons);
     field("findings", self.findings);
+    field("gaps", self.gaps);
     field("notes", self.notes);
   }
 };

@@ -127,12 +127,16 @@ void pair_within(Runs run, const std::optional<std::string>& named, Pairing& pai
   for (const auto& name : drivers) {
     if (name == baseline.driver) continue;
     const Side candidate = side_of(run, name);
+    const std::size_t paired = pairing.pairs.size();
     const auto left = pair_sides(baseline, candidate, pairing);
-    if (candidate.cells.empty() && run[0].manifest.plan.drivers_named) {
-      pairing.missing.push_back(fmt::format("{} has no trials", name));
-    } else if (!left.empty()) {
-      pairing.notes.push_back(fmt::format("Not compared: {} of {} that {} has no trials of.",
-                                          counted(left.size(), "cell"), baseline.driver, name));
+    const Plan& plan = run[0].manifest.plan;
+    if (plan.drivers_named && candidate.cells.empty()) pairing.missing.push_back(name + " has no trials");
+    // Drivers with no device in common are not versions of one another.
+    if (!plan.drivers_named || pairing.pairs.size() == paired || run[0].recorded() < run[0].planned())
+      continue;
+    for (const CellTrials* cell : left) {
+      add_once(pairing.missing, fmt::format("{} has trials on {}, and {} has none", baseline.driver,
+                                            cell->device_ids(), name));
     }
   }
 }
@@ -172,10 +176,16 @@ void pair_between(Runs earlier, Runs last, const std::optional<std::string>& nam
     matches = match_names(drivers_in(earlier), drivers_in(last), pairing);
   }
   for (const auto& [before, after] : matches) {
-    const Side baseline = side_of(earlier, before);
-    for (const CellTrials* cell : pair_sides(baseline, side_of(last, after), pairing)) {
-      add_once(pairing.missing,
-               fmt::format("the last run has no trials of {} under {}", cell->title(), after));
+    const Side candidate = side_of(last, after);
+    pair_sides(side_of(earlier, before), candidate, pairing);
+    // Run by run: that earlier runs used more hosts than the last is no loss.
+    for (const Run& run : earlier) {
+      Pairing unused;
+      const Side baseline = side_of({&run, 1}, before);
+      for (const CellTrials* cell : pair_sides(baseline, candidate, unused)) {
+        add_once(pairing.missing,
+                 fmt::format("the last run has no trials of {} under {}", cell->title(), after));
+      }
     }
   }
   pairing.notes.emplace_back(
@@ -192,11 +202,6 @@ void add_once(std::vector<std::string>& lines, std::string line) {
 
 Pairing pair_cells(const std::vector<Run>& runs, const std::optional<std::string>& baseline) {
   Pairing pairing;
-  for (const Run& run : runs) {
-    if (run.recorded() >= run.planned()) continue;
-    pairing.notes.push_back(fmt::format("{} is incomplete: it has {} of {}.", run.path.string(),
-                                        run.recorded(), counted(run.planned(), "trial")));
-  }
   const Runs all = runs;
   if (all.size() == 1) {
     pair_within(all, baseline, pairing);

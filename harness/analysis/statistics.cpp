@@ -69,6 +69,13 @@ Shift shift_between(const std::vector<double>& baseline, const std::vector<doubl
   return shift;
 }
 
+int trials_to_reach(double p) {
+  double orderings = 2;
+  int trials = 1;
+  for (; 2 / orderings > p; ++trials) orderings *= 2.0 * ((2 * trials) + 1) / (trials + 1);
+  return trials;
+}
+
 double p_of_equal_rates(Count baseline, Count candidate) {
   const auto narrow = [](std::size_t count) { return static_cast<unsigned>(count); };
   const boost::math::hypergeometric chance(narrow(baseline.hits + candidate.hits), narrow(candidate.of),

@@ -30,6 +30,9 @@ struct Shift {
 Shift shift_between(const std::vector<double>& baseline, const std::vector<double>& candidate,
                     double confidence);
 
+// The least number of trials a side with which that test can give a p this low.
+int trials_to_reach(double p);
+
 struct Count {
   std::size_t hits;
   std::size_t of;

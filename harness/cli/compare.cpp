@@ -28,7 +28,10 @@ Exit execute(const CompareCommand& command) {
   } else {
     print_analysis(analysis);
   }
-  return analysis.has_finding() ? Exit::finding : Exit::ok;
+  if (analysis.has_finding()) return Exit::finding;
+  if (!analysis.gaps.empty())
+    throw std::runtime_error("this comparison clears nothing: " + join(analysis.gaps, "; "));
+  return Exit::ok;
 }
 
 }  // namespace clrig

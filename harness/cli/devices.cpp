@@ -42,6 +42,10 @@ Exit execute(const DevicesCommand& command) {
     std::ranges::for_each(bench.drivers(), print_driver);
   }
   if (!bench.listing_failures().empty()) return Exit::finding;
+  for (const auto& driver : bench.drivers()) {
+    if (!command.drivers.empty() && driver.devices.empty())
+      throw std::runtime_error("driver " + driver.name + " has no devices");
+  }
   if (std::ranges::count(bench.drivers(), Outcome::pass, &DriverRecord::outcome) > 0) return Exit::ok;
   throw std::runtime_error(
       "no OpenCL device found; \"clrig drivers install pocl\" gives one that runs on the processor");

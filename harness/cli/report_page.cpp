@@ -93,6 +93,7 @@ Json report_model(const std::vector<Run>& runs) {
                              {"seed", run.manifest.seed},
                              {"planned", run.planned()},
                              {"recorded", run.recorded()},
+                             {"shortfall", encode(run.shortfall())},
                              {"sittings", encode(run.manifest.sittings)}});
     for (const auto& metric : run.manifest.metrics) model["metrics"].push_back(encode(metric));
     for (const auto& cell : group_by_cell(run.cell_trials()))

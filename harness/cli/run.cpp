@@ -15,16 +15,12 @@
 namespace clrig {
 namespace {
 
-bool has_cells(const Run& run, const std::string& driver) {
-  return std::ranges::count(run.manifest.cells, driver, &Cell::driver) > 0;
-}
-
 void note_idle_drivers(const Run& run, const Bench& bench) {
   for (const auto& driver : bench.drivers()) {
     const std::string name = labelled(driver.name, driver.emulated);
     if (driver.failure) {
       note(fmt::format("{}: listing devices: {}", name, describe_failure(driver.outcome, *driver.failure)));
-    } else if (!has_cells(run, driver.name)) {
+    } else if (!run.has_cells(driver.name)) {
       note(name + ": none of its devices is among those chosen");
     }
   }
@@ -43,22 +39,6 @@ void print_plan(const Run& run) {
     table.add({cell.what.scenario, to_text(cell.what.axes), cell.driver, join(cell.devices)});
   }
   table.print();
-}
-
-// Why a run without failures still is no pass.
-std::optional<std::string> shortfall(const Run& run) {
-  if (const auto errors = std::ranges::count(run.trials, Outcome::harness_error, &Trial::outcome);
-      errors > 0) {
-    return fmt::format("{} ended in a harness-error", counted(static_cast<std::size_t>(errors), "trial"));
-  }
-  if (std::ranges::count(run.trials, Outcome::pass, &Trial::outcome) == 0) return "nothing could run";
-  if (run.recorded() < run.planned())
-    return fmt::format("only {} of {} trials could run", run.recorded(), run.planned());
-  for (const auto& driver : run.manifest.plan.drivers) {
-    if (run.manifest.plan.drivers_named && !has_cells(run, driver))
-      return "nothing could run on driver " + driver;
-  }
-  return std::nullopt;
 }
 
 Exit conclude(const Run& run, const Catalogue& catalogue, bool with_report) {
@@ -80,7 +60,7 @@ Exit conclude(const Run& run, const Catalogue& catalogue, bool with_report) {
     complain(std::string("no report was written: ") + error.what());
   }
   if (failures > 0) return Exit::finding;
-  if (const auto reason = shortfall(run)) throw std::runtime_error(*reason);
+  if (const auto reason = run.shortfall()) throw std::runtime_error(*reason);
   return Exit::ok;
 }
 
@@ -104,6 +84,8 @@ Exit execute(const RunCommand& command) {
   if (command.dry_run) {
     print_plan(planned);
     say(outline(planned, bench, catalogue));
+    if (const auto idle = planned.idle_driver())
+      throw std::runtime_error("nothing could run on driver " + *idle);
     return Exit::ok;
   }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "harness/analysis/failures.hpp"
 #include "harness/analysis/statistics.hpp"
@@ -36,7 +37,7 @@ class AxisSplit {
       });
     }
   }
-  [[nodiscard]] std::string shared() const { return to_text(shared_); }
+  [[nodiscard]] const Axes& shared() const { return shared_; }
   [[nodiscard]] std::string own(Axes axes) const {
     for (const auto& axis : shared_) axes.erase(axis.first);
     return to_text(axes);
@@ -67,15 +68,33 @@ std::string outcomes_of(const CellTrials& cell) {
   return join(parts);
 }
 
-// What was observed and what to beware of, each once, with the cells that it holds for unless that is all.
-void print_remarks(const std::vector<CellTrials>& cells, const AxisSplit& split) {
+// Some of a table's cells: by what they share if no other has it all, and else one by one.
+std::string describe_some(const std::set<const CellTrials*>& some, const std::vector<CellTrials>& cells) {
+  const auto traits = [](const CellTrials& cell) {
+    Axes axes = cell.first().axes;
+    axes["driver"] = cell.first().driver.name;
+    return axes;
+  };
+  const AxisSplit table(cells, traits);
+  const Axes shared = AxisSplit(std::vector(some.begin(), some.end()), [&](const CellTrials* cell) {
+                        return traits(*cell);
+                      }).shared();
+  const auto has_them = [&](const CellTrials& cell) { return std::ranges::includes(traits(cell), shared); };
+  if (std::ranges::count_if(cells, has_them) == std::ssize(some)) return table.own(shared);
+  std::vector<std::string> each;
+  each.reserve(some.size());
+  for (const CellTrials* cell : some) each.push_back(table.own(traits(*cell)));
+  return join(each, "; ");
+}
+
+// What was observed and what to beware of, each once.
+void print_remarks(const std::vector<CellTrials>& cells) {
   std::vector<std::string> remarks;
-  std::map<std::string, std::vector<std::string>> places;
+  std::map<std::string, std::set<const CellTrials*>> places;
   for (const auto& cell : cells) {
     const auto add = [&](const std::string& remark) {
       add_once(remarks, remark);
-      add_once(places[remark],
-               std::string(trim(split.own(cell.first().axes) + ' ' + cell.first().driver.name)));
+      places[remark].insert(&cell);
     };
     for (const auto& [seen, count] : cell.observations()) add(seen.message);
     for (const Trial* trial : cell.trials) {
@@ -85,17 +104,16 @@ void print_remarks(const std::vector<CellTrials>& cells, const AxisSplit& split)
     }
   }
   for (const auto& remark : remarks) {
-    const auto& where = places[remark];
-    say(where.size() == cells.size() ? "  " + remark
-                                     : fmt::format("  {}\n    ({})", remark, join(where, "; ")));
+    const std::string where = describe_some(places[remark], cells);
+    say(where.empty() ? "  " + remark : fmt::format("  {}:\n    {}", where, remark));
   }
 }
 
 void print_cell_table(const Run& run, const Catalogue& catalogue, const std::vector<CellTrials>& cells) {
   const Trial& first = cells[0].first();
   const AxisSplit split(cells, [](const CellTrials& cell) { return cell.first().axes; });
-  say(fmt::format("\n{} {}\non {} ({}); medians of the trials that passed", first.scenario, split.shared(),
-                  first.device.id, first.device.model));
+  say(fmt::format("\n{} {}\non {} ({}); medians of the trials that passed", first.scenario,
+                  to_text(split.shared()), first.device.id, first.device.model));
 
   auto columns = catalogue.scenario(first.scenario).columns;
   if (const Metric* rate = run.rate_metric(first.axes))
@@ -112,7 +130,7 @@ void print_cell_table(const Run& run, const Catalogue& catalogue, const std::vec
     table.add(std::move(row));
   }
   table.print();
-  print_remarks(cells, split);
+  print_remarks(cells);
 }
 
 std::string text_of(const std::optional<double>& value) {
@@ -127,9 +145,10 @@ bool never_failed(const Comparison& row) {
 void print_comparison_table(const std::vector<Comparison>& rows) {
   const Comparison& first = rows[0];
   const AxisSplit split(rows, [](const Comparison& row) { return row.axes; });
-  say(fmt::format("\n{} {} against {} {}{}\n{} {} on {}", first.candidate, first.candidate_version,
-                  first.baseline, first.baseline_version, first.emulated ? " (emulated)" : "", first.scenario,
-                  split.shared(), first.device.id));
+  say(fmt::format("\n{} against {}\n{} {} on {}",
+                  labelled(first.candidate + ' ' + first.candidate_version, first.candidate_emulated),
+                  labelled(first.baseline + ' ' + first.baseline_version, first.baseline_emulated),
+                  first.scenario, to_text(split.shared()), first.device.id));
   Table table({"", "metric", ">baseline", ">candidate", ">ratio",
                fmt::format("{}% interval", 100 * interval_confidence), "verdict", ""});
   for (const auto& row : rows) {
@@ -180,7 +199,8 @@ void print_failures(const Run& run) {
 
 void print_analysis(const Analysis& analysis) {
   const auto key = [](const Comparison& row) {
-    return std::tuple(row.baseline, row.candidate, row.scenario, workload_in(row.axes), row.device.id);
+    return std::tuple(row.baseline, row.candidate, row.scenario, workload_in(row.axes), row.device.id,
+                      row.emulated);
   };
   for_each_stretch(analysis.comparisons, key, print_comparison_table);
   say("");

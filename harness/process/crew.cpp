@@ -82,6 +82,7 @@ void Crew::look_for_hangs() {
   const Seconds interval = std::min(hang_after_ / 8, Seconds(0.25));
   // After clrig itself was held up (a suspended job, say), the silence so far proves nothing.
   if (Seconds(now - next_look_) > hang_after_ / 2) advanced_ = now;
+  longest_absence_ = std::max(longest_absence_, Seconds(now - next_look_));
   for (auto& member : members_) {
     if (member.changed_phase()) advanced_ = now;
   }

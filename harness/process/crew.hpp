@@ -40,6 +40,8 @@ class Crew {
   // Kills what is left. False if something would not die.
   bool dismiss() { return keeper_.dismiss(busy_allowance * std::max(hang_after_, Seconds(2))); }
 
+  // The longest that clrig itself was kept from running, as when its job is suspended.
+  [[nodiscard]] Seconds longest_absence() const { return longest_absence_; }
   [[nodiscard]] const fs::path& scratch() const { return keeper_.scratch(); }
 
  private:
@@ -50,7 +52,8 @@ class Crew {
   Keeper keeper_;
   std::deque<Participant> members_;
   std::optional<std::string> refusal_;
-  Time next_look_;
+  Time next_look_ = Clock::now();
+  Seconds longest_absence_{};
   Time advanced_;
   int stacks_taken_ = 0;
 };

@@ -43,7 +43,9 @@ std::vector<std::string> fixed_fields(const Trial& trial) {
           number_field(failure.code),
           number_field(failure.signal),
           text_field(failure.signature),
-          text_field(failure.message)};
+          text_field(failure.message),
+          text_field(trial.observed ? trial.observed->message : ""),
+          text_field(join(trial.lower_bounds, " "))};
 }
 
 std::string axis_field(const Axes& axes, const std::string& name) {
@@ -65,7 +67,7 @@ std::string to_csv(const Run& run) {
 
   std::string csv =
       "id,scenario,trial,host,started,driver,driver_version,device,device_model,outcome,emulated,"
-      "phase,call,code,signal,signature,message";
+      "phase,call,code,signal,signature,message,observed,lower_bounds";
   for (const auto& name : axes) csv += ',' + text_field(name);
   for (const auto& name : metrics) csv += ',' + text_field(name);
   for (const Trial* trial : run.records()) {

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "harness/protocol/json.hpp"
 #include "harness/results/cells.hpp"
 #include "harness/results/export.hpp"
@@ -38,7 +40,9 @@ Json repetition(const Trial& trial, const CellTrials& cell, std::size_t family) 
     entry["time_unit"] = "ns";
     entry["items_per_second"] = rate->second;
   }
-  for (const auto& [metric, value] : trial.metrics) entry[metric] = value;
+  for (const auto& [metric, value] : trial.metrics) {
+    entry[std::ranges::count(trial.lower_bounds, metric) > 0 ? metric + "_at_least" : metric] = value;
+  }
   return entry;
 }
 

@@ -61,11 +61,10 @@ std::string to_junit(const Run& run) {
     suite.add("clrig." + cell.first().driver.name, name, seconds, verdict_element(cell, suite));
   }
   // Or a run that was cut short would show as all green.
-  if (run.recorded() < run.planned() || suite.tests == 0) {
+  if (const auto shortfall = run.shortfall()) {
     ++suite.elements["error"];
     suite.add("clrig", "the run is complete", 0,
-              fmt::format(R"(<error message="{} of {} were run"/>)", run.recorded(),
-                          counted(run.planned(), "trial")));
+              fmt::format(R"(<error message="{}"/>)", escaped(*shortfall)));
   }
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"

@@ -1,6 +1,10 @@
 #include "harness/results/run.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+
+#include "harness/support/text.hpp"
 
 namespace clrig {
 
@@ -10,6 +14,30 @@ std::size_t Run::planned() const {
 
 std::size_t Run::recorded() const {
   return cell_trials().size();
+}
+
+bool Run::has_cells(const std::string& driver) const {
+  return std::ranges::count(manifest.cells, driver, &Cell::driver) > 0;
+}
+
+std::optional<std::string> Run::idle_driver() const {
+  for (const auto& driver : manifest.plan.drivers) {
+    if (manifest.plan.drivers_named && !has_cells(driver)) return driver;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Run::shortfall() const {
+  const auto count = [&](Outcome outcome) {
+    return static_cast<std::size_t>(std::ranges::count(trials, outcome, &Trial::outcome));
+  };
+  if (const auto errors = count(Outcome::harness_error); errors > 0)
+    return counted(errors, "trial") + " ended in a harness-error";
+  if (recorded() < planned())
+    return fmt::format("only {} of {} were run", recorded(), counted(planned(), "trial"));
+  if (count(Outcome::unsupported) == trials.size()) return "nothing could run";
+  if (const auto idle = idle_driver()) return "nothing could run on driver " + *idle;
+  return std::nullopt;
 }
 
 std::vector<const Trial*> Run::cell_trials() const {

@@ -49,6 +49,8 @@ struct Sitting {
   std::string started;
   std::string clrig_version;
   Host host;
+  // The plan's, unless a resume gave another.
+  std::optional<double> hang_after_s;
   std::vector<DriverRecord> drivers;
   // What went wrong between trials: in a warm-up or a health check.
   std::vector<Trial> incidents;
@@ -57,6 +59,7 @@ struct Sitting {
     field("started", self.started);
     field("clrig_version", self.clrig_version);
     field("host", self.host);
+    field("hang_after_s", self.hang_after_s);
     field("drivers", self.drivers);
     field("incidents", self.incidents);
   }
@@ -92,6 +95,12 @@ struct Run {
   [[nodiscard]] std::size_t planned() const;
   // Of the planned trials.
   [[nodiscard]] std::size_t recorded() const;
+  [[nodiscard]] bool has_cells(const std::string& driver) const;
+  // One that was asked for by name and has no cells.
+  [[nodiscard]] std::optional<std::string> idle_driver() const;
+  // Why the run is no pass even if nothing in it failed.
+  [[nodiscard]] std::optional<std::string> shortfall() const;
+
   // The trials, without the records of drivers that failed to list their devices.
   [[nodiscard]] std::vector<const Trial*> cell_trials() const;
   // All of the journal, and then the incidents.

@@ -17,6 +17,7 @@ class Bench {
   Bench(const std::vector<Driver>& drivers, Seconds hang_after, Permissions permissions = {});
 
   [[nodiscard]] const std::vector<DriverRecord>& drivers() const { return records_; }
+  [[nodiscard]] Seconds hang_after() const { return hang_after_; }
   // A record for each driver that crashed, hung or gave an error while listing.
   [[nodiscard]] const std::vector<Recording>& listing_failures() const { return listing_failures_; }
 

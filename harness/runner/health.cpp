@@ -28,6 +28,17 @@ bool Health::warm(const Target& target, const Axes& axes) {
   return outcome == Outcome::pass;
 }
 
+void Health::vouch_for(const Trial& passed) {
+  for (const auto& device : passed.devices) vouched_.emplace(passed.driver.name, device.name.id);
+}
+
+Health::State Health::first_state(const Target& target, const Cell& cell) {
+  if (warm(target, lightest_work())) return State::healthy;
+  check_after(cell);
+  if (!vouched_.contains(target)) return State::never_worked;
+  return recovers(target) ? State::healthy : State::wedged;
+}
+
 void Health::warm_up(const Cell& cell) {
   Axes work;
   if (const WorkloadInfo* workload = catalogue_->workload_of(cell.what.axes)) {
@@ -36,8 +47,7 @@ void Health::warm_up(const Cell& cell) {
   }
   for (const auto& device : cell.devices) {
     const Target target{cell.driver, device};
-    if (!states_.contains(target))
-      states_[target] = warm(target, lightest_work()) ? State::healthy : State::never_worked;
+    if (!states_.contains(target)) states_[target] = first_state(target, cell);
     if (work.empty() || warmed_.contains({target, work}) || states_[target] == State::wedged) continue;
     if (!warm(target, work)) check_after(cell);
   }

@@ -16,6 +16,8 @@ class Health {
   Health(const Bench& bench, const Catalogue& catalogue, std::function<void(Recording)> report)
       : bench_(&bench), catalogue_(&catalogue), report_(std::move(report)) {}
 
+  // The device worked in an earlier sitting, so if it does not now, it is wedged.
+  void vouch_for(const Trial& passed);
   // Call for every cell before the first trial. What an earlier cell has warmed is not done again.
   void warm_up(const Cell& cell);
   // Call after a trial of the cell has failed. Checks its devices under every driver that worked before.
@@ -28,12 +30,14 @@ class Health {
   enum class State : std::uint8_t { healthy, never_worked, wedged };
 
   [[nodiscard]] Recording probe(const Target& target, const char* purpose, const Axes& axes) const;
+  State first_state(const Target& target, const Cell& cell);
   bool warm(const Target& target, const Axes& axes);
   [[nodiscard]] bool recovers(const Target& target) const;
 
   const Bench* bench_;
   const Catalogue* catalogue_;
   std::function<void(Recording)> report_;
+  std::set<Target> vouched_;
   std::map<Target, State> states_;
   std::set<std::pair<Target, Axes>> warmed_;
 };

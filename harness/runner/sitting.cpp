@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <csignal>
 #include <set>
 
+#include "harness/process/interrupts.hpp"
 #include "harness/runner/health.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
@@ -35,11 +37,34 @@ class Forecast {
   Time began_ = Clock::now();
 };
 
+bool ended_from_outside(const Trial& trial) {
+  const int signal = trial.failure.value_or(Failure{}).signal.value_or(0);
+  return trial.outcome == Outcome::harness_error || signal == SIGTERM || signal == SIGINT ||
+         signal == SIGHUP || signal == SIGKILL;
+}
+
+// Those that say which devices to show may change with a requeue, and devices are checked by id.
+Environment settings_of(const Host& host) {
+  Environment settings = host.env;
+  std::erase_if(settings, [](const auto& variable) {
+    return variable.first.find("VISIBLE") != std::string::npos || variable.first == "GPU_DEVICE_ORDINAL" ||
+           variable.first.starts_with("OCL_ICD_");
+  });
+  return settings;
+}
+
 // What makes two listings of one name different drivers. Empty if nothing does.
 std::string change_between(const DriverRecord& before, const DriverRecord& now) {
   if (before.inject != now.inject || before.env != now.env) return "its variables or planted faults";
   if (before.devices.empty() || now.devices.empty()) return "";
   if (before.version != now.version) return fmt::format("version {} became {}", before.version, now.version);
+  for (const auto& device : before.devices) {
+    const auto same = std::ranges::find(now.devices, device.id, &Device::id);
+    if (same == now.devices.end() ||
+        (same->name == device.name && same->compute_units == device.compute_units))
+      continue;
+    return fmt::format("{} was {} with {} units", device.id, device.name, device.compute_units);
+  }
   return before.build_id != now.build_id ? "its library is another build" : "";
 }
 
@@ -70,6 +95,10 @@ void check_resumable(const Run& run, const Bench& bench, const Catalogue& catalo
     if (sitting.host.name != this_host().name || sitting.host.cpu != this_host().cpu) {
       refuse(fmt::format("it was made on another host, {} ({})", sitting.host.name, sitting.host.cpu));
     }
+    if (sitting.host.cores != this_host().cores)
+      refuse(fmt::format("it had {} cores, not {}", sitting.host.cores, this_host().cores));
+    if (settings_of(sitting.host) != settings_of(this_host()))
+      refuse("variables that steer drivers have changed");
     for (const auto& before : sitting.drivers) {
       const auto now = std::ranges::find(bench.drivers(), before.name, &DriverRecord::name);
       const std::string change = now == bench.drivers().end() ? "" : change_between(before, *now);
@@ -86,7 +115,7 @@ void check_resumable(const Run& run, const Bench& bench, const Catalogue& catalo
 
 void sit(RunWriter& writer, const Bench& bench, const Catalogue& catalogue, Audience& audience) {
   const Run& run = writer.run();
-  writer.add_sitting({timestamp(), CLRIG_VERSION, this_host(), bench.drivers()});
+  writer.add_sitting({timestamp(), CLRIG_VERSION, this_host(), bench.hang_after().count(), bench.drivers()});
   for (const Recording& failure : bench.listing_failures()) {
     if (std::ranges::count(run.trials, failure.trial.id, &Trial::id) == 0) writer.add_trial(failure);
   }
@@ -95,6 +124,9 @@ void sit(RunWriter& writer, const Bench& bench, const Catalogue& catalogue, Audi
     writer.add_incident(std::move(incident));
     audience.recorded(run.manifest.sittings.back().incidents.back());
   });
+  for (const auto& trial : run.trials) {
+    if (trial.outcome == Outcome::pass) health.vouch_for(trial);
+  }
   const auto turns = turns_left(run, bench);
   for (const Turn& turn : turns) health.warm_up(*turn.cell);
 
@@ -104,6 +136,8 @@ void sit(RunWriter& writer, const Bench& bench, const Catalogue& catalogue, Audi
     if (runnable) {
       audience.starting(turn, forecast.time_left());
       Recording recording = bench.run(*turn.cell, catalogue);
+      // A scheduler that ends a job may reach clrig after its workers. Then this is no trial.
+      if (ended_from_outside(recording.trial)) sleep_for(std::chrono::seconds(1));
       recording.trial.id = turn.cell->trial_id(turn.trial);
       recording.trial.trial = turn.trial;
       writer.add_trial(std::move(recording));

@@ -138,7 +138,8 @@ void play(Stage& stage) {
 
   const Time released = Clock::now();
   stage.finish(holders);
-  await_recovery(stage, device, released, "all processes were told to end");
+  trial.metrics["teardown_s"] = Seconds(Clock::now() - released).count();
+  await_recovery(stage, device, Clock::now(), "the last process had gone");
   await_memory(stage, device, stage.idle_gpus());
   trial.devices.front().metrics = trial.metrics;
 
@@ -150,12 +151,14 @@ void play(Stage& stage) {
 }
 
 Scenario describe() {
-  std::vector<Metric> metrics{{"max_processes", "processes", Better::higher,
-                               "Processes that held the workload at once, each with a checked result", true},
-                              {"started_together", "processes", Better::neither,
-                               "With start=together: those that were started at once"},
-                              {"held_together", "processes", Better::higher,
-                               "With start=together: those of them that got a checked result"}};
+  std::vector<Metric> metrics{
+      {"max_processes", "processes", Better::higher,
+       "Processes that held the workload at once, each with a checked result", true},
+      {"teardown_s", "s", Better::neither, "From telling them all to end until the last had gone"},
+      {"started_together", "processes", Better::neither,
+       "With start=together: those that were started at once"},
+      {"held_together", "processes", Better::higher,
+       "With start=together: those of them that got a checked result"}};
   std::ranges::copy(recovery_metrics(), std::back_inserter(metrics));
   std::ranges::copy(footprint_metrics(), std::back_inserter(metrics));
   return {

@@ -29,7 +29,7 @@ Axis patience_axis() {
 
 std::vector<Metric> recovery_metrics() {
   return {{"recovery_s", "s", Better::lower,
-           "From the signal, or the order to end, until a new process had a checked result", true},
+           "From the signal, or the last process's end, until a new process had a checked result", true},
           {"restarts_refused", "", Better::lower,
            "New processes that were refused before one got a checked result"},
           {"memory_kept_mib", "MiB", Better::lower, "Device memory that did not come back; needs NVML"}};

@@ -172,6 +172,9 @@ void Stage::wind_down() {
   }
   crew_.wait_until([&] { return std::ranges::all_of(workers_, &Participant::is_done, &Worker::process); });
   if (const auto problem = gpus_.problem()) trial_->warnings.push_back(*problem);
+  if (crew_.longest_absence() > std::chrono::seconds(1)) {
+    trial_->warnings.emplace_back("clrig stood still for over a second; the job may have been suspended");
+  }
   if (!crew_.dismiss())
     trial_->warnings.emplace_back("a process would not die, and may still hold the device");
 }

@@ -92,7 +92,11 @@ def test_a_named_driver_that_cannot_run_is_no_pass(rig):
     gone = rig.add("gone", path=icd)
     icd.unlink()
     for idle in (gone, rig.add("empty", POCL_DEVICES="none")):
-        assert f"nothing could run on driver {idle}" in rig.contention(rig.add("a"), idle, status=3).stderr
+        run = rig.contention(rig.add("a"), idle, status=3)
+        assert f"nothing could run on driver {idle}" in run.stderr
+        assert 'errors="1"' in rig("export", run.path, "--format=junit").stdout
+        rig("run", "contention", "--driver=a", f"--driver={idle}", "--dry-run", status=3)
+        rig("devices", "--driver=a", f"--driver={idle}", status=3)
 
 
 def test_a_library_that_does_not_load_is_explained(rig):

@@ -62,16 +62,29 @@ def test_a_hung_worker_dies_with_clrig(rig):
     process.communicate()
 
 
-def test_a_scheduler_that_signals_every_process_causes_no_crash_record(rig):
+def test_a_scheduler_that_reaches_a_worker_first_causes_no_crash_record(rig):
     process, out, _ = start_run(rig, rig.add("a"), seconds=30)
     wait_for(lambda: list(rig.processes().values()).count("clrig-worker") == 2)
     time.sleep(0.5)
-    for pid in sorted(rig.processes(), key=lambda pid: pid != process.pid):
-        os.kill(pid, signal.SIGTERM)
+    os.kill(max(pid for pid, name in rig.processes().items() if name == "clrig-worker"), signal.SIGTERM)
+    time.sleep(0.2)
+    process.terminate()
     process.communicate()
     wait_for(lambda: rig.processes() == {}, seconds=1)
     assert process.returncode == 128 + signal.SIGTERM
     assert trials_in(out) == []
+
+
+def test_a_trial_in_which_the_job_was_suspended_says_so(rig):
+    process, out, _ = start_run(rig, rig.add("a"), seconds=2)
+    wait_for(lambda: list(rig.processes().values()).count("clrig-worker") == 2)
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(1.5)
+    process.send_signal(signal.SIGCONT)
+    wait_for_trials(out, 1)
+    process.terminate()
+    process.communicate()
+    assert "suspended" in trials_in(out)[0]["warnings"][0]
 
 
 def test_a_line_cut_short_is_run_again(rig):
@@ -96,6 +109,10 @@ def test_resume_refuses_another_plan_or_a_changed_driver(rig):
     before = trials_in(out)
     other = [word.replace("processes=2", "processes=3") for word in command]
     assert "other cases" in rig(*other, "--resume", status=2).stderr
+
+    rig.env["POCL_WORK_GROUP_METHOD"] = "loops"
+    assert "variables that steer drivers" in rig(*command, "--resume", status=2).stderr
+    del rig.env["POCL_WORK_GROUP_METHOD"]
 
     rig("drivers", "remove", "a")
     rig.add("a", "clFinish:slow=1ms")
@@ -125,6 +142,10 @@ def test_a_wedged_device_is_reported_once_and_its_trials_wait_for_a_resume(rig):
     assert sum(trial["outcome"] != "pass" for trial in trials_in(out)) == 1
     assert len(trials_in(out)) < TRIALS
     assert [one["scenario"] for one in Run(out, "", "").manifest["sittings"][0]["incidents"]] == ["health-check"]
+
+    before = trials_in(out)
+    rig(*command, "--resume", status=1)
+    assert trials_in(out) == before
 
     cache.unlink()
     rig(*command, "--resume", status=1)

@@ -66,6 +66,12 @@ def test_wrong_result(rig, workload, fault):
     assert trial["failure"]["phase"] == ("verify" if "nth" in fault else "warmup")
 
 
+@pytest.mark.parametrize("workload", ["fma", "stream", "launch"])
+def test_the_same_error_twice_does_not_cancel(rig, workload):
+    bad = rig.add("bad", "clEnqueueNDRangeKernel:corrupt:nth=1", "clEnqueueNDRangeKernel:corrupt:nth=2")
+    assert rig.contention(bad, workload=workload, status=1).trial["outcome"] == "wrong-result"
+
+
 def test_an_error_that_only_the_event_admits(rig):
     bad = rig.add("bad", OPENCL_LAYERS=FIXTURES / "libfailing-events.so")
     run, trial = failure_beside_a_good_driver(rig, bad, "api-error")

@@ -8,7 +8,7 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import pytest
-from rig import meddling
+from rig import TWO_DEVICES, meddling
 
 # Two runs that clrig stored in format 1, on two NVIDIA H100 cards. They must open in every later release.
 STORED = Path(__file__).parents[1] / "stored"
@@ -42,6 +42,19 @@ def test_a_candidate_that_cannot_list_its_devices_is_a_finding(rig):
     before = rig.contention(rig.add("old"))
     after = rig.contention(rig.add("new", "clGetDeviceIDs:crash"), status=1)
     assert "crash:device:clGetDeviceIDs" in rig("compare", before.path, after.path, status=1).stdout
+
+
+def test_a_candidate_that_was_cut_short_clears_nothing(rig):
+    whole, cut = (rig.contention(rig.add("a"), trials=2) for _ in range(2))
+    rig("compare", whole.path, cut.path)
+    (cut.path / "trials.jsonl").write_text(json.dumps(cut.trials[0]))
+    assert "only 1 of 2 trials" in rig("compare", whole.path, cut.path, status=3).stderr
+    rig("compare", cut.path, whole.path)
+
+
+def test_a_candidate_that_lacks_a_device_is_a_finding(rig):
+    run = rig.contention(rig.add("old", **TWO_DEVICES), rig.add("new"))
+    assert "old has trials on cpu.1, and new has none" in rig("compare", run.path, status=1).stdout
 
 
 def test_nothing_to_compare_is_no_pass(rig):
@@ -93,7 +106,7 @@ def test_junit(rig, mixed):
     journal = mixed.path / "trials.jsonl"
     journal.write_text(json.dumps(mixed.of("good")[0]))
     (suite,) = ET.fromstring(rig("export", mixed.path, "--format=junit").stdout)
-    assert suite.find("testcase/error").get("message") == "1 of 4 trials were run"
+    assert suite.find("testcase/error").get("message") == "only 1 of 4 trials were run"
 
 
 @pytest.mark.parametrize(

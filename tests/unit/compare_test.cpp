@@ -21,6 +21,7 @@ struct Made {
   DeviceName device{"GPU-1", "H100"};
   int workload_version = 1;
   Outcome otherwise = Outcome::pass;
+  bool bounded = false;
 };
 
 class Compare : public testing::Test {
@@ -39,6 +40,7 @@ class Compare : public testing::Test {
                                           .device = made.device,
                                           .devices = {{made.device}},
                                           .outcome = i < made.failures ? Outcome::crash : made.otherwise});
+        if (made.bounded) trial.lower_bounds = {"throughput"};
         if (trial.outcome != Outcome::pass) {
           trial.failure = {.signature = "crash:work:SIGSEGV"};
         } else {
@@ -72,6 +74,40 @@ TEST_F(Compare, DoesNotJudgeOnTooFewTrialsOrAcrossWorkloadVersions) {
   EXPECT_EQ(verdict({}, {.throughput = 1, .workload_version = 2}), Verdict::inconclusive);
 }
 
+TEST_F(Compare, AGrossChangeNeedsFewerTrialsAndSurvivesAnOutlier) {
+  const auto among_many = [&](int trials, const std::vector<Made>& more) {
+    std::vector<Made> cells = more;
+    for (std::int64_t processes = 1; processes <= 20; ++processes) {
+      cells.push_back({.trials = trials, .processes = processes});
+      cells.push_back({.driver = "new",
+                       .throughput = processes == 1 ? 20.0 : 100.0,
+                       .trials = trials,
+                       .processes = processes});
+    }
+    return compare({run_of(cells)}, {}).count(Verdict::worse);
+  };
+  EXPECT_EQ(among_many(5, {}), 1);
+  EXPECT_EQ(among_many(9, {{.throughput = 1, .trials = 1}}), 1);
+}
+
+TEST_F(Compare, SaysHowManyTrialsItWouldTake) {
+  const Analysis analysis =
+      compare({run_of({{.trials = 3}, {.driver = "new", .throughput = 80, .trials = 3}})}, {});
+  EXPECT_THAT(analysis.notes, Contains(HasSubstr("at least 5 a side")));
+}
+
+TEST_F(Compare, ALowerBoundShowsOnlyThatItsSideIsHigher) {
+  EXPECT_EQ(verdict({}, {.throughput = 50, .bounded = true}), Verdict::inconclusive);
+  EXPECT_EQ(verdict({}, {.bounded = true}), Verdict::inconclusive);
+  EXPECT_EQ(verdict({}, {.throughput = 200, .bounded = true}), Verdict::better);
+  EXPECT_EQ(verdict({.bounded = true}, {.throughput = 50}), Verdict::worse);
+  EXPECT_EQ(verdict({.bounded = true}, {.throughput = 200}), Verdict::inconclusive);
+}
+
+TEST_F(Compare, BaselinesFromMoreHostsAreNoLoss) {
+  EXPECT_FALSE(compare({run_of({{}}), run_of({{.host = "node2"}}), run_of({{}})}, {}).has_finding());
+}
+
 TEST_F(Compare, JudgesFailureRates) {
   EXPECT_EQ(verdict({}, {.failures = 1}, failure_rate_metric), Verdict::worse);
   EXPECT_EQ(verdict({.failures = 1}, {.failures = 2}, failure_rate_metric), Verdict::inconclusive);
@@ -87,7 +123,7 @@ TEST_F(Compare, FalseAlarmsAreRareOverAWholeNoisyComparison) {
   }
   int alarms = 0;
   for (int repeat = 0; repeat < 500; ++repeat) {
-    const Analysis analysis = compare({run_of(cells, 0.2)}, {});
+    const Analysis analysis = compare({run_of(cells, 0.4)}, {});
     alarms += analysis.count(Verdict::worse) + analysis.count(Verdict::better) > 0 ? 1 : 0;
   }
   // The stated 1% is 5. Without the correction for many cells it would be about 85.

@@ -73,7 +73,8 @@ TEST(Fault, RefusesWhatWouldSilentlyDoNothing) {
   for (const char* text :
        {"clFlush", "clFlush:error=0", "clFlush:error=CL_OOPS", "clFlush:slow=2", "clFlush:skip",
         "clFlush:crash=1", "clFlush:crash:rate=0", "clFlush:crash:rate=nan", "clFlush:crash:nth=0",
-        "clFlush:crash:phase=soon", "clFlush:crash:often", "clFlush: crash"}) {
+        "clFlush:crash:phase=soon", "clFlush:crash:often", "clFlush: crash", "clCreateContext:limit",
+        "clFlush:exclusive", "clCreateContext:stuck:rate=0.5"}) {
     EXPECT_THROW(parse_fault(text), std::invalid_argument) << text;
   }
 }

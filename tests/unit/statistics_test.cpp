@@ -60,6 +60,12 @@ TEST(Shift, TheApproximationMeetsTheExactTest) {
   EXPECT_NEAR(approximate / exact, 1, 0.2);
 }
 
+TEST(Shift, NeedsMoreTrialsForMoreComparisons) {
+  EXPECT_EQ(trials_to_reach(0.01), 5);
+  EXPECT_EQ(trials_to_reach(0.01 / 10), 7);
+  EXPECT_EQ(trials_to_reach(0.01 / 200), 9);
+}
+
 TEST(Rates, MatchFishersTea) {
   EXPECT_NEAR(p_of_equal_rates({0, 4}, {4, 4}), 2.0 / 70, 1e-12);
   EXPECT_NEAR(p_of_equal_rates({3, 4}, {1, 4}), 34.0 / 70, 1e-12);

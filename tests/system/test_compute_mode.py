@@ -1,0 +1,103 @@
+import signal
+import subprocess
+
+import pytest
+from rig import TWO_DEVICES, wait_for
+
+WHO = ("first", "same_device", "other_device", "successor")
+REAL = {"mode": "exclusive", "enforce": "real"}
+ALLOWED = ["--allow-device-changes"]
+
+
+def admitted(trial):
+    return tuple(trial["metrics"].get(f"{who}_admitted") for who in WHO)
+
+
+@pytest.mark.parametrize(
+    ("mode", "context", "expected", "result", "why"),
+    [
+        ("exclusive", "one-device", (1, 0, 1, 1), "exclusive", "jobs on different devices coexist"),
+        ("exclusive", "all-devices", (1, 0, 0, 1), "locked-out", "a context over all devices claims every one"),
+        ("exclusive", "twice", (1, 0, 1, 1), "exclusive", "one process at a time"),
+        ("default", "all-devices", (1, 1, 1, 1), "shared", "processes share the device"),
+        ("prohibited", "one-device", (0, None, None, None), "prohibited", "no process gets a context"),
+    ],
+)
+def test_emulated_modes_on_two_devices(rig, mode, context, expected, result, why):
+    run = rig.run("compute-mode", rig.add("two", **TWO_DEVICES), mode=mode, context=context)
+    assert {trial["device"]["id"] for trial in run.trials} == {"cpu", "cpu.1"}
+    for trial in run.trials:
+        seen = trial["observed"]
+        assert (trial["outcome"], trial["emulated"], admitted(trial)) == ("pass", True, expected)
+        assert (seen["result"], seen["code"]) == (result, -2 if 0 in expected else None)
+    assert why in run.stdout
+    assert "In emulated" in run.stdout
+
+
+def test_the_current_mode_is_real_however_it_is_spelt(rig):
+    trial = rig.run("compute-mode", rig.add("a"), enforce=["real", "emulated"]).trial
+    assert (trial["axes"]["enforce"], trial["emulated"], admitted(trial)) == ("real", False, (1, 1, None, 1))
+
+
+def test_twice_really_makes_two_contexts(rig):
+    bad = rig.add("bad", "clCreateContext:error:nth=2")
+    assert rig.run("compute-mode", bad).trial["outcome"] == "pass"
+    assert rig.run("compute-mode", bad, context="twice", status=1).trial["outcome"] == "api-error"
+
+
+def test_a_refusal_that_the_mode_does_not_explain_is_a_violation(rig):
+    trial = rig.run("compute-mode", rig.add("bad", "clCreateContext:exclusive"), status=1).trial
+    assert trial["failure"]["signature"] == "violation:locked-out:clCreateContext:CL_DEVICE_NOT_AVAILABLE"
+
+
+def test_the_mode_is_read_from_nvml_and_must_be_enforced(rig):
+    rig.stand_in_nvml(mode_cpu=3)
+    assert rig.run("compute-mode", rig.add("a"), status=1).trial["failure"]["check"] == "mode-not-enforced"
+    trial = rig.run("compute-mode", rig.add("obeys", "clCreateContext:exclusive")).trial
+    assert (trial["outcome"], trial["observed"]["result"]) == ("pass", "exclusive")
+    assert "really in exclusive mode" in rig.run("compute-mode", "a", mode="default", status=3).stdout
+
+
+@pytest.mark.parametrize(
+    ("state", "flags", "reason"),
+    [
+        (None, ALLOWED, "NVML cannot set a compute mode"),
+        ({}, [], "needs --allow-device-changes"),
+        ({"unprivileged": 1}, ALLOWED, "wants root"),
+        ({"strangers": 1}, ALLOWED, "others are using"),
+    ],
+)
+def test_the_real_mode_is_not_touched_without_leave(rig, state, flags, reason):
+    if state is not None:
+        rig.stand_in_nvml(**state)
+    trial = rig.run("compute-mode", rig.add("a"), flags=flags, status=3, **REAL).trial
+    assert trial["outcome"] == "unsupported"
+    assert reason in trial["failure"]["message"]
+    assert not (rig.folder / "nvml/changes").exists()
+
+
+def test_the_real_mode_is_set_and_put_back(rig):
+    nvml = rig.stand_in_nvml()
+    trial = rig.run("compute-mode", rig.add("obeys", "clCreateContext:exclusive"), flags=ALLOWED, **REAL).trial
+    assert admitted(trial) == (1, 0, None, 1)
+    assert (nvml / "changes").read_text().split() == ["cpu=3", "cpu=0"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_the_real_mode_is_put_back_when_clrig_is_killed(rig, number):
+    nvml = rig.stand_in_nvml(mode_cpu=0)
+    flags = [f"--driver={rig.add('slow', 'clCreateContext:slow=1h')}", "--set=mode=exclusive", "--set=enforce=real"]
+    process = rig.start("run", "compute-mode", *flags, *ALLOWED, stdout=subprocess.DEVNULL)
+    wait_for(lambda: (nvml / "changes").exists() and (nvml / "changes").read_text())
+    process.send_signal(number)
+    process.communicate()
+    wait_for(lambda: rig.processes() == {})
+    assert (nvml / "changes").read_text().split() == ["cpu=3", "cpu=0"]
+
+
+def test_a_mode_that_cannot_be_put_back_is_reported(rig):
+    rig.stand_in_nvml(only_once=1)
+    obeys = rig.add("obeys", "clCreateContext:exclusive")
+    run = rig.run("compute-mode", obeys, flags=ALLOWED, status=3, **REAL)
+    assert run.trial["outcome"] == "harness-error"
+    assert "could not put cpu back in default mode" in run.stdout

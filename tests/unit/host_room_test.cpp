@@ -1,0 +1,57 @@
+#include "harness/process/host_room.hpp"
+
+#include <gtest/gtest.h>
+
+#include <fstream>
+
+namespace clrig {
+namespace {
+
+// A host with 10,000 MiB, 6,000 of them available, and processes that take 100 MiB and 10 threads.
+class HostRoomTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    write("proc/meminfo", "MemTotal: 10240000 kB\nMemFree: 1 kB\nMemAvailable: 6144000 kB\n");
+    write("proc/loadavg", "0.1 0.2 0.3 1/200 999\n");
+    write("proc/sys/kernel/pid_max", "4194304\n");
+  }
+  void TearDown() override { fs::remove_all(root_); }
+
+  void write(const fs::path& file, const std::string& text) const {
+    fs::create_directories((root_ / file).parent_path());
+    std::ofstream(root_ / file) << text;
+  }
+  [[nodiscard]] std::string room() const {
+    const HostRoom left = host_room({100, 10}, 0.125, root_);
+    return std::to_string(left.processes) + ' ' + left.resource;
+  }
+
+ private:
+  fs::path root_ = fs::temp_directory_path() / ("host-room-" + std::to_string(::getpid()));
+};
+
+TEST_F(HostRoomTest, LeavesTheReserveAndRoomForTwoMore) {
+  EXPECT_EQ(room(), "45 host-memory");
+}
+
+TEST_F(HostRoomTest, ObeysAGroupAboveItsOwnAndCountsItsCacheAsFree) {
+  write("proc/self/cgroup", "0::/job/step\n");
+  write("sys/fs/cgroup/job/step/memory.max", "max\n");
+  write("sys/fs/cgroup/job/memory.max", std::to_string(1600 << 20));
+  write("sys/fs/cgroup/job/memory.current", std::to_string(900 << 20));
+  write("sys/fs/cgroup/job/memory.stat", "anon 1\ninactive_file " + std::to_string(500 << 20));
+  EXPECT_EQ(room(), "8 host-memory");
+}
+
+TEST_F(HostRoomTest, ObeysTheOlderHierarchyAndProcessLimits) {
+  write("proc/self/cgroup", "4:memory:/\n3:pids:/job\n");
+  write("sys/fs/cgroup/pids/job/pids.max", "160\n");
+  write("sys/fs/cgroup/pids/job/pids.current", "40\n");
+  EXPECT_EQ(room(), "8 host-processes");
+  write("sys/fs/cgroup/memory/memory.limit_in_bytes", std::to_string(1000 << 20));
+  write("sys/fs/cgroup/memory/memory.usage_in_bytes", std::to_string(990 << 20));
+  EXPECT_EQ(room(), "0 host-memory");
+}
+
+}  // namespace
+}  // namespace clrig
