@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from .model import VERDICTS, Comparison, Failure, Model, Run, is_failure
+from .model import VERDICTS, Comparison, Failure, Model, is_failure
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,6 @@ class Headline:
     outcomes: Counter[str]
     failures: list[Failure]
     not_run: list[Failure]  # these say nothing about the driver
-    incomplete: list[Run]
     emulated: bool
 
 
@@ -35,7 +34,6 @@ def summarise(model: Model) -> Headline:
         outcomes=outcomes,
         failures=[failure for failure in model.failures if is_failure(failure.outcome)],
         not_run=[failure for failure in model.failures if not is_failure(failure.outcome)],
-        incomplete=[run for run in model.runs if run.recorded < run.planned],
         emulated=any(cell.emulated for cell in model.cells)
         or any(failure.emulated for failure in model.failures)
         or any(row.emulated for row in shown),

@@ -34,12 +34,28 @@ class Summary:
     low: float | None
     high: float | None
     n: int | None
+    lower_bound: bool  # in at least one trial, so the true value may be higher
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What `count` passing trials met. The message, and any figure in it, is the first one's."""
+
+    result: str
+    message: str
+    call: str
+    code: int | None
+    code_name: str
+    resource: str
+    count: int
 
 
 @dataclass(frozen=True)
 class Cell:
     run: int
     series: str
+    driver: str
+    driver_version: str
     scenario: str
     axes: Axes
     processes: int | None
@@ -51,7 +67,12 @@ class Cell:
     outcomes: dict[str, int]
     rate_metric: str
     metrics: dict[str, Summary]
+    observed: list[Observation]
     warnings: list[str]
+
+    @property
+    def passed(self) -> int:
+        return self.outcomes.get("pass", 0)
 
     @property
     def failed(self) -> int:
@@ -84,6 +105,7 @@ class Analysis:
     confidence: float | None
     notes: list[str]
     findings: list[str]
+    gaps: list[str]
     comparisons: list[Comparison]
 
 
@@ -103,6 +125,7 @@ class Failure:
     count: int
     emulated: bool
     phase: str
+    check: str
     call: str
     code: int | None
     code_name: str
@@ -183,6 +206,7 @@ class Run:
     seed: int | None
     planned: int
     recorded: int
+    shortfall: str
     sittings: list[Sitting]
 
 
@@ -197,3 +221,13 @@ class Model:
 
     def metric(self, name: str) -> Metric:
         return self.metrics.get(name, Metric(name))
+
+    def failures_in(self, cell: Cell) -> list[Failure]:
+        """Their messages may come from another cell with the same signature."""
+        key = (cell.series, cell.scenario, cell.axes, cell.device)
+        return [
+            failure
+            for failure in self.failures
+            if failure.outcome in cell.outcomes
+            and any((at.series, at.scenario, at.axes, at.device) == key for at in failure.where)
+        ]

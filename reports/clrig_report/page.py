@@ -6,10 +6,15 @@ from dataclasses import dataclass
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from . import tables, text
+from . import amounts, tables, text
+from .bars import draw_bars
+from .bounds import bounded_sides
 from .charts import draw_chart
+from .groups import Group, find_groups, split_by_axes
 from .headline import summarise
-from .model import Metric, Model, is_failure
+from .matrix import find_matrices
+from .model import Axes, Cell, Metric, Model, is_failure
+from .notices import find_notices
 from .styles import Style, assign_styles
 from .svg import drawing, inline_svg
 from .sweeps import Sweep, find_sweeps
@@ -22,17 +27,45 @@ class Panel:
     second_axis: tuple[Metric, float] | None = None
 
 
+@dataclass(frozen=True)
+class BarFigure:
+    """A chart of one metric, and the rows of the table that goes with it."""
+
+    group: Group
+    rows: list[tuple[Axes, list[Cell]]]
+    chart: Markup
+
+
+@dataclass(frozen=True)
+class BarSection:
+    scenario: str
+    by: tuple[str, ...]
+    title: str
+    metric: str
+
+
+CEILINGS = BarSection("ceiling", ("start",), "Most processes at once", "max_processes")
+RECOVERY = BarSection("kill-restart", ("at", "signal"), "Recovery time", "recovery_s")
+
+
 def render(model: Model) -> str:
     sweeps = find_sweeps(model.cells)
     charted = {line.series for sweep in sweeps for line in sweep.lines}
+    charted |= {
+        cell.series for cell in model.cells if cell.scenario in (CEILINGS.scenario, RECOVERY.scenario)
+    }
     styles = assign_styles(cell.series for cell in model.cells if cell.series in charted)
     template = _environment().get_template("report.html")
     return template.render(
         model=model,
         headline=summarise(model),
         figures=[(sweep, _charts(model, sweep, styles, index)) for index, sweep in enumerate(sweeps)],
+        notices=find_notices(model),
+        ceilings=_bar_figures(model, CEILINGS, styles),
+        matrices=find_matrices(model.cells),
+        admissions=tables.SCENARIO_COLUMNS["compute-mode"],
+        recoveries=_bar_figures(model, RECOVERY, styles),
         cell_tables=tables.cell_tables(model.cells),
-        titles=tables.TITLES,
     )
 
 
@@ -58,6 +91,18 @@ def _charts(model: Model, sweep: Sweep, styles: Mapping[str, Style], index: int)
     return charts
 
 
+def _bar_figures(model: Model, section: BarSection, styles: Mapping[str, Style]) -> list[BarFigure]:
+    cells = [cell for cell in model.cells if cell.scenario == section.scenario]
+    figures = []
+    for index, group in enumerate(find_groups(cells, section.by)):
+        rows = split_by_axes(group.cells, section.by)
+        with drawing(f"{section.scenario}.{index}"):
+            figure = draw_bars(rows, section.title, model.metric(section.metric), styles, group.emulation)
+            chart = inline_svg(figure, f"{section.title} by {' and '.join(section.by)}")
+        figures.append(BarFigure(group, rows, chart))
+    return figures
+
+
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("clrig_report"),
@@ -74,7 +119,11 @@ def _environment() -> Environment:
         ratio=text.ratio,
         counted=text.counted,
         settings=text.settings,
-        other_metrics=tables.other_metrics,
+        amount=amounts.amount,
+        median=amounts.median,
+        spread=amounts.spread,
+        bounded_sides=bounded_sides,
+        filled_columns=tables.filled_columns,
         distinct_sittings=tables.distinct_sittings,
     )
     environment.tests.update(failure=is_failure)

@@ -46,8 +46,22 @@ def _summaries(metrics: Fields) -> dict[str, model.Summary]:
         fields = metrics.child(name)
         median, n = fields.number("median"), fields.integer("n")
         if median is not None and n != 0:
-            summaries[name] = model.Summary(median, fields.number("min"), fields.number("max"), n)
+            summaries[name] = model.Summary(
+                median, fields.number("min"), fields.number("max"), n, fields.flag("lower_bound")
+            )
     return summaries
+
+
+def _observation(fields: Fields) -> model.Observation:
+    return model.Observation(
+        result=fields.text("result"),
+        message=fields.text("message"),
+        call=fields.text("call"),
+        code=fields.integer("code"),
+        code_name=fields.text("code_name"),
+        resource=fields.text("resource"),
+        count=fields.count("count"),
+    )
 
 
 def _cell(fields: Fields) -> model.Cell:
@@ -56,6 +70,8 @@ def _cell(fields: Fields) -> model.Cell:
     return model.Cell(
         run=fields.count("run"),
         series=fields.text("series"),
+        driver=fields.child("driver").text("name"),
+        driver_version=fields.child("driver").text("version"),
         scenario=fields.text("scenario"),
         axes=axes.as_texts(),
         processes=axes.count("processes") or None,
@@ -67,6 +83,7 @@ def _cell(fields: Fields) -> model.Cell:
         outcomes={name: outcomes.count(name) for name in outcomes.names() if outcomes.count(name)},
         rate_metric=fields.text("rate_metric"),
         metrics=_summaries(fields.child("metrics")),
+        observed=[_observation(seen) for seen in fields.children("observed")],
         warnings=fields.texts("warnings"),
     )
 
@@ -77,6 +94,7 @@ def _analysis(fields: Fields) -> model.Analysis:
         confidence=fields.number("confidence"),
         notes=fields.texts("notes"),
         findings=fields.texts("findings"),
+        gaps=fields.texts("gaps"),
         comparisons=[_comparison(row) for row in fields.children("comparisons")],
     )
 
@@ -115,6 +133,7 @@ def _failure(fields: Fields) -> model.Failure:
         count=fields.count("count"),
         emulated=fields.flag("emulated"),
         phase=detail.text("phase"),
+        check=detail.text("check"),
         call=detail.text("call"),
         code=detail.integer("code"),
         code_name=detail.text("code_name"),
@@ -144,6 +163,7 @@ def _run(fields: Fields) -> model.Run:
         seed=fields.integer("seed"),
         planned=fields.count("planned"),
         recorded=fields.count("recorded"),
+        shortfall=fields.text("shortfall"),
         sittings=[_sitting(sitting) for sitting in fields.children("sittings")],
     )
 

@@ -48,6 +48,13 @@ def scale_values(axes: Axes, summaries: list[Summary]) -> None:
     plain_ticks(axes.yaxis, axes)
 
 
+def scale_lengths(axes: Axes, top: float, whole: bool) -> None:
+    """An x axis for bars, which must be linear and start at zero. `whole` is for counts."""
+    axes.set_xlim(0, top or 1)
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: _tick_label(value)))
+
+
 def plain_ticks(axis: Axis, plot: Axes) -> None:
     """Ticks that suit the y scale of `plot`, as ordinary numbers with no offset or mathtext."""
     if plot.get_yscale() == "log":

@@ -1,12 +1,11 @@
-"""Which cells share a chart."""
+"""The lines of the charts against process count."""
 
 import math
 from collections import defaultdict
 from dataclasses import dataclass
 
-from .model import Axes, Cell
-
-Place = tuple[str, str]  # host and device id
+from .groups import Group, find_groups
+from .model import Cell
 
 
 @dataclass(frozen=True)
@@ -19,40 +18,20 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Sweep:
-    """Cells that differ only in series and process count. They cover at most one device from each run."""
+class Sweep(Group):
+    """Cells that differ only in series and process count."""
 
-    scenario: str
-    axes: Axes
-    device_model: str
     lines: list[Line]
-
-    @property
-    def cells(self) -> list[Cell]:
-        return [cell for line in self.lines for _, cell in line.points]
-
-    @property
-    def places(self) -> list[Place]:
-        return list(dict.fromkeys(map(_place, self.cells)))
 
     @property
     def process_counts(self) -> list[int]:
         return sorted({processes for line in self.lines for processes, _ in line.points})
 
     @property
-    def emulation(self) -> str:
-        """The label for the whole chart; empty if nothing on it is emulated."""
-        flags = [line.emulated for line in self.lines]
-        return "emulated" if all(flags) else "partly emulated" if any(flags) else ""
-
-    @property
     def rate_metrics(self) -> list[str]:
         """The measured metrics that give throughput in the workload's own unit."""
         names = {cell.rate_metric for cell in self.cells if cell.rate_metric in cell.metrics}
         return sorted(names - {"throughput"})
-
-    def has(self, metric: str) -> bool:
-        return any(metric in cell.metrics for cell in self.cells)
 
     def rate_per_step(self, rate_metric: str) -> float | None:
         """The factor from throughput to `rate_metric`, if the same one holds for every cell."""
@@ -70,20 +49,10 @@ class Sweep:
 
 def find_sweeps(cells: list[Cell]) -> list[Sweep]:
     """The sweeps that have something to draw: a measurement or a failure."""
-    # Drivers may disagree on a device's model; the first to name it in a run wins.
-    models: dict[tuple[int, Place], str] = {}
-    groups: dict[tuple[str, tuple[tuple[str, str], ...], str], list[Cell]] = defaultdict(list)
-    for cell in cells:
-        if cell.processes:
-            model = models.setdefault((cell.run, _place(cell)), cell.device.model or cell.device.id)
-            others = tuple(sorted(axis for axis in cell.axes.items() if axis[0] != "processes"))
-            groups[cell.scenario, others, model].append(cell)
-
     series = list(dict.fromkeys(cell.series for cell in cells))
     sweeps = [
-        Sweep(scenario, dict(others), model, _lines(chart, series))
-        for (scenario, others, model), group in groups.items()
-        for chart in _split_by_device(group)
+        Sweep(group.scenario, group.axes, group.device_model, group.cells, _lines(group.cells, series))
+        for group in find_groups([cell for cell in cells if cell.processes], ("processes",))
     ]
     return [
         sweep
@@ -93,28 +62,6 @@ def find_sweeps(cells: list[Cell]) -> list[Sweep]:
         or sweep.rate_metrics
         or any(cell.failed for cell in sweep.cells)
     ]
-
-
-def _place(cell: Cell) -> Place:
-    return cell.host, cell.device.id
-
-
-def _split_by_device(cells: list[Cell]) -> list[list[Cell]]:
-    """Gives each device of a run its own chart. Across runs a device joins itself, else any of its model."""
-    runs: dict[int, dict[Place, list[Cell]]] = defaultdict(lambda: defaultdict(list))
-    for cell in cells:
-        runs[cell.run][_place(cell)].append(cell)
-
-    charts: dict[int, list[Cell]] = defaultdict(list)
-    chart_of: dict[Place, int] = {}
-    for devices in runs.values():
-        free = list(range(max(len(charts), len(devices))))
-        for place in sorted(devices, key=lambda place: (place not in chart_of, place)):
-            if chart_of.get(place) not in free:
-                chart_of[place] = free[0]
-            free.remove(chart_of[place])
-            charts[chart_of[place]] += devices[place]
-    return list(charts.values())
 
 
 def _lines(cells: list[Cell], series_order: list[str]) -> list[Line]:

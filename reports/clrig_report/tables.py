@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from .model import Axes, Cell, Device, Run, Sitting
 
 # The metrics that get a column, in order. The rest are listed under each row.
-TITLES = {
+USUAL_COLUMNS = {
     "throughput": "Throughput",
     "max_processes": "Most processes",
     "value": "Value",
@@ -18,6 +18,30 @@ TITLES = {
     "host_memory_mib": "Host memory",
     "device_memory_mib": "Device memory",
     "cpu_share": "CPU share",
+}
+SCENARIO_COLUMNS = {
+    "ceiling": {
+        "max_processes": "Most processes",
+        "device_memory_mib": "Device memory",
+        "host_memory_mib": "Host memory",
+        "startup_s": "Startup",
+        "recovery_s": "Recovery",
+        "memory_kept_mib": "Memory kept",
+    },
+    "compute-mode": {
+        "first_admitted": "First",
+        "same_device_admitted": "Same device",
+        "other_device_admitted": "Other device",
+        "successor_admitted": "Successor",
+    },
+    "kill-restart": {
+        "recovery_s": "Recovery",
+        "exit_s": "Exit",
+        "restarts_refused": "Restarts refused",
+        "bystander_step_ms": "Bystander step",
+        "bystander_stall_ms": "Bystander stall",
+        "memory_kept_mib": "Memory kept",
+    },
 }
 
 
@@ -39,9 +63,12 @@ class CellTable:
     """One scenario's cells, with only the columns that any of them fills."""
 
     scenario: str
-    columns: list[str]
+    columns: dict[str, str]  # metric and title
     has_rate: bool
     groups: list[CellGroup]
+
+    def other_metrics(self, cell: Cell) -> list[str]:
+        return [name for name in cell.metrics if name not in self.columns and name != cell.rate_metric]
 
 
 def cell_tables(cells: list[Cell]) -> list[CellTable]:
@@ -51,7 +78,7 @@ def cell_tables(cells: list[Cell]) -> list[CellTable]:
     return [
         CellTable(
             scenario=scenario,
-            columns=[name for name in TITLES if any(name in cell.metrics for cell in members)],
+            columns=filled_columns(members),
             has_rate=any(cell.rate_metric in cell.metrics for cell in members),
             groups=_groups(members),
         )
@@ -59,8 +86,10 @@ def cell_tables(cells: list[Cell]) -> list[CellTable]:
     ]
 
 
-def other_metrics(cell: Cell) -> list[str]:
-    return [name for name in cell.metrics if name not in TITLES and name != cell.rate_metric]
+def filled_columns(cells: list[Cell]) -> dict[str, str]:
+    """The cells are of one scenario."""
+    titles = SCENARIO_COLUMNS.get(cells[0].scenario, USUAL_COLUMNS)
+    return {name: title for name, title in titles.items() if any(name in cell.metrics for cell in cells)}
 
 
 def distinct_sittings(run: Run) -> list[tuple[Sitting, list[str]]]:

@@ -34,8 +34,8 @@ def percent(fraction: float | None) -> str:
 
 
 def ratio(value: float | None) -> str:
-    """Keeps a third decimal just above 1, where margins lie."""
-    return number(value, 4 if value is not None and 1 <= value < 10 else 3)
+    """Three decimals, which margins need, so that a column lines up. Only the extremes differ."""
+    return f"{value:,.3f}" if value is not None and 0.01 <= value < 1e6 else number(value)
 
 
 def counted(count: int, singular: str, plural: str = "") -> str:

@@ -114,3 +114,8 @@ def section(root, name):
 
 def words(element):
     return " ".join("".join(element.itertext()).split())
+
+
+def rows(root, name):
+    found = section(root, name).findall(".//tbody/tr")
+    return [[words(column) for column in row] for row in found if not row.get("class")]

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from clrig_report.text import number
-from report_models import analysis, cell, comparison, failure, model, page, run, section, summary, words
+from report_models import analysis, cell, comparison, failure, model, page, rows, run, section, summary, words
 
 HOSTILE = r"""_<script>x</script>"'&amp;$\bad{$ \$ {{7*7}} --> 驱动"""
 
@@ -23,13 +23,24 @@ def everything(text="name", emulated=False):
         "gpus": [dict.fromkeys(("id", "driver_version", "vbios", "compute_mode"), text)],
     }
     metrics = {name: summary(5) for name in ("throughput", "latency_p99_ms", text)}
-    detail = dict.fromkeys(("phase", "call", "code_name", "signal_name", "message", "output"), text)
+    detail = dict.fromkeys(("phase", "check", "call", "code_name", "signal_name", "message", "output"), text)
     where = [common | {"series": text, "count": 1}]
+    seen = dict.fromkeys(("result", "message", "call", "code_name", "resource"), text) | {"count": 1}
+    limits = common | {
+        "axes": dict.fromkeys(("start", "mode", "enforce", "context", "at", "signal"), text),
+        "driver": {"name": text, "version": text + "1"},
+        "metrics": {name: summary(1) for name in ("max_processes", "first_admitted", "recovery_s")},
+        "observed": [seen],
+        "warnings": [text],
+    }
     return model(
         cell(text, host=text, warnings=[text], metrics=metrics, **common),
-        runs=[run(driver, path=text)],
+        *(cell(text, **limits | {"scenario": name}) for name in ("ceiling", "compute-mode", "kill-restart")),
+        runs=[run(driver, path=text, shortfall=text)],
         metrics=[{"name": name, "unit": text, "help": text} for name in metrics],
-        comparison=analysis(comparison(baseline=text, reason=text, **common), notes=[text], findings=[text]),
+        comparison=analysis(
+            comparison(baseline=text, reason=text, **common), notes=[text], gaps=[text], findings=[text]
+        ),
         failures=[failure(signature=text, failure=detail, stacks=text, where=where, emulated=emulated)],
     )
 
@@ -38,14 +49,16 @@ def tiles(root):
     return [words(tile) for tile in root.find(".//ul[@class='tiles']")]
 
 
-def rows(root, name):
-    found = section(root, name).findall(".//tbody/tr")
-    return [[words(column) for column in row] for row in found if not row.get("class")]
+def test_sections_come_in_order_and_have_links():
+    root = page(everything())
+    order = ["charts", "ceilings", "modes", "recovery", "comparisons", "failures", "cells", "systems"]
+    assert [element.get("id") for element in root.iter("section")] == ["summary", *order]
+    assert [link.get("href") for link in root.find(".//nav")] == [f"#{name}" for name in order]
 
 
-def test_sections_come_in_order():
-    order = [element.get("id") for element in page(everything()).iter("section")]
-    assert order == ["summary", "charts", "comparisons", "failures", "cells", "systems"]
+def test_a_scenario_that_was_not_run_has_no_section():
+    order = [element.get("id") for element in page(model(cell())).iter("section")]
+    assert order == ["summary", "charts", "failures", "cells", "systems"]
 
 
 def test_untrusted_text_stays_text_everywhere():
@@ -127,8 +140,19 @@ def test_comparisons_show_ratio_and_interval_and_hide_rates_that_are_both_zero()
         comparison("worse"),
     )
     assert [row[2:] for row in rows(page(model(comparison=compared)), "comparisons")] == [
-        ["throughput", "100 steps/s old (6.0)", "3.00 steps/s new (7.1)", "0.0300", "0.0290 – 0.0310"],
+        ["throughput", "100 steps/s old (6.0)", "3.00 steps/s new (7.1)", "0.030", "0.029 – 0.031"],
         ["failure_rate", "0% old (6.0)", "10% new (7.1)", "–", "–"],
+    ]
+
+
+def test_ratios_have_the_same_decimals_down_the_table():
+    ends = [(8.801, 13.1), (10.4, 14.5), (0.95, 1.0504), (0.00012, 0.00034)]
+    compared = analysis(*(comparison(low=low, high=high) for low, high in ends))
+    assert [row[-1] for row in rows(page(model(comparison=compared)), "comparisons")] == [
+        "8.801 – 13.100",
+        "10.400 – 14.500",
+        "0.950 – 1.050",
+        "0.000120 – 0.000340",
     ]
 
 

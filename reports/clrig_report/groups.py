@@ -1,0 +1,91 @@
+"""Which cells share a figure."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from .model import Axes, Cell
+
+Place = tuple[str, str]  # host and device id
+
+# The order in which the values of these axes are shown. Unknown values follow.
+ORDER = {
+    "start": ("ramp", "together"),
+    "at": ("context", "build", "transfer", "kernel"),
+    "signal": ("INT", "TERM", "KILL"),
+    "mode": ("current", "default", "exclusive", "prohibited"),
+    "enforce": ("real", "emulated"),
+    "context": ("one-device", "all-devices", "twice"),
+}
+
+
+@dataclass(frozen=True)
+class Group:
+    """Cells that differ only in series and a few axes. They cover at most one device from each run."""
+
+    scenario: str
+    axes: Axes  # those that they share
+    device_model: str
+    cells: list[Cell]
+
+    @property
+    def places(self) -> list[Place]:
+        return list(dict.fromkeys(map(_place, self.cells)))
+
+    @property
+    def emulation(self) -> str:
+        """The label for the whole figure; empty if nothing in it is emulated."""
+        flags = [cell.emulated for cell in self.cells]
+        return "emulated" if all(flags) else "partly emulated" if any(flags) else ""
+
+    def has(self, metric: str) -> bool:
+        return any(metric in cell.metrics for cell in self.cells)
+
+
+def find_groups(cells: list[Cell], varying: tuple[str, ...]) -> list[Group]:
+    # Drivers may disagree on a device's model; the first to name it in a run wins.
+    models: dict[tuple[int, Place], str] = {}
+    groups: dict[tuple[str, tuple[tuple[str, str], ...], str], list[Cell]] = defaultdict(list)
+    for cell in cells:
+        model = models.setdefault((cell.run, _place(cell)), cell.device.model or cell.device.id)
+        others = tuple(sorted(axis for axis in cell.axes.items() if axis[0] not in varying))
+        groups[cell.scenario, others, model].append(cell)
+    return [
+        Group(scenario, dict(others), model, figure)
+        for (scenario, others, model), group in groups.items()
+        for figure in _split_by_device(group)
+    ]
+
+
+def split_by_axes(cells: list[Cell], names: tuple[str, ...]) -> list[tuple[Axes, list[Cell]]]:
+    """Each combination of the axes `names` that occurs, in order, and its cells."""
+    parts: dict[tuple[str, ...], list[Cell]] = defaultdict(list)
+    for cell in sorted(cells, key=lambda cell: [_rank(name, cell.axes.get(name, "")) for name in names]):
+        parts[tuple(cell.axes.get(name, "") for name in names)].append(cell)
+    return [(dict(zip(names, values, strict=True)), part) for values, part in parts.items()]
+
+
+def _rank(axis: str, value: str) -> tuple[int, str]:
+    known = ORDER.get(axis, ())
+    return known.index(value) if value in known else len(known), value
+
+
+def _place(cell: Cell) -> Place:
+    return cell.host, cell.device.id
+
+
+def _split_by_device(cells: list[Cell]) -> list[list[Cell]]:
+    """Gives each device of a run its own chart. Across runs a device joins itself, else any of its model."""
+    runs: dict[int, dict[Place, list[Cell]]] = defaultdict(lambda: defaultdict(list))
+    for cell in cells:
+        runs[cell.run][_place(cell)].append(cell)
+
+    charts: dict[int, list[Cell]] = defaultdict(list)
+    chart_of: dict[Place, int] = {}
+    for devices in runs.values():
+        free = list(range(max(len(charts), len(devices))))
+        for place in sorted(devices, key=lambda place: (place not in chart_of, place)):
+            if chart_of.get(place) not in free:
+                chart_of[place] = free[0]
+            free.remove(chart_of[place])
+            charts[chart_of[place]] += devices[place]
+    return list(charts.values())
