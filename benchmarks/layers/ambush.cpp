@@ -1,5 +1,6 @@
 #include "benchmarks/layers/ambush.hpp"
 
+#include <algorithm>
 #include <csignal>
 #include <ctime>
 #include <mutex>
@@ -30,14 +31,17 @@ auto ambushed(std::string_view name, auto call) {
   if (!lock || ambush.due != 0) return call();
 
   ambush.call[name.copy(ambush.call.data(), ambush.call.size() - 1)] = '\0';
-  const Time due = Clock::now() + ambush.order.delay;
+  const Time began = Clock::now();
+  const Time due = began + ambush.order.delay;
   ambush.due = due.time_since_epoch().count();
   set_timer(due.time_since_epoch());
   auto result = call();
   // If the timer has fired, the signal is on its way, and the evidence must stand.
-  if (Clock::now() < due) {
-    ambush.due = 0;
+  if (const Time returned = Clock::now(); returned < due) {
     set_timer({});
+    // It may have fired even now, with the call a moment over.
+    if (Clock::now() < due) ambush.due = 0;
+    ambush.longest = std::max(ambush.longest, returned - began);
   }
   return result;
 }

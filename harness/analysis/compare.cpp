@@ -81,6 +81,8 @@ void compare_metric(const CellPair& pair, const Metric& metric, Tally& tally) {
   if (before.empty() && after.empty()) return;
 
   Comparison row = row_for(pair, metric.name);
+  row.baseline_lower_bound = pair.baseline.is_bounded(metric.name);
+  row.candidate_lower_bound = pair.candidate.is_bounded(metric.name);
   if (!before.empty()) row.baseline_value = median(before);
   if (!after.empty()) row.candidate_value = median(after);
   if (before.empty() || after.empty()) {
@@ -94,10 +96,9 @@ void compare_metric(const CellPair& pair, const Metric& metric, Tally& tally) {
   } else {
     const Shift shift = shift_between(before, after, interval_confidence);
     // A lower bound can show only that its side is the higher.
-    const bool old_bound = pair.baseline.is_bounded(metric.name);
-    const bool new_bound = pair.candidate.is_bounded(metric.name);
     const double margin = tally.analysis.margin_percent / 100;
-    if ((old_bound && shift.ratio >= 1 - margin) || (new_bound && shift.ratio <= 1 + margin)) {
+    if ((row.baseline_lower_bound && shift.ratio >= 1 - margin) ||
+        (row.candidate_lower_bound && shift.ratio <= 1 + margin)) {
       row.reason = "only a lower bound was measured";
     } else {
       judge_shift(shift, metric, row, tally);

@@ -33,6 +33,9 @@ struct Comparison {
   // Medians, or rates of failure.
   std::optional<double> baseline_value;
   std::optional<double> candidate_value;
+  // Then the true value may be higher.
+  bool baseline_lower_bound = false;
+  bool candidate_lower_bound = false;
   std::optional<double> ratio;
   std::optional<double> low;
   std::optional<double> high;
@@ -54,6 +57,8 @@ struct Comparison {
     field("metric", self.metric);
     field("baseline_value", self.baseline_value);
     field("candidate_value", self.candidate_value);
+    field("baseline_lower_bound", self.baseline_lower_bound);
+    field("candidate_lower_bound", self.candidate_lower_bound);
     field("ratio", self.ratio);
     field("low", self.low);
     field("high", self.high);

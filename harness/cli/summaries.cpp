@@ -133,8 +133,8 @@ void print_cell_table(const Run& run, const Catalogue& catalogue, const std::vec
   print_remarks(cells);
 }
 
-std::string text_of(const std::optional<double>& value) {
-  return value ? figure(*value) : "";
+std::string text_of(const std::optional<double>& value, bool lower_bound = false) {
+  return value ? (lower_bound ? "at least " : "") + figure(*value) : "";
 }
 
 // Such rows are neither listed nor counted.
@@ -153,8 +153,9 @@ void print_comparison_table(const std::vector<Comparison>& rows) {
                fmt::format("{}% interval", 100 * interval_confidence), "verdict", ""});
   for (const auto& row : rows) {
     if (never_failed(row)) continue;
-    table.add({split.own(row.axes), row.metric, text_of(row.baseline_value), text_of(row.candidate_value),
-               text_of(row.ratio), row.low ? text_of(row.low) + " to " + text_of(row.high) : "",
+    table.add({split.own(row.axes), row.metric, text_of(row.baseline_value, row.baseline_lower_bound),
+               text_of(row.candidate_value, row.candidate_lower_bound), text_of(row.ratio),
+               row.low ? text_of(row.low) + " to " + text_of(row.high) : "",
                std::string(name_of(row.verdict)), row.reason});
   }
   table.print();

@@ -17,6 +17,7 @@ namespace {
 
 // A starting process runs a compiler or a linker too, and clrig needs a little itself.
 constexpr double spare_processes = 2;
+constexpr double thread_reserve = 0.125;
 constexpr double files_per_process = 3;
 constexpr double spare_files = 64;
 
@@ -123,7 +124,7 @@ HostRoom host_room(const Appetite& each, double reserve, const fs::path& root) {
   const auto memory = memory_budgets(root);
   const auto [processes, resource] = std::min<std::pair<double, std::string>>({
       {(least_left(memory, reserve) / std::max(each.memory_mib, 1.0)) - spare_processes, "host-memory"},
-      {(least_left(thread_budgets(root), reserve) / std::max(each.threads, 1.0)) - spare_processes,
+      {(least_left(thread_budgets(root), thread_reserve) / std::max(each.threads, 1.0)) - spare_processes,
        "host-processes"},
       {files_left() / files_per_process, "host-files"},
   });

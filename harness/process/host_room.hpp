@@ -24,7 +24,7 @@ struct HostRoom {
 };
 
 // Within the machine's limits, the control groups' and the user's, leaving the fraction `reserve` of memory
-// and process ids unused. /proc and /sys are looked for under `root`.
+// and an eighth of the process ids unused. /proc and /sys are looked for under `root`.
 HostRoom host_room(const Appetite& each, double reserve, const fs::path& root = "/");
 
 }  // namespace clrig

@@ -31,6 +31,8 @@ struct Ambush {
   // When the timer was set to fire; zero unless it is running or fired before `call` returned.
   std::atomic<Clock::rep> due;
   std::array<char, 64> call{};
+  // Of the calls that returned in time.
+  Clock::duration longest{};
 
   [[nodiscard]] bool has_sprung() const { return due != 0 && Clock::now() >= Time(Clock::duration(due)); }
 };

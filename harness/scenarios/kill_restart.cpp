@@ -14,10 +14,9 @@ namespace {
 
 using Milliseconds = std::chrono::duration<double, std::milli>;
 
-// How far into the call to strike. A victim whose call returns sooner is spared, and the next gets a third of
-// the time. So the signal lands in the last two thirds of the call, if that takes under 0.2 s.
-constexpr auto longest_delay = std::chrono::microseconds(65'610);
-constexpr auto shortest_delay = std::chrono::microseconds(1);
+// How far into the call the first victim is struck. One whose calls all return sooner is spared, and the next
+// is struck halfway through the longest of them.
+constexpr auto first_delay = std::chrono::milliseconds(50);
 
 int signal_named(const std::string& name) {
   if (name == "KILL") return SIGKILL;
@@ -61,7 +60,7 @@ Worker& strike(Stage& stage, const std::string& device, const Workers& bystander
   const std::string& at = text_at(stage.axes(), "at");
   AmbushOrder order{signal_named(text_at(stage.axes(), "signal")),
                     from_name<Moment>(at).value_or(Moment::kernel)};
-  for (order.delay = longest_delay; order.delay >= shortest_delay; order.delay /= 3) {
+  for (order.delay = first_delay; order.delay > Clock::duration::zero();) {
     // So that there is a compilation to interrupt. The restart inherits whatever it leaves.
     if (order.moment == Moment::build)
       stage.driver().use_caches_in(stage.crew().scratch() / std::to_string(order.delay.count()));
@@ -73,6 +72,7 @@ Worker& strike(Stage& stage, const std::string& device, const Workers& bystander
     if (victim.process->page().ambush.has_sprung()) return victim;
     victim.part.role = "spared";
     stage.finish({&victim});
+    order.delay = std::min(order.delay, victim.process->page().ambush.longest) / 2;
   }
   stage.unsupported(fmt::format("the workload spends no time in a {} call that a signal could land in", at));
 }

@@ -54,7 +54,6 @@ class Observation:
 class Cell:
     run: int
     series: str
-    driver: str
     driver_version: str
     scenario: str
     axes: Axes
@@ -94,6 +93,8 @@ class Comparison:
     ratio: float | None
     low: float | None
     high: float | None
+    baseline_lower_bound: bool
+    candidate_lower_bound: bool
     verdict: str
     reason: str
     emulated: bool

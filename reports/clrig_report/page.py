@@ -8,7 +8,6 @@ from markupsafe import Markup
 
 from . import amounts, tables, text
 from .bars import draw_bars
-from .bounds import bounded_sides
 from .charts import draw_chart
 from .groups import Group, find_groups, split_by_axes
 from .headline import summarise
@@ -122,7 +121,6 @@ def _environment() -> Environment:
         amount=amounts.amount,
         median=amounts.median,
         spread=amounts.spread,
-        bounded_sides=bounded_sides,
         filled_columns=tables.filled_columns,
         distinct_sittings=tables.distinct_sittings,
     )

@@ -70,7 +70,6 @@ def _cell(fields: Fields) -> model.Cell:
     return model.Cell(
         run=fields.count("run"),
         series=fields.text("series"),
-        driver=fields.child("driver").text("name"),
         driver_version=fields.child("driver").text("version"),
         scenario=fields.text("scenario"),
         axes=axes.as_texts(),
@@ -118,6 +117,8 @@ def _comparison(fields: Fields) -> model.Comparison:
         ratio=fields.number("ratio"),
         low=fields.number("low"),
         high=fields.number("high"),
+        baseline_lower_bound=fields.flag("baseline_lower_bound"),
+        candidate_lower_bound=fields.flag("candidate_lower_bound"),
         verdict=verdict,
         reason=fields.text("reason"),
         emulated=fields.flag("emulated"),

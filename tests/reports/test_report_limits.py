@@ -101,6 +101,7 @@ def test_a_bar_says_when_it_leaves_failed_trials_out():
 
 def test_a_lower_bound_never_appears_as_a_bare_number():
     row = comparison(scenario="ceiling", axes={"start": "ramp"}, metric="max_processes", candidate_value=4321)
+    row["candidate_lower_bound"] = True
     most = span(4321, 4320, 4322, lower_bound=True)
     root = page(model(ceiling("new", most), comparison=analysis(row)))
     for element in [
@@ -121,12 +122,12 @@ def test_a_lower_bound_never_appears_as_a_bare_number():
 )
 def test_a_bound_opens_its_own_side_of_a_comparison(bound_run, expected):
     cells = [ceiling("pocl", span(48, lower_bound=run == bound_run), run=run) for run in (0, 1)]
-    elsewhere = ceiling("pocl", BOUND, run=1, device=DEVICE | {"id": "cpu.1"})
     row = comparison(
         scenario="ceiling", axes={"start": "ramp"}, metric="max_processes", ratio=1, low=0.9, high=1.1
     )
     row |= {"baseline": "pocl", "candidate": "pocl", "baseline_value": 48, "candidate_value": 48}
-    (found,) = rows(page(model(*cells, elsewhere, comparison=analysis(row))), "comparisons")
+    row |= {"baseline_lower_bound": bound_run == 0, "candidate_lower_bound": bound_run == 1}
+    (found,) = rows(page(model(*cells, comparison=analysis(row))), "comparisons")
     assert [text.partition(" pocl")[0] for text in found[3:]] == expected
 
 
