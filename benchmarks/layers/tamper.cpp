@@ -13,6 +13,7 @@ namespace {
 
 struct Followed {
   decltype(cl_icd_dispatch::clCreateBuffer) create_buffer = nullptr;
+  decltype(cl_icd_dispatch::clCreateKernel) create_kernel = nullptr;
   decltype(cl_icd_dispatch::clSetKernelArg) set_argument = nullptr;
   std::mutex mutex;
   std::set<cl_mem> writable;
@@ -46,25 +47,44 @@ cl_int note_argument(cl_kernel kernel, cl_uint index, size_t size, const void* v
   return followed().set_argument(kernel, index, size, value);
 }
 
-cl_mem first_writable_buffer(cl_kernel kernel) {
+// A new kernel may have the handle of one that is gone.
+cl_kernel note_kernel(cl_program program, const char* name, cl_int* error) {
+  cl_kernel kernel = followed().create_kernel(program, name, error);
   const std::scoped_lock lock(followed().mutex);
-  const auto& buffers = followed().arguments[kernel];
-  return buffers.empty() ? nullptr : buffers.begin()->second;
+  followed().arguments.erase(kernel);
+  return kernel;
 }
 
+std::set<cl_mem> writable_buffers(cl_kernel kernel) {
+  const std::scoped_lock lock(followed().mutex);
+  std::set<cl_mem> buffers;
+  for (const auto& argument : followed().arguments[kernel]) buffers.insert(argument.second);
+  return buffers;
+}
+
+cl_uint first_word(cl_command_queue queue, cl_mem buffer) {
+  cl_uint word = 0;
+  below().clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof word, &word, 0, nullptr, nullptr);
+  return word;
+}
+
+// Inputs may be writable too. The result is in the buffers whose start the kernel changes, or else in any.
 cl_int corrupt_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset,
                       const size_t* global, const size_t* local, cl_uint waits, const cl_event* wait_for,
                       cl_event* event) {
-  cl_int code = below().clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, waits,
-                                               wait_for, event);
-  cl_mem buffer = first_writable_buffer(kernel);
-  if (code != CL_SUCCESS || buffer == nullptr) return code;
-  cl_uint word = 0;
-  code = below().clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof word, &word, 0, nullptr, nullptr);
+  std::map<cl_mem, cl_uint> before;
+  for (cl_mem buffer : writable_buffers(kernel)) before[buffer] = first_word(queue, buffer);
+  const cl_int code = below().clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, waits,
+                                                     wait_for, event);
   if (code != CL_SUCCESS) return code;
-  // The top bit, which is the one that arithmetic checksums lose most easily.
-  word ^= 1U << 31U;
-  return below().clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, sizeof word, &word, 0, nullptr, nullptr);
+  auto changed = before;
+  std::erase_if(changed, [&](const auto& was) { return first_word(queue, was.first) == was.second; });
+  for (const auto& target : changed.empty() ? before : changed) {
+    // The top bit, which is the one that arithmetic checksums lose most easily.
+    const cl_uint word = first_word(queue, target.first) ^ (1U << 31U);
+    below().clEnqueueWriteBuffer(queue, target.first, CL_TRUE, 0, sizeof word, &word, 0, nullptr, nullptr);
+  }
+  return CL_SUCCESS;
 }
 
 cl_int corrupt_read(cl_command_queue queue, cl_mem buffer, cl_bool /*blocking*/, size_t offset, size_t size,
@@ -138,6 +158,7 @@ const cl_icd_dispatch& tampered(Action action) {
 
 void follow_buffers(cl_icd_dispatch& table) {
   followed().create_buffer = std::exchange(table.clCreateBuffer, note_buffer);
+  followed().create_kernel = std::exchange(table.clCreateKernel, note_kernel);
   followed().set_argument = std::exchange(table.clSetKernelArg, note_argument);
 }
 
