@@ -1,10 +1,12 @@
 #include "benchmarks/layers/ambush.hpp"
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <ctime>
 #include <mutex>
 #include <set>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -88,12 +90,14 @@ void hook_transfer(cl_icd_dispatch& table, std::string_view name) {
 cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset,
                       const size_t* global, const size_t* local, cl_uint waits, const cl_event* wait_for,
                       cl_event* event) {
-  // A kernel's first launch may be spent compiling it.
+  // A kernel's first launch may be spent compiling it. By name, since programs may make a handle for each.
+  std::array<char, 256> name{};
+  below().clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size() - 1, name.data(), nullptr);
   static std::mutex mutex;
-  static auto* const launched = new std::set<cl_kernel>;
+  static auto* const launched = new std::set<std::string>;
   const bool is_first = [&] {
     const std::scoped_lock lock(mutex);
-    return launched->insert(kernel).second;
+    return launched->insert(name.data()).second;
   }();
   if (!is_first) below().clFinish(queue);
   const cl_int code =
