@@ -9,7 +9,12 @@ build_packages=(
   python3 python3-jinja2 python3-matplotlib
 )
 # shellcheck disable=SC2034
-test_packages=(libgmock-dev libgtest-dev librapidcheck-dev oclgrind python3-pytest)
+test_packages=(libgmock-dev libgtest-dev librapidcheck-dev oclgrind python3-pil python3-pytest)
+# shellcheck disable=SC2034
+imagemagick_packages=(dpkg-dev g++ libjpeg-dev libltdl-dev libpng-dev make ocl-icd-opencl-dev pkg-config zlib1g-dev)
+# Where ci/imagemagick builds it. cmake/Magick.cmake looks there too.
+# shellcheck disable=SC2034
+imagemagick_prefix=${XDG_CACHE_HOME:-${HOME:-/nonexistent}/.cache}/clrig/imagemagick
 
 # The release of clang-format and clang-tidy that the code is held to; others disagree in details.
 llvm=${CLRIG_LLVM:-22}
@@ -44,4 +49,12 @@ install_packages() {
   # One unreachable third-party source fails the update, and need not fail the install.
   as_root apt-get update -qq || true
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Only CI cannot do without it.
+provide_imagemagick() {
+  ci/imagemagick >/dev/null && return
+  echo "ImageMagick could not be built with OpenCL; docs/magick.md says how to use another build." >&2
+  [[ -z ${CI:-} ]] || return 1
+  echo "Going on without it: magick-resize will not run through OpenCL." >&2
 }
