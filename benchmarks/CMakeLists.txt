@@ -6,7 +6,8 @@ target_include_directories(clrig_beside_driver SYSTEM INTERFACE ${OpenCL_INCLUDE
 target_compile_definitions(clrig_beside_driver INTERFACE
   CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_2_APIS)
 if(NOT CLRIG_SANITIZE)
-  target_link_options(clrig_beside_driver INTERFACE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+  target_link_options(clrig_beside_driver INTERFACE LINKER:--exclude-libs,ALL
+    "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:CLRIG_SHARED_RUNTIME>>>:-static-libstdc++;-static-libgcc>")
 endif()
 
 include(EmbedKernels)
@@ -23,7 +24,10 @@ add_executable(clrig-worker
   workloads/stream.cpp)
 target_link_libraries(clrig-worker PRIVATE clrig_worker_core clrig_kernels)
 
+add_subdirectory(workloads/magick)
+
 add_library(clrig-layer MODULE layers/emulate.cpp layers/layer.cpp layers/tamper.cpp)
+target_sources(clrig-layer PRIVATE layers/observe.cpp layers/observe_devices.cpp layers/observe_kernels.cpp)
 target_link_libraries(clrig-layer PRIVATE clrig_beside_driver ${CMAKE_DL_LIBS})
 target_link_options(clrig-layer PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layers/exports.map LINKER:-z,nodelete)

@@ -9,6 +9,7 @@
 
 #include "benchmarks/layers/dispatch.hpp"
 #include "benchmarks/layers/emulate.hpp"
+#include "benchmarks/layers/observe.hpp"
 #include "harness/protocol/messages.hpp"
 #include "harness/protocol/progress.hpp"
 
@@ -53,6 +54,7 @@ void initialise(const cl_icd_dispatch* target, cl_uint entries) {
   }
   own_table = table_below;
   plant_faults(own_table);
+  observe(own_table);
   progress_page().layer_loaded = true;
 }
 

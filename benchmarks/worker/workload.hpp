@@ -22,10 +22,15 @@ class Workload {
   virtual void step() = 0;
   // Throws a wrong-result unless every step so far ran, once, and was right.
   virtual void verify() = 0;
+  // For a teardown that can fail. Called before the destructor, unless something has failed already.
+  virtual void finish() {}
 
   // In the unit of WorkloadInfo::rate, times a second.
   [[nodiscard]] virtual double work_per_step() const = 0;
   [[nodiscard]] virtual std::size_t buffer_bytes() const = 0;
+  // Those of WorkloadInfo::metrics, over the steps so far.
+  [[nodiscard]] virtual Metrics metrics() const { return {}; }
+  [[nodiscard]] virtual std::vector<std::string> warnings() const { return {}; }
 };
 
 struct WorkloadEntry {

@@ -39,7 +39,7 @@ std::vector<const toml::node*> some_items_of(const toml::node& node, std::string
                    R"(: a case needs a scenario, such as scenario = "contention")");
 }
 
-DraftCase read_case(const toml::node& node) {
+DraftCase read_case(const toml::node& node, const fs::path& folder) {
   const auto* table = node.as_table();
   if (table == nullptr)
     throw UsageError(place_of(node.source()) + ": a case is a table; begin it with [[case]]");
@@ -49,7 +49,8 @@ DraftCase read_case(const toml::node& node) {
   DraftCase draft{{text_of(*scenario, "scenario"), place_of(scenario->source())}};
   for (const auto& [key, values] : *table) {
     if (key == "scenario") continue;
-    Sweep& sweep = draft.sweeps.emplace_back(Sweep{std::string(key.str()), place_of(key.source())});
+    Sweep& sweep =
+        draft.sweeps.emplace_back(Sweep{std::string(key.str()), place_of(key.source()), {}, folder});
     for (const auto* item : some_items_of(values, key)) sweep.values.push_back(value_of(*item, key));
   }
   return draft;
@@ -72,7 +73,7 @@ Draft read_plan_file(const fs::path& path) {
   for (const auto* item : each("drivers"))
     draft.drivers.push_back({text_of(*item, "drivers"), place_of(item->source())});
   for (const auto* item : each("devices")) draft.devices.push_back(text_of(*item, "devices"));
-  for (const auto* item : each("case")) draft.cases.push_back(read_case(*item));
+  for (const auto* item : each("case")) draft.cases.push_back(read_case(*item, path.parent_path()));
   return draft;
 }
 

@@ -22,6 +22,8 @@ struct Sweep {
   std::string place;
   // From a flag they are all text, and take their type from the axis.
   std::vector<Placed<Value>> values;
+  // What a relative path among them is relative to. Empty for the working folder.
+  fs::path folder;
 };
 
 struct DraftCase {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "harness/drivers/discovery.hpp"
+#include "harness/protocol/images.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
@@ -21,15 +22,26 @@ std::optional<double> number_in(const Value& value) {
   return std::holds_alternative<bool>(value) ? std::nullopt : parse_number<double>(to_text(value));
 }
 
-Value checked(const Axis& axis, const Placed<Value>& given) {
+Value checked_images(const std::string& text, const std::string& place, const fs::path& folder) try {
+  if (const auto size = parse_image_size(text)) return fmt::format("{}x{}", size->width, size->height);
+  image_files(folder / text);
+  return fs::canonical(folder / text).string();
+} catch (const std::invalid_argument& error) {
+  throw UsageError(fmt::format("{}: {}", place, error.what()));
+}
+
+Value checked(const Axis& axis, const Placed<Value>& given, const fs::path& folder = {}) {
   std::string text = to_text(given.value);
+  if (axis.type == AxisType::boolean && (text == "true" || text == "false")) return text == "true";
+  if (axis.type == AxisType::images && !text.empty()) return checked_images(text, given.place, folder);
   if (axis.type == AxisType::choice) {
     if (std::ranges::count(axis.choices, text) > 0) return text;
     throw UsageError(
         fmt::format(R"({}: no {} "{}"; {})", given.place, axis.name, text, suggestion(text, axis.choices)));
   }
   const bool whole = axis.type == AxisType::integer;
-  if (const auto number = number_in(given.value); number && number >= axis.min && number <= axis.max) {
+  if (const auto number = number_in(given.value);
+      number && axis.min && number >= axis.min && number <= axis.max) {
     if (Value value = number_value(*number); !whole || std::holds_alternative<std::int64_t>(value))
       return value;
   }
@@ -107,7 +119,7 @@ class Expansion {
     if (sweep == nullptr) return {axis.standard};
     std::vector<Value> values;
     values.reserve(sweep->values.size());
-    for (const auto& given : sweep->values) values.push_back(checked(axis, given));
+    for (const auto& given : sweep->values) values.push_back(checked(axis, given, sweep->folder));
     return values;
   }
 

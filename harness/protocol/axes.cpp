@@ -57,6 +57,10 @@ double number_at(const Axes& axes, std::string_view name) {
   return number != nullptr ? *number : static_cast<double>(integer_at(axes, name));
 }
 
+bool flag_at(const Axes& axes, std::string_view name) {
+  return std::get<bool>(value_at(axes, name));
+}
+
 const std::string& text_at(const Axes& axes, std::string_view name) {
   return std::get<std::string>(value_at(axes, name));
 }
@@ -74,6 +78,17 @@ Axis choice_axis(std::string name, std::vector<std::string> choices, std::string
   Value standard = choices.at(0);
   return {std::move(name),    AxisType::choice, std::move(standard), {}, {},
           std::move(choices), std::move(help)};
+}
+
+Axis boolean_axis(std::string name, bool standard, std::string help) {
+  return {.name = std::move(name), .type = AxisType::boolean, .standard = standard, .help = std::move(help)};
+}
+
+Axis images_axis(std::string name, std::string standard, std::string help) {
+  return {.name = std::move(name),
+          .type = AxisType::images,
+          .standard = std::move(standard),
+          .help = std::move(help)};
 }
 
 }  // namespace clrig

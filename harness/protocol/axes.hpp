@@ -25,11 +25,12 @@ std::string to_text(const Axes& axes);
 
 std::int64_t integer_at(const Axes& axes, std::string_view name);
 double number_at(const Axes& axes, std::string_view name);
+bool flag_at(const Axes& axes, std::string_view name);
 const std::string& text_at(const Axes& axes, std::string_view name);
 
-enum class AxisType : std::uint8_t { integer, number, choice };
+enum class AxisType : std::uint8_t { integer, number, choice, boolean, images };
 constexpr auto names_of(AxisType /*tag*/) {
-  return std::array{"integer", "number", "choice"};
+  return std::array{"integer", "number", "choice", "boolean", "images"};
 }
 
 struct Axis {
@@ -61,6 +62,9 @@ Axis integer_axis(std::string name, std::int64_t standard, Range range, std::str
 Axis number_axis(std::string name, double standard, Range range, std::string help);
 // The first choice is the default.
 Axis choice_axis(std::string name, std::vector<std::string> choices, std::string help);
+Axis boolean_axis(std::string name, bool standard, std::string help);
+// See images.hpp. In a cell, a path is absolute.
+Axis images_axis(std::string name, std::string standard, std::string help);
 
 enum class Better : std::uint8_t { higher, lower, neither };
 constexpr auto names_of(Better /*tag*/) {
@@ -94,6 +98,16 @@ struct WorkloadInfo {
   std::vector<Axis> axes;
   // Throughput in the workload's own unit.
   Metric rate;
+  // What else it reports.
+  std::vector<Metric> metrics;
+  // The program that has it, in libexec/clrig.
+  std::string worker = "clrig-worker";
+  // Whether its worker needs the observe layer.
+  bool observed = false;
+  // The name and version of the library that does its work, if that is not clrig's own code.
+  std::optional<std::string> library;
+  // Why it cannot run here, and what to do about it.
+  std::optional<std::string> unavailable;
 
   static void fields(auto& self, auto&& field) {
     field("name", self.name);
@@ -101,6 +115,11 @@ struct WorkloadInfo {
     field("help", self.help);
     field("axes", self.axes);
     field("rate", self.rate);
+    field("metrics", self.metrics);
+    field("worker", self.worker);
+    field("observed", self.observed);
+    field("library", self.library);
+    field("unavailable", self.unavailable);
   }
 };
 

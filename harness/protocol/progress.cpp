@@ -69,6 +69,17 @@ Seconds Slot::spent_in(Phase phase) const {
   return spent_.at(static_cast<std::size_t>(phase));
 }
 
+std::optional<std::string> ProgressPage::call() const {
+  const auto* busy = std::ranges::find_if(slots, &Slot::is_in_call);
+  return busy == slots.end() ? std::nullopt : busy->call();
+}
+
+std::uint64_t ProgressPage::beats() const {
+  std::uint64_t sum = observed.calls;
+  for (const Slot& slot : slots) sum += slot.beats();
+  return sum;
+}
+
 void UnmapPage::operator()(ProgressPage* page) const {
   ::munmap(page, sizeof(ProgressPage));
 }

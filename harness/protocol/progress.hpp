@@ -13,6 +13,7 @@
 #include "harness/protocol/ambush.hpp"
 #include "harness/protocol/clock.hpp"
 #include "harness/protocol/histogram.hpp"
+#include "harness/protocol/observed.hpp"
 #include "harness/protocol/outcome.hpp"
 #include "harness/protocol/posix.hpp"
 
@@ -37,6 +38,7 @@ class Slot {
     beat();
   }
 
+  [[nodiscard]] bool is_in_call() const { return call_[0] != '\0'; }
   [[nodiscard]] std::uint64_t beats() const { return beats_.load(std::memory_order_acquire); }
   [[nodiscard]] Phase phase() const;
   [[nodiscard]] std::optional<std::string> call() const;
@@ -66,7 +68,15 @@ struct ProgressPage {
   // Written by the participant. It is waiting as told only if it has obeyed every order sent.
   alignas(64) std::atomic<std::uint32_t> orders_obeyed;
   std::atomic<bool> layer_loaded;
+  Observed observed;
   std::array<Slot, 4> slots;
+
+  // The first thread's.
+  [[nodiscard]] Phase phase() const { return slots[0].phase(); }
+  // The first thread's, or else that of another.
+  [[nodiscard]] std::optional<std::string> call() const;
+  // Changes with any progress, even that of a thread which has no slot.
+  [[nodiscard]] std::uint64_t beats() const;
 };
 
 static_assert(std::atomic<std::uint64_t>::is_always_lock_free, "locks do not reach across processes");
@@ -84,16 +94,22 @@ ProgressPage& progress_page();
 // The calling thread's slot. The first thread to ask gets the first.
 Slot& progress();
 
-// Shows a call as in flight for as long as it lives.
+// Shows a call as in flight for as long as it lives. Of nested ones the outermost shows: a worker and the
+// layer both mark a call, and callbacks make calls of their own.
 class InFlight {
  public:
-  explicit InFlight(std::string_view call) : slot_(&progress()) { slot_->begin_call(call); }
+  explicit InFlight(std::string_view call) : slot_(&progress()), outermost_(!slot_->is_in_call()) {
+    if (outermost_) slot_->begin_call(call);
+  }
   InFlight(const InFlight&) = delete;
   InFlight& operator=(const InFlight&) = delete;
-  ~InFlight() { slot_->end_call(); }
+  ~InFlight() {
+    if (outermost_) slot_->end_call();
+  }
 
  private:
   Slot* slot_;
+  bool outermost_;
 };
 
 }  // namespace clrig

@@ -9,7 +9,7 @@ namespace clrig {
 class Catalogue {
  public:
   explicit Catalogue(std::vector<WorkloadInfo> workloads);
-  // Starts a worker to ask. No driver is loaded.
+  // Starts the workers to ask. No driver is loaded.
   static Catalogue load();
 
   [[nodiscard]] const std::vector<Scenario>& scenarios() const { return scenarios_; }
@@ -26,6 +26,11 @@ class Catalogue {
   std::vector<Scenario> scenarios_;
   std::vector<WorkloadInfo> workloads_;
 };
+
+// Its rate first.
+std::vector<Metric> metrics_of(const WorkloadInfo& workload);
+// The program that has a workload, unless it is unavailable.
+fs::path worker_of(const WorkloadInfo& workload);
 
 // "a whole number from 1 to 1024", "one, spread".
 std::string accepted_by(const Axis& axis);

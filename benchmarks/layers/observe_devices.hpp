@@ -1,0 +1,14 @@
+// Finds the counts that belong to an object's device. The driver is asked, not the program.
+#pragma once
+
+#include "benchmarks/layers/dispatch.hpp"
+#include "harness/protocol/observed.hpp"
+
+namespace clrig::layer {
+
+DeviceCounts& counts_of(cl_command_queue queue);
+
+// Counts a new context on each of its devices.
+void count_context(cl_context context);
+
+}  // namespace clrig::layer

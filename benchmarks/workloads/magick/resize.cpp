@@ -1,0 +1,176 @@
+#include <fmt/format.h>
+#include <malloc.h>
+
+#include "benchmarks/worker/workload.hpp"
+#include "benchmarks/workloads/magick/acceleration.hpp"
+#include "benchmarks/workloads/magick/expectation.hpp"
+#include "benchmarks/workloads/magick/sources.hpp"
+#include "harness/protocol/magick_workload.hpp"
+
+namespace clrig::magick {
+namespace {
+
+// One for each direction.
+constexpr std::uint64_t kernels_per_resize = 2;
+
+void scale_to(Magick::Image& image, std::size_t width, std::size_t height) {
+  // ImageMagick's own choice for shrinking a photograph. Named, since for other images it has others.
+  image.filterType(MagickCore::LanczosFilter);
+  Magick::Geometry size(width, height);
+  // Exactly that size, whatever the image's shape.
+  size.aspect(true);
+  image.resize(size);
+}
+
+// Through OpenCL, resizing only enqueues; it is this that waits.
+void read_pixels(Magick::Image& image, Pixels& pixels) {
+  pixels.resize(side * side * 4);
+  image.write(0, 0, side, side, "RGBA", MagickCore::ShortPixel, pixels.data());
+}
+
+// The kernels cut off overshoot between their two passes, and so does the CPU code, except in HDRI builds.
+// There the two differ by tens of levels at hard edges, unless the CPU is led through the same passes.
+Pixels resize_on_cpu(Magick::Image image, bool as_the_kernels_do) {
+  if (as_the_kernels_do && MAGICKCORE_HDRI_ENABLE != 0) {
+    const bool tall = image.columns() < image.rows();
+    scale_to(image, tall ? side : image.columns(), tall ? image.rows() : side);
+    image.clamp();
+  }
+  scale_to(image, side, side);
+  Pixels pixels;
+  read_pixels(image, pixels);
+  return pixels;
+}
+
+// Otherwise each step's copy of its image would be mapped afresh, and its page faults, which in real use are
+// the decoder's, would cost more than a GPU's resize.
+void keep_freed_memory() {
+  ::mallopt(M_MMAP_MAX, 0);
+  ::mallopt(M_TRIM_THRESHOLD, -1);
+}
+
+// The image is a copy, as fresh from a decoder. ImageMagick would keep one that it had seen before on the
+// device, and the upload would go unmeasured.
+void resize(Magick::Image image, Pixels& result) {
+  // Asking for pixels to change is what makes the copy.
+  image.modifyImage();
+  image.getPixels(0, 0, 1, 1);
+  scale_to(image, side, side);
+  read_pixels(image, result);
+}
+
+struct KernelCounts {
+  std::uint64_t anywhere = 0;
+  std::uint64_t enqueued = 0;
+  std::uint64_t completed = 0;
+};
+
+class MagickResize : public Workload {
+ public:
+  static WorkloadInfo describe() {
+    WorkloadInfo info = magick_resize_info();
+    info.library = version();
+    return info;
+  }
+
+  MagickResize(FoundDevice device, const Axes& axes)
+      : device_(std::move(device)), accelerated_(flag_at(axes, "accelerate")) {
+    progress().enter(Phase::setup);
+    start();
+    sources_ = load_sources(axes);
+    keep_freed_memory();
+    for (const auto& [name, image] : sources_.ring) {
+      expectations_.emplace_back(name, resize_on_cpu(image, accelerated_));
+      progress().beat();
+    }
+    if (accelerated_) accelerate_on(device_);
+    // Version 7 may have run a benchmark of its own.
+    before_ = kernels();
+  }
+
+  void step() override {
+    const std::size_t turn = steps_++ % sources_.ring.size();
+    const auto& buffer_bytes = progress_page().observed.buffer_bytes;
+    const std::uint64_t earlier = buffer_bytes;
+    resize(sources_.ring[turn].image, result_);
+    most_bytes_ = std::max(most_bytes_, buffer_bytes - earlier);
+    check_calls();
+    check_placement(sources_.ring[turn]);
+    expectations_[turn].check(result_);
+  }
+
+  void verify() override {
+    // However short the trial, no image goes untried.
+    while (steps_ < sources_.ring.size()) step();
+    check_calls();
+    // A driver may be late with the status of the last step, whose pixels were right.
+    if (const KernelCounts counts = kernels(); counts.completed + kernels_per_resize < counts.enqueued) {
+      throw WorkFailed(
+          Outcome::wrong_result,
+          fmt::format("every result has been read, but only {} of {} kernels' events are complete",
+                      counts.completed, counts.enqueued));
+    }
+  }
+
+  void finish() override {
+    sources_ = {};
+    stop();
+    check_calls();
+  }
+
+  [[nodiscard]] double work_per_step() const override { return 1; }
+
+  // ImageMagick makes them, and frees them within each step.
+  [[nodiscard]] std::size_t buffer_bytes() const override { return most_bytes_; }
+
+  [[nodiscard]] Metrics metrics() const override {
+    const auto completed = static_cast<double>(kernels().completed);
+    return {{"kernels", completed},
+            {"kernels_per_step", completed / static_cast<double>(steps_)},
+            {"max_error", std::ranges::max(expectations_, {}, &Expectation::error).error()}};
+  }
+
+  [[nodiscard]] std::vector<std::string> warnings() const override {
+    if (sources_.left_out == 0) return {};
+    return {fmt::format(R"({} of the folder's images were left out; raise "max_images")", sources_.left_out)};
+  }
+
+ private:
+  // Since the first step began.
+  [[nodiscard]] KernelCounts kernels() const {
+    const Observed& observed = progress_page().observed;
+    return {observed.total(&DeviceCounts::kernels_enqueued) - before_.anywhere,
+            observed.on_device(device_.handle, &DeviceCounts::kernels_enqueued) - before_.enqueued,
+            observed.on_device(device_.handle, &DeviceCounts::kernels_completed) - before_.completed};
+  }
+
+  void check_placement(const Source& source) const {
+    const KernelCounts counts = kernels();
+    if (!accelerated_) {
+      if (counts.anywhere == 0) return;
+      throw WorkFailed(Outcome::fallback, "ImageMagick used OpenCL although it was switched off");
+    }
+    if (counts.anywhere != counts.enqueued) {
+      throw WorkFailed(Outcome::fallback,
+                       fmt::format("asked for {} but ImageMagick ran kernels on another device", device_.id));
+    }
+    if (counts.enqueued < steps_ * kernels_per_resize) {
+      throw WorkFailed(Outcome::fallback, fmt::format("ImageMagick resized {} on the CPU: {}", source.name,
+                                                      fallback_reason(source.image)));
+    }
+  }
+
+  FoundDevice device_;
+  bool accelerated_;
+  Sources sources_;
+  std::vector<Expectation> expectations_;
+  Pixels result_;
+  KernelCounts before_;
+  std::uint64_t steps_ = 0;
+  std::uint64_t most_bytes_ = 0;
+};
+
+const Registration<MagickResize> registration;
+
+}  // namespace
+}  // namespace clrig::magick
