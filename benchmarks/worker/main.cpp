@@ -46,18 +46,20 @@ class Worker {
     progress().enter(Phase::warmup);
     for (int step = 0; step < warmup_steps; ++step) workload_->step();
     workload_->verify();
-    return {workload_->work_per_step(), static_cast<double>(workload_->buffer_bytes()) / mib};
+    return {workload_->work_per_step(), static_cast<double>(workload_->buffer_bytes()) / mib,
+            workload_->metrics(), workload_->warnings()};
   }
 
   Measured obey(const Measure& /*order*/) {
     const double steps = measure(*workload_, [this](const Report& report) { harness_->send(report); });
     progress().enter(Phase::verify);
     workload_->verify();
-    return {steps};
+    return {steps, workload_->metrics()};
   }
 
   Finished obey(const Finish& /*order*/) {
     progress().enter(Phase::teardown);
+    if (workload_) workload_->finish();
     workload_.reset();
     cl::check_releases();
     return {};

@@ -32,7 +32,8 @@ void print_scenario(const Scenario& scenario, const Catalogue& catalogue) {
   for (const auto& workload : catalogue.workloads()) {
     say(fmt::format("\nworkload={}: {}", workload.name, workload.help));
     print_axes(workload.axes);
-    print_metrics({workload.rate});
+    if (workload.unavailable) say(*workload.unavailable);
+    print_metrics(metrics_of(workload));
   }
 }
 

@@ -12,10 +12,10 @@
 namespace clrig {
 namespace {
 
-// pocl, NVIDIA, Mesa, Intel's new and old names, AMD, and whoever follows XDG.
-constexpr std::array cache_variables{"POCL_CACHE_DIR", "CUDA_CACHE_PATH", "MESA_SHADER_CACHE_DIR",
-                                     "NEO_CACHE_DIR",  "cl_cache_dir",    "AMD_COMGR_CACHE_DIR",
-                                     "XDG_CACHE_HOME"};
+// pocl, NVIDIA, Mesa, Intel's new and old names, AMD, ImageMagick, and whoever follows XDG.
+constexpr std::array cache_variables{"POCL_CACHE_DIR",          "CUDA_CACHE_PATH", "MESA_SHADER_CACHE_DIR",
+                                     "NEO_CACHE_DIR",           "cl_cache_dir",    "AMD_COMGR_CACHE_DIR",
+                                     "MAGICK_OPENCL_CACHE_DIR", "XDG_CACHE_HOME"};
 
 void make_caches(const fs::path& folder, Environment& environment) {
   for (const char* variable : cache_variables) {

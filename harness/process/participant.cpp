@@ -83,7 +83,7 @@ void Participant::read_input() {
 }
 
 Failure Participant::failure_here(std::string message) const {
-  Failure failure{.phase = progress().phase(), .call = progress().call(), .message = std::move(message)};
+  Failure failure{.phase = progress().phase(), .call = page_->call(), .message = std::move(message)};
   if (failure.call) failure.message += " in " + *failure.call;
   return failure;
 }
@@ -123,7 +123,7 @@ bool Participant::check_for_hang(Time peers_advanced) {
               .told_to_wait = !listener_ && page_->orders_obeyed == orders_sent_,
               .cpu_time = cpu_time_of(pid_).value_or(Seconds{}),
               .peers_advanced = peers_advanced};
-  for (const Slot& slot : page_->slots) pulse.beats += slot.beats();
+  pulse.beats = page_->beats();
 
   const auto stalled = watchdog_.check(pulse);
   if (!stalled) return false;

@@ -111,10 +111,15 @@ struct Ready {
   // One step in the workload's own unit.
   double work_per_step = 0;
   double buffers_mib = 0;
+  // The workload's own, here and in Measured.
+  Metrics metrics;
+  std::vector<std::string> warnings;
 
   static void fields(auto& self, auto&& field) {
     field("work_per_step", self.work_per_step);
     field("buffers_mib", self.buffers_mib);
+    field("metrics", self.metrics);
+    field("warnings", self.warnings);
   }
 };
 
@@ -130,7 +135,12 @@ struct Covered {
 // Sent only after every step has been verified.
 struct Measured {
   double steps = 0;
-  static void fields(auto& self, auto&& field) { field("steps", self.steps); }
+  Metrics metrics;
+
+  static void fields(auto& self, auto&& field) {
+    field("steps", self.steps);
+    field("metrics", self.metrics);
+  }
 };
 
 struct GpuSamples {

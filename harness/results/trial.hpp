@@ -118,6 +118,7 @@ struct Trial {
   std::string started;
   double duration_s = 0;
   std::optional<int> workload_version;
+  std::optional<std::string> workload_library;
   DriverName driver;
   DeviceName device;
   std::vector<DeviceRecord> devices;
@@ -143,6 +144,7 @@ struct Trial {
     field("started", self.started);
     field("duration_s", self.duration_s);
     field("workload_version", self.workload_version);
+    field("workload_library", self.workload_library);
     field("driver", self.driver);
     field("device", self.device);
     field("devices", self.devices);

@@ -33,6 +33,23 @@ void take_listing(Listing listing, DriverRecord& record) {
   if (record.devices.empty()) record.failure = {.phase = Phase::device, .message = "it offers no devices"};
 }
 
+// Gives the setting the worker and the layer that its workload needs.
+Recording stage_trial(Setting setting, void (*play)(Stage&)) {
+  const WorkloadInfo* workload = setting.workload;
+  if (workload == nullptr) return Stage::perform(setting, play);
+  if (workload->unavailable) {
+    Trial trial{.outcome = Outcome::unsupported,
+                .failure = Failure{.message = *workload->unavailable, .signature = "unsupported:start"}};
+    for (const auto& device : setting.devices) trial.devices.push_back({device});
+    return {trial};
+  }
+  setting.worker = worker_of(*workload);
+  if (workload->observed) setting.driver = setting.driver.with_layer();
+  Recording recording = Stage::perform(setting, play);
+  recording.trial.workload_library = workload->library;
+  return recording;
+}
+
 void start_and_end(Stage& stage) {
   stage.await<Ready>(stage.start_worker(stage.setting().devices.front().id));
 }
@@ -121,7 +138,7 @@ Recording Bench::perform(const Cell& cell, const Catalogue& catalogue, void (*pl
 
   const std::string started = timestamp();
   const Time began = Clock::now();
-  Recording recording = Stage::perform(setting, play);
+  Recording recording = stage_trial(setting, play);
   Trial& trial = recording.trial;
   trial.duration_s = Seconds(Clock::now() - began).count();
   trial.scenario = cell.what.scenario;

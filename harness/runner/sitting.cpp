@@ -107,7 +107,8 @@ void check_resumable(const Run& run, const Bench& bench, const Catalogue& catalo
   }
   for (const auto& trial : run.trials) {
     const WorkloadInfo* workload = catalogue.workload_of(trial.axes);
-    if (workload != nullptr && trial.workload_version != workload->version) {
+    if (workload != nullptr &&
+        (trial.workload_version != workload->version || trial.workload_library != workload->library)) {
       refuse(fmt::format(R"(workload "{}" has a new version)", workload->name));
     }
   }

@@ -85,6 +85,11 @@ std::vector<Metric> footprint_metrics() {
 Ready await_ready(Stage& stage, Worker& worker) {
   const auto ready = stage.await<Ready>(worker);
   worker.metrics["device_buffers_mib"] = ready.buffers_mib;
+  for (const auto& [name, value] : ready.metrics) worker.metrics[name] = value;
+  auto& warnings = stage.trial().warnings;
+  for (const auto& warning : ready.warnings) {
+    if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
+  }
   for (const Phase phase : startup_phases) {
     const double seconds = worker.process->progress().spent_in(phase).count();
     worker.metrics[startup_metric(phase)] = seconds;

@@ -112,7 +112,8 @@ void measure_together(Stage& stage, const Workers& workers, Seconds length) {
   const std::string& rate_metric = stage.setting().workload->rate.name;
   double least_steps = few_steps;
   for (std::size_t i = 0; i < workers.size(); ++i) {
-    const double steps = stage.await<Measured>(*workers[i]).steps;
+    const auto [steps, own_metrics] = stage.await<Measured>(*workers[i]);
+    for (const auto& [name, value] : own_metrics) workers[i]->metrics[name] = value;
     least_steps = std::min(least_steps, steps);
     workers[i]->metrics["throughput"] = steps / length.count();
     workers[i]->metrics[rate_metric] = steps * work_per_step[i] / length.count();
