@@ -26,13 +26,12 @@ target_link_libraries(clrig-worker PRIVATE clrig_worker_core clrig_kernels)
 
 add_subdirectory(workloads/magick)
 
-add_library(clrig-layer MODULE layers/emulate.cpp layers/layer.cpp layers/tamper.cpp)
-target_sources(clrig-layer PRIVATE layers/observe.cpp layers/observe_devices.cpp layers/observe_kernels.cpp)
+add_library(clrig-layer MODULE
+  layers/admission.cpp layers/ambush.cpp layers/emulate.cpp layers/layer.cpp layers/observe.cpp
+  layers/observe_devices.cpp layers/observe_kernels.cpp layers/tamper.cpp layers/tickets.cpp)
 target_link_libraries(clrig-layer PRIVATE clrig_beside_driver ${CMAKE_DL_LIBS})
 target_link_options(clrig-layer PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layers/exports.map LINKER:-z,nodelete)
-
-target_sources(clrig-layer PRIVATE layers/admission.cpp layers/ambush.cpp layers/tickets.cpp)
 
 add_executable(clrig-compute-mode worker/compute_mode_main.cpp worker/nvml.cpp)
 target_link_libraries(clrig-compute-mode PRIVATE clrig_beside_driver ${CMAKE_DL_LIBS})

@@ -40,10 +40,10 @@ auto ambushed(std::string_view name, auto call) {
   auto result = call();
   // If the timer has fired, the signal is on its way, and the evidence must stand.
   if (const Time returned = Clock::now(); returned < due) {
-    set_timer({});
-    // It may have fired even now, with the call a moment over.
-    if (Clock::now() < due) ambush.due = 0;
     ambush.longest = std::max(ambush.longest, returned - began);
+    ambush.call[0] = '\0';
+    set_timer({});
+    if (Clock::now() < due) ambush.due = 0;
   }
   return result;
 }

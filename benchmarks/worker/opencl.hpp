@@ -33,14 +33,15 @@ struct Function {
 [[noreturn]] void fail(const char* call, cl_int code, const std::string& detail = {});
 
 // Unchecked: returns what the function returns.
+// Inlined, so that publishing the name is a few stores.
 template <class Pointer, class... Arguments>
-auto attempt(Function<Pointer> function, Arguments... arguments) {
+[[gnu::always_inline]] inline auto attempt(Function<Pointer> function, Arguments... arguments) {
   const InFlight in_flight(function.name);
   return function.pointer(arguments...);
 }
 
 template <class Pointer, class... Arguments>
-void call(Function<Pointer> function, Arguments... arguments) {
+[[gnu::always_inline]] inline void call(Function<Pointer> function, Arguments... arguments) {
   if (const cl_int code = attempt(function, arguments...); code != CL_SUCCESS) fail(function.name, code);
 }
 

@@ -28,8 +28,9 @@ struct AmbushOrder {
 
 struct Ambush {
   AmbushOrder order;
-  // When the timer was set to fire; zero unless it is running or fired before `call` returned.
+  // When the timer was set to fire; zero unless it is running or has fired.
   std::atomic<Clock::rep> due;
+  // Empty if the call returned first, even by too little to stop the timer.
   std::array<char, 64> call{};
   // Of the calls that returned in time.
   Clock::duration longest{};

@@ -26,16 +26,6 @@ ProgressPage* open_own_page() {
   return map_page(MAP_SHARED, open_file(*path, O_RDWR).get());
 }
 
-Slot& claim_slot() {
-  ProgressPage& page = progress_page();
-  for (Slot& slot : page.slots) {
-    if (slot.claim(::gettid(), page.launched)) return slot;
-  }
-  // Threads beyond the page's room go unwatched.
-  thread_local Slot spare;
-  return spare;
-}
-
 }  // namespace
 
 bool Slot::claim(int thread, Time since) {
@@ -97,10 +87,14 @@ ProgressPage& progress_page() {
   return *page;
 }
 
-Slot& progress() {
-  thread_local Slot* slot = nullptr;
-  if (slot == nullptr) slot = &claim_slot();
-  return *slot;
+Slot& claim_slot() {
+  ProgressPage& page = progress_page();
+  for (Slot& slot : page.slots) {
+    if (slot.claim(::gettid(), page.launched)) return slot;
+  }
+  // Threads beyond the page's room go unwatched.
+  thread_local Slot spare;
+  return spare;
 }
 
 }  // namespace clrig

@@ -2,9 +2,11 @@
 // call, and it is still there after a crash.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <optional>
 #include <string>
@@ -30,7 +32,9 @@ class Slot {
   void beat() { beats_.store(beats_.load(std::memory_order_relaxed) + 1, std::memory_order_release); }
   void enter(Phase phase);
   void begin_call(std::string_view name) {
-    call_[name.copy(call_.data(), call_.size() - 1)] = '\0';
+    const std::size_t size = std::min(name.size(), call_.size() - 1);
+    std::memcpy(call_.data(), name.data(), size);
+    call_[size] = '\0';
     beat();
   }
   void end_call() {
@@ -91,8 +95,14 @@ MappedPage create_progress_page(const fs::path& path);
 
 // For participants: the page that the environment names, or a private one outside the harness.
 ProgressPage& progress_page();
+Slot& claim_slot();
+
 // The calling thread's slot. The first thread to ask gets the first.
-Slot& progress();
+inline Slot& progress() {
+  constinit thread_local Slot* slot = nullptr;
+  if (slot == nullptr) slot = &claim_slot();
+  return *slot;
+}
 
 // Shows a call as in flight for as long as it lives. Of nested ones the outermost shows: a worker and the
 // layer both mark a call, and callbacks make calls of their own.

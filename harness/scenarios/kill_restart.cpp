@@ -69,10 +69,11 @@ Worker& strike(Stage& stage, const std::string& device, const Workers& bystander
 
     Worker& victim = stage.start_worker(device, {.role = "victim", .ambush = order});
     stage.wait([&] { return victim.process->has<Ready>() || victim.process->is_done(); });
-    if (victim.process->page().ambush.has_sprung()) return victim;
-    victim.part.role = "spared";
+    const Ambush& ambush = victim.process->page().ambush;
+    if (ambush.has_sprung() && ambush.call[0] != '\0') return victim;
+    victim.part.role = ambush.has_sprung() ? "missed" : "spared";
     stage.finish({&victim});
-    order.delay = std::min(order.delay, victim.process->page().ambush.longest) / 2;
+    order.delay = std::min(order.delay, ambush.longest) / 2;
   }
   stage.unsupported(fmt::format("the workload spends no time in a {} call that a signal could land in", at));
 }
