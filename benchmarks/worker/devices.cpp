@@ -100,8 +100,9 @@ Device describe(const FoundDevice& device) {
 const FoundDevice& with_id(const std::vector<FoundDevice>& devices, const std::string& id) {
   const auto found = std::ranges::find(devices, id, &FoundDevice::id);
   if (found != devices.end()) return *found;
-  throw WorkFailed(Outcome::fallback, fmt::format("asked for device {} but the driver offers {} in its place",
-                                                  id, devices[0].id));
+  throw WorkFailed(
+      Outcome::fallback, "other-device",
+      fmt::format("asked for device {} but the driver offers {} in its place", id, devices[0].id));
 }
 
 }  // namespace

@@ -12,17 +12,23 @@ namespace clrig {
 class WorkFailed : public std::runtime_error {
  public:
   WorkFailed(Outcome outcome, const std::string& message) : std::runtime_error(message), outcome_(outcome) {}
+  // `check` is a string literal that tells this kind of the outcome from others in a signature.
+  WorkFailed(Outcome outcome, const char* check, const std::string& message)
+      : std::runtime_error(message), outcome_(outcome), check_(check) {}
   // An api-error. `call` is a string literal.
   WorkFailed(const char* call, int code, const std::string& message)
       : std::runtime_error(message), outcome_(Outcome::api_error), call_(call), code_(code) {}
 
   [[nodiscard]] Outcome outcome() const { return outcome_; }
+  // May be null.
+  [[nodiscard]] const char* check() const { return check_; }
   // Null unless a call failed.
   [[nodiscard]] const char* call() const { return call_; }
   [[nodiscard]] int code() const { return code_; }
 
  private:
   Outcome outcome_;
+  const char* check_ = nullptr;
   const char* call_ = nullptr;
   int code_ = 0;
 };

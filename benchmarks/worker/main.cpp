@@ -73,6 +73,7 @@ Failed last_word(const std::exception& error) {
   Failed failed{.failure = {.phase = progress().phase(), .message = error.what()}};
   if (const auto* work = dynamic_cast<const WorkFailed*>(&error)) {
     failed.outcome = work->outcome();
+    if (work->check() != nullptr) failed.failure.check = work->check();
     if (work->call() != nullptr) {
       failed.failure.call = work->call();
       failed.failure.code = work->code();

@@ -65,12 +65,14 @@ PinnedPlatforms open_platforms(const Pin& pin) {
   }
   std::erase_if(pinned.platforms, [&](cl_platform_id own) { return std::ranges::count(offered, own) == 0; });
   if (pinned.platforms.empty()) {
-    throw WorkFailed(Outcome::fallback, fmt::format("asked for {} but the loader gave {}", pin.library,
-                                                    library_behind(offered[0])));
+    throw WorkFailed(
+        Outcome::fallback, "other-library",
+        fmt::format("asked for {} but the loader gave {}", pin.library, library_behind(offered[0])));
   }
   if (!pin.build_id.empty() && pinned.build_id != pin.build_id) {
-    throw WorkFailed(Outcome::fallback, fmt::format("{} was replaced during the run: build-id {} became {}",
-                                                    pin.library, pin.build_id, pinned.build_id));
+    throw WorkFailed(Outcome::fallback, "other-library",
+                     fmt::format("{} was replaced during the run: build-id {} became {}", pin.library,
+                                 pin.build_id, pinned.build_id));
   }
   return pinned;
 }

@@ -11,7 +11,7 @@ namespace {
 
 void require_device(bool holds, const FoundDevice& wanted, const char* object) {
   if (holds) return;
-  throw WorkFailed(Outcome::fallback,
+  throw WorkFailed(Outcome::fallback, "other-device",
                    fmt::format("asked for a {} on {} but got one on another device", object, wanted.id));
 }
 

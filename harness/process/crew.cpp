@@ -35,6 +35,13 @@ Participant& Crew::start(Launch launch) {
   return member;
 }
 
+bool Crew::hold_lock(const fs::path& file) {
+  locked_.reset();
+  keeper_.channel().send(Lock{file});
+  wait_until([&] { return locked_.has_value(); });
+  return locked_ == true;
+}
+
 void Crew::finish(Participant& worker) {
   worker.tell(Finish{});
   wait_until([&] { return worker.is_done(); });
@@ -64,6 +71,8 @@ void Crew::read_keeper() {
       members_.back().pid_ = spawned->pid;
     } else if (const auto* refused = std::get_if<Refused>(&*report)) {
       refusal_ = refused->message;
+    } else if (const auto* locked = std::get_if<Locked>(&*report)) {
+      locked_ = locked->held;
     } else if (const auto* exited = std::get_if<Exited>(&*report)) {
       for (auto& member : members_) {
         if (member.pid_ != exited->pid || member.exited_) continue;

@@ -34,8 +34,10 @@ class Crew {
 
   // The keeper runs this when the crew ends, even if clrig has been killed.
   void undo_at_end(const Launch& command, std::string complaint) {
-    keeper_.channel().send(Undo{command.order("/dev/null"), std::move(complaint)});
+    keeper_.undo_at_end({command.order("/dev/null"), std::move(complaint)});
   }
+  // Until the undos have run. False if another holds it.
+  bool hold_lock(const fs::path& file);
 
   // Kills what is left. False if something would not die.
   bool dismiss() { return keeper_.dismiss(busy_allowance * std::max(hang_after_, Seconds(2))); }
@@ -52,6 +54,7 @@ class Crew {
   Keeper keeper_;
   std::deque<Participant> members_;
   std::optional<std::string> refusal_;
+  std::optional<bool> locked_;
   Time next_look_ = Clock::now();
   Seconds longest_absence_{};
   Time advanced_;

@@ -68,6 +68,13 @@ std::vector<Budget> memory_budgets(const fs::path& root) {
   return budgets;
 }
 
+// Where the kernel promises no more memory than it has.
+std::vector<Budget> commit_budgets(const fs::path& root) {
+  if (number_in(root / "proc/sys/vm/overcommit_memory") != 2) return {};
+  const std::string machine = read_file(root / "proc/meminfo").value_or("");
+  return {{sum_mib(machine, "CommitLimit").value_or(0), sum_mib(machine, "Committed_AS").value_or(0)}};
+}
+
 double own_users_threads(const fs::path& root) {
   double threads = 0;
   std::error_code error;
@@ -117,7 +124,7 @@ double files_left() {
 Appetite appetite_of(int pid) {
   const std::string status = read_file("/proc/" + std::to_string(pid) + "/status").value_or("");
   return {sum_mib(status, "VmHWM").value_or(sum_mib(status, "VmRSS").value_or(0)),
-          labelled_number(status, "Threads:").value_or(0)};
+          labelled_number(status, "Threads:").value_or(0), sum_mib(status, "VmData").value_or(0)};
 }
 
 HostRoom host_room(const Appetite& each, double reserve, const fs::path& root) {
@@ -126,6 +133,8 @@ HostRoom host_room(const Appetite& each, double reserve, const fs::path& root) {
       {(least_left(memory, reserve) / std::max(each.memory_mib, 1.0)) - spare_processes, "host-memory"},
       {(least_left(thread_budgets(root), thread_reserve) / std::max(each.threads, 1.0)) - spare_processes,
        "host-processes"},
+      {(least_left(commit_budgets(root), reserve) / std::max(each.committed_mib, 1.0)) - spare_processes,
+       "host-memory"},
       {files_left() / files_per_process, "host-files"},
   });
   return {static_cast<std::size_t>(std::max(processes, 0.0)), resource, least_left(memory, 0)};

@@ -12,6 +12,8 @@ struct Appetite {
   // At its peak, shared pages included, which errs on the safe side.
   double memory_mib = 0;
   double threads = 0;
+  // Writable address space, used or not.
+  double committed_mib = 0;
 };
 
 Appetite appetite_of(int pid);

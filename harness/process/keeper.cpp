@@ -1,18 +1,20 @@
 #include "harness/process/keeper.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <array>
 #include <cerrno>
-#include <thread>
+#include <cstdio>
 
 #include "harness/process/argv.hpp"
 #include "harness/process/interrupts.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/files.hpp"
+#include "harness/support/text.hpp"
 
 namespace clrig {
 namespace {
@@ -60,29 +62,38 @@ Keeper::Keeper() {
 }
 
 Keeper::~Keeper() {
-  // It finishes by itself; this wait only spares the caller a sight of dying processes.
-  channel_ = {};
-  const Time deadline = Clock::now() + std::chrono::milliseconds(500);
-  while (pid_ != 0 && ::waitpid(pid_, nullptr, WNOHANG) == 0 && Clock::now() < deadline) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  // It finishes by itself. This wait spares the caller a sight of dying processes, and outlasts an interrupt.
+  const auto wait = [](std::vector<pollfd>& watched, Time /*deadline*/) {
+    ::poll(watched.data(), watched.size(), 50);
+  };
+  try {
+    for (const auto& complaint : wait_for_end(Seconds(0.5), wait))
+      fmt::print(stderr, "clrig: {}\n", printable(complaint));
+  } catch (const std::exception& error) {
+    std::fputs(error.what(), stderr);
   }
 }
 
 bool Keeper::dismiss(Seconds patience) {
+  const auto complaints = wait_for_end(patience, wait_for_events);
+  if (!complaints.empty()) throw std::runtime_error(join(complaints, "; "));
+  return !channel_.is_open();
+}
+
+std::vector<std::string> Keeper::wait_for_end(Seconds patience, void (*wait)(std::vector<pollfd>&, Time)) {
   ::shutdown(channel_.descriptor(), SHUT_WR);
   std::vector<std::string> complaints;
-  const Time deadline = Clock::now() + ticks(patience);
+  const Time deadline = Clock::now() + ticks(has_undos_ ? std::max(patience, Seconds(60)) : patience);
   while (channel_.is_open() && Clock::now() < deadline) {
     std::vector<pollfd> watched{{channel_.descriptor(), POLLIN, 0}};
-    wait_for_events(watched, deadline);
+    wait(watched, deadline);
     while (const auto report = channel_.poll()) {
       if (const auto* refused = std::get_if<Refused>(&*report)) complaints.push_back(refused->message);
     }
   }
-  if (!complaints.empty()) throw std::runtime_error(join(complaints, "; "));
-  if (channel_.is_open()) return false;
-  if (pid_ != 0) ::waitpid(std::exchange(pid_, 0), nullptr, 0);
-  return true;
+  has_undos_ = false;
+  if (!channel_.is_open() && pid_ != 0) ::waitpid(std::exchange(pid_, 0), nullptr, 0);
+  return complaints;
 }
 
 }  // namespace clrig

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <poll.h>
+
 #include "harness/protocol/channel.hpp"
 #include "harness/protocol/clock.hpp"
 #include "harness/protocol/keeper_messages.hpp"
@@ -18,14 +20,23 @@ class Keeper {
   [[nodiscard]] const fs::path& scratch() const { return scratch_; }
   [[nodiscard]] Channel<KeeperReport, KeeperOrder>& channel() { return channel_; }
 
+  void undo_at_end(const Undo& undo) {
+    channel_.send(undo);
+    has_undos_ = true;
+  }
+
   // Has it kill what is left. False if something still lives after `patience`: a process stuck in the kernel.
   // Throws if something could not be undone.
   bool dismiss(Seconds patience);
 
  private:
+  // Returns the complaints about undos that failed.
+  std::vector<std::string> wait_for_end(Seconds patience, void (*wait)(std::vector<pollfd>&, Time));
+
   Channel<KeeperReport, KeeperOrder> channel_;
   fs::path scratch_;
   int pid_ = 0;
+  bool has_undos_ = false;
 };
 
 }  // namespace clrig

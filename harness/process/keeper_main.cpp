@@ -3,6 +3,7 @@
 // happens, it kills all its descendants, undoes what clrig changed and removes its scratch folder.
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -114,6 +115,13 @@ class Keeper {
   }
 
  private:
+  void obey(const Lock& order) {
+    // Its folder is anyone's to write in, so links are not followed, and nothing is written.
+    const Descriptor& file = locks_.emplace_back(
+        ::open(order.path.c_str(), O_RDONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644));
+    harness_->send(Locked{::flock(file.get(), LOCK_EX | LOCK_NB) == 0});
+  }
+
   void obey(const Undo& order) { undos_.insert(undos_.begin(), order); }
 
   void obey(const Spawn& order) try {
@@ -138,6 +146,7 @@ class Keeper {
   Harness* harness_;
   std::set<int> children_;
   std::vector<Undo> undos_;
+  std::vector<Descriptor> locks_;
 };
 
 Descriptor catch_signals() {

@@ -35,7 +35,8 @@ struct Ambush {
   // Of the calls that returned in time.
   Clock::duration longest{};
 
-  [[nodiscard]] bool has_sprung() const { return due != 0 && Clock::now() >= Time(Clock::duration(due)); }
+  // For a process that is between calls, or that died of the signal.
+  [[nodiscard]] bool has_sprung() const { return due != 0; }
 };
 
 }  // namespace clrig

@@ -44,7 +44,13 @@ struct Undo {
   }
 };
 
-using KeeperOrder = std::variant<Spawn, Kill, Undo>;
+// A file for the keeper to lock until after its undos. Answered by Locked.
+struct Lock {
+  std::string path;
+  static void fields(auto& self, auto&& field) { field("path", self.path); }
+};
+
+using KeeperOrder = std::variant<Spawn, Kill, Undo, Lock>;
 
 // The keeper's first word, unless it is Refused.
 struct Opened {
@@ -72,6 +78,11 @@ struct Exited {
   }
 };
 
-using KeeperReport = std::variant<Opened, Spawned, Refused, Exited>;
+struct Locked {
+  bool held = false;
+  static void fields(auto& self, auto&& field) { field("held", self.held); }
+};
+
+using KeeperReport = std::variant<Opened, Spawned, Refused, Exited, Locked>;
 
 }  // namespace clrig

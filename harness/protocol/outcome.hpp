@@ -59,7 +59,7 @@ inline constexpr std::array startup_phases{Phase::start, Phase::platform, Phase:
 // Why something did not pass. A worker fills in what it knows; the harness adds what it saw from outside.
 struct Failure {
   Phase phase = Phase::start;
-  // The rule that a violation broke.
+  // The rule that a violation broke, or the kind of a fallback.
   std::optional<std::string> check;
   std::optional<std::string> call;
   std::optional<int> code;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/scenarios/modes.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
 
@@ -51,7 +52,9 @@ Recording stage_trial(Setting setting, void (*play)(Stage&)) {
 }
 
 void start_and_end(Stage& stage) {
-  stage.await<Ready>(stage.start_worker(stage.setting().devices.front().id));
+  const std::string& device = stage.setting().devices.front().id;
+  if (is_closed(stage, device)) stage.unsupported("its compute mode keeps new processes out");
+  stage.await<Ready>(stage.start_worker(device));
 }
 
 }  // namespace

@@ -7,12 +7,14 @@
 #include "harness/scenarios/modes.hpp"
 #include "harness/scenarios/recovery.hpp"
 #include "harness/scenarios/scenario.hpp"
+#include "harness/support/errors.hpp"
 
 namespace clrig {
 namespace {
 
 // A refusal is the ceiling once this many more tries in its place have been refused too.
 constexpr int retries = 2;
+constexpr const char* harm = "filling it could make their work fail";
 
 // Adds processes to a device until it refuses one, or clrig must stop.
 class Ramp {
@@ -42,6 +44,7 @@ class Ramp {
     for (int refused = refusal_ ? 1 : 0; holders_.size() < limit_;) {
       // Asked after the last refusal too, which may have been the host's.
       if (const HostRoom left = room(); left.processes == 0) return left.resource;
+      require_unshared(*stage_, device_, harm, holders_.size());
       if (refused > retries) return std::nullopt;
       if (!admit(stage_->start_worker(device_, {.may_be_refused = true}))) {
         ++refused;
@@ -70,7 +73,8 @@ class Ramp {
     }
     await_ready(*stage_, worker);
     const Appetite own = appetite_of(worker.process->pid());
-    appetite_ = {std::max(appetite_.memory_mib, own.memory_mib), std::max(appetite_.threads, own.threads)};
+    appetite_ = {std::max(appetite_.memory_mib, own.memory_mib), std::max(appetite_.threads, own.threads),
+                 std::max(appetite_.committed_mib, own.committed_mib)};
     holders_.push_back(&worker);
     return true;
   }
@@ -106,7 +110,15 @@ void name_resource(Observation& seen, const GpuSample* gpu, const Metrics& metri
 
 void play(Stage& stage) {
   const std::string& device = stage.setting().devices.front().id;
-  require_unshared(stage, device, "filling it could make their work fail");
+  if (const auto accelerate = stage.axes().find("accelerate");
+      accelerate != stage.axes().end() && accelerate->second == Value(false)) {
+    stage.unsupported("with accelerate=false no process holds the device");
+  }
+  require_unshared(stage, device, harm);
+  const GpuSample* idle = sample_for(stage.idle_gpus(), device);
+  if (idle != nullptr ? !idle->users : !device.starts_with("cpu")) {
+    stage.trial().warnings.push_back(fmt::format("whether others were using {} could not be seen", device));
+  }
 
   Ramp ramp(stage);
   ramp.start_first();
@@ -146,8 +158,15 @@ void play(Stage& stage) {
   const auto wanted = integer_at(stage.axes(), "at_least");
   if (std::ssize(holders) >= wanted) return;
   const auto shortfall = fmt::format("at_least={} was not met. {}", wanted, seen.message);
-  if (stopped_by) stage.unsupported(shortfall);
+  // Not unsupported, which would leave a gate open.
+  if (stopped_by) throw std::runtime_error(shortfall);
   stage.violation("ceiling-too-low", shortfall, ramp.refusal());
+}
+
+Axes check_reachable(Axes axes) {
+  if (integer_at(axes, "at_least") <= integer_at(axes, "limit")) return axes;
+  throw UsageError(fmt::format("ceiling: at_least={} cannot be shown with limit={}; raise the limit",
+                               integer_at(axes, "at_least"), integer_at(axes, "limit")));
 }
 
 Scenario describe() {
@@ -175,6 +194,7 @@ Scenario describe() {
                   {"device_memory_mib", "device MiB"},
                   {"host_memory_mib", "host MiB"},
                   {"recovery_s", "recovery s"}},
+      .settle = check_reachable,
       .estimate = [](const Axes& axes) { return Seconds(1 + (0.25 * number_at(axes, "limit"))); },
       .play = play,
   };

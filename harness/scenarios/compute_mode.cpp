@@ -29,6 +29,9 @@ class Doorman {
     Worker& worker = stage_->start_worker(device, {role, shape, barred || either || anyone_admitted_});
 
     const auto refusal = stage_->refusal_of(worker);
+    // A mode refuses contexts, or hides the device. It explains no later error.
+    if (refusal && refusal->phase > Phase::context) Stage::blame(worker);
+    if (refusal && either && !barred && !anyone_admitted_) prove_one_context(device);
     std::string metric = role + "_admitted";
     std::ranges::replace(metric, '-', '_');
     stage_->trial().metrics[metric] = refusal ? 0 : 1;
@@ -67,6 +70,12 @@ class Doorman {
   [[nodiscard]] const std::optional<Failure>& first_refusal() const { return refusal_; }
 
  private:
+  void prove_one_context(const std::string& device) {
+    Worker& control = stage_->start_worker(device, {.role = "control"});
+    await_ready(*stage_, control);
+    stage_->finish({&control});
+  }
+
   // Its own comes first.
   [[nodiscard]] DeviceIds devices_for(const std::string& device) const {
     DeviceIds needed{device};
@@ -100,7 +109,8 @@ std::pair<const char*, const char*> explain(const Met& met, Mode mode, const std
   }
   if (met.other_device == false) {
     if (context != "all-devices")
-      return {"exclusive", "the other device refuses processes too, because of its own mode"};
+      return {met.same_device ? "shared" : "exclusive",
+              "the other device refuses processes, because of its own mode"};
     return {"locked-out",
             "jobs on different devices lock each other out, because a context over all devices claims every "
             "one of "

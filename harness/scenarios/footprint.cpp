@@ -114,9 +114,9 @@ void record_footprint(Stage& stage, const Workers& workers, const std::vector<Gp
   }
 }
 
-std::size_t users_on(const std::vector<GpuSample>& samples, const std::string& device) {
+std::vector<GpuUser> users_on(const std::vector<GpuSample>& samples, const std::string& device) {
   const GpuSample* sample = sample_for(samples, device);
-  return sample != nullptr && sample->users ? sample->users->size() : 0;
+  return sample != nullptr && sample->users ? *sample->users : std::vector<GpuUser>{};
 }
 
 Metrics mean_metrics(const Workers& workers) {

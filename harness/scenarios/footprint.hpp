@@ -14,9 +14,9 @@ Ready await_ready(Stage& stage, Worker& worker);
 void record_footprint(Stage& stage, const Workers& workers, const std::vector<GpuSample>& loaded);
 
 // As far as NVML tells. Strangers are those that were there before the trial's first worker.
-std::size_t users_on(const std::vector<GpuSample>& samples, const std::string& device);
+std::vector<GpuUser> users_on(const std::vector<GpuSample>& samples, const std::string& device);
 inline std::size_t strangers_on(const Stage& stage, const std::string& device) {
-  return users_on(stage.idle_gpus(), device);
+  return users_on(stage.idle_gpus(), device).size();
 }
 
 // The mean of each metric that all of them have.

@@ -28,22 +28,38 @@ void emulate(Stage& stage, Mode mode) {
   if (mode == Mode::prohibited) faults += " clCreateContext:error=-2 clCreateContextFromType:error=-2";
 }
 
-void change(Stage& stage, const std::string& device, const std::string& wanted) {
+// Nothing is changed until every device has passed this.
+void check_may_change(Stage& stage, const std::string& device, const std::string& wanted) {
   const auto before = real_mode_of(stage.idle_gpus(), device);
   if (!before)
     stage.unsupported(fmt::format("NVML cannot set a compute mode on {}; use enforce=emulated", device));
   if (!stage.setting().permissions.device_changes) {
-    stage.unsupported(fmt::format(
-        "{} is in {} mode; changing that needs --allow-device-changes and root, or use enforce=emulated",
-        device, *before));
+    stage.unsupported(
+        fmt::format("{} is in {} mode; changing that to {} needs --allow-device-changes and root, or use "
+                    "enforce=emulated",
+                    device, *before, wanted));
+  }
+  if (!stage.setting().permissions.shared_gpu && !sample_for(stage.idle_gpus(), device)->users) {
+    stage.unsupported(
+        fmt::format("NVML will not tell who is using {}; --allow-shared-gpu goes on regardless", device));
   }
   require_unshared(stage, device, "a change of mode could lock them out");
 
+  // Or one clrig could take another's temporary mode for the one to put back.
+  const fs::path locks = ::access("/run/lock", W_OK) == 0 ? "/run/lock" : "/tmp";
+  if (!stage.crew().hold_lock(locks / fmt::format("clrig-mode-{}.lock", stable_hash(device))) ||
+      real_mode_of(stage.gpus().sample(), device) != before) {
+    stage.unsupported(fmt::format("something else is changing the mode of {}", device));
+  }
+}
+
+void change(Stage& stage, const std::string& device, const std::string& wanted) {
+  const std::string before = real_mode_of(stage.idle_gpus(), device).value_or("");
   // The keeper is told first, so that there is no moment at which a kill would leave the mode changed.
   const std::string tool = own_file("libexec/clrig/clrig-compute-mode");
   stage.crew().undo_at_end(
-      {{tool, device, *before}, unpinned_environment()},
-      fmt::format("could not put {} back in {} mode; do so with nvidia-smi -c", device, *before));
+      {{tool, device, before}, unpinned_environment()},
+      fmt::format("could not put {} back in {} mode; do so with nvidia-smi -c", device, before));
   const Participant& setter = stage.crew().start({{tool, device, wanted}, unpinned_environment(), false});
   stage.wait([&] { return setter.is_done(); }, Clock::now() + ticks(stage.setting().hang_after));
   if (real_mode_of(stage.gpus().sample(), device) != wanted) {
@@ -75,29 +91,44 @@ Modes impose_mode(Stage& stage) {
   const std::string& wanted = text_at(stage.axes(), "mode");
   const bool emulated = text_at(stage.axes(), "enforce") == "emulated";
   Modes modes;
+  std::vector<std::string> to_change;
   for (const auto& device : stage.setting().devices) {
     const std::string real = real_mode_of(stage.idle_gpus(), device.id).value_or("default");
+    modes[device.id] = mode_named(wanted == "current" ? real : wanted);
     if (emulated && real != "default") {
       stage.unsupported(
           fmt::format("{} is really in {} mode, which no layer can hide; use mode=current", device.id, real));
     }
-    if (!emulated && wanted != "current" && wanted != real) change(stage, device.id, wanted);
-    modes[device.id] = mode_named(wanted == "current" ? real : wanted);
+    if (!emulated && wanted != "current" && wanted != real) {
+      check_may_change(stage, device.id, wanted);
+      to_change.push_back(device.id);
+    }
     if (!emulated && modes[device.id] == Mode::exclusive && strangers_on(stage, device.id) > 0) {
-      stage.unsupported(fmt::format(
-          "{} is in exclusive mode and another process holds it, so every new one is refused", device.id));
+      stage.unsupported(
+          fmt::format("another process holds {}, so in exclusive mode every new one is refused", device.id));
     }
   }
+  for (const auto& device : to_change) change(stage, device, wanted);
   if (emulated) emulate(stage, mode_named(wanted));
   return modes;
 }
 
-void require_unshared(Stage& stage, const std::string& device, const char* harm) {
-  const std::size_t strangers = strangers_on(stage, device);
-  if (strangers == 0 || stage.setting().permissions.shared_gpu) return;
-  stage.unsupported(
-      fmt::format("others are using {} ({} in NVML), and {}; --allow-shared-gpu goes on regardless", device,
-                  counted(strangers, "user"), harm));
+bool is_closed(const Stage& stage, const std::string& device) {
+  const Mode mode = mode_named(real_mode_of(stage.idle_gpus(), device).value_or("default"));
+  return mode == Mode::prohibited || (mode == Mode::exclusive && strangers_on(stage, device) > 0);
+}
+
+void require_unshared(Stage& stage, const std::string& device, const char* harm, std::size_t own) {
+  if (stage.setting().permissions.shared_gpu) return;
+  const auto users = [&] { return users_on(stage.gpus().sample(), device).size(); };
+  if (users() <= own) return;
+  // NVML may go on listing a process for a moment after it has gone.
+  stage.wait_until(Clock::now() + std::chrono::milliseconds(500));
+  if (const std::size_t now = users(); now > own) {
+    stage.unsupported(
+        fmt::format("others are using {} ({} in NVML), and {}; --allow-shared-gpu goes on regardless", device,
+                    counted(now - own, "user"), harm));
+  }
 }
 
 }  // namespace clrig

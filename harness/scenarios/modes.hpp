@@ -24,7 +24,11 @@ Axes settle_mode(Axes axes);
 // know is in the default mode. Ends the play as unsupported if the cell's mode cannot be had.
 Modes impose_mode(Stage& stage);
 
+// Whether its real mode keeps every new process out.
+bool is_closed(const Stage& stage, const std::string& device);
+
 // Ends the play as unsupported if others are using the device and the user has not allowed disturbing them.
-void require_unshared(Stage& stage, const std::string& device, const char* harm);
+// `own` is the number of the trial's processes on it.
+void require_unshared(Stage& stage, const std::string& device, const char* harm, std::size_t own = 0);
 
 }  // namespace clrig

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "harness/scenarios/footprint.hpp"
 
 namespace clrig {
@@ -20,11 +22,20 @@ std::optional<double> used_mib(const std::vector<GpuSample>& samples, const std:
   return sample != nullptr ? sample->readings.memory_used_mib : std::nullopt;
 }
 
+// A dead worker that NVML still lists is no stranger; it is the leak.
+bool has_new_stranger(const Stage& stage, const std::vector<GpuUser>& before,
+                      const std::vector<GpuUser>& now) {
+  return std::ranges::any_of(now, [&](const GpuUser& user) {
+    return std::ranges::count(before, user.pid, &GpuUser::pid) == 0 && !stage.has_started(user.pid);
+  });
+}
+
 }  // namespace
 
 Axis patience_axis() {
-  return number_axis("patience", 10, {0.1, 3600},
-                     "Seconds that the device gets to recover, and to give memory back");
+  return number_axis(
+      "patience", 10, {0.1, 3600},
+      "Seconds to wait for a victim to die, for refusals to stop, and for memory to come back");
 }
 
 std::vector<Metric> recovery_metrics() {
@@ -71,10 +82,9 @@ void await_memory(Stage& stage, const std::string& device, const std::vector<Gpu
       return;
     }
     if (Clock::now() < deadline) continue;
-    if (users_on(samples, device) > users_on(before, device)) {
-      stage.trial().warnings.push_back(
-          fmt::format("{} has a new user, so its memory could not be checked", device));
-      return;
+    if (has_new_stranger(stage, users_on(before, device), users_on(samples, device))) {
+      stage.unsupported(fmt::format(
+          "{:.0f} MiB on {} did not come back, but it has a user that clrig cannot identify", kept, device));
     }
     stage.violation("memory-leak", fmt::format("{:.0f} MiB on {} did not come back", kept, device));
   }

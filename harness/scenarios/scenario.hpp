@@ -31,7 +31,8 @@ struct Scenario {
   std::vector<Metric> metrics;
   // The metrics that a terminal has room for.
   std::vector<Column> columns;
-  // Gives one spelling to cases that mean the same. May be null.
+  // Gives one spelling to cases that mean the same, and throws UsageError for one that makes no sense. May be
+  // null.
   Axes (*settle)(Axes) = nullptr;
   // The devices of each cell that a case makes under one driver.
   std::vector<DeviceIds> (*place)(const Axes&, const DeviceIds&) = on_each_device;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "harness/results/signature.hpp"
 
@@ -34,10 +35,14 @@ void add_evidence(const Participant& process, const std::string& prefix, Recordi
   if (!process.stacks().empty()) recording.evidence[prefix + "stacks.txt"] = process.stacks();
 }
 
+// Of the signal itself, through a handler that exits as shells report it, or of a call that it interrupted.
+// Any other death is the driver's, even while the timer runs.
 bool died_in_ambush(const Participant& process, const Failed& failed) {
-  // The signal may also reach the program as a call that was interrupted.
-  return process.page().ambush.has_sprung() &&
-         (failed.outcome == Outcome::crash || failed.outcome == Outcome::api_error);
+  const Ambush& ambush = process.page().ambush;
+  const int signal = ambush.order.signal;
+  return ambush.has_sprung() &&
+         (failed.failure.signal == signal || failed.failure.exit_status == 128 + signal ||
+          failed.outcome == Outcome::api_error);
 }
 
 ProcessRecord record_of(const Worker& worker) {
@@ -84,6 +89,7 @@ Recording Stage::perform(const Setting& setting, void (*play)(Stage&)) {
       play(stage);
     } catch (const Halted&) {
       stage.cause_ = stage.first_failed();
+      if (stage.cause_ == nullptr && !stage.verdict_) throw std::logic_error("the trial ended for no reason");
     }
     stage.wind_down();
     stage.record(recording);
@@ -130,8 +136,20 @@ std::optional<Failure> Stage::refusal_of(Worker& worker) {
 }
 
 void Stage::step(const Workers& workers) {
-  for (const Worker* worker : workers) worker->process->tell(Step{});
-  for (const Worker* worker : workers) await<Stepped>(*worker);
+  for (const Worker* worker : workers) {
+    worker->process->tell(Step{});
+    await<Stepped>(*worker);
+  }
+}
+
+void Stage::blame(Worker& refused) {
+  refused.part.may_be_refused = false;
+  throw Halted{};
+}
+
+bool Stage::has_started(unsigned pid) const {
+  return std::ranges::any_of(
+      workers_, [&](const Worker& worker) { return std::cmp_equal(worker.process->pid(), pid); });
 }
 
 void Stage::finish(const Workers& workers) {

@@ -71,6 +71,8 @@ class Stage {
   // From before the first worker started.
   [[nodiscard]] const std::vector<GpuSample>& idle_gpus() const { return idle_gpus_; }
 
+  [[nodiscard]] bool has_started(unsigned pid) const;
+
   // It prepares the cell's workload, and then reports Ready.
   Worker& start_worker(const std::string& device, Part part = {});
 
@@ -86,7 +88,7 @@ class Stage {
   }
   // Waits until a worker that may be refused has been refused and gone, or has a Ready to be taken.
   std::optional<Failure> refusal_of(Worker& worker);
-  // Has each do one more step and verify it.
+  // Has each in turn do one more step and verify it.
   void step(const Workers& workers);
   // Has them release everything, and waits until they have gone.
   void finish(const Workers& workers);
@@ -95,6 +97,8 @@ class Stage {
   [[noreturn]] void violation(const char* check, std::string message,
                               Failure cause = {.phase = Phase::ready});
   [[noreturn]] void unsupported(std::string message);
+  // Its error was not the refusal that its part allows for.
+  [[noreturn]] static void blame(Worker& refused);
 
  private:
   Stage(const Setting& setting, Trial& trial);

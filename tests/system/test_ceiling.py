@@ -52,7 +52,8 @@ def test_at_least(rig):
     trial = ceiling(rig, limited, at_least=4, status=1).trial
     assert (trial["outcome"], trial["metrics"]) == ("violation", {})
     assert trial["failure"]["signature"] == "violation:ceiling-too-low:clCreateContext:CL_OUT_OF_RESOURCES"
-    assert ceiling(rig, limited, at_least=3, limit=2, status=3).trial["outcome"] == "unsupported"
+    assert "raise the limit" in ceiling(rig, limited, at_least=3, limit=2, status=2).stderr
+    assert "was not met" in ceiling(rig, limited, at_least=[1, 3], host_reserve=100, status=3).stdout
 
 
 def test_a_device_that_takes_no_process_has_failed_and_has_no_ceiling(rig):
@@ -85,3 +86,15 @@ def test_a_gpu_in_use_by_others_is_left_alone_unless_told(rig):
     assert (trial["outcome"], trial["processes"]) == ("unsupported", [])
     assert "--allow-shared-gpu" in trial["failure"]["message"]
     assert ceiling(rig, "a", limit=2, flags=["--allow-shared-gpu"]).trial["outcome"] == "pass"
+
+
+def test_the_ramp_stops_for_a_stranger_who_arrives(rig):
+    rig.stand_in_nvml(stranger_after=2)
+    trial = ceiling(rig, rig.add("a"), status=3).trial
+    assert (trial["outcome"], len(trial["processes"])) == ("unsupported", 2)
+
+
+@pytest.mark.parametrize(("offset", "outcome", "status"), [(0, "violation", 1), (5_000_000, "unsupported", 3)])
+def test_a_context_that_outlives_its_process_is_no_pass(rig, offset, outcome, status):
+    rig.stand_in_nvml(remember=1, pid_offset=offset)
+    assert ceiling(rig, rig.add("a"), limit=1, patience=0.2, status=status).trial["outcome"] == outcome

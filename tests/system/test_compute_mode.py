@@ -2,11 +2,19 @@ import signal
 import subprocess
 
 import pytest
-from rig import TWO_DEVICES, wait_for
+from rig import FIXTURES, TWO_DEVICES, wait_for
 
 WHO = ("first", "same_device", "other_device", "successor")
 REAL = {"mode": "exclusive", "enforce": "real"}
 ALLOWED = ["--allow-device-changes"]
+
+
+def start_changing(rig, nvml):
+    """Starts a trial that never ends, and returns once it has changed the mode."""
+    flags = [f"--driver={rig.add('slow', 'clCreateContext:slow=1h')}", "--set=mode=exclusive", "--set=enforce=real"]
+    process = rig.start("run", "compute-mode", *flags, *ALLOWED, stdout=subprocess.DEVNULL)
+    wait_for(lambda: (nvml / "changes").exists() and (nvml / "changes").read_text())
+    return process
 
 
 def admitted(trial):
@@ -65,6 +73,7 @@ def test_the_mode_is_read_from_nvml_and_must_be_enforced(rig):
         ({}, [], "needs --allow-device-changes"),
         ({"unprivileged": 1}, ALLOWED, "wants root"),
         ({"strangers": 1}, ALLOWED, "others are using"),
+        ({"strangers": 1}, [*ALLOWED, "--allow-shared-gpu"], "another process holds"),
     ],
 )
 def test_the_real_mode_is_not_touched_without_leave(rig, state, flags, reason):
@@ -85,10 +94,8 @@ def test_the_real_mode_is_set_and_put_back(rig):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_the_real_mode_is_put_back_when_clrig_is_killed(rig, number):
-    nvml = rig.stand_in_nvml(mode_cpu=0)
-    flags = [f"--driver={rig.add('slow', 'clCreateContext:slow=1h')}", "--set=mode=exclusive", "--set=enforce=real"]
-    process = rig.start("run", "compute-mode", *flags, *ALLOWED, stdout=subprocess.DEVNULL)
-    wait_for(lambda: (nvml / "changes").exists() and (nvml / "changes").read_text())
+    nvml = rig.stand_in_nvml()
+    process = start_changing(rig, nvml)
     process.send_signal(number)
     process.communicate()
     wait_for(lambda: rig.processes() == {})
@@ -101,3 +108,32 @@ def test_a_mode_that_cannot_be_put_back_is_reported(rig):
     run = rig.run("compute-mode", obeys, flags=ALLOWED, status=3, **REAL)
     assert run.trial["outcome"] == "harness-error"
     assert "could not put cpu back in default mode" in run.stdout
+
+
+def test_an_interrupted_run_tells_of_a_mode_that_it_could_not_put_back(rig):
+    process = start_changing(rig, rig.stand_in_nvml(only_once=1))
+    process.terminate()
+    assert "could not put cpu back" in process.communicate()[1]
+
+
+def test_two_runs_do_not_change_one_device_at_once(rig):
+    nvml = rig.stand_in_nvml()
+    first = start_changing(rig, nvml)
+    second = rig.run("compute-mode", rig.add("a"), flags=ALLOWED, status=3, mode="default", enforce="real")
+    first.terminate()
+    first.communicate()
+    assert "something else is changing" in second.stdout
+    assert (nvml / "changes").read_text().split() == ["cpu=3", "cpu=0"]
+
+
+@pytest.mark.parametrize("fault", ["clCreateContext:error=-2", "clBuildProgram:error=-11"])
+def test_a_broken_driver_does_not_pass_for_an_exclusive_one(rig, fault):
+    run = rig.run("compute-mode", rig.add("bad", fault), mode="exclusive", context="twice", status=1)
+    assert run.trial["outcome"] == "api-error"
+
+
+def test_a_prohibited_device_is_not_blamed_in_the_warm_up(rig):
+    """The driver really fails without planted faults, as it would on a prohibited GPU."""
+    rig.stand_in_nvml(mode_cpu=2)
+    closed = rig.add("closed", "clCreateContext:error=-2", OPENCL_LAYERS=FIXTURES / "libfailing-events.so")
+    assert rig.run("compute-mode", closed).trial["observed"]["result"] == "prohibited"

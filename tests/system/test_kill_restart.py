@@ -70,6 +70,8 @@ def test_a_victim_that_outlives_the_signal_is_a_violation(rig):
     assert trial["failure"]["signature"] == "violation:survived"
 
 
-def test_a_crash_before_the_signal_is_the_drivers(rig):
-    trial = rig.run("kill-restart", rig.add("bad", "clBuildProgram:crash"), status=1).trial
+@pytest.mark.parametrize("at", ["kernel", "build"])
+def test_a_crash_before_the_signal_is_the_drivers_even_with_the_timer_running(rig, at):
+    bad = rig.add("bad", "clBuildProgram:crash", "clReleaseContext:slow=100ms")
+    trial = rig.run("kill-restart", bad, at=at, status=1).trial
     assert trial["failure"]["signature"] == "crash:build:clBuildProgram:SIGSEGV"

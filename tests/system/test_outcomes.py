@@ -138,7 +138,7 @@ def test_spinning_for_ever_is_a_hang(rig):
 def test_a_context_on_another_device_is_a_fallback(rig):
     bad = rig.add("bad", "clCreateContext:divert", **TWO_DEVICES)
     _, trial = failure_beside_a_good_driver(rig, bad, "fallback", flags=["--device=cpu.0"])
-    assert trial["failure"]["phase"] == "context"
+    assert (trial["failure"]["phase"], trial["failure"]["signature"]) == ("context", "fallback:other-device")
 
 
 def test_another_library_is_a_fallback_even_with_the_same_name_and_version(rig):

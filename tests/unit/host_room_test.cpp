@@ -22,7 +22,7 @@ class HostRoomTest : public testing::Test {
     std::ofstream(root_ / file) << text;
   }
   [[nodiscard]] std::string room() const {
-    const HostRoom left = host_room({100, 10}, 0.125, root_);
+    const HostRoom left = host_room({100, 10, 200}, 0.125, root_);
     return std::to_string(left.processes) + ' ' + left.resource;
   }
 
@@ -41,6 +41,14 @@ TEST_F(HostRoomTest, ObeysAGroupAboveItsOwnAndCountsItsCacheAsFree) {
   write("sys/fs/cgroup/job/memory.current", std::to_string(900 << 20));
   write("sys/fs/cgroup/job/memory.stat", "anon 1\ninactive_file " + std::to_string(500 << 20));
   EXPECT_EQ(room(), "8 host-memory");
+}
+
+TEST_F(HostRoomTest, ObeysStrictOvercommit) {
+  write(
+      "proc/meminfo",
+      "MemTotal: 10240000 kB\nMemAvailable: 6144000 kB\nCommitLimit: 4096000 kB\nCommitted_AS: 2560000 kB\n");
+  write("proc/sys/vm/overcommit_memory", "2\n");
+  EXPECT_EQ(room(), "3 host-memory");
 }
 
 TEST_F(HostRoomTest, ObeysTheOlderHierarchyAndProcessLimits) {

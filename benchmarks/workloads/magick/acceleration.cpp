@@ -113,14 +113,15 @@ void accelerate_on(const FoundDevice& device) {
   const Observed& observed = progress_page().observed;
   const bool placed = observed.on_device(device.handle, &DeviceCounts::contexts) > 0;
   if (!placed && observed.total(&DeviceCounts::contexts) > 0) {
-    throw WorkFailed(Outcome::fallback,
+    throw WorkFailed(Outcome::fallback, "other-device",
                      fmt::format("asked for a context on {} but got one on another device", device.id));
   }
   check_calls();
   if (!placed) {
     const auto choice = environment_variable("MAGICK_OCL_DEVICE");
-    throw WorkFailed(Outcome::fallback, fmt::format("ImageMagick made no context on {}{}", device.id,
-                                                    choice ? "; MAGICK_OCL_DEVICE is " + *choice : ""));
+    throw WorkFailed(Outcome::fallback, "no-context",
+                     fmt::format("ImageMagick made no context on {}{}", device.id,
+                                 choice ? "; MAGICK_OCL_DEVICE is " + *choice : ""));
   }
 }
 

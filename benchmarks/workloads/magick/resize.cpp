@@ -148,15 +148,17 @@ class MagickResize : public Workload {
     const KernelCounts counts = kernels();
     if (!accelerated_) {
       if (counts.anywhere == 0) return;
-      throw WorkFailed(Outcome::fallback, "ImageMagick used OpenCL although it was switched off");
+      throw WorkFailed(Outcome::fallback, "switched-off",
+                       "ImageMagick used OpenCL although it was switched off");
     }
     if (counts.anywhere != counts.enqueued) {
-      throw WorkFailed(Outcome::fallback,
+      throw WorkFailed(Outcome::fallback, "other-device",
                        fmt::format("asked for {} but ImageMagick ran kernels on another device", device_.id));
     }
     if (counts.enqueued < steps_ * kernels_per_resize) {
-      throw WorkFailed(Outcome::fallback, fmt::format("ImageMagick resized {} on the CPU: {}", source.name,
-                                                      fallback_reason(source.image)));
+      throw WorkFailed(
+          Outcome::fallback, "on-cpu",
+          fmt::format("ImageMagick resized {} on the CPU: {}", source.name, fallback_reason(source.image)));
     }
   }
 
