@@ -12,7 +12,9 @@ namespace clrig {
 namespace {
 
 constexpr std::size_t words_per_mib = 262144;
-constexpr std::size_t words_per_item = 4;
+// A GPU reads fastest in 16-byte pieces. A processor needs wider ones for the xorshift to cost it nothing.
+constexpr std::size_t cpu_words_per_item = 16;
+constexpr std::size_t gpu_words_per_item = 4;
 
 constexpr std::uint32_t first_sum(std::size_t word) {
   return chain(1, static_cast<std::uint32_t>(word));
@@ -63,8 +65,10 @@ class Stream : public Workload {
 
   Stream(const FoundDevice& device, const Axes& axes)
       : words_(static_cast<std::size_t>(integer_at(axes, "buffer_mib")) * words_per_mib),
+        words_per_item_(device.is_cpu ? cpu_words_per_item : gpu_words_per_item),
         session_(device),
-        kernel_(session_.build({kernels::stream}, "triad")),
+        kernel_(session_.build(
+            {"typedef uint" + std::to_string(words_per_item_) + " Words;\n", kernels::stream}, "triad")),
         sums_(session_.allocate(words_ * sizeof(std::uint32_t))),
         terms_(session_.allocate(words_ * sizeof(std::uint32_t))) {
     in_chunks(first_sum, [&](auto chunk, std::size_t first) { session_.write(sums_, chunk, first); });
@@ -77,7 +81,7 @@ class Stream : public Workload {
   void step() override {
     key_ = chain(key_, 0);
     kernel_.set(2, key_);
-    session_.run(kernel_, words_ / words_per_item);
+    session_.run(kernel_, words_ / words_per_item_);
     for (unsigned bit = 0; bit < 32; ++bit) {
       of_term_[bit] ^= of_first_sum_[bit];
       of_first_sum_[bit] = xorshift(of_first_sum_[bit]);
@@ -108,6 +112,7 @@ class Stream : public Workload {
   }
 
   std::size_t words_;
+  std::size_t words_per_item_;
   Session session_;
   Kernel kernel_;
   Buffer sums_;
