@@ -170,6 +170,14 @@ void compare_observations(const CellPair& pair, Tally& tally) {
   }
 }
 
+void compare_libraries(const CellPair& pair, Tally& tally) {
+  const auto& before = pair.baseline.first().workload_library;
+  const auto& after = pair.candidate.first().workload_library;
+  if (!before || !after || *before == *after) return;
+  add_once(tally.analysis.notes,
+           fmt::format("The workload's library differs too: {} against {}.", *after, *before));
+}
+
 void settle(Tally& tally) {
   std::vector<double> p_values;
   p_values.reserve(tally.tests.size());
@@ -214,6 +222,7 @@ Analysis compare(const std::vector<Run>& runs, const CompareOptions& options) {
     }
     compare_failures(pair, tally);
     compare_observations(pair, tally);
+    compare_libraries(pair, tally);
   }
   settle(tally);
   for (const Run& run : runs) {

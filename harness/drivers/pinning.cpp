@@ -76,8 +76,8 @@ PinnedDriver pin_driver(const Driver& driver, const fs::path& folder) {
   if (!driver.inject.empty()) environment[faults_variable] = join(driver.inject, " ");
 
   // A driver's own layers go through clrig's too, since loaders ignore a layer that they cannot load.
-  PinnedDriver pinned{pin, environment};
-  return !driver.inject.empty() || driver.env.contains("OPENCL_LAYERS") ? pinned.with_layer() : pinned;
+  if (driver.inject.empty() && !driver.env.contains("OPENCL_LAYERS")) return {pin, environment};
+  return PinnedDriver{pin, environment}.with_layer();
 }
 
 Environment unpinned_environment() {

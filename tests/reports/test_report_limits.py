@@ -7,7 +7,7 @@ from clrig_report.groups import split_by_axes
 from clrig_report.reader import parse_model
 from clrig_report.styles import assign_styles
 from clrig_report.svg import drawing
-from report_models import DEVICE, analysis, cell, comparison, failure, model, page, rows, section, words
+from report_models import analysis, cell, comparison, failure, model, page, rows, section, words
 
 REFUSAL = {"call": "clCreateContext", "code": -5, "code_name": "CL_OUT_OF_RESOURCES"}
 REFUSAL_TEXT = "clCreateContext CL_OUT_OF_RESOURCES (-5)"

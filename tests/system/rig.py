@@ -1,5 +1,6 @@
 """Runs the real clrig as a user would, in folders of the test's own."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -104,7 +105,7 @@ class Rig:
         return json.loads(self(*arguments, "--json", status=status).stdout)
 
     def add(self, name, *inject, path=POCL, **env):
-        """Adds the system's pocl under a name. All tests share its kernel cache, which saves each a second."""
+        """Adds the system's pocl under a name. Sharing one kernel cache saves each test a second."""
         env = {"POCL_CACHE_DIR": self.kernel_cache, **env}
         flags = [f"--env={key}={value}" for key, value in env.items()]
         self("drivers", "add", name, path, *flags, *(f"--inject={fault}" for fault in inject))
@@ -130,15 +131,14 @@ class Rig:
         mark = f"TMPDIR={self.scratch}".encode()
         found = {}
         for entry in Path("/proc").glob("[0-9]*"):
-            try:
+            with contextlib.suppress(OSError):
                 if mark in (entry / "environ").read_bytes().split(b"\0"):
-                    found[int(entry.name)] = Path(os.fsdecode((entry / "cmdline").read_bytes()).split("\0")[0]).name
-            except OSError:
-                continue
+                    program = (entry / "cmdline").read_bytes().partition(b"\0")[0]
+                    found[int(entry.name)] = Path(os.fsdecode(program)).name
         return found
 
     def stand_in_nvml(self, **state):
-        """From now on NVML is the stand-in, which takes pocl's devices for GPUs. Returns its state's folder."""
+        """Makes NVML the stand-in, which takes pocl's devices for GPUs. Returns its state's folder."""
         folder = self.folder / "nvml"
         folder.mkdir(exist_ok=True)
         for name, value in state.items():

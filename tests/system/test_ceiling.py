@@ -94,7 +94,9 @@ def test_the_ramp_stops_for_a_stranger_who_arrives(rig):
     assert (trial["outcome"], len(trial["processes"])) == ("unsupported", 2)
 
 
-@pytest.mark.parametrize(("offset", "outcome", "status"), [(0, "violation", 1), (5_000_000, "unsupported", 3)])
+@pytest.mark.parametrize(
+    ("offset", "outcome", "status"), [(0, "violation", 1), (5_000_000, "unsupported", 3)]
+)
 def test_a_context_that_outlives_its_process_is_no_pass(rig, offset, outcome, status):
     rig.stand_in_nvml(remember=1, pid_offset=offset)
     assert ceiling(rig, rig.add("a"), limit=1, patience=0.2, status=status).trial["outcome"] == outcome

@@ -2,6 +2,7 @@ import signal
 import subprocess
 
 import pytest
+
 from rig import FIXTURES, TWO_DEVICES, wait_for
 
 WHO = ("first", "same_device", "other_device", "successor")
@@ -11,7 +12,11 @@ ALLOWED = ["--allow-device-changes"]
 
 def start_changing(rig, nvml):
     """Starts a trial that never ends, and returns once it has changed the mode."""
-    flags = [f"--driver={rig.add('slow', 'clCreateContext:slow=1h')}", "--set=mode=exclusive", "--set=enforce=real"]
+    flags = [
+        f"--driver={rig.add('slow', 'clCreateContext:slow=1h')}",
+        "--set=mode=exclusive",
+        "--set=enforce=real",
+    ]
     process = rig.start("run", "compute-mode", *flags, *ALLOWED, stdout=subprocess.DEVNULL)
     wait_for(lambda: (nvml / "changes").exists() and (nvml / "changes").read_text())
     return process
@@ -25,7 +30,13 @@ def admitted(trial):
     ("mode", "context", "expected", "result", "why"),
     [
         ("exclusive", "one-device", (1, 0, 1, 1), "exclusive", "jobs on different devices coexist"),
-        ("exclusive", "all-devices", (1, 0, 0, 1), "locked-out", "a context over all devices claims every one"),
+        (
+            "exclusive",
+            "all-devices",
+            (1, 0, 0, 1),
+            "locked-out",
+            "a context over all devices claims every one",
+        ),
         ("exclusive", "twice", (1, 0, 1, 1), "exclusive", "one process at a time"),
         ("default", "all-devices", (1, 1, 1, 1), "shared", "processes share the device"),
         ("prohibited", "one-device", (0, None, None, None), "prohibited", "no process gets a context"),
@@ -87,7 +98,9 @@ def test_the_real_mode_is_not_touched_without_leave(rig, state, flags, reason):
 
 def test_the_real_mode_is_set_and_put_back(rig):
     nvml = rig.stand_in_nvml()
-    trial = rig.run("compute-mode", rig.add("obeys", "clCreateContext:exclusive"), flags=ALLOWED, **REAL).trial
+    trial = rig.run(
+        "compute-mode", rig.add("obeys", "clCreateContext:exclusive"), flags=ALLOWED, **REAL
+    ).trial
     assert admitted(trial) == (1, 0, None, 1)
     assert (nvml / "changes").read_text().split() == ["cpu=3", "cpu=0"]
 

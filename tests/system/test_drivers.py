@@ -3,6 +3,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from rig import BUILD, POCL, conda_program, missing
 
 
@@ -12,7 +13,9 @@ def listing(rig, name):
 
 
 def names(rig):
-    return [driver["name"] for driver in rig.json("drivers", "list")["drivers"] if driver["origin"] != "system"]
+    return [
+        driver["name"] for driver in rig.json("drivers", "list")["drivers"] if driver["origin"] != "system"
+    ]
 
 
 def test_a_path_may_be_an_icd_file_a_vendors_folder_a_prefix_or_the_library(rig):
@@ -32,7 +35,7 @@ def test_the_build_id_is_the_librarys(rig):
 
 
 def test_the_registry_keeps_awkward_text_and_forgets_on_request(rig):
-    value = 'a "b" \\ \'c\' = é\n[[driver]]'
+    value = "a \"b\" \\ 'c' = é\n[[driver]]"
     rig.add("one", "clFlush:error=CL_INVALID_VALUE:rate=0.5", NOTE=value)
     rig.add("two")
     rig.add("two")
@@ -146,7 +149,9 @@ def test_oclgrind_finds_no_fault_in_the_kernels(rig):
 
 
 def test_an_installed_folder_runs_from_anywhere_with_its_own_libraries(rig):
-    subprocess.run(["cmake", "--install", BUILD, "--prefix", rig.folder / "made"], check=True, capture_output=True)
+    subprocess.run(
+        ["cmake", "--install", BUILD, "--prefix", rig.folder / "made"], check=True, capture_output=True
+    )
     moved = (rig.folder / "made").rename(rig.folder / "moved here")
     rig.program = [moved / "bin/clrig"]
     linked = subprocess.run(["ldd", moved / "bin/clrig"], capture_output=True, text=True).stdout

@@ -6,6 +6,7 @@ import subprocess
 import time
 
 import pytest
+
 from rig import Run, meddling, trials_in, wait_for
 
 TRIALS = 6
@@ -49,7 +50,9 @@ def test_no_descendant_remains_and_resume_completes(rig, number, send):
     assert 2 <= before.count("\n") < TRIALS
     rig(*command, "--resume")
     assert (out / "trials.jsonl").read_text().startswith(before)
-    assert [(trial["trial"], trial["outcome"]) for trial in trials_in(out)] == [(n, "pass") for n in range(TRIALS)]
+    assert [(trial["trial"], trial["outcome"]) for trial in trials_in(out)] == [
+        (n, "pass") for n in range(TRIALS)
+    ]
     assert len(Run(out, "", "").manifest["sittings"]) == 2
 
 
@@ -141,7 +144,9 @@ def test_a_wedged_device_is_reported_once_and_its_trials_wait_for_a_resume(rig):
     assert "wedged" in stderr
     assert sum(trial["outcome"] != "pass" for trial in trials_in(out)) == 1
     assert len(trials_in(out)) < TRIALS
-    assert [one["scenario"] for one in Run(out, "", "").manifest["sittings"][0]["incidents"]] == ["health-check"]
+    assert [one["scenario"] for one in Run(out, "", "").manifest["sittings"][0]["incidents"]] == [
+        "health-check"
+    ]
 
     before = trials_in(out)
     rig(*command, "--resume", status=1)

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 from rig import FIXTURES, TWO_DEVICES, meddling
 
 QUICK_HANG = ["--hang-after=1"]
@@ -149,12 +150,18 @@ def test_another_library_is_a_fallback_even_with_the_same_name_and_version(rig):
     assert trial["failure"]["message"] == f"asked for {twin} but the loader gave {original}"
 
 
-@pytest.mark.parametrize(("action", "outcome"), [("crash", "crash"), ("hang", "hang"), ("error", "api-error")])
+@pytest.mark.parametrize(
+    ("action", "outcome"), [("crash", "crash"), ("hang", "hang"), ("error", "api-error")]
+)
 @pytest.mark.parametrize(("call", "phase"), [("clGetPlatformIDs", "platform"), ("clGetDeviceIDs", "device")])
 def test_failing_while_listing_devices(rig, call, phase, action, outcome):
     bad = rig.add("bad", f"{call}:{action}")
     run, trial = failure_beside_a_good_driver(rig, bad, outcome, flags=QUICK_HANG)
-    assert (trial["scenario"], trial["failure"]["phase"], trial["failure"]["call"]) == ("discovery", phase, call)
+    assert (trial["scenario"], trial["failure"]["phase"], trial["failure"]["call"]) == (
+        "discovery",
+        phase,
+        call,
+    )
     assert run.manifest["sittings"][0]["drivers"][0]["outcome"] == outcome
 
 

@@ -84,7 +84,10 @@ def test_a_slip_in_a_plan_is_named_before_anything_runs(rig, plan, right, wrong,
     [
         (["run", "contenshun"], 'no scenario or plan "contenshun"; did you mean "contention"?'),
         (["run", "gone.toml"], "cannot read gone.toml: No such file"),
-        (["run", "contention", "--set=procs=1"], '--set procs=1: scenario "contention" has no axis "procs"; did'),
+        (
+            ["run", "contention", "--set=procs=1"],
+            '--set procs=1: scenario "contention" has no axis "procs"; did',
+        ),
         (["run", "contention", "--set=processes"], "expected AXIS=VALUE"),
         (["run", "contention", "--set=processes=1,,2"], 'not ""'),
         (["run", "contention", "--set=seconds=1", "--set=seconds=2"], "set twice"),
@@ -133,7 +136,9 @@ def test_drivers_with_planted_faults_run_only_when_named(rig):
 def progress_on_a_terminal(rig):
     ours, theirs = pty.openpty()
     flags = ["--set=workload=launch", "--set=seconds=0.02", "--trials=2", "--no-report"]
-    rig.start("run", "contention", f"--driver={rig.add('a')}", *flags, stdout=subprocess.DEVNULL, stderr=theirs).wait()
+    rig.start(
+        "run", "contention", f"--driver={rig.add('a')}", *flags, stdout=subprocess.DEVNULL, stderr=theirs
+    ).wait()
     text = os.read(ours, 65536).decode()
     os.close(ours)
     os.close(theirs)

@@ -8,6 +8,7 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import pytest
+
 from rig import TWO_DEVICES, meddling
 
 # Two runs that clrig stored in format 1, on two NVIDIA H100 cards. They must open in every later release.
@@ -22,7 +23,12 @@ def verdicts(rig, *arguments, status=0):
 def test_a_slower_driver_is_worse_and_the_other_way_round_better(rig):
     run = rig.contention(rig.add("old"), rig.add("new", "clWaitForEvents:slow=50ms"), trials=7, report=True)
     row = verdicts(rig, run.path, status=1)["throughput"]
-    assert (row["baseline"], row["candidate"], row["verdict"], row["emulated"]) == ("old", "new", "worse", True)
+    assert (row["baseline"], row["candidate"], row["verdict"], row["emulated"]) == (
+        "old",
+        "new",
+        "worse",
+        True,
+    )
     assert row["low"] <= row["ratio"] <= row["high"] < 1
     assert verdicts(rig, run.path, "--baseline=new")["throughput"]["verdict"] == "better"
     assert "worse" in run.stdout
@@ -89,7 +95,9 @@ def test_gbench(rig, mixed):
     entries = json.loads(rig("export", mixed.path, "--format=gbench").stdout)["benchmarks"]
     good = [entry for entry in entries if entry["name"].endswith("driver:good")]
     bad = [entry for entry in entries if entry["name"].endswith("driver:bad")]
-    assert [entry["real_time"] for entry in good] == [1e9 / one["metrics"]["throughput"] for one in mixed.of("good")]
+    assert [entry["real_time"] for entry in good] == [
+        1e9 / one["metrics"]["throughput"] for one in mixed.of("good")
+    ]
     assert [(entry["error_occurred"], entry["label"], "real_time" in entry) for entry in bad] == [
         (True, "emulated", False)
     ] * 2

@@ -19,7 +19,11 @@ def test_our_own_workers_are_no_strangers_even_under_the_hosts_ids(rig, offset, 
     rig.stand_in_nvml(pid_offset=offset, mode_cpu=3)
     run, telemetry = measured(rig)
     assert (telemetry["other_users"], telemetry["memory_source"]) == (0, source)
-    assert (telemetry["clock_mhz"], telemetry["memory_clock_mhz"], telemetry["power_w"]) == (1410, 2619, 123.5)
+    assert (telemetry["clock_mhz"], telemetry["memory_clock_mhz"], telemetry["power_w"]) == (
+        1410,
+        2619,
+        123.5,
+    )
     assert telemetry["temperature_c"] is None
     assert run.trial["metrics"]["device_memory_mib"] == 500
     assert run.trial["warnings"] == []

@@ -104,6 +104,17 @@ TEST_F(Compare, ALowerBoundShowsOnlyThatItsSideIsHigher) {
   EXPECT_EQ(verdict({.bounded = true}, {.throughput = 200}), Verdict::inconclusive);
 }
 
+TEST_F(Compare, PointsOutWhatElseChanged) {
+  std::vector runs{run_of({{.trials = 1}}), run_of({{.trials = 1}})};
+  runs[0].trials[0].workload_library = "ImageMagick 6";
+  runs[1].trials[0].workload_library = "ImageMagick 7";
+  runs[0].trials[0].observed = {"shared", "It shares."};
+  runs[1].trials[0].observed = {"exclusive", "It does not."};
+  const auto notes = compare(runs, {}).notes;
+  EXPECT_THAT(notes, Contains(HasSubstr("ImageMagick 7 against ImageMagick 6")));
+  EXPECT_THAT(notes, Contains(HasSubstr("Before: It shares. Now: It does not.")));
+}
+
 TEST_F(Compare, BaselinesFromMoreHostsAreNoLoss) {
   EXPECT_FALSE(compare({run_of({{}}), run_of({{.host = "node2"}}), run_of({{}})}, {}).has_finding());
 }
