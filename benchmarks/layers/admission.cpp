@@ -7,7 +7,7 @@
 #include <mutex>
 #include <span>
 
-#include "benchmarks/layers/tamper.hpp"
+#include "benchmarks/layers/queries.hpp"
 #include "benchmarks/layers/tickets.hpp"
 
 namespace clrig::layer {
@@ -96,13 +96,8 @@ cl_context create_from_type(const cl_context_properties* properties, cl_device_t
                             void* data, cl_int* error) {
   cl_context context = state().next.clCreateContextFromType(properties, type, notify, data, error);
   if (context == nullptr) return nullptr;
-  std::size_t size = 0;
-  below().clGetContextInfo(context, CL_CONTEXT_DEVICES, 0, nullptr, &size);
-  std::vector<cl_device_id> devices(size / sizeof(cl_device_id));
-  below().clGetContextInfo(context, CL_CONTEXT_DEVICES, size, static_cast<void*>(devices.data()), nullptr);
-
   Held held;
-  const cl_int code = admit(devices, held);
+  const cl_int code = admit(devices_of(context), held);
   if (code == CL_SUCCESS) return keep(context, std::move(held));
   below().clReleaseContext(context);
   return refuse(code, error);

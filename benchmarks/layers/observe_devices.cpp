@@ -4,20 +4,11 @@
 #include <set>
 #include <vector>
 
+#include "benchmarks/layers/queries.hpp"
 #include "harness/protocol/progress.hpp"
 
 namespace clrig::layer {
 namespace {
-
-// For the calls that end in a capacity, a place and a count. Empty if the call fails.
-template <class Item, class Function, class... Leading>
-std::vector<Item> list_of(Function function, Leading... leading) {
-  cl_uint count = 0;
-  if (function(leading..., 0, nullptr, &count) != CL_SUCCESS) return {};
-  std::vector<Item> items(count);
-  if (function(leading..., count, items.data(), nullptr) != CL_SUCCESS) return {};
-  return items;
-}
 
 // First called once a context exists, so it is never the process's first contact with a driver.
 const std::vector<cl_device_id>& all_devices() {
@@ -25,9 +16,7 @@ const std::vector<cl_device_id>& all_devices() {
   static const auto* const all = [] {
     auto* devices = new std::vector<cl_device_id>;
     for (auto* platform : list_of<cl_platform_id>(below().clGetPlatformIDs)) {
-      const cl_device_type any = CL_DEVICE_TYPE_ALL;
-      std::ranges::copy(list_of<cl_device_id>(below().clGetDeviceIDs, platform, any),
-                        std::back_inserter(*devices));
+      std::ranges::copy(devices_of(platform), std::back_inserter(*devices));
     }
     return devices;
   }();
@@ -64,10 +53,9 @@ DeviceCounts& counts_of(cl_command_queue queue) {
 }
 
 void count_context(cl_context context) {
-  std::size_t bytes = 0;
-  below().clGetContextInfo(context, CL_CONTEXT_DEVICES, 0, nullptr, &bytes);
-  std::vector<cl_device_id> devices(std::max<std::size_t>(1, bytes / sizeof(cl_device_id)));
-  below().clGetContextInfo(context, CL_CONTEXT_DEVICES, bytes, static_cast<void*>(devices.data()), nullptr);
+  auto devices = devices_of(context);
+  // It still counts, as one that could not be placed.
+  if (devices.empty()) devices.push_back(nullptr);
   std::set<DeviceCounts*> distinct;
   for (auto* device : devices) distinct.insert(&counts_of(device));
   for (DeviceCounts* counts : distinct) ++counts->contexts;

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "benchmarks/layers/queries.hpp"
+
 namespace clrig::layer {
 namespace {
 
@@ -125,17 +127,6 @@ cl_context divert_context(const cl_context_properties* properties, cl_uint count
 }
 
 }  // namespace
-
-std::vector<cl_device_id> siblings_of(cl_device_id device) {
-  cl_platform_id platform = nullptr;
-  below().clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), static_cast<void*>(&platform),
-                          nullptr);
-  cl_uint count = 0;
-  below().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
-  std::vector<cl_device_id> all(count);
-  below().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, all.data(), nullptr);
-  return all;
-}
 
 const cl_icd_dispatch& tampered(Action action) {
   static constexpr cl_icd_dispatch none{};

@@ -1,8 +1,6 @@
 // Calls that report success and do something else.
 #pragma once
 
-#include <vector>
-
 #include "benchmarks/layers/dispatch.hpp"
 #include "harness/protocol/fault.hpp"
 
@@ -13,8 +11,5 @@ const cl_icd_dispatch& tampered(Action action);
 
 // Corrupting a kernel's result needs to know its buffers; this follows them in `table`.
 void follow_buffers(cl_icd_dispatch& table);
-
-// All the devices of its platform, itself among them.
-std::vector<cl_device_id> siblings_of(cl_device_id device);
 
 }  // namespace clrig::layer
