@@ -34,16 +34,15 @@ void take_listing(Listing listing, DriverRecord& record) {
   if (record.devices.empty()) record.failure = {.phase = Phase::device, .message = "it offers no devices"};
 }
 
+void decline(Stage& stage) {
+  stage.unsupported(stage.setting().workload->unavailable.value_or(""));
+}
+
 // Gives the setting the worker and the layer that its workload needs.
 Recording stage_trial(Setting setting, void (*play)(Stage&)) {
   const WorkloadInfo* workload = setting.workload;
   if (workload == nullptr) return Stage::perform(setting, play);
-  if (workload->unavailable) {
-    Trial trial{.outcome = Outcome::unsupported,
-                .failure = Failure{.message = *workload->unavailable, .signature = "unsupported:start"}};
-    for (const auto& device : setting.devices) trial.devices.push_back({device});
-    return {trial};
-  }
+  if (workload->unavailable) return Stage::perform(setting, decline);
   setting.worker = worker_of(*workload);
   if (workload->observed) setting.driver = setting.driver.with_layer();
   Recording recording = Stage::perform(setting, play);
