@@ -11,24 +11,31 @@ if(NOT CLRIG_SANITIZE)
 endif()
 
 include(EmbedKernels)
-clrig_embed_kernels(clrig_kernels digest fma launch stream)
+clrig_embed_kernels(clrig_kernels digest fma frame launch stream)
 
 add_library(clrig_worker_core STATIC
   worker/devices.cpp worker/libraries.cpp worker/main.cpp worker/measure.cpp worker/nvml.cpp
-  worker/opencl.cpp worker/platform.cpp worker/session.cpp worker/workload.cpp)
+  worker/opencl.cpp worker/platform.cpp worker/probe.cpp worker/session.cpp worker/workload.cpp)
 target_link_libraries(clrig_worker_core PUBLIC clrig_beside_driver PkgConfig::OpenCL ${CMAKE_DL_LIBS})
 
-add_executable(clrig-worker
+# Objects, not an archive: nothing refers to a workload's file, which registers itself.
+add_library(clrig_workloads OBJECT
   workloads/fma.cpp
   workloads/launch.cpp
   workloads/stream.cpp)
-target_link_libraries(clrig-worker PRIVATE clrig_worker_core clrig_kernels)
+target_link_libraries(clrig_workloads PUBLIC clrig_worker_core clrig_kernels)
 
+add_executable(clrig-worker)
+target_link_libraries(clrig-worker PRIVATE clrig_workloads)
+
+add_subdirectory(probes/gl)
+add_subdirectory(probes/mpi)
 add_subdirectory(workloads/magick)
 
 add_library(clrig-layer MODULE
   layers/admission.cpp layers/ambush.cpp layers/emulate.cpp layers/layer.cpp layers/observe.cpp
-  layers/observe_devices.cpp layers/observe_kernels.cpp layers/tamper.cpp layers/tickets.cpp)
+  layers/observe_devices.cpp layers/observe_kernels.cpp layers/sharing.cpp layers/tamper.cpp
+  layers/tickets.cpp)
 target_link_libraries(clrig-layer PRIVATE clrig_beside_driver ${CMAKE_DL_LIBS})
 target_link_options(clrig-layer PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layers/exports.map LINKER:-z,nodelete)

@@ -6,10 +6,12 @@ build_packages=(
   g++ cmake ninja-build pkg-config ccache
   libboost-dev libcli11-dev libdw-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev
   ocl-icd-opencl-dev pocl-opencl-icd
+  libmpich-dev libopenmpi-dev mpich openmpi-bin
+  libegl-dev libegl-mesa0 libgl-dev libgl1-mesa-dri libvulkan-dev libx11-dev
   python3 python3-jinja2 python3-matplotlib
 )
 # shellcheck disable=SC2034
-test_packages=(libgmock-dev libgtest-dev librapidcheck-dev oclgrind python3-pil python3-pytest)
+test_packages=(libglx-mesa0 libgmock-dev libgtest-dev librapidcheck-dev oclgrind python3-pil python3-pytest xvfb)
 # shellcheck disable=SC2034
 imagemagick_packages=(dpkg-dev g++ libjpeg-dev libltdl-dev libpng-dev make ocl-icd-opencl-dev pkg-config zlib1g-dev)
 # Where ci/imagemagick builds it. cmake/Magick.cmake looks there too.

@@ -1,28 +1,36 @@
 add_subdirectory(protocol)
 
-add_executable(clrig-keeper process/keeper_main.cpp process/procfs.cpp)
+add_executable(clrig-keeper process/keeper_main.cpp process/procfs.cpp process/spawn.cpp)
 target_link_libraries(clrig-keeper PRIVATE clrig_protocol)
-clrig_place(libexec/clrig clrig-keeper)
+add_executable(clrig-deputy process/deputy_main.cpp)
+target_link_libraries(clrig-deputy PRIVATE clrig_protocol)
+clrig_place(libexec/clrig clrig-keeper clrig-deputy)
 
 # Objects, not an archive: nothing refers to a scenario's file, which registers itself.
 add_library(clrig_harness OBJECT
-  analysis/compare.cpp analysis/failures.cpp analysis/pairing.cpp analysis/statistics.cpp
+  analysis/compare.cpp analysis/failures.cpp analysis/narrow.cpp analysis/pairing.cpp analysis/statistics.cpp
   drivers/discovery.cpp drivers/gpu_monitor.cpp drivers/host.cpp drivers/install.cpp drivers/libraries.cpp
   drivers/pinning.cpp drivers/registry.cpp
   plan/cells.cpp plan/draft.cpp plan/shipped.cpp plan/validate.cpp
   process/crew.cpp process/environment.cpp process/host_room.cpp process/interrupts.cpp process/keeper.cpp
-  process/output_tail.cpp process/participant.cpp process/procfs.cpp process/stacks.cpp process/watchdog.cpp
+  process/library_trace.cpp process/output_tail.cpp process/participant.cpp process/procfs.cpp
+  process/stacks.cpp process/users.cpp process/watchdog.cpp
   results/cells.cpp results/export_csv.cpp results/export_gbench.cpp results/export_junit.cpp
   results/reader.cpp results/run.cpp results/signature.cpp results/writer.cpp
   runner/bench.cpp runner/health.cpp runner/sitting.cpp
-  scenarios/catalogue.cpp scenarios/footprint.cpp scenarios/modes.cpp scenarios/recovery.cpp
-  scenarios/scenario.cpp scenarios/stage.cpp scenarios/together.cpp
+  scenarios/catalogue.cpp scenarios/circumstances.cpp scenarios/cohabitant.cpp scenarios/evidence.cpp
+  scenarios/footprint.cpp scenarios/inquest.cpp scenarios/lodging.cpp scenarios/modes.cpp
+  scenarios/mpi_installations.cpp scenarios/recovery.cpp scenarios/scenario.cpp scenarios/stage.cpp
+  scenarios/together.cpp
   support/files.cpp support/text.cpp support/toml.cpp
 
   scenarios/ceiling.cpp
   scenarios/compute_mode.cpp
   scenarios/contention.cpp
-  scenarios/kill_restart.cpp)
+  scenarios/gl_interop.cpp
+  scenarios/kill_restart.cpp
+  scenarios/mpi.cpp
+  scenarios/service.cpp)
 target_compile_definitions(clrig_harness PUBLIC CLRIG_VERSION="${PROJECT_VERSION}")
 target_link_libraries(clrig_harness PUBLIC
   clrig_protocol Boost::headers fmt::fmt PkgConfig::Dw Threads::Threads tomlplusplus::tomlplusplus)

@@ -10,6 +10,7 @@
 #include "benchmarks/layers/dispatch.hpp"
 #include "benchmarks/layers/emulate.hpp"
 #include "benchmarks/layers/observe.hpp"
+#include "benchmarks/layers/sharing.hpp"
 #include "harness/protocol/messages.hpp"
 #include "harness/protocol/progress.hpp"
 
@@ -52,6 +53,8 @@ void initialise(const cl_icd_dispatch* target, cl_uint entries) {
   for (const auto& path : split(environment_variable(layers_variable).value_or(""), ':')) {
     if (!path.empty()) chain_layer(path);
   }
+  // As if the driver had it, so that faults can be planted in it.
+  if (environment_variable(sharing_variable)) imitate_gl_sharing(table_below);
   own_table = table_below;
   plant_faults(own_table);
   observe(own_table);

@@ -14,7 +14,6 @@
 
 // Those that take no planted fault, but that other people's programs make.
 #define CLRIG_FURTHER_CALLS(X)    \
-  X(clCreateFromGLBuffer)         \
   X(clCreateFromGLTexture)        \
   X(clCreateImage2D)              \
   X(clCreateImage3D)              \
@@ -24,7 +23,6 @@
   X(clCreateSubBuffer)            \
   X(clCreateSubDevices)           \
   X(clCreateUserEvent)            \
-  X(clEnqueueAcquireGLObjects)    \
   X(clEnqueueBarrier)             \
   X(clEnqueueBarrierWithWaitList) \
   X(clEnqueueCopyBufferRect)      \
@@ -37,7 +35,6 @@
   X(clEnqueueMarkerWithWaitList)  \
   X(clEnqueueMigrateMemObjects)   \
   X(clEnqueueReadBufferRect)      \
-  X(clEnqueueReleaseGLObjects)    \
   X(clEnqueueSVMMap)              \
   X(clEnqueueSVMMemFill)          \
   X(clEnqueueSVMMemcpy)           \

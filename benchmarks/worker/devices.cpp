@@ -35,22 +35,16 @@ std::string type_of(cl_device_id device) {
   return (type & CL_DEVICE_TYPE_GPU) != 0 ? "gpu" : "accelerator";
 }
 
-// In the form that NVML and nvidia-smi use.
-std::optional<std::string> uuid_of(cl_device_id device) {
-  using Uuid = std::array<cl_uchar, CL_UUID_SIZE_KHR>;
-  const auto uuid = extension_info<Uuid>(device, CL_DEVICE_UUID_KHR);
-  if (!uuid || *uuid == Uuid{}) return std::nullopt;
-  const auto part = [&](std::size_t from, std::size_t size) {
-    return fmt::format("{:02x}", fmt::join(std::span(*uuid).subspan(from, size), ""));
-  };
-  return fmt::format("GPU-{}-{}-{}-{}-{}", part(0, 4), part(4, 2), part(6, 2), part(8, 2), part(10, 6));
-}
-
 std::optional<std::string> pci_address_of(cl_device_id device) {
   auto pci = extension_info<cl_device_pci_bus_info_khr>(device, CL_DEVICE_PCI_BUS_INFO_KHR);
   if (!pci) return std::nullopt;
   return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", pci->pci_domain, pci->pci_bus, pci->pci_device,
                      pci->pci_function);
+}
+
+std::optional<std::string> address_of(cl_device_id device) {
+  const auto uuid = uuid_of(device);
+  return uuid ? id_of(*uuid) : pci_address_of(device);
 }
 
 std::vector<cl_device_id> devices_of(cl_platform_id platform) {
@@ -72,9 +66,7 @@ std::vector<FoundDevice> find_all(const std::vector<cl_platform_id>& platforms) 
     for (auto* device : devices_of(platform)) {
       const std::string type = type_of(device);
       // Drivers invent a processor's UUID, each its own, and it must have one id under all of them.
-      auto address = type == "cpu" ? type : uuid_of(device);
-      if (!address) address = pci_address_of(device);
-      std::string id = address.value_or(type);
+      std::string id = type == "cpu" ? type : address_of(device).value_or(type);
       if (const int earlier = seen[id]++; earlier > 0) id += fmt::format(".{}", earlier);
       found.push_back({platform, device, type == "cpu", id});
     }
@@ -106,6 +98,26 @@ const FoundDevice& with_id(const std::vector<FoundDevice>& devices, const std::s
 }
 
 }  // namespace
+
+std::vector<cl_context_properties> context_properties(const FoundDevice& device) {
+  std::vector all{cl_context_properties{CL_CONTEXT_PLATFORM},
+                  reinterpret_cast<cl_context_properties>(device.platform)};
+  std::ranges::copy(device.properties, std::back_inserter(all));
+  all.push_back(0);
+  return all;
+}
+
+std::optional<Uuid> uuid_of(cl_device_id device) {
+  const auto uuid = extension_info<Uuid>(device, CL_DEVICE_UUID_KHR);
+  return uuid == Uuid{} ? std::nullopt : uuid;
+}
+
+std::string id_of(const Uuid& uuid) {
+  const auto part = [&](std::size_t from, std::size_t size) {
+    return fmt::format("{:02x}", fmt::join(std::span(uuid).subspan(from, size), ""));
+  };
+  return fmt::format("GPU-{}-{}-{}-{}-{}", part(0, 4), part(4, 2), part(6, 2), part(8, 2), part(10, 6));
+}
 
 Listing list_devices(const Pin& pin) {
   const auto pinned = open_platforms(pin);

@@ -1,6 +1,7 @@
 // A driver's devices, under ids that hold from one process to the next.
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "benchmarks/worker/opencl.hpp"
@@ -16,7 +17,17 @@ struct FoundDevice {
   // See ContextShape.
   std::vector<cl_device_id> companions;
   bool twice = false;
+  // For its context, beside the platform: names and values in turn.
+  std::vector<cl_context_properties> properties;
 };
+
+// For clCreateContext, with the platform and the closing zero.
+std::vector<cl_context_properties> context_properties(const FoundDevice& device);
+
+using Uuid = std::array<std::uint8_t, CL_UUID_SIZE_KHR>;
+std::optional<Uuid> uuid_of(cl_device_id device);
+// In the form that NVML and nvidia-smi use.
+std::string id_of(const Uuid& uuid);
 
 Listing list_devices(const Pin& pin);
 FoundDevice find_device(const Pin& pin, const std::string& id, const ContextShape& context);

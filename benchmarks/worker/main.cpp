@@ -5,6 +5,7 @@
 
 #include "benchmarks/worker/measure.hpp"
 #include "benchmarks/worker/nvml.hpp"
+#include "benchmarks/worker/probe.hpp"
 #include "harness/protocol/channel.hpp"
 #include "harness/protocol/opencl_names.hpp"
 
@@ -51,10 +52,15 @@ class Worker {
   }
 
   Measured obey(const Measure& /*order*/) {
-    const double steps = measure(*workload_, [this](const Report& report) { harness_->send(report); });
+    measured_steps_ = measure(*workload_, [this](const Report& report) { harness_->send(report); });
     progress().enter(Phase::verify);
     workload_->verify();
-    return {steps, workload_->metrics()};
+    return {measured_steps_, workload_->metrics()};
+  }
+
+  Probed obey(const Probe& order) {
+    return {run_probe(
+        {&order, measured_steps_, [this](Facts facts) { harness_->send(Noted{std::move(facts)}); }})};
   }
 
   Finished obey(const Finish& /*order*/) {
@@ -67,6 +73,7 @@ class Worker {
 
   Channel<Order, Report>* harness_;
   std::unique_ptr<Workload> workload_;
+  double measured_steps_ = 0;
 };
 
 Failed last_word(const std::exception& error) {
@@ -77,7 +84,8 @@ Failed last_word(const std::exception& error) {
     if (work->call() != nullptr) {
       failed.failure.call = work->call();
       failed.failure.code = work->code();
-      failed.failure.code_name = error_name(work->code());
+      // The codes of MPI, EGL and Vulkan are their own.
+      if (failed.failure.call->starts_with("cl")) failed.failure.code_name = error_name(work->code());
     }
   }
   return failed;

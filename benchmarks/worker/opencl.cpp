@@ -43,6 +43,9 @@ void Release::operator()(cl_kernel kernel) const {
 void Release::operator()(cl_mem memory) const {
   release(CL(clReleaseMemObject), memory);
 }
+void Release::operator()(cl_event event) const {
+  release(CL(clReleaseEvent), event);
+}
 
 void check_releases() {
   if (failed_release.code != CL_SUCCESS) fail(failed_release.call, failed_release.code);

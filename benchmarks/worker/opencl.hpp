@@ -53,6 +53,7 @@ struct Release {
   void operator()(cl_program program) const;
   void operator()(cl_kernel kernel) const;
   void operator()(cl_mem memory) const;
+  void operator()(cl_event event) const;
 };
 void check_releases();
 

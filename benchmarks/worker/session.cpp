@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <functional>
 #include <vector>
 
@@ -16,8 +15,7 @@ void require_device(bool holds, const FoundDevice& wanted, const char* object) {
 }
 
 cl::Handle<cl_context> make_context(const FoundDevice& device) {
-  const std::array<cl_context_properties, 3> properties{
-      CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(device.platform), 0};
+  const auto properties = context_properties(device);
   std::vector<cl_device_id> wanted = device.companions;
   wanted.push_back(device.handle);
   auto context = cl::create(CL(clCreateContext), properties.data(), static_cast<cl_uint>(wanted.size()),
@@ -34,6 +32,19 @@ cl::Handle<cl_context> make_context(const FoundDevice& device) {
 
 Kernel::Kernel(cl::Handle<cl_program> program, const char* name)
     : program_(std::move(program)), kernel_(cl::create(CL(clCreateKernel), program_.get(), name)) {}
+
+Kernel Kernel::sibling(const char* name) const {
+  return Kernel(cl::create(CL(clCreateKernel), program_.get(), name));
+}
+
+void await_event(cl_event event, const char* call) {
+  cl::call(CL(clWaitForEvents), 1U, &event);
+  // Some drivers let the wait succeed for a kernel that never ran, and admit it only here.
+  const auto status =
+      cl::info<cl_int>(CL(clGetEventInfo), event, cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS});
+  if (status != CL_COMPLETE)
+    throw WorkFailed(call, status, fmt::format("the wait succeeded, but the event has status {}", status));
+}
 
 Session::Session(const FoundDevice& device) : device_(device.handle) {
   progress().enter(Phase::context);
@@ -99,14 +110,7 @@ void Session::run(const Kernel& kernel, std::size_t items, std::size_t group) co
   cl_event event = nullptr;
   cl::call(CL(clEnqueueNDRangeKernel), queue_.get(), kernel.get(), 1U, nullptr, &items,
            group == 0 ? nullptr : &group, 0U, nullptr, &event);
-  cl::call(CL(clWaitForEvents), 1U, &event);
-  // Some drivers let the wait succeed for a kernel that never ran, and admit it only here.
-  const auto status =
-      cl::info<cl_int>(CL(clGetEventInfo), event, cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS});
-  if (status != CL_COMPLETE) {
-    throw WorkFailed("clEnqueueNDRangeKernel", status,
-                     fmt::format("the wait succeeded, but the kernel's event has status {}", status));
-  }
+  await_event(event, "clEnqueueNDRangeKernel");
   cl::call(CL(clReleaseEvent), event);
 }
 

@@ -15,6 +15,8 @@ using Buffer = cl::Handle<cl_mem>;
 class Kernel {
  public:
   Kernel(cl::Handle<cl_program> program, const char* name);
+  // Another kernel of the program that this one was built from.
+  [[nodiscard]] Kernel sibling(const char* name) const;
 
   void set(cl_uint index, const Buffer& buffer) const { set(index, buffer.get()); }
   template <class Scalar>
@@ -25,14 +27,22 @@ class Kernel {
   [[nodiscard]] cl_kernel get() const { return kernel_.get(); }
 
  private:
+  explicit Kernel(cl::Handle<cl_kernel> kernel) : kernel_(std::move(kernel)) {}
+
   cl::Handle<cl_program> program_;
   cl::Handle<cl_kernel> kernel_;
 };
+
+// Waits, and asks the event how it went. `call` is the one that it came from, a string literal.
+void await_event(cl_event event, const char* call);
 
 class Session {
  public:
   // A context or queue on any other device is a fallback.
   explicit Session(const FoundDevice& device);
+
+  [[nodiscard]] cl_context context() const { return context_.get(); }
+  [[nodiscard]] cl_command_queue queue() const { return queue_.get(); }
 
   // Leaves the worker in the setup phase.
   [[nodiscard]] Kernel build(std::initializer_list<std::string_view> sources, const char* name) const;

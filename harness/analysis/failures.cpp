@@ -1,10 +1,49 @@
 #include "harness/analysis/failures.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <functional>
 #include <map>
 
+#include "harness/analysis/statistics.hpp"
+#include "harness/support/text.hpp"
+
 namespace clrig {
+namespace {
+
+// Each round of the loop is one chance to fail, and the trials that passed count with all of theirs.
+void add_rates(const CellTrials& cell, std::vector<std::string>& remarks) {
+  std::size_t rounds = 0;
+  std::string unit;
+  std::map<std::string, std::size_t> struck;
+  for (const Trial* trial : cell.trials) {
+    if (!trial->completed) continue;
+    rounds += trial->completed->count;
+    unit = trial->completed->unit;
+    if (!is_failure(trial->outcome) || !trial->failure || !is_stepping(trial->failure->phase)) continue;
+    ++struck[trial->failure->signature];
+    ++rounds;
+  }
+  for (const auto& [signature, hits] : struck) {
+    const auto [low, high] = interval_of_rate({hits, rounds}, 0.95);
+    remarks.push_back(fmt::format("{} struck {} in {}: once in {:.0f} (95% interval: {:.0f} to {:.0f}).",
+                                  signature, counted(hits, "time"), counted(rounds, unit),
+                                  static_cast<double>(rounds) / static_cast<double>(hits), 1 / high,
+                                  1 / low));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> failure_remarks(const CellTrials& cell) {
+  std::vector<std::string> remarks;
+  add_rates(cell, remarks);
+  for (const Trial* trial : cell.trials) {
+    if (const auto diagnosis = trial->failure.value_or(Failure{}).diagnosis) add_once(remarks, *diagnosis);
+  }
+  return remarks;
+}
 
 std::vector<FailureGroup> group_failures(const Run& run) {
   std::map<std::pair<std::string, bool>, std::vector<const Trial*>> by_signature;

@@ -18,4 +18,8 @@ struct FailureGroup {
 // Harness errors are included, and `unsupported` is not. The most frequent come first.
 std::vector<FailureGroup> group_failures(const Run& run);
 
+// What is known of a cell's failures beyond their signature, in sentences: how often each struck its loop,
+// and their diagnoses.
+std::vector<std::string> failure_remarks(const CellTrials& cell);
+
 }  // namespace clrig

@@ -196,10 +196,6 @@ void pair_between(Runs earlier, Runs last, const std::optional<std::string>& nam
 
 }  // namespace
 
-void add_once(std::vector<std::string>& lines, std::string line) {
-  if (std::ranges::count(lines, line) == 0) lines.push_back(std::move(line));
-}
-
 Pairing pair_cells(const std::vector<Run>& runs, const std::optional<std::string>& baseline) {
   Pairing pairing;
   const Runs all = runs;

@@ -30,7 +30,4 @@ struct Pairing {
 // Devices pair by host and id, else by model. Throws UsageError.
 Pairing pair_cells(const std::vector<Run>& runs, const std::optional<std::string>& baseline);
 
-// Adds a line unless it is there.
-void add_once(std::vector<std::string>& lines, std::string line);
-
 }  // namespace clrig

@@ -1,5 +1,6 @@
 #include "harness/analysis/statistics.hpp"
 
+#include <boost/math/distributions/binomial.hpp>
 #include <boost/math/distributions/hypergeometric.hpp>
 
 #include <algorithm>
@@ -74,6 +75,14 @@ int trials_to_reach(double p) {
   int trials = 1;
   for (; 2 / orderings > p; ++trials) orderings *= 2.0 * ((2 * trials) + 1) / (trials + 1);
   return trials;
+}
+
+Interval interval_of_rate(Count count, double confidence) {
+  const auto hits = static_cast<double>(count.hits);
+  const auto of = static_cast<double>(count.of);
+  const double tail = (1 - confidence) / 2;
+  return {boost::math::binomial::find_lower_bound_on_p(of, hits, tail),
+          boost::math::binomial::find_upper_bound_on_p(of, hits, tail)};
 }
 
 double p_of_equal_rates(Count baseline, Count candidate) {

@@ -38,6 +38,9 @@ struct Count {
   std::size_t of;
 };
 
+// Of the chance of a hit, exactly (Clopper-Pearson).
+Interval interval_of_rate(Count count, double confidence);
+
 // Two-sided, from Fisher's exact test.
 double p_of_equal_rates(Count baseline, Count candidate);
 

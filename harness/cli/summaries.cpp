@@ -97,6 +97,7 @@ void print_remarks(const std::vector<CellTrials>& cells) {
       places[remark].insert(&cell);
     };
     for (const auto& [seen, count] : cell.observations()) add(seen.message);
+    for (const auto& remark : failure_remarks(cell)) add(remark);
     for (const Trial* trial : cell.trials) {
       for (const auto& warning : trial->warnings) add("Warning: " + warning);
       if (trial->outcome == Outcome::unsupported && trial->failure)

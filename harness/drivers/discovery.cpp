@@ -14,6 +14,7 @@
 namespace clrig {
 namespace {
 
+constexpr const char* default_vendors = "/etc/OpenCL/vendors";
 constexpr const char* nvidia_library = "libnvidia-opencl.so.1";
 
 std::string located(const std::string& name) {
@@ -22,21 +23,25 @@ std::string located(const std::string& name) {
 }
 
 // The two loaders read different variables; this honours both.
-std::vector<fs::path> system_paths() {
+std::vector<fs::path> offered_paths() {
   const std::string vendors =
       environment_variable("OCL_ICD_VENDORS")
-          .value_or(environment_variable("OPENCL_VENDOR_PATH").value_or("/etc/OpenCL/vendors"));
+          .value_or(environment_variable("OPENCL_VENDOR_PATH").value_or(default_vendors));
   std::error_code ignored;
   std::vector<fs::path> paths = icd_files_in(fs::absolute(vendors));
   if (vendors.ends_with(".icd") && vendors.find('/') == std::string::npos) {
-    paths.push_back(fs::path("/etc/OpenCL/vendors") / vendors);
+    paths.push_back(fs::path(default_vendors) / vendors);
   } else if (const auto file = located(vendors); fs::is_regular_file(file, ignored)) {
     paths.emplace_back(file);
   }
   for (const auto& name : split(environment_variable("OCL_ICD_FILENAMES").value_or(""), ':')) {
     if (!name.empty()) paths.emplace_back(located(name));
   }
+  return paths;
+}
 
+std::vector<fs::path> system_paths() {
+  auto paths = offered_paths();
   // Container runtimes mount NVIDIA's libraries, but not its .icd file.
   Environment search = own_environment();
   search["LD_LIBRARY_PATH"] += ":/usr/local/nvidia/lib64";
@@ -78,6 +83,18 @@ std::vector<Driver> known_drivers() {
     if (std::ranges::count(drivers, driver.name, &Driver::name) == 0) drivers.push_back(std::move(driver));
   }
   return drivers;
+}
+
+bool is_offered_by_variables(const Driver& driver) {
+  const auto leads_to_it = [&](const fs::path& path) {
+    return identity_of({.path = path}) == identity_of(driver);
+  };
+  const auto is_found_without = [&](const fs::path& icd) {
+    const std::string name(trim(split(read_file(icd).value_or(""), '\n')[0]));
+    return leads_to_it(icd) && (name.find('/') != std::string::npos || find_library(name, {}));
+  };
+  return driver.origin == Origin::system && std::ranges::any_of(offered_paths(), leads_to_it) &&
+         std::ranges::none_of(icd_files_in(default_vendors), is_found_without);
 }
 
 const Driver& driver_named(const std::vector<Driver>& known, const std::string& name,

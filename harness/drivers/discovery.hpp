@@ -14,4 +14,7 @@ std::vector<Driver> known_drivers();
 const Driver& driver_named(const std::vector<Driver>& known, const std::string& name,
                            const std::string& place);
 
+// Whether it is a system driver that the loader finds only because of some variable in clrig's environment.
+bool is_offered_by_variables(const Driver& driver);
+
 }  // namespace clrig

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -64,26 +65,50 @@ void PinnedDriver::use_caches_in(const fs::path& folder) {
   make_caches(folder, environment);
 }
 
-PinnedDriver pin_driver(const Driver& driver, const fs::path& folder) {
-  Environment environment = own_environment();
-  for (const char* variable : {faults_variable, layers_variable}) environment.erase(variable);
-  make_caches(folder, environment);
-  for (const auto& [name, value] : driver.env) environment[name] = value;
+bool PinnedDriver::is_in_cache(const fs::path& file) const {
+  return std::ranges::any_of(cache_variables, [&](const char* variable) {
+    const auto folder = environment.find(variable);
+    return folder != environment.end() && !folder->second.empty() &&
+           file.string().starts_with(folder->second);
+  });
+}
 
-  const Pin pin{.library = library_of(driver)};
-  offer_only(pin.library, folder / "vendors", environment);
-  provide_loader(environment, false);
-  if (!driver.inject.empty()) environment[faults_variable] = join(driver.inject, " ");
+PinnedDriver PinnedDriver::among(Environment variables, const fs::path& folder) const {
+  for (const char* variable : {faults_variable, layers_variable, sharing_variable}) variables.erase(variable);
+  for (const auto& [name, value] : driver.env) variables[name] = value;
+  offer_only(pin.library, folder / "vendors", variables);
+  provide_loader(variables, false);
+  if (!driver.inject.empty()) variables[faults_variable] = join(driver.inject, " ");
 
+  const PinnedDriver moved{{pin.library, pin.build_id}, std::move(variables), driver};
   // A driver's own layers go through clrig's too, since loaders ignore a layer that they cannot load.
-  if (driver.inject.empty() && !driver.env.contains("OPENCL_LAYERS")) return {pin, environment};
-  return PinnedDriver{pin, environment}.with_layer();
+  const bool layered = pin.layered || !driver.inject.empty() || driver.env.contains("OPENCL_LAYERS");
+  return layered ? moved.with_layer() : moved;
+}
+
+PinnedDriver pin_driver(const Driver& driver, const fs::path& folder) {
+  Environment variables = own_environment();
+  make_caches(folder, variables);
+  return PinnedDriver{.pin = {library_of(driver)}, .driver = driver}.among(std::move(variables), folder);
 }
 
 Environment unpinned_environment() {
   Environment environment = own_environment();
   provide_loader(environment, false);
   return environment;
+}
+
+Environment driverless_environment(const fs::path& folder) {
+  Environment environment = unpinned_environment();
+  make_caches(folder, environment);
+  fs::create_directories(folder / "vendors");
+  environment["OCL_ICD_VENDORS"] = (folder / "vendors").string() + '/';
+  environment.erase("OCL_ICD_FILENAMES");
+  return environment;
+}
+
+void forget_caches(Environment& environment) {
+  for (const char* variable : cache_variables) environment.erase(variable);
 }
 
 }  // namespace clrig

@@ -9,6 +9,7 @@ namespace clrig {
 struct PinnedDriver {
   Pin pin;
   Environment environment;
+  Driver driver;
 
   // For warming the cache and checking the device's health, which are about the real driver.
   [[nodiscard]] PinnedDriver without_faults() const;
@@ -16,6 +17,9 @@ struct PinnedDriver {
   [[nodiscard]] PinnedDriver with_layer() const;
   // Makes empty kernel caches in that folder, and uses those.
   void use_caches_in(const fs::path& folder);
+  [[nodiscard]] bool is_in_cache(const fs::path& file) const;
+  // The same driver, with only `variables` beside its own, and so with no private cache. `folder` is made.
+  [[nodiscard]] PinnedDriver among(Environment variables, const fs::path& folder) const;
 };
 
 // `folder` is made, and holds the driver's vendors folder and caches. Throws UsageError.
@@ -23,5 +27,10 @@ PinnedDriver pin_driver(const Driver& driver, const fs::path& folder);
 
 // For a worker that loads no driver. It links the ICD loader all the same.
 Environment unpinned_environment();
+// One in which the loader offers no driver at all. `folder` is made.
+Environment driverless_environment(const fs::path& folder);
+
+// Removes the variables that move a kernel cache away from its default place.
+void forget_caches(Environment& environment);
 
 }  // namespace clrig

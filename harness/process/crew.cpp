@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <csignal>
+#include <span>
 
 #include "harness/process/interrupts.hpp"
 #include "harness/process/stacks.hpp"
+#include "harness/support/files.hpp"
 
 namespace clrig {
 namespace {
@@ -16,7 +18,7 @@ constexpr int most_stacks = 8;
 
 // Raised no further than needed, since later keepers pass the limit on to the processes under test.
 void make_room_for(std::size_t participants) {
-  const rlim_t needed = (3 * participants) + 64;
+  const rlim_t needed = (4 * participants) + 64;
   rlimit limit{};
   if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) return;
   limit.rlim_cur = std::min(needed, limit.rlim_max);
@@ -25,14 +27,31 @@ void make_room_for(std::size_t participants) {
 
 }  // namespace
 
-Participant& Crew::start(Launch launch) {
+Participant& Crew::enrol(Launch launch) {
   make_room_for(members_.size() + 1);
-  Participant& member =
-      members_.emplace_back(scratch() / std::to_string(members_.size()), std::move(launch), hang_after_);
+  return members_.emplace_back(scratch() / std::to_string(members_.size()), std::move(launch), hang_after_);
+}
+
+Participant& Crew::start(Launch launch) {
+  Participant& member = enrol(std::move(launch));
   keeper_.channel().send(member.spawn_order());
   wait_until([&] { return member.pid_ != 0 || refusal_; });
   if (const auto refusal = std::exchange(refusal_, std::nullopt)) throw std::runtime_error(*refusal);
   return member;
+}
+
+std::vector<Participant*> Crew::start_ranks(Launch launcher, const Launch& rank, std::size_t count) {
+  const fs::path path = scratch() / (std::to_string(members_.size()) + ".door");
+  const auto door = std::make_shared<const Descriptor>(listen_at(path));
+  launcher.arguments.insert(launcher.arguments.end(), {own_file("libexec/clrig/clrig-deputy"), path});
+  launcher.is_worker = false;
+  std::vector<Participant*> all{&start(std::move(launcher))};
+  while (all.size() <= count) {
+    all.push_back(&enrol(rank));
+    all.back()->door_ = door;
+    all.front()->ranks_.push_back(all.back());
+  }
+  return all;
 }
 
 bool Crew::hold_lock(const fs::path& file) {
@@ -57,7 +76,10 @@ bool Crew::wait_until(const std::function<bool()>& done, Time deadline) {
     wait_for_events(watched, std::min(deadline, next_look_));
 
     for (std::size_t i = 0; i < members_.size(); ++i) {
-      if (watched[2 * i].revents != 0 || watched[(2 * i) + 1].revents != 0) members_[i].read_input();
+      const auto own = std::span(watched).subspan(i * Participant::watched_count, Participant::watched_count);
+      if (std::ranges::all_of(own, [](const pollfd& one) { return one.revents == 0; })) continue;
+      members_[i].read_input();
+      members_[i].read_deputy();
     }
     if (watched.back().revents != 0) read_keeper();
     if (Clock::now() >= next_look_) look_for_hangs();
@@ -98,7 +120,7 @@ void Crew::look_for_hangs() {
   for (auto& member : members_) {
     if (!member.check_for_hang(advanced_)) continue;
     if (stacks_taken_++ < most_stacks) member.stacks_ = stacks_of(member.pid_);
-    keeper_.channel().send(Kill{member.pid_, SIGKILL});
+    (member.deputy_.is_open() ? member.deputy_ : keeper_.channel()).send(Kill{member.pid_, SIGKILL});
   }
   next_look_ = Clock::now() + ticks(interval);
 }

@@ -13,9 +13,15 @@ inline constexpr Seconds default_hang_after{20};
 // Some processes under one keeper and one event loop. None outlives the crew.
 class Crew {
  public:
-  explicit Crew(Seconds hang_after = default_hang_after) : hang_after_(hang_after) {}
+  explicit Crew(Seconds hang_after = default_hang_after, const fs::path& scratch_parent = temporary_folder())
+      : hang_after_(hang_after), keeper_(scratch_parent) {}
 
   Participant& start(Launch launch);
+
+  // Starts a launcher, with the command for it to run added to its arguments, that will start `count` of
+  // `rank`. They get the launcher's environment with their own added. Returns the launcher and then the
+  // ranks, which have no process id yet.
+  std::vector<Participant*> start_ranks(Launch launcher, const Launch& rank, std::size_t count);
 
   // Runs the event loop until `done` holds or the deadline passes, and returns done(). A worker that hangs
   // meanwhile has its stacks taken and is killed, so waiting for workers needs no deadline.
@@ -47,6 +53,7 @@ class Crew {
   [[nodiscard]] const fs::path& scratch() const { return keeper_.scratch(); }
 
  private:
+  Participant& enrol(Launch launch);
   void read_keeper();
   void look_for_hangs();
 

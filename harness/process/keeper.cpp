@@ -19,7 +19,7 @@
 namespace clrig {
 namespace {
 
-int spawn_keeper(const Descriptor& socket) {
+int spawn_keeper(const Descriptor& socket, const fs::path& scratch_parent) {
   const fs::path program = own_file("libexec/clrig/clrig-keeper");
   posix_spawn_file_actions_t actions{};
   ::posix_spawn_file_actions_init(&actions);
@@ -33,8 +33,8 @@ int spawn_keeper(const Descriptor& socket) {
   ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
 
   int pid = 0;
-  const int error =
-      ::posix_spawn(&pid, program.c_str(), &actions, &attributes, Argv({program}).get(), environ);
+  const int error = ::posix_spawn(&pid, program.c_str(), &actions, &attributes,
+                                  Argv({program, scratch_parent}).get(), environ);
   ::posix_spawnattr_destroy(&attributes);
   ::posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw std::system_error(error, std::generic_category(), "cannot run " + program.string());
@@ -43,13 +43,17 @@ int spawn_keeper(const Descriptor& socket) {
 
 }  // namespace
 
-Keeper::Keeper() {
+fs::path temporary_folder() {
+  return fs::absolute(environment_variable("TMPDIR").value_or("/tmp"));
+}
+
+Keeper::Keeper(const fs::path& scratch_parent) {
   // Close-on-exec matters: one leaked copy of our end would keep the keeper from seeing us go.
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw_errno("cannot make a socket");
   channel_ = Channel<KeeperReport, KeeperOrder>(Descriptor(ends[0]));
-  pid_ = spawn_keeper(Descriptor(ends[1]));
+  pid_ = spawn_keeper(Descriptor(ends[1]), scratch_parent);
 
   const auto first = channel_.receive();
   if (const auto* opened = first ? std::get_if<Opened>(&*first) : nullptr) {

@@ -8,11 +8,14 @@
 
 namespace clrig {
 
+// TMPDIR, or else /tmp.
+fs::path temporary_folder();
+
 // The harness's end of a keeper process (keeper_main.cpp). With nothing spawned, it is simply a scratch
 // folder that goes away even if clrig is killed.
 class Keeper {
  public:
-  Keeper();
+  explicit Keeper(const fs::path& scratch_parent = temporary_folder());
   Keeper(const Keeper&) = delete;
   Keeper& operator=(const Keeper&) = delete;
   ~Keeper();

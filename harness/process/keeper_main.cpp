@@ -12,12 +12,11 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
-#include <cstring>
 #include <set>
 #include <thread>
 
-#include "harness/process/argv.hpp"
 #include "harness/process/procfs.hpp"
+#include "harness/process/spawn.hpp"
 #include "harness/protocol/channel.hpp"
 #include "harness/protocol/keeper_messages.hpp"
 
@@ -28,41 +27,6 @@ using Harness = Channel<KeeperOrder, KeeperReport>;
 
 // For an undo, and before it for processes that are slow to die.
 constexpr std::chrono::seconds undo_patience(20);
-
-// In the child. It starts as a login would start it, whatever signals clrig's caller blocked or ignored.
-[[noreturn]] void become(const Spawn& order, const Descriptor& output, const Descriptor& errors) {
-  ::setsid();
-  // In case the keeper itself is killed.
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);
-  const sigset_t none{};
-  ::sigprocmask(SIG_SETMASK, &none, nullptr);
-  ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-  ::dup2(output.get(), STDOUT_FILENO);
-  ::dup2(output.get(), STDERR_FILENO);
-  ::execvpe(order.arguments.at(0).c_str(), Argv(order.arguments).get(), Argv(order.environment).get());
-  const int error = errno;
-  std::_Exit(::write(errors.get(), &error, sizeof error) < 0 ? 126 : 127);
-}
-
-int spawn(const Spawn& order) {
-  // Open for reading too, so that writing never raises SIGPIPE.
-  const Descriptor output = open_file(order.output, O_RDWR);
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot make a pipe");
-  const Descriptor reader(ends[0]);
-  Descriptor writer(ends[1]);
-
-  const int pid = ::fork();
-  if (pid < 0) throw_errno("cannot start a process");
-  if (pid == 0) become(order, output, writer);
-  writer = Descriptor();
-  if (int error = 0; ::read(reader.get(), &error, sizeof error) > 0) {
-    errno = error;
-    throw_errno("cannot run " + order.arguments.at(0));
-  }
-  return pid;
-}
 
 // Sweeps until no child is left, since a descendant may fork between a look and a kill.
 void kill_descendants(Time deadline = Time::max()) {
@@ -117,9 +81,13 @@ class Keeper {
  private:
   void obey(const Lock& order) {
     // Its folder is anyone's to write in, so links are not followed, and nothing is written.
-    const Descriptor& file = locks_.emplace_back(
-        ::open(order.path.c_str(), O_RDONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644));
-    harness_->send(Locked{::flock(file.get(), LOCK_EX | LOCK_NB) == 0});
+    constexpr int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+    // There, too, the kernel refuses O_CREAT for a file that another user made.
+    Descriptor file(::open(order.path.c_str(), flags));
+    if (!file) file = Descriptor(::open(order.path.c_str(), flags | O_CREAT, 0644));
+    const bool held = ::flock(file.get(), LOCK_EX | LOCK_NB) == 0;
+    if (held) locks_.push_back(std::move(file));
+    harness_->send(Locked{held});
   }
 
   void obey(const Undo& order) { undos_.insert(undos_.begin(), order); }
@@ -159,14 +127,27 @@ Descriptor catch_signals() {
   return signals;
 }
 
-fs::path make_scratch() {
-  const fs::path parent = fs::absolute(environment_variable("TMPDIR").value_or("/tmp"));
+fs::path make_scratch(const fs::path& parent) {
   std::string path = parent / "clrig-XXXXXX";
   if (::mkdtemp(path.data()) == nullptr) throw_errno("cannot make a scratch folder in " + parent.string());
   return path;
 }
 
-int keep() {
+// A scenario may have made folders read-only.
+void remove_scratch(const fs::path& scratch) {
+  std::error_code error;
+  fs::remove_all(scratch, error);
+  if (!error) return;
+  for (fs::recursive_directory_iterator entry(scratch, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (fs::is_directory(entry->symlink_status(error)))
+      fs::permissions(*entry, fs::perms::owner_all, fs::perm_options::add | fs::perm_options::nofollow,
+                      error);
+  }
+  fs::remove_all(scratch, error);
+}
+
+int keep(const fs::path& scratch_parent) {
   Harness harness{Descriptor(STDIN_FILENO)};
   Keeper keeper(harness);
   fs::path scratch;
@@ -174,7 +155,7 @@ int keep() {
   try {
     const Descriptor signals = catch_signals();
     if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) throw_errno("cannot become a subreaper");
-    scratch = make_scratch();
+    scratch = make_scratch(scratch_parent);
     harness.send(Opened{scratch});
     keeper.serve(signals);
   } catch (const std::exception& error) {
@@ -182,14 +163,15 @@ int keep() {
     status = 1;
   }
   keeper.clean_up();
-  std::error_code ignored;
-  if (!scratch.empty()) fs::remove_all(scratch, ignored);
+  if (!scratch.empty()) remove_scratch(scratch);
   return status;
 }
 
 }  // namespace
 }  // namespace clrig
 
-int main() try { return clrig::keep(); } catch (const std::exception&) {
+int main(int argc, char** argv) try {
+  return argc == 2 ? clrig::keep(argv[1]) : 2;
+} catch (const std::exception&) {
   return 1;
 }

@@ -1,13 +1,14 @@
 #include "harness/process/participant.hpp"
 
 #include <fmt/format.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 
 #include "harness/process/procfs.hpp"
+#include "harness/process/users.hpp"
 #include "harness/support/files.hpp"
 
 namespace clrig {
@@ -21,7 +22,7 @@ std::string signal_name(int signal) {
 }  // namespace
 
 Spawn Launch::order(const fs::path& output) const {
-  Spawn spawn{.arguments = arguments, .output = output};
+  Spawn spawn{.arguments = arguments, .output = output, .surroundings = surroundings};
   for (const auto& [name, value] : environment)
     spawn.environment.push_back(fmt::format("{}={}", name, value));
   return spawn;
@@ -40,6 +41,12 @@ Participant::Participant(const fs::path& stem, Launch launch, Seconds hang_after
   launch_.environment[progress_variable] = stem.string() + ".progress";
   launch_.environment[channel_variable] = stem.string() + ".socket";
   listener_ = listen_at(launch_.environment[channel_variable]);
+  if (const auto& user = launch_.surroundings.user) {
+    fs::permissions(stem.parent_path(), fs::perms::group_exec | fs::perms::others_exec,
+                    fs::perm_options::add);
+    for (const char* variable : {progress_variable, channel_variable})
+      give_to(*user, launch_.environment[variable]);
+  }
 }
 
 Spawn Participant::spawn_order() {
@@ -59,11 +66,12 @@ void Participant::tell(const Order& order) {
 void Participant::watch(std::vector<pollfd>& watched) const {
   watched.push_back({output_.descriptor(), POLLIN, 0});
   watched.push_back({listener_ ? listener_.get() : channel_.descriptor(), POLLIN, 0});
+  watched.push_back({door_ ? door_->get() : deputy_.descriptor(), POLLIN, 0});
 }
 
 void Participant::read_input() {
   if (listener_) {
-    if (Descriptor socket{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+    if (Descriptor socket = accept_at(listener_)) {
       listener_ = {};
       channel_ = Channel<Report, Order>(std::move(socket));
       for (const auto& order : std::exchange(outbox_, {})) channel_.send(order);
@@ -74,6 +82,8 @@ void Participant::read_input() {
       if (!failed_) failed_ = std::move(*last_word);
     } else if (std::holds_alternative<Finished>(*report)) {
       finished_ = true;
+    } else if (auto* noted = std::get_if<Noted>(&*report)) {
+      facts_.merge(noted->facts);
     } else {
       inbox_.push_back(std::move(*report));
     }
@@ -82,7 +92,32 @@ void Participant::read_input() {
   output_.drain();
 }
 
+void Participant::read_deputy() {
+  if (door_) {
+    Descriptor socket = accept_at(*door_);
+    if (!socket) return;
+    door_.reset();
+    deputy_ = Channel<KeeperReport, KeeperOrder>(std::move(socket));
+    deputy_.send(spawn_order());
+  }
+  if (!deputy_.is_open()) return;
+  while (const auto report = deputy_.poll()) {
+    if (const auto* spawned = std::get_if<Spawned>(&*report)) pid_ = spawned->pid;
+    if (const auto* exited = std::get_if<Exited>(&*report)) on_exit(exited->wait_status);
+  }
+  if (deputy_.is_open() || is_done()) return;
+  read_input();
+  if (!failed_) fail(Outcome::crash, failure_here("ended by its launcher"));
+}
+
+// No driver has been touched before a worker's first order.
+void Participant::fail(Outcome outcome, Failure failure) {
+  const bool ours = launch_.is_worker && failure.phase == Phase::start;
+  failed_ = {ours ? Outcome::harness_error : outcome, std::move(failure)};
+}
+
 Failure Participant::failure_here(std::string message) const {
+  if (!ranks_.empty()) return {.phase = Phase::mpi, .message = "the launcher: " + message};
   Failure failure{.phase = progress().phase(), .call = page_->call(), .message = std::move(message)};
   if (failure.call) failure.message += " in " + *failure.call;
   return failure;
@@ -107,9 +142,7 @@ void Participant::on_exit(int wait_status) {
         failure_here(fmt::format("exited {}with status {}", early ? "early " : "", WEXITSTATUS(wait_status)));
     failure.exit_status = WEXITSTATUS(wait_status);
   }
-  // No driver has been touched before the worker's first order.
-  const bool ours = launch_.is_worker && failure.phase == Phase::start;
-  failed_ = {ours ? Outcome::harness_error : Outcome::crash, std::move(failure)};
+  fail(Outcome::crash, std::move(failure));
 }
 
 bool Participant::changed_phase() {
@@ -117,18 +150,24 @@ bool Participant::changed_phase() {
   return std::exchange(last_phase_, phase) != phase;
 }
 
+// A launcher has work to do before its last rank has started, and after the last has ended.
+bool Participant::is_waiting_as_told() const {
+  if (launch_.is_worker) return !listener_ && page_->orders_obeyed == orders_sent_;
+  return std::ranges::count(ranks_, 0, &Participant::pid) == 0 &&
+         !std::ranges::all_of(ranks_, &Participant::has_exited);
+}
+
 bool Participant::check_for_hang(Time peers_advanced) {
-  if (!launch_.is_worker || pid_ == 0 || is_done()) return false;
+  if ((!launch_.is_worker && ranks_.empty()) || pid_ == 0 || is_done()) return false;
   Pulse pulse{.now = Clock::now(),
-              .told_to_wait = !listener_ && page_->orders_obeyed == orders_sent_,
+              .told_to_wait = is_waiting_as_told(),
               .cpu_time = cpu_time_of(pid_).value_or(Seconds{}),
               .peers_advanced = peers_advanced};
   pulse.beats = page_->beats();
 
   const auto stalled = watchdog_.check(pulse);
   if (!stalled) return false;
-  Failure failure = failure_here(fmt::format("no progress for {:.1f} s", stalled->count()));
-  failed_ = {failure.phase == Phase::start ? Outcome::harness_error : Outcome::hang, std::move(failure)};
+  fail(Outcome::hang, failure_here(fmt::format("no progress for {:.1f} s", stalled->count())));
   return true;
 }
 

@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,6 +23,7 @@ struct Launch {
   Environment environment;
   // A worker takes orders and must make progress. Anything else is a tool, judged by its exit status.
   bool is_worker = true;
+  Surroundings surroundings;
 
   [[nodiscard]] Spawn order(const fs::path& output) const;
 };
@@ -54,6 +56,7 @@ class Participant {
   // Nothing more will be learnt from it. One that failed may not have exited, and may never.
   [[nodiscard]] bool is_done() const { return exited_ || failed_; }
   [[nodiscard]] const std::string& output() const { return output_.text(); }
+  [[nodiscard]] const Facts& facts() const { return facts_; }
   [[nodiscard]] const std::string& stacks() const { return stacks_; }
   [[nodiscard]] ProgressPage& page() const { return *page_; }
   // Its first thread's.
@@ -62,10 +65,16 @@ class Participant {
  private:
   friend class Crew;
 
+  // How many entries watch() adds.
+  static constexpr std::size_t watched_count = 3;
+
   Spawn spawn_order();
   void watch(std::vector<pollfd>& watched) const;
   void read_input();
+  void read_deputy();
   void on_exit(int wait_status);
+  void fail(Outcome outcome, Failure failure);
+  [[nodiscard]] bool is_waiting_as_told() const;
   // True if it has just been found hung.
   bool check_for_hang(Time peers_advanced);
   // True if its phase is not the one at the last call.
@@ -77,6 +86,10 @@ class Participant {
   MappedPage page_;
   Descriptor listener_;
   Channel<Report, Order> channel_;
+  // A launcher has ranks. Each rank has a deputy for its parent, or waits at the door for one to come.
+  std::vector<const Participant*> ranks_;
+  std::shared_ptr<const Descriptor> door_;
+  Channel<KeeperReport, KeeperOrder> deputy_;
   Watchdog watchdog_;
   std::deque<Order> outbox_;
   std::deque<Report> inbox_;
@@ -86,6 +99,7 @@ class Participant {
   bool finished_ = false;
   bool exited_ = false;
   std::optional<Failed> failed_;
+  Facts facts_;
   std::string stacks_;
 };
 

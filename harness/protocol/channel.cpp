@@ -108,8 +108,12 @@ template class Channel<KeeperReport, KeeperOrder>;
 
 Descriptor listen_at(const fs::path& path) {
   Descriptor socket = unix_socket(path, SOCK_NONBLOCK, ::bind);
-  if (::listen(socket.get(), 1) != 0) throw_errno("cannot listen at " + path.string());
+  if (::listen(socket.get(), SOMAXCONN) != 0) throw_errno("cannot listen at " + path.string());
   return socket;
+}
+
+Descriptor accept_at(const Descriptor& listener) {
+  return Descriptor(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
 }
 
 Descriptor connect_to(const fs::path& path) {

@@ -37,5 +37,7 @@ class Channel {
 // Neither limits the path's length. The listening socket does not block.
 Descriptor listen_at(const fs::path& path);
 Descriptor connect_to(const fs::path& path);
+// None if nobody is waiting.
+Descriptor accept_at(const Descriptor& listener);
 
 }  // namespace clrig

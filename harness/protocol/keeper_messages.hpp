@@ -1,11 +1,40 @@
-// The conversation between the harness and a keeper, over the keeper's standard input.
+// The conversation between the harness and a keeper, over the keeper's standard input. A deputy knows the
+// part of it that is about one child.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 namespace clrig {
+
+// User 0 stands for root without its powers, so that permissions bind it.
+struct User {
+  unsigned id = 0;
+  unsigned group = 0;
+  std::vector<unsigned> other_groups;
+
+  static void fields(auto& self, auto&& field) {
+    field("id", self.id);
+    field("group", self.group);
+    field("other_groups", self.other_groups);
+  }
+};
+
+// Where a process is put. What is absent is inherited.
+struct Surroundings {
+  std::optional<User> user;
+  std::optional<std::string> folder;
+  // Whether it has a controlling terminal, which is then its standard input.
+  bool terminal = false;
+
+  static void fields(auto& self, auto&& field) {
+    field("user", self.user);
+    field("folder", self.folder);
+    field("terminal", self.terminal);
+  }
+};
 
 // Answered by Spawned or Refused.
 struct Spawn {
@@ -13,11 +42,13 @@ struct Spawn {
   std::vector<std::string> environment;
   // Where standard output and standard error go.
   std::string output;
+  Surroundings surroundings;
 
   static void fields(auto& self, auto&& field) {
     field("arguments", self.arguments);
     field("environment", self.environment);
     field("output", self.output);
+    field("surroundings", self.surroundings);
   }
 };
 

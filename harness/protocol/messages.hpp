@@ -1,6 +1,7 @@
 // The conversation between the harness and a worker. The worker obeys orders one at a time until Finish.
 #pragma once
 
+#include <map>
 #include <string>
 #include <variant>
 #include <vector>
@@ -17,6 +18,8 @@ inline constexpr const char* progress_variable = "CLRIG_PROGRESS";
 // For the layer: planted faults, separated by spaces, and the driver's own layers to chain beneath it.
 inline constexpr const char* faults_variable = "CLRIG_FAULTS";
 inline constexpr const char* layers_variable = "CLRIG_LAYERS";
+// If set, the layer imitates cl_khr_gl_sharing.
+inline constexpr const char* sharing_variable = "CLRIG_GL_SHARING";
 
 // The driver that a worker must prove it got.
 struct Pin {
@@ -75,6 +78,21 @@ struct Step {};
 // Step until the progress page says stop. Answered by Running, Covered and Measured, in that order.
 struct Measure {};
 
+// Run one of the worker's probes. Answered by Probed, after any number of Noted.
+struct Probe {
+  std::string name;
+  Pin pin;
+  std::string device;
+  Axes axes;
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("pin", self.pin);
+    field("device", self.device);
+    field("axes", self.axes);
+  }
+};
+
 // Answered by GpuSamples, for those of the devices that NVML knows.
 struct SampleGpus {
   std::vector<std::string> devices;
@@ -84,7 +102,7 @@ struct SampleGpus {
 // Release everything and exit. Answered by Finished.
 struct Finish {};
 
-using Order = std::variant<Describe, ListDevices, Prepare, Step, Measure, SampleGpus, Finish>;
+using Order = std::variant<Describe, ListDevices, Prepare, Step, Measure, Probe, SampleGpus, Finish>;
 
 struct Description {
   std::vector<WorkloadInfo> workloads;
@@ -143,6 +161,19 @@ struct Measured {
   }
 };
 
+struct Probed {
+  Metrics metrics;
+  static void fields(auto& self, auto&& field) { field("metrics", self.metrics); }
+};
+
+using Facts = std::map<std::string, std::string>;
+
+// What the worker has found out about its surroundings. Sent at once, so that it outlives a crash.
+struct Noted {
+  Facts facts;
+  static void fields(auto& self, auto&& field) { field("facts", self.facts); }
+};
+
 struct GpuSamples {
   std::vector<GpuSample> gpus;
   static void fields(auto& self, auto&& field) { field("gpus", self.gpus); }
@@ -163,7 +194,7 @@ struct Failed {
   }
 };
 
-using Report = std::variant<Description, Listing, Ready, Stepped, Running, Covered, Measured, GpuSamples,
-                            Finished, Failed>;
+using Report = std::variant<Description, Listing, Ready, Stepped, Running, Covered, Measured, Probed, Noted,
+                            GpuSamples, Finished, Failed>;
 
 }  // namespace clrig

@@ -45,6 +45,9 @@
   X(clEnqueueUnmapMemObject)            \
   X(clEnqueueReadImage)                 \
   X(clEnqueueWriteImage)                \
+  X(clCreateFromGLBuffer)               \
+  X(clEnqueueAcquireGLObjects)          \
+  X(clEnqueueReleaseGLObjects)          \
   X(clWaitForEvents)                    \
   X(clGetEventInfo)                     \
   X(clGetEventProfilingInfo)            \

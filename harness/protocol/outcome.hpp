@@ -45,16 +45,23 @@ enum class Phase : std::uint8_t {
   verify,
   teardown,
   exit,
+  // In a library that shares the process with the driver.
+  mpi,
+  graphics,
 };
 
 constexpr auto names_of(Phase /*tag*/) {
-  return std::array{"start",  "platform", "device",  "context", "build",    "setup",
-                    "warmup", "ready",    "measure", "verify",  "teardown", "exit"};
+  return std::array{"start", "platform", "device", "context",  "build", "setup", "warmup",
+                    "ready", "measure",  "verify", "teardown", "exit",  "mpi",   "graphics"};
 }
 
 inline constexpr std::size_t phase_count = names_of(Phase{}).size();
 inline constexpr std::array startup_phases{Phase::start, Phase::platform, Phase::device, Phase::context,
                                            Phase::build, Phase::setup,    Phase::warmup};
+
+constexpr bool is_stepping(Phase phase) {
+  return phase == Phase::warmup || phase == Phase::measure || phase == Phase::verify;
+}
 
 // Why something did not pass. A worker fills in what it knows; the harness adds what it saw from outside.
 struct Failure {
@@ -70,6 +77,8 @@ struct Failure {
   std::string message;
   std::string output;
   std::string signature;
+  // What further experiments in the same trial showed, in sentences.
+  std::optional<std::string> diagnosis;
 
   static void fields(auto& self, auto&& field) {
     field("phase", self.phase);
@@ -83,6 +92,7 @@ struct Failure {
     field("message", self.message);
     field("output", self.output);
     field("signature", self.signature);
+    field("diagnosis", self.diagnosis);
   }
 };
 

@@ -27,7 +27,6 @@ class Slot {
  public:
   // Takes the slot for `thread`, whose first phase began at `since`. True also if it has it already.
   bool claim(int thread, Time since);
-  [[nodiscard]] bool is_claimed() const { return thread_.load() != 0; }
 
   void beat() { beats_.store(beats_.load(std::memory_order_relaxed) + 1, std::memory_order_release); }
   void enter(Phase phase);
@@ -72,6 +71,8 @@ struct ProgressPage {
   // Written by the participant. It is waiting as told only if it has obeyed every order sent.
   alignas(64) std::atomic<std::uint32_t> orders_obeyed;
   std::atomic<bool> layer_loaded;
+  // Rounds of a probe's loop, such as frames.
+  std::atomic<std::uint64_t> completed;
   Observed observed;
   std::array<Slot, 4> slots;
 

@@ -70,6 +70,7 @@ std::string to_csv(const Run& run) {
       "phase,call,code,signal,signature,message,observed,lower_bounds";
   for (const auto& name : axes) csv += ',' + text_field(name);
   for (const auto& name : metrics) csv += ',' + text_field(name);
+  csv += ",diagnosis,completed";
   for (const Trial* trial : run.records()) {
     csv += '\n' + join(fixed_fields(*trial), ",");
     for (const auto& name : axes) csv += ',' + axis_field(trial->axes, name);
@@ -77,6 +78,8 @@ std::string to_csv(const Run& run) {
       const auto found = trial->metrics.find(name);
       csv += found == trial->metrics.end() ? "," : fmt::format(",{}", found->second);
     }
+    csv += ',' + text_field(trial->failure.value_or(Failure{}).diagnosis.value_or(""));
+    csv += ',' + (trial->completed ? std::to_string(trial->completed->count) : "");
   }
   return csv + '\n';
 }

@@ -42,8 +42,9 @@ std::string verdict_element(const CellTrials& cell, Suite& suite) {
   const char* element =
       std::array{"", "skipped", "error", "failure"}.at(static_cast<std::size_t>(severity(worst)));
   ++suite.elements[element];
-  const auto message = fmt::format("{} in {} of {}: {}", name_of(worst->outcome), cell.count(worst->outcome),
-                                   counted(cell.trials.size(), "trial"), worst->failure->message);
+  auto message = fmt::format("{} in {} of {}: {}", name_of(worst->outcome), cell.count(worst->outcome),
+                             counted(cell.trials.size(), "trial"), worst->failure->message);
+  if (worst->failure->diagnosis) message += ". " + *worst->failure->diagnosis;
   if (worst->outcome == Outcome::unsupported)
     return fmt::format(R"(<skipped message="{}"/>)", escaped(message));
   return fmt::format(R"(<{0} type="{1}" message="{2}">{3}</{0}>)", element,

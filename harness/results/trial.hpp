@@ -104,6 +104,18 @@ inline Observation observation_of(std::string result, const Failure& refusal, st
           refusal.call,      refusal.code,       refusal.code_name};
 }
 
+// How far a loop got, whether or not it ended well.
+struct Completed {
+  // Singular: "frame".
+  std::string unit;
+  std::uint64_t count = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field("unit", self.unit);
+    field("count", self.count);
+  }
+};
+
 // The scenarios of records that belong to no cell.
 inline constexpr const char* discovery_scenario = "discovery";
 inline constexpr const char* warm_up_scenario = "warm-up";
@@ -129,6 +141,11 @@ struct Trial {
   // Those of the metrics whose true value may be higher.
   std::vector<std::string> lower_bounds;
   std::optional<Observation> observed;
+  std::optional<Completed> completed;
+  // What else was in play, such as the MPI's version or the OpenGL renderer.
+  std::map<std::string, std::string> facts;
+  // The shared libraries that its workers loaded, where the scenario is about them.
+  std::vector<std::string> libraries;
   // Present unless it passed.
   std::optional<Failure> failure;
   std::vector<std::string> warnings;
@@ -153,6 +170,9 @@ struct Trial {
     field("metrics", self.metrics);
     field("lower_bounds", self.lower_bounds);
     field("observed", self.observed);
+    field("completed", self.completed);
+    field("facts", self.facts);
+    field("libraries", self.libraries);
     field("failure", self.failure);
     field("warnings", self.warnings);
     field("processes", self.processes);

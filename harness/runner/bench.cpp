@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/scenarios/evidence.hpp"
 #include "harness/scenarios/modes.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
@@ -39,13 +40,16 @@ void decline(Stage& stage) {
 }
 
 // Gives the setting the worker and the layer that its workload needs.
-Recording stage_trial(Setting setting, void (*play)(Stage&)) {
+Recording stage_trial(Setting setting, const Scenario& scenario) {
+  const auto perform = [&] {
+    return scenario.direct != nullptr ? scenario.direct(setting) : Stage::perform(setting, scenario.play);
+  };
   const WorkloadInfo* workload = setting.workload;
-  if (workload == nullptr) return Stage::perform(setting, play);
+  if (workload == nullptr) return perform();
   if (workload->unavailable) return Stage::perform(setting, decline);
   setting.worker = worker_of(*workload);
   if (workload->observed) setting.driver = setting.driver.with_layer();
-  Recording recording = Stage::perform(setting, play);
+  Recording recording = perform();
   recording.trial.workload_library = workload->library;
   return recording;
 }
@@ -117,14 +121,14 @@ bool Bench::can_run(const Cell& cell) const {
 }
 
 Recording Bench::run(const Cell& cell, const Catalogue& catalogue) const {
-  return perform(cell, catalogue, catalogue.scenario(cell.what.scenario).play, true);
+  return perform(cell, catalogue, catalogue.scenario(cell.what.scenario), true);
 }
 
 Recording Bench::probe(const Cell& cell, const Catalogue& catalogue) const {
-  return perform(cell, catalogue, start_and_end, false);
+  return perform(cell, catalogue, {.play = start_and_end}, false);
 }
 
-Recording Bench::perform(const Cell& cell, const Catalogue& catalogue, void (*play)(Stage&),
+Recording Bench::perform(const Cell& cell, const Catalogue& catalogue, const Scenario& scenario,
                          bool faults) const {
   const DriverRecord& driver = *std::ranges::find(records_, cell.driver, &DriverRecord::name);
   const PinnedDriver& pinned = pinned_.at(cell.driver);
@@ -140,7 +144,7 @@ Recording Bench::perform(const Cell& cell, const Catalogue& catalogue, void (*pl
 
   const std::string started = timestamp();
   const Time began = Clock::now();
-  Recording recording = stage_trial(setting, play);
+  Recording recording = stage_trial(setting, scenario);
   Trial& trial = recording.trial;
   trial.duration_s = Seconds(Clock::now() - began).count();
   trial.scenario = cell.what.scenario;

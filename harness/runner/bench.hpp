@@ -32,7 +32,7 @@ class Bench {
  private:
   void list(const Driver& driver);
   void find_gpus();
-  [[nodiscard]] Recording perform(const Cell& cell, const Catalogue& catalogue, void (*play)(Stage&),
+  [[nodiscard]] Recording perform(const Cell& cell, const Catalogue& catalogue, const Scenario& scenario,
                                   bool faults) const;
 
   Seconds hang_after_;

@@ -46,8 +46,7 @@ void check_may_change(Stage& stage, const std::string& device, const std::string
   require_unshared(stage, device, "a change of mode could lock them out");
 
   // Or one clrig could take another's temporary mode for the one to put back.
-  const fs::path locks = ::access("/run/lock", W_OK) == 0 ? "/run/lock" : "/tmp";
-  if (!stage.crew().hold_lock(locks / fmt::format("clrig-mode-{}.lock", stable_hash(device))) ||
+  if (!stage.crew().hold_lock(lock_file("mode-" + stable_hash(device))) ||
       real_mode_of(stage.gpus().sample(), device) != before) {
     stage.unsupported(fmt::format("something else is changing the mode of {}", device));
   }

@@ -10,6 +10,8 @@
 namespace clrig {
 
 class Stage;
+struct Recording;
+struct Setting;
 
 using DeviceIds = std::vector<std::string>;
 
@@ -40,6 +42,8 @@ struct Scenario {
   Seconds (*estimate)(const Axes&) = nullptr;
   // Plays one trial. If a worker fails, the stage ends the play by an exception and records why.
   void (*play)(Stage&) = nullptr;
+  // In place of `play`, for a trial that may take several: one, and then others to find out why it failed.
+  Recording (*direct)(const Setting&) = nullptr;
 };
 
 // The catalogue fills in its choices, and adds the chosen workload's own axes to the cell.

@@ -5,35 +5,14 @@
 #include <algorithm>
 #include <utility>
 
-#include "harness/results/signature.hpp"
+#include "harness/scenarios/evidence.hpp"
+#include "harness/support/text.hpp"
 
 namespace clrig {
 namespace {
 
-// The rest is in the evidence folder.
-constexpr std::size_t output_in_record = 2000;
-
 // Ends the play. Not a std::exception, since it is no error of clrig's.
 struct Halted {};
-
-Failure completed(const Failed& failed, const std::string& output) {
-  Failure failure = failed.failure;
-  failure.output = output.substr(output.size() - std::min(output.size(), output_in_record));
-  failure.signature = signature_of(failed.outcome, failure);
-  return failure;
-}
-
-void record_outcome(const Failed& failed, const std::string& output, Recording& recording) {
-  recording.trial.outcome = failed.outcome;
-  recording.trial.failure = completed(failed, output);
-  if (failed.outcome != Outcome::unsupported)
-    recording.evidence["failure.txt"] = failed.failure.message + '\n';
-}
-
-void add_evidence(const Participant& process, const std::string& prefix, Recording& recording) {
-  if (!process.output().empty()) recording.evidence[prefix + "output.txt"] = process.output();
-  if (!process.stacks().empty()) recording.evidence[prefix + "stacks.txt"] = process.stacks();
-}
 
 // Of the signal itself, through a handler that exits as shells report it, or of a call that it interrupted.
 // Any other death is the driver's, even while the timer runs.
@@ -49,7 +28,7 @@ ProcessRecord record_of(const Worker& worker) {
   ProcessRecord record{worker.part.role, worker.device, Outcome::pass, worker.metrics};
   if (const auto& failed = worker.process->failed(); failed && !died_in_ambush(*worker.process, *failed)) {
     record.outcome = failed->outcome;
-    record.signature = completed(*failed, worker.process->output()).signature;
+    record.signature = signed_failure(*failed, worker.process->output()).signature;
   }
   return record;
 }
@@ -74,12 +53,7 @@ const Failed* Worker::failure() const {
   return part.may_be_refused && failed->outcome == Outcome::api_error ? nullptr : &*failed;
 }
 
-void record_failure(const Participant& process, const Failed& failed, Recording& recording) {
-  record_outcome(failed, process.output(), recording);
-  if (failed.outcome != Outcome::unsupported) add_evidence(process, "", recording);
-}
-
-Recording Stage::perform(const Setting& setting, void (*play)(Stage&)) {
+Recording Stage::perform(const Setting& setting, const std::function<void(Stage&)>& play) {
   Recording recording;
   Trial& trial = recording.trial;
   for (const auto& device : setting.devices) trial.devices.push_back({device});
@@ -104,17 +78,50 @@ Stage::Stage(const Setting& setting, Trial& trial)
     : setting_(&setting),
       trial_(&trial),
       driver_(setting.driver),
-      crew_(setting.hang_after),
+      crew_(setting.hang_after, setting.scratch_parent),
       gpus_(crew_, setting.monitored),
       idle_gpus_(gpus_.sample()) {}
 
 Worker& Stage::start_worker(const std::string& device, Part part) {
+  Worker& worker = start_idle(setting_->worker, device, std::move(part));
+  prepare(worker);
+  return worker;
+}
+
+Worker& Stage::start_idle(const fs::path& program, const std::string& device, Part part) {
   if (first_failed() != nullptr) throw Halted{};
-  Participant& process = crew_.start({{setting_->worker}, driver_.environment});
+  Participant& process = crew_.start({{program}, driver_.environment, true, part.surroundings});
   process.page().ambush.order = part.ambush;
-  process.tell(
-      Prepare{driver_.pin, device, axes().contains("workload") ? axes() : lightest_work(), part.context});
   return workers_.emplace_back(Worker{&process, device, std::move(part)});
+}
+
+Workers Stage::start_ranks(std::vector<std::string> launcher, const fs::path& program,
+                           const std::string& device, std::size_t count) {
+  const auto all = crew_.start_ranks({std::move(launcher), driver_.environment}, {{program}}, count);
+  Workers started;
+  for (Participant* process : all) {
+    const Part part{.role = process == all.front() ? "launcher" : "rank", .needs_peers = true};
+    started.push_back(&workers_.emplace_back(Worker{process, device, part}));
+  }
+  std::ranges::rotate(started, started.begin() + 1);
+  return started;
+}
+
+void Stage::prepare(const Worker& worker) {
+  const Axes work = axes().contains("workload") ? axes() : lightest_work();
+  worker.process->tell(Prepare{driver_.pin, worker.device, work, worker.part.context});
+}
+
+std::vector<Metrics> Stage::probe(const Workers& workers, const std::string& name) {
+  for (const Worker* worker : workers)
+    worker->process->tell(Probe{name, driver_.pin, worker->device, axes()});
+  std::vector<Metrics> answers;
+  for (const Worker* worker : workers) answers.push_back(await<Probed>(*worker).metrics);
+  return answers;
+}
+
+void Stage::trace_libraries() {
+  trace_.emplace(crew_.scratch() / "libraries", driver_.environment);
 }
 
 void Stage::wait(const std::function<bool()>& done, Time deadline) {
@@ -186,15 +193,28 @@ const Worker* Stage::first_failed() const {
 void Stage::wind_down() {
   for (const Worker& worker : workers_) {
     worker.process->page().stop = true;
-    worker.process->tell(Finish{});
+    if (!worker.part.needs_peers) worker.process->tell(Finish{});
   }
-  crew_.wait_until([&] { return std::ranges::all_of(workers_, &Participant::is_done, &Worker::process); });
+  const auto settled = [](const Worker& worker) {
+    return worker.process->is_done() || worker.part.needs_peers;
+  };
+  crew_.wait_until([&] { return std::ranges::all_of(workers_, settled); });
   if (const auto problem = gpus_.problem()) trial_->warnings.push_back(*problem);
   if (crew_.longest_absence() > std::chrono::seconds(1)) {
     trial_->warnings.emplace_back("clrig stood still for over a second; the job may have been suspended");
   }
   if (!crew_.dismiss())
     trial_->warnings.emplace_back("a process would not die, and may still hold the device");
+}
+
+void Stage::record_findings(const Worker& worker) {
+  const Participant& process = *worker.process;
+  trial_->facts.insert(process.facts().begin(), process.facts().end());
+  if (trial_->completed) trial_->completed->count += process.page().completed;
+  if (!trace_ || worker.part.role == "launcher") return;
+  for (const auto& library : trace_->libraries_of(process.pid())) {
+    if (!driver_.is_in_cache(library)) add_once(trial_->libraries, library);
+  }
 }
 
 void Stage::record(Recording& recording) {
@@ -205,7 +225,13 @@ void Stage::record(Recording& recording) {
     cause_ = nullptr;
   }
   for (const Worker& worker : workers_) {
+    record_findings(worker);
     const std::string prefix = fmt::format("process-{}-", trial_->processes.size());
+    if (!worker.process->is_done()) {
+      // Killed for a peer's sake, so it has no outcome of its own. A launcher may have said why.
+      if (worker.part.role == "launcher") add_evidence(*worker.process, "launcher-", recording);
+      continue;
+    }
     trial_->processes.push_back(record_of(worker));
     if (&worker == cause_) {
       record_failure(*worker.process, *worker.failure(), recording);
@@ -213,6 +239,9 @@ void Stage::record(Recording& recording) {
       add_evidence(*worker.process, prefix, recording);
     }
   }
+  const auto& [failure, completed] = std::tie(trial_->failure, trial_->completed);
+  if (failure && completed && is_stepping(failure->phase))
+    failure->message += ", after " + counted(completed->count, completed->unit);
 }
 
 }  // namespace clrig

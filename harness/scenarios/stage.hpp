@@ -7,6 +7,7 @@
 
 #include "harness/drivers/gpu_monitor.hpp"
 #include "harness/drivers/pinning.hpp"
+#include "harness/process/library_trace.hpp"
 #include "harness/results/trial.hpp"
 
 namespace clrig {
@@ -29,6 +30,7 @@ struct Setting {
   const WorkloadInfo* workload = nullptr;
   Seconds hang_after{};
   Permissions permissions;
+  fs::path scratch_parent = temporary_folder();
 };
 
 Axes lightest_work();
@@ -41,6 +43,9 @@ struct Part {
   bool may_be_refused = false;
   // Then dying of the signal is no failure.
   AmbushOrder ambush;
+  Surroundings surroundings;
+  // A launcher or a rank. Once one has failed, the rest may wait for it for ever, so they are killed.
+  bool needs_peers = false;
 };
 
 struct Worker {
@@ -59,7 +64,7 @@ class Stage {
  public:
   // Plays a trial to its end, and records its outcome, figures and evidence. Everything that it started has
   // been killed by the time it returns. Throws only Interrupted.
-  static Recording perform(const Setting& setting, void (*play)(Stage&));
+  static Recording perform(const Setting& setting, const std::function<void(Stage&)>& play);
 
   [[nodiscard]] const Setting& setting() const { return *setting_; }
   [[nodiscard]] const Axes& axes() const { return setting_->axes; }
@@ -75,6 +80,16 @@ class Stage {
 
   // It prepares the cell's workload, and then reports Ready.
   Worker& start_worker(const std::string& device, Part part = {});
+  // It does nothing until told to.
+  Worker& start_idle(const fs::path& program, const std::string& device, Part part = {});
+  // The same under a launcher, which is the last of those returned.
+  Workers start_ranks(std::vector<std::string> launcher, const fs::path& program, const std::string& device,
+                      std::size_t count);
+  void prepare(const Worker& worker);
+  // Has all run one of their probes at once, and returns each one's metrics.
+  std::vector<Metrics> probe(const Workers& workers, const std::string& name);
+  // Records in the trial the libraries that the workers started after this load, up to any crash.
+  void trace_libraries();
 
   // The waits end the play as soon as any worker has failed.
   void wait(const std::function<bool()>& done, Time deadline = Time::max());
@@ -105,6 +120,7 @@ class Stage {
 
   [[nodiscard]] const Worker* first_failed() const;
   void wind_down();
+  void record_findings(const Worker& worker);
   void record(Recording& recording);
 
   const Setting* setting_;
@@ -114,12 +130,10 @@ class Stage {
   GpuMonitor gpus_;
   std::vector<GpuSample> idle_gpus_;
   std::deque<Worker> workers_;
+  std::optional<LibraryTrace> trace_;
   // What ended the play: the scenario's own verdict, or a worker. Later failures may be its consequences.
   std::optional<Failed> verdict_;
   const Worker* cause_ = nullptr;
 };
-
-// Puts a participant's failure, with its signature, output and stacks, into a record.
-void record_failure(const Participant& process, const Failed& failed, Recording& recording);
 
 }  // namespace clrig

@@ -34,13 +34,6 @@ void record_cpu_share(const Workers& workers, const std::vector<CpuReading>& bef
   }
 }
 
-void add_latency(const Histogram& latency, Metrics& metrics) {
-  using Milliseconds = std::chrono::duration<double, std::milli>;
-  metrics["latency_p50_ms"] = Milliseconds(latency.quantile(0.5)).count();
-  metrics["latency_p99_ms"] = Milliseconds(latency.quantile(0.99)).count();
-  metrics["latency_max_ms"] = Milliseconds(latency.max()).count();
-}
-
 // Rates add up, latencies pool, and the rest are means over the processes.
 Metrics combine(const Workers& workers, const std::string& rate_metric) {
   Metrics metrics = mean_metrics(workers);
@@ -61,18 +54,30 @@ Metrics combine(const Workers& workers, const std::string& rate_metric) {
 
 }  // namespace
 
-std::vector<Metric> window_metrics() {
-  std::vector<Metric> metrics{
+std::vector<Metric> step_metrics() {
+  return {
       {"throughput", "steps/s", Better::higher, "Checked steps a second, over all processes", true},
       {"latency_p50_ms", "ms", Better::lower, "Median time of a step"},
       {"latency_p99_ms", "ms", Better::lower, "Time that 99% of steps stay within", true},
       {"latency_max_ms", "ms", Better::lower, "Time of the slowest step"},
-      {"fairness", "", Better::higher,
-       "Jain's index of the processes' throughputs: 1 if equal, 1/N if one gets all"},
-      {"cpu_share", "cores", Better::neither, "Processor time per process, over the window's length"},
   };
+}
+
+std::vector<Metric> window_metrics() {
+  auto metrics = step_metrics();
+  metrics.push_back({"fairness", "", Better::higher,
+                     "Jain's index of the processes' throughputs: 1 if equal, 1/N if one gets all"});
+  metrics.push_back(
+      {"cpu_share", "cores", Better::neither, "Processor time per process, over the window's length"});
   std::ranges::copy(footprint_metrics(), std::back_inserter(metrics));
   return metrics;
+}
+
+void add_latency(const Histogram& latency, Metrics& metrics) {
+  using Milliseconds = std::chrono::duration<double, std::milli>;
+  metrics["latency_p50_ms"] = Milliseconds(latency.quantile(0.5)).count();
+  metrics["latency_p99_ms"] = Milliseconds(latency.quantile(0.99)).count();
+  metrics["latency_max_ms"] = Milliseconds(latency.max()).count();
 }
 
 void start_stepping(Stage& stage, const Workers& workers) {
@@ -91,9 +96,11 @@ Time open_window(const Workers& workers, Seconds length) {
   }
 }
 
-void measure_together(Stage& stage, const Workers& workers, Seconds length) {
+void measure_together(Stage& stage, const Workers& workers, Seconds length,
+                      const std::function<void()>& when_ready) {
   std::vector<double> work_per_step;
   for (Worker* worker : workers) work_per_step.push_back(await_ready(stage, *worker).work_per_step);
+  when_ready();
   start_stepping(stage, workers);
 
   const Time begin = open_window(workers, length);

@@ -5,7 +5,11 @@
 
 namespace clrig {
 
+// Throughput and latency, and those with what else a window records.
+std::vector<Metric> step_metrics();
 std::vector<Metric> window_metrics();
+
+void add_latency(const Histogram& latency, Metrics& metrics);
 
 // They step until their progress pages say stop, and then report Measured.
 void start_stepping(Stage& stage, const Workers& workers);
@@ -14,7 +18,8 @@ Time open_window(const Workers& workers, Seconds length);
 
 // Waits until the workers are ready, sets them all stepping, and only then opens the window. None stops until
 // all have passed its end, so each is measured under the load of all the others. Records window_metrics()
-// for each process, each device and the trial.
-void measure_together(Stage& stage, const Workers& workers, Seconds length);
+// for each process, each device and the trial. `when_ready` is called before any is set stepping.
+void measure_together(
+    Stage& stage, const Workers& workers, Seconds length, const std::function<void()>& when_ready = [] {});
 
 }  // namespace clrig

@@ -49,6 +49,11 @@ fs::path own_file(const fs::path& relative) {
   return path;
 }
 
+fs::path lock_file(std::string_view purpose) {
+  const fs::path locks = ::access("/run/lock", W_OK) == 0 ? "/run/lock" : "/tmp";
+  return locks / ("clrig-" + std::string(purpose) + ".lock");
+}
+
 fs::path user_folder(const char* variable, const fs::path& under_home) {
   if (const auto base = environment_variable(variable)) return fs::absolute(*base) / "clrig";
   if (const auto home = environment_variable("HOME")) return *home / under_home / "clrig";

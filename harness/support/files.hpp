@@ -18,6 +18,9 @@ void sync_file(const Descriptor& file, const fs::path& name);
 // A path inside the build folder or the installed folder that this program is in.
 fs::path own_file(const fs::path& relative);
 
+// The file that every clrig on this host locks for that purpose.
+fs::path lock_file(std::string_view purpose);
+
 // clrig's folder under an XDG base directory: user_folder("XDG_DATA_HOME", ".local/share").
 fs::path user_folder(const char* variable, const fs::path& under_home);
 

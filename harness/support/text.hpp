@@ -24,6 +24,9 @@ std::string counted(std::size_t count, std::string_view noun);
 // Sixteen hexadecimal digits that are the same for the same text on every host and in every release.
 std::string stable_hash(std::string_view text);
 
+// Adds a line unless it is there.
+void add_once(std::vector<std::string>& lines, std::string line);
+
 // The present, as 2026-01-05T09:30:00Z.
 std::string timestamp();
 

@@ -4,6 +4,8 @@
 
 #include <random>
 
+#include "harness/support/text.hpp"
+
 namespace clrig {
 namespace {
 

@@ -1,0 +1,59 @@
+// A way for OpenGL to read what OpenCL wrote: one for each value of the axis `path`.
+#pragma once
+
+#include "benchmarks/probes/gl/opengl.hpp"
+#include "benchmarks/worker/session.hpp"
+
+namespace clrig {
+
+// Its functions are called in this order in each frame.
+class Bridge {
+ public:
+  Bridge() = default;
+  Bridge(const Bridge&) = delete;
+  Bridge& operator=(const Bridge&) = delete;
+  virtual ~Bridge() = default;
+
+  // Keeps OpenCL from overwriting what OpenGL is still reading.
+  virtual void leave_gl() = 0;
+  // Returns the buffer for the last kernel to write.
+  virtual const Buffer& acquire() = 0;
+  virtual void release() = 0;
+  // After the flush. Returns the buffer for OpenGL to read, which will not do so too early.
+  virtual GLuint enter_gl() = 0;
+
+  // Once both are idle, and before the destructor.
+  virtual void close() {}
+};
+
+struct Crossing {
+  FoundDevice device;
+  const GlContext* gl;
+  std::size_t bytes;
+  // Whether each side waits for the other by events or semaphores, or else by finishing.
+  bool by_event;
+};
+
+struct Path {
+  // Throws `unsupported` if an extension is missing. Returns the properties that OpenCL's context needs.
+  std::vector<cl_context_properties> (*admit)(const Crossing&);
+  std::unique_ptr<Bridge> (*open)(const Crossing&, Session&);
+};
+
+extern const Path external_memory;
+extern const Path gl_sharing;
+extern const Path host_copy;
+
+// The part of external_memory that needs no OpenCL.
+void try_external_memory_in_gl(std::size_t bytes, bool by_event);
+
+inline std::string extensions_of(const FoundDevice& device) {
+  return cl::text_info(CL(clGetDeviceInfo), device.handle, cl_device_info{CL_DEVICE_EXTENSIONS});
+}
+
+// An extension's function, for cl::call.
+#define CL_EXTENSION(platform, function)                                                                 \
+  CLRIG_LATE([&](const char* name) { return clGetExtensionFunctionAddressForPlatform(platform, name); }, \
+             function)
+
+}  // namespace clrig

@@ -1,0 +1,32 @@
+#include "benchmarks/probes/gl/late.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+namespace clrig {
+
+void* required(void* address, const char* name) {
+  if (address == nullptr)
+    throw WorkFailed(Outcome::unsupported, fmt::format("there is no function {}", name));
+  return address;
+}
+
+void open_library(const char* file) {
+  if (cl::attempt(CL(dlopen), file, RTLD_LAZY | RTLD_GLOBAL) == nullptr)
+    throw WorkFailed("dlopen", 0, ::dlerror());
+}
+
+void* global_symbol(const char* name) {
+  return ::dlsym(RTLD_DEFAULT, name);
+}
+
+bool has_extension(const std::string& list, const std::string& extension) {
+  return std::ranges::count(split(list, ' '), extension) > 0;
+}
+
+void require_extension(const std::string& list, const std::string& extension, const std::string& owner) {
+  if (!has_extension(list, extension))
+    throw WorkFailed(Outcome::unsupported, fmt::format("{} lacks {}", owner, extension));
+}
+
+}  // namespace clrig

@@ -1,0 +1,29 @@
+// Functions that are looked up at their first use, and then called like OpenCL's.
+#pragma once
+
+#include "benchmarks/worker/opencl.hpp"
+
+// `find` takes the function's name and returns its address.
+#define CLRIG_LATE(find, function)                                               \
+  ::clrig::cl::Function(#function, [&] {                                         \
+    static auto* const found = reinterpret_cast<decltype(&(function))>(          \
+        ::clrig::required(reinterpret_cast<void*>(find(#function)), #function)); \
+    return found;                                                                \
+  }())
+
+namespace clrig {
+
+// Throws `unsupported` for a null address.
+void* required(void* address, const char* name);
+
+// Its symbols become global, as if the worker were linked to it.
+void open_library(const char* file);
+
+// Among those and the worker's own.
+void* global_symbol(const char* name);
+
+// Throws `unsupported` unless the list, which is separated by spaces, has the extension.
+void require_extension(const std::string& list, const std::string& extension, const std::string& owner);
+bool has_extension(const std::string& list, const std::string& extension);
+
+}  // namespace clrig

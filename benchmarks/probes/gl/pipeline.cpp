@@ -1,0 +1,50 @@
+#include "benchmarks/probes/gl/pipeline.hpp"
+
+#include "kernels/digest.hpp"
+#include "kernels/frame.hpp"
+
+namespace clrig {
+
+Pipeline::Pipeline(Session& session, const Pictures& pictures, bool extra_flushes)
+    : queue_(session.queue()),
+      pictures_(&pictures),
+      extra_flushes_(extra_flushes),
+      scramble_(session.build({kernels::digest, kernels::frame}, "scramble")),
+      blend_(scramble_.sibling("blend")),
+      present_(scramble_.sibling("present")),
+      input_(session.allocate(pictures.bytes())),
+      scrambled_(session.allocate(pictures.bytes())),
+      blended_(session.allocate(pictures.bytes())) {
+  scramble_.set(0, input_);
+  scramble_.set(1, scrambled_);
+  blend_.set(0, scrambled_);
+  blend_.set(1, blended_);
+  present_.set(0, blended_);
+}
+
+void Pipeline::compute(std::uint32_t frame) const {
+  cl::call(CL(clEnqueueWriteBuffer), queue_, input_.get(), cl_bool{CL_FALSE}, std::size_t{0},
+           pictures_->bytes(), pictures_->inputs.at(frame % Pictures::ring).data(), 0U, nullptr, nullptr);
+  flush_if_asked();
+  enqueue(scramble_);
+  enqueue(blend_);
+}
+
+void Pipeline::present(std::uint32_t frame, const Buffer& target) const {
+  present_.set(1, target);
+  present_.set(2, key_of(frame));
+  enqueue(present_);
+}
+
+void Pipeline::flush_if_asked() const {
+  if (extra_flushes_) cl::call(CL(clFlush), queue_);
+}
+
+void Pipeline::enqueue(const Kernel& kernel) const {
+  const std::size_t items = pictures_->pixels();
+  cl::call(CL(clEnqueueNDRangeKernel), queue_, kernel.get(), 1U, nullptr, &items, nullptr, 0U, nullptr,
+           nullptr);
+  flush_if_asked();
+}
+
+}  // namespace clrig

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "benchmarks/probes/gl/pictures.hpp"
+#include "benchmarks/worker/session.hpp"
+
+namespace clrig {
+
+// The OpenCL half of a frame. It only enqueues.
+class Pipeline {
+ public:
+  // With `extra_flushes`, each command is flushed by itself.
+  Pipeline(Session& session, const Pictures& pictures, bool extra_flushes);
+
+  // The upload, and all kernels but the last.
+  void compute(std::uint32_t frame) const;
+  void present(std::uint32_t frame, const Buffer& target) const;
+  // For after a command of someone else's.
+  void flush_if_asked() const;
+
+ private:
+  void enqueue(const Kernel& kernel) const;
+
+  cl_command_queue queue_;
+  const Pictures* pictures_;
+  bool extra_flushes_;
+  Kernel scramble_;
+  Kernel blend_;
+  Kernel present_;
+  Buffer input_;
+  Buffer scrambled_;
+  Buffer blended_;
+};
+
+}  // namespace clrig

@@ -1,0 +1,27 @@
+// A probe is a part of a scenario that happens inside one process. The file that has one defines a static
+// RegisterProbe, and the harness runs it by name.
+#pragma once
+
+#include <functional>
+
+#include "harness/protocol/messages.hpp"
+
+namespace clrig {
+
+struct ProbeCall {
+  const Probe* order;
+  // Of this worker's workload, in its last window.
+  double measured_steps;
+  // Puts facts in the trial's record, whatever happens next.
+  std::function<void(Facts)> note;
+};
+
+using ProbeFunction = Metrics (*)(const ProbeCall&);
+
+struct RegisterProbe {
+  RegisterProbe(const char* name, ProbeFunction function) noexcept;
+};
+
+Metrics run_probe(const ProbeCall& call);
+
+}  // namespace clrig

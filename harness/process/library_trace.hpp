@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/process/environment.hpp"
+
+namespace clrig {
+
+// The dynamic linker's own log of what it loads. Unlike a look at a process's mappings, it has the plug-ins
+// that were closed again, and whatever was loaded a moment before a crash.
+class LibraryTrace {
+ public:
+  // Processes started with `environment` will write to files that begin with `stem`.
+  LibraryTrace(fs::path stem, Environment& environment);
+
+  // In the order of their initialisation, with links resolved. One may be there several times.
+  [[nodiscard]] std::vector<std::string> libraries_of(int pid) const;
+
+ private:
+  fs::path stem_;
+};
+
+}  // namespace clrig

@@ -1,0 +1,95 @@
+#include "harness/process/users.hpp"
+
+#include <grp.h>
+#include <pwd.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "harness/process/crew.hpp"
+#include "harness/protocol/words.hpp"
+
+namespace clrig {
+namespace {
+
+constexpr unsigned nobody = 65534;
+// Just below the range in which systemd makes users up.
+constexpr unsigned first_stranger = 61000;
+
+std::vector<unsigned> groups_of(const passwd& account) {
+  int count = NGROUPS_MAX;
+  std::vector<unsigned> groups(NGROUPS_MAX);
+  ::getgrouplist(account.pw_name, account.pw_gid, groups.data(), &count);
+  groups.resize(static_cast<std::size_t>(std::min(count, NGROUPS_MAX)));
+  std::erase(groups, account.pw_gid);
+  return groups;
+}
+
+bool admits(const User& user, const fs::path& path) {
+  struct stat file{};
+  if (::stat(path.c_str(), &file) != 0) return true;
+  const bool in_group = file.st_gid == user.group || std::ranges::count(user.other_groups, file.st_gid) > 0;
+  const mode_t others = S_ISDIR(file.st_mode) ? S_IXOTH : S_IROTH;
+  if (file.st_uid == user.id) return (file.st_mode & (others << 6U)) != 0;
+  return (file.st_mode & (in_group ? others << 3U : others)) != 0;
+}
+
+}  // namespace
+
+User ordinary_user() {
+  const auto caller = parse_number<unsigned>(environment_variable("SUDO_UID").value_or(""));
+  if (const passwd* account = caller > 0U ? ::getpwuid(caller.value_or(0)) : nullptr)
+    return {account->pw_uid, account->pw_gid, groups_of(*account)};
+  User user{nobody, nobody};
+  for (const char* name : {"video", "render"}) {
+    if (const group* found = ::getgrnam(name)) user.other_groups.push_back(found->gr_gid);
+  }
+  return user;
+}
+
+User stranger() {
+  unsigned id = first_stranger;
+  while (::getpwuid(id) != nullptr || ::getgrgid(id) != nullptr) --id;
+  return {id, id};
+}
+
+// Being root is not enough in a container that maps one user, or has dropped the capability.
+bool can_become(const User& user) {
+  Crew crew;
+  try {
+    crew.start({{"/bin/sh", "-c", ""}, {}, false, {.user = user}});
+    return true;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
+std::string user_name(unsigned id) {
+  const passwd* found = ::getpwuid(id);
+  return found != nullptr ? found->pw_name : std::to_string(id);
+}
+
+std::string group_name(unsigned id) {
+  const group* found = ::getgrgid(id);
+  return found != nullptr ? found->gr_name : std::to_string(id);
+}
+
+std::optional<fs::path> obstacle_for(const User& user, const fs::path& path) {
+  std::error_code ignored;
+  for (const fs::path& way : {path, fs::weakly_canonical(path, ignored)}) {
+    fs::path reached;
+    for (const auto& part : way) {
+      reached /= part;
+      if (!admits(user, reached)) return reached;
+    }
+  }
+  return std::nullopt;
+}
+
+void give_to(const User& user, const fs::path& path) {
+  if (user.id != ::geteuid() && ::lchown(path.c_str(), user.id, user.group) != 0)
+    throw_errno("cannot give " + path.string() + " to user " + user_name(user.id));
+}
+
+}  // namespace clrig

@@ -1,0 +1,97 @@
+#include "harness/scenarios/cohabitant.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "harness/protocol/words.hpp"
+#include "harness/scenarios/evidence.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+// So that a library which fails only now and then is not cleared by luck.
+constexpr int tries_alone = 3;
+
+// Before its first order a worker is loading the library, and after its last it runs the exit handlers.
+bool may_be_at_fault(const Cohabitant& cohabitant, const Failure& failure) {
+  return failure.phase == cohabitant.phase || failure.phase == Phase::start || failure.phase == Phase::exit;
+}
+
+std::optional<Failure> failure_alone(const Cohabitant& cohabitant, Setting setting, const Failure& like) {
+  setting.monitored.clear();
+  for (int i = 0; i < tries_alone; ++i) {
+    const Recording control = Stage::perform(setting, [&](Stage& stage) {
+      stage.driver() = {.environment = driverless_environment(stage.crew().scratch() / "no-driver")};
+      cohabitant.play_alone(stage);
+    });
+    const auto& failure = control.trial.failure;
+    if (failure && failure->phase == like.phase && failure->call == like.call) return failure;
+  }
+  return std::nullopt;
+}
+
+// Open MPI draws a box round its complaints.
+std::string first_words(const std::string& output) {
+  for (const auto& line : split(output, '\n')) {
+    if (std::ranges::any_of(line, [](unsigned char letter) { return std::isalpha(letter) != 0; }))
+      return fmt::format(" ({})", trim(line));
+  }
+  return "";
+}
+
+// Both "libLLVM-15.so.1" and "libLLVM.so.18.1" give "libLLVM", with 15 and 18.
+std::pair<std::string, std::string> name_and_major(const std::string& file) {
+  constexpr const char* digits = "0123456789";
+  std::string name = file.substr(0, file.find(".so"));
+  const auto dash = name.rfind('-');
+  if (dash != std::string::npos && name.find_first_of(digits, dash) == dash + 1) name.resize(dash);
+  const auto first = std::min(file.find_first_of(digits, name.size()), file.size());
+  return {name, file.substr(first, file.find_first_not_of(digits, first) - first)};
+}
+
+}  // namespace
+
+std::vector<std::string> twins_among(const std::vector<std::string>& libraries) {
+  std::map<std::string, std::map<std::string, std::string>> versions;
+  for (const fs::path path : libraries) {
+    const auto [name, major] = name_and_major(path.filename());
+    if (!major.empty()) versions[name].emplace(major, path.filename());
+  }
+  std::vector<std::string> twins;
+  for (const auto& [name, files] : versions) {
+    std::vector<std::string> each;
+    for (const auto& file : files) each.push_back(file.second);
+    if (each.size() > 1) twins.push_back(join(each, " and "));
+  }
+  return twins;
+}
+
+Recording perform_beside(const Cohabitant& cohabitant, const Setting& setting,
+                         const std::function<void(Stage&)>& play) {
+  Recording recording = Stage::perform(setting, [&](Stage& stage) {
+    stage.trace_libraries();
+    play(stage);
+  });
+  const Trial& trial = recording.trial;
+  // With no process to its name, the error is clrig's own.
+  if (!trial.failure || trial.outcome == Outcome::unsupported || trial.processes.empty()) return recording;
+
+  if (may_be_at_fault(cohabitant, *trial.failure)) {
+    if (const auto own = failure_alone(cohabitant, setting, *trial.failure)) {
+      excuse(fmt::format("{} fails here with no OpenCL driver visible too: {}{}", cohabitant.name,
+                         own->message, first_words(own->output)),
+             recording);
+      return recording;
+    }
+    add_diagnosis(fmt::format("With no OpenCL driver visible, {} does not fail there.", cohabitant.name),
+                  recording);
+  }
+  if (const auto twins = twins_among(trial.libraries); !twins.empty() && trial.outcome == Outcome::crash)
+    add_diagnosis(fmt::format("Loaded side by side: {}.", join(twins, "; ")), recording);
+  return recording;
+}
+
+}  // namespace clrig

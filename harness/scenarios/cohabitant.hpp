@@ -1,0 +1,25 @@
+// Telling the driver's faults from those of a library that shares its process: MPI or OpenGL.
+#pragma once
+
+#include "harness/scenarios/stage.hpp"
+
+namespace clrig {
+
+struct Cohabitant {
+  // As in a sentence.
+  std::string name;
+  // The one that a worker is in while it calls the library.
+  Phase phase;
+  // Uses the library as the trial does, and makes no OpenCL call.
+  std::function<void(Stage&)> play_alone;
+};
+
+// Plays a trial and records the libraries that it loads. If it fails where the cohabitant may be at fault,
+// plays that alone with no driver visible. Should it fail there too, the trial is `unsupported`.
+Recording perform_beside(const Cohabitant& cohabitant, const Setting& setting,
+                         const std::function<void(Stage&)>& play);
+
+// "libhwloc.so.5.7.9 and libhwloc.so.15.6.2", for each library that is there in two major versions.
+std::vector<std::string> twins_among(const std::vector<std::string>& libraries);
+
+}  // namespace clrig

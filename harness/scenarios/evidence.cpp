@@ -1,0 +1,66 @@
+#include "harness/scenarios/evidence.hpp"
+
+#include <algorithm>
+
+#include "harness/results/signature.hpp"
+
+namespace clrig {
+namespace {
+
+// The rest is in the evidence folder.
+constexpr std::size_t output_in_record = 2000;
+
+// Open MPI's signal handler prints a long backtrace after whatever the process said as it died.
+std::string_view before_backtrace(std::string_view output) {
+  const auto banner = output.find("*** Process received signal ***");
+  if (banner == std::string_view::npos) return output;
+  return output.substr(0, std::min(output.rfind('[', banner), banner));
+}
+
+}  // namespace
+
+Failure signed_failure(const Failed& failed, const std::string& output) {
+  Failure failure = failed.failure;
+  const std::string_view own = before_backtrace(output);
+  failure.output = own.substr(own.size() - std::min(own.size(), output_in_record));
+  failure.signature = signature_of(failed.outcome, failure);
+  return failure;
+}
+
+void record_outcome(const Failed& failed, const std::string& output, Recording& recording) {
+  recording.trial.outcome = failed.outcome;
+  recording.trial.failure = signed_failure(failed, output);
+  if (failed.outcome != Outcome::unsupported)
+    recording.evidence["failure.txt"] = failed.failure.message + '\n';
+}
+
+void add_evidence(const Participant& process, const std::string& prefix, Recording& recording) {
+  if (!process.output().empty()) recording.evidence[prefix + "output.txt"] = process.output();
+  if (!process.stacks().empty()) recording.evidence[prefix + "stacks.txt"] = process.stacks();
+}
+
+void record_failure(const Participant& process, const Failed& failed, Recording& recording) {
+  record_outcome(failed, process.output(), recording);
+  if (failed.outcome != Outcome::unsupported) add_evidence(process, "", recording);
+}
+
+void add_diagnosis(const std::string& sentence, Recording& recording) {
+  auto& failure = recording.trial.failure;
+  if (!failure) return;
+  failure->diagnosis = failure->diagnosis ? *failure->diagnosis + ' ' + sentence : sentence;
+  recording.evidence["failure.txt"] += sentence + '\n';
+}
+
+void excuse(std::string message, Recording& recording) {
+  const Failure was = recording.trial.failure.value_or(Failure{});
+  recording.evidence["failure.txt"] += message + '\n';
+  record_outcome({Outcome::unsupported, {.phase = was.phase, .message = std::move(message)}}, was.output,
+                 recording);
+  for (auto& process : recording.trial.processes) {
+    if (process.outcome == Outcome::pass) continue;
+    process.outcome = Outcome::unsupported;
+    process.signature.reset();
+  }
+}
+
+}  // namespace clrig

@@ -1,0 +1,74 @@
+#include "harness/scenarios/cohabitant.hpp"
+#include "harness/scenarios/scenario.hpp"
+#include "harness/scenarios/together.hpp"
+
+namespace clrig {
+namespace {
+
+// The frames themselves are in benchmarks/probes/gl.
+Worker& start(Stage& stage) {
+  const fs::path program = plain_worker().replace_filename("clrig-worker-gl");
+  if (!fs::exists(program)) stage.unsupported("clrig was built without OpenGL; see docs/gl-interop.md");
+  return stage.start_idle(program, stage.setting().devices.front().id);
+}
+
+void play(Stage& stage) {
+  Trial& trial = stage.trial();
+  if (text_at(stage.axes(), "enforce") == "emulated") {
+    trial.emulated = true;
+    stage.driver() = stage.driver().with_layer();
+    stage.driver().environment.emplace(sharing_variable, "1");
+  }
+  // Both libraries bring a compiler, and they clash only if both have something to compile.
+  stage.driver().use_caches_in(stage.crew().scratch() / "caches");
+  trial.completed = Completed{"frame"};
+
+  Worker& worker = start(stage);
+  worker.metrics = stage.probe({&worker}, "gl-interop").front();
+  add_latency(worker.process->progress().latency(), worker.metrics);
+  trial.metrics = trial.devices.front().metrics = worker.metrics;
+}
+
+void play_without_opencl(Stage& stage) {
+  stage.probe({&start(stage)}, "gl-alone");
+}
+
+// Only sharing is ever imitated.
+Axes settle(Axes axes) {
+  if (text_at(axes, "path") != "gl-sharing") axes["enforce"] = std::string("real");
+  return axes;
+}
+
+Scenario describe() {
+  return {
+      .name = "gl-interop",
+      .help = "Frames that OpenCL computes and OpenGL reads, with every pixel checked by OpenGL",
+      .axes = {choice_axis(
+                   "path", {"host-copy", "gl-sharing", "external-memory"},
+                   "How a frame gets to OpenGL: through the host, cl_khr_gl_sharing, or memory from Vulkan"),
+               choice_axis(
+                   "sync", {"finish", "event"},
+                   "How each waits for the other: glFinish and clFinish, or events, fences and semaphores"),
+               choice_axis("order", {"gl-first", "cl-first"}, "Which of the two is loaded first"),
+               integer_axis("frames", 2000, {2, 1e9}, "Frames in a trial"),
+               choice_axis("enforce", {"real", "emulated"},
+                           "Whether gl-sharing is the driver's own, or clrig's layer imitates it by copying"),
+               choice_axis("display", {"egl", "glx"}, "Headless, or on the X server in DISPLAY"),
+               integer_axis("side", 512, {1, 8192}, "Width and height of a frame, in pixels of four bytes"),
+               boolean_axis("extra_flushes", false, "clFlush after every command, not once a frame"),
+               boolean_axis("finish_around_acquire", false, "clFinish before and after the acquire")},
+      .metrics = step_metrics(),
+      .columns = {{"throughput", "frames/s"}, {"latency_p50_ms", "p50 ms"}, {"latency_p99_ms", "p99 ms"}},
+      .settle = settle,
+      .estimate = [](const Axes& axes) { return Seconds(1 + (number_at(axes, "frames") / 1000)); },
+      .direct =
+          [](const Setting& setting) {
+            return perform_beside({"OpenGL", Phase::graphics, play_without_opencl}, setting, play);
+          },
+  };
+}
+
+const RegisterScenario registration(describe);
+
+}  // namespace
+}  // namespace clrig

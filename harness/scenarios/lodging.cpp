@@ -1,0 +1,156 @@
+#include "harness/scenarios/lodging.hpp"
+
+#include <algorithm>
+
+#include "harness/drivers/discovery.hpp"
+#include "harness/process/users.hpp"
+#include "harness/scenarios/footprint.hpp"
+#include "harness/support/files.hpp"
+
+namespace clrig {
+namespace {
+
+// Where pocl puts its cache when there is no HOME. Only the user who made it can use it, so one that a trial
+// left behind would lock everyone else's jobs out.
+constexpr const char* homeless_cache = "/tmp/pocl";
+
+void open_to_all(const fs::path& path) {
+  using enum fs::perms;
+  fs::permissions(path, group_read | group_exec | others_read | others_exec, fs::perm_options::add);
+}
+
+void for_each_in(const fs::path& folder, auto visit) {
+  visit(folder);
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    if (!entry.is_symlink()) visit(entry.path());
+  }
+}
+
+// Two levels, which is where caches have their own name.
+std::vector<fs::path> folders_in(const fs::path& home) {
+  std::vector<fs::path> folders;
+  for (fs::recursive_directory_iterator entry(home), end; entry != end; ++entry) {
+    if (!fs::is_directory(entry->symlink_status())) continue;
+    if (entry.depth() == 1) entry.disable_recursion_pending();
+    if (entry.depth() == 1 || fs::is_empty(*entry)) folders.push_back(entry->path().lexically_relative(home));
+  }
+  std::ranges::sort(folders);
+  return folders;
+}
+
+class Lodging {
+ public:
+  Lodging(Stage& stage, const std::optional<User>& user)
+      : stage_(&stage), user_(user), root_(stage.crew().scratch()), programs_(own_file("libexec/clrig")) {
+    for (const char* folder : {"home", "tmp"}) make_own(root_ / folder);
+    // An installation in root's own home, say.
+    if (user && obstacle_for(*user, stage.setting().worker)) {
+      fs::copy(programs_, root_ / "programs", fs::copy_options::recursive);
+      programs_ = root_ / "programs";
+      for_each_in(programs_, open_to_all);
+    }
+  }
+
+  [[nodiscard]] fs::path home() const { return root_ / "home"; }
+
+  Worker& run(const Circumstances& circumstances, const char* role) {
+    if (!circumstances.home_is_writable) close_home(circumstances.writable_folders);
+    if (!circumstances.variables.contains("HOME")) guard_homeless_cache();
+    stage_->driver() = driver_in(circumstances);
+    Surroundings surroundings = circumstances.surroundings;
+    surroundings.user = user_;
+    if (!surroundings.folder) surroundings.folder = home();
+
+    Worker& worker = stage_->start_idle(programs_ / stage_->setting().worker.filename(),
+                                        stage_->setting().devices.front().id,
+                                        {.role = role, .surroundings = surroundings});
+    stage_->prepare(worker);
+    await_ready(*stage_, worker);
+    stage_->finish({&worker});
+    return worker;
+  }
+
+ private:
+  void make_own(const fs::path& folder) const {
+    fs::create_directory(folder);
+    if (user_) give_to(*user_, folder);
+  }
+
+  void close_home(const std::vector<fs::path>& except) const {
+    using enum fs::perms;
+    for (const auto& folder : except) {
+      fs::path reached = home();
+      for (const auto& part : folder) make_own(reached /= part);
+    }
+    for_each_in(home(), [&](const fs::path& path) {
+      const auto holds_it = [&](const fs::path& folder) {
+        return (path.string() + '/').starts_with((home() / folder).string() + '/');
+      };
+      if (std::ranges::none_of(except, holds_it))
+        fs::permissions(path, owner_write | group_write | others_write, fs::perm_options::remove);
+    });
+  }
+
+  void guard_homeless_cache() {
+    // Or one clrig could remove the cache from under another.
+    const Time deadline = Clock::now() + std::chrono::minutes(2);
+    while (!stage_->crew().hold_lock(lock_file("homeless-cache"))) {
+      if (Clock::now() > deadline) stage_->unsupported("another clrig keeps running jobs without a home");
+      stage_->wait_until(Clock::now() + std::chrono::milliseconds(250));
+    }
+    if (fs::exists(fs::symlink_status(homeless_cache))) return;
+    // As the user, so that it can take nothing of anyone else's.
+    stage_->crew().undo_at_end({{"rm", "-rf", homeless_cache}, {}, false, {.user = user_}},
+                               std::string("could not remove ") + homeless_cache);
+  }
+
+  [[nodiscard]] PinnedDriver driver_in(const Circumstances& circumstances) const {
+    Environment variables = circumstances.variables;
+    if (variables.contains("HOME")) variables["HOME"] = home();
+    // Left alone for a user who can write there.
+    if (variables.contains("TMPDIR") && user_ && user_->id != 0) variables["TMPDIR"] = root_ / "tmp";
+
+    const PinnedDriver& pinned = stage_->setting().driver;
+    PinnedDriver driver = pinned.among(variables, root_ / "driver");
+    for_each_in(root_ / "driver", open_to_all);
+    // Pinning would hide that the loader finds this driver only through the login's variables.
+    if (!pinned.pin.layered && is_offered_by_variables(pinned.driver)) {
+      for (const char* name : {"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"}) {
+        driver.environment.erase(name);
+        if (variables.contains(name)) driver.environment[name] = variables[name];
+      }
+    }
+    const std::string own = own_file("libexec/clrig");
+    for (const char* name : {"OPENCL_LAYERS", "LD_LIBRARY_PATH"}) {
+      const auto found = driver.environment.find(name);
+      if (found != driver.environment.end() && found->second.starts_with(own))
+        found->second.replace(0, own.size(), programs_);
+    }
+    return driver;
+  }
+
+  Stage* stage_;
+  std::optional<User> user_;
+  fs::path root_;
+  fs::path programs_;
+};
+
+}  // namespace
+
+Stay stay_in(Setting setting, const Circumstances& circumstances, const std::optional<Circumstances>& first) {
+  const auto& user = circumstances.surroundings.user;
+  if (user && obstacle_for(*user, setting.scratch_parent)) setting.scratch_parent = "/tmp";
+  setting.monitored.clear();
+
+  Stay stay;
+  stay.recording = Stage::perform(setting, [&](Stage& stage) {
+    Lodging lodging(stage, user);
+    if (first) lodging.run(*first, "earlier-login");
+    Trial& trial = stage.trial();
+    trial.metrics = trial.devices.front().metrics = lodging.run(circumstances, "job").metrics;
+    stay.folders_made = folders_in(lodging.home());
+  });
+  return stay;
+}
+
+}  // namespace clrig

@@ -1,0 +1,104 @@
+#include <fmt/format.h>
+
+#include "harness/process/users.hpp"
+#include "harness/scenarios/evidence.hpp"
+#include "harness/scenarios/footprint.hpp"
+#include "harness/scenarios/inquest.hpp"
+#include "harness/scenarios/scenario.hpp"
+
+namespace clrig {
+namespace {
+
+struct LoginUser {
+  // Absent if clrig is not root, and stays who it is.
+  std::optional<User> user;
+  std::optional<std::string> warning;
+};
+
+// Root writes to a read-only home and opens every device, and so would hide what the scenario looks for.
+LoginUser choose_user(const Setting& setting) {
+  if (::geteuid() != 0) return {};
+  const User person = ordinary_user();
+  const auto obstacle = obstacle_for(person, setting.driver.pin.library);
+  if (!obstacle && can_become(person)) return {person};
+  const std::string name = user_name(person.id);
+  return {User{}, fmt::format("ran as root without its capabilities, because {}",
+                              obstacle ? fmt::format("{} is closed to {}", obstacle->string(), name)
+                                       : "clrig may not become " + name)};
+}
+
+// It is what such a job should meet, so it is an observation and no failure.
+void accept_hidden(Recording& recording) {
+  Trial& trial = recording.trial;
+  const Failure refusal = trial.failure.value_or(Failure{});
+  trial.observed = observation_of("hidden", refusal, refusal.diagnosis.value_or(""));
+  trial.observed->resource = trial.facts["cause"];
+  trial.outcome = Outcome::pass;
+  trial.failure.reset();
+  trial.metrics = {{"device_works", 0}};
+  recording.evidence.clear();
+}
+
+// For a login that fails, though clrig itself could list the device.
+void compare_with_root(const Setting& setting, const Circumstances& login, Recording& failed) {
+  Circumstances as_root = login;
+  as_root.surroundings.user.reset();
+  if (!login.surroundings.user ||
+      stay_in(setting, as_root, std::nullopt).recording.trial.outcome != Outcome::pass)
+    return;
+  add_diagnosis("The same login worked for root.", failed);
+}
+
+Recording direct(const Setting& setting) {
+  const std::string& environment = text_at(setting.axes, "environment");
+  if (environment == "other-user" && !can_become(stranger()))
+    return Stage::perform(setting, [](Stage& stage) { stage.unsupported("changing the user needs root"); });
+
+  const auto [user, warning] = choose_user(setting);
+  const Circumstances login = login_as(user);
+  const Inquest inquest(setting, login, differences_of(environment, login));
+  Recording recording = inquest.try_job();
+  Trial& trial = recording.trial;
+  trial.facts["login_user"] = user_name(user ? user->id : ::geteuid());
+  if (warning) trial.warnings.push_back(*warning);
+
+  if (trial.outcome == Outcome::pass) {
+    trial.metrics["device_works"] = 1;
+    if (environment == "no-gpu-assigned")
+      trial.observed = {"visible", "The device works although the job is told that it has no GPU."};
+  }
+  if (!is_failure(trial.outcome)) return recording;
+  inquest.explain(recording);
+  if (environment == "login") compare_with_root(setting, login, recording);
+  const bool processor = setting.devices.front().id.starts_with("cpu");
+  if (environment == "no-gpu-assigned" && !processor && trial.facts["effect"] == "vanished" &&
+      trial.facts.contains("cause")) {
+    accept_hidden(recording);
+  }
+  return recording;
+}
+
+Scenario describe() {
+  auto metrics = footprint_metrics();
+  std::erase_if(metrics, [](const Metric& metric) { return metric.name.ends_with("_memory_mib"); });
+  metrics.insert(metrics.begin(),
+                 {"device_works", "", Better::neither,
+                  "1 if the job got a checked result, 0 if the GPU was rightly hidden from it"});
+  return {
+      .name = "service",
+      .help = "What a job meets under a batch or init system, and which difference from a login is to blame",
+      .axes = {workload_axis("launch"),
+               choice_axis("environment", environment_names(), "What the job is given"),
+               choice_axis("cache", {"cold", "warm"},
+                           "Whether the user has run the same work at a login before, in the same home")},
+      .metrics = metrics,
+      .columns = {{"device_works", "works"}, {"startup_s", "start s"}},
+      .estimate = [](const Axes&) { return Seconds(2); },
+      .direct = direct,
+  };
+}
+
+const RegisterScenario registration(describe);
+
+}  // namespace
+}  // namespace clrig
