@@ -60,8 +60,10 @@ DraftCase read_case(const toml::node& node, const fs::path& folder) {
 
 Draft read_plan_file(const fs::path& path) {
   const toml::table file = read_toml(path);
-  reject_unknown_keys(file, {"drivers", "devices", "trials", "hang_after", "seed", "case"}, "a plan");
-  if (!file.contains("case")) throw UsageError(path.string() + ": the plan has no [[case]]");
+  reject_unknown_keys(file, {"drivers", "devices", "trials", "hang_after", "seed", "include", "case"},
+                      "a plan");
+  if (!file.contains("case") && !file.contains("include"))
+    throw UsageError(path.string() + ": the plan has no [[case]]");
 
   const auto each = [&](const char* key) {
     return file.contains(key) ? some_items_of(file.at(key), key) : std::vector<const toml::node*>{};
@@ -73,6 +75,8 @@ Draft read_plan_file(const fs::path& path) {
   for (const auto* item : each("drivers"))
     draft.drivers.push_back({text_of(*item, "drivers"), place_of(item->source())});
   for (const auto* item : each("devices")) draft.devices.push_back(text_of(*item, "devices"));
+  for (const auto* item : each("include"))
+    draft.includes.push_back({text_of(*item, "include"), place_of(item->source())});
   for (const auto* item : each("case")) draft.cases.push_back(read_case(*item, path.parent_path()));
   return draft;
 }

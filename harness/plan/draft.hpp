@@ -37,6 +37,8 @@ struct Draft {
   std::optional<Placed<Value>> trials;
   std::optional<Placed<Value>> hang_after;
   std::optional<Placed<Value>> seed;
+  // Other plans, whose cases come before its own.
+  std::vector<Placed<std::string>> includes;
   std::vector<DraftCase> cases;
   // From --set. Each replaces that axis in every case that has it.
   std::vector<Sweep> overrides;

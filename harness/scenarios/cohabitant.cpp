@@ -42,32 +42,26 @@ std::string first_words(const std::string& output) {
   return "";
 }
 
-// Both "libLLVM-15.so.1" and "libLLVM.so.18.1" give "libLLVM", with 15 and 18.
-std::pair<std::string, std::string> name_and_major(const std::string& file) {
-  constexpr const char* digits = "0123456789";
+// Both "libLLVM-15.so.1" and "libLLVM.so.18.1" give "libLLVM".
+std::string family_of(const std::string& file) {
   std::string name = file.substr(0, file.find(".so"));
   const auto dash = name.rfind('-');
-  if (dash != std::string::npos && name.find_first_of(digits, dash) == dash + 1) name.resize(dash);
-  const auto first = std::min(file.find_first_of(digits, name.size()), file.size());
-  return {name, file.substr(first, file.find_first_not_of(digits, first) - first)};
+  if (dash != std::string::npos && name.find_first_of("0123456789", dash) == dash + 1) name.resize(dash);
+  return name;
 }
 
-}  // namespace
-
+// Two copies of one library are the usual cause of such crashes, though many pairs are harmless.
 std::vector<std::string> twins_among(const std::vector<std::string>& libraries) {
-  std::map<std::string, std::map<std::string, std::string>> versions;
-  for (const fs::path path : libraries) {
-    const auto [name, major] = name_and_major(path.filename());
-    if (!major.empty()) versions[name].emplace(major, path.filename());
-  }
+  std::map<std::string, std::vector<std::string>> families;
+  for (const auto& path : libraries) families[family_of(fs::path(path).filename())].push_back(path);
   std::vector<std::string> twins;
-  for (const auto& [name, files] : versions) {
-    std::vector<std::string> each;
-    for (const auto& file : files) each.push_back(file.second);
-    if (each.size() > 1) twins.push_back(join(each, " and "));
+  for (const auto& [name, copies] : families) {
+    if (copies.size() > 1) twins.push_back(join(copies, " and "));
   }
   return twins;
 }
+
+}  // namespace
 
 Recording perform_beside(const Cohabitant& cohabitant, const Setting& setting,
                          const std::function<void(Stage&)>& play) {

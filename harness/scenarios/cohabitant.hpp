@@ -19,7 +19,4 @@ struct Cohabitant {
 Recording perform_beside(const Cohabitant& cohabitant, const Setting& setting,
                          const std::function<void(Stage&)>& play);
 
-// "libhwloc.so.5.7.9 and libhwloc.so.15.6.2", for each library that is there in two major versions.
-std::vector<std::string> twins_among(const std::vector<std::string>& libraries);
-
 }  // namespace clrig

@@ -10,18 +10,20 @@ namespace {
 // The rest is in the evidence folder.
 constexpr std::size_t output_in_record = 2000;
 
-// Open MPI's signal handler prints a long backtrace after whatever the process said as it died.
-std::string_view before_backtrace(std::string_view output) {
-  const auto banner = output.find("*** Process received signal ***");
-  if (banner == std::string_view::npos) return output;
-  return output.substr(0, std::min(output.rfind('[', banner), banner));
+// Open MPI follows whatever a process said as it died with pages of its own: a backtrace, or the story of a
+// daemon that did not start. Their lines begin with "[host:pid]".
+std::string_view before_epilogue(std::string_view output) {
+  const auto mark =
+      std::min(output.find("*** Process received signal ***"), output.find(" ORTE_ERROR_LOG: "));
+  const auto line = mark == std::string_view::npos ? mark : output.rfind('\n', mark);
+  return line == std::string_view::npos ? output : output.substr(0, line + 1);
 }
 
 }  // namespace
 
 Failure signed_failure(const Failed& failed, const std::string& output) {
   Failure failure = failed.failure;
-  const std::string_view own = before_backtrace(output);
+  const std::string_view own = before_epilogue(output);
   failure.output = own.substr(own.size() - std::min(own.size(), output_in_record));
   failure.signature = signature_of(failed.outcome, failure);
   return failure;

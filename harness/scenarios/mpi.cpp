@@ -131,7 +131,7 @@ Scenario describe() {
                            "MPI_Init before the first OpenCL call, after the first kernels, or never"),
                integer_axis("ranks", 1, {1, 256},
                             "One starts by itself; more start under the MPI's launcher"),
-               number_axis("seconds", 0.5, {0.01, 86400}, "Length of the window")},
+               number_axis("seconds", 1, {0.01, 86400}, "Length of the window")},
       .metrics = metrics,
       .columns = {{"throughput", "steps/s"}, {"mpi_init_s", "MPI_Init s"}, {"startup_s", "start s"}},
       .estimate =

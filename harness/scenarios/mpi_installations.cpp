@@ -5,6 +5,7 @@
 #include <set>
 
 #include "harness/process/participant.hpp"
+#include "harness/support/files.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig {
@@ -16,6 +17,10 @@ constexpr const char* launcher_suffix = ".launcher";
 // By these a launcher would spread ranks over the job's nodes, and a lone rank would join the job's own MPI.
 constexpr std::array job_variables{"SLURM_", "PBS_", "LSB_",      "LSF_",      "PE_HOSTFILE",  "SGE_",
                                    "FLUX_",  "PMI_", "PMIX_RANK", "PMIX_NAME", "PMIX_SERVER_", "OMPI_COMM_"};
+
+void append(std::string& list, const std::string& item) {
+  list += list.empty() ? item : ':' + item;
+}
 
 }  // namespace
 
@@ -47,6 +52,9 @@ void confine_mpi(Environment& environment, const fs::path& scratch) {
     return std::ranges::any_of(job_variables,
                                [&](const char* start) { return variable.first.starts_with(start); });
   });
+  // By its bare name, because LD_PRELOAD cannot hold a path with a space.
+  append(environment["LD_LIBRARY_PATH"], own_file("libexec/clrig/loopback"));
+  append(environment["LD_PRELOAD"], "libclrig-loopback.so");
   environment.merge(Environment{
       {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
       {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},

@@ -199,6 +199,7 @@ void Stage::wind_down() {
     return worker.process->is_done() || worker.part.needs_peers;
   };
   crew_.wait_until([&] { return std::ranges::all_of(workers_, settled); });
+  for (const Worker& worker : workers_) record_findings(worker);
   if (const auto problem = gpus_.problem()) trial_->warnings.push_back(*problem);
   if (crew_.longest_absence() > std::chrono::seconds(1)) {
     trial_->warnings.emplace_back("clrig stood still for over a second; the job may have been suspended");
@@ -225,7 +226,6 @@ void Stage::record(Recording& recording) {
     cause_ = nullptr;
   }
   for (const Worker& worker : workers_) {
-    record_findings(worker);
     const std::string prefix = fmt::format("process-{}-", trial_->processes.size());
     if (!worker.process->is_done()) {
       // Killed for a peer's sake, so it has no outcome of its own. A launcher may have said why.

@@ -15,6 +15,11 @@ ORDER = {
     "mode": ("current", "default", "exclusive", "prohibited"),
     "enforce": ("real", "emulated"),
     "context": ("one-device", "all-devices", "twice"),
+    "mpi": ("none", "openmpi", "mpich"),
+    "order": ("mpi-first", "gl-first", "cl-first", "link-only"),
+    "path": ("host-copy", "gl-sharing", "external-memory"),
+    "sync": ("finish", "event"),
+    "environment": ("login", "detached", "scrubbed", "no-home", "readonly-home", "no-path", "other-user"),
 }
 
 
@@ -66,7 +71,7 @@ def split_by_axes(cells: list[Cell], names: tuple[str, ...]) -> list[tuple[Axes,
 
 def _rank(axis: str, value: str) -> tuple[int, str]:
     known = ORDER.get(axis, ())
-    return known.index(value) if value in known else len(known), value
+    return known.index(value) if value in known else len(known), value.zfill(9) if value.isdigit() else value
 
 
 def _place(cell: Cell) -> Place:

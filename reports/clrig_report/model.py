@@ -67,6 +67,8 @@ class Cell:
     rate_metric: str
     metrics: dict[str, Summary]
     observed: list[Observation]
+    remarks: list[str]  # about its failures
+    facts: dict[str, str]
     warnings: list[str]
 
     @property

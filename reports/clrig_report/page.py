@@ -17,6 +17,7 @@ from .notices import find_notices
 from .styles import Style, assign_styles
 from .svg import drawing, inline_svg
 from .sweeps import Sweep, find_sweeps
+from .variants import find_variants
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ def render(model: Model) -> str:
         matrices=find_matrices(model.cells),
         admissions=tables.SCENARIO_COLUMNS["compute-mode"],
         recoveries=_bar_figures(model, RECOVERY, styles),
+        variants=find_variants(model.cells),
         cell_tables=tables.cell_tables(model.cells),
     )
 

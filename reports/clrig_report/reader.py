@@ -83,6 +83,8 @@ def _cell(fields: Fields) -> model.Cell:
         rate_metric=fields.text("rate_metric"),
         metrics=_summaries(fields.child("metrics")),
         observed=[_observation(seen) for seen in fields.children("observed")],
+        remarks=fields.texts("remarks"),
+        facts=fields.child("facts").as_texts(),
         warnings=fields.texts("warnings"),
     )
 

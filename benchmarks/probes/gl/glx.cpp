@@ -37,31 +37,21 @@ GlContext open_glx() {
   open_library("libGL.so.1");
   Display* display = call_glx(GLX(XOpenDisplay), nullptr);
 
-  constexpr std::array wanted{GLX_DRAWABLE_TYPE,
-                              GLX_PBUFFER_BIT,
-                              GLX_RENDER_TYPE,
-                              GLX_RGBA_BIT,
-                              GLX_DOUBLEBUFFER,
-                              static_cast<int>(GLX_DONT_CARE),
-                              0};
+  // Any configuration will do: the context draws to its own framebuffer, and needs no window.
   int count = 0;
-  GLXFBConfig* configs =
-      call_glx(GLX(glXChooseFBConfig), display, DefaultScreen(display), wanted.data(), &count);
-  if (count == 0) throw WorkFailed("glXChooseFBConfig", 0, "GLX has no configuration with a pixel buffer");
+  GLXFBConfig* configs = call_glx(GLX(glXGetFBConfigs), display, DefaultScreen(display), &count);
+  if (count == 0) throw WorkFailed("glXGetFBConfigs", 0, "GLX has no configurations");
   constexpr std::array version{GLX_CONTEXT_MAJOR_VERSION_ARB, 3, GLX_CONTEXT_MINOR_VERSION_ARB, 3, 0};
   GLXContext context = call_glx(CLRIG_LATE(find, glXCreateContextAttribsARB), display, *configs, nullptr,
                                 True, version.data());
-  constexpr std::array size{GLX_PBUFFER_WIDTH, 1, GLX_PBUFFER_HEIGHT, 1, 0};
-  const GLXPbuffer surface = call_glx(GLX(glXCreatePbuffer), display, *configs, size.data());
   cl::attempt(GLX(XFree), static_cast<void*>(configs));
-  call_glx(GLX(glXMakeContextCurrent), display, surface, surface, context);
+  call_glx(GLX(glXMakeContextCurrent), display, GLXDrawable{}, GLXDrawable{}, context);
 
   return {find,
           {CL_GL_CONTEXT_KHR, reinterpret_cast<cl_context_properties>(context), CL_GLX_DISPLAY_KHR,
            reinterpret_cast<cl_context_properties>(display)},
           [=] {
             call_glx(GLX(glXMakeContextCurrent), display, GLXDrawable{}, GLXDrawable{}, nullptr);
-            cl::attempt(GLX(glXDestroyPbuffer), display, surface);
             cl::attempt(GLX(glXDestroyContext), display, context);
             cl::attempt(GLX(XCloseDisplay), display);
           }};

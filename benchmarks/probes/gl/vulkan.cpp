@@ -139,7 +139,8 @@ void VulkanExports::close() {
   cl::attempt(VK(vkDestroyBuffer), device_, buffer_, nullptr);
   cl::attempt(VK(vkFreeMemory), device_, memory_, nullptr);
   cl::attempt(VK(vkDestroyDevice), device_, nullptr);
-  cl::attempt(VK(vkDestroyInstance), instance_, nullptr);
+  // The instance is left to the end of the process. On NVIDIA's driver, destroying it terminates EGL's
+  // display.
 }
 
 }  // namespace clrig

@@ -63,6 +63,12 @@ endif()
 if(CLRIG_MPI STREQUAL "OFF")
   return()
 endif()
+
+# Not instrumented and with no C++ runtime: it is preloaded into programs that are not clrig's.
+add_library(clrig-loopback MODULE loopback.cpp)
+target_link_options(clrig-loopback PRIVATE LINKER:--as-needed)
+clrig_place(libexec/clrig/loopback clrig-loopback)
+
 foreach(entry IN LISTS CLRIG_MPI)
   clrig_add_users_mpi("${entry}")
 endforeach()

@@ -1,0 +1,79 @@
+"""The scenarios that try one piece of work in many ways: a row for each way, and a column for each series."""
+
+from dataclasses import dataclass
+
+from .groups import Group, find_groups, split_by_axes
+from .model import Axes, Cell
+
+
+@dataclass(frozen=True)
+class Kind:
+    scenario: str
+    title: str
+    about: str
+    by: tuple[str, ...]
+    metric: str
+    unit: str
+    facts: tuple[str, ...]
+
+
+KINDS = (
+    Kind(
+        "mpi",
+        "MPI",
+        "The same checked work in processes linked to each MPI, and to none.",
+        ("mpi", "order", "ranks"),
+        "throughput",
+        "steps/s",
+        ("mpi_version",),
+    ),
+    Kind(
+        "gl-interop",
+        "OpenGL interop",
+        "Frames that OpenCL computes and OpenGL reads and checks.",
+        ("path", "enforce", "display", "order", "sync", "extra_flushes", "finish_around_acquire"),
+        "throughput",
+        "frames/s",
+        ("gl_renderer", "gl_version"),
+    ),
+    Kind(
+        "service",
+        "Batch and init systems",
+        "What a job meets in each environment, and its time to a first checked result.",
+        ("environment", "cache"),
+        "startup_s",
+        "s",
+        ("login_user",),
+    ),
+)
+
+
+@dataclass(frozen=True)
+class VariantTable:
+    group: Group
+    series: list[str]
+    rows: list[tuple[Axes, list[Cell]]]  # with only the axes that differ between rows
+    facts: list[tuple[str, str]]
+
+
+def find_variants(cells: list[Cell]) -> list[tuple[Kind, list[VariantTable]]]:
+    """Only the kinds that the cells have."""
+    sections = [
+        (kind, find_groups([cell for cell in cells if cell.scenario == kind.scenario], kind.by))
+        for kind in KINDS
+    ]
+    return [(kind, [_table(kind, group) for group in groups]) for kind, groups in sections if groups]
+
+
+def _table(kind: Kind, group: Group) -> VariantTable:
+    first = group.cells[0].axes
+    varying = tuple(name for name in kind.by if len({cell.axes.get(name) for cell in group.cells}) > 1)
+    varying = varying or kind.by[:1]
+    shared = {name: value for name, value in first.items() if name not in varying}
+    facts = [(name, cell.facts[name]) for name in kind.facts for cell in group.cells if name in cell.facts]
+    return VariantTable(
+        Group(group.scenario, shared, group.device_model, group.cells),
+        list(dict.fromkeys(cell.series for cell in group.cells)),
+        split_by_axes(group.cells, varying),
+        list(dict.fromkeys(facts)),
+    )
