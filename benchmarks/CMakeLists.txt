@@ -33,6 +33,8 @@ target_link_libraries(clrig-layer PRIVATE clrig_beside_driver ${CMAKE_DL_LIBS})
 target_link_options(clrig-layer PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layers/exports.map LINKER:-z,nodelete)
 
+add_subdirectory(doctor)
+
 add_executable(clrig-compute-mode worker/compute_mode_main.cpp worker/nvml.cpp)
 target_link_libraries(clrig-compute-mode PRIVATE clrig_beside_driver ${CMAKE_DL_LIBS})
 

@@ -33,3 +33,5 @@ add_executable(clrig
   cli/summaries.cpp cli/terminal.cpp)
 target_link_libraries(clrig PRIVATE clrig_harness CLI11::CLI11)
 clrig_place(bin clrig)
+
+add_subdirectory(doctor)

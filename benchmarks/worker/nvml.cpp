@@ -41,11 +41,15 @@ constexpr std::array throttle_reasons{
     "sync-boost",    "software-thermal",   "hardware-thermal", "power-brake",
     "display-clocks"};
 
+void* function_named(const char* name) {
+  static void* const library = ::dlopen("libnvidia-ml.so.1", RTLD_LAZY);
+  return library != nullptr ? ::dlsym(library, name) : nullptr;
+}
+
 template <class... Arguments>
 int call(const char* name, Arguments... arguments) {
   const InFlight in_flight(name);
-  static void* const library = ::dlopen("libnvidia-ml.so.1", RTLD_LAZY);
-  void* function = library != nullptr ? ::dlsym(library, name) : nullptr;
+  void* function = function_named(name);
   if (function == nullptr) return -1;
   return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
 }
@@ -166,6 +170,20 @@ std::vector<GpuSample> sample_gpus(const std::vector<std::string>& devices) {
       samples.push_back({facts_of(id, *gpu), readings_of(*gpu), users_of(*gpu)});
   }
   return samples;
+}
+
+std::vector<std::string> list_gpus() {
+  if (const int status = call("nvmlInit_v2"); status != success) {
+    const auto explain = reinterpret_cast<const char* (*)(int)>(function_named("nvmlErrorString"));
+    throw std::runtime_error(explain != nullptr ? explain(status) : "libnvidia-ml.so.1 cannot be loaded");
+  }
+  std::vector<std::string> ids;
+  const unsigned count = query<unsigned>("nvmlDeviceGetCount_v2").value_or(0);
+  for (unsigned index = 0; index < count; ++index) {
+    const auto gpu = query<Handle>("nvmlDeviceGetHandleByIndex_v2", index);
+    if (const auto id = gpu ? text("nvmlDeviceGetUUID", *gpu) : std::nullopt) ids.push_back(*id);
+  }
+  return ids;
 }
 
 void set_compute_mode(const std::string& device, const std::string& mode) {

@@ -18,6 +18,13 @@ struct DevicesCommand {
 };
 Exit execute(const DevicesCommand& command);
 
+struct DoctorCommand {
+  Words drivers;
+  std::optional<std::string> hang_after;
+  bool json = false;
+};
+Exit execute(const DoctorCommand& command);
+
 struct DriversListCommand {
   bool json = false;
 };

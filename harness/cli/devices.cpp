@@ -48,7 +48,8 @@ Exit execute(const DevicesCommand& command) {
   }
   if (std::ranges::count(bench.drivers(), Outcome::pass, &DriverRecord::outcome) > 0) return Exit::ok;
   throw std::runtime_error(
-      "no OpenCL device found; \"clrig drivers install pocl\" gives one that runs on the processor");
+      "no OpenCL device found; \"clrig doctor\" says why, and \"clrig drivers install pocl\" gives one that "
+      "runs on the processor");
 }
 
 }  // namespace clrig

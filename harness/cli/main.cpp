@@ -60,6 +60,10 @@ void define_drivers(CLI::App& app, Action& chosen) {
       .option("--driver", "NAME", &DevicesCommand::drivers, "Only this driver; may be repeated")
       .option("--hang-after", "SECONDS", &DevicesCommand::hang_after, hang_help)
       .flag("--json", &DevicesCommand::json, json_help);
+  Subcommand<DoctorCommand>(app, "doctor", "Say why OpenCL does not work, or is not what it seems", chosen)
+      .option("--driver", "NAME", &DoctorCommand::drivers, "Only this driver; may be repeated")
+      .option("--hang-after", "SECONDS", &DoctorCommand::hang_after, hang_help)
+      .flag("--json", &DoctorCommand::json, json_help);
 
   CLI::App& drivers =
       *app.add_subcommand("drivers", "List, add, install and remove drivers")->require_subcommand(1);

@@ -79,7 +79,7 @@ Exit execute(const RunCommand& command) {
   }
   note_idle_drivers(planned, bench);
   if (planned.manifest.cells.empty() && (command.dry_run || bench.listing_failures().empty())) {
-    throw std::runtime_error("nothing could run: no OpenCL device was found; see \"clrig devices\"");
+    throw std::runtime_error("nothing could run: no OpenCL device was found; see \"clrig doctor\"");
   }
   if (command.dry_run) {
     print_plan(planned);

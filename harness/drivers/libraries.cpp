@@ -58,6 +58,8 @@ fs::path only_icd_under(const fs::path& folder) {
 }
 
 fs::path library_named_in(const fs::path& icd, const Environment& env) {
+  // Reading a pipe might never end.
+  if (std::error_code ignored; fs::is_other(icd, ignored)) throw UsageError(icd.string() + " is not a file");
   const std::string name(trim(split(read_input(icd), '\n')[0]));
   if (name.empty()) throw UsageError(icd.string() + " is empty; it should name a library");
   Environment environment = env;

@@ -1,0 +1,12 @@
+# Neither program links the OpenCL loader: each looks for the host's, which may be missing.
+add_library(clrig_errand OBJECT errand.cpp ../worker/libraries.cpp)
+target_link_libraries(clrig_errand PUBLIC clrig_beside_driver ${CMAKE_DL_LIBS})
+
+add_executable(clrig-look look.cpp ../worker/nvml.cpp)
+target_link_libraries(clrig-look PRIVATE clrig_errand)
+
+add_executable(clrig-ask-loader ask_loader.cpp)
+target_link_libraries(clrig-ask-loader PRIVATE clrig_errand)
+target_link_options(clrig-ask-loader PRIVATE LINKER:--export-dynamic-symbol=dlopen)
+
+clrig_place(libexec/clrig clrig-look clrig-ask-loader)

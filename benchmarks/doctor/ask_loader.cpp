@@ -1,0 +1,60 @@
+// Finds out which libraries the host's loader would open, and lets it open none. That takes a dlopen of this
+// program's own, which would change where drivers find their parts; so it is apart from look.cpp.
+#include <CL/cl.h>
+
+#include <array>
+
+#include "benchmarks/doctor/errand.hpp"
+#include "benchmarks/worker/libraries.hpp"
+
+namespace clrig::doctor {
+namespace {
+
+// Null until the loader itself is open.
+std::vector<std::string>* requested = nullptr;
+
+// Through cl_loader_info, which began in ocl-icd.
+std::string description_of(void* loader) {
+  constexpr cl_uint version = 2;
+  constexpr cl_uint name = 3;
+  constexpr cl_uint vendor = 4;
+  using Query = cl_int (*)(cl_uint, std::size_t, void*, std::size_t*);
+  using Lookup = void* (*)(const char*);
+  const auto lookup = reinterpret_cast<Lookup>(::dlsym(loader, "clGetExtensionFunctionAddress"));
+  const auto query =
+      reinterpret_cast<Query>(lookup != nullptr ? lookup("clGetICDLoaderInfoOCLICD") : nullptr);
+  if (query == nullptr) return {};
+  const auto text = [&](cl_uint what) {
+    std::array<char, 256> buffer{};
+    query(what, buffer.size() - 1, buffer.data(), nullptr);
+    return std::string(buffer.data());
+  };
+  return text(name) + ' ' + text(version) + ", " + text(vendor);
+}
+
+}  // namespace
+
+Json answer(const std::vector<std::string>& /*words*/) {
+  static Requests requests;
+  void* loader = ::dlopen(loader_name, RTLD_LAZY);
+  const auto list = loader != nullptr ? FUNCTION_OF(loader, clGetPlatformIDs) : nullptr;
+  if (list == nullptr) return encode(Requests{.error = ::dlerror()});
+
+  requests.path = library_holding(reinterpret_cast<const void*>(list));
+  requested = &requests.libraries;
+  const InFlight in_flight("clGetPlatformIDs");
+  cl_uint count = 0;
+  list(0, nullptr, &count);
+  requests.description = description_of(loader);
+  return encode(requests);
+}
+
+}  // namespace clrig::doctor
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's names are reserved
+extern "C" void* dlopen(const char* name, int flags) noexcept {
+  using clrig::doctor::requested;
+  if (requested == nullptr || name == nullptr) return FUNCTION_OF(RTLD_NEXT, dlopen)(name, flags);
+  requested->emplace_back(name);
+  return nullptr;
+}

@@ -1,0 +1,23 @@
+// A program that finds one thing out for "clrig doctor". Usage: PROGRAM ANSWER_FILE [WORD]...
+//
+// To the harness it is a worker whose only order is Finish, so the watchdog covers it.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <string>
+#include <vector>
+
+#include "harness/doctor/answers.hpp"
+#include "harness/protocol/json.hpp"
+#include "harness/protocol/progress.hpp"
+
+// A function of a library opened by dlopen, or null.
+#define FUNCTION_OF(library, name) reinterpret_cast<decltype(&(name))>(::dlsym(library, #name))
+
+namespace clrig::doctor {
+
+// Each program defines it.
+Json answer(const std::vector<std::string>& words);
+
+}  // namespace clrig::doctor

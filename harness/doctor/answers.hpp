@@ -1,0 +1,80 @@
+// What the programs in benchmarks/doctor find out. Each writes one of these to a file, as JSON.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace clrig::doctor {
+
+inline constexpr const char* loader_name = "libOpenCL.so.1";
+
+// What came of opening a library.
+struct Library {
+  // The dynamic linker's words.
+  std::optional<std::string> error;
+  std::string path;
+  bool is_driver = false;
+  bool is_layer = false;
+
+  static void fields(auto& self, auto&& field) {
+    field("error", self.error);
+    field("path", self.path);
+    field("is_driver", self.is_driver);
+    field("is_layer", self.is_layer);
+  }
+};
+
+// The host's loader, and the libraries that it tries to open, in its own spelling.
+struct Requests {
+  std::optional<std::string> error;
+  std::string path;
+  // Empty if it does not say.
+  std::string description;
+  std::vector<std::string> libraries;
+
+  static void fields(auto& self, auto&& field) {
+    field("error", self.error);
+    field("path", self.path);
+    field("description", self.description);
+    field("libraries", self.libraries);
+  }
+};
+
+struct Platform {
+  std::string name;
+  // Those of the libraries asked about that claim it.
+  std::vector<std::string> libraries;
+  std::vector<std::string> devices;
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("libraries", self.libraries);
+    field("devices", self.devices);
+  }
+};
+
+// What the host's loader gives a program.
+struct Offer {
+  std::vector<Platform> platforms;
+  // Those of the libraries asked about that are then in the process.
+  std::vector<std::string> loaded;
+
+  static void fields(auto& self, auto&& field) {
+    field("platforms", self.platforms);
+    field("loaded", self.loaded);
+  }
+};
+
+// Every GPU that NVML knows, whatever OpenCL says.
+struct GpuCensus {
+  std::optional<std::string> error;
+  std::vector<std::string> ids;
+
+  static void fields(auto& self, auto&& field) {
+    field("error", self.error);
+    field("ids", self.ids);
+  }
+};
+
+}  // namespace clrig::doctor

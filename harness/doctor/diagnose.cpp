@@ -1,0 +1,132 @@
+#include "harness/doctor/diagnose.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/protocol/magick_workload.hpp"
+#include "harness/protocol/words.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig::doctor {
+namespace {
+
+constexpr std::ptrdiff_t most_lines = 4;
+constexpr std::size_t longest_line = 400;
+
+Lines lines_of(const std::string& text) {
+  Lines lines;
+  for (const auto& line : split(text, '\n')) {
+    if (!trim(line).empty()) lines.emplace_back(trim(line).substr(0, longest_line));
+  }
+  return lines;
+}
+
+void add_new(Lines& lines, const Lines& more) {
+  for (const auto& line : more) {
+    if (std::ranges::count(lines, line) == 0) lines.push_back(line);
+  }
+}
+
+// Distributions build ImageMagick without OpenCL, so that is a fault only for someone who counts on it.
+void diagnose_magick(const Facts& facts, const Magick& magick, Diagnosis& diagnosis) {
+  const auto choice = facts.environment.find("MAGICK_OCL_DEVICE");
+  const bool expected = choice != facts.environment.end() && !choice->second.empty() &&
+                        std::ranges::count(Lines{"OFF", "off", "false", "FALSE", "0"}, choice->second) == 0;
+  const bool is_own = magick.program.empty();
+  const std::string name = is_own ? "the ImageMagick that clrig was built with"
+                                  : fmt::format("ImageMagick {} ({})", magick.version, magick.program);
+  const bool lacks_loader = !facts.has_unversioned_loader && !facts.loader.requests.error;
+  if (magick.claims_opencl && !lacks_loader) return;
+
+  Finding finding{
+      .id = Id::magick_without_opencl,
+      .subject = is_own ? "clrig" : magick.program,
+      .summary = name + " has no OpenCL, and works on the processor alone",
+      .evidence = {is_own ? "its worker says so" : "its -version lists no OpenCL among its features"},
+      .remedy = is_own ? magick_advice
+                       : "use an ImageMagick built with --enable-opencl (version 6 also needs "
+                         "CPPFLAGS=-DMAGICKCORE__OPENCL=1), or unset MAGICK_OCL_DEVICE"};
+  if (magick.claims_opencl) {
+    finding = {Id::magick_without_loader,
+               magick.program,
+               name + " cannot find the OpenCL loader, and falls back to the processor in silence",
+               {"it opens libOpenCL.so, and the library path has only libOpenCL.so.1"},
+               "install the package that has libOpenCL.so (Debian and Ubuntu: ocl-icd-opencl-dev)"};
+  }
+  if (expected) {
+    finding.evidence.push_back(fmt::format("MAGICK_OCL_DEVICE={} asks for OpenCL", choice->second));
+    diagnosis.add(std::move(finding));
+  } else {
+    diagnosis.notes.push_back(finding.summary +
+                              (is_own ? std::string("; for magick-resize, ") + magick_advice : ""));
+  }
+}
+
+}  // namespace
+
+void Diagnosis::add(Finding finding) {
+  const auto same = std::ranges::find_if(findings, [&](const Finding& other) {
+    return other.id == finding.id && other.subject == finding.subject;
+  });
+  if (same == findings.end()) {
+    findings.push_back(std::move(finding));
+    return;
+  }
+  add_new(same->evidence, finding.evidence);
+  add_new(same->drivers, finding.drivers);
+  if (same->remedy.find(finding.remedy) == std::string::npos && finding.id == Id::cache_unwritable)
+    same->remedy += "; " + finding.remedy;
+  same->emulated = same->emulated && finding.emulated;
+}
+
+void Diagnosis::add(Finding finding, const DriverFacts& driver) {
+  finding.drivers = {driver.driver.name};
+  add(std::move(finding));
+}
+
+bool Diagnosis::concerns(const DriverFacts& driver, Id id) const {
+  return std::ranges::any_of(findings, [&](const Finding& finding) {
+    return finding.id == id && std::ranges::count(finding.drivers, driver.driver.name) > 0;
+  });
+}
+
+Lines evidence_of(const Failed& failed) {
+  Lines lines = lines_of(failed.failure.message);
+  lines.erase(lines.begin() + std::min(most_lines, std::ssize(lines)), lines.end());
+  const Lines output = lines_of(failed.failure.output);
+  for (auto line = output.end() - std::min(most_lines, std::ssize(output)); line != output.end(); ++line)
+    lines.push_back("it wrote: " + *line);
+  return lines;
+}
+
+Lines platforms_in(const Offer& offer) {
+  Lines lines;
+  for (const auto& platform : offer.platforms) {
+    lines.push_back(fmt::format("{} ({})", platform.name,
+                                platform.devices.empty() ? "no devices" : join(platform.devices)));
+  }
+  return lines;
+}
+
+Diagnosis diagnose(const Facts& facts) {
+  Diagnosis diagnosis{.unchecked = facts.gaps};
+  diagnose_access(facts, diagnosis);
+  for (const auto& driver : facts.drivers) diagnose_driver(facts, driver, diagnosis);
+  diagnose_loader(facts, diagnosis);
+  diagnose_offer(facts, diagnosis);
+  for (const auto& magick : facts.magicks) diagnose_magick(facts, magick, diagnosis);
+  if (!facts.passed_over.empty())
+    diagnosis.notes.push_back("drivers with planted faults are examined only when named: " +
+                              join(facts.passed_over));
+
+  // Whatever the rules above have missed, silence must mean that a kernel ran.
+  if (diagnosis.findings.empty() && diagnosis.unchecked.empty() &&
+      std::ranges::none_of(facts.drivers, &DriverFacts::ran_kernel)) {
+    diagnosis.unchecked.emplace_back("no kernel ran on any device, and clrig found no reason");
+  }
+  std::ranges::stable_sort(diagnosis.findings, {}, &Finding::id);
+  return diagnosis;
+}
+
+}  // namespace clrig::doctor

@@ -1,0 +1,126 @@
+// What keeps a user from a device whose driver is sound: node permissions and compute modes.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/doctor/diagnose.hpp"
+
+namespace clrig::doctor {
+namespace {
+
+bool uses(Family family, const ClosedNode& node) {
+  const std::string& module = node.kernel_driver;
+  if (node.kind == NodeKind::nvidia) return family == Family::nvidia;
+  if (node.kind == NodeKind::kfd) return family == Family::amd;
+  if (family == Family::amd) return module.empty() || module == "amdgpu";
+  if (family == Family::intel_gpu) return module.empty() || module == "i915" || module == "xe";
+  return (family == Family::rusticl || family == Family::clover) && module != "nvidia";
+}
+
+// A driver that works is held back only by the mode of one of NVIDIA's nodes, each of which is a GPU.
+// Schedulers withhold the nodes of other jobs' GPUs on purpose.
+bool is_held_back(const DriverFacts& driver, const ClosedNode& node) {
+  if (!uses(driver.family(), node) || (driver.opened && !driver.opened->is_driver)) return false;
+  if (node.withheld) return !driver.has_devices();
+  return node.kind == NodeKind::nvidia || !driver.ran_kernel();
+}
+
+std::string describe(const ClosedNode& node, const std::string& user) {
+  if (node.withheld) return node.path + " is withheld from this job or container, whatever its mode";
+  return fmt::format("{} (owner {}, group {}, mode {:04o}) is not open to user {} for reading and writing",
+                     node.path, node.owner, node.group, node.mode, user);
+}
+
+std::string remedy_for(const ClosedNode& node, const std::string& user) {
+  constexpr unsigned group_access = 060;
+  if (node.withheld) return "ask the scheduler for a GPU, or pass the device to the container";
+  if ((node.mode & group_access) == group_access && node.group != "root")
+    return fmt::format("as root, run \"usermod -aG {} {}\"; then log in again", node.group, user);
+  return node.kind == NodeKind::nvidia
+             ? "as root, make the nodes readable and writable; the kernel module's NVreg_DeviceFileMode and "
+               "NVreg_DeviceFileGID make that last"
+             : "as root, add a udev rule that gives the nodes mode 0660 and a group that this user is in";
+}
+
+void diagnose_node(const Facts& facts, const ClosedNode& node, Diagnosis& diagnosis) {
+  constexpr std::array subjects{"/dev/nvidia*", "/dev/kfd", "/dev/dri/renderD*"};
+  bool matters = false;
+  for (const auto& driver : facts.drivers) {
+    if (!is_held_back(driver, node)) continue;
+    matters = true;
+    // AMD's driver needs both kinds, and one group usually opens both.
+    const std::string subject = driver.family() == Family::amd
+                                    ? "/dev/kfd and /dev/dri/renderD*"
+                                    : subjects.at(static_cast<std::size_t>(node.kind));
+    diagnosis.add({Id::node_permissions,
+                   subject,
+                   fmt::format("user {} may not open a GPU's device nodes", facts.user),
+                   {describe(node, facts.user)},
+                   remedy_for(node, facts.user)},
+                  driver);
+  }
+  if (!matters)
+    diagnosis.notes.push_back(describe(node, facts.user) + "; no driver examined was stopped by that");
+}
+
+Lines holders_of(const Gpu& gpu) {
+  if (!gpu.sample.users) return {"NVML will not tell who is using it"};
+  if (gpu.sample.users->empty()) return {"NVML lists no process on it; in a container it may not list all"};
+  Lines lines;
+  for (const auto& user : *gpu.sample.users) {
+    const auto name = gpu.process_names.find(user.pid);
+    lines.push_back(fmt::format("in use by process {} ({}){}", user.pid,
+                                name != gpu.process_names.end()
+                                    ? name->second
+                                    : "NVML's id, which may be the host's and not this system's",
+                                user.memory_mib ? fmt::format(", with {:.0f} MiB", *user.memory_mib) : ""));
+  }
+  return lines;
+}
+
+void diagnose_mode(const Facts& facts, const Gpu& gpu, Diagnosis& diagnosis) {
+  const std::string& id = gpu.sample.facts.id;
+  const std::string mode = facts.mode_of(id);
+  if (mode.empty() || mode == "default") return;
+  const bool prohibited = mode == "prohibited";
+  const std::string reset = fmt::format("as root, run \"nvidia-smi -i {} -c DEFAULT\"", id);
+  Finding finding{
+      .id = prohibited ? Id::mode_prohibited : Id::mode_exclusive,
+      .subject = id,
+      .summary =
+          fmt::format("device {} is in {} compute mode: {}", id, mode,
+                      prohibited ? "no process may compute on it" : "only one process at a time may use it"),
+      .evidence = {"NVML gives its compute mode as " + mode},
+      .remedy = prohibited
+                    ? reset
+                    : "give each process a GPU of its own, or wait for the holder; to share it, " + reset};
+  if (!prohibited) std::ranges::move(holders_of(gpu), std::back_inserter(finding.evidence));
+
+  for (const auto& driver : facts.drivers) {
+    const auto kernel = driver.kernels.find(id);
+    if (kernel == driver.kernels.end()) continue;
+    const std::string& name = finding.drivers.emplace_back(driver.driver.name);
+    const auto& failed = kernel->second;
+    if (!failed) {
+      finding.evidence.push_back(name + " got a context and ran the kernel");
+    } else if (facts.is_refusal(id, *failed)) {
+      finding.evidence.push_back(fmt::format("{} was refused: {}", name, headline(*failed)));
+    }
+  }
+  diagnosis.add(std::move(finding));
+}
+
+}  // namespace
+
+void diagnose_access(const Facts& facts, Diagnosis& diagnosis) {
+  for (const auto& node : facts.nodes) diagnose_node(facts, node, diagnosis);
+  for (const auto& gpu : facts.gpus) diagnose_mode(facts, gpu, diagnosis);
+  for (const auto& driver : facts.drivers) {
+    for (const auto& device : driver.listing.devices) {
+      if (driver.family() == Family::nvidia && facts.mode_of(device.id).empty())
+        diagnosis.notes.push_back(fmt::format("NVML does not tell the compute mode of {}", device.id));
+    }
+  }
+}
+
+}  // namespace clrig::doctor

@@ -1,0 +1,142 @@
+// The host's loader, and what the user has told it.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/doctor/diagnose.hpp"
+#include "harness/protocol/words.hpp"
+
+namespace clrig::doctor {
+namespace {
+
+std::string remedy_for(const Variable& variable, const LoaderFacts& loader) {
+  const auto reads = [&](const char* name) { return std::ranges::count(loader.reads, name) > 0; };
+  if (reads(variable.name.c_str()))
+    return fmt::format("set {} to a folder of .icd files, with a slash at the end", variable.name);
+  if (reads("OCL_ICD_VENDORS"))
+    return "unset it, and set OCL_ICD_VENDORS to a folder of .icd files, with a slash at the end";
+  if (reads("OCL_ICD_FILENAMES")) return "unset it, and name the drivers' libraries in OCL_ICD_FILENAMES";
+  return "unset it, or put a loader that reads it, such as ocl-icd, first on LD_LIBRARY_PATH";
+}
+
+// Portable scripts set one variable for each kind of loader, and get just what they name.
+bool is_redundant(const Variable& variable, const LoaderFacts& loader) {
+  const auto is_named = [&](const Platform& platform) {
+    return std::ranges::find_first_of(platform.libraries, variable.libraries) != platform.libraries.end();
+  };
+  const auto is_offered = [&](const std::string& library) { return !loader.platforms_of(library).empty(); };
+  return std::ranges::any_of(loader.variables, &Variable::followed) && loader.offer &&
+         std::ranges::all_of(loader.offer->platforms, is_named) &&
+         std::ranges::all_of(variable.libraries, is_offered);
+}
+
+void diagnose_variable(const Variable& variable, const LoaderFacts& loader, Diagnosis& diagnosis) {
+  const std::string& name = variable.name;
+  Lines evidence = variable.dead_ends;
+  evidence.insert(evidence.begin(), fmt::format("{}=\"{}\"", name, variable.value));
+  if (!variable.followed) {
+    evidence.push_back(fmt::format("given a test driver through {}{}, {} did not ask for it", name,
+                                   std::ranges::count(loader.reads, name) > 0 ? " in this form" : "",
+                                   loader.requests.path));
+  }
+  if (!variable.dead_ends.empty()) {
+    diagnosis.add({Id::variable_dangling, name, name + " points at no driver", evidence,
+                   variable.followed ? "correct it, or unset it" : remedy_for(variable, loader)});
+  } else if (!variable.followed && is_redundant(variable, loader)) {
+    diagnosis.notes.push_back(
+        fmt::format("the loader ignores {}, but another variable has the same effect", name));
+  } else if (!variable.followed) {
+    diagnosis.add({Id::variable_ignored, name, "the loader does not follow " + name, evidence,
+                   remedy_for(variable, loader)});
+  }
+}
+
+void diagnose_layer(const Layer& layer, const LoaderFacts& loader, Diagnosis& diagnosis) {
+  if (layer.loaded) return;
+  if (!layer.opened || !layer.opened->is_layer) {
+    const std::string why = layer.opened ? layer.opened->error.value_or(layer.name + " has no clInitLayer")
+                                         : layer.name + " ends or hangs the process that opens it";
+    diagnosis.add({Id::layer_broken,
+                   layer.name,
+                   "a layer in OPENCL_LAYERS cannot be loaded, and programs run without it",
+                   {why},
+                   "correct OPENCL_LAYERS, or unset it"});
+  } else if (loader.offer && !loader.offer->platforms.empty()) {
+    // With no platform, even a loader that has layers loads none.
+    diagnosis.add(
+        {Id::variable_ignored,
+         "OPENCL_LAYERS",
+         "the loader does not follow OPENCL_LAYERS",
+         {fmt::format("{} is a layer, but {} did not take it on", layer.name, loader.requests.path)},
+         "put a loader that has layers, such as ocl-icd 2.3 or later, first on LD_LIBRARY_PATH"});
+  }
+}
+
+void diagnose_failure(const Facts& facts, const Failed& failed, Diagnosis& diagnosis) {
+  const auto is_culprit = [](const DriverFacts& driver) {
+    return driver.is_system() &&
+           (driver.died_listing() || driver.file_problem.value_or("").ends_with("regular file"));
+  };
+  if (!is_failure(failed.outcome)) {
+    diagnosis.unchecked.push_back("what programs get: " + join(evidence_of(failed), "; "));
+  } else if (facts.loader.works_without_layers) {
+    diagnosis.add({Id::layer_broken, "OPENCL_LAYERS", "programs fail with OPENCL_LAYERS, and work without it",
+                   evidence_of(failed), "unset OPENCL_LAYERS, or take the layer that fails out of it"});
+  } else if (std::ranges::none_of(facts.drivers, is_culprit)) {
+    Lines evidence = evidence_of(failed);
+    if (const auto& asked = facts.loader.requests.libraries; !asked.empty())
+      evidence.push_back("the loader opens " + join(asked));
+    diagnosis.add(
+        {Id::programs_fail, loader_name, "a program fails as soon as it lists platforms and devices",
+         evidence,
+         facts.about_all
+             ? "no driver fails alone, so try another loader, or offer fewer drivers at a time "
+               "through OCL_ICD_VENDORS"
+             : "run \"clrig doctor\" without --driver, to see whether another driver is the cause"});
+  }
+}
+
+void diagnose_absence(const Facts& facts, Diagnosis& diagnosis) {
+  const LoaderFacts& loader = facts.loader;
+  const bool offers = loader.offer && !loader.offer->platforms.empty();
+  if (!loader.vendors_problem || offers || std::ranges::any_of(loader.variables, &Variable::followed) ||
+      std::ranges::any_of(facts.drivers, &DriverFacts::is_system)) {
+    return;
+  }
+  Finding finding{
+      Id::no_icd,
+      default_vendors,
+      "no OpenCL driver is registered with the loader",
+      {*loader.vendors_problem},
+      "install the vendor's OpenCL driver, or one for the processor (Debian and Ubuntu: pocl-opencl-icd)"};
+  if (loader.vendors_problem->ends_with("denied")) {
+    finding.remedy = fmt::format("as root, make {} readable by all", default_vendors);
+  } else if (loader.pocl_library) {
+    finding.evidence.push_back("pocl is installed, as " + *loader.pocl_library);
+    finding.remedy += fmt::format("; or as root, write that path to {}/pocl.icd", default_vendors);
+  }
+  diagnosis.add(std::move(finding));
+}
+
+}  // namespace
+
+void diagnose_loader(const Facts& facts, Diagnosis& diagnosis) {
+  const LoaderFacts& loader = facts.loader;
+  Diagnosis aside;
+  Diagnosis& target = facts.about_programs ? diagnosis : aside;
+  if (const auto& error = loader.requests.error) {
+    target.add({Id::no_loader,
+                loader_name,
+                "this host has no usable OpenCL loader, so programs cannot reach any driver",
+                {*error},
+                "install one (Debian and Ubuntu: ocl-icd-libopencl1); clrig itself brings its own"});
+  }
+  for (const auto& variable : loader.variables) diagnose_variable(variable, loader, target);
+  for (const auto& layer : loader.layers) diagnose_layer(layer, loader, target);
+  if (loader.failure) diagnose_failure(facts, *loader.failure, target);
+  diagnose_absence(facts, target);
+  for (const auto& finding : aside.findings)
+    diagnosis.notes.push_back("for programs other than clrig, " + finding.summary);
+}
+
+}  // namespace clrig::doctor

@@ -1,0 +1,86 @@
+#include "harness/doctor/examine.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/doctor/caches.hpp"
+#include "harness/drivers/discovery.hpp"
+#include "harness/drivers/libraries.hpp"
+
+namespace clrig::doctor {
+namespace {
+
+// Discovery looks for NVIDIA's in the same way.
+constexpr std::array gpu_libraries{"libamdocl64.so", "intel-opencl/libigdrcl.so"};
+
+// Discovery makes a driver of whatever a variable names. If nothing is there, the variable is at fault.
+bool is_phantom(const Driver& driver) {
+  std::error_code ignored;
+  const auto status = driver.path.ends_with(".icd") ? fs::symlink_status(driver.path, ignored)
+                                                    : fs::status(driver.path, ignored);
+  return driver.origin == Origin::system && !fs::exists(status);
+}
+
+void examine_known(Clinic& clinic, const Lines& named, Facts& facts) {
+  const auto known = known_drivers();
+  for (const auto& name : named) driver_named(known, name, "--driver");
+  for (const auto& driver : known) {
+    if (named.empty() ? is_phantom(driver) : std::ranges::count(named, driver.name) == 0) continue;
+    if (named.empty() && !driver.inject.empty()) {
+      facts.passed_over.push_back(driver.name);
+    } else {
+      facts.drivers.push_back(examine_driver(clinic, driver));
+    }
+  }
+}
+
+// A library that discovery does not know counts only if it has devices.
+void examine_stray(Clinic& clinic, const std::string& name, Facts& facts) {
+  const auto library = library_behind(name);
+  const auto is_it = [&](const DriverFacts& one) { return one.is_system() && one.library == library; };
+  if (!library || std::ranges::any_of(facts.drivers, is_it)) return;
+  auto stray = examine_driver(clinic, {fs::path(name).filename(), Origin::system, *library});
+  if (stray.has_devices()) facts.drivers.push_back(std::move(stray));
+}
+
+}  // namespace
+
+std::optional<std::string> library_behind(const std::string& path) try {
+  const auto found = path.starts_with('/') ? std::nullopt : find_library(path, own_environment());
+  return library_of({.path = found.value_or(path)});
+} catch (const std::runtime_error&) {
+  return std::nullopt;
+}
+
+Facts examine(const Lines& named, Seconds hang_after) {
+  Clinic clinic(hang_after);
+  Facts facts{.user = user_name(::geteuid()), .environment = own_environment(), .about_all = named.empty()};
+  examine_known(clinic, named, facts);
+  facts.about_programs = facts.about_all || std::ranges::any_of(facts.drivers, &DriverFacts::is_system);
+  if (facts.about_all) {
+    for (const char* name : gpu_libraries) examine_stray(clinic, name, facts);
+  }
+  facts.loader = examine_loader(clinic, facts.drivers);
+  // A loader may have a vendors folder of its own, as conda's has.
+  for (const auto& name : facts.loader.requests.libraries) {
+    if (facts.about_all && !facts.loader.platforms_of(name).empty()) examine_stray(clinic, name, facts);
+  }
+
+  // Before any context is made, so that none of clrig's processes is taken for a GPU's holder.
+  examine_gpus(clinic, facts);
+  for (auto& driver : facts.drivers) {
+    if (driver.family() == Family::pocl && forbids_execution(clinic.new_folder())) {
+      facts.gaps.push_back(fmt::format(
+          "no kernel was run on {}: the temporary folder is mounted noexec; set TMPDIR to one that is not",
+          driver.driver.name));
+    } else {
+      try_kernels(clinic, driver);
+    }
+  }
+  examine_nodes(facts);
+  examine_magick(clinic, facts);
+  return facts;
+}
+
+}  // namespace clrig::doctor

@@ -1,0 +1,50 @@
+#include "harness/doctor/facts.hpp"
+
+#include <algorithm>
+
+namespace clrig::doctor {
+
+Family family_of(const fs::path& library) {
+  constexpr std::array prefixes{"libpocl",   "libnvidia-opencl", "libamdocl",
+                                "libigdrcl", "libRusticlOpenCL", "libMesaOpenCL"};
+  const std::string name = library.filename();
+  const auto* found =
+      std::ranges::find_if(prefixes, [&](const char* prefix) { return name.starts_with(prefix); });
+  return static_cast<Family>(found - prefixes.begin());
+}
+
+bool DriverFacts::ran_kernel() const {
+  return std::ranges::any_of(kernels, [](const auto& kernel) { return !kernel.second; });
+}
+
+bool DriverFacts::died_listing() const {
+  return listing_failure &&
+         (listing_failure->outcome == Outcome::crash || listing_failure->outcome == Outcome::hang);
+}
+
+std::vector<Platform> LoaderFacts::platforms_of(const std::string& library) const {
+  std::vector<Platform> platforms = offer.value_or(Offer{}).platforms;
+  std::erase_if(platforms,
+                [&](const Platform& one) { return std::ranges::count(one.libraries, library) == 0; });
+  return platforms;
+}
+
+std::string Facts::mode_of(const std::string& device) const {
+  for (const auto& gpu : gpus) {
+    if (gpu.sample.facts.id == device) return gpu.sample.facts.compute_mode.value_or("");
+  }
+  return {};
+}
+
+// By any code, since drivers differ, and whether or not a holder is listed, since containers hide them.
+bool Facts::is_refusal(const std::string& device, const Failed& failed) const {
+  const std::string mode = mode_of(device);
+  return !mode.empty() && mode != "default" && failed.outcome == Outcome::api_error &&
+         failed.failure.phase == Phase::context;
+}
+
+std::string headline(const Failed& failed) {
+  return split(failed.failure.message, '\n')[0];
+}
+
+}  // namespace clrig::doctor

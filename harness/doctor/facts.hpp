@@ -1,0 +1,156 @@
+// What the doctor has seen, before any judgement.
+#pragma once
+
+#include <map>
+
+#include "harness/doctor/answers.hpp"
+#include "harness/drivers/driver.hpp"
+#include "harness/protocol/messages.hpp"
+
+namespace clrig::doctor {
+
+using Lines = std::vector<std::string>;
+
+inline constexpr const char* default_vendors = "/etc/OpenCL/vendors";
+
+// Decides which cache and device nodes a driver uses.
+enum class Family : std::uint8_t { pocl, nvidia, amd, intel_gpu, rusticl, clover, other };
+// By its library's name.
+Family family_of(const fs::path& library);
+
+struct Cache {
+  std::string variable;
+  std::string path;
+  // The folder that is in the way, and how. Both are empty if the cache can be used.
+  std::string obstacle;
+  std::string problem;
+  // Nothing can be written there, so trying the driver with it leaves nothing behind.
+  bool is_sealed = false;
+  // If it was tried, and failed: how.
+  std::optional<std::string> effect;
+};
+
+struct DriverFacts {
+  Driver driver;
+  // Why its path leads to no library's name.
+  std::optional<std::string> file_problem;
+  // The first line of its .icd file, as written.
+  std::string icd_line;
+  // The file, or the name alone if it does not load.
+  std::string library;
+  // Only for a library that gave no platform.
+  std::optional<Library> opened;
+  Listing listing;
+  std::optional<Failed> listing_failure;
+  // The devices that appear once these variables are removed.
+  std::vector<Device> hidden;
+  Environment hiders;
+  // By device, for each that was tried. Absent if the kernel gave the right result.
+  std::map<std::string, std::optional<Failed>> kernels;
+  std::optional<Cache> cache;
+
+  [[nodiscard]] Family family() const { return family_of(library); }
+  [[nodiscard]] bool is_system() const { return driver.origin == Origin::system; }
+  [[nodiscard]] bool has_devices() const { return !listing.devices.empty() || !hidden.empty(); }
+  [[nodiscard]] bool ran_kernel() const;
+  [[nodiscard]] bool died_listing() const;
+};
+
+// A variable that the user has set to tell the loader where drivers are.
+struct Variable {
+  std::string name;
+  std::string value;
+  // Each is a sentence about a part of the value that leads nowhere.
+  Lines dead_ends;
+  Lines libraries;
+  // Whether the loader follows a value of this form.
+  bool followed = true;
+};
+
+struct Layer {
+  std::string name;
+  bool loaded = false;
+  // Only for one that the loader did not load.
+  std::optional<Library> opened;
+};
+
+struct LoaderFacts {
+  Requests requests;
+  // The variables that it was seen to follow, and those it was seen not to.
+  Lines reads;
+  Lines ignores;
+  std::vector<Variable> variables;
+  std::vector<Layer> layers;
+  // The library behind each working .icd file in the default folder, by file.
+  std::map<std::string, std::string> default_drivers;
+  // Why that folder holds no .icd file.
+  std::optional<std::string> vendors_problem;
+  // Where pocl is, whether or not any .icd file names it.
+  std::optional<std::string> pocl_library;
+
+  // What a program that pins nothing gets, or how it ends.
+  std::optional<Offer> offer;
+  std::optional<Failed> failure;
+  bool works_without_layers = false;
+
+  // The platforms on offer that are a library's.
+  [[nodiscard]] std::vector<Platform> platforms_of(const std::string& library) const;
+};
+
+struct Gpu {
+  GpuSample sample;
+  // "python3, user ada", for the processes that NVML's ids are known to mean.
+  std::map<unsigned, std::string> process_names;
+};
+
+enum class NodeKind : std::uint8_t { nvidia, kfd, render };
+
+// A device node that this user cannot both read and write.
+struct ClosedNode {
+  NodeKind kind = NodeKind::nvidia;
+  std::string path;
+  std::string owner;
+  std::string group;
+  unsigned mode = 0;
+  // By a control group, and not by its mode.
+  bool withheld = false;
+  // For a render node. Empty if unknown.
+  std::string kernel_driver;
+};
+
+struct Magick {
+  // A path, or empty for the one that clrig was built with.
+  std::string program;
+  std::string version;
+  bool claims_opencl = false;
+};
+
+struct Facts {
+  std::string user;
+  Environment environment;
+  // False if only drivers that clrig pins for itself were asked about.
+  bool about_programs = true;
+  // False if only some drivers were.
+  bool about_all = true;
+  LoaderFacts loader;
+  std::vector<DriverFacts> drivers;
+  Lines passed_over;
+  // Only where NVIDIA's driver has no devices.
+  std::optional<GpuCensus> census;
+  std::vector<Gpu> gpus;
+  std::vector<ClosedNode> nodes;
+  std::vector<Magick> magicks;
+  bool has_unversioned_loader = false;
+  // What could not be looked at, and why.
+  Lines gaps;
+
+  // Empty if NVML does not tell.
+  [[nodiscard]] std::string mode_of(const std::string& device) const;
+  // Whether the device's compute mode accounts for the failure.
+  [[nodiscard]] bool is_refusal(const std::string& device, const Failed& failed) const;
+};
+
+// The first line of its message.
+std::string headline(const Failed& failed);
+
+}  // namespace clrig::doctor
