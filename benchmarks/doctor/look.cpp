@@ -2,6 +2,7 @@
 //   library NAME     open it, as a loader would
 //   offer [NAME]...  list platforms and devices as any program would, and say what part those libraries had
 //   gpus             list NVML's GPUs
+//   sample [ID]...   ask NVML about those devices
 #include <CL/cl_ext.h>
 #include <link.h>
 
@@ -92,6 +93,7 @@ GpuCensus count_gpus() try { return {.ids = list_gpus()}; } catch (const std::ru
 Json answer(const std::vector<std::string>& words) {
   if (words.at(0) == "library") return encode(open_library(words.at(1)));
   if (words.at(0) == "offer") return encode(take_offer(std::span(words).subspan(1)));
+  if (words.at(0) == "sample") return encode(sample_gpus({words.begin() + 1, words.end()}));
   return encode(count_gpus());
 }
 

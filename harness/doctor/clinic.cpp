@@ -25,14 +25,15 @@ fs::path Clinic::new_folder() {
 
 Environment Clinic::with_own_caches(Environment environment) {
   PinnedDriver holder{.environment = std::move(environment)};
-  holder.use_caches_in(new_folder());
+  holder.use_caches_in(scratch_.scratch() / "caches");
   return holder.environment;
 }
 
 PinnedDriver Clinic::isolate(const Driver& driver) {
-  PinnedDriver pinned = pin_driver(driver, new_folder());
+  const fs::path folder = new_folder();
+  PinnedDriver pinned = pin_driver(driver, folder);
   // Even where the driver names a cache, since a warm one would hide a broken compiler.
-  pinned.use_caches_in(new_folder());
+  pinned.use_caches_in(folder);
   if (!driver.env.contains("OPENCL_LAYERS"))
     pinned.environment.erase(pinned.pin.layered ? layers_variable : "OPENCL_LAYERS");
   // Some loaders load every driver whatever they are told, and one's crash would be blamed on all.
@@ -43,7 +44,8 @@ PinnedDriver Clinic::isolate(const Driver& driver) {
 
 template <class T>
 Result<T> Clinic::errand(const char* program, Lines words, const Environment& environment) {
-  const fs::path file = new_folder() / "answer.json";
+  const fs::path file = scratch_.scratch() / "answer.json";
+  fs::remove(file);
   words.insert(words.begin(), {own_file(fs::path("libexec/clrig") / program), file});
   Crew crew(hang_after_);
   if (auto failed = conclude(crew, crew.start({std::move(words), environment}))) return {.failed = failed};
@@ -65,6 +67,11 @@ Result<Offer> Clinic::take_offer(Lines libraries, const Environment& environment
 
 Result<GpuCensus> Clinic::count_gpus() {
   return errand<GpuCensus>("clrig-look", {"gpus"}, own_environment());
+}
+
+Result<std::vector<GpuSample>> Clinic::sample_gpus(Lines devices) {
+  devices.insert(devices.begin(), "sample");
+  return errand<std::vector<GpuSample>>("clrig-look", std::move(devices), own_environment());
 }
 
 Result<Listing> Clinic::list_devices(const PinnedDriver& driver) const {

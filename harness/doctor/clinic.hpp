@@ -21,7 +21,9 @@ class Clinic {
   [[nodiscard]] Seconds hang_after() const { return hang_after_; }
   // Empty, and lasts as long as the clinic.
   fs::path new_folder();
-  // With empty kernel caches in place of the user's.
+  // Waits until the folders have gone, however slow the disk.
+  void close() { scratch_.dismiss(hang_after_); }
+  // With kernel caches of the clinic's in place of the user's.
   Environment with_own_caches(Environment environment);
   // The driver alone: apart from other drivers, from the host's loader and from the user's layers and caches.
   PinnedDriver isolate(const Driver& driver);
@@ -30,6 +32,8 @@ class Clinic {
   Result<Requests> ask_loader(const Environment& environment);
   Result<Offer> take_offer(Lines libraries, const Environment& environment);
   Result<GpuCensus> count_gpus();
+  // Not through GpuMonitor, whose worker needs the host's loader to be sound.
+  Result<std::vector<GpuSample>> sample_gpus(Lines devices);
 
   [[nodiscard]] Result<Listing> list_devices(const PinnedDriver& driver) const;
   // Builds and runs one small kernel, and checks its result.

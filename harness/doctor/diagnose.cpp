@@ -120,10 +120,13 @@ Diagnosis diagnose(const Facts& facts) {
     diagnosis.notes.push_back("drivers with planted faults are examined only when named: " +
                               join(facts.passed_over));
 
-  // Whatever the rules above have missed, silence must mean that a kernel ran.
-  if (diagnosis.findings.empty() && diagnosis.unchecked.empty() &&
-      std::ranges::none_of(facts.drivers, &DriverFacts::ran_kernel)) {
-    diagnosis.unchecked.emplace_back("no kernel ran on any device, and clrig found no reason");
+  // Whatever the rules above have missed, silence must mean that a kernel ran and that programs get a device.
+  if (diagnosis.findings.empty() && diagnosis.unchecked.empty()) {
+    if (std::ranges::none_of(facts.drivers, &DriverFacts::ran_kernel))
+      diagnosis.unchecked.emplace_back("no kernel ran on any device, and clrig found no reason");
+    const auto is_empty = [](const Platform& platform) { return platform.devices.empty(); };
+    if (facts.about_programs && std::ranges::all_of(facts.loader.offer.value_or(Offer{}).platforms, is_empty))
+      diagnosis.unchecked.emplace_back("an ordinary program gets no device, and clrig found no reason");
   }
   std::ranges::stable_sort(diagnosis.findings, {}, &Finding::id);
   return diagnosis;

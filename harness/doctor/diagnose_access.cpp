@@ -14,7 +14,8 @@ bool uses(Family family, const ClosedNode& node) {
   if (node.kind == NodeKind::kfd) return family == Family::amd;
   if (family == Family::amd) return module.empty() || module == "amdgpu";
   if (family == Family::intel_gpu) return module.empty() || module == "i915" || module == "xe";
-  return (family == Family::rusticl || family == Family::clover) && module != "nvidia";
+  return (family == Family::rusticl || family == Family::clover) &&
+         std::ranges::count(Lines{"", "amdgpu", "radeon", "nouveau", "i915", "xe"}, module) > 0;
 }
 
 // A driver that works is held back only by the mode of one of NVIDIA's nodes, each of which is a GPU.

@@ -101,7 +101,8 @@ void diagnose_cache(const DriverFacts& facts, const Cache& cache, Diagnosis& dia
                      : name + " still ran the kernel, but cannot keep what it compiles");
   }
   diagnosis.add({Id::cache_unwritable, cache.obstacle, "the kernel cache cannot be used", evidence,
-                 fmt::format("for {}, put that folder right or set {} to another", name, cache.variable)},
+                 fmt::format("for {}, give this user the use of that folder, or set {} to another", name,
+                             cache.variable)},
                 facts);
 }
 
@@ -109,8 +110,8 @@ void diagnose_kernel(const DriverFacts& facts, const std::string& device, const 
                      Diagnosis& diagnosis) {
   const std::string& name = facts.driver.name;
   Lines evidence = evidence_of(failed);
-  evidence.insert(evidence.begin(), fmt::format("{} on {}: {} in phase {}", name, device,
-                                                name_of(failed.outcome), name_of(failed.failure.phase)));
+  evidence.at(0) = fmt::format("{} on {}: {} in phase {}: {}", name, device, name_of(failed.outcome),
+                               name_of(failed.failure.phase), evidence.at(0));
   // pocl links through Clang, whose words these are.
   const std::string words = failed.failure.message + failed.failure.output;
   if (contains(words, "unable to execute command") && contains(words, "linker command failed") &&
@@ -120,13 +121,14 @@ void diagnose_kernel(const DriverFacts& facts, const std::string& device, const 
                   facts);
     return;
   }
-  Finding finding =
-      about(facts, Id::kernel_fails, "cannot build and run a small kernel correctly", evidence,
-            contains(words, "unknown target CPU")
-                ? "its compiler is older than this processor; use a newer release of the driver"
-                : fmt::format("try another release of the driver; \"clrig run contention --driver {} --set "
-                              "workload=launch\" records evidence for a bug report",
-                              name));
+  Finding finding = about(facts, Id::kernel_fails, "cannot build and run a small kernel correctly", evidence,
+                          "try another release of the driver");
+  if (contains(words, "unknown target CPU")) {
+    finding.remedy = "its compiler is older than this processor; use a newer release of the driver";
+  } else if (facts.is_known) {
+    finding.remedy +=
+        fmt::format(R"(; "clrig run contention --driver {} --set workload=launch" records evidence)", name);
+  }
   finding.emulated = !facts.driver.inject.empty();
   diagnosis.add(std::move(finding));
 }
@@ -175,7 +177,7 @@ void diagnose_driver(const Facts& facts, const DriverFacts& driver, Diagnosis& d
                               std::ranges::all_of(facts.census->ids, is_prohibited);
 
   if (const auto& failed = driver.listing_failure) {
-    if ((driver.hidden.empty()) && is_drivers_fault(*failed)) {
+    if (driver.hidden.empty() && is_drivers_fault(*failed)) {
       Finding finding = about(driver, Id::listing_fails, "fails while listing its devices",
                               evidence_of(*failed), reinstall(driver));
       finding.emulated = !driver.driver.inject.empty();

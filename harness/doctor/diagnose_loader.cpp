@@ -34,9 +34,9 @@ void diagnose_variable(const Variable& variable, const LoaderFacts& loader, Diag
   const std::string& name = variable.name;
   Lines evidence = variable.dead_ends;
   evidence.insert(evidence.begin(), fmt::format("{}=\"{}\"", name, variable.value));
+  const char* form = std::ranges::count(loader.reads, name) > 0 ? " in this form" : "";
   if (!variable.followed) {
-    evidence.push_back(fmt::format("given a test driver through {}{}, {} did not ask for it", name,
-                                   std::ranges::count(loader.reads, name) > 0 ? " in this form" : "",
+    evidence.push_back(fmt::format("{} did not ask for a test driver that was offered in the same way",
                                    loader.requests.path));
   }
   if (!variable.dead_ends.empty()) {
@@ -46,13 +46,12 @@ void diagnose_variable(const Variable& variable, const LoaderFacts& loader, Diag
     diagnosis.notes.push_back(
         fmt::format("the loader ignores {}, but another variable has the same effect", name));
   } else if (!variable.followed) {
-    diagnosis.add({Id::variable_ignored, name, "the loader does not follow " + name, evidence,
-                   remedy_for(variable, loader)});
+    diagnosis.add({Id::variable_ignored, name, fmt::format("the loader does not follow {}{}", name, form),
+                   evidence, remedy_for(variable, loader)});
   }
 }
 
 void diagnose_layer(const Layer& layer, const LoaderFacts& loader, Diagnosis& diagnosis) {
-  if (layer.loaded) return;
   if (!layer.opened || !layer.opened->is_layer) {
     const std::string why = layer.opened ? layer.opened->error.value_or(layer.name + " has no clInitLayer")
                                          : layer.name + " ends or hangs the process that opens it";
@@ -61,7 +60,7 @@ void diagnose_layer(const Layer& layer, const LoaderFacts& loader, Diagnosis& di
                    "a layer in OPENCL_LAYERS cannot be loaded, and programs run without it",
                    {why},
                    "correct OPENCL_LAYERS, or unset it"});
-  } else if (loader.offer && !loader.offer->platforms.empty()) {
+  } else if (!layer.loaded && loader.offer && !loader.offer->platforms.empty()) {
     // With no platform, even a loader that has layers loads none.
     diagnosis.add(
         {Id::variable_ignored,

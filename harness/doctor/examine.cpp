@@ -7,12 +7,13 @@
 #include "harness/doctor/caches.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/drivers/libraries.hpp"
+#include "harness/drivers/registry.hpp"
 
 namespace clrig::doctor {
 namespace {
 
-// Discovery looks for NVIDIA's in the same way.
-constexpr std::array gpu_libraries{"libamdocl64.so", "intel-opencl/libigdrcl.so"};
+// Containers are given these without their .icd files.
+constexpr std::array gpu_libraries{"libnvidia-opencl.so.1", "libamdocl64.so", "intel-opencl/libigdrcl.so"};
 
 // Discovery makes a driver of whatever a variable names. If nothing is there, the variable is at fault.
 bool is_phantom(const Driver& driver) {
@@ -35,12 +36,27 @@ void examine_known(Clinic& clinic, const Lines& named, Facts& facts) {
   }
 }
 
+// An added driver hides a system driver of the same name from clrig, but not from other programs.
+void examine_namesakes(Clinic& clinic, Facts& facts) {
+  const fs::path vendors =
+      environment_variable("OCL_ICD_VENDORS")
+          .value_or(environment_variable("OPENCL_VENDOR_PATH").value_or(default_vendors));
+  for (const auto& added : read_registry()) {
+    const Driver system{added.name + ".icd", Origin::system, vendors / (added.name + ".icd")};
+    if (std::error_code ignored; !fs::exists(fs::symlink_status(system.path, ignored))) continue;
+    facts.drivers.emplace_back(examine_driver(clinic, system)).is_known = false;
+  }
+}
+
 // A library that discovery does not know counts only if it has devices.
 void examine_stray(Clinic& clinic, const std::string& name, Facts& facts) {
   const auto library = library_behind(name);
   const auto is_it = [&](const DriverFacts& one) { return one.is_system() && one.library == library; };
   if (!library || std::ranges::any_of(facts.drivers, is_it)) return;
-  auto stray = examine_driver(clinic, {fs::path(name).filename(), Origin::system, *library});
+  // By the link, which outlasts an upgrade.
+  const fs::path path = find_library(name, facts.environment).value_or(*library);
+  auto stray = examine_driver(clinic, {path.filename(), Origin::system, path});
+  stray.is_known = false;
   if (stray.has_devices()) facts.drivers.push_back(std::move(stray));
 }
 
@@ -59,6 +75,7 @@ Facts examine(const Lines& named, Seconds hang_after) {
   examine_known(clinic, named, facts);
   facts.about_programs = facts.about_all || std::ranges::any_of(facts.drivers, &DriverFacts::is_system);
   if (facts.about_all) {
+    examine_namesakes(clinic, facts);
     for (const char* name : gpu_libraries) examine_stray(clinic, name, facts);
   }
   facts.loader = examine_loader(clinic, facts.drivers);
@@ -80,6 +97,7 @@ Facts examine(const Lines& named, Seconds hang_after) {
   }
   examine_nodes(facts);
   examine_magick(clinic, facts);
+  clinic.close();
   return facts;
 }
 

@@ -10,7 +10,6 @@
 #include <set>
 
 #include "harness/doctor/examine.hpp"
-#include "harness/drivers/gpu_monitor.hpp"
 #include "harness/drivers/libraries.hpp"
 #include "harness/protocol/magick_workload.hpp"
 #include "harness/scenarios/catalogue.hpp"
@@ -72,6 +71,7 @@ std::optional<Magick> installed_magick(const Clinic& clinic) {
   Crew crew(clinic.hang_after());
   const Participant& tool = crew.start({{programs[0], "-version"}, own_environment(), false});
   crew.wait_until([&] { return tool.is_done(); }, Clock::now() + ticks(clinic.hang_after()));
+  crew.dismiss();
 
   Magick magick{.program = programs[0]};
   for (const auto& line : split(tool.output(), '\n')) {
@@ -97,6 +97,7 @@ bool own_magick_lacks_opencl(Clinic& clinic, const DriverFacts& driver) {
   Participant& worker = crew.start(launch);
   worker.tell(Prepare{pinned.pin, driver.listing.devices.at(0).id, axes});
   crew.wait_until([&] { return worker.is_done() || worker.progress().phase() >= Phase::context; });
+  crew.dismiss();
   const auto& failed = worker.failed();
   return failed && failed->failure.message.find("built without OpenCL") != std::string::npos;
 }
@@ -119,15 +120,14 @@ void examine_gpus(Clinic& clinic, Facts& facts) {
     if (census) ids.insert(census->ids.begin(), census->ids.end());
   }
 
-  Crew crew(clinic.hang_after());
-  GpuMonitor monitor(crew, {ids.begin(), ids.end()});
-  for (const auto& sample : monitor.sample()) {
+  const auto [samples, failed] = clinic.sample_gpus({ids.begin(), ids.end()});
+  if (failed) facts.gaps.push_back("compute modes are unknown, since NVML failed: " + headline(*failed));
+  for (const auto& sample : samples.value_or(std::vector<GpuSample>{})) {
     Gpu& gpu = facts.gpus.emplace_back(Gpu{sample});
     for (const auto& user : sample.users.value_or(std::vector<GpuUser>{})) {
       if (const auto name = process_name(user.pid)) gpu.process_names[user.pid] = *name;
     }
   }
-  if (const auto problem = monitor.problem()) facts.gaps.push_back("compute modes are unknown: " + *problem);
 }
 
 void examine_nodes(Facts& facts) {

@@ -142,8 +142,8 @@ void examine_offer(Clinic& clinic, const std::vector<DriverFacts>& drivers, Load
     facts.works_without_layers = !clinic.take_offer({}, environment).failed;
   if (!offer) return;
   for (const auto& name : layers) {
-    Layer& layer = facts.layers.emplace_back(Layer{name, std::ranges::count(offer->loaded, name) > 0});
-    if (!layer.loaded) layer.opened = clinic.open_library(name, own_environment()).answer;
+    facts.layers.push_back({name, std::ranges::count(offer->loaded, name) > 0,
+                            clinic.open_library(name, own_environment()).answer});
   }
 }
 

@@ -32,6 +32,8 @@ struct Cache {
 
 struct DriverFacts {
   Driver driver;
+  // False for one that only the doctor has found, which --driver cannot name.
+  bool is_known = true;
   // Why its path leads to no library's name.
   std::optional<std::string> file_problem;
   // The first line of its .icd file, as written.
@@ -70,7 +72,7 @@ struct Variable {
 struct Layer {
   std::string name;
   bool loaded = false;
-  // Only for one that the loader did not load.
+  // Absent if opening it ended or hung the process.
   std::optional<Library> opened;
 };
 

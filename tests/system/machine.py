@@ -76,6 +76,7 @@ class Machine:
 
     def stand_in_driver(self, library, icd=None):
         shutil.copy(FIXTURES / "libstand-in-driver.so", self.lib / library)
+        self.env["STAND_IN_FOR"] = OCLGRIND
         if icd:
             self.icd(icd, library)
         return self.lib / library

@@ -1,5 +1,6 @@
 """clrig doctor: a healthy machine, the command itself, and each driver by itself."""
 
+import os
 import shutil
 
 import pytest
@@ -78,6 +79,11 @@ def test_a_broken_icd_file(machine, spoil, evidence):
     assert evidence in machine.finds("icd-broken")["evidence"]
 
 
+def test_an_icd_file_that_would_block_its_reader(machine):
+    os.mkfifo(machine.vendors / "pipe.icd")
+    machine.finds("icd-broken", "--hang-after=1")
+
+
 @pytest.mark.parametrize("library", ["libgone.so.1", "/opt/gone/libgone.so"])
 def test_an_icd_file_that_names_nothing(machine, library):
     machine.icd("gone", library)
@@ -89,6 +95,12 @@ def test_an_added_driver_that_has_gone(machine, rig):
     rig.add("mine", path=library)
     library.unlink()
     assert "clrig drivers remove mine" in machine.finds("library-missing", "--driver=mine")["remedy"]
+
+
+def test_an_added_driver_does_not_hide_its_broken_namesake(machine, rig):
+    rig.add("mine", path=OCLGRIND)
+    machine.icd("mine", "")
+    assert machine.finds("icd-broken")["drivers"] == ["mine.icd"]
 
 
 def test_a_library_whose_dependency_is_missing(machine):
@@ -152,7 +164,7 @@ def test_nvidia_without_devices_has_nvmls_reason(machine):
 
 def test_a_driver_that_cannot_build(machine):
     machine.with_pocl()
-    machine.env |= TWO_DEVICES | {"POCL_EXTRA_BUILD_FLAGS": "-Duint=nonsense"}
+    machine.env |= TWO_DEVICES | {"POCL_EXTRA_BUILD_FLAGS": "-Dlaunch=1"}
     finding = machine.finds("kernel-fails")
     for part in ("pocl on cpu: api-error in phase build", "pocl on cpu.1", "clBuildProgram returned -11"):
         assert part in finding["evidence"]
@@ -169,5 +181,5 @@ def test_a_wrong_result_from_a_planted_fault_counts_only_when_named(machine, rig
 
 def test_no_linker(machine):
     machine.with_pocl()
-    machine.setup.append('for ld in /usr/bin/ld /usr/bin/*-ld; do mount --bind /dev/null "$ld"; done')
+    machine.setup.append("PATH=/nowhere")
     assert "linker command failed" in machine.finds("no-linker")["evidence"]

@@ -65,11 +65,11 @@ def test_prohibited_mode_explains_a_gpu_that_is_not_listed(machine):
 
 
 def test_exclusive_mode_with_no_holder(machine):
-    machine.with_pocl()
+    machine.with_oclgrind()
     machine.stand_in_nvml(mode_cpu=EXCLUSIVE)
     evidence = machine.finds("mode-exclusive")["evidence"]
     assert "NVML lists no process" in evidence
-    assert "pocl got a context and ran the kernel" in evidence
+    assert "oclgrind got a context and ran the kernel" in evidence
 
 
 @pytest.mark.parametrize("in_container", [False, True])
@@ -125,7 +125,7 @@ def test_a_read_only_home_is_one_finding_for_all_its_caches(machine):
     ],
 )
 def test_other_ways_for_a_cache_to_be_unusable(machine, spoil, evidence):
-    machine.with_pocl()
+    machine.stand_in_driver("libpocl-stand-in.so", "pocl")
     machine.env["POCL_CACHE_DIR"] = machine.folder("cache")
     machine.setup.append(spoil)
     assert evidence in machine.finds("cache-unwritable")["evidence"]
