@@ -168,8 +168,9 @@ void diagnose_driver(const Facts& facts, const DriverFacts& driver, Diagnosis& d
     if (!is_failure(failed.outcome))
       diagnosis.unchecked.push_back(
           fmt::format("driver {}: {}", driver.driver.name, join(evidence_of(failed), "; ")));
-    return is_failure(failed.outcome) &&
-           !(shut_out && failed.outcome == Outcome::api_error && failed.failure.phase <= Phase::context);
+    const bool turned_away =
+        shut_out && failed.outcome == Outcome::api_error && failed.failure.phase <= Phase::context;
+    return is_failure(failed.outcome) && !turned_away;
   };
   const auto is_prohibited = [&](const std::string& id) { return facts.mode_of(id) == "prohibited"; };
   const bool all_prohibited = driver.family() == Family::nvidia && facts.census &&

@@ -87,6 +87,11 @@ Finding not_offered(const LoaderFacts& loader, const DriverFacts& driver, const 
                             fmt::format("{} holds \"{}\"", driver.driver.path, driver.icd_line));
     finding.remedy =
         fmt::format("make {} the only line of that file, with no space or carriage return", driver.library);
+  } else if (!is_loaded && !driver.icd_line.empty() && std::ranges::count(asked, driver.icd_line) == 0) {
+    // conda's has a vendors folder of its own.
+    finding.remedy =
+        fmt::format("this loader does not read {}; set OCL_ICD_VENDORS={}/, or use another loader",
+                    driver.driver.path, fs::path(driver.driver.path).parent_path().string());
   }
   return finding;
 }

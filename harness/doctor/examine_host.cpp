@@ -98,8 +98,8 @@ bool own_magick_lacks_opencl(Clinic& clinic, const DriverFacts& driver) {
   worker.tell(Prepare{pinned.pin, driver.listing.devices.at(0).id, axes});
   crew.wait_until([&] { return worker.is_done() || worker.progress().phase() >= Phase::context; });
   crew.dismiss();
-  const auto& failed = worker.failed();
-  return failed && failed->failure.message.find("built without OpenCL") != std::string::npos;
+  const std::string reason = worker.failed().value_or(Failed{}).failure.message;
+  return reason.find("built without OpenCL") != std::string::npos;
 }
 
 }  // namespace
@@ -113,11 +113,12 @@ void examine_gpus(Clinic& clinic, Facts& facts) {
   std::set<std::string> ids;
   for (const auto& driver : facts.drivers) {
     for (const auto& device : driver.listing.devices) ids.insert(device.id);
-    const bool loads = driver.opened ? driver.opened->is_driver : !driver.listing.platform.empty();
+    const bool loads = driver.opened.value_or(Library{}).is_driver || !driver.listing.platform.empty();
     if (driver.family() != Family::nvidia || !loads || driver.has_devices() || facts.census) continue;
     const auto [census, failed] = clinic.count_gpus();
-    facts.census = failed ? GpuCensus{headline(*failed)} : census;
-    if (census) ids.insert(census->ids.begin(), census->ids.end());
+    const GpuCensus& found =
+        facts.census.emplace(census.value_or(GpuCensus{headline(failed.value_or(Failed{}))}));
+    ids.insert(found.ids.begin(), found.ids.end());
   }
 
   const auto [samples, failed] = clinic.sample_gpus({ids.begin(), ids.end()});

@@ -86,35 +86,43 @@ void follow_vendors(Variable& variable) {
 }
 
 // Most loaders take an empty value for none.
-bool emptiness_matters(Clinic& clinic, const char* name, const Requests& requests) {
+bool emptiness_matters(Clinic& clinic, const std::string& name, const Requests& requests) {
   Environment environment = own_environment();
   environment.erase(name);
   return clinic.ask_loader(environment).answer.value_or(requests).libraries.size() >
          requests.libraries.size();
 }
 
-void examine_variables(Clinic& clinic, LoaderFacts& facts) {
-  const bool has_loader = !facts.requests.path.empty();
+// Absent if it is not set, or as good as not.
+std::optional<Variable> examine_variable(Clinic& clinic, const Bait& bait, const std::string& name,
+                                         const Requests& requests) {
   const Environment environment = own_environment();
-  const Bait bait(clinic);
-  for (const char* name : driver_variables) {
-    const bool lists_files = name == std::string_view(files_variable);
-    if (has_loader)
-      (bait.is_taken(name, lists_files ? bait.library() : bait.folder()) ? facts.reads : facts.ignores)
-          .emplace_back(name);
-    const bool overridden = name == std::string_view(path_variable) && environment_variable(vendors_variable);
-    if (!environment.contains(name) || overridden) continue;
+  const bool overridden = name == path_variable && environment_variable(vendors_variable);
+  if (!environment.contains(name) || overridden) return std::nullopt;
 
-    Variable variable{name, environment.at(name)};
-    if (variable.value.empty()) {
-      if (!has_loader || !emptiness_matters(clinic, name, facts.requests)) continue;
-      variable.dead_ends.emplace_back("it is set but empty, and this loader then looks in no folder");
-    } else {
-      (lists_files ? follow_files : follow_vendors)(variable);
-      variable.followed =
-          !has_loader || bait.is_taken(name, lists_files ? bait.library() : bait.in_form_of(variable.value));
-    }
-    facts.variables.push_back(std::move(variable));
+  const bool has_loader = !requests.path.empty();
+  Variable variable{name, environment.at(name)};
+  if (variable.value.empty()) {
+    if (!has_loader || !emptiness_matters(clinic, name, requests)) return std::nullopt;
+    variable.dead_ends.emplace_back("it is set but empty, and this loader then looks in no folder");
+  } else if (name == files_variable) {
+    follow_files(variable);
+    variable.followed = !has_loader || bait.is_taken(name, bait.library());
+  } else {
+    follow_vendors(variable);
+    variable.followed = !has_loader || bait.is_taken(name, bait.in_form_of(variable.value));
+  }
+  return variable;
+}
+
+void examine_variables(Clinic& clinic, LoaderFacts& facts) {
+  const Bait bait(clinic);
+  for (const std::string name : driver_variables) {
+    if (auto variable = examine_variable(clinic, bait, name, facts.requests))
+      facts.variables.push_back(std::move(*variable));
+    if (facts.requests.path.empty()) continue;
+    const bool is_read = bait.is_taken(name, name == files_variable ? bait.library() : bait.folder());
+    (is_read ? facts.reads : facts.ignores).push_back(name);
   }
 }
 

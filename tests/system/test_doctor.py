@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from machine import NVIDIA, OCLGRIND, Machine, host_libraries
-from rig import BUILD, FIXTURES, TWO_DEVICES
+from rig import TWO_DEVICES
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from machine import NVIDIA, OCLGRIND, POCL_LIBRARY, Machine
+from machine import NVIDIA, OCLGRIND, Machine
 from rig import BUILD, FIXTURES, missing
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from machine import NVIDIA, OCLGRIND, POCL_LIBRARY, Machine
-from rig import BUILD, FIXTURES, TWO_DEVICES
+from machine import NVIDIA, OCLGRIND, Machine
+from rig import BUILD
 
 
 @pytest.fixture
