@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/doctor/answers.hpp"
+#include "harness/protocol/doctor_answers.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/protocol/progress.hpp"
 

@@ -21,7 +21,7 @@ void say_line(const std::string& line) {
   say(printable(line));
 }
 
-std::string kernel_result(const Facts& facts, const DriverFacts& driver, const std::string& device) {
+std::string kernel_result(const doctor::Facts& facts, const DriverFacts& driver, const std::string& device) {
   const auto kernel = driver.kernels.find(device);
   if (kernel == driver.kernels.end()) return "not tried";
   const auto& failed = kernel->second;
@@ -29,7 +29,7 @@ std::string kernel_result(const Facts& facts, const DriverFacts& driver, const s
   return facts.is_refusal(device, *failed) ? "refused" : std::string(name_of(failed->outcome));
 }
 
-Json driver_json(const Facts& facts, const DriverFacts& driver) {
+Json driver_json(const doctor::Facts& facts, const DriverFacts& driver) {
   const auto text_or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   Json devices = Json::array();
   for (const auto& device : driver.listing.devices) {
@@ -48,7 +48,7 @@ Json driver_json(const Facts& facts, const DriverFacts& driver) {
           {"devices", devices}};
 }
 
-Json to_json(const Facts& facts, const Diagnosis& diagnosis) {
+Json to_json(const doctor::Facts& facts, const Diagnosis& diagnosis) {
   const LoaderFacts& loader = facts.loader;
   Json json{{"findings", encode(diagnosis.findings)},
             {"notes", diagnosis.notes},
@@ -81,7 +81,7 @@ void print_loader(const LoaderFacts& loader) {
   for (const auto& platform : platforms_in(*loader.offer)) say_line("  " + platform);
 }
 
-void print_drivers(const Facts& facts) {
+void print_drivers(const doctor::Facts& facts) {
   if (facts.drivers.empty()) return;
   say("Each driver by itself, with an empty kernel cache:");
   Table table({"driver", "version", "device", "name", "compute mode", "kernel"});
@@ -118,7 +118,7 @@ void print_diagnosis(const Diagnosis& diagnosis) {
 
 Exit execute(const DoctorCommand& command) {
   const auto hang_after = hang_after_of({.hang_after = from_flag(command.hang_after, "--hang-after")});
-  const Facts facts = examine(command.drivers, Seconds(hang_after.value_or(default_hang_after.count())));
+  const doctor::Facts facts = examine(command.drivers, Seconds(hang_after.value_or(default_hang_after.count())));
   const Diagnosis diagnosis = diagnose(facts);
   if (command.json) {
     emit(dump(to_json(facts, diagnosis), 2) + '\n');

@@ -37,8 +37,7 @@ PinnedDriver Clinic::isolate(const Driver& driver) {
   if (!driver.env.contains("OPENCL_LAYERS"))
     pinned.environment.erase(pinned.pin.layered ? layers_variable : "OPENCL_LAYERS");
   // Some loaders load every driver whatever they are told, and one's crash would be blamed on all.
-  std::string& path = pinned.environment["LD_LIBRARY_PATH"];
-  path = own_file("libexec/clrig/loader").string() + (path.empty() ? "" : ':' + path);
+  use_own_loader(pinned.environment);
   return pinned;
 }
 

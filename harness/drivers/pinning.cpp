@@ -38,12 +38,15 @@ void offer_only(const fs::path& library, const fs::path& vendors, Environment& e
 // The host's loader is part of the stack under test, so clrig's own stands in only where the host has none,
 // or where a layer is needed, which not every loader supports.
 void provide_loader(Environment& environment, bool needs_layers) {
-  if (!needs_layers && find_library("libOpenCL.so.1", environment)) return;
-  std::string& path = environment["LD_LIBRARY_PATH"];
-  path = own_file("libexec/clrig/loader").string() + (path.empty() ? "" : ':' + path);
+  if (needs_layers || !find_library("libOpenCL.so.1", environment)) use_own_loader(environment);
 }
 
 }  // namespace
+
+void use_own_loader(Environment& environment) {
+  std::string& path = environment["LD_LIBRARY_PATH"];
+  path = own_file("libexec/clrig/loader").string() + (path.empty() ? "" : ':' + path);
+}
 
 PinnedDriver PinnedDriver::without_faults() const {
   PinnedDriver plain = *this;

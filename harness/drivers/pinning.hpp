@@ -30,6 +30,8 @@ Environment unpinned_environment();
 // One in which the loader offers no driver at all. `folder` is made.
 Environment driverless_environment(const fs::path& folder);
 
+// Puts the ICD loader that clrig carries before the host's.
+void use_own_loader(Environment& environment);
 // Removes the variables that move a kernel cache away from its default place.
 void forget_caches(Environment& environment);
 

@@ -126,6 +126,8 @@ Failure Participant::failure_here(std::string message) const {
 void Participant::on_exit(int wait_status) {
   read_input();
   exited_ = true;
+  if (wait_status == 0 && !failed_ && std::ranges::count(ranks_, 0, &Participant::pid) > 0)
+    fail(Outcome::crash, failure_here("ended before all its ranks had started"));
   if (failed_ || (wait_status == 0 && (finished_ || !launch_.is_worker))) return;
 
   Failure failure;

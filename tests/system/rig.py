@@ -1,6 +1,7 @@
 """Runs the real clrig as a user would, in folders of the test's own."""
 
 import contextlib
+import fcntl
 import json
 import os
 import shutil
@@ -137,6 +138,13 @@ class Rig:
                     found[int(entry.name)] = Path(os.fsdecode(program)).name
         return found
 
+    def use_a_copy(self):
+        """From now on runs a copy of clrig, which the test may change. Returns the folder of its workers."""
+        for folder in ("bin", "libexec", "share"):
+            shutil.copytree(BUILD / folder, self.folder / "copy" / folder)
+        self.program = [self.folder / "copy/bin/clrig"]
+        return self.folder / "copy/libexec/clrig"
+
     def stand_in_nvml(self, **state):
         """Makes NVML the stand-in, which takes pocl's devices for GPUs. Returns its state's folder."""
         folder = self.folder / "nvml"
@@ -145,6 +153,28 @@ class Rig:
             (folder / name.replace("_", "-")).write_text(str(value))
         self.env |= {"STAND_IN_NVML": str(folder), "LD_LIBRARY_PATH": str(FIXTURES)}
         return folder
+
+
+def conda_pocl(version):
+    """The prefix of conda-forge's pocl, installed by clrig once for all tests."""
+    home = BUILD / "tests/conda"
+    prefix = home / f"clrig/drivers/pocl-{version}"
+    home.mkdir(exist_ok=True)
+    with (home / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        conda_program()
+        env = os.environ | {"XDG_CONFIG_HOME": str(home), "XDG_DATA_HOME": str(home)}
+        subprocess.run([BUILD / "bin/clrig", "drivers", "install", f"pocl={version}"], env=env, check=True)
+    return prefix
+
+
+def oclgrind():
+    return next(Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so"), None) or missing("oclgrind")
+
+
+def worker(name):
+    path = BUILD / f"libexec/clrig/clrig-worker-{name}"
+    return path if path.exists() else missing(f"the worker for {name}")
 
 
 def meddling(how):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import BUILD, POCL, conda_program, missing
+from rig import BUILD, POCL, conda_program, oclgrind
 
 
 def listing(rig, name):
@@ -140,7 +140,7 @@ def test_two_versions_side_by_side_under_both_loaders(rig):
 
 
 def test_oclgrind_finds_no_fault_in_the_kernels(rig):
-    library = next(Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so"), None) or missing("oclgrind")
+    library = oclgrind()
     log = rig.folder / "oclgrind.log"
     for workload, axes in [("fma", {"iterations": 1}), ("stream", {"buffer_mib": 1}), ("launch", {})]:
         grind = rig.add("grind", path=library, OCLGRIND_LOG=log, OCLGRIND_CHECK_API=1, OCLGRIND_DATA_RACES=1)

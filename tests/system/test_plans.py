@@ -128,6 +128,29 @@ def test_every_shipped_plan_is_valid_and_has_no_scenarios_name(rig):
         assert "to run, in about" in rig("run", plan["name"], "--driver=pocl", "--dry-run").stdout
 
 
+def cells_of(rig, plan):
+    return set(map(tuple, map(str.split, rig("run", plan, "--driver=pocl", "--dry-run").stdout.splitlines()[1:-1])))
+
+
+def test_the_full_plan_has_every_cell_of_the_five_reports(rig):
+    reports = ["process-ceiling", "gl-hang", "lock-out", "mpi-linkage", "batch-jobs"]
+    full = cells_of(rig, "full")
+    assert full == set().union(*(cells_of(rig, plan) for plan in reports))
+    assert {cell[0] for cell in full} == {scenario["name"] for scenario in rig.json("list")["scenarios"]}
+
+
+def test_a_plan_includes_files_beside_it_even_in_a_circle(rig):
+    folder = rig.folder / "plans"
+    folder.mkdir()
+    (folder / "a.toml").write_text('include = "b.toml"\n[[case]]\nscenario = "service"\n')
+    (folder / "b.toml").write_text('include = ["a.toml"]\n[[case]]\nscenario = "mpi"\n')
+    assert {cell[0] for cell in cells_of(rig, "plans/a.toml")} == {"mpi", "service"}
+    (folder / "b.toml").write_text('include = ["lock-up"]\n')
+    assert 'b.toml:1: no plan "lock-up"; did you mean "lock-out"?' in rig("run", "plans/a.toml", status=2).stderr
+    (folder / "b.toml").write_text('include = ["b.toml"]\n')
+    assert "has no [[case]]" in rig("run", "plans/b.toml", status=2).stderr
+
+
 def test_drivers_with_planted_faults_run_only_when_named(rig):
     rig.add("planted", "clFinish:error")
     assert "planted" not in rig("run", "contention", "--dry-run").stdout

@@ -71,6 +71,13 @@ TEST(Rates, MatchFishersTea) {
   EXPECT_NEAR(p_of_equal_rates({3, 4}, {1, 4}), 34.0 / 70, 1e-12);
 }
 
+// With no hits the upper end has a closed form, and with one hit the lower end has.
+TEST(Rates, HaveExactIntervals) {
+  EXPECT_NEAR(interval_of_rate({0, 1000}, 0.95).high, 1 - std::pow(0.025, 1e-3), 1e-9);
+  EXPECT_NEAR(interval_of_rate({1, 1000}, 0.95).low, 1 - std::pow(0.975, 1e-3), 1e-9);
+  EXPECT_EQ(interval_of_rate({1, 1}, 0.95).high, 1);
+}
+
 TEST(Holm, StepsDownAndStopsAtTheFirstMiss) {
   EXPECT_THAT(significant({0.04, 0.012, 0.03, 0.016}, 0.05), testing::ElementsAre(false, true, false, true));
 }
