@@ -12,6 +12,8 @@
 #include <vector>
 
 #include "benchmarks/layers/queries.hpp"
+#include "harness/protocol/messages.hpp"
+#include "harness/protocol/posix.hpp"
 
 namespace clrig::layer {
 namespace {
@@ -84,7 +86,8 @@ cl_int device_info(cl_device_id device, cl_device_info name, size_t room, void* 
   std::string list(length + 1, '\0');
   if (const cl_int code = ask(device, name, length, list.data(), nullptr); code != CL_SUCCESS) return code;
   list.resize(list.find('\0'));
-  list += " cl_khr_gl_sharing cl_khr_gl_event";
+  list += " cl_khr_gl_event";
+  if (environment_variable(sharing_variable) != "unlisted") list += " cl_khr_gl_sharing";
   return answer(list.c_str(), list.size() + 1, room, value, size);
 }
 

@@ -18,7 +18,7 @@ inline constexpr const char* progress_variable = "CLRIG_PROGRESS";
 // For the layer: planted faults, separated by spaces, and the driver's own layers to chain beneath it.
 inline constexpr const char* faults_variable = "CLRIG_FAULTS";
 inline constexpr const char* layers_variable = "CLRIG_LAYERS";
-// If set, the layer imitates cl_khr_gl_sharing.
+// If set, the layer imitates cl_khr_gl_sharing; if to "unlisted", without adding it to the device's list.
 inline constexpr const char* sharing_variable = "CLRIG_GL_SHARING";
 
 // The driver that a worker must prove it got.
@@ -167,6 +167,8 @@ struct Probed {
 };
 
 using Facts = std::map<std::string, std::string>;
+// Names an extension that the worker tries although the device does not list it.
+inline constexpr const char* unlisted_fact = "unlisted_extension";
 
 // What the worker has found out about its surroundings. Sent at once, so that it outlives a crash.
 struct Noted {

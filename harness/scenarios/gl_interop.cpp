@@ -1,4 +1,10 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
 #include "harness/scenarios/cohabitant.hpp"
+#include "harness/scenarios/evidence.hpp"
 #include "harness/scenarios/scenario.hpp"
 #include "harness/scenarios/together.hpp"
 
@@ -33,6 +39,23 @@ void play_without_opencl(Stage& stage) {
   stage.probe({&start(stage)}, "gl-alone");
 }
 
+// A device promises nothing about an extension that it does not list, until it has shown good frames with it.
+void excuse_unlisted(Recording& recording) {
+  const Trial& trial = recording.trial;
+  const auto extension = trial.facts.find(unlisted_fact);
+  if (extension == trial.facts.end() || !trial.failure || trial.outcome == Outcome::harness_error) return;
+  constexpr std::array trying{Phase::device, Phase::context, Phase::build, Phase::setup, Phase::warmup};
+  if (std::ranges::count(trying, trial.failure->phase) == 0) return;
+  excuse(fmt::format("the device lacks {}; tried anyway: {}", extension->second, trial.failure->message),
+         recording);
+}
+
+Recording direct(const Setting& setting) {
+  Recording recording = perform_beside({"OpenGL", Phase::graphics, play_without_opencl}, setting, play);
+  excuse_unlisted(recording);
+  return recording;
+}
+
 // Only sharing is ever imitated.
 Axes settle(Axes axes) {
   if (text_at(axes, "path") != "gl-sharing") axes["enforce"] = std::string("real");
@@ -61,10 +84,7 @@ Scenario describe() {
       .columns = {{"throughput", "frames/s"}, {"latency_p50_ms", "p50 ms"}, {"latency_p99_ms", "p99 ms"}},
       .settle = settle,
       .estimate = [](const Axes& axes) { return Seconds(1 + (number_at(axes, "frames") / 1000)); },
-      .direct =
-          [](const Setting& setting) {
-            return perform_beside({"OpenGL", Phase::graphics, play_without_opencl}, setting, play);
-          },
+      .direct = direct,
   };
 }
 

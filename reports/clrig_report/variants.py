@@ -34,7 +34,7 @@ KINDS = (
         ("path", "enforce", "display", "order", "sync", "extra_flushes", "finish_around_acquire"),
         "throughput",
         "frames/s",
-        ("gl_renderer", "gl_version"),
+        ("gl_renderer", "gl_version", "unlisted_extension"),
     ),
     Kind(
         "service",

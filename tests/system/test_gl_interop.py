@@ -49,10 +49,18 @@ def test_thousands_of_frames_pass_by_each_way_and_only_the_imitation_is_labelled
 
 def test_a_path_that_the_driver_lacks_names_its_extension(rig):
     run = frames(rig, rig.add("good"), path=["gl-sharing", "external-memory"], status=3)
-    assert {(trial["outcome"], trial["failure"]["message"]) for trial in run.trials} == {
-        ("unsupported", "the device lacks cl_khr_gl_sharing"),
-        ("unsupported", "the device lacks cl_khr_external_memory_opaque_fd"),
-    }
+    assert {trial["outcome"] for trial in run.trials} == {"unsupported"}
+    said = {trial["axes"]["path"]: trial["failure"]["message"] for trial in run.trials}
+    assert said["external-memory"] == "the device lacks cl_khr_external_memory_opaque_fd"
+    assert re.match("the device lacks cl_khr_gl_sharing; tried anyway: .*clCreate", said["gl-sharing"])
+
+
+def test_sharing_that_works_unlisted_is_measured_and_then_held_to_account(rig):
+    faults = {"good": [], "never": ["clEnqueueAcquireGLObjects:error"], "later": ["clFlush:error:nth=20"]}
+    drivers = [rig.add(name, *fault, CLRIG_GL_SHARING="unlisted") for name, fault in faults.items()]
+    run = frames(rig, *drivers, sync="event", status=1, **SHARING)
+    assert [run.of(name)[0]["outcome"] for name in drivers] == ["pass", "unsupported", "api-error"]
+    assert run.of("good")[0]["facts"]["unlisted_extension"] == "cl_khr_gl_sharing"
 
 
 def test_glx_needs_a_display_and_works_with_one(rig, display):

@@ -1,6 +1,8 @@
 // A way for OpenGL to read what OpenCL wrote: one for each value of the axis `path`.
 #pragma once
 
+#include <functional>
+
 #include "benchmarks/probes/gl/opengl.hpp"
 #include "benchmarks/worker/session.hpp"
 
@@ -32,6 +34,7 @@ struct Crossing {
   std::size_t bytes;
   // Whether each side waits for the other by events or semaphores, or else by finishing.
   bool by_event;
+  std::function<void(Facts)> note;
 };
 
 struct Path {

@@ -99,24 +99,13 @@ std::string code_text(cl_int code) {
   return fmt::format("{} ({})", code, error_name(code).value_or("not a standard code"));
 }
 
-// A driver must answer properties that it does not know with an error, so asking is fair. Going further is
-// not: pocl gives such a context, and then ends the process in clCreateFromGLBuffer.
-[[noreturn]] void explain_absence(const Crossing& crossing) {
-  progress().enter(Phase::context);
-  cl_int code = CL_SUCCESS;
-  const cl::Handle<cl_context> context(cl::attempt(CL(clCreateContext), full_properties(crossing).data(), 1U,
-                                                   &crossing.device.handle, nullptr, nullptr, &code));
-  throw WorkFailed(
-      Outcome::unsupported,
-      "the device lacks cl_khr_gl_sharing" +
-          (context ? ""
-                   : "; asked for a shared context anyway, clCreateContext returned " + code_text(code)));
-}
-
 std::vector<cl_context_properties> admit(const Crossing& crossing) {
   const std::string extensions = extensions_of(crossing.device);
-  if (!has_extension(extensions, "cl_khr_gl_sharing")) explain_absence(crossing);
+  const bool listed = has_extension(extensions, "cl_khr_gl_sharing");
+  if (!listed) crossing.note({{unlisted_fact, "cl_khr_gl_sharing"}});
   if (crossing.by_event) require_extension(extensions, "cl_khr_gl_event", "the device");
+  // NVIDIA's server driver shares under GLX without saying so. The scenario holds no refusal against it.
+  if (!listed) return crossing.gl->sharing;
 
   std::vector<cl_device_id> able(64);
   const cl_int code =

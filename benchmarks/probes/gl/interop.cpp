@@ -101,7 +101,7 @@ Metrics interoperate(const ProbeCall& probe) {
   const GlContext gl = open_gl(probe);
   Screen screen(pictures);
   Crossing crossing{device ? *device : meet_opencl(), &gl, pictures.bytes(),
-                    text_at(axes, "sync") == "event"};
+                    text_at(axes, "sync") == "event", probe.note};
   progress().enter(Phase::device);
   crossing.device.properties = path_of(axes).admit(crossing);
 
