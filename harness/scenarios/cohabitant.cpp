@@ -71,7 +71,8 @@ Recording perform_beside(const Cohabitant& cohabitant, const Setting& setting,
   });
   const Trial& trial = recording.trial;
   // With no process to its name, the error is clrig's own.
-  if (!trial.failure || trial.outcome == Outcome::unsupported || trial.processes.empty()) return recording;
+  const bool own_error = trial.outcome == Outcome::harness_error && trial.processes.empty();
+  if (!trial.failure || trial.outcome == Outcome::unsupported || own_error) return recording;
 
   if (may_be_at_fault(cohabitant, *trial.failure)) {
     if (const auto own = failure_alone(cohabitant, setting, *trial.failure)) {

@@ -25,8 +25,8 @@ def fussy(rig, public):
     """Adds Oclgrind, which starts ten times as fast as a cold pocl, under a layer that needs something."""
     library = oclgrind()
     layer = shutil.copy(FIXTURES / "libfussy-layer.so", public)
-    return lambda needs, *inject, **env: rig.add(
-        "fussy", *inject, path=library, OPENCL_LAYERS=layer, NEEDS=needs, **env
+    return lambda needs, name="fussy", **env: rig.add(
+        name, path=library, OPENCL_LAYERS=layer, NEEDS=needs, **env
     )
 
 
@@ -95,7 +95,7 @@ def test_a_hidden_gpu_is_an_observation_but_a_hidden_processor_is_a_failure(rig,
     trial = job(rig, fussy(needs, AS_GPU=1), "no-gpu-assigned", status=0).trial
     assert (trial["observed"]["result"], trial["observed"]["resource"]) == ("hidden", "GPU_DEVICE_ORDINAL")
     assert trial["metrics"] == {"device_works": 0}
-    assert job(rig, fussy(needs), "no-gpu-assigned").trial["outcome"] == "api-error"
+    assert job(rig, fussy(needs, "processor"), "no-gpu-assigned").trial["outcome"] == "api-error"
 
 
 def test_a_failure_that_a_login_has_too_is_not_pinned_on_the_environment(rig, fussy):
@@ -128,7 +128,7 @@ def test_root_gives_up_its_powers_even_where_no_other_user_can_reach_the_driver(
     assert "without its capabilities" in trial["warnings"][0]
     assert trial["failure"]["diagnosis"] == "The same login worked for root."
 
-    trial = job(rig, rig.add("private", path=rig.folder / grind.name), "other-user").trial
+    trial = job(rig, rig.add("plain", path=rig.folder / grind.name), "other-user").trial
     assert trial["facts"]["cause"] == "user"
     assert rig.folder.is_relative_to(trial["facts"]["folder"])
 
