@@ -118,7 +118,8 @@ void print_diagnosis(const Diagnosis& diagnosis) {
 
 Exit execute(const DoctorCommand& command) {
   const auto hang_after = hang_after_of({.hang_after = from_flag(command.hang_after, "--hang-after")});
-  const doctor::Facts facts = examine(command.drivers, Seconds(hang_after.value_or(default_hang_after.count())));
+  const doctor::Facts facts =
+      examine(command.drivers, Seconds(hang_after.value_or(default_hang_after.count())));
   const Diagnosis diagnosis = diagnose(facts);
   if (command.json) {
     emit(dump(to_json(facts, diagnosis), 2) + '\n');

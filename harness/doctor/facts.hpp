@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "harness/protocol/doctor_answers.hpp"
 #include "harness/drivers/driver.hpp"
+#include "harness/protocol/doctor_answers.hpp"
 #include "harness/protocol/messages.hpp"
 
 namespace clrig::doctor {

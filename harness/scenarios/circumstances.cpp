@@ -57,7 +57,7 @@ Differences read_only_home(const Circumstances& /*login*/) {
 Differences other_user(const Circumstances& login) {
   const User was = login.surroundings.user.value_or(User{});
   const User other = stranger();
-  const auto change = [was](auto edit) {
+  const auto change = [was](const auto& edit) {
     return [=](Circumstances& job) {
       User user = job.surroundings.user.value_or(was);
       edit(user);

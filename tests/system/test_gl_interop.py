@@ -91,7 +91,9 @@ def test_opengl_finds_any_one_wrong_frame(rig, fault, frame, axes):
 
 def test_a_rare_hang_gives_its_rate_its_call_and_a_stack_that_ends_in_the_wait(rig):
     driver = rig.add("bad", "clFlush:hang:rate=0.01")
-    run = frames(rig, driver, frames=10**6, trials=3, flags=["--hang-after=3"], status=1, report=True, **SHARING)
+    run = frames(
+        rig, driver, frames=10**6, trials=3, flags=["--hang-after=3"], status=1, report=True, **SHARING
+    )
     for trial in run.trials:
         assert trial["failure"]["signature"] == "hang:work:clFlush"
         first_thread = run.evidence(trial, "stacks.txt").split("Thread ")[1].splitlines()
@@ -106,13 +108,17 @@ def test_a_rare_hang_gives_its_rate_its_call_and_a_stack_that_ends_in_the_wait(r
 
 
 def test_the_two_experiments_change_the_calls_of_a_frame(rig):
-    run = frames(rig, rig.add("a", "clFlush:error:nth=25"), extra_flushes=["false", "true"], status=1, **SHARING)
+    run = frames(
+        rig, rig.add("a", "clFlush:error:nth=25"), extra_flushes=["false", "true"], status=1, **SHARING
+    )
     done = {trial["axes"]["extra_flushes"]: trial["completed"]["count"] for trial in run.trials}
     assert done == {False: 24, True: 4}
 
     # With events, these are a frame's only calls of clFinish.
     axes = {"finish_around_acquire": "true", "sync": "event", **SHARING}
-    run = frames(rig, rig.add("b", "clFinish:error:nth=7"), rig.add("c", "clFinish:error:nth=8"), status=1, **axes)
+    run = frames(
+        rig, rig.add("b", "clFinish:error:nth=7"), rig.add("c", "clFinish:error:nth=8"), status=1, **axes
+    )
     assert [run.of(name)[0]["failure"]["call"] for name in "bc"] == ["clFinish", "clFinish(after-acquire)"]
 
 

@@ -166,7 +166,9 @@ def test_a_job_listens_on_loopback_only_and_leaves_nothing_when_clrig_is_killed(
             return "launch.so" in Path(f"/proc/{pid}/maps").read_text()
 
         wait_for(lambda: sum(is_stepping(pid) for pid, name in rig.processes().items() if mpi in name) == 2)
-        sockets = {link.readlink().name for pid in rig.processes() for link in Path(f"/proc/{pid}/fd").iterdir()}
+        sockets = {
+            link.readlink().name for pid in rig.processes() for link in Path(f"/proc/{pid}/fd").iterdir()
+        }
         tables = "".join(path.read_text() for path in Path("/proc/net").glob("tcp*"))
         process.kill()
     rows = [line.split() for line in tables.splitlines()]

@@ -129,7 +129,9 @@ def test_every_shipped_plan_is_valid_and_has_no_scenarios_name(rig):
 
 
 def cells_of(rig, plan):
-    return set(map(tuple, map(str.split, rig("run", plan, "--driver=pocl", "--dry-run").stdout.splitlines()[1:-1])))
+    return set(
+        map(tuple, map(str.split, rig("run", plan, "--driver=pocl", "--dry-run").stdout.splitlines()[1:-1]))
+    )
 
 
 def test_the_full_plan_has_every_cell_of_the_five_reports(rig):
@@ -146,7 +148,9 @@ def test_a_plan_includes_files_beside_it_even_in_a_circle(rig):
     (folder / "b.toml").write_text('include = ["a.toml"]\n[[case]]\nscenario = "mpi"\n')
     assert {cell[0] for cell in cells_of(rig, "plans/a.toml")} == {"mpi", "service"}
     (folder / "b.toml").write_text('include = ["lock-up"]\n')
-    assert 'b.toml:1: no plan "lock-up"; did you mean "lock-out"?' in rig("run", "plans/a.toml", status=2).stderr
+    assert (
+        'b.toml:1: no plan "lock-up"; did you mean "lock-out"?' in rig("run", "plans/a.toml", status=2).stderr
+    )
     (folder / "b.toml").write_text('include = ["b.toml"]\n')
     assert "has no [[case]]" in rig("run", "plans/b.toml", status=2).stderr
 

@@ -71,7 +71,10 @@ class ExternalMemory : public Bridge {
   }
 
   void leave_gl() override {
-    if (!by_event_) return gl::call(GL(glFinish));
+    if (!by_event_) {
+      gl::call(GL(glFinish));
+      return;
+    }
     gl::call(GL(glSignalSemaphoreEXT), gl_.semaphores[drawn], 1, &gl_.buffer, 0, nullptr, nullptr);
     gl::call(GL(glFlush));
     cl::call(CL_EXTENSION(platform_, clEnqueueWaitSemaphoresKHR), queue_, 1U, &semaphores_[drawn], nullptr,
@@ -144,7 +147,7 @@ std::vector<cl_context_properties> admit(const Crossing& crossing) {
 
 }  // namespace
 
-const Path external_memory{
+constexpr Path external_memory{
     admit,
     [](const Crossing& crossing, Session& session) -> std::unique_ptr<Bridge> {
       progress().enter(Phase::graphics);

@@ -24,7 +24,10 @@ class GlSharing : public Bridge {
   }
 
   void leave_gl() override {
-    if (!by_event_) return gl::call(GL(glFinish));
+    if (!by_event_) {
+      gl::call(GL(glFinish));
+      return;
+    }
     // A fence must outlive the command that waits for it. The screen has checked the frames of the older
     // ones.
     if (fences_.size() == kept_fences) drop_oldest_fence();
@@ -124,7 +127,7 @@ std::vector<cl_context_properties> admit(const Crossing& crossing) {
 
 }  // namespace
 
-const Path gl_sharing{
+constexpr Path gl_sharing{
     admit,
     [](const Crossing& crossing, Session& session) -> std::unique_ptr<Bridge> {
       return std::make_unique<GlSharing>(crossing, session);

@@ -52,7 +52,7 @@ class HostCopy : public Bridge {
 
 }  // namespace
 
-const Path host_copy{
+constexpr Path host_copy{
     [](const Crossing& /*crossing*/) { return std::vector<cl_context_properties>{}; },
     [](const Crossing& crossing, Session& session) -> std::unique_ptr<Bridge> {
       return std::make_unique<HostCopy>(crossing, session);

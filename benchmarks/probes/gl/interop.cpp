@@ -100,8 +100,8 @@ Metrics interoperate(const ProbeCall& probe) {
   if (text_at(axes, "order") == "cl-first") device = meet_opencl();
   const GlContext gl = open_gl(probe);
   Screen screen(pictures);
-  Crossing crossing{device ? *device : meet_opencl(), &gl, pictures.bytes(),
-                    text_at(axes, "sync") == "event", probe.note};
+  Crossing crossing{device ? *device : meet_opencl(), &gl, pictures.bytes(), text_at(axes, "sync") == "event",
+                    probe.note};
   progress().enter(Phase::device);
   crossing.device.properties = path_of(axes).admit(crossing);
 
