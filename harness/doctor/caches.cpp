@@ -21,7 +21,8 @@ std::optional<Cache> locate(Family family, const Environment& environment) {
     Cache cache{"POCL_CACHE_DIR", "/tmp" + leaf};
     if (environment.contains("HOME")) cache.path = value("HOME") + "/.cache" + leaf;
     if (!value("XDG_CACHE_HOME").empty()) cache.path = value("XDG_CACHE_HOME") + leaf;
-    if (!value("POCL_CACHE_DIR").empty()) cache.path = value("POCL_CACHE_DIR");
+    // Unlike the one above, pocl takes this one as it is, even if empty.
+    if (environment.contains("POCL_CACHE_DIR")) cache.path = value("POCL_CACHE_DIR");
     return cache;
   }
   if (family != Family::nvidia || value("CUDA_CACHE_DISABLE") == "1") return std::nullopt;
@@ -66,11 +67,19 @@ bool forbids_execution(const fs::path& folder) {
 std::optional<Cache> examine_cache(Family family, const Environment& environment) {
   auto cache = locate(family, environment);
   if (!cache) return cache;
+  if (cache->path.empty()) {
+    cache->obstacle = cache->variable;
+    cache->problem = "is set but empty, and the driver takes that for a folder's name";
+    cache->is_sealed = true;
+    return cache;
+  }
   // The driver makes the folders that are missing.
   const fs::path wanted = fs::absolute(cache->path);
   fs::path nearest = wanted;
-  for (std::error_code ignored; !fs::exists(fs::symlink_status(nearest, ignored));)
+  for (std::error_code error; !fs::exists(fs::symlink_status(nearest, error));) {
+    if (error == std::errc::filename_too_long) break;
     nearest = nearest.parent_path();
+  }
 
   if (const int error = write_error(nearest); error != 0) {
     cache->problem = fmt::format("cannot be written: {}", std::strerror(error));

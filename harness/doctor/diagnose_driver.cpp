@@ -93,16 +93,19 @@ void diagnose_hidden(const DriverFacts& facts, Diagnosis& diagnosis) {
 void diagnose_cache(const DriverFacts& facts, const Cache& cache, Diagnosis& diagnosis) {
   if (cache.problem.empty()) return;
   const std::string& name = facts.driver.name;
-  Lines evidence{fmt::format("{} keeps its kernels in {}", name, cache.path),
-                 cache.obstacle + ' ' + cache.problem};
+  Lines evidence{cache.obstacle + ' ' + cache.problem};
+  std::string remedy = fmt::format("for {}, unset {}, or set it to a folder", name, cache.variable);
+  if (!cache.path.empty()) {
+    evidence.insert(evidence.begin(), fmt::format("{} keeps its kernels in {}", name, cache.path));
+    remedy = fmt::format("for {}, give this user the use of that folder, or set {} to another", name,
+                         cache.variable);
+  }
   if (cache.is_sealed && facts.ran_kernel()) {
     evidence.push_back(
         cache.effect ? fmt::format("{} works with another cache; with this one, {}", name, *cache.effect)
                      : name + " still ran the kernel, but cannot keep what it compiles");
   }
-  diagnosis.add({Id::cache_unwritable, cache.obstacle, "the kernel cache cannot be used", evidence,
-                 fmt::format("for {}, give this user the use of that folder, or set {} to another", name,
-                             cache.variable)},
+  diagnosis.add({Id::cache_unwritable, cache.obstacle, "the kernel cache cannot be used", evidence, remedy},
                 facts);
 }
 

@@ -81,7 +81,7 @@ void diagnose_failure(const Facts& facts, const Failed& failed, Diagnosis& diagn
   } else if (facts.loader.works_without_layers) {
     diagnosis.add({Id::layer_broken, "OPENCL_LAYERS", "programs fail with OPENCL_LAYERS, and work without it",
                    evidence_of(failed), "unset OPENCL_LAYERS, or take the layer that fails out of it"});
-  } else if (std::ranges::none_of(facts.drivers, is_culprit)) {
+  } else if (!facts.loader.works_with_other_caches && std::ranges::none_of(facts.drivers, is_culprit)) {
     Lines evidence = evidence_of(failed);
     if (const auto& asked = facts.loader.requests.libraries; !asked.empty())
       evidence.push_back("the loader opens " + join(asked));

@@ -131,7 +131,8 @@ void examine_offer(Clinic& clinic, const std::vector<DriverFacts>& drivers, Load
   std::erase(layers, "");
   Lines libraries = facts.requests.libraries;
   libraries.insert(libraries.end(), layers.begin(), layers.end());
-  Environment environment = clinic.with_own_caches(own_environment());
+  Environment sound = clinic.with_own_caches(own_environment());
+  Environment environment = sound;
   for (const auto& driver : drivers) {
     if (!driver.is_system()) continue;
     libraries.push_back(driver.library);
@@ -146,8 +147,9 @@ void examine_offer(Clinic& clinic, const std::vector<DriverFacts>& drivers, Load
   const auto [offer, failed] = clinic.take_offer(libraries, environment);
   facts.offer = offer;
   facts.failure = failed;
-  if (failed && environment.erase("OPENCL_LAYERS") > 0)
-    facts.works_without_layers = !clinic.take_offer({}, environment).failed;
+  if (failed && environment != sound) facts.works_with_other_caches = !clinic.take_offer({}, sound).failed;
+  if (failed && !facts.works_with_other_caches && sound.erase("OPENCL_LAYERS") > 0)
+    facts.works_without_layers = !clinic.take_offer({}, sound).failed;
   if (!offer) return;
   for (const auto& name : layers) {
     facts.layers.push_back({name, std::ranges::count(offer->loaded, name) > 0,

@@ -21,7 +21,7 @@ Family family_of(const fs::path& library);
 struct Cache {
   std::string variable;
   std::string path;
-  // The folder that is in the way, and how. Both are empty if the cache can be used.
+  // The folder or variable that is in the way, and how. Both are empty if the cache can be used.
   std::string obstacle;
   std::string problem;
   // Nothing can be written there, so trying the driver with it leaves nothing behind.
@@ -93,6 +93,8 @@ struct LoaderFacts {
   // What a program that pins nothing gets, or how it ends.
   std::optional<Offer> offer;
   std::optional<Failed> failure;
+  // What cures that failure.
+  bool works_with_other_caches = false;
   bool works_without_layers = false;
 
   // The platforms on offer that are a library's.

@@ -131,6 +131,21 @@ def test_other_ways_for_a_cache_to_be_unusable(machine, spoil, evidence):
     assert evidence in machine.finds("cache-unwritable")["evidence"]
 
 
+def test_an_empty_cache_variable_is_not_an_unset_one(machine):
+    machine.with_pocl()
+    machine.env["POCL_CACHE_DIR"] = ""
+    finding = machine.finds("cache-unwritable")
+    assert finding["subject"] == "POCL_CACHE_DIR"
+    assert "pocl works with another cache; with this one, " in finding["evidence"]
+    assert "unset POCL_CACHE_DIR" in finding["remedy"]
+
+
+def test_a_cache_whose_name_no_folder_can_have(machine):
+    machine.stand_in_driver("libpocl-stand-in.so", "pocl")
+    machine.env["POCL_CACHE_DIR"] = machine.home / ("x" * 300)
+    assert "File name too long" in machine.finds("cache-unwritable")["evidence"]
+
+
 def test_a_temporary_folder_that_pocl_cannot_use_is_not_pocls_fault(machine):
     machine.with_pocl()
     machine.setup.append("mount -t tmpfs -o noexec none $TMPDIR")
