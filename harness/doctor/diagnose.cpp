@@ -100,6 +100,13 @@ Lines evidence_of(const Failed& failed) {
   return lines;
 }
 
+Lines evidence_of(const DriverFacts& driver, const std::string& device, const Failed& failed) {
+  Lines lines = evidence_of(failed);
+  lines.at(0) = fmt::format("{} on {}: {} in phase {}: {}", driver.driver.name, device,
+                            name_of(failed.outcome), name_of(failed.failure.phase), lines.at(0));
+  return lines;
+}
+
 Lines platforms_in(const Offer& offer) {
   Lines lines;
   for (const auto& platform : offer.platforms) {

@@ -103,6 +103,8 @@ void diagnose_offer(const Facts& facts, Diagnosis& diagnosis);
 
 // Its message, and the last few lines that the process wrote.
 Lines evidence_of(const Failed& failed);
+// The same for a kernel, beginning with where and how it failed.
+Lines evidence_of(const DriverFacts& driver, const std::string& device, const Failed& failed);
 // "Portable Computing Language (cpu-znver4)", for each platform that a program gets.
 Lines platforms_in(const Offer& offer);
 

@@ -112,9 +112,7 @@ void diagnose_cache(const DriverFacts& facts, const Cache& cache, Diagnosis& dia
 void diagnose_kernel(const DriverFacts& facts, const std::string& device, const Failed& failed,
                      Diagnosis& diagnosis) {
   const std::string& name = facts.driver.name;
-  Lines evidence = evidence_of(failed);
-  evidence.at(0) = fmt::format("{} on {}: {} in phase {}: {}", name, device, name_of(failed.outcome),
-                               name_of(failed.failure.phase), evidence.at(0));
+  const Lines evidence = evidence_of(facts, device, failed);
   // pocl links through Clang, whose words these are.
   const std::string words = failed.failure.message + failed.failure.output;
   if (contains(words, "unable to execute command") && contains(words, "linker command failed") &&

@@ -71,6 +71,23 @@ void diagnose_layer(const Layer& layer, const LoaderFacts& loader, Diagnosis& di
   }
 }
 
+Finding harmful_layers(Lines evidence) {
+  return {Id::layer_broken, "OPENCL_LAYERS", "programs fail with OPENCL_LAYERS, and work without it",
+          std::move(evidence), "unset OPENCL_LAYERS, or take the layer that fails out of it"};
+}
+
+void diagnose_layered(const DriverFacts& driver, const LayeredFailure& kernel, Diagnosis& diagnosis) {
+  const Lines evidence = evidence_of(driver, kernel.device, kernel.failed);
+  if (kernel.works_without_layers && is_failure(kernel.failed.outcome)) {
+    diagnosis.add(harmful_layers(evidence), driver);
+  } else {
+    diagnosis.unchecked.push_back(fmt::format(
+        "whether kernels run with OPENCL_LAYERS{}: {}",
+        kernel.works_without_layers ? "" : ", since under the host's loader one fails without it too",
+        join(evidence, "; ")));
+  }
+}
+
 void diagnose_failure(const Facts& facts, const Failed& failed, Diagnosis& diagnosis) {
   const auto is_culprit = [](const DriverFacts& driver) {
     return driver.is_system() &&
@@ -79,8 +96,7 @@ void diagnose_failure(const Facts& facts, const Failed& failed, Diagnosis& diagn
   if (!is_failure(failed.outcome)) {
     diagnosis.unchecked.push_back("what programs get: " + join(evidence_of(failed), "; "));
   } else if (facts.loader.works_without_layers) {
-    diagnosis.add({Id::layer_broken, "OPENCL_LAYERS", "programs fail with OPENCL_LAYERS, and work without it",
-                   evidence_of(failed), "unset OPENCL_LAYERS, or take the layer that fails out of it"});
+    diagnosis.add(harmful_layers(evidence_of(failed)));
   } else if (!facts.loader.works_with_other_caches && std::ranges::none_of(facts.drivers, is_culprit)) {
     Lines evidence = evidence_of(failed);
     if (const auto& asked = facts.loader.requests.libraries; !asked.empty())
@@ -133,6 +149,9 @@ void diagnose_loader(const Facts& facts, Diagnosis& diagnosis) {
   for (const auto& variable : loader.variables) diagnose_variable(variable, loader, target);
   for (const auto& layer : loader.layers) diagnose_layer(layer, loader, target);
   if (loader.failure) diagnose_failure(facts, *loader.failure, target);
+  for (const auto& driver : facts.drivers) {
+    if (driver.layered_failure) diagnose_layered(driver, *driver.layered_failure, target);
+  }
   diagnose_absence(facts, target);
   for (const auto& finding : aside.findings)
     diagnosis.notes.push_back("for programs other than clrig, " + finding.summary);

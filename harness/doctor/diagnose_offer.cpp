@@ -115,7 +115,7 @@ void diagnose_offer(const Facts& facts, Diagnosis& diagnosis) {
     if (!is_named) {
       if (has_broken_icd(facts, driver) || (misled && default_icd_of(loader, driver.library))) continue;
       diagnosis.add(unregistered(loader, driver, *loader.offer), driver);
-    } else if (!misled && !driver.listing.devices.empty() &&
+    } else if (!misled && !driver.listing.devices.empty() && !driver.layered_failure &&
                !diagnosis.concerns(driver, Id::cache_unwritable)) {
       diagnosis.add(not_offered(loader, driver, *loader.offer), driver);
     }

@@ -92,7 +92,7 @@ Facts examine(const Lines& named, Seconds hang_after) {
           "no kernel was run on {}: the temporary folder is mounted noexec; set TMPDIR to one that is not",
           driver.driver.name));
     } else {
-      try_kernels(clinic, driver);
+      try_kernels(clinic, facts.loader, driver);
     }
   }
   examine_nodes(facts);

@@ -12,8 +12,8 @@ Facts examine(const Lines& named, Seconds hang_after);
 
 // Its files, library, devices, hidden devices and cache. Makes no context.
 DriverFacts examine_driver(Clinic& clinic, const Driver& driver);
-// On each device that is not hidden.
-void try_kernels(Clinic& clinic, DriverFacts& facts);
+// On each device that is not hidden; and again under the user's layers, if the host's loader takes them on.
+void try_kernels(Clinic& clinic, const LoaderFacts& loader, DriverFacts& facts);
 
 // The loader, its variables, and what it offers when those drivers' caches are as unusable as the user's.
 LoaderFacts examine_loader(Clinic& clinic, const std::vector<DriverFacts>& drivers);

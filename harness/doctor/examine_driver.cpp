@@ -107,6 +107,23 @@ std::optional<std::string> effect_of(const Clinic& clinic, PinnedDriver driver, 
   return failed ? std::optional(headline(*failed)) : std::nullopt;
 }
 
+void try_layers(const Clinic& clinic, PinnedDriver driver, DriverFacts& facts) {
+  // What pinning and isolation took away. The user's layer may be clrig's, which the last three steer.
+  const Environment users = environment_of(facts.driver);
+  for (const char* name :
+       {"LD_LIBRARY_PATH", "OPENCL_LAYERS", faults_variable, layers_variable, sharing_variable}) {
+    driver.environment.erase(name);
+    if (users.contains(name)) driver.environment[name] = users.at(name);
+  }
+  for (const auto& [device, failed_alone] : facts.kernels) {
+    const auto failed = failed_alone ? std::nullopt : clinic.run_kernel(driver, device);
+    if (!failed) continue;
+    driver.environment.erase("OPENCL_LAYERS");
+    facts.layered_failure = {device, *failed, !clinic.run_kernel(driver, device)};
+    return;
+  }
+}
+
 }  // namespace
 
 DriverFacts examine_driver(Clinic& clinic, const Driver& driver) {
@@ -125,7 +142,7 @@ DriverFacts examine_driver(Clinic& clinic, const Driver& driver) {
   return facts;
 }
 
-void try_kernels(Clinic& clinic, DriverFacts& facts) {
+void try_kernels(Clinic& clinic, const LoaderFacts& loader, DriverFacts& facts) {
   if (facts.listing.devices.empty() || facts.listing_failure) return;
   const PinnedDriver pinned = isolate(clinic, facts);
   for (const auto& device : facts.listing.devices) {
@@ -134,6 +151,8 @@ void try_kernels(Clinic& clinic, DriverFacts& facts) {
     if (!failed && first_success && facts.cache && facts.cache->is_sealed)
       facts.cache->effect = effect_of(clinic, pinned, *facts.cache, device.id);
   }
+  if (facts.is_system() && std::ranges::any_of(loader.layers, &Layer::loaded))
+    try_layers(clinic, pinned, facts);
 }
 
 }  // namespace clrig::doctor

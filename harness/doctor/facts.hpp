@@ -30,6 +30,14 @@ struct Cache {
   std::optional<std::string> effect;
 };
 
+// A kernel that gave the right result on the driver alone, and failed under the host's loader and the user's
+// layers.
+struct LayeredFailure {
+  std::string device;
+  Failed failed;
+  bool works_without_layers = false;
+};
+
 struct DriverFacts {
   Driver driver;
   // False for one that only the doctor has found, which --driver cannot name.
@@ -49,6 +57,7 @@ struct DriverFacts {
   Environment hiders;
   // By device, for each that was tried. Absent if the kernel gave the right result.
   std::map<std::string, std::optional<Failed>> kernels;
+  std::optional<LayeredFailure> layered_failure;
   std::optional<Cache> cache;
 
   [[nodiscard]] Family family() const { return family_of(library); }

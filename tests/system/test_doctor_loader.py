@@ -145,6 +145,22 @@ def test_a_layer_that_crashes_is_not_the_drivers_fault(machine):
     assert "SIGBUS" in machine.finds("layer-broken")["evidence"]
 
 
+@pytest.mark.parametrize(
+    ("fault", "evidence"),
+    [
+        ("clBuildProgram:error=-11", "clBuildProgram returned -11"),
+        ("clEnqueueNDRangeKernel:skip", "wrong-result"),
+        ("clGetDeviceIDs:error=-6", "clGetDeviceIDs returned -6"),
+    ],
+)
+def test_a_layer_that_loads_and_spoils_a_call(machine, fault, evidence):
+    machine.with_oclgrind()
+    machine.env |= {"OPENCL_LAYERS": LAYER, "CLRIG_FAULTS": fault}
+    finding = machine.finds("layer-broken")
+    assert evidence in finding["evidence"]
+    assert finding["report"]["drivers"][0]["devices"][0]["kernel"] == "pass"
+
+
 def test_a_loader_that_crashes_is_not_the_drivers_fault(machine):
     machine.with_oclgrind()
     machine.stand_in_loader()
