@@ -1,6 +1,7 @@
-// Its words are one of:
+// Its words are one of these, after "c++" if it is to begin as a C++ program does, by loading libstdc++:
 //   library NAME     open it, as a loader would
 //   offer [NAME]...  list platforms and devices as any program would, and say what part those libraries had
+//   late NAME        list them, and then open it
 //   gpus             list NVML's GPUs
 //   sample [ID]...   ask NVML about those devices
 #include <CL/cl_ext.h>
@@ -45,15 +46,25 @@ clIcdGetPlatformIDsKHR_fn entry_of(void* driver) {
   return reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(entry != nullptr ? entry : ::dlsym(driver, name));
 }
 
+std::string path_of(void* library) {
+  const link_map* map = nullptr;
+  if (library == nullptr || ::dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return {};
+  return library_holding(map->l_ld);
+}
+
 Library open_library(const std::string& name) {
   const InFlight in_flight("dlopen");
   void* library = ::dlopen(name.c_str(), RTLD_LAZY);
-  const link_map* map = nullptr;
-  if (library == nullptr || ::dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0)
-    return {.error = ::dlerror()};
-  return {.path = library_holding(map->l_ld),
-          .is_driver = entry_of(library) != nullptr,
-          .is_layer = ::dlsym(library, "clInitLayer") != nullptr};
+  Library opened;
+  if (library == nullptr) {
+    opened.error = ::dlerror();
+  } else {
+    opened = {.path = path_of(library),
+              .is_driver = entry_of(library) != nullptr,
+              .is_layer = ::dlsym(library, "clInitLayer") != nullptr};
+  }
+  opened.runtime = path_of(::dlopen(runtime_name, RTLD_LAZY | RTLD_NOLOAD));
+  return opened;
 }
 
 Offer take_offer(std::span<const std::string> libraries) {
@@ -88,13 +99,26 @@ GpuCensus count_gpus() try { return {.ids = list_gpus()}; } catch (const std::ru
   return {.error = error.what()};
 }
 
-}  // namespace
-
-Json answer(const std::vector<std::string>& words) {
+Json carry_out(const std::vector<std::string>& words) {
+  if (words.at(0) == "late") {
+    take_offer({});
+    return encode(open_library(words.at(1)));
+  }
   if (words.at(0) == "library") return encode(open_library(words.at(1)));
   if (words.at(0) == "offer") return encode(take_offer(std::span(words).subspan(1)));
   if (words.at(0) == "sample") return encode(sample_gpus({words.begin() + 1, words.end()}));
   return encode(count_gpus());
+}
+
+}  // namespace
+
+Json answer(const std::vector<std::string>& words) {
+  if (words.at(0) == "c++") {
+    // A host that has none has no such programs either.
+    ::dlopen(runtime_name, RTLD_LAZY | RTLD_GLOBAL);
+    return carry_out({words.begin() + 1, words.end()});
+  }
+  return carry_out(words);
 }
 
 }  // namespace clrig::doctor

@@ -15,6 +15,11 @@ std::optional<Failed> conclude(Crew& crew, Participant& worker) {
   return failed;
 }
 
+Lines in_language(Language language, Lines words) {
+  if (language == Language::cpp) words.insert(words.begin(), "c++");
+  return words;
+}
+
 }  // namespace
 
 fs::path Clinic::new_folder() {
@@ -59,9 +64,14 @@ Result<Requests> Clinic::ask_loader(const Environment& environment) {
   return errand<Requests>("clrig-ask-loader", {}, with_own_caches(environment));
 }
 
-Result<Offer> Clinic::take_offer(Lines libraries, const Environment& environment) {
+Result<Offer> Clinic::take_offer(Lines libraries, const Environment& environment, Language language) {
   libraries.insert(libraries.begin(), "offer");
-  return errand<Offer>("clrig-look", std::move(libraries), environment);
+  return errand<Offer>("clrig-look", in_language(language, std::move(libraries)), environment);
+}
+
+Result<Library> Clinic::open_library_late(const std::string& name, const Environment& environment,
+                                          Language language) {
+  return errand<Library>("clrig-look", in_language(language, {"late", name}), environment);
 }
 
 Result<GpuCensus> Clinic::count_gpus() {

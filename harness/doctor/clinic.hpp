@@ -30,7 +30,10 @@ class Clinic {
 
   Result<Library> open_library(const std::string& name, const Environment& environment);
   Result<Requests> ask_loader(const Environment& environment);
-  Result<Offer> take_offer(Lines libraries, const Environment& environment);
+  Result<Offer> take_offer(Lines libraries, const Environment& environment, Language language = Language::c);
+  // In a program that has listed platforms, and so holds what the other drivers have loaded.
+  Result<Library> open_library_late(const std::string& name, const Environment& environment,
+                                    Language language);
   Result<GpuCensus> count_gpus();
   // Not through GpuMonitor, whose worker needs the host's loader to be sound.
   Result<std::vector<GpuSample>> sample_gpus(Lines devices);

@@ -111,6 +111,20 @@ void diagnose_failure(const Facts& facts, const Failed& failed, Diagnosis& diagn
   }
 }
 
+void diagnose_cpp_failure(const Failed& failed, Diagnosis& diagnosis) {
+  if (!is_failure(failed.outcome)) {
+    diagnosis.unchecked.push_back("what C++ programs get: " + join(evidence_of(failed), "; "));
+    return;
+  }
+  diagnosis.add(
+      {Id::programs_fail, runtime_name,
+       "a C++ program fails as soon as it lists platforms and devices, though one in C does not",
+       evidence_of(failed),
+       fmt::format("if a driver brings its own {}, name that file in LD_PRELOAD; to find the driver, "
+                   "offer one at a time through OCL_ICD_VENDORS",
+                   runtime_name)});
+}
+
 void diagnose_absence(const Facts& facts, Diagnosis& diagnosis) {
   const LoaderFacts& loader = facts.loader;
   const bool offers = loader.offer && !loader.offer->platforms.empty();
@@ -149,6 +163,7 @@ void diagnose_loader(const Facts& facts, Diagnosis& diagnosis) {
   for (const auto& variable : loader.variables) diagnose_variable(variable, loader, target);
   for (const auto& layer : loader.layers) diagnose_layer(layer, loader, target);
   if (loader.failure) diagnose_failure(facts, *loader.failure, target);
+  if (loader.cpp_failure) diagnose_cpp_failure(*loader.cpp_failure, target);
   for (const auto& driver : facts.drivers) {
     if (driver.layered_failure) diagnose_layered(driver, *driver.layered_failure, target);
   }

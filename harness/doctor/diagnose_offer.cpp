@@ -5,6 +5,7 @@
 
 #include "harness/doctor/diagnose.hpp"
 #include "harness/protocol/words.hpp"
+#include "harness/support/text.hpp"
 
 namespace clrig::doctor {
 namespace {
@@ -71,7 +72,44 @@ Finding unregistered(const LoaderFacts& loader, const DriverFacts& driver, const
           remedy};
 }
 
-Finding not_offered(const LoaderFacts& loader, const DriverFacts& driver, const Offer& offer) {
+// The library loads beside the C++ runtime that it picks itself, and not beside the one that came first.
+bool is_clash(const Absence& absence) {
+  return absence.in_program.error && !absence.alone.runtime.empty() && !absence.in_program.runtime.empty() &&
+         absence.alone.runtime != absence.in_program.runtime;
+}
+
+Finding clash(const DriverFacts& driver, const Absence& absence) {
+  const std::string& name = driver.driver.name;
+  const std::string& own = absence.alone.runtime;
+  const bool only_cpp = absence.language == Language::cpp;
+  Finding finding{Id::runtime_clash,
+                  name,
+                  fmt::format("driver {} vanishes from {}", name,
+                              only_cpp ? "C++ programs, which load another libstdc++ first"
+                                       : "programs, since another libstdc++ is loaded before its own"),
+                  {},
+                  fmt::format("if the driver brings its own {}, name that file in LD_PRELOAD", runtime_name)};
+  if (const auto& error = absence.in_program.error) finding.evidence.push_back("dlopen: " + *error);
+  finding.evidence.push_back(fmt::format("{} has loaded {}", only_cpp ? "a C++ program" : "the program",
+                                         absence.in_program.runtime));
+  if (!own.empty() && own != absence.in_program.runtime) {
+    finding.evidence.push_back(fmt::format("by itself, {} loads {} and has devices", name, own));
+    finding.remedy = "run programs with LD_PRELOAD=" + own;
+  }
+  return finding;
+}
+
+// What the loader made of the driver's .icd file, if that is the library's name with more around it.
+std::optional<std::string> misreading_of(const DriverFacts& driver, const Lines& asked) {
+  const std::string_view name = trim(driver.icd_line);
+  for (const auto& request : asked) {
+    if (!name.empty() && request != name && trim(split(request, '\n')[0]) == name) return request;
+  }
+  return std::nullopt;
+}
+
+Finding not_offered(const LoaderFacts& loader, const DriverFacts& driver, const Offer& offer,
+                    const Absence& absence) {
   const std::string& name = driver.driver.name;
   const Lines& asked = loader.requests.libraries;
   Finding finding{Id::driver_not_offered,
@@ -82,16 +120,22 @@ Finding not_offered(const LoaderFacts& loader, const DriverFacts& driver, const 
                    instead(offer)},
                   "try another loader, or offer this driver alone through OCL_ICD_VENDORS"};
   const bool is_loaded = std::ranges::count(offer.loaded, driver.library) > 0;
-  if (!is_loaded && std::ranges::count(asked, driver.icd_line) > 0 && driver.icd_line != driver.library) {
+  if (const auto text = misreading_of(driver, asked); text && !is_loaded) {
     finding.evidence.insert(finding.evidence.begin(),
-                            fmt::format("{} holds \"{}\"", driver.driver.path, driver.icd_line));
+                            fmt::format("{} holds \"{}\"", driver.driver.path, *text));
     finding.remedy =
         fmt::format("make {} the only line of that file, with no space or carriage return", driver.library);
-  } else if (!is_loaded && !driver.icd_line.empty() && std::ranges::count(asked, driver.icd_line) == 0) {
+  } else if (!is_loaded && !driver.icd_line.empty() &&
+             std::ranges::count(asked, trim(driver.icd_line)) == 0) {
     // conda's has a vendors folder of its own.
     finding.remedy =
         fmt::format("this loader does not read {}; set OCL_ICD_VENDORS={}/, or use another loader",
                     driver.driver.path, fs::path(driver.driver.path).parent_path().string());
+  } else if (is_clash(absence)) {
+    return clash(driver, absence);
+  } else if (const auto& error = absence.in_program.error) {
+    finding.evidence.insert(finding.evidence.begin(), "in such a program, dlopen: " + *error);
+    finding.remedy = "it loads by itself, so try offering it alone through OCL_ICD_VENDORS";
   }
   return finding;
 }
@@ -107,8 +151,10 @@ void diagnose_offer(const Facts& facts, Diagnosis& diagnosis) {
   });
   for (const auto& driver : facts.drivers) {
     if (!driver.is_system() || !driver.has_devices()) continue;
-    const auto platforms = loader.platforms_of(driver.library);
-    if (std::ranges::any_of(platforms, [](const Platform& one) { return !one.devices.empty(); })) continue;
+    const auto found = loader.absences.find(driver.library);
+    const Absence absence = found != loader.absences.end() ? found->second : Absence{};
+    if (absence.language == Language::cpp) diagnosis.add(clash(driver, absence), driver);
+    if (has_devices_of(*loader.offer, driver.library)) continue;
 
     const bool is_named = driver.driver.path.ends_with(".icd") || is_told_of(loader, driver.library) ||
                           std::ranges::count(loader.offer->loaded, driver.library) > 0;
@@ -117,7 +163,7 @@ void diagnose_offer(const Facts& facts, Diagnosis& diagnosis) {
       diagnosis.add(unregistered(loader, driver, *loader.offer), driver);
     } else if (!misled && !driver.listing.devices.empty() && !driver.layered_failure &&
                !diagnosis.concerns(driver, Id::cache_unwritable)) {
-      diagnosis.add(not_offered(loader, driver, *loader.offer), driver);
+      diagnosis.add(not_offered(loader, driver, *loader.offer, absence), driver);
     }
   }
 

@@ -126,6 +126,13 @@ void examine_variables(Clinic& clinic, LoaderFacts& facts) {
   }
 }
 
+void examine_absence(Clinic& clinic, const std::string& library, Language language,
+                     const Environment& environment, LoaderFacts& facts) {
+  facts.absences[library] = {
+      language, clinic.open_library_late(library, environment, language).answer.value_or(Library{}),
+      clinic.open_library(library, own_environment()).answer.value_or(Library{})};
+}
+
 void examine_offer(Clinic& clinic, const std::vector<DriverFacts>& drivers, LoaderFacts& facts) {
   Lines layers = split(environment_variable("OPENCL_LAYERS").value_or(""), ':');
   std::erase(layers, "");
@@ -154,6 +161,18 @@ void examine_offer(Clinic& clinic, const std::vector<DriverFacts>& drivers, Load
   for (const auto& name : layers) {
     facts.layers.push_back({name, std::ranges::count(offer->loaded, name) > 0,
                             clinic.open_library(name, own_environment()).answer});
+  }
+  if (failed) return;
+
+  const auto [cpp_offer, cpp_failed] = clinic.take_offer(libraries, environment, Language::cpp);
+  facts.cpp_failure = cpp_failed;
+  for (const auto& driver : drivers) {
+    if (!driver.is_system() || driver.listing.devices.empty()) continue;
+    if (!has_devices_of(*offer, driver.library)) {
+      examine_absence(clinic, driver.library, Language::c, environment, facts);
+    } else if (cpp_offer && !has_devices_of(*cpp_offer, driver.library)) {
+      examine_absence(clinic, driver.library, Language::cpp, environment, facts);
+    }
   }
 }
 

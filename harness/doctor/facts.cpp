@@ -43,6 +43,12 @@ bool Facts::is_refusal(const std::string& device, const Failed& failed) const {
          failed.failure.phase == Phase::context;
 }
 
+bool has_devices_of(const Offer& offer, const std::string& library) {
+  return std::ranges::any_of(offer.platforms, [&](const Platform& one) {
+    return !one.devices.empty() && std::ranges::count(one.libraries, library) > 0;
+  });
+}
+
 std::string headline(const Failed& failed) {
   return split(failed.failure.message, '\n')[0];
 }

@@ -85,6 +85,18 @@ struct Layer {
   std::optional<Library> opened;
 };
 
+// Of an ordinary program. One in C++ has loaded the host's libstdc++ before any driver.
+enum class Language : std::uint8_t { c, cpp };
+
+// A system driver that has devices by itself, and none in an ordinary program.
+struct Absence {
+  // C++ only if a program in C does get them.
+  Language language = Language::c;
+  // Its library, opened in such a program, and in a process of its own.
+  Library in_program;
+  Library alone;
+};
+
 struct LoaderFacts {
   Requests requests;
   // The variables that it was seen to follow, and those it was seen not to.
@@ -105,6 +117,10 @@ struct LoaderFacts {
   // What cures that failure.
   bool works_with_other_caches = false;
   bool works_without_layers = false;
+  // How a C++ program ends, if only it fails.
+  std::optional<Failed> cpp_failure;
+  // By library.
+  std::map<std::string, Absence> absences;
 
   // The platforms on offer that are a library's.
   [[nodiscard]] std::vector<Platform> platforms_of(const std::string& library) const;
@@ -162,6 +178,8 @@ struct Facts {
   // Whether the device's compute mode accounts for the failure.
   [[nodiscard]] bool is_refusal(const std::string& device, const Failed& failed) const;
 };
+
+bool has_devices_of(const Offer& offer, const std::string& library);
 
 // The first line of its message.
 std::string headline(const Failed& failed);

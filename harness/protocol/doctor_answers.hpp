@@ -8,6 +8,8 @@
 namespace clrig::doctor {
 
 inline constexpr const char* loader_name = "libOpenCL.so.1";
+// A process holds only one, so a driver that brings its own gets whichever was loaded first.
+inline constexpr const char* runtime_name = "libstdc++.so.6";
 
 // What came of opening a library.
 struct Library {
@@ -16,12 +18,15 @@ struct Library {
   std::string path;
   bool is_driver = false;
   bool is_layer = false;
+  // The C++ runtime that is then in the process. Empty if there is none.
+  std::string runtime;
 
   static void fields(auto& self, auto&& field) {
     field("error", self.error);
     field("path", self.path);
     field("is_driver", self.is_driver);
     field("is_layer", self.is_layer);
+    field("runtime", self.runtime);
   }
 };
 

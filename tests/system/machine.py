@@ -10,6 +10,7 @@ import json
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from rig import BUILD, FIXTURES, POCL, missing
@@ -18,6 +19,7 @@ POCL_LIBRARY = POCL.read_text().strip()
 # A real driver that builds a small kernel several times faster than pocl.
 OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
 NVIDIA = "libnvidia-opencl.so.1"
+ELF_64 = 2
 AS_ROOT = ["unshare", "--map-root-user", "--mount"]
 AS_USER = ["unshare", "--map-user=1000", "--map-group=1000"]
 
@@ -34,6 +36,19 @@ def host_libraries():
 @functools.cache
 def has_namespaces():
     return subprocess.run([*AS_ROOT, *AS_USER, "true"], capture_output=True).returncode == 0
+
+
+def with_version_renamed(library, old, new):
+    """An ELF file holds the name of each symbol version, and its hash."""
+
+    def hashed(name):
+        value = 0
+        for byte in name:
+            value = (value << 4) + byte
+            value = (value ^ ((value >> 24) & 0xF0)) & 0x0FFFFFFF
+        return value.to_bytes(4, sys.byteorder)
+
+    return library.read_bytes().replace(old, new).replace(hashed(old), hashed(new))
 
 
 class Machine:
@@ -80,6 +95,19 @@ class Machine:
         if icd:
             self.icd(icd, library)
         return self.lib / library
+
+    def driver_with_runtime(self):
+        """A driver, and the libstdc++ beside it, which has a symbol version that the host's lacks."""
+        (hosts, *_) = (
+            folder / name
+            for folder, name in host_libraries()
+            if name == "libstdc++.so.6" and (folder / name).read_bytes()[4] == ELF_64
+        )
+        driver, runtime = self.lib / "libnew.so", self.folder("lib/runtime") / hosts.name
+        for source, copy in ((FIXTURES / "libdriver-with-runtime.so", driver), (hosts, runtime)):
+            copy.write_bytes(with_version_renamed(source, b"CXXABI_TM_1", b"CXXABI_TM_9"))
+        self.env["STAND_IN_FOR"] = OCLGRIND
+        return driver, runtime
 
     def stand_in_loader(self):
         self.loader.unlink()

@@ -61,9 +61,29 @@ def test_a_gpu_driver_is_not_called_unregistered_for_another_cause(machine, caus
     machine.finds(cause)
 
 
-def test_an_icd_file_with_a_carriage_return(machine):
-    machine.icd("oclgrind", OCLGRIND + "\r")
+@pytest.mark.parametrize("stray", ["\r", " "])
+def test_an_icd_file_with_stray_characters(machine, stray):
+    machine.icd("oclgrind", OCLGRIND + stray)
     assert "carriage return" in machine.finds("driver-not-offered")["remedy"]
+
+
+@pytest.mark.parametrize("first", ["C++ programs", "programs, since another"])
+def test_a_driver_that_needs_its_own_libstdcxx(machine, first):
+    if b"libstdc++.so.6" in (BUILD / "libexec/clrig/clrig-worker").read_bytes():
+        pytest.skip("under the sanitizers, workers load the host's libstdc++ too")
+    driver, runtime = machine.driver_with_runtime()
+    # By its bare name, which is no stray character.
+    machine.icd("new", driver.name)
+    if first != "C++ programs":
+        # This loader opens what the variable names before the vendors folder.
+        machine.stand_in_loader()
+        machine.env["OCL_ICD_FILENAMES"] = OCLGRIND
+    finding = machine.finds("runtime-clash")
+    assert f"driver new vanishes from {first}" in finding["summary"]
+    assert "`CXXABI_TM_9' not found" in finding["evidence"]
+    assert finding["remedy"].endswith(f"LD_PRELOAD={runtime}")
+    machine.env["LD_PRELOAD"] = runtime
+    machine.healthy()
 
 
 @pytest.mark.parametrize(
