@@ -63,6 +63,22 @@ void diagnose_magick(const Facts& facts, const Magick& magick, Diagnosis& diagno
   }
 }
 
+// A driver whose scratch files do not fit may fail in any way, and seldom says why.
+void withdraw_failures(const std::string& scratch_problem, Diagnosis& diagnosis) {
+  constexpr std::array failures{Id::programs_fail, Id::driver_not_offered, Id::listing_fails,
+                                Id::no_devices,    Id::kernel_fails,       Id::no_linker};
+  const auto is_in_doubt = [&](const Finding& finding) {
+    return std::ranges::count(failures, finding.id) > 0 ||
+           (finding.id == Id::layer_broken && finding.subject == "OPENCL_LAYERS");
+  };
+  for (const auto& finding : diagnosis.findings) {
+    if (!is_in_doubt(finding)) continue;
+    diagnosis.unchecked.push_back(fmt::format("{}, which may be why {}; set TMPDIR to one with more room",
+                                              scratch_problem, finding.summary));
+  }
+  std::erase_if(diagnosis.findings, is_in_doubt);
+}
+
 }  // namespace
 
 void Diagnosis::add(Finding finding) {
@@ -123,6 +139,7 @@ Diagnosis diagnose(const Facts& facts) {
   diagnose_loader(facts, diagnosis);
   diagnose_offer(facts, diagnosis);
   for (const auto& magick : facts.magicks) diagnose_magick(facts, magick, diagnosis);
+  if (facts.scratch_problem) withdraw_failures(*facts.scratch_problem, diagnosis);
   if (!facts.passed_over.empty())
     diagnosis.notes.push_back("drivers with planted faults are examined only when named: " +
                               join(facts.passed_over));

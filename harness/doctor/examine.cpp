@@ -97,6 +97,9 @@ Facts examine(const Lines& named, Seconds hang_after) {
   }
   examine_nodes(facts);
   examine_magick(clinic, facts);
+  // Now, when it is at its fullest.
+  if (const auto lack = lack_of_room(temporary_folder()))
+    facts.scratch_problem = fmt::format("the temporary folder {} {}", temporary_folder().string(), *lack);
   clinic.close();
   return facts;
 }

@@ -170,6 +170,8 @@ struct Facts {
   std::vector<ClosedNode> nodes;
   std::vector<Magick> magicks;
   bool has_unversioned_loader = false;
+  // A sentence, if the temporary folder, which holds every experiment's caches, is nearly full.
+  std::optional<std::string> scratch_problem;
   // What could not be looked at, and why.
   Lines gaps;
 

@@ -154,6 +154,24 @@ def test_a_temporary_folder_that_pocl_cannot_use_is_not_pocls_fault(machine):
     assert "set TMPDIR" in report["unchecked"][0]
 
 
+def test_a_temporary_folder_that_runs_out_is_not_pocls_fault(machine):
+    machine.with_pocl()
+    machine.setup.append("mount -t tmpfs -o size=600k none $TMPDIR")
+    report = machine.report(status=3)
+    assert report["findings"] == []
+    for part in ("KiB free", "driver pocl cannot build", "set TMPDIR"):
+        assert part in report["unchecked"][0]
+
+
+def test_a_small_temporary_folder_casts_doubt_only_on_failures(machine):
+    machine.with_oclgrind()
+    machine.setup.append("mount -t tmpfs -o nr_inodes=200 none $TMPDIR")
+    machine.healthy()
+    machine.stand_in_driver("libbad.so", "bad")
+    machine.env["STAND_IN_DRIVER"] = "empty"
+    assert "has room for only" in machine.report(status=3)["unchecked"][0]
+
+
 def install_magick(machine, features):
     """Answers as Debian's does."""
     program = machine.bin / "magick"
