@@ -63,6 +63,38 @@ void diagnose_magick(const Facts& facts, const Magick& magick, Diagnosis& diagno
   }
 }
 
+// A sound driver fails too when it is starved or misdirected, and those are the cheaper things to rule out.
+void name_circumstances(const Facts& facts, Finding& finding) {
+  constexpr std::array steered{Id::listing_fails, Id::no_devices, Id::kernel_fails};
+  constexpr std::array starved{Id::programs_fail, Id::driver_not_offered, Id::no_linker};
+  const bool may_be_steered = std::ranges::count(steered, finding.id) > 0;
+  const bool is_unmapped = std::ranges::any_of(finding.evidence, [](const std::string& line) {
+    return line.find("failed to map segment") != std::string::npos ||
+           line.find("cannot map") != std::string::npos || line.find("annot allocate") != std::string::npos;
+  });
+  if (finding.emulated || !(may_be_steered || is_unmapped || std::ranges::count(starved, finding.id) > 0))
+    return;
+
+  Lines commands;
+  for (const auto& limit : facts.limits) {
+    finding.evidence.push_back(fmt::format("{} ({})", limit.description, limit.command));
+    commands.push_back(limit.command);
+  }
+  Lines steps;
+  if (!commands.empty()) steps.push_back("with a higher " + join(commands, " and "));
+  for (const auto& driver : facts.drivers) {
+    if (!may_be_steered || driver.driver.name != finding.subject) continue;
+    for (const auto& [name, value] : driver.steering) {
+      const bool own = driver.driver.env.contains(name);
+      finding.evidence.push_back(
+          fmt::format("{}=\"{}\" is set{}", name, value, own ? " by the driver's --env" : ""));
+      steps.push_back("without " + name);
+    }
+  }
+  if (!steps.empty())
+    finding.remedy = fmt::format("first try {}; if that does not help, {}", join(steps), finding.remedy);
+}
+
 // A driver whose scratch files do not fit may fail in any way, and seldom says why.
 void withdraw_failures(const std::string& scratch_problem, Diagnosis& diagnosis) {
   constexpr std::array failures{Id::programs_fail, Id::driver_not_offered, Id::listing_fails,
@@ -140,6 +172,7 @@ Diagnosis diagnose(const Facts& facts) {
   diagnose_offer(facts, diagnosis);
   for (const auto& magick : facts.magicks) diagnose_magick(facts, magick, diagnosis);
   if (facts.scratch_problem) withdraw_failures(*facts.scratch_problem, diagnosis);
+  for (auto& finding : diagnosis.findings) name_circumstances(facts, finding);
   if (!facts.passed_over.empty())
     diagnosis.notes.push_back("drivers with planted faults are examined only when named: " +
                               join(facts.passed_over));

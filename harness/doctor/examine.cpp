@@ -96,6 +96,7 @@ Facts examine(const Lines& named, Seconds hang_after) {
     }
   }
   examine_nodes(facts);
+  examine_limits(facts);
   examine_magick(clinic, facts);
   // Now, when it is at its fullest.
   if (const auto lack = lack_of_room(temporary_folder()))

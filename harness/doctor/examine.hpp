@@ -23,6 +23,7 @@ std::optional<std::string> library_behind(const std::string& path);
 // These fill in their part of the facts.
 void examine_gpus(Clinic& clinic, Facts& facts);
 void examine_nodes(Facts& facts);
+void examine_limits(Facts& facts);
 void examine_magick(Clinic& clinic, Facts& facts);
 
 std::string user_name(unsigned id);

@@ -22,6 +22,43 @@ Environment environment_of(const Driver& driver) {
   return environment;
 }
 
+// How the names of a driver's variables begin.
+Lines prefixes_of(const DriverFacts& facts) {
+  switch (facts.family()) {
+    case Family::pocl:
+      return {"POCL_"};
+    case Family::nvidia:
+      return {"CUDA_FORCE_", "CUDA_DISABLE_", "CUDA_MPS_", "CUDA_DEVICE_", "CUDA_MODULE_"};
+    case Family::amd:
+      return {"AMD_", "GPU_", "HSA_", "ROC_"};
+    case Family::intel_gpu:
+      return {"NEO", "IGC_"};
+    case Family::rusticl:
+      return {"RUSTICL_", "MESA_", "GALLIUM_", "LP_"};
+    case Family::clover:
+      return {"CLOVER_", "MESA_", "GALLIUM_"};
+    case Family::other:
+      break;
+  }
+  const std::string name = fs::path(facts.library).filename();
+  if (name.starts_with("libintelocl")) return {"CL_CONFIG_"};
+  return name.starts_with("liboclgrind") ? Lines{"OCLGRIND_"} : Lines{};
+}
+
+Environment steering_of(const DriverFacts& facts) {
+  const Lines prefixes = prefixes_of(facts);
+  Environment variables = environment_of(facts.driver);
+  std::erase_if(variables, [&](const auto& variable) {
+    const auto begins_it = [&](const std::string& prefix) { return variable.first.starts_with(prefix); };
+    return variable.first != "LD_PRELOAD" && std::ranges::none_of(prefixes, begins_it);
+  });
+  // The experiments have caches of their own, and the rest choose devices, which may be a scheduler's doing.
+  forget_caches(variables);
+  for (const char* name : hiding_variables) variables.erase(name);
+  variables.erase("RUSTICL_ENABLE");
+  return variables;
+}
+
 // Returns what is wrong with the file.
 std::optional<std::string> read_icd(const std::string& path, std::string& line) {
   std::error_code error;
@@ -129,6 +166,7 @@ void try_layers(const Clinic& clinic, PinnedDriver driver, DriverFacts& facts) {
 DriverFacts examine_driver(Clinic& clinic, const Driver& driver) {
   DriverFacts facts{.driver = driver};
   if (!find_its_library(clinic, facts)) return facts;
+  facts.steering = steering_of(facts);
   const PinnedDriver pinned = isolate(clinic, facts);
   const auto [listing, failed] = clinic.list_devices(pinned);
   facts.listing = listing.value_or(Listing{});

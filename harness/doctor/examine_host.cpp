@@ -1,7 +1,8 @@
-// What stands between a working driver and its user: compute modes, device nodes, ImageMagick.
+// What stands between a working driver and its user: compute modes, device nodes, limits, ImageMagick.
 #include <fmt/format.h>
 #include <grp.h>
 #include <pwd.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -144,6 +145,27 @@ void examine_nodes(Facts& facts) {
     if (entry.path().filename().string().starts_with("renderD")) examine_node(entry, NodeKind::render, facts);
   }
   std::ranges::sort(facts.nodes, {}, &ClosedNode::path);
+}
+
+void examine_limits(Facts& facts) {
+  const auto note = [&](auto resource, rlim_t enough, const char* what, char flag, rlim_t scale,
+                        const char* unit) {
+    rlimit limit{};
+    if (::getrlimit(resource, &limit) != 0 || limit.rlim_cur >= enough) return;
+    facts.limits.push_back({fmt::format("{} is limited to {}{}", what, limit.rlim_cur / scale, unit),
+                            fmt::format("ulimit -{}", flag)});
+  };
+  // Drivers reserve far more memory than they use, so no finite amount is surely enough.
+  note(RLIMIT_AS, RLIM_INFINITY, "address space", 'v', 1024, " KiB");
+  note(RLIMIT_DATA, RLIM_INFINITY, "the data segment", 'd', 1024, " KiB");
+  note(RLIMIT_FSIZE, RLIM_INFINITY, "a file's size", 'f', 1024, " KiB");
+  // These are finite on most machines, so only what is below the usual default counts. Threads count as
+  // processes, and so does all else that the user runs.
+  note(RLIMIT_NPROC, 4096, "the number of processes and threads", 'u', 1, "");
+  note(RLIMIT_NOFILE, 1024, "the number of open files", 'n', 1, "");
+  note(RLIMIT_STACK, 8 << 20, "the stack", 's', 1024, " KiB");
+  // A compiler takes some seconds.
+  note(RLIMIT_CPU, 60, "processor time", 't', 1, " s");
 }
 
 void examine_magick(Clinic& clinic, Facts& facts) {

@@ -55,6 +55,8 @@ struct DriverFacts {
   // The devices that appear once these variables are removed.
   std::vector<Device> hidden;
   Environment hiders;
+  // The variables that are set, that change how it builds or runs, and that it can do without.
+  Environment steering;
   // By device, for each that was tried. Absent if the kernel gave the right result.
   std::map<std::string, std::optional<Failed>> kernels;
   std::optional<LayeredFailure> layered_failure;
@@ -154,6 +156,14 @@ struct Magick {
   bool claims_opencl = false;
 };
 
+// A resource limit that is tight enough to make a driver fail.
+struct Limit {
+  // "address space is limited to 400000 KiB"
+  std::string description;
+  // "ulimit -v"
+  std::string command;
+};
+
 struct Facts {
   std::string user;
   Environment environment;
@@ -168,6 +178,7 @@ struct Facts {
   std::optional<GpuCensus> census;
   std::vector<Gpu> gpus;
   std::vector<ClosedNode> nodes;
+  std::vector<Limit> limits;
   std::vector<Magick> magicks;
   bool has_unversioned_loader = false;
   // A sentence, if the temporary folder, which holds every experiment's caches, is nearly full.

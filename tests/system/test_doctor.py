@@ -168,6 +168,27 @@ def test_a_driver_that_cannot_build(machine):
     finding = machine.finds("kernel-fails")
     for part in ("pocl on cpu: api-error in phase build", "pocl on cpu.1", "clBuildProgram returned -11"):
         assert part in finding["evidence"]
+    assert 'POCL_EXTRA_BUILD_FLAGS="-Dlaunch=1" is set' in finding["evidence"]
+    assert "without POCL_EXTRA_BUILD_FLAGS; if that does not help, try another" in finding["remedy"]
+
+
+def test_a_limit_that_starves_a_driver_is_named_first(machine):
+    machine.with_pocl()
+    machine.env["OCLGRIND_QUICK"] = "1"
+    machine.setup.append("prlimit --pid $$ --fsize=204800")
+    finding = machine.finds("kernel-fails")
+    assert "a file's size is limited to 200 KiB (ulimit -f)" in finding["evidence"]
+    assert finding["remedy"].startswith("first try with a higher ulimit -f")
+    assert "OCLGRIND" not in finding["evidence"]
+
+
+def test_limits_are_evidence_and_no_fault_by_themselves(machine):
+    machine.with_oclgrind()
+    machine.setup.append(f"prlimit --pid $$ --as={1 << 46} --data={1 << 46} --nproc=4000")
+    assert machine.healthy()["notes"] == []
+    machine.stand_in_driver("libbad.so", "bad")
+    machine.env["STAND_IN_DRIVER"] = "crash"
+    assert "ulimit -v and ulimit -d and ulimit -u" in machine.finds("listing-fails")["remedy"]
 
 
 def test_a_wrong_result_from_a_planted_fault_counts_only_when_named(machine, rig):
