@@ -72,8 +72,8 @@ void name_circumstances(const Facts& facts, Finding& finding) {
     return line.find("failed to map segment") != std::string::npos ||
            line.find("cannot map") != std::string::npos || line.find("annot allocate") != std::string::npos;
   });
-  if (finding.emulated || !(may_be_steered || is_unmapped || std::ranges::count(starved, finding.id) > 0))
-    return;
+  const bool may_be_starved = may_be_steered || is_unmapped || std::ranges::count(starved, finding.id) > 0;
+  if (finding.emulated || !may_be_starved) return;
 
   Lines commands;
   for (const auto& limit : facts.limits) {

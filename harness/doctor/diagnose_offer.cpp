@@ -72,6 +72,11 @@ Finding unregistered(const LoaderFacts& loader, const DriverFacts& driver, const
           remedy};
 }
 
+Absence absence_of(const LoaderFacts& loader, const std::string& library) {
+  const auto found = loader.absences.find(library);
+  return found != loader.absences.end() ? found->second : Absence{};
+}
+
 // The library loads beside the C++ runtime that it picks itself, and not beside the one that came first.
 bool is_clash(const Absence& absence) {
   return absence.in_program.error && !absence.alone.runtime.empty() && !absence.in_program.runtime.empty() &&
@@ -151,8 +156,7 @@ void diagnose_offer(const Facts& facts, Diagnosis& diagnosis) {
   });
   for (const auto& driver : facts.drivers) {
     if (!driver.is_system() || !driver.has_devices()) continue;
-    const auto found = loader.absences.find(driver.library);
-    const Absence absence = found != loader.absences.end() ? found->second : Absence{};
+    const Absence absence = absence_of(loader, driver.library);
     if (absence.language == Language::cpp) diagnosis.add(clash(driver, absence), driver);
     if (has_devices_of(*loader.offer, driver.library)) continue;
 
