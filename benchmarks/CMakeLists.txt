@@ -11,7 +11,7 @@ if(NOT CLRIG_SANITIZE)
 endif()
 
 include(EmbedKernels)
-clrig_embed_kernels(clrig_kernels digest fma frame launch stream)
+clrig_embed_kernels(clrig_kernels digest fma frame launch resize resize_fused resize_separate stream)
 
 add_library(clrig_worker_core STATIC
   worker/devices.cpp worker/libraries.cpp worker/main.cpp worker/measure.cpp worker/nvml.cpp
@@ -24,6 +24,8 @@ add_library(clrig_workloads OBJECT
   workloads/launch.cpp
   workloads/stream.cpp)
 target_link_libraries(clrig_workloads PUBLIC clrig_worker_core clrig_kernels)
+add_subdirectory(workloads/pictures)
+add_subdirectory(workloads/resize)
 
 add_executable(clrig-worker)
 target_link_libraries(clrig-worker PRIVATE clrig_workloads)

@@ -5,6 +5,7 @@
 build_packages=(
   g++ cmake ninja-build pkg-config ccache
   libboost-dev libcli11-dev libdw-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev
+  libjpeg-dev libpng-dev zlib1g-dev
   ocl-icd-opencl-dev pocl-opencl-icd
   libmpich-dev libopenmpi-dev mpich openmpi-bin
   libegl-dev libegl-mesa0 libgl-dev libgl1-mesa-dri libvulkan-dev libx11-dev

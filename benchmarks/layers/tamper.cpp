@@ -104,8 +104,9 @@ cl_int skip_kernel(cl_command_queue queue, cl_kernel /*kernel*/, cl_uint /*dimen
   return below().clEnqueueMarkerWithWaitList(queue, waits, wait_for, event);
 }
 
-cl_int skip_read(cl_command_queue queue, cl_mem /*buffer*/, cl_bool /*blocking*/, size_t /*offset*/,
-                 size_t /*size*/, void* /*host*/, cl_uint waits, const cl_event* wait_for, cl_event* event) {
+template <class Data>
+cl_int skip_transfer(cl_command_queue queue, cl_mem /*buffer*/, cl_bool /*blocking*/, size_t /*offset*/,
+                 size_t /*size*/, Data* /*host*/, cl_uint waits, const cl_event* wait_for, cl_event* event) {
   return below().clEnqueueMarkerWithWaitList(queue, waits, wait_for, event);
 }
 
@@ -132,7 +133,7 @@ const cl_icd_dispatch& tampered(Action action) {
   static constexpr cl_icd_dispatch none{};
   static constexpr cl_icd_dispatch corrupt{.clEnqueueReadBuffer = corrupt_read,
                                            .clEnqueueNDRangeKernel = corrupt_kernel};
-  static constexpr cl_icd_dispatch skip{.clEnqueueReadBuffer = skip_read,
+  static constexpr cl_icd_dispatch skip{.clEnqueueReadBuffer = skip_transfer<void>, .clEnqueueWriteBuffer = skip_transfer<const void>,
                                         .clEnqueueNDRangeKernel = skip_kernel};
   static constexpr cl_icd_dispatch divert{.clCreateContext = divert_context};
   switch (action) {

@@ -42,8 +42,9 @@ E named(const std::string& kind, const std::string& word) {
 std::vector<std::string> calls_that_take(Action action) {
   switch (action) {
     case Action::corrupt:
-    case Action::skip:
       return {"clEnqueueNDRangeKernel", "clEnqueueReadBuffer"};
+    case Action::skip:
+      return {"clEnqueueNDRangeKernel", "clEnqueueReadBuffer", "clEnqueueWriteBuffer"};
     case Action::divert:
     case Action::limit:
     case Action::exclusive:

@@ -13,8 +13,6 @@
 namespace clrig {
 namespace {
 
-constexpr std::size_t longest_side = 16000;
-
 // Hidden files are left out: macOS leaves one beside each picture, with the same ending.
 bool is_named_as_image(const fs::path& file) {
   std::string ending = file.extension();
@@ -66,6 +64,21 @@ std::vector<fs::path> image_files(const fs::path& path) try {
   throw std::invalid_argument("cannot read " + error.path1().string() + ": " + error.code().message());
 } catch (const std::system_error& error) {
   throw std::invalid_argument(error.what());
+}
+
+std::vector<Axis> image_axes() {
+  return {images_axis("images", "3000x2000", "The size of generated images, or the user's own"),
+          integer_axis("max_images", 8, {1, 1024}, "How many of a folder's files each process holds"),
+          boolean_axis("decode", false, "Whether each step also decodes its image from JPEG or PNG")};
+}
+
+Metric image_rate_metric() {
+  return {"image_rate", "images/s", Better::higher, "Images resized and checked"};
+}
+
+Metric max_error_metric() {
+  return {"max_error", "levels", Better::lower,
+          "A process's greatest difference from the host's result, in 255ths of the range"};
 }
 
 }  // namespace clrig

@@ -1,13 +1,17 @@
-// The value of an `images` axis: a size such as "3000x2000", for generated images, or a path.
+// The value of an `images` axis: a size such as "3000x2000", for generated images, or a path. Also what
+// else the workloads that take one have in common.
 #pragma once
 
 #include <optional>
 #include <string_view>
 #include <vector>
 
+#include "harness/protocol/axes.hpp"
 #include "harness/protocol/posix.hpp"
 
 namespace clrig {
+
+inline constexpr std::size_t longest_side = 16000;
 
 struct ImageSize {
   std::size_t width = 0;
@@ -20,5 +24,10 @@ std::optional<ImageSize> parse_image_size(std::string_view text);
 // The file itself, or a folder's JPEG and PNG files in the order of their names. Throws
 // std::invalid_argument if there is none, or if one cannot be read or does not begin as those formats do.
 std::vector<fs::path> image_files(const fs::path& path);
+
+// `images`, `max_images` and `decode`.
+std::vector<Axis> image_axes();
+Metric image_rate_metric();
+Metric max_error_metric();
 
 }  // namespace clrig

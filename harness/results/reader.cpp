@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <set>
 
 #include "harness/protocol/json.hpp"
@@ -11,6 +12,21 @@
 
 namespace clrig {
 namespace {
+
+// Cells pair and resume on their exact axes. So a run from before an axis was added is given the value that
+// means what its workload did then.
+void add_later_axes(Axes& axes) {
+  struct Added {
+    Value workload;
+    const char* axis;
+    Value before;
+  };
+  static const std::array added{Added{"magick-resize", "decode", false}};
+  const auto workload = axes.find("workload");
+  for (const auto& [owner, axis, before] : added) {
+    if (workload != axes.end() && workload->second == owner) axes.try_emplace(axis, before);
+  }
+}
 
 template <class Read>
 auto read_at(const std::string& place, const std::string& text, Read read) try {
@@ -28,13 +44,20 @@ Manifest to_manifest(const Json& json) {
     throw DecodeError(
         "", fmt::format("format {} is from a newer clrig; this one reads up to {}", format, run_format));
   }
-  return decode<Manifest>(json);
+  auto manifest = decode<Manifest>(json);
+  for (Case& planned : manifest.plan.cases) add_later_axes(planned.axes);
+  for (Cell& cell : manifest.cells) add_later_axes(cell.what.axes);
+  for (Sitting& sitting : manifest.sittings) {
+    for (Trial& incident : sitting.incidents) add_later_axes(incident.axes);
+  }
+  return manifest;
 }
 
 Trial to_trial(const Json& json) {
   auto trial = decode<Trial>(json);
   if (trial.outcome != Outcome::pass && !trial.failure) throw DecodeError("failure", "is missing");
   if (trial.devices.empty()) trial.devices.push_back({trial.device});
+  add_later_axes(trial.axes);
   return trial;
 }
 

@@ -6,7 +6,7 @@ if(NOT TARGET clrig_magick)
 endif()
 
 add_library(clrig_magick_resize OBJECT acceleration.cpp expectation.cpp resize.cpp sources.cpp)
-target_link_libraries(clrig_magick_resize PUBLIC clrig_worker_core clrig_magick)
+target_link_libraries(clrig_magick_resize PUBLIC clrig_worker_core clrig_magick clrig_pictures)
 
 add_executable(clrig-worker-magick)
 target_link_libraries(clrig-worker-magick PRIVATE clrig_magick_resize)

@@ -5,9 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "benchmarks/workloads/pictures/pictures.hpp"
+
 namespace clrig::magick {
 
-inline constexpr std::size_t side = 400;
+inline constexpr std::size_t side = resized_side;
 
 // `side` by `side`, RGBA, 16 bits a channel.
 using Pixels = std::vector<std::uint16_t>;

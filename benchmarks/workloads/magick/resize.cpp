@@ -49,12 +49,7 @@ void keep_freed_memory() {
   ::mallopt(M_TRIM_THRESHOLD, -1);
 }
 
-// The image is a copy, as fresh from a decoder. ImageMagick would keep one that it had seen before on the
-// device, and the upload would go unmeasured.
 void resize(Magick::Image image, Pixels& result) {
-  // Asking for pixels to change is what makes the copy.
-  image.modifyImage();
-  image.getPixels(0, 0, 1, 1);
   scale_to(image, side, side);
   read_pixels(image, result);
 }
@@ -79,8 +74,8 @@ class MagickResize : public Workload {
     start();
     sources_ = load_sources(axes);
     keep_freed_memory();
-    for (const auto& [name, image] : sources_.ring) {
-      expectations_.emplace_back(name, resize_on_cpu(image, accelerated_));
+    for (const Source& source : sources_.ring) {
+      expectations_.emplace_back(source.name, resize_on_cpu(source.image, accelerated_));
       progress().beat();
     }
     if (accelerated_) accelerate_on(device_);
@@ -92,7 +87,7 @@ class MagickResize : public Workload {
     const std::size_t turn = steps_++ % sources_.ring.size();
     const auto& buffer_bytes = progress_page().observed.buffer_bytes;
     const std::uint64_t earlier = buffer_bytes;
-    resize(sources_.ring[turn].image, result_);
+    resize(sources_.ring[turn].fresh(), result_);
     most_bytes_ = std::max(most_bytes_, buffer_bytes - earlier);
     check_calls();
     check_placement(sources_.ring[turn]);
@@ -130,10 +125,7 @@ class MagickResize : public Workload {
             {"max_error", std::ranges::max(expectations_, {}, &Expectation::error).error()}};
   }
 
-  [[nodiscard]] std::vector<std::string> warnings() const override {
-    if (sources_.left_out == 0) return {};
-    return {fmt::format(R"({} of the folder's images were left out; raise "max_images")", sources_.left_out)};
-  }
+  [[nodiscard]] std::vector<std::string> warnings() const override { return sources_.warnings; }
 
  private:
   // Since the first step began.

@@ -1,8 +1,9 @@
-// The decoded images that a process resizes in turn.
+// The images that a process resizes in turn.
 #pragma once
 
 #include <Magick++.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,14 +14,19 @@ namespace clrig::magick {
 struct Source {
   std::string name;
   Magick::Image image;
+  // What the image was decoded from, if each step is to do that again.
+  std::optional<Magick::Blob> file;
+
+  // With pixels of its own: decoded, or else copied. ImageMagick would keep an image that it had seen before
+  // on the device, and the upload would go unmeasured.
+  [[nodiscard]] Magick::Image fresh() const;
 };
 
 struct Sources {
   // At least three, filled up with mirror images. Drivers recycle buffers, so if an image soon came round
   // again, a kernel that never ran could leave the right result behind.
   std::vector<Source> ring;
-  // The folder's files beyond `max_images`.
-  std::size_t left_out = 0;
+  std::vector<std::string> warnings;
 };
 
 // A file that cannot be decoded is unsupported.

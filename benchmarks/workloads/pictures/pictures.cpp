@@ -1,0 +1,50 @@
+#include "benchmarks/workloads/pictures/pictures.hpp"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "benchmarks/worker/failure.hpp"
+
+namespace clrig {
+
+std::vector<std::uint8_t> generate_picture(ImageSize size) {
+  std::vector<std::uint8_t> pixels;
+  pixels.reserve(3 * size.width * size.height);
+  std::uint32_t noise = 1;
+  for (std::size_t y = 0; y < size.height; ++y) {
+    for (std::size_t x = 0; x < size.width; ++x) {
+      noise = (noise * 1664525U) + 1013904223U;
+      const std::size_t across = 192 * x / size.width;
+      const std::size_t down = 192 * y / size.height;
+      const bool dark = ((across / 11) + (down / 7)) % 2 == 0;
+      for (const std::size_t level : {across, down, dark ? std::size_t{16} : std::size_t{176}})
+        pixels.push_back(static_cast<std::uint8_t>(level + 16 + (noise >> 27U)));
+    }
+  }
+  return pixels;
+}
+
+ChosenFiles choose_files(const Axes& axes) {
+  ChosenFiles chosen{image_files(text_at(axes, "images"))};
+  if (const auto most = static_cast<std::size_t>(integer_at(axes, "max_images")); chosen.files.size() > most) {
+    chosen.warnings.push_back(
+        fmt::format(R"({} of the folder's images were left out; raise "max_images")", chosen.files.size() - most));
+    chosen.files.resize(most);
+  }
+  return chosen;
+}
+
+std::string read_picture(const fs::path& file) {
+  auto bytes = read_file(file);
+  if (!bytes)
+    throw std::runtime_error(fmt::format("cannot read {}: {}", file.string(), std::strerror(errno)));
+  return std::move(*bytes);
+}
+
+void refuse_picture(const std::string& name, const char* cause) {
+  throw WorkFailed(Outcome::unsupported, fmt::format("cannot decode {}: {}", name, cause));
+}
+
+}  // namespace clrig

@@ -1,0 +1,74 @@
+// The resize kernels, their tables of weights, and their launches.
+#pragma once
+
+#include <map>
+
+#include "benchmarks/worker/session.hpp"
+#include "benchmarks/workloads/resize/sources.hpp"
+
+namespace clrig::resize {
+
+enum class Passes : std::uint8_t { fused, separate };
+
+// It follows the pixels in each buffer; see kernels/resize.cl.
+using Stamp = cl_uint;
+
+// What one image needs on the device. Fused passes have nothing between them.
+struct Workspace {
+  Buffer source;
+  Buffer between;
+  Buffer result;
+};
+
+// Something enqueued, and the name of the call that did it.
+struct Command {
+  cl::Handle<cl_event> event;
+  const char* call;
+};
+
+// For the clEnqueue functions; supplies their last three arguments.
+template <class Pointer, class... Arguments>
+Command enqueue(cl::Function<Pointer> function, Arguments... arguments) {
+  cl_event event = nullptr;
+  cl::call(function, arguments..., 0U, nullptr, &event);
+  return {cl::Handle<cl_event>(event), function.name};
+}
+
+class Launcher {
+ public:
+  // Builds and uploads what the images need to become `side` by `side`.
+  Launcher(Session& session, const std::vector<Source>& sources, std::size_t side, Passes passes);
+
+  // Each with its stamp.
+  [[nodiscard]] static std::size_t source_bytes(const Shape& shape);
+  [[nodiscard]] std::size_t between_bytes(const Shape& shape) const;
+  [[nodiscard]] std::size_t result_bytes(const Shape& shape) const;
+
+  // Adds the launches to `commands`.
+  void launch(cl_command_queue queue, const Shape& shape, const Workspace& space,
+              std::vector<Command>& commands) const;
+
+ private:
+  struct Table {
+    Buffer spans;
+    Buffer weights;
+    cl_uint stride;
+  };
+  struct Program {
+    std::vector<Kernel> kernels;
+    std::size_t group = 1;
+  };
+
+  [[nodiscard]] Program build(const Session& session, std::size_t channels) const;
+  [[nodiscard]] Table upload_table(Session& session, std::size_t from, std::size_t band,
+                                   std::size_t alignment) const;
+
+  std::size_t side_;
+  Passes passes_;
+  // By the number of channels, the height and the width.
+  std::map<std::size_t, Program> programs_;
+  std::map<std::size_t, Table> down_;
+  std::map<std::size_t, Table> across_;
+};
+
+}  // namespace clrig::resize

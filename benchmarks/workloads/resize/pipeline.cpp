@@ -1,0 +1,136 @@
+#include "benchmarks/workloads/resize/pipeline.hpp"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+namespace clrig::resize {
+namespace {
+
+// Otherwise the driver would take the blame for running out, or the host would kill the process.
+void require_room(const FoundDevice& device, std::size_t bytes) {
+  const auto room =
+      cl::info<cl_ulong>(CL(clGetDeviceInfo), device.handle, cl_device_info{CL_DEVICE_GLOBAL_MEM_SIZE});
+  if (bytes <= room) return;
+  throw WorkFailed(Outcome::unsupported,
+                   fmt::format(R"(the images need {} MiB, and the device has {}; lower "max_images" or "in_flight")",
+                               bytes >> 20U, room >> 20U));
+}
+
+}  // namespace
+
+Pinned::Pinned(const Session& session, std::size_t size)
+    : buffer_(cl::create(CL(clCreateBuffer), session.context(), cl_mem_flags{CL_MEM_ALLOC_HOST_PTR}, size,
+                         nullptr)) {
+  cl_int code = CL_SUCCESS;
+  void* mapped = cl::attempt(CL(clEnqueueMapBuffer), session.queue(), buffer_.get(), cl_bool{CL_TRUE},
+                             cl_map_flags{CL_MAP_READ | CL_MAP_WRITE}, std::size_t{0}, size, 0U, nullptr,
+                             nullptr, &code);
+  if (code != CL_SUCCESS) cl::fail("clEnqueueMapBuffer", code);
+  if (mapped == nullptr) cl::fail("clEnqueueMapBuffer", code, "but no memory");
+  bytes_ = {static_cast<std::uint8_t*>(mapped), size};
+  std::memset(mapped, 0, size);
+}
+
+void Pinned::unmap(const Session& session) {
+  const auto [event, call] = enqueue(CL(clEnqueueUnmapMemObject), session.queue(), buffer_.get(), bytes_.data());
+  await_event(event.get(), call);
+  bytes_ = {};
+}
+
+Pipeline::Pipeline(const FoundDevice& device, std::vector<Source> ring, const Settings& settings)
+    : ring_(std::move(ring)),
+      settings_(settings),
+      session_(device),
+      launcher_(session_, ring_, settings.side, settings.passes) {
+  add_lanes(device);
+  if (settings.redraw) return;
+  for (Source& source : ring_) {
+    source.draw(drawn_.emplace_back(session_, Launcher::source_bytes(source.shape)).bytes());
+    source.content.reset();
+  }
+}
+
+void Pipeline::add_lanes(const FoundDevice& device) {
+  std::size_t source = 0;
+  std::size_t between = 0;
+  std::size_t result = 0;
+  std::size_t all_sources = 0;
+  for (const Source& image : ring_) {
+    source = std::max(source, Launcher::source_bytes(image.shape));
+    between = std::max(between, launcher_.between_bytes(image.shape));
+    result = std::max(result, launcher_.result_bytes(image.shape));
+    all_sources += Launcher::source_bytes(image.shape);
+  }
+  const std::size_t pinned = settings_.redraw ? settings_.in_flight * source : all_sources;
+  require_room(device, (settings_.in_flight * (source + between + result)) + (device.is_cpu ? pinned : 0));
+
+  while (lanes_.size() < settings_.in_flight) {
+    lanes_.push_back(
+        {cl::create(CL(clCreateCommandQueue), session_.context(), device.handle, cl_command_queue_properties{0}),
+         {session_.allocate(source), between > 0 ? session_.allocate(between) : nullptr,
+          session_.allocate(result)},
+         Pinned(session_, result)});
+    if (settings_.redraw) lanes_.back().canvas.emplace(session_, source);
+  }
+}
+
+std::span<std::uint8_t> Pipeline::stage(std::size_t index, const Lane& lane) {
+  if (!lane.canvas) return drawn_[index].bytes();
+  const auto pixels = lane.canvas->bytes().first(Launcher::source_bytes(ring_[index].shape));
+  ring_[index].draw(pixels);
+  return pixels;
+}
+
+void Pipeline::submit() {
+  const std::uint64_t turn = submitted_++;
+  Lane& lane = lanes_[turn % lanes_.size()];
+  lane.submitted = Clock::now();
+  const Shape& shape = ring_[turn % ring_.size()].shape;
+  const auto pixels = stage(turn % ring_.size(), lane);
+  const Stamp stamp = stamp_of(turn);
+  std::memcpy(pixels.last(sizeof stamp).data(), &stamp, sizeof stamp);
+
+  cl_command_queue queue = lane.queue.get();
+  lane.commands.push_back(enqueue(CL(clEnqueueWriteBuffer), queue, lane.space.source.get(), cl_bool{CL_FALSE},
+                                  std::size_t{0}, pixels.size(), pixels.data()));
+  if (const auto& previous = lanes_[(turn + lanes_.size() - 1) % lanes_.size()].commands; getenv("CHAIN") && in_flight() > 1) {
+    cl_event done = previous.back().event.get();
+    cl::call(CL(clEnqueueBarrierWithWaitList), queue, 1U, &done, nullptr);
+  }
+  launcher_.launch(queue, shape, lane.space, lane.commands);
+  lane.commands.push_back(enqueue(CL(clEnqueueReadBuffer), queue, lane.space.result.get(), cl_bool{CL_FALSE},
+                                  std::size_t{0}, launcher_.result_bytes(shape), lane.result.bytes().data()));
+  cl::call(CL(clFlush), queue);
+}
+
+Resized Pipeline::collect() {
+  const std::uint64_t turn = collected_++;
+  Lane& lane = lanes_[turn % lanes_.size()];
+  for (const auto& [event, call] : lane.commands) await_event(event.get(), call);
+  lane.commands.clear();
+  cl::check_releases();
+
+  const std::size_t index = turn % ring_.size();
+  const Source& source = ring_[index];
+  const auto result = lane.result.bytes().first(launcher_.result_bytes(source.shape));
+  Stamp stamp = 0;
+  std::memcpy(&stamp, result.last(sizeof stamp).data(), sizeof stamp);
+  if (stamp != stamp_of(turn)) {
+    throw WorkFailed(Outcome::wrong_result,
+                     fmt::format("resizing {}: the result lacks its upload's stamp, so a transfer or a kernel did "
+                                 "not do its work, though its event is complete",
+                                 source.name));
+  }
+  return {index, result.first(settings_.side * settings_.side * source.shape.channels), lane.submitted};
+}
+
+void Pipeline::finish() {
+  for (Pinned& image : drawn_) image.unmap(session_);
+  for (Lane& lane : lanes_) {
+    lane.result.unmap(session_);
+    if (lane.canvas) lane.canvas->unmap(session_);
+  }
+}
+
+}  // namespace clrig::resize

@@ -1,0 +1,149 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstring>
+
+#include "benchmarks/worker/workload.hpp"
+#include "benchmarks/workloads/resize/lanczos.hpp"
+#include "benchmarks/workloads/resize/pipeline.hpp"
+
+namespace clrig::resize {
+namespace {
+
+// In levels, from the reference before it is rounded. Rounding alone takes half of it.
+constexpr double tolerance = 1;
+constexpr std::size_t shortest_ring = 3;
+
+// What the result of resizing one image must be.
+class Expectation {
+ public:
+  Expectation(const Source& source, std::span<const std::uint8_t> pixels)
+      : source_(&source), reference_(reference(source.shape, pixels, resized_side)) {}
+
+  void check(std::span<const std::uint8_t> result) {
+    if (first_.empty()) {
+      compare_with_reference(result);
+      first_.assign(result.begin(), result.end());
+      reference_ = std::vector<double>();
+    } else if (std::memcmp(result.data(), first_.data(), result.size()) != 0) {
+      const auto [got, was] = std::ranges::mismatch(result, first_);
+      reject(static_cast<std::size_t>(got - result.begin()), *got, fmt::format("was {} the first time", *was));
+    }
+  }
+
+  [[nodiscard]] double error() const { return error_; }
+
+ private:
+  void compare_with_reference(std::span<const std::uint8_t> result) {
+    const Shape& shape = source_->shape;
+    for (std::size_t i = 0; i < result.size(); ++i) {
+      // The colour of a clear pixel would come from dividing by nearly nothing, so the kernels make it black.
+      const std::size_t alpha = round_up(i + 1, shape.channels) - 1;
+      const double wanted = shape.has_alpha() && i != alpha && result[alpha] == 0 ? 0 : reference_[i];
+      error_ = std::max(error_, std::abs(result[i] - wanted));
+      if (error_ > tolerance) reject(i, result[i], fmt::format("{:.2f} in the reference", wanted));
+    }
+  }
+
+  [[noreturn]] void reject(std::size_t index, int level, const std::string& instead) const {
+    const std::size_t channels = source_->shape.channels;
+    const std::size_t pixel = index / channels;
+    throw WorkFailed(Outcome::wrong_result,
+                     fmt::format("resizing {}: channel {} at ({}, {}) is {}, and {}", source_->name,
+                                 index % channels, pixel % resized_side, pixel / resized_side, level, instead));
+  }
+
+  const Source* source_;
+  // Until there is a first result.
+  std::vector<double> reference_;
+  std::vector<std::uint8_t> first_;
+  double error_ = 0;
+};
+
+Settings settings_of(const FoundDevice& device, const Axes& axes) {
+  const std::string& passes = text_at(axes, "passes");
+  return {.passes = passes == "fused" || (passes == "auto" && device.is_cpu) ? Passes::fused : Passes::separate,
+          .in_flight = static_cast<std::size_t>(integer_at(axes, "in_flight")),
+          .redraw = flag_at(axes, "decode")};
+}
+
+Sources sources_for(const Settings& settings, const Axes& axes) {
+  progress().enter(Phase::setup);
+  return load_sources(axes, std::max(shortest_ring, settings.in_flight + 1));
+}
+
+class Resize : public Workload {
+ public:
+  static WorkloadInfo describe() {
+    auto axes = image_axes();
+    axes.push_back(integer_axis("in_flight", 3, {1, 16}, "Images on their way through the device at once"));
+    axes.push_back(choice_axis("passes", {"auto", "fused", "separate"},
+                               "One kernel for both directions, as suits a processor, or one for each"));
+    return {.name = "resize",
+            .version = 1,
+            .help = "clrig's own kernels resize an image to 400x400 (Lanczos), with its upload and download",
+            .axes = std::move(axes),
+            .rate = image_rate_metric(),
+            .metrics = {max_error_metric(),
+                        {"image_latency_ms", "ms", Better::lower,
+                         "Median time from starting on an image until its result has been checked"}}};
+  }
+
+  Resize(const FoundDevice& device, const Axes& axes)
+      : settings_(settings_of(device, axes)),
+        sources_(sources_for(settings_, axes)),
+        pipeline_(device, std::move(sources_.ring), settings_) {
+    for (const Source& source : pipeline_.ring())
+      expectations_.emplace_back(source, pipeline_.pixels_of(expectations_.size()));
+  }
+
+  // One image is finished and checked. Others are then still in flight.
+  void step() override {
+    while (!pipeline_.is_full()) pipeline_.submit();
+    check_oldest();
+  }
+
+  void verify() override {
+    // However short the trial, no image goes untried.
+    while (pipeline_.submitted() < expectations_.size()) step();
+    while (pipeline_.in_flight() > 0) check_oldest();
+    warm_ = true;
+  }
+
+  void finish() override { pipeline_.finish(); }
+
+  [[nodiscard]] double work_per_step() const override { return 1; }
+  [[nodiscard]] std::size_t buffer_bytes() const override { return pipeline_.device_bytes(); }
+
+  [[nodiscard]] Metrics metrics() const override {
+    Metrics metrics{{"max_error", std::ranges::max_element(expectations_, {}, &Expectation::error)->error()}};
+    if (latency_)
+      metrics["image_latency_ms"] = std::chrono::duration<double, std::milli>(latency_->quantile(0.5)).count();
+    return metrics;
+  }
+
+  [[nodiscard]] std::vector<std::string> warnings() const override { return sources_.warnings; }
+
+ private:
+  void check_oldest() {
+    const Resized resized = pipeline_.collect();
+    expectations_[resized.index].check(resized.pixels);
+    if (!warm_) return;
+    if (!latency_) latency_.emplace();
+    latency_->add(Clock::now() - resized.submitted);
+  }
+
+  Settings settings_;
+  // Its ring has gone to the pipeline.
+  Sources sources_;
+  Pipeline pipeline_;
+  std::vector<Expectation> expectations_;
+  // The first verify() ends the warm-up, whose images wait for compilers and so have no say in the latency.
+  bool warm_ = false;
+  std::optional<Histogram> latency_;
+};
+
+const Registration<Resize> registration;
+
+}  // namespace
+}  // namespace clrig::resize

@@ -1,0 +1,74 @@
+#include "benchmarks/workloads/resize/sources.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "benchmarks/worker/failure.hpp"
+#include "harness/protocol/progress.hpp"
+
+namespace clrig::resize {
+namespace {
+
+Source generated(ImageSize size, bool encoded) {
+  auto pixels = generate_picture(size);
+  return {generated_name,
+          {size.width, size.height, 3},
+          encoded ? std::make_shared<Source::Content>(encode_jpeg(size, pixels))
+                  : std::make_shared<Source::Content>(std::move(pixels))};
+}
+
+Source from_file(const fs::path& file) try {
+  std::string bytes = read_picture(file);
+  const Shape shape = shape_of(bytes);
+  if (std::max(shape.width, shape.height) > longest_side) {
+    throw WorkFailed(Outcome::unsupported, fmt::format("{} is {}x{}, and no side may be over {}", file.string(),
+                                                       shape.width, shape.height, longest_side));
+  }
+  return {file, shape, std::make_shared<Source::Content>(std::move(bytes))};
+} catch (const CodecError& error) {
+  refuse_picture(file, error.what());
+}
+
+}  // namespace
+
+void Source::draw(std::span<std::uint8_t> pixels) const try {
+  std::vector<std::uint8_t*> rows(shape.height);
+  for (std::size_t y = 0; y < rows.size(); ++y) rows[y] = &pixels[(y + roll) % shape.height * pitch_of(shape)];
+
+  if (const auto* bare = std::get_if<std::vector<std::uint8_t>>(content.get())) {
+    const std::size_t length = shape.width * shape.channels;
+    for (std::size_t y = 0; y < rows.size(); ++y) std::copy_n(&(*bare)[y * length], length, rows[y]);
+  } else {
+    decode_rows(std::get<std::string>(*content), rows);
+  }
+} catch (const CodecError& error) {
+  refuse_picture(name, error.what());
+}
+
+Sources load_sources(const Axes& axes, std::size_t at_least) {
+  Sources sources;
+  auto& ring = sources.ring;
+  if (const auto size = parse_image_size(text_at(axes, "images"))) {
+    ring.push_back(generated(*size, flag_at(axes, "decode")));
+  } else {
+    auto [files, warnings] = choose_files(axes);
+    sources.warnings = std::move(warnings);
+    for (const auto& file : files) {
+      ring.push_back(from_file(file));
+      progress().beat();
+    }
+  }
+  // Whole rounds, so that each file weighs the same in the rate.
+  const std::size_t originals = ring.size();
+  const std::size_t rounds = round_up(at_least, originals) / originals;
+  while (ring.size() < rounds * originals) {
+    Source copy = ring[ring.size() % originals];
+    copy.roll = ring.size() / originals * copy.shape.height / rounds;
+    copy.name += fmt::format(", rolled by {} rows", copy.roll);
+    ring.push_back(std::move(copy));
+  }
+  return sources;
+}
+
+}  // namespace clrig::resize

@@ -1,0 +1,84 @@
+// The resize for processors: both passes in one kernel, so that what lies between them stays in the cache.
+//
+// A work-item makes a strip of BAND rows, from left to right. It filters the source downwards a block of 16
+// pixels at a time, converting each byte once for all its rows, and keeps the last KEPT blocks. The host
+// defines both. The spans and weights down are for a whole band, and those across are in whole blocks.
+
+#define EACH(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)
+
+// From 16 pixels in a row to one vector for each channel.
+void separate(const float16* mixed, float16* planes) {
+#if CHANNELS == 1
+  planes[0] = mixed[0];
+#elif CHANNELS == 2
+  planes[0] = (float16)(mixed[0].even, mixed[1].even);
+  planes[1] = (float16)(mixed[0].odd, mixed[1].odd);
+#elif CHANNELS == 3
+  const float16 a = mixed[0], b = mixed[1], c = mixed[2];
+  planes[0] = (float16)(a.s0369, a.scf, b.s25, b.s8be, c.s1, c.s47ad);
+  planes[1] = (float16)(a.s147a, a.sd, b.s036, b.s9cf, c.s2, c.s58be);
+  planes[2] = (float16)(a.s258b, a.se, b.s147, b.sad, c.s03, c.s69cf);
+#else
+  const float16 a = mixed[0], b = mixed[1], c = mixed[2], d = mixed[3];
+  planes[0] = (float16)(a.s048c, b.s048c, c.s048c, d.s048c);
+  planes[1] = (float16)(a.s159d, b.s159d, c.s159d, d.s159d);
+  planes[2] = (float16)(a.s26ae, b.s26ae, c.s26ae, d.s26ae);
+  planes[3] = (float16)(a.s37bf, b.s37bf, c.s37bf, d.s37bf);
+#endif
+}
+
+// The sum of the lanes of each channel's vector.
+float4 totals(const float16* planes) {
+  float4 quarters[4] = {(float4)0, (float4)0, (float4)0, (float4)0};
+  EACH(channel, CHANNELS) {
+    const float8 halves = planes[channel].lo + planes[channel].hi;
+    quarters[channel] = halves.lo + halves.hi;
+  }
+  const float4 first = (float4)(quarters[0].even, quarters[1].even) + (float4)(quarters[0].odd, quarters[1].odd);
+  const float4 last = (float4)(quarters[2].even, quarters[3].even) + (float4)(quarters[2].odd, quarters[3].odd);
+  return (float4)(first.even, last.even) + (float4)(first.odd, last.odd);
+}
+
+// `pitch` is in vectors, and a strip is `strip` pixels of the result wide.
+kernel void resize_fused(global const uchar16* source, global uchar* result, uint pitch, uint height, uint side,
+                         uint strip, global const uint2* down_spans, global const float* down_weights,
+                         uint down_stride, global const uint2* across_spans,
+                         global const float16* across_weights, uint across_stride) {
+  const uint left = get_global_id(0) * strip;
+  const uint band = get_global_id(1);
+  const uint2 rows = down_spans[band];
+  global const float* const row_weights = down_weights + band * down_stride;
+
+  float16 kept[KEPT][BAND][CHANNELS];
+  uint next_block = across_spans[left].x / 16;
+  for (uint x = left; x < min(left + strip, side); ++x) {
+    const uint2 blocks = across_spans[x] / 16;
+    float16 sums[BAND][CHANNELS];
+
+    for (; next_block < blocks.x + blocks.y; ++next_block) {
+      EACH(row, BAND) EACH(part, CHANNELS) sums[row][part] = 0;
+      global const uchar16* block = source + rows.x * pitch + next_block * CHANNELS;
+      global const float* weight = row_weights;
+      for (uint tap = 0; tap < rows.y; ++tap, block += pitch, weight += BAND) {
+        EACH(part, CHANNELS) {
+          const float16 levels = weighed(block[part]);
+          EACH(row, BAND) sums[row][part] += weight[row] * levels;
+        }
+      }
+      EACH(row, BAND) separate(sums[row], kept[next_block % KEPT][row]);
+    }
+
+    EACH(row, BAND) EACH(channel, CHANNELS) sums[row][channel] = 0;
+    for (uint block = 0; block < blocks.y; ++block) {
+      const float16 weights = across_weights[x * (across_stride / 16) + block];
+      EACH(row, BAND) EACH(channel, CHANNELS) {
+        sums[row][channel] += weights * kept[(blocks.x + block) % KEPT][row][channel];
+      }
+    }
+    EACH(row, BAND) {
+      const uint y = band * BAND + row;
+      if (y < side) store_pixel(totals(sums[row]), result + (y * side + x) * CHANNELS);
+    }
+  }
+  if (left == 0 && band == 0) stamp_result(result, side, *(global const uint*)(source + height * pitch));
+}
