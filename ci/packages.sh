@@ -12,7 +12,10 @@ build_packages=(
   python3 python3-jinja2 python3-matplotlib
 )
 # shellcheck disable=SC2034
-test_packages=(libglx-mesa0 libgmock-dev libgtest-dev librapidcheck-dev oclgrind python3-pil python3-pytest xvfb)
+test_packages=(
+  libglx-mesa0 libgmock-dev libgtest-dev librapidcheck-dev oclgrind
+  python3-numpy python3-pil python3-pytest xvfb
+)
 # shellcheck disable=SC2034
 imagemagick_packages=(dpkg-dev g++ libjpeg-dev libltdl-dev libpng-dev make ocl-icd-opencl-dev pkg-config zlib1g-dev)
 # Where ci/imagemagick builds it. cmake/Magick.cmake looks there too.

@@ -1,6 +1,6 @@
 // What both forms of the resize share. The host defines CHANNELS: grey, grey and alpha, RGB or RGBA.
 //
-// A source's rows are padded to whole blocks of 16 pixels. Each output row or column has a span, the first
+// A source's rows are padded to a multiple of 32 pixels. Each output row or column has a span, the first
 // source row or column that it draws on and their number, and a row of `stride` weights in a table.
 //
 // A stamp follows the pixels in each buffer. Every kernel hands it on, so a result shows which upload it is of.

@@ -1,7 +1,7 @@
 // The resize for processors: both passes in one kernel, so that what lies between them stays in the cache.
 //
-// A work-item makes a strip of BAND rows, from left to right. It filters the source downwards a block of 16
-// pixels at a time, converting each byte once for all its rows, and keeps the last KEPT blocks. The host
+// A work-item makes a strip of BAND rows, from left to right. It filters the source downwards in blocks of 16
+// pixels, converting each byte once for all its rows, and keeps the last KEPT blocks. The host
 // defines both. The spans and weights down are for a whole band, and those across are in whole blocks.
 
 #define EACH(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)
@@ -39,6 +39,27 @@ float4 totals(const float16* planes) {
   return (float4)(first.even, last.even) + (float4)(first.odd, last.odd);
 }
 
+// Filters two blocks downwards, into `kept`. Two vectors at a time: with fewer the additions wait for each
+// other, and with more the sums overflow AVX2's registers.
+void filter_down(global const uchar16* corner, uint pitch, uint rows, global const float* weights,
+                 float16 kept[2][BAND][CHANNELS]) {
+  float16 mixed[BAND][2 * CHANNELS];
+  EACH(pair, CHANNELS) {
+    float16 sums[BAND][2];
+    EACH(row, BAND) EACH(part, 2) sums[row][part] = 0;
+    global const uchar16* bytes = corner + 2 * pair;
+    global const float* weight = weights;
+    for (uint tap = 0; tap < rows; ++tap, bytes += pitch, weight += BAND) {
+      EACH(part, 2) {
+        const float16 levels = weighed(bytes[part]);
+        EACH(row, BAND) sums[row][part] += weight[row] * levels;
+      }
+    }
+    EACH(row, BAND) EACH(part, 2) mixed[row][2 * pair + part] = sums[row][part];
+  }
+  EACH(row, BAND) EACH(block, 2) separate(mixed[row] + block * CHANNELS, kept[block][row]);
+}
+
 // `pitch` is in vectors, and a strip is `strip` pixels of the result wide.
 kernel void resize_fused(global const uchar16* source, global uchar* result, uint pitch, uint height, uint side,
                          uint strip, global const uint2* down_spans, global const float* down_weights,
@@ -47,37 +68,25 @@ kernel void resize_fused(global const uchar16* source, global uchar* result, uin
   const uint left = get_global_id(0) * strip;
   const uint band = get_global_id(1);
   const uint2 rows = down_spans[band];
-  global const float* const row_weights = down_weights + band * down_stride;
 
   float16 kept[KEPT][BAND][CHANNELS];
-  uint next_block = across_spans[left].x / 16;
+  uint next_block = across_spans[left].x / 32 * 2;
   for (uint x = left; x < min(left + strip, side); ++x) {
     const uint2 blocks = across_spans[x] / 16;
-    float16 sums[BAND][CHANNELS];
-
-    for (; next_block < blocks.x + blocks.y; ++next_block) {
-      EACH(row, BAND) EACH(part, CHANNELS) sums[row][part] = 0;
-      global const uchar16* block = source + rows.x * pitch + next_block * CHANNELS;
-      global const float* weight = row_weights;
-      for (uint tap = 0; tap < rows.y; ++tap, block += pitch, weight += BAND) {
-        EACH(part, CHANNELS) {
-          const float16 levels = weighed(block[part]);
-          EACH(row, BAND) sums[row][part] += weight[row] * levels;
-        }
-      }
-      EACH(row, BAND) separate(sums[row], kept[next_block % KEPT][row]);
+    for (; next_block < blocks.x + blocks.y; next_block += 2) {
+      filter_down(source + rows.x * pitch + next_block * CHANNELS, pitch, rows.y,
+                  down_weights + band * down_stride, kept + next_block % KEPT);
     }
 
-    EACH(row, BAND) EACH(channel, CHANNELS) sums[row][channel] = 0;
-    for (uint block = 0; block < blocks.y; ++block) {
-      const float16 weights = across_weights[x * (across_stride / 16) + block];
-      EACH(row, BAND) EACH(channel, CHANNELS) {
-        sums[row][channel] += weights * kept[(blocks.x + block) % KEPT][row][channel];
-      }
-    }
     EACH(row, BAND) {
+      float16 sums[CHANNELS];
+      EACH(channel, CHANNELS) sums[channel] = 0;
+      for (uint block = 0; block < blocks.y; ++block) {
+        const float16 weights = across_weights[x * (across_stride / 16) + block];
+        EACH(channel, CHANNELS) sums[channel] += weights * kept[(blocks.x + block) % KEPT][row][channel];
+      }
       const uint y = band * BAND + row;
-      if (y < side) store_pixel(totals(sums[row]), result + (y * side + x) * CHANNELS);
+      if (y < side) store_pixel(totals(sums), result + (y * side + x) * CHANNELS);
     }
   }
   if (left == 0 && band == 0) stamp_result(result, side, *(global const uint*)(source + height * pitch));

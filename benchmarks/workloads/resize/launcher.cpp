@@ -13,8 +13,8 @@
 namespace clrig::resize {
 namespace {
 
-// Rows that a fused work-item makes at once. Two rows of RGB sums fill 12 of AVX2's 16 registers.
-#define fused_band (std::size_t)atoi(getenv("BAND")?getenv("BAND"):"2")
+// Rows that a fused work-item makes at once. More share a conversion, but multiply by more zeros.
+constexpr std::size_t fused_band = 2;
 // llvmpipe silently ends a work-item's loops after 65,535 rounds in all, so rows are cut into strips of about
 // this many.
 constexpr std::size_t fused_rounds = 16384;
@@ -57,11 +57,11 @@ Launcher::Program Launcher::build(const Session& session, std::size_t channels) 
   Program program;
   auto& [kernels, group] = program;
   if (passes_ == Passes::fused) {
-    // Enough for the widest span. Never fewer than most images need, so that they share a cached program.
+    // The widest span and the rest of its last pair. Never fewer than most images need, so that they share a cached program.
     std::size_t kept = 8;
-    for (const auto& [width, table] : across_) kept = std::max(kept, std::bit_ceil(table.stride / block));
+    for (const auto& [width, table] : across_) kept = std::max(kept, std::bit_ceil((table.stride / block) + 1));
     const std::string more = fmt::format("#define BAND {}\n#define KEPT {}\n", fused_band, kept);
-    kernels.push_back(session.build({defines, more, kernels::resize, getenv("KSRC")?*read_file(getenv("KSRC")):std::string(kernels::resize_fused)}, "resize_fused"));
+    kernels.push_back(session.build({defines, more, kernels::resize, kernels::resize_fused}, "resize_fused"));
   } else {
     kernels.push_back(session.build({defines, kernels::resize, kernels::resize_separate}, "resize_down"));
     kernels.push_back(kernels.front().sibling("resize_across"));
@@ -122,7 +122,7 @@ void Launcher::launch(cl_command_queue queue, const Shape& shape, const Workspac
                            across.spans, across.weights, across.stride));
     return;
   }
-  const std::size_t rounds = (pitch / shape.channels * down.stride / fused_band) + (side * across.stride / block);
+  const std::size_t rounds = (pitch / 2 * (down.stride / fused_band)) + (side * fused_band * across.stride / block);
   const auto strip = static_cast<cl_uint>(std::clamp<std::size_t>(side * fused_rounds / rounds, 1, side));
   const Size items{round_up(side, strip) / strip, round_up(side, fused_band) / fused_band};
   commands.push_back(run(queue, kernels[0], items, group, space.source, space.result, pitch, height, side, strip,

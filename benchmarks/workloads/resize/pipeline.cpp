@@ -94,9 +94,11 @@ void Pipeline::submit() {
   cl_command_queue queue = lane.queue.get();
   lane.commands.push_back(enqueue(CL(clEnqueueWriteBuffer), queue, lane.space.source.get(), cl_bool{CL_FALSE},
                                   std::size_t{0}, pixels.size(), pixels.data()));
-  if (const auto& previous = lanes_[(turn + lanes_.size() - 1) % lanes_.size()].commands; getenv("CHAIN") && in_flight() > 1) {
-    cl_event done = previous.back().event.get();
-    cl::call(CL(clEnqueueBarrierWithWaitList), queue, 1U, &done, nullptr);
+  if (in_flight() > 1) {
+    // Only the upload may pass the image ahead. Left to itself, pocl finishes images in bursts, and the steps
+    // in a window would not match the work done in it.
+    cl_event ahead = lanes_[(turn - 1) % lanes_.size()].commands.back().event.get();
+    cl::call(CL(clEnqueueBarrierWithWaitList), queue, 1U, &ahead, nullptr);
   }
   launcher_.launch(queue, shape, lane.space, lane.commands);
   lane.commands.push_back(enqueue(CL(clEnqueueReadBuffer), queue, lane.space.result.get(), cl_bool{CL_FALSE},

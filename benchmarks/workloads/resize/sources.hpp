@@ -9,7 +9,7 @@
 
 namespace clrig::resize {
 
-// Rows are padded to a multiple of this many pixels, so that kernels load whole, aligned vectors.
+// In pixels. Rows are padded to whole pairs of blocks, so that kernels load whole, aligned vectors.
 inline constexpr std::size_t block = 16;
 
 constexpr std::size_t round_up(std::size_t count, std::size_t multiple) {
@@ -18,7 +18,7 @@ constexpr std::size_t round_up(std::size_t count, std::size_t multiple) {
 
 // In bytes.
 constexpr std::size_t pitch_of(const Shape& shape) {
-  return round_up(shape.width, block) * shape.channels;
+  return round_up(shape.width, 2 * block) * shape.channels;
 }
 
 struct Source {
