@@ -5,28 +5,34 @@
 //
 // A stamp follows the pixels in each buffer. Every kernel hands it on, so a result shows which upload it is of.
 
+#define EACH(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)
+
+// Lanes are moved one by one, and compilers make shuffles of that. Swizzles would crash Oclgrind's check for
+// uninitialised values.
+typedef union {
+  float16 all;
+  float8 halves[2];
+  float4 quarters[4];
+  float lanes[16];
+} Lanes;
+
 // With each colour multiplied by its pixel's opacity.
 float16 weighed(uchar16 bytes) {
-  float16 levels = convert_float16(bytes);
-#if CHANNELS == 2
-  float16 opacity = levels.s1133557799bbddff;
-  opacity.odd = 1;
-  levels *= opacity;
-#elif CHANNELS == 4
-  float16 opacity = levels.s33337777bbbbffff;
-  opacity.s37bf = 1;
-  levels *= opacity;
-#endif
-  return levels;
+  const Lanes levels = {convert_float16(bytes)};
+  if (CHANNELS % 2 == 1) return levels.all;
+  Lanes opacity = levels;
+  EACH(lane, 16) opacity.lanes[lane] = (lane + 1) % CHANNELS == 0 ? 1 : levels.lanes[lane | (CHANNELS - 1)];
+  return levels.all * opacity.all;
 }
 
 // `sums` has the channels in its first lanes. A pixel that comes out clear is black.
 void store_pixel(float4 sums, global uchar* pixel) {
-#if CHANNELS == 2
-  sums.x = sums.y < 0.5f ? 0 : sums.x / sums.y;
-#elif CHANNELS == 4
-  sums.xyz = sums.w < 0.5f ? (float3)0 : sums.xyz / sums.w;
-#endif
+  if (CHANNELS % 2 == 0) {
+    const float alpha = CHANNELS == 2 ? sums.y : sums.w;
+    sums *= alpha < 0.5f ? 0 : 1 / alpha;
+    if (CHANNELS == 2) sums.y = alpha;
+    if (CHANNELS == 4) sums.w = alpha;
+  }
   const int4 levels = clamp(convert_int4(sums + 0.5f), 0, 255);
   pixel[0] = levels.x;
   if (CHANNELS > 1) pixel[1] = levels.y;

@@ -4,46 +4,36 @@
 // pixels, converting each byte once for all its rows, and keeps the last KEPT blocks. The host
 // defines both. The spans and weights down are for a whole band, and those across are in whole blocks.
 
-#define EACH(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)
-
 // From 16 pixels in a row to one vector for each channel.
-void separate(const float16* mixed, float16* planes) {
-#if CHANNELS == 1
-  planes[0] = mixed[0];
-#elif CHANNELS == 2
-  planes[0] = (float16)(mixed[0].even, mixed[1].even);
-  planes[1] = (float16)(mixed[0].odd, mixed[1].odd);
-#elif CHANNELS == 3
-  const float16 a = mixed[0], b = mixed[1], c = mixed[2];
-  planes[0] = (float16)(a.s0369, a.scf, b.s25, b.s8be, c.s1, c.s47ad);
-  planes[1] = (float16)(a.s147a, a.sd, b.s036, b.s9cf, c.s2, c.s58be);
-  planes[2] = (float16)(a.s258b, a.se, b.s147, b.sad, c.s03, c.s69cf);
-#else
-  const float16 a = mixed[0], b = mixed[1], c = mixed[2], d = mixed[3];
-  planes[0] = (float16)(a.s048c, b.s048c, c.s048c, d.s048c);
-  planes[1] = (float16)(a.s159d, b.s159d, c.s159d, d.s159d);
-  planes[2] = (float16)(a.s26ae, b.s26ae, c.s26ae, d.s26ae);
-  planes[3] = (float16)(a.s37bf, b.s37bf, c.s37bf, d.s37bf);
-#endif
+void separate(const Lanes* mixed, float16* planes) {
+  EACH(channel, CHANNELS) {
+    Lanes plane = mixed[0];
+    EACH(pixel, 16) {
+      const int place = pixel * CHANNELS + channel;
+      plane.lanes[pixel] = mixed[place / 16].lanes[place % 16];
+    }
+    planes[channel] = plane.all;
+  }
 }
 
 // The sum of the lanes of each channel's vector.
 float4 totals(const float16* planes) {
-  float4 quarters[4] = {(float4)0, (float4)0, (float4)0, (float4)0};
+  Lanes folded = {(float16)0};
   EACH(channel, CHANNELS) {
-    const float8 halves = planes[channel].lo + planes[channel].hi;
-    quarters[channel] = halves.lo + halves.hi;
+    Lanes plane = {planes[channel]};
+    plane.halves[0] += plane.halves[1];
+    folded.quarters[channel] = plane.quarters[0] + plane.quarters[1];
   }
-  const float4 first = (float4)(quarters[0].even, quarters[1].even) + (float4)(quarters[0].odd, quarters[1].odd);
-  const float4 last = (float4)(quarters[2].even, quarters[3].even) + (float4)(quarters[2].odd, quarters[3].odd);
-  return (float4)(first.even, last.even) + (float4)(first.odd, last.odd);
+  Lanes turned = folded;
+  EACH(lane, 16) turned.lanes[lane] = folded.lanes[lane % 4 * 4 + lane / 4];
+  return (turned.quarters[0] + turned.quarters[1]) + (turned.quarters[2] + turned.quarters[3]);
 }
 
 // Filters two blocks downwards, into `kept`. Two vectors at a time: with fewer the additions wait for each
 // other, and with more the sums overflow AVX2's registers.
 void filter_down(global const uchar16* corner, uint pitch, uint rows, global const float* weights,
                  float16 kept[2][BAND][CHANNELS]) {
-  float16 mixed[BAND][2 * CHANNELS];
+  Lanes mixed[BAND][2 * CHANNELS];
   EACH(pair, CHANNELS) {
     float16 sums[BAND][2];
     EACH(row, BAND) EACH(part, 2) sums[row][part] = 0;
@@ -55,7 +45,7 @@ void filter_down(global const uchar16* corner, uint pitch, uint rows, global con
         EACH(row, BAND) sums[row][part] += weight[row] * levels;
       }
     }
-    EACH(row, BAND) EACH(part, 2) mixed[row][2 * pair + part] = sums[row][part];
+    EACH(row, BAND) EACH(part, 2) mixed[row][2 * pair + part].all = sums[row][part];
   }
   EACH(row, BAND) EACH(block, 2) separate(mixed[row] + block * CHANNELS, kept[block][row]);
 }

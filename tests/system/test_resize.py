@@ -104,13 +104,15 @@ def test_oclgrind_finds_no_fault_in_the_kernels(rig, passes):
     shapes = [("L", 33, 5), ("LA", 3, 19), ("RGB", 171, 14), ("RGBA", 32, 9), ("RGB", 1, 1)]
     folder = save_all(rig.folder / "images", [noise(*shape) for shape in shapes])
     log = rig.folder / "oclgrind.log"
-    checks = {f"OCLGRIND_{check}": "1" for check in ("CHECK_API", "DATA_RACES", "UNIFORM_WRITES", "UNINITIALIZED")}
-    outputs = resize_once(rig, folder, passes, 11, OCL_ICD_VENDORS=str(oclgrind()), OCLGRIND_LOG=str(log), **checks)
+    env = {f"OCLGRIND_{check}": "1" for check in ("CHECK_API", "DATA_RACES", "UNIFORM_WRITES", "UNINITIALIZED")}
+    # The optimiser makes shuffles, which crash the last of those checks.
+    env |= {"OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable", "OCLGRIND_LOG": str(log)}
+    outputs = resize_once(rig, folder, passes, 11, OCL_ICD_VENDORS=str(oclgrind()), **env)
     assert log.read_text() == ""
     check_against_pillow(folder, outputs, 11)
 
 
-@pytest.mark.parametrize(("images", "most", "mean"), [(PHOTOGRAPH, 99, 99), ("3000x2000", 99, 99)], ids=["photograph", "generated"])
+@pytest.mark.parametrize(("images", "most", "mean"), [(PHOTOGRAPH, 12, 0.3), ("3000x2000", 1, 0.3)], ids=["photograph", "generated"])
 def test_distance_from_magick(rig, images, most, mean):
     """With pytest's -s it prints the figures that docs/resize.md gives."""
     if not (FIXTURES / "magick-once").exists():
