@@ -33,7 +33,8 @@ void store_pixel(float4 sums, global uchar* pixel) {
     if (CHANNELS == 2) sums.y = alpha;
     if (CHANNELS == 4) sums.w = alpha;
   }
-  const int4 levels = clamp(convert_int4(sums + 0.5f), 0, 255);
+  // Oclgrind misreads scalar bounds.
+  const int4 levels = clamp(convert_int4(sums + 0.5f), (int4)0, (int4)255);
   pixel[0] = levels.x;
   if (CHANNELS > 1) pixel[1] = levels.y;
   if (CHANNELS > 2) pixel[2] = levels.z;
