@@ -3,7 +3,8 @@
 // A source's rows are padded to a multiple of 32 pixels. Each output row or column has a span, the first
 // source row or column that it draws on and their number, and a row of `stride` weights in a table.
 //
-// A stamp follows the pixels in each buffer. Every kernel hands it on, so a result shows which upload it is of.
+// A stamp follows the pixels in each buffer. Every kernel hands it on, so a result shows which upload it is
+// of.
 
 #define EACH(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)
 

@@ -1,6 +1,6 @@
 // The resize for processors: both passes in one kernel, so that what lies between them stays in the cache.
 //
-// A work-item makes a strip of BAND rows, from left to right. It filters the source downwards in blocks of 16
+// A work-item makes a band of BAND rows, from left to right. It filters the source downwards in blocks of 16
 // pixels, converting each byte once for all its rows, and keeps the last KEPT blocks. The host
 // defines both. The spans and weights down are for a whole band, and those across are in whole blocks.
 
@@ -50,18 +50,17 @@ void filter_down(global const uchar16* corner, uint pitch, uint rows, global con
   EACH(row, BAND) EACH(block, 2) separate(mixed[row] + block * CHANNELS, kept[block][row]);
 }
 
-// `pitch` is in vectors, and a strip is `strip` pixels of the result wide.
-kernel void resize_fused(global const uchar16* source, global uchar* result, uint pitch, uint height, uint side,
-                         uint strip, global const uint2* down_spans, global const float* down_weights,
+// `pitch` is in vectors.
+kernel void resize_fused(global const uchar16* source, global uchar* result, uint pitch, uint height,
+                         uint side, global const uint2* down_spans, global const float* down_weights,
                          uint down_stride, global const uint2* across_spans,
                          global const float16* across_weights, uint across_stride) {
-  const uint left = get_global_id(0) * strip;
-  const uint band = get_global_id(1);
+  const uint band = get_global_id(0);
   const uint2 rows = down_spans[band];
 
   float16 kept[KEPT][BAND][CHANNELS];
-  uint next_block = across_spans[left].x / 32 * 2;
-  for (uint x = left; x < min(left + strip, side); ++x) {
+  uint next_block = 0;
+  for (uint x = 0; x < side; ++x) {
     const uint2 blocks = across_spans[x] / 16;
     for (; next_block < blocks.x + blocks.y; next_block += 2) {
       filter_down(source + rows.x * pitch + next_block * CHANNELS, pitch, rows.y,
@@ -79,5 +78,5 @@ kernel void resize_fused(global const uchar16* source, global uchar* result, uin
       if (y < side) store_pixel(totals(sums), result + (y * side + x) * CHANNELS);
     }
   }
-  if (left == 0 && band == 0) stamp_result(result, side, *(global const uint*)(source + height * pitch));
+  if (band == 0) stamp_result(result, side, *(global const uint*)(source + height * pitch));
 }

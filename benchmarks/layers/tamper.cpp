@@ -106,7 +106,8 @@ cl_int skip_kernel(cl_command_queue queue, cl_kernel /*kernel*/, cl_uint /*dimen
 
 template <class Data>
 cl_int skip_transfer(cl_command_queue queue, cl_mem /*buffer*/, cl_bool /*blocking*/, size_t /*offset*/,
-                 size_t /*size*/, Data* /*host*/, cl_uint waits, const cl_event* wait_for, cl_event* event) {
+                     size_t /*size*/, Data* /*host*/, cl_uint waits, const cl_event* wait_for,
+                     cl_event* event) {
   return below().clEnqueueMarkerWithWaitList(queue, waits, wait_for, event);
 }
 
@@ -133,7 +134,8 @@ const cl_icd_dispatch& tampered(Action action) {
   static constexpr cl_icd_dispatch none{};
   static constexpr cl_icd_dispatch corrupt{.clEnqueueReadBuffer = corrupt_read,
                                            .clEnqueueNDRangeKernel = corrupt_kernel};
-  static constexpr cl_icd_dispatch skip{.clEnqueueReadBuffer = skip_transfer<void>, .clEnqueueWriteBuffer = skip_transfer<const void>,
+  static constexpr cl_icd_dispatch skip{.clEnqueueReadBuffer = skip_transfer<void>,
+                                        .clEnqueueWriteBuffer = skip_transfer<const void>,
                                         .clEnqueueNDRangeKernel = skip_kernel};
   static constexpr cl_icd_dispatch divert{.clCreateContext = divert_context};
   switch (action) {

@@ -76,6 +76,11 @@ Metric image_rate_metric() {
   return {"image_rate", "images/s", Better::higher, "Images resized and checked"};
 }
 
+Metric kernels_per_step_metric() {
+  return {"kernels_per_step", "", Better::neither,
+          "Two for separate passes, one for fused passes, and none without OpenCL"};
+}
+
 Metric max_error_metric() {
   return {"max_error", "levels", Better::lower,
           "A process's greatest difference from the host's result, in 255ths of the range"};

@@ -29,5 +29,6 @@ std::vector<fs::path> image_files(const fs::path& path);
 std::vector<Axis> image_axes();
 Metric image_rate_metric();
 Metric max_error_metric();
+Metric kernels_per_step_metric();
 
 }  // namespace clrig

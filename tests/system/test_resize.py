@@ -130,6 +130,7 @@ def test_the_default_images_and_their_figures(rig):
     metrics = trial["metrics"]
     assert (trial["axes"]["images"], trial["axes"]["decode"]) == ("3000x2000", False)
     assert metrics["image_rate"] == metrics["throughput"] > 0
+    assert metrics["kernels_per_step"] == 1
     assert 0.49 < metrics["max_error"] < 0.51
     assert metrics["device_buffers_mib"] > 3 * 3000 * 2000 * 3 / 2**20
 

@@ -28,9 +28,10 @@ std::vector<std::uint8_t> generate_picture(ImageSize size) {
 
 ChosenFiles choose_files(const Axes& axes) {
   ChosenFiles chosen{image_files(text_at(axes, "images"))};
-  if (const auto most = static_cast<std::size_t>(integer_at(axes, "max_images")); chosen.files.size() > most) {
-    chosen.warnings.push_back(
-        fmt::format(R"({} of the folder's images were left out; raise "max_images")", chosen.files.size() - most));
+  if (const auto most = static_cast<std::size_t>(integer_at(axes, "max_images"));
+      chosen.files.size() > most) {
+    chosen.warnings.push_back(fmt::format(R"({} of the folder's images were left out; raise "max_images")",
+                                          chosen.files.size() - most));
     chosen.files.resize(most);
   }
   return chosen;

@@ -15,9 +15,6 @@ namespace {
 
 // Rows that a fused work-item makes at once. More share a conversion, but multiply by more zeros.
 constexpr std::size_t fused_band = 2;
-// llvmpipe silently ends a work-item's loops after 65,535 rounds in all, so rows are cut into strips of about
-// this many.
-constexpr std::size_t fused_rounds = 16384;
 constexpr std::size_t separate_group = 64;
 
 using Size = std::array<std::size_t, 2>;
@@ -45,7 +42,8 @@ Launcher::Launcher(Session& session, const std::vector<Source>& sources, std::si
   const bool fused = passes == Passes::fused;
   for (const Source& source : sources) {
     const auto [width, height, channels] = source.shape;
-    if (!down_.contains(height)) down_.emplace(height, upload_table(session, height, fused ? fused_band : 1, 1));
+    if (!down_.contains(height))
+      down_.emplace(height, upload_table(session, height, fused ? fused_band : 1, 1));
     if (!across_.contains(width)) across_.emplace(width, upload_table(session, width, 1, fused ? block : 1));
     programs_.try_emplace(channels);
   }
@@ -57,15 +55,18 @@ Launcher::Program Launcher::build(const Session& session, std::size_t channels) 
   Program program;
   auto& [kernels, group] = program;
   if (passes_ == Passes::fused) {
-    // The widest span and the rest of its last pair. Never fewer than most images need, so that they share a cached program.
+    // The widest span and the rest of its last pair. Never fewer than most images need, so that they share a
+    // cached program.
     std::size_t kept = 8;
-    for (const auto& [width, table] : across_) kept = std::max(kept, std::bit_ceil((table.stride / block) + 1));
+    for (const auto& [width, table] : across_)
+      kept = std::max(kept, std::bit_ceil((table.stride / block) + 1));
     const std::string more = fmt::format("#define BAND {}\n#define KEPT {}\n", fused_band, kept);
     kernels.push_back(session.build({defines, more, kernels::resize, kernels::resize_fused}, "resize_fused"));
   } else {
     kernels.push_back(session.build({defines, kernels::resize, kernels::resize_separate}, "resize_down"));
     kernels.push_back(kernels.front().sibling("resize_across"));
-    group = std::min({separate_group, session.max_work_group(kernels[0]), session.max_work_group(kernels[1])});
+    group =
+        std::min({separate_group, session.max_work_group(kernels[0]), session.max_work_group(kernels[1])});
   }
   return program;
 }
@@ -116,16 +117,14 @@ void Launcher::launch(cl_command_queue queue, const Shape& shape, const Workspac
   const auto side = static_cast<cl_uint>(side_);
 
   if (passes_ == Passes::separate) {
-    commands.push_back(run(queue, kernels[0], {pitch, side}, group, space.source, space.between, pitch, height,
-                           side, down.spans, down.weights, down.stride));
+    commands.push_back(run(queue, kernels[0], {pitch, side}, group, space.source, space.between, pitch,
+                           height, side, down.spans, down.weights, down.stride));
     commands.push_back(run(queue, kernels[1], {side, side}, group, space.between, space.result, pitch, side,
                            across.spans, across.weights, across.stride));
     return;
   }
-  const std::size_t rounds = (pitch / 2 * (down.stride / fused_band)) + (side * fused_band * across.stride / block);
-  const auto strip = static_cast<cl_uint>(std::clamp<std::size_t>(side * fused_rounds / rounds, 1, side));
-  const Size items{round_up(side, strip) / strip, round_up(side, fused_band) / fused_band};
-  commands.push_back(run(queue, kernels[0], items, group, space.source, space.result, pitch, height, side, strip,
+  const Size items{round_up(side, fused_band) / fused_band, 1};
+  commands.push_back(run(queue, kernels[0], items, group, space.source, space.result, pitch, height, side,
                          down.spans, down.weights, down.stride, across.spans, across.weights, across.stride));
 }
 

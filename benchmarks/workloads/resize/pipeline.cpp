@@ -12,9 +12,10 @@ void require_room(const FoundDevice& device, std::size_t bytes) {
   const auto room =
       cl::info<cl_ulong>(CL(clGetDeviceInfo), device.handle, cl_device_info{CL_DEVICE_GLOBAL_MEM_SIZE});
   if (bytes <= room) return;
-  throw WorkFailed(Outcome::unsupported,
-                   fmt::format(R"(the images need {} MiB, and the device has {}; lower "max_images" or "in_flight")",
-                               bytes >> 20U, room >> 20U));
+  throw WorkFailed(
+      Outcome::unsupported,
+      fmt::format(R"(the images need {} MiB, and the device has {}; lower "max_images" or "in_flight")",
+                  bytes >> 20U, room >> 20U));
 }
 
 }  // namespace
@@ -33,7 +34,8 @@ Pinned::Pinned(const Session& session, std::size_t size)
 }
 
 void Pinned::unmap(const Session& session) {
-  const auto [event, call] = enqueue(CL(clEnqueueUnmapMemObject), session.queue(), buffer_.get(), bytes_.data());
+  const auto [event, call] =
+      enqueue(CL(clEnqueueUnmapMemObject), session.queue(), buffer_.get(), bytes_.data());
   await_event(event.get(), call);
   bytes_ = {};
 }
@@ -66,11 +68,11 @@ void Pipeline::add_lanes(const FoundDevice& device) {
   require_room(device, (settings_.in_flight * (source + between + result)) + (device.is_cpu ? pinned : 0));
 
   while (lanes_.size() < settings_.in_flight) {
-    lanes_.push_back(
-        {cl::create(CL(clCreateCommandQueue), session_.context(), device.handle, cl_command_queue_properties{0}),
-         {session_.allocate(source), between > 0 ? session_.allocate(between) : nullptr,
-          session_.allocate(result)},
-         Pinned(session_, result)});
+    lanes_.push_back({cl::create(CL(clCreateCommandQueue), session_.context(), device.handle,
+                                 cl_command_queue_properties{0}),
+                      {session_.allocate(source), between > 0 ? session_.allocate(between) : nullptr,
+                       session_.allocate(result)},
+                      Pinned(session_, result)});
     if (settings_.redraw) lanes_.back().canvas.emplace(session_, source);
   }
 }
@@ -119,10 +121,11 @@ Resized Pipeline::collect() {
   Stamp stamp = 0;
   std::memcpy(&stamp, result.last(sizeof stamp).data(), sizeof stamp);
   if (stamp != stamp_of(turn)) {
-    throw WorkFailed(Outcome::wrong_result,
-                     fmt::format("resizing {}: the result lacks its upload's stamp, so a transfer or a kernel did "
-                                 "not do its work, though its event is complete",
-                                 source.name));
+    throw WorkFailed(
+        Outcome::wrong_result,
+        fmt::format("resizing {}: the result lacks its upload's stamp, so a transfer or a kernel did "
+                    "not do its work, though its event is complete",
+                    source.name));
   }
   return {index, result.first(settings_.side * settings_.side * source.shape.channels), lane.submitted};
 }

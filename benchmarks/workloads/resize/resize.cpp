@@ -27,7 +27,8 @@ class Expectation {
       reference_ = std::vector<double>();
     } else if (std::memcmp(result.data(), first_.data(), result.size()) != 0) {
       const auto [got, was] = std::ranges::mismatch(result, first_);
-      reject(static_cast<std::size_t>(got - result.begin()), *got, fmt::format("was {} the first time", *was));
+      reject(static_cast<std::size_t>(got - result.begin()), *got,
+             fmt::format("was {} the first time", *was));
     }
   }
 
@@ -48,9 +49,9 @@ class Expectation {
   [[noreturn]] void reject(std::size_t index, int level, const std::string& instead) const {
     const std::size_t channels = source_->shape.channels;
     const std::size_t pixel = index / channels;
-    throw WorkFailed(Outcome::wrong_result,
-                     fmt::format("resizing {}: channel {} at ({}, {}) is {}, and {}", source_->name,
-                                 index % channels, pixel % resized_side, pixel / resized_side, level, instead));
+    throw WorkFailed(Outcome::wrong_result, fmt::format("resizing {}: channel {} at ({}, {}) is {}, and {}",
+                                                        source_->name, index % channels, pixel % resized_side,
+                                                        pixel / resized_side, level, instead));
   }
 
   const Source* source_;
@@ -60,9 +61,17 @@ class Expectation {
   double error_ = 0;
 };
 
+// llvmpipe is a processor that works as a GPU does, on scalars, and takes minutes to compile the fused
+// kernel.
+bool suits_fused(const FoundDevice& device) {
+  const cl_device_info width = CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT;
+  return device.is_cpu && cl::info<cl_uint>(CL(clGetDeviceInfo), device.handle, width) > 1;
+}
+
 Settings settings_of(const FoundDevice& device, const Axes& axes) {
   const std::string& passes = text_at(axes, "passes");
-  return {.passes = passes == "fused" || (passes == "auto" && device.is_cpu) ? Passes::fused : Passes::separate,
+  const bool fused = passes == "auto" ? suits_fused(device) : passes == "fused";
+  return {.passes = fused ? Passes::fused : Passes::separate,
           .in_flight = static_cast<std::size_t>(integer_at(axes, "in_flight")),
           .redraw = flag_at(axes, "decode")};
 }
@@ -85,6 +94,7 @@ class Resize : public Workload {
             .axes = std::move(axes),
             .rate = image_rate_metric(),
             .metrics = {max_error_metric(),
+                        kernels_per_step_metric(),
                         {"image_latency_ms", "ms", Better::lower,
                          "Median time from starting on an image until its result has been checked"}}};
   }
@@ -116,9 +126,11 @@ class Resize : public Workload {
   [[nodiscard]] std::size_t buffer_bytes() const override { return pipeline_.device_bytes(); }
 
   [[nodiscard]] Metrics metrics() const override {
-    Metrics metrics{{"max_error", std::ranges::max_element(expectations_, {}, &Expectation::error)->error()}};
+    Metrics metrics{{"max_error", std::ranges::max_element(expectations_, {}, &Expectation::error)->error()},
+                    {"kernels_per_step", settings_.passes == Passes::fused ? 1 : 2}};
     if (latency_)
-      metrics["image_latency_ms"] = std::chrono::duration<double, std::milli>(latency_->quantile(0.5)).count();
+      metrics["image_latency_ms"] =
+          std::chrono::duration<double, std::milli>(latency_->quantile(0.5)).count();
     return metrics;
   }
 

@@ -22,8 +22,9 @@ Source from_file(const fs::path& file) try {
   std::string bytes = read_picture(file);
   const Shape shape = shape_of(bytes);
   if (std::max(shape.width, shape.height) > longest_side) {
-    throw WorkFailed(Outcome::unsupported, fmt::format("{} is {}x{}, and no side may be over {}", file.string(),
-                                                       shape.width, shape.height, longest_side));
+    throw WorkFailed(Outcome::unsupported,
+                     fmt::format("{} is {}x{}, and no side may be over {}", file.string(), shape.width,
+                                 shape.height, longest_side));
   }
   return {file, shape, std::make_shared<Source::Content>(std::move(bytes))};
 } catch (const CodecError& error) {
@@ -34,7 +35,8 @@ Source from_file(const fs::path& file) try {
 
 void Source::draw(std::span<std::uint8_t> pixels) const try {
   std::vector<std::uint8_t*> rows(shape.height);
-  for (std::size_t y = 0; y < rows.size(); ++y) rows[y] = &pixels[(y + roll) % shape.height * pitch_of(shape)];
+  for (std::size_t y = 0; y < rows.size(); ++y)
+    rows[y] = &pixels[(y + roll) % shape.height * pitch_of(shape)];
 
   if (const auto* bare = std::get_if<std::vector<std::uint8_t>>(content.get())) {
     const std::size_t length = shape.width * shape.channels;
