@@ -8,6 +8,7 @@ double measure(Workload& workload, const std::function<void(const Report&)>& rep
   const ProgressPage& page = progress_page();
   Slot& slot = progress();
   slot.enter(Phase::measure);
+  workload.get_going();
   // Read before the report, so that it is earlier than any window.
   Time started = Clock::now();
   report(Running{});

@@ -18,7 +18,9 @@ class Workload {
   Workload& operator=(const Workload&) = delete;
   virtual ~Workload() = default;
 
-  // Returns when the work is complete on the device.
+  // Called before steps are timed. One that keeps several in flight fills its pipeline here.
+  virtual void get_going() {}
+  // Returns when one more piece of work is complete on the device.
   virtual void step() = 0;
   // Throws a wrong-result unless every step so far ran, once, and was right.
   virtual void verify() = 0;

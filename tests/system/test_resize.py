@@ -112,11 +112,18 @@ def test_oclgrind_finds_no_fault_in_the_kernels(rig, passes):
     check_against_pillow(folder, outputs, 11)
 
 
-@pytest.mark.parametrize(("images", "most", "mean"), [(PHOTOGRAPH, 12, 0.3), ("3000x2000", 1, 0.3)], ids=["photograph", "generated"])
+def chequers(folder):
+    rows, columns = np.indices((900, 1200))
+    Image.fromarray((rows // 50 + columns // 70) % 2 == 0).convert("RGB").save(folder / "chequers.png")
+    return folder / "chequers.png"
+
+
+@pytest.mark.parametrize(("images", "most", "mean"), [(PHOTOGRAPH, 12, 0.3), ("3000x2000", 1, 0.3), (chequers, 25, 0.3)], ids=["photograph", "generated", "chequers"])
 def test_distance_from_magick(rig, images, most, mean):
     """With pytest's -s it prints the figures that docs/resize.md gives."""
     if not (FIXTURES / "magick-once").exists():
         missing("Magick++; run ci/imagemagick and build again")
+    images = images(rig.folder) if callable(images) else images
     written = subprocess.run([FIXTURES / "magick-once", images], capture_output=True, check=True).stdout
     theirs = np.frombuffer(written, np.uint16).reshape(400, 400, 4)[..., :3] / 257
     distance = abs(resize_once(rig, images)[0][0] - theirs)

@@ -107,6 +107,9 @@ class Resize : public Workload {
       expectations_.emplace_back(source, pipeline_.pixels_of(expectations_.size()));
   }
 
+  // The first step starts several images, and may take as long as several steps.
+  void get_going() override { step(); }
+
   // One image is finished and checked. Others are then still in flight.
   void step() override {
     while (!pipeline_.is_full()) pipeline_.submit();
