@@ -122,7 +122,10 @@ def test_a_run_from_before_the_decode_axis_pairs_and_resumes(rig, magick):
     # The same command again, into the first run's folder.
     rig.runs = 0
     resumed = resize(rig, "driver", flags=["--resume"], **options)
-    assert [(trial["trial"], trial["axes"].get("decode")) for trial in resumed.trials] == [(0, None), (1, False)]
+    assert [(trial["trial"], trial["axes"].get("decode")) for trial in resumed.trials] == [
+        (0, None),
+        (1, False),
+    ]
     assert "2 pass" in resumed.stdout
 
 

@@ -1,4 +1,4 @@
-"""clrig's own resize: its pixels against Pillow's and Magick++'s, and each way in which a step can go wrong."""
+"""clrig's own resize: its pixels against Pillow's and Magick++'s, and each way that a step can fail."""
 
 import subprocess
 from pathlib import Path
@@ -56,13 +56,17 @@ def by_pillow(path, side=400):
     """Pillow's decoders, and its Lanczos filter on floats, which neither rounds nor clamps between passes."""
     picture = Image.open(path)
     if picture.mode in ("P", "1"):
-        picture = picture.convert("L" if picture.mode == "1" else "RGBA" if "transparency" in picture.info else "RGB")
+        picture = picture.convert(
+            "L" if picture.mode == "1" else "RGBA" if "transparency" in picture.info else "RGB"
+        )
     levels = np.atleast_3d(np.asarray(picture)).astype(np.float32)
     if picture.mode.startswith("I"):
         levels = np.round(levels / 257)
     if has_alpha := picture.mode.endswith("A"):
         levels[..., :-1] *= levels[..., -1:]
-    planes = [Image.fromarray(plane).resize((side, side), Image.LANCZOS) for plane in levels.transpose(2, 0, 1)]
+    planes = [
+        Image.fromarray(plane).resize((side, side), Image.LANCZOS) for plane in levels.transpose(2, 0, 1)
+    ]
     resized = np.dstack(planes)
     if has_alpha:
         resized[..., :-1] /= np.maximum(resized[..., -1:], 1e-9)
@@ -104,7 +108,9 @@ def test_oclgrind_finds_no_fault_in_the_kernels(rig, passes):
     shapes = [("L", 33, 5), ("LA", 3, 19), ("RGB", 171, 14), ("RGBA", 32, 9), ("RGB", 1, 1)]
     folder = save_all(rig.folder / "images", [noise(*shape) for shape in shapes])
     log = rig.folder / "oclgrind.log"
-    env = {f"OCLGRIND_{check}": "1" for check in ("CHECK_API", "DATA_RACES", "UNIFORM_WRITES", "UNINITIALIZED")}
+    env = {
+        f"OCLGRIND_{check}": "1" for check in ("CHECK_API", "DATA_RACES", "UNIFORM_WRITES", "UNINITIALIZED")
+    }
     # The optimiser makes shuffles, which crash the last of those checks.
     env |= {"OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable", "OCLGRIND_LOG": str(log)}
     outputs = resize_once(rig, folder, passes, 11, OCL_ICD_VENDORS=str(oclgrind()), **env)
@@ -118,7 +124,11 @@ def chequers(folder):
     return folder / "chequers.png"
 
 
-@pytest.mark.parametrize(("images", "most", "mean"), [(PHOTOGRAPH, 12, 0.3), ("3000x2000", 1, 0.3), (chequers, 25, 0.3)], ids=["photograph", "generated", "chequers"])
+@pytest.mark.parametrize(
+    ("images", "most", "mean"),
+    [(PHOTOGRAPH, 12, 0.3), ("3000x2000", 1, 0.3), (chequers, 16, 0.3)],
+    ids=["photograph", "generated", "chequers"],
+)
 def test_distance_from_magick(rig, images, most, mean):
     """With pytest's -s it prints the figures that docs/resize.md gives."""
     if not (FIXTURES / "magick-once").exists():
@@ -127,7 +137,8 @@ def test_distance_from_magick(rig, images, most, mean):
     written = subprocess.run([FIXTURES / "magick-once", images], capture_output=True, check=True).stdout
     theirs = np.frombuffer(written, np.uint16).reshape(400, 400, 4)[..., :3] / 257
     distance = abs(resize_once(rig, images)[0][0] - theirs)
-    print(f"{images}: max {distance.max():.2f}, mean {distance.mean():.3f}, over one level {(distance > 1).mean():.3%}")
+    over = (distance > 1).mean()
+    print(f"{images}: max {distance.max():.2f}, mean {distance.mean():.3f}, over one level {over:.2%}")
     assert distance.max() < most
     assert distance.mean() < mean
 
@@ -231,7 +242,11 @@ def test_images_beyond_the_devices_memory_are_unsupported(rig):
 
 @pytest.mark.parametrize(
     ("scenario", "axes"),
-    [("ceiling", {"limit": 2}), ("kill-restart", {"at": "transfer", "images": "1500x1000"}), ("mpi", {"mpi": "mpich", "order": "mpi-first"})],
+    [
+        ("ceiling", {"limit": 2}),
+        ("kill-restart", {"at": "transfer", "images": "1500x1000"}),
+        ("mpi", {"mpi": "mpich", "order": "mpi-first"}),
+    ],
 )
 def test_under_other_scenarios(rig, scenario, axes):
     run = rig.run(scenario, rig.add("a"), **{"workload": "resize", "images": "60x40", **axes})
