@@ -20,17 +20,32 @@ bool may_be_at_fault(const Cohabitant& cohabitant, const Failure& failure) {
   return failure.phase == cohabitant.phase || failure.phase == Phase::start || failure.phase == Phase::exit;
 }
 
-std::optional<Failure> failure_alone(const Cohabitant& cohabitant, Setting setting, const Failure& like) {
+std::optional<Failure> failure_alone(const Cohabitant& cohabitant, Setting setting, const Failure& like,
+                                     const Environment& drivers_own = {}) {
   setting.monitored.clear();
   for (int i = 0; i < tries_alone; ++i) {
     const Recording control = Stage::perform(setting, [&](Stage& stage) {
       stage.driver() = {.environment = driverless_environment(stage.crew().scratch() / "no-driver")};
+      for (const auto& [name, value] : drivers_own) {
+        if (!name.starts_with("OCL_ICD_")) stage.driver().environment[name] = value;
+      }
       cohabitant.play_alone(stage);
     });
     const auto& failure = control.trial.failure;
     if (failure && failure->phase == like.phase && failure->call == like.call) return failure;
   }
   return std::nullopt;
+}
+
+// A driver is its library and its variables, and either can break another library.
+std::string what_it_takes(const Cohabitant& cohabitant, const Setting& setting, const Failure& failure) {
+  const Environment& variables = setting.driver.driver.env;
+  if (variables.empty() || !failure_alone(cohabitant, setting, failure, variables))
+    return fmt::format("With no OpenCL driver visible, {} does not fail there.", cohabitant.name);
+  std::vector<std::string> names;
+  for (const auto& variable : variables) names.push_back(variable.first);
+  return fmt::format("The variables given to this driver ({}) make {} fail there, even without its library.",
+                     join(names), cohabitant.name);
 }
 
 // Open MPI draws a box round its complaints.
@@ -81,8 +96,7 @@ Recording perform_beside(const Cohabitant& cohabitant, const Setting& setting,
              recording);
       return recording;
     }
-    add_diagnosis(fmt::format("With no OpenCL driver visible, {} does not fail there.", cohabitant.name),
-                  recording);
+    add_diagnosis(what_it_takes(cohabitant, setting, *trial.failure), recording);
   }
   if (const auto twins = twins_among(trial.libraries); !twins.empty() && trial.outcome == Outcome::crash)
     add_diagnosis(fmt::format("Loaded side by side: {}.", join(twins, "; ")), recording);

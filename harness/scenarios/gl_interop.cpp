@@ -39,13 +39,15 @@ void play_without_opencl(Stage& stage) {
   stage.probe({&start(stage)}, "gl-alone");
 }
 
-// A device promises nothing about an extension that it does not list, until it has shown good frames with it.
+// A device promises nothing about an extension that it does not list, until one frame has passed.
 void excuse_unlisted(Recording& recording) {
   const Trial& trial = recording.trial;
   const auto extension = trial.facts.find(unlisted_fact);
   if (extension == trial.facts.end() || !trial.failure || trial.outcome == Outcome::harness_error) return;
   constexpr std::array trying{Phase::device, Phase::context, Phase::build, Phase::setup, Phase::warmup};
-  if (std::ranges::count(trying, trial.failure->phase) == 0) return;
+  if (std::ranges::count(trying, trial.failure->phase) == 0 ||
+      trial.completed.value_or(Completed{}).count > 0)
+    return;
   excuse(fmt::format("the device lacks {}; tried anyway: {}", extension->second, trial.failure->message),
          recording);
 }

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "harness/analysis/narrow.hpp"
+#include "harness/drivers/discovery.hpp"
 #include "harness/process/users.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/scenarios/evidence.hpp"
@@ -136,6 +137,8 @@ void Inquest::find_obstacle(const Changes& cause, Recording& failed) const {
   const auto after = with(cause).surroundings.user;
   if (!before || !after) return;
   auto wanted = gpu_nodes();
+  if (const Driver& driver = setting_->driver.driver; is_offered_by_variables(driver))
+    wanted.insert(wanted.begin(), driver.path);
   wanted.insert(wanted.begin(), setting_->driver.pin.library);
   std::vector<std::string> closed;
   for (const auto& path : wanted) {

@@ -98,7 +98,11 @@ class Lodging {
       if (Clock::now() > deadline) stage_->unsupported("another clrig keeps running jobs without a home");
       stage_->wait_until(Clock::now() + std::chrono::milliseconds(250));
     }
-    if (fs::exists(fs::symlink_status(homeless_cache))) return;
+    if (fs::exists(fs::symlink_status(homeless_cache))) {
+      stage_->trial().warnings.push_back(
+          std::string(homeless_cache) + " exists; without a home pocl uses it, so its cache may not be cold");
+      return;
+    }
     // As the user, so that it can take nothing of anyone else's.
     stage_->crew().undo_at_end({{"rm", "-rf", homeless_cache}, {}, false, {.user = user_}},
                                std::string("could not remove ") + homeless_cache);

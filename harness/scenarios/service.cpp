@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "harness/drivers/discovery.hpp"
 #include "harness/process/users.hpp"
 #include "harness/scenarios/evidence.hpp"
 #include "harness/scenarios/footprint.hpp"
@@ -19,7 +20,10 @@ struct LoginUser {
 LoginUser choose_user(const Setting& setting) {
   if (::geteuid() != 0) return {};
   const User person = ordinary_user();
-  const auto obstacle = obstacle_for(person, setting.driver.pin.library);
+  auto obstacle = obstacle_for(person, setting.driver.pin.library);
+  // Such a driver is not pinned, so the loader reads its own .icd file.
+  if (const Driver& driver = setting.driver.driver; !obstacle && is_offered_by_variables(driver))
+    obstacle = obstacle_for(person, driver.path);
   if (!obstacle && can_become(person)) return {person};
   const std::string name = user_name(person.id);
   return {User{}, fmt::format("ran as root without its capabilities, because {}",
@@ -62,17 +66,17 @@ Recording direct(const Setting& setting) {
   trial.facts["login_user"] = user_name(user ? user->id : ::geteuid());
   if (warning) trial.warnings.push_back(*warning);
 
+  const bool denied_its_gpu =
+      environment == "no-gpu-assigned" && !setting.devices.front().id.starts_with("cpu");
   if (trial.outcome == Outcome::pass) {
     trial.metrics["device_works"] = 1;
-    if (environment == "no-gpu-assigned")
+    if (denied_its_gpu)
       trial.observed = {"visible", "The device works although the job is told that it has no GPU."};
   }
   if (!is_failure(trial.outcome)) return recording;
   inquest.explain(recording);
   if (environment == "login") compare_with_root(setting, login, recording);
-  const bool processor = setting.devices.front().id.starts_with("cpu");
-  if (environment == "no-gpu-assigned" && !processor && trial.facts["effect"] == "vanished" &&
-      trial.facts.contains("cause")) {
+  if (denied_its_gpu && trial.facts["effect"] == "vanished" && trial.facts.contains("cause")) {
     accept_hidden(recording);
   }
   return recording;

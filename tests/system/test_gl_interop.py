@@ -56,7 +56,7 @@ def test_a_path_that_the_driver_lacks_names_its_extension(rig):
 
 
 def test_sharing_that_works_unlisted_is_measured_and_then_held_to_account(rig):
-    faults = {"good": [], "never": ["clEnqueueAcquireGLObjects:error"], "later": ["clFlush:error:nth=20"]}
+    faults = {"good": [], "never": ["clEnqueueAcquireGLObjects:error"], "later": ["clFlush:error:nth=2"]}
     drivers = [rig.add(name, *fault, CLRIG_GL_SHARING="unlisted") for name, fault in faults.items()]
     run = frames(rig, *drivers, sync="event", status=1, **SHARING)
     assert [run.of(name)[0]["outcome"] for name in drivers] == ["pass", "unsupported", "api-error"]
@@ -144,3 +144,4 @@ def test_an_opengl_that_fails_only_beside_the_driver_is_a_failure(rig):
     trial = frames(rig, rig.add("bad", MESA_GL_VERSION_OVERRIDE="2.1"), status=1).trial
     assert (trial["outcome"], trial["failure"]["phase"]) == ("api-error", "graphics")
     assert trial["failure"]["code_name"] is None
+    assert "(MESA_GL_VERSION_OVERRIDE, POCL_CACHE_DIR) make OpenGL fail" in trial["failure"]["diagnosis"]

@@ -43,6 +43,8 @@ def test_pocl_works_in_these_and_nothing_is_left_in_the_real_home_or_in_tmp(rig)
     assert "root" not in {trial["facts"]["login_user"] for trial in run.trials}
     assert list(home.iterdir()) == []
     assert HOMELESS_CACHE.exists() == had_cache
+    assert [trial["observed"] for trial in run.trials] == [None] * 4
+    assert ("/tmp/pocl exists" in run.stdout) == had_cache
 
 
 @pytest.mark.parametrize(("cache", "effect", "code"), [("cold", "vanished", -1), ("warm", "failed", -11)])
@@ -131,6 +133,14 @@ def test_root_gives_up_its_powers_even_where_no_other_user_can_reach_the_driver(
     trial = job(rig, rig.add("plain", path=rig.folder / grind.name), "other-user").trial
     assert trial["facts"]["cause"] == "user"
     assert rig.folder.is_relative_to(trial["facts"]["folder"])
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="only root changes the user")
+def test_a_vendors_folder_that_only_root_can_read_is_no_failure_of_the_driver(rig):
+    rig.folder.chmod(0o700)
+    (rig.folder / "grind.icd").write_text(f"{oclgrind()}\n")
+    rig.env["OCL_ICD_VENDORS"] = str(rig.folder)
+    assert "is closed to" in job(rig, "grind", "login", status=0).trial["warnings"][0]
 
 
 @pytest.mark.skipif(not IS_ROOT, reason="only root changes the user")

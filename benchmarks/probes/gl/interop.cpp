@@ -40,6 +40,8 @@ class Loop {
     for (std::uint32_t frame = first; frame < end; ++frame) {
       const Time started = Clock::now();
       show(frame);
+      // So that any count of frames shows that the path can work.
+      if (frame == 0) screen_->drain();
       progress().latency().add(Clock::now() - started);
       progress_page().completed = frame + 1;
     }
