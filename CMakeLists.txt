@@ -40,7 +40,7 @@ endif()
 include(Layout)
 add_subdirectory(harness)
 add_subdirectory(benchmarks)
-add_subdirectory(benchmarks/overhead)
+add_subdirectory(benchmarks/peers)
 
 file(GLOB_RECURSE report_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/reports
   reports/*.py reports/*.html reports/*.css)

@@ -6,16 +6,18 @@ target_include_directories(clrig_beside_driver SYSTEM INTERFACE ${OpenCL_INCLUDE
 target_compile_definitions(clrig_beside_driver INTERFACE
   CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_2_APIS)
 if(NOT CLRIG_SANITIZE)
-  target_link_options(clrig_beside_driver INTERFACE LINKER:--exclude-libs,ALL
+  target_link_options(clrig_beside_driver INTERFACE LINKER:--exclude-libs,ALL,--gc-sections
     "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:CLRIG_SHARED_RUNTIME>>>:-static-libstdc++;-static-libgcc>")
 endif()
 
 include(EmbedKernels)
 clrig_embed_kernels(clrig_kernels digest fma frame launch resize resize_fused resize_separate stream)
+clrig_embed_kernels(clrig_micro_kernels
+  micro_arithmetic micro_atomics micro_latency micro_memory micro_overhead micro_pattern micro_shape)
 
 add_library(clrig_worker_core STATIC
-  worker/devices.cpp worker/libraries.cpp worker/main.cpp worker/measure.cpp worker/nvml.cpp
-  worker/opencl.cpp worker/platform.cpp worker/probe.cpp worker/session.cpp worker/workload.cpp)
+  worker/devices.cpp worker/libraries.cpp worker/main.cpp worker/mapping.cpp worker/measure.cpp
+  worker/nvml.cpp worker/opencl.cpp worker/platform.cpp worker/probe.cpp worker/session.cpp worker/workload.cpp)
 target_link_libraries(clrig_worker_core PUBLIC clrig_beside_driver PkgConfig::OpenCL ${CMAKE_DL_LIBS})
 
 # Objects, not an archive: nothing refers to a workload's file, which registers itself.
@@ -30,6 +32,7 @@ add_subdirectory(workloads/resize)
 add_executable(clrig-worker)
 target_link_libraries(clrig-worker PRIVATE clrig_workloads)
 
+add_subdirectory(micro)
 add_subdirectory(probes/gl)
 add_subdirectory(probes/mpi)
 add_subdirectory(workloads/magick)

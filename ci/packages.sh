@@ -4,7 +4,7 @@
 # shellcheck disable=SC2034  # read by the scripts that source this file
 build_packages=(
   g++ cmake ninja-build pkg-config ccache
-  libboost-dev libcli11-dev libdw-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev
+  libbenchmark-dev libboost-dev libcli11-dev libdw-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev
   libjpeg-dev libpng-dev zlib1g-dev
   ocl-icd-opencl-dev pocl-opencl-icd
   libmpich-dev libopenmpi-dev mpich openmpi-bin
@@ -13,8 +13,8 @@ build_packages=(
 )
 # shellcheck disable=SC2034
 test_packages=(
-  libglx-mesa0 libgmock-dev libgtest-dev librapidcheck-dev oclgrind
-  python3-numpy python3-pil python3-pytest xvfb
+  libbenchmark-tools libglx-mesa0 libgmock-dev libgtest-dev librapidcheck-dev oclgrind
+  python3-numpy python3-pil python3-pytest python3-scipy xvfb
 )
 # shellcheck disable=SC2034
 imagemagick_packages=(dpkg-dev g++ libjpeg-dev libltdl-dev libpng-dev make ocl-icd-opencl-dev pkg-config zlib1g-dev)

@@ -29,6 +29,7 @@ add_library(clrig_harness OBJECT
   scenarios/contention.cpp
   scenarios/gl_interop.cpp
   scenarios/kill_restart.cpp
+  scenarios/micro.cpp
   scenarios/mpi.cpp
   scenarios/service.cpp)
 target_compile_definitions(clrig_harness PUBLIC CLRIG_VERSION="${PROJECT_VERSION}")

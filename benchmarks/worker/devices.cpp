@@ -15,11 +15,6 @@ namespace clrig {
 namespace {
 
 template <class T>
-T device_info(cl_device_id device, cl_device_info name) {
-  return cl::info<T>(CL(clGetDeviceInfo), device, name);
-}
-
-template <class T>
 std::optional<T> extension_info(cl_device_id device, cl_device_info name) {
   return cl::optional_info<T>(CL(clGetDeviceInfo), device, name);
 }
@@ -58,37 +53,6 @@ std::vector<cl_device_id> devices_of(cl_platform_id platform) {
   return devices;
 }
 
-std::vector<FoundDevice> find_all(const std::vector<cl_platform_id>& platforms) {
-  progress().enter(Phase::device);
-  std::vector<FoundDevice> found;
-  std::map<std::string, int> seen;
-  for (auto* platform : platforms) {
-    for (auto* device : devices_of(platform)) {
-      const std::string type = type_of(device);
-      // Drivers invent a processor's UUID, each its own, and it must have one id under all of them.
-      std::string id = type == "cpu" ? type : address_of(device).value_or(type);
-      if (const int earlier = seen[id]++; earlier > 0) id += fmt::format(".{}", earlier);
-      found.push_back({platform, device, type == "cpu", id});
-    }
-  }
-  return found;
-}
-
-Device describe(const FoundDevice& device) {
-  const std::string name = device_text(device.handle, CL_DEVICE_NAME);
-  return {
-      .id = device.id,
-      .model = name,
-      .name = name,
-      .type = type_of(device.handle),
-      .vendor = device_text(device.handle, CL_DEVICE_VENDOR),
-      .compute_units = device_info<cl_int>(device.handle, CL_DEVICE_MAX_COMPUTE_UNITS),
-      .clock_mhz = device_info<cl_int>(device.handle, CL_DEVICE_MAX_CLOCK_FREQUENCY),
-      .memory_mib =
-          static_cast<double>(device_info<cl_ulong>(device.handle, CL_DEVICE_GLOBAL_MEM_SIZE)) / mib,
-  };
-}
-
 const FoundDevice& with_id(const std::vector<FoundDevice>& devices, const std::string& id) {
   const auto found = std::ranges::find(devices, id, &FoundDevice::id);
   if (found != devices.end()) return *found;
@@ -119,6 +83,45 @@ std::string id_of(const Uuid& uuid) {
   return fmt::format("GPU-{}-{}-{}-{}-{}", part(0, 4), part(4, 2), part(6, 2), part(8, 2), part(10, 6));
 }
 
+std::vector<FoundDevice> devices_on(const std::vector<cl_platform_id>& platforms) {
+  progress().enter(Phase::device);
+  std::vector<FoundDevice> found;
+  std::map<std::string, int> seen;
+  for (auto* platform : platforms) {
+    for (auto* device : devices_of(platform)) {
+      const std::string type = type_of(device);
+      // Drivers invent a processor's UUID, each its own, and it must have one id under all of them.
+      std::string id = type == "cpu" ? type : address_of(device).value_or(type);
+      if (const int earlier = seen[id]++; earlier > 0) id += fmt::format(".{}", earlier);
+      found.push_back({platform, device, type == "cpu", id});
+    }
+  }
+  return found;
+}
+
+Device describe(const FoundDevice& device) {
+  const std::string name = device_text(device.handle, CL_DEVICE_NAME);
+  return {
+      .id = device.id,
+      .model = name,
+      .name = name,
+      .type = type_of(device.handle),
+      .vendor = device_text(device.handle, CL_DEVICE_VENDOR),
+      .compute_units = device_info<cl_int>(device.handle, CL_DEVICE_MAX_COMPUTE_UNITS),
+      .clock_mhz = device_info<cl_int>(device.handle, CL_DEVICE_MAX_CLOCK_FREQUENCY),
+      .memory_mib =
+          static_cast<double>(device_info<cl_ulong>(device.handle, CL_DEVICE_GLOBAL_MEM_SIZE)) / mib,
+  };
+}
+
+std::string extensions_of(const FoundDevice& device) {
+  return device_text(device.handle, CL_DEVICE_EXTENSIONS);
+}
+
+bool has_extension(const std::string& list, const std::string& extension) {
+  return std::ranges::count(split(list, ' '), extension) > 0;
+}
+
 Listing list_devices(const Pin& pin) {
   const auto pinned = open_platforms(pin);
   Listing listing{.build_id = pinned.build_id,
@@ -127,7 +130,7 @@ Listing list_devices(const Pin& pin) {
 
   listing.platform =
       cl::text_info(CL(clGetPlatformInfo), pinned.platforms[0], cl_platform_info{CL_PLATFORM_VERSION});
-  for (const auto& device : find_all(pinned.platforms)) {
+  for (const auto& device : devices_on(pinned.platforms)) {
     if (listing.devices.empty()) listing.version = device_text(device.handle, CL_DRIVER_VERSION);
     listing.devices.push_back(describe(device));
   }
@@ -137,7 +140,7 @@ Listing list_devices(const Pin& pin) {
 FoundDevice find_device(const Pin& pin, const std::string& id, const ContextShape& context) {
   const auto pinned = open_platforms(pin);
   if (pinned.platforms.empty()) cl::fail("clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR);
-  const auto devices = find_all(pinned.platforms);
+  const auto devices = devices_on(pinned.platforms);
   if (devices.empty()) cl::fail("clGetDeviceIDs", CL_DEVICE_NOT_FOUND);
 
   FoundDevice device = with_id(devices, id);

@@ -29,6 +29,18 @@ std::optional<Uuid> uuid_of(cl_device_id device);
 // In the form that NVML and nvidia-smi use.
 std::string id_of(const Uuid& uuid);
 
+template <class T>
+T device_info(cl_device_id device, cl_device_info name) {
+  return cl::info<T>(CL(clGetDeviceInfo), device, name);
+}
+
+std::string extensions_of(const FoundDevice& device);
+// The list is separated by spaces.
+bool has_extension(const std::string& list, const std::string& extension);
+
+std::vector<FoundDevice> devices_on(const std::vector<cl_platform_id>& platforms);
+Device describe(const FoundDevice& device);
+
 Listing list_devices(const Pin& pin);
 FoundDevice find_device(const Pin& pin, const std::string& id, const ContextShape& context);
 

@@ -59,8 +59,11 @@ class Worker {
   }
 
   Probed obey(const Probe& order) {
-    return {run_probe(
-        {&order, measured_steps_, [this](Facts facts) { harness_->send(Noted{std::move(facts)}); }})};
+    Probed probed;
+    probed.metrics =
+        run_probe({&order, measured_steps_, [this](Facts facts) { harness_->send(Noted{std::move(facts)}); },
+                   [&](std::string warning) { probed.warnings.push_back(std::move(warning)); }});
+    return probed;
   }
 
   Finished obey(const Finish& /*order*/) {

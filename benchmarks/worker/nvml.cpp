@@ -81,7 +81,14 @@ GpuFacts facts_of(const std::string& id, Handle gpu) {
       .vbios = text("nvmlDeviceGetVbiosVersion", gpu),
       .power_limit_w = reading(1000, "nvmlDeviceGetEnforcedPowerLimit", gpu),
       .max_clock_mhz = reading(1, "nvmlDeviceGetMaxClockInfo", gpu, sm_clock),
+      .max_memory_clock_mhz = reading(1, "nvmlDeviceGetMaxClockInfo", gpu, memory_clock),
+      .memory_bus_bits = query<int>("nvmlDeviceGetMemoryBusWidth", gpu),
+      .pcie_generation = query<int>("nvmlDeviceGetMaxPcieLinkGeneration", gpu),
+      .pcie_lanes = query<int>("nvmlDeviceGetMaxPcieLinkWidth", gpu),
   };
+  int major = 0;
+  if (const auto minor = query<int>("nvmlDeviceGetCudaComputeCapability", gpu, &major))
+    facts.compute_capability = std::to_string(major) + '.' + std::to_string(*minor);
   if (const auto mode = query<unsigned>("nvmlDeviceGetComputeMode", gpu);
       mode && *mode < compute_modes.size()) {
     facts.compute_mode = compute_modes.at(*mode);

@@ -48,9 +48,13 @@ void explain_absence(const Pin& pin) {
 
 }  // namespace
 
-PinnedPlatforms open_platforms(const Pin& pin) {
+std::vector<cl_platform_id> offered_platforms() {
   progress().enter(Phase::platform);
-  const auto offered = list_platforms(CL(clGetPlatformIDs));
+  return list_platforms(CL(clGetPlatformIDs));
+}
+
+PinnedPlatforms open_platforms(const Pin& pin) {
+  const auto offered = offered_platforms();
   if (offered.empty()) {
     explain_absence(pin);
     return {};

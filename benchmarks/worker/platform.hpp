@@ -15,6 +15,9 @@ struct PinnedPlatforms {
   std::string build_id;
 };
 
+// All that the loader has.
+std::vector<cl_platform_id> offered_platforms();
+
 // The loader's platforms that belong to the pinned library. If it has only others, that is a fallback.
 PinnedPlatforms open_platforms(const Pin& pin);
 

@@ -14,6 +14,8 @@ struct ProbeCall {
   double measured_steps;
   // Puts facts in the trial's record, whatever happens next.
   std::function<void(Facts)> note;
+  // Gives a reason to doubt the probe's figures.
+  std::function<void(std::string)> warn;
 };
 
 using ProbeFunction = Metrics (*)(const ProbeCall&);

@@ -28,13 +28,24 @@ cl::Handle<cl_context> make_context(const FoundDevice& device) {
   return context;
 }
 
+// A driver that has no log to give must not hide the build's own error.
+std::string build_log(cl_program program, cl_device_id device) try {
+  return cl::text_info(CL(clGetProgramBuildInfo), program, device,
+                       cl_program_build_info{CL_PROGRAM_BUILD_LOG});
+} catch (const WorkFailed&) {
+  return "";
+}
+
 }  // namespace
 
 Kernel::Kernel(cl::Handle<cl_program> program, const char* name)
+    : Kernel(std::shared_ptr(std::move(program)), name) {}
+
+Kernel::Kernel(std::shared_ptr<_cl_program> program, const char* name)
     : program_(std::move(program)), kernel_(cl::create(CL(clCreateKernel), program_.get(), name)) {}
 
 Kernel Kernel::sibling(const char* name) const {
-  return Kernel(cl::create(CL(clCreateKernel), program_.get(), name));
+  return {program_, name};
 }
 
 void await_event(cl_event event, const char* call) {
@@ -46,11 +57,12 @@ void await_event(cl_event event, const char* call) {
     throw WorkFailed(call, status, fmt::format("the wait succeeded, but the event has status {}", status));
 }
 
-Session::Session(const FoundDevice& device) : device_(device.handle) {
+Session::Session(const FoundDevice& device, cl_command_queue_properties queue_properties)
+    : device_(device.handle) {
   progress().enter(Phase::context);
   context_ = make_context(device);
   if (device.twice) second_context_ = make_context(device);
-  queue_ = cl::create(CL(clCreateCommandQueue), context_.get(), device_, cl_command_queue_properties{0});
+  queue_ = cl::create(CL(clCreateCommandQueue), context_.get(), device_, queue_properties);
   require_device(cl::info<cl_device_id>(CL(clGetCommandQueueInfo), queue_.get(),
                                         cl_command_queue_info{CL_QUEUE_DEVICE}) == device_,
                  device, "queue");
@@ -64,10 +76,7 @@ Kernel Session::build(std::initializer_list<std::string_view> sources, const cha
   auto program = cl::create(CL(clCreateProgramWithSource), context_.get(), 1U, &text, nullptr);
 
   const cl_int code = cl::attempt(CL(clBuildProgram), program.get(), 1U, &device_, "", nullptr, nullptr);
-  if (code == CL_BUILD_PROGRAM_FAILURE) {
-    const cl_program_build_info log = CL_PROGRAM_BUILD_LOG;
-    cl::fail("clBuildProgram", code, cl::text_info(CL(clGetProgramBuildInfo), program.get(), device_, log));
-  }
+  if (code == CL_BUILD_PROGRAM_FAILURE) cl::fail("clBuildProgram", code, build_log(program.get(), device_));
   if (code != CL_SUCCESS) cl::fail("clBuildProgram", code);
 
   Kernel kernel(std::move(program), name);
@@ -80,7 +89,7 @@ std::size_t Session::max_work_group(const Kernel& kernel) const {
                                cl_kernel_work_group_info{CL_KERNEL_WORK_GROUP_SIZE});
 }
 
-Buffer Session::allocate(std::size_t bytes) {
+Buffer Session::make_buffer(std::size_t bytes, cl_mem_flags flags) const {
   const auto limit =
       cl::info<cl_ulong>(CL(clGetDeviceInfo), device_, cl_device_info{CL_DEVICE_MAX_MEM_ALLOC_SIZE});
   if (bytes > limit) {
@@ -88,8 +97,12 @@ Buffer Session::allocate(std::size_t bytes) {
         Outcome::unsupported,
         fmt::format("a buffer of {} MiB is over the device's limit of {} MiB", bytes >> 20U, limit >> 20U));
   }
+  return cl::create(CL(clCreateBuffer), context_.get(), flags, bytes, nullptr);
+}
+
+Buffer Session::allocate(std::size_t bytes) {
   allocated_ += bytes;
-  return cl::create(CL(clCreateBuffer), context_.get(), cl_mem_flags{CL_MEM_READ_WRITE}, bytes, nullptr);
+  return make_buffer(bytes, CL_MEM_READ_WRITE);
 }
 
 void Session::expect(const Buffer& buffer, std::span<const std::uint32_t> expected, std::size_t first) const {
@@ -108,8 +121,7 @@ void Session::expect(const Buffer& buffer, std::span<const std::uint32_t> expect
 
 void Session::run(const Kernel& kernel, std::size_t items, std::size_t group) const {
   cl_event event = nullptr;
-  cl::call(CL(clEnqueueNDRangeKernel), queue_.get(), kernel.get(), 1U, nullptr, &items,
-           group == 0 ? nullptr : &group, 0U, nullptr, &event);
+  enqueue(kernel, items, group, &event);
   await_event(event, "clEnqueueNDRangeKernel");
   cl::call(CL(clReleaseEvent), event);
 }

@@ -24,12 +24,16 @@ class Kernel {
     cl::call(CL(clSetKernelArg), kernel_.get(), index, sizeof(Scalar), static_cast<const void*>(&value));
   }
 
+  void set_local(cl_uint index, std::size_t bytes) const {
+    cl::call(CL(clSetKernelArg), kernel_.get(), index, bytes, nullptr);
+  }
+
   [[nodiscard]] cl_kernel get() const { return kernel_.get(); }
 
  private:
-  explicit Kernel(cl::Handle<cl_kernel> kernel) : kernel_(std::move(kernel)) {}
+  Kernel(std::shared_ptr<_cl_program> program, const char* name);
 
-  cl::Handle<cl_program> program_;
+  std::shared_ptr<_cl_program> program_;
   cl::Handle<cl_kernel> kernel_;
 };
 
@@ -39,7 +43,7 @@ void await_event(cl_event event, const char* call);
 class Session {
  public:
   // A context or queue on any other device is a fallback.
-  explicit Session(const FoundDevice& device);
+  explicit Session(const FoundDevice& device, cl_command_queue_properties queue_properties = 0);
 
   [[nodiscard]] cl_context context() const { return context_.get(); }
   [[nodiscard]] cl_command_queue queue() const { return queue_.get(); }
@@ -49,6 +53,8 @@ class Session {
   [[nodiscard]] std::size_t max_work_group(const Kernel& kernel) const;
 
   // A size beyond the device's stated limit is unsupported.
+  [[nodiscard]] Buffer make_buffer(std::size_t bytes, cl_mem_flags flags) const;
+  // The same in the device's memory, and counted.
   [[nodiscard]] Buffer allocate(std::size_t bytes);
   [[nodiscard]] std::size_t allocated_bytes() const { return allocated_; }
 
@@ -61,7 +67,12 @@ class Session {
   // Throws a wrong-result unless the buffer holds `expected`.
   void expect(const Buffer& buffer, std::span<const std::uint32_t> expected, std::size_t first = 0) const;
 
-  // Runs a kernel to its end and asks the event how it went. A group of zero is the driver's choice.
+  // A group of zero is the driver's choice. The event may be null.
+  void enqueue(const Kernel& kernel, std::size_t items, std::size_t group, cl_event* event) const {
+    cl::call(CL(clEnqueueNDRangeKernel), queue_.get(), kernel.get(), 1U, nullptr, &items,
+             group == 0 ? nullptr : &group, 0U, nullptr, event);
+  }
+  // Runs a kernel to its end and asks the event how it went.
   void run(const Kernel& kernel, std::size_t items, std::size_t group = 0) const;
 
  private:

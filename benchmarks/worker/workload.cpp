@@ -8,13 +8,20 @@ std::vector<WorkloadEntry>& entries() {
   return all;
 }
 
+std::vector<WorkloadInfo> (*describe_benchmarks)() = nullptr;
+
 }  // namespace
+
+RegisterBenchmarks::RegisterBenchmarks(std::vector<WorkloadInfo> (*describe)()) noexcept {
+  describe_benchmarks = describe;
+}
 
 void register_workload(WorkloadEntry entry) noexcept {
   entries().push_back(entry);
 }
 
 std::vector<WorkloadInfo> describe_workloads() {
+  if (describe_benchmarks != nullptr) return describe_benchmarks();
   std::vector<WorkloadInfo> described;
   for (const auto& entry : entries()) described.push_back(entry.describe());
   std::ranges::sort(described, {}, &WorkloadInfo::name);

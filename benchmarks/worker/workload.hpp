@@ -45,6 +45,11 @@ std::vector<WorkloadInfo> describe_workloads();
 std::unique_ptr<Workload> prepare_workload(const FoundDevice& device, const Axes& axes);
 void register_workload(WorkloadEntry entry) noexcept;
 
+// For the worker of `micro`, whose cases are declared like workloads and run by a probe.
+struct RegisterBenchmarks {
+  explicit RegisterBenchmarks(std::vector<WorkloadInfo> (*describe)()) noexcept;
+};
+
 // W has a static describe(), and a constructor from a device and the cell's axes.
 template <class W>
 struct Registration {

@@ -56,6 +56,26 @@ bool same_workload_version(const CellPair& pair) {
   });
 }
 
+// A microbenchmark fits its buffers to the memory that the driver reports.
+bool same_buffer_size(const CellPair& pair) {
+  const auto before = pair.baseline.values("buffer_mib");
+  const auto after = pair.candidate.values("buffer_mib");
+  return before.empty() || after.empty() || median(before) == median(after);
+}
+
+void explain_absence(const CellPair& pair, bool from_baseline, Comparison& row, Tally& tally) {
+  const char* side = from_baseline ? "baseline" : "candidate";
+  if ((from_baseline ? pair.baseline : pair.candidate).count(Outcome::pass) == 0) {
+    row.reason = fmt::format("no trial of the {} passed", side);
+    return;
+  }
+  row.reason = fmt::format("the {} did not measure it", side);
+  // Or a driver could escape the standard shape by not running it.
+  if (!from_baseline && row.axes.contains("benchmark"))
+    tally.analysis.gaps.push_back(
+        fmt::format("{} has no {} for {}", row.candidate, row.metric, pair.candidate.title()));
+}
+
 void judge_shift(const Shift& shift, const Metric& metric, Comparison& row, Tally& tally) {
   const double margin = tally.analysis.margin_percent / 100;
   row.ratio = shift.ratio;
@@ -86,7 +106,11 @@ void compare_metric(const CellPair& pair, const Metric& metric, Tally& tally) {
   if (!before.empty()) row.baseline_value = median(before);
   if (!after.empty()) row.candidate_value = median(after);
   if (before.empty() || after.empty()) {
-    row.reason = fmt::format("no trial of the {} passed", before.empty() ? "baseline" : "candidate");
+    explain_absence(pair, before.empty(), row, tally);
+  } else if (!same_buffer_size(pair)) {
+    row.reason = "the buffers' sizes differ";
+    add_once(tally.analysis.gaps,
+             R"(a benchmark's buffers differ in size between the two sides; set "size_kib")");
   } else if (!same_workload_version(pair)) {
     row.reason = "the workload's version differs";
     add_once(tally.analysis.gaps,
@@ -217,9 +241,8 @@ Analysis compare(const std::vector<Run>& runs, const CompareOptions& options) {
   if (!pairing.pairs.empty()) std::ranges::copy(pairing.missing, std::back_inserter(tally.analysis.findings));
 
   for (const CellPair& pair : pairing.pairs) {
-    for (const Metric& metric : runs.back().manifest.metrics) {
-      if (metric.judged) compare_metric(pair, metric, tally);
-    }
+    for (const Metric& metric : runs.back().judged_metrics(pair.candidate.first().axes))
+      compare_metric(pair, metric, tally);
     compare_failures(pair, tally);
     compare_observations(pair, tally);
     compare_libraries(pair, tally);

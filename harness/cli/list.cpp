@@ -28,9 +28,8 @@ void print_scenario(const Scenario& scenario, const Catalogue& catalogue) {
   print_axes(scenario.axes);
   say("");
   print_metrics(scenario.metrics);
-  if (std::ranges::count(scenario.axes, "workload", &Axis::name) == 0) return;
-  for (const auto& workload : catalogue.workloads()) {
-    say(fmt::format("\nworkload={}: {}", workload.name, workload.help));
+  for (const auto& workload : catalogue.work_of(scenario)) {
+    say(fmt::format("\n{}={}: {}", work_axis_of(scenario), workload.name, workload.help));
     print_axes(workload.axes);
     if (workload.unavailable) say(*workload.unavailable);
     print_metrics(metrics_of(workload));
@@ -47,6 +46,7 @@ void print_names(const char* heading, const auto& things) {
 Json to_json(const std::vector<Scenario>& scenarios, const Catalogue& catalogue) {
   Json json{{"scenarios", Json::array()},
             {"workloads", encode(catalogue.workloads())},
+            {"benchmarks", encode(catalogue.benchmarks())},
             {"plans", encode(shipped_plans())}};
   for (const auto& one : scenarios) {
     json["scenarios"].push_back({{"name", one.name},

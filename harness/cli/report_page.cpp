@@ -26,10 +26,8 @@ Json cell_model(const CellTrials& cell, const std::vector<Run>& runs, std::size_
   std::map<std::string, int> outcomes;
   std::vector<std::string> warnings;
   Json metrics = Json::object();
-  std::map<std::string, std::string> facts;
   for (const Trial* trial : cell.trials) {
     ++outcomes[std::string(name_of(trial->outcome))];
-    facts.insert(trial->facts.begin(), trial->facts.end());
     for (const auto& warning : trial->warnings) add_once(warnings, warning);
     if (trial->outcome == Outcome::unsupported && trial->failure) add_once(warnings, trial->failure->message);
   }
@@ -64,7 +62,7 @@ Json cell_model(const CellTrials& cell, const std::vector<Run>& runs, std::size_
           {"metrics", metrics},
           {"observed", observed},
           {"remarks", failure_remarks(cell)},
-          {"facts", facts},
+          {"facts", cell.facts()},
           {"warnings", warnings}};
 }
 

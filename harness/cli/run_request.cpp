@@ -52,8 +52,9 @@ void check_same_plan(const RunCommand& command, const Draft& draft, const Plan& 
 Manifest new_manifest(const Draft& draft, const Plan& plan, const Catalogue& catalogue) {
   Manifest manifest{
       .seed = seed_of(draft).value_or(std::random_device{}()), .plan = plan, .metrics = catalogue.metrics()};
-  for (const auto& workload : catalogue.workloads())
-    manifest.rate_metrics[workload.name] = workload.rate.name;
+  for (const auto* all : {&catalogue.workloads(), &catalogue.benchmarks()}) {
+    for (const auto& work : *all) manifest.rate_metrics[work.name] = work.rate.name;
+  }
   return manifest;
 }
 

@@ -117,7 +117,7 @@ void print_cell_table(const Run& run, const Catalogue& catalogue, const std::vec
                   to_text(split.shared()), first.device.id, first.device.model));
 
   auto columns = catalogue.scenario(first.scenario).columns;
-  if (const Metric* rate = run.rate_metric(first.axes))
+  if (const Metric* rate = run.rate_metric(first.axes); rate != nullptr && first.axes.contains("workload"))
     columns.insert(columns.begin() + 1, {rate->name, rate->unit});
   std::vector<std::string> headings{"", "driver", "devices", "trials"};
   for (const auto& column : columns) headings.push_back('>' + column.heading);
@@ -127,7 +127,9 @@ void print_cell_table(const Run& run, const Catalogue& catalogue, const std::vec
     std::vector<std::string> row{split.own(trial.axes), labelled(trial.driver.name, trial.emulated),
                                  trial.devices.size() > 1 ? std::to_string(trial.devices.size()) : "",
                                  outcomes_of(cell)};
-    for (const auto& column : columns) row.push_back(median_of(cell, column.metric));
+    const auto facts = cell.facts();
+    for (const auto& [name, heading] : columns)
+      row.push_back(facts.contains(name) ? facts.at(name) : median_of(cell, name));
     table.add(std::move(row));
   }
   table.print();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <utility>
 
 #include "harness/drivers/libraries.hpp"
@@ -41,11 +42,35 @@ void provide_loader(Environment& environment, bool needs_layers) {
   if (needs_layers || !find_library("libOpenCL.so.1", environment)) use_own_loader(environment);
 }
 
+void search_first(const fs::path& folder, Environment& environment) {
+  std::string& path = environment["LD_LIBRARY_PATH"];
+  path = folder.string() + (path.empty() ? "" : ':' + path);
+}
+
+// By the names of their real files, such as libstdc++.so.6.0.30.
+bool is_newer(const fs::path& library, const fs::path& other) {
+  return ::strverscmp(fs::canonical(library).filename().c_str(), fs::canonical(other).filename().c_str()) > 0;
+}
+
 }  // namespace
 
 void use_own_loader(Environment& environment) {
-  std::string& path = environment["LD_LIBRARY_PATH"];
-  path = own_file("libexec/clrig/loader").string() + (path.empty() ? "" : ':' + path);
+  search_first(own_file("libexec/clrig/loader"), environment);
+}
+
+void PinnedDriver::use_its_cpp_runtime(const fs::path& folder) {
+  constexpr const char* runtime = "libstdc++.so.6";
+  const auto hosts = find_library(runtime, environment);
+  const fs::path beside = fs::path(pin.library).parent_path();
+  for (const fs::path& place : {beside, beside.parent_path()}) {
+    if (!fs::exists(place / runtime) || (hosts && !is_newer(place / runtime, *hosts))) continue;
+    fs::create_directory(folder);
+    for (const char* name : {runtime, "libgcc_s.so.1"}) {
+      if (fs::exists(place / name)) fs::create_symlink(place / name, folder / name);
+    }
+    search_first(folder, environment);
+    return;
+  }
 }
 
 PinnedDriver PinnedDriver::without_faults() const {

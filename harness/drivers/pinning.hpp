@@ -17,6 +17,9 @@ struct PinnedDriver {
   [[nodiscard]] PinnedDriver with_layer() const;
   // Makes empty kernel caches in that folder, and uses those.
   void use_caches_in(const fs::path& folder);
+  // For a worker that loads the host's libstdc++: makes that the driver's own, if it brings a newer one.
+  // `folder` is made.
+  void use_its_cpp_runtime(const fs::path& folder);
   [[nodiscard]] bool is_in_cache(const fs::path& file) const;
   // The same driver, with only `variables` beside its own, and so with no private cache. `folder` is made.
   [[nodiscard]] PinnedDriver among(Environment variables, const fs::path& folder) const;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <random>
 #include <set>
@@ -15,11 +14,6 @@
 
 namespace clrig {
 namespace {
-
-bool contains_ignoring_case(const std::string& text, const std::string& part) {
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  return !std::ranges::search(text, part, {}, lower, lower).empty();
-}
 
 void check_selectors(const Plan& plan, const std::vector<DriverRecord>& drivers) {
   std::vector<Device> devices;
@@ -56,12 +50,6 @@ void shuffle(std::vector<T>& items, std::mt19937_64& random) {
 }
 
 }  // namespace
-
-bool selects(const std::string& selector, const Device& device) {
-  if (selector == "cpu" || selector == "gpu") return device.type == selector;
-  return selector == device.id || selector == device.id + ".0" ||
-         contains_ignoring_case(device.name, selector) || contains_ignoring_case(device.model, selector);
-}
 
 std::vector<Cell> make_cells(const Plan& plan, const Catalogue& catalogue, const std::string& host,
                              const std::vector<DriverRecord>& drivers) {

@@ -8,9 +8,6 @@
 
 namespace clrig {
 
-// A selector is a type (cpu, gpu), an id, or part of a name. "cpu.0" is the first processor alone.
-bool selects(const std::string& selector, const Device& device);
-
 // Throws UsageError for a selector that matches nothing, unless a driver failed to list its devices.
 std::vector<Cell> make_cells(const Plan& plan, const Catalogue& catalogue, const std::string& host,
                              const std::vector<DriverRecord>& drivers);

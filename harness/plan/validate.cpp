@@ -31,19 +31,12 @@ Value checked_images(const std::string& text, const std::string& place, const fs
 }
 
 Value checked(const Axis& axis, const Placed<Value>& given, const fs::path& folder = {}) {
-  std::string text = to_text(given.value);
-  if (axis.type == AxisType::boolean && (text == "true" || text == "false")) return text == "true";
+  const std::string text = to_text(given.value);
   if (axis.type == AxisType::images && !text.empty()) return checked_images(text, given.place, folder);
+  if (auto value = plain_value(axis, text)) return *value;
   if (axis.type == AxisType::choice) {
-    if (std::ranges::count(axis.choices, text) > 0) return text;
     throw UsageError(
         fmt::format(R"({}: no {} "{}"; {})", given.place, axis.name, text, suggestion(text, axis.choices)));
-  }
-  const bool whole = axis.type == AxisType::integer;
-  if (const auto number = number_in(given.value);
-      number && axis.min && number >= axis.min && number <= axis.max) {
-    if (Value value = number_value(*number); !whole || std::holds_alternative<std::int64_t>(value))
-      return value;
   }
   throw UsageError(
       fmt::format(R"({}: "{}" takes {}, not "{}")", given.place, axis.name, accepted_by(axis), text));
@@ -79,7 +72,7 @@ class Expansion {
   [[noreturn]] void reject(const Sweep& sweep) const {
     std::string hint = suggestion(sweep.axis, {axes_seen_.begin(), axes_seen_.end()});
     if (const auto owners = owners_of(sweep.axis); !owners.empty())
-      hint = "it needs workload " + join(owners, " or ");
+      hint = fmt::format("it needs {} {}", work_axis_of(*scenario_), join(owners, " or "));
     if (sweep.axis == "trials" || sweep.axis == "drivers") {
       hint = fmt::format("use --{}, or put it above the first [[case]]",
                          sweep.axis == "trials" ? "trials" : "driver");
@@ -96,15 +89,15 @@ class Expansion {
 
   [[nodiscard]] std::vector<std::string> owners_of(const std::string& axis) const {
     std::vector<std::string> owners;
-    for (const auto& workload : catalogue_->workloads()) {
+    for (const auto& workload : catalogue_->work_of(*scenario_)) {
       if (std::ranges::count(workload.axes, axis, &Axis::name) > 0) owners.push_back(workload.name);
     }
-    return has_axis("workload") ? owners : std::vector<std::string>{};
+    return owners;
   }
 
   // The axis of a workload that --set has replaced.
   [[nodiscard]] bool displaced(const std::string& axis) const {
-    return find(*overrides_, "workload") != nullptr && !owners_of(axis).empty();
+    return find(*overrides_, work_axis_of(*scenario_)) != nullptr && !owners_of(axis).empty();
   }
 
   void check_size(std::size_t size) const {

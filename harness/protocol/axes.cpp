@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "harness/protocol/words.hpp"
+
 namespace clrig {
 namespace {
 
@@ -34,7 +36,7 @@ std::string to_text(const Value& value) {
 }
 
 std::string to_text(const Axes& axes) {
-  constexpr std::array<std::string_view, 2> leading{"workload", "processes"};
+  constexpr std::array<std::string_view, 3> leading{"workload", "benchmark", "processes"};
   std::string text;
   const auto append = [&](const Axes::value_type& axis) {
     text += (text.empty() ? "" : " ") + axis.first + '=' + to_text(axis.second);
@@ -46,6 +48,35 @@ std::string to_text(const Axes& axes) {
     if (std::ranges::find(leading, axis.first) == leading.end()) append(axis);
   }
   return text;
+}
+
+std::optional<Value> plain_value(const Axis& axis, const std::string& text) {
+  if (axis.type == AxisType::boolean)
+    return text == "true" || text == "false" ? std::optional<Value>(text == "true") : std::nullopt;
+  Value value = text;
+  if (axis.type != AxisType::choice) {
+    const auto number = parse_number<double>(text);
+    if (!number || !axis.min || number < axis.min || number > axis.max) return std::nullopt;
+    value = number_value(*number);
+    if (axis.type == AxisType::integer && !std::holds_alternative<std::int64_t>(value)) return std::nullopt;
+    if (axis.choices.empty()) return value;
+  }
+  return std::ranges::count(axis.choices, to_text(value)) > 0 ? std::optional(value) : std::nullopt;
+}
+
+std::string accepted_by(const Axis& axis) {
+  if (axis.type == AxisType::boolean) return "true or false";
+  if (axis.type == AxisType::images) return "WIDTHxHEIGHT, or a JPEG or PNG file or folder";
+  if (!axis.choices.empty()) return join(axis.choices);
+  return std::string(axis.type == AxisType::integer ? "a whole number" : "a number") + " from " +
+         to_text(number_value(axis.min.value_or(0))) + " to " + to_text(number_value(axis.max.value_or(0)));
+}
+
+std::string work_in(const Axes& axes) {
+  for (const char* name : work_axes) {
+    if (const auto found = axes.find(name); found != axes.end()) return to_text(found->second);
+  }
+  return "";
 }
 
 std::int64_t integer_at(const Axes& axes, std::string_view name) {

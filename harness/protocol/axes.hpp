@@ -39,6 +39,7 @@ struct Axis {
   Value standard;
   std::optional<double> min;
   std::optional<double> max;
+  // An integer axis may have them too.
   std::vector<std::string> choices;
   std::string help;
 
@@ -66,6 +67,11 @@ Axis boolean_axis(std::string name, bool standard, std::string help);
 // See images.hpp. In a cell, a path is absolute.
 Axis images_axis(std::string name, std::string standard, std::string help);
 
+// Absent if the axis does not take it. Not for images.
+std::optional<Value> plain_value(const Axis& axis, const std::string& text);
+// "a whole number from 1 to 1024", "one, spread".
+std::string accepted_by(const Axis& axis);
+
 enum class Better : std::uint8_t { higher, lower, neither };
 constexpr auto names_of(Better /*tag*/) {
   return std::array{"higher", "lower", "neither"};
@@ -90,6 +96,12 @@ struct Metric {
 
 using Metrics = std::map<std::string, double, std::less<>>;
 
+// The axes whose value brings axes, a unit and a version of its own.
+inline constexpr std::array work_axes{"workload", "benchmark"};
+// The value of that one, if the cell has either; else empty.
+std::string work_in(const Axes& axes);
+
+// A workload, or a benchmark of `micro`. No two have one name.
 struct WorkloadInfo {
   std::string name;
   // Raised whenever a step changes, since figures from before and after do not compare.

@@ -32,6 +32,9 @@ struct Device {
   }
 };
 
+// A selector is a type (cpu, gpu), an id, or part of a name. "cpu.0" is the first processor alone.
+bool selects(const std::string& selector, const Device& device);
+
 // NVML's facts and readings. Whatever a GPU will not tell is absent.
 struct GpuFacts {
   std::string id;
@@ -40,6 +43,12 @@ struct GpuFacts {
   std::optional<std::string> compute_mode;
   std::optional<double> power_limit_w;
   std::optional<double> max_clock_mhz;
+  std::optional<double> max_memory_clock_mhz;
+  std::optional<int> memory_bus_bits;
+  // The most that the GPU and its slot allow.
+  std::optional<int> pcie_generation;
+  std::optional<int> pcie_lanes;
+  std::optional<std::string> compute_capability;
 
   static void fields(auto& self, auto&& field) {
     field("id", self.id);
@@ -48,6 +57,11 @@ struct GpuFacts {
     field("compute_mode", self.compute_mode);
     field("power_limit_w", self.power_limit_w);
     field("max_clock_mhz", self.max_clock_mhz);
+    field("max_memory_clock_mhz", self.max_memory_clock_mhz);
+    field("memory_bus_bits", self.memory_bus_bits);
+    field("pcie_generation", self.pcie_generation);
+    field("pcie_lanes", self.pcie_lanes);
+    field("compute_capability", self.compute_capability);
   }
 };
 

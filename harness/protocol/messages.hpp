@@ -21,6 +21,8 @@ inline constexpr const char* layers_variable = "CLRIG_LAYERS";
 // If set, the layer imitates cl_khr_gl_sharing; if to "unlisted", without adding it to the device's list.
 inline constexpr const char* sharing_variable = "CLRIG_GL_SHARING";
 
+inline constexpr const char* micro_worker = "clrig-worker-micro";
+
 // The driver that a worker must prove it got.
 struct Pin {
   std::string library;
@@ -84,12 +86,15 @@ struct Probe {
   Pin pin;
   std::string device;
   Axes axes;
+  // What NVML says of the device.
+  std::optional<GpuFacts> gpu;
 
   static void fields(auto& self, auto&& field) {
     field("name", self.name);
     field("pin", self.pin);
     field("device", self.device);
     field("axes", self.axes);
+    field("gpu", self.gpu);
   }
 };
 
@@ -163,12 +168,19 @@ struct Measured {
 
 struct Probed {
   Metrics metrics;
-  static void fields(auto& self, auto&& field) { field("metrics", self.metrics); }
+  std::vector<std::string> warnings;
+
+  static void fields(auto& self, auto&& field) {
+    field("metrics", self.metrics);
+    field("warnings", self.warnings);
+  }
 };
 
 using Facts = std::map<std::string, std::string>;
 // Names an extension that the worker tries although the device does not list it.
 inline constexpr const char* unlisted_fact = "unlisted_extension";
+// Of a microbenchmark's value. The worker notes it as it begins to measure.
+inline constexpr const char* unit_fact = "unit";
 
 // What the worker has found out about its surroundings. Sent at once, so that it outlives a crash.
 struct Noted {

@@ -19,7 +19,7 @@ auto key_of(const Trial& trial) {
     auto axis = others.extract(name);
     return axis ? axis.mapped() : Value{};
   };
-  const Value workload = take("workload");
+  const std::string workload = work_in(others);
   const Value processes = take("processes");
   // Sweeps run over `processes`, so it varies fastest.
   return std::tuple(trial.scenario, workload, trial.host, trial.device.id, others, processes, ids_of(trial),
@@ -43,6 +43,17 @@ std::vector<double> CellTrials::values(std::string_view metric) const {
     if (trial->outcome == Outcome::pass && value != trial->metrics.end()) found.push_back(value->second);
   }
   return found;
+}
+
+std::map<std::string, std::string> CellTrials::facts() const {
+  std::map<std::string, std::map<std::string, int>> counts;
+  for (const Trial* trial : trials) {
+    for (const auto& [name, value] : trial->facts) ++counts[name][value];
+  }
+  std::map<std::string, std::string> commonest;
+  for (const auto& [name, values] : counts)
+    commonest[name] = std::ranges::max_element(values, {}, [](const auto& one) { return one.second; })->first;
+  return commonest;
 }
 
 bool CellTrials::is_bounded(std::string_view metric) const {

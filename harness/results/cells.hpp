@@ -19,6 +19,8 @@ struct CellTrials {
   [[nodiscard]] std::vector<double> values(std::string_view metric) const;
   // Whether any of those values is only a lower bound.
   [[nodiscard]] bool is_bounded(std::string_view metric) const;
+  // The commonest value of each.
+  [[nodiscard]] std::map<std::string, std::string> facts() const;
   // Each different result, code and resource: its first observation, and how many trials had it.
   [[nodiscard]] std::vector<std::pair<Observation, int>> observations() const;
 

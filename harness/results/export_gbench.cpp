@@ -17,7 +17,15 @@ std::string name_for(const CellTrials& cell) {
   return fmt::format("{}/device:{}/driver:{}", name, cell.device_ids(), trial.driver.name);
 }
 
-Json repetition(const Trial& trial, const CellTrials& cell, std::size_t family) {
+// A rate becomes the time for one of its units, such as a gigabyte.
+void add_time(double value, const Metric& unit, Json& entry) {
+  const bool is_rate = unit.better == Better::higher;
+  entry["real_time"] = entry["cpu_time"] = is_rate ? 1e9 / value : value;
+  entry["time_unit"] = is_rate ? "ns" : unit.unit;
+  if (unit.unit == "µs") entry["time_unit"] = "us";
+}
+
+Json repetition(const Run& run, const Trial& trial, const CellTrials& cell, std::size_t family) {
   const std::string name = name_for(cell);
   Json entry{{"name", name},
              {"family_index", family},
@@ -35,11 +43,11 @@ Json repetition(const Trial& trial, const CellTrials& cell, std::size_t family) 
     entry["error_message"] = fmt::format("{}: {}", name_of(trial.outcome), trial.failure->message);
   }
   if (const auto rate = trial.metrics.find("throughput"); rate != trial.metrics.end()) {
-    entry["real_time"] = 1e9 / rate->second;
-    entry["cpu_time"] = 1e9 / rate->second;
-    entry["time_unit"] = "ns";
+    add_time(rate->second, {.better = Better::higher}, entry);
     entry["items_per_second"] = rate->second;
   }
+  if (const Metric* unit = run.rate_metric(trial.axes); unit != nullptr && trial.metrics.contains("value"))
+    add_time(trial.metrics.at("value"), *unit, entry);
   for (const auto& [metric, value] : trial.metrics) {
     entry[std::ranges::count(trial.lower_bounds, metric) > 0 ? metric + "_at_least" : metric] = value;
   }
@@ -60,7 +68,7 @@ std::string to_gbench(const Run& run) {
   Json benchmarks = Json::array();
   std::size_t family = 0;
   for (const auto& cell : group_by_cell(run.records())) {
-    for (const Trial* trial : cell.trials) benchmarks.push_back(repetition(*trial, cell, family));
+    for (const Trial* trial : cell.trials) benchmarks.push_back(repetition(run, *trial, cell, family));
     ++family;
   }
   return dump({{"context", context}, {"benchmarks", benchmarks}}, 2) + '\n';

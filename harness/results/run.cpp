@@ -64,10 +64,18 @@ const Metric* Run::metric(std::string_view name) const {
 }
 
 const Metric* Run::rate_metric(const Axes& axes) const {
-  const auto workload = axes.find("workload");
-  if (workload == axes.end()) return nullptr;
-  const auto name = manifest.rate_metrics.find(to_text(workload->second));
+  const auto name = manifest.rate_metrics.find(work_in(axes));
   return name == manifest.rate_metrics.end() ? nullptr : metric(name->second);
+}
+
+std::vector<Metric> Run::judged_metrics(const Axes& axes) const {
+  std::vector<Metric> judged;
+  std::ranges::copy_if(manifest.metrics, std::back_inserter(judged), &Metric::judged);
+  const Metric* rate = rate_metric(axes);
+  for (Metric& metric : judged) {
+    if (metric.better == Better::neither && rate != nullptr) metric.better = rate->better;
+  }
+  return judged;
 }
 
 }  // namespace clrig

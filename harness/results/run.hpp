@@ -72,7 +72,7 @@ struct Manifest {
   std::vector<Cell> cells;
   // So that a run can be read without the catalogue that made it.
   std::vector<Metric> metrics;
-  // The metric in each workload's own unit.
+  // The metric in each workload's or benchmark's own unit.
   std::map<std::string, std::string> rate_metrics;
   std::vector<Sitting> sittings;
 
@@ -108,6 +108,8 @@ struct Run {
   // Null if there is none.
   [[nodiscard]] const Metric* metric(std::string_view name) const;
   [[nodiscard]] const Metric* rate_metric(const Axes& axes) const;
+  // One that has no direction of its own, such as `value`, takes that of the cell's rate metric.
+  [[nodiscard]] std::vector<Metric> judged_metrics(const Axes& axes) const;
 };
 
 }  // namespace clrig

@@ -41,7 +41,9 @@ Health::State Health::first_state(const Target& target, const Cell& cell) {
 
 void Health::warm_up(const Cell& cell) {
   Axes work;
-  if (const WorkloadInfo* workload = catalogue_->workload_of(cell.what.axes)) {
+  // A benchmark times nothing that a cold cache would slow, unless that is what it measures.
+  if (const WorkloadInfo* workload = catalogue_->workload_of(cell.what.axes);
+      workload != nullptr && cell.what.axes.contains("workload")) {
     work["workload"] = workload->name;
     for (const auto& axis : workload->axes) work[axis.name] = cell.what.axes.at(axis.name);
   }

@@ -30,13 +30,26 @@ WorkloadInfo ask_optional_worker(Crew& crew, WorkloadInfo declared, const char* 
   return declared;
 }
 
+// Without its worker only the default is known, and that says why it cannot run.
+std::vector<WorkloadInfo> ask_for_benchmarks(Crew& crew) {
+  WorkloadInfo stand_in{.name = "fp32", .rate = {"gflops"}, .worker = micro_worker};
+  stand_in.unavailable = worker_of(stand_in).string() + " is missing";
+  if (!fs::exists(worker_of(stand_in))) return {stand_in};
+  Participant& worker = crew.start({{worker_of(stand_in)}, unpinned_environment()});
+  if (auto description = crew.ask<Description>(worker, Describe{})) return description->workloads;
+  stand_in.unavailable = fmt::format("{} does not start: {}", micro_worker, last_words(worker));
+  return {stand_in};
+}
+
 }  // namespace
 
-Catalogue::Catalogue(std::vector<WorkloadInfo> workloads)
-    : scenarios_(registered_scenarios()), workloads_(std::move(workloads)) {
+Catalogue::Catalogue(std::vector<WorkloadInfo> workloads, std::vector<WorkloadInfo> benchmarks)
+    : scenarios_(registered_scenarios()),
+      workloads_(std::move(workloads)),
+      benchmarks_(std::move(benchmarks)) {
   for (auto& scenario : scenarios_) {
-    const auto axis = std::ranges::find(scenario.axes, "workload", &Axis::name);
-    if (axis != scenario.axes.end()) axis->choices = names_in(workloads_);
+    const auto axis = std::ranges::find(scenario.axes, work_axis_of(scenario), &Axis::name);
+    if (axis != scenario.axes.end()) axis->choices = names_in(work_of(scenario));
   }
 }
 
@@ -48,7 +61,7 @@ Catalogue Catalogue::load() {
   auto& workloads = description->workloads;
   workloads.push_back(ask_optional_worker(crew, magick_resize_info(), "Magick++", magick_advice));
   std::ranges::sort(workloads, {}, &WorkloadInfo::name);
-  return Catalogue(std::move(workloads));
+  return Catalogue(std::move(workloads), ask_for_benchmarks(crew));
 }
 
 const Scenario& Catalogue::scenario(const std::string& name, const std::string& place) const {
@@ -58,11 +71,16 @@ const Scenario& Catalogue::scenario(const std::string& name, const std::string& 
       fmt::format(R"({}: no scenario "{}"; {})", place, name, suggestion(name, names_in(scenarios_))));
 }
 
+std::span<const WorkloadInfo> Catalogue::work_of(const Scenario& scenario) const {
+  const std::string axis = work_axis_of(scenario);
+  if (axis.empty()) return {};
+  return axis == "workload" ? workloads_ : benchmarks_;
+}
+
 const WorkloadInfo* Catalogue::workload_of(const Axes& axes) const {
-  const auto axis = axes.find("workload");
-  if (axis == axes.end()) return nullptr;
-  const auto found = std::ranges::find(workloads_, to_text(axis->second), &WorkloadInfo::name);
-  return found == workloads_.end() ? nullptr : &*found;
+  const auto& all = axes.contains("workload") ? workloads_ : benchmarks_;
+  const auto found = std::ranges::find(all, work_in(axes), &WorkloadInfo::name);
+  return found == all.end() ? nullptr : &*found;
 }
 
 std::vector<Metric> Catalogue::metrics() const {
@@ -72,6 +90,7 @@ std::vector<Metric> Catalogue::metrics() const {
   };
   for (const auto& scenario : scenarios_) std::ranges::for_each(scenario.metrics, add);
   for (const auto& workload : workloads_) std::ranges::for_each(metrics_of(workload), add);
+  for (const auto& benchmark : benchmarks_) std::ranges::for_each(metrics_of(benchmark), add);
   return all;
 }
 
@@ -85,13 +104,11 @@ fs::path worker_of(const WorkloadInfo& workload) {
   return plain_worker().replace_filename(workload.worker);
 }
 
-std::string accepted_by(const Axis& axis) {
-  if (axis.type == AxisType::boolean) return "true or false";
-  if (axis.type == AxisType::images) return "WIDTHxHEIGHT, or a JPEG or PNG file or folder";
-  if (axis.type == AxisType::choice) return join(axis.choices);
-  return fmt::format("a {}number from {} to {}", axis.type == AxisType::integer ? "whole " : "",
-                     to_text(number_value(axis.min.value_or(0))),
-                     to_text(number_value(axis.max.value_or(0))));
+std::string work_axis_of(const Scenario& scenario) {
+  for (const char* name : work_axes) {
+    if (std::ranges::count(scenario.axes, name, &Axis::name) > 0) return name;
+  }
+  return "";
 }
 
 }  // namespace clrig

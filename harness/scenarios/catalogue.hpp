@@ -1,23 +1,29 @@
 #pragma once
 
+#include <span>
+
 #include "harness/process/crew.hpp"
 #include "harness/scenarios/scenario.hpp"
 
 namespace clrig {
 
-// Everything that can be run: the harness's scenarios, and the workloads that the workers report.
+// Everything that can be run: the harness's scenarios, and the workloads and benchmarks that the workers
+// report.
 class Catalogue {
  public:
-  explicit Catalogue(std::vector<WorkloadInfo> workloads);
+  explicit Catalogue(std::vector<WorkloadInfo> workloads, std::vector<WorkloadInfo> benchmarks = {});
   // Starts the workers to ask. No driver is loaded.
   static Catalogue load();
 
   [[nodiscard]] const std::vector<Scenario>& scenarios() const { return scenarios_; }
   [[nodiscard]] const std::vector<WorkloadInfo>& workloads() const { return workloads_; }
+  [[nodiscard]] const std::vector<WorkloadInfo>& benchmarks() const { return benchmarks_; }
+  // Whichever of those two it chooses from, or none.
+  [[nodiscard]] std::span<const WorkloadInfo> work_of(const Scenario& scenario) const;
 
   // Throws UsageError, which begins with `place`.
   [[nodiscard]] const Scenario& scenario(const std::string& name, const std::string& place = "the run") const;
-  // Null if the cell has none.
+  // Or its benchmark. Null if the cell has neither.
   [[nodiscard]] const WorkloadInfo* workload_of(const Axes& axes) const;
   // Each once.
   [[nodiscard]] std::vector<Metric> metrics() const;
@@ -25,14 +31,15 @@ class Catalogue {
  private:
   std::vector<Scenario> scenarios_;
   std::vector<WorkloadInfo> workloads_;
+  std::vector<WorkloadInfo> benchmarks_;
 };
+
+// Empty if it has none of work_axes.
+std::string work_axis_of(const Scenario& scenario);
 
 // Its rate first.
 std::vector<Metric> metrics_of(const WorkloadInfo& workload);
 // The program that has a workload, unless it is unavailable.
 fs::path worker_of(const WorkloadInfo& workload);
-
-// "a whole number from 1 to 1024", "one, spread".
-std::string accepted_by(const Axis& axis);
 
 }  // namespace clrig

@@ -22,6 +22,7 @@ std::vector<DeviceIds> on_each_device(const Axes& axes, const DeviceIds& devices
 std::vector<DeviceIds> on_each_with_the_rest(const Axes& axes, const DeviceIds& devices);
 
 struct Column {
+  // Or a fact.
   std::string metric;
   std::string heading;
 };

@@ -112,9 +112,14 @@ void Stage::prepare(const Worker& worker) {
   worker.process->tell(Prepare{driver_.pin, worker.device, work, worker.part.context});
 }
 
+void Stage::start_probe(const Worker& worker, const std::string& name) {
+  Probe order{name, driver_.pin, worker.device, axes()};
+  if (const GpuSample* gpu = sample_for(idle_gpus_, worker.device)) order.gpu = gpu->facts;
+  worker.process->tell(order);
+}
+
 std::vector<Metrics> Stage::probe(const Workers& workers, const std::string& name) {
-  for (const Worker* worker : workers)
-    worker->process->tell(Probe{name, driver_.pin, worker->device, axes()});
+  for (const Worker* worker : workers) start_probe(*worker, name);
   std::vector<Metrics> answers;
   for (const Worker* worker : workers) answers.push_back(await<Probed>(*worker).metrics);
   return answers;

@@ -13,8 +13,9 @@ class Kind:
     about: str
     by: tuple[str, ...]
     metric: str
-    unit: str
+    unit: str  # if empty, the cell's own
     facts: tuple[str, ...]
+    beside: tuple[tuple[str, str], ...] = ()  # further metrics or facts of each cell, and how to write them
 
 
 KINDS = (
@@ -45,6 +46,21 @@ KINDS = (
         "s",
         ("login_user",),
     ),
+    Kind(
+        "micro",
+        "Microbenchmarks",
+        "Each is checked, and in the best kernel shape that a brief search found.",
+        ("benchmark", "memory", "contended", "size_kib", "width", "chains", "work_group"),
+        "value",
+        "",
+        (),
+        (
+            ("percent_of_limit", "{}% of the hardware's limit"),
+            ("buffer_mib", "{} MiB"),
+            ("shape", "{}"),
+            ("standard_value", "{} in the standard shape"),
+        ),
+    ),
 )
 
 
@@ -65,11 +81,19 @@ def find_variants(cells: list[Cell]) -> list[tuple[Kind, list[VariantTable]]]:
     return [(kind, [_table(kind, group) for group in groups]) for kind, groups in sections if groups]
 
 
+def _all_have(axis: str, group: Group) -> bool:
+    return all(axis in cell.axes for cell in group.cells)
+
+
+def _values_of(axis: str, group: Group) -> set[str]:
+    return {cell.axes[axis] for cell in group.cells if axis in cell.axes}
+
+
 def _table(kind: Kind, group: Group) -> VariantTable:
     first = group.cells[0].axes
-    varying = tuple(name for name in kind.by if len({cell.axes.get(name) for cell in group.cells}) > 1)
+    varying = tuple(name for name in kind.by if len(_values_of(name, group)) > 1)
     varying = varying or kind.by[:1]
-    shared = {name: value for name, value in first.items() if name not in varying}
+    shared = {name: value for name, value in first.items() if name not in varying and _all_have(name, group)}
     facts = [(name, cell.facts[name]) for name in kind.facts for cell in group.cells if name in cell.facts]
     return VariantTable(
         Group(group.scenario, shared, group.device_model, group.cells),

@@ -187,3 +187,8 @@ def test_a_layer_that_cannot_load_is_no_pass(rig):
     run = rig.contention(bad, rig.add("good"), status=3)
     assert "did not load clrig's layer" in run.stderr
     assert run.of("bad") == []
+
+
+def test_a_failed_build_is_reported_even_if_the_driver_has_no_log(rig):
+    failure = rig.contention(rig.add("bad", "clBuildProgram:error=-11"), status=1).trial["failure"]
+    assert (failure["call"], failure["code"]) == ("clBuildProgram", -11)

@@ -50,10 +50,6 @@ extern const Path host_copy;
 // The part of external_memory that needs no OpenCL.
 void try_external_memory_in_gl(std::size_t bytes, bool by_event);
 
-inline std::string extensions_of(const FoundDevice& device) {
-  return cl::text_info(CL(clGetDeviceInfo), device.handle, cl_device_info{CL_DEVICE_EXTENSIONS});
-}
-
 // An extension's function, for cl::call.
 #define CL_EXTENSION(platform, function)                                                                 \
   CLRIG_LATE([&](const char* name) { return clGetExtensionFunctionAddressForPlatform(platform, name); }, \

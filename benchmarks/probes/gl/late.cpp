@@ -20,10 +20,6 @@ void* global_symbol(const char* name) {
   return ::dlsym(RTLD_DEFAULT, name);
 }
 
-bool has_extension(const std::string& list, const std::string& extension) {
-  return std::ranges::count(split(list, ' '), extension) > 0;
-}
-
 void require_extension(const std::string& list, const std::string& extension, const std::string& owner) {
   if (!has_extension(list, extension))
     throw WorkFailed(Outcome::unsupported, fmt::format("{} lacks {}", owner, extension));

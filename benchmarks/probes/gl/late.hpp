@@ -1,7 +1,7 @@
 // Functions that are looked up at their first use, and then called like OpenCL's.
 #pragma once
 
-#include "benchmarks/worker/opencl.hpp"
+#include "benchmarks/worker/devices.hpp"
 
 // `find` takes the function's name and returns its address.
 #define CLRIG_LATE(find, function)                                               \
@@ -24,6 +24,5 @@ void* global_symbol(const char* name);
 
 // Throws `unsupported` unless the list, which is separated by spaces, has the extension.
 void require_extension(const std::string& list, const std::string& extension, const std::string& owner);
-bool has_extension(const std::string& list, const std::string& extension);
 
 }  // namespace clrig

@@ -20,26 +20,6 @@ void require_room(const FoundDevice& device, std::size_t bytes) {
 
 }  // namespace
 
-Pinned::Pinned(const Session& session, std::size_t size)
-    : buffer_(cl::create(CL(clCreateBuffer), session.context(), cl_mem_flags{CL_MEM_ALLOC_HOST_PTR}, size,
-                         nullptr)) {
-  cl_int code = CL_SUCCESS;
-  void* mapped = cl::attempt(CL(clEnqueueMapBuffer), session.queue(), buffer_.get(), cl_bool{CL_TRUE},
-                             cl_map_flags{CL_MAP_READ | CL_MAP_WRITE}, std::size_t{0}, size, 0U, nullptr,
-                             nullptr, &code);
-  if (code != CL_SUCCESS) cl::fail("clEnqueueMapBuffer", code);
-  if (mapped == nullptr) cl::fail("clEnqueueMapBuffer", code, "but no memory");
-  bytes_ = {static_cast<std::uint8_t*>(mapped), size};
-  std::memset(mapped, 0, size);
-}
-
-void Pinned::unmap(const Session& session) {
-  const auto [event, call] =
-      enqueue(CL(clEnqueueUnmapMemObject), session.queue(), buffer_.get(), bytes_.data());
-  await_event(event.get(), call);
-  bytes_ = {};
-}
-
 Pipeline::Pipeline(const FoundDevice& device, std::vector<Source> ring, const Settings& settings)
     : ring_(std::move(ring)),
       settings_(settings),

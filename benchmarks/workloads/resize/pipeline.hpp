@@ -1,22 +1,10 @@
 // Takes a ring of images through the device, round and round, several at a time.
 #pragma once
 
+#include "benchmarks/worker/mapping.hpp"
 #include "benchmarks/workloads/resize/launcher.hpp"
 
 namespace clrig::resize {
-
-// Host memory that the driver has allocated, which a GPU can reach by DMA. It starts as zeros.
-class Pinned {
- public:
-  Pinned(const Session& session, std::size_t size);
-
-  [[nodiscard]] std::span<std::uint8_t> bytes() const { return bytes_; }
-  void unmap(const Session& session);
-
- private:
-  Buffer buffer_;
-  std::span<std::uint8_t> bytes_;
-};
 
 struct Settings {
   std::size_t side = resized_side;

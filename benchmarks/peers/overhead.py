@@ -3,9 +3,7 @@
 
 import argparse
 import ctypes
-import json
 import math
-import os
 import random
 import statistics
 import subprocess
@@ -13,9 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-
-def output_of(command: list[str], environment: dict[str, str] | None = None) -> str:
-    return subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout
+from subject import Subject, output_of
 
 
 def cpu_seconds(pid: int) -> float:
@@ -29,34 +25,9 @@ def children_of(pid: int) -> list[int]:
     return [int(word) for word in output_of(["pgrep", "-P", str(pid)]).split()]
 
 
-class Contest:
-    def __init__(self, prefix: Path, driver: str, scratch: Path) -> None:
-        self.prefix = prefix
-        self.scratch = scratch
-        self.clrig = str(prefix / "bin/clrig")
-        listed = json.loads(output_of([self.clrig, "devices", "--json", "--driver", driver]))["drivers"][0]
-        self.device = listed["devices"][0]
-        self.version = listed["version"]
-
-        # Both sides share one warm cache, and the bare loop is pinned to the driver as a worker is.
-        os.environ["XDG_CONFIG_HOME"] = str(scratch)
-        variables = {"POCL_CACHE_DIR": str(scratch), "CUDA_CACHE_PATH": str(scratch), **listed["env"]}
-        flags = [f"--env={name}={value}" for name, value in variables.items()]
-        output_of([self.clrig, "drivers", "add", "subject", listed["library"], *flags])
-        (scratch / "subject.icd").write_text(listed["library"])
-        pin = {"OCL_ICD_VENDORS": f"{scratch}/", "OCL_ICD_FILENAMES": listed["library"]}
-        self.pinned = {**os.environ, **variables, **pin}
-
-    def command(self, seconds: float, processes: int) -> tuple[list[str], Path]:
-        out = Path(tempfile.mkdtemp(dir=self.scratch))
-        command = [self.clrig, "run", "contention", "--driver=subject", f"--device={self.device['id']}.0"]
-        command += ["--set=workload=launch", f"--set=seconds={seconds}", f"--set=processes={processes}"]
-        return [*command, "--trials=1", "--no-report", f"--out={out}"], out
-
+class Contest(Subject):
     def worker_rate(self, seconds: float) -> float:
-        command, out = self.command(seconds, 1)
-        output_of(command)
-        return float(json.loads((out / "trials.jsonl").read_text())["metrics"]["throughput"])
+        return self.throughput(workload="launch", seconds=seconds)
 
     def bare_rate(self, seconds: float) -> float:
         # In a session of its own, as a worker is, since the scheduler shares time between sessions first.
@@ -68,7 +39,7 @@ class Contest:
 
     def waiting_share(self, processes: int) -> float:
         """Of one core: clrig and its keepers, over five seconds within a window."""
-        command, _ = self.command(12, processes)
+        command, _ = self.contention(workload="launch", seconds=12, processes=processes)
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
             time.sleep(6)
             harness = [run.pid, *children_of(run.pid)]
@@ -105,7 +76,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         contest = Contest(options.prefix, options.driver, Path(scratch))
-        print(f"{options.driver} {contest.version} on {contest.device['model']}")
+        print(contest.title)
         compare_rates(contest, options.pairs, options.seconds)
         for processes in (1, 8):
             print(f"harness waiting on {processes}: {contest.waiting_share(processes):.3%} of a core")

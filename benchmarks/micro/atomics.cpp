@@ -1,0 +1,70 @@
+#include "benchmarks/micro/ledger.hpp"
+#include "benchmarks/micro/shapes.hpp"
+#include "kernels/micro_atomics.hpp"
+
+namespace clrig::micro {
+namespace {
+
+struct Contest {
+  bool local;
+  bool contended;
+};
+
+Kernel kernel_for(Rig& rig, Contest contest, Shape shape) {
+  Kernel kernel =
+      rig.kernel(std::string(kernels::micro_atomics), contest.local ? "atomic_local" : "atomic_global");
+  require_fit(rig, kernel, shape, contest.local ? shape.group * sizeof(std::uint32_t) : 0);
+  return kernel;
+}
+
+class Atomics : public LedgerCase {
+ public:
+  Atomics(const std::shared_ptr<Rig>& on, Contest contest, Shape shape)
+      : LedgerCase(on, kernel_for(*on, contest, shape), Extent::to_fill(*on, shape.group)),
+        contest_(contest) {
+    kernel().set(3, contest.contended ? 0U : ~0U);
+    if (contest.local) kernel().set_local(4, shape.group * sizeof(std::uint32_t));
+  }
+
+  [[nodiscard]] double work() const override { return extent().item_rounds(); }
+
+ private:
+  [[nodiscard]] Ledger::Sums sums() const override {
+    const std::size_t able_to_meet = contest_.local ? extent().group : extent().items();
+    const auto sharing = static_cast<std::uint32_t>(contest_.contended ? able_to_meet : 1);
+    return [sharing, rounds = extent().rounds](std::size_t item) {
+      return item % sharing == 0 ? sharing * rounds : 0;
+    };
+  }
+
+  Contest contest_;
+};
+
+std::unique_ptr<Case> prepare(const Request& request, bool local) {
+  const auto rig = shared_rig(request.device);
+  const Contest contest{local, flag_at(request.axes, "contended")};
+  const Space space{{.group = rig->is_cpu() ? 64U : 256U}};
+  return best_shape(request, space,
+                    [&](Shape shape) { return std::make_unique<Atomics>(rig, contest, shape); });
+}
+
+CaseEntry entry(const char* name, const char* help, bool local) {
+  return {
+      .name = name,
+      .help = help,
+      .unit = operations_a_second(),
+      .axes = {boolean_axis("contended", false, "Whether all items add to one counter, or each to its own"),
+               work_group_axis()},
+      .prepare = [=](const Request& request) { return prepare(request, local); },
+      .sweeps = {{"contended", {false, true}}}};
+}
+
+std::vector<CaseEntry> describe() {
+  return {entry("atomic-global", "atomic_add on 32 bits of global memory", false),
+          entry("atomic-local", "atomic_add on 32 bits of local memory", true)};
+}
+
+const RegisterCases registration(describe);
+
+}  // namespace
+}  // namespace clrig::micro

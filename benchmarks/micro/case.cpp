@@ -1,0 +1,66 @@
+#include "benchmarks/micro/case.hpp"
+
+#include "benchmarks/worker/workload.hpp"
+
+namespace clrig::micro {
+namespace {
+
+// Raised whenever a case's work or timing changes.
+constexpr int version = 1;
+// A small run is mostly overhead, so it says little about how far to grow.
+constexpr double fastest_growth = 64;
+
+std::vector<std::vector<CaseEntry> (*)()>& describers() {
+  static std::vector<std::vector<CaseEntry> (*)()> all;
+  return all;
+}
+
+std::vector<WorkloadInfo> describe_cases() {
+  std::vector<WorkloadInfo> all;
+  for (const CaseEntry& entry : case_entries()) {
+    all.push_back({.name = entry.name,
+                   .version = version,
+                   .help = entry.help,
+                   .axes = entry.axes,
+                   .rate = entry.unit.metric,
+                   .metrics = entry.metrics,
+                   .worker = micro_worker});
+  }
+  return all;
+}
+
+const RegisterBenchmarks registration(describe_cases);
+
+}  // namespace
+
+Seconds calibrate(Case& one, Seconds length) {
+  // Drivers compile at a kernel's first launch.
+  one.run();
+  for (;;) {
+    const Timing timing = one.run();
+    // The wait bounds it too, should the device's timer leave work out.
+    const double room = std::min({length / timing.time, 50 * length / timing.wall, fastest_growth});
+    if (room < 2 || !one.grow(room)) return timing.time;
+  }
+}
+
+Unit gigabytes_a_second() {
+  return {{"bandwidth", "GB/s", Better::higher, "Bytes read and written"}, 1e9, 1e6};
+}
+
+Unit operations_a_second() {
+  return {{"gops", "GOP/s", Better::higher, "Integer or atomic operations, two to a multiply-add"}, 1e9, 1e6};
+}
+
+RegisterCases::RegisterCases(std::vector<CaseEntry> (*describe)()) noexcept {
+  describers().push_back(describe);
+}
+
+std::vector<CaseEntry> case_entries() {
+  std::vector<CaseEntry> all;
+  for (const auto describe : describers()) std::ranges::move(describe(), std::back_inserter(all));
+  std::ranges::sort(all, {}, &CaseEntry::name);
+  return all;
+}
+
+}  // namespace clrig::micro

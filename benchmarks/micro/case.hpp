@@ -1,0 +1,106 @@
+// A case is one microbenchmark, prepared on one device. A file that has some defines a static RegisterCases.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "benchmarks/worker/devices.hpp"
+
+namespace clrig::micro {
+
+struct Request {
+  FoundDevice device;
+  Axes axes;
+  // Absent where NVML does not know the device.
+  std::optional<GpuFacts> gpu;
+  // Take the standard shape wherever the axes would have a search.
+  bool standard_shape = false;
+  // The time that it is to be measured for.
+  Seconds length{0.1};
+
+  // What a run is grown to. On a GPU, long enough that starting and draining cost under 0.1%, and short
+  // enough for a desktop's watchdog. A processor's threads may wake on one core, and take milliseconds to be
+  // parted.
+  [[nodiscard]] Seconds run_length() const { return std::min(length, Seconds(device.is_cpu ? 0.1 : 0.01)); }
+};
+
+enum class Timer : std::uint8_t {
+  device,
+  // Because part of the work is the host's.
+  host,
+  // Because the device's timer disagrees with it.
+  host_instead,
+};
+
+struct Timing {
+  Timer timer = Timer::host;
+  Seconds time{};
+  Seconds wall{};
+  // By the name of their metric, whose unit is microseconds.
+  std::map<std::string, Seconds> parts;
+};
+
+class Case {
+ public:
+  Case() = default;
+  Case(const Case&) = delete;
+  Case& operator=(const Case&) = delete;
+  virtual ~Case() = default;
+
+  // Does work() once.
+  virtual Timing run() = 0;
+  // Throws a wrong-result unless every run so far was right. Empty where run() checks its own.
+  virtual void verify() {}
+  // For a teardown that can fail.
+  virtual void finish() {}
+  // In operations, bytes, launches or the like.
+  [[nodiscard]] virtual double work() const = 0;
+  // Multiplies work() by about that. False if it can grow no more.
+  virtual bool grow(double /*factor*/) { return false; }
+
+  // The most work that the hardware could do in a second, where that can be computed.
+  std::optional<double> limit;
+  // How it came to be as it is, such as its shape.
+  Metrics details;
+  Facts facts;
+};
+
+// Grows a case until one run takes about `length`. Returns the time of the last run.
+Seconds calibrate(Case& one, Seconds length);
+
+struct Unit {
+  Metric metric;
+  // A rate is work a second over this; a time is seconds for each piece of work, times this.
+  double scale = 1;
+  // The work that Google Benchmark counts as one iteration. It is fixed, so that times compare between runs.
+  double quantum = 1;
+
+  [[nodiscard]] double figure(double work, Seconds time) const {
+    return metric.better == Better::higher ? work / time.count() / scale : time.count() / work * scale;
+  }
+};
+
+Unit gigabytes_a_second();
+Unit operations_a_second();
+
+struct CaseEntry {
+  std::string name;
+  std::string help;
+  Unit unit;
+  std::vector<Axis> axes;
+  std::function<std::unique_ptr<Case>(const Request&)> prepare;
+  // What the stand-alone program sweeps.
+  std::map<std::string, std::vector<Value>> sweeps;
+  // Beside those that every case has.
+  std::vector<Metric> metrics;
+  // Why a device cannot run it, if it cannot. May be null.
+  std::function<std::optional<std::string>(const FoundDevice&)> lacking;
+};
+
+struct RegisterCases {
+  explicit RegisterCases(std::vector<CaseEntry> (*describe)()) noexcept;
+};
+
+std::vector<CaseEntry> case_entries();
+
+}  // namespace clrig::micro

@@ -1,0 +1,24 @@
+// What a GPU's hardware could do at best, in a second. Each is absent where it cannot be computed.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "harness/protocol/devices.hpp"
+
+namespace clrig::micro {
+
+struct Limits {
+  // Operations, two to a multiply-add.
+  std::optional<double> fp32;
+  std::optional<double> fp64;
+  std::optional<double> int32;
+  // Bytes.
+  std::optional<double> global_memory;
+  std::optional<double> local_memory;
+  std::optional<double> link;
+};
+
+Limits limits_of(const std::optional<GpuFacts>& gpu, std::size_t compute_units);
+
+}  // namespace clrig::micro

@@ -1,0 +1,148 @@
+#include "benchmarks/micro/measurement.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "benchmarks/micro/rig.hpp"
+
+namespace clrig::micro {
+namespace {
+
+// Clocks are given in whole megahertz, and timers drift.
+constexpr double limit_tolerance = 1.005;
+
+struct Prepared {
+  const Measurement* owner = nullptr;
+  std::unique_ptr<Case> one;
+  std::vector<std::shared_ptr<void>> abandoned;
+};
+
+// Never destroyed: by the time of exit handlers, the driver may have gone.
+Prepared& current() {
+  static auto* const prepared = new Prepared;
+  return *prepared;
+}
+
+Figures figures_of(const Case& one, const Unit& unit, const Totals& totals) {
+  const Timing& sum = totals.sum;
+  const auto runs = static_cast<double>(totals.runs);
+  const double work = one.work() * runs;
+  Figures figures{one.details, one.facts};
+  figures.metrics["value"] = figures.metrics[unit.metric.name] = unit.figure(work, sum.time);
+  figures.metrics["wall_value"] = unit.figure(work, sum.wall);
+  figures.metrics["measured_s"] = sum.time.count();
+  for (const auto& [name, time] : sum.parts) figures.metrics[name] = 1e6 * time.count() / runs;
+
+  figures.facts["timer"] = sum.timer == Timer::device ? "device" : "host";
+  if (sum.timer == Timer::host_instead)
+    figures.warnings.emplace_back(
+        "the device's timer was not borne out by the host's clock, which was used instead");
+
+  if (!one.limit) return figures;
+  const double share = work / sum.time.count() / *one.limit;
+  figures.metrics["limit"] = *one.limit / unit.scale;
+  figures.metrics["percent_of_limit"] = 100 * share;
+  if (share <= limit_tolerance) return figures;
+  throw WorkFailed(Outcome::violation, "beyond-limit",
+                   fmt::format("{:.5g} {} is more than the hardware's limit of {:.5g}",
+                               figures.metrics["value"], unit.metric.unit, figures.metrics["limit"]));
+}
+
+void show(const Figures& figures, const Unit& unit, benchmark::State& state) {
+  for (const auto& [name, value] : figures.metrics) {
+    if (name != unit.metric.name && name != "measured_s") state.counters[name] = value;
+  }
+  std::string label = fmt::format("{:.6g} {}", figures.metrics.at("value"), unit.metric.unit);
+  if (const auto shape = figures.facts.find("shape"); shape != figures.facts.end())
+    label += ", " + shape->second;
+  for (const auto& warning : figures.warnings) label += "; " + warning;
+  state.SetLabel(label);
+}
+
+}  // namespace
+
+void Totals::add(const Timing& timing) {
+  ++runs;
+  sum.timer = timing.timer;
+  sum.time += timing.time;
+  sum.wall += timing.wall;
+  // Then the earlier runs' events are in doubt too.
+  if (timing.timer == Timer::host_instead) sum.time = sum.wall;
+  for (const auto& [name, time] : timing.parts) sum.parts[name] += time;
+}
+
+benchmark::internal::Benchmark* Measurement::register_as(const std::string& name) {
+  const auto call = [this](benchmark::State& state) {
+    try {
+      if (failure_) std::rethrow_exception(failure_);
+      measure(state);
+    } catch (const std::exception& error) {
+      failure_ = std::current_exception();
+      // After a failure nothing is released, or a second fault could hide the first.
+      current().abandoned.emplace_back(std::move(current().one));
+      current().abandoned.emplace_back(take_shared_rig());
+      state.SkipWithError(error.what());
+    }
+  };
+  return benchmark::RegisterBenchmark(name.c_str(), call)->UseManualTime();
+}
+
+void Measurement::put_case_away() {
+  progress().enter(Phase::teardown);
+  if (current().one) current().one->finish();
+  current().owner = nullptr;
+  current().one.reset();
+  cl::check_releases();
+}
+
+void Measurement::release() {
+  put_case_away();
+  take_shared_rig();
+  cl::check_releases();
+}
+
+Case& Measurement::prepared() {
+  Prepared& kept = current();
+  if (kept.owner == this) return *kept.one;
+  put_case_away();
+  kept.one = entry_.prepare(request_);
+  kept.owner = this;
+  progress().enter(Phase::warmup);
+  calibrate(*kept.one, request_.run_length());
+  kept.one->verify();
+  if (when_ready) when_ready(kept.one->facts);
+  return *kept.one;
+}
+
+void Measurement::measure(benchmark::State& state) {
+  Case& one = prepared();
+  const double quanta = one.work() / entry_.unit.quantum;
+  const double batch = std::ceil(quanta);
+  progress().enter(Phase::measure);
+  totals_ = {};
+  while (state.KeepRunningBatch(static_cast<benchmark::IterationCount>(batch))) {
+    const Timing timing = one.run();
+    totals_.add(timing);
+    state.SetIterationTime(timing.time.count() * batch / quanta);
+  }
+  conclude(one);
+  show(figures_, entry_.unit, state);
+}
+
+void Measurement::extend_to(Seconds length) {
+  if (failure_) std::rethrow_exception(failure_);
+  if (totals_.sum.time >= length) return;
+  Case& one = prepared();
+  progress().enter(Phase::measure);
+  while (totals_.sum.time < length) totals_.add(one.run());
+  conclude(one);
+}
+
+void Measurement::conclude(Case& one) {
+  progress().enter(Phase::verify);
+  one.verify();
+  figures_ = figures_of(one, entry_.unit, totals_);
+}
+
+}  // namespace clrig::micro

@@ -1,0 +1,162 @@
+// What it costs to launch a kernel, build a program and make a context.
+#include <array>
+#include <random>
+
+#include "benchmarks/micro/ledger.hpp"
+#include "kernels/micro_overhead.hpp"
+
+namespace clrig::micro {
+namespace {
+
+constexpr std::uint32_t usual_stamp = 12345;
+constexpr std::size_t launches_in_a_row = 512;
+
+std::string source_with(std::uint32_t stamp) {
+  return define("STAMP", stamp) + std::string(kernels::micro_overhead);
+}
+
+Timing since(Time began) {
+  const Seconds took = Clock::now() - began;
+  return {Timer::host, took, took};
+}
+
+// The kernel, and the ledger that counts its launches.
+class Stamper {
+ public:
+  explicit Stamper(Session& session)
+      : kernel_(session.build({source_with(usual_stamp)}, "stamp")), ledger_(session, 1) {
+    kernel_.set(0, ledger_.buffer());
+  }
+
+  const Kernel& next() {
+    kernel_.set(1, ledger_.key());
+    return kernel_;
+  }
+
+  void verify() {
+    ledger_.post(1, [](std::size_t /*entry*/) { return usual_stamp; });
+    ledger_.audit();
+  }
+
+ private:
+  Kernel kernel_;
+  Ledger ledger_;
+};
+
+class LaunchLatency : public Case {
+ public:
+  explicit LaunchLatency(const Request& request) : rig_(shared_rig(request.device)), stamper_(*rig_) {}
+
+  Timing run() override {
+    const Kernel& kernel = stamper_.next();
+    const auto launch = [&](std::size_t /*index*/, cl_event* event) { rig_->enqueue(kernel, 1, 1, event); };
+    return rig_->time("clEnqueueNDRangeKernel", 1, launch, Rig::From::queued);
+  }
+
+  void verify() override { stamper_.verify(); }
+  [[nodiscard]] double work() const override { return 1; }
+
+ private:
+  std::shared_ptr<Rig> rig_;
+  Stamper stamper_;
+};
+
+// On a queue without profiling, whose time stamps would cost as much as the launches.
+class LaunchRate : public Case {
+ public:
+  explicit LaunchRate(const Request& request) : session_(request.device), stamper_(session_) {}
+
+  Timing run() override {
+    const Time began = Clock::now();
+    for (std::size_t i = 1; i < launches_in_a_row; ++i) session_.enqueue(stamper_.next(), 1, 1, nullptr);
+    session_.run(stamper_.next(), 1, 1);
+    return since(began);
+  }
+
+  void verify() override { stamper_.verify(); }
+  [[nodiscard]] double work() const override { return launches_in_a_row; }
+
+ private:
+  Session session_;
+  Stamper stamper_;
+};
+
+// Up to the end of the first launch, since some drivers put most of their compiling off until then.
+class Builds : public Case {
+ public:
+  Builds(const Request& request, bool cold) : cold_(cold), session_(request.device), ledger_(session_, 1) {}
+
+  Timing run() override {
+    const std::uint32_t stamp = cold_ ? std::random_device{}() : usual_stamp;
+    const std::string source = source_with(stamp);
+    const Time began = Clock::now();
+    const Kernel kernel = session_.build({source}, "stamp");
+    kernel.set(0, ledger_.buffer());
+    kernel.set(1, ledger_.key());
+    session_.run(kernel, 1, 1);
+    Timing timing = since(began);
+    ledger_.post(1, [=](std::size_t /*entry*/) { return stamp; });
+    return timing;
+  }
+
+  void verify() override { ledger_.audit(); }
+  [[nodiscard]] double work() const override { return 1; }
+
+ private:
+  bool cold_;
+  Session session_;
+  Ledger ledger_;
+};
+
+// The process holds no other meanwhile, which could make it cheap. Drivers put work off here too.
+class Contexts : public Case {
+ public:
+  explicit Contexts(const Request& request) : device_(request.device) { take_shared_rig(); }
+
+  Timing run() override {
+    const std::array data{next_key()};
+    const Time began = Clock::now();
+    Session session(device_);
+    const Buffer buffer = session.allocate(sizeof data);
+    session.write<std::uint32_t>(buffer, data);
+    session.expect(buffer, data);
+    return since(began);
+  }
+
+  [[nodiscard]] double work() const override { return 1; }
+
+ private:
+  FoundDevice device_;
+};
+
+std::vector<CaseEntry> describe() {
+  const Unit milliseconds{{"time_ms", "ms", Better::lower, "Time of one build or context"}, 1e3};
+  return {
+      {.name = "launch-latency",
+       .help = "From enqueuing one work-item on an idle queue to its end",
+       .unit = {{"latency_us", "µs", Better::lower, "Time of one launch"}, 1e6},
+       .prepare = [](const Request& request) { return std::make_unique<LaunchLatency>(request); },
+       .metrics = {{"queued_us", "µs", Better::lower, "The part of a launch before the kernel starts"}}},
+      {.name = "launch-rate",
+       .help = "Kernels of one work-item, enqueued 512 at a time",
+       .unit = {{"launch_rate", "launches/s", Better::higher, "Kernels launched and completed"}},
+       .prepare = [](const Request& request) { return std::make_unique<LaunchRate>(request); }},
+      {.name = "build-cold",
+       .help = "Building and first running a tiny program that no cache has seen",
+       .unit = milliseconds,
+       .prepare = [](const Request& request) { return std::make_unique<Builds>(request, true); }},
+      {.name = "build-warm",
+       .help = "Building and first running a tiny program that was built before",
+       .unit = milliseconds,
+       .prepare = [](const Request& request) { return std::make_unique<Builds>(request, false); }},
+      {.name = "context",
+       .help = "Making a context and a queue, and sending one word there and back",
+       .unit = milliseconds,
+       .prepare = [](const Request& request) { return std::make_unique<Contexts>(request); }},
+  };
+}
+
+const RegisterCases registration(describe);
+
+}  // namespace
+}  // namespace clrig::micro

@@ -1,0 +1,95 @@
+#include "benchmarks/micro/pattern.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <future>
+
+#include "benchmarks/workloads/digest.hpp"
+#include "kernels/digest.hpp"
+#include "kernels/micro_pattern.hpp"
+
+namespace clrig::micro {
+namespace {
+
+constexpr std::uint32_t words_per_item = 1024;
+constexpr std::uint32_t page = 1024;
+
+std::uint32_t count_right(std::span<const std::uint32_t> words, std::uint32_t key) {
+  std::uint32_t right = 0;
+  for (const std::uint32_t word : words) right += word == std::exchange(key, key + pattern_step) ? 1 : 0;
+  return right;
+}
+
+void require_all(std::size_t right, std::size_t words) {
+  if (right == words) return;
+  throw WorkFailed(Outcome::wrong_result, fmt::format("{} of the result's {} words are right", right, words));
+}
+
+}  // namespace
+
+std::uint32_t salted_sum(std::uint64_t first, std::uint64_t count) {
+  std::uint32_t sum = pattern_sum(first, count);
+  for (std::uint64_t at = first; at < first + count;) {
+    const std::uint64_t end = std::min(first + count, ((at / page) + 1) * page);
+    sum += static_cast<std::uint32_t>(end - at) * chain(0, static_cast<std::uint32_t>(at / page));
+    at = end;
+  }
+  return sum;
+}
+
+void fill_pattern(std::span<std::uint32_t> words, std::uint32_t key) {
+  for (std::uint32_t& word : words) word = std::exchange(key, key + pattern_step);
+}
+
+void expect_pattern(std::span<const std::uint32_t> words, std::uint32_t key, std::size_t most_threads) {
+  const std::size_t piece = std::max(words.size() / most_threads, std::size_t{1} << 20U);
+  std::vector<std::future<std::uint32_t>> counts;
+  for (std::size_t first = 0; first < words.size(); first += piece) {
+    counts.push_back(std::async(first == 0 ? std::launch::deferred : std::launch::async, count_right,
+                                words.subspan(first, std::min(piece, words.size() - first)),
+                                key + (static_cast<std::uint32_t>(first) * pattern_step)));
+  }
+  std::size_t right = 0;
+  for (auto& count : counts) right += count.get();
+  require_all(right, words.size());
+}
+
+DevicePattern::DevicePattern(Rig& rig)
+    : rig_(&rig),
+      group_(rig.is_cpu() ? 1
+                          : std::min<std::size_t>(64, rig.info<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE))),
+      fill_(rig.kernel(define("PATTERN_STEP", pattern_step) + define("RUN", words_per_item) +
+                           define("STRIDE", static_cast<std::uint32_t>(group_)) + define("PAGE", page) +
+                           std::string(kernels::digest) + std::string(kernels::micro_pattern),
+                       "fill")),
+      count_(fill_.sibling("count_right")),
+      total_(rig.allocate(sizeof(std::uint32_t))) {
+  count_.set(3, total_);
+}
+
+void DevicePattern::run(const Kernel& kernel, const Buffer& buffer, std::size_t words,
+                        std::uint32_t key) const {
+  kernel.set(0, buffer);
+  kernel.set(1, static_cast<std::uint32_t>(words));
+  kernel.set(2, key);
+  const std::size_t stretch = group_ * words_per_item;
+  rig_->run(kernel, (words + stretch - 1) / stretch * group_, group_);
+}
+
+void DevicePattern::fill(const Buffer& buffer, std::size_t words, std::uint32_t key, bool salted) const {
+  fill_.set(3, salted ? 1U : 0U);
+  run(fill_, buffer, words, key);
+}
+
+// The count starts from the key, so that neither an earlier count nor a read that did nothing can pass.
+void DevicePattern::expect(const Buffer& buffer, std::size_t words, std::uint32_t key) const {
+  std::array total{key};
+  rig_->write<std::uint32_t>(total_, total);
+  run(count_, buffer, words, key);
+  cl::call(CL(clEnqueueReadBuffer), rig_->queue(), total_.get(), cl_bool{CL_TRUE}, std::size_t{0},
+           sizeof total, total.data(), 0U, nullptr, nullptr);
+  require_all(total[0] - key, words);
+}
+
+}  // namespace clrig::micro

@@ -1,0 +1,41 @@
+// Buffers whose word i is i * pattern_step + key, so that any part can be checked without a copy to compare.
+#pragma once
+
+#include "benchmarks/micro/rig.hpp"
+
+namespace clrig::micro {
+
+inline constexpr std::uint32_t pattern_step = 0x9e3779b1;
+
+// Of `count` words from `first` on, with a key of zero.
+constexpr std::uint32_t pattern_sum(std::uint64_t first, std::uint64_t count) {
+  return static_cast<std::uint32_t>((first * count) + (count * (count - 1) / 2)) * pattern_step;
+}
+
+// The same of a salted buffer. Without salt, stretches whose length is a power of two have few different
+// sums.
+std::uint32_t salted_sum(std::uint64_t first, std::uint64_t count);
+
+void fill_pattern(std::span<std::uint32_t> words, std::uint32_t key);
+// Throws a wrong-result.
+void expect_pattern(std::span<const std::uint32_t> words, std::uint32_t key, std::size_t most_threads);
+
+// The same two on the device, where they take a small part of the time that a transfer would.
+class DevicePattern {
+ public:
+  explicit DevicePattern(Rig& rig);
+
+  void fill(const Buffer& buffer, std::size_t words, std::uint32_t key, bool salted = false) const;
+  void expect(const Buffer& buffer, std::size_t words, std::uint32_t key) const;
+
+ private:
+  void run(const Kernel& kernel, const Buffer& buffer, std::size_t words, std::uint32_t key) const;
+
+  Rig* rig_;
+  std::size_t group_;
+  Kernel fill_;
+  Kernel count_;
+  Buffer total_;
+};
+
+}  // namespace clrig::micro

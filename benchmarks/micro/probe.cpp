@@ -1,0 +1,66 @@
+// The micro scenario inside its one process.
+#include "benchmarks/worker/probe.hpp"
+
+#include "benchmarks/micro/measurement.hpp"
+#include "benchmarks/micro/shapes.hpp"
+
+namespace clrig::micro {
+namespace {
+
+// The figures go to the harness.
+struct Silence : benchmark::BenchmarkReporter {
+  bool ReportContext(const Context& /*context*/) override { return true; }
+  void ReportRuns(const std::vector<Run>& /*runs*/) override {}
+};
+
+Figures run_alone(Measurement& measurement, Seconds length) {
+  // Whatever Google Benchmark's own variables say.
+  measurement.register_as("micro")->MinTime(length.count())->Repetitions(1);
+  Silence silence;
+  benchmark::RunSpecifiedBenchmarks(&silence, "micro");
+  benchmark::ClearRegisteredBenchmarks();
+  measurement.extend_to(length);
+  Measurement::put_case_away();
+  return measurement.figures();
+}
+
+// So that a driver which has become slower in one shape cannot hide that behind another.
+void add_standard_shape(const CaseEntry& entry, Request request, Figures& best) try {
+  request.standard_shape = true;
+  Measurement measurement(entry, request);
+  const Figures standard = run_alone(measurement, request.length);
+  best.metrics["standard_value"] = standard.metrics.at("value");
+  best.facts["standard_shape"] = standard.facts.at("shape");
+} catch (const WorkFailed& failure) {
+  if (failure.outcome() != Outcome::unsupported) throw;
+  best.warnings.push_back(std::string("the standard shape was not measured: ") + failure.what());
+}
+
+Metrics measure(const ProbeCall& probe) {
+  const Probe& order = *probe.order;
+  const auto entries = case_entries();
+  const CaseEntry& entry = *std::ranges::find(entries, text_at(order.axes, "benchmark"), &CaseEntry::name);
+  const Request request{.device = find_device(order.pin, order.device, {}),
+                        .axes = order.axes,
+                        .gpu = order.gpu,
+                        .length = Seconds(number_at(order.axes, "seconds"))};
+  if (const auto reason = entry.lacking ? entry.lacking(request.device) : std::nullopt)
+    throw WorkFailed(Outcome::unsupported, *reason);
+
+  Measurement measurement(entry, request);
+  measurement.when_ready = [&](Facts facts) {
+    facts[unit_fact] = entry.unit.metric.unit;
+    probe.note(std::move(facts));
+  };
+  Figures figures = run_alone(measurement, request.length);
+  if (has_search(order.axes)) add_standard_shape(entry, request, figures);
+  Measurement::release();
+  probe.note(figures.facts);
+  std::ranges::for_each(figures.warnings, probe.warn);
+  return figures.metrics;
+}
+
+const RegisterProbe registration("micro", measure);
+
+}  // namespace
+}  // namespace clrig::micro

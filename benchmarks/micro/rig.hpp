@@ -1,0 +1,61 @@
+// A session whose commands are timed by the device.
+#pragma once
+
+#include "benchmarks/micro/case.hpp"
+#include "benchmarks/worker/session.hpp"
+
+namespace clrig::micro {
+
+class Rig : public Session {
+ public:
+  explicit Rig(const FoundDevice& device);
+
+  [[nodiscard]] bool is_cpu() const { return device_.is_cpu; }
+  [[nodiscard]] std::size_t units() const { return units_; }
+  template <class T>
+  [[nodiscard]] T info(cl_device_info name) const {
+    return device_info<T>(device_.handle, name);
+  }
+  // The axis size_kib in bytes. For zero it is `standard`, halved until it is a small part of the memory.
+  [[nodiscard]] std::size_t size_for(const Axes& axes, std::size_t standard) const;
+
+  // A source is built once.
+  [[nodiscard]] Kernel kernel(const std::string& source, const char* name);
+
+  // Is given each command's number, and where to put its event, which may be null.
+  using Enqueue = std::function<void(std::size_t, cl_event*)>;
+  enum class From : std::uint8_t { start, queued };
+  // Times commands from the first's start, or its being queued, to the last's end. `call` is a string
+  // literal.
+  Timing time(const char* call, std::size_t count, const Enqueue& enqueue, From from = From::start);
+  Timing launch(const Kernel& kernel, std::size_t items, std::size_t group);
+  // For a new case, whose commands may be long enough to time where the last one's were not.
+  void forget_doubt() { doubt_ = 0; }
+
+ private:
+  struct Stamps;
+  static Stamps stamp(const char* call, std::size_t count, const Enqueue& enqueue);
+  [[nodiscard]] bool timer_keeps_time();
+
+  FoundDevice device_;
+  std::size_t units_;
+  Seconds resolution_;
+  bool keeps_time_;
+  int doubt_ = 0;
+  std::map<std::string, Kernel> programs_;
+};
+
+// One serves case after case, since a GPU takes longer to make a context than to run a benchmark.
+std::shared_ptr<Rig> shared_rig(const FoundDevice& device);
+// Lets go of it. It is released with its last holder.
+std::shared_ptr<Rig> take_shared_rig();
+
+Axis size_axis(const std::string& help);
+
+// "#define NAME VALUE", on a line of its own.
+std::string define(std::string_view name, const std::string& value);
+std::string define(std::string_view name, std::uint32_t value);
+// REPEAT(S), an unrolled loop that does S that many times.
+std::string define_repeat(std::size_t times);
+
+}  // namespace clrig::micro

@@ -1,0 +1,195 @@
+#include "benchmarks/micro/shapes.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <bit>
+#include <set>
+
+#include "benchmarks/micro/pattern.hpp"
+#include "kernels/micro_shape.hpp"
+
+namespace clrig::micro {
+namespace {
+
+constexpr std::array widths{1U, 2U, 4U, 8U, 16U};
+constexpr int tries = 4;
+// One that is this far behind is not tried again.
+constexpr double hopeless = 0.5;
+// Of the hardware's limit.
+constexpr double near_enough = 0.98;
+// Of time on the device, which only a simulator uses up.
+constexpr Seconds budget = std::chrono::seconds(10);
+
+struct Dimension {
+  const char* axis;
+  std::uint32_t Shape::* member;
+};
+// The group comes first: on processors a wrong one can hide the effect of the other two.
+constexpr std::array dimensions{Dimension{"work_group", &Shape::group}, Dimension{"width", &Shape::width},
+                                Dimension{"chains", &Shape::chains}};
+
+std::string text_of(Shape shape, const Axes& axes) {
+  Axes own;
+  for (const auto& [axis, member] : dimensions) {
+    if (axes.contains(axis)) own[axis] = std::int64_t{shape.*member};
+  }
+  return to_text(own);
+}
+
+std::vector<std::uint32_t> candidates(Dimension dimension, const Request& request, const Space& space) {
+  if (dimension.member == &Shape::width) return {widths.begin(), widths.end()};
+  if (dimension.member == &Shape::chains) return space.chains;
+  if (request.device.is_cpu) return {1, 16};
+  return {64, 128, 256, 512, 1024};
+}
+
+// One dimension after another, each from the best so far.
+class Search {
+ public:
+  Search(const Maker& make, Shape first, Seconds length) : make_(&make), length_(length), shape_(first) {
+    consider(first);
+  }
+
+  void vary(std::uint32_t Shape::* member, const std::vector<std::uint32_t>& values) {
+    Shape shape = shape_;
+    for (const std::uint32_t value : values) {
+      shape.*member = value;
+      if (!tried_.contains(shape) && spent_ < budget) consider(shape);
+    }
+  }
+
+  [[nodiscard]] Shape shape() const { return shape_; }
+  [[nodiscard]] double rate() const { return rate_; }
+  [[nodiscard]] const Metrics& by_width() const { return by_width_; }
+  [[nodiscard]] bool was_cut_short() const { return spent_ >= budget; }
+
+  std::unique_ptr<Case> take() {
+    if (!best_) throw WorkFailed(Outcome::unsupported, misfit_);
+    return std::move(best_);
+  }
+
+ private:
+  void consider(Shape shape) {
+    tried_.insert(shape);
+    std::unique_ptr<Case> one;
+    try {
+      one = (*make_)(shape);
+    } catch (const WorkFailed& failure) {
+      if (failure.outcome() != Outcome::unsupported) throw;
+      misfit_ = failure.what();
+      return;
+    }
+    const double rate = best_rate_of(*one);
+    double& at_width = by_width_[fmt::format("width_{}", shape.width)];
+    at_width = std::max(at_width, rate / 1e9);
+    if (rate <= rate_) return;
+    rate_ = rate;
+    shape_ = shape;
+    best_ = std::move(one);
+  }
+
+  // Whatever else the machine does can only slow a run.
+  double best_rate_of(Case& one) {
+    progress().enter(Phase::warmup);
+    Seconds least = calibrate(one, length_);
+    for (int i = 1;
+         i < tries && least < budget / 10 && (i == 1 || one.work() / least.count() > hopeless * rate_); ++i)
+      least = std::min(least, one.run().time);
+    spent_ += least * tries;
+    one.verify();
+    return one.work() / least.count();
+  }
+
+  const Maker* make_;
+  Seconds length_;
+  Shape shape_;
+  double rate_ = 0;
+  std::unique_ptr<Case> best_;
+  std::set<Shape> tried_;
+  Metrics by_width_;
+  Seconds spent_{};
+  std::string misfit_;
+};
+
+}  // namespace
+
+Axis work_group_axis() {
+  return integer_axis("work_group", 0, {0, 4096}, "Work-items in a work-group; 0 searches");
+}
+
+std::vector<Axis> shape_axes() {
+  Axis width = integer_axis("width", 0, {0, 16}, "Lanes in a vector; 0 searches");
+  width.choices = {"0"};
+  for (const unsigned lanes : widths) width.choices.push_back(std::to_string(lanes));
+  return {width,
+          integer_axis("chains", 0, {0, 16}, "Independent vectors that an item has in flight; 0 searches"),
+          work_group_axis()};
+}
+
+std::vector<Metric> width_metrics() {
+  std::vector<Metric> metrics;
+  metrics.reserve(widths.size());
+  for (const unsigned width : widths) {
+    metrics.push_back({fmt::format("width_{}", width), "", Better::higher,
+                       fmt::format("The best single launch that the search saw at width {}", width)});
+  }
+  return metrics;
+}
+
+bool has_search(const Axes& axes) {
+  return std::ranges::any_of(
+      dimensions, [&](Dimension one) { return axes.contains(one.axis) && integer_at(axes, one.axis) == 0; });
+}
+
+std::string shape_source(Shape shape) {
+  std::string each;
+  for (std::uint32_t chain = 0; chain < shape.chains; ++chain) each += fmt::format(" F({})", chain);
+  return define("WIDTH", std::to_string(shape.width)) + define("CHAINS", shape.chains) +
+         define("EACH(F)", each) + define("PATTERN_STEP", pattern_step) + std::string(kernels::micro_shape);
+}
+
+void require_fit(const Rig& rig, const Kernel& kernel, Shape shape, std::size_t local_bytes) {
+  if (const auto most = rig.max_work_group(kernel); shape.group > most) {
+    throw WorkFailed(
+        Outcome::unsupported,
+        fmt::format("work_group={} is over the device's limit of {} for this kernel", shape.group, most));
+  }
+  // Drivers take a little of it for themselves.
+  if (const auto room = rig.info<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE); local_bytes + 1024 > room) {
+    throw WorkFailed(Outcome::unsupported,
+                     fmt::format("this shape needs {} of the {} bytes of local memory", local_bytes, room));
+  }
+}
+
+std::unique_ptr<Case> best_shape(const Request& request, const Space& space, const Maker& make) {
+  const Axes& axes = request.axes;
+  Shape shape = space.standard;
+  for (const auto& [axis, member] : dimensions) {
+    if (axes.contains(axis) && integer_at(axes, axis) != 0)
+      shape.*member = static_cast<std::uint32_t>(integer_at(axes, axis));
+  }
+  if (request.standard_shape || !has_search(axes)) {
+    auto only = make(shape);
+    only->limit = space.limit;
+    only->facts["shape"] = text_of(shape, axes);
+    return only;
+  }
+
+  Search search(make, shape, request.run_length() / 5);
+  for (const Dimension dimension : dimensions) {
+    // Each chain count is another program to build. The widths are figures in their own right.
+    if (dimension.member == &Shape::chains && space.limit && search.rate() > near_enough * *space.limit)
+      break;
+    if (axes.contains(dimension.axis) && integer_at(axes, dimension.axis) == 0)
+      search.vary(dimension.member, candidates(dimension, request, space));
+  }
+  auto best = search.take();
+  best->limit = space.limit;
+  best->facts["shape"] = text_of(search.shape(), axes);
+  if (search.was_cut_short()) best->facts["search"] = "cut short, as the device is slow";
+  if (axes.contains("width")) best->details.insert(search.by_width().begin(), search.by_width().end());
+  return best;
+}
+
+}  // namespace clrig::micro

@@ -1,0 +1,148 @@
+// Between the host's memory and the device's.
+#include <cstring>
+
+#include "benchmarks/micro/ledger.hpp"
+#include "benchmarks/micro/limits.hpp"
+#include "benchmarks/micro/pattern.hpp"
+#include "benchmarks/worker/mapping.hpp"
+
+namespace clrig::micro {
+namespace {
+
+constexpr std::size_t word = sizeof(std::uint32_t);
+// Small transfers are made in a row, each to its own part of the buffer, up to about this much in all.
+constexpr std::size_t bytes_in_a_row = std::size_t{4} << 20U;
+constexpr std::size_t most_in_a_row = 256;
+
+class HostMemory {
+ public:
+  HostMemory(const Session& session, std::size_t count, bool pinned)
+      : pageable_(pinned ? 0 : count), words_(pageable_) {
+    if (pinned)
+      words_ = {reinterpret_cast<std::uint32_t*>(pinned_.emplace(session, count * word).bytes().data()),
+                count};
+  }
+
+  [[nodiscard]] std::span<std::uint32_t> words() const { return words_; }
+  [[nodiscard]] bool is_pinned() const { return pinned_.has_value(); }
+  void finish(const Session& session) {
+    if (pinned_) pinned_->unmap(session);
+  }
+
+ private:
+  std::vector<std::uint32_t> pageable_;
+  std::optional<Pinned> pinned_;
+  std::span<std::uint32_t> words_;
+};
+
+// Before each run the source gets a pattern with a new key, and afterwards all of the destination is checked.
+class Transfer : public Case {
+ public:
+  Transfer(const Request& request, bool up)
+      : up_(up),
+        mapped_(text_at(request.axes, "memory") == "mapped"),
+        rig_(shared_rig(request.device)),
+        bytes_(rig_->size_for(request.axes, std::size_t{128} << 20U)),
+        count_(std::clamp<std::size_t>(bytes_in_a_row / bytes_, 1, most_in_a_row)),
+        words_(count_ * bytes_ / word),
+        pattern_(*rig_),
+        on_device_(rig_->allocate(words_ * word)),
+        // An upload starts a little further on each time, which changes its key without rewriting it.
+        on_host_(*rig_, words_ + (up ? shifts * shift : 0), text_at(request.axes, "memory") == "pinned") {
+    fill_pattern(on_host_.words(), 0);
+    details["buffer_mib"] = static_cast<double>(bytes_) / mib;
+    limit = limits_of(request.gpu, rig_->units()).link;
+  }
+
+  Timing run() override {
+    const std::size_t first = up_ ? runs_++ % shifts * shift : 0;
+    const auto host = on_host_.words().subspan(first, words_);
+    const std::uint32_t key = up_ ? static_cast<std::uint32_t>(first) * pattern_step : next_key();
+    if (!up_) pattern_.fill(on_device_, words_, key);
+    Timing timing = mapped_ ? through_mapping(host) : by_commands(host);
+    if (up_) {
+      pattern_.expect(on_device_, words_, key);
+    } else {
+      // One thread cannot keep up with a GPU's DMA. Where the host copies, more would leave the destination
+      // in other cores' caches, and slow the next copy.
+      expect_pattern(host, key, on_host_.is_pinned() && !rig_->is_cpu() ? 8 : 1);
+    }
+    return timing;
+  }
+
+  void finish() override { on_host_.finish(*rig_); }
+  [[nodiscard]] double work() const override { return static_cast<double>(words_ * word); }
+
+ private:
+  static constexpr std::size_t shifts = 4;
+  // A page.
+  static constexpr std::size_t shift = 4096 / word;
+
+  Timing by_commands(std::span<std::uint32_t> host) {
+    const auto copy = [&](auto function) {
+      return rig_->time(function.name, count_, [&](std::size_t index, cl_event* event) {
+        cl::call(function, rig_->queue(), on_device_.get(), cl_bool{CL_FALSE}, index * bytes_, bytes_,
+                 &host[index * bytes_ / word], 0U, nullptr, event);
+      });
+    };
+    return up_ ? copy(CL(clEnqueueWriteBuffer)) : copy(CL(clEnqueueReadBuffer));
+  }
+
+  // The host's copy counts. Where memory is shared, mapping moves nothing and would look infinitely fast.
+  [[nodiscard]] Timing through_mapping(std::span<std::uint32_t> host) const {
+    Timing timing;
+    Time last = Clock::now();
+    const auto lap = [&](const char* part) {
+      const Time began = std::exchange(last, Clock::now());
+      timing.parts[part] += Seconds(last - began) / static_cast<double>(count_);
+      timing.time = timing.wall += last - began;
+    };
+    for (std::size_t index = 0; index < count_; ++index) {
+      void* mapping = map_buffer(*rig_, on_device_, up_ ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ,
+                                 index * bytes_, bytes_);
+      lap("map_us");
+      void* own = &host[index * bytes_ / word];
+      std::memcpy(up_ ? mapping : own, up_ ? own : mapping, bytes_);
+      lap("memcpy_us");
+      unmap_buffer(*rig_, on_device_, mapping);
+      lap("unmap_us");
+    }
+    return timing;
+  }
+
+  bool up_;
+  bool mapped_;
+  std::shared_ptr<Rig> rig_;
+  std::size_t bytes_;
+  std::size_t count_;
+  std::size_t words_;
+  DevicePattern pattern_;
+  Buffer on_device_;
+  HostMemory on_host_;
+  std::size_t runs_ = 0;
+};
+
+CaseEntry entry(const char* name, const char* help, bool up) {
+  return {.name = name,
+          .help = help,
+          .unit = gigabytes_a_second(),
+          .axes = {choice_axis("memory", {"pinned", "pageable", "mapped"},
+                               "The driver's host memory, the program's own, or the device's buffer mapped"),
+                   size_axis("Of each transfer; 0 is up to 128 MiB")},
+          .prepare = [=](const Request& request) { return std::make_unique<Transfer>(request, up); },
+          .sweeps = {{"memory", {"pinned", "pageable", "mapped"}}, {"size_kib", {4, 1024, 0}}},
+          .metrics = {{"buffer_mib", "MiB", Better::neither, "The size of each buffer"},
+                      {"map_us", "µs", Better::lower, "With memory=mapped, the time in mapping"},
+                      {"memcpy_us", "µs", Better::lower, "With memory=mapped, the time in the host's copy"},
+                      {"unmap_us", "µs", Better::lower, "With memory=mapped, the time in unmapping"}}};
+}
+
+std::vector<CaseEntry> describe() {
+  return {entry("upload", "From the host to the device", true),
+          entry("download", "From the device to the host", false)};
+}
+
+const RegisterCases registration(describe);
+
+}  // namespace
+}  // namespace clrig::micro

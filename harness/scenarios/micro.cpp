@@ -1,0 +1,49 @@
+#include "harness/scenarios/footprint.hpp"
+#include "harness/scenarios/scenario.hpp"
+
+namespace clrig {
+namespace {
+
+// The cases themselves are in benchmarks/micro.
+void play(Stage& stage) {
+  stage.driver().use_its_cpp_runtime(stage.crew().scratch() / "runtime");
+  std::erase_if(stage.driver().environment,
+                [](const auto& variable) { return variable.first.starts_with("BENCHMARK_"); });
+  Worker& worker = stage.start_idle(stage.setting().worker, stage.setting().devices.front().id);
+  stage.start_probe(worker, "micro");
+  stage.wait([&] { return worker.process->facts().contains(unit_fact); });
+  stage.gpus().request();
+  const auto [figures, warnings] = stage.await<Probed>(worker);
+  stage.trial().warnings = warnings;
+  record_footprint(stage, {&worker}, stage.gpus().collect());
+  stage.trial().metrics = stage.trial().devices.front().metrics = worker.metrics = figures;
+}
+
+Scenario describe() {
+  return {
+      .name = "micro",
+      .help = "One checked microbenchmark, as near to the hardware's limit as OpenCL gets",
+      .axes = {choice_axis("benchmark", {"fp32"}, "The case, which has axes and a unit of its own"),
+               number_axis("seconds", 0.1, {0.001, 600}, "Time measured, at the least")},
+      .metrics = {{"value", "", Better::neither, "The figure, in the benchmark's unit and in its best shape",
+                   true},
+                  {"standard_value", "", Better::neither, "The same in one shape on every driver", true},
+                  {"wall_value", "", Better::neither, "The value by the host's clock"},
+                  {"measured_s", "s", Better::neither, "The time that the value is from"},
+                  {"limit", "", Better::neither, "The hardware's limit, where it can be computed"},
+                  {"percent_of_limit", "%", Better::higher, "The value over that"}},
+      .columns = {{"value", "value"},
+                  {unit_fact, "unit"},
+                  {"percent_of_limit", "% of limit"},
+                  {"wall_value", "by the host"},
+                  {"standard_value", "standard shape"},
+                  {"shape", "best shape"}},
+      .estimate = [](const Axes& axes) { return Seconds(1.5 + (4 * number_at(axes, "seconds"))); },
+      .play = play,
+  };
+}
+
+const RegisterScenario registration(describe);
+
+}  // namespace
+}  // namespace clrig
