@@ -42,8 +42,9 @@ void fill_pattern(std::span<std::uint32_t> words, std::uint32_t key) {
   for (std::uint32_t& word : words) word = std::exchange(key, key + pattern_step);
 }
 
-void expect_pattern(std::span<const std::uint32_t> words, std::uint32_t key, std::size_t most_threads) {
-  const std::size_t piece = std::max(words.size() / most_threads, std::size_t{1} << 20U);
+void expect_pattern(std::span<const std::uint32_t> words, std::uint32_t key) {
+  // One thread reads memory several times more slowly than a GPU can write it.
+  const std::size_t piece = std::max(words.size() / 8, std::size_t{1} << 20U);
   std::vector<std::future<std::uint32_t>> counts;
   for (std::size_t first = 0; first < words.size(); first += piece) {
     counts.push_back(std::async(first == 0 ? std::launch::deferred : std::launch::async, count_right,

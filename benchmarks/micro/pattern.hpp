@@ -18,7 +18,7 @@ std::uint32_t salted_sum(std::uint64_t first, std::uint64_t count);
 
 void fill_pattern(std::span<std::uint32_t> words, std::uint32_t key);
 // Throws a wrong-result.
-void expect_pattern(std::span<const std::uint32_t> words, std::uint32_t key, std::size_t most_threads);
+void expect_pattern(std::span<const std::uint32_t> words, std::uint32_t key);
 
 // The same two on the device, where they take a small part of the time that a transfer would.
 class DevicePattern {

@@ -24,7 +24,6 @@ class HostMemory {
   }
 
   [[nodiscard]] std::span<std::uint32_t> words() const { return words_; }
-  [[nodiscard]] bool is_pinned() const { return pinned_.has_value(); }
   void finish(const Session& session) {
     if (pinned_) pinned_->unmap(session);
   }
@@ -63,9 +62,7 @@ class Transfer : public Case {
     if (up_) {
       pattern_.expect(on_device_, words_, key);
     } else {
-      // One thread cannot keep up with a GPU's DMA. Where the host copies, more would leave the destination
-      // in other cores' caches, and slow the next copy.
-      expect_pattern(host, key, on_host_.is_pinned() && !rig_->is_cpu() ? 8 : 1);
+      expect_pattern(host, key);
     }
     return timing;
   }
