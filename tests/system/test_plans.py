@@ -138,7 +138,8 @@ def test_the_full_plan_has_every_cell_of_the_five_reports(rig):
     reports = ["process-ceiling", "gl-hang", "lock-out", "mpi-linkage", "batch-jobs"]
     full = cells_of(rig, "full")
     assert full == set().union(*(cells_of(rig, plan) for plan in reports))
-    assert {cell[0] for cell in full} == {scenario["name"] for scenario in rig.json("list")["scenarios"]}
+    scenarios = {"ceiling", "compute-mode", "contention", "gl-interop", "kill-restart", "mpi", "service"}
+    assert {cell[0] for cell in full} == scenarios
 
 
 def test_a_plan_includes_files_beside_it_even_in_a_circle(rig):
