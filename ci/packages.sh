@@ -25,7 +25,7 @@ imagemagick_prefix=${XDG_CACHE_HOME:-${HOME:-/nonexistent}/.cache}/clrig/imagema
 # The release of clang-format and clang-tidy that the code is held to; others disagree in details.
 llvm=${CLRIG_LLVM:-22}
 # shellcheck disable=SC2034
-lint_packages=("clang-format-$llvm" "clang-tidy-$llvm" git python3-venv shellcheck)
+lint_packages=("clang-$llvm" "clang-format-$llvm" "clang-tidy-$llvm" git python3-venv shellcheck)
 
 as_root() {
   if ((EUID == 0)); then
