@@ -184,7 +184,7 @@ CaseEntry global_entry(const char* name, const char* help, bool reads, bool writ
       .prepare = [=](const Request& request) { return prepare_global<Shaped>(request, reads, writes); },
       .metrics = width_metrics()};
   entry.axes.push_back(size_axis("Of each buffer; 0 is up to 4 GiB on a GPU and 512 MiB on a processor"));
-  entry.metrics.push_back({"buffer_mib", "MiB", Better::neither, "The size of each buffer"});
+  entry.metrics.push_back(buffer_metric());
   return entry;
 }
 

@@ -77,7 +77,7 @@ std::vector<CaseEntry> describe() {
            .axes = {size_axis("The working set; 0 is up to 256 MiB")},
            .prepare = prepare,
            .sweeps = {{"size_kib", {16, 128, 1024, 8192, 0}}},
-           .metrics = {{"buffer_mib", "MiB", Better::neither, "The size of each buffer"}}}};
+           .metrics = {buffer_metric()}}};
 }
 
 const RegisterCases registration(describe);

@@ -145,6 +145,10 @@ Axis size_axis(const std::string& help) {
   return integer_axis("size_kib", 0, {0, 8 << 20}, help);
 }
 
+Metric buffer_metric() {
+  return {"buffer_mib", "MiB", Better::neither, "The size of each buffer"};
+}
+
 std::string define(std::string_view name, const std::string& value) {
   return fmt::format("#define {} {}\n", name, value);
 }

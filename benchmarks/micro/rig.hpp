@@ -51,6 +51,8 @@ std::shared_ptr<Rig> shared_rig(const FoundDevice& device);
 std::shared_ptr<Rig> take_shared_rig();
 
 Axis size_axis(const std::string& help);
+// The size that the axis came to.
+Metric buffer_metric();
 
 // "#define NAME VALUE", on a line of its own.
 std::string define(std::string_view name, const std::string& value);

@@ -128,7 +128,7 @@ CaseEntry entry(const char* name, const char* help, bool up) {
                    size_axis("Of each transfer; 0 is up to 128 MiB")},
           .prepare = [=](const Request& request) { return std::make_unique<Transfer>(request, up); },
           .sweeps = {{"memory", {"pinned", "pageable", "mapped"}}, {"size_kib", {4, 1024, 0}}},
-          .metrics = {{"buffer_mib", "MiB", Better::neither, "The size of each buffer"},
+          .metrics = {buffer_metric(),
                       {"map_us", "µs", Better::lower, "With memory=mapped, the time in mapping"},
                       {"memcpy_us", "µs", Better::lower, "With memory=mapped, the time in the host's copy"},
                       {"unmap_us", "µs", Better::lower, "With memory=mapped, the time in unmapping"}}};

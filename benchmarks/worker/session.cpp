@@ -90,8 +90,7 @@ std::size_t Session::max_work_group(const Kernel& kernel) const {
 }
 
 Buffer Session::make_buffer(std::size_t bytes, cl_mem_flags flags) const {
-  const auto limit =
-      cl::info<cl_ulong>(CL(clGetDeviceInfo), device_, cl_device_info{CL_DEVICE_MAX_MEM_ALLOC_SIZE});
+  const auto limit = device_info<cl_ulong>(device_, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   if (bytes > limit) {
     throw WorkFailed(
         Outcome::unsupported,

@@ -13,8 +13,7 @@ void play(Stage& stage) {
   stage.start_probe(worker, "micro");
   stage.wait([&] { return worker.process->facts().contains(unit_fact); });
   stage.gpus().request();
-  const auto [figures, warnings] = stage.await<Probed>(worker);
-  stage.trial().warnings = warnings;
+  const Metrics figures = stage.await_probe(worker);
   record_footprint(stage, {&worker}, stage.gpus().collect());
   stage.trial().metrics = stage.trial().devices.front().metrics = worker.metrics = figures;
 }

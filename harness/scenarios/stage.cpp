@@ -118,10 +118,16 @@ void Stage::start_probe(const Worker& worker, const std::string& name) {
   worker.process->tell(order);
 }
 
+Metrics Stage::await_probe(const Worker& worker) {
+  auto probed = await<Probed>(worker);
+  for (const auto& warning : probed.warnings) add_once(trial_->warnings, warning);
+  return std::move(probed.metrics);
+}
+
 std::vector<Metrics> Stage::probe(const Workers& workers, const std::string& name) {
   for (const Worker* worker : workers) start_probe(*worker, name);
   std::vector<Metrics> answers;
-  for (const Worker* worker : workers) answers.push_back(await<Probed>(*worker).metrics);
+  for (const Worker* worker : workers) answers.push_back(await_probe(*worker));
   return answers;
 }
 

@@ -86,8 +86,9 @@ class Stage {
   Workers start_ranks(std::vector<std::string> launcher, const fs::path& program, const std::string& device,
                       std::size_t count);
   void prepare(const Worker& worker);
-  // It answers with Probed.
   void start_probe(const Worker& worker, const std::string& name);
+  // Returns its metrics. Its warnings go into the trial.
+  Metrics await_probe(const Worker& worker);
   // Has all run one of their probes at once, and returns each one's metrics.
   std::vector<Metrics> probe(const Workers& workers, const std::string& name);
   // Records in the trial the libraries that the workers started after this load, up to any crash.

@@ -6,7 +6,7 @@
 namespace clrig {
 
 Pipeline::Pipeline(Session& session, const Pictures& pictures, bool extra_flushes)
-    : queue_(session.queue()),
+    : session_(&session),
       pictures_(&pictures),
       extra_flushes_(extra_flushes),
       scramble_(session.build({kernels::digest, kernels::frame}, "scramble")),
@@ -23,7 +23,7 @@ Pipeline::Pipeline(Session& session, const Pictures& pictures, bool extra_flushe
 }
 
 void Pipeline::compute(std::uint32_t frame) const {
-  cl::call(CL(clEnqueueWriteBuffer), queue_, input_.get(), cl_bool{CL_FALSE}, std::size_t{0},
+  cl::call(CL(clEnqueueWriteBuffer), session_->queue(), input_.get(), cl_bool{CL_FALSE}, std::size_t{0},
            pictures_->bytes(), pictures_->inputs.at(frame % Pictures::ring).data(), 0U, nullptr, nullptr);
   flush_if_asked();
   enqueue(scramble_);
@@ -37,13 +37,11 @@ void Pipeline::present(std::uint32_t frame, const Buffer& target) const {
 }
 
 void Pipeline::flush_if_asked() const {
-  if (extra_flushes_) cl::call(CL(clFlush), queue_);
+  if (extra_flushes_) cl::call(CL(clFlush), session_->queue());
 }
 
 void Pipeline::enqueue(const Kernel& kernel) const {
-  const std::size_t items = pictures_->pixels();
-  cl::call(CL(clEnqueueNDRangeKernel), queue_, kernel.get(), 1U, nullptr, &items, nullptr, 0U, nullptr,
-           nullptr);
+  session_->enqueue(kernel, pictures_->pixels(), 0, nullptr);
   flush_if_asked();
 }
 

@@ -20,7 +20,7 @@ class Pipeline {
  private:
   void enqueue(const Kernel& kernel) const;
 
-  cl_command_queue queue_;
+  const Session* session_;
   const Pictures* pictures_;
   bool extra_flushes_;
   Kernel scramble_;

@@ -9,8 +9,7 @@ namespace {
 
 // Otherwise the driver would take the blame for running out, or the host would kill the process.
 void require_room(const FoundDevice& device, std::size_t bytes) {
-  const auto room =
-      cl::info<cl_ulong>(CL(clGetDeviceInfo), device.handle, cl_device_info{CL_DEVICE_GLOBAL_MEM_SIZE});
+  const auto room = device_info<cl_ulong>(device.handle, CL_DEVICE_GLOBAL_MEM_SIZE);
   if (bytes <= room) return;
   throw WorkFailed(
       Outcome::unsupported,

@@ -65,7 +65,7 @@ class Expectation {
 // kernel.
 bool suits_fused(const FoundDevice& device) {
   const cl_device_info width = CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT;
-  return device.is_cpu && cl::info<cl_uint>(CL(clGetDeviceInfo), device.handle, width) > 1;
+  return device.is_cpu && device_info<cl_uint>(device.handle, width) > 1;
 }
 
 Settings settings_of(const FoundDevice& device, const Axes& axes) {
