@@ -23,8 +23,8 @@ add_library(clrig_harness OBJECT
   runner/bench.cpp runner/health.cpp runner/sitting.cpp
   scenarios/catalogue.cpp scenarios/circumstances.cpp scenarios/cohabitant.cpp scenarios/evidence.cpp
   scenarios/footprint.cpp scenarios/inquest.cpp scenarios/lodging.cpp scenarios/modes.cpp
-  scenarios/mpi_installations.cpp scenarios/recovery.cpp scenarios/scenario.cpp scenarios/stage.cpp
-  scenarios/together.cpp
+  scenarios/mpi_installations.cpp scenarios/recovery.cpp scenarios/scenario.cpp scenarios/spells.cpp
+  scenarios/stage.cpp scenarios/together.cpp
   support/files.cpp support/junit.cpp support/markdown.cpp support/text.cpp support/toml.cpp
 
   scenarios/ceiling.cpp
@@ -41,16 +41,19 @@ target_link_libraries(clrig_harness PUBLIC
 
 add_executable(clrig
   cli/compare.cpp cli/comparison_text.cpp cli/devices.cpp cli/drivers.cpp cli/dry_run.cpp cli/export.cpp
-  cli/flags.cpp cli/list.cpp cli/main.cpp
-  cli/progress_line.cpp cli/report.cpp cli/report_page.cpp cli/run.cpp cli/run_request.cpp
+  cli/flags.cpp cli/list.cpp cli/main.cpp cli/options.cpp
+  cli/progress_line.cpp cli/report.cpp cli/report_page.cpp cli/run.cpp cli/run_options.cpp cli/run_request.cpp
   cli/summaries.cpp cli/terminal.cpp)
 target_link_libraries(clrig PRIVATE clrig_harness CLI11::CLI11)
 clrig_place(bin clrig)
 
 add_subdirectory(bundle)
+add_subdirectory(cluster)
 add_subdirectory(doctor)
+add_subdirectory(fleet)
 add_subdirectory(history)
 add_subdirectory(inquiry)
+add_subdirectory(sizing)
 
 clrig_precompile(clrig_harness clrig)
 # Nothing in the subcommands is hot, and this takes a third off their build.

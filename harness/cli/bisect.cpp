@@ -13,6 +13,12 @@
 namespace clrig {
 namespace {
 
+struct BisectCommand : RunOptions {
+  Words runs;
+  std::optional<std::string> signature;
+  std::optional<std::string> metric;
+};
+
 std::vector<Entrant> entrants_of(const BisectCommand& command) {
   if (command.drivers.empty() == command.runs.empty())
     throw UsageError("bisect takes its versions, oldest first, either from --driver or from --run");
@@ -67,8 +73,6 @@ Statement statement_of(const Bisection& result) {
   return statement;
 }
 
-}  // namespace
-
 Exit execute(const BisectCommand& command) {
   BisectOptions options{.scales = {.margin_percent = margin_percent_of(command.margin)},
                         .signature = command.signature,
@@ -94,4 +98,22 @@ Exit execute(const BisectCommand& command) {
   return result.verdict == Bisected::found ? Exit::finding : Exit::undecided;
 }
 
+void define(const Parser& app) {
+  Subcommand<BisectCommand>(app, "bisect", "Find the first version that fails or is slow")
+      .option("plan", "", &RunOptions::what, plan_help)
+      .list("--driver", "NAME", &RunOptions::drivers, "The versions, oldest first")
+      .list("--run", "RUN", &BisectCommand::runs, "Or stored runs, oldest first; RUN@DRIVER picks a driver")
+      .option("--signature", "S", &BisectCommand::signature, "Look for this failure, or one that starts so")
+      .option("--metric", "NAME", &BisectCommand::metric, "Look for a change for the worse in this metric")
+      .option("--trials", "N", &RunOptions::trials, "Trials of a cell at each look (default 10)")
+      .option("--budget", "TIME", &RunOptions::budget, give_up_help)
+      .option("--margin", "PERCENT", &RunOptions::margin, margin_help)
+      .option("--expect", "FILE", &RunOptions::expect, "Known failures, which are not looked for")
+      .flag("--json", &RunOptions::json, json_help)
+      .with(add_running_options);
+}
+
+const RegisterSubcommand registration("bisect", define);
+
+}  // namespace
 }  // namespace clrig

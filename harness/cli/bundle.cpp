@@ -5,8 +5,8 @@
 #include "harness/bundle/privacy.hpp"
 #include "harness/bundle/shrink.hpp"
 #include "harness/bundle/summary.hpp"
-#include "harness/cli/commands.hpp"
 #include "harness/cli/flags.hpp"
+#include "harness/cli/options.hpp"
 #include "harness/cli/summaries.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/protocol/json.hpp"
@@ -17,6 +17,16 @@
 namespace clrig::bundle {
 namespace {
 
+struct BundleCommand {
+  std::string run;
+  std::string out;
+  std::optional<std::string> signature;
+  std::optional<std::string> driver;
+  std::optional<std::string> budget;
+  bool no_shrink = false;
+  bool json = false;
+};
+
 void tell_of(const Trial& trial) {
   const std::string ending = is_failure(trial.outcome) ? trial.failure.value_or(Failure{}).signature
                                                        : std::string(name_of(trial.outcome));
@@ -24,7 +34,7 @@ void tell_of(const Trial& trial) {
                              trial.scenario, to_text(trial.axes), ending)));
 }
 
-Exit carry_out(const BundleCommand& command) {
+Exit execute(const BundleCommand& command) {
   const Seconds budget = budget_of(command.budget).value_or(std::chrono::minutes(2));
   check_free(command.out);
   const Run run = read_run(command.run);
@@ -56,9 +66,19 @@ Exit carry_out(const BundleCommand& command) {
   return Exit::ok;
 }
 
+void define(const Parser& app) {
+  Subcommand<BundleCommand>(app, "bundle", "Pack one fault of a run for a bug report")
+      .option("run", "", &BundleCommand::run, "A run folder")
+      .option("--out", "FILE", &BundleCommand::out, "The bundle to write, a .tar.gz file")
+      .option("--signature", "S", &BundleCommand::signature,
+              "The fault, or the start of its signature (default: the run's only one)")
+      .option("--driver", "NAME", &BundleCommand::driver, "Whose fault, if several drivers have it")
+      .option("--budget", "TIME", &BundleCommand::budget, "For trying smaller cells (default 2m)")
+      .flag("--no-shrink", &BundleCommand::no_shrink, "Run nothing; take the smallest cell that the run has")
+      .flag("--json", &BundleCommand::json, json_help);
+}
+
+const RegisterSubcommand registration("bundle", define);
+
 }  // namespace
 }  // namespace clrig::bundle
-
-clrig::Exit clrig::execute(const BundleCommand& command) {
-  return bundle::carry_out(command);
-}

@@ -1,6 +1,6 @@
-#include "harness/cli/commands.hpp"
 #include "harness/cli/comparison_text.hpp"
 #include "harness/cli/flags.hpp"
+#include "harness/cli/options.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/protocol/words.hpp"
@@ -10,14 +10,24 @@
 namespace clrig {
 namespace {
 
+struct CompareCommand {
+  Words runs;
+  std::optional<std::string> baseline;
+  std::optional<std::string> margin;
+  std::optional<std::string> false_alarms;
+  std::optional<std::string> expect;
+  std::optional<std::string> junit;
+  std::optional<std::string> markdown;
+  bool fail_on_inconclusive = false;
+  bool json = false;
+};
+
 void check_target(const Flag& file, const char* flag) {
   if (!file) return;
   const fs::path path = *file;
   if (!path.has_filename() || fs::is_directory(path) || is_part_of_run(path))
     throw UsageError(std::string(flag) + " \"" + *file + "\": expected the name of a file to write");
 }
-
-}  // namespace
 
 Exit execute(const CompareCommand& command) {
   CompareOptions options = compare_options_of(command.margin, command.expect);
@@ -50,4 +60,21 @@ Exit execute(const CompareCommand& command) {
                                                                                         : Exit::ok;
 }
 
+void define(const Parser& app) {
+  Subcommand<CompareCommand>(app, "compare", "Compare a run's drivers, or the last run with the others")
+      .option("runs", "", &CompareCommand::runs, "Run folders")
+      .option("--baseline", "DRIVER", &CompareCommand::baseline, "The driver to judge the others against")
+      .option("--margin", "PERCENT", &CompareCommand::margin, margin_help)
+      .option("--false-alarms", "PERCENT", &CompareCommand::false_alarms,
+              "The chance of any false alarm in the whole comparison (default 1)")
+      .option("--expect", "FILE", &CompareCommand::expect, expect_help)
+      .option("--junit", "FILE", &CompareCommand::junit, "Write the verdicts as JUnit XML too")
+      .option("--markdown", "FILE", &CompareCommand::markdown, "Write a summary for a pull request too")
+      .flag("--fail-on-inconclusive", &CompareCommand::fail_on_inconclusive, "Exit 4 if any verdict is")
+      .flag("--json", &CompareCommand::json, json_help);
+}
+
+const RegisterSubcommand registration("compare", define);
+
+}  // namespace
 }  // namespace clrig

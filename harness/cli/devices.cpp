@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/cli/commands.hpp"
+#include "harness/cli/options.hpp"
 #include "harness/cli/summaries.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/drivers/discovery.hpp"
@@ -12,6 +12,12 @@
 
 namespace clrig {
 namespace {
+
+struct DevicesCommand {
+  Words drivers;
+  std::optional<std::string> hang_after;
+  bool json = false;
+};
 
 void print_driver(const DriverRecord& driver) {
   say(labelled(driver.name, driver.emulated) + (driver.version.empty() ? "" : ", version " + driver.version));
@@ -26,8 +32,6 @@ void print_driver(const DriverRecord& driver) {
   }
   table.print();
 }
-
-}  // namespace
 
 Exit execute(const DevicesCommand& command) {
   const auto known = known_drivers();
@@ -52,4 +56,14 @@ Exit execute(const DevicesCommand& command) {
       "runs on the processor");
 }
 
+void define(const Parser& app) {
+  Subcommand<DevicesCommand>(app, "devices", "List each driver's devices")
+      .option("--driver", "NAME", &DevicesCommand::drivers, "Only this driver; may be repeated")
+      .option("--hang-after", "SECONDS", &DevicesCommand::hang_after, hang_help)
+      .flag("--json", &DevicesCommand::json, json_help);
+}
+
+const RegisterSubcommand registration("devices", define);
+
+}  // namespace
 }  // namespace clrig

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "harness/cli/commands.hpp"
+#include "harness/cli/options.hpp"
 #include "harness/cli/summaries.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/doctor/diagnose.hpp"
@@ -13,6 +13,12 @@
 
 namespace clrig {
 namespace {
+
+struct DoctorCommand {
+  Words drivers;
+  std::optional<std::string> hang_after;
+  bool json = false;
+};
 
 using namespace doctor;
 
@@ -114,8 +120,6 @@ void print_diagnosis(const Diagnosis& diagnosis) {
   }
 }
 
-}  // namespace
-
 Exit execute(const DoctorCommand& command) {
   const auto hang_after = hang_after_of({.hang_after = from_flag(command.hang_after, "--hang-after")});
   const doctor::Facts facts =
@@ -133,4 +137,14 @@ Exit execute(const DoctorCommand& command) {
   throw std::runtime_error("nothing was found wrong, but not everything could be checked");
 }
 
+void define(const Parser& app) {
+  Subcommand<DoctorCommand>(app, "doctor", "Say why OpenCL does not work, or is not what it seems")
+      .option("--driver", "NAME", &DoctorCommand::drivers, "Only this driver; may be repeated")
+      .option("--hang-after", "SECONDS", &DoctorCommand::hang_after, hang_help)
+      .flag("--json", &DoctorCommand::json, json_help);
+}
+
+const RegisterSubcommand registration("doctor", define);
+
+}  // namespace
 }  // namespace clrig

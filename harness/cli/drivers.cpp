@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/cli/commands.hpp"
+#include "harness/cli/options.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/drivers/install.hpp"
@@ -13,6 +13,25 @@
 
 namespace clrig {
 namespace {
+
+struct DriversListCommand {
+  bool json = false;
+};
+
+struct DriversAddCommand {
+  std::string name;
+  std::string path;
+  Words env;
+  Words inject;
+};
+
+struct DriversInstallCommand {
+  std::string spec;
+};
+
+struct DriversRemoveCommand {
+  std::string name;
+};
 
 bool same_definition(const Driver& one, const Driver& other) {
   return one.path == other.path && one.env == other.env && one.inject == other.inject;
@@ -34,8 +53,6 @@ void add(const Driver& driver) {
   });
   say(fmt::format("Driver {}: {}", driver.name, library_of(driver).string()));
 }
-
-}  // namespace
 
 Exit execute(const DriversListCommand& command) {
   const auto drivers = known_drivers();
@@ -104,4 +121,28 @@ Exit execute(const DriversRemoveCommand& command) {
   return Exit::ok;
 }
 
+void define(const Parser& app) {
+  const Parser drivers = app.subcommand("drivers", "List, add, install and remove drivers");
+  Subcommand<DriversListCommand>(drivers, "list", "List the system's drivers and the added ones")
+      .flag("--json", &DriversListCommand::json, json_help);
+
+  Subcommand<DriversAddCommand>(drivers, "add", "Give a name to a driver that is on this machine")
+      .option("name", "", &DriversAddCommand::name, "The name for --driver and plans")
+      .option("path", "", &DriversAddCommand::path,
+              "An .icd file, a vendors folder, an install prefix or the library")
+      .option("--env", "K=V", &DriversAddCommand::env, "A variable that it needs; may be repeated")
+      .option("--inject", "FAULT", &DriversAddCommand::inject,
+              "Plant a fault, such as clCreateContext:error=-5:rate=0.1; may be repeated");
+
+  Subcommand<DriversInstallCommand>(drivers, "install", "Install a driver from conda-forge and add it")
+      .option("spec", "", &DriversInstallCommand::spec,
+              "PACKAGE=VERSION; pocl=6.0 becomes the driver pocl-6.0");
+
+  Subcommand<DriversRemoveCommand>(drivers, "remove", "Forget a driver, and delete it if clrig installed it")
+      .option("name", "", &DriversRemoveCommand::name, "The driver");
+}
+
+const RegisterSubcommand registration("drivers", define);
+
+}  // namespace
 }  // namespace clrig

@@ -19,13 +19,14 @@ void print_plan_as_json(const Run& run, const Catalogue& catalogue) {
   Json cases = Json::array();
   std::map<std::string, std::size_t> positions;
   for (const Cell& cell : run.manifest.cells) {
-    const auto& [scenario, axes] = cell.what;
+    const auto& [scenario, axes, command] = cell.what;
     const auto [position, is_new] = positions.try_emplace(case_id(cell.what, cell.devices), cases.size());
     if (is_new) {
       cases.push_back({{"id", position->first},
                        {"title", title_of(cell.what, cell.devices)},
                        {"scenario", scenario},
                        {"axes", encode(axes)},
+                       {"command", encode(command)},
                        {"devices", cell.devices},
                        {"drivers", Json::array()},
                        {"estimate_s", 0.0}});

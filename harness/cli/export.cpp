@@ -3,12 +3,19 @@
 #include <functional>
 #include <map>
 
-#include "harness/cli/commands.hpp"
+#include "harness/cli/options.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/results/reader.hpp"
 
 namespace clrig {
+namespace {
+
+struct ExportCommand {
+  std::string run;
+  std::string format;
+  std::optional<std::string> expect;
+};
 
 Exit execute(const ExportCommand& command) {
   const auto junit = [known = read_expectations(command.expect)](const Run& run) {
@@ -26,4 +33,14 @@ Exit execute(const ExportCommand& command) {
   return Exit::ok;
 }
 
+void define(const Parser& app) {
+  Subcommand<ExportCommand>(app, "export", "Write a run to standard output in another tool's format")
+      .option("run", "", &ExportCommand::run, "A run folder")
+      .option("--format", "FORMAT", &ExportCommand::format, "csv, gbench or junit")
+      .option("--expect", "FILE", &ExportCommand::expect, "Known failures, which junit shows as skipped");
+}
+
+const RegisterSubcommand registration("export", define);
+
+}  // namespace
 }  // namespace clrig

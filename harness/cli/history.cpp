@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "harness/cli/commands.hpp"
 #include "harness/cli/flags.hpp"
+#include "harness/cli/options.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/protocol/words.hpp"
@@ -12,6 +12,12 @@
 
 namespace clrig {
 namespace {
+
+struct HistoryCommand {
+  std::string folder;
+  std::optional<std::string> margin;
+  bool json = false;
+};
 
 using namespace history;
 
@@ -171,8 +177,6 @@ void print_history(const History& history) {
   if (!history.notes.empty()) say('\n' + join(history.notes, "\n"));
 }
 
-}  // namespace
-
 Exit execute(const HistoryCommand& command) {
   const double margin_percent = margin_percent_of(command.margin);
   if (std::error_code ignored; !fs::is_directory(command.folder, ignored))
@@ -199,4 +203,14 @@ Exit execute(const HistoryCommand& command) {
   return Exit::ok;
 }
 
+void define(const Parser& app) {
+  Subcommand<HistoryCommand>(app, "history", "Find trends, changes and flaky cells in a folder of runs")
+      .option("folder", "", &HistoryCommand::folder, "A folder with runs in it, at any depth")
+      .option("--margin", "PERCENT", &HistoryCommand::margin, margin_help)
+      .flag("--json", &HistoryCommand::json, json_help);
+}
+
+const RegisterSubcommand registration("history", define);
+
+}  // namespace
 }  // namespace clrig

@@ -66,7 +66,7 @@ void print(const Statement& statement) {
 }  // namespace
 
 // NOLINTNEXTLINE(modernize-pass-by-value): it is a part of a larger command
-Laboratory::Laboratory(const RunCommand& command, const char* purpose, std::vector<Entrant> entrants)
+Laboratory::Laboratory(const RunOptions& command, const char* purpose, std::vector<Entrant> entrants)
     : command_(command), entrants_(std::move(entrants)) {
   if (!command_.what)
     throw UsageError(fmt::format("{0} needs a plan or a scenario; see clrig {0} --help", purpose));

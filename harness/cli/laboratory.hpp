@@ -39,7 +39,7 @@ using Entrant = std::variant<std::string, Run>;
 class Laboratory {
  public:
   // Lists the drivers' devices, and writes nothing. Throws UsageError.
-  Laboratory(const RunCommand& command, const char* purpose, std::vector<Entrant> entrants);
+  Laboratory(const RunOptions& command, const char* purpose, std::vector<Entrant> entrants);
   Laboratory(const Laboratory&) = delete;
   Laboratory& operator=(const Laboratory&) = delete;
   ~Laboratory() = default;
@@ -67,7 +67,7 @@ class Laboratory {
   [[nodiscard]] Contender live_contender(const DriverRecord& driver);
   [[nodiscard]] const Run& run() const { return writer_ ? writer_->run() : request_.run; }
 
-  RunCommand command_;
+  RunOptions command_;
   std::vector<Entrant> entrants_;
   std::optional<Time> deadline_;
   Catalogue catalogue_ = Catalogue::load();

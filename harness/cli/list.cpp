@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "harness/cli/commands.hpp"
+#include "harness/cli/options.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/plan/shipped.hpp"
 #include "harness/protocol/json.hpp"
@@ -8,6 +8,11 @@
 
 namespace clrig {
 namespace {
+
+struct ListCommand {
+  std::optional<std::string> scenario;
+  bool json = false;
+};
 
 void print_axes(const std::vector<Axis>& axes) {
   if (axes.empty()) return;
@@ -57,8 +62,6 @@ Json to_json(const std::vector<Scenario>& scenarios, const Catalogue& catalogue)
   return json;
 }
 
-}  // namespace
-
 Exit execute(const ListCommand& command) {
   const auto catalogue = Catalogue::load();
   const auto scenarios =
@@ -76,4 +79,13 @@ Exit execute(const ListCommand& command) {
   return Exit::ok;
 }
 
+void define(const Parser& app) {
+  Subcommand<ListCommand>(app, "list", "List scenarios, workloads and plans")
+      .option("scenario", "", &ListCommand::scenario, "Show this scenario's axes and metrics")
+      .flag("--json", &ListCommand::json, json_help);
+}
+
+const RegisterSubcommand registration("list", define);
+
+}  // namespace
 }  // namespace clrig

@@ -8,7 +8,7 @@
 #include "harness/bundle/retry.hpp"
 #include "harness/bundle/summary.hpp"
 #include "harness/bundle/trust.hpp"
-#include "harness/cli/commands.hpp"
+#include "harness/cli/options.hpp"
 #include "harness/cli/progress_line.hpp"
 #include "harness/cli/report_page.hpp"
 #include "harness/cli/run_request.hpp"
@@ -23,6 +23,18 @@
 
 namespace clrig::bundle {
 namespace {
+
+struct ReplayCommand {
+  std::string file;
+  std::optional<std::string> driver;
+  std::optional<std::string> device;
+  std::optional<std::string> trials;
+  std::optional<std::string> out;
+  bool trust = false;
+  bool dry_run = false;
+  bool no_report = false;
+  bool json = false;
+};
 
 constexpr const char* driver_advice =
     R"(name a driver of your own with --driver, from "clrig drivers list" or "clrig drivers install")";
@@ -211,7 +223,8 @@ std::string verdict_text(Result result, const Bundle& bundle, const Tally& tally
   return verdict + (tally.emulated ? " (real bundle, emulated replay)" : " (emulated bundle, real replay)");
 }
 
-Exit carry_out(const ReplayCommand& command, const Catalogue& catalogue) {
+Exit execute(const ReplayCommand& command) {
+  const auto catalogue = Catalogue::load();
   const Opened opened = read_bundle(command.file);
   const Bundle& bundle = opened.bundle;
   Run planned = new_run(command.out, catalogue, "replay");
@@ -260,17 +273,22 @@ Exit carry_out(const ReplayCommand& command, const Catalogue& catalogue) {
   return result == Result::not_reproduced ? Exit::ok : Exit::finding;
 }
 
+void define(const Parser& app) {
+  Subcommand<ReplayCommand>(app, "replay", "Run a bundle, and say whether its fault came back")
+      .option("file", "", &ReplayCommand::file, "A bundle")
+      .option("--driver", "NAME", &ReplayCommand::driver, "Default: the one here that is like the bundle's")
+      .option("--device", "SEL", &ReplayCommand::device,
+              "Default: the one here that is most like the bundle's")
+      .option("--trials", "N", &ReplayCommand::trials,
+              "The most to run (default: enough for the fault's rate)")
+      .option("--out", "DIR", &ReplayCommand::out, "The run's folder (default: a new one in clrig-runs)")
+      .flag("--trust", &ReplayCommand::trust, "Use the library, variables and files that the bundle names")
+      .flag("--dry-run", &ReplayCommand::dry_run, "Show what the bundle holds and names, and run nothing")
+      .flag("--no-report", &ReplayCommand::no_report, "Do not write report.html")
+      .flag("--json", &ReplayCommand::json, json_help);
+}
+
+const RegisterSubcommand registration("replay", define);
+
 }  // namespace
 }  // namespace clrig::bundle
-
-clrig::Exit clrig::execute(const ReplayCommand& command) {
-  const auto catalogue = Catalogue::load();
-  // Any message may quote the bundle, whose line breaks must not start lines.
-  try {
-    return bundle::carry_out(command, catalogue);
-  } catch (const UsageError& error) {
-    throw UsageError(printable(error.what()));
-  } catch (const std::exception& error) {
-    throw std::runtime_error(printable(error.what()));
-  }
-}

@@ -1,10 +1,18 @@
-#include "harness/cli/commands.hpp"
 #include "harness/cli/flags.hpp"
+#include "harness/cli/options.hpp"
 #include "harness/cli/report_page.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/results/reader.hpp"
 
 namespace clrig {
+namespace {
+
+struct ReportCommand {
+  Words runs;
+  std::optional<std::string> out;
+  std::optional<std::string> margin;
+  std::optional<std::string> expect;
+};
 
 Exit execute(const ReportCommand& command) {
   const auto runs = read_runs(command.runs);
@@ -17,4 +25,16 @@ Exit execute(const ReportCommand& command) {
   return Exit::ok;
 }
 
+void define(const Parser& app) {
+  Subcommand<ReportCommand>(app, "report", "Write one HTML file with charts, verdicts and failures")
+      .option("runs", "", &ReportCommand::runs, "Run folders")
+      .option("--out", "FILE", &ReportCommand::out,
+              "Default: report.html in the run, or here for several runs")
+      .option("--margin", "PERCENT", &ReportCommand::margin, margin_help)
+      .option("--expect", "FILE", &ReportCommand::expect, "Known failures, which are marked");
+}
+
+const RegisterSubcommand registration("report", define);
+
+}  // namespace
 }  // namespace clrig

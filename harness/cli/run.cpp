@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "harness/analysis/top_up.hpp"
-#include "harness/cli/commands.hpp"
 #include "harness/cli/comparison_text.hpp"
 #include "harness/cli/dry_run.hpp"
 #include "harness/cli/flags.hpp"
+#include "harness/cli/options.hpp"
 #include "harness/cli/progress_line.hpp"
 #include "harness/cli/report_page.hpp"
 #include "harness/cli/run_request.hpp"
@@ -17,6 +17,8 @@
 
 namespace clrig {
 namespace {
+
+struct RunCommand : RunOptions {};
 
 void note_idle_drivers(const Run& run, const Bench& bench) {
   for (const auto& driver : bench.drivers()) {
@@ -83,8 +85,6 @@ Exit conclude(const Run& run, const Catalogue& catalogue, const CompareOptions& 
   return Exit::ok;
 }
 
-}  // namespace
-
 Exit execute(const RunCommand& command) {
   const Time began = Clock::now();
   if (command.json && !command.dry_run)
@@ -136,4 +136,23 @@ Exit execute(const RunCommand& command) {
   return conclude(run, catalogue, options, !command.no_report);
 }
 
+void define(const Parser& app) {
+  Subcommand<RunCommand>(app, "run", "Run a plan or a scenario")
+      .option("plan", "", &RunCommand::what,
+              "A plan file, a shipped plan or a scenario (default: the plan \"default\")")
+      .option("--driver", "NAME", &RunCommand::drivers,
+              "May be repeated; the first is the baseline (default: all)")
+      .option("--trials", "N", &RunCommand::trials, "Trials of each cell (default 10)")
+      .option("--budget", "TIME", &RunCommand::budget,
+              "Until this has passed, such as 10m, add trials to cells that comparing leaves open")
+      .option("--margin", "PERCENT", &RunCommand::margin, margin_help)
+      .option("--expect", "FILE", &RunCommand::expect, expect_help)
+      .option("--only", "ID", &RunCommand::only, "Just this case, as --dry-run lists it; may be repeated")
+      .flag("--json", &RunCommand::json, "With --dry-run, write the cases as JSON")
+      .with(add_running_options);
+}
+
+const RegisterSubcommand registration("run", define);
+
+}  // namespace
 }  // namespace clrig

@@ -16,7 +16,7 @@ namespace clrig {
 namespace {
 
 // Flags outrank the plan.
-void apply_flags(const RunCommand& command, Draft& draft) {
+void apply_flags(const RunOptions& command, Draft& draft) {
   if (!command.drivers.empty()) draft.drivers.clear();
   for (const auto& name : command.drivers) draft.drivers.push_back({name, "--driver"});
   if (!command.devices.empty()) draft.devices = command.devices;
@@ -37,7 +37,7 @@ fs::path folder_for(const std::optional<std::string>& out) {
 }
 
 // Whatever the command repeats of the stored plan must agree with it.
-void check_same_plan(const RunCommand& command, const Draft& draft, const Plan& asked, const Run& stored) {
+void check_same_plan(const RunOptions& command, const Draft& draft, const Plan& asked, const Run& stored) {
   const Plan& plan = stored.manifest.plan;
   const auto require = [&](bool holds, const char* part) {
     if (holds) return;
@@ -76,7 +76,7 @@ Run new_run(const std::optional<std::string>& out, const Catalogue& catalogue, c
   return run;
 }
 
-RunRequest read_request(const RunCommand& command, const Catalogue& catalogue, const Purpose& purpose) {
+RunRequest read_request(const RunOptions& command, const Catalogue& catalogue, const Purpose& purpose) {
   if (command.resume && !command.out)
     throw UsageError("--resume needs --out, the folder of the run to finish");
   const fs::path folder = folder_for(command.out);

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "harness/cli/commands.hpp"
+#include "harness/cli/run_options.hpp"
 #include "harness/drivers/driver.hpp"
 #include "harness/results/run.hpp"
 #include "harness/scenarios/catalogue.hpp"
@@ -29,6 +29,6 @@ struct Purpose {
 Run new_run(const std::optional<std::string>& out, const Catalogue& catalogue, const char* purpose);
 
 // Throws UsageError.
-RunRequest read_request(const RunCommand& command, const Catalogue& catalogue, const Purpose& purpose = {});
+RunRequest read_request(const RunOptions& command, const Catalogue& catalogue, const Purpose& purpose = {});
 
 }  // namespace clrig

@@ -11,6 +11,13 @@
 namespace clrig {
 namespace {
 
+struct VerifyCommand : RunOptions {
+  std::string broken;
+  std::string fixed;
+  std::optional<std::string> signature;
+  std::optional<std::string> max_rate;
+};
+
 Entrant entrant_of(const std::string& word, const char* flag) {
   const auto known = known_drivers();
   const bool is_driver = std::ranges::count(known, word, &Driver::name) > 0;
@@ -48,8 +55,6 @@ Statement statement_of(const Verification& result) {
   return statement;
 }
 
-}  // namespace
-
 Exit execute(const VerifyCommand& command) {
   VerifyOptions options{.signature = command.signature.value_or(""),
                         .expectations = read_expectations(command.expect)};
@@ -77,4 +82,26 @@ Exit execute(const VerifyCommand& command) {
   return result.verdict == Standing::still_failing ? Exit::finding : Exit::undecided;
 }
 
+void define(const Parser& app) {
+  Subcommand<VerifyCommand>(app, "verify", "Show whether a driver fixes another's fault")
+      .option("plan", "", &RunOptions::what, plan_help)
+      .option("--broken", "DRIVER|RUN", &VerifyCommand::broken,
+              "Has the fault. For a run with several drivers, write RUN@DRIVER")
+      .option("--fixed", "DRIVER|RUN", &VerifyCommand::fixed, "Is said not to have it")
+      .option("--signature", "S", &VerifyCommand::signature,
+              "The fault, or the start of its signature (default: all that are found)")
+      .option("--max-rate", "PERCENT", &VerifyCommand::max_rate,
+              "Go on until the remaining rate is shown to be under this")
+      .option("--trials", "N", &RunOptions::trials,
+              "Trials of each cell in which to make the fault happen (default: up to 30)")
+      .option("--budget", "TIME", &RunOptions::budget, give_up_help)
+      .option("--expect", "FILE", &RunOptions::expect,
+              "Other failures that the fixed driver is known to have")
+      .flag("--json", &RunOptions::json, json_help)
+      .with(add_running_options);
+}
+
+const RegisterSubcommand registration("verify", define);
+
+}  // namespace
 }  // namespace clrig

@@ -4,18 +4,21 @@
 #include <string>
 #include <vector>
 
-#include "harness/protocol/axes.hpp"
+#include "harness/protocol/command.hpp"
 
 namespace clrig {
 
 struct Case {
   std::string scenario;
   Axes axes;
+  // The one that its `command` axis names.
+  std::optional<Command> command;
 
   bool operator==(const Case&) const = default;
   static void fields(auto& self, auto&& field) {
     field("scenario", self.scenario);
     field("axes", self.axes);
+    field("command", self.command);
   }
 };
 

@@ -123,7 +123,10 @@ class Expansion {
       check_size(product.size() * values.size());
       std::vector<Axes> longer;
       for (const Axes& partial : product) {
-        for (const Value& value : values) longer.emplace_back(partial).emplace(axis.name, value);
+        for (const Value& value : values) {
+          longer.push_back(partial);
+          if (!axis.optional || value != axis.standard) longer.back().emplace(axis.name, value);
+        }
       }
       product = std::move(longer);
     }

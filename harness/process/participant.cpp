@@ -147,6 +147,10 @@ void Participant::on_exit(int wait_status) {
   fail(Outcome::crash, std::move(failure));
 }
 
+std::optional<Seconds> Participant::cpu_time() const {
+  return page_->guest.present ? family_cpu_time_of(pid_) : cpu_time_of(pid_);
+}
+
 bool Participant::changed_phase() {
   const Phase phase = progress().phase();
   return std::exchange(last_phase_, phase) != phase;
@@ -163,7 +167,7 @@ bool Participant::check_for_hang(Time peers_advanced) {
   if ((!launch_.is_worker && ranks_.empty()) || pid_ == 0 || is_done()) return false;
   Pulse pulse{.now = Clock::now(),
               .told_to_wait = is_waiting_as_told(),
-              .cpu_time = cpu_time_of(pid_).value_or(Seconds{}),
+              .cpu_time = cpu_time().value_or(Seconds{}),
               .peers_advanced = peers_advanced};
   pulse.beats = page_->beats();
 

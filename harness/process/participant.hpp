@@ -50,6 +50,8 @@ class Participant {
   }
 
   [[nodiscard]] int pid() const { return pid_; }
+  // With that of the user's program, if it runs one. Absent once it has gone.
+  [[nodiscard]] std::optional<Seconds> cpu_time() const;
   [[nodiscard]] bool has_exited() const { return exited_; }
   // Set by the first thing that goes wrong, and never changed.
   [[nodiscard]] const std::optional<Failed>& failed() const { return failed_; }

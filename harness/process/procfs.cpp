@@ -1,5 +1,7 @@
 #include "harness/process/procfs.hpp"
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <ctime>
 #include <map>
@@ -10,24 +12,30 @@
 namespace clrig {
 namespace {
 
-std::optional<int> parent_of(const fs::path& process) {
+// Counted from 1, as proc(5) does.
+std::optional<std::int64_t> stat_field(int pid, std::size_t number) {
   // "pid (name) state parent ...", where the name may hold anything.
-  const std::string stat = read_file(process / "stat").value_or("");
+  const std::string stat = read_file(fs::path("/proc") / std::to_string(pid) / "stat").value_or("");
   const auto name_end = stat.rfind(')');
   if (name_end == std::string::npos) return std::nullopt;
   const auto fields = split(std::string_view(stat).substr(name_end), ' ');
-  return fields.size() > 2 ? parse_number<int>(fields[2]) : std::nullopt;
+  return number - 2 < fields.size() ? parse_number<std::int64_t>(fields[number - 2]) : std::nullopt;
+}
+
+Seconds reaped_cpu_time_of(int pid) {
+  const auto clock_ticks = stat_field(pid, 16).value_or(0) + stat_field(pid, 17).value_or(0);
+  return Seconds(static_cast<double>(clock_ticks) / static_cast<double>(::sysconf(_SC_CLK_TCK)));
 }
 
 }  // namespace
 
 std::vector<int> descendants_of(int pid) {
-  std::multimap<int, int> children;
+  std::multimap<std::int64_t, int> children;
   std::error_code error;
   for (fs::directory_iterator entry("/proc", error), end; !error && entry != end; entry.increment(error)) {
     const auto child = parse_number<int>(entry->path().filename().string());
     if (!child) continue;
-    if (const auto parent = parent_of(entry->path())) children.emplace(*parent, *child);
+    if (const auto parent = stat_field(*child, 4)) children.emplace(*parent, *child);
   }
   std::vector<int> family{pid};
   for (std::size_t i = 0; i < family.size(); ++i) {
@@ -42,6 +50,16 @@ std::optional<Seconds> cpu_time_of(int pid) {
   timespec time{};
   if (::clock_getcpuclockid(pid, &clock) != 0 || ::clock_gettime(clock, &time) != 0) return std::nullopt;
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+std::optional<Seconds> family_cpu_time_of(int pid) {
+  const auto descendants = descendants_of(pid);
+  auto sum = cpu_time_of(pid);
+  if (!sum) return std::nullopt;
+  *sum += reaped_cpu_time_of(pid);
+  for (const int member : descendants)
+    *sum += cpu_time_of(member).value_or(Seconds{}) + reaped_cpu_time_of(member);
+  return sum;
 }
 
 std::optional<double> host_memory_mib_of(int pid) {

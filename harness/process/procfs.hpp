@@ -15,6 +15,8 @@ std::vector<int> descendants_of(int pid);
 // Of all its threads.
 std::optional<Seconds> cpu_time_of(int pid);
 
+// With that of its descendants, living or waited for.
+std::optional<Seconds> family_cpu_time_of(int pid);
 // Proportional set size: pages shared between processes, like the driver's code, are divided among them.
 std::optional<double> host_memory_mib_of(int pid);
 

@@ -36,7 +36,7 @@ std::string to_text(const Value& value) {
 }
 
 std::string to_text(const Axes& axes) {
-  constexpr std::array<std::string_view, 3> leading{"workload", "benchmark", "processes"};
+  constexpr std::array<std::string_view, 4> leading{"workload", "benchmark", "command", "processes"};
   std::string text;
   const auto append = [&](const Axes::value_type& axis) {
     text += (text.empty() ? "" : " ") + axis.first + '=' + to_text(axis.second);
@@ -67,6 +67,7 @@ std::optional<Value> plain_value(const Axis& axis, const std::string& text) {
 std::string accepted_by(const Axis& axis) {
   if (axis.type == AxisType::boolean) return "true or false";
   if (axis.type == AxisType::images) return "WIDTHxHEIGHT, or a JPEG or PNG file or folder";
+  if (axis.type == AxisType::command) return "the name of one of the plan's commands";
   if (!axis.choices.empty()) return join(axis.choices);
   return std::string(axis.type == AxisType::integer ? "a whole number" : "a number") + " from " +
          to_text(number_value(axis.min.value_or(0))) + " to " + to_text(number_value(axis.max.value_or(0)));
@@ -113,6 +114,11 @@ Axis choice_axis(std::string name, std::vector<std::string> choices, std::string
 
 Axis boolean_axis(std::string name, bool standard, std::string help) {
   return {.name = std::move(name), .type = AxisType::boolean, .standard = standard, .help = std::move(help)};
+}
+
+Axis optional_axis(Axis axis) {
+  axis.optional = true;
+  return axis;
 }
 
 Axis images_axis(std::string name, std::string standard, std::string help) {

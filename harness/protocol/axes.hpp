@@ -28,9 +28,9 @@ double number_at(const Axes& axes, std::string_view name);
 bool flag_at(const Axes& axes, std::string_view name);
 const std::string& text_at(const Axes& axes, std::string_view name);
 
-enum class AxisType : std::uint8_t { integer, number, choice, boolean, images };
+enum class AxisType : std::uint8_t { integer, number, choice, boolean, images, command };
 constexpr auto names_of(AxisType /*tag*/) {
-  return std::array{"integer", "number", "choice", "boolean", "images"};
+  return std::array{"integer", "number", "choice", "boolean", "images", "command"};
 }
 
 struct Axis {
@@ -42,6 +42,9 @@ struct Axis {
   // An integer axis may have them too.
   std::vector<std::string> choices;
   std::string help;
+  // Then a cell has it only where it is not at its default. So an axis can be added to a released scenario,
+  // and the cells that do not use it keep their titles and ids.
+  bool optional = false;
 
   static void fields(auto& self, auto&& field) {
     field("name", self.name);
@@ -51,6 +54,7 @@ struct Axis {
     field("max", self.max);
     field("choices", self.choices);
     field("help", self.help);
+    field("optional", self.optional);
   }
 };
 
@@ -66,6 +70,8 @@ Axis choice_axis(std::string name, std::vector<std::string> choices, std::string
 Axis boolean_axis(std::string name, bool standard, std::string help);
 // See images.hpp. In a cell, a path is absolute.
 Axis images_axis(std::string name, std::string standard, std::string help);
+
+Axis optional_axis(Axis axis);
 
 // Absent if the axis does not take it. Not for images.
 std::optional<Value> plain_value(const Axis& axis, const std::string& text);
@@ -100,6 +106,10 @@ using Metrics = std::map<std::string, double, std::less<>>;
 inline constexpr std::array work_axes{"workload", "benchmark"};
 // The value of that one, if the cell has either; else empty.
 std::string work_in(const Axes& axes);
+
+// The workload that is the user's own program, and its axis that names one.
+inline constexpr const char* command_workload = "command";
+inline constexpr const char* command_axis = "command";
 
 // A workload, or a benchmark of `micro`. No two have one name.
 struct WorkloadInfo {

@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "harness/protocol/axes.hpp"
+#include "harness/protocol/command.hpp"
 #include "harness/protocol/devices.hpp"
+#include "harness/protocol/measuring.hpp"
 #include "harness/protocol/outcome.hpp"
 
 namespace clrig {
@@ -59,26 +61,38 @@ struct ContextShape {
   }
 };
 
+// What comes after Ready. clrig's own workloads are then ready for anything, but a program that ends by
+// itself must be told.
+enum class Intent : std::uint8_t { visit, hold, measure };
+
+constexpr auto names_of(Intent /*tag*/) {
+  return std::array{"visit", "hold", "measure"};
+}
+
 // Set a workload up and run a few checked steps. Answered by Ready.
 struct Prepare {
   Pin pin;
   std::string device;
   Axes axes;
   ContextShape context;
+  std::optional<Command> command;
+  Intent intent = Intent::visit;
+  // Among the trial's workers.
+  int index = 0;
 
   static void fields(auto& self, auto&& field) {
     field("pin", self.pin);
     field("device", self.device);
     field("axes", self.axes);
     field("context", self.context);
+    field("command", self.command);
+    field("intent", self.intent);
+    field("index", self.index);
   }
 };
 
 // One more step, verified. Answered by Stepped.
 struct Step {};
-
-// Step until the progress page says stop. Answered by Running, Covered and Measured, in that order.
-struct Measure {};
 
 // Run one of the worker's probes. Answered by Probed, after any number of Noted.
 struct Probe {
@@ -143,26 +157,6 @@ struct Ready {
     field("buffers_mib", self.buffers_mib);
     field("metrics", self.metrics);
     field("warnings", self.warnings);
-  }
-};
-
-struct Running {};
-
-// The worker has stepped through the whole window. It goes on, to keep the load on the others.
-struct Covered {
-  // Which window, since the harness may have moved it.
-  std::int64_t window_begin = 0;
-  static void fields(auto& self, auto&& field) { field("window_begin", self.window_begin); }
-};
-
-// Sent only after every step has been verified.
-struct Measured {
-  double steps = 0;
-  Metrics metrics;
-
-  static void fields(auto& self, auto&& field) {
-    field("steps", self.steps);
-    field("metrics", self.metrics);
   }
 };
 

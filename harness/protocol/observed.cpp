@@ -6,11 +6,15 @@ namespace clrig {
 
 void FirstFailure::offer(std::string_view call, int code, Phase phase, bool from_event) {
   if (taken_.exchange(true)) return;
-  call.copy(call_.data(), call_.size() - 1);
+  call_.at(call.copy(call_.data(), call_.size() - 1)) = '\0';
   code_ = code;
   phase_ = static_cast<std::uint8_t>(phase);
   from_event_ = from_event ? 1 : 0;
   written_ = true;
+}
+
+void FirstFailure::forget() {
+  if (written_.exchange(false)) taken_ = false;
 }
 
 std::optional<FailedCall> FirstFailure::get() const {

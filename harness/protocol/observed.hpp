@@ -36,6 +36,7 @@ class FirstFailure {
  public:
   void offer(std::string_view call, int code, Phase phase, bool from_event);
   [[nodiscard]] std::optional<FailedCall> get() const;
+  void forget();
 
  private:
   std::atomic<bool> taken_;

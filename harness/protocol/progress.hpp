@@ -14,6 +14,7 @@
 
 #include "harness/protocol/ambush.hpp"
 #include "harness/protocol/clock.hpp"
+#include "harness/protocol/guest.hpp"
 #include "harness/protocol/histogram.hpp"
 #include "harness/protocol/observed.hpp"
 #include "harness/protocol/outcome.hpp"
@@ -74,6 +75,7 @@ struct ProgressPage {
   // Rounds of a probe's loop, such as frames.
   std::atomic<std::uint64_t> completed;
   Observed observed;
+  Guest guest;
   std::array<Slot, 4> slots;
 
   // The first thread's.

@@ -9,6 +9,11 @@
 
 namespace clrig {
 
+std::string rate_key(const Axes& axes) {
+  const auto command = axes.find(command_axis);
+  return command == axes.end() ? work_in(axes) : "command " + to_text(command->second);
+}
+
 std::size_t Run::planned() const {
   std::size_t total = 0;
   for (const Cell& cell : manifest.cells) total += static_cast<std::size_t>(planned(cell));
@@ -40,6 +45,8 @@ std::optional<std::string> Run::shortfall() const {
   };
   if (const auto errors = count(Outcome::harness_error); errors > 0)
     return counted(errors, "trial") + " ended in a harness-error";
+  if (const auto& left = manifest.outstanding; !left.empty())
+    return left.size() == 1 ? left[0] : fmt::format("{}, and {} more", left[0], left.size() - 1);
   if (recorded() < planned())
     return fmt::format("only {} of {} were run", recorded(), counted(planned(), "trial"));
   if (count(Outcome::unsupported) == trials.size()) return "nothing could run";
@@ -71,7 +78,7 @@ const Metric* Run::metric(std::string_view name) const {
 }
 
 const Metric* Run::rate_metric(const Axes& axes) const {
-  const auto name = manifest.rate_metrics.find(work_in(axes));
+  const auto name = manifest.rate_metrics.find(rate_key(axes));
   return name == manifest.rate_metrics.end() ? nullptr : metric(name->second);
 }
 
@@ -79,6 +86,8 @@ std::vector<Metric> Run::judged_metrics(const Axes& axes) const {
   std::vector<Metric> judged;
   std::ranges::copy_if(manifest.metrics, std::back_inserter(judged), &Metric::judged);
   const Metric* rate = rate_metric(axes);
+  if (rate != nullptr && rate->judged)
+    std::erase_if(judged, [](const Metric& metric) { return metric.name == "throughput"; });
   for (Metric& metric : judged) {
     if (metric.better != Better::neither || rate == nullptr) continue;
     metric.better = rate->better;

@@ -54,6 +54,8 @@ struct Sitting {
   std::vector<DriverRecord> drivers;
   // What went wrong between trials: in a warm-up or a health check.
   std::vector<Trial> incidents;
+  // The scheduler and its id for the job, if it was one: "slurm 1234".
+  std::optional<std::string> job;
 
   static void fields(auto& self, auto&& field) {
     field("started", self.started);
@@ -62,6 +64,7 @@ struct Sitting {
     field("hang_after_s", self.hang_after_s);
     field("drivers", self.drivers);
     field("incidents", self.incidents);
+    field("job", self.job);
   }
 };
 
@@ -74,9 +77,11 @@ struct Manifest {
   std::vector<Cell> cells;
   // So that a run can be read without the catalogue that made it.
   std::vector<Metric> metrics;
-  // The metric in each workload's or benchmark's own unit.
+  // The metric in each workload's, benchmark's or command's own unit, by rate_key().
   std::map<std::string, std::string> rate_metrics;
   std::vector<Sitting> sittings;
+  // Work that was given to a scheduler and has not come back, in words. It may have no cells yet.
+  std::vector<std::string> outstanding;
 
   static void fields(auto& self, auto&& field) {
     field("format", self.format);
@@ -87,8 +92,11 @@ struct Manifest {
     field("metrics", self.metrics);
     field("rate_metrics", self.rate_metrics);
     field("sittings", self.sittings);
+    field("outstanding", self.outstanding);
   }
 };
+
+std::string rate_key(const Axes& axes);
 
 struct Run {
   fs::path path;
@@ -115,6 +123,7 @@ struct Run {
   [[nodiscard]] const Metric* metric(std::string_view name) const;
   [[nodiscard]] const Metric* rate_metric(const Axes& axes) const;
   // One that has no direction or unit of its own, such as `value`, takes those of the cell's rate metric.
+  // A rate metric that is itself judged takes the place of `throughput`.
   [[nodiscard]] std::vector<Metric> judged_metrics(const Axes& axes) const;
 };
 

@@ -14,7 +14,7 @@ void play(Stage& stage) {
   const auto& devices = stage.setting().devices;
   Workers workers;
   for (std::size_t i = 0; i < processes(stage.axes()); ++i) {
-    workers.push_back(&stage.start_worker(devices[i % devices.size()].id));
+    workers.push_back(&stage.start_worker(devices[i % devices.size()].id, {.intent = Intent::measure}));
   }
   measure_together(stage, workers, Seconds(number_at(stage.axes(), "seconds")));
 }

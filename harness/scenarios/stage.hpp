@@ -28,6 +28,7 @@ struct Setting {
   Axes axes;
   // Null if the cell has none. Its workers then do lightest_work().
   const WorkloadInfo* workload = nullptr;
+  std::optional<Command> command;
   Seconds hang_after{};
   Permissions permissions;
   fs::path scratch_parent = temporary_folder();
@@ -46,6 +47,7 @@ struct Part {
   Surroundings surroundings;
   // A launcher or a rank. Once one has failed, the rest may wait for it for ever, so they are killed.
   bool needs_peers = false;
+  Intent intent = Intent::visit;
 };
 
 struct Worker {
@@ -53,6 +55,7 @@ struct Worker {
   std::string device;
   Part part;
   Metrics metrics;
+  std::vector<Spell> spells;
 
   // Null unless it has failed in a way that its part does not call for.
   [[nodiscard]] const Failed* failure() const;

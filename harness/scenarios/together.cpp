@@ -6,6 +6,8 @@
 
 #include "harness/process/procfs.hpp"
 #include "harness/scenarios/footprint.hpp"
+#include "harness/scenarios/spells.hpp"
+#include "harness/support/text.hpp"
 
 namespace clrig {
 namespace {
@@ -20,8 +22,7 @@ struct CpuReading {
 
 std::vector<CpuReading> read_cpu(const Workers& workers) {
   std::vector<CpuReading> readings;
-  for (const Worker* worker : workers)
-    readings.push_back({Clock::now(), cpu_time_of(worker->process->pid())});
+  for (const Worker* worker : workers) readings.push_back({Clock::now(), worker->process->cpu_time()});
   return readings;
 }
 
@@ -41,12 +42,14 @@ Metrics combine(const Workers& workers, const std::string& rate_metric) {
   const double mean = metrics["throughput"];
   Histogram latency;
   double squares = 0;
+  std::vector<std::vector<Spell>> spells;
   for (const Worker* worker : workers) {
     latency.merge(worker->process->progress().latency());
+    if (!worker->spells.empty()) spells.push_back(worker->spells);
     squares += worker->metrics.at("throughput") * worker->metrics.at("throughput");
   }
   metrics["throughput"] *= count;
-  metrics[rate_metric] *= count;
+  metrics[rate_metric] = spells.empty() ? metrics[rate_metric] * count : joint_figure(spells);
   metrics["fairness"] = std::min(1.0, count * mean * mean / squares);
   add_latency(latency, metrics);
   return metrics;
@@ -119,11 +122,14 @@ void measure_together(Stage& stage, const Workers& workers, Seconds length,
   const std::string& rate_metric = stage.setting().workload->rate.name;
   double least_steps = few_steps;
   for (std::size_t i = 0; i < workers.size(); ++i) {
-    const auto [steps, own_metrics] = stage.await<Measured>(*workers[i]);
+    const auto [steps, own_metrics, spells, warnings] = stage.await<Measured>(*workers[i]);
+    workers[i]->spells = spells;
+    for (const auto& warning : warnings) add_once(stage.trial().warnings, warning);
     for (const auto& [name, value] : own_metrics) workers[i]->metrics[name] = value;
     least_steps = std::min(least_steps, steps);
     workers[i]->metrics["throughput"] = steps / length.count();
-    workers[i]->metrics[rate_metric] = steps * work_per_step[i] / length.count();
+    workers[i]->metrics[rate_metric] =
+        spells.empty() ? steps * work_per_step[i] / length.count() : joint_figure({spells});
     add_latency(workers[i]->process->progress().latency(), workers[i]->metrics);
   }
   record_footprint(stage, workers, stage.gpus().collect());

@@ -1,0 +1,77 @@
+#include "harness/protocol/command.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "harness/protocol/posix.hpp"
+#include "harness/protocol/words.hpp"
+
+namespace clrig {
+namespace {
+
+bool is_plain(char letter) {
+  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+         (letter >= '0' && letter <= '9');
+}
+
+// "ns/day" gives "ns_per_day".
+std::string name_for(const std::string& unit) {
+  std::string name;
+  for (const char letter : unit) {
+    if (is_plain(letter)) {
+      name += letter;
+    } else if (letter == '/' || letter == ' ') {
+      name += letter == '/' ? "_per_" : "_";
+    } else {
+      std::array<char, 2> digits{};
+      auto* end = std::to_chars(digits.begin(), digits.end(), static_cast<unsigned char>(letter), 16).ptr;
+      name += 'x' + std::string(digits.begin(), end);
+    }
+  }
+  return name;
+}
+
+}  // namespace
+
+WorkloadInfo command_info() {
+  return {.name = command_workload,
+          .version = 1,
+          .help = "One checked execution of your own program, which the plan names or which follows --",
+          .axes = {{.name = command_axis, .type = AxisType::command, .standard = "", .help = "Which program"},
+                   optional_axis(
+                       boolean_axis("accelerate", true, "False for a program that must run no kernel"))},
+          .rate = {"executions_per_s", "executions/s", Better::higher, "Checked executions a second"},
+          .metrics = {{"execution_s", "s", Better::lower, "From a program's launch to its end"},
+                      {"check_s", "s", Better::neither, "Spent checking an execution, after its end"},
+                      {"kernels_per_execution", "", Better::neither, "Kernels that an execution completed"},
+                      {"peak_memory_mib", "MiB", Better::lower,
+                       "The largest resident set of any of its processes"}},
+          .worker = "clrig-worker-command",
+          .observed = true};
+}
+
+Metric rate_metric_of(const Command& command) {
+  const std::string unit = command.unit.value_or("");
+  if (command.figure) {
+    return {"figure_" + name_for(unit), unit, Better::higher,
+            "The programs' own figures, added up over those that were computing at once", true};
+  }
+  if (!command.work) return command_info().rate;
+  return {"work_" + name_for(unit + "/s"), unit + "/s", Better::higher,
+          "Checked work a second, start-up included"};
+}
+
+std::string quoted_words(const std::vector<std::string>& words) {
+  const auto is_safe = [](char letter) {
+    return is_plain(letter) || std::string_view("%+,-./:=@_{}").find(letter) != std::string_view::npos;
+  };
+  std::vector<std::string> quoted;
+  for (const auto& word : words) {
+    const bool bare = !word.empty() && std::ranges::all_of(word, is_safe);
+    quoted.push_back(bare ? word : '\'' + join(split(word, '\''), R"('\'')") + '\'');
+  }
+  return join(quoted, " ");
+}
+
+}  // namespace clrig

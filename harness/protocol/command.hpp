@@ -1,0 +1,71 @@
+// The user's own program as a workload. docs/command.md describes each field.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/protocol/axes.hpp"
+
+namespace clrig {
+
+struct Command {
+  std::vector<std::string> run;
+  std::map<std::string, std::string> env;
+  // Absolute, or it begins with {scratch}.
+  std::string folder;
+  double time_limit_s = 600;
+  // Its work is one execution, unless it is an amount for each or a figure that the pattern finds.
+  std::optional<double> work;
+  std::optional<std::string> figure;
+  std::optional<std::string> unit;
+  // Its checks. The digest is of standard output, unless `output` names a file in the scratch folder.
+  int status = 0;
+  std::int64_t kernels = 1;
+  std::optional<std::string> digest;
+  std::optional<std::string> output;
+  std::optional<std::string> number;
+  std::optional<double> expect;
+  std::optional<double> tolerance;
+  std::vector<std::string> check;
+  // Whether it may pass although the layer could not watch it.
+  bool unobserved = false;
+
+  bool operator==(const Command&) const = default;
+
+  [[nodiscard]] bool checks_result() const { return digest || number || !check.empty(); }
+
+  static void fields(auto& self, auto&& field) {
+    field("run", self.run);
+    field("env", self.env);
+    field("folder", self.folder);
+    field("time_limit_s", self.time_limit_s);
+    field("work", self.work);
+    field("figure", self.figure);
+    field("unit", self.unit);
+    field("status", self.status);
+    field("kernels", self.kernels);
+    field("digest", self.digest);
+    field("output", self.output);
+    field("number", self.number);
+    field("expect", self.expect);
+    field("tolerance", self.tolerance);
+    field("check", self.check);
+    field("unobserved", self.unobserved);
+  }
+};
+
+// Replaced in `run`, `env`, `folder` and `check`. Other braces are left alone.
+inline constexpr const char* index_placeholder = "{index}";
+inline constexpr const char* scratch_placeholder = "{scratch}";
+
+WorkloadInfo command_info();
+
+// Named after its unit, so that one name has one meaning in any run.
+Metric rate_metric_of(const Command& command);
+
+// As a shell would read them. For people only: no shell is ever given it.
+std::string quoted_words(const std::vector<std::string>& words);
+
+}  // namespace clrig

@@ -1,0 +1,49 @@
+// The part of the conversation with a worker that is about a measured window.
+#pragma once
+
+#include "harness/protocol/axes.hpp"
+
+namespace clrig {
+
+// Step until the progress page says stop. Answered by Running, Covered and Measured, in that order.
+struct Measure {};
+
+struct Running {};
+
+// The worker has stepped through the whole window. It goes on, to keep the load on the others.
+struct Covered {
+  // Which window, since the harness may have moved it.
+  std::int64_t window_begin = 0;
+  static void fields(auto& self, auto&& field) { field("window_begin", self.window_begin); }
+};
+
+// When one execution of the user's program was computing, and the rate that it reported.
+struct Spell {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  double figure = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field("begin", self.begin);
+    field("end", self.end);
+    field("figure", self.figure);
+  }
+};
+
+// Sent only after every step has been verified.
+struct Measured {
+  double steps = 0;
+  Metrics metrics;
+  // Of every step, if the workload reports its own rate.
+  std::vector<Spell> spells;
+  std::vector<std::string> warnings;
+
+  static void fields(auto& self, auto&& field) {
+    field("steps", self.steps);
+    field("metrics", self.metrics);
+    field("spells", self.spells);
+    field("warnings", self.warnings);
+  }
+};
+
+}  // namespace clrig
