@@ -1,0 +1,1 @@
+target_sources(clrig_harness PRIVATE sharing.cpp)
