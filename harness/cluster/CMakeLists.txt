@@ -1,1 +1,2 @@
-target_sources(clrig_harness PRIVATE sharing.cpp)
+target_sources(clrig_harness PRIVATE sharing.cpp ../results/merge.cpp)
+target_sources(clrig PRIVATE ../cli/merge.cpp)

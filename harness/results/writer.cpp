@@ -13,7 +13,6 @@
 #include "harness/support/files.hpp"
 
 namespace clrig {
-namespace {
 
 Descriptor lock_folder(const fs::path& folder) {
   Descriptor lock = open_file(folder, O_RDONLY | O_DIRECTORY);
@@ -24,7 +23,22 @@ Descriptor lock_folder(const fs::path& folder) {
   return lock;
 }
 
-}  // namespace
+Descriptor claim_folder(const fs::path& folder) {
+  if (std::error_code error; !fs::create_directories(folder, error) && error) {
+    throw UsageError(fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
+  }
+  Descriptor lock = lock_folder(folder);
+  if (holds_run(folder)) throw UsageError(fmt::format("{} already holds a run", folder.string()));
+  return lock;
+}
+
+void store_manifest(const fs::path& folder, const Manifest& manifest) {
+  replace_file(folder / manifest_file, dump(encode(manifest), 2) + '\n');
+}
+
+std::string incident_id(std::size_t sitting, std::size_t number) {
+  return fmt::format("incident-{}-{}", sitting, number);
+}
 
 bool holds_run(const fs::path& folder) {
   return std::ranges::any_of(std::array{manifest_file, journal_file, evidence_folder, report_file},
@@ -34,12 +48,8 @@ bool holds_run(const fs::path& folder) {
                              });
 }
 
-RunWriter::RunWriter(const fs::path& folder, Manifest manifest) : run_{folder, std::move(manifest)} {
-  if (std::error_code error; !fs::create_directories(folder, error) && error) {
-    throw UsageError(fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
-  }
-  lock_ = lock_folder(folder);
-  if (holds_run(folder)) throw UsageError(fmt::format("{} already holds a run", folder.string()));
+RunWriter::RunWriter(const fs::path& folder, Manifest manifest)
+    : run_{folder, std::move(manifest)}, lock_(claim_folder(folder)) {
   write_manifest();
   open_journal();
 }
@@ -62,7 +72,7 @@ void RunWriter::open_journal() {
 }
 
 void RunWriter::write_manifest() const {
-  replace_file(run_.path / manifest_file, dump(encode(run_.manifest), 2) + '\n');
+  store_manifest(run_.path, run_.manifest);
 }
 
 Trial RunWriter::store_evidence(Recording recording, const std::string& name) const {
@@ -103,7 +113,7 @@ void RunWriter::add_trial(Recording recording) {
 
 void RunWriter::add_incident(Recording recording) {
   auto& sittings = run_.manifest.sittings;
-  recording.trial.id = fmt::format("incident-{}-{}", sittings.size() - 1, sittings.back().incidents.size());
+  recording.trial.id = incident_id(sittings.size() - 1, sittings.back().incidents.size());
   const std::string name = recording.trial.id;
   sittings.back().incidents.push_back(store_evidence(std::move(recording), name));
   write_manifest();

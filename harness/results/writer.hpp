@@ -7,6 +7,14 @@ namespace clrig {
 // True if a run there would overwrite anything.
 bool holds_run(const fs::path& folder);
 
+// Makes the caller the folder's one writer while the descriptor is open. Throws UsageError if it has another.
+Descriptor lock_folder(const fs::path& folder);
+// The same for a new run, whose folder is made. Throws UsageError if it holds one.
+Descriptor claim_folder(const fs::path& folder);
+
+void store_manifest(const fs::path& folder, const Manifest& manifest);
+std::string incident_id(std::size_t sitting, std::size_t number);
+
 // The one writer of a run folder. Whatever it has been given is on the disk when the call returns.
 class RunWriter {
  public:

@@ -1,0 +1,92 @@
+#include "harness/results/merge.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "harness/cli/options.hpp"
+#include "harness/cli/terminal.hpp"
+#include "harness/process/interrupts.hpp"
+#include "harness/results/reader.hpp"
+#include "harness/results/writer.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+constexpr const char* unfinished = R"("clrig merge" did not finish; repeat it)";
+
+struct MergeCommand {
+  Words runs;
+  std::string out;
+};
+
+void clear_out(const fs::path& out) {
+  // The manifest last, since it marks the rest as a merge's.
+  for (const char* name : {journal_file, evidence_folder, manifest_file}) fs::remove_all(out / name);
+}
+
+Descriptor claim(const MergeCommand& command) {
+  const fs::path out = command.out;
+  if (out.empty()) throw UsageError("--out is empty");
+  if (!fs::exists(out / manifest_file) || manifest_in(out).outstanding != Words{unfinished})
+    return claim_folder(out);
+  for (const auto& run : command.runs) {
+    if (std::error_code ignored; fs::equivalent(run, out, ignored)) throw UsageError(run + ": " + unfinished);
+  }
+  Descriptor lock = lock_folder(out);
+  clear_out(out);
+  return lock;
+}
+
+// Returns what is outstanding: whatever makes one of the runs incomplete and would be hidden by the others.
+Words take_all(const Words& runs, Merger& merger) {
+  Words outstanding;
+  for (const auto& folder : runs) {
+    throw_if_interrupted();
+    const Run run{folder, merger.take(folder)};
+    if (const auto& purpose = run.manifest.purpose) {
+      throw UsageError(fmt::format(R"({} was made by "clrig {}", which chose its trials by their results)",
+                                   folder, *purpose));
+    }
+    if (const auto& clash = merger.clash()) {
+      throw UsageError(
+          *clash + R"(; runs of one case on one host are not merged, but given to "compare" or "history")");
+    }
+    for (const auto& line : run.manifest.outstanding)
+      outstanding.push_back(fmt::format("{}: {}", folder, line));
+    if (const auto idle = run.idle_driver())
+      outstanding.push_back(fmt::format("{}: nothing could run on driver {}", folder, *idle));
+  }
+  return outstanding;
+}
+
+Exit execute(const MergeCommand& command) {
+  const Manifest first = manifest_in(command.runs.front());
+  Merger merger(command.out, claim(command), {.seed = first.seed, .plan = first.plan});
+  try {
+    merger.commit({unfinished});
+    merger.commit(take_all(command.runs, merger));
+  } catch (...) {
+    clear_out(command.out);
+    throw;
+  }
+  const Manifest& merged = merger.manifest();
+  std::set<std::string> hosts;
+  for (const Sitting& sitting : merged.sittings) hosts.insert(sitting.host.name);
+  for (const auto& line : merged.outstanding) note("Incomplete: " + line);
+  say(fmt::format("Merged {} from {} on {}.\nRun: {}", counted(merger.recorded(), "trial"),
+                  counted(command.runs.size(), "run"), counted(hosts.size(), "host"), command.out));
+  return Exit::ok;
+}
+
+void define(const Parser& app) {
+  Subcommand<MergeCommand>(app, "merge", "Make one run of several that were made on different hosts")
+      .option("runs", "", &MergeCommand::runs, "Run folders; the first one's first driver is the baseline")
+      .option("--out", "DIR", &MergeCommand::out, "The folder of the merged run");
+}
+
+const RegisterSubcommand registration("merge", define);
+
+}  // namespace
+}  // namespace clrig

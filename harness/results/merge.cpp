@@ -1,0 +1,250 @@
+#include "harness/results/merge.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/protocol/json.hpp"
+#include "harness/results/reader.hpp"
+#include "harness/results/writer.hpp"
+#include "harness/support/errors.hpp"
+#include "harness/support/files.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+constexpr std::size_t block_size = std::size_t{256} * 1024;
+constexpr std::string_view evidence_key = R"("evidence":)";
+
+// Visits a journal's lines from a bookmark on, and moves that past each. A last line that is cut short is
+// left for the next time.
+void for_each_line(const fs::path& journal, auto& bookmark, auto visit) try {
+  if (!fs::exists(journal)) return;
+  const Descriptor file = open_file(journal, O_RDONLY);
+  std::string text;
+  const auto pass = [&](std::string_view line, std::size_t length) {
+    if (!trim(line).empty()) visit(line);
+    bookmark.bytes += length;
+  };
+  for (bool more = true; more;) {
+    const std::size_t kept = text.size();
+    text.resize(kept + block_size);
+    const auto got = ::pread(file.get(), &text[kept], block_size, static_cast<off_t>(bookmark.bytes + kept));
+    if (got < 0) throw_errno("cannot read " + journal.string());
+    text.resize(kept + static_cast<std::size_t>(got));
+    more = got > 0;
+    std::size_t start = 0;
+    for (std::size_t end = 0; (end = text.find('\n', start)) != std::string::npos; start = end + 1) {
+      pass(std::string_view(text).substr(start, end - start), end + 1 - start);
+      ++bookmark.lines;
+    }
+    text.erase(0, start);
+  }
+  if (!text.empty() && whole_length(text) == text.size()) pass(text, text.size());
+} catch (const Json::exception&) {
+  throw UsageError(fmt::format("{}:{}: not JSON", journal.string(), bookmark.lines + 1));
+} catch (const DecodeError& error) {
+  throw UsageError(fmt::format("{}:{}: {}", journal.string(), bookmark.lines + 1, error.what()));
+}
+
+// The id of a line that begins with it, as clrig writes them. A network file system may show zeros where
+// another host has yet to write.
+std::optional<std::string> plain_id(std::string_view line) {
+  constexpr std::string_view start = R"({"id":)";
+  if (!line.starts_with(start) || !line.ends_with('}') || line.find('\0') != std::string_view::npos)
+    return {};
+  const auto rest = trim(line.substr(start.size()));
+  const auto end = rest.find_first_of("\"\\", 1);
+  if (!rest.starts_with('"') || end == std::string_view::npos || rest[end] != '"') return {};
+  return std::string(rest.substr(1, end - 1));
+}
+
+bool lacks_evidence(std::string_view line) {
+  const auto key = line.rfind(evidence_key);
+  return key != std::string_view::npos && trim(line.substr(key + evidence_key.size())).starts_with("null");
+}
+
+std::string key_of(Sitting sitting) {
+  sitting.incidents.clear();
+  return stable_hash(dump(encode(sitting)));
+}
+
+std::string key_of(const Case& what) {
+  return title_of(what, {});
+}
+
+}  // namespace
+
+Manifest manifest_in(const fs::path& folder) try {
+  if (std::error_code ignored; !fs::exists(folder / manifest_file, ignored)) return read_run(folder).manifest;
+  auto manifest = decode<Manifest>(Json::parse(read_input(folder / manifest_file)));
+  if (manifest.format > run_format) return read_run(folder).manifest;
+  return manifest;
+} catch (const Json::exception&) {
+  // The reader has the words for all that can be wrong with it.
+  return read_run(folder).manifest;
+} catch (const DecodeError&) {
+  return read_run(folder).manifest;
+}
+
+Merger::Merger(fs::path folder, Descriptor lock, Manifest manifest)
+    : folder_(std::move(folder)), lock_(std::move(lock)), manifest_(std::move(manifest)) {
+  for (Cell& cell : manifest_.cells) cell.trials = cell.trials.value_or(manifest_.plan.trials);
+  index_cells();
+  for (std::size_t i = 0; i < manifest_.plan.cases.size(); ++i) cases_[key_of(manifest_.plan.cases[i])] = i;
+  for (std::size_t i = 0; i < manifest_.sittings.size(); ++i) sittings_[key_of(manifest_.sittings[i])] = i;
+
+  const fs::path path = folder_ / journal_file;
+  Bookmark end;
+  for_each_line(path, end, [&](std::string_view line) {
+    const auto id = plain_id(line);
+    note(id ? *id : decode<Trial>(Json::parse(line)).id, line, folder_);
+  });
+  if (!fs::exists(path)) return;
+  // A kill or a full disk may have left half a line, or one without its end.
+  fs::resize_file(path, end.bytes);
+  if (char last = '\n';
+      end.bytes > 0 &&
+      ::pread(open_file(path, O_RDONLY).get(), &last, 1, static_cast<off_t>(end.bytes) - 1) == 1 &&
+      last != '\n')
+    unwritten_ = "\n";
+}
+
+void Merger::index_cells() {
+  cells_.clear();
+  for (std::size_t i = 0; i < manifest_.cells.size(); ++i) cells_[manifest_.cells[i].id] = i;
+}
+
+Manifest Merger::take(const fs::path& source) {
+  Manifest other = manifest_in(source);
+  take_plan(other, source);
+  take_cells(other);
+  for (const Sitting& sitting : other.sittings) take_sitting(sitting, source);
+  for_each_line(source / journal_file, bookmarks_[source],
+                [&](std::string_view line) { take_line(line, source); });
+  return other;
+}
+
+void Merger::take_plan(const Manifest& other, const fs::path& source) {
+  Plan& plan = manifest_.plan;
+  for (const auto& driver : other.plan.drivers) add_once(plan.drivers, driver);
+  // Trials beyond the plan's count as further looks, so the smaller number is the cautious one.
+  plan.trials = std::min(plan.trials, other.plan.trials);
+  for (const Case& what : other.plan.cases) {
+    const auto [known, is_new] = cases_.try_emplace(key_of(what), plan.cases.size());
+    if (is_new) plan.cases.push_back(what);
+    const auto& before = plan.cases[known->second].command;
+    if (before && what.command && before->run != what.command->run) {
+      throw UsageError(fmt::format("{}: {} runs another program than in the runs before it", source.string(),
+                                   to_text(what.axes)));
+    }
+  }
+  for (const Metric& metric : other.metrics) {
+    if (std::ranges::count(manifest_.metrics, metric.name, &Metric::name) == 0)
+      manifest_.metrics.push_back(metric);
+  }
+  manifest_.rate_metrics.insert(other.rate_metrics.begin(), other.rate_metrics.end());
+}
+
+void Merger::take_cells(const Manifest& other) {
+  for (const Cell& cell : other.cells) {
+    const auto [known, is_new] = cells_.try_emplace(cell.id, manifest_.cells.size());
+    if (is_new) manifest_.cells.push_back(cell);
+    auto& trials = manifest_.cells[known->second].trials;
+    trials = std::max(trials.value_or(0), cell.trials.value_or(other.plan.trials));
+  }
+}
+
+void Merger::take_sitting(Sitting sitting, const fs::path& source) {
+  auto incidents = std::exchange(sitting.incidents, {});
+  const auto [known, is_new] = sittings_.try_emplace(key_of(sitting), manifest_.sittings.size());
+  if (is_new) manifest_.sittings.push_back(std::move(sitting));
+  auto& kept = manifest_.sittings[known->second].incidents;
+  for (std::size_t i = kept.size(); i < incidents.size(); ++i) {
+    Trial& incident = kept.emplace_back(std::move(incidents[i]));
+    incident.id = incident_id(known->second, i);
+    if (incident.evidence) incident.evidence = copy_evidence(source, *incident.evidence, incident.id);
+  }
+}
+
+bool Merger::note(std::string id, std::string_view line, const fs::path& source) {
+  const std::size_t digest = std::hash<std::string_view>{}(line.substr(0, line.rfind(evidence_key)));
+  const auto [known, is_new] = lines_.try_emplace(std::move(id), digest);
+  const std::string& name = known->first;
+  if (is_new) {
+    ++counts_[name.substr(0, name.rfind('-'))];
+  } else if (known->second != digest && !clash_ && !name.starts_with(discovery_scenario)) {
+    clash_ = fmt::format("{} has another trial {} than a run before it", source.string(), name);
+  }
+  return is_new;
+}
+
+void Merger::take_line(std::string_view line, const fs::path& source) {
+  if (auto id = plain_id(line); id && lacks_evidence(line)) {
+    if (!note(std::move(*id), line, source)) return;
+    unwritten_ += line;
+  } else {
+    Json json = Json::parse(line);
+    const auto trial = decode<Trial>(json);
+    if (trial.evidence && !lines_.contains(trial.id))
+      json["evidence"] = encode(copy_evidence(source, *trial.evidence, stable_hash(trial.id)));
+    const std::string text = dump(json);
+    if (!note(trial.id, text, source)) return;
+    unwritten_ += text;
+  }
+  unwritten_ += '\n';
+  if (unwritten_.size() >= block_size) flush();
+}
+
+// Reads nothing outside the source's evidence, whatever its record says. Absent if it has been deleted.
+std::optional<std::string> Merger::copy_evidence(const fs::path& source, const std::string& relative,
+                                                 const std::string& name) const {
+  std::error_code error;
+  const fs::path from = fs::canonical(source / relative, error);
+  if (error || from.parent_path() != fs::canonical(source) / evidence_folder || !fs::is_directory(from))
+    return {};
+  const fs::path to = fs::path(evidence_folder) / name;
+  fs::remove_all(folder_ / to);
+  fs::create_directories(folder_ / to);
+  for (const auto& entry : fs::directory_iterator(from)) {
+    if (fs::is_regular_file(entry.symlink_status()))
+      fs::copy_file(entry, folder_ / to / entry.path().filename());
+  }
+  return to;
+}
+
+int Merger::recorded(const std::string& cell_id) const {
+  const auto found = counts_.find(cell_id);
+  return found == counts_.end() ? 0 : found->second;
+}
+
+void Merger::replan(const std::unordered_map<std::string, int>& trials) {
+  for (Cell& cell : manifest_.cells) {
+    if (const auto found = trials.find(cell.id); found != trials.end()) cell.trials = found->second;
+  }
+  if (std::erase_if(manifest_.cells, [](const Cell& cell) { return cell.trials == 0; }) > 0) index_cells();
+}
+
+void Merger::flush() {
+  const fs::path path = folder_ / journal_file;
+  if (!journal_) journal_ = open_file(path, O_WRONLY | O_CREAT | O_APPEND);
+  // Given up first, so that what follows a failed write cannot repeat a part of it.
+  write_all(journal_, std::exchange(unwritten_, {}), path);
+}
+
+void Merger::commit(std::vector<std::string> outstanding) {
+  manifest_.outstanding = std::move(outstanding);
+  Manifest stored = manifest_;
+  for (Cell& cell : stored.cells) {
+    if (cell.trials == stored.plan.trials) cell.trials.reset();
+  }
+  // A journal alone would be a folder that can be neither resumed nor used again.
+  if (!fs::exists(folder_ / manifest_file) && lines_.empty()) store_manifest(folder_, stored);
+  flush();
+  sync_file(journal_, folder_ / journal_file);
+  store_manifest(folder_, stored);
+}
+
+}  // namespace clrig

@@ -1,0 +1,69 @@
+// Gathering several run folders into one, by trial id.
+#pragma once
+
+#include <unordered_map>
+
+#include "harness/results/run.hpp"
+
+namespace clrig {
+
+// run.json alone. Throws UsageError.
+Manifest manifest_in(const fs::path& folder);
+
+// The one writer of a merged run. It copies journal lines without decoding them, so its time is linear in
+// their size and it keeps only their ids. Taking a folder again adds what is new there, so a merge that was
+// killed is mended by repeating it.
+class Merger {
+ public:
+  // `lock` is lock_folder's. Keeps the trials that the folder has, and writes nothing else before commit().
+  Merger(fs::path folder, Descriptor lock, Manifest manifest);
+
+  // Adds the trials, cells, sittings and evidence of a run that may still be growing, and returns its
+  // manifest. Throws UsageError, and keeps the trials before the line that it names.
+  Manifest take(const fs::path& source);
+  // Of a trial id that came twice with different content, the first is kept. This names the first such case.
+  [[nodiscard]] const std::optional<std::string>& clash() const { return clash_; }
+
+  [[nodiscard]] const Manifest& manifest() const { return manifest_; }
+  [[nodiscard]] std::size_t recorded() const { return lines_.size(); }
+  [[nodiscard]] int recorded(const std::string& cell_id) const;
+  // Sets how many trials those cells are to have. One that is to have none is dropped.
+  void replan(const std::unordered_map<std::string, int>& trials);
+
+  // Puts the journal on the disk, and then run.json.
+  void commit(std::vector<std::string> outstanding);
+
+ private:
+  void take_plan(const Manifest& other, const fs::path& source);
+  void take_cells(const Manifest& other);
+  void take_sitting(Sitting sitting, const fs::path& source);
+  void take_line(std::string_view line, const fs::path& source);
+  // False if that id is there.
+  bool note(std::string id, std::string_view line, const fs::path& source);
+  [[nodiscard]] std::optional<std::string> copy_evidence(const fs::path& source, const std::string& relative,
+                                                         const std::string& name) const;
+  void index_cells();
+  void flush();
+
+  fs::path folder_;
+  Descriptor lock_;
+  Descriptor journal_;
+  std::string unwritten_;
+  // Here every cell has its own number of trials.
+  Manifest manifest_;
+  // A digest of each trial's line, by its id.
+  std::unordered_map<std::string, std::size_t> lines_;
+  std::unordered_map<std::string, int> counts_;
+  // Positions in the manifest.
+  std::unordered_map<std::string, std::size_t> cells_;
+  std::unordered_map<std::string, std::size_t> cases_;
+  std::unordered_map<std::string, std::size_t> sittings_;
+  struct Bookmark {
+    std::uintmax_t bytes = 0;
+    std::size_t lines = 0;
+  };
+  std::unordered_map<std::string, Bookmark> bookmarks_;
+  std::optional<std::string> clash_;
+};
+
+}  // namespace clrig
