@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "harness/drivers/node.hpp"
 #include "harness/process/procfs.hpp"
 #include "harness/support/text.hpp"
 
@@ -16,18 +17,6 @@ namespace {
 constexpr std::array driver_variables{"CUDA_CACHE_", "CUDA_DEVICE_",       "CUDA_VISIBLE_", "CUDA_MPS_",
                                       "CL_CONFIG_",  "GPU_DEVICE_ORDINAL", "OCL_ICD_",      "OPENCL_",
                                       "POCL_",       "ROCR_VISIBLE_",      "RUSTICL_"};
-
-// The value on the first line "KEY<separator>VALUE".
-std::optional<std::string> value_in(const fs::path& file, std::string_view key, char separator) {
-  for (const auto& line : split(read_file(file).value_or(""), '\n')) {
-    const auto at = line.find(separator);
-    if (at == std::string::npos || trim(std::string_view(line).substr(0, at)) != key) continue;
-    std::string value(trim(std::string_view(line).substr(at + 1)));
-    std::erase(value, '"');
-    return value;
-  }
-  return std::nullopt;
-}
 
 // Sandboxes and Arm processors give no model name, only numbers.
 std::string processor_model(const std::string& machine) {
@@ -54,18 +43,39 @@ Host describe_host() {
       .memory_mib = sum_mib(read_file("/proc/meminfo").value_or(""), "MemTotal").value_or(0),
       .env = own_environment(),
   };
-  std::erase_if(host.env, [](const auto& variable) {
-    return std::ranges::none_of(driver_variables,
-                                [&](const char* prefix) { return variable.first.starts_with(prefix); });
-  });
+  std::erase_if(host.env, [](const auto& variable) { return !steers_drivers(variable.first); });
+  return host;
+}
+
+Host& known_host() {
+  static Host host = describe_host();
   return host;
 }
 
 }  // namespace
 
 const Host& this_host() {
-  static const Host host = describe_host();
-  return host;
+  return known_host();
+}
+
+void name_this_host(std::string name) {
+  known_host().name = std::move(name);
+}
+
+bool steers_drivers(const std::string& variable) {
+  return std::ranges::any_of(driver_variables,
+                             [&](const char* prefix) { return variable.starts_with(prefix); });
+}
+
+std::optional<std::string> value_in(const fs::path& file, std::string_view key, char separator) {
+  for (const auto& line : split(read_file(file).value_or(""), '\n')) {
+    const auto at = line.find(separator);
+    if (at == std::string::npos || trim(std::string_view(line).substr(0, at)) != key) continue;
+    std::string value(trim(std::string_view(line).substr(at + 1)));
+    std::erase(value, '"');
+    return value;
+  }
+  return std::nullopt;
 }
 
 }  // namespace clrig

@@ -7,7 +7,9 @@
 #include <cstring>
 #include <utility>
 
+#include "harness/drivers/host.hpp"
 #include "harness/drivers/libraries.hpp"
+#include "harness/protocol/fault.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/files.hpp"
 
@@ -50,6 +52,13 @@ void search_first(const fs::path& folder, Environment& environment) {
 // By the names of their real files, such as libstdc++.so.6.0.30.
 bool is_newer(const fs::path& library, const fs::path& other) {
   return ::strverscmp(fs::canonical(library).filename().c_str(), fs::canonical(other).filename().c_str()) > 0;
+}
+
+std::vector<std::string> faults_here(std::vector<std::string> faults) {
+  std::erase_if(faults, [](const std::string& text) {
+    return parse_fault(text).node.value_or(this_host().name) != this_host().name;
+  });
+  return faults;
 }
 
 }  // namespace
@@ -106,7 +115,8 @@ PinnedDriver PinnedDriver::among(Environment variables, const fs::path& folder) 
   for (const auto& [name, value] : driver.env) variables[name] = value;
   offer_only(pin.library, folder / "vendors", variables);
   provide_loader(variables, false);
-  if (!driver.inject.empty()) variables[faults_variable] = join(driver.inject, " ");
+  if (const auto faults = faults_here(driver.inject); !faults.empty())
+    variables[faults_variable] = join(faults, " ");
 
   const PinnedDriver moved{{pin.library, pin.build_id}, std::move(variables), driver};
   // A driver's own layers go through clrig's too, since loaders ignore a layer that they cannot load.

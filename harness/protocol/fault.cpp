@@ -91,9 +91,12 @@ void read_condition(const Clause& clause, Fault& fault) {
     require(fault.nth > 0U, "nth takes a count from 1");
   } else if (clause.word == "phase") {
     fault.phase = named<Phase>("phase", argument);
+  } else if (clause.word == "node") {
+    fault.node = argument;
+    require(!argument.empty() && argument.find(' ') == std::string::npos, "node takes the name of a host");
   } else {
-    require(false,
-            "no condition \"" + clause.word + "\"; " + suggestion(clause.word, {"rate", "nth", "phase"}));
+    require(false, "no condition \"" + clause.word + "\"; " +
+                       suggestion(clause.word, {"rate", "nth", "phase", "node"}));
   }
 }
 
@@ -108,8 +111,12 @@ Fault parse_fault(std::string_view text) {
   require(std::ranges::count(calls, fault.call) > 0,
           "the layer does not intercept \"" + fault.call + "\"; " + suggestion(fault.call, calls));
   read_action(clause_of(parts[1]), fault);
-  require(parts.size() == 2 || !is_admission_rule(fault.action), parts[1] + " takes no conditions");
-  for (std::size_t i = 2; i < parts.size(); ++i) read_condition(clause_of(parts[i]), fault);
+  for (std::size_t i = 2; i < parts.size(); ++i) {
+    const Clause condition = clause_of(parts[i]);
+    require(condition.word == "node" || !is_admission_rule(fault.action),
+            parts[1] + " takes no conditions but node");
+    read_condition(condition, fault);
+  }
   return fault;
 }
 

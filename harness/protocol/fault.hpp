@@ -31,7 +31,7 @@ constexpr auto names_of(Action /*tag*/) {
                     "corrupt", "skip",  "divert", "limit", "exclusive", "stuck"};
 }
 
-// These decide who may make a context, and take no conditions.
+// These decide who may make a context, and take no conditions but `node`.
 constexpr bool is_admission_rule(Action action) {
   return action == Action::limit || action == Action::exclusive || action == Action::stuck;
 }
@@ -50,6 +50,8 @@ struct Fault {
   std::optional<Phase> phase;
   std::optional<std::uint64_t> nth;
   double rate = 1;
+  // The one host that has it. The harness sees to this, and not the layer.
+  std::optional<std::string> node;
 };
 
 // Throws std::invalid_argument.

@@ -1,0 +1,16 @@
+// What a scheduler's job needs of host.cpp.
+#pragma once
+
+#include "harness/drivers/host.hpp"
+
+namespace clrig {
+
+// A job's node has the name that the scheduler gives it.
+void name_this_host(std::string name);
+
+// Whether a variable is one of those that Host::env keeps.
+bool steers_drivers(const std::string& variable);
+// The value on a file's first line "KEY<separator>VALUE", without quotes.
+std::optional<std::string> value_in(const fs::path& file, std::string_view key, char separator);
+
+}  // namespace clrig
