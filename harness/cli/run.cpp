@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/analysis/top_up.hpp"
+#include "harness/cli/cluster.hpp"
 #include "harness/cli/comparison_text.hpp"
 #include "harness/cli/dry_run.hpp"
 #include "harness/cli/flags.hpp"
@@ -13,12 +14,13 @@
 #include "harness/cli/summaries.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/protocol/words.hpp"
+#include "harness/results/reader.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig {
 namespace {
 
-struct RunCommand : RunOptions {};
+struct RunCommand : RunOptions, ClusterOptions {};
 
 void note_idle_drivers(const Run& run, const Bench& bench) {
   for (const auto& driver : bench.drivers()) {
@@ -93,6 +95,10 @@ Exit execute(const RunCommand& command) {
   const auto budget = budget_of(command.budget);
   const CompareOptions options = compare_options_of(command.margin, command.expect);
   const auto catalogue = Catalogue::load();
+  if (is_for_cluster(command, command)) {
+    const auto folder = run_on_cluster(command, command, catalogue);
+    return folder ? conclude(read_run(*folder), catalogue, options, !command.no_report) : Exit::ok;
+  }
   RunRequest request = read_request(command, catalogue);
   Run& planned = request.run;
   const Bench bench(request.drivers, request.hang_after,
@@ -149,7 +155,8 @@ void define(const Parser& app) {
       .option("--expect", "FILE", &RunCommand::expect, expect_help)
       .option("--only", "ID", &RunCommand::only, "Just this case, as --dry-run lists it; may be repeated")
       .flag("--json", &RunCommand::json, "With --dry-run, write the cases as JSON")
-      .with(add_running_options);
+      .with(add_running_options)
+      .with(add_cluster_options);
 }
 
 const RegisterSubcommand registration("run", define);

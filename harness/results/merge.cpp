@@ -102,7 +102,7 @@ Merger::Merger(fs::path folder, Descriptor lock, Manifest manifest)
     const auto id = plain_id(line);
     note(id ? *id : decode<Trial>(Json::parse(line)).id, line, folder_);
   });
-  if (!fs::exists(path)) return;
+  if (!lock_ || !fs::exists(path)) return;
   // A kill or a full disk may have left half a line, or one without its end.
   fs::resize_file(path, end.bytes);
   if (char last = '\n';
@@ -201,6 +201,7 @@ void Merger::take_line(std::string_view line, const fs::path& source) {
 // Reads nothing outside the source's evidence, whatever its record says. Absent if it has been deleted.
 std::optional<std::string> Merger::copy_evidence(const fs::path& source, const std::string& relative,
                                                  const std::string& name) const {
+  if (!lock_) return {};
   std::error_code error;
   const fs::path from = fs::canonical(source / relative, error);
   if (error || from.parent_path() != fs::canonical(source) / evidence_folder || !fs::is_directory(from))
@@ -228,6 +229,10 @@ void Merger::replan(const std::unordered_map<std::string, int>& trials) {
 }
 
 void Merger::flush() {
+  if (!lock_) {
+    unwritten_.clear();
+    return;
+  }
   const fs::path path = folder_ / journal_file;
   if (!journal_) journal_ = open_file(path, O_WRONLY | O_CREAT | O_APPEND);
   // Given up first, so that what follows a failed write cannot repeat a part of it.

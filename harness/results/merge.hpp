@@ -16,6 +16,7 @@ Manifest manifest_in(const fs::path& folder);
 class Merger {
  public:
   // `lock` is lock_folder's. Keeps the trials that the folder has, and writes nothing else before commit().
+  // Without a lock it only counts, for a dry run.
   Merger(fs::path folder, Descriptor lock, Manifest manifest);
 
   // Adds the trials, cells, sittings and evidence of a run that may still be growing, and returns its

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <set>
 
+#include "harness/cluster/inside.hpp"
 #include "harness/process/interrupts.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
@@ -36,10 +37,12 @@ class Forecast {
   Time began_ = Clock::now();
 };
 
-bool ended_from_outside(const Trial& trial) {
+// A scheduler that ends a job may reach clrig after its workers. Then this throws, and there is no record.
+void await_interrupt(const Trial& trial) {
   const int signal = trial.failure.value_or(Failure{}).signal.value_or(0);
-  return trial.outcome == Outcome::harness_error || signal == SIGTERM || signal == SIGINT ||
-         signal == SIGHUP || signal == SIGKILL;
+  if (trial.outcome == Outcome::harness_error || signal == SIGTERM || signal == SIGINT || signal == SIGHUP ||
+      signal == SIGKILL)
+    sleep_for(std::chrono::seconds(1));
 }
 
 // Those that say which devices to show may change with a requeue, and devices are checked by id.
@@ -119,12 +122,16 @@ Sitter::Sitter(RunWriter& writer, const Bench& bench, const Catalogue& catalogue
       catalogue_(&catalogue),
       audience_(&audience),
       health_(bench, catalogue, [&writer, &audience](Recording incident) {
+        await_interrupt(incident.trial);
         writer.add_incident(std::move(incident));
         audience.recorded(writer.run().manifest.sittings.back().incidents.back());
       }) {
   const Run& run = writer.run();
-  writer.add_sitting({timestamp(), CLRIG_VERSION, this_host(), bench.hang_after().count(), bench.drivers()});
+  Sitting sitting{timestamp(), CLRIG_VERSION, this_host(), bench.hang_after().count(), bench.drivers()};
+  if (const auto& job = this_job()) sitting.job = job->label;
+  writer.add_sitting(std::move(sitting));
   for (const Recording& failure : bench.listing_failures()) {
+    await_interrupt(failure.trial);
     if (std::ranges::count(run.trials, failure.trial.id, &Trial::id) == 0) writer.add_trial(failure);
   }
   for (const auto& trial : run.trials) {
@@ -135,8 +142,7 @@ Sitter::Sitter(RunWriter& writer, const Bench& bench, const Catalogue& catalogue
 void Sitter::take(const Turn& turn, std::optional<Seconds> time_left) {
   audience_->starting(turn, time_left);
   Recording recording = bench_->run(*turn.cell, *catalogue_);
-  // A scheduler that ends a job may reach clrig after its workers. Then this is no trial.
-  if (ended_from_outside(recording.trial)) sleep_for(std::chrono::seconds(1));
+  await_interrupt(recording.trial);
   recording.trial.id = turn.cell->trial_id(turn.trial);
   recording.trial.trial = turn.trial;
   writer_->add_trial(std::move(recording));
@@ -145,16 +151,23 @@ void Sitter::take(const Turn& turn, std::optional<Seconds> time_left) {
   if (is_failure(trial.outcome)) health_.check_after(*turn.cell);
 }
 
-void Sitter::finish_plan() {
-  const auto turns = turns_left(writer_->run(), *bench_);
+bool Sitter::finish_plan(const std::map<std::string, int>& made_elsewhere) {
+  auto turns = turns_left(writer_->run(), *bench_);
+  std::erase_if(turns, [&](const Turn& turn) {
+    const auto made = made_elsewhere.find(turn.cell->id);
+    return made != made_elsewhere.end() && turn.trial < made->second;
+  });
   for (const Turn& turn : turns) health_.warm_up(*turn.cell);
 
+  bool whole = true;
   Forecast forecast(estimate(turns, *catalogue_));
   for (const Turn& turn : turns) {
     const bool runnable = !health_.is_wedged(*turn.cell);
     if (runnable) take(turn, forecast.time_left());
     forecast.pass(estimate_of(turn, *catalogue_), runnable);
+    whole = whole && runnable;
   }
+  return whole;
 }
 
 std::optional<Trial> Sitter::trial(const Cell& cell, int number) {

@@ -33,8 +33,9 @@ class Sitter {
   // Records the sitting, and the drivers that failed to list their devices.
   Sitter(RunWriter& writer, const Bench& bench, const Catalogue& catalogue, Audience& audience);
 
-  // Runs all the trials that are planned and missing.
-  void finish_plan();
+  // Runs all the trials that are planned and missing, but for the first so many of each cell in
+  // `made_elsewhere`. False if a wedged device left some undone.
+  bool finish_plan(const std::map<std::string, int>& made_elsewhere = {});
 
   // That trial of one of the run's cells, which is planned and run now unless the run has it. Ask for a
   // cell's trials in order, from 0. Absent if its device is wedged or not here.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "harness/cluster/inside.hpp"
 #include "harness/drivers/pinning.hpp"
 #include "harness/process/users.hpp"
 
@@ -81,6 +82,34 @@ Differences no_gpu_assigned(const Circumstances& /*login*/) {
   return {set("CUDA_VISIBLE_DEVICES", "10000"), set("GPU_DEVICE_ORDINAL", "10000")};
 }
 
+// These would lead out of the scratch home.
+Environment without_places(Environment variables) {
+  forget_caches(variables);
+  for (const char* variable : {"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "PWD", "OLDPWD"})
+    variables.erase(variable);
+  return variables;
+}
+
+// What the scheduler really gave. A value is quoted only if it can hold no secret.
+Differences real_job(const Circumstances& login) {
+  const Environment given = without_places(this_job().value_or(JobContext{}).variables);
+  Differences all{detached(login).front()};
+  for (const auto& variable : login.variables) {
+    if (!given.contains(variable.first)) all.push_back(unset(variable.first));
+  }
+  for (const auto& [name, value] : given) {
+    const auto before = login.variables.find(name);
+    // The lodging decides these.
+    const bool replaced = name == "HOME" || name == "TMPDIR" || name == "USER" || name == "LOGNAME";
+    if (before != login.variables.end() && (replaced || before->second == value)) continue;
+    all.push_back(set(name, value));
+    if (!is_storable(name)) all.back().clause = name + " is set by the job";
+  }
+  if (const auto home = given.find("HOME"); home != given.end() && ::access(home->second.c_str(), W_OK) != 0)
+    all.push_back(read_only_home(login).front());
+  return all;
+}
+
 struct Kind {
   const char* name;
   Differences (*differences)(const Circumstances& login);
@@ -95,6 +124,7 @@ constexpr std::array kinds{
     Kind{"no-path", [](const Circumstances&) { return Differences{unset("PATH")}; }},
     Kind{"other-user", other_user},
     Kind{"no-gpu-assigned", no_gpu_assigned},
+    Kind{job_environment, real_job},
 };
 
 }  // namespace
@@ -106,12 +136,8 @@ std::vector<std::string> environment_names() {
   return names;
 }
 
-Circumstances login_as(const std::optional<User>& user) {
-  Circumstances login{own_environment(), {.user = user, .terminal = true}};
-  forget_caches(login.variables);
-  // These would lead back to the real home.
-  for (const char* variable : {"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "PWD", "OLDPWD"})
-    login.variables.erase(variable);
+Circumstances login_as(const std::optional<User>& user, Environment variables) {
+  Circumstances login{without_places(std::move(variables)), {.user = user, .terminal = true}};
   // clrig may itself have been started without them.
   login.variables.merge(Environment{{"HOME", ""}, {"PATH", "/usr/local/bin:/usr/bin:/bin"}});
   if (user) name_user(*user, login.variables);

@@ -35,8 +35,11 @@ inline constexpr const char* user_difference = "user";
 // The first is "login".
 std::vector<std::string> environment_names();
 
-// The caller's own, with the driver's default kernel cache. `user` is absent if clrig is not root.
-Circumstances login_as(const std::optional<User>& user);
+// The one that needs clrig to be in a scheduler's job.
+inline constexpr const char* job_environment = "job";
+
+// With those variables and the driver's default kernel cache. `user` is absent if clrig is not root.
+Circumstances login_as(const std::optional<User>& user, Environment variables);
 
 std::vector<Difference> differences_of(const std::string& environment, const Circumstances& login);
 

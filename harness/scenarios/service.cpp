@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "harness/cluster/inside.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/process/users.hpp"
 #include "harness/scenarios/evidence.hpp"
@@ -57,9 +58,16 @@ Recording direct(const Setting& setting) {
   const std::string& environment = text_at(setting.axes, "environment");
   if (environment == "other-user" && !can_become(stranger()))
     return Stage::perform(setting, [](Stage& stage) { stage.unsupported("changing the user needs root"); });
+  const auto& job = this_job();
+  if (environment == job_environment && !job) {
+    return Stage::perform(setting, [](Stage& stage) {
+      stage.unsupported("clrig is not in a scheduler's job; add --on slurm or --on htcondor");
+    });
+  }
 
   const auto [user, warning] = choose_user(setting);
-  const Circumstances login = login_as(user);
+  const Circumstances login =
+      login_as(user, environment == job_environment && job ? login_variables(*job) : own_environment());
   const Inquest inquest(setting, login, differences_of(environment, login));
   Recording recording = inquest.try_job();
   Trial& trial = recording.trial;

@@ -150,3 +150,10 @@ def test_an_installation_that_the_jobs_user_cannot_reach(rig):
     rig("drivers", "add", "layered", POCL, "--inject=clFlush:slow=1us")
     trial = job(rig, "layered", "login", status=0).trial
     assert (trial["outcome"], trial["warnings"]) == ("pass", [])
+
+
+def test_the_environment_of_a_job_needs_one(rig):
+    rig.env = {name: value for name, value in rig.env.items() if not name.startswith(("SLURM", "_CONDOR"))}
+    trial = job(rig, "pocl", "job", status=3).trial
+    assert trial["outcome"] == "unsupported"
+    assert "--on slurm" in trial["failure"]["message"]

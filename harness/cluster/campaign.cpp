@@ -1,0 +1,409 @@
+#include "harness/cluster/campaign.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <thread>
+
+#include "harness/cluster/stored.hpp"
+#include "harness/process/interrupts.hpp"
+#include "harness/results/reader.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+using State = JobStatus::State;
+
+// Longer than HTCondor's cycle of matching, and than NFS caches that a file is not there.
+constexpr Seconds stuck_patience{180};
+constexpr Seconds silence_patience{900};
+constexpr Seconds cancel_patience{40};
+constexpr int most_refusals = 3;
+
+constexpr const char* sharing_advice = "clrig and the run's folder must be at the same paths on every node";
+
+bool is_usable(const std::vector<Node>& nodes, const std::string& name) {
+  const auto node = std::ranges::find(nodes, name, &Node::name);
+  return node != nodes.end() && node->obstacle.empty();
+}
+
+// A controller is shared by everyone, so it is asked less often as time passes.
+Seconds pause_after(Seconds elapsed) {
+  return std::clamp(elapsed / 20, Seconds(0.25), Seconds(30));
+}
+
+}  // namespace
+
+Campaign::Campaign(const fs::path& folder, Descriptor lock, Manifest manifest, Ledger ledger,
+                   const Catalogue& catalogue, const Scheduler& scheduler, Tell tell)
+    : folder_(fs::weakly_canonical(fs::absolute(folder))),
+      writes_(lock),
+      merger_(folder, std::move(lock), std::move(manifest)),
+      ledger_(std::move(ledger)),
+      catalogue_(&catalogue),
+      scheduler_(&scheduler),
+      tell_(std::move(tell)) {
+  const auto& cases = merger_.manifest().plan.cases;
+  for (std::size_t i = 0; i < cases.size(); ++i) positions_.emplace(case_key(cases[i], catalogue), i);
+  for (int number = 0; Job& job : ledger_.jobs) {
+    if (job.number != ++number ||
+        std::ranges::any_of(job.cases, [&](auto one) { return one >= cases.size(); }))
+      throw UsageError(fmt::format("{} is not of this run", (folder / ledger_file).string()));
+    gather(job);
+  }
+}
+
+fs::path Campaign::folder_of(const Job& job) const {
+  return folder_ / jobs_folder / fmt::format("{:04}", job.number);
+}
+
+std::string Campaign::title_of(const Job& job) const {
+  const auto node = job.ran_on ? job.ran_on : job.node;
+  return fmt::format("job {}{}{}", job.number,
+                     job.id ? fmt::format(" ({} {})", name_of(ledger_.request.scheduler), *job.id) : "",
+                     node ? " on " + *node : "");
+}
+
+bool Campaign::is_busy() const {
+  return !std::ranges::all_of(ledger_.jobs, &Job::over);
+}
+
+void Campaign::gather(Job& job) try {
+  const fs::path folder = folder_of(job);
+  if (!fs::exists(folder / manifest_file)) return;
+  std::vector<Placed> cells;
+  const Manifest manifest = merger_.take(folder);
+  for (const Cell& cell : manifest.cells) {
+    if (const auto position = positions_.find(case_key(cell.what, *catalogue_)); position != positions_.end())
+      cells.push_back({cell.id, position->second, cell.trials.value_or(manifest.plan.trials)});
+  }
+  placed_[job.number] = std::move(cells);
+} catch (const UsageError& error) {
+  // While it is being written, a network file system may show anything.
+  if (job.over) job.trouble = fmt::format("left results that cannot be read ({})", error.what());
+}
+
+Standing Campaign::standing() const {
+  auto placed = placed_;
+  for (auto& entry : placed) {
+    for (Placed& cell : entry.second) cell.recorded = merger_.recorded(cell.cell_id);
+  }
+  return standing_of(ledger_, placed, merger_.manifest().plan.trials);
+}
+
+std::vector<std::string> Campaign::outstanding() const {
+  std::vector<std::string> lines;
+  const Standing now = standing();
+  for (const Job& job : ledger_.jobs) {
+    const auto lacks = now.lacking.find(job.number);
+    if (!job.over) {
+      lines.push_back(title_of(job) + " has not come back");
+    } else if (lacks != now.lacking.end()) {
+      lines.push_back(fmt::format("{} {}, and left {} unfinished", title_of(job),
+                                  job.trouble.value_or("ended"), counted(lacks->second.size(), "case")));
+    }
+  }
+  return lines;
+}
+
+// The ledger first, since a run without one could not be resumed.
+void Campaign::save() {
+  store(folder_ / ledger_file, ledger_);
+  merger_.replan(standing().trials);
+  merger_.commit(outstanding());
+}
+
+std::vector<Job> Campaign::successors(const Standing& standing, const std::vector<Node>& nodes) const {
+  std::vector<Job> jobs;
+  for (const auto& [number, rounds] : standing.lacking) {
+    const Job& before = ledger_.jobs.at(static_cast<std::size_t>(number) - 1);
+    if (!before.over) continue;
+    Job next{.number = static_cast<int>(ledger_.jobs.size() + jobs.size()) + 1};
+    for (const auto& entry : rounds) next.cases.push_back(entry.first);
+    if (!ledger_.nodes.empty()) {
+      next.node = before.node;
+    } else if (const auto cells = placed_.find(number); cells != placed_.end() && before.ran_on) {
+      const auto has_trials = [&](const Placed& cell) { return merger_.recorded(cell.cell_id) > 0; };
+      if (std::ranges::any_of(cells->second, has_trials) && is_usable(nodes, *before.ran_on))
+        next.node = before.ran_on;
+    }
+    jobs.push_back(std::move(next));
+  }
+  return jobs;
+}
+
+JobOrder Campaign::order_for(const Job& job, const Standing& standing) const {
+  const Manifest& whole = merger_.manifest();
+  JobOrder order{.manifest = {.seed = whole.seed,
+                              .plan = whole.plan,
+                              .metrics = whole.metrics,
+                              .rate_metrics = whole.rate_metrics},
+                 .terms = ledger_.terms};
+  std::map<std::size_t, int> rounds;
+  std::set<std::string> hosts;
+  for (const Job& before : ledger_.jobs) {
+    if (!ledger_.nodes.empty() && before.node != job.node) continue;
+    if (const auto lacks = standing.lacking.find(before.number); lacks != standing.lacking.end())
+      rounds.insert(lacks->second.begin(), lacks->second.end());
+    const auto cells = placed_.find(before.number);
+    if (cells == placed_.end()) continue;
+    for (const Placed& cell : cells->second) {
+      const int count = merger_.recorded(cell.cell_id);
+      if (count == 0 || !std::ranges::binary_search(job.cases, cell.position)) continue;
+      order.earlier[cell.cell_id] = count;
+      hosts.insert(before.ran_on.value_or(""));
+    }
+  }
+  order.manifest.plan.cases.clear();
+  for (const std::size_t position : job.cases) {
+    order.manifest.plan.cases.push_back(whole.plan.cases[position]);
+    order.rounds.push_back(rounds.try_emplace(position, whole.plan.trials).first->second);
+  }
+  for (const Sitting& sitting : whole.sittings) {
+    if (hosts.erase(sitting.host.name) > 0) order.manifest.sittings.push_back(sitting);
+  }
+  return order;
+}
+
+std::vector<Proposal> Campaign::propose(std::vector<Job> fresh, const std::vector<Node>& nodes) {
+  const Standing now = standing();
+  std::vector<Proposal> proposals;
+  for (Job& job : fresh.empty() ? successors(now, nodes) : std::move(fresh)) {
+    std::vector<Node> candidates;
+    std::ranges::copy_if(nodes, std::back_inserter(candidates), [&](const Node& node) {
+      return node.obstacle.empty() && (!job.node || node.name == job.node);
+    });
+    Proposal& proposal = proposals.emplace_back(Proposal{job, order_for(job, now)});
+    if (candidates.empty()) {
+      const auto node = std::ranges::find(nodes, job.node.value_or(""), &Node::name);
+      proposal.job.over = true;
+      proposal.job.trouble = job.node
+                                 ? "was not submitted, since its node is " +
+                                       (node == nodes.end() ? "not among those that match" : node->obstacle)
+                                 : "was not submitted, since no node takes jobs";
+      continue;
+    }
+    proposal.submission = resources_for(ledger_, job, proposal.order, *catalogue_, candidates);
+    proposal.submission.name = prefix() + std::to_string(job.number);
+    proposal.submission.folder = folder_of(job);
+  }
+  return proposals;
+}
+
+void Campaign::submit(const std::vector<Proposal>& proposals) {
+  for (const Proposal& proposal : proposals) ledger_.jobs.push_back(proposal.job);
+  save();
+  int refusals = 0;
+  for (const Proposal& proposal : proposals) {
+    Job& job = ledger_.jobs.at(static_cast<std::size_t>(proposal.job.number) - 1);
+    throw_if_interrupted();
+    if (job.over || refusals == most_refusals) {
+      end(job, job.trouble.value_or("was not submitted, after the refusals before it"));
+      continue;
+    }
+    fs::create_directories(folder_of(job));
+    store(folder_of(job) / order_file, proposal.order);
+    try {
+      job.id = scheduler_->submit(proposal.submission);
+      refusals = 0;
+    } catch (const SchedulerError& error) {
+      // A client that timed out may have submitted it all the same, so the queue has the last word.
+      watches_[job.number].refusal = error.what();
+      ++refusals;
+    }
+  }
+  save();
+}
+
+void Campaign::end(Job& job, std::optional<std::string> trouble) {
+  job.over = true;
+  job.trouble = std::move(trouble);
+  gather(job);
+  tell_(fmt::format("{} {}; the run has {}", title_of(job), job.trouble.value_or("is done"),
+                    counted(merger_.recorded(), "trial")));
+}
+
+// If it cannot be cancelled now, the next look tries again.
+void Campaign::give_up(Job& job, const std::string& trouble) {
+  if (const auto& id = watches_[job.number].queued_as; id && writes_) scheduler_->cancel({*id});
+  end(job, trouble);
+}
+
+// What the jobs say of themselves, which needs no scheduler.
+void Campaign::read_marks() {
+  for (Job& job : ledger_.jobs) {
+    if (job.over) continue;
+    const auto ending = read_file(folder_of(job) / ended_file);
+    if (const auto node = read_file(folder_of(job) / begun_file)) job.ran_on = trim(*node);
+    if (!ending) {
+      gather(job);
+    } else {
+      end(job, trim(*ending).empty() ? std::nullopt : std::optional<std::string>(trim(*ending)));
+    }
+  }
+}
+
+void Campaign::judge(Job& job, JobStatus status) {
+  Watch& watch = watches_[job.number];
+  job.id = status.id;
+  const bool queued = status.state == State::waiting || status.state == State::stuck;
+  if (status.state == State::failed) {
+    const bool silent = !job.ran_on && status.account.starts_with("failed");
+    end(job, silent ? fmt::format("{} before it began; {}", status.account, sharing_advice) : status.account);
+    return;
+  }
+  if (status.state == State::held) {
+    give_up(job, status.account);
+    return;
+  }
+  if (queued && job.ran_on) {
+    give_up(job, "was pre-empted or lost its node, and was put back in the queue");
+    return;
+  }
+  if (status.state == State::finished) {
+    watch.queued_as.reset();
+    status = {status.id, State::stuck,
+              fmt::format("has ended, but its results cannot be seen; {}", sharing_advice)};
+  } else if (const auto obstacle = obstacles_.find(job.node.value_or(""));
+             queued && obstacle != obstacles_.end() && !obstacle->second.empty()) {
+    status = {status.id, State::stuck, fmt::format("cannot start (its node is {})", obstacle->second)};
+  }
+
+  const Time now = Clock::now();
+  const Seconds limit(ledger_.request.queue_limit_s.value_or(Seconds::max().count()));
+  watch.stuck_since = status.state == State::stuck ? watch.stuck_since.value_or(now) : std::optional<Time>();
+  if (watch.stuck_since &&
+      now - *watch.stuck_since > (queued ? std::min(limit, stuck_patience) : stuck_patience)) {
+    give_up(job, status.account);
+  } else if (queued && now - watch.since > limit) {
+    give_up(job, fmt::format("did not start within {}; it {}", duration_text(limit), status.account));
+  } else if (std::exchange(watch.account, status.account) != status.account &&
+             status.account != "is ending") {
+    tell_(title_of(job) + ' ' + status.account);
+  }
+}
+
+void Campaign::judge_missing(Job& job) {
+  if (!job.id && !job.ran_on) {
+    const auto& refusal = watches_[job.number].refusal;
+    end(job, refusal ? fmt::format("was refused ({})", *refusal) : "was never submitted");
+    return;
+  }
+  std::optional<JobStatus> last;
+  try {
+    if (job.id) last = scheduler_->last_word(*job.id);
+  } catch (const SchedulerError&) {
+    last.reset();  // Many sites keep no accounts.
+  }
+  if (last && (last->state == State::finished || last->state == State::failed)) {
+    judge(job, *last);
+  } else {
+    end(job, "was lost, and the scheduler no longer says how");
+  }
+}
+
+// For the jobs that wait for one node.
+void Campaign::check_nodes() {
+  obstacles_.clear();
+  for (const Job& job : ledger_.jobs) {
+    if (!job.over && job.node && !job.ran_on) obstacles_[*job.node] = "gone";
+  }
+  if (obstacles_.empty()) return;
+  for (const Node& node : scheduler_->nodes()) obstacles_[node.name] = node.obstacle;
+}
+
+void Campaign::look() {
+  // Before the queue is read, so that a job that has begun and is then seen waiting was surely put back.
+  read_marks();
+  if (!is_busy()) return;
+  check_nodes();
+  const auto statuses = scheduler_->statuses(prefix());
+  for (Job& job : ledger_.jobs) {
+    // One that has ended meanwhile speaks for itself at the next look.
+    if (job.over || fs::exists(folder_of(job) / ended_file)) continue;
+    const auto status = statuses.find(prefix() + std::to_string(job.number));
+    if (status == statuses.end()) {
+      watches_[job.number].queued_as.reset();
+      judge_missing(job);
+      continue;
+    }
+    watches_[job.number].queued_as = status->second.id;
+    if (const auto node = read_file(folder_of(job) / begun_file);
+        node && status->second.state >= State::running)
+      job.ran_on = trim(*node);
+    judge(job, status->second);
+  }
+}
+
+void Campaign::wait() {
+  const Time began = Clock::now();
+  std::optional<Time> silent_since;
+  while (is_busy()) {
+    sleep_for(pause_after(Clock::now() - began));
+    try {
+      look();
+      if (std::exchange(silent_since, std::nullopt)) tell_("The scheduler answers again");
+    } catch (const SchedulerError& error) {
+      if (!silent_since)
+        tell_(fmt::format("The scheduler does not answer, so clrig waits ({})", error.what()));
+      silent_since = silent_since.value_or(Clock::now());
+      if (Clock::now() - *silent_since > silence_patience) {
+        tell_(
+            fmt::format("No answer for {}; the jobs are left as they are", duration_text(silence_patience)));
+        return;
+      }
+    }
+    save();
+  }
+}
+
+// By the ids that the queue has under our names now, since a scheduler may use an old id again.
+void Campaign::withdraw() try {
+  std::set<std::string> asked;
+  for (const Time deadline = Clock::now() + ticks(cancel_patience); Clock::now() < deadline;) {
+    std::vector<std::string> ids;
+    bool any = false;
+    for (const auto& [name, status] : scheduler_->statuses(prefix())) {
+      if (status.state >= State::finished) continue;
+      any = true;
+      if (!asked.contains(status.id)) ids.push_back(status.id);
+    }
+    if (!any) break;
+    // One that has just ended makes the client fail, and the next turn shows which are left.
+    try {
+      if (!ids.empty()) scheduler_->cancel(ids);
+      asked.insert(ids.begin(), ids.end());
+    } catch (const SchedulerError&) {
+      if (Clock::now() + std::chrono::seconds(5) > deadline) throw;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  }
+  read_marks();
+  for (Job& job : ledger_.jobs) {
+    if (!job.over) end(job, "was cancelled by an interrupt");
+  }
+} catch (const SchedulerError& error) {
+  tell_(fmt::format("The jobs named {}* could not be cancelled ({})", prefix(), error.what()));
+  read_marks();
+}
+
+void Campaign::carry_out(const std::vector<Proposal>& proposals) {
+  try {
+    submit(proposals);
+    wait();
+  } catch (const Interrupted&) {
+    tell_("Cancelling the jobs");
+    withdraw();
+    save();
+    throw;
+  }
+  // Those that were given up may have written more as they died.
+  for (Job& job : ledger_.jobs) {
+    if (job.trouble) gather(job);
+  }
+  save();
+}
+
+}  // namespace clrig

@@ -1,0 +1,186 @@
+#include "harness/cluster/dispatch.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace clrig {
+namespace {
+
+// Estimates leave out warm-ups, cold caches, health checks, hangs and slow nodes.
+constexpr double time_factor = 5;
+constexpr Seconds time_allowance{600};
+
+struct Parcel {
+  std::vector<std::size_t> cases;
+  Seconds time{};
+};
+
+Seconds estimate_of(const Case& what, const Catalogue& catalogue) {
+  return catalogue.scenario(what.scenario).estimate(what.axes);
+}
+
+// The cases that go together: a sweep of `processes` makes a curve only on one device.
+std::vector<Parcel> parcels_of(const Plan& plan, const Catalogue& catalogue, bool whole_sweeps) {
+  std::vector<Parcel> parcels;
+  std::map<std::string, std::size_t> positions;
+  std::set<std::string> seen;
+  for (std::size_t i = 0; i < plan.cases.size(); ++i) {
+    Case what = plan.cases[i];
+    const std::string key = case_key(what, catalogue);
+    if (!seen.insert(key).second) continue;
+    what.axes.erase("processes");
+    const auto [position, is_new] =
+        positions.try_emplace(whole_sweeps ? title_of(what, {}) : key, parcels.size());
+    if (is_new) parcels.emplace_back();
+    parcels[position->second].cases.push_back(i);
+    parcels[position->second].time += estimate_of(plan.cases[i], catalogue);
+  }
+  return parcels;
+}
+
+// The longest first, each to the job that has least.
+std::vector<Parcel> share_out(std::vector<Parcel> parcels, std::size_t count) {
+  std::ranges::stable_sort(parcels, std::greater{}, &Parcel::time);
+  std::vector<Parcel> shares(std::min(count, parcels.size()));
+  for (const Parcel& parcel : parcels) {
+    Parcel& least = *std::ranges::min_element(
+        shares, {}, [](const Parcel& share) { return std::pair(share.time, share.cases.size()); });
+    std::ranges::copy(parcel.cases, std::back_inserter(least.cases));
+    least.time += parcel.time;
+  }
+  for (Parcel& share : shares) std::ranges::sort(share.cases);
+  return shares;
+}
+
+bool has_own_gpu_request(const Request& request) {
+  return has_option_about(request, "--gpus") || has_option_about(request, "request_gpus") ||
+         std::ranges::any_of(request.options,
+                             [](const auto& option) { return option.starts_with("--gres="); });
+}
+
+Seconds time_for(const JobOrder& order, const Catalogue& catalogue, int gpus,
+                 const std::vector<Node>& nodes) {
+  const Plan& plan = order.manifest.plan;
+  Seconds each{};
+  for (std::size_t i = 0; i < plan.cases.size(); ++i)
+    each += estimate_of(plan.cases[i], catalogue) * order.rounds[i];
+  // Unless they are named, the node has drivers of its own besides.
+  const std::size_t drivers = plan.drivers_named ? plan.drivers.size() : order.terms.drivers.size() + 2;
+  Seconds time = time_allowance + time_factor * each * static_cast<double>(drivers) * std::max(gpus, 1);
+  for (const Node& node : nodes) time = std::min(time, node.longest.value_or(time));
+  return time;
+}
+
+}  // namespace
+
+std::string case_key(Case what, const Catalogue& catalogue) {
+  if (const auto settle = catalogue.scenario(what.scenario).settle) what.axes = settle(what.axes);
+  return title_of(what, {});
+}
+
+std::vector<Job> first_jobs(const Ledger& ledger, const Plan& plan, const Catalogue& catalogue,
+                            std::size_t usable_nodes) {
+  std::vector<Job> jobs;
+  auto parcels = parcels_of(plan, catalogue, true);
+  if (!ledger.nodes.empty()) {
+    const auto cases = share_out(parcels, 1).at(0).cases;
+    for (const auto& node : ledger.nodes) jobs.push_back({static_cast<int>(jobs.size()) + 1, cases, node});
+    return jobs;
+  }
+  const auto asked = static_cast<std::size_t>(ledger.request.jobs.value_or(0));
+  if (asked > parcels.size()) parcels = parcels_of(plan, catalogue, false);
+  for (auto& share : share_out(parcels, asked > 0 ? asked : usable_nodes))
+    jobs.push_back({static_cast<int>(jobs.size()) + 1, std::move(share.cases)});
+  return jobs;
+}
+
+bool wants_gpus(const Request& request, const Plan& plan, const std::vector<Node>& nodes) {
+  if (request.gpus) return *request.gpus > 0;
+  const bool processors_only =
+      !plan.devices.empty() && std::ranges::count(plan.devices, "cpu") == std::ssize(plan.devices);
+  return !processors_only && std::ranges::any_of(nodes, [](const Node& node) { return node.gpus > 0; });
+}
+
+Submission resources_for(const Ledger& ledger, const Job& job, const JobOrder& order,
+                         const Catalogue& catalogue, const std::vector<Node>& nodes) {
+  const Request& request = ledger.request;
+  Submission wish{.node = job.node, .cpus = request.cpus.value_or(0), .exclusive = request.exclusive};
+  const bool own_gpus = has_own_gpu_request(request);
+  const bool own_cpus = request.cpus || has_option_about(request, "cpus");
+  if (!own_gpus && wants_gpus(request, order.manifest.plan, nodes))
+    wish.gpus = request.gpus.value_or(ledger.nodes.empty() ? 1 : nodes.at(0).gpus);
+
+  // The part of a node that goes with its GPUs, on the node where that is least.
+  std::optional<double> cpus;
+  std::optional<double> memory;
+  bool all_gpus = true;
+  for (const Node& node : nodes) {
+    if (node.gpus < std::max(wish.gpus, 1)) continue;
+    const double part = static_cast<double>(std::max(wish.gpus, 1)) / node.gpus;
+    cpus = std::min(cpus.value_or(node.cpus), part * node.cpus);
+    memory = std::min(memory.value_or(node.memory_mib), part * node.memory_mib);
+    all_gpus = all_gpus && node.gpus == wish.gpus;
+  }
+  // Then it measures the node's processor, or leaves no GPU for anyone else.
+  if (!own_gpus && !own_cpus && (wish.gpus == 0 || (cpus && all_gpus))) wish.exclusive = true;
+  if (!own_cpus && !wish.exclusive && cpus) wish.cpus = std::max(1, static_cast<int>(*cpus));
+  // HTCondor's own default is the size of the program. Half leaves room for its rounding up.
+  wish.memory_mib = static_cast<int>(memory.value_or(nodes.empty() ? 0 : nodes[0].memory_mib / 4) / 2);
+  wish.time_limit =
+      request.time_limit_s ? Seconds(*request.time_limit_s) : time_for(order, catalogue, wish.gpus, nodes);
+  return wish;
+}
+
+Standing standing_of(const Ledger& ledger, const std::map<int, std::vector<Placed>>& placed, int trials) {
+  struct Work {
+    const Job* latest = nullptr;
+    std::vector<const Placed*> cells;
+  };
+  Standing standing;
+  // By case, and by node if each has the whole plan.
+  std::map<std::pair<std::string, std::size_t>, Work> all;
+  for (const Job& job : ledger.jobs) {
+    const std::string owner = ledger.nodes.empty() ? "" : job.node.value_or("");
+    for (const std::size_t position : job.cases) all[{owner, position}].latest = &job;
+    const auto cells = placed.find(job.number);
+    if (cells == placed.end()) continue;
+    for (const Placed& cell : cells->second) all[{owner, cell.position}].cells.clear();
+    for (const Placed& cell : cells->second) {
+      all[{owner, cell.position}].cells.push_back(&cell);
+      standing.trials[cell.cell_id] = cell.recorded;
+    }
+  }
+  for (const auto& [key, work] : all) {
+    if (work.latest == nullptr ||
+        (work.latest->over && std::ranges::count(ledger.request.excluded, key.first) > 0))
+      continue;
+    int rounds = work.cells.empty() ? trials : 0;
+    for (const Placed* cell : work.cells) {
+      rounds = std::max(rounds, cell->planned - cell->recorded);
+      standing.trials[cell->cell_id] = std::max(cell->planned, cell->recorded);
+    }
+    if (rounds > 0) standing.lacking[work.latest->number][key.second] = rounds;
+  }
+  return standing;
+}
+
+void plan_rounds(std::vector<Cell>& cells, const JobOrder& order, const Catalogue& catalogue) {
+  const Plan& plan = order.manifest.plan;
+  std::map<std::string, int> rounds;
+  for (std::size_t i = 0; i < plan.cases.size(); ++i)
+    rounds[case_key(plan.cases[i], catalogue)] = order.rounds.at(i);
+  // The rounds that a case has had on the same devices under all of its drivers.
+  std::map<std::string, int> whole;
+  for (const Cell& cell : cells) {
+    const auto earlier = order.earlier.find(cell.id);
+    const int count = earlier == order.earlier.end() ? 0 : earlier->second;
+    int& least = whole.try_emplace(case_id(cell.what, cell.devices), count).first->second;
+    least = std::min(least, count);
+  }
+  for (Cell& cell : cells) {
+    const int total = whole[case_id(cell.what, cell.devices)] + rounds.at(case_key(cell.what, catalogue));
+    if (total < plan.trials) cell.trials = total;
+  }
+}
+
+}  // namespace clrig

@@ -1,0 +1,48 @@
+// Which jobs a run needs, and what each asks for. No I/O.
+#pragma once
+
+#include <unordered_map>
+
+#include "harness/cluster/scheduler.hpp"
+#include "harness/scenarios/catalogue.hpp"
+
+namespace clrig {
+
+// The same for a plan's case and for the cells that it makes.
+std::string case_key(Case what, const Catalogue& catalogue);
+
+// The jobs of a new run, on those nodes. `ledger.nodes` must be set.
+std::vector<Job> first_jobs(const Ledger& ledger, const Plan& plan, const Catalogue& catalogue,
+                            std::size_t usable_nodes);
+
+// Whether jobs ask for GPUs, given the nodes that they may get.
+bool wants_gpus(const Request& request, const Plan& plan, const std::vector<Node>& nodes);
+// Fills in all but the name and the folder. `nodes` are those that the job may get.
+Submission resources_for(const Ledger& ledger, const Job& job, const JobOrder& order,
+                         const Catalogue& catalogue, const std::vector<Node>& nodes);
+
+// A cell that a job made on its node.
+struct Placed {
+  std::string cell_id;
+  // Its case's position in the plan.
+  std::size_t position = 0;
+  int planned = 0;
+  int recorded = 0;
+};
+
+// Where a run stands. A case is done when the latest job that made cells for it has all their trials.
+struct Standing {
+  // The rounds that are lacking, by the number of the latest job that was given them, and then by case.
+  std::map<int, std::map<std::size_t, int>> lacking;
+  // What each cell is to have. One whose case has moved elsewhere, or has been given up, keeps what it has.
+  std::unordered_map<std::string, int> trials;
+};
+
+// `placed` is by job number.
+Standing standing_of(const Ledger& ledger, const std::map<int, std::vector<Placed>>& placed, int trials);
+
+// Gives a job's cells their numbers of trials. Where earlier jobs left off on the same devices it goes on
+// from there, and elsewhere it makes the missing rounds under every driver.
+void plan_rounds(std::vector<Cell>& cells, const JobOrder& order, const Catalogue& catalogue);
+
+}  // namespace clrig

@@ -1,0 +1,92 @@
+// A batch system, through its command-line clients.
+#pragma once
+
+#include <memory>
+
+#include "harness/cluster/ledger.hpp"
+#include "harness/protocol/clock.hpp"
+
+namespace clrig {
+
+struct Node {
+  std::string name;
+  // Why it takes no jobs: "down". Empty if it does.
+  std::string obstacle;
+  int cpus = 0;
+  int gpus = 0;
+  double memory_mib = 0;
+  // The longest job that it takes.
+  std::optional<Seconds> longest;
+};
+
+struct Submission {
+  std::string name;
+  // Absolute.
+  fs::path folder;
+  std::optional<std::string> node;
+  // What is 0 is not asked for.
+  int gpus = 0;
+  int cpus = 0;
+  int memory_mib = 0;
+  bool exclusive = false;
+  Seconds time_limit{};
+};
+
+struct JobStatus {
+  // `stuck` is not expected to change by itself, and `held` will not.
+  enum class State : std::uint8_t { waiting, stuck, held, running, finished, failed };
+
+  std::string id;
+  State state = State::waiting;
+  // What to say after the job's name: "ran out of time".
+  std::string account;
+};
+
+// A client failed, or did not answer in time.
+class SchedulerError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// The calls that reach the scheduler throw SchedulerError.
+class Scheduler {
+ public:
+  Scheduler() = default;
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  virtual ~Scheduler() = default;
+
+  // Those in the partition that meet the constraint.
+  [[nodiscard]] virtual std::vector<Node> nodes() const = 0;
+  // What submit() would hand over, for people.
+  [[nodiscard]] virtual std::string describe(const Submission& job) const = 0;
+  // Returns its id.
+  [[nodiscard]] virtual std::string submit(const Submission& job) const = 0;
+  // The user's jobs whose names begin so, by name. One that has ended may be missing.
+  [[nodiscard]] virtual std::map<std::string, JobStatus> statuses(const std::string& prefix) const = 0;
+  // Of one that is missing there, if the scheduler keeps records.
+  [[nodiscard]] virtual std::optional<JobStatus> last_word(const std::string& id) const = 0;
+  virtual void cancel(const std::vector<std::string>& ids) const = 0;
+};
+
+// These throw UsageError for a request that cannot be put to that scheduler.
+std::unique_ptr<Scheduler> slurm_scheduler(const Request& request);
+std::unique_ptr<Scheduler> htcondor_scheduler(const Request& request);
+std::unique_ptr<Scheduler> scheduler_for(const Request& request);
+
+// Whether one of the user's own options has that word in its name, in any case.
+bool has_option_about(const Request& request, std::string_view word);
+
+// Runs a client without a shell, and returns its standard output. Signals to clrig do not cut it short, so
+// that a submission is never half made and jobs can be cancelled after one. Variables that belong to a job
+// that clrig may itself be in, or that change a client's output, are withheld.
+std::string ask_client(const std::vector<std::string>& words, std::string_view input = "");
+
+// The non-empty lines of its output, each split into at least that many fields.
+std::vector<std::vector<std::string>> rows_in(const std::string& output, char separator, std::size_t fields);
+
+std::string lower_case(std::string_view text);
+// The program that a job runs, and its arguments.
+std::vector<std::string> job_command(const Submission& job);
+
+}  // namespace clrig

@@ -1,0 +1,158 @@
+"""`run --on slurm` on a real Slurm of three nodes, configured with the text that `clrig size` prints."""
+
+import json
+import re
+
+import pytest
+
+import testbed
+from rig import TWO_DEVICES, wait_for
+from testbed import finish, journal, outstanding, resume, start, submit
+
+
+@pytest.fixture(scope="module")
+def sharing(tmp_path_factory):
+    return testbed.recommended_sharing(tmp_path_factory.mktemp("size"))["slurm"]
+
+
+@pytest.fixture(scope="module")
+def bed(sharing):
+    with testbed.started("slurm", sharing) as started:
+        yield started
+
+
+@pytest.fixture
+def rig(bed):
+    with bed.rig() as made:
+        yield made
+
+
+def sbatch(bed, *words):
+    return bed("sbatch", "--parsable", "--output=/dev/null", *words).strip()
+
+
+def test_the_printed_sharing_admits_that_many_jobs_each_on_its_gpu(bed, sharing):
+    request = re.search(r"sbatch (.*)", sharing)[1]
+    work = f"--wrap=echo $CUDA_VISIBLE_DEVICES $GPU_DEVICE_ORDINAL >{bed.folder}/got-$SLURM_JOB_ID; sleep 300"
+    jobs = [sbatch(bed, "--nodelist=node1", request, work) for _ in range(7)]
+    try:
+        testbed.check_admissions(bed.folder, lambda: bed("squeue", "-h", "-tPD", "-o%r") == "Resources\n")
+    finally:
+        bed("scancel", *jobs)
+    wait_for(lambda: bed.queue() == [])
+
+
+def test_jobs_keep_to_their_gpu_and_take_turns_on_a_shared_one(bed, rig):
+    flags = ["--constraint=old", "--scheduler-option=--gres=shard:1", "--scheduler-option=--comment=$(false) %j"]
+    other = sbatch(bed, "--nodelist=node1", "--gres=shard:1", "--wrap=sleep 300")
+    try:
+        spans = testbed.check_jobs_keep_to_their_own_device(bed, rig, *flags)
+    finally:
+        bed("scancel", other)
+    assert {span[:2] for span in spans} == {("node1", "cpu"), ("node1", "cpu.1")}
+    assert bed("squeue", "-h", "-tCD", "-o%k").count("$(false) %j") == 3
+
+
+def test_a_job_without_a_gpu_uses_none(bed, rig):
+    run = submit(bed, rig, f"--driver={rig.add('two', **TWO_DEVICES)}", "--gpus=0", "--cpus=1", status=3)
+    assert run.trials == []
+    assert "it was given no GPU" in outstanding(run.path)[0]
+
+
+def test_a_killed_node_loses_nothing(bed, rig):
+    testbed.check_a_killed_node_loses_nothing(bed, rig)
+
+
+def test_a_slowed_node_is_named(bed, rig):
+    testbed.check_a_slowed_node_is_named(bed, rig)
+
+
+def test_an_interrupt_cancels_our_jobs_and_keeps_their_trials(bed, rig):
+    bystander = sbatch(bed, "--hold", "--wrap=true")
+    try:
+        testbed.check_an_interrupt_cancels_our_jobs_and_keeps_their_trials(bed, rig, bystander)
+    finally:
+        bed("scancel", bystander)
+
+
+def test_a_pre_empted_job_is_no_failure_of_the_driver_and_its_node_can_be_given_up(bed, rig):
+    process, out = start(bed, rig, f"--driver={rig.add('cl')}", "--node=node3", "--trials=500")
+    with process:
+        wait_for(lambda: len(journal(out)) >= 1)
+        sbatch(bed, "--partition=urgent", "--exclusive", "--wrap=true")
+        status, output = finish(process)
+    assert status == 3, output
+    assert "on node3 was pre-empted" in outstanding(out)[0]
+    kept = journal(out)
+    assert {trial["outcome"] for trial in kept} == {"pass"}
+    assert resume(rig, "--exclude=node3").trials == kept
+
+
+def test_a_silent_controller_is_waited_for(bed, rig):
+    process, out = start(bed, rig, f"--driver={rig.add('cl')}", "--trials=3")
+    with process:
+        wait_for((out / "jobs/0001/begun").exists)
+        bed.order("kill controller")
+        try:
+            status, output = finish(process)
+        finally:
+            bed.order("start controller")
+    assert (status, len(journal(out))) == (0, 3), output
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"),
+    [
+        (["--scheduler-option=--hold"], r"was held \(JobHeldUser\)"),
+        (["--partition=urgent", "--time-limit=2h", "--queue-limit=2s"], "PartitionTimeLimit"),
+        (["--scheduler-option=--nonsense"], "was refused .*nonsense"),
+    ],
+)
+def test_a_job_that_cannot_run_is_reported_with_its_reason(bed, rig, flags, reason):
+    run = submit(bed, rig, *flags, status=3)
+    (line,) = outstanding(run.path)
+    assert re.search(reason, line)
+    assert line in run.stderr
+
+
+def test_a_folder_that_the_nodes_do_not_share_is_explained(bed, rig):
+    # Each node has a /run/lock of its own.
+    result = rig("run", *testbed.WORK, "--on=slurm", "--out=/run/lock/run", status=3)
+    assert "must be at the same paths on every node" in result.stderr
+
+
+def test_a_dry_run_shows_the_jobs_and_submits_none(bed, rig):
+    def jobs(*flags):
+        words = ["run", *testbed.WORK, "--on=slurm", "--dry-run", "--out=none", *flags]
+        return json.loads(rig(*words, "--json").stdout)["jobs"]
+
+    sweeps = jobs("--set=processes=1,2", "--set=placement=one,spread", "--time-limit=90s")
+    assert [[case["axes"]["processes"] for case in job["cases"]] for job in sweeps] == [[1, 2], [1, 2]]
+    assert {"--gres=gpu:1", "--cpus-per-task=8", "--time=2"} < set(sweeps[0]["submission"].split())
+    each = jobs("--each-node", "--constraint=new")
+    assert [job["node"] for job in each] == ["node2", "node3"]
+    assert {"--gres=gpu:2", "--exclusive", "--constraint=new"} < set(each[0]["submission"].split())
+    assert [job["node"] for job in jobs("--each-node", "--partition=urgent")] == ["node3"]
+    assert not (rig.folder / "none").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--on=slurn"], 'did you mean "slurm"'),
+        (["--partition=main"], "need --on"),
+        (["--on=slurm", "--node=node4"], '"node4" is not among'),
+        (["--on=slurm", "--gpus=3"], "has no node"),
+        (["--on=slurm", "--time-limit=30"], "with its unit"),
+        (["--on=slurm", "--scheduler-option=--output=x"], "clrig sets --output"),
+        (["--on=htcondor", "--scheduler-option=a=1\nqueue 9"], "one line"),
+        (["--on=htcondor", "--partition=main"], "HTCondor has none"),
+    ],
+)
+def test_bad_requests_are_refused_before_anything_is_written(rig, flags, words):
+    assert words in rig("run", *testbed.WORK, "--out=none", *flags, status=2).stderr
+    assert not (rig.folder / "none").exists()
+
+
+def test_service_names_what_the_job_changed(bed, rig):
+    testbed.check_service_names_what_the_job_changed(bed, rig, "SLURM_JOB_NAME")

@@ -1,0 +1,82 @@
+#include <gmock/gmock.h>
+
+#include "harness/cluster/dispatch.hpp"
+#include "harness/cluster/sharing.hpp"
+
+namespace clrig {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Pair;
+using Names = std::vector<std::string>;
+
+DriverRecord driver(const std::string& name, const Names& ids) {
+  DriverRecord record{.name = name};
+  for (const auto& id : ids) record.devices.push_back({.id = id, .type = id.starts_with("cpu") ? "cpu" : "gpu"});
+  return record;
+}
+
+Names usable(const std::vector<DriverRecord>& drivers, const Names& gpus, const Names& obedient = {}) {
+  Names ids;
+  for (const auto& record : assigned_devices(drivers, gpus, obedient)) {
+    for (const auto& device : record.devices) ids.push_back(record.name + ' ' + device.id);
+  }
+  return ids;
+}
+
+TEST(Assignment, CountsGpusOnlyWhereTheDriverHasNot) {
+  const auto two = driver("a", {"GPU-11aa", "GPU-22bb"});
+  EXPECT_THAT(usable({two}, {"1"}), ElementsAre("a GPU-22bb"));
+  EXPECT_THAT(usable({two}, {"GPU-11"}), ElementsAre("a GPU-11aa"));
+  EXPECT_THAT(usable({two}, {"10000"}), IsEmpty());
+  EXPECT_THAT(usable({two}, {"1", "3"}, {"a"}), ElementsAre("a GPU-11aa", "a GPU-22bb"));
+}
+
+TEST(Assignment, AnObedientDriverDecidesForTheOthers) {
+  EXPECT_THAT(usable({driver("a", {"GPU-22"}), driver("b", {"GPU-11", "GPU-22"}), driver("c", {"0000:00:02.0"})},
+                     {"0"}, {"a"}),
+              ElementsAre("a GPU-22", "b GPU-22"));
+}
+
+TEST(Assignment, AJobWithoutGpusHasOnlyItsProcessor) {
+  EXPECT_THAT(usable({driver("a", {"GPU-11"}), driver("b", {"cpu"}), driver("c", {"cpu", "cpu.1"})}, {}, {"a"}),
+              ElementsAre("b cpu"));
+}
+
+TEST(JobContext, BelievesSlurmsVisibleDevicesBeforeItsNumbersOnTheNode) {
+  Environment variables{{"SLURM_JOB_ID", "7"}, {"SLURM_JOB_GPUS", "2,3"}};
+  EXPECT_FALSE(job_context(variables));
+  variables["SLURMD_NODENAME"] = "n";
+  EXPECT_THAT(job_context(variables).value_or(JobContext{}).gpus, ElementsAre("2", "3"));
+  variables["CUDA_VISIBLE_DEVICES"] = "0,1";
+  EXPECT_THAT(job_context(variables).value_or(JobContext{}).gpus, ElementsAre("0", "1"));
+}
+
+TEST(Standing, ACaseThatMovedLeavesItsOldCellsAsTheyAre) {
+  Ledger ledger{.jobs = {{.number = 1, .cases = {0, 1}, .over = true}}};
+  std::map<int, std::vector<Placed>> placed{{1, {{"a", 0, 10, 4}, {"b", 0, 10, 3}, {"c", 1, 10, 10}}}};
+  EXPECT_THAT(standing_of(ledger, placed, 10).lacking, ElementsAre(Pair(1, ElementsAre(Pair(0, 7)))));
+
+  // Until its successor has cells, the old ones are what the run lacks.
+  ledger.jobs.push_back({.number = 2, .cases = {0}});
+  EXPECT_THAT(standing_of(ledger, placed, 10).lacking, ElementsAre(Pair(2, ElementsAre(Pair(0, 7)))));
+  EXPECT_EQ(standing_of(ledger, placed, 10).trials["b"], 10);
+
+  placed[2] = {{"d", 0, 7, 7}, {"e", 0, 7, 7}};
+  Standing done = standing_of(ledger, placed, 10);
+  EXPECT_THAT(done.lacking, IsEmpty());
+  EXPECT_THAT((std::vector{done.trials["a"], done.trials["b"], done.trials["c"], done.trials["d"]}),
+              ElementsAre(4, 3, 10, 7));
+}
+
+TEST(Sharing, NamesGpusAsTheirDriversDo) {
+  EXPECT_THAT(htcondor_sharing({"GPU-11", "GPU-22"}, 2), HasSubstr("share2_GPU-11, share2_GPU-22\n"));
+  EXPECT_THAT(htcondor_sharing({"0000:83:00.0", "0000:03:00.0"}, 1), HasSubstr("share1_1, share1_0\n"));
+  EXPECT_THAT(slurm_sharing({"GPU-11"}, 4), HasSubstr("Name=gpu File=/dev/nvidia0\nName=shard Count=4\n"));
+  EXPECT_THROW(slurm_sharing({"a\nProlog=x"}, 1), std::invalid_argument);
+}
+
+}  // namespace
+}  // namespace clrig
