@@ -14,9 +14,8 @@ isolate() {
   if (($$ != 1)); then
     exec unshare --net --mount --uts --pid --fork --kill-child "$0" "$@"
   fi
-  # /proc is still the host's, which gives the id that others know this process by.
+  # /proc stays the host's, for those who enter. It gives the id that they know this process by.
   read -r outer_pid _ </proc/self/stat
-  mount -t proc proc /proc
   mkdir "$1"
   folder=$(realpath "$1")
   chmod 755 "$folder"

@@ -36,7 +36,7 @@ class Testbed:
     def queue(self):
         if self.scheduler == "slurm":
             return self("squeue", "--noheader", "--format=%i").split()
-        return self("condor_q", "-af:j").split()
+        return [f"{cluster}.0" for cluster in self("condor_q", "-af", "ClusterId").split()]
 
     def nodes_up(self):
         if self.scheduler == "slurm":
