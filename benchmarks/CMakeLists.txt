@@ -50,12 +50,13 @@ target_link_libraries(clrig-worker PRIVATE clrig_workloads)
 add_subdirectory(micro)
 add_subdirectory(probes/gl)
 add_subdirectory(probes/mpi)
+add_subdirectory(workloads/command)
 add_subdirectory(workloads/magick)
 
 add_library(clrig-layer MODULE
-  layers/admission.cpp layers/ambush.cpp layers/emulate.cpp layers/layer.cpp layers/observe.cpp
-  layers/observe_devices.cpp layers/observe_kernels.cpp layers/sharing.cpp layers/tamper.cpp
-  layers/tickets.cpp)
+  layers/admission.cpp layers/ambush.cpp layers/blinkers.cpp layers/emulate.cpp layers/layer.cpp
+  layers/observe.cpp layers/observe_devices.cpp layers/observe_guest.cpp layers/observe_kernels.cpp
+  layers/sharing.cpp layers/tamper.cpp layers/tickets.cpp)
 target_link_libraries(clrig-layer PRIVATE clrig_beside_driver ${CMAKE_DL_LIBS})
 target_link_options(clrig-layer PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layers/exports.map LINKER:-z,nodelete)
@@ -76,4 +77,4 @@ foreach(plan IN LISTS plans)
   clrig_place_file(share/clrig/${plan} ${CMAKE_CURRENT_SOURCE_DIR}/${plan})
 endforeach()
 
-clrig_precompile(clrig_worker_core clrig-layer clrig_micro)
+clrig_precompile(clrig_worker_core clrig-worker-command clrig-layer clrig_micro)

@@ -13,7 +13,7 @@ add_library(clrig_harness OBJECT
   analysis/statistics.cpp analysis/top_up.cpp
   drivers/discovery.cpp drivers/gpu_monitor.cpp drivers/host.cpp drivers/install.cpp drivers/libraries.cpp
   drivers/pinning.cpp drivers/registry.cpp
-  plan/cells.cpp plan/draft.cpp plan/shipped.cpp plan/validate.cpp
+  plan/cells.cpp plan/commands.cpp plan/draft.cpp plan/shipped.cpp plan/validate.cpp
   process/crew.cpp process/environment.cpp process/host_room.cpp process/interrupts.cpp process/keeper.cpp
   process/library_trace.cpp process/output_tail.cpp process/participant.cpp process/procfs.cpp
   process/stacks.cpp process/users.cpp process/watchdog.cpp
@@ -23,8 +23,8 @@ add_library(clrig_harness OBJECT
   runner/bench.cpp runner/health.cpp runner/sitting.cpp
   scenarios/catalogue.cpp scenarios/circumstances.cpp scenarios/cohabitant.cpp scenarios/evidence.cpp
   scenarios/footprint.cpp scenarios/inquest.cpp scenarios/lodging.cpp scenarios/modes.cpp
-  scenarios/mpi_installations.cpp scenarios/recovery.cpp scenarios/scenario.cpp scenarios/spells.cpp
-  scenarios/stage.cpp scenarios/together.cpp
+  scenarios/mpi_installations.cpp scenarios/programs.cpp scenarios/recovery.cpp scenarios/scenario.cpp
+  scenarios/spells.cpp scenarios/stage.cpp scenarios/together.cpp
   support/files.cpp support/junit.cpp support/markdown.cpp support/text.cpp support/toml.cpp
 
   scenarios/ceiling.cpp
@@ -37,7 +37,7 @@ add_library(clrig_harness OBJECT
   scenarios/service.cpp)
 target_compile_definitions(clrig_harness PUBLIC CLRIG_VERSION="${PROJECT_VERSION}")
 target_link_libraries(clrig_harness PUBLIC
-  clrig_protocol Boost::headers fmt::fmt PkgConfig::Dw Threads::Threads tomlplusplus::tomlplusplus)
+  clrig_pattern clrig_protocol Boost::headers fmt::fmt PkgConfig::Dw Threads::Threads tomlplusplus::tomlplusplus)
 
 add_executable(clrig
   cli/compare.cpp cli/comparison_text.cpp cli/devices.cpp cli/drivers.cpp cli/dry_run.cpp cli/export.cpp

@@ -59,13 +59,6 @@ struct Whole<Entry, Result (*)(Arguments...)> {
   }
 };
 
-template <auto Entry>
-void hook_whole(cl_icd_dispatch& table, std::string_view name) {
-  using Hook = Whole<Entry, std::remove_reference_t<decltype(table.*Entry)>>;
-  Hook::name = name;
-  table.*Entry = &Hook::call;
-}
-
 // Transfers are made to block, so that they are under way while their call is.
 template <auto Entry, class Function>
 struct Transfer;
@@ -80,9 +73,9 @@ struct Transfer<Entry, Result (*)(cl_command_queue, cl_mem, cl_bool, Rest...)> {
   }
 };
 
-template <auto Entry>
-void hook_transfer(cl_icd_dispatch& table, std::string_view name) {
-  using Hook = Transfer<Entry, std::remove_reference_t<decltype(table.*Entry)>>;
+template <template <auto, class> class Kind, auto Entry>
+void hook(cl_icd_dispatch& table, std::string_view name) {
+  using Hook = Kind<Entry, std::remove_reference_t<decltype(table.*Entry)>>;
   Hook::name = name;
   table.*Entry = &Hook::call;
 }
@@ -120,19 +113,21 @@ void lay_ambush(cl_icd_dispatch& table) {
   next = table;
   switch (order.moment) {
     case Moment::context:
-      hook_whole<&cl_icd_dispatch::clCreateContext>(table, "clCreateContext");
-      hook_whole<&cl_icd_dispatch::clCreateContextFromType>(table, "clCreateContextFromType");
+      hook<Whole, &cl_icd_dispatch::clCreateContext>(table, "clCreateContext");
+      hook<Whole, &cl_icd_dispatch::clCreateContextFromType>(table, "clCreateContextFromType");
       break;
     case Moment::build:
-      hook_whole<&cl_icd_dispatch::clBuildProgram>(table, "clBuildProgram");
+      hook<Whole, &cl_icd_dispatch::clBuildProgram>(table, "clBuildProgram");
       break;
     case Moment::kernel:
       table.clEnqueueNDRangeKernel = enqueue_kernel;
       break;
     case Moment::transfer:
-      hook_transfer<&cl_icd_dispatch::clEnqueueReadBuffer>(table, "clEnqueueReadBuffer");
-      hook_transfer<&cl_icd_dispatch::clEnqueueWriteBuffer>(table, "clEnqueueWriteBuffer");
-      hook_transfer<&cl_icd_dispatch::clEnqueueMapBuffer>(table, "clEnqueueMapBuffer");
+      hook<Transfer, &cl_icd_dispatch::clEnqueueReadBuffer>(table, "clEnqueueReadBuffer");
+      hook<Transfer, &cl_icd_dispatch::clEnqueueWriteBuffer>(table, "clEnqueueWriteBuffer");
+      hook<Transfer, &cl_icd_dispatch::clEnqueueMapBuffer>(table, "clEnqueueMapBuffer");
+      hook<Transfer, &cl_icd_dispatch::clEnqueueReadImage>(table, "clEnqueueReadImage");
+      hook<Transfer, &cl_icd_dispatch::clEnqueueWriteImage>(table, "clEnqueueWriteImage");
       break;
   }
 }

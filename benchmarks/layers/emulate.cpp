@@ -25,7 +25,7 @@ class Planted {
 
   // Call once for each call.
   bool strikes() {
-    if (fault_.phase && *fault_.phase != progress().phase()) return false;
+    if (fault_.phase && *fault_.phase != progress_page().phase()) return false;
     if (fault_.nth && ++calls_ != *fault_.nth) return false;
     thread_local std::minstd_rand random(std::random_device{}());
     return fault_.rate >= 1 || std::bernoulli_distribution(fault_.rate)(random);

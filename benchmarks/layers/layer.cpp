@@ -7,9 +7,11 @@
 #include <deque>
 #include <stdexcept>
 
+#include "benchmarks/layers/blinkers.hpp"
 #include "benchmarks/layers/dispatch.hpp"
 #include "benchmarks/layers/emulate.hpp"
 #include "benchmarks/layers/observe.hpp"
+#include "benchmarks/layers/observe_guest.hpp"
 #include "benchmarks/layers/sharing.hpp"
 #include "harness/protocol/messages.hpp"
 #include "harness/protocol/progress.hpp"
@@ -57,6 +59,7 @@ void initialise(const cl_icd_dispatch* target, cl_uint entries) {
   if (environment_variable(sharing_variable)) imitate_gl_sharing(table_below);
   own_table = table_below;
   plant_faults(own_table);
+  if (is_guest()) fit_blinkers(own_table);
   observe(own_table);
   progress_page().layer_loaded = true;
 }

@@ -8,15 +8,18 @@
 #include <utility>
 
 #include "benchmarks/layers/observe_devices.hpp"
+#include "benchmarks/layers/observe_guest.hpp"
 #include "benchmarks/layers/observe_kernels.hpp"
 #include "harness/protocol/opencl_names.hpp"
 #include "harness/protocol/progress.hpp"
 
 // Those that take no planted fault, but that other people's programs make.
 #define CLRIG_FURTHER_CALLS(X)    \
+  X(clCreateBufferWithProperties) \
   X(clCreateFromGLTexture)        \
   X(clCreateImage2D)              \
   X(clCreateImage3D)              \
+  X(clCreateImageWithProperties)  \
   X(clCreateKernelsInProgram)     \
   X(clCreateProgramWithIL)        \
   X(clCreateSampler)              \
@@ -89,14 +92,17 @@ struct Watch<Entry, Result (*)(Arguments...)> {
   static inline std::string_view name;
   static inline bool settles = false;
   static inline bool builds = false;
+  static inline GuestCall of_guest;
 
   static void conclude(cl_int code) {
     if (code != CL_SUCCESS && !is_an_answer(name, code))
       progress_page().observed.failure.offer(name, code, progress_page().phase(), false);
     if (settles) settle_kernels();
+    if (is_guest()) of_guest.end(code);
   }
 
   static Result call(Arguments... arguments) {
+    if (is_guest()) GuestCall::begin();
     progress_page().observed.calls.fetch_add(1, std::memory_order_relaxed);
     // A library may make its context and build its programs within one call, where no worker can mark it.
     if (builds && progress().phase() == Phase::context) progress().enter(Phase::build);
@@ -109,6 +115,8 @@ struct Watch<Entry, Result (*)(Arguments...)> {
       if (wanted != nullptr) *wanted = code;
       if constexpr (std::is_same_v<Result, cl_context>) {
         if (object != nullptr) count_context(object);
+      } else if constexpr (std::is_same_v<Result, cl_mem>) {
+        if (object != nullptr && is_guest()) note_memory(object);
       }
       conclude(code);
       return object;
@@ -126,6 +134,7 @@ void watch(cl_icd_dispatch& table, std::string_view name) {
   using EntryWatch = Watch<Entry, std::remove_reference_t<decltype(table.*Entry)>>;
   EntryWatch::name = name;
   EntryWatch::settles = may_follow_kernels(name);
+  EntryWatch::of_guest = GuestCall(name);
   EntryWatch::builds = name.starts_with("clCreateProgram");
   EntryWatch::next = std::exchange(table.*Entry, &EntryWatch::call);
 }

@@ -30,26 +30,32 @@ cl_device_id parent_of(cl_device_id device) {
   return parent == device ? nullptr : parent;
 }
 
+cl_device_id root_of(cl_device_id device) {
+  while (device != nullptr && std::ranges::count(all_devices(), device) == 0) device = parent_of(device);
+  return device;
+}
+
 DeviceCounts& counts_of(cl_device_id device) {
   auto& counts = progress_page().observed.devices;
-  for (; device != nullptr; device = parent_of(device)) {
-    const auto found = std::ranges::find(all_devices(), device);
-    if (found == all_devices().end()) continue;
-    const auto index = static_cast<std::size_t>(found - all_devices().begin());
-    if (index + 1 >= counts.size()) break;
-    counts.at(index).handle = reinterpret_cast<std::uintptr_t>(device);
-    return counts.at(index);
-  }
-  return counts.back();
+  device = root_of(device);
+  const auto index =
+      static_cast<std::size_t>(std::ranges::find(all_devices(), device) - all_devices().begin());
+  if (device == nullptr || index + 1 >= counts.size()) return counts.back();
+  counts.at(index).handle = reinterpret_cast<std::uintptr_t>(device);
+  return counts.at(index);
 }
 
 }  // namespace
 
-DeviceCounts& counts_of(cl_command_queue queue) {
+cl_device_id root_device_of(cl_command_queue queue) {
   cl_device_id device = nullptr;
   below().clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), static_cast<void*>(&device),
                                 nullptr);
-  return counts_of(device);
+  return root_of(device);
+}
+
+DeviceCounts& counts_of(cl_command_queue queue) {
+  return counts_of(root_device_of(queue));
 }
 
 void count_context(cl_context context) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "benchmarks/layers/observe_devices.hpp"
+#include "benchmarks/layers/observe_guest.hpp"
 #include "harness/protocol/progress.hpp"
 
 namespace clrig::layer {
@@ -66,6 +67,7 @@ void settle(cl_command_queue queue) {
     } else if (status != CL_COMPLETE) {
       return;
     }
+    if (is_guest() && code == CL_SUCCESS) note_kernel_end(launch.call, status);
     retire(queue, launch, code == CL_SUCCESS && status == CL_COMPLETE);
   }
 }
@@ -79,6 +81,7 @@ cl_int follow(const char* call, cl_command_queue queue, cl_event* wanted, auto e
   if (wanted != nullptr) *wanted = event;
   DeviceCounts& counts = counts_of(queue);
   ++counts.kernels_enqueued;
+  if (is_guest()) note_launch(queue);
   if (event == nullptr) return CL_SUCCESS;
 
   if (wanted != nullptr) below().clRetainEvent(event);

@@ -14,32 +14,8 @@
 namespace clrig {
 namespace {
 
-template <class T>
-std::optional<T> extension_info(cl_device_id device, cl_device_info name) {
-  return cl::optional_info<T>(CL(clGetDeviceInfo), device, name);
-}
-
 std::string device_text(cl_device_id device, cl_device_info name) {
   return cl::text_info(CL(clGetDeviceInfo), device, name);
-}
-
-// Simulators claim every type at once, and run on the processor.
-std::string type_of(cl_device_id device) {
-  const auto type = device_info<cl_device_type>(device, CL_DEVICE_TYPE);
-  if ((type & CL_DEVICE_TYPE_CPU) != 0) return "cpu";
-  return (type & CL_DEVICE_TYPE_GPU) != 0 ? "gpu" : "accelerator";
-}
-
-std::optional<std::string> pci_address_of(cl_device_id device) {
-  auto pci = extension_info<cl_device_pci_bus_info_khr>(device, CL_DEVICE_PCI_BUS_INFO_KHR);
-  if (!pci) return std::nullopt;
-  return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", pci->pci_domain, pci->pci_bus, pci->pci_device,
-                     pci->pci_function);
-}
-
-std::optional<std::string> address_of(cl_device_id device) {
-  const auto uuid = uuid_of(device);
-  return uuid ? id_of(*uuid) : pci_address_of(device);
 }
 
 std::vector<cl_device_id> devices_of(cl_platform_id platform) {
@@ -72,28 +48,21 @@ std::vector<cl_context_properties> context_properties(const FoundDevice& device)
 }
 
 std::optional<Uuid> uuid_of(cl_device_id device) {
-  const auto uuid = extension_info<Uuid>(device, CL_DEVICE_UUID_KHR);
+  const auto uuid = cl::optional_info<Uuid>(CL(clGetDeviceInfo), device, cl_device_info{CL_DEVICE_UUID_KHR});
   return uuid == Uuid{} ? std::nullopt : uuid;
-}
-
-std::string id_of(const Uuid& uuid) {
-  const auto part = [&](std::size_t from, std::size_t size) {
-    return fmt::format("{:02x}", fmt::join(std::span(uuid).subspan(from, size), ""));
-  };
-  return fmt::format("GPU-{}-{}-{}-{}-{}", part(0, 4), part(4, 2), part(6, 2), part(8, 2), part(10, 6));
 }
 
 std::vector<FoundDevice> devices_on(const std::vector<cl_platform_id>& platforms) {
   progress().enter(Phase::device);
   std::vector<FoundDevice> found;
-  std::map<std::string, int> seen;
+  DeviceNamer namer;
   for (auto* platform : platforms) {
     for (auto* device : devices_of(platform)) {
-      const std::string type = type_of(device);
-      // Drivers invent a processor's UUID, each its own, and it must have one id under all of them.
-      std::string id = type == "cpu" ? type : address_of(device).value_or(type);
-      if (const int earlier = seen[id]++; earlier > 0) id += fmt::format(".{}", earlier);
-      found.push_back({platform, device, type == "cpu", id});
+      const auto type = device_info<cl_device_type>(device, CL_DEVICE_TYPE);
+      const auto ask = [&](cl_device_info name, auto& value) {
+        return cl::attempt(CL(clGetDeviceInfo), device, name, sizeof value, &value, nullptr) == CL_SUCCESS;
+      };
+      found.push_back({platform, device, type_name(type) == "cpu", namer.next(type, ask)});
     }
   }
   return found;
@@ -105,7 +74,7 @@ Device describe(const FoundDevice& device) {
       .id = device.id,
       .model = name,
       .name = name,
-      .type = type_of(device.handle),
+      .type = type_name(device_info<cl_device_type>(device.handle, CL_DEVICE_TYPE)),
       .vendor = device_text(device.handle, CL_DEVICE_VENDOR),
       .compute_units = device_info<cl_int>(device.handle, CL_DEVICE_MAX_COMPUTE_UNITS),
       .clock_mhz = device_info<cl_int>(device.handle, CL_DEVICE_MAX_CLOCK_FREQUENCY),

@@ -1,9 +1,9 @@
 // A driver's devices, under ids that hold from one process to the next.
 #pragma once
 
-#include <array>
 #include <string>
 
+#include "benchmarks/worker/device_ids.hpp"
 #include "benchmarks/worker/opencl.hpp"
 #include "harness/protocol/messages.hpp"
 
@@ -24,10 +24,7 @@ struct FoundDevice {
 // For clCreateContext, with the platform and the closing zero.
 std::vector<cl_context_properties> context_properties(const FoundDevice& device);
 
-using Uuid = std::array<std::uint8_t, CL_UUID_SIZE_KHR>;
 std::optional<Uuid> uuid_of(cl_device_id device);
-// In the form that NVML and nvidia-smi use.
-std::string id_of(const Uuid& uuid);
 
 template <class T>
 T device_info(cl_device_id device, cl_device_info name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -31,6 +32,23 @@ class WorkFailed : public std::runtime_error {
   const char* check_ = nullptr;
   const char* call_ = nullptr;
   int code_ = 0;
+};
+
+// The same for a failure of the user's program, whose phase and call are not the worker's.
+class GuestFailed : public std::runtime_error {
+ public:
+  GuestFailed(Outcome outcome, Failure failure)
+      : std::runtime_error(failure.message),
+        outcome_(outcome),
+        failure_(std::make_shared<Failure>(std::move(failure))) {}
+
+  [[nodiscard]] Outcome outcome() const { return outcome_; }
+  [[nodiscard]] const Failure& failure() const { return *failure_; }
+
+ private:
+  Outcome outcome_;
+  // Shared, since copying an exception must not throw.
+  std::shared_ptr<const Failure> failure_;
 };
 
 }  // namespace clrig

@@ -12,9 +12,6 @@
 namespace clrig {
 namespace {
 
-// Some drivers compile at the first launch and again at the second, once they know its shape.
-constexpr int warmup_steps = 3;
-
 class Worker {
  public:
   explicit Worker(Channel<Order, Report>& harness) : harness_(&harness) {}
@@ -43,10 +40,9 @@ class Worker {
   }
 
   Ready obey(const Prepare& order) {
-    workload_ = prepare_workload(find_device(order.pin, order.device, order.context), order.axes);
+    workload_ = prepare_workload(order);
     progress().enter(Phase::warmup);
-    for (int step = 0; step < warmup_steps; ++step) workload_->step();
-    workload_->verify();
+    workload_->warm_up();
     return {workload_->work_per_step(), static_cast<double>(workload_->buffer_bytes()) / mib,
             workload_->metrics(), workload_->warnings()};
   }
@@ -55,7 +51,7 @@ class Worker {
     measured_steps_ = measure(*workload_, [this](const Report& report) { harness_->send(report); });
     progress().enter(Phase::verify);
     workload_->verify();
-    return {measured_steps_, workload_->metrics()};
+    return {measured_steps_, workload_->metrics(), workload_->spells(), workload_->warnings()};
   }
 
   Probed obey(const Probe& order) {
@@ -80,6 +76,8 @@ class Worker {
 };
 
 Failed last_word(const std::exception& error) {
+  if (const auto* guest = dynamic_cast<const GuestFailed*>(&error))
+    return {guest->outcome(), guest->failure()};
   Failed failed{.failure = {.phase = progress().phase(), .message = error.what()}};
   if (const auto* work = dynamic_cast<const WorkFailed*>(&error)) {
     failed.outcome = work->outcome();

@@ -12,6 +12,13 @@ std::vector<WorkloadInfo> (*describe_benchmarks)() = nullptr;
 
 }  // namespace
 
+void Workload::warm_up() {
+  // Some drivers compile at the first launch and again at the second, once they know its shape.
+  constexpr int steps = 3;
+  for (int done = 0; done < steps; ++done) step();
+  verify();
+}
+
 RegisterBenchmarks::RegisterBenchmarks(std::vector<WorkloadInfo> (*describe)()) noexcept {
   describe_benchmarks = describe;
 }
@@ -28,10 +35,10 @@ std::vector<WorkloadInfo> describe_workloads() {
   return described;
 }
 
-std::unique_ptr<Workload> prepare_workload(const FoundDevice& device, const Axes& axes) {
-  const std::string& name = text_at(axes, "workload");
+std::unique_ptr<Workload> prepare_workload(const Prepare& order) {
+  const std::string& name = text_at(order.axes, "workload");
   for (const auto& entry : entries()) {
-    if (entry.describe().name == name) return entry.prepare(device, axes);
+    if (entry.describe().name == name) return entry.prepare(order);
   }
   throw WorkFailed(Outcome::unsupported, "this worker has no workload \"" + name + '"');
 }

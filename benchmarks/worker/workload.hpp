@@ -18,6 +18,9 @@ class Workload {
   Workload& operator=(const Workload&) = delete;
   virtual ~Workload() = default;
 
+  // Leaves it with a checked result, and nothing more to compile.
+  virtual void warm_up();
+
   // Called before steps are timed. One that keeps several in flight fills its pipeline here.
   virtual void get_going() {}
   // Returns when one more piece of work is complete on the device.
@@ -33,16 +36,18 @@ class Workload {
   // Those of WorkloadInfo::metrics, over the steps so far.
   [[nodiscard]] virtual Metrics metrics() const { return {}; }
   [[nodiscard]] virtual std::vector<std::string> warnings() const { return {}; }
+  // For one that reports its own rate: each step since get_going().
+  [[nodiscard]] virtual std::vector<Spell> spells() const { return {}; }
 };
 
 struct WorkloadEntry {
   WorkloadInfo (*describe)();
-  std::unique_ptr<Workload> (*prepare)(const FoundDevice&, const Axes&);
+  std::unique_ptr<Workload> (*prepare)(const Prepare&);
 };
 
 // In the order of their names.
 std::vector<WorkloadInfo> describe_workloads();
-std::unique_ptr<Workload> prepare_workload(const FoundDevice& device, const Axes& axes);
+std::unique_ptr<Workload> prepare_workload(const Prepare& order);
 void register_workload(WorkloadEntry entry) noexcept;
 
 // For the worker of `micro`, whose cases are declared like workloads and run by a probe.
@@ -50,14 +55,18 @@ struct RegisterBenchmarks {
   explicit RegisterBenchmarks(std::vector<WorkloadInfo> (*describe)()) noexcept;
 };
 
-// W has a static describe(), and a constructor from a device and the cell's axes.
+// W has a static describe(), and a constructor from a device and the cell's axes. One that must not load the
+// driver itself takes the order instead.
 template <class W>
 struct Registration {
-  Registration() noexcept {
-    register_workload(
-        {&W::describe, [](const FoundDevice& device, const Axes& axes) -> std::unique_ptr<Workload> {
-           return std::make_unique<W>(device, axes);
-         }});
+  Registration() noexcept { register_workload({&W::describe, prepare}); }
+
+  static std::unique_ptr<Workload> prepare(const Prepare& order) {
+    if constexpr (std::is_constructible_v<W, const Prepare&>) {
+      return std::make_unique<W>(order);
+    } else {
+      return std::make_unique<W>(find_device(order.pin, order.device, order.context), order.axes);
+    }
   }
 };
 

@@ -33,7 +33,7 @@ bool is_own_word(std::string_view owner, std::string_view key, std::string_view 
                                                   "check",     "call",        "type",     "code_name",
                                                   "inject",    "signal_name", "build_id", "role"};
   if (owner == "axes") return text.find_first_of("/ ") == std::string_view::npos;
-  return owner != "facts" && std::ranges::count(keys, key) > 0;
+  return owner != "facts" && owner != "command" && std::ranges::count(keys, key) > 0;
 }
 
 // A replay finds its driver and device by these, and a host may be called "epyc" or "h100".

@@ -57,7 +57,7 @@ std::vector<Device> devices_like(const Bundle& bundle, std::vector<Device> free,
 Plan checked_plan(const std::optional<Case>& what, double hang_after_s, const Catalogue& catalogue,
                   const std::string& place) {
   Draft draft{.hang_after = Placed<Value>{number_value(hang_after_s), place}};
-  if (what) draft.cases.push_back(draft_of(*what, place));
+  if (what) add_stored_case(*what, place, draft);
   Plan plan = validate(draft, catalogue, {});
   for (Case& checked : plan.cases) {
     if (const auto settle = catalogue.scenario(checked.scenario).settle) checked.axes = settle(checked.axes);

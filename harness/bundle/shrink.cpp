@@ -88,6 +88,7 @@ class Search {
   // An axis that makes a trial take longer is a size, and so is any count, though its 0 may mean "choose".
   // Other numbers are allowances, and a lower one would make failures of its own.
   [[nodiscard]] std::optional<Value> least_of(const Axis& axis, const Case& what) const {
+    if (!what.axes.contains(axis.name)) return std::nullopt;
     const Value& now = what.axes.at(axis.name);
     if (axis.type == AxisType::boolean && axis.standard == Value(false)) return false;
     if (axis.type == AxisType::images) {
@@ -96,6 +97,7 @@ class Search {
       return small ? now : value_of(least_image);
     }
     if (!axis.min) return std::nullopt;
+    if (axis.optional) return axis.standard;
     Value least = number_value(*axis.min);
     if (scenario_->estimate(with(what, axis.name, least).axes) < scenario_->estimate(what.axes)) return least;
     if (axis.type != AxisType::integer) return std::nullopt;
@@ -106,6 +108,7 @@ class Search {
     const WorkloadInfo* workload = catalogue_->workload_of(what.axes);
     if (workload == nullptr || !what.axes.contains("workload")) return what;
     for (const auto& axis : workload->axes) what.axes.erase(axis.name);
+    what.command.reset();
     for (const auto& [axis, value] : lightest_work()) what.axes[axis] = value;
     return what;
   }
@@ -142,6 +145,10 @@ class Search {
   }
 
   bool keep(Case what) {
+    for (const Axis& axis : catalogue_->axes_of(what)) {
+      const auto given = what.axes.find(axis.name);
+      if (axis.optional && given != what.axes.end() && given->second == axis.standard) what.axes.erase(given);
+    }
     try {
       if (scenario_->settle != nullptr) what.axes = scenario_->settle(what.axes);
     } catch (const UsageError&) {
@@ -190,6 +197,7 @@ class Search {
   void lower(const Axis& axis) {
     const auto least = least_of(axis, best());
     if (!least || *least == best().axes.at(axis.name) || keep(with(best(), axis.name, *least))) return;
+    if (axis.optional) return;
     if (axis.type == AxisType::images) lower_images(axis);
     if (const auto number = parse_number<double>(to_text(*least))) lower_number(axis, *number);
   }

@@ -9,6 +9,7 @@
 #include "harness/bundle/redact.hpp"
 #include "harness/bundle/restage.hpp"
 #include "harness/bundle/retry.hpp"
+#include "harness/protocol/json.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/markdown.hpp"
 #include "harness/support/text.hpp"
@@ -28,13 +29,7 @@ std::string table(Rows rows) {
 }
 
 std::string shell_word(const std::string& raw) {
-  std::string word = printable(raw);
-  const auto is_plain = [](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-           std::string_view("=-_./:,+").find(letter) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
-  return '\'' + join(split(word, '\''), R"('\'')") + '\'';
+  return quoted_words({printable(raw)});
 }
 
 std::string toml_string(const std::string& text) {
@@ -188,7 +183,11 @@ std::string commands(const Bundle& bundle) {
 
   std::string run = "clrig devices --driver suspect";
   std::string files;
-  if (bundle.what) {
+  if (bundle.what && bundle.what->command) {
+    run = "clrig run plan.toml --driver suspect";
+    files = fmt::format("plan.toml is in the bundle. The program ({}) and its files are not.\n\n",
+                        markdown::text(quoted_words(bundle.what->command->run)));
+  } else if (bundle.what) {
     run = fmt::format("clrig run {} --driver suspect --trials {}", shell_word(bundle.what->scenario),
                       tries_for(bundle.rate));
     for (const auto& [axis, value] : bundle.what->axes) {
@@ -239,6 +238,16 @@ std::string plan_text(const Bundle& bundle, const Case& what) {
         "{} = {}\n", printable(axis),
         std::holds_alternative<std::string>(value) ? toml_string(to_text(value)) : to_text(value));
   }
+  if (!what.command) return text;
+  text += fmt::format("\n[command.{}]\n", toml_string(text_at(what.axes, command_axis)));
+  // JSON's numbers, text and lists are TOML's too.
+  const Json command = encode(*what.command);
+  for (const auto& [key, value] : command.items()) {
+    if (value.empty() || key == "env") continue;
+    text += fmt::format("{} = {}\n", key == "time_limit_s" ? "time_limit" : key, dump(value));
+  }
+  for (const auto& [name, value] : what.command->env)
+    text += fmt::format("env.{} = {}\n", toml_string(name), toml_string(value));
   return text;
 }
 

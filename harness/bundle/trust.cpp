@@ -13,6 +13,7 @@
 #include "harness/protocol/fault.hpp"
 #include "harness/protocol/images.hpp"
 #include "harness/protocol/words.hpp"
+#include "harness/scenarios/stage.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
 
@@ -78,6 +79,20 @@ bool is_cache(const std::string& variable) {
   return one.empty();
 }
 
+// Puts work of clrig's own in its place.
+Demands take_command(Case& what) {
+  const Command command = at_home(std::exchange(what.command, std::nullopt).value_or(Command{}));
+  for (const Axis& axis : command_info().axes) what.axes.erase(axis.name);
+  what.axes["workload"] = lightest_work().at("workload");
+  Demands demands{fmt::format("the program {}, in the folder {}, for up to {} at a time",
+                              quoted_words(command.run), command.folder,
+                              duration_text(Seconds(std::clamp(command.time_limit_s, 0.0, 1e9))))};
+  for (const auto& [name, value] : command.env)
+    demands.push_back(fmt::format("its variable {}={}", name, value));
+  if (!command.check.empty()) demands.push_back("the checking command " + quoted_words(command.check));
+  return demands;
+}
+
 bool is_in_effect(const std::string& name, const std::string& value, const Driver& driver) {
   Environment effective = driver.env;
   effective.merge(own_environment());
@@ -114,6 +129,15 @@ std::string at_home(std::string text) {
   return text;
 }
 
+Command at_home(Command command) {
+  command.folder = at_home(command.folder);
+  for (auto* words : {&command.run, &command.check}) {
+    for (auto& word : *words) word = at_home(word);
+  }
+  for (auto& variable : command.env) variable.second = at_home(variable.second);
+  return command;
+}
+
 Disarmed disarm(const Bundle& bundle, const Catalogue& catalogue, const std::string& place) {
   if (!bundle.what) return {};
   // A workload that is left to its default has axes too.
@@ -123,6 +147,7 @@ Disarmed disarm(const Bundle& bundle, const Catalogue& catalogue, const std::str
 
   Case what = *bundle.what;
   Demands demands;
+  if (work_in(what.axes) == command_workload) demands = take_command(what);
   for (const Axis& axis : catalogue.axes_of(defaults, place)) {
     const auto given = what.axes.find(axis.name);
     if (given == what.axes.end() || is_harmless(axis, given->second)) continue;
@@ -139,6 +164,7 @@ Demands excesses(const Bundle& bundle, const Plan& plan, const std::vector<std::
   Seconds each = plan.cases.empty() ? listing_estimate : Seconds{};
   for (const Case& what : plan.cases) {
     for (const Axis& axis : catalogue.axes_of(what)) {
+      if (!what.axes.contains(axis.name)) continue;
       const Value& value = what.axes.at(axis.name);
       const std::string given = fmt::format("{}={}", axis.name, to_text(value));
       if (is_many_processes(axis, value)) {

@@ -43,5 +43,6 @@ Outfit outfit(const Bundle& bundle, const std::optional<Driver>& ours, bool name
 
 // With this user's home in place of the sender's.
 std::string at_home(std::string text);
+Command at_home(Command command);
 
 }  // namespace clrig::bundle

@@ -88,6 +88,9 @@ bool Laboratory::asks_for(const Case& asked, const Case& stored) const {
   const auto settle = catalogue_.scenario(asked.scenario).settle;
   const Axes axes = settle != nullptr ? settle(asked.axes) : asked.axes;
   if (command_.what != asked.scenario) return axes == stored.axes;
+  if (asked.command &&
+      (!stored.axes.contains(command_axis) || stored.axes.at(command_axis) != axes.at(command_axis)))
+    return false;
   // A scenario's name stands for all that was stored of it, less what --set rules out.
   return std::ranges::all_of(command_.sets, [&](const std::string& text) {
     const std::string axis = parse_set_flag(text).axis;
@@ -135,7 +138,11 @@ void Laboratory::adapt(Plan& plan) {
     return;
   }
   Draft stored;
-  for (const Subject& subject : subjects_) stored.cases.push_back(draft_of(subject.what, "the stored run"));
+  for (const Subject& subject : subjects_) add_stored_case(subject.what, "the stored run", stored);
+  // Only the user's own are run, whatever a stored run names.
+  for (const Case& asked : plan.cases) {
+    if (asked.command) stored.commands.push_back({text_at(asked.axes, command_axis), "", *asked.command});
+  }
   plan.cases = validate(stored, catalogue_, {}).cases;
 }
 

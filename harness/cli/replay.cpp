@@ -158,6 +158,7 @@ Exit show(const ReplayCommand& command, const Opened& opened, const Proposal& pr
 Plan trusted_plan(const ReplayCommand& command, const Bundle& bundle, const Catalogue& catalogue) {
   std::optional<Case> what = bundle.what;
   if (what) {
+    if (what->command) what->command = at_home(*what->command);
     for (auto& axis : what->axes) {
       if (auto* text = std::get_if<std::string>(&axis.second)) *text = at_home(*text);
     }
@@ -192,6 +193,7 @@ Replayed replay(const ReplayCommand& command, const Bundle& bundle, const Driver
   } catch (const std::runtime_error& error) {
     return {{.obstacle = error.what()}};
   }
+  for (const Case& what : plan.cases) declare_rate_of(what, run.manifest);
   plan.drivers = {driver.name};
   plan.drivers_named = bundle.what.has_value();
   plan.trials = static_cast<int>(tries);

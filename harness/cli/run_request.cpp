@@ -6,6 +6,7 @@
 #include <set>
 
 #include "harness/drivers/discovery.hpp"
+#include "harness/plan/commands.hpp"
 #include "harness/plan/shipped.hpp"
 #include "harness/plan/validate.hpp"
 #include "harness/results/reader.hpp"
@@ -24,6 +25,8 @@ void apply_flags(const RunOptions& command, Draft& draft) {
   if (command.hang_after) draft.hang_after = from_flag(command.hang_after, "--hang-after");
   if (command.seed) draft.seed = from_flag(command.seed, "--seed");
   for (const auto& text : command.sets) draft.overrides.push_back(parse_set_flag(text));
+  if (command.program.empty() && command.with.empty()) return;
+  draft.program = draft.commands.emplace_back(command_from_flags(command.program, command.with)).name;
 }
 
 fs::path folder_for(const std::optional<std::string>& out) {
@@ -48,7 +51,8 @@ void check_same_plan(const RunOptions& command, const Draft& draft, const Plan& 
                           stored.path.string());
     throw UsageError(fmt::format("cannot resume {} with other {}; {}", stored.path.string(), part, advice));
   };
-  require((!command.what && command.sets.empty()) || asked.cases == plan.cases, "cases");
+  require((!command.what && command.sets.empty() && command.program.empty()) || asked.cases == plan.cases,
+          "cases");
   require(!asked.drivers_named || !command.only.empty() || asked.drivers == plan.drivers, "drivers");
   std::set<std::string> ids;
   for (const Cell& cell : stored.manifest.cells) ids.insert(case_id(cell.what, cell.devices));
@@ -64,10 +68,18 @@ Manifest new_manifest(const Draft& draft, const Plan& plan, const Catalogue& cat
   for (const auto* all : {&catalogue.workloads(), &catalogue.benchmarks()}) {
     for (const auto& work : *all) manifest.rate_metrics[work.name] = work.rate.name;
   }
+  for (const Case& what : plan.cases) declare_rate_of(what, manifest);
   return manifest;
 }
 
 }  // namespace
+
+void declare_rate_of(const Case& what, Manifest& manifest) {
+  if (!what.command) return;
+  const Metric rate = rate_metric_of(*what.command);
+  manifest.rate_metrics[rate_key(what.axes)] = rate.name;
+  if (std::ranges::count(manifest.metrics, rate.name, &Metric::name) == 0) manifest.metrics.push_back(rate);
+}
 
 Run new_run(const std::optional<std::string>& out, const Catalogue& catalogue, const char* purpose) {
   Run run{folder_for(out), new_manifest({}, {}, catalogue)};

@@ -25,6 +25,9 @@ struct Purpose {
   std::function<void(Plan&)> adapt;
 };
 
+// The catalogue does not know the unit of a user's program.
+void declare_rate_of(const Case& what, Manifest& manifest);
+
 // For a command that fills in the plan itself. Throws UsageError if the folder holds a run.
 Run new_run(const std::optional<std::string>& out, const Catalogue& catalogue, const char* purpose);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/plan/commands.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
@@ -56,19 +57,46 @@ DraftCase read_case(const toml::node& node, const fs::path& folder) {
   return draft;
 }
 
+CommandKey read_command_key(const toml::key& key, const toml::node& node) {
+  CommandKey read{std::string(key.str()), place_of(key.source())};
+  if (const auto* variables = node.as_table(); variables != nullptr && key == "env") {
+    for (const auto& [name, value] : *variables)
+      read.values.push_back(fmt::format("{}={}", name.str(), to_text(value_of(value, name).value)));
+    return read;
+  }
+  for (const auto* item : some_items_of(node, key))
+    read.values.push_back(to_text(value_of(*item, key).value));
+  return read;
+}
+
+std::vector<DraftCommand> read_commands(const toml::node& node, const fs::path& folder) {
+  const auto table_of = [](const toml::node& one) -> const toml::table& {
+    if (const auto* table = one.as_table()) return *table;
+    throw UsageError(place_of(one.source()) + ": a command is a table; begin it with [command.NAME]");
+  };
+  std::vector<DraftCommand> commands;
+  for (const auto& [name, table] : table_of(node)) {
+    std::vector<CommandKey> keys;
+    for (const auto& [key, value] : table_of(table)) keys.push_back(read_command_key(key, value));
+    commands.push_back(read_command({std::string(name.str()), place_of(name.source())}, keys, folder));
+  }
+  return commands;
+}
+
 }  // namespace
 
-DraftCase draft_of(const Case& stored, const std::string& place) {
-  DraftCase draft{{stored.scenario, place}};
-  for (const auto& [axis, value] : stored.axes) draft.sweeps.push_back({axis, place, {{value, place}}});
-  return draft;
+void add_stored_case(const Case& stored, const std::string& place, Draft& draft) {
+  DraftCase& added = draft.cases.emplace_back(DraftCase{{stored.scenario, place}});
+  for (const auto& [axis, value] : stored.axes) added.sweeps.push_back({axis, place, {{value, place}}});
+  if (const auto name = stored.axes.find(command_axis); name != stored.axes.end() && stored.command)
+    draft.commands.push_back({to_text(name->second), place, *stored.command});
 }
 
 Draft read_plan_file(const fs::path& path) {
   const toml::table file = read_toml(path);
-  reject_unknown_keys(file, {"drivers", "devices", "trials", "hang_after", "seed", "include", "case"},
-                      "a plan");
-  if (!file.contains("case") && !file.contains("include"))
+  reject_unknown_keys(
+      file, {"drivers", "devices", "trials", "hang_after", "seed", "include", "command", "case"}, "a plan");
+  if (!file.contains("case") && !file.contains("include") && !file.contains("command"))
     throw UsageError(path.string() + ": the plan has no [[case]]");
 
   const auto each = [&](const char* key) {
@@ -83,6 +111,7 @@ Draft read_plan_file(const fs::path& path) {
   for (const auto* item : each("devices")) draft.devices.push_back(text_of(*item, "devices"));
   for (const auto* item : each("include"))
     draft.includes.push_back({text_of(*item, "include"), place_of(item->source())});
+  if (file.contains("command")) draft.commands = read_commands(file.at("command"), path.parent_path());
   for (const auto* item : each("case")) draft.cases.push_back(read_case(*item, path.parent_path()));
   return draft;
 }

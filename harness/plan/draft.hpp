@@ -31,6 +31,12 @@ struct DraftCase {
   std::vector<Sweep> sweeps;
 };
 
+struct DraftCommand {
+  std::string name;
+  std::string place;
+  Command command;
+};
+
 struct Draft {
   std::vector<Placed<std::string>> drivers;
   std::vector<std::string> devices;
@@ -42,14 +48,18 @@ struct Draft {
   std::vector<DraftCase> cases;
   // From --set. Each replaces that axis in every case that has it.
   std::vector<Sweep> overrides;
+  std::vector<DraftCommand> commands;
+  // From "--": the one of those that is the workload of every case that takes one.
+  std::optional<std::string> program;
 };
 
 inline std::optional<Placed<Value>> from_flag(const std::optional<std::string>& text, const char* flag) {
   return text ? std::optional(Placed<Value>{*text, flag}) : std::nullopt;
 }
 
-// A stored case as if it had been written at `place`, so that it is checked like any other before it runs.
-DraftCase draft_of(const Case& stored, const std::string& place);
+// Adds a stored case as if it had been written at `place`, so that it is checked like any other before it
+// runs.
+void add_stored_case(const Case& stored, const std::string& place, Draft& draft);
 
 // Both throw UsageError.
 Draft read_plan_file(const fs::path& path);

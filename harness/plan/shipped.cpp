@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/plan/commands.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/files.hpp"
@@ -35,7 +36,9 @@ Draft read_with_includes(const fs::path& path, std::set<fs::path>& seen) {
       throw UsageError(
           fmt::format(R"({}: no plan "{}"; {})", place, name, suggestion(name, names_in(shipped_plans()))));
     }
-    std::ranges::move(read_with_includes(*included, seen).cases, std::back_inserter(cases));
+    Draft other = read_with_includes(*included, seen);
+    std::ranges::move(other.cases, std::back_inserter(cases));
+    std::ranges::move(other.commands, std::back_inserter(draft.commands));
   }
   draft.cases.insert(draft.cases.begin(), cases.begin(), cases.end());
   return draft;
@@ -65,6 +68,7 @@ Draft draft_for(const std::string& what, const Catalogue& catalogue) {
     std::set<fs::path> seen;
     Draft draft = read_with_includes(*path, seen);
     if (draft.cases.empty()) throw UsageError(path->string() + ": the plan has no [[case]]");
+    adopt_inline_commands(draft);
     return draft;
   }
   std::ranges::copy(names_in(shipped_plans()), std::back_inserter(names));

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "harness/drivers/discovery.hpp"
+#include "harness/plan/commands.hpp"
 #include "harness/protocol/images.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/errors.hpp"
@@ -33,6 +34,7 @@ Value checked_images(const std::string& text, const std::string& place, const fs
 Value checked(const Axis& axis, const Placed<Value>& given, const fs::path& folder = {}) {
   const std::string text = to_text(given.value);
   if (axis.type == AxisType::images && !text.empty()) return checked_images(text, given.place, folder);
+  if (axis.type == AxisType::command) return text;
   if (auto value = plain_value(axis, text)) return *value;
   if (axis.type == AxisType::choice) {
     throw UsageError(
@@ -45,11 +47,26 @@ Value checked(const Axis& axis, const Placed<Value>& given, const fs::path& fold
 // Multiplies out one case.
 class Expansion {
  public:
-  Expansion(const DraftCase& draft, const std::vector<Sweep>& overrides, const Catalogue& catalogue)
-      : draft_(&draft),
-        overrides_(&overrides),
+  Expansion(DraftCase draft, std::vector<Sweep> overrides, const Catalogue& catalogue)
+      : draft_(std::move(draft)),
+        overrides_(std::move(overrides)),
         catalogue_(&catalogue),
-        scenario_(&catalogue.scenario(draft.scenario.value, draft.scenario.place)) {}
+        scenario_(&catalogue.scenario(draft_.scenario.value, draft_.scenario.place)) {
+    // To name a command is to choose that workload.
+    for (auto* sweeps : {&draft_.sweeps, &overrides_}) {
+      const Sweep* command = find(*sweeps, command_axis);
+      if (command == nullptr || find(*sweeps, "workload") != nullptr ||
+          work_axis_of(*scenario_) != "workload")
+        continue;
+      sweeps->push_back({"workload", command->place, {{command_workload, command->place}}});
+    }
+  }
+
+  // Where its commands were named.
+  [[nodiscard]] std::string command_place() const {
+    const Sweep* sweep = sweep_for(command_axis);
+    return sweep != nullptr ? sweep->place : draft_.scenario.place;
+  }
 
   std::vector<Axes> run() {
     std::vector<Axes> all;
@@ -60,7 +77,7 @@ class Expansion {
       }
       check_size(all.size());
     }
-    for (const auto& sweep : draft_->sweeps) {
+    for (const auto& sweep : draft_.sweeps) {
       if (!has_axis(sweep.axis) && !displaced(sweep.axis)) reject(sweep);
     }
     return all;
@@ -87,6 +104,11 @@ class Expansion {
     return found == sweeps.end() ? nullptr : &*found;
   }
 
+  [[nodiscard]] const Sweep* sweep_for(const std::string& axis) const {
+    const Sweep* sweep = find(overrides_, axis);
+    return sweep != nullptr ? sweep : find(draft_.sweeps, axis);
+  }
+
   [[nodiscard]] std::vector<std::string> owners_of(const std::string& axis) const {
     std::vector<std::string> owners;
     for (const auto& workload : catalogue_->work_of(*scenario_)) {
@@ -97,18 +119,17 @@ class Expansion {
 
   // The axis of a workload that --set has replaced.
   [[nodiscard]] bool displaced(const std::string& axis) const {
-    return find(*overrides_, work_axis_of(*scenario_)) != nullptr && !owners_of(axis).empty();
+    return find(overrides_, work_axis_of(*scenario_)) != nullptr && !owners_of(axis).empty();
   }
 
   void check_size(std::size_t size) const {
     if (size <= most_cases) return;
     throw UsageError(
-        fmt::format("{}: the sweeps make over {} combinations", draft_->scenario.place, most_cases));
+        fmt::format("{}: the sweeps make over {} combinations", draft_.scenario.place, most_cases));
   }
 
   [[nodiscard]] std::vector<Value> values_of(const Axis& axis) const {
-    const Sweep* sweep = find(*overrides_, axis.name);
-    if (sweep == nullptr) sweep = find(draft_->sweeps, axis.name);
+    const Sweep* sweep = sweep_for(axis.name);
     if (sweep == nullptr) return {axis.standard};
     std::vector<Value> values;
     values.reserve(sweep->values.size());
@@ -133,23 +154,67 @@ class Expansion {
     return product;
   }
 
-  const DraftCase* draft_;
-  const std::vector<Sweep>* overrides_;
+  DraftCase draft_;
+  std::vector<Sweep> overrides_;
   const Catalogue* catalogue_;
   const Scenario* scenario_;
   std::set<std::string> axes_seen_;
 };
+
+// --set reaches a scenario's optional axis only if no case has that as a standing one. So what it does to a
+// plan does not change when a scenario gains an axis that others have.
+std::vector<Sweep> overrides_for(const DraftCase& written, const Draft& draft, const Catalogue& catalogue) {
+  const auto has = [&](const DraftCase& one, const Sweep& sweep, bool optional) {
+    return std::ranges::any_of(
+        catalogue.scenario(one.scenario.value, one.scenario.place).axes,
+        [&](const Axis& axis) { return axis.name == sweep.axis && axis.optional == optional; });
+  };
+  std::vector<Sweep> overrides = draft.overrides;
+  std::erase_if(overrides, [&](const Sweep& sweep) {
+    return has(written, sweep, true) &&
+           std::ranges::any_of(draft.cases, [&](const DraftCase& other) { return has(other, sweep, false); });
+  });
+  if (draft.program) overrides.insert(overrides.begin(), {command_axis, "--", {{*draft.program, "--"}}});
+  return overrides;
+}
+
+Command command_named(const std::string& name, const Draft& draft, const std::string& place) {
+  const auto found = std::ranges::find(draft.commands, name, &DraftCommand::name);
+  if (found == draft.commands.end()) {
+    if (name.empty() || draft.commands.empty()) {
+      throw UsageError(
+          fmt::format("{}: {} needs a program; give it after --, or name a [command.NAME] of the plan", place,
+                      name.empty() ? "workload=command" : "command=" + name));
+    }
+    throw UsageError(
+        fmt::format(R"({}: no command "{}"; {})", place, name, suggestion(name, names_in(draft.commands))));
+  }
+  for (const DraftCommand& other : draft.commands) {
+    if (other.name == name && other.command != found->command)
+      throw UsageError(fmt::format(R"({}: command "{}" is also at {})", other.place, name, found->place));
+  }
+  check_command(*found);
+  return found->command;
+}
 
 std::vector<Case> expand(const Draft& draft, const Catalogue& catalogue) {
   std::vector<Case> cases;
   std::set<std::pair<std::string, Axes>> seen;
   std::vector<Expansion> expansions;
   for (const auto& written : draft.cases) {
-    for (auto& axes : expansions.emplace_back(written, draft.overrides, catalogue).run()) {
-      if (seen.emplace(written.scenario.value, axes).second)
-        cases.push_back({written.scenario.value, std::move(axes)});
+    Expansion& expansion =
+        expansions.emplace_back(written, overrides_for(written, draft, catalogue), catalogue);
+    for (auto& axes : expansion.run()) {
+      if (!seen.emplace(written.scenario.value, axes).second) continue;
+      Case& added = cases.emplace_back(Case{written.scenario.value, std::move(axes)});
+      if (added.axes.contains(command_axis))
+        added.command = command_named(text_at(added.axes, command_axis), draft, expansion.command_place());
     }
   }
+  if (draft.program && std::ranges::none_of(cases, [](const Case& one) { return one.command.has_value(); }))
+    throw UsageError(
+        "--: no case would run the program; it takes a scenario that has a workload, and no other --set "
+        "workload");
   for (const auto& sweep : draft.overrides) {
     if (std::ranges::count(draft.overrides, sweep.axis, &Sweep::axis) > 1) {
       throw UsageError(fmt::format(R"({}: "{}" is set twice; a sweep is written {}=V1,V2)", sweep.place,

@@ -119,7 +119,11 @@ void Crew::look_for_hangs() {
   }
   for (auto& member : members_) {
     if (!member.check_for_hang(advanced_)) continue;
-    if (stacks_taken_++ < most_stacks) member.stacks_ = stacks_of(member.pid_);
+    const auto pids = member.working_pids();
+    for (const int pid : pids) {
+      if (stacks_taken_++ >= most_stacks) break;
+      member.stacks_ += (pids.size() > 1 ? "process " + std::to_string(pid) + '\n' : "") + stacks_of(pid);
+    }
     (member.deputy_.is_open() ? member.deputy_ : keeper_.channel()).send(Kill{member.pid_, SIGKILL});
   }
   next_look_ = Clock::now() + ticks(interval);

@@ -12,7 +12,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "harness/process/argv.hpp"
+#include "harness/protocol/argv.hpp"
 #include "harness/protocol/channel.hpp"
 #include "harness/protocol/keeper_messages.hpp"
 

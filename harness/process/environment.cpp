@@ -13,9 +13,9 @@ Environment own_environment() {
   return environment;
 }
 
-std::vector<fs::path> find_programs(const std::string& name) {
+std::vector<fs::path> find_programs(const std::string& name, const std::string& path_variable) {
   std::vector<fs::path> found;
-  for (const auto& folder : split(environment_variable("PATH").value_or("/usr/bin:/bin"), ':')) {
+  for (const auto& folder : split(path_variable, ':')) {
     const fs::path path = fs::path(folder) / name;
     std::error_code ignored;
     if (!folder.empty() && ::access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path, ignored)) {

@@ -13,6 +13,8 @@ using Environment = std::map<std::string, std::string>;
 Environment own_environment();
 
 // Every executable of that name on PATH, in order.
-std::vector<fs::path> find_programs(const std::string& name);
+std::vector<fs::path> find_programs(
+    const std::string& name,
+    const std::string& path_variable = environment_variable("PATH").value_or("/usr/bin:/bin"));
 
 }  // namespace clrig

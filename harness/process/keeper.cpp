@@ -10,8 +10,8 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "harness/process/argv.hpp"
 #include "harness/process/interrupts.hpp"
+#include "harness/protocol/argv.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/files.hpp"
 #include "harness/support/text.hpp"

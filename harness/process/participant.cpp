@@ -5,21 +5,12 @@
 
 #include <algorithm>
 #include <csignal>
-#include <cstring>
 
 #include "harness/process/procfs.hpp"
 #include "harness/process/users.hpp"
 #include "harness/support/files.hpp"
 
 namespace clrig {
-namespace {
-
-std::string signal_name(int signal) {
-  const char* name = ::sigabbrev_np(signal);
-  return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal);
-}
-
-}  // namespace
 
 Spawn Launch::order(const fs::path& output) const {
   Spawn spawn{.arguments = arguments, .output = output, .surroundings = surroundings};
@@ -52,6 +43,13 @@ Participant::Participant(const fs::path& stem, Launch launch, Seconds hang_after
 Spawn Participant::spawn_order() {
   page_->launched = Clock::now();
   return launch_.order(output_.path());
+}
+
+void Participant::make_room() const {
+  const fs::path room =
+      fs::path(launch_.environment.at(progress_variable)).replace_extension(guest_room_suffix);
+  fs::create_directory(room);
+  if (const auto& user = launch_.surroundings.user) give_to(*user, room);
 }
 
 void Participant::tell(const Order& order) {
@@ -151,6 +149,10 @@ std::optional<Seconds> Participant::cpu_time() const {
   return page_->guest.present ? family_cpu_time_of(pid_) : cpu_time_of(pid_);
 }
 
+std::vector<int> Participant::working_pids() const {
+  return page_->guest.present ? descendants_of(pid_) : std::vector{pid_};
+}
+
 bool Participant::changed_phase() {
   const Phase phase = progress().phase();
   return std::exchange(last_phase_, phase) != phase;
@@ -165,9 +167,20 @@ bool Participant::is_waiting_as_told() const {
 
 bool Participant::check_for_hang(Time peers_advanced) {
   if ((!launch_.is_worker && ranks_.empty()) || pid_ == 0 || is_done()) return false;
+  if (const auto deadline = page_->guest.deadline.load();
+      deadline != 0 && Clock::now() > Time(Clock::duration(deadline))) {
+    Failure failure = failure_here("the program had not ended at its time limit");
+    failure.check = "time-limit";
+    // Wherever it happened to be.
+    failure.call.reset();
+    fail(Outcome::hang, std::move(failure));
+    return true;
+  }
+  // A guest's processor time takes a search of all processes, and matters only once it has stalled.
+  const bool stalling = std::exchange(last_beats_, page_->beats()) == page_->beats() && !is_waiting_as_told();
   Pulse pulse{.now = Clock::now(),
               .told_to_wait = is_waiting_as_told(),
-              .cpu_time = cpu_time().value_or(Seconds{}),
+              .cpu_time = stalling || !page_->guest.present ? cpu_time().value_or(Seconds{}) : Seconds{},
               .peers_advanced = peers_advanced};
   pulse.beats = page_->beats();
 

@@ -35,6 +35,8 @@ class Participant {
   Participant(const fs::path& stem, Launch launch, Seconds hang_after);
 
   void tell(const Order& order);
+  // Makes the folder that a worker needs to run a guest.
+  void make_room() const;
 
   template <class R>
   [[nodiscard]] bool has() const {
@@ -52,6 +54,8 @@ class Participant {
   [[nodiscard]] int pid() const { return pid_; }
   // With that of the user's program, if it runs one. Absent once it has gone.
   [[nodiscard]] std::optional<Seconds> cpu_time() const;
+  // The processes that do its work: itself, or those of the user's program.
+  [[nodiscard]] std::vector<int> working_pids() const;
   [[nodiscard]] bool has_exited() const { return exited_; }
   // Set by the first thing that goes wrong, and never changed.
   [[nodiscard]] const std::optional<Failed>& failed() const { return failed_; }
@@ -97,6 +101,7 @@ class Participant {
   std::deque<Report> inbox_;
   std::uint32_t orders_sent_ = 0;
   Phase last_phase_ = Phase::start;
+  std::uint64_t last_beats_ = 0;
   int pid_ = 0;
   bool finished_ = false;
   bool exited_ = false;

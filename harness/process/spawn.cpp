@@ -12,7 +12,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "harness/process/argv.hpp"
+#include "harness/protocol/argv.hpp"
 #include "harness/protocol/posix.hpp"
 
 namespace clrig {

@@ -4,3 +4,8 @@ add_library(clrig_protocol STATIC
   progress.cpp words.cpp)
 target_link_libraries(clrig_protocol PUBLIC clrig_options nlohmann_json::nlohmann_json)
 set_target_properties(clrig_protocol PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+# Static where it can be, so that a worker runs on a host where nothing can be installed.
+find_library(CLRIG_PCRE2 NAMES libpcre2-8.a pcre2-8 REQUIRED)
+add_library(clrig_pattern STATIC pattern.cpp)
+target_link_libraries(clrig_pattern PUBLIC clrig_options PRIVATE ${CLRIG_PCRE2})

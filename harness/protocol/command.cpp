@@ -64,7 +64,7 @@ Metric rate_metric_of(const Command& command) {
 
 std::string quoted_words(const std::vector<std::string>& words) {
   const auto is_safe = [](char letter) {
-    return is_plain(letter) || std::string_view("%+,-./:=@_{}").find(letter) != std::string_view::npos;
+    return is_plain(letter) || std::string_view("+,-./:=_").find(letter) != std::string_view::npos;
   };
   std::vector<std::string> quoted;
   for (const auto& word : words) {

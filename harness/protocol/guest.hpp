@@ -13,6 +13,16 @@ namespace clrig {
 inline constexpr const char* guest_driver_variable = "CLRIG_DRIVER";
 inline constexpr const char* guest_devices_variable = "CLRIG_DEVICES";
 
+// Beside the progress page lies a folder for the worker's use, with this in place of the page's extension.
+inline constexpr const char* guest_room_suffix = ".room";
+
+// The check of a guest that ended after the signal of an ambush, as it should.
+inline constexpr const char* ambushed_check = "ambushed";
+// How a worker says that the layer was not loaded: as a check if that is the end, and else as a warning.
+inline constexpr const char* unobserved_check = "unobserved";
+inline constexpr const char* unobserved_warning =
+    "unobserved: clrig's layer was not loaded, so nothing shows that kernels ran, or on which device";
+
 // What the layer has seen of one execution, beyond Observed.
 struct Execution {
   // Observed::calls counts those that have begun.

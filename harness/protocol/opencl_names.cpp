@@ -86,6 +86,28 @@ std::vector<std::string> opencl_calls() {
 #undef CLRIG_QUOTE
 }
 
+Phase phase_of_call(std::string_view call) {
+  constexpr auto beginnings = std::to_array<std::pair<std::string_view, Phase>>({
+      {"clGetPlatformIDs", Phase::platform},
+      {"clGetDeviceIDs", Phase::device},
+      {"clCreateContext", Phase::context},
+      {"clCreateCommandQueue", Phase::context},
+      {"clCreateProgram", Phase::build},
+      {"clBuild", Phase::build},
+      {"clCompile", Phase::build},
+      {"clLink", Phase::build},
+      {"clEnqueue", Phase::measure},
+      {"clWait", Phase::measure},
+      {"clFlush", Phase::measure},
+      {"clFinish", Phase::measure},
+      {"clRelease", Phase::teardown},
+  });
+  for (const auto& [beginning, phase] : beginnings) {
+    if (call.starts_with(beginning)) return phase;
+  }
+  return Phase::setup;
+}
+
 std::optional<std::string> error_name(int code) {
   const auto* found = std::ranges::find(errors, code, &Error::code);
   if (found == errors.end()) return std::nullopt;

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/protocol/outcome.hpp"
+
 // The calls that the layer intercepts.
 #define CLRIG_OPENCL_CALLS(X)           \
   X(clGetPlatformIDs)                   \
@@ -58,6 +60,9 @@
 namespace clrig {
 
 std::vector<std::string> opencl_calls();
+
+// The one that a program is in when it makes that call, for a program that does not say.
+Phase phase_of_call(std::string_view call);
 
 // Absent for a vendor's own code.
 std::optional<std::string> error_name(int code);

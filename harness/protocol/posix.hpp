@@ -49,6 +49,9 @@ std::optional<std::string> read_file(const fs::path& path);
 // Absent if the variable is unset or empty.
 std::optional<std::string> environment_variable(const char* name);
 
+// "SIGSEGV".
+std::string signal_name(int signal);
+
 // Keeps empty pieces.
 std::vector<std::string> split(std::string_view text, char separator);
 

@@ -5,6 +5,7 @@
 
 #include "harness/scenarios/evidence.hpp"
 #include "harness/scenarios/modes.hpp"
+#include "harness/scenarios/programs.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
 
@@ -132,11 +133,14 @@ Recording Bench::perform(const Cell& cell, const Catalogue& catalogue, const Sce
                          bool faults) const {
   const DriverRecord& driver = *std::ranges::find(records_, cell.driver, &DriverRecord::name);
   const PinnedDriver& pinned = pinned_.at(cell.driver);
-  Setting setting{.driver = faults ? pinned : pinned.without_faults(),
-                  .axes = cell.what.axes,
-                  .workload = catalogue.workload_of(cell.what.axes),
-                  .hang_after = hang_after_,
-                  .permissions = permissions_};
+  const auto workload = catalogue.workload_in(cell.what);
+  Setting setting{
+      .driver = faults ? pinned : pinned.without_faults(),
+      .axes = cell.what.axes,
+      .workload = workload ? &*workload : nullptr,
+      .command = cell.what.command ? std::optional(with_programs_found(*cell.what.command)) : std::nullopt,
+      .hang_after = hang_after_,
+      .permissions = permissions_};
   for (const auto& id : cell.devices) {
     setting.devices.push_back({id, std::ranges::find(driver.devices, id, &Device::id)->model});
     if (std::ranges::count(driver.gpus, id, &GpuFacts::id) > 0) setting.monitored.push_back(id);

@@ -14,14 +14,13 @@ constexpr int most_hangs = 3;
 
 }  // namespace
 
-Recording Health::probe(const Target& target, const char* purpose, const Axes& axes) const {
-  return bench_->probe({.what = {purpose, axes}, .driver = target.first, .devices = {target.second}},
-                       *catalogue_);
+Recording Health::probe(const Target& target, const Case& what) const {
+  return bench_->probe({.what = what, .driver = target.first, .devices = {target.second}}, *catalogue_);
 }
 
-bool Health::warm(const Target& target, const Axes& axes) {
+bool Health::warm(const Target& target, const Axes& axes, const std::optional<Command>& command) {
   warmed_.emplace(target, axes);
-  Recording recording = probe(target, warm_up_scenario, axes);
+  Recording recording = probe(target, {warm_up_scenario, axes, command});
   const Outcome outcome = recording.trial.outcome;
   // The trials may never see it again, if it takes a cold cache.
   if (is_failure(outcome)) report_(std::move(recording));
@@ -45,19 +44,21 @@ void Health::warm_up(const Cell& cell) {
   if (const WorkloadInfo* workload = catalogue_->workload_of(cell.what.axes);
       workload != nullptr && cell.what.axes.contains("workload")) {
     work["workload"] = workload->name;
-    for (const auto& axis : workload->axes) work[axis.name] = cell.what.axes.at(axis.name);
+    for (const auto& axis : workload->axes) {
+      if (cell.what.axes.contains(axis.name)) work[axis.name] = cell.what.axes.at(axis.name);
+    }
   }
   for (const auto& device : cell.devices) {
     const Target target{cell.driver, device};
     if (!states_.contains(target)) states_[target] = first_state(target, cell);
     if (work.empty() || warmed_.contains({target, work}) || states_[target] == State::wedged) continue;
-    if (!warm(target, work)) check_after(cell);
+    if (!warm(target, work, cell.what.command)) check_after(cell);
   }
 }
 
 bool Health::recovers(const Target& target) const {
   for (int failures = 1, hangs = 0;; ++failures) {
-    Recording recording = probe(target, health_scenario, lightest_work());
+    Recording recording = probe(target, {health_scenario, lightest_work()});
     if (!is_failure(recording.trial.outcome)) return true;
     if (recording.trial.outcome == Outcome::hang) ++hangs;
     if (failures == most_failures || hangs == most_hangs) {

@@ -29,9 +29,9 @@ class Health {
   using Target = std::pair<std::string, std::string>;
   enum class State : std::uint8_t { healthy, never_worked, wedged };
 
-  [[nodiscard]] Recording probe(const Target& target, const char* purpose, const Axes& axes) const;
+  [[nodiscard]] Recording probe(const Target& target, const Case& what) const;
   State first_state(const Target& target, const Cell& cell);
-  bool warm(const Target& target, const Axes& axes);
+  bool warm(const Target& target, const Axes& axes, const std::optional<Command>& command = {});
   [[nodiscard]] bool recovers(const Target& target) const;
 
   const Bench* bench_;

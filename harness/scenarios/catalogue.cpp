@@ -7,6 +7,7 @@
 #include "harness/drivers/pinning.hpp"
 #include "harness/protocol/magick_workload.hpp"
 #include "harness/protocol/words.hpp"
+#include "harness/scenarios/programs.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
 
@@ -59,6 +60,7 @@ Catalogue Catalogue::load() {
   auto description = crew.ask<Description>(worker, Describe{});
   if (!description) throw std::runtime_error("clrig's worker does not start: " + last_words(worker));
   auto& workloads = description->workloads;
+  workloads.push_back(command_info());
   workloads.push_back(ask_optional_worker(crew, magick_resize_info(), "Magick++", magick_advice));
   std::ranges::sort(workloads, {}, &WorkloadInfo::name);
   return Catalogue(std::move(workloads), ask_for_benchmarks(crew));
@@ -81,6 +83,12 @@ const WorkloadInfo* Catalogue::workload_of(const Axes& axes) const {
   const auto& all = axes.contains("workload") ? workloads_ : benchmarks_;
   const auto found = std::ranges::find(all, work_in(axes), &WorkloadInfo::name);
   return found == all.end() ? nullptr : &*found;
+}
+
+std::optional<WorkloadInfo> Catalogue::workload_in(const Case& what) const {
+  const WorkloadInfo* workload = workload_of(what.axes);
+  if (workload == nullptr) return std::nullopt;
+  return what.command ? workload_for(*what.command, *workload) : *workload;
 }
 
 std::vector<Axis> Catalogue::axes_of(const Case& what, const std::string& place) const {

@@ -26,6 +26,8 @@ class Catalogue {
   [[nodiscard]] const Scenario& scenario(const std::string& name, const std::string& place = "the run") const;
   // Or its benchmark. Null if the cell has neither.
   [[nodiscard]] const WorkloadInfo* workload_of(const Axes& axes) const;
+  // The same, with what the case's command makes of it.
+  [[nodiscard]] std::optional<WorkloadInfo> workload_in(const Case& what) const;
   // The scenario's, and then its workload's. Throws as scenario() does.
   [[nodiscard]] std::vector<Axis> axes_of(const Case& what, const std::string& place = "the run") const;
   // Each once.

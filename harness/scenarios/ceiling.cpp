@@ -25,15 +25,14 @@ class Ramp {
         limit_(static_cast<std::size_t>(integer_at(stage.axes(), "limit"))) {}
 
   // If even one process is refused, that is a plain failure.
-  void start_first() { admit(stage_->start_worker(device_)); }
+  void start_first() { admit(stage_->start_worker(device_, {.intent = Intent::hold})); }
 
   // The first has shown how much one takes of the host. It goes, so that all of these start as equals.
   void start_together() {
     stage_->finish(std::exchange(holders_, {}));
     const std::size_t count = std::clamp<std::size_t>(room().processes, 1, limit_);
     Workers starters;
-    while (starters.size() < count)
-      starters.push_back(&stage_->start_worker(device_, {.may_be_refused = true}));
+    while (starters.size() < count) starters.push_back(&start_another());
     for (Worker* worker : starters) admit(*worker);
     stage_->trial().metrics["started_together"] = static_cast<double>(count);
     stage_->trial().metrics["held_together"] = static_cast<double>(holders_.size());
@@ -46,7 +45,7 @@ class Ramp {
       if (const HostRoom left = room(); left.processes == 0) return left.resource;
       require_unshared(*stage_, device_, harm, holders_.size());
       if (refused > retries) return std::nullopt;
-      if (!admit(stage_->start_worker(device_, {.may_be_refused = true}))) {
+      if (!admit(start_another())) {
         ++refused;
       } else if (std::exchange(refused, 0) > 0) {
         stage_->trial().warnings.push_back(
@@ -65,6 +64,10 @@ class Ramp {
   [[nodiscard]] Failure refusal() const { return refusal_.value_or(Failure{}); }
 
  private:
+  Worker& start_another() {
+    return stage_->start_worker(device_, {.may_be_refused = true, .intent = Intent::hold});
+  }
+
   bool admit(Worker& worker) {
     if (const auto refusal = stage_->refusal_of(worker)) {
       worker.part.role = "refused";
@@ -72,7 +75,12 @@ class Ramp {
       return false;
     }
     await_ready(*stage_, worker);
-    const Appetite own = appetite_of(worker.process->pid());
+    Appetite own;
+    for (const int pid : worker.process->working_pids()) {
+      const Appetite part = appetite_of(pid);
+      own = {own.memory_mib + part.memory_mib, own.threads + part.threads,
+             own.committed_mib + part.committed_mib};
+    }
     appetite_ = {std::max(appetite_.memory_mib, own.memory_mib), std::max(appetite_.threads, own.threads),
                  std::max(appetite_.committed_mib, own.committed_mib)};
     holders_.push_back(&worker);
@@ -125,11 +133,13 @@ void play(Stage& stage) {
   if (text_at(stage.axes(), "start") == "together") ramp.start_together();
   const auto stopped_by = ramp.climb();
   const Workers& holders = ramp.holders();
-  stage.step(holders);
 
   Trial& trial = stage.trial();
   const auto loaded = stage.gpus().sample();
   record_footprint(stage, holders, loaded);
+  const double free_host_mib = ramp.room().free_memory_mib;
+  // After the figures, since the user's program then goes on to its end.
+  stage.step(holders);
   trial.metrics.merge(mean_metrics(holders));
   trial.metrics["max_processes"] = static_cast<double>(holders.size());
   Observation& seen = trial.observed.emplace();
@@ -145,12 +155,12 @@ void play(Stage& stage) {
     seen = observation_of(
         "refused", ramp.refusal(),
         fmt::format("The device holds {}; in the next process, {}.", holders.size(), ramp.refusal().message));
-    name_resource(seen, sample_for(loaded, device), trial.metrics, ramp.room().free_memory_mib);
+    name_resource(seen, sample_for(loaded, device), trial.metrics, free_host_mib);
   }
 
   const Time released = Clock::now();
   stage.finish(holders);
-  trial.metrics["teardown_s"] = Seconds(Clock::now() - released).count();
+  if (!stage.setting().command) trial.metrics["teardown_s"] = Seconds(Clock::now() - released).count();
   await_recovery(stage, device, Clock::now(), "the last process had gone");
   await_memory(stage, device, stage.idle_gpus());
   trial.devices.front().metrics = trial.metrics;

@@ -26,7 +26,10 @@ class Doorman {
     const bool either = context_ == "twice" && modes_.at(device) == Mode::exclusive;
     const ContextShape shape{{needed.begin() + 1, needed.end()}, context_ == "twice"};
     // With nobody in its way, a refusal is a plain api-error.
-    Worker& worker = stage_->start_worker(device, {role, shape, barred || either || anyone_admitted_});
+    Worker& worker = stage_->start_worker(device, {.role = role,
+                                                   .context = shape,
+                                                   .may_be_refused = barred || either || anyone_admitted_,
+                                                   .intent = role == "first" ? Intent::hold : Intent::visit});
 
     const auto refusal = stage_->refusal_of(worker);
     // A mode refuses contexts, or hides the device. It explains no later error.
@@ -163,7 +166,7 @@ Scenario describe() {
            choice_axis(
                "context", {"one-device", "all-devices", "twice"},
                "Each process's context: over its own device, over all the chosen devices, or two of them"),
-           enforce_axis()},
+           enforce_axis(), optional_axis(workload_axis("launch"))},
       .metrics = {admitted("first_admitted", "the first process"),
                   admitted("same_device_admitted", "a second process on its device"),
                   admitted("other_device_admitted", "a second process on the next device"),

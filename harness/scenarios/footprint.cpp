@@ -20,12 +20,22 @@ std::optional<int> other_users(const GpuSample* idle, const GpuSample& loaded, s
                   static_cast<int>(loaded.users->size()) - static_cast<int>(own));
 }
 
+// A look at the user's program may find it starting or ending, unless it is held.
+bool is_steady(const Worker& worker) {
+  const Guest& guest = worker.process->page().guest;
+  return !guest.present || (guest.execution.held && guest.execution.hold);
+}
+
+unsigned pid_on_device(const Participant& process) {
+  return static_cast<unsigned>(process.page().guest.present ? process.page().guest.pid.load()
+                                                            : process.pid());
+}
+
 bool record_memory_per_process(const Workers& workers, const GpuSample& loaded) {
   if (!loaded.users) return false;
   std::vector<double> memory;
   for (const Worker* worker : workers) {
-    const auto user =
-        std::ranges::find(*loaded.users, static_cast<unsigned>(worker->process->pid()), &GpuUser::pid);
+    const auto user = std::ranges::find(*loaded.users, pid_on_device(*worker->process), &GpuUser::pid);
     if (user == loaded.users->end()) return false;
     const auto& held = user->memory_mib;
     if (!held) return false;
@@ -47,6 +57,8 @@ bool record_memory_growth(const Workers& workers, const GpuSample& idle, const G
 
 Telemetry record_gpu(const Workers& workers, const GpuSample* idle, const GpuSample& loaded) {
   Telemetry telemetry{loaded.readings, other_users(idle, loaded, workers.size())};
+  if (!std::ranges::all_of(workers, [](const Worker* worker) { return is_steady(*worker); }))
+    return telemetry;
   if (record_memory_per_process(workers, loaded)) {
     telemetry.memory_source = "per-process";
   } else if (idle != nullptr && telemetry.other_users.value_or(0) == 0 &&
@@ -73,7 +85,8 @@ std::vector<Metric> footprint_metrics() {
       {"device_memory_mib", "MiB", Better::lower,
        "Device memory per process, the driver's own included; needs NVML"},
       {"device_buffers_mib", "MiB", Better::neither, "Buffers that a process asked for"},
-      {"startup_s", "s", Better::lower, "From a process's launch to its first verified steps"},
+      {"startup_s", "s", Better::lower,
+       "From a process's launch to its first verified steps, or to a command's first kernel"},
   };
   for (const Phase phase : startup_phases) {
     metrics.push_back({startup_metric(phase), "s", Better::lower,
@@ -84,12 +97,15 @@ std::vector<Metric> footprint_metrics() {
 
 Ready await_ready(Stage& stage, Worker& worker) {
   const auto ready = stage.await<Ready>(worker);
-  worker.metrics["device_buffers_mib"] = ready.buffers_mib;
+  const bool is_guest = worker.process->page().guest.present;
+  if (!is_guest) worker.metrics["device_buffers_mib"] = ready.buffers_mib;
   for (const auto& [name, value] : ready.metrics) worker.metrics[name] = value;
   auto& warnings = stage.trial().warnings;
   for (const auto& warning : ready.warnings) {
     if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
   }
+  // Its start-up is among its own metrics.
+  if (is_guest) return ready;
   for (const Phase phase : startup_phases) {
     const double seconds = worker.process->progress().spent_in(phase).count();
     worker.metrics[startup_metric(phase)] = seconds;
@@ -100,8 +116,10 @@ Ready await_ready(Stage& stage, Worker& worker) {
 
 void record_footprint(Stage& stage, const Workers& workers, const std::vector<GpuSample>& loaded) {
   for (Worker* worker : workers) {
-    if (const auto memory = host_memory_mib_of(worker->process->pid()))
-      worker->metrics["host_memory_mib"] = *memory;
+    if (!is_steady(*worker)) continue;
+    for (const int pid : worker->process->working_pids()) {
+      if (const auto memory = host_memory_mib_of(pid)) worker->metrics["host_memory_mib"] += *memory;
+    }
   }
   for (auto& device : stage.trial().devices) {
     const std::string& id = device.name.id;

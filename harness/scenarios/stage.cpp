@@ -19,6 +19,8 @@ struct Halted {};
 bool died_in_ambush(const Participant& process, const Failed& failed) {
   const Ambush& ambush = process.page().ambush;
   const int signal = ambush.order.signal;
+  // Its worker has seen how it ended.
+  if (process.page().guest.present) return failed.failure.check == ambushed_check;
   return ambush.has_sprung() &&
          (failed.failure.signal == signal || failed.failure.exit_status == 128 + signal ||
           failed.outcome == Outcome::api_error);
@@ -50,7 +52,10 @@ Axes lightest_work() {
 const Failed* Worker::failure() const {
   const auto& failed = process->failed();
   if (!failed || died_in_ambush(*process, *failed)) return nullptr;
-  return part.may_be_refused && failed->outcome == Outcome::api_error ? nullptr : &*failed;
+  // The user's program may answer a refusal by going on without OpenCL.
+  const bool refused =
+      failed->outcome == Outcome::api_error || (failed->outcome == Outcome::fallback && failed->failure.code);
+  return part.may_be_refused && refused ? nullptr : &*failed;
 }
 
 Recording Stage::perform(const Setting& setting, const std::function<void(Stage&)>& play) {
@@ -109,7 +114,10 @@ Workers Stage::start_ranks(std::vector<std::string> launcher, const fs::path& pr
 
 void Stage::prepare(const Worker& worker) {
   const Axes work = axes().contains("workload") ? axes() : lightest_work();
-  worker.process->tell(Prepare{driver_.pin, worker.device, work, worker.part.context});
+  const auto earlier = std::ranges::find(workers_, worker.process, &Worker::process) - workers_.begin();
+  if (setting_->command) worker.process->make_room();
+  worker.process->tell(Prepare{driver_.pin, worker.device, work, worker.part.context, setting_->command,
+                               worker.part.intent, static_cast<int>(earlier)});
 }
 
 void Stage::start_probe(const Worker& worker, const std::string& name) {
@@ -166,8 +174,10 @@ void Stage::blame(Worker& refused) {
 }
 
 bool Stage::has_started(unsigned pid) const {
-  return std::ranges::any_of(
-      workers_, [&](const Worker& worker) { return std::cmp_equal(worker.process->pid(), pid); });
+  return std::ranges::any_of(workers_, [&](const Worker& worker) {
+    return std::cmp_equal(worker.process->pid(), pid) ||
+           std::cmp_equal(worker.process->page().guest.pid.load(), pid);
+  });
 }
 
 void Stage::finish(const Workers& workers) {
@@ -251,6 +261,9 @@ void Stage::record(Recording& recording) {
     }
   }
   const auto& [failure, completed] = std::tie(trial_->failure, trial_->completed);
+  if ((failure && failure->check == unobserved_check) ||
+      std::ranges::count(trial_->warnings, unobserved_warning) > 0)
+    trial_->facts["layer"] = unobserved_check;
   if (failure && completed && is_stepping(failure->phase))
     failure->message += ", after " + counted(completed->count, completed->unit);
 }

@@ -112,7 +112,7 @@ class Rig:
         self("drivers", "add", name, path, *flags, *(f"--inject={fault}" for fault in inject))
         return name
 
-    def run(self, what, *drivers, flags=(), trials=1, status=0, report=False, **axes):
+    def run(self, what, *drivers, flags=(), trials=1, status=0, report=False, program=(), **axes):
         """Keywords set axes; a list is a sweep."""
         self.runs += 1
         out = self.folder / f"run-{self.runs}"
@@ -121,7 +121,7 @@ class Rig:
             listed = values if isinstance(values, list) else [values]
             arguments.append(f"--set={axis}={','.join(map(str, listed))}")
         arguments += [f"--trials={trials}", f"--out={out}", *flags, *([] if report else ["--no-report"])]
-        result = self("run", what, *arguments, status=status)
+        result = self("run", what, *arguments, *(["--", *program] if program else []), status=status)
         return Run(out, result.stdout, result.stderr)
 
     def contention(self, *drivers, **options):

@@ -1,0 +1,96 @@
+#include "benchmarks/layers/observe_guest.hpp"
+
+#include <thread>
+
+#include "benchmarks/layers/blinkers.hpp"
+#include "benchmarks/layers/observe_devices.hpp"
+#include "harness/protocol/opencl_names.hpp"
+#include "harness/protocol/progress.hpp"
+
+namespace clrig::layer {
+namespace {
+
+Execution& execution() {
+  return progress_page().guest.execution;
+}
+
+Clock::rep now() {
+  return Clock::now().time_since_epoch().count();
+}
+
+void set_once(std::atomic<Clock::rep>& time) {
+  if (Clock::rep unset = 0; time == unset) time.compare_exchange_strong(unset, now());
+}
+
+void stand_still() {
+  while (execution().held && execution().hold) std::this_thread::sleep_for(std::chrono::milliseconds(25));
+}
+
+void weigh_memory() {
+  Execution& seen = execution();
+  if (seen.first_result == 0) return;
+  const std::uint64_t live = seen.live_bytes;
+  if (live > seen.peak_bytes) seen.peak_bytes = live;
+  if (seen.hold && live >= seen.hold_at_bytes) seen.held = true;
+}
+
+}  // namespace
+
+bool is_guest() {
+  static const bool guest = progress_page().guest.present;
+  return guest;
+}
+
+GuestCall::GuestCall(std::string_view name)
+    : name_(name),
+      phase_(phase_of_call(name)),
+      is_work_(phase_ == Phase::measure),
+      is_needed_(phase_ < Phase::context || name.starts_with("clCreate") || phase_ == Phase::build ||
+                 is_work_),
+      is_milestone_(name == "clGetDeviceIDs" || name.starts_with("clCreateContext") ||
+                    name == "clBuildProgram" || name == "clLinkProgram") {}
+
+void GuestCall::begin() {
+  stand_still();
+}
+
+void GuestCall::end(cl_int code) const {
+  Execution& seen = execution();
+  if (code != CL_SUCCESS) {
+    if (is_needed_) seen.setback.offer(name_, code, phase_, false);
+    if (is_work_) seen.failed_work.offer(name_, code, phase_, false);
+  } else if (const auto setback = is_milestone_ ? seen.setback.get() : std::nullopt) {
+    if (setback->phase <= phase_) seen.setback.forget();
+  }
+  ++seen.calls_returned;
+  weigh_memory();
+  stand_still();
+}
+
+void note_memory(cl_mem memory) {
+  std::size_t bytes = 0;
+  below().clGetMemObjectInfo(memory, CL_MEM_SIZE, sizeof bytes, &bytes, nullptr);
+  const auto forget = [](cl_mem /*memory*/, void* size) {
+    execution().live_bytes -= reinterpret_cast<std::uintptr_t>(size);
+  };
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the size travels in place of a pointer
+  if (below().clSetMemObjectDestructorCallback(memory, forget, reinterpret_cast<void*>(bytes)) == CL_SUCCESS)
+    execution().live_bytes += bytes;
+}
+
+void note_launch(cl_command_queue queue) {
+  set_once(execution().first_launch);
+  execution().setback.forget();
+  if (!is_shown(root_device_of(queue))) execution().other_device = true;
+}
+
+void note_kernel_end(const char* call, cl_int status) {
+  if (status != CL_COMPLETE) {
+    execution().failed_kernel.offer(call, status, Phase::measure, true);
+    return;
+  }
+  set_once(execution().first_result);
+  execution().last_result = now();
+}
+
+}  // namespace clrig::layer

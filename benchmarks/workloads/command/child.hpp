@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "harness/protocol/clock.hpp"
+#include "harness/protocol/posix.hpp"
+
+namespace clrig::command {
+
+struct Invocation {
+  std::vector<std::string> arguments;
+  // Changes to the worker's own. A variable with no value is removed.
+  std::map<std::string, std::optional<std::string>> variables;
+  fs::path folder;
+  fs::path input = "/dev/null";
+};
+
+struct Ending {
+  std::optional<int> signal;
+  std::optional<int> status;
+  Time when;
+  double peak_memory_mib = 0;
+
+  // "exited with status 1", "was killed by SIGSEGV".
+  [[nodiscard]] std::string words() const;
+};
+
+enum class Stream : std::uint8_t { out, error };
+
+// A program in a process group of its own. When it ends, so does the rest of that group.
+class Child {
+ public:
+  using Reader = std::function<void(Stream, std::string_view)>;
+
+  // Throws if it cannot be started.
+  Child(const Invocation& invocation, Reader reader);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  // Passes on its output, and returns when there was some, it has ended or the time has passed. Once it has
+  // returned an ending, do not call it again.
+  std::optional<Ending> attend(Seconds longest);
+
+  [[nodiscard]] int pid() const { return pid_; }
+  // Whether any process of its group has that file mapped now.
+  [[nodiscard]] bool has_mapped(const fs::path& file) const;
+
+ private:
+  // False if there was nothing.
+  bool pass_on(Stream stream);
+  Ending reap();
+
+  Reader reader_;
+  std::array<Descriptor, 2> pipes_;
+  int pid_ = 0;
+};
+
+}  // namespace clrig::command

@@ -1,0 +1,283 @@
+// The user's own program as a workload. A step is one execution, with all its checks. The worker loads no
+// driver: the program does, and the layer tells of it on the progress page that the two share.
+#include <fmt/format.h>
+
+#include <set>
+#include <span>
+
+#include "benchmarks/worker/workload.hpp"
+#include "benchmarks/workloads/command/conduct.hpp"
+#include "benchmarks/workloads/command/result.hpp"
+#include "harness/protocol/words.hpp"
+
+namespace clrig::command {
+namespace {
+
+constexpr auto between_looks = std::chrono::milliseconds(25);
+// Memory that has been released is counted until the driver gets round to it, so the peak varies a little.
+constexpr double share_of_peak = 0.95;
+// Checks that take more than this share of a step lower the throughput enough to say so.
+constexpr double tolerated_checking = 0.02;
+
+[[noreturn]] void unsupported(const char* check, std::string message) {
+  throw GuestFailed(Outcome::unsupported, {.check = check, .message = std::move(message)});
+}
+
+std::string replaced(std::string text, std::string_view mark, const std::string& value) {
+  for (auto at = text.find(mark); at != std::string::npos; at = text.find(mark, at + value.size()))
+    text.replace(at, mark.size(), value);
+  return text;
+}
+
+class UsersProgram : public Workload {
+ public:
+  static WorkloadInfo describe() { return command_info(); }
+
+  explicit UsersProgram(const Prepare& order)
+      : order_(order),
+        command_(order.command.value_or(Command{})),
+        accelerated_(!order.axes.contains("accelerate") || flag_at(order.axes, "accelerate")),
+        room_(fs::path(environment_variable(progress_variable).value_or(""))
+                  .replace_extension(guest_room_suffix)) {
+    page_->guest.present = true;
+    if (order.context.twice)
+      unsupported("context", "a program makes its own contexts, so it cannot be given two");
+  }
+
+  // One that is about to be measured has had its caches warmed already, and its executions may be long.
+  void warm_up() override {
+    if (order_.intent == Intent::measure) return;
+    step();
+    check_span();
+    if (order_.intent == Intent::hold) hold();
+  }
+
+  void get_going() override {
+    sums_.clear();
+    spells_.clear();
+  }
+
+  void step() override {
+    if (!child_) launch(std::nullopt);
+    page_->guest.execution.hold = false;
+    judge(attend_to_end());
+  }
+
+  void verify() override {}
+
+  void finish() override {
+    if (child_) step();
+  }
+
+  [[nodiscard]] double work_per_step() const override { return command_.work.value_or(1); }
+  [[nodiscard]] std::size_t buffer_bytes() const override { return 0; }
+  [[nodiscard]] std::vector<Spell> spells() const override { return spells_; }
+
+  [[nodiscard]] Metrics metrics() const override {
+    Metrics means;
+    for (const auto& [name, sum] : sums_) means[name] = sum.first / sum.second;
+    return means;
+  }
+
+  [[nodiscard]] std::vector<std::string> warnings() const override {
+    std::vector<std::string> all(warnings_.begin(), warnings_.end());
+    if (Metrics means = metrics();
+        order_.intent == Intent::measure && means["check_s"] > tolerated_checking * means["execution_s"])
+      all.emplace_back("checking takes over 2% of the time, which lowers throughput; see check_s");
+    return all;
+  }
+
+ private:
+  [[nodiscard]] fs::path scratch() const { return room_ / "scratch"; }
+
+  [[nodiscard]] std::string filled_in(const std::string& text) const {
+    return replaced(replaced(text, index_placeholder, std::to_string(order_.index)), scratch_placeholder,
+                    scratch());
+  }
+
+  [[nodiscard]] Invocation invocation_of(const std::vector<std::string>& words) const {
+    Invocation invocation{.folder = filled_in(command_.folder)};
+    for (const auto& word : words) invocation.arguments.push_back(filled_in(word));
+    for (const auto& [name, value] : command_.env) invocation.variables[name] = filled_in(value);
+    invocation.variables["PWD"] = invocation.folder;
+    invocation.variables[channel_variable] = std::nullopt;
+    return invocation;
+  }
+
+  // It is not under test, so it is neither watched nor given planted faults.
+  [[nodiscard]] Invocation checker() const {
+    Invocation invocation = invocation_of(command_.check);
+    invocation.input = room_ / "output";
+    invocation.variables["OPENCL_LAYERS"] = invocation.variables[progress_variable] = std::nullopt;
+    return invocation;
+  }
+
+  // Nothing of one execution is left for the next, or an old result could pass for a new one.
+  void clear_traces() {
+    fs::remove_all(scratch());
+    fs::create_directory(scratch());
+    page_->layer_loaded = false;
+    std::construct_at(&page_->observed);
+    std::construct_at(&page_->guest.execution);
+    for (Slot& slot : std::span(page_->slots).subspan(1)) std::construct_at(&slot);
+    transcript_ = std::make_unique<Transcript>(command_, room_ / "output");
+  }
+
+  void launch(std::optional<std::uint64_t> hold_at_bytes) {
+    clear_traces();
+    page_->guest.execution.hold_at_bytes = hold_at_bytes.value_or(0);
+    page_->guest.execution.hold = hold_at_bytes.has_value();
+    Invocation invocation = invocation_of(command_.run);
+    std::vector<std::string> shown = order_.context.companions;
+    shown.insert(shown.begin(), order_.device);
+    invocation.variables[guest_devices_variable] = join(shown, " ");
+    invocation.variables[guest_driver_variable] = order_.pin.library;
+    launched_ = Clock::now();
+    child_ = std::make_unique<Child>(
+        invocation, [this](Stream stream, std::string_view bytes) { transcript_->add(stream, bytes); });
+    page_->guest.pid = child_->pid();
+  }
+
+  void start_clock() {
+    page_->guest.deadline = (Clock::now() + ticks(Seconds(command_.time_limit_s))).time_since_epoch().count();
+  }
+
+  // Inside a call, only the program's own progress counts. Outside, nothing but the time limit does.
+  std::optional<Ending> attend(const std::function<bool()>& enough, Seconds interval = between_looks) {
+    start_clock();
+    std::optional<Ending> ending;
+    while (!ending && !enough()) {
+      ending = child_->attend(interval);
+      if (page_->observed.calls == page_->guest.execution.calls_returned) progress().beat();
+    }
+    page_->guest.deadline = 0;
+    if (ending) {
+      child_.reset();
+      transcript_->close();
+    }
+    return ending;
+  }
+
+  Ending attend_to_end() {
+    return attend([] { return false; }).value_or(Ending{});
+  }
+
+  // For a program that ended without the layer. It is run again to see whether it loads the driver, since
+  // looking would slow an execution that is measured.
+  void explain_absent_layer() {
+    launch(std::nullopt);
+    bool loads_driver = false;
+    attend(
+        [&] {
+          loads_driver = loads_driver || child_->has_mapped(order_.pin.library);
+          return false;
+        },
+        std::chrono::milliseconds(1));
+    const bool unobserved = loads_driver && !page_->layer_loaded;
+    clear_traces();
+    if (!unobserved) return;
+    unsupported(unobserved_check,
+                "unobserved: the program loads the driver without clrig's layer, so nothing shows that its "
+                "kernels ran, or "
+                "where. It may have an OpenCL loader of its own, or clear its environment; unobserved=true "
+                "accepts that");
+  }
+
+  void check_use_of_opencl() {
+    if (!accelerated_) {
+      if (page_->observed.total(&DeviceCounts::kernels_enqueued) == 0) return;
+      throw GuestFailed(Outcome::fallback,
+                        {.phase = Phase::measure,
+                         .check = "switched-off",
+                         .message = "the program ran kernels although accelerate is false"});
+    }
+    if (!page_->layer_loaded) {
+      if (command_.unobserved) {
+        warnings_.insert(unobserved_warning);
+        return;
+      }
+      explain_absent_layer();
+    }
+    for (auto& warning : check_kernels(command_, *page_)) warnings_.insert(std::move(warning));
+  }
+
+  void judge(const Ending& ending) {
+    check_ending(command_, ending, *page_);
+    check_use_of_opencl();
+    check_digest(command_, *transcript_, scratch());
+    check_number(command_, *transcript_);
+    start_clock();
+    check_by(checker());
+    page_->guest.deadline = 0;
+    record(ending);
+  }
+
+  void record(const Ending& ending) {
+    const auto add = [&](const char* name, double value) {
+      sums_[name].first += value;
+      ++sums_[name].second;
+    };
+    const Execution& seen = page_->guest.execution;
+    add("execution_s", Seconds(ending.when - launched_).count());
+    add("check_s", Seconds(Clock::now() - ending.when).count());
+    add("peak_memory_mib", ending.peak_memory_mib);
+    add("device_buffers_mib", static_cast<double>(seen.peak_bytes) / mib);
+    Spell spell{launched_.time_since_epoch().count(), ending.when.time_since_epoch().count()};
+    if (seen.first_result != 0) {
+      add("startup_s", Seconds(Time(Clock::duration(seen.first_launch)) - launched_).count());
+      add("kernels_per_execution",
+          static_cast<double>(page_->observed.total(&DeviceCounts::kernels_completed)));
+      spell = {seen.first_launch, seen.last_result};
+    }
+    if (!command_.figure) return;
+    spell.figure = figure_in(command_, *transcript_);
+    spells_.push_back(spell);
+  }
+
+  // Others are expected to be locked out of every device that it is shown.
+  void check_span() const {
+    const auto spanned = std::ranges::count_if(page_->observed.devices,
+                                               [](const DeviceCounts& one) { return one.contexts > 0; });
+    const auto shown = std::ssize(order_.context.companions) + 1;
+    if (shown == 1 || spanned >= shown) return;
+    unsupported("context",
+                fmt::format("the program was shown {} devices and made contexts on {}, so context=one-device "
+                            "is its case",
+                            shown, spanned));
+  }
+
+  // A second execution is stopped where the first had most on the device.
+  void hold() {
+    const Execution& seen = page_->guest.execution;
+    if (seen.first_result == 0)
+      unsupported("hold", "a program that is not seen to run kernels cannot be held on a device");
+    for (const double share : {share_of_peak, 0.0}) {
+      launch(static_cast<std::uint64_t>(share * static_cast<double>(seen.peak_bytes)));
+      const auto ending = attend([&] { return seen.held.load(); });
+      if (!ending) return;
+      judge(*ending);
+      warnings_.emplace(
+          "the program's use of memory varies, so it was held at its first result and not at its peak");
+    }
+    unsupported("hold", "the program ended while one of its threads was held");
+  }
+
+  Prepare order_;
+  Command command_;
+  bool accelerated_;
+  fs::path room_;
+  ProgressPage* page_ = &progress_page();
+  // Of the execution under way, which may be held.
+  std::unique_ptr<Transcript> transcript_;
+  std::unique_ptr<Child> child_;
+  Time launched_;
+  // Each metric's sum and count.
+  std::map<std::string, std::pair<double, double>> sums_;
+  std::vector<Spell> spells_;
+  std::set<std::string> warnings_;
+};
+
+const Registration<UsersProgram> registration;
+
+}  // namespace
+}  // namespace clrig::command

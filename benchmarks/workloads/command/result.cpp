@@ -1,0 +1,90 @@
+#include "benchmarks/workloads/command/result.hpp"
+
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "benchmarks/worker/failure.hpp"
+#include "harness/protocol/progress.hpp"
+#include "harness/protocol/words.hpp"
+
+namespace clrig::command {
+namespace {
+
+[[noreturn]] void wrong(const char* check, std::string message) {
+  throw GuestFailed(Outcome::wrong_result,
+                    {.phase = Phase::verify, .check = check, .message = std::move(message)});
+}
+
+// As C and Fortran print them.
+std::optional<double> number_in(std::string text) {
+  std::erase(text, ' ');
+  if (text.starts_with('+')) text.erase(0, 1);
+  std::ranges::replace(text, 'D', 'E');
+  return parse_number<double>(text);
+}
+
+double number_found(const char* check, const std::string& pattern, const std::optional<std::string>& found) {
+  if (!found) wrong(check, fmt::format("no line of the program's output matches '{}'", pattern));
+  const auto number = number_in(*found);
+  if (!number)
+    wrong(check,
+          fmt::format(R"(the program gave "{:.80}" where '{}' wants a finite number)", *found, pattern));
+  return *number;
+}
+
+std::string digest_of(const fs::path& file, const std::string& like, const std::string& name) {
+  std::ifstream stream;
+  if (fs::is_regular_file(file)) stream.open(file, std::ios::binary);
+  if (!stream.is_open())
+    wrong("digest", fmt::format("the program left no file {} in its scratch folder", name));
+  Digest digest(like);
+  std::string chunk(std::size_t{1} << 20U, '\0');
+  while (stream.read(chunk.data(), std::ssize(chunk)).gcount() > 0) {
+    digest.add({chunk.data(), static_cast<std::size_t>(stream.gcount())});
+    progress().beat();
+  }
+  return digest.finish();
+}
+
+}  // namespace
+
+void check_digest(const Command& command, Transcript& transcript, const fs::path& scratch) {
+  if (!command.digest) return;
+  const std::string name = command.output.value_or("its standard output");
+  auto& of_output = transcript.digest();
+  const std::string found =
+      of_output ? of_output->finish() : digest_of(scratch / name, *command.digest, name);
+  if (found != *command.digest)
+    wrong("digest", fmt::format("the digest of {} is {}, not {}", name, found, *command.digest));
+}
+
+void check_number(const Command& command, const Transcript& transcript) {
+  if (!command.number) return;
+  const double found = number_found("number", *command.number, transcript.number());
+  const double expected = command.expect.value_or(0);
+  const double tolerance = command.tolerance.value_or(0);
+  if (std::abs(found - expected) > tolerance)
+    wrong("number",
+          fmt::format("the program gave {}, which is not within {} of {}", found, tolerance, expected));
+}
+
+void check_by(const Invocation& checker) {
+  if (checker.arguments.empty()) return;
+  Child child(checker, [](Stream /*stream*/, std::string_view bytes) { pass_to_harness(bytes); });
+  std::optional<Ending> ending;
+  while (!ending) {
+    ending = child.attend(std::chrono::milliseconds(50));
+    progress().beat();
+  }
+  if (ending->status != 0) wrong("check", "the checking command " + ending->words());
+}
+
+double figure_in(const Command& command, const Transcript& transcript) {
+  const double figure = number_found("figure", command.figure.value_or(""), transcript.figure());
+  if (figure <= 0)
+    wrong("figure", fmt::format("the program gave a rate of {} {}", figure, command.unit.value_or("")));
+  return figure;
+}
+
+}  // namespace clrig::command

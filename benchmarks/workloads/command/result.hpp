@@ -1,0 +1,17 @@
+// Checks what an execution produced. Each does nothing unless the command asks for it, and throws
+// GuestFailed.
+#pragma once
+
+#include "benchmarks/workloads/command/transcript.hpp"
+
+namespace clrig::command {
+
+void check_digest(const Command& command, Transcript& transcript, const fs::path& scratch);
+void check_number(const Command& command, const Transcript& transcript);
+// Runs the checking command to its end.
+void check_by(const Invocation& checker);
+
+// The rate that the program reported. It must have a pattern for one.
+double figure_in(const Command& command, const Transcript& transcript);
+
+}  // namespace clrig::command

@@ -1,0 +1,87 @@
+#include "benchmarks/workloads/command/transcript.hpp"
+
+#include <fcntl.h>
+
+#include <cstdio>
+
+namespace clrig::command {
+namespace {
+
+// Patterns see only the beginning of a longer one.
+constexpr std::size_t longest_line = 65536;
+constexpr std::size_t largest_copy = std::size_t{256} << 20U;
+
+}  // namespace
+
+Digest::Digest(const std::string& like) {
+  if (like.size() == MD5_DIGEST_STRING_LENGTH - 1) {
+    MD5Init(&state_.emplace<MD5_CTX>());
+  } else {
+    SHA256Init(&state_.emplace<SHA2_CTX>());
+  }
+}
+
+void Digest::add(std::string_view bytes) {
+  const auto* data = reinterpret_cast<const std::uint8_t*>(bytes.data());
+  if (auto* md5 = std::get_if<MD5_CTX>(&state_)) {
+    MD5Update(md5, data, bytes.size());
+  } else {
+    SHA256Update(&std::get<SHA2_CTX>(state_), data, bytes.size());
+  }
+}
+
+std::string Digest::finish() {
+  std::array<char, SHA256_DIGEST_STRING_LENGTH> text{};
+  auto* md5 = std::get_if<MD5_CTX>(&state_);
+  return md5 != nullptr ? MD5End(md5, text.data()) : SHA256End(&std::get<SHA2_CTX>(state_), text.data());
+}
+
+Transcript::Transcript(const Command& command, const fs::path& copy) : copy_path_(copy) {
+  if (command.figure) figure_.pattern.emplace(*command.figure);
+  if (command.number) number_.pattern.emplace(*command.number);
+  if (command.digest && !command.output) digest_.emplace(*command.digest);
+  if (!command.check.empty()) copy_ = open_file(copy, O_WRONLY | O_CREAT | O_TRUNC);
+}
+
+void Transcript::add(Stream stream, std::string_view bytes) {
+  const bool is_out = stream == Stream::out;
+  if (is_out && digest_) digest_->add(bytes);
+  // Data would bury the messages.
+  if (!is_out || bytes.find('\0') == std::string_view::npos) pass_to_harness(bytes);
+  if (is_out && copy_) {
+    copied_ += bytes.size();
+    if (copied_ > largest_copy) {
+      throw std::runtime_error(
+          "the program wrote over 256 MiB to standard output, which is more than is kept for a checking "
+          "command; have it write to a file in {scratch}");
+    }
+    write_all(copy_, bytes, copy_path_);
+  }
+  if (!figure_.pattern && !number_.pattern) return;
+  std::string& line = lines_.at(static_cast<std::size_t>(stream));
+  for (const char letter : bytes) {
+    // Progress lines end in a carriage return.
+    if (letter == '\n' || letter == '\r') {
+      search(line);
+    } else if (line.size() < longest_line) {
+      line += letter;
+    }
+  }
+}
+
+void Transcript::close() {
+  for (auto& line : lines_) search(line);
+}
+
+void Transcript::search(std::string& line) {
+  for (Search* one : {&figure_, &number_}) {
+    if (auto found = one->pattern ? one->pattern->find_in(line) : std::nullopt) one->found = std::move(found);
+  }
+  line.clear();
+}
+
+void pass_to_harness(std::string_view bytes) {
+  std::fwrite(bytes.data(), 1, bytes.size(), stderr);
+}
+
+}  // namespace clrig::command

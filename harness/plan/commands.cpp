@@ -1,0 +1,245 @@
+#include "harness/plan/commands.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/protocol/pattern.hpp"
+#include "harness/protocol/words.hpp"
+#include "harness/scenarios/programs.hpp"
+#include "harness/support/errors.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+constexpr std::size_t longest_name = 60;
+
+[[noreturn]] void reject(const CommandKey& key, std::string_view takes) {
+  throw UsageError(
+      fmt::format(R"({}: "{}" takes {}, not "{}")", key.place, key.name, takes, join(key.values)));
+}
+
+const std::string& text_in(const CommandKey& key) {
+  if (key.values.size() != 1) reject(key, "one value");
+  return key.values[0];
+}
+
+double number_in(const CommandKey& key) {
+  const auto number = parse_number<double>(text_in(key));
+  if (!number) reject(key, "a number");
+  return *number;
+}
+
+std::int64_t whole_in(const CommandKey& key, std::int64_t least, std::int64_t most) {
+  const auto number = parse_number<std::int64_t>(text_in(key));
+  if (!number || number < least || number > most)
+    reject(key, fmt::format("a whole number from {} to {}", least, most));
+  return *number;
+}
+
+void read_variables(const CommandKey& key, Command& command) {
+  for (const auto& text : key.values) {
+    const auto equals = text.find('=');
+    if (equals == std::string::npos) reject(key, "NAME=VALUE");
+    command.env[text.substr(0, equals)] = text.substr(equals + 1);
+  }
+}
+
+void read_digest(const CommandKey& key, Command& command) {
+  std::string digest = text_in(key);
+  for (char& digit : digest)
+    digit = digit >= 'A' && digit <= 'F' ? static_cast<char>(digit - 'A' + 'a') : digit;
+  command.digest = digest;
+}
+
+void read_time_limit(const CommandKey& key, Command& command) {
+  const auto duration = parse_duration(text_in(key));
+  if (!duration && !parse_number<double>(text_in(key))) reject(key, "seconds, or a time such as 10m");
+  command.time_limit_s = duration ? duration->count() : number_in(key);
+}
+
+void read_unobserved(const CommandKey& key, Command& command) {
+  if (text_in(key) != "true" && text_in(key) != "false") reject(key, "true or false");
+  command.unobserved = text_in(key) == "true";
+}
+
+struct Reader {
+  const char* name;
+  void (*read)(const CommandKey&, Command&);
+};
+
+constexpr auto readers = std::to_array<Reader>({
+    {"run", [](const CommandKey& key, Command& command) { command.run = key.values; }},
+    {"env", read_variables},
+    {"folder", [](const CommandKey& key, Command& command) { command.folder = text_in(key); }},
+    {"time_limit", read_time_limit},
+    {"work", [](const CommandKey& key, Command& command) { command.work = number_in(key); }},
+    {"figure", [](const CommandKey& key, Command& command) { command.figure = text_in(key); }},
+    {"unit", [](const CommandKey& key, Command& command) { command.unit = text_in(key); }},
+    {"status", [](const CommandKey& key,
+                  Command& command) { command.status = static_cast<int>(whole_in(key, 0, 255)); }},
+    {"kernels",
+     [](const CommandKey& key, Command& command) { command.kernels = whole_in(key, 1, INT32_MAX); }},
+    {"digest", read_digest},
+    {"output", [](const CommandKey& key, Command& command) { command.output = text_in(key); }},
+    {"number", [](const CommandKey& key, Command& command) { command.number = text_in(key); }},
+    {"expect", [](const CommandKey& key, Command& command) { command.expect = number_in(key); }},
+    {"tolerance", [](const CommandKey& key, Command& command) { command.tolerance = number_in(key); }},
+    {"check", [](const CommandKey& key, Command& command) { command.check = key.values; }},
+    {"unobserved", read_unobserved},
+});
+
+void anchor_at(const fs::path& base, Command& command) {
+  const auto from_base = [&](const std::string& path) {
+    std::error_code ignored;
+    return fs::weakly_canonical(fs::current_path() / base / path, ignored).string();
+  };
+  if (!command.folder.starts_with(scratch_placeholder)) {
+    command.folder = from_base(command.folder);
+    if (command.folder.size() > 1 && command.folder.ends_with('/')) command.folder.pop_back();
+    return;
+  }
+  // The scratch folder is empty, so no program is there.
+  for (auto* words : {&command.run, &command.check}) {
+    if (!words->empty() && words->front().find('/') != std::string::npos)
+      words->front() = (fs::current_path() / base / words->front()).lexically_normal();
+  }
+}
+
+std::string name_for(const std::vector<std::string>& program) {
+  std::string words = printable(quoted_words(program));
+  if (words.size() <= longest_name) return words;
+  return fmt::format("{}-{:.8}", printable(fs::path(program[0]).filename().string()), stable_hash(words));
+}
+
+// Each is true if the command is wrong.
+std::vector<std::pair<bool, const char*>> rules_for(const Command& command) {
+  const std::string digest = command.digest.value_or(std::string(32, '0'));
+  const fs::path output = fs::path(command.output.value_or("file")).lexically_normal();
+  const auto has_nul = [](const std::string& word) { return word.find('\0') != std::string::npos; };
+  return {
+      {command.run.empty() || command.run[0].empty(),
+       R"(it needs a program, as in run = ["./job", "input"])"},
+      {std::ranges::any_of(command.run, has_nul) || std::ranges::any_of(command.check, has_nul),
+       "an argument holds a NUL character"},
+      {command.time_limit_s < 0.1 || command.time_limit_s > 30 * 86400,
+       "time_limit must be from 0.1 s to 30 days"},
+      {command.work && command.figure, "its work is either a stated amount or a figure, and not both"},
+      {command.work.value_or(1) <= 0, "work must be above 0"},
+      {(command.work || command.figure) && command.unit.value_or("").empty(),
+       R"(work and figure need a unit, such as "frames" or "ns/day")"},
+      {command.unit && !command.work && !command.figure, "unit needs work or figure"},
+      {(digest.size() != 32 && digest.size() != 64) ||
+           digest.find_first_not_of("0123456789abcdef") != std::string::npos,
+       "digest takes what md5sum or sha256sum prints: 32 or 64 hexadecimal digits"},
+      {command.output && !command.digest, "output names the file for a digest, and there is no digest"},
+      {output.empty() || output.is_absolute() || *output.begin() == "..",
+       "output must be a name inside {scratch}, or one execution could pass on the file of another"},
+      {command.number.has_value() != command.expect.has_value() || (command.tolerance && !command.number),
+       "number and expect go together, and tolerance with them"},
+      {command.tolerance.value_or(0) < 0, "tolerance cannot be negative"},
+  };
+}
+
+// What clrig sets to pin the driver and to watch the program.
+bool is_reserved(const std::string& variable) {
+  return variable.starts_with("CLRIG_") || variable.starts_with("OCL_ICD_") || variable == "OPENCL_LAYERS";
+}
+
+std::optional<std::string> trouble_with_program(const std::vector<std::string>& words,
+                                                const Command& command) {
+  if (words.empty()) return std::nullopt;
+  const auto found = find_program(words[0], command);
+  if (found && ::access(found->c_str(), X_OK) == 0) return std::nullopt;
+  if (found) return found->string() + " is not executable";
+  const bool on_path = words[0].find('/') == std::string::npos;
+  return fmt::format(
+      R"(there is no program "{}" {}{})", words[0], on_path ? "on PATH" : "from " + command.folder,
+      words[0].find(' ') != std::string::npos ? "; no shell splits it, so give each argument apart" : "");
+}
+
+std::optional<std::string> trouble_with(const Command& command) {
+  for (const auto& [broken, rule] : rules_for(command)) {
+    if (broken) return rule;
+  }
+  for (const auto& [key, pattern] :
+       {std::pair("figure", &command.figure), std::pair("number", &command.number)}) {
+    try {
+      if (const auto& text = *pattern) Pattern{*text};
+    } catch (const std::invalid_argument& error) {
+      return fmt::format("the pattern for {}: {}", key, error.what());
+    }
+  }
+  for (const auto& [name, value] : command.env) {
+    if (name.empty() || name.find('=') != std::string::npos)
+      return fmt::format(R"("{}" is no name for a variable)", name);
+    if (is_reserved(name))
+      return name + R"( is clrig's to set; a driver's own variables go in "clrig drivers add")";
+  }
+  if (std::error_code ignored;
+      command.folder != scratch_placeholder && !fs::is_directory(command.folder, ignored))
+    return "there is no folder " + command.folder;
+  if (auto trouble = trouble_with_program(command.run, command)) return trouble;
+  return trouble_with_program(command.check, command);
+}
+
+}  // namespace
+
+DraftCommand read_command(const Placed<std::string>& name, const std::vector<CommandKey>& keys,
+                          const fs::path& base) {
+  Command command;
+  for (const CommandKey& key : keys) {
+    const auto* reader = std::ranges::find(readers, key.name, &Reader::name);
+    if (reader == readers.end()) {
+      throw UsageError(fmt::format(R"({}: a command has no key "{}"; {})", key.place, key.name,
+                                   suggestion(key.name, names_in(readers))));
+    }
+    reader->read(key, command);
+  }
+  const std::string in_scratch = std::string(scratch_placeholder) + '/';
+  if (command.output && command.output->starts_with(in_scratch)) command.output->erase(0, in_scratch.size());
+  anchor_at(base, command);
+  return {name.value, name.place, std::move(command)};
+}
+
+DraftCommand command_from_flags(const std::vector<std::string>& program,
+                                const std::vector<std::string>& with) {
+  if (program.empty()) throw UsageError("--with describes the program after --, and there is none");
+  std::string name = name_for(program);
+  std::vector<CommandKey> keys{{"run", "--", program}};
+  for (const auto& text : with) {
+    const auto equals = text.find('=');
+    const std::string key = text.substr(0, equals);
+    if (equals == std::string::npos || key == "run")
+      throw UsageError("--with " + text + ": expected KEY=VALUE, with any key but run");
+    if (key == "name") {
+      name = text.substr(equals + 1);
+      continue;
+    }
+    auto known = std::ranges::find(keys, key, &CommandKey::name);
+    if (known == keys.end()) known = keys.insert(known, {key, "--with " + key});
+    known->values.push_back(text.substr(equals + 1));
+  }
+  return read_command({name, "--"}, keys, {});
+}
+
+void adopt_inline_commands(Draft& draft) {
+  if (!draft.commands.empty()) return;
+  for (DraftCase& written : draft.cases) {
+    const auto sweep = std::ranges::find(written.sweeps, command_axis, &Sweep::axis);
+    if (sweep == written.sweeps.end()) continue;
+    std::vector<std::string> program;
+    for (const auto& word : sweep->values) program.push_back(to_text(word.value));
+    const std::string name = name_for(program);
+    draft.commands.push_back(
+        read_command({name, sweep->place}, {{"run", sweep->place, program}}, sweep->folder));
+    sweep->values = {{name, sweep->place}};
+  }
+}
+
+void check_command(const DraftCommand& draft) {
+  if (draft.name.empty()) throw UsageError(draft.place + ": a command needs a name");
+  if (const auto trouble = trouble_with(draft.command))
+    throw UsageError(fmt::format(R"({}: command "{}": {})", draft.place, draft.name, *trouble));
+}
+
+}  // namespace clrig

@@ -1,0 +1,29 @@
+// The user's programs, from a plan's tables or from flags. All of these throw UsageError.
+#pragma once
+
+#include "harness/plan/draft.hpp"
+
+namespace clrig {
+
+// One key of a [command.NAME], or all the --with flags that have that key.
+struct CommandKey {
+  std::string name;
+  std::string place;
+  std::vector<std::string> values;
+};
+
+// Relative paths are taken from `base`.
+DraftCommand read_command(const Placed<std::string>& name, const std::vector<CommandKey>& keys,
+                          const fs::path& base);
+
+// For the words after "--", and the flags that go with them.
+DraftCommand command_from_flags(const std::vector<std::string>& program,
+                                const std::vector<std::string>& with);
+
+// In a plan that has no [command.NAME], a case's `command` is a program and its arguments.
+void adopt_inline_commands(Draft& draft);
+
+// That it makes sense, and that this host has its folder and programs.
+void check_command(const DraftCommand& draft);
+
+}  // namespace clrig

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace clrig {
+
+// A Perl-style regular expression whose one group is around a number.
+class Pattern {
+ public:
+  // Throws std::invalid_argument.
+  explicit Pattern(const std::string& text);
+
+  // The group's text in the last match.
+  [[nodiscard]] std::optional<std::string> find_in(std::string_view line) const;
+
+ private:
+  struct Compiled;
+  std::shared_ptr<Compiled> compiled_;
+};
+
+}  // namespace clrig
