@@ -213,7 +213,7 @@ def test_a_hang_in_a_call_has_the_programs_stacks(rig):
     rig.add("stuck", "clFinish:hang")
     result = run(rig, "sh", "-c", '"$0"; true', JOB, driver="stuck", flags=["--hang-after=0.5"], status=1)
     assert signature(result) == "hang:work:clFinish"
-    assert "fixtures/job" in result.evidence(result.trial, "stacks.txt")
+    assert "(job+0x" in result.evidence(result.trial, "stacks.txt")
 
 
 def test_much_output_is_digested_and_not_kept(rig):
@@ -277,7 +277,7 @@ def test_service_names_what_the_program_needs(rig):
     rig.env["LICENCE"] = "yes"
     program = ["sh", "-c", '[ -n "$LICENCE" ] && exec "$0"', JOB]
     keys = ["folder={scratch}", "env=PATH=/usr/bin:/bin"]
-    result = run(rig, *program, scenario="service", keys=keys, environment=["login", "scrubbed"], status=1)
+    result = run(rig, *program, driver="pocl", scenario="service", keys=keys, environment=["login", "scrubbed"], status=1)
     by_environment = {trial["axes"]["environment"]: trial for trial in result.trials}
     assert by_environment["login"]["outcome"] == "pass"
     assert by_environment["scrubbed"]["facts"]["cause"] == "LICENCE"

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <cstdio>
 
 namespace clrig::command {
@@ -10,6 +11,11 @@ namespace {
 // Patterns see only the beginning of a longer one.
 constexpr std::size_t longest_line = 65536;
 constexpr std::size_t largest_copy = std::size_t{256} << 20U;
+
+// A control character that terminals have no use for.
+bool is_binary(unsigned char byte) {
+  return byte < ' ' && (byte < '\a' || byte > '\r') && byte != '\x1b';
+}
 
 }  // namespace
 
@@ -47,7 +53,8 @@ void Transcript::add(Stream stream, std::string_view bytes) {
   const bool is_out = stream == Stream::out;
   if (is_out && digest_) digest_->add(bytes);
   // Data would bury the messages.
-  if (!is_out || bytes.find('\0') == std::string_view::npos) pass_to_harness(bytes);
+  if (is_out && !out_is_data_) out_is_data_ = std::ranges::any_of(bytes, is_binary);
+  if (!is_out || !out_is_data_) pass_to_harness(bytes);
   if (is_out && copy_) {
     copied_ += bytes.size();
     if (copied_ > largest_copy) {

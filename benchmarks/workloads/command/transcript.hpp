@@ -50,6 +50,7 @@ class Transcript {
   Search figure_;
   Search number_;
   std::array<std::string, 2> lines_;
+  bool out_is_data_ = false;
   std::optional<Digest> digest_;
   fs::path copy_path_;
   Descriptor copy_;
