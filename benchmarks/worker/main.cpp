@@ -51,8 +51,8 @@ class Worker {
             workload_->metrics(), workload_->warnings()};
   }
 
-  Measured obey(const Measure& /*order*/) {
-    measured_steps_ = measure(*workload_, [this](const Report& report) { harness_->send(report); });
+  Measured obey(const Measure& order) {
+    measured_steps_ = measure(*workload_, order, [this](const Report& report) { harness_->send(report); });
     progress().enter(Phase::verify);
     workload_->verify();
     return {measured_steps_, workload_->metrics()};

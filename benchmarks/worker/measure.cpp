@@ -1,13 +1,106 @@
 #include "benchmarks/worker/measure.hpp"
 
-#include "harness/protocol/window.hpp"
+#include <sys/timerfd.h>
+
+#include <cerrno>
+
+#include "harness/protocol/arrivals.hpp"
 
 namespace clrig {
+namespace {
 
-double measure(Workload& workload, const std::function<void(const Report&)>& report) {
+using Reporter = std::function<void(const Report&)>;
+
+// Sleeps on a timerfd, to which the kernel adds none of the 50 us of slack that it gives nanosleep.
+class Alarm {
+ public:
+  Alarm() : timer_(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) {
+    if (!timer_) throw_errno("cannot make a timer");
+  }
+
+  // False if the page said stop. It keeps beating, since waiting for work is no hang.
+  bool sleep_until(Time time) {
+    constexpr std::chrono::milliseconds longest_nap(25);
+    for (Time now = Clock::now(); !progress_page().stop; now = Clock::now()) {
+      if (now >= time) return true;
+      nap_until(std::min(time, now + longest_nap));
+      progress().beat();
+    }
+    return false;
+  }
+
+ private:
+  void nap_until(Time time) {
+    const auto whole = std::chrono::floor<std::chrono::seconds>(time.time_since_epoch());
+    const itimerspec when{.it_value = {whole.count(), (time.time_since_epoch() - whole).count()}};
+    std::uint64_t expired = 0;
+    if (::timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &when, nullptr) != 0 ||
+        (::read(timer_.get(), &expired, sizeof expired) < 0 && errno != EINTR)) {
+      throw_errno("cannot wait for a timer");
+    }
+  }
+
+  Descriptor timer_;
+};
+
+// The times of one request. One that was taken before it arrived found this process waiting.
+struct Request {
+  Time taken;
+  Time arrived;
+  Time started;
+};
+
+void count(const Request& request, const Window& window, Tally<std::int64_t>& tally) {
+  const bool late = request.arrived - window.begin >= window.end - request.arrived;
+  ++tally.served;
+  if (late) ++tally.late;
+  if (request.taken <= request.arrived) {
+    ++tally.prompt;
+    if (late) ++tally.late_and_prompt;
+    tally.overslept += (request.started - request.arrived).count();
+  } else if (request.started >= window.end) {
+    ++tally.backlog;
+  }
+}
+
+// A free process takes the next request even before it arrives. So requests start in order, each on the process
+// that has been free the longest, and none waits while a process is idle.
+double serve(Workload& workload, ArrivalQueue& queue, const Reporter& report) {
+  Slot& slot = progress();
+  Alarm alarm;
+  report(Running{});
+  while (!queue.open) {
+    if (!alarm.sleep_until(Clock::now() + std::chrono::milliseconds(2))) return 0;
+  }
+
+  const Window window = queue.window;
+  Tally<std::int64_t> tally;
+  double steps = 0;
+  bool covered = false;
+  for (Time now = Clock::now();;) {
+    Request request{.taken = now, .arrived = now < queue.closing ? queue.take() : Time::max()};
+    if (!covered && request.arrived >= window.end) {
+      covered = true;
+      queue.tally.add(tally);
+      report(Covered{window.begin.time_since_epoch().count()});
+    }
+    if (!alarm.sleep_until(request.arrived)) return steps;
+    request.started = Clock::now();
+    workload.step();
+    slot.beat();
+    now = Clock::now();
+
+    steps += window.credit(request.started, now);
+    if (covered || request.arrived < window.begin) continue;
+    // From when it was due, not from when it was taken up, or a stall would hide the requests that it held up.
+    slot.latency().add(now - request.arrived);
+    count(request, window, tally);
+  }
+}
+
+double step_flat_out(Workload& workload, const Reporter& report) {
   const ProgressPage& page = progress_page();
   Slot& slot = progress();
-  slot.enter(Phase::measure);
   workload.get_going();
   // Read before the report, so that it is earlier than any window.
   Time started = Clock::now();
@@ -39,6 +132,13 @@ double measure(Workload& workload, const std::function<void(const Report&)>& rep
     started = finished;
   }
   return steps;
+}
+
+}  // namespace
+
+double measure(Workload& workload, const Measure& order, const Reporter& report) {
+  progress().enter(Phase::measure);
+  return order.queue ? serve(workload, *map_queue(*order.queue), report) : step_flat_out(workload, report);
 }
 
 }  // namespace clrig

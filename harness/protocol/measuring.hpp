@@ -6,7 +6,11 @@
 namespace clrig {
 
 // Step until the progress page says stop. Answered by Running, Covered and Measured, in that order.
-struct Measure {};
+struct Measure {
+  // The file of an ArrivalQueue. With one, it steps once for each request that it takes, and not flat out.
+  std::optional<std::string> queue;
+  static void fields(auto& self, auto&& field) { field("queue", self.queue); }
+};
 
 struct Running {};
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "harness/scenarios/paced.hpp"
 #include "harness/scenarios/scenario.hpp"
 #include "harness/scenarios/together.hpp"
 
@@ -12,11 +13,18 @@ std::size_t processes(const Axes& axes) {
 
 void play(Stage& stage) {
   const auto& devices = stage.setting().devices;
+  const bool paced = stage.axes().contains("rate");
+  if (paced) require_one_in_flight(stage);
   Workers workers;
   for (std::size_t i = 0; i < processes(stage.axes()); ++i) {
     workers.push_back(&stage.start_worker(devices[i % devices.size()].id, {.intent = Intent::measure}));
   }
-  measure_together(stage, workers, Seconds(number_at(stage.axes(), "seconds")));
+  const Seconds length(number_at(stage.axes(), "seconds"));
+  if (paced) {
+    measure_paced(stage, workers, length);
+  } else {
+    measure_together(stage, workers, length);
+  }
 }
 
 std::vector<DeviceIds> place(const Axes& axes, const DeviceIds& devices) {
@@ -27,11 +35,12 @@ std::vector<DeviceIds> place(const Axes& axes, const DeviceIds& devices) {
 }
 
 Seconds estimate(const Axes& axes) {
-  return Seconds(number_at(axes, "seconds") + 0.1 + (0.15 * number_at(axes, "processes")));
+  const double lead_in = axes.contains("rate") ? lead_in_share : 0;
+  return Seconds(((1 + lead_in) * number_at(axes, "seconds")) + 0.1 + (0.15 * number_at(axes, "processes")));
 }
 
 Scenario describe() {
-  return {
+  Scenario scenario{
       .name = "contention",
       .help = "Several processes share a device and are measured over one common window",
       .axes = {workload_axis("fma"), integer_axis("processes", 1, {1, 1024}, "Processes in all"),
@@ -42,12 +51,17 @@ Scenario describe() {
       .columns = {{"throughput", "steps/s"},
                   {"latency_p50_ms", "p50 ms"},
                   {"latency_p99_ms", "p99 ms"},
+                  {"backlog", "backlog"},
                   {"fairness", "fairness"},
                   {"startup_s", "start s"}},
+      .settle = settle_pace,
       .place = place,
       .estimate = estimate,
       .play = play,
   };
+  std::ranges::copy(pace_axes(), std::back_inserter(scenario.axes));
+  std::ranges::copy(pace_metrics(), std::back_inserter(scenario.metrics));
+  return scenario;
 }
 
 const RegisterScenario registration(describe);

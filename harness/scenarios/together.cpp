@@ -99,14 +99,14 @@ Time open_window(const Workers& workers, Seconds length) {
   }
 }
 
-void measure_together(Stage& stage, const Workers& workers, Seconds length,
-                      const std::function<void()>& when_ready) {
+std::vector<double> await_all_ready(Stage& stage, const Workers& workers) {
   std::vector<double> work_per_step;
   for (Worker* worker : workers) work_per_step.push_back(await_ready(stage, *worker).work_per_step);
-  when_ready();
-  start_stepping(stage, workers);
+  return work_per_step;
+}
 
-  const Time begin = open_window(workers, length);
+void follow_window(Stage& stage, const Workers& workers, Time begin, Seconds length,
+                   const std::vector<double>& work_per_step) {
   stage.wait_until(begin);
   const auto cpu = read_cpu(workers);
   stage.wait_until(begin + ticks(length / 2));
@@ -120,13 +120,11 @@ void measure_together(Stage& stage, const Workers& workers, Seconds length,
   for (const Worker* worker : workers) worker->process->page().stop = true;
 
   const std::string& rate_metric = stage.setting().workload->rate.name;
-  double least_steps = few_steps;
   for (std::size_t i = 0; i < workers.size(); ++i) {
     const auto [steps, own_metrics, spells, warnings] = stage.await<Measured>(*workers[i]);
     workers[i]->spells = spells;
     for (const auto& warning : warnings) add_once(stage.trial().warnings, warning);
     for (const auto& [name, value] : own_metrics) workers[i]->metrics[name] = value;
-    least_steps = std::min(least_steps, steps);
     workers[i]->metrics["throughput"] = steps / length.count();
     workers[i]->metrics[rate_metric] =
         spells.empty() ? steps * work_per_step[i] / length.count() : joint_figure({spells});
@@ -138,8 +136,19 @@ void measure_together(Stage& stage, const Workers& workers, Seconds length,
   trial.metrics = combine(workers, rate_metric);
   for (auto& device : trial.devices)
     device.metrics = combine(workers_on(workers, device.name.id), rate_metric);
-  if (least_steps < few_steps) {
-    trial.warnings.push_back(
+}
+
+void measure_together(Stage& stage, const Workers& workers, Seconds length,
+                      const std::function<void()>& when_ready) {
+  const auto work_per_step = await_all_ready(stage, workers);
+  when_ready();
+  start_stepping(stage, workers);
+  follow_window(stage, workers, open_window(workers, length), length, work_per_step);
+  const auto made_few = [&](const Worker* worker) {
+    return worker->metrics.at("throughput") < few_steps / length.count();
+  };
+  if (std::ranges::any_of(workers, made_few)) {
+    stage.trial().warnings.push_back(
         fmt::format("a process made under {} steps in the window; raise \"seconds\"", few_steps));
   }
 }

@@ -17,7 +17,8 @@ def test_each_workload_records_every_declared_figure(rig, workload, rate, per_st
     trial = rig.contention(rig.add("a"), workload=workload, processes=3, seconds=0.2).trial
     metrics, processes = trial["metrics"], trial["processes"]
 
-    declared = {metric["name"] for metric in rig.json("list", "contention")["scenarios"][0]["metrics"]}
+    listed = rig.json("list", "contention")["scenarios"][0]["metrics"]
+    declared = {metric["name"] for metric in listed if not metric["help"].startswith("With a rate")}
     assert set(metrics) == declared - {"device_memory_mib"} | {rate}
     assert (trial["outcome"], trial["emulated"], trial["failure"]) == ("pass", False, None)
     assert [process["outcome"] for process in processes] == ["pass"] * 3

@@ -1,0 +1,98 @@
+// The queue of a paced trial: a file that the harness and all the workers on one device map.
+#pragma once
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include <atomic>
+#include <cmath>
+#include <cstdint>
+#include <memory>
+
+#include "harness/protocol/posix.hpp"
+#include "harness/protocol/window.hpp"
+
+namespace clrig {
+
+// A Poisson process, in time since its origin. Each gap is drawn from a hash of the arrival before it, so one
+// number says how far the queue has been served, however long it grows.
+struct Arrivals {
+  std::uint64_t seed = 0;
+  double per_second = 0;
+
+  [[nodiscard]] Clock::duration first() const { return after({}); }
+  [[nodiscard]] Clock::duration after(Clock::duration arrival) const {
+    const std::uint64_t bits = mixed(mixed(seed) + static_cast<std::uint64_t>(arrival.count()));
+    const double uniform = static_cast<double>((bits >> 11U) + 1) * 0x1p-53;
+    return arrival + ticks(Seconds(-std::log(uniform) / per_second)) + Clock::duration(1);
+  }
+
+ private:
+  // SplitMix64.
+  static std::uint64_t mixed(std::uint64_t bits) {
+    bits *= 0x9e3779b97f4a7c15U;
+    bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
+    bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebU;
+    return bits ^ (bits >> 31U);
+  }
+};
+
+// Of the requests that arrived in the window.
+template <class Count>
+struct Tally {
+  Count served{};
+  // Those that found a process waiting, and how many ticks late it woke for them.
+  Count prompt{};
+  Count overslept{};
+  // Those of the window's second half.
+  Count late{};
+  Count late_and_prompt{};
+  // Those that had not been started when the window ended.
+  Count backlog{};
+
+  template <class Other>
+  void add(const Tally<Other>& other) {
+    served += other.served;
+    prompt += other.prompt;
+    overslept += other.overslept;
+    late += other.late;
+    late_and_prompt += other.late_and_prompt;
+    backlog += other.backlog;
+  }
+};
+
+struct ArrivalQueue {
+  // Written by the harness, with `open` last.
+  Arrivals arrivals;
+  Time origin;
+  Window window;
+  // No request is started after this, so that an overloaded trial ends.
+  Time closing;
+  std::atomic<bool> open;
+
+  // The earliest arrival that no worker has taken.
+  alignas(64) std::atomic<Clock::duration> head;
+  Tally<std::atomic<std::int64_t>> tally;
+
+  // The caller's to serve. It may lie ahead.
+  Time take() {
+    Clock::duration arrival = head.load();
+    while (!head.compare_exchange_weak(arrival, arrivals.after(arrival))) {
+    }
+    return origin + arrival;
+  }
+};
+
+struct UnmapQueue {
+  void operator()(ArrivalQueue* queue) const { ::munmap(queue, sizeof(ArrivalQueue)); }
+};
+using MappedQueue = std::unique_ptr<ArrivalQueue, UnmapQueue>;
+
+inline MappedQueue map_queue(const fs::path& file) {
+  void* memory = ::mmap(nullptr, sizeof(ArrivalQueue), PROT_READ | PROT_WRITE, MAP_SHARED,
+                        open_file(file, O_RDWR).get(), 0);
+  if (memory == MAP_FAILED) throw_errno("cannot map " + file.string());
+  return MappedQueue(static_cast<ArrivalQueue*>(memory));
+}
+
+}  // namespace clrig

@@ -1,0 +1,22 @@
+// The paced mode of `contention`: requests arrive at a set rate, whether or not a process is free.
+#pragma once
+
+#include "harness/scenarios/stage.hpp"
+
+namespace clrig {
+
+// Requests arrive for this share of the window's length before it opens, or it would open on an empty queue.
+inline constexpr double lead_in_share = 0.1;
+
+std::vector<Axis> pace_axes();
+std::vector<Metric> pace_metrics();
+// Throws UsageError for a gate that could not be judged.
+Axes settle_pace(Axes axes);
+
+// A workload that keeps several steps in flight would be timed on another request's result.
+void require_one_in_flight(Stage& stage);
+
+// As measure_together(), but a latency runs from a request's arrival. Also records pace_metrics().
+void measure_paced(Stage& stage, const Workers& workers, Seconds length);
+
+}  // namespace clrig
