@@ -1,0 +1,316 @@
+#include "harness/sizing/evidence.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/protocol/json.hpp"
+#include "harness/protocol/words.hpp"
+#include "harness/results/cells.hpp"
+#include "harness/support/errors.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig::sizing {
+namespace {
+
+// Those of `contention` and `ceiling` themselves.
+constexpr std::array scenario_axes{"processes", "seconds", "placement", "rate",         "p99_ms",  "arrival_seed",
+                                   "limit",     "start",   "at_least",  "host_reserve", "patience"};
+constexpr std::array tuning_axes{"accelerate", "in_flight", "passes", "work_group"};
+constexpr double arrivals_for_p99 = 100;
+// NVML's figure is of a past period of up to a second, and is read in mid-window.
+constexpr double window_for_utilization_s = 2;
+
+Axes without(Axes axes, std::span<const char* const> names) {
+  for (const char* name : names) axes.erase(name);
+  return axes;
+}
+
+std::optional<double> find_in(const Metrics& metrics, std::string_view name) {
+  const auto found = metrics.find(name);
+  return found == metrics.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<std::string> trait_of(const Trial& trial, const std::string& name) {
+  if (name == "driver") return trial.driver.name;
+  if (name == "host") return trial.host;
+  if (trial.axes.contains(name)) return to_text(trial.axes.at(name));
+  // The `command` workload has this axis only where it is false.
+  if (name == "accelerate") return "true";
+  return std::nullopt;
+}
+
+bool is_wanted(const Trial& trial, const std::vector<Condition>& where) {
+  return std::ranges::all_of(where, [&](const Condition& condition) {
+    const auto value = trait_of(trial, condition.name);
+    return !value || (*value == condition.value) == condition.equal;
+  });
+}
+
+// A slip in a name or a value would otherwise choose everything, or leave out nothing.
+void check_conditions(std::span<const Run> runs, const std::vector<Condition>& where) {
+  for (const Condition& condition : where) {
+    std::set<std::string> names{"driver", "host"};
+    std::set<std::string> values;
+    for (const Run& run : runs) {
+      for (const Trial& trial : run.trials) {
+        for (const auto& axis : trial.axes) names.insert(axis.first);
+        if (auto value = trait_of(trial, condition.name)) values.insert(std::move(*value));
+      }
+    }
+    if (values.empty()) {
+      throw UsageError(fmt::format(R"(--where: no trial has "{}"; {})", condition.name,
+                                   suggestion(condition.name, {names.begin(), names.end()})));
+    }
+    if (!values.contains(condition.value)) {
+      throw UsageError(fmt::format(R"(--where: no trial has {} "{}"; {})", condition.name, condition.value,
+                                   suggestion(condition.value, {values.begin(), values.end()})));
+    }
+  }
+}
+
+// A cell, with what its run says of the host and the driver.
+struct Source {
+  const Run* run;
+  CellTrials cell;
+  Host host;
+  DriverRecord driver;
+
+  [[nodiscard]] Setup setup_on(const DeviceName& device) const {
+    const Trial& trial = cell.first();
+    const auto listed = std::ranges::find(driver.devices, device.id, &Device::id);
+    const bool is_cpu = listed != driver.devices.end() ? listed->type == "cpu" : device.id.starts_with("cpu");
+    const bool on_host = !uses_opencl(trial.axes);
+    return {.driver = trial.driver.name,
+            .driver_version = trial.driver.version,
+            .device = on_host && !is_cpu ? host.cpu : device.model,
+            .cpu_only = on_host || is_cpu,
+            .emulated = std::ranges::any_of(cell.trials, &Trial::emulated),
+            .axes = without(trial.axes, scenario_axes),
+            .library = trial.workload_library};
+  }
+};
+
+std::vector<Source> sources_in(const Run& run, std::string_view scenario, const std::vector<Condition>& where) {
+  std::vector<const Trial*> trials = run.cell_trials();
+  std::erase_if(trials, [&](const Trial* trial) {
+    return trial->scenario != scenario || trial->devices.empty() ||
+           (trial->outcome != Outcome::pass && !is_failure(trial->outcome)) || !is_wanted(*trial, where);
+  });
+  std::map<std::string, Host> hosts;
+  std::map<std::pair<std::string, std::string>, DriverRecord> drivers;
+  for (const Sitting& sitting : run.manifest.sittings) {
+    hosts[sitting.host.name] = sitting.host;
+    for (const auto& driver : sitting.drivers) drivers[{sitting.host.name, driver.name}] = driver;
+  }
+  std::vector<Source> sources;
+  for (const CellTrials& cell : group_by_cell(trials)) {
+    const Trial& first = cell.first();
+    sources.push_back({&run, cell, hosts[first.host], drivers[{first.host, first.driver.name}]});
+  }
+  return sources;
+}
+
+std::optional<Command> command_of(const Source& source) {
+  const Axes& axes = source.cell.first().axes;
+  if (!axes.contains(command_axis)) return std::nullopt;
+  for (const Case& what : source.run->manifest.plan.cases) {
+    if (what.axes.contains(command_axis) && what.axes.at(command_axis) == axes.at(command_axis))
+      return what.command;
+  }
+  return std::nullopt;
+}
+
+Axes job_of(const Source& source) {
+  return without(without(source.cell.first().axes, scenario_axes), tuning_axes);
+}
+
+// A demand is for one job. Another's steps are other work, even in the same unit.
+void settle_job(const std::vector<Source>& sweeps, Survey& survey) {
+  const Source& first = sweeps.front();
+  survey.job = job_of(first);
+  survey.command = command_of(first);
+  std::vector<std::string> jobs;
+  for (const Source& source : sweeps) add_once(jobs, to_text(job_of(source)));
+  if (jobs.size() > 1) {
+    throw UsageError(fmt::format("a demand is for one job, and these runs have {}; choose with --where AXIS=VALUE:\n  {}",
+                                 jobs.size(), join(jobs, "\n  ")));
+  }
+  for (const Source& source : sweeps) {
+    const bool same_version = source.cell.first().workload_version == first.cell.first().workload_version;
+    if (same_version && command_of(source) == survey.command) continue;
+    throw UsageError(fmt::format("{} and {} differ in {}, so their steps are not the same work; size each alone",
+                                 first.run->path.string(), source.run->path.string(),
+                                 same_version ? "what the command is" : "the workload's version"));
+  }
+  const Metric* rate = first.run->rate_metric(survey.job);
+  survey.unit = rate != nullptr ? rate->unit : "steps/s";
+}
+
+std::optional<Sample> sample_of(const Trial& trial, const Run& run, int processes) {
+  const Metric* unit = run.rate_metric(trial.axes);
+  std::optional<Sample> slowest;
+  for (const DeviceRecord& device : trial.devices) {
+    const Metrics& metrics = trial.devices.size() == 1 ? trial.metrics : device.metrics;
+    const auto get = [&](std::string_view name) { return find_in(metrics, name).value_or(0); };
+    Sample own{get(unit != nullptr ? unit->name : "throughput"), get("throughput"), get("latency_p99_ms"),
+               get("latency_max_ms")};
+    if (std::min({own.rate, own.steps_per_second, own.p99_ms}) <= 0) return std::nullopt;
+    if (const auto share = find_in(metrics, "cpu_share")) own.cores = *share * processes;
+    if (device.telemetry && number_at(trial.axes, "seconds") >= window_for_utilization_s) own.gpu_percent = device.telemetry->readings.utilization_percent;
+    Sample worse = slowest && slowest->rate < own.rate ? *slowest : own;
+    worse.p99_ms = std::max(own.p99_ms, slowest.value_or(own).p99_ms);
+    worse.max_ms = std::max(own.max_ms, slowest.value_or(own).max_ms);
+    slowest = worse;
+  }
+  return slowest;
+}
+
+// A verdict on the load that was offered, and none on the number of processes.
+bool broke_gate(const Trial& trial) {
+  return trial.outcome == Outcome::violation && trial.axes.contains("p99_ms") && trial.failure &&
+         (trial.failure->check == "overloaded" || trial.failure->check == "p99-too-high");
+}
+
+void add_paced(const Trial& trial, const Place& place, CountEvidence& count) {
+  const auto devices = static_cast<double>(place.devices.size());
+  const double load = number_at(trial.axes, "rate") / devices;
+  Paced& paced = count.paced[{load, place}];
+  const bool overloaded = trial.failure ? trial.failure->check == "overloaded"
+                                        : std::ranges::count(trial.lower_bounds, "latency_p99_ms") > 0;
+  if (overloaded) {
+    const auto served = find_in(trial.metrics, "throughput");
+    paced.overloaded_at = std::min({paced.overloaded_at.value_or(load), load, served ? *served / devices : load});
+  } else if (trial.failure) {
+    paced.breached = true;
+    paced.p99_ms = std::max(paced.p99_ms, number_at(trial.axes, "p99_ms"));
+  } else if (const auto p99 = find_in(trial.metrics, "latency_p99_ms")) {
+    paced.p99_ms = std::max(paced.p99_ms, *p99);
+    const double arrivals = find_in(trial.metrics, "arrivals").value_or(0);
+    if (arrivals >= arrivals_for_p99) paced.arrivals += arrivals;
+  }
+}
+
+void add_failure(const Trial& trial, CountEvidence& count) {
+  if (count.failures++ == 0) count.first_signature = signature_in(trial);
+}
+
+void add_surroundings(const Source& source, Evidence& evidence) {
+  const Trial& first = source.cell.first();
+  Node& node = evidence.nodes[first.host];
+  node.cores = node.cores == 0 ? source.host.cores : std::min(node.cores, source.host.cores);
+  for (const Device& device : source.driver.devices) {
+    if (device.model == first.device.model) add_once(node.devices, device.id);
+  }
+  const DriverRecord& driver = source.driver;
+  evidence.variants.insert(driver.build_id + dump(encode(driver.env)) + join(driver.inject));
+}
+
+void add_sweep(const Source& source, Survey& survey) {
+  const Trial& first = source.cell.first();
+  const auto all = static_cast<int>(integer_at(first.axes, "processes"));
+  const auto devices = static_cast<int>(first.devices.size());
+  const int processes = (all + devices - 1) / devices;
+  Place place{first.host};
+  std::set<Setup> setups;
+  for (const DeviceRecord& device : first.devices) {
+    place.devices.push_back(device.name.id);
+    setups.insert(source.setup_on(device.name));
+  }
+  const bool even = setups.size() == 1 && all % devices == 0 && (devices == 1 || uses_opencl(first.axes));
+  if (!even) add_once(survey.notes, "Of trials spread unevenly, or over unlike devices, only failures count.");
+
+  for (const Trial* trial : source.cell.trials) {
+    if (is_failure(trial->outcome) && !broke_gate(*trial)) {
+      for (const Setup& setup : setups) add_failure(*trial, survey.setups[setup].counts[processes]);
+    } else if (even) {
+      Evidence& evidence = survey.setups[*setups.begin()];
+      if (trial->axes.contains("rate")) {
+        add_paced(*trial, place, evidence.counts[processes]);
+      } else if (const auto sample = sample_of(*trial, *source.run, processes)) {
+        evidence.counts[processes].flat_out[place].push_back(*sample);
+        for (const auto& warning : trial->warnings) add_once(evidence.warnings, warning);
+      }
+    }
+  }
+  if (even) add_surroundings(source, survey.setups[*setups.begin()]);
+}
+
+// A trial that failed has lost its metrics, but not the processes that held the device.
+Ceiling ceiling_in(const Trial& trial) {
+  const std::string workload = work_in(trial.axes);
+  if (const auto held = find_in(trial.metrics, "max_processes"))
+    return {static_cast<int>(*held), std::ranges::count(trial.lower_bounds, "max_processes") > 0, workload};
+  auto held = static_cast<int>(std::ranges::count_if(trial.processes, [](const ProcessRecord& process) {
+    return process.role == "worker" && process.outcome == Outcome::pass;
+  }));
+  // There the first has gone before the others start.
+  if (trait_of(trial, "start") == "together") held = std::max(0, held - 1);
+  return {held, false, workload};
+}
+
+// The lowest real ceiling, best of the same work. Failing that, the most that were seen to hold.
+void add_ceiling(const Source& source, Survey& survey) {
+  const Setup own = source.setup_on(source.cell.first().device);
+  for (auto& [setup, evidence] : survey.setups) {
+    if (!uses_opencl(setup.axes) || std::tie(own.driver, own.driver_version, own.device, own.emulated) !=
+                                        std::tie(setup.driver, setup.driver_version, setup.device, setup.emulated))
+      continue;
+    const auto rank = [&, job = work_in(setup.axes)](const Ceiling& ceiling) {
+      return std::tuple(ceiling.lower_bound, ceiling.workload != job,
+                        ceiling.lower_bound ? -ceiling.processes : ceiling.processes);
+    };
+    for (const Trial* trial : source.cell.trials) {
+      const Ceiling found = ceiling_in(*trial);
+      // Another workload that fails by itself says nothing about this one.
+      if (found.processes == 0 && found.workload != work_in(setup.axes)) continue;
+      if (!evidence.ceiling || rank(found) < rank(*evidence.ceiling)) evidence.ceiling = found;
+    }
+  }
+}
+
+}  // namespace
+
+std::string Place::title() const {
+  return fmt::format("{} on {}", join(devices, "+"), host);
+}
+
+Axes tuning_of(const Axes& axes) {
+  Axes tuning;
+  for (const char* name : tuning_axes) {
+    if (const auto found = axes.find(name); found != axes.end()) tuning.insert(*found);
+  }
+  return tuning;
+}
+
+bool uses_opencl(const Axes& axes) {
+  return !axes.contains("accelerate") || axes.at("accelerate") != Value(false);
+}
+
+bool is_pipelined(const Axes& axes) {
+  return axes.contains("in_flight") && integer_at(axes, "in_flight") > 1;
+}
+
+Survey survey(std::span<const Run> runs, const std::vector<Condition>& where) {
+  check_conditions(runs, where);
+  // A ceiling is the device's, whichever job was chosen.
+  std::vector<Condition> of_device;
+  std::ranges::copy_if(where, std::back_inserter(of_device),
+                       [](const Condition& one) { return one.name == "driver" || one.name == "host"; });
+  Survey survey;
+  std::vector<Source> sweeps;
+  std::vector<Source> ceilings;
+  for (const Run& run : runs) {
+    std::ranges::move(sources_in(run, "contention", where), std::back_inserter(sweeps));
+    std::ranges::move(sources_in(run, "ceiling", of_device), std::back_inserter(ceilings));
+    if (const auto shortfall = run.shortfall())
+      survey.notes.push_back(fmt::format("In {}, {}.", run.path.string(), *shortfall));
+  }
+  if (sweeps.empty()) return survey;
+  settle_job(sweeps, survey);
+  for (const Source& source : sweeps) add_sweep(source, survey);
+  for (const Source& source : ceilings) add_ceiling(source, survey);
+  return survey;
+}
+
+}  // namespace clrig::sizing

@@ -1,0 +1,83 @@
+// What some runs say about each way to do one job.
+#pragma once
+
+#include <set>
+
+#include "harness/sizing/sizing.hpp"
+
+namespace clrig::sizing {
+
+// A device on a host, or several that were loaded at once. The figures of those are the slowest one's.
+struct Place {
+  std::string host;
+  std::vector<std::string> devices;
+
+  auto operator<=>(const Place&) const = default;
+  [[nodiscard]] std::string title() const;
+};
+
+// One trial flat out.
+struct Sample {
+  double rate = 0;
+  double steps_per_second = 0;
+  double p99_ms = 0;
+  double max_ms = 0;
+  // Over all the processes of one device.
+  std::optional<double> cores;
+  std::optional<double> gpu_percent;
+};
+
+// The paced trials at one load and place.
+struct Paced {
+  // Those of trials that had enough for a p99.
+  double arrivals = 0;
+  // Of the worst trial.
+  double p99_ms = 0;
+  // A trial broke its own p99_ms and lost its figures, so p99 is only known to be higher.
+  bool breached = false;
+  // The least that an overloaded trial served, in steps a second.
+  std::optional<double> overloaded_at;
+};
+
+// Of one number of processes on a device.
+struct CountEvidence {
+  std::map<Place, std::vector<Sample>> flat_out;
+  // By steps a second on each device.
+  std::map<std::pair<double, Place>, Paced> paced;
+  std::size_t failures = 0;
+  std::string first_signature;
+};
+
+struct Node {
+  int cores = 0;
+  // All of its devices of the setup's model.
+  std::vector<std::string> devices;
+};
+
+struct Evidence {
+  std::map<int, CountEvidence> counts;
+  std::optional<Ceiling> ceiling;
+  std::map<std::string, Node> nodes;
+  // The builds, settings and planted faults that went by the driver's name and version.
+  std::set<std::string> variants;
+  std::vector<std::string> warnings;
+};
+
+struct Survey {
+  Axes job;
+  std::optional<Command> command;
+  std::string unit;
+  // Empty if there is no `contention` trial that passed or failed.
+  std::map<Setup, Evidence> setups;
+  std::vector<std::string> notes;
+};
+
+Survey survey(std::span<const Run> runs, const std::vector<Condition>& where);
+
+// Those of a setup's axes that change how the work is done, and not what it is.
+Axes tuning_of(const Axes& axes);
+bool uses_opencl(const Axes& axes);
+// Then a step's time is the gap between results, and no request's latency.
+bool is_pipelined(const Axes& axes);
+
+}  // namespace clrig::sizing

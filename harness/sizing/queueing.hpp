@@ -1,0 +1,24 @@
+// A cautious model of requests that arrive at random at one device. docs/size.md says how well it holds.
+#pragma once
+
+#include <vector>
+
+namespace clrig::sizing {
+
+// What the device does flat out with this many processes.
+struct Level {
+  int processes = 1;
+  double steps_per_second = 0;
+  double p99_ms = 0;
+  // By how much the slowest step exceeds p99.
+  double stall_ms = 0;
+};
+
+// An upper bound on the p99 from arrival to completion, or infinity if the device cannot keep up. The levels
+// ascend, and the last is the number of processes that serve the queue. It never falls as the load rises.
+double predicted_p99_ms(const std::vector<Level>& levels, double steps_per_second);
+
+// The highest load, in steps a second, that is predicted to stay within a p99. Zero if none is.
+double load_within(const std::vector<Level>& levels, double p99_ms);
+
+}  // namespace clrig::sizing

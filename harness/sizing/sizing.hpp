@@ -1,0 +1,216 @@
+// How many devices serve a demand, from measured sweeps. No I/O. docs/size.md describes each field.
+#pragma once
+
+#include <span>
+
+#include "harness/results/run.hpp"
+
+namespace clrig::sizing {
+
+inline constexpr double default_headroom_percent = 20;
+
+// Which trials to use, by an axis, "driver" or "host". It leaves alone those that have no such axis.
+struct Condition {
+  std::string name;
+  std::string value;
+  bool equal = true;
+};
+
+struct Price {
+  // "cpu", "gpu", or part of a model's name.
+  std::string device;
+  double per_hour = 0;
+};
+
+struct Question {
+  // In the workload's own unit.
+  double demand = 0;
+  std::optional<double> p99_ms;
+  double headroom_percent = default_headroom_percent;
+  int spares = 0;
+  std::vector<Price> prices;
+  std::vector<Condition> where;
+};
+
+// What is known of the latency at a load.
+enum class Basis : std::uint8_t { capacity_only, predicted, confirmed };
+constexpr auto names_of(Basis /*tag*/) {
+  return std::array{"capacity-only", "predicted", "confirmed"};
+}
+
+// The demand, served with one number of processes on each device.
+struct Fit {
+  int processes = 0;
+  // Of one device, in the demand's unit: the cautious end, on the slowest of those measured.
+  std::optional<double> capacity;
+  // Without spares. Absent, as is all below, if it is rejected.
+  std::optional<std::int64_t> devices_serving;
+  std::optional<double> load;
+  std::optional<double> steps_per_second;
+  std::optional<Basis> basis;
+  std::optional<double> predicted_p99_ms;
+  // Of the worst of the paced trials that confirm it.
+  std::optional<double> measured_p99_ms;
+  std::optional<std::string> rejected;
+
+  static void fields(auto& self, auto&& field) {
+    field("processes", self.processes);
+    field("capacity", self.capacity);
+    field("devices_serving", self.devices_serving);
+    field("load", self.load);
+    field("steps_per_second", self.steps_per_second);
+    field("basis", self.basis);
+    field("predicted_p99_ms", self.predicted_p99_ms);
+    field("measured_p99_ms", self.measured_p99_ms);
+    field("rejected", self.rejected);
+  }
+};
+
+// One way to do the job. Trials are pooled only if they agree in all of this.
+struct Setup {
+  std::string driver;
+  std::string driver_version;
+  // Its model. That of the host's processor, if the work does not use OpenCL.
+  std::string device;
+  bool cpu_only = false;
+  bool emulated = false;
+  // The workload and its own axes.
+  Axes axes;
+  std::optional<std::string> library;
+
+  auto operator<=>(const Setup&) const = default;
+  // "nvidia 580.1 on H100", with whatever else tells it from its peers.
+  [[nodiscard]] std::string title() const;
+
+  static void fields(auto& self, auto&& field) {
+    field("driver", self.driver);
+    field("driver_version", self.driver_version);
+    field("device", self.device);
+    field("cpu_only", self.cpu_only);
+    field("emulated", self.emulated);
+    field("axes", self.axes);
+    field("library", self.library);
+  }
+};
+
+struct Ceiling {
+  int processes = 0;
+  // Then the device may hold more.
+  bool lower_bound = false;
+  std::string workload;
+
+  static void fields(auto& self, auto&& field) {
+    field("processes", self.processes);
+    field("lower_bound", self.lower_bound);
+    field("workload", self.workload);
+  }
+};
+
+// What the processes of one device took of its host, flat out.
+struct HostUse {
+  std::string host;
+  int cores = 0;
+  double cores_used = 0;
+  std::optional<double> gpu_percent;
+  // Whether the host, and not the device, set the pace.
+  bool is_limit = false;
+
+  static void fields(auto& self, auto&& field) {
+    field("host", self.host);
+    field("cores", self.cores);
+    field("cores_used", self.cores_used);
+    field("gpu_percent", self.gpu_percent);
+    field("is_limit", self.is_limit);
+  }
+};
+
+struct Sharing {
+  std::string slurm;
+  std::string htcondor;
+
+  static void fields(auto& self, auto&& field) {
+    field("slurm", self.slurm);
+    field("htcondor", self.htcondor);
+  }
+};
+
+// A setup at its best number of processes.
+struct Option {
+  Setup setup;
+  Fit fit;
+  // Spares included.
+  std::int64_t devices_needed = 0;
+  std::optional<double> cost_per_hour;
+  std::optional<double> cost_per_result;
+  std::optional<Ceiling> ceiling;
+  std::optional<HostUse> host_use;
+  // The paced run that would confirm it, for a shell, and where to run it.
+  std::string confirm_command;
+  std::string confirm_host;
+  std::optional<Sharing> sharing;
+  std::vector<Fit> counts;
+  std::vector<std::string> warnings;
+
+  static void fields(auto& self, auto&& field) {
+    Setup::fields(self.setup, field);
+    field("devices_needed", self.devices_needed);
+    Fit::fields(self.fit, field);
+    field("cost_per_hour", self.cost_per_hour);
+    field("cost_per_result", self.cost_per_result);
+    field("ceiling", self.ceiling);
+    field("host_use", self.host_use);
+    field("confirm_command", self.confirm_command);
+    field("confirm_host", self.confirm_host);
+    field("sharing", self.sharing);
+    field("counts", self.counts);
+    field("warnings", self.warnings);
+  }
+};
+
+// A setup that cannot serve the demand at any number of processes.
+struct Rejection {
+  Setup setup;
+  std::vector<Fit> counts;
+
+  static void fields(auto& self, auto&& field) {
+    Setup::fields(self.setup, field);
+    field("counts", self.counts);
+  }
+};
+
+struct Sizing {
+  // The workload and the axes that decide what a step's work is.
+  Axes job;
+  double demand = 0;
+  std::string unit;
+  // What cost_per_result is the cost of one of.
+  std::string result;
+  std::optional<double> p99_ms;
+  double headroom_percent = 0;
+  int spares = 0;
+  // Best first.
+  std::vector<Option> options;
+  std::vector<Rejection> rejected;
+  // Why there is no option.
+  std::optional<std::string> explanation;
+  std::vector<std::string> notes;
+
+  static void fields(auto& self, auto&& field) {
+    field("job", self.job);
+    field("demand", self.demand);
+    field("unit", self.unit);
+    field("result", self.result);
+    field("p99_ms", self.p99_ms);
+    field("headroom_percent", self.headroom_percent);
+    field("spares", self.spares);
+    field("options", self.options);
+    field("rejected", self.rejected);
+    field("explanation", self.explanation);
+    field("notes", self.notes);
+  }
+};
+
+// Throws UsageError if the runs hold several jobs, or if a price or a condition matches nothing.
+Sizing size_fleet(std::span<const Run> runs, const Question& question);
+
+}  // namespace clrig::sizing
