@@ -63,8 +63,8 @@ void count(const Request& request, const Window& window, Tally<std::int64_t>& ta
   }
 }
 
-// A free process takes the next request even before it arrives. So requests start in order, each on the process
-// that has been free the longest, and none waits while a process is idle.
+// A free process takes the next request even before it arrives. So requests start in order, each on the
+// process that has been free the longest, and none waits while a process is idle.
 double serve(Workload& workload, ArrivalQueue& queue, const Reporter& report) {
   Slot& slot = progress();
   Alarm alarm;
@@ -92,7 +92,8 @@ double serve(Workload& workload, ArrivalQueue& queue, const Reporter& report) {
 
     steps += window.credit(request.started, now);
     if (covered || request.arrived < window.begin) continue;
-    // From when it was due, not from when it was taken up, or a stall would hide the requests that it held up.
+    // From when it was due, not from when it was taken up, or a stall would hide the requests that it held
+    // up.
     slot.latency().add(now - request.arrived);
     count(request, window, tally);
   }

@@ -33,7 +33,8 @@ double checked(const Axis& axis, const std::string& text) {
 Price price_in(const std::string& text) {
   const auto equals = text.rfind('=');
   if (equals == std::string::npos || equals == 0)
-    throw UsageError(fmt::format(R"(--price takes DEVICE=AMOUNT, such as H100=3.5 or cpu=0.8, not "{}")", text));
+    throw UsageError(
+        fmt::format(R"(--price takes DEVICE=AMOUNT, such as H100=3.5 or cpu=0.8, not "{}")", text));
   return {text.substr(0, equals), checked(number_axis("--price", 0, {0, 1e12}, ""), text.substr(equals + 1))};
 }
 
@@ -47,7 +48,8 @@ Condition condition_in(const std::string& text) {
 
 Question question_in(const SizeCommand& command) {
   Question question{.demand = checked(number_axis("--demand", 0, {1e-9, 1e15}, ""), command.demand)};
-  if (command.p99_ms) question.p99_ms = checked(number_axis("--p99-ms", 0, {1e-9, 1e12}, ""), *command.p99_ms);
+  if (command.p99_ms)
+    question.p99_ms = checked(number_axis("--p99-ms", 0, {1e-9, 1e12}, ""), *command.p99_ms);
   if (Flag text = command.headroom) {
     if (text->ends_with('%')) text->pop_back();
     question.headroom_percent = checked(number_axis("--headroom", 0, {0, 99}, ""), *text);
@@ -70,14 +72,17 @@ std::string basis_of(const Fit& fit) {
 void print_answer(const Sizing& sizing) {
   const Option& best = sizing.options.front();
   const Fit& fit = best.fit;
-  say(fmt::format("{}{}, with {} process{} on each: {}.", counted(static_cast<std::size_t>(best.devices_needed), "device"),
+  say(fmt::format("{}{}, with {} process{} on each: {}.",
+                  counted(static_cast<std::size_t>(best.devices_needed), "device"),
                   sizing.spares > 0 ? fmt::format(" ({} of them spare)", sizing.spares) : "", fit.processes,
                   fit.processes == 1 ? "" : "es", best.setup.title()));
   std::string latency;
   if (fit.measured_p99_ms) {
-    latency = fmt::format(" Paced trials confirmed it, with a p99 of at most {} ms.", figure(*fit.measured_p99_ms));
+    latency =
+        fmt::format(" Paced trials confirmed it, with a p99 of at most {} ms.", figure(*fit.measured_p99_ms));
   } else if (fit.predicted_p99_ms) {
-    latency = fmt::format(" p99 is predicted to stay within {} ms; no paced run has shown that yet.", figure(*fit.predicted_p99_ms));
+    latency = fmt::format(" p99 is predicted to stay within {} ms; no paced run has shown that yet.",
+                          figure(*fit.predicted_p99_ms));
   }
   say(fmt::format("Each serves {} of the {} {} that it can.{}", figure_of(fit.load), figure_of(fit.capacity),
                   sizing.unit, latency));
@@ -88,8 +93,9 @@ void print_ranking(const Sizing& sizing) {
   Table table({">devices", ">processes", ">cost an hour", ">per million " + sizing.result, "basis", "", ""});
   for (const Option& option : sizing.options) {
     table.add({std::to_string(option.devices_needed), std::to_string(option.fit.processes),
-               figure_of(option.cost_per_hour), option.cost_per_result ? figure(1e6 * *option.cost_per_result) : "",
-               basis_of(option.fit), option.setup.title(), option.setup.cpu_only ? "CPU only" : ""});
+               figure_of(option.cost_per_hour),
+               option.cost_per_result ? figure(1e6 * *option.cost_per_result) : "", basis_of(option.fit),
+               option.setup.title(), option.setup.cpu_only ? "CPU only" : ""});
   }
   table.print();
 }
@@ -112,13 +118,12 @@ void print_option(const Option& option, const std::string& unit) {
   if (const auto& ceiling = option.ceiling)
     say(fmt::format("  The ceiling is {}{}.", ceiling->lower_bound ? "at least " : "", ceiling->processes));
   if (const auto& use = option.host_use; use && option.setup.cpu_only)
-    say(fmt::format("  One device here is the processor of {}, with {}.", use->host, counted(static_cast<std::size_t>(use->cores), "core")));
+    say(fmt::format("  One device here is the processor of {}, with {}.", use->host,
+                    counted(static_cast<std::size_t>(use->cores), "core")));
   for (const auto& warning : option.warnings) say("  Warning: " + warning);
   if (option.fit.basis == Basis::confirmed || option.confirm_command.empty()) return;
-  say(fmt::format("  To confirm it, run this on {} and give `clrig size` that run too:\n    {}", option.confirm_host,
-                  option.confirm_command));
-  if (option.confirm_command.starts_with("clrig run PLAN"))
-    say("  PLAN is a plan with the sweep's command and its `contention` case.");
+  say(fmt::format("  To confirm it, run this on {} and give `clrig size` that run too:\n    {}",
+                  option.confirm_host, option.confirm_command));
 }
 
 // For the best option that has any.
@@ -166,11 +171,15 @@ void define(const Parser& app) {
   Subcommand<SizeCommand>(app, "size", "Say how many devices serve a demand, from measured sweeps")
       .option("runs", "", &SizeCommand::runs, "Runs of `contention`, flat out or paced, and of `ceiling`")
       .option("--demand", "PER_SECOND", &SizeCommand::demand, "In the workload's own unit, such as images/s")
-      .option("--p99-ms", "MS", &SizeCommand::p99_ms, "The latency, queueing included, that 99% must stay within")
-      .option("--headroom", "PERCENT", &SizeCommand::headroom, "Of each device's capacity, to leave unused (default 20)")
+      .option("--p99-ms", "MS", &SizeCommand::p99_ms,
+              "The latency, queueing included, that 99% must stay within")
+      .option("--headroom", "PERCENT", &SizeCommand::headroom,
+              "Of each device's capacity, to leave unused (default 20)")
       .option("--spares", "N", &SizeCommand::spares, "Devices to add, for those that are down (default 0)")
-      .option("--price", "DEVICE=AMOUNT", &SizeCommand::prices, "For an hour of cpu, gpu or a model; may be repeated")
-      .option("--where", "NAME=VALUE", &SizeCommand::where, "Use only this driver, host or value of an axis; also !=")
+      .option("--price", "DEVICE=AMOUNT", &SizeCommand::prices,
+              "For an hour of cpu, gpu or a model; may be repeated")
+      .option("--where", "NAME=VALUE", &SizeCommand::where,
+              "Use only this driver, host or value of an axis; also !=")
       .flag("--json", &SizeCommand::json, json_help);
 }
 

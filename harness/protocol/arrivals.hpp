@@ -14,6 +14,9 @@
 
 namespace clrig {
 
+// With fewer, p99 is just the slowest.
+inline constexpr int arrivals_for_p99 = 100;
+
 // A Poisson process, in time since its origin. Each gap is drawn from a hash of the arrival before it, so one
 // number says how far the queue has been served, however long it grows.
 struct Arrivals {

@@ -13,8 +13,6 @@
 namespace clrig {
 namespace {
 
-// With fewer, p99 is just the slowest.
-constexpr int arrivals_for_p99 = 100;
 constexpr std::array latency_metrics{"latency_p50_ms", "latency_p99_ms", "latency_max_ms"};
 
 // One device's queue, and those who serve it.
@@ -64,13 +62,14 @@ Account account_of(const Counter& counter) {
   account.tally.add(queue.tally);
   for (const Worker* worker : counter.workers) account.latency.merge(worker->process->progress().latency());
   // Those that nobody took count with the time that they had waited, so that they cannot improve a quantile.
-  for (auto next = queue.head.load(); queue.origin + next < queue.window.end; next = queue.arrivals.after(next)) {
+  for (auto next = queue.head.load(); queue.origin + next < queue.window.end;
+       next = queue.arrivals.after(next)) {
     if (queue.origin + next < queue.window.begin) continue;
     ++account.unserved;
     account.latency.add(queue.closing - (queue.origin + next));
   }
-  // A queue that keeps up empties again and again. One that does not may still drain after the window, but its
-  // latencies then depend on the window's length.
+  // A queue that keeps up empties again and again. One that does not may still drain after the window, but
+  // its latencies then depend on the window's length.
   const bool hardly_emptied = 20 * account.tally.late_and_prompt < account.tally.late;
   account.overloaded =
       account.unserved > 0 || (hardly_emptied && account.backlog() > std::ssize(counter.workers));
@@ -84,7 +83,8 @@ void record(const Account& account, Metrics& metrics) {
   metrics["backlog"] = static_cast<double>(account.backlog());
   metrics["unserved"] = static_cast<double>(account.unserved);
   if (tally.prompt > 0)
-    metrics["wake_ms"] = 1e3 * Seconds(Clock::duration(tally.overslept)).count() / static_cast<double>(tally.prompt);
+    metrics["wake_ms"] =
+        1e3 * Seconds(Clock::duration(tally.overslept)).count() / static_cast<double>(tally.prompt);
   if (arrivals > 0) {
     metrics["queued_share"] = 1 - (static_cast<double>(tally.prompt) / arrivals);
     add_latency(account.latency, metrics);
@@ -143,7 +143,8 @@ void judge(Stage& stage, const Account& all, std::uint32_t seed) {
                     {.phase = Phase::measure});
   }
   if (const double p99 = metrics.at("latency_p99_ms"); p99 > limit) {
-    stage.violation("p99-too-high", fmt::format("p99 was {} ms, over p99_ms={}; {}", figure(p99), limit, load),
+    stage.violation("p99-too-high",
+                    fmt::format("p99 was {} ms, over p99_ms={}; {}", figure(p99), limit, load),
                     {.phase = Phase::measure});
   }
 }
@@ -151,21 +152,23 @@ void judge(Stage& stage, const Account& all, std::uint32_t seed) {
 }  // namespace
 
 std::vector<Axis> pace_axes() {
-  return {optional_axis(number_axis("rate", 0, {0, 1e6},
-                                    "Steps a second that arrive at random, over all processes; 0 is flat out")),
-          optional_axis(number_axis("p99_ms", 0, {0, 1e9},
-                                    "With a rate: a higher p99, or an overload, is a violation; 0 is no limit")),
-          optional_axis(integer_axis("arrival_seed", 0, {0, UINT32_MAX},
-                                     "With a rate: repeats the same arrivals; 0 draws new ones for each trial"))};
+  return {
+      optional_axis(number_axis("rate", 0, {0, 1e6},
+                                "Steps a second that arrive at random, over all processes; 0 is flat out")),
+      optional_axis(number_axis("p99_ms", 0, {0, 1e9},
+                                "With a rate: a higher p99, or an overload, is a violation; 0 is no limit")),
+      optional_axis(integer_axis("arrival_seed", 0, {0, UINT32_MAX},
+                                 "With a rate: repeats the same arrivals; 0 draws new ones for each trial"))};
 }
 
 std::vector<Metric> pace_metrics() {
-  return {{"arrivals", "requests", Better::neither, "With a rate: requests that arrived in the window"},
-          {"backlog", "requests", Better::lower, "With a rate: those still waiting when it ended"},
-          {"unserved", "requests", Better::lower, "With a rate: those never started"},
-          {"queued_share", "", Better::lower, "With a rate: the share that found every process busy"},
-          {"wake_ms", "ms", Better::neither, "With a rate: mean delay in waking an idle process for a request"},
-          {"arrival_seed", "", Better::neither, "With a rate: the seed of the arrivals"}};
+  return {
+      {"arrivals", "requests", Better::neither, "With a rate: requests that arrived in the window"},
+      {"backlog", "requests", Better::lower, "With a rate: those still waiting when it ended"},
+      {"unserved", "requests", Better::lower, "With a rate: those never started"},
+      {"queued_share", "", Better::lower, "With a rate: the share that found every process busy"},
+      {"wake_ms", "ms", Better::neither, "With a rate: mean delay in waking an idle process for a request"},
+      {"arrival_seed", "", Better::neither, "With a rate: the seed of the arrivals"}};
 }
 
 Axes settle_pace(Axes axes) {
@@ -179,8 +182,8 @@ Axes settle_pace(Axes axes) {
   const double seconds = number_at(axes, "seconds");
   const int needed = axes.contains("p99_ms") ? arrivals_for_p99 : 1;
   if (rate * seconds >= needed) return axes;
-  throw UsageError(fmt::format("contention: rate={} for seconds={} brings under {}{}; raise either", rate, seconds,
-                               counted(static_cast<std::size_t>(needed), "request"),
+  throw UsageError(fmt::format("contention: rate={} for seconds={} brings under {}{}; raise either", rate,
+                               seconds, counted(static_cast<std::size_t>(needed), "request"),
                                needed > 1 ? ", too few to judge \"p99_ms\"" : ""));
 }
 
@@ -196,11 +199,14 @@ void measure_paced(Stage& stage, const Workers& workers, Seconds length) {
   Trial& trial = stage.trial();
   const auto work_per_step = await_all_ready(stage, workers);
   std::vector<Counter> counters;
-  for (auto& device : trial.devices) counters.push_back(open_counter(stage, device, workers, counters.size()));
+  counters.reserve(trial.devices.size());
+  for (auto& device : trial.devices)
+    counters.push_back(open_counter(stage, device, workers, counters.size()));
   for (const Worker* worker : workers) stage.await<Running>(*worker);
 
-  const auto seed = axes.contains("arrival_seed") ? static_cast<std::uint32_t>(integer_at(axes, "arrival_seed"))
-                                                  : std::max(1U, std::random_device{}());
+  const auto seed = axes.contains("arrival_seed")
+                        ? static_cast<std::uint32_t>(integer_at(axes, "arrival_seed"))
+                        : std::max(1U, std::random_device{}());
   const double each = number_at(axes, "rate") / static_cast<double>(workers.size());
   const Time origin = Clock::now() + std::chrono::milliseconds(20);
   for (std::size_t i = 0; i < counters.size(); ++i) {
@@ -210,7 +216,8 @@ void measure_paced(Stage& stage, const Workers& workers, Seconds length) {
   follow_window(stage, workers, counters.front().queue->window.begin, length, work_per_step);
 
   const Account all = record_all(counters, trial);
-  if (all.arrivals() == 0) stage.unsupported(R"(no request arrived in the window; raise "seconds" or "rate")");
+  if (all.arrivals() == 0)
+    stage.unsupported(R"(no request arrived in the window; raise "seconds" or "rate")");
   trial.metrics["arrival_seed"] = seed;
   warn(all, trial);
   if (axes.contains("p99_ms")) judge(stage, all, seed);

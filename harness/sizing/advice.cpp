@@ -7,6 +7,7 @@
 
 #include "harness/analysis/statistics.hpp"
 #include "harness/cluster/sharing.hpp"
+#include "harness/protocol/json.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/sizing/fit.hpp"
 #include "harness/support/text.hpp"
@@ -14,7 +15,8 @@
 namespace clrig::sizing {
 namespace {
 
-// Of the host's cores. A saturated host seldom shows all of them, since its processes also wait for each other.
+// Of the host's cores. A saturated host seldom shows all of them, since its processes also wait for each
+// other.
 constexpr double full_host = 0.75;
 constexpr double idle_gpu_percent = 60;
 constexpr double busy_gpu_percent = 90;
@@ -27,7 +29,8 @@ std::optional<double> typical(const std::vector<Sample>& samples, std::optional<
   return values.empty() ? std::nullopt : std::optional(median(values));
 }
 
-void advise_on_host(const std::vector<Sample>& samples, const Place& place, const Node& node, Option& option) {
+void advise_on_host(const std::vector<Sample>& samples, const Place& place, const Node& node,
+                    Option& option) {
   const auto used = typical(samples, &Sample::cores);
   if (!used || node.cores == 0) return;
   HostUse& use = option.host_use.emplace(HostUse{place.host, node.cores, *used});
@@ -37,13 +40,20 @@ void advise_on_host(const std::vector<Sample>& samples, const Place& place, cons
   const bool full = *used * loaded >= full_host * node.cores;
   // A driver that spins while it waits fills the host's cores without being held up by them.
   use.is_limit = use.gpu_percent ? *use.gpu_percent < (full ? busy_gpu_percent : idle_gpu_percent) : full;
-  const std::string seen =
-      fmt::format("flat out, one device's processes used {:.1f} of the {} cores of {}{}", *used, node.cores,
-                  place.host, use.gpu_percent ? fmt::format(", and the GPU was {:.0f}% busy", *use.gpu_percent) : "");
-  if (use.is_limit) {
+  const std::string seen = fmt::format(
+      "flat out, one device's processes used {:.1f} of the {} cores of {}{}", *used, node.cores, place.host,
+      use.gpu_percent ? fmt::format(", and the GPU was {:.0f}% busy", *use.gpu_percent) : "");
+  if (use.is_limit && !full) {
     option.warnings.push_back(
-        fmt::format("The host is the limit, not the device: {}. A faster GPU would gain little, and several in "
-                    "one such host will not scale.", seen));
+        fmt::format("The host is the limit, not the device: {}. A faster GPU would gain little. Several in "
+                    "one host will not scale "
+                    "once they fill its cores or its memory's bandwidth; placement=spread measures that.",
+                    seen));
+  } else if (use.is_limit) {
+    option.warnings.push_back(fmt::format(
+        "The host is the limit, not the device: {}. A faster GPU would gain little, and several in "
+        "one such host will not scale.",
+        seen));
   } else if (*used * (loaded + 1) > node.cores) {
     option.warnings.push_back(fmt::format("One more GPU in such a host will not scale: {}.", seen));
   }
@@ -57,9 +67,9 @@ void advise_on_ceiling(Option& option) {
         "No ceiling was measured, so the device may refuse any further process; add a run of `ceiling`.");
     return;
   }
-  if (ceiling->workload != work_in(option.setup.axes)) {
-    option.warnings.push_back(
-        fmt::format("The ceiling was measured with {}, and may be lower for this job.", ceiling->workload));
+  if (ceiling->job != job_of(option.setup.axes)) {
+    option.warnings.push_back(fmt::format("The ceiling was measured with {}, and may be lower for this job.",
+                                          to_text(ceiling->job)));
   }
   if (!ceiling->lower_bound && ceiling->processes == option.fit.processes)
     option.warnings.emplace_back("This is the ceiling: a process must end before its replacement starts.");
@@ -69,14 +79,15 @@ void advise_on_places(const Evidence& evidence, Option& option) {
   constexpr std::size_t most_named = 3;
   const auto laggards = laggards_in(evidence);
   std::vector<std::string> named;
-  for (const auto& [place, processes, share] : std::span(laggards).first(std::min(laggards.size(), most_named))) {
-    named.push_back(fmt::format("{} ({:.0f}% of its peers' rate{} at processes={})", place.title(), 100 * share,
-                                place.devices.size() > 1 ? " for each" : "", processes));
+  for (const auto& [place, processes, share] :
+       std::span(laggards).first(std::min(laggards.size(), most_named))) {
+    named.push_back(fmt::format("{} ({:.0f}% of its peers' rate{} at processes={})", place.title(),
+                                100 * share, place.devices.size() > 1 ? " for each" : "", processes));
   }
   if (laggards.size() > most_named) named.push_back(fmt::format("and {} more", laggards.size() - most_named));
   if (!named.empty()) {
-    option.warnings.push_back(
-        fmt::format("Every device is sized like the slowest: {}. --where 'host!=NAME' leaves a host out.", join(named)));
+    option.warnings.push_back(fmt::format(
+        "Every device is sized like the slowest: {}. --where 'host!=NAME' leaves a host out.", join(named)));
   }
   std::set<Place> all;
   for (const auto& count : evidence.counts) {
@@ -95,22 +106,51 @@ void advise_on_places(const Evidence& evidence, Option& option) {
 void advise_on_trials(const Evidence& evidence, std::size_t trials, Option& option) {
   for (const auto& [processes, count] : evidence.counts) {
     if (count.failures == 0) continue;
-    option.warnings.push_back(fmt::format("At processes={}, {} failed ({}); the fault may be only rarer here.",
-                                          processes, counted(count.failures, "trial"), count.first_signature));
+    option.warnings.push_back(
+        fmt::format("At processes={}, {} failed ({}); the fault may be only rarer here.", processes,
+                    counted(count.failures, "trial"), count.first_signature));
   }
   if (trials == 1) {
-    option.warnings.push_back(fmt::format("One trial gives no interval, so {:.0f}% was taken off it; run 5 or more.",
-                                          100 * lone_trial_discount));
+    option.warnings.push_back(
+        fmt::format("One trial gives no interval, so {:.0f}% was taken off it; run 5 or more.",
+                    100 * lone_trial_discount));
   } else if (trials == 2) {
-    option.warnings.emplace_back("Two trials give a wide interval, and more may save devices; run 5 or more.");
+    option.warnings.emplace_back(
+        "Two trials give a wide interval, and more may save devices; run 5 or more.");
   }
-  for (const auto& warning : evidence.warnings) option.warnings.push_back("In the sweep, " + warning + '.');
+  // A fleet's trials may have one for each of its devices.
+  const std::size_t shown = std::min<std::size_t>(evidence.warnings.size(), 5);
+  for (const auto& warning : std::span(evidence.warnings).first(shown))
+    option.warnings.push_back("In the sweep, " + warning + '.');
+  if (const std::size_t more = evidence.warnings.size() - shown; more > 0)
+    option.warnings.push_back(fmt::format("The sweep has {}.", counted(more, "more warning")));
 }
 
 // To three digits, and never down, or the run would fall short of the load that it is to confirm.
 double rounded_up(double value) {
   const double unit = std::pow(10, std::floor(std::log10(value)) - 2);
-  return parse_number<double>(fmt::format("{:.3g}", std::ceil(value / unit * (1 - 1e-12)) * unit)).value_or(value);
+  return parse_number<double>(fmt::format("{:.3g}", std::ceil(value / unit * (1 - 1e-12)) * unit))
+      .value_or(value);
+}
+
+// The flags that make the very same command, since `size` will not pool the run with the sweep otherwise.
+void add_program(const std::string& name, const Command& command, std::vector<std::string>& words) {
+  const auto add = [&](const std::string& key, const Json& value) {
+    const std::string text = value.is_string() ? value.get<std::string>() : dump(value);
+    words.insert(words.end(), {"--with", key + '=' + text});
+  };
+  add("name", name);
+  const Json given = encode(command);
+  const Json defaults = encode(Command{.run = command.run});
+  for (const auto& [key, value] : given.items()) {
+    if (value == defaults.at(key)) continue;
+    const std::string flag = key == "time_limit_s" ? "time_limit" : key;
+    // An item is a variable of `env`, a word of `check`, or the one value.
+    for (const auto& item : value.items())
+      add(value.is_object() ? flag + '=' + item.key() : flag, item.value());
+  }
+  words.emplace_back("--");
+  words.insert(words.end(), command.run.begin(), command.run.end());
 }
 
 std::string confirm_command(const Place& place, const std::optional<Command>& command, const Option& option) {
@@ -125,18 +165,16 @@ std::string confirm_command(const Place& place, const std::optional<Command>& co
   if (devices > 1) axes["placement"] = "spread";
   if (is_pipelined(axes)) return "";
 
-  // Only a plan can say more of a command than its words.
-  const bool in_words = command && *command == Command{.run = command->run, .folder = command->folder};
-  if (in_words) std::erase_if(axes, [](const auto& axis) { return axis.first == "workload" || axis.first == command_axis; });
-  std::vector<std::string> words{"clrig", "run", command && !in_words ? "PLAN" : "contention", "--driver",
-                                 option.setup.driver};
+  std::vector<std::string> words{"clrig", "run", "contention", "--driver", option.setup.driver};
   // Alone, "cpu" would choose every processor device.
   for (const auto& id : place.devices) words.insert(words.end(), {"--device", id == "cpu" ? "cpu.0" : id});
   words.insert(words.end(), {"--trials", "3"});
-  for (const auto& [name, value] : axes) words.insert(words.end(), {"--set", name + '=' + to_text(value)});
-  if (!in_words) return quoted_words(words);
-  return fmt::format("cd {} && {} -- {}", quoted_words({command->folder}), quoted_words(words),
-                     quoted_words(command->run));
+  for (const auto& [name, value] : axes) {
+    if (!command || (name != "workload" && name != command_axis))
+      words.insert(words.end(), {"--set", name + '=' + to_text(value)});
+  }
+  if (command) add_program(text_at(axes, command_axis), *command, words);
+  return quoted_words(words);
 }
 
 void add_sharing(const std::vector<std::string>& ids, Option& option) try {
@@ -150,18 +188,21 @@ void add_sharing(const std::vector<std::string>& ids, Option& option) try {
 void add_advice(const Evidence& evidence, const std::optional<Command>& command, Option& option) {
   const CountEvidence& count = evidence.counts.at(option.fit.processes);
   const Place& place = slowest_place(count);
-  const Node& node = evidence.nodes.at(place.host);
+  const Node& node = evidence.nodes.at(place);
   option.ceiling = evidence.ceiling;
   option.confirm_command = confirm_command(place, command, option);
   option.confirm_host = place.host;
-  if (option.setup.emulated) option.warnings.emplace_back("These figures are emulated, and not a real device's.");
+  if (option.setup.emulated)
+    option.warnings.emplace_back("These figures are emulated, and not a real device's.");
   advise_on_host(count.flat_out.at(place), place, node, option);
   advise_on_ceiling(option);
   advise_on_places(evidence, option);
   advise_on_trials(evidence, count.flat_out.at(place).size(), option);
   if (is_pipelined(option.setup.axes))
-    option.warnings.emplace_back("With several images in flight there is no p99 and no paced run; both need in_flight=1.");
-  if (uses_opencl(option.setup.axes)) add_sharing(node.devices.empty() ? place.devices : node.devices, option);
+    option.warnings.emplace_back(
+        "With several images in flight there is no p99 and no paced run; both need in_flight=1.");
+  if (uses_opencl(option.setup.axes))
+    add_sharing(node.devices.empty() ? place.devices : node.devices, option);
 }
 
 }  // namespace clrig::sizing

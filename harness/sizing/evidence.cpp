@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/protocol/arrivals.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/results/cells.hpp"
@@ -14,10 +15,10 @@ namespace clrig::sizing {
 namespace {
 
 // Those of `contention` and `ceiling` themselves.
-constexpr std::array scenario_axes{"processes", "seconds", "placement", "rate",         "p99_ms",  "arrival_seed",
-                                   "limit",     "start",   "at_least",  "host_reserve", "patience"};
+constexpr std::array scenario_axes{"processes", "seconds",      "placement", "rate",
+                                   "p99_ms",    "arrival_seed", "limit",     "start",
+                                   "at_least",  "host_reserve", "patience"};
 constexpr std::array tuning_axes{"accelerate", "in_flight", "passes", "work_group"};
-constexpr double arrivals_for_p99 = 100;
 // NVML's figure is of a past period of up to a second, and is read in mid-window.
 constexpr double window_for_utilization_s = 2;
 
@@ -85,13 +86,14 @@ struct Source {
             .driver_version = trial.driver.version,
             .device = on_host && !is_cpu ? host.cpu : device.model,
             .cpu_only = on_host || is_cpu,
-            .emulated = std::ranges::any_of(cell.trials, &Trial::emulated),
+            .emulated = trial.emulated,
             .axes = without(trial.axes, scenario_axes),
             .library = trial.workload_library};
   }
 };
 
-std::vector<Source> sources_in(const Run& run, std::string_view scenario, const std::vector<Condition>& where) {
+std::vector<Source> sources_in(const Run& run, std::string_view scenario,
+                               const std::vector<Condition>& where) {
   std::vector<const Trial*> trials = run.cell_trials();
   std::erase_if(trials, [&](const Trial* trial) {
     return trial->scenario != scenario || trial->devices.empty() ||
@@ -103,10 +105,18 @@ std::vector<Source> sources_in(const Run& run, std::string_view scenario, const 
     hosts[sitting.host.name] = sitting.host;
     for (const auto& driver : sitting.drivers) drivers[{sitting.host.name, driver.name}] = driver;
   }
+  // A cell does not tell these apart, though its trials may come from several sittings.
+  const auto kind_of = [](const Trial& trial) {
+    return std::tuple(trial.device.model, trial.emulated, trial.workload_version, trial.workload_library);
+  };
+  std::map<decltype(kind_of(Trial{})), std::vector<const Trial*>> kinds;
+  for (const Trial* trial : trials) kinds[kind_of(*trial)].push_back(trial);
   std::vector<Source> sources;
-  for (const CellTrials& cell : group_by_cell(trials)) {
-    const Trial& first = cell.first();
-    sources.push_back({&run, cell, hosts[first.host], drivers[{first.host, first.driver.name}]});
+  for (const auto& kind : kinds) {
+    for (const CellTrials& cell : group_by_cell(kind.second)) {
+      const Trial& first = cell.first();
+      sources.push_back({&run, cell, hosts[first.host], drivers[{first.host, first.driver.name}]});
+    }
   }
   return sources;
 }
@@ -121,27 +131,25 @@ std::optional<Command> command_of(const Source& source) {
   return std::nullopt;
 }
 
-Axes job_of(const Source& source) {
-  return without(without(source.cell.first().axes, scenario_axes), tuning_axes);
-}
-
 // A demand is for one job. Another's steps are other work, even in the same unit.
 void settle_job(const std::vector<Source>& sweeps, Survey& survey) {
   const Source& first = sweeps.front();
-  survey.job = job_of(first);
+  survey.job = job_of(first.cell.first().axes);
   survey.command = command_of(first);
   std::vector<std::string> jobs;
-  for (const Source& source : sweeps) add_once(jobs, to_text(job_of(source)));
+  for (const Source& source : sweeps) add_once(jobs, to_text(job_of(source.cell.first().axes)));
   if (jobs.size() > 1) {
-    throw UsageError(fmt::format("a demand is for one job, and these runs have {}; choose with --where AXIS=VALUE:\n  {}",
-                                 jobs.size(), join(jobs, "\n  ")));
+    throw UsageError(
+        fmt::format("a demand is for one job, and these runs have {}; choose with --where AXIS=VALUE:\n  {}",
+                    jobs.size(), join(jobs, "\n  ")));
   }
   for (const Source& source : sweeps) {
     const bool same_version = source.cell.first().workload_version == first.cell.first().workload_version;
     if (same_version && command_of(source) == survey.command) continue;
-    throw UsageError(fmt::format("{} and {} differ in {}, so their steps are not the same work; size each alone",
-                                 first.run->path.string(), source.run->path.string(),
-                                 same_version ? "what the command is" : "the workload's version"));
+    throw UsageError(
+        fmt::format("{} and {} differ in {}, so their steps are not the same work; size each alone",
+                    first.run->path.string(), source.run->path.string(),
+                    same_version ? "what the command is" : "the workload's version"));
   }
   const Metric* rate = first.run->rate_metric(survey.job);
   survey.unit = rate != nullptr ? rate->unit : "steps/s";
@@ -157,7 +165,8 @@ std::optional<Sample> sample_of(const Trial& trial, const Run& run, int processe
                get("latency_max_ms")};
     if (std::min({own.rate, own.steps_per_second, own.p99_ms}) <= 0) return std::nullopt;
     if (const auto share = find_in(metrics, "cpu_share")) own.cores = *share * processes;
-    if (device.telemetry && number_at(trial.axes, "seconds") >= window_for_utilization_s) own.gpu_percent = device.telemetry->readings.utilization_percent;
+    if (device.telemetry && number_at(trial.axes, "seconds") >= window_for_utilization_s)
+      own.gpu_percent = device.telemetry->readings.utilization_percent;
     Sample worse = slowest && slowest->rate < own.rate ? *slowest : own;
     worse.p99_ms = std::max(own.p99_ms, slowest.value_or(own).p99_ms);
     worse.max_ms = std::max(own.max_ms, slowest.value_or(own).max_ms);
@@ -180,7 +189,8 @@ void add_paced(const Trial& trial, const Place& place, CountEvidence& count) {
                                         : std::ranges::count(trial.lower_bounds, "latency_p99_ms") > 0;
   if (overloaded) {
     const auto served = find_in(trial.metrics, "throughput");
-    paced.overloaded_at = std::min({paced.overloaded_at.value_or(load), load, served ? *served / devices : load});
+    paced.overloaded_at =
+        std::min({paced.overloaded_at.value_or(load), load, served ? *served / devices : load});
   } else if (trial.failure) {
     paced.breached = true;
     paced.p99_ms = std::max(paced.p99_ms, number_at(trial.axes, "p99_ms"));
@@ -195,10 +205,10 @@ void add_failure(const Trial& trial, CountEvidence& count) {
   if (count.failures++ == 0) count.first_signature = signature_in(trial);
 }
 
-void add_surroundings(const Source& source, Evidence& evidence) {
+void add_surroundings(const Source& source, const Place& place, Evidence& evidence) {
   const Trial& first = source.cell.first();
-  Node& node = evidence.nodes[first.host];
-  node.cores = node.cores == 0 ? source.host.cores : std::min(node.cores, source.host.cores);
+  Node& node = evidence.nodes[place];
+  node = {source.host.cores};
   for (const Device& device : source.driver.devices) {
     if (device.model == first.device.model) add_once(node.devices, device.id);
   }
@@ -218,7 +228,8 @@ void add_sweep(const Source& source, Survey& survey) {
     setups.insert(source.setup_on(device.name));
   }
   const bool even = setups.size() == 1 && all % devices == 0 && (devices == 1 || uses_opencl(first.axes));
-  if (!even) add_once(survey.notes, "Of trials spread unevenly, or over unlike devices, only failures count.");
+  if (!even)
+    add_once(survey.notes, "Of trials spread unevenly, or over unlike devices, only failures count.");
 
   for (const Trial* trial : source.cell.trials) {
     if (is_failure(trial->outcome) && !broke_gate(*trial)) {
@@ -233,37 +244,38 @@ void add_sweep(const Source& source, Survey& survey) {
       }
     }
   }
-  if (even) add_surroundings(source, survey.setups[*setups.begin()]);
+  if (even) add_surroundings(source, place, survey.setups[*setups.begin()]);
 }
 
 // A trial that failed has lost its metrics, but not the processes that held the device.
 Ceiling ceiling_in(const Trial& trial) {
-  const std::string workload = work_in(trial.axes);
+  const Axes job = job_of(trial.axes);
   if (const auto held = find_in(trial.metrics, "max_processes"))
-    return {static_cast<int>(*held), std::ranges::count(trial.lower_bounds, "max_processes") > 0, workload};
+    return {static_cast<int>(*held), std::ranges::count(trial.lower_bounds, "max_processes") > 0, job};
   auto held = static_cast<int>(std::ranges::count_if(trial.processes, [](const ProcessRecord& process) {
     return process.role == "worker" && process.outcome == Outcome::pass;
   }));
   // There the first has gone before the others start.
   if (trait_of(trial, "start") == "together") held = std::max(0, held - 1);
-  return {held, false, workload};
+  return {held, false, job};
 }
 
-// The lowest real ceiling, best of the same work. Failing that, the most that were seen to hold.
+// The lowest real ceiling, of this job if there is one. Failing that, the most that were seen to hold.
 void add_ceiling(const Source& source, Survey& survey) {
   const Setup own = source.setup_on(source.cell.first().device);
   for (auto& [setup, evidence] : survey.setups) {
-    if (!uses_opencl(setup.axes) || std::tie(own.driver, own.driver_version, own.device, own.emulated) !=
-                                        std::tie(setup.driver, setup.driver_version, setup.device, setup.emulated))
+    if (!uses_opencl(setup.axes) ||
+        std::tie(own.driver, own.driver_version, own.device, own.emulated) !=
+            std::tie(setup.driver, setup.driver_version, setup.device, setup.emulated))
       continue;
-    const auto rank = [&, job = work_in(setup.axes)](const Ceiling& ceiling) {
-      return std::tuple(ceiling.lower_bound, ceiling.workload != job,
+    const auto rank = [&](const Ceiling& ceiling) {
+      return std::tuple(ceiling.lower_bound, ceiling.job != survey.job,
                         ceiling.lower_bound ? -ceiling.processes : ceiling.processes);
     };
     for (const Trial* trial : source.cell.trials) {
       const Ceiling found = ceiling_in(*trial);
-      // Another workload that fails by itself says nothing about this one.
-      if (found.processes == 0 && found.workload != work_in(setup.axes)) continue;
+      // Another job that fails by itself says nothing about this one.
+      if (found.processes == 0 && found.job != survey.job) continue;
       if (!evidence.ceiling || rank(found) < rank(*evidence.ceiling)) evidence.ceiling = found;
     }
   }
@@ -273,6 +285,10 @@ void add_ceiling(const Source& source, Survey& survey) {
 
 std::string Place::title() const {
   return fmt::format("{} on {}", join(devices, "+"), host);
+}
+
+Axes job_of(const Axes& axes) {
+  return without(without(axes, scenario_axes), tuning_axes);
 }
 
 Axes tuning_of(const Axes& axes) {

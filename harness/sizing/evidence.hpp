@@ -57,7 +57,8 @@ struct Node {
 struct Evidence {
   std::map<int, CountEvidence> counts;
   std::optional<Ceiling> ceiling;
-  std::map<std::string, Node> nodes;
+  // Not by host, since cloud machines reuse names.
+  std::map<Place, Node> nodes;
   // The builds, settings and planted faults that went by the driver's name and version.
   std::set<std::string> variants;
   std::vector<std::string> warnings;
@@ -74,7 +75,8 @@ struct Survey {
 
 Survey survey(std::span<const Run> runs, const std::vector<Condition>& where);
 
-// Those of a setup's axes that change how the work is done, and not what it is.
+// Of a cell's axes, those that say what the work is, and those that say only how it is done.
+Axes job_of(const Axes& axes);
 Axes tuning_of(const Axes& axes);
 bool uses_opencl(const Axes& axes);
 // Then a step's time is the gap between results, and no request's latency.

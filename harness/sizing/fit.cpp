@@ -1,8 +1,7 @@
 #include "harness/sizing/fit.hpp"
 
-#include <fmt/format.h>
-
 #include <boost/math/distributions/students_t.hpp>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -36,8 +35,8 @@ Interval bounds_of(const std::vector<double>& values) {
   double squares = 0;
   for (const double value : values) mean += std::log(value) / count;
   for (const double value : values) squares += std::pow(std::log(value) - mean, 2);
-  const double reach = quantile(boost::math::students_t(count - 1), confidence) *
-                       std::sqrt(squares / (count - 1) / count);
+  const double reach =
+      quantile(boost::math::students_t(count - 1), confidence) * std::sqrt(squares / (count - 1) / count);
   return {std::exp(mean - reach), std::exp(mean + reach)};
 }
 
@@ -74,7 +73,12 @@ class Fitter {
     scale_model();
   }
 
-  Fitting fit(bool has_latency) {
+  [[nodiscard]] double factor() const { return factor_; }
+
+  // `factor` is the greatest of any count's: a model that was too hopeful for one is not trusted for the
+  // next.
+  Fitting fit(double factor, bool has_latency) {
+    factor_ = factor;
     Fit fit{.processes = levels_.back().processes, .capacity = capacity() * work_per_step_};
     const auto devices = fewest_devices();
     if (!devices) {
@@ -103,9 +107,10 @@ class Fitter {
   void lower_capacity() {
     for (const auto& [key, paced] : count_->paced) {
       if (!paced.overloaded_at || *paced.overloaded_at >= capacity()) continue;
-      corrections_.push_back(fmt::format(
-          "A paced trial was overloaded at rate={}, so capacity was lowered from the sweep's {} to {} steps/s.",
-          key.first, figure(capacity()), figure(*paced.overloaded_at)));
+      corrections_.push_back(
+          fmt::format("A paced trial was overloaded at rate={}, so capacity was lowered from the sweep's {} "
+                      "to {} steps/s.",
+                      key.first, figure(capacity()), figure(*paced.overloaded_at)));
       levels_.back().steps_per_second = *paced.overloaded_at;
     }
   }
@@ -118,14 +123,17 @@ class Fitter {
       if (paced.overloaded_at || missed) refuted_ = std::min(refuted_, load);
       if (paced.breached) {
         unknown_ = std::min(unknown_, load);
-        add_once(corrections_, fmt::format("A trial at rate={} broke its p99_ms and so lost its figures. No p99 "
-                                           "is promised from that load up; repeat it without p99_ms.", load));
+        add_once(corrections_,
+                 fmt::format("A trial at rate={} broke its p99_ms and so lost its figures. No p99 "
+                             "is promised from that load up; repeat it without p99_ms.",
+                             load));
       }
       const double model = predicted_p99_ms(levels_, load);
       if (paced.p99_ms <= factor_ * model) continue;
       factor_ = paced.p99_ms / model;
       correction = fmt::format(
-          "A paced trial at rate={} had a p99 of {}{} ms, over the model's {}, so predictions were raised {:.2f} times.",
+          "A paced trial at rate={} had a p99 of {}{} ms, over the model's {}, so predictions were raised "
+          "{:.2f} times.",
           load, paced.breached ? "more than " : "", figure(paced.p99_ms), figure(model), factor_);
     }
     if (!correction.empty()) corrections_.push_back(correction);
@@ -146,14 +154,16 @@ class Fitter {
       if (rate > witnessed.value_or(busier_to_confirm * load)) break;
       if (rate >= std::min(refuted_, unknown_)) return std::nullopt;
       worst = std::max(worst, paced.p99_ms);
-      if (paced.arrivals >= arrivals_to_confirm && (witness_ == nullptr || place == *witness_)) witnessed = rate;
+      if (paced.arrivals >= arrivals_to_confirm && (witness_ == nullptr || place == *witness_))
+        witnessed = rate;
     }
     return witnessed ? std::optional(worst) : std::nullopt;
   }
 
   [[nodiscard]] std::optional<double> fewest_devices() const {
     // A load that a paced trial has failed at is itself too much.
-    const double most = std::min(capacity() * (1 - (question_->headroom_percent / 100)), refuted_ * (1 - 1e-6));
+    const double most =
+        std::min(capacity() * (1 - (question_->headroom_percent / 100)), refuted_ * (1 - 1e-6));
     std::vector<double> loads{question_->p99_ms ? load_within(levels_, target() / factor_) : most};
     for (const auto& entry : count_->paced) loads.push_back(entry.first.first);
     std::optional<double> fewest;
@@ -170,13 +180,15 @@ class Fitter {
   [[nodiscard]] std::string obstacle() const {
     const Level& least = levels_.front();
     if (least.p99_ms > target()) {
-      return fmt::format("a step itself takes up to {} ms (p99 with processes={}), which no more devices shorten",
-                         figure(least.p99_ms), least.processes);
+      return fmt::format(
+          "a step itself takes up to {} ms (p99 with processes={}), which no more devices shorten",
+          figure(least.p99_ms), least.processes);
     }
     if (const double floor = predicted(0); floor > target()) {
       return fmt::format(
-          "a step takes up to {} ms flat out, but under {} ms cannot be promised at any load{}", figure(least.p99_ms),
-          figure(floor), factor_ > 1 ? ", going by the paced trials" : " unless a paced run shows it");
+          "a step takes up to {} ms flat out, but under {} ms cannot be promised at any load{}",
+          figure(least.p99_ms), figure(floor),
+          factor_ > 1 ? ", going by the paced trials" : " unless a paced run shows it");
     }
     return "it would take over a billion devices";
   }
@@ -199,7 +211,8 @@ std::optional<std::string> objection_to(int processes, const Evidence& evidence,
   const CountEvidence& count = evidence.counts.at(processes);
   if (count.failures > 0)
     return fmt::format("{} failed: {}", counted(count.failures, "trial"), count.first_signature);
-  if (const auto& ceiling = evidence.ceiling; ceiling && !ceiling->lower_bound && processes > ceiling->processes)
+  if (const auto& ceiling = evidence.ceiling;
+      ceiling && !ceiling->lower_bound && processes > ceiling->processes)
     return fmt::format("it is above the measured ceiling of {}", ceiling->processes);
   if (count.flat_out.empty()) return "it was not measured flat out, so its capacity is unknown";
   for (const Laggard& laggard : laggards) {
@@ -215,6 +228,7 @@ std::vector<Laggard> laggards_in(const Evidence& evidence) {
   std::map<Place, Laggard> worst;
   for (const auto& [processes, count] : evidence.counts) {
     std::vector<std::pair<double, const Place*>> rates;
+    rates.reserve(count.flat_out.size());
     for (const auto& [place, samples] : count.flat_out)
       rates.emplace_back(median(column(samples, &Sample::rate)), &place);
     std::ranges::sort(rates);
@@ -232,26 +246,30 @@ std::vector<Laggard> laggards_in(const Evidence& evidence) {
 }
 
 const Place& slowest_place(const CountEvidence& count) {
-  return std::ranges::min_element(count.flat_out, {}, [](const auto& entry) {
-           return cautious_rate(entry.second);
-         })->first;
+  return std::ranges::min_element(count.flat_out, {},
+                                  [](const auto& entry) { return cautious_rate(entry.second); })
+      ->first;
 }
 
 std::vector<Fitting> fit_counts(const Setup& setup, const Evidence& evidence, const Question& question) {
   const auto laggards = laggards_in(evidence);
   std::vector<Fitting> fittings;
   std::vector<Level> levels;
+  std::map<std::size_t, Fitter> fitters;
+  double factor = 1;
   for (const auto& [processes, count] : evidence.counts) {
     auto objection = objection_to(processes, evidence, laggards);
     if (!objection && question.p99_ms && is_pipelined(setup.axes))
       objection = "with several images in flight no request's latency is measured; sweep with in_flight=1";
-    if (objection) {
-      fittings.push_back({{.processes = processes, .rejected = objection}});
-      continue;
+    if (!objection) {
+      levels.push_back(level_of(processes, count));
+      const auto added =
+          fitters.try_emplace(fittings.size(), levels, count, question, !laggards.empty()).first;
+      factor = std::max(factor, added->second.factor());
     }
-    levels.push_back(level_of(processes, count));
-    fittings.push_back(Fitter(levels, count, question, !laggards.empty()).fit(!is_pipelined(setup.axes)));
+    fittings.push_back({{.processes = processes, .rejected = objection}});
   }
+  for (auto& [index, fitter] : fitters) fittings[index] = fitter.fit(factor, !is_pipelined(setup.axes));
   return fittings;
 }
 

@@ -28,7 +28,10 @@ void add_setup(const Setup& setup, const Survey& survey, const Question& questio
     sizing.rejected.push_back({setup, counts});
     return;
   }
-  Option option{.setup = setup, .fit = best, .devices_needed = *best.devices_serving + question.spares, .counts = counts};
+  Option option{.setup = setup,
+                .fit = best,
+                .devices_needed = *best.devices_serving + question.spares,
+                .counts = counts};
   for (const auto& [fit, corrections] : fittings) {
     for (const auto& correction : corrections)
       option.warnings.push_back(fmt::format("At processes={}: {}", fit.processes, correction));
@@ -52,8 +55,8 @@ std::optional<double> price_of(const Setup& setup, const std::vector<Price>& pri
     std::ranges::copy_if(prices, std::back_inserter(found),
                          [&](const Price& price) { return is_kind(price) == kind && applies(price, setup); });
     if (found.size() > 1) {
-      throw UsageError(fmt::format(R"(--price: both "{}" and "{}" match {}; give it one price)", found[0].device,
-                                   found[1].device, setup.device));
+      throw UsageError(fmt::format(R"(--price: both "{}" and "{}" match {}; give it one price)",
+                                   found[0].device, found[1].device, setup.device));
     }
     if (!found.empty()) return found[0].per_hour;
   }
@@ -66,8 +69,8 @@ void check_prices(const std::vector<Price>& prices, const Survey& survey) {
   for (const Price& price : prices) {
     const auto is_priced = [&](const auto& entry) { return applies(price, entry.first); };
     if (is_kind(price) || std::ranges::any_of(survey.setups, is_priced)) continue;
-    throw UsageError(fmt::format(R"(--price: no device matches "{}"; use cpu, gpu or part of: {})", price.device,
-                                 join(models)));
+    throw UsageError(fmt::format(R"(--price: no device matches "{}"; use cpu, gpu or part of: {})",
+                                 price.device, join(models)));
   }
 }
 
@@ -87,24 +90,28 @@ void add_costs(const Question& question, Sizing& sizing) {
   for (Option& option : sizing.options) {
     const auto price = price_of(option.setup, question.prices);
     if (!price) {
-      add_once(sizing.notes, fmt::format("{} has no price, so it is ranked after those that have.", option.setup.device));
+      add_once(sizing.notes,
+               fmt::format("{} has no price, so it is ranked after those that have.", option.setup.device));
       continue;
     }
-    const double steps = option.fit.steps_per_second.value_or(0) * static_cast<double>(option.devices_needed - question.spares);
+    const double steps = option.fit.steps_per_second.value_or(0) *
+                         static_cast<double>(option.devices_needed - question.spares);
     option.cost_per_hour = *price * static_cast<double>(option.devices_needed);
     option.cost_per_result = *option.cost_per_hour / (unit ? question.demand / unit->second : 3600 * steps);
   }
 }
 
 void add_notes(const Survey& survey, const Question& question, Sizing& sizing) {
-  const bool has_baseline = std::ranges::any_of(survey.setups, [](const auto& entry) { return entry.first.cpu_only; });
+  const bool has_baseline =
+      std::ranges::any_of(survey.setups, [](const auto& entry) { return entry.first.cpu_only; });
   if (!question.prices.empty() && !has_baseline) {
     sizing.notes.emplace_back(
         "There is no CPU-only baseline; add a sweep with accelerate=false, or one on a processor's driver.");
   }
   if (survey.command && survey.command->figure) {
     sizing.notes.emplace_back(
-        "The rate is the program's own figure, which may leave out its start-up; short jobs then deliver less.");
+        "The rate is the program's own figure, which may leave out its start-up; short jobs then deliver "
+        "less.");
   }
 }
 

@@ -97,12 +97,13 @@ struct Ceiling {
   int processes = 0;
   // Then the device may hold more.
   bool lower_bound = false;
-  std::string workload;
+  // That with which it was measured.
+  Axes job;
 
   static void fields(auto& self, auto&& field) {
     field("processes", self.processes);
     field("lower_bound", self.lower_bound);
-    field("workload", self.workload);
+    field("job", self.job);
   }
 };
 

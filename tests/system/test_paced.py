@@ -95,7 +95,11 @@ def test_p99_ms_is_a_gate(rig):
     brief = rig.add("brief", "clWaitForEvents:slow=2ms")
     run = rig.contention(brief, processes=4, rate=100, seconds=1, p99_ms=[1, 60000], status=1)
     tight, loose = sorted(run.trials, key=lambda trial: trial["axes"]["p99_ms"])
-    assert (tight["outcome"], tight["failure"]["check"], loose["outcome"]) == ("violation", "p99-too-high", "pass")
+    assert (tight["outcome"], tight["failure"]["check"], loose["outcome"]) == (
+        "violation",
+        "p99-too-high",
+        "pass",
+    )
     assert "arrival_seed=" in tight["failure"]["message"]
 
 
@@ -105,7 +109,9 @@ def test_an_overload_breaks_even_a_lax_gate(rig, slow):
 
 
 def test_a_pipeline_is_paced_only_with_one_image_in_flight(rig):
-    run = rig.contention(rig.add("a"), workload="resize", images="60x40", in_flight=[1, 3], rate=50, seconds=0.4)
+    run = rig.contention(
+        rig.add("a"), workload="resize", images="60x40", in_flight=[1, 3], rate=50, seconds=0.4
+    )
     one, three = sorted(run.trials, key=lambda trial: trial["axes"]["in_flight"])
     assert (one["outcome"], three["outcome"]) == ("pass", "unsupported")
     assert "set in_flight=1" in three["failure"]["message"]

@@ -1,0 +1,444 @@
+#include "harness/sizing/sizing.hpp"
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <deque>
+#include <random>
+
+#include "harness/analysis/statistics.hpp"
+#include "harness/protocol/arrivals.hpp"
+#include "harness/sizing/queueing.hpp"
+#include "harness/support/errors.hpp"
+
+namespace clrig::sizing {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+using testing::Optional;
+using testing::ThrowsMessage;
+
+TEST(Arrivals, GapsAreExponentialAndIndependent) {
+  const Arrivals arrivals{1, 1000};
+  constexpr int count = 100'000;
+  double sum = 0;
+  double products = 0;
+  double previous = 1;
+  int long_gaps = 0;
+  Clock::duration time{};
+  for (int i = 0; i < count; ++i) {
+    const auto next = arrivals.after(time);
+    const double gap = 1000 * Seconds(next - std::exchange(time, next)).count();
+    sum += gap;
+    products += gap * std::exchange(previous, gap);
+    if (gap > std::log(100)) ++long_gaps;
+  }
+  EXPECT_NEAR(sum / count, 1, 0.01);
+  EXPECT_NEAR(products / count, 1, 0.02);
+  EXPECT_NEAR(long_gaps, count / 100.0, 100);
+}
+
+// A device that divides itself among the busy processes.
+struct Simulated {
+  // Steps a second over that many.
+  double (*speed)(double busy);
+  double (*size)(std::mt19937&);
+
+  // The latencies, ascending, in ms. Flat out if the load is 0. A step that had to wake is 30% longer.
+  std::vector<double> serve(std::size_t processes, double load, std::mt19937& random, double& now) const {
+    struct Job {
+      double arrived;
+      double left;
+    };
+    std::vector<Job> busy;
+    std::deque<double> waiting;
+    std::vector<double> latencies;
+    const auto gap = [&] { return std::exponential_distribution(1.0)(random) / load; };
+    double next = gap();
+    for (now = 0; latencies.size() < 3000;) {
+      while (busy.size() < processes && (load == 0 || !waiting.empty())) {
+        const double arrived = load == 0 ? now : waiting.front();
+        if (load > 0) waiting.pop_front();
+        busy.push_back({arrived, size(random) * (load > 0 && busy.empty() && arrived == now ? 1.3 : 1)});
+      }
+      const auto crowd = static_cast<double>(busy.size());
+      const auto first = std::ranges::min_element(busy, {}, &Job::left);
+      const double each = busy.empty() ? 0 : speed(crowd) / crowd;
+      const double done = busy.empty() ? HUGE_VAL : now + (first->left / each);
+      for (Job& job : busy) job.left -= each * (std::min(done, next) - now);
+      now = std::min(done, next);
+      if (done < next) {
+        latencies.push_back(1e3 * (now - first->arrived));
+        busy.erase(first);
+      } else {
+        waiting.push_back(now);
+        next += gap();
+      }
+    }
+    std::ranges::sort(latencies);
+    return latencies;
+  }
+};
+
+double p99_of(const std::vector<double>& ascending) {
+  return ascending[ascending.size() * 99 / 100];
+}
+
+// Predicted over simulated, for three numbers of processes at three loads.
+void add_ratios(const Simulated& device, std::mt19937& random, std::vector<double>& ratios) {
+  std::vector<Level> levels;
+  double took = 0;
+  for (const int processes : {1, 2, 4, 8, 16}) {
+    const auto flat = device.serve(processes, 0, random, took);
+    levels.push_back(
+        {processes, static_cast<double>(flat.size()) / took, p99_of(flat), flat.back() - p99_of(flat)});
+    if (processes == 2 || processes == 8) continue;
+    for (const double share : {0.2, 0.5, 0.8}) {
+      const double load = share * levels.back().steps_per_second;
+      ratios.push_back(predicted_p99_ms(levels, load) / p99_of(device.serve(processes, load, random, took)));
+    }
+  }
+}
+
+// docs/size.md quotes what this prints.
+TEST(Queueing, ThePredictionBoundsSimulatedQueuesAndIsNotFarAbove) {
+  const std::vector<double (*)(double)> speeds{
+      [](double busy) { return 60 * busy; }, [](double busy) { return 270 * busy / (busy + 3.5); },
+      [](double busy) { return busy == 1 ? 120.0 : 50.0; },
+      [](double busy) { return 90 * busy / (1 + (busy * busy / 30)); }};
+  using Sizes = std::pair<const char*, double (*)(std::mt19937&)>;
+  const std::vector<Sizes> sizes{
+      {"regular", [](std::mt19937& random) { return std::lognormal_distribution(0.0, 0.1)(random); }},
+      {"varied", [](std::mt19937& random) { return std::lognormal_distribution(0.0, 0.5)(random); }},
+      {"exponential", [](std::mt19937& random) { return std::exponential_distribution(1.0)(random); }},
+      {"rare stalls", [](std::mt19937& random) { return random() % 300 == 0 ? 30.0 : 1.0; }}};
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c, cert-msc51-cpp, bugprone-random-generator-seed)
+  for (const auto& [name, size] : sizes) {
+    std::vector<double> ratios;
+    for (const auto speed : speeds) add_ratios({speed, size}, random, ratios);
+    const auto held = std::ranges::count_if(ratios, [](double ratio) { return ratio >= 1; });
+    fmt::print("{}: held in {} of {}; predicted over simulated {:.2f} to {:.1f}, median {:.1f}\n", name, held,
+               ratios.size(), std::ranges::min(ratios), std::ranges::max(ratios), median(ratios));
+    EXPECT_GE(held, std::ssize(ratios) - 1) << name;
+    EXPECT_LT(median(ratios), name == sizes.back().first ? 15 : 3.5) << name;
+  }
+}
+
+TEST(Queueing, OneProcessWaitsAsInTheTextbook) {
+  // In M/M/1 at half load, P(wait > t) = 0.5 exp(-50 t).
+  EXPECT_NEAR(predicted_p99_ms({{1, 100, 10}}, 50), 1 + 15 + (1e3 * std::log(50) / 50), 1e-9);
+}
+
+TEST(Queueing, LatencyRisesWithLoadToInfinityEvenWithAThousandProcesses) {
+  const std::vector<Level> levels{{1, 100, 12}, {4, 300, 11}, {1024, 200, 6000}};
+  double last = 0;
+  for (int load = 0; load < 200; ++load) {
+    const double p99 = predicted_p99_ms(levels, load);
+    EXPECT_TRUE(std::isfinite(p99));
+    EXPECT_GE(p99, std::exchange(last, p99));
+  }
+  EXPECT_EQ(predicted_p99_ms(levels, 200), HUGE_VAL);
+  EXPECT_EQ(load_within(levels, 12), 0);
+}
+
+// One cell. A step is two images, so that a mix-up of the units shows.
+struct Made {
+  int processes = 1;
+  // Steps a second, in each trial.
+  std::vector<double> steps{50, 50, 50};
+  std::string host = "a";
+  std::string model = "H100";
+  std::string version = "580";
+  Axes axes;
+  Metrics metrics;
+  double gpu_percent = 95;
+  bool emulated = false;
+};
+
+class Size : public testing::Test {
+ protected:
+  Size() {
+    runs[0].manifest.metrics = {{"image_rate", "images/s"}};
+    runs[0].manifest.rate_metrics = {{"resize", "image_rate"}};
+    for (const char* host : {"a", "b"})
+      runs[0].manifest.sittings.push_back({.host = {.name = host, .cpu = "EPYC", .cores = 16}});
+  }
+
+  // Returns its last trial.
+  Trial& add(const Made& made) {
+    for (const double steps : made.steps) {
+      const double step_ms = 1e3 * made.processes / steps;
+      Trial trial{.scenario = "contention",
+                  .axes = made.axes,
+                  .host = made.host,
+                  .driver = {"nvidia", made.version},
+                  .device = {"GPU-1", made.model},
+                  .outcome = Outcome::pass,
+                  .emulated = made.emulated,
+                  .metrics = made.metrics};
+      trial.axes.insert({{"workload", "resize"}, {"processes", made.processes}, {"seconds", 2}});
+      trial.metrics.insert({{"throughput", steps},
+                            {"image_rate", 2 * steps},
+                            {"latency_p99_ms", step_ms},
+                            {"latency_max_ms", step_ms},
+                            {"cpu_share", 1}});
+      trial.devices = {{trial.device, trial.metrics, Telemetry{{.utilization_percent = made.gpu_percent}}}};
+      runs[0].trials.push_back(trial);
+    }
+    return runs[0].trials.back();
+  }
+
+  // 100, 200 and 160 images a second.
+  void add_sweep() {
+    add({});
+    add({.processes = 4, .steps = {100, 100, 100}});
+    add({.processes = 8, .steps = {80, 80, 80}});
+  }
+
+  Trial& add_paced(int rate, double p99_ms, double arrivals = 1000, const char* host = "a") {
+    return add({.steps = {static_cast<double>(rate)},
+                .host = host,
+                .axes = {{"rate", rate}},
+                .metrics = {{"latency_p99_ms", p99_ms}, {"arrivals", arrivals}}});
+  }
+
+  Trial& add_ceiling(double processes) {
+    Trial& trial = add({.steps = {1}, .axes = {{"limit", 256}}, .metrics = {{"max_processes", processes}}});
+    trial.scenario = "ceiling";
+    return trial;
+  }
+
+  static void fail(Trial& trial, Outcome outcome, std::optional<std::string> check = {}) {
+    trial.outcome = outcome;
+    trial.metrics.clear();
+    trial.failure = {.check = std::move(check), .signature = "the-signature"};
+  }
+
+  [[nodiscard]] Sizing size(const Question& question) const { return size_fleet(runs, question); }
+  [[nodiscard]] Option best(const Question& question) const { return size(question).options.at(0); }
+
+  std::vector<clrig::Run> runs{1};
+};
+
+TEST_F(Size, TakesTheBestCountWithHeadroomAndSpares) {
+  add_sweep();
+  const Option option = best({.demand = 1600, .spares = 2});
+  EXPECT_EQ(option.fit.processes, 4);
+  EXPECT_EQ(option.fit.devices_serving, 10);
+  EXPECT_EQ(option.devices_needed, 12);
+  EXPECT_THAT(option.confirm_command, HasSubstr("--set processes=4 --set rate=80 --set seconds=13"));
+  EXPECT_EQ(best({.demand = 1601}).devices_needed, 11);
+  EXPECT_EQ(best({.demand = 1601, .headroom_percent = 0}).devices_needed, 9);
+  EXPECT_EQ(best({.demand = 1}).fit.processes, 1);
+}
+
+TEST_F(Size, ScatterAndALoneTrialCostCapacity) {
+  add({.steps = {40, 50, 62.5}});
+  add({.processes = 2, .steps = {50}});
+  const auto counts = best({.demand = 1}).counts;
+  EXPECT_NEAR(counts[0].capacity.value_or(0), 100 * std::exp(-2.92 * std::log(1.25) / std::sqrt(3)), 0.01);
+  EXPECT_NEAR(counts[1].capacity.value_or(0), 85, 1e-9);
+}
+
+TEST_F(Size, ALatencyLimitAddsJustEnoughDevices) {
+  add({});
+  const Fit fit = best({.demand = 1600, .p99_ms = 100}).fit;
+  const auto devices = static_cast<double>(fit.devices_serving.value_or(0));
+  EXPECT_GT(devices, 20);
+  EXPECT_LE(fit.predicted_p99_ms.value_or(HUGE_VAL), 100);
+  EXPECT_GT(predicted_p99_ms({{1, 50, 20}}, 800 / (devices - 1)), 100);
+}
+
+TEST_F(Size, AnImpossibleDemandGetsAnExplanation) {
+  EXPECT_THAT(size({.demand = 1}).explanation, Optional(HasSubstr("no sweep")));
+  add_sweep();
+  EXPECT_THAT(size({.demand = 1, .p99_ms = 19}).options, IsEmpty());
+  EXPECT_THAT(size({.demand = 1, .p99_ms = 19}).explanation,
+              Optional(HasSubstr("a step itself takes up to 20.00")));
+  EXPECT_THAT(size({.demand = 1, .p99_ms = 25}).explanation,
+              Optional(HasSubstr("unless a paced run shows it")));
+  EXPECT_THAT(size({.demand = 1e15}).explanation, Optional(HasSubstr("billion")));
+}
+
+TEST_F(Size, OneFailureRulesACountOut) {
+  add_sweep();
+  fail(add({.processes = 4, .steps = {1}, .axes = {{"rate", 5}}}), Outcome::wrong_result);
+  const Option option = best({.demand = 1600});
+  EXPECT_EQ(option.fit.processes, 8);
+  EXPECT_THAT(option.warnings, Contains(HasSubstr("processes=4, 1 trial failed (the-signature)")));
+}
+
+TEST_F(Size, StaysWithinTheLowestRealCeiling) {
+  add_sweep();
+  EXPECT_THAT(best({.demand = 1600}).warnings, Contains(HasSubstr("No ceiling was measured")));
+  add_ceiling(2).lower_bounds = {"max_processes"};
+  add_ceiling(4);
+  EXPECT_EQ(best({.demand = 1600}).fit.processes, 4);
+  Trial& too_low = add_ceiling(0);
+  fail(too_low, Outcome::violation, "ceiling-too-low");
+  too_low.processes.assign(3, {.role = "worker", .outcome = Outcome::pass});
+  EXPECT_EQ(best({.demand = 1600}).counts[1].rejected, "it is above the measured ceiling of 3");
+}
+
+TEST_F(Size, ASlowHostIsNotHiddenEvenByACountThatItDidNotRun) {
+  add_sweep();
+  add({.steps = {25, 25, 25}, .host = "b"});
+  const Option option = best({.demand = 1600});
+  EXPECT_EQ(option.devices_needed, 40);
+  EXPECT_EQ(option.confirm_host, "b");
+  EXPECT_THAT(option.warnings, Contains(HasSubstr("GPU-1 on b (50%")));
+  EXPECT_EQ(best({.demand = 1600, .where = {{"host", "b", false}}}).devices_needed, 10);
+
+  add_paced(20, 50);
+  EXPECT_EQ(best({.demand = 1600}).fit.basis, Basis::predicted);
+  add_paced(20, 50, 1000, "b");
+  EXPECT_EQ(best({.demand = 1600}).fit.basis, Basis::confirmed);
+}
+
+TEST_F(Size, DevicesLoadedTogetherCountAsTheSlowestOfThem) {
+  add({});
+  for (int i = 0; i < 3; ++i) {
+    Trial& trial = add({.processes = 2, .steps = {50}, .axes = {{"placement", "spread"}}});
+    trial.devices.push_back({{"GPU-2", "H100"}, trial.metrics});
+    trial.devices[1].metrics["throughput"] = 25;
+    trial.devices[1].metrics["image_rate"] = 50;
+  }
+  const Option option = best({.demand = 1600});
+  EXPECT_EQ(option.devices_needed, 40);
+  EXPECT_THAT(option.confirm_command, HasSubstr("--set placement=spread --set processes=2 --set rate=40 "));
+}
+
+TEST_F(Size, VersionsModelsAndEmulationAreOptionsOfTheirOwn) {
+  add({.steps = {500, 500}, .emulated = true});
+  add({});
+  add({.steps = {100, 100}, .version = "590"});
+  add({.steps = {200, 200}, .model = "H200"});
+  std::vector<std::string> titles;
+  for (const Option& option : size({.demand = 1600}).options) titles.push_back(option.setup.title());
+  EXPECT_THAT(titles, testing::ElementsAre("nvidia 580 on H200", "nvidia 590 on H100", "nvidia 580 on H100",
+                                           "nvidia 580 on H100 (emulated)"));
+}
+
+TEST_F(Size, OtherWorkIsRefusedUntilOneIsChosen) {
+  add({.axes = {{"images", "10x10"}}});
+  add({.steps = {5, 5}, .axes = {{"images", "90x90"}}});
+  EXPECT_THAT([&] { return size({.demand = 1}); }, ThrowsMessage<UsageError>(HasSubstr("--where")));
+  const Question large{.demand = 80, .where = {{"images", "90x90"}}};
+  EXPECT_EQ(best(large).devices_needed, 10);
+  add({.processes = 2, .axes = {{"images", "90x90"}}}).workload_version = 2;
+  EXPECT_THAT([&] { return size(large); }, ThrowsMessage<UsageError>(HasSubstr("workload's version")));
+}
+
+TEST_F(Size, PricesCanPutTheProcessorFirst) {
+  add({.axes = {{"accelerate", true}}});
+  add({.steps = {10, 10}, .axes = {{"accelerate", false}}});
+  EXPECT_EQ(best({.demand = 160}).setup.device, "H100");
+  const Option option = best({.demand = 160, .prices = {{"gpu", 0.1}, {"h100", 6}, {"cpu", 1}}});
+  EXPECT_EQ(option.setup.device, "EPYC");
+  EXPECT_EQ(option.cost_per_hour, 10);
+  EXPECT_NEAR(option.cost_per_result.value_or(0), 10.0 / (160 * 3600), 1e-15);
+  EXPECT_FALSE(option.sharing);
+
+  runs[0].manifest.metrics[0].unit = "ns/day";
+  EXPECT_NEAR(best({.demand = 160, .prices = {{"cpu", 1}}}).cost_per_result.value_or(0), 10.0 * 24 / 160,
+              1e-12);
+}
+
+TEST_F(Size, TheConfirmingRunRepeatsTheUsersCommand) {
+  const Axes axes{{"workload", "command"}, {"command", "md"}};
+  const Command command{.run = {"./md", "a b"},
+                        .env = {{"A", "1"}},
+                        .folder = "/jobs",
+                        .time_limit_s = 90,
+                        .check = {"cmp", "-"}};
+  runs[0].manifest.plan.cases = {{"contention", axes, command}};
+  add({.axes = axes});
+  EXPECT_THAT(
+      best({.demand = 1}).confirm_command,
+      testing::EndsWith("--set rate=1 --set seconds=200 --with name=md --with env=A=1 --with folder=/jobs "
+                        "--with time_limit=90.0 --with check=cmp --with check=- -- ./md 'a b'"));
+  runs.push_back(runs[0]);
+  runs[1].manifest.plan.cases[0].command = Command{.run = {"./other"}};
+  EXPECT_THAT([&] { return size({.demand = 1}); },
+              ThrowsMessage<UsageError>(HasSubstr("what the command is")));
+}
+
+TEST_F(Size, TellsAHostThatLimitsFromOneThatSpins) {
+  const auto warnings = [&](int processes, double gpu_percent, double seconds = 2) {
+    runs[0].trials.clear();
+    add({.processes = processes, .axes = {{"seconds", seconds}}, .gpu_percent = gpu_percent});
+    return best({.demand = 1}).warnings;
+  };
+  const auto blames_host = Contains(HasSubstr("The host is the limit"));
+  EXPECT_THAT(warnings(16, 70), blames_host);
+  EXPECT_THAT(warnings(2, 30), blames_host);
+  EXPECT_THAT(warnings(2, 70), Not(blames_host));
+  EXPECT_THAT(warnings(2, 0, 0.3), Not(blames_host));
+  EXPECT_THAT(warnings(16, 0, 0.3), blames_host);
+  EXPECT_THAT(warnings(16, 99), AllOf(Not(blames_host), Contains(HasSubstr("One more GPU"))));
+}
+
+TEST_F(Size, APipelineHasACapacityButNoLatency) {
+  add({.axes = {{"in_flight", 3}}});
+  EXPECT_EQ(best({.demand = 1}).fit.basis, Basis::capacity_only);
+  EXPECT_THAT(size({.demand = 1, .p99_ms = 1e6}).explanation, Optional(HasSubstr("in_flight=1")));
+}
+
+TEST_F(Size, EnoughPacedRequestsOverruleTheModelButNotTheHeadroom) {
+  add({});
+  const Question question{.demand = 1600, .p99_ms = 100};
+  const auto predicted = best(question).devices_needed;
+  add_paced(45, 90, 200);
+  EXPECT_EQ(best(question).devices_needed, predicted);
+  add_paced(45, 95, 200);
+  const Option option = best(question);
+  EXPECT_EQ(option.devices_needed, 20);
+  EXPECT_EQ(option.fit.basis, Basis::confirmed);
+  EXPECT_EQ(option.fit.measured_p99_ms, 95);
+  EXPECT_EQ(best({.demand = 2, .p99_ms = 100}).fit.basis, Basis::predicted);
+}
+
+TEST_F(Size, OnePacedTrialOverTheLimitAddsDevices) {
+  add({});
+  const Question question{.demand = 1600, .p99_ms = 100};
+  const auto predicted = best(question).devices_needed;
+  add_paced(40, 90);
+  add_paced(10, 60);
+  add_paced(10, 150);
+  const Option option = best(question);
+  EXPECT_GT(option.devices_needed, std::max<std::int64_t>(predicted, 80));
+  EXPECT_EQ(option.fit.basis, Basis::predicted);
+  EXPECT_THAT(option.warnings, Contains(HasSubstr("predictions were raised")));
+}
+
+TEST_F(Size, AModelThatFailedAtOneCountIsRaisedAtAll) {
+  add_sweep();
+  const Question question{.demand = 1};
+  const double before = best(question).counts[1].predicted_p99_ms.value_or(0);
+  add_paced(10, 3 * predicted_p99_ms({{1, 50, 20}}, 10));
+  EXPECT_NEAR(best(question).counts[1].predicted_p99_ms.value_or(0) / before, 3, 1e-6);
+}
+
+TEST_F(Size, APacedOverloadLowersTheCapacity) {
+  add({});
+  Trial& overloaded = add_paced(40, 5);
+  overloaded.metrics["throughput"] = 25;
+  overloaded.lower_bounds = {"latency_p99_ms"};
+  EXPECT_EQ(best({.demand = 1600}).devices_needed, 40);
+  EXPECT_EQ(best({.demand = 1600}).fit.basis, Basis::predicted);
+}
+
+TEST_F(Size, ABrokenGateRulesOutTheLoadAndNotTheCount) {
+  add({});
+  fail(add({.steps = {1}, .axes = {{"rate", 20}, {"p99_ms", 30}}}), Outcome::violation, "p99-too-high");
+  EXPECT_EQ(best({.demand = 1600, .p99_ms = 1000}).devices_needed, 41);
+  EXPECT_EQ(best({.demand = 1600}).devices_needed, 20);
+  EXPECT_EQ(best({.demand = 1600}).fit.basis, Basis::capacity_only);
+}
+
+}  // namespace
+}  // namespace clrig::sizing
