@@ -6,6 +6,7 @@
 
 #include "harness/analysis/docket.hpp"
 #include "harness/analysis/statistics.hpp"
+#include "harness/protocol/words.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig {
@@ -25,14 +26,15 @@ void add_new_faults(const Pairing& pairing, const Expectations& expectations, An
 
 // Such as a device that has become exclusive. Every trial passes, and jobs that ran side by side no longer
 // do.
-void compare_observations(const CellPair& pair, Analysis& analysis) {
+void compare_observations(const CellPair& pair, Docket& docket) {
+  Analysis& analysis = docket.analysis();
   const auto before = pair.baseline.observations();
   for (const auto& [seen, count] : pair.candidate.observations()) {
     const auto same = [&](const auto& known) {
       return known.first.result == seen.result && known.first.code == seen.code;
     };
     if (before.empty() || std::ranges::any_of(before, same)) continue;
-    analysis.notes.push_back(fmt::format("Changed: {} under {}. Before: {} Now: {}", pair.candidate.title(),
+    analysis.notes.push_back(fmt::format("Changed: {} under {}. Before: {} Now: {}", docket.title_of(pair),
                                          pair.candidate.first().driver.name, before[0].first.message,
                                          seen.message));
   }
@@ -76,8 +78,13 @@ void qualify_error_rate(std::span<const Run> runs, Analysis& analysis) {
 
 }  // namespace
 
+std::string Comparison::place() const {
+  if (nodes) return fmt::format("{} in {}", device.model, counted(*nodes, "node"));
+  return join(devices, "+") + (among_hosts ? " at " + host : "");
+}
+
 std::string Comparison::title() const {
-  return title_of({scenario, axes}, devices);
+  return title_of({scenario, axes}, {place()});
 }
 
 std::size_t Analysis::count(Verdict verdict) const {
@@ -113,7 +120,7 @@ Analysis compare(std::span<const Run> runs, const CompareOptions& options) {
   for (const CellPair& pair : pairing.pairs) {
     enter_figures(pair, docket);
     enter_failure_rate(pair, flakes, docket);
-    compare_observations(pair, analysis);
+    compare_observations(pair, docket);
   }
   docket.settle();
   qualify_error_rate(runs, analysis);

@@ -24,9 +24,16 @@ constexpr auto names_of(Verdict /*tag*/) {
 struct Comparison {
   std::string scenario;
   Axes axes;
+  // In a row for a fleet it has no id, and `devices` and `host` are empty.
   DeviceName device;
   // The ids of all that the cell uses.
   std::vector<std::string> devices;
+  // The candidate's.
+  std::string host;
+  // How many a row for a fleet stands for.
+  std::optional<std::size_t> nodes;
+  // Whether the candidate's run has other hosts too.
+  bool among_hosts = false;
   std::string baseline;
   std::string candidate;
   std::string baseline_version;
@@ -60,6 +67,8 @@ struct Comparison {
   bool baseline_emulated = false;
   bool candidate_emulated = false;
 
+  // "cpu", "cpu at node7", or "H100 in 40 nodes".
+  [[nodiscard]] std::string place() const;
   // "contention workload=fma processes=4 on cpu".
   [[nodiscard]] std::string title() const;
   // A failure rate of nothing on both sides, which is not worth listing or counting.
@@ -73,6 +82,8 @@ struct Comparison {
     field("axes", self.axes);
     field("device", self.device);
     field("devices", self.devices);
+    field("host", self.host);
+    field("nodes", self.nodes);
     field("baseline", self.baseline);
     field("candidate", self.candidate);
     field("baseline_version", self.baseline_version);

@@ -6,8 +6,8 @@
 #include <array>
 #include <set>
 
+#include "harness/analysis/hosts.hpp"
 #include "harness/analysis/statistics.hpp"
-#include "harness/protocol/words.hpp"
 
 namespace clrig {
 namespace {
@@ -86,23 +86,20 @@ void add_sitting(const Sitting& sitting, const DriverRecord& driver, Conditions&
 Conditions conditions_of(const Provenance& side) {
   Conditions conditions;
   for (const Trial* trial : side.trials) add_trial(*trial, conditions);
+  std::vector<const Sitting*> sittings = side.sittings;
   for (const Run& run : side.runs) {
-    for (const Sitting& sitting : run.manifest.sittings) {
-      const auto driver =
-          std::ranges::find(sitting.drivers, side.trials[0]->driver.name, &DriverRecord::name);
-      if (driver != sitting.drivers.end() && conditions.facts["host"].contains(sitting.host.name))
-        add_sitting(sitting, *driver, conditions);
-    }
+    for (const Sitting& sitting : run.manifest.sittings) sittings.push_back(&sitting);
+  }
+  for (const Sitting* sitting : sittings) {
+    const auto driver = std::ranges::find(sitting->drivers, side.trials[0]->driver.name, &DriverRecord::name);
+    if (driver != sitting->drivers.end() && conditions.facts["host"].contains(sitting->host.name))
+      add_sitting(*sitting, *driver, conditions);
   }
   return conditions;
 }
 
 std::string listed(const Values& values) {
-  constexpr std::size_t most = 3;
-  if (values.empty()) return "none";
-  std::vector<std::string> some(values.begin(), values.end());
-  some.resize(std::min(most, some.size()));
-  return join(some) + (values.size() > most ? fmt::format(" and {} more", values.size() - most) : "");
+  return values.empty() ? "none" : some_of({values.begin(), values.end()}, 3);
 }
 
 }  // namespace

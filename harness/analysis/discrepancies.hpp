@@ -26,6 +26,8 @@ struct Discrepancy {
 struct Provenance {
   std::span<const Run> runs;
   std::vector<const Trial*> trials;
+  // Besides those of the runs.
+  std::vector<const Sitting*> sittings;
 };
 
 std::vector<Discrepancy> discrepancies_between(const Provenance& baseline, const Provenance& candidate);

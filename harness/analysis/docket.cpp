@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
+#include "harness/analysis/hosts.hpp"
 #include "harness/analysis/statistics.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/text.hpp"
@@ -27,15 +29,17 @@ Docket::Docket(std::span<const Run> runs, const CompareOptions& options)
       expectations_(&options.expectations),
       topped_up_(std::ranges::any_of(runs.back().manifest.cells,
                                      [](const Cell& cell) { return cell.trials.has_value(); })),
+      several_hosts_(count_hosts(runs.last(1)) > 1),
       analysis_{.margin_percent = options.margin_percent,
                 .false_alarm_percent = options.false_alarm_percent} {}
 
 Look Docket::look_at(const CellPair& pair) const {
   const int planned = std::max(runs_.back().manifest.plan.trials, 1);
-  return {topped_up_ ? (static_cast<int>(pair.candidate.trials.size()) + planned - 1) / planned : 1};
+  const CellTrials& cell = pair.nodes.empty() ? pair.candidate : pair.nodes[0][0].candidate;
+  return {topped_up_ ? (static_cast<int>(cell.trials.size()) + planned - 1) / planned : 1};
 }
 
-Comparison Docket::row_for(const CellPair& pair, const std::string& metric) {
+Comparison Docket::row_for(const CellPair& pair, const std::string& metric) const {
   const Trial& trial = pair.candidate.first();
   const bool before = std::ranges::any_of(pair.baseline.trials, &Trial::emulated);
   const bool after = std::ranges::any_of(pair.candidate.trials, &Trial::emulated);
@@ -50,11 +54,24 @@ Comparison Docket::row_for(const CellPair& pair, const std::string& metric) {
                  .emulated = before || after,
                  .baseline_emulated = before,
                  .candidate_emulated = after};
-  for (const auto& device : trial.devices) row.devices.push_back(device.name.id);
+  if (pair.nodes.empty()) {
+    for (const auto& device : trial.devices) row.devices.push_back(device.name.id);
+    row.host = trial.host;
+    row.among_hosts = several_hosts_;
+    return row;
+  }
+  std::set<std::string_view> hosts;
+  for (const auto& node : pair.nodes) {
+    for (const CellPair& device : node) hosts.insert(device.candidate.first().host);
+  }
+  row.device = {.model = pair.candidate.models()};
+  row.nodes = hosts.size();
   return row;
 }
 
 void Docket::enter(Comparison row, const CellPair& pair, Test test) {
+  // Trials are not added to a whole fleet.
+  if (!pair.nodes.empty()) test.settled_by = nullptr;
   entries_.push_back({analysis_.comparisons.size(), std::move(test), look_at(pair),
                       static_cast<int>(pair.candidate.trials.size())});
   enter(std::move(row));

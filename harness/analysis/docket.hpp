@@ -50,7 +50,8 @@ class Docket {
   Analysis& analysis() { return analysis_; }
 
   // With no figures or verdict yet.
-  [[nodiscard]] static Comparison row_for(const CellPair& pair, const std::string& metric);
+  [[nodiscard]] Comparison row_for(const CellPair& pair, const std::string& metric) const;
+  [[nodiscard]] std::string title_of(const CellPair& pair) const { return row_for(pair, "").title(); }
   void enter(Comparison row) { analysis_.comparisons.push_back(std::move(row)); }
   void enter(Comparison row, const CellPair& pair, Test test);
 
@@ -71,12 +72,18 @@ class Docket {
   const Expectations* expectations_;
   // Whether the last run has cells with trials beyond the plan's.
   bool topped_up_;
+  bool several_hosts_;
   Analysis analysis_;
   std::vector<Entry> entries_;
 };
 
 // Speed, latency and ceilings.
 void enter_figures(const CellPair& pair, Docket& docket);
+
+// For a pair that pools a fleet. Each node's ratio is one observation.
+void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison row, Docket& docket);
+// The few nodes on which the candidate fails or cannot run, which a fleet's rate would drown.
+void report_broken_nodes(const CellPair& fleet, Docket& docket);
 
 // A signature that a baseline shows now and then on a device may turn up in any cell there by chance. So it
 // is judged by how often it strikes in all those cells together, leaving out any that always fail.

@@ -17,7 +17,8 @@ bool both_pass(const CellPair& pair) {
 
 std::string key_of(const CellPair& pair) {
   const Trial& trial = pair.candidate.first();
-  return join({pair.baseline.first().driver.name, trial.driver.name, trial.host, trial.device.id}, "\n");
+  const std::string place = pair.nodes.empty() ? trial.host + '\n' + trial.device.id : trial.device.model;
+  return join({pair.baseline.first().driver.name, trial.driver.name, place}, "\n");
 }
 
 // Whether the two rates are shown to differ by no more than the margin, taken as percentage points.
@@ -68,7 +69,8 @@ CellPair without_known(CellPair pair, const Expectations& expectations) {
   return pair;
 }
 
-void report_what_cannot_run(const CellPair& pair, Analysis& analysis) {
+void report_what_cannot_run(const CellPair& pair, Docket& docket) {
+  Analysis& analysis = docket.analysis();
   const auto& trials = pair.candidate.trials;
   const std::size_t ran = pair.candidate.telling();
   if (ran == trials.size() || pair.baseline.telling() == 0) return;
@@ -79,25 +81,27 @@ void report_what_cannot_run(const CellPair& pair, Analysis& analysis) {
                                           pair.baseline.count(Outcome::unsupported) == 0);
   (has_become_so ? analysis.findings : analysis.notes)
       .push_back(
-          fmt::format("{} could not run {}{}: {}", example.driver.name, pair.candidate.title(),
+          fmt::format("{} could not run {}{}: {}", example.driver.name, docket.title_of(pair),
                       ran > 0 ? fmt::format(" in {} of {} trials", trials.size() - ran, trials.size()) : "",
                       example.failure.value_or(Failure{}).message));
 }
 
 void point_out_mended(const CellPair& pair, Docket& docket) {
   if (pair.candidate.failures() > 0) return;
+  std::string title;
   for (const Trial* trial : pair.baseline.trials) {
     if (const Expectation* known = expectation_for(*trial, docket.expectations())) {
+      if (title.empty()) title = docket.title_of(pair);
       add_once(docket.analysis().notes,
-               fmt::format("Now passes: {} under {}, where {} has the known failure {} ({}).",
-                           pair.candidate.title(), pair.candidate.first().driver.name, trial->driver.name,
-                           signature_in(*trial), known->reason));
+               fmt::format("Now passes: {} under {}, where {} has the known failure {} ({}).", title,
+                           pair.candidate.first().driver.name, trial->driver.name, signature_in(*trial),
+                           known->reason));
     }
   }
 }
 
 void judge(const CellPair& whole, const Flakes& flakes, Docket& docket) {
-  Comparison row = Docket::row_for(whole, failure_rate_metric);
+  Comparison row = docket.row_for(whole, failure_rate_metric);
   row.expected = reason_for_failures(whole.candidate, docket.expectations());
   const CellPair pair = row.expected ? whole : without_known(whole, docket.expectations());
   const Count before{pair.baseline.failures(), pair.baseline.telling()};
@@ -154,7 +158,8 @@ std::optional<double> Flakes::p_of(const CellPair& pair, const std::string& sign
 }
 
 void enter_failure_rate(const CellPair& pair, const Flakes& flakes, Docket& docket) {
-  report_what_cannot_run(pair, docket.analysis());
+  report_what_cannot_run(pair, docket);
+  if (!pair.nodes.empty()) report_broken_nodes(pair, docket);
   if (pair.candidate.telling() == 0 || pair.baseline.telling() + pair.candidate.failures() == 0) return;
   judge(pair, flakes, docket);
   point_out_mended(pair, docket);

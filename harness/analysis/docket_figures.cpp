@@ -176,16 +176,18 @@ void enter_figures(const CellPair& pair, Docket& docket) {
   for (const Metric& metric : docket.runs().back().judged_metrics(pair.candidate.first().axes)) {
     const Samples samples{pair.baseline.values(metric.name), pair.candidate.values(metric.name)};
     if (samples.before.empty() && samples.after.empty()) continue;
-    Comparison row = Docket::row_for(pair, metric.name);
+    Comparison row = docket.row_for(pair, metric.name);
     row.unit = metric.unit;
     row.baseline_lower_bound = pair.baseline.is_bounded(metric.name);
     row.candidate_lower_bound = pair.candidate.is_bounded(metric.name);
     if (!samples.before.empty()) row.baseline_value = median(samples.before);
     if (!samples.after.empty()) row.candidate_value = median(samples.after);
-    if (have_ratio(pair, samples, row, docket)) {
+    if (!have_ratio(pair, samples, row, docket)) {
+      docket.enter(std::move(row));
+    } else if (pair.nodes.empty()) {
       judge(pair, metric, samples, std::move(row), docket);
     } else {
-      docket.enter(std::move(row));
+      judge_over_fleet(pair, metric, std::move(row), docket);
     }
   }
 }

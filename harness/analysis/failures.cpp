@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 
+#include "harness/analysis/hosts.hpp"
 #include "harness/analysis/statistics.hpp"
 #include "harness/support/text.hpp"
 
@@ -40,12 +41,13 @@ std::vector<std::string> failure_remarks(const CellTrials& cell) {
   std::vector<std::string> remarks;
   add_rates(cell, remarks);
   for (const Trial* trial : cell.trials) {
-    if (const auto diagnosis = trial->failure.value_or(Failure{}).diagnosis) add_once(remarks, *diagnosis);
+    if (trial->failure && trial->failure->diagnosis) add_once(remarks, *trial->failure->diagnosis);
   }
   return remarks;
 }
 
 std::vector<FailureGroup> group_failures(const Run& run) {
+  const auto group = count_hosts({&run, 1}) > most_hosts_shown ? group_by_model : group_by_cell;
   std::map<std::pair<std::string, bool>, std::vector<const Trial*>> by_signature;
   for (const Trial* trial : run.records()) {
     if (!trial->failure || trial->outcome == Outcome::unsupported) continue;
@@ -54,8 +56,7 @@ std::vector<FailureGroup> group_failures(const Run& run) {
   std::vector<FailureGroup> groups;
   groups.reserve(by_signature.size());
   for (const auto& [key, trials] : by_signature) {
-    groups.push_back(
-        {trials[0], trials[0]->failure.value_or(Failure{}), trials.size(), group_by_cell(trials)});
+    groups.push_back({trials[0], trials[0]->failure.value_or(Failure{}), trials.size(), group(trials)});
   }
   std::ranges::stable_sort(groups, std::greater{}, &FailureGroup::count);
   return groups;

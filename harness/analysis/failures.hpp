@@ -12,6 +12,7 @@ struct FailureGroup {
   const Trial* example;
   Failure failure;
   std::size_t count;
+  // By model, if the run has many hosts.
   std::vector<CellTrials> cells;
 };
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 
+#include "harness/analysis/hosts.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
@@ -43,48 +44,87 @@ std::vector<std::string> drivers_in(Runs runs) {
   return names;
 }
 
-bool same_case_and_models(const Trial& one, const Trial& other) {
-  const auto model = [](const DeviceRecord& device) { return device.name.model; };
-  return one.scenario == other.scenario && one.axes == other.axes &&
-         std::ranges::equal(one.devices, other.devices, {}, model, model);
+using Cells = std::vector<const CellTrials*>;
+using Place = std::pair<std::string, std::string>;
+
+auto kind_of(const CellTrials& cell) {
+  return std::tuple(cell.first().scenario, cell.first().axes, cell.models());
 }
 
-std::vector<const CellTrials*> counterparts(const CellTrials& candidate, const Side& baseline,
-                                            Pairing& pairing) {
-  std::vector<const CellTrials*> exact;
-  std::vector<const CellTrials*> alike;
-  for (const auto& cell : baseline.cells) {
-    if (!same_case_and_models(cell.first(), candidate.first())) continue;
-    const bool same =
-        cell.first().host == candidate.first().host && cell.device_ids() == candidate.device_ids();
-    (same ? exact : alike).push_back(&cell);
+Place place_of(const CellTrials& cell) {
+  return {cell.first().host, cell.device_ids()};
+}
+
+// The cells of one case and model on both sides.
+struct Kin {
+  Cells baseline;
+  std::map<Place, Cells> by_place;
+  std::set<Place> candidates;
+  // In a fleet: the baseline's cells to deal out to candidates that have none at their own place.
+  Cells spare;
+  std::size_t dealt = 0;
+
+  [[nodiscard]] bool is_fleet() const {
+    return by_place.size() >= least_fleet && candidates.size() >= least_fleet &&
+           candidates.begin()->first != candidates.rbegin()->first;
   }
-  if (!exact.empty()) return exact;
-  for (const CellTrials* cell : alike) {
+  // Those that have no partner come first.
+  const CellTrials* deal() {
+    if (spare.empty()) {
+      spare = baseline;
+      std::ranges::stable_partition(
+          spare, [&](const CellTrials* cell) { return !candidates.contains(place_of(*cell)); });
+    }
+    return spare[dealt++ % spare.size()];
+  }
+};
+
+Cells counterparts(const CellTrials& candidate, Kin& kin, Pairing& pairing) {
+  if (const auto exact = kin.by_place.find(place_of(candidate)); exact != kin.by_place.end())
+    return exact->second;
+  if (kin.baseline.empty()) return {};
+  if (kin.is_fleet() || kin.by_place.size() * kin.candidates.size() > least_fleet * least_fleet) {
+    add_once(
+        pairing.notes,
+        fmt::format(
+            "Paired by model: some {} devices ran on one side only. Two devices of one model can differ.",
+            candidate.models()));
+    // One each, or the pairs would not be independent.
+    return kin.is_fleet() ? Cells{kin.deal()} : kin.baseline;
+  }
+  for (const CellTrials* cell : kin.baseline) {
     add_once(
         pairing.notes,
         fmt::format("Paired by model: {} on {} against {} on {}. Two devices of one model can differ.",
                     candidate.device_ids(), candidate.first().host, cell->device_ids(), cell->first().host));
   }
-  return alike;
+  return kin.baseline;
 }
 
 void add_new_faults(const Side& baseline, const Side& candidate, Pairing& pairing) {
-  const auto signature = [](const Trial* trial) { return signature_in(*trial); };
+  std::set<std::string> known;
+  for (const Trial* fault : baseline.faults) known.insert(signature_in(*fault));
   for (const Trial* fault : candidate.faults) {
-    if (std::ranges::count(baseline.faults, signature(fault), signature) == 0)
-      pairing.new_faults.push_back(fault);
+    if (!known.contains(signature_in(*fault))) pairing.new_faults.push_back(fault);
   }
 }
 
 // Returns the baseline's cells that found no partner.
-std::vector<const CellTrials*> pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) {
+Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) {
   add_new_faults(baseline, candidate, pairing);
+  std::map<decltype(kind_of({})), Kin> kins;
+  for (const auto& cell : baseline.cells) {
+    Kin& kin = kins[kind_of(cell)];
+    kin.baseline.push_back(&cell);
+    kin.by_place[place_of(cell)].push_back(&cell);
+  }
+  for (const auto& cell : candidate.cells) kins[kind_of(cell)].candidates.insert(place_of(cell));
+
   std::set<const CellTrials*> used;
   std::size_t alone = 0;
   for (const auto& cell : candidate.cells) {
     CellPair pair{.candidate = cell};
-    for (const CellTrials* match : counterparts(cell, baseline, pairing)) {
+    for (const CellTrials* match : counterparts(cell, kins[kind_of(cell)], pairing)) {
       used.insert(match);
       std::ranges::copy(match->trials, std::back_inserter(pair.baseline.trials));
     }
@@ -99,11 +139,74 @@ std::vector<const CellTrials*> pair_sides(const Side& baseline, const Side& cand
         fmt::format("Not compared: {} of {} that {} has no trials of, on that device or its model.",
                     counted(alone, "cell"), candidate.driver, baseline.driver));
   }
-  std::vector<const CellTrials*> left;
+  // A scheduler that gave out other nodes this time has lost none.
+  for (const auto& [kind, kin] : kins) {
+    if (kin.dealt > 0) used.insert(kin.baseline.begin(), kin.baseline.end());
+  }
+  Cells left;
   for (const auto& cell : baseline.cells) {
     if (!used.contains(&cell)) left.push_back(&cell);
   }
   return left;
+}
+
+// The pairs of one case, model and two drivers, by observation. Empty if they are no fleet. Pairs that share
+// a baseline are one observation, and so is a node if there are enough of them.
+std::vector<std::vector<CellPair>> observations_in(const std::vector<const CellPair*>& pairs) {
+  std::set<std::string> hosts;
+  for (const CellPair* pair : pairs) hosts.insert(pair->baseline.first().host);
+  if (hosts.size() < 2) return {};
+  std::map<Place, std::vector<CellPair>> by_place;
+  for (const CellPair* pair : pairs) {
+    Place place = place_of(pair->baseline);
+    if (hosts.size() >= least_fleet) place.second.clear();
+    by_place[place].push_back(*pair);
+  }
+  std::vector<std::vector<CellPair>> nodes;
+  if (by_place.size() < least_fleet) return nodes;
+  for (auto& entry : by_place) nodes.push_back(std::move(entry.second));
+  return nodes;
+}
+
+CellPair pool_of(std::vector<std::vector<CellPair>> nodes) {
+  CellPair fleet{.nodes = std::move(nodes)};
+  std::set<const Trial*> baselines;
+  for (const auto& node : fleet.nodes) {
+    for (const CellPair& pair : node)
+      fleet.pool(baselines.insert(&pair.baseline.first()).second ? pair
+                                                                 : CellPair{.candidate = pair.candidate});
+  }
+  return fleet;
+}
+
+// Fleets come first, and the other pairs keep their order.
+void pool_fleets(std::vector<CellPair>& pairs) {
+  std::map<std::tuple<std::string, std::string, decltype(kind_of({}))>, std::size_t> numbers;
+  std::vector<std::vector<const CellPair*>> groups;
+  for (const CellPair& pair : pairs) {
+    const auto [found, is_new] = numbers.try_emplace(
+        {pair.baseline.first().driver.name, pair.candidate.first().driver.name, kind_of(pair.candidate)},
+        groups.size());
+    if (is_new) groups.emplace_back();
+    groups[found->second].push_back(&pair);
+  }
+  std::vector<CellPair> result;
+  std::set<const CellPair*> pooled;
+  for (const auto& group : groups) {
+    auto nodes = observations_in(group);
+    if (nodes.empty()) continue;
+    result.push_back(pool_of(std::move(nodes)));
+    pooled.insert(group.begin(), group.end());
+  }
+  for (CellPair& pair : pairs) {
+    if (!pooled.contains(&pair)) result.push_back(std::move(pair));
+  }
+  pairs = std::move(result);
+}
+
+// " at node7", where the id of a device does not say which it is.
+std::string host_of(const CellTrials& cell, bool several) {
+  return several ? " at " + cell.first().host : "";
 }
 
 void require_driver(const std::vector<std::string>& drivers, const std::string& name) {
@@ -130,9 +233,10 @@ void pair_within(Runs run, const std::optional<std::string>& named, Pairing& pai
     // Drivers with no device in common are not versions of one another.
     if (!plan.drivers_named || pairing.pairs.size() == paired || run[0].recorded() < run[0].planned())
       continue;
+    const bool several = count_hosts(run) > 1;
     for (const CellTrials* cell : left) {
-      add_once(pairing.missing, fmt::format("{} has trials on {}, and {} has none", baseline.driver,
-                                            cell->device_ids(), name));
+      pairing.missing.push_back(fmt::format("{} has trials on {}{}, and {} has none", baseline.driver,
+                                            cell->device_ids(), host_of(*cell, several), name));
     }
   }
 }
@@ -177,10 +281,11 @@ void pair_between(Runs earlier, Runs last, const std::optional<std::string>& nam
     // Run by run: that earlier runs used more hosts than the last is no loss.
     for (const Run& run : earlier) {
       Pairing unused;
+      const bool several = count_hosts({&run, 1}) > 1;
       const Side baseline = side_of({&run, 1}, before);
       for (const CellTrials* cell : pair_sides(baseline, candidate, unused)) {
-        add_once(pairing.missing,
-                 fmt::format("the last run has no trials of {} under {}", cell->title(), after));
+        pairing.missing.push_back(fmt::format("the last run has no trials of {}{} under {}", cell->title(),
+                                              host_of(*cell, several), after));
       }
     }
   }
@@ -200,6 +305,9 @@ Pairing pair_cells(Runs runs, const std::optional<std::string>& baseline) {
   } else {
     pair_between(runs.first(runs.size() - 1), runs.last(1), baseline, pairing);
   }
+  std::set<std::string> said;
+  std::erase_if(pairing.missing, [&](const std::string& line) { return !said.insert(line).second; });
+  pool_fleets(pairing.pairs);
   return pairing;
 }
 

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <span>
 
 namespace clrig {
 namespace {
@@ -45,11 +46,34 @@ std::vector<double> lower_tail(std::size_t n, std::size_t m) {
 // The standard error of a median over that of a mean, for normal noise.
 constexpr double median_inefficiency = 1.2533;
 
+double log_of_choices(std::size_t of, std::size_t chosen) {
+  const auto log_factorial = [](std::size_t n) { return std::lgamma(static_cast<double>(n) + 1); };
+  return log_factorial(of) - log_factorial(chosen) - log_factorial(of - chosen);
+}
+
+// Boost factorises counts beyond its table of factorials, which takes too long for a fleet's.
+constexpr std::size_t most_tabled_trials = 170;
+
+double hypergeometric_tail(Count higher, Count lower) {
+  const std::size_t hits = higher.hits + lower.hits;
+  const double log_all = log_of_choices(higher.of + lower.of, hits);
+  double p = 0;
+  for (std::size_t own = higher.hits; own <= std::min(hits, higher.of); ++own) {
+    const double term =
+        std::exp(log_of_choices(higher.of, own) + log_of_choices(lower.of, hits - own) - log_all);
+    p += term;
+    const bool past_the_peak = own * lower.of > (hits - own) * higher.of;
+    if (past_the_peak && term <= p * 1e-12) break;
+  }
+  return std::min(1.0, p);
+}
+
 }  // namespace
 
 double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
+  const auto upper = values.begin() + (std::ssize(values) / 2);
+  std::ranges::nth_element(values, upper);
+  return values.size() % 2 == 1 ? *upper : std::midpoint(*std::max_element(values.begin(), upper), *upper);
 }
 
 Shift shift_between(const std::vector<double>& baseline, const std::vector<double>& candidate,
@@ -73,6 +97,36 @@ Shift shift_between(const std::vector<double>& baseline, const std::vector<doubl
       static_cast<std::size_t>(std::ranges::upper_bound(tail, ((1 - confidence) / 2) + 1e-12) - tail.begin());
   if (outside > 0) shift.interval = {std::exp(logs[outside - 1]), std::exp(logs[logs.size() - outside])};
   return shift;
+}
+
+double p_of_so_few_wins(std::size_t wins, std::size_t n, std::size_t m) {
+  if (2 * wins >= n * m) return 1;
+  if (n * m <= most_exact_pairs) return lower_tail(n, m)[wins];
+  const auto size = static_cast<double>(n);
+  // The count of wins has lighter tails than a normal one.
+  const double distance = (static_cast<double>(n * m) / 2) - static_cast<double>(wins);
+  const double normal = -6 * distance * distance / static_cast<double>(n * m * (n + m + 1));
+  // Each ordering with so few wins has a unit cube of its own in a simplex of this volume.
+  const double simplex = (size * std::log(static_cast<double>(wins) + (size * (size + 1) / 2))) -
+                         (2 * std::lgamma(size + 1)) - log_of_choices(n + m, n);
+  return std::exp(std::min(normal, simplex));
+}
+
+Shift typical_shift(std::vector<double> logs, double confidence) {
+  std::ranges::sort(logs);
+  const std::size_t cut = logs.size() / 5;
+  const auto kept = std::span(logs).subspan(cut, logs.size() - (2 * cut));
+  const auto size = static_cast<double>(kept.size());
+  const double mean = std::accumulate(kept.begin(), kept.end(), 0.0) / size;
+  for (double& log : logs) log = std::clamp(log, kept.front(), kept.back());
+  const double centre = std::accumulate(logs.begin(), logs.end(), 0.0) / static_cast<double>(logs.size());
+  double squares = 0;
+  for (const double log : logs) squares += (log - centre) * (log - centre);
+  const double error = std::max(std::sqrt(squares / (size * (size - 1))), 1e-12);
+  const boost::math::students_t chance(size - 1);
+  const double reach = error * quantile(chance, (1 + confidence) / 2);
+  return {std::exp(mean), Interval{std::exp(mean - reach), std::exp(mean + reach)},
+          2 * cdf(chance, -std::abs(mean) / error), 0};
 }
 
 double spread_within(const std::vector<std::vector<double>>& samples) {
@@ -116,6 +170,10 @@ double standard_errors_for(double p) {
   return std::numbers::sqrt2 * boost::math::erfc_inv(p);
 }
 
+double students_errors_for(double p, double degrees) {
+  return quantile(complement(boost::math::students_t(degrees), p / 2));
+}
+
 int trials_to_reach(double p) {
   double orderings = 2;
   int trials = 1;
@@ -135,6 +193,12 @@ double upper_bound_of(Count count, double confidence) {
   return interval_of_rate(count, (2 * confidence) - 1).high;
 }
 
+double p_of_at_least(Count count, double chance) {
+  if (count.hits == 0) return 1;
+  return boost::math::ibeta(static_cast<double>(count.hits), static_cast<double>(count.of - count.hits + 1),
+                            chance);
+}
+
 double p_of_equal_rates(Count baseline, Count candidate) {
   return std::min(
       1.0, 2 * std::min(p_of_no_higher_rate(baseline, candidate), p_of_no_higher_rate(candidate, baseline)));
@@ -149,6 +213,7 @@ double p_of_no_higher_rate(Count higher, Count lower) {
       p *= Count{higher.of - hit, higher.of + lower.of - hit}.rate();
     return p;
   }
+  if (higher.of + lower.of > most_tabled_trials) return hypergeometric_tail(higher, lower);
   const auto narrow = [](std::size_t count) { return static_cast<unsigned>(count); };
   const boost::math::hypergeometric chance(narrow(higher.hits + lower.hits), narrow(higher.of),
                                            narrow(higher.of + lower.of));

@@ -31,6 +31,14 @@ struct Shift {
 Shift shift_between(const std::vector<double>& baseline, const std::vector<double>& candidate,
                     double confidence);
 
+// One-sided, from the same test: the chance that `n` values win so few of their pairs with `m` others. For
+// large samples it is an upper bound, which stays close far into the tail.
+double p_of_so_few_wins(std::size_t wins, std::size_t n, std::size_t m);
+
+// Of at least three logarithms of ratios, each one observation: their 20% trimmed mean, and Tukey and
+// McLaughlin's t on it.
+Shift typical_shift(std::vector<double> logs, double confidence);
+
 // The standard deviation of the logarithms within samples, by a measure that outliers do not move.
 double spread_within(const std::vector<std::vector<double>>& samples);
 
@@ -56,6 +64,8 @@ AmongRuns place_among(const std::vector<std::vector<double>>& earlier, const std
 
 // How many standard errors an estimate must lie from zero to give this two-sided p.
 double standard_errors_for(double p);
+// The same where the error is itself estimated.
+double students_errors_for(double p, double degrees);
 
 // The least number of trials a side with which that test can give a p this low.
 int trials_to_reach(double p);
@@ -76,6 +86,9 @@ Interval interval_of_rate(Count count, double confidence);
 
 // The same, one-sided.
 double upper_bound_of(Count count, double confidence);
+
+// Of so many hits or more, if each has that chance.
+double p_of_at_least(Count count, double chance);
 
 // Two-sided, from Fisher's exact test.
 double p_of_equal_rates(Count baseline, Count candidate);

@@ -37,7 +37,7 @@ Exit execute(const CompareCommand& command) {
   check_target(command.junit, "--junit");
   check_target(command.markdown, "--markdown");
 
-  Analysis analysis = compare(read_runs(command.runs), options);
+  Analysis analysis = compare(read_runs(command.runs, Detail::judged), options);
   const bool empty = analysis.comparisons.empty() && analysis.findings.empty();
   if (empty)
     analysis.gaps.emplace_back(

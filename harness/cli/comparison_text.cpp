@@ -58,7 +58,7 @@ void print_table(const std::vector<Comparison>& rows) {
   const Comparison& first = rows[0];
   const AxisSplit split(rows, [](const Comparison& row) { return row.axes; });
   say(fmt::format("\n{}\n{} {} on {}", sides_of(first), first.scenario, to_text(split.shared()),
-                  first.device.id));
+                  first.nodes || first.among_hosts ? first.place() : first.device.id));
   Table table({"", "metric", ">baseline", ">candidate", ">ratio",
                fmt::format("{}% interval", 100 * interval_confidence), "verdict", ""});
   for (const auto& row : rows) {
@@ -143,12 +143,12 @@ const char* headline_of(const Analysis& analysis) {
 void print_analysis(const Analysis& analysis) {
   const auto key = [](const Comparison& row) {
     return std::tuple(row.baseline, row.candidate, row.scenario, workload_in(row.axes), row.device.id,
-                      row.emulated);
+                      row.device.model, row.host, row.nodes, row.emulated);
   };
   for_each_stretch(analysis.comparisons, key, print_table);
   say("");
-  for (const auto& line : analysis.notes) say(line);
-  for (const auto& line : analysis.findings) say("Finding: " + line);
+  print_some(analysis.notes);
+  print_some(analysis.findings, "Finding: ");
   say(analysis.totals());
 }
 

@@ -15,7 +15,7 @@ struct ReportCommand {
 };
 
 Exit execute(const ReportCommand& command) {
-  const auto runs = read_runs(command.runs);
+  const auto runs = read_runs(command.runs, Detail::outline);
   const fs::path file = command.out.value_or(runs.size() == 1 ? runs[0].path / report_file : report_file);
   if (is_part_of_run(file) || fs::is_directory(file)) {
     throw UsageError("--out " + file.string() + ": expected the name of an HTML file");

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "harness/analysis/failures.hpp"
+#include "harness/analysis/hosts.hpp"
 #include "harness/analysis/statistics.hpp"
 #include "harness/cli/grouping.hpp"
 #include "harness/cli/terminal.hpp"
@@ -53,12 +54,12 @@ std::string describe_some(const std::set<const CellTrials*>& some, const std::ve
 }
 
 // What was observed and what to beware of, each once.
-void print_remarks(const std::vector<CellTrials>& cells) {
+void print_remarks(const std::vector<CellTrials>& cells, std::size_t most) {
   std::vector<std::string> remarks;
   std::map<std::string, std::set<const CellTrials*>> places;
   for (const auto& cell : cells) {
     const auto add = [&](const std::string& remark) {
-      add_once(remarks, remark);
+      if (!places.contains(remark)) remarks.push_back(remark);
       places[remark].insert(&cell);
     };
     for (const auto& [seen, count] : cell.observations()) add(seen.message);
@@ -69,17 +70,42 @@ void print_remarks(const std::vector<CellTrials>& cells) {
         add("Unsupported: " + trial->failure->message);
     }
   }
-  for (const auto& remark : remarks) {
+  for (const auto& remark : std::span(remarks).first(std::min(most, remarks.size()))) {
     const std::string where = describe_some(places[remark], cells);
     say(where.empty() ? "  " + remark : fmt::format("  {}:\n    {}", where, remark));
   }
+  if (remarks.size() > most) say(fmt::format("  And {} more, which the trials have.", remarks.size() - most));
 }
 
-void print_cell_table(const Run& run, const Catalogue& catalogue, const std::vector<CellTrials>& cells) {
+// "cpu (EPYC)", "cpu (EPYC) at node7", or "H100 in 40 nodes".
+std::string place_of(const std::vector<CellTrials>& cells, std::size_t hosts) {
+  const Trial& first = cells[0].first();
+  if (hosts <= most_hosts_shown)
+    return fmt::format("{} ({}){}", first.device.id, first.device.model,
+                       hosts > 1 ? " at " + first.host : "");
+  std::set<std::string_view> names;
+  for (const auto& cell : cells) {
+    for (const Trial* trial : cell.trials) names.insert(trial->host);
+  }
+  return fmt::format("{} in {}", first.device.model, counted(names.size(), "node"));
+}
+
+// With its version, if the table has another.
+std::string driver_of(const Trial& trial, const std::vector<CellTrials>& cells) {
+  const bool ambiguous = std::ranges::any_of(cells, [&](const CellTrials& cell) {
+    return cell.first().driver.name == trial.driver.name &&
+           cell.first().driver.version != trial.driver.version;
+  });
+  return labelled(ambiguous ? trial.driver.name + ' ' + trial.driver.version : trial.driver.name,
+                  trial.emulated);
+}
+
+void print_cell_table(const Run& run, const Catalogue& catalogue, const std::vector<CellTrials>& cells,
+                      std::size_t hosts) {
   const Trial& first = cells[0].first();
   const AxisSplit split(cells, [](const CellTrials& cell) { return cell.first().axes; });
-  say(fmt::format("\n{} {}\non {} ({}); medians of the trials that passed", first.scenario,
-                  to_text(split.shared()), first.device.id, first.device.model));
+  say(fmt::format("\n{} {}\non {}; medians of the trials that passed", first.scenario,
+                  to_text(split.shared()), place_of(cells, hosts)));
 
   auto columns = catalogue.scenario(first.scenario).columns;
   if (const Metric* rate = run.rate_metric(first.axes); rate != nullptr && first.axes.contains("workload"))
@@ -89,7 +115,7 @@ void print_cell_table(const Run& run, const Catalogue& catalogue, const std::vec
   Table table(headings);
   for (const auto& cell : cells) {
     const Trial& trial = cell.first();
-    std::vector<std::string> row{split.own(trial.axes), labelled(trial.driver.name, trial.emulated),
+    std::vector<std::string> row{split.own(trial.axes), driver_of(trial, cells),
                                  trial.devices.size() > 1 ? std::to_string(trial.devices.size()) : "",
                                  outcomes_of(cell)};
     const auto facts = cell.facts();
@@ -98,10 +124,25 @@ void print_cell_table(const Run& run, const Catalogue& catalogue, const std::vec
     table.add(std::move(row));
   }
   table.print();
-  print_remarks(cells);
+  constexpr std::size_t most_remarks = 10;
+  print_remarks(cells, hosts > most_hosts_shown ? most_remarks : SIZE_MAX);
+}
+
+std::string title_among(std::size_t hosts, const CellTrials& cell) {
+  const Trial& trial = cell.first();
+  const std::string title = hosts > most_hosts_shown && trial.scenario != discovery_scenario
+                                ? title_of({trial.scenario, trial.axes}, {cell.models()})
+                                : cell.title();
+  return hosts > 1 ? title + " at " + hosts_of(cell.trials, 3) : title;
 }
 
 }  // namespace
+
+void print_some(const std::vector<std::string>& lines, const std::string& label) {
+  constexpr std::size_t most = 100;
+  for (const auto& line : std::span(lines).first(std::min(most, lines.size()))) say(label + line);
+  if (lines.size() > most) say(fmt::format("And {} more, which --json has.", lines.size() - most));
+}
 
 std::string labelled(const std::string& driver, bool emulated) {
   return emulated ? driver + " (emulated)" : driver;
@@ -114,16 +155,20 @@ std::string describe_failure(Outcome outcome, const Failure& failure) {
 }
 
 void print_cells(const Run& run, const Catalogue& catalogue) {
-  const auto key = [](const CellTrials& cell) {
+  const std::size_t hosts = count_hosts({&run, 1});
+  const bool by_model = hosts > most_hosts_shown;
+  const auto key = [&](const CellTrials& cell) {
     const Trial& trial = cell.first();
-    return std::tuple(trial.scenario, workload_in(trial.axes), trial.host, trial.device.id);
+    return std::tuple(trial.scenario, workload_in(trial.axes), by_model ? "" : trial.host,
+                      by_model ? trial.device.model : trial.device.id);
   };
-  for_each_stretch(group_by_cell(run.cell_trials()), key,
-                   [&](const auto& cells) { print_cell_table(run, catalogue, cells); });
+  for_each_stretch((by_model ? group_by_model : group_by_cell)(run.cell_trials()), key,
+                   [&](const auto& cells) { print_cell_table(run, catalogue, cells, hosts); });
 }
 
 void print_failures(const Run& run, const Expectations& expectations) {
   constexpr std::size_t most_places = 4;
+  const std::size_t hosts = count_hosts({&run, 1});
   for (const auto& group : group_failures(run)) {
     say(fmt::format("\n{} ({})\n  {}", group.failure.signature, counted(group.count, "time"),
                     printable(describe_failure(group.example->outcome, group.failure))));
@@ -132,8 +177,8 @@ void print_failures(const Run& run, const Expectations& expectations) {
     for (std::size_t i = 0; i < std::min(most_places, group.cells.size()); ++i) {
       const Trial& trial = group.cells[i].first();
       const auto known = reason_for_failures(group.cells[i], expectations);
-      say(fmt::format("  {}: {}{}", labelled(trial.driver.name, trial.emulated), group.cells[i].title(),
-                      known ? "; known: " + *known : ""));
+      say(fmt::format("  {}: {}{}", labelled(trial.driver.name, trial.emulated),
+                      title_among(hosts, group.cells[i]), known ? "; known: " + *known : ""));
     }
     if (group.cells.size() > most_places) say(fmt::format("  and {} more", group.cells.size() - most_places));
     if (const auto& evidence = group.example->evidence) say("  evidence: " + (run.path / *evidence).string());

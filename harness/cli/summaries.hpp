@@ -6,8 +6,12 @@
 
 namespace clrig {
 
+// By model, if the run has many hosts.
 void print_cells(const Run& run, const Catalogue& catalogue);
 void print_failures(const Run& run, const Expectations& expectations = {});
+
+// Each on a line of its own, unless there are more than anyone would read.
+void print_some(const std::vector<std::string>& lines, const std::string& label = "");
 
 // "pocl-7.1", or "flaky (emulated)".
 std::string labelled(const std::string& driver, bool emulated);

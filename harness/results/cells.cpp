@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <unordered_map>
 
 namespace clrig {
 namespace {
@@ -25,6 +26,26 @@ auto key_of(const Trial& trial) {
   return std::tuple(trial.scenario, workload, trial.host, trial.device.id, others, processes, ids_of(trial),
                     trial.driver.name, trial.driver.version);
 }
+
+// Hashes and compares trials by their cell, without the copies that a key takes.
+struct SameCell {
+  std::size_t operator()(const Trial* trial) const {
+    std::size_t hash = 0;
+    const auto mix = [&]<class T>(const T& part) { hash = (hash * 1000003) ^ std::hash<T>{}(part); };
+    for (const std::string* part : {&trial->scenario, &trial->host, &trial->device.id, &trial->driver.name})
+      mix(*part);
+    for (const auto& axis : trial->axes) mix(axis.second);
+    return hash;
+  }
+  bool operator()(const Trial* one, const Trial* other) const {
+    const auto parts = [](const Trial* trial) {
+      return std::tie(trial->host, trial->device.id, trial->driver.name, trial->driver.version,
+                      trial->scenario, trial->axes);
+    };
+    const auto id = [](const DeviceRecord& device) -> const std::string& { return device.name.id; };
+    return parts(one) == parts(other) && std::ranges::equal(one->devices, other->devices, {}, id, id);
+  }
+};
 
 }  // namespace
 
@@ -98,14 +119,29 @@ std::string CellTrials::device_ids() const {
   return ids_of(first());
 }
 
+std::string CellTrials::models() const {
+  const auto& devices = first().devices;
+  const std::string& model = devices.empty() ? first().device.model : devices[0].name.model;
+  if (std::ranges::all_of(devices, [&](const DeviceRecord& device) { return device.name.model == model; }))
+    return devices.size() > 1 ? std::to_string(devices.size()) + " x " + model : model;
+  std::string models;
+  for (const auto& device : devices) models += (models.empty() ? "" : " + ") + device.name.model;
+  return models;
+}
+
 std::string CellTrials::title() const {
   if (first().scenario == discovery_scenario) return "listing devices";
   return first().scenario + ' ' + to_text(first().axes) + " on " + device_ids();
 }
 
 std::vector<CellTrials> group_by_cell(const std::vector<const Trial*>& trials) {
+  std::unordered_map<const Trial*, CellTrials, SameCell, SameCell> by_first;
+  for (const Trial* trial : trials) by_first[trial].trials.push_back(trial);
   std::map<decltype(key_of(Trial{})), CellTrials> by_key;
-  for (const Trial* trial : trials) by_key[key_of(*trial)].trials.push_back(trial);
+  for (auto& [first, cell] : by_first) {
+    auto& gathered = by_key[key_of(*first)].trials;
+    gathered.insert(gathered.end(), cell.trials.begin(), cell.trials.end());
+  }
   std::vector<CellTrials> cells;
   cells.reserve(by_key.size());
   for (auto& entry : by_key) cells.push_back(std::move(entry.second));

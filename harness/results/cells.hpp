@@ -35,6 +35,8 @@ struct CellTrials {
 
   // "cpu", or "cpu+cpu.1" for a cell over several devices.
   [[nodiscard]] std::string device_ids() const;
+  // "H100", or "2 x H100".
+  [[nodiscard]] std::string models() const;
   // "contention workload=fma processes=4 on cpu".
   [[nodiscard]] std::string title() const;
 };

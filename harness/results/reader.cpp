@@ -1,11 +1,17 @@
 #include "harness/results/reader.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <array>
+#include <cerrno>
+#include <cstring>
 #include <set>
+#include <span>
+#include <unordered_set>
 
 #include "harness/protocol/json.hpp"
+#include "harness/results/quick_decoder.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/files.hpp"
 #include "harness/support/text.hpp"
@@ -14,7 +20,7 @@ namespace clrig {
 namespace {
 
 template <class Read>
-auto read_at(const std::string& place, const std::string& text, Read read) try {
+auto read_at(const std::string& place, std::string_view text, Read read) try {
   return read(Json::parse(text));
 } catch (const Json::exception& error) {
   const std::string_view message = error.what();
@@ -29,7 +35,14 @@ Manifest to_manifest(const Json& json) {
     throw DecodeError(
         "", fmt::format("format {} is from a newer clrig; this one reads up to {}", format, run_format));
   }
-  auto manifest = decode<Manifest>(json);
+  return decode<Manifest>(json);
+}
+
+Manifest read_manifest(const fs::path& file) {
+  const std::string text = read_input(file);
+  auto quick = QuickDecoder().manifest(text);
+  Manifest manifest =
+      quick && quick->format <= run_format ? std::move(*quick) : read_at(file, text, to_manifest);
   for (Case& planned : manifest.plan.cases) add_later_axes(planned.axes);
   for (Cell& cell : manifest.cells) add_later_axes(cell.what.axes);
   for (Sitting& sitting : manifest.sittings) {
@@ -38,12 +51,85 @@ Manifest to_manifest(const Json& json) {
   return manifest;
 }
 
+bool lacks_failure(const Trial& trial) {
+  return trial.outcome != Outcome::pass && !trial.failure;
+}
+
 Trial to_trial(const Json& json) {
   auto trial = decode<Trial>(json);
-  if (trial.outcome != Outcome::pass && !trial.failure) throw DecodeError("failure", "is missing");
-  if (trial.devices.empty()) trial.devices.push_back({trial.device});
-  add_later_axes(trial.axes);
+  if (lacks_failure(trial)) throw DecodeError("failure", "is missing");
   return trial;
+}
+
+// Gives each whole line, with the decoder's padding after it. The file is never all in memory.
+void for_each_line(const fs::path& path, auto take) {
+  constexpr std::size_t chunk = 1U << 17U;
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::vector<char> buffer;
+  std::size_t held = 0;
+  while (true) {
+    buffer.resize(std::max(buffer.size(), held + chunk + QuickDecoder::padding));
+    const auto count = file ? ::read(file.get(), &buffer[held], chunk) : -1;
+    if (count == 0) break;
+    if (count < 0 && file && errno == EINTR) continue;
+    if (count < 0) throw UsageError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+    std::string_view rest(buffer.data(), held + static_cast<std::size_t>(count));
+    for (auto end = rest.find('\n', held); end != std::string_view::npos; end = rest.find('\n')) {
+      take(rest.substr(0, end));
+      rest.remove_prefix(end + 1);
+    }
+    held = rest.size();
+    if (rest.data() != buffer.data()) std::ranges::copy(rest, buffer.begin());
+  }
+  if (const std::string_view last(buffer.data(), held); whole_length(last) > 0) take(last);
+}
+
+// One run's trials may be judged by another's metrics.
+QuickDecoder::Choice choice_for(Detail detail, std::span<const Run> runs) {
+  QuickDecoder::Choice choice{.parts = detail == Detail::all};
+  if (detail != Detail::judged) return choice;
+  std::set<std::string, std::less<>> names{"buffer_mib", "cpu_share"};
+  for (const Run& run : runs) {
+    for (const Metric& metric : run.manifest.metrics) {
+      if (metric.judged) names.insert(metric.name);
+    }
+  }
+  choice.metrics = std::move(names);
+  return choice;
+}
+
+Run read_folder(const fs::path& folder) {
+  const fs::path manifest = folder / manifest_file;
+  if (std::error_code ignored; !fs::exists(manifest, ignored)) {
+    throw UsageError(
+        fmt::format("{} is not a run: expected a folder with a {} in it", folder.string(), manifest_file));
+  }
+  return {folder, read_manifest(manifest)};
+}
+
+void read_journal(Run& run, const QuickDecoder::Choice& choice) {
+  const fs::path journal = run.path / journal_file;
+  if (!fs::exists(journal)) return;
+  // The plan may be damaged, or far from done.
+  constexpr std::size_t shortest_line = 200;
+  if (fs::is_regular_file(journal))
+    run.trials.reserve(std::min<std::size_t>(run.planned(), fs::file_size(journal) / shortest_line));
+  QuickDecoder decoder;
+  std::unordered_set<std::string> ids;
+  int number = 0;
+  const auto place = [&] { return fmt::format("{}:{}", journal.string(), number); };
+  for_each_line(journal, [&](std::string_view line) {
+    ++number;
+    if (trim(line).empty()) return;
+    auto quick = decoder.trial(line, choice);
+    Trial& trial = quick && !lacks_failure(*quick)
+                       ? run.trials.emplace_back(std::move(*quick))
+                       : run.trials.emplace_back(read_at(place(), line, to_trial));
+    if (trial.devices.empty()) trial.devices.push_back({trial.device});
+    add_later_axes(trial.axes);
+    if (!ids.insert(trial.id).second)
+      throw UsageError(fmt::format("{}: trial {} is there twice", place(), trial.id));
+  });
 }
 
 }  // namespace
@@ -66,36 +152,21 @@ std::size_t whole_length(std::string_view journal) {
   return Json::accept(journal.substr(last_line)) ? journal.size() : last_line;
 }
 
-Run read_run(const fs::path& folder) {
-  const fs::path manifest = folder / manifest_file;
-  if (std::error_code ignored; !fs::exists(manifest, ignored)) {
-    throw UsageError(
-        fmt::format("{} is not a run: expected a folder with a {} in it", folder.string(), manifest_file));
-  }
-  Run run{folder, read_at(manifest, read_input(manifest), to_manifest)};
-
-  const fs::path journal = folder / journal_file;
-  std::string text = fs::exists(journal) ? read_input(journal) : "";
-  text.resize(whole_length(text));
-  std::set<std::string> ids;
-  int number = 0;
-  for (const auto& line : split(text, '\n')) {
-    const std::string place = fmt::format("{}:{}", journal.string(), ++number);
-    if (trim(line).empty()) continue;
-    const Trial& trial = run.trials.emplace_back(read_at(place, line, to_trial));
-    if (!ids.insert(trial.id).second)
-      throw UsageError(fmt::format("{}: trial {} is there twice", place, trial.id));
-  }
+Run read_run(const fs::path& folder, Detail detail) {
+  Run run = read_folder(folder);
+  read_journal(run, choice_for(detail, {&run, 1}));
   return run;
 }
 
-std::vector<Run> read_runs(const std::vector<std::string>& folders) {
+std::vector<Run> read_runs(const std::vector<std::string>& folders, Detail detail) {
   std::vector<Run> runs;
   std::set<fs::path> seen;
   for (const auto& folder : folders) {
-    runs.push_back(read_run(folder));
+    runs.push_back(read_folder(folder));
     if (!seen.insert(fs::canonical(folder)).second) throw UsageError(folder + " is given twice");
   }
+  const auto choice = choice_for(detail, runs);
+  for (Run& run : runs) read_journal(run, choice);
   return runs;
 }
 

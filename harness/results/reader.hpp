@@ -16,11 +16,20 @@ inline bool is_part_of_run(const fs::path& file) {
          file.filename() == verdict_file;
 }
 
+// How much of each trial to keep. All of it is checked either way, but a fleet's would fill the memory.
+enum class Detail : std::uint8_t {
+  all,
+  // Without `processes`, `libraries` and the metrics of `devices`.
+  outline,
+  // Nor the metrics that no verdict rests on.
+  judged,
+};
+
 // Throws UsageError, naming the file and line. A last line that was cut short is not a trial, and is left
 // out.
-Run read_run(const fs::path& folder);
+Run read_run(const fs::path& folder, Detail detail = Detail::all);
 // Refuses a run that is given twice, since its trials would count twice.
-std::vector<Run> read_runs(const std::vector<std::string>& folders);
+std::vector<Run> read_runs(const std::vector<std::string>& folders, Detail detail = Detail::all);
 
 // Cells pair and resume on their exact axes. So a run from before an axis was added is given the value that
 // means what its workload did then.

@@ -136,6 +136,7 @@ class Occurrence:
     scenario: str
     axes: Axes
     device: Device
+    hosts: str  # in words; empty if the run has one
     count: int
     expected: str
 
@@ -233,6 +234,46 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Named:
+    """A node or a device that stands out from its peers."""
+
+    host: str
+    device: Device | None
+    emulated: bool
+    findings: list[tuple[str, str]]  # kind and sentence
+    differences: list[tuple[str, str, str]]  # what, its own and its peers'
+
+
+@dataclass(frozen=True)
+class Member:
+    host: str
+    speed: float
+    named: bool
+
+
+@dataclass(frozen=True)
+class Peers:
+    """The devices of one model under one driver, by one metric."""
+
+    model: str
+    driver: str
+    metric: str
+    named_below: float | None
+    emulated: bool
+    members: list[Member]
+
+
+@dataclass(frozen=True)
+class Fleet:
+    verdict: str
+    summary: str
+    named: list[Named]
+    doubts: list[str]
+    notes: list[str]
+    groups: list[Peers]
+
+
+@dataclass(frozen=True)
 class Model:
     clrig_version: str
     runs: list[Run]
@@ -240,6 +281,7 @@ class Model:
     cells: list[Cell]
     analysis: Analysis | None
     statement: Statement | None
+    fleet: Fleet | None
     failures: list[Failure]
 
     def metric(self, name: str) -> Metric:

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from . import amounts, tables, text
 from .bars import draw_bars
 from .charts import draw_chart
+from .fleet import peer_figures
 from .groups import Group, find_groups, split_by_axes
 from .headline import summarise
 from .matrix import find_matrices
@@ -60,6 +61,7 @@ def render(model: Model) -> str:
         model=model,
         headline=summarise(model),
         figures=[(sweep, _charts(model, sweep, styles, index)) for index, sweep in enumerate(sweeps)],
+        peer_figures=peer_figures(model.fleet),
         notices=find_notices(model),
         ceilings=_bar_figures(model, CEILINGS, styles),
         matrices=find_matrices(model.cells),

@@ -28,6 +28,7 @@ def parse_model(document: object) -> model.Model:
         cells=[_cell(cell) for cell in fields.children("cells")],
         analysis=_analysis(fields.child("comparison")) if fields.has("comparison") else None,
         statement=_statement(fields.child("statement")) if fields.has("statement") else None,
+        fleet=_fleet(fields.child("fleet")) if fields.has("fleet") else None,
         failures=[_failure(failure) for failure in fields.children("failures")],
     )
 
@@ -146,6 +147,45 @@ def _statement(fields: Fields) -> model.Statement:
     )
 
 
+def _fleet(fields: Fields) -> model.Fleet:
+    fields.require("verdict", "summary")
+    return model.Fleet(
+        verdict=fields.text("verdict"),
+        summary=fields.text("summary"),
+        named=[_named(named) for named in fields.children("named")],
+        doubts=fields.texts("doubts"),
+        notes=fields.texts("notes"),
+        groups=[_peers(group) for group in fields.children("groups")],
+    )
+
+
+def _named(fields: Fields) -> model.Named:
+    return model.Named(
+        host=fields.text("host"),
+        device=_device(fields.child("device")) if fields.has("device") else None,
+        emulated=fields.flag("emulated"),
+        findings=[(one.text("kind"), one.text("text")) for one in fields.children("findings")],
+        differences=[
+            (one.text("what"), one.text("here"), one.text("peers")) for one in fields.children("differences")
+        ],
+    )
+
+
+def _peers(fields: Fields) -> model.Peers:
+    return model.Peers(
+        model=fields.text("model"),
+        driver=fields.text("driver"),
+        metric=fields.text("metric"),
+        named_below=fields.number("named_below"),
+        emulated=fields.flag("emulated"),
+        members=[
+            model.Member(one.text("host"), speed, one.flag("named"))
+            for one in fields.children("members")
+            if (speed := one.number("speed")) is not None
+        ],
+    )
+
+
 def _failure(fields: Fields) -> model.Failure:
     fields.require("signature", "outcome")
     detail = fields.child("failure")
@@ -175,6 +215,7 @@ def _occurrence(fields: Fields) -> model.Occurrence:
         scenario=fields.text("scenario"),
         axes=fields.child("axes").as_texts(),
         device=_device(fields.child("device")),
+        hosts=fields.text("hosts"),
         count=fields.count("count"),
         expected=fields.text("expected"),
     )

@@ -1,0 +1,44 @@
+#include "harness/cli/flags.hpp"
+#include "harness/cli/fleet_text.hpp"
+#include "harness/cli/options.hpp"
+#include "harness/cli/terminal.hpp"
+#include "harness/protocol/json.hpp"
+#include "harness/results/reader.hpp"
+
+namespace clrig {
+namespace {
+
+struct FleetCommand {
+  Words runs;
+  std::optional<std::string> margin;
+  std::optional<std::string> expect;
+  bool json = false;
+};
+
+Exit execute(const FleetCommand& command) {
+  const CompareOptions options = compare_options_of(command.margin, command.expect);
+  const fleet::View view = fleet::view_of(read_runs(command.runs, Detail::judged), options);
+  if (command.json) {
+    emit(dump(encode(view), 2) + '\n');
+  } else {
+    print_fleet(view);
+  }
+  if (view.verdict == fleet::Answer::named) return Exit::finding;
+  if (view.verdict == fleet::Answer::incomplete)
+    throw std::runtime_error("this clears no fleet: " + some_of(view.gaps, 3));
+  return view.verdict == fleet::Answer::alike ? Exit::ok : Exit::undecided;
+}
+
+void define(const Parser& app) {
+  Subcommand<FleetCommand>(app, "fleet",
+                           "Name the nodes and devices that are slower or fail more than their peers")
+      .option("runs", "", &FleetCommand::runs, "Run folders, which are taken together")
+      .option("--margin", "PERCENT", &FleetCommand::margin, margin_help)
+      .option("--expect", "FILE", &FleetCommand::expect, expect_help)
+      .flag("--json", &FleetCommand::json, json_help);
+}
+
+const RegisterSubcommand registration("fleet", define);
+
+}  // namespace
+}  // namespace clrig

@@ -1,0 +1,13 @@
+// The fleet view for a terminal.
+#pragma once
+
+#include "harness/fleet/fleet.hpp"
+
+namespace clrig {
+
+void print_fleet(const fleet::View& view);
+
+// For the end of a run. Prints nothing if it has one host, and returns whether anything was named.
+bool print_fleet_of(const Run& run, const CompareOptions& options);
+
+}  // namespace clrig

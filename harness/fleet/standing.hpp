@@ -1,0 +1,50 @@
+// Where each device stands among its peers by one measure. docs/fleet.md says why these tests.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace clrig::fleet {
+
+inline constexpr std::size_t least_devices = 3;
+inline constexpr std::size_t least_trials = 3;
+
+struct Sample {
+  // Logarithms, signed so that higher is better. Never empty.
+  std::vector<double> scores;
+  // Then the true scores may be higher.
+  bool bounded = false;
+};
+
+// What it takes to be named. Gaps are differences of scores.
+struct Bar {
+  // The chance of a false alarm for one device.
+  double level = 0;
+  double margin = 0;
+  // A gap that needs no more proof than a few trials can give. Absent where noise alone can do as much.
+  std::optional<double> gross;
+};
+
+enum class Rank : std::uint8_t { untested, ordinary, suspect, behind };
+
+struct Position {
+  // How far it is behind the ordinary devices.
+  double gap = 0;
+  Rank rank = Rank::untested;
+};
+
+struct Standing {
+  // Of the ordinary devices: their median score, their standard deviation, and their number.
+  double centre = 0;
+  double spread = 0;
+  std::size_t peers = 0;
+  // The gap from which a typical device would be named. Absent if none would.
+  std::optional<double> reach;
+  std::vector<Position> positions;
+};
+
+// Takes at least `least_devices` samples.
+Standing standing_of(const std::vector<Sample>& samples, const Bar& bar);
+
+}  // namespace clrig::fleet

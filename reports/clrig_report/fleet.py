@@ -1,0 +1,83 @@
+"""Every device of a model as a dot, from the slowest to the fastest."""
+
+from dataclasses import dataclass
+
+from markupsafe import Markup
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from . import keys
+from .model import Fleet, Peers
+from .styles import COLOURS
+from .svg import MUTED, drawing, inline_svg, literal
+
+NAMED = "#b42318"
+MOST_CHARTS = 24
+MOST_LABELS = 6
+FEW = 12
+
+
+@dataclass(frozen=True)
+class PeerFigure:
+    peers: Peers
+    chart: Markup
+
+
+def peer_figures(fleet: Fleet | None) -> list[PeerFigure]:
+    """Those in which a device is named come first."""
+    groups = [group for group in fleet.groups if group.members] if fleet else []
+    groups.sort(key=lambda group: not any(member.named for member in group.members))
+    figures = []
+    for index, group in enumerate(groups[:MOST_CHARTS]):
+        with drawing(f"fleet.{index}"):
+            chart = inline_svg(_draw(group), f"{group.metric} of each device under {group.driver}")
+        figures.append(PeerFigure(group, chart))
+    return figures
+
+
+def _draw(group: Peers) -> Figure:
+    members = sorted(group.members, key=lambda member: member.speed)
+    count = len(members)
+    figure = Figure(figsize=(keys.WIDTH, 2.9))
+    plot = figure.add_axes((0.11, 0.17, 0.86, 0.72))
+    title = f"{group.metric} under {keys.shortened(group.driver, 30)}"
+    plot.set_title(literal(title + (" (emulated)" if group.emulated else "")), loc="left", fontweight="bold")
+    plot.set_xlabel(literal(f"{keys.shortened(group.model, 44)}, slowest first"))
+    plot.set_ylabel("Speed, as a fraction of the peers'")
+    top = max(1.0, members[-1].speed) * 1.1
+    plot.set_ylim(0, top)
+    plot.set_xlim(0.5 - count / 40, count + 0.5)
+    plot.xaxis.set_major_locator(MaxNLocator(integer=True))
+    plot.grid(axis="y")
+    plot.set_axisbelow(True)
+    if group.named_below is not None:
+        plot.axhline(group.named_below, color=MUTED, linewidth=0.8, dashes=(4, 2))
+        plot.annotate(
+            f"named below {group.named_below:.2f}",
+            (count + 0.5, group.named_below),
+            (0, -3),
+            textcoords="offset points",
+            ha="right",
+            va="top",
+            color=MUTED,
+        )
+
+    ranked = list(enumerate(members, 1))
+    for named, colour, marker in ((False, COLOURS[0], "o"), (True, NAMED, "D")):
+        points = [(rank, member.speed) for rank, member in ranked if member.named == named]
+        size = 4.5 if named or count <= FEW else 2
+        plot.plot([x for x, _ in points], [y for _, y in points], marker, color=colour, markersize=size)
+
+    # Each label sits at least a line above the one before.
+    height = 0.0
+    for rank, member in [pair for pair in ranked if pair[1].named][:MOST_LABELS]:
+        height = max(member.speed - top / 14, height + top / 14)
+        plot.annotate(
+            literal(keys.shortened(member.host, 24)),
+            (rank, member.speed),
+            (rank + count / 14, height),
+            va="center",
+            color=NAMED,
+            arrowprops={"arrowstyle": "-", "color": NAMED, "linewidth": 0.5, "relpos": (0, 0.5)},
+        )
+    return figure
