@@ -1,5 +1,6 @@
 #include "harness/cli/comparison_text.hpp"
 #include "harness/cli/flags.hpp"
+#include "harness/cli/fleet_runs.hpp"
 #include "harness/cli/options.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/protocol/json.hpp"
@@ -37,7 +38,7 @@ Exit execute(const CompareCommand& command) {
   check_target(command.junit, "--junit");
   check_target(command.markdown, "--markdown");
 
-  Analysis analysis = compare(read_runs(command.runs, Detail::judged), options);
+  Analysis analysis = compare(read_for_verdicts(command.runs), options);
   const bool empty = analysis.comparisons.empty() && analysis.findings.empty();
   if (empty)
     analysis.gaps.emplace_back(

@@ -1,9 +1,9 @@
 #include "harness/cli/flags.hpp"
+#include "harness/cli/fleet_runs.hpp"
 #include "harness/cli/fleet_text.hpp"
 #include "harness/cli/options.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/results/reader.hpp"
 
 namespace clrig {
 namespace {
@@ -17,7 +17,7 @@ struct FleetCommand {
 
 Exit execute(const FleetCommand& command) {
   const CompareOptions options = compare_options_of(command.margin, command.expect);
-  const fleet::View view = fleet::view_of(read_runs(command.runs, Detail::judged), options);
+  const fleet::View view = fleet::view_of(read_for_verdicts(command.runs), options);
   if (command.json) {
     emit(dump(encode(view), 2) + '\n');
   } else {

@@ -169,7 +169,7 @@ Finding finding_of(const Cohort& cohort, std::vector<Excess> excesses, const Rec
 // A failure that singles out no device is still a failure.
 void note_the_rest(const Cohort& cohort, const std::vector<Record>& careers, const Excesses& excesses,
                    Notebook& notebook) {
-  std::map<std::string, std::vector<std::string>> places;
+  std::map<std::string, std::set<std::string>> places;
   Record total;
   bool emulated = false;
   for (const Record& career : careers) {
@@ -177,15 +177,14 @@ void note_the_rest(const Cohort& cohort, const std::vector<Record>& careers, con
     total.add(career);
     const Unit& unit = cohort.units[career.unit];
     emulated = emulated || (unit.emulated && !career.failures.empty());
-    for (const auto& entry : career.failures)
-      places[entry.first].push_back(unit.place.first + ' ' + unit.place.second);
+    for (const auto& entry : career.failures) places[entry.first].insert(unit.place.first);
   }
   places.erase(any_failure);
   for (const auto& [signature, where] : places) {
-    notebook.notes.push_back(fmt::format("{} struck {} of {} under {}{}, and singles out no device: {}.",
-                                         signature, total.count(signature).hits,
-                                         counted(total.trials, "trial"), cohort.driver,
-                                         emulated ? " (emulated)" : "", some_of(where, 3)));
+    notebook.notes.push_back(
+        fmt::format("{} struck {} of {} under {}{}, and singles out no device: {}.", signature,
+                    total.count(signature).hits, counted(total.trials, "trial"), cohort.driver,
+                    emulated ? " (emulated)" : "", some_of({where.begin(), where.end()}, 3)));
   }
 }
 

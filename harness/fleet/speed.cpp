@@ -249,12 +249,25 @@ void judge(Contest& contest, const Levels& levels, Progresses& progresses, Noteb
   notebook.groups.push_back(std::move(group));
 }
 
+// Its devices may be cleared by their other cases.
+void note_lonely_cases(const Cohort& cohort, Notebook& notebook) {
+  const auto lonely = static_cast<std::size_t>(std::ranges::count_if(
+      cohort.heats, [](const Heat& heat) { return heat.entrants.size() < least_devices; }));
+  if (lonely == 0 || cohort.units.size() < least_devices) return;
+  notebook.notes.push_back(
+      fmt::format("Speed was not judged in {} of {} under {} on {}: under {} devices ran each.", lonely,
+                  counted(cohort.heats.size(), "case"), cohort.driver, cohort.model, least_devices));
+}
+
 }  // namespace
 
 void examine_speed(const Census& census, Notebook& notebook) {
   std::vector<Contest> contests;
   Progresses progresses;
-  for (const Cohort& cohort : census.cohorts) add_contests(cohort, contests, progresses);
+  for (const Cohort& cohort : census.cohorts) {
+    add_contests(cohort, contests, progresses);
+    note_lonely_cases(cohort, notebook);
+  }
   const Levels levels = levels_for(contests, share_of_speed * notebook.options->false_alarm_percent / 100);
   for (Contest& contest : contests) judge(contest, levels, progresses, notebook);
   for (const auto& [place, progress] : progresses) {

@@ -112,7 +112,11 @@ Rank rank_of(const Sample& sample, double gap, const Hurdles& hurdles, const std
   constexpr double most_p = 0.012;
   constexpr double near_least = 50;
   if (p > std::max(least, std::min(most_p, near_least * least))) return Rank::ordinary;
-  return gap > hurdles.gross ? Rank::behind : Rank::suspect;
+  // Two slow trials of three make a slow median, so its better trials must be well behind too.
+  std::vector<double> sorted = sample.scores;
+  std::ranges::sort(sorted);
+  const double upper_gap = gap - (sorted[3 * sorted.size() / 4] - median(sorted));
+  return gap > hurdles.gross && upper_gap > bar.gross.value_or(0) / 2 ? Rank::behind : Rank::suspect;
 }
 
 }  // namespace
@@ -129,7 +133,8 @@ Standing standing_of(const std::vector<Sample>& samples, const Bar& bar) {
   const Core core = find_core(medians, noise / usual_size, bar);
 
   const double plain_errors = students_errors_for(2 * bar.level, core.degrees);
-  const double gross_errors = standard_errors_for(2 * bar.level);
+  // Only about half the metrics have a gross gap, so they get twice the share.
+  const double gross_errors = standard_errors_for(4 * bar.level);
   const auto hurdles_for = [&](double size) {
     const double error =
         std::sqrt(square(core.error) + (noise * std::max(0.0, (1 / size) - (1 / usual_size))));

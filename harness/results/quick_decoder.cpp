@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
 #include <bitset>
 
 #include "harness/protocol/json.hpp"
@@ -80,7 +81,8 @@ template <class Owner, class Member>
 bool fill_member(Element json, Member& member, const Choice& choice) {
   if constexpr (std::is_same_v<Member, Metrics>) {
     return fill_map(json, member, choice, [&](std::string_view name) {
-      return std::is_same_v<Owner, Trial> ? !choice.metrics || choice.metrics->contains(name) : choice.parts;
+      if (!std::is_same_v<Owner, Trial>) return choice.parts;
+      return !choice.metrics || std::ranges::find(*choice.metrics, name) != choice.metrics->end();
     });
   } else {
     return fill(json, member, choice);

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <memory>
-#include <set>
 
 #include "harness/results/run.hpp"
 
@@ -18,7 +17,7 @@ class QuickDecoder {
     // The processes, the libraries, and the metrics of each device.
     bool parts = true;
     // Of the trial as a whole. Absent for all.
-    std::optional<std::set<std::string, std::less<>>> metrics;
+    std::optional<std::vector<std::string>> metrics;
   };
 
   QuickDecoder();

@@ -88,10 +88,10 @@ void for_each_line(const fs::path& path, auto take) {
 QuickDecoder::Choice choice_for(Detail detail, std::span<const Run> runs) {
   QuickDecoder::Choice choice{.parts = detail == Detail::all};
   if (detail != Detail::judged) return choice;
-  std::set<std::string, std::less<>> names{"buffer_mib", "cpu_share"};
+  std::vector<std::string> names{"buffer_mib", "cpu_share"};
   for (const Run& run : runs) {
     for (const Metric& metric : run.manifest.metrics) {
-      if (metric.judged) names.insert(metric.name);
+      if (metric.judged) add_once(names, metric.name);
     }
   }
   choice.metrics = std::move(names);
