@@ -1,6 +1,7 @@
 // Made-up trials through the real analysis, to count how often its verdicts are wrong.
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <random>
 #include <string>
@@ -19,15 +20,18 @@ struct Claim {
   // The rate that is promised. With neither, it is only shown.
   std::optional<double> at_most;
   std::optional<double> at_least;
-  // For those that are quick.
-  int weight = 1;
+  // For those that are quick, or slow.
+  double weight = 1;
 
   // A promise takes more repeats to check than a rate does to show.
-  [[nodiscard]] int repeats_for(int asked) const { return asked * weight * (at_most || at_least ? 5 : 1); }
+  [[nodiscard]] int repeats_for(int asked) const {
+    return static_cast<int>(std::lround(asked * weight * (at_most || at_least ? 5 : 1)));
+  }
 };
 
 std::vector<Claim> comparison_claims();
 std::vector<Claim> inquiry_claims();
+std::vector<Claim> fleet_claims();
 
 inline bool happens(double chance, Random& random) {
   return std::bernoulli_distribution(chance)(random);

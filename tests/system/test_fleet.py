@@ -1,0 +1,122 @@
+"""`fleet`, and what other commands say of many hosts. Nodes are real runs under other names, or made up."""
+
+import json
+import re
+
+import pytest
+from made_up_fleet import Fleet, write_parts, write_whole
+from rig import trials_in
+
+
+def rename(run, host):
+    manifest = run.manifest
+    manifest["sittings"][0]["host"]["name"] = host
+    (run.path / "run.json").write_text(json.dumps(manifest))
+    rewrite(run.path, [trial | {"host": host} for trial in run.trials])
+    return run.path
+
+
+def rewrite(folder, trials):
+    (folder / "trials.jsonl").write_text("".join(json.dumps(trial) + "\n" for trial in trials))
+
+
+def node(rig, host, *faults, status=0):
+    """Each node has a registry of its own, as it would."""
+    rig.env["XDG_CONFIG_HOME"] = str(rig.folder / host)
+    return rename(rig.contention(rig.add("cl", *faults), trials=4, status=status), host)
+
+
+def small(rig, nodes, **options):
+    fleet = Fleet(nodes, **{"processes": (1, 2), "workloads": ("fma",), "trials": 5, "failure_rate": 0, **options})
+    return write_parts(fleet, rig.folder / "parts")
+
+
+def test_a_node_slowed_by_the_layer_is_named_and_labelled(rig):
+    nodes = [node(rig, "one"), node(rig, "two"), node(rig, "three"), node(rig, "slow", "clEnqueueNDRangeKernel:slow=5ms")]
+    named = rig.json("fleet", *nodes, status=1)["named"][0]
+    assert (named["host"], named["emulated"]) == ("slow", True)
+    assert named["findings"][0]["speed"] < 0.5
+    assert {"what": "planted faults", "here": "clEnqueueNDRangeKernel:slow=5ms", "peers": "none"} in named["differences"]
+    assert re.search(r"\nslow cpu .*\(emulated\)\n", rig("fleet", *nodes, status=1).stdout)
+    assert "--each-node" in rig("fleet", *nodes[:2], status=4).stdout
+
+
+def test_nodes_whose_driver_fails_or_cannot_list_devices_are_named(rig):
+    nodes = [
+        node(rig, "one"),
+        node(rig, "two"),
+        node(rig, "wrong", "clEnqueueNDRangeKernel:error:phase=measure", status=1),
+        node(rig, "blind", "clGetDeviceIDs:crash", status=1),
+    ]
+    named = rig.json("fleet", *nodes, status=1)["named"]
+    kinds = {(one["host"], finding["kind"]) for one in named for finding in one["findings"]}
+    assert kinds == {("wrong", "fails"), ("blind", "incident")}
+    assert all(one["emulated"] for one in named)
+
+
+def test_parts_and_whole_give_one_answer_and_no_trial_counts_twice(rig):
+    parts = small(rig, 40, speeds={3: 0.5, 4: 0.7}, failure_rates={9: 0.8})
+    whole = write_whole(parts, rig.folder / "whole")
+    view = rig.json("fleet", whole, status=1)
+    assert [one["host"] for one in view["named"]] == ["node0009", "node0003", "node0004"]
+    assert {"what": "throttling", "here": "thermal", "peers": "none"} in view["named"][1]["differences"]
+    assert rig.json("fleet", *parts, status=1) == view
+    assert rig.json("fleet", whole, *parts, status=1) == view
+
+    known = rig.folder / "known.toml"
+    known.write_text('[[expect]]\nsignature = "hang:*"\nversion = "*"\nreason = "reported"\n')
+    lenient = rig.json("fleet", whole, "--expect", known, "--margin", 40, status=1)
+    assert [one["host"] for one in lenient["named"]] == ["node0003"]
+
+
+def test_only_a_whole_fleet_passes(rig):
+    parts = small(rig, 6)
+    assert "None of 6 devices on 6 nodes stands out" in rig("fleet", *parts).stdout
+    rewrite(parts[2], trials_in(parts[2])[:-1])
+    assert "only 19 of 20 trials" in rig("fleet", *parts, status=3).stderr
+
+
+def test_many_hosts_are_shown_by_model(rig):
+    parts = small(rig, 40, new_speed=0.8, speeds={3: 0.5}, failure_rates={9: 0.5})
+    whole = write_whole(parts, rig.folder / "whole")
+    text = rig("compare", whole, status=1).stdout
+    assert "on NVIDIA H100 80GB HBM3 in 40 nodes" in text
+    assert "4 worse" in text
+    assert len(text.splitlines()) < 20
+    rig("report", whole)
+    page = (whole / "report.html").read_text()
+    assert "2 of 40 nodes stand out: node0003, node0009" in page
+    assert "node0000, and 39 more like it" in page
+    assert "node0020" not in page
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "message"),
+    [
+        ('"role":"worker"', '"role":1', '"processes.role" is not text'),
+        ('"fairness":', '"fairness":null,"was":', '"devices.metrics.fairness" is not a number'),
+        ('"trial":0', '"trial":3000000000', '"trial" is not a whole number in range'),
+        ('"outcome":"pass","emulated"', '"outcome":"hang","emulated"', '"failure" is missing'),
+        ('"host":', '"hose":', '"host" is missing'),
+        ('"host":', '"host"', "not JSON"),
+    ],
+)
+def test_what_is_not_kept_is_still_checked(rig, before, after, message):
+    (part,) = small(rig, 1)
+    lines = (part / "trials.jsonl").read_text().splitlines(keepends=True)
+    lines[2] = lines[2].replace(before, after, 1)
+    (part / "trials.jsonl").write_text("".join(lines))
+    for command in (["fleet"], ["export", "--format=csv"]):
+        assert f"trials.jsonl:3: {message}" in rig(*command, part, status=2).stderr
+
+
+def test_lines_may_be_long_unended_or_cut_short(rig):
+    (part,) = small(rig, 1)
+    trials = trials_in(part)
+    trials[1]["warnings"] = ["x" * 1_000_000]
+    trials[2]["later"] = 10**30
+    rewrite(part, trials)
+    text = (part / "trials.jsonl").read_text()
+    for cut, count, status in ((1, 20, 4), (2, 19, 3)):
+        (part / "trials.jsonl").write_text(text[:-cut])
+        assert rig.json("fleet", part, status=status)["trials"] == count

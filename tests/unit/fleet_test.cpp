@@ -1,0 +1,280 @@
+#include "harness/fleet/fleet.hpp"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "harness/analysis/statistics.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig::fleet {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+// One cell of a node.
+struct Made {
+  double speed = 100;
+  int trials = 5;
+  int failures = 0;
+  std::string driver = "old";
+  std::string version = "1";
+  std::int64_t processes = 1;
+  DeviceName device{"gpu", "H100"};
+  Outcome otherwise = Outcome::pass;
+  std::string metric = "throughput";
+  bool bounded = false;
+  int workload_version = 1;
+};
+
+class Fleet : public testing::Test {
+ protected:
+  clrig::Run& made() { return run_; }
+
+  // On nodes "n<first>" and on.
+  void add(int first, int nodes, const Made& made = {}) {
+    add_once(run_.manifest.plan.drivers, made.driver);
+    for (int node = first; node < first + nodes; ++node) {
+      for (int i = 0; i < made.trials; ++i) {
+        Trial trial{.scenario = "contention",
+                    .axes = {{"processes", made.processes}},
+                    .host = "n" + std::to_string(node),
+                    .workload_version = made.workload_version,
+                    .driver = {made.driver, made.version},
+                    .device = made.device,
+                    .devices = {{made.device}},
+                    .outcome = i < made.failures ? Outcome::crash : made.otherwise};
+        if (made.bounded) trial.lower_bounds = {made.metric};
+        if (trial.outcome == Outcome::pass) {
+          trial.metrics[made.metric] = made.speed * std::lognormal_distribution(0.0, 0.02)(random_);
+        } else {
+          trial.failure = {.message = "why", .signature = "crash:work"};
+        }
+        run_.trials.push_back(std::move(trial));
+      }
+    }
+  }
+
+  Sitting& sit(const std::string& host, std::size_t devices) {
+    const DriverRecord driver{.name = "old",
+                              .outcome = Outcome::pass,
+                              .devices = std::vector<Device>(devices, {.id = "gpu", .model = "H100"})};
+    return run_.manifest.sittings.emplace_back(
+        Sitting{.host = {.name = host, .cores = 16}, .drivers = {driver}});
+  }
+
+  View view(const CompareOptions& options = {}) { return view_of({&run_, 1}, options); }
+  Analysis compared() { return compare({&run_, 1}, {}); }
+
+  // "n1 slower", for each finding.
+  std::vector<std::string> findings(const CompareOptions& options = {}) {
+    std::vector<std::string> all;
+    for (const Named& named : view(options).named) {
+      for (const Finding& finding : named.findings)
+        all.push_back(named.host + ' ' + std::string(name_of(finding.kind)));
+    }
+    return all;
+  }
+
+  clrig::Run take() { return std::exchange(run_, {.manifest = {.metrics = run_.manifest.metrics}}); }
+
+ private:
+  clrig::Run run_{.manifest = {.metrics = {{"throughput", "", Better::higher, "", true},
+                                           {"latency_p99_ms", "ms", Better::lower, "", true}}}};
+  std::mt19937 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp,bugprone-random-generator-seed): repeatable
+};
+
+TEST_F(Fleet, NamesOneOfThreeAndSaysByHowMuchWhereAndWhatElseDiffers) {
+  add(0, 2, {.trials = 3});
+  add(2, 1, {.speed = 50, .trials = 3});
+  for (const char* host : {"n0", "n1"}) sit(host, 1);
+  sit("n2", 1).host.cores = 8;
+  const auto named = view().named;
+  ASSERT_EQ(named.size(), 1);
+  const Finding& finding = named[0].findings.at(0);
+  EXPECT_EQ(named[0].title(), "n2 gpu (H100)");
+  EXPECT_NEAR(finding.speed.value_or(0), 0.5, 0.03);
+  EXPECT_EQ(finding.peers, 2);
+  EXPECT_NEAR(finding.cases.at(0).peer_value, 100, 3);
+  EXPECT_EQ(named[0].differences.at(0).what, "cores");
+  EXPECT_EQ(named[0].differences.at(0).here, "8");
+  EXPECT_THAT(findings({.margin_percent = 60}), IsEmpty());
+}
+
+TEST_F(Fleet, SlowNodesDoNotHideEachOther) {
+  add(0, 1);
+  add(1, 1, {.speed = 50});
+  add(2, 1, {.speed = 20});
+  EXPECT_THAT(findings(), ElementsAre("n2 slower", "n1 slower"));
+  take();
+  add(0, 40);
+  add(40, 60, {.speed = 70});
+  EXPECT_EQ(findings().size(), 60);
+}
+
+TEST_F(Fleet, OneFastNodeIsANoteAndNamesNoOther) {
+  add(0, 20);
+  add(20, 1, {.speed = 300});
+  EXPECT_EQ(view().verdict, Answer::alike);
+  EXPECT_THAT(view().notes, ElementsAre(HasSubstr("n20 gpu")));
+}
+
+TEST_F(Fleet, KnowsWhichWayIsWorseAndWhatALowerBoundShows) {
+  add(0, 10, {.metric = "latency_p99_ms"});
+  add(10, 1, {.speed = 50, .metric = "latency_p99_ms"});
+  add(11, 1, {.speed = 200, .metric = "latency_p99_ms"});
+  add(0, 10, {.processes = 2, .bounded = true});
+  add(10, 1, {.speed = 50, .processes = 2, .bounded = true});
+  add(11, 1, {.speed = 40, .processes = 2});
+  EXPECT_THAT(findings(), ElementsAre("n11 slower", "n11 slower"));
+}
+
+TEST_F(Fleet, NamesADeviceThatIsSlowInOneCaseOfMany) {
+  for (std::int64_t processes = 1; processes <= 6; ++processes) {
+    add(0, 10, {.processes = processes});
+    add(10, 1, {.speed = processes == 4 ? 60.0 : 100, .processes = processes});
+  }
+  ASSERT_THAT(findings(), ElementsAre("n10 slower"));
+  EXPECT_THAT(view().named[0].findings[0].text, testing::ContainsRegex("1 of 6 cases.*processes=4"));
+}
+
+TEST_F(Fleet, OtherModelsDriversCasesAndWorkloadVersionsAreNoPeers) {
+  add(0, 5);
+  add(5, 1, {.speed = 10, .device = {"gpu", "T4"}});
+  add(6, 1, {.speed = 10, .driver = "other"});
+  add(7, 1, {.speed = 10, .processes = 9});
+  add(8, 1, {.speed = 10, .workload_version = 2});
+  const View seen = view();
+  EXPECT_EQ(seen.verdict, Answer::cannot_tell);
+  EXPECT_THAT(seen.cannot_tell.at(0).places, ElementsAre("n5 gpu", "n6 gpu", "n7 gpu", "n8 gpu"));
+  EXPECT_THAT(seen.cannot_tell.at(0).reason, HasSubstr("--each-node"));
+}
+
+TEST_F(Fleet, TooFewTrialsOrMissingResultsAreNoPass) {
+  add(0, 5, {.trials = 1});
+  EXPECT_THAT(view().cannot_tell.at(0).reason, HasSubstr("too few trials"));
+  add(0, 5);
+  EXPECT_EQ(view().verdict, Answer::alike);
+  made().manifest.outstanding = {"job 7 was lost"};
+  EXPECT_EQ(view().verdict, Answer::incomplete);
+}
+
+TEST_F(Fleet, NamesThoseThatFailMoreUnlessItIsKnown) {
+  add(0, 1, {.trials = 3});
+  add(1, 2, {.trials = 3, .failures = 3});
+  EXPECT_THAT(findings(), ElementsAre("n1 fails", "n2 fails"));
+  EXPECT_THAT(findings({.expectations = {{.signature = {"crash:*"}}}}), IsEmpty());
+  take();
+  add(0, 50, {.trials = 30, .failures = 1});
+  add(50, 1, {.trials = 30, .failures = 3});
+  add(51, 1, {.trials = 30, .failures = 20});
+  EXPECT_THAT(findings(), ElementsAre("n51 fails"));
+  EXPECT_THAT(view().notes, ElementsAre(HasSubstr("crash:work struck 53 of 1530 trials")));
+}
+
+TEST_F(Fleet, AFleetThatAlwaysFailsIsNotCleared) {
+  add(0, 5, {.failures = 5});
+  EXPECT_EQ(view().verdict, Answer::cannot_tell);
+}
+
+TEST_F(Fleet, NamesWhatIsMissingOrOddOnANode) {
+  add(0, 5);
+  for (const char* host : {"n0", "n1", "n2", "n5", "n7"}) sit(host, 2);
+  sit("n3", 1);
+  sit("n4", 2).incidents.push_back({.scenario = health_scenario,
+                                    .host = "n4",
+                                    .driver = {"old"},
+                                    .outcome = Outcome::hang,
+                                    .failure = Failure{.signature = "hang"}});
+  add(5, 1, {.version = "2"});
+  sit("n6", 0);
+  add(7, 1, {.otherwise = Outcome::unsupported});
+  add(0, 2, {.processes = 2});
+  add(2, 1, {.processes = 2, .otherwise = Outcome::unsupported});
+  EXPECT_THAT(findings(), ElementsAre("n2 cannot-run", "n3 fewer-devices", "n4 incident", "n6 cannot-run",
+                                      "n7 cannot-run", "n5 version"));
+}
+
+TEST_F(Fleet, CompareNamesTheHostWhereThereAreAFew) {
+  add(0, 3, {.trials = 10});
+  add(0, 2, {.trials = 10, .driver = "new"});
+  add(2, 1, {.speed = 80, .trials = 10, .driver = "new"});
+  const auto rows = compared().comparisons;
+  ASSERT_EQ(std::ranges::count(rows, Verdict::worse, &Comparison::verdict), 1);
+  EXPECT_EQ(std::ranges::find(rows, Verdict::worse, &Comparison::verdict)->title(),
+            "contention processes=1 on gpu at n2");
+}
+
+TEST_F(Fleet, CompareTakesEachNodesRatioAsOneObservation) {
+  for (const auto& [speed, verdict] :
+       {std::pair(80.0, Verdict::worse), {99.0, Verdict::same}, {120.0, Verdict::better}}) {
+    add(0, 200, {.trials = 3});
+    add(0, 200, {.speed = speed, .trials = 3, .driver = "new"});
+    const auto rows = compared().comparisons;
+    ASSERT_EQ(rows.size(), 2);
+    EXPECT_EQ(rows[0].verdict, verdict);
+    EXPECT_NEAR(rows[0].ratio.value_or(0), speed / 100, 0.01);
+    EXPECT_EQ(rows[0].title(), "contention processes=1 on H100 in 200 nodes");
+    take();
+  }
+}
+
+TEST_F(Fleet, CompareDoesNotLetTheTypicalNodeHideTheRest) {
+  add(0, 100, {.trials = 10});
+  add(0, 95, {.trials = 10, .driver = "new"});
+  add(95, 3, {.speed = 50, .trials = 10, .driver = "new"});
+  add(98, 1, {.trials = 10, .failures = 10, .driver = "new"});
+  add(99, 1, {.trials = 10, .driver = "new", .otherwise = Outcome::unsupported});
+  const Analysis analysis = compared();
+  EXPECT_EQ(analysis.comparisons.at(0).verdict, Verdict::worse);
+  EXPECT_THAT(analysis.comparisons.at(0).reason, HasSubstr("n95, n96, n97"));
+  EXPECT_THAT(analysis.findings, ElementsAre("new fails contention processes=1 on n98, unlike old",
+                                             "new could not run contention processes=1 on n99, unlike old"));
+}
+
+TEST_F(Fleet, CompareTakesOtherNodesOfTheModelButMissesThoseThatAreLost) {
+  std::vector<clrig::Run> runs;
+  add(0, 30);
+  runs.push_back(take());
+  add(100, 20, {.speed = 80});
+  runs.push_back(take());
+  const Analysis analysis = compare(runs, {});
+  EXPECT_EQ(analysis.comparisons.at(0).verdict, Verdict::worse);
+  EXPECT_EQ(analysis.comparisons.at(0).nodes, 20);
+  EXPECT_THAT(analysis.findings, IsEmpty());
+  EXPECT_THAT(analysis.notes, Contains(HasSubstr("Paired by model")).Times(1));
+  add(0, 29);
+  runs.back() = take();
+  EXPECT_THAT(compare(runs, {}).findings, ElementsAre(HasSubstr("at n29")));
+}
+
+TEST_F(Fleet, CompareAllowsForNoiseThatFallsOnAWholeRun) {
+  std::vector<clrig::Run> runs;
+  for (const double speed : {100, 90, 110, 95, 105, 90}) {
+    add(0, 10, {.speed = speed});
+    runs.push_back(take());
+  }
+  EXPECT_EQ(compare(runs, {}).comparisons.at(0).verdict, Verdict::inconclusive);
+  add(0, 10, {.speed = 30});
+  runs.back() = take();
+  EXPECT_EQ(compare(runs, {}).comparisons.at(0).verdict, Verdict::worse);
+}
+
+// The references are SciPy's: hypergeom.sf, binom.sf, and ttest_1samp where nothing is trimmed.
+TEST(FleetStatistics, AgreeWithReferences) {
+  EXPECT_NEAR(p_of_no_higher_rate({9, 200}, {300, 20000}), 0.0037738866, 1e-8);
+  EXPECT_NEAR(p_of_no_higher_rate({900, 10000}, {3000, 10000}), 1, 1e-9);
+  EXPECT_NEAR(p_of_at_least({5, 1000}, 0.001), 0.0036368780, 1e-8);
+  EXPECT_NEAR(typical_shift({0.1, 0.2, 0.4, 0.3}, 0.9).p, 0.0304662917, 1e-8);
+  EXPECT_NEAR(p_of_so_few_wins(0, 3, 6), 1.0 / 84, 1e-12);
+  // There are 28,186 ways for three values to win at most 97 pairs.
+  const double exact = 28186 / (1003.0 * 1002 * 1001 / 6);
+  EXPECT_GE(p_of_so_few_wins(97, 3, 1000), exact);
+  EXPECT_LE(p_of_so_few_wins(97, 3, 1000), 1.1 * exact);
+}
+
+}  // namespace
+}  // namespace clrig::fleet
