@@ -78,7 +78,9 @@ def main() -> None:
         for nodes in options.nodes:
             parts = everything[:nodes]
             size = sum((part / "trials.jsonl").stat().st_size for part in parts) / 1e6
-            rounds = [one_round(options.prefix / "bin/clrig", parts, Path(scratch)) for _ in range(options.rounds)]
+            rounds = [
+                one_round(options.prefix / "bin/clrig", parts, Path(scratch)) for _ in range(options.rounds)
+            ]
             for title in rounds[0]:
                 costs = [one[title] for one in rounds]
                 wall = statistics.median(cost.wall_s for cost in costs)

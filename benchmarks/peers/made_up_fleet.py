@@ -1,4 +1,4 @@
-"""Made-up runs of a fleet, in lines shaped like those of `contention` on an H100. Nothing here was measured."""
+"""Made-up runs of a fleet, in lines shaped like those of `contention` on an H100. No figure is measured."""
 
 import hashlib
 import json

@@ -43,6 +43,7 @@ struct League {
   }
   [[nodiscard]] std::vector<std::string> signatures() const {
     std::vector<std::string> all;
+    all.reserve(total.failures.size());
     for (const auto& entry : total.failures) all.push_back(entry.first);
     // With one signature, "any" is the same test again.
     if (all.size() == 2) all.erase(all.begin());

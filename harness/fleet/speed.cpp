@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "harness/analysis/statistics.hpp"
 #include "harness/fleet/census.hpp"
@@ -154,7 +155,7 @@ Finding finding_of(const Contest& contest, Showing showing, std::size_t peers, d
 
 Progress progress_of(const Position& position, const Standing& standing) {
   if (position.rank == Rank::untested || !standing.reach) return Progress::few_trials;
-  return *standing.reach < std::log(2.0) ? Progress::judged : Progress::noisy;
+  return *standing.reach < std::numbers::ln2 ? Progress::judged : Progress::noisy;
 }
 
 // The chance of a false alarm for one device: over all its cases, and in one of several.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <numbers>
 #include <span>
 
 #include "harness/analysis/statistics.hpp"
@@ -37,7 +38,7 @@ double trial_noise(const std::vector<Sample>& samples) {
       if (i > 1) gaps.push_back(std::abs(scores[i] - scores[i - 2]));
     }
   }
-  return gaps.empty() ? 0 : median(std::move(gaps)) * deviations / std::sqrt(2.0);
+  return gaps.empty() ? 0 : median(std::move(gaps)) * deviations / std::numbers::sqrt2;
 }
 
 // The devices that set the standard.
@@ -82,11 +83,11 @@ Core find_core(std::vector<double> medians, double floor, const Bar& bar) {
   }
 }
 
-// The chance that trials drawn like the peers' would rank as low. `peers` is sorted.
-double p_of_ranks(const std::vector<double>& own, const std::vector<double>& peers) {
+// The chance that trials drawn like the peers' would rank as low, after a lift. `peers` is sorted.
+double p_of_ranks(const std::vector<double>& own, double lift, const std::vector<double>& peers) {
   double wins = 0;
   for (const double score : own) {
-    const auto ties = std::ranges::equal_range(peers, score);
+    const auto ties = std::ranges::equal_range(peers, score + lift);
     wins += static_cast<double>(ties.begin() - peers.begin()) + (static_cast<double>(ties.size()) / 2);
   }
   return p_of_so_few_wins(static_cast<std::size_t>(std::ceil(wins)), own.size(), peers.size());
@@ -96,6 +97,8 @@ double p_of_ranks(const std::vector<double>& own, const std::vector<double>& pee
 struct Hurdles {
   double plain;
   double gross;
+  // What a healthy device may lose in every trial alike, which the rank test knows nothing of.
+  double lift;
 
   [[nodiscard]] double lower() const { return std::min(plain, gross); }
 };
@@ -105,8 +108,8 @@ Rank rank_of(const Sample& sample, double gap, const Hurdles& hurdles, const std
   if (sample.scores.size() < least_trials) return Rank::untested;
   if (sample.bounded) return Rank::ordinary;
   if (gap <= hurdles.lower()) return Rank::ordinary;
-  const double p = p_of_ranks(sample.scores, peers);
-  if (p <= bar.level) return Rank::behind;
+  if (p_of_ranks(sample.scores, hurdles.lift, peers) <= bar.level) return Rank::behind;
+  const double p = p_of_ranks(sample.scores, 0, peers);
   // With so few trials that the level is out of reach, or nearly.
   const double least = p_of_so_few_wins(0, sample.scores.size(), peers.size());
   constexpr double most_p = 0.012;
@@ -139,7 +142,8 @@ Standing standing_of(const std::vector<Sample>& samples, const Bar& bar) {
     const double error =
         std::sqrt(square(core.error) + (noise * std::max(0.0, (1 / size) - (1 / usual_size))));
     return Hurdles{std::max(bar.margin, plain_errors * error),
-                   std::max({bar.margin, bar.gross.value_or(HUGE_VAL), gross_errors * error})};
+                   std::max({bar.margin, bar.gross.value_or(HUGE_VAL), gross_errors * error}),
+                   std::min(core.spread, assumed_spread)};
   };
 
   Standing standing{core.centre, core.spread};

@@ -135,12 +135,12 @@ std::string CellTrials::title() const {
 }
 
 std::vector<CellTrials> group_by_cell(const std::vector<const Trial*>& trials) {
-  std::unordered_map<const Trial*, CellTrials, SameCell, SameCell> by_first;
-  for (const Trial* trial : trials) by_first[trial].trials.push_back(trial);
   std::map<decltype(key_of(Trial{})), CellTrials> by_key;
-  for (auto& [first, cell] : by_first) {
-    auto& gathered = by_key[key_of(*first)].trials;
-    gathered.insert(gathered.end(), cell.trials.begin(), cell.trials.end());
+  std::unordered_map<const Trial*, CellTrials*, SameCell, SameCell> by_first;
+  for (const Trial* trial : trials) {
+    CellTrials*& cell = by_first[trial];
+    if (cell == nullptr) cell = &by_key[key_of(*trial)];
+    cell->trials.push_back(trial);
   }
   std::vector<CellTrials> cells;
   cells.reserve(by_key.size());

@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+
 from made_up_fleet import Fleet, write_parts, write_whole
 from rig import trials_in
 
@@ -27,16 +28,25 @@ def node(rig, host, *faults, status=0):
 
 
 def small(rig, nodes, **options):
-    fleet = Fleet(nodes, **{"processes": (1, 2), "workloads": ("fma",), "trials": 5, "failure_rate": 0, **options})
+    fleet = Fleet(
+        nodes, **{"processes": (1, 2), "workloads": ("fma",), "trials": 5, "failure_rate": 0, **options}
+    )
     return write_parts(fleet, rig.folder / "parts")
 
 
 def test_a_node_slowed_by_the_layer_is_named_and_labelled(rig):
-    nodes = [node(rig, "one"), node(rig, "two"), node(rig, "three"), node(rig, "slow", "clEnqueueNDRangeKernel:slow=5ms")]
+    nodes = [
+        node(rig, "one"),
+        node(rig, "two"),
+        node(rig, "three"),
+        node(rig, "slow", "clEnqueueNDRangeKernel:slow=5ms"),
+    ]
     named = rig.json("fleet", *nodes, status=1)["named"][0]
     assert (named["host"], named["emulated"]) == ("slow", True)
     assert named["findings"][0]["speed"] < 0.5
-    assert {"what": "planted faults", "here": "clEnqueueNDRangeKernel:slow=5ms", "peers": "none"} in named["differences"]
+    assert {"what": "planted faults", "here": "clEnqueueNDRangeKernel:slow=5ms", "peers": "none"} in named[
+        "differences"
+    ]
     assert re.search(r"\nslow cpu .*\(emulated\)\n", rig("fleet", *nodes, status=1).stdout)
     assert "--each-node" in rig("fleet", *nodes[:2], status=4).stdout
 
