@@ -30,7 +30,7 @@ void for_each_line(const fs::path& journal, auto& bookmark, auto visit) try {
   };
   for (bool more = true; more;) {
     const std::size_t kept = text.size();
-    text.resize(kept + block_size);
+    text.resize(kept + block_size + QuickDecoder::padding);
     const auto got = ::pread(file.get(), &text[kept], block_size, static_cast<off_t>(bookmark.bytes + kept));
     if (got < 0) throw_errno("cannot read " + journal.string());
     text.resize(kept + static_cast<std::size_t>(got));
@@ -49,21 +49,11 @@ void for_each_line(const fs::path& journal, auto& bookmark, auto visit) try {
   throw UsageError(fmt::format("{}:{}: {}", journal.string(), bookmark.lines + 1, error.what()));
 }
 
-// The id of a line that begins with it, as clrig writes them. A network file system may show zeros where
-// another host has yet to write.
-std::optional<std::string> plain_id(std::string_view line) {
-  constexpr std::string_view start = R"({"id":)";
-  if (!line.starts_with(start) || !line.ends_with('}') || line.find('\0') != std::string_view::npos)
-    return {};
-  const auto rest = trim(line.substr(start.size()));
-  const auto end = rest.find_first_of("\"\\", 1);
-  if (!rest.starts_with('"') || end == std::string_view::npos || rest[end] != '"') return {};
-  return std::string(rest.substr(1, end - 1));
-}
-
-bool lacks_evidence(std::string_view line) {
-  const auto key = line.rfind(evidence_key);
-  return key != std::string_view::npos && trim(line.substr(key + evidence_key.size())).starts_with("null");
+// Checks the whole line, and keeps little more than its id and evidence. It must be padded.
+Trial outline_of(std::string_view line, QuickDecoder& decoder) {
+  static const QuickDecoder::Choice least{.parts = false, .metrics = std::set<std::string, std::less<>>()};
+  auto trial = decoder.trial(line, least);
+  return trial ? std::move(*trial) : decode<Trial>(Json::parse(line));
 }
 
 std::string key_of(Sitting sitting) {
@@ -77,16 +67,10 @@ std::string key_of(const Case& what) {
 
 }  // namespace
 
-Manifest manifest_in(const fs::path& folder) try {
-  if (std::error_code ignored; !fs::exists(folder / manifest_file, ignored)) return read_run(folder).manifest;
-  auto manifest = decode<Manifest>(Json::parse(read_input(folder / manifest_file)));
-  if (manifest.format > run_format) return read_run(folder).manifest;
-  return manifest;
-} catch (const Json::exception&) {
+Manifest manifest_in(const fs::path& folder) {
+  auto manifest = QuickDecoder().manifest(read_file(folder / manifest_file).value_or(""));
   // The reader has the words for all that can be wrong with it.
-  return read_run(folder).manifest;
-} catch (const DecodeError&) {
-  return read_run(folder).manifest;
+  return manifest && manifest->format <= run_format ? std::move(*manifest) : read_run(folder).manifest;
 }
 
 Merger::Merger(fs::path folder, Descriptor lock, Manifest manifest)
@@ -98,10 +82,8 @@ Merger::Merger(fs::path folder, Descriptor lock, Manifest manifest)
 
   const fs::path path = folder_ / journal_file;
   Bookmark end;
-  for_each_line(path, end, [&](std::string_view line) {
-    const auto id = plain_id(line);
-    note(id ? *id : decode<Trial>(Json::parse(line)).id, line, folder_);
-  });
+  for_each_line(path, end,
+                [&](std::string_view line) { note(outline_of(line, decoder_).id, line, folder_); });
   if (!lock_ || !fs::exists(path)) return;
   // A kill or a full disk may have left half a line, or one without its end.
   fs::resize_file(path, end.bytes);
@@ -182,18 +164,16 @@ bool Merger::note(std::string id, std::string_view line, const fs::path& source)
 }
 
 void Merger::take_line(std::string_view line, const fs::path& source) {
-  if (auto id = plain_id(line); id && lacks_evidence(line)) {
-    if (!note(std::move(*id), line, source)) return;
-    unwritten_ += line;
-  } else {
+  const Trial trial = outline_of(line, decoder_);
+  std::string moved;
+  if (trial.evidence) {
     Json json = Json::parse(line);
-    const auto trial = decode<Trial>(json);
-    if (trial.evidence && !lines_.contains(trial.id))
+    if (!lines_.contains(trial.id))
       json["evidence"] = encode(copy_evidence(source, *trial.evidence, stable_hash(trial.id)));
-    const std::string text = dump(json);
-    if (!note(trial.id, text, source)) return;
-    unwritten_ += text;
+    line = moved = dump(json);
   }
+  if (!note(trial.id, line, source)) return;
+  unwritten_ += line;
   unwritten_ += '\n';
   if (unwritten_.size() >= block_size) flush();
 }

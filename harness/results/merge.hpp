@@ -3,14 +3,14 @@
 
 #include <unordered_map>
 
-#include "harness/results/run.hpp"
+#include "harness/results/quick_decoder.hpp"
 
 namespace clrig {
 
 // run.json alone. Throws UsageError.
 Manifest manifest_in(const fs::path& folder);
 
-// The one writer of a merged run. It copies journal lines without decoding them, so its time is linear in
+// The one writer of a merged run. It copies journal lines as they are, so its time is linear in
 // their size and it keeps only their ids. Taking a folder again adds what is new there, so a merge that was
 // killed is mended by repeating it.
 class Merger {
@@ -49,6 +49,7 @@ class Merger {
   fs::path folder_;
   Descriptor lock_;
   Descriptor journal_;
+  QuickDecoder decoder_;
   std::string unwritten_;
   // Here every cell has its own number of trials.
   Manifest manifest_;

@@ -89,7 +89,7 @@ def test_what_cannot_be_merged_is_refused_and_leaves_nothing(rig, hosts):
     (repeat / "trials.jsonl").write_text(journal.replace('"started":"2', '"started":"3'))
     assert "runs of one case on one host are not merged" in refused(hosts[0], repeat)
     assert "nowhere is not a run" in refused(hosts[0], "nowhere")
-    for damage in ("not json", '{"id":"x"}'):
+    for damage in ("not json", '{"id":"x"}', '{"id":"x","axes":{"a":,"evidence":null}'):
         (repeat / "trials.jsonl").write_text(journal + damage + "\n")
         assert "trials.jsonl:5: " in refused(repeat)
     assert "already holds a run" in merge(rig, hosts[1], out="a", status=2).stderr
