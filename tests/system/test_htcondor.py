@@ -1,4 +1,4 @@
-"""`run --on htcondor` on a real pool of three nodes. Set CLRIG_TEST_HTCONDOR to run it: it downloads Debian 13."""
+"""`run --on htcondor` on a real pool. It downloads Debian 13, so it needs CLRIG_TEST_HTCONDOR set."""
 
 import os
 import re
@@ -93,4 +93,5 @@ def test_a_job_that_cannot_run_is_reported_with_its_reason(bed, rig, flags, reas
 
 def test_service_finds_that_pocl_needs_the_path_that_a_job_lacks(bed, rig):
     work = ["service", "--set=environment=job", "--no-report", "--driver=pocl", "--trials=1"]
-    assert submit(bed, rig, work=work, status=1).trial["facts"]["cause"] == "PATH"
+    # The want of a HOME is another cause where /tmp/pocl is someone else's.
+    assert submit(bed, rig, work=work, status=1).trial["facts"]["cause"] in ("PATH", "HOME, PATH")

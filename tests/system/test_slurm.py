@@ -6,7 +6,7 @@ import re
 import pytest
 
 import testbed
-from rig import TWO_DEVICES, wait_for
+from rig import FIXTURES, TWO_DEVICES, wait_for
 from testbed import finish, journal, outstanding, resume, start, submit
 
 
@@ -43,7 +43,12 @@ def test_the_printed_sharing_admits_that_many_jobs_each_on_its_gpu(bed, sharing)
 
 
 def test_jobs_keep_to_their_gpu_and_take_turns_on_a_shared_one(bed, rig):
-    flags = ["--constraint=old", "--scheduler-option=--gres=shard:1", "--scheduler-option=--comment=$(false) %j"]
+    flags = [
+        "--constraint=old",
+        "--cpus=1",
+        "--scheduler-option=--gres=shard:1",
+        "--scheduler-option=--comment=$(false) %j",
+    ]
     other = sbatch(bed, "--nodelist=node1", "--gres=shard:1", "--wrap=sleep 300")
     try:
         spans = testbed.check_jobs_keep_to_their_own_device(bed, rig, *flags)
@@ -88,16 +93,15 @@ def test_a_pre_empted_job_is_no_failure_of_the_driver_and_its_node_can_be_given_
     assert resume(rig, "--exclude=node3").trials == kept
 
 
-def test_a_silent_controller_is_waited_for(bed, rig):
-    process, out = start(bed, rig, f"--driver={rig.add('cl')}", "--trials=3")
-    with process:
-        wait_for((out / "jobs/0001/begun").exists)
-        bed.order("kill controller")
-        try:
+def test_results_arrive_while_the_controller_is_down():
+    with testbed.started("slurm") as bed:
+        rig = bed.rig_of_its_own()
+        process, out = start(bed, rig, f"--driver={rig.add('cl')}", "--trials=3")
+        with process:
+            wait_for((out / "jobs/0001/begun").exists)
+            bed.order("kill controller")
             status, output = finish(process)
-        finally:
-            bed.order("start controller")
-    assert (status, len(journal(out))) == (0, 3), output
+        assert (status, len(journal(out))) == (0, 3), output
 
 
 @pytest.mark.parametrize(
@@ -156,3 +160,10 @@ def test_bad_requests_are_refused_before_anything_is_written(rig, flags, words):
 
 def test_service_names_what_the_job_changed(bed, rig):
     testbed.check_service_names_what_the_job_changed(bed, rig, "SLURM_JOB_NAME")
+
+
+def test_a_command_reaches_the_job_whole(bed, rig):
+    check = ["sh", "-c", 'test "$1" = "a \\$(b) %j" && exec "$0"', FIXTURES / "job", "a $(b) %j"]
+    work = ["contention", "--set=seconds=0.05", "--no-report", "--with=work=7", "--with=unit=frames"]
+    run = submit(bed, rig, f"--driver={rig.add('cl')}", "--trials=1", "--", *check, work=work)
+    assert run.trial["metrics"]["work_frames_per_s"] > 0

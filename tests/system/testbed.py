@@ -1,6 +1,7 @@
 """A real scheduler of three nodes, started by a script in ci/, and what must hold on any scheduler."""
 
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -28,7 +29,9 @@ class Testbed:
 
     def __call__(self, *command, **options):
         command = [self.enter, *command]
-        return subprocess.run(command, cwd="/", check=True, text=True, stdout=subprocess.PIPE, **options).stdout
+        return subprocess.run(
+            command, cwd="/", check=True, text=True, stdout=subprocess.PIPE, **options
+        ).stdout
 
     def order(self, words):
         (self.folder / "testbed/orders").write_text(words + "\n")
@@ -43,16 +46,20 @@ class Testbed:
             return set(self("sinfo", "-hNr", "--states=idle,mixed,allocated", "--format=%N").split())
         return set(self("condor_status", "-af", "Machine").split())
 
-    @contextlib.contextmanager
-    def rig(self):
-        """In a folder that the submitting user can write, with a name that schedulers would like to expand."""
+    def rig_of_its_own(self):
+        """In a folder that the submitting user can write, with a name that schedulers might expand."""
         folder = Path(tempfile.mkdtemp(prefix="a %j $(Process) ", dir=self.folder))
         rig = Rig(folder, self.folder / "kernel-cache")
         rig.program = [self.enter, BUILD / "bin/clrig"]
         rig.env["TMPDIR"] = "/tmp"
         for path in (folder, rig.scratch):
             path.chmod(0o777)
-        yield rig
+        return rig
+
+    @contextlib.contextmanager
+    def rig(self):
+        """Whatever a test does, clrig must leave no job behind."""
+        yield self.rig_of_its_own()
         wait_for(lambda: self.queue() == [])
 
 
@@ -112,7 +119,9 @@ def resume(rig, *flags, status=0):
 
 def check_a_killed_node_loses_nothing(bed, rig, *flags):
     drivers = [f"--driver={rig.add(name)}" for name in ("old", "new")]
-    process, out = start(bed, rig, *drivers, "--set=processes=1,2", "--jobs=2", "--trials=6", "--gpus=2", *flags)
+    process, out = start(
+        bed, rig, *drivers, "--set=processes=1,2", "--jobs=2", "--trials=6", "--gpus=2", *flags
+    )
     with process:
         wait_for(lambda: len(journal(out / "jobs/0001")) >= 3, 200)
         victim = journal(out / "jobs/0001")[0]["host"]
@@ -209,7 +218,9 @@ def check_admissions(folder, is_turned_away):
 def check_jobs_keep_to_their_own_device(bed, rig, *flags):
     driver = rig.add("two", **TWO_DEVICES)
     run = submit(bed, rig, f"--driver={driver}", "--set=processes=1,2,3", "--jobs=3", "--trials=2", *flags)
-    given = {sitting["job"]: sitting["host"]["env"]["GPU_DEVICE_ORDINAL"] for sitting in run.manifest["sittings"]}
+    given = {
+        sitting["job"]: sitting["host"]["env"]["GPU_DEVICE_ORDINAL"] for sitting in run.manifest["sittings"]
+    }
     spans = []
     for folder in sorted((run.path / "jobs").iterdir()):
         job = Run(folder, "", "")
@@ -218,6 +229,7 @@ def check_jobs_keep_to_their_own_device(bed, rig, *flags):
         times = [(folder / name).stat().st_mtime_ns for name in ("run.json", "trials.jsonl")]
         spans.append((job.trials[0]["host"], device, *times))
     spans.sort()
-    on_one_device = [(one, other) for one, other in zip(spans, spans[1:], strict=False) if one[:2] == other[:2]]
+    on_one_device = [(one, other) for one, other in itertools.pairwise(spans) if one[:2] == other[:2]]
+    assert on_one_device
     assert all(one[3] <= other[2] for one, other in on_one_device)
     return spans
