@@ -5,7 +5,7 @@
 build_packages=(
   g++ cmake ninja-build pkg-config ccache
   libarchive-dev libbenchmark-dev libboost-dev libcli11-dev libdw-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev
-  libjpeg-dev libpng-dev zlib1g-dev
+  libjpeg-dev libmd-dev libpcre2-dev libpng-dev libsimdjson-dev zlib1g-dev
   ocl-icd-opencl-dev pocl-opencl-icd
   libmpich-dev libopenmpi-dev mpich openmpi-bin
   libegl-dev libegl-mesa0 libgl-dev libgl1-mesa-dri libvulkan-dev libx11-dev
@@ -13,7 +13,7 @@ build_packages=(
 )
 # shellcheck disable=SC2034
 test_packages=(
-  libbenchmark-tools libglx-mesa0 libgmock-dev libgtest-dev librapidcheck-dev oclgrind
+  ffmpeg libbenchmark-tools libglx-mesa0 libgmock-dev libgtest-dev librapidcheck-dev oclgrind
   python3-numpy python3-pil python3-pytest python3-scipy python3-yaml xvfb
   iproute2 munge slurm-client slurmctld slurmd
 )

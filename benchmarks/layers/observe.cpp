@@ -133,7 +133,7 @@ void watch(cl_icd_dispatch& table, std::string_view name) {
   if (table.*Entry == nullptr) return;
   using EntryWatch = Watch<Entry, std::remove_reference_t<decltype(table.*Entry)>>;
   EntryWatch::name = name;
-  EntryWatch::settles = may_follow_kernels(name);
+  EntryWatch::settles = may_follow_kernels(name) || (is_guest() && name == "clReleaseEvent");
   EntryWatch::of_guest = GuestCall(name);
   EntryWatch::builds = name.starts_with("clCreateProgram");
   EntryWatch::next = std::exchange(table.*Entry, &EntryWatch::call);

@@ -4,11 +4,14 @@
 
 #include "benchmarks/layers/blinkers.hpp"
 #include "benchmarks/layers/observe_devices.hpp"
+#include "benchmarks/layers/observe_kernels.hpp"
 #include "harness/protocol/opencl_names.hpp"
 #include "harness/protocol/progress.hpp"
 
 namespace clrig::layer {
 namespace {
+
+const int first_process = ::getpid();
 
 Execution& execution() {
   return progress_page().guest.execution;
@@ -24,6 +27,11 @@ void set_once(std::atomic<Clock::rep>& time) {
 
 void stand_still() {
   while (execution().held && execution().hold) std::this_thread::sleep_for(std::chrono::milliseconds(25));
+}
+
+// Not in a forked child, which has none of the driver's threads.
+void settle_at_exit() {
+  if (::getpid() == first_process) settle_kernels();
 }
 
 void weigh_memory() {
@@ -56,10 +64,13 @@ void GuestCall::begin() {
 
 void GuestCall::end(cl_int code) const {
   Execution& seen = execution();
+  // Once it has a device that works, to be told that there is no other is an answer. Only another kernel then
+  // shows that it has got over a failure.
+  const bool starting = seen.first_launch == 0;
   if (code != CL_SUCCESS) {
-    if (is_needed_) seen.setback.offer(name_, code, phase_, false);
+    if (is_needed_ && (starting || phase_ >= Phase::context)) seen.setback.offer(name_, code, phase_, false);
     if (is_work_) seen.failed_work.offer(name_, code, phase_, false);
-  } else if (const auto setback = is_milestone_ ? seen.setback.get() : std::nullopt) {
+  } else if (const auto setback = starting && is_milestone_ ? seen.setback.get() : std::nullopt) {
     if (setback->phase <= phase_) seen.setback.forget();
   }
   ++seen.calls_returned;
@@ -79,6 +90,8 @@ void note_memory(cl_mem memory) {
 }
 
 void note_launch(cl_command_queue queue) {
+  // For a program that waits by callbacks. Registered after the driver's own, so that it runs before them.
+  [[maybe_unused]] static const int registered = std::atexit(settle_at_exit);
   set_once(execution().first_launch);
   execution().setback.forget();
   if (!is_shown(root_device_of(queue))) execution().other_device = true;

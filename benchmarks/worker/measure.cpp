@@ -129,6 +129,9 @@ double step_flat_out(Workload& workload, const Reporter& report) {
     if (!covered && steps > 0 && finished >= window.end) {
       covered = true;
       report(Covered{window.begin.time_since_epoch().count()});
+      // If the others have finished too, a moment's wait saves a whole long step.
+      if (const Seconds took = finished - started; took > Seconds(0.1))
+        Alarm().sleep_until(finished + ticks(std::min(took / 20, Seconds(0.05))));
     }
     started = finished;
   }

@@ -43,6 +43,19 @@ bool is_product(std::string_view owner, std::string_view key) {
   return owner != "facts" && (std::ranges::count(keys, key) > 0 || (owner == "devices" && key == "name"));
 }
 
+// A flag and the word after it are like a variable and its value: --password WORD.
+void learn_secrets_of(const Command& command, Private& known) {
+  known.learn_secrets(command.env);
+  for (const auto* words : {&command.run, &command.check}) {
+    for (std::size_t i = 1; i < words->size(); ++i) {
+      std::string flag = (*words)[i - 1];
+      if (!flag.starts_with('-') || flag.find('=') != std::string::npos) continue;
+      std::ranges::replace(flag, '-', '_');
+      known.learn_secrets({{flag, (*words)[i]}});
+    }
+  }
+}
+
 // All text but those words, so that a field added later is covered without anyone thinking of it.
 void redact(Json& json, Redactor& redactor, std::string_view owner = "", std::string_view key = "") {
   if (json.is_string()) {
@@ -71,6 +84,9 @@ Private private_to(const Run& run) {
     add_account(file.st_uid, known);
 
   for (const Trial* record : run.records()) add_names(*record, known);
+  for (const Cell& cell : run.manifest.cells) {
+    if (cell.what.command) learn_secrets_of(*cell.what.command, known);
+  }
   for (const Sitting& sitting : run.manifest.sittings) {
     known.hosts.insert(sitting.host.name);
     known.learn_secrets(sitting.host.env);

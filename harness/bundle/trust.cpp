@@ -147,7 +147,8 @@ Disarmed disarm(const Bundle& bundle, const Catalogue& catalogue, const std::str
 
   Case what = *bundle.what;
   Demands demands;
-  if (work_in(what.axes) == command_workload) demands = take_command(what);
+  if (what.command || what.axes.contains(command_axis) || work_in(what.axes) == command_workload)
+    demands = take_command(what);
   for (const Axis& axis : catalogue.axes_of(defaults, place)) {
     const auto given = what.axes.find(axis.name);
     if (given == what.axes.end() || is_harmless(axis, given->second)) continue;

@@ -24,6 +24,7 @@ struct BundleCommand {
   std::optional<std::string> driver;
   std::optional<std::string> budget;
   bool no_shrink = false;
+  bool trust = false;
   bool json = false;
 };
 
@@ -44,6 +45,9 @@ Exit execute(const BundleCommand& command) {
     contents.bundle.shrinking = "Not shrunk: the fault struck outside a trial.";
   } else if (command.no_shrink) {
     contents.bundle.shrinking = "Not shrunk, as was asked: this is the run's smallest cell with the fault.";
+  } else if (contents.bundle.what && contents.bundle.what->command && !command.trust) {
+    contents.bundle.shrinking =
+        "Not shrunk, since that would run the program that the run names; --trust allows it.";
   } else {
     try_smaller(contents, catalogue, budget, tell_of);
   }
@@ -75,6 +79,7 @@ void define(const Parser& app) {
       .option("--driver", "NAME", &BundleCommand::driver, "Whose fault, if several drivers have it")
       .option("--budget", "TIME", &BundleCommand::budget, "For trying smaller cells (default 2m)")
       .flag("--no-shrink", &BundleCommand::no_shrink, "Run nothing; take the smallest cell that the run has")
+      .flag("--trust", &BundleCommand::trust, "Let shrinking run the program that the run names")
       .flag("--json", &BundleCommand::json, json_help);
 }
 

@@ -67,7 +67,7 @@ void print(const Statement& statement) {
 
 // NOLINTNEXTLINE(modernize-pass-by-value): it is a part of a larger command
 Laboratory::Laboratory(const RunOptions& command, const char* purpose, std::vector<Entrant> entrants)
-    : command_(command), entrants_(std::move(entrants)) {
+    : command_(with_plan_settled(command)), entrants_(std::move(entrants)) {
   if (!command_.what)
     throw UsageError(fmt::format("{0} needs a plan or a scenario; see clrig {0} --help", purpose));
   if (command_.json && command_.dry_run) throw UsageError("--dry-run has no verdict to write as --json");
@@ -141,7 +141,11 @@ void Laboratory::adapt(Plan& plan) {
   for (const Subject& subject : subjects_) add_stored_case(subject.what, "the stored run", stored);
   // Only the user's own are run, whatever a stored run names.
   for (const Case& asked : plan.cases) {
-    if (asked.command) stored.commands.push_back({text_at(asked.axes, command_axis), "", *asked.command});
+    const auto runs_it = [&](const Subject& subject) {
+      return rate_key(subject.what.axes) == rate_key(asked.axes);
+    };
+    if (asked.command && std::ranges::any_of(subjects_, runs_it))
+      stored.commands.push_back({text_at(asked.axes, command_axis), "", *asked.command});
   }
   plan.cases = validate(stored, catalogue_, {}).cases;
 }

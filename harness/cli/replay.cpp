@@ -4,6 +4,7 @@
 #include <array>
 
 #include "harness/bundle/file.hpp"
+#include "harness/bundle/redact.hpp"
 #include "harness/bundle/restage.hpp"
 #include "harness/bundle/retry.hpp"
 #include "harness/bundle/summary.hpp"
@@ -155,10 +156,21 @@ Exit show(const ReplayCommand& command, const Opened& opened, const Proposal& pr
   return Exit::ok;
 }
 
+// A variable that lost a part is left to the user's own environment.
+Command restored(const Command& stored) {
+  Command command = at_home(stored);
+  std::erase_if(command.env, [](const auto& variable) { return has_mark(variable.first + variable.second); });
+  if (has_mark(join(command.run) + join(command.check) + command.folder)) {
+    throw std::runtime_error(
+        "part of its command was removed; fill that in, in the bundle's plan.toml, and run that plan");
+  }
+  return command;
+}
+
 Plan trusted_plan(const ReplayCommand& command, const Bundle& bundle, const Catalogue& catalogue) {
   std::optional<Case> what = bundle.what;
   if (what) {
-    if (what->command) what->command = at_home(*what->command);
+    if (what->command) what->command = restored(*what->command);
     for (auto& axis : what->axes) {
       if (auto* text = std::get_if<std::string>(&axis.second)) *text = at_home(*text);
     }

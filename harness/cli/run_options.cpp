@@ -1,5 +1,7 @@
 #include "harness/cli/run_options.hpp"
 
+#include "harness/plan/shipped.hpp"
+
 namespace clrig {
 
 void add_running_options(const Parser& parser, RunOptions& options) {
@@ -19,6 +21,20 @@ void add_running_options(const Parser& parser, RunOptions& options) {
   parser.flag("--allow-shared-gpu", options.allow_shared_gpu,
               "Fill a GPU, or change its mode, even though others are using it");
   parser.program(options.program, "End with -- PROGRAM ARGUMENT... to make your own program the workload.");
+}
+
+RunOptions with_plan_settled(RunOptions options) {
+  if (options.what || options.program.size() != 1 || !options.with.empty()) return options;
+  const std::string word = options.program[0];
+  std::error_code ignored;
+  if (std::ranges::count(registered_scenarios(), word, &Scenario::name) > 0 ||
+      std::ranges::count(shipped_plans(), word, &ShippedPlan::name) > 0 ||
+      (fs::is_regular_file(word, ignored) &&
+       (word.ends_with(".toml") || ::access(word.c_str(), X_OK) != 0))) {
+    options.what = word;
+    options.program.clear();
+  }
+  return options;
 }
 
 }  // namespace clrig

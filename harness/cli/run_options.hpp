@@ -33,4 +33,7 @@ struct RunOptions {
 // Those that mean the same in all of them.
 void add_running_options(const Parser& parser, RunOptions& options);
 
+// After "--" there may be a plan and not a program, if nothing else names one.
+RunOptions with_plan_settled(RunOptions options);
+
 }  // namespace clrig

@@ -5,6 +5,7 @@
 #include <random>
 #include <set>
 
+#include "harness/cli/terminal.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/plan/commands.hpp"
 #include "harness/plan/shipped.hpp"
@@ -62,6 +63,15 @@ void check_same_plan(const RunOptions& command, const Draft& draft, const Plan& 
   require(seed_of(draft).value_or(stored.manifest.seed) == stored.manifest.seed, "seed");
 }
 
+// The folder is all that names them.
+void name_programs(const Plan& stored) {
+  std::set<std::string> programs;
+  for (const Case& what : stored.cases) {
+    if (what.command) programs.insert(quoted_words(what.command->run));
+  }
+  for (const auto& words : programs) note(printable("The run's program: " + words));
+}
+
 Manifest new_manifest(const Draft& draft, const Plan& plan, const Catalogue& catalogue) {
   Manifest manifest{
       .seed = seed_of(draft).value_or(std::random_device{}()), .plan = plan, .metrics = catalogue.metrics()};
@@ -88,7 +98,8 @@ Run new_run(const std::optional<std::string>& out, const Catalogue& catalogue, c
   return run;
 }
 
-RunRequest read_request(const RunOptions& command, const Catalogue& catalogue, const Purpose& purpose) {
+RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, const Purpose& purpose) {
+  const RunOptions command = with_plan_settled(options);
   if (command.resume && !command.out)
     throw UsageError("--resume needs --out, the folder of the run to finish");
   const fs::path folder = folder_for(command.out);
@@ -119,6 +130,7 @@ RunRequest read_request(const RunOptions& command, const Catalogue& catalogue, c
   made_by = purpose.command;
   if (taken) check_same_plan(command, draft, plan, request.run);
   const Plan& settled = request.run.manifest.plan;
+  if (taken) name_programs(settled);
   for (const auto& name : settled.drivers) request.drivers.push_back(driver_named(known, name, folder));
   request.hang_after = Seconds(hang_after_of(draft).value_or(settled.hang_after_s));
   return request;

@@ -32,6 +32,6 @@ void declare_rate_of(const Case& what, Manifest& manifest);
 Run new_run(const std::optional<std::string>& out, const Catalogue& catalogue, const char* purpose);
 
 // Throws UsageError.
-RunRequest read_request(const RunOptions& command, const Catalogue& catalogue, const Purpose& purpose = {});
+RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, const Purpose& purpose = {});
 
 }  // namespace clrig

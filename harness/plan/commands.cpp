@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/drivers/node.hpp"
 #include "harness/protocol/pattern.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/scenarios/programs.hpp"
@@ -140,9 +141,9 @@ std::vector<std::pair<bool, const char*>> rules_for(const Command& command) {
   };
 }
 
-// What clrig sets to pin the driver and to watch the program.
+// It would make the driver another than the one that the run describes, or hide the program from the layer.
 bool is_reserved(const std::string& variable) {
-  return variable.starts_with("CLRIG_") || variable.starts_with("OCL_ICD_") || variable == "OPENCL_LAYERS";
+  return variable.starts_with("CLRIG_") || steers_drivers(variable);
 }
 
 std::optional<std::string> trouble_with_program(const std::vector<std::string>& words,
@@ -173,7 +174,7 @@ std::optional<std::string> trouble_with(const Command& command) {
     if (name.empty() || name.find('=') != std::string::npos)
       return fmt::format(R"("{}" is no name for a variable)", name);
     if (is_reserved(name))
-      return name + R"( is clrig's to set; a driver's own variables go in "clrig drivers add")";
+      return name + R"( steers clrig or the driver; a driver's own variables go in "clrig drivers add")";
   }
   if (std::error_code ignored;
       command.folder != scratch_placeholder && !fs::is_directory(command.folder, ignored))

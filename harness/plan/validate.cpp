@@ -197,6 +197,26 @@ Command command_named(const std::string& name, const Draft& draft, const std::st
   return found->command;
 }
 
+// Or a run would pass on clrig's own workload in place of the user's.
+void check_commands_used(const Draft& draft, const std::vector<Case>& cases) {
+  const auto is_set = [&](const char* axis) {
+    return std::ranges::count(draft.overrides, axis, &Sweep::axis) > 0;
+  };
+  if (draft.program && is_set(command_axis))
+    throw UsageError("--set command: the program after -- is the command");
+  if (draft.commands.empty() ||
+      std::ranges::any_of(cases, [](const Case& one) { return one.command.has_value(); }))
+    return;
+  if (draft.program)
+    throw UsageError(
+        "--: no case would run the program; it takes a scenario that has a workload, and no other --set "
+        "workload");
+  if (is_set("workload")) return;
+  const DraftCommand& first = draft.commands[0];
+  throw UsageError(fmt::format(R"({}: no case runs command "{}"; give one command = "{}")", first.place,
+                               first.name, first.name));
+}
+
 std::vector<Case> expand(const Draft& draft, const Catalogue& catalogue) {
   std::vector<Case> cases;
   std::set<std::pair<std::string, Axes>> seen;
@@ -211,10 +231,7 @@ std::vector<Case> expand(const Draft& draft, const Catalogue& catalogue) {
         added.command = command_named(text_at(added.axes, command_axis), draft, expansion.command_place());
     }
   }
-  if (draft.program && std::ranges::none_of(cases, [](const Case& one) { return one.command.has_value(); }))
-    throw UsageError(
-        "--: no case would run the program; it takes a scenario that has a workload, and no other --set "
-        "workload");
+  check_commands_used(draft, cases);
   for (const auto& sweep : draft.overrides) {
     if (std::ranges::count(draft.overrides, sweep.axis, &Sweep::axis) > 1) {
       throw UsageError(fmt::format(R"({}: "{}" is set twice; a sweep is written {}=V1,V2)", sweep.place,

@@ -169,7 +169,7 @@ bool Participant::check_for_hang(Time peers_advanced) {
   if ((!launch_.is_worker && ranks_.empty()) || pid_ == 0 || is_done()) return false;
   if (const auto deadline = page_->guest.deadline.load();
       deadline != 0 && Clock::now() > Time(Clock::duration(deadline))) {
-    Failure failure = failure_here("the program had not ended at its time limit");
+    Failure failure = failure_here("the program, or its checking command, had not ended at the time limit");
     failure.check = "time-limit";
     // Wherever it happened to be.
     failure.call.reset();

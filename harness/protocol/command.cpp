@@ -16,7 +16,7 @@ bool is_plain(char letter) {
 }
 
 // "ns/day" gives "ns_per_day".
-std::string name_for(const std::string& unit) {
+std::string metric_name_for(const std::string& unit) {
   std::string name;
   for (const char letter : unit) {
     if (is_plain(letter)) {
@@ -54,11 +54,11 @@ WorkloadInfo command_info() {
 Metric rate_metric_of(const Command& command) {
   const std::string unit = command.unit.value_or("");
   if (command.figure) {
-    return {"figure_" + name_for(unit), unit, Better::higher,
+    return {"figure_" + metric_name_for(unit), unit, Better::higher,
             "The programs' own figures, added up over those that were computing at once", true};
   }
   if (!command.work) return command_info().rate;
-  return {"work_" + name_for(unit + "/s"), unit + "/s", Better::higher,
+  return {"work_" + metric_name_for(unit + "/s"), unit + "/s", Better::higher,
           "Checked work a second, start-up included"};
 }
 

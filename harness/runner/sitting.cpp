@@ -107,9 +107,14 @@ void check_resumable(const Run& run, const Bench& bench, const Catalogue& catalo
       if (!change.empty()) refuse(fmt::format(R"(driver "{}" has changed: {})", before.name, change));
     }
   }
+  std::map<std::string, std::optional<WorkloadInfo>> workloads;
+  for (const Cell& cell : run.manifest.cells) {
+    const std::string key = rate_key(cell.what.axes);
+    if (!workloads.contains(key)) workloads[key] = catalogue.workload_in(cell.what);
+  }
   for (const auto& trial : run.trials) {
-    const WorkloadInfo* workload = catalogue.workload_of(trial.axes);
-    if (workload != nullptr &&
+    const auto& workload = workloads[rate_key(trial.axes)];
+    if (workload &&
         (trial.workload_version != workload->version || trial.workload_library != workload->library)) {
       refuse(fmt::format(R"(workload "{}" has a new version)", workload->name));
     }

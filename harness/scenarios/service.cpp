@@ -25,6 +25,10 @@ LoginUser choose_user(const Setting& setting) {
   // Such a driver is not pinned, so the loader reads its own .icd file.
   if (const Driver& driver = setting.driver.driver; !obstacle && is_offered_by_variables(driver))
     obstacle = obstacle_for(person, driver.path);
+  if (const auto& command = setting.command; !obstacle && command) {
+    obstacle = obstacle_for(person, command->run.at(0));
+    if (!obstacle && command->folder != scratch_placeholder) obstacle = obstacle_for(person, command->folder);
+  }
   if (!obstacle && can_become(person)) return {person};
   const std::string name = user_name(person.id);
   return {User{}, fmt::format("ran as root without its capabilities, because {}",

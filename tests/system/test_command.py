@@ -1,9 +1,11 @@
 """The user's own program as a workload: how it is run, measured and checked."""
 
+import gzip
 import hashlib
 import json
 import os
 import struct
+import tarfile
 
 import pytest
 
@@ -61,6 +63,8 @@ def test_figures_add_up_only_while_programs_compute_at_once(rig):
         return result.trial["metrics"]["figure_x"]
 
     assert figure('flock "$1" "$0" between=20') == pytest.approx(50)
+    # From first kernel to last, the two overlap for most of the time.
+    assert figure('"$0" self-test=1500 turn="$1" kernels=16 between=25') < 65
     assert 65 < figure('"$0" between=400') <= 100
 
 
@@ -150,7 +154,7 @@ def test_a_number_that_is_absent_or_not_finite_fails(rig, printed):
         ("clBuildProgram:error=-11", ["fall-back"], "fallback:gave-up:clBuildProgram:CL_BUILD_PROGRAM_FAILURE"),
         (
             "clBuildProgram:error=-11:nth=2",
-            ["rebuild", "fall-back"],
+            ["rebuild=2", "ignore"],
             "fallback:gave-up:clBuildProgram:CL_BUILD_PROGRAM_FAILURE",
         ),
         (
@@ -161,10 +165,29 @@ def test_a_number_that_is_absent_or_not_finite_fails(rig, printed):
         ("clBuildProgram:crash", [], "crash:build:clBuildProgram:SIGSEGV"),
         ("clFinish:exit=0:nth=1", [], "fallback:no-kernel"),
         ("clFlush:crash", ["kernels=0"], "fallback:no-kernel"),
+        ("clFlush:crash", ["abandon"], "fallback:few-kernels"),
     ],
 )
 def test_failures_are_named_whatever_the_exit_status(rig, fault, words, expected):
     assert signature(run(rig, JOB, *words, driver=rig.add("faulty", fault), status=1)) == expected
+
+
+@pytest.mark.parametrize("habit", ["callback", "ask-for-gpu"])
+def test_harmless_habits_pass(rig, habit):
+    assert run(rig, JOB, habit).trial["warnings"][0].startswith("the program's result is not checked")
+
+
+def test_a_loader_with_no_platform_is_named_though_it_loads_no_layer(rig):
+    """The driver is there for clrig's listing, and vanishes before the program runs."""
+    program = ["sh", "-c", 'rm -f "$OCL_ICD_VENDORS"/*.icd; exec "$0" "$@"', JOB]
+    for words, outcome in [([], "api-error:platform"), (["fall-back"], "fallback:gave-up")]:
+        incident = run(rig, *program, *words, status=1).manifest["sittings"][0]["incidents"][0]
+        assert incident["failure"]["signature"] == f"{outcome}:clGetPlatformIDs:CL_PLATFORM_NOT_FOUND_KHR"
+
+
+def test_nothing_of_one_execution_outlives_it(rig):
+    script = '[ -s pid ] && kill -0 "$(cat pid)" && exit 9; setsid sleep 600 & echo $! >pid; "$0"'
+    assert run(rig, "sh", "-c", script, JOB).trial["outcome"] == "pass"
 
 
 def test_a_kernel_whose_event_failed_is_a_failure(rig):
@@ -197,6 +220,7 @@ def test_without_the_layer_the_trial_says_unobserved(rig):
     program = ["env", "-u", "OPENCL_LAYERS", JOB, "after=100"]
     trial = run(rig, *program, status=3).trial
     assert (trial["outcome"], trial["facts"]["layer"]) == ("unsupported", "unobserved")
+    assert run(rig, *program, accelerate="false", status=3).trial["facts"]["layer"] == "unobserved"
     result = run(rig, *program, keys=["unobserved=true"])
     assert (result.trial["outcome"], result.trial["facts"]["layer"]) == ("pass", "unobserved")
     assert "Warning: unobserved" in result.stdout
@@ -229,7 +253,7 @@ def test_ceiling_holds_each_program_at_its_peak(rig):
     assert trial["metrics"]["device_buffers_mib"] > 8
     # pocl alone is more than this, and the worker far less.
     assert trial["metrics"]["host_memory_mib"] > 10
-    assert trial["warnings"] == []
+    assert len(trial["warnings"]) == 1
 
 
 def test_a_silent_move_to_the_cpu_is_the_ceiling_too(rig):
@@ -270,7 +294,7 @@ def test_kill_restart_strikes_the_program(rig):
 
 def test_a_program_may_catch_the_signal(rig):
     trial = run(rig, JOB, "catch-term", scenario="kill-restart", signal="TERM").trial
-    assert "exited with status 255" in trial["warnings"][0]
+    assert "exited with status 255" in " ".join(trial["warnings"])
 
 
 def test_service_names_what_the_program_needs(rig):
@@ -297,13 +321,39 @@ def test_nothing_runs_a_stored_program_unasked(rig):
     log = rig.folder / "log"
     stored = run(rig, JOB, "fall-back", f"log={log}", driver="broken", keys=["env=API_TOKEN=hunter2hunter2"], status=1)
     file = rig.folder / "fault.tar.gz"
-    assert "hunter2" not in rig("bundle", stored.path, "--no-shrink", f"--out={file}", "--json").stdout
     log.unlink()
+    assert "hunter2" not in rig("bundle", stored.path, f"--out={file}", "--json").stdout
     refusal = rig("verify", "contention", f"--broken={stored.path}", "--fixed=plain", status=2).stderr
     assert "needs a program" in refusal
     assert f"the program {JOB} fall-back" in rig("replay", file, "--no-report", status=2).stderr
+    with tarfile.open(file) as tar:
+        tar.extractall(rig.folder)
+    described = rig.folder / "clrig-bundle/bundle.json"
+    bundle = json.loads(described.read_text())
+    del bundle["case"]["axes"]["workload"]
+    described.write_text(json.dumps(bundle))
+    with tarfile.open(rig.folder / "edited.tar.gz", "w:gz") as tar:
+        tar.add(described, "clrig-bundle/bundle.json")
+    assert "the program" in rig("replay", "edited.tar.gz", "--no-report", status=2).stderr
     assert not log.exists()
     assert rig.json("replay", file, "--no-report", "--trust", status=1)["verdict"] == "reproduced"
+
+
+def test_a_secret_argument_stays_out_of_a_bundle(rig):
+    stored = run(rig, "false", "--db-password", "hunter2", status=1)
+    file = rig.folder / "fault.tar.gz"
+    rig("bundle", stored.path, f"--out={file}")
+    assert b"hunter2" not in gzip.decompress(file.read_bytes())
+    assert "part of its command was removed" in rig("replay", file, "--trust", status=3).stderr
+
+
+def test_a_plan_may_still_follow_two_dashes(rig):
+    assert "workload=fma" in rig("run", "--driver=plain", "--dry-run", "--", "contention").stdout
+
+
+def test_a_command_that_no_case_runs_is_refused(rig):
+    (rig.folder / "p.toml").write_text('[command.a]\nrun = "true"\n[[case]]\nscenario = "contention"\n')
+    assert 'p.toml:1: no case runs command "a"' in rig("run", "p.toml", status=2).stderr
 
 
 def test_a_run_is_not_resumed_or_silently_compared_with_another_program(rig):
@@ -338,7 +388,7 @@ def test_a_run_is_not_resumed_or_silently_compared_with_another_program(rig):
         (["--with=figure=x", "--with=unit=x", "--", "true"], "exactly one group"),
         (["--with=work=2", "--", "true"], "need a unit"),
         (["--with=number=(.)", "--", "true"], "go together"),
-        (["--with=env=OCL_ICD_VENDORS=x", "--", "true"], "clrig's to set"),
+        (["--with=env=POCL_DEVICES=basic", "--", "true"], "steers clrig or the driver"),
         (["--with=folder=nowhere", "--", "true"], "no folder"),
     ],
 )

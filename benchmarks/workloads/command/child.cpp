@@ -1,5 +1,6 @@
 #include "benchmarks/workloads/command/child.hpp"
 
+#include <CL/cl.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
@@ -27,6 +28,31 @@ const Descriptor& child_signals() {
     return made;
   }();
   return signals;
+}
+
+std::vector<int> all_processes() {
+  std::vector<int> pids;
+  std::error_code error;
+  for (fs::directory_iterator entry("/proc", error), end; !error && entry != end; entry.increment(error)) {
+    if (const auto pid = parse_number<int>(entry->path().filename().string())) pids.push_back(*pid);
+  }
+  return pids;
+}
+
+bool has_child(idtype_t kind, int pid) {
+  siginfo_t unused{};
+  return ::waitid(kind, static_cast<id_t>(pid), &unused, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+// The worker is a subreaper, so those that left the program's group are its children by now, or will be once
+// their parents have gone.
+void end_orphans() {
+  for (bool ended_one = true; ended_one && has_child(P_ALL, 0);) {
+    ended_one = false;
+    for (const int pid : all_processes()) {
+      if (has_child(P_PID, pid) && ::kill(pid, SIGKILL) == 0) ended_one = ::waitpid(pid, nullptr, 0) == pid;
+    }
+  }
 }
 
 // The end to read, and the end to write.
@@ -67,6 +93,7 @@ std::string Ending::words() const {
 
 Child::Child(const Invocation& invocation, Reader reader) : reader_(std::move(reader)) {
   child_signals();
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const Descriptor input = open_file(invocation.input, O_RDONLY);
   std::array<Descriptor, 2> writers;
   for (std::size_t i = 0; i < pipes_.size(); ++i) {
@@ -80,6 +107,8 @@ Child::Child(const Invocation& invocation, Reader reader) : reader_(std::move(re
   errors = Descriptor();
   if (int error = 0; ::read(complaint.get(), &error, sizeof error) > 0) {
     ::waitpid(pid, nullptr, 0);
+    if (error == ENOEXEC)
+      throw std::runtime_error(invocation.arguments[0] + " is no program; a script needs a #! line");
     errno = error;
     throw_errno(fmt::format("cannot run {} in {}", invocation.arguments[0], invocation.folder.string()));
   }
@@ -123,7 +152,8 @@ Ending Child::reap() {
   if (WIFEXITED(status)) ending.status = WEXITSTATUS(status);
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-union-access): glibc's own layout
   ending.peak_memory_mib = static_cast<double>(usage.ru_maxrss) / 1024;
-  // What the pipes hold, which is 1 MiB at most. A process that has left the group may write for ever.
+  end_orphans();
+  // What the pipes hold, which is 1 MiB at most.
   for (const Stream stream : {Stream::out, Stream::error}) {
     for (int chunks = 0; chunks < 16 && pass_on(stream);) ++chunks;
   }
@@ -133,13 +163,24 @@ Ending Child::reap() {
 bool Child::has_mapped(const fs::path& file) const {
   std::error_code error;
   const std::string name = fs::canonical(file, error).string() + '\n';
-  for (fs::directory_iterator entry("/proc", error), end; !error && entry != end; entry.increment(error)) {
-    const auto pid = parse_number<int>(entry->path().filename().string());
-    if (pid && ::getpgid(*pid) == pid_ &&
-        read_file(entry->path() / "maps").value_or("").find(name) != std::string::npos)
-      return true;
+  return std::ranges::any_of(all_processes(), [&](int pid) {
+    return ::getpgid(pid) == pid_ &&
+           read_file(fmt::format("/proc/{}/maps", pid)).value_or("").find(name) != std::string::npos;
+  });
+}
+
+bool lacks_platforms() {
+  const int pid = ::fork();
+  if (pid < 0) throw_errno("cannot start a process");
+  if (pid == 0) {
+    ::unsetenv("OPENCL_LAYERS");
+    cl_uint count = 0;
+    clGetPlatformIDs(0, nullptr, &count);
+    std::_Exit(count == 0 ? 1 : 0);
   }
-  return false;
+  int status = 0;
+  ::waitpid(pid, &status, 0);
+  return WIFEXITED(status) && WEXITSTATUS(status) == 1;
 }
 
 }  // namespace clrig::command

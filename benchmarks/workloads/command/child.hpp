@@ -28,7 +28,7 @@ struct Ending {
 
 enum class Stream : std::uint8_t { out, error };
 
-// A program in a process group of its own. When it ends, so does the rest of that group.
+// A program in a process group of its own. When it ends, so does all that it started.
 class Child {
  public:
   using Reader = std::function<void(Stream, std::string_view)>;
@@ -56,5 +56,9 @@ class Child {
   std::array<Descriptor, 2> pipes_;
   int pid_ = 0;
 };
+
+// Whether the loader offers none. It loads no layer then, so the layer cannot tell. Asks in a process of its
+// own.
+bool lacks_platforms();
 
 }  // namespace clrig::command

@@ -8,6 +8,7 @@
 #include "benchmarks/worker/workload.hpp"
 #include "benchmarks/workloads/command/conduct.hpp"
 #include "benchmarks/workloads/command/result.hpp"
+#include "benchmarks/workloads/command/timeline.hpp"
 #include "harness/protocol/words.hpp"
 
 namespace clrig::command {
@@ -40,6 +41,8 @@ class UsersProgram : public Workload {
         room_(fs::path(environment_variable(progress_variable).value_or(""))
                   .replace_extension(guest_room_suffix)) {
     page_->guest.present = true;
+    if (!command_.checks_result())
+      warnings_.emplace("the program's result is not checked; give it a digest, a number or a check");
     if (order.context.twice)
       unsupported("context", "a program makes its own contexts, so it cannot be given two");
   }
@@ -48,6 +51,7 @@ class UsersProgram : public Workload {
   void warm_up() override {
     if (order_.intent == Intent::measure) return;
     step();
+    verify();
     check_span();
     if (order_.intent == Intent::hold) hold();
   }
@@ -63,7 +67,17 @@ class UsersProgram : public Workload {
     judge(attend_to_end());
   }
 
-  void verify() override {}
+  // What would take too long in each step.
+  void verify() override {
+    if (!std::exchange(went_unseen_, false)) return;
+    if (!command_.unobserved) {
+      if (order_.index == 0) require_observed();
+      return;
+    }
+    warnings_.insert(unobserved_warning);
+    note_missing_platform();
+    if (page_->guest.execution.setback.get()) check_kernels(command_, *page_);
+  }
 
   void finish() override {
     if (child_) step();
@@ -116,6 +130,7 @@ class UsersProgram : public Workload {
   void clear_traces() {
     fs::remove_all(scratch());
     fs::create_directory(scratch());
+    timeline_ = {};
     page_->layer_loaded = false;
     std::construct_at(&page_->observed);
     std::construct_at(&page_->guest.execution);
@@ -148,6 +163,8 @@ class UsersProgram : public Workload {
     std::optional<Ending> ending;
     while (!ending && !enough()) {
       ending = child_->attend(interval);
+      timeline_.add(Clock::now(), page_->observed.total(&DeviceCounts::kernels_enqueued),
+                    page_->observed.total(&DeviceCounts::kernels_completed));
       if (page_->observed.calls == page_->guest.execution.calls_returned) progress().beat();
     }
     page_->guest.deadline = 0;
@@ -159,31 +176,45 @@ class UsersProgram : public Workload {
   }
 
   Ending attend_to_end() {
-    return attend([] { return false; }).value_or(Ending{});
+    return attend([] { return false; }, command_.figure ? between_looks / 5 : between_looks)
+        .value_or(Ending{});
   }
 
-  // For a program that ended without the layer. It is run again to see whether it loads the driver, since
-  // looking would slow an execution that is measured.
-  void explain_absent_layer() {
+  // For a program that ended without the layer. It is run again for this, since looking would slow an
+  // execution that is measured.
+  bool loads_driver_unobserved() {
     launch(std::nullopt);
     bool loads_driver = false;
-    attend(
-        [&] {
-          loads_driver = loads_driver || child_->has_mapped(order_.pin.library);
-          return false;
-        },
-        std::chrono::milliseconds(1));
+    const auto look = [&] {
+      loads_driver = loads_driver || child_->has_mapped(order_.pin.library);
+      return false;
+    };
+    attend(look, std::chrono::milliseconds(1));
     const bool unobserved = loads_driver && !page_->layer_loaded;
     clear_traces();
-    if (!unobserved) return;
-    unsupported(unobserved_check,
-                "unobserved: the program loads the driver without clrig's layer, so nothing shows that its "
-                "kernels ran, or "
-                "where. It may have an OpenCL loader of its own, or clear its environment; unobserved=true "
-                "accepts that");
+    return unobserved;
+  }
+
+  void require_observed() {
+    if (!loads_driver_unobserved()) return;
+    unsupported(
+        unobserved_check,
+        "unobserved: the program loads the driver without clrig's layer, so nothing shows what it ran, or "
+        "where. It may have an OpenCL loader of its own, or clear its environment; unobserved=true accepts "
+        "that");
+  }
+
+  void note_missing_platform() {
+    if (accelerated_ && !page_->layer_loaded && lacks_platforms())
+      page_->guest.execution.setback.offer("clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR, Phase::platform,
+                                           false);
   }
 
   void check_use_of_opencl() {
+    if (!page_->layer_loaded && (!accelerated_ || command_.unobserved)) {
+      went_unseen_ = true;
+      return;
+    }
     if (!accelerated_) {
       if (page_->observed.total(&DeviceCounts::kernels_enqueued) == 0) return;
       throw GuestFailed(Outcome::fallback,
@@ -191,17 +222,12 @@ class UsersProgram : public Workload {
                          .check = "switched-off",
                          .message = "the program ran kernels although accelerate is false"});
     }
-    if (!page_->layer_loaded) {
-      if (command_.unobserved) {
-        warnings_.insert(unobserved_warning);
-        return;
-      }
-      explain_absent_layer();
-    }
+    if (!page_->layer_loaded && !page_->guest.execution.setback.get()) require_observed();
     for (auto& warning : check_kernels(command_, *page_)) warnings_.insert(std::move(warning));
   }
 
   void judge(const Ending& ending) {
+    if (ending.status != command_.status || !command_.unobserved) note_missing_platform();
     check_ending(command_, ending, *page_);
     check_use_of_opencl();
     check_digest(command_, *transcript_, scratch());
@@ -222,16 +248,17 @@ class UsersProgram : public Workload {
     add("check_s", Seconds(Clock::now() - ending.when).count());
     add("peak_memory_mib", ending.peak_memory_mib);
     add("device_buffers_mib", static_cast<double>(seen.peak_bytes) / mib);
-    Spell spell{launched_.time_since_epoch().count(), ending.when.time_since_epoch().count()};
+    Window busy{launched_, ending.when};
     if (seen.first_result != 0) {
       add("startup_s", Seconds(Time(Clock::duration(seen.first_launch)) - launched_).count());
       add("kernels_per_execution",
           static_cast<double>(page_->observed.total(&DeviceCounts::kernels_completed)));
-      spell = {seen.first_launch, seen.last_result};
+      busy = timeline_.bulk_of(
+          {Time(Clock::duration(seen.first_launch)), Time(Clock::duration(seen.last_result))});
     }
     if (!command_.figure) return;
-    spell.figure = figure_in(command_, *transcript_);
-    spells_.push_back(spell);
+    spells_.push_back({busy.begin.time_since_epoch().count(), busy.end.time_since_epoch().count(),
+                       figure_in(command_, *transcript_)});
   }
 
   // Others are expected to be locked out of every device that it is shown.
@@ -259,7 +286,8 @@ class UsersProgram : public Workload {
       warnings_.emplace(
           "the program's use of memory varies, so it was held at its first result and not at its peak");
     }
-    unsupported("hold", "the program ended while one of its threads was held");
+    unsupported("hold",
+                "the program could not be held, since it makes no call between its first result and its end");
   }
 
   Prepare order_;
@@ -271,6 +299,9 @@ class UsersProgram : public Workload {
   std::unique_ptr<Transcript> transcript_;
   std::unique_ptr<Child> child_;
   Time launched_;
+  Timeline timeline_;
+  // An execution has passed without the layer, for now.
+  bool went_unseen_ = false;
   // Each metric's sum and count.
   std::map<std::string, std::pair<double, double>> sums_;
   std::vector<Spell> spells_;

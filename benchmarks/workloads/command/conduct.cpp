@@ -110,6 +110,14 @@ std::vector<std::string> check_kernels(const Command& command, const ProgressPag
   }
 
   std::vector<std::string> warnings;
+  if (enqueued > completed) {
+    const auto left =
+        fmt::format("the program ended with {} of its {} kernels unfinished", enqueued - completed, enqueued);
+    if (!command.checks_result())
+      fell_back("few-kernels",
+                {.phase = Phase::measure, .message = left + "; only a check of its result could clear it"});
+    warnings.emplace_back("the program ended with kernels unfinished");
+  }
   // Programs that tune themselves try launches that cannot work.
   if (const auto failed = seen.failed_work.get()) {
     if (!command.checks_result())

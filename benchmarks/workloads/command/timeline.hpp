@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "harness/protocol/window.hpp"
+
+namespace clrig::command {
+
+// How an execution's kernels were spread over time, from looks at its counts.
+class Timeline {
+ public:
+  void add(Time when, std::uint64_t enqueued, std::uint64_t completed);
+
+  // The part of `whole` in which it did the bulk of its work: twice the time of the middle half of its
+  // kernels. So one early kernel does not make a long set-up count as computing.
+  [[nodiscard]] Window bulk_of(Window whole) const;
+
+ private:
+  struct Look {
+    Time when;
+    std::uint64_t enqueued;
+    std::uint64_t completed;
+  };
+
+  std::vector<Look> looks_;
+  Clock::duration spacing_{};
+};
+
+}  // namespace clrig::command
