@@ -100,6 +100,17 @@ def test_many_hosts_are_shown_by_model(rig):
     assert "node0020" not in page
 
 
+def test_a_run_ends_with_a_table_for_each_of_a_few_hosts_and_one_for_many(rig):
+    run = rig.contention(rig.add("cl"))
+    trial = run.trial
+    for others, place, tables in ((1, " at other0;", 2), (29, " in 30 nodes;", 1)):
+        copies = [trial | {"host": f"other{i}", "id": f"other{i}-0"} for i in range(others)]
+        rewrite(run.path, [trial, *copies])
+        text = rig("run", "--resume", "--no-report", "--out", run.path).stdout
+        assert place in text
+        assert text.count("medians of the trials") == tables
+
+
 @pytest.mark.parametrize(
     ("before", "after", "message"),
     [
