@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from rig import FIXTURES, trials_in
+
 H100 = Path(__file__).parents[1] / "stored/h100-a"
 
 
@@ -35,6 +37,27 @@ def test_the_printed_command_confirms_the_recommendation(rig):
     assert impossible["options"] == []
     assert "a step itself takes" in impossible["explanation"]
     assert "not measured flat out" in rig("size", "paced", "--demand=1", status=1).stdout
+
+
+def test_a_users_program_is_sized_in_its_own_unit_and_its_paced_run_pools_with_the_sweep(rig):
+    keys = ["--with=work=7", "--with=unit=frames", "--with=env=A=a b", "--with=time_limit=90"]
+    sweep = rig.run("contention", rig.add("a"), seconds=0.3, flags=keys, program=[FIXTURES / "job"])
+    sizing = rig.json("size", sweep.path, "--demand=1000")
+    (option,) = sizing["options"]
+    assert sizing["unit"] == "frames/s"
+    assert option["load"] == pytest.approx(7 * option["steps_per_second"])
+
+    words = shlex.split(option["confirm_command"])[1:]
+    words[words.index("--trials") + 1] = "1"
+    words = [
+        f"seconds={3 / option['steps_per_second']:.2f}" if w.startswith("seconds=") else w for w in words
+    ]
+    rig("run", "--no-report", "--out=paced", "--set=arrival_seed=1", *words[1:])
+    (paced,) = trials_in(rig.folder / "paced")
+    assert paced["metrics"]["arrivals"] > 0
+    (pooled,) = rig.json("size", sweep.path, "paced", "--demand=1000")["options"]
+    # So few requests confirm nothing.
+    assert pooled["basis"] == "predicted"
 
 
 def test_failed_counts_and_real_ceilings_are_respected(rig):
