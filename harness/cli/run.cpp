@@ -7,6 +7,7 @@
 #include "harness/cli/comparison_text.hpp"
 #include "harness/cli/dry_run.hpp"
 #include "harness/cli/flags.hpp"
+#include "harness/cli/fleet_text.hpp"
 #include "harness/cli/options.hpp"
 #include "harness/cli/progress_line.hpp"
 #include "harness/cli/report_page.hpp"
@@ -72,6 +73,7 @@ Exit conclude(const Run& run, const Catalogue& catalogue, const CompareOptions& 
     for (const auto& line : unmet_expectations(run, options.expectations)) say('\n' + line);
   }
   print_failures(run, options.expectations);
+  print_fleet_of(run, options);
 
   const auto records = run.records();
   const auto failures = static_cast<std::size_t>(std::ranges::count_if(records, is_failure, &Trial::outcome));
@@ -97,7 +99,8 @@ Exit execute(const RunCommand& command) {
   const auto catalogue = Catalogue::load();
   if (is_for_cluster(command, command)) {
     const auto folder = run_on_cluster(command, command, catalogue);
-    return folder ? conclude(read_run(*folder), catalogue, options, !command.no_report) : Exit::ok;
+    return folder ? conclude(read_run(*folder, Detail::outline), catalogue, options, !command.no_report)
+                  : Exit::ok;
   }
   RunRequest request = read_request(command, catalogue);
   Run& planned = request.run;

@@ -12,7 +12,7 @@
 #include <cstring>
 #include <thread>
 
-#include "harness/process/argv.hpp"
+#include "harness/protocol/argv.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/files.hpp"
 #include "harness/support/text.hpp"

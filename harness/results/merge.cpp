@@ -51,7 +51,7 @@ void for_each_line(const fs::path& journal, auto& bookmark, auto visit) try {
 
 // Checks the whole line, and keeps little more than its id and evidence. It must be padded.
 Trial outline_of(std::string_view line, QuickDecoder& decoder) {
-  static const QuickDecoder::Choice least{.parts = false, .metrics = std::set<std::string, std::less<>>()};
+  static const QuickDecoder::Choice least{.parts = false, .metrics = std::vector<std::string>()};
   auto trial = decoder.trial(line, least);
   return trial ? std::move(*trial) : decode<Trial>(Json::parse(line));
 }
@@ -193,7 +193,7 @@ std::optional<std::string> Merger::copy_evidence(const fs::path& source, const s
     if (fs::is_regular_file(entry.symlink_status()))
       fs::copy_file(entry, folder_ / to / entry.path().filename());
   }
-  return to;
+  return to.string();
 }
 
 int Merger::recorded(const std::string& cell_id) const {

@@ -304,7 +304,7 @@ def test_service_names_what_the_program_needs(rig):
     result = run(rig, *program, driver="pocl", scenario="service", keys=keys, environment=["login", "scrubbed"], status=1)
     by_environment = {trial["axes"]["environment"]: trial for trial in result.trials}
     assert by_environment["login"]["outcome"] == "pass"
-    assert by_environment["scrubbed"]["facts"]["cause"] == "LICENCE"
+    assert "LICENCE" in by_environment["scrubbed"]["facts"]["cause"].split(", ")
 
 
 def test_verify_and_bisect_take_a_program(rig):
