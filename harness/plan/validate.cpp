@@ -34,7 +34,7 @@ Value checked_images(const std::string& text, const std::string& place, const fs
 Value checked(const Axis& axis, const Placed<Value>& given, const fs::path& folder = {}) {
   const std::string text = to_text(given.value);
   if (axis.type == AxisType::images && !text.empty()) return checked_images(text, given.place, folder);
-  if (axis.type == AxisType::command) return text;
+  if (axis.type == AxisType::command) return to_text(given.value);
   if (auto value = plain_value(axis, text)) return *value;
   if (axis.type == AxisType::choice) {
     throw UsageError(

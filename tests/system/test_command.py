@@ -3,7 +3,6 @@
 import gzip
 import hashlib
 import json
-import os
 import struct
 import tarfile
 
@@ -151,7 +150,11 @@ def test_a_number_that_is_absent_or_not_finite_fails(rig, printed):
     ("fault", "words", "expected"),
     [
         ("clBuildProgram:error=-11", [], "api-error:build:clBuildProgram:CL_BUILD_PROGRAM_FAILURE"),
-        ("clBuildProgram:error=-11", ["fall-back"], "fallback:gave-up:clBuildProgram:CL_BUILD_PROGRAM_FAILURE"),
+        (
+            "clBuildProgram:error=-11",
+            ["fall-back"],
+            "fallback:gave-up:clBuildProgram:CL_BUILD_PROGRAM_FAILURE",
+        ),
         (
             "clBuildProgram:error=-11:nth=2",
             ["rebuild=2", "ignore"],
@@ -271,7 +274,9 @@ def test_compute_mode_shows_whose_context_locks_others_out(rig):
         return run(rig, JOB, *words, **options, **axes).trials
 
     assert {trial["observed"]["result"] for trial in trials("from-type")} == {"exclusive"}
-    assert {trial["observed"]["result"] for trial in trials("from-type", context="all-devices")} == {"locked-out"}
+    assert {trial["observed"]["result"] for trial in trials("from-type", context="all-devices")} == {
+        "locked-out"
+    }
     assert "one-device is its case" in trials(context="all-devices", status=3)[0]["failure"]["message"]
 
 
@@ -286,7 +291,10 @@ def test_compute_mode_keeps_its_cells_when_no_program_is_given(rig):
 
 def test_kill_restart_strikes_the_program(rig):
     result = run(rig, JOB, scenario="kill-restart", at=["build", "kernel"], bystanders=1)
-    assert {trial["observed"]["call"] for trial in result.trials} == {"clBuildProgram", "clEnqueueNDRangeKernel"}
+    assert {trial["observed"]["call"] for trial in result.trials} == {
+        "clBuildProgram",
+        "clEnqueueNDRangeKernel",
+    }
     rig.add("stuck", "clCreateContext:stuck")
     result = run(rig, JOB, driver="stuck", scenario="kill-restart", patience=0.3, status=1)
     assert signature(result).startswith("violation:locked-out")
@@ -301,7 +309,15 @@ def test_service_names_what_the_program_needs(rig):
     rig.env["LICENCE"] = "yes"
     program = ["sh", "-c", '[ -n "$LICENCE" ] && exec "$0"', JOB]
     keys = ["folder={scratch}", "env=PATH=/usr/bin:/bin"]
-    result = run(rig, *program, driver="pocl", scenario="service", keys=keys, environment=["login", "scrubbed"], status=1)
+    result = run(
+        rig,
+        *program,
+        driver="pocl",
+        scenario="service",
+        keys=keys,
+        environment=["login", "scrubbed"],
+        status=1,
+    )
     by_environment = {trial["axes"]["environment"]: trial for trial in result.trials}
     assert by_environment["login"]["outcome"] == "pass"
     assert "LICENCE" in by_environment["scrubbed"]["facts"]["cause"].split(", ")
@@ -311,15 +327,22 @@ def test_verify_and_bisect_take_a_program(rig):
     rig.add("broken", "clBuildProgram:error=-11")
     flags = ["contention", "--set=seconds=0.01", "--no-report", "--json"]
     program = ["--", JOB, "fall-back"]
-    assert json.loads(rig("verify", *flags, "--broken=broken", "--fixed=plain", *program).stdout)["verdict"] == "fixed"
-    found = json.loads(rig("bisect", *flags, "--trials=5", "--driver", "plain", "broken", *program, status=1).stdout)
+    assert (
+        json.loads(rig("verify", *flags, "--broken=broken", "--fixed=plain", *program).stdout)["verdict"]
+        == "fixed"
+    )
+    found = json.loads(
+        rig("bisect", *flags, "--trials=5", "--driver", "plain", "broken", *program, status=1).stdout
+    )
     assert (found["last_good"], found["first_bad"]) == ("plain", "broken")
 
 
 def test_nothing_runs_a_stored_program_unasked(rig):
     rig.add("broken", "clBuildProgram:error=-11")
     log = rig.folder / "log"
-    stored = run(rig, JOB, "fall-back", f"log={log}", driver="broken", keys=["env=API_TOKEN=hunter2hunter2"], status=1)
+    stored = run(
+        rig, JOB, "fall-back", f"log={log}", driver="broken", keys=["env=API_TOKEN=hunter2hunter2"], status=1
+    )
     file = rig.folder / "fault.tar.gz"
     log.unlink()
     assert "hunter2" not in rig("bundle", stored.path, f"--out={file}", "--json").stdout
@@ -394,4 +417,4 @@ def test_a_run_is_not_resumed_or_silently_compared_with_another_program(rig):
 )
 def test_bad_commands_are_refused(rig, words, message):
     assert message in rig("run", "contention", "--driver=plain", *words, status=2).stderr
-    assert not os.path.exists(rig.folder / "clrig-runs")
+    assert not (rig.folder / "clrig-runs").exists()

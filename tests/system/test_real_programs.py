@@ -46,7 +46,9 @@ def water(rig):
 
 def only(rig, plan, scenario):
     """The flags that leave one of the plan's cases, on the first device."""
-    cases = rig.json("run", plan, "--driver=one", "--dry-run", "--set=seconds=0.05", "--set=processes=2")["cases"]
+    cases = rig.json("run", plan, "--driver=one", "--dry-run", "--set=seconds=0.05", "--set=processes=2")[
+        "cases"
+    ]
     return [f"--only={next(case['id'] for case in cases if case['scenario'] == scenario)}"]
 
 
@@ -82,7 +84,10 @@ def test_ffmpegs_wrong_output_on_a_damaged_cache_does_not_pass(rig, blur):
     assert "exited with status 0" in failure["message"]
     # Nor does the digest need the layer.
     blur.write_text(checked.replace('run = ["', 'unobserved = true\nrun = ["env", "-u", "OPENCL_LAYERS", "'))
-    assert rig.run(blur, "one", flags=flags, status=1, **BRIEF).trial["failure"]["signature"] == "wrong-result:digest"
+    assert (
+        rig.run(blur, "one", flags=flags, status=1, **BRIEF).trial["failure"]["signature"]
+        == "wrong-result:digest"
+    )
 
 
 def test_openmm_is_spread_and_killed(rig, water):

@@ -14,7 +14,8 @@ using Names = std::vector<std::string>;
 
 DriverRecord driver(const std::string& name, const Names& ids) {
   DriverRecord record{.name = name};
-  for (const auto& id : ids) record.devices.push_back({.id = id, .type = id.starts_with("cpu") ? "cpu" : "gpu"});
+  for (const auto& id : ids)
+    record.devices.push_back({.id = id, .type = id.starts_with("cpu") ? "cpu" : "gpu"});
   return record;
 }
 
@@ -35,14 +36,16 @@ TEST(Assignment, CountsGpusOnlyWhereTheDriverHasNot) {
 }
 
 TEST(Assignment, AnObedientDriverDecidesForTheOthers) {
-  EXPECT_THAT(usable({driver("a", {"GPU-22"}), driver("b", {"GPU-11", "GPU-22"}), driver("c", {"0000:00:02.0"})},
-                     {"0"}, {"a"}),
-              ElementsAre("a GPU-22", "b GPU-22"));
+  EXPECT_THAT(
+      usable({driver("a", {"GPU-22"}), driver("b", {"GPU-11", "GPU-22"}), driver("c", {"0000:00:02.0"})},
+             {"0"}, {"a"}),
+      ElementsAre("a GPU-22", "b GPU-22"));
 }
 
 TEST(Assignment, AJobWithoutGpusHasOnlyItsProcessor) {
-  EXPECT_THAT(usable({driver("a", {"GPU-11"}), driver("b", {"cpu"}), driver("c", {"cpu", "cpu.1"})}, {}, {"a"}),
-              ElementsAre("b cpu"));
+  EXPECT_THAT(
+      usable({driver("a", {"GPU-11"}), driver("b", {"cpu"}), driver("c", {"cpu", "cpu.1"})}, {}, {"a"}),
+      ElementsAre("b cpu"));
 }
 
 TEST(JobContext, BelievesSlurmsVisibleDevicesBeforeItsNumbersOnTheNode) {

@@ -18,8 +18,8 @@ class Timeline {
  private:
   struct Look {
     Time when;
-    std::uint64_t enqueued;
-    std::uint64_t completed;
+    std::uint64_t enqueued = 0;
+    std::uint64_t completed = 0;
   };
 
   std::vector<Look> looks_;
