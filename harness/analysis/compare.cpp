@@ -80,7 +80,7 @@ void qualify_error_rate(std::span<const Run> runs, Analysis& analysis) {
 
 std::string Comparison::place() const {
   if (nodes) return fmt::format("{} in {}", device.model, counted(*nodes, "node"));
-  return join(devices, "+") + (among_hosts ? " at " + host : "");
+  return join(devices, "+") + (among_hosts ? " at " + printable(host) : "");
 }
 
 std::string Comparison::title() const {

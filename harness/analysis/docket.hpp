@@ -9,6 +9,8 @@ namespace clrig {
 
 // A change by this factor stands out from all but the wildest noise.
 inline constexpr double gross_factor = 2;
+// Whether the values differ by that much among themselves.
+bool is_wild(const std::vector<double>& values);
 
 // A cell is judged after the plan's trials, and again after each time that as many have been added. Every
 // such look has its own share of the error rate, and the shares of any number of looks add up to at most 1.
@@ -79,6 +81,9 @@ class Docket {
 
 // Speed, latency and ceilings.
 void enter_figures(const CellPair& pair, Docket& docket);
+
+// The signatures of the cell's failures that are expected.
+std::vector<std::string> known_signatures(const CellTrials& cell, const Expectations& expectations);
 
 // For a pair that pools a fleet. Each node's ratio is one observation.
 void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison row, Docket& docket);

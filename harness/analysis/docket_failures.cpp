@@ -57,10 +57,7 @@ Test test_of(Count before, Count after, const std::vector<double>& flaky, double
 
 // Known failures beside unknown ones are left out of both sides, so that they neither hide nor fake a change.
 CellPair without_known(CellPair pair, const Expectations& expectations) {
-  std::vector<std::string> known;
-  for (const Trial* trial : pair.candidate.trials) {
-    if (expectation_for(*trial, expectations) != nullptr) add_once(known, signature_in(*trial));
-  }
+  const auto known = known_signatures(pair.candidate, expectations);
   const auto is_known = [&](const Trial* trial) {
     return std::ranges::count(known, signature_in(*trial)) > 0;
   };
@@ -137,6 +134,14 @@ void judge(const CellPair& whole, const Flakes& flakes, Docket& docket) {
 }
 
 }  // namespace
+
+std::vector<std::string> known_signatures(const CellTrials& cell, const Expectations& expectations) {
+  std::vector<std::string> known;
+  for (const Trial* trial : cell.trials) {
+    if (expectation_for(*trial, expectations) != nullptr) add_once(known, signature_in(*trial));
+  }
+  return known;
+}
 
 Flakes::Flakes(const std::vector<CellPair>& pairs)
     : beyond_chance_(0.001 / static_cast<double>(std::max<std::size_t>(pairs.size(), 1))) {

@@ -67,7 +67,8 @@ bool have_ratio(const CellPair& pair, const Samples& samples, Comparison& row, D
   } else if (!same_workload_version(pair)) {
     row.reason = "the workload's version differs";
     add_once(gaps, "a workload's version differs between the two sides; make the baseline again");
-  } else if (std::min(std::ranges::min(samples.before), std::ranges::min(samples.after)) <= 0) {
+  } else if (pair.nodes.empty() &&
+             std::min(std::ranges::min(samples.before), std::ranges::min(samples.after)) <= 0) {
     row.reason = "a value is not positive";
   }
   return row.reason.empty();
@@ -85,10 +86,6 @@ std::vector<double> with_huge_bounds(const CellTrials& cell, const std::string& 
 
 bool is_within(const std::optional<Interval>& interval, double margin) {
   return interval && interval->low >= 1 - margin && interval->high <= 1 + margin;
-}
-
-bool is_wild(const std::vector<double>& values) {
-  return std::ranges::max(values) > gross_factor * std::ranges::min(values);
 }
 
 // From the normal approximation, with room enough to succeed four times in five.
@@ -171,6 +168,10 @@ void judge(const CellPair& pair, const Metric& metric, const Samples& samples, C
 }
 
 }  // namespace
+
+bool is_wild(const std::vector<double>& values) {
+  return std::ranges::max(values) > gross_factor * std::ranges::min(values);
+}
 
 void enter_figures(const CellPair& pair, Docket& docket) {
   for (const Metric& metric : docket.runs().back().judged_metrics(pair.candidate.first().axes)) {

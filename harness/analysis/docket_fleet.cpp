@@ -2,22 +2,38 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "harness/analysis/docket.hpp"
 #include "harness/analysis/hosts.hpp"
 #include "harness/analysis/statistics.hpp"
+#include "harness/support/text.hpp"
 
 namespace clrig {
 namespace {
 
+// So unlikely that one device's own trials count for something.
+constexpr double rare = 0.001;
+
+// A device that is worse by more than the margin, by its own trials.
+struct Laggard {
+  const Trial* trial;
+  double log;
+};
+
 // What the devices' own trials show, one device at a time.
 struct Soundings {
-  // The logarithm of each node's ratio.
+  // The logarithm of each node's ratio, and of each device's.
   std::vector<double> logs;
-  std::size_t devices = 0;
-  // A trial from each device that is beyond the margin by itself, on the bad side. How many are on the good.
-  std::vector<const Trial*> worse;
+  std::vector<double> device_logs;
+  std::vector<Laggard> worse;
   std::size_t better = 0;
+  // The least p of those that fell by the gross factor, and how many devices' own trials differ by as much.
+  double gross_p = 1;
+  std::size_t wild = 0;
+  bool gross_rise = false;
+  // A trial from each device that passed on both sides and yet has no ratio.
+  std::vector<const Trial*> unmeasured;
   // The most that chance gives one device of being counted so, and the least p of those that are worse.
   double chance = 0;
   double least_p = 1;
@@ -25,11 +41,22 @@ struct Soundings {
   bool bounded = false;
 };
 
+void count_gross(const Shift& shift, bool wild, Soundings& found) {
+  if (!shift.interval) return;
+  if (wild) ++found.wild;
+  if (shift.interval->high < 1 / gross_factor) found.gross_p = std::min(found.gross_p, shift.p);
+  if (shift.interval->low > gross_factor) found.gross_rise = true;
+}
+
 // The logarithm of the device's ratio.
 std::optional<double> sound(const CellPair& device, const Metric& metric, double margin, Soundings& found) {
   auto before = device.baseline.values(metric.name);
   const auto after = device.candidate.values(metric.name);
-  if (before.empty() || after.empty()) return std::nullopt;
+  if (before.empty() || device.candidate.count(Outcome::pass) == 0) return std::nullopt;
+  if (after.empty() || std::min(std::ranges::min(before), std::ranges::min(after)) <= 0) {
+    found.unmeasured.push_back(&device.candidate.first());
+    return std::nullopt;
+  }
   const Shift shift = shift_between(before, after, interval_confidence);
   const bool fell = shift.ratio < 1;
   const bool before_bounded = device.baseline.is_bounded(metric.name);
@@ -38,9 +65,10 @@ std::optional<double> sound(const CellPair& device, const Metric& metric, double
   // A lower bound can show only that its side is the higher.
   if (fell ? after_bounded : before_bounded) return 0;
 
-  constexpr double rare = 0.001;
+  // Not for times, whose tails can scatter that much by themselves.
+  if (metric.better == Better::higher) count_gross(shift, is_wild(before) || is_wild(after), found);
   const double level = std::max(rare, shift.least_p / 2);
-  ++found.devices;
+  found.device_logs.push_back(std::log(shift.ratio));
   found.chance = std::max(found.chance, level);
   if (std::abs(shift.ratio - 1) > margin && shift.p / 2 <= level) {
     for (double& value : before) value *= fell ? 1 - margin : 1 + margin;
@@ -48,7 +76,7 @@ std::optional<double> sound(const CellPair& device, const Metric& metric, double
     const bool is_worse = fell == (metric.better == Better::higher);
     if (p <= level && !is_worse) ++found.better;
     if (p <= level && is_worse) {
-      found.worse.push_back(&device.candidate.first());
+      found.worse.push_back({&device.candidate.first(), std::log(shift.ratio)});
       found.least_p = std::min(found.least_p, p);
     }
   }
@@ -70,12 +98,39 @@ Soundings sound(const CellPair& fleet, const Metric& metric, double margin) {
 // The chance of so many devices being worse, or one so clearly, if none is.
 double p_of_minority(const Soundings& found, bool interleaved) {
   if (found.worse.empty()) return 1;
-  const double p = 2 * std::min(p_of_at_least({found.worse.size(), found.devices}, found.chance),
-                                static_cast<double>(found.devices) * found.least_p);
+  const std::size_t devices = found.device_logs.size();
+  const double p = 2 * std::min(p_of_at_least({found.worse.size(), devices}, found.chance),
+                                static_cast<double>(devices) * found.least_p);
   // Trials do not show what changed between two sittings, but that falls on both sides alike.
   return interleaved
              ? p
              : std::max(p, p_of_at_least({found.worse.size(), found.worse.size() + found.better}, 0.5));
+}
+
+// Those whose ratio is also far from the other devices'. Among many, some are worse by chance alone.
+std::vector<Laggard> outliers_in(const Soundings& found) {
+  if (found.worse.empty()) return {};
+  const double centre = median(found.device_logs);
+  std::vector<double> distances;
+  distances.reserve(found.device_logs.size());
+  for (const double log : found.device_logs) distances.push_back(std::abs(log - centre));
+  constexpr double deviations = 1.4826;
+  const double reach =
+      deviations * median(distances) * standard_errors_for(0.01 / static_cast<double>(distances.size()));
+  std::vector<Laggard> outliers = found.worse;
+  std::erase_if(outliers, [&](const Laggard& one) { return std::abs(one.log - centre) <= reach; });
+  return outliers;
+}
+
+std::string reason_for(const std::vector<Laggard>& laggards, const Soundings& found, const char* claim) {
+  std::vector<const Trial*> trials;
+  trials.reserve(laggards.size());
+  for (const Laggard& one : laggards) trials.push_back(one.trial);
+  const double furthest =
+      std::ranges::max(laggards, {}, [](const Laggard& one) { return std::abs(one.log); }).log;
+  return fmt::format("the ratio is the typical node's, but it {} on {} of {} devices, at worst {}: {}", claim,
+                     laggards.size(), found.device_logs.size(), figure(std::exp(furthest)),
+                     hosts_of(trials, 3));
 }
 
 // Each earlier run's level, as the median of its trials over their own device's in all earlier runs.
@@ -85,7 +140,8 @@ std::vector<std::vector<double>> levels_by_run(const CellPair& fleet, std::span<
   for (const auto& node : fleet.nodes) {
     for (const CellPair& device : node) {
       const auto all = device.baseline.values(metric);
-      const double usual = all.empty() ? 1 : median(all);
+      const double usual = all.empty() ? 0 : median(all);
+      if (usual <= 0) continue;
       for (const Trial* trial : device.baseline.trials) {
         const auto run = std::ranges::find_if(earlier, [&](const Run& one) { return one.holds(*trial); });
         for (const double value : CellTrials{{trial}}.values(metric))
@@ -114,13 +170,36 @@ void allow_for_runs(const CellPair& fleet, const Metric& metric, Shift& shift, C
   }
 }
 
+// Of those that passed or failed, leaving out the known failures.
+Count unknown_failures(const CellTrials& cell, const std::vector<std::string>& known) {
+  Count count{0, cell.count(Outcome::pass)};
+  for (const auto& [signature, hits] : cell.signatures()) {
+    if (std::ranges::count(known, signature) == 0) count = {count.hits + hits, count.of + hits};
+  }
+  return count;
+}
+
+// The baseline's rate. A device that works under neither driver would make failing look ordinary.
+Count usual_failures(const CellPair& fleet, const std::vector<std::string>& known) {
+  CellTrials working;
+  std::set<const Trial*> seen;
+  for (const auto& node : fleet.nodes) {
+    for (const auto& [baseline, candidate, none] : node) {
+      if (baseline.count(Outcome::pass) + candidate.count(Outcome::pass) > 0 &&
+          seen.insert(&baseline.first()).second)
+        std::ranges::copy(baseline.trials, std::back_inserter(working.trials));
+    }
+  }
+  return unknown_failures(working, known);
+}
+
 }  // namespace
 
 void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison row, Docket& docket) {
   const double margin = docket.margin();
   const Soundings found = sound(fleet, metric, margin);
   if (found.logs.size() < 3) {
-    row.reason = "too few nodes measured it on both sides";
+    row.reason = "too few nodes have a positive value on both sides";
     docket.enter(std::move(row));
     return;
   }
@@ -140,14 +219,23 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
   const bool interleaved =
       docket.runs().size() == 1 && fleet.baseline.first().host == fleet.candidate.first().host;
   const double minority = 2 * p_of_minority(found, interleaved);
-  const bool some_worse = minority <= docket.analysis().false_alarm_percent / 100;
-  if (some_worse && test.if_significant == Verdict::worse) {
-    test.p = std::min(test.p, minority);
-  } else if (some_worse) {
-    test = {.p = minority, .if_significant = Verdict::worse};
-    row.reason =
-        fmt::format("the ratio is the typical node's, but {} of {} devices are worse by their own trials: {}",
-                    found.worse.size(), found.devices, hosts_of(found.worse, 3));
+  // The exception that a single device gets, unless the noise between sittings could account for it.
+  const bool drifted = found.gross_rise || (row.run_noise_percent && test.if_significant);
+  const double gross =
+      interleaved || !drifted ? found.gross_p * static_cast<double>(std::max<std::size_t>(found.wild, 1)) : 1;
+  const double error_rate = docket.analysis().false_alarm_percent / 100;
+  if (!found.worse.empty() && std::min(minority, gross) <= error_rate) {
+    if (test.if_significant != Verdict::worse) {
+      test = {.if_significant = Verdict::worse};
+      row.reason = reason_for(found.worse, found, "is worse");
+    }
+    test.gross = gross <= error_rate;
+    test.wild = test.gross && found.wild > 0;
+    test.p = std::min({test.p, minority, test.gross ? gross : 1});
+  } else if (const auto outliers = outliers_in(found); !outliers.empty()) {
+    row.reason = reason_for(outliers, found, "looks worse");
+  } else if (!found.unmeasured.empty()) {
+    row.reason = "a value is missing or not positive on " + hosts_of(found.unmeasured, 3);
   } else if (found.bounded && !test.if_significant) {
     row.reason = "only a lower bound was measured";
   } else if (interval.low >= 1 - margin && interval.high <= 1 + margin) {
@@ -157,7 +245,8 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
 }
 
 void report_broken_nodes(const CellPair& fleet, Docket& docket) {
-  const Count usual{fleet.baseline.failures(), fleet.baseline.telling()};
+  const auto known = known_signatures(fleet.candidate, docket.expectations());
+  const Count usual = usual_failures(fleet, known);
   // Among all the devices and cases, since each is a chance for a flaky driver to strike often.
   const double beyond_chance = 0.001 * static_cast<double>(fleet.nodes[0][0].candidate.trials.size()) /
                                static_cast<double>(docket.runs().back().trials.size());
@@ -165,19 +254,22 @@ void report_broken_nodes(const CellPair& fleet, Docket& docket) {
   std::vector<const Trial*> refusing;
   for (const auto& node : fleet.nodes) {
     for (const auto& [baseline, candidate, none] : node) {
-      if (candidate.telling() == 0 && baseline.telling() > 0) refusing.push_back(&candidate.first());
-      const auto unknown = std::ranges::count_if(candidate.trials, [&](const Trial* trial) {
-        return is_failure(trial->outcome) && expectation_for(*trial, docket.expectations()) == nullptr;
-      });
-      const Count own{static_cast<std::size_t>(unknown), candidate.telling()};
-      if (baseline.failures() == 0 && baseline.telling() > 0 &&
-          p_of_no_higher_rate(own, usual) < beyond_chance)
-        failing.push_back(&candidate.first());
+      const bool mostly_refuses = candidate.count(Outcome::unsupported) > candidate.telling() &&
+                                  baseline.count(Outcome::unsupported) == 0;
+      if (baseline.telling() > 0 && (candidate.telling() == 0 || mostly_refuses))
+        refusing.push_back(&candidate.first());
+      const Count own = unknown_failures(candidate, known);
+      if (own.hits == 0 || usual.of == 0 || p_of_no_higher_rate(own, usual) >= beyond_chance) continue;
+      // The node itself may be at fault, and then it fails under both.
+      const Count before = unknown_failures(baseline, known);
+      if (before.hits == 0 || p_of_no_higher_rate(own, before) <= rare) failing.push_back(&candidate.first());
     }
   }
+  // What holds for the whole fleet is said of the whole.
+  if (fleet.candidate.count(Outcome::pass) == 0) failing.clear();
+  if (fleet.candidate.telling() == 0) refusing.clear();
   for (const auto& [trials, what] : {std::pair(&failing, "fails"), std::pair(&refusing, "could not run")}) {
-    // What holds for the whole fleet is said of the whole.
-    if (trials->empty() || fleet.candidate.count(Outcome::pass) == 0) continue;
+    if (trials->empty()) continue;
     const Trial& trial = *trials->front();
     docket.analysis().findings.push_back(
         fmt::format("{}{} {} {} {} on {}, unlike {}", trial.driver.name,

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "harness/protocol/words.hpp"
+#include "harness/support/text.hpp"
 
 namespace clrig {
 
@@ -45,7 +46,7 @@ std::string some_of(const std::vector<std::string>& names, std::size_t most) {
 std::string hosts_of(const std::vector<const Trial*>& trials, std::size_t most) {
   std::set<std::string> hosts;
   for (const Trial* trial : trials) hosts.insert(trial->host);
-  return some_of({hosts.begin(), hosts.end()}, most);
+  return printable(some_of({hosts.begin(), hosts.end()}, most));
 }
 
 }  // namespace clrig

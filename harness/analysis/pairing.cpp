@@ -21,6 +21,8 @@ struct Side {
   std::string driver;
   std::vector<CellTrials> cells;
   std::vector<const Trial*> faults;
+  // Where the driver was tried, whatever came of it.
+  std::set<std::string_view> hosts;
 };
 
 Side side_of(Runs runs, const std::string& driver) {
@@ -30,6 +32,11 @@ Side side_of(Runs runs, const std::string& driver) {
     for (const Trial* record : run.records()) {
       if (record->driver.name != driver) continue;
       (belongs_to_cell(*record) ? trials : side.faults).push_back(record);
+      side.hosts.insert(record->host);
+    }
+    for (const Sitting& sitting : run.manifest.sittings) {
+      if (std::ranges::count(sitting.drivers, driver, &DriverRecord::name) > 0)
+        side.hosts.insert(sitting.host.name);
     }
   }
   side.cells = group_by_cell(trials);
@@ -77,6 +84,18 @@ struct Kin {
     }
     return spare[dealt++ % spare.size()];
   }
+  // The baseline's cells on nodes where the candidate was tried too, and has fewer devices.
+  [[nodiscard]] Cells lost(const Side& candidate) const {
+    std::map<std::string_view, int> fewer;
+    for (const auto& entry : by_place) ++fewer[entry.first.first];
+    for (const Place& place : candidates) --fewer[place.first];
+    Cells cells;
+    for (const auto& [place, there] : by_place) {
+      if (candidate.hosts.contains(place.first) && fewer[place.first] > 0 && !candidates.contains(place))
+        std::ranges::copy(there, std::back_inserter(cells));
+    }
+    return cells;
+  }
 };
 
 Cells counterparts(const CellTrials& candidate, Kin& kin, Pairing& pairing) {
@@ -87,8 +106,9 @@ Cells counterparts(const CellTrials& candidate, Kin& kin, Pairing& pairing) {
     add_once(
         pairing.notes,
         fmt::format(
-            "Paired by model: some {} devices ran on one side only. Two devices of one model can differ.",
-            candidate.models()));
+            "Paired by model: {} {} devices against the baseline's {}, some of which ran on one side only. "
+            "Two devices of one model can differ.",
+            kin.candidates.size(), candidate.models(), kin.by_place.size()));
     // One each, or the pairs would not be independent.
     return kin.is_fleet() ? Cells{kin.deal()} : kin.baseline;
   }
@@ -141,7 +161,9 @@ Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) 
   }
   // A scheduler that gave out other nodes this time has lost none.
   for (const auto& [kind, kin] : kins) {
-    if (kin.dealt > 0) used.insert(kin.baseline.begin(), kin.baseline.end());
+    if (kin.dealt == 0) continue;
+    used.insert(kin.baseline.begin(), kin.baseline.end());
+    for (const CellTrials* cell : kin.lost(candidate)) used.erase(cell);
   }
   Cells left;
   for (const auto& cell : baseline.cells) {
@@ -206,7 +228,7 @@ void pool_fleets(std::vector<CellPair>& pairs) {
 
 // " at node7", where the id of a device does not say which it is.
 std::string host_of(const CellTrials& cell, bool several) {
-  return several ? " at " + cell.first().host : "";
+  return several ? " at " + printable(cell.first().host) : "";
 }
 
 void require_driver(const std::vector<std::string>& drivers, const std::string& name) {

@@ -29,6 +29,12 @@ void print_groups(const std::vector<Group>& groups) {
   table.print();
 }
 
+// A line break in a name must not start a line that reads like a verdict.
+std::vector<std::string> on_one_line_each(std::vector<std::string> sentences) {
+  for (std::string& sentence : sentences) sentence = printable(sentence);
+  return sentences;
+}
+
 void print_named(const Named& named) {
   say('\n' + labelled(printable(named.title()), named.emulated));
   for (const Finding& finding : named.findings) say("  " + printable(finding.text));
@@ -48,10 +54,10 @@ void print_fleet(const View& view) {
   if (view.named.size() > most_named)
     say(fmt::format("\nAnd {} more, which `clrig fleet --json` has.", view.named.size() - most_named));
   say("");
-  print_some(view.notes);
-  for (const Doubt& doubt : view.cannot_tell) say(doubt.sentence());
-  print_some(view.gaps, "Gap: ");
-  say(view.summary);
+  print_some(on_one_line_each(view.notes));
+  for (const Doubt& doubt : view.cannot_tell) say(printable(doubt.sentence()));
+  print_some(on_one_line_each(view.gaps), "Gap: ");
+  say(printable(view.summary));
 }
 
 bool print_fleet_of(const Run& run, const CompareOptions& options) {

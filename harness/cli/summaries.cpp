@@ -82,7 +82,7 @@ std::string place_of(const std::vector<CellTrials>& cells, std::size_t hosts) {
   const Trial& first = cells[0].first();
   if (hosts <= most_hosts_shown)
     return fmt::format("{} ({}){}", first.device.id, first.device.model,
-                       hosts > 1 ? " at " + first.host : "");
+                       hosts > 1 ? " at " + printable(first.host) : "");
   std::set<std::string_view> names;
   for (const auto& cell : cells) {
     for (const Trial* trial : cell.trials) names.insert(trial->host);

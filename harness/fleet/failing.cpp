@@ -137,6 +137,15 @@ void find_excesses(const League& league, const std::string& signature, const std
   }
 }
 
+Excesses excesses_in(const std::vector<League>& leagues, const std::vector<Record>& careers, double level) {
+  Excesses excesses;
+  for (const League& league : leagues) {
+    for (const auto& signature : league.signatures())
+      find_excesses(league, signature, careers, level, excesses);
+  }
+  return excesses;
+}
+
 Finding finding_of(const Cohort& cohort, std::vector<Excess> excesses, const Record& career) {
   std::ranges::stable_sort(excesses, std::greater{}, [](const Excess& one) {
     return std::pair(one.own.hits, one.signature != any_failure);
@@ -167,6 +176,23 @@ Finding finding_of(const Cohort& cohort, std::vector<Excess> excesses, const Rec
   return finding;
 }
 
+// Those that would be named at a looser level, and any that alone has a signature more than once.
+std::set<std::size_t> suspects_in(const std::vector<League>& leagues, const std::vector<Record>& careers,
+                                  double level) {
+  constexpr double looser = 25;
+  std::set<std::size_t> suspects;
+  for (const auto& entry : excesses_in(leagues, careers, looser * level)) suspects.insert(entry.first);
+  Record total;
+  for (const Record& career : careers) total.add(career);
+  for (const Record& career : careers) {
+    for (const auto& [signature, hits] : career.failures) {
+      if (hits > 1 && hits == total.count(signature).hits && career.trials < total.trials)
+        suspects.insert(career.unit);
+    }
+  }
+  return suspects;
+}
+
 // A failure that singles out no device is still a failure.
 void note_the_rest(const Cohort& cohort, const std::vector<Record>& careers, const Excesses& excesses,
                    Notebook& notebook) {
@@ -183,8 +209,8 @@ void note_the_rest(const Cohort& cohort, const std::vector<Record>& careers, con
   places.erase(any_failure);
   for (const auto& [signature, where] : places) {
     notebook.notes.push_back(
-        fmt::format("{} struck {} of {} under {}{}, and singles out no device: {}.", signature,
-                    total.count(signature).hits, counted(total.trials, "trial"), cohort.driver,
+        fmt::format("{} struck {} of {} under {}{} on {}, which proves no device worse than its peers.",
+                    signature, total.count(signature).hits, counted(total.trials, "trial"), cohort.driver,
                     emulated ? " (emulated)" : "", some_of({where.begin(), where.end()}, 3)));
   }
 }
@@ -206,13 +232,15 @@ void examine_failures(const Census& census, Notebook& notebook) {
     for (const League& league : std::span(leagues[i]).first(cohort.heats.size())) {
       for (const Record& record : league.records) careers[record.unit].add(record);
     }
-    Excesses excesses;
-    for (const League& league : leagues[i]) {
-      for (const auto& signature : league.signatures())
-        find_excesses(league, signature, careers, level, excesses);
-    }
+    const Excesses excesses = excesses_in(leagues[i], careers, level);
     for (const auto& [unit, found] : excesses)
       notebook.name(cohort, cohort.units[unit], finding_of(cohort, found, careers[unit]));
+    for (const std::size_t unit : suspects_in(leagues[i], careers, level)) {
+      notebook.doubts.try_emplace(
+          cohort.units[unit].place,
+          fmt::format("more trials under {} failed than on the peers, but it takes more trials to be sure",
+                      cohort.driver));
+    }
     note_the_rest(cohort, careers, excesses, notebook);
   }
 }

@@ -122,12 +122,19 @@ void examine_refusals(const Cohort& cohort, Presence& presence, Notebook& notebo
   for (const Heat& heat : cohort.heats) {
     const auto ran = static_cast<std::size_t>(
         std::ranges::count_if(heat.entrants, [](const Entrant& one) { return one.cell.telling() > 0; }));
-    if (2 * ran <= heat.entrants.size()) continue;
+    if (ran == 0) continue;
     for (const auto& [unit, cell] : heat.entrants) {
-      if (cell.count(Outcome::unsupported) < cell.trials.size() ||
-          !presence.running[cohort.driver].contains(cohort.units[unit].place.first))
-        continue;
+      if (cell.count(Outcome::unsupported) < cell.trials.size()) continue;
       const Trial& trial = cell.first();
+      const Place& place = cohort.units[unit].place;
+      if (2 * ran <= heat.entrants.size()) {
+        notebook.doubts.try_emplace(
+            place, fmt::format("{} could not run under {}, though it did on {}",
+                               case_title(trial.scenario, trial.axes), cohort.driver, counted(ran, "peer")));
+        continue;
+      }
+      // Then the node is named as a whole.
+      if (!presence.running[cohort.driver].contains(place.first)) continue;
       Finding& finding = by_unit[unit];
       if (finding.cases.empty()) {
         finding = {.kind = Kind::cannot_run,

@@ -250,6 +250,31 @@ void judge(Contest& contest, const Levels& levels, Progresses& progresses, Noteb
   notebook.groups.push_back(std::move(group));
 }
 
+// A rate of nothing has no logarithm, and its device must not be cleared by its other metrics.
+void doubt_missing_rates(const Cohort& cohort, const Heat& heat, Notebook& notebook) {
+  for (const Metric& metric : heat.run->judged_metrics(heat.example().axes)) {
+    if (metric.better != Better::higher) continue;
+    std::vector<std::size_t> lacking;
+    bool others_have_it = false;
+    for (const auto& [unit, cell] : heat.entrants) {
+      const auto positive = static_cast<std::size_t>(
+          std::ranges::count_if(cell.values(metric.name), [](double value) { return value > 0; }));
+      if (2 * positive < cell.count(Outcome::pass)) {
+        lacking.push_back(unit);
+      } else if (positive > 0) {
+        others_have_it = true;
+      }
+    }
+    if (!others_have_it) continue;
+    for (const std::size_t unit : lacking) {
+      notebook.doubts.try_emplace(
+          cohort.units[unit].place,
+          fmt::format("{} under {} is zero or missing in most trials that passed, unlike on the peers",
+                      metric.name, cohort.driver));
+    }
+  }
+}
+
 // Its devices may be cleared by their other cases.
 void note_lonely_cases(const Cohort& cohort, Notebook& notebook) {
   const auto lonely = static_cast<std::size_t>(std::ranges::count_if(
@@ -268,6 +293,7 @@ void examine_speed(const Census& census, Notebook& notebook) {
   for (const Cohort& cohort : census.cohorts) {
     add_contests(cohort, contests, progresses);
     note_lonely_cases(cohort, notebook);
+    for (const Heat& heat : cohort.heats) doubt_missing_rates(cohort, heat, notebook);
   }
   const Levels levels = levels_for(contests, share_of_speed * notebook.options->false_alarm_percent / 100);
   for (Contest& contest : contests) judge(contest, levels, progresses, notebook);

@@ -175,6 +175,34 @@ TEST_F(Fleet, NamesThoseThatFailMoreUnlessItIsKnown) {
   EXPECT_THAT(view().notes, ElementsAre(HasSubstr("crash:work struck 53 of 1530 trials")));
 }
 
+TEST_F(Fleet, ADeviceThatFailsWithoutProofIsNotCleared) {
+  // Alone with its signature, and far ahead of a peer that has it too.
+  for (const auto& [failures, elsewhere] : {std::pair(2, 0), {7, 1}}) {
+    add(0, 1, {.trials = 10});
+    add(1, 1, {.trials = 10, .failures = elsewhere});
+    add(2, 1, {.trials = 10, .failures = failures});
+    EXPECT_EQ(view().verdict, Answer::cannot_tell);
+    EXPECT_THAT(view().cannot_tell.at(0).places, ElementsAre("n2 gpu"));
+    take();
+  }
+  add(0, 3, {.trials = 10, .failures = 2});
+  EXPECT_EQ(view().verdict, Answer::alike);
+}
+
+TEST_F(Fleet, ACaseThatHalfCannotRunClearsNoneOfThem) {
+  add(0, 6);
+  add(0, 3, {.processes = 2});
+  add(3, 3, {.processes = 2, .otherwise = Outcome::unsupported});
+  EXPECT_THAT(view().cannot_tell.at(0).places, ElementsAre("n3 gpu", "n4 gpu", "n5 gpu"));
+}
+
+TEST_F(Fleet, AThroughputOfNothingIsNotClearedByOtherCases) {
+  add(0, 6);
+  add(0, 5, {.processes = 2});
+  add(5, 1, {.speed = 0, .processes = 2});
+  EXPECT_THAT(view().cannot_tell.at(0).places, ElementsAre("n5 gpu"));
+}
+
 TEST_F(Fleet, AFleetThatAlwaysFailsIsNotCleared) {
   add(0, 5, {.failures = 5});
   EXPECT_EQ(view().verdict, Answer::cannot_tell);
@@ -233,6 +261,64 @@ TEST_F(Fleet, CompareDoesNotLetTheTypicalNodeHideTheRest) {
   EXPECT_THAT(analysis.comparisons.at(0).reason, HasSubstr("n95, n96, n97"));
   EXPECT_THAT(analysis.findings, ElementsAre("new fails contention processes=1 on n98, unlike old",
                                              "new could not run contention processes=1 on n99, unlike old"));
+}
+
+TEST_F(Fleet, CompareNeverCallsAFleetTheSameIfOneNodeFellFar) {
+  for (const auto& [speed, verdict] :
+       {std::pair(10.0, Verdict::worse), {70.0, Verdict::inconclusive}, {0.0, Verdict::inconclusive}}) {
+    add(0, 20);
+    add(0, 19, {.driver = "new"});
+    add(19, 1, {.speed = speed, .driver = "new"});
+    const Comparison row = compared().comparisons.at(0);
+    EXPECT_EQ(row.verdict, verdict) << speed;
+    EXPECT_THAT(row.reason, testing::EndsWith(" n19"));
+    take();
+  }
+}
+
+TEST_F(Fleet, CompareJudgesTheOtherNodesIfOneHasAZero) {
+  add(0, 19);
+  add(19, 1, {.speed = 0});
+  add(0, 20, {.speed = 50, .driver = "new"});
+  EXPECT_EQ(compared().comparisons.at(0).verdict, Verdict::worse);
+}
+
+TEST_F(Fleet, CompareFindsANodeThatBrokeThoughItOnceFailedBefore) {
+  add(0, 98, {.trials = 10});
+  add(0, 98, {.trials = 10, .driver = "new"});
+  add(98, 1, {.trials = 10, .failures = 6});
+  add(98, 1, {.trials = 10, .failures = 9, .driver = "new"});
+  add(99, 1, {.trials = 10, .failures = 1});
+  add(99, 1, {.trials = 10, .failures = 10, .driver = "new"});
+  EXPECT_THAT(compared().findings, ElementsAre("new fails contention processes=1 on n99, unlike old"));
+}
+
+TEST_F(Fleet, CompareDoesNotLetDeadNodesExcuseAnother) {
+  add(0, 8);
+  add(0, 7, {.driver = "new"});
+  add(7, 1, {.failures = 5, .driver = "new"});
+  for (const char* driver : {"old", "new"}) add(8, 2, {.failures = 5, .driver = driver});
+  EXPECT_THAT(compared().findings, ElementsAre("new fails contention processes=1 on n7, unlike old"));
+}
+
+TEST_F(Fleet, CompareFindsANodeThatMostlyCannotRun) {
+  add(0, 10);
+  add(0, 9, {.driver = "new"});
+  add(9, 1, {.trials = 1, .driver = "new"});
+  add(9, 1, {.trials = 4, .driver = "new", .otherwise = Outcome::unsupported});
+  EXPECT_THAT(compared().findings, ElementsAre(HasSubstr("could not run contention processes=1 on n9")));
+}
+
+TEST_F(Fleet, CompareDoesNotLetANewNodeStandInForOneThatLostItsDevice) {
+  std::vector<clrig::Run> runs;
+  add(0, 12);
+  runs.push_back(take());
+  add(2, 11);
+  sit("n1", 0);
+  runs.push_back(take());
+  const Analysis analysis = compare(runs, {});
+  EXPECT_THAT(analysis.findings, ElementsAre(HasSubstr("at n1 ")));
+  EXPECT_THAT(analysis.notes, Contains(HasSubstr("11 H100 devices against the baseline's 12")));
 }
 
 TEST_F(Fleet, CompareTakesOtherNodesOfTheModelButMissesThoseThatAreLost) {
