@@ -4,8 +4,10 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
+#include <future>
 #include <set>
 #include <span>
 #include <unordered_set>
@@ -61,9 +63,12 @@ Trial to_trial(const Json& json) {
   return trial;
 }
 
-// Gives each whole line, with the decoder's padding after it. The file is never all in memory.
-void for_each_line(const fs::path& path, auto take) {
-  constexpr std::size_t chunk = 1U << 17U;
+using Lines = std::span<const std::string_view>;
+
+// Gives the whole lines a batch at a time, with the decoder's padding after each. The file is never all in
+// memory.
+void for_each_batch(const fs::path& path, auto take) {
+  constexpr std::size_t chunk = 1U << 20U;
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::vector<char> buffer;
   std::size_t held = 0;
@@ -74,14 +79,35 @@ void for_each_line(const fs::path& path, auto take) {
     if (count < 0 && file && errno == EINTR) continue;
     if (count < 0) throw UsageError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
     std::string_view rest(buffer.data(), held + static_cast<std::size_t>(count));
+    std::vector<std::string_view> lines;
     for (auto end = rest.find('\n', held); end != std::string_view::npos; end = rest.find('\n')) {
-      take(rest.substr(0, end));
+      lines.push_back(rest.substr(0, end));
       rest.remove_prefix(end + 1);
     }
+    take(lines);
     held = rest.size();
     if (rest.data() != buffer.data()) std::ranges::copy(rest, buffer.begin());
   }
-  if (const std::string_view last(buffer.data(), held); whole_length(last) > 0) take(last);
+  if (const std::string_view last(buffer.data(), held); whole_length(last) > 0) take(Lines(&last, 1));
+}
+
+// Shares a long batch with a second thread, which has ended when this returns. Each takes the next line that
+// is free, so neither waits long for the other on a busy host.
+std::vector<std::optional<Trial>> decode_batch(Lines lines, const QuickDecoder::Choice& choice) {
+  std::vector<std::optional<Trial>> trials(lines.size());
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    QuickDecoder decoder;
+    for (std::size_t i = next++; i < lines.size(); i = next++) trials[i] = decoder.trial(lines[i], choice);
+  };
+  constexpr std::size_t worth_a_thread = 64;
+  // Deferred also if the system has no thread to give.
+  auto helper = std::async(
+      lines.size() < worth_a_thread ? std::launch::deferred : std::launch::async | std::launch::deferred,
+      work);
+  work();
+  helper.get();
+  return trials;
 }
 
 // One run's trials may be judged by another's metrics.
@@ -114,14 +140,12 @@ void read_journal(Run& run, const QuickDecoder::Choice& choice) {
   constexpr std::size_t shortest_line = 200;
   if (fs::is_regular_file(journal))
     run.trials.reserve(std::min<std::size_t>(run.planned(), fs::file_size(journal) / shortest_line));
-  QuickDecoder decoder;
   std::unordered_set<std::string> ids;
   int number = 0;
   const auto place = [&] { return fmt::format("{}:{}", journal.string(), number); };
-  for_each_line(journal, [&](std::string_view line) {
+  const auto add = [&](std::string_view line, std::optional<Trial>& quick) {
     ++number;
     if (trim(line).empty()) return;
-    auto quick = decoder.trial(line, choice);
     Trial& trial = quick && !lacks_failure(*quick)
                        ? run.trials.emplace_back(std::move(*quick))
                        : run.trials.emplace_back(read_at(place(), line, to_trial));
@@ -129,6 +153,10 @@ void read_journal(Run& run, const QuickDecoder::Choice& choice) {
     add_later_axes(trial.axes);
     if (!ids.insert(trial.id).second)
       throw UsageError(fmt::format("{}: trial {} is there twice", place(), trial.id));
+  };
+  for_each_batch(journal, [&](Lines lines) {
+    auto decoded = decode_batch(lines, choice);
+    for (std::size_t i = 0; i < lines.size(); ++i) add(lines[i], decoded[i]);
   });
 }
 

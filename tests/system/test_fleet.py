@@ -1,5 +1,6 @@
 """`fleet`, and what other commands say of many hosts. Nodes are real runs under other names, or made up."""
 
+import csv
 import json
 import re
 
@@ -98,6 +99,27 @@ def test_many_hosts_are_shown_by_model(rig):
     assert "2 of 40 nodes stand out: node0003, node0009" in page
     assert "node0000, and 39 more like it" in page
     assert "node0020" not in page
+
+
+def test_a_host_name_stays_text(rig):
+    whole = write_whole(small(rig, 4, speeds={3: 0.5}), rig.folder / "whole")
+    for file in whole.iterdir():
+        file.write_text(file.read_text().replace("node0003", json.dumps("<b>$\\x$\x1b[2J\nforged")[1:-1]))
+    for text in (rig("fleet", whole, status=1).stdout, rig("compare", whole).stdout):
+        assert r"\x1b[2J\x0aforged" in text
+        assert "\nforged" not in text
+    rig("report", whole)
+    assert "<b>$" not in (whole / "report.html").read_text()
+
+
+def test_a_long_journal_keeps_its_order_and_its_first_error(rig):
+    (part,) = small(rig, 1, trials=200)
+    lines = (part / "trials.jsonl").read_text().splitlines(keepends=True)
+    exported = list(csv.DictReader(rig("export", "--format=csv", part).stdout.splitlines()))
+    assert [row["id"] for row in exported] == [json.loads(line)["id"] for line in lines]
+    lines[700] = lines[750] = "{\n"
+    (part / "trials.jsonl").write_text("".join(lines))
+    assert "trials.jsonl:701: not JSON" in rig("fleet", part, status=2).stderr
 
 
 def test_a_run_ends_with_a_table_for_each_of_a_few_hosts_and_one_for_many(rig):
