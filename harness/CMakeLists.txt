@@ -6,11 +6,15 @@ add_executable(clrig-deputy process/deputy_main.cpp)
 target_link_libraries(clrig-deputy PRIVATE clrig_protocol)
 clrig_place(libexec/clrig clrig-keeper clrig-deputy)
 
+# A library of its own, so that simdjson's definitions reach no other file.
+add_library(clrig_quick_decoder STATIC results/quick_decoder.cpp)
+target_link_libraries(clrig_quick_decoder PRIVATE clrig_protocol simdjson::simdjson)
+
 # Objects, not an archive: nothing refers to a scenario's file, which registers itself.
 add_library(clrig_harness OBJECT
   analysis/compare.cpp analysis/discrepancies.cpp analysis/docket.cpp analysis/docket_failures.cpp
-  analysis/docket_figures.cpp analysis/failures.cpp analysis/narrow.cpp analysis/pairing.cpp
-  analysis/statistics.cpp analysis/top_up.cpp
+  analysis/docket_figures.cpp analysis/docket_fleet.cpp analysis/failures.cpp analysis/hosts.cpp
+  analysis/narrow.cpp analysis/pairing.cpp analysis/statistics.cpp analysis/top_up.cpp
   drivers/discovery.cpp drivers/gpu_monitor.cpp drivers/host.cpp drivers/install.cpp drivers/libraries.cpp
   drivers/pinning.cpp drivers/registry.cpp
   plan/cells.cpp plan/commands.cpp plan/draft.cpp plan/shipped.cpp plan/validate.cpp
@@ -19,12 +23,12 @@ add_library(clrig_harness OBJECT
   process/stacks.cpp process/users.cpp process/watchdog.cpp
   results/cells.cpp results/expectations.cpp
   results/export_csv.cpp results/export_gbench.cpp results/export_junit.cpp
-  results/reader.cpp results/run.cpp results/signature.cpp results/writer.cpp
+  results/merge.cpp results/reader.cpp results/run.cpp results/signature.cpp results/writer.cpp
   runner/bench.cpp runner/health.cpp runner/sitting.cpp
   scenarios/catalogue.cpp scenarios/circumstances.cpp scenarios/cohabitant.cpp scenarios/evidence.cpp
   scenarios/footprint.cpp scenarios/inquest.cpp scenarios/lodging.cpp scenarios/modes.cpp
-  scenarios/mpi_installations.cpp scenarios/programs.cpp scenarios/recovery.cpp scenarios/scenario.cpp
-  scenarios/spells.cpp scenarios/stage.cpp scenarios/together.cpp
+  scenarios/mpi_installations.cpp scenarios/paced.cpp scenarios/programs.cpp scenarios/recovery.cpp
+  scenarios/scenario.cpp scenarios/spells.cpp scenarios/stage.cpp scenarios/together.cpp
   support/files.cpp support/junit.cpp support/markdown.cpp support/text.cpp support/toml.cpp
 
   scenarios/ceiling.cpp
@@ -37,7 +41,8 @@ add_library(clrig_harness OBJECT
   scenarios/service.cpp)
 target_compile_definitions(clrig_harness PUBLIC CLRIG_VERSION="${PROJECT_VERSION}")
 target_link_libraries(clrig_harness PUBLIC
-  clrig_pattern clrig_protocol Boost::headers fmt::fmt PkgConfig::Dw Threads::Threads tomlplusplus::tomlplusplus)
+  clrig_pattern clrig_protocol clrig_quick_decoder
+  Boost::headers fmt::fmt PkgConfig::Dw Threads::Threads tomlplusplus::tomlplusplus)
 
 add_executable(clrig
   cli/compare.cpp cli/comparison_text.cpp cli/devices.cpp cli/drivers.cpp cli/dry_run.cpp cli/export.cpp

@@ -231,7 +231,7 @@ std::optional<fs::path> run_on_cluster(const RunOptions& command, const ClusterO
   // Before the run is read, so that nothing can change it afterwards.
   Descriptor lock =
       holds_ledger(command) && !command.dry_run ? lock_folder(command.out.value_or("")) : Descriptor();
-  RunRequest request = read_request(command, catalogue);
+  RunRequest request = read_request(command, catalogue, {.elsewhere = true});
   request.run.trials = {};
   const fs::path& folder = request.run.path;
   Manifest& manifest = request.run.manifest;

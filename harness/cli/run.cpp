@@ -21,6 +21,7 @@
 namespace clrig {
 namespace {
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): two sets of options, and no behaviour
 struct RunCommand : RunOptions, ClusterOptions {};
 
 void note_idle_drivers(const Run& run, const Bench& bench) {

@@ -116,7 +116,12 @@ RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, c
   Draft draft = command.what ? draft_for(*command.what, catalogue) : read_plan_file(default_plan());
   if (taken && !command.what) draft.trials.reset();
   apply_flags(command, draft);
-  const auto known = known_drivers();
+  auto known = known_drivers();
+  const auto expect = [&](const std::string& name) {
+    if (purpose.elsewhere && std::ranges::count(known, name, &Driver::name) == 0)
+      known.push_back({name, Origin::system});
+  };
+  for (const auto& driver : draft.drivers) expect(driver.value);
   Plan plan = validate(draft, catalogue, known);
   if (purpose.adapt) purpose.adapt(plan);
 
@@ -131,7 +136,10 @@ RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, c
   if (taken) check_same_plan(command, draft, plan, request.run);
   const Plan& settled = request.run.manifest.plan;
   if (taken) name_programs(settled);
-  for (const auto& name : settled.drivers) request.drivers.push_back(driver_named(known, name, folder));
+  for (const auto& name : settled.drivers) {
+    expect(name);
+    request.drivers.push_back(driver_named(known, name, folder));
+  }
   request.hang_after = Seconds(hang_after_of(draft).value_or(settled.hang_after_s));
   return request;
 }

@@ -23,6 +23,8 @@ struct Purpose {
   std::optional<std::string> command;
   // Changes the plan that the options ask for. May be empty.
   std::function<void(Plan&)> adapt;
+  // The trials are made on other hosts, which may have drivers that this one lacks.
+  bool elsewhere = false;
 };
 
 // The catalogue does not know the unit of a user's program.

@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("rig")
+pytest.register_assert_rewrite("rig", "testbed")
 
 from rig import BUILD, Rig  # noqa: E402 - after the line above, so that its assertions explain themselves
 

@@ -167,3 +167,12 @@ def test_a_command_reaches_the_job_whole(bed, rig):
     work = ["contention", "--set=seconds=0.05", "--no-report", "--with=work=7", "--with=unit=frames"]
     run = submit(bed, rig, f"--driver={rig.add('cl')}", "--trials=1", "--", *check, work=work)
     assert run.trial["metrics"]["work_frames_per_s"] > 0
+
+
+def test_the_submit_host_need_not_have_the_driver(bed, rig):
+    rig.env["OCL_ICD_VENDORS"] = str(rig.scratch)
+    on_nodes = f"--scheduler-option=--export=ALL,OCL_ICD_VENDORS={testbed.POCL}"
+    run = submit(bed, rig, "--driver=pocl", "--trials=1", on_nodes)
+    assert run.trial["outcome"] == "pass"
+    rig("run", "--resume", f"--out={run.path}", "--no-report")
+    assert 'no driver "pokl"' in submit(bed, rig, "--driver=pokl", on_nodes, status=3).stderr
