@@ -125,7 +125,8 @@ RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, c
   Plan plan = validate(draft, catalogue, known);
   if (purpose.adapt) purpose.adapt(plan);
 
-  RunRequest request{.run = taken ? read_run(folder) : Run{folder, new_manifest(draft, plan, catalogue)},
+  RunRequest request{.run = taken ? read_run(folder, purpose.elsewhere ? Detail::judged : Detail::all)
+                                  : Run{folder, new_manifest(draft, plan, catalogue)},
                      .resumes = taken};
   auto& made_by = request.run.manifest.purpose;
   if (taken && made_by != purpose.command) {
