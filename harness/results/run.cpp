@@ -86,7 +86,8 @@ std::vector<Metric> Run::judged_metrics(const Axes& axes) const {
   std::vector<Metric> judged;
   std::ranges::copy_if(manifest.metrics, std::back_inserter(judged), &Metric::judged);
   const Metric* rate = rate_metric(axes);
-  if (rate != nullptr && rate->judged)
+  // In a paced cell, throughput is only the rate that was asked for.
+  if ((rate != nullptr && rate->judged) || axes.contains("rate"))
     std::erase_if(judged, [](const Metric& metric) { return metric.name == "throughput"; });
   for (Metric& metric : judged) {
     if (metric.better != Better::neither || rate == nullptr) continue;

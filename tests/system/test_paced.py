@@ -135,3 +135,9 @@ def test_a_rate_of_zero_is_the_cell_without_one(rig):
 )
 def test_a_pace_that_cannot_be_measured_is_refused(rig, axes, complaint):
     assert complaint in rig.contention(rig.add("a"), status=2, **axes).stderr
+
+
+def test_compare_judges_a_paced_cell_by_its_latency_alone(rig):
+    run = rig.contention(rig.add("a"), rig.add("b"), rate=2000)
+    metrics = {row["metric"] for row in rig.json("compare", run.path)["comparisons"]}
+    assert metrics == {"latency_p99_ms", "failure_rate"}
