@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <random>
+#include <stdexcept>
 
 #include "harness/protocol/arrivals.hpp"
 #include "harness/scenarios/footprint.hpp"
@@ -113,13 +114,23 @@ Account record_all(const std::vector<Counter>& counters, Trial& trial) {
   return all;
 }
 
+constexpr const char* unsettled =
+    "the window is under ten times the median latency, too short to show the queue; raise \"seconds\"";
+
+bool has_settled(Stage& stage) {
+  return lets_queue_settle(number_at(stage.axes(), "seconds"), stage.trial().metrics.at("latency_p50_ms"));
+}
+
 // Without figures, so that the trials of a cell share one warning.
-void warn(const Account& all, Trial& trial) {
+void warn(Stage& stage, const Account& all) {
+  Trial& trial = stage.trial();
   if (all.overloaded) {
     trial.lower_bounds.assign(latency_metrics.begin(), latency_metrics.end());
     trial.warnings.push_back(
         fmt::format("overloaded: the backlog grew{}, so the latencies are only lower bounds; lower \"rate\"",
                     all.unserved > 0 ? " and some requests were never served" : ""));
+  } else if (!has_settled(stage)) {
+    trial.warnings.emplace_back(unsettled);
   }
   if (all.arrivals() < arrivals_for_p99) {
     trial.warnings.push_back(fmt::format(
@@ -147,6 +158,8 @@ void judge(Stage& stage, const Account& all, std::uint32_t seed) {
                     fmt::format("p99 was {} ms, over p99_ms={}; {}", figure(p99), limit, load),
                     {.phase = Phase::measure});
   }
+  // Not unsupported, which would leave the gate open.
+  if (!has_settled(stage)) throw std::runtime_error(fmt::format("p99_ms cannot be judged: {}", unsettled));
 }
 
 }  // namespace
@@ -219,7 +232,7 @@ void measure_paced(Stage& stage, const Workers& workers, Seconds length) {
   if (all.arrivals() == 0)
     stage.unsupported(R"(no request arrived in the window; raise "seconds" or "rate")");
   trial.metrics["arrival_seed"] = seed;
-  warn(all, trial);
+  warn(stage, all);
   if (axes.contains("p99_ms")) judge(stage, all, seed);
 }
 

@@ -108,6 +108,16 @@ def test_an_overload_breaks_even_a_lax_gate(rig, slow):
     assert (trial["outcome"], trial["failure"]["check"]) == ("violation", "overloaded")
 
 
+def test_a_window_too_short_to_show_the_queue_passes_no_gate(rig):
+    """Sixteen serve 107 a second at most, and the window ends long before the queue has settled."""
+    slow = rig.add("slow", "clWaitForEvents:slow=150ms:phase=measure")
+    run = rig.contention(slow, processes=16, rate=100, seconds=1, arrival_seed=1, p99_ms=[0, 60000], status=3)
+    plain, gate = sorted(run.trials, key=lambda trial: "p99_ms" in trial["axes"])
+    assert (plain["outcome"], gate["outcome"]) == ("pass", "harness-error")
+    assert any("too short to show the queue" in warning for warning in plain["warnings"])
+    assert "too short to show the queue" in gate["failure"]["message"]
+
+
 def test_a_pipeline_is_paced_only_with_one_image_in_flight(rig):
     run = rig.contention(
         rig.add("a"), workload="resize", images="60x40", in_flight=[1, 3], rate=50, seconds=0.4
