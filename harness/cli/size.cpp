@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "harness/cli/flags.hpp"
 #include "harness/cli/options.hpp"
 #include "harness/cli/terminal.hpp"
@@ -51,8 +53,14 @@ Question question_in(const SizeCommand& command) {
   if (command.p99_ms)
     question.p99_ms = checked(number_axis("--p99-ms", 0, {1e-9, 1e12}, ""), *command.p99_ms);
   if (Flag text = command.headroom) {
-    if (text->ends_with('%')) text->pop_back();
+    const bool marked = text->ends_with('%');
+    if (marked) text->pop_back();
     question.headroom_percent = checked(number_axis("--headroom", 0, {0, 99}, ""), *text);
+    // Meant as a fraction, it would leave next to none.
+    if (!marked && question.headroom_percent > 0 && question.headroom_percent < 1) {
+      throw UsageError(fmt::format("--headroom is in percent: write {:g}, or {}% if so little is meant",
+                                   100 * question.headroom_percent, *text));
+    }
   }
   if (command.spares)
     question.spares = static_cast<int>(checked(integer_axis("--spares", 0, {0, 1e6}, ""), *command.spares));
@@ -104,11 +112,14 @@ void print_counts(const Setup& setup, const std::vector<Fit>& counts, int chosen
   say('\n' + setup.title());
   Table table({"", ">processes", ">can do " + unit, ">devices serving", ">load", ">predicted p99 ms",
                ">measured p99 ms", "basis", "rejected because"});
+  std::string above;
   for (const Fit& fit : counts) {
+    const std::string reason = fit.rejected.value_or("");
+    const bool repeated = std::exchange(above, reason) == reason && !reason.empty();
     table.add({fit.processes == chosen ? "*" : "", std::to_string(fit.processes), figure_of(fit.capacity),
                fit.devices_serving ? std::to_string(*fit.devices_serving) : "", figure_of(fit.load),
                figure_of(fit.predicted_p99_ms), figure_of(fit.measured_p99_ms), basis_of(fit),
-               fit.rejected.value_or("")});
+               repeated ? "the same" : reason});
   }
   table.print();
 }
@@ -117,9 +128,13 @@ void print_option(const Option& option, const std::string& unit) {
   print_counts(option.setup, option.counts, option.fit.processes, unit);
   if (const auto& ceiling = option.ceiling)
     say(fmt::format("  The ceiling is {}{}.", ceiling->lower_bound ? "at least " : "", ceiling->processes));
-  if (const auto& use = option.host_use; use && option.setup.cpu_only)
+  if (const auto& use = option.host_use; use && option.setup.cpu_only) {
     say(fmt::format("  One device here is the processor of {}, with {}.", use->host,
                     counted(static_cast<std::size_t>(use->cores), "core")));
+  } else if (use) {
+    say(fmt::format("  Each device needs {:.1f} cores like those of {} to reach that capacity.",
+                    use->cores_used, use->host));
+  }
   for (const auto& warning : option.warnings) say("  Warning: " + warning);
   if (option.fit.basis == Basis::confirmed || option.confirm_command.empty()) return;
   say(fmt::format("  To confirm it, run this on {} and give `clrig size` that run too:\n    {}",
@@ -148,11 +163,13 @@ void print_sizing(const Sizing& sizing) {
     say(*sizing.explanation);
   } else {
     print_answer(sizing);
-    if (sizing.options.size() > 1 || sizing.options.front().cost_per_hour) print_ranking(sizing);
   }
+  // Beside the answer, which an unfinished run or a failure may undermine.
+  for (const auto& text : sizing.notes) say(text);
+  if (sizing.options.size() > 1 || (!sizing.options.empty() && sizing.options.front().cost_per_hour))
+    print_ranking(sizing);
   for (const Option& option : sizing.options) print_option(option, sizing.unit);
   for (const auto& [setup, counts] : sizing.rejected) print_counts(setup, counts, 0, sizing.unit);
-  if (!sizing.notes.empty()) say('\n' + join(sizing.notes, "\n"));
   print_sharing(sizing.options);
 }
 
@@ -170,7 +187,7 @@ Exit execute(const SizeCommand& command) {
 void define(const Parser& app) {
   Subcommand<SizeCommand>(app, "size", "Say how many devices serve a demand, from measured sweeps")
       .option("runs", "", &SizeCommand::runs, "Runs of `contention`, flat out or paced, and of `ceiling`")
-      .option("--demand", "PER_SECOND", &SizeCommand::demand, "In the workload's own unit, such as images/s")
+      .option("--demand", "RATE", &SizeCommand::demand, "In the workload's own unit, such as images/s")
       .option("--p99-ms", "MS", &SizeCommand::p99_ms,
               "The latency, queueing included, that 99% must stay within")
       .option("--headroom", "PERCENT", &SizeCommand::headroom,

@@ -59,9 +59,13 @@ void advise_on_host(const std::vector<Sample>& samples, const Place& place, cons
   }
 }
 
-void advise_on_ceiling(Option& option) {
+void advise_on_ceiling(const Evidence& evidence, Option& option) {
   const auto& ceiling = option.ceiling;
   if (!uses_opencl(option.setup.axes)) return;
+  if (evidence.ceiling_failure) {
+    option.warnings.push_back(fmt::format(
+        "A `ceiling` trial failed ({}), so filling this device is not safe.", *evidence.ceiling_failure));
+  }
   if (!ceiling) {
     option.warnings.emplace_back(
         "No ceiling was measured, so the device may refuse any further process; add a run of `ceiling`.");
@@ -126,6 +130,14 @@ void advise_on_trials(const Evidence& evidence, std::size_t trials, Option& opti
     option.warnings.push_back(fmt::format("The sweep has {}.", counted(more, "more warning")));
 }
 
+void advise_on_figure(const std::vector<Sample>& samples, Option& option) {
+  if (const auto share = typical(samples, &Sample::startup_share)) {
+    option.warnings.push_back(
+        fmt::format("Start-up was {:.0f}% of each execution, and jobs as short may deliver that much less.",
+                    100 * *share));
+  }
+}
+
 // To three digits, and never down, or the run would fall short of the load that it is to confirm.
 double rounded_up(double value) {
   const double unit = std::pow(10, std::floor(std::log10(value)) - 2);
@@ -153,17 +165,22 @@ void add_program(const std::string& name, const Command& command, std::vector<st
   words.insert(words.end(), command.run.begin(), command.run.end());
 }
 
-std::string confirm_command(const Place& place, const std::optional<Command>& command, const Option& option) {
+// Empty if a day would not be enough.
+std::string confirm_command(const Place& place, const std::vector<Sample>& samples,
+                            const std::optional<Command>& command, const Option& option) {
+  constexpr double longest_window_s = 86400;
   const auto devices = std::ssize(place.devices);
   const double rate = rounded_up(option.fit.steps_per_second.value_or(1) * static_cast<double>(devices));
-  // A thousand requests a trial if a minute has them, and else two hundred.
-  const double seconds = std::max(std::clamp(1000 / rate, 5.0, 60.0), std::min(200 / rate, 86400.0));
+  const double each = rate / static_cast<double>(devices);
+  const double slow_step_s = std::ranges::max(samples, {}, &Sample::p99_ms).p99_ms / 1e3;
+  // A thousand requests a trial if a minute has them, and else two hundred, with time for a queue to settle.
+  const double seconds = std::max({std::clamp(1000 / each, 5.0, 60.0), 200 / each, 20 * slow_step_s});
+  if (seconds > longest_window_s) return "";
   Axes axes = option.setup.axes;
   axes["processes"] = option.fit.processes * devices;
   axes["rate"] = number_value(rate);
   axes["seconds"] = number_value(std::ceil(seconds));
   if (devices > 1) axes["placement"] = "spread";
-  if (is_pipelined(axes)) return "";
 
   std::vector<std::string> words{"clrig", "run", "contention", "--driver", option.setup.driver};
   // Alone, "cpu" would choose every processor device.
@@ -188,19 +205,20 @@ void add_sharing(const std::vector<std::string>& ids, Option& option) try {
 void add_advice(const Evidence& evidence, const std::optional<Command>& command, Option& option) {
   const CountEvidence& count = evidence.counts.at(option.fit.processes);
   const Place& place = slowest_place(count);
+  const std::vector<Sample>& samples = count.flat_out.at(place);
   const Node& node = evidence.nodes.at(place);
   option.ceiling = evidence.ceiling;
-  option.confirm_command = confirm_command(place, command, option);
+  if (!evidence.no_latency) option.confirm_command = confirm_command(place, samples, command, option);
   option.confirm_host = place.host;
   if (option.setup.emulated)
     option.warnings.emplace_back("These figures are emulated, and not a real device's.");
-  advise_on_host(count.flat_out.at(place), place, node, option);
-  advise_on_ceiling(option);
+  if (command && command->figure) advise_on_figure(samples, option);
+  advise_on_host(samples, place, node, option);
+  advise_on_ceiling(evidence, option);
   advise_on_places(evidence, option);
-  advise_on_trials(evidence, count.flat_out.at(place).size(), option);
-  if (is_pipelined(option.setup.axes))
-    option.warnings.emplace_back(
-        "With several images in flight there is no p99 and no paced run; both need in_flight=1.");
+  advise_on_trials(evidence, samples.size(), option);
+  if (evidence.no_latency)
+    option.warnings.push_back(fmt::format("There is no p99 and no paced run: {}.", *evidence.no_latency));
   if (uses_opencl(option.setup.axes))
     add_sharing(node.devices.empty() ? place.devices : node.devices, option);
 }

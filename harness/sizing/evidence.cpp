@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "harness/protocol/arrivals.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/results/cells.hpp"
+#include "harness/scenarios/paced.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
 
@@ -92,12 +94,20 @@ struct Source {
   }
 };
 
-std::vector<Source> sources_in(const Run& run, std::string_view scenario,
-                               const std::vector<Condition>& where) {
+// A trial that is in two of the runs, as in a copy or a merged run, is no further evidence.
+using Seen = std::set<std::tuple<std::string_view, std::string_view, std::string_view, double>>;
+
+bool is_repeat(const Trial& trial, Seen& seen) {
+  return !trial.id.empty() && !seen.emplace(trial.id, trial.host, trial.started, trial.duration_s).second;
+}
+
+std::vector<Source> sources_in(const Run& run, std::string_view scenario, const std::vector<Condition>& where,
+                               Seen& seen) {
   std::vector<const Trial*> trials = run.cell_trials();
   std::erase_if(trials, [&](const Trial* trial) {
     return trial->scenario != scenario || trial->devices.empty() ||
-           (trial->outcome != Outcome::pass && !is_failure(trial->outcome)) || !is_wanted(*trial, where);
+           (trial->outcome != Outcome::pass && !is_failure(trial->outcome)) || !is_wanted(*trial, where) ||
+           is_repeat(*trial, seen);
   });
   std::map<std::string, Host> hosts;
   std::map<std::pair<std::string, std::string>, DriverRecord> drivers;
@@ -155,16 +165,21 @@ void settle_job(const std::vector<Source>& sweeps, Survey& survey) {
   survey.unit = rate != nullptr ? rate->unit : "steps/s";
 }
 
+const Metrics& metrics_on(const DeviceRecord& device, const Trial& trial) {
+  return trial.devices.size() == 1 ? trial.metrics : device.metrics;
+}
+
 std::optional<Sample> sample_of(const Trial& trial, const Run& run, int processes) {
   const Metric* unit = run.rate_metric(trial.axes);
   std::optional<Sample> slowest;
   for (const DeviceRecord& device : trial.devices) {
-    const Metrics& metrics = trial.devices.size() == 1 ? trial.metrics : device.metrics;
+    const Metrics& metrics = metrics_on(device, trial);
     const auto get = [&](std::string_view name) { return find_in(metrics, name).value_or(0); };
     Sample own{get(unit != nullptr ? unit->name : "throughput"), get("throughput"), get("latency_p99_ms"),
                get("latency_max_ms")};
     if (std::min({own.rate, own.steps_per_second, own.p99_ms}) <= 0) return std::nullopt;
     if (const auto share = find_in(metrics, "cpu_share")) own.cores = *share * processes;
+    if (get("execution_s") > 0) own.startup_share = get("startup_s") / get("execution_s");
     if (device.telemetry && number_at(trial.axes, "seconds") >= window_for_utilization_s)
       own.gpu_percent = device.telemetry->readings.utilization_percent;
     Sample worse = slowest && slowest->rate < own.rate ? *slowest : own;
@@ -182,22 +197,31 @@ bool broke_gate(const Trial& trial) {
 }
 
 void add_paced(const Trial& trial, const Place& place, CountEvidence& count) {
-  const auto devices = static_cast<double>(place.devices.size());
-  const double load = number_at(trial.axes, "rate") / devices;
+  const double load = number_at(trial.axes, "rate") / static_cast<double>(place.devices.size());
   Paced& paced = count.paced[{load, place}];
+  // Of the worst device, which the figures over all of them would hide.
+  double served = load;
+  double p50_ms = 0;
+  double p99_ms = 0;
+  double arrivals = HUGE_VAL;
+  for (const DeviceRecord& device : trial.devices) {
+    const Metrics& metrics = metrics_on(device, trial);
+    served = std::min(served, find_in(metrics, "throughput").value_or(load));
+    p50_ms = std::max(p50_ms, find_in(metrics, "latency_p50_ms").value_or(0));
+    p99_ms = std::max(p99_ms, find_in(metrics, "latency_p99_ms").value_or(0));
+    arrivals = std::min(arrivals, find_in(metrics, "arrivals").value_or(0));
+  }
   const bool overloaded = trial.failure ? trial.failure->check == "overloaded"
                                         : std::ranges::count(trial.lower_bounds, "latency_p99_ms") > 0;
   if (overloaded) {
-    const auto served = find_in(trial.metrics, "throughput");
-    paced.overloaded_at =
-        std::min({paced.overloaded_at.value_or(load), load, served ? *served / devices : load});
+    paced.overloaded_at = std::min(paced.overloaded_at.value_or(load), served);
   } else if (trial.failure) {
     paced.breached = true;
     paced.p99_ms = std::max(paced.p99_ms, number_at(trial.axes, "p99_ms"));
-  } else if (const auto p99 = find_in(trial.metrics, "latency_p99_ms")) {
-    paced.p99_ms = std::max(paced.p99_ms, *p99);
-    const double arrivals = find_in(trial.metrics, "arrivals").value_or(0);
-    if (arrivals >= arrivals_for_p99) paced.arrivals += arrivals;
+  } else {
+    paced.p99_ms = std::max(paced.p99_ms, p99_ms);
+    if (arrivals >= arrivals_for_p99 && lets_queue_settle(number_at(trial.axes, "seconds"), p50_ms))
+      paced.arrivals += arrivals;
   }
 }
 
@@ -273,12 +297,51 @@ void add_ceiling(const Source& source, Survey& survey) {
                         ceiling.lower_bound ? -ceiling.processes : ceiling.processes);
     };
     for (const Trial* trial : source.cell.trials) {
+      if (!evidence.ceiling_failure && is_failure(trial->outcome) && trial->failure &&
+          trial->failure->check != "ceiling-too-low")
+        evidence.ceiling_failure = signature_in(*trial);
       const Ceiling found = ceiling_in(*trial);
       // Another job that fails by itself says nothing about this one.
       if (found.processes == 0 && found.job != survey.job) continue;
       if (!evidence.ceiling || rank(found) < rank(*evidence.ceiling)) evidence.ceiling = found;
     }
   }
+}
+
+// A warm-up is the job in one process. The trials may never repeat its fault, if that takes a cold cache.
+void add_warm_up(const Trial& incident, Survey& survey) {
+  for (auto& [setup, evidence] : survey.setups) {
+    if (std::tie(incident.driver.name, incident.driver.version, incident.emulated, incident.axes) ==
+            std::tie(setup.driver, setup.driver_version, setup.emulated, setup.axes) &&
+        (incident.device.model == setup.device || !uses_opencl(setup.axes)))
+      add_failure(incident, evidence.counts[1]);
+  }
+}
+
+// Failures to list devices, to warm up or to pass a health check.
+void add_incidents(const Run& run, const std::vector<Condition>& of_device, Survey& survey) {
+  std::vector<const Trial*> incidents = run.records();
+  std::erase_if(incidents, [&](const Trial* record) {
+    return belongs_to_cell(*record) || !is_failure(record->outcome) || !is_wanted(*record, of_device);
+  });
+  if (incidents.empty()) return;
+  for (const Trial* incident : incidents) {
+    if (incident->scenario == warm_up_scenario) add_warm_up(*incident, survey);
+  }
+  const Trial& first = *incidents.front();
+  survey.notes.push_back(fmt::format("In {}, {} came outside the trials, first in a {} of {} on {}: {}.",
+                                     run.path.string(), counted(incidents.size(), "failure"), first.scenario,
+                                     first.driver.name, first.host, signature_in(first)));
+}
+
+std::optional<std::string> why_no_latency(const Axes& axes, const std::optional<Command>& command) {
+  // A step's time is then the gap between results.
+  if (axes.contains("in_flight") && integer_at(axes, "in_flight") > 1)
+    return "with several images in flight no request's latency is measured; sweep with in_flight=1";
+  // So the executions a second that a demand takes are unknown.
+  if (command && command->figure)
+    return "a `figure` leaves out the start-up that each request pays for; sweep with `work` in its place";
+  return std::nullopt;
 }
 
 }  // namespace
@@ -303,10 +366,6 @@ bool uses_opencl(const Axes& axes) {
   return !axes.contains("accelerate") || axes.at("accelerate") != Value(false);
 }
 
-bool is_pipelined(const Axes& axes) {
-  return axes.contains("in_flight") && integer_at(axes, "in_flight") > 1;
-}
-
 Survey survey(std::span<const Run> runs, const std::vector<Condition>& where) {
   check_conditions(runs, where);
   // A ceiling is the device's, whichever job was chosen.
@@ -316,16 +375,19 @@ Survey survey(std::span<const Run> runs, const std::vector<Condition>& where) {
   Survey survey;
   std::vector<Source> sweeps;
   std::vector<Source> ceilings;
+  Seen seen;
   for (const Run& run : runs) {
-    std::ranges::move(sources_in(run, "contention", where), std::back_inserter(sweeps));
-    std::ranges::move(sources_in(run, "ceiling", of_device), std::back_inserter(ceilings));
+    std::ranges::move(sources_in(run, "contention", where, seen), std::back_inserter(sweeps));
+    std::ranges::move(sources_in(run, "ceiling", of_device, seen), std::back_inserter(ceilings));
     if (const auto shortfall = run.shortfall())
       survey.notes.push_back(fmt::format("In {}, {}.", run.path.string(), *shortfall));
   }
-  if (sweeps.empty()) return survey;
-  settle_job(sweeps, survey);
+  if (!sweeps.empty()) settle_job(sweeps, survey);
   for (const Source& source : sweeps) add_sweep(source, survey);
   for (const Source& source : ceilings) add_ceiling(source, survey);
+  for (const Run& run : runs) add_incidents(run, of_device, survey);
+  for (auto& [setup, evidence] : survey.setups)
+    evidence.no_latency = why_no_latency(setup.axes, survey.command);
   return survey;
 }
 

@@ -25,11 +25,13 @@ struct Sample {
   // Over all the processes of one device.
   std::optional<double> cores;
   std::optional<double> gpu_percent;
+  // Of an execution of the user's program.
+  std::optional<double> startup_share;
 };
 
 // The paced trials at one load and place.
 struct Paced {
-  // Those of trials that had enough for a p99.
+  // Those of trials that had enough for a p99, and were long enough for a queue to settle.
   double arrivals = 0;
   // Of the worst trial.
   double p99_ms = 0;
@@ -57,6 +59,10 @@ struct Node {
 struct Evidence {
   std::map<int, CountEvidence> counts;
   std::optional<Ceiling> ceiling;
+  // The signature of the first `ceiling` trial that failed.
+  std::optional<std::string> ceiling_failure;
+  // Why no p99 can go with its capacity, and what to measure instead.
+  std::optional<std::string> no_latency;
   // Not by host, since cloud machines reuse names.
   std::map<Place, Node> nodes;
   // The builds, settings and planted faults that went by the driver's name and version.
@@ -79,7 +85,5 @@ Survey survey(std::span<const Run> runs, const std::vector<Condition>& where);
 Axes job_of(const Axes& axes);
 Axes tuning_of(const Axes& axes);
 bool uses_opencl(const Axes& axes);
-// Then a step's time is the gap between results, and no request's latency.
-bool is_pipelined(const Axes& axes);
 
 }  // namespace clrig::sizing

@@ -90,12 +90,21 @@ class Fitter {
     fit.load = question_->demand / *devices;
     fit.steps_per_second = load;
     fit.basis = Basis::capacity_only;
-    if (const double p99 = predicted(load); has_latency && std::isfinite(p99)) {
+    if (!has_latency) return {fit, corrections_};
+    if (const double p99 = predicted(load); std::isfinite(p99)) {
       fit.predicted_p99_ms = p99;
       fit.basis = Basis::predicted;
     }
     fit.measured_p99_ms = confirmed(load);
-    if (fit.measured_p99_ms) fit.basis = Basis::confirmed;
+    if (fit.measured_p99_ms) {
+      fit.basis = Basis::confirmed;
+    } else if (!count_->paced.empty()) {
+      corrections_.push_back(fmt::format(
+          "The paced trials do not confirm it. That takes {} requests on {}, at {} to {} steps/s for each "
+          "device, in trials that are long enough and meet the p99.",
+          arrivals_to_confirm, witness_ != nullptr ? witness_->title() : "a device that was swept",
+          figure(load), figure(busier_to_confirm * load)));
+    }
     return {fit, corrections_};
   }
 
@@ -143,6 +152,11 @@ class Fitter {
     return load >= unknown_ ? HUGE_VAL : factor_ * predicted_p99_ms(levels_, load);
   }
 
+  // A place that was not swept may be faster than all that were, as may one device out of several.
+  [[nodiscard]] bool can_witness(const Place& place) const {
+    return witness_ != nullptr ? place == *witness_ : count_->flat_out.contains(place);
+  }
+
   // The worst p99 of the paced trials at the nearest load that is no lighter, if they are enough to go by.
   [[nodiscard]] std::optional<double> confirmed(double load) const {
     const double lightest = load * (1 - 1e-9);
@@ -154,8 +168,7 @@ class Fitter {
       if (rate > witnessed.value_or(busier_to_confirm * load)) break;
       if (rate >= std::min(refuted_, unknown_)) return std::nullopt;
       worst = std::max(worst, paced.p99_ms);
-      if (paced.arrivals >= arrivals_to_confirm && (witness_ == nullptr || place == *witness_))
-        witnessed = rate;
+      if (paced.arrivals >= arrivals_to_confirm && can_witness(place)) witnessed = rate;
     }
     return witnessed ? std::optional(worst) : std::nullopt;
   }
@@ -181,7 +194,7 @@ class Fitter {
     const Level& least = levels_.front();
     if (least.p99_ms > target()) {
       return fmt::format(
-          "a step itself takes up to {} ms (p99 with processes={}), which no more devices shorten",
+          "a step itself takes up to {} ms (p99 with processes={}), however many devices there are",
           figure(least.p99_ms), least.processes);
     }
     if (const double floor = predicted(0); floor > target()) {
@@ -212,8 +225,11 @@ std::optional<std::string> objection_to(int processes, const Evidence& evidence,
   if (count.failures > 0)
     return fmt::format("{} failed: {}", counted(count.failures, "trial"), count.first_signature);
   if (const auto& ceiling = evidence.ceiling;
-      ceiling && !ceiling->lower_bound && processes > ceiling->processes)
+      ceiling && !ceiling->lower_bound && processes > ceiling->processes) {
+    if (ceiling->processes == 0 && evidence.ceiling_failure)
+      return "a `ceiling` trial failed before any process was seen to hold: " + *evidence.ceiling_failure;
     return fmt::format("it is above the measured ceiling of {}", ceiling->processes);
+  }
   if (count.flat_out.empty()) return "it was not measured flat out, so its capacity is unknown";
   for (const Laggard& laggard : laggards) {
     if (!count.flat_out.contains(laggard.place))
@@ -251,7 +267,7 @@ const Place& slowest_place(const CountEvidence& count) {
       ->first;
 }
 
-std::vector<Fitting> fit_counts(const Setup& setup, const Evidence& evidence, const Question& question) {
+std::vector<Fitting> fit_counts(const Evidence& evidence, const Question& question) {
   const auto laggards = laggards_in(evidence);
   std::vector<Fitting> fittings;
   std::vector<Level> levels;
@@ -259,8 +275,7 @@ std::vector<Fitting> fit_counts(const Setup& setup, const Evidence& evidence, co
   double factor = 1;
   for (const auto& [processes, count] : evidence.counts) {
     auto objection = objection_to(processes, evidence, laggards);
-    if (!objection && question.p99_ms && is_pipelined(setup.axes))
-      objection = "with several images in flight no request's latency is measured; sweep with in_flight=1";
+    if (!objection && question.p99_ms) objection = evidence.no_latency;
     if (!objection) {
       levels.push_back(level_of(processes, count));
       const auto added =
@@ -269,7 +284,7 @@ std::vector<Fitting> fit_counts(const Setup& setup, const Evidence& evidence, co
     }
     fittings.push_back({{.processes = processes, .rejected = objection}});
   }
-  for (auto& [index, fitter] : fitters) fittings[index] = fitter.fit(factor, !is_pipelined(setup.axes));
+  for (auto& [index, fitter] : fitters) fittings[index] = fitter.fit(factor, !evidence.no_latency);
   return fittings;
 }
 

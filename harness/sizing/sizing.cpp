@@ -17,7 +17,7 @@ namespace {
 // The fewest devices. Among equals, one that a paced run has confirmed, and then the fewest processes.
 void add_setup(const Setup& setup, const Survey& survey, const Question& question, Sizing& sizing) {
   const Evidence& evidence = survey.setups.at(setup);
-  const auto fittings = fit_counts(setup, evidence, question);
+  const auto fittings = fit_counts(evidence, question);
   if (fittings.empty()) return;
   std::vector<Fit> counts(fittings.size());
   std::ranges::transform(fittings, counts.begin(), &Fitting::fit);
@@ -110,8 +110,8 @@ void add_notes(const Survey& survey, const Question& question, Sizing& sizing) {
   }
   if (survey.command && survey.command->figure) {
     sizing.notes.emplace_back(
-        "The rate is the program's own figure, which may leave out its start-up; short jobs then deliver "
-        "less.");
+        "The rate is the program's own figure, which leaves out start-up, so this holds only for long jobs. "
+        "Size short ones with `work`.");
   }
 }
 

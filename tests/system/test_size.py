@@ -1,6 +1,7 @@
 """`clrig size` on real sweeps. Its arithmetic is in tests/unit/sizing_test.cpp."""
 
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -74,6 +75,17 @@ def test_failed_counts_and_real_ceilings_are_respected(rig):
     assert "no sweep" in rig("size", ceiling.path, "--demand=1", status=1).stdout
 
 
+def test_a_copy_of_a_run_is_no_further_evidence(rig):
+    shutil.copytree(H100, rig.folder / "copy")
+    assert rig.json("size", H100, "copy", "--demand=1e6") == rig.json("size", H100, "--demand=1e6")
+
+
+def test_an_unfinished_run_is_named_beside_the_answer(rig):
+    journal = shutil.copytree(H100, rig.folder / "cut") / "trials.jsonl"
+    journal.write_text("".join(journal.read_text().splitlines(keepends=True)[:-1]))
+    assert rig("size", "cut", "--demand=1e6").stdout.splitlines()[3].startswith("In cut, only ")
+
+
 def test_a_stored_gpu_run_gives_costs_and_scheduler_configuration(rig):
     flags = ["--demand=1e6", "--spares=1", "--price=H100=3"]
     sizing = rig.json("size", H100, *flags)
@@ -98,6 +110,7 @@ def test_a_stored_gpu_run_gives_costs_and_scheduler_configuration(rig):
         (["--demand=nan"], "--demand takes a number"),
         (["--demand=1", "--p99-ms=fast"], "--p99-ms takes a number"),
         (["--demand=1", "--headroom=100%"], "--headroom takes a number from 0 to 99"),
+        (["--demand=1", "--headroom=0.2"], "in percent: write 20, or 0.2%"),
         (["--demand=1", "--spares=1.5"], "--spares takes a whole number"),
         (["--demand=1", "--price=3"], "DEVICE=AMOUNT"),
         (["--demand=1", "--price=A100=3"], 'no device matches "A100"'),

@@ -310,6 +310,7 @@ TEST_F(Size, DevicesLoadedTogetherCountAsTheSlowestOfThem) {
   const Option option = best({.demand = 1600});
   EXPECT_EQ(option.devices_needed, 40);
   EXPECT_THAT(option.confirm_command, HasSubstr("--set placement=spread --set processes=2 --set rate=40 "));
+  EXPECT_THAT(option.confirm_command, HasSubstr("--set seconds=50 "));
 }
 
 TEST_F(Size, VersionsModelsAndEmulationAreOptionsOfTheirOwn) {
@@ -430,6 +431,74 @@ TEST_F(Size, APacedOverloadLowersTheCapacity) {
   overloaded.lower_bounds = {"latency_p99_ms"};
   EXPECT_EQ(best({.demand = 1600}).devices_needed, 40);
   EXPECT_EQ(best({.demand = 1600}).fit.basis, Basis::predicted);
+}
+
+TEST_F(Size, OnlyAPlaceThatWasSweptCanConfirm) {
+  add({});
+  add_paced(40, 30, 1000, "b");
+  const Option option = best({.demand = 1600, .p99_ms = 100});
+  EXPECT_GT(option.devices_needed, 20);
+  EXPECT_EQ(option.fit.basis, Basis::predicted);
+  EXPECT_THAT(option.warnings, Contains(HasSubstr("do not confirm it")));
+}
+
+TEST_F(Size, AWindowTooShortToShowTheQueueConfirmsNothing) {
+  add({.steps = {1, 1, 1}, .metrics = {{"latency_p99_ms", 20'000}}});
+  Trial& paced = add({.steps = {1},
+                      .axes = {{"rate", 0.8}, {"seconds", 300}},
+                      .metrics = {{"arrivals", 300}, {"latency_p50_ms", 31'000}}});
+  EXPECT_EQ(best({.demand = 1.6}).fit.basis, Basis::predicted);
+  EXPECT_THAT(best({.demand = 1.6}).confirm_command, HasSubstr("seconds=400 "));
+  paced.metrics["latency_p50_ms"] = 29'000;
+  EXPECT_EQ(best({.demand = 1.6}).fit.basis, Basis::confirmed);
+  EXPECT_EQ(best({.demand = 1e-6}).confirm_command, "");
+}
+
+TEST_F(Size, APacedTrialOverSeveralDevicesCountsAsItsWorst) {
+  add({});
+  Trial& trial = add({.processes = 2, .steps = {40}, .axes = {{"rate", 80}, {"placement", "spread"}}});
+  trial.devices.push_back({{"GPU-2", "H100"}, {{"throughput", 25}, {"latency_p99_ms", 150}}});
+  trial.metrics["throughput"] = 65;
+  EXPECT_THAT(best({.demand = 1600, .p99_ms = 5000}).warnings, Not(Contains(HasSubstr("raised"))));
+  trial.devices[1].metrics["latency_p99_ms"] = 1500;
+  EXPECT_THAT(best({.demand = 1600, .p99_ms = 5000}).warnings, Contains(HasSubstr("a p99 of 1500 ms")));
+  trial.lower_bounds = {"latency_p99_ms"};
+  EXPECT_EQ(best({.demand = 1600}).devices_needed, 40);
+}
+
+TEST_F(Size, AFigureHasNoLatencyAndItsStartUpIsShown) {
+  const Axes axes{{"workload", "command"}, {"command", "md"}};
+  runs[0].manifest.plan.cases = {{"contention", axes, Command{.run = {"./md"}, .figure = "(.*) ns/day"}}};
+  add({.axes = axes, .metrics = {{"startup_s", 8}, {"execution_s", 10}}});
+  add({.steps = {40}, .axes = axes, .metrics = {{"arrivals", 1000}}}).axes["rate"] = 40;
+  const Option option = best({.demand = 400});
+  EXPECT_EQ(option.fit.basis, Basis::capacity_only);
+  EXPECT_EQ(option.confirm_command, "");
+  EXPECT_THAT(option.warnings, Contains(HasSubstr("Start-up was 80%")));
+  EXPECT_THAT(size({.demand = 400, .p99_ms = 1e6}).explanation, Optional(HasSubstr("`work`")));
+}
+
+TEST_F(Size, FailuresOutsideTheTrialsCount) {
+  add_sweep();
+  Trial incident = runs[0].trials[0];
+  incident.scenario = health_scenario;
+  incident.axes = {{"workload", "resize"}};
+  fail(incident, Outcome::wrong_result);
+  auto& incidents = runs[0].manifest.sittings[0].incidents;
+  incidents = {incident};
+  EXPECT_THAT(size({.demand = 1}).notes, Contains(HasSubstr("health-check of nvidia on a: the-signature")));
+  EXPECT_EQ(best({.demand = 1}).fit.processes, 1);
+  incidents[0].scenario = warm_up_scenario;
+  EXPECT_EQ(best({.demand = 1}).counts[0].rejected, "1 trial failed: the-signature");
+}
+
+TEST_F(Size, AFailedCeilingIsNamed) {
+  add_sweep();
+  Trial& trial = add_ceiling(0);
+  fail(trial, Outcome::hang);
+  EXPECT_THAT(size({.demand = 1}).explanation, Optional(HasSubstr("to hold: the-signature")));
+  trial.processes.assign(9, {.role = "worker", .outcome = Outcome::pass});
+  EXPECT_THAT(best({.demand = 1}).warnings, Contains(HasSubstr("`ceiling` trial failed (the-signature)")));
 }
 
 TEST_F(Size, ABrokenGateRulesOutTheLoadAndNotTheCount) {
