@@ -108,6 +108,16 @@ def test_an_overload_breaks_even_a_lax_gate(rig, slow):
     assert (trial["outcome"], trial["failure"]["check"]) == ("violation", "overloaded")
 
 
+def test_a_window_too_short_to_show_the_queue_passes_no_gate(rig):
+    """Sixteen serve 107 a second at most, and the window ends long before the queue has settled."""
+    slow = rig.add("slow", "clWaitForEvents:slow=150ms:phase=measure")
+    run = rig.contention(slow, processes=16, rate=100, seconds=1, arrival_seed=1, p99_ms=[0, 60000], status=3)
+    plain, gate = sorted(run.trials, key=lambda trial: "p99_ms" in trial["axes"])
+    assert (plain["outcome"], gate["outcome"]) == ("pass", "harness-error")
+    assert any("too short to show the queue" in warning for warning in plain["warnings"])
+    assert "too short to show the queue" in gate["failure"]["message"]
+
+
 def test_a_pipeline_is_paced_only_with_one_image_in_flight(rig):
     run = rig.contention(
         rig.add("a"), workload="resize", images="60x40", in_flight=[1, 3], rate=50, seconds=0.4
@@ -135,3 +145,9 @@ def test_a_rate_of_zero_is_the_cell_without_one(rig):
 )
 def test_a_pace_that_cannot_be_measured_is_refused(rig, axes, complaint):
     assert complaint in rig.contention(rig.add("a"), status=2, **axes).stderr
+
+
+def test_compare_judges_a_paced_cell_by_its_latency_alone(rig):
+    run = rig.contention(rig.add("a"), rig.add("b"), rate=2000)
+    metrics = {row["metric"] for row in rig.json("compare", run.path)["comparisons"]}
+    assert metrics == {"latency_p99_ms", "failure_rate"}
