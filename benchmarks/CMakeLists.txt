@@ -66,6 +66,7 @@ add_subdirectory(doctor)
 add_executable(clrig-compute-mode worker/compute_mode_main.cpp worker/nvml.cpp)
 target_link_libraries(clrig-compute-mode PRIVATE clrig_beside_driver ${CMAKE_DL_LIBS})
 
+clrig_slim(clrig-compute-mode)
 clrig_place(libexec/clrig clrig-worker clrig-layer clrig-compute-mode)
 
 # For hosts whose own loader has no layers, or that have none.
@@ -77,4 +78,4 @@ foreach(plan IN LISTS plans)
   clrig_place_file(share/clrig/${plan} ${CMAKE_CURRENT_SOURCE_DIR}/${plan})
 endforeach()
 
-clrig_precompile(clrig_worker_core clrig-worker-command clrig-layer clrig_micro)
+clrig_precompile(clrig_worker_core clrig-worker clrig-layer clrig_micro)

@@ -7,6 +7,13 @@ function(clrig_place folder)
   install(TARGETS ${ARGN} RUNTIME DESTINATION ${folder} LIBRARY DESTINATION ${folder})
 endfunction()
 
+# For programs whose stacks are never evidence. It keeps the installed folder small enough to copy about.
+function(clrig_slim)
+  foreach(target IN LISTS ARGN)
+    target_link_options(${target} PRIVATE $<$<CONFIG:Release>:LINKER:--gc-sections,--strip-all>)
+  endforeach()
+endfunction()
+
 function(clrig_place_file path source)
   configure_file(${source} ${PROJECT_BINARY_DIR}/${path} COPYONLY)
   cmake_path(GET path PARENT_PATH folder)

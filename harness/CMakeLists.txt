@@ -61,5 +61,8 @@ add_subdirectory(inquiry)
 add_subdirectory(sizing)
 
 clrig_precompile(clrig_harness clrig)
-# Nothing in the subcommands is hot, and this takes a third off their build.
-target_compile_options(clrig PRIVATE $<$<CONFIG:Release>:-O1>)
+# Little here is hot but the decoder, and this makes the rest smaller and quicker to build.
+foreach(target clrig_harness clrig)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
+clrig_slim(clrig clrig-deputy clrig-keeper)

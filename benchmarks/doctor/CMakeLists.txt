@@ -10,3 +10,4 @@ target_link_libraries(clrig-ask-loader PRIVATE clrig_errand)
 target_link_options(clrig-ask-loader PRIVATE LINKER:--export-dynamic-symbol=dlopen)
 
 clrig_place(libexec/clrig clrig-look clrig-ask-loader)
+clrig_slim(clrig-ask-loader clrig-look)

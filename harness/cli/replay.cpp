@@ -237,8 +237,7 @@ std::string verdict_text(Result result, const Bundle& bundle, const Tally& tally
   return verdict + (tally.emulated ? " (real bundle, emulated replay)" : " (emulated bundle, real replay)");
 }
 
-Exit execute(const ReplayCommand& command) {
-  const auto catalogue = Catalogue::load();
+Exit carry_out(const ReplayCommand& command, const Catalogue& catalogue) {
   const Opened opened = read_bundle(command.file);
   const Bundle& bundle = opened.bundle;
   Run planned = new_run(command.out, catalogue, "replay");
@@ -285,6 +284,18 @@ Exit execute(const ReplayCommand& command) {
   }
   if (result == Result::could_not_run) throw std::runtime_error("the bundle could not be run: " + reason);
   return result == Result::not_reproduced ? Exit::ok : Exit::finding;
+}
+
+Exit execute(const ReplayCommand& command) {
+  const auto catalogue = Catalogue::load();
+  // Any message may quote the bundle, whose line breaks must not start lines.
+  try {
+    return carry_out(command, catalogue);
+  } catch (const UsageError& error) {
+    throw UsageError(printable(error.what()));
+  } catch (const std::exception& error) {
+    throw std::runtime_error(printable(error.what()));
+  }
 }
 
 void define(const Parser& app) {

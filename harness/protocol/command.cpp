@@ -47,7 +47,6 @@ WorkloadInfo command_info() {
                       {"kernels_per_execution", "", Better::neither, "Kernels that an execution completed"},
                       {"peak_memory_mib", "MiB", Better::lower,
                        "The largest resident set of any of its processes"}},
-          .worker = "clrig-worker-command",
           .observed = true};
 }
 

@@ -52,11 +52,13 @@ std::string join(const std::vector<std::string>& words, std::string_view separat
 
 std::string suggestion(std::string_view word, const std::vector<std::string>& known) {
   if (known.empty()) return "there are none";
-  const auto nearest = std::ranges::min(known, {}, [&](const auto& other) { return distance(word, other); });
-  if (2 * distance(word, nearest) <= std::max(word.size(), nearest.size())) {
-    return "did you mean \"" + nearest + "\"?";
-  }
-  return "expected one of: " + join(known);
+  std::vector<std::string> near = known;
+  std::erase_if(near, [&](const auto& other) {
+    return 2 * distance(word, other) > std::max(word.size(), other.size());
+  });
+  if (near.empty()) return "expected one of: " + join(known);
+  return "did you mean \"" +
+         std::ranges::min(near, {}, [&](const auto& other) { return distance(word, other); }) + "\"?";
 }
 
 }  // namespace clrig

@@ -60,7 +60,6 @@ Catalogue Catalogue::load() {
   auto description = crew.ask<Description>(worker, Describe{});
   if (!description) throw std::runtime_error("clrig's worker does not start: " + last_words(worker));
   auto& workloads = description->workloads;
-  workloads.push_back(command_info());
   workloads.push_back(ask_optional_worker(crew, magick_resize_info(), "Magick++", magick_advice));
   std::ranges::sort(workloads, {}, &WorkloadInfo::name);
   return Catalogue(std::move(workloads), ask_for_benchmarks(crew));

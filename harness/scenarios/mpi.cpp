@@ -83,7 +83,7 @@ class Job {
 };
 
 void play(Stage& stage) {
-  if (stage.setting().worker != plain_worker())
+  if (stage.setting().worker != plain_worker() || stage.setting().command)
     stage.unsupported(fmt::format("{} is not linked into the MPI workers", stage.setting().workload->name));
   const bool mpi_first = text_at(stage.axes(), "order") == "mpi-first";
   const Seconds window(number_at(stage.axes(), "seconds"));
