@@ -1,3 +1,3 @@
 target_sources(clrig_harness PRIVATE
-  campaign.cpp dispatch.cpp htcondor.cpp inside.cpp scheduler.cpp sharing.cpp slurm.cpp)
+  campaign.cpp campaign_watch.cpp dispatch.cpp htcondor.cpp inside.cpp scheduler.cpp sharing.cpp slurm.cpp)
 target_sources(clrig PRIVATE ../cli/cluster.cpp ../cli/cluster_job.cpp ../cli/merge.cpp)
