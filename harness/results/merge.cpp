@@ -73,8 +73,22 @@ Manifest manifest_in(const fs::path& folder) {
   return manifest && manifest->format <= run_format ? std::move(*manifest) : read_run(folder).manifest;
 }
 
+void refuse_links(const fs::path& folder, std::initializer_list<const char*> names) {
+  std::error_code ignored;
+  const auto check = [&](const fs::path& path) {
+    if (fs::is_symlink(path, ignored))
+      throw UsageError(path.string() + " is a link, which may lead out of the run; remove or replace it");
+  };
+  for (const std::string name : names) {
+    check(folder / name);
+    check(folder / (name + ".partial"));
+    for (const auto& entry : fs::recursive_directory_iterator(folder / name, ignored)) check(entry);
+  }
+}
+
 Merger::Merger(fs::path folder, Descriptor lock, Manifest manifest)
     : folder_(std::move(folder)), lock_(std::move(lock)), manifest_(std::move(manifest)) {
+  refuse_links(folder_, {manifest_file, journal_file, evidence_folder, report_file});
   for (Cell& cell : manifest_.cells) cell.trials = cell.trials.value_or(manifest_.plan.trials);
   index_cells();
   for (std::size_t i = 0; i < manifest_.plan.cases.size(); ++i) cases_[key_of(manifest_.plan.cases[i])] = i;

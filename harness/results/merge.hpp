@@ -10,6 +10,10 @@ namespace clrig {
 // run.json alone. Throws UsageError.
 Manifest manifest_in(const fs::path& folder);
 
+// Throws UsageError if a link is among those files and folders of a run, or inside them. clrig makes none,
+// and would read or write through a stranger's.
+void refuse_links(const fs::path& folder, std::initializer_list<const char*> names);
+
 // The one writer of a merged run. It copies journal lines as they are, so its time is linear in
 // their size and it keeps only their ids. Taking a folder again adds what is new there, so a merge that was
 // killed is mended by repeating it.

@@ -109,6 +109,14 @@ def test_evidence_from_outside_a_run_is_not_copied(rig, hosts):
     assert list(run.path.rglob("notes")) == []
 
 
+def test_a_link_in_the_output_folder_is_not_written_through(rig, hosts):
+    (rig.folder / "notes").write_text("mine")
+    (rig.folder / "all").mkdir()
+    (rig.folder / "all/run.json.partial").symlink_to(rig.folder / "notes")
+    assert "is a link" in merge(rig, *hosts, status=2).stderr
+    assert (rig.folder / "notes").read_text() == "mine"
+
+
 def test_a_killed_merge_is_no_pass_and_can_be_repeated(rig, hosts):
     waiting = shutil.copytree(hosts[1], rig.folder / "waiting")
     (waiting / "run.json").unlink()
