@@ -8,6 +8,7 @@
 #include "harness/cli/terminal.hpp"
 #include "harness/cluster/campaign.hpp"
 #include "harness/cluster/stored.hpp"
+#include "harness/drivers/node.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/results/writer.hpp"
@@ -64,11 +65,18 @@ bool holds_ledger(const RunOptions& command) {
          fs::exists(fs::path(*command.out) / manifest_file, ignored);
 }
 
+[[noreturn]] void refuse_resume(const RunRequest& request, const std::string& reason) {
+  throw UsageError(fmt::format("cannot resume {}: {}", request.run.path.string(), reason));
+}
+
+// Once there are trials, or jobs that may have made some, the rest must be like them.
+bool has_begun(const RunRequest& request, const Ledger& ledger) {
+  return !request.run.manifest.sittings.empty() || !std::ranges::all_of(ledger.jobs, &Job::over);
+}
+
 Ledger ledger_for(const RunRequest& request, const ClusterOptions& cluster) {
   const fs::path& folder = request.run.path;
-  const auto refuse = [&](const std::string& reason) {
-    throw UsageError(fmt::format("cannot resume {}: {}", folder.string(), reason));
-  };
+  const auto refuse = [&](const std::string& reason) { refuse_resume(request, reason); };
   if (request.resumes && !fs::exists(folder / ledger_file)) refuse("it was not made with --on");
   Ledger ledger = request.resumes ? read_stored<Ledger>(folder / ledger_file)
                                   : Ledger{.token = fmt::format("{:08x}", std::random_device{}())};
@@ -87,31 +95,63 @@ Ledger ledger_for(const RunRequest& request, const ClusterOptions& cluster) {
   if (request.resumes &&
       ((cluster.each_node && ledger.nodes.empty()) || (!named.empty() && named != ledger.nodes)))
     refuse("its nodes were chosen otherwise; --exclude gives one up");
+  const auto gpus = ledger.request.gpus;
   apply_flags(cluster, ledger.request);
+  // The devices that it no longer got would count as done.
+  if (!request.run.manifest.cells.empty() && ledger.request.gpus != gpus)
+    refuse("it has cells already, so --gpus must stay as it was");
+  const auto is_excluded = [&](const auto& node) {
+    return std::ranges::count(ledger.request.excluded, node) > 0;
+  };
+  if (request.resumes && !ledger.nodes.empty() && std::ranges::all_of(ledger.nodes, is_excluded))
+    refuse("--exclude would leave none of its nodes; start a new run on others");
   return ledger;
 }
 
-void set_terms(const RunOptions& command, const RunRequest& request, const Catalogue& catalogue,
-               Terms& stored) {
-  const Manifest& manifest = request.run.manifest;
+// A job could not tell which of that driver's devices are its own.
+void check_visibility(const Driver& driver) {
+  for (const auto& [name, value] : driver.env) {
+    if (!is_visibility_variable(name) || value.empty()) continue;
+    throw UsageError(fmt::format(
+        R"(driver "{}" sets {}, which would lead jobs to GPUs that they were not given; add it without that)",
+        driver.name, name));
+  }
+}
+
+Terms terms_for(const RunOptions& command, const RunRequest& request, const Catalogue& catalogue) {
   Terms terms{.login = login_of(own_environment()),
               .hang_after_s = request.hang_after.count(),
               .device_changes = command.allow_device_changes,
               .shared_gpu = command.allow_shared_gpu};
   std::ranges::copy_if(request.drivers, std::back_inserter(terms.drivers),
                        [](const Driver& driver) { return driver.origin != Origin::system; });
-  for (const Case& what : manifest.plan.cases) {
+  std::ranges::for_each(terms.drivers, check_visibility);
+  for (const Case& what : request.run.manifest.plan.cases) {
     if (const WorkloadInfo* workload = catalogue.workload_of(what.axes))
       terms.workloads[workload->name] = workload->version;
   }
-  // Once there are trials, the rest must be like them.
-  if (!manifest.sittings.empty()) {
-    if (dump(encode(terms.drivers)) != dump(encode(stored.drivers)) || terms.workloads != stored.workloads) {
-      throw UsageError(fmt::format("cannot resume {}: a driver or a workload has changed; start a new run",
-                                   request.run.path.string()));
-    }
-  }
-  stored = std::move(terms);
+  terms.programs = programs_of(request.run.manifest.plan, catalogue);
+  return terms;
+}
+
+// The loader's variables only say where drivers are, and each job records those that it found.
+Environment settings_in(const Login& login) {
+  Environment settings = login.values;
+  std::erase_if(settings, [](const auto& variable) {
+    return !steers_drivers(variable.first) || variable.first.starts_with("OCL_ICD_");
+  });
+  return settings;
+}
+
+void check_same_terms(const RunRequest& request, const Terms& before, const Terms& now) {
+  const auto require = [&](bool same, const char* what) {
+    if (!same)
+      refuse_resume(request, fmt::format("{} has changed; start a new run with another --out", what));
+  };
+  require(dump(encode(now.drivers)) == dump(encode(before.drivers)), "a driver");
+  require(now.workloads == before.workloads, "a workload");
+  require(now.programs == before.programs, "its program");
+  require(settings_in(now.login) == settings_in(before.login), "a variable that steers drivers");
 }
 
 // Those that jobs may be given, or could be if they were up.
@@ -235,10 +275,15 @@ std::optional<fs::path> run_on_cluster(const RunOptions& command, const ClusterO
   request.run.trials = {};
   const fs::path& folder = request.run.path;
   Manifest& manifest = request.run.manifest;
+  refuse_links(folder, {ledger_file, jobs_folder});
   Ledger ledger = ledger_for(request, cluster);
   const auto scheduler = scheduler_for(ledger.request);
   if (request.resumes && manifest.outstanding.empty() && !command.dry_run) return folder;
-  set_terms(command, request, catalogue, ledger.terms);
+  Terms terms = terms_for(command, request, catalogue);
+  if (has_begun(request, ledger)) check_same_terms(request, ledger.terms, terms);
+  ledger.terms = std::move(terms);
+  if (request.resumes && !ledger.request.options.empty())
+    note("The run's scheduler options: " + quoted_words(ledger.request.options));
   // Unless they are named, each node has the drivers that it has.
   if (!request.resumes && !manifest.plan.drivers_named)
     manifest.plan.drivers = names_in(ledger.terms.drivers);
@@ -258,7 +303,7 @@ std::optional<fs::path> run_on_cluster(const RunOptions& command, const ClusterO
     return std::nullopt;
   }
   announce(proposals, *scheduler, ledger);
-  const std::string advice = "To finish: clrig run --resume --out " + folder.string();
+  const std::string advice = "To finish: clrig run --resume --out " + quoted_words({folder.string()});
   try {
     campaign.carry_out(proposals);
   } catch (const Interrupted&) {
@@ -268,6 +313,10 @@ std::optional<fs::path> run_on_cluster(const RunOptions& command, const ClusterO
   const auto left = campaign.outstanding();
   for (const auto& line : left) note("Outstanding: " + line);
   if (!left.empty()) note(advice);
+  for (const auto& node : ledger.request.excluded) {
+    if (std::ranges::count(ledger.nodes, node) > 0)
+      note(fmt::format("{} is excluded, so the run does not wait for what it lacks", node));
+  }
   return folder;
 }
 

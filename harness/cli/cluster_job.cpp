@@ -137,6 +137,15 @@ void check_likeness(const fs::path& folder, const JobOrder& order, const Bench& 
     if (version == order.terms.workloads.end() || version->second != workload->version)
       throw std::runtime_error(fmt::format(R"(clrig has another version of "{}" here)", workload->name));
   }
+  for (const auto& [name, digest] : programs_of(order.manifest.plan, catalogue)) {
+    if (const auto sent = order.terms.programs.find(name);
+        sent != order.terms.programs.end() && sent->second == digest)
+      continue;
+    throw std::runtime_error(
+        fmt::format("the program of {} is not the one that was submitted; keep it unchanged in a folder that "
+                    "the nodes share",
+                    name));
+  }
   Run earlier{folder.parent_path().parent_path(), {.sittings = order.manifest.sittings}};
   std::erase_if(earlier.manifest.sittings,
                 [](const Sitting& one) { return one.host.name != this_host().name; });
@@ -158,6 +167,10 @@ std::string sit(const fs::path& folder, const JobContext& job, const JobOrder& o
   manifest.plan.drivers = names_in(drivers);
   manifest.cells = make_cells(plan_here(manifest.plan, usable), catalogue, this_host().name, usable);
   check_drivers(run, order, usable, job);
+  if (const auto missing = unlisted_gpus(usable, job.gpus); missing > 0) {
+    throw std::runtime_error(fmt::format("no driver lists {} of the GPUs that it was given, which are {}",
+                                         missing, join(job.gpus)));
+  }
   plan_rounds(manifest.cells, order, catalogue);
   Crew holder;
   lock_devices(manifest.cells, holder);

@@ -45,6 +45,11 @@ fs::path Campaign::folder_of(const Job& job) const {
   return folder_ / jobs_folder / fmt::format("{:04}", job.number);
 }
 
+// With the folder in it, so that a copy of a run does not take the original's jobs for its own.
+std::string Campaign::prefix() const {
+  return fmt::format("clrig-{:.12}-", stable_hash(ledger_.token + folder_.string()));
+}
+
 std::string Campaign::title_of(const Job& job) const {
   const auto node = job.ran_on ? job.ran_on : job.node;
   return fmt::format("job {}{}{}", job.number,
@@ -61,7 +66,10 @@ void Campaign::gather(Job& job) try {
   if (!fs::exists(folder / manifest_file)) return;
   std::vector<Placed> cells;
   const Manifest manifest = merger_.take(folder);
+  Drivers& drivers = drivers_[job.number] = {manifest.plan.drivers};
   for (const Cell& cell : manifest.cells) {
+    drivers.measured.insert(cell.driver);
+    measured_.insert(cell.driver);
     if (const auto position = positions_.find(case_key(cell.what, *catalogue_)); position != positions_.end())
       cells.push_back({cell.id, position->second, cell.trials.value_or(manifest.plan.trials)});
   }
@@ -71,10 +79,25 @@ void Campaign::gather(Job& job) try {
   if (job.over) job.trouble = fmt::format("left results that cannot be read ({})", error.what());
 }
 
+std::optional<std::string> Campaign::driver_missed_by(int job) const {
+  const auto drivers = drivers_.find(job);
+  if (drivers == drivers_.end()) return std::nullopt;
+  for (const auto& name : measured_) {
+    // A fleet may be mixed, but the cases of one plan must all meet the same drivers.
+    const bool expected = ledger_.nodes.empty() || std::ranges::count(drivers->second.present, name) > 0;
+    if (expected && !drivers->second.measured.contains(name)) return name;
+  }
+  return std::nullopt;
+}
+
 Standing Campaign::standing() const {
   auto placed = placed_;
-  for (auto& entry : placed) {
-    for (Placed& cell : entry.second) cell.recorded = merger_.recorded(cell.cell_id);
+  for (auto& [job, cells] : placed) {
+    const bool lacks_a_driver = driver_missed_by(job).has_value();
+    for (Placed& cell : cells) {
+      cell.recorded = merger_.recorded(cell.cell_id);
+      cell.lacks_a_driver = lacks_a_driver;
+    }
   }
   return standing_of(ledger_, placed, merger_.manifest().plan.trials);
 }
@@ -87,8 +110,12 @@ std::vector<std::string> Campaign::outstanding() const {
     if (!job.over) {
       lines.push_back(title_of(job) + " has not come back");
     } else if (lacks != now.lacking.end()) {
-      lines.push_back(fmt::format("{} {}, and left {} unfinished", title_of(job),
-                                  job.trouble.value_or("ended"), counted(lacks->second.size(), "case")));
+      const auto driver = driver_missed_by(job.number);
+      const std::string fate =
+          driver ? fmt::format("had no device under driver {}, unlike other jobs", *driver) : "ended";
+      lines.push_back(fmt::format("{} {}, and left {} unfinished", title_of(job), job.trouble.value_or(fate),
+                                  counted(lacks->second.size(), "case")));
+      if (driver && !job.trouble) lines.back() += "; mend the node, or --exclude it";
     }
   }
   return lines;
@@ -157,6 +184,10 @@ std::vector<Proposal> Campaign::propose(std::vector<Job> fresh, const std::vecto
   const Standing now = standing();
   std::vector<Proposal> proposals;
   for (Job& job : fresh.empty() ? successors(now, nodes) : std::move(fresh)) {
+    if (fs::exists(folder_of(job))) {
+      throw UsageError(fmt::format("{} is left from another run, and would pass for this one's; remove it",
+                                   folder_of(job).string()));
+    }
     std::vector<Node> candidates;
     std::ranges::copy_if(nodes, std::back_inserter(candidates), [&](const Node& node) {
       return node.obstacle.empty() && (!job.node || node.name == job.node);
@@ -224,6 +255,9 @@ void Campaign::carry_out(const std::vector<Proposal>& proposals) {
   // Those that were given up may have written more as they died.
   for (Job& job : ledger_.jobs) {
     if (job.trouble) gather(job);
+  }
+  for (const auto& name : merger_.manifest().plan.drivers) {
+    if (!measured_.empty() && !measured_.contains(name)) tell_(name + ": no job had a device under it");
   }
   save();
 }

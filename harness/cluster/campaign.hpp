@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "harness/cluster/dispatch.hpp"
 #include "harness/results/merge.hpp"
@@ -43,10 +44,18 @@ class Campaign {
     std::optional<std::string> queued_as;
   };
 
+  // The names of those on a job's node, and of those among them that it made cells for.
+  struct Drivers {
+    std::vector<std::string> present;
+    std::set<std::string> measured;
+  };
+
   [[nodiscard]] fs::path folder_of(const Job& job) const;
-  [[nodiscard]] std::string prefix() const { return "clrig-" + ledger_.token + '-'; }
+  [[nodiscard]] std::string prefix() const;
   [[nodiscard]] std::string title_of(const Job& job) const;
   [[nodiscard]] bool is_busy() const;
+  // One that other jobs measured and this one did not, which their trials would hide.
+  [[nodiscard]] std::optional<std::string> driver_missed_by(int job) const;
   [[nodiscard]] Standing standing() const;
   [[nodiscard]] std::vector<Job> successors(const Standing& standing, const std::vector<Node>& nodes) const;
   [[nodiscard]] JobOrder order_for(const Job& job, const Standing& standing) const;
@@ -73,7 +82,10 @@ class Campaign {
   std::map<std::string, std::size_t> positions_;
   // By job number.
   std::map<int, std::vector<Placed>> placed_;
+  std::map<int, Drivers> drivers_;
   std::map<int, Watch> watches_;
+  // The drivers that any job made cells for.
+  std::set<std::string> measured_;
   // Why a node takes no jobs, as of the last look; empty if it does.
   std::map<std::string, std::string> obstacles_;
 };

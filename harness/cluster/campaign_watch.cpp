@@ -61,6 +61,11 @@ void Campaign::judge(Job& job, JobStatus status) {
     give_up(job, status.account);
     return;
   }
+  if (job.node && status.state != State::finished &&
+      std::ranges::count(ledger_.request.excluded, *job.node) > 0) {
+    give_up(job, "was cancelled, since its node is excluded");
+    return;
+  }
   if (queued && job.ran_on) {
     give_up(job, "was pre-empted or lost its node, and was put back in the queue");
     return;

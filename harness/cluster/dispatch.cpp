@@ -78,6 +78,16 @@ std::string case_key(Case what, const Catalogue& catalogue) {
   return title_of(what, {});
 }
 
+std::map<std::string, std::string> programs_of(const Plan& plan, const Catalogue& catalogue) {
+  std::map<std::string, std::string> programs;
+  for (const Case& what : plan.cases) {
+    const std::string key = rate_key(what.axes);
+    if (what.command && !programs.contains(key))
+      programs[key] = catalogue.workload_in(what).value_or(WorkloadInfo{}).library.value_or("");
+  }
+  return programs;
+}
+
 std::vector<Job> first_jobs(const Ledger& ledger, const Plan& plan, const Catalogue& catalogue,
                             std::size_t usable_nodes) {
   std::vector<Job> jobs;
@@ -131,6 +141,17 @@ Submission resources_for(const Ledger& ledger, const Job& job, const JobOrder& o
   return wish;
 }
 
+std::size_t unlisted_gpus(const std::vector<DriverRecord>& drivers, const std::vector<std::string>& gpus) {
+  std::set<std::string> listed;
+  for (const auto& driver : drivers) {
+    if (is_failure(driver.outcome)) return 0;
+    for (const auto& device : driver.devices) {
+      if (device.type != "cpu") listed.insert(device.id);
+    }
+  }
+  return listed.empty() ? 0 : gpus.size() - std::min(gpus.size(), listed.size());
+}
+
 Standing standing_of(const Ledger& ledger, const std::map<int, std::vector<Placed>>& placed, int trials) {
   struct Work {
     const Job* latest = nullptr;
@@ -156,7 +177,7 @@ Standing standing_of(const Ledger& ledger, const std::map<int, std::vector<Place
       continue;
     int rounds = work.cells.empty() ? trials : 0;
     for (const Placed* cell : work.cells) {
-      rounds = std::max(rounds, cell->planned - cell->recorded);
+      rounds = std::max(rounds, cell->planned - (cell->lacks_a_driver ? 0 : cell->recorded));
       standing.trials[cell->cell_id] = std::max(cell->planned, cell->recorded);
     }
     if (rounds > 0) standing.lacking[work.latest->number][key.second] = rounds;

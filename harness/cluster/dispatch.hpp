@@ -1,4 +1,4 @@
-// Which jobs a run needs, and what each asks for. No I/O.
+// Which jobs a run needs, and what each asks for.
 #pragma once
 
 #include <unordered_map>
@@ -11,6 +11,9 @@ namespace clrig {
 // The same for a plan's case and for the cells that it makes.
 std::string case_key(Case what, const Catalogue& catalogue);
 
+// The digests of the user's programs as this host has them, for Terms.
+std::map<std::string, std::string> programs_of(const Plan& plan, const Catalogue& catalogue);
+
 // The jobs of a new run, on those nodes. `ledger.nodes` must be set.
 std::vector<Job> first_jobs(const Ledger& ledger, const Plan& plan, const Catalogue& catalogue,
                             std::size_t usable_nodes);
@@ -21,6 +24,10 @@ bool wants_gpus(const Request& request, const Plan& plan, const std::vector<Node
 Submission resources_for(const Ledger& ledger, const Job& job, const JobOrder& order,
                          const Catalogue& catalogue, const std::vector<Node>& nodes);
 
+// How many of a job's GPUs are in no driver's list, as when one has fallen off its bus, which the others
+// would hide. It is 0 if the drivers list no GPU at all, or one of them failed, since that shows by itself.
+std::size_t unlisted_gpus(const std::vector<DriverRecord>& drivers, const std::vector<std::string>& gpus);
+
 // A cell that a job made on its node.
 struct Placed {
   std::string cell_id;
@@ -28,6 +35,8 @@ struct Placed {
   std::size_t position = 0;
   int planned = 0;
   int recorded = 0;
+  // Then its case has had no whole round.
+  bool lacks_a_driver = false;
 };
 
 // Where a run stands. A case is done when the latest job that made cells for it has all their trials.

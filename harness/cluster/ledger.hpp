@@ -83,6 +83,8 @@ struct Terms {
   std::vector<Driver> drivers;
   // The versions of the plan's workloads.
   std::map<std::string, int> workloads;
+  // The digests of the user's programs on the submit host, by rate_key().
+  std::map<std::string, std::string> programs;
   Login login;
   double hang_after_s = 0;
   bool device_changes = false;
@@ -91,6 +93,7 @@ struct Terms {
   static void fields(auto& self, auto&& field) {
     field("drivers", self.drivers);
     field("workloads", self.workloads);
+    field("programs", self.programs);
     field("login", self.login);
     field("hang_after_s", self.hang_after_s);
     field("device_changes", self.device_changes);
@@ -99,7 +102,7 @@ struct Terms {
 };
 
 struct Ledger {
-  // In the name of each job, by which it is found even if clrig was killed before it had the id.
+  // Makes the name of each job, by which it is found even if clrig was killed before it had the id.
   std::string token;
   Request request;
   Terms terms;

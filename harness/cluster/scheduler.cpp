@@ -22,8 +22,8 @@ namespace {
 
 // Clients have time limits of their own, which are shorter.
 constexpr std::chrono::minutes client_patience(2);
-constexpr std::array client_settings{"SQUEUE_", "SINFO_",      "SCANCEL_",
-                                     "SACCT_",  "SBATCH_WAIT", "SBATCH_ARRAY_"};
+constexpr std::array client_settings{"SQUEUE_",     "SINFO_",        "SCANCEL_",       "SACCT_",
+                                     "SBATCH_WAIT", "SBATCH_ARRAY_", "SBATCH_CLUSTERS"};
 
 std::vector<std::string> client_environment() {
   std::vector<std::string> entries;

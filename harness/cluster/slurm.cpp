@@ -106,9 +106,13 @@ class Slurm : public Scheduler {
             R"(--scheduler-option takes one of sbatch's long options, such as --account=lab, not "{}")",
             option));
       }
-      if (const auto name = option.substr(2, option.find('=') - 2); std::ranges::count(own_options, name) > 0)
-        throw UsageError(
-            fmt::format("--scheduler-option: clrig sets --{} itself; see clrig run --help", name));
+      // sbatch takes the beginning of a name for the name.
+      const auto name = option.substr(2, option.find('=') - 2);
+      for (const std::string_view own : own_options) {
+        if (own.starts_with(name))
+          throw UsageError(
+              fmt::format("--scheduler-option: clrig sets --{} itself; see clrig run --help", own));
+      }
     }
   }
 

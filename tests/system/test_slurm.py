@@ -1,7 +1,11 @@
 """`run --on slurm` on a real Slurm of three nodes, configured with the text that `clrig size` prints."""
 
+import contextlib
 import json
 import re
+import shutil
+import signal
+from pathlib import Path
 
 import pytest
 
@@ -80,7 +84,7 @@ def test_an_interrupt_cancels_our_jobs_and_keeps_their_trials(bed, rig):
         bed("scancel", bystander)
 
 
-def test_a_pre_empted_job_is_no_failure_of_the_driver_and_its_node_can_be_given_up(bed, rig):
+def test_a_pre_empted_job_is_no_failure_of_the_driver_and_no_pass(bed, rig):
     process, out = start(bed, rig, f"--driver={rig.add('cl')}", "--node=node3", "--trials=500")
     with process:
         wait_for(lambda: len(journal(out)) >= 1)
@@ -88,9 +92,107 @@ def test_a_pre_empted_job_is_no_failure_of_the_driver_and_its_node_can_be_given_
         status, output = finish(process)
     assert status == 3, output
     assert "on node3 was pre-empted" in outstanding(out)[0]
-    kept = journal(out)
-    assert {trial["outcome"] for trial in kept} == {"pass"}
-    assert resume(rig, "--exclude=node3").trials == kept
+    assert {trial["outcome"] for trial in journal(out)} == {"pass"}
+    assert "would leave none of its nodes" in resume(rig, "--exclude=node3", status=2).stderr
+
+
+@pytest.fixture(scope="module")
+def patchy(bed):
+    """A run of a program on two nodes, under drivers that were not named. One finds no device on node2."""
+    rig = bed.rig_of_its_own()
+    rig.add("pocl")
+    rig.kernel_cache.mkdir(exist_ok=True)
+    # Each node has a /run/lock of its own, and pocl lists nothing if it cannot make its cache.
+    rig.add("new", POCL_CACHE_DIR="/run/lock/cache/new")
+    sbatch(
+        bed, "--nodelist=node1", f"--wrap=mkdir /run/lock/cache; ln -s {rig.kernel_cache} /run/lock/cache/new"
+    )
+    sbatch(bed, "--nodelist=node2", "--wrap=ln -s /dev/null/cache /run/lock/cache")
+    wait_for(lambda: bed.queue() == [])
+    work = ["contention", "--set=seconds=0.05", "--trials=1", "--no-report", "--out=run"]
+    program = shutil.copy(FIXTURES / "job", rig.folder)
+    rig("run", *work, "--on=slurm", "--node=node1,node2", "--", program, status=3)
+    return rig
+
+
+@contextlib.contextmanager
+def restored(path):
+    kept = shutil.copy(path, f"{path}.kept")
+    try:
+        yield path
+    finally:
+        Path(kept).replace(path)
+
+
+def test_a_node_where_a_driver_has_no_device_is_no_pass_until_it_is_given_up(patchy):
+    run = shutil.copytree(patchy.folder / "run", patchy.folder / "given-up")
+    (line,) = outstanding(run)
+    assert "on node2 had no device under driver new" in line
+    assert line in patchy("compare", run, status=3).stderr
+    assert line in patchy("fleet", run, status=3).stderr
+    kept = journal(run)
+    result = patchy("run", "--resume", f"--out={run}", "--no-report", "--exclude=node2")
+    assert "node2 is excluded" in result.stderr
+    assert (outstanding(run), journal(run)) == ([], kept)
+
+
+def test_a_resume_must_be_like_the_first_sitting(patchy, monkeypatch):
+    assert "--gpus must stay" in resume(patchy, "--gpus=1", status=2).stderr
+    with restored(patchy.folder / "job") as program:
+        program.write_bytes(program.read_bytes() + b"rebuilt")
+        assert "its program has changed" in resume(patchy, status=2).stderr
+    monkeypatch.setitem(patchy.env, "POCL_MAX_PTHREAD_COUNT", "1")
+    assert "a variable that steers drivers has changed" in resume(patchy, status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["trials.jsonl", "cluster.json.partial", "jobs/0003", "jobs/0002/ended"])
+def test_a_resume_follows_no_link_out_of_the_run(patchy, tmp_path, name):
+    run = shutil.copytree(patchy.folder / "run", tmp_path / "run")
+    (tmp_path / "notes").write_text("mine")
+    (run / name).unlink(missing_ok=True)
+    (run / name).symlink_to(tmp_path / "notes")
+    assert f"{name} is a link" in patchy("run", "--resume", f"--out={run}", status=2).stderr
+    assert (tmp_path / "notes").read_text() == "mine"
+
+
+def test_the_jobs_of_a_deleted_run_do_not_pass_for_a_new_one(patchy):
+    shutil.copytree(patchy.folder / "run/jobs", patchy.folder / "again/jobs")
+    result = patchy("run", *testbed.WORK, "--on=slurm", "--out=again", status=2)
+    assert "jobs/0001 is left from another run" in result.stderr
+
+
+def test_a_node_with_another_program_runs_nothing(bed, rig):
+    # Each node has a /run/lock of its own.
+    bed("cp", FIXTURES / "job", "/run/lock/job")
+    run = submit(bed, rig, f"--driver={rig.add('cl')}", "--", "/run/lock/job", work=["contention"], status=3)
+    assert run.trials == []
+    assert "is not the one that was submitted" in outstanding(run.path)[0]
+
+
+def test_a_driver_may_not_choose_a_jobs_gpu(rig):
+    driver = rig.add("second", CUDA_VISIBLE_DEVICES="1")
+    result = rig("run", *testbed.WORK, "--on=slurm", f"--driver={driver}", status=2)
+    assert "sets CUDA_VISIBLE_DEVICES" in result.stderr
+
+
+def test_a_resume_cancels_jobs_on_excluded_nodes_and_none_of_the_run_that_it_is_a_copy_of(bed, rig):
+    process, out = start(bed, rig, "--node=node1,node2", "--scheduler-option=--begin=now+1hour")
+    with process:
+        wait_for(lambda: len(bed.queue()) == 2)
+        process.kill()
+    originals = set(bed.queue())
+
+    def interrupt_at(jobs, *flags):
+        with rig.start("run", "--resume", *flags) as resumed:
+            try:
+                wait_for(lambda: len(bed.queue()) == jobs)
+            finally:
+                resumed.send_signal(signal.SIGINT)
+            assert finish(resumed)[0] == 130
+
+    interrupt_at(4, f"--out={shutil.copytree(out, rig.folder / 'copy')}")
+    assert set(bed.queue()) == originals
+    interrupt_at(1, "--out=run", "--exclude=node2")
 
 
 def test_results_arrive_while_the_controller_is_down():
@@ -149,6 +251,7 @@ def test_a_dry_run_shows_the_jobs_and_submits_none(bed, rig):
         (["--on=slurm", "--gpus=3"], "has no node"),
         (["--on=slurm", "--time-limit=30"], "with its unit"),
         (["--on=slurm", "--scheduler-option=--output=x"], "clrig sets --output"),
+        (["--on=slurm", "--scheduler-option=--arr=1-3"], "clrig sets --array"),
         (["--on=htcondor", "--scheduler-option=a=1\nqueue 9"], "one line"),
         (["--on=htcondor", "--partition=main"], "HTCondor has none"),
     ],

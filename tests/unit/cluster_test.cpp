@@ -48,6 +48,12 @@ TEST(Assignment, AJobWithoutGpusHasOnlyItsProcessor) {
       ElementsAre("b cpu"));
 }
 
+TEST(Assignment, MissesAGpuThatNoDriverLists) {
+  EXPECT_EQ(unlisted_gpus({driver("a", {"GPU-11"}), driver("b", {"GPU-11", "cpu"})}, {"0", "1"}), 1);
+  EXPECT_EQ(unlisted_gpus({driver("a", {"GPU-11"}), driver("b", {"GPU-22"})}, {"0", "1"}), 0);
+  EXPECT_EQ(unlisted_gpus({driver("a", {"cpu"})}, {"0", "1"}), 0);
+}
+
 TEST(JobContext, BelievesSlurmsVisibleDevicesBeforeItsNumbersOnTheNode) {
   Environment variables{{"SLURM_JOB_ID", "7"}, {"SLURM_JOB_GPUS", "2,3"}};
   EXPECT_FALSE(job_context(variables));
@@ -72,6 +78,16 @@ TEST(Standing, ACaseThatMovedLeavesItsOldCellsAsTheyAre) {
   EXPECT_THAT(done.lacking, IsEmpty());
   EXPECT_THAT((std::vector{done.trials["a"], done.trials["b"], done.trials["c"], done.trials["d"]}),
               ElementsAre(4, 3, 10, 7));
+}
+
+TEST(Standing, ACaseThatMissedADriverLacksAllItsRounds) {
+  Ledger ledger{.jobs = {{.number = 1, .cases = {0}, .over = true}}};
+  std::map<int, std::vector<Placed>> placed{{1, {{"a", 0, 10, 10, true}}}};
+  EXPECT_THAT(standing_of(ledger, placed, 10).lacking, ElementsAre(Pair(1, ElementsAre(Pair(0, 10)))));
+
+  ledger.jobs.push_back({.number = 2, .cases = {0}, .over = true});
+  placed[2] = {{"b", 0, 10, 10}, {"c", 0, 10, 10}};
+  EXPECT_THAT(standing_of(ledger, placed, 10).lacking, IsEmpty());
 }
 
 TEST(Sharing, NamesGpusAsTheirDriversDo) {
