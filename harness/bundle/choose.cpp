@@ -161,13 +161,6 @@ Case case_for_warm_up(Axes work) {
   return {"contention", std::move(work)};
 }
 
-std::optional<Command> command_of(const Axes& axes, const Run& run) {
-  if (!axes.contains(command_axis)) return std::nullopt;
-  const auto cell = std::ranges::find(run.manifest.cells, rate_key(axes),
-                                      [](const Cell& one) { return rate_key(one.what.axes); });
-  return cell != run.manifest.cells.end() ? cell->what.command : std::nullopt;
-}
-
 std::size_t distance(const RunCell& cell, const RunCell& origin) {
   const auto differs = [&](const auto& axis) {
     return !origin.what.axes.contains(axis.first) || origin.what.axes.at(axis.first) != axis.second;
@@ -272,7 +265,7 @@ Contents choose_fault(const Run& run, const Wanted& wanted, const Catalogue& cat
       bundle.driver.emulated = false;
     }
   }
-  if (bundle.what) bundle.what->command = command_of(bundle.what->axes, run);
+  if (bundle.what) bundle.what->command = run.command(bundle.what->axes);
   bundle.emulated = example.emulated || (source != nullptr && source->emulated);
   take_evidence(evidence_of(run, example), contents);
   return contents;

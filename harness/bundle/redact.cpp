@@ -7,6 +7,8 @@
 #include <cctype>
 #include <functional>
 
+#include "harness/support/text.hpp"
+
 namespace clrig::bundle {
 namespace {
 
@@ -55,12 +57,6 @@ bool consists_of(Text text, Text letters) {
   return text.find_first_not_of(letters) == Text::npos;
 }
 
-std::string lower(Text text) {
-  std::string small(text);
-  std::ranges::transform(small, small.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return small;
-}
-
 // The longest start of the text whose letters all pass.
 Text leading(Text text, bool (*passes)(char)) {
   return {text.begin(), std::ranges::find_if_not(text, passes)};
@@ -90,7 +86,7 @@ Text without_colour(Text text) {
 }
 
 bool ends_with_small(Text text, Text small) {
-  return text.size() >= small.size() && lower(text.substr(text.size() - small.size())) == small;
+  return text.size() >= small.size() && lower_case(text.substr(text.size() - small.size())) == small;
 }
 
 // A place in some text.
@@ -129,7 +125,7 @@ void replace(std::string& text, const std::function<std::size_t(Spot)>& length_a
 }
 
 bool is_secret_name(Text variable) {
-  std::string name = lower(variable);
+  std::string name = lower_case(variable);
   std::ranges::replace(name, '-', '_');
   const auto has = [&](const std::string& part) { return name.find(part) != Text::npos; };
   const auto is_telling = [](const std::string& word) {
@@ -158,7 +154,7 @@ Text label_of(Spot spot) {
   // In "NAME= word" the value is empty.
   if (lead.ends_with('=')) return spaced && left.size() + 1 == lead.size() ? "" : name;
   // Messages have colons too: "unexpected token: x", "Running pass: y", "/etc/passwd: no such file".
-  const bool prose = is_among(lower(name), "auth key keys license pass pat token tokens") ||
+  const bool prose = is_among(lower_case(name), "auth key keys license pass pat token tokens") ||
                      name.find('.') != Text::npos ||
                      unquoted.substr(0, unquoted.size() - name.size()).ends_with('/');
   return spaced && !prose ? name : "";
@@ -264,7 +260,8 @@ bool is_used_as_name(Spot spot, const std::string& name) {
   const Text lead = spot.lead();
   const bool ends = !is_in_name(next == '.' ? spot.at(name.size() + 1) : next);
   // "on gpu" and "/dev/gpu" name nobody.
-  if (!is_among(name, common_words) && ends && (spot.previous() == '/' || lower(trailing_name(lead)) == "on"))
+  if (!is_among(name, common_words) && ends &&
+      (spot.previous() == '/' || lower_case(trailing_name(lead)) == "on"))
     return true;
   return any_of_words("/home/ /users/ ~ @", [&](const std::string& start) { return spot.follows(start); }) ||
          any_of_words("user user= user: host host= host: name= hostname: username: node node:",
@@ -273,7 +270,7 @@ bool is_used_as_name(Spot spot, const std::string& name) {
 
 bool begins_with(Spot spot, const std::string& small) {
   return std::tolower(static_cast<unsigned char>(spot.at(0))) == static_cast<unsigned char>(small[0]) &&
-         lower(spot.rest.substr(0, small.size())) == small;
+         lower_case(spot.rest.substr(0, small.size())) == small;
 }
 
 bool is_whole_word(Spot spot, const std::string& name) {
@@ -364,7 +361,7 @@ void Private::learn_secrets(const Environment& variables) {
 Redactor::Redactor(Private known) {
   // A flag such as USE_AUTH=1 is no secret, and its value is everywhere.
   std::erase_if(known.secrets, [](const std::string& secret) {
-    return secret.size() < 4 || is_among(lower(secret), common_words) ||
+    return secret.size() < 4 || is_among(lower_case(secret), common_words) ||
            (secret.size() < 6 && consists_of(secret, digits));
   });
   secrets_ = longest_first(known.secrets);
@@ -381,15 +378,15 @@ Redactor::Redactor(Private known) {
   std::set<std::string> hosts;
   for (const auto& host : known.hosts) {
     const auto dot = host.find('.');
-    hosts.insert(lower(host));
+    hosts.insert(lower_case(host));
     if (dot == Text::npos || !is_letter(host[0])) continue;
-    hosts.insert({lower(host.substr(0, dot)), lower(host.substr(dot + 1))});
+    hosts.insert({lower_case(host.substr(0, dot)), lower_case(host.substr(dot + 1))});
   }
   hosts_ = longest_first(hosts);
 
   std::set<std::string> users;
   for (const auto& user : known.users) {
-    if (!consists_of(user, digits)) users.insert(lower(user));
+    if (!consists_of(user, digits)) users.insert(lower_case(user));
   }
   users_ = longest_first(users);
 }
@@ -403,7 +400,7 @@ void Redactor::remove_secrets(std::string& text) {
 void Redactor::remove_uuids(std::string& text) {
   replace(text, uuid_at, [&](Text uuid) {
     marks_.insert(uuid_mark);
-    const auto entry = uuids_.try_emplace(lower(uuid.substr(0, 8)), uuids_.size() + 1).first;
+    const auto entry = uuids_.try_emplace(lower_case(uuid.substr(0, 8)), uuids_.size() + 1).first;
     return fmt::format("{}{}>", uuid_mark, entry->second);
   });
 }

@@ -101,12 +101,6 @@ std::vector<std::vector<std::string>> rows_in(const std::string& output, char se
   return rows;
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
-
 bool has_option_about(const Request& request, std::string_view word) {
   return std::ranges::any_of(request.options, [&](const std::string& option) {
     return lower_case(option.substr(0, option.find('='))).find(word) != std::string::npos;

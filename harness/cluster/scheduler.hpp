@@ -85,7 +85,6 @@ std::string ask_client(const std::vector<std::string>& words, std::string_view i
 // The non-empty lines of its output, each split into at least that many fields.
 std::vector<std::vector<std::string>> rows_in(const std::string& output, char separator, std::size_t fields);
 
-std::string lower_case(std::string_view text);
 // The program that a job runs, and its arguments.
 std::vector<std::string> job_command(const Submission& job);
 

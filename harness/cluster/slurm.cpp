@@ -8,6 +8,7 @@
 #include "harness/cluster/scheduler.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/errors.hpp"
+#include "harness/support/text.hpp"
 
 namespace clrig {
 namespace {

@@ -72,6 +72,14 @@ std::vector<const Trial*> Run::records() const {
   return all;
 }
 
+std::optional<Command> Run::command(const Axes& axes) const {
+  if (!axes.contains(command_axis)) return std::nullopt;
+  for (const Case& what : manifest.plan.cases) {
+    if (rate_key(what.axes) == rate_key(axes)) return what.command;
+  }
+  return std::nullopt;
+}
+
 const Metric* Run::metric(std::string_view name) const {
   const auto found = std::ranges::find(manifest.metrics, name, &Metric::name);
   return found == manifest.metrics.end() ? nullptr : &*found;

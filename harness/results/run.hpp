@@ -119,6 +119,9 @@ struct Run {
   [[nodiscard]] std::vector<const Trial*> cell_trials() const;
   // All of the journal, and then the incidents.
   [[nodiscard]] std::vector<const Trial*> records() const;
+  // The one that those axes name, if any.
+  [[nodiscard]] std::optional<Command> command(const Axes& axes) const;
+
   // Null if there is none.
   [[nodiscard]] const Metric* metric(std::string_view name) const;
   [[nodiscard]] const Metric* rate_metric(const Axes& axes) const;

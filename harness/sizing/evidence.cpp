@@ -131,21 +131,11 @@ std::vector<Source> sources_in(const Run& run, std::string_view scenario, const 
   return sources;
 }
 
-std::optional<Command> command_of(const Source& source) {
-  const Axes& axes = source.cell.first().axes;
-  if (!axes.contains(command_axis)) return std::nullopt;
-  for (const Case& what : source.run->manifest.plan.cases) {
-    if (what.axes.contains(command_axis) && what.axes.at(command_axis) == axes.at(command_axis))
-      return what.command;
-  }
-  return std::nullopt;
-}
-
 // A demand is for one job. Another's steps are other work, even in the same unit.
 void settle_job(const std::vector<Source>& sweeps, Survey& survey) {
   const Source& first = sweeps.front();
   survey.job = job_of(first.cell.first().axes);
-  survey.command = command_of(first);
+  survey.command = first.run->command(first.cell.first().axes);
   std::vector<std::string> jobs;
   for (const Source& source : sweeps) add_once(jobs, to_text(job_of(source.cell.first().axes)));
   if (jobs.size() > 1) {
@@ -155,7 +145,7 @@ void settle_job(const std::vector<Source>& sweeps, Survey& survey) {
   }
   for (const Source& source : sweeps) {
     const bool same_version = source.cell.first().workload_version == first.cell.first().workload_version;
-    if (same_version && command_of(source) == survey.command) continue;
+    if (same_version && source.run->command(source.cell.first().axes) == survey.command) continue;
     throw UsageError(
         fmt::format("{} and {} differ in {}, so their steps are not the same work; size each alone",
                     first.run->path.string(), source.run->path.string(),

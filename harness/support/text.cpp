@@ -53,6 +53,12 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(space) - first + 1);
 }
 
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return lower;
+}
+
 std::string figure(double value) {
   if (value == 0 || !std::isfinite(value)) return fmt::format("{}", value);
   // The factor takes in what rounds up to the next power of ten.

@@ -13,6 +13,7 @@ namespace clrig {
 std::string printable(std::string_view text, std::string_view keep = "");
 
 std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
 
 // Four significant digits, never in exponent form.
 std::string figure(double value);
