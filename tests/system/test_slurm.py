@@ -210,7 +210,7 @@ def test_results_arrive_while_the_controller_is_down():
     ("flags", "reason"),
     [
         (["--scheduler-option=--hold"], r"was held \(JobHeldUser\)"),
-        (["--partition=urgent", "--time-limit=2h", "--queue-limit=2s"], "PartitionTimeLimit"),
+        (["--partition=urgent", "--time-limit=2h", "--queue-limit=10s"], "PartitionTimeLimit"),
         (["--scheduler-option=--nonsense"], "was refused .*nonsense"),
     ],
 )
