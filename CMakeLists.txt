@@ -3,6 +3,7 @@ project(clrig VERSION 0.1.0 DESCRIPTION "A test rig for OpenCL stacks" LANGUAGES
 
 option(CLRIG_WERROR "Treat warnings as errors" OFF)
 option(CLRIG_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(CLRIG_UNITY "Compile the files of a folder in batches" ON)
 option(BUILD_TESTING "Build the tests" ON)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -50,6 +51,7 @@ function(clrig_precompile)
 endfunction()
 
 include(Layout)
+include(Unity)
 add_subdirectory(harness)
 add_subdirectory(benchmarks)
 add_subdirectory(benchmarks/peers)
@@ -67,3 +69,6 @@ if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+clrig_unite(clrig clrig-keeper clrig-layer clrig-worker clrig-worker-gl clrig_harness clrig_magick_resize clrig_micro
+  clrig_protocol clrig_resize unit-tests)

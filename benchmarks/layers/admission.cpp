@@ -18,7 +18,7 @@ struct Held {
   int references = 1;
 };
 
-struct State {
+struct Admissions {
   cl_icd_dispatch next{};
   std::vector<Fault> rules;
   std::mutex mutex;
@@ -26,15 +26,15 @@ struct State {
 };
 
 // Never freed: calls may arrive while the process exits.
-State& state() {
-  static auto* const only = new State;
+Admissions& admissions() {
+  static auto* const only = new Admissions;
   return *only;
 }
 
 // A process that exits in good order gives everything back, as it would to a driver.
 void give_back_all() {
-  const std::scoped_lock lock(state().mutex);
-  state().contexts.clear();
+  const std::scoped_lock lock(admissions().mutex);
+  admissions().contexts.clear();
 }
 
 // The same in every process that has the same driver.
@@ -58,7 +58,7 @@ cl_int admit(std::span<const cl_device_id> devices, Held& held) try {
   const TicketOffice office;
   for (auto* device : devices) {
     const Holders holders = office.holders_of(key_of(device));
-    for (const Fault& rule : state().rules) {
+    for (const Fault& rule : admissions().rules) {
       if (const cl_int code = verdict_of(rule, holders); code != CL_SUCCESS) return code;
     }
   }
@@ -70,14 +70,14 @@ cl_int admit(std::span<const cl_device_id> devices, Held& held) try {
   std::abort();
 }
 
-cl_context refuse(cl_int code, cl_int* error) {
+cl_context refuse_context(cl_int code, cl_int* error) {
   if (error != nullptr) *error = code;
   return nullptr;
 }
 
 cl_context keep(cl_context context, Held held) {
-  const std::scoped_lock lock(state().mutex);
-  if (context != nullptr) state().contexts[context] = std::move(held);
+  const std::scoped_lock lock(admissions().mutex);
+  if (context != nullptr) admissions().contexts[context] = std::move(held);
   return context;
 }
 
@@ -87,43 +87,43 @@ cl_context create(const cl_context_properties* properties, cl_uint count, const 
                   Notify notify, void* data, cl_int* error) {
   Held held;
   if (const cl_int code = admit({devices, devices != nullptr ? count : 0}, held); code != CL_SUCCESS)
-    return refuse(code, error);
-  return keep(state().next.clCreateContext(properties, count, devices, notify, data, error), std::move(held));
+    return refuse_context(code, error);
+  return keep(admissions().next.clCreateContext(properties, count, devices, notify, data, error), std::move(held));
 }
 
 // Only the driver knows which devices this means, so it is asked first.
 cl_context create_from_type(const cl_context_properties* properties, cl_device_type type, Notify notify,
                             void* data, cl_int* error) {
-  cl_context context = state().next.clCreateContextFromType(properties, type, notify, data, error);
+  cl_context context = admissions().next.clCreateContextFromType(properties, type, notify, data, error);
   if (context == nullptr) return nullptr;
   Held held;
   const cl_int code = admit(devices_of(context), held);
   if (code == CL_SUCCESS) return keep(context, std::move(held));
   below().clReleaseContext(context);
-  return refuse(code, error);
+  return refuse_context(code, error);
 }
 
 cl_int count_reference(cl_context context, int change, cl_int code) {
-  const std::scoped_lock lock(state().mutex);
-  const auto found = state().contexts.find(context);
-  if (code != CL_SUCCESS || found == state().contexts.end()) return code;
+  const std::scoped_lock lock(admissions().mutex);
+  const auto found = admissions().contexts.find(context);
+  if (code != CL_SUCCESS || found == admissions().contexts.end()) return code;
   found->second.references += change;
-  if (found->second.references == 0) state().contexts.erase(found);
+  if (found->second.references == 0) admissions().contexts.erase(found);
   return code;
 }
 
 }  // namespace
 
 void guard_contexts(cl_icd_dispatch& table, std::vector<Fault> rules) {
-  state().next = table;
-  state().rules = std::move(rules);
+  admissions().next = table;
+  admissions().rules = std::move(rules);
   table.clCreateContext = create;
   table.clCreateContextFromType = create_from_type;
   table.clRetainContext = [](cl_context context) {
-    return count_reference(context, 1, state().next.clRetainContext(context));
+    return count_reference(context, 1, admissions().next.clRetainContext(context));
   };
   table.clReleaseContext = [](cl_context context) {
-    return count_reference(context, -1, state().next.clReleaseContext(context));
+    return count_reference(context, -1, admissions().next.clReleaseContext(context));
   };
   std::atexit(give_back_all);
 }

@@ -15,7 +15,7 @@
 namespace clrig::layer {
 namespace {
 
-cl_icd_dispatch next;
+cl_icd_dispatch unambushed;
 timer_t timer;
 std::mutex timer_in_use;
 
@@ -55,7 +55,7 @@ template <auto Entry, class Result, class... Arguments>
 struct Whole<Entry, Result (*)(Arguments...)> {
   static inline std::string_view name;
   static Result call(Arguments... arguments) {
-    return ambushed(name, [&] { return (next.*Entry)(arguments...); });
+    return ambushed(name, [&] { return (unambushed.*Entry)(arguments...); });
   }
 };
 
@@ -69,7 +69,7 @@ struct Transfer<Entry, Result (*)(cl_command_queue, cl_mem, cl_bool, Rest...)> {
   static Result call(cl_command_queue queue, cl_mem memory, cl_bool /*blocking*/, Rest... rest) {
     // So that the wait is for the transfer, and not for kernels ahead of it.
     below().clFinish(queue);
-    return ambushed(name, [&] { return (next.*Entry)(queue, memory, CL_TRUE, rest...); });
+    return ambushed(name, [&] { return (unambushed.*Entry)(queue, memory, CL_TRUE, rest...); });
   }
 };
 
@@ -94,7 +94,7 @@ cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensio
   }();
   if (!is_first) below().clFinish(queue);
   const cl_int code =
-      next.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, waits, wait_for, event);
+      unambushed.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, waits, wait_for, event);
   if (code != CL_SUCCESS || is_first) return code;
   below().clFlush(queue);
   return ambushed("clEnqueueNDRangeKernel", [&] { return below().clFinish(queue); });
@@ -110,7 +110,7 @@ void lay_ambush(cl_icd_dispatch& table) {
   event.sigev_signo = order.signal;
   if (::timer_create(CLOCK_MONOTONIC, &event, &timer) != 0) throw_errno("cannot make a timer");
 
-  next = table;
+  unambushed = table;
   switch (order.moment) {
     case Moment::context:
       hook<Whole, &cl_icd_dispatch::clCreateContext>(table, "clCreateContext");

@@ -11,7 +11,7 @@
 namespace clrig::layer {
 namespace {
 
-cl_icd_dispatch next;
+cl_icd_dispatch unblinkered;
 
 struct Shown {
   cl_platform_id platform;
@@ -79,7 +79,7 @@ std::vector<cl_device_id> shown_among(cl_platform_id platform, cl_device_type ty
 }
 
 template <class Item>
-cl_int answer(const std::vector<Item>& items, cl_uint room, Item* place, cl_uint* count, cl_int none) {
+cl_int answer_list(const std::vector<Item>& items, cl_uint room, Item* place, cl_uint* count, cl_int none) {
   if (count != nullptr) *count = static_cast<cl_uint>(items.size());
   if (place != nullptr) std::copy_n(items.begin(), std::min<std::size_t>(room, items.size()), place);
   return items.empty() ? none : CL_SUCCESS;
@@ -89,23 +89,23 @@ cl_int answer(const std::vector<Item>& items, cl_uint room, Item* place, cl_uint
 // place of the layer's own, which keeps hidden devices out of the program's.
 cl_int get_platforms(cl_uint room, cl_platform_id* place, cl_uint* count) {
   cl_platform_id first = nullptr;
-  const cl_int code = next.clGetPlatformIDs(std::min(room, 1U), place != nullptr ? &first : nullptr, count);
+  const cl_int code = unblinkered.clGetPlatformIDs(std::min(room, 1U), place != nullptr ? &first : nullptr, count);
   if (code != CL_SUCCESS) return code;
   auto platforms = pinned_platforms();
   // A lone one is shown without a look at its devices, which would start the driver before the program does.
   std::erase_if(platforms, [several = platforms.size() > 1](cl_platform_id platform) {
     return several && shown_among(platform, CL_DEVICE_TYPE_ALL).empty();
   });
-  return answer(platforms, room, place, count, CL_PLATFORM_NOT_FOUND_KHR);
+  return answer_list(platforms, room, place, count, CL_PLATFORM_NOT_FOUND_KHR);
 }
 
 cl_int get_devices(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id* place,
                    cl_uint* count) {
   cl_device_id first = nullptr;
   const cl_int code =
-      next.clGetDeviceIDs(platform, type, std::min(room, 1U), place != nullptr ? &first : nullptr, count);
+      unblinkered.clGetDeviceIDs(platform, type, std::min(room, 1U), place != nullptr ? &first : nullptr, count);
   if (code != CL_SUCCESS) return code;
-  return answer(shown_among(platform, type), room, place, count, CL_DEVICE_NOT_FOUND);
+  return answer_list(shown_among(platform, type), room, place, count, CL_DEVICE_NOT_FOUND);
 }
 
 cl_platform_id platform_in(const cl_context_properties* properties) {
@@ -116,7 +116,7 @@ cl_platform_id platform_in(const cl_context_properties* properties) {
   return nullptr;
 }
 
-cl_context create_from_type(const cl_context_properties* properties, cl_device_type type,
+cl_context create_in_blinkers(const cl_context_properties* properties, cl_device_type type,
                             void (*notify)(const char*, const void*, size_t, void*), void* data,
                             cl_int* error) {
   const auto devices = shown_among(platform_in(properties), type);
@@ -125,18 +125,18 @@ cl_context create_from_type(const cl_context_properties* properties, cl_device_t
     return nullptr;
   }
   const auto all = siblings_of(devices[0]);
-  if (all == devices) return next.clCreateContextFromType(properties, type, notify, data, error);
-  return next.clCreateContext(properties, static_cast<cl_uint>(devices.size()), devices.data(), notify, data,
+  if (all == devices) return unblinkered.clCreateContextFromType(properties, type, notify, data, error);
+  return unblinkered.clCreateContext(properties, static_cast<cl_uint>(devices.size()), devices.data(), notify, data,
                               error);
 }
 
 }  // namespace
 
 void fit_blinkers(cl_icd_dispatch& table) {
-  next = table;
+  unblinkered = table;
   table.clGetPlatformIDs = get_platforms;
   table.clGetDeviceIDs = get_devices;
-  table.clCreateContextFromType = create_from_type;
+  table.clCreateContextFromType = create_in_blinkers;
 }
 
 bool is_shown(cl_device_id device) {

@@ -62,7 +62,7 @@ void disturb(const Fault& fault) {
 
 // A function returns its code, or returns an object and puts the code in its last argument.
 template <class Result, class... Arguments>
-Result refuse(cl_int code, Arguments... arguments) {
+Result answer_with_error(cl_int code, Arguments... arguments) {
   if constexpr (std::is_pointer_v<Result>) {
     if (cl_int* error = std::get<sizeof...(Arguments) - 1>(std::tie(arguments...))) *error = code;
     return nullptr;
@@ -89,7 +89,7 @@ struct Hook<Entry, Result (*)(Arguments...)> {
     for (Planted& candidate : planted()) {
       if (!candidate.strikes()) continue;
       const Fault& fault = candidate.fault();
-      if (fault.action == Action::error) return refuse<Result>(fault.code, arguments...);
+      if (fault.action == Action::error) return answer_with_error<Result>(fault.code, arguments...);
       disturb(fault);
       if (const Function stand_in = tampered(fault.action).*Entry) next = stand_in;
     }

@@ -129,7 +129,7 @@ cl_context create_context(const cl_context_properties* properties, cl_uint count
   return context;
 }
 
-cl_mem create_buffer(cl_context context, cl_mem_flags flags, cl_GLuint buffer, cl_int* error) {
+cl_mem create_from_gl(cl_context context, cl_mem_flags flags, cl_GLuint buffer, cl_int* error) {
   if (!shares(context)) return refuse<cl_mem>(CL_INVALID_CONTEXT, error);
   cl_GLint bytes = 0;
   if (gl<unsigned char>("glIsBuffer", buffer) != 0)
@@ -199,7 +199,7 @@ void imitate_gl_sharing(cl_icd_dispatch& table) {
   table.clGetExtensionFunctionAddressForPlatform = function_address;
   table.clGetGLContextInfoKHR = gl_context_info;
   table.clCreateContext = create_context;
-  table.clCreateFromGLBuffer = create_buffer;
+  table.clCreateFromGLBuffer = create_from_gl;
   table.clEnqueueAcquireGLObjects = hand_over<true>;
   table.clEnqueueReleaseGLObjects = hand_over<false>;
   table.clCreateEventFromGLsyncKHR = create_event;

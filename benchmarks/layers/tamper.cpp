@@ -13,7 +13,7 @@
 namespace clrig::layer {
 namespace {
 
-struct Followed {
+struct FollowedBuffers {
   decltype(cl_icd_dispatch::clCreateBuffer) create_buffer = nullptr;
   decltype(cl_icd_dispatch::clCreateKernel) create_kernel = nullptr;
   decltype(cl_icd_dispatch::clSetKernelArg) set_argument = nullptr;
@@ -23,18 +23,18 @@ struct Followed {
 };
 
 // Never freed: calls may arrive while the process exits.
-Followed& followed() {
-  static auto* const state = new Followed;
+FollowedBuffers& followed_buffers() {
+  static auto* const state = new FollowedBuffers;
   return *state;
 }
 
 cl_mem note_buffer(cl_context context, cl_mem_flags flags, size_t size, void* host, cl_int* error) {
-  cl_mem buffer = followed().create_buffer(context, flags, size, host, error);
-  const std::scoped_lock lock(followed().mutex);
+  cl_mem buffer = followed_buffers().create_buffer(context, flags, size, host, error);
+  const std::scoped_lock lock(followed_buffers().mutex);
   if ((flags & CL_MEM_READ_ONLY) == 0 && buffer != nullptr) {
-    followed().writable.insert(buffer);
+    followed_buffers().writable.insert(buffer);
   } else {
-    followed().writable.erase(buffer);
+    followed_buffers().writable.erase(buffer);
   }
   return buffer;
 }
@@ -43,24 +43,24 @@ cl_int note_argument(cl_kernel kernel, cl_uint index, size_t size, const void* v
   if (size == sizeof(cl_mem) && value != nullptr) {
     cl_mem buffer = nullptr;
     std::memcpy(static_cast<void*>(&buffer), value, size);
-    const std::scoped_lock lock(followed().mutex);
-    if (followed().writable.contains(buffer)) followed().arguments[kernel][index] = buffer;
+    const std::scoped_lock lock(followed_buffers().mutex);
+    if (followed_buffers().writable.contains(buffer)) followed_buffers().arguments[kernel][index] = buffer;
   }
-  return followed().set_argument(kernel, index, size, value);
+  return followed_buffers().set_argument(kernel, index, size, value);
 }
 
 // A new kernel may have the handle of one that is gone.
 cl_kernel note_kernel(cl_program program, const char* name, cl_int* error) {
-  cl_kernel kernel = followed().create_kernel(program, name, error);
-  const std::scoped_lock lock(followed().mutex);
-  followed().arguments.erase(kernel);
+  cl_kernel kernel = followed_buffers().create_kernel(program, name, error);
+  const std::scoped_lock lock(followed_buffers().mutex);
+  followed_buffers().arguments.erase(kernel);
   return kernel;
 }
 
 std::set<cl_mem> writable_buffers(cl_kernel kernel) {
-  const std::scoped_lock lock(followed().mutex);
+  const std::scoped_lock lock(followed_buffers().mutex);
   std::set<cl_mem> buffers;
-  for (const auto& argument : followed().arguments[kernel]) buffers.insert(argument.second);
+  for (const auto& argument : followed_buffers().arguments[kernel]) buffers.insert(argument.second);
   return buffers;
 }
 
@@ -151,9 +151,9 @@ const cl_icd_dispatch& tampered(Action action) {
 }
 
 void follow_buffers(cl_icd_dispatch& table) {
-  followed().create_buffer = std::exchange(table.clCreateBuffer, note_buffer);
-  followed().create_kernel = std::exchange(table.clCreateKernel, note_kernel);
-  followed().set_argument = std::exchange(table.clSetKernelArg, note_argument);
+  followed_buffers().create_buffer = std::exchange(table.clCreateBuffer, note_buffer);
+  followed_buffers().create_kernel = std::exchange(table.clCreateKernel, note_kernel);
+  followed_buffers().set_argument = std::exchange(table.clSetKernelArg, note_argument);
 }
 
 }  // namespace clrig::layer

@@ -10,7 +10,7 @@
 #include "benchmarks/micro/shapes.hpp"
 #include "kernels/micro_arithmetic.hpp"
 
-namespace clrig::micro {
+namespace clrig::micro::arithmetic_cases {
 namespace {
 
 using Words = std::vector<std::uint32_t>;
@@ -195,4 +195,4 @@ std::vector<CaseEntry> describe() {
 const RegisterCases registration(describe);
 
 }  // namespace
-}  // namespace clrig::micro
+}  // namespace clrig::micro::arithmetic_cases

@@ -2,7 +2,7 @@
 #include "benchmarks/micro/shapes.hpp"
 #include "kernels/micro_atomics.hpp"
 
-namespace clrig::micro {
+namespace clrig::micro::atomics_cases {
 namespace {
 
 struct Contest {
@@ -67,4 +67,4 @@ std::vector<CaseEntry> describe() {
 const RegisterCases registration(describe);
 
 }  // namespace
-}  // namespace clrig::micro
+}  // namespace clrig::micro::atomics_cases

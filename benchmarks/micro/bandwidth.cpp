@@ -7,7 +7,7 @@
 #include "benchmarks/micro/shapes.hpp"
 #include "kernels/micro_memory.hpp"
 
-namespace clrig::micro {
+namespace clrig::micro::bandwidth_cases {
 namespace {
 
 constexpr std::size_t word = sizeof(std::uint32_t);
@@ -204,4 +204,4 @@ std::vector<CaseEntry> describe() {
 const RegisterCases registration(describe);
 
 }  // namespace
-}  // namespace clrig::micro
+}  // namespace clrig::micro::bandwidth_cases

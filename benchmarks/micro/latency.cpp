@@ -4,7 +4,7 @@
 #include "benchmarks/micro/ledger.hpp"
 #include "kernels/micro_latency.hpp"
 
-namespace clrig::micro {
+namespace clrig::micro::latency_cases {
 namespace {
 
 // A GPU's cache line, and the pair of lines that processors fetch together.
@@ -83,4 +83,4 @@ std::vector<CaseEntry> describe() {
 const RegisterCases registration(describe);
 
 }  // namespace
-}  // namespace clrig::micro
+}  // namespace clrig::micro::latency_cases

@@ -5,7 +5,7 @@
 #include "benchmarks/micro/ledger.hpp"
 #include "kernels/micro_overhead.hpp"
 
-namespace clrig::micro {
+namespace clrig::micro::overheads_cases {
 namespace {
 
 constexpr std::uint32_t usual_stamp = 12345;
@@ -159,4 +159,4 @@ std::vector<CaseEntry> describe() {
 const RegisterCases registration(describe);
 
 }  // namespace
-}  // namespace clrig::micro
+}  // namespace clrig::micro::overheads_cases

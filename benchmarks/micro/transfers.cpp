@@ -6,7 +6,7 @@
 #include "benchmarks/micro/pattern.hpp"
 #include "benchmarks/worker/mapping.hpp"
 
-namespace clrig::micro {
+namespace clrig::micro::transfers_cases {
 namespace {
 
 constexpr std::size_t word = sizeof(std::uint32_t);
@@ -142,4 +142,4 @@ std::vector<CaseEntry> describe() {
 const RegisterCases registration(describe);
 
 }  // namespace
-}  // namespace clrig::micro
+}  // namespace clrig::micro::transfers_cases

@@ -12,7 +12,7 @@
 namespace clrig {
 namespace {
 
-void add_new_faults(const Pairing& pairing, const Expectations& expectations, Analysis& analysis) {
+void report_new_faults(const Pairing& pairing, const Expectations& expectations, Analysis& analysis) {
   for (const Trial* fault : pairing.new_faults) {
     const auto line = fmt::format("{} has a new failure in {}: {}{}", fault->driver.name, fault->scenario,
                                   signature_in(*fault), fault->emulated ? " (emulated)" : "");
@@ -113,7 +113,7 @@ Analysis compare(std::span<const Run> runs, const CompareOptions& options) {
   Docket docket(runs, options);
   Analysis& analysis = docket.analysis();
   analysis.notes = pairing.notes;
-  add_new_faults(pairing, options.expectations, analysis);
+  report_new_faults(pairing, options.expectations, analysis);
   if (!pairing.pairs.empty()) std::ranges::copy(pairing.missing, std::back_inserter(analysis.findings));
 
   const Flakes flakes(pairing.pairs);

@@ -31,7 +31,7 @@ bool are_alike(Count before, Count after, double margin, double confidence) {
          difference - std::hypot(after.rate() - now.low, then.high - before.rate()) >= -margin;
 }
 
-auto forecast(Count before, Count after, double margin) {
+auto forecast_failures(Count before, Count after, double margin) {
   return [=](int trials, double level, double confidence) {
     const auto scaled = [&](Count count) {
       return Count{static_cast<std::size_t>(std::lround(count.rate() * trials)),
@@ -49,7 +49,7 @@ Test test_of(Count before, Count after, const std::vector<double>& flaky, double
             .if_significant = rose ? Verdict::worse : Verdict::better,
             .gross = after.hits == after.of,
             .wild = before.hits > 0,
-            .settled_by = forecast(before, after, margin)};
+            .settled_by = forecast_failures(before, after, margin)};
   if (rose && !flaky.empty())
     test.p = static_cast<double>(flaky.size() + 1) * std::min(test.p, std::ranges::min(flaky));
   return test;
@@ -97,7 +97,7 @@ void point_out_mended(const CellPair& pair, Docket& docket) {
   }
 }
 
-void judge(const CellPair& whole, const Flakes& flakes, Docket& docket) {
+void judge_failures(const CellPair& whole, const Flakes& flakes, Docket& docket) {
   Comparison row = docket.row_for(whole, failure_rate_metric);
   row.expected = reason_for_failures(whole.candidate, docket.expectations());
   const CellPair pair = row.expected ? whole : without_known(whole, docket.expectations());
@@ -166,7 +166,7 @@ void enter_failure_rate(const CellPair& pair, const Flakes& flakes, Docket& dock
   report_what_cannot_run(pair, docket);
   if (!pair.nodes.empty()) report_broken_nodes(pair, docket);
   if (pair.candidate.telling() == 0 || pair.baseline.telling() + pair.candidate.failures() == 0) return;
-  judge(pair, flakes, docket);
+  judge_failures(pair, flakes, docket);
   point_out_mended(pair, docket);
 }
 

@@ -154,7 +154,7 @@ std::vector<std::vector<double>> levels_by_run(const CellPair& fleet, std::span<
   return relative;
 }
 
-void allow_for_runs(const CellPair& fleet, const Metric& metric, Shift& shift, Comparison& row,
+void allow_for_earlier_runs(const CellPair& fleet, const Metric& metric, Shift& shift, Comparison& row,
                     Docket& docket) {
   const auto runs = docket.runs();
   if (runs.size() == 1) return;
@@ -205,7 +205,7 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
   }
   row.confidence = docket.look_at(fleet).confidence();
   Shift shift = typical_shift(found.logs, row.confidence);
-  allow_for_runs(fleet, metric, shift, row, docket);
+  allow_for_earlier_runs(fleet, metric, shift, row, docket);
   row.ratio = shift.ratio;
   const Interval interval = shift.interval.value_or(Interval{0, HUGE_VAL});
   row.low = interval.low;

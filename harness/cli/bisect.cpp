@@ -10,7 +10,7 @@
 #include "harness/protocol/words.hpp"
 #include "harness/support/text.hpp"
 
-namespace clrig {
+namespace clrig::bisect_command {
 namespace {
 
 struct BisectCommand : RunOptions {
@@ -116,4 +116,4 @@ void define(const Parser& app) {
 const RegisterSubcommand registration("bisect", define);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::bisect_command

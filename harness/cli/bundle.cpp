@@ -14,7 +14,7 @@
 #include "harness/results/reader.hpp"
 #include "harness/support/text.hpp"
 
-namespace clrig::bundle {
+namespace clrig::bundle::bundle_command {
 namespace {
 
 struct BundleCommand {
@@ -86,4 +86,4 @@ void define(const Parser& app) {
 const RegisterSubcommand registration("bundle", define);
 
 }  // namespace
-}  // namespace clrig::bundle
+}  // namespace clrig::bundle::bundle_command

@@ -45,7 +45,7 @@ Words node_names(const Words& lists, const char* flag) {
 }
 
 // On a resume, flags outrank what was asked before.
-void apply_flags(const ClusterOptions& cluster, Request& request) {
+void apply_cluster_flags(const ClusterOptions& cluster, Request& request) {
   if (cluster.partition) request.partition = cluster.partition->empty() ? Flag() : cluster.partition;
   if (cluster.constraint) request.constraint = cluster.constraint->empty() ? Flag() : cluster.constraint;
   if (cluster.gpus) request.gpus = count_of(*cluster.gpus, "--gpus", 0);
@@ -96,7 +96,7 @@ Ledger ledger_for(const RunRequest& request, const ClusterOptions& cluster) {
       ((cluster.each_node && ledger.nodes.empty()) || (!named.empty() && named != ledger.nodes)))
     refuse("its nodes were chosen otherwise; --exclude gives one up");
   const auto gpus = ledger.request.gpus;
-  apply_flags(cluster, ledger.request);
+  apply_cluster_flags(cluster, ledger.request);
   // The devices that it no longer got would count as done.
   if (!request.run.manifest.cells.empty() && ledger.request.gpus != gpus)
     refuse("it has cells already, so --gpus must stay as it was");

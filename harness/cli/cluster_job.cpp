@@ -17,7 +17,7 @@
 #include "harness/protocol/words.hpp"
 #include "harness/support/text.hpp"
 
-namespace clrig {
+namespace clrig::cluster_job_command {
 namespace {
 
 // A number that no GPU has.
@@ -218,4 +218,4 @@ void define(const Parser& app) {
 const RegisterSubcommand registration("job", define);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::cluster_job_command

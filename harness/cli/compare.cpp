@@ -8,7 +8,7 @@
 #include "harness/results/reader.hpp"
 #include "harness/support/files.hpp"
 
-namespace clrig {
+namespace clrig::compare_command {
 namespace {
 
 struct CompareCommand {
@@ -78,4 +78,4 @@ void define(const Parser& app) {
 const RegisterSubcommand registration("compare", define);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::compare_command

@@ -10,7 +10,7 @@
 #include "harness/protocol/json.hpp"
 #include "harness/runner/bench.hpp"
 
-namespace clrig {
+namespace clrig::devices_command {
 namespace {
 
 struct DevicesCommand {
@@ -66,4 +66,4 @@ void define(const Parser& app) {
 const RegisterSubcommand registration("devices", define);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::devices_command

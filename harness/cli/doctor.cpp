@@ -11,7 +11,7 @@
 #include "harness/protocol/words.hpp"
 #include "harness/support/text.hpp"
 
-namespace clrig {
+namespace clrig::doctor_command {
 namespace {
 
 struct DoctorCommand {
@@ -147,4 +147,4 @@ void define(const Parser& app) {
 const RegisterSubcommand registration("doctor", define);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::doctor_command

@@ -11,7 +11,7 @@
 #include "harness/protocol/json.hpp"
 #include "harness/protocol/words.hpp"
 
-namespace clrig {
+namespace clrig::drivers_command {
 namespace {
 
 struct DriversListCommand {
@@ -145,4 +145,4 @@ void define(const Parser& app) {
 const RegisterSubcommand registration("drivers", define);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::drivers_command

@@ -8,7 +8,7 @@
 #include "harness/protocol/words.hpp"
 #include "harness/results/reader.hpp"
 
-namespace clrig {
+namespace clrig::export_command {
 namespace {
 
 struct ExportCommand {
@@ -43,4 +43,4 @@ void define(const Parser& app) {
 const RegisterSubcommand registration("export", define);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::export_command

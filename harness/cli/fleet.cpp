@@ -5,7 +5,7 @@
 #include "harness/cli/terminal.hpp"
 #include "harness/protocol/json.hpp"
 
-namespace clrig {
+namespace clrig::fleet_command {
 namespace {
 
 struct FleetCommand {
@@ -41,4 +41,4 @@ void define(const Parser& app) {
 const RegisterSubcommand registration("fleet", define);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::fleet_command

@@ -10,7 +10,7 @@
 #include "harness/results/reader.hpp"
 #include "harness/support/text.hpp"
 
-namespace clrig {
+namespace clrig::history_command {
 namespace {
 
 struct HistoryCommand {
@@ -213,4 +213,4 @@ void define(const Parser& app) {
 const RegisterSubcommand registration("history", define);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::history_command

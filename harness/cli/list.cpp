@@ -6,7 +6,7 @@
 #include "harness/protocol/json.hpp"
 #include "harness/scenarios/catalogue.hpp"
 
-namespace clrig {
+namespace clrig::list_command {
 namespace {
 
 struct ListCommand {
@@ -88,4 +88,4 @@ void define(const Parser& app) {
 const RegisterSubcommand registration("list", define);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::list_command

@@ -11,7 +11,7 @@
 #include "harness/results/writer.hpp"
 #include "harness/support/text.hpp"
 
-namespace clrig {
+namespace clrig::merge_command {
 namespace {
 
 constexpr const char* unfinished = R"("clrig merge" did not finish; repeat it)";
@@ -89,4 +89,4 @@ void define(const Parser& app) {
 const RegisterSubcommand registration("merge", define);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::merge_command

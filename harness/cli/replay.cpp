@@ -22,7 +22,7 @@
 #include "harness/protocol/words.hpp"
 #include "harness/support/text.hpp"
 
-namespace clrig::bundle {
+namespace clrig::bundle::replay_command {
 namespace {
 
 struct ReplayCommand {
@@ -316,4 +316,4 @@ void define(const Parser& app) {
 const RegisterSubcommand registration("replay", define);
 
 }  // namespace
-}  // namespace clrig::bundle
+}  // namespace clrig::bundle::replay_command

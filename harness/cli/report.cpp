@@ -4,7 +4,7 @@
 #include "harness/cli/terminal.hpp"
 #include "harness/results/reader.hpp"
 
-namespace clrig {
+namespace clrig::report_command {
 namespace {
 
 struct ReportCommand {
@@ -37,4 +37,4 @@ void define(const Parser& app) {
 const RegisterSubcommand registration("report", define);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::report_command

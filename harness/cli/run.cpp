@@ -18,7 +18,7 @@
 #include "harness/results/reader.hpp"
 #include "harness/support/text.hpp"
 
-namespace clrig {
+namespace clrig::run_command {
 namespace {
 
 // NOLINTNEXTLINE(misc-multiple-inheritance): two sets of options, and no behaviour
@@ -166,4 +166,4 @@ void define(const Parser& app) {
 const RegisterSubcommand registration("run", define);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::run_command

@@ -11,7 +11,7 @@
 #include "harness/sizing/sizing.hpp"
 #include "harness/support/text.hpp"
 
-namespace clrig {
+namespace clrig::size_command {
 namespace {
 
 struct SizeCommand {
@@ -203,4 +203,4 @@ void define(const Parser& app) {
 const RegisterSubcommand registration("size", define);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::size_command

@@ -8,7 +8,7 @@
 #include "harness/drivers/discovery.hpp"
 #include "harness/support/text.hpp"
 
-namespace clrig {
+namespace clrig::verify_command {
 namespace {
 
 struct VerifyCommand : RunOptions {
@@ -104,4 +104,4 @@ void define(const Parser& app) {
 const RegisterSubcommand registration("verify", define);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::verify_command

@@ -36,7 +36,7 @@ int leading_number(const std::string& text) {
 }
 
 // "gpu:a100:4(S:0,1),shard:8".
-int gpus_in(std::string gres) {
+int gpus_among(std::string gres) {
   for (std::size_t open = 0; (open = gres.find('(')) != std::string::npos;)
     gres.erase(open, std::min(gres.find(')', open), gres.size()) + 1 - open);
   int count = 0;
@@ -134,7 +134,7 @@ class Slurm : public Scheduler {
       const bool fits = verdicts.try_emplace(row[6], true).first->second;
       if (fits && (partition || row[5].ends_with('*')) && seen.insert(row[0]).second)
         found.push_back(
-            {row[0], obstacle_in(row[1]), leading_number(row[2]), gpus_in(row[3]), 0, time_in(row[4])});
+            {row[0], obstacle_in(row[1]), leading_number(row[2]), gpus_among(row[3]), 0, time_in(row[4])});
     }
     return found;
   }

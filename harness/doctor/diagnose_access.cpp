@@ -32,7 +32,7 @@ std::string describe(const ClosedNode& node, const std::string& user) {
                      node.path, node.owner, node.group, node.mode, user);
 }
 
-std::string remedy_for(const ClosedNode& node, const std::string& user) {
+std::string access_remedy_for(const ClosedNode& node, const std::string& user) {
   constexpr unsigned group_access = 060;
   if (node.withheld) return "ask the scheduler for a GPU, or pass the device to the container";
   if ((node.mode & group_access) == group_access && node.group != "root")
@@ -57,7 +57,7 @@ void diagnose_node(const Facts& facts, const ClosedNode& node, Diagnosis& diagno
                    subject,
                    fmt::format("user {} may not open a GPU's device nodes", facts.user),
                    {describe(node, facts.user)},
-                   remedy_for(node, facts.user)},
+                   access_remedy_for(node, facts.user)},
                   driver);
   }
   if (!matters)

@@ -121,7 +121,7 @@ struct Showing {
   Position overall;
 };
 
-Finding finding_of(const Contest& contest, Showing showing, std::size_t peers, double margin) {
+Finding speed_finding_of(const Contest& contest, Showing showing, std::size_t peers, double margin) {
   const std::size_t ran = showing.cases.size();
   std::erase_if(showing.cases, [&](const auto& one) {
     return one.second.rank != Rank::behind &&
@@ -238,7 +238,7 @@ void judge(Contest& contest, const Levels& levels, Progresses& progresses, Noteb
     const bool looks_gross =
         bar.gross && !pooled[index].bounded && showing.overall.gap > std::max(*bar.gross, bar.margin);
     if (named) {
-      notebook.name(cohort, unit, finding_of(contest, showing, standing.peers, bar.margin));
+      notebook.name(cohort, unit, speed_finding_of(contest, showing, standing.peers, bar.margin));
     } else if (has(Rank::suspect) || looks_gross) {
       notebook.doubts.try_emplace(
           unit.place,

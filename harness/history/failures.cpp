@@ -143,7 +143,7 @@ Places bounds_of(const Series& series, const std::string& signature, const Track
 
 // Where the rate is first back from its rise at `bounds[rise]`. Rates are known roughly, so it is back if it
 // has lost most of the rise, and is within twice what it was or cannot be told from that.
-std::optional<std::size_t> place_back(const Series& series, const std::string& signature,
+std::optional<std::size_t> place_of_recovery(const Series& series, const std::string& signature,
                                       const Places& bounds, std::size_t rise) {
   const auto count_from = [&](std::size_t i) {
     return count_of(signature, part_of(series, bounds[i], bounds[i + 1]));
@@ -198,7 +198,7 @@ void judge_failure(const Series& series, const std::string& signature, const All
     if (!machines_agree(series, track, window)) continue;
     ChangePoint& change = history.change_points.emplace_back(failure_change(series, signature, window));
     if (change.verdict != Verdict::worse) continue;
-    const Fate fate = fate_of(series, window.cut, place_back(series, signature, bounds, i));
+    const Fate fate = fate_of(series, window.cut, place_of_recovery(series, signature, bounds, i));
     change.stands = fate == Fate::stands;
     change.ended = fate == Fate::ended;
   }

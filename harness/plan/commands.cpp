@@ -24,7 +24,7 @@ const std::string& text_in(const CommandKey& key) {
   return key.values[0];
 }
 
-double number_in(const CommandKey& key) {
+double number_given(const CommandKey& key) {
   const auto number = parse_number<double>(text_in(key));
   if (!number) reject(key, "a number");
   return *number;
@@ -55,7 +55,7 @@ void read_digest(const CommandKey& key, Command& command) {
 void read_time_limit(const CommandKey& key, Command& command) {
   const auto duration = parse_duration(text_in(key));
   if (!duration && !parse_number<double>(text_in(key))) reject(key, "seconds, or a time such as 10m");
-  command.time_limit_s = duration ? duration->count() : number_in(key);
+  command.time_limit_s = duration ? duration->count() : number_given(key);
 }
 
 void read_unobserved(const CommandKey& key, Command& command) {
@@ -73,7 +73,7 @@ constexpr auto readers = std::to_array<Reader>({
     {"env", read_variables},
     {"folder", [](const CommandKey& key, Command& command) { command.folder = text_in(key); }},
     {"time_limit", read_time_limit},
-    {"work", [](const CommandKey& key, Command& command) { command.work = number_in(key); }},
+    {"work", [](const CommandKey& key, Command& command) { command.work = number_given(key); }},
     {"figure", [](const CommandKey& key, Command& command) { command.figure = text_in(key); }},
     {"unit", [](const CommandKey& key, Command& command) { command.unit = text_in(key); }},
     {"status", [](const CommandKey& key,
@@ -83,8 +83,8 @@ constexpr auto readers = std::to_array<Reader>({
     {"digest", read_digest},
     {"output", [](const CommandKey& key, Command& command) { command.output = text_in(key); }},
     {"number", [](const CommandKey& key, Command& command) { command.number = text_in(key); }},
-    {"expect", [](const CommandKey& key, Command& command) { command.expect = number_in(key); }},
-    {"tolerance", [](const CommandKey& key, Command& command) { command.tolerance = number_in(key); }},
+    {"expect", [](const CommandKey& key, Command& command) { command.expect = number_given(key); }},
+    {"tolerance", [](const CommandKey& key, Command& command) { command.tolerance = number_given(key); }},
     {"check", [](const CommandKey& key, Command& command) { command.check = key.values; }},
     {"unobserved", read_unobserved},
 });

@@ -56,12 +56,12 @@ Trial outline_of(std::string_view line, QuickDecoder& decoder) {
   return trial ? std::move(*trial) : decode<Trial>(Json::parse(line));
 }
 
-std::string key_of(Sitting sitting) {
+std::string merge_key_of(Sitting sitting) {
   sitting.incidents.clear();
   return stable_hash(dump(encode(sitting)));
 }
 
-std::string key_of(const Case& what) {
+std::string merge_key_of(const Case& what) {
   return title_of(what, {});
 }
 
@@ -91,8 +91,8 @@ Merger::Merger(fs::path folder, Descriptor lock, Manifest manifest)
   refuse_links(folder_, {manifest_file, journal_file, evidence_folder, report_file});
   for (Cell& cell : manifest_.cells) cell.trials = cell.trials.value_or(manifest_.plan.trials);
   index_cells();
-  for (std::size_t i = 0; i < manifest_.plan.cases.size(); ++i) cases_[key_of(manifest_.plan.cases[i])] = i;
-  for (std::size_t i = 0; i < manifest_.sittings.size(); ++i) sittings_[key_of(manifest_.sittings[i])] = i;
+  for (std::size_t i = 0; i < manifest_.plan.cases.size(); ++i) cases_[merge_key_of(manifest_.plan.cases[i])] = i;
+  for (std::size_t i = 0; i < manifest_.sittings.size(); ++i) sittings_[merge_key_of(manifest_.sittings[i])] = i;
 
   const fs::path path = folder_ / journal_file;
   Bookmark end;
@@ -129,7 +129,7 @@ void Merger::take_plan(const Manifest& other, const fs::path& source) {
   // Trials beyond the plan's count as further looks, so the smaller number is the cautious one.
   plan.trials = std::min(plan.trials, other.plan.trials);
   for (const Case& what : other.plan.cases) {
-    const auto [known, is_new] = cases_.try_emplace(key_of(what), plan.cases.size());
+    const auto [known, is_new] = cases_.try_emplace(merge_key_of(what), plan.cases.size());
     if (is_new) plan.cases.push_back(what);
     const auto& before = plan.cases[known->second].command;
     if (before && what.command && before->run != what.command->run) {
@@ -155,7 +155,7 @@ void Merger::take_cells(const Manifest& other) {
 
 void Merger::take_sitting(Sitting sitting, const fs::path& source) {
   auto incidents = std::exchange(sitting.incidents, {});
-  const auto [known, is_new] = sittings_.try_emplace(key_of(sitting), manifest_.sittings.size());
+  const auto [known, is_new] = sittings_.try_emplace(merge_key_of(sitting), manifest_.sittings.size());
   if (is_new) manifest_.sittings.push_back(std::move(sitting));
   auto& kept = manifest_.sittings[known->second].incidents;
   for (std::size_t i = kept.size(); i < incidents.size(); ++i) {

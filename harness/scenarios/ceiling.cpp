@@ -9,7 +9,7 @@
 #include "harness/scenarios/scenario.hpp"
 #include "harness/support/errors.hpp"
 
-namespace clrig {
+namespace clrig::ceiling_scenario {
 namespace {
 
 // A refusal is the ceiling once this many more tries in its place have been refused too.
@@ -213,4 +213,4 @@ Scenario describe() {
 const RegisterScenario registration(describe);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::ceiling_scenario

@@ -6,7 +6,7 @@
 #include "harness/scenarios/modes.hpp"
 #include "harness/scenarios/scenario.hpp"
 
-namespace clrig {
+namespace clrig::compute_mode_scenario {
 namespace {
 
 // Starts processes, and holds what each meets against what the devices' modes promise.
@@ -185,4 +185,4 @@ Scenario describe() {
 const RegisterScenario registration(describe);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::compute_mode_scenario

@@ -4,7 +4,7 @@
 #include "harness/scenarios/scenario.hpp"
 #include "harness/scenarios/together.hpp"
 
-namespace clrig {
+namespace clrig::contention_scenario {
 namespace {
 
 std::size_t processes(const Axes& axes) {
@@ -67,4 +67,4 @@ Scenario describe() {
 const RegisterScenario registration(describe);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::contention_scenario

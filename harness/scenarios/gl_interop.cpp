@@ -8,7 +8,7 @@
 #include "harness/scenarios/scenario.hpp"
 #include "harness/scenarios/together.hpp"
 
-namespace clrig {
+namespace clrig::gl_interop_scenario {
 namespace {
 
 // The frames themselves are in benchmarks/probes/gl.
@@ -93,4 +93,4 @@ Scenario describe() {
 const RegisterScenario registration(describe);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::gl_interop_scenario

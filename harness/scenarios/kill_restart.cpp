@@ -9,7 +9,7 @@
 #include "harness/scenarios/scenario.hpp"
 #include "harness/scenarios/together.hpp"
 
-namespace clrig {
+namespace clrig::kill_restart_scenario {
 namespace {
 
 using Milliseconds = std::chrono::duration<double, std::milli>;
@@ -164,4 +164,4 @@ Scenario describe() {
 const RegisterScenario registration(describe);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::kill_restart_scenario

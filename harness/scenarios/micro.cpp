@@ -1,7 +1,7 @@
 #include "harness/scenarios/footprint.hpp"
 #include "harness/scenarios/scenario.hpp"
 
-namespace clrig {
+namespace clrig::micro_scenario {
 namespace {
 
 // The cases themselves are in benchmarks/micro.
@@ -45,4 +45,4 @@ Scenario describe() {
 const RegisterScenario registration(describe);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::micro_scenario

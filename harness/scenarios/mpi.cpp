@@ -8,7 +8,7 @@
 #include "harness/scenarios/scenario.hpp"
 #include "harness/scenarios/together.hpp"
 
-namespace clrig {
+namespace clrig::mpi_scenario {
 namespace {
 
 // The ranks of one job. With mpi=none they are plain workers, and with order=link-only MPI is never
@@ -145,4 +145,4 @@ Scenario describe() {
 const RegisterScenario registration(describe);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::mpi_scenario

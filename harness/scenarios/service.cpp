@@ -8,7 +8,7 @@
 #include "harness/scenarios/inquest.hpp"
 #include "harness/scenarios/scenario.hpp"
 
-namespace clrig {
+namespace clrig::service_scenario {
 namespace {
 
 struct LoginUser {
@@ -117,4 +117,4 @@ Scenario describe() {
 const RegisterScenario registration(describe);
 
 }  // namespace
-}  // namespace clrig
+}  // namespace clrig::service_scenario

@@ -12,12 +12,12 @@
 #include "benchmarks/worker/devices.hpp"
 
 #define EGL(function) CLRIG_LATE(global_symbol, function)
-#define EGL_EXTENSION(function) CLRIG_LATE(find, function)
+#define EGL_EXTENSION(function) CLRIG_LATE(find_in_egl, function)
 
 namespace clrig {
 namespace {
 
-void* find(const char* name) {
+void* find_in_egl(const char* name) {
   return reinterpret_cast<void*>(EGL(eglGetProcAddress).pointer(name));
 }
 
@@ -84,7 +84,7 @@ GlContext open_egl(const std::string& device) {
   EGLContext context = call_egl(EGL(eglCreateContext), display, config, EGL_NO_CONTEXT, version.data());
   call_egl(EGL(eglMakeCurrent), display, EGL_NO_SURFACE, EGL_NO_SURFACE, context);
 
-  return {find,
+  return {find_in_egl,
           {CL_GL_CONTEXT_KHR, reinterpret_cast<cl_context_properties>(context), CL_EGL_DISPLAY_KHR,
            reinterpret_cast<cl_context_properties>(display)},
           [=] {

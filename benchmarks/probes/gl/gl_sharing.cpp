@@ -102,7 +102,7 @@ std::string code_text(cl_int code) {
   return fmt::format("{} ({})", code, error_name(code).value_or("not a standard code"));
 }
 
-std::vector<cl_context_properties> admit(const Crossing& crossing) {
+std::vector<cl_context_properties> admit_sharing(const Crossing& crossing) {
   const std::string extensions = extensions_of(crossing.device);
   const bool listed = has_extension(extensions, "cl_khr_gl_sharing");
   if (!listed) crossing.note({{unlisted_fact, "cl_khr_gl_sharing"}});
@@ -128,7 +128,7 @@ std::vector<cl_context_properties> admit(const Crossing& crossing) {
 }  // namespace
 
 constexpr Path gl_sharing{
-    admit,
+    admit_sharing,
     [](const Crossing& crossing, Session& session) -> std::unique_ptr<Bridge> {
       return std::make_unique<GlSharing>(crossing, session);
     },

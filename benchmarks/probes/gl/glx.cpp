@@ -15,7 +15,7 @@
 namespace clrig {
 namespace {
 
-void* find(const char* name) {
+void* find_in_glx(const char* name) {
   return reinterpret_cast<void*>(GLX(glXGetProcAddressARB).pointer(reinterpret_cast<const GLubyte*>(name)));
 }
 
@@ -42,12 +42,12 @@ GlContext open_glx() {
   GLXFBConfig* configs = call_glx(GLX(glXGetFBConfigs), display, DefaultScreen(display), &count);
   if (count == 0) throw WorkFailed("glXGetFBConfigs", 0, "GLX has no configurations");
   constexpr std::array version{GLX_CONTEXT_MAJOR_VERSION_ARB, 3, GLX_CONTEXT_MINOR_VERSION_ARB, 3, 0};
-  GLXContext context = call_glx(CLRIG_LATE(find, glXCreateContextAttribsARB), display, *configs, nullptr,
+  GLXContext context = call_glx(CLRIG_LATE(find_in_glx, glXCreateContextAttribsARB), display, *configs, nullptr,
                                 True, version.data());
   cl::attempt(GLX(XFree), static_cast<void*>(configs));
   call_glx(GLX(glXMakeContextCurrent), display, GLXDrawable{}, GLXDrawable{}, context);
 
-  return {find,
+  return {find_in_glx,
           {CL_GL_CONTEXT_KHR, reinterpret_cast<cl_context_properties>(context), CL_GLX_DISPLAY_KHR,
            reinterpret_cast<cl_context_properties>(display)},
           [=] {
