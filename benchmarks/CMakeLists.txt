@@ -26,13 +26,14 @@ if(NOT CLRIG_SANITIZE)
 endif()
 
 include(EmbedKernels)
-clrig_embed_kernels(clrig_kernels digest fma frame launch resize resize_fused resize_separate stream)
+clrig_embed_kernels(clrig_kernels churn digest fma frame launch resize resize_fused resize_separate stream)
 clrig_embed_kernels(clrig_micro_kernels
   micro_arithmetic micro_atomics micro_latency micro_memory micro_overhead micro_pattern micro_shape)
 
 add_library(clrig_worker_core STATIC
   worker/devices.cpp worker/libraries.cpp worker/main.cpp worker/mapping.cpp worker/measure.cpp
-  worker/nvml.cpp worker/opencl.cpp worker/platform.cpp worker/probe.cpp worker/session.cpp worker/workload.cpp)
+  worker/nvml.cpp worker/opencl.cpp worker/platform.cpp worker/probe.cpp worker/serve.cpp worker/session.cpp
+  worker/workload.cpp)
 target_link_libraries(clrig_worker_core PUBLIC clrig_beside_driver PkgConfig::OpenCL ${CMAKE_DL_LIBS})
 
 # Objects, not an archive: nothing refers to a workload's file, which registers itself.
@@ -44,8 +45,17 @@ target_link_libraries(clrig_workloads PUBLIC clrig_worker_core clrig_kernels)
 add_subdirectory(workloads/pictures)
 add_subdirectory(workloads/resize)
 
-add_executable(clrig-worker)
-target_link_libraries(clrig-worker PRIVATE clrig_workloads)
+add_executable(clrig-worker
+  probes/chore.cpp probes/crowd.cpp probes/holdings.cpp probes/user_events.cpp
+
+  probes/exit.cpp
+  probes/fork.cpp
+  probes/host_environment.cpp
+  probes/host_signals.cpp
+  probes/second_driver.cpp
+  probes/soak.cpp
+  probes/threads.cpp)
+target_link_libraries(clrig-worker PRIVATE clrig_workloads Threads::Threads)
 
 add_subdirectory(micro)
 add_subdirectory(probes/gl)

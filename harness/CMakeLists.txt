@@ -12,7 +12,8 @@ target_link_libraries(clrig_quick_decoder PRIVATE clrig_protocol simdjson::simdj
 
 # Objects, not an archive: nothing refers to a scenario's file, which registers itself.
 add_library(clrig_harness OBJECT
-  analysis/compare.cpp analysis/discrepancies.cpp analysis/docket.cpp analysis/docket_failures.cpp
+  analysis/compare.cpp analysis/compatibility.cpp analysis/growth.cpp
+  analysis/discrepancies.cpp analysis/docket.cpp analysis/docket_failures.cpp
   analysis/docket_figures.cpp analysis/docket_fleet.cpp analysis/failures.cpp analysis/hosts.cpp
   analysis/narrow.cpp analysis/pairing.cpp analysis/statistics.cpp analysis/top_up.cpp
   drivers/discovery.cpp drivers/gpu_monitor.cpp drivers/host.cpp drivers/install.cpp drivers/libraries.cpp
@@ -25,27 +26,35 @@ add_library(clrig_harness OBJECT
   results/export_csv.cpp results/export_gbench.cpp results/export_junit.cpp
   results/merge.cpp results/reader.cpp results/run.cpp results/signature.cpp results/writer.cpp
   runner/bench.cpp runner/health.cpp runner/sitting.cpp
-  scenarios/catalogue.cpp scenarios/circumstances.cpp scenarios/cohabitant.cpp scenarios/evidence.cpp
+  scenarios/catalogue.cpp scenarios/circumstances.cpp scenarios/cohabitant.cpp scenarios/control.cpp
+  scenarios/evidence.cpp scenarios/host_signals.cpp scenarios/kernel_cache.cpp scenarios/soak_log.cpp
+  scenarios/second_driver.cpp
   scenarios/footprint.cpp scenarios/inquest.cpp scenarios/lodging.cpp scenarios/modes.cpp
   scenarios/mpi_installations.cpp scenarios/paced.cpp scenarios/programs.cpp scenarios/recovery.cpp
   scenarios/scenario.cpp scenarios/spells.cpp scenarios/stage.cpp scenarios/together.cpp
   support/files.cpp support/junit.cpp support/markdown.cpp support/text.cpp support/toml.cpp
 
+  scenarios/cache.cpp
   scenarios/ceiling.cpp
   scenarios/compute_mode.cpp
   scenarios/contention.cpp
+  scenarios/exit.cpp
+  scenarios/fork.cpp
   scenarios/gl_interop.cpp
+  scenarios/host.cpp
   scenarios/kill_restart.cpp
   scenarios/micro.cpp
   scenarios/mpi.cpp
-  scenarios/service.cpp)
+  scenarios/service.cpp
+  scenarios/soak.cpp
+  scenarios/threads.cpp)
 target_compile_definitions(clrig_harness PUBLIC CLRIG_VERSION="${PROJECT_VERSION}")
 target_link_libraries(clrig_harness PUBLIC
   clrig_pattern clrig_protocol clrig_quick_decoder
   Boost::headers fmt::fmt PkgConfig::Dw Threads::Threads tomlplusplus::tomlplusplus)
 
 add_executable(clrig
-  cli/compare.cpp cli/comparison_text.cpp cli/devices.cpp cli/drivers.cpp cli/dry_run.cpp cli/export.cpp
+  cli/compare.cpp cli/comparison_text.cpp cli/compatibility.cpp cli/devices.cpp cli/drivers.cpp cli/dry_run.cpp cli/export.cpp
   cli/flags.cpp cli/list.cpp cli/main.cpp cli/options.cpp
   cli/progress_line.cpp cli/report.cpp cli/report_page.cpp cli/run.cpp cli/run_options.cpp cli/run_request.cpp
   cli/summaries.cpp cli/terminal.cpp)

@@ -36,6 +36,14 @@ class Planted {
   std::atomic<std::uint64_t> calls_;
 };
 
+// Up to a limit for the process, so that no planted fault can take the host's memory.
+void leak(std::size_t bytes) {
+  constexpr std::size_t most = std::size_t{1} << 29U;
+  static std::atomic<std::size_t> leaked;
+  static std::atomic<char*> last;
+  if ((leaked += bytes) <= most) last = new char[bytes]();
+}
+
 // The faults that need to know nothing about the call.
 void disturb(const Fault& fault) {
   switch (fault.action) {
@@ -54,6 +62,9 @@ void disturb(const Fault& fault) {
     case Action::spin:
       for (const Time end = Clock::now() + ticks(fault.delay); Clock::now() < end;) {
       }
+      break;
+    case Action::leak:
+      leak(static_cast<std::size_t>(fault.count));
       break;
     default:
       break;

@@ -35,7 +35,7 @@ cl_device_id root_of(cl_device_id device) {
   return device;
 }
 
-DeviceCounts& counts_of(cl_device_id device) {
+DeviceCounts& counts_on(cl_device_id device) {
   auto& counts = progress_page().observed.devices;
   device = root_of(device);
   const auto index =
@@ -55,7 +55,7 @@ cl_device_id root_device_of(cl_command_queue queue) {
 }
 
 DeviceCounts& counts_of(cl_command_queue queue) {
-  return counts_of(root_device_of(queue));
+  return counts_on(root_device_of(queue));
 }
 
 void count_context(cl_context context) {
@@ -63,7 +63,7 @@ void count_context(cl_context context) {
   // It still counts, as one that could not be placed.
   if (devices.empty()) devices.push_back(nullptr);
   std::set<DeviceCounts*> distinct;
-  for (auto* device : devices) distinct.insert(&counts_of(device));
+  for (auto* device : devices) distinct.insert(&counts_on(device));
   for (DeviceCounts* counts : distinct) ++counts->contexts;
 }
 

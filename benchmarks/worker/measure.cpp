@@ -94,13 +94,13 @@ double serve(Workload& workload, ArrivalQueue& queue, const Reporter& report) {
     if (covered || request.arrived < window.begin) continue;
     // From when it was due, not from when it was taken up, or a stall would hide the requests that it held
     // up.
-    slot.latency().add(now - request.arrived);
+    progress_page().latency.add(now - request.arrived);
     count(request, window, tally);
   }
 }
 
 double step_flat_out(Workload& workload, const Reporter& report) {
-  const ProgressPage& page = progress_page();
+  ProgressPage& page = progress_page();
   Slot& slot = progress();
   workload.get_going();
   // Read before the report, so that it is earlier than any window.
@@ -120,11 +120,11 @@ double step_flat_out(Workload& workload, const Reporter& report) {
       window = {begin, begin + Clock::duration(page.window_length.load())};
       steps = 0;
       covered = false;
-      slot.latency() = {};
+      page.latency = {};
     }
     if (const double credit = window.credit(started, finished); credit > 0) {
       steps += credit;
-      slot.latency().add(finished - started);
+      page.latency.add(finished - started);
     }
     if (!covered && steps > 0 && finished >= window.end) {
       covered = true;

@@ -3,10 +3,22 @@
 #include <fmt/format.h>
 
 #include <functional>
+#include <utility>
 #include <vector>
 
 namespace clrig {
 namespace {
+
+struct Concealed {
+  const char* call = nullptr;
+  cl_int status = CL_COMPLETE;
+};
+// The first, while they are being held back.
+thread_local std::optional<Concealed> concealed;
+
+WorkFailed concealed_error(const char* call, cl_int status) {
+  return {call, status, fmt::format("the wait succeeded, but the event has status {}", status)};
+}
 
 void require_device(bool holds, const FoundDevice& wanted, const char* object) {
   if (holds) return;
@@ -53,8 +65,30 @@ void await_event(cl_event event, const char* call) {
   // Some drivers let the wait succeed for a kernel that never ran, and admit it only here.
   const auto status =
       cl::info<cl_int>(CL(clGetEventInfo), event, cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS});
-  if (status != CL_COMPLETE)
-    throw WorkFailed(call, status, fmt::format("the wait succeeded, but the event has status {}", status));
+  if (status == CL_COMPLETE) return;
+  if (!concealed) throw concealed_error(call, status);
+  if (concealed->call == nullptr) *concealed = {call, status};
+}
+
+void see_through_concealed_errors(const std::function<void()>& work) {
+  concealed.emplace();
+  std::exception_ptr failure;
+  try {
+    work();
+  } catch (const WorkFailed&) {
+    failure = std::current_exception();
+  }
+  const auto [call, status] = std::exchange(concealed, std::nullopt).value_or(Concealed{});
+  try {
+    if (failure) std::rethrow_exception(failure);
+  } catch (const WorkFailed& error) {
+    if (call == nullptr) throw;
+    if (error.outcome() != Outcome::wrong_result) throw concealed_error(call, status);
+    throw WorkFailed(Outcome::wrong_result, "concealed",
+                     fmt::format("every call succeeded, and {}; only the event of {} tells of a failure, with status {}",
+                                 error.what(), call, status));
+  }
+  if (call != nullptr) throw concealed_error(call, status);
 }
 
 Session::Session(const FoundDevice& device, cl_command_queue_properties queue_properties)
@@ -66,6 +100,14 @@ Session::Session(const FoundDevice& device, cl_command_queue_properties queue_pr
   require_device(cl::info<cl_device_id>(CL(clGetCommandQueueInfo), queue_.get(),
                                         cl_command_queue_info{CL_QUEUE_DEVICE}) == device_,
                  device, "queue");
+}
+
+Session Session::with_own_queue() const {
+  Session other(device_);
+  cl::call(CL(clRetainContext), context_.get());
+  other.context_.reset(context_.get());
+  other.queue_ = cl::create(CL(clCreateCommandQueue), context_.get(), device_, cl_command_queue_properties{0});
+  return other;
 }
 
 Kernel Session::build(std::initializer_list<std::string_view> sources, const char* name) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <span>
 #include <string_view>
@@ -40,10 +41,16 @@ class Kernel {
 // Waits, and asks the event how it went. `call` is the one that it came from, a string literal.
 void await_event(cl_event event, const char* call);
 
+// A wait that succeeds for a command that failed is no clean error, since most programs never ask the event. So
+// this lets `work` go on to check its result, and throws that api-error only if the result was right.
+void see_through_concealed_errors(const std::function<void()>& work);
+
 class Session {
  public:
   // A context or queue on any other device is a fallback.
   explicit Session(const FoundDevice& device, cl_command_queue_properties queue_properties = 0);
+  // On the same context.
+  [[nodiscard]] Session with_own_queue() const;
 
   [[nodiscard]] cl_context context() const { return context_.get(); }
   [[nodiscard]] cl_command_queue queue() const { return queue_.get(); }
@@ -76,6 +83,8 @@ class Session {
   void run(const Kernel& kernel, std::size_t items, std::size_t group = 0) const;
 
  private:
+  explicit Session(cl_device_id device) : device_(device) {}
+
   cl_device_id device_;
   cl::Handle<cl_context> context_;
   cl::Handle<cl_context> second_context_;

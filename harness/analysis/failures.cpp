@@ -22,7 +22,9 @@ void add_rates(const CellTrials& cell, std::vector<std::string>& remarks) {
     if (!trial->completed) continue;
     rounds += trial->completed->count;
     unit = trial->completed->unit;
-    if (!is_failure(trial->outcome) || !trial->failure || !is_stepping(trial->failure->phase)) continue;
+    if (!is_failure(trial->outcome) || !trial->failure) continue;
+    const Phase phase = trial->failure->phase;
+    if (unit == name_of(Phase::exit) ? phase != Phase::exit : !is_stepping(phase)) continue;
     ++struck[trial->failure->signature];
     ++rounds;
   }
@@ -48,17 +50,19 @@ std::vector<std::string> failure_remarks(const CellTrials& cell) {
 
 std::vector<FailureGroup> group_failures(const Run& run) {
   const auto group = count_hosts({&run, 1}) > most_hosts_shown ? group_by_model : group_by_cell;
-  std::map<std::pair<std::string, bool>, std::vector<const Trial*>> by_signature;
+  std::map<std::tuple<std::string, bool, std::optional<Footing>>, std::vector<const Trial*>> by_signature;
   for (const Trial* trial : run.records()) {
     if (!trial->failure || trial->outcome == Outcome::unsupported) continue;
-    by_signature[{trial->failure->signature, trial->emulated}].push_back(trial);
+    const auto footing = trial->basis && is_failure(trial->outcome) ? std::optional(trial->basis->kind) : std::nullopt;
+    by_signature[{trial->failure->signature, trial->emulated, footing}].push_back(trial);
   }
   std::vector<FailureGroup> groups;
   groups.reserve(by_signature.size());
   for (const auto& [key, trials] : by_signature) {
-    groups.push_back({trials[0], trials[0]->failure.value_or(Failure{}), trials.size(), group(trials)});
+    groups.push_back({trials[0], trials[0]->failure.value_or(Failure{}), trials.size(), group(trials), std::get<2>(key)});
   }
   std::ranges::stable_sort(groups, std::greater{}, &FailureGroup::count);
+  std::ranges::stable_sort(groups, {}, &FailureGroup::footing);
   return groups;
 }
 

@@ -118,8 +118,8 @@ void check_visibility(const Driver& driver) {
   }
 }
 
-Terms terms_for(const RunOptions& command, const RunRequest& request, const Catalogue& catalogue) {
-  Terms terms{.login = login_of(own_environment()),
+JobTerms terms_for(const RunOptions& command, const RunRequest& request, const Catalogue& catalogue) {
+  JobTerms terms{.login = login_of(own_environment()),
               .hang_after_s = request.hang_after.count(),
               .device_changes = command.allow_device_changes,
               .shared_gpu = command.allow_shared_gpu};
@@ -143,7 +143,7 @@ Environment settings_in(const Login& login) {
   return settings;
 }
 
-void check_same_terms(const RunRequest& request, const Terms& before, const Terms& now) {
+void check_same_terms(const RunRequest& request, const JobTerms& before, const JobTerms& now) {
   const auto require = [&](bool same, const char* what) {
     if (!same)
       refuse_resume(request, fmt::format("{} has changed; start a new run with another --out", what));
@@ -279,7 +279,7 @@ std::optional<fs::path> run_on_cluster(const RunOptions& command, const ClusterO
   Ledger ledger = ledger_for(request, cluster);
   const auto scheduler = scheduler_for(ledger.request);
   if (request.resumes && manifest.outstanding.empty() && !command.dry_run) return folder;
-  Terms terms = terms_for(command, request, catalogue);
+  JobTerms terms = terms_for(command, request, catalogue);
   if (has_begun(request, ledger)) check_same_terms(request, ledger.terms, terms);
   ledger.terms = std::move(terms);
   if (request.resumes && !ledger.request.options.empty())

@@ -156,7 +156,7 @@ void check_likeness(const fs::path& folder, const JobOrder& order, const Bench& 
 std::string sit(const fs::path& folder, const JobContext& job, const JobOrder& order) {
   const auto catalogue = Catalogue::load();
   const auto drivers = drivers_for(order);
-  const Terms& terms = order.terms;
+  const JobTerms& terms = order.terms;
   const Bench bench(drivers, Seconds(terms.hang_after_s), {terms.device_changes, terms.shared_gpu});
   check_likeness(folder, order, bench, catalogue);
   const auto usable = assigned_devices(bench.drivers(), job.gpus, obedient_drivers(drivers, bench));

@@ -18,7 +18,7 @@
 namespace clrig {
 namespace {
 
-Subject subject_of(const Cell& cell, const DriverRecord& driver) {
+Subject live_subject_of(const Cell& cell, const DriverRecord& driver) {
   Subject subject{cell.what};
   for (const auto& id : cell.devices) {
     const auto device = std::ranges::find(driver.devices, id, &Device::id);
@@ -158,7 +158,7 @@ void Laboratory::make_live_cells() {
   }
   if (command_.drivers.size() < entrants_.size()) return;
   for (const Cell& cell : manifest.cells)
-    add_subject(subject_of(cell, *std::ranges::find(bench_->drivers(), cell.driver, &DriverRecord::name)));
+    add_subject(live_subject_of(cell, *std::ranges::find(bench_->drivers(), cell.driver, &DriverRecord::name)));
 }
 
 void Laboratory::print_subjects() const {
@@ -172,7 +172,7 @@ Contender Laboratory::live_contender(const DriverRecord& driver) {
   for (const Cell& cell : run().manifest.cells) {
     if (cell.driver != driver.name) continue;
     cells.push_back(&cell);
-    own.push_back(subject_of(cell, driver));
+    own.push_back(live_subject_of(cell, driver));
   }
   const auto source = [this, &driver, cells, own](std::size_t subject,
                                                   int number) -> std::variant<Trial, std::string> {

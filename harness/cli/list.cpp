@@ -4,6 +4,7 @@
 #include "harness/cli/terminal.hpp"
 #include "harness/plan/shipped.hpp"
 #include "harness/protocol/json.hpp"
+#include "harness/protocol/words.hpp"
 #include "harness/scenarios/catalogue.hpp"
 
 namespace clrig::list_command {
@@ -22,6 +23,7 @@ void print_axes(const std::vector<Axis>& axes) {
 }
 
 void print_metrics(const std::vector<Metric>& metrics) {
+  if (metrics.empty()) return;
   Table table({"metric", "unit", "better", ""});
   for (const auto& metric : metrics)
     table.add({metric.name, metric.unit, std::string(name_of(metric.better)), metric.help});
@@ -31,6 +33,11 @@ void print_metrics(const std::vector<Metric>& metrics) {
 void print_scenario(const Scenario& scenario, const Catalogue& catalogue) {
   say(fmt::format("{}: {}\n", scenario.name, scenario.help));
   print_axes(scenario.axes);
+  say("");
+  for (const auto& [basis, axis, values] : scenario.claims) {
+    const std::string cells = axis ? fmt::format(" ({}={})", *axis, join(values, ",")) : "";
+    say(fmt::format("{}{}: {}", heading_of(basis.kind), !axis && scenario.claims.size() > 1 ? " (the rest)" : cells, basis.why));
+  }
   say("");
   print_metrics(scenario.metrics);
   for (const auto& workload : catalogue.work_of(scenario)) {
@@ -57,7 +64,8 @@ Json to_json(const std::vector<Scenario>& scenarios, const Catalogue& catalogue)
     json["scenarios"].push_back({{"name", one.name},
                                  {"help", one.help},
                                  {"axes", encode(one.axes)},
-                                 {"metrics", encode(one.metrics)}});
+                                 {"claims", encode(one.claims)},
+{"metrics", encode(one.metrics)}});
   }
   return json;
 }

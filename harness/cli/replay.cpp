@@ -28,6 +28,7 @@ namespace {
 struct ReplayCommand {
   std::string file;
   std::optional<std::string> driver;
+  std::optional<std::string> beside;
   std::optional<std::string> device;
   std::optional<std::string> trials;
   std::optional<std::string> out;
@@ -191,10 +192,13 @@ struct Replayed {
 Replayed replay(const ReplayCommand& command, const Bundle& bundle, const Driver& driver, std::size_t tries,
                 Run run, const Catalogue& catalogue) {
   Plan& plan = run.manifest.plan;
+  std::vector drivers{driver};
+  if (command.beside) drivers.push_back(driver_named(known_drivers(), *command.beside, "--beside"));
+  if (command.beside == driver.name) throw UsageError("--beside: that is the driver to replay on");
   std::unique_ptr<Bench> bench;
   try {
     plan = trusted_plan(command, bundle, catalogue);
-    bench = std::make_unique<Bench>(std::vector{driver}, Seconds(plan.hang_after_s));
+    bench = std::make_unique<Bench>(drivers, Seconds(plan.hang_after_s));
     const DriverRecord& here = bench->drivers().front();
     if (here.failure && !is_failure(here.outcome))
       throw std::runtime_error(fmt::format("driver {}: {}", driver.name, here.failure->message));
@@ -216,7 +220,7 @@ Replayed replay(const ReplayCommand& command, const Bundle& bundle, const Driver
                    counted(tries, bundle.unit())));
   Tally tally = [&] {
     ProgressLine progress(writer.run());
-    return retry(bundle, driver, std::move(bench), writer, catalogue, progress, command.trials.has_value());
+    return retry(bundle, drivers, std::move(bench), writer, catalogue, progress, command.trials.has_value());
   }();
   if (!command.no_report) try_report({writer.run()}, {});
   return {std::move(tally), writer.run()};
@@ -302,6 +306,7 @@ void define(const Parser& app) {
   Subcommand<ReplayCommand>(app, "replay", "Run a bundle, and say whether its fault came back")
       .option("file", "", &ReplayCommand::file, "A bundle")
       .option("--driver", "NAME", &ReplayCommand::driver, "Default: the one here that is like the bundle's")
+      .option("--beside", "NAME", &ReplayCommand::beside, "The other driver, for a fault that takes two")
       .option("--device", "SEL", &ReplayCommand::device,
               "Default: the one here that is most like the bundle's")
       .option("--trials", "N", &ReplayCommand::trials,

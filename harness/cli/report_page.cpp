@@ -91,6 +91,12 @@ std::vector<Sitting> typical_sittings(const Run& run) {
   return typical;
 }
 
+// A trial that failed in ordinary use has that basis in place of its cell's.
+std::optional<Basis> basis_in(const CellTrials& cell) {
+  const auto unfailed = std::ranges::find_if_not(cell.trials, is_failure, &Trial::outcome);
+  return (unfailed != cell.trials.end() ? **unfailed : cell.first()).basis;
+}
+
 Json cell_model(const CellTrials& cell, std::span<const Run> runs, std::size_t run, const Labels& labels) {
   const Trial& first = cell.first();
   std::map<std::string, int> outcomes;
@@ -129,6 +135,7 @@ Json cell_model(const CellTrials& cell, std::span<const Run> runs, std::size_t r
           {"device", encode(labels.device(first))},
           {"device_count", first.devices.size()},
           {"emulated", first.emulated},
+          {"basis", encode(basis_in(cell))},
           {"trials", cell.trials.size()},
           {"outcomes", outcomes},
           {"rate_metric", rate != nullptr ? rate->name : ""},
@@ -155,6 +162,7 @@ Json failure_model(const FailureGroup& group, const Run& run, const Labels& labe
           {"outcome", encode(group.example->outcome)},
           {"count", group.count},
           {"emulated", group.example->emulated},
+          {"basis", group.footing ? encode(group.example->basis) : Json()},
           {"failure", encode(group.failure)},
           {"stacks", read_stacks(run, *group.example)},
           {"evidence", group.example->evidence.value_or("")},
@@ -208,6 +216,7 @@ Json report_model(std::span<const Run> runs, const CompareOptions& options) {
     model["runs"].push_back(
         {{"path", run.path.string()},
          {"seed", run.manifest.seed},
+         {"note", encode(run.manifest.plan.note)},
          {"planned", run.planned()},
          {"recorded", run.recorded()},
          {"shortfall", encode(run.shortfall())},

@@ -80,6 +80,7 @@ Exit conclude(const Run& run, const Catalogue& catalogue, const CompareOptions& 
   const auto failures = static_cast<std::size_t>(std::ranges::count_if(records, is_failure, &Trial::outcome));
   const auto known = static_cast<std::size_t>(std::ranges::count_if(
       records, [&](const Trial* trial) { return expectation_for(*trial, options.expectations) != nullptr; }));
+  if (const auto& remark = run.manifest.plan.note) say('\n' + *remark);
   say(fmt::format("\n{} of {} run, {}{}.\nRun: {}", run.recorded(), counted(run.planned(), "trial"),
                   counted(failures, "failure"), known > 0 ? fmt::format(" ({} known)", known) : "",
                   run.path.string()));

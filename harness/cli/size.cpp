@@ -136,7 +136,7 @@ void print_option(const Option& option, const std::string& unit) {
                     use->cores_used, use->host));
   }
   for (const auto& warning : option.warnings) say("  Warning: " + warning);
-  if (option.fit.basis == Basis::confirmed || option.confirm_command.empty()) return;
+  if (option.fit.basis == sizing::Basis::confirmed || option.confirm_command.empty()) return;
   say(fmt::format("  To confirm it, run this on {} and give `clrig size` that run too:\n    {}",
                   option.confirm_host, option.confirm_command));
 }

@@ -64,7 +64,7 @@ bool Campaign::is_busy() const {
 void Campaign::gather(Job& job) try {
   const fs::path folder = folder_of(job);
   if (!fs::exists(folder / manifest_file)) return;
-  std::vector<Placed> cells;
+  std::vector<PlacedCell> cells;
   const Manifest manifest = merger_.take(folder);
   Drivers& drivers = drivers_[job.number] = {manifest.plan.drivers};
   for (const Cell& cell : manifest.cells) {
@@ -90,11 +90,11 @@ std::optional<std::string> Campaign::driver_missed_by(int job) const {
   return std::nullopt;
 }
 
-Standing Campaign::standing() const {
+Returns Campaign::standing() const {
   auto placed = placed_;
   for (auto& [job, cells] : placed) {
     const bool lacks_a_driver = driver_missed_by(job).has_value();
-    for (Placed& cell : cells) {
+    for (PlacedCell& cell : cells) {
       cell.recorded = merger_.recorded(cell.cell_id);
       cell.lacks_a_driver = lacks_a_driver;
     }
@@ -104,7 +104,7 @@ Standing Campaign::standing() const {
 
 std::vector<std::string> Campaign::outstanding() const {
   std::vector<std::string> lines;
-  const Standing now = standing();
+  const Returns now = standing();
   for (const Job& job : ledger_.jobs) {
     const auto lacks = now.lacking.find(job.number);
     if (!job.over) {
@@ -128,7 +128,7 @@ void Campaign::save() {
   merger_.commit(outstanding());
 }
 
-std::vector<Job> Campaign::successors(const Standing& standing, const std::vector<Node>& nodes) const {
+std::vector<Job> Campaign::successors(const Returns& standing, const std::vector<Node>& nodes) const {
   std::vector<Job> jobs;
   for (const auto& [number, rounds] : standing.lacking) {
     const Job& before = ledger_.jobs.at(static_cast<std::size_t>(number) - 1);
@@ -138,7 +138,7 @@ std::vector<Job> Campaign::successors(const Standing& standing, const std::vecto
     if (!ledger_.nodes.empty()) {
       next.node = before.node;
     } else if (const auto cells = placed_.find(number); cells != placed_.end() && before.ran_on) {
-      const auto has_trials = [&](const Placed& cell) { return merger_.recorded(cell.cell_id) > 0; };
+      const auto has_trials = [&](const PlacedCell& cell) { return merger_.recorded(cell.cell_id) > 0; };
       if (std::ranges::any_of(cells->second, has_trials) && is_usable(nodes, *before.ran_on))
         next.node = before.ran_on;
     }
@@ -147,7 +147,7 @@ std::vector<Job> Campaign::successors(const Standing& standing, const std::vecto
   return jobs;
 }
 
-JobOrder Campaign::order_for(const Job& job, const Standing& standing) const {
+JobOrder Campaign::order_for(const Job& job, const Returns& standing) const {
   const Manifest& whole = merger_.manifest();
   JobOrder order{.manifest = {.seed = whole.seed,
                               .plan = whole.plan,
@@ -162,7 +162,7 @@ JobOrder Campaign::order_for(const Job& job, const Standing& standing) const {
       rounds.insert(lacks->second.begin(), lacks->second.end());
     const auto cells = placed_.find(before.number);
     if (cells == placed_.end()) continue;
-    for (const Placed& cell : cells->second) {
+    for (const PlacedCell& cell : cells->second) {
       const int count = merger_.recorded(cell.cell_id);
       if (count == 0 || !std::ranges::binary_search(job.cases, cell.position)) continue;
       order.earlier[cell.cell_id] = count;
@@ -181,7 +181,7 @@ JobOrder Campaign::order_for(const Job& job, const Standing& standing) const {
 }
 
 std::vector<Proposal> Campaign::propose(std::vector<Job> fresh, const std::vector<Node>& nodes) {
-  const Standing now = standing();
+  const Returns now = standing();
   std::vector<Proposal> proposals;
   for (Job& job : fresh.empty() ? successors(now, nodes) : std::move(fresh)) {
     if (fs::exists(folder_of(job))) {

@@ -56,9 +56,9 @@ class Campaign {
   [[nodiscard]] bool is_busy() const;
   // One that other jobs measured and this one did not, which their trials would hide.
   [[nodiscard]] std::optional<std::string> driver_missed_by(int job) const;
-  [[nodiscard]] Standing standing() const;
-  [[nodiscard]] std::vector<Job> successors(const Standing& standing, const std::vector<Node>& nodes) const;
-  [[nodiscard]] JobOrder order_for(const Job& job, const Standing& standing) const;
+  [[nodiscard]] Returns standing() const;
+  [[nodiscard]] std::vector<Job> successors(const Returns& standing, const std::vector<Node>& nodes) const;
+  [[nodiscard]] JobOrder order_for(const Job& job, const Returns& standing) const;
 
   void submit(const std::vector<Proposal>& proposals);
   void wait();
@@ -81,7 +81,7 @@ class Campaign {
   Tell tell_;
   std::map<std::string, std::size_t> positions_;
   // By job number.
-  std::map<int, std::vector<Placed>> placed_;
+  std::map<int, std::vector<PlacedCell>> placed_;
   std::map<int, Drivers> drivers_;
   std::map<int, Watch> watches_;
   // The drivers that any job made cells for.

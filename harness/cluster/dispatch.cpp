@@ -152,12 +152,12 @@ std::size_t unlisted_gpus(const std::vector<DriverRecord>& drivers, const std::v
   return listed.empty() ? 0 : gpus.size() - std::min(gpus.size(), listed.size());
 }
 
-Standing standing_of(const Ledger& ledger, const std::map<int, std::vector<Placed>>& placed, int trials) {
+Returns standing_of(const Ledger& ledger, const std::map<int, std::vector<PlacedCell>>& placed, int trials) {
   struct Work {
     const Job* latest = nullptr;
-    std::vector<const Placed*> cells;
+    std::vector<const PlacedCell*> cells;
   };
-  Standing standing;
+  Returns standing;
   // By case, and by node if each has the whole plan.
   std::map<std::pair<std::string, std::size_t>, Work> all;
   for (const Job& job : ledger.jobs) {
@@ -165,8 +165,8 @@ Standing standing_of(const Ledger& ledger, const std::map<int, std::vector<Place
     for (const std::size_t position : job.cases) all[{owner, position}].latest = &job;
     const auto cells = placed.find(job.number);
     if (cells == placed.end()) continue;
-    for (const Placed& cell : cells->second) all[{owner, cell.position}].cells.clear();
-    for (const Placed& cell : cells->second) {
+    for (const PlacedCell& cell : cells->second) all[{owner, cell.position}].cells.clear();
+    for (const PlacedCell& cell : cells->second) {
       all[{owner, cell.position}].cells.push_back(&cell);
       standing.trials[cell.cell_id] = cell.recorded;
     }
@@ -176,7 +176,7 @@ Standing standing_of(const Ledger& ledger, const std::map<int, std::vector<Place
         (work.latest->over && std::ranges::count(ledger.request.excluded, key.first) > 0))
       continue;
     int rounds = work.cells.empty() ? trials : 0;
-    for (const Placed* cell : work.cells) {
+    for (const PlacedCell* cell : work.cells) {
       rounds = std::max(rounds, cell->planned - (cell->lacks_a_driver ? 0 : cell->recorded));
       standing.trials[cell->cell_id] = std::max(cell->planned, cell->recorded);
     }

@@ -11,7 +11,7 @@ namespace clrig {
 // The same for a plan's case and for the cells that it makes.
 std::string case_key(Case what, const Catalogue& catalogue);
 
-// The digests of the user's programs as this host has them, for Terms.
+// The digests of the user's programs as this host has them, for JobTerms.
 std::map<std::string, std::string> programs_of(const Plan& plan, const Catalogue& catalogue);
 
 // The jobs of a new run, on those nodes. `ledger.nodes` must be set.
@@ -29,7 +29,7 @@ Submission resources_for(const Ledger& ledger, const Job& job, const JobOrder& o
 std::size_t unlisted_gpus(const std::vector<DriverRecord>& drivers, const std::vector<std::string>& gpus);
 
 // A cell that a job made on its node.
-struct Placed {
+struct PlacedCell {
   std::string cell_id;
   // Its case's position in the plan.
   std::size_t position = 0;
@@ -40,7 +40,7 @@ struct Placed {
 };
 
 // Where a run stands. A case is done when the latest job that made cells for it has all their trials.
-struct Standing {
+struct Returns {
   // The rounds that are lacking, by the number of the latest job that was given them, and then by case.
   std::map<int, std::map<std::size_t, int>> lacking;
   // What each cell is to have. One whose case has moved elsewhere, or has been given up, keeps what it has.
@@ -48,7 +48,7 @@ struct Standing {
 };
 
 // `placed` is by job number.
-Standing standing_of(const Ledger& ledger, const std::map<int, std::vector<Placed>>& placed, int trials);
+Returns standing_of(const Ledger& ledger, const std::map<int, std::vector<PlacedCell>>& placed, int trials);
 
 // Gives a job's cells their numbers of trials. Where earlier jobs left off on the same devices it goes on
 // from there, and elsewhere it makes the missing rounds under every driver.

@@ -78,7 +78,7 @@ struct Job {
 };
 
 // What every job of a run is told.
-struct Terms {
+struct JobTerms {
   // Those from the registry, which the nodes need not share.
   std::vector<Driver> drivers;
   // The versions of the plan's workloads.
@@ -105,7 +105,7 @@ struct Ledger {
   // Makes the name of each job, by which it is found even if clrig was killed before it had the id.
   std::string token;
   Request request;
-  Terms terms;
+  JobTerms terms;
   // Those that each run the whole plan. Empty if the plan is shared out.
   std::vector<std::string> nodes;
   std::vector<Job> jobs;
@@ -127,7 +127,7 @@ struct JobOrder {
   std::vector<int> rounds;
   // How many trials earlier jobs made, by cell id.
   std::map<std::string, int> earlier;
-  Terms terms;
+  JobTerms terms;
 
   static void fields(auto& self, auto&& field) {
     field("manifest", self.manifest);

@@ -30,12 +30,14 @@ void make_caches(const fs::path& folder, Environment& environment) {
 
 // ocl-icd reads only OCL_ICD_VENDORS. The Khronos loader, which CUDA ships, adds OCL_ICD_FILENAMES to the
 // vendors folder, and takes that folder from OCL_ICD_VENDORS only if it ends in a slash.
-void offer_only(const fs::path& library, const fs::path& vendors, Environment& environment) {
+void offer_only(const std::vector<std::string>& libraries, const fs::path& vendors, Environment& environment) {
   fs::create_directories(vendors);
-  const fs::path icd = vendors / "pinned.icd";
-  write_all(open_file(icd, O_WRONLY | O_CREAT | O_TRUNC), library.string() + '\n', icd);
+  for (std::size_t i = 0; i < libraries.size(); ++i) {
+    const fs::path icd = vendors / (i == 0 ? "pinned.icd" : "pinned-" + std::to_string(i) + ".icd");
+    write_all(open_file(icd, O_WRONLY | O_CREAT | O_TRUNC), libraries[i] + '\n', icd);
+  }
   environment["OCL_ICD_VENDORS"] = vendors.string() + '/';
-  environment["OCL_ICD_FILENAMES"] = library;
+  environment["OCL_ICD_FILENAMES"] = join(libraries, ":");
 }
 
 // The host's loader is part of the stack under test, so clrig's own stands in only where the host has none,
@@ -102,6 +104,11 @@ void PinnedDriver::use_caches_in(const fs::path& folder) {
   make_caches(folder, environment);
 }
 
+void PinnedDriver::offer_too(const PinnedDriver& other, const fs::path& folder) {
+  environment.insert(other.driver.env.begin(), other.driver.env.end());
+  offer_only({pin.library, other.pin.library}, folder, environment);
+}
+
 bool PinnedDriver::is_in_cache(const fs::path& file) const {
   return std::ranges::any_of(cache_variables, [&](const char* variable) {
     const auto folder = environment.find(variable);
@@ -113,7 +120,7 @@ bool PinnedDriver::is_in_cache(const fs::path& file) const {
 PinnedDriver PinnedDriver::among(Environment variables, const fs::path& folder) const {
   for (const char* variable : {faults_variable, layers_variable, sharing_variable}) variables.erase(variable);
   for (const auto& [name, value] : driver.env) variables[name] = value;
-  offer_only(pin.library, folder / "vendors", variables);
+  offer_only({pin.library}, folder / "vendors", variables);
   provide_loader(variables, false);
   if (const auto faults = faults_here(driver.inject); !faults.empty())
     variables[faults_variable] = join(faults, " ");

@@ -37,6 +37,8 @@ struct Plan {
   int trials = 0;
   double hang_after_s = 0;
   std::vector<Case> cases;
+  // What its author wants said beside the results.
+  std::optional<std::string> note;
 
   static void fields(auto& self, auto&& field) {
     field("drivers", self.drivers);
@@ -45,6 +47,7 @@ struct Plan {
     field("trials", self.trials);
     field("hang_after_s", self.hang_after_s);
     field("cases", self.cases);
+    field("note", self.note);
   }
 };
 

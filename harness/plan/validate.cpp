@@ -270,7 +270,8 @@ Plan validate(const Draft& draft, const Catalogue& catalogue, const std::vector<
           .devices = draft.devices,
           .trials = static_cast<int>(trials.value_or(default_trials)),
           .hang_after_s = hang_after_of(draft).value_or(default_hang_after.count()),
-          .cases = expand(draft, catalogue)};
+          .cases = expand(draft, catalogue),
+          .note = draft.note};
 }
 
 std::optional<std::uint32_t> seed_of(const Draft& draft) {

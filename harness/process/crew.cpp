@@ -41,7 +41,7 @@ Participant& Crew::start(Launch launch) {
 }
 
 std::vector<Participant*> Crew::start_ranks(Launch launcher, const Launch& rank, std::size_t count) {
-  const fs::path path = scratch() / (std::to_string(members_.size()) + ".door");
+  const fs::path path = next_door();
   const auto door = std::make_shared<const Descriptor>(listen_at(path));
   launcher.arguments.insert(launcher.arguments.end(), {own_file("libexec/clrig/clrig-deputy"), path});
   launcher.is_worker = false;
@@ -52,6 +52,17 @@ std::vector<Participant*> Crew::start_ranks(Launch launcher, const Launch& rank,
     all.front()->ranks_.push_back(all.back());
   }
   return all;
+}
+
+std::pair<Participant*, fs::path> Crew::expect_child() {
+  const fs::path door = next_door();
+  Participant& child = enrol({});
+  child.door_ = std::make_shared<const Descriptor>(listen_at(door));
+  // A driver's fork handler runs before the child can say anything for itself.
+  Slot& first = child.page().slots[0];
+  first.enter(Phase::setup);
+  first.begin_call("fork");
+  return {&child, door};
 }
 
 bool Crew::hold_lock(const fs::path& file) {

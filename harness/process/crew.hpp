@@ -23,6 +23,9 @@ class Crew {
   // ranks, which have no process id yet.
   std::vector<Participant*> start_ranks(Launch launcher, const Launch& rank, std::size_t count);
 
+  // A worker that another will fork, and the door at which that one is to come as its deputy.
+  std::pair<Participant*, fs::path> expect_child();
+
   // Runs the event loop until `done` holds or the deadline passes, and returns done(). A worker that hangs
   // meanwhile has its stacks taken and is killed, so waiting for workers needs no deadline.
   bool wait_until(const std::function<bool()>& done, Time deadline = Time::max());
@@ -54,6 +57,7 @@ class Crew {
 
  private:
   Participant& enrol(Launch launch);
+  [[nodiscard]] fs::path next_door() const { return scratch() / (std::to_string(members_.size()) + ".door"); }
   void read_keeper();
   void look_for_hangs();
 

@@ -44,7 +44,7 @@ std::vector<std::string> calls_that_take(Action action) {
     case Action::corrupt:
       return {"clEnqueueNDRangeKernel", "clEnqueueReadBuffer"};
     case Action::skip:
-      return {"clEnqueueNDRangeKernel", "clEnqueueReadBuffer", "clEnqueueWriteBuffer"};
+      return {"clEnqueueNDRangeKernel", "clEnqueueReadBuffer", "clEnqueueWriteBuffer", "clReleaseMemObject"};
     case Action::divert:
     case Action::limit:
     case Action::exclusive:
@@ -71,6 +71,9 @@ void read_action(const Clause& clause, Fault& fault) {
   } else if (fault.action == Action::limit) {
     fault.count = parse_number<int>(clause.argument.value_or("")).value_or(0);
     require(fault.count > 0, "limit takes a number of contexts, such as limit=42");
+  } else if (fault.action == Action::leak) {
+    fault.count = parse_number<int>(clause.argument.value_or("")).value_or(0);
+    require(fault.count > 0, "leak takes a number of bytes, such as leak=4096");
   } else if (fault.action == Action::stuck && !clause.argument) {
     fault.delay = Seconds::max();
   } else if (fault.action == Action::slow || fault.action == Action::spin || fault.action == Action::stuck) {

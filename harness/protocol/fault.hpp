@@ -24,11 +24,12 @@ enum class Action : std::uint8_t {
   divert,
   limit,
   exclusive,
-  stuck
+  stuck,
+  leak
 };
 constexpr auto names_of(Action /*tag*/) {
   return std::array{"error",   "crash", "exit",   "hang",  "slow",      "spin",
-                    "corrupt", "skip",  "divert", "limit", "exclusive", "stuck"};
+                    "corrupt", "skip",  "divert", "limit", "exclusive", "stuck", "leak"};
 }
 
 // These decide who may make a context, and take no conditions but `node`.
@@ -41,7 +42,7 @@ struct Fault {
   Action action = Action::error;
   // The error code, or the exit status.
   int code = 0;
-  // Of contexts, for a limit.
+  // Of contexts, for a limit; of bytes, for a leak.
   int count = 0;
   // For a stuck lock, how long it lasts.
   Seconds delay{};

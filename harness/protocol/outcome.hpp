@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -79,6 +80,8 @@ struct Failure {
   std::string signature;
   // What further experiments in the same trial showed, in sentences.
   std::optional<std::string> diagnosis;
+  // Those of the scenario's metrics that are the fault itself, such as the size of a leak.
+  std::map<std::string, double> figures;
 
   static void fields(auto& self, auto&& field) {
     field("phase", self.phase);
@@ -93,6 +96,7 @@ struct Failure {
     field("output", self.output);
     field("signature", self.signature);
     field("diagnosis", self.diagnosis);
+    field("figures", self.figures);
   }
 };
 

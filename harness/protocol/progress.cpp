@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <stdexcept>
 
 #include "harness/protocol/messages.hpp"
@@ -85,6 +86,23 @@ ProgressPage& progress_page() {
   // Never unmapped: a driver's threads and exit handlers may call in to the last.
   static ProgressPage* const page = open_own_page();
   return *page;
+}
+
+void change_progress_page(const fs::path& path) {
+  const bool layer_loaded = progress_page().layer_loaded;
+  const std::string parents = fs::canonical(environment_variable(progress_variable).value_or(""));
+  const Descriptor file = open_file(path, O_RDWR);
+  for (const auto& line : split(read_file("/proc/self/maps").value_or(""), '\n')) {
+    if (!line.ends_with(' ' + parents)) continue;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): an address that the kernel has named
+    auto* address = reinterpret_cast<void*>(std::stoull(line, nullptr, 16));
+    if (::mmap(address, sizeof(ProgressPage), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file.get(), 0) == MAP_FAILED)
+      throw_errno("cannot map the progress page");
+  }
+  ::setenv(progress_variable, path.c_str(), 1);
+  ProgressPage& page = progress_page();
+  if (!page.slots[0].claim(::gettid(), page.launched)) throw std::runtime_error("the child still has its parent's progress page");
+  page.layer_loaded = layer_loaded;
 }
 
 Slot& claim_slot() {

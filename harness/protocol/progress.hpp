@@ -24,7 +24,7 @@ namespace clrig {
 
 // One thread's progress. Only that thread writes. The harness reads beats() and phase() at any time, and
 // the rest once the thread has reported, stalled or died. A driver may have scribbled on any of it.
-class Slot {
+class alignas(64) Slot {
  public:
   // Takes the slot for `thread`, whose first phase began at `since`. True also if it has it already.
   bool claim(int thread, Time since);
@@ -47,8 +47,6 @@ class Slot {
   [[nodiscard]] Phase phase() const;
   [[nodiscard]] std::optional<std::string> call() const;
   [[nodiscard]] Seconds spent_in(Phase phase) const;
-  [[nodiscard]] Histogram& latency() { return latency_; }
-  [[nodiscard]] const Histogram& latency() const { return latency_; }
 
  private:
   std::atomic<int> thread_;
@@ -57,8 +55,10 @@ class Slot {
   std::array<char, 64> call_{};
   Time entered_;
   std::array<Clock::duration, phase_count> spent_{};
-  Histogram latency_;
 };
+
+// That a process can have watched, beside its first.
+inline constexpr std::size_t most_threads = 256;
 
 struct ProgressPage {
   // Written by the harness.
@@ -76,7 +76,9 @@ struct ProgressPage {
   std::atomic<std::uint64_t> completed;
   Observed observed;
   Guest guest;
-  std::array<Slot, 4> slots;
+  // Of the first thread's steps.
+  Histogram latency;
+  std::array<Slot, most_threads + 1> slots;
 
   // The first thread's.
   [[nodiscard]] Phase phase() const { return slots[0].phase(); }
@@ -99,6 +101,9 @@ MappedPage create_progress_page(const fs::path& path);
 // For participants: the page that the environment names, or a private one outside the harness.
 ProgressPage& progress_page();
 Slot& claim_slot();
+// For a forked child, which would otherwise write to its parent's page: moves every mapping of that, the layer's
+// too, to this one.
+void change_progress_page(const fs::path& path);
 
 // The calling thread's slot. The first thread to ask gets the first.
 inline Slot& progress() {

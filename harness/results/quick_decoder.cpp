@@ -154,6 +154,7 @@ std::optional<Trial> QuickDecoder::trial(std::string_view padded, const Choice& 
   if (trial && !choice.parts) {
     trial->processes = std::vector<ProcessRecord>();
     trial->libraries = std::vector<std::string>();
+    if (trial->basis && choice.metrics) std::string().swap(trial->basis->why);
   }
   return trial;
 }

@@ -116,6 +116,28 @@ struct Completed {
   }
 };
 
+enum class Footing : std::uint8_t { promised, relied_on };
+constexpr auto names_of(Footing /*tag*/) {
+  return std::array{"promised", "relied-on"};
+}
+
+constexpr const char* heading_of(Footing footing) {
+  return footing == Footing::promised ? "Promised by the specification" : "Relied on, but not promised";
+}
+
+// By what right a trial asks what it does: the OpenCL specification promises it, or programs merely rely on it.
+struct Basis {
+  Footing kind = Footing::relied_on;
+  // In sentences.
+  std::string why;
+
+  bool operator==(const Basis&) const = default;
+  static void fields(auto& self, auto&& field) {
+    field("kind", self.kind);
+    field("why", self.why);
+  }
+};
+
 // The scenarios of records that belong to no cell.
 inline constexpr const char* discovery_scenario = "discovery";
 inline constexpr const char* warm_up_scenario = "warm-up";
@@ -136,6 +158,7 @@ struct Trial {
   std::vector<DeviceRecord> devices;
   Outcome outcome = Outcome::harness_error;
   bool emulated = false;
+  std::optional<Basis> basis;
   // Empty unless it passed.
   Metrics metrics;
   // Those of the metrics whose true value may be higher.
@@ -167,6 +190,7 @@ struct Trial {
     field("devices", self.devices);
     field("outcome", self.outcome);
     field("emulated", self.emulated);
+    field("basis", self.basis);
     field("metrics", self.metrics);
     field("lower_bounds", self.lower_bounds);
     field("observed", self.observed);

@@ -129,6 +129,18 @@ Recording Bench::probe(const Cell& cell, const Catalogue& catalogue) const {
   return perform(cell, catalogue, {.play = start_and_end}, false);
 }
 
+std::vector<OtherDriver> Bench::others_than(const DriverRecord& driver) const {
+  std::vector<OtherDriver> others;
+  const auto place = static_cast<std::size_t>(&driver - records_.data());
+  for (std::size_t back = 1; back < records_.size(); ++back) {
+    const DriverRecord& record = records_[(place + records_.size() - back) % records_.size()];
+    if (record.devices.empty()) continue;
+    others.push_back({pinned_.at(record.name).without_faults(), record.version});
+    for (const Device& device : record.devices) others.back().devices.push_back(device.id);
+  }
+  return others;
+}
+
 Recording Bench::perform(const Cell& cell, const Catalogue& catalogue, const Scenario& scenario,
                          bool faults) const {
   const DriverRecord& driver = *std::ranges::find(records_, cell.driver, &DriverRecord::name);
@@ -136,6 +148,7 @@ Recording Bench::perform(const Cell& cell, const Catalogue& catalogue, const Sce
   const auto workload = catalogue.workload_in(cell.what);
   Setting setting{
       .driver = faults ? pinned : pinned.without_faults(),
+      .others = others_than(driver),
       .axes = cell.what.axes,
       .workload = workload ? &*workload : nullptr,
       .command = cell.what.command ? std::optional(with_programs_found(*cell.what.command)) : std::nullopt,
@@ -159,6 +172,7 @@ Recording Bench::perform(const Cell& cell, const Catalogue& catalogue, const Sce
   trial.driver = {driver.name, driver.version};
   trial.device = setting.devices.front();
   trial.emulated = trial.emulated || (faults && driver.emulated);
+  if (!trial.basis) trial.basis = basis_of(scenario, cell.what.axes);
   return recording;
 }
 

@@ -32,6 +32,7 @@ class Bench {
  private:
   void list(const Driver& driver);
   void find_gpus();
+  [[nodiscard]] std::vector<OtherDriver> others_than(const DriverRecord& driver) const;
   [[nodiscard]] Recording perform(const Cell& cell, const Catalogue& catalogue, const Scenario& scenario,
                                   bool faults) const;
 

@@ -167,6 +167,7 @@ Scenario describe() {
                "context", {"one-device", "all-devices", "twice"},
                "Each process's context: over its own device, over all the chosen devices, or two of them"),
            enforce_axis(), optional_axis(workload_axis("launch"))},
+      .claims = {relied_on("Compute modes are a vendor's own, and no part of the specification.")},
       .metrics = {admitted("first_admitted", "the first process"),
                   admitted("same_device_admitted", "a second process on its device"),
                   admitted("other_device_admitted", "a second process on the next device"),

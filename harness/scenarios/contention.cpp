@@ -47,6 +47,7 @@ Scenario describe() {
                number_axis("seconds", 1, {0.01, 86400}, "Length of the window"),
                choice_axis("placement", {"one", "spread"},
                            "All processes on one device, or dealt out over all the chosen devices")},
+      .claims = {ordinary_use("processes", {"1"}), relied_on("The specification does not speak of several processes on a device.")},
       .metrics = window_metrics(),
       .columns = {{"throughput", "steps/s"},
                   {"latency_p50_ms", "p50 ms"},

@@ -46,6 +46,20 @@ void record_failure(const Participant& process, const Failed& failed, Recording&
   if (failed.outcome != Outcome::unsupported) add_evidence(process, "", recording);
 }
 
+void record_violation(std::string check, std::string message, Recording& recording) {
+  Trial& trial = recording.trial;
+  record_outcome({Outcome::violation, {.phase = Phase::ready, .check = std::move(check), .message = std::move(message),
+                                       .figures = {trial.metrics.begin(), trial.metrics.end()}}}, "", recording);
+  drop_metrics(trial);
+}
+
+void drop_metrics(Trial& trial) {
+  trial.metrics.clear();
+  trial.lower_bounds.clear();
+  for (auto& device : trial.devices) device.metrics.clear();
+  for (auto& process : trial.processes) process.metrics.clear();
+}
+
 void add_diagnosis(const std::string& sentence, Recording& recording) {
   auto& failure = recording.trial.failure;
   if (!failure) return;

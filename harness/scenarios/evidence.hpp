@@ -15,6 +15,12 @@ void add_evidence(const Participant& process, const std::string& prefix, Recordi
 // Both of the above.
 void record_failure(const Participant& process, const Failed& failed, Recording& recording);
 
+// For a trial that had passed until its scenario weighed what it found. Its metrics become the failure's figures.
+void record_violation(std::string check, std::string message, Recording& recording);
+
+// A failure is never a figure.
+void drop_metrics(Trial& trial);
+
 // Adds a sentence to the diagnosis of a trial that did not pass.
 void add_diagnosis(const std::string& sentence, Recording& recording);
 // Makes it `unsupported`: the failure has turned out not to be the driver's. The evidence is kept.

@@ -49,7 +49,7 @@ void stop_bystanders(Stage& stage, const Workers& bystanders) {
   Histogram latency;
   for (const Worker* worker : bystanders) {
     stage.await<Measured>(*worker);
-    latency.merge(worker->process->progress().latency());
+    latency.merge(worker->process->page().latency);
   }
   stage.trial().metrics["bystander_step_ms"] = Milliseconds(latency.quantile(0.5)).count();
   stage.trial().metrics["bystander_stall_ms"] = Milliseconds(latency.max()).count();
@@ -148,6 +148,7 @@ Scenario describe() {
                choice_axis("at", {"kernel", "context", "build", "transfer"}, "What it is doing then"),
                integer_axis("bystanders", 0, {0, 256}, "Processes that do checked work throughout"),
                mode_axis(), enforce_axis(), patience_axis()},
+      .claims = {relied_on("The specification does not say what becomes of a device when a process dies.")},
       .metrics = metrics,
       .columns = {{"exit_s", "exit s"},
                   {"recovery_s", "recovery s"},

@@ -24,6 +24,7 @@ Scenario describe() {
       .help = "One checked microbenchmark, as near to the hardware's limit as OpenCL gets",
       .axes = {choice_axis("benchmark", {"fp32"}, "The case, which has axes and a unit of its own"),
                number_axis("seconds", 0.1, {0.001, 600}, "Time measured, at the least")},
+      .claims = {ordinary_use()},
       .metrics = {{"value", "", Better::neither, "The figure, in the benchmark's unit and in its best shape",
                    true},
                   {"standard_value", "", Better::neither, "The same in one shape on every driver", true},

@@ -61,7 +61,7 @@ Account account_of(const Counter& counter) {
   const ArrivalQueue& queue = *counter.queue;
   Account account;
   account.tally.add(queue.tally);
-  for (const Worker* worker : counter.workers) account.latency.merge(worker->process->progress().latency());
+  for (const Worker* worker : counter.workers) account.latency.merge(worker->process->page().latency);
   // Those that nobody took count with the time that they had waited, so that they cannot improve a quantile.
   for (auto next = queue.head.load(); queue.origin + next < queue.window.end;
        next = queue.arrivals.after(next)) {

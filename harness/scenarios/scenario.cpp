@@ -26,6 +26,25 @@ std::vector<DeviceIds> on_each_with_the_rest(const Axes& /*axes*/, const DeviceI
   return cells;
 }
 
+Claim promised(std::string why, std::optional<std::string> axis, std::vector<std::string> values) {
+  return {{Footing::promised, std::move(why)}, std::move(axis), std::move(values)};
+}
+
+Claim relied_on(std::string why, std::optional<std::string> axis, std::vector<std::string> values) {
+  return {{Footing::relied_on, std::move(why)}, std::move(axis), std::move(values)};
+}
+
+Claim ordinary_use(std::optional<std::string> axis, std::vector<std::string> values) {
+  return promised("Valid calls from one process give the right result.", std::move(axis), std::move(values));
+}
+
+std::optional<Basis> basis_of(const Scenario& scenario, const Axes& axes) {
+  for (const auto& [basis, axis, values] : scenario.claims) {
+    if (!axis || std::ranges::count(values, to_text(axes.at(*axis))) > 0) return basis;
+  }
+  return std::nullopt;
+}
+
 Axis workload_axis(std::string standard) {
   return choice_axis("workload", {std::move(standard)}, "The checked work that each process does");
 }

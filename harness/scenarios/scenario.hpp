@@ -4,13 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "harness/protocol/axes.hpp"
 #include "harness/protocol/clock.hpp"
+#include "harness/results/trial.hpp"
 
 namespace clrig {
 
 class Stage;
-struct Recording;
 struct Setting;
 
 using DeviceIds = std::vector<std::string>;
@@ -27,10 +26,30 @@ struct Column {
   std::string heading;
 };
 
+// The basis of the cells that have one of those values on that axis, or of all if no axis is named.
+struct Claim {
+  Basis basis;
+  std::optional<std::string> axis;
+  std::vector<std::string> values;
+
+  static void fields(auto& self, auto&& field) {
+    Basis::fields(self.basis, field);
+    field("axis", self.axis);
+    field("values", self.values);
+  }
+};
+
+Claim promised(std::string why, std::optional<std::string> axis = {}, std::vector<std::string> values = {});
+Claim relied_on(std::string why, std::optional<std::string> axis = {}, std::vector<std::string> values = {});
+// One process at its work, with nothing done to it.
+Claim ordinary_use(std::optional<std::string> axis = {}, std::vector<std::string> values = {});
+
 struct Scenario {
   std::string name;
   std::string help;
   std::vector<Axis> axes;
+  // The first that fits a cell holds. The last fits all.
+  std::vector<Claim> claims;
   std::vector<Metric> metrics;
   // The metrics that a terminal has room for.
   std::vector<Column> columns;
@@ -46,6 +65,8 @@ struct Scenario {
   // In place of `play`, for a trial that may take several: one, and then others to find out why it failed.
   Recording (*direct)(const Setting&) = nullptr;
 };
+
+std::optional<Basis> basis_of(const Scenario& scenario, const Axes& axes);
 
 // The catalogue fills in its choices, and adds the chosen workload's own axes to the cell.
 Axis workload_axis(std::string standard);

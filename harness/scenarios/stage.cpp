@@ -35,14 +35,6 @@ ProcessRecord record_of(const Worker& worker) {
   return record;
 }
 
-// A failure is never a figure.
-void drop_metrics(Trial& trial) {
-  trial.metrics.clear();
-  trial.lower_bounds.clear();
-  for (auto& device : trial.devices) device.metrics.clear();
-  for (auto& process : trial.processes) process.metrics.clear();
-}
-
 }  // namespace
 
 Axes lightest_work() {
@@ -112,6 +104,13 @@ Workers Stage::start_ranks(std::vector<std::string> launcher, const fs::path& pr
   return started;
 }
 
+Worker& Stage::start_child(const Worker& parent, Axes arguments) {
+  const auto [process, door] = crew_.expect_child();
+  arguments["door"] = door.string();
+  start_probe(parent, "fork", std::move(arguments));
+  return workers_.emplace_back(Worker{process, parent.device, {.role = "child", .needs_peers = true}});
+}
+
 void Stage::prepare(const Worker& worker) {
   const Axes work = axes().contains("workload") ? axes() : lightest_work();
   const auto earlier = std::ranges::find(workers_, worker.process, &Worker::process) - workers_.begin();
@@ -120,8 +119,9 @@ void Stage::prepare(const Worker& worker) {
                                worker.part.intent, static_cast<int>(earlier)});
 }
 
-void Stage::start_probe(const Worker& worker, const std::string& name) {
-  Probe order{name, driver_.pin, worker.device, axes()};
+void Stage::start_probe(const Worker& worker, const std::string& name, Axes arguments) {
+  arguments.insert(axes().begin(), axes().end());
+  Probe order{name, driver_.pin, worker.device, std::move(arguments)};
   if (const GpuSample* gpu = sample_for(idle_gpus_, worker.device)) order.gpu = gpu->facts;
   worker.process->tell(order);
 }
@@ -132,8 +132,8 @@ Metrics Stage::await_probe(const Worker& worker) {
   return std::move(probed.metrics);
 }
 
-std::vector<Metrics> Stage::probe(const Workers& workers, const std::string& name) {
-  for (const Worker* worker : workers) start_probe(*worker, name);
+std::vector<Metrics> Stage::probe(const Workers& workers, const std::string& name, const Axes& arguments) {
+  for (const Worker* worker : workers) start_probe(*worker, name, arguments);
   std::vector<Metrics> answers;
   for (const Worker* worker : workers) answers.push_back(await_probe(*worker));
   return answers;

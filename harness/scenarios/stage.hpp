@@ -18,8 +18,26 @@ struct Permissions {
   bool shared_gpu = false;
 };
 
+// Another of the sitting's drivers, as it was listed.
+struct OtherDriver {
+  PinnedDriver pinned;
+  std::string version;
+  std::vector<std::string> devices;
+
+  [[nodiscard]] std::string title() const { return pinned.driver.name + " (" + version + ')'; }
+  [[nodiscard]] bool is_same_build_as(const PinnedDriver& driver) const {
+    return pinned.pin.build_id.empty() ? pinned.pin.library == driver.pin.library : pinned.pin.build_id == driver.pin.build_id;
+  }
+};
+
+// Names the one that a trial used.
+inline constexpr const char* other_driver_fact = "other_driver";
+inline constexpr const char* other_driver_advice = "name both with --driver, or in a replay the other with --beside";
+
 struct Setting {
   PinnedDriver driver;
+  // Those that have a device, from the one before this driver backwards and round.
+  std::vector<OtherDriver> others;
   // The worker program that has the cell's workload.
   fs::path worker = plain_worker();
   std::vector<DeviceName> devices;
@@ -45,7 +63,7 @@ struct Part {
   // Then dying of the signal is no failure.
   AmbushOrder ambush;
   Surroundings surroundings;
-  // A launcher or a rank. Once one has failed, the rest may wait for it for ever, so they are killed.
+  // A launcher, a rank or a forked child. Once one has failed, the rest may wait for it for ever, so they are killed.
   bool needs_peers = false;
   Intent intent = Intent::visit;
 };
@@ -88,12 +106,15 @@ class Stage {
   // The same under a launcher, which is the last of those returned.
   Workers start_ranks(std::vector<std::string> launcher, const fs::path& program, const std::string& device,
                       std::size_t count);
+  // Has a worker fork. The child is a worker too, and the parent obeys no more orders until that has gone.
+  Worker& start_child(const Worker& parent, Axes arguments = {});
   void prepare(const Worker& worker);
-  void start_probe(const Worker& worker, const std::string& name);
+  // The probe gets the cell's axes, and `arguments` among them.
+  void start_probe(const Worker& worker, const std::string& name, Axes arguments = {});
   // Returns its metrics. Its warnings go into the trial.
   Metrics await_probe(const Worker& worker);
   // Has all run one of their probes at once, and returns each one's metrics.
-  std::vector<Metrics> probe(const Workers& workers, const std::string& name);
+  std::vector<Metrics> probe(const Workers& workers, const std::string& name, const Axes& arguments = {});
   // Records in the trial the libraries that the workers started after this load, up to any crash.
   void trace_libraries();
 

@@ -44,7 +44,7 @@ Metrics combine(const Workers& workers, const std::string& rate_metric) {
   double squares = 0;
   std::vector<std::vector<Spell>> spells;
   for (const Worker* worker : workers) {
-    latency.merge(worker->process->progress().latency());
+    latency.merge(worker->process->page().latency);
     if (!worker->spells.empty()) spells.push_back(worker->spells);
     squares += worker->metrics.at("throughput") * worker->metrics.at("throughput");
   }
@@ -128,7 +128,7 @@ void follow_window(Stage& stage, const Workers& workers, Time begin, Seconds len
     workers[i]->metrics["throughput"] = steps / length.count();
     workers[i]->metrics[rate_metric] =
         spells.empty() ? steps * work_per_step[i] / length.count() : joint_figure({spells});
-    add_latency(workers[i]->process->progress().latency(), workers[i]->metrics);
+    add_latency(workers[i]->process->page().latency, workers[i]->metrics);
   }
   record_footprint(stage, workers, stage.gpus().collect());
 

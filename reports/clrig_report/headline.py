@@ -18,6 +18,14 @@ class Headline:
     not_run: list[Failure]  # these say nothing about the driver
     emulated: bool
 
+    @property
+    def failures_by_basis(self) -> dict[str, list[Failure]]:
+        """By heading: first those that have none, then the promised."""
+        sections: dict[str, list[Failure]] = {}
+        for failure in sorted(self.failures, key=lambda f: 1 + (not f.basis.promised) if f.basis else 0):
+            sections.setdefault(failure.basis.heading if failure.basis else "", []).append(failure)
+        return sections
+
 
 def summarise(model: Model) -> Headline:
     rows = model.analysis.comparisons if model.analysis else []

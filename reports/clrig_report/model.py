@@ -51,6 +51,18 @@ class Observation:
 
 
 @dataclass(frozen=True)
+class Basis:
+    """Whether the specification promises what a trial asks for, or programs merely rely on it."""
+
+    promised: bool
+    why: str
+
+    @property
+    def heading(self) -> str:
+        return "Promised by the specification" if self.promised else "Relied on, but not promised"
+
+
+@dataclass(frozen=True)
 class Cell:
     run: int
     series: str
@@ -62,6 +74,7 @@ class Cell:
     device: Device
     device_count: int
     emulated: bool
+    basis: Basis | None
     trials: int
     outcomes: dict[str, int]
     rate_metric: str
@@ -147,6 +160,7 @@ class Failure:
     outcome: str
     count: int
     emulated: bool
+    basis: Basis | None
     phase: str
     check: str
     call: str
@@ -227,6 +241,7 @@ class Sitting:
 class Run:
     path: str
     seed: int | None
+    note: str
     planned: int
     recorded: int
     shortfall: str

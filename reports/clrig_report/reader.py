@@ -66,6 +66,11 @@ def _observation(fields: Fields) -> model.Observation:
     )
 
 
+def _basis(owner: Fields) -> model.Basis | None:
+    fields = owner.child("basis")
+    return model.Basis(fields.text("kind") == "promised", fields.text("why")) if fields.has("kind") else None
+
+
 def _cell(fields: Fields) -> model.Cell:
     fields.require("series", "scenario")
     axes, outcomes = fields.child("axes"), fields.child("outcomes")
@@ -80,6 +85,7 @@ def _cell(fields: Fields) -> model.Cell:
         device=_device(fields.child("device")),
         device_count=fields.count("device_count"),
         emulated=fields.flag("emulated"),
+        basis=_basis(fields),
         trials=fields.count("trials"),
         outcomes={name: outcomes.count(name) for name in outcomes.names() if outcomes.count(name)},
         rate_metric=fields.text("rate_metric"),
@@ -194,6 +200,7 @@ def _failure(fields: Fields) -> model.Failure:
         outcome=fields.text("outcome"),
         count=fields.count("count"),
         emulated=fields.flag("emulated"),
+        basis=_basis(fields),
         phase=detail.text("phase"),
         check=detail.text("check"),
         call=detail.text("call"),
@@ -225,6 +232,7 @@ def _run(fields: Fields) -> model.Run:
     return model.Run(
         path=fields.text("path"),
         seed=fields.integer("seed"),
+        note=fields.text("note"),
         planned=fields.count("planned"),
         recorded=fields.count("recorded"),
         shortfall=fields.text("shortfall"),

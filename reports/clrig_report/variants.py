@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .groups import Group, find_groups, split_by_axes
-from .model import Axes, Cell
+from .model import Axes, Basis, Cell
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,68 @@ KINDS = (
             ("standard_value", "{} in the standard shape"),
         ),
     ),
+    Kind(
+        "cache",
+        "Kernel cache",
+        "A cache that is filled at once, damaged or inherited, and the next process's time to a checked result.",
+        ("stress", "processes"),
+        "startup_s",
+        "s",
+        (),
+        (("other_driver", "left by {}"),),
+    ),
+    Kind(
+        "fork",
+        "Fork",
+        "OpenCL in a forked child, and in its parent afterwards.",
+        ("after", "child"),
+        "",
+        "",
+        (),
+    ),
+    Kind(
+        "threads",
+        "Threads",
+        "Threads that start at once and share what the specification lets them.",
+        ("shared", "threads"),
+        "throughput",
+        "launches/s",
+        (),
+    ),
+    Kind(
+        "exit",
+        "Exit",
+        "Processes that call exit() while the driver is busy, or after it.",
+        ("during", "exits"),
+        "",
+        "",
+        (),
+        (("busy_exits", "{} exits found it busy"),),
+    ),
+    Kind(
+        "soak",
+        "Soak",
+        "One thing is made, used and released in a loop. Growth is over the second half.",
+        ("cycle", "cycles"),
+        "throughput",
+        "cycles/s",
+        (),
+        (
+            ("heap_per_cycle", "heap: {} B a cycle"),
+            ("device_per_cycle", "device: {} B a cycle"),
+            ("least_leak", "would see {} B a cycle"),
+        ),
+    ),
+    Kind(
+        "host",
+        "The host program",
+        "What using a driver does to the program that uses it.",
+        ("check",),
+        "",
+        "",
+        (),
+        (("other_driver", "beside {}"),),
+    ),
 )
 
 
@@ -70,6 +132,15 @@ class VariantTable:
     series: list[str]
     rows: list[tuple[Axes, list[Cell]]]  # with only the axes that differ between rows
     facts: list[tuple[str, str]]
+
+    @staticmethod
+    def basis_of(cells: list[Cell]) -> Basis | None:
+        """A cell that failed before anything was done to it counts as promised, unlike its row."""
+        return min((cell.basis for cell in cells if cell.basis), key=lambda b: b.promised, default=None)
+
+    @property
+    def bases(self) -> list[Basis]:
+        return list(dict.fromkeys(filter(None, (self.basis_of(cells) for _, cells in self.rows))))
 
 
 def find_variants(cells: list[Cell]) -> list[tuple[Kind, list[VariantTable]]]:

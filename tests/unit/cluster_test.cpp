@@ -63,9 +63,9 @@ TEST(JobContext, BelievesSlurmsVisibleDevicesBeforeItsNumbersOnTheNode) {
   EXPECT_THAT(job_context(variables).value_or(JobContext{}).gpus, ElementsAre("0", "1"));
 }
 
-TEST(Standing, ACaseThatMovedLeavesItsOldCellsAsTheyAre) {
+TEST(Returns, ACaseThatMovedLeavesItsOldCellsAsTheyAre) {
   Ledger ledger{.jobs = {{.number = 1, .cases = {0, 1}, .over = true}}};
-  std::map<int, std::vector<Placed>> placed{{1, {{"a", 0, 10, 4}, {"b", 0, 10, 3}, {"c", 1, 10, 10}}}};
+  std::map<int, std::vector<PlacedCell>> placed{{1, {{"a", 0, 10, 4}, {"b", 0, 10, 3}, {"c", 1, 10, 10}}}};
   EXPECT_THAT(standing_of(ledger, placed, 10).lacking, ElementsAre(Pair(1, ElementsAre(Pair(0, 7)))));
 
   // Until its successor has cells, the old ones are what the run lacks.
@@ -74,15 +74,15 @@ TEST(Standing, ACaseThatMovedLeavesItsOldCellsAsTheyAre) {
   EXPECT_EQ(standing_of(ledger, placed, 10).trials["b"], 10);
 
   placed[2] = {{"d", 0, 7, 7}, {"e", 0, 7, 7}};
-  Standing done = standing_of(ledger, placed, 10);
+  Returns done = standing_of(ledger, placed, 10);
   EXPECT_THAT(done.lacking, IsEmpty());
   EXPECT_THAT((std::vector{done.trials["a"], done.trials["b"], done.trials["c"], done.trials["d"]}),
               ElementsAre(4, 3, 10, 7));
 }
 
-TEST(Standing, ACaseThatMissedADriverLacksAllItsRounds) {
+TEST(Returns, ACaseThatMissedADriverLacksAllItsRounds) {
   Ledger ledger{.jobs = {{.number = 1, .cases = {0}, .over = true}}};
-  std::map<int, std::vector<Placed>> placed{{1, {{"a", 0, 10, 10, true}}}};
+  std::map<int, std::vector<PlacedCell>> placed{{1, {{"a", 0, 10, 10, true}}}};
   EXPECT_THAT(standing_of(ledger, placed, 10).lacking, ElementsAre(Pair(1, ElementsAre(Pair(0, 10)))));
 
   ledger.jobs.push_back({.number = 2, .cases = {0}, .over = true});

@@ -10,8 +10,8 @@ namespace clrig {
 namespace {
 
 // The semaphores: OpenGL signals the first, and OpenCL the second.
-constexpr std::size_t drawn = 0;
-constexpr std::size_t written = 1;
+constexpr std::size_t gl_has_drawn = 0;
+constexpr std::size_t cl_has_written = 1;
 
 Uuid device_under_gl(bool by_event) {
   const std::string extensions = gl::extensions();
@@ -75,9 +75,9 @@ class ExternalMemory : public Bridge {
       gl::call(GL(glFinish));
       return;
     }
-    gl::call(GL(glSignalSemaphoreEXT), gl_.semaphores[drawn], 1, &gl_.buffer, 0, nullptr, nullptr);
+    gl::call(GL(glSignalSemaphoreEXT), gl_.semaphores[gl_has_drawn], 1, &gl_.buffer, 0, nullptr, nullptr);
     gl::call(GL(glFlush));
-    cl::call(CL_EXTENSION(platform_, clEnqueueWaitSemaphoresKHR), queue_, 1U, &semaphores_[drawn], nullptr,
+    cl::call(CL_EXTENSION(platform_, clEnqueueWaitSemaphoresKHR), queue_, 1U, &semaphores_[gl_has_drawn], nullptr,
              0U, nullptr, nullptr);
   }
 
@@ -93,13 +93,13 @@ class ExternalMemory : public Bridge {
     cl::call(CL_EXTENSION(platform_, clEnqueueReleaseExternalMemObjectsKHR), queue_, 1U, &buffer, 0U, nullptr,
              nullptr);
     if (!by_event_) return;
-    cl::call(CL_EXTENSION(platform_, clEnqueueSignalSemaphoresKHR), queue_, 1U, &semaphores_[written],
+    cl::call(CL_EXTENSION(platform_, clEnqueueSignalSemaphoresKHR), queue_, 1U, &semaphores_[cl_has_written],
              nullptr, 0U, nullptr, nullptr);
   }
 
   GLuint enter_gl() override {
     if (by_event_) {
-      gl::call(GL(glWaitSemaphoreEXT), gl_.semaphores[written], 1, &gl_.buffer, 0, nullptr, nullptr);
+      gl::call(GL(glWaitSemaphoreEXT), gl_.semaphores[cl_has_written], 1, &gl_.buffer, 0, nullptr, nullptr);
     } else {
       cl::call(CL(clFinish), queue_);
     }

@@ -1,0 +1,39 @@
+// A small checked launch, for probes that need work in their own hands.
+#pragma once
+
+#include <array>
+
+#include "benchmarks/worker/session.hpp"
+
+namespace clrig {
+
+using Event = cl::Handle<cl_event>;
+
+struct Job {
+  // No two launches into one buffer have the same.
+  std::uint32_t key = 0;
+  std::uint32_t rounds = 1;
+  // Of its one work-group.
+  std::array<std::size_t, 3> shape{1, 1, 1};
+
+  [[nodiscard]] std::size_t items() const { return shape[0] * shape[1] * shape[2]; }
+};
+
+std::string chore_source();
+Kernel build_chore(const Session& session);
+// Another kernel object of that program. A kernel's arguments are one thread's alone.
+Kernel chore_like(const Kernel& kernel);
+
+inline constexpr std::size_t most_chore_items = 256;
+// With no question to the device about its limits, whose answer could excuse a fault.
+Buffer chore_buffer(const Session& session, std::size_t bytes = most_chore_items * sizeof(std::uint32_t));
+
+Event start_chore(const Session& session, const Kernel& kernel, const Buffer& out, const Job& job,
+                  std::span<const cl_event> after = {});
+// Waits, and throws unless the result is right.
+void finish_chore(const Session& session, const Event& event, const Buffer& out, const Job& job);
+void do_chore(const Session& session, const Kernel& kernel, const Buffer& out, const Job& job);
+
+cl_int status_of(const Event& event);
+
+}  // namespace clrig

@@ -1,0 +1,96 @@
+// The inside of the exit scenario: sets the driver going, and calls exit() under it.
+#include <cstdlib>
+#include <thread>
+
+#include "benchmarks/probes/chore.hpp"
+#include "benchmarks/worker/probe.hpp"
+
+namespace clrig::exit_probe {
+namespace {
+
+// Nothing is unwound, so all that the caller holds is still held.
+[[noreturn]] void leave(const ProbeCall& call, const std::function<bool()>& is_busy) {
+  std::this_thread::sleep_for(std::chrono::duration<double, std::milli>(number_at(call.order->axes, "delay_ms")));
+  call.take_leave({{"busy", is_busy() ? 1 : 0}});
+  std::exit(EXIT_SUCCESS);
+}
+
+[[noreturn]] void leave_in_build(const ProbeCall& call, const Session& session) {
+  progress().enter(Phase::build);
+  const std::string source = chore_source();
+  const char* text = source.c_str();
+  const auto program = cl::create(CL(clCreateProgramWithSource), session.context(), 1U, &text, nullptr);
+  std::atomic<bool> begun = false;
+  std::atomic<bool> ended = false;
+  // It touches nothing of clrig's that exit() destroys, and is not on the progress page, where its call would
+  // take the blame for whatever happens to the first thread.
+  std::thread([&] {
+    begun = true;
+    clBuildProgram(program.get(), 0, nullptr, "", nullptr, nullptr);
+    ended = true;
+    while (true) ::pause();
+  }).detach();
+  while (!begun) std::this_thread::yield();
+  leave(call, [&] { return !ended; });
+}
+
+[[noreturn]] void leave_in_launch(const ProbeCall& call, const Session& session, const Kernel& kernel, const Buffer& out,
+                                  const Job& job) {
+  const Event event = start_chore(session, kernel, out, job);
+  cl::call(CL(clFlush), session.queue());
+  leave(call, [&] { return status_of(event) > CL_COMPLETE; });
+}
+
+// Doubles checked launches until they show how many rounds last about a fifth of a second.
+std::uint32_t rounds_for_long_kernel(const Session& session, const Kernel& kernel, const Buffer& out) {
+  constexpr std::uint32_t most = 1U << 23U;
+  Job job;
+  do_chore(session, kernel, out, job);
+  for (int slow = 0; slow < 2 && job.rounds < most;) {
+    ++job.key;
+    const Time began = Clock::now();
+    const Event event = start_chore(session, kernel, out, job);
+    cl::call(CL(clFinish), session.queue());
+    slow = Clock::now() - began > std::chrono::milliseconds(10) ? slow + 1 : 0;
+    finish_chore(session, event, out, job);
+    if (slow == 0) job.rounds *= 2;
+  }
+  return 16 * job.rounds;
+}
+
+Metrics exit_during(const ProbeCall& call) {
+  const std::string& during = text_at(call.order->axes, "during");
+  {
+    const Session session(find_device(call.order->pin, call.order->device, {}));
+    if (during == "build") leave_in_build(call, session);
+    const Kernel kernel = build_chore(session);
+    const Buffer out = chore_buffer(session);
+    progress().enter(Phase::warmup);
+    // Some milliseconds on any device, for drivers whose first launch is as quick as the rest.
+    constexpr std::uint32_t first_rounds = 1U << 20U;
+    if (during == "first-launch") leave_in_launch(call, session, kernel, out, {1, first_rounds});
+    if (during == "kernel") leave_in_launch(call, session, kernel, out, {1, rounds_for_long_kernel(session, kernel, out)});
+    do_chore(session, kernel, out, {1});
+    if (during == "unreleased") leave(call, [] { return false; });
+    progress().enter(Phase::teardown);
+  }
+  cl::check_releases();
+  leave(call, [] { return false; });
+}
+
+// The same kernel in the same shape, so that it meets whatever a leaver left in the cache.
+Metrics succeed(const ProbeCall& call) {
+  const Session session(find_device(call.order->pin, call.order->device, {}));
+  const Kernel kernel = build_chore(session);
+  const Buffer out = chore_buffer(session);
+  progress().enter(Phase::warmup);
+  do_chore(session, kernel, out, {1});
+  progress().enter(Phase::teardown);
+  return {};
+}
+
+const RegisterProbe leaver("exit", exit_during);
+const RegisterProbe successor("succeed", succeed);
+
+}  // namespace
+}  // namespace clrig::exit_probe

@@ -1,0 +1,99 @@
+// The inside of the fork scenario. The child becomes a worker of its own, and the parent is its deputy.
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+#include "benchmarks/worker/platform.hpp"
+#include "benchmarks/worker/probe.hpp"
+#include "benchmarks/worker/serve.hpp"
+#include "benchmarks/worker/session.hpp"
+#include "harness/protocol/channel.hpp"
+#include "harness/protocol/keeper_messages.hpp"
+
+namespace clrig::fork_probe {
+namespace {
+
+using Harness = Channel<KeeperOrder, KeeperReport>;
+
+// No further, since every call may start a thread that the child will lack.
+Metrics reach(const ProbeCall& call) {
+  const Probe& order = *call.order;
+  const std::string& after = text_at(order.axes, "after");
+  if (after == "platform") open_platforms(order.pin);
+  if (after == "device") find_device(order.pin, order.device, {});
+  if (after == "context") {
+    // Held until the process has gone.
+    [[maybe_unused]] static const auto* const session = new Session(find_device(order.pin, order.device, {}));
+  }
+  return {};
+}
+
+std::string variable_in(const Spawn& order, const std::string& name) {
+  for (const auto& variable : order.environment) {
+    if (variable.starts_with(name + '=')) return variable.substr(name.size() + 1);
+  }
+  throw std::logic_error("the child was given no " + name);
+}
+
+[[noreturn]] void be_child(const Spawn& order, bool runs_exit_handlers) {
+  try {
+    const Descriptor output = open_file(order.output, O_RDWR);
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(output.get(), stream);
+    change_progress_page(variable_in(order, progress_variable));
+    progress().end_call();
+    serve(variable_in(order, channel_variable));
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    progress().enter(Phase::start);
+    std::_Exit(EXIT_FAILURE);
+  }
+  if (runs_exit_handlers) std::exit(EXIT_SUCCESS);
+  std::_Exit(EXIT_SUCCESS);
+}
+
+// By polling, since SIGCHLD is part of what the driver may have changed.
+void attend(int child, Harness& harness) {
+  harness.send(Spawned{child});
+  for (int status = 0; harness.is_open(); progress().beat()) {
+    const int ended = ::waitpid(child, &status, WNOHANG);
+    if (ended < 0) throw WorkFailed(Outcome::violation, "child-taken", "the parent could not wait for its own child");
+    if (ended == child) {
+      harness.send(Exited{child, status});
+      return;
+    }
+    pollfd watched{harness.descriptor(), POLLIN, 0};
+    ::poll(&watched, 1, 10);
+    while (const auto order = harness.poll()) ::kill(child, std::get<Kill>(*order).signal);
+  }
+}
+
+Metrics fork_child(const ProbeCall& call) {
+  Harness harness(connect_to(text_at(call.order->axes, "door")));
+  const auto order = harness.receive();
+  if (!order) throw std::runtime_error("clrig did not say what the child is to do");
+
+  progress().enter(Phase::setup);
+  // Or the child would write again what the parent has not yet written.
+  std::fflush(nullptr);
+  // Not InFlight, whose end the child would write to its parent's page.
+  progress().begin_call("fork");
+  const int child = ::fork();
+  if (child == 0) {
+    harness = {};
+    be_child(std::get<Spawn>(*order), text_at(call.order->axes, "child") == "exit");
+  }
+  if (child < 0) throw_errno("cannot fork");
+  progress().end_call();
+  attend(child, harness);
+  return {};
+}
+
+const RegisterProbe reaching("reach", reach);
+const RegisterProbe forking("fork", fork_child);
+
+}  // namespace
+}  // namespace clrig::fork_probe

@@ -1,0 +1,134 @@
+// The inside of the soak scenario: one stretch of cycles for each order, and then a reading.
+#include "benchmarks/probes/chore.hpp"
+#include "benchmarks/probes/holdings.hpp"
+#include "benchmarks/worker/probe.hpp"
+
+namespace clrig::soak_probe {
+namespace {
+
+using Shape = std::array<std::size_t, 3>;
+
+// Large enough that a few lost ones show in a GPU's memory, which is handed out 2 MiB at a time.
+constexpr std::size_t buffer_bytes = std::size_t{256} << 10U;
+// A stretch that has taken this much ends early, before it harms the host.
+constexpr double runaway_bytes = 1024 * mib;
+
+// All that the kernel takes, smallest first.
+std::vector<Shape> shapes_for(const FoundDevice& device, const Session& session, const Kernel& kernel) {
+  const std::size_t most = std::min(session.max_work_group(kernel), most_chore_items);
+  std::vector<std::size_t> limit(device_info<cl_uint>(device.handle, CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS));
+  cl::call(CL(clGetDeviceInfo), device.handle, cl_device_info{CL_DEVICE_MAX_WORK_ITEM_SIZES},
+           limit.size() * sizeof(std::size_t), limit.data(), nullptr);
+  limit.resize(3, 1);
+  std::vector<Shape> shapes;
+  for (std::size_t x = 1; x <= std::min(most, limit[0]); ++x) {
+    for (std::size_t y = 1; y <= std::min(most / x, limit[1]); ++y) {
+      for (std::size_t z = 1; z <= std::min(most / (x * y), limit[2]); ++z) shapes.push_back({x, y, z});
+    }
+  }
+  if (shapes.empty()) cl::fail("clGetKernelWorkGroupInfo", CL_SUCCESS, "but allows no work-group at all");
+  std::ranges::stable_sort(shapes, {}, [](const Shape& shape) { return Job{.shape = shape}.items(); });
+  return shapes;
+}
+
+class Soak {
+ public:
+  explicit Soak(const Probe& order) : cycle_(text_at(order.axes, "cycle")), device_(find_device(order.pin, order.device, {})) {
+    if (cycle_ == "context") return;
+    session_ = std::make_unique<Session>(device_);
+    kernel_ = std::make_unique<Kernel>(build_chore(*session_));
+    out_ = chore_buffer(*session_);
+    if (cycle_ == "launch-shape") shapes_ = shapes_for(device_, *session_, *kernel_);
+  }
+
+  // Makes one thing, checks that it works, and releases it.
+  void cycle() {
+    const Job job{.key = ++done_};
+    if (cycle_ == "context") {
+      use(Session(device_));
+    } else if (cycle_ == "program") {
+      use(build_chore(*session_), out_, job);
+    } else if (cycle_ == "kernel") {
+      use(chore_like(*kernel_), out_, job);
+    } else if (cycle_ == "launch-shape") {
+      use(*kernel_, out_, {.key = job.key, .shape = shapes_[done_ % shapes_.size()]});
+    } else if (cycle_ == "buffer") {
+      use(*kernel_, chore_buffer(*session_, buffer_bytes), job);
+    } else {
+      use(*kernel_, out_, job);
+    }
+    cl::check_releases();
+  }
+
+ private:
+  // With no program, whose leaks are another cycle's.
+  void use(const Session& session) const {
+    progress().enter(Phase::measure);
+    const std::array<std::uint32_t, 2> words{done_, ~done_};
+    const Buffer buffer = chore_buffer(session);
+    session.write<std::uint32_t>(buffer, words);
+    session.expect(buffer, words);
+  }
+
+  void use(const Kernel& kernel, const Buffer& out, const Job& job) const {
+    progress().enter(Phase::measure);
+    do_chore(*session_, kernel, out, job);
+  }
+
+  std::string cycle_;
+  FoundDevice device_;
+  std::unique_ptr<Session> session_;
+  std::unique_ptr<Kernel> kernel_;
+  Buffer out_;
+  std::vector<Shape> shapes_;
+  std::uint32_t done_ = 0;
+};
+
+Soak* soak = nullptr;
+
+Metrics begin(const ProbeCall& call) {
+  forgo_huge_pages();
+  soak = new Soak(*call.order);
+  // What a first use costs is no growth.
+  for (int i = 0; i < 3; ++i) soak->cycle();
+  return {};
+}
+
+Metrics stretch(const ProbeCall& call) {
+  const std::int64_t wanted = integer_at(call.order->axes, "stretch");
+  const double most_resident = resident_bytes() + runaway_bytes;
+  std::int64_t done = 0;
+  Seconds total{};
+  Seconds fastest = Seconds::max();
+  for (Time look = Clock::now(); done < wanted;) {
+    const Time began = Clock::now();
+    soak->cycle();
+    const Seconds took = Clock::now() - began;
+    total += took;
+    fastest = std::min(fastest, took);
+    ++done;
+    ++progress_page().completed;
+    if (began < look) continue;
+    if (resident_bytes() > most_resident) break;
+    look = began + std::chrono::milliseconds(20);
+  }
+  Metrics reading = take_stock();
+  reading["cycles"] = static_cast<double>(done);
+  reading["seconds"] = total.count();
+  reading["fastest_s"] = done > 0 ? fastest.count() : 0;
+  return reading;
+}
+
+Metrics end(const ProbeCall& /*call*/) {
+  progress().enter(Phase::teardown);
+  delete std::exchange(soak, nullptr);
+  cl::check_releases();
+  return {};
+}
+
+const RegisterProbe beginning("soak-begin", begin);
+const RegisterProbe stretching("soak", stretch);
+const RegisterProbe ending("soak-end", end);
+
+}  // namespace
+}  // namespace clrig::soak_probe

@@ -1,0 +1,22 @@
+// Launches that wait for user events, which threads other than their own complete or fail.
+#pragma once
+
+#include "benchmarks/probes/chore.hpp"
+#include "benchmarks/probes/crowd.hpp"
+
+namespace clrig {
+
+// What one thread works with. All the sessions are on one context.
+struct Seat {
+  std::shared_ptr<const Session> session;
+  std::optional<Kernel> kernel;
+  Buffer out;
+};
+
+// No launch may end before its events, each must then give the right result, and call back once.
+void complete_user_events(Crowd& crowd, const std::vector<Seat>& seats, std::uint32_t key);
+
+// Each launch must end with an error. The specification then allows the context to be unusable.
+void fail_user_events(Crowd& crowd, const std::vector<Seat>& seats);
+
+}  // namespace clrig

@@ -1,0 +1,119 @@
+#include "benchmarks/worker/serve.hpp"
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "benchmarks/worker/measure.hpp"
+#include "benchmarks/worker/nvml.hpp"
+#include "benchmarks/worker/probe.hpp"
+#include "benchmarks/worker/session.hpp"
+#include "harness/protocol/channel.hpp"
+#include "harness/protocol/opencl_names.hpp"
+
+namespace clrig {
+namespace {
+
+class Worker {
+ public:
+  explicit Worker(Channel<Order, Report>& harness) : harness_(&harness) {}
+
+  void serve() {
+    while (const auto order = harness_->receive()) {
+      const Report answer = std::visit([this](const auto& held) { return Report(this->obey(held)); }, *order);
+      const bool last = std::holds_alternative<Finished>(answer);
+      progress().enter(last ? Phase::exit : Phase::ready);
+      harness_->send(answer);
+      if (last) return;
+      ++progress_page().orders_obeyed;
+    }
+  }
+
+ private:
+  static Description obey(const Describe& /*order*/) { return {describe_workloads()}; }
+  static Listing obey(const ListDevices& order) { return list_devices(order.pin); }
+  static GpuSamples obey(const SampleGpus& order) { return {sample_gpus(order.devices)}; }
+
+  Stepped obey(const Step& /*order*/) {
+    progress().enter(Phase::verify);
+    see_through_concealed_errors([&] {
+      workload_->step();
+      workload_->verify();
+    });
+    return {};
+  }
+
+  Ready obey(const Prepare& order) {
+    workload_ = prepare_workload(order);
+    progress().enter(Phase::warmup);
+    see_through_concealed_errors([&] { workload_->warm_up(); });
+    return {workload_->work_per_step(), static_cast<double>(workload_->buffer_bytes()) / mib,
+            workload_->metrics(), workload_->warnings()};
+  }
+
+  Measured obey(const Measure& order) {
+    measured_steps_ = measure(*workload_, order, [this](const Report& report) { harness_->send(report); });
+    progress().enter(Phase::verify);
+    workload_->verify();
+    return {measured_steps_, workload_->metrics(), workload_->spells(), workload_->warnings()};
+  }
+
+  Probed obey(const Probe& order) {
+    Probed probed;
+    probed.metrics =
+        run_probe({&order, measured_steps_, [this](Facts facts) { harness_->send(Noted{std::move(facts)}); },
+                   [&](std::string warning) { probed.warnings.push_back(std::move(warning)); },
+ [this](Metrics metrics) { take_leave(std::move(metrics)); }});
+    return probed;
+  }
+
+  void take_leave(Metrics metrics) {
+    progress().enter(Phase::exit);
+    harness_->send(Probed{std::move(metrics)});
+    harness_->send(Finished{});
+  }
+
+  Finished obey(const Finish& /*order*/) {
+    progress().enter(Phase::teardown);
+    if (workload_) workload_->finish();
+    workload_.reset();
+    cl::check_releases();
+    return {};
+  }
+
+  Channel<Order, Report>* harness_;
+  std::unique_ptr<Workload> workload_;
+  double measured_steps_ = 0;
+};
+
+Failed last_word(const std::exception& error) {
+  if (const auto* guest = dynamic_cast<const GuestFailed*>(&error))
+    return {guest->outcome(), guest->failure()};
+  Failed failed{.failure = {.phase = progress().phase(), .message = error.what()}};
+  if (const auto* work = dynamic_cast<const WorkFailed*>(&error)) {
+    failed.outcome = work->outcome();
+    if (work->check() != nullptr) failed.failure.check = work->check();
+    if (work->call() != nullptr) {
+      failed.failure.call = work->call();
+      failed.failure.code = work->code();
+      // The codes of MPI, EGL and Vulkan are their own.
+      if (failed.failure.call->starts_with("cl")) failed.failure.code_name = error_name(work->code());
+    }
+  }
+  return failed;
+}
+
+}  // namespace
+
+void serve(const fs::path& socket) {
+  Channel<Order, Report> harness(connect_to(socket));
+  try {
+    Worker(harness).serve();
+  } catch (const std::exception& error) {
+    harness.send(last_word(error));
+    // Past the exit handlers of a driver that has already failed.
+    std::fflush(nullptr);
+    std::_Exit(EXIT_FAILURE);
+  }
+}
+
+}  // namespace clrig

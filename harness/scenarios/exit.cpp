@@ -1,0 +1,70 @@
+#include <fmt/format.h>
+
+#include <array>
+
+#include "harness/scenarios/control.hpp"
+#include "harness/scenarios/evidence.hpp"
+#include "harness/scenarios/scenario.hpp"
+
+namespace clrig::exit_scenario {
+namespace {
+
+// What exit() tears down under the driver depends on how far that has got, so the exits take these in turn.
+constexpr std::array delays_ms{2.0, 8.0, 32.0, 0.0, 4.0, 16.0, 64.0, 1.0};
+
+bool needs_busy_driver(const std::string& during) {
+  return during != "idle" && during != "unreleased";
+}
+
+void play(Stage& stage) {
+  const std::string& during = text_at(stage.axes(), "during");
+  const std::string& device = stage.setting().devices.front().id;
+  const auto exits = static_cast<std::size_t>(integer_at(stage.axes(), "exits"));
+  Trial& trial = stage.trial();
+  trial.completed = Completed{"exit"};
+  double busy = 0;
+  for (std::size_t done = 0; done < exits; ++done) {
+    if (done == 0 || during == "build" || during == "first-launch") use_cold_caches(stage, std::to_string(done) + "-caches");
+    Worker& leaver = stage.start_idle(stage.setting().worker, device, {.role = "leaver"});
+    const double delay = std::getenv("XDELAY") ? std::atof(std::getenv("XDELAY")) : delays_ms.at(done % delays_ms.size());
+    busy += stage.probe({&leaver}, "exit", {{"delay_ms", delay}}).front().at("busy");
+    stage.wait([&] { return leaver.process->is_done(); });
+    ++trial.completed->count;
+  }
+
+  Worker& successor = stage.start_idle(stage.setting().worker, device, {.role = "successor"});
+  stage.probe({&successor}, "succeed");
+  stage.finish({&successor});
+  if (!needs_busy_driver(during)) return;
+  if (busy == 0) stage.unsupported("the driver had finished each time before the process could leave");
+  trial.metrics["busy_exits"] = busy;
+}
+
+Recording direct(const Setting& setting) {
+  Recording recording = Stage::perform(setting, play);
+  const auto& processes = recording.trial.processes;
+  if (!processes.empty() && processes.back().role == "successor")
+    add_diagnosis("The exits were clean; it is the next process that fails.", recording);
+  return checked_against_control(std::move(recording), setting, "such exits");
+}
+
+Scenario describe() {
+  return {
+      .name = "exit",
+      .help = "Processes call exit() while the driver is busy, or after it; each must end with its own status, and the next work",
+      .axes = {choice_axis("during", {"first-launch", "build", "kernel", "idle", "unreleased"},
+                           "What the driver is doing. If nothing, all has been released (idle) or none of it"),
+               integer_axis("exits", 8, {1, 1000}, "Processes that leave, one after another and each at another moment")},
+      .claims = {relied_on("The specification does not speak of a process's end. Every program ends, though.", "during", {"idle", "unreleased"}),
+                 relied_on("The specification does not speak of a process's end. Programs leave with work pending on any error or interrupt.")},
+      .metrics = {{"busy_exits", "", Better::neither, "Exits that began while the build or launch had not ended"}},
+      .columns = {{"busy_exits", "while busy"}},
+      .estimate = [](const Axes& axes) { return Seconds(1 + number_at(axes, "exits")); },
+      .direct = direct,
+  };
+}
+
+const RegisterScenario registration(describe);
+
+}  // namespace
+}  // namespace clrig::exit_scenario

@@ -1,0 +1,153 @@
+#include "harness/scenarios/soak_log.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/analysis/growth.hpp"
+#include "harness/protocol/posix.hpp"
+#include "harness/protocol/words.hpp"
+#include "harness/scenarios/evidence.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+struct Resource {
+  const char* key;
+  // In a signature, and in a sentence.
+  const char* check;
+  const char* words;
+  bool in_bytes;
+  // The rise over a quarter of a soak that means nothing.
+  double noise;
+  double runaway;
+
+  [[nodiscard]] std::string metric() const { return std::string(key) + "_per_cycle"; }
+  [[nodiscard]] std::string amount(double value) const {
+    return in_bytes ? fmt::format("{:.0f} bytes", value) : fmt::format("{:.3g}", value);
+  }
+};
+
+constexpr double kib = 1024;
+// Most hosts allow a process 1,024 descriptors and 65,530 mappings. NVIDIA hands out memory 2 MiB at a time.
+constexpr std::array resources{Resource{"heap", "host-memory", "the heap", true, 16 * kib, 4096 * mib},
+                               Resource{"resident", "host-memory", "resident memory", true, 48 * kib, 1024 * mib},
+                               Resource{"device", "device-memory", "device memory", true, 2 * mib, 1024 * mib},
+                               Resource{"mappings", "mappings", "the number of mappings", false, 4, 32768},
+                               Resource{"descriptors", "descriptors", "the number of descriptors", false, 2, 512},
+                               Resource{"threads", "threads", "the number of threads", false, 2, 512}};
+
+struct Holding {
+  const Resource* resource;
+  Growth growth;
+};
+
+// Of those that every reading has.
+std::vector<Holding> holdings_in(const std::vector<Metrics>& readings) {
+  std::vector<Holding> holdings;
+  for (const Resource& resource : resources) {
+    std::vector<Reading> series;
+    for (const Metrics& reading : readings) {
+      if (reading.contains(resource.key)) series.push_back({reading.at("cycles"), reading.at(resource.key)});
+    }
+    if (series.size() < 2 || series.size() < readings.size()) continue;
+    Growth growth = growth_of(series, resource.noise);
+    if (growth.total > resource.runaway) growth.course = Course::leak;
+    holdings.push_back({&resource, growth});
+  }
+  return holdings;
+}
+
+Slowdown slowdown_in(const std::vector<Metrics>& readings) {
+  std::vector<double> fastest;
+  for (const Metrics& reading : std::span(readings).subspan(1)) fastest.push_back(reading.at("fastest_s"));
+  return slowdown_of(fastest);
+}
+
+}  // namespace
+
+std::vector<Metric> growth_metrics() {
+  std::vector<Metric> metrics;
+  for (const Resource& resource : resources) {
+    metrics.push_back({resource.metric(), resource.in_bytes ? "B" : "", Better::lower,
+                       fmt::format("Growth of {} in a cycle, over the second half of a soak", resource.words)});
+  }
+  metrics.push_back({"least_leak", "B", Better::neither, "The least growth of the heap in a cycle that would have counted"});
+  metrics.push_back({"slowdown", "", Better::lower, "The fastest cycle of the last quarter over that of the first"});
+  return metrics;
+}
+
+void SoakLog::add(Metrics reading) {
+  if (!readings_.empty()) {
+    for (const char* total : {"cycles", "seconds"}) reading.at(total) += readings_.back().at(total);
+  }
+  readings_.push_back(std::move(reading));
+}
+
+std::int64_t SoakLog::cycles() const {
+  return readings_.empty() ? 0 : static_cast<std::int64_t>(readings_.back().at("cycles"));
+}
+
+double SoakLog::throughput() const {
+  return readings_.back().at("cycles") / readings_.back().at("seconds");
+}
+
+bool SoakLog::has_run_away() const {
+  return std::ranges::any_of(holdings_in(readings_), [](const Holding& one) { return one.growth.total > one.resource->runaway; });
+}
+
+bool SoakLog::is_settled() const {
+  return !slowdown_in(readings_).is_steady &&
+         std::ranges::all_of(holdings_in(readings_), [](const Holding& one) { return one.growth.course <= Course::levels_off; });
+}
+
+std::string SoakLog::leaks() const {
+  std::vector<std::string> clauses;
+  for (const auto& [resource, growth] : holdings_in(readings_)) {
+    if (growth.course == Course::leak)
+      clauses.push_back(fmt::format("{} grows by {} a cycle", resource->words, resource->amount(growth.per_cycle)));
+  }
+  if (const Slowdown slowdown = slowdown_in(readings_); slowdown.is_steady)
+    clauses.push_back(fmt::format("cycles have become {:.1f} times as slow", slowdown.factor));
+  return join(clauses);
+}
+
+void SoakLog::record(Recording& recording) const {
+  Trial& trial = recording.trial;
+  std::vector<std::string> leaking;
+  std::vector<std::string> levelled;
+  for (const auto& [resource, growth] : holdings_in(readings_)) {
+    trial.metrics[resource->metric()] = growth.per_cycle;
+    if (growth.course == Course::leak) add_once(leaking, resource->check);
+    if (growth.course == Course::levels_off) levelled.push_back(fmt::format("{} by {}", resource->words, resource->amount(growth.total)));
+    if (growth.course == Course::unsettled)
+      trial.warnings.push_back(fmt::format("{} was still growing at the end, but not steadily; more cycles would tell", resource->words));
+  }
+  const Slowdown slowdown = slowdown_in(readings_);
+  trial.metrics["slowdown"] = slowdown.factor;
+  trial.metrics["least_leak"] = 4 * resources.front().noise / static_cast<double>(cycles());
+  trial.devices.front().metrics = trial.metrics;
+
+  if (!leaking.empty() || slowdown.is_steady) {
+    record_violation(leaking.empty() ? "slowdown" : "leak:" + join(leaking, "+"),
+                     fmt::format("after {} cycles, {}", cycles(), leaks()), recording);
+  } else if (!levelled.empty()) {
+    trial.observed = {"levels-off", fmt::format("These grew and then levelled off, as a cache does: {}.", join(levelled))};
+  }
+}
+
+std::string SoakLog::to_csv() const {
+  std::vector<std::string> keys{"cycles", "seconds", "fastest_s"};
+  for (const Resource& resource : resources) keys.emplace_back(resource.key);
+  std::string text = join(keys, ",") + '\n';
+  for (const Metrics& reading : readings_) {
+    std::vector<std::string> row;
+    row.reserve(keys.size());
+    for (const auto& key : keys) row.push_back(reading.contains(key) ? fmt::format("{}", reading.at(key)) : "");
+    text += join(row, ",") + '\n';
+  }
+  return text;
+}
+
+}  // namespace clrig
