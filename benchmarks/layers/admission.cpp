@@ -88,7 +88,8 @@ cl_context create(const cl_context_properties* properties, cl_uint count, const 
   Held held;
   if (const cl_int code = admit({devices, devices != nullptr ? count : 0}, held); code != CL_SUCCESS)
     return refuse_context(code, error);
-  return keep(admissions().next.clCreateContext(properties, count, devices, notify, data, error), std::move(held));
+  return keep(admissions().next.clCreateContext(properties, count, devices, notify, data, error),
+              std::move(held));
 }
 
 // Only the driver knows which devices this means, so it is asked first.

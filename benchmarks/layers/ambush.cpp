@@ -93,8 +93,8 @@ cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensio
     return launched->insert(name.data()).second;
   }();
   if (!is_first) below().clFinish(queue);
-  const cl_int code =
-      unambushed.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, waits, wait_for, event);
+  const cl_int code = unambushed.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local,
+                                                        waits, wait_for, event);
   if (code != CL_SUCCESS || is_first) return code;
   below().clFlush(queue);
   return ambushed("clEnqueueNDRangeKernel", [&] { return below().clFinish(queue); });

@@ -89,7 +89,8 @@ cl_int answer_list(const std::vector<Item>& items, cl_uint room, Item* place, cl
 // place of the layer's own, which keeps hidden devices out of the program's.
 cl_int get_platforms(cl_uint room, cl_platform_id* place, cl_uint* count) {
   cl_platform_id first = nullptr;
-  const cl_int code = unblinkered.clGetPlatformIDs(std::min(room, 1U), place != nullptr ? &first : nullptr, count);
+  const cl_int code =
+      unblinkered.clGetPlatformIDs(std::min(room, 1U), place != nullptr ? &first : nullptr, count);
   if (code != CL_SUCCESS) return code;
   auto platforms = pinned_platforms();
   // A lone one is shown without a look at its devices, which would start the driver before the program does.
@@ -102,8 +103,8 @@ cl_int get_platforms(cl_uint room, cl_platform_id* place, cl_uint* count) {
 cl_int get_devices(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id* place,
                    cl_uint* count) {
   cl_device_id first = nullptr;
-  const cl_int code =
-      unblinkered.clGetDeviceIDs(platform, type, std::min(room, 1U), place != nullptr ? &first : nullptr, count);
+  const cl_int code = unblinkered.clGetDeviceIDs(platform, type, std::min(room, 1U),
+                                                 place != nullptr ? &first : nullptr, count);
   if (code != CL_SUCCESS) return code;
   return answer_list(shown_among(platform, type), room, place, count, CL_DEVICE_NOT_FOUND);
 }
@@ -117,8 +118,8 @@ cl_platform_id platform_in(const cl_context_properties* properties) {
 }
 
 cl_context create_in_blinkers(const cl_context_properties* properties, cl_device_type type,
-                            void (*notify)(const char*, const void*, size_t, void*), void* data,
-                            cl_int* error) {
+                              void (*notify)(const char*, const void*, size_t, void*), void* data,
+                              cl_int* error) {
   const auto devices = shown_among(platform_in(properties), type);
   if (devices.empty()) {
     if (error != nullptr) *error = CL_DEVICE_NOT_FOUND;
@@ -126,8 +127,8 @@ cl_context create_in_blinkers(const cl_context_properties* properties, cl_device
   }
   const auto all = siblings_of(devices[0]);
   if (all == devices) return unblinkered.clCreateContextFromType(properties, type, notify, data, error);
-  return unblinkered.clCreateContext(properties, static_cast<cl_uint>(devices.size()), devices.data(), notify, data,
-                              error);
+  return unblinkered.clCreateContext(properties, static_cast<cl_uint>(devices.size()), devices.data(), notify,
+                                     data, error);
 }
 
 }  // namespace

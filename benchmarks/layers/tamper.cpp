@@ -135,7 +135,7 @@ const cl_icd_dispatch& tampered(Action action) {
   static constexpr cl_icd_dispatch corrupt{.clEnqueueReadBuffer = corrupt_read,
                                            .clEnqueueNDRangeKernel = corrupt_kernel};
   static constexpr cl_icd_dispatch skip{.clReleaseMemObject = [](cl_mem) -> cl_int { return CL_SUCCESS; },
- .clEnqueueReadBuffer = skip_transfer<void>,
+                                        .clEnqueueReadBuffer = skip_transfer<void>,
                                         .clEnqueueWriteBuffer = skip_transfer<const void>,
                                         .clEnqueueNDRangeKernel = skip_kernel};
   static constexpr cl_icd_dispatch divert{.clCreateContext = divert_context};

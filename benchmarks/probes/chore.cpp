@@ -30,8 +30,9 @@ Event start_chore(const Session& session, const Kernel& kernel, const Buffer& ou
   kernel.set(1, job.key);
   kernel.set(2, job.rounds);
   cl_event event = nullptr;
-  cl::call(CL(clEnqueueNDRangeKernel), session.queue(), kernel.get(), 3U, nullptr, job.shape.data(), job.shape.data(),
-           static_cast<cl_uint>(after.size()), after.empty() ? nullptr : after.data(), &event);
+  cl::call(CL(clEnqueueNDRangeKernel), session.queue(), kernel.get(), 3U, nullptr, job.shape.data(),
+           job.shape.data(), static_cast<cl_uint>(after.size()), after.empty() ? nullptr : after.data(),
+           &event);
   return Event(event);
 }
 
@@ -41,7 +42,7 @@ void finish_chore(const Session& session, const Event& event, const Buffer& out,
     expected[item] = item;
     for (std::uint32_t done = 0; done < job.rounds; ++done) expected[item] = chain(expected[item], job.key);
   }
-  see_through_concealed_errors([&] {
+  work_unwarily([&] {
     await_event(event.get(), "clEnqueueNDRangeKernel");
     session.expect(out, expected);
   });

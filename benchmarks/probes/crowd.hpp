@@ -21,8 +21,8 @@ class Crowd {
 
   [[nodiscard]] std::size_t size() const { return size_; }
 
-  // Each thread gets its own number. Once all have ended, so that nothing is torn down under them, this throws
-  // what the first to fail threw, in the phase that it was in.
+  // Each thread gets its own number. Once all have ended, so that nothing is torn down under them, this
+  // throws what the first to fail threw, in the phase that it was in.
   void each(Phase phase, std::function<void(std::size_t)> task);
 
  private:

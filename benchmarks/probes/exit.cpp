@@ -10,7 +10,8 @@ namespace {
 
 // Nothing is unwound, so all that the caller holds is still held.
 [[noreturn]] void leave(const ProbeCall& call, const std::function<bool()>& is_busy) {
-  std::this_thread::sleep_for(std::chrono::duration<double, std::milli>(number_at(call.order->axes, "delay_ms")));
+  std::this_thread::sleep_for(
+      std::chrono::duration<double, std::milli>(number_at(call.order->axes, "delay_ms")));
   call.take_leave({{"busy", is_busy() ? 1 : 0}});
   std::exit(EXIT_SUCCESS);
 }
@@ -34,8 +35,8 @@ namespace {
   leave(call, [&] { return !ended; });
 }
 
-[[noreturn]] void leave_in_launch(const ProbeCall& call, const Session& session, const Kernel& kernel, const Buffer& out,
-                                  const Job& job) {
+[[noreturn]] void leave_in_launch(const ProbeCall& call, const Session& session, const Kernel& kernel,
+                                  const Buffer& out, const Job& job) {
   const Event event = start_chore(session, kernel, out, job);
   cl::call(CL(clFlush), session.queue());
   leave(call, [&] { return status_of(event) > CL_COMPLETE; });
@@ -58,7 +59,19 @@ std::uint32_t rounds_for_long_kernel(const Session& session, const Kernel& kerne
   return 16 * job.rounds;
 }
 
+// Registered before the driver is loaded, so that it runs after the driver's own handlers.
+void linger_at_exit(std::int64_t milliseconds) {
+  static const std::int64_t length = milliseconds;
+  std::atexit([] {
+    for (std::int64_t waited = 0; waited < length; ++waited) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      progress().beat();
+    }
+  });
+}
+
 Metrics exit_during(const ProbeCall& call) {
+  linger_at_exit(integer_at(call.order->axes, "linger_ms"));
   const std::string& during = text_at(call.order->axes, "during");
   {
     const Session session(find_device(call.order->pin, call.order->device, {}));
@@ -69,7 +82,8 @@ Metrics exit_during(const ProbeCall& call) {
     // Some milliseconds on any device, for drivers whose first launch is as quick as the rest.
     constexpr std::uint32_t first_rounds = 1U << 20U;
     if (during == "first-launch") leave_in_launch(call, session, kernel, out, {1, first_rounds});
-    if (during == "kernel") leave_in_launch(call, session, kernel, out, {1, rounds_for_long_kernel(session, kernel, out)});
+    if (during == "kernel")
+      leave_in_launch(call, session, kernel, out, {1, rounds_for_long_kernel(session, kernel, out)});
     do_chore(session, kernel, out, {1});
     if (during == "unreleased") leave(call, [] { return false; });
     progress().enter(Phase::teardown);

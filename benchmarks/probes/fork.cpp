@@ -60,7 +60,8 @@ void attend(int child, Harness& harness) {
   harness.send(Spawned{child});
   for (int status = 0; harness.is_open(); progress().beat()) {
     const int ended = ::waitpid(child, &status, WNOHANG);
-    if (ended < 0) throw WorkFailed(Outcome::violation, "child-taken", "the parent could not wait for its own child");
+    if (ended < 0)
+      throw WorkFailed(Outcome::violation, "child-taken", "the parent could not wait for its own child");
     if (ended == child) {
       harness.send(Exited{child, status});
       return;

@@ -9,7 +9,8 @@ namespace clrig {
 void forgo_huge_pages();
 
 // In bytes, "heap" that malloc has handed out and "resident" memory that is not a file's; and how many
-// "mappings", "descriptors" and "threads". First it gives free pages back, or a leak could grow unseen in them.
+// "mappings", "descriptors" and "threads". First it gives free pages back, or a leak could grow unseen in
+// them.
 Metrics take_stock();
 
 // Quick and rough.

@@ -27,7 +27,8 @@ constexpr unsigned denormals_are_zero = 0x40;
 #endif
 
 Settings floating_point() {
-  Settings mode{{"rounding", std::to_string(std::fegetround())}, {"trapped exceptions", std::to_string(::fegetexcept())}};
+  Settings mode{{"rounding", std::to_string(std::fegetround())},
+                {"trapped exceptions", std::to_string(::fegetexcept())}};
 #ifdef __x86_64__
   // The C library reads those two from the x87 unit alone.
   const unsigned sse = _mm_getcsr();
@@ -61,8 +62,12 @@ Settings process() {
                {"locale", std::setlocale(LC_ALL, nullptr)},
                {"priority", std::to_string(::getpriority(PRIO_PROCESS, 0))},
                {"processor affinity", {reinterpret_cast<const char*>(&processors), sizeof processors}}};
-  for (const auto& [resource, name] : {std::pair{RLIMIT_AS, "address space"}, {RLIMIT_CORE, "core size"}, {RLIMIT_DATA, "data size"},
-        {RLIMIT_MEMLOCK, "locked memory"}, {RLIMIT_NOFILE, "descriptors"}, {RLIMIT_STACK, "stack size"}}) {
+  for (const auto& [resource, name] : {std::pair{RLIMIT_AS, "address space"},
+                                       {RLIMIT_CORE, "core size"},
+                                       {RLIMIT_DATA, "data size"},
+                                       {RLIMIT_MEMLOCK, "locked memory"},
+                                       {RLIMIT_NOFILE, "descriptors"},
+                                       {RLIMIT_STACK, "stack size"}}) {
     rlimit limit{};
     ::getrlimit(resource, &limit);
     all[fmt::format("limit on {}", name)] = fmt::format("{} {}", limit.rlim_cur, limit.rlim_max);

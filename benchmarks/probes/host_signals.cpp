@@ -1,4 +1,5 @@
-// A host program's signals: its handlers and its mask, set before OpenCL is first used, and its own faults after.
+// A host program's signals: its handlers and its mask, set before OpenCL is first used, and its own faults
+// after.
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -35,14 +36,15 @@ extern "C" void hosts_handler(int signal) {
   if (faulting == signal) ::siglongjmp(past_the_fault, 1);
   handled = signal;
   // A fault that nobody provoked is the driver's crash.
-  if (signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL) std::signal(signal, SIG_DFL);
+  if (signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL)
+    std::signal(signal, SIG_DFL);
 }
 
 Metrics set_up(const ProbeCall& call) {
   const rlimit no_core{};
   ::setrlimit(RLIMIT_CORE, &no_core);
   if (flag_at(call.order->axes, "handlers")) {
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_handler = hosts_handler;
     action.sa_flags = SA_RESTART;
     for (const int signal : catchable()) ::sigaction(signal, &action, nullptr);
@@ -61,7 +63,8 @@ bool is_open_in_some_thread(int signal) {
     constexpr std::string_view key = "\nSigBlk:";
     const auto at = status.find(key);
     if (at == std::string::npos) continue;
-    if ((std::strtoull(&status[at + key.size()], nullptr, 16) >> static_cast<unsigned>(signal - 1) & 1U) == 0) return true;
+    if ((std::strtoull(&status[at + key.size()], nullptr, 16) >> static_cast<unsigned>(signal - 1) & 1U) == 0)
+      return true;
   }
   return false;
 }
@@ -73,7 +76,7 @@ Metrics take_census(const ProbeCall& call) {
   ::pthread_sigmask(SIG_SETMASK, nullptr, &mask);
   std::vector<std::string> remasked;
   for (const int signal : catchable()) {
-    struct sigaction action {};
+    struct sigaction action{};
     ::sigaction(signal, nullptr, &action);
     if (action.sa_handler != hosts_handler) replaced[std::to_string(signal)] = 1;
     const bool was_blocked = ::sigismember(&mask_before, signal) == 1;
@@ -93,7 +96,8 @@ bool commit_fault(int signal) {
       *static_cast<volatile char*>(::mmap(nullptr, page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) = 1;
       return true;
     case SIGBUS:
-      *static_cast<volatile char*>(::mmap(nullptr, page, PROT_WRITE, MAP_SHARED, ::memfd_create("empty", 0), 0)) = 1;
+      *static_cast<volatile char*>(
+          ::mmap(nullptr, page, PROT_WRITE, MAP_SHARED, ::memfd_create("empty", 0), 0)) = 1;
       return true;
     case SIGABRT:
       std::abort();
@@ -129,7 +133,8 @@ Metrics try_handler(const ProbeCall& call) {
   handled = 0;
   std::raise(signal);
   // A driver may pass it on through a thread of its own.
-  for (int wait = 0; wait < 20 && handled != signal; ++wait) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  for (int wait = 0; wait < 20 && handled != signal; ++wait)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
   return {{"ran", handled == signal ? 1 : 0}};
 }
 

@@ -33,7 +33,8 @@ std::vector<Shape> shapes_for(const FoundDevice& device, const Session& session,
 
 class Soak {
  public:
-  explicit Soak(const Probe& order) : cycle_(text_at(order.axes, "cycle")), device_(find_device(order.pin, order.device, {})) {
+  explicit Soak(const Probe& order)
+      : cycle_(text_at(order.axes, "cycle")), device_(find_device(order.pin, order.device, {})) {
     if (cycle_ == "context") return;
     session_ = std::make_unique<Session>(device_);
     kernel_ = std::make_unique<Kernel>(build_chore(*session_));

@@ -1,4 +1,5 @@
-// The inside of the threads scenario. What is shared is made by the first thread, and the rest by each for itself.
+// The inside of the threads scenario. What is shared is made by the first thread, and the rest by each for
+// itself.
 #include "benchmarks/probes/user_events.hpp"
 #include "benchmarks/worker/probe.hpp"
 
@@ -26,7 +27,8 @@ std::vector<Seat> take_seats(Crowd& crowd, const Probe& order, Shared shared) {
     if (!common.session) {
       session = std::make_shared<Session>(device ? *device : find_device(order.pin, order.device, {}));
     } else {
-      session = shared == Shared::queue ? common.session : std::make_shared<Session>(common.session->with_own_queue());
+      session = shared == Shared::queue ? common.session
+                                        : std::make_shared<Session>(common.session->with_own_queue());
     }
     seats[own].out = chore_buffer(*session);
   });
@@ -37,7 +39,8 @@ std::vector<Seat> take_seats(Crowd& crowd, const Probe& order, Shared shared) {
 }
 
 // Each round makes and releases a buffer too.
-void launch_rounds(Crowd& crowd, const std::vector<Seat>& seats, Phase phase, std::uint32_t first, std::uint32_t count) {
+void launch_rounds(Crowd& crowd, const std::vector<Seat>& seats, Phase phase, std::uint32_t first,
+                   std::uint32_t count) {
   crowd.each(phase, [&](std::size_t own) {
     const Session& session = *seats[own].session;
     for (std::uint32_t round = first; round < first + count; ++round) {

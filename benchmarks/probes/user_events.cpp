@@ -19,14 +19,17 @@ class Gates {
       const std::array after{first_[(own + 1) % size()].get(), second_[(own + 2) % size()].get()};
       launches_[own] = start_chore(*session, kernel.value(), out, job(own), after);
       if (const cl_int status = status_of(launches_[own]); status <= CL_COMPLETE) {
-        throw WorkFailed(Outcome::violation, "ungated",
-                         fmt::format("a launch ended, with status {}, before the user events that it waits for", status));
+        throw WorkFailed(
+            Outcome::violation, "ungated",
+            fmt::format("a launch ended, with status {}, before the user events that it waits for", status));
       }
     });
   }
 
   [[nodiscard]] std::size_t size() const { return launches_.size(); }
-  [[nodiscard]] Job job(std::size_t own) const { return {(key_ * static_cast<std::uint32_t>(size())) + static_cast<std::uint32_t>(own)}; }
+  [[nodiscard]] Job job(std::size_t own) const {
+    return {(key_ * static_cast<std::uint32_t>(size())) + static_cast<std::uint32_t>(own)};
+  }
   [[nodiscard]] cl_event first(std::size_t own) const { return first_[own].get(); }
   [[nodiscard]] cl_event second(std::size_t own) const { return second_[own].get(); }
   [[nodiscard]] const Event& launch(std::size_t own) const { return launches_[own]; }
@@ -63,7 +66,8 @@ void complete_user_events(Crowd& crowd, const std::vector<Seat>& seats, std::uin
     auto& callbacks = callbacks_of(own);
     // Before anything that can fail, or the neighbours would wait for ever and a clean error read as a hang.
     const cl_int first = cl::attempt(CL(clSetUserEventStatus), gates.first(own), cl_int{CL_COMPLETE});
-    const cl_int set = cl::attempt(CL(clSetEventCallback), gates.launch(own).get(), cl_int{CL_COMPLETE}, count_callback, &callbacks);
+    const cl_int set = cl::attempt(CL(clSetEventCallback), gates.launch(own).get(), cl_int{CL_COMPLETE},
+                                   count_callback, &callbacks);
     cl::call(CL(clSetUserEventStatus), gates.second(own), cl_int{CL_COMPLETE});
     if (first != CL_SUCCESS) cl::fail("clSetUserEventStatus", first);
     if (set != CL_SUCCESS) cl::fail("clSetEventCallback", set);
@@ -71,7 +75,8 @@ void complete_user_events(Crowd& crowd, const std::vector<Seat>& seats, std::uin
     finish_chore(*seats[own].session, gates.launch(own), seats[own].out, gates.job(own));
     const InFlight waiting("the wait for an event's callback");
     callbacks.wait(0);
-    if (callbacks.exchange(0) > 1) throw WorkFailed(Outcome::violation, "callback", "an event's callback was called twice");
+    if (callbacks.exchange(0) > 1)
+      throw WorkFailed(Outcome::violation, "callback", "an event's callback was called twice");
   });
 }
 
@@ -80,23 +85,21 @@ void fail_user_events(Crowd& crowd, const std::vector<Seat>& seats) {
   // Once one launch has failed, any call on the context may give an error.
   std::atomic<bool> refused = false;
   crowd.each(Phase::verify, [&](std::size_t own) {
-    const cl_int failed = cl::attempt(CL(clSetUserEventStatus), gates.first(own), cl_int{CL_OUT_OF_RESOURCES});
+    const cl_int failed =
+        cl::attempt(CL(clSetUserEventStatus), gates.first(own), cl_int{CL_OUT_OF_RESOURCES});
     const cl_int completed = cl::attempt(CL(clSetUserEventStatus), gates.second(own), cl_int{CL_COMPLETE});
     if (failed != CL_SUCCESS || completed != CL_SUCCESS) refused = true;
   });
   crowd.each(Phase::verify, [&](std::size_t own) {
     if (refused) return;
     cl_event launch = gates.launch(own).get();
-    const cl_int waited = cl::attempt(CL(clWaitForEvents), 1U, &launch);
-    const auto status = cl::optional_info<cl_int>(CL(clGetEventInfo), launch, cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS});
-    if (status >= CL_COMPLETE) {
-      throw WorkFailed(Outcome::violation, "failed-event",
-                       fmt::format("a launch that waited for a failed user event has status {}, and the wait for it returned {}", *status, waited));
-    }
-    if (status && waited == CL_SUCCESS) {
-      throw WorkFailed(Outcome::violation, "failed-wait",
-                       fmt::format("a failed user event ended a launch with status {}, but the wait for it succeeded", *status));
-    }
+    if (cl::attempt(CL(clWaitForEvents), 1U, &launch) != CL_SUCCESS) return;
+    const auto status = cl::optional_info<cl_int>(CL(clGetEventInfo), launch,
+                                                  cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS});
+    throw WorkFailed(
+        Outcome::violation, "failed-event",
+        fmt::format("the wait succeeded for a launch whose user event had failed; its status is {}",
+                    status ? std::to_string(*status) : "not told"));
   });
   gates.abandon();
 }

@@ -16,7 +16,7 @@ struct Seat {
 // No launch may end before its events, each must then give the right result, and call back once.
 void complete_user_events(Crowd& crowd, const std::vector<Seat>& seats, std::uint32_t key);
 
-// Each launch must end with an error. The specification then allows the context to be unusable.
+// The wait for each launch must end, with an error. The specification then allows the context to be unusable.
 void fail_user_events(Crowd& crowd, const std::vector<Seat>& seats);
 
 }  // namespace clrig

@@ -16,7 +16,8 @@ struct ProbeCall {
   std::function<void(Facts)> note;
   // Gives a reason to doubt the probe's figures.
   std::function<void(std::string)> warn;
-  // For a probe that is about to end the process and not return: gives its answer, and the worker's last word.
+  // For a probe that is about to end the process and not return: gives its answer, and the worker's last
+  // word.
   std::function<void(Metrics)> take_leave;
 };
 

@@ -35,17 +35,19 @@ class Worker {
 
   Stepped obey(const Step& /*order*/) {
     progress().enter(Phase::verify);
-    see_through_concealed_errors([&] {
-      workload_->step();
-      workload_->verify();
-    });
+    workload_->step();
+    workload_->verify();
     return {};
   }
 
   Ready obey(const Prepare& order) {
     workload_ = prepare_workload(order);
     progress().enter(Phase::warmup);
-    see_through_concealed_errors([&] { workload_->warm_up(); });
+    if (order.unwary) {
+      work_unwarily([&] { workload_->warm_up(); });
+    } else {
+      workload_->warm_up();
+    }
     return {workload_->work_per_step(), static_cast<double>(workload_->buffer_bytes()) / mib,
             workload_->metrics(), workload_->warnings()};
   }
@@ -62,7 +64,7 @@ class Worker {
     probed.metrics =
         run_probe({&order, measured_steps_, [this](Facts facts) { harness_->send(Noted{std::move(facts)}); },
                    [&](std::string warning) { probed.warnings.push_back(std::move(warning)); },
- [this](Metrics metrics) { take_leave(std::move(metrics)); }});
+                   [this](Metrics metrics) { take_leave(std::move(metrics)); }});
     return probed;
   }
 

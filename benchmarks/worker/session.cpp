@@ -3,22 +3,25 @@
 #include <fmt/format.h>
 
 #include <functional>
-#include <utility>
 #include <vector>
 
 namespace clrig {
 namespace {
 
-struct Concealed {
-  const char* call = nullptr;
-  cl_int status = CL_COMPLETE;
-};
-// The first, while they are being held back.
-thread_local std::optional<Concealed> concealed;
+struct FailedEvent {
+  const char* call;
+  cl_int waited;
+  cl_int status;
 
-WorkFailed concealed_error(const char* call, cl_int status) {
-  return {call, status, fmt::format("the wait succeeded, but the event has status {}", status)};
-}
+  [[noreturn]] void raise() const {
+    if (waited != CL_SUCCESS) cl::fail("clWaitForEvents", waited);
+    throw WorkFailed(call, status, fmt::format("the wait succeeded, but the event has status {}", status));
+  }
+};
+
+// Neither is reset after a failure, which ends the worker.
+thread_local bool unwary = false;
+thread_local std::optional<FailedEvent> first_failed_event;
 
 void require_device(bool holds, const FoundDevice& wanted, const char* object) {
   if (holds) return;
@@ -61,34 +64,36 @@ Kernel Kernel::sibling(const char* name) const {
 }
 
 void await_event(cl_event event, const char* call) {
-  cl::call(CL(clWaitForEvents), 1U, &event);
+  const cl_int waited = cl::attempt(CL(clWaitForEvents), 1U, &event);
+  const bool goes_on = unwary && waited == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+  if (waited != CL_SUCCESS && !goes_on) cl::fail("clWaitForEvents", waited);
   // Some drivers let the wait succeed for a kernel that never ran, and admit it only here.
   const auto status =
       cl::info<cl_int>(CL(clGetEventInfo), event, cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS});
-  if (status == CL_COMPLETE) return;
-  if (!concealed) throw concealed_error(call, status);
-  if (concealed->call == nullptr) *concealed = {call, status};
+  if (waited == CL_SUCCESS && status == CL_COMPLETE) return;
+  const FailedEvent failed{call, waited, status};
+  if (!unwary) failed.raise();
+  if (!first_failed_event) first_failed_event = failed;
+  cl::call(CL(clFinish),
+           cl::info<cl_command_queue>(CL(clGetEventInfo), event, cl_event_info{CL_EVENT_COMMAND_QUEUE}));
 }
 
-void see_through_concealed_errors(const std::function<void()>& work) {
-  concealed.emplace();
-  std::exception_ptr failure;
+void work_unwarily(const std::function<void()>& work) {
+  first_failed_event.reset();
+  unwary = true;
   try {
     work();
-  } catch (const WorkFailed&) {
-    failure = std::current_exception();
-  }
-  const auto [call, status] = std::exchange(concealed, std::nullopt).value_or(Concealed{});
-  try {
-    if (failure) std::rethrow_exception(failure);
   } catch (const WorkFailed& error) {
-    if (call == nullptr) throw;
-    if (error.outcome() != Outcome::wrong_result) throw concealed_error(call, status);
-    throw WorkFailed(Outcome::wrong_result, "concealed",
-                     fmt::format("every call succeeded, and {}; only the event of {} tells of a failure, with status {}",
-                                 error.what(), call, status));
+    if (!first_failed_event) throw;
+    if (error.outcome() == Outcome::wrong_result) {
+      throw WorkFailed(Outcome::wrong_result, "silent",
+                       fmt::format("{}, clFinish and the read all succeeded, but {}. Only its event tells "
+                                   "that the command failed, with status {}",
+                                   first_failed_event->call, error.what(), first_failed_event->status));
+    }
   }
-  if (call != nullptr) throw concealed_error(call, status);
+  unwary = false;
+  if (first_failed_event) first_failed_event->raise();
 }
 
 Session::Session(const FoundDevice& device, cl_command_queue_properties queue_properties)
@@ -106,7 +111,8 @@ Session Session::with_own_queue() const {
   Session other(device_);
   cl::call(CL(clRetainContext), context_.get());
   other.context_.reset(context_.get());
-  other.queue_ = cl::create(CL(clCreateCommandQueue), context_.get(), device_, cl_command_queue_properties{0});
+  other.queue_ =
+      cl::create(CL(clCreateCommandQueue), context_.get(), device_, cl_command_queue_properties{0});
   return other;
 }
 

@@ -41,9 +41,10 @@ class Kernel {
 // Waits, and asks the event how it went. `call` is the one that it came from, a string literal.
 void await_event(cl_event event, const char* call);
 
-// A wait that succeeds for a command that failed is no clean error, since most programs never ask the event. So
-// this lets `work` go on to check its result, and throws that api-error only if the result was right.
-void see_through_concealed_errors(const std::function<void()>& work);
+// Most programs ask no event, so an error that only an event tells is no clean one. In `work`, await_event()
+// goes on past such an error as they would, with clFinish. If `work` then finds a wrong result, that is what
+// is thrown, and otherwise the event's error.
+void work_unwarily(const std::function<void()>& work);
 
 class Session {
  public:

@@ -155,7 +155,7 @@ std::vector<std::vector<double>> levels_by_run(const CellPair& fleet, std::span<
 }
 
 void allow_for_earlier_runs(const CellPair& fleet, const Metric& metric, Shift& shift, Comparison& row,
-                    Docket& docket) {
+                            Docket& docket) {
   const auto runs = docket.runs();
   if (runs.size() == 1) return;
   const auto levels = levels_by_run(fleet, runs.first(runs.size() - 1), metric.name);

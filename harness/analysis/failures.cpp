@@ -53,13 +53,15 @@ std::vector<FailureGroup> group_failures(const Run& run) {
   std::map<std::tuple<std::string, bool, std::optional<Footing>>, std::vector<const Trial*>> by_signature;
   for (const Trial* trial : run.records()) {
     if (!trial->failure || trial->outcome == Outcome::unsupported) continue;
-    const auto footing = trial->basis && is_failure(trial->outcome) ? std::optional(trial->basis->kind) : std::nullopt;
+    const auto footing =
+        trial->basis && is_failure(trial->outcome) ? std::optional(trial->basis->kind) : std::nullopt;
     by_signature[{trial->failure->signature, trial->emulated, footing}].push_back(trial);
   }
   std::vector<FailureGroup> groups;
   groups.reserve(by_signature.size());
   for (const auto& [key, trials] : by_signature) {
-    groups.push_back({trials[0], trials[0]->failure.value_or(Failure{}), trials.size(), group(trials), std::get<2>(key)});
+    groups.push_back(
+        {trials[0], trials[0]->failure.value_or(Failure{}), trials.size(), group(trials), std::get<2>(key)});
   }
   std::ranges::stable_sort(groups, std::greater{}, &FailureGroup::count);
   std::ranges::stable_sort(groups, {}, &FailureGroup::footing);

@@ -18,8 +18,8 @@ struct FailureGroup {
   std::optional<Footing> footing;
 };
 
-// Harness errors are included, and `unsupported` is not. What is merely relied on comes last, and otherwise the
-// most frequent first.
+// Harness errors are included, and `unsupported` is not. What is merely relied on comes last, and otherwise
+// the most frequent first.
 std::vector<FailureGroup> group_failures(const Run& run);
 
 // What is known of a cell's failures beyond their signature, in sentences: how often each struck its loop,

@@ -9,8 +9,8 @@
 namespace clrig {
 namespace {
 
-// Between those shares of the cycles: the median slope of all pairs of readings (Theil-Sen), which one jump or one
-// stray reading does not move far.
+// Between those shares of the cycles: the median slope of all pairs of readings (Theil-Sen), which one jump
+// or one stray reading does not move far.
 double slope_between(std::span<const Reading> readings, double from, double to) {
   const double cycles = readings.back().cycles;
   const auto after = std::ranges::upper_bound(readings, from * cycles, {}, &Reading::cycles);
@@ -26,20 +26,25 @@ double slope_between(std::span<const Reading> readings, double from, double to) 
 
 }  // namespace
 
-Growth growth_of(std::span<const Reading> readings, double noise) {
+Growth growth_of(std::span<const Reading> readings, double noise, double tolerated_per_cycle) {
   const double quarter = readings.back().cycles / 4;
   const double third = slope_between(readings, 0.5, 0.75) * quarter;
   const double fourth = slope_between(readings, 0.75, 1) * quarter;
-  Growth growth{.per_cycle = slope_between(readings, 0.5, 1), .total = readings.back().amount - readings.front().amount};
+  Growth growth{.per_cycle = slope_between(readings, 0.5, 1),
+                .total = readings.back().amount - readings.front().amount};
   if (fourth > noise) {
     // What comes in steps, as a GPU's memory does, is not the same in each quarter.
     const bool steady = third > noise && fourth + noise > 0.75 * third;
     // A cache that has just filled still shows in the last quarter's slope.
     const bool to_the_end = slope_between(readings, 0.875, 1) * quarter > fourth / 4;
     growth.course = steady && to_the_end ? Course::leak : Course::unsettled;
+  } else if (std::min(third, fourth) > noise / 4) {
+    growth.course = Course::unsettled;
   } else if (growth.total > 4 * noise) {
     growth.course = Course::levels_off;
   }
+  if (growth.course > Course::slight && fourth <= tolerated_per_cycle * quarter)
+    growth.course = Course::slight;
   return growth;
 }
 

@@ -15,7 +15,9 @@ enum class Course : std::uint8_t {
   flat,
   // It grew, and has stopped.
   levels_off,
-  // It grows at the end, but did not before, or does so ever more slowly.
+  // It grows, but by no more than is tolerated.
+  slight,
+  // It grows at the end, but did not before, or ever more slowly, or by too little to be sure yet.
   unsettled,
   leak,
 };
@@ -27,8 +29,9 @@ struct Growth {
   double total = 0;
 };
 
-// Of readings in order, from cycle 0; at least two. `noise` is the rise over a quarter of them that means nothing.
-Growth growth_of(std::span<const Reading> readings, double noise);
+// Of readings in order, from cycle 0; at least two. `noise` is the rise over a quarter of them that means
+// nothing.
+Growth growth_of(std::span<const Reading> readings, double noise, double tolerated_per_cycle = 0);
 
 struct Slowdown {
   // The last quarter's time over the first's.

@@ -114,8 +114,8 @@ std::optional<std::string> obstacle_in(const Trial& trial) {
                      trial.observed.value_or(Observation{}).resource.value_or("room"));
 }
 
-Tally retry(const Bundle& bundle, const std::vector<Driver>& drivers, std::unique_ptr<Bench> bench, RunWriter& writer,
-            const Catalogue& catalogue, Audience& audience, bool persist) {
+Tally retry(const Bundle& bundle, const std::vector<Driver>& drivers, std::unique_ptr<Bench> bench,
+            RunWriter& writer, const Catalogue& catalogue, Audience& audience, bool persist) {
   const Driver& driver = drivers.front();
   const Plan& plan = writer.run().manifest.plan;
   Tally tally{.emulated = !driver.inject.empty(), .unplanted = bundle.driver.inject};

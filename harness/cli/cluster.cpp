@@ -120,9 +120,9 @@ void check_visibility(const Driver& driver) {
 
 JobTerms terms_for(const RunOptions& command, const RunRequest& request, const Catalogue& catalogue) {
   JobTerms terms{.login = login_of(own_environment()),
-              .hang_after_s = request.hang_after.count(),
-              .device_changes = command.allow_device_changes,
-              .shared_gpu = command.allow_shared_gpu};
+                 .hang_after_s = request.hang_after.count(),
+                 .device_changes = command.allow_device_changes,
+                 .shared_gpu = command.allow_shared_gpu};
   std::ranges::copy_if(request.drivers, std::back_inserter(terms.drivers),
                        [](const Driver& driver) { return driver.origin != Origin::system; });
   std::ranges::for_each(terms.drivers, check_visibility);

@@ -18,7 +18,8 @@ Exit execute(const CompatibilityCommand& command) {
 }
 
 void define(const Parser& app) {
-  Subcommand<CompatibilityCommand>(app, "compatibility", "Write a Markdown table of what works on which driver")
+  Subcommand<CompatibilityCommand>(app, "compatibility",
+                                   "Write a Markdown table of what works on which driver")
       .option("runs", "", &CompatibilityCommand::runs, "Run folders, as of the plan \"survey\"");
 }
 

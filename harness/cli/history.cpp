@@ -118,7 +118,9 @@ void print_trends(const std::vector<Trend>& trends) {
   const auto percent = [](std::optional<double> value) {
     return value ? fmt::format("{:+.1f}%", *value) : "";
   };
-  const auto day = [](const history::Moment& moment) { return moment.started.substr(0, moment.started.find('T')); };
+  const auto day = [](const history::Moment& moment) {
+    return moment.started.substr(0, moment.started.find('T'));
+  };
   for (const Trend& trend : trends) {
     std::vector<std::string> drivers{text_of(trend.first.driver)};
     add_once(drivers, text_of(trend.last.driver));

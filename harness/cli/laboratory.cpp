@@ -158,7 +158,8 @@ void Laboratory::make_live_cells() {
   }
   if (command_.drivers.size() < entrants_.size()) return;
   for (const Cell& cell : manifest.cells)
-    add_subject(live_subject_of(cell, *std::ranges::find(bench_->drivers(), cell.driver, &DriverRecord::name)));
+    add_subject(
+        live_subject_of(cell, *std::ranges::find(bench_->drivers(), cell.driver, &DriverRecord::name)));
 }
 
 void Laboratory::print_subjects() const {

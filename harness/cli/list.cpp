@@ -36,7 +36,8 @@ void print_scenario(const Scenario& scenario, const Catalogue& catalogue) {
   say("");
   for (const auto& [basis, axis, values] : scenario.claims) {
     const std::string cells = axis ? fmt::format(" ({}={})", *axis, join(values, ",")) : "";
-    say(fmt::format("{}{}: {}", heading_of(basis.kind), !axis && scenario.claims.size() > 1 ? " (the rest)" : cells, basis.why));
+    say(fmt::format("{}{}: {}", heading_of(basis.kind),
+                    !axis && scenario.claims.size() > 1 ? " (the rest)" : cells, basis.why));
   }
   say("");
   print_metrics(scenario.metrics);
@@ -65,7 +66,7 @@ Json to_json(const std::vector<Scenario>& scenarios, const Catalogue& catalogue)
                                  {"help", one.help},
                                  {"axes", encode(one.axes)},
                                  {"claims", encode(one.claims)},
-{"metrics", encode(one.metrics)}});
+                                 {"metrics", encode(one.metrics)}});
   }
   return json;
 }

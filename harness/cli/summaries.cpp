@@ -171,7 +171,8 @@ void print_failures(const Run& run, const Expectations& expectations) {
   const std::size_t hosts = count_hosts({&run, 1});
   std::optional<Footing> footing;
   for (const auto& group : group_failures(run)) {
-    if (std::exchange(footing, group.footing) != group.footing && group.footing) say(fmt::format("\n{}:", heading_of(*group.footing)));
+    if (std::exchange(footing, group.footing) != group.footing && group.footing)
+      say(fmt::format("\n{}:", heading_of(*group.footing)));
     say(fmt::format("\n{} ({})\n  {}", group.failure.signature, counted(group.count, "time"),
                     printable(describe_failure(group.example->outcome, group.failure))));
     if (const auto output = trim(group.failure.output); !output.empty())

@@ -30,7 +30,8 @@ void make_caches(const fs::path& folder, Environment& environment) {
 
 // ocl-icd reads only OCL_ICD_VENDORS. The Khronos loader, which CUDA ships, adds OCL_ICD_FILENAMES to the
 // vendors folder, and takes that folder from OCL_ICD_VENDORS only if it ends in a slash.
-void offer_only(const std::vector<std::string>& libraries, const fs::path& vendors, Environment& environment) {
+void offer_only(const std::vector<std::string>& libraries, const fs::path& vendors,
+                Environment& environment) {
   fs::create_directories(vendors);
   for (std::size_t i = 0; i < libraries.size(); ++i) {
     const fs::path icd = vendors / (i == 0 ? "pinned.icd" : "pinned-" + std::to_string(i) + ".icd");

@@ -20,7 +20,8 @@ struct PinnedDriver {
   // For a worker that loads the host's libstdc++: makes that the driver's own, if it brings a newer one.
   // `folder` is made.
   void use_its_cpp_runtime(const fs::path& folder);
-  // Has the loader offer that driver too, and adds those of its variables that this one lacks. `folder` is made.
+  // Has the loader offer that driver too, and adds those of its variables that this one lacks. `folder` is
+  // made.
   void offer_too(const PinnedDriver& other, const fs::path& folder);
   [[nodiscard]] bool is_in_cache(const fs::path& file) const;
   // The same driver, with only `variables` beside its own, and so with no private cache. `folder` is made.

@@ -144,7 +144,7 @@ Places bounds_of(const Series& series, const std::string& signature, const Track
 // Where the rate is first back from its rise at `bounds[rise]`. Rates are known roughly, so it is back if it
 // has lost most of the rise, and is within twice what it was or cannot be told from that.
 std::optional<std::size_t> place_of_recovery(const Series& series, const std::string& signature,
-                                      const Places& bounds, std::size_t rise) {
+                                             const Places& bounds, std::size_t rise) {
   const auto count_from = [&](std::size_t i) {
     return count_of(signature, part_of(series, bounds[i], bounds[i + 1]));
   };

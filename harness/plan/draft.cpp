@@ -95,7 +95,8 @@ void add_stored_case(const Case& stored, const std::string& place, Draft& draft)
 Draft read_plan_file(const fs::path& path) {
   const toml::table file = read_toml(path);
   reject_unknown_keys(
-      file, {"drivers", "devices", "trials", "hang_after", "seed", "note", "include", "command", "case"}, "a plan");
+      file, {"drivers", "devices", "trials", "hang_after", "seed", "note", "include", "command", "case"},
+      "a plan");
   if (!file.contains("case") && !file.contains("include") && !file.contains("command"))
     throw UsageError(path.string() + ": the plan has no [[case]]");
 

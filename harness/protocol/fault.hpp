@@ -28,8 +28,8 @@ enum class Action : std::uint8_t {
   leak
 };
 constexpr auto names_of(Action /*tag*/) {
-  return std::array{"error",   "crash", "exit",   "hang",  "slow",      "spin",
-                    "corrupt", "skip",  "divert", "limit", "exclusive", "stuck", "leak"};
+  return std::array{"error", "crash",  "exit",  "hang",      "slow",  "spin", "corrupt",
+                    "skip",  "divert", "limit", "exclusive", "stuck", "leak"};
 }
 
 // These decide who may make a context, and take no conditions but `node`.

@@ -79,6 +79,9 @@ struct Prepare {
   Intent intent = Intent::visit;
   // Among the trial's workers.
   int index = 0;
+  // Its first steps go on past a command that failed, as a program that asks no event would, to see whether
+  // any other call tells.
+  bool unwary = false;
 
   static void fields(auto& self, auto&& field) {
     field("pin", self.pin);
@@ -88,6 +91,7 @@ struct Prepare {
     field("command", self.command);
     field("intent", self.intent);
     field("index", self.index);
+    field("unwary", self.unwary);
   }
 };
 

@@ -96,12 +96,14 @@ void change_progress_page(const fs::path& path) {
     if (!line.ends_with(' ' + parents)) continue;
     // NOLINTNEXTLINE(performance-no-int-to-ptr): an address that the kernel has named
     auto* address = reinterpret_cast<void*>(std::stoull(line, nullptr, 16));
-    if (::mmap(address, sizeof(ProgressPage), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file.get(), 0) == MAP_FAILED)
+    if (::mmap(address, sizeof(ProgressPage), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file.get(),
+               0) == MAP_FAILED)
       throw_errno("cannot map the progress page");
   }
   ::setenv(progress_variable, path.c_str(), 1);
   ProgressPage& page = progress_page();
-  if (!page.slots[0].claim(::gettid(), page.launched)) throw std::runtime_error("the child still has its parent's progress page");
+  if (!page.slots[0].claim(::gettid(), page.launched))
+    throw std::runtime_error("the child still has its parent's progress page");
   page.layer_loaded = layer_loaded;
 }
 

@@ -101,8 +101,8 @@ MappedPage create_progress_page(const fs::path& path);
 // For participants: the page that the environment names, or a private one outside the harness.
 ProgressPage& progress_page();
 Slot& claim_slot();
-// For a forked child, which would otherwise write to its parent's page: moves every mapping of that, the layer's
-// too, to this one.
+// For a forked child, which would otherwise write to its parent's page: moves every mapping of that, the
+// layer's too, to this one.
 void change_progress_page(const fs::path& path);
 
 // The calling thread's slot. The first thread to ask gets the first.

@@ -91,8 +91,10 @@ Merger::Merger(fs::path folder, Descriptor lock, Manifest manifest)
   refuse_links(folder_, {manifest_file, journal_file, evidence_folder, report_file});
   for (Cell& cell : manifest_.cells) cell.trials = cell.trials.value_or(manifest_.plan.trials);
   index_cells();
-  for (std::size_t i = 0; i < manifest_.plan.cases.size(); ++i) cases_[merge_key_of(manifest_.plan.cases[i])] = i;
-  for (std::size_t i = 0; i < manifest_.sittings.size(); ++i) sittings_[merge_key_of(manifest_.sittings[i])] = i;
+  for (std::size_t i = 0; i < manifest_.plan.cases.size(); ++i)
+    cases_[merge_key_of(manifest_.plan.cases[i])] = i;
+  for (std::size_t i = 0; i < manifest_.sittings.size(); ++i)
+    sittings_[merge_key_of(manifest_.sittings[i])] = i;
 
   const fs::path path = folder_ / journal_file;
   Bookmark end;

@@ -125,7 +125,8 @@ constexpr const char* heading_of(Footing footing) {
   return footing == Footing::promised ? "Promised by the specification" : "Relied on, but not promised";
 }
 
-// By what right a trial asks what it does: the OpenCL specification promises it, or programs merely rely on it.
+// By what right a trial asks what it does: the OpenCL specification promises it, or programs merely rely on
+// it.
 struct Basis {
   Footing kind = Footing::relied_on;
   // In sentences.

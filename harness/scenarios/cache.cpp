@@ -15,12 +15,14 @@ namespace {
 
 // Each costs a process.
 constexpr std::size_t most_damaged = 8;
-constexpr const char* keeps_none = "the driver keeps no kernel cache that clrig can move to a folder of its own";
+constexpr const char* keeps_none =
+    "the driver keeps no kernel cache that clrig can move to a folder of its own";
 
 Recording visit(const Setting& setting, const KernelCache& cache, const char* role) {
   return Stage::perform(setting, [&](Stage& stage) {
     stage.driver() = cache.used_by(stage.driver());
-    stage.trial().metrics["startup_s"] = work_alone(stage, {.role = role}).metrics["startup_s"];
+    stage.trial().metrics["startup_s"] =
+        work_alone(stage, {.role = role, .unwary = true}).metrics["startup_s"];
   });
 }
 
@@ -29,46 +31,48 @@ Recording build_at_once(const Setting& setting, const KernelCache& cache) {
     stage.driver() = cache.used_by(stage.driver());
     Workers builders;
     while (std::ssize(builders) < integer_at(stage.axes(), "processes"))
-      builders.push_back(&stage.start_idle(setting.worker, setting.devices.front().id, {.role = "builder"}));
+      builders.push_back(
+          &stage.start_idle(setting.worker, setting.devices.front().id, {.role = "builder", .unwary = true}));
     for (const Worker* builder : builders) stage.prepare(*builder);
     for (Worker* builder : builders) await_ready(stage, *builder);
     stage.finish(builders);
     stage.trial().metrics["cold_startup_s"] = mean_metrics(builders)["startup_s"];
-    stage.trial().metrics["startup_s"] = work_alone(stage, {.role = "heir"}).metrics["startup_s"];
+    stage.trial().metrics["startup_s"] =
+        work_alone(stage, {.role = "heir", .unwary = true}).metrics["startup_s"];
     stage.trial().metrics["cache_entries"] = static_cast<double>(cache.entries().size());
-    if (cache.entries().empty()) stage.trial().warnings.push_back(fmt::format("{}, so only the builds were at once", keeps_none));
+    if (cache.entries().empty())
+      stage.trial().warnings.push_back(fmt::format("{}, so only the builds were at once", keeps_none));
   });
   const auto& processes = recording.trial.processes;
   if (!processes.empty() && processes.back().role == "heir")
-    add_diagnosis("The builders worked; it is the next process, on the cache that they left, that fails.", recording);
+    add_diagnosis("The builders worked; it is the next process, on the cache that they left, that fails.",
+                  recording);
   return checked_against_control(std::move(recording), setting, "others building beside it");
 }
 
-// The largest of each kind first, since drivers treat those of a kind alike.
-std::vector<std::pair<fs::path, std::uintmax_t>> entries_to_damage(const KernelCache& cache) {
-  const auto all = cache.entries();
-  std::vector<std::pair<fs::path, std::uintmax_t>> entries(all.begin(), all.end());
-  std::ranges::stable_sort(entries, std::greater{}, [](const auto& entry) { return entry.second; });
+// One of each kind first, since drivers treat those of a kind alike.
+std::vector<KernelCache::Entry> entries_to_damage(const KernelCache& cache) {
+  auto entries = cache.entries();
   std::set<fs::path> kinds;
-  std::vector<std::pair<fs::path, std::uintmax_t>> chosen;
-  for (const auto& entry : entries) {
-    if (kinds.insert(entry.first.extension()).second) chosen.push_back(entry);
-  }
-  for (const auto& entry : entries) {
-    if (std::ranges::count(chosen, entry) == 0) chosen.push_back(entry);
-  }
+  std::vector<KernelCache::Entry> chosen;
+  std::vector<KernelCache::Entry> rest;
+  for (auto& entry : entries)
+    (kinds.insert(entry.path.extension()).second ? chosen : rest).push_back(std::move(entry));
+  chosen.insert(chosen.end(), rest.begin(), rest.end());
   chosen.resize(std::min(chosen.size(), most_damaged));
   return chosen;
 }
 
 // What a user would least like comes last, and a trial has the outcome of its worst entry.
 std::ptrdiff_t gravity_of(Outcome outcome) {
-  constexpr std::array order{Outcome::pass,  Outcome::unsupported, Outcome::harness_error, Outcome::api_error, Outcome::violation,
-                             Outcome::crash, Outcome::hang,        Outcome::fallback,      Outcome::wrong_result};
+  constexpr std::array order{Outcome::pass,      Outcome::unsupported, Outcome::harness_error,
+                             Outcome::api_error, Outcome::violation,   Outcome::crash,
+                             Outcome::hang,      Outcome::fallback,    Outcome::wrong_result};
   return std::ranges::find(order, outcome) - order.begin();
 }
 
-// One entry at a time, since a driver that notices one may rebuild the rest, and so hide what it does with those.
+// One entry at a time, since a driver that notices one may rebuild the rest, and so hide what it does with
+// those.
 Recording damage_each(const Setting& setting, const KernelCache& cache, bool to_nothing) {
   Recording worst = visit(setting, cache, "filler");
   blame_ordinary_use("while filling the cache, before any damage", worst);
@@ -87,7 +91,8 @@ Recording damage_each(const Setting& setting, const KernelCache& cache, bool to_
       const bool lasts = is_failure(visit(setting, cache, "heir").trial.outcome);
       tried.trial.facts["entry"] = entry.filename();
       findings.push_back(fmt::format("With {} {}: {}, and the next process {}.", entry.filename().string(),
-                                     to_nothing ? "emptied" : "cut in half", ending_of(tried.trial), lasts ? "fails too" : "works"));
+                                     to_nothing ? "emptied" : "cut in half", ending_of(tried.trial),
+                                     lasts ? "fails too" : "works"));
     }
     if (gravity_of(tried.trial.outcome) > gravity_of(worst.trial.outcome)) worst = std::move(tried);
   }
@@ -107,7 +112,9 @@ Recording inherit(const Setting& setting, const KernelCache& own) {
   if (kinds.empty()) return decline(setting, keeps_none);
 
   for (const OtherDriver& other : setting.others) {
-    if (other.is_same_build_as(setting.driver) || std::ranges::count(other.devices, setting.devices.front().id) == 0) continue;
+    if (other.is_same_build_as(setting.driver) ||
+        std::ranges::count(other.devices, setting.devices.front().id) == 0)
+      continue;
     const KernelCache cache(setting.scratch_parent);
     Setting theirs = setting;
     theirs.driver = setting.driver.pin.layered ? other.pinned.with_layer() : other.pinned;
@@ -118,10 +125,13 @@ Recording inherit(const Setting& setting, const KernelCache& own) {
     Recording recording = visit(setting, cache, "heir");
     recording.trial.facts[other_driver_fact] = other.title();
     if (recording.trial.outcome == Outcome::pass) recording.trial.metrics["cache_entries"] = inherited;
-    add_diagnosis(fmt::format("The cache was left by {}. On an empty one it works.", other.title()), recording);
+    add_diagnosis(fmt::format("The cache was left by {}. On an empty one it works.", other.title()),
+                  recording);
     return recording;
   }
-  return decline(setting, fmt::format("it takes another version of this driver, which works on the same device; {}", other_driver_advice));
+  return decline(setting,
+                 fmt::format("it takes another version of this driver, which works on the same device; {}",
+                             other_driver_advice));
 }
 
 Recording put_under(const std::string& stress, const Setting& setting) {
@@ -148,18 +158,26 @@ Scenario describe() {
   const auto footprint = footprint_metrics();
   return {
       .name = "cache",
-      .help = "A kernel cache that many processes fill at once, that has a damaged entry, or that another version left",
+      .help =
+          "A kernel cache that many processes fill at once, that has a damaged entry, or that another "
+          "version left",
       .axes = {workload_axis("launch"),
                choice_axis("stress", {"concurrent", "truncated", "emptied", "upgraded"},
                            "What happens to it. Entries are cut in half or emptied one at a time"),
                integer_axis("processes", 8, {1, 1024}, "Those that build at once")},
-      .claims = {relied_on("The specification knows of no cache. Jobs that start together share one.", "stress", {"concurrent"}),
-                 relied_on("The specification knows of no cache. A user's outlives an upgrade.", "stress", {"upgraded"}),
-                 relied_on("The specification knows of no cache. A kill, a power cut or a full disk leaves such entries.")},
+      .claims = {relied_on("The specification knows of no cache. Jobs that start together share one.",
+                           "stress", {"concurrent"}),
+                 relied_on("The specification knows of no cache. A user's outlives an upgrade.", "stress",
+                           {"upgraded"}),
+                 relied_on("The specification knows of no cache. A kill, a power cut or a full disk leaves "
+                           "such entries.")},
       .metrics = {*std::ranges::find(footprint, "startup_s", &Metric::name),
                   {"cold_startup_s", "s", Better::lower, "The mean start-up of processes that build at once"},
                   {"cache_entries", "", Better::neither, "Files that were made, damaged or inherited"}},
-      .columns = {{"cache_entries", "entries"}, {"cold_startup_s", "cold start s"}, {"startup_s", "next start s"}, {other_driver_fact, "left by"}},
+      .columns = {{"cache_entries", "entries"},
+                  {"cold_startup_s", "cold start s"},
+                  {"startup_s", "next start s"},
+                  {other_driver_fact, "left by"}},
       .settle = settle,
       .estimate = [](const Axes& axes) { return Seconds(3 + (0.5 * number_at(axes, "processes"))); },
       .direct = direct,

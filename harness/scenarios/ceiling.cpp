@@ -199,7 +199,8 @@ Scenario describe() {
                integer_axis("at_least", 1, {1, 4096}, "A lower ceiling is a violation"),
                number_axis("host_reserve", 10, {0, 100}, "Percent of the host's memory to leave unused"),
                patience_axis()},
-      .claims = {relied_on("The specification sets no least number of processes, and lets any context be refused.")},
+      .claims = {relied_on(
+          "The specification sets no least number of processes, and lets any context be refused.")},
       .metrics = metrics,
       .columns = {{"max_processes", "processes"},
                   {"device_memory_mib", "device MiB"},

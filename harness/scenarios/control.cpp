@@ -27,7 +27,8 @@ void blame_ordinary_use(const std::string& when, Recording& failed) {
   if (!is_failure(failed.trial.outcome)) return;
   add_diagnosis(fmt::format("It failed {}.", when), failed);
   // Of how a process ends, the specification promises nothing.
-  if (failed.trial.failure.value_or(Failure{}).phase != Phase::exit) failed.trial.basis = ordinary_use().basis;
+  if (failed.trial.failure.value_or(Failure{}).phase != Phase::exit)
+    failed.trial.basis = ordinary_use().basis;
 }
 
 Recording checked_against_control(Recording recording, const Setting& setting, const std::string& without) {
@@ -38,7 +39,8 @@ Recording checked_against_control(Recording recording, const Setting& setting, c
                         }).trial;
   if (control.outcome == Outcome::pass) {
     add_diagnosis(fmt::format("A process works without {}.", without), recording);
-  } else if (control.failure.value_or(Failure{}).signature == recording.trial.failure.value_or(Failure{}).signature) {
+  } else if (control.failure.value_or(Failure{}).signature ==
+             recording.trial.failure.value_or(Failure{}).signature) {
     blame_ordinary_use(fmt::format("in the same way without {}", without), recording);
   } else if (is_failure(control.outcome)) {
     add_diagnosis(fmt::format("A process fails without {} too: {}.", without, ending_of(control)), recording);

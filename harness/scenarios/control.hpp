@@ -16,8 +16,8 @@ Recording decline(const Setting& setting, const std::string& why);
 // For a trial that failed before anything was done to it. `when` completes "It failed ...".
 void blame_ordinary_use(const std::string& when, Recording& failed);
 
-// If the trial has failed, has a process do plain work, and says whether that fails too. `without` names what the
-// scenario does: "a fork".
+// If the trial has failed, has a process do plain work, and says whether that fails too. `without` names what
+// the scenario does: "a fork".
 Recording checked_against_control(Recording recording, const Setting& setting, const std::string& without);
 
 // "crash (SIGBUS)".

@@ -48,8 +48,12 @@ void record_failure(const Participant& process, const Failed& failed, Recording&
 
 void record_violation(std::string check, std::string message, Recording& recording) {
   Trial& trial = recording.trial;
-  record_outcome({Outcome::violation, {.phase = Phase::ready, .check = std::move(check), .message = std::move(message),
-                                       .figures = {trial.metrics.begin(), trial.metrics.end()}}}, "", recording);
+  record_outcome({Outcome::violation,
+                  {.phase = Phase::ready,
+                   .check = std::move(check),
+                   .message = std::move(message),
+                   .figures = {trial.metrics.begin(), trial.metrics.end()}}},
+                 "", recording);
   drop_metrics(trial);
 }
 

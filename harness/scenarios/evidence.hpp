@@ -15,7 +15,8 @@ void add_evidence(const Participant& process, const std::string& prefix, Recordi
 // Both of the above.
 void record_failure(const Participant& process, const Failed& failed, Recording& recording);
 
-// For a trial that had passed until its scenario weighed what it found. Its metrics become the failure's figures.
+// For a trial that had passed until its scenario weighed what it found. Its metrics become the failure's
+// figures.
 void record_violation(std::string check, std::string message, Recording& recording);
 
 // A failure is never a figure.

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <array>
 
 #include "harness/scenarios/control.hpp"
@@ -10,7 +8,7 @@ namespace clrig::exit_scenario {
 namespace {
 
 // What exit() tears down under the driver depends on how far that has got, so the exits take these in turn.
-constexpr std::array delays_ms{2.0, 8.0, 32.0, 0.0, 4.0, 16.0, 64.0, 1.0};
+constexpr std::array delays_ms{2.0, 0.5, 1.0, 4.0, 1.5, 3.0, 0.25, 32.0};
 
 bool needs_busy_driver(const std::string& during) {
   return during != "idle" && during != "unreleased";
@@ -24,9 +22,10 @@ void play(Stage& stage) {
   trial.completed = Completed{"exit"};
   double busy = 0;
   for (std::size_t done = 0; done < exits; ++done) {
-    if (done == 0 || during == "build" || during == "first-launch") use_cold_caches(stage, std::to_string(done) + "-caches");
+    if (done == 0 || during == "build" || during == "first-launch")
+      use_cold_caches(stage, std::to_string(done) + "-caches");
     Worker& leaver = stage.start_idle(stage.setting().worker, device, {.role = "leaver"});
-    const double delay = std::getenv("XDELAY") ? std::atof(std::getenv("XDELAY")) : delays_ms.at(done % delays_ms.size());
+    const double delay = delays_ms.at(done % delays_ms.size());
     busy += stage.probe({&leaver}, "exit", {{"delay_ms", delay}}).front().at("busy");
     stage.wait([&] { return leaver.process->is_done(); });
     ++trial.completed->count;
@@ -51,15 +50,27 @@ Recording direct(const Setting& setting) {
 Scenario describe() {
   return {
       .name = "exit",
-      .help = "Processes call exit() while the driver is busy, or after it; each must end with its own status, and the next work",
-      .axes = {choice_axis("during", {"first-launch", "build", "kernel", "idle", "unreleased"},
-                           "What the driver is doing. If nothing, all has been released (idle) or none of it"),
-               integer_axis("exits", 8, {1, 1000}, "Processes that leave, one after another and each at another moment")},
-      .claims = {relied_on("The specification does not speak of a process's end. Every program ends, though.", "during", {"idle", "unreleased"}),
-                 relied_on("The specification does not speak of a process's end. Programs leave with work pending on any error or interrupt.")},
-      .metrics = {{"busy_exits", "", Better::neither, "Exits that began while the build or launch had not ended"}},
+      .help =
+          "Processes call exit() while the driver is busy, or after it; each must end with its own status, "
+          "and the next work",
+      .axes = {choice_axis(
+                   "during", {"first-launch", "build", "kernel", "idle", "unreleased"},
+                   "What the driver is doing. If nothing, all has been released (idle) or none of it"),
+               integer_axis("exits", 8, {1, 1000},
+                            "Processes that leave, one after another and each at another moment"),
+               integer_axis("linger_ms", 0, {0, 10000},
+                            "Time that the program's own exit handlers take, after the driver's have run")},
+      .claims = {relied_on("The specification does not speak of a process's end. Every program ends, though.",
+                           "during", {"idle", "unreleased"}),
+                 relied_on("The specification does not speak of a process's end. Programs leave with work "
+                           "pending on any error or interrupt.")},
+      .metrics = {{"busy_exits", "", Better::neither,
+                   "Exits that began while the build or launch had not ended"}},
       .columns = {{"busy_exits", "while busy"}},
-      .estimate = [](const Axes& axes) { return Seconds(1 + number_at(axes, "exits")); },
+      .estimate =
+          [](const Axes& axes) {
+            return Seconds(1 + (number_at(axes, "exits") * (1 + (number_at(axes, "linger_ms") / 1000))));
+          },
       .direct = direct,
   };
 }

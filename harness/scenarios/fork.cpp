@@ -7,7 +7,8 @@ namespace {
 
 void play(Stage& stage) {
   const bool has_worked = text_at(stage.axes(), "after") == "kernel";
-  Worker& parent = stage.start_idle(stage.setting().worker, stage.setting().devices.front().id, {.role = "parent"});
+  Worker& parent =
+      stage.start_idle(stage.setting().worker, stage.setting().devices.front().id, {.role = "parent"});
   if (has_worked) {
     stage.prepare(parent);
     stage.await<Ready>(parent);
@@ -39,7 +40,9 @@ Recording direct(const Setting& setting) {
   }
   const Facts& facts = recording.trial.facts;
   if (facts.contains("child") && facts.contains("parent") && facts.at("child") != "works")
-    add_diagnosis(facts.at("parent") == "works" ? "It is the child that fails; the parent still works." : "Both parent and child fail.", recording);
+    add_diagnosis(facts.at("parent") == "works" ? "It is the child that fails; the parent still works."
+                                                : "Both parent and child fail.",
+                  recording);
   else if (facts.contains("child"))
     add_diagnosis("It is the parent that fails, after the fork.", recording);
   return checked_against_control(std::move(recording), setting, "a fork");
@@ -49,13 +52,17 @@ Scenario describe() {
   return {
       .name = "fork",
       .help = "Whether OpenCL works in a forked child, and still works in its parent",
-      .axes = {choice_axis("after", {"device", "nothing", "platform", "context", "kernel"},
-                           "How far the parent has got: listed devices or platforms, made a context, run kernels"),
+      .axes = {choice_axis(
+                   "after", {"device", "nothing", "platform", "context", "kernel"},
+                   "How far the parent has got: listed devices or platforms, made a context, run kernels"),
                choice_axis("child", {"opencl", "exit"},
-                           "Checked work in a context of its own and then _exit(), or only exit(), which runs the driver's handlers")},
-      .claims = {ordinary_use("after", {"nothing"}),
-                 relied_on("The specification does not speak of fork, and POSIX promises the child of a threaded process "
-                           "almost nothing. Process pools and pre-forking servers do it all the same.")},
+                           "Checked work in a context of its own and then _exit(), or only exit(), which "
+                           "runs the driver's handlers")},
+      .claims =
+          {ordinary_use("after", {"nothing"}),
+           relied_on(
+               "The specification does not speak of fork, and POSIX promises the child of a threaded process "
+               "almost nothing. Process pools and pre-forking servers do it all the same.")},
       .columns = {{"parent", "parent"}, {"child", "child"}},
       .estimate = [](const Axes&) { return Seconds(1); },
       .direct = direct,

@@ -31,9 +31,10 @@ Recording try_environment(const Setting& setting) {
   const Facts facts = recording.trial.facts;
   std::vector<std::string> checks;
   std::vector<std::string> clauses;
-  for (const auto& [fact, check, what] : {std::array{"floating_point_changed", "floating-point", "floating-point mode"},
-                                          {"variables_changed", "variables", "variables"},
-                                          {"settings_changed", "settings", "settings"}}) {
+  for (const auto& [fact, check, what] :
+       {std::array{"floating_point_changed", "floating-point", "floating-point mode"},
+        {"variables_changed", "variables", "variables"},
+        {"settings_changed", "settings", "settings"}}) {
     if (!facts.contains(fact)) continue;
     checks.emplace_back(check);
     clauses.push_back(fmt::format("the host's {} changed: {}", what, facts.at(fact)));
@@ -42,7 +43,8 @@ Recording try_environment(const Setting& setting) {
     record_violation(join(checks, "+"), join(clauses, "; "), recording);
   } else if (facts.contains("variables_added")) {
     // That takes nothing from the host, but its children and its other libraries see them.
-    recording.trial.observed = {"adds-variables", fmt::format("Using the driver sets {}.", facts.at("variables_added"))};
+    recording.trial.observed = {"adds-variables",
+                                fmt::format("Using the driver sets {}.", facts.at("variables_added"))};
   }
   return recording;
 }
@@ -58,9 +60,12 @@ Scenario describe() {
       .name = "host",
       .help = "What using a driver does to the program that uses it",
       .axes = {choice_axis("check", {"signals", "environment", "second-driver"},
-                           "Its handlers, mask and own faults; its floating-point mode, variables and limits; or another driver in it")},
-      .claims = {promised("The ICD extension exists so that one process can use several implementations.", "check", {"second-driver"}),
-                 relied_on("The specification does not say what a driver may change in its host. Programs take it that a library changes nothing.")},
+                           "Its handlers, mask and own faults; its floating-point mode, variables and "
+                           "limits; or another driver in it")},
+      .claims = {promised("The ICD extension exists so that one process can use several implementations.",
+                          "check", {"second-driver"}),
+                 relied_on("The specification does not say what a driver may change in its host. Programs "
+                           "take it that a library changes nothing.")},
       .metrics = {{"handlers_replaced", "", Better::neither, "Signals whose handler the driver replaces"}},
       .columns = {{"handlers_replaced", "handlers replaced"}, {other_driver_fact, "beside"}},
       .estimate = [](const Axes&) { return Seconds(4); },

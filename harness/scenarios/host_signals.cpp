@@ -25,12 +25,14 @@ struct SignalTest {
   std::optional<Metrics> answer;
 };
 
-SignalTest experiment(const Setting& setting, Preparation preparation, bool cold, const char* probe, int signal = 0) {
+SignalTest experiment(const Setting& setting, Preparation preparation, bool cold, const char* probe,
+                      int signal = 0) {
   SignalTest made;
   made.recording = Stage::perform(setting, [&](Stage& stage) {
     if (cold) use_cold_caches(stage);
     Worker& worker = stage.start_idle(setting.worker, setting.devices.front().id);
-    stage.probe({&worker}, "signals-before", {{"handlers", preparation.handlers}, {"mask", preparation.mask}});
+    stage.probe({&worker}, "signals-before",
+                {{"handlers", preparation.handlers}, {"mask", preparation.mask}});
     stage.prepare(worker);
     stage.await<Ready>(worker);
     made.reached = true;
@@ -68,7 +70,8 @@ Recording try_signals(const Setting& setting) {
   const Metrics replaced = census.answer.value_or(Metrics{});
   if (census.recording.trial.outcome != Outcome::pass)
     return checked_against_control(std::move(census.recording), setting, "handlers of its own");
-  const bool cold = !replaced.empty() && experiment(setting, {.handlers = true}, false, "signals-after").answer != replaced;
+  const bool cold =
+      !replaced.empty() && experiment(setting, {.handlers = true}, false, "signals-after").answer != replaced;
 
   // Each in a process of its own, since one signal may make a driver put back all the handlers.
   std::vector<std::string> names;
@@ -86,7 +89,8 @@ Recording try_signals(const Setting& setting) {
     SignalTest tried = experiment(setting, {}, cold, "fault", signal);
     if (!tried.reached) return std::move(tried.recording);
     const Trial& ending = tried.recording.trial;
-    const bool stopped = ending.outcome == Outcome::crash && ending.failure.value_or(Failure{}).exit_status != 0;
+    const bool stopped =
+        ending.outcome == Outcome::crash && ending.failure.value_or(Failure{}).exit_status != 0;
     if (tried.answer ? tried.answer->at("survived") > 0 : !stopped) survived.push_back(signal_name(signal));
   }
 
@@ -95,11 +99,14 @@ Recording try_signals(const Setting& setting) {
   if (!names.empty()) trial.facts["replaced"] = join(names);
   Findings findings;
   findings.add("handlers", "the host's own handler does not run", lost);
-  if (trial.facts.contains("mask_changed")) findings.add("mask", "no longer blocked or open as the host had it", {trial.facts["mask_changed"]});
+  if (trial.facts.contains("mask_changed"))
+    findings.add("mask", "no longer blocked or open as the host had it", {trial.facts["mask_changed"]});
   findings.add("own-fault", "a fault in the host's own code does not stop it", survived);
   findings.record(census.recording);
   if (trial.outcome == Outcome::pass && !names.empty())
-    trial.observed = {"chained", fmt::format("The driver sets handlers for {}, and they lead on to the host's.", join(names))};
+    trial.observed = {
+        "chained",
+        fmt::format("The driver sets handlers for {}, and they lead on to the host's.", join(names))};
   return std::move(census.recording);
 }
 

@@ -4,7 +4,8 @@
 
 namespace clrig {
 
-// Whether, once it has used OpenCL, a program's handlers still run, its mask holds, and its own faults stop it.
+// Whether, once it has used OpenCL, a program's handlers still run, its mask holds, and its own faults stop
+// it.
 Recording try_signals(const Setting& setting);
 
 }  // namespace clrig

@@ -1,5 +1,7 @@
 #include "harness/scenarios/kernel_cache.hpp"
 
+#include <algorithm>
+
 namespace clrig {
 namespace {
 
@@ -25,18 +27,21 @@ PinnedDriver KernelCache::used_by(PinnedDriver driver) const {
   return driver;
 }
 
-std::map<fs::path, std::uintmax_t> KernelCache::entries() const {
-  std::map<fs::path, std::uintmax_t> sizes;
-  for (const auto& entry : fs::recursive_directory_iterator(folder())) {
-    if (!entry.is_symlink() && entry.is_regular_file() && entry.file_size() > 0)
-      sizes[entry.path().lexically_relative(folder())] = entry.file_size();
+std::vector<KernelCache::Entry> KernelCache::entries() const {
+  std::vector<Entry> all;
+  for (const auto& file : fs::recursive_directory_iterator(folder())) {
+    if (!file.is_symlink() && file.is_regular_file() && file.file_size() > 0)
+      all.push_back({file.path().lexically_relative(folder()), file.file_size()});
   }
-  return sizes;
+  std::ranges::sort(all, std::greater{}, [&](const Entry& entry) {
+    return std::pair(fs::last_write_time(folder() / entry.path), entry.size);
+  });
+  return all;
 }
 
 std::set<fs::path> KernelCache::kinds() const {
   std::set<fs::path> all;
-  for (const auto& entry : entries()) all.insert(*entry.first.begin());
+  for (const auto& entry : entries()) all.insert(*entry.path.begin());
   return all;
 }
 

@@ -1,23 +1,28 @@
 #pragma once
 
-#include <map>
 #include <set>
+#include <vector>
 
 #include "harness/drivers/pinning.hpp"
 #include "harness/process/keeper.hpp"
 
 namespace clrig {
 
-// Kernel caches of clrig's own making that outlast one stage. Nothing outside them is ever read or changed: links
-// are passed over. They go away with this, or with clrig.
+// Kernel caches of clrig's own making that outlast one stage. Nothing outside them is ever read or changed:
+// links are passed over. They go away with this, or with clrig.
 class KernelCache {
  public:
+  struct Entry {
+    fs::path path;
+    std::uintmax_t size = 0;
+  };
+
   explicit KernelCache(const fs::path& scratch_parent) : keeper_(scratch_parent) {}
 
   [[nodiscard]] PinnedDriver used_by(PinnedDriver driver) const;
 
-  // The size of each file that is not empty.
-  [[nodiscard]] std::map<fs::path, std::uintmax_t> entries() const;
+  // The files that are not empty. The last written, which is what a driver runs, comes first.
+  [[nodiscard]] std::vector<Entry> entries() const;
   // The kinds of cache that have any, such as "POCL_CACHE_DIR".
   [[nodiscard]] std::set<fs::path> kinds() const;
 

@@ -132,7 +132,8 @@ Scenario describe() {
                integer_axis("ranks", 1, {1, 256},
                             "One starts by itself; more start under the MPI's launcher"),
                number_axis("seconds", 1, {0.01, 86400}, "Length of the window")},
-      .claims = {relied_on("The specification does not speak of other libraries in the process, or of several processes.")},
+      .claims = {relied_on(
+          "The specification does not speak of other libraries in the process, or of several processes.")},
       .metrics = metrics,
       .columns = {{"throughput", "steps/s"}, {"mpi_init_s", "MPI_Init s"}, {"startup_s", "start s"}},
       .estimate =

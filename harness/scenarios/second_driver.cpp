@@ -15,13 +15,14 @@ std::string library_stem(const PinnedDriver& driver) {
   return file.substr(0, file.find(".so"));
 }
 
-// Another implementation before another version of this one, which few hosts have side by side. One on the same
-// device before one on another, which the user may not have chosen.
+// Another implementation before another version of this one, which few hosts have side by side. One on the
+// same device before one on another, which the user may not have chosen.
 std::vector<OtherDriver> candidates_for(const Setting& setting) {
   std::vector<OtherDriver> others = setting.others;
   std::erase_if(others, [&](const OtherDriver& other) { return other.is_same_build_as(setting.driver); });
   std::ranges::stable_sort(others, {}, [&](const OtherDriver& other) {
-    return std::pair(library_stem(other.pinned) == library_stem(setting.driver), std::ranges::count(other.devices, setting.devices.front().id) == 0);
+    return std::pair(library_stem(other.pinned) == library_stem(setting.driver),
+                     std::ranges::count(other.devices, setting.devices.front().id) == 0);
   });
   return others;
 }
@@ -38,7 +39,8 @@ bool works_alone(const OtherDriver& other, Setting setting) {
 }
 
 Recording beside(const OtherDriver& other, const Setting& setting) {
-  const Axes arguments{{"other_library", other.pinned.pin.library}, {"other_device", device_of(other, setting)}};
+  const Axes arguments{{"other_library", other.pinned.pin.library},
+                       {"other_device", device_of(other, setting)}};
   std::string turn = "the other's first use, with this one only loaded";
   Recording recording = Stage::perform(setting, [&](Stage& stage) {
     // Two compilers clash only if both have something to compile.
@@ -58,7 +60,8 @@ Recording beside(const OtherDriver& other, const Setting& setting) {
   });
   recording.trial.facts[other_driver_fact] = other.title();
   if (is_failure(recording.trial.outcome))
-    add_diagnosis(fmt::format("Beside {}, which works alone, the failure came in {}.", other.title(), turn), recording);
+    add_diagnosis(fmt::format("Beside {}, which works alone, the failure came in {}.", other.title(), turn),
+                  recording);
   return recording;
 }
 
@@ -66,7 +69,8 @@ Recording beside(const OtherDriver& other, const Setting& setting) {
 
 Recording try_second_driver(const Setting& setting) {
   for (const OtherDriver& other : candidates_for(setting)) {
-    if (works_alone(other, setting)) return checked_against_control(beside(other, setting), setting, "a second driver");
+    if (works_alone(other, setting))
+      return checked_against_control(beside(other, setting), setting, "a second driver");
   }
   return decline(setting, fmt::format("it takes a second driver that works; {}", other_driver_advice));
 }

@@ -107,7 +107,10 @@ Scenario describe() {
                choice_axis("environment", environment_names(), "What the job is given"),
                choice_axis("cache", {"cold", "warm"},
                            "Whether the user has run the same work at a login before, in the same home")},
-      .claims = {ordinary_use("environment", {"login"}), relied_on("The specification does not say what a driver may need of its user, home or environment.")},
+      .claims =
+          {ordinary_use("environment", {"login"}),
+           relied_on(
+               "The specification does not say what a driver may need of its user, home or environment.")},
       .metrics = metrics,
       .columns = {{"device_works", "works"}, {"startup_s", "start s"}},
       .estimate = [](const Axes&) { return Seconds(2); },

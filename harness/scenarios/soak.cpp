@@ -6,8 +6,8 @@
 #include "harness/scenarios/control.hpp"
 #include "harness/scenarios/evidence.hpp"
 #include "harness/scenarios/footprint.hpp"
-#include "harness/scenarios/soak_log.hpp"
 #include "harness/scenarios/scenario.hpp"
+#include "harness/scenarios/soak_log.hpp"
 #include "harness/scenarios/together.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
@@ -23,11 +23,14 @@ struct Kind {
   // Some seconds' worth.
   std::int64_t cycles;
   Seconds each;
+  // In a cycle. More for what a program makes seldom, and little for what it makes thousands of a second.
+  double tolerated_bytes;
 };
 
-constexpr std::array kinds{Kind{"buffer", 4000, Seconds(1e-4)},  Kind{"context", 100, Seconds(0.03)},
-                           Kind{"program", 60, Seconds(0.08)},   Kind{"kernel", 4000, Seconds(1e-4)},
-                           Kind{"launch-shape", 80, Seconds(0.15)}, Kind{"event", 4000, Seconds(1e-4)}};
+constexpr std::array kinds{
+    Kind{"buffer", 4000, Seconds(1e-4), 16},       Kind{"context", 100, Seconds(0.03), 2048},
+    Kind{"program", 60, Seconds(0.08), 2048},      Kind{"kernel", 4000, Seconds(1e-4), 16},
+    Kind{"launch-shape", 80, Seconds(0.15), 2048}, Kind{"event", 4000, Seconds(1e-4), 16}};
 
 const Kind& kind_in(const Axes& axes) {
   return *std::ranges::find(kinds, text_at(axes, "cycle"), &Kind::name);
@@ -43,8 +46,10 @@ std::optional<double> device_bytes_of(Stage& stage, const Worker& worker) {
   const auto samples = stage.gpus().sample();
   const GpuSample* gpu = sample_for(samples, worker.device);
   if (gpu == nullptr || !gpu->users || !gpu->readings.memory_used_mib) return std::nullopt;
-  if (strangers_on(stage, worker.device) == 0 && gpu->users->size() <= 1) return *gpu->readings.memory_used_mib * mib;
-  const auto own = std::ranges::find(*gpu->users, static_cast<unsigned>(worker.process->pid()), &GpuUser::pid);
+  if (strangers_on(stage, worker.device) == 0 && gpu->users->size() <= 1)
+    return *gpu->readings.memory_used_mib * mib;
+  const auto own =
+      std::ranges::find(*gpu->users, static_cast<unsigned>(worker.process->pid()), &GpuUser::pid);
   if (own == gpu->users->end()) return std::nullopt;
   const auto& held = own->memory_mib;
   return held ? std::optional(*held * mib) : std::nullopt;
@@ -66,7 +71,8 @@ void play(Stage& stage, SoakLog& log) {
   // What still grows may be a cache, so it gets as long again, and again, to level off.
   const std::int64_t most = cycles_in(stage.axes()) * integer_at(stage.axes(), "patience");
   for (std::int64_t goal = cycles_in(stage.axes());; goal = std::min(2 * goal, most)) {
-    while (log.cycles() < goal && !log.has_run_away()) go_on_for(std::min(goal / readings, goal - log.cycles()));
+    while (log.cycles() < goal && !log.has_run_away())
+      go_on_for(std::min(goal / readings, goal - log.cycles()));
     if (!stage.trial().metrics.contains("throughput")) stage.trial().metrics["throughput"] = log.throughput();
     if (goal == most || log.has_run_away() || log.is_settled()) break;
   }
@@ -74,7 +80,7 @@ void play(Stage& stage, SoakLog& log) {
 }
 
 Recording direct(const Setting& setting) {
-  SoakLog log;
+  SoakLog log(kind_in(setting.axes).tolerated_bytes);
   Recording recording = Stage::perform(setting, [&](Stage& stage) { play(stage, log); });
   if (recording.trial.outcome == Outcome::pass) {
     log.record(recording);
@@ -90,7 +96,8 @@ Recording direct(const Setting& setting) {
 Axes settle(Axes axes) {
   axes["cycles"] = cycles_in(axes);
   if (cycles_in(axes) < readings)
-    throw UsageError(fmt::format("soak: {} cycles cannot show growth; it takes at least {}", cycles_in(axes), readings));
+    throw UsageError(
+        fmt::format("soak: {} cycles cannot show growth; it takes at least {}", cycles_in(axes), readings));
   return axes;
 }
 
@@ -99,16 +106,27 @@ Scenario describe() {
   metrics.insert(metrics.begin(), step_metrics().front());
   return {
       .name = "soak",
-      .help = "Make, use and release one thing in a loop, and see what grows: a leak, or a cache that levels off",
-      .axes = {choice_axis("cycle", names_in(kinds), "What each cycle makes; launch-shape is a launch in a new work-group shape"),
+      .help =
+          "Make, use and release one thing in a loop, and see what grows: a leak, or a cache that levels off",
+      .axes = {choice_axis("cycle", names_in(kinds),
+                           "What each cycle makes; launch-shape is a launch in a new work-group shape"),
                integer_axis("cycles", 0, {0, 1e9}, "At least 20; 0 for a number that suits the cycle"),
-               integer_axis("patience", 4, {1, 1024}, "While something still grows, go on to this many times the cycles")},
-      .claims = {relied_on("The specification has a released object deleted, but does not limit what a driver keeps. Services run for months.")},
+               integer_axis("patience", 4, {1, 1024},
+                            "While something still grows, go on to this many times the cycles")},
+      .claims = {relied_on("The specification has a released object deleted, but does not limit what a "
+                           "driver keeps. Services run for months.")},
       .metrics = metrics,
-      .columns = {{"throughput", "cycles/s"}, {"heap_per_cycle", "heap B/cycle"}, {"resident_per_cycle", "resident B/cycle"},
-                  {"device_per_cycle", "device B/cycle"}, {"least_leak", "would see B/cycle"}, {"slowdown", "slowdown"}},
+      .columns = {{"throughput", "cycles/s"},
+                  {"heap_per_cycle", "heap B/cycle"},
+                  {"resident_per_cycle", "resident B/cycle"},
+                  {"device_per_cycle", "device B/cycle"},
+                  {"least_leak", "would see B/cycle"},
+                  {"slowdown", "slowdown"}},
       .settle = settle,
-      .estimate = [](const Axes& axes) { return Seconds(2) + (kind_in(axes).each * static_cast<double>(cycles_in(axes))); },
+      .estimate =
+          [](const Axes& axes) {
+            return Seconds(2) + (kind_in(axes).each * static_cast<double>(cycles_in(axes)));
+          },
       .direct = direct,
   };
 }

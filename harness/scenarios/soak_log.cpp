@@ -31,12 +31,13 @@ struct Resource {
 
 constexpr double kib = 1024;
 // Most hosts allow a process 1,024 descriptors and 65,530 mappings. NVIDIA hands out memory 2 MiB at a time.
-constexpr std::array resources{Resource{"heap", "host-memory", "the heap", true, 16 * kib, 4096 * mib},
-                               Resource{"resident", "host-memory", "resident memory", true, 48 * kib, 1024 * mib},
-                               Resource{"device", "device-memory", "device memory", true, 2 * mib, 1024 * mib},
-                               Resource{"mappings", "mappings", "the number of mappings", false, 4, 32768},
-                               Resource{"descriptors", "descriptors", "the number of descriptors", false, 2, 512},
-                               Resource{"threads", "threads", "the number of threads", false, 2, 512}};
+constexpr std::array resources{
+    Resource{"heap", "host-memory", "the heap", true, 16 * kib, 4096 * mib},
+    Resource{"resident", "host-memory", "resident memory", true, 48 * kib, 1024 * mib},
+    Resource{"device", "device-memory", "device memory", true, 2 * mib, 1024 * mib},
+    Resource{"mappings", "mappings", "the number of mappings", false, 4, 32768},
+    Resource{"descriptors", "descriptors", "the number of descriptors", false, 2, 512},
+    Resource{"threads", "threads", "the number of threads", false, 2, 512}};
 
 struct Holding {
   const Resource* resource;
@@ -44,7 +45,7 @@ struct Holding {
 };
 
 // Of those that every reading has.
-std::vector<Holding> holdings_in(const std::vector<Metrics>& readings) {
+std::vector<Holding> holdings_in(const std::vector<Metrics>& readings, double tolerated_bytes) {
   std::vector<Holding> holdings;
   for (const Resource& resource : resources) {
     std::vector<Reading> series;
@@ -52,7 +53,7 @@ std::vector<Holding> holdings_in(const std::vector<Metrics>& readings) {
       if (reading.contains(resource.key)) series.push_back({reading.at("cycles"), reading.at(resource.key)});
     }
     if (series.size() < 2 || series.size() < readings.size()) continue;
-    Growth growth = growth_of(series, resource.noise);
+    Growth growth = growth_of(series, resource.noise, resource.in_bytes ? tolerated_bytes : 0);
     if (growth.total > resource.runaway) growth.course = Course::leak;
     holdings.push_back({&resource, growth});
   }
@@ -70,11 +71,14 @@ Slowdown slowdown_in(const std::vector<Metrics>& readings) {
 std::vector<Metric> growth_metrics() {
   std::vector<Metric> metrics;
   for (const Resource& resource : resources) {
-    metrics.push_back({resource.metric(), resource.in_bytes ? "B" : "", Better::lower,
-                       fmt::format("Growth of {} in a cycle, over the second half of a soak", resource.words)});
+    metrics.push_back(
+        {resource.metric(), resource.in_bytes ? "B" : "", Better::lower,
+         fmt::format("Growth of {} in a cycle, over the second half of a soak", resource.words)});
   }
-  metrics.push_back({"least_leak", "B", Better::neither, "The least growth of the heap in a cycle that would have counted"});
-  metrics.push_back({"slowdown", "", Better::lower, "The fastest cycle of the last quarter over that of the first"});
+  metrics.push_back({"least_leak", "B", Better::neither,
+                     "The least growth of the heap in a cycle that would have counted"});
+  metrics.push_back(
+      {"slowdown", "", Better::lower, "The fastest cycle of the last quarter over that of the first"});
   return metrics;
 }
 
@@ -94,19 +98,22 @@ double SoakLog::throughput() const {
 }
 
 bool SoakLog::has_run_away() const {
-  return std::ranges::any_of(holdings_in(readings_), [](const Holding& one) { return one.growth.total > one.resource->runaway; });
+  return std::ranges::any_of(holdings_in(readings_, tolerated_bytes_),
+                             [](const Holding& one) { return one.growth.total > one.resource->runaway; });
 }
 
 bool SoakLog::is_settled() const {
   return !slowdown_in(readings_).is_steady &&
-         std::ranges::all_of(holdings_in(readings_), [](const Holding& one) { return one.growth.course <= Course::levels_off; });
+         std::ranges::all_of(holdings_in(readings_, tolerated_bytes_),
+                             [](const Holding& one) { return one.growth.course <= Course::slight; });
 }
 
 std::string SoakLog::leaks() const {
   std::vector<std::string> clauses;
-  for (const auto& [resource, growth] : holdings_in(readings_)) {
+  for (const auto& [resource, growth] : holdings_in(readings_, tolerated_bytes_)) {
     if (growth.course == Course::leak)
-      clauses.push_back(fmt::format("{} grows by {} a cycle", resource->words, resource->amount(growth.per_cycle)));
+      clauses.push_back(
+          fmt::format("{} grows by {} a cycle", resource->words, resource->amount(growth.per_cycle)));
   }
   if (const Slowdown slowdown = slowdown_in(readings_); slowdown.is_steady)
     clauses.push_back(fmt::format("cycles have become {:.1f} times as slow", slowdown.factor));
@@ -117,23 +124,36 @@ void SoakLog::record(Recording& recording) const {
   Trial& trial = recording.trial;
   std::vector<std::string> leaking;
   std::vector<std::string> levelled;
-  for (const auto& [resource, growth] : holdings_in(readings_)) {
+  std::vector<std::string> slight;
+  for (const auto& [resource, growth] : holdings_in(readings_, tolerated_bytes_)) {
     trial.metrics[resource->metric()] = growth.per_cycle;
     if (growth.course == Course::leak) add_once(leaking, resource->check);
-    if (growth.course == Course::levels_off) levelled.push_back(fmt::format("{} by {}", resource->words, resource->amount(growth.total)));
+    if (growth.course == Course::levels_off)
+      levelled.push_back(fmt::format("{} by {}", resource->words, resource->amount(growth.total)));
+    if (growth.course == Course::slight)
+      slight.push_back(fmt::format("{} by {}", resource->words, resource->amount(growth.per_cycle)));
     if (growth.course == Course::unsettled)
-      trial.warnings.push_back(fmt::format("{} was still growing at the end, but not steadily; more cycles would tell", resource->words));
+      trial.warnings.push_back(
+          fmt::format("{} was still growing at the end, but not enough or not steadily enough for a leak; "
+                      "more cycles would tell",
+                      resource->words));
   }
   const Slowdown slowdown = slowdown_in(readings_);
   trial.metrics["slowdown"] = slowdown.factor;
-  trial.metrics["least_leak"] = 4 * resources.front().noise / static_cast<double>(cycles());
+  trial.metrics["least_leak"] =
+      std::max(tolerated_bytes_, 4 * resources.front().noise / static_cast<double>(cycles()));
   trial.devices.front().metrics = trial.metrics;
 
   if (!leaking.empty() || slowdown.is_steady) {
     record_violation(leaking.empty() ? "slowdown" : "leak:" + join(leaking, "+"),
                      fmt::format("after {} cycles, {}", cycles(), leaks()), recording);
+  } else if (!slight.empty()) {
+    trial.observed = {
+        "slight-growth",
+        fmt::format("These grow in each cycle, by less than counts as a leak: {}.", join(slight))};
   } else if (!levelled.empty()) {
-    trial.observed = {"levels-off", fmt::format("These grew and then levelled off, as a cache does: {}.", join(levelled))};
+    trial.observed = {"levels-off",
+                      fmt::format("These grew and then levelled off, as a cache does: {}.", join(levelled))};
   }
 }
 
@@ -144,7 +164,8 @@ std::string SoakLog::to_csv() const {
   for (const Metrics& reading : readings_) {
     std::vector<std::string> row;
     row.reserve(keys.size());
-    for (const auto& key : keys) row.push_back(reading.contains(key) ? fmt::format("{}", reading.at(key)) : "");
+    for (const auto& key : keys)
+      row.push_back(reading.contains(key) ? fmt::format("{}", reading.at(key)) : "");
     text += join(row, ",") + '\n';
   }
   return text;

@@ -9,6 +9,8 @@ std::vector<Metric> growth_metrics();
 
 class SoakLog {
  public:
+  explicit SoakLog(double tolerated_bytes) : tolerated_bytes_(tolerated_bytes) {}
+
   // What the probe "soak" answers for a stretch, with "device" where that is known. The first has no cycles.
   void add(Metrics reading);
 
@@ -26,6 +28,7 @@ class SoakLog {
   [[nodiscard]] std::string to_csv() const;
 
  private:
+  double tolerated_bytes_;
   // Their "cycles" and "seconds" are totals.
   std::vector<Metrics> readings_;
 };

@@ -116,7 +116,7 @@ void Stage::prepare(const Worker& worker) {
   const auto earlier = std::ranges::find(workers_, worker.process, &Worker::process) - workers_.begin();
   if (setting_->command) worker.process->make_room();
   worker.process->tell(Prepare{driver_.pin, worker.device, work, worker.part.context, setting_->command,
-                               worker.part.intent, static_cast<int>(earlier)});
+                               worker.part.intent, static_cast<int>(earlier), worker.part.unwary});
 }
 
 void Stage::start_probe(const Worker& worker, const std::string& name, Axes arguments) {

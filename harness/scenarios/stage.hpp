@@ -26,13 +26,15 @@ struct OtherDriver {
 
   [[nodiscard]] std::string title() const { return pinned.driver.name + " (" + version + ')'; }
   [[nodiscard]] bool is_same_build_as(const PinnedDriver& driver) const {
-    return pinned.pin.build_id.empty() ? pinned.pin.library == driver.pin.library : pinned.pin.build_id == driver.pin.build_id;
+    return pinned.pin.build_id.empty() ? pinned.pin.library == driver.pin.library
+                                       : pinned.pin.build_id == driver.pin.build_id;
   }
 };
 
 // Names the one that a trial used.
 inline constexpr const char* other_driver_fact = "other_driver";
-inline constexpr const char* other_driver_advice = "name both with --driver, or in a replay the other with --beside";
+inline constexpr const char* other_driver_advice =
+    "name both with --driver, or in a replay the other with --beside";
 
 struct Setting {
   PinnedDriver driver;
@@ -63,9 +65,12 @@ struct Part {
   // Then dying of the signal is no failure.
   AmbushOrder ambush;
   Surroundings surroundings;
-  // A launcher, a rank or a forked child. Once one has failed, the rest may wait for it for ever, so they are killed.
+  // A launcher, a rank or a forked child. Once one has failed, the rest may wait for it for ever, so they are
+  // killed.
   bool needs_peers = false;
   Intent intent = Intent::visit;
+  // See Prepare.
+  bool unwary = false;
 };
 
 struct Worker {

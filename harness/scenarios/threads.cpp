@@ -9,22 +9,33 @@ void play(Stage& stage) {
   // So that the threads compile at once too.
   use_cold_caches(stage);
   Worker& worker = stage.start_idle(stage.setting().worker, stage.setting().devices.front().id);
-  stage.trial().metrics = stage.trial().devices.front().metrics = worker.metrics = stage.probe({&worker}, "threads").front();
+  stage.trial().metrics = stage.trial().devices.front().metrics = worker.metrics =
+      stage.probe({&worker}, "threads").front();
 }
 
 Scenario describe() {
   return {
       .name = "threads",
-      .help = "Several threads of one process start at once, share what the specification lets them, and do checked work",
-      .axes = {choice_axis("shared", {"nothing", "device", "context", "queue", "events"},
-                           "What one thread has made for all. With nothing, each makes the process's first call"),
+      .help =
+          "Several threads of one process start at once, share what the specification lets them, and do "
+          "checked work",
+      .axes = {choice_axis(
+                   "shared", {"nothing", "device", "context", "queue", "events"},
+                   "What one thread has made for all. With nothing, each makes the process's first call"),
                integer_axis("threads", 8, {1, most_threads}, "Threads that call OpenCL"),
                integer_axis("rounds", 200, {1, 1e7}, "Checked launches by each")},
-      .claims = {promised("Every call that clrig makes from several threads is one that the specification says is thread-safe.")},
+      .claims = {promised("Every call that clrig makes from several threads is one that the specification "
+                          "says is thread-safe.")},
       .metrics = {step_metrics().front()},
       .columns = {{"throughput", "launches/s"}},
-      .estimate = [](const Axes& axes) { return Seconds(2 + (number_at(axes, "threads") * (0.1 + (number_at(axes, "rounds") / 5000)))); },
-      .direct = [](const Setting& setting) { return checked_against_control(Stage::perform(setting, play), setting, "threads"); },
+      .estimate =
+          [](const Axes& axes) {
+            return Seconds(2 + (number_at(axes, "threads") * (0.1 + (number_at(axes, "rounds") / 5000))));
+          },
+      .direct =
+          [](const Setting& setting) {
+            return checked_against_control(Stage::perform(setting, play), setting, "threads");
+          },
   };
 }
 

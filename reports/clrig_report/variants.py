@@ -64,7 +64,7 @@ KINDS = (
     Kind(
         "cache",
         "Kernel cache",
-        "A cache that is filled at once, damaged or inherited, and the next process's time to a checked result.",
+        "A cache that is filled at once, damaged or inherited, and the next start-up on it.",
         ("stress", "processes"),
         "startup_s",
         "s",
@@ -93,7 +93,7 @@ KINDS = (
         "exit",
         "Exit",
         "Processes that call exit() while the driver is busy, or after it.",
-        ("during", "exits"),
+        ("during", "linger_ms", "exits"),
         "",
         "",
         (),

@@ -49,7 +49,8 @@ TEST(Growth, WhatComesAndGoesIsFlat) {
 }
 
 TEST(Growth, WhatBeginsLateIsNotCleared) {
-  EXPECT_EQ(growth([](double cycles) { return 4096 * std::max(cycles - 800, 0.0); }).course, Course::unsettled);
+  EXPECT_EQ(growth([](double cycles) { return 4096 * std::max(cycles - 800, 0.0); }).course,
+            Course::unsettled);
 }
 
 TEST(Growth, OnlyASlowdownInEveryQuarterCounts) {

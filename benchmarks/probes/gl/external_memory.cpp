@@ -77,8 +77,8 @@ class ExternalMemory : public Bridge {
     }
     gl::call(GL(glSignalSemaphoreEXT), gl_.semaphores[gl_has_drawn], 1, &gl_.buffer, 0, nullptr, nullptr);
     gl::call(GL(glFlush));
-    cl::call(CL_EXTENSION(platform_, clEnqueueWaitSemaphoresKHR), queue_, 1U, &semaphores_[gl_has_drawn], nullptr,
-             0U, nullptr, nullptr);
+    cl::call(CL_EXTENSION(platform_, clEnqueueWaitSemaphoresKHR), queue_, 1U, &semaphores_[gl_has_drawn],
+             nullptr, 0U, nullptr, nullptr);
   }
 
   const Buffer& acquire() override {
