@@ -42,18 +42,16 @@ namespace {
   leave(call, [&] { return status_of(event) > CL_COMPLETE; });
 }
 
-// Doubles checked launches until they show how many rounds last about a fifth of a second.
+// Doubles launches, after a checked one, until they show how many rounds last about a fifth of a second.
 std::uint32_t rounds_for_long_kernel(const Session& session, const Kernel& kernel, const Buffer& out) {
   constexpr std::uint32_t most = 1U << 23U;
   Job job;
   do_chore(session, kernel, out, job);
   for (int slow = 0; slow < 2 && job.rounds < most;) {
-    ++job.key;
     const Time began = Clock::now();
     const Event event = start_chore(session, kernel, out, job);
     cl::call(CL(clFinish), session.queue());
     slow = Clock::now() - began > std::chrono::milliseconds(10) ? slow + 1 : 0;
-    finish_chore(session, event, out, job);
     if (slow == 0) job.rounds *= 2;
   }
   return 16 * job.rounds;

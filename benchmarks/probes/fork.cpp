@@ -7,10 +7,10 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "benchmarks/probes/chore.hpp"
 #include "benchmarks/worker/platform.hpp"
 #include "benchmarks/worker/probe.hpp"
 #include "benchmarks/worker/serve.hpp"
-#include "benchmarks/worker/session.hpp"
 #include "harness/protocol/channel.hpp"
 #include "harness/protocol/keeper_messages.hpp"
 
@@ -19,16 +19,23 @@ namespace {
 
 using Harness = Channel<KeeperOrder, KeeperReport>;
 
+const Session* held = nullptr;
+
 // No further, since every call may start a thread that the child will lack.
 Metrics reach(const ProbeCall& call) {
   const Probe& order = *call.order;
   const std::string& after = text_at(order.axes, "after");
   if (after == "platform") open_platforms(order.pin);
   if (after == "device") find_device(order.pin, order.device, {});
-  if (after == "context") {
-    // Held until the process has gone.
-    [[maybe_unused]] static const auto* const session = new Session(find_device(order.pin, order.device, {}));
-  }
+  if (after == "context") held = new Session(find_device(order.pin, order.device, {}));
+  return {};
+}
+
+Metrics use_held_context(const ProbeCall& /*call*/) {
+  const std::unique_ptr<const Session> session(std::exchange(held, nullptr));
+  const Kernel kernel = build_chore(*session);
+  progress().enter(Phase::warmup);
+  do_chore(*session, kernel, chore_buffer(*session), {1});
   return {};
 }
 
@@ -58,7 +65,10 @@ std::string variable_in(const Spawn& order, const std::string& name) {
 // By polling, since SIGCHLD is part of what the driver may have changed.
 void attend(int child, Harness& harness) {
   harness.send(Spawned{child});
-  for (int status = 0; harness.is_open(); progress().beat()) {
+  // Once the trial is over, a child that is stuck in the kernel must not keep it waiting.
+  constexpr int most_late_polls = 500;
+  for (int status = 0, late = 0; harness.is_open() && late < most_late_polls; progress().beat()) {
+    if (progress_page().stop) ++late;
     const int ended = ::waitpid(child, &status, WNOHANG);
     if (ended < 0)
       throw WorkFailed(Outcome::violation, "child-taken", "the parent could not wait for its own child");
@@ -94,6 +104,7 @@ Metrics fork_child(const ProbeCall& call) {
 }
 
 const RegisterProbe reaching("reach", reach);
+const RegisterProbe using_held("use-held-context", use_held_context);
 const RegisterProbe forking("fork", fork_child);
 
 }  // namespace

@@ -1,4 +1,6 @@
 // The inside of the soak scenario: one stretch of cycles for each order, and then a reading.
+#include <random>
+
 #include "benchmarks/probes/chore.hpp"
 #include "benchmarks/probes/holdings.hpp"
 #include "benchmarks/worker/probe.hpp"
@@ -13,7 +15,7 @@ constexpr std::size_t buffer_bytes = std::size_t{256} << 10U;
 // A stretch that has taken this much ends early, before it harms the host.
 constexpr double runaway_bytes = 1024 * mib;
 
-// All that the kernel takes, smallest first.
+// All that the kernel takes, mixed, so that late cycles have no more work than early ones.
 std::vector<Shape> shapes_for(const FoundDevice& device, const Session& session, const Kernel& kernel) {
   const std::size_t most = std::min(session.max_work_group(kernel), most_chore_items);
   std::vector<std::size_t> limit(device_info<cl_uint>(device.handle, CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS));
@@ -27,7 +29,8 @@ std::vector<Shape> shapes_for(const FoundDevice& device, const Session& session,
     }
   }
   if (shapes.empty()) cl::fail("clGetKernelWorkGroupInfo", CL_SUCCESS, "but allows no work-group at all");
-  std::ranges::stable_sort(shapes, {}, [](const Shape& shape) { return Job{.shape = shape}.items(); });
+  // NOLINTNEXTLINE(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp): every trial is to be alike
+  std::ranges::shuffle(shapes, std::minstd_rand());
   return shapes;
 }
 
@@ -41,6 +44,9 @@ class Soak {
     out_ = chore_buffer(*session_);
     if (cycle_ == "launch-shape") shapes_ = shapes_for(device_, *session_, *kernel_);
   }
+
+  // A shape that came round again would make a leak look like a cache.
+  [[nodiscard]] bool is_spent() const { return !shapes_.empty() && done_ >= shapes_.size(); }
 
   // Makes one thing, checks that it works, and releases it.
   void cycle() {
@@ -101,7 +107,7 @@ Metrics stretch(const ProbeCall& call) {
   std::int64_t done = 0;
   Seconds total{};
   Seconds fastest = Seconds::max();
-  for (Time look = Clock::now(); done < wanted;) {
+  for (Time look = Clock::now(); done < wanted && !soak->is_spent();) {
     const Time began = Clock::now();
     soak->cycle();
     const Seconds took = Clock::now() - began;
@@ -115,6 +121,7 @@ Metrics stretch(const ProbeCall& call) {
   }
   Metrics reading = take_stock();
   reading["cycles"] = static_cast<double>(done);
+  reading["spent"] = soak->is_spent() ? 1 : 0;
   reading["seconds"] = total.count();
   reading["fastest_s"] = done > 0 ? fastest.count() : 0;
   return reading;

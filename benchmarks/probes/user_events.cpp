@@ -64,7 +64,7 @@ void complete_user_events(Crowd& crowd, const std::vector<Seat>& seats, std::uin
   const Gates gates(crowd, seats, key);
   crowd.each(Phase::measure, [&](std::size_t own) {
     auto& callbacks = callbacks_of(own);
-    // Before anything that can fail, or the neighbours would wait for ever and a clean error read as a hang.
+    // Both events are set before anything is thrown, or the neighbours would wait for ever.
     const cl_int first = cl::attempt(CL(clSetUserEventStatus), gates.first(own), cl_int{CL_COMPLETE});
     const cl_int set = cl::attempt(CL(clSetEventCallback), gates.launch(own).get(), cl_int{CL_COMPLETE},
                                    count_callback, &callbacks);
@@ -84,12 +84,20 @@ void fail_user_events(Crowd& crowd, const std::vector<Seat>& seats) {
   Gates gates(crowd, seats, 0);
   // Once one launch has failed, any call on the context may give an error.
   std::atomic<bool> refused = false;
+  std::atomic<bool> any_failed = false;
+  std::atomic<cl_int> refusal = CL_SUCCESS;
   crowd.each(Phase::verify, [&](std::size_t own) {
     const cl_int failed =
         cl::attempt(CL(clSetUserEventStatus), gates.first(own), cl_int{CL_OUT_OF_RESOURCES});
     const cl_int completed = cl::attempt(CL(clSetUserEventStatus), gates.second(own), cl_int{CL_COMPLETE});
     if (failed != CL_SUCCESS || completed != CL_SUCCESS) refused = true;
+    if (failed == CL_SUCCESS) any_failed = true;
+    if (failed != CL_SUCCESS) refusal = failed;
   });
+  if (!any_failed) {
+    progress().enter(Phase::measure);
+    cl::fail("clSetUserEventStatus", refusal, "no user event could be made to fail");
+  }
   crowd.each(Phase::verify, [&](std::size_t own) {
     if (refused) return;
     cl_event launch = gates.launch(own).get();

@@ -114,9 +114,8 @@ std::optional<std::string> obstacle_in(const Trial& trial) {
                      trial.observed.value_or(Observation{}).resource.value_or("room"));
 }
 
-Tally retry(const Bundle& bundle, const std::vector<Driver>& drivers, std::unique_ptr<Bench> bench,
-            RunWriter& writer, const Catalogue& catalogue, Audience& audience, bool persist) {
-  const Driver& driver = drivers.front();
+Tally retry(const Bundle& bundle, const Driver& driver, std::unique_ptr<Bench> bench, RunWriter& writer,
+            const Catalogue& catalogue, Audience& audience, bool persist) {
   const Plan& plan = writer.run().manifest.plan;
   Tally tally{.emulated = !driver.inject.empty(), .unplanted = bundle.driver.inject};
   for (const auto& fault : driver.inject) std::erase(tally.unplanted, fault);
@@ -134,7 +133,7 @@ Tally retry(const Bundle& bundle, const std::vector<Driver>& drivers, std::uniqu
     while (!is_over() && !bundle.strikes_at_start()) try_once(bundle, writer.run(), sitter, tally);
     if (is_over()) return tally;
     // A fault of a sitting's start gets another listing, and empty caches.
-    bench = std::make_unique<Bench>(drivers, Seconds(plan.hang_after_s));
+    bench = std::make_unique<Bench>(std::vector{driver}, Seconds(plan.hang_after_s));
   }
 }
 

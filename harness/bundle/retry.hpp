@@ -33,11 +33,10 @@ struct Tally {
   std::optional<std::string> obstacle;
 };
 
-// For at most the trials of the run's plan. `bench` has the drivers, of which the first is on trial, and the
-// run one cell, or none if listing devices is all that can be done. Unless `persist`, it gives up after
-// most_other_failures.
-Tally retry(const Bundle& bundle, const std::vector<Driver>& drivers, std::unique_ptr<Bench> bench,
-            RunWriter& writer, const Catalogue& catalogue, Audience& audience, bool persist);
+// For at most the trials of the run's plan. `bench` has the one driver, and the run one cell, or none if
+// listing devices is all that can be done. Unless `persist`, it gives up after most_other_failures.
+Tally retry(const Bundle& bundle, const Driver& driver, std::unique_ptr<Bench> bench, RunWriter& writer,
+            const Catalogue& catalogue, Audience& audience, bool persist);
 
 enum class Result : std::uint8_t { reproduced, different_failure, not_reproduced, could_not_run };
 constexpr auto names_of(Result /*tag*/) {

@@ -88,7 +88,8 @@ class Search {
   // An axis that makes a trial take longer is a size, and so is any count, though its 0 may mean "choose".
   // Other numbers are allowances, and a lower one would make failures of its own.
   [[nodiscard]] std::optional<Value> least_of(const Axis& axis, const Case& what) const {
-    if (!what.axes.contains(axis.name)) return std::nullopt;
+    if (!what.axes.contains(axis.name) || std::ranges::count(scenario_->unshrinkable, axis.name) > 0)
+      return std::nullopt;
     const Value& now = what.axes.at(axis.name);
     if (axis.type == AxisType::boolean && axis.standard == Value(false)) return false;
     if (axis.type == AxisType::images) {

@@ -78,7 +78,8 @@ Laboratory::Laboratory(const RunOptions& command, const char* purpose, std::vect
   }
   request_ = read_request(command_, catalogue_, {purpose, [this](Plan& plan) { adapt(plan); }});
   bench_ = std::make_unique<Bench>(request_.drivers, request_.hang_after,
-                                   Permissions{command_.allow_device_changes, command_.allow_shared_gpu});
+                                   Permissions{command_.allow_device_changes, command_.allow_shared_gpu},
+                                   request_.beside);
   if (request_.resumes) check_resumable(request_.run, *bench_, catalogue_);
   make_live_cells();
 }

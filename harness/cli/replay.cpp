@@ -192,13 +192,12 @@ struct Replayed {
 Replayed replay(const ReplayCommand& command, const Bundle& bundle, const Driver& driver, std::size_t tries,
                 Run run, const Catalogue& catalogue) {
   Plan& plan = run.manifest.plan;
-  std::vector drivers{driver};
-  if (command.beside) drivers.push_back(driver_named(known_drivers(), *command.beside, "--beside"));
-  if (command.beside == driver.name) throw UsageError("--beside: that is the driver to replay on");
+  std::optional<Driver> beside;
+  if (command.beside) beside = driver_named(known_drivers(), *command.beside, "--beside");
   std::unique_ptr<Bench> bench;
   try {
     plan = trusted_plan(command, bundle, catalogue);
-    bench = std::make_unique<Bench>(drivers, Seconds(plan.hang_after_s));
+    bench = std::make_unique<Bench>(std::vector{driver}, Seconds(plan.hang_after_s), Permissions{}, beside);
     const DriverRecord& here = bench->drivers().front();
     if (here.failure && !is_failure(here.outcome))
       throw std::runtime_error(fmt::format("driver {}: {}", driver.name, here.failure->message));
@@ -211,6 +210,7 @@ Replayed replay(const ReplayCommand& command, const Bundle& bundle, const Driver
   }
   for (const Case& what : plan.cases) declare_rate_of(what, run.manifest);
   plan.drivers = {driver.name};
+  plan.beside = command.beside;
   plan.drivers_named = bundle.what.has_value();
   plan.trials = static_cast<int>(tries);
   if (!run.manifest.cells.empty()) plan.devices = run.manifest.cells[0].devices;
@@ -220,7 +220,7 @@ Replayed replay(const ReplayCommand& command, const Bundle& bundle, const Driver
                    counted(tries, bundle.unit())));
   Tally tally = [&] {
     ProgressLine progress(writer.run());
-    return retry(bundle, drivers, std::move(bench), writer, catalogue, progress, command.trials.has_value());
+    return retry(bundle, driver, std::move(bench), writer, catalogue, progress, command.trials.has_value());
   }();
   if (!command.no_report) try_report({writer.run()}, {});
   return {std::move(tally), writer.run()};

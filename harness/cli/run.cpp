@@ -107,7 +107,7 @@ Exit execute(const RunCommand& command) {
   RunRequest request = read_request(command, catalogue);
   Run& planned = request.run;
   const Bench bench(request.drivers, request.hang_after,
-                    {command.allow_device_changes, command.allow_shared_gpu});
+                    {command.allow_device_changes, command.allow_shared_gpu}, request.beside);
   if (request.resumes) {
     check_resumable(planned, bench, catalogue);
   } else {

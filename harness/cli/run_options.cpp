@@ -10,6 +10,8 @@ void add_running_options(const Parser& parser, RunOptions& options) {
   parser.option("--set", "AXIS=V1,V2", options.sets, "Set or sweep an axis; may be repeated");
   parser.option("--with", "KEY=VALUE", options.with,
                 "Say how the program after -- is run, measured or checked; may be repeated");
+  parser.option("--beside", "NAME", options.beside,
+                "The other driver of trials that take two (default: the one named before)");
   parser.option("--hang-after", "SECONDS", options.hang_after, hang_help);
   parser.option("--seed", "N", options.seed, "Fixes the order of trials (default: random, and recorded)");
   parser.option("--out", "DIR", options.out, "The run's folder (default: a new one in clrig-runs)");

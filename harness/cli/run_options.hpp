@@ -11,6 +11,7 @@ struct RunOptions {
   Words drivers;
   Words devices;
   Words sets;
+  std::optional<std::string> beside;
   std::optional<std::string> trials;
   std::optional<std::string> hang_after;
   std::optional<std::string> seed;

@@ -22,6 +22,7 @@ void apply_flags(const RunOptions& command, Draft& draft) {
   if (!command.drivers.empty()) draft.drivers.clear();
   for (const auto& name : command.drivers) draft.drivers.push_back({name, "--driver"});
   if (!command.devices.empty()) draft.devices = command.devices;
+  if (command.beside) draft.beside = {*command.beside, "--beside"};
   if (command.trials) draft.trials = from_flag(command.trials, "--trials");
   if (command.hang_after) draft.hang_after = from_flag(command.hang_after, "--hang-after");
   if (command.seed) draft.seed = from_flag(command.seed, "--seed");
@@ -59,6 +60,7 @@ void check_same_plan(const RunOptions& command, const Draft& draft, const Plan& 
   for (const Cell& cell : stored.manifest.cells) ids.insert(case_id(cell.what, cell.devices));
   require(command.only.empty() || ids == std::set(command.only.begin(), command.only.end()), "cases");
   require(asked.devices.empty() || asked.devices == plan.devices, "devices");
+  require(!asked.beside || asked.beside == plan.beside, "--beside");
   require(!draft.trials || asked.trials == plan.trials, "trials");
   require(seed_of(draft).value_or(stored.manifest.seed) == stored.manifest.seed, "seed");
 }
@@ -141,6 +143,9 @@ RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, c
     expect(name);
     request.drivers.push_back(driver_named(known, name, folder));
   }
+  if (settled.beside && purpose.elsewhere)
+    throw UsageError("--beside does not go with --on; name both drivers with --driver");
+  if (settled.beside) request.beside = driver_named(known, *settled.beside, folder);
   request.hang_after = Seconds(hang_after_of(draft).value_or(settled.hang_after_s));
   return request;
 }

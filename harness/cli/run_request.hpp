@@ -15,6 +15,7 @@ struct RunRequest {
   Run run;
   bool resumes = false;
   std::vector<Driver> drivers;
+  std::optional<Driver> beside;
   Seconds hang_after{};
 };
 

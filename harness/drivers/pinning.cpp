@@ -106,7 +106,10 @@ void PinnedDriver::use_caches_in(const fs::path& folder) {
 }
 
 void PinnedDriver::offer_too(const PinnedDriver& other, const fs::path& folder) {
-  environment.insert(other.driver.env.begin(), other.driver.env.end());
+  for (const auto& [name, value] : other.driver.env) {
+    const auto [own, is_new] = environment.emplace(name, value);
+    if (!is_new && (name == "LD_LIBRARY_PATH" || name == "LD_PRELOAD")) own->second += ':' + value;
+  }
   offer_only({pin.library, other.pin.library}, folder, environment);
 }
 

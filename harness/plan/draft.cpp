@@ -95,7 +95,8 @@ void add_stored_case(const Case& stored, const std::string& place, Draft& draft)
 Draft read_plan_file(const fs::path& path) {
   const toml::table file = read_toml(path);
   reject_unknown_keys(
-      file, {"drivers", "devices", "trials", "hang_after", "seed", "note", "include", "command", "case"},
+      file,
+      {"drivers", "devices", "trials", "hang_after", "seed", "beside", "note", "include", "command", "case"},
       "a plan");
   if (!file.contains("case") && !file.contains("include") && !file.contains("command"))
     throw UsageError(path.string() + ": the plan has no [[case]]");
@@ -107,6 +108,8 @@ Draft read_plan_file(const fs::path& path) {
     return file.contains(key) ? std::optional(value_of(file.at(key), key)) : std::nullopt;
   };
   Draft draft{.trials = setting("trials"), .hang_after = setting("hang_after"), .seed = setting("seed")};
+  if (const auto* node = file.get("beside"))
+    draft.beside = {text_of(*node, "beside"), place_of(node->source())};
   if (file.contains("note")) draft.note = text_of(file.at("note"), "note");
   for (const auto* item : each("drivers"))
     draft.drivers.push_back({text_of(*item, "drivers"), place_of(item->source())});

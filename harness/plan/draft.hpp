@@ -43,6 +43,7 @@ struct Draft {
   std::optional<Placed<Value>> trials;
   std::optional<Placed<Value>> hang_after;
   std::optional<Placed<Value>> seed;
+  std::optional<Placed<std::string>> beside;
   std::optional<std::string> note;
   // Other plans, whose cases come before its own.
   std::vector<Placed<std::string>> includes;

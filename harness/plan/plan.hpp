@@ -37,6 +37,8 @@ struct Plan {
   int trials = 0;
   double hang_after_s = 0;
   std::vector<Case> cases;
+  // The other driver of the trials that take two.
+  std::optional<std::string> beside;
   // What its author wants said beside the results.
   std::optional<std::string> note;
 
@@ -47,6 +49,7 @@ struct Plan {
     field("trials", self.trials);
     field("hang_after_s", self.hang_after_s);
     field("cases", self.cases);
+    field("beside", self.beside);
     field("note", self.note);
   }
 };

@@ -271,6 +271,9 @@ Plan validate(const Draft& draft, const Catalogue& catalogue, const std::vector<
           .trials = static_cast<int>(trials.value_or(default_trials)),
           .hang_after_s = hang_after_of(draft).value_or(default_hang_after.count()),
           .cases = expand(draft, catalogue),
+          .beside = draft.beside
+                        ? std::optional(driver_named(known, draft.beside->value, draft.beside->place).name)
+                        : std::nullopt,
           .note = draft.note};
 }
 

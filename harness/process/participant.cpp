@@ -103,7 +103,8 @@ void Participant::read_deputy() {
     if (const auto* spawned = std::get_if<Spawned>(&*report)) pid_ = spawned->pid;
     if (const auto* exited = std::get_if<Exited>(&*report)) on_exit(exited->wait_status);
   }
-  if (deputy_.is_open() || is_done()) return;
+  // A forked child has no program of its own, and if its deputy has gone, that is its parent's failure.
+  if (deputy_.is_open() || is_done() || launch_.arguments.empty()) return;
   read_input();
   if (!failed_) fail(Outcome::crash, failure_here("ended by its launcher"));
 }

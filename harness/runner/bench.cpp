@@ -63,9 +63,19 @@ void start_and_end(Stage& stage) {
 
 }  // namespace
 
-Bench::Bench(const std::vector<Driver>& drivers, Seconds hang_after, Permissions permissions)
+Bench::Bench(const std::vector<Driver>& drivers, Seconds hang_after, Permissions permissions,
+             const std::optional<Driver>& beside)
     : hang_after_(hang_after), permissions_(permissions) {
   for (const auto& driver : drivers) list(driver);
+  if (beside) {
+    const bool is_new = std::ranges::count(records_, beside->name, &DriverRecord::name) == 0;
+    if (is_new) list(*beside);
+    const DriverRecord& record = *std::ranges::find(records_, beside->name, &DriverRecord::name);
+    if (record.devices.empty())
+      throw std::runtime_error("--beside " + record.name + ": " + record.failure.value_or(Failure{}).message);
+    beside_ = as_other(record);
+    if (is_new) records_.pop_back();
+  }
   find_gpus();
 }
 
@@ -129,14 +139,19 @@ Recording Bench::probe(const Cell& cell, const Catalogue& catalogue) const {
   return perform(cell, catalogue, {.play = start_and_end}, false);
 }
 
+OtherDriver Bench::as_other(const DriverRecord& record) const {
+  OtherDriver other{pinned_.at(record.name).without_faults(), record.version};
+  for (const Device& device : record.devices) other.devices.push_back(device.id);
+  return other;
+}
+
 std::vector<OtherDriver> Bench::others_than(const DriverRecord& driver) const {
+  if (beside_) return {*beside_};
   std::vector<OtherDriver> others;
   const auto place = static_cast<std::size_t>(&driver - records_.data());
   for (std::size_t back = 1; back < records_.size(); ++back) {
     const DriverRecord& record = records_[(place + records_.size() - back) % records_.size()];
-    if (record.devices.empty()) continue;
-    others.push_back({pinned_.at(record.name).without_faults(), record.version});
-    for (const Device& device : record.devices) others.back().devices.push_back(device.id);
+    if (!record.devices.empty()) others.push_back(as_other(record));
   }
   return others;
 }

@@ -14,7 +14,9 @@ namespace clrig {
 class Bench {
  public:
   // Lists each driver's devices, in a process of its own. One that fails gets a record that says how.
-  Bench(const std::vector<Driver>& drivers, Seconds hang_after, Permissions permissions = {});
+  // `beside` gets no record and no cells, and is the other driver of any trial that takes two.
+  Bench(const std::vector<Driver>& drivers, Seconds hang_after, Permissions permissions = {},
+        const std::optional<Driver>& beside = {});
 
   [[nodiscard]] const std::vector<DriverRecord>& drivers() const { return records_; }
   [[nodiscard]] Seconds hang_after() const { return hang_after_; }
@@ -32,6 +34,7 @@ class Bench {
  private:
   void list(const Driver& driver);
   void find_gpus();
+  [[nodiscard]] OtherDriver as_other(const DriverRecord& record) const;
   [[nodiscard]] std::vector<OtherDriver> others_than(const DriverRecord& driver) const;
   [[nodiscard]] Recording perform(const Cell& cell, const Catalogue& catalogue, const Scenario& scenario,
                                   bool faults) const;
@@ -42,6 +45,7 @@ class Bench {
   std::vector<DriverRecord> records_;
   std::map<std::string, PinnedDriver> pinned_;
   std::vector<Recording> listing_failures_;
+  std::optional<OtherDriver> beside_;
 };
 
 }  // namespace clrig

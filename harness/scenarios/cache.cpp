@@ -44,22 +44,36 @@ Recording build_at_once(const Setting& setting, const KernelCache& cache) {
       stage.trial().warnings.push_back(fmt::format("{}, so only the builds were at once", keeps_none));
   });
   const auto& processes = recording.trial.processes;
-  if (!processes.empty() && processes.back().role == "heir")
+  if (is_failure(recording.trial.outcome) && !processes.empty() && processes.back().role == "heir")
     add_diagnosis("The builders worked; it is the next process, on the cache that they left, that fails.",
                   recording);
   return checked_against_control(std::move(recording), setting, "others building beside it");
 }
 
+// A library or the user's program may keep files of its own there, and what it does without them is not the
+// driver's doing. So these are the kinds of cache that clrig's own lightest work fills.
+std::set<fs::path> drivers_kinds(Setting setting, const KernelCache& filled) {
+  if (setting.axes.at("workload") == lightest_work().at("workload")) return filled.kinds();
+  setting.axes = lightest_work();
+  setting.worker = plain_worker();
+  setting.command.reset();
+  const KernelCache plain(setting.scratch_parent);
+  visit(setting, plain, "filler");
+  return plain.kinds();
+}
+
 // One of each kind first, since drivers treat those of a kind alike.
-std::vector<KernelCache::Entry> entries_to_damage(const KernelCache& cache) {
+std::vector<KernelCache::Entry> entries_to_damage(const Setting& setting, const KernelCache& cache) {
   auto entries = cache.entries();
+  std::erase_if(entries, [own = drivers_kinds(setting, cache)](const KernelCache::Entry& entry) {
+    return !own.contains(*entry.path.begin());
+  });
   std::set<fs::path> kinds;
   std::vector<KernelCache::Entry> chosen;
   std::vector<KernelCache::Entry> rest;
   for (auto& entry : entries)
     (kinds.insert(entry.path.extension()).second ? chosen : rest).push_back(std::move(entry));
   chosen.insert(chosen.end(), rest.begin(), rest.end());
-  chosen.resize(std::min(chosen.size(), most_damaged));
   return chosen;
 }
 
@@ -77,7 +91,9 @@ Recording damage_each(const Setting& setting, const KernelCache& cache, bool to_
   Recording worst = visit(setting, cache, "filler");
   blame_ordinary_use("while filling the cache, before any damage", worst);
   if (worst.trial.outcome != Outcome::pass) return worst;
-  const auto entries = entries_to_damage(cache);
+  auto entries = entries_to_damage(setting, cache);
+  const std::size_t all = entries.size();
+  entries.resize(std::min(all, most_damaged));
   if (entries.empty()) return decline(setting, keeps_none);
   cache.remember();
 
@@ -96,6 +112,8 @@ Recording damage_each(const Setting& setting, const KernelCache& cache, bool to_
     }
     if (gravity_of(tried.trial.outcome) > gravity_of(worst.trial.outcome)) worst = std::move(tried);
   }
+  if (all > entries.size())
+    worst.trial.warnings.push_back(fmt::format("only {} of the {} entries were tried", entries.size(), all));
   for (const auto& finding : findings) add_diagnosis(finding, worst);
   if (worst.trial.outcome == Outcome::pass) {
     worst.trial.metrics = {{"startup_s", slowest}, {"cache_entries", static_cast<double>(entries.size())}};
@@ -108,7 +126,7 @@ Recording inherit(const Setting& setting, const KernelCache& own) {
   Recording alone = visit(setting, own, "filler");
   blame_ordinary_use("on an empty cache", alone);
   if (alone.trial.outcome != Outcome::pass) return alone;
-  const auto kinds = own.kinds();
+  const auto kinds = drivers_kinds(setting, own);
   if (kinds.empty()) return decline(setting, keeps_none);
 
   for (const OtherDriver& other : setting.others) {

@@ -39,11 +39,9 @@ Recording checked_against_control(Recording recording, const Setting& setting, c
                         }).trial;
   if (control.outcome == Outcome::pass) {
     add_diagnosis(fmt::format("A process works without {}.", without), recording);
-  } else if (control.failure.value_or(Failure{}).signature ==
-             recording.trial.failure.value_or(Failure{}).signature) {
-    blame_ordinary_use(fmt::format("in the same way without {}", without), recording);
   } else if (is_failure(control.outcome)) {
-    add_diagnosis(fmt::format("A process fails without {} too: {}.", without, ending_of(control)), recording);
+    add_diagnosis(fmt::format("A process afterwards fails without {} too: {}.", without, ending_of(control)),
+                  recording);
   }
   return recording;
 }

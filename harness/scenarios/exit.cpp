@@ -8,7 +8,7 @@ namespace clrig::exit_scenario {
 namespace {
 
 // What exit() tears down under the driver depends on how far that has got, so the exits take these in turn.
-constexpr std::array delays_ms{2.0, 0.5, 1.0, 4.0, 1.5, 3.0, 0.25, 32.0};
+constexpr std::array delays_ms{2.0, 0.5, 1.0, 4.0, 1.5, 3.0, 32.0, 128.0};
 
 bool needs_busy_driver(const std::string& during) {
   return during != "idle" && during != "unreleased";
@@ -22,18 +22,18 @@ void play(Stage& stage) {
   trial.completed = Completed{"exit"};
   double busy = 0;
   for (std::size_t done = 0; done < exits; ++done) {
-    if (done == 0 || during == "build" || during == "first-launch")
-      use_cold_caches(stage, std::to_string(done) + "-caches");
+    const bool cold = during == "build" || during == "first-launch";
+    if (done == 0 || cold) use_cold_caches(stage, std::to_string(done) + "-caches");
     Worker& leaver = stage.start_idle(stage.setting().worker, device, {.role = "leaver"});
     const double delay = delays_ms.at(done % delays_ms.size());
     busy += stage.probe({&leaver}, "exit", {{"delay_ms", delay}}).front().at("busy");
     stage.wait([&] { return leaver.process->is_done(); });
     ++trial.completed->count;
+    if (!cold && done + 1 < exits) continue;
+    Worker& successor = stage.start_idle(stage.setting().worker, device, {.role = "successor"});
+    stage.probe({&successor}, "succeed");
+    stage.finish({&successor});
   }
-
-  Worker& successor = stage.start_idle(stage.setting().worker, device, {.role = "successor"});
-  stage.probe({&successor}, "succeed");
-  stage.finish({&successor});
   if (!needs_busy_driver(during)) return;
   if (busy == 0) stage.unsupported("the driver had finished each time before the process could leave");
   trial.metrics["busy_exits"] = busy;
@@ -42,8 +42,8 @@ void play(Stage& stage) {
 Recording direct(const Setting& setting) {
   Recording recording = Stage::perform(setting, play);
   const auto& processes = recording.trial.processes;
-  if (!processes.empty() && processes.back().role == "successor")
-    add_diagnosis("The exits were clean; it is the next process that fails.", recording);
+  if (is_failure(recording.trial.outcome) && !processes.empty() && processes.back().role == "successor")
+    add_diagnosis("The exit was clean; it is the next process that fails.", recording);
   return checked_against_control(std::move(recording), setting, "such exits");
 }
 
@@ -51,7 +51,7 @@ Scenario describe() {
   return {
       .name = "exit",
       .help =
-          "Processes call exit() while the driver is busy, or after it; each must end with its own status, "
+          "Processes call exit() while the driver is busy, or after it; each must end cleanly, "
           "and the next work",
       .axes = {choice_axis(
                    "during", {"first-launch", "build", "kernel", "idle", "unreleased"},

@@ -20,6 +20,8 @@ void play(Stage& stage) {
   // Ordered now, so that the parent is tried even if the child's failure ends the play.
   if (has_worked) {
     parent.process->tell(Step{});
+  } else if (text_at(stage.axes(), "after") == "context") {
+    stage.start_probe(parent, "use-held-context");
   } else {
     stage.prepare(parent);
   }

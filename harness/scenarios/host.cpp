@@ -18,6 +18,7 @@ void look_around(Stage& stage, bool unusual) {
   stage.prepare(worker);
   stage.await<Ready>(worker);
   stage.probe({&worker}, "environment-after");
+  stage.finish({&worker});
 }
 
 Recording try_environment(const Setting& setting) {

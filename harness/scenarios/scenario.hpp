@@ -53,6 +53,8 @@ struct Scenario {
   std::vector<Metric> metrics;
   // The metrics that a terminal has room for.
   std::vector<Column> columns;
+  // Axes that a bundle must not lower, since that would make failures of its own.
+  std::vector<std::string> unshrinkable;
   // Gives one spelling to cases that mean the same, and throws UsageError for one that makes no sense. May be
   // null.
   Axes (*settle)(Axes) = nullptr;

@@ -6,6 +6,7 @@
 
 #include "harness/scenarios/control.hpp"
 #include "harness/scenarios/evidence.hpp"
+#include "harness/scenarios/scenario.hpp"
 
 namespace clrig {
 namespace {
@@ -59,8 +60,11 @@ Recording beside(const OtherDriver& other, const Setting& setting) {
     stage.finish({&worker});
   });
   recording.trial.facts[other_driver_fact] = other.title();
+  if (library_stem(other.pinned) == library_stem(setting.driver))
+    recording.trial.basis = relied_on("These are two builds of one library, which share their names.").basis;
   if (is_failure(recording.trial.outcome))
-    add_diagnosis(fmt::format("Beside {}, which works alone, the failure came in {}.", other.title(), turn),
+    add_diagnosis(fmt::format("Beside {}, which works alone, the failure came in {}. Either may be at fault.",
+                              other.title(), turn),
                   recording);
   return recording;
 }

@@ -41,17 +41,20 @@ std::int64_t cycles_in(const Axes& axes) {
   return given > 0 ? given : kind_in(axes).cycles;
 }
 
-// The worker's own; or all that is in use, if it has the device to itself. In a container NVML has other ids.
+// All that is in use, if the worker has the device to itself: in a container NVML has other process ids. Else
+// its own.
 std::optional<double> device_bytes_of(Stage& stage, const Worker& worker) {
   const auto samples = stage.gpus().sample();
   const GpuSample* gpu = sample_for(samples, worker.device);
-  if (gpu == nullptr || !gpu->users || !gpu->readings.memory_used_mib) return std::nullopt;
-  if (strangers_on(stage, worker.device) == 0 && gpu->users->size() <= 1)
-    return *gpu->readings.memory_used_mib * mib;
-  const auto own =
-      std::ranges::find(*gpu->users, static_cast<unsigned>(worker.process->pid()), &GpuUser::pid);
-  if (own == gpu->users->end()) return std::nullopt;
-  const auto& held = own->memory_mib;
+  if (gpu == nullptr || !gpu->users) return std::nullopt;
+  std::optional<double> held;
+  if (strangers_on(stage, worker.device) == 0) {
+    if (gpu->users->size() <= 1) held = gpu->readings.memory_used_mib;
+  } else {
+    const auto own =
+        std::ranges::find(*gpu->users, static_cast<unsigned>(worker.process->pid()), &GpuUser::pid);
+    if (own != gpu->users->end()) held = own->memory_mib;
+  }
   return held ? std::optional(*held * mib) : std::nullopt;
 }
 
@@ -67,14 +70,14 @@ void play(Stage& stage, SoakLog& log) {
   };
   stage.probe({&worker}, "soak-begin");
   go_on_for(0);
+  if (log.must_end()) stage.unsupported("the device takes too few work-group shapes");
 
   // What still grows may be a cache, so it gets as long again, and again, to level off.
   const std::int64_t most = cycles_in(stage.axes()) * integer_at(stage.axes(), "patience");
   for (std::int64_t goal = cycles_in(stage.axes());; goal = std::min(2 * goal, most)) {
-    while (log.cycles() < goal && !log.has_run_away())
-      go_on_for(std::min(goal / readings, goal - log.cycles()));
+    while (log.cycles() < goal && !log.must_end()) go_on_for(std::min(goal / readings, goal - log.cycles()));
     if (!stage.trial().metrics.contains("throughput")) stage.trial().metrics["throughput"] = log.throughput();
-    if (goal == most || log.has_run_away() || log.is_settled()) break;
+    if (goal == most || log.must_end() || log.is_settled()) break;
   }
   stage.probe({&worker}, "soak-end");
 }
@@ -122,6 +125,7 @@ Scenario describe() {
                   {"device_per_cycle", "device B/cycle"},
                   {"least_leak", "would see B/cycle"},
                   {"slowdown", "slowdown"}},
+      .unshrinkable = {"cycles", "patience"},
       .settle = settle,
       .estimate =
           [](const Axes& axes) {

@@ -54,7 +54,10 @@ std::vector<Holding> holdings_in(const std::vector<Metrics>& readings, double to
     }
     if (series.size() < 2 || series.size() < readings.size()) continue;
     Growth growth = growth_of(series, resource.noise, resource.in_bytes ? tolerated_bytes : 0);
-    if (growth.total > resource.runaway) growth.course = Course::leak;
+    if (growth.total > resource.runaway) {
+      if (growth.course != Course::leak) growth.per_cycle = growth.total / series.back().cycles;
+      growth.course = Course::leak;
+    }
     holdings.push_back({&resource, growth});
   }
   return holdings;
@@ -97,8 +100,9 @@ double SoakLog::throughput() const {
   return readings_.back().at("cycles") / readings_.back().at("seconds");
 }
 
-bool SoakLog::has_run_away() const {
-  return std::ranges::any_of(holdings_in(readings_, tolerated_bytes_),
+bool SoakLog::must_end() const {
+  return readings_.back().at("spent") > 0 ||
+         std::ranges::any_of(holdings_in(readings_, tolerated_bytes_),
                              [](const Holding& one) { return one.growth.total > one.resource->runaway; });
 }
 
@@ -138,6 +142,8 @@ void SoakLog::record(Recording& recording) const {
                       "more cycles would tell",
                       resource->words));
   }
+  if (readings_.front().contains("device") && !trial.metrics.contains("device_per_cycle"))
+    trial.warnings.emplace_back("device memory was not judged, since other processes came to the device");
   const Slowdown slowdown = slowdown_in(readings_);
   trial.metrics["slowdown"] = slowdown.factor;
   trial.metrics["least_leak"] =

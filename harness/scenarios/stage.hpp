@@ -33,12 +33,12 @@ struct OtherDriver {
 
 // Names the one that a trial used.
 inline constexpr const char* other_driver_fact = "other_driver";
-inline constexpr const char* other_driver_advice =
-    "name both with --driver, or in a replay the other with --beside";
+inline constexpr const char* other_driver_advice = "name one with --beside";
 
 struct Setting {
   PinnedDriver driver;
-  // Those that have a device, from the one before this driver backwards and round.
+  // The one named by --beside; else those that have a device, from the one before this driver backwards and
+  // round.
   std::vector<OtherDriver> others;
   // The worker program that has the cell's workload.
   fs::path worker = plain_worker();

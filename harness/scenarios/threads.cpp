@@ -13,6 +13,16 @@ void play(Stage& stage) {
       stage.probe({&worker}, "threads").front();
 }
 
+Recording direct(const Setting& setting) {
+  Recording recording = Stage::perform(setting, play);
+  // With shared events, nothing comes in these phases but the failing of them and what follows.
+  const Phase phase = recording.trial.failure.value_or(Failure{}).phase;
+  if (text_at(setting.axes, "shared") == "events" && phase >= Phase::ready && phase != Phase::measure)
+    recording.trial.basis =
+        relied_on("Once a command has failed, the specification leaves its context to the driver.").basis;
+  return checked_against_control(std::move(recording), setting, "threads");
+}
+
 Scenario describe() {
   return {
       .name = "threads",
@@ -32,10 +42,7 @@ Scenario describe() {
           [](const Axes& axes) {
             return Seconds(2 + (number_at(axes, "threads") * (0.1 + (number_at(axes, "rounds") / 5000))));
           },
-      .direct =
-          [](const Setting& setting) {
-            return checked_against_control(Stage::perform(setting, play), setting, "threads");
-          },
+      .direct = direct,
   };
 }
 

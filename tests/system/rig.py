@@ -37,6 +37,10 @@ def wait_for(condition, seconds=60):
         time.sleep(0.01)
 
 
+def signature(trial):
+    return trial["failure"] and trial["failure"]["signature"]
+
+
 def trials_in(folder):
     return [json.loads(line) for line in (folder / "trials.jsonl").read_text().splitlines()]
 
@@ -124,6 +128,11 @@ class Rig:
         result = self("run", what, *arguments, *(["--", *program] if program else []), status=status)
         return Run(out, result.stdout, result.stderr)
 
+    def by_driver(self, what, *drivers, **options):
+        """The one trial of each."""
+        run = self.run(what, *drivers, **options)
+        return {trial["driver"]["name"]: trial for trial in run.trials}
+
     def contention(self, *drivers, **options):
         return self.run("contention", *drivers, **{"workload": "launch", "seconds": 0.05, **options})
 
@@ -175,6 +184,11 @@ def oclgrind():
 def worker(name):
     path = BUILD / f"libexec/clrig/clrig-worker-{name}"
     return path if path.exists() else missing(f"the worker for {name}")
+
+
+def untidy(how):
+    """A driver's variables, for a layer that misbehaves in that way."""
+    return {"OPENCL_LAYERS": FIXTURES / "libuntidy-layer.so", "UNTIDY": how}
 
 
 def meddling(how):

@@ -1,0 +1,66 @@
+import csv
+
+import pytest
+from rig import oclgrind, signature, untidy
+
+
+def test_a_planted_leak_is_reported_at_its_size_and_none_without_it(rig):
+    run = rig.run("soak", rig.add("pocl"), rig.add("leaks", "clCreateBuffer:leak=4096"), cycles=1000, status=1)
+    (clean,), (leaky,) = run.of("pocl"), run.of("leaks")
+
+    assert signature(leaky) == "violation:leak:host-memory"
+    assert leaky["failure"]["figures"]["heap_per_cycle"] == pytest.approx(4096, rel=0.02)
+    assert leaky["failure"]["figures"]["resident_per_cycle"] == pytest.approx(4096, rel=0.05)
+    assert leaky["metrics"] == {}
+    last = list(csv.DictReader(run.evidence(leaky, "readings.csv").splitlines()))[-1]
+    assert int(last["cycles"]) == leaky["completed"]["count"] == 4000
+
+    assert clean["outcome"] == "pass"
+    assert abs(clean["metrics"]["heap_per_cycle"]) < clean["metrics"]["least_leak"] < 100
+
+
+def test_each_kind_of_growth_is_told_from_a_cache(rig):
+    ways = ["cache", "late-leak", "descriptors", "threads", "pages"]
+    for how in ways:
+        rig.add(how, path=oclgrind(), **untidy(how))
+    rig.add("skips", "clEnqueueNDRangeKernel:skip:nth=50", path=oclgrind())
+    trials = rig.by_driver("soak", *ways, "skips", cycles=400, status=1)
+
+    assert {how: signature(trial) for how, trial in trials.items()} == {
+        "cache": None,
+        "late-leak": "violation:leak:host-memory",
+        "descriptors": "violation:leak:descriptors",
+        "threads": "violation:leak:host-memory+mappings+threads",
+        "pages": "violation:leak:host-memory+mappings",
+        "skips": "wrong-result:work",
+    }
+    # It was still filling after the 400 that were asked for.
+    assert trials["cache"]["observed"]["result"] == "levels-off"
+    assert trials["cache"]["completed"]["count"] > 400
+    assert trials["descriptors"]["failure"]["figures"]["descriptors_per_cycle"] == 1
+    assert trials["descriptors"]["completed"]["count"] < 1000
+
+
+def test_cycles_that_get_ever_slower_are_a_violation(rig):
+    rig.add("slower", path=oclgrind(), **untidy("slower"))
+    assert signature(rig.run("soak", "slower", cycles=60, patience=1, status=1).trial) == "violation:slowdown"
+
+
+@pytest.mark.parametrize(
+    ("cycle", "call"),
+    [
+        ("context", "clCreateContext"),
+        ("program", "clBuildProgram"),
+        ("kernel", "clCreateKernel"),
+        ("launch-shape", "clEnqueueNDRangeKernel"),
+        ("event", "clReleaseEvent"),
+    ],
+)
+def test_each_cycle_makes_its_thing_once(rig, cycle, call):
+    rig.add("leaks", f"{call}:leak=1000000", path=oclgrind())
+    trial = rig.run("soak", "leaks", cycle=cycle, cycles=20, patience=1, status=1).trial
+    assert trial["failure"]["figures"]["heap_per_cycle"] == pytest.approx(1e6, rel=0.05)
+
+
+def test_too_few_cycles_are_refused(rig):
+    assert "at least 20" in rig("run", "soak", "--set=cycles=5", status=2).stderr
