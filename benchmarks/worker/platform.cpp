@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <mutex>
+
 #include "benchmarks/worker/libraries.hpp"
 
 namespace clrig {
@@ -28,6 +30,16 @@ std::vector<cl_platform_id> platforms_of(void* library) {
   if (list == nullptr) return {};
   return list_platforms(
       cl::Function("clIcdGetPlatformIDsKHR", reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(list)));
+}
+
+// Once for each library. No program makes that call, so its failing in a forked child or among threads would
+// not be a fault that any program meets.
+std::vector<cl_platform_id> remembered_platforms_of(void* library) {
+  static std::mutex mutex;
+  static std::map<void*, std::vector<cl_platform_id>> known;
+  const std::scoped_lock lock(mutex);
+  if (!known.contains(library)) known.emplace(library, platforms_of(library));
+  return known.at(library);
 }
 
 // Every OpenCL object begins with a pointer to its driver's table of functions.
@@ -65,7 +77,7 @@ PinnedPlatforms open_platforms(const Pin& pin) {
 
   PinnedPlatforms pinned;
   if (void* library = ::dlopen(pin.library.c_str(), RTLD_LAZY | RTLD_NOLOAD)) {
-    pinned = {platforms_of(library), build_id_of(library)};
+    pinned = {remembered_platforms_of(library), build_id_of(library)};
   }
   std::erase_if(pinned.platforms, [&](cl_platform_id own) { return std::ranges::count(offered, own) == 0; });
   if (pinned.platforms.empty()) {
