@@ -41,7 +41,7 @@ void leak(std::size_t bytes) {
   constexpr std::size_t most = std::size_t{1} << 29U;
   static std::atomic<std::size_t> leaked;
   static std::atomic<char*> last;
-  if ((leaked += bytes) <= most) last = new char[bytes]();
+  if (leaked.fetch_add(bytes) + bytes <= most) last = new char[bytes]();
 }
 
 // The faults that need to know nothing about the call.

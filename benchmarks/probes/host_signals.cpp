@@ -58,15 +58,14 @@ Metrics set_up(const ProbeCall& call) {
 }
 
 bool is_open_in_some_thread(int signal) {
-  for (const auto& task : fs::directory_iterator("/proc/self/task")) {
+  return std::ranges::any_of(fs::directory_iterator("/proc/self/task"), [&](const fs::directory_entry& task) {
     const std::string status = read_file(task.path() / "status").value_or("");
     constexpr std::string_view key = "\nSigBlk:";
     const auto at = status.find(key);
-    if (at == std::string::npos) continue;
-    if ((std::strtoull(&status[at + key.size()], nullptr, 16) >> static_cast<unsigned>(signal - 1) & 1U) == 0)
-      return true;
-  }
-  return false;
+    if (at == std::string::npos) return false;
+    return (std::strtoull(&status[at + key.size()], nullptr, 16) >> static_cast<unsigned>(signal - 1) & 1U) ==
+           0;
+  });
 }
 
 // A metric, by number, for each signal whose handler is no longer the host's.

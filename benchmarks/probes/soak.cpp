@@ -42,11 +42,11 @@ class Soak {
     session_ = std::make_unique<Session>(device_);
     kernel_ = std::make_unique<Kernel>(build_chore(*session_));
     out_ = chore_buffer(*session_);
-    if (cycle_ == "launch-shape") shapes_ = shapes_for(device_, *session_, *kernel_);
+    if (cycle_ != "launch-shape") return;
+    // A driver may keep something for each shape. Only what grows once they come round again is a leak.
+    shapes_ = shapes_for(device_, *session_, *kernel_);
+    shapes_.resize(std::min(shapes_.size(), static_cast<std::size_t>(integer_at(order.axes, "cycles") / 4)));
   }
-
-  // A shape that came round again would make a leak look like a cache.
-  [[nodiscard]] bool is_spent() const { return !shapes_.empty() && done_ >= shapes_.size(); }
 
   // Makes one thing, checks that it works, and releases it.
   void cycle() {
@@ -107,7 +107,7 @@ Metrics stretch(const ProbeCall& call) {
   std::int64_t done = 0;
   Seconds total{};
   Seconds fastest = Seconds::max();
-  for (Time look = Clock::now(); done < wanted && !soak->is_spent();) {
+  for (Time look = Clock::now(); done < wanted;) {
     const Time began = Clock::now();
     soak->cycle();
     const Seconds took = Clock::now() - began;
@@ -121,7 +121,6 @@ Metrics stretch(const ProbeCall& call) {
   }
   Metrics reading = take_stock();
   reading["cycles"] = static_cast<double>(done);
-  reading["spent"] = soak->is_spent() ? 1 : 0;
   reading["seconds"] = total.count();
   reading["fastest_s"] = done > 0 ? fastest.count() : 0;
   return reading;

@@ -67,7 +67,8 @@ Metrics work(const ProbeCall& call) {
   const Seconds took = Clock::now() - began;
 
   if (shared == Shared::events) {
-    fail_user_events(crowd, seats);
+    if (!fail_user_events(crowd, seats))
+      call.warn("after its user event failed, the wait for a launch gave an error, but its status did not");
     // Not released: what calls on that context do is now up to the driver.
     static auto* const kept = new std::vector<Seat>;
     *kept = std::move(seats);

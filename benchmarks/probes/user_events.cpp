@@ -80,7 +80,7 @@ void complete_user_events(Crowd& crowd, const std::vector<Seat>& seats, std::uin
   });
 }
 
-void fail_user_events(Crowd& crowd, const std::vector<Seat>& seats) {
+bool fail_user_events(Crowd& crowd, const std::vector<Seat>& seats) {
   Gates gates(crowd, seats, 0);
   // Once one launch has failed, any call on the context may give an error.
   std::atomic<bool> refused = false;
@@ -98,18 +98,22 @@ void fail_user_events(Crowd& crowd, const std::vector<Seat>& seats) {
     progress().enter(Phase::measure);
     cl::fail("clSetUserEventStatus", refusal, "no user event could be made to fail");
   }
+  std::atomic<bool> statuses_tell = true;
   crowd.each(Phase::verify, [&](std::size_t own) {
     if (refused) return;
     cl_event launch = gates.launch(own).get();
-    if (cl::attempt(CL(clWaitForEvents), 1U, &launch) != CL_SUCCESS) return;
+    const cl_int waited = cl::attempt(CL(clWaitForEvents), 1U, &launch);
     const auto status = cl::optional_info<cl_int>(CL(clGetEventInfo), launch,
                                                   cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS});
+    if (status >= CL_COMPLETE) statuses_tell = false;
+    if (waited != CL_SUCCESS) return;
     throw WorkFailed(
         Outcome::violation, "failed-event",
         fmt::format("the wait succeeded for a launch whose user event had failed; its status is {}",
                     status ? std::to_string(*status) : "not told"));
   });
   gates.abandon();
+  return statuses_tell;
 }
 
 }  // namespace clrig

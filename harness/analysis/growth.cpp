@@ -43,7 +43,8 @@ Growth growth_of(std::span<const Reading> readings, double noise, double tolerat
   } else if (growth.total > 4 * noise) {
     growth.course = Course::levels_off;
   }
-  if (growth.course > Course::slight && fourth <= tolerated_per_cycle * quarter)
+  if (growth.course > Course::slight && growth.per_cycle <= tolerated_per_cycle &&
+      fourth <= tolerated_per_cycle * quarter)
     growth.course = Course::slight;
   return growth;
 }

@@ -28,9 +28,9 @@ struct Kind {
 };
 
 constexpr std::array kinds{
-    Kind{"buffer", 4000, Seconds(1e-4), 16},       Kind{"context", 100, Seconds(0.03), 2048},
-    Kind{"program", 60, Seconds(0.08), 2048},      Kind{"kernel", 4000, Seconds(1e-4), 16},
-    Kind{"launch-shape", 80, Seconds(0.15), 2048}, Kind{"event", 4000, Seconds(1e-4), 16}};
+    Kind{"buffer", 4000, Seconds(1e-4), 16},      Kind{"context", 100, Seconds(0.03), 2048},
+    Kind{"program", 60, Seconds(0.08), 2048},     Kind{"kernel", 4000, Seconds(1e-4), 16},
+    Kind{"launch-shape", 800, Seconds(0.04), 16}, Kind{"event", 4000, Seconds(1e-4), 16}};
 
 const Kind& kind_in(const Axes& axes) {
   return *std::ranges::find(kinds, text_at(axes, "cycle"), &Kind::name);
@@ -70,14 +70,14 @@ void play(Stage& stage, SoakLog& log) {
   };
   stage.probe({&worker}, "soak-begin");
   go_on_for(0);
-  if (log.must_end()) stage.unsupported("the device takes too few work-group shapes");
 
   // What still grows may be a cache, so it gets as long again, and again, to level off.
   const std::int64_t most = cycles_in(stage.axes()) * integer_at(stage.axes(), "patience");
   for (std::int64_t goal = cycles_in(stage.axes());; goal = std::min(2 * goal, most)) {
-    while (log.cycles() < goal && !log.must_end()) go_on_for(std::min(goal / readings, goal - log.cycles()));
+    while (log.cycles() < goal && !log.has_run_away())
+      go_on_for(std::min(goal / readings, goal - log.cycles()));
     if (!stage.trial().metrics.contains("throughput")) stage.trial().metrics["throughput"] = log.throughput();
-    if (goal == most || log.must_end() || log.is_settled()) break;
+    if (goal == most || log.has_run_away() || log.is_settled()) break;
   }
   stage.probe({&worker}, "soak-end");
 }
@@ -112,7 +112,7 @@ Scenario describe() {
       .help =
           "Make, use and release one thing in a loop, and see what grows: a leak, or a cache that levels off",
       .axes = {choice_axis("cycle", names_in(kinds),
-                           "What each cycle makes; launch-shape is a launch in a new work-group shape"),
+                           "What each cycle makes; launch-shape goes round many work-group shapes"),
                integer_axis("cycles", 0, {0, 1e9}, "At least 20; 0 for a number that suits the cycle"),
                integer_axis("patience", 4, {1, 1024},
                             "While something still grows, go on to this many times the cycles")},

@@ -65,6 +65,7 @@ std::vector<Holding> holdings_in(const std::vector<Metrics>& readings, double to
 
 Slowdown slowdown_in(const std::vector<Metrics>& readings) {
   std::vector<double> fastest;
+  fastest.reserve(readings.size());
   for (const Metrics& reading : std::span(readings).subspan(1)) fastest.push_back(reading.at("fastest_s"));
   return slowdown_of(fastest);
 }
@@ -100,9 +101,8 @@ double SoakLog::throughput() const {
   return readings_.back().at("cycles") / readings_.back().at("seconds");
 }
 
-bool SoakLog::must_end() const {
-  return readings_.back().at("spent") > 0 ||
-         std::ranges::any_of(holdings_in(readings_, tolerated_bytes_),
+bool SoakLog::has_run_away() const {
+  return std::ranges::any_of(holdings_in(readings_, tolerated_bytes_),
                              [](const Holding& one) { return one.growth.total > one.resource->runaway; });
 }
 

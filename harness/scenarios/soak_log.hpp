@@ -16,9 +16,8 @@ class SoakLog {
 
   [[nodiscard]] std::int64_t cycles() const;
   [[nodiscard]] double throughput() const;
-  // Something has grown so far that going on could harm the host or the device, or there is no new cycle to
-  // make.
-  [[nodiscard]] bool must_end() const;
+  // Something has grown so far that going on could harm the host or the device.
+  [[nodiscard]] bool has_run_away() const;
   // Nothing grows any more, and the cycles are not getting slower.
   [[nodiscard]] bool is_settled() const;
 

@@ -21,10 +21,15 @@ def test_an_emptied_entry_is_silent_on_pocl_7_1_and_an_abort_before(rig):
 def test_an_entry_cut_in_half_crashes_every_later_process(rig):
     rig.add("keeps-none", path=oclgrind())
     rig.add("cannot-build", "clBuildProgram:error=-11")
-    trials = rig.by_driver("cache", rig.add("pocl"), "keeps-none", "cannot-build", stress="truncated", status=1)
+    trials = rig.by_driver(
+        "cache", rig.add("pocl"), "keeps-none", "cannot-build", stress="truncated", status=1
+    )
 
     assert signature(trials["pocl"]) == "crash:work:SIGBUS"
-    assert "launch.so cut in half: crash (SIGBUS), and the next process fails too" in trials["pocl"]["failure"]["diagnosis"]
+    assert (
+        "launch.so cut in half: crash (SIGBUS), and the next process fails too"
+        in trials["pocl"]["failure"]["diagnosis"]
+    )
     assert trials["keeps-none"]["outcome"] == "unsupported"
     assert "before any damage" in trials["cannot-build"]["failure"]["diagnosis"]
     assert trials["cannot-build"]["basis"]["kind"] == "promised"

@@ -15,8 +15,12 @@ def test_pocl_hangs_in_a_child_once_devices_are_listed_and_the_parent_goes_on(ri
 
 def test_a_child_works_on_a_driver_that_has_no_threads(rig):
     rig.add("oclgrind", path=oclgrind())
-    run = rig.run("fork", "oclgrind", after=["nothing", "device", "context", "kernel"], child=["opencl", "exit"])
-    assert [[process["role"] for process in trial["processes"]] for trial in run.trials] == [["parent", "child"]] * 8
+    run = rig.run(
+        "fork", "oclgrind", after=["nothing", "device", "context", "kernel"], child=["opencl", "exit"]
+    )
+    assert [[process["role"] for process in trial["processes"]] for trial in run.trials] == [
+        ["parent", "child"]
+    ] * 8
 
 
 def test_it_says_which_of_the_two_failed(rig):
@@ -44,7 +48,9 @@ def test_an_exit_counts_only_if_the_driver_was_busy(rig):
     assert [process["role"] for process in trial["processes"]] == ["leaver", "leaver", "successor"]
 
     rig.add("synchronous", path=oclgrind())
-    assert rig.run("exit", "synchronous", during="kernel", exits=1, status=3).trial["outcome"] == "unsupported"
+    assert (
+        rig.run("exit", "synchronous", during="kernel", exits=1, status=3).trial["outcome"] == "unsupported"
+    )
 
 
 def test_a_tidy_exit_that_ends_badly_is_a_crash(rig):

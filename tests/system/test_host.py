@@ -57,8 +57,12 @@ def test_a_fault_that_takes_two_drivers_is_bundled_and_replayed(rig):
 
     run = rig.run("host", "mine", check="second-driver", flags=["--beside=other"], status=1)
     assert run.trial["facts"]["other_driver"].startswith("other (")
-    assert {"libpocl", "liboclgrind"} <= {name.split("/")[-1].split("-")[0].split(".")[0] for name in run.trial["libraries"]}
+    assert {"libpocl", "liboclgrind"} <= {
+        name.split("/")[-1].split("-")[0].split(".")[0] for name in run.trial["libraries"]
+    }
     assert "A process works without a second driver." in run.trial["failure"]["diagnosis"]
     rig("bundle", run.path, "--out=two.tar.gz")
     assert "--beside" in rig("replay", "two.tar.gz", "--no-report", status=3).stderr
-    assert rig.json("replay", "two.tar.gz", "--beside=other", "--no-report", status=1)["verdict"] == "reproduced"
+    assert (
+        rig.json("replay", "two.tar.gz", "--beside=other", "--no-report", status=1)["verdict"] == "reproduced"
+    )

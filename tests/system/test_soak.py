@@ -1,11 +1,14 @@
 import csv
 
 import pytest
+
 from rig import oclgrind, signature, untidy
 
 
 def test_a_planted_leak_is_reported_at_its_size_and_none_without_it(rig):
-    run = rig.run("soak", rig.add("pocl"), rig.add("leaks", "clCreateBuffer:leak=4096"), cycles=1000, status=1)
+    run = rig.run(
+        "soak", rig.add("pocl"), rig.add("leaks", "clCreateBuffer:leak=4096"), cycles=1000, status=1
+    )
     (clean,), (leaky,) = run.of("pocl"), run.of("leaks")
 
     assert signature(leaky) == "violation:leak:host-memory"

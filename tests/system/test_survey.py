@@ -12,7 +12,9 @@ def test_the_survey_has_every_scenario_and_each_says_what_is_promised(rig):
         assert general["axis"] is None
         axes = {axis["name"]: axis for axis in scenario["axes"]}
         for claim in particular:
-            assert not axes[claim["axis"]]["choices"] or set(claim["values"]) <= set(axes[claim["axis"]]["choices"])
+            assert not axes[claim["axis"]]["choices"] or set(claim["values"]) <= set(
+                axes[claim["axis"]]["choices"]
+            )
     assert "Relied on, but not promised (the rest)" in rig("list", "fork").stdout
 
 
@@ -40,7 +42,10 @@ def test_the_table_and_the_report_keep_promises_apart_from_habits(rig):
 
     _, promised, relied_on, signatures = rig("compatibility", run.path).stdout.split("\n## ")
     rows = {
-        heading: {line.split(" | ")[0].split()[1]: line.strip("| ").split(" | ")[1:] for line in table.splitlines()[4:]}
+        heading: {
+            line.split(" | ")[0].split()[1]: line.strip("| ").split(" | ")[1:]
+            for line in table.splitlines()[4:]
+        }
         for heading, table in (("promised", promised), ("relied on", relied_on))
     }
     assert set(rows["promised"]) == {"threads", "service"}
@@ -51,7 +56,9 @@ def test_the_table_and_the_report_keep_promises_apart_from_habits(rig):
 
     report = (run.path / "report.html").read_text()
     assert "A &lt;first&gt; look." in report
-    promised, relied_on = report.split("<h3>Promised by the specification</h3>")[1].split("<h3>Relied on, but not promised</h3>")
+    promised, relied_on = report.split("<h3>Promised by the specification</h3>")[1].split(
+        "<h3>Relied on, but not promised</h3>"
+    )
     assert "crash:setup:fork" in relied_on
     assert "crash:setup:fork" not in promised
 

@@ -17,7 +17,14 @@ def test_one_lost_launch_or_one_stuck_thread_among_many_is_found(rig):
     rig.add("skips", "clEnqueueNDRangeKernel:skip:nth=100")
     rig.add("sticks", "clEnqueueReadBuffer:hang:nth=100")
     trials = rig.by_driver(
-        "threads", "skips", "sticks", shared="context", threads=12, rounds=20, flags=["--hang-after=2"], status=1
+        "threads",
+        "skips",
+        "sticks",
+        shared="context",
+        threads=12,
+        rounds=20,
+        flags=["--hang-after=2"],
+        status=1,
     )
     assert signature(trials["skips"]) == "wrong-result:work"
     assert signature(trials["sticks"]) == "hang:work:clEnqueueReadBuffer"
@@ -27,4 +34,6 @@ def test_a_failed_user_event_must_fail_the_wait(rig):
     rig.add("never-fails", **untidy("never-fails"))
     trial = rig.run("threads", "never-fails", shared="events", threads=1, rounds=5, status=1).trial
     assert signature(trial) == "violation:failed-event"
-    assert rig.run("threads", rig.add("pocl"), shared="events", threads=1, rounds=5).trial["outcome"] == "pass"
+    assert (
+        rig.run("threads", rig.add("pocl"), shared="events", threads=1, rounds=5).trial["outcome"] == "pass"
+    )
