@@ -40,7 +40,7 @@ Growth growth_of(std::span<const Reading> readings, double noise, double tolerat
     growth.course = steady && to_the_end ? Course::leak : Course::unsettled;
   } else if (std::min(third, fourth) > noise / 4) {
     growth.course = Course::unsettled;
-  } else if (growth.total > 4 * noise) {
+  } else if (growth.total > std::max(4 * noise, 16 * fourth)) {
     growth.course = Course::levels_off;
   }
   if (growth.course > Course::slight && growth.per_cycle <= tolerated_per_cycle &&
