@@ -74,6 +74,7 @@ Slowdown slowdown_in(const std::vector<Metrics>& readings) {
 
 std::vector<Metric> growth_metrics() {
   std::vector<Metric> metrics;
+  metrics.reserve(resources.size());
   for (const Resource& resource : resources) {
     metrics.push_back(
         {resource.metric(), resource.in_bytes ? "B" : "", Better::lower,
