@@ -19,6 +19,9 @@ POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 TWO_DEVICES = {"POCL_DEVICES": "pthread pthread" if "libpocl.so.2.10" in POCL.read_text() else "cpu cpu"}
 
 
+slow = pytest.mark.skipif(not os.environ.get("CLRIG_TEST_SLOW"), reason="set CLRIG_TEST_SLOW=1 to run it")
+
+
 def missing(what):
     """Skips a test on a developer's machine. In CI a missing driver or tool is a failure."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"this test needs {what}")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import tomllib
 
-from rig import BUILD, TWO_DEVICES, conda_pocl, conda_program, missing
+from rig import BUILD, TWO_DEVICES, conda_pocl, conda_program, missing, slow
 
 EXAMPLES = Path(__file__).parents[2] / "examples/command"
 BRIEF = {"seconds": 0.05, "processes": 2}
@@ -63,6 +63,7 @@ def check_example(rig, plan, rate):
     }
 
 
+@slow
 def test_ffmpeg_is_spread_and_killed(rig, blur):
     check_example(rig, blur, "work_frames_per_s")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import FIXTURES, POCL, oclgrind
+from rig import FIXTURES, POCL, oclgrind, slow
 
 IS_ROOT = os.geteuid() == 0
 HOMELESS_CACHE = Path("/tmp/pocl")
@@ -65,6 +65,7 @@ def test_a_drivers_own_cache_variable_is_kept_so_that_the_remedy_can_be_shown(ri
     assert job(rig, "cured", "readonly-home", status=0).trial["outcome"] == "pass"
 
 
+@slow
 def test_pocl_needs_path_for_its_linker(rig):
     trial = job(rig, "pocl", "no-path").trial
     assert (trial["outcome"], trial["facts"]["cause"]) == ("crash", "PATH")
