@@ -17,7 +17,11 @@ kernel void global_read(global uint* ledger, uint key, uint rounds, global const
   barrier(CLK_LOCAL_MEM_FENCE);
   words sum = 0;
 #define ADD(c) sum += x##c;
-  FOR_EACH_ROUND{EACH(FETCH) EACH(ADD)} atomic_add(&group_sum, TOTAL(sum));
+  FOR_EACH_ROUND {
+    EACH(FETCH);
+    EACH(ADD);
+  }
+  atomic_add(&group_sum, TOTAL(sum));
   barrier(CLK_LOCAL_MEM_FENCE);
   if (get_local_id(0) == 0) ledger[get_group_id(0)] += group_sum * key + 1u;
 }

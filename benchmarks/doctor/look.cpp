@@ -12,6 +12,7 @@
 #include <span>
 
 #include "benchmarks/doctor/errand.hpp"
+#include "benchmarks/worker/icd_entry.hpp"
 #include "benchmarks/worker/libraries.hpp"
 #include "benchmarks/worker/nvml.hpp"
 
@@ -37,15 +38,6 @@ std::string text(const char* call, Function function, Object object, cl_uint wha
   return buffer.data();
 }
 
-clIcdGetPlatformIDsKHR_fn entry_of(void* driver) {
-  constexpr const char* name = "clIcdGetPlatformIDsKHR";
-  const auto lookup =
-      reinterpret_cast<void* (*)(const char*)>(::dlsym(driver, "clGetExtensionFunctionAddress"));
-  if (lookup == nullptr) return nullptr;
-  void* entry = lookup(name);
-  return reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(entry != nullptr ? entry : ::dlsym(driver, name));
-}
-
 std::string path_of(void* library) {
   const link_map* map = nullptr;
   if (library == nullptr || ::dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return {};
@@ -60,7 +52,7 @@ Library open_library(const std::string& name) {
     opened.error = ::dlerror();
   } else {
     opened = {.path = path_of(library),
-              .is_driver = entry_of(library) != nullptr,
+              .is_driver = icd_entry_of(library) != nullptr,
               .is_layer = ::dlsym(library, "clInitLayer") != nullptr};
   }
   opened.runtime = path_of(::dlopen(runtime_name, RTLD_LAZY | RTLD_NOLOAD));
@@ -87,7 +79,7 @@ Offer take_offer(std::span<const std::string> libraries) {
     void* library = ::dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (library == nullptr) continue;
     offer.loaded.push_back(name);
-    const auto own = list<cl_platform_id>("clIcdGetPlatformIDsKHR", entry_of(library));
+    const auto own = list<cl_platform_id>("clIcdGetPlatformIDsKHR", icd_entry_of(library));
     for (std::size_t i = 0; i < platforms.size(); ++i) {
       if (std::ranges::count(own, platforms[i]) > 0) offer.platforms[i].libraries.push_back(name);
     }

@@ -6,6 +6,7 @@
 
 #include "benchmarks/layers/queries.hpp"
 #include "benchmarks/worker/device_ids.hpp"
+#include "benchmarks/worker/icd_entry.hpp"
 #include "harness/protocol/progress.hpp"
 
 namespace clrig::layer {
@@ -23,14 +24,9 @@ struct Shown {
 std::vector<cl_platform_id> pinned_platforms() {
   void* library =
       ::dlopen(environment_variable(guest_driver_variable).value_or("").c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  using Lookup = void* (*)(const char*);
-  const auto lookup = library != nullptr
-                          ? reinterpret_cast<Lookup>(::dlsym(library, "clGetExtensionFunctionAddress"))
-                          : nullptr;
-  void* list = lookup != nullptr ? lookup("clIcdGetPlatformIDsKHR") : nullptr;
+  const auto list = library != nullptr ? icd_entry_of(library) : nullptr;
   const auto offered = list_of<cl_platform_id>(below().clGetPlatformIDs);
-  auto own = list != nullptr ? list_of<cl_platform_id>(reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(list))
-                             : std::vector<cl_platform_id>{};
+  auto own = list != nullptr ? list_of<cl_platform_id>(list) : std::vector<cl_platform_id>{};
   std::erase_if(own, [&](cl_platform_id platform) { return std::ranges::count(offered, platform) == 0; });
   if (own.empty() && !offered.empty()) progress_page().guest.execution.other_driver = true;
   return own;

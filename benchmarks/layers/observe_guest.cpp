@@ -79,6 +79,11 @@ void GuestCall::end(cl_int code) const {
 }
 
 void note_memory(cl_mem memory) {
+  // A sub-buffer, or an image over a buffer, has no memory of its own.
+  cl_mem owner = nullptr;
+  below().clGetMemObjectInfo(memory, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), static_cast<void*>(&owner),
+                             nullptr);
+  if (owner != nullptr) return;
   std::size_t bytes = 0;
   below().clGetMemObjectInfo(memory, CL_MEM_SIZE, sizeof bytes, &bytes, nullptr);
   const auto forget = [](cl_mem /*memory*/, void* size) {

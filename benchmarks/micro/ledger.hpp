@@ -61,7 +61,6 @@ class LedgerCase : public Case {
 
   void post();
 
-  [[nodiscard]] Rig& rig() const { return *rig_; }
   [[nodiscard]] const Kernel& kernel() const { return kernel_; }
   [[nodiscard]] const Extent& extent() const { return extent_; }
 

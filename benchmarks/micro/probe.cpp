@@ -31,6 +31,10 @@ void add_standard_shape(const CaseEntry& entry, Request request, Figures& best) 
   const Figures standard = run_alone(measurement, request.length);
   best.metrics["standard_value"] = standard.metrics.at("value");
   best.facts["standard_shape"] = standard.facts.at("shape");
+  for (const auto& warning : standard.warnings) {
+    if (std::ranges::count(best.warnings, warning) == 0)
+      best.warnings.push_back("in the standard shape, " + warning);
+  }
 } catch (const WorkFailed& failure) {
   if (failure.outcome() != Outcome::unsupported) throw;
   best.warnings.push_back(std::string("the standard shape was not measured: ") + failure.what());

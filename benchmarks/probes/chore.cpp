@@ -52,8 +52,4 @@ void do_chore(const Session& session, const Kernel& kernel, const Buffer& out, c
   finish_chore(session, start_chore(session, kernel, out, job), out, job);
 }
 
-cl_int status_of(const Event& event) {
-  return cl::info<cl_int>(CL(clGetEventInfo), event.get(), cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS});
-}
-
 }  // namespace clrig

@@ -1,6 +1,8 @@
 // A small checked launch, for probes that need work in their own hands.
 #pragma once
 
+#include <unistd.h>
+
 #include <array>
 
 #include "benchmarks/worker/session.hpp"
@@ -19,6 +21,11 @@ struct Job {
   [[nodiscard]] std::size_t items() const { return shape[0] * shape[1] * shape[2]; }
 };
 
+// A driver may hand out memory that still holds the last process's answer, so that must be another.
+inline std::uint32_t own_key() {
+  return static_cast<std::uint32_t>(::getpid());
+}
+
 std::string chore_source();
 Kernel build_chore(const Session& session);
 // Another kernel object of that program. A kernel's arguments are one thread's alone.
@@ -33,7 +40,5 @@ Event start_chore(const Session& session, const Kernel& kernel, const Buffer& ou
 // Waits, and throws unless the result is right.
 void finish_chore(const Session& session, const Event& event, const Buffer& out, const Job& job);
 void do_chore(const Session& session, const Kernel& kernel, const Buffer& out, const Job& job);
-
-cl_int status_of(const Event& event);
 
 }  // namespace clrig

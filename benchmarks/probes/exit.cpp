@@ -39,13 +39,13 @@ namespace {
                                   const Buffer& out, const Job& job) {
   const Event event = start_chore(session, kernel, out, job);
   cl::call(CL(clFlush), session.queue());
-  leave(call, [&] { return status_of(event) > CL_COMPLETE; });
+  leave(call, [&] { return status_of(event.get()) > CL_COMPLETE; });
 }
 
 // Doubles launches, after a checked one, until they show how many rounds last about a fifth of a second.
 std::uint32_t rounds_for_long_kernel(const Session& session, const Kernel& kernel, const Buffer& out) {
   constexpr std::uint32_t most = 1U << 23U;
-  Job job;
+  Job job{own_key()};
   do_chore(session, kernel, out, job);
   for (int slow = 0; slow < 2 && job.rounds < most;) {
     const Time began = Clock::now();
@@ -82,7 +82,7 @@ Metrics exit_during(const ProbeCall& call) {
     if (during == "first-launch") leave_in_launch(call, session, kernel, out, {1, first_rounds});
     if (during == "kernel")
       leave_in_launch(call, session, kernel, out, {1, rounds_for_long_kernel(session, kernel, out)});
-    do_chore(session, kernel, out, {1});
+    do_chore(session, kernel, out, {own_key()});
     if (during == "unreleased") leave(call, [] { return false; });
     progress().enter(Phase::teardown);
   }
@@ -96,7 +96,7 @@ Metrics succeed(const ProbeCall& call) {
   const Kernel kernel = build_chore(session);
   const Buffer out = chore_buffer(session);
   progress().enter(Phase::warmup);
-  do_chore(session, kernel, out, {1});
+  do_chore(session, kernel, out, {own_key()});
   progress().enter(Phase::teardown);
   return {};
 }

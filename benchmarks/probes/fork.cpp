@@ -35,7 +35,7 @@ Metrics use_held_context(const ProbeCall& /*call*/) {
   const std::unique_ptr<const Session> session(std::exchange(held, nullptr));
   const Kernel kernel = build_chore(*session);
   progress().enter(Phase::warmup);
-  do_chore(*session, kernel, chore_buffer(*session), {1});
+  do_chore(*session, kernel, chore_buffer(*session), {own_key()});
   return {};
 }
 

@@ -18,7 +18,7 @@ class Gates {
       const auto& [session, kernel, out] = seats[own];
       const std::array after{first_[(own + 1) % size()].get(), second_[(own + 2) % size()].get()};
       launches_[own] = start_chore(*session, kernel.value(), out, job(own), after);
-      if (const cl_int status = status_of(launches_[own]); status <= CL_COMPLETE) {
+      if (const cl_int status = status_of(launches_[own].get()); status <= CL_COMPLETE) {
         throw WorkFailed(
             Outcome::violation, "ungated",
             fmt::format("a launch ended, with status {}, before the user events that it waits for", status));

@@ -6,6 +6,7 @@
 
 #include <mutex>
 
+#include "benchmarks/worker/icd_entry.hpp"
 #include "benchmarks/worker/libraries.hpp"
 
 namespace clrig {
@@ -24,12 +25,9 @@ std::vector<cl_platform_id> list_platforms(cl::Function<Pointer> function) {
 
 // Asks the library itself, as a loader does. Names and versions prove nothing: two builds can share them.
 std::vector<cl_platform_id> platforms_of(void* library) {
-  using Lookup = void* (*)(const char*);
-  const auto lookup = reinterpret_cast<Lookup>(::dlsym(library, "clGetExtensionFunctionAddress"));
-  void* list = lookup != nullptr ? lookup("clIcdGetPlatformIDsKHR") : nullptr;
+  const auto list = icd_entry_of(library);
   if (list == nullptr) return {};
-  return list_platforms(
-      cl::Function("clIcdGetPlatformIDsKHR", reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(list)));
+  return list_platforms(cl::Function("clIcdGetPlatformIDsKHR", list));
 }
 
 // Once for each library. No program makes that call, so its failing in a forked child or among threads would

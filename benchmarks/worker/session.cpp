@@ -63,13 +63,16 @@ Kernel Kernel::sibling(const char* name) const {
   return {program_, name};
 }
 
+cl_int status_of(cl_event event) {
+  return cl::info<cl_int>(CL(clGetEventInfo), event, cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS});
+}
+
 void await_event(cl_event event, const char* call) {
   const cl_int waited = cl::attempt(CL(clWaitForEvents), 1U, &event);
   const bool goes_on = unwary && waited == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
   if (waited != CL_SUCCESS && !goes_on) cl::fail("clWaitForEvents", waited);
   // Some drivers let the wait succeed for a kernel that never ran, and admit it only here.
-  const auto status =
-      cl::info<cl_int>(CL(clGetEventInfo), event, cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS});
+  const cl_int status = status_of(event);
   if (waited == CL_SUCCESS && status == CL_COMPLETE) return;
   const FailedEvent failed{call, waited, status};
   if (!unwary) failed.raise();

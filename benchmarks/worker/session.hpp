@@ -40,6 +40,7 @@ class Kernel {
 
 // Waits, and asks the event how it went. `call` is the one that it came from, a string literal.
 void await_event(cl_event event, const char* call);
+cl_int status_of(cl_event event);
 
 // Most programs ask no event, so an error that only an event tells is no clean one. In `work`, await_event()
 // goes on past such an error as they would, with clFinish. If `work` then finds a wrong result, that is what

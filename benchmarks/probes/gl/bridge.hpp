@@ -51,8 +51,7 @@ extern const Path host_copy;
 void try_external_memory_in_gl(std::size_t bytes, bool by_event);
 
 // An extension's function, for cl::call.
-#define CL_EXTENSION(platform, function)                                                                 \
-  CLRIG_LATE([&](const char* name) { return clGetExtensionFunctionAddressForPlatform(platform, name); }, \
-             function)
+#define CL_EXTENSION(platform, function) \
+  CLRIG_LATE([&](const char* name) { return extension_function(platform, name); }, function)
 
 }  // namespace clrig

@@ -115,6 +115,8 @@ std::vector<cl_context_properties> admit_sharing(const Crossing& crossing) {
       cl::attempt(CL_EXTENSION(crossing.device.platform, clGetGLContextInfoKHR),
                   full_properties(crossing).data(), cl_gl_context_info{CL_DEVICES_FOR_GL_CONTEXT_KHR},
                   able.size() * sizeof(cl_device_id), static_cast<void*>(able.data()), nullptr);
+  // Any other error may mean no more than "not with this OpenGL".
+  if (code == CL_OUT_OF_RESOURCES || code == CL_OUT_OF_HOST_MEMORY) cl::fail("clGetGLContextInfoKHR", code);
   if (code != CL_SUCCESS || std::ranges::count(able, crossing.device.handle) == 0) {
     throw WorkFailed(
         Outcome::unsupported,

@@ -11,6 +11,12 @@ void* required(void* address, const char* name) {
   return address;
 }
 
+void* extension_function(cl_platform_id platform, const char* name) {
+  if (void* address = clGetExtensionFunctionAddressForPlatform(platform, name)) return address;
+  throw WorkFailed(Outcome::violation, "missing-function",
+                   fmt::format("the device lists an extension, but the driver lacks its function {}", name));
+}
+
 void open_library(const char* file) {
   if (cl::attempt(CL(dlopen), file, RTLD_LAZY | RTLD_GLOBAL) == nullptr)
     throw WorkFailed("dlopen", 0, ::dlerror());

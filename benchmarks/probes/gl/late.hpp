@@ -16,6 +16,9 @@ namespace clrig {
 // Throws `unsupported` for a null address.
 void* required(void* address, const char* name);
 
+// For an extension that the device lists, so a null address is the driver's fault.
+void* extension_function(cl_platform_id platform, const char* name);
+
 // Its symbols become global, as if the worker were linked to it.
 void open_library(const char* file);
 

@@ -247,7 +247,8 @@ class UsersProgram : public Workload {
     add("execution_s", Seconds(ending.when - launched_).count());
     add("check_s", Seconds(Clock::now() - ending.when).count());
     add("peak_memory_mib", ending.peak_memory_mib);
-    add("device_buffers_mib", static_cast<double>(seen.peak_bytes) / mib);
+    if (page_->layer_loaded || !accelerated_)
+      add("device_buffers_mib", static_cast<double>(seen.peak_bytes) / mib);
     Window busy{launched_, ending.when};
     if (seen.first_result != 0) {
       add("startup_s", Seconds(Time(Clock::duration(seen.first_launch)) - launched_).count());
