@@ -14,7 +14,7 @@ build_packages=(
 # shellcheck disable=SC2034
 test_packages=(
   ffmpeg libbenchmark-tools libglx-mesa0 libgmock-dev libgtest-dev librapidcheck-dev oclgrind
-  python3-numpy python3-pil python3-pytest python3-scipy python3-yaml xvfb
+  python3-jsonschema python3-markdown-it python3-numpy python3-pil python3-pytest python3-scipy python3-yaml xvfb
   iproute2 munge slurm-client slurmctld slurmd
 )
 # shellcheck disable=SC2034

@@ -12,19 +12,19 @@ target_link_libraries(clrig_quick_decoder PRIVATE clrig_protocol simdjson::simdj
 
 # Objects, not an archive: nothing refers to a scenario's file, which registers itself.
 add_library(clrig_harness OBJECT
-  analysis/compare.cpp analysis/compatibility.cpp analysis/growth.cpp
+  analysis/compare.cpp analysis/growth.cpp
   analysis/discrepancies.cpp analysis/docket.cpp analysis/docket_failures.cpp
   analysis/docket_figures.cpp analysis/docket_fleet.cpp analysis/failures.cpp analysis/hosts.cpp
   analysis/narrow.cpp analysis/pairing.cpp analysis/statistics.cpp analysis/top_up.cpp
   drivers/discovery.cpp drivers/gpu_monitor.cpp drivers/host.cpp drivers/install.cpp drivers/libraries.cpp
-  drivers/pinning.cpp drivers/registry.cpp
+  drivers/lease.cpp drivers/pinning.cpp drivers/registry.cpp
   plan/cells.cpp plan/commands.cpp plan/draft.cpp plan/shipped.cpp plan/validate.cpp
   process/crew.cpp process/environment.cpp process/host_room.cpp process/interrupts.cpp process/keeper.cpp
   process/library_trace.cpp process/output_tail.cpp process/participant.cpp process/procfs.cpp
   process/stacks.cpp process/users.cpp process/watchdog.cpp
   results/cells.cpp results/expectations.cpp
   results/export_csv.cpp results/export_gbench.cpp results/export_junit.cpp
-  results/merge.cpp results/reader.cpp results/run.cpp results/signature.cpp results/writer.cpp
+  results/merge.cpp results/reader.cpp results/run.cpp results/schema.cpp results/signature.cpp results/writer.cpp
   runner/bench.cpp runner/health.cpp runner/sitting.cpp
   scenarios/catalogue.cpp scenarios/circumstances.cpp scenarios/cohabitant.cpp scenarios/control.cpp
   scenarios/evidence.cpp scenarios/host_signals.cpp scenarios/kernel_cache.cpp scenarios/soak_log.cpp
@@ -32,7 +32,7 @@ add_library(clrig_harness OBJECT
   scenarios/footprint.cpp scenarios/inquest.cpp scenarios/lodging.cpp scenarios/modes.cpp
   scenarios/mpi_installations.cpp scenarios/paced.cpp scenarios/programs.cpp scenarios/recovery.cpp
   scenarios/scenario.cpp scenarios/spells.cpp scenarios/stage.cpp scenarios/together.cpp
-  support/files.cpp support/junit.cpp support/markdown.cpp support/text.cpp support/toml.cpp
+  support/files.cpp support/junit.cpp support/markdown.cpp support/room.cpp support/text.cpp support/toml.cpp
 
   scenarios/cache.cpp
   scenarios/ceiling.cpp
@@ -54,10 +54,11 @@ target_link_libraries(clrig_harness PUBLIC
   Boost::headers fmt::fmt PkgConfig::Dw Threads::Threads tomlplusplus::tomlplusplus)
 
 add_executable(clrig
-  cli/compare.cpp cli/comparison_text.cpp cli/compatibility.cpp cli/devices.cpp cli/drivers.cpp cli/dry_run.cpp cli/export.cpp
+  cli/compare.cpp cli/comparison_text.cpp cli/compatibility.cpp cli/compatibility_page.cpp
+  cli/devices.cpp cli/drivers.cpp cli/dry_run.cpp cli/export.cpp
   cli/flags.cpp cli/list.cpp cli/main.cpp cli/options.cpp
   cli/progress_line.cpp cli/report.cpp cli/report_page.cpp cli/run.cpp cli/run_options.cpp cli/run_request.cpp
-  cli/summaries.cpp cli/terminal.cpp)
+  cli/schema.cpp cli/summaries.cpp cli/terminal.cpp)
 target_link_libraries(clrig PRIVATE clrig_harness CLI11::CLI11)
 clrig_place(bin clrig)
 
@@ -67,6 +68,7 @@ add_subdirectory(doctor)
 add_subdirectory(fleet)
 add_subdirectory(history)
 add_subdirectory(inquiry)
+add_subdirectory(manual)
 add_subdirectory(sizing)
 
 clrig_precompile(clrig_harness clrig)

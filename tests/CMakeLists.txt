@@ -10,6 +10,8 @@ target_link_libraries(unit-tests PRIVATE clrig_harness GTest::gmock_main rapidch
 target_compile_options(unit-tests PRIVATE -O0)
 clrig_precompile(unit-tests)
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
+# The property tests try the same cases each time. By hand, without this, they try new ones.
+set_tests_properties(unit PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
 
 # Debian's Python packages are visible to its own interpreter, which need not be the first on PATH.
 find_program(CLRIG_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)

@@ -82,7 +82,7 @@ class Docket {
 // Speed, latency and ceilings.
 void enter_figures(const CellPair& pair, Docket& docket);
 
-// The signatures of the cell's failures that are expected.
+// The signatures that are expected in every trial of the cell that has them.
 std::vector<std::string> known_signatures(const CellTrials& cell, const Expectations& expectations);
 
 // For a pair that pools a fleet. Each node's ratio is one observation.

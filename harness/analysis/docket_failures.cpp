@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "harness/analysis/docket.hpp"
 #include "harness/analysis/statistics.hpp"
@@ -58,11 +59,18 @@ Test test_of(Count before, Count after, const std::vector<double>& flaky, double
 // Known failures beside unknown ones are left out of both sides, so that they neither hide nor fake a change.
 CellPair without_known(CellPair pair, const Expectations& expectations) {
   const auto known = known_signatures(pair.candidate, expectations);
-  const auto is_known = [&](const Trial* trial) {
-    return std::ranges::count(known, signature_in(*trial)) > 0;
-  };
-  std::erase_if(pair.baseline.trials, is_known);
-  std::erase_if(pair.candidate.trials, is_known);
+  // In a fleet, a failure may be known on one device and news on the next.
+  const auto key = [](const Trial* one) { return std::tuple(one->host, one->device.id, signature_in(*one)); };
+  std::set<std::tuple<std::string, std::string, std::string>> excused;
+  std::erase_if(pair.candidate.trials, [&](const Trial* trial) {
+    if (expectation_for(*trial, expectations) == nullptr) return false;
+    excused.insert(key(trial));
+    return true;
+  });
+  std::erase_if(pair.baseline.trials, [&](const Trial* trial) {
+    return std::ranges::count(known, signature_in(*trial)) > 0 ||
+           (!excused.empty() && excused.contains(key(trial)));
+  });
   return pair;
 }
 
@@ -139,6 +147,10 @@ std::vector<std::string> known_signatures(const CellTrials& cell, const Expectat
   std::vector<std::string> known;
   for (const Trial* trial : cell.trials) {
     if (expectation_for(*trial, expectations) != nullptr) add_once(known, signature_in(*trial));
+  }
+  for (const Trial* trial : cell.trials) {
+    if (!known.empty() && expectation_for(*trial, expectations) == nullptr)
+      std::erase(known, signature_in(*trial));
   }
   return known;
 }

@@ -238,6 +238,7 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
     row.reason = "a value is missing or not positive on " + hosts_of(found.unmeasured, 3);
   } else if (found.bounded && !test.if_significant) {
     row.reason = "only a lower bound was measured";
+    row.ratio = row.low = row.high = std::nullopt;
   } else if (interval.low >= 1 - margin && interval.high <= 1 + margin) {
     row.verdict = Verdict::same;
   }
@@ -258,10 +259,11 @@ void report_broken_nodes(const CellPair& fleet, Docket& docket) {
                                   baseline.count(Outcome::unsupported) == 0;
       if (baseline.telling() > 0 && (candidate.telling() == 0 || mostly_refuses))
         refusing.push_back(&candidate.first());
-      const Count own = unknown_failures(candidate, known);
+      const auto known_here = known_signatures(candidate, docket.expectations());
+      const Count own = unknown_failures(candidate, known_here);
       if (own.hits == 0 || usual.of == 0 || p_of_no_higher_rate(own, usual) >= beyond_chance) continue;
       // The node itself may be at fault, and then it fails under both.
-      const Count before = unknown_failures(baseline, known);
+      const Count before = unknown_failures(baseline, known_here);
       if (before.hits == 0 || p_of_no_higher_rate(own, before) <= rare) failing.push_back(&candidate.first());
     }
   }

@@ -1,6 +1,7 @@
 // One fault, as bundle.json holds it. docs/bundle.md describes each field.
 #pragma once
 
+#include "harness/results/cells.hpp"
 #include "harness/results/run.hpp"
 
 namespace clrig::bundle {
@@ -20,11 +21,6 @@ struct Rate {
     field("tries", self.tries);
   }
 };
-
-// A pass that says nothing of a fault: the host ran short before the trial got as far as it was asked to.
-inline bool was_cut_short(const Trial& trial) {
-  return !trial.lower_bounds.empty() && (!trial.observed || trial.observed->resource != "limit");
-}
 
 // How one of the run's cells fared.
 struct RunCell {

@@ -33,7 +33,8 @@ std::string shell_word(const std::string& raw) {
 }
 
 std::string toml_string(const std::string& text) {
-  return '"' + join(split(join(split(printable(text), '\\'), R"(\\)"), '"'), R"(\")") + '"';
+  // JSON's is TOML's too, but for DEL.
+  return join(split(dump(text), '\x7f'), R"(\u007f)");
 }
 
 std::string text_of(const Case& what) {

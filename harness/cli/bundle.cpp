@@ -53,8 +53,9 @@ Exit execute(const BundleCommand& command) {
   }
 
   const Bundle written = write_bundle(command.out, std::move(contents), private_to(run));
-  const std::string advice = fmt::format(
-      "No search finds everything private, so look before you send it: tar -xzOf {}", command.out);
+  const std::string advice =
+      fmt::format("No search finds everything private, so look before you send it: tar -xzOf {}",
+                  quoted_words({command.out}));
   if (command.json) {
     Json json = encode(written);
     json["file"] = command.out;

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <set>
 
 #include "harness/cli/options.hpp"
 #include "harness/cli/progress_line.hpp"
@@ -114,20 +113,6 @@ void check_drivers(const Run& run, const JobOrder& order, const std::vector<Driv
     throw std::runtime_error("there is no OpenCL device that the job may use; it was given " + given);
 }
 
-// In one order, so that two jobs cannot each wait for the other.
-void lock_devices(const std::vector<Cell>& cells, Crew& holder) {
-  std::set<std::string> devices;
-  for (const Cell& cell : cells) devices.insert(cell.devices.begin(), cell.devices.end());
-  for (const auto& device : devices) {
-    const fs::path file = lock_file("device-" + stable_hash(device));
-    for (bool told = false; !holder.hold_lock(file); told = true) {
-      if (::access(file.c_str(), R_OK) != 0) throw_errno("cannot lock " + file.string());
-      if (!told) note(fmt::format("Waiting for another of clrig's jobs to finish with {}", device));
-      sleep_for(std::chrono::milliseconds(200));
-    }
-  }
-}
-
 void check_likeness(const fs::path& folder, const JobOrder& order, const Bench& bench,
                     const Catalogue& catalogue) {
   for (const Case& what : order.manifest.plan.cases) {
@@ -172,8 +157,6 @@ std::string sit(const fs::path& folder, const JobContext& job, const JobOrder& o
                                          missing, join(job.gpus)));
   }
   plan_rounds(manifest.cells, order, catalogue);
-  Crew holder;
-  lock_devices(manifest.cells, holder);
 
   RunWriter writer(folder, manifest);
   ProgressLine progress(writer.run());

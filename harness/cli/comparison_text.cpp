@@ -57,7 +57,8 @@ bool fails_on_both_sides(const Comparison& row) {
 void print_table(const std::vector<Comparison>& rows) {
   const Comparison& first = rows[0];
   const AxisSplit split(rows, [](const Comparison& row) { return row.axes; });
-  say(fmt::format("\n{}\n{} {} on {}", sides_of(first), first.scenario, to_text(split.shared()),
+  say('\n' + sides_of(first));
+  say(fmt::format("{} {} on {}", first.scenario, to_text(split.shared()),
                   first.nodes || first.among_hosts ? first.place() : first.device.id));
   Table table({"", "metric", ">baseline", ">candidate", ">ratio",
                fmt::format("{}% interval", 100 * interval_confidence), "verdict", ""});

@@ -1,5 +1,4 @@
-#include "harness/analysis/compatibility.hpp"
-
+#include "harness/cli/compatibility_page.hpp"
 #include "harness/cli/options.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/results/reader.hpp"

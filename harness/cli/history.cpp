@@ -176,7 +176,8 @@ void print_history(const History& history) {
   print_changes(history.unconfirmed, false);
   print_trends(history.trends);
   print_flaky(history.flaky);
-  if (!history.notes.empty()) say('\n' + join(history.notes, "\n"));
+  if (!history.notes.empty()) say("");
+  for (const auto& line : history.notes) say(line);
 }
 
 Exit execute(const HistoryCommand& command) {

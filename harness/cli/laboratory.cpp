@@ -208,7 +208,7 @@ void Laboratory::conduct(const std::function<void(std::vector<Contender>&)>& inq
     inquiry(contenders_);
     sitter_.reset();
   } catch (const Interrupted&) {
-    note("Interrupted. To go on, repeat the command with --resume --out " + planned.path.string());
+    note("Interrupted. To go on, repeat the command with --resume --out " + quoted_words({planned.path}));
     throw;
   }
 }

@@ -2,9 +2,9 @@
 
 #include "harness/cli/options.hpp"
 #include "harness/cli/terminal.hpp"
+#include "harness/manual/manual.hpp"
 #include "harness/plan/shipped.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/protocol/words.hpp"
 #include "harness/scenarios/catalogue.hpp"
 
 namespace clrig::list_command {
@@ -31,14 +31,11 @@ void print_metrics(const std::vector<Metric>& metrics) {
 }
 
 void print_scenario(const Scenario& scenario, const Catalogue& catalogue) {
-  say(fmt::format("{}: {}\n", scenario.name, scenario.help));
+  say(fmt::format("{}: {}", scenario.name, scenario.help));
+  say("");
   print_axes(scenario.axes);
   say("");
-  for (const auto& [basis, axis, values] : scenario.claims) {
-    const std::string cells = axis ? fmt::format(" ({}={})", *axis, join(values, ",")) : "";
-    say(fmt::format("{}{}: {}", heading_of(basis.kind),
-                    !axis && scenario.claims.size() > 1 ? " (the rest)" : cells, basis.why));
-  }
+  for (const Claim& claim : scenario.claims) say(manual::claim_text(scenario, claim));
   say("");
   print_metrics(scenario.metrics);
   for (const auto& workload : catalogue.work_of(scenario)) {

@@ -75,8 +75,9 @@ Exit execute(const MergeCommand& command) {
   std::set<std::string> hosts;
   for (const Sitting& sitting : merged.sittings) hosts.insert(sitting.host.name);
   for (const auto& line : merged.outstanding) note("Incomplete: " + line);
-  say(fmt::format("Merged {} from {} on {}.\nRun: {}", counted(merger.recorded(), "trial"),
-                  counted(command.runs.size(), "run"), counted(hosts.size(), "host"), command.out));
+  say(fmt::format("Merged {} from {} on {}.", counted(merger.recorded(), "trial"),
+                  counted(command.runs.size(), "run"), counted(hosts.size(), "host")));
+  say("Run: " + command.out);
   return Exit::ok;
 }
 

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "harness/manual/manual.hpp"
 #include "harness/protocol/words.hpp"
 
 namespace clrig {
@@ -46,6 +47,40 @@ void take_program(Words& words) {
   if (mark + 1 == words.end()) throw UsageError(R"("--" needs a program after it)");
   taker->second->assign(mark + 1, words.end());
   words.erase(mark, words.end());
+}
+
+// "RUNS...", "[PLAN]".
+std::string placeholder_of(const CLI::Option& option) {
+  std::string word = option.get_name();
+  for (char& letter : word) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  if (!option.get_required()) word = '[' + word + ']';
+  return option.get_items_expected_max() > 1 ? word + "..." : word;
+}
+
+void describe_each(const CLI::App& parent, const std::string& prefix, std::vector<manual::Usage>& usages) {
+  for (const CLI::App* app : parent.get_subcommands({})) {
+    manual::Usage usage{prefix + ' ' + app->get_name(), "", app->get_description()};
+    if (!app->get_subcommands({}).empty()) {
+      describe_each(*app, usage.command, usages);
+      continue;
+    }
+    bool has_choices = false;
+    for (const CLI::Option* option : app->get_options()) {
+      if (option == app->get_help_ptr()) continue;
+      std::string term = option->get_positional() ? placeholder_of(*option) : option->get_name();
+      if (!option->get_type_name().empty()) term += ' ' + option->get_type_name();
+      const bool is_shown = option->get_positional() || option->get_required();
+      if (is_shown) usage.arguments += ' ' + term;
+      has_choices = has_choices || !is_shown;
+      usage.options.push_back({term, option->get_description()});
+    }
+    if (has_choices) usage.arguments += " [OPTION]...";
+    if (program_takers().contains(app->get_name())) {
+      usage.arguments += " [-- PROGRAM ARGUMENT...]";
+      usage.options.push_back({"-- PROGRAM ARGUMENT...", "Make your own program the workload"});
+    }
+    usages.push_back(std::move(usage));
+  }
 }
 
 }  // namespace
@@ -93,10 +128,17 @@ RegisterSubcommand::RegisterSubcommand(const char* name, Define define) noexcept
   definitions()[name] = define;
 }
 
+std::vector<manual::Usage> describe_subcommands() {
+  CLI::App app;
+  Action unused;
+  for (const auto& [name, define] : definitions()) define({app, unused});
+  std::vector<manual::Usage> usages;
+  describe_each(app, "clrig", usages);
+  return usages;
+}
+
 Action parse_command_line(Words words) {
-  CLI::App app(
-      "clrig runs OpenCL devices the way production does, checks every result, and says what changed.",
-      "clrig");
+  CLI::App app(manual::purpose, "clrig");
   app.set_version_flag("--version", "clrig " CLRIG_VERSION);
   app.require_subcommand(1);
   Action chosen;

@@ -16,6 +16,10 @@ class App;
 
 namespace clrig {
 
+namespace manual {
+struct Usage;
+}
+
 using Words = std::vector<std::string>;
 using Action = std::function<Exit()>;
 
@@ -85,6 +89,8 @@ struct RegisterSubcommand {
   // --help lists them in the order of these names.
   RegisterSubcommand(const char* name, Define define) noexcept;
 };
+
+std::vector<manual::Usage> describe_subcommands();
 
 // Empty if the words asked only for help or the version. Throws UsageError.
 Action parse_command_line(Words words);

@@ -35,6 +35,11 @@ void ProgressLine::starting(const Turn& turn, std::optional<Seconds> time_left) 
   draw(fmt::format("{} {}: {} {}", position_, cell.driver, cell.what.scenario, to_text(cell.what.axes)));
 }
 
+void ProgressLine::remark(const std::string& sentence) {
+  draw("");
+  note(printable(sentence));
+}
+
 void ProgressLine::recorded(const Trial& record) {
   if (redraws_ && record.outcome == Outcome::pass) return;
   std::string result = record.failure ? describe_failure(record.outcome, *record.failure) : "pass";

@@ -15,6 +15,7 @@ class ProgressLine : public Audience {
 
   void starting(const Turn& turn, std::optional<Seconds> time_left) override;
   void recorded(const Trial& record) override;
+  void remark(const std::string& sentence) override;
 
  private:
   void draw(const std::string& line) const;

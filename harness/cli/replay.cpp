@@ -112,10 +112,10 @@ void obtain_consent(const ReplayCommand& command, const Proposal& proposal) {
   Demands shown = proposal.demands;
   if (command.trust) append(shown, proposal.outfit.optional);
   if (shown.empty()) return;
-  note(listed(command.trust
-                  ? "Trusted, and so used:"
-                  : "The bundle asks for what could run code, reach files or take much of this host:",
-              shown));
+  note_block(listed(command.trust
+                        ? "Trusted, and so used:"
+                        : "The bundle asks for what could run code, reach files or take much of this host:",
+                    shown));
   if (command.trust || user_agrees()) return;
   throw UsageError(fmt::format("nothing was run. If you trust the sender, add --trust{}",
                                proposal.outfit.needed.empty() ? "" : fmt::format("; or {}", driver_advice)));
@@ -147,11 +147,11 @@ Exit show(const ReplayCommand& command, const Opened& opened, const Proposal& pr
          '\n');
     return Exit::ok;
   }
-  say(describe(opened.bundle, outfit.plain.inject));
-  say(listed("It holds:", opened.files));
-  if (!demands.empty()) say(listed("Used only if you trust it:", demands));
-  if (!left_out.empty()) say(listed("Left out:", left_out));
-  if (outfit.lack) say(listed("It needs --driver:", {*outfit.lack}));
+  say_block(describe(opened.bundle, outfit.plain.inject));
+  say_block(listed("It holds:", opened.files));
+  if (!demands.empty()) say_block(listed("Used only if you trust it:", demands));
+  if (!left_out.empty()) say_block(listed("Left out:", left_out));
+  if (outfit.lack) say_block(listed("It needs --driver:", {*outfit.lack}));
   say(fmt::format("A replay would take up to {}. Nothing was run.",
                   counted(proposal.tries, opened.bundle.unit())));
   return Exit::ok;
@@ -231,7 +231,7 @@ void print_run(const Run& run, const std::vector<Difference>& unlike) {
   say(unlike.empty() ? "\nNothing that was recorded differs between there and here." : "\nWhat differs:");
   const auto shown = [](const std::string& value) { return value.empty() ? "none" : value; };
   for (const auto& [what, there, here] : unlike)
-    say(listed("  " + printable(what), {"  there: " + shown(there), "  here:  " + shown(here)}));
+    say_block(listed("  " + printable(what), {"  there: " + shown(there), "  here:  " + shown(here)}));
   say("Run: " + run.path.string());
 }
 
@@ -247,7 +247,7 @@ Exit carry_out(const ReplayCommand& command, const Catalogue& catalogue) {
   Run planned = new_run(command.out, catalogue, "replay");
   const Proposal proposal = propose(command, bundle, catalogue);
   if (command.dry_run) return show(command, opened, proposal);
-  note(describe(bundle, proposal.outfit.plain.inject));
+  note_block(describe(bundle, proposal.outfit.plain.inject));
   obtain_consent(command, proposal);
 
   const Outfit& outfit = proposal.outfit;
@@ -282,7 +282,7 @@ Exit carry_out(const ReplayCommand& command, const Catalogue& catalogue) {
          '\n');
   } else {
     if (run) print_run(*run, unlike);
-    if (!left_out.empty()) say(listed("Left out:", left_out));
+    if (!left_out.empty()) say_block(listed("Left out:", left_out));
     if (result != Result::could_not_run)
       say('\n' + printable(fmt::format("{}: {}.", verdict_text(result, bundle, tally), reason)));
   }

@@ -42,6 +42,11 @@ std::string outline(const Run& run, const Bench& bench, const Catalogue& catalog
                      counted(turns.size(), "trial"), duration_text(estimate(turns, catalogue)));
 }
 
+void note_how_to_finish(const char* event, const Run& run) {
+  note(fmt::format("{} after {} of {}. To finish: clrig run --resume --out {}", event, run.recorded(),
+                   counted(run.planned(), "trial"), quoted_words({run.path})));
+}
+
 // Takes further looks at the open cells while they fit in the time.
 void top_up(RunWriter& writer, Sitter& sitter, const CompareOptions& options, Time deadline) {
   const Run& run = writer.run();
@@ -80,10 +85,10 @@ Exit conclude(const Run& run, const Catalogue& catalogue, const CompareOptions& 
   const auto failures = static_cast<std::size_t>(std::ranges::count_if(records, is_failure, &Trial::outcome));
   const auto known = static_cast<std::size_t>(std::ranges::count_if(
       records, [&](const Trial* trial) { return expectation_for(*trial, options.expectations) != nullptr; }));
-  if (const auto& remark = run.manifest.plan.note) say('\n' + *remark);
-  say(fmt::format("\n{} of {} run, {}{}.\nRun: {}", run.recorded(), counted(run.planned(), "trial"),
-                  counted(failures, "failure"), known > 0 ? fmt::format(" ({} known)", known) : "",
-                  run.path.string()));
+  if (const auto& remark = run.manifest.plan.note) say_block('\n' + *remark);
+  say(fmt::format("\n{} of {} run, {}{}.", run.recorded(), counted(run.planned(), "trial"),
+                  counted(failures, "failure"), known > 0 ? fmt::format(" ({} known)", known) : ""));
+  say("Run: " + run.path.string());
   if (const auto report = with_report ? try_report({run}, options) : std::nullopt)
     say("Report: " + report->string());
   if (failures > known) return Exit::finding;
@@ -140,8 +145,10 @@ Exit execute(const RunCommand& command) {
     sitter.finish_plan();
     if (budget) top_up(writer, sitter, options, began + ticks(*budget));
   } catch (const Interrupted&) {
-    note(fmt::format("Interrupted after {} of {}. To finish: clrig run --resume --out {}", run.recorded(),
-                     counted(run.planned(), "trial"), run.path.string()));
+    note_how_to_finish("Interrupted", run);
+    throw;
+  } catch (const std::exception&) {
+    note_how_to_finish("Stopped", run);
     throw;
   }
   return conclude(run, catalogue, options, !command.no_report);

@@ -137,8 +137,9 @@ void print_option(const Option& option, const std::string& unit) {
   }
   for (const auto& warning : option.warnings) say("  Warning: " + warning);
   if (option.fit.basis == sizing::Basis::confirmed || option.confirm_command.empty()) return;
-  say(fmt::format("  To confirm it, run this on {} and give `clrig size` that run too:\n    {}",
-                  option.confirm_host, option.confirm_command));
+  say(fmt::format("  To confirm it, run this on {} and give `clrig size` that run too:",
+                  option.confirm_host));
+  say("    " + option.confirm_command);
 }
 
 // For the best option that has any.
@@ -146,9 +147,9 @@ void print_sharing(const std::vector<Option>& options) {
   for (const Option& option : options) {
     if (!option.sharing) continue;
     const std::string what =
-        option.setup.title() + (option.setup.cpu_only ? ", as if that processor were a GPU" : "");
-    say(fmt::format("\nSlurm, for {}\n{}\nHTCondor, for {}\n{}", what, option.sharing->slurm, what,
-                    trim(option.sharing->htcondor)));
+        printable(option.setup.title()) + (option.setup.cpu_only ? ", as if that processor were a GPU" : "");
+    say_block(fmt::format("\nSlurm, for {}\n{}\nHTCondor, for {}\n{}", what, option.sharing->slurm, what,
+                          trim(option.sharing->htcondor)));
     return;
   }
 }

@@ -72,7 +72,8 @@ void print_remarks(const std::vector<CellTrials>& cells, std::size_t most) {
   }
   for (const auto& remark : std::span(remarks).first(std::min(most, remarks.size()))) {
     const std::string where = describe_some(places[remark], cells);
-    say(where.empty() ? "  " + remark : fmt::format("  {}:\n    {}", where, remark));
+    if (!where.empty()) say(fmt::format("  {}:", where));
+    say((where.empty() ? "  " : "    ") + remark);
   }
   if (remarks.size() > most) say(fmt::format("  And {} more, which the trials have.", remarks.size() - most));
 }
@@ -104,8 +105,8 @@ void print_cell_table(const Run& run, const Catalogue& catalogue, const std::vec
                       std::size_t hosts) {
   const Trial& first = cells[0].first();
   const AxisSplit split(cells, [](const CellTrials& cell) { return cell.first().axes; });
-  say(fmt::format("\n{} {}\non {}; medians of the trials that passed", first.scenario,
-                  to_text(split.shared()), place_of(cells, hosts)));
+  say(fmt::format("\n{} {}", first.scenario, to_text(split.shared())));
+  say(fmt::format("on {}; medians of the trials that passed", place_of(cells, hosts)));
 
   auto columns = catalogue.scenario(first.scenario).columns;
   if (const Metric* rate = run.rate_metric(first.axes); rate != nullptr && first.axes.contains("workload"))
@@ -173,8 +174,8 @@ void print_failures(const Run& run, const Expectations& expectations) {
   for (const auto& group : group_failures(run)) {
     if (std::exchange(footing, group.footing) != group.footing && group.footing)
       say(fmt::format("\n{}:", heading_of(*group.footing)));
-    say(fmt::format("\n{} ({})\n  {}", group.failure.signature, counted(group.count, "time"),
-                    printable(describe_failure(group.example->outcome, group.failure))));
+    say(fmt::format("\n{} ({})", group.failure.signature, counted(group.count, "time")));
+    say("  " + describe_failure(group.example->outcome, group.failure));
     if (const auto output = trim(group.failure.output); !output.empty())
       say("  last output: " + split(output, '\n').back());
     for (std::size_t i = 0; i < std::min(most_places, group.cells.size()); ++i) {

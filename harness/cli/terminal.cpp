@@ -7,24 +7,60 @@
 #include <functional>
 
 #include "harness/protocol/posix.hpp"
+#include "harness/protocol/words.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig {
+namespace {
+
+std::string with_breaks_marked(std::string_view line) {
+  const std::size_t blank = std::min(line.find_first_not_of('\n'), line.size());
+  std::string_view rest = line.substr(blank);
+  while (rest.ends_with('\n')) rest.remove_suffix(1);
+  return std::string(blank, '\n') + join(split(rest, '\n'), "\n    | ");
+}
+
+// JSON's writer passes DEL and the C1 controls, which some terminals obey.
+std::string with_controls_escaped(std::string_view document) {
+  std::string safe;
+  safe.reserve(document.size());
+  for (const char letter : document) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool is_c1 = byte >= 0x80 && byte < 0xa0 && safe.ends_with('\xc2');
+    if (is_c1) safe.pop_back();
+    if (is_c1 || byte == 0x7f) {
+      safe += fmt::format("\\u{:04x}", byte);
+    } else {
+      safe += letter;
+    }
+  }
+  return safe;
+}
+
+}  // namespace
 
 void emit(std::string_view document) {
+  const std::string safe = with_controls_escaped(document);
   // Checked, so that output cut short by a full disk is not a success.
-  if (std::fwrite(document.data(), 1, document.size(), stdout) != document.size() ||
-      std::fflush(stdout) != 0) {
+  if (std::fwrite(safe.data(), 1, safe.size(), stdout) != safe.size() || std::fflush(stdout) != 0) {
     throw_errno("cannot write to standard output");
   }
 }
 
+void say_block(std::string_view lines) {
+  emit(printable(lines, "\n") + '\n');
+}
+
+void note_block(std::string_view lines) {
+  std::fputs((printable(lines, "\n") + '\n').c_str(), stderr);
+}
+
 void say(std::string_view line) {
-  emit(printable(line, "\n") + '\n');
+  say_block(with_breaks_marked(line));
 }
 
 void note(std::string_view line) {
-  std::fputs((printable(line, "\n") + '\n').c_str(), stderr);
+  note_block(with_breaks_marked(line));
 }
 
 void complain(std::string_view message) noexcept {

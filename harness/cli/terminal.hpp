@@ -7,13 +7,17 @@
 
 namespace clrig {
 
-// A line of the command's result, on standard output.
+// A line of the command's result, on standard output. It may begin with blank lines. What follows any other
+// line break is marked, so that a driver's text cannot pass for a line of clrig's.
 void say(std::string_view line);
-// A line about its progress, on standard error.
+// The same about its progress, on standard error.
 void note(std::string_view line);
+// Several lines, in which the caller has made others' text printable().
+void say_block(std::string_view lines);
+void note_block(std::string_view lines);
 // "clrig: ...", on standard error.
 void complain(std::string_view message) noexcept;
-// A whole document that is already safe, such as JSON, on standard output.
+// A whole document on standard output: JSON, or one whose text has been made printable().
 void emit(std::string_view document);
 
 class Table {

@@ -76,11 +76,17 @@ std::string ask_client(const std::vector<std::string>& words, std::string_view i
   ::lseek(streams[0].get(), 0, SEEK_SET);
   const int pid = start_client(words, streams);
   int status = 0;
-  for (const Time deadline = Clock::now() + client_patience; ::waitpid(pid, &status, WNOHANG) == 0;) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(3));
-    if (Clock::now() < deadline) continue;
+  const auto ends_within = [&](auto patience) {
+    for (const Time deadline = Clock::now() + patience; ::waitpid(pid, &status, WNOHANG) == 0;) {
+      if (Clock::now() >= deadline) return false;
+      std::this_thread::sleep_for(std::chrono::milliseconds(3));
+    }
+    return true;
+  };
+  if (!ends_within(client_patience)) {
     ::kill(-pid, SIGKILL);
-    ::waitpid(pid, nullptr, 0);
+    // One that is stuck on a network file system does not die even so.
+    ends_within(std::chrono::seconds(2));
     throw SchedulerError(fmt::format("{} gave no answer in {}", words[0], duration_text(client_patience)));
   }
   if (status == 0) return content_of(streams[1]);

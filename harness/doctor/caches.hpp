@@ -11,7 +11,4 @@ std::optional<Cache> examine_cache(Family family, const Environment& environment
 // pocl loads its kernels from its cache, as libraries.
 bool forbids_execution(const fs::path& folder);
 
-// Why a compiler may run out of room there, as "has only 600 KiB free". Absent if it has plenty.
-std::optional<std::string> lack_of_room(const fs::path& folder);
-
 }  // namespace clrig::doctor

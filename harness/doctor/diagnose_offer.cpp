@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "harness/doctor/diagnose.hpp"
+#include "harness/protocol/command.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/text.hpp"
 
@@ -53,8 +54,9 @@ Finding unregistered(const LoaderFacts& loader, const DriverFacts& driver, const
   const Variable* replacement = replacement_in(loader);
   const std::string place =
       replacement != nullptr ? replacement->name + '=' + replacement->value : default_vendors;
-  std::string remedy = fmt::format("as root, run \"mkdir -p {0} && echo {1} > {0}/{2}.icd\"", default_vendors,
-                                   driver.driver.path, name);
+  std::string remedy = fmt::format("as root, run \"mkdir -p {} && echo {} > {}\"", default_vendors,
+                                   quoted_words({driver.driver.path}),
+                                   quoted_words({fs::path(default_vendors) / (name + ".icd")}));
   if (replacement != nullptr) {
     remedy = fmt::format("set {} to a folder with an .icd file that holds {}", replacement->name,
                          driver.driver.path);

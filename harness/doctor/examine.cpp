@@ -6,8 +6,10 @@
 
 #include "harness/doctor/caches.hpp"
 #include "harness/drivers/discovery.hpp"
+#include "harness/drivers/lease.hpp"
 #include "harness/drivers/libraries.hpp"
 #include "harness/drivers/registry.hpp"
+#include "harness/support/room.hpp"
 
 namespace clrig::doctor {
 namespace {
@@ -60,6 +62,19 @@ void examine_stray(Clinic& clinic, const std::string& name, Facts& facts) {
   if (stray.has_devices()) facts.drivers.push_back(std::move(stray));
 }
 
+// Returns why not.
+std::optional<std::string> try_kernels_if_free(Clinic& clinic, const LoaderFacts& loader,
+                                               DriverFacts& driver) {
+  if (driver.family() == Family::pocl && forbids_execution(clinic.new_folder()))
+    return "the temporary folder is mounted noexec; set TMPDIR to one that is not";
+  std::set<std::string> ids;
+  for (const Device& device : driver.listing.devices) ids.insert(device.id);
+  const auto lease = visit_devices(ids);
+  if (!lease) return "another clrig is measuring a device of it";
+  try_kernels(clinic, loader, driver);
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<std::string> library_behind(const std::string& path) try {
@@ -87,13 +102,8 @@ Facts examine(const Lines& named, Seconds hang_after) {
   // Before any context is made, so that none of clrig's processes is taken for a GPU's holder.
   examine_gpus(clinic, facts);
   for (auto& driver : facts.drivers) {
-    if (driver.family() == Family::pocl && forbids_execution(clinic.new_folder())) {
-      facts.gaps.push_back(fmt::format(
-          "no kernel was run on {}: the temporary folder is mounted noexec; set TMPDIR to one that is not",
-          driver.driver.name));
-    } else {
-      try_kernels(clinic, facts.loader, driver);
-    }
+    if (const auto obstacle = try_kernels_if_free(clinic, facts.loader, driver))
+      facts.gaps.push_back(fmt::format("no kernel was run on {}: {}", driver.driver.name, *obstacle));
   }
   examine_nodes(facts);
   examine_limits(facts);

@@ -65,14 +65,19 @@ void examine_node(const fs::path& path, NodeKind kind, Facts& facts) {
            fs::read_symlink("/sys/class/drm" / path.filename() / "device/driver", ignored).filename()});
 }
 
-std::optional<Magick> installed_magick(const Clinic& clinic) {
+std::optional<Magick> installed_magick(const Clinic& clinic, Lines& gaps) {
   auto programs = find_programs("magick");
   if (programs.empty()) programs = find_programs("convert");
   if (programs.empty()) return std::nullopt;
   Crew crew(clinic.hang_after());
   const Participant& tool = crew.start({{programs[0], "-version"}, own_environment(), false});
-  crew.wait_until([&] { return tool.is_done(); }, Clock::now() + ticks(clinic.hang_after()));
+  const bool ended =
+      crew.wait_until([&] { return tool.is_done(); }, Clock::now() + ticks(clinic.hang_after()));
   crew.dismiss();
+  if (!ended || tool.failed().value_or(Failed{}).failure.signal) {
+    gaps.push_back(fmt::format("whether {} has OpenCL is unknown, since it {} when asked for its version",
+                               programs[0].string(), ended ? "crashed" : "hung"));
+  }
 
   Magick magick{.program = programs[0]};
   for (const auto& line : split(tool.output(), '\n')) {
@@ -169,7 +174,7 @@ void examine_limits(Facts& facts) {
 }
 
 void examine_magick(Clinic& clinic, Facts& facts) {
-  if (const auto magick = installed_magick(clinic)) facts.magicks.push_back(*magick);
+  if (const auto magick = installed_magick(clinic, facts.gaps)) facts.magicks.push_back(*magick);
   const auto working = std::ranges::find_if(facts.drivers, &DriverFacts::ran_kernel);
   if (working != facts.drivers.end() && own_magick_lacks_opencl(clinic, *working))
     facts.magicks.emplace_back();

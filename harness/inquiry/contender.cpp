@@ -33,6 +33,14 @@ const Trial* Contender::draw(std::size_t subject) {
       break;
     }
     auto& trial = std::get<Trial>(next);
+    if (trial.outcome == Outcome::pass && was_cut_short(trial)) {
+      last_problem = fmt::format(
+          R"(the host ran short before the ceiling was reached; set a "limit" that it has room for. {})",
+          trial.observed.value_or(Observation{}).message);
+      if (last_problem.ends_with('.')) last_problem.pop_back();
+      if (!is_stored()) record.excuse = last_problem;
+      continue;
+    }
     if (trial.outcome == Outcome::pass || is_failure(trial.outcome)) {
       identity_.emulated = identity_.emulated || trial.emulated;
       return record.telling.trials.emplace_back(&trials_.emplace_back(std::move(trial)));

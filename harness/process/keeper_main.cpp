@@ -3,7 +3,6 @@
 // happens, it kills all its descendants, undoes what clrig changed and removes its scratch folder.
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -19,6 +18,7 @@
 #include "harness/process/spawn.hpp"
 #include "harness/protocol/channel.hpp"
 #include "harness/protocol/keeper_messages.hpp"
+#include "harness/protocol/lock_file.hpp"
 
 namespace clrig {
 namespace {
@@ -80,12 +80,8 @@ class Keeper {
 
  private:
   void obey(const Lock& order) {
-    // Its folder is anyone's to write in, so links are not followed, and nothing is written.
-    constexpr int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-    // There, too, the kernel refuses O_CREAT for a file that another user made.
-    Descriptor file(::open(order.path.c_str(), flags));
-    if (!file) file = Descriptor(::open(order.path.c_str(), flags | O_CREAT, 0644));
-    const bool held = ::flock(file.get(), LOCK_EX | LOCK_NB) == 0;
+    Descriptor file = try_lock(order.path);
+    const bool held = static_cast<bool>(file);
     if (held) locks_.push_back(std::move(file));
     harness_->send(Locked{held});
   }

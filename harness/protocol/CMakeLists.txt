@@ -1,7 +1,7 @@
 # Linked into the layer too, so it is position-independent and needs no shared library but libc.
 add_library(clrig_protocol STATIC
   axes.cpp channel.cpp command.cpp devices.cpp fault.cpp histogram.cpp images.cpp observed.cpp opencl_names.cpp posix.cpp
-  progress.cpp words.cpp)
+  lock_file.cpp progress.cpp words.cpp)
 target_link_libraries(clrig_protocol PUBLIC clrig_options nlohmann_json::nlohmann_json)
 # Each program needs only its own side of a conversation.
 target_compile_options(clrig_protocol PRIVATE -ffunction-sections)

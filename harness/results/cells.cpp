@@ -54,6 +54,11 @@ bool belongs_to_cell(const Trial& record) {
          record.scenario != health_scenario;
 }
 
+bool was_cut_short(const Trial& trial) {
+  return std::ranges::count(trial.lower_bounds, "max_processes") > 0 &&
+         (!trial.observed || trial.observed->resource != "limit");
+}
+
 std::string signature_in(const Trial& trial) {
   return is_failure(trial.outcome) && trial.failure ? trial.failure->signature : "";
 }

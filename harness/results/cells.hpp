@@ -12,6 +12,8 @@ namespace clrig {
 bool belongs_to_cell(const Trial& record);
 // Empty unless it failed.
 std::string signature_in(const Trial& trial);
+// A pass that says nothing of a fault: the host ran short before the trial got as far as it was asked to.
+bool was_cut_short(const Trial& trial);
 
 struct CellTrials {
   // Never empty.

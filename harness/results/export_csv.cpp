@@ -9,11 +9,23 @@
 namespace clrig {
 namespace {
 
-// Text stays text: a spreadsheet would run a field that begins like a formula.
+// A spreadsheet would run a field that begins like a formula. One that expects semicolons pays no heed to
+// these quotes, and begins a field after each semicolon and line break.
+std::string without_formulas(const std::string& text) {
+  std::string safe;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (i == 0 || text[i - 1] == ';' || text[i - 1] == '\n') {
+      const std::size_t first = text.find_first_not_of(" \"", i);
+      if (first != std::string::npos && std::string_view("=+-@").find(text[first]) != std::string_view::npos)
+        safe += '\'';
+    }
+    safe += text[i];
+  }
+  return safe;
+}
+
 std::string text_field(std::string_view raw) {
-  std::string text = printable(raw, "\n");
-  if (text.find_first_of("=+-@") == text.find_first_not_of(" \n") && !trim(text).empty())
-    text.insert(0, 1, '\'');
+  std::string text = without_formulas(printable(raw, "\n"));
   if (text.find_first_of(",\"\n") == std::string::npos) return text;
   return '"' + join(split(text, '"'), "\"\"") + '"';
 }
@@ -69,7 +81,7 @@ std::string to_csv(const Run& run) {
       "id,scenario,trial,host,started,driver,driver_version,device,device_model,outcome,emulated,"
       "phase,call,code,signal,signature,message,observed,lower_bounds";
   for (const auto& name : axes) csv += ',' + text_field(name);
-  for (const auto& name : metrics) csv += ',' + text_field(name);
+  for (const auto& name : metrics) csv += ',' + text_field(axes.contains(name) ? name + "_measured" : name);
   csv += ",diagnosis,completed";
   for (const Trial* trial : run.records()) {
     csv += '\n' + join(fixed_fields(*trial), ",");

@@ -10,10 +10,11 @@ namespace clrig {
 namespace {
 
 // The driver comes last, so that compare.py can set two drivers side by side with a filter.
-std::string name_for(const CellTrials& cell) {
+std::string name_for(const CellTrials& cell, bool by_host) {
   const Trial& trial = cell.first();
   std::string name = trial.scenario;
   for (const auto& [axis, value] : trial.axes) name += fmt::format("/{}:{}", axis, to_text(value));
+  if (by_host) name += "/host:" + trial.host;
   return fmt::format("{}/device:{}/driver:{}", name, cell.device_ids(), trial.driver.name);
 }
 
@@ -25,8 +26,8 @@ void add_time(double value, const Metric& unit, Json& entry) {
   if (unit.unit == "µs") entry["time_unit"] = "us";
 }
 
-Json repetition(const Run& run, const Trial& trial, const CellTrials& cell, std::size_t family) {
-  const std::string name = name_for(cell);
+Json repetition(const Run& run, const Trial& trial, const CellTrials& cell, const std::string& name,
+                std::size_t family) {
   Json entry{{"name", name},
              {"family_index", family},
              {"per_family_instance_index", 0},
@@ -67,8 +68,10 @@ std::string to_gbench(const Run& run) {
   }
   Json benchmarks = Json::array();
   std::size_t family = 0;
+  const bool by_host = run.has_several_hosts();
   for (const auto& cell : group_by_cell(run.records())) {
-    for (const Trial* trial : cell.trials) benchmarks.push_back(repetition(run, *trial, cell, family));
+    const std::string name = name_for(cell, by_host);
+    for (const Trial* trial : cell.trials) benchmarks.push_back(repetition(run, *trial, cell, name, family));
     ++family;
   }
   return dump({{"context", context}, {"benchmarks", benchmarks}}, 2) + '\n';

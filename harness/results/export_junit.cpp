@@ -33,10 +33,13 @@ JUnit::Result result_of(const CellTrials& cell, const Expectations& expectations
 
 std::string to_junit(const Run& run, const Expectations& expectations) {
   JUnit suite;
+  // Readers keep one test case of each name.
+  const bool by_host = run.has_several_hosts();
   for (const auto& cell : group_by_cell(run.records())) {
     double seconds = 0;
     for (const Trial* trial : cell.trials) seconds += trial->duration_s;
-    const std::string name = cell.title() + (cell.first().emulated ? " (emulated)" : "");
+    const std::string name = cell.title() + (by_host ? " at " + cell.first().host : "") +
+                             (cell.first().emulated ? " (emulated)" : "");
     suite.add("clrig." + cell.first().driver.name, name, seconds, result_of(cell, expectations));
   }
   // Or a run that was cut short would show as all green.

@@ -52,8 +52,10 @@ void for_each_line(const fs::path& journal, auto& bookmark, auto visit) try {
 // Checks the whole line, and keeps little more than its id and evidence. It must be padded.
 Trial outline_of(std::string_view line, QuickDecoder& decoder) {
   static const QuickDecoder::Choice least{.parts = false, .metrics = std::vector<std::string>()};
-  auto trial = decoder.trial(line, least);
-  return trial ? std::move(*trial) : decode<Trial>(Json::parse(line));
+  auto quick = decoder.trial(line, least);
+  Trial trial = quick ? std::move(*quick) : decode<Trial>(Json::parse(line));
+  if (lacks_failure(trial)) throw DecodeError("failure", "is missing");
+  return trial;
 }
 
 std::string merge_key_of(Sitting sitting) {
@@ -134,9 +136,15 @@ void Merger::take_plan(const Manifest& other, const fs::path& source) {
     const auto [known, is_new] = cases_.try_emplace(merge_key_of(what), plan.cases.size());
     if (is_new) plan.cases.push_back(what);
     const auto& before = plan.cases[known->second].command;
-    if (before && what.command && before->run != what.command->run) {
+    if (!before || !what.command) continue;
+    if (before->run != what.command->run) {
       throw UsageError(fmt::format("{}: {} runs another program than in the runs before it", source.string(),
                                    to_text(what.axes)));
+    }
+    const auto measure = [](const Command& one) { return std::tie(one.work, one.figure, one.unit); };
+    if (measure(*before) != measure(*what.command)) {
+      throw UsageError(fmt::format("{}: {} has another work, figure or unit than in the runs before it",
+                                   source.string(), to_text(what.axes)));
     }
   }
   for (const Metric& metric : other.metrics) {

@@ -34,8 +34,11 @@ auto read_at(const std::string& place, std::string_view text, Read read) try {
 Manifest to_manifest(const Json& json) {
   if (const int format = json.contains("format") ? decode<int>(json["format"], "format") : 0;
       format > run_format) {
-    throw DecodeError(
-        "", fmt::format("format {} is from a newer clrig; this one reads up to {}", format, run_format));
+    const Json::json_pointer maker("/sittings/0/clrig_version");
+    const bool is_named = json.contains(maker) && json[maker].is_string();
+    throw DecodeError("", fmt::format("format {} is from a newer clrig{}; this one ({}) reads up to {}",
+                                      format, is_named ? " (" + json[maker].get<std::string>() + ')' : "",
+                                      CLRIG_VERSION, run_format));
   }
   return decode<Manifest>(json);
 }
@@ -51,10 +54,6 @@ Manifest read_manifest(const fs::path& file) {
     for (Trial& incident : sitting.incidents) add_later_axes(incident.axes);
   }
   return manifest;
-}
-
-bool lacks_failure(const Trial& trial) {
-  return trial.outcome != Outcome::pass && !trial.failure;
 }
 
 Trial to_trial(const Json& json) {
@@ -177,7 +176,9 @@ void add_later_axes(Axes& axes) {
 
 std::size_t whole_length(std::string_view journal) {
   const std::size_t last_line = journal.rfind('\n') + 1;
-  return Json::accept(journal.substr(last_line)) ? journal.size() : last_line;
+  const std::string_view rest = journal.substr(last_line);
+  // A power cut leaves zeros, at which this parser stops and others do not.
+  return rest.find('\0') == std::string_view::npos && Json::accept(rest) ? journal.size() : last_line;
 }
 
 Run read_run(const fs::path& folder, Detail detail) {

@@ -35,6 +35,11 @@ std::vector<Run> read_runs(const std::vector<std::string>& folders, Detail detai
 // means what its workload did then.
 void add_later_axes(Axes& axes);
 
+// No reader takes such a record.
+inline bool lacks_failure(const Trial& trial) {
+  return trial.outcome != Outcome::pass && !trial.failure;
+}
+
 // How much of a journal's text is whole trials.
 std::size_t whole_length(std::string_view journal);
 

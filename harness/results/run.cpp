@@ -28,6 +28,10 @@ bool Run::holds(const Trial& trial) const {
   return !trials.empty() && !std::less{}(&trial, &trials.front()) && !std::less{}(&trials.back(), &trial);
 }
 
+bool Run::has_several_hosts() const {
+  return std::ranges::any_of(trials, [&](const Trial& trial) { return trial.host != trials.front().host; });
+}
+
 bool Run::has_cells(const std::string& driver) const {
   return std::ranges::count(manifest.cells, driver, &Cell::driver) > 0;
 }
@@ -49,6 +53,7 @@ std::optional<std::string> Run::shortfall() const {
     return left.size() == 1 ? left[0] : fmt::format("{}, and {} more", left[0], left.size() - 1);
   if (recorded() < planned())
     return fmt::format("only {} of {} were run", recorded(), counted(planned(), "trial"));
+  // cmake/package/test-step knows these words.
   if (count(Outcome::unsupported) == trials.size()) return "nothing could run";
   if (const auto idle = idle_driver()) return "nothing could run on driver " + *idle;
   return std::nullopt;

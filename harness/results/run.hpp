@@ -109,6 +109,7 @@ struct Run {
   [[nodiscard]] std::size_t recorded() const;
   // Whether this very object is among its trials.
   [[nodiscard]] bool holds(const Trial& trial) const;
+  [[nodiscard]] bool has_several_hosts() const;
   [[nodiscard]] bool has_cells(const std::string& driver) const;
   // One that was asked for by name and has no cells.
   [[nodiscard]] std::optional<std::string> idle_driver() const;

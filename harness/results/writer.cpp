@@ -6,13 +6,36 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cmath>
 
 #include "harness/protocol/json.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/files.hpp"
+#include "harness/support/text.hpp"
 
 namespace clrig {
+namespace {
+
+// Over twice the line of a trial with the most processes that a plan may ask for.
+constexpr off_t room_for_a_line = off_t{2} << 20U;
+
+// JSON cannot hold them, and one would keep the whole run from opening.
+void drop_non_numbers(Trial& trial) {
+  const auto clean = [&](auto& figures) {
+    std::erase_if(figures, [&](const auto& one) {
+      if (std::isfinite(one.second)) return false;
+      add_once(trial.warnings, fmt::format("{} came out as {}, and is left out", one.first, one.second));
+      return true;
+    });
+  };
+  clean(trial.metrics);
+  for (auto& device : trial.devices) clean(device.metrics);
+  for (auto& process : trial.processes) clean(process.metrics);
+  if (trial.failure) clean(trial.failure->figures);
+}
+
+}  // namespace
 
 Descriptor lock_folder(const fs::path& folder) {
   Descriptor lock = open_file(folder, O_RDONLY | O_DIRECTORY);
@@ -28,7 +51,8 @@ Descriptor claim_folder(const fs::path& folder) {
     throw UsageError(fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
   }
   Descriptor lock = lock_folder(folder);
-  if (holds_run(folder)) throw UsageError(fmt::format("{} already holds a run", folder.string()));
+  if (holds_run(folder))
+    throw UsageError(fmt::format("{} already holds a run; choose another --out", folder.string()));
   return lock;
 }
 
@@ -57,6 +81,20 @@ RunWriter::RunWriter(const fs::path& folder, Manifest manifest)
 RunWriter::RunWriter(const fs::path& folder) : lock_(lock_folder(folder)) {
   run_ = read_run(folder);
   open_journal();
+}
+
+RunWriter::~RunWriter() {
+  // Gives back what is left of the room.
+  if (has_reserved_) std::ignore = ::ftruncate(journal_.get(), ::lseek(journal_.get(), 0, SEEK_END));
+}
+
+void RunWriter::reserve_room() {
+  // Beyond the end, where no reader sees it. Any other error is a file system that cannot.
+  const off_t end = ::lseek(journal_.get(), 0, SEEK_END);
+  const bool done = ::fallocate(journal_.get(), FALLOC_FL_KEEP_SIZE, end, room_for_a_line) == 0;
+  const bool full = !done && (errno == ENOSPC || errno == EDQUOT);
+  has_reserved_ = has_reserved_ || done || full;
+  if (full) throw_errno("no room for another trial in " + run_.path.string());
 }
 
 void RunWriter::open_journal() {
@@ -104,17 +142,31 @@ void RunWriter::plan_trials(const std::vector<std::string>& cell_ids, int trials
 }
 
 void RunWriter::add_trial(Recording recording) {
-  const Trial trial = store_evidence(std::move(recording), fmt::format("{:06}", run_.trials.size()));
+  Trial trial = recording.trial;
+  try {
+    trial = store_evidence(std::move(recording), fmt::format("{:06}", run_.trials.size()));
+  } catch (const std::system_error& error) {
+    // Or a full disk would lose just the trials that failed.
+    trial.warnings.push_back("its evidence could not be kept: " + error.code().message());
+    append(std::move(trial));
+    throw;
+  }
+  append(std::move(trial));
+}
+
+void RunWriter::append(Trial trial) {
+  drop_non_numbers(trial);
   const fs::path path = run_.path / journal_file;
   write_all(journal_, dump(encode(trial)) + '\n', path);
   sync_file(journal_, path);
-  run_.trials.push_back(trial);
+  run_.trials.push_back(std::move(trial));
 }
 
 void RunWriter::add_incident(Recording recording) {
   auto& sittings = run_.manifest.sittings;
   recording.trial.id = incident_id(sittings.size() - 1, sittings.back().incidents.size());
   const std::string name = recording.trial.id;
+  drop_non_numbers(recording.trial);
   sittings.back().incidents.push_back(store_evidence(std::move(recording), name));
   write_manifest();
 }

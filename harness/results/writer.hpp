@@ -22,10 +22,17 @@ class RunWriter {
   RunWriter(const fs::path& folder, Manifest manifest);
   // Reopens a run. Throws UsageError if it has another writer.
   explicit RunWriter(const fs::path& folder);
+  RunWriter(const RunWriter&) = delete;
+  RunWriter& operator=(const RunWriter&) = delete;
+  ~RunWriter();
+
+  // Call before a trial, so that one which has run can be recorded. Throws if the disk has no room for that.
+  void reserve_room();
 
   void add_sitting(Sitting sitting);
   // Raises the number of trials that these cells are to get.
   void plan_trials(const std::vector<std::string>& cell_ids, int trials);
+  // If its evidence cannot be written, it is recorded without, and then this throws.
   void add_trial(Recording recording);
   // To the latest sitting.
   void add_incident(Recording recording);
@@ -35,11 +42,13 @@ class RunWriter {
  private:
   void open_journal();
   void write_manifest() const;
+  void append(Trial trial);
   [[nodiscard]] Trial store_evidence(Recording recording, const std::string& name) const;
 
   Run run_;
   Descriptor lock_;
   Descriptor journal_;
+  bool has_reserved_ = false;
 };
 
 }  // namespace clrig

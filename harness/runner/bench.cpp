@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/scenarios/control.hpp"
 #include "harness/scenarios/evidence.hpp"
 #include "harness/scenarios/modes.hpp"
 #include "harness/scenarios/programs.hpp"
 #include "harness/support/errors.hpp"
+#include "harness/support/room.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig {
@@ -36,21 +38,23 @@ void take_listing(Listing listing, DriverRecord& record) {
   if (record.devices.empty()) record.failure = {.phase = Phase::device, .message = "it offers no devices"};
 }
 
-void decline(Stage& stage) {
-  stage.unsupported(stage.setting().workload->unavailable.value_or(""));
+Recording play_out(const Setting& setting, const Scenario& scenario) try {
+  return scenario.direct != nullptr ? scenario.direct(setting) : Stage::perform(setting, scenario.play);
+} catch (const std::exception& error) {
+  Recording recording;
+  for (const auto& device : setting.devices) recording.trial.devices.push_back({device});
+  record_outcome({Outcome::harness_error, {.message = error.what()}}, "", recording);
+  return recording;
 }
 
 // Gives the setting the worker and the layer that its workload needs.
 Recording stage_trial(Setting setting, const Scenario& scenario) {
-  const auto perform = [&] {
-    return scenario.direct != nullptr ? scenario.direct(setting) : Stage::perform(setting, scenario.play);
-  };
   const WorkloadInfo* workload = setting.workload;
-  if (workload == nullptr) return perform();
-  if (workload->unavailable) return Stage::perform(setting, decline);
+  if (workload == nullptr) return play_out(setting, scenario);
+  if (workload->unavailable) return decline(setting, *workload->unavailable);
   setting.worker = worker_of(*workload);
   if (workload->observed) setting.driver = setting.driver.with_layer();
-  Recording recording = perform();
+  Recording recording = play_out(setting, scenario);
   recording.trial.workload_library = workload->library;
   return recording;
 }
@@ -104,6 +108,7 @@ void Bench::list(const Driver& driver) {
 
   const auto& failed = worker.failed();
   if (!failed) return;
+  if (is_failure(failed->outcome)) rule_out_full_disk(temporary_folder());
   record_failure(worker, *failed, recording);
   record.outcome = failed->outcome;
   record.failure = recording.trial.failure;
@@ -116,7 +121,9 @@ void Bench::find_gpus() {
     for (const auto& device : record.devices) ids.insert(device.id);
   }
   Crew crew(hang_after_);
-  const auto samples = GpuMonitor(crew, {ids.begin(), ids.end()}).sample();
+  GpuMonitor monitor(crew, {ids.begin(), ids.end()});
+  const auto samples = monitor.sample();
+  nvml_problem_ = monitor.problem();
   for (auto& record : records_) {
     for (const auto& device : record.devices) {
       if (const GpuSample* sample = sample_for(samples, device.id)) record.gpus.push_back(sample->facts);
@@ -179,6 +186,8 @@ Recording Bench::perform(const Cell& cell, const Catalogue& catalogue, const Sce
   Recording recording = stage_trial(setting, scenario);
   Trial& trial = recording.trial;
   trial.duration_s = Seconds(Clock::now() - began).count();
+  // It ends the sitting with no record, so that a resume runs the trial again, with caches that are whole.
+  if (trial.outcome == Outcome::harness_error) rule_out_full_disk(setting.scratch_parent);
   trial.scenario = cell.what.scenario;
   trial.axes = cell.what.axes;
   trial.host = this_host().name;
@@ -187,6 +196,9 @@ Recording Bench::perform(const Cell& cell, const Catalogue& catalogue, const Sce
   trial.driver = {driver.name, driver.version};
   trial.device = setting.devices.front();
   trial.emulated = trial.emulated || (faults && driver.emulated);
+  if (trial.devices.size() == 1 && trial.devices[0].metrics.empty()) trial.devices[0].metrics = trial.metrics;
+  if (nvml_problem_)
+    trial.warnings.push_back(*nvml_problem_ + "; device memory and compute modes were not checked");
   if (!trial.basis) trial.basis = basis_of(scenario, cell.what.axes);
   return recording;
 }

@@ -26,7 +26,7 @@ class Bench {
   // Whether the cell's driver and devices are here.
   [[nodiscard]] bool can_run(const Cell& cell) const;
 
-  // Runs one trial of a cell. The record lacks only its id and number.
+  // Runs one trial of a cell. The record lacks only its id and number. Throws if a full disk spoilt it.
   [[nodiscard]] Recording run(const Cell& cell, const Catalogue& catalogue) const;
   // Takes one worker through a workload's start and end, on the real driver without planted faults.
   [[nodiscard]] Recording probe(const Cell& cell, const Catalogue& catalogue) const;
@@ -46,6 +46,7 @@ class Bench {
   std::map<std::string, PinnedDriver> pinned_;
   std::vector<Recording> listing_failures_;
   std::optional<OtherDriver> beside_;
+  std::optional<std::string> nvml_problem_;
 };
 
 }  // namespace clrig

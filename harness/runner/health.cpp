@@ -28,7 +28,13 @@ bool Health::warm(const Target& target, const Axes& axes, const std::optional<Co
 }
 
 void Health::vouch_for(const Trial& passed) {
-  for (const auto& device : passed.devices) vouched_.emplace(passed.driver.name, device.name.id);
+  for (const auto& device : passed.devices) {
+    const Target target{passed.driver.name, device.name.id};
+    vouched_.insert(target);
+    if (const auto known = states_.find(target);
+        known != states_.end() && known->second == State::never_worked)
+      known->second = State::healthy;
+  }
 }
 
 Health::State Health::first_state(const Target& target, const Cell& cell) {

@@ -16,7 +16,7 @@ class Health {
   Health(const Bench& bench, const Catalogue& catalogue, std::function<void(Recording)> report)
       : bench_(&bench), catalogue_(&catalogue), report_(std::move(report)) {}
 
-  // The device worked in an earlier sitting, so if it does not now, it is wedged.
+  // The device has worked, in this sitting or an earlier one, so if it stops, it is wedged.
   void vouch_for(const Trial& passed);
   // Call for a cell before its first trial. What an earlier cell has warmed is not done again.
   void warm_up(const Cell& cell);

@@ -45,6 +45,12 @@ void await_interrupt(const Trial& trial) {
     sleep_for(std::chrono::seconds(1));
 }
 
+std::set<std::string> devices_of(const Run& run) {
+  std::set<std::string> ids;
+  for (const Cell& cell : run.manifest.cells) ids.insert(cell.devices.begin(), cell.devices.end());
+  return ids;
+}
+
 // Those that say which devices to show may change with a requeue, and devices are checked by id.
 Environment settings_of(const Host& host) {
   Environment settings = host.env;
@@ -126,6 +132,8 @@ Sitter::Sitter(RunWriter& writer, const Bench& bench, const Catalogue& catalogue
       bench_(&bench),
       catalogue_(&catalogue),
       audience_(&audience),
+      lease_(
+          lease_devices(devices_of(writer.run()), [&](const std::string& text) { audience.remark(text); })),
       health_(bench, catalogue, [&writer, &audience](Recording incident) {
         await_interrupt(incident.trial);
         writer.add_incident(std::move(incident));
@@ -145,6 +153,7 @@ Sitter::Sitter(RunWriter& writer, const Bench& bench, const Catalogue& catalogue
 }
 
 void Sitter::take(const Turn& turn, std::optional<Seconds> time_left) {
+  writer_->reserve_room();
   audience_->starting(turn, time_left);
   Recording recording = bench_->run(*turn.cell, *catalogue_);
   await_interrupt(recording.trial);
@@ -153,6 +162,7 @@ void Sitter::take(const Turn& turn, std::optional<Seconds> time_left) {
   writer_->add_trial(std::move(recording));
   const Trial& trial = writer_->run().trials.back();
   audience_->recorded(trial);
+  if (trial.outcome == Outcome::pass) health_.vouch_for(trial);
   if (is_failure(trial.outcome)) health_.check_after(*turn.cell);
 }
 

@@ -1,6 +1,7 @@
 // One sitting of a run: the trials that it still lacks, one at a time.
 #pragma once
 
+#include "harness/drivers/lease.hpp"
 #include "harness/plan/cells.hpp"
 #include "harness/results/writer.hpp"
 #include "harness/runner/health.hpp"
@@ -19,6 +20,7 @@ class Audience {
   virtual void starting(const Turn& turn, std::optional<Seconds> time_left) = 0;
   // Trials and incidents alike.
   virtual void recorded(const Trial& record) = 0;
+  virtual void remark(const std::string& sentence) = 0;
 };
 
 // The trials that the run lacks and this bench can run, in order.
@@ -30,7 +32,8 @@ void check_resumable(const Run& run, const Bench& bench, const Catalogue& catalo
 
 class Sitter {
  public:
-  // Records the sitting, and the drivers that failed to list their devices.
+  // Waits for the run's devices, and keeps other clrigs off them while it lives. Records the sitting, and the
+  // drivers that failed to list their devices.
   Sitter(RunWriter& writer, const Bench& bench, const Catalogue& catalogue, Audience& audience);
 
   // Runs all the trials that are planned and missing, but for the first so many of each cell in
@@ -48,6 +51,7 @@ class Sitter {
   const Bench* bench_;
   const Catalogue* catalogue_;
   Audience* audience_;
+  Lease lease_;
   Health health_;
 };
 

@@ -18,11 +18,15 @@ constexpr std::size_t most_damaged = 8;
 constexpr const char* keeps_none =
     "the driver keeps no kernel cache that clrig can move to a folder of its own";
 
+// The user's program has none unless the layer saw a kernel of it end.
+void note_startup(const Metrics& measured, const char* name, Stage& stage) {
+  if (measured.contains("startup_s")) stage.trial().metrics[name] = measured.at("startup_s");
+}
+
 Recording visit(const Setting& setting, const KernelCache& cache, const char* role) {
   return Stage::perform(setting, [&](Stage& stage) {
     stage.driver() = cache.used_by(stage.driver());
-    stage.trial().metrics["startup_s"] =
-        work_alone(stage, {.role = role, .unwary = true}).metrics["startup_s"];
+    note_startup(work_alone(stage, {.role = role, .unwary = true}).metrics, "startup_s", stage);
   });
 }
 
@@ -36,9 +40,8 @@ Recording build_at_once(const Setting& setting, const KernelCache& cache) {
     for (const Worker* builder : builders) stage.prepare(*builder);
     for (Worker* builder : builders) await_ready(stage, *builder);
     stage.finish(builders);
-    stage.trial().metrics["cold_startup_s"] = mean_metrics(builders)["startup_s"];
-    stage.trial().metrics["startup_s"] =
-        work_alone(stage, {.role = "heir", .unwary = true}).metrics["startup_s"];
+    note_startup(mean_metrics(builders), "cold_startup_s", stage);
+    note_startup(work_alone(stage, {.role = "heir", .unwary = true}).metrics, "startup_s", stage);
     stage.trial().metrics["cache_entries"] = static_cast<double>(cache.entries().size());
     if (cache.entries().empty())
       stage.trial().warnings.push_back(fmt::format("{}, so only the builds were at once", keeps_none));
@@ -58,7 +61,9 @@ std::set<fs::path> drivers_kinds(Setting setting, const KernelCache& filled) {
   setting.worker = plain_worker();
   setting.command.reset();
   const KernelCache plain(setting.scratch_parent);
-  visit(setting, plain, "filler");
+  const Trial filling = visit(setting, plain, "filler").trial;
+  if (filling.failure && plain.kinds().empty())
+    throw std::runtime_error("cannot tell which caches are the driver's: " + filling.failure->message);
   return plain.kinds();
 }
 
@@ -98,11 +103,12 @@ Recording damage_each(const Setting& setting, const KernelCache& cache, bool to_
   cache.remember();
 
   std::vector<std::string> findings;
-  double slowest = 0;
+  Metrics figures{{"cache_entries", static_cast<double>(entries.size())}};
   for (const auto& [entry, size] : entries) {
     cache.restore_with_cut(entry, to_nothing ? 0 : size / 2);
     Recording tried = visit(setting, cache, "heir");
-    if (tried.trial.outcome == Outcome::pass) slowest = std::max(slowest, tried.trial.metrics["startup_s"]);
+    if (tried.trial.metrics.contains("startup_s"))
+      figures["startup_s"] = std::max(figures["startup_s"], tried.trial.metrics.at("startup_s"));
     if (is_failure(tried.trial.outcome)) {
       const bool lasts = is_failure(visit(setting, cache, "heir").trial.outcome);
       tried.trial.facts["entry"] = entry.filename();
@@ -115,9 +121,7 @@ Recording damage_each(const Setting& setting, const KernelCache& cache, bool to_
   if (all > entries.size())
     worst.trial.warnings.push_back(fmt::format("only {} of the {} entries were tried", entries.size(), all));
   for (const auto& finding : findings) add_diagnosis(finding, worst);
-  if (worst.trial.outcome == Outcome::pass) {
-    worst.trial.metrics = {{"startup_s", slowest}, {"cache_entries", static_cast<double>(entries.size())}};
-  }
+  if (worst.trial.outcome == Outcome::pass) worst.trial.metrics = figures;
   return worst;
 }
 
@@ -152,19 +156,12 @@ Recording inherit(const Setting& setting, const KernelCache& own) {
                              other_driver_advice));
 }
 
-Recording put_under(const std::string& stress, const Setting& setting) {
+Recording direct(const Setting& setting) {
+  const std::string& stress = text_at(setting.axes, "stress");
   const KernelCache cache(setting.scratch_parent);
   if (stress == "concurrent") return build_at_once(setting, cache);
   if (stress == "upgraded") return inherit(setting, cache);
   return damage_each(setting, cache, stress == "emptied");
-}
-
-Recording direct(const Setting& setting) try {
-  Recording recording = put_under(text_at(setting.axes, "stress"), setting);
-  recording.trial.devices.front().metrics = recording.trial.metrics;
-  return recording;
-} catch (const std::exception& error) {
-  return Stage::perform(setting, [&](Stage&) { throw std::runtime_error(error.what()); });
 }
 
 Axes settle(Axes axes) {

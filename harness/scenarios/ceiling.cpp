@@ -116,8 +116,7 @@ void name_resource(Observation& seen, const GpuSample* gpu, const Metrics& metri
   }
 }
 
-void play(Stage& stage) {
-  const std::string& device = stage.setting().devices.front().id;
+void require_fillable(Stage& stage, const std::string& device) {
   if (const auto accelerate = stage.axes().find("accelerate");
       accelerate != stage.axes().end() && accelerate->second == Value(false)) {
     stage.unsupported("with accelerate=false no process holds the device");
@@ -127,6 +126,24 @@ void play(Stage& stage) {
   if (idle != nullptr ? !idle->users : !device.starts_with("cpu")) {
     stage.trial().warnings.push_back(fmt::format("whether others were using {} could not be seen", device));
   }
+}
+
+Observation not_reached(std::size_t held, const std::string& stopped_by) {
+  return {.result = "at-least",
+          .message = fmt::format(
+              "At least {}: the device's ceiling was not reached, because clrig stopped {}.", held,
+              stopped_by == "limit" ? "at the limit it was given" : "before it ran short of " + stopped_by),
+          .resource = stopped_by};
+}
+
+Observation reached(std::size_t held, const Failure& refusal) {
+  return observation_of("refused", refusal,
+                        fmt::format("The device holds {}; in the next process, {}.", held, refusal.message));
+}
+
+void play(Stage& stage) {
+  const std::string& device = stage.setting().devices.front().id;
+  require_fillable(stage, device);
 
   Ramp ramp(stage);
   ramp.start_first();
@@ -142,19 +159,11 @@ void play(Stage& stage) {
   stage.step(holders);
   trial.metrics.merge(mean_metrics(holders));
   trial.metrics["max_processes"] = static_cast<double>(holders.size());
-  Observation& seen = trial.observed.emplace();
+  Observation& seen = trial.observed.emplace(stopped_by ? not_reached(holders.size(), *stopped_by)
+                                                        : reached(holders.size(), ramp.refusal()));
   if (stopped_by) {
     trial.lower_bounds.emplace_back("max_processes");
-    seen = {
-        .result = "at-least",
-        .message = fmt::format(
-            "At least {}: the device's ceiling was not reached, because clrig stopped {}.", holders.size(),
-            stopped_by == "limit" ? "at the limit it was given" : "before it ran short of " + *stopped_by),
-        .resource = stopped_by};
   } else {
-    seen = observation_of(
-        "refused", ramp.refusal(),
-        fmt::format("The device holds {}; in the next process, {}.", holders.size(), ramp.refusal().message));
     name_resource(seen, sample_for(loaded, device), trial.metrics, free_host_mib);
   }
 
@@ -163,7 +172,6 @@ void play(Stage& stage) {
   if (!stage.setting().command) trial.metrics["teardown_s"] = Seconds(Clock::now() - released).count();
   await_recovery(stage, device, Clock::now(), "the last process had gone");
   await_memory(stage, device, stage.idle_gpus());
-  trial.devices.front().metrics = trial.metrics;
 
   const auto wanted = integer_at(stage.axes(), "at_least");
   if (std::ssize(holders) >= wanted) return;

@@ -32,7 +32,9 @@ std::optional<Failure> failure_alone(const Cohabitant& cohabitant, Setting setti
       cohabitant.play_alone(stage);
     });
     const auto& failure = control.trial.failure;
-    if (failure && failure->phase == like.phase && failure->call == like.call) return failure;
+    if (!failure || failure->phase != like.phase || failure->call != like.call) continue;
+    // At exit there is no call to tell two faults apart.
+    if (like.phase != Phase::exit || failure->signal == like.signal) return failure;
   }
   return std::nullopt;
 }

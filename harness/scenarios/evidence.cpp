@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/protocol/words.hpp"
 #include "harness/results/signature.hpp"
 
 namespace clrig {
@@ -55,6 +56,15 @@ void record_violation(std::string check, std::string message, Recording& recordi
                    .figures = {trial.metrics.begin(), trial.metrics.end()}}},
                  "", recording);
   drop_metrics(trial);
+}
+
+void Breaches::add(const char* check, std::string clause) {
+  checks_.emplace_back(check);
+  clauses_.push_back(std::move(clause));
+}
+
+void Breaches::record(Recording& recording) const {
+  if (!checks_.empty()) record_violation(join(checks_, "+"), join(clauses_, "; "), recording);
 }
 
 void drop_metrics(Trial& trial) {

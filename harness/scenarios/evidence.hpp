@@ -19,6 +19,18 @@ void record_failure(const Participant& process, const Failed& failed, Recording&
 // figures.
 void record_violation(std::string check, std::string message, Recording& recording);
 
+// Several broken rules, as one violation.
+class Breaches {
+ public:
+  void add(const char* check, std::string clause);
+  // Does nothing if there are none.
+  void record(Recording& recording) const;
+
+ private:
+  std::vector<std::string> checks_;
+  std::vector<std::string> clauses_;
+};
+
 // A failure is never a figure.
 void drop_metrics(Trial& trial);
 

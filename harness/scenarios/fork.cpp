@@ -60,11 +60,9 @@ Scenario describe() {
                choice_axis("child", {"opencl", "exit"},
                            "Checked work in a context of its own and then _exit(), or only exit(), which "
                            "runs the driver's handlers")},
-      .claims =
-          {ordinary_use("after", {"nothing"}),
-           relied_on(
-               "The specification does not speak of fork, and POSIX promises the child of a threaded process "
-               "almost nothing. Process pools and pre-forking servers do it all the same.")},
+      .claims = {relied_on(
+          "The specification does not speak of fork, and POSIX promises the child of a threaded process "
+          "almost nothing. Process pools and pre-forking servers do it all the same.")},
       .columns = {{"parent", "parent"}, {"child", "child"}},
       .estimate = [](const Axes&) { return Seconds(1); },
       .direct = direct,

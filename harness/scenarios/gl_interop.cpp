@@ -4,6 +4,7 @@
 #include <array>
 
 #include "harness/scenarios/cohabitant.hpp"
+#include "harness/scenarios/control.hpp"
 #include "harness/scenarios/evidence.hpp"
 #include "harness/scenarios/scenario.hpp"
 #include "harness/scenarios/together.hpp"
@@ -26,13 +27,13 @@ void play(Stage& stage) {
     stage.driver().environment.emplace(sharing_variable, "1");
   }
   // Both libraries bring a compiler, and they clash only if both have something to compile.
-  stage.driver().use_caches_in(stage.crew().scratch() / "caches");
+  use_cold_caches(stage);
   trial.completed = Completed{"frame"};
 
   Worker& worker = start(stage);
   worker.metrics = stage.probe({&worker}, "gl-interop").front();
   add_latency(worker.process->page().latency, worker.metrics);
-  trial.metrics = trial.devices.front().metrics = worker.metrics;
+  trial.metrics = worker.metrics;
 }
 
 void play_without_opencl(Stage& stage) {

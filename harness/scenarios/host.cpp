@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "harness/protocol/words.hpp"
 #include "harness/scenarios/control.hpp"
 #include "harness/scenarios/evidence.hpp"
 #include "harness/scenarios/host_signals.hpp"
@@ -30,19 +29,16 @@ Recording try_environment(const Setting& setting) {
     return checked_against_control(std::move(recording), setting, "settings of its own");
 
   const Facts facts = recording.trial.facts;
-  std::vector<std::string> checks;
-  std::vector<std::string> clauses;
+  Breaches breaches;
   for (const auto& [fact, check, what] :
        {std::array{"floating_point_changed", "floating-point", "floating-point mode"},
         {"variables_changed", "variables", "variables"},
         {"settings_changed", "settings", "settings"}}) {
-    if (!facts.contains(fact)) continue;
-    checks.emplace_back(check);
-    clauses.push_back(fmt::format("the host's {} changed: {}", what, facts.at(fact)));
+    if (facts.contains(fact))
+      breaches.add(check, fmt::format("the host's {} changed: {}", what, facts.at(fact)));
   }
-  if (!checks.empty()) {
-    record_violation(join(checks, "+"), join(clauses, "; "), recording);
-  } else if (facts.contains("variables_added")) {
+  breaches.record(recording);
+  if (recording.trial.outcome == Outcome::pass && facts.contains("variables_added")) {
     // That takes nothing from the host, but its children and its other libraries see them.
     recording.trial.observed = {"adds-variables",
                                 fmt::format("Using the driver sets {}.", facts.at("variables_added"))};

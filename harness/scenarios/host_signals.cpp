@@ -42,25 +42,6 @@ SignalTest experiment(const Setting& setting, Preparation preparation, bool cold
   return made;
 }
 
-class Findings {
- public:
-  // Unless there are no signals.
-  void add(const char* check, const std::string& clause, const std::vector<std::string>& signals) {
-    if (signals.empty()) return;
-    checks_.emplace_back(check);
-    clauses_.push_back(fmt::format("{}: {}", clause, join(signals)));
-  }
-
-  void record(Recording& recording) const {
-    if (checks_.empty()) return;
-    record_violation(join(checks_, "+"), join(clauses_, "; "), recording);
-  }
-
- private:
-  std::vector<std::string> checks_;
-  std::vector<std::string> clauses_;
-};
-
 }  // namespace
 
 Recording try_signals(const Setting& setting) {
@@ -97,12 +78,13 @@ Recording try_signals(const Setting& setting) {
   Trial& trial = census.recording.trial;
   trial.metrics["handlers_replaced"] = static_cast<double>(names.size());
   if (!names.empty()) trial.facts["replaced"] = join(names);
-  Findings findings;
-  findings.add("handlers", "the host's own handler does not run", lost);
+  Breaches breaches;
+  if (!lost.empty()) breaches.add("handlers", "the host's own handler does not run: " + join(lost));
   if (trial.facts.contains("mask_changed"))
-    findings.add("mask", "no longer blocked or open as the host had it", {trial.facts["mask_changed"]});
-  findings.add("own-fault", "a fault in the host's own code does not stop it", survived);
-  findings.record(census.recording);
+    breaches.add("mask", "no longer blocked or open as the host had it: " + trial.facts["mask_changed"]);
+  if (!survived.empty())
+    breaches.add("own-fault", "a fault in the host's own code does not stop it: " + join(survived));
+  breaches.record(census.recording);
   if (trial.outcome == Outcome::pass && !names.empty())
     trial.observed = {
         "chained",

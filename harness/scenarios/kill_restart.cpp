@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "harness/scenarios/control.hpp"
 #include "harness/scenarios/footprint.hpp"
 #include "harness/scenarios/modes.hpp"
 #include "harness/scenarios/recovery.hpp"
@@ -62,8 +63,7 @@ Worker& strike(Stage& stage, const std::string& device, const Workers& bystander
                     from_name<Moment>(at).value_or(Moment::kernel)};
   for (order.delay = first_delay; order.delay > Clock::duration::zero();) {
     // So that there is a compilation to interrupt. The restart inherits whatever it leaves.
-    if (order.moment == Moment::build)
-      stage.driver().use_caches_in(stage.crew().scratch() / std::to_string(order.delay.count()));
+    if (order.moment == Moment::build) use_cold_caches(stage, std::to_string(order.delay.count()));
     // Anew for each victim, so that the bystanders' figures cover only the last.
     if (!bystanders.empty()) stage.wait_until(open_window(bystanders, std::chrono::hours(24)));
 

@@ -42,7 +42,8 @@ class Lodging {
  public:
   Lodging(Stage& stage, const std::optional<User>& user)
       : stage_(&stage), user_(user), root_(stage.crew().scratch()), programs_(own_file("libexec/clrig")) {
-    for (const char* folder : {"home", "tmp"}) make_own(root_ / folder);
+    // The layer counts contexts in the last.
+    for (const char* folder : {"home", "tmp", "contexts"}) make_own(root_ / folder);
     // An installation in root's own home, say.
     if (user && obstacle_for(*user, stage.setting().worker)) {
       fs::copy(programs_, root_ / "programs", fs::copy_options::recursive);
@@ -150,8 +151,7 @@ Stay stay_in(Setting setting, const Circumstances& circumstances, const std::opt
   stay.recording = Stage::perform(setting, [&](Stage& stage) {
     Lodging lodging(stage, user);
     if (first) lodging.run(*first, "earlier-login");
-    Trial& trial = stage.trial();
-    trial.metrics = trial.devices.front().metrics = lodging.run(circumstances, "job").metrics;
+    stage.trial().metrics = lodging.run(circumstances, "job").metrics;
     stay.folders_made = folders_in(lodging.home());
   });
   return stay;

@@ -15,7 +15,7 @@ void play(Stage& stage) {
   stage.gpus().request();
   const Metrics figures = stage.await_probe(worker);
   record_footprint(stage, {&worker}, stage.gpus().collect());
-  stage.trial().metrics = stage.trial().devices.front().metrics = worker.metrics = figures;
+  stage.trial().metrics = worker.metrics = figures;
 }
 
 Scenario describe() {

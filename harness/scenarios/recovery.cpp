@@ -58,6 +58,8 @@ void await_recovery(Stage& stage, const std::string& device, Time since, const c
       stage.finish({&worker});
       return;
     }
+    // What a killed compiler has left in the cache is no refusal, even if the next process mends it.
+    if (refusal->phase == Phase::build) Stage::blame(worker);
     if (Clock::now() >= deadline) {
       stage.violation(
           "locked-out",
@@ -71,7 +73,12 @@ void await_recovery(Stage& stage, const std::string& device, Time since, const c
 
 void await_memory(Stage& stage, const std::string& device, const std::vector<GpuSample>& before) {
   const auto baseline = used_mib(before, device);
-  if (!baseline || strangers_on(stage, device) > 0) return;
+  if (!baseline) return;
+  if (strangers_on(stage, device) > 0) {
+    stage.trial().warnings.push_back(
+        fmt::format("whether memory came back was not checked, since other processes were using {}", device));
+    return;
+  }
   for (const Time deadline = end_of_patience(stage);; stage.wait_until(Clock::now() + between_tries)) {
     const auto samples = stage.gpus().sample();
     const auto used = used_mib(samples, device);

@@ -3,6 +3,7 @@
 #include "harness/cluster/inside.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/process/users.hpp"
+#include "harness/scenarios/control.hpp"
 #include "harness/scenarios/evidence.hpp"
 #include "harness/scenarios/footprint.hpp"
 #include "harness/scenarios/inquest.hpp"
@@ -61,13 +62,10 @@ void compare_with_root(const Setting& setting, const Circumstances& login, Recor
 Recording direct(const Setting& setting) {
   const std::string& environment = text_at(setting.axes, "environment");
   if (environment == "other-user" && !can_become(stranger()))
-    return Stage::perform(setting, [](Stage& stage) { stage.unsupported("changing the user needs root"); });
+    return decline(setting, "changing the user needs root");
   const auto& job = this_job();
-  if (environment == job_environment && !job) {
-    return Stage::perform(setting, [](Stage& stage) {
-      stage.unsupported("clrig is not in a scheduler's job; add --on slurm or --on htcondor");
-    });
-  }
+  if (environment == job_environment && !job)
+    return decline(setting, "clrig is not in a scheduler's job; add --on slurm or --on htcondor");
 
   const auto [user, warning] = choose_user(setting);
   const Circumstances login =

@@ -146,10 +146,10 @@ void SoakLog::record(Recording& recording) const {
   if (readings_.front().contains("device") && !trial.metrics.contains("device_per_cycle"))
     trial.warnings.emplace_back("device memory was not judged, since other processes came to the device");
   const Slowdown slowdown = slowdown_in(readings_);
-  trial.metrics["slowdown"] = slowdown.factor;
+  // It takes four stretches after the first reading.
+  if (readings_.size() > 4) trial.metrics["slowdown"] = slowdown.factor;
   trial.metrics["least_leak"] =
       std::max(tolerated_bytes_, 4 * resources.front().noise / static_cast<double>(cycles()));
-  trial.devices.front().metrics = trial.metrics;
 
   if (!leaking.empty() || slowdown.is_steady) {
     record_violation(leaking.empty() ? "slowdown" : "leak:" + join(leaking, "+"),

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "harness/scenarios/evidence.hpp"
+#include "harness/support/room.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig {
@@ -64,8 +65,14 @@ Recording Stage::perform(const Setting& setting, const std::function<void(Stage&
     }
     stage.wind_down();
     stage.record(recording);
+    stage.strike();
   } catch (const std::exception& error) {
-    record_outcome({Outcome::harness_error, {.message = error.what()}}, "", recording);
+    // A wedged device is just when putting its mode back fails, and that must not erase what wedged it.
+    if (is_failure(trial.outcome)) {
+      trial.warnings.emplace_back(error.what());
+    } else {
+      record_outcome({Outcome::harness_error, {.message = error.what()}}, "", recording);
+    }
   }
   if (trial.outcome != Outcome::pass) drop_metrics(trial);
   return recording;
@@ -104,10 +111,9 @@ Workers Stage::start_ranks(std::vector<std::string> launcher, const fs::path& pr
   return started;
 }
 
-Worker& Stage::start_child(const Worker& parent, Axes arguments) {
+Worker& Stage::start_child(const Worker& parent) {
   const auto [process, door] = crew_.expect_child();
-  arguments["door"] = door.string();
-  start_probe(parent, "fork", std::move(arguments));
+  start_probe(parent, "fork", {{"door", door.string()}});
   return workers_.emplace_back(Worker{process, parent.device, {.role = "child", .needs_peers = true}});
 }
 
@@ -220,11 +226,18 @@ void Stage::wind_down() {
     return worker.process->is_done() || worker.part.needs_peers;
   };
   crew_.wait_until([&] { return std::ranges::all_of(workers_, settled); });
+  // While the trial's own files are still there. A refusal that was looked for is as doubtful as a failure.
+  if (std::ranges::any_of(workers_,
+                          [](const Worker& worker) { return worker.process->failed().has_value(); }))
+    rule_out_full_disk(setting_->scratch_parent);
   for (const Worker& worker : workers_) record_findings(worker);
   if (const auto problem = gpus_.problem()) trial_->warnings.push_back(*problem);
   if (crew_.longest_absence() > std::chrono::seconds(1)) {
     trial_->warnings.emplace_back("clrig stood still for over a second; the job may have been suspended");
   }
+}
+
+void Stage::strike() {
   if (!crew_.dismiss())
     trial_->warnings.emplace_back("a process would not die, and may still hold the device");
 }

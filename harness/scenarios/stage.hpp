@@ -112,7 +112,7 @@ class Stage {
   Workers start_ranks(std::vector<std::string> launcher, const fs::path& program, const std::string& device,
                       std::size_t count);
   // Has a worker fork. The child is a worker too, and the parent obeys no more orders until that has gone.
-  Worker& start_child(const Worker& parent, Axes arguments = {});
+  Worker& start_child(const Worker& parent);
   void prepare(const Worker& worker);
   // The probe gets the cell's axes, and `arguments` among them.
   void start_probe(const Worker& worker, const std::string& name, Axes arguments = {});
@@ -152,6 +152,8 @@ class Stage {
 
   [[nodiscard]] const Worker* first_failed() const;
   void wind_down();
+  // Kills what is left, and undoes what was changed.
+  void strike();
   void record_findings(const Worker& worker);
   void record(Recording& recording);
 

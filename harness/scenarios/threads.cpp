@@ -9,8 +9,7 @@ void play(Stage& stage) {
   // So that the threads compile at once too.
   use_cold_caches(stage);
   Worker& worker = stage.start_idle(stage.setting().worker, stage.setting().devices.front().id);
-  stage.trial().metrics = stage.trial().devices.front().metrics = worker.metrics =
-      stage.probe({&worker}, "threads").front();
+  stage.trial().metrics = worker.metrics = stage.probe({&worker}, "threads").front();
 }
 
 Recording direct(const Setting& setting) {

@@ -27,7 +27,9 @@ std::size_t printable_length(std::string_view text) {
   // The two-byte floor also leaves out the C1 controls.
   constexpr std::array<char32_t, 3> least{0xa0, 0x800, 0x10000};
   const bool reserved = (code >= 0xd800 && code <= 0xdfff) || code == 0xfffe || code == 0xffff;
-  return code >= least.at(length - 2) && code <= 0x10ffff && !reserved ? length : 0;
+  // These break a line, or show what follows in another order than it has.
+  const bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  return code >= least.at(length - 2) && code <= 0x10ffff && !reserved && !reorders ? length : 0;
 }
 
 }  // namespace

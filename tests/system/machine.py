@@ -69,7 +69,7 @@ class Machine:
         # Shell commands that run first, as the namespace's root.
         self.setup = []
         self.unshare = []
-        kept = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "TMPDIR", "ASAN_OPTIONS")
+        kept = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "TMPDIR", "ASAN_OPTIONS", "CLRIG_DEVICE_LOCKS")
         self.env = rig.env = {name: rig.env[name] for name in kept}
         self.env |= {"HOME": self.home, "PATH": f"{self.bin}:/usr/bin:/bin", "LD_LIBRARY_PATH": self.lib}
 

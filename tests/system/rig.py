@@ -14,6 +14,8 @@ import pytest
 
 BUILD = Path(os.environ.get("CLRIG_BUILD", Path(__file__).parents[2] / "build"))
 FIXTURES = BUILD / "tests/fixtures"
+# Runs and a bundle as clrig stored them. They must open in every later release.
+STORED = Path(__file__).parents[1] / "stored"
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 # What pocl calls its driver for the processor changed in version 4.
 TWO_DEVICES = {"POCL_DEVICES": "pthread pthread" if "libpocl.so.2.10" in POCL.read_text() else "cpu cpu"}
@@ -87,6 +89,8 @@ class Rig:
             "XDG_CONFIG_HOME": str(folder / "config"),
             "XDG_DATA_HOME": str(folder / "data"),
             "TMPDIR": str(self.scratch),
+            # Tests run side by side on one processor.
+            "CLRIG_DEVICE_LOCKS": str(folder),
             # Only so that a test never runs on a developer's GPU.
             "OCL_ICD_VENDORS": str(POCL),
             "CUDA_VISIBLE_DEVICES": "",

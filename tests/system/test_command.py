@@ -227,6 +227,9 @@ def test_without_the_layer_the_trial_says_unobserved(rig):
     result = run(rig, *program, keys=["unobserved=true"])
     assert (result.trial["outcome"], result.trial["facts"]["layer"]) == ("pass", "unobserved")
     assert "Warning: unobserved" in result.stdout
+    assert "device_buffers_mib" not in result.trial["metrics"]
+    unseen = run(rig, *program, scenario="cache", processes=1, keys=["unobserved=true"]).trial
+    assert set(unseen["metrics"]) == {"cache_entries"}
 
 
 def test_time_outside_opencl_is_no_hang_until_the_time_limit(rig):

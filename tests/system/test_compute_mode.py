@@ -123,6 +123,13 @@ def test_a_mode_that_cannot_be_put_back_is_reported(rig):
     assert "could not put cpu back in default mode" in run.stdout
 
 
+def test_a_mode_that_cannot_be_put_back_does_not_erase_the_failure(rig):
+    rig.stand_in_nvml(only_once=1)
+    run = rig.run("compute-mode", rig.add("bad", "clBuildProgram:crash"), flags=ALLOWED, status=1, **REAL)
+    assert run.trial["outcome"] == "crash"
+    assert "could not put cpu back in default mode" in run.stdout
+
+
 def test_an_interrupted_run_tells_of_a_mode_that_it_could_not_put_back(rig):
     process = start_changing(rig, rig.stand_in_nvml(only_once=1))
     process.terminate()
@@ -132,6 +139,8 @@ def test_an_interrupted_run_tells_of_a_mode_that_it_could_not_put_back(rig):
 def test_two_runs_do_not_change_one_device_at_once(rig):
     nvml = rig.stand_in_nvml()
     first = start_changing(rig, nvml)
+    # Or the second would wait for the device.
+    rig.env["CLRIG_DEVICE_LOCKS"] = str(nvml)
     second = rig.run("compute-mode", rig.add("a"), flags=ALLOWED, status=3, mode="default", enforce="real")
     first.terminate()
     first.communicate()

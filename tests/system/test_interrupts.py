@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from rig import Run, meddling, trials_in, wait_for
+from rig import Run, meddling, trials_in, untidy, wait_for
 
 TRIALS = 6
 
@@ -155,3 +155,13 @@ def test_a_wedged_device_is_reported_once_and_its_trials_wait_for_a_resume(rig):
     cache.unlink()
     rig(*command, "--resume", status=1)
     assert len(trials_in(out)) == TRIALS
+
+
+def test_a_device_that_failed_its_warm_up_and_then_worked_can_still_be_wedged(rig):
+    mark = rig.folder / "mark"
+    mark.touch()
+    process, out, _ = start_run(rig, rig.add("a", MARK=mark, **untidy("")))
+    wait_for_trials(out, 1)
+    mark.write_text("for good")
+    assert "wedged" in process.communicate()[1]
+    assert [trial["outcome"] for trial in trials_in(out) if trial["outcome"] != "pass"] == ["api-error"]

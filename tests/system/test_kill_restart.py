@@ -32,6 +32,12 @@ def test_a_lock_that_outlives_its_owner_is_a_violation(rig):
     assert trial["observed"]["result"] == "killed"
 
 
+def test_a_restart_that_cannot_build_was_not_refused(rig):
+    trial = rig.run("kill-restart", rig.add("bad", "clBuildProgram:error=-11"), at="context", status=1).trial
+    assert trial["failure"]["signature"] == "api-error:build:clBuildProgram:CL_BUILD_PROGRAM_FAILURE"
+    assert [process["role"] for process in trial["processes"]][-1] == "restart"
+
+
 def test_a_lock_that_clears_shows_in_the_recovery_time(rig):
     metrics = rig.run("kill-restart", rig.add("slow", "clCreateContext:stuck=1s")).trial["metrics"]
     assert metrics["recovery_s"] >= 1

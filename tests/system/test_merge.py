@@ -1,10 +1,11 @@
 import json
 import os
 import shutil
+import xml.etree.ElementTree as ET
 
 import pytest
 
-from rig import Run, trials_in, wait_for
+from rig import FIXTURES, Run, trials_in, wait_for
 
 
 def as_made_on(run, host, folder):
@@ -126,3 +127,33 @@ def test_a_killed_merge_is_no_pass_and_can_be_repeated(rig, hosts):
         process.kill()
     assert "did not finish" in rig("export", "all", "--format=junit").stdout
     assert len(merge(rig, *hosts).trials) == 8
+
+
+def test_exports_keep_the_hosts_apart(rig, hosts):
+    run = merge(rig, *hosts)
+    cases = ET.fromstring(rig("export", run.path, "--format=junit").stdout).iter("testcase")
+    assert len({(case.get("classname"), case.get("name")) for case in cases}) == 4
+    entries = json.loads(rig("export", run.path, "--format=gbench").stdout)["benchmarks"]
+    assert len({entry["name"] for entry in entries}) == 4
+
+
+def test_a_trial_that_no_reader_would_take_is_not_merged(rig, hosts):
+    broken = trials_in(hosts[1])[0] | {"outcome": "crash", "failure": None}
+    (hosts[1] / "trials.jsonl").write_text(json.dumps(broken) + "\n")
+    assert '"failure" is missing' in merge(rig, *hosts, status=2).stderr
+
+
+def test_one_program_measured_in_two_ways_is_not_merged(rig):
+    rig.add("a")
+    runs = [
+        rig.run(
+            "contention",
+            "a",
+            seconds=0.05,
+            program=[FIXTURES / "job"],
+            flags=[f"--with=work={work}", "--with=unit=frames"],
+        )
+        for work in (1, 2)
+    ]
+    copies = [as_made_on(run, host, rig.folder / host) for run, host in zip(runs, "ab", strict=True)]
+    assert "another work, figure or unit" in merge(rig, *copies, status=2).stderr

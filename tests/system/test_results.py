@@ -5,14 +5,10 @@ import io
 import json
 import shutil
 import xml.etree.ElementTree as ET
-from pathlib import Path
 
 import pytest
 
-from rig import TWO_DEVICES, meddling
-
-# Two runs that clrig stored in format 1, on two NVIDIA H100 cards. They must open in every later release.
-STORED = Path(__file__).parents[1] / "stored"
+from rig import STORED, TWO_DEVICES, meddling
 
 
 def verdicts(rig, *arguments, status=0):
@@ -63,6 +59,14 @@ def test_a_candidate_that_lacks_a_device_is_a_finding(rig):
     assert "old has trials on cpu.1, and new has none" in rig("compare", run.path, status=1).stdout
 
 
+def test_a_baseline_that_could_not_run_clears_nothing(rig):
+    before, after = (rig.contention(rig.add("a")) for _ in range(2))
+    declined = {"phase": "start", "message": "no", "output": "", "signature": ""}
+    nothing = before.trial | {"outcome": "unsupported", "metrics": {}, "failure": declined}
+    (before.path / "trials.jsonl").write_text(json.dumps(nothing))
+    assert "no trial of the baseline" in rig("compare", before.path, after.path, status=3).stderr
+
+
 def test_nothing_to_compare_is_no_pass(rig):
     one, two = rig.contention(rig.add("a")), rig.contention("a", processes=2)
     assert "one driver" in rig("compare", one.path, status=2).stderr
@@ -89,6 +93,13 @@ def test_csv(rig, mixed):
         else:
             assert (row["throughput"], row["emulated"], row["signal"]) == ("", "true", "11")
             assert row["message"] == "'" + trial["failure"]["message"]
+
+
+def test_a_metric_with_the_name_of_an_axis_has_a_column_of_its_own(rig):
+    run = rig.contention(rig.add("a"))
+    (run.path / "trials.jsonl").write_text(json.dumps(run.trial | {"metrics": {"seconds": 7}}))
+    (row,) = csv.DictReader(io.StringIO(rig("export", run.path, "--format=csv").stdout))
+    assert (row["seconds"], row["seconds_measured"]) == ("0.05", "7")
 
 
 def test_gbench(rig, mixed):
@@ -123,7 +134,6 @@ def test_junit(rig, mixed):
         ("trials.jsonl", '"outcome":"pass"', '"outcome":"fine"', 'trials.jsonl:1: "outcome" has the unknown'),
         ("trials.jsonl", '"outcome":"pass",', "", 'trials.jsonl:1: "outcome" is missing'),
         ("trials.jsonl", '{"id"', '{{"id"', "trials.jsonl:1: not JSON"),
-        ("run.json", '"format": 1', '"format": 2', "from a newer clrig"),
     ],
 )
 def test_a_damaged_run_is_refused_with_its_place(rig, file, right, wrong, message):

@@ -45,3 +45,4 @@ def test_a_broken_nvml_costs_only_the_telemetry(rig, fault):
     rig.stand_in_nvml(**{fault: 1})
     run, telemetry = measured(rig, flags=["--hang-after=1"])
     assert (run.trial["outcome"], telemetry) == ("pass", None)
+    assert [warning for warning in run.trial["warnings"] if warning.startswith("NVML failed")]

@@ -1,6 +1,7 @@
 """The CI templates' own shell steps, run as their services would, and clrig-gate beneath them."""
 
 import fcntl
+import hashlib
 import os
 import re
 import shutil
@@ -10,7 +11,7 @@ import xml.etree.ElementTree as ET
 import pytest
 import yaml
 
-from rig import BUILD, TWO_DEVICES
+from rig import BUILD, FIXTURES, TWO_DEVICES
 
 TEMPLATES = BUILD / "share/clrig/templates"
 PLAN = (
@@ -282,6 +283,34 @@ def test_a_folder_of_the_user_is_not_taken_for_results(runner):
     assert runner.gate() == 2
     assert "new or empty folder" in runner.output
     assert [path.read_text() for path in own] == ["mine"] * 3
+
+
+def test_a_baseline_is_found_by_later_releases_and_from_another_checkout(runner):
+    assert runner.gate("--mode=update") == 0
+    assert runner.kept[0].parent.name == "e754962c282c8aff"
+    shutil.rmtree(runner.kept[0].parent)
+
+    for checkout in ("one", "two"):
+        (runner.rig.folder / checkout).mkdir()
+        plan = (
+            PLAN.format(1, 0.05).replace("launch", "command")
+            + f'[command.job]\nrun = ["{FIXTURES / "job"}"]\n'
+        )
+        (runner.rig.folder / checkout / "plan.toml").write_text(plan)
+    runner.settings["CLRIG_PLAN"] = "one/plan.toml"
+    assert runner.gate("--mode=update") == 0
+    runner.settings["CLRIG_PLAN"] = "two/plan.toml"
+    assert runner.gate() == 0
+    assert "NO BASELINE" not in runner.output
+
+    # Under the key that has the folder in it.
+    (kept,) = runner.kept
+    cases = re.search(r'(?ms)^    "cases": \[$.*?^    \]', (kept / "run.json").read_text())[0]
+    key = hashlib.sha256(f'    "devices": []\n{cases}\n'.encode()).hexdigest()[:16]
+    kept.parent.rename(kept.parent.with_name(key))
+    runner.settings["CLRIG_PLAN"] = "one/plan.toml"
+    assert runner.gate() == 0
+    assert "NO BASELINE" not in runner.output
 
 
 def test_a_gate_leaves_the_live_run_of_another_alone(runner):

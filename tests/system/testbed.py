@@ -52,6 +52,8 @@ class Testbed:
         rig = Rig(folder, self.folder / "kernel-cache")
         rig.program = [self.enter, BUILD / "bin/clrig"]
         rig.env["TMPDIR"] = "/tmp"
+        # Each node has a /run/lock of its own.
+        del rig.env["CLRIG_DEVICE_LOCKS"]
         for path in (folder, rig.scratch):
             path.chmod(0o777)
         return rig

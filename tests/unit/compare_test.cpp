@@ -100,6 +100,29 @@ TEST_F(Compare, SaysHowManyTrialsItWouldTake) {
   EXPECT_THAT(analysis.notes, Contains(HasSubstr("at least 5 a side")));
 }
 
+TEST_F(Compare, AFailureThatIsKnownOnOneNodeIsNewsOnTheOthers) {
+  std::vector<Made> cells;
+  for (int node = 0; node < 12; ++node) {
+    const std::string name = std::to_string(node);
+    cells.push_back({.host = name, .device = {"GPU-" + name, "H100"}});
+    cells.push_back({.driver = "new", .failures = 1, .host = name, .device = {"GPU-" + name, "H100"}});
+  }
+  const Runs runs{run_of(cells)};
+  EXPECT_TRUE(compare(runs, {.expectations = {{.device = {"GPU-0"}}}}).has_finding());
+  EXPECT_FALSE(compare(runs, {.expectations = {{.device = {"GPU-*"}}}}).has_finding());
+}
+
+TEST_F(Compare, AFleetOfLowerBoundsHasNoRatio) {
+  std::vector<Made> cells;
+  for (int node = 0; node < 12; ++node) {
+    cells.push_back({.host = std::to_string(node)});
+    cells.push_back({.driver = "new", .throughput = 30, .host = std::to_string(node), .bounded = true});
+  }
+  const Comparison row = compare(Runs{run_of(cells)}, {}).comparisons.at(0);
+  EXPECT_EQ(row.nodes, 12);
+  EXPECT_EQ(row.ratio, std::nullopt);
+}
+
 TEST_F(Compare, ALowerBoundShowsOnlyThatItsSideIsHigher) {
   EXPECT_EQ(verdict({}, {.throughput = 50, .bounded = true}), Verdict::inconclusive);
   EXPECT_EQ(verdict({}, {.bounded = true}), Verdict::inconclusive);

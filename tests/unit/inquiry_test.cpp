@@ -9,11 +9,12 @@ namespace {
 using testing::Contains;
 using testing::HasSubstr;
 
-// One script for each subject, repeated without end: '.' passes, '?' is unsupported, and any other letter is
-// a signature.
+// One script for each subject, repeated without end: '.' passes, '?' is unsupported, '<' is a ceiling that
+// the host had no room for, and any other letter is a signature.
 Contender scripted(const std::string& name, const std::vector<std::string>& scripts, double speed = 100) {
   const auto source = [=](std::size_t subject, int number) -> std::variant<Trial, std::string> {
     const char letter = scripts[subject][static_cast<std::size_t>(number) % scripts[subject].size()];
+    if (letter == '<') return Trial{.outcome = Outcome::pass, .lower_bounds = {"max_processes"}};
     if (letter == '.')
       return Trial{.outcome = Outcome::pass, .metrics = {{"throughput", speed * (1 + (number % 7 * 0.001))}}};
     return Trial{.outcome = letter == '?' ? Outcome::unsupported : Outcome::crash,
@@ -36,6 +37,7 @@ TEST(Verify, ARareFaultIsNotClearedAlongWithACommonOne) {
 
 TEST(Verify, ACandidateThatCannotRunOrBreaksAnotherCellIsNoFix) {
   EXPECT_EQ(verified({"a"}, {"?"}).verdict, Standing::inconclusive);
+  EXPECT_EQ(verified({"a"}, {"<"}).verdict, Standing::inconclusive);
   EXPECT_EQ(verified({"?"}, {"."}).verdict, Standing::inconclusive);
   EXPECT_EQ(verified({"a", "."}, {".", "..b"}).verdict, Standing::still_failing);
   EXPECT_EQ(verified({"a", "a"}, {".", "?"}).verdict, Standing::inconclusive);

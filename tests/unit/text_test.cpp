@@ -14,7 +14,17 @@ namespace {
 TEST(Printable, KeepsTextAndDisarmsTheRest) {
   EXPECT_EQ(printable("naïve 日本 🙂"), "naïve 日本 🙂");
   EXPECT_EQ(printable("\x1b[2J\n\xc2\x9b\xff\xc0\x80", "\n"), "\\x1b[2J\n\\xc2\\x9b\\xff\\xc0\\x80");
-  EXPECT_TRUE(rc::check([](const std::string& bytes) { RC_ASSERT(!Json(printable(bytes)).dump().empty()); }));
+  EXPECT_EQ(printable("a\xe2\x80\xa8z"), R"(a\xe2\x80\xa8z)");
+}
+
+TEST(Printable, MakesAnyBytesValidTextWithNoControlsAndChangesThatNoFurther) {
+  EXPECT_TRUE(rc::check([](const std::string& bytes) {
+    const std::string safe = printable(bytes);
+    // The writer throws for text that is not UTF-8.
+    RC_ASSERT(Json::parse(Json(safe).dump()) == safe);
+    RC_ASSERT(std::ranges::none_of(safe, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }));
+    RC_ASSERT(printable(safe) == safe);
+  }));
 }
 
 TEST(Figure, HasFourDigitsAndNoExponent) {

@@ -1,4 +1,4 @@
-#include "harness/analysis/compatibility.hpp"
+#include "harness/cli/compatibility_page.hpp"
 
 #include <fmt/format.h>
 
@@ -145,7 +145,9 @@ class Page {
     if (cell.telling() == 0) return "–";
     auto figures = rate != nullptr ? cell.values(rate->name) : std::vector<double>{};
     if (figures.empty() && rate != nullptr) figures = cell.values("value");
-    return figures.empty() ? "ok" : figure(median(figures));
+    const std::string result = figures.empty() ? "ok" : figure(median(figures));
+    if (cell.telling() == cell.trials.size()) return result;
+    return fmt::format("{} {}/{}", result, cell.telling(), cell.trials.size());
   }
 
   // A violation's words are clrig's own, and say what its signature does not.

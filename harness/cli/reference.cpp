@@ -1,0 +1,27 @@
+#include "harness/cli/options.hpp"
+#include "harness/cli/terminal.hpp"
+#include "harness/manual/manual.hpp"
+
+namespace clrig::reference_command {
+namespace {
+
+struct ReferenceCommand {
+  bool man = false;
+};
+
+Exit execute(const ReferenceCommand& command) {
+  const manual::Contents contents{describe_subcommands(), Catalogue::load(), shipped_plans()};
+  emit(command.man ? man_page(contents) : reference_page(contents));
+  return Exit::ok;
+}
+
+void define(const Parser& app) {
+  Subcommand<ReferenceCommand>(app, "reference",
+                               "Write every command, scenario, workload, axis and metric as Markdown")
+      .flag("--man", &ReferenceCommand::man, "Write the man page instead");
+}
+
+const RegisterSubcommand registration("reference", define);
+
+}  // namespace
+}  // namespace clrig::reference_command

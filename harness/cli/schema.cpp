@@ -1,0 +1,31 @@
+#include "harness/results/schema.hpp"
+
+#include "harness/cli/options.hpp"
+#include "harness/cli/terminal.hpp"
+#include "harness/protocol/words.hpp"
+
+namespace clrig::schema_command {
+namespace {
+
+struct SchemaCommand {
+  std::string what;
+};
+
+Exit execute(const SchemaCommand& command) {
+  if (command.what != "run" && command.what != "trial") {
+    throw UsageError("there is no schema \"" + command.what + "\"; " +
+                     suggestion(command.what, {"run", "trial"}));
+  }
+  emit(dump(command.what == "run" ? manifest_schema() : trial_schema(), 2) + '\n');
+  return Exit::ok;
+}
+
+void define(const Parser& app) {
+  Subcommand<SchemaCommand>(app, "schema", "Write the JSON Schema of a run's files")
+      .option("what", "", &SchemaCommand::what, "run for run.json, or trial for a line of trials.jsonl");
+}
+
+const RegisterSubcommand registration("schema", define);
+
+}  // namespace
+}  // namespace clrig::schema_command

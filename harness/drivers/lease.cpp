@@ -1,0 +1,65 @@
+#include "harness/drivers/lease.hpp"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <cstring>
+#include <map>
+
+#include "harness/process/interrupts.hpp"
+#include "harness/protocol/lock_file.hpp"
+#include "harness/support/files.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+// By the name of the hardware: cpu and cpu.1 are one processor.
+std::map<std::string, fs::path> lease_files(const std::set<std::string>& ids) {
+  const auto folder = environment_variable("CLRIG_DEVICE_LOCKS");
+  std::map<std::string, fs::path> files;
+  for (const auto& id : ids) {
+    const std::string hardware = id.starts_with("cpu.") ? "cpu" : id;
+    const fs::path usual = lock_file("device-" + stable_hash(hardware));
+    files[hardware] = folder ? *folder / usual.filename() : usual;
+  }
+  return files;
+}
+
+}  // namespace
+
+Lease lease_devices(const std::set<std::string>& ids, const std::function<void(const std::string&)>& tell) {
+  Lease lease;
+  // In one order, so that two clrigs cannot each wait for the other.
+  for (const auto& [hardware, file] : lease_files(ids)) {
+    Descriptor lock = try_lock(file);
+    for (bool told = false; !lock && errno == EWOULDBLOCK; told = true) {
+      if (!told)
+        tell(
+            fmt::format("Waiting for another clrig to finish with {}; it holds {}", hardware, file.string()));
+      sleep_for(std::chrono::milliseconds(200));
+      lock = try_lock(file);
+    }
+    if (!lock) {
+      const char* reason = std::strerror(errno);
+      tell(
+          fmt::format("Another clrig could use {} meanwhile: cannot lock {}: {}. CLRIG_DEVICE_LOCKS names "
+                      "another folder",
+                      hardware, file.string(), reason));
+    }
+    lease.push_back(std::move(lock));
+  }
+  return lease;
+}
+
+std::optional<Lease> visit_devices(const std::set<std::string>& ids) {
+  Lease lease;
+  for (const auto& entry : lease_files(ids)) {
+    Descriptor lock = try_lock(entry.second, Lockers::many);
+    if (!lock && errno == EWOULDBLOCK) return std::nullopt;
+    lease.push_back(std::move(lock));
+  }
+  return lease;
+}
+
+}  // namespace clrig

@@ -1,0 +1,44 @@
+// The reference page and the man page, made from what the commands and the catalogue declare.
+#pragma once
+
+#include <array>
+
+#include "harness/plan/shipped.hpp"
+
+namespace clrig::manual {
+
+struct Entry {
+  std::string term;
+  std::string meaning;
+};
+
+struct Usage {
+  // "clrig drivers add".
+  std::string command;
+  // What follows that: "NAME PATH [OPTION]...".
+  std::string arguments;
+  std::string help;
+  std::vector<Entry> options;
+};
+
+struct Contents {
+  std::vector<Usage> commands;
+  Catalogue catalogue;
+  std::vector<ShippedPlan> plans;
+};
+
+inline constexpr const char* purpose =
+    "clrig runs OpenCL devices the way production does, checks every result, and says what changed.";
+
+std::vector<Entry> exit_statuses();
+std::vector<Entry> variables();
+std::vector<Entry> files();
+
+// "Promised by the specification (check=signals): ...".
+std::string claim_text(const Scenario& scenario, const Claim& claim);
+
+// Neither says anything of this host, so they are the same wherever all workers were built.
+std::string reference_page(const Contents& contents);
+std::string man_page(const Contents& contents);
+
+}  // namespace clrig::manual

@@ -1,0 +1,52 @@
+"""Two clrigs on one device take turns."""
+
+import contextlib
+import signal
+
+from rig import TWO_DEVICES, trials_in, wait_for
+
+
+@contextlib.contextmanager
+def running(rig, out, seconds, *flags):
+    work = ["--set=workload=launch", f"--set=seconds={seconds}", "--trials=1", "--no-report"]
+    with rig.start("run", "contention", "--driver=a", *work, f"--out={out}", *flags) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            process.communicate()
+
+
+def await_wait(process):
+    assert any(line.startswith("Waiting for another clrig to finish with cpu") for line in process.stderr)
+
+
+def await_sitting(rig, out):
+    manifest = rig.folder / out / "run.json"
+    wait_for(lambda: manifest.exists() and '"clrig_version"' in manifest.read_text())
+
+
+def test_the_second_waits_until_the_first_has_gone_however_it_goes(rig):
+    rig.add("a", **TWO_DEVICES)
+    with running(rig, "first", 60, "--device=cpu.0") as first:
+        await_sitting(rig, "first")
+        # Another device of the driver's, on the same processor.
+        with running(rig, "second", 0.05, "--device=cpu.1") as second, running(rig, "third", 0.05) as third:
+            await_wait(second)
+            await_wait(third)
+            third.send_signal(signal.SIGINT)
+            assert third.wait() == 128 + signal.SIGINT
+            assert "another clrig is measuring" in rig("doctor", "--driver=a", status=3).stdout
+            assert (second.poll(), trials_in(rig.folder / "second")) == (None, [])
+            first.kill()
+            assert second.wait() == 0
+    assert [trial["outcome"] for trial in trials_in(rig.folder / "second")] == ["pass"]
+    wait_for(lambda: rig.processes() == {})
+
+
+def test_a_lock_that_cannot_be_made_is_said_and_stops_nothing(rig):
+    rig.env["CLRIG_DEVICE_LOCKS"] = "/nonexistent"
+    assert (
+        "Another clrig could use cpu meanwhile: cannot lock /nonexistent/"
+        in rig.contention(rig.add("a")).stderr
+    )
