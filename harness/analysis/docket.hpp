@@ -95,13 +95,20 @@ void report_broken_nodes(const CellPair& fleet, Docket& docket);
 class Flakes {
  public:
   explicit Flakes(const std::vector<CellPair>& pairs);
-  // The p of the candidate having it no more often than the baseline. Absent if it is no such signature,
-  // or strikes this cell more often than chance would have it.
-  [[nodiscard]] std::optional<double> p_of(const CellPair& pair, const std::string& signature) const;
+  // For each of the pair's candidate's signatures, the p of the candidate having it no more often than the
+  // baseline. Absent if it is no such signature, or strikes this cell more often than chance would have it.
+  [[nodiscard]] std::map<std::string, double> p_values(const CellPair& pair) const;
 
  private:
+  // Of one side, over the cells in which both sides pass.
+  struct Tally {
+    std::size_t trials = 0;
+    std::map<std::string, std::size_t> signatures;
+  };
+
   double beyond_chance_;
-  std::map<std::string, CellPair> by_device_;
+  // The baseline's and the candidate's.
+  std::map<std::string, std::pair<Tally, Tally>> by_device_;
 };
 
 void enter_failure_rate(const CellPair& pair, const Flakes& flakes, Docket& docket);

@@ -120,11 +120,14 @@ void judge_failures(const CellPair& whole, const Flakes& flakes, Docket& docket)
   const auto seen = pair.baseline.signatures();
   std::vector<std::string> fresh;
   std::vector<double> flaky;
+  const auto p_values = flakes.p_values(whole);
   for (const auto& [signature, count] : pair.candidate.signatures()) {
     if (seen.contains(signature)) continue;
-    const auto p = before.of > 0 ? flakes.p_of(whole, signature) : std::nullopt;
-    if (p) flaky.push_back(*p);
-    if (!p) fresh.push_back(signature);
+    if (const auto p = p_values.find(signature); before.of > 0 && p != p_values.end()) {
+      flaky.push_back(p->second);
+    } else {
+      fresh.push_back(signature);
+    }
   }
   if (!fresh.empty()) {
     row.verdict = Verdict::worse;
@@ -157,21 +160,30 @@ std::vector<std::string> known_signatures(const CellTrials& cell, const Expectat
 
 Flakes::Flakes(const std::vector<CellPair>& pairs)
     : beyond_chance_(0.001 / static_cast<double>(std::max<std::size_t>(pairs.size(), 1))) {
+  const auto add = [](const CellTrials& cell, Tally& tally) {
+    tally.trials += cell.telling();
+    for (const auto& [signature, hits] : cell.signatures()) tally.signatures[signature] += hits;
+  };
   for (const CellPair& pair : pairs) {
-    if (both_pass(pair)) by_device_[key_of(pair)].pool(pair);
+    if (!both_pass(pair)) continue;
+    auto& [baseline, candidate] = by_device_[key_of(pair)];
+    add(pair.baseline, baseline);
+    add(pair.candidate, candidate);
   }
 }
 
-std::optional<double> Flakes::p_of(const CellPair& pair, const std::string& signature) const {
-  if (!both_pass(pair)) return std::nullopt;
-  const CellPair& all = by_device_.at(key_of(pair));
-  const auto count = [&](const CellTrials& cell) {
-    return Count{cell.signatures()[signature], cell.telling()};
-  };
-  const Count before = count(all.baseline);
-  if (before.hits == 0 || p_of_no_higher_rate(count(pair.candidate), before) < beyond_chance_)
-    return std::nullopt;
-  return p_of_no_higher_rate(count(all.candidate), before);
+std::map<std::string, double> Flakes::p_values(const CellPair& pair) const {
+  std::map<std::string, double> found;
+  if (!both_pass(pair)) return found;
+  const auto& [baseline, candidate] = by_device_.at(key_of(pair));
+  const std::size_t own_trials = pair.candidate.telling();
+  for (const auto& [signature, hits] : pair.candidate.signatures()) {
+    if (!baseline.signatures.contains(signature)) continue;
+    const Count before{baseline.signatures.at(signature), baseline.trials};
+    if (p_of_no_higher_rate({hits, own_trials}, before) < beyond_chance_) continue;
+    found[signature] = p_of_no_higher_rate({candidate.signatures.at(signature), candidate.trials}, before);
+  }
+  return found;
 }
 
 void enter_failure_rate(const CellPair& pair, const Flakes& flakes, Docket& docket) {

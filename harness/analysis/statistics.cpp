@@ -5,6 +5,7 @@
 #include <boost/math/distributions/students_t.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -21,13 +22,6 @@ constexpr std::size_t most_exact_pairs = 1600;
 std::vector<double> lower_tail(std::size_t n, std::size_t m) {
   const std::size_t pairs = n * m;
   std::vector<double> tail((pairs / 2) + 1);
-  if (pairs > most_exact_pairs) {
-    const double spread = std::sqrt(static_cast<double>(pairs * (n + m + 1)) / 6);
-    for (std::size_t u = 0; u < tail.size(); ++u) {
-      tail[u] = std::erfc(((static_cast<double>(pairs) / 2) - static_cast<double>(u) - 0.5) / spread) / 2;
-    }
-    return tail;
-  }
   // The orderings with each U are the coefficients of the product of (1 - q^(m+i)) / (1 - q^i).
   std::vector<long double> ways(tail.size());
   ways[0] = 1;
@@ -41,6 +35,109 @@ std::vector<double> lower_tail(std::size_t n, std::size_t m) {
   std::ranges::transform(ways, tail.begin(),
                          [&](long double count) { return static_cast<double>(count / orderings); });
   return tail;
+}
+
+// The same at any size, without a table where the normal approximation holds.
+class Tail {
+ public:
+  Tail(std::size_t n, std::size_t m)
+      : pairs_(n * m),
+        spread_(std::sqrt(static_cast<double>(pairs_) * static_cast<double>(n + m + 1) / 6)),
+        exact_(pairs_ > most_exact_pairs ? std::vector<double>() : lower_tail(n, m)) {}
+
+  [[nodiscard]] std::size_t size() const { return (pairs_ / 2) + 1; }
+  [[nodiscard]] double at(std::size_t u) const {
+    if (!exact_.empty()) return exact_[u];
+    return std::erfc(((static_cast<double>(pairs_) / 2) - static_cast<double>(u) - 0.5) / spread_) / 2;
+  }
+
+ private:
+  std::size_t pairs_;
+  double spread_;
+  std::vector<double> exact_;
+};
+
+// The first number under `end` for which it holds, or else `end`. It must hold for all that follow.
+std::uint64_t first_where(std::uint64_t end, auto holds) {
+  std::uint64_t first = 0;
+  while (first < end) {
+    const std::uint64_t middle = std::midpoint(first, end);
+    if (holds(middle)) {
+      end = middle;
+    } else {
+      first = middle + 1;
+    }
+  }
+  return first;
+}
+
+// Up to so many, listing all the ratios of two samples is quicker than searching among them.
+constexpr std::size_t most_listed_ratios = 10'000;
+
+// How many of the ratios of a value in `over` to one in `under` are at most `limit`. Both are sorted.
+std::size_t ratios_up_to(double limit, const std::vector<double>& over, const std::vector<double>& under) {
+  std::size_t count = 0;
+  std::size_t too_small = 0;
+  for (const double value : over) {
+    while (too_small < under.size() && value / under[too_small] > limit) ++too_small;
+    count += under.size() - too_small;
+  }
+  return count;
+}
+
+// The ratio with that rank, from 0. Positive doubles are in the order of their bits, so 63 counts find it
+// exactly.
+double ratio_ranked(std::size_t rank, auto count_up_to) {
+  return std::bit_cast<double>(first_where(std::bit_cast<std::uint64_t>(HUGE_VAL), [&](std::uint64_t bits) {
+    return count_up_to(std::bit_cast<double>(bits)) > rank;
+  }));
+}
+
+// The ratios of each candidate value to each baseline value, in order. Those of large samples are never
+// listed.
+class Ratios {
+ public:
+  Ratios(std::vector<double> baseline, std::vector<double> candidate)
+      : baseline_(std::move(baseline)), candidate_(std::move(candidate)) {
+    std::ranges::sort(baseline_);
+    std::ranges::sort(candidate_);
+    if (size() > most_listed_ratios) return;
+    listed_.reserve(size());
+    for (const double before : baseline_) {
+      for (const double after : candidate_) listed_.push_back(after / before);
+    }
+    std::ranges::sort(listed_);
+  }
+
+  [[nodiscard]] std::size_t size() const { return baseline_.size() * candidate_.size(); }
+  [[nodiscard]] std::size_t up_to(double limit) const { return ratios_up_to(limit, candidate_, baseline_); }
+  [[nodiscard]] double log_at(std::size_t rank) const {
+    if (!listed_.empty()) return std::log(listed_[rank]);
+    return std::log(ratio_ranked(rank, [&](double limit) { return up_to(limit); }));
+  }
+
+ private:
+  std::vector<double> baseline_;
+  std::vector<double> candidate_;
+  std::vector<double> listed_;
+};
+
+// The median of the gaps between the logarithms of two values of one sample, without listing them.
+double median_gap_among(std::vector<std::vector<double>> samples, std::size_t gaps) {
+  // A sample's ratios to itself are its gaps, their inverses, and a 1 for each value.
+  std::size_t below = gaps;
+  for (auto& sample : samples) {
+    std::ranges::sort(sample);
+    below += sample.size();
+  }
+  const auto gap_at = [&](std::size_t rank) {
+    return std::log(ratio_ranked(below + rank, [&](double limit) {
+      std::size_t count = 0;
+      for (const auto& sample : samples) count += ratios_up_to(limit, sample, sample);
+      return count;
+    }));
+  };
+  return std::midpoint(gap_at((gaps - 1) / 2), gap_at(gaps / 2));
 }
 
 // The standard error of a median over that of a mean, for normal noise.
@@ -78,24 +175,22 @@ double median(std::vector<double> values) {
 
 Shift shift_between(const std::vector<double>& baseline, const std::vector<double>& candidate,
                     double confidence) {
-  std::vector<double> logs;
-  for (const double before : baseline) {
-    for (const double after : candidate) logs.push_back(std::log(after / before));
-  }
-  std::ranges::sort(logs);
-  const auto tail = lower_tail(baseline.size(), candidate.size());
+  const Ratios ratios(baseline, candidate);
+  const Tail tail(baseline.size(), candidate.size());
+  const std::size_t pairs = ratios.size();
 
-  const auto ties = std::ranges::equal_range(logs, 0.0);
-  const auto rarer = std::min(ties.begin() - logs.begin(), logs.end() - ties.end());
-  const std::size_t u = static_cast<std::size_t>(rarer) + ((ties.size() + 1) / 2);
-  Shift shift{.ratio = std::exp(median(logs)),
-              .p = u < tail.size() ? std::min(1.0, 2 * tail[u]) : 1,
-              .least_p = std::min(1.0, 2 * tail[0])};
+  const std::size_t losses = ratios.up_to(std::nextafter(1.0, 0.0));
+  const std::size_t wins = pairs - ratios.up_to(1);
+  const std::size_t u = std::min(losses, wins) + ((pairs - losses - wins + 1) / 2);
+  Shift shift{.ratio = std::exp(std::midpoint(ratios.log_at((pairs - 1) / 2), ratios.log_at(pairs / 2))),
+              .p = u < tail.size() ? std::min(1.0, 2 * tail.at(u)) : 1,
+              .least_p = std::min(1.0, 2 * tail.at(0))};
 
   // The allowance is for rounding: with three a side the tail is exactly 5%.
-  const auto outside =
-      static_cast<std::size_t>(std::ranges::upper_bound(tail, ((1 - confidence) / 2) + 1e-12) - tail.begin());
-  if (outside > 0) shift.interval = {std::exp(logs[outside - 1]), std::exp(logs[logs.size() - outside])};
+  const std::size_t outside = first_where(
+      tail.size(), [&](std::size_t rank) { return tail.at(rank) > ((1 - confidence) / 2) + 1e-12; });
+  if (outside > 0)
+    shift.interval = {std::exp(ratios.log_at(outside - 1)), std::exp(ratios.log_at(pairs - outside))};
   return shift;
 }
 
@@ -130,14 +225,18 @@ Shift typical_shift(std::vector<double> logs, double confidence) {
 }
 
 double spread_within(const std::vector<std::vector<double>>& samples) {
+  // The median gap between two normal values, in standard deviations.
+  constexpr double normal_gap = 0.9539;
+  std::size_t count = 0;
+  for (const auto& sample : samples) count += sample.size() * (sample.size() - 1) / 2;
+  if (count > most_listed_ratios) return median_gap_among(samples, count) / normal_gap;
+
   std::vector<double> gaps;
   for (const auto& sample : samples) {
     for (std::size_t i = 0; i < sample.size(); ++i) {
       for (std::size_t j = 0; j < i; ++j) gaps.push_back(std::abs(std::log(sample[i] / sample[j])));
     }
   }
-  // The median gap between two normal values, in standard deviations.
-  constexpr double normal_gap = 0.9539;
   return gaps.empty() ? 0 : median(std::move(gaps)) / normal_gap;
 }
 

@@ -45,6 +45,27 @@ TEST(Shift, RecoversAKnownRatio) {
   EXPECT_DOUBLE_EQ(shift.interval.value_or(Interval{}).low, 50.0 / 102);
 }
 
+// Over a hundred a side, the ratios are searched and not listed. Here they are listed all the same.
+TEST(Shift, OfLargeSamplesIsThatOfAllTheirPairs) {
+  const auto before = from(100, 150);
+  const auto after = from(120, 121);
+  std::vector<double> ratios;
+  std::vector<double> gaps;
+  for (const double one : before) {
+    for (const double other : after) ratios.push_back(other / one);
+    for (const double other : before) {
+      if (other > one) gaps.push_back(std::log(other / one));
+    }
+  }
+  std::ranges::sort(ratios);
+  const Shift shift = shift_between(before, after, 0.9);
+  EXPECT_NEAR(shift.ratio, std::sqrt(ratios[9074] * ratios[9075]), 1e-12);
+  // U has a mean of 9,075 and a standard deviation of 641.4. So 5% of it is 8,019 or less.
+  EXPECT_NEAR(shift.interval.value_or(Interval{}).low, ratios[8019], 1e-12);
+  EXPECT_NEAR(shift.interval.value_or(Interval{}).high, ratios[ratios.size() - 8020], 1e-12);
+  EXPECT_NEAR(spread_within({before}), median(gaps) / 0.9539, 1e-12);
+}
+
 TEST(Shift, GivesNoIntervalThatTheSamplesCannotSupport) {
   EXPECT_FALSE(shift_between({1, 2}, {3, 4}, 0.9).interval);
   EXPECT_EQ(shift_between({1}, {9}, 0.9).p, 1);
