@@ -145,26 +145,6 @@ double rounded_up(double value) {
       .value_or(value);
 }
 
-// The flags that make the very same command, since `size` will not pool the run with the sweep otherwise.
-void add_program(const std::string& name, const Command& command, std::vector<std::string>& words) {
-  const auto add = [&](const std::string& key, const Json& value) {
-    const std::string text = value.is_string() ? value.get<std::string>() : dump(value);
-    words.insert(words.end(), {"--with", key + '=' + text});
-  };
-  add("name", name);
-  const Json given = encode(command);
-  const Json defaults = encode(Command{.run = command.run});
-  for (const auto& [key, value] : given.items()) {
-    if (value == defaults.at(key)) continue;
-    const std::string flag = key == "time_limit_s" ? "time_limit" : key;
-    // An item is a variable of `env`, a word of `check`, or the one value.
-    for (const auto& item : value.items())
-      add(value.is_object() ? flag + '=' + item.key() : flag, item.value());
-  }
-  words.emplace_back("--");
-  words.insert(words.end(), command.run.begin(), command.run.end());
-}
-
 // Empty if a day would not be enough.
 std::string confirm_command(const Place& place, const std::vector<Sample>& samples,
                             const std::optional<Command>& command, const Option& option) {
@@ -201,6 +181,25 @@ void add_sharing(const std::vector<std::string>& ids, Option& option) try {
 }
 
 }  // namespace
+
+void add_program(const std::string& name, const Command& command, std::vector<std::string>& words) {
+  const auto add = [&](const std::string& key, const Json& value) {
+    const std::string text = value.is_string() ? value.get<std::string>() : dump(value);
+    words.insert(words.end(), {"--with", key + '=' + text});
+  };
+  add("name", name);
+  const Json given = encode(command);
+  const Json defaults = encode(Command{.run = command.run});
+  for (const auto& [key, value] : given.items()) {
+    if (value == defaults.at(key)) continue;
+    const std::string flag = key == "time_limit_s" ? "time_limit" : key;
+    // An item is a variable of `env`, a word of `check`, or the one value.
+    for (const auto& item : value.items())
+      add(value.is_object() ? flag + '=' + item.key() : flag, item.value());
+  }
+  words.emplace_back("--");
+  words.insert(words.end(), command.run.begin(), command.run.end());
+}
 
 void add_advice(const Evidence& evidence, const std::optional<Command>& command, Option& option) {
   const CountEvidence& count = evidence.counts.at(option.fit.processes);

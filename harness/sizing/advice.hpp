@@ -5,6 +5,10 @@
 
 namespace clrig::sizing {
 
+// Adds the flags of `clrig run` that make the very same command. They end with the program, so they come
+// last.
+void add_program(const std::string& name, const Command& command, std::vector<std::string>& words);
+
 // The option has its setup, its fit and its counts.
 void add_advice(const Evidence& evidence, const std::optional<Command>& command, Option& option);
 

@@ -1,0 +1,34 @@
+#include "harness/cli/history_folder.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/results/reader.hpp"
+
+namespace clrig::history {
+
+void read_runs_under(const fs::path& folder, Search& search) {
+  std::set<fs::path> inner;
+  try {
+    if (!search.visited.insert(fs::canonical(folder)).second) return;
+    const bool is_run = fs::exists(folder / manifest_file) || fs::exists(folder / journal_file);
+    for (const auto& entry : fs::directory_iterator(folder)) {
+      std::error_code ignored;
+      if (entry.is_directory(ignored) && !(is_run && entry.path().filename() == evidence_folder))
+        inner.insert(entry.path());
+    }
+    search.found_run = search.found_run || is_run;
+    if (is_run) search.archive.add(read_run(folder));
+  } catch (const fs::filesystem_error& error) {
+    search.skipped.push_back(fmt::format("{}: {}", folder.string(), error.code().message()));
+  } catch (const std::runtime_error& error) {
+    search.skipped.emplace_back(error.what());
+  }
+  // Links last, so that a run goes by its own name and not by "latest".
+  for (const bool links : {false, true}) {
+    for (const auto& path : inner) {
+      if (fs::is_symlink(path) == links) read_runs_under(path, search);
+    }
+  }
+}
+
+}  // namespace clrig::history

@@ -1,0 +1,19 @@
+// Finding the runs of a history, for `history` and `report`.
+#pragma once
+
+#include "harness/history/archive.hpp"
+
+namespace clrig::history {
+
+struct Search {
+  Archive archive;
+  std::vector<std::string> skipped;
+  // Links are followed, and may lead in a circle.
+  std::set<fs::path> visited;
+  bool found_run = false;
+};
+
+// At any depth. What cannot be read is skipped, with the reason.
+void read_runs_under(const fs::path& folder, Search& search);
+
+}  // namespace clrig::history

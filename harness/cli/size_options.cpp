@@ -1,0 +1,68 @@
+#include "harness/cli/size_options.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace clrig {
+namespace {
+
+double checked_number(const Axis& axis, const std::string& text) {
+  if (const auto value = plain_value(axis, text)) return number_at({{axis.name, *value}}, axis.name);
+  throw UsageError(fmt::format(R"({} takes {}, not "{}")", axis.name, accepted_by(axis), text));
+}
+
+sizing::Price price_in(const std::string& text) {
+  const auto equals = text.rfind('=');
+  if (equals == std::string::npos || equals == 0)
+    throw UsageError(
+        fmt::format(R"(--price takes DEVICE=AMOUNT, such as H100=3.5 or cpu=0.8, not "{}")", text));
+  return {text.substr(0, equals),
+          checked_number(number_axis("--price", 0, {0, 1e12}, ""), text.substr(equals + 1))};
+}
+
+sizing::Condition condition_in(const std::string& text) {
+  const auto equals = text.find('=');
+  if (equals == std::string::npos || equals == 0)
+    throw UsageError(fmt::format(R"(--where takes NAME=VALUE or NAME!=VALUE, not "{}")", text));
+  const bool equal = text[equals - 1] != '!';
+  return {text.substr(0, equal ? equals : equals - 1), text.substr(equals + 1), equal};
+}
+
+}  // namespace
+
+void add_size_options(const Parser& parser, SizeOptions& options) {
+  parser.option("--p99-ms", "MS", options.p99_ms,
+                "The latency, queueing included, that 99% must stay within");
+  parser.option("--headroom", "PERCENT", options.headroom,
+                "Of each device's capacity, to leave unused (default 20)");
+  parser.option("--spares", "N", options.spares, "Devices to add, for those that are down (default 0)");
+  parser.option("--price", "DEVICE=AMOUNT", options.prices,
+                "For an hour of cpu, gpu or a model; may be repeated");
+  parser.option("--where", "NAME=VALUE", options.where,
+                "Use only this driver, host or value of an axis; also !=");
+}
+
+sizing::Question question_in(const std::string& demand, const SizeOptions& options) {
+  sizing::Question question{.demand = checked_number(number_axis("--demand", 0, {1e-9, 1e15}, ""), demand)};
+  if (options.p99_ms)
+    question.p99_ms = checked_number(number_axis("--p99-ms", 0, {1e-9, 1e12}, ""), *options.p99_ms);
+  if (Flag text = options.headroom) {
+    const bool marked = text->ends_with('%');
+    if (marked) text->pop_back();
+    question.headroom_percent = checked_number(number_axis("--headroom", 0, {0, 99}, ""), *text);
+    // Meant as a fraction, it would leave next to none.
+    if (!marked && question.headroom_percent > 0 && question.headroom_percent < 1) {
+      throw UsageError(fmt::format("--headroom is in percent: write {:g}, or {}% if so little is meant",
+                                   100 * question.headroom_percent, *text));
+    }
+  }
+  if (options.spares)
+    question.spares =
+        static_cast<int>(checked_number(integer_axis("--spares", 0, {0, 1e6}, ""), *options.spares));
+  std::ranges::transform(options.prices, std::back_inserter(question.prices), price_in);
+  std::ranges::transform(options.where, std::back_inserter(question.where), condition_in);
+  return question;
+}
+
+}  // namespace clrig

@@ -1,0 +1,27 @@
+// The flags that go with --demand, in `size` and `report`.
+#pragma once
+
+#include "harness/cli/flags.hpp"
+#include "harness/cli/options.hpp"
+#include "harness/sizing/sizing.hpp"
+
+namespace clrig {
+
+inline constexpr const char* demand_help = "In the workload's own unit, such as images/s";
+
+struct SizeOptions {
+  Flag p99_ms;
+  Flag headroom;
+  Flag spares;
+  Words prices;
+  Words where;
+
+  [[nodiscard]] bool any() const { return p99_ms || headroom || spares || !prices.empty() || !where.empty(); }
+};
+
+void add_size_options(const Parser& parser, SizeOptions& options);
+
+// Throws UsageError.
+sizing::Question question_in(const std::string& demand, const SizeOptions& options);
+
+}  // namespace clrig
