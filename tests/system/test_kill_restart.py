@@ -1,6 +1,6 @@
 import pytest
 
-from rig import TWO_DEVICES, meddling
+from rig import TWO_DEVICES, meddling, untidy
 
 CALLS = {
     "context": ("context", {"clCreateContext"}),
@@ -33,7 +33,8 @@ def test_a_lock_that_outlives_its_owner_is_a_violation(rig):
 
 
 def test_a_restart_that_cannot_build_was_not_refused(rig):
-    trial = rig.run("kill-restart", rig.add("bad", "clBuildProgram:error=-11"), at="context", status=1).trial
+    bad = rig.add("bad", MARK=rig.folder / "mark", **untidy("half-built"))
+    trial = rig.run("kill-restart", bad, at="build", signal="KILL", status=1).trial
     assert trial["failure"]["signature"] == "api-error:build:clBuildProgram:CL_BUILD_PROGRAM_FAILURE"
     assert [process["role"] for process in trial["processes"]][-1] == "restart"
 

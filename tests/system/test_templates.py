@@ -293,7 +293,7 @@ def test_a_baseline_is_found_by_later_releases_and_from_another_checkout(runner)
     for checkout in ("one", "two"):
         (runner.rig.folder / checkout).mkdir()
         plan = (
-            PLAN.format(1, 0.05).replace("launch", "command")
+            PLAN.format(1, 0.05).replace('workload = "launch"', 'command = "job"')
             + f'[command.job]\nrun = ["{FIXTURES / "job"}"]\n'
         )
         (runner.rig.folder / checkout / "plan.toml").write_text(plan)
