@@ -19,6 +19,7 @@ add_library(clrig_harness OBJECT
   drivers/discovery.cpp drivers/gpu_monitor.cpp drivers/host.cpp drivers/install.cpp drivers/libraries.cpp
   drivers/lease.cpp drivers/pinning.cpp drivers/registry.cpp
   plan/cells.cpp plan/commands.cpp plan/draft.cpp plan/shipped.cpp plan/validate.cpp
+  plan/axis_values.cpp plan/image_check.cpp
   process/crew.cpp process/environment.cpp process/host_room.cpp process/interrupts.cpp process/keeper.cpp
   process/library_trace.cpp process/output_tail.cpp process/participant.cpp process/procfs.cpp
   process/stacks.cpp process/users.cpp process/watchdog.cpp
@@ -33,6 +34,8 @@ add_library(clrig_harness OBJECT
   scenarios/mpi_installations.cpp scenarios/paced.cpp scenarios/programs.cpp scenarios/recovery.cpp
   scenarios/scenario.cpp scenarios/spells.cpp scenarios/stage.cpp scenarios/together.cpp
   support/files.cpp support/junit.cpp support/markdown.cpp support/room.cpp support/text.cpp support/toml.cpp
+
+  support/text_file.cpp support/toml_screen.cpp support/typing.cpp
 
   scenarios/cache.cpp
   scenarios/ceiling.cpp
@@ -50,7 +53,7 @@ add_library(clrig_harness OBJECT
   scenarios/threads.cpp)
 target_compile_definitions(clrig_harness PUBLIC CLRIG_VERSION="${PROJECT_VERSION}")
 target_link_libraries(clrig_harness PUBLIC
-  clrig_pattern clrig_protocol clrig_quick_decoder
+  clrig_images clrig_pattern clrig_protocol clrig_quick_decoder
   Boost::headers fmt::fmt PkgConfig::Dw Threads::Threads tomlplusplus::tomlplusplus)
 
 add_executable(clrig

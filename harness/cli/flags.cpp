@@ -2,13 +2,18 @@
 
 #include "harness/protocol/words.hpp"
 #include "harness/support/errors.hpp"
+#include "harness/support/typing.hpp"
 
 namespace clrig {
 namespace {
 
 double percentage(std::string_view text) {
   if (text.ends_with('%')) text.remove_suffix(1);
-  return parse_number<double>(text).value_or(-1);
+  return typed_number(text).value_or(-1);
+}
+
+[[noreturn]] void reject_flag(const std::string& takes, const std::string& text) {
+  throw UsageError(takes + ", not \"" + text + '"' + std::string(number_advice(text)));
 }
 
 }  // namespace
@@ -16,21 +21,21 @@ double percentage(std::string_view text) {
 double margin_percent_of(const Flag& margin) {
   if (!margin) return default_margin_percent;
   if (const double percent = percentage(*margin); percent >= 0 && percent < 100) return percent;
-  throw UsageError("--margin takes a percentage from 0 to under 100, not \"" + *margin + '"');
+  reject_flag("--margin takes a percentage from 0 to under 100", *margin);
 }
 
 std::optional<double> percent_of(const Flag& text, const char* flag) {
   if (!text) return std::nullopt;
   if (const double percent = percentage(*text); percent >= 1e-6 && percent < 100) return percent;
-  throw UsageError(std::string(flag) + " takes a percentage above 0 and under 100, not \"" + *text + '"');
+  reject_flag(std::string(flag) + " takes a percentage above 0 and under 100", *text);
 }
 
 std::optional<Seconds> budget_of(const Flag& budget) {
   if (!budget) return std::nullopt;
   for (const char* unit : {"", "s"}) {
-    if (const auto time = parse_duration(*budget + unit)) return time;
+    if (const auto time = parse_duration(folded(*budget) + unit)) return time;
   }
-  throw UsageError("--budget takes a time such as 90s, 10m or 2h, not \"" + *budget + '"');
+  reject_flag("--budget takes a time such as 90s, 10m or 2h", *budget);
 }
 
 CompareOptions compare_options_of(const Flag& margin, const Flag& expect) {

@@ -124,6 +124,7 @@ Exit execute(const RunCommand& command) {
   }
   if (!command.only.empty() && !request.resumes && !planned.manifest.cells.empty())
     keep_only(command.only, planned.manifest);
+  check_trial_count(planned.manifest.cells, planned.manifest.plan.trials);
   if (command.dry_run) {
     if (command.json) {
       print_plan_as_json(planned, catalogue);

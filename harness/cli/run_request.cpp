@@ -7,7 +7,9 @@
 
 #include "harness/cli/terminal.hpp"
 #include "harness/drivers/discovery.hpp"
+#include "harness/plan/cells.hpp"
 #include "harness/plan/commands.hpp"
+#include "harness/plan/image_check.hpp"
 #include "harness/plan/shipped.hpp"
 #include "harness/plan/validate.hpp"
 #include "harness/results/reader.hpp"
@@ -126,6 +128,10 @@ RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, c
   for (const auto& driver : draft.drivers) expect(driver.value);
   Plan plan = validate(draft, catalogue, known);
   if (purpose.adapt) purpose.adapt(plan);
+  check_images(plan, !purpose.elsewhere);
+  // Only the jobs will know the cells, of which each case makes at least one.
+  if (purpose.elsewhere && command.only.empty())
+    check_trial_count(plan.cases.size() * static_cast<std::size_t>(plan.trials));
 
   RunRequest request{.run = taken ? read_run(folder, purpose.elsewhere ? Detail::judged : Detail::all)
                                   : Run{folder, new_manifest(draft, plan, catalogue)},

@@ -13,6 +13,7 @@
 #include "harness/support/files.hpp"
 #include "harness/support/text.hpp"
 #include "harness/support/toml.hpp"
+#include "harness/support/typing.hpp"
 
 namespace clrig {
 namespace {
@@ -28,15 +29,33 @@ const toml::table& table_of(const toml::node& node, std::string_view key) {
   throw UsageError(fmt::format(R"({}: "{}" must be a table)", place_of(node.source()), key));
 }
 
-Driver read_driver(const toml::table& table) {
-  reject_unknown_keys(table, {"name", "path", "installed", "env", "inject"}, "a driver");
-  const std::string place = place_of(table.source());
-  if (!table.contains("name") || !table.contains("path"))
-    throw UsageError(place + ": a driver needs a name and a path");
+bool is_installed(const TomlFile& file, const toml::node* node) {
+  if (node == nullptr) return false;
+  const std::string word = folded(file.scalar_of(*node, "installed"));
+  if (word != "true" && word != "false")
+    throw UsageError(place_of(node->source()) + R"(: "installed" takes true or false)");
+  return word == "true";
+}
 
-  Driver driver{.name = text_of(table.at("name"), "name"),
-                .origin = table["installed"].value_or(false) ? Origin::installed : Origin::added,
-                .path = text_of(table.at("path"), "path")};
+void check_registry_format(const TomlFile& file, const toml::node* node) {
+  if (node == nullptr) return;
+  const std::string place = place_of(node->source());
+  const auto format = typed_number(file.scalar_of(*node, "format"));
+  if (!format) throw UsageError(place + R"(: "format" takes a number)");
+  if (*format > registry_format) throw UsageError(place + ": the registry was written by a newer clrig");
+}
+
+Driver read_driver(const TomlFile& file, const toml::table& written) {
+  const Keys table(written);
+  table.reject_unknown({"name", "path", "installed", "env", "inject"}, "a driver");
+  const std::string place = place_of(written.source());
+  const auto* name = table.get("name");
+  const auto* path = table.get("path");
+  if (name == nullptr || path == nullptr) throw UsageError(place + ": a driver needs a name and a path");
+
+  Driver driver{.name = tidied(text_of(*name, "name")),
+                .origin = is_installed(file, table.get("installed")) ? Origin::installed : Origin::added,
+                .path = text_of(*path, "path")};
   if (const auto* env = table.get("env")) {
     for (const auto& [key, value] : table_of(*env, "env")) driver.env.emplace(key.str(), text_of(value, key));
   }
@@ -96,16 +115,16 @@ void check_driver(const Driver& driver, const std::string& place) {
 std::vector<Driver> read_registry() {
   const fs::path path = registry_path();
   if (std::error_code ignored; !fs::exists(path, ignored)) return {};
-  const toml::table file = read_toml(path);
-  if (file["format"].value_or(registry_format) > registry_format) {
-    throw UsageError(path.string() + " was written by a newer clrig");
-  }
-  reject_unknown_keys(file, {"format", "driver"}, "the registry");
+  const TomlFile file(path);
+  const Keys keys(file.table());
+  check_registry_format(file, keys.get("format"));
+  keys.reject_unknown({"format", "driver"}, "the registry");
 
   std::vector<Driver> drivers;
-  if (!file.contains("driver")) return drivers;
-  for (const auto* entry : items_of(file.at("driver"))) {
-    Driver driver = read_driver(table_of(*entry, "driver"));
+  const auto* entries = keys.get("driver");
+  if (entries == nullptr) return drivers;
+  for (const auto* entry : items_of(*entries)) {
+    Driver driver = read_driver(file, table_of(*entry, "driver"));
     if (std::ranges::count(drivers, driver.name, &Driver::name) > 0) {
       throw UsageError(
           fmt::format(R"({}: a second driver named "{}")", place_of(entry->source()), driver.name));

@@ -16,6 +16,9 @@
 namespace clrig {
 namespace {
 
+// Their order takes 1.6 GB.
+constexpr std::size_t most_trials = 100'000'000;
+
 void check_selectors(const Plan& plan, const std::vector<DriverRecord>& drivers) {
   std::vector<Device> devices;
   for (const auto& driver : drivers) {
@@ -44,6 +47,32 @@ std::vector<std::string> chosen_devices(const Plan& plan, const DriverRecord& dr
   return ids;
 }
 
+std::size_t trials_of(const std::vector<Cell>& cells, int trials) {
+  std::size_t all = 0;
+  for (const Cell& cell : cells) all += static_cast<std::size_t>(std::max(cell.trials.value_or(trials), 0));
+  return all;
+}
+
+Case settled(Case what, const Scenario& scenario) {
+  if (scenario.settle != nullptr) what.axes = scenario.settle(what.axes);
+  return what;
+}
+
+// Counts them without making them.
+void check_cell_count(const Plan& plan, const Catalogue& catalogue, const std::vector<DeviceIds>& by_driver) {
+  std::size_t count = 0;
+  for (const Case& written : plan.cases) {
+    const Scenario& scenario = catalogue.scenario(written.scenario);
+    const Case what = settled(written, scenario);
+    for (const auto& ids : by_driver) count += ids.empty() ? 0 : scenario.place(what.axes, ids).size();
+    if (count <= most_cells) continue;
+    throw UsageError(
+        fmt::format("{} on these drivers and devices are over the limit of {} cells; sweep less, or "
+                    "choose with --driver and --device",
+                    counted(plan.cases.size(), "case"), most_cells));
+  }
+}
+
 // Not std::shuffle, whose order differs between standard libraries.
 template <class T>
 void shuffle(std::vector<T>& items, std::mt19937_64& random) {
@@ -63,15 +92,20 @@ std::string case_id(const Case& what, const std::vector<std::string>& devices) {
 std::vector<Cell> make_cells(const Plan& plan, const Catalogue& catalogue, const std::string& host,
                              const std::vector<DriverRecord>& drivers) {
   check_selectors(plan, drivers);
+  std::vector<DeviceIds> by_driver;
+  by_driver.reserve(drivers.size());
+  for (const auto& driver : drivers) by_driver.push_back(chosen_devices(plan, driver));
+  check_cell_count(plan, catalogue, by_driver);
+
   std::vector<Cell> cells;
   std::set<std::string> seen;
-  for (Case what : plan.cases) {
-    const Scenario& scenario = catalogue.scenario(what.scenario);
-    if (scenario.settle != nullptr) what.axes = scenario.settle(what.axes);
-    for (const auto& driver : drivers) {
-      const auto ids = chosen_devices(plan, driver);
-      if (ids.empty()) continue;
-      for (auto& devices : scenario.place(what.axes, ids)) {
+  for (const Case& written : plan.cases) {
+    const Scenario& scenario = catalogue.scenario(written.scenario);
+    const Case what = settled(written, scenario);
+    for (std::size_t i = 0; i < drivers.size(); ++i) {
+      const DriverRecord& driver = drivers[i];
+      if (by_driver[i].empty()) continue;
+      for (auto& devices : scenario.place(what.axes, by_driver[i])) {
         const auto key = join({host, driver.name, join(devices), what.scenario, to_text(what.axes)}, "\n");
         if (seen.insert(key).second)
           cells.push_back({stable_hash(key), what, driver.name, std::move(devices)});
@@ -103,7 +137,18 @@ void keep_only(const std::vector<std::string>& ids, Manifest& manifest) {
   });
 }
 
+void check_trial_count(const std::vector<Cell>& cells, int trials) {
+  check_trial_count(trials_of(cells, trials));
+}
+
+void check_trial_count(std::size_t all) {
+  if (all <= most_trials) return;
+  throw UsageError(fmt::format("{} trials in all are over the limit of {}; lower --trials, or sweep less",
+                               all, most_trials));
+}
+
 std::vector<Turn> schedule(const std::vector<Cell>& cells, int trials, std::uint32_t seed) {
+  check_trial_count(cells, trials);
   std::map<std::tuple<std::string, Axes, std::vector<std::string>>, std::vector<const Cell*>> by_case;
   for (const Cell& cell : cells) by_case[{cell.what.scenario, cell.what.axes, cell.devices}].push_back(&cell);
   std::vector<std::vector<const Cell*>> groups;
@@ -112,6 +157,7 @@ std::vector<Turn> schedule(const std::vector<Cell>& cells, int trials, std::uint
 
   std::mt19937_64 random(seed);
   std::vector<Turn> turns;
+  turns.reserve(trials_of(cells, trials));
   int rounds = 0;
   for (const Cell& cell : cells) rounds = std::max(rounds, cell.trials.value_or(trials));
   for (int trial = 0; trial < rounds; ++trial) {

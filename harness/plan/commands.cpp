@@ -8,6 +8,8 @@
 #include "harness/scenarios/programs.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
+#include "harness/support/text_file.hpp"
+#include "harness/support/typing.hpp"
 
 namespace clrig {
 namespace {
@@ -15,8 +17,8 @@ namespace {
 constexpr std::size_t longest_name = 60;
 
 [[noreturn]] void reject(const CommandKey& key, std::string_view takes) {
-  throw UsageError(
-      fmt::format(R"({}: "{}" takes {}, not "{}")", key.place, key.name, takes, join(key.values)));
+  throw UsageError(fmt::format(R"({}: "{}" takes {}, not "{:.200}"{})", key.place, key.name, takes,
+                               join(key.values), key.values.size() == 1 ? number_advice(key.values[0]) : ""));
 }
 
 const std::string& text_in(const CommandKey& key) {
@@ -25,14 +27,15 @@ const std::string& text_in(const CommandKey& key) {
 }
 
 double number_given(const CommandKey& key) {
-  const auto number = parse_number<double>(text_in(key));
+  const auto number = typed_number(text_in(key));
   if (!number) reject(key, "a number");
   return *number;
 }
 
 std::int64_t whole_in(const CommandKey& key, std::int64_t least, std::int64_t most) {
-  const auto number = parse_number<std::int64_t>(text_in(key));
-  if (!number || number < least || number > most)
+  const Value value = number_value(typed_number(text_in(key)).value_or(-1));
+  const auto* number = std::get_if<std::int64_t>(&value);
+  if (number == nullptr || *number < least || *number > most || looks_like_thousands(text_in(key)))
     reject(key, fmt::format("a whole number from {} to {}", least, most));
   return *number;
 }
@@ -46,21 +49,19 @@ void read_variables(const CommandKey& key, Command& command) {
 }
 
 void read_digest(const CommandKey& key, Command& command) {
-  std::string digest = text_in(key);
-  for (char& digit : digest)
-    digit = digit >= 'A' && digit <= 'F' ? static_cast<char>(digit - 'A' + 'a') : digit;
-  command.digest = digest;
+  command.digest = folded(text_in(key));
 }
 
 void read_time_limit(const CommandKey& key, Command& command) {
-  const auto duration = parse_duration(text_in(key));
-  if (!duration && !parse_number<double>(text_in(key))) reject(key, "seconds, or a time such as 10m");
+  const auto duration = parse_duration(folded(text_in(key)));
+  if (!duration && !typed_number(text_in(key))) reject(key, "seconds, or a time such as 10m");
   command.time_limit_s = duration ? duration->count() : number_given(key);
 }
 
 void read_unobserved(const CommandKey& key, Command& command) {
-  if (text_in(key) != "true" && text_in(key) != "false") reject(key, "true or false");
-  command.unobserved = text_in(key) == "true";
+  const std::string word = folded(text_in(key));
+  if (word != "true" && word != "false") reject(key, "true or false");
+  command.unobserved = word == "true";
 }
 
 struct Reader {
@@ -194,11 +195,15 @@ DraftCommand read_command(const Placed<std::string>& name, const std::vector<Com
       throw UsageError(fmt::format(R"({}: a command has no key "{}"; {})", key.place, key.name,
                                    suggestion(key.name, names_in(readers))));
     }
+    // Orders and runs are JSON, so the program would be given other bytes.
+    if (!std::ranges::all_of(key.values, is_utf8)) reject(key, "only UTF-8");
     reader->read(key, command);
   }
   const std::string in_scratch = std::string(scratch_placeholder) + '/';
   if (command.output && command.output->starts_with(in_scratch)) command.output->erase(0, in_scratch.size());
   anchor_at(base, command);
+  if (!is_utf8(command.folder))
+    throw UsageError(fmt::format("{}: the name of {} is not UTF-8; rename it", name.place, command.folder));
   return {name.value, name.place, std::move(command)};
 }
 
@@ -209,7 +214,7 @@ DraftCommand command_from_flags(const std::vector<std::string>& program,
   std::vector<CommandKey> keys{{"run", "--", program}};
   for (const auto& text : with) {
     const auto equals = text.find('=');
-    const std::string key = text.substr(0, equals);
+    const std::string key = folded(text.substr(0, equals));
     if (equals == std::string::npos || key == "run")
       throw UsageError("--with " + text + ": expected KEY=VALUE, with any key but run");
     if (key == "name") {

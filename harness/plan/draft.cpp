@@ -9,17 +9,17 @@
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
 #include "harness/support/toml.hpp"
+#include "harness/support/typing.hpp"
 
 namespace clrig {
 namespace {
 
-Placed<Value> value_of(const toml::node& node, std::string_view key) {
-  std::string place = place_of(node.source());
-  if (const auto* text = node.as_string()) return {text->get(), place};
-  if (const auto* flag = node.as_boolean()) return {flag->get(), place};
-  if (const auto* integer = node.as_integer()) return {integer->get(), place};
-  if (const auto* number = node.as_floating_point()) return {number_value(number->get()), place};
-  throw UsageError(fmt::format(R"({}: a value of "{}" must be a number, text, true or false)", place, key));
+Placed<Value> value_of(const TomlFile& file, const toml::node& node, std::string_view key) {
+  return {file.scalar_of(node, key), place_of(node.source())};
+}
+
+Placed<std::string> word_of(const toml::node& node, std::string_view key) {
+  return {tidied(text_of(node, key)), place_of(node.source())};
 }
 
 std::vector<const toml::node*> some_items_of(const toml::node& node, std::string_view key) {
@@ -29,47 +29,51 @@ std::vector<const toml::node*> some_items_of(const toml::node& node, std::string
   return items;
 }
 
-[[noreturn]] void reject_unnamed_case(const toml::table& table) {
-  for (const auto& [key, value] : table) {
-    const std::string hint = suggestion(key.str(), {"scenario"});
+[[noreturn]] void reject_unnamed_case(const toml::table& table, const Keys& keys) {
+  for (const auto& [key, entry] : keys.entries()) {
+    const std::string hint = suggestion(key, {"scenario"});
     if (!hint.starts_with("did you")) continue;
-    throw UsageError(
-        fmt::format(R"({}: a case has no key "{}"; {})", place_of(key.source()), key.str(), hint));
+    throw UsageError(fmt::format(R"({}: a case has no key "{}"; {})", entry.place, key, hint));
   }
   throw UsageError(place_of(table.source()) +
                    R"(: a case needs a scenario, such as scenario = "contention")");
 }
 
-DraftCase read_case(const toml::node& node, const fs::path& folder) {
+DraftCase read_case(const TomlFile& file, const toml::node& node, const fs::path& folder) {
   const auto* table = node.as_table();
   if (table == nullptr)
     throw UsageError(place_of(node.source()) + ": a case is a table; begin it with [[case]]");
-  const auto* scenario = table->get("scenario");
-  if (scenario == nullptr) reject_unnamed_case(*table);
+  const Keys keys(*table);
+  const auto* scenario = keys.get("scenario");
+  if (scenario == nullptr) reject_unnamed_case(*table, keys);
 
-  DraftCase draft{{text_of(*scenario, "scenario"), place_of(scenario->source())}};
-  for (const auto& [key, values] : *table) {
+  DraftCase draft{{folded(text_of(*scenario, "scenario")), place_of(scenario->source())}};
+  for (const auto& [key, entry] : keys.entries()) {
     if (key == "scenario") continue;
-    Sweep& sweep =
-        draft.sweeps.emplace_back(Sweep{std::string(key.str()), place_of(key.source()), {}, folder});
-    for (const auto* item : some_items_of(values, key)) sweep.values.push_back(value_of(*item, key));
+    Sweep& sweep = draft.sweeps.emplace_back(Sweep{.axis = key,
+                                                   .place = entry.place,
+                                                   .folder = folder,
+                                                   .typed = true,
+                                                   .paired = looks_like_decimal_commas(*entry.value)});
+    for (const auto* item : some_items_of(*entry.value, key))
+      sweep.values.push_back(value_of(file, *item, key));
   }
   return draft;
 }
 
-CommandKey read_command_key(const toml::key& key, const toml::node& node) {
-  CommandKey read{std::string(key.str()), place_of(key.source())};
-  if (const auto* variables = node.as_table(); variables != nullptr && key == "env") {
+CommandKey read_command_key(const TomlFile& file, const std::string& key, const Keys::Entry& entry) {
+  CommandKey read{key, entry.place};
+  if (const auto* variables = entry.value->as_table(); variables != nullptr && key == "env") {
     for (const auto& [name, value] : *variables)
-      read.values.push_back(fmt::format("{}={}", name.str(), to_text(value_of(value, name).value)));
+      read.values.push_back(fmt::format("{}={}", name.str(), file.scalar_of(value, name)));
     return read;
   }
-  for (const auto* item : some_items_of(node, key))
-    read.values.push_back(to_text(value_of(*item, key).value));
+  for (const auto* item : some_items_of(*entry.value, key)) read.values.push_back(file.scalar_of(*item, key));
   return read;
 }
 
-std::vector<DraftCommand> read_commands(const toml::node& node, const fs::path& folder) {
+std::vector<DraftCommand> read_commands(const TomlFile& file, const toml::node& node,
+                                        const fs::path& folder) {
   const auto table_of = [](const toml::node& one) -> const toml::table& {
     if (const auto* table = one.as_table()) return *table;
     throw UsageError(place_of(one.source()) + ": a command is a table; begin it with [command.NAME]");
@@ -77,10 +81,17 @@ std::vector<DraftCommand> read_commands(const toml::node& node, const fs::path& 
   std::vector<DraftCommand> commands;
   for (const auto& [name, table] : table_of(node)) {
     std::vector<CommandKey> keys;
-    for (const auto& [key, value] : table_of(table)) keys.push_back(read_command_key(key, value));
+    const Keys written(table_of(table));
+    for (const auto& [key, entry] : written.entries()) keys.push_back(read_command_key(file, key, entry));
     commands.push_back(read_command({std::string(name.str()), place_of(name.source())}, keys, folder));
   }
   return commands;
+}
+
+// "1,000" or "1,05", but not the "08,09,10" of seq -w.
+bool is_one_number(const std::string& before, const std::string& after) {
+  return (before + after).find_first_not_of("0123456789") == std::string::npos && after.size() > 1 &&
+         after[0] == '0' && (before.size() != after.size() || (before[0] != '0' && after == "000"));
 }
 
 }  // namespace
@@ -93,41 +104,52 @@ void add_stored_case(const Case& stored, const std::string& place, Draft& draft)
 }
 
 Draft read_plan_file(const fs::path& path) {
-  const toml::table file = read_toml(path);
-  reject_unknown_keys(
-      file,
+  const TomlFile file(path);
+  const Keys keys(file.table());
+  keys.reject_unknown(
       {"drivers", "devices", "trials", "hang_after", "seed", "beside", "note", "include", "command", "case"},
       "a plan");
-  if (!file.contains("case") && !file.contains("include") && !file.contains("command"))
+  if (keys.get("case") == nullptr && keys.get("include") == nullptr && keys.get("command") == nullptr)
     throw UsageError(path.string() + ": the plan has no [[case]]");
 
   const auto each = [&](const char* key) {
-    return file.contains(key) ? some_items_of(file.at(key), key) : std::vector<const toml::node*>{};
+    const auto* node = keys.get(key);
+    return node != nullptr ? some_items_of(*node, key) : std::vector<const toml::node*>{};
   };
   const auto setting = [&](const char* key) {
-    return file.contains(key) ? std::optional(value_of(file.at(key), key)) : std::nullopt;
+    const auto* node = keys.get(key);
+    return node != nullptr ? std::optional(value_of(file, *node, key)) : std::nullopt;
   };
+  const fs::path folder = path.parent_path();
   Draft draft{.trials = setting("trials"), .hang_after = setting("hang_after"), .seed = setting("seed")};
-  if (const auto* node = file.get("beside"))
-    draft.beside = {text_of(*node, "beside"), place_of(node->source())};
-  if (file.contains("note")) draft.note = text_of(file.at("note"), "note");
-  for (const auto* item : each("drivers"))
-    draft.drivers.push_back({text_of(*item, "drivers"), place_of(item->source())});
-  for (const auto* item : each("devices")) draft.devices.push_back(text_of(*item, "devices"));
-  for (const auto* item : each("include"))
-    draft.includes.push_back({text_of(*item, "include"), place_of(item->source())});
-  if (file.contains("command")) draft.commands = read_commands(file.at("command"), path.parent_path());
-  for (const auto* item : each("case")) draft.cases.push_back(read_case(*item, path.parent_path()));
+  if (const auto* node = keys.get("beside")) draft.beside = word_of(*node, "beside");
+  if (const auto* node = keys.get("note")) draft.note = text_of(*node, "note");
+  for (const auto* item : each("drivers")) draft.drivers.push_back(word_of(*item, "drivers"));
+  for (const auto* item : each("devices")) draft.devices.push_back(word_of(*item, "devices").value);
+  for (const auto* item : each("include")) draft.includes.push_back(word_of(*item, "include"));
+  if (const auto* node = keys.get("command")) draft.commands = read_commands(file, *node, folder);
+  for (const auto* item : each("case")) draft.cases.push_back(read_case(file, *item, folder));
   return draft;
 }
 
 Sweep parse_set_flag(const std::string& text) {
-  Sweep sweep{.place = "--set " + text};
+  // Each value keeps a copy.
+  constexpr std::size_t longest_place = 200;
+  Sweep sweep{.place = "--set " + text.substr(0, longest_place) + (text.size() > longest_place ? "..." : ""),
+              .typed = true};
   const auto equals = text.find('=');
   if (equals == std::string::npos) throw UsageError(sweep.place + ": expected AXIS=VALUE or AXIS=V1,V2");
-  sweep.axis = trim(std::string_view(text).substr(0, equals));
+  sweep.axis = folded(std::string_view(text).substr(0, equals));
+  std::string before;
   for (const auto& value : split(text.substr(equals + 1), ',')) {
-    sweep.values.push_back({std::string(trim(value)), sweep.place});
+    if (!before.empty() && is_one_number(before, value)) {
+      throw UsageError(
+          fmt::format(R"({}: a comma parts the values of a sweep, so "{},{}" would be two; write a )"
+                      "number as 0.5 or 1000",
+                      sweep.place, before, value));
+    }
+    before = trim(value);
+    sweep.values.push_back({before, sweep.place});
   }
   return sweep;
 }

@@ -20,10 +20,14 @@ struct Placed {
 struct Sweep {
   std::string axis;
   std::string place;
-  // From a flag they are all text, and take their type from the axis.
+  // Those that the user wrote are all text, and take their type from the axis.
   std::vector<Placed<Value>> values;
   // What a relative path among them is relative to. Empty for the working folder.
   fs::path folder;
+  // By the user, in any letter case. A stored case must be exact, since it has been judged by its words.
+  bool typed = false;
+  // Spaced as [1,5, 2,5].
+  bool paired = false;
 };
 
 struct DraftCase {

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstring>
 #include <set>
 
 #include "harness/plan/commands.hpp"
@@ -10,6 +12,7 @@
 #include "harness/support/errors.hpp"
 #include "harness/support/files.hpp"
 #include "harness/support/text.hpp"
+#include "harness/support/text_file.hpp"
 
 namespace clrig {
 namespace {
@@ -18,31 +21,66 @@ std::optional<fs::path> find_plan(const std::string& name, const fs::path& folde
   std::error_code ignored;
   if (fs::exists(folder / name, ignored) && !fs::is_directory(folder / name, ignored)) return folder / name;
   for (const auto& plan : shipped_plans()) {
-    if (plan.name == name) return plan.path;
+    if (plan.name == lower_case(name)) return plan.path;
   }
   // For the system's own words on why it cannot be read.
   return name.find_first_of("./") != std::string::npos ? std::optional(folder / name) : std::nullopt;
 }
 
-// A plan that has been read already adds nothing, so a circle ends.
-Draft read_with_includes(const fs::path& path, std::set<fs::path>& seen) {
-  std::error_code ignored;
-  if (!seen.insert(fs::weakly_canonical(path, ignored)).second) return {};
-  Draft draft = read_plan_file(path);
-  std::vector<DraftCase> cases;
-  for (const auto& [name, place] : draft.includes) {
-    const auto included = find_plan(name, path.parent_path());
-    if (!included) {
+// Reads a plan and all that it includes.
+class PlanFiles {
+ public:
+  Draft read(const fs::path& path) {
+    Draft draft = read_with_includes(path, 0);
+    draft.cases = std::move(cases_);
+    draft.commands = std::move(commands_);
+    return draft;
+  }
+
+ private:
+  static constexpr int deepest = 1000;
+  static constexpr std::size_t most_includes = 10'000;
+
+  // Returns its other keys. A plan that has been read already adds nothing, so a circle ends.
+  Draft read_with_includes(const fs::path& path, int depth) {
+    std::error_code error;
+    if (!seen_.insert(fs::weakly_canonical(path, error)).second) return {};
+    if (const auto size = fs::file_size(path, error); !error) bytes_ += size;
+    if (depth > 0 && bytes_ > most_text_mib << 20U) {
+      throw UsageError(fmt::format("{}: with it, the plan's files are over the limit of {} MiB",
+                                   path.string(), most_text_mib));
+    }
+    Draft draft = read_plan_file(path);
+    includes_ += draft.includes.size();
+    std::ranges::move(draft.commands, std::back_inserter(commands_));
+    for (const auto& [name, place] : draft.includes) {
+      if (includes_ > most_includes)
+        throw UsageError(fmt::format("{}: the plan is over the limit of {} includes", place, most_includes));
+      if (depth == deepest)
+        throw UsageError(fmt::format("{}: includes are nested over the limit of {} deep", place, deepest));
+      read_with_includes(included(name, place, path.parent_path()), depth + 1);
+    }
+    std::ranges::move(draft.cases, std::back_inserter(cases_));
+    return draft;
+  }
+
+  static fs::path included(const std::string& name, const std::string& place, const fs::path& folder) {
+    const auto path = find_plan(name, folder);
+    if (!path) {
       throw UsageError(
           fmt::format(R"({}: no plan "{}"; {})", place, name, suggestion(name, names_in(shipped_plans()))));
     }
-    Draft other = read_with_includes(*included, seen);
-    std::ranges::move(other.cases, std::back_inserter(cases));
-    std::ranges::move(other.commands, std::back_inserter(draft.commands));
+    if (::access(path->c_str(), R_OK) != 0)
+      throw UsageError(fmt::format("{}: cannot read {}: {}", place, path->string(), std::strerror(errno)));
+    return *path;
   }
-  draft.cases.insert(draft.cases.begin(), cases.begin(), cases.end());
-  return draft;
-}
+
+  std::set<fs::path> seen_;
+  std::uintmax_t bytes_ = 0;
+  std::size_t includes_ = 0;
+  std::vector<DraftCase> cases_;
+  std::vector<DraftCommand> commands_;
+};
 
 }  // namespace
 
@@ -65,8 +103,7 @@ Draft draft_for(const std::string& what, const Catalogue& catalogue) {
   auto names = names_in(catalogue.scenarios());
   if (std::ranges::count(names, what) > 0) return {.cases = {{{what, "run"}}}};
   if (const auto path = find_plan(what, {})) {
-    std::set<fs::path> seen;
-    Draft draft = read_with_includes(*path, seen);
+    Draft draft = PlanFiles().read(*path);
     if (draft.cases.empty()) throw UsageError(path->string() + ": the plan has no [[case]]");
     adopt_inline_commands(draft);
     return draft;

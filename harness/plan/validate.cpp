@@ -6,43 +6,20 @@
 #include <set>
 
 #include "harness/drivers/discovery.hpp"
+#include "harness/plan/axis_values.hpp"
+#include "harness/plan/cells.hpp"
 #include "harness/plan/commands.hpp"
-#include "harness/protocol/images.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
+#include "harness/support/typing.hpp"
 
 namespace clrig {
 namespace {
 
 constexpr int default_trials = 10;
 // Far more than could ever be run; a guard against a sweep that would exhaust memory first.
-constexpr std::size_t most_cases = 100'000;
-
-std::optional<double> number_in(const Value& value) {
-  return std::holds_alternative<bool>(value) ? std::nullopt : parse_number<double>(to_text(value));
-}
-
-Value checked_images(const std::string& text, const std::string& place, const fs::path& folder) try {
-  if (const auto size = parse_image_size(text)) return fmt::format("{}x{}", size->width, size->height);
-  image_files(folder / text);
-  return fs::canonical(folder / text).string();
-} catch (const std::invalid_argument& error) {
-  throw UsageError(fmt::format("{}: {}", place, error.what()));
-}
-
-Value checked(const Axis& axis, const Placed<Value>& given, const fs::path& folder = {}) {
-  const std::string text = to_text(given.value);
-  if (axis.type == AxisType::images && !text.empty()) return checked_images(text, given.place, folder);
-  if (axis.type == AxisType::command) return to_text(given.value);
-  if (auto value = plain_value(axis, text)) return *value;
-  if (axis.type == AxisType::choice) {
-    throw UsageError(
-        fmt::format(R"({}: no {} "{}"; {})", given.place, axis.name, text, suggestion(text, axis.choices)));
-  }
-  throw UsageError(
-      fmt::format(R"({}: "{}" takes {}, not "{}")", given.place, axis.name, accepted_by(axis), text));
-}
+constexpr double most_cases = 100'000;
 
 // Multiplies out one case.
 class Expansion {
@@ -68,14 +45,38 @@ class Expansion {
     return sweep != nullptr ? sweep->place : draft_.scenario.place;
   }
 
+  // How many run() would make, without making them. No product overflows a double.
+  double size() {
+    const auto count = [&](const std::vector<Axis>& axes, const std::string& but) {
+      double product = 1;
+      for (const Axis& axis : axes) {
+        const Sweep* sweep = sweep_for(axis.name);
+        if (sweep != nullptr && axis.name != but) product *= static_cast<double>(sweep->values.size());
+      }
+      return product;
+    };
+    const std::string work = work_axis_of(*scenario_);
+    std::vector<Axis> work_axis;
+    std::ranges::copy_if(scenario_->axes, std::back_inserter(work_axis),
+                         [&](const Axis& axis) { return axis.name == work; });
+    check_size(count(scenario_->axes, ""));
+    double inner = 0;
+    for (const Axes& chosen : multiply({{}}, work_axis)) {
+      const WorkloadInfo* workload = catalogue_->workload_of(chosen);
+      inner += workload != nullptr ? count(workload->axes, "") : 1;
+    }
+    const double all = inner * count(scenario_->axes, work);
+    check_size(all);
+    return all;
+  }
+
   std::vector<Axes> run() {
     std::vector<Axes> all;
+    std::map<const WorkloadInfo*, std::vector<Axes>> inners{{nullptr, {Axes{}}}};
     for (const Axes& outer : multiply({{}}, scenario_->axes)) {
       const WorkloadInfo* workload = catalogue_->workload_of(outer);
-      for (auto& axes : workload != nullptr ? multiply({outer}, workload->axes) : std::vector{outer}) {
-        all.push_back(std::move(axes));
-      }
-      check_size(all.size());
+      if (!inners.contains(workload)) inners[workload] = multiply({{}}, workload->axes);
+      for (const Axes& inner : inners[workload]) all.emplace_back(outer).insert(inner.begin(), inner.end());
     }
     for (const auto& sweep : draft_.sweeps) {
       if (!has_axis(sweep.axis) && !displaced(sweep.axis)) reject(sweep);
@@ -122,26 +123,21 @@ class Expansion {
     return find(overrides_, work_axis_of(*scenario_)) != nullptr && !owners_of(axis).empty();
   }
 
-  void check_size(std::size_t size) const {
+  void check_size(double size) const {
     if (size <= most_cases) return;
-    throw UsageError(
-        fmt::format("{}: the sweeps make over {} combinations", draft_.scenario.place, most_cases));
+    throw UsageError(fmt::format("{}: the sweeps make over {} combinations, the limit for one case",
+                                 draft_.scenario.place, most_cases));
   }
 
   [[nodiscard]] std::vector<Value> values_of(const Axis& axis) const {
     const Sweep* sweep = sweep_for(axis.name);
-    if (sweep == nullptr) return {axis.standard};
-    std::vector<Value> values;
-    values.reserve(sweep->values.size());
-    for (const auto& given : sweep->values) values.push_back(checked(axis, given, sweep->folder));
-    return values;
+    return sweep != nullptr ? checked_values(axis, *sweep) : std::vector{axis.standard};
   }
 
   std::vector<Axes> multiply(std::vector<Axes> product, const std::vector<Axis>& axes) {
     for (const Axis& axis : axes) {
       axes_seen_.insert(axis.name);
       const auto values = values_of(axis);
-      check_size(product.size() * values.size());
       std::vector<Axes> longer;
       for (const Axes& partial : product) {
         for (const Value& value : values) {
@@ -221,9 +217,19 @@ std::vector<Case> expand(const Draft& draft, const Catalogue& catalogue) {
   std::vector<Case> cases;
   std::set<std::pair<std::string, Axes>> seen;
   std::vector<Expansion> expansions;
+  std::map<std::string, std::vector<Sweep>> overrides;
+  double size = 0;
   for (const auto& written : draft.cases) {
-    Expansion& expansion =
-        expansions.emplace_back(written, overrides_for(written, draft, catalogue), catalogue);
+    const auto& [scenario, place] = written.scenario;
+    if (!overrides.contains(scenario)) overrides[scenario] = overrides_for(written, draft, catalogue);
+    size += expansions.emplace_back(written, overrides[scenario], catalogue).size();
+    if (size > static_cast<double>(most_cells))
+      throw UsageError(
+          fmt::format("{}: with this case, the plan is over the limit of {} cells", place, most_cells));
+  }
+  for (std::size_t i = 0; i < expansions.size(); ++i) {
+    const DraftCase& written = draft.cases[i];
+    Expansion& expansion = expansions[i];
     for (auto& axes : expansion.run()) {
       if (!seen.emplace(written.scenario.value, axes).second) continue;
       Case& added = cases.emplace_back(Case{written.scenario.value, std::move(axes)});
@@ -258,7 +264,16 @@ std::vector<std::string> choose_drivers(const Draft& draft, const std::vector<Dr
 }
 
 std::optional<double> setting(const Axis& axis, const std::optional<Placed<Value>>& given) {
-  return given ? number_in(checked(axis, *given)) : std::nullopt;
+  if (!given) return std::nullopt;
+  return parse_number<double>(to_text(checked_values(axis, {.values = {*given}, .typed = true}).at(0)));
+}
+
+// "GPU" would otherwise be part of a name, and choose only those that have it in theirs.
+std::vector<std::string> choose_devices(std::vector<std::string> selectors) {
+  for (std::string& selector : selectors) {
+    if (const std::string type = folded(selector); type == "cpu" || type == "gpu") selector = type;
+  }
+  return selectors;
 }
 
 }  // namespace
@@ -267,7 +282,7 @@ Plan validate(const Draft& draft, const Catalogue& catalogue, const std::vector<
   const auto trials = setting(integer_axis("trials", default_trials, {1, 1e6}, ""), draft.trials);
   return {.drivers = choose_drivers(draft, known),
           .drivers_named = !draft.drivers.empty(),
-          .devices = draft.devices,
+          .devices = choose_devices(draft.devices),
           .trials = static_cast<int>(trials.value_or(default_trials)),
           .hang_after_s = hang_after_of(draft).value_or(default_hang_after.count()),
           .cases = expand(draft, catalogue),

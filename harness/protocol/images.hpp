@@ -21,10 +21,6 @@ struct ImageSize {
 // Absent if the text is not WIDTHxHEIGHT. Throws std::invalid_argument if it is, and is out of range.
 std::optional<ImageSize> parse_image_size(std::string_view text);
 
-// The file itself, or a folder's JPEG and PNG files in the order of their names. Throws
-// std::invalid_argument if there is none, or if one cannot be read or does not begin as those formats do.
-std::vector<fs::path> image_files(const fs::path& path);
-
 // `images`, `max_images` and `decode`.
 std::vector<Axis> image_axes();
 Metric image_rate_metric();

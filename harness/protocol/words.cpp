@@ -54,7 +54,10 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& kn
   if (known.empty()) return "there are none";
   std::vector<std::string> near = known;
   std::erase_if(near, [&](const auto& other) {
-    return 2 * distance(word, other) > std::max(word.size(), other.size());
+    // The distance takes the product of the lengths in memory.
+    constexpr std::size_t longest = 200;
+    return std::max(word.size(), other.size()) > longest ||
+           2 * distance(word, other) > std::max(word.size(), other.size());
   });
   if (near.empty()) return "expected one of: " + join(known);
   return "did you mean \"" +

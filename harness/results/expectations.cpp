@@ -9,24 +9,62 @@
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
 #include "harness/support/toml.hpp"
+#include "harness/support/typing.hpp"
 
 namespace clrig {
 namespace {
 
-std::string axis_text(const toml::node& node, std::string_view key) {
-  if (const auto* flag = node.as_boolean()) return to_text(Value(flag->get()));
-  if (node.is_number()) return to_text(number_value(node.value_or(0.0)));
-  return text_of(node, key);
+// Null unless the pattern would be read otherwise than it was meant.
+const char* trouble_with_pattern(const std::string& pattern) {
+  if (printable(pattern) != pattern) return "holds a control character";
+  for (const char* quote : {"\u201c", "\u201d", "\u201e"}) {
+    if (pattern.find(quote) != std::string::npos) return R"(holds a typographic quote; use ")";
+  }
+  const auto open = pattern.find('[');
+  const auto close = pattern.find(']', open);
+  const bool is_set = close != std::string::npos && !pattern.substr(0, open).ends_with('\\');
+  // Without a star it may be a device's model, pasted whole.
+  if (is_set && pattern.find_first_of(", ", open) < close && pattern.find('*') != std::string::npos) {
+    return R"(has words in [...], which matches any one of their letters; write a list as ["a*", "b*"], and a )"
+           R"(bracket as '\[')";
+  }
+  return nullptr;
 }
 
-// A version is always in quotes, since 7.10 as a number is 7.1.
-Patterns patterns_of(const toml::node* node, std::string_view key, decltype(text_of)* read = text_of) {
+// `read` gives the text of one item.
+Patterns patterns_of(const toml::node* node, std::string_view key, const auto& read) {
   if (node == nullptr) return {};
   Patterns patterns;
-  for (const auto* item : items_of(*node)) patterns.emplace_back(trim(read(*item, key)));
+  for (const auto* item : items_of(*node)) {
+    const std::string& pattern = patterns.emplace_back(tidied(read(*item, key)));
+    if (const char* trouble = key == "reason" ? nullptr : trouble_with_pattern(pattern))
+      throw UsageError(fmt::format(R"({}: "{}" {})", place_of(item->source()), key, trouble));
+  }
   if (patterns.empty() || std::ranges::count(patterns, "") > 0)
     throw UsageError(fmt::format(R"({}: "{}" is empty)", place_of(node->source()), key));
   return patterns;
+}
+
+// Their values are the user's own names, in which letter case and zeros matter.
+bool is_free_text(const std::string& axis) {
+  return axis == "images" || axis == command_axis;
+}
+
+Patterns axis_patterns(const TomlFile& file, const std::string& axis, const Keys::Entry& entry) {
+  if (looks_like_decimal_commas(*entry.value)) {
+    throw UsageError(
+        fmt::format(R"({}: "{}" may have decimal commas; write [1.5, 2.5], or space all commas alike)",
+                    entry.place, axis));
+  }
+  return patterns_of(entry.value, axis, [&](const toml::node& item, std::string_view key) {
+    std::string text = file.scalar_of(item, key);
+    if (is_free_text(axis)) return text;
+    if (const auto advice = number_advice(text); !advice.empty())
+      throw UsageError(
+          fmt::format(R"({}: "{}" cannot be "{:.200}"{})", place_of(item.source()), axis, text, advice));
+    const auto number = typed_number(text);
+    return number ? to_text(number_value(*number)) : text;
+  });
 }
 
 const toml::table& table_of(const toml::node& node, const char* advice) {
@@ -34,20 +72,21 @@ const toml::table& table_of(const toml::node& node, const char* advice) {
   throw UsageError(fmt::format("{}: {}", place_of(node.source()), advice));
 }
 
-Expectation read_expectation(const toml::node& node) {
-  const auto& table = table_of(node, "an expectation is a table; begin it with [[expect]]");
-  reject_unknown_keys(table, {"signature", "version", "reason", "driver", "scenario", "device", "axes"},
-                      "an expectation");
-  Expectation expectation{place_of(table.source())};
+Expectation read_expectation(const TomlFile& file, const toml::node& node) {
+  const Keys table(table_of(node, "an expectation is a table; begin it with [[expect]]"));
+  table.reject_unknown({"signature", "version", "reason", "driver", "scenario", "device", "axes"},
+                       "an expectation");
+  Expectation expectation{place_of(node.source())};
   for (const auto& [key, example] :
        {std::pair{"signature", R"("hang:work:clFlush", as "clrig run" prints it)"},
         {"version", R"("580.*", or "*" for every version)"},
         {"reason", "the address of the bug report"}}) {
-    if (!table.contains(key))
+    if (table.get(key) == nullptr)
       throw UsageError(
           fmt::format("{}: an expectation needs a {}, such as {}", expectation.place, key, example));
   }
-  const auto patterns = [&](const char* key) { return patterns_of(table.get(key), key); };
+  // A version is always in quotes, since 7.10 as a number is 7.1.
+  const auto patterns = [&](const char* key) { return patterns_of(table.get(key), key, text_of); };
   expectation.reason = join(patterns("reason"), " ");
   expectation.signature = patterns("signature");
   expectation.version = patterns("version");
@@ -55,42 +94,55 @@ Expectation read_expectation(const toml::node& node) {
   expectation.scenario = patterns("scenario");
   expectation.device = patterns("device");
   if (const auto* axes = table.get("axes")) {
-    for (const auto& [axis, values] : table_of(*axes, R"("axes" is a table, such as { order = "gl-first" })"))
-      expectation.axes[std::string(axis.str())] = patterns_of(&values, axis.str(), axis_text);
+    const Keys written(table_of(*axes, R"("axes" is a table, such as { order = "gl-first" })"));
+    for (const auto& [axis, entry] : written.entries())
+      expectation.axes[axis] = axis_patterns(file, axis, entry);
   }
   return expectation;
 }
 
-bool matches(const Patterns& patterns, const std::string& text) {
-  return patterns.empty() || std::ranges::any_of(patterns, [&](const std::string& pattern) {
-           return pattern == text || ::fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
-         });
+enum class Letters : std::uint8_t { exact, any_case };
+
+bool matches(const Patterns& patterns, const std::string& given, Letters letters) {
+  if (patterns.empty()) return true;
+  const std::string text = tidied(given);
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    // Whoever writes [A-Z] means those letters.
+    const bool fold = letters == Letters::any_case && pattern.find('[') == std::string::npos;
+    return pattern == text || ::fnmatch(pattern.c_str(), text.c_str(), fold ? FNM_CASEFOLD : 0) == 0;
+  });
 }
 
-bool covers(const Expectation& expectation, const Trial& trial) {
+// No two of clrig's own words differ only in letter case. Other `names` may.
+bool covers(const Expectation& expectation, const Trial& trial, Letters names = Letters::exact) {
   const auto has_value = [&](const auto& axis) {
-    return trial.axes.contains(axis.first) && matches(axis.second, to_text(trial.axes.at(axis.first)));
+    return trial.axes.contains(axis.first) && matches(axis.second, to_text(trial.axes.at(axis.first)),
+                                                      is_free_text(axis.first) ? names : Letters::any_case);
   };
-  return matches(expectation.version, trial.driver.version) &&
-         matches(expectation.driver, trial.driver.name) && matches(expectation.scenario, trial.scenario) &&
-         (matches(expectation.device, trial.device.id) || matches(expectation.device, trial.device.model)) &&
+  return matches(expectation.version, trial.driver.version, names) &&
+         matches(expectation.driver, trial.driver.name, names) &&
+         matches(expectation.scenario, trial.scenario, Letters::any_case) &&
+         (matches(expectation.device, trial.device.id, names) ||
+          matches(expectation.device, trial.device.model, names)) &&
          std::ranges::all_of(expectation.axes, has_value);
 }
 
-bool foresees(const Expectation& expectation, const Trial& trial) {
-  return is_failure(trial.outcome) && matches(expectation.signature, signature_in(trial)) &&
-         covers(expectation, trial);
+bool foresees(const Expectation& expectation, const Trial& trial, Letters names = Letters::exact) {
+  return is_failure(trial.outcome) &&
+         matches(expectation.signature, signature_in(trial), Letters::any_case) &&
+         covers(expectation, trial, names);
 }
 
 }  // namespace
 
 Expectations read_expectations(const std::optional<std::string>& file) {
   if (!file) return {};
-  const toml::table table = read_toml(*file);
-  reject_unknown_keys(table, {"expect"}, "a file of expectations");
+  const TomlFile toml(*file);
+  const Keys table(toml.table());
+  table.reject_unknown({"expect"}, "a file of expectations");
   Expectations expectations;
   if (const auto* all = table.get("expect")) {
-    for (const auto* item : items_of(*all)) expectations.push_back(read_expectation(*item));
+    for (const auto* item : items_of(*all)) expectations.push_back(read_expectation(toml, *item));
   }
   return expectations;
 }
@@ -118,6 +170,17 @@ std::vector<std::string> unmet_expectations(const Run& run, const Expectations& 
   for (const Expectation& expectation : expectations) {
     if (std::ranges::any_of(records, [&](const Trial* trial) { return foresees(expectation, *trial); }))
       continue;
+    const auto near = std::ranges::find_if(
+        records, [&](const Trial* trial) { return foresees(expectation, *trial, Letters::any_case); });
+    if (near != records.end()) {
+      const Trial& trial = **near;
+      sentences.push_back(
+          fmt::format(R"(Not matched: {} differs only in letter case from a failure of driver "{}", )"
+                      R"(version "{}", on "{}" with {}.)",
+                      expectation.place, trial.driver.name, trial.driver.version, trial.device.model,
+                      to_text(trial.axes)));
+      continue;
+    }
     const auto passed = std::ranges::count_if(records, [&](const Trial* trial) {
       return trial->outcome == Outcome::pass && covers(expectation, *trial);
     });

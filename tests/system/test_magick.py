@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from PIL import Image
 
+import hard_images
 from rig import BUILD, FIXTURES, TWO_DEVICES, missing
 
 WORKER = "libexec/clrig/clrig-worker-magick"
@@ -76,7 +77,7 @@ def test_a_folder_beside_its_plan(rig, magick):
     photos.parent.mkdir()
     picture(photos / "a[0].JPG")
     picture(photos / "b.png", "RGBA", (50, 70))
-    picture(photos / "c.png", "P")
+    picture(photos / "c.png")
     (photos / "notes.txt").write_text("not an image")
     (photos / "._a.jpg").write_text("not an image")
     plan = photos.with_name("plan.toml")
@@ -91,13 +92,31 @@ def test_a_folder_beside_its_plan(rig, magick):
 
 @pytest.mark.parametrize(("name", "mode", "reason"), [("z.png", "P", "palette"), ("z.jpg", "CMYK", "CMYK")])
 def test_one_image_that_goes_to_the_cpu_is_a_fallback(rig, magick, name, mode, reason):
-    for good in range(5):
-        picture(rig.folder / f"photos/{good}.jpg")
-    picture(rig.folder / "photos" / name, mode)
-    failure = failure_of(resize(rig, magick(), images="photos", status=1), "fallback")
+    failure = failure_of(resize(rig, magick(), images=picture(rig.folder / name, mode), status=1), "fallback")
     assert f"resized {name} on the CPU" in failure["message"]
     assert reason in failure["message"]
     assert failure["phase"] == "warmup"
+
+
+def test_a_folder_as_people_have_them(rig, magick):
+    on_cpu = hard_images.INDEXED | hard_images.CMYK
+    reasons = hard_images.fill(rig.folder / "photos", hard_images.USABLE, on_cpu)
+    run = resize(rig, magick(), images="photos", max_images=100, accelerate=["true", "false"])
+    by_mode = {trial["axes"]["accelerate"]: trial for trial in run.trials}
+    assert by_mode[True]["metrics"]["kernels_per_step"] == 2
+    hard_images.check_listed(by_mode[False]["warnings"], reasons)
+    hard_images.check_listed(by_mode[True]["warnings"], reasons | dict.fromkeys(on_cpu, "convert it"))
+
+    for name in hard_images.USABLE:
+        (rig.folder / "photos" / name).unlink()
+    flags = ["--set=workload=magick-resize", "--set=images=photos"]
+    assert "greyscale images off the device" in rig("run", "contention", *flags, status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["plain.png", "plain.jpg"])
+def test_the_mirror_image_of_a_picture_of_few_colours_stays_on_the_device(rig, magick, name):
+    Image.new("RGB", (70, 50), "grey").save(rig.folder / name)
+    assert resize(rig, magick(), images=name, decode="true").trial["metrics"]["kernels_per_step"] == 2
 
 
 @pytest.mark.parametrize("name", [None, "a.png"])
@@ -245,7 +264,7 @@ def test_a_file_that_cannot_be_decoded_says_nothing_about_the_driver(rig, magick
     [
         ("images=nowhere", "nowhere: No such file"),
         ("images=empty", "holds no .jpg"),
-        ("images=text", "a.jpg is not a JPEG or PNG file"),
+        ("images=text", '"a.jpg": it is not a JPEG or PNG file'),
         ("images=0x10", "must be from 1 to"),
         ("images=", "takes WIDTHxHEIGHT"),
         ("accelerate=1", "takes true or false"),

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import hard_images
 from rig import FIXTURES, missing, oclgrind
 
 PHOTOGRAPH = Path(matplotlib.get_data_path()) / "sample_data/grace_hopper.jpg"
@@ -168,6 +169,31 @@ def test_a_mixed_folder_with_and_without_decoding(rig):
     assert all("1 of the folder's images were left out" in trial["warnings"][0] for trial in run.trials)
 
 
+def test_a_folder_as_people_have_them(rig):
+    usable = hard_images.USABLE | hard_images.INDEXED
+    reasons = hard_images.fill(rig.folder / "photos", usable, hard_images.CMYK) | {"print.jpg": "CMYK"}
+    (rig.folder / "photos/z.png").write_bytes(hard_images.PNG)
+    run = resize(rig, rig.add("a"), images="photos", max_images=len(usable))
+    # So each of the others was used, and what was left out took no place.
+    assert "1 of the folder's images were left out" in run.trial["warnings"][0]
+    hard_images.check_listed(run.trial["warnings"], reasons)
+    assert 'left out "cut.jpg": Premature end' in run.stdout
+
+
+def test_a_folder_with_nothing_usable_is_a_usage_error(rig):
+    reasons = hard_images.fill(rig.folder / "photos", hard_images.CMYK) | {"print.jpg": "CMYK"}
+    flags = ["run", "contention", "--set=workload=resize", "--out=out"]
+    message = rig(*flags, "--set=images=photos", status=2).stderr
+    assert "photos holds no .jpg, .jpeg or .png file that can be used" in message
+    hard_images.check_listed(message.splitlines(), reasons)
+    for number in range(500):
+        (rig.folder / f"photos/{number}.tif").touch()
+    assert "and 492 more: it is not named" in rig(*flags, "--set=images=photos", status=2).stderr
+    (rig.folder / "photos").rename(rig.folder / "\udce9")
+    assert "is not UTF-8; rename it" in rig(*flags, "--set=images=\udce9", status=2).stderr
+    assert not (rig.folder / "out").exists()
+
+
 def test_generated_images_can_be_decoded(rig):
     assert resize(rig, rig.add("a"), decode="true").trial["outcome"] == "pass"
 
@@ -221,7 +247,6 @@ def test_an_error_that_only_the_event_admits(rig):
         ("head.png", "RGB", (70, 50), 20, "ends too soon"),
         ("cut.jpg", "RGB", (70, 50), 1000, "Premature end"),
         ("print.jpg", "CMYK", (70, 50), None, "CMYK"),
-        ("wide.png", "L", (16001, 1), None, "no side may be over 16000"),
     ],
 )
 def test_a_file_that_cannot_be_used_says_nothing_about_the_driver(rig, name, mode, size, keep, cause):

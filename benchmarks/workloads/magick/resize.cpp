@@ -72,7 +72,7 @@ class MagickResize : public Workload {
       : device_(std::move(device)), accelerated_(flag_at(axes, "accelerate")) {
     progress().enter(Phase::setup);
     start();
-    sources_ = load_sources(axes);
+    sources_ = load_sources(axes, accelerated_);
     keep_freed_memory();
     for (const Source& source : sources_.ring) {
       expectations_.emplace_back(source.name, resize_on_cpu(source.image, accelerated_));

@@ -1,72 +1,88 @@
 #include "benchmarks/workloads/magick/sources.hpp"
 
-#include "benchmarks/workloads/pictures/codecs.hpp"
 #include "benchmarks/workloads/pictures/pictures.hpp"
-#include "harness/protocol/progress.hpp"
 
 namespace clrig::magick {
 namespace {
 
 // From memory, since ImageMagick reads a syntax of its own into file names.
-Magick::Image decode(const Magick::Blob& file, const std::string& name) {
+Magick::Image decode(const Magick::Blob& file) {
   Magick::Image image;
   try {
     image.read(file);
   } catch (const Magick::Exception& error) {
     // Warnings are thrown too, about a colour profile for instance, after the image has been read.
     if (dynamic_cast<const Magick::Warning*>(&error) == nullptr || !image.isValid())
-      refuse_picture(name, error.what());
+      throw CodecError(error.what());
   }
   return image;
 }
 
 Source from_bytes(const fs::path& name, const std::string& bytes, bool keep_file) {
   const Magick::Blob file(bytes.data(), bytes.size());
-  return {name.filename(), decode(file, name), keep_file ? std::optional(file) : std::nullopt};
+  return {name.filename(), decode(file), keep_file ? std::optional(file) : std::nullopt};
 }
 
-Source generate(ImageSize size, bool encoded) {
+Source generate(ImageSize size, bool encoded) try {
   const auto pixels = generate_picture(size);
   if (encoded) return from_bytes(generated_name, encode_jpeg(size, pixels), true);
   return {generated_name, {size.width, size.height, "RGB", MagickCore::CharPixel, pixels.data()}};
+} catch (const CodecError& error) {
+  refuse_picture(generated_name, error.what());
+}
+
+void encode_again(Source& source) {
+  source.image.write(&source.file.emplace());
+  source.image = source.fresh();
 }
 
 Source mirrored(Source source, void (Magick::Image::*mirror)()) {
   (source.image.*mirror)();
   source.name += ", mirrored";
-  if (source.file) {
-    // In the original's format and quality, so that a step has only to decode.
-    source.image.quiet(true);
-    source.image.write(&source.file.emplace());
-    source.image = source.fresh();
+  if (!source.file) return source;
+  // In the original's format and quality, so that a step has only to decode.
+  source.image.quiet(true);
+  const Magick::Image drawn = source.image;
+  encode_again(source);
+  if (source.image.classType() == drawn.classType() || drawn.classType() == MagickCore::PseudoClass)
+    return source;
+  // Having few colours, it was written with a palette, which unlike the original would be resized on the CPU.
+  source.image = drawn;
+  if (drawn.magick() == "JPEG") {
+    source.image.type(MagickCore::TrueColorType);
+  } else {
+    source.image.magick(source.has_alpha ? "PNG32" : "PNG24");
   }
+  encode_again(source);
   return source;
 }
 
 }  // namespace
 
-Magick::Image Source::fresh() const {
-  if (file) return decode(*file, name);
+Magick::Image Source::fresh() const try {
+  if (file) return decode(*file);
   Magick::Image copy = image;
   // Asking for pixels to change is what makes the copy.
   copy.modifyImage();
   copy.getPixels(0, 0, 1, 1);
   return copy;
+} catch (const CodecError& error) {
+  refuse_picture(name, error.what());
 }
 
-Sources load_sources(const Axes& axes) {
+Sources load_sources(const Axes& axes, bool accelerated) {
   Sources sources;
   auto& ring = sources.ring;
   const bool in_step = flag_at(axes, "decode");
   if (const auto size = parse_image_size(text_at(axes, "images"))) {
     ring.push_back(generate(*size, in_step));
   } else {
-    const ChosenFiles chosen = choose_files(axes);
-    sources.warnings = chosen.warnings;
-    for (const auto& file : chosen.files) {
-      ring.push_back(from_bytes(file, read_picture(file), in_step));
-      progress().beat();
-    }
+    const auto take = [&](const fs::path& file, const std::string& bytes, const Header& header) {
+      ring.push_back(from_bytes(file, bytes, in_step));
+      ring.back().has_alpha = header.shape.has_alpha();
+    };
+    sources.warnings =
+        take_pictures(axes, accelerated ? ImageUser::magick_on_device : ImageUser::magick_on_cpu, take);
   }
   if (ring.size() == 1) ring.push_back(mirrored(ring[0], &Magick::Image::flip));
   if (ring.size() == 2) ring.push_back(mirrored(ring[0], &Magick::Image::flop));

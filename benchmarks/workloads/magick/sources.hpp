@@ -16,6 +16,7 @@ struct Source {
   Magick::Image image;
   // What the image was decoded from, if each step is to do that again.
   std::optional<Magick::Blob> file;
+  bool has_alpha = false;
 
   // With pixels of its own: decoded, or else copied. ImageMagick would keep an image that it had seen before
   // on the device, and the upload would go unmeasured.
@@ -29,7 +30,8 @@ struct Sources {
   std::vector<std::string> warnings;
 };
 
-// A file that cannot be decoded is unsupported.
-Sources load_sources(const Axes& axes);
+// Leaves out of a folder what cannot be decoded, or would not be `accelerated`. One file that cannot be
+// decoded is unsupported.
+Sources load_sources(const Axes& axes, bool accelerated = false);
 
 }  // namespace clrig::magick

@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <cerrno>
-#include <cstring>
-
 #include "benchmarks/worker/failure.hpp"
+#include "harness/protocol/progress.hpp"
 
 namespace clrig {
 
@@ -26,22 +24,12 @@ std::vector<std::uint8_t> generate_picture(ImageSize size) {
   return pixels;
 }
 
-ChosenFiles choose_files(const Axes& axes) {
-  ChosenFiles chosen{image_files(text_at(axes, "images"))};
-  if (const auto most = static_cast<std::size_t>(integer_at(axes, "max_images"));
-      chosen.files.size() > most) {
-    chosen.warnings.push_back(fmt::format(R"({} of the folder's images were left out; raise "max_images")",
-                                          chosen.files.size() - most));
-    chosen.files.resize(most);
-  }
-  return chosen;
-}
-
-std::string read_picture(const fs::path& file) {
-  auto bytes = read_file(file);
-  if (!bytes)
-    throw std::runtime_error(fmt::format("cannot read {}: {}", file.string(), std::strerror(errno)));
-  return std::move(*bytes);
+std::vector<std::string> take_pictures(const Axes& axes, ImageUser user, const TakeImage& take) try {
+  return take_images(image_request(axes, user), take, [] { progress().beat(); });
+} catch (const ImagesRefused& error) {
+  throw WorkFailed(Outcome::unsupported, error.what());
+} catch (const CodecError& error) {
+  refuse_picture(text_at(axes, "images"), error.what());
 }
 
 void refuse_picture(const std::string& name, const char* cause) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/protocol/axes.hpp"
-#include "harness/protocol/images.hpp"
+#include "harness/protocol/image_files.hpp"
 
 namespace clrig {
 
@@ -18,15 +18,9 @@ inline constexpr const char* generated_name = "the generated image";
 // RGB. Slopes, hard edges and fine noise, so that a wrong filter, a shift or a mirror image all show.
 std::vector<std::uint8_t> generate_picture(ImageSize size);
 
-struct ChosenFiles {
-  std::vector<fs::path> files;
-  // That the folder has more than `max_images`, if it does.
-  std::vector<std::string> warnings;
-};
-
-// For an `images` that is a path.
-ChosenFiles choose_files(const Axes& axes);
-std::string read_picture(const fs::path& file);
+// For an `images` that is a path. Returns warnings of what was left out. If nothing can be used, that is
+// unsupported.
+std::vector<std::string> take_pictures(const Axes& axes, ImageUser user, const TakeImage& take);
 
 // Throws an unsupported.
 [[noreturn]] void refuse_picture(const std::string& name, const char* cause);

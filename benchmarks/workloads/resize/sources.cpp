@@ -4,9 +4,6 @@
 
 #include <algorithm>
 
-#include "benchmarks/worker/failure.hpp"
-#include "harness/protocol/progress.hpp"
-
 namespace clrig::resize {
 namespace {
 
@@ -16,19 +13,6 @@ Source generated(ImageSize size, bool encoded) {
           {size.width, size.height, 3},
           encoded ? std::make_shared<Source::Content>(encode_jpeg(size, pixels))
                   : std::make_shared<Source::Content>(std::move(pixels))};
-}
-
-Source from_file(const fs::path& file) try {
-  std::string bytes = read_picture(file);
-  const Shape shape = shape_of(bytes);
-  if (std::max(shape.width, shape.height) > longest_side) {
-    throw WorkFailed(Outcome::unsupported,
-                     fmt::format("{} is {}x{}, and no side may be over {}", file.string(), shape.width,
-                                 shape.height, longest_side));
-  }
-  return {file, shape, std::make_shared<Source::Content>(std::move(bytes))};
-} catch (const CodecError& error) {
-  refuse_picture(file, error.what());
 }
 
 }  // namespace
@@ -54,12 +38,10 @@ Sources load_sources(const Axes& axes, std::size_t at_least) {
   if (const auto size = parse_image_size(text_at(axes, "images"))) {
     ring.push_back(generated(*size, flag_at(axes, "decode")));
   } else {
-    auto [files, warnings] = choose_files(axes);
-    sources.warnings = std::move(warnings);
-    for (const auto& file : files) {
-      ring.push_back(from_file(file));
-      progress().beat();
-    }
+    const auto take = [&](const fs::path& file, std::string bytes, const Header& header) {
+      ring.push_back({file, header.shape, std::make_shared<Source::Content>(std::move(bytes))});
+    };
+    sources.warnings = take_pictures(axes, ImageUser::resize, take);
   }
   // Whole rounds, so that each file weighs the same in the rate.
   const std::size_t originals = ring.size();

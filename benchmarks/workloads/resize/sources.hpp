@@ -4,7 +4,6 @@
 #include <memory>
 #include <variant>
 
-#include "benchmarks/workloads/pictures/codecs.hpp"
 #include "benchmarks/workloads/pictures/pictures.hpp"
 
 namespace clrig::resize {

@@ -26,8 +26,19 @@ class CodecError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Reads only the header. A palette counts as its colours, and a transparent colour as alpha.
-Shape shape_of(std::string_view file);
+struct Header {
+  // A palette counts as its colours, and a transparent colour as alpha.
+  Shape shape;
+  // Or otherwise neither grey nor RGB, which decode_rows() does not take.
+  bool cmyk = false;
+  // An opaque palette, or opaque grey of up to 8 bits.
+  bool indexed = false;
+};
+
+// These throw CodecError.
+Header header_of(std::string_view file);
+// Reads the file to its end, and keeps one row at a time.
+void check_whole(std::string_view file);
 // Into one place for each row of the file's shape, from the top.
 void decode_rows(std::string_view file, std::span<std::uint8_t*> rows);
 

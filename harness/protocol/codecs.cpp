@@ -1,16 +1,19 @@
 // Both libraries want error handlers that do not return. These throw, which unwinds through their C frames.
-#include "benchmarks/workloads/pictures/codecs.hpp"
+#include "harness/protocol/codecs.hpp"
 
 // Ahead of jpeglib.h, which needs it.
 #include <cstdio>
 //
 #include <jpeglib.h>
+//
+#include <jerror.h>
 #include <png.h>
 
 #include <array>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <vector>
 
 namespace clrig {
 namespace {
@@ -21,6 +24,12 @@ namespace {
   throw CodecError(message.data());
 }
 
+// Cameras and editors write such files, and every pixel is there.
+bool is_harmless_warning(int code) {
+  return code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR || code == JWRN_NOT_SEQUENTIAL ||
+         code == JWRN_ADOBE_XFORM;
+}
+
 // A jpeg_compress_struct or jpeg_decompress_struct, yet to be created.
 template <class State>
 struct Jpeg {
@@ -29,7 +38,7 @@ struct Jpeg {
     errors.error_exit = throw_jpeg_error;
     // Damage is only a warning to libjpeg, which then makes up the rest of the picture.
     errors.emit_message = [](j_common_ptr common, int level) {
-      if (level < 0) throw_jpeg_error(common);
+      if (level < 0 && !is_harmless_warning(common->err->msg_code)) throw_jpeg_error(common);
     };
   }
   Jpeg(const Jpeg&) = delete;
@@ -47,13 +56,27 @@ class JpegReader {
     jpeg_create_decompress(&state);
     jpeg_mem_src(&state, reinterpret_cast<const unsigned char*>(file.data()), file.size());
     jpeg_read_header(&state, TRUE);
-    if (state.out_color_space != JCS_GRAYSCALE && state.out_color_space != JCS_RGB)
-      throw CodecError("its colours are CMYK, or otherwise neither grey nor RGB; convert it to RGB");
   }
 
-  [[nodiscard]] Shape shape() const {
+  [[nodiscard]] Header header() const {
     const auto& state = jpeg_.state;
-    return {state.image_width, state.image_height, static_cast<std::size_t>(state.num_components)};
+    const bool grey = state.out_color_space == JCS_GRAYSCALE;
+    return {{state.image_width, state.image_height, static_cast<std::size_t>(state.num_components)},
+            !grey && state.out_color_space != JCS_RGB,
+            grey};
+  }
+
+  void skim() {
+    auto& state = jpeg_.state;
+    // All the data is still read, but little is computed from it.
+    state.scale_denom = 8 * state.scale_num;
+    jpeg_start_decompress(&state);
+    std::vector<std::uint8_t> row(std::size_t{state.output_width} * header().shape.channels);
+    while (state.output_scanline < state.output_height) {
+      std::uint8_t* start = row.data();
+      jpeg_read_scanlines(&state, &start, 1);
+    }
+    jpeg_finish_decompress(&state);
   }
 
   void read(std::span<std::uint8_t*> rows) {
@@ -87,15 +110,25 @@ class PngReader {
     if (png_.info == nullptr) throw std::bad_alloc();
     png_set_read_fn(png_.state, &unread_, take);
     png_read_info(png_.state, png_.info);
+    indexed_ = png_get_channels(png_.state, png_.info) == 1 &&
+               png_get_bit_depth(png_.state, png_.info) <= 8 &&
+               png_get_valid(png_.state, png_.info, PNG_INFO_tRNS) == 0;
     png_set_expand(png_.state);
     png_set_scale_16(png_.state);
     png_set_interlace_handling(png_.state);
     png_read_update_info(png_.state, png_.info);
   }
 
-  [[nodiscard]] Shape shape() const {
-    return {png_get_image_width(png_.state, png_.info), png_get_image_height(png_.state, png_.info),
-            png_get_channels(png_.state, png_.info)};
+  [[nodiscard]] Header header() const {
+    return {.shape = {png_get_image_width(png_.state, png_.info), png_get_image_height(png_.state, png_.info),
+                      png_get_channels(png_.state, png_.info)},
+            .indexed = indexed_};
+  }
+
+  void skim() const {
+    std::vector<std::uint8_t> row(png_get_rowbytes(png_.state, png_.info));
+    std::vector rows(header().shape.height, row.data());
+    read(rows);
   }
 
   void read(std::span<std::uint8_t*> rows) const {
@@ -113,6 +146,7 @@ class PngReader {
 
   std::string_view unread_;
   Png png_;
+  bool indexed_ = false;
 };
 
 bool is_png(std::string_view file) {
@@ -121,8 +155,16 @@ bool is_png(std::string_view file) {
 
 }  // namespace
 
-Shape shape_of(std::string_view file) {
-  return is_png(file) ? PngReader(file).shape() : JpegReader(file).shape();
+Header header_of(std::string_view file) {
+  return is_png(file) ? PngReader(file).header() : JpegReader(file).header();
+}
+
+void check_whole(std::string_view file) {
+  if (is_png(file)) {
+    PngReader(file).skim();
+  } else {
+    JpegReader(file).skim();
+  }
 }
 
 void decode_rows(std::string_view file, std::span<std::uint8_t*> rows) {

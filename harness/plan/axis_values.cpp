@@ -1,0 +1,68 @@
+#include "harness/plan/axis_values.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/protocol/image_files.hpp"
+#include "harness/protocol/words.hpp"
+#include "harness/support/errors.hpp"
+#include "harness/support/text_file.hpp"
+#include "harness/support/typing.hpp"
+
+namespace clrig {
+namespace {
+
+Value checked_images(const std::string& text, const std::string& place, const Sweep& sweep) try {
+  // "640X480" is a size unless a folder has that name.
+  std::error_code ignored;
+  const bool loosely = sweep.typed && !fs::exists(sweep.folder / text, ignored);
+  if (const auto size = parse_image_size(loosely ? folded(text) : text))
+    return fmt::format("{}x{}", size->width, size->height);
+  check_image_path(sweep.folder / text);
+  std::string path = fs::canonical(sweep.folder / text);
+  // A cell is stored as JSON.
+  if (!is_utf8(path))
+    throw std::invalid_argument(fmt::format("the name of {} is not UTF-8; rename it", path));
+  return path;
+} catch (const std::invalid_argument& error) {
+  throw UsageError(fmt::format("{}: {}", place, error.what()));
+}
+
+// As the axis would have it.
+std::string respelt(const Axis& axis, const std::string& text) {
+  if (axis.type == AxisType::boolean) return folded(text);
+  for (const auto& choice : axis.choices) {
+    if (folded(choice) == folded(text)) return choice;
+  }
+  if (axis.type == AxisType::integer && looks_like_thousands(text)) return {};
+  const auto number = typed_number(text);
+  return number ? to_text(Value(*number)) : text;
+}
+
+Value checked_value(const Axis& axis, const Placed<Value>& given, const Sweep& sweep) {
+  std::string text = to_text(given.value);
+  if (axis.type == AxisType::images && !text.empty()) return checked_images(text, given.place, sweep);
+  if (axis.type == AxisType::command) return text;
+  if (auto value = plain_value(axis, sweep.typed ? respelt(axis, text) : text)) return *value;
+  if (axis.type == AxisType::choice) {
+    throw UsageError(fmt::format(R"({}: no {} "{:.200}"; {})", given.place, axis.name, text,
+                                 suggestion(text, axis.choices)));
+  }
+  throw UsageError(fmt::format(R"({}: "{}" takes {}, not "{:.200}"{})", given.place, axis.name,
+                               accepted_by(axis), text, number_advice(text)));
+}
+
+}  // namespace
+
+std::vector<Value> checked_values(const Axis& axis, const Sweep& sweep) {
+  if (sweep.paired && axis.type == AxisType::number) {
+    throw UsageError(
+        fmt::format(R"({}: "{}" may have decimal commas; write [1.5, 2.5], or space all commas alike)",
+                    sweep.place, axis.name));
+  }
+  std::vector<Value> values;
+  values.reserve(sweep.values.size());
+  for (const auto& given : sweep.values) values.push_back(checked_value(axis, given, sweep));
+  return values;
+}
+
+}  // namespace clrig

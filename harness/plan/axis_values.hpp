@@ -1,0 +1,10 @@
+#pragma once
+
+#include "harness/plan/draft.hpp"
+
+namespace clrig {
+
+// The values of a sweep as a cell holds them. Throws UsageError for one that the axis does not take.
+std::vector<Value> checked_values(const Axis& axis, const Sweep& sweep);
+
+}  // namespace clrig
