@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <charconv>
 #include <cmath>
 #include <numeric>
 
@@ -109,8 +110,15 @@ std::uint32_t steps_per_round(const Kind& kind, Shape shape) {
   return kind.follow == follow_int32 ? std::min(steps, 8U) : steps;
 }
 
+// Not by fmt 9's {:a}, which follows the locale that a driver may have set.
+std::string float_literal(double number) {
+  std::array<char, 32> digits{};
+  auto* end = std::to_chars(digits.begin(), digits.end(), std::abs(number), std::chars_format::hex).ptr;
+  return (number < 0 ? "-0x" : "0x") + std::string(digits.begin(), end) + 'f';
+}
+
 Kernel kernel_for(Rig& rig, const Kind& kind, Shape shape) {
-  Kernel kernel = rig.kernel(define(kind.macro, "") + define("OFFSET", fmt::format("{:a}f", offset)) +
+  Kernel kernel = rig.kernel(define(kind.macro, "") + define("OFFSET", float_literal(offset)) +
                                  define("STARTS", starts) + define_repeat(steps_per_round(kind, shape)) +
                                  shape_source(shape) + std::string(kernels::micro_arithmetic),
                              "arithmetic");

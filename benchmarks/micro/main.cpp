@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 #include <deque>
+#include <locale>
 
 #include "benchmarks/micro/measurement.hpp"
 #include "benchmarks/micro/shapes.hpp"
@@ -193,6 +194,8 @@ Status run(std::vector<char*> arguments) {
   const std::unique_ptr<bool, void (*)(bool*)> on_return(&finished, [](bool* flag) { *flag = true; });
 
   const auto all = register_all(options, asked);
+  // The driver may have set another, in which Google Benchmark would write decimal commas into its JSON.
+  std::locale::global(std::locale::classic());
   if (benchmark::RunSpecifiedBenchmarks() == 0) return bad_usage;
   Measurement::release();
   Status status = fine;

@@ -31,8 +31,8 @@ Pattern::Pattern(const std::string& text) : compiled_(std::make_shared<Compiled>
     throw std::invalid_argument(R"(it needs exactly one group, around the number, as in 'speed: (\S+)')");
 }
 
-std::optional<std::string> Pattern::find_in(std::string_view line) const {
-  std::optional<std::string> found;
+std::optional<std::string_view> Pattern::find_in(std::string_view line) const {
+  std::optional<std::string_view> found;
   const PCRE2_SIZE* edges = pcre2_get_ovector_pointer(compiled_->match.get());
   for (std::size_t from = 0; from < line.size(); from = std::max(edges[1], from + 1)) {
     const int groups = pcre2_match(compiled_->code.get(), reinterpret_cast<PCRE2_SPTR>(line.data()),

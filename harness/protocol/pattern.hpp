@@ -13,8 +13,8 @@ class Pattern {
   // Throws std::invalid_argument.
   explicit Pattern(const std::string& text);
 
-  // The group's text in the last match.
-  [[nodiscard]] std::optional<std::string> find_in(std::string_view line) const;
+  // The part of the line that the group took in the last match.
+  [[nodiscard]] std::optional<std::string_view> find_in(std::string_view line) const;
 
  private:
   struct Compiled;

@@ -6,7 +6,6 @@
 
 #include "benchmarks/worker/failure.hpp"
 #include "harness/protocol/progress.hpp"
-#include "harness/protocol/words.hpp"
 
 namespace clrig::command {
 namespace {
@@ -16,20 +15,13 @@ namespace {
                     {.phase = Phase::verify, .check = check, .message = std::move(message)});
 }
 
-// As C and Fortran print them.
-std::optional<double> number_in(std::string text) {
-  std::erase(text, ' ');
-  if (text.starts_with('+')) text.erase(0, 1);
-  std::ranges::replace(text, 'D', 'E');
-  return parse_number<double>(text);
-}
-
-double number_found(const char* check, const std::string& pattern, const std::optional<std::string>& found) {
+double number_found(const char* check, const std::string& pattern, const std::optional<Numeral>& found,
+                    const Command& command) {
   if (!found) wrong(check, fmt::format("no line of the program's output matches '{}'", pattern));
-  const auto number = number_in(*found);
+  const auto number = value_of(*found, command);
   if (!number)
     wrong(check,
-          fmt::format(R"(the program gave "{:.80}" where '{}' wants a finite number)", *found, pattern));
+          fmt::format(R"(the program gave "{:.80}" where '{}' wants a finite number)", found->text, pattern));
   return *number;
 }
 
@@ -61,7 +53,7 @@ void check_digest(const Command& command, Transcript& transcript, const fs::path
 
 void check_number(const Command& command, const Transcript& transcript) {
   if (!command.number) return;
-  const double found = number_found("number", *command.number, transcript.number());
+  const double found = number_found("number", *command.number, transcript.number(), command);
   const double expected = command.expect.value_or(0);
   const double tolerance = command.tolerance.value_or(0);
   if (std::abs(found - expected) > tolerance)
@@ -81,7 +73,7 @@ void check_by(const Invocation& checker) {
 }
 
 double figure_in(const Command& command, const Transcript& transcript) {
-  const double figure = number_found("figure", command.figure.value_or(""), transcript.figure());
+  const double figure = number_found("figure", command.figure.value_or(""), transcript.figure(), command);
   if (figure <= 0)
     wrong("figure", fmt::format("the program gave a rate of {} {}", figure, command.unit.value_or("")));
   return figure;

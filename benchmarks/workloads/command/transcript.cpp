@@ -82,7 +82,8 @@ void Transcript::close() {
 
 void Transcript::search(std::string& line) {
   for (Search* one : {&figure_, &number_}) {
-    if (auto found = one->pattern ? one->pattern->find_in(line) : std::nullopt) one->found = std::move(found);
+    if (const auto found = one->pattern ? one->pattern->find_in(line) : std::nullopt)
+      one->found = numeral_at(line, *found);
   }
   line.clear();
 }

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "benchmarks/workloads/command/child.hpp"
+#include "benchmarks/workloads/command/numerals.hpp"
 #include "harness/protocol/command.hpp"
 #include "harness/protocol/pattern.hpp"
 
@@ -34,15 +35,15 @@ class Transcript {
   void close();
 
   // The last that their patterns found, on either stream.
-  [[nodiscard]] const std::optional<std::string>& figure() const { return figure_.found; }
-  [[nodiscard]] const std::optional<std::string>& number() const { return number_.found; }
+  [[nodiscard]] const std::optional<Numeral>& figure() const { return figure_.found; }
+  [[nodiscard]] const std::optional<Numeral>& number() const { return number_.found; }
   // Present if it is standard output that is to be digested.
   [[nodiscard]] std::optional<Digest>& digest() { return digest_; }
 
  private:
   struct Search {
     std::optional<Pattern> pattern;
-    std::optional<std::string> found;
+    std::optional<Numeral> found;
   };
 
   void search(std::string& line);

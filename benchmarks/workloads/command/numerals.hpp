@@ -1,0 +1,26 @@
+// Numbers as the user's program prints them. It keeps the user's locale, so it may write 1,5 for 1.5.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "harness/protocol/command.hpp"
+
+namespace clrig::command {
+
+struct Numeral {
+  // What a pattern's group took.
+  std::string text;
+  // With the digits, points and commas that it touches in its line.
+  std::string whole;
+};
+
+// `part` lies in `line`.
+Numeral numeral_at(std::string_view line, std::string_view part);
+
+// Absent if it is no finite number. One that could be read in two ways is no fault of the driver's, so that
+// throws std::runtime_error.
+std::optional<double> value_of(const Numeral& numeral, const Command& command);
+
+}  // namespace clrig::command
