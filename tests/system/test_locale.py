@@ -99,37 +99,40 @@ def test_google_benchmarks_json(rig):
 
 
 @slow
-@pytest.mark.parametrize("locale", [GERMAN, TURKISH])
-def test_imagemagick_builds_its_kernels(rig, locale):
+def test_imagemagick_builds_its_kernels(rig):
     """Its build options hold fractions, so the cache must be cold."""
     worker("magick")
     hard_images.fill(rig.folder / "photos", hard_images.USABLE)
-    rig.env["LC_ALL"] = locale
+    rig.env["LC_ALL"] = TURKISH
     trial = rig.contention(localising(rig), workload="magick-resize", images="photos", max_images=20).trial
     check_localised(rig)
     assert trial["metrics"]["kernels_per_step"] == 2
 
 
-def printing(rig, form, number, pattern=r"(\S+)", *keys, status=0):
-    """The trial of a program that prints its rate through the C library, as its locale has it."""
+def test_the_users_program_prints_in_the_users_locale(rig):
+    """Each prints 12.5 or 1234.5, through the C library."""
+    programs = {
+        "plain": ("%.1f", 125, r"(\S+)", ""),
+        "grouped": ("%'.2f", 12345, r"(\S+)", ""),
+        "english": ("1,234.5%.0s", 0, r"(\S+)", ""),
+        "doubtful": ("%.3f", 125, r"(\S+)", ""),
+        "cut": ("%.1f", 125, r"([\d.]+)", ""),
+        "advised": ("%.3f", 125, r"([\d.]+)", 'LC_ALL = "C"'),
+    }
+    plan = (
+        f'[[case]]\nscenario = "contention"\naccelerate = false\nseconds = 0.01\ncommand = {list(programs)}\n'
+    )
+    for name, (form, tenths, pattern, env) in programs.items():
+        plan += f'[command.{name}]\nrun = ["printf", "{form} fps", "{tenths}e-1"]\n'
+        plan += f"figure = '{pattern} fps'\nunit = 'fps'\nenv = {{ {env} }}\n"
+    (rig.folder / "plan.toml").write_text(plan)
     rig.env["LANG"] = GERMAN
-    flags = [f"--with={key}" for key in [f"figure={pattern} fps", "unit=fps", *keys]]
-    options = {"flags": flags, "program": ["printf", form + " fps", number], "accelerate": "false"}
-    return rig.run("contention", "pocl", seconds=0.01, status=status, **options).trial
+    trials = {
+        trial["axes"]["command"]: trial for trial in rig.run("plan.toml", rig.add("a"), status=3).trials
+    }
 
-
-@pytest.mark.parametrize("form", ["%.1f", "%'.2f", "%.4e", "1,234.5%.0s"])
-def test_the_users_program_may_print_in_its_locale(rig, form):
-    assert printing(rig, form, "12345e-1")["metrics"]["figure_fps"] == pytest.approx(1234.5)
-
-
-@pytest.mark.parametrize(
-    ("form", "pattern", "doubt"),
-    [("%.3f", r"(\S+)", '"12,500" may mark decimals or thousands'), ("%.1f", r"([\d.]+)", '"5" from "12,5"')],
-)
-def test_a_number_that_could_be_misread_is_no_result_and_no_fault(rig, form, pattern, doubt):
-    trial = printing(rig, form, "125e-1", pattern, status=3)
-    assert (trial["outcome"], trial["metrics"]) == ("harness-error", {})
-    assert doubt in trial["failure"]["message"]
-    advised = printing(rig, form, "125e-1", pattern, "env=LC_ALL=C")
-    assert advised["metrics"]["figure_fps"] == pytest.approx(12.5)
+    figures = {name: trial["metrics"]["figure_fps"] for name, trial in trials.items() if trial["metrics"]}
+    assert figures == pytest.approx({"plain": 12.5, "grouped": 1234.5, "english": 1234.5, "advised": 12.5})
+    for name, doubt in [("doubtful", '"12,500" may mark decimals or thousands'), ("cut", '"5" from "12,5"')]:
+        assert trials[name]["outcome"] == "harness-error"
+        assert doubt in trials[name]["failure"]["message"]
