@@ -72,6 +72,7 @@ add_subdirectory(fleet)
 add_subdirectory(history)
 add_subdirectory(inquiry)
 add_subdirectory(manual)
+add_subdirectory(report)
 add_subdirectory(sizing)
 
 clrig_precompile(clrig_harness clrig)

@@ -1,37 +1,96 @@
-#include "harness/cli/flags.hpp"
-#include "harness/cli/options.hpp"
+#include <fmt/format.h>
+
+#include "harness/cli/history_folder.hpp"
 #include "harness/cli/report_page.hpp"
+#include "harness/cli/size_options.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/results/reader.hpp"
 
 namespace clrig::report_command {
 namespace {
 
-struct ReportCommand {
+struct ReportCommand : SizeOptions {
   Words runs;
-  std::optional<std::string> out;
-  std::optional<std::string> margin;
-  std::optional<std::string> expect;
+  Flag out;
+  Flag margin;
+  Flag expect;
+  Flag charts;
+  Flag chart_format;
+  Flag demand;
 };
 
-Exit execute(const ReportCommand& command) {
-  const auto runs = read_runs(command.runs, Detail::outline);
-  const fs::path file = command.out.value_or(runs.size() == 1 ? runs[0].path / report_file : report_file);
-  if (is_part_of_run(file) || fs::is_directory(file)) {
-    throw UsageError("--out " + file.string() + ": expected the name of an HTML file");
+std::optional<ChartFiles> chart_files_of(const ReportCommand& command) {
+  if (!command.charts) {
+    if (command.chart_format) throw UsageError("--chart-format needs --charts, the folder to save them in");
+    return std::nullopt;
   }
-  write_report(runs, file, compare_options_of(command.margin, command.expect));
+  const ChartFiles files{*command.charts, command.chart_format.value_or("svg")};
+  if (files.format != "svg" && files.format != "png")
+    throw UsageError(fmt::format(R"(--chart-format takes svg or png, not "{}")", files.format));
+  if (files.folder.empty() || (fs::exists(files.folder) && !fs::is_directory(files.folder)))
+    throw UsageError(fmt::format(R"(--charts "{}": expected the name of a folder)", *command.charts));
+  return files;
+}
+
+// One that is no run itself.
+bool is_history_folder(const Words& paths) {
+  std::error_code ignored;
+  const fs::path path = paths[0];
+  return paths.size() == 1 && fs::is_directory(path, ignored) && !fs::exists(path / manifest_file, ignored) &&
+         !fs::exists(path / journal_file, ignored);
+}
+
+// Returns the newest of its runs.
+std::string add_history(const std::string& folder, history::Search& search, report::Request& request) {
+  history::read_runs_under(folder, search);
+  for (const auto& reason : search.skipped) complain("skipped: " + reason);
+  const auto runs = search.archive.runs();
+  if (runs.empty()) {
+    throw UsageError(fmt::format(
+        "{} is not a run: expected a folder with a {} in it, or a folder of runs that have trials", folder,
+        manifest_file));
+  }
+  request.archive = &search.archive;
+  request.folder = folder;
+  request.skipped = search.skipped;
+  return runs.back()->path;
+}
+
+Exit execute(const ReportCommand& command) {
+  report::Request request{.options = compare_options_of(command.margin, command.expect)};
+  const auto charts = chart_files_of(command);
+  if (command.demand) {
+    request.question = question_in(*command.demand, command);
+  } else if (command.any()) {
+    throw UsageError("--p99-ms, --headroom, --spares, --price and --where size a fleet, and need --demand");
+  }
+  const fs::path file =
+      command.out.value_or(command.runs.size() == 1 ? fs::path(command.runs[0]) / report_file : report_file);
+  if (is_part_of_run(file) || fs::is_directory(file))
+    throw UsageError("--out " + file.string() + ": expected the name of an HTML file");
+
+  history::Search search;
+  const Words folders =
+      is_history_folder(command.runs) ? Words{add_history(command.runs[0], search, request)} : command.runs;
+  const auto runs = read_runs(folders, command.demand ? Detail::all : Detail::outline);
+  request.runs = runs;
+  write_report(request, file, charts);
   say("Report: " + file.string());
+  if (charts) say("Charts: " + charts->folder.string());
   return Exit::ok;
 }
 
 void define(const Parser& app) {
   Subcommand<ReportCommand>(app, "report", "Write one HTML file with charts, verdicts and failures")
-      .option("runs", "", &ReportCommand::runs, "Run folders")
+      .option("runs", "", &ReportCommand::runs, "Run folders, or one folder of runs for their history")
       .option("--out", "FILE", &ReportCommand::out,
-              "Default: report.html in the run, or here for several runs")
+              "Default: report.html in the folder, or here for several runs")
       .option("--margin", "PERCENT", &ReportCommand::margin, margin_help)
-      .option("--expect", "FILE", &ReportCommand::expect, "Known failures, which are marked");
+      .option("--expect", "FILE", &ReportCommand::expect, "Known failures, which are marked")
+      .option("--charts", "DIR", &ReportCommand::charts, "Save each chart as a file there too")
+      .option("--chart-format", "svg|png", &ReportCommand::chart_format, "Of those files (default svg)")
+      .option("--demand", "RATE", &ReportCommand::demand, "Size a fleet for it too, as \"clrig size\" does")
+      .with(add_size_options);
 }
 
 const RegisterSubcommand registration("report", define);

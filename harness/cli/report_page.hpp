@@ -1,17 +1,24 @@
-// The HTML report. Everything in it is decided here; the Python package only draws.
+// Writing the HTML report: harness/report decides what it says, and the Python package draws it.
 #pragma once
 
 #include <optional>
 
-#include "harness/analysis/compare.hpp"
+#include "harness/report/material.hpp"
 
 namespace clrig {
 
-// Absent if the runs have nothing to compare.
-std::optional<Analysis> analysis_of(std::span<const Run> runs, const CompareOptions& options);
+using report::analysis_of;
 
-// If the last run has a verdict, that stands in place of a comparison.
-void write_report(std::span<const Run> runs, const fs::path& file, const CompareOptions& options = {});
+// Where to save each chart as a file too.
+struct ChartFiles {
+  fs::path folder;
+  // "svg" or "png".
+  std::string format;
+};
+
+// Throws if there is no Python to draw with.
+void write_report(const report::Request& request, const fs::path& file,
+                  const std::optional<ChartFiles>& charts = {});
 
 // Into the last run's folder. Only complains if that fails: running and gating need
 // no Python.

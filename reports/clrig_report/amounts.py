@@ -1,6 +1,6 @@
 """A metric's value in words, the same in every chart and table."""
 
-from .model import Summary
+from .model import Comparison, Summary
 from .text import number, short_number
 
 COUNTS = ("max_processes", "started_together", "held_together", "restarts_refused")
@@ -32,3 +32,8 @@ def spread(summary: Summary, metric: str) -> str:
         return "refused and admitted" if admission(summary) == "varied" else admission(summary)
     ends = (amount(end, metric, summary.lower_bound) for end in (summary.low, summary.high))
     return " – ".join(dict.fromkeys(ends))
+
+
+def ratio_bound(row: Comparison) -> str:
+    """What goes before a ratio of which one side is only a lower bound."""
+    return "at most " if row.baseline_lower_bound else "at least " if row.candidate_lower_bound else ""

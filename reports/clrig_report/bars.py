@@ -28,14 +28,17 @@ def draw_bars(
     title: str,
     metric: Metric,
     styles: Mapping[str, Style],
-    emulation: str,
+    full_scale: float | None = None,
 ) -> Figure:
+    """`full_scale` is a value to mark, and to show even if no bar reaches it."""
     cells = [cell for _, members in rows for cell in members]
     summaries = [cell.metrics[metric.name] for cell in cells if metric.name in cell.metrics]
     legend = [
         (keys.line_artist(styles[series], emulated), keys.legend_label(series, emulated))
         for series, emulated in dict.fromkeys((cell.series, cell.emulated) for cell in cells)
     ]
+    if any(summary.low != summary.high for summary in summaries):
+        legend.append((_whisker(), "lowest to highest trial; the bar is the median"))
     if any(summary.lower_bound for summary in summaries):
         legend.append((_arrow(), LOWER_BOUND))
 
@@ -46,12 +49,12 @@ def draw_bars(
     plot = figure.add_axes(
         (PLOT_LEFT / WIDTH, bottom / height, PLOT_WIDTH / WIDTH, ROW_HEIGHT * length / height)
     )
-    _draw_scale(plot, metric, summaries)
+    _draw_scale(plot, metric, summaries, full_scale)
     plot.set_ylim(length, 0)
 
     top = GAP / 2
     for axes, members in rows:
-        label = keys.shortened(", ".join(axes.values()), 16)
+        label = keys.shortened(", ".join(filter(None, axes.values())), 16)
         _write(plot, KEY[0] - 0.03, top + 0.5, label, ha="right")
         for index, cell in enumerate(members):
             _draw_row(plot, top + index + 0.5, cell, metric.name, styles[cell.series])
@@ -59,19 +62,22 @@ def draw_bars(
         plot.axhline(
             top - GAP / 2, xmin=-0.55, xmax=1.65, color="#dde1e8", linewidth=0.6, clip_on=False, zorder=0
         )
-    keys.draw_heading(figure, title, metric, emulation)
+    keys.draw_heading(figure, title, metric.better)
     keys.draw_legend(figure, legend, bottom - X_AXIS_HEIGHT)
     return figure
 
 
-def _draw_scale(plot: Plot, metric: Metric, summaries: list[Summary]) -> None:
+def _draw_scale(plot: Plot, metric: Metric, summaries: list[Summary], full_scale: float | None) -> None:
     plot.set_yticks([])
     if not summaries:
         plot.set_xticks([])
         plot.set_xlabel("no measurements", color=MUTED)
         return
     room = 1 - 0.04 - (ARROW_LENGTH if any(summary.lower_bound for summary in summaries) else 0)
-    scale_lengths(plot, max(map(_reach, summaries)) / room, whole=metric.name in amounts.COUNTS)
+    reach = max(full_scale or 0, *map(_reach, summaries))
+    scale_lengths(plot, reach / room, whole=metric.name in amounts.COUNTS)
+    if full_scale:
+        plot.axvline(full_scale, color=INK, linewidth=1)
     plot.set_xlabel(literal(keys.shortened(metric.unit or metric.name, 24)))
     plot.set_axisbelow(True)
     plot.grid(True, axis="x")
@@ -111,9 +117,13 @@ def _draw_bar(plot: Plot, y: float, summary: Summary, style: Style) -> None:
         bar.set(facecolor=style.colour, alpha=0.7)
     plot.add_patch(bar)
     if summary.low is not None and summary.high is not None and summary.low != summary.high:
-        plot.add_line(
-            Line2D([summary.low, summary.high], [y, y], color=INK, linewidth=0.9, marker="|", markersize=6)
-        )
+        whisker = _whisker()
+        whisker.set_data([summary.low, summary.high], [y, y])
+        plot.add_line(whisker)
+
+
+def _whisker() -> Line2D:
+    return Line2D([], [], color=INK, linewidth=0.9, marker="|", markersize=6)
 
 
 def _reach(summary: Summary) -> float:

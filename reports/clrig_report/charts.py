@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from .amounts import amount
 from .keys import (
     LEFT,
     TITLE_HEIGHT,
@@ -21,15 +22,17 @@ from .keys import (
     mark_for,
     shortened,
 )
-from .model import Metric
+from .model import Metric, Summary
 from .scales import plain_ticks, scale_processes, scale_values
 from .styles import Style
-from .svg import MUTED, literal
+from .svg import INK, MUTED, literal
 from .sweeps import Line, Sweep
+from .text import percent
 
 # The layout, in inches. A figure grows downwards to fit its legend, so the plot is always the same size.
 PLOT_WIDTH, PLOT_HEIGHT = 4.5, 2.45
 GAP_ROW_HEIGHT, GAP_PADDING = 0.17, 0.07
+MOST_CEILING_LABELS = 3
 
 
 def draw_chart(
@@ -37,15 +40,23 @@ def draw_chart(
     title: str,
     metric: Metric,
     styles: Mapping[str, Style],
+    confidence: float,
     second_axis: tuple[Metric, float] | None = None,
 ) -> Figure:
     """`second_axis` is another unit for the same values, and the factor that converts to it."""
     marked = [line for line in sweep.lines if any(mark_for(cell, metric.name) for _, cell in line.points)]
     marks = dict.fromkeys(mark for cell in sweep.cells if (mark := mark_for(cell, metric.name)))
+    marks_best = {metric.name, second_axis[0].name if second_axis else metric.name}
+    best = [
+        (count, cell) for line in sweep.lines for count, cell in line.points if cell.best_by in marks_best
+    ]
     legend = [
-        (line_artist(styles[line.series], line.emulated), legend_label(line.series, line.emulated))
+        (line_artist(styles[line.series], line.emulated), legend_label(_legend_name(line), line.emulated))
         for line in sweep.lines
     ]
+    legend += _keys_to_points(sweep, metric.name, confidence)
+    if best:
+        legend.append((_ring(), "best count: the fewest within the margin of the top"))
     legend += [(mark_artist(mark, [], 0), mark.label) for mark in marks]
 
     plot_bottom = X_AXIS_HEIGHT + legend_height(legend)
@@ -56,13 +67,19 @@ def draw_chart(
 
     plot = _add_axes(figure, plot_bottom, PLOT_HEIGHT)
     _draw_plot(plot, sweep, metric, styles)
+    for count, cell in best:
+        if summary := cell.metrics.get(metric.name):
+            ring = _ring()
+            ring.set_data([count], [summary.median])
+            plot.add_line(ring)
+    _draw_ceilings(plot, sweep, styles)
     if second_axis:
         _draw_second_axis(plot, *second_axis)
     if marked:
         strip = _add_axes(figure, strip_bottom, strip_height)
         _draw_marks(strip, marked, metric.name, styles)
         strip.set_xlim(plot.get_xlim())
-    draw_heading(figure, title, metric, sweep.emulation)
+    draw_heading(figure, title, metric.better)
     draw_legend(figure, legend, plot_bottom - X_AXIS_HEIGHT)
     return figure
 
@@ -73,7 +90,7 @@ def _add_axes(figure: Figure, bottom: float, height: float) -> Axes:
 
 
 def _draw_plot(plot: Axes, sweep: Sweep, metric: Metric, styles: Mapping[str, Style]) -> None:
-    scale_processes(plot, sweep.process_counts)
+    scale_processes(plot, sweep.process_counts, list(_ceilings(sweep)))
     plot.set_xlabel("processes")
     summaries = [cell.metrics[metric.name] for cell in sweep.cells if metric.name in cell.metrics]
     if not summaries:
@@ -96,13 +113,83 @@ def _draw_line(plot: Axes, line: Line, metric: str, style: Style) -> None:
     artist.set_data([x for x, _ in points], [s.median if s else math.nan for _, s in points])
     plot.add_line(artist)
 
-    xs: list[float] = []
-    ys: list[float] = []
-    for x, summary in points:
-        if summary and summary.low is not None and summary.high is not None:
-            xs += [x, x, math.nan]
-            ys += [summary.low, summary.high, math.nan]
-    plot.add_line(Line2D(xs, ys, color=style.colour, linewidth=0.9, marker="_", markersize=6, zorder=1.9))
+    for has_interval in (True, False):
+        xs: list[float] = []
+        ys: list[float] = []
+        for x, summary in points:
+            if summary and (summary.interval is not None) == has_interval and (ends := _ends(summary)):
+                xs += [x, x, math.nan]
+                ys += [*ends, math.nan]
+        if xs:
+            whiskers = _whisker(style.colour, has_interval)
+            whiskers.set_data(xs, ys)
+            plot.add_line(whiskers)
+
+
+def _ends(summary: Summary) -> tuple[float, float] | None:
+    if summary.interval or summary.low is None or summary.high is None or summary.n == 1:
+        return summary.interval
+    return summary.low, summary.high
+
+
+def _whisker(colour: str, is_interval: bool) -> Line2D:
+    if is_interval:
+        return Line2D([], [], color=colour, linewidth=0.9, marker="_", markersize=6, zorder=1.9)
+    return Line2D([], [], color=colour, linewidth=1.1, linestyle=":", zorder=1.9)
+
+
+def _ring() -> Line2D:
+    return Line2D([], [], color=INK, linestyle="none", marker="o", markersize=12, markerfacecolor="none")
+
+
+def _keys_to_points(sweep: Sweep, metric: str, confidence: float) -> list[tuple[Line2D, str]]:
+    summaries = [cell.metrics[metric] for cell in sweep.cells if metric in cell.metrics]
+    keys = []
+    if any(summary.interval for summary in summaries):
+        capped = Line2D([], [], color=MUTED, linestyle="none", marker="|", markersize=10)
+        keys.append((capped, f"{percent(confidence)} interval of the median"))
+    if any(_ends(summary) and not summary.interval for summary in summaries):
+        keys.append((_whisker(MUTED, False), "lowest to highest trial: too few for an interval"))
+    return keys
+
+
+def _legend_name(line: Line) -> str:
+    ceiling = line.ceiling
+    if not ceiling:
+        return line.series
+    work = ", with other work" if ceiling.other_work else ""
+    return f"{line.series}; ceiling {amount(ceiling.processes, 'max_processes', ceiling.lower_bound)}{work}"
+
+
+def _ceilings(sweep: Sweep) -> dict[float, list[Line]]:
+    """A logarithmic axis has no place for a device that held nothing; the legend still says so."""
+    found: dict[float, list[Line]] = {}
+    for line in sweep.lines:
+        if line.ceiling and line.ceiling.processes >= 1:
+            found.setdefault(line.ceiling.processes, []).append(line)
+    return found
+
+
+def _draw_ceilings(plot: Axes, sweep: Sweep, styles: Mapping[str, Style]) -> None:
+    ceilings = _ceilings(sweep)
+    for processes, lines in ceilings.items():
+        colour = styles[lines[0].series].colour if len(lines) == 1 else INK
+        bound = any(line.ceiling and line.ceiling.lower_bound for line in lines)
+        borrowed = any(line.ceiling and line.ceiling.other_work for line in lines)
+        dashes = "--" if bound or borrowed else "-"
+        plot.axvline(processes, color=colour, linewidth=1.2, linestyle=dashes, zorder=1.8)
+        if len(ceilings) <= MOST_CEILING_LABELS:
+            label = f"ceiling {amount(processes, 'max_processes', bound)}"
+            plot.annotate(
+                f"{label}, with other work" if borrowed else label,
+                (processes, 0.03),
+                (-3, 0),
+                xycoords=plot.get_xaxis_transform(),
+                textcoords="offset points",
+                color=colour,
+                ha="right",
+                rotation=90,
+            )
 
 
 def _draw_second_axis(plot: Axes, metric: Metric, factor: float) -> None:

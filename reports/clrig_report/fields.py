@@ -67,6 +67,12 @@ class Fields:
             raise ModelError(f"{self._at(key)} must be a finite number within ±{LARGEST:g}")
         return value
 
+    def required_number(self, key: str) -> float:
+        value = self.number(key)
+        if value is None:
+            raise ModelError(f"{self._at(key)} is missing")
+        return value
+
     def integer(self, key: str) -> int | None:
         value = self.number(key)
         if value is not None and value != int(value):

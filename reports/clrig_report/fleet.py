@@ -1,47 +1,24 @@
 """Every device of a model as a dot, from the slowest to the fastest."""
 
-from dataclasses import dataclass
-
-from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from . import keys
-from .model import Fleet, Peers
+from .model import Peers
 from .styles import COLOURS
-from .svg import MUTED, drawing, inline_svg, literal
+from .svg import MUTED, literal
 
 NAMED = "#b42318"
-MOST_CHARTS = 24
 MOST_LABELS = 6
 FEW = 12
 
 
-@dataclass(frozen=True)
-class PeerFigure:
-    peers: Peers
-    chart: Markup
-
-
-def peer_figures(fleet: Fleet | None) -> list[PeerFigure]:
-    """Those in which a device is named come first."""
-    groups = [group for group in fleet.groups if group.members] if fleet else []
-    groups.sort(key=lambda group: not any(member.named for member in group.members))
-    figures = []
-    for index, group in enumerate(groups[:MOST_CHARTS]):
-        with drawing(f"fleet.{index}"):
-            chart = inline_svg(_draw(group), f"{group.metric} of each device under {group.driver}")
-        figures.append(PeerFigure(group, chart))
-    return figures
-
-
-def _draw(group: Peers) -> Figure:
-    members = sorted(group.members, key=lambda member: member.speed)
-    count = len(members)
+def draw_peers(group: Peers) -> Figure:
+    members = sorted(group.members, key=lambda member: member.rank)
+    count = members[-1].rank
     figure = Figure(figsize=(keys.WIDTH, 2.9))
     plot = figure.add_axes((0.11, 0.17, 0.86, 0.72))
-    title = f"{group.metric} under {keys.shortened(group.driver, 30)}"
-    plot.set_title(literal(title + (" (emulated)" if group.emulated else "")), loc="left", fontweight="bold")
+    keys.draw_heading(figure, f"{group.metric} under {group.driver}", "")
     plot.set_xlabel(literal(f"{keys.shortened(group.model, 44)}, slowest first"))
     plot.set_ylabel("Speed, as a fraction of the peers'")
     top = max(1.0, members[-1].speed) * 1.1
@@ -62,7 +39,7 @@ def _draw(group: Peers) -> Figure:
             color=MUTED,
         )
 
-    ranked = list(enumerate(members, 1))
+    ranked = [(member.rank, member) for member in members]
     for named, colour, marker in ((False, COLOURS[0], "o"), (True, NAMED, "D")):
         points = [(rank, member.speed) for rank, member in ranked if member.named == named]
         size = 4.5 if named or count <= FEW else 2

@@ -1,6 +1,7 @@
 """Which cells share a figure."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .model import Axes, Cell
@@ -38,12 +39,26 @@ class Group:
 
     @property
     def emulation(self) -> str:
-        """The label for the whole figure; empty if nothing in it is emulated."""
-        flags = [cell.emulated for cell in self.cells]
-        return "emulated" if all(flags) else "partly emulated" if any(flags) else ""
+        return emulation_of(cell.emulated for cell in self.cells)
+
+    @property
+    def urgency(self) -> int:
+        return max(cell.urgency for cell in self.cells)
+
+    def narrowed(self, names: tuple[str, ...]) -> "Group":
+        """With those of the axes `names` among its own that have one value. The first name is kept apart."""
+        values = {name: {cell.axes[name] for cell in self.cells if name in cell.axes} for name in names[1:]}
+        alike = {name: found.pop() for name, found in values.items() if len(found) == 1}
+        return Group(self.scenario, self.axes | alike, self.device_model, self.cells)
 
     def has(self, metric: str) -> bool:
         return any(metric in cell.metrics for cell in self.cells)
+
+
+def emulation_of(flags: Iterable[bool]) -> str:
+    """The label for a whole figure; empty if nothing in it is emulated."""
+    found = set(flags)
+    return "emulated" if found == {True} else "partly emulated" if True in found else ""
 
 
 def find_groups(cells: list[Cell], varying: tuple[str, ...]) -> list[Group]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from .model import Cell, Metric
+from .model import Cell
 from .styles import Style
 from .svg import MUTED, literal
 
@@ -40,13 +40,28 @@ def mark_for(cell: Cell, metric: str) -> Mark | None:
     return NO_RESULT if cell.failed else NOT_MEASURED
 
 
-def draw_heading(figure: Figure, title: str, metric: Metric, emulation: str) -> None:
+def draw_heading(figure: Figure, title: str, better: str) -> None:
+    direction = f" ({better} is better)" if better in ("higher", "lower") else ""
+    figure.text(
+        0.02, 1 - 0.22 / figure.get_figheight(), literal(shortened(title, 36) + direction), weight="bold"
+    )
+
+
+def stamp_emulation(figure: Figure, emulation: str) -> None:
+    """A badge, and the same across the plot, where no crop can lose it."""
+    box = {"facecolor": EMULATED, "edgecolor": "none", "boxstyle": "round,pad=0.3"}
     y = 1 - 0.22 / figure.get_figheight()
-    direction = f" ({metric.better} is better)" if metric.better in ("higher", "lower") else ""
-    figure.text(LEFT / WIDTH, y, literal(title + direction), weight="bold")
-    if emulation:
-        box = {"facecolor": EMULATED, "edgecolor": "none", "boxstyle": "round,pad=0.3"}
-        figure.text(0.8, y, emulation, color="white", size=8, weight="bold", ha="center", bbox=box)
+    figure.text(0.98, y, emulation.upper(), color="white", size=8, weight="bold", ha="right", bbox=box)
+    plot = figure.axes[0]
+    size = 28 * plot.get_position().width / (1.6 if " " in emulation else 1) / 0.5
+    looks = {"color": EMULATED, "alpha": 0.13, "weight": "bold", "ha": "center", "va": "center"}
+    figure.text(0.5, 0.5, emulation.upper(), looks, size=min(size, 34), transform=plot.transAxes)
+
+
+def sentence_case(text: str) -> str:
+    """For a heading. A name with a digit, such as p99, keeps its case."""
+    text = text.removeprefix("the ")
+    return text[:1].upper() + text[1:] if text.partition(" ")[0].isalpha() else text
 
 
 def legend_height(entries: list[tuple[Line2D, str]]) -> float:

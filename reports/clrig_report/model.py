@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from .views import Answer, Grid, History, Omission, Sizing
+
 Axes = dict[str, str]
 
 VERDICTS = ("worse", "better", "inconclusive", "same")
@@ -35,6 +37,16 @@ class Summary:
     high: float | None
     n: int | None
     lower_bound: bool  # in at least one trial, so the true value may be higher
+    interval: tuple[float, float] | None = None  # of the median, if there were trials enough
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    """The most processes that the device of a curve held under its driver."""
+
+    processes: float
+    lower_bound: bool
+    other_work: str  # what it was measured with, if that is not the curve's work
 
 
 @dataclass(frozen=True)
@@ -79,6 +91,10 @@ class Cell:
     outcomes: dict[str, int]
     rate_metric: str
     metrics: dict[str, Summary]
+    urgency: int  # its claim to a figure, where not all get one
+    best_by: str  # the metric by which it has its curve's best count, if it has
+    best_is_clear: bool  # the intervals rule out every other count
+    ceiling: Ceiling | None
     observed: list[Observation]
     remarks: list[str]  # about its failures
     facts: dict[str, str]
@@ -102,7 +118,13 @@ class Comparison:
     candidate: str
     baseline_version: str
     candidate_version: str
+    title: str
+    sides: str  # "new against old"
+    position: int  # in the order of the cells
     metric: str
+    metric_title: str
+    unit: str
+    better: str
     baseline_value: float | None
     candidate_value: float | None
     ratio: float | None
@@ -121,12 +143,10 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Analysis:
-    margin_percent: float | None
-    confidence: float | None
     notes: list[str]
     findings: list[str]
-    gaps: list[str]
-    comparisons: list[Comparison]
+    never_failed: int  # comparisons of failure rates, which are not listed
+    comparisons: list[Comparison]  # the gravest first
 
 
 @dataclass(frozen=True)
@@ -146,12 +166,23 @@ class Statement:
 @dataclass(frozen=True)
 class Occurrence:
     series: str
+    driver: str
     scenario: str
     axes: Axes
     device: Device
     hosts: str  # in words; empty if the run has one
     count: int
     expected: str
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Commands for a shell. Any may be empty."""
+
+    setup: str
+    run: str
+    bundle: str
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -169,10 +200,13 @@ class Failure:
     signal: int | None
     signal_name: str
     message: str
+    diagnosis: str
     output: str
     stacks: str
     evidence: str
     where: list[Occurrence]
+    places: int  # of which `where` may have only some
+    recipe: Recipe
 
 
 @dataclass(frozen=True)
@@ -241,10 +275,9 @@ class Sitting:
 class Run:
     path: str
     seed: int | None
-    note: str
+    number: int  # from 1, or 0 if it is the only one
     planned: int
     recorded: int
-    shortfall: str
     sittings: list[Sitting]
 
 
@@ -263,6 +296,7 @@ class Named:
 class Member:
     host: str
     speed: float
+    rank: int  # from 1, for the slowest
     named: bool
 
 
@@ -291,6 +325,15 @@ class Fleet:
 @dataclass(frozen=True)
 class Model:
     clrig_version: str
+    margin_percent: float
+    confidence: float
+    most_charts: int
+    largest_page: int | None  # in bytes
+    answer: Answer
+    overview: list[Grid]
+    history: History | None
+    sizing: Sizing | None
+    omissions: list[Omission]
     runs: list[Run]
     metrics: dict[str, Metric]
     cells: list[Cell]
@@ -304,6 +347,8 @@ class Model:
 
     def failures_in(self, cell: Cell) -> list[Failure]:
         """Their messages may come from another cell with the same signature."""
+        if cell.passed == cell.trials:
+            return []
         key = (cell.series, cell.scenario, cell.axes, cell.device)
         return [
             failure

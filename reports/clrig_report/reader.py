@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from . import model
+from . import model, views_reader
 from .fields import Fields, ModelError
 
 
@@ -20,9 +20,18 @@ def read_model(path: Path) -> model.Model:
 
 def parse_model(document: object) -> model.Model:
     fields = Fields(document)
-    fields.require("runs", "cells")
+    fields.require("runs", "cells", "answer", "most_charts")
     return model.Model(
         clrig_version=fields.text("clrig_version"),
+        margin_percent=fields.required_number("margin_percent"),
+        confidence=fields.required_number("confidence"),
+        most_charts=fields.count("most_charts"),
+        largest_page=fields.integer("largest_page"),
+        answer=views_reader.answer(fields.child("answer")),
+        overview=[views_reader.grid(grid) for grid in fields.children("overview")],
+        history=views_reader.history(fields.child("history")) if fields.has("history") else None,
+        sizing=views_reader.sizing(fields.child("sizing")) if fields.has("sizing") else None,
+        omissions=[views_reader.omission(one) for one in fields.children("omissions")],
         runs=[_run(run) for run in fields.children("runs")],
         metrics={metric.name: metric for metric in map(_metric, fields.children("metrics"))},
         cells=[_cell(cell) for cell in fields.children("cells")],
@@ -42,6 +51,19 @@ def _metric(fields: Fields) -> model.Metric:
     return model.Metric(fields.text("name"), fields.text("unit"), fields.text("better"), fields.text("help"))
 
 
+def _interval(summary: Fields) -> tuple[float, float] | None:
+    if not summary.has("interval"):
+        return None
+    ends = summary.child("interval")
+    return ends.required_number("low"), ends.required_number("high")
+
+
+def _ceiling(fields: Fields) -> model.Ceiling:
+    return model.Ceiling(
+        fields.required_number("processes"), fields.flag("lower_bound"), fields.text("other_work")
+    )
+
+
 def _summaries(metrics: Fields) -> dict[str, model.Summary]:
     summaries = {}
     for name in metrics.names():
@@ -49,7 +71,12 @@ def _summaries(metrics: Fields) -> dict[str, model.Summary]:
         median, n = fields.number("median"), fields.integer("n")
         if median is not None and n != 0:
             summaries[name] = model.Summary(
-                median, fields.number("min"), fields.number("max"), n, fields.flag("lower_bound")
+                median,
+                fields.number("min"),
+                fields.number("max"),
+                n,
+                fields.flag("lower_bound"),
+                _interval(fields),
             )
     return summaries
 
@@ -90,6 +117,10 @@ def _cell(fields: Fields) -> model.Cell:
         outcomes={name: outcomes.count(name) for name in outcomes.names() if outcomes.count(name)},
         rate_metric=fields.text("rate_metric"),
         metrics=_summaries(fields.child("metrics")),
+        urgency=fields.count("urgency"),
+        best_by=fields.text("best_by"),
+        best_is_clear=fields.flag("best_is_clear"),
+        ceiling=_ceiling(fields.child("ceiling")) if fields.has("ceiling") else None,
         observed=[_observation(seen) for seen in fields.children("observed")],
         remarks=fields.texts("remarks"),
         facts=fields.child("facts").as_texts(),
@@ -99,11 +130,9 @@ def _cell(fields: Fields) -> model.Cell:
 
 def _analysis(fields: Fields) -> model.Analysis:
     return model.Analysis(
-        margin_percent=fields.number("margin_percent"),
-        confidence=fields.number("confidence"),
         notes=fields.texts("notes"),
         findings=fields.texts("findings"),
-        gaps=fields.texts("gaps"),
+        never_failed=fields.count("never_failed"),
         comparisons=[_comparison(row) for row in fields.children("comparisons")],
     )
 
@@ -121,7 +150,13 @@ def _comparison(fields: Fields) -> model.Comparison:
         candidate=fields.text("candidate"),
         baseline_version=fields.text("baseline_version"),
         candidate_version=fields.text("candidate_version"),
+        title=fields.text("title"),
+        sides=fields.text("sides"),
+        position=fields.count("position"),
         metric=fields.text("metric"),
+        metric_title=fields.text("metric_title"),
+        unit=fields.text("unit"),
+        better=fields.text("better"),
         baseline_value=fields.number("baseline_value"),
         candidate_value=fields.number("candidate_value"),
         ratio=fields.number("ratio"),
@@ -185,7 +220,7 @@ def _peers(fields: Fields) -> model.Peers:
         named_below=fields.number("named_below"),
         emulated=fields.flag("emulated"),
         members=[
-            model.Member(one.text("host"), speed, one.flag("named"))
+            model.Member(one.text("host"), speed, one.count("rank"), one.flag("named"))
             for one in fields.children("members")
             if (speed := one.number("speed")) is not None
         ],
@@ -209,16 +244,29 @@ def _failure(fields: Fields) -> model.Failure:
         signal=detail.integer("signal"),
         signal_name=detail.text("signal_name"),
         message=detail.text("message", keep="\n\t"),
+        diagnosis=detail.text("diagnosis"),
         output=detail.text("output", keep="\n\t"),
         stacks=fields.text("stacks", keep="\n\t"),
         evidence=fields.text("evidence"),
         where=[_occurrence(place) for place in fields.children("where")],
+        places=fields.count("places"),
+        recipe=_recipe(fields.child("recipe")),
+    )
+
+
+def _recipe(fields: Fields) -> model.Recipe:
+    return model.Recipe(
+        setup=fields.text("setup_command_line"),
+        run=fields.text("run_command_line"),
+        bundle=fields.text("bundle_command_line"),
+        notes=fields.texts("notes"),
     )
 
 
 def _occurrence(fields: Fields) -> model.Occurrence:
     return model.Occurrence(
         series=fields.text("series"),
+        driver=fields.text("driver"),
         scenario=fields.text("scenario"),
         axes=fields.child("axes").as_texts(),
         device=_device(fields.child("device")),
@@ -232,10 +280,9 @@ def _run(fields: Fields) -> model.Run:
     return model.Run(
         path=fields.text("path"),
         seed=fields.integer("seed"),
-        note=fields.text("note"),
+        number=fields.count("number"),
         planned=fields.count("planned"),
         recorded=fields.count("recorded"),
-        shortfall=fields.text("shortfall"),
         sittings=[_sitting(sitting) for sitting in fields.children("sittings")],
     )
 

@@ -15,9 +15,12 @@ LOG_SPREAD = 10
 CHARACTER_WIDTH = 0.019
 
 
-def scale_processes(axes: Axes, counts: list[int]) -> None:
-    """A log2 axis with a tick at each count, labelled where there is room: powers of two first."""
-    low, high = math.log2(counts[0]), math.log2(counts[-1])
+def scale_processes(axes: Axes, counts: list[int], also: list[float]) -> None:
+    """A log2 axis with a tick at each count, labelled where there is room: powers of two first.
+
+    It reaches as far as the values in `also`.
+    """
+    low, high = math.log2(min([counts[0], *also])), math.log2(max([counts[-1], *also]))
     margin = max(0.07 * (high - low), 0.15)
     span = high - low + 2 * margin
 
@@ -39,7 +42,8 @@ def scale_processes(axes: Axes, counts: list[int]) -> None:
 def scale_values(axes: Axes, summaries: list[Summary]) -> None:
     """Linear from zero, or logarithmic when the medians are far apart."""
     medians = [summary.median for summary in summaries]
-    values = [value for s in summaries for value in (s.low, s.median, s.high) if value is not None]
+    ends = [summary.interval or (summary.low, summary.high) for summary in summaries]
+    values = [*medians, *(value for pair in ends for value in pair if value is not None)]
     if min(medians) > 0 and max(medians) > LOG_SPREAD * min(medians):
         axes.set_yscale("log")
         axes.set_ylim(min(value for value in values if value > 0) / 1.5, max(values) * 1.5)
@@ -53,6 +57,29 @@ def scale_lengths(axes: Axes, top: float, whole: bool) -> None:
     axes.set_xlim(0, top or 1)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: _tick_label(value)))
+
+
+def scale_ratios(axes: Axes, low: float, high: float) -> None:
+    """A logarithmic x axis about 1, so that a half and a double are as far from it."""
+    room = max((high / low) ** 0.06, 1.01)
+    low, high = low / room, high * room
+    axes.set_xscale("log")
+    axes.set_xlim(low, high)
+    if high / low < 8:
+        ticks = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)
+    else:
+        ticks = LogLocator(subs=(1, 2, 5) if high / low < 2000 else (1,), numticks=12).tick_values(low, high)
+    # 1 first, then powers of ten, then whatever has room.
+    labelled: list[float] = []
+    for tick in sorted((1.0, *(float(tick) for tick in ticks if low <= tick <= high)), key=_tick_rank):
+        if all(abs(math.log(tick / other)) > 0.15 * math.log(high / low) for other in labelled):
+            labelled.append(tick)
+    axes.set_xticks(labelled, [_tick_label(tick) for tick in labelled])
+    axes.xaxis.set_minor_locator(NullLocator())
+
+
+def _tick_rank(tick: float) -> tuple[bool, bool]:
+    return tick != 1, not math.isclose(math.log10(tick), round(math.log10(tick)))
 
 
 def plain_ticks(axis: Axis, plot: Axes) -> None:

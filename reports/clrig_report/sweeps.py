@@ -5,7 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from .groups import Group, find_groups
-from .model import Cell
+from .model import Ceiling, Cell
+from .variants import KINDS
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,14 @@ class Line:
     series: str
     emulated: bool
     points: list[tuple[int, Cell]]
+
+    @property
+    def ceiling(self) -> Ceiling | None:
+        return self.points[0][1].ceiling
+
+    @property
+    def best(self) -> Cell | None:
+        return next((cell for _, cell in self.points if cell.best_by), None)
 
 
 @dataclass(frozen=True)
@@ -48,7 +57,8 @@ class Sweep(Group):
 
 
 def find_sweeps(cells: list[Cell]) -> list[Sweep]:
-    """The sweeps that have something to draw: a measurement or a failure."""
+    """The sweeps that have something to draw: a measurement, or a failure that no table of variants shows."""
+    tabled = {kind.scenario for kind in KINDS}
     series = list(dict.fromkeys(cell.series for cell in cells))
     sweeps = [
         Sweep(group.scenario, group.axes, group.device_model, group.cells, _lines(group.cells, series))
@@ -60,7 +70,7 @@ def find_sweeps(cells: list[Cell]) -> list[Sweep]:
         if sweep.has("throughput")
         or sweep.has("latency_p99_ms")
         or sweep.rate_metrics
-        or any(cell.failed for cell in sweep.cells)
+        or (sweep.scenario not in tabled and any(cell.failed for cell in sweep.cells))
     ]
 
 

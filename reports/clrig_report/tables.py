@@ -1,9 +1,12 @@
 """The rows and columns of the cell and system tables."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 
-from .model import Axes, Cell, Device, Run, Sitting
+from .model import Axes, Cell, Comparison, Device, Failure, Run, Sitting
+
+FEW_ROWS = 20
 
 # The metrics that get a column, in order. The rest are listed under each row.
 USUAL_COLUMNS = {
@@ -90,6 +93,27 @@ def filled_columns(cells: list[Cell]) -> dict[str, str]:
     """The cells are of one scenario."""
     titles = SCENARIO_COLUMNS.get(cells[0].scenario, USUAL_COLUMNS)
     return {name: title for name, title in titles.items() if any(name in cell.metrics for cell in cells)}
+
+
+def bands(count: int, most: int) -> list[slice]:
+    """Shares columns evenly among as few tables as will each fit a printed page."""
+    width = math.ceil(count / math.ceil(count / most)) if count else 1
+    return [slice(start, start + width) for start in range(0, count, width)]
+
+
+def by_interest(rows: list[Comparison]) -> tuple[list[Comparison], list[Comparison]]:
+    """Those to show, and those to fold away if they are many."""
+    dull = [row for row in rows if row.verdict in ("same", "inconclusive") and not row.probably_worse]
+    # The model has the gravest first, so these are its last.
+    return (rows[: -len(dull)], dull) if len(dull) > FEW_ROWS else (rows, [])
+
+
+def failures_by_basis(failures: list[Failure]) -> dict[str, list[Failure]]:
+    """By heading: first those that have none, then the promised."""
+    sections: dict[str, list[Failure]] = {}
+    for failure in sorted(failures, key=lambda f: 1 + (not f.basis.promised) if f.basis else 0):
+        sections.setdefault(failure.basis.heading if failure.basis else "", []).append(failure)
+    return sections
 
 
 def distinct_sittings(run: Run) -> list[tuple[Sitting, list[str]]]:

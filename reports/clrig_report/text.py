@@ -8,6 +8,8 @@ ABSENT = "–"
 
 def visible(text: str, keep: str = "") -> str:
     """Spells out as escapes the characters that would hide, reorder or break text, except those in `keep`."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
 
 

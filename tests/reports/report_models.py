@@ -3,6 +3,7 @@
 from html.parser import HTMLParser
 from xml.etree.ElementTree import TreeBuilder
 
+from clrig_report.gallery import Gallery
 from clrig_report.page import render
 from clrig_report.reader import parse_model
 
@@ -14,8 +15,8 @@ METRICS = [
 ]
 
 
-def summary(median):
-    return {"median": median, "min": median * 0.9, "max": median * 1.1, "n": 10}
+def summary(median, **changes):
+    return {"median": median, "min": median * 0.9, "max": median * 1.1, "n": 10} | changes
 
 
 def cell(series="old", processes=1, throughput=100.0, **changes):
@@ -46,7 +47,12 @@ def comparison(verdict="worse", **changes):
         "candidate": "new",
         "baseline_version": "6.0",
         "candidate_version": "7.1",
+        "title": "contention (fma)",
+        "sides": "new against old",
         "metric": "throughput",
+        "metric_title": "throughput",
+        "unit": "steps/s",
+        "better": "higher",
         "baseline_value": 100.0,
         "candidate_value": 3.0,
         "ratio": 0.03,
@@ -59,7 +65,7 @@ def comparison(verdict="worse", **changes):
 
 
 def analysis(*comparisons, **changes):
-    return {"margin_percent": 5.0, "confidence": 0.9, "comparisons": list(comparisons)} | changes
+    return {"comparisons": list(comparisons)} | changes
 
 
 def failure(outcome="hang", **changes):
@@ -81,7 +87,118 @@ def run(*drivers, **changes):
 
 
 def model(*cells, **changes):
-    return {"clrig_version": "0.1.0", "runs": [run()], "metrics": METRICS, "cells": list(cells)} | changes
+    settings = {"clrig_version": "0.1.0", "margin_percent": 5.0, "confidence": 0.9, "most_charts": 48}
+    return (
+        settings | {"answer": answer(), "runs": [run()], "metrics": METRICS, "cells": list(cells)} | changes
+    )
+
+
+def answer(**changes):
+    return {"tone": "good", "headline": ["All 80 trials passed."]} | changes
+
+
+def course(values, **changes):
+    points = [
+        {"day": f"2026-01-{day + 1:02}", "value": value, "driver": "old"} for day, value in enumerate(values)
+    ]
+    return {"title": "fork", "metric": "throughput", "runs": len(values), "points": points} | changes
+
+
+def everything(text="name", emulated=False):
+    """A model that fills every section, with `text` in every free-form string."""
+    flag = {"emulated": emulated}
+
+    def texts(*names):
+        return dict.fromkeys(names, text)
+
+    device = texts("id", "model")
+    common = {"scenario": text, "axes": {"processes": 1, text: text}, "device": device} | flag
+    driver = (
+        texts("name", "version", "platform", "library", "build_id", "loader")
+        | flag
+        | {
+            "env": {text: text},
+            "inject": [text],
+            "devices": [texts("id", "model", "name", "type", "vendor")],
+            "gpus": [texts("id", "driver_version", "vbios", "compute_mode")],
+        }
+    )
+    detail = texts("phase", "check", "call", "code_name", "signal_name", "message", "output", "diagnosis")
+    where = [common | texts("series", "driver", "hosts", "expected") | {"count": 1}]
+    recipe = texts("run_command_line", "setup_command_line", "bundle_command_line") | {"notes": [text]}
+    curve = common | {
+        "host": text,
+        "warnings": [text],
+        "metrics": {name: summary(5) for name in ("throughput", text)},
+        "ceiling": {"processes": 8, "other_work": text},
+    }
+    limits = common | {
+        "axes": texts("start", "mode", "enforce", "context", "at", "signal", "benchmark"),
+        "driver": {"name": text, "version": text + "1"},
+        "metrics": {
+            name: summary(1) for name in ("max_processes", "first_admitted", "recovery_s", "percent_of_limit")
+        },
+        "observed": [texts("result", "message", "call", "code_name", "resource") | {"count": 1}],
+        "facts": texts("unit", "shape"),
+        "warnings": [text],
+    }
+    point = texts("lead", "detail", "known", "state") | flag | {"section": "failures", "tone": "bad"}
+    square = {"marks": [{"kind": "fails", "text": text}], "remarks": [text]} | flag
+    row = comparison(
+        **texts("baseline", "reason", "title", "sides", "metric_title", "unit", "expected"), **common
+    )
+    readings = [texts("day", "driver") | flag | {"value": value} for value in (1, 2)]
+    fits = [{"processes": 1, "devices_serving": 3}, {"processes": 2, "rejected": text}]
+    members = [{"host": text, "speed": 0.5, "rank": 1, "named": True}, {"host": text, "speed": 1, "rank": 2}]
+    return model(
+        cell(text, **curve | {"best_by": "throughput"}),
+        cell(text, **curve | {"axes": {"processes": 2, text: text}}),
+        *(
+            cell(text, **limits | {"scenario": name})
+            for name in ("ceiling", "compute-mode", "kill-restart", "micro")
+        ),
+        answer=answer(
+            **texts("devices", "drivers"),
+            headline=[text, text],
+            emulation="emulated" if emulated else "",
+            cautions=[text],
+            tiles=[{"count": 1, "label": text}],
+            lists=[{"title": text, "points": [point], "more": 2}],
+        ),
+        overview=[
+            {
+                "device": text,
+                "columns": [texts("series", "version")],
+                "rows": [texts("scenario", "work", "help") | {"squares": [square]}],
+            }
+        ],
+        runs=[run(driver, path=text)],
+        metrics=[{"name": name, "unit": text, "help": text} for name in curve["metrics"]],
+        comparison=analysis(row, notes=[text], findings=[text]),
+        failures=[failure(signature=text, failure=detail, stacks=text, where=where, recipe=recipe, **flag)],
+        history=texts("answer", "totals")
+        | {
+            "events": [point],
+            "courses": [course([1, 2], **texts("title", "device", "metric", "unit"), points=readings)],
+            "notes": [text],
+        },
+        sizing=texts("question", "unit")
+        | {
+            "answer": [text],
+            "notes": [text],
+            "setups": [
+                texts("title", "confirm", "confirm_host")
+                | flag
+                | {"chosen": 1, "devices_needed": 3, "counts": fits}
+            ],
+        },
+        fleet=texts("verdict", "summary")
+        | {
+            "named": [{"host": text, "findings": [texts("kind", "text")]} | flag],
+            "groups": [texts("model", "driver", "metric") | flag | {"members": members}],
+        },
+        omissions=[texts("text", "rest") | {"section": "cells"}],
+    )
 
 
 class _Parser(HTMLParser):
@@ -101,11 +218,15 @@ class _Parser(HTMLParser):
         self.tree.data(data)
 
 
-def page(document):
+def page(document, gallery=None):
     """The rendered report as an element tree."""
     parser = _Parser()
-    parser.feed(render(parse_model(document)))
+    parser.feed(render(parse_model(document), gallery or Gallery()))
     return parser.tree.close()
+
+
+def chart_of(root, name):
+    return section(root, name).find(".//svg")
 
 
 def section(root, name):
@@ -118,4 +239,4 @@ def words(element):
 
 def rows(root, name):
     found = section(root, name).findall(".//tbody/tr")
-    return [[words(column) for column in row] for row in found if not row.get("class")]
+    return [[words(column) for column in row] for row in found if row.get("class") not in ("group", "more")]

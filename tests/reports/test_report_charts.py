@@ -9,7 +9,7 @@ from clrig_report.reader import parse_model
 from clrig_report.styles import assign_styles
 from clrig_report.svg import drawing
 from clrig_report.sweeps import find_sweeps
-from report_models import cell, model, page, summary, words
+from report_models import cell, model, page, section, summary, words
 
 
 def sweeps(*cells):
@@ -22,7 +22,7 @@ def chart(*cells, rate=False):
     styles = assign_styles(line.series for line in sweep.lines)
     second = (parsed.metric("gflops"), sweep.rate_per_step("gflops")) if rate else None
     with drawing("test"):
-        figure = draw_chart(sweep, "Throughput", parsed.metric("throughput"), styles, second)
+        figure = draw_chart(sweep, "Throughput", parsed.metric("throughput"), styles, 0.9, second)
         figure.draw_without_rendering()
     return figure
 
@@ -31,9 +31,9 @@ def gpu(number):
     return {"id": f"GPU-{number}", "model": "H100"}
 
 
-def rated(series, throughput, gflops):
+def rated(series, throughput, gflops, processes=1):
     metrics = {"throughput": summary(throughput), "gflops": summary(gflops)}
-    return cell(series, rate_metric="gflops", metrics=metrics)
+    return cell(series, processes, rate_metric="gflops", metrics=metrics)
 
 
 def test_series_share_a_chart_and_other_axes_split_it():
@@ -101,7 +101,11 @@ def test_a_failed_cell_is_a_gap_with_a_mark_off_the_value_scale():
 )
 def test_the_legend_explains_each_mark(changes, label):
     (legend,) = chart(cell(), cell(processes=2, **changes)).legends
-    assert [text.get_text() for text in legend.get_texts()] == ["old", label]
+    assert [text.get_text() for text in legend.get_texts()] == [
+        "old",
+        "lowest to highest trial: too few for an interval",
+        label,
+    ]
 
 
 def test_a_sweep_that_only_failed_has_no_value_scale():
@@ -132,7 +136,7 @@ def test_the_second_axis_converts_to_the_workloads_unit():
 
 @pytest.mark.parametrize(("gflops", "charts"), [(125, 1), (200, 2)])
 def test_a_rate_that_is_not_proportional_gets_its_own_chart(gflops, charts):
-    found = page(model(rated("old", 100, 250), rated("new", 50, gflops))).findall(".//svg")
+    found = page(model(rated("old", 100, 250), rated("new", 50, gflops, 2))).findall(".//svg")
     assert len(found) == charts
     assert "GFLOP/s" in words(found[-1])
 
@@ -159,3 +163,30 @@ def test_emulated_and_real_cells_are_never_joined():
     (sweep,) = sweeps(cell(processes=1), cell(processes=2, emulated=True))
     assert [line.emulated for line in sweep.lines] == [False, True]
     assert sweep.emulation == "partly emulated"
+
+
+def test_a_whisker_is_the_interval_where_there_is_one_and_looks_different_where_not():
+    sure = cell(metrics={"throughput": summary(100, interval={"low": 97, "high": 104})})
+    figure = chart(sure, cell(processes=2))
+    _, interval, spread = figure.axes[0].lines
+    assert (list(interval.get_ydata())[:2], interval.get_linestyle()) == ([97, 104], "-")
+    assert (list(spread.get_ydata())[:2], spread.get_linestyle()) == (pytest.approx([90, 110]), ":")
+    assert figure.legends[0].get_texts()[1].get_text() == "90% interval of the median"
+
+
+@pytest.mark.parametrize(("bound", "label"), [(False, "ceiling 42"), (True, "ceiling at least 42")])
+def test_the_best_count_and_the_ceiling_are_marked(bound, label):
+    ceiling = {"processes": 42, "lower_bound": bound}
+    cells = [cell(ceiling=ceiling), cell(processes=4, throughput=300, best_by="throughput", ceiling=ceiling)]
+    plot = chart(*cells).axes[0]
+    *_, ring, upright = plot.lines
+    assert ring.get_xydata().tolist() == [[4, 300]]
+    assert upright.get_xdata()[0] == 42 < plot.get_xlim()[1]
+    assert [text.get_text() for text in plot.texts] == [label]
+
+
+def test_of_too_many_figures_the_urgent_are_drawn_and_the_page_says_so():
+    cells = [cell(axes={"processes": 1, "seconds": n}, urgency=3 if n == 7 else 0) for n in range(9)]
+    shown = section(page(model(*cells, most_charts=3)), "charts")
+    assert [words(title) for title in shown.iter("h3")] == ["contention seconds=7"]
+    assert "Only 1 of 9 figures are drawn" in words(shown)

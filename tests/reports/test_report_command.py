@@ -85,6 +85,7 @@ def test_a_bad_model_gets_one_line_and_leaves_the_old_report(folder, content, me
         ([], 2, "usage"),
         (["absent.json", "out.html"], 2, "absent.json: cannot read"),
         (["model.json", "absent/out.html"], 3, "cannot write absent/out.html"),
+        (["model.json", "out.html", "charts", "gif"], 2, "usage"),
         (["model.json", "."], 3, "not a regular file"),
     ],
 )

@@ -7,7 +7,7 @@ from clrig_report.groups import split_by_axes
 from clrig_report.reader import parse_model
 from clrig_report.styles import assign_styles
 from clrig_report.svg import drawing
-from report_models import analysis, cell, comparison, failure, model, page, rows, section, words
+from report_models import analysis, cell, chart_of, comparison, failure, model, page, rows, section, words
 
 REFUSAL = {"call": "clCreateContext", "code": -5, "code_name": "CL_OUT_OF_RESOURCES"}
 REFUSAL_TEXT = "clCreateContext CL_OUT_OF_RESOURCES (-5)"
@@ -52,7 +52,7 @@ def bars(*cells):
     styles = assign_styles(each.series for each in parsed.cells)
     with drawing("test"):
         figure = draw_bars(
-            split_by_axes(parsed.cells, ("start",)), "", parsed.metric("max_processes"), styles, ""
+            split_by_axes(parsed.cells, ("start",)), "", parsed.metric("max_processes"), styles
         )
         figure.draw_without_rendering()
     return figure.axes[0]
@@ -101,11 +101,11 @@ def test_a_bar_says_when_it_leaves_failed_trials_out():
 
 def test_a_lower_bound_never_appears_as_a_bare_number():
     row = comparison(scenario="ceiling", axes={"start": "ramp"}, metric="max_processes", candidate_value=4321)
-    row["candidate_lower_bound"] = True
+    row |= {"candidate_lower_bound": True, "unit": ""}
     most = span(4321, 4320, 4322, lower_bound=True)
     root = page(model(ceiling("new", most), comparison=analysis(row)))
     for element in [
-        root.find(".//svg"),
+        chart_of(root, "ceilings"),
         *(section(root, name) for name in ("ceilings", "comparisons", "cells")),
     ]:
         text = words(element) + " ".join(each.get("title", "") for each in element.iter())
@@ -125,7 +125,7 @@ def test_a_bound_opens_its_own_side_of_a_comparison(bound_run, expected):
     row = comparison(
         scenario="ceiling", axes={"start": "ramp"}, metric="max_processes", ratio=1, low=0.9, high=1.1
     )
-    row |= {"baseline": "pocl", "candidate": "pocl", "baseline_value": 48, "candidate_value": 48}
+    row |= {"baseline": "pocl", "candidate": "pocl", "unit": "", "baseline_value": 48, "candidate_value": 48}
     row |= {"baseline_lower_bound": bound_run == 0, "candidate_lower_bound": bound_run == 1}
     (found,) = rows(page(model(*cells, comparison=analysis(row))), "comparisons")
     assert [text.partition(" pocl")[0] for text in found[3:]] == expected

@@ -1,79 +1,43 @@
 """The report as its reader sees it."""
 
 import re
+from xml.etree.ElementTree import fromstring
 
 import pytest
 
+from clrig_report.gallery import Gallery
 from clrig_report.text import number
-from report_models import analysis, cell, comparison, failure, model, page, rows, run, section, summary, words
-
-HOSTILE = r"""_<script>x</script>"'&amp;$\bad{$ \$ {{7*7}} --> 驱动"""
-
-
-def everything(text="name", emulated=False):
-    """A model that fills every section, with `text` in every free-form string."""
-    device = {"id": text, "model": text}
-    axes = {"processes": 1, text: text}
-    common = {"scenario": text, "axes": axes, "device": device, "emulated": emulated}
-    driver = dict.fromkeys(("name", "version", "platform", "library", "build_id", "loader"), text) | {
-        "env": {text: text},
-        "inject": [text],
-        "emulated": emulated,
-        "devices": [dict.fromkeys(("id", "model", "name", "type", "vendor"), text)],
-        "gpus": [dict.fromkeys(("id", "driver_version", "vbios", "compute_mode"), text)],
-    }
-    metrics = {name: summary(5) for name in ("throughput", "latency_p99_ms", text)}
-    detail = dict.fromkeys(("phase", "check", "call", "code_name", "signal_name", "message", "output"), text)
-    where = [common | {"series": text, "count": 1}]
-    seen = dict.fromkeys(("result", "message", "call", "code_name", "resource"), text) | {"count": 1}
-    limits = common | {
-        "axes": dict.fromkeys(("start", "mode", "enforce", "context", "at", "signal"), text),
-        "driver": {"name": text, "version": text + "1"},
-        "metrics": {name: summary(1) for name in ("max_processes", "first_admitted", "recovery_s")},
-        "observed": [seen],
-        "warnings": [text],
-    }
-    return model(
-        cell(text, host=text, warnings=[text], metrics=metrics, **common),
-        *(cell(text, **limits | {"scenario": name}) for name in ("ceiling", "compute-mode", "kill-restart")),
-        runs=[run(driver, path=text, shortfall=text)],
-        metrics=[{"name": name, "unit": text, "help": text} for name in metrics],
-        comparison=analysis(
-            comparison(baseline=text, reason=text, **common), notes=[text], gaps=[text], findings=[text]
-        ),
-        failures=[failure(signature=text, failure=detail, stacks=text, where=where, emulated=emulated)],
-    )
+from report_models import (
+    analysis,
+    cell,
+    comparison,
+    everything,
+    failure,
+    model,
+    page,
+    rows,
+    run,
+    section,
+    summary,
+    words,
+)
 
 
-def tiles(root):
-    return [words(tile) for tile in root.find(".//ul[@class='tiles']")]
+@pytest.fixture(scope="module")
+def full():
+    return page(everything())
 
 
-def test_sections_come_in_order_and_have_links():
-    root = page(everything())
-    order = ["charts", "ceilings", "modes", "recovery", "comparisons", "failures", "cells", "systems"]
-    assert [element.get("id") for element in root.iter("section")] == ["summary", *order]
-    assert [link.get("href") for link in root.find(".//nav")] == [f"#{name}" for name in order]
+def test_sections_come_in_order_and_have_links(full):
+    order = ["overview", "charts", "comparisons", "failures", "limit", "history", "sizing", "fleet"]
+    order += ["ceilings", "modes", "recovery", "micro", "cells", "systems"]
+    assert [element.get("id") for element in full.iter("section")] == ["summary", *order]
+    assert [link.get("href") for link in full.find(".//nav")] == [f"#{name}" for name in order]
 
 
 def test_a_scenario_that_was_not_run_has_no_section():
     order = [element.get("id") for element in page(model(cell())).iter("section")]
     assert order == ["summary", "charts", "failures", "cells", "systems"]
-
-
-def test_untrusted_text_stays_text_everywhere():
-    root = page(everything(HOSTILE))
-    assert root.find(".//script") is None
-    for element in [*root.iter("section"), *root.iter("svg")]:
-        assert HOSTILE in words(element)
-    assert HOSTILE in {element.get("title") for element in root.iter("th")}
-
-
-def test_control_characters_are_spelled_out():
-    root = page(everything("a\x00\x1b\u202e\ud800z"))
-    for element in [*root.iter("section"), *root.iter("svg")]:
-        assert r"a\x00\x1b\u202e\ud800z" in words(element)
-    assert words(root).isprintable()
 
 
 def test_a_long_name_keeps_its_ends_in_charts_and_is_whole_in_tables():
@@ -83,8 +47,8 @@ def test_a_long_name_keeps_its_ends_in_charts_and_is_whole_in_tables():
     assert name in words(section(root, "cells"))
 
 
-def test_the_page_refers_only_to_itself():
-    root = page(everything())
+def test_the_page_refers_only_to_itself(full):
+    root = full
     ids = [element.get("id") for element in root.iter() if element.get("id")]
     assert len(ids) == len(set(ids))
     assert not {element.tag for element in root.iter()} & {"script", "link", "img", "image", "iframe"}
@@ -95,50 +59,37 @@ def test_the_page_refers_only_to_itself():
             assert all(target[0] == "#" and target[1:] in ids for target in targets)
 
 
-def test_emulation_is_labelled_everywhere_and_only_then():
-    root = page(everything(emulated=True))
+def test_emulation_is_labelled_everywhere_and_only_then(full):
+    gallery = Gallery()
+    root = page(everything(emulated=True), gallery)
+    assert words(root.find(".//title")).startswith("[emulated]")
+    assert words(root.find("body")[0]) == "emulated"
     for element in root.iter("section"):
         assert element.find(".//span[@class='tag emulated']") is not None
     for chart in root.iter("svg"):
-        assert "[emulated] name" in words(chart)
-    assert "emulated" not in words(page(everything()).find("body"))
+        assert "EMULATED" in words(chart)
+    files = list(gallery.files("svg"))
+    assert len(files) == len(root.findall(".//svg"))
+    for name, content in files:
+        assert "EMULATED" in name
+        assert "EMULATED" in words(fromstring(content))
+    assert "emulated" not in words(full.find("body")).lower()
 
 
-def test_the_headline_counts_verdicts_and_failing_trials():
-    root = page(
-        model(
-            cell(outcomes={"pass": 5, "hang": 2, "crash": 1, "unsupported": 1, "harness-error": 1}),
-            comparison=analysis(*map(comparison, ["same", "worse", "worse", "inconclusive"])),
-            failures=[failure("hang"), failure("unsupported")],
-        )
-    )
-    assert tiles(root) == [
-        "2 worse",
-        "0 better",
-        "1 inconclusive",
-        "1 same",
-        "3 of 10 trials failed",
-        "1 distinct failure",
-    ]
+def test_nothing_is_inside_a_details_where_print_would_hide_it(full):
+    assert {tuple(child.tag for child in details) for details in full.iter("details")} == {("summary",)}
 
 
-@pytest.mark.parametrize(("recorded", "flagged"), [(80, False), (31, True)])
-def test_an_incomplete_run_is_flagged(recorded, flagged):
-    text = words(section(page(model(runs=[run(recorded=recorded)])), "summary"))
-    assert (f"Incomplete run. runs/a recorded {recorded} of 80" in text) == flagged
-
-
-def test_an_empty_model_does_not_look_like_a_pass():
-    assert "Nothing was measured" in words(page({"runs": [], "cells": []}))
-
-
-def test_comparisons_show_ratio_and_interval_and_hide_rates_that_are_both_zero():
-    rate = {"metric": "failure_rate", "baseline_value": 0, "ratio": None, "low": None, "high": None}
-    compared = analysis(
-        comparison("same", candidate_value=0, **rate),
-        comparison("inconclusive", candidate_value=0.1, **rate),
-        comparison("worse"),
-    )
+def test_comparisons_show_ratio_and_interval():
+    rate = {
+        "metric": "failure_rate",
+        "unit": "",
+        "baseline_value": 0,
+        "ratio": None,
+        "low": None,
+        "high": None,
+    }
+    compared = analysis(comparison("worse"), comparison("inconclusive", candidate_value=0.1, **rate))
     assert [row[2:] for row in rows(page(model(comparison=compared)), "comparisons")] == [
         ["throughput", "100 steps/s old (6.0)", "3.00 steps/s new (7.1)", "0.030", "0.029 – 0.031"],
         ["failure_rate", "0% old (6.0)", "10% new (7.1)", "–", "–"],
@@ -158,10 +109,11 @@ def test_ratios_have_the_same_decimals_down_the_table():
 
 def test_failures_expand_and_stand_apart_from_what_could_not_run():
     root = page(model(failures=[failure("unsupported"), failure("crash"), failure("harness-error")]))
-    assert [row[0] for row in rows(root, "failures")] == ["crash"]
-    assert [row[0] for row in rows(root, "not-run")] == ["unsupported", "harness-error"]
-    expandable = [block.text for block in section(root, "failures").findall(".//details/pre")]
-    assert expandable == ["one\ntwo", "#0 futex_wait\n#1 clFinish"]
+    titles = [words(card[0]).split()[1] for card in root.iter("article")]
+    assert titles == ["crash", "unsupported", "harness-error"]
+    assert len(root.findall(".//div[@id='not-run']/article")) == 2
+    expandable = [block.text for block in root.find(".//article").findall("div[@class='folded']/pre")]
+    assert expandable == ["#0 futex_wait\n#1 clFinish", "one\ntwo"]
 
 
 def test_a_failed_cell_has_a_dash_for_a_number():
@@ -171,8 +123,9 @@ def test_a_failed_cell_has_a_dash_for_a_number():
 
 def test_a_scenarios_own_metrics_are_shown():
     metrics = {"max_processes": summary(43), "leaked_mib": summary(12.5)}
-    (row,) = rows(page(model(cell(scenario="ceiling", axes={}, metrics=metrics))), "cells")
-    assert "leaked_mib 12.5" in row[0]
+    root = page(model(cell(scenario="ceiling", axes={}, metrics=metrics)))
+    (row,) = rows(root, "cells")
+    assert "leaked_mib 12.5" in words(section(root, "cells"))
     assert row[3].startswith("43 ")
 
 

@@ -1,0 +1,269 @@
+#include "harness/report/points.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "harness/protocol/words.hpp"
+#include "harness/report/limits.hpp"
+
+namespace clrig::report {
+namespace {
+
+using Rows = std::vector<const Comparison*>;
+
+// It may list thousands of new signatures.
+constexpr std::size_t longest_reason = 240;
+
+// "27% lower", "3.1 times as high".
+std::string size_of_change(double ratio) {
+  if (ratio >= 2)
+    return fmt::format("{} times as high",
+                       ratio < 10 ? fmt::format("{:.1f}", ratio) : amount_text(std::round(ratio)));
+  const double percent = 100 * std::abs(ratio - 1);
+  // Rounding must not turn a small change into none, or what is left into nothing.
+  if (ratio < 0.001) return "over 99.9% lower";
+  return fmt::format("{:.{}f}% {}", percent, percent < 10 || ratio < 0.01 ? 1 : 0,
+                     ratio < 1 ? "lower" : "higher");
+}
+
+std::string change_in_failures(const Comparison& row) {
+  const double before = row.baseline_value.value_or(0);
+  const double after = row.candidate_value.value_or(0);
+  if (row.verdict == Verdict::better) return after == 0 ? "no longer fails" : "fails less often";
+  if (!row.baseline_value) return "fails, where the baseline could not run";
+  if (before == 0) return "now fails";
+  return after > before ? "fails more often" : "fails in a new way";
+}
+
+// `rows` are of one metric, the gravest first.
+std::string change_in(const Rows& rows, double margin) {
+  const Comparison& row = *rows[0];
+  if (row.metric == failure_rate_metric) return change_in_failures(row);
+  const std::string metric = metric_title(row.metric);
+  const double ratio = row.ratio.value_or(1);
+  if (row.nodes && (!row.reason.empty() || std::abs(ratio - 1) <= margin) && row.verdict == Verdict::worse)
+    return metric + " is worse on some nodes";
+  const std::string size = size_of_change(ratio);
+  const char* qualifier = "";
+  if (size != size_of_change(rows.back()->ratio.value_or(1))) qualifier = "up to ";
+  if (ratio < 1 ? row.baseline_lower_bound : row.candidate_lower_bound) qualifier = "at least ";
+  return fmt::format("{} is {}{}{}", metric, row.probably_worse ? "probably " : "", qualifier, size);
+}
+
+std::string figures_of(const Comparison& row) {
+  if (row.metric == failure_rate_metric || (row.nodes && !row.reason.empty()) || !row.candidate_value ||
+      !row.baseline_value)
+    return clipped(row.reason, longest_reason);
+  const auto side = [](double value, bool bound) { return (bound ? "at least " : "") + amount_text(value); };
+  return fmt::format("{}{} against {}", side(*row.candidate_value, row.candidate_lower_bound),
+                     row.unit.empty() ? "" : ' ' + row.unit,
+                     side(*row.baseline_value, row.baseline_lower_bound));
+}
+
+// Of rows that share drivers, device and work, the gravest first.
+Point point_of(const Rows& rows, bool name_driver, const Material& material) {
+  std::vector<Rows> by_metric;
+  std::set<std::size_t> cases;
+  Axes shared = rows[0]->axes;
+  for (const Comparison* row : rows) {
+    auto same = std::ranges::find(by_metric, row->metric, [](const Rows& some) { return some[0]->metric; });
+    (same == by_metric.end() ? by_metric.emplace_back() : *same).push_back(row);
+    cases.insert(material.case_of(*row));
+    std::erase_if(shared, [&](const auto& axis) {
+      return !row->axes.contains(axis.first) || row->axes.at(axis.first) != axis.second;
+    });
+  }
+  // A tail's latency moves furthest, and says least.
+  std::ranges::stable_partition(by_metric,
+                                [](const Rows& some) { return some[0]->metric != "latency_p99_ms"; });
+  std::vector<std::string> changes;
+  changes.reserve(by_metric.size());
+  for (const Rows& some : by_metric)
+    changes.push_back(change_in(some, material.request.options.margin_percent / 100));
+
+  const Comparison& top = *by_metric[0][0];
+  const auto [baseline, candidate] = sides_of(top, material.request.runs.size());
+  std::string detail = fmt::format("Under {} against {}", candidate, baseline);
+  if (top.nodes || !material.has_one_model()) detail += " on " + (top.nodes ? top.place() : top.device.model);
+  if (top.among_hosts) detail += " at " + top.host;
+  if (cases.size() > 1) {
+    detail += fmt::format(", in {}, such as {}", many(cases.size(), "case"),
+                          material.titles.settings(top.scenario, top.axes, shared));
+  }
+  return {fmt::format("{}{}: {}.", material.titles.of(top.scenario, shared),
+                      name_driver ? " under " + top.candidate : "", join(changes, ", and ")),
+          fmt::format("{}: {}.", detail, figures_of(top)), "comparisons", top.emulated, top.expected};
+}
+
+std::vector<Point> points_where(const Material& material, auto is_wanted) {
+  if (!material.analysis) return {};
+  Rows rows;
+  bool several = false;
+  for (const Comparison& row : material.analysis->comparisons) {
+    several = several || row.candidate != material.analysis->comparisons[0].candidate;
+    if (is_wanted(row)) rows.push_back(&row);
+  }
+  std::ranges::stable_sort(rows, {}, [](const Comparison* row) {
+    return std::pair(row->expected.has_value(), -gravity_of(*row));
+  });
+  std::map<std::string, std::size_t> numbers;
+  std::vector<Rows> topics;
+  for (const Comparison* row : rows) {
+    const std::string key =
+        join({row->candidate, row->baseline, row->device.model, row->host, row->scenario, rate_key(row->axes),
+              row->metric == failure_rate_metric ? change_in_failures(*row) : "",
+              row->emulated ? "emulated" : "", row->expected.value_or("")},
+             "\n");
+    const auto [found, is_new] = numbers.try_emplace(key, topics.size());
+    (is_new ? topics.emplace_back() : topics[found->second]).push_back(row);
+  }
+  std::vector<Point> points;
+  points.reserve(topics.size());
+  for (const Rows& topic : topics) points.push_back(point_of(topic, several, material));
+  return points;
+}
+
+// What one driver did in the failing cells of one topic.
+struct Showing {
+  std::map<Outcome, std::size_t> outcomes;
+  std::size_t trials = 0;
+  // Without its version, where the name is enough.
+  std::string series;
+};
+
+struct Trouble {
+  const Trial* example = nullptr;
+  Axes shared;
+  std::set<Axes> cases;
+  std::map<std::string, Showing> drivers;
+  std::optional<std::string> known;
+
+  void add(const CellTrials& cell, const Labels& labels) {
+    const Trial& first = **std::ranges::find_if(cell.trials, is_failure, &Trial::outcome);
+    if (example == nullptr) shared = (example = &first)->axes;
+    std::erase_if(shared, [&](const auto& axis) {
+      return !first.axes.contains(axis.first) || first.axes.at(axis.first) != axis.second;
+    });
+    cases.insert(first.axes);
+    Showing& showing = drivers[labels.driver(first)];
+    showing.series = labels.series(first);
+    showing.trials += cell.telling();
+    for (const Trial* trial : cell.trials) {
+      if (is_failure(trial->outcome)) ++showing.outcomes[trial->outcome];
+    }
+  }
+  [[nodiscard]] bool is_promised() const {
+    return !example->basis || example->basis->kind == Footing::promised;
+  }
+  // A wrong answer that nothing reports is the worst that a driver can do.
+  [[nodiscard]] auto rank() const {
+    const bool lies = std::ranges::any_of(
+        drivers, [](const auto& one) { return one.second.outcomes.contains(Outcome::wrong_result); });
+    return std::tuple(known.has_value(), !is_promised(), !lies, -std::ssize(drivers), -std::ssize(cases));
+  }
+};
+
+std::string deed_of(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::api_error:
+      return "returns an error";
+    case Outcome::wrong_result:
+      return "gives a wrong result";
+    case Outcome::crash:
+      return "crashes";
+    case Outcome::hang:
+      return "hangs";
+    case Outcome::fallback:
+      return "runs the work elsewhere";
+    default:
+      return "fails the scenario's check";
+  }
+}
+
+Point point_of(const Trouble& trouble, const Material& material) {
+  constexpr std::size_t most_told = 3;
+  const Trial& example = *trouble.example;
+  std::set<std::string> names;
+  std::vector<std::string> accounts;
+  for (const auto& [driver, showing] : trouble.drivers) {
+    names.insert(showing.series);
+    if (accounts.size() == most_told) continue;
+    std::vector<std::string> deeds;
+    for (const auto& [outcome, count] : showing.outcomes)
+      deeds.push_back(fmt::format("{} in {}", deed_of(outcome), grouped(count)));
+    // Only the checks that failed are recorded, so they have no share.
+    accounts.push_back(
+        belongs_to_cell(example)
+            ? fmt::format("{} {} of {}", driver, in_prose(deeds, 6), many(showing.trials, "trial"))
+            : fmt::format("{} {}", driver, deed_of(showing.outcomes.begin()->first)));
+  }
+  if (names.size() > most_told)
+    accounts.push_back(fmt::format("and so on for {} more", grouped(names.size() - most_told)));
+  return {
+      fmt::format("{} fails{} under {}.", material.titles.of(example.scenario, trouble.shared),
+                  trouble.cases.size() > 1 ? " in " + many(trouble.cases.size(), "case") : "",
+                  in_prose(in_order(names))),
+      fmt::format(
+          "{}{}.{}",
+          example.device.model.empty() || material.has_one_model() ? "" : "On " + example.device.model + ", ",
+          join(accounts, "; "),
+          trouble.is_promised() ? "" : " Programs rely on this, but OpenCL does not promise it."),
+      "failures", example.emulated, trouble.known};
+}
+
+}  // namespace
+
+double gravity_of(const Comparison& row) {
+  if (row.metric != failure_rate_metric) return row.ratio > 0 ? std::abs(std::log(*row.ratio)) : 0;
+  const double change = std::abs(row.candidate_value.value_or(0) - row.baseline_value.value_or(0));
+  // To fail as often in another way counts as much as half the speed.
+  return change > 0 ? 1000 + change : std::numbers::ln2;
+}
+
+std::pair<std::string, std::string> sides_of(const Comparison& row, std::size_t runs) {
+  std::pair sides(with_version(row.baseline, row.baseline_version),
+                  with_version(row.candidate, row.candidate_version));
+  if (sides.first != sides.second) return sides;
+  return {runs > 2 ? "the earlier runs" : "the earlier run", sides.second + " in the last run"};
+}
+
+std::vector<Point> changes_that_are(Verdict verdict, const Material& material) {
+  return points_where(material, [&](const Comparison& row) { return row.verdict == verdict; });
+}
+
+std::vector<Point> suspected_changes(const Material& material) {
+  return points_where(material, [](const Comparison& row) { return row.probably_worse; });
+}
+
+std::vector<Point> failure_points(const Material& material) {
+  std::map<std::string, Trouble> troubles;
+  const auto add = [&](const CellTrials& cell, std::size_t run) {
+    const auto failed = std::ranges::find_if(cell.trials, is_failure, &Trial::outcome);
+    if (failed == cell.trials.end() || !material.is_current(run)) return;
+    const Trial& trial = **failed;
+    const auto known = reason_for_failures(cell, material.request.options.expectations);
+    Trouble& trouble = troubles[join({trial.scenario, rate_key(trial.axes), trial.device.model,
+                                      trial.basis ? std::string(name_of(trial.basis->kind)) : "",
+                                      trial.emulated ? "emulated" : "", known.value_or("")},
+                                     "\n")];
+    trouble.known = known;
+    trouble.add(cell, material.labels[run]);
+  };
+  for (const ShownCell& shown : material.cells) add(shown.cell, shown.run);
+  for (const Fault& fault : material.faults) {
+    for (const CellTrials& cell : fault.group.cells) {
+      if (!belongs_to_cell(cell.first())) add(cell, fault.run);
+    }
+  }
+  std::multimap<decltype(Trouble{}.rank()), const Trouble*> ranked;
+  for (const auto& entry : troubles) ranked.emplace(entry.second.rank(), &entry.second);
+  std::vector<Point> points;
+  points.reserve(ranked.size());
+  for (const auto& entry : ranked) points.push_back(point_of(*entry.second, material));
+  return points;
+}
+
+}  // namespace clrig::report

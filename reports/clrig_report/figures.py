@@ -1,0 +1,203 @@
+"""Which charts each section has."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from markupsafe import Markup
+
+from .bars import draw_bars
+from .charts import draw_chart
+from .fleet import draw_peers
+from .forest import Forest, draw_forest, find_forests
+from .gallery import Chart, Gallery
+from .groups import Group, emulation_of, find_groups, split_by_axes
+from .history import draw_course
+from .model import Axes, Cell, Metric, Model
+from .sizing import draw_setup
+from .styles import Style, assign_styles
+from .sweeps import Sweep, find_sweeps
+from .text import counted, settings
+from .views import Course, Setup
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    metric: Metric
+    second_axis: tuple[Metric, float] | None = None
+
+
+@dataclass(frozen=True)
+class BarFigure:
+    """A chart of one metric, and the rows of the table that goes with it."""
+
+    group: Group
+    rows: list[tuple[Axes, list[Cell]]]
+    chart: Markup
+
+
+@dataclass(frozen=True)
+class BarSection:
+    id: str
+    scenario: str
+    by: tuple[str, ...]
+    title: str
+    metric: str
+    full_scale: float | None = None
+
+
+CEILINGS = BarSection("ceilings", "ceiling", ("start",), "Most processes at once", "max_processes")
+RECOVERY = BarSection("recovery", "kill-restart", ("at", "signal"), "Recovery time", "recovery_s")
+MICRO_AXES = ("benchmark", "memory", "size_kib", "width", "chains", "work_group")
+LIMIT = BarSection("limit", "micro", MICRO_AXES, "Share of the hardware's limit", "percent_of_limit", 100)
+
+
+class Figures:
+    """Each method draws one section's charts into the gallery."""
+
+    def __init__(self, model: Model, gallery: Gallery) -> None:
+        self._model, self._gallery = model, gallery
+        self._sweeps = find_sweeps(model.cells)
+        charted = {line.series for sweep in self._sweeps for line in sweep.lines}
+        charted |= {
+            cell.series for section in (CEILINGS, RECOVERY, LIMIT) for cell in self._cells_of(section)
+        }
+        self._styles: Mapping[str, Style] = assign_styles(
+            cell.series for cell in model.cells if cell.series in charted
+        )
+
+    def sweeps(self) -> list[tuple[Sweep, list[Markup]]]:
+        some = self._gallery.some(
+            "charts", self._sweeps, self._model.most_charts // 2, lambda one: one.urgency
+        )
+        return [(sweep, [self._sweep_chart(sweep, panel) for panel in self._panels(sweep)]) for sweep in some]
+
+    def bars(self, section: BarSection) -> list[BarFigure]:
+        groups = find_groups(self._cells_of(section), section.by)
+        figures = []
+        for group in self._gallery.some(
+            section.id, groups, self._model.most_charts // 4, lambda one: one.urgency
+        ):
+            if section is LIMIT:
+                group = group.narrowed(section.by)  # noqa: PLW2901 - the same cells, under a shorter caption
+            rows = split_by_axes(group.cells, tuple(name for name in section.by if name not in group.axes))
+            metric = self._model.metric(section.metric)
+            draw = partial(draw_bars, rows, section.title, metric, self._styles, section.full_scale)
+            chart = Chart(section.title, _subject(group), group.device_model, group.emulation, draw)
+            figures.append(BarFigure(group, rows, self._gallery.inline(chart)))
+        return figures
+
+    def forests(self) -> dict[tuple[str, str], list[Markup]]:
+        """By the two drivers and the device."""
+        found = find_forests(self._model.analysis.comparisons) if self._model.analysis else []
+        charts: dict[tuple[str, str], list[Markup]] = {}
+        for forest in self._gallery.some(
+            "comparisons", found, self._model.most_charts // 3, lambda one: one.urgency
+        ):
+            chart = self._forest_chart(forest)
+            charts.setdefault((chart.subject, chart.place), []).append(self._gallery.inline(chart))
+        return charts
+
+    def courses(self) -> list[tuple[Course, Markup]]:
+        courses = [one for one in self._model.history.courses if one.readings] if self._model.history else []
+        charts = [
+            Chart(
+                f"History of {one.metric}",
+                one.title,
+                one.device,
+                emulation_of(r.emulated for r in one.readings),
+                partial(draw_course, one),
+            )
+            for one in courses
+        ]
+        return list(zip(courses, map(self._gallery.inline, charts), strict=True))
+
+    def setups(self) -> list[tuple[Setup, Markup | None]]:
+        sizing = self._model.sizing
+        if not sizing:
+            return []
+
+        def chart(setup: Setup) -> Markup:
+            emulation = emulation_of([setup.emulated])
+            return self._gallery.inline(
+                Chart("Devices needed", setup.title, sizing.question, emulation, partial(draw_setup, setup))
+            )
+
+        return [(setup, chart(setup) if setup.chosen else None) for setup in sizing.setups]
+
+    def peers(self) -> list[Markup]:
+        """Those in which a device is named come first."""
+        groups = [group for group in self._model.fleet.groups if group.members] if self._model.fleet else []
+        groups.sort(key=lambda group: not any(member.named for member in group.members))
+        return [
+            self._gallery.inline(
+                Chart(
+                    f"Fleet by {one.metric}",
+                    one.driver,
+                    one.model,
+                    emulation_of([one.emulated]),
+                    partial(draw_peers, one),
+                )
+            )
+            for one in groups
+        ]
+
+    def _cells_of(self, section: BarSection) -> list[Cell]:
+        cells = [cell for cell in self._model.cells if cell.scenario == section.scenario]
+        if section is not LIMIT:
+            return cells
+        # A driver that failed where another has a share of the limit keeps its row.
+        limited = [(cell.axes, cell.device.model) for cell in cells if section.metric in cell.metrics]
+        return [cell for cell in cells if (cell.axes, cell.device.model) in limited]
+
+    def _panels(self, sweep: Sweep) -> list[Panel]:
+        """The workload's own unit is a second axis if one factor converts to it, else has its own chart."""
+        throughput = self._model.metric("throughput")
+        rates = [self._model.metric(name) for name in sweep.rate_metrics]
+        if len(rates) == 1 and (factor := sweep.rate_per_step(rates[0].name)):
+            if len(sweep.process_counts) == 1:
+                panels = [Panel("Throughput", rates[0])]
+            else:
+                panels = [Panel("Throughput", throughput, (rates[0], factor))]
+        else:
+            panels = [Panel("Throughput", throughput), *(Panel("Workload rate", rate) for rate in rates)]
+        if sweep.has("latency_p99_ms"):
+            panels.insert(1, Panel("p99 latency", self._model.metric("latency_p99_ms")))
+        return panels
+
+    def _sweep_chart(self, sweep: Sweep, panel: Panel) -> Markup:
+        counts = sweep.process_counts
+        if len(counts) == 1:
+            # One count makes no curve, and its points would hide each other.
+            rows = [({"processes": counted(counts[0], "process", "processes")}, sweep.cells)]
+            draw = partial(draw_bars, rows, panel.title, panel.metric, self._styles)
+        else:
+            draw = partial(
+                draw_chart,
+                sweep,
+                panel.title,
+                panel.metric,
+                self._styles,
+                self._model.confidence,
+                panel.second_axis,
+            )
+        return self._gallery.inline(
+            Chart(panel.title, _subject(sweep), sweep.device_model, sweep.emulation, draw)
+        )
+
+    def _forest_chart(self, forest: Forest) -> Chart:
+        first = forest.rows[0]
+        draw = partial(draw_forest, forest, self._model.margin_percent, self._model.confidence)
+        emulation = emulation_of(row.emulated for row in forest.rows)
+        return Chart(
+            f"Ratios of {first.metric_title}",
+            first.sides,
+            f"{first.device.model} ({first.device.id})",
+            emulation,
+            draw,
+        )
+
+
+def _subject(group: Group) -> str:
+    return " ".join([group.scenario, *settings(group.axes)])

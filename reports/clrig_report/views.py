@@ -1,0 +1,166 @@
+"""The parts of the model that sum up its cells: the answer, the matrix, a history and a sizing."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Point:
+    """A finding in words. `state` and `tone` are a history's."""
+
+    lead: str
+    detail: str
+    section: str
+    emulated: bool
+    known: str
+    state: str
+    tone: str
+
+
+@dataclass(frozen=True)
+class PointList:
+    title: str
+    tone: str
+    points: list[Point]
+    more: int
+
+
+@dataclass(frozen=True)
+class Tile:
+    count: int
+    label: str
+    tone: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Its counts are of all the trials, even where the page lists only some."""
+
+    tone: str
+    headline: list[str]
+    devices: str
+    drivers: str
+    cells: int
+    trials: int
+    emulation: str
+    cautions: list[str]
+    tiles: list[Tile]
+    lists: list[PointList]
+
+
+@dataclass(frozen=True)
+class Omission:
+    """What a section leaves out, and the command or file that has it."""
+
+    section: str
+    text: str
+    rest: str
+
+
+@dataclass(frozen=True)
+class Column:
+    series: str
+    version: str
+    baseline: bool
+
+
+@dataclass(frozen=True)
+class Square:
+    marks: list[tuple[str, str]]  # kind and text, the gravest first
+    remarks: list[str]
+    emulated: bool
+
+
+@dataclass(frozen=True)
+class GridRow:
+    scenario: str
+    work: str
+    help: str
+    squares: list[Square]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Scenarios by driver version, on one device model."""
+
+    device: str
+    columns: list[Column]
+    rows: list[GridRow]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One run in a series."""
+
+    day: str
+    value: float
+    lower_bound: bool
+    emulated: bool
+    driver: str
+
+
+@dataclass(frozen=True)
+class Step:
+    index: int  # of the first reading after it
+    verdict: str
+    confirmed: bool
+
+
+@dataclass(frozen=True)
+class Course:
+    """One series of a history. `readings` are the newest of its `runs`."""
+
+    title: str
+    device: str
+    metric: str
+    unit: str
+    better: str
+    runs: int
+    readings: list[Reading]
+    steps: list[Step]
+
+
+@dataclass(frozen=True)
+class History:
+    folder: str  # empty if the runs were named one by one
+    answer: str
+    totals: str
+    events: list[Point]
+    courses: list[Course]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The demand, served with one number of processes on each device."""
+
+    processes: int
+    capacity: float | None
+    devices: int | None
+    load: float | None
+    predicted_p99_ms: float | None
+    measured_p99_ms: float | None
+    basis: str
+    rejected: str
+
+
+@dataclass(frozen=True)
+class Setup:
+    title: str
+    emulated: bool
+    chosen: int  # processes, or 0 if it cannot serve the demand
+    devices_needed: int | None
+    cost_per_hour: float | None
+    counts: list[Fit]
+    remarks: list[str]
+    warnings: list[str]
+    confirm: str
+    confirm_host: str
+
+
+@dataclass(frozen=True)
+class Sizing:
+    question: str
+    answer: list[str]
+    unit: str
+    notes: list[str]
+    setups: list[Setup]
