@@ -19,21 +19,3 @@ function(clrig_place_file path source)
   cmake_path(GET path PARENT_PATH folder)
   install(FILES ${PROJECT_BINARY_DIR}/${path} DESTINATION ${folder})
 endfunction()
-
-# Installs the shared libraries of a program in bin/, apart from the C and C++ runtimes, so that the
-# installed folder runs on a host where nothing can be installed.
-function(clrig_bundle_libraries target)
-  set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/clrig")
-  # DT_RPATH, unlike DT_RUNPATH, serves the libraries' own dependencies too.
-  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
-  install(CODE "set(program \"$<TARGET_FILE:${target}>\")")
-  install(CODE [[
-    file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${program}" RESOLVED_DEPENDENCIES_VAR libraries
-      PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
-    foreach(library IN LISTS libraries)
-      cmake_path(GET library FILENAME soname)
-      file(REAL_PATH "${library}" real)
-      file(INSTALL DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/clrig" TYPE FILE RENAME "${soname}" FILES "${real}")
-    endforeach()
-  ]])
-endfunction()

@@ -25,7 +25,6 @@ target_link_libraries(clrig-micro PRIVATE clrig_micro)
 # Distributions ship it shared. It then loads the host's C++ runtime in any case, and is installed with clrig.
 get_target_property(type benchmark::benchmark TYPE)
 if(type STREQUAL SHARED_LIBRARY)
-  install(IMPORTED_RUNTIME_ARTIFACTS benchmark::benchmark LIBRARY DESTINATION lib/clrig)
   set_target_properties(clrig-worker-micro PROPERTIES CLRIG_SHARED_RUNTIME ON INSTALL_RPATH $ORIGIN/../../lib/clrig)
   set_target_properties(clrig-micro PROPERTIES CLRIG_SHARED_RUNTIME ON INSTALL_RPATH $ORIGIN/../lib/clrig)
 endif()
