@@ -15,7 +15,7 @@ build_packages=(
 test_packages=(
   ffmpeg libbenchmark-tools libglx-mesa0 libgmock-dev libgtest-dev librapidcheck-dev oclgrind
   python3-jsonschema python3-markdown-it python3-numpy python3-pil python3-pytest python3-scipy python3-yaml xvfb
-  iproute2 munge slurm-client slurmctld slurmd
+  iproute2 locales munge slurm-client slurmctld slurmd
 )
 # shellcheck disable=SC2034
 imagemagick_packages=(dpkg-dev g++ libjpeg-dev libltdl-dev libpng-dev make ocl-icd-opencl-dev pkg-config zlib1g-dev)

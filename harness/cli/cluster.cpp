@@ -8,7 +8,7 @@
 #include "harness/cli/terminal.hpp"
 #include "harness/cluster/campaign.hpp"
 #include "harness/cluster/stored.hpp"
-#include "harness/drivers/node.hpp"
+#include "harness/cluster/terms.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/results/writer.hpp"
@@ -106,52 +106,6 @@ Ledger ledger_for(const RunRequest& request, const ClusterOptions& cluster) {
   if (request.resumes && !ledger.nodes.empty() && std::ranges::all_of(ledger.nodes, is_excluded))
     refuse("--exclude would leave none of its nodes; start a new run on others");
   return ledger;
-}
-
-// A job could not tell which of that driver's devices are its own.
-void check_visibility(const Driver& driver) {
-  for (const auto& [name, value] : driver.env) {
-    if (!is_visibility_variable(name) || value.empty()) continue;
-    throw UsageError(fmt::format(
-        R"(driver "{}" sets {}, which would lead jobs to GPUs that they were not given; add it without that)",
-        driver.name, name));
-  }
-}
-
-JobTerms terms_for(const RunOptions& command, const RunRequest& request, const Catalogue& catalogue) {
-  JobTerms terms{.login = login_of(own_environment()),
-                 .hang_after_s = request.hang_after.count(),
-                 .device_changes = command.allow_device_changes,
-                 .shared_gpu = command.allow_shared_gpu};
-  std::ranges::copy_if(request.drivers, std::back_inserter(terms.drivers),
-                       [](const Driver& driver) { return driver.origin != Origin::system; });
-  std::ranges::for_each(terms.drivers, check_visibility);
-  for (const Case& what : request.run.manifest.plan.cases) {
-    if (const WorkloadInfo* workload = catalogue.workload_of(what.axes))
-      terms.workloads[workload->name] = workload->version;
-  }
-  terms.programs = programs_of(request.run.manifest.plan, catalogue);
-  return terms;
-}
-
-// The loader's variables only say where drivers are, and each job records those that it found.
-Environment settings_in(const Login& login) {
-  Environment settings = login.values;
-  std::erase_if(settings, [](const auto& variable) {
-    return !steers_drivers(variable.first) || variable.first.starts_with("OCL_ICD_");
-  });
-  return settings;
-}
-
-void check_same_terms(const RunRequest& request, const JobTerms& before, const JobTerms& now) {
-  const auto require = [&](bool same, const char* what) {
-    if (!same)
-      refuse_resume(request, fmt::format("{} has changed; start a new run with another --out", what));
-  };
-  require(dump(encode(now.drivers)) == dump(encode(before.drivers)), "a driver");
-  require(now.workloads == before.workloads, "a workload");
-  require(now.programs == before.programs, "its program");
-  require(settings_in(now.login) == settings_in(before.login), "a variable that steers drivers");
 }
 
 // Those that jobs may be given, or could be if they were up.
@@ -279,8 +233,12 @@ std::optional<fs::path> run_on_cluster(const RunOptions& command, const ClusterO
   Ledger ledger = ledger_for(request, cluster);
   const auto scheduler = scheduler_for(ledger.request);
   if (request.resumes && manifest.outstanding.empty() && !command.dry_run) return folder;
-  JobTerms terms = terms_for(command, request, catalogue);
-  if (has_begun(request, ledger)) check_same_terms(request, ledger.terms, terms);
+  JobTerms terms = terms_for(manifest.plan, request.drivers, catalogue);
+  terms.hang_after_s = request.hang_after.count();
+  terms.device_changes = command.allow_device_changes;
+  terms.shared_gpu = command.allow_shared_gpu;
+  if (const auto changed = change_of_terms(ledger.terms, terms); changed && has_begun(request, ledger))
+    refuse_resume(request, *changed + " has changed; start a new run with another --out");
   ledger.terms = std::move(terms);
   if (request.resumes && !ledger.request.options.empty())
     note("The run's scheduler options: " + quoted_words(ledger.request.options));

@@ -1,2 +1,2 @@
-target_sources(clrig_harness PRIVATE archive.cpp course.cpp failures.cpp history.cpp sentences.cpp series.cpp steps.cpp)
+target_sources(clrig_harness PRIVATE archive.cpp course.cpp failures.cpp figures.cpp history.cpp judging.cpp sentences.cpp series.cpp steps.cpp)
 target_sources(clrig PRIVATE ../cli/history.cpp ../cli/history_folder.cpp)

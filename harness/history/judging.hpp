@@ -1,4 +1,4 @@
-// What the judging of figures, in history.cpp, shares with that of failures.
+// The judging of one series, and what that of figures shares with that of failures.
 #pragma once
 
 #include <span>
@@ -27,6 +27,8 @@ enum class Fate : std::uint8_t { stands, undone, ended };
 // Of a change for the worse at `cut`, given the place at which the series came back, if it did.
 Fate fate_of(const Series& series, std::size_t cut, std::optional<std::size_t> back);
 
+// Adds its steps and trends.
+void judge_figures(const Series& series, const Allowance& allowance, History& history);
 // Adds the changes in how often a signature strikes, and where it is flaky.
 void judge_failure(const Series& series, const std::string& signature, const Allowance& allowance,
                    History& history);
