@@ -164,6 +164,8 @@ Rerunner::Rerunner(const Bundle& bundle, Plan plan, const Catalogue& catalogue, 
       bench_({same_driver(bundle, known_drivers())}, Seconds(plan_.hang_after_s)),
       health_(bench_, catalogue, [](const Recording& /*incident*/) {}) {
   check_same_devices(bundle, driver());
+  lease_ = visit_devices(driver().devices);
+  if (!lease_) throw std::runtime_error("another clrig was measuring a device of the driver");
 }
 
 std::optional<bool> Rerunner::strikes(const Case& what) {

@@ -55,7 +55,8 @@ using Witness = std::function<void(const Trial&)>;
 // Runs single trials of any case where the bundle's fault was, and keeps the latest of each that had it.
 class Rerunner {
  public:
-  // Throws std::runtime_error unless the run's driver, variables and devices are here.
+  // Throws std::runtime_error unless the run's driver, variables and devices are here, and no other clrig
+  // is measuring those.
   Rerunner(const Bundle& bundle, Plan plan, const Catalogue& catalogue, Witness witness);
 
   // Whether the fault struck. Absent if the trial said nothing about the driver, or could not be run.
@@ -71,6 +72,7 @@ class Rerunner {
   Plan plan_;
   Witness witness_;
   Bench bench_;
+  std::optional<Lease> lease_;
   Health health_;
   std::map<Axes, Recording> examples_;
   bool wedged_ = false;

@@ -28,9 +28,10 @@ void print_changes(const std::vector<ChangePoint>& changes, bool confirmed) {
   std::vector<std::string> headings;
   std::map<std::string, Table> tables;
   for (const ChangePoint& change : changes) {
-    const std::string heading =
-        fmt::format("\n{} at {}, in {}\n  {}", confirmed ? "Change" : "Unconfirmed change",
-                    change.after.edge.started, change.after.edge.run, join(causes_of(change), "\n  "));
+    std::string heading =
+        '\n' + printable(fmt::format("{} at {}, in {}", confirmed ? "Change" : "Unconfirmed change",
+                                     change.after.edge.started, change.after.edge.run));
+    for (const auto& cause : causes_of(change)) heading += "\n  " + printable(cause);
     add_once(headings, heading);
     const Table empty({"", "metric", ">before", ">after", ">ratio",
                        fmt::format("{}% interval", 100 * interval_confidence), ">runs", ""});
@@ -43,7 +44,7 @@ void print_changes(const std::vector<ChangePoint>& changes, bool confirmed) {
              fmt::format("{}+{}", change.before.runs, change.after.runs), change.name.title()});
   }
   for (const auto& heading : headings) {
-    say(heading);
+    say_block(heading);
     tables.at(heading).print();
   }
 }

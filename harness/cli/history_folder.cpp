@@ -5,6 +5,16 @@
 #include "harness/results/reader.hpp"
 
 namespace clrig::history {
+namespace {
+
+void add_run(const Run& run, Search& search) {
+  search.archive.add(run);
+  if (!run.trials.empty() || run.manifest.purpose) return;
+  const auto& sittings = run.manifest.sittings;
+  search.empty[run.path] = sittings.empty() ? std::nullopt : std::optional(sittings.back().started);
+}
+
+}  // namespace
 
 void read_runs_under(const fs::path& folder, Search& search) {
   std::set<fs::path> inner;
@@ -17,7 +27,7 @@ void read_runs_under(const fs::path& folder, Search& search) {
         inner.insert(entry.path());
     }
     search.found_run = search.found_run || is_run;
-    if (is_run) search.archive.add(read_run(folder));
+    if (is_run) add_run(read_run(folder), search);
   } catch (const fs::filesystem_error& error) {
     search.skipped.push_back(fmt::format("{}: {}", folder.string(), error.code().message()));
   } catch (const std::runtime_error& error) {

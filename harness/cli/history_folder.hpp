@@ -8,6 +8,8 @@ namespace clrig::history {
 struct Search {
   Archive archive;
   std::vector<std::string> skipped;
+  // Runs that have no trials, and when each was last worked on, if ever.
+  std::map<std::string, std::optional<std::string>> empty;
   // Links are followed, and may lead in a circle.
   std::set<fs::path> visited;
   bool found_run = false;

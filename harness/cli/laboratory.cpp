@@ -199,7 +199,10 @@ void Laboratory::conduct(const std::function<void(std::vector<Contender>&)>& inq
   for (const char* file : {verdict_file, report_file}) fs::remove(planned.path / file);
   try {
     ProgressLine progress(run());
+    const Time asked = Clock::now();
     sitter_ = std::make_unique<Sitter>(*writer_, *bench_, catalogue_, progress);
+    // A wait for another clrig spends none of the budget.
+    if (deadline_) *deadline_ += Clock::now() - asked;
     auto driver = bench_->drivers().begin();
     for (const Entrant& entrant : entrants_) {
       const auto* side = std::get_if<Run>(&entrant);

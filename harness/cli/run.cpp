@@ -142,9 +142,12 @@ Exit execute(const RunCommand& command) {
   note(fmt::format("{} (seed {})", outline(run, bench, catalogue), run.manifest.seed));
   try {
     ProgressLine progress(run);
+    // A wait for another clrig spends none of the budget.
+    const auto spent = Clock::now() - began;
     Sitter sitter(writer, bench, catalogue, progress);
+    const Time as_if_begun = Clock::now() - spent;
     sitter.finish_plan();
-    if (budget) top_up(writer, sitter, options, began + ticks(*budget));
+    if (budget) top_up(writer, sitter, options, as_if_begun + ticks(*budget));
   } catch (const Interrupted&) {
     note_how_to_finish("Interrupted", run);
     throw;

@@ -67,9 +67,7 @@ std::optional<std::string> try_kernels_if_free(Clinic& clinic, const LoaderFacts
                                                DriverFacts& driver) {
   if (driver.family() == Family::pocl && forbids_execution(clinic.new_folder()))
     return "the temporary folder is mounted noexec; set TMPDIR to one that is not";
-  std::set<std::string> ids;
-  for (const Device& device : driver.listing.devices) ids.insert(device.id);
-  const auto lease = visit_devices(ids);
+  const auto lease = visit_devices(driver.listing.devices);
   if (!lease) return "another clrig is measuring a device of it";
   try_kernels(clinic, loader, driver);
   return std::nullopt;

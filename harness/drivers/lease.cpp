@@ -52,7 +52,9 @@ Lease lease_devices(const std::set<std::string>& ids, const std::function<void(c
   return lease;
 }
 
-std::optional<Lease> visit_devices(const std::set<std::string>& ids) {
+std::optional<Lease> visit_devices(const std::vector<Device>& devices) {
+  std::set<std::string> ids;
+  for (const Device& device : devices) ids.insert(device.id);
   Lease lease;
   for (const auto& entry : lease_files(ids)) {
     Descriptor lock = try_lock(entry.second, Lockers::many);

@@ -4,6 +4,7 @@
 #include <functional>
 #include <set>
 
+#include "harness/protocol/devices.hpp"
 #include "harness/protocol/posix.hpp"
 
 namespace clrig {
@@ -15,6 +16,6 @@ using Lease = std::vector<Descriptor>;
 Lease lease_devices(const std::set<std::string>& ids, const std::function<void(const std::string&)>& tell);
 
 // For a short use that measures nothing, so several may overlap. Absent if one is being measured.
-std::optional<Lease> visit_devices(const std::set<std::string>& ids);
+std::optional<Lease> visit_devices(const std::vector<Device>& devices);
 
 }  // namespace clrig

@@ -51,15 +51,10 @@ bool is_free_text(const std::string& axis) {
 }
 
 Patterns axis_patterns(const TomlFile& file, const std::string& axis, const Keys::Entry& entry) {
-  if (looks_like_decimal_commas(*entry.value)) {
-    throw UsageError(
-        fmt::format(R"({}: "{}" may have decimal commas; write [1.5, 2.5], or space all commas alike)",
-                    entry.place, axis));
-  }
   return patterns_of(entry.value, axis, [&](const toml::node& item, std::string_view key) {
     std::string text = file.scalar_of(item, key);
     if (is_free_text(axis)) return text;
-    if (const auto advice = number_advice(text); !advice.empty())
+    if (const auto advice = number_advice(text); !advice.empty() && !item.is_number())
       throw UsageError(
           fmt::format(R"({}: "{}" cannot be "{:.200}"{})", place_of(item.source()), axis, text, advice));
     const auto number = typed_number(text);

@@ -59,7 +59,11 @@ fs::path own_file(const fs::path& relative) {
 }
 
 fs::path lock_file(std::string_view purpose) {
-  const fs::path locks = ::access("/run/lock", W_OK) == 0 ? "/run/lock" : "/tmp";
+  // Root, too, passes over one that is not everyone's, or it would lock other files than the rest do.
+  std::error_code ignored;
+  const bool is_shared =
+      (fs::status("/run/lock", ignored).permissions() & fs::perms::others_write) != fs::perms::none;
+  const fs::path locks = is_shared && ::access("/run/lock", W_OK) == 0 ? "/run/lock" : "/tmp";
   return locks / ("clrig-" + std::string(purpose) + ".lock");
 }
 

@@ -185,7 +185,6 @@ def test_an_expectation_covers_what_the_clean_one_does(judge, form):
         ('"bad"', '"BAD"', 1, "known.toml:1 differs only in letter case"),
         ('"api-error:', '"[A-Z]*:', 1, ""),
         ("processes = 1", "processes = 1.000", 2, 'known.toml:7: "processes" cannot be "1.000"'),
-        ("processes = 1", "processes = [1,5, 2,5]", 2, "known.toml:7: .*decimal commas"),
         ("0.05", '"0,05"', 2, "known.toml:7: .*decimal point"),
         ('version = "*"', r'version = "*\u0000beta"', 2, 'known.toml:3: "version" holds a control'),
         ('version = "*"', 'version = "*[5.0, 6.0]*"', 2, "known.toml:3: .*any one of their letters"),

@@ -28,6 +28,7 @@ def await_sitting(rig, out):
 
 def test_the_second_waits_until_the_first_has_gone_however_it_goes(rig):
     rig.add("a", **TWO_DEVICES)
+    failed = rig.contention(rig.add("bad", "clCreateContext:error"), processes=2, status=1)
     with running(rig, "first", 60, "--device=cpu.0") as first:
         await_sitting(rig, "first")
         # Another device of the driver's, on the same processor.
@@ -37,6 +38,7 @@ def test_the_second_waits_until_the_first_has_gone_however_it_goes(rig):
             third.send_signal(signal.SIGINT)
             assert third.wait() == 128 + signal.SIGINT
             assert "another clrig is measuring" in rig("doctor", "--driver=a", status=3).stdout
+            assert "another clrig was measuring" in rig("bundle", failed.path, "--out=fault.tar.gz").stdout
             assert (second.poll(), trials_in(rig.folder / "second")) == (None, [])
             first.kill()
             assert second.wait() == 0
