@@ -24,7 +24,7 @@ std::optional<ChartFiles> chart_files_of(const ReportCommand& command) {
     if (command.chart_format) throw UsageError("--chart-format needs --charts, the folder to save them in");
     return std::nullopt;
   }
-  const ChartFiles files{*command.charts, command.chart_format.value_or("svg")};
+  ChartFiles files{*command.charts, command.chart_format.value_or("svg")};
   if (files.format != "svg" && files.format != "png")
     throw UsageError(fmt::format(R"(--chart-format takes svg or png, not "{}")", files.format));
   if (files.folder.empty() || (fs::exists(files.folder) && !fs::is_directory(files.folder)))

@@ -156,10 +156,12 @@ Sentence failure_sentence(const Material& material) {
       drivers.insert(material.labels[fault.run].driver(cell.first()));
   }
   if (drivers.empty()) return passing_sentence(material);
+  const std::string share =
+      cases.size() == 1 ? "The one case" : grouped(failing.size()) + " of " + many(cases.size(), "case");
   const std::string what =
-      failing.empty() ? fmt::format("There are failures outside the trials{}", scope_of(material))
-                      : fmt::format("{} of {}{} {}", grouped(failing.size()), many(cases.size(), "case"),
-                                    scope_of(material), failing.size() == 1 ? "fails" : "fail");
+      failing.empty()
+          ? fmt::format("There are failures outside the trials{}", scope_of(material))
+          : fmt::format("{}{} {}", share, scope_of(material), failing.size() == 1 ? "fails" : "fail");
   const Tally tally = tally_of(material, true);
   const std::string how_often =
       failing.empty() ? "" : fmt::format(", in {} of {}", grouped(tally.failed), many(tally.trials, "trial"));
@@ -180,6 +182,28 @@ Sentence history_sentence(const history::History& past) {
   if (!past.flaky.empty())
     return {Tone::inconclusive, fmt::format("{} It has {}.", text, many(past.flaky.size(), "flaky failure"))};
   return {suspect || past.series.empty() || past.too_short() > 0 ? Tone::inconclusive : Tone::good, text};
+}
+
+// Why a page with nothing wrong on it would still be no pass.
+void add_shortcomings(const Material& material, std::vector<Sentence>& sentences) {
+  const auto runs = material.request.runs;
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    if (!material.is_current(i) || runs[i].manifest.plan.drivers.empty()) continue;
+    if (const auto shortfall = runs[i].shortfall()) {
+      sentences.push_back({Tone::inconclusive, fmt::format("This is no pass: {}.", *shortfall)});
+      break;
+    }
+  }
+  if (material.analysis || !material.statement.is_null() || material.sizing) return;
+  const Plan& plan = runs[0].manifest.plan;
+  if (runs.size() > 1) {
+    sentences.push_back(
+        {Tone::inconclusive, "Nothing was compared: no case of the last run has a counterpart in another."});
+  } else if (plan.drivers_named && plan.drivers.size() > 1) {
+    sentences.push_back(
+        {Tone::inconclusive,
+         "Nothing was compared: no case ran on one device model under the baseline and another driver."});
+  }
 }
 
 // The gravest first.
@@ -205,22 +229,7 @@ std::vector<Sentence> sentences_of(const Material& material) {
     sentences.push_back({view->named.empty() ? doubt : Tone::bad, view->summary});
   }
   sentences.push_back(failure_sentence(material));
-  const auto runs = material.request.runs;
-  for (std::size_t i = runs.size(); i-- > 0 && material.is_current(i);) {
-    if (const auto shortfall = runs[i].shortfall(); shortfall && !runs[i].manifest.plan.drivers.empty()) {
-      sentences.push_back({Tone::inconclusive, fmt::format("This is no pass: {}.", *shortfall)});
-      break;
-    }
-  }
-  const Plan& plan = runs[0].manifest.plan;
-  const bool sides_given = runs.size() > 1 || (plan.drivers_named && plan.drivers.size() > 1);
-  // Whoever gives two sides may take a page without a regression for a pass.
-  if (sides_given && !material.analysis && material.statement.is_null() && !material.sizing) {
-    sentences.push_back(
-        {Tone::inconclusive,
-         fmt::format("Nothing was compared, since the {} have no case and device model in common.",
-                     runs.size() > 1 ? "runs" : "drivers")});
-  }
+  add_shortcomings(material, sentences);
   std::ranges::stable_sort(sentences, {}, &Sentence::tone);
   return sentences;
 }

@@ -23,15 +23,15 @@ Json statement_in(const Run& run) {
 }
 
 // Runs that only add to each other, such as a sweep and a ceiling, read as one. That takes each driver to
-// have one version, and no case to be in two of them.
+// have one version, and to have no case in two of them.
 bool need_numbers(std::span<const Run> runs) {
   if (runs.size() < 2) return false;
-  std::map<std::pair<std::string_view, Axes>, const Run*> cases;
+  std::map<std::tuple<std::string_view, std::string_view, Axes>, const Run*> cases;
   std::map<std::string_view, std::string_view> versions;
   for (const Run& run : runs) {
     for (const Trial* trial : run.cell_trials()) {
       const auto& [name, version] = trial->driver;
-      if (cases.try_emplace({trial->scenario, trial->axes}, &run).first->second != &run ||
+      if (cases.try_emplace({name, trial->scenario, trial->axes}, &run).first->second != &run ||
           versions.try_emplace(name, version).first->second != version)
         return true;
     }

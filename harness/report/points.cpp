@@ -192,6 +192,7 @@ Point point_of(const Trouble& trouble, const Material& material) {
     names.insert(showing.series);
     if (accounts.size() == most_told) continue;
     std::vector<std::string> deeds;
+    deeds.reserve(showing.outcomes.size());
     for (const auto& [outcome, count] : showing.outcomes)
       deeds.push_back(fmt::format("{} in {}", deed_of(outcome), grouped(count)));
     // Only the checks that failed are recorded, so they have no share.
@@ -217,7 +218,8 @@ Point point_of(const Trouble& trouble, const Material& material) {
 }  // namespace
 
 double gravity_of(const Comparison& row) {
-  if (row.metric != failure_rate_metric) return row.ratio > 0 ? std::abs(std::log(*row.ratio)) : 0;
+  if (const double ratio = row.ratio.value_or(0); row.metric != failure_rate_metric)
+    return ratio > 0 ? std::abs(std::log(ratio)) : 0;
   const double change = std::abs(row.candidate_value.value_or(0) - row.baseline_value.value_or(0));
   // To fail as often in another way counts as much as half the speed.
   return change > 0 ? 1000 + change : std::numbers::ln2;

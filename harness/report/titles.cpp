@@ -104,7 +104,7 @@ std::string many(std::size_t count, std::string_view noun) {
 }
 
 std::string amount_text(double value) {
-  if (!(value >= 1e-5 && value < 1e12)) return fmt::format("{:.3g}", value);
+  if (std::isnan(value) || value < 1e-5 || value >= 1e12) return fmt::format("{:.3g}", value);
   if (value >= 100 || value == std::floor(value))
     return grouped(static_cast<std::size_t>(std::nearbyint(value)));
   return fmt::format("{:.{}f}", value, 2 - static_cast<int>(std::floor(std::log10(value))));
