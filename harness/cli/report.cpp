@@ -53,6 +53,11 @@ std::string add_history(const std::string& folder, history::Search& search, repo
   request.archive = &search.archive;
   request.folder = folder;
   request.skipped = search.skipped;
+  // Or a night on which nothing ran would be shown as the night before.
+  for (const auto& [path, started] : search.empty) {
+    if (!started || *started >= runs.back()->started)
+      request.skipped.push_back(path + " has no trials, and may be newer than the run that is shown");
+  }
   return runs.back()->path;
 }
 

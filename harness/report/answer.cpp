@@ -96,6 +96,16 @@ Sentence regression_in(const Standings& standings) {
                                  standings.baseline())};
 }
 
+std::string cases_compared(std::size_t compared, const Material& material) {
+  std::set<std::size_t> cases;
+  for (const ShownCell& shown : material.cells) {
+    if (material.is_current(shown.run)) cases.insert(shown.case_number);
+  }
+  if (compared < cases.size())
+    return fmt::format("the {} of {} that could be compared", grouped(compared), many(cases.size(), "case"));
+  return compared == 1 ? "the one case" : "all " + many(compared, "case");
+}
+
 Sentence change_sentence(const Analysis& analysis, const Material& material) {
   const Standings standings(analysis, material);
   if (!standings.worse.empty()) return regression_in(standings);
@@ -115,10 +125,8 @@ Sentence change_sentence(const Analysis& analysis, const Material& material) {
             standings.suspect > 0 ? fmt::format(" ({} probably worse)", grouped(standings.suspect)) : "")};
   }
   return {standings.known ? Tone::inconclusive : Tone::good,
-          fmt::format(
-              "{} {} no worse than {} in {}{}{}.", candidates, verb, standings.baseline(),
-              standings.cases.size() == 1 ? "the one case" : "all " + many(standings.cases.size(), "case"),
-              standings.gains(), aside)};
+          fmt::format("{} {} no worse than {} in {}{}{}.", candidates, verb, standings.baseline(),
+                      cases_compared(standings.cases.size(), material), standings.gains(), aside)};
 }
 
 // For a sentence that leaves the earlier runs out.
@@ -176,7 +184,7 @@ Sentence history_sentence(const history::History& past) {
   const std::string text = fmt::format("Over {}: {}", many(past.runs, "run"), history::answer_of(past));
   if (past.standing() > 0) return {Tone::bad, text};
   if (!past.skipped.empty())
-    return {Tone::inconclusive, "Some runs could not be read, so the history clears nothing."};
+    return {Tone::inconclusive, "Some runs were skipped, so the history clears nothing."};
   const bool suspect =
       std::ranges::count(past.unconfirmed, Verdict::worse, &history::ChangePoint::verdict) > 0;
   if (!past.flaky.empty())
@@ -279,11 +287,12 @@ Json tiles_of(const Material& material) {
     tiles.push_back(
         tile(analysis->count(Verdict::same) - static_cast<std::size_t>(uneventful), "same", Tone::plain));
   }
-  const Tally tally = tally_of(material, false);
+  const Tally tally = tally_of(material, true);
   tiles.push_back(tile(tally.failed, fmt::format("of {} failed", many(tally.trials, "trial")), Tone::bad));
   std::set<std::string_view> signatures;
   for (const Fault& fault : material.faults) {
-    if (is_failure(fault.group.example->outcome)) signatures.insert(fault.group.failure.signature);
+    if (material.is_current(fault.run) && is_failure(fault.group.example->outcome))
+      signatures.insert(fault.group.failure.signature);
   }
   tiles.push_back(
       tile(signatures.size(), signatures.size() == 1 ? "distinct failure" : "distinct failures", Tone::bad));

@@ -43,7 +43,7 @@ Json comparison_model(Page& page) {
   std::ranges::stable_sort(rows, {}, rank_of);
   rows.resize(std::min(judged, page.limits.comparisons));
   page.omissions.add("comparisons", rows.size(), judged, "comparisons are listed, the gravest first.",
-                     material.command("compare", "--json"));
+                     material.command("compare", material.with_expectations(material.with_margin("--json"))));
   Json listed_rows = Json::array();
   for (const Comparison* row : rows)
     listed_rows.push_back(

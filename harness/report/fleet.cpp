@@ -26,8 +26,8 @@ Json members_model(std::vector<fleet::Member> members, std::size_t most) {
 Json fleet_model(Page& page) {
   const auto& view = page.material.fleet;
   if (!view) return nullptr;
-  const std::string rest =
-      "clrig fleet " + quoted_words({page.material.request.runs.back().path.string()}) + " --json";
+  const std::string rest = "clrig fleet " + quoted_words({page.material.request.runs.back().path.string()}) +
+                           page.material.with_margin(" --json");
   Json model{{"verdict", encode(view->verdict)}, {"summary", view->summary}, {"notes", view->notes}};
   for (const fleet::Doubt& doubt : view->cannot_tell) model["doubts"].push_back(doubt.sentence());
 

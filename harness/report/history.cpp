@@ -198,7 +198,8 @@ Json history_model(Page& page) {
   const history::History& past = *material.history;
   const std::string& folder = material.request.folder;
   const std::string rest =
-      fmt::format("clrig history {} --json", folder.empty() ? "FOLDER" : quoted_words({folder}));
+      fmt::format("clrig history {} {}", folder.empty() ? "FOLDER" : quoted_words({folder}),
+                  page.material.with_margin("--json"));
   Json model{{"folder", folder},
              {"answer", history::answer_of(past)},
              {"totals", history::totals_of(past)},

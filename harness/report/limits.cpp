@@ -22,7 +22,9 @@ void clip_members(Json& object, const Limits& limits) {
   Json kept = Json::object();
   for (const auto& [key, value] : object.items()) {
     if (kept.size() == std::max(fewest_fields, 2 * limits.items)) break;
-    if (key != "stacks" && !key.ends_with("command_line")) clip_all(value, limits);
+    // A command that is cut is another command.
+    const bool is_command = key.ends_with("command_line") || key == "confirm" || key == "rest";
+    if (key != "stacks" && !is_command) clip_all(value, limits);
     kept[clipped(key, shortest_text)] = std::move(value);
   }
   object = std::move(kept);

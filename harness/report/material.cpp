@@ -118,7 +118,18 @@ std::size_t Material::case_of(const Comparison& row) const {
   return found == cases_.end() ? 0 : found->second;
 }
 
-std::string Material::command(const char* name, const char* flags, bool takes_one) const {
+std::string Material::with_margin(const std::string& flags) const {
+  const double margin = request.options.margin_percent;
+  return margin == CompareOptions{}.margin_percent ? flags : fmt::format("{} --margin {}", flags, margin);
+}
+
+std::string Material::with_expectations(const std::string& flags) const {
+  if (request.options.expectations.empty()) return flags;
+  const std::string& place = request.options.expectations[0].place;
+  return flags + " --expect " + quoted_words({place.substr(0, place.rfind(':'))});
+}
+
+std::string Material::command(const char* name, const std::string& flags, bool takes_one) const {
   constexpr std::size_t most_named = 4;
   std::vector<std::string> paths;
   for (const Run& run : request.runs) paths.push_back(run.path.string());

@@ -49,7 +49,11 @@ class Material {
   [[nodiscard]] std::size_t cases() const { return cases_.size(); }
   [[nodiscard]] bool has_one_model() const { return models_.size() == 1; }
   // "clrig compare a b --json". For many runs, and for a command that takes one, RUN stands for each.
-  [[nodiscard]] std::string command(const char* name, const char* flags, bool takes_one = false) const;
+  [[nodiscard]] std::string command(const char* name, const std::string& flags, bool takes_one = false) const;
+
+  // `flags`, and those that make a command judge as this page does.
+  [[nodiscard]] std::string with_margin(const std::string& flags) const;
+  [[nodiscard]] std::string with_expectations(const std::string& flags) const;
 
   Request request;
   // Of verify or bisect, or null. It stands in place of a comparison.

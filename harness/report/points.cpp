@@ -17,6 +17,12 @@ using Rows = std::vector<const Comparison*>;
 // It may list thousands of new signatures.
 constexpr std::size_t longest_reason = 240;
 
+void keep_shared(Axes& shared, const Axes& other) {
+  std::erase_if(shared, [&](const auto& axis) {
+    return !other.contains(axis.first) || other.at(axis.first) != axis.second;
+  });
+}
+
 // "27% lower", "3.1 times as high".
 std::string size_of_change(double ratio) {
   if (ratio >= 2)
@@ -48,8 +54,8 @@ std::string change_in(const Rows& rows, double margin) {
     return metric + " is worse on some nodes";
   const std::string size = size_of_change(ratio);
   const char* qualifier = "";
-  if (size != size_of_change(rows.back()->ratio.value_or(1))) qualifier = "up to ";
   if (ratio < 1 ? row.baseline_lower_bound : row.candidate_lower_bound) qualifier = "at least ";
+  if (size != size_of_change(rows.back()->ratio.value_or(1))) qualifier = "up to ";
   return fmt::format("{} is {}{}{}", metric, row.probably_worse ? "probably " : "", qualifier, size);
 }
 
@@ -72,9 +78,7 @@ Point point_of(const Rows& rows, bool name_driver, const Material& material) {
     auto same = std::ranges::find(by_metric, row->metric, [](const Rows& some) { return some[0]->metric; });
     (same == by_metric.end() ? by_metric.emplace_back() : *same).push_back(row);
     cases.insert(material.case_of(*row));
-    std::erase_if(shared, [&](const auto& axis) {
-      return !row->axes.contains(axis.first) || row->axes.at(axis.first) != axis.second;
-    });
+    keep_shared(shared, row->axes);
   }
   // A tail's latency moves furthest, and says least.
   std::ranges::stable_partition(by_metric,
@@ -144,9 +148,7 @@ struct Trouble {
   void add(const CellTrials& cell, const Labels& labels) {
     const Trial& first = **std::ranges::find_if(cell.trials, is_failure, &Trial::outcome);
     if (example == nullptr) shared = (example = &first)->axes;
-    std::erase_if(shared, [&](const auto& axis) {
-      return !first.axes.contains(axis.first) || first.axes.at(axis.first) != axis.second;
-    });
+    keep_shared(shared, first.axes);
     cases.insert(first.axes);
     Showing& showing = drivers[labels.driver(first)];
     showing.series = labels.series(first);

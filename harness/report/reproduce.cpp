@@ -67,10 +67,12 @@ Attempt likeliest_in(const FailureGroup& group, const std::vector<const CellTria
 // A health check follows a failure on its device, which is what may have wedged it.
 const Trial* failure_before(const Trial& check, const Run& run) {
   const Trial* last = nullptr;
-  for (const Trial& trial : run.trials) {
-    if (is_failure(trial.outcome) && trial.host == check.host && trial.device.id == check.device.id &&
-        trial.started <= check.started && (last == nullptr || last->started <= trial.started))
-      last = &trial;
+  for (const Trial* record : run.records()) {
+    if (!is_failure(record->outcome) || record->scenario == health_scenario || record->host != check.host ||
+        std::ranges::count(record->devices, check.device, &DeviceRecord::name) == 0)
+      continue;
+    if (record->started <= check.started && (last == nullptr || last->started <= record->started))
+      last = record;
   }
   return last;
 }

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 
 import pytest
 
@@ -250,3 +251,21 @@ def test_sizing_is_that_of_clrig_size(rig, decide):
     (option,) = rig.json("size", "run-1", *flags)["options"]
     assert (setup["devices_needed"], setup["chosen"]) == (option["devices_needed"], 2) == (9, 2)
     assert setup["counts"] == option["counts"]
+
+
+def test_cases_that_the_baseline_lacks_are_not_called_no_worse(rig, decide):
+    answer = decide(cell("a", 9) + cell("a", None, 4), cell("a", 9) + cell("a", 9, 2) + cell("a", 9, 4))[
+        "answer"
+    ]
+    assert {"count": 0, "label": "of 30 trials failed", "tone": "plain"} in answer["tiles"]
+    shutil.rmtree(rig.folder / "run-1")
+    answer = decide(cell("old", 9) + cell("new", 9) + cell("new", 9, 2))["answer"]
+    assert "in the 1 of 2 cases that could be compared" in answer["headline"][0]
+
+
+def test_a_night_on_which_nothing_ran_is_not_shown_as_the_night_before(rig, decide):
+    write_run(rig.folder / "nights/1", cell("a", 9))
+    (write_run(rig.folder / "nights/2", cell("a", 9)) / "trials.jsonl").write_text("")
+    answer = decide("nights")["answer"]
+    assert answer["tone"] == "inconclusive"
+    assert [line for line in answer["cautions"] if line.startswith("Skipped: nights/2 has no trials")]
