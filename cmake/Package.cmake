@@ -2,12 +2,6 @@
 
 include(CMakePackageConfigHelpers)
 
-function(clrig_place_script path source)
-  configure_file(${source} ${PROJECT_BINARY_DIR}/${path} COPYONLY)
-  cmake_path(GET path PARENT_PATH folder)
-  install(PROGRAMS ${PROJECT_BINARY_DIR}/${path} DESTINATION ${folder})
-endfunction()
-
 block()
   set(package share/cmake/clrig)
   foreach(file clrigConfig.cmake AddTests.cmake DiscoverTests.cmake)

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "harness/manual/manual.hpp"
+#include "harness/protocol/words.hpp"
 #include "harness/support/markdown.hpp"
 
 namespace clrig::manual {
@@ -9,7 +10,15 @@ namespace {
 using Rows = std::vector<std::vector<std::string>>;
 
 std::string code(const std::string& word) {
-  return word.empty() ? word : '`' + word + '`';
+  return word.empty() ? word : '`' + join(split(word, '|'), "\\|") + '`';
+}
+
+// Without the unseen mark that keeps others' text from mentioning anyone, since this is there to be copied.
+std::string prose(const std::string& own_text) {
+  constexpr std::string_view mark = "&#8288;";
+  std::string text = markdown::text(own_text);
+  for (std::size_t at = 0; (at = text.find(mark, at)) != std::string::npos;) text.erase(at, mark.size());
+  return text;
 }
 
 // Nothing if there are only headings.
@@ -19,15 +28,15 @@ std::string table_of(const Rows& rows) {
 
 std::string entry_table(const char* heading, const std::vector<Entry>& entries) {
   Rows rows{{heading, "Meaning"}};
-  for (const auto& [term, meaning] : entries) rows.push_back({code(term), markdown::text(meaning)});
+  for (const auto& [term, meaning] : entries) rows.push_back({code(term), prose(meaning)});
   return table_of(rows);
 }
 
 std::string axis_table(const std::vector<Axis>& axes) {
   Rows rows{{"Axis", "Default", "Takes", "Meaning"}};
   for (const Axis& axis : axes) {
-    rows.push_back({code(axis.name), code(to_text(axis.standard)), markdown::text(accepted_by(axis)),
-                    markdown::text(axis.help)});
+    rows.push_back(
+        {code(axis.name), code(to_text(axis.standard)), prose(accepted_by(axis)), prose(axis.help)});
   }
   return table_of(rows);
 }
@@ -35,21 +44,20 @@ std::string axis_table(const std::vector<Axis>& axes) {
 std::string metric_table(const std::vector<Metric>& metrics) {
   Rows rows{{"Metric", "Unit", "Better", "Meaning"}};
   for (const Metric& metric : metrics) {
-    rows.push_back({code(metric.name) + (metric.judged ? " (judged)" : ""), markdown::text(metric.unit),
+    rows.push_back({code(metric.name) + (metric.judged ? " (judged)" : ""), prose(metric.unit),
                     metric.better == Better::neither ? "" : std::string(name_of(metric.better)),
-                    markdown::text(metric.help)});
+                    prose(metric.help)});
   }
   return table_of(rows);
 }
 
 std::string heading(const std::string& name, const std::string& help) {
-  return fmt::format("\n### {}\n\n{}.\n", name, markdown::text(help));
+  return fmt::format("\n### {}\n\n{}.\n", name, prose(help));
 }
 
 std::string scenario_section(const Scenario& scenario) {
   std::string section = heading(scenario.name, scenario.help) + '\n';
-  for (const Claim& claim : scenario.claims)
-    section += "- " + markdown::text(claim_text(scenario, claim)) + '\n';
+  for (const Claim& claim : scenario.claims) section += "- " + prose(claim_text(scenario, claim)) + '\n';
   return section + axis_table(scenario.axes) + metric_table(scenario.metrics);
 }
 

@@ -18,12 +18,12 @@ def test_a_failure_is_found_past_versions_that_cannot_run(rig):
         rig.add("cannot-build", "clBuildProgram:error=-11"),
         rig.add("d", REFUSES),
     ]
-    answer = rig.json("bisect", *QUICK, "--driver", *versions, status=1)
+    answer = rig.json("bisect", *QUICK, "--trials=3", "--driver", *versions, status=1)
     assert (answer["verdict"], answer["last_good"], answer["first_bad"]) == ("found", "b", "c")
     assert marks(answer)[:4] == ["skipped", "good", "good", "bad"]
     assert answer["symptom"]["signature"].endswith("CL_OUT_OF_RESOURCES")
 
-    answer = rig.json("bisect", *QUICK, "--driver", "b", "cannot-build", "d", status=4)
+    answer = rig.json("bisect", *QUICK, "--trials=3", "--driver", "b", "cannot-build", "d", status=4)
     assert (answer["verdict"], answer["last_good"], answer["first_bad"]) == ("narrowed", "b", "d")
 
 

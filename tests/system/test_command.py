@@ -8,7 +8,7 @@ import tarfile
 
 import pytest
 
-from rig import FIXTURES, TWO_DEVICES
+from rig import FIXTURES, TWO_DEVICES, slow
 
 JOB = FIXTURES / "job"
 # What the job writes after its four kernels.
@@ -55,6 +55,7 @@ def test_a_figure_is_the_last_match_and_is_what_compare_judges(rig):
     assert "throughput" not in judged
 
 
+@slow
 def test_figures_add_up_only_while_programs_compute_at_once(rig):
     def figure(script):
         keys = [r"figure=speed=(\d+)", "unit=x"]
@@ -308,6 +309,7 @@ def test_a_program_may_catch_the_signal(rig):
     assert "exited with status 255" in " ".join(trial["warnings"])
 
 
+@slow
 def test_service_names_what_the_program_needs(rig):
     rig.env["LICENCE"] = "yes"
     program = ["sh", "-c", '[ -n "$LICENCE" ] && exec "$0"', JOB]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import BUILD, POCL, conda_program, oclgrind
+from rig import BUILD, POCL, conda_program, oclgrind, slow
 
 
 def listing(rig, name):
@@ -116,6 +116,7 @@ def test_install_says_how_to_get_an_installer(rig):
     assert "needs micromamba, mamba or conda" in rig("drivers", "install", "pocl=6.0", status=3).stderr
 
 
+@slow
 def test_two_versions_side_by_side_under_both_loaders(rig):
     conda = conda_program()
     for spec in ("pocl=6.0", "pocl=7.1", "pocl=7.1"):
@@ -155,7 +156,9 @@ def test_an_installed_folder_runs_from_anywhere_with_its_own_libraries(rig):
     moved = (rig.folder / "made").rename(rig.folder / "moved here")
     rig.program = [moved / "bin/clrig"]
     linked = subprocess.run(["ldd", moved / "bin/clrig"], capture_output=True, text=True).stdout
-    assert all(str(moved) in line for line in linked.splitlines() if "libdw" in line or "libelf" in line)
+    assert [str(moved) in line for line in linked.splitlines() if "libdw." in line or "libelf." in line] == [
+        True
+    ] * 2
     run = rig.contention(rig.add("slow", "clFinish:slow=1ms"), report=True)
     assert run.manifest["sittings"][0]["drivers"][0]["loader"].startswith(str(moved))
     assert (run.path / "report.html").exists()

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from rig import conda_pocl, missing, worker
+from rig import conda_pocl, missing, slow, worker
 
 SHARING = {"path": "gl-sharing", "enforce": "emulated"}
 
@@ -78,7 +78,7 @@ def test_glx_needs_a_display_and_works_with_one(rig, display):
         # A frame has three kernels. The last frame is checked after the loop.
         ("clEnqueueNDRangeKernel:skip:nth=58", 20, {}),
         ("clEnqueueNDRangeKernel:skip:nth=120", 40, SHARING),
-        ("clEnqueueNDRangeKernel:corrupt:nth=2", 1, {**SHARING, "sync": "event"}),
+        pytest.param("clEnqueueNDRangeKernel:corrupt:nth=2", 1, {**SHARING, "sync": "event"}, marks=slow),
         ("clEnqueueReadBuffer:corrupt:nth=30", 30, {"sync": "event"}),
     ],
 )

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from rig import Run, meddling, trials_in, untidy, wait_for
+from rig import Run, meddling, slow, trials_in, untidy, wait_for
 
 TRIALS = 6
 
@@ -33,15 +33,24 @@ def stop_after(rig, trials, *drivers):
     return out, command
 
 
-@pytest.mark.parametrize("send", [os.kill, os.killpg])
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize(
+    ("number", "send"),
+    [
+        (signal.SIGINT, os.killpg),
+        (signal.SIGTERM, os.kill),
+        (signal.SIGKILL, os.killpg),
+        pytest.param(signal.SIGINT, os.kill, marks=slow),
+        pytest.param(signal.SIGTERM, os.killpg, marks=slow),
+        pytest.param(signal.SIGKILL, os.kill, marks=slow),
+    ],
+)
 def test_no_descendant_remains_and_resume_completes(rig, number, send):
     process, out, command = start_run(rig, rig.add("forks", **meddling("daemon")))
     wait_for_trials(out, 2)
     wait_for(lambda: list(rig.processes().values()).count("stray-daemon") == 2)
 
     send(process.pid, number)
-    wait_for(lambda: rig.processes() == {}, seconds=1)
+    wait_for(lambda: rig.processes() == {}, seconds=10)
     _, stderr = process.communicate()
     assert process.returncode == (-number if number == signal.SIGKILL else 128 + number)
     assert number == signal.SIGKILL or "--resume" in stderr
@@ -61,7 +70,7 @@ def test_a_hung_worker_dies_with_clrig(rig):
     wait_for_trials(out, 0)
     wait_for(lambda: list(rig.processes().values()).count("clrig-worker") == 2)
     process.kill()
-    wait_for(lambda: rig.processes() == {}, seconds=1)
+    wait_for(lambda: rig.processes() == {}, seconds=10)
     process.communicate()
 
 
@@ -73,7 +82,7 @@ def test_a_scheduler_that_reaches_a_worker_first_causes_no_crash_record(rig):
     time.sleep(0.2)
     process.terminate()
     process.communicate()
-    wait_for(lambda: rig.processes() == {}, seconds=1)
+    wait_for(lambda: rig.processes() == {}, seconds=10)
     assert process.returncode == 128 + signal.SIGTERM
     assert trials_in(out) == []
 

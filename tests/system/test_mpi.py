@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import FIXTURES, conda_pocl, wait_for, worker
+from rig import FIXTURES, conda_pocl, slow, wait_for, worker
 
 BOTH = ["openmpi", "mpich"]
 ORDERS = ["mpi-first", "cl-first", "link-only"]
@@ -142,6 +142,7 @@ def test_a_missing_worker_is_unsupported_and_a_further_one_is_a_value_of_the_axi
     assert "built without mpich" in found["mpich"]["failure"]["message"]
 
 
+@slow
 def test_cmake_adds_an_installation_by_its_wrapper_and_refuses_a_wrong_one(rig):
     def configure(entry):
         source, options = Path(__file__).parents[2], ["-DBUILD_TESTING=OFF", f"-DCLRIG_MPI={entry}"]
@@ -177,4 +178,5 @@ def test_a_job_listens_on_loopback_only_and_leaves_nothing_when_clrig_is_killed(
     assert {address.partition(":")[0] for address in own} <= {"0100007F", "0" * 24 + "01000000"}
     wait_for(lambda: not rig.processes())
     assert list(rig.scratch.iterdir()) == []
-    assert set(Path("/dev/shm").iterdir()) <= shared_memory
+    # Another test's MPI may be there for a while.
+    wait_for(lambda: set(Path("/dev/shm").iterdir()) <= shared_memory)

@@ -159,6 +159,7 @@ def test_a_plan_includes_files_beside_it_even_in_a_circle(rig):
 def test_drivers_with_planted_faults_run_only_when_named(rig):
     rig.add("planted", "clFinish:error")
     assert "planted" not in rig("run", "contention", "--dry-run").stdout
+    assert "planted" in rig("run", "contention", "--driver=planted", "--dry-run").stdout
 
 
 def progress_on_a_terminal(rig):

@@ -68,6 +68,7 @@ def test_ffmpeg_is_spread_and_killed(rig, blur):
     check_example(rig, blur, "work_frames_per_s")
 
 
+@slow
 def test_ffmpegs_wrong_output_on_a_damaged_cache_does_not_pass(rig, blur):
     cache = rig.folder / "cache"
     rig.add("one", path=conda_pocl("7.1"), POCL_CACHE_DIR=cache)

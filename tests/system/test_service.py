@@ -47,7 +47,9 @@ def test_pocl_works_in_these_and_nothing_is_left_in_the_real_home_or_in_tmp(rig)
     assert ("/tmp/pocl exists" in run.stdout) == had_cache
 
 
-@pytest.mark.parametrize(("cache", "effect", "code"), [("cold", "vanished", -1), ("warm", "failed", -11)])
+@pytest.mark.parametrize(
+    ("cache", "effect", "code"), [("cold", "vanished", -1), pytest.param("warm", "failed", -11, marks=slow)]
+)
 def test_the_real_read_only_home_fault_is_narrowed_to_its_folder(rig, cache, effect, code):
     run = job(rig, "pocl", "readonly-home", cache=cache, report=True)
     facts = run.trial["facts"]

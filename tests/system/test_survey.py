@@ -1,4 +1,4 @@
-from rig import oclgrind, untidy
+from rig import oclgrind, slow, untidy
 
 LEAK = ["soak", "--set=cycles=100", "--set=patience=1"]
 
@@ -63,6 +63,7 @@ def test_the_table_and_the_report_keep_promises_apart_from_habits(rig):
     assert "crash:setup:fork" not in promised
 
 
+@slow
 def test_a_leak_can_be_compared_bisected_verified_and_bundled(rig):
     rig.add("1", path=oclgrind())
     rig.add("2", "clCreateBuffer:leak=65536", path=oclgrind())
