@@ -170,8 +170,9 @@ class Figures:
         counts = sweep.process_counts
         if len(counts) == 1:
             # One count makes no curve, and its points would hide each other.
-            rows = [({"processes": counted(counts[0], "process", "processes")}, sweep.cells)]
-            draw = partial(draw_bars, rows, panel.title, panel.metric, self._styles)
+            rows = [({"series": cell.series}, [cell]) for cell in sweep.cells]
+            title = f"{panel.title} of {counted(counts[0], 'process', 'processes')}"
+            draw = partial(draw_bars, rows, title, panel.metric, self._styles)
         else:
             draw = partial(
                 draw_chart,

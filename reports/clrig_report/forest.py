@@ -102,7 +102,7 @@ def _draw_row(plot: Axes, y: int, row: Comparison) -> None:
     verdict = "probably worse" if row.probably_worse else row.verdict
     bound = amounts.ratio_bound(row)
     # Near 1, a third digit says which side of the margin it is on.
-    size = number(row.ratio, 2 if abs(math.log(row.ratio or 1)) > 0.2 else 3)
+    size = number(row.ratio, 2 if abs(math.log(row.ratio or 1)) > 0.6 else 3)
     gap = "\n" if bound or row.emulated or row.probably_worse else " "
     words = f"{bound}{size}:{gap}{verdict}{', emulated' if row.emulated else ''}"
     weight = "bold" if row.verdict in ("worse", "better") else "normal"

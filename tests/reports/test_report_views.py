@@ -63,7 +63,7 @@ def test_many_drivers_are_shared_among_tables_and_none_is_lost():
     forks = [cell(name, scenario="fork", axes={"after": "kernel"}, remarks=[name]) for name in names]
     root = page(model(*forks, overview=[grid]))
     found = rows(root, "overview")
-    assert [len(row) - 1 for row in found] == [7, 7, 6]
+    assert [len(row) - 1 for row in found] == [10, 10]
     assert [text for row in found for text in row[1:]] == [*names[:-1], "not run"]
     assert [text.split()[-1] for row in rows(root, "fork") for text in row[1:]] == names
 
