@@ -1,4 +1,4 @@
-from rig import trials_in
+from rig import slow, trials_in
 
 QUICK = ["contention", "--set=workload=launch", "--set=seconds=0.01", "--no-report"]
 REFUSES = "clCreateContext:error=-5"
@@ -9,6 +9,7 @@ def marks(answer):
     return [version["mark"] for version in answer["versions"]]
 
 
+@slow
 def test_a_failure_is_found_past_versions_that_cannot_run(rig):
     versions = [
         rig.add("no-devices", POCL_DEVICES="none"),

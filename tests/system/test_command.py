@@ -328,6 +328,7 @@ def test_service_names_what_the_program_needs(rig):
     assert "LICENCE" in by_environment["scrubbed"]["facts"]["cause"].split(", ")
 
 
+@slow
 def test_verify_and_bisect_take_a_program(rig):
     rig.add("broken", "clBuildProgram:error=-11")
     flags = ["contention", "--set=seconds=0.01", "--no-report", "--json"]

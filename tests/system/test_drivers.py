@@ -140,6 +140,7 @@ def test_two_versions_side_by_side_under_both_loaders(rig):
     assert [path.name for path in (rig.folder / "data/clrig/drivers").iterdir()] == ["pocl-7.1"]
 
 
+@slow
 def test_oclgrind_finds_no_fault_in_the_kernels(rig):
     library = oclgrind()
     log = rig.folder / "oclgrind.log"

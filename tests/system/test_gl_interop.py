@@ -107,6 +107,7 @@ def test_a_rare_hang_gives_its_rate_its_call_and_a_stack_that_ends_in_the_wait(r
     assert sum(int(row["completed"]) + 1 for row in rows) == total
 
 
+@slow
 def test_the_two_experiments_change_the_calls_of_a_frame(rig):
     run = frames(
         rig, rig.add("a", "clFlush:error:nth=25"), extra_flushes=["false", "true"], status=1, **SHARING

@@ -15,7 +15,7 @@ def test_the_survey_has_every_scenario_and_each_says_what_is_promised(rig):
             assert not axes[claim["axis"]]["choices"] or set(claim["values"]) <= set(
                 axes[claim["axis"]]["choices"]
             )
-    assert "Relied on, but not promised (the rest)" in rig("list", "fork").stdout
+    assert "Relied on, but not promised (the rest)" in rig("list", "service").stdout
 
 
 def test_the_table_and_the_report_keep_promises_apart_from_habits(rig):

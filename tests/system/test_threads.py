@@ -1,6 +1,7 @@
-from rig import signature, untidy
+from rig import signature, slow, untidy
 
 
+@slow
 def test_pocl_fails_threads_that_list_devices_at_once_and_no_others(rig):
     rig.add("pocl")
     run = rig.run("threads", "pocl", shared="nothing", rounds=1, trials=4, status=1)
@@ -9,6 +10,9 @@ def test_pocl_fails_threads_that_list_devices_at_once_and_no_others(rig):
     assert "A process works without threads." in run.stdout
     assert "Promised by the specification:" in run.stdout
 
+
+def test_threads_that_share_what_they_may_pass(rig):
+    rig.add("pocl")
     shared = rig.run("threads", "pocl", shared=["device", "context", "queue"], threads=3, rounds=20)
     assert all(trial["metrics"]["throughput"] > 0 for trial in shared.trials)
 
