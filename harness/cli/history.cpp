@@ -23,6 +23,10 @@ struct HistoryCommand {
 
 using namespace history;
 
+std::string figure_if(const std::optional<double>& value) {
+  return value ? figure(*value) : "";
+}
+
 // Changes that came with one run and one driver are told together.
 void print_changes(const std::vector<ChangePoint>& changes, bool confirmed) {
   std::vector<std::string> headings;
@@ -39,8 +43,8 @@ void print_changes(const std::vector<ChangePoint>& changes, bool confirmed) {
         .first->second.add(
             {confirmed ? state_of(change) : fmt::format("{}?", name_of(change.verdict)),
              change.signature.value_or(change.name.metric), text_of(change.before, change),
-             text_of(change.after, change), change.ratio ? figure(*change.ratio) : "",
-             change.low && change.high ? figure(*change.low) + " to " + figure(*change.high) : "",
+             text_of(change.after, change), figure_if(change.ratio),
+             change.low && change.high ? figure_if(change.low) + " to " + figure_if(change.high) : "",
              fmt::format("{}+{}", change.before.runs, change.after.runs), change.name.title()});
   }
   for (const auto& heading : headings) {

@@ -86,6 +86,19 @@ Manifest new_manifest(const Draft& draft, const Plan& plan, const Catalogue& cat
   return manifest;
 }
 
+void check_folder(const RunOptions& command, const fs::path& folder, bool taken) {
+  if (command.resume && !command.out)
+    throw UsageError("--resume needs --out, the folder of the run to finish");
+  if (taken && !command.resume) {
+    throw UsageError(fmt::format("{} already holds a run; add --resume to finish it, or choose another --out",
+                                 folder.string()));
+  }
+  if (command.resume && !taken && !command.what) {
+    throw UsageError(
+        fmt::format("{} holds no run to resume; name a plan to start one there", folder.string()));
+  }
+}
+
 }  // namespace
 
 void declare_rate_of(const Case& what, Manifest& manifest) {
@@ -104,18 +117,9 @@ Run new_run(const std::optional<std::string>& out, const Catalogue& catalogue, c
 
 RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, const Purpose& purpose) {
   const RunOptions command = with_plan_settled(options);
-  if (command.resume && !command.out)
-    throw UsageError("--resume needs --out, the folder of the run to finish");
   const fs::path folder = folder_for(command.out);
   const bool taken = holds_run(folder);
-  if (taken && !command.resume) {
-    throw UsageError(fmt::format("{} already holds a run; add --resume to finish it, or choose another --out",
-                                 folder.string()));
-  }
-  if (command.resume && !taken && !command.what) {
-    throw UsageError(
-        fmt::format("{} holds no run to resume; name a plan to start one there", folder.string()));
-  }
+  check_folder(command, folder, taken);
 
   Draft draft = command.what ? draft_for(*command.what, catalogue) : read_plan_file(default_plan());
   if (taken && !command.what) draft.trials.reset();

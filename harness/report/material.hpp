@@ -31,10 +31,10 @@ struct ShownCell {
 };
 
 struct Fault {
-  std::size_t run;
+  std::size_t run = 0;
   FailureGroup group;
   // Whether expectations cover all of it.
-  bool known;
+  bool known = false;
 };
 
 // It points into the request's runs and archive.

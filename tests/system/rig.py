@@ -19,6 +19,12 @@ STORED = Path(__file__).parents[1] / "stored"
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 # What pocl calls its driver for the processor changed in version 4.
 TWO_DEVICES = {"POCL_DEVICES": "pthread pthread" if "libpocl.so.2.10" in POCL.read_text() else "cpu cpu"}
+# For the sanitizers' build. Drivers leak, their crashes must reach clrig as they are, and their compilers
+# crawl if each allocation's stack is kept.
+ASAN_OPTIONS = (
+    "detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:verify_asan_link_order=0:use_sigaltstack=0"
+    ":malloc_context_size=0:quarantine_size_mb=32"
+)
 
 
 slow = pytest.mark.skipif(not os.environ.get("CLRIG_TEST_SLOW"), reason="set CLRIG_TEST_SLOW=1 to run it")
@@ -94,8 +100,7 @@ class Rig:
             # Only so that a test never runs on a developer's GPU.
             "OCL_ICD_VENDORS": str(POCL),
             "CUDA_VISIBLE_DEVICES": "",
-            # For the sanitizers' build. Drivers leak, and their crashes must reach clrig as they are.
-            "ASAN_OPTIONS": "detect_leaks=0:handle_segv=0:verify_asan_link_order=0:use_sigaltstack=0",
+            "ASAN_OPTIONS": ASAN_OPTIONS,
         }
         self.runs = 0
 
