@@ -145,7 +145,7 @@ class Page {
     if (cell.telling() == 0) return "–";
     auto figures = rate != nullptr ? cell.values(rate->name) : std::vector<double>{};
     if (figures.empty() && rate != nullptr) figures = cell.values("value");
-    const std::string result = figures.empty() ? "ok" : figure(median(figures));
+    std::string result = figures.empty() ? "ok" : figure(median(figures));
     if (cell.telling() == cell.trials.size()) return result;
     return fmt::format("{} {}/{}", result, cell.telling(), cell.trials.size());
   }
