@@ -14,7 +14,7 @@ from rig import BUILD, missing, trials_in
 from roots import HOME, Root, checked, cold, in_roots
 
 SOURCE = Path(__file__).parents[2]
-PYTHON_ADVICE = "reports need Python"
+PYTHON_ADVICE = "Everything else works without it"
 
 
 @pytest.fixture(scope="module")
