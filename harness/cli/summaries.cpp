@@ -110,7 +110,7 @@ void print_cell_table(const Run& run, const Catalogue& catalogue, const std::vec
 
   auto columns = catalogue.scenario(first.scenario).columns;
   if (const Metric* rate = run.rate_metric(first.axes); rate != nullptr && first.axes.contains("workload"))
-    columns.insert(columns.begin() + 1, {rate->name, rate->unit});
+    columns.insert(columns.begin() + (columns.empty() ? 0 : 1), {rate->name, rate->unit});
   std::vector<std::string> headings{"", "driver", "devices", "trials"};
   for (const auto& column : columns) headings.push_back('>' + column.heading);
   Table table(headings);
