@@ -28,6 +28,10 @@ ASAN_OPTIONS = (
 
 
 slow = pytest.mark.skipif(not os.environ.get("CLRIG_TEST_SLOW"), reason="set CLRIG_TEST_SLOW=1 to run it")
+needs_real_heap = pytest.mark.skipif(
+    "CLRIG_SANITIZE:BOOL=ON" in "".join(path.read_text() for path in BUILD.glob("CMakeCache.txt")),
+    reason="AddressSanitizer's allocator gives no figures for the heap, and keeps what is freed",
+)
 
 
 def missing(what):

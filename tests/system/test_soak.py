@@ -2,9 +2,10 @@ import csv
 
 import pytest
 
-from rig import oclgrind, signature, untidy
+from rig import needs_real_heap, oclgrind, signature, untidy
 
 
+@needs_real_heap
 def test_a_planted_leak_is_reported_at_its_size_and_none_without_it(rig):
     run = rig.run(
         "soak", rig.add("pocl"), rig.add("leaks", "clCreateBuffer:leak=4096"), cycles=1000, status=1
@@ -22,6 +23,7 @@ def test_a_planted_leak_is_reported_at_its_size_and_none_without_it(rig):
     assert abs(clean["metrics"]["heap_per_cycle"]) < clean["metrics"]["least_leak"] < 100
 
 
+@needs_real_heap
 def test_each_kind_of_growth_is_told_from_a_cache(rig):
     ways = ["cache", "late-leak", "descriptors", "threads", "pages"]
     for how in ways:
@@ -44,6 +46,7 @@ def test_each_kind_of_growth_is_told_from_a_cache(rig):
     assert trials["descriptors"]["completed"]["count"] < 1000
 
 
+@needs_real_heap
 def test_cycles_that_get_ever_slower_are_a_violation(rig):
     rig.add("slower", path=oclgrind(), **untidy("slower"))
     assert signature(rig.run("soak", "slower", cycles=60, patience=1, status=1).trial) == "violation:slowdown"
@@ -59,6 +62,7 @@ def test_cycles_that_get_ever_slower_are_a_violation(rig):
         ("event", "clReleaseEvent"),
     ],
 )
+@needs_real_heap
 def test_each_cycle_makes_its_thing_once(rig, cycle, call):
     rig.add("leaks", f"{call}:leak=1000000", path=oclgrind())
     trial = rig.run("soak", "leaks", cycle=cycle, cycles=20, patience=1, status=1).trial
