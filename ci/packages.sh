@@ -58,6 +58,22 @@ install_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# Sets the array `apt` to the options with which apt finds source packages. They name lists in the current folder, so
+# that the system's sources stay as they are and no root is needed.
+list_source_packages() {
+  local list parts file
+  apt=(-o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$PWD/sources"
+    -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD/cache")
+  mkdir -p sources lists/partial cache
+  eval "$(apt-config shell list Dir::Etc::SourceList/f parts Dir::Etc::SourceParts/d)"
+  for file in "$list" "$parts"/*.list "$parts"/*.sources; do
+    [[ -r $file ]] || continue
+    sed -E '/^\s*deb-src\s/d; s/^\s*deb\s/deb-src /; s/^Types:.*/Types: deb-src/' "$file" >"sources/${file##*/}"
+  done
+  # Third parties often publish no sources, which fails the update and not the download.
+  apt-get "${apt[@]}" -qq update || true
+}
+
 # Only CI cannot do without it.
 provide_imagemagick() {
   ci/imagemagick >/dev/null && return
