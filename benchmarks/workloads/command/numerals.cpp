@@ -62,10 +62,11 @@ Numeral numeral_at(std::string_view line, std::string_view part) {
   std::size_t end = begin + part.size();
   while (begin > 0 && belongs(begin - 1)) --begin;
   while (end < line.size() && belongs(end)) ++end;
-  return {std::string(part), std::string(line.substr(begin, end - begin))};
+  return {std::string(part), std::string(line.substr(begin, end - begin)),
+          line.substr(0, begin).ends_with(' ') || line.substr(end).starts_with(' ')};
 }
 
-std::optional<double> value_of(const Numeral& numeral, const Command& command) {
+std::optional<double> value_of(const Numeral& numeral, const std::string& pattern, const Command& command) {
   const auto plain = [](std::string text) {
     // As C and Fortran print them.
     std::erase(text, ' ');
@@ -80,6 +81,13 @@ std::optional<double> value_of(const Numeral& numeral, const Command& command) {
       refuse_doubt(
           fmt::format(R"(the pattern takes "{:.80}" from "{:.80}", which is one number in this locale)",
                       numeral.text, numeral.whole));
+    }
+    // A pattern that has a comma was written by someone who has seen them.
+    if (numeral.is_word && pattern.find(',') == std::string::npos &&
+        fits_grouping_commas(plain(numeral.whole))) {
+      refuse_doubt(fmt::format(
+          R"(the pattern takes "{:.80}" from "{:.80}", which may be one number, and has no comma itself)",
+          numeral.text, numeral.whole));
     }
     return parse_number<double>(text);
   }

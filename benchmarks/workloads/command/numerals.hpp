@@ -14,6 +14,8 @@ struct Numeral {
   std::string text;
   // With the digits, points and commas that it touches in its line.
   std::string whole;
+  // Whether that has a space beside it, as in a sentence and unlike the columns of a CSV line.
+  bool is_word = false;
 };
 
 // `part` lies in `line`.
@@ -21,6 +23,6 @@ Numeral numeral_at(std::string_view line, std::string_view part);
 
 // Absent if it is no finite number. One that could be read in two ways is no fault of the driver's, so that
 // throws std::runtime_error.
-std::optional<double> value_of(const Numeral& numeral, const Command& command);
+std::optional<double> value_of(const Numeral& numeral, const std::string& pattern, const Command& command);
 
 }  // namespace clrig::command

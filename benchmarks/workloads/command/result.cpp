@@ -18,7 +18,7 @@ namespace {
 double number_found(const char* check, const std::string& pattern, const std::optional<Numeral>& found,
                     const Command& command) {
   if (!found) wrong(check, fmt::format("no line of the program's output matches '{}'", pattern));
-  const auto number = value_of(*found, command);
+  const auto number = value_of(*found, pattern, command);
   if (!number)
     wrong(check,
           fmt::format(R"(the program gave "{:.80}" where '{}' wants a finite number)", found->text, pattern));
