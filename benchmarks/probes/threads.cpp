@@ -67,8 +67,7 @@ Metrics work(const ProbeCall& call) {
   const Seconds took = Clock::now() - began;
 
   if (shared == Shared::events) {
-    if (!fail_user_events(crowd, seats))
-      call.warn("after its user event failed, the wait for a launch gave an error, but its status did not");
+    if (const auto warning = fail_user_events(crowd, seats)) call.warn(*warning);
     // Not released: what calls on that context do is now up to the driver.
     static auto* const kept = new std::vector<Seat>;
     *kept = std::move(seats);

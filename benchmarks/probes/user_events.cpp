@@ -80,7 +80,7 @@ void complete_user_events(Crowd& crowd, const std::vector<Seat>& seats, std::uin
   });
 }
 
-bool fail_user_events(Crowd& crowd, const std::vector<Seat>& seats) {
+std::optional<std::string> fail_user_events(Crowd& crowd, const std::vector<Seat>& seats) {
   Gates gates(crowd, seats, 0);
   // Once one launch has failed, any call on the context may give an error.
   std::atomic<bool> refused = false;
@@ -113,7 +113,11 @@ bool fail_user_events(Crowd& crowd, const std::vector<Seat>& seats) {
                     status ? std::to_string(*status) : "not told"));
   });
   gates.abandon();
-  return statuses_tell;
+  if (refused)
+    return "the waits for launches whose user events had failed were not checked, since not all events could "
+           "be set";
+  if (statuses_tell) return std::nullopt;
+  return "after its user event failed, the wait for a launch gave an error, but its status did not";
 }
 
 }  // namespace clrig

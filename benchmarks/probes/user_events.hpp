@@ -17,7 +17,7 @@ struct Seat {
 void complete_user_events(Crowd& crowd, const std::vector<Seat>& seats, std::uint32_t key);
 
 // The wait for each launch must end, with an error. The specification then allows the context to be unusable.
-// False if a launch's status is no error.
-bool fail_user_events(Crowd& crowd, const std::vector<Seat>& seats);
+// Returns a warning if that could not be checked, or a launch's status is no error.
+std::optional<std::string> fail_user_events(Crowd& crowd, const std::vector<Seat>& seats);
 
 }  // namespace clrig

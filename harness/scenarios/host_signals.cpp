@@ -66,6 +66,7 @@ Recording try_signals(const Setting& setting) {
   }
 
   std::vector<std::string> survived;
+  std::vector<std::string> untried;
   for (const int signal : {SIGILL, SIGBUS, SIGFPE, SIGSEGV}) {
     SignalTest tried = experiment(setting, {}, cold, "fault", signal);
     if (!tried.reached) return std::move(tried.recording);
@@ -73,11 +74,15 @@ Recording try_signals(const Setting& setting) {
     const bool stopped =
         ending.outcome == Outcome::crash && ending.failure.value_or(Failure{}).exit_status != 0;
     if (tried.answer ? tried.answer->at("survived") > 0 : !stopped) survived.push_back(signal_name(signal));
+    if (tried.answer && tried.answer->at("survived") == 0) untried.push_back(signal_name(signal));
   }
 
   Trial& trial = census.recording.trial;
   trial.metrics["handlers_replaced"] = static_cast<double>(names.size());
   if (!names.empty()) trial.facts["replaced"] = join(names);
+  if (!untried.empty())
+    trial.warnings.push_back("not tried, since clrig cannot cause the fault on this processor: " +
+                             join(untried));
   Breaches breaches;
   if (!lost.empty()) breaches.add("handlers", "the host's own handler does not run: " + join(lost));
   if (trial.facts.contains("mask_changed"))

@@ -87,6 +87,11 @@ Recording direct(const Setting& setting) {
   Recording recording = Stage::perform(setting, [&](Stage& stage) { play(stage, log); });
   if (recording.trial.outcome == Outcome::pass) {
     log.record(recording);
+    if (!setting.monitored.empty() && !log.has_device_memory()) {
+      recording.trial.warnings.emplace_back(
+          "device memory was not judged, since NVML did not give the worker's own; other processes may have "
+          "been on the device");
+    }
   } else if (log.cycles() == 0) {
     recording = checked_against_control(std::move(recording), setting, "the loop");
   } else if (const std::string leaks = log.leaks(); !leaks.empty()) {

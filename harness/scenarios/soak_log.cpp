@@ -44,15 +44,20 @@ struct Holding {
   Growth growth;
 };
 
-// Of those that every reading has.
+bool has_all(const std::vector<Metrics>& readings, const Resource& resource) {
+  return readings.size() >= 2 && std::ranges::all_of(readings, [&](const Metrics& reading) {
+           return reading.contains(resource.key);
+         });
+}
+
 std::vector<Holding> holdings_in(const std::vector<Metrics>& readings, double tolerated_bytes) {
   std::vector<Holding> holdings;
   for (const Resource& resource : resources) {
+    if (!has_all(readings, resource)) continue;
     std::vector<Reading> series;
-    for (const Metrics& reading : readings) {
-      if (reading.contains(resource.key)) series.push_back({reading.at("cycles"), reading.at(resource.key)});
-    }
-    if (series.size() < 2 || series.size() < readings.size()) continue;
+    series.reserve(readings.size());
+    for (const Metrics& reading : readings)
+      series.push_back({reading.at("cycles"), reading.at(resource.key)});
     Growth growth = growth_of(series, resource.noise, resource.in_bytes ? tolerated_bytes : 0);
     if (growth.total > resource.runaway) {
       if (growth.course != Course::leak) growth.per_cycle = growth.total / series.back().cycles;
@@ -103,8 +108,14 @@ double SoakLog::throughput() const {
 }
 
 bool SoakLog::has_run_away() const {
-  return std::ranges::any_of(holdings_in(readings_, tolerated_bytes_),
-                             [](const Holding& one) { return one.growth.total > one.resource->runaway; });
+  return std::ranges::any_of(resources, [&](const Resource& resource) {
+    return has_all(readings_, resource) &&
+           readings_.back().at(resource.key) - readings_.front().at(resource.key) > resource.runaway;
+  });
+}
+
+bool SoakLog::has_device_memory() const {
+  return has_all(readings_, *std::ranges::find(resources, std::string_view("device"), &Resource::key));
 }
 
 bool SoakLog::is_settled() const {
@@ -143,8 +154,6 @@ void SoakLog::record(Recording& recording) const {
                       "more cycles would tell",
                       resource->words));
   }
-  if (readings_.front().contains("device") && !trial.metrics.contains("device_per_cycle"))
-    trial.warnings.emplace_back("device memory was not judged, since other processes came to the device");
   const Slowdown slowdown = slowdown_in(readings_);
   // It takes four stretches after the first reading.
   if (readings_.size() > 4) trial.metrics["slowdown"] = slowdown.factor;

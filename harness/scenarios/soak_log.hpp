@@ -18,6 +18,8 @@ class SoakLog {
   [[nodiscard]] double throughput() const;
   // Something has grown so far that going on could harm the host or the device.
   [[nodiscard]] bool has_run_away() const;
+  // In every reading.
+  [[nodiscard]] bool has_device_memory() const;
   // Nothing grows any more, and the cycles are not getting slower.
   [[nodiscard]] bool is_settled() const;
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from rig import conda_pocl, missing, slow, worker
+from rig import conda_pocl, missing, signature, slow, untidy, worker
 
 SHARING = {"path": "gl-sharing", "enforce": "emulated"}
 
@@ -53,6 +53,11 @@ def test_a_path_that_the_driver_lacks_names_its_extension(rig):
     said = {trial["axes"]["path"]: trial["failure"]["message"] for trial in run.trials}
     assert said["external-memory"] == "the device lacks cl_khr_external_memory_opaque_fd"
     assert re.match("the device lacks cl_khr_gl_sharing; tried anyway: .*clCreate", said["gl-sharing"])
+
+
+def test_a_listed_extension_without_its_functions_is_a_violation(rig):
+    trial = frames(rig, rig.add("boasts", **untidy("boasts")), path="gl-sharing", status=1).trial
+    assert signature(trial) == "violation:missing-function"
 
 
 def test_sharing_that_works_unlisted_is_measured_and_then_held_to_account(rig):

@@ -69,5 +69,14 @@ def test_each_cycle_makes_its_thing_once(rig, cycle, call):
     assert trial["failure"]["figures"]["heap_per_cycle"] == pytest.approx(1e6, rel=0.05)
 
 
+@needs_real_heap
+@pytest.mark.parametrize("strangers", [0, 1])
+def test_device_memory_is_judged_or_said_not_to_be(rig, strangers):
+    rig.stand_in_nvml(pid_offset=5_000_000, strangers=strangers)
+    trial = rig.run("soak", rig.add("pocl"), cycles=20, patience=1).trial
+    said = any(warning.startswith("device memory was not judged") for warning in trial["warnings"])
+    assert (said, "device_per_cycle" in trial["metrics"]) == (bool(strangers), not strangers)
+
+
 def test_too_few_cycles_are_refused(rig):
     assert "at least 20" in rig("run", "soak", "--set=cycles=5", status=2).stderr

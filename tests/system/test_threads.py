@@ -41,3 +41,9 @@ def test_a_failed_user_event_must_fail_the_wait(rig):
     assert (
         rig.run("threads", rig.add("pocl"), shared="events", threads=1, rounds=5).trial["outcome"] == "pass"
     )
+
+
+def test_a_check_that_the_driver_rules_out_is_said_to_be_missing(rig):
+    rig.add("spoils", **untidy("spoils"))
+    (warning,) = rig.run("threads", "spoils", shared="events", threads=1, rounds=1).trial["warnings"]
+    assert "were not checked" in warning
