@@ -12,9 +12,8 @@ target_link_libraries(clrig_quick_decoder PRIVATE clrig_protocol simdjson::simdj
 
 # Objects, not an archive: nothing refers to a scenario's file, which registers itself.
 add_library(clrig_harness OBJECT
-  analysis/compare.cpp analysis/growth.cpp
-  analysis/discrepancies.cpp analysis/docket.cpp analysis/docket_failures.cpp
-  analysis/docket_figures.cpp analysis/docket_fleet.cpp analysis/failures.cpp analysis/hosts.cpp
+  analysis/compare.cpp analysis/discrepancies.cpp analysis/docket.cpp analysis/docket_failures.cpp
+  analysis/docket_figures.cpp analysis/docket_fleet.cpp analysis/failures.cpp analysis/growth.cpp analysis/hosts.cpp
   analysis/narrow.cpp analysis/pairing.cpp analysis/statistics.cpp analysis/top_up.cpp
   drivers/discovery.cpp drivers/gpu_monitor.cpp drivers/host.cpp drivers/install.cpp drivers/libraries.cpp
   drivers/lease.cpp drivers/pinning.cpp drivers/registry.cpp
@@ -24,7 +23,7 @@ add_library(clrig_harness OBJECT
   process/library_trace.cpp process/output_tail.cpp process/participant.cpp process/procfs.cpp
   process/stacks.cpp process/users.cpp process/watchdog.cpp
   results/cells.cpp results/expectations.cpp
-  results/export_csv.cpp results/export_gbench.cpp results/export_junit.cpp
+  results/export_csv.cpp results/export_gbench.cpp results/export_junit.cpp results/journal.cpp
   results/merge.cpp results/reader.cpp results/run.cpp results/schema.cpp results/signature.cpp results/writer.cpp
   runner/bench.cpp runner/health.cpp runner/sitting.cpp
   scenarios/catalogue.cpp scenarios/circumstances.cpp scenarios/cohabitant.cpp scenarios/control.cpp
@@ -34,7 +33,6 @@ add_library(clrig_harness OBJECT
   scenarios/mpi_installations.cpp scenarios/paced.cpp scenarios/programs.cpp scenarios/recovery.cpp
   scenarios/scenario.cpp scenarios/spells.cpp scenarios/stage.cpp scenarios/together.cpp
   support/files.cpp support/junit.cpp support/markdown.cpp support/room.cpp support/text.cpp support/toml.cpp
-
   support/text_file.cpp support/toml_screen.cpp support/typing.cpp
 
   scenarios/cache.cpp

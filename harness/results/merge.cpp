@@ -18,35 +18,22 @@ namespace {
 constexpr std::size_t block_size = std::size_t{256} * 1024;
 constexpr std::string_view evidence_key = R"("evidence":)";
 
-// Visits a journal's lines from a bookmark on, and moves that past each. A last line that is cut short is
-// left for the next time.
-void for_each_line(const fs::path& journal, auto& bookmark, auto visit) try {
+// Visits a journal's trials from the bookmark on. After an error some are visited again the next time.
+void for_each_line(const fs::path& journal, Bookmark& bookmark, auto visit) {
   if (!fs::exists(journal)) return;
-  const Descriptor file = open_file(journal, O_RDONLY);
-  std::string text;
-  const auto pass = [&](std::string_view line, std::size_t length) {
-    if (!trim(line).empty()) visit(line);
-    bookmark.bytes += length;
-  };
-  for (bool more = true; more;) {
-    const std::size_t kept = text.size();
-    text.resize(kept + block_size + QuickDecoder::padding);
-    const auto got = ::pread(file.get(), &text[kept], block_size, static_cast<off_t>(bookmark.bytes + kept));
-    if (got < 0) throw_errno("cannot read " + journal.string());
-    text.resize(kept + static_cast<std::size_t>(got));
-    more = got > 0;
-    std::size_t start = 0;
-    for (std::size_t end = 0; (end = text.find('\n', start)) != std::string::npos; start = end + 1) {
-      pass(std::string_view(text).substr(start, end - start), end + 1 - start);
-      ++bookmark.lines;
-    }
-    text.erase(0, start);
+  std::size_t number = bookmark.lines;
+  try {
+    read_lines(journal, bookmark, [&](JournalLines lines) {
+      for (const std::string_view line : lines) {
+        ++number;
+        if (!trim(line).empty()) visit(line);
+      }
+    });
+  } catch (const Json::exception&) {
+    throw UsageError(fmt::format("{}:{}: not JSON", journal.string(), number));
+  } catch (const DecodeError& error) {
+    throw UsageError(fmt::format("{}:{}: {}", journal.string(), number, error.what()));
   }
-  if (!text.empty() && whole_length(text) == text.size()) pass(text, text.size());
-} catch (const Json::exception&) {
-  throw UsageError(fmt::format("{}:{}: not JSON", journal.string(), bookmark.lines + 1));
-} catch (const DecodeError& error) {
-  throw UsageError(fmt::format("{}:{}: {}", journal.string(), bookmark.lines + 1, error.what()));
 }
 
 // Checks the whole line, and keeps little more than its id and evidence. It must be padded.

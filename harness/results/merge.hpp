@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "harness/results/journal.hpp"
 #include "harness/results/quick_decoder.hpp"
 
 namespace clrig {
@@ -64,10 +65,6 @@ class Merger {
   std::unordered_map<std::string, std::size_t> cells_;
   std::unordered_map<std::string, std::size_t> cases_;
   std::unordered_map<std::string, std::size_t> sittings_;
-  struct Bookmark {
-    std::uintmax_t bytes = 0;
-    std::size_t lines = 0;
-  };
   std::unordered_map<std::string, Bookmark> bookmarks_;
   std::optional<std::string> clash_;
 };

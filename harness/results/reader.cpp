@@ -1,18 +1,16 @@
 #include "harness/results/reader.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <array>
 #include <atomic>
-#include <cerrno>
-#include <cstring>
 #include <future>
 #include <set>
 #include <span>
 #include <unordered_set>
 
 #include "harness/protocol/json.hpp"
+#include "harness/results/journal.hpp"
 #include "harness/results/quick_decoder.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/files.hpp"
@@ -62,37 +60,9 @@ Trial to_trial(const Json& json) {
   return trial;
 }
 
-using Lines = std::span<const std::string_view>;
-
-// Gives the whole lines a batch at a time, with the decoder's padding after each. The file is never all in
-// memory.
-void for_each_batch(const fs::path& path, auto take) {
-  constexpr std::size_t chunk = 1U << 20U;
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::vector<char> buffer;
-  std::size_t held = 0;
-  while (true) {
-    buffer.resize(std::max(buffer.size(), held + chunk + QuickDecoder::padding));
-    const auto count = file ? ::read(file.get(), &buffer[held], chunk) : -1;
-    if (count == 0) break;
-    if (count < 0 && file && errno == EINTR) continue;
-    if (count < 0) throw UsageError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
-    std::string_view rest(buffer.data(), held + static_cast<std::size_t>(count));
-    std::vector<std::string_view> lines;
-    for (auto end = rest.find('\n', held); end != std::string_view::npos; end = rest.find('\n')) {
-      lines.push_back(rest.substr(0, end));
-      rest.remove_prefix(end + 1);
-    }
-    take(lines);
-    held = rest.size();
-    if (rest.data() != buffer.data()) std::ranges::copy(rest, buffer.begin());
-  }
-  if (const std::string_view last(buffer.data(), held); whole_length(last) > 0) take(Lines(&last, 1));
-}
-
 // Shares a long batch with a second thread, which has ended when this returns. Each takes the next line that
 // is free, so neither waits long for the other on a busy host.
-std::vector<std::optional<Trial>> decode_batch(Lines lines, const QuickDecoder::Choice& choice) {
+std::vector<std::optional<Trial>> decode_batch(JournalLines lines, const QuickDecoder::Choice& choice) {
   std::vector<std::optional<Trial>> trials(lines.size());
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
@@ -132,7 +102,7 @@ Run read_folder(const fs::path& folder) {
   return {folder, read_manifest(manifest)};
 }
 
-void read_journal(Run& run, const QuickDecoder::Choice& choice) {
+void read_journal(Run& run, const QuickDecoder::Choice& choice) try {
   const fs::path journal = run.path / journal_file;
   if (!fs::exists(journal)) return;
   // The plan may be damaged, or far from done.
@@ -153,10 +123,13 @@ void read_journal(Run& run, const QuickDecoder::Choice& choice) {
     if (!ids.insert(trial.id).second)
       throw UsageError(fmt::format("{}: trial {} is there twice", place(), trial.id));
   };
-  for_each_batch(journal, [&](Lines lines) {
+  Bookmark start;
+  read_lines(journal, start, [&](JournalLines lines) {
     auto decoded = decode_batch(lines, choice);
     for (std::size_t i = 0; i < lines.size(); ++i) add(lines[i], decoded[i]);
   });
+} catch (const std::system_error& error) {
+  throw UsageError(error.what());
 }
 
 }  // namespace
@@ -172,13 +145,6 @@ void add_later_axes(Axes& axes) {
   for (const auto& [owner, axis, before] : added) {
     if (workload != axes.end() && workload->second == owner) axes.try_emplace(axis, before);
   }
-}
-
-std::size_t whole_length(std::string_view journal) {
-  const std::size_t last_line = journal.rfind('\n') + 1;
-  const std::string_view rest = journal.substr(last_line);
-  // A power cut leaves zeros, at which this parser stops and others do not.
-  return rest.find('\0') == std::string_view::npos && Json::accept(rest) ? journal.size() : last_line;
 }
 
 Run read_run(const fs::path& folder, Detail detail) {

@@ -40,9 +40,6 @@ inline bool lacks_failure(const Trial& trial) {
   return trial.outcome != Outcome::pass && !trial.failure;
 }
 
-// How much of a journal's text is whole trials.
-std::size_t whole_length(std::string_view journal);
-
 // The stacks in a trial's evidence, if any. Reads nothing outside the run, whatever the record says.
 std::string read_stacks(const Run& run, const Trial& trial);
 

@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "harness/protocol/json.hpp"
+#include "harness/results/journal.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/files.hpp"
@@ -17,8 +18,8 @@
 namespace clrig {
 namespace {
 
-// Over twice the line of a trial with the most processes that a plan may ask for.
-constexpr off_t room_for_a_line = off_t{2} << 20U;
+// The longest line is that of a ceiling of 4,096 processes, at about 500 bytes each.
+constexpr off_t room_for_a_line = off_t{4} << 20U;
 
 // JSON cannot hold them, and one would keep the whole run from opening.
 void drop_non_numbers(Trial& trial) {
@@ -113,20 +114,20 @@ void RunWriter::write_manifest() const {
   store_manifest(run_.path, run_.manifest);
 }
 
-Trial RunWriter::store_evidence(Recording recording, const std::string& name) const {
-  const fs::path relative = fs::path(evidence_folder) / name;
+std::exception_ptr RunWriter::store_evidence(Recording& recording, const std::string& name) const try {
+  fs::path relative = fs::path(evidence_folder) / name;
   // Numbers repeat if the user has deleted lines to have them run again.
-  if (std::ranges::count(run_.trials, relative.string(), &Trial::evidence) > 0) {
-    return store_evidence(std::move(recording), name + '+');
-  }
+  while (std::ranges::count(run_.trials, relative.string(), &Trial::evidence) > 0) relative += '+';
   // Left by a trial that was killed before its line was written.
   fs::remove_all(run_.path / relative);
-  if (!recording.evidence.empty()) {
-    fs::create_directories(run_.path / relative);
-    for (const auto& [file, text] : recording.evidence) replace_file(run_.path / relative / file, text);
-    recording.trial.evidence = relative;
-  }
-  return std::move(recording.trial);
+  if (recording.evidence.empty()) return nullptr;
+  fs::create_directories(run_.path / relative);
+  for (const auto& [file, text] : recording.evidence) replace_file(run_.path / relative / file, text);
+  recording.trial.evidence = relative;
+  return nullptr;
+} catch (const std::system_error& error) {
+  recording.trial.warnings.push_back("its evidence could not be kept: " + error.code().message());
+  return std::current_exception();
 }
 
 void RunWriter::add_sitting(Sitting sitting) {
@@ -142,33 +143,23 @@ void RunWriter::plan_trials(const std::vector<std::string>& cell_ids, int trials
 }
 
 void RunWriter::add_trial(Recording recording) {
-  Trial trial = recording.trial;
-  try {
-    trial = store_evidence(std::move(recording), fmt::format("{:06}", run_.trials.size()));
-  } catch (const std::system_error& error) {
-    // Or a full disk would lose just the trials that failed.
-    trial.warnings.push_back("its evidence could not be kept: " + error.code().message());
-    append(std::move(trial));
-    throw;
-  }
-  append(std::move(trial));
-}
-
-void RunWriter::append(Trial trial) {
-  drop_non_numbers(trial);
+  const auto error = store_evidence(recording, fmt::format("{:06}", run_.trials.size()));
+  drop_non_numbers(recording.trial);
   const fs::path path = run_.path / journal_file;
-  write_all(journal_, dump(encode(trial)) + '\n', path);
+  write_all(journal_, dump(encode(recording.trial)) + '\n', path);
   sync_file(journal_, path);
-  run_.trials.push_back(std::move(trial));
+  run_.trials.push_back(std::move(recording.trial));
+  if (error) std::rethrow_exception(error);
 }
 
 void RunWriter::add_incident(Recording recording) {
   auto& sittings = run_.manifest.sittings;
   recording.trial.id = incident_id(sittings.size() - 1, sittings.back().incidents.size());
-  const std::string name = recording.trial.id;
+  const auto error = store_evidence(recording, recording.trial.id);
   drop_non_numbers(recording.trial);
-  sittings.back().incidents.push_back(store_evidence(std::move(recording), name));
+  sittings.back().incidents.push_back(std::move(recording.trial));
   write_manifest();
+  if (error) std::rethrow_exception(error);
 }
 
 }  // namespace clrig

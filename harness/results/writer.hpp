@@ -1,5 +1,7 @@
 #pragma once
 
+#include <exception>
+
 #include "harness/results/run.hpp"
 
 namespace clrig {
@@ -34,7 +36,7 @@ class RunWriter {
   void plan_trials(const std::vector<std::string>& cell_ids, int trials);
   // If its evidence cannot be written, it is recorded without, and then this throws.
   void add_trial(Recording recording);
-  // To the latest sitting.
+  // The same, to the latest sitting.
   void add_incident(Recording recording);
 
   [[nodiscard]] const Run& run() const { return run_; }
@@ -42,8 +44,8 @@ class RunWriter {
  private:
   void open_journal();
   void write_manifest() const;
-  void append(Trial trial);
-  [[nodiscard]] Trial store_evidence(Recording recording, const std::string& name) const;
+  // Returns an error, to be thrown once the record is stored. Or a full disk would lose just the failures.
+  [[nodiscard]] std::exception_ptr store_evidence(Recording& recording, const std::string& name) const;
 
   Run run_;
   Descriptor lock_;

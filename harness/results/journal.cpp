@@ -1,0 +1,52 @@
+#include "harness/results/journal.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "harness/protocol/json.hpp"
+#include "harness/results/quick_decoder.hpp"
+
+namespace clrig {
+
+void read_lines(const fs::path& journal, Bookmark& bookmark, const std::function<void(JournalLines)>& take) {
+  constexpr std::size_t chunk = 1U << 20U;
+  const Descriptor file(::open(journal.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file || (bookmark.bytes > 0 && ::lseek(file.get(), static_cast<off_t>(bookmark.bytes), SEEK_SET) < 0))
+    throw_errno("cannot read " + journal.string());
+  std::vector<char> buffer;
+  std::size_t held = 0;
+  while (true) {
+    buffer.resize(std::max(buffer.size(), held + chunk + QuickDecoder::padding));
+    const auto count = ::read(file.get(), &buffer[held], chunk);
+    if (count == 0) break;
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw_errno("cannot read " + journal.string());
+    std::string_view rest(buffer.data(), held + static_cast<std::size_t>(count));
+    std::vector<std::string_view> lines;
+    for (auto end = rest.find('\n', held); end != std::string_view::npos; end = rest.find('\n')) {
+      lines.push_back(rest.substr(0, end));
+      rest.remove_prefix(end + 1);
+    }
+    take(lines);
+    bookmark.bytes += static_cast<std::size_t>(rest.data() - buffer.data());
+    bookmark.lines += lines.size();
+    held = rest.size();
+    if (!lines.empty()) std::ranges::copy(rest, buffer.begin());
+  }
+  // It may lack only its line break.
+  if (const std::string_view last(buffer.data(), held); whole_length(last) > 0) {
+    take(JournalLines(&last, 1));
+    bookmark.bytes += held;
+  }
+}
+
+std::size_t whole_length(std::string_view journal) {
+  const std::size_t last_line = journal.rfind('\n') + 1;
+  const std::string_view rest = journal.substr(last_line);
+  // A power cut leaves zeros, at which this parser stops and others do not.
+  return rest.find('\0') == std::string_view::npos && Json::accept(rest) ? journal.size() : last_line;
+}
+
+}  // namespace clrig
