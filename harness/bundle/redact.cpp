@@ -3,25 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <functional>
 
+#include "harness/bundle/secrets.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig::bundle {
 namespace {
 
-using Text = std::string_view;
-
 constexpr Text secret_mark = "<secret>";
 constexpr Text uuid_mark = "<uuid-";
-// Text this long does not turn up by chance, even inside a word.
-constexpr std::size_t unmistakable = 8;
-// Or a long line without spaces would be searched once for each colon in it.
-constexpr std::size_t longest_login = 2048;
-
-constexpr Text digits = "0123456789";
 constexpr Text hex_digits = "0123456789abcdefABCDEF";
 
 // Words that hosts and users are often called, and that evidence uses for other things.
@@ -33,211 +25,15 @@ constexpr Text common_words =
     "min mpi nobody node none null nvidia off opencl opt pocl process root run runner secret server service "
     "share src system test thread tmp true ubuntu user usr uuid var work worker yes";
 
-bool any_of_words(Text words, const std::function<bool(const std::string&)>& holds) {
-  return std::ranges::any_of(split(words, ' '), holds);
-}
-
-bool is_among(Text word, Text words) {
-  return std::ranges::count(split(words, ' '), word) > 0;
-}
-
-bool is_alphanumeric(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0;
-}
-
-bool is_letter(char letter) {
-  return std::isalpha(static_cast<unsigned char>(letter)) != 0;
-}
-
-bool is_in_name(char letter) {
-  return is_alphanumeric(letter) || letter == '_' || letter == '-' || letter == '.';
-}
-
-bool consists_of(Text text, Text letters) {
-  return text.find_first_not_of(letters) == Text::npos;
-}
-
-// The longest start of the text whose letters all pass.
-Text leading(Text text, bool (*passes)(char)) {
-  return {text.begin(), std::ranges::find_if_not(text, passes)};
-}
-
-// The longest end of the text that could be a name.
-Text trailing_name(Text text) {
-  std::size_t start = text.size();
-  while (start > 0 && is_in_name(text[start - 1])) --start;
-  return text.substr(start);
-}
-
-Text without_trailing(Text text, Text letters) {
-  return text.substr(0, text.find_last_not_of(letters) + 1);
-}
-
-// Without the terminal's colour codes at its end, raw or as programs escape them.
-Text without_colour(Text text) {
-  while (text.ends_with('m') || text.ends_with('K')) {
-    const Text start = without_trailing(text.substr(0, text.size() - 1), "0123456789;");
-    const std::array<Text, 4> openings{"\x1b[", R"(\x1b[)", R"(\033[)", R"(\u001b[)"};
-    const auto* opening = std::ranges::find_if(openings, [&](Text one) { return start.ends_with(one); });
-    if (opening == openings.end()) break;
-    text = start.substr(0, start.size() - opening->size());
-  }
-  return text;
-}
-
-bool ends_with_small(Text text, Text small) {
-  return text.size() >= small.size() && lower_case(text.substr(text.size() - small.size())) == small;
-}
-
-// A place in some text.
-struct Spot {
-  Text before;
-  Text rest;
-
-  // A colour code parts words as a space does.
-  [[nodiscard]] char previous() const {
-    if (before.empty()) return '\n';
-    return without_colour(before).size() < before.size() ? ' ' : before.back();
-  }
-  [[nodiscard]] char at(std::size_t offset) const { return offset < rest.size() ? rest[offset] : '\n'; }
-  [[nodiscard]] bool follows(Text small) const { return ends_with_small(without_colour(before), small); }
-  // What comes before the spaces that come before it.
-  [[nodiscard]] Text lead() const { return without_colour(without_trailing(without_colour(before), " \t")); }
-  [[nodiscard]] std::size_t until(Text ends) const { return std::min(rest.find_first_of(ends), rest.size()); }
-};
-
-// `length_at` says how much to replace at a spot, or zero. `mark_for` gets what is replaced.
-void replace(std::string& text, const std::function<std::size_t(Spot)>& length_at,
-             const std::function<std::string(Text)>& mark_for) {
-  const Text whole = text;
-  std::string result;
-  for (std::size_t at = 0; at < whole.size();) {
-    const std::size_t length = length_at({whole.substr(0, at), whole.substr(at)});
-    result += length > 0 ? mark_for(whole.substr(at, length)) : whole.substr(at, 1);
-    at += std::max<std::size_t>(length, 1);
-  }
-  text = std::move(result);
-}
-
-void replace(std::string& text, const std::function<std::size_t(Spot)>& length_at, Text mark,
-             std::set<Text>& used) {
+void put_marks(std::string& text, const std::function<std::size_t(Spot)>& length_at, Text mark,
+               std::set<Text>& used) {
   replace(text, length_at, [&](Text /*found*/) { return std::string(*used.insert(mark).first); });
-}
-
-bool is_secret_name(Text variable) {
-  std::string name = lower_case(variable);
-  std::ranges::replace(name, '-', '_');
-  const auto has = [&](const std::string& part) { return name.find(part) != Text::npos; };
-  const auto is_telling = [](const std::string& word) {
-    const auto is_ending = [&](const std::string& ending) { return word.ends_with(ending); };
-    return is_among(word, "auth authorization cookie dsn jwt license pat pw webhook") ||
-           (any_of_words("key keys pass pwd", is_ending) &&
-            !is_among(word, "bypass compass hotkey hotkeys monkey multipass oldpwd"));
-  };
-  return any_of_words("apikey accesskey credential passphrase passw privatekey secret token", has) ||
-         (name != "pwd" && std::ranges::any_of(split(name, '_'), is_telling));
-}
-
-// The name whose value begins here, or nothing: NAME=VALUE, --name VALUE, "name": VALUE or Name: VALUE.
-Text label_of(Spot spot) {
-  if (std::isspace(static_cast<unsigned char>(spot.at(0))) != 0 || spot.at(0) == '=') return "";
-  const Text lead = spot.lead();
-  const bool spaced = lead.size() < spot.before.size();
-  if (!lead.ends_with('=') && !lead.ends_with(':')) {
-    const Text flag = spaced && spot.at(0) != '-' ? trailing_name(lead) : "";
-    return flag.starts_with('-') ? flag : "";
-  }
-  const Text left = without_colour(without_trailing(lead.substr(0, lead.size() - 1), " "));
-  const Text unquoted = without_trailing(left, R"("'\)");
-  const Text name = trailing_name(unquoted);
-  if (unquoted.size() < left.size()) return name;
-  // In "NAME= word" the value is empty.
-  if (lead.ends_with('=')) return spaced && left.size() + 1 == lead.size() ? "" : name;
-  // Messages have colons too: "unexpected token: x", "Running pass: y", "/etc/passwd: no such file".
-  const bool prose = is_among(lower_case(name), "auth key keys license pass pat token tokens") ||
-                     name.find('.') != Text::npos ||
-                     unquoted.substr(0, unquoted.size() - name.size()).ends_with('/');
-  return spaced && !prose ? name : "";
-}
-
-// Of the value that a secret's name introduces.
-std::size_t labelled_secret(Spot spot) {
-  const Text label = label_of(spot);
-  if (label.empty() || !is_secret_name(label)) return 0;
-  if (const char quote = spot.at(0); quote == '"' || quote == '\'') {
-    for (std::size_t end = 1; spot.at(end) != '\n'; end += spot.at(end) == '\\' ? 2U : 1U) {
-      if (spot.at(end) == quote) return end + 1;
-    }
-  }
-  // These headers have several words, as in "Basic ...".
-  const bool header = ends_with_small(label, "authorization") || ends_with_small(label, "cookie");
-  return spot.until(header ? "\r\n" : " \t\n");
-}
-
-// Of USER:PASSWORD or TOKEN before an @ and a host. People leave @ and / in passwords unescaped.
-std::size_t login_at(Spot spot) {
-  const bool in_url = spot.follows("://");
-  if (!in_url && (is_in_name(spot.previous()) || spot.previous() == ':')) return 0;
-  const std::size_t user = leading(spot.rest, is_in_name).size();
-  if (!in_url && (user == 0 || spot.at(user) != ':')) return 0;
-  Text word = spot.rest.substr(0, longest_login);
-  word = word.substr(0, word.find_first_of(" \t\n\""));
-  word = word.substr(0, word.find("://"));
-  const auto end = word.rfind('@');
-  if (end == Text::npos || word.find('/') < word.find_first_of(":@")) return 0;
-  if (in_url) return end;
-  // Stacks have "ns::f@plt" and "libc.so.6:memcpy@GLIBC_2.14", and images "name:tag@sha256:...".
-  const Text host = leading(word.substr(end + 1), is_in_name);
-  const bool symbol =
-      spot.at(user + 1) == ':' || is_among(host, "plt sha256") || host.find('_') != Text::npos;
-  return host.empty() || symbol ? 0 : end;
-}
-
-// Of a secret that shows itself by its form, whoever's environment it came from.
-std::size_t evident_secret(Spot spot) {
-  if (is_alphanumeric(spot.previous())) return 0;
-  if (const std::size_t length = labelled_secret(spot)) return length;
-  if (const std::size_t length = login_at(spot)) return length;
-  if (spot.follows("bearer ")) return spot.until(" \t\n\"'");
-  if (spot.rest.starts_with("-----BEGIN ")) return std::min(spot.rest.find("-----END "), spot.rest.size());
-  static const auto prefixes =
-      split("ghp_ gho_ ghs_ ghu_ github_pat_ glpat- xoxb- xoxp- sk- sk_live_ hf_ AKIA ASIA AIza eyJ", ' ');
-  if (std::ranges::none_of(prefixes, [&](const auto& prefix) { return spot.rest.starts_with(prefix); }))
-    return 0;
-  const std::size_t length = leading(spot.rest, is_in_name).size();
-  return length >= 20 ? length : 0;
-}
-
-// The parts of a value that look like secrets. Paths hold long digests that are none.
-std::vector<std::string> secrets_in(const std::string& value) {
-  const auto random_run = [&](Spot spot) -> std::size_t {
-    if (is_alphanumeric(spot.previous()) || value.starts_with('/')) return 0;
-    const Text run = leading(spot.rest, is_alphanumeric);
-    const bool mixed = run.find_first_of(digits) != Text::npos && !consists_of(run, digits);
-    return run.size() >= 20 && mixed ? run.size() : 0;
-  };
-  std::vector<std::string> found;
-  std::string copy = value;
-  replace(
-      copy, [&](Spot spot) { return std::max(evident_secret(spot), random_run(spot)); },
-      [&](Text secret) { return found.emplace_back(secret); });
-  return found;
 }
 
 // HF_TOKEN_PATH=/usr/lib says where a secret is, and is none.
 bool is_existing_path(const std::string& text) {
   std::error_code ignored;
   return text.starts_with('/') && fs::exists(text, ignored);
-}
-
-std::size_t known_secret(Spot spot, Text secret) {
-  // Output is kept by its tail, which may begin inside a secret.
-  for (Text tail = secret; spot.before.empty() && tail.size() >= unmistakable; tail.remove_prefix(1)) {
-    if (spot.rest.starts_with(tail)) return tail.size();
-  }
-  if (!spot.rest.starts_with(secret)) return 0;
-  const bool alone = !is_alphanumeric(spot.previous()) && !is_alphanumeric(spot.at(secret.size()));
-  return alone || secret.size() >= unmistakable ? secret.size() : 0;
 }
 
 // Whether the word could be anything else: "vm", "gpu", or a number.
@@ -393,8 +189,8 @@ Redactor::Redactor(Private known) {
 
 void Redactor::remove_secrets(std::string& text) {
   for (const auto& secret : secrets_)
-    replace(text, [&](Spot spot) { return known_secret(spot, secret); }, secret_mark, marks_);
-  replace(text, evident_secret, secret_mark, marks_);
+    put_marks(text, [&](Spot spot) { return known_secret(spot, secret); }, secret_mark, marks_);
+  put_marks(text, evident_secret, secret_mark, marks_);
 }
 
 void Redactor::remove_uuids(std::string& text) {
@@ -407,11 +203,11 @@ void Redactor::remove_uuids(std::string& text) {
 
 void Redactor::remove_names(std::string& text, bool all_common) {
   for (const auto& home : homes_)
-    replace(text, [&](Spot spot) { return home_at(spot, home); }, home_mark, marks_);
+    put_marks(text, [&](Spot spot) { return home_at(spot, home); }, home_mark, marks_);
   for (const auto& host : hosts_)
-    replace(text, [&](Spot spot) { return host_at(spot, host, all_common); }, host_mark, marks_);
+    put_marks(text, [&](Spot spot) { return host_at(spot, host, all_common); }, host_mark, marks_);
   for (const auto& user : users_)
-    replace(text, [&](Spot spot) { return name_at(spot, user, all_common); }, user_mark, marks_);
+    put_marks(text, [&](Spot spot) { return name_at(spot, user, all_common); }, user_mark, marks_);
 }
 
 std::string Redactor::text(std::string text) {

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "harness/drivers/libraries.hpp"
+#include "harness/drivers/visibility.hpp"
 #include "harness/plan/cells.hpp"
 #include "harness/plan/validate.hpp"
 #include "harness/protocol/words.hpp"
@@ -146,13 +147,11 @@ Cell cell_for(const Plan& plan, const Bundle& bundle, const DriverRecord& here,
 }
 
 Environment variables_of(const Host& host, const DriverRecord& driver) {
-  // Pinning sets the first two kinds itself, and the others name one host's devices.
+  // Pinning chooses the driver, and another host has other devices.
   Environment variables = host.env;
   forget_caches(variables);
   std::erase_if(variables, [](const auto& variable) {
-    const std::string& name = variable.first;
-    return name.starts_with("OCL_ICD_") || name == "OPENCL_VENDOR_PATH" || name == "GPU_DEVICE_ORDINAL" ||
-           name.find("VISIBLE") != std::string::npos;
+    return chooses_devices(variable.first) || variable.first == "OPENCL_VENDOR_PATH";
   });
   for (const auto& [name, value] : driver.env) variables[name] = value;
   return variables;

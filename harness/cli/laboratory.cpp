@@ -37,32 +37,6 @@ bool is_chosen(const Subject& subject, const Plan& plan, const Run& side) {
          });
 }
 
-void print_rows(const Statement& statement) {
-  constexpr std::size_t widest = 48;
-  if (std::ranges::all_of(statement.rows, [](const auto& row) { return row[0].size() <= widest; })) {
-    Table table(statement.headings);
-    for (const auto& row : statement.rows) table.add(row);
-    say("");
-    table.print();
-    return;
-  }
-  for (const auto& row : statement.rows) {
-    say('\n' + printable(row[0]));
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      if (!row[i].empty()) say(fmt::format("  {:<18}{}", statement.headings[i], printable(row[i])));
-    }
-  }
-}
-
-void print(const Statement& statement) {
-  say("");
-  for (const auto& line : statement.lines) say(line);
-  if (!statement.rows.empty()) print_rows(statement);
-  if (!statement.notes.empty()) say("");
-  for (const auto& line : statement.notes) say(line);
-  say(fmt::format("\n{}: {}.", labelled(statement.verdict, statement.emulated), statement.reason));
-}
-
 }  // namespace
 
 // NOLINTNEXTLINE(modernize-pass-by-value): it is a part of a larger command
@@ -199,10 +173,8 @@ void Laboratory::conduct(const std::function<void(std::vector<Contender>&)>& inq
   for (const char* file : {verdict_file, report_file}) fs::remove(planned.path / file);
   try {
     ProgressLine progress(run());
-    const Time asked = Clock::now();
     sitter_ = std::make_unique<Sitter>(*writer_, *bench_, catalogue_, progress);
-    // A wait for another clrig spends none of the budget.
-    if (deadline_) *deadline_ += Clock::now() - asked;
+    if (deadline_) *deadline_ += sitter_->waited();
     auto driver = bench_->drivers().begin();
     for (const Entrant& entrant : entrants_) {
       const auto* side = std::get_if<Run>(&entrant);
@@ -248,7 +220,7 @@ void Laboratory::publish(Json result, const Statement& statement) const {
     emit(document);
   } else {
     print_failures(run());
-    print(statement);
+    print_statement(statement);
     say("Run: " + run().path.string());
     if (report) say("Report: " + report->string());
   }

@@ -4,34 +4,11 @@
 
 #include "harness/cli/progress_line.hpp"
 #include "harness/cli/run_request.hpp"
+#include "harness/cli/statement.hpp"
 #include "harness/inquiry/contender.hpp"
 #include "harness/protocol/json.hpp"
 
 namespace clrig {
-
-// A verdict in words, the same in a terminal and in the report.
-struct Statement {
-  std::string verdict;
-  // "good", "bad" or "inconclusive".
-  std::string tone;
-  std::string reason;
-  std::vector<std::string> lines;
-  std::vector<std::string> headings;
-  std::vector<std::vector<std::string>> rows;
-  std::vector<std::string> notes;
-  bool emulated = false;
-
-  static void fields(auto& self, auto&& field) {
-    field("verdict", self.verdict);
-    field("tone", self.tone);
-    field("reason", self.reason);
-    field("lines", self.lines);
-    field("headings", self.headings);
-    field("rows", self.rows);
-    field("notes", self.notes);
-    field("emulated", self.emulated);
-  }
-};
 
 // A driver's name, or one driver's side of a stored run.
 using Entrant = std::variant<std::string, Run>;

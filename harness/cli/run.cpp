@@ -71,6 +71,16 @@ void top_up(RunWriter& writer, Sitter& sitter, const CompareOptions& options, Ti
   }
 }
 
+// That is no finding, but "0 failures" must not pass for a test of that driver.
+void print_untested_drivers(const Run& run) {
+  std::map<std::string, bool> tested;
+  for (const Trial* trial : run.cell_trials())
+    tested[trial->driver.name] |= trial->outcome != Outcome::unsupported;
+  for (const auto& [driver, is_tested] : tested) {
+    if (!is_tested) say(fmt::format("Not tested: {}, since all its trials are unsupported.", driver));
+  }
+}
+
 Exit conclude(const Run& run, const Catalogue& catalogue, const CompareOptions& options, bool with_report) {
   print_cells(run, catalogue);
   if (const auto analysis = analysis_of({&run, 1}, options)) {
@@ -88,6 +98,7 @@ Exit conclude(const Run& run, const Catalogue& catalogue, const CompareOptions& 
   if (const auto& remark = run.manifest.plan.note) say_block('\n' + *remark);
   say(fmt::format("\n{} of {} run, {}{}.", run.recorded(), counted(run.planned(), "trial"),
                   counted(failures, "failure"), known > 0 ? fmt::format(" ({} known)", known) : ""));
+  print_untested_drivers(run);
   say("Run: " + run.path.string());
   if (const auto report = with_report ? try_report({run}, options) : std::nullopt)
     say("Report: " + report->string());
@@ -142,12 +153,9 @@ Exit execute(const RunCommand& command) {
   note(fmt::format("{} (seed {})", outline(run, bench, catalogue), run.manifest.seed));
   try {
     ProgressLine progress(run);
-    // A wait for another clrig spends none of the budget.
-    const auto spent = Clock::now() - began;
     Sitter sitter(writer, bench, catalogue, progress);
-    const Time as_if_begun = Clock::now() - spent;
     sitter.finish_plan();
-    if (budget) top_up(writer, sitter, options, as_if_begun + ticks(*budget));
+    if (budget) top_up(writer, sitter, options, began + sitter.waited() + ticks(*budget));
   } catch (const Interrupted&) {
     note_how_to_finish("Interrupted", run);
     throw;

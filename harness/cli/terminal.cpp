@@ -37,18 +37,20 @@ std::string with_controls_escaped(std::string_view document) {
   return safe;
 }
 
+// Checked, so that output cut short by a full disk is not a success.
+void write_out(std::string_view safe) {
+  if (std::fwrite(safe.data(), 1, safe.size(), stdout) != safe.size() || std::fflush(stdout) != 0)
+    throw_errno("cannot write to standard output");
+}
+
 }  // namespace
 
 void emit(std::string_view document) {
-  const std::string safe = with_controls_escaped(document);
-  // Checked, so that output cut short by a full disk is not a success.
-  if (std::fwrite(safe.data(), 1, safe.size(), stdout) != safe.size() || std::fflush(stdout) != 0) {
-    throw_errno("cannot write to standard output");
-  }
+  write_out(with_controls_escaped(document));
 }
 
 void say_block(std::string_view lines) {
-  emit(printable(lines, "\n") + '\n');
+  write_out(printable(lines, "\n") + '\n');
 }
 
 void note_block(std::string_view lines) {

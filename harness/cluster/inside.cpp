@@ -5,6 +5,7 @@
 #include <set>
 
 #include "harness/drivers/node.hpp"
+#include "harness/drivers/visibility.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/text.hpp"
 
@@ -13,9 +14,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-// In the order in which they are believed.
-constexpr std::array visibility_variables{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
-                                          "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"};
 constexpr std::array job_prefixes{"SLURM_", "SLURMD_", "_CONDOR_", "_CHIRP_", "BATCH_SYSTEM"};
 constexpr std::array login_settings{"PATH", "LD_LIBRARY_PATH", "HOME", "USER", "LOGNAME"};
 

@@ -7,18 +7,11 @@
 namespace clrig::manual {
 namespace {
 
+using markdown::prose;
 using Rows = std::vector<std::vector<std::string>>;
 
 std::string code(const std::string& word) {
   return word.empty() ? word : '`' + join(split(word, '|'), "\\|") + '`';
-}
-
-// Without the unseen mark that keeps others' text from mentioning anyone, since this is there to be copied.
-std::string prose(const std::string& own_text) {
-  constexpr std::string_view mark = "&#8288;";
-  std::string text = markdown::text(own_text);
-  for (std::size_t at = 0; (at = text.find(mark, at)) != std::string::npos;) text.erase(at, mark.size());
-  return text;
 }
 
 // Nothing if there are only headings.

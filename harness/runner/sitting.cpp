@@ -7,6 +7,7 @@
 #include <set>
 
 #include "harness/cluster/inside.hpp"
+#include "harness/drivers/visibility.hpp"
 #include "harness/process/interrupts.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
@@ -54,10 +55,7 @@ std::set<std::string> devices_of(const Run& run) {
 // Those that say which devices to show may change with a requeue, and devices are checked by id.
 Environment settings_of(const Host& host) {
   Environment settings = host.env;
-  std::erase_if(settings, [](const auto& variable) {
-    return variable.first.find("VISIBLE") != std::string::npos || variable.first == "GPU_DEVICE_ORDINAL" ||
-           variable.first.starts_with("OCL_ICD_");
-  });
+  std::erase_if(settings, [](const auto& variable) { return chooses_devices(variable.first); });
   return settings;
 }
 

@@ -36,6 +36,9 @@ class Sitter {
   // drivers that failed to list their devices.
   Sitter(RunWriter& writer, const Bench& bench, const Catalogue& catalogue, Audience& audience);
 
+  // For other clrigs. It spends none of a budget.
+  [[nodiscard]] Clock::duration waited() const { return waited_; }
+
   // Runs all the trials that are planned and missing, but for the first so many of each cell in
   // `made_elsewhere`. False if a wedged device left some undone.
   bool finish_plan(const std::map<std::string, int>& made_elsewhere = {});
@@ -51,7 +54,9 @@ class Sitter {
   const Bench* bench_;
   const Catalogue* catalogue_;
   Audience* audience_;
+  Time asked_ = Clock::now();
   Lease lease_;
+  Clock::duration waited_ = Clock::now() - asked_;
   Health health_;
 };
 

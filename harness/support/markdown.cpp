@@ -16,9 +16,7 @@ bool begins_reference(std::string_view before, char letter, char next) {
   return next != ' ' && std::string_view("@#!").find(letter) != std::string_view::npos;
 }
 
-}  // namespace
-
-std::string text(std::string_view raw) {
+std::string with_markup_escaped(std::string_view raw, std::string_view joiner) {
   const std::string line = printable(raw);
   std::string safe;
   for (std::size_t i = 0; i < line.size(); ++i) {
@@ -31,9 +29,19 @@ std::string text(std::string_view raw) {
     const std::string_view special = i == 0 ? "\\`*_[]<>|~&$#-+=/" : "\\`*_[]<>|~&$";
     if (!inert && special.find(letter) != std::string_view::npos) safe += '\\';
     safe += letter;
-    if (begins_reference(std::string_view(line).substr(0, i), letter, next)) safe += "&#8288;";
+    if (begins_reference(std::string_view(line).substr(0, i), letter, next)) safe += joiner;
   }
   return safe;
+}
+
+}  // namespace
+
+std::string text(std::string_view raw) {
+  return with_markup_escaped(raw, "&#8288;");
+}
+
+std::string prose(std::string_view own) {
+  return with_markup_escaped(own, "");
 }
 
 std::string block(std::string_view raw) {

@@ -77,6 +77,11 @@ def test_a_work_group_beyond_the_device_is_unsupported_and_alone_is_no_pass(rig)
     assert "limit of 32" in run.trial["failure"]["message"]
     assert "nothing could run" in run.stderr
 
+    beside = rig.contention(rig.add("wide"), narrow, workload="fma").stdout
+    assert [line for line in beside.splitlines() if line.startswith("Not tested")] == [
+        "Not tested: narrow, since all its trials are unsupported."
+    ]
+
 
 def test_spread_loads_every_device(rig):
     trial = rig.contention(rig.add("two", **TWO_DEVICES), processes=3, placement="spread").trial

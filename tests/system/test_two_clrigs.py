@@ -2,8 +2,9 @@
 
 import contextlib
 import signal
+import time
 
-from rig import TWO_DEVICES, trials_in, wait_for
+from rig import TWO_DEVICES, slow, trials_in, wait_for
 
 
 @contextlib.contextmanager
@@ -44,6 +45,20 @@ def test_the_second_waits_until_the_first_has_gone_however_it_goes(rig):
             assert second.wait() == 0
     assert [trial["outcome"] for trial in trials_in(rig.folder / "second")] == ["pass"]
     wait_for(lambda: rig.processes() == {})
+
+
+@slow
+def test_a_wait_spends_none_of_a_budget(rig):
+    sides = [f"--broken={rig.add('bad', 'clCreateContext:error')}", f"--fixed={rig.add('a')}"]
+    work = ["contention", "--set=workload=launch", "--set=seconds=0.01"]
+    with running(rig, "first", 600) as first:
+        await_sitting(rig, "first")
+        with rig.start("verify", *work, *sides, "--budget=15s", "--no-report", "--out=second") as second:
+            await_wait(second)
+            time.sleep(15)
+            first.terminate()
+            second.communicate()
+    assert {trial["outcome"] for trial in trials_in(rig.folder / "second")} == {"pass", "api-error"}
 
 
 def test_a_lock_that_cannot_be_made_is_said_and_stops_nothing(rig):

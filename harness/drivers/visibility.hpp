@@ -1,0 +1,19 @@
+// The variables with which a scheduler or a user limits what a process sees.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace clrig {
+
+// Those that a scheduler sets for a job's GPUs, in the order in which they are believed.
+inline constexpr std::array visibility_variables{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                                                 "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"};
+
+// Whether it says which drivers or devices are seen, and not how they behave.
+inline bool chooses_devices(std::string_view variable) {
+  return variable.starts_with("OCL_ICD_") || variable == "GPU_DEVICE_ORDINAL" ||
+         variable.find("VISIBLE") != std::string_view::npos;
+}
+
+}  // namespace clrig
