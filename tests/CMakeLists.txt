@@ -16,13 +16,18 @@ set_tests_properties(unit PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
 # Debian's Python packages are visible to its own interpreter, which need not be the first on PATH.
 find_program(CLRIG_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 
+set(time_limit 900)
+if(CLRIG_SANITIZE)
+  set(time_limit 3600)
+endif()
+
 # One CTest test for each pytest file.
 file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
 foreach(file IN LISTS python_tests)
   string(REGEX REPLACE "/test_(.*)\\.py" ".\\1" name ${file})
   add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMAND ${CLRIG_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider tests/${file})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT CLRIG_BUILD=${PROJECT_BINARY_DIR})
+  set_tests_properties(${name} PROPERTIES TIMEOUT ${time_limit} ENVIRONMENT CLRIG_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
 # Jobs with no home make pocl use one folder for the whole host, and the tests of `service` watch that.
 set_tests_properties(system.bundle system.command system.htcondor system.service PROPERTIES RESOURCE_LOCK homeless-cache)

@@ -1,8 +1,12 @@
+import os
+import re
+from pathlib import Path
+
 import pytest
 
 pytest.register_assert_rewrite("rig", "testbed")
 
-from rig import BUILD, Rig  # noqa: E402 - after the line above, so that its assertions explain themselves
+from rig import BUILD, SANITIZED, Rig  # noqa: E402 - so that its assertions are rewritten
 
 
 @pytest.fixture
@@ -12,3 +16,19 @@ def rig(tmp_path):
     yield made
     assert made.processes() == {}
     assert list(made.scratch.glob("clrig-*")) == []
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_sanitizer_reports(tmp_path_factory):
+    """A worker that a sanitizer stops is recorded as a crash, which a test may have been expecting."""
+    yield
+    if not SANITIZED:
+        return
+    report = re.compile(rb"ERROR: AddressSanitizer|: runtime error: ")
+    records = [
+        Path(folder, name)
+        for folder, _, names in os.walk(tmp_path_factory.getbasetemp())
+        for name in names
+        if name == "trials.jsonl" or "/evidence/" in folder
+    ]
+    assert [path for path in records if path.is_file() and report.search(path.read_bytes())] == []

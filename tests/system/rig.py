@@ -19,17 +19,20 @@ STORED = Path(__file__).parents[1] / "stored"
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 # What pocl calls its driver for the processor changed in version 4.
 TWO_DEVICES = {"POCL_DEVICES": "pthread pthread" if "libpocl.so.2.10" in POCL.read_text() else "cpu cpu"}
-# For the sanitizers' build. Drivers leak, their crashes must reach clrig as they are, and their compilers
-# crawl if each allocation's stack is kept.
+SANITIZED = "CLRIG_SANITIZE:BOOL=ON" in "".join(path.read_text() for path in BUILD.glob("CMakeCache.txt"))
+# The sanitizers' own status, 1, would pass for a finding.
+UBSAN_OPTIONS = "exitcode=99:print_stacktrace=1"
+# Drivers leak, their crashes must reach clrig as they are, and their compilers crawl if each allocation's
+# stack is kept.
 ASAN_OPTIONS = (
     "detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:verify_asan_link_order=0:use_sigaltstack=0"
-    ":malloc_context_size=0:quarantine_size_mb=32"
+    ":malloc_context_size=0:quarantine_size_mb=32:exitcode=99"
 )
 
 
 slow = pytest.mark.skipif(not os.environ.get("CLRIG_TEST_SLOW"), reason="set CLRIG_TEST_SLOW=1 to run it")
 needs_real_heap = pytest.mark.skipif(
-    "CLRIG_SANITIZE:BOOL=ON" in "".join(path.read_text() for path in BUILD.glob("CMakeCache.txt")),
+    SANITIZED,
     reason="AddressSanitizer's allocator gives no figures for the heap, and keeps what is freed",
 )
 
@@ -58,6 +61,10 @@ def signature(trial):
 
 def trials_in(folder):
     return [json.loads(line) for line in (folder / "trials.jsonl").read_text().splitlines()]
+
+
+def store_trials(folder, trials):
+    (folder / "trials.jsonl").write_text("".join(json.dumps(trial) + "\n" for trial in trials))
 
 
 @dataclass
@@ -105,6 +112,7 @@ class Rig:
             "OCL_ICD_VENDORS": str(POCL),
             "CUDA_VISIBLE_DEVICES": "",
             "ASAN_OPTIONS": ASAN_OPTIONS,
+            "UBSAN_OPTIONS": UBSAN_OPTIONS,
         }
         self.runs = 0
 

@@ -257,7 +257,8 @@ def test_ceiling_holds_each_program_at_its_peak(rig):
     rig.add("small", "clCreateContext:limit=3")
     trial = run(rig, JOB, "grow=8", driver="small", scenario="ceiling", limit=8).trial
     assert (trial["metrics"]["max_processes"], trial["observed"]["code"]) == (3, -5)
-    assert trial["metrics"]["device_buffers_mib"] > 8
+    # Its sub-buffer has no memory of its own.
+    assert 8 < trial["metrics"]["device_buffers_mib"] < 9
     # pocl alone is more than this, and the worker far less.
     assert trial["metrics"]["host_memory_mib"] > 10
     assert len(trial["warnings"]) == 1

@@ -7,19 +7,15 @@ import re
 import pytest
 
 from made_up_fleet import Fleet, write_parts, write_whole
-from rig import trials_in
+from rig import store_trials, trials_in
 
 
 def rename(run, host):
     manifest = run.manifest
     manifest["sittings"][0]["host"]["name"] = host
     (run.path / "run.json").write_text(json.dumps(manifest))
-    rewrite(run.path, [trial | {"host": host} for trial in run.trials])
+    store_trials(run.path, [trial | {"host": host} for trial in run.trials])
     return run.path
-
-
-def rewrite(folder, trials):
-    (folder / "trials.jsonl").write_text("".join(json.dumps(trial) + "\n" for trial in trials))
 
 
 def node(rig, host, *faults, status=0):
@@ -83,7 +79,7 @@ def test_parts_and_whole_give_one_answer_and_no_trial_counts_twice(rig):
 def test_only_a_whole_fleet_passes(rig):
     parts = small(rig, 6)
     assert "None of 6 devices on 6 nodes stands out" in rig("fleet", *parts).stdout
-    rewrite(parts[2], trials_in(parts[2])[:-1])
+    store_trials(parts[2], trials_in(parts[2])[:-1])
     assert "only 19 of 20 trials" in rig("fleet", *parts, status=3).stderr
 
 
@@ -127,7 +123,7 @@ def test_a_run_ends_with_a_table_for_each_of_a_few_hosts_and_one_for_many(rig):
     trial = run.trial
     for others, place, tables in ((1, " at other0;", 2), (29, " in 30 nodes;", 1)):
         copies = [trial | {"host": f"other{i}", "id": f"other{i}-0"} for i in range(others)]
-        rewrite(run.path, [trial, *copies])
+        store_trials(run.path, [trial, *copies])
         text = rig("run", "--resume", "--no-report", "--out", run.path).stdout
         assert place in text
         assert text.count("medians of the trials") == tables
@@ -158,7 +154,7 @@ def test_lines_may_be_long_unended_or_cut_short(rig):
     trials = trials_in(part)
     trials[1]["warnings"] = ["x" * 1_000_000]
     trials[2]["later"] = 10**30
-    rewrite(part, trials)
+    store_trials(part, trials)
     text = (part / "trials.jsonl").read_text()
     for cut, count, status in ((1, 20, 4), (2, 19, 3)):
         (part / "trials.jsonl").write_text(text[:-cut])

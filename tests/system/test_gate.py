@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from rig import TWO_DEVICES, wait_for
+from rig import TWO_DEVICES, store_trials, wait_for
 
 REFUSAL = "api-error:context:clCreateContext:CL_OUT_OF_RESOURCES"
 
@@ -22,7 +22,7 @@ def rewrite(run, change):
     trials = run.trials
     for trial in trials:
         change(trial)
-    (run.path / "trials.jsonl").write_text("".join(json.dumps(trial) + "\n" for trial in trials))
+    store_trials(run.path, trials)
 
 
 def test_a_known_failure_fails_nothing_but_only_on_its_version(rig):

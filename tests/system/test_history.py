@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from rig import BUILD, Rig
+from rig import BUILD, Rig, store_trials
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def derive(real, folder, count, change=lambda *_: None):
         path = folder / ("deep/er" if number % 3 else "") / f"{dice.getrandbits(40):x}"
         path.mkdir(parents=True)
         (path / "run.json").write_text(json.dumps(manifest))
-        (path / "trials.jsonl").write_text("".join(json.dumps(trial) + "\n" for trial in trials))
+        store_trials(path, trials)
         paths.append(path)
     return paths
 

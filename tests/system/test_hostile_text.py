@@ -11,7 +11,7 @@ import xml.etree.ElementTree as ET
 import pytest
 from markdown_it import MarkdownIt
 
-from rig import STORED, trials_in, untidy
+from rig import STORED, store_trials, trials_in, untidy
 
 # Each that could do harm holds the word EVIL.
 PIECES = [
@@ -133,5 +133,5 @@ def test_a_run_whose_every_foreign_word_is_hostile(rig, seed):
     run.mkdir(parents=True)
     (run / "run.json").write_text(json.dumps(spoil(json.loads((source / "run.json").read_text()))))
     trials = [spoil(trial | {"warnings": ["one"]}) for trial in trials_in(source)]
-    (run / "trials.jsonl").write_text("".join(json.dumps(trial) + "\n" for trial in trials))
+    store_trials(run, trials)
     check_outputs(rig, run, "shown", "fma")

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from hard_images import png_header
-from rig import BUILD, wait_for
+from rig import SANITIZED, wait_for
 
 CASE = '[[case]]\nscenario = "contention"\n'
 
@@ -22,7 +22,7 @@ def refusal(rig, *arguments):
 
     def confine():
         resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-        if "CLRIG_SANITIZE:BOOL=ON" not in (BUILD / "CMakeCache.txt").read_text():
+        if not SANITIZED:
             resource.setrlimit(resource.RLIMIT_DATA, (2**29, 2**29))
 
     with rig.start("run", *arguments, "--out=out", preexec_fn=confine) as process:

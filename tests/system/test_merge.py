@@ -5,7 +5,7 @@ import xml.etree.ElementTree as ET
 
 import pytest
 
-from rig import FIXTURES, Run, trials_in, wait_for
+from rig import FIXTURES, Run, store_trials, trials_in, wait_for
 
 
 def as_made_on(run, host, folder):
@@ -104,7 +104,7 @@ def test_evidence_from_outside_a_run_is_not_copied(rig, hosts):
     outside, linked = (trial for trial in trials if trial["evidence"])
     outside["evidence"] = "../private"
     (hosts[0] / linked["evidence"] / "notes").symlink_to(rig.folder / "private/notes")
-    (hosts[0] / "trials.jsonl").write_text("".join(json.dumps(trial) + "\n" for trial in trials))
+    store_trials(hosts[0], trials)
     run = merge(rig, hosts[0])
     assert [trial["evidence"] is None for trial in run.of("bad")] == [True, False]
     assert list(run.path.rglob("notes")) == []

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import FIXTURES, oclgrind
+from rig import FIXTURES, oclgrind, store_trials
 
 SHAPE = {"width": 4, "chains": 2, "work_group": 4}
 SMALL = {"size_kib": 256, **SHAPE}
@@ -161,7 +161,7 @@ def test_compare_knows_each_benchmarks_direction_and_sees_behind_retuning(rig):
             trial["metrics"]["value"] = noise * (0.7 if is_new else 1)
         else:
             trial["metrics"] |= {"value": noise, "standard_value": noise * (0.7 if is_new else 1)}
-    (run.path / "trials.jsonl").write_text("".join(json.dumps(trial) + "\n" for trial in trials))
+    store_trials(run.path, trials)
     rows = rig.json("compare", run.path, status=1)["comparisons"]
     verdicts = {(row["axes"]["benchmark"], row["metric"]): row["verdict"] for row in rows}
     assert verdicts["context", "value"] == "better"

@@ -1,6 +1,6 @@
 import json
 
-from rig import TWO_DEVICES, conda_pocl, slow, trials_in, wait_for, worker
+from rig import TWO_DEVICES, conda_pocl, slow, store_trials, trials_in, wait_for, worker
 
 QUICK = ["contention", "--set=workload=launch", "--set=seconds=0.01"]
 GL_FIRST = ["gl-interop", "--set=order=gl-first", "--set=frames=10", "--set=side=8"]
@@ -115,7 +115,7 @@ def test_a_stored_candidate_answers_for_all_its_devices(rig):
     trials = trials_in(after)
     second = next(trial for trial in trials if trial["device"]["id"] == "cpu.1")
     second |= {key: trials_in(before)[0][key] for key in ("outcome", "failure", "metrics")}
-    (after / "trials.jsonl").write_text("".join(json.dumps(trial) + "\n" for trial in trials))
+    store_trials(after, trials)
     verify(rig, before, after, "still-failing")
 
 
