@@ -36,7 +36,7 @@ class RunWriter {
   void plan_trials(const std::vector<std::string>& cell_ids, int trials);
   // If its evidence cannot be written, it is recorded without, and then this throws.
   void add_trial(Recording recording);
-  // The same, to the latest sitting.
+  // The same, to the latest sitting. It goes into the manifest, for which no room is reserved.
   void add_incident(Recording recording);
 
   [[nodiscard]] const Run& run() const { return run_; }

@@ -118,6 +118,8 @@ def test_the_users_program_prints_in_the_users_locale(rig):
         "doubtful": ("%.3f", 125, r"(\S+)", ""),
         "cut": ("%.1f", 125, r"([\d.]+)", ""),
         "headless": ("1,234.5%.0s", 0, r"([\d.]+)", 'LC_ALL = "C"'),
+        "tailless": ("done, rate=1,234.5%.0s", 0, r"done, rate=([\d.]+)\S*", 'LC_ALL = "C"'),
+        "columns": ("1,234.5,x%.0s", 0, r"([\d.]+)\Wx", 'LC_ALL = "C"'),
         "listed": ("1,234.5%.0s", 0, r",([\d.]+)", 'LC_ALL = "C"'),
         "advised": ("%.3f", 125, r"([\d.]+)", 'LC_ALL = "C"'),
     }
@@ -135,11 +137,19 @@ def test_the_users_program_prints_in_the_users_locale(rig):
 
     figures = {name: trial["metrics"]["figure_fps"] for name, trial in trials.items() if trial["metrics"]}
     assert figures == pytest.approx(
-        {"plain": 12.5, "grouped": 1234.5, "english": 1234.5, "listed": 234.5, "advised": 12.5}
+        {
+            "plain": 12.5,
+            "grouped": 1234.5,
+            "english": 1234.5,
+            "columns": 234.5,
+            "listed": 234.5,
+            "advised": 12.5,
+        }
     )
     for name, doubt in [
         ("doubtful", '"12,500" may mark decimals or thousands'),
         ("cut", '"5" from "12,5"'),
+        ("tailless", '"1" from "1,234.5"'),
         ("headless", '"234.5" from "1,234.5"'),
     ]:
         assert trials[name]["outcome"] == "harness-error"

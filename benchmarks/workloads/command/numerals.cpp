@@ -63,7 +63,7 @@ Numeral numeral_at(std::string_view line, std::string_view part) {
   while (begin > 0 && belongs(begin - 1)) --begin;
   while (end < line.size() && belongs(end)) ++end;
   return {std::string(part), std::string(line.substr(begin, end - begin)),
-          line.substr(0, begin).ends_with(' ') || line.substr(end).starts_with(' ')};
+          (begin == 0 || line[begin - 1] == ',') && (end == line.size() || line[end] == ',')};
 }
 
 std::optional<double> value_of(const Numeral& numeral, const std::string& pattern, const Command& command) {
@@ -82,12 +82,11 @@ std::optional<double> value_of(const Numeral& numeral, const std::string& patter
           fmt::format(R"(the pattern takes "{:.80}" from "{:.80}", which is one number in this locale)",
                       numeral.text, numeral.whole));
     }
-    // A pattern that has a comma was written by someone who has seen them.
-    if (numeral.is_word && pattern.find(',') == std::string::npos &&
-        fits_grouping_commas(plain(numeral.whole))) {
-      refuse_doubt(fmt::format(
-          R"(the pattern takes "{:.80}" from "{:.80}", which may be one number, and has no comma itself)",
-          numeral.text, numeral.whole));
+    const bool is_meant = numeral.in_columns || pattern.find(",(") != std::string::npos ||
+                          pattern.find("),") != std::string::npos;
+    if (!is_meant && fits_grouping_commas(plain(numeral.whole))) {
+      refuse_doubt(fmt::format(R"(the pattern takes "{:.80}" from "{:.80}", which may be one number)",
+                               numeral.text, numeral.whole));
     }
     return parse_number<double>(text);
   }

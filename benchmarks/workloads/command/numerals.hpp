@@ -14,8 +14,8 @@ struct Numeral {
   std::string text;
   // With the digits, points and commas that it touches in its line.
   std::string whole;
-  // Whether that has a space beside it, as in a sentence and unlike the columns of a CSV line.
-  bool is_word = false;
+  // Whether that has only commas and the ends of its line beside it, as columns of CSV have.
+  bool in_columns = false;
 };
 
 // `part` lies in `line`.
