@@ -151,6 +151,8 @@ Exit carry_out(const ReplayCommand& command, const Catalogue& catalogue) {
   return result == Result::not_reproduced ? Exit::ok : Exit::finding;
 }
 
+}  // namespace
+
 Exit execute(const ReplayCommand& command) {
   const auto catalogue = Catalogue::load();
   // Any message may quote the bundle, whose line breaks must not start lines.
@@ -162,6 +164,8 @@ Exit execute(const ReplayCommand& command) {
     throw std::runtime_error(printable(error.what()));
   }
 }
+
+namespace {
 
 void define(const Parser& app) {
   Subcommand<ReplayCommand>(app, "replay", "Run a bundle, and say whether its fault came back")

@@ -21,6 +21,8 @@ struct ReplayCommand {
   bool json = false;
 };
 
+Exit execute(const ReplayCommand& command);
+
 // What a replay would run, and what that takes the user's word for.
 struct Proposal {
   Outfit outfit;
