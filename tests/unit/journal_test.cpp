@@ -76,5 +76,18 @@ TEST_F(Journal, AFigureThatIsNoNumberDoesNotCloseTheRun) {
   EXPECT_EQ(trial.warnings, std::vector<std::string>{"bad came out as inf, and is left out"});
 }
 
+TEST_F(Journal, AnIncidentIsKeptEvenIfItsEvidenceCannotBe) {
+  const fs::path folder = fresh_folder();
+  RunWriter writer(folder, {});
+  writer.add_sitting({});
+  replace_file(folder / evidence_folder, "in the way");
+  EXPECT_THROW(writer.add_incident({trial_saying(0, "last words"), {{"output.txt", "all words"}}}),
+               std::system_error);
+  const Trial incident = read_run(folder).manifest.sittings.at(0).incidents.at(0);
+  EXPECT_EQ(incident.failure.value_or(Failure{}).output, "last words");
+  EXPECT_EQ(incident.evidence, std::nullopt);
+  EXPECT_EQ(incident.warnings, std::vector<std::string>{"its evidence could not be kept: Not a directory"});
+}
+
 }  // namespace
 }  // namespace clrig::journal_test
