@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include "harness/cli/flags.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/cluster/campaign.hpp"
 #include "harness/cluster/stored.hpp"
@@ -16,8 +17,6 @@
 
 namespace clrig {
 namespace {
-
-using Flag = std::optional<std::string>;
 
 int count_of(const std::string& text, const char* flag, int least) {
   if (const auto count = parse_number<int>(text); count && *count >= least) return *count;

@@ -34,7 +34,8 @@ std::optional<Failure> failure_alone(const Cohabitant& cohabitant, Setting setti
     const auto& failure = control.trial.failure;
     if (!failure || failure->phase != like.phase || failure->call != like.call) continue;
     // At exit there is no call to tell two faults apart.
-    if (like.phase != Phase::exit || failure->signal == like.signal) return failure;
+    const bool ends_alike = failure->signal == like.signal && failure->exit_status == like.exit_status;
+    if (like.phase != Phase::exit || ends_alike) return failure;
   }
   return std::nullopt;
 }

@@ -42,6 +42,13 @@ SignalTest experiment(const Setting& setting, Preparation preparation, bool cold
   return made;
 }
 
+// Whether a fault failed to end the process as a failure.
+bool was_swallowed(const SignalTest& fault) {
+  if (fault.answer) return fault.answer->at("survived") > 0;
+  const Trial& ending = fault.recording.trial;
+  return ending.outcome != Outcome::crash || ending.failure.value_or(Failure{}).exit_status == 0;
+}
+
 }  // namespace
 
 Recording try_signals(const Setting& setting) {
@@ -70,10 +77,7 @@ Recording try_signals(const Setting& setting) {
   for (const int signal : {SIGILL, SIGBUS, SIGFPE, SIGSEGV}) {
     SignalTest tried = experiment(setting, {}, cold, "fault", signal);
     if (!tried.reached) return std::move(tried.recording);
-    const Trial& ending = tried.recording.trial;
-    const bool stopped =
-        ending.outcome == Outcome::crash && ending.failure.value_or(Failure{}).exit_status != 0;
-    if (tried.answer ? tried.answer->at("survived") > 0 : !stopped) survived.push_back(signal_name(signal));
+    if (was_swallowed(tried)) survived.push_back(signal_name(signal));
     if (tried.answer && tried.answer->at("survived") == 0) untried.push_back(signal_name(signal));
   }
 
