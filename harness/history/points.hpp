@@ -1,0 +1,12 @@
+// From a line to the points of a series, one for each run.
+#pragma once
+
+#include "harness/history/line.hpp"
+#include "harness/history/series.hpp"
+
+namespace clrig::history {
+
+std::vector<Point> figures_of(Line line, const Measure* measure);
+std::vector<Point> outcomes_of(const Line& line);
+
+}  // namespace clrig::history

@@ -1,0 +1,15 @@
+// Which driver follows which in a history.
+#pragma once
+
+#include "harness/history/line.hpp"
+#include "harness/history/series.hpp"
+
+namespace clrig::history {
+
+// A line for each driver, whatever names it has had. Adds to `notes` which names were joined.
+std::vector<Line> lines_by_driver(const Line& entries, std::vector<std::string>& notes);
+
+// A driver that begins a series of its own could be slower by any amount, and show no step.
+void note_uncompared(const std::vector<Series>& all, std::vector<std::string>& notes);
+
+}  // namespace clrig::history
