@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import hard_images
-from rig import BUILD, FIXTURES, TWO_DEVICES, missing
+from rig import BUILD, FIXTURES, TWO_DEVICES, missing, untidy
 
 WORKER = "libexec/clrig/clrig-worker-magick"
 
@@ -157,7 +157,8 @@ def test_a_context_on_another_device_is_a_fallback(rig, magick):
     if "ImageMagick 7" in rig("list", "--json").stdout:
         pytest.skip("version 7 makes its context over all devices")
     # From source, since pocl crashes on a binary for a device that is not in the context.
-    bad = magick("clCreateContext:divert", MAGICK_OCL_REC=1, **TWO_DEVICES)
+    # ImageMagick asks for the size of that device's build log, and allocates it even if it was not told one.
+    bad = magick("clCreateContext:divert", MAGICK_OCL_REC=1, **TWO_DEVICES, **untidy("sizes-refusals"))
     run = resize(rig, bad, flags=["--device=cpu.1"], status=1)
     assert "on another device" in failure_of(run, "fallback")["message"]
 

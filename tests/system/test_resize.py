@@ -135,7 +135,7 @@ def test_distance_from_magick(rig, images, most, mean):
     if not (FIXTURES / "magick-once").exists():
         missing("Magick++; run ci/imagemagick and build again")
     images = images(rig.folder) if callable(images) else images
-    written = subprocess.run([FIXTURES / "magick-once", images], capture_output=True, check=True).stdout
+    written = subprocess.check_output([FIXTURES / "magick-once", images], env=rig.env)
     theirs = np.frombuffer(written, np.uint16).reshape(400, 400, 4)[..., :3] / 257
     distance = abs(resize_once(rig, images)[0][0] - theirs)
     over = (distance > 1).mean()
