@@ -38,7 +38,7 @@ std::string toml_string(const std::string& text) {
 }
 
 std::string text_of(const Case& what) {
-  return what.scenario + ' ' + to_text(what.axes);
+  return case_title(what.scenario, what.axes);
 }
 
 std::string lead(const Bundle& bundle) {

@@ -55,10 +55,11 @@ bool fails_on_both_sides(const Comparison& row) {
 }
 
 void print_table(const std::vector<Comparison>& rows) {
+  if (std::ranges::all_of(rows, &Comparison::never_failed)) return;
   const Comparison& first = rows[0];
   const AxisSplit split(rows, [](const Comparison& row) { return row.axes; });
   say('\n' + sides_of(first));
-  say(fmt::format("{} {} on {}", first.scenario, to_text(split.shared()),
+  say(fmt::format("{} on {}", case_title(first.scenario, split.shared()),
                   first.nodes || first.among_hosts ? first.place() : first.device.id));
   Table table({"", "metric", ">baseline", ">candidate", ">ratio",
                fmt::format("{}% interval", 100 * interval_confidence), "verdict", ""});

@@ -35,7 +35,7 @@ std::string label_of(const Trial& trial, const Catalogue& catalogue) {
         telling != scenario.axes.end() && axis.name == telling->name && scenario.axes.begin() + 1 >= telling;
     if (!kept && axes.contains(axis.name) && axes.at(axis.name) == axis.standard) axes.erase(axis.name);
   }
-  return std::string(trim(trial.scenario + ' ' + to_text(axes)));
+  return case_title(trial.scenario, axes);
 }
 
 class Page {

@@ -105,7 +105,7 @@ void print_cell_table(const Run& run, const Catalogue& catalogue, const std::vec
                       std::size_t hosts) {
   const Trial& first = cells[0].first();
   const AxisSplit split(cells, [](const CellTrials& cell) { return cell.first().axes; });
-  say(fmt::format("\n{} {}", first.scenario, to_text(split.shared())));
+  say('\n' + case_title(first.scenario, split.shared()));
   say(fmt::format("on {}; medians of the trials that passed", place_of(cells, hosts)));
 
   auto columns = catalogue.scenario(first.scenario).columns;

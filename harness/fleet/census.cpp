@@ -107,8 +107,4 @@ void Notebook::name(const std::string& host, Finding finding) {
   entry.findings.push_back(std::move(finding));
 }
 
-std::string case_title(const std::string& scenario, const Axes& axes) {
-  return axes.empty() ? scenario : scenario + ' ' + to_text(axes);
-}
-
 }  // namespace clrig::fleet

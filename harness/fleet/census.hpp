@@ -78,6 +78,5 @@ void examine_inventory(const Census& census, Notebook& notebook);
 void add_contrasts(const Census& census, Notebook& notebook);
 
 // "contention workload=fma processes=4".
-std::string case_title(const std::string& scenario, const Axes& axes);
 
 }  // namespace clrig::fleet

@@ -117,7 +117,7 @@ void add_length_note(const Allowance& allowance, History& history) {
 std::string SeriesName::title() const {
   std::string text = scenario == outside_scenario
                          ? "listing devices, warm-ups and health checks"
-                         : fmt::format("{} {} on {}", scenario, to_text(axes), model);
+                         : fmt::format("{} on {}", case_title(scenario, axes), model);
   if (machine) text += fmt::format(" [{}]", *machine);
   return emulated ? text + " (emulated)" : text;
 }

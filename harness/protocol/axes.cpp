@@ -80,6 +80,10 @@ std::string work_in(const Axes& axes) {
   return "";
 }
 
+std::string case_title(const std::string& scenario, const Axes& axes) {
+  return axes.empty() ? scenario : scenario + ' ' + to_text(axes);
+}
+
 std::int64_t integer_at(const Axes& axes, std::string_view name) {
   return std::get<std::int64_t>(value_at(axes, name));
 }

@@ -170,7 +170,13 @@ Sentence failure_sentence(const Material& material) {
       failing.empty()
           ? fmt::format("There are failures outside the trials{}", scope_of(material))
           : fmt::format("{}{} {}", share, scope_of(material), failing.size() == 1 ? "fails" : "fail");
-  const Tally tally = tally_of(material, true);
+  // The passes of other drivers would make a fault look rarer than it is.
+  Tally tally;
+  for (const ShownCell& shown : material.cells) {
+    if (material.is_current(shown.run) &&
+        drivers.contains(material.labels[shown.run].driver(shown.cell.first())))
+      tally.add(shown.cell);
+  }
   const std::string how_often =
       failing.empty() ? "" : fmt::format(", in {} of {}", grouped(tally.failed), many(tally.trials, "trial"));
   // Not every case under every one of them.

@@ -199,9 +199,10 @@ class Fitter {
     }
     if (const double floor = predicted(0); floor > target()) {
       return fmt::format(
-          "a step takes up to {} ms flat out, but under {} ms cannot be promised at any load{}",
-          figure(least.p99_ms), figure(floor),
-          factor_ > 1 ? ", going by the paced trials" : " unless a paced run shows it");
+          "a step takes up to {} ms flat out (p99 with processes={}), but under {} ms cannot be promised at "
+          "any load{}",
+          figure(least.p99_ms), least.processes, figure(floor),
+          factor_ > 1 ? ", going by the paced trials" : " unless a paced run shows it (--set rate=...)");
     }
     return "it would take over a billion devices";
   }

@@ -25,6 +25,15 @@ def rewrite(run, change):
     store_trials(run.path, trials)
 
 
+def test_a_comparison_prints_no_heading_without_rows(rig):
+    drivers = rig.add("a"), rig.add("b", "clBuildProgram:error")
+    lines = rig.run(
+        "fork", *drivers, after=["nothing", "platform"], child=["opencl", "exit"], status=1
+    ).stdout
+    assert "\nfork on cpu\n" in lines
+    assert " against " not in rig.run("fork", "a", rig.add("c"), after="nothing").stdout
+
+
 def test_a_known_failure_fails_nothing_but_only_on_its_version(rig):
     drivers = rig.add("good"), rig.add("bad", "clCreateContext:error=-5")
     run = rig.contention(*drivers, flags=[expect(rig)], report=True)

@@ -259,8 +259,9 @@ TEST_F(Size, AnImpossibleDemandGetsAnExplanation) {
   EXPECT_THAT(size({.demand = 1, .p99_ms = 19}).options, IsEmpty());
   EXPECT_THAT(size({.demand = 1, .p99_ms = 19}).explanation,
               Optional(HasSubstr("a step itself takes up to 20.00")));
-  EXPECT_THAT(size({.demand = 1, .p99_ms = 25}).explanation,
-              Optional(HasSubstr("unless a paced run shows it")));
+  EXPECT_THAT(
+      size({.demand = 1, .p99_ms = 25}).explanation,
+      Optional(testing::AllOf(HasSubstr("with processes=1"), HasSubstr("unless a paced run shows it"))));
   EXPECT_THAT(size({.demand = 1e15}).explanation, Optional(HasSubstr("billion")));
 }
 
