@@ -77,6 +77,4 @@ void examine_inventory(const Census& census, Notebook& notebook);
 // Adds to each named device what else sets it apart.
 void add_contrasts(const Census& census, Notebook& notebook);
 
-// "contention workload=fma processes=4".
-
 }  // namespace clrig::fleet

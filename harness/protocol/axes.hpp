@@ -22,6 +22,7 @@ Value number_value(double number);
 std::string to_text(const Value& value);
 // "workload=fma processes=4", with the axes that tell most about a cell first.
 std::string to_text(const Axes& axes);
+// "contention workload=fma processes=4".
 std::string case_title(const std::string& scenario, const Axes& axes);
 
 std::int64_t integer_at(const Axes& axes, std::string_view name);
