@@ -162,6 +162,9 @@ class Statement:
     notes: list[str]
     emulated: bool
 
+    def filled_columns(self) -> set[int]:
+        return {column for row in self.rows for column, text in enumerate(row) if text}
+
 
 @dataclass(frozen=True)
 class Occurrence:

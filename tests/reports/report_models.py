@@ -104,6 +104,13 @@ def course(values, **changes):
     return {"title": "fork", "metric": "throughput", "runs": len(values), "points": points} | changes
 
 
+def verdict(text="name"):
+    """A run of verify or bisect, with `text` in every free-form string. Its middle column is empty."""
+    statement = {"verdict": text, "tone": "bad", "reason": text, "lines": [text], "notes": [text]}
+    table = {"headings": [text, "why", "is"], "rows": [[text, "", ""], [text, "", text]], "emulated": False}
+    return model(statement=statement | table)
+
+
 def everything(text="name", emulated=False):
     """A model that fills every section, with `text` in every free-form string."""
     flag = {"emulated": emulated}

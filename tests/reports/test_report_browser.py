@@ -10,7 +10,7 @@ import pytest
 from clrig_report.gallery import Gallery
 from clrig_report.page import render
 from clrig_report.reader import parse_model
-from report_models import cell, everything, failure, model
+from report_models import cell, everything, failure, model, verdict
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("CLRIG_TEST_BROWSER"), reason="set CLRIG_TEST_BROWSER=1 to run it"
@@ -45,6 +45,7 @@ PAGES = {
     "hostile": lambda: everything(HOSTILE),
     "unbroken": lambda: everything("W" * 300),
     "many-drivers": many_drivers,
+    "verdict": lambda: everything() | {"statement": verdict(HOSTILE + "W" * 300)["statement"]},
 }
 
 

@@ -19,6 +19,7 @@ from report_models import (
     run,
     section,
     summary,
+    verdict,
     words,
 )
 
@@ -144,6 +145,14 @@ def test_sittings_are_merged_only_if_nothing_changed():
     first, second = page(model(runs=[run(sittings=sittings)])).findall(".//div[@class='card']")
     assert "Mon, Tue" in words(first)
     assert "580" in words(second)
+
+
+def test_a_verdict_stays_text_and_has_no_empty_column():
+    text = "<i>pocl</i>"
+    root = page(verdict(text))
+    assert words(section(root, "verdict")).count(text) == 8
+    assert [words(heading) for heading in section(root, "verdict").iter("th")] == [text, "is"]
+    assert rows(root, "verdict") == [[text, ""], [text, text]]
 
 
 @pytest.mark.parametrize(
