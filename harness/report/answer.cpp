@@ -177,8 +177,11 @@ Sentence failure_sentence(const Material& material) {
         drivers.contains(material.labels[shown.run].driver(shown.cell.first())))
       tally.add(shown.cell);
   }
+  std::string trials = many(tally.trials, "trial");
+  if (tally.trials < tally_of(material, true).trials)
+    trials.insert(0, drivers.size() == 1 ? "its " : "their ");
   const std::string how_often =
-      failing.empty() ? "" : fmt::format(", in {} of {}", grouped(tally.failed), many(tally.trials, "trial"));
+      failing.empty() ? "" : fmt::format(", in {} of {}", grouped(tally.failed), trials);
   // Not every case under every one of them.
   const std::string under = drivers.size() <= 2 ? join(in_order(drivers), " or ")
                                                 : "one or more of " + many(drivers.size(), "driver");

@@ -54,7 +54,7 @@ def test_the_answer_says_what_got_worse_what_fails_and_what_got_better(decide):
     assert model["answer"]["tone"] == "bad"
     assert model["answer"]["headline"] == [
         f"{NEW} is worse than {OLD} in 2 of 3 cases, and better in 1.",
-        f"1 of 3 cases fails under {NEW}, in 10 of 30 trials.",
+        f"1 of 3 cases fails under {NEW}, in 10 of its 30 trials.",
         "2 comparisons are inconclusive.",
     ]
     assert leads(model) == {
