@@ -32,11 +32,16 @@ Participant& Crew::enrol(Launch launch) {
   return members_.emplace_back(scratch() / std::to_string(members_.size()), std::move(launch), hang_after_);
 }
 
-Participant& Crew::start(Launch launch) {
-  Participant& member = enrol(std::move(launch));
+void Crew::spawn(Participant& member) {
+  starting_ = &member;
   keeper_.channel().send(member.spawn_order());
   wait_until([&] { return member.pid_ != 0 || refusal_; });
   if (const auto refusal = std::exchange(refusal_, std::nullopt)) throw std::runtime_error(*refusal);
+}
+
+Participant& Crew::start(Launch launch) {
+  Participant& member = enrol(std::move(launch));
+  spawn(member);
   return member;
 }
 
@@ -45,12 +50,14 @@ std::vector<Participant*> Crew::start_ranks(Launch launcher, const Launch& rank,
   const auto door = std::make_shared<const Descriptor>(listen_at(path));
   launcher.arguments.insert(launcher.arguments.end(), {own_file("libexec/clrig/clrig-deputy"), path});
   launcher.is_worker = false;
-  std::vector<Participant*> all{&start(std::move(launcher))};
+  std::vector<Participant*> all{&enrol(std::move(launcher))};
   while (all.size() <= count) {
     all.push_back(&enrol(rank));
     all.back()->door_ = door;
     all.front()->ranks_.push_back(all.back());
   }
+  // Only now, since word of its end may come with word of its start, and is judged by its ranks.
+  spawn(*all.front());
   return all;
 }
 
@@ -101,7 +108,7 @@ bool Crew::wait_until(const std::function<bool()>& done, Time deadline) {
 void Crew::read_keeper() {
   while (const auto report = keeper_.channel().poll()) {
     if (const auto* spawned = std::get_if<Spawned>(&*report)) {
-      members_.back().pid_ = spawned->pid;
+      starting_->pid_ = spawned->pid;
     } else if (const auto* refused = std::get_if<Refused>(&*report)) {
       refusal_ = refused->message;
     } else if (const auto* locked = std::get_if<Locked>(&*report)) {

@@ -57,6 +57,7 @@ class Crew {
 
  private:
   Participant& enrol(Launch launch);
+  void spawn(Participant& member);
   [[nodiscard]] fs::path next_door() const { return scratch() / (std::to_string(members_.size()) + ".door"); }
   void read_keeper();
   void look_for_hangs();
@@ -64,6 +65,7 @@ class Crew {
   Seconds hang_after_;
   Keeper keeper_;
   std::deque<Participant> members_;
+  Participant* starting_ = nullptr;
   std::optional<std::string> refusal_;
   std::optional<bool> locked_;
   Time next_look_ = Clock::now();

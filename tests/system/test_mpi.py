@@ -1,6 +1,7 @@
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -138,6 +139,26 @@ def test_a_launcher_that_fails_hangs_or_belongs_to_another_mpi(rig, script, word
     trial = job(rig, rig.add("good"), mpi="mpich", ranks=2, flags=["--hang-after=1"], status=3).trial
     assert trial["outcome"] == "unsupported"
     assert words in trial["failure"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("status", "words"), [(0, "ended before all its ranks"), (1, "exited with status 1")]
+)
+def test_a_launcher_that_has_ended_before_clrig_hears_of_its_start(rig, status, words):
+    folder = rig.use_a_copy()
+    (folder / "clrig-keeper").rename(folder / "clrig-keeper.real")
+    stand_in = Path(__file__).with_name("late_keeper.py").read_text()
+    for name, text in [
+        ("clrig-keeper", f"{sys.executable}\n{stand_in}"),
+        ("gone", f"/bin/sh\nexit {status}\n"),
+    ]:
+        (folder / name).write_text("#!" + text)
+        (folder / name).chmod(0o755)
+    (folder / "clrig-worker-mpi-mpich.launcher").write_text(f"{folder / 'gone'}\n")
+    trial = job(rig, rig.add("good"), mpi="mpich", ranks=2, status=3).trial
+    assert trial["outcome"] == "unsupported"
+    assert f"the launcher: {words}" in trial["failure"]["message"]
+    wait_for(lambda: rig.processes() == {})
 
 
 def test_a_missing_worker_is_unsupported_and_a_further_one_is_a_value_of_the_axis(rig):
