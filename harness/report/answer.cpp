@@ -147,6 +147,19 @@ Sentence passing_sentence(const Material& material) {
                                   grouped(tally.trials - tally.passed), grouped(tally.trials))};
 }
 
+// "10 of its 30 trials". The passes of other drivers would make a fault look rarer than it is.
+std::string failures_under(const std::set<std::string>& drivers, const Material& material) {
+  Tally tally;
+  for (const ShownCell& shown : material.cells) {
+    if (material.is_current(shown.run) &&
+        drivers.contains(material.labels[shown.run].driver(shown.cell.first())))
+      tally.add(shown.cell);
+  }
+  const char* whose = drivers.size() == 1 ? "its " : "their ";
+  const bool are_all = tally.trials == tally_of(material, true).trials;
+  return fmt::format("{} of {}{}", grouped(tally.failed), are_all ? "" : whose, many(tally.trials, "trial"));
+}
+
 Sentence failure_sentence(const Material& material) {
   std::set<std::size_t> cases;
   std::set<std::size_t> failing;
@@ -170,18 +183,7 @@ Sentence failure_sentence(const Material& material) {
       failing.empty()
           ? fmt::format("There are failures outside the trials{}", scope_of(material))
           : fmt::format("{}{} {}", share, scope_of(material), failing.size() == 1 ? "fails" : "fail");
-  // The passes of other drivers would make a fault look rarer than it is.
-  Tally tally;
-  for (const ShownCell& shown : material.cells) {
-    if (material.is_current(shown.run) &&
-        drivers.contains(material.labels[shown.run].driver(shown.cell.first())))
-      tally.add(shown.cell);
-  }
-  std::string trials = many(tally.trials, "trial");
-  if (tally.trials < tally_of(material, true).trials)
-    trials.insert(0, drivers.size() == 1 ? "its " : "their ");
-  const std::string how_often =
-      failing.empty() ? "" : fmt::format(", in {} of {}", grouped(tally.failed), trials);
+  const std::string how_often = failing.empty() ? "" : ", in " + failures_under(drivers, material);
   // Not every case under every one of them.
   const std::string under = drivers.size() <= 2 ? join(in_order(drivers), " or ")
                                                 : "one or more of " + many(drivers.size(), "driver");
