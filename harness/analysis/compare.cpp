@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "harness/analysis/docket.hpp"
 #include "harness/analysis/statistics.hpp"
@@ -52,6 +53,14 @@ void add_discrepancies(std::span<const Run> runs, const std::vector<CellPair>& p
       analysis.differences.push_back(std::move(found));
     }
   }
+}
+
+// Such as 100 before, 105 after and a ratio of 0.6, which a reader would take for a mistake.
+bool ratio_opposes_medians(const Comparison& row) {
+  constexpr double noticeable = 0.02;
+  if (!row.ratio || !row.baseline_value || !row.candidate_value) return false;
+  const double rise = *row.candidate_value - *row.baseline_value;
+  return rise * (*row.ratio - 1) < 0 && std::abs(*row.ratio - 1) > noticeable;
 }
 
 void qualify_error_rate(std::span<const Run> runs, Analysis& analysis) {
@@ -124,6 +133,11 @@ Analysis compare(std::span<const Run> runs, const CompareOptions& options) {
   }
   docket.settle();
   qualify_error_rate(runs, analysis);
+  if (std::ranges::any_of(analysis.comparisons, ratio_opposes_medians)) {
+    analysis.notes.emplace_back(
+        "A ratio is taken over pairs of trials, not from the two medians beside it. Where trials scatter, it "
+        "can point the other way.");
+  }
   add_discrepancies(runs, pairing.pairs, analysis);
   std::ranges::copy(unmet_expectations(runs.back(), options.expectations),
                     std::back_inserter(analysis.notes));

@@ -100,6 +100,19 @@ TEST_F(Compare, SaysHowManyTrialsItWouldTake) {
   EXPECT_THAT(analysis.notes, Contains(HasSubstr("at least 5 a side")));
 }
 
+TEST_F(Compare, ExplainsARatioThatPointsAgainstItsMedians) {
+  const auto notes_with_slow_trials = [&](int slow) {
+    const std::vector<Made> cells{{.throughput = 100, .trials = 3},
+                                  {.throughput = 200, .trials = 2},
+                                  {.driver = "new", .throughput = 110, .trials = 3},
+                                  {.driver = "new", .throughput = 50, .trials = slow}};
+    return compare(Runs{run_of(cells)}, {}).notes;
+  };
+  const auto explanation = Contains(HasSubstr("not from the two medians"));
+  EXPECT_THAT(notes_with_slow_trials(2), explanation);
+  EXPECT_THAT(notes_with_slow_trials(0), testing::Not(explanation));
+}
+
 TEST_F(Compare, AFailureThatIsKnownOnOneNodeIsNewsOnTheOthers) {
   std::vector<Made> cells;
   for (int node = 0; node < 12; ++node) {
