@@ -1,5 +1,7 @@
 #include "benchmarks/micro/case.hpp"
 
+#include <algorithm>
+
 #include "benchmarks/worker/workload.hpp"
 
 namespace clrig::micro {

@@ -1,6 +1,7 @@
 // clrig-micro: the same cases as an ordinary Google Benchmark program, on whatever the ICD loader offers.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <deque>
 #include <locale>

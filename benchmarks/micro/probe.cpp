@@ -1,6 +1,8 @@
 // The micro scenario inside its one process.
 #include "benchmarks/worker/probe.hpp"
 
+#include <algorithm>
+
 #include "benchmarks/micro/measurement.hpp"
 #include "benchmarks/micro/shapes.hpp"
 

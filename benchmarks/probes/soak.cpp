@@ -1,4 +1,5 @@
 // The inside of the soak scenario: one stretch of cycles for each order, and then a reading.
+#include <algorithm>
 #include <random>
 
 #include "benchmarks/probes/chore.hpp"

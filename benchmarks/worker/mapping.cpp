@@ -1,5 +1,7 @@
 #include "benchmarks/worker/mapping.hpp"
 
+#include <algorithm>
+
 namespace clrig {
 
 void* map_buffer(const Session& session, const Buffer& buffer, cl_map_flags flags, std::size_t offset,

@@ -1,5 +1,7 @@
 #include "benchmarks/worker/workload.hpp"
 
+#include <algorithm>
+
 namespace clrig {
 namespace {
 

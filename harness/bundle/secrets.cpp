@@ -1,5 +1,6 @@
 #include "harness/bundle/secrets.hpp"
 
+#include <algorithm>
 #include <cctype>
 
 #include "harness/protocol/posix.hpp"

@@ -1,5 +1,6 @@
 #include "harness/bundle/spot.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 

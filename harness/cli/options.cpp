@@ -2,6 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
+
 #include "harness/manual/manual.hpp"
 #include "harness/protocol/words.hpp"
 

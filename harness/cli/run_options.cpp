@@ -1,5 +1,7 @@
 #include "harness/cli/run_options.hpp"
 
+#include <algorithm>
+
 #include "harness/plan/shipped.hpp"
 
 namespace clrig {

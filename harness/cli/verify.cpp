@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "harness/cli/flags.hpp"
 #include "harness/cli/laboratory.hpp"
 #include "harness/cli/stored_side.hpp"

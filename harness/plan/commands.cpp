@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "harness/drivers/node.hpp"
 #include "harness/protocol/pattern.hpp"
 #include "harness/protocol/words.hpp"

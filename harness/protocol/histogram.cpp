@@ -1,5 +1,6 @@
 #include "harness/protocol/histogram.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <numeric>

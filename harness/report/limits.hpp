@@ -1,6 +1,7 @@
 // How much a page may hold. Counts and verdicts come from all the trials; these bound only what is listed.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <numeric>
 

@@ -5,6 +5,7 @@
 #include <EGL/eglext.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "benchmarks/probes/gl/display.hpp"

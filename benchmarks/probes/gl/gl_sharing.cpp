@@ -2,6 +2,7 @@
 #include <CL/cl_gl.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <deque>
 
 #include "benchmarks/probes/gl/bridge.hpp"

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "benchmarks/probes/gl/late.hpp"
 
 #define VK(function) CLRIG_LATE(global_symbol, function)

@@ -2,6 +2,7 @@
 // driver: the program does, and the layer tells of it on the progress page that the two share.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 #include <span>
 

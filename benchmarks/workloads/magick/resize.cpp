@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <malloc.h>
 
+#include <algorithm>
+
 #include "benchmarks/worker/workload.hpp"
 #include "benchmarks/workloads/magick/acceleration.hpp"
 #include "benchmarks/workloads/magick/expectation.hpp"
