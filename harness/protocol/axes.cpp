@@ -73,6 +73,11 @@ std::string accepted_by(const Axis& axis) {
          to_text(number_value(axis.min.value_or(0))) + " to " + to_text(number_value(axis.max.value_or(0)));
 }
 
+double Metric::margin_at(double baseline, double margin) const {
+  if (!tolerance) return margin;
+  return std::max({margin, tolerance->percent / 100, baseline > 0 ? tolerance->absolute / baseline : 0});
+}
+
 std::string work_in(const Axes& axes) {
   for (const char* name : work_axes) {
     if (const auto found = axes.find(name); found != axes.end()) return to_text(found->second);

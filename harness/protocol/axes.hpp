@@ -85,6 +85,18 @@ constexpr auto names_of(Better /*tag*/) {
   return std::array{"higher", "lower", "neither"};
 }
 
+// For a metric in which only a large change matters: a change must exceed both.
+struct Tolerance {
+  double percent = 0;
+  // In the metric's unit.
+  double absolute = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field("percent", self.percent);
+    field("absolute", self.absolute);
+  }
+};
+
 struct Metric {
   std::string name;
   std::string unit;
@@ -92,6 +104,10 @@ struct Metric {
   std::string help;
   // Whether `compare` gives a verdict on it. Each judged metric costs every other some power.
   bool judged = false;
+  std::optional<Tolerance> tolerance;
+
+  // The relative change from `baseline` that does not matter: the user's margin, or the tolerance if larger.
+  [[nodiscard]] double margin_at(double baseline, double margin) const;
 
   static void fields(auto& self, auto&& field) {
     field("name", self.name);
@@ -99,6 +115,7 @@ struct Metric {
     field("better", self.better);
     field("help", self.help);
     field("judged", self.judged);
+    field("tolerance", self.tolerance);
   }
 };
 

@@ -41,11 +41,27 @@ Manifest to_manifest(const Json& json) {
   return decode<Manifest>(json);
 }
 
+// Runs from before metrics had tolerances have measured these, and declare them as not judged.
+void add_tolerances(std::vector<Metric>& metrics) {
+  static const std::map<std::string, Tolerance> tolerances{{"latency_max_ms", {400, 250}},
+                                                           {"fairness", {15}},
+                                                           {"host_memory_mib", {25, 32}},
+                                                           {"device_memory_mib", {25, 32}},
+                                                           {"startup_s", {50, 0.25}}};
+  for (Metric& metric : metrics) {
+    const auto found = tolerances.find(metric.name);
+    if (metric.judged || found == tolerances.end()) continue;
+    metric.judged = true;
+    metric.tolerance = found->second;
+  }
+}
+
 Manifest read_manifest(const fs::path& file) {
   const std::string text = read_input(file);
   auto quick = QuickDecoder().manifest(text);
   Manifest manifest =
       quick && quick->format <= run_format ? std::move(*quick) : read_at(file, text, to_manifest);
+  add_tolerances(manifest.metrics);
   for (Case& planned : manifest.plan.cases) add_later_axes(planned.axes);
   for (Cell& cell : manifest.cells) add_later_axes(cell.what.axes);
   for (Sitting& sitting : manifest.sittings) {

@@ -154,6 +154,8 @@ struct Trial {
   double duration_s = 0;
   std::optional<int> workload_version;
   std::optional<std::string> workload_library;
+  // Of the contents of the image files that it read.
+  std::optional<std::string> images_digest;
   DriverName driver;
   DeviceName device;
   std::vector<DeviceRecord> devices;
@@ -186,6 +188,7 @@ struct Trial {
     field("duration_s", self.duration_s);
     field("workload_version", self.workload_version);
     field("workload_library", self.workload_library);
+    field("images_digest", self.images_digest);
     field("driver", self.driver);
     field("device", self.device);
     field("devices", self.devices);

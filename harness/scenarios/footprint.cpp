@@ -81,12 +81,13 @@ void warn_about(const Telemetry& telemetry, const std::string& device, Trial& tr
 std::vector<Metric> footprint_metrics() {
   std::vector<Metric> metrics{
       {"host_memory_mib", "MiB", Better::lower,
-       "Host memory per process, with shared pages divided among their users"},
+       "Host memory per process, with shared pages divided among their users", true, Tolerance{25, 32}},
       {"device_memory_mib", "MiB", Better::lower,
-       "Device memory per process, the driver's own included; needs NVML"},
+       "Device memory per process, the driver's own included; needs NVML", true, Tolerance{25, 32}},
       {"device_buffers_mib", "MiB", Better::neither, "Buffers that a process asked for"},
       {"startup_s", "s", Better::lower,
-       "From a process's launch to its first verified steps, or to a command's first kernel"},
+       "From a process's launch to its first verified steps, or to a command's first kernel", true,
+       Tolerance{50, 0.25}},
   };
   for (const Phase phase : startup_phases) {
     metrics.push_back({startup_metric(phase), "s", Better::lower,

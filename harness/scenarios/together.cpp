@@ -62,14 +62,15 @@ std::vector<Metric> step_metrics() {
       {"throughput", "steps/s", Better::higher, "Checked steps a second, over all processes", true},
       {"latency_p50_ms", "ms", Better::lower, "Median time of a step"},
       {"latency_p99_ms", "ms", Better::lower, "Time that 99% of steps stay within", true},
-      {"latency_max_ms", "ms", Better::lower, "Time of the slowest step"},
+      {"latency_max_ms", "ms", Better::lower, "Time of the slowest step", true, Tolerance{400, 250}},
   };
 }
 
 std::vector<Metric> window_metrics() {
   auto metrics = step_metrics();
   metrics.push_back({"fairness", "", Better::higher,
-                     "Jain's index of the processes' throughputs: 1 if equal, 1/N if one gets all"});
+                     "Jain's index of the processes' throughputs: 1 if equal, 1/N if one gets all", true,
+                     Tolerance{15}});
   metrics.push_back(
       {"cpu_share", "cores", Better::neither, "Processor time per process, over the window's length"});
   std::ranges::copy(footprint_metrics(), std::back_inserter(metrics));
