@@ -1,4 +1,4 @@
-# What other projects use: find_package(clrig), clrig-gate and the CI templates.
+# What other projects use: find_package(clrig) and the CI templates.
 
 include(CMakePackageConfigHelpers)
 
@@ -7,14 +7,12 @@ block()
   foreach(file clrigConfig.cmake AddTests.cmake DiscoverTests.cmake)
     clrig_place_file(${package}/${file} ${CMAKE_CURRENT_LIST_DIR}/package/${file})
   endforeach()
-  clrig_place_script(${package}/test-step ${CMAKE_CURRENT_LIST_DIR}/package/test-step)
 
   # Nothing is linked, so the word size of the project that uses it does not matter.
   set(version_file ${PROJECT_BINARY_DIR}/${package}/clrigConfigVersion.cmake)
   write_basic_package_version_file(${version_file} COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
   install(FILES ${version_file} DESTINATION ${package})
 
-  clrig_place_script(bin/clrig-gate ${PROJECT_SOURCE_DIR}/ci/templates/clrig-gate)
   foreach(file github-actions.yml gitlab-ci.yml)
     clrig_place_file(share/clrig/templates/${file} ${PROJECT_SOURCE_DIR}/ci/templates/${file})
   endforeach()

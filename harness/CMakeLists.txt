@@ -15,6 +15,7 @@ add_library(clrig_harness OBJECT
   analysis/compare.cpp analysis/discrepancies.cpp analysis/docket.cpp analysis/docket_failures.cpp
   analysis/docket_figures.cpp analysis/docket_fleet.cpp analysis/failures.cpp analysis/growth.cpp analysis/hosts.cpp
   analysis/narrow.cpp analysis/pairing.cpp analysis/statistics.cpp analysis/top_up.cpp
+  analysis/clearance.cpp analysis/looks.cpp analysis/run_noise.cpp
   drivers/discovery.cpp drivers/gpu_monitor.cpp drivers/host.cpp drivers/install.cpp drivers/libraries.cpp
   drivers/lease.cpp drivers/pinning.cpp drivers/registry.cpp
   plan/cells.cpp plan/commands.cpp plan/draft.cpp plan/shipped.cpp plan/validate.cpp
@@ -25,7 +26,7 @@ add_library(clrig_harness OBJECT
   results/cells.cpp results/expectations.cpp
   results/export_csv.cpp results/export_gbench.cpp results/export_junit.cpp results/journal.cpp
   results/merge.cpp results/reader.cpp results/run.cpp results/schema.cpp results/signature.cpp results/writer.cpp
-  runner/bench.cpp runner/health.cpp runner/sitting.cpp
+  runner/bench.cpp runner/health.cpp runner/more_trials.cpp runner/sitting.cpp
   scenarios/catalogue.cpp scenarios/circumstances.cpp scenarios/cohabitant.cpp scenarios/control.cpp
   scenarios/evidence.cpp scenarios/host_signals.cpp scenarios/kernel_cache.cpp scenarios/soak_log.cpp
   scenarios/second_driver.cpp
@@ -67,6 +68,7 @@ add_subdirectory(bundle)
 add_subdirectory(cluster)
 add_subdirectory(doctor)
 add_subdirectory(fleet)
+add_subdirectory(gate)
 add_subdirectory(history)
 add_subdirectory(inquiry)
 add_subdirectory(manual)

@@ -56,20 +56,29 @@ function(_clrig_timeout_of case trials budget result)
   string(JSON estimate GET "${case}" estimate_s)
   string(REGEX MATCH "^[0-9]+" estimate "${estimate}")
   string(JSON drivers LENGTH "${case}" drivers)
-  math(EXPR seconds "300 + 10 * ${estimate} + 120 * ${trials} * ${drivers} + 2 * 0${budget}")
+  if(NOT budget)
+    # The trials that clrig adds by itself take 10 minutes at most, or twice as long as the first ones.
+    set(budget 600)
+  endif()
+  math(EXPR seconds "300 + 10 * ${estimate} + 120 * ${trials} * ${drivers} + 2 * ${budget}")
   set(${result} ${seconds} PARENT_SCOPE)
 endfunction()
 
-function(_clrig_discover_tests name plan judging directory results baseline labels locks serial timeout budget)
-  set(step "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/test-step")
+function(_clrig_discover_tests program arguments name plan judging directory results baseline labels locks serial
+    timeout budget)
+  set(clrig "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../../bin/clrig")
+  if(NOT program STREQUAL "")
+    _clrig_append_quoted(plan -- "${program}")
+    string(APPEND plan "${arguments}")
+  endif()
   list(PREPEND labels clrig)
   _clrig_list_cases("${plan}" "${directory}")
   if(NOT problem STREQUAL "")
-    add_test("${name}.plan" "${step}" fail "${problem}")
+    add_test("${name}.plan" "${clrig}" ctest-step fail "${problem}")
     set_tests_properties("${name}.plan" PROPERTIES LABELS "${labels}")
     return()
   endif()
-  add_test("${name}.plan" "${step}" start "${results}")
+  add_test("${name}.plan" "${clrig}" ctest-step start "${results}" "${baseline}")
   set_tests_properties("${name}.plan" PROPERTIES LABELS "${labels}" FIXTURES_SETUP "clrig-${name}" TIMEOUT 300)
 
   if(NOT serial)
@@ -105,7 +114,7 @@ function(_clrig_discover_tests name plan judging directory results baseline labe
       _clrig_timeout_of("${case}" ${trials} "${budget}" seconds)
     endif()
     set(command "")
-    _clrig_append_quoted(command "${test}" "${step}" case "${results}/${id}" "${baseline}" "${name}/${shelf}"
+    _clrig_append_quoted(command "${test}" "${clrig}" ctest-step case "${results}/${id}" "${baseline}" "${name}/${shelf}"
       "--only=${id}" "--gates=${count}")
     cmake_language(EVAL CODE "add_test(${command} ${judging} ${plan})")
     set_tests_properties("${test}" PROPERTIES LABELS "${labels}" FIXTURES_REQUIRED "clrig-${name}"
@@ -118,7 +127,7 @@ function(_clrig_discover_tests name plan judging directory results baseline labe
     message(NOTICE "clrig: NO BASELINE for ${new_cases} of the ${count} cases of ${name}")
   endif()
   list(REMOVE_DUPLICATES all_devices)
-  add_test("${name}.summary" "${step}" finish "${results}" "${baseline}" "${name}" ${all_devices})
+  add_test("${name}.summary" "${clrig}" ctest-step finish "${results}" "${baseline}" "${name}" ${all_devices})
   set_tests_properties("${name}.summary" PROPERTIES LABELS "${labels}" FIXTURES_CLEANUP "clrig-${name}"
     TIMEOUT 300)
 endfunction()

@@ -58,31 +58,18 @@ void add_discrepancies(std::span<const Run> runs, const std::vector<CellPair>& p
 // Such as 100 before, 105 after and a ratio of 0.6, which a reader would take for a mistake.
 bool ratio_opposes_medians(const Comparison& row) {
   constexpr double noticeable = 0.02;
-  if (!row.ratio || !row.baseline_value || !row.candidate_value) return false;
+  if (row.is_uneventful() || !row.ratio || !row.baseline_value || !row.candidate_value) return false;
   const double rise = *row.candidate_value - *row.baseline_value;
   return rise * (*row.ratio - 1) < 0 && std::abs(*row.ratio - 1) > noticeable;
 }
 
-void qualify_error_rate(std::span<const Run> runs, Analysis& analysis) {
-  if (const auto& purpose = runs.back().manifest.purpose) {
-    analysis.error_rate_holds = false;
-    analysis.notes.push_back(
-        fmt::format("{} chose this run's trials by their results, so the stated confidence and false-alarm "
-                    "rate do not hold.",
-                    *purpose));
-  } else if (runs.size() == 2) {
-    analysis.error_rate_holds = false;
-    analysis.notes.push_back(fmt::format(
-        "These runs were made at different times, and one baseline run cannot show the noise between runs. "
-        "So the stated confidence and false-alarm rate do not hold; they would with {} baseline runs.",
-        runs_for_error_rate));
-  } else if (!analysis.error_rate_holds || (runs.size() > 1 && runs.size() <= runs_for_error_rate)) {
-    analysis.error_rate_holds = false;
-    analysis.notes.push_back(fmt::format(
-        "These runs were made at different times. The noise between them is allowed for, but the stated "
-        "confidence and false-alarm rate do not hold for a cell that has fewer than {} baseline runs.",
-        runs_for_error_rate));
-  }
+void qualify_error_rate(const Run& run, Analysis& analysis) {
+  if (!run.manifest.purpose) return;
+  analysis.error_rate_holds = false;
+  analysis.notes.push_back(
+      fmt::format("{} chose this run's trials by their results, so the stated confidence and false-alarm "
+                  "rate do not hold.",
+                  *run.manifest.purpose));
 }
 
 }  // namespace
@@ -105,9 +92,22 @@ bool Analysis::has_unexpected(Verdict verdict) const {
                              [&](const Comparison& row) { return row.is_unexpectedly(verdict); });
 }
 
+std::size_t Analysis::undecided() const {
+  return static_cast<std::size_t>(std::ranges::count_if(comparisons, [](const Comparison& row) {
+    return row.verdict == Verdict::inconclusive && !row.cleared;
+  }));
+}
+
+Exit Analysis::status(bool fail_on_inconclusive) const {
+  if (has_finding()) return Exit::finding;
+  if (!gaps.empty()) return Exit::unable;
+  return undecided() > 0 || (fail_on_inconclusive && has_unexpected(Verdict::inconclusive)) ? Exit::undecided
+                                                                                            : Exit::ok;
+}
+
 std::string Analysis::totals() const {
   const auto uneventful =
-      static_cast<std::size_t>(std::ranges::count_if(comparisons, &Comparison::never_failed));
+      static_cast<std::size_t>(std::ranges::count_if(comparisons, &Comparison::is_uneventful));
   const auto known = std::ranges::count_if(
       comparisons, [](const Comparison& row) { return row.verdict == Verdict::worse && row.expected; });
   const auto suspect = std::ranges::count(comparisons, true, &Comparison::probably_worse);
@@ -119,9 +119,10 @@ std::string Analysis::totals() const {
 
 Analysis compare(std::span<const Run> runs, const CompareOptions& options) {
   const Pairing pairing = pair_cells(runs, options.baseline);
-  Docket docket(runs, options);
+  Docket docket(runs, options, pairing.pairs);
   Analysis& analysis = docket.analysis();
   analysis.notes = pairing.notes;
+  analysis.between_runs = runs.size() > 1;
   report_new_faults(pairing, options.expectations, analysis);
   if (!pairing.pairs.empty()) std::ranges::copy(pairing.missing, std::back_inserter(analysis.findings));
 
@@ -132,7 +133,8 @@ Analysis compare(std::span<const Run> runs, const CompareOptions& options) {
     compare_observations(pair, docket);
   }
   docket.settle();
-  qualify_error_rate(runs, analysis);
+  report_standing_failures(pairing, docket);
+  qualify_error_rate(runs.back(), analysis);
   if (std::ranges::any_of(analysis.comparisons, ratio_opposes_medians)) {
     analysis.notes.emplace_back(
         "A ratio is taken over pairs of trials, not from the two medians beside it. Where trials scatter, it "
@@ -149,6 +151,9 @@ Analysis compare(std::span<const Run> runs, const CompareOptions& options) {
     auto& lines = &run == &runs.back() ? analysis.gaps : analysis.notes;
     if (shortfall) lines.push_back(fmt::format("{} is incomplete: {}", run.path.string(), *shortfall));
   }
+  if (analysis.comparisons.empty() && analysis.findings.empty())
+    analysis.gaps.emplace_back(
+        "nothing to compare: no cell ran on both sides with the same axes and device model");
   return std::move(analysis);
 }
 

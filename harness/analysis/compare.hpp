@@ -4,14 +4,14 @@
 #include <array>
 
 #include "harness/analysis/discrepancies.hpp"
+#include "harness/analysis/looks.hpp"
 #include "harness/analysis/pairing.hpp"
 #include "harness/results/expectations.hpp"
+#include "harness/support/errors.hpp"
 
 namespace clrig {
 
 inline constexpr double default_margin_percent = 5;
-// Of the interval around each ratio, until trials are added to its cell.
-inline constexpr double interval_confidence = 0.9;
 // The chance of any false `better` or `worse` in one whole comparison.
 inline constexpr double default_false_alarm_percent = 1;
 inline constexpr const char* failure_rate_metric = "failure_rate";
@@ -40,6 +40,9 @@ struct Comparison {
   std::string candidate_version;
   std::string metric;
   std::string unit;
+  // The comparison's, or more for a metric that has a tolerance.
+  double margin_percent = default_margin_percent;
+  bool has_tolerance = false;
   // Medians, or rates of failure.
   std::optional<double> baseline_value;
   std::optional<double> candidate_value;
@@ -50,11 +53,15 @@ struct Comparison {
   std::optional<double> low;
   std::optional<double> high;
   double confidence = interval_confidence;
-  // The standard deviation between the baseline's runs, if there are several.
+  // Between runs: the standard deviation that was allowed for, and the positions of the earlier runs that set
+  // the baseline's level.
   std::optional<double> run_noise_percent;
+  std::vector<std::size_t> baseline_runs;
   Verdict verdict = Verdict::inconclusive;
   std::string reason;
-  // Inconclusive, although its whole interval is beyond the margin on the bad side.
+  // False if it is worse, probably worse, or too uncertain to rule out a large change.
+  bool cleared = true;
+  // Inconclusive, although its ratio is far worse, or its whole interval is beyond the margin.
   bool probably_worse = false;
   // Inconclusive for want of trials.
   bool open = false;
@@ -75,6 +82,10 @@ struct Comparison {
   [[nodiscard]] bool never_failed() const {
     return metric == failure_rate_metric && baseline_value == 0 && candidate_value == 0;
   }
+  // Nor is a metric that stayed within its tolerance.
+  [[nodiscard]] bool is_uneventful() const {
+    return never_failed() || (has_tolerance && verdict == Verdict::same);
+  }
   [[nodiscard]] bool is_unexpectedly(Verdict wanted) const { return verdict == wanted && !expected; }
 
   static void fields(auto& self, auto&& field) {
@@ -90,6 +101,7 @@ struct Comparison {
     field("candidate_version", self.candidate_version);
     field("metric", self.metric);
     field("unit", self.unit);
+    field("margin_percent", self.margin_percent);
     field("baseline_value", self.baseline_value);
     field("candidate_value", self.candidate_value);
     field("baseline_lower_bound", self.baseline_lower_bound);
@@ -99,7 +111,9 @@ struct Comparison {
     field("high", self.high);
     field("confidence", self.confidence);
     field("run_noise_percent", self.run_noise_percent);
+    field("baseline_runs", self.baseline_runs);
     field("verdict", self.verdict);
+    field("cleared", self.cleared);
     field("reason", self.reason);
     field("probably_worse", self.probably_worse);
     field("open", self.open);
@@ -115,6 +129,8 @@ struct Analysis {
   double margin_percent = default_margin_percent;
   double confidence = interval_confidence;
   double false_alarm_percent = default_false_alarm_percent;
+  // Of a run with earlier ones, and not of the drivers of one run.
+  bool between_runs = false;
   // If not, a note says why.
   bool error_rate_holds = true;
   std::vector<Comparison> comparisons;
@@ -129,6 +145,10 @@ struct Analysis {
   [[nodiscard]] std::size_t count(Verdict verdict) const;
   [[nodiscard]] bool has_unexpected(Verdict verdict) const;
   [[nodiscard]] bool has_finding() const { return !findings.empty() || has_unexpected(Verdict::worse); }
+  // The inconclusive rows that are not cleared.
+  [[nodiscard]] std::size_t undecided() const;
+  // What every command that compares exits with.
+  [[nodiscard]] Exit status(bool fail_on_inconclusive = false) const;
   // "1 worse, 0 better, 3 same, 0 inconclusive, at a margin of 5%."
   [[nodiscard]] std::string totals() const;
 

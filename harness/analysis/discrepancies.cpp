@@ -53,11 +53,13 @@ void add_trial(const Trial& trial, Conditions& conditions) {
   if (trial.workload_version)
     conditions.add("workload version of " + work_in(trial.axes), std::to_string(*trial.workload_version));
   conditions.add("workload library", trial.workload_library);
+  conditions.add("digest of the images", trial.images_digest);
   for (const auto& [name, value] : trial.facts) {
     if (name.ends_with("_version") || name.ends_with("_renderer")) conditions.add(name, value);
   }
   for (const auto& device : trial.devices) {
     conditions.add("device", device.name.id);
+    conditions.add("device model", device.name.model);
     if (device.telemetry) add_telemetry(*device.telemetry, conditions);
   }
 }

@@ -14,7 +14,14 @@ namespace clrig {
 namespace {
 
 // An estimate of the trials needed is not worth giving beyond this.
-constexpr int most_looks_ahead = 100;
+constexpr int most_times_the_trials = 100;
+
+// Between runs, the looks at a cell differ little, since its runs' noise is the same in all of them.
+constexpr double share_between_runs = 0.5;
+
+auto spread_key(const CellPair& pair, const Metric& metric) {
+  return std::tuple(pair.candidate.first().host, pair.candidate.first().device.id, metric.name);
+}
 
 std::string versions_of(const CellTrials& cell) {
   std::vector<std::string> versions;
@@ -24,19 +31,40 @@ std::string versions_of(const CellTrials& cell) {
 
 }  // namespace
 
-Docket::Docket(std::span<const Run> runs, const CompareOptions& options)
+Docket::Docket(std::span<const Run> runs, const CompareOptions& options, const std::vector<CellPair>& pairs)
     : runs_(runs),
       expectations_(&options.expectations),
       topped_up_(std::ranges::any_of(runs.back().manifest.cells,
                                      [](const Cell& cell) { return cell.trials.has_value(); })),
       several_hosts_(count_hosts(runs.last(1)) > 1),
       analysis_{.margin_percent = options.margin_percent,
-                .false_alarm_percent = options.false_alarm_percent} {}
+                .false_alarm_percent = options.false_alarm_percent} {
+  if (runs.size() == 1) return;
+  std::map<decltype(spread_key({}, {})), std::vector<double>> spreads;
+  for (const CellPair& pair : pairs) {
+    if (!pair.nodes.empty()) continue;
+    for (const Metric& metric : runs.back().judged_metrics(pair.candidate.first().axes)) {
+      const auto values = pair.candidate.values(metric.name);
+      if (values.size() > 1 && std::ranges::min(values) > 0)
+        spreads[spread_key(pair, metric)].push_back(spread_within({values}));
+    }
+  }
+  for (auto& [key, all] : spreads) usual_spreads_[key] = median(std::move(all));
+}
+
+double Docket::usual_spread(const CellPair& pair, const Metric& metric) const {
+  const auto found = usual_spreads_.find(spread_key(pair, metric));
+  return found == usual_spreads_.end() ? 0 : found->second;
+}
+
+Look Docket::look_with(int trials) const {
+  const Plan& plan = runs_.back().manifest.plan;
+  return runs_.size() > 1 && plan.more_trials ? Look{share_between_runs} : clrig::look_with(trials, plan);
+}
 
 Look Docket::look_at(const CellPair& pair) const {
-  const int planned = std::max(runs_.back().manifest.plan.trials, 1);
   const CellTrials& cell = pair.nodes.empty() ? pair.candidate : pair.nodes[0][0].candidate;
-  return {topped_up_ ? (static_cast<int>(cell.trials.size()) + planned - 1) / planned : 1};
+  return look_with(topped_up_ ? static_cast<int>(cell.trials.size()) : 1);
 }
 
 Comparison Docket::row_for(const CellPair& pair, const std::string& metric) const {
@@ -51,6 +79,7 @@ Comparison Docket::row_for(const CellPair& pair, const std::string& metric) cons
                  .baseline_version = versions_of(pair.baseline),
                  .candidate_version = versions_of(pair.candidate),
                  .metric = metric,
+                 .margin_percent = analysis_.margin_percent,
                  .emulated = before || after,
                  .baseline_emulated = before,
                  .candidate_emulated = after};
@@ -72,58 +101,70 @@ Comparison Docket::row_for(const CellPair& pair, const std::string& metric) cons
 void Docket::enter(Comparison row, const CellPair& pair, Test test) {
   // Trials are not added to a whole fleet.
   if (!pair.nodes.empty()) test.settled_by = nullptr;
-  entries_.push_back({analysis_.comparisons.size(), std::move(test), look_at(pair),
-                      static_cast<int>(pair.candidate.trials.size())});
+  auto& family = test.has_tolerance ? entries_with_tolerance_ : entries_;
+  family.push_back({analysis_.comparisons.size(), std::move(test), look_at(pair),
+                    static_cast<int>(pair.candidate.trials.size())});
   enter(std::move(row));
 }
 
-void Docket::leave_open(const Entry& entry, double level) {
+void Docket::leave_open(const Entry& entry, std::size_t family_size) {
   Comparison& row = analysis_.comparisons[entry.row];
   const Test& test = entry.test;
-  if (test.least_p > level * entry.look.share() && row.reason.empty()) {
+  const double level = analysis_.false_alarm_percent / 100 / static_cast<double>(family_size);
+  row.probably_worse = test.probably_worse;
+  row.cleared = row.expected || (!test.probably_worse && !test.too_wide);
+  if (test.least_p > level * entry.look.share && row.reason.empty()) {
     row.reason = "too few trials";
-    add_once(analysis_.notes,
-             fmt::format("Too few trials to be sure of finding a change: with {} to judge, that takes at "
-                         "least {} a side.",
-                         counted(entries_.size(), "ratio"), trials_to_reach(level * Look{}.share())));
-  } else if (test.least_factor) {
-    row.reason = fmt::format(
-        "these baseline runs, which scatter by {:.1f}%, can prove only a change by a factor of {:.2f}",
-        row.run_noise_percent.value_or(0), test.least_factor(level * entry.look.share()));
+    if (!test.has_tolerance) {
+      add_once(
+          analysis_.notes,
+          fmt::format("Too few trials to prove a change: with {} to judge, that takes at least {} a side.",
+                      counted(family_size, "ratio"), trials_to_reach(level * clrig::look_with(1, {}).share)));
+    }
+  } else if (test.least_factor && row.reason.empty()) {
+    row.reason = fmt::format("runs differ by about {:.1f}% here, so only a factor of {:.2f} can be proven",
+                             row.run_noise_percent.value_or(0), test.least_factor(level * entry.look.share));
   } else if (row.reason.empty()) {
     row.reason =
         test.if_significant ? "beyond the margin, but not significant" : "not shown to be within the margin";
   }
-  const double margin = this->margin();
-  row.probably_worse =
-      test.if_significant == Verdict::worse && row.low && (row.high < 1 - margin || row.low > 1 + margin);
   if (!test.settled_by) return;
   row.open = true;
-  const int step = std::max(1, entry.trials / entry.look.number);
-  for (int more = 1; more <= most_looks_ahead && !row.more_trials; more += 1 + (more / 5)) {
-    const Look later{entry.look.number + more};
-    if (test.settled_by(entry.trials + (more * step), level * later.share(), later.confidence()))
-      row.more_trials = more * step;
+  const Plan& plan = runs_.back().manifest.plan;
+  for (int trials = entry.trials; trials < most_times_the_trials * entry.trials && !row.more_trials;) {
+    // Not every look is tried, where there are many.
+    for (const int least = trials + (trials / 6); trials <= least;)
+      trials = trials_at_next_look(trials, plan);
+    const Look later = look_with(trials);
+    if (test.settled_by(trials, level * later.share, later.confidence))
+      row.more_trials = trials - entry.trials;
+  }
+}
+
+void Docket::settle(const std::vector<Entry>& family) {
+  const double error_rate = analysis_.false_alarm_percent / 100;
+  std::vector<double> p_values;
+  p_values.reserve(family.size());
+  for (const Entry& entry : family) p_values.push_back(entry.test.p / entry.look.share);
+  const auto passed = significant(p_values, error_rate);
+  // Noise can fake a gross change only where it is wild, so only those ratios need share the error rate.
+  const auto wild = std::ranges::count_if(family, [](const Entry& entry) { return entry.test.wild; });
+  const double gross_level = error_rate / static_cast<double>(std::max<std::ptrdiff_t>(wild, 1));
+
+  for (std::size_t i = 0; i < family.size(); ++i) {
+    const Test& test = family[i].test;
+    Comparison& row = analysis_.comparisons[family[i].row];
+    const bool shown = passed[i] || (test.gross && p_values[i] <= gross_level);
+    if (shown && test.if_significant) row.verdict = *test.if_significant;
+    if (row.verdict == Verdict::inconclusive) leave_open(family[i], family.size());
   }
 }
 
 void Docket::settle() {
-  const double error_rate = analysis_.false_alarm_percent / 100;
-  std::vector<double> p_values;
-  p_values.reserve(entries_.size());
-  for (const Entry& entry : entries_) p_values.push_back(entry.test.p / entry.look.share());
-  const auto passed = significant(p_values, error_rate);
-  // Noise can fake a gross change only where it is wild, so only those ratios need share the error rate.
-  const auto wild = std::ranges::count_if(entries_, [](const Entry& entry) { return entry.test.wild; });
-  const double gross_level = error_rate / static_cast<double>(std::max<std::ptrdiff_t>(wild, 1));
-
-  for (std::size_t i = 0; i < entries_.size(); ++i) {
-    const Test& test = entries_[i].test;
-    Comparison& row = analysis_.comparisons[entries_[i].row];
-    const bool shown = passed[i] || (test.gross && p_values[i] <= gross_level);
-    if (shown && test.if_significant) row.verdict = *test.if_significant;
-    if (row.verdict == Verdict::inconclusive)
-      leave_open(entries_[i], error_rate / static_cast<double>(entries_.size()));
+  settle(entries_);
+  settle(entries_with_tolerance_);
+  for (Comparison& row : analysis_.comparisons) {
+    if (row.is_unexpectedly(Verdict::worse)) row.cleared = false;
   }
 }
 

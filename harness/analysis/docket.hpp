@@ -12,17 +12,9 @@ inline constexpr double gross_factor = 2;
 // Whether the values differ by that much among themselves.
 bool is_wild(const std::vector<double>& values);
 
-// A cell is judged after the plan's trials, and again after each time that as many have been added. Every
-// such look has its own share of the error rate, and the shares of any number of looks add up to at most 1.
-struct Look {
-  int number = 1;
-
-  [[nodiscard]] double share() const { return number == 1 ? 0.8 : 0.2 / (number * (number - 1.0)); }
-  // Later intervals are wider, or looking again and again would make a change read `same` in the end.
-  [[nodiscard]] double confidence() const {
-    return 1 - ((1 - interval_confidence) * share() / Look{}.share());
-  }
-};
+// More trials cannot undo what chance did to a whole run. So between runs, a row is probably worse only if
+// this wider interval is beyond the margin.
+inline constexpr double confidence_for_suspicion = 0.98;
 
 struct Test {
   double p = 1;
@@ -30,6 +22,12 @@ struct Test {
   double least_p = 0;
   // What a significant result means; absent if the difference is within the margin.
   std::optional<Verdict> if_significant;
+  // Such rows share an error rate of their own, so that they cost the others no power.
+  bool has_tolerance = false;
+  // Either keeps the row from being cleared, if it stays inconclusive: it looks worse, or its trials do not
+  // rule out a large change.
+  bool probably_worse = false;
+  bool too_wide = false;
   // The whole interval is beyond the gross factor, or the candidate now fails every trial.
   bool gross = false;
   // Noise could do as much: one side's own trials differ by that factor, or the baseline fails too.
@@ -43,12 +41,14 @@ struct Test {
 
 class Docket {
  public:
-  Docket(std::span<const Run> runs, const CompareOptions& options);
+  Docket(std::span<const Run> runs, const CompareOptions& options, const std::vector<CellPair>& pairs);
 
   [[nodiscard]] std::span<const Run> runs() const { return runs_; }
   [[nodiscard]] const Expectations& expectations() const { return *expectations_; }
   [[nodiscard]] double margin() const { return analysis_.margin_percent / 100; }
   [[nodiscard]] Look look_at(const CellPair& pair) const;
+  // Between runs: the spread of trials in the median cell on that device. A few trials may agree by luck.
+  [[nodiscard]] double usual_spread(const CellPair& pair, const Metric& metric) const;
   Analysis& analysis() { return analysis_; }
 
   // With no figures or verdict yet.
@@ -68,7 +68,9 @@ class Docket {
     int trials = 0;
   };
 
-  void leave_open(const Entry& entry, double level);
+  [[nodiscard]] Look look_with(int trials) const;
+  void settle(const std::vector<Entry>& family);
+  void leave_open(const Entry& entry, std::size_t family_size);
 
   std::span<const Run> runs_;
   const Expectations* expectations_;
@@ -77,6 +79,9 @@ class Docket {
   bool several_hosts_;
   Analysis analysis_;
   std::vector<Entry> entries_;
+  std::vector<Entry> entries_with_tolerance_;
+  // By host, device and metric.
+  std::map<std::tuple<std::string, std::string, std::string>, double> usual_spreads_;
 };
 
 // Speed, latency and ceilings.
@@ -110,6 +115,9 @@ class Flakes {
   // The baseline's and the candidate's.
   std::map<std::string, std::pair<Tally, Tally>> by_device_;
 };
+
+// The candidates' failures that clear nothing even if they are no worse than before. Call it after settle().
+void report_standing_failures(const Pairing& pairing, Docket& docket);
 
 void enter_failure_rate(const CellPair& pair, const Flakes& flakes, Docket& docket);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <set>
 
 #include "harness/analysis/docket.hpp"
@@ -11,6 +12,9 @@
 
 namespace clrig {
 namespace {
+
+// In the share of trials that fail.
+constexpr double far_rise = 0.25;
 
 bool both_pass(const CellPair& pair) {
   return pair.baseline.count(Outcome::pass) > 0 && pair.candidate.count(Outcome::pass) > 0;
@@ -48,6 +52,7 @@ Test test_of(Count before, Count after, const std::vector<double>& flaky, double
   const bool rose = after.rate() > before.rate();
   Test test{.p = p_of_equal_rates(before, after),
             .if_significant = rose ? Verdict::worse : Verdict::better,
+            .probably_worse = after.rate() - before.rate() >= std::max(margin, far_rise),
             .gross = after.hits == after.of,
             .wild = before.hits > 0,
             .settled_by = forecast_failures(before, after, margin)};
@@ -135,7 +140,7 @@ void judge_failures(const CellPair& whole, const Flakes& flakes, Docket& docket)
   } else if (before.hits + after.hits == 0 || before.hits + after.hits == before.of + after.of) {
     row.verdict = Verdict::same;
   } else {
-    if (are_alike(before, after, docket.margin(), docket.look_at(whole).confidence()))
+    if (are_alike(before, after, docket.margin(), docket.look_at(whole).confidence))
       row.verdict = Verdict::same;
     if (!flaky.empty()) row.reason += "; the baseline fails that way in other cells";
     docket.enter(std::move(row), whole, test_of(before, after, flaky, docket.margin()));
@@ -144,7 +149,55 @@ void judge_failures(const CellPair& whole, const Flakes& flakes, Docket& docket)
   docket.enter(std::move(row));
 }
 
+// Of a cell under the candidate: the trials that failed in a way that no expectation names.
+std::vector<const Trial*> unexpected_failures(const CellTrials& cell, const Docket& docket) {
+  std::vector<const Trial*> failures;
+  std::ranges::copy_if(cell.trials, std::back_inserter(failures), [&](const Trial* trial) {
+    return is_failure(trial->outcome) && expectation_for(*trial, docket.expectations()) == nullptr;
+  });
+  return failures;
+}
+
+std::string sentence_on(const std::vector<const Trial*>& failures, const CellTrials& cell,
+                        const std::string& title) {
+  const Trial& trial = *failures[0];
+  return fmt::format("{}{} fails {} of {} of {}: {}", trial.driver.name, trial.emulated ? " (emulated)" : "",
+                     failures.size(), counted(cell.telling(), "trial"), title, signature_in(trial));
+}
+
+// The work was not done rightly, or not by the device, although nothing stopped it.
+bool is_silent(const Trial* trial) {
+  return trial->outcome == Outcome::wrong_result || trial->outcome == Outcome::fallback;
+}
+
 }  // namespace
+
+void report_standing_failures(const Pairing& pairing, Docket& docket) {
+  Analysis& analysis = docket.analysis();
+  std::set<std::pair<std::string, std::string>> worse;
+  for (const Comparison& row : analysis.comparisons) {
+    if (row.metric == failure_rate_metric && row.is_unexpectedly(Verdict::worse))
+      worse.emplace(row.candidate, row.title());
+  }
+  for (const CellPair& pair : pairing.pairs) {
+    auto failures = unexpected_failures(pair.candidate, docket);
+    if (failures.empty()) continue;
+    const std::string title = docket.title_of(pair);
+    if (worse.contains({pair.candidate.first().driver.name, title})) continue;
+    if (std::ranges::any_of(failures, is_silent)) {
+      std::erase_if(failures, std::not_fn(is_silent));
+      analysis.findings.push_back(sentence_on(failures, pair.candidate, title));
+    } else if (pair.candidate.count(Outcome::pass) == 0) {
+      analysis.gaps.push_back(sentence_on(failures, pair.candidate, title) +
+                              ", so nothing was measured there");
+    }
+  }
+  if (pairing.pairs.empty()) return;
+  for (const CellTrials& cell : pairing.unpaired) {
+    if (const auto failures = unexpected_failures(cell, docket); !failures.empty())
+      analysis.findings.push_back(sentence_on(failures, cell, cell.title()));
+  }
+}
 
 std::vector<std::string> known_signatures(const CellTrials& cell, const Expectations& expectations) {
   std::vector<std::string> known;

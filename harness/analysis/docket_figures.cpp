@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
+#include "harness/analysis/clearance.hpp"
 #include "harness/analysis/docket.hpp"
+#include "harness/analysis/run_noise.hpp"
 #include "harness/analysis/statistics.hpp"
 #include "harness/support/text.hpp"
 
@@ -28,17 +31,25 @@ bool same_buffer_size(const CellPair& pair) {
   return before.empty() || after.empty() || median(before) == median(after);
 }
 
-// The values of each earlier run that has any.
-std::vector<std::vector<double>> values_by_run(const CellTrials& baseline, std::span<const Run> runs,
-                                               const std::string& metric) {
-  std::vector<std::vector<double>> by_run;
-  for (const Run& run : runs.first(runs.size() - 1)) {
-    CellTrials own;
-    std::ranges::copy_if(baseline.trials, std::back_inserter(own.trials),
-                         [&](const Trial* trial) { return run.holds(*trial); });
-    if (auto values = own.values(metric); !values.empty()) by_run.push_back(std::move(values));
+// Old runs have no digest, and nor have generated images.
+bool same_images(const CellPair& pair) {
+  std::set<std::string_view> digests;
+  for (const CellTrials* side : {&pair.baseline, &pair.candidate}) {
+    for (const Trial* trial : side->trials) {
+      if (trial->images_digest) digests.insert(*trial->images_digest);
+    }
   }
-  return by_run;
+  return digests.size() <= 1;
+}
+
+// A metric with a tolerance is not what the cell is there to measure, so it has a row only where it has a
+// ratio that can vary. One process's fairness, for one, is always 1.
+bool is_worth_a_row(const Samples& samples, const CellPair& pair) {
+  if (samples.before.empty() || samples.after.empty() || !same_workload_version(pair) || !same_images(pair))
+    return false;
+  const auto [least, most] = std::ranges::minmax(samples.before);
+  const auto [least_after, most_after] = std::ranges::minmax(samples.after);
+  return std::min(least, least_after) > 0 && std::min(least, least_after) < std::max(most, most_after);
 }
 
 void explain_absence(const CellPair& pair, bool from_baseline, Comparison& row, Docket& docket) {
@@ -50,8 +61,8 @@ void explain_absence(const CellPair& pair, bool from_baseline, Comparison& row, 
     return;
   }
   row.reason = fmt::format("the {} did not measure it", side);
-  // Or a driver could escape the standard shape by not running it.
-  if (!from_baseline && row.axes.contains("benchmark"))
+  // Or a driver could escape a verdict by giving no figure.
+  if (!from_baseline)
     docket.analysis().gaps.push_back(
         fmt::format("{} has no {} for {}", row.candidate, row.metric, row.title()));
 }
@@ -67,9 +78,13 @@ bool have_ratio(const CellPair& pair, const Samples& samples, Comparison& row, D
   } else if (!same_workload_version(pair)) {
     row.reason = "the workload's version differs";
     add_once(gaps, "a workload's version differs between the two sides; make the baseline again");
+  } else if (!same_images(pair)) {
+    row.reason = "the images differ";
+    add_once(gaps, "the image files differ between the two sides; put them back, or make the baseline again");
   } else if (pair.nodes.empty() &&
              std::min(std::ranges::min(samples.before), std::ranges::min(samples.after)) <= 0) {
     row.reason = "a value is not positive";
+    row.cleared = row.baseline_value == row.candidate_value;
   }
   return row.reason.empty();
 }
@@ -95,7 +110,7 @@ auto forecast(const Samples& samples, double ratio, double margin) {
     constexpr double room = 0.84;
     constexpr double rank_efficiency = 0.955;
     const double error = spread * std::sqrt(2 / (rank_efficiency * trials));
-    const double to_margin = std::abs(std::log(ratio / (ratio > 1 ? 1 + margin : 1 - margin)));
+    const double to_margin = std::abs(std::log(ratio / (ratio > 1 || margin >= 1 ? 1 + margin : 1 - margin)));
     // A handful of trials says too little of their spread to promise that fewer would do.
     if (trials < trials_to_reach(level)) return false;
     if (std::abs(ratio - 1) <= margin)
@@ -104,67 +119,146 @@ auto forecast(const Samples& samples, double ratio, double margin) {
   };
 }
 
-// A change must stand out both from the trials' noise and from the runs'. Returns false if it is the second
-// that would leave the row inconclusive.
-bool allow_for_runs(const AmongRuns& among, double margin, Shift& shift) {
-  const bool beyond = std::abs(shift.ratio - 1) > margin;
-  const bool trials_limit = beyond ? among.p <= shift.p : is_within(among.interval, margin);
-  shift.p = std::max(shift.p, among.p);
-  if (shift.interval) {
-    shift.interval = {std::min(shift.interval->low, among.interval.low),
-                      std::max(shift.interval->high, among.interval.high)};
-  }
-  return trials_limit;
+// With too few trials for an interval, the extreme ratios of two trials stand in for it.
+Interval bounds_of(const Shift& shift, const Samples& samples) {
+  const auto [least_before, most_before] = std::ranges::minmax(samples.before);
+  const auto [least_after, most_after] = std::ranges::minmax(samples.after);
+  return shift.interval.value_or(Interval{least_after / most_before, most_after / least_before});
 }
 
-void judge(const CellPair& pair, const Metric& metric, const Samples& samples, Comparison row,
-           Docket& docket) {
-  const double margin = docket.margin();
-  row.confidence = docket.look_at(pair).confidence();
+// The baseline's trials in the runs that set its level, and the noise to allow for.
+struct Level {
+  std::vector<std::size_t> runs;
+  CellTrials trials;
+  std::vector<std::size_t> counts;
+  Noise noise;
+};
+
+Level level_of(const CellPair& pair, const Metric& metric, const Samples& samples, const Docket& docket) {
+  const auto runs = docket.runs();
+  std::vector<std::size_t> positions;
+  std::vector<CellTrials> cells;
+  std::vector<std::vector<double>> values;
+  for (std::size_t i = 0; i + 1 < runs.size(); ++i) {
+    CellTrials own;
+    std::ranges::copy_if(pair.baseline.trials, std::back_inserter(own.trials),
+                         [&](const Trial* trial) { return runs[i].holds(*trial); });
+    if (own.values(metric.name).empty()) continue;
+    positions.push_back(i);
+    values.push_back(own.values(metric.name));
+    cells.push_back(std::move(own));
+  }
+  auto all = values;
+  all.push_back(samples.after);
+  const Trial& trial = pair.candidate.first();
+  const bool same_device = std::ranges::all_of(pair.baseline.trials, [&](const Trial* one) {
+    return one->host == trial.host && one->device.id == trial.device.id;
+  });
+  Level level{.noise = noise_of(values, {least_run_noise(runs.back(), trial, metric, same_device),
+                                         std::max(spread_within(all), docket.usual_spread(pair, metric))})};
+  const double margin = metric.margin_at(median(samples.before), docket.margin());
+  for (const std::size_t i : level_runs(values, level.noise, metric.better, margin)) {
+    level.runs.push_back(positions[i]);
+    level.counts.push_back(values[i].size());
+    std::ranges::copy(cells[i].trials, std::back_inserter(level.trials.trials));
+  }
+  return level;
+}
+
+// The p of a change beyond `null`, which is a ratio on the same side of 1 as the estimate, or 1 itself.
+double p_of_trials(Samples samples, const Shift& shift, double null, bool separate_runs) {
+  for (double& value : samples.before) value *= null;
+  const double ranks =
+      null == 1 ? shift.p : shift_between(samples.before, samples.after, interval_confidence).p;
+  // A baseline run cannot be given more trials, and a few are too few for ranks.
+  return separate_runs ? 2 * std::min(ranks, p_of_equal_log_means(samples.before, samples.after)) : ranks;
+}
+
+// A change must stand out both from the trials' noise and from the runs'. Returns the standard error of both.
+double allow_for_runs(const Level& level, std::size_t trials, const Shift& shift, double null, Test& test) {
+  const double error = error_between_runs(level.noise, level.counts, trials);
+  const double p = p_of_standard_errors(std::log(shift.ratio / null) / error);
+  const double error_at_best = error_between_runs(level.noise, level.counts, SIZE_MAX);
+  const bool lacks_trials =
+      !shift.interval || error_at_best < 0.9 * error || (test.if_significant && p < test.p);
+  if (!lacks_trials) {
+    test.settled_by = nullptr;
+    test.least_factor = [=](double least_p) { return std::exp(error * standard_errors_for(least_p)); };
+  }
+  test.p = std::max(test.p, p);
+  test.least_p = 0;
+  return error;
+}
+
+void judge(const CellPair& whole, const Metric& metric, Samples samples, Comparison row, Docket& docket) {
+  std::optional<Level> level;
+  if (docket.runs().size() > 1) {
+    level = level_of(whole, metric, samples, docket);
+    samples.before = level->trials.values(metric.name);
+    row.baseline_value = median(samples.before);
+    row.baseline_lower_bound = level->trials.is_bounded(metric.name);
+  }
+  const double margin = metric.margin_at(row.baseline_value.value_or(0), docket.margin());
+  row.margin_percent = 100 * margin;
+  row.confidence = docket.look_at(whole).confidence;
   const Shift plain = shift_between(samples.before, samples.after, row.confidence);
   // A lower bound can show only that its side is the higher. On the lower side, it is tested as if it were
   // huge.
   const bool fell = plain.ratio < 1;
   const bool doubtful = fell ? row.candidate_lower_bound : row.baseline_lower_bound;
   Samples tested = samples;
-  if (doubtful)
-    (fell ? tested.after : tested.before) =
-        with_huge_bounds(fell ? pair.candidate : pair.baseline, metric.name);
+  if (doubtful) {
+    const CellTrials& baseline = level ? level->trials : whole.baseline;
+    (fell ? tested.after : tested.before) = with_huge_bounds(fell ? whole.candidate : baseline, metric.name);
+  }
   Shift shift = doubtful ? shift_between(tested.before, tested.after, row.confidence) : plain;
+  const Clearance clearance(metric, margin);
   if ((row.baseline_lower_bound || row.candidate_lower_bound) &&
       (fell ? 1 - shift.ratio : shift.ratio - 1) <= margin) {
     row.reason = "only a lower bound was measured";
+    row.cleared = !clearance.is_far_worse(plain.ratio);
     docket.enter(std::move(row));
     return;
   }
 
-  Test test{.least_p = shift.least_p, .settled_by = forecast(samples, plain.ratio, margin)};
-  const auto earlier = values_by_run(pair.baseline, docket.runs(), metric.name);
-  if (docket.runs().size() > 1 && earlier.size() < runs_for_error_rate)
-    docket.analysis().error_rate_holds = false;
-  if (earlier.size() > 1) {
-    const AmongRuns among = place_among(earlier, tested.after, row.confidence);
-    row.run_noise_percent = 100 * among.noise;
-    if (!allow_for_runs(among, margin, shift)) {
-      test.settled_by = nullptr;
-      test.least_factor = among.factor_for;
+  const bool higher = metric.better == Better::higher;
+  Test test{.least_p = shift.least_p,
+            .has_tolerance = metric.tolerance.has_value(),
+            .settled_by = forecast(samples, plain.ratio, margin)};
+  const bool beyond = std::abs(shift.ratio - 1) > margin;
+  if (beyond) test.if_significant = fell != higher ? Verdict::better : Verdict::worse;
+  // The change must exceed a tolerance, and not only its estimate.
+  const double edge = fell ? 1 - margin : 1 + margin;
+  const double null = beyond && test.has_tolerance ? edge : 1;
+  test.p = beyond || !test.has_tolerance ? p_of_trials(tested, shift, null, level.has_value()) : 1;
+  const Interval bounds = bounds_of(plain, samples);
+  std::optional<Interval> suspected = shift.interval;
+  if (level) {
+    const double error = allow_for_runs(*level, samples.after.size(), shift, null, test);
+    row.run_noise_percent = 100 * level->noise.between_runs;
+    row.baseline_runs = level->runs;
+    // A tolerance allows for that noise already.
+    if (!test.has_tolerance) {
+      suspected = widened(shift, error, confidence_for_suspicion);
+      shift.interval = widened(shift, error, row.confidence);
     }
   }
+
   row.ratio = plain.ratio;
   if (const auto& shown = doubtful ? plain.interval : shift.interval) {
     row.low = shown->low;
     row.high = shown->high;
   }
-  if (is_within(shift.interval, margin)) row.verdict = Verdict::same;
-  test.p = shift.p;
-  const bool higher = metric.better == Better::higher;
-  if (std::abs(shift.ratio - 1) > margin)
-    test.if_significant = fell != higher ? Verdict::better : Verdict::worse;
+  if (test.has_tolerance ? !beyond && !clearance.may_be_worse(bounds) : is_within(shift.interval, margin))
+    row.verdict = Verdict::same;
   // Not for times, whose tails can scatter that much by themselves.
   test.gross = higher && shift.interval &&
                (shift.interval->high < 1 / gross_factor || shift.interval->low > gross_factor);
   test.wild = higher && (is_wild(samples.before) || is_wild(samples.after));
-  docket.enter(std::move(row), pair, std::move(test));
+  test.probably_worse =
+      clearance.is_far_worse(plain.ratio) || (suspected && clearance.is_all_worse(*suspected));
+  test.too_wide = clearance.may_be_far_worse(bounds);
+  docket.enter(std::move(row), whole, std::move(test));
 }
 
 }  // namespace
@@ -175,10 +269,12 @@ bool is_wild(const std::vector<double>& values) {
 
 void enter_figures(const CellPair& pair, Docket& docket) {
   for (const Metric& metric : docket.runs().back().judged_metrics(pair.candidate.first().axes)) {
-    const Samples samples{pair.baseline.values(metric.name), pair.candidate.values(metric.name)};
+    Samples samples{pair.baseline.values(metric.name), pair.candidate.values(metric.name)};
     if (samples.before.empty() && samples.after.empty()) continue;
+    if (metric.tolerance && !is_worth_a_row(samples, pair)) continue;
     Comparison row = docket.row_for(pair, metric.name);
     row.unit = metric.unit;
+    row.has_tolerance = metric.tolerance.has_value();
     row.baseline_lower_bound = pair.baseline.is_bounded(metric.name);
     row.candidate_lower_bound = pair.candidate.is_bounded(metric.name);
     if (!samples.before.empty()) row.baseline_value = median(samples.before);
@@ -186,7 +282,7 @@ void enter_figures(const CellPair& pair, Docket& docket) {
     if (!have_ratio(pair, samples, row, docket)) {
       docket.enter(std::move(row));
     } else if (pair.nodes.empty()) {
-      judge(pair, metric, samples, std::move(row), docket);
+      judge(pair, metric, std::move(samples), std::move(row), docket);
     } else {
       judge_over_fleet(pair, metric, std::move(row), docket);
     }

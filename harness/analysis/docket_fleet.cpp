@@ -4,8 +4,10 @@
 #include <cmath>
 #include <set>
 
+#include "harness/analysis/clearance.hpp"
 #include "harness/analysis/docket.hpp"
 #include "harness/analysis/hosts.hpp"
+#include "harness/analysis/run_noise.hpp"
 #include "harness/analysis/statistics.hpp"
 #include "harness/support/text.hpp"
 
@@ -133,9 +135,9 @@ std::string reason_for(const std::vector<Laggard>& laggards, const Soundings& fo
                      hosts_of(trials, 3));
 }
 
-// Each earlier run's level, as the median of its trials over their own device's in all earlier runs.
-std::vector<std::vector<double>> levels_by_run(const CellPair& fleet, std::span<const Run> earlier,
-                                               const std::string& metric) {
+// The positions of the earlier runs that have the metric, and the level of each: the median of its trials
+// over their own device's in all earlier runs.
+auto levels_by_run(const CellPair& fleet, std::span<const Run> earlier, const std::string& metric) {
   std::vector<std::vector<double>> relative(earlier.size());
   for (const auto& node : fleet.nodes) {
     for (const CellPair& device : node) {
@@ -149,25 +151,44 @@ std::vector<std::vector<double>> levels_by_run(const CellPair& fleet, std::span<
       }
     }
   }
-  std::erase_if(relative, [](const auto& values) { return values.empty(); });
-  for (auto& values : relative) values = {median(values)};
-  return relative;
+  std::vector<std::size_t> positions;
+  std::vector<std::vector<double>> levels;
+  for (std::size_t run = 0; run < relative.size(); ++run) {
+    if (relative[run].empty() || median(relative[run]) <= 0) continue;
+    positions.push_back(run);
+    levels.push_back({median(relative[run])});
+  }
+  return std::pair(positions, levels);
 }
 
-void allow_for_earlier_runs(const CellPair& fleet, const Metric& metric, Shift& shift, Comparison& row,
-                            Docket& docket) {
+// Returns the interval that must be beyond the margin for the row to be probably worse.
+std::optional<Interval> allow_for_earlier_runs(const CellPair& fleet, const Metric& metric, Shift& shift,
+                                               Comparison& row, const Docket& docket) {
   const auto runs = docket.runs();
-  if (runs.size() == 1) return;
-  const auto levels = levels_by_run(fleet, runs.first(runs.size() - 1), metric.name);
-  if (levels.size() < runs_for_error_rate) docket.analysis().error_rate_holds = false;
-  if (levels.size() < 2) return;
-  const AmongRuns among = place_among(levels, {shift.ratio}, row.confidence);
-  row.run_noise_percent = 100 * among.noise;
-  shift.p = std::max(shift.p, among.p);
-  if (shift.interval) {
-    shift.interval = {std::min(shift.interval->low, among.interval.low),
-                      std::max(shift.interval->high, among.interval.high)};
+  if (runs.size() == 1) return shift.interval;
+  const auto [positions, levels] = levels_by_run(fleet, runs.first(runs.size() - 1), metric.name);
+  if (levels.empty()) return shift.interval;
+  // What one node's runs differ by is in the scatter of the nodes. This is what they have in common.
+  const Noise noise = noise_of(levels, {least_run_noise(runs.back(), fleet.candidate.first(), metric) / 2});
+  std::vector<double> level;
+  for (const std::size_t run : level_runs(levels, noise, metric.better, row.margin_percent / 100)) {
+    level.push_back(levels[run][0]);
+    row.baseline_runs.push_back(positions[run]);
   }
+  const double pooled = shift.ratio;
+  const double scale = levels.size() > 1 ? median(level) : 1;
+  shift.ratio /= scale;
+  if (shift.interval) shift.interval = {shift.interval->low / scale, shift.interval->high / scale};
+  const double error = error_between_runs(noise, std::vector<std::size_t>(level.size(), 1), 1);
+  // The nodes' own test is of the ratio to all the earlier runs, which a step among those makes no test.
+  const bool has_step = std::abs(std::log(shift.ratio / pooled)) > error;
+  const double of_nodes = shift.interval ? std::log(shift.interval->high / shift.ratio) : 0;
+  shift.p = has_step ? p_of_standard_errors(std::log(shift.ratio) / std::hypot(error, of_nodes))
+                     : std::max(shift.p, p_of_standard_errors(std::log(shift.ratio) / error));
+  row.run_noise_percent = 100 * noise.between_runs;
+  const auto suspected = widened(shift, error, confidence_for_suspicion);
+  shift.interval = widened(shift, error, row.confidence);
+  return suspected;
 }
 
 // Of those that passed or failed, leaving out the known failures.
@@ -196,23 +217,31 @@ Count usual_failures(const CellPair& fleet, const std::vector<std::string>& know
 }  // namespace
 
 void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison row, Docket& docket) {
-  const double margin = docket.margin();
+  const double margin = metric.margin_at(row.baseline_value.value_or(0), docket.margin());
+  row.margin_percent = 100 * margin;
   const Soundings found = sound(fleet, metric, margin);
   if (found.logs.size() < 3) {
     row.reason = "too few nodes have a positive value on both sides";
+    row.cleared = false;
     docket.enter(std::move(row));
     return;
   }
-  row.confidence = docket.look_at(fleet).confidence();
+  row.confidence = docket.look_at(fleet).confidence;
   Shift shift = typical_shift(found.logs, row.confidence);
-  allow_for_earlier_runs(fleet, metric, shift, row, docket);
+  const Clearance clearance(metric, margin);
+  const bool too_wide = shift.interval && clearance.may_be_far_worse(*shift.interval);
+  const auto suspected = allow_for_earlier_runs(fleet, metric, shift, row, docket);
   row.ratio = shift.ratio;
   const Interval interval = shift.interval.value_or(Interval{0, HUGE_VAL});
   row.low = interval.low;
   row.high = interval.high;
 
   // Two questions share the row's test: whether the typical node changed, and whether some got worse.
-  Test test{.p = std::min(1.0, 2 * shift.p)};
+  Test test{.p = std::min(1.0, 2 * shift.p),
+            .has_tolerance = metric.tolerance.has_value(),
+            .probably_worse =
+                clearance.is_far_worse(shift.ratio) || (suspected && clearance.is_all_worse(*suspected)),
+            .too_wide = too_wide};
   const bool fell = shift.ratio < 1;
   if (std::abs(shift.ratio - 1) > margin)
     test.if_significant = fell == (metric.better == Better::higher) ? Verdict::worse : Verdict::better;
@@ -220,22 +249,27 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
       docket.runs().size() == 1 && fleet.baseline.first().host == fleet.candidate.first().host;
   const double minority = 2 * p_of_minority(found, interleaved);
   // The exception that a single device gets, unless the noise between sittings could account for it.
-  const bool drifted = found.gross_rise || (row.run_noise_percent && test.if_significant);
+  const bool drifted = found.gross_rise || (docket.runs().size() > 2 && test.if_significant);
   const double gross =
       interleaved || !drifted ? found.gross_p * static_cast<double>(std::max<std::size_t>(found.wild, 1)) : 1;
   const double error_rate = docket.analysis().false_alarm_percent / 100;
   if (!found.worse.empty() && std::min(minority, gross) <= error_rate) {
     if (test.if_significant != Verdict::worse) {
-      test = {.if_significant = Verdict::worse};
+      test.p = 1;
+      test.if_significant = Verdict::worse;
       row.reason = reason_for(found.worse, found, "is worse");
     }
+    test.probably_worse = true;
     test.gross = gross <= error_rate;
     test.wild = test.gross && found.wild > 0;
     test.p = std::min({test.p, minority, test.gross ? gross : 1});
   } else if (const auto outliers = outliers_in(found); !outliers.empty()) {
     row.reason = reason_for(outliers, found, "looks worse");
+    test.probably_worse |= std::ranges::any_of(
+        outliers, [&](const Laggard& one) { return clearance.is_far_worse(std::exp(one.log)); });
   } else if (!found.unmeasured.empty()) {
     row.reason = "a value is missing or not positive on " + hosts_of(found.unmeasured, 3);
+    test.too_wide = !test.has_tolerance;
   } else if (found.bounded && !test.if_significant) {
     row.reason = "only a lower bound was measured";
     row.ratio = row.low = row.high = std::nullopt;

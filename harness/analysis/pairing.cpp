@@ -25,22 +25,33 @@ struct Side {
   std::set<std::string_view> hosts;
 };
 
-Side side_of(Runs runs, const std::string& driver) {
-  Side side{driver};
+// A driver of one run.
+struct Source {
+  const Run* run;
+  std::string driver;
+};
+
+// It takes the name of the last.
+Side side_of(const std::vector<Source>& sources) {
+  Side side{sources.back().driver};
   std::vector<const Trial*> trials;
-  for (const Run& run : runs) {
-    for (const Trial* record : run.records()) {
+  for (const auto& [run, driver] : sources) {
+    for (const Trial* record : run->records()) {
       if (record->driver.name != driver) continue;
       (belongs_to_cell(*record) ? trials : side.faults).push_back(record);
       side.hosts.insert(record->host);
     }
-    for (const Sitting& sitting : run.manifest.sittings) {
+    for (const Sitting& sitting : run->manifest.sittings) {
       if (std::ranges::count(sitting.drivers, driver, &DriverRecord::name) > 0)
         side.hosts.insert(sitting.host.name);
     }
   }
   side.cells = group_by_cell(trials);
   return side;
+}
+
+Side side_of(const Run& run, const std::string& driver) {
+  return side_of({{&run, driver}});
 }
 
 std::vector<std::string> drivers_in(Runs runs) {
@@ -133,8 +144,17 @@ void add_new_faults(const Side& baseline, const Side& candidate, Pairing& pairin
 Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) {
   add_new_faults(baseline, candidate, pairing);
   std::map<decltype(kind_of({})), Kin> kins;
+  // A GPU's name can change with its driver. A processor's comes from the host, so a new one is another
+  // device.
+  std::map<Place, std::string> models;
+  for (const auto& cell : candidate.cells) {
+    if (!cell.first().device.id.starts_with("cpu")) models.try_emplace(place_of(cell), cell.models());
+  }
   for (const auto& cell : baseline.cells) {
-    Kin& kin = kins[kind_of(cell)];
+    auto kind = kind_of(cell);
+    if (const auto model = models.find(place_of(cell)); model != models.end())
+      std::get<2>(kind) = model->second;
+    Kin& kin = kins[kind];
     kin.baseline.push_back(&cell);
     kin.by_place[place_of(cell)].push_back(&cell);
   }
@@ -150,6 +170,7 @@ Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) 
     }
     if (pair.baseline.trials.empty()) {
       ++alone;
+      pairing.unpaired.push_back(cell);
     } else {
       pairing.pairs.push_back(std::move(pair));
     }
@@ -244,10 +265,10 @@ void pair_within(Runs run, const std::optional<std::string>& named, Pairing& pai
     throw UsageError(
         fmt::format("{} has one driver; give another run to compare it with", run[0].path.string()));
   }
-  const Side baseline = side_of(run, named.value_or(drivers[0]));
+  const Side baseline = side_of(run[0], named.value_or(drivers[0]));
   for (const auto& name : drivers) {
     if (name == baseline.driver) continue;
-    const Side candidate = side_of(run, name);
+    const Side candidate = side_of(run[0], name);
     const std::size_t paired = pairing.pairs.size();
     const auto left = pair_sides(baseline, candidate, pairing);
     const Plan& plan = run[0].manifest.plan;
@@ -263,51 +284,53 @@ void pair_within(Runs run, const std::optional<std::string>& named, Pairing& pai
   }
 }
 
-// The baseline's name and the candidate's. A lone leftover on each side is one driver under two names.
-std::vector<std::pair<std::string, std::string>> match_names(std::vector<std::string> earlier,
-                                                             const std::vector<std::string>& last,
-                                                             Pairing& pairing) {
-  std::vector<std::pair<std::string, std::string>> matches;
-  std::vector<std::string> newcomers;
-  for (const auto& name : last) {
-    if (std::erase(earlier, name) > 0) {
-      matches.emplace_back(name, name);
-    } else {
-      newcomers.push_back(name);
-    }
-  }
-  if (earlier.size() == 1 && newcomers.size() == 1) {
-    matches.emplace_back(earlier[0], newcomers[0]);
-    return matches;
-  }
-  // Against nothing, so that all their cells are found missing.
-  for (const auto& name : earlier) matches.emplace_back(name, name);
-  if (!newcomers.empty()) {
-    pairing.notes.push_back(
-        "Not compared, since no earlier run has them (see --baseline): " + join(newcomers) + '.');
-  }
-  return matches;
+// For each driver of an earlier run, the name that it has in the last. A lone leftover on each side is one
+// driver under two names. Any other keeps its name, so that all its cells are found missing.
+std::map<std::string, std::string> later_names(const Run& earlier, const Run& last) {
+  const auto only_in = [](const Run& one, const Run& other) {
+    auto names = one.manifest.plan.drivers;
+    std::erase_if(
+        names, [&](const auto& name) { return std::ranges::count(other.manifest.plan.drivers, name) > 0; });
+    return names;
+  };
+  std::map<std::string, std::string> names;
+  for (const auto& name : earlier.manifest.plan.drivers) names[name] = name;
+  const auto gone = only_in(earlier, last);
+  const auto added = only_in(last, earlier);
+  if (gone.size() == 1 && added.size() == 1) names[gone[0]] = added[0];
+  return names;
 }
 
-void pair_between(Runs earlier, Runs last, const std::optional<std::string>& named, Pairing& pairing) {
-  std::vector<std::pair<std::string, std::string>> matches;
-  if (named) {
-    require_driver(drivers_in(earlier), *named);
-    for (const auto& name : drivers_in(last)) matches.emplace_back(*named, name);
-  } else {
-    matches = match_names(drivers_in(earlier), drivers_in(last), pairing);
+void pair_between(Runs earlier, const Run& last, const std::optional<std::string>& named, Pairing& pairing) {
+  if (named) require_driver(drivers_in(earlier), *named);
+  std::vector<std::string> candidates = last.manifest.plan.drivers;
+  std::map<std::string, std::vector<Source>> baselines;
+  for (const Run& run : earlier) {
+    if (named) {
+      for (const auto& name : candidates) baselines[name].push_back({&run, *named});
+      continue;
+    }
+    for (const auto& [before, after] : later_names(run, last)) {
+      baselines[after].push_back({&run, before});
+      add_once(candidates, after);
+    }
   }
-  for (const auto& [before, after] : matches) {
-    const Side candidate = side_of(last, after);
-    pair_sides(side_of(earlier, before), candidate, pairing);
+  for (const auto& name : candidates) {
+    const Side candidate = side_of(last, name);
+    if (!baselines.contains(name)) {
+      pairing.notes.push_back("Not compared, since no earlier run has it (see --baseline): " + name + '.');
+      std::ranges::copy(candidate.cells, std::back_inserter(pairing.unpaired));
+      continue;
+    }
+    pair_sides(side_of(baselines[name]), candidate, pairing);
     // Run by run: that earlier runs used more hosts than the last is no loss.
-    for (const Run& run : earlier) {
+    for (const Source& source : baselines[name]) {
       Pairing unused;
-      const bool several = count_hosts({&run, 1}) > 1;
-      const Side baseline = side_of({&run, 1}, before);
+      const bool several = count_hosts({source.run, 1}) > 1;
+      const Side baseline = side_of({source});
       for (const CellTrials* cell : pair_sides(baseline, candidate, unused)) {
         pairing.missing.push_back(fmt::format("the last run has no trials of {}{} under {}", cell->title(),
-                                              host_of(*cell, several), after));
+                                              host_of(*cell, several), name));
       }
     }
   }
@@ -325,7 +348,7 @@ Pairing pair_cells(Runs runs, const std::optional<std::string>& baseline) {
   if (runs.size() == 1) {
     pair_within(runs, baseline, pairing);
   } else {
-    pair_between(runs.first(runs.size() - 1), runs.last(1), baseline, pairing);
+    pair_between(runs.first(runs.size() - 1), runs.back(), baseline, pairing);
   }
   std::set<std::string> said;
   std::erase_if(pairing.missing, [&](const std::string& line) { return !said.insert(line).second; });

@@ -27,6 +27,8 @@ struct CellPair {
 
 struct Pairing {
   std::vector<CellPair> pairs;
+  // The candidates' cells that have no counterpart.
+  std::vector<CellTrials> unpaired;
   // The candidate's failures outside cells (listing, warm-up, health) that the baseline does not have.
   std::vector<const Trial*> new_faults;
   // What an earlier run has and the last lacks.
@@ -36,7 +38,8 @@ struct Pairing {
 
 // With one run, sets every other driver against the baseline, by default the plan's first. With several,
 // sets the last run against the others: each driver against its namesake, or all against `baseline`.
-// Devices pair by host and id, else by model, and a fleet's pairs are pooled. Throws UsageError.
+// Devices pair by host and id, whatever a driver calls them, else by model, and a fleet's pairs are pooled.
+// Throws UsageError.
 Pairing pair_cells(std::span<const Run> runs, const std::optional<std::string>& baseline);
 
 }  // namespace clrig

@@ -140,8 +140,11 @@ double median_gap_among(std::vector<std::vector<double>> samples, std::size_t ga
   return std::midpoint(gap_at((gaps - 1) / 2), gap_at(gaps / 2));
 }
 
-// The standard error of a median over that of a mean, for normal noise.
-constexpr double median_inefficiency = 1.2533;
+double mean_of_logs(const std::vector<double>& values) {
+  double sum = 0;
+  for (const double value : values) sum += std::log(value);
+  return sum / static_cast<double>(values.size());
+}
 
 double log_of_choices(std::size_t of, std::size_t chosen) {
   const auto log_factorial = [](std::size_t n) { return std::lgamma(static_cast<double>(n) + 1); };
@@ -240,29 +243,36 @@ double spread_within(const std::vector<std::vector<double>>& samples) {
   return gaps.empty() ? 0 : median(std::move(gaps)) / normal_gap;
 }
 
-AmongRuns place_among(const std::vector<std::vector<double>>& earlier, const std::vector<double>& candidate,
-                      double confidence) {
-  std::vector<double> centres;
-  centres.reserve(earlier.size());
-  for (const auto& run : earlier) centres.push_back(std::log(median(run)));
-  const auto runs = static_cast<double>(centres.size());
-  const double mean = std::accumulate(centres.begin(), centres.end(), 0.0) / runs;
+double deviation_of_logs(const std::vector<std::vector<double>>& samples) {
   double squares = 0;
-  for (const double centre : centres) squares += (centre - mean) * (centre - mean);
-  const double noise = std::sqrt(squares / (runs - 1));
+  double degrees = 0;
+  for (const auto& sample : samples) {
+    const double mean = mean_of_logs(sample);
+    for (const double value : sample) squares += std::pow(std::log(value) - mean, 2);
+    degrees += static_cast<double>(sample.size()) - 1;
+  }
+  return std::sqrt(squares / degrees);
+}
 
-  // Runs may agree by luck, but a median is never steadier than its trials allow.
-  const double least =
-      median_inefficiency * spread_within(earlier) / std::sqrt(static_cast<double>(candidate.size()));
-  const double error = std::max({noise, least, 1e-12}) * std::sqrt(1 + (1 / runs));
-  const boost::math::students_t chance(
-      static_cast<double>(std::max(centres.size(), runs_for_error_rate) - 1));
-  const double distance = std::log(median(candidate)) - mean;
-  const double reach = error * quantile(chance, (1 + confidence) / 2);
-  return {noise,
-          {std::exp(distance - reach), std::exp(distance + reach)},
-          2 * cdf(chance, -std::abs(distance) / error),
-          [=](double p) { return std::exp(error * quantile(complement(chance, p / 2))); }};
+double p_of_equal_log_means(const std::vector<double>& baseline, const std::vector<double>& candidate) {
+  const auto n = static_cast<double>(baseline.size());
+  const auto m = static_cast<double>(candidate.size());
+  if (std::min(n, m) < 3) return 1;
+  const double error =
+      std::max(deviation_of_logs({baseline, candidate}) * std::sqrt((1 / n) + (1 / m)), 1e-12);
+  return 2 * cdf(boost::math::students_t(n + m - 2),
+                 -std::abs(mean_of_logs(candidate) - mean_of_logs(baseline)) / error);
+}
+
+std::optional<Interval> widened(const Shift& shift, double error, double confidence) {
+  if (!shift.interval) return std::nullopt;
+  const double reach = std::exp(error * standard_errors_for(1 - confidence));
+  return Interval{std::min(shift.interval->low, shift.ratio / reach),
+                  std::max(shift.interval->high, shift.ratio * reach)};
+}
+
+double p_of_standard_errors(double errors) {
+  return std::erfc(std::abs(errors) / std::numbers::sqrt2);
 }
 
 double standard_errors_for(double p) {

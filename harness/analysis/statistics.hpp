@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <optional>
 #include <vector>
 
@@ -42,26 +41,17 @@ Shift typical_shift(std::vector<double> logs, double confidence);
 // The standard deviation of the logarithms within samples, by a measure that outliers do not move.
 double spread_within(const std::vector<std::vector<double>>& samples);
 
-// Fewer baseline runs than this do not show the noise between runs well enough to promise an error rate.
-inline constexpr std::size_t runs_for_error_rate = 5;
+// The same by the usual formula, which counts outliers in full. It takes some sample of two values or more.
+double deviation_of_logs(const std::vector<std::vector<double>>& samples);
 
-// Whether a run is like some earlier ones, with each run's median as one observation.
-struct AmongRuns {
-  // The standard deviation of the logarithms of the earlier runs' medians.
-  double noise;
-  // Of the ratio.
-  Interval interval;
-  // Two-sided, from Student's t.
-  double p;
-  // The least factor that would give a p that low.
-  std::function<double(double p)> factor_for;
-};
+// Two-sided, from Student's t on the logarithms. It is 1 with under three values a side.
+double p_of_equal_log_means(const std::vector<double>& baseline, const std::vector<double>& candidate);
 
-// Takes at least two earlier runs. With under `runs_for_error_rate` it trusts their noise as it would that
-// of so many, since an exact test on so few would let any change pass.
-AmongRuns place_among(const std::vector<std::vector<double>>& earlier, const std::vector<double>& candidate,
-                      double confidence);
+// The shift's interval, widened to hold that of its ratio with this standard error in the logarithm.
+std::optional<Interval> widened(const Shift& shift, double error, double confidence);
 
+// Two-sided, for an estimate that lies so many standard errors from zero.
+double p_of_standard_errors(double errors);
 // How many standard errors an estimate must lie from zero to give this two-sided p.
 double standard_errors_for(double p);
 // The same where the error is itself estimated.

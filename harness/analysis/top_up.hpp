@@ -1,4 +1,4 @@
-// Where more trials would do most good.
+// Which cases need more trials.
 #pragma once
 
 #include "harness/analysis/compare.hpp"
@@ -6,15 +6,24 @@
 
 namespace clrig {
 
-// One more look at a case: as many trials again as the plan has, under all of its drivers.
+// One more look at a case, under all of its drivers.
 struct TopUp {
   std::vector<std::string> cell_ids;
   // That each of them will then have.
   int trials = 0;
 };
 
-// For the cases that the analysis of the run leaves open, as far as their trials so far say that they fit in
-// the time. Those nearest to being settled come first. A candidate that is worse already needs no more.
-std::vector<TopUp> choose_top_ups(const Run& run, const Analysis& analysis, Seconds time);
+struct TopUpLimits {
+  Seconds time = Seconds::max();
+  // For one cell.
+  int trials = most_chosen_trials;
+};
+
+// For the cases that a comparison of the run has not settled and, if its plan asks for that, those whose
+// figures are too rough to compare later. They are taken as far as their trials so far say that they fit in
+// the time: first those that are not cleared, and then those nearest to being settled. A candidate that is
+// worse already needs no more.
+std::vector<TopUp> choose_top_ups(const Run& run, std::span<const Analysis> analyses, double margin_percent,
+                                  TopUpLimits limits = {});
 
 }  // namespace clrig

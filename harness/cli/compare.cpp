@@ -38,14 +38,10 @@ Exit execute(const CompareCommand& command) {
   check_target(command.junit, "--junit");
   check_target(command.markdown, "--markdown");
 
-  Analysis analysis = compare(read_for_verdicts(command.runs), options);
-  const bool empty = analysis.comparisons.empty() && analysis.findings.empty();
-  if (empty)
-    analysis.gaps.emplace_back(
-        "nothing to compare: no cell ran on both sides with the same axes and device model");
+  const Analysis analysis = compare(read_for_verdicts(command.runs), options);
   if (command.junit) write_output(*command.junit, to_junit(analysis, command.fail_on_inconclusive));
   if (command.markdown) write_output(*command.markdown, to_markdown(analysis));
-  if (empty) {
+  if (analysis.comparisons.empty() && analysis.findings.empty()) {
     for (const auto& line : analysis.notes) note(line);
     throw std::runtime_error(analysis.gaps.back());
   }
@@ -54,11 +50,10 @@ Exit execute(const CompareCommand& command) {
   } else {
     print_analysis(analysis);
   }
-  if (analysis.has_finding()) return Exit::finding;
-  if (!analysis.gaps.empty())
+  const Exit status = analysis.status(command.fail_on_inconclusive);
+  if (status == Exit::unable)
     throw std::runtime_error("this comparison clears nothing: " + join(analysis.gaps, "; "));
-  return command.fail_on_inconclusive && analysis.has_unexpected(Verdict::inconclusive) ? Exit::undecided
-                                                                                        : Exit::ok;
+  return status;
 }
 
 void define(const Parser& app) {
@@ -71,7 +66,8 @@ void define(const Parser& app) {
       .option("--expect", "FILE", &CompareCommand::expect, expect_help)
       .option("--junit", "FILE", &CompareCommand::junit, "Write the verdicts as JUnit XML too")
       .option("--markdown", "FILE", &CompareCommand::markdown, "Write a summary for a pull request too")
-      .flag("--fail-on-inconclusive", &CompareCommand::fail_on_inconclusive, "Exit 4 if any verdict is")
+      .flag("--fail-on-inconclusive", &CompareCommand::fail_on_inconclusive,
+            "Exit 4 if any verdict is inconclusive, even one that is cleared")
       .flag("--json", &CompareCommand::json, json_help);
 }
 

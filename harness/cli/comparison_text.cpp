@@ -29,13 +29,18 @@ std::string metric_of(const Comparison& row) {
 std::string interval_of(const Comparison& row) {
   if (!row.low) return "";
   const bool usual = std::abs(row.confidence - interval_confidence) < 1e-9;
-  return text_of(row.low) + " to " + text_of(row.high) +
-         (usual ? "" : fmt::format(" ({:.4g}%)", 100 * row.confidence));
+  std::string ends = text_of(row.low) + " to " + text_of(row.high);
+  // A steady GPU's interval is narrower than four digits show.
+  if (text_of(row.low) == text_of(row.high) && row.low != row.high)
+    ends = fmt::format("{:.6f} to {:.6f}", *row.low, row.high.value_or(0));
+  return ends + (usual ? "" : fmt::format(" ({:.4g}%)", 100 * row.confidence));
 }
 
 std::string remark_on(const Comparison& row) {
   Lines parts;
   if (row.probably_worse) parts.emplace_back("probably worse");
+  if (row.verdict == Verdict::inconclusive && !row.cleared && !row.probably_worse)
+    parts.emplace_back("a large change is not ruled out");
   if (!row.reason.empty()) parts.push_back(row.reason);
   if (row.more_trials)
     parts.push_back(fmt::format("about {} more trials a side would settle it", *row.more_trials));
@@ -55,7 +60,7 @@ bool fails_on_both_sides(const Comparison& row) {
 }
 
 void print_table(const std::vector<Comparison>& rows) {
-  if (std::ranges::all_of(rows, &Comparison::never_failed)) return;
+  if (std::ranges::all_of(rows, &Comparison::is_uneventful)) return;
   const Comparison& first = rows[0];
   const AxisSplit split(rows, [](const Comparison& row) { return row.axes; });
   say('\n' + sides_of(first));
@@ -64,7 +69,7 @@ void print_table(const std::vector<Comparison>& rows) {
   Table table({"", "metric", ">baseline", ">candidate", ">ratio",
                fmt::format("{}% interval", 100 * interval_confidence), "verdict", ""});
   for (const auto& row : rows) {
-    if (row.never_failed()) continue;
+    if (row.is_uneventful()) continue;
     table.add({split.own(row.axes), metric_of(row), text_of(row.baseline_value, row.baseline_lower_bound),
                text_of(row.candidate_value, row.candidate_lower_bound), text_of(row.ratio), interval_of(row),
                std::string(name_of(row.verdict)), remark_on(row)});
@@ -80,7 +85,7 @@ JUnit::Result result_of(const Comparison& row, bool inconclusive_fails) {
   for (const auto& part : {interval_of(row), remark_on(row)}) {
     if (!part.empty()) parts.push_back(part);
   }
-  const bool fails = !row.expected && (row.verdict == Verdict::worse || inconclusive_fails);
+  const bool fails = !row.expected && (!row.cleared || inconclusive_fails);
   if (!fails) return {"skipped", join(parts)};
   return {"failure", join(parts), parts[0], sides_of(row)};
 }
@@ -135,8 +140,9 @@ const char* headline_of(const Analysis& analysis) {
   if (!analysis.gaps.empty()) return "this comparison clears nothing";
   if (std::ranges::any_of(analysis.comparisons, &Comparison::probably_worse))
     return "something probably got worse, but it is not proven";
+  if (analysis.undecided() > 0) return "not cleared: the trials do not rule out a large change";
   if (analysis.has_unexpected(Verdict::inconclusive))
-    return "nothing shown to be worse, but some cells are undecided";
+    return "nothing got much worse, but some cells are inconclusive";
   return analysis.count(Verdict::worse) > 0 ? "only known failures got worse" : "nothing got worse";
 }
 
@@ -151,17 +157,25 @@ void print_analysis(const Analysis& analysis) {
   say("");
   print_some(analysis.notes);
   print_some(analysis.findings, "Finding: ");
+  print_some(analysis.gaps, "Gap: ");
   say(analysis.totals());
+  if (analysis.status() != Exit::undecided) return;
+  say(fmt::format("Not cleared: {} may be much worse. To decide, {}.",
+                  counted(analysis.undecided(), "result"),
+                  analysis.between_runs ? "run again on a quiet host, with no --trials"
+                                        : "add trials with \"clrig run --resume --out RUN --budget 10m\""));
 }
 
 std::string to_junit(const Analysis& analysis, bool inconclusive_fails) {
   JUnit suite;
+  // GitLab keeps one case of each class and name in a job, and a gate writes two comparisons.
+  const std::string group = analysis.between_runs ? "clrig.compare.earlier-runs" : "clrig.compare";
   for (const Comparison& row : analysis.comparisons) {
-    suite.add("clrig.compare." + row.candidate, labelled(row.title() + ": " + row.metric, row.emulated), 0,
-              result_of(row, inconclusive_fails));
+    suite.add(fmt::format("{}.{}.against.{}", group, row.candidate, row.baseline),
+              labelled(row.title() + ": " + row.metric, row.emulated), 0, result_of(row, inconclusive_fails));
   }
-  for (const auto& finding : analysis.findings) suite.add("clrig.compare", finding, 0, {"failure", finding});
-  for (const auto& gap : analysis.gaps) suite.add("clrig.compare", gap, 0, {"error", gap});
+  for (const auto& finding : analysis.findings) suite.add(group, finding, 0, {"failure", finding});
+  for (const auto& gap : analysis.gaps) suite.add(group, gap, 0, {"error", gap});
   return suite.document();
 }
 
@@ -180,10 +194,13 @@ std::string to_markdown(const Analysis& analysis) {
   };
   page += markdown_rows(analysis, "Worse", false, with(Verdict::worse));
   page += markdown_rows(analysis, "Probably worse", false, &Comparison::probably_worse);
+  page += markdown_rows(analysis, "Too uncertain to clear", false, [](const Comparison& row) {
+    return row.verdict == Verdict::inconclusive && !row.cleared && !row.probably_worse;
+  });
   page += markdown_rows(analysis, "Failing on both sides", false, fails_on_both_sides);
   page += markdown_rows(analysis, "Better", true, with(Verdict::better));
   page += markdown_rows(analysis, "Inconclusive", true, [](const Comparison& row) {
-    return row.is_unexpectedly(Verdict::inconclusive) && !row.probably_worse;
+    return row.is_unexpectedly(Verdict::inconclusive) && row.cleared;
   });
   page += markdown_rows(analysis, "Known failures", true, [](const Comparison& row) {
     return row.expected && row.metric == failure_rate_metric;

@@ -1,15 +1,28 @@
+#include <algorithm>
+
+#include "harness/cli/gate.hpp"
 #include "harness/cli/options.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/process/interrupts.hpp"
+#include "harness/protocol/posix.hpp"
 
 namespace clrig {
 namespace {
 
-Exit dispatch(Words words) {
-  const Action chosen = parse_command_line(std::move(words));
-  if (!chosen) return Exit::ok;
+// `words` begins with the name that the program was started under.
+int dispatch(const Words& words) {
+  const auto from = [&](std::ptrdiff_t first) {
+    return Words(words.begin() + std::min(first, std::ssize(words)), words.end());
+  };
   catch_interrupts();
-  const Exit status = chosen();
+  int status = 0;
+  if (!words.empty() && fs::path(words[0]).filename() == "clrig-gate") {
+    status = static_cast<int>(run_gate(from(1)).status);
+  } else if (words.size() > 1 && words[1] == "ctest-step") {
+    status = run_ctest_step(from(2));
+  } else if (const Action chosen = parse_command_line(from(1))) {
+    status = static_cast<int>(chosen());
+  }
   throw_if_interrupted();
   return status;
 }
@@ -18,13 +31,10 @@ Exit dispatch(Words words) {
 }  // namespace clrig
 
 int main(int argc, char** argv) try {
-  return static_cast<int>(clrig::dispatch({argv + std::min(argc, 1), argv + argc}));
+  return clrig::dispatch({argv, argv + argc});
 } catch (const clrig::Interrupted& interrupted) {
   return 128 + interrupted.signal;
-} catch (const clrig::UsageError& error) {
-  clrig::complain(error.what());
-  return static_cast<int>(clrig::Exit::usage);
 } catch (const std::exception& error) {
   clrig::complain(error.what());
-  return static_cast<int>(clrig::Exit::unable);
+  return static_cast<int>(clrig::status_of(error));
 }

@@ -140,13 +140,19 @@ std::vector<manual::Usage> describe_subcommands() {
 }
 
 Action parse_command_line(Words words) {
+  return parse_command_line(std::move(words), [](const Parser& parser) {
+    for (const auto& [name, define] : definitions()) define(parser);
+  });
+}
+
+Action parse_command_line(Words words, const std::function<void(const Parser&)>& define) {
   CLI::App app(manual::purpose, "clrig");
   app.set_version_flag("--version", "clrig " CLRIG_VERSION);
   app.require_subcommand(1);
   Action chosen;
-  for (const auto& [name, define] : definitions()) define({app, chosen});
+  define({app, chosen});
   app.footer(
-      "Exit status: 0 nothing wrong, 1 a finding, 2 bad usage or input, 3 clrig could not do the job, 4 it "
+      "Exit status: 0 cleared, 1 a finding, 2 bad usage or input, 3 clrig could not do the job, 4 it "
       "could not decide.");
   take_program(words);
   // CLI11 takes them last first.

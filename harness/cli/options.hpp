@@ -53,6 +53,9 @@ class Subcommand {
  public:
   Subcommand(const Parser& parent, const char* name, const char* help)
       : parser_(parent.subcommand(name, help, [command = command_] { return execute(*command); })) {}
+  // For a Command that is declared in another namespace than its function.
+  Subcommand(const Parser& parent, const char* name, const char* help, Exit (*action)(const Command&))
+      : parser_(parent.subcommand(name, help, [action, command = command_] { return action(*command); })) {}
 
   Subcommand& option(const char* name, const char* value, auto member, const char* help) {
     parser_.option(name, value, (*command_).*member, help);
@@ -94,5 +97,7 @@ std::vector<manual::Usage> describe_subcommands();
 
 // Empty if the words asked only for help or the version. Throws UsageError.
 Action parse_command_line(Words words);
+// The same, for only the subcommands that `define` declares.
+Action parse_command_line(Words words, const std::function<void(const Parser&)>& define);
 
 }  // namespace clrig

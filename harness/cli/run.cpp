@@ -1,9 +1,10 @@
+#include "harness/cli/run.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "harness/analysis/top_up.hpp"
-#include "harness/cli/cluster.hpp"
+#include "harness/analysis/hosts.hpp"
 #include "harness/cli/comparison_text.hpp"
 #include "harness/cli/dry_run.hpp"
 #include "harness/cli/flags.hpp"
@@ -18,11 +19,9 @@
 #include "harness/results/reader.hpp"
 #include "harness/support/text.hpp"
 
-namespace clrig::run_command {
+namespace clrig {
+namespace run_command {
 namespace {
-
-// NOLINTNEXTLINE(misc-multiple-inheritance): two sets of options, and no behaviour
-struct RunCommand : RunOptions, ClusterOptions {};
 
 void note_idle_drivers(const Run& run, const Bench& bench) {
   for (const auto& driver : bench.drivers()) {
@@ -37,9 +36,11 @@ void note_idle_drivers(const Run& run, const Bench& bench) {
 
 std::string outline(const Run& run, const Bench& bench, const Catalogue& catalogue) {
   const auto turns = turns_left(run, bench);
-  return fmt::format("{}, {} each: {} to run, in about {}", counted(run.manifest.cells.size(), "cell"),
-                     counted(static_cast<std::size_t>(run.manifest.plan.trials), "trial"),
-                     counted(turns.size(), "trial"), duration_text(estimate(turns, catalogue)));
+  const Plan& plan = run.manifest.plan;
+  return fmt::format("{}, {} each: {} to run, in about {}{}", counted(run.manifest.cells.size(), "cell"),
+                     counted(static_cast<std::size_t>(plan.trials), "trial"), counted(turns.size(), "trial"),
+                     duration_text(estimate(turns, catalogue)),
+                     plan.more_trials ? ", and more where needed" : "");
 }
 
 void note_how_to_finish(const char* event, const Run& run) {
@@ -47,43 +48,160 @@ void note_how_to_finish(const char* event, const Run& run) {
                    counted(run.planned(), "trial"), quoted_words({run.path})));
 }
 
-// Takes further looks at the open cells while they fit in the time.
-void top_up(RunWriter& writer, Sitter& sitter, const CompareOptions& options, Time deadline) {
-  const Run& run = writer.run();
-  // A wedged device leaves trials undone.
-  while (run.recorded() == run.planned()) {
-    const auto analysis = analysis_of({&run, 1}, options);
-    if (!analysis) {
-      note("--budget adds no trials, since the run has no two drivers to compare");
-      return;
-    }
-    const auto top_ups = choose_top_ups(run, *analysis, deadline - Clock::now());
-    if (top_ups.empty()) {
-      if (!choose_top_ups(run, *analysis, Seconds::max()).empty())
-        note("The budget has no room for another look at the cells that are still open");
-      return;
-    }
-    note(fmt::format("Adding {} under each driver to {}",
-                     counted(static_cast<std::size_t>(run.manifest.plan.trials), "trial"),
-                     counted(top_ups.size(), "open case")));
-    for (const TopUp& more : top_ups) writer.plan_trials(more.cell_ids, more.trials);
-    sitter.finish_plan();
+// Unless --trials fixes their number.
+void let_trials_grow(Plan& plan, bool plan_has_trials, bool is_judged) {
+  if (!plan_has_trials) {
+    plan.trials = first_chosen_trials;
+    plan.more_trials = MoreTrials::until_precise;
+  } else if (is_judged) {
+    plan.more_trials = MoreTrials::until_settled;
   }
 }
 
-// That is no finding, but "0 failures" must not pass for a test of that driver.
-void print_untested_drivers(const Run& run) {
+void print_dry_run(const RunCommand& command, const Run& planned, const Bench& bench,
+                   const Catalogue& catalogue) {
+  if (command.json) {
+    print_plan_as_json(planned, catalogue);
+  } else {
+    print_plan(planned);
+    say(outline(planned, bench, catalogue));
+  }
+  if (const auto idle = planned.idle_driver())
+    throw std::runtime_error("nothing could run on driver " + *idle);
+  if (const auto unusable = unusable_driver(planned.manifest.plan, bench.drivers()))
+    throw std::runtime_error(*unusable);
+}
+
+// "0 failures" must not pass for a test of those.
+void print_untested(const Run& run) {
   std::map<std::string, bool> tested;
-  for (const Trial* trial : run.cell_trials())
-    tested[trial->driver.name] |= trial->outcome != Outcome::unsupported;
+  std::vector<std::string> cells;
+  for (const CellTrials& cell : group_by_cell(run.cell_trials())) {
+    const std::string& driver = cell.first().driver.name;
+    const bool is_unsupported = cell.count(Outcome::unsupported) == cell.trials.size();
+    tested[driver] |= !is_unsupported;
+    if (is_unsupported)
+      add_once(cells, cell.title() + (run.manifest.plan.drivers.size() > 1 ? " under " + driver : ""));
+  }
   for (const auto& [driver, is_tested] : tested) {
     if (!is_tested) say(fmt::format("Not tested: {}, since all its trials are unsupported.", driver));
   }
+  if (cells.empty()) return;
+  say(fmt::format("Not tested: {} that {} unsupported here: {}.", counted(cells.size(), "cell"),
+                  cells.size() == 1 ? "is" : "are", some_of(cells, 3)));
+}
+
+Exit execute(const RunCommand& command) {
+  if (command.json && !command.dry_run)
+    throw UsageError(
+        R"(--json needs --dry-run; a run's results are in its folder, and in "clrig compare --json")");
+  const CompareOptions options = compare_options_of(command.margin, command.expect);
+  const auto catalogue = Catalogue::load();
+  const Judge judge = [&](const Run& so_far) {
+    // Drivers that merely share a host need not be versions of one another, and get more trials only on
+    // request.
+    const auto analysis =
+        so_far.compares_drivers() || command.budget ? analysis_of({&so_far, 1}, options) : std::nullopt;
+    return analysis ? std::vector{*analysis} : std::vector<Analysis>{};
+  };
+  const auto run = make_run(command, catalogue, options, judge);
+  return run ? conclude(*run, catalogue, options, !command.no_report) : Exit::ok;
+}
+
+void add_options(const Parser& parser, RunCommand& command) {
+  parser.option("plan", "", command.what,
+                "A plan file, a shipped plan or a scenario (default: the plan \"default\")");
+  parser.option("--driver", "NAME", command.drivers,
+                "May be repeated; the first is the baseline (default: all)");
+  parser.option("--trials", "N", command.trials,
+                "Exactly so many trials of each cell (default: as many as it needs)");
+  parser.option("--budget", "TIME", command.budget,
+                "Until this has passed, such as 10m, add trials to cells that comparing leaves open");
+  parser.option("--margin", "PERCENT", command.margin, margin_help);
+  parser.option("--expect", "FILE", command.expect, expect_help);
+  parser.option("--only", "ID", command.only, "Just this case, as --dry-run lists it; may be repeated");
+  parser.flag("--json", command.json, "With --dry-run, write the cases as JSON");
+  add_running_options(parser, command);
+  add_cluster_options(parser, command);
+}
+
+constexpr const char* help = "Run a plan or a scenario";
+
+void define(const Parser& app) {
+  Subcommand<RunCommand>(app, "run", help, execute).with(add_options);
+}
+
+const RegisterSubcommand registration("run", define);
+
+}  // namespace
+}  // namespace run_command
+
+RunCommand parse_run_command(Words words) {
+  RunCommand command;
+  words.insert(words.begin(), "run");
+  parse_command_line(std::move(words), [&](const Parser& app) {
+    run_command::add_options(app.subcommand("run", run_command::help, [] { return Exit::ok; }), command);
+  });
+  return command;
+}
+
+std::optional<Run> make_run(const RunCommand& command, const Catalogue& catalogue,
+                            const CompareOptions& options, const Judge& judge, bool has_baseline) {
+  const Time began = Clock::now();
+  const auto budget = budget_of(command.budget);
+  if (is_for_cluster(command, command)) {
+    const auto folder = run_on_cluster(command, command, catalogue);
+    return folder ? std::optional(read_run(*folder, Detail::outline)) : std::nullopt;
+  }
+  RunRequest request = read_request(command, catalogue);
+  Run& planned = request.run;
+  const Bench bench(request.drivers, request.hang_after,
+                    {command.allow_device_changes, command.allow_shared_gpu}, request.beside);
+  if (request.resumes) {
+    check_resumable(planned, bench, catalogue);
+  } else {
+    if (!command.trials)
+      run_command::let_trials_grow(planned.manifest.plan, request.has_trials,
+                                   has_baseline || planned.compares_drivers());
+    planned.manifest.cells = make_cells(planned.manifest.plan, catalogue, this_host().name, bench.drivers());
+  }
+  run_command::note_idle_drivers(planned, bench);
+  if (planned.manifest.cells.empty() && (command.dry_run || bench.listing_failures().empty())) {
+    throw std::runtime_error("nothing could run: no OpenCL device was found; see \"clrig doctor\"");
+  }
+  if (!command.only.empty() && !request.resumes && !planned.manifest.cells.empty())
+    keep_only(command.only, planned.manifest);
+  check_trial_count(planned.manifest.cells, planned.manifest.plan.trials);
+  if (command.dry_run) {
+    run_command::print_dry_run(command, planned, bench, catalogue);
+    return std::nullopt;
+  }
+
+  RunWriter writer = request.resumes ? RunWriter(planned.path) : RunWriter(planned.path, planned.manifest);
+  const Run& run = writer.run();
+  note(fmt::format("{} (seed {})", run_command::outline(run, bench, catalogue), run.manifest.seed));
+  try {
+    ProgressLine progress(run);
+    Sitter sitter(writer, bench, catalogue, progress);
+    sitter.finish_plan();
+    if (budget || run.manifest.plan.more_trials) {
+      add_trials(writer, sitter, progress, judge, options.margin_percent,
+                 budget ? std::optional(began + sitter.waited() + ticks(*budget)) : std::nullopt);
+    }
+  } catch (const Interrupted&) {
+    run_command::note_how_to_finish("Interrupted", run);
+    throw;
+  } catch (const std::exception&) {
+    run_command::note_how_to_finish("Stopped", run);
+    throw;
+  }
+  return run;
 }
 
 Exit conclude(const Run& run, const Catalogue& catalogue, const CompareOptions& options, bool with_report) {
   print_cells(run, catalogue);
-  if (const auto analysis = analysis_of({&run, 1}, options)) {
+  const auto analysis = analysis_of({&run, 1}, options);
+  if (analysis) {
     print_analysis(*analysis);
   } else {
     for (const auto& line : unmet_expectations(run, options.expectations)) say('\n' + line);
@@ -98,92 +216,15 @@ Exit conclude(const Run& run, const Catalogue& catalogue, const CompareOptions& 
   if (const auto& remark = run.manifest.plan.note) say_block('\n' + *remark);
   say(fmt::format("\n{} of {} run, {}{}.", run.recorded(), counted(run.planned(), "trial"),
                   counted(failures, "failure"), known > 0 ? fmt::format(" ({} known)", known) : ""));
-  print_untested_drivers(run);
   say("Run: " + run.path.string());
   if (const auto report = with_report ? try_report({run}, options) : std::nullopt)
     say("Report: " + report->string());
-  if (failures > known) return Exit::finding;
+  run_command::print_untested(run);
+
+  const Exit compared = analysis && run.compares_drivers() ? analysis->status() : Exit::ok;
+  if (failures > known || compared == Exit::finding) return Exit::finding;
   if (const auto reason = run.shortfall()) throw std::runtime_error(*reason);
-  return Exit::ok;
+  return compared;
 }
 
-Exit execute(const RunCommand& command) {
-  const Time began = Clock::now();
-  if (command.json && !command.dry_run)
-    throw UsageError(
-        R"(--json needs --dry-run; a run's results are in its folder, and in "clrig compare --json")");
-  const auto budget = budget_of(command.budget);
-  const CompareOptions options = compare_options_of(command.margin, command.expect);
-  const auto catalogue = Catalogue::load();
-  if (is_for_cluster(command, command)) {
-    const auto folder = run_on_cluster(command, command, catalogue);
-    return folder ? conclude(read_run(*folder, Detail::outline), catalogue, options, !command.no_report)
-                  : Exit::ok;
-  }
-  RunRequest request = read_request(command, catalogue);
-  Run& planned = request.run;
-  const Bench bench(request.drivers, request.hang_after,
-                    {command.allow_device_changes, command.allow_shared_gpu}, request.beside);
-  if (request.resumes) {
-    check_resumable(planned, bench, catalogue);
-  } else {
-    planned.manifest.cells = make_cells(planned.manifest.plan, catalogue, this_host().name, bench.drivers());
-  }
-  note_idle_drivers(planned, bench);
-  if (planned.manifest.cells.empty() && (command.dry_run || bench.listing_failures().empty())) {
-    throw std::runtime_error("nothing could run: no OpenCL device was found; see \"clrig doctor\"");
-  }
-  if (!command.only.empty() && !request.resumes && !planned.manifest.cells.empty())
-    keep_only(command.only, planned.manifest);
-  check_trial_count(planned.manifest.cells, planned.manifest.plan.trials);
-  if (command.dry_run) {
-    if (command.json) {
-      print_plan_as_json(planned, catalogue);
-    } else {
-      print_plan(planned);
-      say(outline(planned, bench, catalogue));
-    }
-    if (const auto idle = planned.idle_driver())
-      throw std::runtime_error("nothing could run on driver " + *idle);
-    return Exit::ok;
-  }
-
-  RunWriter writer = request.resumes ? RunWriter(planned.path) : RunWriter(planned.path, planned.manifest);
-  const Run& run = writer.run();
-  note(fmt::format("{} (seed {})", outline(run, bench, catalogue), run.manifest.seed));
-  try {
-    ProgressLine progress(run);
-    Sitter sitter(writer, bench, catalogue, progress);
-    sitter.finish_plan();
-    if (budget) top_up(writer, sitter, options, began + sitter.waited() + ticks(*budget));
-  } catch (const Interrupted&) {
-    note_how_to_finish("Interrupted", run);
-    throw;
-  } catch (const std::exception&) {
-    note_how_to_finish("Stopped", run);
-    throw;
-  }
-  return conclude(run, catalogue, options, !command.no_report);
-}
-
-void define(const Parser& app) {
-  Subcommand<RunCommand>(app, "run", "Run a plan or a scenario")
-      .option("plan", "", &RunCommand::what,
-              "A plan file, a shipped plan or a scenario (default: the plan \"default\")")
-      .option("--driver", "NAME", &RunCommand::drivers,
-              "May be repeated; the first is the baseline (default: all)")
-      .option("--trials", "N", &RunCommand::trials, "Trials of each cell (default 10)")
-      .option("--budget", "TIME", &RunCommand::budget,
-              "Until this has passed, such as 10m, add trials to cells that comparing leaves open")
-      .option("--margin", "PERCENT", &RunCommand::margin, margin_help)
-      .option("--expect", "FILE", &RunCommand::expect, expect_help)
-      .option("--only", "ID", &RunCommand::only, "Just this case, as --dry-run lists it; may be repeated")
-      .flag("--json", &RunCommand::json, "With --dry-run, write the cases as JSON")
-      .with(add_running_options)
-      .with(add_cluster_options);
-}
-
-const RegisterSubcommand registration("run", define);
-
-}  // namespace
-}  // namespace clrig::run_command
+}  // namespace clrig

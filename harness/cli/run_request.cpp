@@ -123,7 +123,6 @@ RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, c
   check_folder(command, folder, taken);
 
   Draft draft = command.what ? draft_for(*command.what, catalogue) : read_plan_file(default_plan());
-  if (taken && !command.what) draft.trials.reset();
   apply_flags(command, draft);
   auto known = known_drivers();
   const auto expect = [&](const std::string& name) {
@@ -140,7 +139,8 @@ RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, c
 
   RunRequest request{.run = taken ? read_run(folder, purpose.elsewhere ? Detail::judged : Detail::all)
                                   : Run{folder, new_manifest(draft, plan, catalogue)},
-                     .resumes = taken};
+                     .resumes = taken,
+                     .has_trials = draft.trials.has_value()};
   auto& made_by = request.run.manifest.purpose;
   if (taken && made_by != purpose.command) {
     throw UsageError(fmt::format(R"(cannot resume {}: it was made by "clrig {}"; repeat that command)",

@@ -14,6 +14,8 @@ struct RunRequest {
   // A stored run to resume, or a new one that has no cells yet.
   Run run;
   bool resumes = false;
+  // The plan or --trials gives a number.
+  bool has_trials = false;
   std::vector<Driver> drivers;
   std::optional<Driver> beside;
   Seconds hang_after{};

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <fstream>
 #include <functional>
 
 #include "harness/protocol/posix.hpp"
@@ -37,8 +38,14 @@ std::string with_controls_escaped(std::string_view document) {
   return safe;
 }
 
+std::ofstream& copy_of_output() {
+  static std::ofstream file;
+  return file;
+}
+
 // Checked, so that output cut short by a full disk is not a success.
 void write_out(std::string_view safe) {
+  copy_of_output() << safe << std::flush;
   if (std::fwrite(safe.data(), 1, safe.size(), stdout) != safe.size() || std::fflush(stdout) != 0)
     throw_errno("cannot write to standard output");
 }
@@ -54,7 +61,14 @@ void say_block(std::string_view lines) {
 }
 
 void note_block(std::string_view lines) {
-  std::fputs((printable(lines, "\n") + '\n').c_str(), stderr);
+  const std::string safe = printable(lines, "\n") + '\n';
+  copy_of_output() << safe << std::flush;
+  std::fputs(safe.c_str(), stderr);
+}
+
+void copy_output_to(const std::string& path) {
+  copy_of_output().open(path);
+  if (!copy_of_output()) throw_errno("cannot write " + path);
 }
 
 void say(std::string_view line) {

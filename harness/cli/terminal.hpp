@@ -20,6 +20,9 @@ void complain(std::string_view message) noexcept;
 // A whole document on standard output: JSON, or one whose text has been made printable().
 void emit(std::string_view document);
 
+// From now on, all of those write to that file too.
+void copy_output_to(const std::string& path);
+
 class Table {
  public:
   // A heading that begins with '>' is aligned to the right.

@@ -50,6 +50,13 @@ DraftCase read_case(const TomlFile& file, const toml::node& node, const fs::path
   DraftCase draft{{folded(text_of(*scenario, "scenario")), place_of(scenario->source())}};
   for (const auto& [key, entry] : keys.entries()) {
     if (key == "scenario") continue;
+    if (key == "optional") {
+      const std::string word = folded(file.scalar_of(*entry.value, key));
+      if (word != "true" && word != "false")
+        throw UsageError(entry.place + R"(: "optional" takes true or false)");
+      draft.optional = word == "true";
+      continue;
+    }
     Sweep& sweep = draft.sweeps.emplace_back(Sweep{.axis = key,
                                                    .place = entry.place,
                                                    .folder = folder,

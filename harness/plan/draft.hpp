@@ -33,6 +33,8 @@ struct Sweep {
 struct DraftCase {
   Placed<std::string> scenario;
   std::vector<Sweep> sweeps;
+  // The run can pass although all its cells are `unsupported`.
+  bool optional = false;
 };
 
 struct DraftCommand {

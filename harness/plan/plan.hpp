@@ -27,6 +27,18 @@ std::string title_of(const Case& what, const std::vector<std::string>& devices);
 // The same for a case on those devices under any driver, on any host.
 std::string case_id(const Case& what, const std::vector<std::string>& devices);
 
+// Why a run adds trials by itself: to settle its comparisons, or also to make its figures precise enough to
+// compare later.
+enum class MoreTrials : std::uint8_t { until_settled, until_precise };
+constexpr auto names_of(MoreTrials /*tag*/) {
+  return std::array{"until-settled", "until-precise"};
+}
+
+// Of each cell, where clrig chooses.
+inline constexpr int first_chosen_trials = 4;
+inline constexpr int most_trials_for_precision = 20;
+inline constexpr int most_chosen_trials = 40;
+
 struct Plan {
   // The first is the baseline.
   std::vector<std::string> drivers;
@@ -41,6 +53,11 @@ struct Plan {
   std::optional<std::string> beside;
   // What its author wants said beside the results.
   std::optional<std::string> note;
+  // Absent if only `--budget` adds to `trials`.
+  std::optional<MoreTrials> more_trials;
+  // For each [[case]] that is not optional, the ids of the cases that it makes, on no device. One of
+  // them must be tested.
+  std::vector<std::vector<std::string>> required;
 
   static void fields(auto& self, auto&& field) {
     field("drivers", self.drivers);
@@ -51,6 +68,8 @@ struct Plan {
     field("cases", self.cases);
     field("beside", self.beside);
     field("note", self.note);
+    field("more_trials", self.more_trials);
+    field("required", self.required);
   }
 };
 

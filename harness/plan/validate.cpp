@@ -213,8 +213,14 @@ void check_commands_used(const Draft& draft, const std::vector<Case>& cases) {
                                first.name, first.name));
 }
 
-std::vector<Case> expand(const Draft& draft, const Catalogue& catalogue) {
-  std::vector<Case> cases;
+// Of the cells that a case will make.
+std::string settled_id(const std::string& name, const Axes& axes, const Catalogue& catalogue) {
+  const Scenario& scenario = catalogue.scenario(name);
+  return case_id({name, scenario.settle != nullptr ? scenario.settle(axes) : axes}, {});
+}
+
+void add_cases(const Draft& draft, const Catalogue& catalogue, Plan& plan) {
+  std::vector<Case>& cases = plan.cases;
   std::set<std::pair<std::string, Axes>> seen;
   std::vector<Expansion> expansions;
   std::map<std::string, std::vector<Sweep>> overrides;
@@ -230,7 +236,10 @@ std::vector<Case> expand(const Draft& draft, const Catalogue& catalogue) {
   for (std::size_t i = 0; i < expansions.size(); ++i) {
     const DraftCase& written = draft.cases[i];
     Expansion& expansion = expansions[i];
+    if (!written.optional) plan.required.emplace_back();
     for (auto& axes : expansion.run()) {
+      if (!written.optional)
+        plan.required.back().push_back(settled_id(written.scenario.value, axes, catalogue));
       if (!seen.emplace(written.scenario.value, axes).second) continue;
       Case& added = cases.emplace_back(Case{written.scenario.value, std::move(axes)});
       if (added.axes.contains(command_axis))
@@ -247,7 +256,6 @@ std::vector<Case> expand(const Draft& draft, const Catalogue& catalogue) {
       expansions.front().reject(sweep);
     }
   }
-  return cases;
 }
 
 std::vector<std::string> choose_drivers(const Draft& draft, const std::vector<Driver>& known) {
@@ -280,16 +288,17 @@ std::vector<std::string> choose_devices(std::vector<std::string> selectors) {
 
 Plan validate(const Draft& draft, const Catalogue& catalogue, const std::vector<Driver>& known) {
   const auto trials = setting(integer_axis("trials", default_trials, {1, 1e6}, ""), draft.trials);
-  return {.drivers = choose_drivers(draft, known),
-          .drivers_named = !draft.drivers.empty(),
-          .devices = choose_devices(draft.devices),
-          .trials = static_cast<int>(trials.value_or(default_trials)),
-          .hang_after_s = hang_after_of(draft).value_or(default_hang_after.count()),
-          .cases = expand(draft, catalogue),
-          .beside = draft.beside
-                        ? std::optional(driver_named(known, draft.beside->value, draft.beside->place).name)
-                        : std::nullopt,
-          .note = draft.note};
+  Plan plan{.drivers = choose_drivers(draft, known),
+            .drivers_named = !draft.drivers.empty(),
+            .devices = choose_devices(draft.devices),
+            .trials = static_cast<int>(trials.value_or(default_trials)),
+            .hang_after_s = hang_after_of(draft).value_or(default_hang_after.count()),
+            .beside = draft.beside
+                          ? std::optional(driver_named(known, draft.beside->value, draft.beside->place).name)
+                          : std::nullopt,
+            .note = draft.note};
+  add_cases(draft, catalogue, plan);
+  return plan;
 }
 
 std::optional<std::uint32_t> seed_of(const Draft& draft) {

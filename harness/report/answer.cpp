@@ -71,7 +71,7 @@ struct Standings {
       }
       if (row.verdict == Verdict::better) better.insert(number);
       known = known || (row.verdict == Verdict::worse && row.expected);
-      if (!row.never_failed()) ++judged;
+      if (!row.is_uneventful()) ++judged;
       if (row.verdict == Verdict::inconclusive) ++open;
       if (row.probably_worse) ++suspect;
     }
@@ -291,7 +291,7 @@ Json tile(std::size_t count, const std::string& label, Tone tone) {
 Json tiles_of(const Material& material) {
   Json tiles = Json::array();
   if (const auto& analysis = material.analysis) {
-    const auto uneventful = std::ranges::count_if(analysis->comparisons, &Comparison::never_failed);
+    const auto uneventful = std::ranges::count_if(analysis->comparisons, &Comparison::is_uneventful);
     tiles.push_back(tile(analysis->count(Verdict::worse), "worse", Tone::bad));
     tiles.push_back(tile(analysis->count(Verdict::better), "better", Tone::good));
     tiles.push_back(tile(analysis->count(Verdict::inconclusive), "inconclusive", Tone::inconclusive));

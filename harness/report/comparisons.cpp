@@ -37,7 +37,7 @@ Json comparison_model(Page& page) {
   const Analysis& analysis = *material.analysis;
   std::vector<const Comparison*> rows;
   for (const Comparison& row : analysis.comparisons) {
-    if (!row.never_failed()) rows.push_back(&row);
+    if (!row.is_uneventful()) rows.push_back(&row);
   }
   const std::size_t judged = rows.size();
   std::ranges::stable_sort(rows, {}, rank_of);
@@ -49,7 +49,7 @@ Json comparison_model(Page& page) {
     listed_rows.push_back(
         row_model(*row, static_cast<std::size_t>(row - analysis.comparisons.data()), material));
   return {{"comparisons", listed_rows},
-          {"never_failed", analysis.comparisons.size() - judged},
+          {"never_failed", std::ranges::count_if(analysis.comparisons, &Comparison::never_failed)},
           {"findings", analysis.findings},
           {"notes", analysis.notes}};
 }

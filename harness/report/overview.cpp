@@ -109,7 +109,7 @@ void add_verdicts(const Material& material, std::map<std::string, Grid>& grids) 
       if (last == 0 || shown.run != last)
         grids[shown.cell.first().device.model].columns[shown.series].baseline = true;
     }
-    if (row.never_failed()) continue;
+    if (row.is_uneventful()) continue;
     // A row for a fleet may be of several versions, and is counted under one of them.
     const ShownCell* own = nullptr;
     for (auto [each, end] = by_case.equal_range({number, row.candidate}); each != end; ++each) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "harness/results/cells.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig {
@@ -12,6 +13,21 @@ namespace clrig {
 std::string rate_key(const Axes& axes) {
   const auto command = axes.find(command_axis);
   return command == axes.end() ? work_in(axes) : "command " + to_text(command->second);
+}
+
+std::optional<std::string> unusable_driver(const Plan& plan, const std::vector<DriverRecord>& drivers) {
+  if (plan.drivers_named || !plan.devices.empty()) return std::nullopt;
+  const bool has_gpu = std::ranges::any_of(drivers, [](const DriverRecord& driver) {
+    return std::ranges::count(driver.devices, "gpu", &Device::type) > 0;
+  });
+  for (const DriverRecord& driver : drivers) {
+    // A platform that is empty beside a working GPU is for another vendor's hardware, as Mesa's often are.
+    if (!driver.devices.empty() || (has_gpu && !driver.platform.empty())) continue;
+    return fmt::format(
+        R"(driver {} is installed but was not tested: {}; see "clrig doctor", or choose with --driver or --device)",
+        driver.name, driver.failure.value_or(Failure{}).message);
+  }
+  return std::nullopt;
 }
 
 std::size_t Run::planned() const {
@@ -43,6 +59,45 @@ std::optional<std::string> Run::idle_driver() const {
   return std::nullopt;
 }
 
+bool Run::is_all_unsupported() const {
+  return !trials.empty() && recorded() == planned() &&
+         std::ranges::count(trials, Outcome::unsupported, &Trial::outcome) == std::ssize(trials);
+}
+
+std::optional<std::string> Run::untested_case() const {
+  if (std::ranges::count(trials, Outcome::unsupported, &Trial::outcome) == 0) return std::nullopt;
+  std::multimap<std::string, CellTrials> cells;
+  for (CellTrials& cell : group_by_cell(cell_trials())) {
+    std::string id = case_id({cell.first().scenario, cell.first().axes}, {});
+    cells.emplace(std::move(id), std::move(cell));
+  }
+  for (const auto& ids : manifest.plan.required) {
+    // A trial that was unsupported, or null if some trial was not: for each driver that must run, and for
+    // all.
+    std::map<std::string, const Trial*> examples;
+    const auto add = [&](const std::string& who, const CellTrials& cell) {
+      const Trial*& example = examples.try_emplace(who, &cell.first()).first->second;
+      if (cell.count(Outcome::unsupported) < cell.trials.size()) example = nullptr;
+    };
+    for (const auto& id : ids) {
+      for (auto [each, end] = cells.equal_range(id); each != end; ++each) {
+        const Trial& trial = each->second.first();
+        add("", each->second);
+        // A processor's driver that nobody asked for need not do all that the GPU's does.
+        if (manifest.plan.drivers_named || !trial.device.id.starts_with("cpu"))
+          add(trial.driver.name, each->second);
+      }
+    }
+    for (const auto& [who, trial] : examples) {
+      if (trial == nullptr) continue;
+      return fmt::format("{} was not tested under {}, nor was any other of its [[case]]: {}",
+                         case_title(trial->scenario, trial->axes), trial->driver.name,
+                         trial->failure.value_or(Failure{}).message);
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> Run::shortfall() const {
   const auto count = [&](Outcome outcome) {
     return static_cast<std::size_t>(std::ranges::count(trials, outcome, &Trial::outcome));
@@ -53,10 +108,12 @@ std::optional<std::string> Run::shortfall() const {
     return left.size() == 1 ? left[0] : fmt::format("{}, and {} more", left[0], left.size() - 1);
   if (recorded() < planned())
     return fmt::format("only {} of {} were run", recorded(), counted(planned(), "trial"));
-  // cmake/package/test-step knows these words.
   if (count(Outcome::unsupported) == trials.size()) return "nothing could run";
   if (const auto idle = idle_driver()) return "nothing could run on driver " + *idle;
-  return std::nullopt;
+  for (const Sitting& sitting : manifest.sittings) {
+    if (auto unusable = unusable_driver(manifest.plan, sitting.drivers)) return unusable;
+  }
+  return untested_case();
 }
 
 std::vector<const Trial*> Run::cell_trials() const {

@@ -98,6 +98,10 @@ struct Manifest {
 
 std::string rate_key(const Axes& axes);
 
+// A sentence on a driver that is installed and offers no device, unless the user chose the drivers or
+// devices. Otherwise a broken GPU driver would leave a green run on the processor.
+std::optional<std::string> unusable_driver(const Plan& plan, const std::vector<DriverRecord>& drivers);
+
 struct Run {
   fs::path path;
   Manifest manifest;
@@ -113,6 +117,14 @@ struct Run {
   [[nodiscard]] bool has_cells(const std::string& driver) const;
   // One that was asked for by name and has no cells.
   [[nodiscard]] std::optional<std::string> idle_driver() const;
+  // Whether it names several drivers. Those that merely share a host need not be versions of one another.
+  [[nodiscard]] bool compares_drivers() const {
+    return manifest.plan.drivers_named && manifest.plan.drivers.size() > 1;
+  }
+  // It is complete, and each of its trials is `unsupported`.
+  [[nodiscard]] bool is_all_unsupported() const;
+  // A sentence on the first of the plan's required cases that was not tested.
+  [[nodiscard]] std::optional<std::string> untested_case() const;
   // Why the run is no pass even if nothing in it failed.
   [[nodiscard]] std::optional<std::string> shortfall() const;
 

@@ -8,11 +8,20 @@ namespace clrig {
 
 enum class Exit : std::uint8_t { ok = 0, finding = 1, usage = 2, unable = 3, undecided = 4 };
 
+// A finding outranks the failure to look for more, and that outranks doubt.
+constexpr Exit gravest(Exit one, Exit other) {
+  return one == Exit::ok || (other != Exit::ok && other < one) ? other : one;
+}
+
 // Bad usage or input. The message names the place, the cause and the next step.
 class UsageError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+inline Exit status_of(const std::exception& error) {
+  return dynamic_cast<const UsageError*>(&error) != nullptr ? Exit::usage : Exit::unable;
+}
 
 // Not a std::exception, so that nothing that handles errors can swallow it.
 struct Interrupted {

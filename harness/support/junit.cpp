@@ -24,8 +24,10 @@ void JUnit::add(const std::string& group, const std::string& name, double second
   if (!result.element.empty()) {
     ++elements_.at(result.element);
     const std::string type = result.type.empty() ? "" : fmt::format(R"( type="{}")", escaped(result.type));
+    // GitLab shows the element's text, and not its message.
+    const std::string text = result.output.empty() ? result.message : result.message + "\n\n" + result.output;
     body = fmt::format(R"(<{0}{1} message="{2}">{3}</{0}>)", result.element, type, escaped(result.message),
-                       escaped(result.output));
+                       escaped(text));
   }
   cases_ += fmt::format("    <testcase classname=\"{}\" name=\"{}\" time=\"{:.3f}\">{}</testcase>\n",
                         escaped(group), escaped(name), seconds, body);

@@ -1,0 +1,170 @@
+// What the tests of clrig_add_tests run. Each case leaves a word in its folder, which the summary counts.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+
+#include "harness/cli/gate.hpp"
+#include "harness/cli/terminal.hpp"
+#include "harness/gate/stored_runs.hpp"
+#include "harness/results/reader.hpp"
+#include "harness/support/files.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig::ctest_step {
+namespace {
+
+enum class Ending : std::uint8_t { judged, without_baseline, unsupported };
+constexpr auto names_of(Ending /*tag*/) {
+  return std::array{"judged", "without-baseline", "unsupported"};
+}
+
+constexpr const char* ending_file = "ending";
+// The tests' SKIP_RETURN_CODE.
+constexpr int skipped = 77;
+
+gate::Mode chosen_mode() {
+  return gate::mode_named(environment_variable("CLRIG_BASELINE_MODE").value_or("check"));
+}
+
+bool is_readable(const gate::StoredRun& stored) try {
+  return !read_run(stored.path, Detail::judged).path.empty();
+} catch (const UsageError&) {
+  return false;
+}
+
+// Deletes the runs that the gate stored for a case, and the folders of the case and its device if that
+// empties them. Throws if a run remains.
+void drop_baseline(const fs::path& folder) {
+  // It may lead to a baseline that is in use.
+  if (fs::is_symlink(folder) || fs::is_symlink(folder.parent_path()))
+    throw std::runtime_error(folder.string() + " is reached by a link, which is left for you to remove");
+  for (const gate::StoredRun& stored : gate::runs_in(folder)) {
+    if (stored.is_gates && is_readable(stored)) gate::delete_run(stored);
+  }
+  if (const auto left = gate::runs_in(folder); !left.empty()) {
+    throw std::runtime_error(fmt::format("clrig-gate {} the run {}, so it is left for you to move",
+                                         left[0].is_gates ? "cannot read" : "did not store",
+                                         left[0].path.string()));
+  }
+  std::error_code not_empty;
+  fs::remove(folder, not_empty);
+  fs::remove(folder.parent_path(), not_empty);
+  say(fmt::format("Accepted: the baseline in {} is removed.", folder.string()));
+}
+
+void start(const fs::path& results, const fs::path& baselines) {
+  for (const fs::path& folder : gate::folders_in(results)) fs::remove(folder / ending_file);
+  if (!baselines.empty()) fs::create_directories(baselines);
+}
+
+int run_case(const fs::path& out, const fs::path& baselines, const std::string& name,
+             std::span<const std::string> options) {
+  Words words{"--out=" + out.string(), "--no-report"};
+  if (!baselines.empty()) {
+    words.insert(words.end(), {"--baseline=" + baselines.string(), "--name=" + name,
+                               fmt::format("--mode={}", name_of(chosen_mode()))});
+  }
+  words.insert(words.end(), options.begin(), options.end());
+  const GateResult result = run_gate(words);
+  const auto end = [&](Ending ending, int status) {
+    replace_file(out / ending_file, name_of(ending));
+    return status;
+  };
+  if (result.is_unsupported) {
+    // A case that has a baseline once ran here. That it no longer can is a finding until it is accepted.
+    if (baselines.empty() || result.had_no_baseline) return end(Ending::unsupported, skipped);
+    if (chosen_mode() == gate::Mode::accept) {
+      drop_baseline(baselines / name / out.filename());
+      return end(Ending::unsupported, skipped);
+    }
+  }
+  return end(result.had_no_baseline ? Ending::without_baseline : Ending::judged,
+             result.lacks_only_baseline ? skipped : static_cast<int>(result.status));
+}
+
+// A device that is gone has no tests that could fail. The folder may hold the user's own files too, so only
+// an entry with a case's runs in it counts as a device.
+void find_lost_devices(const fs::path& baselines, std::span<const std::string> present) {
+  for (const fs::path& device : gate::folders_in(baselines)) {
+    const auto ids = split(device.filename().string(), '+');
+    const auto lost =
+        std::ranges::find_if(ids, [&](const auto& id) { return std::ranges::count(present, id) == 0; });
+    if (lost == ids.end()) continue;
+    for (const fs::path& folder : gate::folders_in(device)) {
+      if (!gate::is_key(folder.filename()) || gate::runs_in(folder).empty()) continue;
+      if (chosen_mode() != gate::Mode::accept) {
+        throw std::runtime_error(fmt::format(
+            "The baseline has runs on the device {}, and the plan now has no case on it. If that is "
+            "intended, run ctest with CLRIG_BASELINE_MODE=accept.",
+            *lost));
+      }
+      drop_baseline(folder);
+    }
+  }
+}
+
+// Each case was a run of its own. Together they must test what the plan requires, as one run would have to.
+void check_required(const std::vector<fs::path>& folders) {
+  Run all;
+  std::set<std::string> cases;
+  for (const fs::path& folder : folders) {
+    if (!fs::exists(folder / manifest_file)) continue;
+    Run run = read_run(folder, Detail::judged);
+    for (const Cell& cell : run.manifest.cells) cases.insert(case_id(cell.what, {}));
+    all.manifest.plan = std::move(run.manifest.plan);
+    std::ranges::move(run.trials, std::back_inserter(all.trials));
+  }
+  // ctest may have been asked for only some of them.
+  std::erase_if(all.manifest.plan.required, [&](const auto& ids) {
+    return !std::ranges::all_of(ids, [&](const std::string& id) { return cases.contains(id); });
+  });
+  if (const auto untested = all.untested_case()) throw std::runtime_error(*untested);
+}
+
+void finish(const fs::path& results, const fs::path& baselines, const std::string& name,
+            std::span<const std::string> devices) {
+  std::map<Ending, int> cases;
+  std::vector<fs::path> runs;
+  for (const fs::path& folder : gate::folders_in(results)) {
+    const auto ending = from_name<Ending>(read_file(folder / ending_file).value_or(""));
+    if (!ending) continue;
+    ++cases[*ending];
+    runs.push_back(folder / "run");
+  }
+  say(fmt::format("Cases judged: {}; without a baseline: {}; unsupported: {}", cases[Ending::judged],
+                  cases[Ending::without_baseline], cases[Ending::unsupported]));
+  say("Runs: " + results.string());
+  if (cases[Ending::judged] + cases[Ending::without_baseline] == 0)
+    throw std::runtime_error("Nothing was tested: no case ran, or each was unsupported.");
+  if (!baselines.empty()) find_lost_devices(baselines / name, devices);
+  if (!baselines.empty() && chosen_mode() == gate::Mode::check && cases[Ending::judged] == 0) {
+    throw std::runtime_error(
+        "Nothing was compared: no case has a baseline. Run ctest with CLRIG_BASELINE_MODE=update to start "
+        "one.");
+  }
+  check_required(runs);
+}
+
+}  // namespace
+}  // namespace clrig::ctest_step
+
+int clrig::run_ctest_step(const Words& words) {
+  const auto is = [&](const char* step, std::size_t least) {
+    return words.size() > least && words[0] == step;
+  };
+  if (is("case", 3)) return ctest_step::run_case(words[1], words[2], words[3], std::span(words).subspan(4));
+  if (is("start", 2)) {
+    ctest_step::start(words[1], words[2]);
+  } else if (is("finish", 3)) {
+    ctest_step::finish(words[1], words[2], words[3], std::span(words).subspan(4));
+  } else if (is("fail", 1)) {
+    note_block(printable(words[1], "\n"));
+    return static_cast<int>(Exit::unable);
+  } else {
+    throw UsageError("ctest-step is for the tests that clrig_add_tests makes");
+  }
+  return 0;
+}

@@ -1,0 +1,66 @@
+// Which stored runs a new one is judged against, and which are kept once it has joined them.
+#pragma once
+
+#include "harness/analysis/compare.hpp"
+#include "harness/gate/stored_runs.hpp"
+
+namespace clrig::gate {
+
+// A cell's baseline is every stored run under the gate's name that has the cell, under any plan, since the
+// cell was last accepted.
+class Baseline {
+ public:
+  // For a run with that plan and those cells. Throws if a folder cannot be listed.
+  Baseline(const Flags& flags, const Manifest& manifest);
+
+  [[nodiscard]] bool is_empty() const { return runs_.empty() && !damage_; }
+  // The titles of the run's cases that no stored run has.
+  [[nodiscard]] const std::vector<std::string>& new_cases() const { return new_cases_; }
+  // Why a run that may be part of it could not be read.
+  [[nodiscard]] const std::optional<std::string>& damage() const { return damage_; }
+
+  // Throws UsageError if there is damage.
+  [[nodiscard]] Analysis judge(const Run& run, const CompareOptions& options) const;
+
+  struct Kept {
+    std::size_t runs = 0;
+    // Those that the gate does not delete: the user's own, and any that it could not read.
+    std::vector<fs::path> users;
+    std::vector<fs::path> unreadable;
+  };
+  // Stores the run, and deletes those of its plan that are no longer needed. `analysis` is what judge() gave,
+  // unless the baseline is empty or the run is accepted.
+  [[nodiscard]] Kept add(const Run& run, const std::optional<Analysis>& analysis) const;
+
+ private:
+  struct Entry {
+    StoredRun stored;
+    // Absent if it could not be read, and then `error` says why.
+    std::optional<Run> run;
+    std::string error;
+    // As in the names of stored runs.
+    std::string time;
+    // It was accepted, or it is the first of a baseline that was begun from nothing.
+    bool is_start = false;
+
+    [[nodiscard]] fs::path plan_folder() const { return stored.path.parent_path(); }
+  };
+
+  void read(const fs::path& plan_folder);
+  [[nodiscard]] bool is_replaced(const Entry& entry) const;
+  [[nodiscard]] bool is_replaced(const Entry& entry, const Cell& cell) const;
+  void take_from_other_plan(const Entry& entry, const Manifest& manifest);
+  void list_new_cases(const Manifest& manifest);
+
+  Mode mode_;
+  std::size_t keep_;
+  fs::path plan_folder_;
+  // Oldest first.
+  std::vector<Entry> entries_;
+  // Those that count, cut down to the cells that do.
+  std::vector<Run> runs_;
+  std::vector<std::string> new_cases_;
+  std::optional<std::string> damage_;
+};
+
+}  // namespace clrig::gate

@@ -1,0 +1,42 @@
+// clrig-gate's own flags. All other words are for `clrig run`.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/protocol/names.hpp"
+#include "harness/protocol/posix.hpp"
+
+namespace clrig::gate {
+
+enum class Mode : std::uint8_t { check, update, accept };
+constexpr auto names_of(Mode /*tag*/) {
+  return std::array{"check", "update", "accept"};
+}
+
+// Throws UsageError.
+Mode mode_named(const std::string& name);
+
+struct Flags {
+  bool help = false;
+  fs::path out = "clrig-results";
+  std::optional<fs::path> baselines;
+  std::string name = "default";
+  Mode mode = Mode::check;
+  std::size_t keep = 10;
+  int gates = 1;
+  std::optional<std::string> only;
+  bool lock = false;
+  bool fail_on_inconclusive = false;
+  std::vector<std::string> run_words;
+  // The first thing that is wrong. It is not thrown, since the last results must be cleared even so.
+  std::optional<std::string> mistake;
+};
+
+Flags read_flags(const std::vector<std::string>& words);
+
+extern const char* const usage;
+
+}  // namespace clrig::gate

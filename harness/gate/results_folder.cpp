@@ -1,0 +1,69 @@
+#include "harness/gate/results_folder.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include <cerrno>
+
+#include "harness/process/interrupts.hpp"
+#include "harness/protocol/words.hpp"
+#include "harness/results/reader.hpp"
+#include "harness/support/files.hpp"
+#include "harness/support/markdown.hpp"
+
+namespace clrig::gate {
+namespace {
+
+constexpr const char* summary_file = "summary.md";
+
+std::string end_of(const std::string& log) {
+  constexpr std::ptrdiff_t most_lines = 40;
+  auto lines = split(log, '\n');
+  if (lines.back().empty()) lines.pop_back();
+  if (std::ssize(lines) > most_lines) lines.erase(lines.begin(), lines.end() - most_lines);
+  return join(lines, "\n");
+}
+
+}  // namespace
+
+void wait_for_lock(const Descriptor& file, const fs::path& name, const OnWait& on_wait) {
+  for (bool said = false; ::flock(file.get(), LOCK_EX | LOCK_NB) != 0; said = true) {
+    if (errno != EWOULDBLOCK) throw UsageError("cannot lock " + name.string());
+    if (!said) on_wait("Waiting for another job that has locked " + name.string());
+    sleep_for(std::chrono::milliseconds(100));
+  }
+}
+
+Descriptor claim_results(const fs::path& folder, const OnWait& on_wait) {
+  // Names such as run and drivers.md could be anyone's.
+  const fs::path mark = folder / ".clrig-gate";
+  fs::create_directories(folder);
+  if (!fs::is_empty(folder) && !fs::is_regular_file(mark)) {
+    throw UsageError(fmt::format(
+        "{} holds files and is not an earlier gate's; give --out a new or empty folder", folder.string()));
+  }
+  Descriptor lock = open_file(mark, O_WRONLY | O_CREAT);
+  wait_for_lock(lock, folder, on_wait);
+  if (fs::exists(folder / "run" / manifest_file)) fs::remove_all(folder / "run");
+  for (const Part& part : {between_drivers, against_baseline}) {
+    for (const char* kind : {"xml", "md", "json"}) fs::remove(folder / fmt::format("{}.{}", part.name, kind));
+  }
+  for (const char* name : {"run.xml", summary_file, log_file, no_baseline_file}) fs::remove(folder / name);
+  return lock;
+}
+
+void write_summary(const fs::path& folder, Exit status, const std::vector<std::string>& notices) {
+  std::string page = status == Exit::ok
+                         ? "# clrig passed\n\n"
+                         : fmt::format("# clrig failed with status {}\n\n", static_cast<int>(status));
+  for (const auto& notice : notices) page += fmt::format("**{}**\n\n", markdown::text(notice));
+  for (const Part& part : {between_drivers, against_baseline}) {
+    if (const auto text = read_file(folder / fmt::format("{}.md", part.name)))
+      page += fmt::format("## {}\n\n{}\n", part.title, *text);
+  }
+  page += "## The end of the log\n\n" + markdown::block(end_of(read_file(folder / log_file).value_or("")));
+  replace_file(folder / summary_file, page);
+}
+
+}  // namespace clrig::gate

@@ -1,0 +1,37 @@
+// The folder that a CI job publishes.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "harness/protocol/posix.hpp"
+#include "harness/support/errors.hpp"
+
+namespace clrig::gate {
+
+// Told once, if a lock is held by another process.
+using OnWait = std::function<void(const std::string& sentence)>;
+
+// Holds flock(LOCK_EX) on an open file until it is closed. Throws UsageError or Interrupted.
+void wait_for_lock(const Descriptor& file, const fs::path& name, const OnWait& on_wait);
+
+// The two comparisons that a gate can make. Each has a .md, .xml and .json file of that name.
+struct Part {
+  const char* name;
+  const char* title;
+};
+inline constexpr Part between_drivers{"drivers", "Between the plan's drivers"};
+inline constexpr Part against_baseline{"baseline", "Against the baseline"};
+
+inline constexpr const char* log_file = "run.log";
+inline constexpr const char* no_baseline_file = "no-baseline";
+
+// Waits for other gates that use the folder, and removes their results. It is this gate's while the
+// descriptor is open. Throws UsageError for a folder that holds anything and is not marked as a gate's.
+Descriptor claim_results(const fs::path& folder, const OnWait& on_wait);
+
+// summary.md, from the files of the parts and the log.
+void write_summary(const fs::path& folder, Exit status, const std::vector<std::string>& notices);
+
+}  // namespace clrig::gate

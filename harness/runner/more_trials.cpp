@@ -1,0 +1,52 @@
+#include "harness/runner/more_trials.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "harness/analysis/top_up.hpp"
+#include "harness/support/text.hpp"
+
+namespace clrig {
+namespace {
+
+// From the trials' own durations, so that a resumed run has what it had left.
+Seconds time_within_cap(const Run& run) {
+  Seconds first{};
+  Seconds added{};
+  for (const Trial& trial : run.trials)
+    (trial.trial < run.manifest.plan.trials ? first : added) += Seconds(trial.duration_s);
+  return std::max<Seconds>(std::chrono::minutes(10), 2 * first) - added;
+}
+
+}  // namespace
+
+void add_trials(RunWriter& writer, Sitter& sitter, Audience& audience, const Judge& judge,
+                double margin_percent, std::optional<Time> deadline) {
+  constexpr int no_cap = std::numeric_limits<int>::max();
+  const Run& run = writer.run();
+  // A wedged device leaves trials undone.
+  while (run.recorded() == run.planned()) {
+    const auto analyses = judge(run);
+    if (deadline && analyses.empty() && !run.manifest.plan.more_trials)
+      audience.remark("--budget adds no trials, since the run has no two drivers to compare");
+    const TopUpLimits limits =
+        deadline ? TopUpLimits{*deadline - Clock::now(), no_cap} : TopUpLimits{time_within_cap(run)};
+    const auto top_ups = choose_top_ups(run, analyses, margin_percent, limits);
+    if (top_ups.empty()) {
+      const auto left = choose_top_ups(run, analyses, margin_percent, {.trials = no_cap});
+      if (left.empty()) return;
+      audience.remark(
+          deadline ? "The budget has no room for another look at the cells that are still open"
+                   : fmt::format("The cap on trials or time is reached, with {} open; --budget lifts it",
+                                 counted(left.size(), "case")));
+      return;
+    }
+    audience.remark(fmt::format("Adding trials to {}", counted(top_ups.size(), "open case")));
+    for (const TopUp& more : top_ups) writer.plan_trials(more.cell_ids, more.trials);
+    sitter.finish_plan();
+  }
+}
+
+}  // namespace clrig
