@@ -64,7 +64,7 @@ jobs:
             cat clrig-results/summary.md >>"$GITHUB_STEP_SUMMARY"
           fi
           if [[ -f clrig-results/no-baseline ]]; then
-            echo "::warning title=clrig has no baseline::This run was not compared with any earlier one."
+            echo "::warning title=clrig has no baseline::Some cases were not compared with any earlier run."
           fi
 
       - name: Publish the run, its report and JUnit

@@ -30,7 +30,7 @@ clrig:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
-  # A run that passed with no baseline to compare with shows as a warning.
+  # A run that passed, with some case that had no baseline, shows as a warning.
   allow_failure:
     exit_codes: [75]
 

@@ -179,8 +179,9 @@ double allow_for_runs(const Level& level, std::size_t trials, const Shift& shift
   const double error = error_between_runs(level.noise, level.counts, trials);
   const double p = p_of_standard_errors(std::log(shift.ratio / null) / error);
   const double error_at_best = error_between_runs(level.noise, level.counts, SIZE_MAX);
-  const bool lacks_trials =
-      !shift.interval || error_at_best < 0.9 * error || (test.if_significant && p < test.p);
+  // Only the new run can be given more.
+  const bool could_prove = test.if_significant && p < test.p && std::ssize(level.trials.trials) >= 3;
+  const bool lacks_trials = trials < 3 || error_at_best < 0.9 * error || could_prove;
   if (!lacks_trials) {
     test.settled_by = nullptr;
     test.least_factor = [=](double least_p) { return std::exp(error * standard_errors_for(least_p)); };

@@ -7,13 +7,13 @@
 namespace clrig::manual {
 
 std::vector<Entry> exit_statuses() {
-  return {{"0", "Nothing wrong"},
+  return {{"0", "Cleared: all that was asked for was tested, and nothing is wrong"},
           {"1",
            "A finding: a failure, a regression, a fault that is still there, a node that stands out, or a "
            "demand that cannot be met"},
           {"2", "Bad usage or input; nothing was run"},
-          {"3", "clrig could not do the job, which includes a run in which nothing could run"},
-          {"4", "verify, bisect or fleet could not decide"},
+          {"3", "clrig could not do the job, or something that was asked for was not tested"},
+          {"4", "The evidence did not decide: something looks far worse, or may be, and is not proven"},
           {"128+N", "Interrupted by signal N; --resume finishes the run"}};
 }
 

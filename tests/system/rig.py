@@ -28,6 +28,8 @@ ASAN_OPTIONS = (
     "detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:verify_asan_link_order=0:use_sigaltstack=0"
     ":malloc_context_size=0:quarantine_size_mb=32:exitcode=99"
 )
+# Of a comparison of a few real trials, whose times may look far apart on a busy machine.
+NO_FINDING = (0, 4)
 
 
 slow = pytest.mark.skipif(not os.environ.get("CLRIG_TEST_SLOW"), reason="set CLRIG_TEST_SLOW=1 to run it")
@@ -127,8 +129,8 @@ class Rig:
                 stdout, stderr = process.communicate(timeout=600)
             finally:
                 process.kill()
-        assert process.returncode == status, stdout + stderr
-        return subprocess.CompletedProcess(process.args, status, stdout, stderr)
+        assert process.returncode in (status if isinstance(status, tuple) else (status,)), stdout + stderr
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
     def json(self, *arguments, status=0):
         return json.loads(self(*arguments, "--json", status=status).stdout)
@@ -149,6 +151,8 @@ class Rig:
             listed = values if isinstance(values, list) else [values]
             arguments.append(f"--set={axis}={','.join(map(str, listed))}")
         arguments += [f"--trials={trials}", f"--out={out}", *flags, *([] if report else ["--no-report"])]
+        if status == 0 and len(drivers) > 1:
+            status = NO_FINDING
         result = self("run", what, *arguments, *(["--", *program] if program else []), status=status)
         return Run(out, result.stdout, result.stderr)
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from rig import BUILD, TWO_DEVICES, trials_in
+from edited_runs import keep_only_figures
+from rig import BUILD, STORED, TWO_DEVICES, trials_in
 
 SAMPLE = Path(__file__).parents[2] / "examples/ctest"
 QUICK = "PLAN contention SET workload=launch seconds=0.05"
@@ -125,7 +126,7 @@ def test_a_failure_and_a_slower_driver_each_fail_their_case(rig, project):
     known = '[[expect]]\nsignature = "api-error:*"\nversion = "*"\nreason = "reported"\n'
     (project.source / "known.toml").write_text(known)
     project.declare(
-        f"clrig_add_tests(slower {QUICK} DRIVERS good slow TRIALS 6)",
+        f"clrig_add_tests(slower {QUICK} DRIVERS good slow)",
         f"clrig_add_tests(strict {QUICK} DRIVERS good slow TRIALS 1 FAIL_ON_INCONCLUSIVE)",
         f"clrig_add_tests(fails {QUICK} DRIVERS broken TRIALS 1)",
         f"clrig_add_tests(known {QUICK} DRIVERS good broken TRIALS 1 EXPECT known.toml)",
@@ -154,6 +155,9 @@ def test_unsupported_cases_are_skipped_but_not_all_of_them(rig, project):
     rig.add("good")
     (project.source / "plan.toml").write_text(UNSUPPORTED + SUPPORTED)
     project.declare("clrig_add_tests(t PLAN plan.toml DRIVERS good TRIALS 1)")
+    assert project.ctest()["t.summary"] == "fail"
+    assert "was not tested" in project.output
+    (project.source / "plan.toml").write_text(UNSUPPORTED + "optional = true\n" + SUPPORTED)
     endings = project.ctest()
     assert (cases(endings), endings["t.summary"]) == (["notrun", "run"], "run")
 
@@ -176,8 +180,9 @@ def test_unsupported_cases_are_skipped_but_not_all_of_them(rig, project):
 def test_a_baseline_is_written_on_request_and_misses_a_lost_device(rig, project):
     rig.add("mine", **TWO_DEVICES)
     baseline = project.source / "kept; [runs"
-    baseline.mkdir()
-    project.declare(f'clrig_add_tests(t {QUICK} DRIVERS mine TRIALS 1 BASELINE "{baseline.name}")')
+    project.declare(
+        f'clrig_add_tests(t PLAN fork SET after=nothing DRIVERS mine TRIALS 1 BASELINE "{baseline.name}")'
+    )
 
     assert project.ctest("-R", "cpu$")["t.summary"] == "fail"
     assert "NO BASELINE for 2 of the 2 cases" in project.output
@@ -207,9 +212,8 @@ def test_accepting_a_lost_device_deletes_only_stored_runs(project):
         return folder / name
 
     def summary(mode):
-        step = BUILD / "share/cmake/clrig/test-step"
-        arguments = ["finish", project.build, project.source, "t", "cpu"]
-        return project.call(step, *arguments, CLRIG_BASELINE_MODE=mode)
+        arguments = ["ctest-step", "finish", project.build, project.source, "t", "cpu"]
+        return project.call(BUILD / "bin/clrig", *arguments, CLRIG_BASELINE_MODE=mode)
 
     (project.build / case).mkdir(parents=True)
     (project.build / case / "ending").write_text("judged")
@@ -218,17 +222,46 @@ def test_accepting_a_lost_device_deletes_only_stored_runs(project):
     assert summary("check") == 0
 
     lost = make(f"gpu/{case}/{stamp}/run.json")
-    assert [summary(mode) for mode in ("check", "update", "accept", "check")] == [1, 1, 0, 0]
+    assert summary("accept") == 3
+    assert "cannot read the run" in project.output
+    shutil.copy(STORED / "h100-a/run.json", lost)
+    assert [summary(mode) for mode in ("check", "update", "accept", "check")] == [3, 3, 0, 0]
     assert not lost.parent.exists()
 
     (folder / "alias").symlink_to("cpu")
-    assert summary("accept") == 1
+    assert summary("accept") == 3
     (folder / "alias").unlink()
 
     spared.append(make(f"gpu/{case}/release-1/run.json"))
-    assert summary("accept") == 1
+    assert summary("accept") == 3
     assert "left for you to move" in project.output
     assert [path for path in spared if not path.exists()] == []
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Ninja Multi-Config"])
+def test_a_target_is_the_program_and_its_slowdown_fails(rig, project, generator):
+    rig.add("good")
+    (project.source / "job.cpp").write_text('#include <cstdio>\nint main() { std::puts("speed " SPEED); }\n')
+    project.write(
+        "enable_language(CXX)",
+        "add_executable(job job.cpp)",
+        'target_compile_definitions(job PRIVATE SPEED="${SPEED}")',
+        "clrig_add_tests(t PLAN contention SET accelerate=false seconds=0.01 DRIVERS good TRIALS 3 MARGIN 25",
+        '  OPTIONS "--with=figure=speed ([0-9]+)" --with=unit=items/s BASELINE kept/here COMMAND job FAST)',
+    )
+
+    def endings(speed, mode):
+        project.build = rig.folder / f"build-{speed}"
+        assert project.configure(f"-G{generator}", f"-DSPEED={speed}") == 0, project.output
+        assert project.call("cmake", "--build", project.build, "--config=Debug") == 0, project.output
+        return cases(project.ctest("-CDebug", CLRIG_BASELINE_MODE=mode))
+
+    assert endings(100, "update") == ["run"]
+    (kept,) = project.source.glob("kept/here/t/cpu/*/*")
+    keep_only_figures(kept)
+    assert endings(53, "check") == ["fail"]
+    assert "1 worse" in project.output
+    assert endings(99, "check") == ["run"]
 
 
 def test_awkward_text_stays_text(rig, project):

@@ -6,7 +6,8 @@ from collections import Counter
 
 import pytest
 
-from rig import TWO_DEVICES, store_trials, wait_for
+from edited_runs import edited_run
+from rig import NO_FINDING, TWO_DEVICES, store_trials, wait_for
 
 REFUSAL = "api-error:context:clCreateContext:CL_OUT_OF_RESOURCES"
 
@@ -82,30 +83,32 @@ def test_a_budget_adds_trials_to_the_open_cell_alone(rig):
 
     def script(trial):
         """One cell is plainly the same. In the other, the trials are far apart."""
-        if trial["axes"]["seconds"] == 0.01:
-            trial["metrics"] |= {"throughput": 100, "latency_p99_ms": 1}
+        trial["metrics"] = {"throughput": 100, "latency_p99_ms": 1}
         trial["duration_s"] = 1
         if trial["axes"]["seconds"] == 0.02:
             trial["metrics"]["throughput"] *= 0.5 ** trial["trial"]
 
     rewrite(run, script)
-    rows = rig.json("compare", run.path)["comparisons"]
+    rows = rig.json("compare", run.path, status=4)["comparisons"]
     assert {row["axes"]["seconds"] for row in rows if row["open"]} == {0.02}
-    rig("compare", run.path, "--fail-on-inconclusive", status=4)
 
     resume = ["run", "--resume", f"--out={run.path}", "--no-report"]
-    assert "no room" in rig(*resume, "--budget=5s").stderr
+    assert "no room" in rig(*resume, "--budget=5s", status=4).stderr
     assert len(run.trials) == 12
 
     with rig.start(*resume, "--budget=1h") as process:
         wait_for(lambda: (run.path / "trials.jsonl").read_text().count("\n") > 12)
         process.terminate()
     # An interrupted look is a gap until it is finished.
-    rig(*resume)
+    rig(*resume, status=NO_FINDING)
     counts = Counter((trial["axes"]["seconds"], trial["driver"]["name"]) for trial in run.trials)
     assert counts[0.01, "one"] == counts[0.01, "two"] == 3
     assert counts[0.02, "one"] == counts[0.02, "two"] >= 6
-    rows = [row for row in rig.json("compare", run.path)["comparisons"] if row["metric"] == "throughput"]
+    rows = [
+        row
+        for row in rig.json("compare", run.path, status=NO_FINDING)["comparisons"]
+        if row["metric"] == "throughput"
+    ]
     assert rows[0]["confidence"] == 0.9 < rows[1]["confidence"]
 
 
@@ -138,15 +141,13 @@ def test_runs_with_nothing_in_common_leave_no_green_file(rig):
     assert "clears nothing" in (rig.folder / "a.md").read_text()
 
 
-def test_separate_runs_say_what_else_differs_and_that_one_baseline_is_too_few(rig):
-    before, after = rig.contention(rig.add("good")), rig.contention("good")
-    manifest = after.manifest
+def test_separate_runs_say_what_else_differs(rig):
+    before, after = (edited_run(rig.folder / name, ["pocl"]) for name in ("before", "after"))
+    manifest = json.loads((after / "run.json").read_text())
     manifest["sittings"][0]["host"]["kernel"] = "9.9"
-    (after.path / "run.json").write_text(json.dumps(manifest))
-    answer = rig.json("compare", before.path, after.path)
+    (after / "run.json").write_text(json.dumps(manifest))
+    answer = rig.json("compare", before, after)
     assert [(found["what"], found["candidate"]) for found in answer["differences"]] == [("kernel", "9.9")]
-    assert answer["error_rate_holds"] is False
-    assert any("do not hold" in note for note in answer["notes"])
 
 
 def test_one_case_of_a_plan_runs_by_its_id(rig):

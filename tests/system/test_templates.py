@@ -1,7 +1,6 @@
 """The CI templates' own shell steps, run as their services would, and clrig-gate beneath them."""
 
 import fcntl
-import hashlib
 import os
 import re
 import shutil
@@ -11,13 +10,15 @@ import xml.etree.ElementTree as ET
 import pytest
 import yaml
 
-from rig import BUILD, FIXTURES, TWO_DEVICES
+from edited_runs import keep_only_figures
+from rig import BUILD, TWO_DEVICES
 
 TEMPLATES = BUILD / "share/clrig/templates"
-PLAN = (
-    'drivers = ["gpu"]\ntrials = {}\n[[case]]\nscenario = "contention"\nworkload = "launch"\nseconds = {}\n'
-)
-SLOW = "clEnqueueNDRangeKernel:slow=20ms:phase=measure"
+# It has no figures, so what else this machine does cannot change its verdict.
+UNTIMED = 'scenario = "fork"\nafter = "nothing"\n'
+# Its figure is what the file "speed" holds. Its times are real, and are taken out of the baseline.
+TIMED = 'scenario = "contention"\ncommand = "job"\naccelerate = false\nseconds = 0.01\n'
+JOB = '[command.job]\nrun = ["cat", "speed"]\nfolder = "."\nfigure = "(\\\\S+)"\nunit = "items/s"\n'
 
 
 class Runner:
@@ -36,8 +37,9 @@ class Runner:
         self.plan()
         self.output = ""
 
-    def plan(self, trials=1, seconds=0.05):
-        (self.rig.folder / self.settings["CLRIG_PLAN"]).write_text(PLAN.format(trials, seconds))
+    def plan(self, case=UNTIMED, trials=1):
+        text = f'drivers = ["gpu"]\ntrials = {trials}\n[[case]]\n{case}{JOB if case == TIMED else ""}'
+        (self.rig.folder / self.settings["CLRIG_PLAN"]).write_text(text)
 
     def upgrade_driver(self, *inject, **env):
         self.rig("drivers", "remove", "gpu")
@@ -55,20 +57,6 @@ class Runner:
 
     def gate(self, *options):
         return self.call("clrig-gate", self.settings["CLRIG_PLAN"], "--baseline", self.baselines, *options)
-
-    def rewrite_json(self, script):
-        """From now on the gate sees the output of `clrig compare --json` as this sed script leaves it."""
-        folder = self.rig.folder / "bin"
-        if not folder.exists():
-            folder.mkdir()
-            shutil.copy(BUILD / "bin/clrig-gate", folder)
-            (folder / "clrig").write_text(
-                '#!/bin/sh\ncase "$*" in\n'
-                'compare*--json) "$REAL" "$@" | sed -E "$REWRITE" ;;\n*) exec "$REAL" "$@" ;;\nesac\n'
-            )
-            (folder / "clrig").chmod(0o755)
-            self.rig.env["PATH"] = f"{folder}:{self.rig.env['PATH']}"
-        self.rig.env |= {"REAL": str(BUILD / "bin/clrig"), "REWRITE": script}
 
     @property
     def kept(self):
@@ -146,28 +134,27 @@ def runner(rig):
 @pytest.mark.parametrize("service", [GitHub, GitLab])
 def test_a_template_keeps_a_baseline_and_closes_on_a_slowdown(rig, service):
     ci = service(rig)
-    ci.plan(trials=6)
+    ci.plan(TIMED, trials=3)
+    (rig.folder / "speed").write_text("100")
+    assert ci.job("proposal") == 3
     assert ci.job("push") == 0
     assert ci.warned
     assert "NO BASELINE" in ci.summary
     (first,) = ci.kept
+    keep_only_figures(first)
 
-    # One trial decides nothing, however busy this machine is.
-    ci.plan(trials=1)
     assert ci.job("proposal") == 0
     assert not ci.warned
     assert ci.junit_failures() == {"run.xml": 0, "baseline.xml": 0}
     assert ci.kept == [first]
 
-    ci.plan(trials=6)
-    ci.upgrade_driver(SLOW)
+    (rig.folder / "speed").write_text("10")
     assert ci.job("schedule") == 1
     assert "worse" in ci.summary
     assert ci.published == ci.results
     assert ci.junit_failures()["baseline.xml"] > 0
     assert ci.kept == [first]
 
-    ci.plan(trials=1)
     assert ci.job("accept") == 0
     (accepted,) = ci.kept
     assert accepted != first
@@ -190,28 +177,31 @@ def test_a_failing_run_has_its_report_and_cannot_be_accepted(rig, runner):
     assert runner.gate("--mode=accept") == 1
     assert runner.kept == []
     assert runner.junit_failures() == {"run.xml": 1}
+    failure = ET.parse(runner.results / "run.xml").find(".//failure")
+    assert failure.text.startswith(failure.get("message"))
     assert "CL_OUT_OF_RESOURCES" in (runner.results / "run/report.html").read_text()
 
 
-def test_the_newest_runs_are_kept_and_a_changed_plan_has_its_own(runner):
+def test_the_newest_runs_are_kept_and_a_new_case_has_no_baseline(runner):
     seen = []
     for _ in range(3):
         assert runner.gate("--mode=update", "--keep=2") == 0
         seen.append(runner.kept[-1])
     assert runner.kept == seen[1:]
 
-    runner.plan(seconds=0.06)
+    runner.plan(UNTIMED + 'child = "exit"\n')
     assert runner.gate("--mode=update") == 0
     assert "NO BASELINE" in runner.output
     assert len({run.parent for run in runner.kept}) == 2
 
 
-def test_a_run_that_is_probably_worse_passes_but_is_not_kept(runner):
-    runner.plan(trials=3)
+def test_a_run_that_is_probably_worse_is_not_cleared_or_kept(rig, runner):
+    runner.plan(TIMED)
+    (rig.folder / "speed").write_text("100")
     assert runner.gate("--mode=update") == 0
-    runner.upgrade_driver(SLOW)
-    assert runner.gate("--mode=update") == 0
-    assert "probably worse, so the baseline is unchanged" in runner.output
+    (rig.folder / "speed").write_text("10")
+    assert runner.gate("--mode=update", "--trials=1") == 4
+    assert "did not pass, so the baseline is unchanged" in runner.output
     assert len(runner.kept) == 1
 
 
@@ -225,32 +215,13 @@ def test_a_lost_device_fails_until_it_is_accepted(runner):
     assert len(runner.kept) == 1
 
 
-def test_other_drivers_replace_the_baseline_only_when_nothing_is_inconclusive(rig, runner):
-    assert runner.gate("--mode=update") == 0
-    (old,) = runner.kept
-    assert runner.gate("--mode=update", "--driver", rig.add("next", SLOW)) == 0
-    assert "inconclusive, so the baseline is unchanged" in (runner.results / "summary.md").read_text()
-    assert runner.kept == [old]
-
-    # Real timings cannot be relied on to come out the same. Here only the added driver stays undecided.
-    runner.rewrite_json('/"candidate": "gpu"/,/"verdict"/s/"inconclusive"/"same"/')
-    assert runner.gate("--mode=update", "--driver=gpu", "--driver=next") == 0
-    assert runner.kept == [old]
-
-    runner.rewrite_json('s/"inconclusive"/"same"/')
-    assert runner.gate("--mode=update", "--driver=next") == 0
-    (new,) = runner.kept
-    assert new != old
-
-
-def test_verdicts_that_cannot_be_read_keep_the_run_out(runner):
-    assert runner.gate("--mode=update") == 0
-    before = runner.kept
-    for script in ("d", "s/probably_worse/suspect/"):
-        runner.rewrite_json(script)
-        assert runner.gate("--mode=update") == 3
-        assert "cannot read the verdicts" in (runner.results / "summary.md").read_text()
-        assert runner.kept == before
+def test_the_two_comparisons_name_their_test_cases_differently(rig, runner):
+    drivers = ["--driver=gpu", "--driver", rig.add("next")]
+    assert [runner.gate("--mode=update", *drivers) for _ in range(2)] == [0, 0]
+    cases = [case for path in runner.results.glob("*.xml") for case in ET.parse(path).iter("testcase")]
+    assert len({(case.get("classname"), case.get("name")) for case in cases}) == len(cases) == 5
+    assert runner.gate("--mode=update") == 1
+    assert "under next" in runner.output
 
 
 def test_only_what_a_gate_left_on_the_shelf_is_deleted(runner):
@@ -258,8 +229,7 @@ def test_only_what_a_gate_left_on_the_shelf_is_deleted(runner):
     (first,) = runner.kept
     shelf = first.parent
     shutil.copytree(first, shelf / "release-1")
-    abandoned = {".incoming-123", ".incoming-clrig.aB3dE6"}
-    for name in (*abandoned, "notes", ".incoming-mail"):
+    for name in (".incoming-clrig.aB3dE6", "notes", ".incoming-mail"):
         (shelf / name).mkdir()
         (shelf / name / "file").touch()
         os.utime(shelf / name, (0, 0))
@@ -285,32 +255,15 @@ def test_a_folder_of_the_user_is_not_taken_for_results(runner):
     assert [path.read_text() for path in own] == ["mine"] * 3
 
 
-def test_a_baseline_is_found_by_later_releases_and_from_another_checkout(runner):
-    assert runner.gate("--mode=update") == 0
-    assert runner.kept[0].parent.name == "e754962c282c8aff"
-    shutil.rmtree(runner.kept[0].parent)
-
+def test_a_baseline_is_found_from_another_checkout(runner):
     for checkout in ("one", "two"):
         (runner.rig.folder / checkout).mkdir()
-        plan = (
-            PLAN.format(1, 0.05).replace('workload = "launch"', 'command = "job"')
-            + f'[command.job]\nrun = ["{FIXTURES / "job"}"]\n'
-        )
+        plan = f'drivers = ["gpu"]\n[[case]]\n{TIMED}[command.job]\nrun = ["true"]\nfolder = "."\n'
         (runner.rig.folder / checkout / "plan.toml").write_text(plan)
-    runner.settings["CLRIG_PLAN"] = "one/plan.toml"
-    assert runner.gate("--mode=update") == 0
-    runner.settings["CLRIG_PLAN"] = "two/plan.toml"
-    assert runner.gate() == 0
+        runner.settings["CLRIG_PLAN"] = f"{checkout}/plan.toml"
+        assert runner.gate("--mode=accept", "--trials=1") == 0
     assert "NO BASELINE" not in runner.output
-
-    # Under the key that has the folder in it.
-    (kept,) = runner.kept
-    cases = re.search(r'(?ms)^    "cases": \[$.*?^    \]', (kept / "run.json").read_text())[0]
-    key = hashlib.sha256(f'    "devices": []\n{cases}\n'.encode()).hexdigest()[:16]
-    kept.parent.rename(kept.parent.with_name(key))
-    runner.settings["CLRIG_PLAN"] = "one/plan.toml"
-    assert runner.gate() == 0
-    assert "NO BASELINE" not in runner.output
+    assert len(runner.kept) == 1
 
 
 def test_a_gate_leaves_the_live_run_of_another_alone(runner):
@@ -340,7 +293,9 @@ def test_a_damaged_baseline_fails(runner):
 def test_a_gate_waits_for_the_lock(runner):
     held = os.open(runner.baselines, os.O_RDONLY)
     fcntl.flock(held, fcntl.LOCK_EX)
-    with runner.start("clrig-gate", "my plan.toml", "--lock", "--baseline", runner.baselines) as gate:
+    with runner.start(
+        "clrig-gate", "my plan.toml", "--lock", "--mode=update", "--baseline", runner.baselines
+    ) as gate:
         try:
             assert gate.stdout.readline().startswith("Waiting for another job")
             assert not (runner.results / "run").exists()

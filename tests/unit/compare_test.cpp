@@ -162,20 +162,45 @@ TEST_F(Compare, TheTrialsThatItAsksForSettleMostOpenCells) {
   EXPECT_GT(settled, open * 0.8);
 }
 
-TEST_F(Compare, AChangeMustStandOutFromTheNoiseBetweenBaselineRuns) {
-  const auto against = [&](const std::vector<double>& baselines, double candidate) {
+TEST_F(Compare, AChangeMustStandOutFromTheNoiseBetweenRuns) {
+  const auto against = [&](const std::vector<double>& speeds, const DeviceName& device = Made{}.device) {
     Runs runs;
-    for (const double throughput : baselines) runs.push_back(run_of({{.throughput = throughput}}));
-    runs.push_back(run_of({{.throughput = candidate}}));
-    const Analysis analysis = compare(runs, {});
-    return std::pair(analysis.comparisons[0].verdict, analysis.error_rate_holds);
+    for (const double speed : speeds)
+      runs.push_back(run_of({{.throughput = speed, .trials = 4, .device = device}}, 0.003));
+    return compare(runs, {}).comparisons[0].verdict;
   };
-  EXPECT_EQ(against({100}, 88), std::pair(Verdict::worse, false));
-  EXPECT_EQ(against({100, 101, 99}, 88), std::pair(Verdict::worse, false));
-  EXPECT_EQ(against({100, 106, 94, 103, 97}, 88), std::pair(Verdict::inconclusive, true));
-  EXPECT_EQ(against({100, 106, 94, 103, 97}, 100), std::pair(Verdict::inconclusive, true));
-  EXPECT_EQ(against({100, 106, 94, 103, 97}, 50), std::pair(Verdict::worse, true));
-  EXPECT_EQ(against({100, 101, 99, 100, 100}, 100), std::pair(Verdict::same, true));
+  EXPECT_EQ(against({100, 90}), Verdict::worse);
+  EXPECT_EQ(against({100, 100}), Verdict::same);
+  EXPECT_EQ(against({100, 90}, {"cpu", "EPYC"}), Verdict::inconclusive);
+  EXPECT_EQ(against({100, 45}, {"cpu", "EPYC"}), Verdict::worse);
+  // The runs themselves can show more noise than the kind of device suggests, or less.
+  EXPECT_EQ(against({100, 106, 94, 103, 97, 88}), Verdict::inconclusive);
+  EXPECT_EQ(against({100, 106, 94, 103, 97, 50}), Verdict::worse);
+  EXPECT_EQ(against({100, 100, 100, 100, 100, 100, 88}, {"cpu", "EPYC"}), Verdict::worse);
+}
+
+TEST_F(Compare, EarlierRunsSetTheLevelFromTheLastStepForTheBetter) {
+  const auto level_of = [&](const std::vector<double>& speeds) {
+    Runs runs;
+    for (const double speed : speeds) runs.push_back(run_of({{.throughput = speed}}));
+    return compare(runs, {}).comparisons[0].baseline_runs;
+  };
+  EXPECT_THAT(level_of({1, 1, 1, 20, 20, 1}), testing::ElementsAre(3, 4));
+  EXPECT_THAT(level_of({20, 20, 1, 20, 1}), testing::ElementsAre(0, 1, 3));
+  EXPECT_THAT(level_of({100, 99, 98, 97, 96, 95, 94, 93}), testing::ElementsAre(0, 1, 2, 3, 4));
+}
+
+TEST(Looks, SharesAddUpToTheErrorRate) {
+  for (const int first : {1, 4, 5, 10, 12, 50}) {
+    for (const auto more : {std::optional<MoreTrials>(), std::optional(MoreTrials::until_settled)}) {
+      const Plan plan{.trials = first, .more_trials = more};
+      double sum = 0;
+      for (int trials = first; trials < 100'000; trials = trials_at_next_look(trials, plan))
+        sum += look_with(trials, plan).share;
+      EXPECT_LE(sum, 1);
+      EXPECT_GT(sum, 0.95);
+    }
+  }
 }
 
 TEST_F(Compare, ABaselinesFlakeIsNotNewInAnotherCellUnlessItIsMoreFrequent) {
@@ -221,11 +246,12 @@ TEST_F(Compare, OneTrialAtItsLimitDoesNotHideAFall) {
 
 TEST_F(Compare, SaysWhatItCouldNotProve) {
   Runs runs;
-  for (const double throughput : {100, 104, 96, 102, 98, 87})
+  for (const double throughput : {100, 104, 96, 102, 98, 78})
     runs.push_back(run_of({{.throughput = throughput}}));
-  const Comparison row = compare(runs, {}).comparisons[0];
-  EXPECT_TRUE(row.probably_worse);
-  EXPECT_THAT(row.reason, HasSubstr("can prove only a change by a factor of 1."));
+  const Analysis analysis = compare(runs, {.false_alarm_percent = 1e-4});
+  EXPECT_TRUE(analysis.comparisons[0].probably_worse);
+  EXPECT_THAT(analysis.comparisons[0].reason, HasSubstr("only a factor of 1."));
+  EXPECT_EQ(analysis.status(), Exit::undecided);
 }
 
 TEST_F(Compare, ACellThatIsMostlyUnsupportedNowIsAFinding) {
@@ -286,7 +312,20 @@ TEST_F(Compare, PairsAnotherCardOfTheModelAndSaysSo) {
       Runs{run_of({{}}), run_of({{.driver = "renamed", .host = "node2", .device = {"GPU-2", "H100"}}})}, {});
   EXPECT_EQ(analysis.count(Verdict::same), 2);
   EXPECT_THAT(analysis.notes, Contains(HasSubstr("Paired by model")));
-  EXPECT_THAT(compare(Runs{run_of({{}}), run_of({{.device = {"GPU-1", "H200"}}})}, {}).comparisons,
+  EXPECT_THAT(compare(Runs{run_of({{}}), run_of({{.device = {"GPU-2", "H200"}}})}, {}).comparisons,
+              IsEmpty());
+}
+
+TEST_F(Compare, PairsACardThatItsNewDriverNamesDifferently) {
+  const Analysis analysis =
+      compare(Runs{run_of({{.device = {"0000:03:00.0", "Intel(R) Graphics [0x56a0]"}}}),
+                   run_of({{.device = {"0000:03:00.0", "Intel(R) Arc(TM) A770 Graphics"}}})},
+              {});
+  EXPECT_EQ(analysis.count(Verdict::same), 2);
+  EXPECT_EQ(analysis.status(), Exit::ok);
+  EXPECT_THAT(analysis.notes, Contains(HasSubstr("device model")));
+  EXPECT_THAT(compare(Runs{run_of({{.device = {"cpu", "Xeon"}}}), run_of({{.device = {"cpu", "EPYC"}}})}, {})
+                  .comparisons,
               IsEmpty());
 }
 
