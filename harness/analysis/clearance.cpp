@@ -9,7 +9,7 @@ namespace clrig {
 namespace {
 
 constexpr double far_factor = 1.25;
-constexpr double ruled_out_factor = 1.5;
+constexpr double ruled_out_factor = 1.6;
 
 }  // namespace
 

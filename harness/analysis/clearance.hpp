@@ -13,13 +13,10 @@ class Clearance {
 
   // The ratio is 1.25 times as bad as the baseline, and beyond the margin.
   [[nodiscard]] bool is_far_worse(double ratio) const { return loss(ratio) > far_; }
-  // The interval does not rule out 1.5 times as bad, or as much beyond a wider margin.
+  // The interval does not rule out 1.6 times as bad, or as much beyond a wider margin.
   [[nodiscard]] bool may_be_far_worse(Interval interval) const { return most_loss(interval) > ruled_out_; }
-  // Some of the interval, or all of it, is beyond the margin on the bad side.
+  // Some of the interval is beyond the margin on the bad side.
   [[nodiscard]] bool may_be_worse(Interval interval) const { return most_loss(interval) > margin_; }
-  [[nodiscard]] bool is_all_worse(Interval interval) const {
-    return loss(higher_ ? interval.high : interval.low) > margin_;
-  }
 
  private:
   // Logarithms, which are positive for a change for the worse.

@@ -61,7 +61,7 @@ struct Comparison {
   std::string reason;
   // False if it is worse, probably worse, or too uncertain to rule out a large change.
   bool cleared = true;
-  // Inconclusive, although its ratio is far worse, or its whole interval is beyond the margin.
+  // Inconclusive, although it looks far worse, or worse by more than chance is likely to make it.
   bool probably_worse = false;
   // Inconclusive for want of trials.
   bool open = false;
@@ -170,6 +170,8 @@ struct CompareOptions {
   double margin_percent = default_margin_percent;
   double false_alarm_percent = default_false_alarm_percent;
   Expectations expectations;
+  // So many earlier runs set the baseline's level. Later ones would let a slow drift move it.
+  std::size_t level_runs = 5;
 };
 
 // With neither comparisons nor findings, the runs had nothing in common. Throws UsageError.

@@ -19,10 +19,6 @@ constexpr int most_times_the_trials = 100;
 // Between runs, the looks at a cell differ little, since its runs' noise is the same in all of them.
 constexpr double share_between_runs = 0.5;
 
-auto spread_key(const CellPair& pair, const Metric& metric) {
-  return std::tuple(pair.candidate.first().host, pair.candidate.first().device.id, metric.name);
-}
-
 std::string versions_of(const CellTrials& cell) {
   std::vector<std::string> versions;
   for (const Trial* trial : cell.trials) add_once(versions, trial->driver.version);
@@ -33,38 +29,38 @@ std::string versions_of(const CellTrials& cell) {
 
 Docket::Docket(std::span<const Run> runs, const CompareOptions& options, const std::vector<CellPair>& pairs)
     : runs_(runs),
-      expectations_(&options.expectations),
+      options_(&options),
       topped_up_(std::ranges::any_of(runs.back().manifest.cells,
                                      [](const Cell& cell) { return cell.trials.has_value(); })),
       several_hosts_(count_hosts(runs.last(1)) > 1),
       analysis_{.margin_percent = options.margin_percent,
                 .false_alarm_percent = options.false_alarm_percent} {
-  if (runs.size() == 1) return;
-  std::map<decltype(spread_key({}, {})), std::vector<double>> spreads;
   for (const CellPair& pair : pairs) {
-    if (!pair.nodes.empty()) continue;
-    for (const Metric& metric : runs.back().judged_metrics(pair.candidate.first().axes)) {
-      const auto values = pair.candidate.values(metric.name);
-      if (values.size() > 1 && std::ranges::min(values) > 0)
-        spreads[spread_key(pair, metric)].push_back(spread_within({values}));
-    }
+    const Trial& trial = pair.candidate.first();
+    if (pair.nodes.empty()) candidates_[{trial.host, trial.device.id}].push_back(&pair.candidate);
   }
-  for (auto& [key, all] : spreads) usual_spreads_[key] = median(std::move(all));
 }
 
-double Docket::usual_spread(const CellPair& pair, const Metric& metric) const {
-  const auto found = usual_spreads_.find(spread_key(pair, metric));
-  return found == usual_spreads_.end() ? 0 : found->second;
+double Docket::usual_spread(const CellPair& pair, const Metric& metric) {
+  const Trial& trial = pair.candidate.first();
+  const auto [usual, is_new] = usual_spreads_.try_emplace({trial.host, trial.device.id, metric.name});
+  if (!is_new) return usual->second;
+  std::vector<double> spreads;
+  for (const CellTrials* cell : candidates_[{trial.host, trial.device.id}]) {
+    const auto values = cell->values(metric.name);
+    if (values.size() > 1 && std::ranges::min(values) > 0) spreads.push_back(spread_within({values}));
+  }
+  if (!spreads.empty()) usual->second = median(std::move(spreads));
+  return usual->second;
 }
 
-Look Docket::look_with(int trials) const {
-  const Plan& plan = runs_.back().manifest.plan;
+Look Docket::look_with(int trials, const Plan& plan) const {
   return runs_.size() > 1 && plan.more_trials ? Look{share_between_runs} : clrig::look_with(trials, plan);
 }
 
 Look Docket::look_at(const CellPair& pair) const {
   const CellTrials& cell = pair.nodes.empty() ? pair.candidate : pair.nodes[0][0].candidate;
-  return look_with(topped_up_ ? static_cast<int>(cell.trials.size()) : 1);
+  return look_with(topped_up_ ? static_cast<int>(cell.trials.size()) : 1, runs_.back().manifest.plan);
 }
 
 Comparison Docket::row_for(const CellPair& pair, const std::string& metric) const {
@@ -111,9 +107,14 @@ void Docket::leave_open(const Entry& entry, std::size_t family_size) {
   Comparison& row = analysis_.comparisons[entry.row];
   const Test& test = entry.test;
   const double level = analysis_.false_alarm_percent / 100 / static_cast<double>(family_size);
-  row.probably_worse = test.probably_worse;
-  row.cleared = row.expected || (!test.probably_worse && !test.too_wide);
-  if (test.least_p > level * entry.look.share && row.reason.empty()) {
+  const bool too_few = test.least_p > level * entry.look.share;
+  // Among many rows some look worse by chance, so suspicion allows for their number. It does not depend on
+  // the error rate that was asked for, since that would clear more.
+  const double suspicion = default_false_alarm_percent / 100 / static_cast<double>(family_size);
+  row.probably_worse = (test.is_far && (test.is_far_decisive || too_few)) ||
+                       (test.if_significant == Verdict::worse && test.p_if_normal <= suspicion);
+  row.cleared = row.expected || (!row.probably_worse && !test.too_wide);
+  if (too_few && row.reason.empty()) {
     row.reason = "too few trials";
     if (!test.has_tolerance) {
       add_once(
@@ -130,12 +131,13 @@ void Docket::leave_open(const Entry& entry, std::size_t family_size) {
   }
   if (!test.settled_by) return;
   row.open = true;
-  const Plan& plan = runs_.back().manifest.plan;
+  const Plan& planned = runs_.back().manifest.plan;
+  const Plan plan{.trials = topped_up_ ? planned.trials : entry.trials, .more_trials = planned.more_trials};
   for (int trials = entry.trials; trials < most_times_the_trials * entry.trials && !row.more_trials;) {
     // Not every look is tried, where there are many.
     for (const int least = trials + (trials / 6); trials <= least;)
       trials = trials_at_next_look(trials, plan);
-    const Look later = look_with(trials);
+    const Look later = look_with(trials, plan);
     if (test.settled_by(trials, level * later.share, later.confidence))
       row.more_trials = trials - entry.trials;
   }

@@ -12,10 +12,6 @@ inline constexpr double gross_factor = 2;
 // Whether the values differ by that much among themselves.
 bool is_wild(const std::vector<double>& values);
 
-// More trials cannot undo what chance did to a whole run. So between runs, a row is probably worse only if
-// this wider interval is beyond the margin.
-inline constexpr double confidence_for_suspicion = 0.98;
-
 struct Test {
   double p = 1;
   // The least that samples of its sizes can give.
@@ -24,9 +20,13 @@ struct Test {
   std::optional<Verdict> if_significant;
   // Such rows share an error rate of their own, so that they cost the others no power.
   bool has_tolerance = false;
-  // Either keeps the row from being cleared, if it stays inconclusive: it looks worse, or its trials do not
-  // rule out a large change.
-  bool probably_worse = false;
+  // The rest keep a row that stays inconclusive from being cleared. Its estimate is far worse, which always
+  // counts if `is_far_decisive`, and otherwise only where the trials are too few for a proof.
+  bool is_far = false;
+  bool is_far_decisive = true;
+  // One-sided, of a change for the worse. It assumes normal noise, and so proves nothing.
+  double p_if_normal = 1;
+  // Its trials do not rule out a large change.
   bool too_wide = false;
   // The whole interval is beyond the gross factor, or the candidate now fails every trial.
   bool gross = false;
@@ -44,11 +44,12 @@ class Docket {
   Docket(std::span<const Run> runs, const CompareOptions& options, const std::vector<CellPair>& pairs);
 
   [[nodiscard]] std::span<const Run> runs() const { return runs_; }
-  [[nodiscard]] const Expectations& expectations() const { return *expectations_; }
+  [[nodiscard]] const Expectations& expectations() const { return options_->expectations; }
+  [[nodiscard]] std::size_t level_runs() const { return options_->level_runs; }
   [[nodiscard]] double margin() const { return analysis_.margin_percent / 100; }
   [[nodiscard]] Look look_at(const CellPair& pair) const;
-  // Between runs: the spread of trials in the median cell on that device. A few trials may agree by luck.
-  [[nodiscard]] double usual_spread(const CellPair& pair, const Metric& metric) const;
+  // The spread of the candidate's trials in the median cell on that device. A few trials may agree by luck.
+  double usual_spread(const CellPair& pair, const Metric& metric);
   Analysis& analysis() { return analysis_; }
 
   // With no figures or verdict yet.
@@ -68,19 +69,20 @@ class Docket {
     int trials = 0;
   };
 
-  [[nodiscard]] Look look_with(int trials) const;
+  [[nodiscard]] Look look_with(int trials, const Plan& plan) const;
   void settle(const std::vector<Entry>& family);
   void leave_open(const Entry& entry, std::size_t family_size);
 
   std::span<const Run> runs_;
-  const Expectations* expectations_;
+  const CompareOptions* options_;
   // Whether the last run has cells with trials beyond the plan's.
   bool topped_up_;
   bool several_hosts_;
   Analysis analysis_;
   std::vector<Entry> entries_;
   std::vector<Entry> entries_with_tolerance_;
-  // By host, device and metric.
+  // By host and device, and then by metric too.
+  std::map<std::pair<std::string, std::string>, std::vector<const CellTrials*>> candidates_;
   std::map<std::tuple<std::string, std::string, std::string>, double> usual_spreads_;
 };
 

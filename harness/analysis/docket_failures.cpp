@@ -52,7 +52,7 @@ Test test_of(Count before, Count after, const std::vector<double>& flaky, double
   const bool rose = after.rate() > before.rate();
   Test test{.p = p_of_equal_rates(before, after),
             .if_significant = rose ? Verdict::worse : Verdict::better,
-            .probably_worse = after.rate() - before.rate() >= std::max(margin, far_rise),
+            .is_far = after.rate() - before.rate() >= std::max(margin, far_rise),
             .gross = after.hits == after.of,
             .wild = before.hits > 0,
             .settled_by = forecast_failures(before, after, margin)};
@@ -227,14 +227,18 @@ Flakes::Flakes(const std::vector<CellPair>& pairs)
 
 std::map<std::string, double> Flakes::p_values(const CellPair& pair) const {
   std::map<std::string, double> found;
-  if (!both_pass(pair)) return found;
-  const auto& [baseline, candidate] = by_device_.at(key_of(pair));
+  const auto tallies = by_device_.find(key_of(pair));
+  if (tallies == by_device_.end() || pair.baseline.count(Outcome::pass) == 0) return found;
+  const auto& [baseline, candidate] = tallies->second;
   const std::size_t own_trials = pair.candidate.telling();
   for (const auto& [signature, hits] : pair.candidate.signatures()) {
     if (!baseline.signatures.contains(signature)) continue;
     const Count before{baseline.signatures.at(signature), baseline.trials};
     if (p_of_no_higher_rate({hits, own_trials}, before) < beyond_chance_) continue;
-    found[signature] = p_of_no_higher_rate({candidate.signatures.at(signature), candidate.trials}, before);
+    // A few trials can all fail by chance, and then the cell is in no tally.
+    const Count after = both_pass(pair) ? Count{candidate.signatures.at(signature), candidate.trials}
+                                        : Count{hits, own_trials};
+    found[signature] = p_of_no_higher_rate(after, before);
   }
   return found;
 }

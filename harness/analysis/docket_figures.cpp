@@ -134,7 +134,7 @@ struct Level {
   Noise noise;
 };
 
-Level level_of(const CellPair& pair, const Metric& metric, const Samples& samples, const Docket& docket) {
+Level level_of(const CellPair& pair, const Metric& metric, const Samples& samples, Docket& docket) {
   const auto runs = docket.runs();
   std::vector<std::size_t> positions;
   std::vector<CellTrials> cells;
@@ -157,7 +157,7 @@ Level level_of(const CellPair& pair, const Metric& metric, const Samples& sample
   Level level{.noise = noise_of(values, {least_run_noise(runs.back(), trial, metric, same_device),
                                          std::max(spread_within(all), docket.usual_spread(pair, metric))})};
   const double margin = metric.margin_at(median(samples.before), docket.margin());
-  for (const std::size_t i : level_runs(values, level.noise, metric.better, margin)) {
+  for (const std::size_t i : level_runs(values, level.noise, metric.better, margin, docket.level_runs())) {
     level.runs.push_back(positions[i]);
     level.counts.push_back(values[i].size());
     std::ranges::copy(cells[i].trials, std::back_inserter(level.trials.trials));
@@ -174,6 +174,13 @@ double p_of_trials(Samples samples, const Shift& shift, double null, bool separa
   return separate_runs ? 2 * std::min(ranks, p_of_equal_log_means(samples.before, samples.after)) : ranks;
 }
 
+double p_if_normal(const Samples& samples, double ratio, double usual_spread) {
+  const double spread = std::max({spread_within({samples.before, samples.after}), usual_spread, 1e-12});
+  const double error =
+      error_between_runs({.between_trials = spread}, {samples.before.size()}, samples.after.size());
+  return p_of_standard_errors(std::log(ratio) / error) / 2;
+}
+
 // A change must stand out both from the trials' noise and from the runs'. Returns the standard error of both.
 double allow_for_runs(const Level& level, std::size_t trials, const Shift& shift, double null, Test& test) {
   const double error = error_between_runs(level.noise, level.counts, trials);
@@ -187,6 +194,7 @@ double allow_for_runs(const Level& level, std::size_t trials, const Shift& shift
     test.least_factor = [=](double least_p) { return std::exp(error * standard_errors_for(least_p)); };
   }
   test.p = std::max(test.p, p);
+  test.p_if_normal = p / 2;
   test.least_p = 0;
   return error;
 }
@@ -233,16 +241,14 @@ void judge(const CellPair& whole, const Metric& metric, Samples samples, Compari
   const double null = beyond && test.has_tolerance ? edge : 1;
   test.p = beyond || !test.has_tolerance ? p_of_trials(tested, shift, null, level.has_value()) : 1;
   const Interval bounds = bounds_of(plain, samples);
-  std::optional<Interval> suspected = shift.interval;
   if (level) {
     const double error = allow_for_runs(*level, samples.after.size(), shift, null, test);
     row.run_noise_percent = 100 * level->noise.between_runs;
     row.baseline_runs = level->runs;
     // A tolerance allows for that noise already.
-    if (!test.has_tolerance) {
-      suspected = widened(shift, error, confidence_for_suspicion);
-      shift.interval = widened(shift, error, row.confidence);
-    }
+    if (!test.has_tolerance) shift.interval = widened(shift, error, row.confidence);
+  } else if (test.if_significant == Verdict::worse && plain.interval) {
+    test.p_if_normal = p_if_normal(samples, plain.ratio, docket.usual_spread(whole, metric));
   }
 
   row.ratio = plain.ratio;
@@ -256,8 +262,8 @@ void judge(const CellPair& whole, const Metric& metric, Samples samples, Compari
   test.gross = higher && shift.interval &&
                (shift.interval->high < 1 / gross_factor || shift.interval->low > gross_factor);
   test.wild = higher && (is_wild(samples.before) || is_wild(samples.after));
-  test.probably_worse =
-      clearance.is_far_worse(plain.ratio) || (suspected && clearance.is_all_worse(*suspected));
+  test.is_far = clearance.is_far_worse(plain.ratio);
+  test.is_far_decisive = level || test.has_tolerance || !plain.interval;
   test.too_wide = clearance.may_be_far_worse(bounds);
   docket.enter(std::move(row), whole, std::move(test));
 }

@@ -161,17 +161,17 @@ auto levels_by_run(const CellPair& fleet, std::span<const Run> earlier, const st
   return std::pair(positions, levels);
 }
 
-// Returns the interval that must be beyond the margin for the row to be probably worse.
-std::optional<Interval> allow_for_earlier_runs(const CellPair& fleet, const Metric& metric, Shift& shift,
-                                               Comparison& row, const Docket& docket) {
+void allow_for_earlier_runs(const CellPair& fleet, const Metric& metric, Shift& shift, Comparison& row,
+                            const Docket& docket) {
   const auto runs = docket.runs();
-  if (runs.size() == 1) return shift.interval;
+  if (runs.size() == 1) return;
   const auto [positions, levels] = levels_by_run(fleet, runs.first(runs.size() - 1), metric.name);
-  if (levels.empty()) return shift.interval;
+  if (levels.empty()) return;
   // What one node's runs differ by is in the scatter of the nodes. This is what they have in common.
   const Noise noise = noise_of(levels, {least_run_noise(runs.back(), fleet.candidate.first(), metric) / 2});
   std::vector<double> level;
-  for (const std::size_t run : level_runs(levels, noise, metric.better, row.margin_percent / 100)) {
+  for (const std::size_t run :
+       level_runs(levels, noise, metric.better, row.margin_percent / 100, docket.level_runs())) {
     level.push_back(levels[run][0]);
     row.baseline_runs.push_back(positions[run]);
   }
@@ -186,9 +186,7 @@ std::optional<Interval> allow_for_earlier_runs(const CellPair& fleet, const Metr
   shift.p = has_step ? p_of_standard_errors(std::log(shift.ratio) / std::hypot(error, of_nodes))
                      : std::max(shift.p, p_of_standard_errors(std::log(shift.ratio) / error));
   row.run_noise_percent = 100 * noise.between_runs;
-  const auto suspected = widened(shift, error, confidence_for_suspicion);
   shift.interval = widened(shift, error, row.confidence);
-  return suspected;
 }
 
 // Of those that passed or failed, leaving out the known failures.
@@ -230,7 +228,7 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
   Shift shift = typical_shift(found.logs, row.confidence);
   const Clearance clearance(metric, margin);
   const bool too_wide = shift.interval && clearance.may_be_far_worse(*shift.interval);
-  const auto suspected = allow_for_earlier_runs(fleet, metric, shift, row, docket);
+  allow_for_earlier_runs(fleet, metric, shift, row, docket);
   row.ratio = shift.ratio;
   const Interval interval = shift.interval.value_or(Interval{0, HUGE_VAL});
   row.low = interval.low;
@@ -239,8 +237,8 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
   // Two questions share the row's test: whether the typical node changed, and whether some got worse.
   Test test{.p = std::min(1.0, 2 * shift.p),
             .has_tolerance = metric.tolerance.has_value(),
-            .probably_worse =
-                clearance.is_far_worse(shift.ratio) || (suspected && clearance.is_all_worse(*suspected)),
+            .is_far = clearance.is_far_worse(shift.ratio),
+            .p_if_normal = shift.p / 2,
             .too_wide = too_wide};
   const bool fell = shift.ratio < 1;
   if (std::abs(shift.ratio - 1) > margin)
@@ -259,13 +257,13 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
       test.if_significant = Verdict::worse;
       row.reason = reason_for(found.worse, found, "is worse");
     }
-    test.probably_worse = true;
+    test.is_far = true;
     test.gross = gross <= error_rate;
     test.wild = test.gross && found.wild > 0;
     test.p = std::min({test.p, minority, test.gross ? gross : 1});
   } else if (const auto outliers = outliers_in(found); !outliers.empty()) {
     row.reason = reason_for(outliers, found, "looks worse");
-    test.probably_worse |= std::ranges::any_of(
+    test.is_far |= std::ranges::any_of(
         outliers, [&](const Laggard& one) { return clearance.is_far_worse(std::exp(one.log)); });
   } else if (!found.unmeasured.empty()) {
     row.reason = "a value is missing or not positive on " + hosts_of(found.unmeasured, 3);

@@ -103,7 +103,7 @@ double error_between_runs(Noise noise, const std::vector<std::size_t>& earlier, 
 }
 
 std::vector<std::size_t> level_runs(const std::vector<std::vector<double>>& earlier, Noise noise,
-                                    Better better, double margin) {
+                                    Better better, double margin, std::size_t most) {
   std::vector<std::size_t> chosen{0};
   for (std::size_t run = 1; run < earlier.size(); ++run) {
     std::vector<double> level;
@@ -116,7 +116,7 @@ std::vector<std::size_t> level_runs(const std::vector<std::vector<double>>& earl
     const bool is_step =
         std::abs(std::log(ratio)) >
         std::max(std::log1p(margin), least_step * error_between_runs(noise, counts, earlier[run].size()));
-    if (!is_step && chosen.size() < most_level_runs) chosen.push_back(run);
+    if (!is_step && chosen.size() < most) chosen.push_back(run);
     if (is_step && (ratio > 1) == (better == Better::higher)) chosen = {run};
   }
   return chosen;

@@ -31,12 +31,9 @@ Noise noise_of(const std::vector<std::vector<double>>& earlier, Noise least);
 // The standard error of the logarithm of a new run's ratio to some earlier ones, given their trial counts.
 double error_between_runs(Noise noise, const std::vector<std::size_t>& earlier, std::size_t trials);
 
-// So many runs are enough to know a level. Later ones would let a slow drift move it.
-inline constexpr std::size_t most_level_runs = 5;
-
-// The positions of the runs that set the level: the first few, or the first few since the last step for the
+// The positions of the runs that set the level: the first `most`, or the first since the last step for the
 // better. Runs that are a step worse than those never count.
 std::vector<std::size_t> level_runs(const std::vector<std::vector<double>>& earlier, Noise noise,
-                                    Better better, double margin);
+                                    Better better, double margin, std::size_t most);
 
 }  // namespace clrig

@@ -137,9 +137,11 @@ void Baseline::list_new_cases(const Manifest& manifest) {
   }
 }
 
-Analysis Baseline::judge(const Run& run, const CompareOptions& options) const {
+Analysis Baseline::judge(const Run& run, CompareOptions options) const {
   if (damage_)
     throw UsageError(*damage_ + "; mend that run, move it out of the baseline, or accept a new one");
+  // The other half are replaced by newer runs as they come.
+  options.level_runs = std::min(options.level_runs, (keep_ + 1) / 2);
   std::vector<Run> runs = runs_;
   runs.push_back(run);
   return compare(runs, options);
@@ -149,7 +151,7 @@ Baseline::Kept Baseline::add(const Run& run, const std::optional<Analysis>& anal
   // The runs that set a level stay, or a slow drift would carry the baseline along.
   std::set<fs::path> needed;
   for (const Comparison& row : analysis ? analysis->comparisons : std::vector<Comparison>{}) {
-    for (const std::size_t position : row.baseline_runs | std::views::take((keep_ + 1) / 2)) {
+    for (const std::size_t position : row.baseline_runs) {
       if (runs_[position].path.parent_path() == plan_folder_) needed.insert(runs_[position].path);
     }
   }

@@ -20,7 +20,7 @@ class Baseline {
   [[nodiscard]] const std::optional<std::string>& damage() const { return damage_; }
 
   // Throws UsageError if there is damage.
-  [[nodiscard]] Analysis judge(const Run& run, const CompareOptions& options) const;
+  [[nodiscard]] Analysis judge(const Run& run, CompareOptions options) const;
 
   struct Kept {
     std::size_t runs = 0;

@@ -230,7 +230,7 @@ std::vector<Claim> comparison_claims() {
       doubts("3%", {quiet}, 0.03),
       doubts("10%", {lognormal(0.1)}, 0.03),
       doubts("20%", {loud}, 0.03),
-      doubts("20%, `--trials 10`", {.noise = loud, .trials = 10}, std::nullopt),
+      doubts("20%, `--trials 10`", {.noise = loud, .trials = 10}, 0.05),
       doubts("separate runs, 1 baseline", {.noise = quiet, .baseline_runs = 1}, std::nullopt),
       doubts("separate runs, 1 baseline, a GPU with 0.3% of each noise", steady_gpu, 0.01),
       caught("A 10% slowdown is `worse`: 3%", {.noise = quiet, .speed = 0.9}, 0.95),
@@ -250,6 +250,7 @@ std::vector<Claim> comparison_claims() {
   claims.insert(
       claims.end(),
       {passes_slowdown("20%", {loud}),
+       passes_slowdown("20%, `--trials 10`", {.noise = loud, .trials = 10}),
        passes_slowdown("1%, `--trials 3`", {.noise = lognormal(0.01), .trials = 3}),
        passes_slowdown("10%, `--trials 3`", {.noise = lognormal(0.1), .trials = 3}),
        passes_slowdown("20%, `--trials 3`", {.noise = loud, .trials = 3}),

@@ -1,13 +1,16 @@
 """Which stored runs clrig-gate judges against, and which it keeps."""
 
 import json
+import re
 import shutil
 import subprocess
 
 import pytest
 
 from edited_runs import keep_only_figures
-from rig import BUILD, STORED, store_trials, trials_in
+from rig import BUILD, STORED, slow, store_trials, trials_in
+
+BOTH = "0.01,0.02"
 
 
 class Gate:
@@ -29,13 +32,12 @@ class Gate:
         print(self.output)
         return result.returncode
 
-    def __call__(self, speed, *options, mode="update", processes="1", driver="gpu"):
+    def __call__(self, speed, *options, mode="update", seconds="0.01", driver="gpu"):
         (self.rig.folder / "speed").write_text(f"speed {speed}\n")
         status = self.call(
-            *(f"--mode={mode}", f"--driver={driver}", f"--set=processes={processes}", "--trials=3", *options),
+            *(f"--mode={mode}", f"--driver={driver}", f"--set=seconds={seconds}", "--trials=3", *options),
             *(
                 "--set=accelerate=false",
-                "--set=seconds=0.01",
                 r"--with=figure=speed (\S+)",
                 "--with=unit=items/s",
             ),
@@ -51,7 +53,7 @@ class Gate:
 
     def verdicts(self):
         rows = json.loads((self.rig.folder / "clrig-results/baseline.json").read_text())["comparisons"]
-        return {row["axes"]["processes"]: row["verdict"] for row in rows if "items" in row["metric"]}
+        return {row["axes"]["seconds"]: row["verdict"] for row in rows if "items" in row["metric"]}
 
 
 @pytest.fixture
@@ -64,7 +66,7 @@ def test_a_speed_up_is_the_new_level_and_not_noise(gate):
     assert len(gate.kept) == 7
 
 
-@pytest.mark.parametrize("keep", [1, 10])
+@pytest.mark.parametrize("keep", [pytest.param(1, marks=slow), 10])
 def test_a_slow_drift_closes_the_gate_until_it_is_accepted(gate, keep):
     speeds = [1, 1, 0.99, 0.97, 0.95, 0.92, 0.89] + [0.89 * 0.96**step for step in range(1, 11)]
     closed = next(speed for speed in speeds if gate(speed, f"--keep={keep}") != 0)
@@ -76,27 +78,26 @@ def test_a_slow_drift_closes_the_gate_until_it_is_accepted(gate, keep):
 
 def test_a_drift_is_not_hidden_by_new_names_for_the_driver(rig, gate):
     statuses = [gate(0.93**step, "--keep=2", driver=rig.add(f"v{step}")) for step in range(6)]
-    assert statuses[:2] == [0, 0]
-    assert statuses[-1] == 1
+    assert statuses == [0, 0, 0, 0, 4, 1]
 
 
 def test_a_changed_plan_keeps_the_baselines_of_its_other_cells(gate):
     assert gate(1) == 0
-    assert gate(0.1, processes="1,2") == 1
-    assert gate.verdicts() == {1: "worse"}
-    assert "no run of it: contention workload=command processes=2" in gate.output
+    assert gate(0.1, seconds=BOTH) == 1
+    assert gate.verdicts() == {0.01: "worse"}
+    assert re.search("no run of it: contention .* seconds=0.02", gate.output)
 
-    assert gate(1, processes="1,2") == 0
-    assert gate(0.1, processes="2,1") == 1
-    assert gate.verdicts() == {1: "worse", 2: "worse"}
+    assert gate(1, seconds=BOTH) == 0
+    assert gate(0.1, seconds="0.02,0.01") == 1
+    assert gate.verdicts() == {0.01: "worse", 0.02: "worse"}
     # A case that the plan no longer has is no loss.
-    assert gate(1, processes="2", mode="check") == 0
+    assert gate(1, seconds="0.02", mode="check") == 0
 
 
 def test_accepting_one_plan_leaves_the_other_cells_of_another(gate):
-    assert [gate(1, processes="1,2"), gate(0.1, mode="accept"), gate(0.1)] == [0, 0, 0]
-    assert gate(0.1, processes="1,2") == 1
-    assert gate.verdicts() == {1: "inconclusive", 2: "worse"}
+    assert [gate(1, seconds=BOTH), gate(0.1, mode="accept"), gate(0.1)] == [0, 0, 0]
+    assert gate(0.1, seconds=BOTH) == 1
+    assert gate.verdicts() == {0.01: "inconclusive", 0.02: "worse"}
 
 
 def test_a_check_with_no_baseline_clears_nothing(gate):
@@ -119,9 +120,9 @@ def test_a_run_that_cannot_be_read_fails_the_gate_and_is_never_deleted(gate):
     assert gate(1) == 0
     (damaged,) = gate.kept
     (damaged / "run.json").write_text("{")
-    assert [gate(1), gate(1, processes="1,2")] == [2, 2]
+    assert [gate(1), gate(1, seconds=BOTH)] == [2, 2]
     assert str(damaged) in (gate.rig.folder / "clrig-results/summary.md").read_text().replace("\\", "")
-    assert [gate(1, mode="accept"), gate(1, "--keep=1"), gate(1, processes="1,2")] == [0, 0, 0]
+    assert [gate(1, mode="accept"), gate(1, "--keep=1"), gate(1, seconds=BOTH)] == [0, 0, 0]
     assert (damaged / "run.json").read_text() == "{"
 
 
@@ -133,9 +134,9 @@ def test_the_gate_adds_trials_until_a_slowdown_is_proven(rig, gate):
     rig.program = command
     rig("--driver=gpu", "--trials=5")
     rig.program = [BUILD / "bin/clrig"]
-    slow = rig.add("slow", "clEnqueueNDRangeKernel:slow=10ms:phase=measure")
+    slower = rig.add("slow", "clEnqueueNDRangeKernel:slow=10ms:phase=measure")
     rig.program = command
-    rig(f"--driver={slow}", status=1)
+    rig(f"--driver={slower}", status=1)
     assert len(trials_in(rig.folder / "clrig-results/run")) > 1
 
 

@@ -197,6 +197,6 @@ def test_a_case_that_was_not_tested_is_no_pass_unless_it_is_optional(rig):
 
 
 def test_the_plan_for_the_gl_hang_is_no_pass_without_a_shared_buffer(rig):
-    run = rig.run("gl-hang", rig.add("good"), frames=2, side=16, status=3)
-    assert run.stdout.splitlines()[-1].startswith("Not tested: 14 cells")
+    run = rig.run("gl-hang", rig.add("good"), frames=2, side=16, sync="finish", status=3)
+    assert run.stdout.splitlines()[-1].startswith("Not tested: 7 cells")
     assert "was not tested" in run.stderr

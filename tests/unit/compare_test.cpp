@@ -303,13 +303,14 @@ TEST_F(Compare, JudgesFailureRates) {
 
 TEST_F(Compare, PairsDevicesByIdBeforeModel) {
   const Made fast{.throughput = 200, .device = {"GPU-2", "H100"}};
-  const Analysis analysis = compare(Runs{run_of({{}, fast}), run_of({{}, fast})}, {});
+  const Analysis analysis = compare(Runs{run_of({{}, fast}), run_of({{}, fast})}, {.margin_percent = 15});
   EXPECT_EQ(analysis.count(Verdict::same), 4);
 }
 
 TEST_F(Compare, PairsAnotherCardOfTheModelAndSaysSo) {
   const Analysis analysis = compare(
-      Runs{run_of({{}}), run_of({{.driver = "renamed", .host = "node2", .device = {"GPU-2", "H100"}}})}, {});
+      Runs{run_of({{}}), run_of({{.driver = "renamed", .host = "node2", .device = {"GPU-2", "H100"}}})},
+      {.margin_percent = 15});
   EXPECT_EQ(analysis.count(Verdict::same), 2);
   EXPECT_THAT(analysis.notes, Contains(HasSubstr("Paired by model")));
   EXPECT_THAT(compare(Runs{run_of({{}}), run_of({{.device = {"GPU-2", "H200"}}})}, {}).comparisons,
@@ -320,7 +321,7 @@ TEST_F(Compare, PairsACardThatItsNewDriverNamesDifferently) {
   const Analysis analysis =
       compare(Runs{run_of({{.device = {"0000:03:00.0", "Intel(R) Graphics [0x56a0]"}}}),
                    run_of({{.device = {"0000:03:00.0", "Intel(R) Arc(TM) A770 Graphics"}}})},
-              {});
+              {.margin_percent = 15});
   EXPECT_EQ(analysis.count(Verdict::same), 2);
   EXPECT_EQ(analysis.status(), Exit::ok);
   EXPECT_THAT(analysis.notes, Contains(HasSubstr("device model")));
