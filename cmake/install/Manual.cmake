@@ -10,7 +10,7 @@ function(installed_path result path)
     set(${result} "share/clrig/${CMAKE_MATCH_1}" PARENT_SCOPE)
   elseif(path MATCHES "^ci/(templates/.*\\.yml)$")
     set(${result} "share/clrig/${CMAKE_MATCH_1}" PARENT_SCOPE)
-  elseif(path MATCHES "^(README\\.md$|LICENSE$|(docs|examples)(/|$))"
+  elseif(path MATCHES "^((README|CHANGELOG)\\.md$|LICENSE$|(docs|examples)(/|$))"
       AND NOT path MATCHES "^docs/(sample(/|$)|[^/]*\\.1$)|/(\\.|__pycache__/|build/)")
     set(${result} "${manual}/${path}" PARENT_SCOPE)
   else()
@@ -57,7 +57,7 @@ function(mend_links page)
 endfunction()
 
 file(GLOB_RECURSE files RELATIVE "${clrig_source}" "${clrig_source}/docs/*" "${clrig_source}/examples/*")
-foreach(file IN LISTS files ITEMS README.md)
+foreach(file IN LISTS files ITEMS README.md CHANGELOG.md)
   installed_path(installed "${file}")
   if(installed)
     cmake_path(GET installed PARENT_PATH folder)
