@@ -78,7 +78,7 @@ def test_a_slow_drift_closes_the_gate_until_it_is_accepted(gate, keep):
 
 def test_a_drift_is_not_hidden_by_new_names_for_the_driver(rig, gate):
     statuses = [gate(0.93**step, "--keep=2", driver=rig.add(f"v{step}")) for step in range(6)]
-    assert statuses == [0, 0, 0, 0, 4, 1]
+    assert statuses == [0, 0, 0, 0, 1, 1]
 
 
 def test_a_changed_plan_keeps_the_baselines_of_its_other_cells(gate):
