@@ -48,5 +48,6 @@ RUN apt-get update -qq && \
     for version in $POCL; do \
       HOME=/tmp/mamba MAMBA_ROOT_PREFIX=/tmp/mamba clrig drivers install "pocl=$version" || exit; \
     done && \
+    chmod -R go+rX /opt/config && \
     rm -rf /tmp/mamba /var/lib/apt/lists/* /opt/config/clrig/*.lock
 USER 1000:1000

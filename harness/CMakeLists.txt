@@ -16,7 +16,7 @@ add_library(clrig_harness OBJECT
   analysis/docket_figures.cpp analysis/docket_fleet.cpp analysis/failures.cpp analysis/growth.cpp analysis/hosts.cpp
   analysis/narrow.cpp analysis/pairing.cpp analysis/statistics.cpp analysis/top_up.cpp
   drivers/discovery.cpp drivers/gpu_monitor.cpp drivers/host.cpp drivers/install.cpp drivers/libraries.cpp
-  drivers/lease.cpp drivers/pinning.cpp drivers/registry.cpp
+  drivers/lease.cpp drivers/pinning.cpp drivers/registry.cpp drivers/registry_text.cpp drivers/variables.cpp
   plan/cells.cpp plan/commands.cpp plan/draft.cpp plan/shipped.cpp plan/validate.cpp
   plan/axis_values.cpp plan/image_check.cpp
   process/crew.cpp process/environment.cpp process/host_room.cpp process/interrupts.cpp process/keeper.cpp
@@ -28,7 +28,7 @@ add_library(clrig_harness OBJECT
   runner/bench.cpp runner/health.cpp runner/sitting.cpp
   scenarios/catalogue.cpp scenarios/circumstances.cpp scenarios/cohabitant.cpp scenarios/control.cpp
   scenarios/evidence.cpp scenarios/host_signals.cpp scenarios/kernel_cache.cpp scenarios/soak_log.cpp
-  scenarios/second_driver.cpp
+  scenarios/host_load.cpp scenarios/second_driver.cpp
   scenarios/footprint.cpp scenarios/inquest.cpp scenarios/lodging.cpp scenarios/modes.cpp
   scenarios/mpi_installations.cpp scenarios/paced.cpp scenarios/programs.cpp scenarios/recovery.cpp
   scenarios/scenario.cpp scenarios/spells.cpp scenarios/stage.cpp scenarios/together.cpp
@@ -70,6 +70,7 @@ add_subdirectory(fleet)
 add_subdirectory(history)
 add_subdirectory(inquiry)
 add_subdirectory(manual)
+add_subdirectory(masking)
 add_subdirectory(report)
 add_subdirectory(sizing)
 

@@ -29,5 +29,3 @@ foreach(file IN LISTS python_tests)
     COMMAND ${CLRIG_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider tests/${file})
   set_tests_properties(${name} PROPERTIES TIMEOUT ${time_limit} ENVIRONMENT CLRIG_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
-# Jobs with no home make pocl use one folder for the whole host, and the tests of `service` watch that.
-set_tests_properties(system.bundle system.command system.htcondor system.service PROPERTIES RESOURCE_LOCK homeless-cache)

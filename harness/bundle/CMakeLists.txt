@@ -1,5 +1,5 @@
 target_sources(clrig_harness PRIVATE
-  choose.cpp privacy.cpp redact.cpp restage.cpp retry.cpp secrets.cpp shrink.cpp spot.cpp summary.cpp trust.cpp)
+  addresses.cpp choose.cpp privacy.cpp redact.cpp restage.cpp retry.cpp shrink.cpp summary.cpp trust.cpp)
 target_sources(clrig PRIVATE archive.cpp file.cpp ../cli/bundle.cpp ../cli/replay.cpp ../cli/replay_consent.cpp)
 
 # The shared libarchive needs libxml2 and ICU, which would add 35 MB to an installed folder. Tar and gzip from

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "harness/masking/secrets.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/reader.hpp"
 
@@ -43,16 +44,20 @@ bool is_product(std::string_view owner, std::string_view key) {
   return owner != "facts" && (std::ranges::count(keys, key) > 0 || (owner == "devices" && key == "name"));
 }
 
-// A flag and the word after it are like a variable and its value: --password WORD.
 void learn_secrets_of(const Command& command, Private& known) {
   known.learn_secrets(command.env);
-  for (const auto* words : {&command.run, &command.check}) {
-    for (std::size_t i = 1; i < words->size(); ++i) {
-      std::string flag = (*words)[i - 1];
-      if (!flag.starts_with('-') || flag.find('=') != std::string::npos) continue;
-      std::ranges::replace(flag, '-', '_');
-      known.learn_secrets({{flag, (*words)[i]}});
-    }
+  known.secrets.add_arguments(command.run);
+  known.secrets.add_arguments(command.check);
+}
+
+void learn_versions(const Bundle& bundle, Private& known) {
+  known.versions.insert({bundle.driver.version, bundle.driver.platform, bundle.driver.loader, bundle.host.os,
+                         bundle.host.kernel});
+  for (const RunCell& cell : bundle.run_cells) known.versions.insert(cell.driver.version);
+  for (const GpuFacts& gpu : bundle.driver.gpus)
+    known.versions.insert({gpu.driver_version.value_or(""), gpu.vbios.value_or("")});
+  for (const auto& [name, value] : bundle.example.facts) {
+    if (name.ends_with("_version")) known.versions.insert(value);
   }
 }
 
@@ -74,7 +79,8 @@ void redact(Json& json, Redactor& redactor, std::string_view owner = "", std::st
 }  // namespace
 
 Private private_to(const Run& run) {
-  Private known{.hosts = {this_host().name, environment_variable("HOSTNAME").value_or("")}};
+  Private known{.hosts = {this_host().name, environment_variable("HOSTNAME").value_or("")},
+                .secrets = masking::known_secrets()};
   known.learn_secrets(own_environment());
   known.homes.insert(environment_variable("HOME").value_or(""));
   for (const char* name : {"USER", "LOGNAME", "SUDO_USER"})
@@ -103,6 +109,7 @@ Private private_to(const Run& run) {
 Contents redacted(Contents contents, Private known) {
   Bundle& bundle = contents.bundle;
   add_names(bundle.example, known);
+  learn_versions(bundle, known);
   // It is a digest of the host's name, from which a short name could be guessed.
   bundle.example.id.clear();
   bundle.host.name = bundle.example.host = host_mark;

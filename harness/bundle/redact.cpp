@@ -6,40 +6,37 @@
 #include <cctype>
 #include <functional>
 
-#include "harness/bundle/secrets.hpp"
+#include "harness/bundle/addresses.hpp"
+#include "harness/masking/names.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig::bundle {
 namespace {
 
-constexpr Text secret_mark = "<secret>";
+using namespace masking;
+
+constexpr Text address_mark = "<address>";
 constexpr Text uuid_mark = "<uuid-";
 constexpr Text hex_digits = "0123456789abcdefABCDEF";
-
-// Words that hosts and users are often called, and that evidence uses for other things.
-constexpr Text common_words =
-    "abort admin amd app arm bin build builder cache cl clrig cluster compute conda context cpu crash cuda "
-    "data debian default dev device disabled docker driver enabled error etc exit false fedora gl gpu guest "
-    "hang home host intel kernel lib linux llvm local localdomain localhost login main master max memory "
-    "mesa "
-    "min mpi nobody node none null nvidia off opencl opt pocl process root run runner secret server service "
-    "share src system test thread tmp true ubuntu user usr uuid var work worker yes";
 
 void put_marks(std::string& text, const std::function<std::size_t(Spot)>& length_at, Text mark,
                std::set<Text>& used) {
   replace(text, length_at, [&](Text /*found*/) { return std::string(*used.insert(mark).first); });
 }
 
-// HF_TOKEN_PATH=/usr/lib says where a secret is, and is none.
-bool is_existing_path(const std::string& text) {
-  std::error_code ignored;
-  return text.starts_with('/') && fs::exists(text, ignored);
+// Paths hold long digests that are no secrets.
+void add_random_runs(Text value, SecretSet& secrets) {
+  for (Text rest = value.starts_with('/') ? "" : value; !rest.empty();) {
+    const Text run = leading(rest, is_alphanumeric);
+    if (run.size() >= 20 && run.find_first_of(digits) != Text::npos && !consists_of(run, digits))
+      secrets.add(run);
+    rest.remove_prefix(std::max<std::size_t>(run.size(), 1));
+  }
 }
 
 // Whether the word could be anything else: "vm", "gpu", or a number.
 bool is_common(const std::string& name) {
-  return name.size() < 3 || is_among(name, common_words) ||
-         (name.size() < unmistakable && consists_of(name, digits));
+  return name.size() < 3 || is_common_word(name) || (name.size() < unmistakable && consists_of(name, digits));
 }
 
 // Of the domain that follows so many letters, or zero. One label alone is more likely a file's ending.
@@ -56,8 +53,7 @@ bool is_used_as_name(Spot spot, const std::string& name) {
   const Text lead = spot.lead();
   const bool ends = !is_in_name(next == '.' ? spot.at(name.size() + 1) : next);
   // "on gpu" and "/dev/gpu" name nobody.
-  if (!is_among(name, common_words) && ends &&
-      (spot.previous() == '/' || lower_case(trailing_name(lead)) == "on"))
+  if (!is_common_word(name) && ends && (spot.previous() == '/' || lower_case(trailing_name(lead)) == "on"))
     return true;
   return any_of_words("/home/ /users/ ~ @", [&](const std::string& start) { return spot.follows(start); }) ||
          any_of_words("user user= user: host host= host: name= hostname: username: node node:",
@@ -122,8 +118,9 @@ std::vector<std::string> longest_first(const std::set<std::string>& words) {
 }  // namespace
 
 bool has_mark(Text text) {
-  return std::ranges::any_of(std::vector{home_mark, host_mark, user_mark, secret_mark, uuid_mark},
-                             [&](Text mark) { return text.find(mark) != Text::npos; });
+  return std::ranges::any_of(
+      std::vector{home_mark, host_mark, user_mark, secret_mark, uuid_mark, address_mark},
+      [&](Text mark) { return text.find(mark) != Text::npos; });
 }
 
 void Private::learn_homes(Text text) {
@@ -140,28 +137,11 @@ void Private::learn_homes(Text text) {
 }
 
 void Private::learn_secrets(const Environment& variables) {
-  for (const auto& [name, value] : variables) {
-    auto found = secrets_in(value);
-    if (is_secret_name(name)) found.push_back(value);
-    for (const auto& secret : found) {
-      // A key's lines and a login's password may each turn up alone.
-      auto parts = split(secret, '\n');
-      std::ranges::copy(split(secret, ':'), std::back_inserter(parts));
-      std::erase_if(parts, [](const std::string& part) { return part.size() < unmistakable; });
-      parts.push_back(secret);
-      std::ranges::remove_copy_if(parts, std::inserter(secrets, secrets.end()), is_existing_path);
-    }
-  }
+  secrets.add_variables(variables);
+  for (const auto& variable : variables) add_random_runs(variable.second, secrets);
 }
 
-Redactor::Redactor(Private known) {
-  // A flag such as USE_AUTH=1 is no secret, and its value is everywhere.
-  std::erase_if(known.secrets, [](const std::string& secret) {
-    return secret.size() < 4 || is_among(lower_case(secret), common_words) ||
-           (secret.size() < 6 && consists_of(secret, digits));
-  });
-  secrets_ = longest_first(known.secrets);
-
+Redactor::Redactor(Private known) : secrets_(std::move(known.secrets)), versions_(std::move(known.versions)) {
   std::set<std::string> homes;
   for (std::string home : known.homes) {
     while (home.ends_with('/')) home.pop_back();
@@ -188,9 +168,12 @@ Redactor::Redactor(Private known) {
 }
 
 void Redactor::remove_secrets(std::string& text) {
-  for (const auto& secret : secrets_)
-    put_marks(text, [&](Spot spot) { return known_secret(spot, secret); }, secret_mark, marks_);
-  put_marks(text, evident_secret, secret_mark, marks_);
+  text = secrets_.masked(text);
+  if (has_secret_mark(text)) marks_.insert(secret_mark);
+}
+
+void Redactor::remove_addresses(std::string& text) {
+  put_marks(text, [&](Spot spot) { return address_at(spot, versions_); }, address_mark, marks_);
 }
 
 void Redactor::remove_uuids(std::string& text) {
@@ -216,6 +199,7 @@ std::string Redactor::text(std::string text) {
   }
   remove_secrets(text);
   remove_uuids(text);
+  remove_addresses(text);
   remove_names(text, false);
   return text;
 }
@@ -229,10 +213,9 @@ std::string Redactor::product(std::string text) {
 
 Environment Redactor::variables(const Environment& variables) {
   Environment kept;
-  for (const auto& [name, value] : variables) {
+  for (const auto& [name, value] : secrets_.masked(variables)) {
     // Together, so that USER=root is seen to be a name.
-    const std::string line = text(fmt::format("{}={}", name, is_secret_name(name) ? secret_mark : value));
-    if (is_secret_name(name)) marks_.insert(secret_mark);
+    const std::string line = text(fmt::format("{}={}", name, value));
     const auto equals = line.find('=');
     kept[line.substr(0, equals)] = equals == Text::npos ? secret_mark : line.substr(equals + 1);
   }
@@ -240,11 +223,9 @@ Environment Redactor::variables(const Environment& variables) {
 }
 
 std::vector<std::string> Redactor::removed() const {
-  const std::vector<std::pair<Text, const char*>> kinds{{host_mark, "host names"},
-                                                        {user_mark, "user names"},
-                                                        {home_mark, "home folders"},
-                                                        {uuid_mark, "UUIDs"},
-                                                        {secret_mark, "secrets"}};
+  const std::vector<std::pair<Text, const char*>> kinds{
+      {host_mark, "host names"}, {user_mark, "user names"},           {home_mark, "home folders"},
+      {uuid_mark, "UUIDs"},      {address_mark, "network addresses"}, {secret_mark, "secrets"}};
   std::vector<std::string> found;
   for (const auto& [mark, kind] : kinds) {
     if (marks_.contains(mark)) found.emplace_back(kind);

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/process/environment.hpp"
+#include "harness/masking/secret_set.hpp"
 
 namespace clrig::bundle {
 
@@ -22,11 +22,13 @@ struct Private {
   std::set<std::string> users;
   std::set<std::string> homes;
   std::set<std::string> hosts;
-  std::set<std::string> secrets;
+  masking::SecretSet secrets;
+  // Of the stack, so that four numbers which are one of them are not taken for an address.
+  std::set<std::string> versions;
 
   // From paths such as /home/NAME, since a run does not record who made it.
   void learn_homes(std::string_view text);
-  // By each variable's name, and by the look of its value.
+  // As a run does, and also any long run of letters and digits, since a bundle goes to strangers.
   void learn_secrets(const Environment& variables);
 };
 
@@ -35,7 +37,8 @@ class Redactor {
   explicit Redactor(Private known);
 
   std::string text(std::string text);
-  // For the name or version of a product, which a host is often called after. Every name counts as common.
+  // For the name or version of a product, which a host is often called after. Every name counts as common,
+  // and no numbers as an address.
   std::string product(std::string text);
   Environment variables(const Environment& variables);
 
@@ -45,10 +48,12 @@ class Redactor {
  private:
   void remove_secrets(std::string& text);
   void remove_uuids(std::string& text);
+  void remove_addresses(std::string& text);
   void remove_names(std::string& text, bool all_common);
 
+  masking::SecretSet secrets_;
+  std::set<std::string> versions_;
   // Longest first, since one may be part of another.
-  std::vector<std::string> secrets_;
   std::vector<std::string> homes_;
   std::vector<std::string> hosts_;
   std::vector<std::string> users_;

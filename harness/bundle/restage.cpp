@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "harness/drivers/libraries.hpp"
+#include "harness/drivers/variables.hpp"
 #include "harness/drivers/visibility.hpp"
 #include "harness/plan/cells.hpp"
 #include "harness/plan/validate.hpp"
@@ -68,7 +69,8 @@ Plan checked_plan(const std::optional<Case>& what, double hang_after_s, const Ca
 
 std::optional<Listed> driver_like(const DriverRecord& theirs, std::vector<Driver> candidates) {
   std::ranges::stable_sort(candidates, {}, [&](const Driver& driver) {
-    return std::tuple(!has_library_name(driver, theirs), unlike_variables(driver.env, theirs.env).size(),
+    return std::tuple(!has_library_name(driver, theirs),
+                      unlike_variables(recorded_variables(driver), theirs.env).size(),
                       driver.inject != theirs.inject, driver.name != theirs.name);
   });
   std::optional<Listed> like;
@@ -93,7 +95,7 @@ Driver same_driver(const Bundle& bundle, std::vector<Driver> candidates) {
         fmt::format("variables that steer the driver were not as in the run ({})", join(unlike)));
   }
   std::erase_if(candidates, [&](const Driver& driver) {
-    return driver.inject != bundle.driver.inject || driver.env != bundle.driver.env;
+    return driver.inject != bundle.driver.inject || recorded_variables(driver) != bundle.driver.env;
   });
   if (const auto found = driver_like(bundle.driver, std::move(candidates)); found && found->same_build)
     return found->driver;

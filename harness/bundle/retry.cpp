@@ -34,8 +34,27 @@ void note_failures(const Run& run, Tally& tally) {
   add(driver.outcome, driver.failure);
 }
 
-void count(const Trial& trial, Tally& tally) {
+// A ceiling that the device refuses early passes, but has not come to where the fault was.
+std::optional<std::string> lower_ceiling(const Trial& trial, const Trial& example) {
+  const auto reached = trial.metrics.find("max_processes");
+  if (reached == trial.metrics.end()) return std::nullopt;
+  auto held = std::ranges::count_if(example.processes, [](const ProcessRecord& process) {
+    return process.role == "worker" && process.outcome == Outcome::pass;
+  });
+  // One ran alone, and had ended, before the others started together.
+  if (const auto start = example.axes.find("start");
+      start != example.axes.end() && to_text(start->second) == "together")
+    --held;
+  if (reached->second >= static_cast<double>(held)) return std::nullopt;
+  return fmt::format(
+      "the device here holds only {} of the {} processes that held the bundle's when it failed; "
+      "replay it on a larger device",
+      reached->second, held);
+}
+
+void count(const Bundle& bundle, const Trial& trial, Tally& tally) {
   tally.obstacle = obstacle_in(trial);
+  if (!tally.obstacle) tally.obstacle = lower_ceiling(trial, bundle.example);
   if (tally.obstacle) return;
   ++tally.tries;
   if (trial.outcome == Outcome::pass) ++tally.passed;
@@ -44,11 +63,11 @@ void count(const Trial& trial, Tally& tally) {
 void try_once(const Bundle& bundle, const Run& run, Sitter& sitter, Tally& tally) {
   if (!bundle.what) {
     const DriverRecord& listing = run.manifest.sittings.back().drivers.front();
-    count({.outcome = listing.outcome, .failure = listing.failure}, tally);
+    count(bundle, {.outcome = listing.outcome, .failure = listing.failure}, tally);
   } else if (run.manifest.cells.empty()) {
     tally.obstacle = "the driver did not list its devices";
   } else if (const auto trial = sitter.trial(run.manifest.cells.front(), static_cast<int>(tally.tries))) {
-    count(*trial, tally);
+    count(bundle, *trial, tally);
   } else {
     tally.obstacle = "the device stopped working";
   }
@@ -85,7 +104,7 @@ std::string account_of(const Bundle& bundle, const Tally& tally) {
       }
       return "nothing failed in " + tries;
     default:
-      return tally.obstacle.value_or("");
+      return tally.obstacle.value_or("nothing failed in " + tries);
   }
 }
 
@@ -140,7 +159,7 @@ Tally retry(const Bundle& bundle, const Driver& driver, std::unique_ptr<Bench> b
 Result result_of(const Bundle& bundle, const Tally& tally) {
   if (came_back(bundle, tally)) return Result::reproduced;
   if (!tally.signatures.empty()) return Result::different_failure;
-  return tally.obstacle ? Result::could_not_run : Result::not_reproduced;
+  return tally.obstacle || tally.lacking ? Result::could_not_run : Result::not_reproduced;
 }
 
 std::optional<double> rate_bound(const Bundle& bundle, const Tally& tally) {
@@ -150,6 +169,7 @@ std::optional<double> rate_bound(const Bundle& bundle, const Tally& tally) {
 
 std::string explain(const Bundle& bundle, const Tally& tally) {
   std::string text = account_of(bundle, tally);
+  if (tally.lacking && !came_back(bundle, tally)) text += ", but " + *tally.lacking;
   if (tally.unplanted.empty()) return text;
   return fmt::format("{}. The bundle's planted fault ({}) was not used{}", text, join(tally.unplanted),
                      came_back(bundle, tally) ? "" : ", so this says nothing about it");

@@ -31,6 +31,8 @@ struct Tally {
   std::vector<std::string> unplanted;
   // Why it ended early.
   std::optional<std::string> obstacle;
+  // The variables that it ran without, and how to give them. Passing trials then clear nothing.
+  std::optional<std::string> lacking;
 };
 
 // For at most the trials of the run's plan. `bench` has the one driver, and the run one cell, or none if

@@ -10,6 +10,7 @@
 #include "harness/bundle/retry.hpp"
 #include "harness/drivers/pinning.hpp"
 #include "harness/drivers/registry.hpp"
+#include "harness/masking/names.hpp"
 #include "harness/protocol/fault.hpp"
 #include "harness/protocol/images.hpp"
 #include "harness/protocol/words.hpp"
@@ -93,10 +94,17 @@ Demands take_command(Case& what) {
   return demands;
 }
 
+// A value that lost a part is unknown, so any value here is taken for it.
 bool is_in_effect(const std::string& name, const std::string& value, const Driver& driver) {
   Environment effective = driver.env;
   effective.merge(own_environment());
-  return effective.contains(name) && effective.at(name) == value;
+  return effective.contains(name) && (has_mark(value) || effective.at(name) == value);
+}
+
+// Whether it goes with the bundle's library, and so is replaced with it when the user names a driver.
+bool goes_with_library(const std::string& name, const std::string& value) {
+  return name == "LD_LIBRARY_PATH" || name == "LD_PRELOAD" || name == "OPENCL_LAYERS" ||
+         value == masking::secret_mark;
 }
 
 void add_variables(const Bundle& bundle, bool named, Outfit& outfit) {
@@ -105,13 +113,16 @@ void add_variables(const Bundle& bundle, bool named, Outfit& outfit) {
     const std::string value = at_home(stored);
     const std::string line = fmt::format("the variable {}={}", name, value);
     if (is_in_effect(name, value, ours)) continue;
+    const bool may_cause_fault = !is_cache(name) && !(named && goes_with_library(name, value));
     if (has_mark(name + value)) {
       outfit.left_out.push_back(line + " (part of it was removed from the bundle)");
+      if (may_cause_fault) outfit.variables_to_set.push_back(name);
     } else if (named && ours.env.contains(name)) {
       outfit.left_out.push_back(fmt::format("{} (driver {} has its own)", line, ours.name));
     } else if (named || is_cache(name)) {
       outfit.full.env[name] = value;
       outfit.optional.push_back(line);
+      if (may_cause_fault) outfit.variables_to_trust.push_back(name);
     } else {
       outfit.full.env[name] = outfit.plain.env[name] = value;
       outfit.needed.push_back(line);

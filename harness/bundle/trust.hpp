@@ -33,6 +33,10 @@ struct Outfit {
   Demands optional;
   // Never used, each with the reason.
   std::vector<std::string> left_out;
+  // The names of variables without which a pass would not clear the driver: those whose values the bundle has
+  // lost, and those among `optional`.
+  std::vector<std::string> variables_to_set;
+  std::vector<std::string> variables_to_trust;
   // Why no trust would help, and the user must name a driver.
   std::optional<std::string> lack;
 };

@@ -9,6 +9,7 @@
 #include "harness/cli/options.hpp"
 #include "harness/cli/summaries.hpp"
 #include "harness/cli/terminal.hpp"
+#include "harness/drivers/registry.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/results/reader.hpp"
@@ -52,10 +53,11 @@ Exit execute(const BundleCommand& command) {
     try_smaller(contents, catalogue, budget, tell_of);
   }
 
-  const Bundle written = write_bundle(command.out, std::move(contents), private_to(run));
+  Private known = private_to(run);
+  for (const Driver& driver : read_registry()) known.secrets.add_variables(driver.env);
+  const Bundle written = write_bundle(command.out, std::move(contents), std::move(known));
   const std::string advice =
-      fmt::format("No search finds everything private, so look before you send it: tar -xzOf {}",
-                  quoted_words({command.out}));
+      fmt::format("To read all that it holds: tar -xzOf {}", quoted_words({command.out}));
   if (command.json) {
     Json json = encode(written);
     json["file"] = command.out;

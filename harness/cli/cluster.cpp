@@ -10,6 +10,8 @@
 #include "harness/cluster/campaign.hpp"
 #include "harness/cluster/stored.hpp"
 #include "harness/cluster/terms.hpp"
+#include "harness/masking/job_secrets.hpp"
+#include "harness/masking/secrets.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/results/writer.hpp"
@@ -77,6 +79,15 @@ Ledger ledger_for(const RunRequest& request, const ClusterOptions& cluster) {
   const fs::path& folder = request.run.path;
   const auto refuse = [&](const std::string& reason) { refuse_resume(request, reason); };
   if (request.resumes && !fs::exists(folder / ledger_file)) refuse("it was not made with --on");
+  // A ledger alone is left by a clrig that was killed before it wrote the run, and may be replaced.
+  if (!request.resumes && fs::exists(folder / ledger_file)) {
+    try {
+      read_stored<Ledger>(folder / ledger_file);
+    } catch (const UsageError&) {
+      throw UsageError((folder / ledger_file).string() +
+                       " is not clrig's, and would be replaced; choose another --out");
+    }
+  }
   Ledger ledger = request.resumes ? read_stored<Ledger>(folder / ledger_file)
                                   : Ledger{.token = fmt::format("{:08x}", std::random_device{}())};
   if (cluster.on) {
@@ -146,7 +157,7 @@ std::vector<Job> start_plan(const ClusterOptions& cluster, const std::vector<Nod
 void print_proposals(const std::vector<Proposal>& proposals, const Scheduler& scheduler, bool as_json) {
   Json jobs = Json::array();
   for (const auto& [job, order, submission] : proposals) {
-    const std::string text = job.trouble ? *job.trouble : scheduler.describe(submission);
+    const std::string text = masking::masked(job.trouble ? *job.trouble : scheduler.describe(submission));
     const auto& cases = order.manifest.plan.cases;
     jobs.push_back({{"number", job.number},
                     {"node", encode(job.node)},
@@ -232,6 +243,7 @@ std::optional<fs::path> run_on_cluster(const RunOptions& command, const ClusterO
   Ledger ledger = ledger_for(request, cluster);
   const auto scheduler = scheduler_for(ledger.request);
   if (request.resumes && manifest.outstanding.empty() && !command.dry_run) return folder;
+  masking::mask_scheduler_options(ledger.request.options);
   JobTerms terms = terms_for(manifest.plan, request.drivers, catalogue);
   terms.hang_after_s = request.hang_after.count();
   terms.device_changes = command.allow_device_changes;
@@ -249,6 +261,8 @@ std::optional<fs::path> run_on_cluster(const RunOptions& command, const ClusterO
   auto fresh =
       request.resumes ? std::vector<Job>() : start_plan(cluster, nodes, manifest.plan, catalogue, ledger);
   if (!request.resumes && !command.dry_run) lock = claim_folder(folder);
+  std::optional<masking::JobSecrets> secrets;
+  if (!command.dry_run) secrets.emplace(manifest.plan, request.drivers, ledger);
   const Campaign::Tell tell = [&](const std::string& line) {
     if (!command.dry_run) note(line);
   };

@@ -7,6 +7,7 @@
 #include "harness/cluster/on_node.hpp"
 #include "harness/cluster/stored.hpp"
 #include "harness/drivers/node.hpp"
+#include "harness/masking/job_secrets.hpp"
 #include "harness/process/interrupts.hpp"
 #include "harness/support/text.hpp"
 
@@ -18,7 +19,8 @@ struct JobCommand {
 };
 
 // Returns what to say of a job that could not do all of its work.
-std::string sit(const fs::path& folder, const JobContext& job, const JobOrder& order) {
+std::string sit(const fs::path& folder, const JobContext& job, JobOrder order) {
+  masking::receive_secrets(order);
   const auto catalogue = Catalogue::load();
   const auto drivers = drivers_for(order);
   const JobTerms& terms = order.terms;

@@ -1,11 +1,14 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "harness/cli/options.hpp"
 #include "harness/cli/summaries.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/doctor/diagnose.hpp"
 #include "harness/doctor/examine.hpp"
 #include "harness/drivers/host.hpp"
+#include "harness/masking/secrets.hpp"
 #include "harness/plan/validate.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/protocol/words.hpp"
@@ -120,11 +123,24 @@ void print_diagnosis(const Diagnosis& diagnosis) {
   }
 }
 
+// Findings quote variables and the words of drivers and loaders.
+Diagnosis without_secrets(Diagnosis diagnosis) {
+  const auto mask = [](std::string& text) { text = masking::masked(text); };
+  for (Finding& finding : diagnosis.findings) {
+    mask(finding.summary);
+    std::ranges::for_each(finding.evidence, mask);
+    mask(finding.remedy);
+  }
+  std::ranges::for_each(diagnosis.notes, mask);
+  std::ranges::for_each(diagnosis.unchecked, mask);
+  return diagnosis;
+}
+
 Exit execute(const DoctorCommand& command) {
   const auto hang_after = hang_after_of({.hang_after = from_flag(command.hang_after, "--hang-after")});
   const doctor::Facts facts =
       examine(command.drivers, Seconds(hang_after.value_or(default_hang_after.count())));
-  const Diagnosis diagnosis = diagnose(facts);
+  const Diagnosis diagnosis = without_secrets(diagnose(facts));
   if (command.json) {
     emit(dump(to_json(facts, diagnosis), 2) + '\n');
   } else {

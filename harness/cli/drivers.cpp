@@ -8,6 +8,7 @@
 #include "harness/drivers/install.hpp"
 #include "harness/drivers/libraries.hpp"
 #include "harness/drivers/registry.hpp"
+#include "harness/masking/secrets.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/protocol/words.hpp"
 
@@ -55,7 +56,8 @@ void add(const Driver& driver) {
 }
 
 Exit execute(const DriversListCommand& command) {
-  const auto drivers = known_drivers();
+  auto drivers = known_drivers();
+  for (Driver& driver : drivers) driver.env = masking::masked_variables(driver.env);
   if (command.json) {
     emit(dump({{"drivers", encode(drivers)}}, 2) + '\n');
     return Exit::ok;
@@ -91,6 +93,7 @@ Exit execute(const DriversAddCommand& command) {
 
 Exit execute(const DriversInstallCommand& command) {
   const Driver driver = driver_for_spec(command.spec);
+  const Descriptor lock = lock_prefixes();
   if (is_new(read_registry(), driver) || !fs::exists(driver.path)) {
     note(fmt::format("Installing {} from conda-forge into {}", command.spec, driver.path));
     install_prefix(command.spec, driver);
@@ -106,13 +109,7 @@ Exit execute(const DriversRemoveCommand& command) {
     throw UsageError(fmt::format(R"("{}" is the system's driver, from {}; only added drivers can be removed)",
                                  driver.name, driver.path));
   }
-  for (const auto& other : known) {
-    if (driver.origin != Origin::installed || &other == &driver ||
-        !(other.path + '/').starts_with(driver.path + '/'))
-      continue;
-    throw UsageError(
-        fmt::format(R"(driver "{}" uses the files of "{}"; remove it first)", other.name, driver.name));
-  }
+  require_unused_prefix(driver);
   change_registry([&](std::vector<Driver>& drivers) {
     std::erase_if(drivers, [&](const Driver& one) { return one.name == driver.name; });
   });

@@ -12,6 +12,7 @@
 #include "harness/cli/terminal.hpp"
 #include "harness/plan/validate.hpp"
 #include "harness/results/reader.hpp"
+#include "harness/scenarios/host_load.hpp"
 #include "harness/support/files.hpp"
 #include "harness/support/text.hpp"
 
@@ -56,6 +57,7 @@ Laboratory::Laboratory(const RunOptions& command, const char* purpose, std::vect
                                    request_.beside);
   if (request_.resumes) check_resumable(request_.run, *bench_, catalogue_);
   make_live_cells();
+  check_cells_fit_in_memory(request_.run.manifest.cells);
 }
 
 bool Laboratory::asks_for(const Case& asked, const Case& stored) const {

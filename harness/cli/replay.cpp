@@ -11,6 +11,8 @@
 #include "harness/cli/summaries.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/drivers/discovery.hpp"
+#include "harness/masking/command_secrets.hpp"
+#include "harness/masking/names.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/text.hpp"
@@ -18,21 +20,61 @@
 namespace clrig::bundle::replay_command {
 namespace {
 
-// A variable that lost a part is left to the user's own environment.
-Command restored(const Command& stored) {
-  Command command = at_home(stored);
-  std::erase_if(command.env, [](const auto& variable) { return has_mark(variable.first + variable.second); });
-  if (has_mark(join(command.run) + join(command.check) + command.folder)) {
+// Whether it lost more than a secret, which the environment can give again.
+bool has_lost_part(std::string text) {
+  for (auto at = text.find(masking::secret_mark); at != std::string::npos;
+       at = text.find(masking::secret_mark))
+    text.erase(at, masking::secret_mark.size());
+  return has_mark(text);
+}
+
+// Leaves out the variables whose values are not known here. Returns the names that the user could set.
+std::vector<std::string> leave_out_unknown_variables(Command& command) {
+  std::vector<std::string> names = masking::erase_unavailable_variables(command);
+  for (const auto& [name, value] : Environment(command.env)) {
+    if (!has_lost_part(name + value)) continue;
+    masking::erase_variable(name, command);
+    if (!environment_variable(name.c_str())) names.push_back(name);
+  }
+  return names;
+}
+
+// With this user's home, and secrets that this environment has.
+void restore_command(Case& what) {
+  if (!what.command) return;
+  Command& command = *what.command = at_home(*what.command);
+  leave_out_unknown_variables(command);
+  if (has_lost_part(join(command.run) + join(command.check) + command.folder)) {
     throw std::runtime_error(
         "part of its command was removed; fill that in, in the bundle's plan.toml, and run that plan");
   }
-  return command;
+  try {
+    masking::secrets_of(what);
+  } catch (const UsageError& error) {
+    throw std::runtime_error(fmt::format("part of its command was removed: {}", error.what()));
+  }
+}
+
+// What the fault may need and the replay ran without, if anything.
+std::optional<std::string> lacking_variables(const Bundle& bundle, const Outfit& outfit, bool trusted) {
+  Command command = at_home(bundle.what.value_or(Case{}).command.value_or(Command{}));
+  std::vector<std::string> names = leave_out_unknown_variables(command);
+  for (const auto& name : outfit.variables_to_set) add_once(names, name);
+  std::vector<std::string> clauses;
+  if (!names.empty())
+    clauses.push_back(
+        fmt::format("the bundle has no value for {}; set that in the environment", join(names)));
+  if (!trusted && !outfit.variables_to_trust.empty()) {
+    clauses.push_back(fmt::format("it ran without {}, which the fault may need; add --trust to use that",
+                                  join(outfit.variables_to_trust)));
+  }
+  return clauses.empty() ? std::nullopt : std::optional(join(clauses, "; and "));
 }
 
 Plan trusted_plan(const ReplayCommand& command, const Bundle& bundle, const Catalogue& catalogue) {
   std::optional<Case> what = bundle.what;
   if (what) {
-    if (what->command) what->command = restored(*what->command);
+    restore_command(*what);
     for (auto& axis : what->axes) {
       if (auto* text = std::get_if<std::string>(&axis.second)) *text = at_home(*text);
     }
@@ -114,14 +156,11 @@ Exit carry_out(const ReplayCommand& command, const Catalogue& catalogue) {
   const Outfit& outfit = proposal.outfit;
   const auto left_out = left_out_of(outfit, command.trust);
   const Driver& driver = command.trust ? outfit.full : outfit.plain;
-  const auto [tally, run] = replay(command, bundle, driver, proposal.tries, std::move(planned), catalogue);
+  auto [tally, run] = replay(command, bundle, driver, proposal.tries, std::move(planned), catalogue);
+  if (run) tally.lacking = lacking_variables(bundle, outfit, command.trust);
 
   const Result result = result_of(bundle, tally);
-  std::string reason = explain(bundle, tally);
-  // The library is always among them when the user has named a driver, and planted faults are spoken of.
-  if (result == Result::not_reproduced &&
-      left_out.size() > (command.driver ? 1U : 0U) + tally.unplanted.size())
-    reason += ". The fault may need what was left out";
+  const std::string reason = explain(bundle, tally);
   const auto unlike = run ? differences(bundle, *run) : std::vector<Difference>{};
   if (command.json) {
     emit(dump({{"verdict", name_of(result)},

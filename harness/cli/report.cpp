@@ -19,6 +19,9 @@ struct ReportCommand : SizeOptions {
   Flag demand;
 };
 
+// In the title of every page that clrig has drawn.
+constexpr const char* report_title = "clrig report: ";
+
 std::optional<ChartFiles> chart_files_of(const ReportCommand& command) {
   if (!command.charts) {
     if (command.chart_format) throw UsageError("--chart-format needs --charts, the folder to save them in");
@@ -73,6 +76,9 @@ Exit execute(const ReportCommand& command) {
       command.out.value_or(command.runs.size() == 1 ? fs::path(command.runs[0]) / report_file : report_file);
   if (is_part_of_run(file) || fs::is_directory(file))
     throw UsageError("--out " + file.string() + ": expected the name of an HTML file");
+  if (!command.out && read_file(file).value_or(report_title).find(report_title) == std::string::npos)
+    throw UsageError(file.string() +
+                     " is not a report of clrig's, and would be replaced; name a file with --out");
 
   history::Search search;
   const Words folders =

@@ -16,6 +16,7 @@
 #include "harness/cli/terminal.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/results/reader.hpp"
+#include "harness/scenarios/host_load.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig::run_command {
@@ -136,6 +137,7 @@ Exit execute(const RunCommand& command) {
   if (!command.only.empty() && !request.resumes && !planned.manifest.cells.empty())
     keep_only(command.only, planned.manifest);
   check_trial_count(planned.manifest.cells, planned.manifest.plan.trials);
+  check_cells_fit_in_memory(planned.manifest.cells);
   if (command.dry_run) {
     if (command.json) {
       print_plan_as_json(planned, catalogue);

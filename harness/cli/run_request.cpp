@@ -8,6 +8,8 @@
 
 #include "harness/cli/terminal.hpp"
 #include "harness/drivers/discovery.hpp"
+#include "harness/masking/command_secrets.hpp"
+#include "harness/masking/secrets.hpp"
 #include "harness/plan/cells.hpp"
 #include "harness/plan/commands.hpp"
 #include "harness/plan/image_check.hpp"
@@ -74,7 +76,7 @@ void name_programs(const Plan& stored) {
   for (const Case& what : stored.cases) {
     if (what.command) programs.insert(quoted_words(what.command->run));
   }
-  for (const auto& words : programs) note(printable("The run's program: " + words));
+  for (const auto& words : programs) note(printable("The run's program: " + masking::masked(words)));
 }
 
 Manifest new_manifest(const Draft& draft, const Plan& plan, const Catalogue& catalogue) {
@@ -122,10 +124,11 @@ RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, c
   const bool taken = holds_run(folder);
   check_folder(command, folder, taken);
 
+  // First, so that a driver's secret is known if a command has it too.
+  auto known = known_drivers();
   Draft draft = command.what ? draft_for(*command.what, catalogue) : read_plan_file(default_plan());
   if (taken && !command.what) draft.trials.reset();
   apply_flags(command, draft);
-  auto known = known_drivers();
   const auto expect = [&](const std::string& name) {
     if (purpose.elsewhere && std::ranges::count(known, name, &Driver::name) == 0)
       known.push_back({name, Origin::system});
@@ -138,8 +141,9 @@ RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, c
   if (purpose.elsewhere && command.only.empty())
     check_trial_count(plan.cases.size() * static_cast<std::size_t>(plan.trials));
 
-  RunRequest request{.run = taken ? read_run(folder, purpose.elsewhere ? Detail::judged : Detail::all)
-                                  : Run{folder, new_manifest(draft, plan, catalogue)},
+  RunRequest request{.run = taken
+                                ? read_run_to_resume(folder, purpose.elsewhere ? Detail::judged : Detail::all)
+                                : Run{folder, new_manifest(draft, plan, catalogue)},
                      .resumes = taken};
   auto& made_by = request.run.manifest.purpose;
   if (taken && made_by != purpose.command) {
@@ -150,6 +154,8 @@ RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, c
   if (taken) check_same_plan(command, draft, plan, request.run);
   const Plan& settled = request.run.manifest.plan;
   if (taken) name_programs(settled);
+  // Throws if a stored command's secret has not been given again.
+  for (const Case& what : settled.cases) masking::secrets_of(what);
   for (const auto& name : settled.drivers) {
     expect(name);
     request.drivers.push_back(driver_named(known, name, folder));

@@ -69,7 +69,8 @@ std::optional<std::size_t> find_like(const Subject& wanted, const std::vector<Su
   std::optional<std::size_t> alike;
   for (std::size_t i = 0; i < among.size(); ++i) {
     const auto& [what, devices] = among[i];
-    if (what != wanted.what) continue;
+    // A stored trial has only its command's name, which is among the axes.
+    if (what.scenario != wanted.what.scenario || what.axes != wanted.what.axes) continue;
     if (devices == wanted.devices) return i;
     if (!alike && std::ranges::equal(devices, wanted.devices, {}, &DeviceName::model, &DeviceName::model))
       alike = i;

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <functional>
 
+#include "harness/masking/secrets.hpp"
 #include "harness/protocol/posix.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/text.hpp"
@@ -66,7 +67,8 @@ void note(std::string_view line) {
 }
 
 void complain(std::string_view message) noexcept {
-  note("clrig: " + std::string(message));
+  // It may quote input that was refused before its secrets were masked.
+  note("clrig: " + masking::masked(message));
 }
 
 void Table::print() const {

@@ -112,6 +112,7 @@ Login login_of(const Environment& variables) {
     login.names.push_back(name);
     if (is_storable(name)) login.values[name] = value;
   }
+  login.values = without_secrets(login.values);
   return login;
 }
 

@@ -89,6 +89,8 @@ struct JobTerms {
   double hang_after_s = 0;
   bool device_changes = false;
   bool shared_gpu = false;
+  // Outside the run folder; see masking/job_secrets.hpp.
+  std::optional<std::string> secrets_file;
 
   static void fields(auto& self, auto&& field) {
     field("drivers", self.drivers);
@@ -98,6 +100,7 @@ struct JobTerms {
     field("hang_after_s", self.hang_after_s);
     field("device_changes", self.device_changes);
     field("shared_gpu", self.shared_gpu);
+    field("secrets_file", self.secrets_file);
   }
 };
 

@@ -12,6 +12,7 @@
 #include <cstring>
 #include <thread>
 
+#include "harness/masking/secrets.hpp"
 #include "harness/protocol/argv.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/files.hpp"
@@ -91,7 +92,7 @@ std::string ask_client(const std::vector<std::string>& words, std::string_view i
   }
   if (status == 0) return content_of(streams[1]);
   std::vector<std::string> lines;
-  for (const auto& line : split(content_of(streams[2]), '\n')) {
+  for (const auto& line : split(masking::masked(content_of(streams[2])), '\n')) {
     if (!trim(line).empty() && lines.size() < 3) lines.emplace_back(trim(line));
   }
   const std::string said = lines.empty() ? "it failed without a word" : join(lines, "; ");

@@ -7,6 +7,7 @@
 #include "harness/cluster/dispatch.hpp"
 #include "harness/cluster/inside.hpp"
 #include "harness/drivers/node.hpp"
+#include "harness/masking/secrets.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/support/errors.hpp"
 
@@ -25,7 +26,7 @@ void check_visibility(const Driver& driver) {
 
 // The loader's variables only say where drivers are, and each job records those that it found.
 Environment settings_in(const Login& login) {
-  Environment settings = login.values;
+  Environment settings = without_secrets(login.values);
   std::erase_if(settings, [](const auto& variable) {
     return !steers_drivers(variable.first) || variable.first.starts_with("OCL_ICD_");
   });
@@ -39,6 +40,7 @@ JobTerms terms_for(const Plan& plan, const std::vector<Driver>& drivers, const C
   std::ranges::copy_if(drivers, std::back_inserter(terms.drivers),
                        [](const Driver& driver) { return driver.origin != Origin::system; });
   std::ranges::for_each(terms.drivers, check_visibility);
+  for (Driver& driver : terms.drivers) driver.env = masking::masked_variables(driver.env);
   for (const Case& what : plan.cases) {
     if (const WorkloadInfo* workload = catalogue.workload_of(what.axes))
       terms.workloads[workload->name] = workload->version;
@@ -48,7 +50,9 @@ JobTerms terms_for(const Plan& plan, const std::vector<Driver>& drivers, const C
 }
 
 std::optional<std::string> change_of_terms(const JobTerms& before, const JobTerms& now) {
-  if (dump(encode(now.drivers)) != dump(encode(before.drivers))) return "a driver";
+  auto drivers = before.drivers;
+  for (Driver& driver : drivers) driver.env = masking::masked_variables(driver.env);
+  if (dump(encode(now.drivers)) != dump(encode(drivers))) return "a driver";
   if (now.workloads != before.workloads) return "a workload";
   if (now.programs != before.programs) return "its program";
   if (settings_in(now.login) != settings_in(before.login)) return "a variable that steers drivers";

@@ -136,6 +136,12 @@ void diagnose_kernel(const DriverFacts& facts, const std::string& device, const 
 
 // What stops it before it has any device.
 std::optional<Finding> early_finding(const DriverFacts& facts) {
+  if (facts.hidden_character) {
+    return about(facts, Id::icd_broken, "has an .icd file that cannot be used",
+                 {fmt::format("{} has {}, which the loader takes for part of the library's name",
+                              facts.driver.path, *facts.hidden_character)},
+                 fmt::format("write {} again as plain text without it", facts.driver.path));
+  }
   if (facts.file_problem) {
     const bool is_icd = facts.driver.path.ends_with(".icd");
     return about(facts, is_icd ? Id::icd_broken : Id::library_missing,

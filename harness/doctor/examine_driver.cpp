@@ -7,6 +7,7 @@
 #include "harness/doctor/caches.hpp"
 #include "harness/doctor/examine.hpp"
 #include "harness/drivers/libraries.hpp"
+#include "harness/drivers/variables.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
 
@@ -22,41 +23,17 @@ Environment environment_of(const Driver& driver) {
   return environment;
 }
 
-// How the names of a driver's variables begin.
-Lines prefixes_of(const DriverFacts& facts) {
-  switch (facts.family()) {
-    case Family::pocl:
-      return {"POCL_"};
-    case Family::nvidia:
-      return {"CUDA_FORCE_", "CUDA_DISABLE_", "CUDA_MPS_", "CUDA_DEVICE_", "CUDA_MODULE_"};
-    case Family::amd:
-      return {"AMD_", "GPU_", "HSA_", "ROC_"};
-    case Family::intel_gpu:
-      return {"NEO", "IGC_"};
-    case Family::rusticl:
-      return {"RUSTICL_", "MESA_", "GALLIUM_", "LP_"};
-    case Family::clover:
-      return {"CLOVER_", "MESA_", "GALLIUM_"};
-    case Family::other:
-      break;
-  }
-  const std::string name = fs::path(facts.library).filename();
-  if (name.starts_with("libintelocl")) return {"CL_CONFIG_"};
-  return name.starts_with("liboclgrind") ? Lines{"OCLGRIND_"} : Lines{};
-}
-
 Environment steering_of(const DriverFacts& facts) {
-  const Lines prefixes = prefixes_of(facts);
-  Environment variables = environment_of(facts.driver);
+  const Environment environment = environment_of(facts.driver);
+  Environment variables = environment;
   std::erase_if(variables, [&](const auto& variable) {
-    const auto begins_it = [&](const std::string& prefix) { return variable.first.starts_with(prefix); };
-    return variable.first != "LD_PRELOAD" && std::ranges::none_of(prefixes, begins_it);
+    return variable.first != "LD_PRELOAD" && !steers_driver(facts.library, variable.first, environment);
   });
   // The experiments have caches of their own, and the rest choose devices, which may be a scheduler's doing.
   forget_caches(variables);
   for (const char* name : hiding_variables) variables.erase(name);
   variables.erase("RUSTICL_ENABLE");
-  return variables;
+  return recorded_settings(variables);
 }
 
 // Returns what is wrong with the file.
@@ -90,7 +67,8 @@ bool find_its_library(Clinic& clinic, DriverFacts& facts) {
     facts.library = library_of(facts.driver);
     return true;
   } catch (const UsageError& error) {
-    if (std::error_code ignored; !fs::is_regular_file(path, ignored)) {
+    facts.hidden_character = hidden_character_in(facts.icd_line);
+    if (std::error_code ignored; facts.hidden_character || !fs::is_regular_file(path, ignored)) {
       facts.file_problem = error.what();
       return false;
     }

@@ -46,6 +46,8 @@ struct DriverFacts {
   std::optional<std::string> file_problem;
   // The first line of its .icd file, as written.
   std::string icd_line;
+  // What that line has that an editor does not show, if it names no library because of it.
+  std::optional<std::string> hidden_character;
   // The file, or the name alone if it does not load.
   std::string library;
   // Only for a library that gave no platform.

@@ -24,6 +24,7 @@ struct Driver {
   Environment env;
   std::vector<std::string> inject;
 
+  bool operator==(const Driver&) const = default;
   static void fields(auto& self, auto&& field) {
     field("name", self.name);
     field("origin", self.origin);

@@ -5,7 +5,6 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <array>
 
 #include "harness/drivers/node.hpp"
 #include "harness/process/procfs.hpp"
@@ -13,10 +12,6 @@
 
 namespace clrig {
 namespace {
-
-constexpr std::array driver_variables{"CUDA_CACHE_", "CUDA_DEVICE_",       "CUDA_VISIBLE_", "CUDA_MPS_",
-                                      "CL_CONFIG_",  "GPU_DEVICE_ORDINAL", "OCL_ICD_",      "OPENCL_",
-                                      "POCL_",       "ROCR_VISIBLE_",      "RUSTICL_"};
 
 // Sandboxes and Arm processors give no model name, only numbers.
 std::string processor_model(const std::string& machine) {
@@ -44,6 +39,7 @@ Host describe_host() {
       .env = own_environment(),
   };
   std::erase_if(host.env, [](const auto& variable) { return !steers_drivers(variable.first); });
+  host.env = recorded_settings(host.env);
   return host;
 }
 
@@ -60,11 +56,6 @@ const Host& this_host() {
 
 void name_this_host(std::string name) {
   known_host().name = std::move(name);
-}
-
-bool steers_drivers(const std::string& variable) {
-  return std::ranges::any_of(driver_variables,
-                             [&](const char* prefix) { return variable.starts_with(prefix); });
 }
 
 std::optional<std::string> value_in(const fs::path& file, std::string_view key, char separator) {

@@ -14,7 +14,7 @@ struct Host {
   // Those that this process may run on.
   int cores = 0;
   double memory_mib = 0;
-  // Only the variables that steer OpenCL drivers. The rest may hold secrets, and runs get shared.
+  // Only the variables that steer OpenCL drivers, and without secrets, since runs get shared.
   Environment env;
 
   static void fields(auto& self, auto&& field) {

@@ -1,12 +1,18 @@
 #include "harness/drivers/install.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 
+#include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 
+#include "harness/drivers/discovery.hpp"
 #include "harness/drivers/libraries.hpp"
 #include "harness/drivers/registry.hpp"
 #include "harness/process/crew.hpp"
+#include "harness/process/interrupts.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/files.hpp"
 #include "harness/support/text.hpp"
@@ -37,6 +43,41 @@ fs::path find_installer() {
       "needs no root: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html");
 }
 
+bool is_inside(const fs::path& path, const fs::path& folder) {
+  const auto begins_with = [](const fs::path& one, const fs::path& start) {
+    return (one.string() + '/').starts_with(start.string() + '/');
+  };
+  std::error_code ignored;
+  return begins_with(path.lexically_normal(), folder.lexically_normal()) ||
+         begins_with(fs::weakly_canonical(path, ignored), fs::weakly_canonical(folder));
+}
+
+// By its path, the library that this leads to, or a variable such as LD_LIBRARY_PATH.
+bool uses_folder(const Driver& driver, const fs::path& folder) {
+  const auto is_in_folder = [&](const std::string& path) {
+    return path.starts_with('/') && is_inside(path, folder);
+  };
+  const auto names_it = [&](const auto& variable) {
+    return std::ranges::any_of(split(variable.second, ':'), is_in_folder);
+  };
+  if (is_in_folder(driver.path) || std::ranges::any_of(driver.env, names_it)) return true;
+  try {
+    return is_in_folder(library_of(driver));
+  } catch (const UsageError&) {
+    return false;
+  }
+}
+
+void run_installer(const fs::path& installer, const std::string& spec, const Driver& driver) {
+  const auto result = run_tool({installer, "create", "--yes", "--quiet", "--prefix", driver.path,
+                                "--override-channels", "--channel", "conda-forge", package_for(spec)});
+  if (result.problem) {
+    throw std::runtime_error(fmt::format("cannot install {}: {} {}:\n{}", spec, installer.filename().string(),
+                                         *result.problem, trim(result.output)));
+  }
+  library_of(driver);
+}
+
 }  // namespace
 
 Driver driver_for_spec(const std::string& spec) {
@@ -51,24 +92,49 @@ Driver driver_for_spec(const std::string& spec) {
   return driver;
 }
 
+Descriptor lock_prefixes() {
+  const fs::path folder = prefix_for("");
+  fs::create_directories(folder);
+  Descriptor lock = open_file(folder, O_RDONLY | O_DIRECTORY);
+  // Any other error is a file system that cannot lock.
+  while (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    sleep_for(std::chrono::milliseconds(100));
+  return lock;
+}
+
+void require_unused_prefix(const Driver& driver) {
+  if (driver.origin != Origin::installed || !fs::exists(driver.path)) return;
+  for (const Driver& other : known_drivers()) {
+    if (other.name == driver.name || !uses_folder(other, driver.path)) continue;
+    throw UsageError(
+        fmt::format(R"(driver "{}" uses the files of "{}"; remove it first)", other.name, driver.name));
+  }
+}
+
 void install_prefix(const std::string& spec, const Driver& driver) {
+  require_unused_prefix(driver);
   const fs::path installer = find_installer();
-  // What an interrupted attempt left. A prefix cannot be made elsewhere and moved: its path is built in.
-  remove_prefix(driver);
-  fs::create_directories(fs::path(driver.path).parent_path());
-  try {
-    const auto result = run_tool({installer, "create", "--yes", "--quiet", "--prefix", driver.path,
-                                  "--override-channels", "--channel", "conda-forge", package_for(spec)});
-    if (result.problem) {
-      throw std::runtime_error(fmt::format("cannot install {}: {} {}:\n{}", spec,
-                                           installer.filename().string(), *result.problem,
-                                           trim(result.output)));
-    }
-    library_of(driver);
-  } catch (...) {
+  // A prefix cannot be made elsewhere and moved, since its path is built in. So one that is there already,
+  // which another registry may name, is moved aside until the new one works.
+  const fs::path earlier = prefix_for('.' + driver.name + ".earlier");
+  const auto undo = [&] {
     remove_prefix(driver);
+    if (fs::exists(fs::symlink_status(earlier))) fs::rename(earlier, driver.path);
+  };
+  // An attempt was killed.
+  if (fs::exists(fs::symlink_status(earlier))) undo();
+  if (fs::exists(fs::symlink_status(driver.path))) fs::rename(driver.path, earlier);
+  try {
+    run_installer(installer, spec, driver);
+  } catch (...) {
+    undo();
     throw;
   }
+  // Renamed first, so that a half-deleted one is never put back.
+  const fs::path replaced = prefix_for('.' + driver.name + ".replaced");
+  fs::remove_all(replaced);
+  if (fs::exists(fs::symlink_status(earlier))) fs::rename(earlier, replaced);
+  fs::remove_all(replaced);
 }
 
 void remove_prefix(const Driver& driver) {

@@ -10,7 +10,13 @@ namespace clrig {
 // The driver that a spec such as "pocl=6.0" becomes. Throws UsageError.
 Driver driver_for_spec(const std::string& spec);
 
-// Makes its prefix. Does not register it.
+// Waits until no other clrig is installing a driver, and keeps them waiting while the descriptor is open.
+Descriptor lock_prefixes();
+
+// Throws UsageError if it is an installed driver whose files another driver uses.
+void require_unused_prefix(const Driver& driver);
+
+// Makes its prefix, or else leaves what was there. Does not register it.
 void install_prefix(const std::string& spec, const Driver& driver);
 
 // Deletes the prefix of a driver that install_prefix made, and nothing else.

@@ -1,10 +1,13 @@
 #include "harness/drivers/libraries.hpp"
 
+#include <dlfcn.h>
 #include <elf.h>
 #include <fmt/format.h>
 #include <glob.h>
+#include <gnu/libc-version.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <span>
 
@@ -37,6 +40,28 @@ void add_configured_folders(const fs::path& file, std::vector<std::string>& fold
   }
 }
 
+// The dynamic linker's cache holds each library's whole path as a C string, in every version of its format.
+void add_cached_folders(const std::string& name, std::vector<std::string>& folders) {
+  static const std::string cache = read_file("/etc/ld.so.cache").value_or("");
+  const std::string ending = '/' + name + '\0';
+  for (auto at = cache.find(ending); at != std::string::npos; at = cache.find(ending, at + 1)) {
+    const std::size_t start = cache.find('/', cache.rfind('\0', at) + 1);
+    std::string folder = cache.substr(start, at - start);
+    // Those are for particular processors.
+    if (folder.find("/glibc-hwcaps/") == std::string::npos) folders.push_back(std::move(folder));
+  }
+}
+
+// The dynamic linker has the C library's folder built in, such as /lib/x86_64-linux-gnu, and its twin in
+// /usr.
+void add_built_in_folders(std::vector<std::string>& folders) {
+  if (Dl_info libc{}; ::dladdr(::gnu_get_libc_version(), &libc) != 0) {
+    const std::string folder = fs::path(libc.dli_fname).parent_path();
+    folders.insert(folders.end(), {folder, folder.starts_with("/usr/") ? folder.substr(4) : "/usr" + folder});
+  }
+  folders.insert(folders.end(), {"/lib64", "/usr/lib64", "/lib", "/usr/lib"});
+}
+
 // The 32-bit twin of a library is often on the search path too.
 bool is_native_library(const fs::path& path) {
   std::error_code ignored;
@@ -67,6 +92,11 @@ fs::path library_named_in(const fs::path& icd, const Environment& env) {
   const auto library =
       name.find('/') == std::string::npos ? find_library(name, environment) : icd.parent_path() / name;
   if (library && is_native_library(*library)) return *library;
+  if (const auto hidden = hidden_character_in(name)) {
+    throw UsageError(
+        fmt::format("{} has {}, so it names no library; write it again as plain text without that",
+                    icd.string(), *hidden));
+  }
   throw UsageError(
       fmt::format("{} names {}, which is missing or is not a library for this machine", icd.string(), name));
 }
@@ -79,9 +109,25 @@ std::optional<fs::path> find_library(const std::string& name, const Environment&
     folders = split(path->second, ':');
   }
   add_configured_folders("/etc/ld.so.conf", folders);
-  folders.insert(folders.end(), {"/lib64", "/usr/lib64", "/lib", "/usr/lib"});
+  add_cached_folders(name, folders);
+  add_built_in_folders(folders);
   for (const auto& folder : folders) {
     if (const fs::path path = fs::path(folder) / name; is_native_library(path)) return fs::absolute(path);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> hidden_character_in(std::string_view line) {
+  if (line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff")) return "the byte-order mark of UTF-16";
+  constexpr auto hidden = std::to_array<std::pair<std::string_view, const char*>>({
+      {"\ufeff", "a byte-order mark (U+FEFF)"},
+      {"\u00a0", "a no-break space (U+00A0)"},
+      {"\u200b", "a zero-width space (U+200B)"},
+      {"\u200e", "a left-to-right mark (U+200E)"},
+      {"\u2060", "a word joiner (U+2060)"},
+  });
+  for (const auto& [bytes, name] : hidden) {
+    if (line.find(bytes) != std::string_view::npos) return name;
   }
   return std::nullopt;
 }

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "harness/drivers/host.hpp"
+#include "harness/drivers/variables.hpp"
 
 namespace clrig {
 
 // A job's node has the name that the scheduler gives it.
 void name_this_host(std::string name);
 
-// Whether a variable is one of those that Host::env keeps.
-bool steers_drivers(const std::string& variable);
 // The value on a file's first line "KEY<separator>VALUE", without quotes.
 std::optional<std::string> value_in(const fs::path& file, std::string_view key, char separator);
 

@@ -9,6 +9,7 @@
 
 #include "harness/drivers/host.hpp"
 #include "harness/drivers/libraries.hpp"
+#include "harness/masking/secrets.hpp"
 #include "harness/protocol/fault.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/files.hpp"
@@ -136,9 +137,10 @@ PinnedDriver PinnedDriver::among(Environment variables, const fs::path& folder) 
 }
 
 PinnedDriver pin_driver(const Driver& driver, const fs::path& folder) {
+  const Driver whole = masking::with_secrets(driver);
   Environment variables = own_environment();
   make_caches(folder, variables);
-  return PinnedDriver{.pin = {library_of(driver)}, .driver = driver}.among(std::move(variables), folder);
+  return PinnedDriver{.pin = {library_of(driver)}, .driver = whole}.among(std::move(variables), folder);
 }
 
 Environment unpinned_environment() {

@@ -6,12 +6,14 @@
 
 #include <algorithm>
 #include <cctype>
-#include <sstream>
 
+#include "harness/drivers/registry_text.hpp"
+#include "harness/masking/secrets.hpp"
 #include "harness/protocol/fault.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/files.hpp"
 #include "harness/support/text.hpp"
+#include "harness/support/text_file.hpp"
 #include "harness/support/toml.hpp"
 #include "harness/support/typing.hpp"
 
@@ -62,6 +64,7 @@ Driver read_driver(const TomlFile& file, const toml::table& written) {
   if (const auto* inject = table.get("inject")) {
     for (const auto* fault : items_of(*inject)) driver.inject.push_back(text_of(*fault, "inject"));
   }
+  masking::known_secrets().add_variables(driver.env);
   check_driver(driver, place);
   return driver;
 }
@@ -87,35 +90,7 @@ bool is_name(const std::string& name) {
          });
 }
 
-}  // namespace
-
-void check_driver(const Driver& driver, const std::string& place) {
-  if (!is_name(driver.name)) {
-    throw UsageError(
-        fmt::format(R"({}: "{}" cannot name a driver; use letters, digits and . _ + -)", place, driver.name));
-  }
-  // TOML holds only UTF-8, and a registry that cannot be read back would lose every driver in it.
-  const auto storable = [](const std::string& text) { return printable(text, "\t\n") == text; };
-  if (!storable(driver.path)) throw UsageError(place + ": the path is not printable UTF-8");
-  for (const auto& [name, value] : driver.env) {
-    if (name.empty() || name.find('=') != std::string::npos || !storable(name) || !storable(value)) {
-      throw UsageError(
-          fmt::format(R"({}: "{}={}" is not a variable and a value in printable UTF-8)", place, name, value));
-    }
-  }
-  for (const auto& fault : driver.inject) {
-    try {
-      parse_fault(fault);
-    } catch (const std::invalid_argument& error) {
-      throw UsageError(fmt::format(R"({}: fault "{}": {})", place, fault, error.what()));
-    }
-  }
-}
-
-std::vector<Driver> read_registry() {
-  const fs::path path = registry_path();
-  if (std::error_code ignored; !fs::exists(path, ignored)) return {};
-  const TomlFile file(path);
+std::vector<Driver> drivers_in(const TomlFile& file) {
   const Keys keys(file.table());
   check_registry_format(file, keys.get("format"));
   keys.reject_unknown({"format", "driver"}, "the registry");
@@ -134,19 +109,77 @@ std::vector<Driver> read_registry() {
   return drivers;
 }
 
+// The result is read back, so that a layout which cannot be edited is never written in a damaged form.
+std::wstring edited(std::wstring text, const std::vector<Driver>& before, const std::vector<Driver>& after,
+                    const fs::path& path) {
+  const std::string advice = "write each driver under a [[driver]] line, or make the change by hand";
+  try {
+    for (std::size_t index = before.size(); index-- > 0;) {
+      if (std::ranges::count(after, before[index]) == 0)
+        text = with_entry_removed(text, TomlFile(path, text).table(), index);
+    }
+    for (const Driver& driver : after) {
+      if (std::ranges::count(before, driver) == 0)
+        text = with_entry_added(text, TomlFile(path, text).table(), to_table(driver));
+    }
+    if (drivers_in(TomlFile(path, text)) == after) return text;
+  } catch (const UsageError& error) {
+    throw UsageError(
+        fmt::format("{} cannot be changed as it is laid out ({}); {}", path.string(), error.what(), advice));
+  }
+  throw UsageError(fmt::format("{} cannot be changed as it is laid out; {}", path.string(), advice));
+}
+
+}  // namespace
+
+void check_driver(const Driver& driver, const std::string& place) {
+  if (!is_name(driver.name)) {
+    throw UsageError(
+        fmt::format(R"({}: "{}" cannot name a driver; use letters, digits and . _ + -)", place, driver.name));
+  }
+  // TOML holds only UTF-8, and a registry that cannot be read back would lose every driver in it.
+  const auto storable = [](const std::string& text) { return printable(text, "\t\n") == text; };
+  if (!storable(driver.path)) throw UsageError(place + ": the path is not printable UTF-8");
+  for (const auto& [name, value] : driver.env) {
+    if (name.empty() || name.find('=') != std::string::npos || !storable(name) || !storable(value)) {
+      throw UsageError(fmt::format(R"({}: "{}={}" is not a variable and a value in printable UTF-8)", place,
+                                   name, masking::masked_variables(driver.env).at(name)));
+    }
+  }
+  for (const auto& fault : driver.inject) {
+    try {
+      parse_fault(fault);
+    } catch (const std::invalid_argument& error) {
+      throw UsageError(fmt::format(R"({}: fault "{}": {})", place, fault, error.what()));
+    }
+  }
+}
+
+std::vector<Driver> read_registry() {
+  const fs::path path = registry_path();
+  if (std::error_code ignored; !fs::exists(path, ignored)) return {};
+  return drivers_in(TomlFile(path));
+}
+
 void change_registry(const std::function<void(std::vector<Driver>&)>& change) {
   const fs::path path = registry_path();
   fs::create_directories(path.parent_path());
   const Descriptor lock = open_file(path.string() + ".lock", O_RDWR | O_CREAT);
   if (::flock(lock.get(), LOCK_EX) != 0) throw_errno("cannot lock " + path.string());
 
-  std::vector<Driver> drivers = read_registry();
-  change(drivers);
-  toml::array entries;
-  for (const auto& driver : drivers) entries.push_back(to_table(driver));
-  std::ostringstream text;
-  text << toml::table{{"format", registry_format}, {"driver", entries}} << '\n';
-  replace_file(path, text.str());
+  const bool exists = fs::exists(path);
+  std::wstring text =
+      exists ? read_text_file(path) : from_utf8(fmt::format("format = {}\n", registry_format));
+  const std::vector<Driver> before = drivers_in(TomlFile(path, text));
+  std::vector<Driver> after = before;
+  change(after);
+  // Others may have been given the file on purpose, so an existing one is closed to them only for a secret.
+  const bool has_secret = std::ranges::any_of(
+      after, [](const Driver& driver) { return masking::masked_variables(driver.env) != driver.env; });
+  if (after == before && !has_secret) return;
+  text = edited(std::move(text), before, after, path);
+  replace_file(path, encoded_like(exists ? read_input(path) : "", text),
+               !exists || has_secret ? std::optional(owner_only) : std::nullopt);
 }
 
 }  // namespace clrig

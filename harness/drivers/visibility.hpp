@@ -13,7 +13,7 @@ inline constexpr std::array visibility_variables{"CUDA_VISIBLE_DEVICES", "ROCR_V
 // Whether it says which drivers or devices are seen, and not how they behave.
 inline bool chooses_devices(std::string_view variable) {
   return variable.starts_with("OCL_ICD_") || variable == "GPU_DEVICE_ORDINAL" ||
-         variable.find("VISIBLE") != std::string_view::npos;
+         variable == "ZE_AFFINITY_MASK" || variable.find("VISIBLE") != std::string_view::npos;
 }
 
 }  // namespace clrig

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
-#include "harness/drivers/node.hpp"
+#include "harness/drivers/variables.hpp"
+#include "harness/masking/command_secrets.hpp"
+#include "harness/masking/secrets.hpp"
 #include "harness/protocol/pattern.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/scenarios/programs.hpp"
@@ -90,6 +92,7 @@ constexpr auto readers = std::to_array<Reader>({
     {"tolerance", [](const CommandKey& key, Command& command) { command.tolerance = number_given(key); }},
     {"check", [](const CommandKey& key, Command& command) { command.check = key.values; }},
     {"unobserved", read_unobserved},
+    {"secrets", [](const CommandKey& key, Command& command) { command.secrets = key.values; }},
 });
 
 void anchor_at(const fs::path& base, Command& command) {
@@ -107,12 +110,6 @@ void anchor_at(const fs::path& base, Command& command) {
     if (!words->empty() && words->front().find('/') != std::string::npos)
       words->front() = (fs::current_path() / base / words->front()).lexically_normal();
   }
-}
-
-std::string name_for(const std::vector<std::string>& program) {
-  std::string words = printable(quoted_words(program));
-  if (words.size() <= longest_name) return words;
-  return fmt::format("{}-{:.8}", printable(fs::path(program[0]).filename().string()), stable_hash(words));
 }
 
 // Each is true if the command is wrong.
@@ -146,7 +143,7 @@ std::vector<std::pair<bool, const char*>> rules_for(const Command& command) {
 
 // It would make the driver another than the one that the run describes, or hide the program from the layer.
 bool is_reserved(const std::string& variable) {
-  return variable.starts_with("CLRIG_") || steers_drivers(variable);
+  return variable.starts_with("CLRIG_") || belongs_to_drivers_only(variable);
 }
 
 std::optional<std::string> trouble_with_program(const std::vector<std::string>& words,
@@ -186,10 +183,9 @@ std::optional<std::string> trouble_with(const Command& command) {
   return trouble_with_program(command.check, command);
 }
 
-}  // namespace
-
-DraftCommand read_command(const Placed<std::string>& name, const std::vector<CommandKey>& keys,
-                          const fs::path& base) {
+// Without a name, it is called after its program and arguments, less their secrets.
+DraftCommand masked_command(const std::optional<std::string>& given_name, const std::string& place,
+                            const std::vector<CommandKey>& keys, const fs::path& base) {
   Command command;
   for (const CommandKey& key : keys) {
     const auto* reader = std::ranges::find(readers, key.name, &Reader::name);
@@ -203,16 +199,32 @@ DraftCommand read_command(const Placed<std::string>& name, const std::vector<Com
   }
   const std::string in_scratch = std::string(scratch_placeholder) + '/';
   if (command.output && command.output->starts_with(in_scratch)) command.output->erase(0, in_scratch.size());
+  const auto secrets = masking::take_secrets(command);
+  const std::string name = given_name ? *given_name : default_command_name(command.run);
   anchor_at(base, command);
   if (!is_utf8(command.folder))
-    throw UsageError(fmt::format("{}: the name of {} is not UTF-8; rename it", name.place, command.folder));
-  return {name.value, name.place, std::move(command)};
+    throw UsageError(fmt::format("{}: the name of {} is not UTF-8; rename it", place, command.folder));
+  masking::keep_secrets(name, command, secrets);
+  return {name, place, std::move(command)};
+}
+
+}  // namespace
+
+std::string default_command_name(const std::vector<std::string>& program) {
+  std::string words = printable(quoted_words(program));
+  if (words.size() <= longest_name) return words;
+  return fmt::format("{}-{:.8}", printable(fs::path(program[0]).filename().string()), stable_hash(words));
+}
+
+DraftCommand read_command(const Placed<std::string>& name, const std::vector<CommandKey>& keys,
+                          const fs::path& base) {
+  return masked_command(name.value, name.place, keys, base);
 }
 
 DraftCommand command_from_flags(const std::vector<std::string>& program,
                                 const std::vector<std::string>& with) {
   if (program.empty()) throw UsageError("--with describes the program after --, and there is none");
-  std::string name = name_for(program);
+  std::optional<std::string> name;
   std::vector<CommandKey> keys{{"run", "--", program}};
   for (const auto& text : with) {
     const auto equals = text.find('=');
@@ -220,14 +232,14 @@ DraftCommand command_from_flags(const std::vector<std::string>& program,
     if (equals == std::string::npos || key == "run")
       throw UsageError("--with " + text + ": expected KEY=VALUE, with any key but run");
     if (key == "name") {
-      name = text.substr(equals + 1);
+      name = masking::masked(text.substr(equals + 1));
       continue;
     }
     auto known = std::ranges::find(keys, key, &CommandKey::name);
     if (known == keys.end()) known = keys.insert(known, {key, "--with " + key});
     known->values.push_back(text.substr(equals + 1));
   }
-  return read_command({name, "--"}, keys, {});
+  return masked_command(name, "--", keys, {});
 }
 
 void adopt_inline_commands(Draft& draft) {
@@ -237,10 +249,9 @@ void adopt_inline_commands(Draft& draft) {
     if (sweep == written.sweeps.end()) continue;
     std::vector<std::string> program;
     for (const auto& word : sweep->values) program.push_back(to_text(word.value));
-    const std::string name = name_for(program);
     draft.commands.push_back(
-        read_command({name, sweep->place}, {{"run", sweep->place, program}}, sweep->folder));
-    sweep->values = {{name, sweep->place}};
+        masked_command(std::nullopt, sweep->place, {{"run", sweep->place, program}}, sweep->folder));
+    sweep->values = {{draft.commands.back().name, sweep->place}};
   }
 }
 
@@ -248,6 +259,7 @@ void check_command(const DraftCommand& draft) {
   if (draft.name.empty()) throw UsageError(draft.place + ": a command needs a name");
   if (const auto trouble = trouble_with(draft.command))
     throw UsageError(fmt::format(R"({}: command "{}": {})", draft.place, draft.name, *trouble));
+  masking::secrets_of(draft.name, draft.command);
 }
 
 }  // namespace clrig

@@ -12,7 +12,10 @@ struct CommandKey {
   std::vector<std::string> values;
 };
 
-// Relative paths are taken from `base`.
+// Its words, or if they are long, the program's name and a digest of them.
+std::string default_command_name(const std::vector<std::string>& program);
+
+// Relative paths are taken from `base`. Here and below, the command comes back with its secrets masked.
 DraftCommand read_command(const Placed<std::string>& name, const std::vector<CommandKey>& keys,
                           const fs::path& base);
 
@@ -23,7 +26,7 @@ DraftCommand command_from_flags(const std::vector<std::string>& program,
 // In a plan that has no [command.NAME], a case's `command` is a program and its arguments.
 void adopt_inline_commands(Draft& draft);
 
-// That it makes sense, and that this host has its folder and programs.
+// That it makes sense, and that this host has its folder, programs and secrets.
 void check_command(const DraftCommand& draft);
 
 }  // namespace clrig

@@ -18,6 +18,7 @@ namespace {
 // A starting process runs a compiler or a linker too, and clrig needs a little itself.
 constexpr double spare_processes = 2;
 constexpr double thread_reserve = 0.125;
+constexpr double memory_reserve = 0.02;
 constexpr double files_per_process = 3;
 constexpr double spare_files = 64;
 
@@ -52,12 +53,16 @@ std::vector<fs::path> control_groups(const fs::path& root) {
 
 std::vector<Budget> memory_budgets(const fs::path& root) {
   const std::string machine = read_file(root / "proc/meminfo").value_or("");
-  const double total = sum_mib(machine, "MemTotal").value_or(0);
-  std::vector<Budget> budgets{{total, total - sum_mib(machine, "MemAvailable").value_or(0)}};
+  const double available = sum_mib(machine, "MemAvailable").value_or(sum_mib(machine, "MemFree").value_or(0));
+  std::vector<Budget> budgets;
+  if (const auto total = sum_mib(machine, "MemTotal")) budgets.push_back({*total, *total - available});
   for (const auto& group : control_groups(root)) {
     const std::string stat = read_file(group / "memory.stat").value_or("");
-    const double reclaimable = labelled_number(stat, "total_inactive_file ")
-                                   .value_or(labelled_number(stat, "inactive_file ").value_or(0));
+    const auto cached = [&](const std::string& label) {
+      return labelled_number(stat, "total_" + label).value_or(labelled_number(stat, label).value_or(0));
+    };
+    // As in MemAvailable. A job that has just built something may have filled its limit with cached files.
+    const double reclaimable = cached("inactive_file ") + cached("active_file ");
     const double used =
         number_in(group / "memory.current").value_or(number_in(group / "memory.usage_in_bytes").value_or(0));
     for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
@@ -125,6 +130,13 @@ Appetite appetite_of(int pid) {
   const std::string status = read_file("/proc/" + std::to_string(pid) + "/status").value_or("");
   return {sum_mib(status, "VmHWM").value_or(sum_mib(status, "VmRSS").value_or(0)),
           labelled_number(status, "Threads:").value_or(0), sum_mib(status, "VmData").value_or(0)};
+}
+
+HostMemory host_memory(const fs::path& root) {
+  const auto budgets = memory_budgets(root);
+  double limit = std::numeric_limits<double>::infinity();
+  for (const Budget& budget : budgets) limit = std::min(limit, budget.limit);
+  return {limit, least_left(budgets, memory_reserve)};
 }
 
 HostRoom host_room(const Appetite& each, double reserve, const fs::path& root) {

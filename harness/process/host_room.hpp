@@ -25,6 +25,14 @@ struct HostRoom {
   double free_memory_mib = 0;
 };
 
+// The least of the machine's and the control groups'. /proc and /sys are looked for under `root`.
+struct HostMemory {
+  double limit_mib = 0;
+  // Less a small reserve, for clrig and the system.
+  double free_mib = 0;
+};
+HostMemory host_memory(const fs::path& root = "/");
+
 // Within the machine's limits, the control groups' and the user's, leaving the fraction `reserve` of memory
 // and an eighth of the process ids unused. /proc and /sys are looked for under `root`.
 HostRoom host_room(const Appetite& each, double reserve, const fs::path& root = "/");

@@ -1,9 +1,14 @@
 #include "harness/process/output_tail.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
+
+#include "harness/masking/secrets.hpp"
+#include "harness/protocol/words.hpp"
 
 namespace clrig {
 namespace {
@@ -24,8 +29,23 @@ void OutputTail::drain() {
   std::array<char, kept_bytes> chunk{};
   const auto count = ::read(pipe_.get(), chunk.data(), chunk.size());
   if (count <= 0) return;
-  text_.append(chunk.data(), static_cast<std::size_t>(count));
-  if (text_.size() > kept_bytes) text_.erase(0, text_.size() - kept_bytes);
+  bytes_.append(chunk.data(), static_cast<std::size_t>(count));
+  if (bytes_.size() > 2 * kept_bytes) bytes_.erase(0, bytes_.size() - (2 * kept_bytes));
+  text_.reset();
+}
+
+const std::string& OutputTail::text() const {
+  if (text_) return *text_;
+  const auto excess = [](const std::string& text) { return text.size() - std::min(text.size(), kept_bytes); };
+  std::string text;
+  for (const char byte : masking::known_secrets().masked(bytes_, excess(bytes_))) {
+    if (is_binary_byte(byte)) {
+      text += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
+    } else {
+      text += byte;
+    }
+  }
+  return text_.emplace(text.substr(excess(text)));
 }
 
 }  // namespace clrig

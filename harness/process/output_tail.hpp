@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "harness/protocol/posix.hpp"
@@ -15,12 +16,16 @@ class OutputTail {
   [[nodiscard]] int descriptor() const { return pipe_.get(); }
   // Takes what is there, up to a pipe's worth. Never blocks.
   void drain();
-  [[nodiscard]] const std::string& text() const { return text_; }
+  // The end of the output, with its secrets masked, and NUL and other bytes that are not text as \xNN.
+  [[nodiscard]] const std::string& text() const;
 
  private:
   fs::path path_;
   Descriptor pipe_;
-  std::string text_;
+  // More than is shown, so that a secret is still whole where the shown part begins.
+  std::string bytes_;
+  // Made when it is asked for, since most output is never looked at.
+  mutable std::optional<std::string> text_;
 };
 
 }  // namespace clrig

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "harness/masking/secrets.hpp"
 #include "harness/process/procfs.hpp"
 #include "harness/process/users.hpp"
 #include "harness/support/files.hpp"
@@ -77,6 +78,7 @@ void Participant::read_input() {
   }
   while (auto report = channel_.poll()) {
     if (auto* last_word = std::get_if<Failed>(&*report)) {
+      last_word->failure.message = masking::masked(last_word->failure.message);
       if (!failed_) failed_ = std::move(*last_word);
     } else if (std::holds_alternative<Finished>(*report)) {
       finished_ = true;

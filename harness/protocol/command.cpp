@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 
+#include "harness/protocol/json.hpp"
 #include "harness/protocol/posix.hpp"
 #include "harness/protocol/words.hpp"
 
@@ -33,6 +34,14 @@ std::string metric_name_for(const std::string& unit) {
 }
 
 }  // namespace
+
+std::string Command::description() const {
+  Json json = encode(*this);
+  // A CI job's folder may change from run to run.
+  json["folder"] = "";
+  json.erase("secrets");
+  return dump(json);
+}
 
 WorkloadInfo command_info() {
   return {.name = command_workload,

@@ -31,8 +31,15 @@ struct Command {
   std::vector<std::string> check;
   // Whether it may pass although the layer could not watch it.
   bool unobserved = false;
+  // For each mark of a secret in `run`, `check` and `env`, the variable that can give its value.
+  std::vector<std::string> secrets;
 
-  bool operator==(const Command&) const = default;
+  // All that tells it from another command wherever it runs: neither its folder nor where its secrets come
+  // from.
+  [[nodiscard]] std::string description() const;
+  bool operator==(const Command& other) const {
+    return folder == other.folder && description() == other.description();
+  }
 
   [[nodiscard]] bool checks_result() const { return digest || number || !check.empty(); }
 
@@ -53,6 +60,7 @@ struct Command {
     field("tolerance", self.tolerance);
     field("check", self.check);
     field("unobserved", self.unobserved);
+    field("secrets", self.secrets);
   }
 };
 

@@ -21,6 +21,12 @@ std::optional<Number> parse_number(std::string_view text) {
   return number;
 }
 
+// A control character that terminals have no use for, such as NUL.
+constexpr bool is_binary_byte(char letter) {
+  const auto byte = static_cast<unsigned char>(letter);
+  return byte < ' ' && (byte < '\a' || byte > '\r') && byte != '\x1b';
+}
+
 // A number and a unit: us, ms, s, m or h.
 std::optional<Seconds> parse_duration(std::string_view text);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <future>
@@ -9,6 +10,9 @@
 #include <span>
 #include <unordered_set>
 
+#include "harness/drivers/variables.hpp"
+#include "harness/masking/secrets.hpp"
+#include "harness/masking/stored_commands.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/journal.hpp"
 #include "harness/results/quick_decoder.hpp"
@@ -65,6 +69,9 @@ Manifest read_manifest(const fs::path& file) {
   for (Case& planned : manifest.plan.cases) add_later_axes(planned.axes);
   for (Cell& cell : manifest.cells) add_later_axes(cell.what.axes);
   for (Sitting& sitting : manifest.sittings) {
+    // A run that holds a secret must not pass it on to a comparison, nor differ by it.
+    sitting.host.env = recorded_settings(sitting.host.env);
+    for (DriverRecord& driver : sitting.drivers) driver.env = masking::masked_variables(driver.env);
     for (Trial& incident : sitting.incidents) add_later_axes(incident.axes);
   }
   return manifest;
@@ -163,9 +170,15 @@ void add_later_axes(Axes& axes) {
   }
 }
 
-Run read_run(const fs::path& folder, Detail detail) {
+Run read_run_to_resume(const fs::path& folder, Detail detail) {
   Run run = read_folder(folder);
   read_journal(run, choice_for(detail, {&run, 1}));
+  return run;
+}
+
+Run read_run(const fs::path& folder, Detail detail) {
+  Run run = read_run_to_resume(folder, detail);
+  masking::mask_stored_commands(run);
   return run;
 }
 
@@ -178,6 +191,7 @@ std::vector<Run> read_runs(const std::vector<std::string>& folders, Detail detai
   }
   const auto choice = choice_for(detail, runs);
   for (Run& run : runs) read_journal(run, choice);
+  std::ranges::for_each(runs, masking::mask_stored_commands);
   return runs;
 }
 

@@ -28,6 +28,8 @@ enum class Detail : std::uint8_t {
 // Throws UsageError, naming the file and line. A last line that was cut short is not a trial, and is left
 // out.
 Run read_run(const fs::path& folder, Detail detail = Detail::all);
+// The same with its commands as they are stored, so that new trials get the names of the journal's.
+Run read_run_to_resume(const fs::path& folder, Detail detail = Detail::all);
 // Refuses a run that is given twice, since its trials would count twice.
 std::vector<Run> read_runs(const std::vector<std::string>& folders, Detail detail = Detail::all);
 

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <csignal>
 
+#include "harness/masking/names.hpp"
 #include "harness/protocol/posix.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/text.hpp"
@@ -11,13 +12,13 @@
 namespace clrig {
 namespace {
 
-// The last line of output, less every word that could hold an address, a process id or a path.
+// The last line of output, less every word that could hold an address, a process id, a path or a secret.
 std::string last_words(const std::string& output) {
   std::vector<std::string> kept;
   for (const auto& word : split(split(trim(output), '\n').back(), ' ')) {
     const bool varies =
         std::ranges::any_of(word, [](unsigned char c) { return std::isdigit(c) != 0 || c == '/'; });
-    if (!varies && !word.empty()) kept.push_back(word);
+    if (!varies && !word.empty() && !masking::has_secret_mark(word)) kept.push_back(word);
   }
   return join(kept, " ");
 }

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cmath>
 
+#include "harness/masking/secrets.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/journal.hpp"
 #include "harness/results/reader.hpp"
@@ -34,6 +35,20 @@ void drop_non_numbers(Trial& trial) {
   for (auto& device : trial.devices) clean(device.metrics);
   for (auto& process : trial.processes) clean(process.metrics);
   if (trial.failure) clean(trial.failure->figures);
+}
+
+// A process's output and its failure's message are masked as they arrive. These are the other places for text
+// from a driver or the environment.
+void mask_findings(Recording& recording) {
+  const auto mask = [](std::string& text) { text = masking::masked(text); };
+  Trial& trial = recording.trial;
+  std::ranges::for_each(trial.warnings, mask);
+  for (auto& fact : trial.facts) mask(fact.second);
+  if (trial.observed) mask(trial.observed->message);
+  if (!trial.failure) return;
+  mask(trial.failure->message);
+  if (auto& diagnosis = trial.failure->diagnosis) mask(*diagnosis);
+  if (recording.evidence.contains("failure.txt")) mask(recording.evidence.at("failure.txt"));
 }
 
 }  // namespace
@@ -66,11 +81,12 @@ std::string incident_id(std::size_t sitting, std::size_t number) {
 }
 
 bool holds_run(const fs::path& folder) {
-  return std::ranges::any_of(std::array{manifest_file, journal_file, evidence_folder, report_file},
-                             [&](const char* name) {
-                               std::error_code ignored;
-                               return fs::exists(fs::symlink_status(folder / name, ignored));
-                             });
+  return std::ranges::any_of(
+      std::array{manifest_file, journal_file, evidence_folder, report_file, verdict_file},
+      [&](const char* name) {
+        std::error_code ignored;
+        return fs::exists(fs::symlink_status(folder / name, ignored));
+      });
 }
 
 RunWriter::RunWriter(const fs::path& folder, Manifest manifest)
@@ -80,7 +96,7 @@ RunWriter::RunWriter(const fs::path& folder, Manifest manifest)
 }
 
 RunWriter::RunWriter(const fs::path& folder) : lock_(lock_folder(folder)) {
-  run_ = read_run(folder);
+  run_ = read_run_to_resume(folder);
   open_journal();
 }
 
@@ -115,12 +131,13 @@ void RunWriter::write_manifest() const {
 }
 
 std::exception_ptr RunWriter::store_evidence(Recording& recording, const std::string& name) const try {
-  fs::path relative = fs::path(evidence_folder) / name;
-  // Numbers repeat if the user has deleted lines to have them run again.
-  while (std::ranges::count(run_.trials, relative.string(), &Trial::evidence) > 0) relative += '+';
-  // Left by a trial that was killed before its line was written.
-  fs::remove_all(run_.path / relative);
   if (recording.evidence.empty()) return nullptr;
+  fs::path relative = fs::path(evidence_folder) / name;
+  // Numbers repeat if a trial was killed before its line was written, or the user has deleted lines to have
+  // them run again. The earlier folder stays, since the user may have put files in it.
+  while (std::ranges::count(run_.trials, relative.string(), &Trial::evidence) > 0 ||
+         fs::exists(fs::symlink_status(run_.path / relative)))
+    relative += '+';
   fs::create_directories(run_.path / relative);
   for (const auto& [file, text] : recording.evidence) replace_file(run_.path / relative / file, text);
   recording.trial.evidence = relative;
@@ -143,6 +160,7 @@ void RunWriter::plan_trials(const std::vector<std::string>& cell_ids, int trials
 }
 
 void RunWriter::add_trial(Recording recording) {
+  mask_findings(recording);
   const auto error = store_evidence(recording, fmt::format("{:06}", run_.trials.size()));
   drop_non_numbers(recording.trial);
   const fs::path path = run_.path / journal_file;
@@ -153,6 +171,7 @@ void RunWriter::add_trial(Recording recording) {
 }
 
 void RunWriter::add_incident(Recording recording) {
+  mask_findings(recording);
   auto& sittings = run_.manifest.sittings;
   recording.trial.id = incident_id(sittings.size() - 1, sittings.back().incidents.size());
   const auto error = store_evidence(recording, recording.trial.id);

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/drivers/variables.hpp"
+#include "harness/masking/command_secrets.hpp"
 #include "harness/scenarios/control.hpp"
 #include "harness/scenarios/evidence.hpp"
+#include "harness/scenarios/host_load.hpp"
 #include "harness/scenarios/modes.hpp"
 #include "harness/scenarios/programs.hpp"
 #include "harness/support/errors.hpp"
@@ -39,6 +42,7 @@ void take_listing(Listing listing, DriverRecord& record) {
 }
 
 Recording play_out(const Setting& setting, const Scenario& scenario) try {
+  require_free_memory(setting);
   return scenario.direct != nullptr ? scenario.direct(setting) : Stage::perform(setting, scenario.play);
 } catch (const std::exception& error) {
   Recording recording;
@@ -62,7 +66,8 @@ Recording stage_trial(Setting setting, const Scenario& scenario) {
 void start_and_end(Stage& stage) {
   const std::string& device = stage.setting().devices.front().id;
   if (is_closed(stage, device)) stage.unsupported("its compute mode keeps new processes out");
-  stage.await<Ready>(stage.start_worker(device));
+  const Worker& worker = stage.start_worker(device);
+  remember_memory_use(stage.setting(), worker, stage.await<Ready>(worker));
 }
 
 }  // namespace
@@ -84,8 +89,10 @@ Bench::Bench(const std::vector<Driver>& drivers, Seconds hang_after, Permissions
 }
 
 void Bench::list(const Driver& driver) {
-  DriverRecord& record = records_.emplace_back(DriverRecord{
-      .name = driver.name, .env = driver.env, .inject = driver.inject, .emulated = !driver.inject.empty()});
+  DriverRecord& record = records_.emplace_back(DriverRecord{.name = driver.name,
+                                                            .env = recorded_variables(driver),
+                                                            .inject = driver.inject,
+                                                            .emulated = !driver.inject.empty()});
   try {
     pinned_[driver.name] = pin_driver(driver, scratch_.scratch() / std::to_string(records_.size()));
   } catch (const UsageError& error) {
@@ -168,14 +175,14 @@ Recording Bench::perform(const Cell& cell, const Catalogue& catalogue, const Sce
   const DriverRecord& driver = *std::ranges::find(records_, cell.driver, &DriverRecord::name);
   const PinnedDriver& pinned = pinned_.at(cell.driver);
   const auto workload = catalogue.workload_in(cell.what);
-  Setting setting{
-      .driver = faults ? pinned : pinned.without_faults(),
-      .others = others_than(driver),
-      .axes = cell.what.axes,
-      .workload = workload ? &*workload : nullptr,
-      .command = cell.what.command ? std::optional(with_programs_found(*cell.what.command)) : std::nullopt,
-      .hang_after = hang_after_,
-      .permissions = permissions_};
+  const auto command = masking::command_with_secrets(cell.what);
+  Setting setting{.driver = faults ? pinned : pinned.without_faults(),
+                  .others = others_than(driver),
+                  .axes = cell.what.axes,
+                  .workload = workload ? &*workload : nullptr,
+                  .command = command ? std::optional(with_programs_found(*command)) : std::nullopt,
+                  .hang_after = hang_after_,
+                  .permissions = permissions_};
   for (const auto& id : cell.devices) {
     setting.devices.push_back({id, std::ranges::find(driver.devices, id, &Device::id)->model});
     if (std::ranges::count(driver.gpus, id, &GpuFacts::id) > 0) setting.monitored.push_back(id);

@@ -10,9 +10,16 @@
 namespace clrig {
 namespace {
 
-// Where pocl puts its cache when there is no HOME. Only the user who made it can use it, so one that a trial
-// left behind would lock everyone else's jobs out.
+// Where pocl puts its cache when there is no HOME.
 constexpr const char* homeless_cache = "/tmp/pocl";
+
+// Only the user who made that folder can use it, so one that a trial left behind would lock other users' jobs
+// out. Nor may clrig delete it, since another job may have made it or begun to use it meanwhile. So where
+// pocl would make it, pocl is given a new folder of the trial's own, also in /tmp.
+bool would_make_homeless_cache(const Circumstances& circumstances) {
+  return !circumstances.variables.contains("HOME") && !fs::exists(fs::symlink_status(homeless_cache)) &&
+         ::access("/tmp", W_OK) == 0;
+}
 
 void open_to_all(const fs::path& path) {
   using enum fs::perms;
@@ -56,7 +63,10 @@ class Lodging {
 
   Worker& run(const Circumstances& circumstances, const char* role) {
     if (!circumstances.home_is_writable) close_home(circumstances.writable_folders);
-    if (!circumstances.variables.contains("HOME")) guard_homeless_cache();
+    if (!circumstances.variables.contains("HOME") && fs::exists(fs::symlink_status(homeless_cache))) {
+      stage_->trial().warnings.push_back(
+          std::string(homeless_cache) + " exists; without a home pocl uses it, so its cache may not be cold");
+    }
     stage_->driver() = driver_in(circumstances);
     Surroundings surroundings = circumstances.surroundings;
     surroundings.user = user_;
@@ -92,26 +102,10 @@ class Lodging {
     });
   }
 
-  void guard_homeless_cache() {
-    // Or one clrig could remove the cache from under another.
-    const Time deadline = Clock::now() + std::chrono::minutes(2);
-    while (!stage_->crew().hold_lock(lock_file("homeless-cache"))) {
-      if (Clock::now() > deadline) stage_->unsupported("another clrig keeps running jobs without a home");
-      stage_->wait_until(Clock::now() + std::chrono::milliseconds(250));
-    }
-    if (fs::exists(fs::symlink_status(homeless_cache))) {
-      stage_->trial().warnings.push_back(
-          std::string(homeless_cache) + " exists; without a home pocl uses it, so its cache may not be cold");
-      return;
-    }
-    // As the user, so that it can take nothing of anyone else's.
-    stage_->crew().undo_at_end({{"rm", "-rf", homeless_cache}, {}, false, {.user = user_}},
-                               std::string("could not remove ") + homeless_cache);
-  }
-
   [[nodiscard]] PinnedDriver driver_in(const Circumstances& circumstances) const {
     Environment variables = circumstances.variables;
     if (variables.contains("HOME")) variables["HOME"] = home();
+    if (would_make_homeless_cache(circumstances)) variables["POCL_CACHE_DIR"] = root_ / "tmp/pocl";
     // Left alone for a user who can write there.
     if (variables.contains("TMPDIR") && user_ && user_->id != 0) variables["TMPDIR"] = root_ / "tmp";
 
@@ -144,7 +138,8 @@ class Lodging {
 
 Stay stay_in(Setting setting, const Circumstances& circumstances, const std::optional<Circumstances>& first) {
   const auto& user = circumstances.surroundings.user;
-  if (user && obstacle_for(*user, setting.scratch_parent)) setting.scratch_parent = "/tmp";
+  if (would_make_homeless_cache(circumstances) || (user && obstacle_for(*user, setting.scratch_parent)))
+    setting.scratch_parent = "/tmp";
   setting.monitored.clear();
 
   Stay stay;

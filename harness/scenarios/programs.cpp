@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "harness/process/environment.hpp"
-#include "harness/protocol/json.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig {
@@ -27,13 +26,10 @@ Command with_programs_found(Command command) {
 
 WorkloadInfo workload_for(const Command& command, WorkloadInfo general) {
   general.rate = rate_metric_of(command);
-  // A CI job's folder may change from run to run.
-  Command anywhere = command;
-  anywhere.folder.clear();
   const auto program = find_program(command.run.at(0), command);
   general.library = fmt::format("{} {:.8}, command {:.8}", fs::path(command.run[0]).filename().string(),
                                 stable_hash(read_file(program.value_or("")).value_or("")),
-                                stable_hash(dump(encode(anywhere))));
+                                stable_hash(command.description()));
   return general;
 }
 

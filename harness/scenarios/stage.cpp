@@ -118,6 +118,7 @@ Worker& Stage::start_child(const Worker& parent) {
 }
 
 void Stage::prepare(const Worker& worker) {
+  limiter_.admit(*this, worker);
   const Axes work = axes().contains("workload") ? axes() : lightest_work();
   const auto earlier = std::ranges::find(workers_, worker.process, &Worker::process) - workers_.begin();
   if (setting_->command) worker.process->make_room();

@@ -9,6 +9,7 @@
 #include "harness/drivers/pinning.hpp"
 #include "harness/process/library_trace.hpp"
 #include "harness/results/trial.hpp"
+#include "harness/scenarios/host_load.hpp"
 
 namespace clrig {
 
@@ -164,6 +165,7 @@ class Stage {
   GpuMonitor gpus_;
   std::vector<GpuSample> idle_gpus_;
   std::deque<Worker> workers_;
+  StartLimiter limiter_;
   std::optional<LibraryTrace> trace_;
   // What ended the play: the scenario's own verdict, or a worker. Later failures may be its consequences.
   std::optional<Failed> verdict_;

@@ -22,13 +22,18 @@ void sync_file(const Descriptor& file, const fs::path& name) {
   if (::fsync(file.get()) != 0 && errno != EINVAL) throw_errno("cannot write " + name.string());
 }
 
-void replace_file(const fs::path& path, std::string_view content) {
+void replace_file(const fs::path& path, std::string_view content, std::optional<fs::perms> permissions) {
   // Through links, so that a linked file stays linked.
   const fs::path target = fs::weakly_canonical(fs::absolute(path));
-  const fs::path partial = target.string() + ".partial";
+  if (!permissions && fs::exists(target)) permissions = fs::status(target).permissions();
+  // A file that already has this name may be the user's.
+  fs::path partial = target.string() + ".partial";
+  while (fs::exists(fs::symlink_status(partial))) partial += '+';
+  const Descriptor file(
+      ::open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions ? 0600 : 0666));
+  if (!file) throw_errno("cannot open " + partial.string());
   try {
-    const Descriptor file = open_file(partial, O_WRONLY | O_CREAT | O_TRUNC);
-    if (fs::exists(target)) fs::permissions(partial, fs::status(target).permissions());
+    if (permissions) fs::permissions(partial, *permissions);
     write_all(file, content, partial);
     sync_file(file, partial);
     fs::rename(partial, target);

@@ -11,8 +11,10 @@ namespace clrig {
 // For files that the user names. Throws UsageError.
 std::string read_input(const fs::path& path);
 
-// Leaves the file either as it was or complete, and on the disk.
-void replace_file(const fs::path& path, std::string_view content);
+inline constexpr fs::perms owner_only = fs::perms::owner_read | fs::perms::owner_write;
+
+// Leaves the file either as it was or complete, and on the disk. Without `permissions`, it keeps its own.
+void replace_file(const fs::path& path, std::string_view content, std::optional<fs::perms> permissions = {});
 // For files that the user names, which may be pipes or lie in a folder that is not there yet.
 void write_output(const fs::path& path, std::string_view content);
 void sync_file(const Descriptor& file, const fs::path& name);

@@ -92,6 +92,18 @@ std::wstring read_text_file(const fs::path& path) {
                                1 + std::count(text.begin(), end, L'\n'), cause));
 }
 
+std::string encoded_like(std::string_view original, std::wstring_view text) {
+  const std::string mark(original.substr(0, 2));
+  if (mark != "\xff\xfe" && mark != "\xfe\xff")
+    return (original.starts_with("\ufeff") ? "\ufeff" : "") + to_utf8(text);
+  std::string_view bytes(reinterpret_cast<const char*>(text.data()), text.size() * sizeof(wchar_t));
+  return mark + convert_valid<std::string>(bytes, "WCHAR_T", mark[0] == '\xff' ? "UTF-16LE" : "UTF-16BE");
+}
+
+std::wstring from_utf8(std::string_view bytes) {
+  return convert_valid<std::wstring>(bytes, "UTF-8", "WCHAR_T");
+}
+
 std::string to_utf8(std::wstring_view text) {
   std::string_view bytes(reinterpret_cast<const char*>(text.data()), text.size() * sizeof(wchar_t));
   return convert_valid<std::string>(bytes, "WCHAR_T", "UTF-8");

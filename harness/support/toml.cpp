@@ -12,7 +12,9 @@
 
 namespace clrig {
 
-TomlFile::TomlFile(const fs::path& path) : text_(read_text_file(path)), line_starts_{0} {
+TomlFile::TomlFile(const fs::path& path) : TomlFile(path, read_text_file(path)) {}
+
+TomlFile::TomlFile(const fs::path& path, std::wstring text) : text_(std::move(text)), line_starts_{0} {
   screen_toml(text_, path.string());
   for (std::size_t i = 0; i < text_.size(); ++i) {
     if (text_[i] == L'\n') line_starts_.push_back(i + 1);

@@ -14,6 +14,8 @@ namespace clrig {
 class TomlFile {
  public:
   explicit TomlFile(const fs::path& path);
+  // The path is only for messages.
+  TomlFile(const fs::path& path, std::wstring text);
 
   [[nodiscard]] const toml::table& table() const { return table_; }
   // A string, number or boolean as text. A number with a point is as it was written, since 7.10 is not

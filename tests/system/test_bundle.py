@@ -165,6 +165,7 @@ def test_nothing_private_is_in_any_file(rig):
     uuid = "a3a15c12-ca1e-d7e3-0567-70c3314449d6"
     said = (
         f"dmitri on node7 read /home/dmitri/k.cl with only-in-the-shell {' '.join(secrets.values())} ``` <b>"
+        " 10.1.2.3 2001:db8::7 on 580.178.04"
     )
     for name in ("run.json", "trials.jsonl"):
         text = (run.path / name).read_text().replace(f'"{socket.gethostname()}"', '"node7.lab.example"')
@@ -187,9 +188,17 @@ def test_nothing_private_is_in_any_file(rig):
     assert files["evidence/process-2-output.txt"] == "of another process"
     assert run.trial["id"] not in everything
     clean = "<user> on <host> read <home>/k.cl with <secret> <secret> <secret> ``` <b>"
+    clean += " <address> <address> on 580.178.04"
     assert files["evidence/stacks.txt"] == bundle["example"]["failure"]["output"] == clean
     assert f"````\n{clean}\n````" in files["summary.md"]
-    assert bundle["removed"] == ["host names", "user names", "home folders", "UUIDs", "secrets"]
+    assert bundle["removed"] == [
+        "host names",
+        "user names",
+        "home folders",
+        "UUIDs",
+        "network addresses",
+        "secrets",
+    ]
 
     home = move_in(rig, "vendor")
     assert f"NOTES={home}/n" in rig("replay", file, status=2).stderr
@@ -275,6 +284,32 @@ def test_what_cannot_run_here_is_never_a_pass(rig):
         assert reason in result["reason"]
 
 
+def test_a_ceiling_that_is_refused_before_the_bundles_fault_is_no_pass(rig):
+    example = json.loads(files_in(STORED)["bundle.json"])["example"]
+    held = {"role": "worker", "device": "cpu", "outcome": "pass"}
+    case = {"scenario": "ceiling", "axes": {"workload": "launch", "limit": 4}}
+    file = altered(rig, case=case, example=example | case | {"processes": [held] * 2})
+    small = replay(rig, file, "--driver", rig.add("small", "clCreateContext:limit=1"), "--trials=1", status=3)
+    assert "holds only 1 of the 2 processes" in small["reason"]
+    replay(rig, file, "--driver", rig.add("large", "clCreateContext:limit=2"), "--trials=1", status=0)
+
+
+def test_a_released_bundle_of_a_program_opens_whole(rig):
+    file = STORED.with_name("failing-program.tar.gz")
+    stored = json.loads(files_in(file)["bundle.json"])
+
+    def within(part, whole):
+        if isinstance(part, dict):
+            return all(within(value, whole[key]) for key, value in part.items())
+        if isinstance(part, list):
+            return len(part) == len(whole) and all(map(within, part, whole))
+        return part == whole
+
+    assert within(stored, rig.json("replay", file, "--dry-run")["bundle"])
+    rig.env["CLRIG_SECRET_1"] = "made-up"
+    assert replay(rig, file, "--driver", rig.add("a"), "--trust", status=1)["verdict"] == "reproduced"
+
+
 def test_a_named_library_is_loaded_only_on_the_users_word(rig):
     library = shutil.copy(system_pocl(rig)["library"], rig.folder / "libsent.so")
     file = altered(rig, driver={"library": str(library), "version": "0.1", "build_id": "0"})
@@ -314,9 +349,9 @@ def test_variables_are_set_only_with_trust(rig):
     file = altered(rig, driver={"env": variables, "inject": []})
     assert "the variable POCL_EXTRA_BUILD_FLAGS=-no-such-flag" in rig("replay", file, status=2).stderr
     assert ran_nothing(rig)
-    plain = replay(rig, file, "--driver=pocl", "--trials=1", status=0)
+    plain = replay(rig, file, "--driver=pocl", "--trials=1", status=3)
     assert "POCL_EXTRA_BUILD_FLAGS=-no-such-flag (--trust uses it)" in " ".join(plain["left_out"])
-    assert "may need what was left out" in plain["reason"]
+    assert "without POCL_EXTRA_BUILD_FLAGS, which the fault may need; add --trust" in plain["reason"]
     assert not cache.exists()
     assert "clBuildProgram" in replay(rig, file, "--trust", "--trials=1", status=1)["signatures"][0]
     assert cache.exists()

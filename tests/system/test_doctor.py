@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from machine import NVIDIA, OCLGRIND, Machine, host_libraries
-from rig import TWO_DEVICES
+from machine import AS_ROOT, NVIDIA, OCLGRIND, Machine, host_libraries
+from rig import BUILD, TWO_DEVICES
 
 
 @pytest.fixture
@@ -77,6 +77,43 @@ def test_only_the_named_drivers_are_examined(machine):
 def test_a_broken_icd_file(machine, spoil, evidence):
     spoil(machine.vendors / "bad.icd")
     assert evidence in machine.finds("icd-broken")["evidence"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "named"), [("utf-8-sig", "a byte-order mark (U+FEFF)"), ("utf-16", "mark of UTF-16")]
+)
+def test_an_icd_file_with_a_byte_order_mark(machine, rig, encoding, named):
+    icd = machine.vendors / "marked.icd"
+    icd.write_text(f"{OCLGRIND}\n", encoding=encoding)
+    finding = machine.finds("icd-broken")
+    assert named in finding["evidence"]
+    assert "reinstall" not in finding["remedy"]
+    assert named in rig("drivers", "add", "marked", icd, status=2).stderr
+
+
+def test_the_evidence_has_a_drivers_settings_and_no_secret(machine):
+    machine.stand_in_driver("libigdrcl.so", "intel")
+    machine.stand_in_driver("libamdocl64.so", "amd")
+    names = ("NEO4J_PASSWORD", "GPU_CLOUD_API_KEY", "AMD_PORTAL_TOKEN", "OPENCL_CI_TOKEN")
+    machine.env |= {name: f"made-up-{number}" for number, name in enumerate(names)}
+    machine.env |= {"STAND_IN_DRIVER": "empty", "GPU_MAX_HW_QUEUES": "2", "AMD_PROXY": "a:made-up-4@proxy"}
+    machine.env |= {"NEOReadDebugKeys": "1", "RebuildPrecompiledKernels": "1"}
+    for flags in ([], ["--json"]):
+        said = machine.run(*flags, status=1).stdout
+        assert "made-up" not in said
+        assert "without GPU_MAX_HW_QUEUES" in said
+        assert "without RebuildPrecompiledKernels" in said
+
+
+@pytest.mark.parametrize("emptied", [["ld.so.conf"], ["ld.so.conf", "ld.so.cache"]])
+def test_a_library_is_found_where_the_dynamic_linker_finds_it(machine, rig, emptied):
+    machine.with_pocl()
+    script = "".join(f"mount --bind /dev/null /etc/{name}; " for name in emptied) + '"$@"'
+    rig.program = [*AS_ROOT, "sh", "-ec", script, "sh", machine.clrig]
+    rig.env |= {"OCL_ICD_VENDORS": machine.vendors, "LD_LIBRARY_PATH": ""}
+    (driver,) = rig.json("devices", "--driver=pocl")["drivers"]
+    assert driver["devices"]
+    assert not driver["loader"].startswith(str(BUILD))
 
 
 def test_an_icd_file_that_would_block_its_reader(machine):

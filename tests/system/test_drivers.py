@@ -84,6 +84,25 @@ def test_a_damaged_registry_is_named_and_left_alone(rig):
     assert registry.read_text() == damaged
 
 
+def test_amds_and_intels_variables_are_recorded_and_a_resume_sees_them_change(rig):
+    steering = {"AMD_OCL_BUILD_OPTIONS": "-O0", "GPU_MAX_HW_QUEUES": "2", "ROC_GLOBAL_CU_MASK": "0xf"}
+    steering |= {
+        "ZE_FLAT_DEVICE_HIERARCHY": "FLAT",
+        "NEOReadDebugKeys": "1",
+        "RebuildPrecompiledKernels": "1",
+    }
+    rig.env |= steering | {"NEO4J_URI": "none"}
+    run = rig.contention(rig.add("a"))
+    recorded = run.manifest["sittings"][0]["host"]["env"]
+    assert steering.items() <= recorded.items()
+    assert "NEO4J_URI" not in recorded
+    resume = ["run", "--resume", f"--out={run.path}", "--no-report"]
+    rig.env["ZE_AFFINITY_MASK"] = "1"
+    rig(*resume)
+    rig.env["RebuildPrecompiledKernels"] = "0"
+    assert "variables that steer drivers have changed" in rig(*resume, status=2).stderr
+
+
 def test_nvidias_library_is_found_without_an_icd_file(rig):
     (rig.folder / "libnvidia-opencl.so.1").symlink_to(listing(rig, "pocl")["library"])
     rig.env |= {"LD_LIBRARY_PATH": str(rig.folder), "OCL_ICD_VENDORS": str(rig.scratch)}

@@ -62,6 +62,27 @@ def test_jobs_keep_to_their_gpu_and_take_turns_on_a_shared_one(bed, rig):
     assert bed("squeue", "-h", "-tCD", "-o%k").count("$(false) %j") == 3
 
 
+def test_jobs_get_the_secrets_that_no_file_of_the_run_has(bed, rig):
+    rig.env["OPENCL_CI_TOKEN"] = "made-up-1"
+    driver = rig.add("a", LICENSE_TOKEN="made-up-2")
+    job = rig.folder / "job.sh"
+    check = '[ "$OPENCL_CI_TOKEN $LICENSE_TOKEN $2" = "made-up-1 made-up-2 made-up-3" ]'
+    job.write_text(f"#!/bin/sh\n{check} && {FIXTURES}/job")
+    job.chmod(0o755)
+    flags = [
+        f"--driver={driver}",
+        "--scheduler-option=--comment=token=made-up-4",
+        "--trials=1",
+        "--no-report",
+    ]
+    run = submit(
+        bed, rig, *flags, "--", job, "--password", "made-up-3", work=["contention", "--set=seconds=0.01"]
+    )
+    assert run.trial["outcome"] == "pass"
+    stored = "".join(path.read_text() for path in run.path.rglob("*") if path.is_file())
+    assert "made-up" not in stored + run.stdout + run.stderr
+
+
 def test_a_job_without_a_gpu_uses_none(bed, rig):
     run = submit(bed, rig, f"--driver={rig.add('two', **TWO_DEVICES)}", "--gpus=0", "--cpus=1", status=3)
     assert run.trials == []

@@ -58,14 +58,14 @@ TEST(Redact, SecretsAreKnownByNameOrByLookAndFlagsAreNot) {
   EXPECT_EQ(without(known, "nC4kT1yW5e was cut"), "<secret> was cut");
 
   Environment expected = variables;
-  expected["DB_PASSWORD"] = expected["PLAIN"] = expected["USE_AUTH"] = "<secret>";
+  expected["DB_PASSWORD"] = expected["PLAIN"] = "<secret>";
   expected["PROXY"] = "http://<secret>@proxy:80";
   EXPECT_EQ(Redactor(known).variables(variables), expected);
 }
 
 TEST(Redact, SecretsOfAnotherEnvironmentAreKnownByTheirForm) {
   EXPECT_EQ(without({}, "API_KEY=abc --token='a b' Bearer xyz https://a:b@c/d ghp_made0up0for0this0test n=1"),
-            "API_KEY=<secret> --token=<secret> Bearer <secret> https://<secret>@c/d <secret> n=1");
+            "API_KEY=<secret> --token='<secret>' Bearer <secret> https://<secret>@c/d <secret> n=1");
 }
 
 TEST(Redact, ASecretGoesHoweverItIsIntroduced) {
@@ -76,9 +76,9 @@ TEST(Redact, ASecretGoesHoweverItIsIntroduced) {
            {"http_proxy=bob:tr0ub4dor@proxy:3128", "http_proxy=<secret>@proxy:3128"},
            {"OPTS=--password swordfish -v", "OPTS=--password <secret> -v"},
            {"Authorization: Basic Ym9iOng=\nnext", "Authorization: <secret>\nnext"},
-           {R"({"password": "a \" b", "token":"c", "n": 1})",
-            R"({"password": <secret>, "token":<secret>, "n": 1})"},
-           {"password: abc, X-Api-Key: d", "password: <secret> X-Api-Key: <secret>"},
+           {R"({"password": "a \" b", "token":"cde", "n": 1})",
+            R"({"password": "<secret>", "token":"<secret>", "n": 1})"},
+           {"password: abc, X-Api-Key: def", "password: <secret>, X-Api-Key: <secret>"},
            {"password = abc", "password = <secret>"}})
     EXPECT_EQ(without({}, text), clean);
 
@@ -115,6 +115,22 @@ TEST(Redact, AColourCodeHidesNoName) {
             "\x1b[1m<user> \x1b[01;31m\x1b[K<user> \\x1b[1m<user> user \x1b[1m<user>");
 }
 
+TEST(Redact, AddressesGoAndVersionsStay) {
+  for (const std::string address :
+       {"10.1.2.3", "203.0.113.7", "2001:db8::8a2e:370:7334", "fe80::1", "::ffff:192.0.2.1",
+        "02:42:ac:11:00:02", "02-42-AC-11-00-02", "0242.ac11.0002"}) {
+    EXPECT_EQ(without({}, join({"to ", ". [", "]:80 addr:", ": refused"}, address)),
+              "to <address>. [<address>]:80 addr:<address>: refused");
+  }
+  EXPECT_EQ(without({}, "tcp://1.2.3.4/a 1.2.3.4:80 /mnt/10.0.0.5/a ip-10-0-0-5"),
+            "tcp://<address>/a <address>:80 /mnt/<address>/a ip-<address>");
+  const std::string innocent =
+      "580.178.04 version 10.1.2.3 driver 1.2.3.4 v1.2.3.4 libx.so.1.2.3.4 pocl-1.2.3.4 96.00.74.00.01 "
+      "1.2.3.4.5 "
+      "31.0.101.5186 0000:3b:00.0 12:30:45 Face::add a::b 127.0.0.1 ::1 built 5.6.7.8";
+  EXPECT_EQ(without({.versions = {"OpenCL 3.0 (5.6.7.8)"}}, innocent), innocent);
+}
+
 // Of a fault on so many devices of one model.
 Bundle bundle_on(int devices, const std::string& model) {
   Bundle bundle{.signature = "crash", .rate = {1, 1}};
@@ -137,6 +153,15 @@ TEST(Privacy, AHostCalledAfterAProductLeavesTheProductAlone) {
   EXPECT_EQ(clean.driver.devices[0].name, "pthread-AMD EPYC");
   EXPECT_EQ(clean.driver.platform, "PoCL for EPYC, built by me@<host>");
   EXPECT_THAT(clean.example.warnings, ElementsAre("<host> was busy"));
+}
+
+TEST(Privacy, ADriversVersionIsNoAddress) {
+  Bundle bundle = bundle_on(1, "A");
+  bundle.driver.version = "1.2.3.4";
+  bundle.example.warnings = {"1.2.3.4 lost 1.2.3.5"};
+  const Bundle clean = redacted({bundle}, {}).bundle;
+  EXPECT_EQ(clean.driver.version, "1.2.3.4");
+  EXPECT_THAT(clean.example.warnings, ElementsAre("1.2.3.4 lost <address>"));
 }
 
 TEST(Privacy, WhoeverAJobRanAsIsRemoved) {

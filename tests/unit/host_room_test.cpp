@@ -25,6 +25,7 @@ class HostRoomTest : public testing::Test {
     const HostRoom left = host_room({100, 10, 200}, 0.125, root_);
     return std::to_string(left.processes) + ' ' + left.resource;
   }
+  [[nodiscard]] HostMemory memory() const { return host_memory(root_); }
 
  private:
   fs::path root_ = fs::temp_directory_path() / ("host-room-" + std::to_string(::getpid()));
@@ -41,6 +42,15 @@ TEST_F(HostRoomTest, ObeysAGroupAboveItsOwnAndCountsItsCacheAsFree) {
   write("sys/fs/cgroup/job/memory.current", std::to_string(900 << 20));
   write("sys/fs/cgroup/job/memory.stat", "anon 1\ninactive_file " + std::to_string(500 << 20));
   EXPECT_EQ(room(), "8 host-memory");
+}
+
+TEST_F(HostRoomTest, AGroupThatIsFullOfCachedFilesHasFreeMemory) {
+  write("proc/self/cgroup", "0::/job\n");
+  write("sys/fs/cgroup/job/memory.max", std::to_string(1000 << 20));
+  write("sys/fs/cgroup/job/memory.current", std::to_string(1000 << 20));
+  write("sys/fs/cgroup/job/memory.stat", "inactive_file 0\nactive_file " + std::to_string(900 << 20));
+  EXPECT_DOUBLE_EQ(memory().limit_mib, 1000);
+  EXPECT_DOUBLE_EQ(memory().free_mib, 880);
 }
 
 TEST_F(HostRoomTest, ObeysStrictOvercommit) {

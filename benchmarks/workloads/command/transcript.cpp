@@ -5,17 +5,19 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "harness/protocol/words.hpp"
+
 namespace clrig::command {
 namespace {
 
 // Patterns see only the beginning of a longer one.
 constexpr std::size_t longest_line = 65536;
 constexpr std::size_t largest_copy = std::size_t{256} << 20U;
-
-// A control character that terminals have no use for.
-bool is_binary(unsigned char byte) {
-  return byte < ' ' && (byte < '\a' || byte > '\r') && byte != '\x1b';
-}
+// Output is data once it has this many binary bytes, and they are a sixteenth of it. Random bytes have more
+// than that share, and words that end in NULs have less.
+constexpr std::size_t least_binary_bytes = 256;
+constexpr std::size_t bytes_per_binary_byte = 16;
+constexpr std::size_t longest_text_after_data = 4096;
 
 }  // namespace
 
@@ -52,9 +54,11 @@ Transcript::Transcript(const Command& command, const fs::path& copy) : copy_path
 void Transcript::add(Stream stream, std::string_view bytes) {
   const bool is_out = stream == Stream::out;
   if (is_out && digest_) digest_->add(bytes);
-  // Data would bury the messages.
-  if (is_out && !out_is_data_) out_is_data_ = std::ranges::any_of(bytes, is_binary);
-  if (!is_out || !out_is_data_) pass_to_harness(bytes);
+  if (is_out) {
+    pass_unless_data(bytes);
+  } else {
+    pass_to_harness(bytes);
+  }
   if (is_out && copy_) {
     copied_ += bytes.size();
     if (copied_ > largest_copy) {
@@ -76,7 +80,27 @@ void Transcript::add(Stream stream, std::string_view bytes) {
   }
 }
 
+// Data would push the program's messages out of the end that the harness keeps.
+void Transcript::pass_unless_data(std::string_view bytes) {
+  if (!out_is_data_) {
+    out_bytes_ += bytes.size();
+    binary_bytes_ += static_cast<std::size_t>(std::ranges::count_if(bytes, is_binary_byte));
+    out_is_data_ = binary_bytes_ >= least_binary_bytes && binary_bytes_ * bytes_per_binary_byte >= out_bytes_;
+    const std::string_view text(bytes.begin(), std::ranges::find_if(bytes, is_binary_byte));
+    pass_to_harness(out_is_data_ ? text.substr(0, text.rfind('\n') + 1) : bytes);
+  }
+  if (!out_is_data_) return;
+  out_end_ += bytes.substr(bytes.size() - std::min(bytes.size(), longest_text_after_data));
+  out_end_.erase(0, out_end_.size() - std::min(out_end_.size(), longest_text_after_data));
+}
+
 void Transcript::close() {
+  // Lines of text after the data, such as an error message.
+  if (out_end_.ends_with('\n')) {
+    const auto data_end = std::find_if(out_end_.rbegin(), out_end_.rend(), is_binary_byte).base();
+    const auto start = data_end == out_end_.begin() ? std::ranges::find(out_end_, '\n') + 1 : data_end;
+    pass_to_harness({start, out_end_.end()});
+  }
   for (auto& line : lines_) search(line);
 }
 

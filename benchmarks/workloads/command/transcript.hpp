@@ -46,12 +46,17 @@ class Transcript {
     std::optional<Numeral> found;
   };
 
+  void pass_unless_data(std::string_view bytes);
   void search(std::string& line);
 
   Search figure_;
   Search number_;
   std::array<std::string, 2> lines_;
+  // Of standard output, until it is found to be data. From then on only its end is kept.
+  std::size_t out_bytes_ = 0;
+  std::size_t binary_bytes_ = 0;
   bool out_is_data_ = false;
+  std::string out_end_;
   std::optional<Digest> digest_;
   fs::path copy_path_;
   Descriptor copy_;

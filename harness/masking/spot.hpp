@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace clrig::bundle {
+namespace clrig::masking {
 
 using Text = std::string_view;
 
@@ -35,9 +35,10 @@ struct Spot {
   Text before;
   Text rest;
 
-  // A colour code parts words as a space does.
+  // A colour code or an escaped byte, such as \x00, parts words as a space does.
   [[nodiscard]] char previous() const {
     if (before.empty()) return '\n';
+    if (before.size() >= 4 && before.substr(before.size() - 4, 2) == R"(\x)") return ' ';
     return without_colour(before).size() < before.size() ? ' ' : before.back();
   }
   [[nodiscard]] char at(std::size_t offset) const { return offset < rest.size() ? rest[offset] : '\n'; }
@@ -51,4 +52,4 @@ struct Spot {
 void replace(std::string& text, const std::function<std::size_t(Spot)>& length_at,
              const std::function<std::string(Text)>& mark_for);
 
-}  // namespace clrig::bundle
+}  // namespace clrig::masking

@@ -1,4 +1,4 @@
-#include "harness/bundle/spot.hpp"
+#include "harness/masking/spot.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,14 +7,19 @@
 #include "harness/protocol/posix.hpp"
 #include "harness/support/text.hpp"
 
-namespace clrig::bundle {
+namespace clrig::masking {
 
 bool any_of_words(Text words, const std::function<bool(const std::string&)>& holds) {
   return std::ranges::any_of(split(words, ' '), holds);
 }
 
 bool is_among(Text word, Text words) {
-  return std::ranges::count(split(words, ' '), word) > 0;
+  if (word.empty() || word.find(' ') != Text::npos) return false;
+  for (auto at = words.find(word); at != Text::npos; at = words.find(word, at + 1)) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' ')) return true;
+  }
+  return false;
 }
 
 bool is_alphanumeric(char letter) {
@@ -74,4 +79,4 @@ void replace(std::string& text, const std::function<std::size_t(Spot)>& length_a
   text = std::move(result);
 }
 
-}  // namespace clrig::bundle
+}  // namespace clrig::masking
