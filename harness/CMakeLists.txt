@@ -17,7 +17,7 @@ add_library(clrig_harness OBJECT
   analysis/narrow.cpp analysis/pairing.cpp analysis/statistics.cpp analysis/top_up.cpp
   analysis/clearance.cpp analysis/looks.cpp analysis/run_noise.cpp
   drivers/discovery.cpp drivers/gpu_monitor.cpp drivers/host.cpp drivers/install.cpp drivers/libraries.cpp
-  drivers/lease.cpp drivers/pinning.cpp drivers/registry.cpp
+  drivers/lease.cpp drivers/pinning.cpp drivers/registry.cpp drivers/registry_text.cpp drivers/variables.cpp
   plan/cells.cpp plan/commands.cpp plan/draft.cpp plan/shipped.cpp plan/validate.cpp
   plan/axis_values.cpp plan/image_check.cpp
   process/crew.cpp process/environment.cpp process/host_room.cpp process/interrupts.cpp process/keeper.cpp
@@ -29,7 +29,7 @@ add_library(clrig_harness OBJECT
   runner/bench.cpp runner/health.cpp runner/more_trials.cpp runner/sitting.cpp
   scenarios/catalogue.cpp scenarios/circumstances.cpp scenarios/cohabitant.cpp scenarios/control.cpp
   scenarios/evidence.cpp scenarios/host_signals.cpp scenarios/kernel_cache.cpp scenarios/soak_log.cpp
-  scenarios/second_driver.cpp
+  scenarios/host_load.cpp scenarios/second_driver.cpp
   scenarios/footprint.cpp scenarios/inquest.cpp scenarios/lodging.cpp scenarios/modes.cpp
   scenarios/mpi_installations.cpp scenarios/paced.cpp scenarios/programs.cpp scenarios/recovery.cpp
   scenarios/scenario.cpp scenarios/spells.cpp scenarios/stage.cpp scenarios/together.cpp
@@ -72,6 +72,7 @@ add_subdirectory(gate)
 add_subdirectory(history)
 add_subdirectory(inquiry)
 add_subdirectory(manual)
+add_subdirectory(masking)
 add_subdirectory(report)
 add_subdirectory(sizing)
 

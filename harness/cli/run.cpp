@@ -17,6 +17,7 @@
 #include "harness/cli/terminal.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/results/reader.hpp"
+#include "harness/scenarios/host_load.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig {
@@ -172,6 +173,7 @@ std::optional<Run> make_run(const RunCommand& command, const Catalogue& catalogu
   if (!command.only.empty() && !request.resumes && !planned.manifest.cells.empty())
     keep_only(command.only, planned.manifest);
   check_trial_count(planned.manifest.cells, planned.manifest.plan.trials);
+  check_cells_fit_in_memory(planned.manifest.cells);
   if (command.dry_run) {
     run_command::print_dry_run(command, planned, bench, catalogue);
     return std::nullopt;

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <functional>
 
+#include "harness/masking/secrets.hpp"
 #include "harness/protocol/posix.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/text.hpp"
@@ -80,7 +81,8 @@ void note(std::string_view line) {
 }
 
 void complain(std::string_view message) noexcept {
-  note("clrig: " + std::string(message));
+  // It may quote input that was refused before its secrets were masked.
+  note("clrig: " + masking::masked(message));
 }
 
 void Table::print() const {

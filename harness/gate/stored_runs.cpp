@@ -70,17 +70,21 @@ void remove_hidden_folders(const fs::path& plan_folder) {
 
 }  // namespace
 
-// Stored baselines are found by it, so the text that is hashed must not change: the two members as run.json
-// indents them, without the folders of commands, which move with the checkout.
+// The text that is hashed must not change, or a plan's runs would move to another folder. It is these two
+// members as run.json indents them, without a command's folder, which moves with the checkout, or the names
+// of its secrets.
 std::string key_of(const Plan& plan) {
-  std::string text;
-  const auto add = [&](const char* name, const Json& member) {
-    for (const auto& line : split(fmt::format(R"("{}": {})", name, dump(member, 2)), '\n')) {
-      if (!line.starts_with(R"(      "folder": )")) text += "    " + line + '\n';
+  Json cases = encode(plan.cases);
+  for (Json& one : cases) {
+    for (const char* member : {"folder", "secrets"}) {
+      if (one["command"].is_object()) one["command"].erase(member);
     }
-  };
-  add("devices", encode(plan.devices));
-  add("cases", encode(plan.cases));
+  }
+  std::string text;
+  for (const auto& line :
+       split(fmt::format("\"devices\": {}\n\"cases\": {}", dump(encode(plan.devices), 2), dump(cases, 2)),
+             '\n'))
+    text += "    " + line + '\n';
   std::array<char, SHA256_DIGEST_STRING_LENGTH> digest{};
   SHA256Data(reinterpret_cast<const std::uint8_t*>(text.data()), text.size(), digest.data());
   return {digest.data(), key_length};
