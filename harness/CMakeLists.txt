@@ -22,7 +22,7 @@ add_library(clrig_harness OBJECT
   process/crew.cpp process/environment.cpp process/host_room.cpp process/interrupts.cpp process/keeper.cpp
   process/library_trace.cpp process/output_tail.cpp process/participant.cpp process/procfs.cpp
   process/stacks.cpp process/users.cpp process/watchdog.cpp
-  results/cells.cpp results/expectations.cpp
+  results/cells.cpp results/expectations.cpp results/inputs.cpp
   results/export_csv.cpp results/export_gbench.cpp results/export_junit.cpp results/journal.cpp
   results/merge.cpp results/reader.cpp results/run.cpp results/schema.cpp results/signature.cpp results/writer.cpp
   runner/bench.cpp runner/health.cpp runner/sitting.cpp

@@ -28,6 +28,12 @@ ASAN_OPTIONS = (
     "detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:verify_asan_link_order=0:use_sigaltstack=0"
     ":malloc_context_size=0:quarantine_size_mb=32:exitcode=99"
 )
+# What makes a stored trial one that gave a wrong result.
+WRONG_RESULT = {
+    "outcome": "wrong-result",
+    "metrics": {},
+    "failure": {"phase": "verify", "message": "", "output": "", "signature": "wrong-result:work"},
+}
 
 
 slow = pytest.mark.skipif(not os.environ.get("CLRIG_TEST_SLOW"), reason="set CLRIG_TEST_SLOW=1 to run it")
@@ -65,6 +71,13 @@ def trials_in(folder):
 
 def store_trials(folder, trials):
     (folder / "trials.jsonl").write_text("".join(json.dumps(trial) + "\n" for trial in trials))
+
+
+def expecting(rig, signature):
+    """A file for --expect that names one signature."""
+    known = rig.folder / "known.toml"
+    known.write_text(f'[[expect]]\nsignature = "{signature}"\nversion = "*"\nreason = "reported"\n')
+    return known
 
 
 @dataclass
