@@ -21,6 +21,7 @@ std::string name_for(const CellTrials& cell, bool by_host) {
 // A rate becomes the time for one of its units, such as a gigabyte.
 void add_time(double value, const Metric& unit, Json& entry) {
   const bool is_rate = unit.better == Better::higher;
+  if (is_rate && value <= 0) return;
   entry["real_time"] = entry["cpu_time"] = is_rate ? 1e9 / value : value;
   entry["time_unit"] = is_rate ? "ns" : unit.unit;
   if (unit.unit == "µs") entry["time_unit"] = "us";
@@ -67,13 +68,19 @@ std::string to_gbench(const Run& run) {
     context["clrig_version"] = sitting.clrig_version;
   }
   Json benchmarks = Json::array();
+  // compare.py fails on an entry of `benchmarks` that has no time.
+  Json untimed = Json::array();
   std::size_t family = 0;
   const bool by_host = run.has_several_hosts();
   for (const auto& cell : group_by_cell(run.records())) {
     const std::string name = name_for(cell, by_host);
-    for (const Trial* trial : cell.trials) benchmarks.push_back(repetition(run, *trial, cell, name, family));
+    for (const Trial* trial : cell.trials) {
+      const Json entry = repetition(run, *trial, cell, name, family);
+      (entry.contains("real_time") ? benchmarks : untimed).push_back(entry);
+    }
     ++family;
   }
+  context["untimed_trials"] = untimed;
   return dump({{"context", context}, {"benchmarks", benchmarks}}, 2) + '\n';
 }
 

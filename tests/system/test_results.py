@@ -4,11 +4,14 @@ import csv
 import io
 import json
 import shutil
+import subprocess
+import sys
 import xml.etree.ElementTree as ET
+from pathlib import Path
 
 import pytest
 
-from rig import STORED, TWO_DEVICES, meddling
+from rig import STORED, TWO_DEVICES, WRONG_RESULT, meddling, missing, store_trials
 
 
 def verdicts(rig, *arguments, status=0):
@@ -103,15 +106,27 @@ def test_a_metric_with_the_name_of_an_axis_has_a_column_of_its_own(rig):
 
 
 def test_gbench(rig, mixed):
-    entries = json.loads(rig("export", mixed.path, "--format=gbench").stdout)["benchmarks"]
-    good = [entry for entry in entries if entry["name"].endswith("driver:good")]
-    bad = [entry for entry in entries if entry["name"].endswith("driver:bad")]
+    exported = json.loads(rig("export", mixed.path, "--format=gbench").stdout)
+    good, bad = exported["benchmarks"], exported["context"]["untimed_trials"]
     assert [entry["real_time"] for entry in good] == [
         1e9 / one["metrics"]["throughput"] for one in mixed.of("good")
     ]
     assert [(entry["error_occurred"], entry["label"], "real_time" in entry) for entry in bad] == [
         (True, "emulated", False)
     ] * 2
+
+
+def test_google_benchmarks_script_reads_an_export_with_failed_and_untimed_trials(rig):
+    run = rig.contention(rig.add("a"), trials=4)
+    *timed, failed, counters = run.trials
+    store_trials(run.path, [*timed, failed | WRONG_RESULT, counters | {"metrics": {"startup_s": 1}}])
+    (rig.folder / "run.json").write_text(rig("export", run.path, "--format=gbench").stdout)
+    script = Path("/usr/share/benchmark/compare.py")
+    if not script.exists():
+        missing("Google Benchmark's compare.py")
+    command = [sys.executable, "-B", script, "--no-color", "benchmarks", "run.json", "run.json"]
+    table = subprocess.run(command, cwd=rig.folder, check=True, capture_output=True, text=True).stdout
+    assert table.count("driver:a ") == 2
 
 
 def test_junit(rig, mixed):
