@@ -39,9 +39,10 @@ Descriptor claim(const MergeCommand& command) {
   return lock;
 }
 
-// Returns what is outstanding: whatever makes one of the runs incomplete and would be hidden by the others.
-Words take_all(const Words& runs, Merger& merger) {
+void merge_all(const Words& runs, Merger& merger) {
+  // Whatever makes one of the runs incomplete and would be hidden by the others.
   Words outstanding;
+  std::vector<Run> taken;
   for (const auto& folder : runs) {
     throw_if_interrupted();
     const Run run{folder, merger.take(folder)};
@@ -53,12 +54,16 @@ Words take_all(const Words& runs, Merger& merger) {
       throw UsageError(
           *clash + R"(; runs of one case on one host are not merged, but given to "compare" or "history")");
     }
+    if (const auto& mismatch = merger.mismatch())
+      throw UsageError(*mismatch + "; make them the same on every host, and run it again there");
+    taken.push_back(
+        {folder, {.sittings = run.manifest.sittings, .untested_nodes = run.manifest.untested_nodes}});
     for (const auto& line : run.manifest.outstanding)
       outstanding.push_back(fmt::format("{}: {}", folder, line));
     if (const auto idle = run.idle_driver())
       outstanding.push_back(fmt::format("{}: nothing could run on driver {}", folder, *idle));
   }
-  return outstanding;
+  merger.commit(outstanding, untested_nodes_of(taken));
 }
 
 Exit execute(const MergeCommand& command) {
@@ -66,7 +71,7 @@ Exit execute(const MergeCommand& command) {
   Merger merger(command.out, claim(command), {.seed = first.seed, .plan = first.plan});
   try {
     merger.commit({unfinished});
-    merger.commit(take_all(command.runs, merger));
+    merge_all(command.runs, merger);
   } catch (...) {
     clear_out(command.out);
     throw;

@@ -75,6 +75,18 @@ void refuse_links(const fs::path& folder, std::initializer_list<const char*> nam
   }
 }
 
+std::map<std::string, std::string> untested_nodes_of(std::span<const Run> runs) {
+  std::map<std::string, std::string> nodes;
+  for (const Run& run : runs)
+    nodes.insert(run.manifest.untested_nodes.begin(), run.manifest.untested_nodes.end());
+  for (const Run& run : runs) {
+    for (const Sitting& sitting : run.manifest.sittings) {
+      if (!run.manifest.untested_nodes.contains(sitting.host.name)) nodes.erase(sitting.host.name);
+    }
+  }
+  return nodes;
+}
+
 Merger::Merger(fs::path folder, Descriptor lock, Manifest manifest)
     : folder_(std::move(folder)), lock_(std::move(lock)), manifest_(std::move(manifest)) {
   refuse_links(folder_, {manifest_file, journal_file, evidence_folder, report_file});
@@ -133,6 +145,15 @@ void Merger::take_plan(const Manifest& other, const fs::path& source) {
       throw UsageError(fmt::format("{}: {} has another work, figure or unit than in the runs before it",
                                    source.string(), to_text(what.axes)));
     }
+    // Each host may have its own folder.
+    Command moved = *what.command;
+    moved.folder = before->folder;
+    if (moved != *before) {
+      throw UsageError(
+          fmt::format("{}: {} has another env, check or time limit than in the runs before it; "
+                      "run it with the same keys on every host",
+                      source.string(), to_text(what.axes)));
+    }
   }
   for (const Metric& metric : other.metrics) {
     if (std::ranges::count(manifest_.metrics, metric.name, &Metric::name) == 0)
@@ -174,8 +195,25 @@ bool Merger::note(std::string id, std::string_view line, const fs::path& source)
   return is_new;
 }
 
+void Merger::check_inputs(const Trial& trial, const fs::path& source) {
+  if (mismatch_ || !belongs_to_cell(trial)) return;
+  std::string key = rate_key(trial.axes);
+  for (const char* axis : {"images", "max_images"}) {
+    if (const auto found = trial.axes.find(axis); found != trial.axes.end())
+      key += '\n' + to_text(found->second);
+  }
+  Inputs& known = inputs_[key];
+  const Inputs own = inputs_of(trial);
+  if (const auto difference = own.difference_from(known)) {
+    mismatch_ = fmt::format("{}: {} on {} ran with {} than the trials before it", source.string(),
+                            case_title(trial.scenario, trial.axes), trial.host, *difference);
+  }
+  known.fill_from(own);
+}
+
 void Merger::take_line(std::string_view line, const fs::path& source) {
   const Trial trial = outline_of(line, decoder_);
+  check_inputs(trial, source);
   std::string moved;
   if (trial.evidence) {
     Json json = Json::parse(line);
@@ -230,8 +268,9 @@ void Merger::flush() {
   write_all(journal_, std::exchange(unwritten_, {}), path);
 }
 
-void Merger::commit(std::vector<std::string> outstanding) {
+void Merger::commit(std::vector<std::string> outstanding, std::map<std::string, std::string> untested_nodes) {
   manifest_.outstanding = std::move(outstanding);
+  manifest_.untested_nodes = std::move(untested_nodes);
   Manifest stored = manifest_;
   for (Cell& cell : stored.cells) {
     if (cell.trials == stored.plan.trials) cell.trials.reset();

@@ -1,8 +1,10 @@
 // Gathering several run folders into one, by trial id.
 #pragma once
 
+#include <span>
 #include <unordered_map>
 
+#include "harness/results/inputs.hpp"
 #include "harness/results/journal.hpp"
 #include "harness/results/quick_decoder.hpp"
 
@@ -14,6 +16,9 @@ Manifest manifest_in(const fs::path& folder);
 // Throws UsageError if a link is among those files and folders of a run, or inside them. clrig makes none,
 // and would read or write through a stranger's.
 void refuse_links(const fs::path& folder, std::initializer_list<const char*> names);
+
+// The `untested_nodes` of those runs, less the nodes that another of them has tested.
+std::map<std::string, std::string> untested_nodes_of(std::span<const Run> runs);
 
 // The one writer of a merged run. It copies journal lines as they are, so its time is linear in
 // their size and it keeps only their ids. Taking a folder again adds what is new there, so a merge that was
@@ -29,6 +34,8 @@ class Merger {
   Manifest take(const fs::path& source);
   // Of a trial id that came twice with different content, the first is kept. This names the first such case.
   [[nodiscard]] const std::optional<std::string>& clash() const { return clash_; }
+  // Names the first trial that was taken with another program, library or images than those before it.
+  [[nodiscard]] const std::optional<std::string>& mismatch() const { return mismatch_; }
 
   [[nodiscard]] const Manifest& manifest() const { return manifest_; }
   [[nodiscard]] std::size_t recorded() const { return lines_.size(); }
@@ -37,13 +44,14 @@ class Merger {
   void replan(const std::unordered_map<std::string, int>& trials);
 
   // Puts the journal on the disk, and then run.json.
-  void commit(std::vector<std::string> outstanding);
+  void commit(std::vector<std::string> outstanding, std::map<std::string, std::string> untested_nodes = {});
 
  private:
   void take_plan(const Manifest& other, const fs::path& source);
   void take_cells(const Manifest& other);
   void take_sitting(Sitting sitting, const fs::path& source);
   void take_line(std::string_view line, const fs::path& source);
+  void check_inputs(const Trial& trial, const fs::path& source);
   // False if that id is there.
   bool note(std::string id, std::string_view line, const fs::path& source);
   [[nodiscard]] std::optional<std::string> copy_evidence(const fs::path& source, const std::string& relative,
@@ -66,7 +74,10 @@ class Merger {
   std::unordered_map<std::string, std::size_t> cases_;
   std::unordered_map<std::string, std::size_t> sittings_;
   std::unordered_map<std::string, Bookmark> bookmarks_;
+  // By the workload or command, and the images that it was given.
+  std::unordered_map<std::string, Inputs> inputs_;
   std::optional<std::string> clash_;
+  std::optional<std::string> mismatch_;
 };
 
 }  // namespace clrig

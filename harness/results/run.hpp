@@ -82,6 +82,8 @@ struct Manifest {
   std::vector<Sitting> sittings;
   // Work that was given to a scheduler and has not come back, in words. It may have no cells yet.
   std::vector<std::string> outstanding;
+  // The nodes that were to run the whole plan and are no longer waited for, each with the reason.
+  std::map<std::string, std::string> untested_nodes;
 
   static void fields(auto& self, auto&& field) {
     field("format", self.format);
@@ -93,6 +95,7 @@ struct Manifest {
     field("rate_metrics", self.rate_metrics);
     field("sittings", self.sittings);
     field("outstanding", self.outstanding);
+    field("untested_nodes", self.untested_nodes);
   }
 };
 

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import xml.etree.ElementTree as ET
+from pathlib import Path
 
 import pytest
 
@@ -133,7 +134,8 @@ def test_exports_keep_the_hosts_apart(rig, hosts):
     run = merge(rig, *hosts)
     cases = ET.fromstring(rig("export", run.path, "--format=junit").stdout).iter("testcase")
     assert len({(case.get("classname"), case.get("name")) for case in cases}) == 4
-    entries = json.loads(rig("export", run.path, "--format=gbench").stdout)["benchmarks"]
+    exported = json.loads(rig("export", run.path, "--format=gbench").stdout)
+    entries = exported["benchmarks"] + exported["context"]["untimed_trials"]
     assert len({entry["name"] for entry in entries}) == 4
 
 
@@ -157,3 +159,24 @@ def test_one_program_measured_in_two_ways_is_not_merged(rig):
     ]
     copies = [as_made_on(run, host, rig.folder / host) for run, host in zip(runs, "ab", strict=True)]
     assert "another work, figure or unit" in merge(rig, *copies, status=2).stderr
+
+
+def test_runs_of_another_program_file_or_env_are_not_merged(rig):
+    program = Path(shutil.copy(FIXTURES / "job", rig.folder))
+
+    def made_on(host, *flags):
+        run = rig.run("contention", "a", seconds=0.01, program=["./job"], flags=flags)
+        return as_made_on(run, host, rig.folder / host)
+
+    rig.add("a")
+    first = made_on("first")
+    assert "another env" in merge(rig, first, made_on("env", "--with=env=A=1"), status=2).stderr
+    assert len(merge(rig, first, made_on("same"), out="alike").trials) == 2
+    program.write_bytes(program.read_bytes() + b"rebuilt")
+    assert "another program" in merge(rig, first, made_on("rebuilt"), status=2).stderr
+
+
+def test_runs_of_other_images_are_not_merged(rig, hosts):
+    for folder, digest in zip(hosts, ("aa", "bb"), strict=True):
+        store_trials(folder, [trial | {"images_digest": digest} for trial in trials_in(folder)])
+    assert "other images (bb against aa)" in merge(rig, *hosts, status=2).stderr
