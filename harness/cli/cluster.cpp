@@ -137,6 +137,7 @@ std::vector<Job> start_plan(const ClusterOptions& cluster, const std::vector<Nod
       ledger.nodes.push_back(node.name);
     } else {
       note(fmt::format("Leaving out {}, which is {}", node.name, node.obstacle));
+      ledger.left_out[node.name] = node.obstacle;
     }
   }
   if (usable == 0) throw std::runtime_error("none of the nodes that match takes jobs now");

@@ -18,6 +18,7 @@ namespace {
 struct SizeCommand : SizeOptions {
   Words runs;
   std::string demand;
+  Flag expect;
   bool json = false;
 };
 
@@ -94,14 +95,20 @@ void print_sizing(const Sizing& sizing) {
 }
 
 Exit execute(const SizeCommand& command) {
-  const Question question = question_in(command.demand, command);
+  Question question = question_in(command.demand, command);
+  question.expectations = read_expectations(command.expect);
   const Sizing sizing = size_fleet(read_runs(command.runs), question);
   if (command.json) {
     emit(dump(encode(sizing), 2) + '\n');
   } else {
     print_sizing(sizing);
   }
-  return sizing.options.empty() ? Exit::finding : Exit::ok;
+  if (sizing.options.empty()) return sizing.rejected.empty() ? Exit::unable : Exit::finding;
+  if (sizing.incomplete) {
+    throw std::runtime_error(
+        R"(a run is incomplete, and its missing trials could change this; finish it with "clrig run --resume")");
+  }
+  return Exit::ok;
 }
 
 void define(const Parser& app) {
@@ -109,6 +116,7 @@ void define(const Parser& app) {
       .option("runs", "", &SizeCommand::runs, "Runs of `contention`, flat out or paced, and of `ceiling`")
       .option("--demand", "RATE", &SizeCommand::demand, demand_help)
       .with(add_size_options)
+      .option("--expect", "FILE", &SizeCommand::expect, "Known failures, which are left out")
       .flag("--json", &SizeCommand::json, json_help);
 }
 

@@ -124,8 +124,12 @@ std::vector<std::string> Campaign::outstanding() const {
 // The ledger first, since a run without one could not be resumed.
 void Campaign::save() {
   store(folder_ / ledger_file, ledger_);
-  merger_.replan(standing().trials);
-  merger_.commit(outstanding());
+  const Returns now = standing();
+  merger_.replan(now.trials);
+  std::map<std::string, std::string> untested;
+  for (const auto& [node, obstacle] : ledger_.left_out) untested[node] = "it was " + obstacle;
+  for (const auto& node : now.given_up) untested[node] = "it was given up with --exclude";
+  merger_.commit(outstanding(), std::move(untested));
 }
 
 std::vector<Job> Campaign::successors(const Returns& standing, const std::vector<Node>& nodes) const {
@@ -203,6 +207,7 @@ std::vector<Proposal> Campaign::propose(std::vector<Job> fresh, const std::vecto
       continue;
     }
     proposal.submission = resources_for(ledger_, job, proposal.order, *catalogue_, candidates);
+    proposal.order.gpus = proposal.submission.gpus;
     proposal.submission.name = prefix() + std::to_string(job.number);
     proposal.submission.folder = folder_of(job);
   }

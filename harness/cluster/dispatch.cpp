@@ -141,15 +141,18 @@ Submission resources_for(const Ledger& ledger, const Job& job, const JobOrder& o
   return wish;
 }
 
-std::size_t unlisted_gpus(const std::vector<DriverRecord>& drivers, const std::vector<std::string>& gpus) {
+std::size_t unlisted_gpus(const std::vector<DriverRecord>& drivers, std::size_t gpus, const Plan& plan) {
   std::set<std::string> listed;
+  std::vector<std::string> unmatched = plan.devices;
   for (const auto& driver : drivers) {
     if (is_failure(driver.outcome)) return 0;
     for (const auto& device : driver.devices) {
       if (device.type != "cpu") listed.insert(device.id);
+      std::erase_if(unmatched, [&](const std::string& selector) { return selects(selector, device); });
     }
   }
-  return listed.empty() ? 0 : gpus.size() - std::min(gpus.size(), listed.size());
+  const bool chose_processors = plan.devices.empty() ? plan.drivers_named : unmatched.empty();
+  return listed.empty() && chose_processors ? 0 : gpus - std::min(gpus, listed.size());
 }
 
 Returns standing_of(const Ledger& ledger, const std::map<int, std::vector<PlacedCell>>& placed, int trials) {
@@ -172,15 +175,19 @@ Returns standing_of(const Ledger& ledger, const std::map<int, std::vector<Placed
     }
   }
   for (const auto& [key, work] : all) {
-    if (work.latest == nullptr ||
-        (work.latest->over && std::ranges::count(ledger.request.excluded, key.first) > 0))
-      continue;
+    if (work.latest == nullptr) continue;
+    const bool given_up = work.latest->over && std::ranges::count(ledger.request.excluded, key.first) > 0;
     int rounds = work.cells.empty() ? trials : 0;
     for (const PlacedCell* cell : work.cells) {
       rounds = std::max(rounds, cell->planned - (cell->lacks_a_driver ? 0 : cell->recorded));
-      standing.trials[cell->cell_id] = std::max(cell->planned, cell->recorded);
+      if (!given_up) standing.trials[cell->cell_id] = std::max(cell->planned, cell->recorded);
     }
-    if (rounds > 0) standing.lacking[work.latest->number][key.second] = rounds;
+    if (rounds == 0) continue;
+    if (given_up) {
+      standing.given_up.insert(key.first);
+    } else {
+      standing.lacking[work.latest->number][key.second] = rounds;
+    }
   }
   return standing;
 }

@@ -1,6 +1,7 @@
 // Which jobs a run needs, and what each asks for.
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "harness/cluster/scheduler.hpp"
@@ -25,8 +26,9 @@ Submission resources_for(const Ledger& ledger, const Job& job, const JobOrder& o
                          const Catalogue& catalogue, const std::vector<Node>& nodes);
 
 // How many of a job's GPUs are in no driver's list, as when one has fallen off its bus, which the others
-// would hide. It is 0 if the drivers list no GPU at all, or one of them failed, since that shows by itself.
-std::size_t unlisted_gpus(const std::vector<DriverRecord>& drivers, const std::vector<std::string>& gpus);
+// would hide. It is 0 if a driver failed, since that shows by itself, and if the drivers list only processors
+// and the plan chose them by driver or device.
+std::size_t unlisted_gpus(const std::vector<DriverRecord>& drivers, std::size_t gpus, const Plan& plan);
 
 // A cell that a job made on its node.
 struct PlacedCell {
@@ -45,6 +47,8 @@ struct Returns {
   std::map<int, std::map<std::size_t, int>> lacking;
   // What each cell is to have. One whose case has moved elsewhere, or has been given up, keeps what it has.
   std::unordered_map<std::string, int> trials;
+  // The excluded nodes that have not run their whole plan.
+  std::set<std::string> given_up;
 };
 
 // `placed` is by job number.

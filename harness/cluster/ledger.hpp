@@ -109,6 +109,8 @@ struct Ledger {
   // Those that each run the whole plan. Empty if the plan is shared out.
   std::vector<std::string> nodes;
   std::vector<Job> jobs;
+  // The nodes that --each-node passed over since they took no jobs, each with its state.
+  std::map<std::string, std::string> left_out;
 
   static void fields(auto& self, auto&& field) {
     field("token", self.token);
@@ -116,6 +118,7 @@ struct Ledger {
     field("terms", self.terms);
     field("nodes", self.nodes);
     field("jobs", self.jobs);
+    field("left_out", self.left_out);
   }
 };
 
@@ -128,12 +131,15 @@ struct JobOrder {
   // How many trials earlier jobs made, by cell id.
   std::map<std::string, int> earlier;
   JobTerms terms;
+  // How many GPUs clrig asked the scheduler for.
+  std::optional<int> gpus;
 
   static void fields(auto& self, auto&& field) {
     field("manifest", self.manifest);
     field("rounds", self.rounds);
     field("earlier", self.earlier);
     field("terms", self.terms);
+    field("gpus", self.gpus);
   }
 };
 

@@ -140,9 +140,12 @@ Manifest manifest_on_node(const fs::path& folder, const JobContext& job, const J
   manifest.plan.drivers = names_in(drivers);
   manifest.cells = make_cells(plan_here(manifest.plan, usable), catalogue, this_host().name, usable);
   check_drivers(run, order, usable, job);
-  if (const auto missing = unlisted_gpus(usable, job.gpus); missing > 0) {
-    throw std::runtime_error(fmt::format("no driver lists {} of the GPUs that it was given, which are {}",
-                                         missing, join(job.gpus)));
+  const std::size_t gpus = std::max(job.gpus.size(), static_cast<std::size_t>(order.gpus.value_or(0)));
+  if (const auto missing = unlisted_gpus(usable, gpus, manifest.plan); missing > 0) {
+    throw std::runtime_error(fmt::format(
+        R"(no driver lists {} of the job's {}; run "clrig doctor" on the node, or give --device cpu to )"
+        "measure its processor",
+        missing, counted(gpus, "GPU")));
   }
   plan_rounds(manifest.cells, order, catalogue);
   return manifest;

@@ -15,16 +15,19 @@ namespace {
 
 using Ids = std::vector<std::string>;
 
-// Ids come from stored runs, and the text goes where root reads it.
+// Ids and host names come from stored runs, and the text goes where root reads it.
+bool is_plain_word(const std::string& word) {
+  return !word.empty() && std::ranges::all_of(word, [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.' || letter == ':';
+  });
+}
+
 void check(const Ids& ids, int processes) {
   if (ids.empty() || processes < 1) throw std::invalid_argument("sharing needs a GPU and a number of jobs");
   if (std::set(ids.begin(), ids.end()).size() < ids.size())
     throw std::invalid_argument("sharing needs each GPU once");
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '-' || letter == '.' || letter == ':';
-  };
   for (const auto& id : ids) {
-    if (id.empty() || !std::ranges::all_of(id, is_plain))
+    if (!is_plain_word(id))
       throw std::invalid_argument(fmt::format(R"("{}" is not a device's id)", printable(id)));
   }
 }
@@ -59,25 +62,28 @@ std::string heading(const Ids& ids, int processes) {
 
 }  // namespace
 
-std::string slurm_sharing(const Ids& gpu_ids, int processes) {
+// The node is named on each line. NodeName=DEFAULT would give the GPUs to every node after it too.
+std::string slurm_sharing(const std::string& node, const Ids& gpu_ids, int processes) {
   check(gpu_ids, processes);
   const std::size_t count = gpu_ids.size();
   const bool render_nodes = std::ranges::all_of(gpu_ids, is_pci_address);
   const std::size_t first = render_nodes ? 128 : 0;
   return heading(gpu_ids, processes) +
          fmt::format(
-             "# In slurm.conf (22.05 or later), above the node's own NodeName line:\n"
+             "# In slurm.conf (22.05 or later):\n"
              "SelectType=select/cons_tres\n"
              "GresTypes=gpu,shard\n"
-             "NodeName=DEFAULT Gres=gpu:{0},shard:{1}\n"
+             "# Add this Gres= to the line that the node already has, and to those of nodes like it:\n"
+             "NodeName={4} Gres=gpu:{0},shard:{1}\n"
              "# In gres.conf. Check that these are the GPUs' files; Slurm divides the shards evenly among "
              "them:\n"
-             "Name=gpu File={2}{3}\n"
-             "Name=shard Count={1}\n"
+             "NodeName={4} Name=gpu File={2}{3}\n"
+             "NodeName={4} Name=shard Count={1}\n"
              "# Each job asks for one share:\n"
              "#   sbatch --gres=shard:1\n",
              count, jobs_on(gpu_ids, processes), render_nodes ? "/dev/dri/renderD" : "/dev/nvidia",
-             count == 1 ? std::to_string(first) : fmt::format("[{}-{}]", first, first + count - 1));
+             count == 1 ? std::to_string(first) : fmt::format("[{}-{}]", first, first + count - 1),
+             is_plain_word(node) && lower_case(node) != "default" ? node : "NODE");
 }
 
 // HTCondor 23 counts a repeated id once, so each share has an alias. It hands them out in order, so with a
@@ -100,6 +106,9 @@ use feature : PartitionableSlot
 MACHINE_RESOURCE_GPUs = \
 {}
 USER_JOB_WRAPPER = $(CONFIG_ROOT)/gpu-share
+# An alias has no DeviceUuid, so the starter would hide every NVIDIA GPU from the job. With this off, a job
+# that ignores its variables can open any GPU of the node.
+STARTER_HIDE_GPU_DEVICES = False
 # In gpu-share, an executable file beside condor_config, from the next line on:
 #!/bin/sh
 # Each share is an alias of a GPU. This gives the job the GPU's own {}.

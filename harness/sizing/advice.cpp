@@ -111,7 +111,7 @@ void advise_on_trials(const Evidence& evidence, std::size_t trials, Option& opti
   for (const auto& [processes, count] : evidence.counts) {
     if (count.failures == 0) continue;
     option.warnings.push_back(
-        fmt::format("At processes={}, {} failed ({}); the fault may be only rarer here.", processes,
+        fmt::format("At processes={}, {} failed ({}), so do not let a device take that many.", processes,
                     counted(count.failures, "trial"), count.first_signature));
   }
   if (trials == 1) {
@@ -174,8 +174,9 @@ std::string confirm_command(const Place& place, const std::vector<Sample>& sampl
   return quoted_words(words);
 }
 
-void add_sharing(const std::vector<std::string>& ids, Option& option) try {
-  option.sharing = {slurm_sharing(ids, option.fit.processes), htcondor_sharing(ids, option.fit.processes)};
+void add_sharing(const std::string& host, const std::vector<std::string>& ids, Option& option) try {
+  option.sharing = {slurm_sharing(host, ids, option.fit.processes),
+                    htcondor_sharing(ids, option.fit.processes)};
 } catch (const std::invalid_argument& error) {
   option.warnings.push_back(fmt::format("There is no scheduler configuration: {}.", error.what()));
 }
@@ -219,7 +220,7 @@ void add_advice(const Evidence& evidence, const std::optional<Command>& command,
   if (evidence.no_latency)
     option.warnings.push_back(fmt::format("There is no p99 and no paced run: {}.", *evidence.no_latency));
   if (uses_opencl(option.setup.axes))
-    add_sharing(node.devices.empty() ? place.devices : node.devices, option);
+    add_sharing(place.host, node.devices.empty() ? place.devices : node.devices, option);
 }
 
 }  // namespace clrig::sizing

@@ -8,7 +8,7 @@
 #include "harness/protocol/arrivals.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/protocol/words.hpp"
-#include "harness/results/cells.hpp"
+#include "harness/results/inputs.hpp"
 #include "harness/scenarios/paced.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
@@ -102,12 +102,12 @@ bool is_repeat(const Trial& trial, Seen& seen) {
 }
 
 std::vector<Source> sources_in(const Run& run, std::string_view scenario, const std::vector<Condition>& where,
-                               Seen& seen) {
+                               const Expectations& known, Seen& seen) {
   std::vector<const Trial*> trials = run.cell_trials();
   std::erase_if(trials, [&](const Trial* trial) {
     return trial->scenario != scenario || trial->devices.empty() ||
            (trial->outcome != Outcome::pass && !is_failure(trial->outcome)) || !is_wanted(*trial, where) ||
-           is_repeat(*trial, seen);
+           expectation_for(*trial, known) != nullptr || is_repeat(*trial, seen);
   });
   std::map<std::string, Host> hosts;
   std::map<std::pair<std::string, std::string>, DriverRecord> drivers;
@@ -117,7 +117,7 @@ std::vector<Source> sources_in(const Run& run, std::string_view scenario, const 
   }
   // A cell does not tell these apart, though its trials may come from several sittings.
   const auto kind_of = [](const Trial& trial) {
-    return std::tuple(trial.device.model, trial.emulated, trial.workload_version, trial.workload_library);
+    return std::tuple(trial.device.model, trial.emulated, inputs_of(trial));
   };
   std::map<decltype(kind_of(Trial{})), std::vector<const Trial*>> kinds;
   for (const Trial* trial : trials) kinds[kind_of(*trial)].push_back(trial);
@@ -143,13 +143,22 @@ void settle_job(const std::vector<Source>& sweeps, Survey& survey) {
         fmt::format("a demand is for one job, and these runs have {}; choose with --where AXIS=VALUE:\n  {}",
                     jobs.size(), join(jobs, "\n  ")));
   }
+  Inputs known;
   for (const Source& source : sweeps) {
-    const bool same_version = source.cell.first().workload_version == first.cell.first().workload_version;
-    if (same_version && source.run->command(source.cell.first().axes) == survey.command) continue;
-    throw UsageError(
-        fmt::format("{} and {} differ in {}, so their steps are not the same work; size each alone",
-                    first.run->path.string(), source.run->path.string(),
-                    same_version ? "what the command is" : "the workload's version"));
+    const Trial& trial = source.cell.first();
+    Inputs own = inputs_of(trial);
+    // Each version of a built-in workload's library is an option of its own.
+    if (!survey.command) own.library.reset();
+    const auto difference =
+        source.run->command(trial.axes) == survey.command ? own.difference_from(known) : "another command";
+    if (difference) {
+      throw UsageError(
+          fmt::format("in {}, {} ran with {} than {} in {}, so their steps are not the same work; "
+                      "size each alone, or choose with --where host=NAME",
+                      source.run->path.string(), trial.host, *difference, first.cell.first().host,
+                      first.run->path.string()));
+    }
+    known.fill_from(own);
   }
   const Metric* rate = first.run->rate_metric(survey.job);
   survey.unit = rate != nullptr ? rate->unit : "steps/s";
@@ -309,10 +318,12 @@ void add_warm_up(const Trial& incident, Survey& survey) {
 }
 
 // Failures to list devices, to warm up or to pass a health check.
-void add_incidents(const Run& run, const std::vector<Condition>& of_device, Survey& survey) {
+void add_incidents(const Run& run, const std::vector<Condition>& of_device, const Expectations& known,
+                   Survey& survey) {
   std::vector<const Trial*> incidents = run.records();
   std::erase_if(incidents, [&](const Trial* record) {
-    return belongs_to_cell(*record) || !is_failure(record->outcome) || !is_wanted(*record, of_device);
+    return belongs_to_cell(*record) || !is_failure(record->outcome) || !is_wanted(*record, of_device) ||
+           expectation_for(*record, known) != nullptr;
   });
   if (incidents.empty()) return;
   for (const Trial* incident : incidents) {
@@ -322,6 +333,34 @@ void add_incidents(const Run& run, const std::vector<Condition>& of_device, Surv
   survey.notes.push_back(fmt::format("In {}, {} came outside the trials, first in a {} of {} on {}: {}.",
                                      run.path.string(), counted(incidents.size(), "failure"), first.scenario,
                                      first.driver.name, first.host, signature_in(first)));
+}
+
+bool is_on_setup(const Trial& trial, const Setup& setup) {
+  const auto has_model = [&](const DeviceRecord& device) { return device.name.model == setup.device; };
+  return std::tuple(trial.driver.name, trial.driver.version, trial.emulated, uses_opencl(trial.axes)) ==
+             std::tuple(setup.driver, setup.driver_version, setup.emulated, uses_opencl(setup.axes)) &&
+         (!uses_opencl(setup.axes) || trial.device.model == setup.device ||
+          std::ranges::any_of(trial.devices, has_model));
+}
+
+// Nothing shows which other work a wrong result spares. So it counts in any scenario, job and number of
+// processes, and outside the trials.
+void add_wrong_results(const Run& run, const std::vector<Condition>& of_device, const Expectations& known,
+                       Survey& survey) {
+  for (const Trial* record : run.records()) {
+    if (!is_failure(record->outcome) || !is_wanted(*record, of_device)) continue;
+    if (const Expectation* expected = expectation_for(*record, known)) {
+      add_once(survey.notes, fmt::format("Left out as a known failure of {}: {} ({}).", record->driver.name,
+                                         signature_in(*record), expected->reason));
+      continue;
+    }
+    if (record->outcome != Outcome::wrong_result) continue;
+    for (auto& [setup, evidence] : survey.setups) {
+      if (evidence.wrong_result || !is_on_setup(*record, setup)) continue;
+      evidence.wrong_result = fmt::format("the driver gave a wrong result on {}, in {}: {}", record->host,
+                                          case_title(record->scenario, record->axes), signature_in(*record));
+    }
+  }
 }
 
 std::optional<std::string> why_no_latency(const Axes& axes, const std::optional<Command>& command) {
@@ -356,7 +395,9 @@ bool uses_opencl(const Axes& axes) {
   return !axes.contains("accelerate") || axes.at("accelerate") != Value(false);
 }
 
-Survey survey(std::span<const Run> runs, const std::vector<Condition>& where) {
+Survey survey(std::span<const Run> runs, const Question& question) {
+  const std::vector<Condition>& where = question.where;
+  const Expectations& known = question.expectations;
   check_conditions(runs, where);
   // A ceiling is the device's, whichever job was chosen.
   std::vector<Condition> of_device;
@@ -367,15 +408,20 @@ Survey survey(std::span<const Run> runs, const std::vector<Condition>& where) {
   std::vector<Source> ceilings;
   Seen seen;
   for (const Run& run : runs) {
-    std::ranges::move(sources_in(run, "contention", where, seen), std::back_inserter(sweeps));
-    std::ranges::move(sources_in(run, "ceiling", of_device, seen), std::back_inserter(ceilings));
-    if (const auto shortfall = run.shortfall())
+    std::ranges::move(sources_in(run, "contention", where, known, seen), std::back_inserter(sweeps));
+    std::ranges::move(sources_in(run, "ceiling", of_device, known, seen), std::back_inserter(ceilings));
+    if (const auto shortfall = run.shortfall()) {
       survey.notes.push_back(fmt::format("In {}, {}.", run.path.string(), *shortfall));
+      survey.has_incomplete_run = true;
+    }
   }
   if (!sweeps.empty()) settle_job(sweeps, survey);
   for (const Source& source : sweeps) add_sweep(source, survey);
   for (const Source& source : ceilings) add_ceiling(source, survey);
-  for (const Run& run : runs) add_incidents(run, of_device, survey);
+  for (const Run& run : runs) {
+    add_incidents(run, of_device, known, survey);
+    add_wrong_results(run, of_device, known, survey);
+  }
   for (auto& [setup, evidence] : survey.setups)
     evidence.no_latency = why_no_latency(setup.axes, survey.command);
   return survey;

@@ -61,6 +61,8 @@ struct Evidence {
   std::optional<Ceiling> ceiling;
   // The signature of the first `ceiling` trial that failed.
   std::optional<std::string> ceiling_failure;
+  // The first that its driver gave on its model of device, in words. It rules out every count.
+  std::optional<std::string> wrong_result;
   // Why no p99 can go with its capacity, and what to measure instead.
   std::optional<std::string> no_latency;
   // Not by host, since cloud machines reuse names.
@@ -77,9 +79,10 @@ struct Survey {
   // Empty if there is no `contention` trial that passed or failed.
   std::map<Setup, Evidence> setups;
   std::vector<std::string> notes;
+  bool has_incomplete_run = false;
 };
 
-Survey survey(std::span<const Run> runs, const std::vector<Condition>& where);
+Survey survey(std::span<const Run> runs, const Question& question);
 
 // Of a cell's axes, those that say what the work is, and those that say only how it is done.
 Axes job_of(const Axes& axes);

@@ -222,9 +222,15 @@ class Fitter {
 
 std::optional<std::string> objection_to(int processes, const Evidence& evidence,
                                         const std::vector<Laggard>& laggards) {
+  if (evidence.wrong_result) return evidence.wrong_result;
   const CountEvidence& count = evidence.counts.at(processes);
   if (count.failures > 0)
     return fmt::format("{} failed: {}", counted(count.failures, "trial"), count.first_signature);
+  // A device that runs this many processes also runs fewer, whenever some of them are idle.
+  for (const auto& [fewer, lighter] : evidence.counts) {
+    if (fewer < processes && lighter.failures > 0)
+      return fmt::format("it fails with fewer processes ({}): {}", fewer, lighter.first_signature);
+  }
   if (const auto& ceiling = evidence.ceiling;
       ceiling && !ceiling->lower_bound && processes > ceiling->processes) {
     if (ceiling->processes == 0 && evidence.ceiling_failure)

@@ -139,7 +139,7 @@ std::string Setup::title() const {
 }
 
 Sizing size_fleet(std::span<const Run> runs, const Question& question) {
-  const Survey found = survey(runs, question.where);
+  const Survey found = survey(runs, question);
   Sizing sizing{.job = found.job,
                 .demand = question.demand,
                 .unit = found.unit,
@@ -159,6 +159,7 @@ Sizing size_fleet(std::span<const Run> runs, const Question& question) {
                       option.fit.basis != Basis::confirmed, -option.fit.capacity.value_or(0));
   });
   if (sizing.options.empty()) sizing.explanation = explanation_of(sizing);
+  sizing.incomplete = found.has_incomplete_run || (sizing.options.empty() && sizing.rejected.empty());
   return sizing;
 }
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "harness/results/run.hpp"
+#include "harness/results/expectations.hpp"
 
 namespace clrig::sizing {
 
@@ -30,6 +30,8 @@ struct Question {
   int spares = 0;
   std::vector<Price> prices;
   std::vector<Condition> where;
+  // Failures that are left out.
+  Expectations expectations;
 };
 
 // What is known of the latency at a load.
@@ -195,6 +197,8 @@ struct Sizing {
   // Why there is no option.
   std::optional<std::string> explanation;
   std::vector<std::string> notes;
+  // There is no sweep, or a run lacks trials that might have changed the answer. `notes` names such runs.
+  bool incomplete = false;
 
   static void fields(auto& self, auto&& field) {
     field("job", self.job);
@@ -208,6 +212,7 @@ struct Sizing {
     field("rejected", self.rejected);
     field("explanation", self.explanation);
     field("notes", self.notes);
+    field("incomplete", self.incomplete);
   }
 };
 

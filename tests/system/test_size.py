@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import FIXTURES, trials_in
+from rig import FIXTURES, WRONG_RESULT, expecting, store_trials, trials_in
 
 H100 = Path(__file__).parents[1] / "stored/h100-a"
 
@@ -72,7 +72,7 @@ def test_failed_counts_and_real_ceilings_are_respected(rig):
     ceiling = rig.run("ceiling", limited, workload="launch", limit=4, at_least=[1, 3], status=1)
     (option,) = rig.json("size", sweep.path, ceiling.path, "--demand=5000")["options"]
     assert option["ceiling"] == {"processes": 2, "lower_bound": False, "job": {"workload": "launch"}}
-    assert "no sweep" in rig("size", ceiling.path, "--demand=1", status=1).stdout
+    assert "no sweep" in rig("size", ceiling.path, "--demand=1", status=3).stdout
 
 
 def test_a_copy_of_a_run_is_no_further_evidence(rig):
@@ -83,7 +83,15 @@ def test_a_copy_of_a_run_is_no_further_evidence(rig):
 def test_an_unfinished_run_is_named_beside_the_answer(rig):
     journal = shutil.copytree(H100, rig.folder / "cut") / "trials.jsonl"
     journal.write_text("".join(journal.read_text().splitlines(keepends=True)[:-1]))
-    assert rig("size", "cut", "--demand=1e6").stdout.splitlines()[3].startswith("In cut, only ")
+    assert rig("size", "cut", "--demand=1e6", status=3).stdout.splitlines()[3].startswith("In cut, only ")
+
+
+def test_a_driver_that_gave_a_wrong_result_is_recommended_only_if_that_is_expected(rig):
+    run = shutil.copytree(H100, rig.folder / "wrong")
+    *others, last = trials_in(run)
+    store_trials(run, [*others, last | WRONG_RESULT])
+    assert "gave a wrong result" in rig("size", run, "--demand=1e6", status=1).stdout
+    assert "known failure" in rig("size", run, "--demand=1e6", "--expect", expecting(rig, "wrong-*")).stdout
 
 
 def test_a_stored_gpu_run_gives_costs_and_scheduler_configuration(rig):

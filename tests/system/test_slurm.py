@@ -68,6 +68,12 @@ def test_a_job_without_a_gpu_uses_none(bed, rig):
     assert "it was given no GPU" in outstanding(run.path)[0]
 
 
+def test_a_job_that_asked_for_a_gpu_does_not_pass_on_its_processor(bed, rig):
+    run = submit(bed, rig, "--trials=1", status=3)
+    assert run.trials == []
+    assert "no driver lists 1 of the job's 1 GPU" in outstanding(run.path)[0]
+
+
 def test_a_killed_node_loses_nothing(bed, rig):
     testbed.check_a_killed_node_loses_nothing(bed, rig)
 
@@ -111,7 +117,7 @@ def patchy(bed):
     wait_for(lambda: bed.queue() == [])
     work = ["contention", "--set=seconds=0.05", "--trials=1", "--no-report", "--out=run"]
     program = shutil.copy(FIXTURES / "job", rig.folder)
-    rig("run", *work, "--on=slurm", "--node=node1,node2", "--", program, status=3)
+    rig("run", *work, "--on=slurm", "--node=node1,node2", "--device=cpu", "--", program, status=3)
     return rig
 
 
@@ -134,6 +140,7 @@ def test_a_node_where_a_driver_has_no_device_is_no_pass_until_it_is_given_up(pat
     result = patchy("run", "--resume", f"--out={run}", "--no-report", "--exclude=node2")
     assert "node2 is excluded" in result.stderr
     assert (outstanding(run), journal(run)) == ([], kept)
+    assert "node2, since it was given up" in patchy("fleet", run, status=3).stderr
 
 
 def test_a_resume_must_be_like_the_first_sitting(patchy, monkeypatch):

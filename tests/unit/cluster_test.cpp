@@ -49,9 +49,17 @@ TEST(Assignment, AJobWithoutGpusHasOnlyItsProcessor) {
 }
 
 TEST(Assignment, MissesAGpuThatNoDriverLists) {
-  EXPECT_EQ(unlisted_gpus({driver("a", {"GPU-11"}), driver("b", {"GPU-11", "cpu"})}, {"0", "1"}), 1);
-  EXPECT_EQ(unlisted_gpus({driver("a", {"GPU-11"}), driver("b", {"GPU-22"})}, {"0", "1"}), 0);
-  EXPECT_EQ(unlisted_gpus({driver("a", {"cpu"})}, {"0", "1"}), 0);
+  EXPECT_EQ(unlisted_gpus({driver("a", {"GPU-11"}), driver("b", {"GPU-11", "cpu"})}, 2, {}), 1);
+  EXPECT_EQ(unlisted_gpus({driver("a", {"GPU-11"}), driver("b", {"GPU-22"})}, 2, {}), 0);
+}
+
+TEST(Assignment, AProcessorStandsInForAGpuOnlyIfItWasChosen) {
+  const std::vector drivers{driver("a", {"cpu"})};
+  EXPECT_EQ(unlisted_gpus(drivers, 2, {}), 2);
+  EXPECT_EQ(unlisted_gpus(drivers, 2, {.devices = {"cpu", "gpu"}}), 2);
+  EXPECT_EQ(unlisted_gpus(drivers, 2, {.devices = {"cpu"}}), 0);
+  EXPECT_EQ(unlisted_gpus(drivers, 2, {.drivers_named = true}), 0);
+  EXPECT_EQ(unlisted_gpus(drivers, 0, {}), 0);
 }
 
 TEST(JobContext, BelievesSlurmsVisibleDevicesBeforeItsNumbersOnTheNode) {
@@ -93,8 +101,19 @@ TEST(Returns, ACaseThatMissedADriverLacksAllItsRounds) {
 TEST(Sharing, NamesGpusAsTheirDriversDo) {
   EXPECT_THAT(htcondor_sharing({"GPU-11", "GPU-22"}, 2), HasSubstr("share2_GPU-11, share2_GPU-22\n"));
   EXPECT_THAT(htcondor_sharing({"0000:83:00.0", "0000:03:00.0"}, 1), HasSubstr("share1_1, share1_0\n"));
-  EXPECT_THAT(slurm_sharing({"GPU-11"}, 4), HasSubstr("Name=gpu File=/dev/nvidia0\nName=shard Count=4\n"));
-  EXPECT_THROW(slurm_sharing({"a\nProlog=x"}, 1), std::invalid_argument);
+  EXPECT_THROW(slurm_sharing("n", {"a\nProlog=x"}, 1), std::invalid_argument);
+}
+
+TEST(Sharing, ChangesNoOtherSlurmNode) {
+  const std::string text = slurm_sharing("n7", {"GPU-11"}, 4);
+  EXPECT_THAT(text, HasSubstr("\nNodeName=n7 Gres=gpu:1,shard:4\n"));
+  EXPECT_THAT(text, HasSubstr("\nNodeName=n7 Name=gpu File=/dev/nvidia0\nNodeName=n7 Name=shard Count=4\n"));
+  for (const char* name : {"default", "n\nProlog=x"})
+    EXPECT_THAT(slurm_sharing(name, {"GPU-11"}, 4), HasSubstr("\nNodeName=NODE Gres="));
+}
+
+TEST(Sharing, KeepsHtcondorFromHidingAliasedGpus) {
+  EXPECT_THAT(htcondor_sharing({"GPU-11"}, 2), HasSubstr("\nSTARTER_HIDE_GPU_DEVICES = False\n"));
 }
 
 }  // namespace

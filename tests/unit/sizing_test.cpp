@@ -47,6 +47,7 @@ class Size : public testing::Test {
       Trial trial{.scenario = "contention",
                   .axes = made.axes,
                   .host = made.host,
+                  .workload_version = 1,
                   .driver = {"nvidia", made.version},
                   .device = {"GPU-1", made.model},
                   .outcome = Outcome::pass,
@@ -137,12 +138,49 @@ TEST_F(Size, AnImpossibleDemandGetsAnExplanation) {
   EXPECT_THAT(size({.demand = 1e15}).explanation, Optional(HasSubstr("billion")));
 }
 
-TEST_F(Size, OneFailureRulesACountOut) {
+TEST_F(Size, OneFailureRulesOutItsCountAndAllAbove) {
   add_sweep();
-  fail(add({.processes = 4, .steps = {1}, .axes = {{"rate", 5}}}), Outcome::wrong_result);
+  fail(add({.processes = 4, .steps = {1}, .axes = {{"rate", 5}}}), Outcome::crash);
   const Option option = best({.demand = 1600});
-  EXPECT_EQ(option.fit.processes, 8);
+  EXPECT_EQ(option.fit.processes, 1);
+  EXPECT_EQ(option.counts[2].rejected, "it fails with fewer processes (4): the-signature");
   EXPECT_THAT(option.warnings, Contains(HasSubstr("processes=4, 1 trial failed (the-signature)")));
+}
+
+TEST_F(Size, AWrongResultRejectsTheWholeOptionUnlessItIsKnown) {
+  for (const int processes : {1, 8}) {
+    runs[0].trials.clear();
+    add_sweep();
+    fail(add({.processes = processes, .steps = {1}}), Outcome::wrong_result);
+    EXPECT_THAT(size({.demand = 1600}).explanation, Optional(HasSubstr("gave a wrong result")));
+    EXPECT_THAT(size({.demand = 1600, .where = {{"processes", "4"}}}).options, IsEmpty());
+    add({.steps = {10, 10}, .version = "590"});
+    EXPECT_EQ(best({.demand = 1600}).setup.driver_version, "590");
+    EXPECT_EQ(best({.demand = 1600, .expectations = {{.signature = {"the-*"}}}}).setup.driver_version, "580");
+  }
+}
+
+TEST_F(Size, AWrongResultInACeilingRejectsTheOptionButNotTheProcessorsCode) {
+  add_sweep();
+  add({.steps = {10, 10}, .axes = {{"accelerate", false}}});
+  Trial& ceiling = add_ceiling(0);
+  fail(ceiling, Outcome::wrong_result);
+  ceiling.processes.assign(9, {.role = "worker", .outcome = Outcome::pass});
+  const auto options = size({.demand = 1600}).options;
+  ASSERT_EQ(options.size(), 1);
+  EXPECT_TRUE(options[0].setup.cpu_only);
+}
+
+TEST_F(Size, OtherImagesOrAnotherProgramAreRefused) {
+  add({}).images_digest = "aa";
+  add({.processes = 2}).images_digest = "bb";
+  EXPECT_THAT([&] { return size({.demand = 1}); }, ThrowsMessage<UsageError>(HasSubstr("other images")));
+  runs[0].trials.clear();
+  const Axes axes{{"workload", "command"}, {"command", "md"}};
+  runs[0].manifest.plan.cases = {{"contention", axes, Command{.run = {"./md"}}}};
+  add({.axes = axes}).workload_library = "md 1";
+  add({.host = "b", .axes = axes}).workload_library = "md 2";
+  EXPECT_THAT([&] { return size({.demand = 1}); }, ThrowsMessage<UsageError>(HasSubstr("another program")));
 }
 
 TEST_F(Size, StaysWithinTheLowestRealCeiling) {
@@ -204,7 +242,7 @@ TEST_F(Size, OtherWorkIsRefusedUntilOneIsChosen) {
   const Question large{.demand = 80, .where = {{"images", "90x90"}}};
   EXPECT_EQ(best(large).devices_needed, 10);
   add({.processes = 2, .axes = {{"images", "90x90"}}}).workload_version = 2;
-  EXPECT_THAT([&] { return size(large); }, ThrowsMessage<UsageError>(HasSubstr("workload's version")));
+  EXPECT_THAT([&] { return size(large); }, ThrowsMessage<UsageError>(HasSubstr("another version")));
 }
 
 TEST_F(Size, PricesCanPutTheProcessorFirst) {
@@ -237,8 +275,7 @@ TEST_F(Size, TheConfirmingRunRepeatsTheUsersCommand) {
                         "--with time_limit=90.0 --with check=cmp --with check=- -- ./md 'a b'"));
   runs.push_back(runs[0]);
   runs[1].manifest.plan.cases[0].command = Command{.run = {"./other"}};
-  EXPECT_THAT([&] { return size({.demand = 1}); },
-              ThrowsMessage<UsageError>(HasSubstr("what the command is")));
+  EXPECT_THAT([&] { return size({.demand = 1}); }, ThrowsMessage<UsageError>(HasSubstr("another command")));
 }
 
 TEST_F(Size, TellsAHostThatLimitsFromOneThatSpins) {
@@ -356,13 +393,16 @@ TEST_F(Size, FailuresOutsideTheTrialsCount) {
   Trial incident = runs[0].trials[0];
   incident.scenario = health_scenario;
   incident.axes = {{"workload", "resize"}};
-  fail(incident, Outcome::wrong_result);
+  fail(incident, Outcome::crash);
   auto& incidents = runs[0].manifest.sittings[0].incidents;
   incidents = {incident};
   EXPECT_THAT(size({.demand = 1}).notes, Contains(HasSubstr("health-check of nvidia on a: the-signature")));
   EXPECT_EQ(best({.demand = 1}).fit.processes, 1);
   incidents[0].scenario = warm_up_scenario;
-  EXPECT_EQ(best({.demand = 1}).counts[0].rejected, "1 trial failed: the-signature");
+  EXPECT_EQ(size({.demand = 1}).rejected.at(0).counts[0].rejected, "1 trial failed: the-signature");
+  incidents[0].scenario = health_scenario;
+  incidents[0].outcome = Outcome::wrong_result;
+  EXPECT_THAT(size({.demand = 1}).options, IsEmpty());
 }
 
 TEST_F(Size, AFailedCeilingIsNamed) {
