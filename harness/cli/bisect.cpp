@@ -61,7 +61,7 @@ Statement statement_of(const Bisection& result) {
   if (symptom.signature) statement.lines.push_back("Failure: " + *symptom.signature);
   if (symptom.metric && symptom.ratio)
     statement.lines.push_back(
-        fmt::format("Newest over oldest, in {}: {}", *symptom.metric, figure(*symptom.ratio)));
+        fmt::format("Bad over oldest, in {}: {}", *symptom.metric, figure(*symptom.ratio)));
   if (result.ratio && result.low && result.high) {
     statement.lines.push_back(fmt::format("First bad over last good: {} (90% interval {} to {})",
                                           figure(*result.ratio), figure(*result.low), figure(*result.high)));
@@ -95,6 +95,7 @@ Exit execute(const BisectCommand& command) {
   laboratory.conduct([&](auto& versions) { result = bisect(versions, laboratory.subjects(), options); });
   if (const auto& step = result.step)
     std::ranges::copy(laboratory.caveats(step->first, step->second), std::back_inserter(result.notes));
+  for (const auto& line : laboratory.missing_cases()) result.notes.push_back("Not tested: " + line + '.');
   laboratory.publish(encode(result), statement_of(result));
   return result.verdict == Bisected::found ? Exit::finding : Exit::undecided;
 }

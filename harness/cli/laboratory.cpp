@@ -19,7 +19,7 @@ namespace clrig {
 namespace {
 
 Subject live_subject_of(const Cell& cell, const DriverRecord& driver) {
-  Subject subject{cell.what};
+  Subject subject{cell.what, {}, this_host().name};
   for (const auto& id : cell.devices) {
     const auto device = std::ranges::find(driver.devices, id, &Device::id);
     subject.devices.push_back({id, device == driver.devices.end() ? "" : device->model});
@@ -78,7 +78,7 @@ void Laboratory::take_stored_subjects(const Plan& asked) {
     const auto* side = std::get_if<Run>(&entrant);
     if (side == nullptr) continue;
     if (const auto shortfall = side->shortfall())
-      omissions_.push_back(fmt::format("{} is incomplete: {}.", side->path.string(), *shortfall));
+      incomplete_runs_.push_back(fmt::format("{} is incomplete: {}.", side->path.string(), *shortfall));
     const std::vector<Subject> earlier = subjects_;
     for (const auto& cell : group_by_cell(side->cell_trials())) {
       const Subject subject = subject_of(cell);
@@ -89,8 +89,8 @@ void Laboratory::take_stored_subjects(const Plan& asked) {
   }
   for (const Case& what : asked.cases) {
     if (std::ranges::none_of(subjects_, [&](const Subject& subject) { return asks_for(what, subject.what); }))
-      omissions_.push_back(
-          fmt::format("Not tried, since no stored run has it: {} {}.", what.scenario, to_text(what.axes)));
+      missing_cases_.push_back(fmt::format("no stored run has {}; store it too, or leave it out of the plan",
+                                           case_title(what.scenario, what.axes)));
   }
 }
 
@@ -140,6 +140,12 @@ void Laboratory::make_live_cells() {
 void Laboratory::print_subjects() const {
   for (const Subject& subject : subjects_) say(subject.title());
   say(counted(subjects_.size(), "cell") + "; their results decide how many trials they get");
+}
+
+bool Laboratory::checks_result(std::size_t entrant, const Subject& subject) const {
+  const auto* side = std::get_if<Run>(&entrants_[entrant]);
+  const auto command = (side != nullptr ? *side : run()).command(subject.what.axes);
+  return !command || command->checks_result();
 }
 
 Contender Laboratory::live_contender(const DriverRecord& driver) {
@@ -193,7 +199,7 @@ std::vector<std::string> Laboratory::caveats(std::size_t older, std::size_t newe
     const auto* side = std::get_if<Run>(&entrants_[entrant]);
     return Provenance{{side != nullptr ? side : &run(), 1}, contenders_[entrant].all_drawn()};
   };
-  std::vector<std::string> lines = omissions_;
+  std::vector<std::string> lines = incomplete_runs_;
   if (contenders_[older].is_stored() || contenders_[newer].is_stored()) {
     lines.emplace_back(
         "The two were not tried side by side. The confidence holds only if nothing but the driver "

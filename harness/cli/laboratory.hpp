@@ -26,10 +26,16 @@ class Laboratory {
   [[nodiscard]] const Manifest& manifest() const { return request_.run.manifest; }
   void print_subjects() const;
 
+  // The cases of the plan that are no subject, since no stored run has them, in sentences.
+  [[nodiscard]] const std::vector<std::string>& missing_cases() const { return missing_cases_; }
+  // False if the entrant runs the user's program there, and nothing checks what the program computes.
+  [[nodiscard]] bool checks_result(std::size_t entrant, const Subject& subject) const;
+
   // Starts the run, and calls `inquiry` with one contender for each entrant.
   void conduct(const std::function<void(std::vector<Contender>&)>& inquiry);
 
-  // What the stored runs lack, and what differs between two contenders besides the driver, in sentences.
+  // Which stored runs are incomplete, and what differs between two contenders besides the driver, in
+  // sentences.
   [[nodiscard]] std::vector<std::string> caveats(std::size_t older, std::size_t newer) const;
 
   // Stores and prints the result, and writes the report. Throws if nothing could run.
@@ -50,8 +56,8 @@ class Laboratory {
   Catalogue catalogue_ = Catalogue::load();
   RunRequest request_;
   std::vector<Subject> subjects_;
-  // What the stored runs lack.
-  std::vector<std::string> omissions_;
+  std::vector<std::string> incomplete_runs_;
+  std::vector<std::string> missing_cases_;
   std::unique_ptr<Bench> bench_;
   std::unique_ptr<RunWriter> writer_;
   std::unique_ptr<Sitter> sitter_;

@@ -60,7 +60,7 @@ Run read_side(const std::string& word, const char* flag) {
 }
 
 Subject subject_of(const CellTrials& cell) {
-  Subject subject{{cell.first().scenario, cell.first().axes}};
+  Subject subject{{cell.first().scenario, cell.first().axes}, {}, cell.first().host};
   for (const auto& device : cell.first().devices) subject.devices.push_back(device.name);
   return subject;
 }
@@ -68,9 +68,11 @@ Subject subject_of(const CellTrials& cell) {
 std::optional<std::size_t> find_like(const Subject& wanted, const std::vector<Subject>& among) {
   std::optional<std::size_t> alike;
   for (std::size_t i = 0; i < among.size(); ++i) {
-    const auto& [what, devices] = among[i];
-    if (what != wanted.what) continue;
-    if (devices == wanted.devices) return i;
+    const auto& [what, devices, host] = among[i];
+    // A stored subject has its command's name among its axes, but not the command.
+    if (what.scenario != wanted.what.scenario || what.axes != wanted.what.axes) continue;
+    const bool same_ids = std::ranges::equal(devices, wanted.devices, {}, &DeviceName::id, &DeviceName::id);
+    if (devices == wanted.devices || (same_ids && host == wanted.host)) return i;
     if (!alike && std::ranges::equal(devices, wanted.devices, {}, &DeviceName::model, &DeviceName::model))
       alike = i;
   }

@@ -14,8 +14,8 @@ Run read_side(const std::string& word, const char* flag);
 
 Subject subject_of(const CellTrials& cell);
 
-// Of subjects that may have other ids for their devices: the very same, else the first with the same case
-// and models.
+// Of the subjects with the same case: the one on the very same devices, whatever a driver calls their model,
+// else the first with the same models.
 std::optional<std::size_t> find_like(const Subject& wanted, const std::vector<Subject>& among);
 
 // A driver's failures outside cells.

@@ -48,6 +48,9 @@ Statement statement_of(const Verification& result) {
       .headings = {"cell", "fault", "broken failed", "candidate failed", "rate at most", "verdict", "why"},
       .notes = result.notes,
       .emulated = result.emulated};
+  for (const auto& line : result.not_tested) {
+    if (line != result.reason) statement.notes.push_back("Not tested: " + line + '.');
+  }
   for (const FaultStanding& fault : result.faults) {
     statement.rows.push_back({fault.subject.title(), fault.signature, count_text(fault.broken),
                               count_text(fault.candidate),
@@ -75,13 +78,19 @@ Exit execute(const VerifyCommand& command) {
   options.trials = laboratory.manifest().plan.trials;
   options.patience = command.trials ? options.trials : std::max(options.trials, default_patience);
 
+  options.not_tested = laboratory.missing_cases();
+  for (std::size_t subject = 0; subject < laboratory.subjects().size(); ++subject) {
+    if (!laboratory.checks_result(1, laboratory.subjects()[subject])) options.unchecked.insert(subject);
+  }
+
   Verification result;
   laboratory.conduct(
       [&](auto& sides) { result = verify(sides[0], sides[1], laboratory.subjects(), options); });
   if (!result.faults.empty()) std::ranges::copy(laboratory.caveats(0, 1), std::back_inserter(result.notes));
   laboratory.publish(encode(result), statement_of(result));
   if (result.verdict == Standing::fixed) return Exit::ok;
-  return result.verdict == Standing::still_failing ? Exit::finding : Exit::undecided;
+  if (result.verdict == Standing::still_failing) return Exit::finding;
+  return result.not_tested.empty() ? Exit::undecided : Exit::unable;
 }
 
 void define(const Parser& app) {
@@ -93,7 +102,7 @@ void define(const Parser& app) {
       .option("--signature", "S", &VerifyCommand::signature,
               "The fault, or the start of its signature (default: all that are found)")
       .option("--max-rate", "PERCENT", &VerifyCommand::max_rate,
-              "Go on until the remaining rate is shown to be under this")
+              "Fixed means that the remaining rate is shown to be under this (default 5)")
       .option("--trials", "N", &RunOptions::trials,
               "Trials of each cell in which to make the fault happen (default: up to 30)")
       .option("--budget", "TIME", &RunOptions::budget, give_up_help)

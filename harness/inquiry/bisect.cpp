@@ -24,7 +24,7 @@ class Search {
       : lineup_(&lineup), lead_(std::move(lead)), result_(&result) {
     result.symptom = lead_.symptom;
     for (std::size_t version = 0; version < result.versions.size(); ++version) {
-      if (version < lead_.ends.first || version > lead_.ends.second) mark(version, Mark::skipped);
+      if (version < lead_.ends.first) mark(version, Mark::skipped);
     }
     mark(lead_.ends.first, Mark::good);
     mark(lead_.ends.second, Mark::bad);
@@ -35,6 +35,9 @@ class Search {
   void run() {
     while (step()) {
     }
+    // Only now, since the search takes the symptom to stay once it has come.
+    for (std::size_t version = lead_.ends.second + 1; version < result_->versions.size(); ++version)
+      mark(version, judge_later(version));
     for (std::size_t version = 0; version < result_->versions.size(); ++version) describe(version);
   }
 
@@ -59,7 +62,7 @@ class Search {
     return found;
   }
 
-  // Of the older of the two.
+  // Of the first of the two. The second has the failure.
   Mark judge_failure(Span span, const std::string& signature) {
     const Ruling& ruling = rulings_[span] = lineup_->duel(span, lead_.subject, signature);
     if (ruling.fault == Ruling::Fault::present) return Mark::bad;
@@ -75,15 +78,36 @@ class Search {
   }
 
   // The slowdown has begun once a version has a quarter of it. Less is taken for some other, smaller change.
+  [[nodiscard]] double quarter_ratio() const { return std::pow(lead_.symptom.ratio.value_or(1), 0.25); }
+
+  // `row` sets a version against the oldest.
+  [[nodiscard]] Mark mark_for(const Comparison& row) const {
+    const Scales& scales = lineup_->options->scales;
+    const double margin =
+        scales.metric(row.metric).margin_at(row.baseline_value.value_or(0), scales.margin_percent / 100);
+    const bool beyond = (row.ratio < quarter_ratio()) == (quarter_ratio() < 1);
+    return beyond && std::abs(row.ratio.value_or(1) - 1) > margin ? Mark::bad : Mark::good;
+  }
+
+  // Of a version after the one in which the symptom was found.
+  Mark judge_later(std::size_t version) {
+    const CellTrials& cell = cell_of(version);
+    const auto& signature = lead_.symptom.signature;
+    if (signature && cell.signatures().contains(*signature)) return Mark::bad;
+    if (cell.count(Outcome::pass) == 0) return Mark::skipped;
+    if (signature) return judge_failure({version, lead_.ends.second}, *signature);
+    const auto rows =
+        weigh(cell_of(lead_.ends.first), cell, lineup_->options->scales, default_false_alarm_percent);
+    const auto row = std::ranges::find(rows, lead_.symptom.metric.value_or(""), &Comparison::metric);
+    return row == rows.end() ? Mark::skipped : mark_for(*row);
+  }
+
   Mark judge_speed(std::size_t version) {
-    const double line = std::pow(lead_.symptom.ratio.value_or(1), 0.25);
+    const double line = quarter_ratio();
     const auto row = measure_step({lead_.ends.first, version}, [&](const Comparison& so_far) {
       return so_far.low && (so_far.low > line || so_far.high < line);
     });
-    if (!row) return Mark::skipped;
-    const bool beyond = (row->ratio < line) == (line < 1);
-    const bool matters = std::abs(row->ratio.value_or(1) - 1) > lineup_->options->scales.margin_percent / 100;
-    return beyond && matters ? Mark::bad : Mark::good;
+    return row ? mark_for(*row) : Mark::skipped;
   }
 
   // Returns whether there is more to do.
@@ -180,7 +204,10 @@ Bisection bisect(std::vector<Contender>& versions, const std::vector<Subject>& s
   if (auto lead = test_ends(lineup, result)) Search(lineup, std::move(*lead), result).run();
   for (std::size_t version = 0; version < versions.size(); ++version) {
     MarkedVersion& entry = result.versions[version];
-    if (!result.symptom && !subjects.empty()) entry.reason = why_it_cannot_run(versions[version], 0);
+    if (!result.symptom && !subjects.empty() && entry.mark == Mark::untested) {
+      entry.reason = why_it_cannot_run(versions[version], 0);
+      if (!entry.reason.empty()) entry.mark = Mark::skipped;
+    }
     entry.identity = versions[version].identity();
     result.emulated = result.emulated || entry.identity.emulated;
   }

@@ -12,12 +12,12 @@ constexpr auto names_of(Bisected /*tag*/) {
   return std::array{"found", "narrowed", "not-reproduced", "inconclusive"};
 }
 
-// What the newest version has and the oldest lacks: a signature, or else a worse metric.
+// What a later version has and the oldest lacks: a signature, or else a worse metric.
 struct Symptom {
   Subject subject;
   std::optional<std::string> signature;
   std::optional<std::string> metric;
-  // Newest over oldest.
+  // That version over the oldest.
   std::optional<double> ratio;
 
   static void fields(auto& self, auto&& field) {

@@ -15,6 +15,8 @@ namespace clrig {
 struct Subject {
   Case what;
   std::vector<DeviceName> devices;
+  // Where it was first seen. An id such as "gpu" names one device only on one host.
+  std::string host;
 
   [[nodiscard]] std::string title() const;
   static void fields(auto& self, auto&& field) {

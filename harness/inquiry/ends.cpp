@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <set>
 
 #include "harness/protocol/words.hpp"
 #include "harness/support/text.hpp"
@@ -13,8 +14,15 @@ namespace clrig {
 namespace {
 
 using Faults = std::map<std::string, std::size_t>;
-// By subject, for those that two versions can run.
-using Ends = std::map<std::size_t, Span>;
+
+// Two versions that are tried side by side in one subject.
+struct VersionPair {
+  std::size_t subject;
+  Span span;
+  // The older one's trials from before the two were paired. Their figures are left out.
+  std::size_t earlier_trials = 0;
+};
+using Ends = std::vector<VersionPair>;
 
 // The signatures in a cell that may be the symptom.
 Faults faults_in(CellTrials cell, const BisectOptions& options) {
@@ -51,7 +59,7 @@ std::optional<Span> ends_of(const Lineup& lineup, std::size_t subject) {
 // One that the oldest is shown to lack. `doubtful` gets those that it has merely not had. A live duel that
 // ends so has taken very many trials, and its subject gets no other.
 std::optional<Lead> find_failure(Lineup& lineup, const Ends& ends, std::map<std::size_t, Lead>& doubtful) {
-  for (const auto& [subject, span] : ends) {
+  for (const auto& [subject, span, earlier_trials] : ends) {
     for (const auto& [signature, count] : faults_in(lineup.at(span.second).drawn(subject), *lineup.options)) {
       if (lineup.at(span.first).drawn(subject).signatures().contains(signature)) continue;
       if (doubtful.contains(subject) && !lineup.at(span.first).is_stored()) continue;
@@ -64,18 +72,22 @@ std::optional<Lead> find_failure(Lineup& lineup, const Ends& ends, std::map<std:
   return std::nullopt;
 }
 
-// Rates come before times, whose tails say less, and then the largest change.
+// Rates come before times, whose tails say less, and both before metrics with a tolerance. Then the largest
+// change.
 std::optional<Lead> find_slowdown(const Lineup& lineup, const Ends& ends, int looks) {
   const BisectOptions& options = *lineup.options;
   if (options.signature) return std::nullopt;
   const double share = default_false_alarm_percent / looks / static_cast<double>(ends.size());
   std::optional<Lead> lead;
-  std::pair best{false, 0.0};
-  for (const auto& [subject, span] : ends) {
-    for (const auto& row : weigh(lineup.at(span.first).drawn(subject), lineup.at(span.second).drawn(subject),
-                                 options.scales, share)) {
+  std::tuple best{false, false, 0.0};
+  for (const auto& [subject, span, earlier_trials] : ends) {
+    CellTrials older = lineup.at(span.first).drawn(subject);
+    older.trials.erase(older.trials.begin(),
+                       older.trials.begin() + static_cast<std::ptrdiff_t>(earlier_trials));
+    for (const auto& row : weigh(older, lineup.at(span.second).drawn(subject), options.scales, share)) {
       const double ratio = row.ratio.value_or(1);
-      const std::pair rank{ratio < 1, std::abs(std::log(ratio))};
+      const std::tuple rank{!options.scales.metric(row.metric).tolerance, ratio < 1,
+                            std::abs(std::log(ratio))};
       if (row.verdict != Verdict::worse || options.metric.value_or(row.metric) != row.metric || rank <= best)
         continue;
       best = rank;
@@ -86,26 +98,101 @@ std::optional<Lead> find_slowdown(const Lineup& lineup, const Ends& ends, int lo
   return lead;
 }
 
-void explain_absence(const Lineup& lineup, const Ends& ends, std::size_t wanted, Bisection& result) {
+// One trial of each version in each subject. Those of a subject go in random order, so that drift and
+// after-effects fall on all alike.
+void draw_round(Lineup& lineup, const Ends& ends) {
+  std::map<std::size_t, std::set<std::size_t>> versions;
+  for (const VersionPair& pair : ends) versions[pair.subject].insert({pair.span.first, pair.span.second});
+  for (auto& [subject, left] : versions) {
+    while (!left.empty()) {
+      const auto next = std::next(left.begin(), static_cast<std::ptrdiff_t>(lineup.random() % left.size()));
+      lineup.at(left.extract(next).value()).draw(subject);
+    }
+  }
+}
+
+int looks_in(const Lineup& lineup) {
+  return lineup.at(0).is_stored() ? 1 : most_looks;
+}
+
+int rounds_in(const Lineup& lineup) {
+  return lineup.at(0).is_stored() ? 1 : lineup.options->scales.trials;
+}
+
+std::optional<Lead> find_lead(Lineup& lineup, const Ends& ends, Bisection& result) {
+  std::map<std::size_t, Lead> doubtful;
+  for (int look = 0; look < looks_in(lineup); ++look) {
+    for (int round = 0; round < rounds_in(lineup); ++round) {
+      draw_round(lineup, ends);
+      if (auto lead = find_failure(lineup, ends, doubtful)) return lead;
+    }
+    if (auto lead = find_slowdown(lineup, ends, looks_in(lineup))) {
+      for (const auto& [subject, other] : doubtful) {
+        result.notes.push_back(fmt::format("{} also failed with {}, too seldom to search for.",
+                                           lineup.name_at(other.ends.second),
+                                           other.symptom.signature.value_or("")));
+      }
+      return lead;
+    }
+  }
+  if (doubtful.empty()) return std::nullopt;
+  return doubtful.begin()->second;
+}
+
+// The oldest version with each one between the ends that can run the subject, oldest first.
+Ends pairs_between(const Lineup& lineup, const Ends& ends) {
+  const auto has_fault = [&](const CellTrials& cell) { return !faults_in(cell, *lineup.options).empty(); };
+  Ends pairs;
+  for (const auto& [subject, span, earlier_trials] : ends) {
+    Contender& oldest = lineup.at(span.first);
+    for (std::size_t version = span.first + 1; version < span.second; ++version) {
+      if (!can_run(lineup.at(version), subject, has_fault)) continue;
+      pairs.push_back(
+          {subject, {span.first, version}, oldest.is_stored() ? 0 : oldest.drawn(subject).telling()});
+    }
+  }
+  return pairs;
+}
+
+// For pairs that gave no lead. Returns whether each had all its trials, and the newer version no fault.
+bool explain_absence(const Lineup& lineup, const Ends& ends, Bisection& result) {
   std::size_t fewest = SIZE_MAX;
-  std::vector<std::string> pairs;
-  for (const auto& [subject, span] : ends) {
+  std::map<std::size_t, std::vector<std::string>> newer_by_oldest;
+  for (const auto& [subject, span, earlier_trials] : ends) {
     const auto [oldest, newest] = span;
     const CellTrials& newer = lineup.at(newest).drawn(subject);
     if (const Faults faults = faults_in(newer, *lineup.options); !faults.empty()) {
       result.reason = fmt::format("{} has {} as {} does; add an older version", lineup.name_at(oldest),
                                   faults.begin()->first, lineup.name_at(newest));
-      return;
+      return false;
     }
     fewest = std::min({fewest, newer.telling(), lineup.at(oldest).drawn(subject).telling()});
-    add_once(pairs, fmt::format("{} was not shown to be worse than {}", lineup.name_at(newest),
-                                lineup.name_at(oldest)));
+    add_once(newer_by_oldest[oldest], lineup.name_at(newest));
   }
-  if (fewest >= wanted) result.verdict = Bisected::not_reproduced;
-  result.reason = fmt::format("{}in {} of each cell, {}", fewest < wanted ? "trials ran out; " : "",
-                              counted(fewest, "trial"), join(pairs, ", and "));
-  if (const std::size_t left = lineup.subjects->size() - ends.size(); left > 0)
-    result.notes.push_back(fmt::format("No two versions could run {}.", counted(left, "other cell")));
+  std::vector<std::string> clauses;
+  clauses.reserve(newer_by_oldest.size());
+  for (const auto& [oldest, newer] : newer_by_oldest) {
+    clauses.push_back(fmt::format("{} {} not shown to be worse than {}", join(newer),
+                                  newer.size() == 1 ? "was" : "were", lineup.name_at(oldest)));
+  }
+  const bool enough = std::cmp_greater_equal(fewest, looks_in(lineup) * rounds_in(lineup));
+  result.reason = fmt::format("{}in {} of each cell, {}", enough ? "" : "trials ran out; ",
+                              counted(fewest, "trial"), join(clauses, ", and "));
+  return enough;
+}
+
+// With no symptom to go by, a version is bad if it has any fault that could have been one.
+void mark_by_faults(const Lineup& lineup, Bisection& result) {
+  for (std::size_t version = 0; version < result.versions.size(); ++version) {
+    const CellTrials all{lineup.at(version).all_drawn()};
+    MarkedVersion& entry = result.versions[version];
+    entry.count = {all.failures(), all.telling()};
+    if (!faults_in(all, *lineup.options).empty()) {
+      entry.mark = Mark::bad;
+    } else if (all.count(Outcome::pass) > 0) {
+      entry.mark = Mark::good;
+    }
+  }
 }
 
 }  // namespace
@@ -130,33 +217,28 @@ Ruling Lineup::duel(Span span, std::size_t subject, const std::string& signature
 std::optional<Lead> test_ends(Lineup& lineup, Bisection& result) {
   Ends ends;
   for (std::size_t subject = 0; subject < lineup.subjects->size(); ++subject) {
-    if (const auto span = ends_of(lineup, subject)) ends[subject] = *span;
+    if (const auto span = ends_of(lineup, subject)) ends.push_back({subject, *span});
   }
+  const std::size_t left_out = lineup.subjects->size() - ends.size();
   if (ends.empty()) {
     result.reason = "no two versions could run the same cell";
-    return std::nullopt;
-  }
-  const bool stored = lineup.at(0).is_stored();
-  const int looks = stored ? 1 : most_looks;
-  const int rounds = stored ? 1 : lineup.options->scales.trials;
-  std::map<std::size_t, Lead> doubtful;
-  for (int look = 0; look < looks; ++look) {
-    for (int round = 0; round < rounds; ++round) {
-      for (const auto& [subject, span] : ends)
-        draw_both(lineup.at(span.first), lineup.at(span.second), subject, lineup.random);
-      if (auto lead = find_failure(lineup, ends, doubtful)) return lead;
+  } else if (auto lead = find_lead(lineup, ends, result)) {
+    return lead;
+  } else if (explain_absence(lineup, ends, result)) {
+    // A fault may have come in one version and gone in a later one.
+    Ends pairs = pairs_between(lineup, ends);
+    if (auto inner = pairs.empty() ? std::nullopt : find_lead(lineup, pairs, result)) {
+      const Span span = std::ranges::find(ends, inner->subject, &VersionPair::subject)->span;
+      result.notes.push_back(
+          fmt::format("The newest version, {}, does not show it.", lineup.name_at(span.second)));
+      return inner;
     }
-    if (auto lead = find_slowdown(lineup, ends, looks)) {
-      for (const auto& [subject, other] : doubtful) {
-        result.notes.push_back(fmt::format("{} also failed with {}, too seldom to search for.",
-                                           lineup.name_at(other.ends.second),
-                                           other.symptom.signature.value_or("")));
-      }
-      return lead;
-    }
+    pairs.insert(pairs.end(), ends.begin(), ends.end());
+    if (explain_absence(lineup, pairs, result)) result.verdict = Bisected::not_reproduced;
   }
-  if (!doubtful.empty()) return doubtful.begin()->second;
-  explain_absence(lineup, ends, static_cast<std::size_t>(looks) * static_cast<std::size_t>(rounds), result);
+  if (!ends.empty() && left_out > 0)
+    result.notes.push_back(fmt::format("No two versions could run {}.", counted(left_out, "other cell")));
+  mark_by_faults(lineup, result);
   return std::nullopt;
 }
 

@@ -1,4 +1,5 @@
-// The first half of a bisection: trying the oldest and newest versions, to learn what to search for.
+// The first half of a bisection: trying the oldest version beside the newest, and if they are alike beside
+// those between, to learn what to search for.
 #pragma once
 
 #include "harness/inquiry/bisect.hpp"
@@ -24,7 +25,7 @@ struct Lineup {
 
 struct Lead {
   std::size_t subject = 0;
-  // The outermost versions that can run it.
+  // The oldest version that can run it, and the one that has the symptom.
   Span ends;
   Symptom symptom;
   // What showed it: the first for a failure, the second for a slowdown.
@@ -32,7 +33,7 @@ struct Lead {
   std::optional<Comparison> step;
 };
 
-// If there is none, gives the result its verdict and reason.
+// If there is none, gives the result its verdict and reason, and marks the versions that were tried.
 std::optional<Lead> test_ends(Lineup& lineup, Bisection& result);
 
 }  // namespace clrig

@@ -6,6 +6,11 @@
 
 namespace clrig {
 
+Metric Scales::metric(const std::string& name) const {
+  const auto found = std::ranges::find(manifest->metrics, name, &Metric::name);
+  return found == manifest->metrics.end() ? Metric{name} : *found;
+}
+
 std::vector<Comparison> weigh(const CellTrials& older, const CellTrials& newer, const Scales& scales,
                               double false_alarm_percent) {
   Run run{.manifest = {.plan = {.drivers = {"older", "newer"}},

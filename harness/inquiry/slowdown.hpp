@@ -17,6 +17,9 @@ struct Scales {
   double margin_percent = default_margin_percent;
   // In a batch.
   int trials = 10;
+
+  // A metric's declaration. One that the manifest lacks has no tolerance.
+  [[nodiscard]] Metric metric(const std::string& name) const;
 };
 
 // The rows for the judged metrics, with `false_alarm_percent` for them all.

@@ -8,6 +8,7 @@
 
 #include "harness/inquiry/duel.hpp"
 #include "harness/protocol/words.hpp"
+#include "harness/results/inputs.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig {
@@ -15,6 +16,22 @@ namespace {
 
 // Of the candidate, in each cell where the broken driver did not fail.
 constexpr std::size_t side_trials = 3;
+
+// What else could have made a fault go away. The command's keys may differ, since a check may have been
+// added.
+std::optional<std::string> other_inputs(const CellTrials& before, const CellTrials& after) {
+  const auto files_of = [](const Trial* trial) {
+    Inputs inputs{.library = trial->workload_library, .images_digest = trial->images_digest};
+    if (inputs.library) inputs.library = inputs.library->substr(0, inputs.library->rfind(", command "));
+    return inputs;
+  };
+  Inputs known;
+  for (const Trial* trial : before.trials) known.fill_from(files_of(trial));
+  for (const Trial* trial : after.trials) {
+    if (auto difference = files_of(trial).difference_from(known)) return difference;
+  }
+  return std::nullopt;
+}
 
 class Verifier {
  public:
@@ -27,6 +44,7 @@ class Verifier {
         random_(options.seed) {}
 
   Verification run() && {
+    result_.not_tested = options_->not_tested;
     reproduce();
     for (std::size_t subject = 0; subject < subjects_->size(); ++subject) challenge(subject);
     if (result_.faults.empty()) {
@@ -96,11 +114,38 @@ class Verifier {
       fault.reason = is_the_fault(*ruling.failure)
                          ? "the same failure"
                          : "a different failure, which is no fix: " + signature_in(*ruling.failure);
-    } else if (ruling.fault == Ruling::Fault::gone) {
-      fault.verdict = Standing::fixed;
+    } else if (const auto obstacle = obstacle_to_fix(subject, ruling)) {
+      fault.reason = *obstacle;
     } else {
-      fault.reason = ruling.excuse;
+      fault.verdict = Standing::fixed;
     }
+  }
+
+  [[nodiscard]] std::size_t passes_needed() const {
+    return static_cast<std::size_t>(
+        std::ceil(std::log(1 - fix_confidence) / std::log1p(-options_->max_rate)));
+  }
+
+  // For a candidate that has not failed.
+  [[nodiscard]] std::optional<std::string> obstacle_to_fix(std::size_t subject, const Ruling& ruling) const {
+    const CellTrials& after = candidate_->drawn(subject);
+    if (after.trials.empty()) return ruling.excuse;
+    if (options_->unchecked.contains(subject))
+      return "nothing checked the program's result; give it a digest, number or check";
+    if (const auto difference = other_inputs(broken_->drawn(subject), after))
+      return fmt::format("the candidate ran with {}; give both drivers the same", *difference);
+    if (ruling.fault == Ruling::Fault::gone) return std::nullopt;
+    const std::size_t passes = after.count(Outcome::pass);
+    if (passes >= passes_needed()) return ruling.excuse;
+    return fmt::format("{}; the candidate passed {}, and it takes {} to rule out a rate of {:g}%",
+                       ruling.excuse, counted(passes, "trial"), passes_needed(), 100 * options_->max_rate);
+  }
+
+  void note_untried(std::size_t subject) {
+    const std::string& excuse = candidate_->excuse(subject);
+    result_.not_tested.push_back(fmt::format("the candidate was not tried in {}: {}",
+                                             (*subjects_)[subject].title(),
+                                             excuse.empty() ? broken_->excuse(subject) : excuse));
   }
 
   void challenge(std::size_t subject) {
@@ -108,8 +153,8 @@ class Verifier {
                 .patience = options_->patience,
                 .subjects = subjects_->size(),
                 .disqualifies = [this](const Trial& trial) { return is_unexpected(trial); }};
-    if (const auto rate = options_->max_rate)
-      terms.least_passes = static_cast<std::size_t>(std::ceil(std::log(terms.level) / std::log1p(-*rate)));
+    // No number of passes would make up for the want of a check.
+    if (!options_->unchecked.contains(subject)) terms.least_passes = passes_needed();
     Duel duel(*broken_, *candidate_, subject, std::move(terms), random_);
 
     // The duel adds trials, which may bring further signatures.
@@ -122,6 +167,7 @@ class Verifier {
     }
     // Again, since trials drawn for a later signature may have undone an earlier ruling.
     for (const auto& [signature, example] : examples) record(subject, *example, duel.review(signature));
+    if (!examples.empty() && candidate_->drawn(subject).trials.empty()) note_untried(subject);
   }
 
   // Returns whether the candidate ran it.
@@ -132,15 +178,19 @@ class Verifier {
     }
     const auto old_faults = before.signatures();
     for (const Trial* trial : after.trials) {
-      // One that --signature has set aside, in a cell that had it before, is not the candidate's doing.
-      if (!is_the_fault(*trial) && (!is_unexpected(*trial) || old_faults.contains(signature_in(*trial))))
-        continue;
+      // One that --signature has set aside, in a cell that had it before, is not the candidate's doing. But
+      // only an expectation excuses a wrong result.
+      const bool set_aside =
+          trial->outcome != Outcome::wrong_result && old_faults.contains(signature_in(*trial));
+      if (!is_the_fault(*trial) && (!is_unexpected(*trial) || set_aside)) continue;
       record(subject, *trial, {.fault = Ruling::Fault::replaced, .failure = trial});
       break;
     }
-    if (after.trials.size() < (candidate_->is_stored() ? 1 : side_trials) && !before.trials.empty()) {
-      untried_ = fmt::format("the candidate was not tried in {}: {}", (*subjects_)[subject].title(),
-                             candidate_->excuse(subject));
+    if (after.trials.size() < (candidate_->is_stored() ? 1 : side_trials) && !before.trials.empty())
+      note_untried(subject);
+    if (after.trials.empty() && before.trials.empty()) {
+      result_.notes.push_back(fmt::format("Neither driver could run {}: {}.", (*subjects_)[subject].title(),
+                                          candidate_->excuse(subject)));
     }
     return !after.trials.empty();
   }
@@ -190,6 +240,7 @@ class Verifier {
     }
     if (!fewest || (!broken_->is_stored() && std::cmp_less(*fewest, options_->patience))) {
       result_.reason = "the broken driver could not be tried: " + excuse;
+      result_.not_tested.push_back(result_.reason);
       return;
     }
     result_.verdict = Standing::not_reproduced;
@@ -220,8 +271,8 @@ class Verifier {
       result_.reason = (verdict == Standing::still_failing ? "the candidate has " : "") + first->reason;
       return;
     }
-    if (untried_) {
-      result_.reason = *untried_;
+    if (!result_.not_tested.empty()) {
+      result_.reason = result_.not_tested.front();
       return;
     }
     result_.verdict = Standing::fixed;
@@ -240,8 +291,6 @@ class Verifier {
   std::mt19937_64 random_;
   // The signatures that the broken driver has been found to have, and that are sought.
   std::set<std::string> faults_;
-  // Why a cell that the broken driver ran was not tried on the candidate.
-  std::optional<std::string> untried_;
   Verification result_;
 };
 

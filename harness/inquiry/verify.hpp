@@ -1,6 +1,8 @@
 // Whether a driver fixes another's faults.
 #pragma once
 
+#include <set>
+
 #include "harness/analysis/statistics.hpp"
 #include "harness/inquiry/contender.hpp"
 #include "harness/results/expectations.hpp"
@@ -10,6 +12,8 @@ namespace clrig {
 inline constexpr double fix_confidence = 0.99;
 // A fault that strikes one trial in five is missed once in 800 times.
 inline constexpr int default_patience = 30;
+// It takes 90 passes to rule this out.
+inline constexpr double default_max_rate = 0.05;
 
 enum class Standing : std::uint8_t { fixed, still_failing, not_reproduced, inconclusive };
 constexpr auto names_of(Standing /*tag*/) {
@@ -55,6 +59,8 @@ struct Verification {
   Identity candidate;
   bool emulated = false;
   std::vector<FaultStanding> faults;
+  // What was asked for and could not be tried. With any, the verdict is not `fixed`.
+  std::vector<std::string> not_tested;
   std::vector<std::string> notes;
 
   static void fields(auto& self, auto&& field) {
@@ -66,6 +72,7 @@ struct Verification {
     field("fixed", self.candidate);
     field("emulated", self.emulated);
     field("faults", self.faults);
+    field("not_tested", self.not_tested);
     field("notes", self.notes);
   }
 };
@@ -78,7 +85,11 @@ struct VerifyOptions {
   // The start of those that matter.
   std::string signature;
   // That the upper bound must come under.
-  std::optional<double> max_rate;
+  double max_rate = default_max_rate;
+  // The subjects in which nothing checks what the candidate computes.
+  std::set<std::size_t> unchecked;
+  // What the caller already knows cannot be tried.
+  std::vector<std::string> not_tested;
   // The candidate's other failures that do not count against it.
   Expectations expectations;
   std::uint32_t seed = 0;

@@ -36,20 +36,36 @@ auto called_fixed(const Sides& sides) {
 }
 
 // Of eight versions, where any but the oldest may be the first to fail one trial in five.
-auto bisection_is(bool right) {
+auto bisection_is(bool right, bool newest_is_good = false) {
   return [=](Random& random) {
     constexpr std::size_t count = 8;
-    const std::size_t first_bad = 1 + (random() % (count - 1));
+    const std::size_t first_bad = 1 + (random() % (count - (newest_is_good ? 2 : 1)));
     std::vector<Contender> versions;
     versions.reserve(count);
-    for (std::size_t i = 0; i < count; ++i)
-      versions.push_back(failing(std::to_string(i), i < first_bad ? 0 : 0.2, {}, random));
+    for (std::size_t i = 0; i < count; ++i) {
+      const bool good = i < first_bad || (newest_is_good && i + 1 == count);
+      versions.push_back(failing(std::to_string(i), good ? 0 : 0.2, {}, random));
+    }
     const Manifest manifest;
     const Bisection result =
         bisect(versions, {Subject{}}, {.scales = {&manifest}, .seed = static_cast<std::uint32_t>(random())});
     return once_if(result.verdict == Bisected::found &&
                    (result.first_bad == std::to_string(first_bad)) == right);
   };
+}
+
+Count blames_an_equal(Random& random) {
+  constexpr std::size_t count = 8;
+  const auto source = [&random](std::size_t, int) -> std::variant<Trial, std::string> {
+    return Trial{.outcome = Outcome::pass,
+                 .metrics = {{"throughput", std::lognormal_distribution(0.0, 0.1)(random)}}};
+  };
+  std::vector<Contender> versions;
+  versions.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) versions.emplace_back(Identity{{std::to_string(i)}}, source);
+  const Manifest manifest{.metrics = {{"throughput", "", Better::higher, "", true}}};
+  const BisectOptions options{.scales = {&manifest}, .seed = static_cast<std::uint32_t>(random())};
+  return once_if(bisect(versions, {Subject{}}, options).verdict == Bisected::found);
 }
 
 }  // namespace
@@ -66,8 +82,15 @@ std::vector<Claim> inquiry_claims() {
   for (const double rate : {0.5, 0.2, 0.05}) unfixed("", {rate, rate});
   for (const double rate : {0.2, 0.02}) unfixed(", broken side stored, 30 trials", {rate, rate, 30});
   unfixed(", the same with 20 cells", {0.002, 0.002, 30, {}, 20});
-  unfixed(", candidate stored, 30 trials", {0.1, 0.1, {}, 30});
-  unfixed(", both stored, 30 trials", {0.1, 0.1, 30, 30});
+  unfixed(", candidate stored, 90 trials", {0.03, 0.03, {}, 90});
+  unfixed(", both stored, 90 trials", {0.03, 0.03, 90, 90});
+  for (const double rate : {0.1, 0.05}) {
+    claims.push_back(
+        {.what = fmt::format("`verify` calls a fault fixed that fell from 100% to {:g}%", 100 * rate),
+         .play = called_fixed({1, rate}),
+         .at_most = 0.01,
+         .weight = 4});
+  }
   claims.push_back({.what = "`verify` calls a fixed fault fixed: it struck 20%",
                     .play = called_fixed({0.2, 0}),
                     .at_least = 0.99});
@@ -75,6 +98,12 @@ std::vector<Claim> inquiry_claims() {
                     .play = bisection_is(false),
                     .at_most = 0.01});
   claims.push_back({.what = "`bisect` names the right one", .play = bisection_is(true), .at_least = 0.98});
+  claims.push_back({.what = "`bisect` names the right one, though the newest is good again",
+                    .play = bisection_is(true, true),
+                    .at_least = 0.98});
+  claims.push_back({.what = "`bisect` names one of 8 equal versions as slower: 10% lognormal",
+                    .play = blames_an_equal,
+                    .at_most = 0.01});
   return claims;
 }
 

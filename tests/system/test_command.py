@@ -334,10 +334,14 @@ def test_verify_and_bisect_take_a_program(rig):
     rig.add("broken", "clBuildProgram:error=-11")
     flags = ["contention", "--set=seconds=0.01", "--no-report", "--json"]
     program = ["--", JOB, "fall-back"]
-    assert (
-        json.loads(rig("verify", *flags, "--broken=broken", "--fixed=plain", *program).stdout)["verdict"]
-        == "fixed"
-    )
+    proof = [
+        "--broken=broken",
+        "--fixed=plain",
+        "--max-rate=50",
+        r"--with=number=sum: (\S+)",
+        "--with=expect=4000",
+    ]
+    assert json.loads(rig("verify", *flags, *proof, *program).stdout)["verdict"] == "fixed"
     found = json.loads(
         rig("bisect", *flags, "--trials=5", "--driver", "plain", "broken", *program, status=1).stdout
     )

@@ -67,7 +67,9 @@ def test_the_table_and_the_report_keep_promises_apart_from_habits(rig):
 def test_a_leak_can_be_compared_bisected_verified_and_bundled(rig):
     rig.add("1", path=oclgrind())
     rig.add("2", "clCreateBuffer:leak=65536", path=oclgrind())
-    proof = rig.json("verify", *LEAK, "--broken=2", "--fixed=1", "--out=proof", "--no-report")
+    proof = rig.json(
+        "verify", *LEAK, "--broken=2", "--fixed=1", "--max-rate=50", "--out=proof", "--no-report"
+    )
     assert (proof["verdict"], proof["faults"][0]["signature"]) == ("fixed", "violation:leak:host-memory")
     rows = rig.json("compare", "proof", "--baseline=1", status=1)["comparisons"]
     assert [row["verdict"] for row in rows if row["metric"] == "failure_rate"] == ["worse"]

@@ -1,22 +1,26 @@
 import json
+import shutil
 
-from rig import TWO_DEVICES, conda_pocl, slow, store_trials, trials_in, wait_for, worker
+from rig import FIXTURES, TWO_DEVICES, conda_pocl, slow, store_trials, trials_in, wait_for, worker
 
 QUICK = ["contention", "--set=workload=launch", "--set=seconds=0.01"]
 GL_FIRST = ["gl-interop", "--set=order=gl-first", "--set=frames=10", "--set=side=8"]
 REFUSES = "clCreateContext:error=-5"
 STATUS = {"fixed": 0, "still-failing": 1, "not-reproduced": 4, "inconclusive": 4}
+# Seven passes, where the default takes 90.
+LAX = "--max-rate=50"
 
 
-def verify(rig, broken, fixed, verdict, *flags, case=QUICK):
+def verify(rig, broken, fixed, verdict, *flags, case=QUICK, rate=(LAX,), status=None):
     answer = rig.json(
         "verify",
         *case,
         f"--broken={broken}",
         f"--fixed={fixed}",
-        *flags,
+        *rate,
         "--no-report",
-        status=STATUS[verdict],
+        *flags,
+        status=status or STATUS[verdict],
     )
     assert answer["verdict"] == verdict
     return answer
@@ -38,9 +42,9 @@ def test_the_gl_first_abort_is_fixed_in_pocl_7_1(rig):
     answer = json.loads((rig.folder / "proof/verdict.json").read_text())
     (fault,) = answer["faults"]
     assert "SIGABRT" in fault["signature"]
-    assert (fault["broken"], fault["fixed"]) == ({"failures": 8, "trials": 8}, {"failures": 0, "trials": 7})
-    assert abs(answer["upper_bound"] - (1 - 0.01 ** (1 / 7))) < 1e-6
-    assert len(trials_in(rig.folder / "proof")) == 15
+    assert (fault["broken"], fault["fixed"]) == ({"failures": 8, "trials": 8}, {"failures": 0, "trials": 90})
+    assert abs(answer["upper_bound"] - (1 - 0.01 ** (1 / 90))) < 1e-6
+    assert len(trials_in(rig.folder / "proof")) == 98
     assert not answer["emulated"]
     (rig.folder / "proof/report.html").unlink()
     rig("report", "proof")
@@ -91,9 +95,7 @@ def test_cells_that_did_not_fail_are_tried_on_the_candidate_too(rig):
 
 def test_either_side_may_be_a_stored_run(rig):
     before = stored(rig, rig.add("broken", REFUSES), 6, status=1)
-    answer = verify(
-        rig, before, rig.add("good"), "fixed", "--max-rate=50", "--out=after", case=["contention"]
-    )
+    answer = verify(rig, before, rig.add("good"), "fixed", "--out=after", case=["contention"])
     assert answer["upper_bound"] <= 0.5
     assert "not tried side by side" in answer["notes"][0]
     assert {trial["driver"]["name"] for trial in trials_in(rig.folder / "after")} == {"good"}
@@ -119,6 +121,45 @@ def test_a_stored_candidate_answers_for_all_its_devices(rig):
     verify(rig, before, after, "still-failing")
 
 
+def test_by_default_a_rate_of_5_percent_must_be_ruled_out(rig):
+    before = stored(rig, rig.add("broken", REFUSES), 6, status=1)
+    after = rig.contention(rig.add("good"), seconds=0.01)
+    passes = [after.trial | {"id": f"pass-{number}", "trial": number} for number in range(90)]
+    store_trials(after.path, passes[:-1])
+    assert "it takes 90" in verify(rig, before, after.path, "inconclusive", rate=())["reason"]
+    store_trials(after.path, passes)
+    assert verify(rig, before, after.path, "fixed", rate=())["upper_bound"] < 0.05
+    verify(rig, before, after.path, "inconclusive", "--set=processes=1,2", status=3)
+
+
+def test_a_program_is_fixed_only_if_its_result_is_checked_and_its_file_is_the_same(rig):
+    program = rig.folder / "job"
+    shutil.copy(FIXTURES / "job", program)
+    rig.add("good")
+    before = rig.run(
+        "contention", rig.add("broken", REFUSES), seconds=0.01, trials=6, program=[program], status=1
+    )
+
+    def verified(*keys, status):
+        sides = [f"--broken={before.path}", "--fixed=good"]
+        return rig(
+            "verify", "contention", *sides, LAX, "--no-report", *keys, "--", program, status=status
+        ).stdout
+
+    assert "nothing checked the program's result" in verified(status=4)
+    check = [r"--with=number=sum: (\S+)", "--with=expect=4000"]
+    verified(*check, status=0)
+    program.write_bytes(program.read_bytes() + b"rebuilt")
+    assert "another program" in verified(*check, status=4)
+
+
+def test_a_stored_device_is_found_under_its_new_name(rig):
+    before = stored(rig, rig.add("broken", REFUSES), 6, status=1)
+    device = {"id": "cpu", "model": "0x56a0"}
+    store_trials(before, [one | {"device": device, "devices": []} for one in trials_in(before)])
+    verify(rig, before, rig.add("good"), "fixed")
+
+
 def test_an_interrupted_verification_resumes(rig):
     command = [
         "verify",
@@ -126,6 +167,7 @@ def test_an_interrupted_verification_resumes(rig):
         f"--broken={rig.add('broken', REFUSES)}",
         f"--fixed={rig.add('good')}",
         "--out=v",
+        LAX,
         "--no-report",
     ]
     journal = rig.folder / "v/trials.jsonl"

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
+
 #include "harness/inquiry/bisect.hpp"
 #include "harness/inquiry/verify.hpp"
 
@@ -7,16 +9,18 @@ namespace clrig {
 namespace {
 
 using testing::Contains;
+using testing::ElementsAre;
 using testing::HasSubstr;
 
 // One script for each subject, repeated without end: '.' passes, '?' is unsupported, '<' is a ceiling that
-// the host had no room for, and any other letter is a signature.
+// the host had no room for, 'w' is a wrong result, and any other letter is a signature.
 Contender scripted(const std::string& name, const std::vector<std::string>& scripts, double speed = 100) {
   const auto source = [=](std::size_t subject, int number) -> std::variant<Trial, std::string> {
     const char letter = scripts[subject][static_cast<std::size_t>(number) % scripts[subject].size()];
     if (letter == '<') return Trial{.outcome = Outcome::pass, .lower_bounds = {"max_processes"}};
     if (letter == '.')
       return Trial{.outcome = Outcome::pass, .metrics = {{"throughput", speed * (1 + (number % 7 * 0.001))}}};
+    if (letter == 'w') return Trial{.outcome = Outcome::wrong_result, .failure = Failure{.signature = "w"}};
     return Trial{.outcome = letter == '?' ? Outcome::unsupported : Outcome::crash,
                  .failure = Failure{.signature = {letter}}};
   };
@@ -32,7 +36,9 @@ Verification verified(const std::vector<std::string>& broken, const std::vector<
 
 TEST(Verify, ARareFaultIsNotClearedAlongWithACommonOne) {
   EXPECT_EQ(verified({"aaab"}, {"...............b"}).verdict, Standing::still_failing);
-  EXPECT_EQ(verified({"aaab"}, {"...............b"}, {.signature = "a"}).verdict, Standing::fixed);
+  const std::string once = "aab" + std::string(1000, 'a');
+  EXPECT_EQ(verified({once}, {"."}).verdict, Standing::inconclusive);
+  EXPECT_EQ(verified({once}, {"."}, {.signature = "a"}).verdict, Standing::fixed);
 }
 
 TEST(Verify, ACandidateThatCannotRunOrBreaksAnotherCellIsNoFix) {
@@ -47,7 +53,7 @@ TEST(Verify, AKnownFailureIsNeitherAPassNorAnExcuseForTheFault) {
   const VerifyOptions options{.expectations = {{.signature = {"a", "b"}}}};
   const Verification result = verified({"a"}, {".b"}, options);
   EXPECT_EQ(result.verdict, Standing::fixed);
-  EXPECT_EQ(result.faults.at(0).candidate.of, 7);
+  EXPECT_EQ(result.faults.at(0).candidate.of, 90);
   EXPECT_EQ(verified({"a"}, {"b"}, options).verdict, Standing::inconclusive);
   EXPECT_EQ(verified({"a"}, {"..a"}, options).verdict, Standing::still_failing);
 }
@@ -61,6 +67,30 @@ TEST(Verify, TheFaultCountsInAnyCellWhateverIsSetAside) {
   const Verification aside = verified({"a", "b"}, {".", "b"}, {.signature = "a"});
   EXPECT_EQ(aside.verdict, Standing::fixed);
   EXPECT_THAT(aside.notes, Contains("The candidate also failed 3 trials with b."));
+}
+
+TEST(Verify, FixedMeansThatARateOfFivePercentIsRuledOut) {
+  EXPECT_EQ(verified({"a"}, {".........a"}).verdict, Standing::still_failing);
+  EXPECT_EQ(verified({"a"}, {std::string(89, '.') + 'a'}).verdict, Standing::still_failing);
+  const Verification result = verified({"a"}, {"."});
+  EXPECT_EQ(result.verdict, Standing::fixed);
+  EXPECT_LE(result.upper_bound.value_or(1), 0.05);
+  EXPECT_EQ(verified({"a"}, {"."}, {.max_rate = 0.5}).faults.at(0).candidate.of, 7);
+}
+
+TEST(Verify, WhatWasNotCheckedOrNotTestedIsNotFixed) {
+  EXPECT_THAT(verified({"a"}, {"."}, {.unchecked = {0}}).reason, HasSubstr("nothing checked"));
+  EXPECT_EQ(verified({"a"}, {"..a"}, {.unchecked = {0}}).verdict, Standing::still_failing);
+  EXPECT_EQ(verified({"a"}, {"."}, {.not_tested = {"a case"}}).verdict, Standing::inconclusive);
+  EXPECT_EQ(verified({"a"}, {"?"}).not_tested.size(), 1);
+  EXPECT_EQ(verified({"a", "."}, {".", "?"}).not_tested.size(), 1);
+}
+
+TEST(Verify, OnlyAnExpectationExcusesAWrongResult) {
+  EXPECT_EQ(verified({"a", "w"}, {".", "w"}, {.signature = "a"}).verdict, Standing::still_failing);
+  EXPECT_EQ(
+      verified({"a", "w"}, {".", "w"}, {.signature = "a", .expectations = {{.signature = {"w"}}}}).verdict,
+      Standing::fixed);
 }
 
 TEST(Verify, GivesUpOnAFaultThatDoesNotComeBack) {
@@ -105,6 +135,31 @@ TEST(Bisect, FindsTheLargeSlowdownAndNotASmallOneBeforeIt) {
   EXPECT_EQ(result.first_bad, "3");
   EXPECT_THAT(result.notes, Contains(HasSubstr("2 is already worse than 0")));
   EXPECT_EQ(bisected({{".", 100}, {".", 80}, {".", 50}}).first_bad, "1");
+}
+
+std::vector<Mark> marks_in(const Bisection& result) {
+  std::vector<Mark> marks(result.versions.size());
+  std::ranges::transform(result.versions, marks.begin(), &MarkedVersion::mark);
+  return marks;
+}
+
+TEST(Bisect, MarksTheVersionsThatItTriedThoughItFindsNothing) {
+  using enum Mark;
+  const Bisection result = bisected({{".", 100}, {"?", 1}, {".", 100}, {".", 100}});
+  EXPECT_EQ(result.verdict, Bisected::not_reproduced);
+  EXPECT_THAT(marks_in(result), ElementsAre(good, skipped, good, good));
+  EXPECT_EQ(result.versions.back().count.of, 31);
+  EXPECT_THAT(marks_in(bisected({{"a", 1}, {".", 1}, {"a", 1}})), ElementsAre(bad, untested, bad));
+}
+
+TEST(Bisect, LooksBetweenTwoGoodEnds) {
+  using enum Mark;
+  for (const auto& middle : {std::pair<std::string, double>("...a", 100), {".", 50}}) {
+    const Bisection result = bisected({{".", 100}, {".", 100}, middle, middle, {".", 100}});
+    EXPECT_EQ(result.verdict, Bisected::found);
+    EXPECT_EQ(result.first_bad, "2");
+    EXPECT_THAT(marks_in(result), ElementsAre(good, good, bad, bad, good));
+  }
 }
 
 TEST(Bisect, BlamesNoVersionForAGradualSlowdown) {
