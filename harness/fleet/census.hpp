@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/fleet/fleet.hpp"
+#include "harness/results/inputs.hpp"
 
 namespace clrig::fleet {
 
@@ -21,9 +22,12 @@ struct Entrant {
   CellTrials cell;
 };
 
-// The units that ran one case.
+// The units that ran one case with the same inputs.
 struct Heat {
   const Run* run = nullptr;
+  // The case's.
+  std::string title;
+  Inputs inputs;
   std::vector<Entrant> entrants;
 
   [[nodiscard]] const Trial& example() const { return entrants.front().cell.first(); }
@@ -60,6 +64,7 @@ struct Notebook {
   std::map<Place, Named> named;
   // The first reason stands.
   std::map<Place, std::string> doubts;
+  std::map<Place, std::string> untested;
   std::vector<std::string> notes;
   std::vector<Group> groups;
 
@@ -74,6 +79,8 @@ void examine_speed(const Census& census, Notebook& notebook);
 void examine_failures(const Census& census, Notebook& notebook);
 // Incidents, missing devices, what could not run, and versions.
 void examine_inventory(const Census& census, Notebook& notebook);
+// Cases that a node lacks, and nodes that ran another program or other images than their peers.
+void examine_coverage(const Census& census, Notebook& notebook);
 // Adds to each named device what else sets it apart.
 void add_contrasts(const Census& census, Notebook& notebook);
 

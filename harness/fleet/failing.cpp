@@ -6,6 +6,7 @@
 #include "harness/analysis/statistics.hpp"
 #include "harness/fleet/census.hpp"
 #include "harness/fleet/standing.hpp"
+#include "harness/results/thresholds.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig::fleet {
@@ -215,6 +216,51 @@ void note_the_rest(const Cohort& cohort, const std::vector<Record>& careers, con
   }
 }
 
+// A case that fails often on all its devices, or always on one, singles out none and clears none.
+void doubt_frequent_failures(const Cohort& cohort, const League& league, const Excesses& excesses,
+                             Notebook& notebook) {
+  Record rest;
+  for (const Record& record : league.records) {
+    if (!excesses.contains(record.unit)) rest.add(record);
+  }
+  const Count all = rest.count(any_failure);
+  if (all.hits == 0) return;
+  const bool frequent = interval_of_rate(all, interval_confidence).low > most_failure_rate;
+  for (const Record& record : league.records) {
+    const Count own = record.count(any_failure);
+    if (own.hits == 0 || (!frequent && own.hits < own.of)) continue;
+    notebook.doubts.try_emplace(
+        cohort.units[record.unit].place,
+        fmt::format(
+            "{} failed under {}, in {} of {} on all nodes; mend that, or name the failure in a file for "
+            "--expect",
+            league.heat->title, cohort.driver, all.hits, counted(all.of, "trial")));
+  }
+}
+
+// Whatever its peers do.
+void name_wrong_results(const Cohort& cohort, const Unit& unit, Notebook& notebook) {
+  std::vector<const Trial*> wrong;
+  std::ranges::copy_if(unit.all.trials, std::back_inserter(wrong), [&](const Trial* trial) {
+    return trial->outcome == Outcome::wrong_result &&
+           expectation_for(*trial, notebook.options->expectations) == nullptr;
+  });
+  if (wrong.empty()) return;
+  const Trial& first = *wrong.front();
+  const auto says_so = [&](const Finding& finding) {
+    return finding.driver == cohort.driver && finding.signature == signature_in(first);
+  };
+  if (const auto named = notebook.named.find(unit.place);
+      named != notebook.named.end() && std::ranges::any_of(named->second.findings, says_so))
+    return;
+  notebook.name(cohort, unit,
+                {.kind = Kind::wrong_result,
+                 .text = fmt::format("{} of {} under {} gave a wrong result, first {} in {}", wrong.size(),
+                                     counted(unit.all.telling(), "trial"), cohort.driver, signature_in(first),
+                                     case_title(first.scenario, first.axes)),
+                 .signature = signature_in(first)});
+}
+
 }  // namespace
 
 void examine_failures(const Census& census, Notebook& notebook) {
@@ -241,6 +287,9 @@ void examine_failures(const Census& census, Notebook& notebook) {
           fmt::format("more trials under {} failed than on the peers, but it takes more trials to be sure",
                       cohort.driver));
     }
+    for (const League& league : std::span(leagues[i]).first(cohort.heats.size()))
+      doubt_frequent_failures(cohort, league, excesses, notebook);
+    for (const Unit& unit : cohort.units) name_wrong_results(cohort, unit, notebook);
     note_the_rest(cohort, careers, excesses, notebook);
   }
 }

@@ -6,6 +6,8 @@
 #include <set>
 
 #include "harness/fleet/census.hpp"
+#include "harness/protocol/words.hpp"
+#include "harness/results/merge.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig::fleet {
@@ -40,19 +42,39 @@ std::vector<Named> gravest_first(std::map<Place, Named> by_place) {
   return named;
 }
 
-std::vector<Doubt> doubts_in(const Notebook& notebook) {
-  std::map<std::string, std::vector<std::string>> by_reason;
-  for (const auto& [place, reason] : notebook.doubts) {
+// A place that is named needs no other reason, and one that was not tested no doubt.
+std::vector<Doubt> by_reason(const std::map<Place, std::string>& reasons, const Notebook& notebook) {
+  std::map<std::string, std::vector<std::string>> places;
+  for (const auto& [place, reason] : reasons) {
     const auto& [host, device] = place;
     const Place node{host, ""};
-    // Of a node on which nothing ran, once is enough.
-    if (notebook.named.contains(place) || (place != node && notebook.doubts.contains(node))) continue;
-    by_reason[reason].push_back(device.empty() ? host : fmt::format("{} {}", host, device));
+    const bool is_doubt = &reasons != &notebook.untested;
+    if (notebook.named.contains(place) || (is_doubt && notebook.untested.contains(place))) continue;
+    // Of a node as a whole, once is enough.
+    if (place != node && (reasons.contains(node) || notebook.untested.contains(node))) continue;
+    places[reason].push_back(device.empty() ? host : fmt::format("{} {}", host, device));
   }
   std::vector<Doubt> doubts;
-  doubts.reserve(by_reason.size());
-  for (auto& [reason, places] : by_reason) doubts.push_back({reason, std::move(places)});
+  doubts.reserve(places.size());
+  for (auto& [reason, some] : places) doubts.push_back({reason, std::move(some)});
   return doubts;
+}
+
+std::string summary_of_named(const View& view) {
+  std::set<std::string> wrong;
+  std::set<std::string> others;
+  for (const Named& named : view.named) {
+    for (const Finding& finding : named.findings)
+      (finding.kind == Kind::wrong_result ? wrong : others).insert(named.host);
+  }
+  const auto sentence = [&](const std::set<std::string>& hosts, const char* deed) {
+    return fmt::format("{} of {} {}: {}.", hosts.size(), counted(view.nodes, "node"), deed,
+                       some_of({hosts.begin(), hosts.end()}, 10));
+  };
+  std::vector<std::string> sentences;
+  if (!wrong.empty()) sentences.push_back(sentence(wrong, "gave wrong results"));
+  if (!others.empty()) sentences.push_back(sentence(others, others.size() == 1 ? "stands out" : "stand out"));
+  return join(sentences, " ");
 }
 
 void conclude(View& view) {
@@ -61,12 +83,8 @@ void conclude(View& view) {
   std::size_t doubtful = 0;
   for (const Doubt& doubt : view.cannot_tell) doubtful += doubt.places.size();
   if (!view.named.empty()) {
-    std::set<std::string> hosts;
-    for (const Named& named : view.named) hosts.insert(named.host);
     view.verdict = Answer::named;
-    view.summary =
-        fmt::format("{} of {} {} out: {}.", hosts.size(), counted(view.nodes, "node"),
-                    hosts.size() == 1 ? "stands" : "stand", some_of({hosts.begin(), hosts.end()}, 10));
+    view.summary = summary_of_named(view);
   } else if (!view.gaps.empty()) {
     view.verdict = Answer::incomplete;
     view.summary = fmt::format("Cannot tell: nothing is named among {}, but results are missing.", fleet);
@@ -93,6 +111,8 @@ std::string Doubt::sentence() const {
 View view_of(std::span<const Run> runs, const CompareOptions& options) {
   const Census census = census_of(runs);
   Notebook notebook{&options};
+  for (const auto& [host, reason] : untested_nodes_of(runs)) notebook.untested[{host, ""}] = reason;
+  examine_coverage(census, notebook);
   examine_failures(census, notebook);
   examine_inventory(census, notebook);
   examine_speed(census, notebook);
@@ -103,14 +123,16 @@ View view_of(std::span<const Run> runs, const CompareOptions& options) {
             .nodes = census.nodes.size(),
             .devices = count_devices(census),
             .trials = census.trials,
-            .cannot_tell = doubts_in(notebook),
+            .cannot_tell = by_reason(notebook.doubts, notebook),
             .notes = std::move(notebook.notes),
             .groups = std::move(notebook.groups)};
-  view.named = gravest_first(std::move(notebook.named));
   for (const Run& run : runs) {
     if (const auto shortfall = run.shortfall())
       view.gaps.push_back(fmt::format("{} is incomplete: {}", run.path.string(), *shortfall));
   }
+  for (const auto& [reason, places] : by_reason(notebook.untested, notebook))
+    view.gaps.push_back(fmt::format("not tested in full: {}, since {}", some_of(places, 3), reason));
+  view.named = gravest_first(std::move(notebook.named));
   conclude(view);
   return view;
 }

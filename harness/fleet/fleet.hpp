@@ -6,9 +6,9 @@
 
 namespace clrig::fleet {
 
-enum class Kind : std::uint8_t { slower, fails, incident, cannot_run, fewer_devices, version };
+enum class Kind : std::uint8_t { slower, fails, wrong_result, incident, cannot_run, fewer_devices, version };
 constexpr auto names_of(Kind /*tag*/) {
-  return std::array{"slower", "fails", "incident", "cannot-run", "fewer-devices", "version"};
+  return std::array{"slower", "fails", "wrong-result", "incident", "cannot-run", "fewer-devices", "version"};
 }
 
 // A device beside its peers in one case.
@@ -156,6 +156,7 @@ struct View {
   // The gravest first.
   std::vector<Named> named;
   std::vector<Doubt> cannot_tell;
+  // What was not tested, in sentences.
   std::vector<std::string> gaps;
   std::vector<std::string> notes;
   std::vector<Group> groups;

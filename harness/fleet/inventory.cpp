@@ -52,6 +52,21 @@ std::string activity_of(const Trial& incident) {
                      incident.device.id);
 }
 
+// One that singles out no node may still keep its node from being cleared.
+void add_common_incident(const Trial& incident, bool is_everywhere, Notebook& notebook) {
+  const std::string text = fmt::format("{} under {} failed with {}", activity_of(incident),
+                                       incident.driver.name, signature_in(incident));
+  if (incident.outcome == Outcome::wrong_result) {
+    notebook.name(incident.host, {.kind = Kind::wrong_result,
+                                  .driver = incident.driver.name,
+                                  .text = text,
+                                  .signature = signature_in(incident),
+                                  .emulated = incident.emulated});
+  } else if (is_everywhere) {
+    notebook.doubts.try_emplace({incident.host, ""}, text + ", as on every node");
+  }
+}
+
 void examine_incidents(const Census& census, Presence& presence, Notebook& notebook) {
   std::map<std::array<std::string, 3>, std::map<std::string, const Trial*>> kinds;
   for (const auto& [host, node] : census.nodes) {
@@ -68,6 +83,7 @@ void examine_incidents(const Census& census, Presence& presence, Notebook& noteb
         std::ranges::count_if(presence.struck[{driver, signature}],
                               [&hit = by_host](const auto& host) { return !hit.contains(host); });
     if (spared == 0 || (scenario == warm_up_scenario && elsewhere >= std::ssize(by_host))) {
+      for (const auto& [host, incident] : by_host) add_common_incident(*incident, spared == 0, notebook);
       notebook.notes.push_back(fmt::format("{} struck in {} under {} on {}, and singles out none.", signature,
                                            scenario, driver, counted(by_host.size(), "node")));
       continue;
@@ -113,7 +129,7 @@ void examine_idle_nodes(const Census& census, Presence& presence, Notebook& note
     }
   }
   for (const auto& [host, node] : census.nodes) {
-    if (!busy.contains(host)) notebook.doubts.try_emplace({host, ""}, "no trial passed or failed there");
+    if (!busy.contains(host)) notebook.untested.try_emplace({host, ""}, "no trial passed or failed there");
   }
 }
 
@@ -122,17 +138,11 @@ void examine_refusals(const Cohort& cohort, Presence& presence, Notebook& notebo
   for (const Heat& heat : cohort.heats) {
     const auto ran = static_cast<std::size_t>(
         std::ranges::count_if(heat.entrants, [](const Entrant& one) { return one.cell.telling() > 0; }));
-    if (ran == 0) continue;
+    if (2 * ran <= heat.entrants.size()) continue;
     for (const auto& [unit, cell] : heat.entrants) {
       if (cell.count(Outcome::unsupported) < cell.trials.size()) continue;
       const Trial& trial = cell.first();
       const Place& place = cohort.units[unit].place;
-      if (2 * ran <= heat.entrants.size()) {
-        notebook.doubts.try_emplace(
-            place, fmt::format("{} could not run under {}, though it did on {}",
-                               case_title(trial.scenario, trial.axes), cohort.driver, counted(ran, "peer")));
-        continue;
-      }
       // Then the node is named as a whole.
       if (!presence.running[cohort.driver].contains(place.first)) continue;
       Finding& finding = by_unit[unit];

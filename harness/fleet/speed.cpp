@@ -7,6 +7,7 @@
 #include "harness/analysis/statistics.hpp"
 #include "harness/fleet/census.hpp"
 #include "harness/fleet/standing.hpp"
+#include "harness/results/thresholds.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig::fleet {
@@ -22,6 +23,8 @@ struct Series {
   std::vector<std::size_t> units;
   std::vector<Sample> samples;
   Standing standing;
+  // As a difference of scores.
+  double margin = 0;
 
   [[nodiscard]] double sign() const { return metric.better == Better::higher ? 1 : -1; }
 };
@@ -31,6 +34,9 @@ struct Contest {
   const Cohort* cohort = nullptr;
   std::string metric;
   std::vector<Series> cases;
+
+  // Then only a large change matters, and it says nothing of whether a device's speed was judged.
+  [[nodiscard]] bool has_tolerance() const { return cases.front().metric.tolerance.has_value(); }
 };
 
 // How far a device got towards being judged. Each has a reason, but the last.
@@ -43,24 +49,27 @@ constexpr std::array reasons{
     "too few trials passed; it takes 3 on each device, and more for times",
     "trials or devices scatter so much that half the speed would not show; run more or longer trials"};
 
-using Progresses = std::map<Place, Progress>;
+const char* reason_for(Progress progress) {
+  return reasons.at(static_cast<std::size_t>(progress));
+}
+
+// By place, and then by its unit under each driver.
+using Progresses = std::map<Place, std::map<const Unit*, Progress>>;
 
 void advance(Progresses& progresses, const Unit& unit, Progress progress) {
-  Progress& so_far = progresses[unit.place];
+  Progress& so_far = progresses[unit.place][&unit];
   so_far = std::max(so_far, progress);
 }
 
-// A microbenchmark fits its buffers to the device, and figures from two versions of a workload do not
-// compare.
+// A microbenchmark fits its buffers to the device, and figures from two sizes do not compare.
 std::vector<Series> series_in(const Heat& heat, const Metric& metric) {
-  std::map<std::pair<int, double>, Series> by_work;
+  std::map<double, Series> by_work;
   for (const auto& [unit, cell] : heat.entrants) {
     for (const Trial* trial : cell.trials) {
       const auto value = trial->metrics.find(metric.name);
       if (trial->outcome != Outcome::pass || value == trial->metrics.end() || value->second <= 0) continue;
       const auto buffer = trial->metrics.find("buffer_mib");
-      Series& series =
-          by_work[{trial->workload_version.value_or(0), buffer == trial->metrics.end() ? 0 : buffer->second}];
+      Series& series = by_work[buffer == trial->metrics.end() ? 0 : buffer->second];
       if (series.example == nullptr) series = {trial, metric};
       if (series.units.empty() || series.units.back() != unit) {
         series.units.push_back(unit);
@@ -89,7 +98,15 @@ void advance_without_figures(const Cohort& cohort, Progresses& progresses) {
   }
 }
 
-void add_contests(const Cohort& cohort, std::vector<Contest>& contests, Progresses& progresses) {
+// A device's other cases do not make up for one in which it has no peers.
+void doubt_for_want_of_peers(const Cohort& cohort, const std::vector<std::size_t>& units,
+                             Notebook& notebook) {
+  for (const std::size_t unit : units)
+    notebook.doubts.try_emplace(cohort.units[unit].place, reason_for(Progress::no_peers));
+}
+
+void add_contests(const Cohort& cohort, std::vector<Contest>& contests, Progresses& progresses,
+                  Notebook& notebook) {
   for (const Unit& unit : cohort.units) advance(progresses, unit, Progress::no_pass);
   std::map<std::string, std::vector<Series>> by_metric;
   bool has_figures = false;
@@ -97,20 +114,17 @@ void add_contests(const Cohort& cohort, std::vector<Contest>& contests, Progress
     for (const Metric& metric : heat.run->judged_metrics(heat.example().axes)) {
       if (metric.better == Better::neither) continue;
       for (Series& series : series_in(heat, metric)) {
-        has_figures = true;
-        for (const std::size_t unit : series.units)
-          advance(progresses, cohort.units[unit], Progress::no_peers);
-        if (series.units.size() >= least_devices) by_metric[metric.name].push_back(std::move(series));
+        has_figures = has_figures || !metric.tolerance;
+        if (series.units.size() >= least_devices) {
+          by_metric[metric.name].push_back(std::move(series));
+        } else if (!metric.tolerance) {
+          doubt_for_want_of_peers(cohort, series.units, notebook);
+        }
       }
     }
   }
   if (!has_figures) advance_without_figures(cohort, progresses);
   for (auto& [metric, cases] : by_metric) contests.push_back({&cohort, metric, std::move(cases)});
-}
-
-// These are the worst of many steps, or one wait. A busy host alone can multiply them.
-bool is_erratic(const std::string& metric) {
-  return metric.starts_with("latency_") || metric == "recovery_s";
 }
 
 // What a contest shows of one unit.
@@ -119,13 +133,15 @@ struct Showing {
   Sample pooled;
   std::vector<std::pair<const Series*, Position>> cases;
   Position overall;
+  // In some case.
+  bool looks_far_worse = false;
 };
 
-Finding speed_finding_of(const Contest& contest, Showing showing, std::size_t peers, double margin) {
+Finding speed_finding_of(const Contest& contest, Showing showing, std::size_t peers) {
   const std::size_t ran = showing.cases.size();
   std::erase_if(showing.cases, [&](const auto& one) {
     return one.second.rank != Rank::behind &&
-           (showing.overall.rank != Rank::behind || one.second.gap <= margin);
+           (showing.overall.rank != Rank::behind || one.second.gap <= one.first->margin);
   });
   std::ranges::stable_sort(showing.cases, std::greater{}, [](const auto& one) { return one.second.gap; });
   Finding finding{.kind = Kind::slower, .peers = peers, .metric = contest.metric};
@@ -164,54 +180,98 @@ struct Levels {
   double single;
 };
 
+double weight_of(const Contest& contest) {
+  return contest.has_tolerance() ? weight_of_tolerant_metric : 1;
+}
+
 Levels levels_for(const std::vector<Contest>& contests, double error_rate) {
   double overall = 0;
   double single = 0;
   for (const Contest& contest : contests) {
-    overall += static_cast<double>(contest.cohort->units.size());
+    overall += weight_of(contest) * static_cast<double>(contest.cohort->units.size());
     if (contest.cases.size() == 1) continue;
-    for (const Series& series : contest.cases) single += static_cast<double>(series.units.size());
+    for (const Series& series : contest.cases)
+      single += weight_of(contest) * static_cast<double>(series.units.size());
   }
   const double share = single > 0 ? error_rate / 2 : error_rate;
   return {share / std::max(overall, 1.0), share / std::max(single, 1.0)};
 }
 
-std::map<std::size_t, Showing> judge_cases(Contest& contest, const Bar& bar, Progresses& progresses) {
+// The user's margin, or the metric's tolerance at the devices' typical value, as a difference of scores.
+double margin_of(const Series& series, double margin) {
+  if (!series.metric.tolerance) return -std::log1p(-margin);
+  std::vector<double> medians;
+  medians.reserve(series.samples.size());
+  for (const Sample& sample : series.samples) medians.push_back(median(sample.scores));
+  // The best third, as for the standard, so that bad devices do not widen it.
+  std::ranges::sort(medians, std::greater{});
+  const double wide = series.metric.margin_at(std::exp(series.sign() * medians[medians.size() / 3]), margin);
+  return series.sign() < 0 ? std::log1p(wide) : -std::log1p(-wide);
+}
+
+// Whether a gap that is not proved is still too large to clear. `error` is its standard error.
+bool looks_far_worse(const std::string& metric, double gap, double error, bool is_one_of_several) {
+  const bool erratic = is_erratic(metric);
+  const double far = erratic ? std::log(2.5) : -std::log(0.7);
+  // Each further case is one more chance for noise, so noise raises the bar, up to a limit.
+  if (is_one_of_several || erratic)
+    return gap > std::clamp(3.5 * error, far, erratic ? std::log(8.0) : 2 * std::log(gross_ratio));
+  // Here it lowers the bar, since a device is cleared only if it is shown not to be 40% slower.
+  constexpr double errors_for_95_percent = 1.65;
+  return gap > std::min(far, -std::log(0.6) - (errors_for_95_percent * error));
+}
+
+std::map<std::size_t, Showing> judge_cases(Contest& contest, Bar bar, Progresses& progresses) {
   std::map<std::size_t, Showing> showings;
   for (Series& series : contest.cases) {
+    bar.margin = series.margin;
     series.standing = standing_of(series.samples, bar);
     for (std::size_t i = 0; i < series.units.size(); ++i) {
       const Position& position = series.standing.positions[i];
+      const Sample& sample = series.samples[i];
       Showing& showing = showings[series.units[i]];
       showing.cases.emplace_back(&series, position);
-      for (const double score : series.samples[i].scores)
+      for (const double score : sample.scores)
         showing.pooled.scores.push_back(score - series.standing.centre);
-      showing.pooled.bounded = showing.pooled.bounded || series.samples[i].bounded;
-      advance(progresses, contest.cohort->units[series.units[i]], progress_of(position, series.standing));
+      showing.pooled.bounded = showing.pooled.bounded || sample.bounded;
+      if (!sample.bounded && position.gap > series.margin &&
+          looks_far_worse(contest.metric, position.gap, series.standing.error, contest.cases.size() > 1))
+        showing.looks_far_worse = true;
+      if (!contest.has_tolerance())
+        advance(progresses, contest.cohort->units[series.units[i]], progress_of(position, series.standing));
     }
   }
   return showings;
 }
 
-void point_out_fast(const Group& group, double reach, Notebook& notebook) {
+// Devices that are too few to set the standard may still be the only healthy ones.
+void doubt_behind_fast(const Group& group, double reach, Notebook& notebook) {
+  const auto is_fast = [&](const Member& member) {
+    return std::log(member.speed) > std::max(reach, std::log(gross_ratio));
+  };
   std::vector<std::string> fast;
   for (const Member& member : group.members) {
-    if (std::log(member.speed) > std::max(reach, std::log(gross_ratio)))
-      fast.push_back(member.host + ' ' + member.device);
+    if (is_fast(member)) fast.push_back(member.host + ' ' + member.device);
   }
   if (fast.empty()) return;
-  notebook.notes.push_back(
-      fmt::format("Far ahead of the other {} devices by {} under {}, so the rest may all be held back: {}.",
-                  group.model, group.metric, group.driver, some_of(fast)));
+  const std::string reason = fmt::format("{} under {} is far better on {}, so the rest may all be held back",
+                                         group.metric, group.driver, some_of(fast));
+  for (const Member& member : group.members) {
+    if (!is_fast(member)) notebook.doubts.try_emplace({member.host, member.device}, reason);
+  }
 }
 
 void judge(Contest& contest, const Levels& levels, Progresses& progresses, Notebook& notebook) {
   const Cohort& cohort = *contest.cohort;
-  Bar bar{levels.overall, -std::log(1 - (notebook.options->margin_percent / 100))};
+  std::vector<double> margins;
+  margins.reserve(contest.cases.size());
+  for (Series& series : contest.cases)
+    margins.push_back(series.margin = margin_of(series, notebook.options->margin_percent / 100));
+  Bar bar{weight_of(contest) * levels.overall, median(margins)};
   if (!is_erratic(contest.metric)) bar.gross = std::log(gross_ratio);
   Bar single = bar;
   if (contest.cases.size() > 1) {
-    single.level = levels.single;
+    single.level = weight_of(contest) * levels.single;
     // Each further case is one more chance for noise.
     if (bar.gross) single.gross = 2 * *bar.gross;
   }
@@ -227,7 +287,7 @@ void judge(Contest& contest, const Levels& levels, Progresses& progresses, Noteb
     const Unit& unit = cohort.units[number];
     const std::size_t index = group.members.size();
     showing.overall = standing.positions[index];
-    advance(progresses, unit, progress_of(showing.overall, standing));
+    if (!contest.has_tolerance()) advance(progresses, unit, progress_of(showing.overall, standing));
     const auto has = [&showing = showing](Rank rank) {
       return showing.overall.rank == rank ||
              std::ranges::any_of(showing.cases, [&](const auto& one) { return one.second.rank == rank; });
@@ -235,25 +295,29 @@ void judge(Contest& contest, const Levels& levels, Progresses& progresses, Noteb
     const bool named = has(Rank::behind);
     group.members.push_back({unit.place.first, unit.place.second, std::exp(-showing.overall.gap), named});
     group.emulated = group.emulated || unit.emulated;
-    const bool looks_gross =
-        bar.gross && !pooled[index].bounded && showing.overall.gap > std::max(*bar.gross, bar.margin);
+    const bool far_overall = !pooled[index].bounded && showing.overall.gap > bar.margin &&
+                             looks_far_worse(contest.metric, showing.overall.gap, standing.error, false);
     if (named) {
-      notebook.name(cohort, unit, speed_finding_of(contest, showing, standing.peers, bar.margin));
-    } else if (has(Rank::suspect) || looks_gross) {
+      notebook.name(cohort, unit, speed_finding_of(contest, showing, standing.peers));
+    } else if (has(Rank::suspect) || far_overall || showing.looks_far_worse) {
       notebook.doubts.try_emplace(
           unit.place,
           fmt::format("{} under {} looks worse than on the peers, but it takes more trials to be sure",
                       contest.metric, cohort.driver));
     }
   }
-  if (bar.gross && standing.reach) point_out_fast(group, *standing.reach, notebook);
+  if (contest.has_tolerance()) {
+    if (std::ranges::none_of(group.members, &Member::named)) return;
+  } else if (bar.gross && standing.reach) {
+    doubt_behind_fast(group, *standing.reach, notebook);
+  }
   notebook.groups.push_back(std::move(group));
 }
 
 // A rate of nothing has no logarithm, and its device must not be cleared by its other metrics.
 void doubt_missing_rates(const Cohort& cohort, const Heat& heat, Notebook& notebook) {
   for (const Metric& metric : heat.run->judged_metrics(heat.example().axes)) {
-    if (metric.better != Better::higher) continue;
+    if (metric.better != Better::higher || metric.tolerance) continue;
     std::vector<std::size_t> lacking;
     bool others_have_it = false;
     for (const auto& [unit, cell] : heat.entrants) {
@@ -275,31 +339,25 @@ void doubt_missing_rates(const Cohort& cohort, const Heat& heat, Notebook& noteb
   }
 }
 
-// Its devices may be cleared by their other cases.
-void note_lonely_cases(const Cohort& cohort, Notebook& notebook) {
-  const auto lonely = static_cast<std::size_t>(std::ranges::count_if(
-      cohort.heats, [](const Heat& heat) { return heat.entrants.size() < least_devices; }));
-  if (lonely == 0 || cohort.units.size() < least_devices) return;
-  notebook.notes.push_back(
-      fmt::format("Speed was not judged in {} of {} under {} on {}: under {} devices ran each.", lonely,
-                  counted(cohort.heats.size(), "case"), cohort.driver, cohort.model, least_devices));
-}
-
 }  // namespace
 
 void examine_speed(const Census& census, Notebook& notebook) {
   std::vector<Contest> contests;
   Progresses progresses;
   for (const Cohort& cohort : census.cohorts) {
-    add_contests(cohort, contests, progresses);
-    note_lonely_cases(cohort, notebook);
+    add_contests(cohort, contests, progresses, notebook);
     for (const Heat& heat : cohort.heats) doubt_missing_rates(cohort, heat, notebook);
   }
   const Levels levels = levels_for(contests, share_of_speed * notebook.options->false_alarm_percent / 100);
   for (Contest& contest : contests) judge(contest, levels, progresses, notebook);
-  for (const auto& [place, progress] : progresses) {
-    if (progress != Progress::judged)
-      notebook.doubts.try_emplace(place, reasons.at(static_cast<std::size_t>(progress)));
+  for (const auto& [place, by_driver] : progresses) {
+    // A driver under which nothing passed is left to the other examinations, unless it is the only one.
+    std::optional<Progress> least;
+    for (const auto& [unit, progress] : by_driver) {
+      if (progress != Progress::no_pass) least = std::min(least.value_or(progress), progress);
+    }
+    if (least != Progress::judged)
+      notebook.doubts.try_emplace(place, reason_for(least.value_or(Progress::no_pass)));
   }
 }
 

@@ -146,7 +146,7 @@ Standing standing_of(const std::vector<Sample>& samples, const Bar& bar) {
                    std::min(core.spread, assumed_spread)};
   };
 
-  Standing standing{core.centre, core.spread};
+  Standing standing{.centre = core.centre, .spread = core.spread, .error = core.error};
   std::vector<double> peers;
   for (std::size_t i = 0; i < samples.size(); ++i) {
     if (core.centre - medians[i] > hurdles_for(sizes[i]).lower()) continue;

@@ -42,6 +42,8 @@ struct Standing {
   // The gap from which a typical device would be named. Absent if none would.
   std::optional<double> reach;
   std::vector<Position> positions;
+  // The standard error of a typical device's gap.
+  double error = 0;
 };
 
 // Takes at least `least_devices` samples.

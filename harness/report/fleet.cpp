@@ -29,6 +29,7 @@ Json fleet_model(Page& page) {
   const std::string rest = "clrig fleet " + quoted_words({page.material.request.runs.back().path.string()}) +
                            page.material.with_margin(" --json");
   Json model{{"verdict", encode(view->verdict)}, {"summary", view->summary}, {"notes", view->notes}};
+  for (const std::string& gap : view->gaps) model["doubts"].push_back("Gap: " + gap + '.');
   for (const fleet::Doubt& doubt : view->cannot_tell) model["doubts"].push_back(doubt.sentence());
 
   const auto named = std::span(view->named).first(std::min(view->named.size(), page.limits.failures));

@@ -36,6 +36,8 @@ struct Farm {
   double failure_rate = 0;
   Factor proneness = lognormal(0);
   std::vector<std::string> drivers{"only"};
+  // Whether trials also have a start-up time and a size, which are judged with tolerances.
+  bool footprints = false;
 };
 
 void add_trials(const Farm& farm, const Trial& pattern, double speed, double failure_rate, Run& run,
@@ -48,6 +50,9 @@ void add_trials(const Farm& farm, const Trial& pattern, double speed, double fai
     } else {
       trial.metrics = {{"throughput", speed * farm.noise(random)},
                        {"latency_p99_ms", 1 / (speed * farm.noise(random))}};
+      if (!farm.footprints) continue;
+      trial.metrics["startup_s"] = lognormal(0.2)(random);
+      trial.metrics["host_memory_mib"] = 200 * lognormal(0.03)(random);
     }
   }
 }
@@ -56,6 +61,10 @@ Run run_on(const Farm& farm, Random& random) {
   Run run{.manifest = {.plan = {.drivers = farm.drivers},
                        .metrics = {{"throughput", "", Better::higher, "", true},
                                    {"latency_p99_ms", "", Better::lower, "", true}}}};
+  if (farm.footprints) {
+    run.manifest.metrics.push_back({"startup_s", "", Better::lower, "", true, Tolerance{50, 0.25}});
+    run.manifest.metrics.push_back({"host_memory_mib", "", Better::lower, "", true, Tolerance{25, 32}});
+  }
   run.trials.reserve(farm.nodes * farm.drivers.size() * static_cast<std::size_t>(farm.cases * farm.trials));
   for (std::size_t node = 0; node < farm.nodes; ++node) {
     const double own = farm.spread(random);
@@ -106,6 +115,15 @@ Claim names(const std::string& what, const Farm& farm, std::optional<double> at_
   return claim;
 }
 
+Claim clears(const std::string& what, const Farm& farm, std::optional<double> promise = std::nullopt) {
+  const bool healthy = farm.speeds.empty();
+  Claim claim = claim_about(
+      farm, (healthy ? "`fleet` clears a healthy fleet: " : "`fleet` clears a slow node: ") + what,
+      [](const Run& run) { return fleet::view_of({&run, 1}, {}).verdict == fleet::Answer::alike; });
+  (healthy ? claim.at_least : claim.at_most) = promise;
+  return claim;
+}
+
 // Between two drivers.
 Claim compares(const std::string& what, Farm farm) {
   farm.drivers = {"old", "new"};
@@ -146,6 +164,18 @@ std::vector<Claim> fleet_claims() {
              {.nodes = 1000, .trials = 5, .spread = heavy(0.02, 5)}, std::nullopt),
       alarms("1,000 nodes, 5 trials, failing 5% with a spread of 50%",
              {.nodes = 1000, .trials = 5, .failure_rate = 0.05, .proneness = lognormal(0.5)}),
+      alarms("20 nodes, 5 trials, 3%, with start-up and memory",
+             {.nodes = 20, .trials = 5, .footprints = true}),
+      clears("3 nodes, 3 trials, 3%", {}, 0.97),
+      clears("3 nodes, 3 trials, 23%", {.noise = busier}),
+      clears("3 nodes, 5 trials, 15%", {.trials = 5, .noise = busy}),
+      clears("20 nodes, 5 trials, 5 cases, 10%, with start-up and memory",
+             {.nodes = 20, .trials = 5, .noise = lognormal(0.1), .cases = 5, .footprints = true}),
+      clears("1,000 nodes, 5 trials, 3%", {1000, 5}, 0.97),
+      clears("1 of 3 at 60%, 3 trials, 10%", {.noise = lognormal(0.1), .speeds = {0.6}}, 0.05),
+      clears("1 of 3 at 60%, 3 trials, 23%", {.noise = busier, .speeds = {0.6}}),
+      clears("1 of 20 at 60%, 5 trials, 15%", {.nodes = 20, .trials = 5, .noise = busy, .speeds = {0.6}},
+             0.05),
       names("1 of 3 at half speed, 3 trials, 10%", {.noise = lognormal(0.1), .speeds = {0.5}}, 0.95),
       names("1 of 3 at half speed, 3 trials, 15%", {.noise = busy, .speeds = {0.5}}),
       names("1 of 3 at half speed, 5 trials, 15%", {.trials = 5, .noise = busy, .speeds = {0.5}}, 0.95),

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from made_up_fleet import Fleet, write_parts, write_whole
-from rig import store_trials, trials_in
+from rig import WRONG_RESULT, expecting, store_trials, trials_in
 
 
 def rename(run, host):
@@ -70,9 +70,7 @@ def test_parts_and_whole_give_one_answer_and_no_trial_counts_twice(rig):
     assert rig.json("fleet", *parts, status=1) == view
     assert rig.json("fleet", whole, *parts, status=1) == view
 
-    known = rig.folder / "known.toml"
-    known.write_text('[[expect]]\nsignature = "hang:*"\nversion = "*"\nreason = "reported"\n')
-    lenient = rig.json("fleet", whole, "--expect", known, "--margin", 40, status=1)
+    lenient = rig.json("fleet", whole, "--expect", expecting(rig, "hang:*"), "--margin", 40, status=1)
     assert [one["host"] for one in lenient["named"]] == ["node0003"]
 
 
@@ -81,6 +79,35 @@ def test_only_a_whole_fleet_passes(rig):
     assert "None of 6 devices on 6 nodes stands out" in rig("fleet", *parts).stdout
     store_trials(parts[2], trials_in(parts[2])[:-1])
     assert "only 19 of 20 trials" in rig("fleet", *parts, status=3).stderr
+
+
+def test_nodes_that_are_all_equally_wrong_are_all_named(rig):
+    parts = small(rig, 6)
+    for part in parts:
+        store_trials(
+            part, [one | WRONG_RESULT if one["axes"]["processes"] == 2 else one for one in trials_in(part)]
+        )
+    assert "6 of 6 nodes gave wrong results" in rig("fleet", *parts, status=1).stdout
+    rig("fleet", *parts, "--expect", expecting(rig, "wrong-result:*"))
+
+
+def test_a_node_with_another_program_is_neither_named_nor_cleared(rig):
+    parts = small(rig, 6, speeds={5: 0.14})
+    for part in parts:
+        program = "job 2" if part == parts[5] else "job 1"
+        store_trials(part, [one | {"workload_library": program} for one in trials_in(part)])
+    assert "another program or library (job 2 against job 1)" in rig("fleet", *parts, status=4).stdout
+
+
+def test_a_node_that_was_given_up_is_a_gap_until_another_run_has_it(rig):
+    *parts, last = small(rig, 4)
+    manifest = json.loads((parts[0] / "run.json").read_text())
+    (parts[0] / "run.json").write_text(json.dumps(manifest | {"untested_nodes": {last.name: "it was down"}}))
+    rig("merge", *parts, "--out=most")
+    assert "node0003, since it was down" in rig("fleet", "most", status=3).stderr
+    rig("fleet", "most", last)
+    rig("merge", "most", last, "--out=all")
+    rig("fleet", "all")
 
 
 def test_many_hosts_are_shown_by_model(rig):

@@ -29,6 +29,10 @@ struct Made {
   std::string metric = "throughput";
   bool bounded = false;
   int workload_version = 1;
+  Outcome failure = Outcome::crash;
+  std::optional<std::string> program;
+  std::optional<std::string> images;
+  Metrics others;
 };
 
 class Fleet : public testing::Test {
@@ -44,15 +48,18 @@ class Fleet : public testing::Test {
                     .axes = {{"processes", made.processes}},
                     .host = "n" + std::to_string(node),
                     .workload_version = made.workload_version,
+                    .workload_library = made.program,
+                    .images_digest = made.images,
                     .driver = {made.driver, made.version},
                     .device = made.device,
                     .devices = {{made.device}},
-                    .outcome = i < made.failures ? Outcome::crash : made.otherwise};
+                    .outcome = i < made.failures ? made.failure : made.otherwise};
         if (made.bounded) trial.lower_bounds = {made.metric};
         if (trial.outcome == Outcome::pass) {
+          for (const auto& [name, value] : made.others) trial.metrics[name] = value * (1 + (0.001 * i));
           trial.metrics[made.metric] = made.speed * std::lognormal_distribution(0.0, 0.02)(random_);
         } else {
-          trial.failure = {.message = "why", .signature = "crash:work"};
+          trial.failure = {.message = "why", .signature = std::string(name_of(trial.outcome)) + ":work"};
         }
         run_.trials.push_back(std::move(trial));
       }
@@ -116,11 +123,11 @@ TEST_F(Fleet, SlowNodesDoNotHideEachOther) {
   EXPECT_EQ(findings().size(), 60);
 }
 
-TEST_F(Fleet, OneFastNodeIsANoteAndNamesNoOther) {
+TEST_F(Fleet, OneFastNodeNamesNoOtherAndClearsNone) {
   add(0, 20);
   add(20, 1, {.speed = 300});
-  EXPECT_EQ(view().verdict, Answer::alike);
-  EXPECT_THAT(view().notes, ElementsAre(HasSubstr("n20 gpu")));
+  EXPECT_EQ(view().verdict, Answer::cannot_tell);
+  EXPECT_THAT(view().cannot_tell.at(0).reason, HasSubstr("n20 gpu"));
 }
 
 TEST_F(Fleet, KnowsWhichWayIsWorseAndWhatALowerBoundShows) {
@@ -146,11 +153,13 @@ TEST_F(Fleet, OtherModelsDriversCasesAndWorkloadVersionsAreNoPeers) {
   add(0, 5);
   add(5, 1, {.speed = 10, .device = {"gpu", "T4"}});
   add(6, 1, {.speed = 10, .driver = "other"});
+  add(7, 1);
   add(7, 1, {.speed = 10, .processes = 9});
   add(8, 1, {.speed = 10, .workload_version = 2});
   const View seen = view();
   EXPECT_EQ(seen.verdict, Answer::cannot_tell);
-  EXPECT_THAT(seen.cannot_tell.at(0).places, ElementsAre("n5 gpu", "n6 gpu", "n7 gpu", "n8 gpu"));
+  EXPECT_THAT(seen.cannot_tell.at(0).places, ElementsAre("n5 gpu", "n6 gpu", "n7 gpu"));
+  EXPECT_THAT(seen.cannot_tell.at(1).places, ElementsAre("n8 gpu"));
   EXPECT_THAT(seen.cannot_tell.at(0).reason, HasSubstr("--each-node"));
 }
 
@@ -183,18 +192,119 @@ TEST_F(Fleet, ADeviceThatFailsWithoutProofIsNotCleared) {
     add(1, 1, {.trials = 10, .failures = elsewhere});
     add(2, 1, {.trials = 10, .failures = failures});
     EXPECT_EQ(view().verdict, Answer::cannot_tell);
+    EXPECT_THAT(view().cannot_tell.back().places, ElementsAre("n2 gpu"));
+    take();
+  }
+  add(0, 2, {.trials = 10});
+  add(2, 1, {.trials = 10, .failures = 1});
+  EXPECT_EQ(view().verdict, Answer::alike);
+}
+
+TEST_F(Fleet, AFailureOnEveryNodeIsNotClearedUnlessItIsKnown) {
+  for (const Outcome failure : {Outcome::wrong_result, Outcome::crash}) {
+    for (const int failures : {2, 5, 10}) {
+      add(0, 6, {.trials = 10});
+      add(0, 6, {.trials = 10, .failures = failures, .processes = 2, .failure = failure});
+      EXPECT_EQ(view().verdict, failure == Outcome::crash ? Answer::cannot_tell : Answer::named);
+      EXPECT_EQ(view({.expectations = {{.signature = {"*:work"}}}}).verdict, Answer::alike);
+      take();
+    }
+  }
+}
+
+TEST_F(Fleet, OneWrongResultNamesItsNodeInATrialOrOutside) {
+  add(0, 5);
+  add(5, 1, {.failures = 1, .failure = Outcome::wrong_result});
+  EXPECT_THAT(findings(), ElementsAre("n5 wrong-result"));
+  EXPECT_EQ(view().summary, "1 of 6 nodes gave wrong results: n5.");
+  take();
+  add(0, 3);
+  for (const char* host : {"n0", "n1", "n2"}) {
+    sit(host, 1).incidents.push_back({.scenario = warm_up_scenario,
+                                      .host = host,
+                                      .driver = {"old"},
+                                      .outcome = Outcome::wrong_result,
+                                      .failure = Failure{.signature = "wrong-result"}});
+  }
+  EXPECT_THAT(findings(), ElementsAre("n0 wrong-result", "n1 wrong-result", "n2 wrong-result"));
+}
+
+TEST_F(Fleet, OtherProgramsOrImagesAreNoPeersAndNoPass) {
+  for (const Made& other : {Made{.speed = 14, .program = "job 2", .images = "a"},
+                            Made{.speed = 14, .program = "job 1", .images = "b"}}) {
+    for (const int nodes : {1, 3}) {
+      add(0, 5, {.program = "job 1", .images = "a"});
+      add(5, nodes, other);
+      EXPECT_EQ(view().verdict, Answer::cannot_tell);
+      EXPECT_EQ(view().cannot_tell.at(0).places.size(), nodes);
+      EXPECT_THAT(view().cannot_tell.at(0).reason,
+                  HasSubstr(other.images == "a" ? "another program" : "other images"));
+      take();
+    }
+  }
+  add(0, 5, {.images = "a"});
+  add(5, 1, {.speed = 14});
+  EXPECT_THAT(findings(), ElementsAre("n5 slower"));
+}
+
+TEST_F(Fleet, ACaseOrNodeThatWasNotTestedIsAGap) {
+  const auto only_gap = [&] {
+    const View seen = view();
+    take();
+    return seen.verdict == Answer::incomplete && seen.gaps.size() == 1 ? seen.gaps[0] : seen.summary;
+  };
+  add(0, 6);
+  add(0, 5, {.processes = 2});
+  EXPECT_THAT(only_gap(), HasSubstr("n5 gpu, since it has no trial of contention processes=2"));
+  add(0, 6);
+  add(0, 6, {.processes = 2, .otherwise = Outcome::unsupported});
+  EXPECT_THAT(only_gap(), HasSubstr("contention processes=2 could not run"));
+  add(0, 6);
+  made().manifest.untested_nodes["n6"] = "it was down";
+  EXPECT_THAT(only_gap(), HasSubstr("n6, since it was down"));
+  add(0, 4, {.driver = "pocl", .device = {"cpu", "Xeon"}});
+  add(0, 3);
+  for (const char* host : {"n0", "n1", "n2"}) sit(host, 1);
+  sit("n3", 0).drivers.clear();
+  EXPECT_THAT(only_gap(), HasSubstr("n3, since it lists no GPU"));
+}
+
+TEST_F(Fleet, ADeviceThatLooksFarSlowerInOneCaseIsNotCleared) {
+  for (const int trials : {1, 3}) {
+    for (std::int64_t processes = 1; processes <= 6; ++processes) {
+      add(0, 2, {.trials = trials, .processes = processes});
+      add(2, 1, {.speed = processes == 4 ? 65.0 : 100, .trials = trials, .processes = processes});
+    }
     EXPECT_THAT(view().cannot_tell.at(0).places, ElementsAre("n2 gpu"));
     take();
   }
-  add(0, 3, {.trials = 10, .failures = 2});
+}
+
+TEST_F(Fleet, StartUpAndMemoryAreJudgedAtTheirTolerances) {
+  made().manifest.metrics.push_back({"startup_s", "s", Better::lower, "", true, Tolerance{50, 0.25}});
+  made().manifest.metrics.push_back({"host_memory_mib", "MiB", Better::lower, "", true, Tolerance{25, 32}});
+  add(0, 8, {.trials = 10, .others = {{"startup_s", 0.05}, {"host_memory_mib", 200}}});
+  add(8, 1, {.trials = 10, .others = {{"startup_s", 0.25}, {"host_memory_mib", 245}}});
   EXPECT_EQ(view().verdict, Answer::alike);
+  EXPECT_EQ(view().groups.size(), 1);
+  add(9, 1, {.trials = 10, .others = {{"startup_s", 1}, {"host_memory_mib", 800}}});
+  EXPECT_THAT(findings(), ElementsAre("n9 slower", "n9 slower"));
+  EXPECT_EQ(view().groups.size(), 3);
+}
+
+TEST_F(Fleet, ADeviceThatAnUpgradeRenamedStaysAmongItsPeers) {
+  add(0, 6, {.trials = 1});
+  add(0, 5);
+  add(5, 1, {.speed = 50, .version = "2", .device = {"gpu", "0x56a0"}});
+  EXPECT_THAT(findings(), Contains("n5 slower"));
 }
 
 TEST_F(Fleet, ACaseThatHalfCannotRunClearsNoneOfThem) {
   add(0, 6);
   add(0, 3, {.processes = 2});
   add(3, 3, {.processes = 2, .otherwise = Outcome::unsupported});
-  EXPECT_THAT(view().cannot_tell.at(0).places, ElementsAre("n3 gpu", "n4 gpu", "n5 gpu"));
+  EXPECT_EQ(view().verdict, Answer::incomplete);
+  EXPECT_THAT(view().gaps, ElementsAre(HasSubstr("n3 gpu, n4 gpu")));
 }
 
 TEST_F(Fleet, AThroughputOfNothingIsNotClearedByOtherCases) {
