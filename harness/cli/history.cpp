@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "harness/cli/flags.hpp"
 #include "harness/cli/history_folder.hpp"
 #include "harness/cli/options.hpp"
+#include "harness/cli/summaries.hpp"
 #include "harness/cli/terminal.hpp"
 #include "harness/history/sentences.hpp"
 #include "harness/protocol/json.hpp"
@@ -18,6 +21,7 @@ namespace {
 struct HistoryCommand {
   std::string folder;
   std::optional<std::string> margin;
+  std::optional<std::string> expect;
   bool json = false;
 };
 
@@ -75,9 +79,9 @@ void print_trends(const std::vector<Trend>& trends) {
   table.print();
 }
 
-void print_flaky(const std::vector<FlakyCell>& cells) {
+void print_failing(const char* heading, const std::vector<FlakyCell>& cells) {
   if (cells.empty()) return;
-  say("\nFlaky");
+  say(fmt::format("\n{}", heading));
   Table table({"signature", ">trials", fmt::format("{}% interval", 100 * interval_confidence), ">runs",
                "last in", "driver", ""});
   for (const FlakyCell& cell : cells) {
@@ -92,11 +96,14 @@ void print_flaky(const std::vector<FlakyCell>& cells) {
 void print_history(const History& history) {
   say(answer_of(history));
   say(totals_of(history));
+  print_failing("Wrong results", history.wrong_results);
   print_changes(history.change_points, true);
   print_changes(history.unconfirmed, false);
   print_trends(history.trends);
-  print_flaky(history.flaky);
-  if (!history.notes.empty()) say("");
+  print_failing("Flaky", history.flaky);
+  if (!history.gaps.empty() || !history.cannot_tell.empty() || !history.notes.empty()) say("");
+  print_some(history.gaps, "Not tested: ");
+  print_some(history.cannot_tell, "Cannot tell: ");
   for (const auto& line : history.notes) say(line);
 }
 
@@ -104,7 +111,7 @@ Exit execute(const HistoryCommand& command) {
   const double margin_percent = margin_percent_of(command.margin);
   if (std::error_code ignored; !fs::is_directory(command.folder, ignored))
     throw UsageError(command.folder + " is not a folder; give one that has runs in it");
-  Search search;
+  Search search{Archive(read_expectations(command.expect))};
   read_runs_under(command.folder, search);
   if (!search.found_run && search.skipped.empty()) {
     throw UsageError(
@@ -113,23 +120,26 @@ Exit execute(const HistoryCommand& command) {
   }
   History history = history_of(search.archive, margin_percent);
   history.skipped = search.skipped;
+  std::ranges::copy(newer_empty_runs(search), std::back_inserter(history.skipped));
   if (command.json) {
     emit(dump(encode(history), 2) + '\n');
   } else {
     print_history(history);
   }
   for (const auto& reason : history.skipped) complain("skipped: " + reason);
-  if (history.standing() > 0) return Exit::finding;
+  if (history.verdict() == history::Answer::worse) return Exit::finding;
   if (!history.skipped.empty())
     throw std::runtime_error("this history clears nothing until what was skipped is mended or moved away");
   if (history.series.empty()) throw std::runtime_error("no trial in " + command.folder + " passed or failed");
-  return Exit::ok;
+  if (history.verdict() == history::Answer::incomplete) throw std::runtime_error(history.gaps.front());
+  return history.verdict() == history::Answer::cleared ? Exit::ok : Exit::undecided;
 }
 
 void define(const Parser& app) {
   Subcommand<HistoryCommand>(app, "history", "Find trends, changes and flaky cells in a folder of runs")
       .option("folder", "", &HistoryCommand::folder, "A folder with runs in it, at any depth")
       .option("--margin", "PERCENT", &HistoryCommand::margin, margin_help)
+      .option("--expect", "FILE", &HistoryCommand::expect, expect_help)
       .flag("--json", &HistoryCommand::json, json_help);
 }
 

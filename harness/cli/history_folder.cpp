@@ -41,4 +41,14 @@ void read_runs_under(const fs::path& folder, Search& search) {
   }
 }
 
+std::vector<std::string> newer_empty_runs(const Search& search) {
+  const auto runs = search.archive.runs();
+  std::vector<std::string> sentences;
+  for (const auto& [path, started] : search.empty) {
+    if (!started || runs.empty() || *started >= runs.back()->started)
+      sentences.push_back(path + " has no trials, and may be the newest run");
+  }
+  return sentences;
+}
+
 }  // namespace clrig::history

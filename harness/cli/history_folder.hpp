@@ -18,4 +18,8 @@ struct Search {
 // At any depth. What cannot be read is skipped, with the reason.
 void read_runs_under(const fs::path& folder, Search& search);
 
+// A sentence for each run without trials that may be the newest. Without it, a night on which nothing ran
+// would pass for the night before.
+std::vector<std::string> newer_empty_runs(const Search& search);
+
 }  // namespace clrig::history

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "harness/cli/history_folder.hpp"
 #include "harness/cli/report_page.hpp"
 #include "harness/cli/size_options.hpp"
@@ -53,11 +55,7 @@ std::string add_history(const std::string& folder, history::Search& search, repo
   request.archive = &search.archive;
   request.folder = folder;
   request.skipped = search.skipped;
-  // Or a night on which nothing ran would be shown as the night before.
-  for (const auto& [path, started] : search.empty) {
-    if (!started || *started >= runs.back()->started)
-      request.skipped.push_back(path + " has no trials, and may be newer than the run that is shown");
-  }
+  std::ranges::copy(history::newer_empty_runs(search), std::back_inserter(request.skipped));
   return runs.back()->path;
 }
 
@@ -66,6 +64,7 @@ Exit execute(const ReportCommand& command) {
   const auto charts = chart_files_of(command);
   if (command.demand) {
     request.question = question_in(*command.demand, command);
+    request.question->expectations = request.options.expectations;
   } else if (command.any()) {
     throw UsageError("--p99-ms, --headroom, --spares, --price and --where size a fleet, and need --demand");
   }
@@ -74,7 +73,7 @@ Exit execute(const ReportCommand& command) {
   if (is_part_of_run(file) || fs::is_directory(file))
     throw UsageError("--out " + file.string() + ": expected the name of an HTML file");
 
-  history::Search search;
+  history::Search search{history::Archive(request.options.expectations)};
   const Words folders =
       is_history_folder(command.runs) ? Words{add_history(command.runs[0], search, request)} : command.runs;
   const auto runs = read_runs(folders, command.demand ? Detail::all : Detail::outline);

@@ -7,7 +7,7 @@
 
 #include "harness/analysis/statistics.hpp"
 #include "harness/protocol/words.hpp"
-#include "harness/results/cells.hpp"
+#include "harness/results/inputs.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
 
@@ -76,7 +76,8 @@ Circumstances circumstances_of(const CellTrials& cell, const Run& run) {
   found.machine = trial.host + ' ' + cell.device_ids();
   found.facts["host"] = trial.host;
   found.facts["device"] = cell.device_ids();
-  if (trial.workload_library) found.facts["workload library"] = *trial.workload_library;
+  found.facts["device model"] = cell.models();
+  if (trial.workload_library) found.facts[program_fact] = *trial.workload_library;
   if (trial.workload_version) found.facts["workload version"] = std::to_string(*trial.workload_version);
   return found;
 }
@@ -97,27 +98,46 @@ bool Circumstances::same_driver(const Circumstances& other) const {
   return driver == other.driver && version == other.version && same("build id") && same("planted faults");
 }
 
-void Archive::add_cells(const Run& run, RunSummary& summary) {
-  for (const CellTrials& cell : group_by_cell(run.cell_trials())) {
-    const Trial& first = cell.first();
-    Sample sample{.subject = &*subjects_.insert(subject_of(first)).first,
-                  .circumstances = &*circumstances_.insert(circumstances_of(cell, run)).first,
-                  .emulated = std::ranges::any_of(cell.trials, &Trial::emulated),
-                  .outcomes = {cell.count(Outcome::pass), cell.telling(), cell.signatures()}};
-    const auto buffers = cell.values("buffer_mib");
-    for (const Metric& metric : run.judged_metrics(first.axes)) {
-      const auto values = cell.values(metric.name);
+void Archive::add_failure(const Trial& trial, Outcomes& outcomes) const {
+  if (!is_failure(trial.outcome) || expectation_for(trial, known_) != nullptr) return;
+  ++outcomes.signatures[signature_in(trial)];
+  if (trial.outcome == Outcome::wrong_result) outcomes.wrong_results.insert(signature_in(trial));
+}
+
+void Archive::add_figures(const Run& run, const CellTrials& cell, Sample& sample) {
+  const auto metrics = run.judged_metrics(cell.first().axes);
+  for (const auto& [inputs, part] : split_by_inputs(cell)) {
+    const auto buffers = part.values("buffer_mib");
+    for (const Metric& metric : metrics) {
+      const auto values = part.values(metric.name);
       if (values.empty() || metric.better == Better::neither) continue;
       if (median(values) <= 0) {
-        add_once(notes_, fmt::format("Runs in which {} of {} is not positive are left out of its series.",
-                                     metric.name, cell.title()));
+        if (!metric.tolerance) {
+          add_once(notes_, fmt::format("Runs in which {} of {} is not positive are left out of its series.",
+                                       metric.name, cell.title()));
+        }
         continue;
       }
-      const Measure measure{metric.name, first.workload_version,
-                            buffers.empty() ? std::nullopt : std::optional(median(buffers)), metric.better};
+      const Measure measure{.metric = metric.name,
+                            .workload_version = inputs.workload_version,
+                            .buffer_mib = buffers.empty() ? std::nullopt : std::optional(median(buffers)),
+                            .better = metric.better,
+                            .declared = &metrics_.try_emplace(metric.name, metric).first->second,
+                            .images_digest = inputs.images_digest};
       sample.figures.push_back(
-          {&*measures_.insert(measure).first, median(values), cell.is_bounded(metric.name)});
+          {&*measures_.insert(measure).first, median(values), part.is_bounded(metric.name)});
     }
+  }
+}
+
+void Archive::add_cells(const Run& run, RunSummary& summary) {
+  for (const CellTrials& cell : group_by_cell(run.cell_trials())) {
+    Sample sample{.subject = &*subjects_.insert(subject_of(cell.first())).first,
+                  .circumstances = &*circumstances_.insert(circumstances_of(cell, run)).first,
+                  .emulated = std::ranges::any_of(cell.trials, &Trial::emulated),
+                  .outcomes = {cell.count(Outcome::pass), cell.telling()}};
+    for (const Trial* trial : cell.trials) add_failure(*trial, sample.outcomes);
+    add_figures(run, cell, sample);
     summary.samples.push_back(std::move(sample));
   }
 }
@@ -129,14 +149,18 @@ void Archive::add_outside(const Run& run, RunSummary& summary) {
       Sample sample{.subject = &*subjects_.insert({outside_scenario}).first,
                     .circumstances = &*circumstances_.insert(circumstances_in(sitting, driver)).first,
                     .emulated = driver.emulated};
-      auto& signatures = sample.outcomes.signatures;
-      if (is_failure(driver.outcome) && driver.failure) signatures[driver.failure->signature] = 1;
+      Outcomes& outcomes = sample.outcomes;
+      add_failure({.scenario = discovery_scenario,
+                   .driver = {driver.name, driver.version},
+                   .outcome = driver.outcome,
+                   .failure = driver.failure},
+                  outcomes);
       for (const Trial& incident : sitting.incidents) {
-        if (incident.driver.name == driver.name && is_failure(incident.outcome) && incident.failure)
-          signatures[incident.failure->signature] = 1;
+        if (incident.driver.name == driver.name) add_failure(incident, outcomes);
       }
-      sample.outcomes.passes = signatures.empty() && driver.outcome == Outcome::pass ? 1 : 0;
-      sample.outcomes.trials = signatures.empty() ? sample.outcomes.passes : 1;
+      for (auto& signature : outcomes.signatures) signature.second = 1;
+      outcomes.passes = outcomes.signatures.empty() && driver.outcome == Outcome::pass ? 1 : 0;
+      outcomes.trials = outcomes.signatures.empty() ? outcomes.passes : 1;
       summary.samples.push_back(std::move(sample));
     }
   }

@@ -6,12 +6,14 @@
 #include <set>
 #include <string_view>
 
-#include "harness/results/run.hpp"
+#include "harness/results/expectations.hpp"
 
 namespace clrig::history {
 
 // The scenario of the series for failures in listing devices, warm-ups and health checks.
 inline constexpr const char* outside_scenario = "outside-trials";
+// The fact that names the user's program, or the library that does a workload's work.
+inline constexpr const char* program_fact = "workload library";
 // What has been absent from fewer runs than this may only be resting.
 inline constexpr std::size_t runs_to_end = 10;
 
@@ -47,6 +49,9 @@ struct Measure {
   // A microbenchmark fits its buffers to the memory that the driver reports.
   std::optional<double> buffer_mib;
   Better better = Better::neither;
+  // The archive has one for each name. It gives the tolerance.
+  const Metric* declared = nullptr;
+  std::optional<std::string> images_digest;
 
   auto operator<=>(const Measure&) const = default;
 };
@@ -61,7 +66,10 @@ struct Outcomes {
   std::size_t passes = 0;
   // Passes and failures: the trials that say something about the driver.
   std::size_t trials = 0;
+  // Of the failures that no expectation names.
   std::map<std::string, std::size_t> signatures;
+  // Those of the signatures that are wrong results.
+  std::set<std::string> wrong_results;
 };
 
 // One cell in one run.
@@ -86,7 +94,7 @@ struct RunSummary {
 // Keeps a few numbers for each cell of each run, and each text once.
 class Archive {
  public:
-  Archive() = default;
+  explicit Archive(Expectations known = {}) : known_(std::move(known)) {}
   Archive(const Archive&) = delete;
   Archive& operator=(const Archive&) = delete;
 
@@ -97,9 +105,13 @@ class Archive {
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
  private:
+  void add_failure(const Trial& trial, Outcomes& outcomes) const;
+  void add_figures(const Run& run, const CellTrials& cell, Sample& sample);
   void add_cells(const Run& run, RunSummary& summary);
   void add_outside(const Run& run, RunSummary& summary);
 
+  Expectations known_;
+  std::map<std::string, Metric> metrics_;
   std::set<Subject> subjects_;
   std::set<Circumstances> circumstances_;
   std::set<Measure> measures_;

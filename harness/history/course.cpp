@@ -6,6 +6,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "harness/history/unconfirmed.hpp"
+
 namespace clrig::history {
 namespace {
 
@@ -231,78 +233,82 @@ std::vector<Move> moves_of(const Values& values, const std::vector<Piece>& piece
     }
     if (slope != 0) moves.push_back(trend);
   }
+  for (Move& move : moves) {
+    // A trend has no runs before its cut, so its first few stand for them.
+    const std::size_t end = move.trend ? move.window.first + 3 : move.window.cut;
+    move.baseline = std::exp(median(slice(values, move.window.first, end)));
+  }
   return moves;
 }
 
-bool is_beyond(double ratio, double margin) {
-  return std::abs(ratio - 1) > margin;
-}
-
 // Slopes, and steps within the margin, that follow one another are one trend.
-void append(std::vector<Move>& moves, const Move& next, double margin) {
-  const auto gradual = [&](const Move& move) { return move.trend || !is_beyond(move.ratio, margin); };
+void append(std::vector<Move>& moves, const Move& next, const Scale& scale) {
+  const auto matters = [&](const Move& move) { return scale.matters(move.ratio, move.baseline); };
+  const auto gradual = [&](const Move& move) { return move.trend || !matters(move); };
   if (moves.empty() || !gradual(moves.back()) || !gradual(next) ||
-      (is_beyond(next.ratio, margin) && (next.ratio > 1) != (moves.back().ratio > 1))) {
+      (matters(next) && (next.ratio > 1) != (moves.back().ratio > 1))) {
     moves.push_back(next);
     return;
   }
   Move& last = moves.back();
   const std::size_t first = last.trend ? last.window.first : last.window.cut - 1;
   const std::size_t end = next.trend ? next.window.end : next.window.cut + 1;
-  last = {{first, first, end}, true, last.ratio * next.ratio};
+  last = {.window = {first, first, end},
+          .trend = true,
+          .ratio = last.ratio * next.ratio,
+          .baseline = last.baseline};
 }
 
-// The step in the newest runs of the last piece, if they all stand well clear of the runs before them.
-std::optional<Window> newest_step(const Track& track, Piece last, double margin) {
-  constexpr std::size_t most_runs = 12;
-  constexpr std::size_t runs_for_noise = 8;
-  std::optional<Window> best;
-  double clearest = 0;
-  for (std::size_t cut = last.end - 1; cut > last.first && last.end - cut <= most_runs; --cut) {
-    const Window window = within(around(cut, widest, most_runs), last.first, last.end);
-    const Values before = carried(track.values, {window.first, cut, last.slope}, real(cut));
-    Values after = carried(track.values, {cut, window.end, last.slope}, real(cut));
-    const double level = median(before);
-    const double sign = after.back() > level ? 1 : -1;
-    for (double& value : after) value = sign * (value - level);
-    const double step = median(after);
-    const double least = std::max(4 * noise_of(before), before.size() < runs_for_noise ? std::log(1.25) : 0);
-    if (step < least || std::ranges::min(after) < step / 2 || !is_beyond(std::exp(sign * step), margin))
-      continue;
-    if (const double clarity = step * std::sqrt(real(after.size())); clarity > clearest) {
-      clearest = clarity;
-      best = window;
-    }
+Stretch last_stretch(const Values& values, const std::vector<Piece>& pieces) {
+  // With fewer, a step or a drift itself looks like noise that wanders.
+  constexpr std::size_t runs_to_show_wandering = 30;
+  const Piece last = pieces.back();
+  Stretch stretch{carried(values, last, real(last.end)), last.first == 0};
+  const Scatter scatter = scatter_of(values, pieces);
+  if (scatter.inflation > 1 && values.size() >= runs_to_show_wandering) {
+    stretch.spread = scatter.spread;
+    stretch.inflation = scatter.inflation;
   }
-  return best;
+  return stretch;
 }
 
-bool is_enormous(const Values& values, const Move& step) {
-  constexpr double factor = 1.5;
+// Such a step needs less proof. Not in a time, whose tails can scatter by a large factor by themselves.
+bool is_enormous(const Move& step, const Shift& shift, const Scale& scale) {
   constexpr std::size_t least_runs = 3;
-  return step.window.end - step.window.cut >= least_runs && step.interval &&
-         (step.interval->high < 1 / factor || step.interval->low > factor) &&
-         shift_in(values, step.window).p <= false_alarm_rate;
+  const auto [first, cut, end] = step.window;
+  return scale.measure->better == Better::higher && step.between == 0 &&
+         std::min(cut - first, end - cut) >= least_runs && shift.interval &&
+         (shift.interval->high < 1 / enormous_factor || shift.interval->low > enormous_factor) &&
+         shift.p <= false_alarm_rate;
 }
 
 }  // namespace
 
-Course course_of(const Track& track, const Allowance& allowance, double margin, bool steady) {
+Course course_of(const Track& track, const Allowance& allowance, const Scale& scale) {
   const Fit fit = fit_of(track, allowance);
-  const auto& pieces = fit.pieces;
   Course course{.wanders = fit.wanders};
-  for (const Move& move : moves_of(track.values, pieces)) append(course.moves, move, margin);
-  if (const auto window = newest_step(track, pieces.back(), margin)) {
-    Move step = step_between(track.values, {window->first, window->cut, pieces.back().slope},
-                             {window->cut, window->end, pieces.back().slope});
-    step.window = *window;
-    step.trend = false;
-    if (steady && is_enormous(track.values, step)) {
-      course.moves.push_back(step);
-    } else {
-      course.unconfirmed = step;
+  for (const Move& move : moves_of(track.values, fit.pieces)) append(course.moves, move, scale);
+
+  const Stretch stretch = last_stretch(track.values, fit.pieces);
+  const Piece last = fit.pieces.back();
+  std::multimap<std::size_t, Move> enormous;
+  for (const Verdict verdict : {Verdict::better, Verdict::worse}) {
+    const auto split = find_unconfirmed(stretch, scale, verdict, allowance.unconfirmed);
+    if (!split) continue;
+    const Values before = slice(stretch.values, split->first, split->before_end);
+    const Shift shift = shift_of_logs(before, slice(stretch.values, split->cut, stretch.values.size()));
+    const Move step{.window = {last.first + split->first, last.first + split->cut, last.end},
+                    .ratio = shift.ratio,
+                    .interval = shift.interval,
+                    .baseline = std::exp(median(before)),
+                    .between = split->cut - split->before_end};
+    if (is_enormous(step, shift, scale)) {
+      enormous.emplace(step.window.cut, step);
+    } else if (scale.verdict_on(step.ratio, step.baseline) == verdict) {
+      course.unconfirmed.push_back(step);
     }
   }
+  for (const auto& step : enormous) course.moves.push_back(step.second);
   return course;
 }
 

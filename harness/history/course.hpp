@@ -3,9 +3,13 @@
 
 #include <optional>
 
+#include "harness/history/scale.hpp"
 #include "harness/history/steps.hpp"
 
 namespace clrig::history {
+
+// A change by this factor is not the noise of a busy host.
+inline constexpr double enormous_factor = 1.5;
 
 struct Move {
   // A trend goes from run `first` to the one before `end`, and has no cut.
@@ -13,18 +17,22 @@ struct Move {
   bool trend = false;
   double ratio = 1;
   std::optional<Interval> interval;
+  // The value that it starts from.
+  double baseline = 1;
+  // How many runs just before the cut are on neither side, since they drifted from the one to the other.
+  std::size_t between = 0;
 };
 
 struct Course {
   // In order. Those within the margin are among them, since they add up.
   std::vector<Move> moves;
-  // A large step in the newest runs, which are too few to prove it.
-  std::optional<Move> unconfirmed;
+  // Large changes that the runs are too few to prove: at most one in each direction.
+  std::vector<Move> unconfirmed;
   // Neighbouring runs stray together, and some of what looked like change was put down to that.
   bool wanders = false;
 };
 
-// For figures. `margin` is a fraction. In a `steady` one, an enormous step needs less proof.
-Course course_of(const Track& track, const Allowance& allowance, double margin, bool steady);
+// For figures.
+Course course_of(const Track& track, const Allowance& allowance, const Scale& scale);
 
 }  // namespace clrig::history

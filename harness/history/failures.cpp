@@ -1,7 +1,11 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "harness/history/judging.hpp"
+#include "harness/results/thresholds.hpp"
+#include "harness/support/text.hpp"
 
 namespace clrig::history {
 namespace {
@@ -159,6 +163,25 @@ std::optional<std::size_t> place_of_recovery(const Series& series, const std::st
   return std::nullopt;
 }
 
+// Of points that have the signature at least once.
+FlakyCell tally_of(const Series& series, const std::string& signature, Points points) {
+  const Count count = count_of(signature, points);
+  const Interval interval = interval_of_rate(count, interval_confidence);
+  FlakyCell cell{.name = name_in(series, points),
+                 .signature = signature,
+                 .failures = count.hits,
+                 .trials = count.of,
+                 .runs = points.size(),
+                 .low = interval.low,
+                 .high = interval.high};
+  for (const Point& point : points) {
+    if (!point.outcomes.signatures.contains(signature)) continue;
+    ++cell.failed_runs;
+    cell.last = moment_of(point);
+  }
+  return cell;
+}
+
 // Between two changes and under one driver, so that a clean start or stop is not among them.
 void add_flaky(const Series& series, const std::string& signature, const std::vector<std::size_t>& bounds,
                History& history) {
@@ -168,23 +191,64 @@ void add_flaky(const Series& series, const std::string& signature, const std::ve
       stretches[{i, point.circumstances->driver, point.circumstances->version}].push_back(point);
   }
   for (const auto& [key, points] : stretches) {
-    const Count count = count_of(signature, points);
     const auto passed = [](const Point& point) { return point.outcomes.passes > 0; };
-    if (count.hits == 0 || std::ranges::none_of(points, passed)) continue;
-    const Interval interval = interval_of_rate(count, interval_confidence);
-    FlakyCell& cell = history.flaky.emplace_back(FlakyCell{.name = name_in(series, points),
-                                                           .signature = signature,
-                                                           .failures = count.hits,
-                                                           .trials = count.of,
-                                                           .runs = points.size(),
-                                                           .low = interval.low,
-                                                           .high = interval.high});
-    for (const Point& point : points) {
-      if (!point.outcomes.signatures.contains(signature)) continue;
-      ++cell.failed_runs;
-      cell.last = moment_of(point);
-    }
+    if (count_of(signature, points).hits > 0 && std::ranges::any_of(points, passed))
+      history.flaky.push_back(tally_of(series, signature, points));
   }
+}
+
+// A rise in the newest runs of those from `first` on, if it is plain by their trials. Trials of one run are
+// not independent, so that proves nothing.
+std::optional<Window> newest_rise(const Series& series, const std::string& signature, std::size_t first) {
+  constexpr std::size_t most_runs = 12;
+  const std::size_t end = series.points.size();
+  if (!series.points.back().outcomes.signatures.contains(signature)) return std::nullopt;
+  std::optional<Window> clearest;
+  double least_p = false_alarm_rate;
+  for (std::size_t cut = end - 1; cut > first && end - cut <= most_runs; --cut) {
+    const Count before = count_of(signature, part_of(series, first, cut));
+    const Count after = count_of(signature, part_of(series, cut, end));
+    const double p = p_of_equal_rates(before, after);
+    if (after.rate() <= before.rate() || p > least_p) continue;
+    least_p = p;
+    clearest = {first, cut, end};
+  }
+  return clearest;
+}
+
+// A driver that has given a wrong result is not cleared by later passes. Its successor is, once it has passed
+// often enough to differ from it.
+void judge_wrong_results(const Series& series, const std::string& signature, History& history) {
+  const Points all = series.points;
+  std::vector<Point> current;
+  std::ranges::copy_if(all, std::back_inserter(current), [&](const Point& point) {
+    return point.circumstances->same_driver(*all.back().circumstances);
+  });
+  if (count_of(signature, current).hits > 0) {
+    history.wrong_results.push_back(tally_of(series, signature, current));
+    return;
+  }
+  const auto struck = [&](const Point& point) { return point.outcomes.signatures.contains(signature); };
+  const auto end = std::find_if(all.rbegin(), all.rend(), struck).base();
+  const Count before = count_of(signature, {std::ranges::find_if(all, struck), end});
+  const Count since = count_of(signature, {end, all.end()});
+  if (p_of_no_higher_rate(before, since) <= 1 - interval_confidence) return;
+  history.cannot_tell.push_back(
+      fmt::format("{} gave wrong results until {}, and the {} since are too few to show that they stopped.",
+                  name_in(series, all).title(), (end - 1)->run->path, counted(since.of, "trial")));
+}
+
+// `points` are those since its rate last changed.
+void doubt_frequent_failure(const Series& series, const std::string& signature, Points points,
+                            History& history) {
+  const Count count = count_of(signature, points);
+  const Outcomes& newest = points.back().outcomes;
+  const bool stops_newest = newest.passes == 0 && newest.signatures.contains(signature);
+  if (!stops_newest && interval_of_rate(count, interval_confidence).low <= most_failure_rate) return;
+  history.cannot_tell.push_back(
+      fmt::format("{} fails with {} under {}, in {} of {}{}. Mend it, or name it in a file for --expect.",
+                  name_in(series, points).title(), signature, points.back().circumstances->driver, count.hits,
+                  counted(count.of, "trial"), stops_newest ? ", and no trial of its newest run passed" : ""));
 }
 
 }  // namespace
@@ -193,6 +257,7 @@ void judge_failure(const Series& series, const std::string& signature, const All
                    History& history) {
   const Track track = track_of(series, signature);
   const Places bounds = bounds_of(series, signature, track, allowance);
+  bool stands = false;
   for (std::size_t i = 1; i + 1 < bounds.size(); ++i) {
     const Window window{bounds[i - 1], bounds[i], bounds[i + 1]};
     if (!machines_agree(series, track, window)) continue;
@@ -201,18 +266,23 @@ void judge_failure(const Series& series, const std::string& signature, const All
     const Fate fate = fate_of(series, window.cut, place_of_recovery(series, signature, bounds, i));
     change.stands = fate == Fate::stands;
     change.ended = fate == Fate::ended;
+    stands = stands || change.stands;
   }
   add_flaky(series, signature, bounds, history);
+  if (series.ended) return;
 
-  // A failure that was rare and now strikes every trial.
-  Window newest{bounds[bounds.size() - 2], bounds.back(), bounds.back()};
-  const auto is_total = [&](const Outcomes& run) {
-    return run.passes == 0 && run.signatures.contains(signature);
-  };
-  while (newest.cut > newest.first && is_total(series.points[newest.cut - 1].outcomes)) --newest.cut;
-  if (!series.ended && newest.first < newest.cut && newest.cut < newest.end &&
-      machines_agree(series, track, newest) && p_of_same_share(series, signature, newest) <= false_alarm_rate)
-    history.unconfirmed.push_back(failure_change(series, signature, newest));
+  const std::size_t last_change = bounds[bounds.size() - 2];
+  const auto rise = newest_rise(series, signature, last_change);
+  if (rise && machines_agree(series, track, *rise))
+    history.unconfirmed.push_back(failure_change(series, signature, *rise));
+  // Each machine's own series has the rest.
+  if (series.role == Role::shared) return;
+  const auto is_wrong = [&](const Point& point) { return point.outcomes.wrong_results.contains(signature); };
+  if (std::ranges::any_of(series.points, is_wrong)) {
+    judge_wrong_results(series, signature, history);
+  } else if (!stands) {
+    doubt_frequent_failure(series, signature, part_of(series, last_change, bounds.back()), history);
+  }
 }
 
 }  // namespace clrig::history

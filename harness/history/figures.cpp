@@ -26,12 +26,11 @@ bool is_shown(const Series& series, const Move& move) {
   return !is_bounded(move.ratio > 1 ? part_of(series, first, middle) : part_of(series, middle, end));
 }
 
-Verdict verdict_on(const Series& series, double ratio, double margin) {
-  if (std::abs(ratio - 1) <= margin) return Verdict::same;
-  return (ratio > 1) == (series.measure->better == Better::higher) ? Verdict::better : Verdict::worse;
+Verdict verdict_on(const Move& move, const Scale& scale) {
+  return scale.verdict_on(move.ratio, move.baseline);
 }
 
-ChangePoint step_in(const Series& series, const Move& move, double margin) {
+ChangePoint step_in(const Series& series, const Move& move, const Scale& scale) {
   const auto fill = [](Plateau& side, Points points) {
     std::vector<double> values;
     for (const Point& point : points) values.push_back(point.value);
@@ -39,18 +38,19 @@ ChangePoint step_in(const Series& series, const Move& move, double margin) {
     side.lower_bound = is_bounded(points);
   };
   ChangePoint change = change_in(series, move.window);
-  fill(change.before, part_of(series, move.window.first, move.window.cut));
+  fill(change.before, part_of(series, move.window.first, move.window.cut - move.between));
   fill(change.after, part_of(series, move.window.cut, move.window.end));
+  change.before.runs -= move.between;
   change.ratio = move.ratio;
   if (move.interval) {
     change.low = move.interval->low;
     change.high = move.interval->high;
   }
-  change.verdict = verdict_on(series, move.ratio, margin);
+  change.verdict = verdict_on(move, scale);
   return change;
 }
 
-Trend trend_in(const Series& series, const Move& move, double margin) {
+Trend trend_in(const Series& series, const Move& move, const Scale& scale) {
   const Points points = part_of(series, move.window.first, move.window.end);
   const auto percent = [&](double times) { return 100 * (std::pow(move.ratio, times) - 1); };
   Trend trend{.name = name_in(series, points),
@@ -58,7 +58,7 @@ Trend trend_in(const Series& series, const Move& move, double margin) {
               .last = moment_of(points.back()),
               .runs = points.size(),
               .ratio = move.ratio,
-              .verdict = verdict_on(series, move.ratio, margin)};
+              .verdict = verdict_on(move, scale)};
   const std::chrono::duration<double> lasted = points.back().run->time - points.front().run->time;
   // A rate over a much longer time than was seen would be a forecast.
   if (points.size() > 50) trend.percent_per_100_runs = percent(share(100, points.size() - 1));
@@ -66,37 +66,39 @@ Trend trend_in(const Series& series, const Move& move, double margin) {
   return trend;
 }
 
-// Whether a step is a gain that was soon lost. One that a change of driver took away is a real loss.
-bool is_blip(const Series& series, const Track& track, std::span<const Move> moves, double margin) {
+// Whether a step is a gain that was soon lost. An enormous one, or one that a change of driver took away, is
+// a real loss.
+bool is_blip(const Track& track, std::span<const Move> moves, const Scale& scale) {
   constexpr std::size_t runs_to_keep_gain = 30;
   if (moves.size() < 2 || moves[0].trend || moves[1].trend) return false;
-  return verdict_on(series, moves[0].ratio, margin) == Verdict::better &&
-         verdict_on(series, moves[1].ratio, margin) == Verdict::worse &&
+  return verdict_on(moves[0], scale) == Verdict::better &&
+         std::abs(std::log(moves[0].ratio)) < std::log(enormous_factor) &&
+         verdict_on(moves[1], scale) == Verdict::worse &&
          moves[1].window.cut - moves[0].window.cut < std::min(runs_to_keep_gain, moves[0].window.cut) &&
          !std::ranges::binary_search(track.upgrades, moves[1].window.cut);
 }
 
 // The place of the first of these moves that leaves the series no worse than it was before them all.
 // A blip neither undoes a loss nor raises the level from which the next is measured.
-std::optional<std::size_t> place_back(const Series& series, const Track& track, std::span<const Move> moves,
-                                      double margin) {
+std::optional<std::size_t> place_back(const Track& track, std::span<const Move> moves, const Scale& scale) {
+  const double baseline = moves.front().baseline;
   double since = 1;
   for (; !moves.empty(); moves = moves.subspan(1)) {
     since *= moves.front().ratio;
-    if (verdict_on(series, since, margin) != Verdict::worse && !is_blip(series, track, moves, margin))
+    if (scale.verdict_on(since, baseline) != Verdict::worse && !is_blip(track, moves, scale))
       return moves.front().window.cut;
   }
   return std::nullopt;
 }
 
-void add_moves(const Series& series, const Track& track, std::span<const Move> moves, History& history) {
-  const double margin = history.margin_percent / 100;
+void add_moves(const Series& series, const Track& track, std::span<const Move> moves, const Scale& scale,
+               History& history) {
   for (std::size_t i = 0; i < moves.size(); ++i) {
     const Move& move = moves[i];
-    const Verdict verdict = verdict_on(series, move.ratio, margin);
+    const Verdict verdict = verdict_on(move, scale);
     if (verdict == Verdict::same || !machines_agree(series, track, sides_of(move))) continue;
-    const bool after_blip = i > 0 && is_blip(series, track, moves.subspan(i - 1), margin);
-    const auto back = place_back(series, track, moves.subspan(after_blip ? i - 1 : i), margin);
+    const bool after_blip = i > 0 && is_blip(track, moves.subspan(i - 1), scale);
+    const auto back = place_back(track, moves.subspan(after_blip ? i - 1 : i), scale);
     const bool ends_blip = after_blip && back == move.window.cut;
     const Fate fate =
         verdict == Verdict::worse && !ends_blip ? fate_of(series, move.window.cut, back) : Fate::undone;
@@ -105,9 +107,9 @@ void add_moves(const Series& series, const Track& track, std::span<const Move> m
       finding.ended = fate == Fate::ended;
     };
     if (move.trend) {
-      settle(history.trends.emplace_back(trend_in(series, move, margin)));
+      settle(history.trends.emplace_back(trend_in(series, move, scale)));
     } else {
-      settle(history.change_points.emplace_back(step_in(series, move, margin)));
+      settle(history.change_points.emplace_back(step_in(series, move, scale)));
       history.change_points.back().ends_blip = ends_blip;
     }
   }
@@ -116,30 +118,34 @@ void add_moves(const Series& series, const Track& track, std::span<const Move> m
 }  // namespace
 
 void judge_figures(const Series& series, const Allowance& allowance, History& history) {
-  const double margin = history.margin_percent / 100;
+  const Scale scale{series.measure, history.margin_percent / 100};
   Track track{.upgrades = upgrades_in(series)};
   for (const Point& point : series.points) track.values.push_back(point.level);
-  // Times are not steady: their tails can scatter by a large factor by themselves.
-  Course course = course_of(track, allowance, margin, series.measure->better == Better::higher);
+  Course course = course_of(track, allowance, scale);
   const SeriesName name = name_in(series, series.points);
-  if (course.wanders) {
+  if (course.wanders && !series.has_tolerance()) {
     history.notes.push_back(
         fmt::format("{} of {} wanders under {}, so only changes larger than its swings show.", name.metric,
                     name.title(), series.points.back().circumstances->driver));
   }
 
-  std::erase_if(course.moves, [&](const Move& move) {
-    if (is_shown(series, move)) return false;
-    if (verdict_on(series, move.ratio, margin) != Verdict::same) {
-      add_once(history.notes, fmt::format("{} of {} moved, but only a lower bound was measured.", name.metric,
-                                          name.title()));
-    }
-    return true;
-  });
-  add_moves(series, track, course.moves, history);
-  if (course.unconfirmed && !series.ended && is_shown(series, *course.unconfirmed) &&
-      machines_agree(series, track, course.unconfirmed->window))
-    history.unconfirmed.push_back(step_in(series, *course.unconfirmed, margin));
+  for (auto* moves : {&course.moves, &course.unconfirmed}) {
+    std::erase_if(*moves, [&](const Move& move) {
+      if (is_shown(series, move)) return false;
+      const Verdict verdict = verdict_on(move, scale);
+      if (verdict == Verdict::same) return true;
+      const bool lasts = !series.ended && move.window.end == series.points.size();
+      add_once(
+          verdict == Verdict::worse && lasts ? history.cannot_tell : history.notes,
+          fmt::format("{} of {} moved, but only a lower bound was measured.", name.metric, name.title()));
+      return true;
+    });
+  }
+  add_moves(series, track, course.moves, scale, history);
+  for (const Move& move : course.unconfirmed) {
+    if (!series.ended && machines_agree(series, track, move.window))
+      history.unconfirmed.push_back(step_in(series, move, scale));
+  }
 }
 
 }  // namespace clrig::history

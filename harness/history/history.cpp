@@ -6,7 +6,9 @@
 #include <functional>
 
 #include "harness/history/course.hpp"
+#include "harness/history/coverage.hpp"
 #include "harness/history/judging.hpp"
+#include "harness/results/thresholds.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig::history {
@@ -20,19 +22,31 @@ std::set<std::string> signatures_of(const Series& series) {
   return signatures;
 }
 
-// The whole history's rate of false alarms, shared among the kinds of test and then among the tracks.
+double weight_of(const Series& series) {
+  return series.has_tolerance() ? weight_of_tolerant_metric : 1;
+}
+
+// The whole history's rate of false alarms, shared among the kinds of test and then among the tracks. It is
+// for a track of weight 1.
 Allowance allowance_for(const std::vector<Series>& all) {
-  std::size_t tracks = 0;
-  std::size_t upgraded = 0;
+  double tracks = 0;
+  double upgraded = 0;
   for (const Series& series : all) {
-    const std::size_t own = series.measure != nullptr ? 1 : signatures_of(series).size();
+    const double own = series.measure != nullptr ? weight_of(series) : real(signatures_of(series).size());
     tracks += own;
     if (!upgrades_in(series).empty()) upgraded += own;
   }
-  const auto each = [](std::size_t count) {
-    return false_alarm_rate * share(1, std::max<std::size_t>(count, 1));
-  };
-  return {.scan = 0.4 * each(tracks), .upgrades = 0.5 * each(upgraded), .trend = 0.1 * each(tracks)};
+  const auto each = [](double count) { return false_alarm_rate / std::max(count, 1.0); };
+  // A false suspicion costs less than a false alarm, so suspicions have a rate of their own.
+  return {.scan = 0.4 * each(tracks),
+          .upgrades = 0.5 * each(upgraded),
+          .trend = 0.1 * each(tracks),
+          .unconfirmed = 2 * each(tracks)};
+}
+
+Allowance share_for(const Series& series, const Allowance& whole) {
+  const double weight = weight_of(series);
+  return {weight * whole.scan, weight * whole.upgrades, weight * whole.trend, whole.unconfirmed};
 }
 
 SeriesRow row_of(const Series& series, const Allowance& allowance) {
@@ -41,7 +55,8 @@ SeriesRow row_of(const Series& series, const Allowance& allowance) {
                 .runs = series.points.size(),
                 .first = moment_of(series.points.front()),
                 .last = moment_of(last),
-                .ended = series.ended};
+                .ended = series.ended,
+                .has_tolerance = series.has_tolerance()};
   if (series.measure == nullptr) {
     row.latest = share(last.outcomes.trials - last.outcomes.passes, last.outcomes.trials);
     row.too_short = row.runs < 2;
@@ -52,29 +67,6 @@ SeriesRow row_of(const Series& series, const Allowance& allowance) {
     row.too_short = !can_show_step(row.runs, upgrades_in(series), allowance);
   }
   return row;
-}
-
-// What a reader might otherwise take for a clean bill.
-void add_cautions(const Series& series, const RunSummary& newest, History& history) {
-  const std::string title = name_in(series, series.points).title();
-  const Point& last = series.points.back();
-  if (std::ranges::none_of(series.points, [](const Point& point) { return point.outcomes.passes > 0; })) {
-    history.notes.push_back(
-        fmt::format("{} has never passed under {}: {}", title, last.circumstances->driver,
-                    last.outcomes.signatures.empty() ? "" : last.outcomes.signatures.begin()->first));
-  }
-  if (series.ended && series.subject->scenario != outside_scenario) {
-    history.notes.push_back(fmt::format("{} no longer runs under {}. It last did in {}.", title,
-                                        last.circumstances->driver, last.run->path));
-  }
-  const auto is_silent = [&](const Sample& sample) {
-    return sample.subject == series.subject && sample.circumstances->driver == last.circumstances->driver &&
-           sample.outcomes.trials == 0;
-  };
-  if (last.run != &newest && std::ranges::any_of(newest.samples, is_silent)) {
-    add_once(history.notes, fmt::format("{} could not run under {} in the newest run. It last did in {}.",
-                                        title, last.circumstances->driver, last.run->path));
-  }
 }
 
 History findings_in(const Series& series, const Allowance& allowance, double margin_percent) {
@@ -107,9 +99,9 @@ void add_length_note(const Allowance& allowance, History& history) {
   std::size_t needed = 2;
   while (!can_show_step(needed, {}, allowance)) ++needed;
   history.notes.push_back(fmt::format(
-      "Too short to show a step: {} of {} series. Here that takes at least {} runs, or fewer across a "
+      "Too short to prove a small step: {} series. Here that takes at least {} runs, or fewer across a "
       "change of driver.",
-      too_short, history.series.size(), needed));
+      too_short, needed));
 }
 
 }  // namespace
@@ -122,14 +114,22 @@ std::string SeriesName::title() const {
   return emulated ? text + " (emulated)" : text;
 }
 
+Answer History::verdict() const {
+  if (standing() > 0 || !wrong_results.empty()) return Answer::worse;
+  if (!skipped.empty() || !gaps.empty() || series.empty()) return Answer::incomplete;
+  if (!cannot_tell.empty() || std::ranges::count(unconfirmed, Verdict::worse, &ChangePoint::verdict) > 0)
+    return Answer::cannot_tell;
+  return Answer::cleared;
+}
+
 std::size_t History::standing() const {
   return static_cast<std::size_t>(std::ranges::count_if(change_points, &ChangePoint::stands) +
                                   std::ranges::count_if(trends, &Trend::stands));
 }
 
 std::size_t History::too_short() const {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(series, [](const SeriesRow& row) { return row.too_short && !row.ended; }));
+  return static_cast<std::size_t>(std::ranges::count_if(
+      series, [](const SeriesRow& row) { return row.too_short && !row.ended && !row.has_tolerance; }));
 }
 
 History history_of(const Archive& archive, double margin_percent) {
@@ -140,8 +140,9 @@ History history_of(const Archive& archive, double margin_percent) {
   const auto append = [](auto& list, const auto& more) { list.insert(list.end(), more.begin(), more.end()); };
   std::vector<ChangePoint> shared;
   for (const Series& series : all) {
-    history.series.push_back(row_of(series, allowance));
-    History found = findings_in(series, allowance, margin_percent);
+    const Allowance own_allowance = share_for(series, allowance);
+    history.series.push_back(row_of(series, own_allowance));
+    History found = findings_in(series, own_allowance, margin_percent);
     const auto is_told = [&](const ChangePoint& own) {
       return std::ranges::any_of(shared, [&](const ChangePoint& change) { return is_part_of(own, change); });
     };
@@ -153,18 +154,17 @@ History history_of(const Archive& archive, double margin_percent) {
     append(history.unconfirmed, found.unconfirmed);
     append(history.trends, found.trends);
     append(history.flaky, found.flaky);
+    append(history.wrong_results, found.wrong_results);
+    for (const auto& doubt : found.cannot_tell) add_once(history.cannot_tell, doubt);
     for (const auto& note : found.notes) add_once(history.notes, note);
-    if (series.measure == nullptr && series.role != Role::shared) add_cautions(series, *runs.back(), history);
   }
   for (auto* changes : {&history.change_points, &history.unconfirmed}) {
     std::ranges::stable_sort(*changes, {}, [](const ChangePoint& change) {
       return std::tie(change.after.edge.started, change.after.edge.run);
     });
   }
+  check_coverage(all, runs, history);
   add_length_note(allowance, history);
-  if (const auto shortfall = runs.empty() ? std::nullopt : runs.back()->shortfall)
-    history.notes.push_back(
-        fmt::format("The newest run, {}, is incomplete: {}.", runs.back()->path, *shortfall));
   return history;
 }
 

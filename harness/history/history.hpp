@@ -51,6 +51,8 @@ struct SeriesRow {
   bool lower_bound = false;
   bool too_short = false;
   bool ended = false;
+  // Only a large change in its metric matters, so the output leaves it out until it has one.
+  bool has_tolerance = false;
 
   static void fields(auto& self, auto&& field) {
     SeriesName::fields(self.name, field);
@@ -187,6 +189,12 @@ struct FlakyCell {
   }
 };
 
+// In order of precedence.
+enum class Answer : std::uint8_t { worse, incomplete, cannot_tell, cleared };
+constexpr auto names_of(Answer /*tag*/) {
+  return std::array{"worse", "incomplete", "cannot-tell", "cleared"};
+}
+
 struct History {
   double margin_percent = default_margin_percent;
   double confidence = interval_confidence;
@@ -194,20 +202,27 @@ struct History {
   std::vector<SeriesRow> series;
   // Oldest first.
   std::vector<ChangePoint> change_points;
-  // Large steps in the newest runs, which are too few to prove them. None of these stands.
+  // Large changes that the runs are too few to prove. None of these stands.
   std::vector<ChangePoint> unconfirmed;
   std::vector<Trend> trends;
   std::vector<FlakyCell> flaky;
+  // Those that no expectation names, under a driver that is still in use.
+  std::vector<FlakyCell> wrong_results;
+  // In sentences: what the newest runs did not test, and what else keeps the history from being cleared.
+  std::vector<std::string> gaps;
+  std::vector<std::string> cannot_tell;
   // What could not be read, and why.
   std::vector<std::string> skipped;
   std::vector<std::string> notes;
 
+  [[nodiscard]] Answer verdict() const;
   // The changes for the worse, steps and trends alike, that have not been undone.
   [[nodiscard]] std::size_t standing() const;
-  // The series that go on and cannot show a step yet.
+  // The series that go on and cannot show a step yet, less those with a tolerance.
   [[nodiscard]] std::size_t too_short() const;
 
   static void fields(auto& self, auto&& field) {
+    field("verdict", self.verdict());
     field("margin_percent", self.margin_percent);
     field("confidence", self.confidence);
     field("runs", self.runs);
@@ -216,6 +231,9 @@ struct History {
     field("unconfirmed", self.unconfirmed);
     field("trends", self.trends);
     field("flaky", self.flaky);
+    field("wrong_results", self.wrong_results);
+    field("gaps", self.gaps);
+    field("cannot_tell", self.cannot_tell);
     field("skipped", self.skipped);
     field("notes", self.notes);
   }

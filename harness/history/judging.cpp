@@ -8,7 +8,8 @@
 namespace clrig::history {
 namespace {
 
-// Only what had been steady, so that the name of a host that is new for each run is not blamed.
+// Only what had been steady, so that the name of a host that is new for each run is not blamed. A program
+// that is rebuilt for each run may well be to blame.
 std::vector<ChangedFact> facts_changed(Points before, const Point& after) {
   constexpr std::size_t steady_runs = 5;
   std::vector<ChangedFact> changed;
@@ -18,7 +19,7 @@ std::vector<ChangedFact> facts_changed(Points before, const Point& after) {
       return found == point.circumstances->facts.end() ? std::string() : found->second;
     };
     if (!after.circumstances->facts.contains(fact.first)) continue;
-    const Points recent = before.last(std::min(before.size(), steady_runs));
+    const Points recent = before.last(fact.first == program_fact ? 1 : std::min(before.size(), steady_runs));
     if (value(after) != fact.second && std::ranges::count(recent, fact.second, value) == std::ssize(recent))
       changed.push_back({fact.first, fact.second, value(after)});
   }

@@ -29,7 +29,8 @@ Fate fate_of(const Series& series, std::size_t cut, std::optional<std::size_t> b
 
 // Adds its steps and trends.
 void judge_figures(const Series& series, const Allowance& allowance, History& history);
-// Adds the changes in how often a signature strikes, and where it is flaky.
+// Adds the changes in how often a signature strikes, where it is flaky, and whether it keeps the series from
+// being cleared.
 void judge_failure(const Series& series, const std::string& signature, const Allowance& allowance,
                    History& history);
 

@@ -13,6 +13,8 @@ struct Entry {
   std::size_t place;
   const RunSummary* run;
   const Sample* sample;
+  // The sample's, or the same with the name that its device has had since.
+  const Subject* subject;
   // As in a Point.
   std::string_view machine;
 };

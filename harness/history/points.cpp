@@ -8,8 +8,8 @@
 namespace clrig::history {
 namespace {
 
-const Figure* figure_in(const Entry& entry, const Measure* measure) {
-  const auto found = std::ranges::find(entry.sample->figures, measure, &Figure::measure);
+const Figure* figure_in(const Entry& entry, const Measures& measures) {
+  const auto found = std::ranges::find_first_of(entry.sample->figures, measures, {}, &Figure::measure);
   return found == entry.sample->figures.end() ? nullptr : &*found;
 }
 
@@ -35,9 +35,9 @@ std::optional<double> offset_from(const Line& others, const Line& machine, const
 
 // Machines that take turns are brought to one level, or left out if they cannot be. One that replaces another
 // is not: that is a change.
-Levels levels_of(const Line& line, const Measure* measure) {
+Levels levels_of(const Line& line, const Measures& measures) {
   Levels levels;
-  for (const Entry& entry : line) levels[entry.sample] = std::log(figure_in(entry, measure)->median);
+  for (const Entry& entry : line) levels[entry.sample] = std::log(figure_in(entry, measures)->median);
   std::vector<Line> machines;
   for (auto& machine : by_machine(line)) machines.push_back(std::move(machine.second));
   std::ranges::stable_sort(machines, std::greater{}, &Line::size);
@@ -92,15 +92,15 @@ std::vector<Point> points_of(const Line& line, auto fill) {
 
 }  // namespace
 
-std::vector<Point> figures_of(Line line, const Measure* measure) {
-  std::erase_if(line, [&](const Entry& entry) { return figure_in(entry, measure) == nullptr; });
-  const Levels levels = levels_of(line, measure);
+std::vector<Point> figures_of(Line line, const Measures& measures) {
+  std::erase_if(line, [&](const Entry& entry) { return figure_in(entry, measures) == nullptr; });
+  const Levels levels = levels_of(line, measures);
   std::erase_if(line, [&](const Entry& entry) { return !levels.contains(entry.sample); });
   return points_of(line, [&](Point& point, const Line& run) {
     std::vector<double> values;
     std::vector<double> logs;
     for (const Entry& entry : run) {
-      const Figure& figure = *figure_in(entry, measure);
+      const Figure& figure = *figure_in(entry, measures);
       values.push_back(figure.median);
       logs.push_back(levels.at(entry.sample));
       point.lower_bound = point.lower_bound || figure.lower_bound;
@@ -116,6 +116,7 @@ std::vector<Point> outcomes_of(const Line& line) {
       const Outcomes& outcomes = entry.sample->outcomes;
       point.outcomes.passes += outcomes.passes;
       point.outcomes.trials += outcomes.trials;
+      point.outcomes.wrong_results.insert(outcomes.wrong_results.begin(), outcomes.wrong_results.end());
       for (const auto& [signature, count] : outcomes.signatures)
         point.outcomes.signatures[signature] += count;
     }

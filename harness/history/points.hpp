@@ -6,7 +6,10 @@
 
 namespace clrig::history {
 
-std::vector<Point> figures_of(Line line, const Measure* measure);
+// Measures whose figures compare.
+using Measures = std::vector<const Measure*>;
+
+std::vector<Point> figures_of(Line line, const Measures& measures);
 std::vector<Point> outcomes_of(const Line& line);
 
 }  // namespace clrig::history

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/protocol/words.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig::history {
@@ -34,21 +35,23 @@ std::vector<std::string> causes_of(const ChangePoint& change) {
 }
 
 std::string answer_of(const History& history) {
-  if (const std::size_t standing = history.standing(); standing > 0)
-    return fmt::format("{} for the worse still {}.", counted(standing, "change"),
-                       standing == 1 ? "stands" : "stand");
-  if (std::ranges::count(history.unconfirmed, Verdict::worse, &ChangePoint::verdict) > 0)
-    return "The newest runs look worse, but are too few to be sure. `clrig compare` judges one run by its "
-           "trials.";
-  const std::size_t too_short = history.too_short();
-  const auto is_judged = [](const SeriesRow& row) {
-    return !row.too_short && !row.ended && row.name.metric != failure_rate_metric;
-  };
+  std::vector<std::string> findings;
+  if (const std::size_t standing = history.standing(); standing > 0) {
+    findings.push_back(fmt::format("{} for the worse still {}.", counted(standing, "change"),
+                                   standing == 1 ? "stands" : "stand"));
+  }
+  if (!history.wrong_results.empty())
+    findings.emplace_back("A driver that is still in use has given wrong results.");
+  if (!findings.empty()) return join(findings, " ");
   if (history.series.empty()) return "Nothing was judged.";
-  if (too_short > 0 && std::ranges::none_of(history.series, is_judged))
-    return "Too few runs to show a change in speed.";
-  return too_short > 0 ? "No change for the worse stands, but some series are too short to show one."
-                       : "No change for the worse stands.";
+  if (!history.skipped.empty()) return "Some runs were skipped, so the history clears nothing.";
+  if (!history.gaps.empty()) return "The newest runs left something untested, so the history clears nothing.";
+  if (std::ranges::count(history.unconfirmed, Verdict::worse, &ChangePoint::verdict) > 0)
+    return "The newest runs look worse, but the runs are too few to be sure. Add more.";
+  if (!history.cannot_tell.empty()) return "No change for the worse is shown, but not every cell is cleared.";
+  return history.too_short() > 0 ? "Too few runs to prove a small change, but the newest are not far worse "
+                                   "than those before them."
+                                 : "No change for the worse stands.";
 }
 
 std::string totals_of(const History& history) {

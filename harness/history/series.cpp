@@ -6,6 +6,7 @@
 #include <span>
 
 #include "harness/history/points.hpp"
+#include "harness/history/renamed_devices.hpp"
 #include "harness/history/succession.hpp"
 #include "harness/protocol/words.hpp"
 #include "harness/support/text.hpp"
@@ -44,21 +45,44 @@ bool is_one_machine(const std::vector<Point>& points) {
   return std::ranges::count(points, points.front().machine, &Point::machine) == std::ssize(points);
 }
 
-void add_series(const Line& line, const Line& whole, Role role, std::vector<Series>& series,
-                std::vector<std::string>& notes) {
-  const Subject* subject = line.front().sample->subject;
-  std::vector<const Measure*> measures;
+bool differ_only_in_images(Measure one, const Measure& other) {
+  one.images_digest = other.images_digest;
+  return one == other;
+}
+
+// One list for each series of figures. Runs that have no digest of their images go with the next that have.
+std::vector<Measures> measures_in(const Line& line, std::vector<std::string>& notes) {
+  const std::string work = work_in(line.front().subject->axes);
+  std::vector<Measures> all;
   for (const Entry& entry : line) {
     for (const Figure& figure : entry.sample->figures) {
-      if (std::ranges::count(measures, figure.measure) > 0) continue;
-      if (std::ranges::count(measures, figure.measure->metric, &Measure::metric) > 0) {
+      const Measure& measure = *figure.measure;
+      const auto has_it = [&](const Measures& some) { return std::ranges::count(some, &measure) > 0; };
+      if (std::ranges::any_of(all, has_it)) continue;
+      const auto last = std::ranges::find(all.rbegin(), all.rend(), measure.metric,
+                                          [](const Measures& some) { return some.back()->metric; });
+      if (last == all.rend()) {
+        all.push_back({&measure});
+      } else if (const bool images = differ_only_in_images(*last->back(), measure);
+                 images && !last->back()->images_digest) {
         add_once(notes,
-                 fmt::format("The version or buffer size of {} changed in {}, so its figures start anew.",
-                             work_in(subject->axes), entry.run->path));
+                 fmt::format("Runs before {} have no digest of the images of {}, and are taken to have "
+                             "used the same.",
+                             entry.run->path, work));
+        last->push_back(&measure);
+      } else {
+        add_once(notes, fmt::format("The {} of {} changed in {}, so its figures start anew.",
+                                    images ? "images" : "version or buffer size", work, entry.run->path));
+        all.push_back({&measure});
       }
-      measures.push_back(figure.measure);
     }
   }
+  return all;
+}
+
+void add_series(const Line& line, const Line& whole, Role role, std::vector<Series>& series,
+                std::vector<std::string>& notes) {
+  const Subject* subject = line.front().subject;
   std::optional<std::string> machine;
   if (line.size() < whole.size() && by_machine(line).size() == 1) machine = line.front().machine;
   const auto add = [&](const Measure* measure, std::vector<Point> points) {
@@ -66,7 +90,7 @@ void add_series(const Line& line, const Line& whole, Role role, std::vector<Seri
     series.push_back({subject, measure, machine, std::move(points), role});
     if (measure == nullptr) series.back().elsewhere = seen_elsewhere(line, whole);
   };
-  for (const Measure* measure : measures) add(measure, figures_of(line, measure));
+  for (const Measures& measures : measures_in(line, notes)) add(measures.back(), figures_of(line, measures));
   const auto passed = [](const Entry& entry) { return entry.sample->outcomes.signatures.empty(); };
   if (subject->scenario != outside_scenario || !std::ranges::all_of(line, passed))
     add(nullptr, outcomes_of(line));
@@ -94,17 +118,6 @@ void add_series_by_machine(Line whole, std::vector<Series>& series, std::vector<
 }
 
 // A cell that is tried and gives no result, or no figure, has not been retired.
-bool belongs_in(const Series& series, const Sample& sample) {
-  const Circumstances& where = *sample.circumstances;
-  const auto supersedes = [&](const Figure& figure) {
-    return series.measure != nullptr && figure.measure != series.measure &&
-           figure.measure->metric == series.measure->metric;
-  };
-  return sample.subject == series.subject && where.driver == series.points.back().circumstances->driver &&
-         (!series.machine || series.machine == where.machine || series.machine == where.hardware) &&
-         std::ranges::none_of(sample.figures, supersedes);
-}
-
 bool has_ended(const Series& series, const std::vector<const RunSummary*>& runs) {
   // A weekly cell among nightly ones is only resting.
   std::size_t absence = runs_to_end;
@@ -119,13 +132,22 @@ bool has_ended(const Series& series, const std::vector<const RunSummary*>& runs)
 
 }  // namespace
 
+bool belongs_in(const Series& series, const Sample& sample) {
+  const Circumstances& where = *sample.circumstances;
+  const auto supersedes = [&](const Figure& figure) {
+    return series.measure != nullptr && figure.measure != series.measure &&
+           figure.measure->metric == series.measure->metric;
+  };
+  return sample.subject == series.subject && where.driver == series.points.back().circumstances->driver &&
+         (!series.machine || series.machine == where.machine || series.machine == where.hardware) &&
+         std::ranges::none_of(sample.figures, supersedes);
+}
+
 std::vector<Series> series_in(const std::vector<const RunSummary*>& runs, std::vector<std::string>& notes) {
   const auto by_value = [](const Subject* one, const Subject* other) { return *one < *other; };
   std::map<const Subject*, Line, decltype(by_value)> subjects;
-  for (std::size_t place = 0; place < runs.size(); ++place) {
-    for (const Sample& sample : runs[place]->samples) {
-      if (sample.outcomes.trials > 0) subjects[sample.subject].push_back({place, runs[place], &sample});
-    }
+  for (const Entry& entry : entries_in(runs)) {
+    if (entry.sample->outcomes.trials > 0) subjects[entry.subject].push_back(entry);
   }
   std::vector<Series> series;
   for (const auto& subject : subjects) {
@@ -133,7 +155,6 @@ std::vector<Series> series_in(const std::vector<const RunSummary*>& runs, std::v
       add_series_by_machine(line, series, notes);
   }
   for (Series& one : series) one.ended = has_ended(one, runs);
-  note_uncompared(series, notes);
   return series;
 }
 

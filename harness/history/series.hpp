@@ -55,7 +55,13 @@ struct Series {
   std::map<std::string, Elsewhere> elsewhere;
   // The history has gone on without it.
   bool ended = false;
+
+  // Whether it is of a metric in which only a large change matters, such as memory.
+  [[nodiscard]] bool has_tolerance() const { return measure != nullptr && measure->declared->tolerance; }
 };
+
+// Whether the sample is of the series' cell, driver and machine, and has no figure that starts a new series.
+bool belongs_in(const Series& series, const Sample& sample);
 
 // They point into the archive that the runs came from. Adds to `notes` what was joined and what was parted.
 std::vector<Series> series_in(const std::vector<const RunSummary*>& runs, std::vector<std::string>& notes);

@@ -31,6 +31,8 @@ struct Allowance {
   double scan;
   double upgrades;
   double trend;
+  // Of a change that is only suspected.
+  double unconfirmed;
 };
 
 // Runs `first` to `cut` against runs `cut` to `end`.

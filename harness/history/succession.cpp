@@ -114,24 +114,31 @@ std::vector<Line> lines_by_driver(const Line& entries, std::vector<std::string>&
   return lines;
 }
 
-void note_uncompared(const std::vector<Series>& all, std::vector<std::string>& notes) {
+void note_uncompared(const std::vector<Series>& all, std::vector<std::string>& notes,
+                     std::vector<std::string>& doubts) {
   const auto careers = careers_in(all);
+  std::size_t newest = 0;
+  for (const Career& career : careers) newest = std::max(newest, career.last);
   for (auto newer = careers.begin(); newer != careers.end(); ++newer) {
     const auto older = std::find_if(std::reverse_iterator(newer), careers.rend(), [&](const Career& other) {
       return same_platform(*other.circumstances, *newer->circumstances) ||
              (other.first < newer->first && other.last <= newer->first);
     });
     if (older == careers.rend()) continue;
-    const auto missed = std::ranges::count_if(newer->cells, [&](const Subject* cell) {
-      return newer->compared.empty() || (older->cells.contains(cell) && !newer->compared.contains(cell));
+    const auto shared = std::ranges::count_if(newer->cells, [&](const Subject* cell) {
+      return older->cells.contains(cell) && !newer->compared.contains(cell);
     });
+    const auto missed = newer->compared.empty() ? std::ssize(newer->cells) : shared;
     if (missed == 0) continue;
-    notes.push_back(
-        fmt::format("The figures of {} {} are never set against those of {} {} in {} of {}, since no "
-                    "series goes from one to the other. Use `clrig compare` for that.",
-                    newer->circumstances->driver, newer->circumstances->version, older->circumstances->driver,
-                    older->circumstances->version, counted(static_cast<std::size_t>(missed), "cell"),
-                    newer->cells.size()));
+    const bool replaced = older->last < newer->first || older->last + runs_to_end <= newer->last;
+    const bool is_doubt = shared > 0 && replaced && newer->last + runs_to_end > newest;
+    (is_doubt ? doubts : notes)
+        .push_back(fmt::format(
+            "The figures of {} {} are never set against those of {} {} in {} of {}, since no "
+            "series goes from one to the other. Use `clrig compare` for that{}.",
+            newer->circumstances->driver, newer->circumstances->version, older->circumstances->driver,
+            older->circumstances->version, counted(static_cast<std::size_t>(missed), "cell"),
+            newer->cells.size(), is_doubt ? ", and then move the older runs out of the folder" : ""));
   }
 }
 

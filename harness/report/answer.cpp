@@ -193,14 +193,11 @@ Sentence failure_sentence(const Material& material) {
 
 Sentence history_sentence(const history::History& past) {
   const std::string text = fmt::format("Over {}: {}", many(past.runs, "run"), history::answer_of(past));
-  if (past.standing() > 0) return {Tone::bad, text};
-  if (!past.skipped.empty())
-    return {Tone::inconclusive, "Some runs were skipped, so the history clears nothing."};
-  const bool suspect =
-      std::ranges::count(past.unconfirmed, Verdict::worse, &history::ChangePoint::verdict) > 0;
+  if (past.verdict() == history::Answer::worse) return {Tone::bad, text};
   if (!past.flaky.empty())
     return {Tone::inconclusive, fmt::format("{} It has {}.", text, many(past.flaky.size(), "flaky failure"))};
-  return {suspect || past.series.empty() || past.too_short() > 0 ? Tone::inconclusive : Tone::good, text};
+  const bool cleared = past.verdict() == history::Answer::cleared && past.too_short() == 0;
+  return {cleared ? Tone::good : Tone::inconclusive, text};
 }
 
 // Why a page with nothing wrong on it would still be no pass.

@@ -82,6 +82,7 @@ Json events_of(const history::History& past, const Titles& titles) {
     const Tone over = finding.verdict == Verdict::better ? Tone::good : Tone::plain;
     add(finding, history::state_of(finding), finding.stands ? Tone::bad : over);
   };
+  for (const auto& cell : past.wrong_results) add(cell, "wrong results", Tone::bad);
   std::ranges::for_each(past.change_points, add_judged);
   std::ranges::for_each(past.trends, add_judged);
   for (const auto& change : past.unconfirmed)
@@ -110,7 +111,8 @@ struct Course {
   const history::Series* series;
   // With the index of the first point after each.
   std::vector<std::pair<std::size_t, Json>> steps;
-  // 0 if something for the worse stands in it, 1 if anything else was found, and 2 for other figures.
+  // 0 if something for the worse stands in it, 1 if anything else was found, and 2 for other figures that
+  // have no tolerance.
   int rank = 3;
 };
 
@@ -119,7 +121,8 @@ std::vector<Course> courses_of(const history::History& past, const std::vector<h
   std::vector<Course> courses;
   std::multimap<std::string, std::size_t> by_name;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    courses.push_back({&past.series.at(i), &all[i], {}, all[i].measure != nullptr ? 2 : 3});
+    courses.push_back(
+        {&past.series.at(i), &all[i], {}, all[i].measure != nullptr && !all[i].has_tolerance() ? 2 : 3});
     by_name.emplace(key_of(past.series[i].name), i);
   }
   const auto mark = [&](const SeriesName& name, const history::Moment& moment, bool stands,
@@ -139,6 +142,7 @@ std::vector<Course> courses_of(const history::History& past, const std::vector<h
     }
   }
   for (const auto& trend : past.trends) mark(trend.name, trend.last, trend.stands, nullptr);
+  for (const auto& cell : past.wrong_results) mark(cell.name, cell.last, true, nullptr);
   for (const auto& cell : past.flaky) mark(cell.name, cell.last, false, nullptr);
   std::erase_if(courses, [](const Course& course) { return course.rank == 3; });
   std::ranges::stable_sort(courses, {}, &Course::rank);
@@ -162,7 +166,8 @@ Json course_model(const Course& course, const Page& page) {
              {"runs", points.size()}};
   const std::size_t first = points.size() - std::min(points.size(), page.limits.points);
   for (const history::Point& point : std::span(points).subspan(first)) {
-    const auto& [passes, trials, signatures] = point.outcomes;
+    const std::size_t passes = point.outcomes.passes;
+    const std::size_t trials = point.outcomes.trials;
     const double failed = trials > 0 ? 100 * Count{trials - passes, trials}.rate() : 0;
     model["points"].push_back(
         {{"day", day_of({.started = point.run->started})},
@@ -183,6 +188,8 @@ Json course_model(const Course& course, const Page& page) {
 
 std::vector<Point> standing_changes(const history::History& past, const Titles& titles) {
   std::vector<Point> points;
+  points.reserve(past.wrong_results.size());
+  for (const auto& cell : past.wrong_results) points.push_back(point_of(cell, titles));
   for (const auto& change : past.change_points) {
     if (change.stands) points.push_back(point_of(change, titles));
   }
@@ -199,11 +206,14 @@ Json history_model(Page& page) {
   const std::string& folder = material.request.folder;
   const std::string rest =
       fmt::format("clrig history {} {}", folder.empty() ? "FOLDER" : quoted_words({folder}),
-                  page.material.with_margin("--json"));
+                  material.with_expectations(material.with_margin("--json")));
+  std::vector<std::string> notes = past.gaps;
+  for (const auto* more : {&past.cannot_tell, &past.notes})
+    notes.insert(notes.end(), more->begin(), more->end());
   Json model{{"folder", folder},
              {"answer", history::answer_of(past)},
              {"totals", history::totals_of(past)},
-             {"notes", past.notes}};
+             {"notes", notes}};
   model["events"] = events_of(past, material.titles);
   page.omissions.cut(model["events"], page.limits.failures, "history",
                      "findings are listed, with those that stand first.", rest);

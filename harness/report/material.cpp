@@ -64,7 +64,7 @@ Material::Material(const Request& asked) : request(asked), statement(statement_i
 void Material::add_history() {
   archive = request.archive;
   if (archive == nullptr && analysis && request.runs.size() >= runs_for_history) {
-    own_archive_ = std::make_unique<history::Archive>();
+    own_archive_ = std::make_unique<history::Archive>(request.options.expectations);
     for (const Run& run : request.runs) {
       try {
         own_archive_->add(run);

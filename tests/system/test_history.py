@@ -7,7 +7,9 @@ from datetime import date, timedelta
 
 import pytest
 
-from rig import BUILD, Rig, store_trials
+from rig import BUILD, WRONG_RESULT, Rig, expecting, store_trials, trials_in
+
+WIDE = ("latency_max_ms", "fairness", "host_memory_mib", "startup_s")
 
 
 @pytest.fixture(scope="module")
@@ -75,8 +77,40 @@ def test_finds_none_in_200_runs_without_one(rig, real):
     history = rig.json("history", "runs")
     assert history["change_points"] == history["trends"] == history["flaky"] == history["notes"] == []
     assert {(series["metric"], series["runs"], series["too_short"]) for series in history["series"]} == {
-        (metric, 200, False) for metric in ("throughput", "latency_p99_ms", "failure_rate")
+        (metric, 200, False) for metric in ("throughput", "latency_p99_ms", "failure_rate", *WIDE)
     }
+
+
+@pytest.mark.parametrize(
+    ("steady", "slow", "status"), [(18, 2, 4), (4, 4, 4), (4, 20, 1), (1, 0, 4), (2, 0, 0), (8, 0, 0)]
+)
+def test_only_runs_that_are_cleared_exit_0(rig, real, steady, slow, status):
+    def change(number, manifest, trials):
+        for trial in trials if number >= steady else []:
+            trial["metrics"]["throughput"] *= 0.05
+
+    derive(real, rig.folder / "runs", steady + slow, change)
+    verdict = rig.json("history", "runs", status=status)["verdict"]
+    assert verdict == {0: "cleared", 1: "worse", 4: "cannot-tell"}[status]
+
+
+@pytest.mark.parametrize("wrong", [dict.fromkeys(range(20), 3), {3: 1, 18: 3, 19: 3}])
+def test_wrong_results_exit_1_unless_they_are_expected(rig, real, wrong):
+    def change(number, manifest, trials):
+        for trial in trials[: wrong.get(number, 0)]:
+            trial.update(WRONG_RESULT)
+
+    derive(real, rig.folder / "runs", 20, change)
+    assert "has given wrong results" in rig("history", "runs", status=1).stdout
+    rig("history", "runs", "--expect", expecting(rig, "wrong-result:*"))
+
+
+def test_a_newest_run_that_is_cut_short_or_empty_clears_nothing(rig, real):
+    newest = derive(real, rig.folder / "runs", 5)[-1]
+    store_trials(newest, trials_in(newest)[:2])
+    assert "only 2 of 3 trials" in rig("history", "runs", status=3).stderr
+    store_trials(newest, [])
+    assert "may be the newest run" in rig("history", "runs", status=3).stderr
 
 
 def test_a_flaky_cell_is_told_and_labelled_if_emulated(rig, real):

@@ -33,6 +33,12 @@ struct Made {
   bool bounded = false;
   // Another driver that runs the cell in the same run, at the usual speed.
   std::string beside;
+  std::string device = "0";
+  Outcome failure = Outcome::crash;
+  std::optional<std::string> program;
+  std::optional<std::string> images;
+  // Of the metrics that have a tolerance.
+  Metrics others;
 };
 
 // The logarithm of the factor by which a run is off.
@@ -72,6 +78,10 @@ Script drift_of(double ratio, int runs) {
 
 void add_cell(clrig::Run& run, const Made& made, std::int64_t number, const std::string& started) {
   run.manifest.metrics = {{"throughput", "", made.better, "", true}};
+  if (!made.others.empty()) {
+    run.manifest.metrics.push_back({"startup_s", "s", Better::lower, "", true, Tolerance{50, 0.25}});
+    run.manifest.metrics.push_back({"host_memory_mib", "MiB", Better::lower, "", true, Tolerance{25, 32}});
+  }
   run.manifest.sittings = {{.host = {.name = made.host, .kernel = made.kernel},
                             .drivers = {{.name = made.driver, .version = made.version}}}};
   for (int i = 0; i < made.trials; ++i) {
@@ -81,15 +91,18 @@ void add_cell(clrig::Run& run, const Made& made, std::int64_t number, const std:
                                       .host = made.host,
                                       .started = started,
                                       .workload_version = made.workload_version,
+                                      .workload_library = made.program,
+                                      .images_digest = made.images,
                                       .driver = {made.driver, made.version},
-                                      .device = {"0", made.model},
-                                      .devices = {{{"0", made.model}}},
-                                      .outcome = i < made.failures ? Outcome::crash : made.otherwise});
+                                      .device = {made.device, made.model},
+                                      .devices = {{{made.device, made.model}}},
+                                      .outcome = i < made.failures ? made.failure : made.otherwise});
     if (made.bounded) trial.lower_bounds = {"throughput"};
     if (trial.outcome == Outcome::pass) {
+      trial.metrics = made.others;
       trial.metrics["throughput"] = made.value;
     } else {
-      trial.failure = {.signature = "crash:work:SIGSEGV"};
+      trial.failure = {.signature = std::string(name_of(trial.outcome)) + ":work"};
     }
   }
 }
@@ -99,7 +112,7 @@ class Histories : public testing::Test {
   // A run a day, each in a folder named by its number. The script is for the first cell alone.
   History simulate(int runs, const Script& script, const Noise& noise = lognormal(0.03), int cells = 1,
                    double margin = default_margin_percent) {
-    Archive archive;
+    Archive archive(known_);
     for (int number = 0; number < runs; ++number) {
       clrig::Run run{.path = std::to_string(number)};
       const std::string started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time_t{86400} * number));
@@ -135,9 +148,17 @@ class Histories : public testing::Test {
     return history.change_points.size() == 1 && std::abs(places(history.change_points)[0] - run) <= 2;
   }
 
+  // One run for each of those speeds, with 1% of noise.
+  Answer verdict_of(const std::vector<double>& speeds) {
+    const auto script = [&](int run, Made& cell) { cell.value *= speeds.at(static_cast<std::size_t>(run)); };
+    return simulate(static_cast<int>(speeds.size()), script, lognormal(0.01)).verdict();
+  }
+
   std::mt19937& random() { return random_; }
+  void expect(const std::string& signature) { known_.push_back({.signature = {signature}}); }
 
  private:
+  Expectations known_;
   // NOLINTNEXTLINE(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp): the same test every time.
   std::mt19937 random_{1};
 };
@@ -321,7 +342,7 @@ TEST_F(Histories, ALowerBoundShowsOnlyThatItsSideIsTheHigher) {
   };
   EXPECT_EQ(ceiling(false).standing(), 1);
   EXPECT_THAT(ceiling(true).change_points, IsEmpty());
-  EXPECT_THAT(ceiling(true).notes, Contains(HasSubstr("lower bound")));
+  EXPECT_THAT(ceiling(true).cannot_tell, Contains(HasSubstr("lower bound")));
 }
 
 TEST_F(Histories, AFailureThatBeginsAndStopsIsTwoChangesAndNotFlaky) {
@@ -374,7 +395,8 @@ TEST_F(Histories, UnsupportedTrialsAndHarnessErrorsSayNothing) {
   EXPECT_FALSE(alarms(history));
   EXPECT_THAT(history.flaky, IsEmpty());
   EXPECT_EQ(history.series.at(0).runs, 20);
-  EXPECT_THAT(history.notes, Contains(HasSubstr("could not run")));
+  EXPECT_THAT(history.gaps, Contains(HasSubstr("could not run")));
+  EXPECT_EQ(history.verdict(), Answer::incomplete);
 }
 
 TEST_F(Histories, ADriverThatTakesOverAfterAShortOverlapIsSetAgainstTheOldOne) {
@@ -391,19 +413,151 @@ TEST_F(Histories, ADriverThatTakesOverAfterAShortOverlapIsSetAgainstTheOldOne) {
     EXPECT_NEAR(history.change_points[0].ratio.value_or(0), 0.5, 0.02);
     EXPECT_THAT(history.notes, Not(Contains(HasSubstr("never set against"))));
   }
-  for (const int runs : {11, 40})
-    EXPECT_THAT(overlap_of(runs).notes,
-                Contains(HasSubstr("new 6.0 are never set against those of pocl 6.0")));
+  const auto says_so = Contains(HasSubstr("new 6.0 are never set against those of pocl 6.0"));
+  EXPECT_THAT(overlap_of(11).cannot_tell, says_so);
+  EXPECT_THAT(overlap_of(40).notes, says_so);
 }
 
-TEST_F(Histories, AnUpgradeThatComesWithANewSeriesIsSaidToBeUnjudged) {
-  for (const Made& later :
-       {Made{.version = "7.1", .workload_version = 2}, Made{.version = "7.1", .model = "GH100"}}) {
-    const History history = simulate(40, [&](int run, Made& cell) {
-      if (run >= 20) cell = later;
+TEST_F(Histories, AnUpgradeThatComesWithANewSeriesIsNotCleared) {
+  const History history = simulate(40, [&](int run, Made& cell) {
+    if (run >= 20) cell = {.version = "7.1", .workload_version = 2};
+  });
+  EXPECT_THAT(history.cannot_tell, Contains(HasSubstr("pocl 7.1 are never set against those of pocl 6.0")));
+  EXPECT_EQ(history.verdict(), Answer::cannot_tell);
+}
+
+TEST_F(Histories, ADeviceThatAnUpgradeRenamesKeepsItsSeries) {
+  for (const bool has_uuid : {false, true}) {
+    const History history = simulate(20, [&](int run, Made& cell) {
+      if (run >= 10) cell = {.value = cell.value / 2, .version = "7.1", .model = "Arc A770"};
+      if (!has_uuid) return;
+      cell.device = "GPU-1";
+      cell.host = fmt::format("runner-{}", run);
     });
-    EXPECT_THAT(history.notes, Contains(HasSubstr("pocl 7.1 are never set against those of pocl 6.0")));
+    ASSERT_THAT(places(history.change_points), ElementsAre(10));
+    EXPECT_TRUE(history.change_points[0].stands);
+    EXPECT_THAT(history.change_points[0].also_changed,
+                Contains(testing::Field(&ChangedFact::after, "Arc A770")));
   }
+}
+
+std::vector<double> speeds_of(std::initializer_list<std::pair<std::size_t, double>> levels) {
+  std::vector<double> speeds;
+  for (const auto& [runs, speed] : levels) speeds.insert(speeds.end(), runs, speed);
+  return speeds;
+}
+
+TEST_F(Histories, NoLargeFallIsClearedWhereverItLies) {
+  for (const std::size_t before : {1U, 2U, 3U, 4U, 8U, 18U}) {
+    for (const std::size_t after : {1U, 2U, 4U, 13U, 30U}) {
+      for (const double speed : {0.05, 0.6})
+        EXPECT_NE(verdict_of(speeds_of({{before, 1}, {after, speed}})), Answer::cleared)
+            << before << '+' << after;
+    }
+  }
+  EXPECT_EQ(verdict_of(speeds_of({{18, 1}, {2, 0.05}})), Answer::cannot_tell);
+  EXPECT_EQ(verdict_of(speeds_of({{18, 1}, {2, 0.85}})), Answer::cannot_tell);
+  EXPECT_EQ(verdict_of(speeds_of({{4, 1}, {4, 0.05}})), Answer::cannot_tell);
+  EXPECT_EQ(verdict_of(speeds_of({{4, 1}, {20, 0.05}})), Answer::worse);
+}
+
+TEST_F(Histories, ASpeedUpHidesNoFall) {
+  EXPECT_EQ(verdict_of({1, 20, 1.0 / 12}), Answer::cannot_tell);
+  EXPECT_EQ(verdict_of({1, 1, 1, 20, 1.0 / 12}), Answer::cannot_tell);
+  EXPECT_EQ(verdict_of(speeds_of({{5, 1}, {3, 20}, {1, 1}})), Answer::cannot_tell);
+  EXPECT_EQ(verdict_of(speeds_of({{40, 1}, {15, 20}, {15, 1}})), Answer::worse);
+}
+
+TEST_F(Histories, ADriftIsNotClearedHoweverFewItsRuns) {
+  for (int runs = 3; runs <= 30; ++runs)
+    EXPECT_NE(simulate(runs, drift_of(0.6, runs), lognormal(0.01)).verdict(), Answer::cleared) << runs;
+}
+
+TEST_F(Histories, SoundRunsAreClearedFromTheSecondOn) {
+  EXPECT_EQ(verdict_of({1}), Answer::cannot_tell);
+  EXPECT_EQ(verdict_of({1, 0.9}), Answer::cleared);
+  EXPECT_EQ(verdict_of({1, 1, 1, 20}), Answer::cleared);
+  EXPECT_EQ(verdict_of({1, 1, 1, 0.05, 1, 1}), Answer::cleared);
+  for (int runs = 2; runs <= 30; ++runs)
+    EXPECT_EQ(simulate(runs, step_at(0, 1), lognormal(0.03), 5).verdict(), Answer::cleared) << runs;
+}
+
+TEST_F(Histories, WrongResultsAreNeverClearedUnlessTheyAreExpected) {
+  const auto wrong_in = [&](int first, int end, int failures, int upgrade = 99) {
+    return simulate(20, [=](int run, Made& cell) {
+      cell = {.version = run < upgrade ? "6.0" : "7.1",
+              .trials = 5,
+              .failures = run >= first && run < end ? failures : 0,
+              .failure = Outcome::wrong_result};
+    });
+  };
+  EXPECT_EQ(wrong_in(0, 20, 5).verdict(), Answer::worse);
+  EXPECT_EQ(wrong_in(0, 20, 5).wrong_results.at(0).failures, 100);
+  EXPECT_EQ(wrong_in(3, 4, 1).verdict(), Answer::worse);
+  EXPECT_EQ(wrong_in(0, 10, 5, 10).verdict(), Answer::cleared);
+  EXPECT_EQ(wrong_in(0, 19, 1, 19).verdict(), Answer::cannot_tell);
+  expect("wrong-result:*");
+  EXPECT_EQ(wrong_in(0, 20, 5).verdict(), Answer::cleared);
+  EXPECT_EQ(wrong_in(18, 20, 1).verdict(), Answer::cleared);
+}
+
+TEST_F(Histories, AFailureThatIsFrequentOrRisesIsNotCleared) {
+  const auto failing = [&](int once, int usually, int lately) {
+    const auto script = [=](int run, Made& cell) {
+      cell = {.trials = 10, .failures = (run < 18 ? usually : lately) + (run == 3 ? once : 0)};
+    };
+    return simulate(20, script).verdict();
+  };
+  EXPECT_EQ(failing(1, 0, 0), Answer::cleared);
+  EXPECT_EQ(failing(1, 0, 10), Answer::cannot_tell);
+  EXPECT_EQ(failing(1, 0, 3), Answer::cannot_tell);
+  EXPECT_EQ(failing(0, 3, 3), Answer::cannot_tell);
+  EXPECT_EQ(failing(0, 10, 10), Answer::cannot_tell);
+  expect("crash:*");
+  EXPECT_EQ(failing(0, 3, 3), Answer::cleared);
+}
+
+TEST_F(Histories, ARateOfNothingIsNoPass) {
+  EXPECT_EQ(verdict_of({1, 1, 1, 0}), Answer::incomplete);
+}
+
+TEST_F(Histories, StartUpAndMemoryAreJudgedAtTheirTolerances) {
+  const auto change = [&](const char* metric, double before, double after) {
+    return simulate(40, [=](int run, Made& cell) { cell.others[metric] = run < 20 ? before : after; });
+  };
+  EXPECT_EQ(change("startup_s", 1, 10).verdict(), Answer::worse);
+  EXPECT_EQ(change("host_memory_mib", 200, 800).verdict(), Answer::worse);
+  EXPECT_EQ(change("startup_s", 10, 0.1).change_points.at(0).verdict, Verdict::better);
+  for (const History& history :
+       {change("startup_s", 1, 1.4), change("startup_s", 0.05, 0.2), change("host_memory_mib", 200, 240)}) {
+    EXPECT_EQ(history.verdict(), Answer::cleared);
+    EXPECT_THAT(history.change_points, IsEmpty());
+    EXPECT_THAT(history.notes, IsEmpty());
+  }
+}
+
+TEST_F(Histories, OtherImagesStartANewSeriesAndUnknownOnesDoNot) {
+  const auto halved_with = [&](const std::optional<std::string>& earlier_images, int runs = 40) {
+    return simulate(runs, [&](int run, Made& cell) {
+      cell.images = run < 20 ? earlier_images : "large";
+      step_at(20, 0.5)(run, cell);
+    });
+  };
+  EXPECT_FALSE(alarms(halved_with("small")));
+  EXPECT_THAT(halved_with("small").notes, Contains(HasSubstr("The images of")));
+  EXPECT_EQ(halved_with("small", 21).verdict(), Answer::cannot_tell);
+  EXPECT_EQ(halved_with(std::nullopt).standing(), 1);
+  EXPECT_THAT(halved_with(std::nullopt).notes, Contains(HasSubstr("no digest")));
+}
+
+TEST_F(Histories, AProgramThatIsRebuiltForEachRunIsNamedBesideAChange) {
+  const History history = simulate(40, [](int run, Made& cell) {
+    cell.program = fmt::format("job {}", run);
+    step_at(20, 0.5)(run, cell);
+  });
+  ASSERT_THAT(places(history.change_points), ElementsAre(20));
+  EXPECT_THAT(history.change_points[0].also_changed,
+              ElementsAre(testing::Field(&ChangedFact::after, "job 20")));
 }
 
 // Hosts a and b take turns of `turn` runs. The script is for b.
@@ -560,6 +714,30 @@ TEST_F(Histories, DISABLED_FlakyLongSimulation) {
   }
 }
 
+TEST_F(Histories, DISABLED_ClearingLongSimulation) {
+  constexpr int times = 200;
+  const auto row = [&](std::string_view what, const Noise& noise, int cells, const auto& script_for) {
+    fmt::print("| {} |", what);
+    for (const int runs : {2, 5, 20, 100}) {
+      fmt::print(" {} |", count(times, [&] {
+                   return simulate(runs, script_for(runs), noise, cells).verdict() == Answer::cleared;
+                 }));
+    }
+    fmt::print("\n");
+  };
+  const auto steady = [](int /*runs*/) { return step_at(0, 1); };
+  const auto last_falls = [](int runs) { return step_at(runs - 1, 0.6); };
+  row("no change, 3%, 20 cells", lognormal(0.03), 20, steady);
+  row("no change, 6%, 20 cells", lognormal(0.06), 20, steady);
+  row("no change, 10%, 20 cells", lognormal(0.1), 20, steady);
+  row("no change, 10%", lognormal(0.1), 1, steady);
+  row("no change, heavy tails", heavy_tailed, 1, steady);
+  row("no change, correlation 0.9", lingering(0.9), 1, steady);
+  row("last run 40% slower, 3%, 1 cell of 20", lognormal(0.03), 20, last_falls);
+  row("last run 40% slower, 10%", lognormal(0.1), 1, last_falls);
+  row("drift to 40% slower, 3%", lognormal(0.03), 1, [](int runs) { return drift_of(0.6, runs); });
+}
+
 // The figures in docs/history.md.
 TEST_F(Histories, DISABLED_LongSimulation) {
   // Prints a count, and returns the least rate that it is likely to have come from.
@@ -612,8 +790,6 @@ TEST_F(Histories, DISABLED_LongSimulation) {
     const History history = simulate(200, late);
     return !history.trends.empty() && history.change_points.empty();
   });
-  rate("heavy tails: unconfirmed", 500,
-       [&] { return !simulate(200, step_at(0, 1), heavy_tailed).unconfirmed.empty(); });
   rate("false alarms, 2% of trials fail", 500, [&] {
     const auto flaky = [&](int /*run*/, Made& cell) {
       cell.trials = 5;
