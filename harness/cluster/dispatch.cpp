@@ -71,6 +71,14 @@ Seconds time_for(const JobOrder& order, const Catalogue& catalogue, int gpus,
   return time;
 }
 
+// Of one case. With no cells, it lacks all its `trials`.
+int rounds_lacking(const std::vector<const PlacedCell*>& cells, int trials) {
+  int rounds = cells.empty() ? trials : 0;
+  for (const PlacedCell* cell : cells)
+    rounds = std::max(rounds, cell->planned - (cell->lacks_a_driver ? 0 : cell->recorded));
+  return rounds;
+}
+
 }  // namespace
 
 std::string case_key(Case what, const Catalogue& catalogue) {
@@ -177,17 +185,14 @@ Returns standing_of(const Ledger& ledger, const std::map<int, std::vector<Placed
   for (const auto& [key, work] : all) {
     if (work.latest == nullptr) continue;
     const bool given_up = work.latest->over && std::ranges::count(ledger.request.excluded, key.first) > 0;
-    int rounds = work.cells.empty() ? trials : 0;
-    for (const PlacedCell* cell : work.cells) {
-      rounds = std::max(rounds, cell->planned - (cell->lacks_a_driver ? 0 : cell->recorded));
-      if (!given_up) standing.trials[cell->cell_id] = std::max(cell->planned, cell->recorded);
-    }
-    if (rounds == 0) continue;
+    const int rounds = rounds_lacking(work.cells, trials);
     if (given_up) {
-      standing.given_up.insert(key.first);
-    } else {
-      standing.lacking[work.latest->number][key.second] = rounds;
+      if (rounds > 0) standing.given_up.insert(key.first);
+      continue;
     }
+    for (const PlacedCell* cell : work.cells)
+      standing.trials[cell->cell_id] = std::max(cell->planned, cell->recorded);
+    if (rounds > 0) standing.lacking[work.latest->number][key.second] = rounds;
   }
   return standing;
 }

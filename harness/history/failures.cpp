@@ -229,7 +229,7 @@ void judge_wrong_results(const Series& series, const std::string& signature, His
     return;
   }
   const auto struck = [&](const Point& point) { return point.outcomes.signatures.contains(signature); };
-  const auto end = std::find_if(all.rbegin(), all.rend(), struck).base();
+  const auto end = std::ranges::find_if(all.rbegin(), all.rend(), struck).base();
   const Count before = count_of(signature, {std::ranges::find_if(all, struck), end});
   const Count since = count_of(signature, {end, all.end()});
   if (p_of_no_higher_rate(before, since) <= 1 - interval_confidence) return;

@@ -113,6 +113,18 @@ def test_a_newest_run_that_is_cut_short_or_empty_clears_nothing(rig, real):
     assert "may be the newest run" in rig("history", "runs", status=3).stderr
 
 
+def test_a_driver_that_now_lists_no_device_is_not_cleared_by_another(rig, real):
+    def change(number, manifest, trials):
+        drivers = manifest["sittings"][0]["drivers"]
+        drivers.append(drivers[0] | {"name": "gpu", "outcome": "pass" if number < 4 else "unsupported"})
+        if number < 4:
+            driver = {"name": "gpu", "version": "1"}
+            trials += [trial | {"id": "gpu" + trial["id"], "driver": driver} for trial in trials]
+
+    derive(real, rig.folder / "runs", 5, change)
+    assert "could not run under gpu" in rig("history", "runs", status=3).stderr
+
+
 def test_a_flaky_cell_is_told_and_labelled_if_emulated(rig, real):
     def change(number, manifest, trials):
         if number % 5 == 1:

@@ -162,6 +162,18 @@ TEST(Bisect, LooksBetweenTwoGoodEnds) {
   }
 }
 
+TEST(Bisect, BlamesNoVersionForAChangeWithinAMetricsTolerance) {
+  std::vector<Contender> versions;
+  for (const double seconds : {0.1, 0.3, 1.0}) {
+    versions.emplace_back(Identity{{std::to_string(versions.size())}}, [=](std::size_t, int number) {
+      return Trial{.outcome = Outcome::pass,
+                   .metrics = {{"startup_s", seconds * (1 + (number % 7 * 0.001))}}};
+    });
+  }
+  const Manifest manifest{.metrics = {{"startup_s", "s", Better::lower, "", true, Tolerance{50, 0.25}}}};
+  EXPECT_EQ(bisect(versions, {Subject{}}, {.scales = {&manifest}}).first_bad, "2");
+}
+
 TEST(Bisect, BlamesNoVersionForAGradualSlowdown) {
   EXPECT_EQ(bisected({{".", 100}, {".", 97}, {".", 94}, {".", 91}, {".", 88}}).verdict,
             Bisected::inconclusive);
