@@ -71,6 +71,14 @@ Seconds time_for(const JobOrder& order, const Catalogue& catalogue, int gpus,
   return time;
 }
 
+// Of one case. With no cells, it lacks all its `trials`.
+int rounds_lacking(const std::vector<const PlacedCell*>& cells, int trials) {
+  int rounds = cells.empty() ? trials : 0;
+  for (const PlacedCell* cell : cells)
+    rounds = std::max(rounds, cell->planned - (cell->lacks_a_driver ? 0 : cell->recorded));
+  return rounds;
+}
+
 }  // namespace
 
 std::string case_key(Case what, const Catalogue& catalogue) {
@@ -141,15 +149,18 @@ Submission resources_for(const Ledger& ledger, const Job& job, const JobOrder& o
   return wish;
 }
 
-std::size_t unlisted_gpus(const std::vector<DriverRecord>& drivers, const std::vector<std::string>& gpus) {
+std::size_t unlisted_gpus(const std::vector<DriverRecord>& drivers, std::size_t gpus, const Plan& plan) {
   std::set<std::string> listed;
+  std::vector<std::string> unmatched = plan.devices;
   for (const auto& driver : drivers) {
     if (is_failure(driver.outcome)) return 0;
     for (const auto& device : driver.devices) {
       if (device.type != "cpu") listed.insert(device.id);
+      std::erase_if(unmatched, [&](const std::string& selector) { return selects(selector, device); });
     }
   }
-  return listed.empty() ? 0 : gpus.size() - std::min(gpus.size(), listed.size());
+  const bool chose_processors = plan.devices.empty() ? plan.drivers_named : unmatched.empty();
+  return listed.empty() && chose_processors ? 0 : gpus - std::min(gpus, listed.size());
 }
 
 Returns standing_of(const Ledger& ledger, const std::map<int, std::vector<PlacedCell>>& placed, int trials) {
@@ -172,14 +183,15 @@ Returns standing_of(const Ledger& ledger, const std::map<int, std::vector<Placed
     }
   }
   for (const auto& [key, work] : all) {
-    if (work.latest == nullptr ||
-        (work.latest->over && std::ranges::count(ledger.request.excluded, key.first) > 0))
+    if (work.latest == nullptr) continue;
+    const bool given_up = work.latest->over && std::ranges::count(ledger.request.excluded, key.first) > 0;
+    const int rounds = rounds_lacking(work.cells, trials);
+    if (given_up) {
+      if (rounds > 0) standing.given_up.insert(key.first);
       continue;
-    int rounds = work.cells.empty() ? trials : 0;
-    for (const PlacedCell* cell : work.cells) {
-      rounds = std::max(rounds, cell->planned - (cell->lacks_a_driver ? 0 : cell->recorded));
-      standing.trials[cell->cell_id] = std::max(cell->planned, cell->recorded);
     }
+    for (const PlacedCell* cell : work.cells)
+      standing.trials[cell->cell_id] = std::max(cell->planned, cell->recorded);
     if (rounds > 0) standing.lacking[work.latest->number][key.second] = rounds;
   }
   return standing;

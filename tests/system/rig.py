@@ -30,6 +30,12 @@ ASAN_OPTIONS = (
 )
 # Of a comparison of a few real trials, whose times may look far apart on a busy machine.
 NO_FINDING = (0, 4)
+# What makes a stored trial one that gave a wrong result.
+WRONG_RESULT = {
+    "outcome": "wrong-result",
+    "metrics": {},
+    "failure": {"phase": "verify", "message": "", "output": "", "signature": "wrong-result:work"},
+}
 
 
 slow = pytest.mark.skipif(not os.environ.get("CLRIG_TEST_SLOW"), reason="set CLRIG_TEST_SLOW=1 to run it")
@@ -67,6 +73,13 @@ def trials_in(folder):
 
 def store_trials(folder, trials):
     (folder / "trials.jsonl").write_text("".join(json.dumps(trial) + "\n" for trial in trials))
+
+
+def expecting(rig, signature):
+    """A file for --expect that names one signature."""
+    known = rig.folder / "known.toml"
+    known.write_text(f'[[expect]]\nsignature = "{signature}"\nversion = "*"\nreason = "reported"\n')
+    return known
 
 
 @dataclass
