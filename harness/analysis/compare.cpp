@@ -93,9 +93,8 @@ bool Analysis::has_unexpected(Verdict verdict) const {
 }
 
 std::size_t Analysis::undecided() const {
-  return static_cast<std::size_t>(std::ranges::count_if(comparisons, [](const Comparison& row) {
-    return row.verdict == Verdict::inconclusive && !row.cleared;
-  }));
+  return static_cast<std::size_t>(std::ranges::count_if(
+      comparisons, [](const Comparison& row) { return row.verdict != Verdict::worse && !row.cleared; }));
 }
 
 Exit Analysis::status(bool fail_on_inconclusive) const {

@@ -59,7 +59,7 @@ struct Comparison {
   std::vector<std::size_t> baseline_runs;
   Verdict verdict = Verdict::inconclusive;
   std::string reason;
-  // False if it is worse, probably worse, or too uncertain to rule out a large change.
+  // False if it is worse, probably worse, too uncertain to rule out a large change, or fails too often.
   bool cleared = true;
   // Inconclusive, although it looks far worse, or worse by more than chance is likely to make it.
   bool probably_worse = false;
@@ -145,7 +145,7 @@ struct Analysis {
   [[nodiscard]] std::size_t count(Verdict verdict) const;
   [[nodiscard]] bool has_unexpected(Verdict verdict) const;
   [[nodiscard]] bool has_finding() const { return !findings.empty() || has_unexpected(Verdict::worse); }
-  // The inconclusive rows that are not cleared.
+  // The rows that are neither worse nor cleared.
   [[nodiscard]] std::size_t undecided() const;
   // What every command that compares exits with.
   [[nodiscard]] Exit status(bool fail_on_inconclusive = false) const;

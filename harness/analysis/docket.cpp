@@ -113,7 +113,7 @@ void Docket::leave_open(const Entry& entry, std::size_t family_size) {
   const double suspicion = default_false_alarm_percent / 100 / static_cast<double>(family_size);
   row.probably_worse = (test.is_far && (test.is_far_decisive || too_few)) ||
                        (test.if_significant == Verdict::worse && test.p_if_normal <= suspicion);
-  row.cleared = row.expected || (!row.probably_worse && !test.too_wide);
+  row.cleared = row.expected || (row.cleared && !row.probably_worse && !test.too_wide);
   if (too_few && row.reason.empty()) {
     row.reason = "too few trials";
     if (!test.has_tolerance) {

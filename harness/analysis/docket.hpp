@@ -105,6 +105,8 @@ class Flakes {
   // For each of the pair's candidate's signatures, the p of the candidate having it no more often than the
   // baseline. Absent if it is no such signature, or strikes this cell more often than chance would have it.
   [[nodiscard]] std::map<std::string, double> p_values(const CellPair& pair) const;
+  // A p so low that no cell of the comparison is likely to have it by chance.
+  [[nodiscard]] double beyond_chance() const { return beyond_chance_; }
 
  private:
   // Of one side, over the cells in which both sides pass.

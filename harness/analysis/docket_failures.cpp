@@ -8,6 +8,7 @@
 #include "harness/analysis/docket.hpp"
 #include "harness/analysis/statistics.hpp"
 #include "harness/protocol/words.hpp"
+#include "harness/results/thresholds.hpp"
 #include "harness/support/text.hpp"
 
 namespace clrig {
@@ -121,6 +122,10 @@ void judge_failures(const CellPair& whole, const Flakes& flakes, Docket& docket)
   if (before.hits > 0) row.ratio = after.rate() / before.rate();
   row.reason = fmt::format("{} of {} failed, against {} of {}", after.hits, after.of, before.hits, before.of);
   if (pair.candidate.trials.size() < whole.candidate.trials.size()) row.reason += ", known failures aside";
+
+  // Even if the baseline fails as often.
+  row.cleared = row.expected || p_of_at_least(after, most_failure_rate) > flakes.beyond_chance();
+  if (!row.cleared) row.reason += fmt::format(", which is shown to be over {:g}%", 100 * most_failure_rate);
 
   const auto seen = pair.baseline.signatures();
   std::vector<std::string> fresh;

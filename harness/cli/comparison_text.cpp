@@ -39,7 +39,8 @@ std::string interval_of(const Comparison& row) {
 std::string remark_on(const Comparison& row) {
   Lines parts;
   if (row.probably_worse) parts.emplace_back("probably worse");
-  if (row.verdict == Verdict::inconclusive && !row.cleared && !row.probably_worse)
+  if (row.verdict == Verdict::inconclusive && !row.cleared && !row.probably_worse &&
+      row.metric != failure_rate_metric)
     parts.emplace_back("a large change is not ruled out");
   if (!row.reason.empty()) parts.push_back(row.reason);
   if (row.more_trials)
@@ -78,8 +79,10 @@ void print_table(const std::vector<Comparison>& rows) {
 }
 
 JUnit::Result result_of(const Comparison& row, bool inconclusive_fails) {
-  if (fails_on_both_sides(row)) return {"skipped", "it fails on both sides: " + row.reason};
-  if (!row.expected && (row.verdict == Verdict::same || row.verdict == Verdict::better)) return {};
+  if (fails_on_both_sides(row))
+    return {row.cleared ? "skipped" : "failure", "it fails on both sides: " + row.reason};
+  if (!row.expected && row.cleared && (row.verdict == Verdict::same || row.verdict == Verdict::better))
+    return {};
   Lines parts{std::string(name_of(row.verdict))};
   if (row.ratio) parts.push_back("ratio " + text_of(row.ratio));
   for (const auto& part : {interval_of(row), remark_on(row)}) {
@@ -140,7 +143,7 @@ const char* headline_of(const Analysis& analysis) {
   if (!analysis.gaps.empty()) return "this comparison clears nothing";
   if (std::ranges::any_of(analysis.comparisons, &Comparison::probably_worse))
     return "something probably got worse, but it is not proven";
-  if (analysis.undecided() > 0) return "not cleared: the trials do not rule out a large change";
+  if (analysis.undecided() > 0) return "nothing is shown to be worse, but some results are not cleared";
   if (analysis.has_unexpected(Verdict::inconclusive))
     return "nothing got much worse, but some cells are inconclusive";
   return analysis.count(Verdict::worse) > 0 ? "only known failures got worse" : "nothing got worse";
@@ -160,10 +163,15 @@ void print_analysis(const Analysis& analysis) {
   print_some(analysis.gaps, "Gap: ");
   say(analysis.totals());
   if (analysis.status() != Exit::undecided) return;
-  say(fmt::format("Not cleared: {} may be much worse. To decide, {}.",
-                  counted(analysis.undecided(), "result"),
-                  analysis.between_runs ? "run again on a quiet host, with no --trials"
-                                        : "add trials with \"clrig run --resume --out RUN --budget 10m\""));
+  const bool only_failures = std::ranges::all_of(analysis.comparisons, [](const Comparison& row) {
+    return row.cleared || row.metric == failure_rate_metric;
+  });
+  const char* more_trials = analysis.between_runs
+                                ? "run again on a quiet host, with no --trials"
+                                : R"(add trials with "clrig run --resume --out RUN --budget 10m")";
+  say(fmt::format("Not cleared: {} {}", counted(analysis.undecided(), "result"),
+                  only_failures ? "with many failures. If they are known, name them with --expect."
+                                : fmt::format("may be much worse. To decide, {}.", more_trials)));
 }
 
 std::string to_junit(const Analysis& analysis, bool inconclusive_fails) {
@@ -194,8 +202,8 @@ std::string to_markdown(const Analysis& analysis) {
   };
   page += markdown_rows(analysis, "Worse", false, with(Verdict::worse));
   page += markdown_rows(analysis, "Probably worse", false, &Comparison::probably_worse);
-  page += markdown_rows(analysis, "Too uncertain to clear", false, [](const Comparison& row) {
-    return row.verdict == Verdict::inconclusive && !row.cleared && !row.probably_worse;
+  page += markdown_rows(analysis, "Not cleared", false, [](const Comparison& row) {
+    return row.verdict != Verdict::worse && !row.cleared && !row.probably_worse && !fails_on_both_sides(row);
   });
   page += markdown_rows(analysis, "Failing on both sides", false, fails_on_both_sides);
   page += markdown_rows(analysis, "Better", true, with(Verdict::better));

@@ -60,11 +60,12 @@ void print_fleet(const View& view) {
   say(printable(view.summary));
 }
 
-void print_fleet_of(const Run& run, const CompareOptions& options) {
-  if (count_hosts({&run, 1}) < 2) return;
+bool print_fleet_of(const Run& run, const CompareOptions& options) {
+  if (count_hosts({&run, 1}) < 2) return false;
   const View view = view_of({&run, 1}, options);
   say("");
   print_fleet(view);
+  return view.verdict == Answer::named;
 }
 
 }  // namespace clrig

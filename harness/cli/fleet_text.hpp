@@ -8,6 +8,7 @@ namespace clrig {
 void print_fleet(const fleet::View& view);
 
 // For the end of a run. Prints nothing if it has one host.
-void print_fleet_of(const Run& run, const CompareOptions& options);
+// True if it names a node.
+bool print_fleet_of(const Run& run, const CompareOptions& options);
 
 }  // namespace clrig

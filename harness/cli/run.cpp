@@ -209,7 +209,7 @@ Exit conclude(const Run& run, const Catalogue& catalogue, const CompareOptions& 
     for (const auto& line : unmet_expectations(run, options.expectations)) say('\n' + line);
   }
   print_failures(run, options.expectations);
-  print_fleet_of(run, options);
+  const bool has_outlier = print_fleet_of(run, options);
 
   const auto records = run.records();
   const auto failures = static_cast<std::size_t>(std::ranges::count_if(records, is_failure, &Trial::outcome));
@@ -224,7 +224,7 @@ Exit conclude(const Run& run, const Catalogue& catalogue, const CompareOptions& 
   run_command::print_untested(run);
 
   const Exit compared = analysis && run.compares_drivers() ? analysis->status() : Exit::ok;
-  if (failures > known || compared == Exit::finding) return Exit::finding;
+  if (failures > known || has_outlier || compared == Exit::finding) return Exit::finding;
   if (const auto reason = run.shortfall()) throw std::runtime_error(*reason);
   return compared;
 }

@@ -1,4 +1,4 @@
-// What `history` and `fleet` agree on in judging many runs or devices.
+// What `compare`, `history` and `fleet` agree on in judging many runs or devices.
 #pragma once
 
 #include <string_view>

@@ -96,6 +96,7 @@ def test_start_up_memory_and_starvation_are_judged_with_margins_of_their_own(rig
         ("wrong-result", 10, 0, 0),
         ("crash", 1, 6, 4),
         ("crash", 10, 10, 3),
+        ("crash", 6, 6, 4),
         ("crash", 2, 2, 0),
     ],
 )
