@@ -8,14 +8,18 @@
 
 namespace clrig {
 
-// Latencies in fixed memory, so that it can live on the progress page. Each doubling has 64 buckets, which
-// puts a quantile within 0.8% of the true one. The maximum is exact.
+// Latencies in fixed memory, so that it can live on the progress page. Each doubling has 256 buckets, which
+// puts a quantile within 0.4% of the true one at worst. A bucket also keeps its least and greatest sample,
+// and a quantile is interpolated between them, so it follows a much smaller change. The maximum is exact.
 class Histogram {
  public:
   void add(std::chrono::nanoseconds latency) {
-    const auto value = static_cast<std::uint64_t>(std::max<std::int64_t>(latency.count(), 0));
-    ++counts_[std::min(bucket_of(value), bucket_count - 1)];
-    max_ = std::max(max_, value);
+    const auto exact = static_cast<std::uint64_t>(std::max<std::int64_t>(latency.count(), 0));
+    const std::uint64_t value = std::min(exact, (std::uint64_t{1} << range_bits) - 1);
+    const auto shift = std::max(static_cast<unsigned>(std::bit_width(value)), precision + 1) - precision - 1;
+    const std::uint64_t position = (value << position_bits) >> shift;
+    buckets_[(std::size_t{shift} << precision) + (value >> shift)].add(1, position, position);
+    max_ = std::max(max_, exact);
   }
 
   void merge(const Histogram& other);
@@ -25,17 +29,31 @@ class Histogram {
   [[nodiscard]] std::chrono::nanoseconds max() const { return std::chrono::nanoseconds(max_); }
 
  private:
-  static constexpr unsigned precision = 6;
+  static constexpr unsigned precision = 8;
   // Up to 2^42 ns, over an hour.
-  static constexpr std::size_t bucket_count = std::size_t{42 - precision + 1} << precision;
+  static constexpr unsigned range_bits = 42;
+  // A sample's position in its bucket is kept in 256ths of the bucket's width.
+  static constexpr unsigned position_bits = 8;
 
-  static std::size_t bucket_of(std::uint64_t value) {
-    const auto shift = std::max(static_cast<unsigned>(std::bit_width(value)), precision + 1) - precision - 1;
-    return (std::size_t{shift} << precision) + (value >> shift);
-  }
-  static std::uint64_t middle_of(std::size_t bucket);
+  // All zeros when empty, as a new page is.
+  struct Bucket {
+    std::uint64_t count : 48;
+    std::uint8_t least;
+    std::uint8_t greatest;
 
-  std::array<std::uint64_t, bucket_count> counts_{};
+    // Only the low bits of a position count.
+    void add(std::uint64_t samples, std::uint64_t low, std::uint64_t high) {
+      least = std::min(count == 0 ? std::uint8_t{UINT8_MAX} : least, static_cast<std::uint8_t>(low));
+      greatest = std::max(greatest, static_cast<std::uint8_t>(high));
+      count = (count + samples) & ((std::uint64_t{1} << 48U) - 1);
+    }
+  };
+  static_assert(sizeof(Bucket) == 8);
+
+  // Of the bucket's sample with that rank, which counts from 0.
+  [[nodiscard]] std::uint64_t value_in(std::size_t index, std::uint64_t rank) const;
+
+  std::array<Bucket, std::size_t{range_bits - precision + 1} << precision> buckets_{};
   std::uint64_t max_ = 0;
 };
 
