@@ -11,6 +11,9 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
+
+#include "harness/protocol/posix.hpp"
 
 namespace clrig {
 
@@ -43,12 +46,50 @@ class DeviceNamer {
   }
 
  private:
+  static constexpr cl_uint nvidia_vendor_id = 0x10de;
+
+  // NVML and schedulers know NVIDIA's cards by UUID. Other cards have several drivers, which agree only on
+  // the PCI address.
   static std::optional<std::string> address_by(auto ask) {
-    if (Uuid uuid{}; ask(CL_DEVICE_UUID_KHR, uuid) && uuid != Uuid{}) return id_of(uuid);
-    cl_device_pci_bus_info_khr pci{};
-    if (!ask(CL_DEVICE_PCI_BUS_INFO_KHR, pci)) return std::nullopt;
-    return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", pci.pci_domain, pci.pci_bus, pci.pci_device,
-                       pci.pci_function);
+    Uuid uuid{};
+    const bool has_uuid = ask(CL_DEVICE_UUID_KHR, uuid) && uuid != Uuid{};
+    cl_uint vendor = 0;
+    if (has_uuid && ask(CL_DEVICE_VENDOR_ID, vendor) && vendor == nvidia_vendor_id) return id_of(uuid);
+    if (auto address = pci_address_by(ask)) return address;
+    return has_uuid ? std::optional(id_of(uuid)) : std::nullopt;
+  }
+
+  static std::optional<std::string> pci_address_by(auto ask) {
+    // All zeros is the host bridge, and so stands for no address.
+    if (cl_device_pci_bus_info_khr pci{};
+        ask(CL_DEVICE_PCI_BUS_INFO_KHR, pci) &&
+        (pci.pci_domain | pci.pci_bus | pci.pci_device | pci.pci_function) != 0) {
+      return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", pci.pci_domain, pci.pci_bus, pci.pci_device,
+                         pci.pci_function);
+    }
+    // The layout of cl_device_topology_amd, which older headers lack.
+    struct {
+      cl_uint type;
+      std::array<std::uint8_t, 17> unused;
+      std::uint8_t bus, device, function;
+    } topology{};
+    constexpr cl_uint pcie = 1;
+    if (!ask(CL_DEVICE_TOPOLOGY_AMD, topology) || topology.type != pcie) return std::nullopt;
+    return with_amd_domain(
+        fmt::format(":{:02x}:{:02x}.{:x}", topology.bus, topology.device, topology.function));
+  }
+
+  // AMD's query leaves out the PCI domain. Where sysfs does not settle it, it is taken to be 0.
+  static std::string with_amd_domain(const std::string& rest) {
+    std::vector<std::string> matches;
+    std::error_code error;
+    for (fs::directory_iterator entry("/sys/bus/pci/devices", error), end; !error && entry != end;
+         entry.increment(error)) {
+      const std::string address = entry->path().filename();
+      if (address.ends_with(rest) && read_file(entry->path() / "vendor") == "0x1002\n")
+        matches.push_back(address);
+    }
+    return matches.size() == 1 ? matches[0] : "0000" + rest;
   }
 
   std::map<std::string, int> seen_;

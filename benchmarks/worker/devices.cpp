@@ -30,6 +30,16 @@ std::vector<cl_device_id> devices_of(cl_platform_id platform) {
   return devices;
 }
 
+// ROCm's CL_DEVICE_NAME is the instruction set, which different boards share.
+std::string model_of(const FoundDevice& device, const std::string& name) {
+  std::array<char, 256> board{};
+  if (!device.is_cpu) {
+    cl::attempt(CL(clGetDeviceInfo), device.handle, cl_device_info{CL_DEVICE_BOARD_NAME_AMD},
+                board.size() - 1, board.data(), nullptr);
+  }
+  return board_model(stable_model(board.data()), stable_model(name));
+}
+
 const FoundDevice& with_id(const std::vector<FoundDevice>& devices, const std::string& id) {
   const auto found = std::ranges::find(devices, id, &FoundDevice::id);
   if (found != devices.end()) return *found;
@@ -73,7 +83,7 @@ Device describe(const FoundDevice& device) {
   const std::string name = device_text(device.handle, CL_DEVICE_NAME);
   return {
       .id = device.id,
-      .model = name,
+      .model = model_of(device, name),
       .name = name,
       .type = type_name(device_info<cl_device_type>(device.handle, CL_DEVICE_TYPE)),
       .vendor = device_text(device.handle, CL_DEVICE_VENDOR),

@@ -14,12 +14,19 @@
 namespace clrig {
 namespace {
 
-// By the name of the hardware: cpu and cpu.1 are one processor.
+// cpu and cpu.1 are one processor, and 0000:03:00.0 and 0000:03:00.0.1 are parts of one card.
+std::string hardware_of(const std::string& id) {
+  if (id.starts_with("cpu.")) return "cpu";
+  const bool is_pci_address = id.find(':') != std::string::npos;
+  return is_pci_address ? id.substr(0, id.find('.', id.find('.') + 1)) : id;
+}
+
+// By the name of the hardware.
 std::map<std::string, fs::path> lease_files(const std::set<std::string>& ids) {
   const auto folder = environment_variable("CLRIG_DEVICE_LOCKS");
   std::map<std::string, fs::path> files;
   for (const auto& id : ids) {
-    const std::string hardware = id.starts_with("cpu.") ? "cpu" : id;
+    const std::string hardware = hardware_of(id);
     const fs::path usual = lock_file("device-" + stable_hash(hardware));
     files[hardware] = folder ? *folder / usual.filename() : usual;
   }

@@ -3,15 +3,17 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace clrig {
 
 // A device as one driver describes it.
 struct Device {
-  // Unique on its host: the UUID, else the PCI address, else "cpu", "cpu.1" and so on.
+  // Unique on its host: the UUID of an NVIDIA GPU, the PCI address of another, else "cpu", "cpu.1" and so on.
   std::string id;
-  // The driver's name for it, except that a processor's comes from the host, since drivers rename it.
+  // The stable_model() of the driver's name for it. A processor's comes from the host, since drivers rename
+  // it.
   std::string model;
   std::string name;
   std::string type;
@@ -31,6 +33,14 @@ struct Device {
     field("memory_mib", self.memory_mib);
   }
 };
+
+// A device's name without what changes when its driver or the kernel is upgraded: the versions of LLVM, DRM,
+// Linux and Vulkan in Mesa's, ROCm's ECC and XNACK flags, and the PCI id after Intel's product names.
+// Applying it again changes nothing.
+std::string stable_model(std::string_view name);
+
+// Boards such as "AMD Radeon Graphics" share one name, so the chip is added to any name that has no number.
+std::string board_model(std::string_view board, std::string_view chip);
 
 // A selector is a type (cpu, gpu), an id, or part of a name. "cpu.0" is the first processor alone.
 bool selects(const std::string& selector, const Device& device);

@@ -56,6 +56,19 @@ void add_tolerances(std::vector<Metric>& metrics) {
   }
 }
 
+// Older runs have the driver's name for a device as its model.
+void stabilise_models(Trial& trial) {
+  trial.device.model = stable_model(trial.device.model);
+  for (DeviceRecord& device : trial.devices) device.name.model = stable_model(device.name.model);
+}
+
+void stabilise_models(Sitting& sitting) {
+  for (Trial& incident : sitting.incidents) stabilise_models(incident);
+  for (DriverRecord& driver : sitting.drivers) {
+    for (Device& device : driver.devices) device.model = stable_model(device.model);
+  }
+}
+
 Manifest read_manifest(const fs::path& file) {
   const std::string text = read_input(file);
   auto quick = QuickDecoder().manifest(text);
@@ -66,6 +79,7 @@ Manifest read_manifest(const fs::path& file) {
   for (Cell& cell : manifest.cells) add_later_axes(cell.what.axes);
   for (Sitting& sitting : manifest.sittings) {
     for (Trial& incident : sitting.incidents) add_later_axes(incident.axes);
+    stabilise_models(sitting);
   }
   return manifest;
 }
@@ -136,6 +150,7 @@ void read_journal(Run& run, const QuickDecoder::Choice& choice) try {
                        : run.trials.emplace_back(read_at(place(), line, to_trial));
     if (trial.devices.empty()) trial.devices.push_back({trial.device});
     add_later_axes(trial.axes);
+    stabilise_models(trial);
     if (!ids.insert(trial.id).second)
       throw UsageError(fmt::format("{}: trial {} is there twice", place(), trial.id));
   };

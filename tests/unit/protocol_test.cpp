@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <cmath>
 #include <thread>
 
 #include "harness/protocol/channel.hpp"
@@ -17,7 +18,7 @@ namespace {
 
 using std::chrono::nanoseconds;
 
-TEST(Histogram, QuantilesAreWithinOnePercentAndTheMaximumIsExact) {
+TEST(Histogram, QuantilesAreWithinOne256thAndTheMaximumIsExact) {
   EXPECT_TRUE(rc::check([] {
     const auto latency = rc::gen::apply([](std::int64_t digits, int bits) { return digits << bits; },
                                         rc::gen::inRange<std::int64_t>(0, 4096), rc::gen::inRange(0, 30));
@@ -30,9 +31,54 @@ TEST(Histogram, QuantilesAreWithinOnePercentAndTheMaximumIsExact) {
     RC_ASSERT(halves[0].max().count() == values.back());
     for (const double fraction : {0.5, 0.99}) {
       const auto rank = static_cast<std::size_t>(std::ceil(fraction * static_cast<double>(values.size())));
-      RC_ASSERT(100 * std::abs(halves[0].quantile(fraction).count() - values[rank - 1]) <= values[rank - 1]);
+      RC_ASSERT(256 * std::abs(halves[0].quantile(fraction).count() - values[rank - 1]) <= values[rank - 1]);
     }
   }));
+}
+
+TEST(Histogram, QuantilesMoveWithAChangeOfATenthOfAPercent) {
+  const auto quantile = [](double fraction, double typical_ns, double spread, int samples) {
+    Histogram histogram;
+    for (int i = 0; i < samples; ++i)
+      histogram.add(nanoseconds(std::llround(typical_ns * (1 - (spread * std::log((i + 0.5) / samples))))));
+    return static_cast<double>(histogram.quantile(fraction).count());
+  };
+  for (int place = 0; place < 40; ++place) {
+    const double typical_ns = 13'000 * std::pow(1.19, place);
+    for (const double spread : {0.0001, 0.001, 0.05}) {
+      for (const int samples : {150, 10'000}) {
+        const double ratio =
+            quantile(0.99, 1.001 * typical_ns, spread, samples) / quantile(0.99, typical_ns, spread, samples);
+        EXPECT_THAT(ratio, testing::AllOf(testing::Gt(1.0001), testing::Lt(1.0025)))
+            << typical_ns << " ns, spread " << spread << ", " << samples;
+      }
+    }
+  }
+}
+
+TEST(StableModel, DropsWhatAnUpgradeChangesAndKeepsWhatTellsCardsApart) {
+  const std::map<std::string, std::vector<std::string>> names{
+      {"AMD Radeon RX 6800",
+       {"AMD Radeon RX 6800 (navi21, LLVM 15.0.6, DRM 3.49, 6.1.0-18-amd64)",
+        "AMD Radeon RX 6800 (radeonsi, navi21, ACO, DRM 3.61, 6.12.9+bpo-amd64)",
+        "AMD Radeon RX 6800 (SIENNA_CICHLID, DRM 3.40.0, 5.10.0-8-amd64, LLVM 11.0.1)"}},
+      {"AMD Radeon Graphics (renoir)",
+       {"AMD Radeon Graphics (radeonsi, renoir, LLVM 19.1.7, DRM 3.59, 6.11.0)",
+        "AMD Radeon Graphics (radeonsi, renoir, ACO, DRM 3.64, 6.16.0)",
+        "AMD Radeon Graphics (RENOIR, DRM 3.42.0, 5.15.0, LLVM 13.0.1)"}},
+      {"AMD POLARIS10", {"AMD POLARIS10 (DRM 3.23.0 / 4.15.0, LLVM 6.0.0)"}},
+      {"llvmpipe", {"llvmpipe (LLVM 15.0.6, 256 bits)"}},
+      {"zink (Mali-G610 (MESA_PANVK))", {"zink Vulkan 1.3(Mali-G610 (MESA_PANVK))"}},
+      {"gfx90a", {"gfx90a:sramecc+:xnack-", "gfx90a+sram-ecc"}},
+      {"Intel(R) UHD Graphics 630", {"Intel(R) UHD Graphics 630 [0x3e92]"}},
+      {"Intel(R) Graphics [0x56a0]", {}},
+      {"Mesa Intel(R) Xe Graphics (TGL GT2)", {}},
+      {"NVIDIA H100 80GB HBM3", {}},
+      {"", {}}};
+  for (const auto& [model, spellings] : names) {
+    EXPECT_EQ(stable_model(model), model);
+    for (const auto& name : spellings) EXPECT_EQ(stable_model(name), model);
+  }
 }
 
 TEST(Window, ASteadyWorkerIsCreditedWithItsTrueRateWhereverTheWindowFalls) {

@@ -41,6 +41,14 @@ int distance(EGLDeviceEXT candidate, const std::string& device) {
                 uuid.data(), &size);
     if (id_of(uuid) == device) return 0;
   }
+  if (has_extension(extensions, "EGL_EXT_device_drm")) {
+    const char* node =
+        cl::attempt(EGL_EXTENSION(eglQueryDeviceStringEXT), candidate, EGL_DRM_DEVICE_FILE_EXT);
+    const fs::path card = "/sys/class/drm" / fs::path(node != nullptr ? node : "").filename() / "device";
+    std::error_code ignored;
+    const std::string pci_address = fs::canonical(card, ignored).filename();
+    if (!pci_address.empty() && device.starts_with(pci_address)) return 0;
+  }
   return has_extension(extensions, "EGL_MESA_device_software") == device.starts_with("cpu") ? 1 : 2;
 }
 
