@@ -61,6 +61,9 @@ void confine_mpi(Environment& environment, const fs::path& scratch) {
       // More ranks than cores, in Open MPI 4 and 5.
       {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
       {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"},
+      // Open MPI 4 and 5 would bind each rank to one core or socket, where plain workers get all of them.
+      {"OMPI_MCA_hwloc_base_binding_policy", "none"},
+      {"PRTE_MCA_hwloc_default_binding_policy", "none"},
       // It would want an ssh that it has no use for.
       {"OMPI_MCA_plm", "isolated"},
       // Shared memory and loopback only.

@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import subprocess
@@ -22,6 +23,10 @@ def job(rig, driver, **options):
     return rig.run("mpi", driver, **{"workload": "launch", "seconds": 0.05, **options})
 
 
+def parent_of(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+
+
 def names_of(trial):
     return {re.match(r"lib[a-z]+|.*", Path(library).name)[0] for library in trial["libraries"]}
 
@@ -43,6 +48,22 @@ def test_the_whole_matrix_does_checked_work_under_the_library_that_it_names(rig)
         each = [one["metrics"]["throughput"] for one in trial["processes"] if one["role"] != "launcher"]
         assert len(each) == ranks
         assert trial["metrics"]["throughput"] == pytest.approx(sum(each))
+
+
+def test_ranks_get_the_processors_that_plain_workers_get(rig):
+    flags = ["--set=mpi=openmpi", "--set=ranks=2", "--set=workload=launch", "--set=seconds=30", "--out=run"]
+
+    def ranks():
+        return [pid for pid, name in rig.processes().items() if name == "clrig-worker-mpi-openmpi"]
+
+    with rig.start("run", "mpi", f"--driver={rig.add('good')}", *flags) as process:
+        wait_for(lambda: len(ranks()) == 2)
+        # A rank's own main thread may be moved about while hwloc looks at the processors.
+        allowed = [os.sched_getaffinity(parent_of(pid)) for pid in ranks()]
+        process.terminate()
+        process.communicate()
+    wait_for(lambda: rig.processes() == {})
+    assert allowed == [os.sched_getaffinity(0)] * 2
 
 
 def test_the_order_is_the_order_of_loading(rig):
