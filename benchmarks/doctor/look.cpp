@@ -53,7 +53,8 @@ Library open_library(const std::string& name) {
   } else {
     opened = {.path = path_of(library),
               .is_driver = icd_entry_of(library) != nullptr,
-              .is_layer = ::dlsym(library, "clInitLayer") != nullptr};
+              .is_layer = ::dlsym(library, "clInitLayer") != nullptr ||
+                          ::dlsym(library, "clInitLayerWithProperties") != nullptr};
   }
   opened.runtime = path_of(::dlopen(runtime_name, RTLD_LAZY | RTLD_NOLOAD));
   return opened;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <stdexcept>
@@ -33,6 +34,21 @@ void overlay(cl_icd_dispatch& table, const cl_icd_dispatch* over, cl_uint entrie
   }
 }
 
+// A layer may have either entry point. With the newer one, it expects to be told when the process ends.
+cl_int start_layer(void* library, const cl_icd_dispatch* target, cl_uint* entries,
+                   const cl_icd_dispatch** table) {
+  if (const auto init = reinterpret_cast<pfn_clInitLayer>(::dlsym(library, "clInitLayer")))
+    return init(entry_count, target, entries, table);
+  using InitWithProperties =
+      cl_int (*)(cl_uint, const cl_icd_dispatch*, cl_uint*, const cl_icd_dispatch**, const cl_ulong*);
+  const auto init = reinterpret_cast<InitWithProperties>(::dlsym(library, "clInitLayerWithProperties"));
+  if (init == nullptr) return CL_INVALID_VALUE;
+  const cl_int code = init(entry_count, target, entries, table, nullptr);
+  if (void* deinit = ::dlsym(library, "clDeinitLayer"); deinit != nullptr && code == CL_SUCCESS)
+    ::on_exit([](int /*status*/, void* function) { reinterpret_cast<cl_int (*)()>(function)(); }, deinit);
+  return code;
+}
+
 // ocl-icd cuts OPENCL_LAYERS at its first colon in place, so that child processes lose all layers but one.
 // The variable therefore names this library alone, which loads the others in the loader's order.
 void chain_layer(const std::string& path) {
@@ -40,17 +56,15 @@ void chain_layer(const std::string& path) {
   static auto* const tables = new std::deque<cl_icd_dispatch>;
   void* library = ::dlopen(path.c_str(), RTLD_LAZY);
   if (library == nullptr) throw std::runtime_error(::dlerror());
-  const auto init = reinterpret_cast<pfn_clInitLayer>(::dlsym(library, "clInitLayer"));
   cl_uint entries = 0;
   const cl_icd_dispatch* table = nullptr;
-  if (init == nullptr ||
-      init(entry_count, &tables->emplace_back(table_below), &entries, &table) != CL_SUCCESS) {
+  if (start_layer(library, &tables->emplace_back(table_below), &entries, &table) != CL_SUCCESS)
     throw std::runtime_error(path + " is not a working OpenCL layer");
-  }
   overlay(table_below, table, entries);
 }
 
-void initialise(const cl_icd_dispatch* target, cl_uint entries) {
+cl_int initialise(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_entries,
+                  const cl_icd_dispatch** table) try {
   overlay(table_below, target, entries);
   for (const auto& path : split(environment_variable(layers_variable).value_or(""), ':')) {
     if (!path.empty()) chain_layer(path);
@@ -62,6 +76,12 @@ void initialise(const cl_icd_dispatch* target, cl_uint entries) {
   if (is_guest()) fit_blinkers(own_table);
   observe(own_table);
   progress_page().layer_loaded = true;
+  *own_entries = entry_count;
+  *table = &own_table;
+  return CL_SUCCESS;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "clrig's layer: %s\n", error.what());
+  return CL_INVALID_VALUE;
 }
 
 }  // namespace
@@ -88,13 +108,16 @@ CL_API_ENTRY cl_int CL_API_CALL clGetLayerInfo(cl_layer_info param_name, size_t 
 
 CL_API_ENTRY cl_int CL_API_CALL clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
                                             cl_uint* num_entries_ret,
-                                            const cl_icd_dispatch** layer_dispatch_ret) try {
-  clrig::layer::initialise(target_dispatch, num_entries);
-  *num_entries_ret = clrig::layer::entry_count;
-  *layer_dispatch_ret = &clrig::layer::own_table;
-  return CL_SUCCESS;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "clrig's layer: %s\n", error.what());
-  return CL_INVALID_VALUE;
+                                            const cl_icd_dispatch** layer_dispatch_ret) {
+  return clrig::layer::initialise(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret);
+}
+
+// Khronos's newer loaders call only this one. No property is defined that the layer could use.
+CL_API_ENTRY cl_int CL_API_CALL clInitLayerWithProperties(cl_uint num_entries,
+                                                          const cl_icd_dispatch* target_dispatch,
+                                                          cl_uint* num_entries_ret,
+                                                          const cl_icd_dispatch** layer_dispatch_ret,
+                                                          const cl_ulong* /*properties*/) {
+  return clrig::layer::initialise(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret);
 }
 }

@@ -3,7 +3,7 @@
 import pytest
 
 from machine import NVIDIA, OCLGRIND, Machine
-from rig import BUILD
+from rig import BUILD, FIXTURES
 
 
 @pytest.fixture
@@ -155,6 +155,12 @@ def test_a_layer_that_is_passed_over(machine, layer, evidence):
     machine.with_oclgrind()
     machine.env["OPENCL_LAYERS"] = f"{LAYER}:{layer}"
     assert evidence in machine.finds("layer-broken")["evidence"]
+
+
+def test_a_layer_with_only_the_newer_entry_point_is_not_broken(machine):
+    machine.with_oclgrind()
+    machine.env["OPENCL_LAYERS"] = FIXTURES / "libgpu-identity-layer.so"
+    machine.healthy()
 
 
 def test_a_layer_that_crashes_is_not_the_drivers_fault(machine):

@@ -3,10 +3,11 @@
 import json
 import signal
 import subprocess
+import sys
 
 import pytest
 
-from rig import BUILD, FIXTURES, TWO_DEVICES
+from rig import BUILD, FIXTURES, SANITIZED, TWO_DEVICES
 
 
 @pytest.fixture
@@ -31,6 +32,19 @@ def test_counts_calls_and_kernels_that_have_no_event(observe):
     assert seen["calls"] == 5 + 2 + 10 + 1
     assert (seen["contexts"][0], seen["enqueued"][0], seen["completed"][0]) == (1, 10, 10)
     assert (seen["failure"], seen["in_flight"]) == (None, None)
+
+
+@pytest.mark.skipif(SANITIZED, reason="Python cannot load an instrumented library")
+def test_either_entry_point_of_a_layer_starts_it(rig):
+    """Khronos's newer loaders call only the second."""
+    script = """import ctypes, sys
+below, entries, table = (ctypes.c_void_p * 1000)(), ctypes.c_uint(), ctypes.c_void_p()
+start = getattr(ctypes.CDLL(sys.argv[1]), sys.argv[2])
+code = start(1000, below, ctypes.byref(entries), ctypes.byref(table), None)
+print(code, entries.value > 100, bool(table))"""
+    for name in ("clInitLayer", "clInitLayerWithProperties"):
+        command = [sys.executable, "-c", script, BUILD / "libexec/clrig/libclrig-layer.so", name]
+        assert subprocess.run(command, env=rig.env, capture_output=True, text=True).stdout == "0 True True\n"
 
 
 def test_says_when_it_was_not_loaded(observe):
