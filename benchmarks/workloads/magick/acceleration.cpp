@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "benchmarks/workloads/magick/device_index.hpp"
 #include "harness/protocol/magick_workload.hpp"
 
 namespace clrig::magick {
@@ -47,18 +48,8 @@ void switch_off() {
   SetOpenCLEnabled(MagickFalse);
 }
 
-// Version 7 hides its handles, and lists the processors and GPUs in the driver's order.
-std::size_t position_of(const FoundDevice& device) {
-  constexpr cl_device_type listed = CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU;
-  cl_uint count = 0;
-  cl::attempt(CL(clGetDeviceIDs), device.platform, listed, 0U, nullptr, &count);
-  std::vector<cl_device_id> handles(count);
-  if (count > 0) cl::call(CL(clGetDeviceIDs), device.platform, listed, count, handles.data(), nullptr);
-  return static_cast<std::size_t>(std::ranges::find(handles, device.handle) - handles.begin());
-}
-
 void switch_on(const FoundDevice& device) {
-  const std::size_t position = position_of(device);
+  const std::size_t position = index_in_device_list(device.handle);
   std::size_t count = 0;
   MagickCLDevice* devices = GetOpenCLDevices(&count, complaints().get());
   for (std::size_t i = 0; i < count; ++i)
