@@ -17,6 +17,8 @@ test_packages=(
   python3-jsonschema python3-markdown-it python3-numpy python3-pil python3-pytest python3-scipy python3-yaml xvfb
   iproute2 locales munge slurm-client slurmctld slurmd
 )
+# Left out where the distribution has none, as Debian 13 has no oclgrind. The tests that need one are then skipped.
+optional_packages=(oclgrind)
 # shellcheck disable=SC2034
 imagemagick_packages=(dpkg-dev g++ libjpeg-dev libltdl-dev libpng-dev make ocl-icd-opencl-dev pkg-config zlib1g-dev)
 # Where ci/imagemagick builds it. cmake/Magick.cmake looks there too.
@@ -39,6 +41,11 @@ as_root() {
   fi
 }
 
+# Whether a package is optional, and apt's lists, as they are now, do not have it.
+is_left_out() {
+  [[ " ${optional_packages[*]} " == *" $1 "* && $(LC_ALL=C apt-cache policy "$1") != *"Candidate: "[0-9]* ]]
+}
+
 install_packages() {
   if ! command -v dpkg-query >/dev/null; then
     echo "This is not Debian or Ubuntu, so nothing is installed. The build needs the likes of: $*" >&2
@@ -50,12 +57,17 @@ install_packages() {
     dpkg-query --show --showformat '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
       missing+=("$package")
   done
-  ((${#missing[@]} > 0)) || return 0
+  local wanted=()
+  for package in "${missing[@]}"; do is_left_out "$package" || wanted+=("$package"); done
+  ((${#wanted[@]} > 0)) || return 0
 
-  echo "Installing with apt-get: ${missing[*]}"
   # One unreachable third-party source fails the update, and need not fail the install.
   as_root apt-get update -qq || true
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+  # Again, since the lists may have been empty.
+  wanted=()
+  for package in "${missing[@]}"; do is_left_out "$package" || wanted+=("$package"); done
+  echo "Installing with apt-get: ${wanted[*]}"
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${wanted[@]}" >/dev/null
 }
 
 # Sets the array `apt` to the options with which apt finds source packages. They name lists in the current folder, so

@@ -13,7 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from rig import BUILD, FIXTURES, POCL, missing
+from rig import BUILD, FIXTURES, POCL, missing, oclgrind
 
 POCL_LIBRARY = POCL.read_text().strip()
 # A real driver that builds a small kernel several times faster than pocl.
@@ -53,8 +53,9 @@ def with_version_renamed(library, old, new):
 
 class Machine:
     def __init__(self, rig):
-        if not has_namespaces() or not Path(OCLGRIND).exists():
-            missing("user namespaces and Oclgrind")
+        oclgrind()
+        if not has_namespaces():
+            missing("user namespaces")
         self.rig = rig
         self.vendors = self.folder("OpenCL/vendors")
         self.dev = self.folder("dev")

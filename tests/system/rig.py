@@ -202,7 +202,13 @@ def conda_pocl(version):
 
 
 def oclgrind():
-    return next(Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so"), None) or missing("oclgrind")
+    """Its driver. Where the distribution has no such package, the test is skipped even in CI."""
+    library = next(Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so"), None)
+    if library is None:
+        packages = Path(__file__).parents[2] / "ci/packages.sh"
+        if subprocess.run(["bash", "-c", 'source "$0" && is_left_out oclgrind', packages]).returncode == 0:
+            pytest.skip("this test needs oclgrind, which this distribution lacks")
+    return library or missing("oclgrind")
 
 
 def worker(name):
