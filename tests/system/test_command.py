@@ -386,6 +386,15 @@ def test_a_command_that_no_case_runs_is_refused(rig):
     assert 'p.toml:1: no case runs command "a"' in rig("run", "p.toml", status=2).stderr
 
 
+def test_a_run_is_not_resumed_with_another_script(rig):
+    script = rig.folder / "job.sh"
+    script.write_text(f"exec {JOB} kernels=4\n")
+    resume = ["run", "--resume", f"--out={run(rig, 'sh', '-e', 'job.sh').path}", "--no-report"]
+    rig(*resume)
+    script.write_text(f"exec {JOB} kernels=1\n")
+    assert "new version" in rig(*resume, status=2).stderr
+
+
 def test_a_run_is_not_resumed_or_silently_compared_with_another_program(rig):
     program = rig.folder / "wrap"
 
