@@ -131,6 +131,11 @@ void warn(Stage& stage, const Account& all) {
                     all.unserved > 0 ? " and some requests were never served" : ""));
   } else if (!has_settled(stage)) {
     trial.warnings.emplace_back(unsettled);
+    // By Little's law, that many requests are in progress or waiting. If they fill the processes, a longer
+    // window could show a queue that grows.
+    const double present = number_at(stage.axes(), "rate") * trial.metrics.at("latency_p50_ms") / 1e3;
+    if (present >= number_at(stage.axes(), "processes"))
+      trial.lower_bounds.assign(latency_metrics.begin(), latency_metrics.end());
   }
   if (all.arrivals() < arrivals_for_p99) {
     trial.warnings.push_back(fmt::format(

@@ -118,6 +118,13 @@ def test_a_window_too_short_to_show_the_queue_passes_no_gate(rig):
     assert "too short to show the queue" in gate["failure"]["message"]
 
 
+def test_an_overload_that_a_short_window_hides_still_gives_only_lower_bounds(rig):
+    """Four serve 27 a second at most."""
+    slow = rig.add("slow", "clWaitForEvents:slow=150ms:phase=measure")
+    trial = rig.contention(slow, processes=4, rate=30, seconds=0.2, arrival_seed=1).trial
+    assert trial["lower_bounds"] == LATENCIES
+
+
 def test_a_pipeline_is_paced_only_with_one_image_in_flight(rig):
     run = rig.contention(
         rig.add("a"), workload="resize", images="60x40", in_flight=[1, 3], rate=50, seconds=0.4
