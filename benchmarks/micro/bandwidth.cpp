@@ -104,7 +104,7 @@ class GlobalWrite : public Case {
   Timing run() override {
     const std::uint32_t key = next_key();
     kernel_.set(1, key);
-    Timing timing = arena_->rig->launch(kernel_, extent_.items(), extent_.group);
+    Timing timing = arena_->rig->launch(kernel_, extent_.items(), extent_.group, arena_->to);
     arena_->pattern.expect(arena_->to, words_, key);
     return timing;
   }

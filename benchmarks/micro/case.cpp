@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "benchmarks/micro/timer_check.hpp"
 #include "benchmarks/worker/workload.hpp"
 
 namespace clrig::micro {
@@ -42,7 +43,7 @@ Seconds calibrate(Case& one, Seconds length) {
     const Timing timing = one.run();
     // The wait bounds it too, should the device's timer leave work out.
     const double room = std::min({length / timing.time, 50 * length / timing.wall, fastest_growth});
-    if (room < 2 || !one.grow(room)) return timing.time;
+    if (room < 2 || !one.grow(room)) return checked_against_host(timing).time;
   }
 }
 

@@ -32,12 +32,17 @@ enum class Timer : std::uint8_t {
   host_instead,
 };
 
+class Rig;
+
 struct Timing {
   Timer timer = Timer::host;
   Seconds time{};
   Seconds wall{};
   // By the name of their metric, whose unit is microseconds.
   std::map<std::string, Seconds> parts;
+  // With the device's timer: what timed the commands, and the call that enqueued them.
+  Rig* rig = nullptr;
+  const char* call = nullptr;
 };
 
 class Case {
@@ -65,7 +70,8 @@ class Case {
   Facts facts;
 };
 
-// Grows a case until one run takes about `length`. Returns the time of the last run.
+// Grows a case until one run takes about `length`. Returns the time of the last run, checked against the
+// host's clock.
 Seconds calibrate(Case& one, Seconds length);
 
 struct Unit {

@@ -48,7 +48,7 @@ LedgerCase::LedgerCase(std::shared_ptr<Rig> rig, Kernel kernel, Extent extent, E
 Timing LedgerCase::run() {
   kernel_.set(1, ledger_.key());
   kernel_.set(2, extent_.rounds);
-  return rig_->launch(kernel_, extent_.items(), extent_.group);
+  return rig_->launch(kernel_, extent_.items(), extent_.group, ledger_.buffer());
 }
 
 void LedgerCase::post() {

@@ -5,12 +5,16 @@
 #include <cmath>
 
 #include "benchmarks/micro/rig.hpp"
+#include "benchmarks/micro/timer_check.hpp"
 
 namespace clrig::micro {
 namespace {
 
 // Clocks are given in whole megahertz, and timers drift.
 constexpr double limit_tolerance = 1.005;
+// One delay on the host can make a short measurement disagree with an honest timer, so that is made again.
+constexpr int most_measurements = 3;
+constexpr Seconds longest_repeated{1};
 
 struct Prepared {
   const Measurement* owner = nullptr;
@@ -37,7 +41,9 @@ Figures figures_of(const Case& one, const Unit& unit, const Totals& totals) {
   figures.facts["timer"] = sum.timer == Timer::device ? "device" : "host";
   if (sum.timer == Timer::host_instead)
     figures.warnings.emplace_back(
-        "the device's timer was not borne out by the host's clock, which was used instead");
+        "the device's timer was not borne out by the host's clock, which was used instead; the timer leaves "
+        "work "
+        "out, or the host was busy");
 
   if (!one.limit) return figures;
   const double share = work / sum.time.count() / *one.limit;
@@ -64,11 +70,15 @@ void show(const Figures& figures, const Unit& unit, benchmark::State& state) {
 
 void Totals::add(const Timing& timing) {
   ++runs;
+  sum.wall += timing.wall;
+  if (sum.timer == Timer::host_instead) {
+    sum.time = sum.wall;
+    return;
+  }
   sum.timer = timing.timer;
   sum.time += timing.time;
-  sum.wall += timing.wall;
-  // Then the earlier runs' events are in doubt too.
-  if (timing.timer == Timer::host_instead) sum.time = sum.wall;
+  sum.rig = timing.rig;
+  sum.call = timing.call;
   for (const auto& [name, time] : timing.parts) sum.parts[name] += time;
 }
 
@@ -121,25 +131,33 @@ void Measurement::measure(benchmark::State& state) {
   const double batch = std::ceil(quanta);
   progress().enter(Phase::measure);
   totals_ = {};
-  while (state.KeepRunningBatch(static_cast<benchmark::IterationCount>(batch))) {
-    const Timing timing = one.run();
-    totals_.add(timing);
-    state.SetIterationTime(timing.time.count() * batch / quanta);
-  }
+  while (state.KeepRunningBatch(static_cast<benchmark::IterationCount>(batch))) totals_.add(one.run());
   conclude(one);
+  // For all the runs at once, since only now is it known which clock counts.
+  state.SetIterationTime(totals_.sum.time.count() * batch / quanta);
   show(figures_, entry_.unit, state);
 }
 
 void Measurement::extend_to(Seconds length) {
   if (failure_) std::rethrow_exception(failure_);
-  if (totals_.sum.time >= length) return;
-  Case& one = prepared();
-  progress().enter(Phase::measure);
-  while (totals_.sum.time < length) totals_.add(one.run());
-  conclude(one);
+  while (totals_.sum.time < length) {
+    Case& one = prepared();
+    progress().enter(Phase::measure);
+    // The host's time bounds it too, should the device's timer leave work out.
+    while (totals_.sum.time < length && totals_.sum.wall < 10 * length) totals_.add(one.run());
+    conclude(one);
+  }
 }
 
 void Measurement::conclude(Case& one) {
+  Timing checked = checked_against_host(totals_.sum, totals_.runs);
+  for (int made = 1;
+       made < most_measurements && checked.timer != totals_.sum.timer && checked.wall < longest_repeated;
+       ++made) {
+    for (const auto runs = std::exchange(totals_, {}).runs; totals_.runs < runs;) totals_.add(one.run());
+    checked = checked_against_host(totals_.sum, totals_.runs);
+  }
+  totals_.sum = checked;
   progress().enter(Phase::verify);
   one.verify();
   figures_ = figures_of(one, entry_.unit, totals_);

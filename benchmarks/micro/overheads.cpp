@@ -33,6 +33,8 @@ class Stamper {
     return kernel_;
   }
 
+  [[nodiscard]] const Buffer& result() const { return ledger_.buffer(); }
+
   void verify() {
     ledger_.post(1, [](std::size_t /*entry*/) { return usual_stamp; });
     ledger_.audit();
@@ -50,15 +52,25 @@ class LaunchLatency : public Case {
   Timing run() override {
     const Kernel& kernel = stamper_.next();
     const auto launch = [&](std::size_t /*index*/, cl_event* event) { rig_->enqueue(kernel, 1, 1, event); };
-    return rig_->time("clEnqueueNDRangeKernel", 1, launch, Rig::From::queued);
+    Timing timing = rig_->time("clEnqueueNDRangeKernel", 1, launch, Rig::From::queued);
+    // Seldom, unless results are late, since a launch that follows a read may take longer than one after a
+    // launch.
+    if (--until_read_ == 0)
+      until_read_ = wait_for_result(*rig_, stamper_.result(), timing) ? 1 : launches_in_a_row;
+    return timing;
   }
 
-  void verify() override { stamper_.verify(); }
+  void verify() override {
+    stamper_.verify();
+    until_read_ = 1;
+  }
+
   [[nodiscard]] double work() const override { return 1; }
 
  private:
   std::shared_ptr<Rig> rig_;
   Stamper stamper_;
+  std::size_t until_read_ = 1;
 };
 
 // On a queue without profiling, whose time stamps would cost as much as the launches.
@@ -70,7 +82,9 @@ class LaunchRate : public Case {
     const Time began = Clock::now();
     for (std::size_t i = 1; i < launches_in_a_row; ++i) session_.enqueue(stamper_.next(), 1, 1, nullptr);
     session_.run(stamper_.next(), 1, 1);
-    return since(began);
+    Timing timing = since(began);
+    wait_for_result(session_, stamper_.result(), timing);
+    return timing;
   }
 
   void verify() override { stamper_.verify(); }
@@ -95,6 +109,7 @@ class Builds : public Case {
     kernel.set(1, ledger_.key());
     session_.run(kernel, 1, 1);
     Timing timing = since(began);
+    wait_for_result(session_, ledger_.buffer(), timing);
     ledger_.post(1, [=](std::size_t /*entry*/) { return stamp; });
     return timing;
   }

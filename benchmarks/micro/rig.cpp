@@ -9,18 +9,8 @@ namespace {
 
 using Nanoseconds = std::chrono::duration<std::int64_t, std::nano>;
 
-// How far the device's clock may run from the host's, and what reading either may cost.
-constexpr double drift = 1.02;
+// What reading either clock may cost.
 constexpr Seconds jitter = std::chrono::microseconds(50);
-// A busy host delays a wait now and then. If wait after wait is far longer than its events say, they leave
-// work out, or there is too little work to tell. Each such wait adds to the doubt, and any other clears it.
-constexpr int most_doubt = 20;
-
-int doubt_from(Seconds time, Seconds wall) {
-  const Seconds excess = wall - 2 * time;
-  if (excess > std::chrono::milliseconds(5)) return 4;
-  return excess > std::chrono::microseconds(250) || wall > 10 * time ? 1 : 0;
-}
 
 Nanoseconds read(cl_event event, cl_profiling_info name) {
   return Nanoseconds(cl::info<cl_ulong>(CL(clGetEventProfilingInfo), event, name));
@@ -43,8 +33,9 @@ Rig::Rig(const FoundDevice& device)
     : Session(device, CL_QUEUE_PROFILING_ENABLE),
       device_(device),
       units_(std::max(info<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS), 1U)),
-      resolution_(Nanoseconds(info<std::size_t>(CL_DEVICE_PROFILING_TIMER_RESOLUTION))),
-      keeps_time_(timer_keeps_time()) {}
+      resolution_(Nanoseconds(info<std::size_t>(CL_DEVICE_PROFILING_TIMER_RESOLUTION))) {
+  examine_timer();
+}
 
 std::size_t Rig::size_for(const Axes& axes, std::size_t standard) const {
   if (const auto kib = integer_at(axes, "size_kib"); kib != 0) return static_cast<std::size_t>(kib) << 10U;
@@ -79,9 +70,7 @@ Rig::Stamps Rig::stamp(const char* call, std::size_t count, const Enqueue& enque
   return stamps;
 }
 
-// Some drivers give constants for times, or ticks. Each command ended at some moment while the host waited
-// for it, which bounds the time between two however busy the host is.
-bool Rig::timer_keeps_time() {
+void Rig::examine_timer() {
   progress().enter(Phase::setup);
   const std::vector<char> data(4096);
   const Buffer buffer = allocate(data.size());
@@ -89,27 +78,37 @@ bool Rig::timer_keeps_time() {
     cl::call(CL(clEnqueueWriteBuffer), queue(), buffer.get(), cl_bool{CL_FALSE}, std::size_t{0}, data.size(),
              data.data(), 0U, nullptr, event);
   };
-  stamp("clEnqueueWriteBuffer", 1, write);
+  // By the host's clock alone. A launch costs somewhat more than a tiny write, and more again after a long
+  // wait.
+  Seconds quickest = Seconds::max();
+  for (int i = 0; i < 8; ++i) {
+    const Stamps stamps = stamp("clEnqueueWriteBuffer", 1, write);
+    quickest = std::min<Seconds>(quickest, stamps.ended - stamps.began);
+  }
+  overhead_ = 2 * quickest + std::chrono::microseconds(30);
+
+  // Some drivers give constants for times, or ticks. Each command ended at some moment while the host waited
+  // for it, which bounds the time between two however busy the host is.
   const Stamps one = stamp("clEnqueueWriteBuffer", 1, write);
   std::this_thread::sleep_for(std::chrono::milliseconds(10));
   const Stamps two = stamp("clEnqueueWriteBuffer", 1, write);
   const Seconds between = two.end - one.end;
-  return resolution_ < jitter && between >= Seconds(two.began - one.ended) / drift - jitter &&
-         between <= Seconds(two.ended - one.began) * drift + jitter;
+  keeps_time_ = resolution_ < jitter && between >= Seconds(two.began - one.ended) / clock_drift - jitter &&
+                between <= Seconds(two.ended - one.began) * clock_drift + jitter;
 }
 
 Timing Rig::time(const char* call, std::size_t count, const Enqueue& enqueue, From from) {
   const Stamps stamps = stamp(call, count, enqueue);
   const Seconds wall = stamps.ended - stamps.began;
-  if (!keeps_time_ || doubt_ >= most_doubt) return {Timer::host_instead, wall, wall};
+  if (!keeps_time_) return {Timer::host_instead, wall, wall};
 
   const Seconds running = stamps.end - stamps.start;
-  if (running < Seconds{} || running > wall * drift + jitter) {
+  if (running < Seconds{} || running > wall * clock_drift + jitter) {
     throw WorkFailed(Outcome::violation, "device-timer",
                      fmt::format("by its events {} took {:.6f} s, but the host waited {:.6f} s", call,
                                  running.count(), wall.count()));
   }
-  Timing timing{Timer::device, running, wall};
+  Timing timing{.timer = Timer::device, .time = running, .wall = wall, .rig = this, .call = call};
   if (from == From::queued) {
     // This stamp is the host's clock converted, and may be a little off.
     const Seconds waiting =
@@ -117,21 +116,36 @@ Timing Rig::time(const char* call, std::size_t count, const Enqueue& enqueue, Fr
     timing.time += waiting;
     timing.parts["queued_us"] = waiting;
   }
-  const int doubt = doubt_from(timing.time, wall);
-  doubt_ = doubt > 0 ? doubt_ + doubt : 0;
   // Too short for the timer.
   if (timing.time == Seconds{}) timing.time = wall;
   return timing;
 }
 
-Timing Rig::launch(const Kernel& kernel, std::size_t items, std::size_t group) {
-  return time("clEnqueueNDRangeKernel", 1,
-              [&](std::size_t /*index*/, cl_event* event) { enqueue(kernel, items, group, event); });
+Timing Rig::launch(const Kernel& kernel, std::size_t items, std::size_t group, const Buffer& result) {
+  Timing timing = time("clEnqueueNDRangeKernel", 1,
+                       [&](std::size_t /*index*/, cl_event* event) { enqueue(kernel, items, group, event); });
+  wait_for_result(*this, result, timing);
+  return timing;
+}
+
+bool wait_for_result(const Session& session, const Buffer& result, Timing& timing) {
+  const auto time_to_read = [&] {
+    std::uint32_t word = 0;
+    const Time began = Clock::now();
+    cl::call(CL(clEnqueueReadBuffer), session.queue(), result.get(), cl_bool{CL_TRUE}, std::size_t{0},
+             sizeof word, &word, 0U, nullptr, nullptr);
+    return Seconds(Clock::now() - began);
+  };
+  const Seconds first = time_to_read();
+  const Seconds delay = first > jitter ? first - time_to_read() : Seconds{};
+  if (delay <= jitter) return false;
+  timing.wall += delay;
+  if (timing.timer != Timer::device) timing.time += delay;
+  return true;
 }
 
 std::shared_ptr<Rig> shared_rig(const FoundDevice& device) {
   if (!kept_rig()) kept_rig() = std::make_shared<Rig>(device);
-  kept_rig()->forget_doubt();
   progress().enter(Phase::setup);
   return kept_rig();
 }

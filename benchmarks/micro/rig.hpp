@@ -6,6 +6,9 @@
 
 namespace clrig::micro {
 
+// How far the device's clock may run from the host's.
+inline constexpr double clock_drift = 1.02;
+
 class Rig : public Session {
  public:
   explicit Rig(const FoundDevice& device);
@@ -28,22 +31,28 @@ class Rig : public Session {
   // Times commands from the first's start, or its being queued, to the last's end. `call` is a string
   // literal.
   Timing time(const char* call, std::size_t count, const Enqueue& enqueue, From from = From::start);
-  Timing launch(const Kernel& kernel, std::size_t items, std::size_t group);
-  // For a new case, whose commands may be long enough to time where the last one's were not.
-  void forget_doubt() { doubt_ = 0; }
+  // `result` is a buffer that the kernel writes.
+  Timing launch(const Kernel& kernel, std::size_t items, std::size_t group, const Buffer& result);
+  // By how much the host's wait for a command may honestly outlast the command.
+  [[nodiscard]] Seconds overhead() const { return overhead_; }
 
  private:
   struct Stamps;
   static Stamps stamp(const char* call, std::size_t count, const Enqueue& enqueue);
-  [[nodiscard]] bool timer_keeps_time();
+  void examine_timer();
 
   FoundDevice device_;
   std::size_t units_;
   Seconds resolution_;
-  bool keeps_time_;
-  int doubt_ = 0;
+  bool keeps_time_ = false;
+  Seconds overhead_{};
   std::map<std::string, Kernel> programs_;
 };
+
+// Call straight after the wait that ended `timing`, which a driver may have returned from too early. Makes a
+// blocking read from `result`, and adds to the host's time whatever that takes beyond a read's own cost.
+// Returns whether it added any.
+bool wait_for_result(const Session& session, const Buffer& result, Timing& timing);
 
 // One serves case after case, since a GPU takes longer to make a context than to run a benchmark.
 std::shared_ptr<Rig> shared_rig(const FoundDevice& device);

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "benchmarks/micro/pattern.hpp"
+#include "benchmarks/micro/timer_check.hpp"
 #include "kernels/micro_shape.hpp"
 
 namespace clrig::micro {
@@ -96,7 +97,7 @@ class Search {
     Seconds least = calibrate(one, length_);
     for (int i = 1;
          i < tries && least < budget / 10 && (i == 1 || one.work() / least.count() > hopeless * rate_); ++i)
-      least = std::min(least, one.run().time);
+      least = std::min(least, checked_against_host(one.run()).time);
     spent_ += least * tries;
     one.verify();
     return one.work() / least.count();

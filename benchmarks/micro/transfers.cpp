@@ -59,6 +59,7 @@ class Transfer : public Case {
     const std::uint32_t key = up_ ? static_cast<std::uint32_t>(first) * pattern_step : next_key();
     if (!up_) pattern_.fill(on_device_, words_, key);
     Timing timing = mapped_ ? through_mapping(host) : by_commands(host);
+    wait_for_result(*rig_, on_device_, timing);
     if (up_) {
       pattern_.expect(on_device_, words_, key);
     } else {

@@ -121,6 +121,30 @@ def test_a_timer_that_flatters_the_device_gives_way_to_the_hosts_clock(rig, how,
     assert "the device's timer was not borne out" in trial["warnings"][0]
 
 
+@pytest.mark.parametrize(
+    ("share", "names", "axes"),
+    [
+        (0.33, ["fp32"], {"seconds": 0.02, **SHAPE}),
+        (0.8, ["fp32", "memory-latency"], {"seconds": 0.02, **SMALL}),
+        # Commands so short that the overhead of a launch would hide the difference.
+        (0.8, ["global-write", "launch-latency"], {**SHAPE, "size_kib": 16}),
+        (0.8, ["upload", "download"], {"size_kib": 4096}),
+    ],
+)
+def test_a_timer_that_leaves_out_a_part_gives_way_to_the_hosts_clock(rig, share, names, axes):
+    driver = rig.add("cheat", OPENCL_LAYERS=FIXTURES / "libcheating-layer.so", CHEAT_SHARE=share)
+    for trial in micro(rig, driver, benchmark=names, **axes).trials:
+        assert (trial["facts"]["timer"], trial["outcome"]) == ("host", "pass"), trial["axes"]
+        assert trial["metrics"]["value"] == trial["metrics"]["wall_value"]
+
+
+def test_an_honest_timer_is_used(rig):
+    """On a busy host a trial may fall back on the host's clock, so one of many is enough."""
+    driver = rig.add("good")
+    tries = (micro(rig, driver, benchmark="fp32", seconds=0.05, **SHAPE).trial for _ in range(20))
+    assert any(trial["facts"]["timer"] == "device" for trial in tries)
+
+
 def test_events_that_outlast_the_wait_are_a_violation(rig):
     trial = micro(rig, cheater(rig, CHEAT_TIMER="early"), benchmark="fp32", status=1, **SHAPE).trial
     assert trial["failure"]["signature"] == "violation:device-timer"

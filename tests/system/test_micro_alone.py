@@ -47,6 +47,13 @@ def test_its_times_are_for_fixed_work_so_that_compare_py_can_read_them(rig, alon
     assert f"{fp32['name']}_median" in table
 
 
+def test_its_times_are_the_hosts_where_the_devices_timer_leaves_work_out(rig, alone):
+    cheat(rig, CHEAT_SHARE="0.5")
+    alone("--benchmark_filter=^fp32", *SMALL, "--benchmark_out=a.json")
+    (fp32,) = json.loads((rig.folder / "a.json").read_text())["benchmarks"]
+    assert fp32["real_time"] == pytest.approx(1e6 / fp32["wall_value"], rel=1e-3)
+
+
 def test_it_lists_sweeps_and_standard_shapes(alone):
     names = alone("--benchmark_list_tests").stdout.replace("/manual_time", "").split()
     assert {"fp32", "fp32/standard", "upload/memory:pinned", "memory-latency/size_kib:16"} <= set(names)

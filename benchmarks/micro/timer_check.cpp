@@ -1,0 +1,109 @@
+#include "benchmarks/micro/timer_check.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "benchmarks/micro/ledger.hpp"
+#include "benchmarks/worker/mapping.hpp"
+#include "benchmarks/workloads/digest.hpp"
+#include "kernels/digest.hpp"
+#include "kernels/micro_timer.hpp"
+
+namespace clrig::micro {
+namespace {
+
+// In a run that is shorter than this many overheads, the allowance for overhead could hide a wrong timer.
+constexpr double conclusive_overheads = 10;
+// What a command is grown to when it is there only to check the timer.
+constexpr double long_overheads = 50;
+// A busy host makes any one wait longer than its command.
+constexpr int most_disagreements = 10;
+
+bool agrees_with_host(const Timing& sum, Seconds overhead) {
+  return sum.wall <= std::min(sum.time * clock_drift + overhead, 10 * sum.time);
+}
+
+// `run` times a command whose length is in proportion to its argument.
+bool agrees_when_long(const Rig& rig, std::size_t size, std::size_t most_size, const auto& run) {
+  for (int disagreements = 0; disagreements < most_disagreements;) {
+    const Timing timing = run(size);
+    if (timing.wall < long_overheads * rig.overhead() && size < most_size) {
+      size = std::min(4 * size, most_size);
+    } else if (timing.time > conclusive_overheads * rig.overhead() &&
+               agrees_with_host(timing, rig.overhead())) {
+      return true;
+    } else {
+      ++disagreements;
+    }
+  }
+  return false;
+}
+
+bool times_long_kernels(Rig& rig) {
+  constexpr std::size_t steps_per_turn = 128;
+  // llvmpipe leaves a loop after 65,535 turns.
+  constexpr std::size_t most_turns = 60000;
+  const Kernel kernel = rig.kernel(
+      define_repeat(steps_per_turn) + std::string(kernels::digest) + std::string(kernels::micro_timer),
+      "take_time");
+  const Buffer result = rig.allocate(sizeof(std::uint32_t));
+  kernel.set(0, result);
+  return agrees_when_long(rig, 1, most_turns, [&](std::size_t turns) {
+    std::array value{next_key()};
+    kernel.set(1, value[0]);
+    kernel.set(2, static_cast<std::uint32_t>(turns));
+    Timing timing = rig.launch(kernel, 1, 1, result);
+    for (std::size_t step = 0; step < turns * steps_per_turn; ++step)
+      value[0] = chain(value[0], static_cast<std::uint32_t>(step / steps_per_turn));
+    rig.expect(result, value);
+    return timing;
+  });
+}
+
+bool times_long_transfers(Rig& rig, auto function) {
+  const std::size_t most_bytes = rig.size_for({{"size_kib", std::int64_t{0}}}, std::size_t{256} << 20U);
+  return agrees_when_long(
+      rig, std::max<std::size_t>(most_bytes / 256, 4), most_bytes, [&](std::size_t bytes) {
+        const Buffer buffer = rig.allocate(bytes);
+        Pinned host(rig, bytes);
+        // A driver may find the memory for a buffer only when it is first used.
+        rig.write<std::uint8_t>(buffer, host.bytes());
+        Timing timing = rig.time(function.name, 1, [&](std::size_t /*index*/, cl_event* event) {
+          cl::call(function, rig.queue(), buffer.get(), cl_bool{CL_FALSE}, std::size_t{0}, bytes,
+                   host.bytes().data(), 0U, nullptr, event);
+        });
+        wait_for_result(rig, buffer, timing);
+        host.unmap(rig);
+        return timing;
+      });
+}
+
+// Found once for each kind of command.
+bool times_long_commands(Rig& rig, std::string_view call) {
+  static std::map<std::string_view, bool> known;
+  if (const auto found = known.find(call); found != known.end()) return found->second;
+  const Phase phase = progress().phase();
+  progress().enter(Phase::setup);
+  if (call == "clEnqueueWriteBuffer") {
+    known[call] = times_long_transfers(rig, CL(clEnqueueWriteBuffer));
+  } else if (call == "clEnqueueReadBuffer") {
+    known[call] = times_long_transfers(rig, CL(clEnqueueReadBuffer));
+  } else {
+    known[call] = times_long_kernels(rig);
+  }
+  progress().enter(phase);
+  return known[call];
+}
+
+}  // namespace
+
+Timing checked_against_host(Timing sum, std::int64_t runs) {
+  if (sum.timer != Timer::device) return sum;
+  const Seconds overhead = static_cast<double>(runs) * sum.rig->overhead();
+  if (agrees_with_host(sum, overhead) &&
+      (sum.time > conclusive_overheads * overhead || times_long_commands(*sum.rig, sum.call)))
+    return sum;
+  return {Timer::host_instead, sum.wall, sum.wall};
+}
+
+}  // namespace clrig::micro
