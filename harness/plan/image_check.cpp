@@ -12,11 +12,6 @@
 namespace clrig {
 namespace {
 
-ImageUser image_user_of(const Axes& axes) {
-  if (work_in(axes) == "resize") return ImageUser::resize;
-  return flag_at(axes, "accelerate") ? ImageUser::magick_on_device : ImageUser::magick_on_cpu;
-}
-
 void check_request(ImageRequest request) {
   check_image_limits(request);
   // One whole image is enough. The trials list the rest.

@@ -2,9 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <charconv>
 #include <cstring>
 #include <map>
 #include <system_error>
@@ -239,7 +242,19 @@ class ImageWalk {
   std::size_t bytes_ = 0;
 };
 
+// Checksums, since each worker reads every file as it starts and a cryptographic hash would add to
+// `startup_s`.
+std::uint64_t checksum_of(const std::string& bytes) {
+  const auto* data = reinterpret_cast<const Bytef*>(bytes.data());
+  return (std::uint64_t{::crc32_z(0, data, bytes.size())} << 32U) | ::adler32_z(1, data, bytes.size());
+}
+
 }  // namespace
+
+ImageUser image_user_of(const Axes& axes) {
+  if (work_in(axes) == "resize") return ImageUser::resize;
+  return flag_at(axes, "accelerate") ? ImageUser::magick_on_device : ImageUser::magick_on_cpu;
+}
 
 ImageRequest image_request(const Axes& axes, ImageUser user) {
   ImageRequest request{text_at(axes, "images"), user,
@@ -264,14 +279,24 @@ void check_image_limits(const ImageRequest& request) {
   ImageWalk(request, [](const fs::path&, ImageFile&, const Header&) {}).run([] {});
 }
 
-std::vector<std::string> take_images(const ImageRequest& request, const TakeImage& take,
-                                     const std::function<void()>& beat) {
+TakenImages take_images(const ImageRequest& request, const TakeImage& take,
+                        const std::function<void()>& beat) {
+  std::uint64_t sum = 0;
   const auto visit = [&](const fs::path& path, ImageFile& file, const Header& header) {
     std::string bytes = std::move(file).bytes();
     check_whole(bytes);
+    const std::uint64_t checksum = checksum_of(bytes);
     take(path, std::move(bytes), header);
+    sum += checksum;
   };
-  return ImageWalk(request, visit).run(beat);
+  auto warnings = ImageWalk(request, visit).run(beat);
+  return {std::max<std::uint64_t>(sum, 1), std::move(warnings)};
+}
+
+std::string images_digest_text(std::uint64_t digest) {
+  std::array<char, 16> digits{};
+  const std::string text(digits.begin(), std::to_chars(digits.begin(), digits.end(), digest, 16).ptr);
+  return std::string(digits.size() - text.size(), '0') + text;
 }
 
 }  // namespace clrig

@@ -21,6 +21,8 @@ struct ImageRequest {
   std::size_t most_entries = 1'000'000;
 };
 
+ImageUser image_user_of(const Axes& axes);
+
 // For a cell whose `images` is a path, within this host's memory.
 ImageRequest image_request(const Axes& axes, ImageUser user);
 
@@ -40,10 +42,19 @@ void check_image_limits(const ImageRequest& request);
 // May throw CodecError, which leaves that file out.
 using TakeImage = std::function<void(const fs::path& file, std::string bytes, const Header& header)>;
 
-// Hands over whole, usable images in the order of their names, and calls `beat` as it works. Returns
-// sentences on what was left out of a folder. Throws ImagesRefused, or CodecError for the one file that was
-// named.
-std::vector<std::string> take_images(const ImageRequest& request, const TakeImage& take,
-                                     const std::function<void()>& beat);
+struct TakenImages {
+  // Of the files' contents, whatever their names, order and folder. Never zero.
+  std::uint64_t digest = 0;
+  // Sentences on what was left out of a folder.
+  std::vector<std::string> warnings;
+};
+
+// Hands over whole, usable images in the order of their names, and calls `beat` as it works. Throws
+// ImagesRefused, or CodecError for the one file that was named.
+TakenImages take_images(const ImageRequest& request, const TakeImage& take,
+                        const std::function<void()>& beat);
+
+// As a trial stores it.
+std::string images_digest_text(std::uint64_t digest);
 
 }  // namespace clrig

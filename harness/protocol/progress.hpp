@@ -74,6 +74,8 @@ struct ProgressPage {
   std::atomic<bool> layer_loaded;
   // Rounds of a probe's loop, such as frames.
   std::atomic<std::uint64_t> completed;
+  // See TakenImages. Zero if it has read no image files.
+  std::atomic<std::uint64_t> images_digest;
   Observed observed;
   Guest guest;
   // Of the first thread's steps.

@@ -9,6 +9,7 @@
 #include "harness/cluster/inside.hpp"
 #include "harness/drivers/visibility.hpp"
 #include "harness/process/interrupts.hpp"
+#include "harness/runner/changed_images.hpp"
 #include "harness/support/errors.hpp"
 #include "harness/support/text.hpp"
 
@@ -111,6 +112,7 @@ void check_resumable(const Run& run, const Bench& bench, const Catalogue& catalo
       if (!change.empty()) refuse(fmt::format(R"(driver "{}" has changed: {})", before.name, change));
     }
   }
+  if (const auto images = changed_images(run)) refuse(fmt::format("the images in {} have changed", *images));
   std::map<std::string, std::optional<WorkloadInfo>> workloads;
   for (const Cell& cell : run.manifest.cells) {
     const std::string key = rate_key(cell.what.axes);

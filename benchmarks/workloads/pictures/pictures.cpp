@@ -25,7 +25,9 @@ std::vector<std::uint8_t> generate_picture(ImageSize size) {
 }
 
 std::vector<std::string> take_pictures(const Axes& axes, ImageUser user, const TakeImage& take) try {
-  return take_images(image_request(axes, user), take, [] { progress().beat(); });
+  TakenImages taken = take_images(image_request(axes, user), take, [] { progress().beat(); });
+  progress_page().images_digest = taken.digest;
+  return std::move(taken.warnings);
 } catch (const ImagesRefused& error) {
   throw WorkFailed(Outcome::unsupported, error.what());
 } catch (const CodecError& error) {

@@ -18,8 +18,8 @@ inline constexpr const char* generated_name = "the generated image";
 // RGB. Slopes, hard edges and fine noise, so that a wrong filter, a shift or a mirror image all show.
 std::vector<std::uint8_t> generate_picture(ImageSize size);
 
-// For an `images` that is a path. Returns warnings of what was left out. If nothing can be used, that is
-// unsupported.
+// For an `images` that is a path. Puts the files' digest on the progress page, and returns warnings of what
+// was left out. If nothing can be used, that is unsupported.
 std::vector<std::string> take_pictures(const Axes& axes, ImageUser user, const TakeImage& take);
 
 // Throws an unsupported.
