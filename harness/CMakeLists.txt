@@ -1,7 +1,7 @@
 add_subdirectory(protocol)
 
-add_executable(clrig-keeper process/keeper_main.cpp process/procfs.cpp process/spawn.cpp)
-target_link_libraries(clrig-keeper PRIVATE clrig_protocol)
+add_executable(clrig-keeper process/keeper_main.cpp process/procfs.cpp process/spawn.cpp process/stop_detector.cpp)
+target_link_libraries(clrig-keeper PRIVATE clrig_protocol Threads::Threads)
 add_executable(clrig-deputy process/deputy_main.cpp)
 target_link_libraries(clrig-deputy PRIVATE clrig_protocol)
 clrig_place(libexec/clrig clrig-keeper clrig-deputy)
@@ -21,11 +21,12 @@ add_library(clrig_harness OBJECT
   plan/axis_values.cpp plan/image_check.cpp
   process/crew.cpp process/environment.cpp process/host_room.cpp process/interrupts.cpp process/keeper.cpp
   process/library_trace.cpp process/output_tail.cpp process/participant.cpp process/procfs.cpp
-  process/stacks.cpp process/users.cpp process/watchdog.cpp
+  process/stacks.cpp process/stop_detector.cpp process/suspension.cpp process/users.cpp process/watchdog.cpp
   results/cells.cpp results/expectations.cpp
   results/export_csv.cpp results/export_gbench.cpp results/export_junit.cpp results/journal.cpp
   results/merge.cpp results/reader.cpp results/run.cpp results/schema.cpp results/signature.cpp results/writer.cpp
   runner/bench.cpp runner/health.cpp runner/sitting.cpp
+  runner/changed_images.cpp runner/suspended_trials.cpp
   scenarios/catalogue.cpp scenarios/circumstances.cpp scenarios/cohabitant.cpp scenarios/control.cpp
   scenarios/evidence.cpp scenarios/host_signals.cpp scenarios/kernel_cache.cpp scenarios/soak_log.cpp
   scenarios/second_driver.cpp

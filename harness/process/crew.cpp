@@ -8,6 +8,7 @@
 
 #include "harness/process/interrupts.hpp"
 #include "harness/process/stacks.hpp"
+#include "harness/process/suspension.hpp"
 #include "harness/support/files.hpp"
 
 namespace clrig {
@@ -15,6 +16,9 @@ namespace {
 
 // When a whole crew hangs, the first few stacks tell all there is, and each costs time.
 constexpr int most_stacks = 8;
+
+// A virtual machine's processors are taken away for much shorter times in ordinary running.
+constexpr Seconds shortest_machine_pause{0.5};
 
 // Raised no further than needed, since later keepers pass the limit on to the processes under test.
 void make_room_for(std::size_t participants) {
@@ -91,7 +95,9 @@ bool Crew::wait_until(const std::function<bool()>& done, Time deadline) {
     watched.clear();
     for (const auto& member : members_) member.watch(watched);
     watched.push_back({keeper_.channel().descriptor(), POLLIN, 0});
-    wait_for_events(watched, std::min(deadline, next_look_));
+    const Time wake = std::max(Clock::now(), std::min(deadline, next_look_));
+    wait_for_events(watched, wake);
+    overslept_ = std::max<Seconds>(overslept_, Clock::now() - wake);
 
     for (std::size_t i = 0; i < members_.size(); ++i) {
       const auto own = std::span(watched).subspan(i * Participant::watched_count, Participant::watched_count);
@@ -105,6 +111,25 @@ bool Crew::wait_until(const std::function<bool()>& done, Time deadline) {
   return true;
 }
 
+bool Crew::dismiss() {
+  return keeper_.dismiss(busy_allowance * std::max(hang_after_, Seconds(2)));
+}
+
+bool Crew::check_for_suspension() {
+  keeper_saw_stops_.reset();
+  keeper_.channel().send(ReportStops{});
+  while (!keeper_saw_stops_.has_value()) {
+    std::vector<pollfd> watched{{keeper_.channel().descriptor(), POLLIN, 0}};
+    wait_for_events(watched, Time::max());
+    read_keeper();
+  }
+  bool suspended = keeper_saw_stops_ == true;
+  for (const auto& member : members_)
+    suspended = member.page().guest.was_stopped.exchange(false) || suspended;
+  if (suspended) note_suspension();
+  return suspended;
+}
+
 void Crew::read_keeper() {
   while (const auto report = keeper_.channel().poll()) {
     if (const auto* spawned = std::get_if<Spawned>(&*report)) {
@@ -113,6 +138,8 @@ void Crew::read_keeper() {
       refusal_ = refused->message;
     } else if (const auto* locked = std::get_if<Locked>(&*report)) {
       locked_ = locked->held;
+    } else if (const auto* stops = std::get_if<Stops>(&*report)) {
+      keeper_saw_stops_ = stops->any;
     } else if (const auto* exited = std::get_if<Exited>(&*report)) {
       for (auto& member : members_) {
         if (member.pid_ != exited->pid || member.exited_) continue;
@@ -126,23 +153,47 @@ void Crew::read_keeper() {
   if (!keeper_.channel().is_open()) throw std::runtime_error("the keeper process was killed");
 }
 
+// No process is told of such a pause. But unlike a busy host, it delays clrig without keeping it in the run
+// queue.
+void Crew::check_for_machine_pause() {
+  const auto before = std::exchange(time_in_run_queue_, time_in_run_queue());
+  const Seconds overslept = std::exchange(overslept_, {});
+  if (before && time_in_run_queue_ && overslept - (*time_in_run_queue_ - *before) > shortest_machine_pause)
+    note_suspension();
+}
+
+void Crew::end_hung(Participant& member, Failure hang) {
+  const auto pids = member.working_pids();
+  if (is_stopped(member.pid_) || std::ranges::any_of(pids, is_stopped)) {
+    note_suspension();
+    member.fail(Outcome::harness_error, member.failure_here("stopped by a signal, and not continued"));
+  } else {
+    member.fail(Outcome::hang, std::move(hang));
+    for (const int pid : pids) {
+      if (stacks_taken_++ >= most_stacks) break;
+      member.stacks_ += (pids.size() > 1 ? "process " + std::to_string(pid) + '\n' : "") + stacks_of(pid);
+    }
+  }
+  (member.deputy_.is_open() ? member.deputy_ : keeper_.channel()).send(Kill{member.pid_, SIGKILL});
+}
+
 void Crew::look_for_hangs() {
   const Time now = Clock::now();
   const Seconds interval = std::min(hang_after_ / 8, Seconds(0.25));
   // After clrig itself was held up (a suspended job, say), the silence so far proves nothing.
   if (Seconds(now - next_look_) > hang_after_ / 2) advanced_ = now;
-  longest_absence_ = std::max(longest_absence_, Seconds(now - next_look_));
+  check_for_machine_pause();
   for (auto& member : members_) {
     if (member.changed_phase()) advanced_ = now;
   }
   for (auto& member : members_) {
-    if (!member.check_for_hang(advanced_)) continue;
-    const auto pids = member.working_pids();
-    for (const int pid : pids) {
-      if (stacks_taken_++ >= most_stacks) break;
-      member.stacks_ += (pids.size() > 1 ? "process " + std::to_string(pid) + '\n' : "") + stacks_of(pid);
+    auto hang = member.check_for_hang(advanced_);
+    if (!hang) continue;
+    if (check_for_suspension()) {
+      advanced_ = Clock::now();
+    } else if (!member.is_done()) {
+      end_hung(member, std::move(*hang));
     }
-    (member.deputy_.is_open() ? member.deputy_ : keeper_.channel()).send(Kill{member.pid_, SIGKILL});
   }
   next_look_ = Clock::now() + ticks(interval);
 }

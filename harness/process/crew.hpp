@@ -5,6 +5,7 @@
 
 #include "harness/process/keeper.hpp"
 #include "harness/process/participant.hpp"
+#include "harness/process/procfs.hpp"
 
 namespace clrig {
 
@@ -49,10 +50,12 @@ class Crew {
   bool hold_lock(const fs::path& file);
 
   // Kills what is left. False if something would not die.
-  bool dismiss() { return keeper_.dismiss(busy_allowance * std::max(hang_after_, Seconds(2))); }
+  bool dismiss();
 
-  // The longest that clrig itself was kept from running, as when its job is suspended.
-  [[nodiscard]] Seconds longest_absence() const { return longest_absence_; }
+  // Asks whether any of the crew's processes has been stopped or frozen since the last call, and if so calls
+  // note_suspension(). While the keeper is stopped too, this waits for it.
+  bool check_for_suspension();
+
   [[nodiscard]] const fs::path& scratch() const { return keeper_.scratch(); }
 
  private:
@@ -61,6 +64,8 @@ class Crew {
   [[nodiscard]] fs::path next_door() const { return scratch() / (std::to_string(members_.size()) + ".door"); }
   void read_keeper();
   void look_for_hangs();
+  void end_hung(Participant& member, Failure hang);
+  void check_for_machine_pause();
 
   Seconds hang_after_;
   Keeper keeper_;
@@ -69,7 +74,10 @@ class Crew {
   std::optional<std::string> refusal_;
   std::optional<bool> locked_;
   Time next_look_ = Clock::now();
-  Seconds longest_absence_{};
+  std::optional<bool> keeper_saw_stops_;
+  // Since the last look for hangs: the most by which a wait has outlasted its deadline.
+  Seconds overslept_{};
+  std::optional<Seconds> time_in_run_queue_ = time_in_run_queue();
   Time advanced_;
   int stacks_taken_ = 0;
 };

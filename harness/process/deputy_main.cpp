@@ -49,7 +49,10 @@ int start(const Spawn& order, const sigset_t& mask) {
 // Absent if clrig has gone.
 std::optional<int> status_of(int pid, Harness& harness, const Descriptor& child_signals) {
   while (harness.is_open()) {
-    if (int status = 0; ::waitpid(pid, &status, WNOHANG) == pid) return status;
+    for (int status = 0; ::waitpid(pid, &status, WNOHANG | WUNTRACED | WCONTINUED) == pid;) {
+      if (!WIFSTOPPED(status) && !WIFCONTINUED(status)) return status;
+      harness.send(Stops{true});
+    }
     std::array<pollfd, 2> watched{{{harness.descriptor(), POLLIN, 0}, {child_signals.get(), POLLIN, 0}}};
     ::poll(watched.data(), watched.size(), -1);
     for (signalfd_siginfo signal{}; ::read(child_signals.get(), &signal, sizeof signal) > 0;) {

@@ -16,6 +16,7 @@
 
 #include "harness/process/procfs.hpp"
 #include "harness/process/spawn.hpp"
+#include "harness/process/stop_detector.hpp"
 #include "harness/protocol/channel.hpp"
 #include "harness/protocol/keeper_messages.hpp"
 #include "harness/protocol/lock_file.hpp"
@@ -100,14 +101,26 @@ class Keeper {
     if (children_.contains(order.pid)) ::kill(order.pid, order.signal);
   }
 
+  void obey(const ReportStops& /*order*/) {
+    reap();
+    const bool was_stopped = detector_.was_stopped();
+    harness_->send(Stops{std::exchange(child_stopped_, false) || was_stopped});
+  }
+
   void reap() {
     int status = 0;
-    for (int pid = 0; (pid = ::waitpid(-1, &status, WNOHANG)) > 0;) {
-      if (children_.erase(pid) > 0) harness_->send(Exited{pid, status});
+    for (int pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+      if (WIFSTOPPED(status) || WIFCONTINUED(status)) {
+        child_stopped_ = child_stopped_ || children_.contains(pid);
+      } else if (children_.erase(pid) > 0) {
+        harness_->send(Exited{pid, status});
+      }
     }
   }
 
   Harness* harness_;
+  StopDetector detector_;
+  bool child_stopped_ = false;
   std::set<int> children_;
   std::vector<Undo> undos_;
   std::vector<Descriptor> locks_;

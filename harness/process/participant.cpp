@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "harness/process/procfs.hpp"
+#include "harness/process/suspension.hpp"
 #include "harness/process/users.hpp"
 #include "harness/support/files.hpp"
 
@@ -102,6 +103,7 @@ void Participant::read_deputy() {
   while (const auto report = deputy_.poll()) {
     if (const auto* spawned = std::get_if<Spawned>(&*report)) pid_ = spawned->pid;
     if (const auto* exited = std::get_if<Exited>(&*report)) on_exit(exited->wait_status);
+    if (std::holds_alternative<Stops>(*report)) note_suspension();
   }
   // A forked child has no program of its own, and if its deputy has gone, that is its parent's failure.
   if (deputy_.is_open() || is_done() || launch_.arguments.empty()) return;
@@ -166,16 +168,15 @@ bool Participant::is_waiting_as_told() const {
          !std::ranges::all_of(ranks_, &Participant::has_exited);
 }
 
-bool Participant::check_for_hang(Time peers_advanced) {
-  if ((!launch_.is_worker && ranks_.empty()) || pid_ == 0 || is_done()) return false;
+std::optional<Failure> Participant::check_for_hang(Time peers_advanced) {
+  if ((!launch_.is_worker && ranks_.empty()) || pid_ == 0 || is_done()) return std::nullopt;
   if (const auto deadline = page_->guest.deadline.load();
       deadline != 0 && Clock::now() > Time(Clock::duration(deadline))) {
     Failure failure = failure_here("the program, or its checking command, had not ended at the time limit");
     failure.check = "time-limit";
     // Wherever it happened to be.
     failure.call.reset();
-    fail(Outcome::hang, std::move(failure));
-    return true;
+    return failure;
   }
   // A guest's processor time takes a search of all processes, and matters only once it has stalled.
   const bool stalling = std::exchange(last_beats_, page_->beats()) == page_->beats() && !is_waiting_as_told();
@@ -186,9 +187,8 @@ bool Participant::check_for_hang(Time peers_advanced) {
   pulse.beats = page_->beats();
 
   const auto stalled = watchdog_.check(pulse);
-  if (!stalled) return false;
-  fail(Outcome::hang, failure_here(fmt::format("no progress for {:.1f} s", stalled->count())));
-  return true;
+  if (!stalled) return std::nullopt;
+  return failure_here(fmt::format("no progress for {:.1f} s", stalled->count()));
 }
 
 }  // namespace clrig

@@ -81,8 +81,8 @@ class Participant {
   void on_exit(int wait_status);
   void fail(Outcome outcome, Failure failure);
   [[nodiscard]] bool is_waiting_as_told() const;
-  // True if it has just been found hung.
-  bool check_for_hang(Time peers_advanced);
+  // How it has hung, if it has.
+  std::optional<Failure> check_for_hang(Time peers_advanced);
   // True if its phase is not the one at the last call.
   bool changed_phase();
   [[nodiscard]] Failure failure_here(std::string message) const;

@@ -13,13 +13,17 @@ namespace clrig {
 namespace {
 
 // Counted from 1, as proc(5) does.
-std::optional<std::int64_t> stat_field(int pid, std::size_t number) {
+std::string stat_text(int pid, std::size_t number) {
   // "pid (name) state parent ...", where the name may hold anything.
   const std::string stat = read_file(fs::path("/proc") / std::to_string(pid) / "stat").value_or("");
   const auto name_end = stat.rfind(')');
-  if (name_end == std::string::npos) return std::nullopt;
+  if (name_end == std::string::npos) return "";
   const auto fields = split(std::string_view(stat).substr(name_end), ' ');
-  return number - 2 < fields.size() ? parse_number<std::int64_t>(fields[number - 2]) : std::nullopt;
+  return number - 2 < fields.size() ? fields[number - 2] : "";
+}
+
+std::optional<std::int64_t> stat_field(int pid, std::size_t number) {
+  return parse_number<std::int64_t>(stat_text(pid, number));
 }
 
 Seconds reaped_cpu_time_of(int pid) {
@@ -43,6 +47,19 @@ std::vector<int> descendants_of(int pid) {
   }
   family.erase(family.begin());
   return family;
+}
+
+bool is_stopped(int pid) {
+  return stat_text(pid, 3) == "T";
+}
+
+std::optional<Seconds> time_in_run_queue() {
+  // Nanoseconds on a processor, nanoseconds waiting for one, and time slices. All are zero if they are not
+  // counted.
+  const auto fields = split(read_file("/proc/thread-self/schedstat").value_or(""), ' ');
+  const auto waited =
+      fields.size() > 1 && fields[0] != "0" ? parse_number<std::int64_t>(fields[1]) : std::nullopt;
+  return waited ? std::optional<Seconds>(std::chrono::nanoseconds(*waited)) : std::nullopt;
 }
 
 std::optional<Seconds> cpu_time_of(int pid) {

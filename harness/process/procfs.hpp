@@ -12,6 +12,13 @@ namespace clrig {
 // Parents before their children.
 std::vector<int> descendants_of(int pid);
 
+// By a signal. A debugger's stop does not count.
+bool is_stopped(int pid);
+
+// For how long the calling thread has been ready to run and had no processor. Absent if the kernel does not
+// count.
+std::optional<Seconds> time_in_run_queue();
+
 // Of all its threads.
 std::optional<Seconds> cpu_time_of(int pid);
 

@@ -55,6 +55,8 @@ struct Guest {
   std::atomic<int> pid;
   // When the harness is to call it hung, whatever it is doing. Zero for never.
   std::atomic<Clock::rep> deadline;
+  // Set by the worker if a signal has stopped any execution.
+  std::atomic<bool> was_stopped;
   Execution execution;
 };
 

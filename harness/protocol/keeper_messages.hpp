@@ -81,7 +81,10 @@ struct Lock {
   static void fields(auto& self, auto&& field) { field("path", self.path); }
 };
 
-using KeeperOrder = std::variant<Spawn, Kill, Undo, Lock>;
+// Answered by Stops.
+struct ReportStops {};
+
+using KeeperOrder = std::variant<Spawn, Kill, Undo, Lock, ReportStops>;
 
 // The keeper's first word, unless it is Refused.
 struct Opened {
@@ -114,6 +117,13 @@ struct Locked {
   static void fields(auto& self, auto&& field) { field("held", self.held); }
 };
 
-using KeeperReport = std::variant<Opened, Spawned, Refused, Exited, Locked>;
+// Whether the keeper or one of its children has been stopped or frozen since the last such report. A deputy
+// sends one unasked when its child is stopped.
+struct Stops {
+  bool any = false;
+  static void fields(auto& self, auto&& field) { field("any", self.any); }
+};
+
+using KeeperReport = std::variant<Opened, Spawned, Refused, Exited, Locked, Stops>;
 
 }  // namespace clrig

@@ -87,18 +87,6 @@ def test_a_scheduler_that_reaches_a_worker_first_causes_no_crash_record(rig):
     assert trials_in(out) == []
 
 
-def test_a_trial_in_which_the_job_was_suspended_says_so(rig):
-    process, out, _ = start_run(rig, rig.add("a"), seconds=2)
-    wait_for(lambda: list(rig.processes().values()).count("clrig-worker") == 2)
-    process.send_signal(signal.SIGSTOP)
-    time.sleep(1.5)
-    process.send_signal(signal.SIGCONT)
-    wait_for_trials(out, 1)
-    process.terminate()
-    process.communicate()
-    assert "suspended" in trials_in(out)[0]["warnings"][0]
-
-
 def test_a_line_cut_short_is_run_again(rig):
     out, _ = stop_after(rig, 2, rig.add("a"))
     journal = out / "trials.jsonl"

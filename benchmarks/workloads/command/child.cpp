@@ -137,6 +137,9 @@ std::optional<Ending> Child::attend(Seconds longest) {
   }
   pass_on(Stream::out);
   pass_on(Stream::error);
+  siginfo_t stopped{};
+  ::waitid(P_PID, static_cast<id_t>(pid_), &stopped, WSTOPPED | WCONTINUED | WNOHANG);
+  was_stopped_ = was_stopped_ || stopped.si_pid == pid_;
   // Left unreaped, so that its id still names its group.
   siginfo_t ended{};
   ::waitid(P_PID, static_cast<id_t>(pid_), &ended, WEXITED | WNOHANG | WNOWAIT);

@@ -44,6 +44,8 @@ class Child {
   std::optional<Ending> attend(Seconds longest);
 
   [[nodiscard]] int pid() const { return pid_; }
+  // By a signal, as far as attend() has seen.
+  [[nodiscard]] bool was_stopped() const { return was_stopped_; }
   // Whether any process of its group has that file mapped now.
   [[nodiscard]] bool has_mapped(const fs::path& file) const;
 
@@ -55,6 +57,7 @@ class Child {
   Reader reader_;
   std::array<Descriptor, 2> pipes_;
   int pid_ = 0;
+  bool was_stopped_ = false;
 };
 
 // Whether the loader offers none. It loads no layer then, so the layer cannot tell. Asks in a process of its

@@ -164,6 +164,7 @@ class UsersProgram : public Workload {
     std::optional<Ending> ending;
     while (!ending && !enough()) {
       ending = child_->attend(interval);
+      if (child_->was_stopped()) page_->guest.was_stopped = true;
       timeline_.add(Clock::now(), page_->observed.total(&DeviceCounts::kernels_enqueued),
                     page_->observed.total(&DeviceCounts::kernels_completed));
       if (page_->observed.calls == page_->guest.execution.calls_returned) progress().beat();

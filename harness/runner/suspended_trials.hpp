@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+
+#include "harness/results/trial.hpp"
+
+namespace clrig {
+
+// Runs a trial again if it was suspended. After three suspended attempts it is a harness-error, with no
+// figures. A failure that a suspension cannot cause is kept.
+Recording repeat_if_suspended(const std::function<Recording()>& attempt);
+
+}  // namespace clrig
