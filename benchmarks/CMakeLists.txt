@@ -28,10 +28,10 @@ endif()
 include(EmbedKernels)
 clrig_embed_kernels(clrig_kernels churn digest fma frame launch resize resize_fused resize_separate stream)
 clrig_embed_kernels(clrig_micro_kernels
-  micro_arithmetic micro_atomics micro_latency micro_memory micro_overhead micro_pattern micro_shape)
+  micro_arithmetic micro_atomics micro_latency micro_memory micro_overhead micro_pattern micro_shape micro_timer)
 
 add_library(clrig_worker_core STATIC
-  worker/devices.cpp worker/libraries.cpp worker/main.cpp worker/mapping.cpp worker/measure.cpp
+  worker/devices.cpp worker/early_waits.cpp worker/libraries.cpp worker/main.cpp worker/mapping.cpp worker/measure.cpp
   worker/nvml.cpp worker/opencl.cpp worker/platform.cpp worker/probe.cpp worker/serve.cpp worker/session.cpp
   worker/workload.cpp)
 target_link_libraries(clrig_worker_core PUBLIC clrig_beside_driver PkgConfig::OpenCL ${CMAKE_DL_LIBS})

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "benchmarks/worker/early_waits.hpp"
 #include "harness/protocol/arrivals.hpp"
 
 namespace clrig {
@@ -63,6 +64,14 @@ void count(const Request& request, const Window& window, Tally<std::int64_t>& ta
   }
 }
 
+// The share of a window's steps that the device really finished in it. Call straight after the last of them,
+// whose wait returned at `waited`.
+double finished_share(Workload& workload, const Window& window, Time waited, Seconds mean_step) {
+  const Seconds delay = time_to_catch_up(workload, window.end - window.begin, mean_step);
+  return Seconds(std::max(waited, window.end) - window.begin) /
+         Seconds(std::max(waited + ticks(delay), window.end) - window.begin);
+}
+
 // A free process takes the next request even before it arrives. So requests start in order, each on the
 // process that has been free the longest, and none waits while a process is idle.
 double serve(Workload& workload, ArrivalQueue& queue, const Reporter& report) {
@@ -76,11 +85,13 @@ double serve(Workload& workload, ArrivalQueue& queue, const Reporter& report) {
   const Window window = queue.window;
   Tally<std::int64_t> tally;
   double steps = 0;
+  Clock::duration stepping{};
   bool covered = false;
   for (Time now = Clock::now();;) {
     Request request{.taken = now, .arrived = now < queue.closing ? queue.take() : Time::max()};
     if (!covered && request.arrived >= window.end) {
       covered = true;
+      if (tally.served > 0) steps *= finished_share(workload, window, now, stepping / tally.served);
       queue.tally.add(tally);
       report(Covered{window.begin.time_since_epoch().count()});
     }
@@ -95,6 +106,7 @@ double serve(Workload& workload, ArrivalQueue& queue, const Reporter& report) {
     // From when it was due, not from when it was taken up, or a stall would hide the requests that it held
     // up.
     progress_page().latency.add(now - request.arrived);
+    stepping += now - request.started;
     count(request, window, tally);
   }
 }
@@ -128,6 +140,7 @@ double step_flat_out(Workload& workload, const Reporter& report) {
     }
     if (!covered && steps > 0 && finished >= window.end) {
       covered = true;
+      steps *= finished_share(workload, window, finished, (window.end - window.begin) / steps);
       report(Covered{window.begin.time_since_epoch().count()});
       // If the others have finished too, a moment's wait saves a whole long step.
       if (const Seconds took = finished - started; took > Seconds(0.1))

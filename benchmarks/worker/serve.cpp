@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "benchmarks/worker/early_waits.hpp"
 #include "benchmarks/worker/measure.hpp"
 #include "benchmarks/worker/nvml.hpp"
 #include "benchmarks/worker/probe.hpp"
@@ -37,6 +38,12 @@ class Worker {
     progress().enter(Phase::verify);
     workload_->step();
     workload_->verify();
+    return {};
+  }
+
+  Stepped obey(const CheckWaits& /*order*/) {
+    progress().enter(Phase::verify);
+    check_waits(*workload_);
     return {};
   }
 

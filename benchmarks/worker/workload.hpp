@@ -25,6 +25,11 @@ class Workload {
   virtual void get_going() {}
   // Returns when one more piece of work is complete on the device.
   virtual void step() = 0;
+  // Whether step() takes the driver's word for that, and reads nothing back. Then define read_result() too.
+  [[nodiscard]] virtual bool relies_on_waits() const { return false; }
+  // Makes a blocking read of one word that the latest step wrote, and throws a wrong-result unless it is
+  // right.
+  virtual void read_result() {}
   // Throws a wrong-result unless every step so far ran, once, and was right.
   virtual void verify() = 0;
   // For a teardown that can fail. Called before the destructor, unless something has failed already.

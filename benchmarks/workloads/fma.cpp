@@ -92,9 +92,14 @@ class Fma : public Workload {
   }
 
   void step() override {
-    kernel_.set(6, static_cast<std::uint32_t>(steps_++ % ring_size));
+    const auto turn = static_cast<std::uint32_t>(steps_++ % ring_size);
+    kernel_.set(6, turn);
     session_.run(kernel_, items_, group_);
+    last_digest_ = chain(last_digest_, sums_[(items_ - 1 + turn) % ring_size]);
   }
+
+  [[nodiscard]] bool relies_on_waits() const override { return true; }
+  void read_result() override { session_.expect(digests_, {&last_digest_, 1}, items_ - 1); }
 
   // Items a ring's length apart see the same inputs, so one digest for each position covers them all.
   void verify() override {
@@ -124,6 +129,8 @@ class Fma : public Workload {
   Buffer ring_;
   Ring sums_;
   Ring expected_{};
+  // Of the last work-item.
+  std::uint32_t last_digest_ = 0;
   std::uint64_t steps_ = 0;
   std::uint64_t verified_ = 0;
 };

@@ -33,7 +33,9 @@ class Launch : public Workload {
     expected_[0] = chain(expected_[0], key_);
   }
 
-  void verify() override { session_.expect(digest_, expected_); }
+  [[nodiscard]] bool relies_on_waits() const override { return true; }
+  void read_result() override { session_.expect(digest_, expected_); }
+  void verify() override { read_result(); }
   [[nodiscard]] double work_per_step() const override { return 1; }
   [[nodiscard]] std::size_t buffer_bytes() const override { return session_.allocated_bytes(); }
 

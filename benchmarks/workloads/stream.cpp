@@ -87,7 +87,11 @@ class Stream : public Workload {
       of_first_sum_[bit] = xorshift(of_first_sum_[bit]);
     }
     of_keys_ = xorshift(of_keys_) ^ key_;
+    last_sum_ = xorshift(last_sum_) ^ term(words_ - 1) ^ key_;
   }
+
+  [[nodiscard]] bool relies_on_waits() const override { return true; }
+  void read_result() override { session_.expect(sums_, {&last_sum_, 1}, words_ - 1); }
 
   void verify() override {
     const ByteTables from_sum(of_first_sum_);
@@ -118,6 +122,7 @@ class Stream : public Workload {
   Buffer sums_;
   Buffer terms_;
   std::uint32_t key_ = 1;
+  std::uint32_t last_sum_ = first_sum(words_ - 1);
   // The steps so far compose to one affine map, so these three predict the whole buffer.
   BitImages of_first_sum_{};
   BitImages of_term_{};

@@ -98,6 +98,9 @@ struct Prepare {
 // One more step, verified. Answered by Stepped.
 struct Step {};
 
+// A few more steps, to see that the driver's waits last until the work is done. Answered by Stepped.
+struct CheckWaits {};
+
 // Run one of the worker's probes. Answered by Probed, after any number of Noted.
 struct Probe {
   std::string name;
@@ -125,7 +128,8 @@ struct SampleGpus {
 // Release everything and exit. Answered by Finished.
 struct Finish {};
 
-using Order = std::variant<Describe, ListDevices, Prepare, Step, Measure, Probe, SampleGpus, Finish>;
+using Order =
+    std::variant<Describe, ListDevices, Prepare, Step, CheckWaits, Measure, Probe, SampleGpus, Finish>;
 
 struct Description {
   std::vector<WorkloadInfo> workloads;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/runner/suspended_trials.hpp"
 #include "harness/scenarios/control.hpp"
 #include "harness/scenarios/evidence.hpp"
 #include "harness/scenarios/modes.hpp"
@@ -59,10 +60,21 @@ Recording stage_trial(Setting setting, const Scenario& scenario) {
   return recording;
 }
 
-void start_and_end(Stage& stage) {
+Worker& start_one(Stage& stage) {
   const std::string& device = stage.setting().devices.front().id;
   if (is_closed(stage, device)) stage.unsupported("its compute mode keeps new processes out");
-  stage.await<Ready>(stage.start_worker(device));
+  Worker& worker = stage.start_worker(device);
+  stage.await<Ready>(worker);
+  return worker;
+}
+
+void start_and_end(Stage& stage) {
+  start_one(stage);
+}
+
+// The user's program may time itself by the driver's waits, and clrig cannot check those inside it.
+void start_and_check_waits(Stage& stage) {
+  stage.check_waits({&start_one(stage)});
 }
 
 }  // namespace
@@ -143,7 +155,8 @@ Recording Bench::run(const Cell& cell, const Catalogue& catalogue) const {
 }
 
 Recording Bench::probe(const Cell& cell, const Catalogue& catalogue) const {
-  return perform(cell, catalogue, {.play = start_and_end}, false);
+  const bool is_warm_up = cell.what.scenario == warm_up_scenario;
+  return perform(cell, catalogue, {.play = is_warm_up ? start_and_check_waits : start_and_end}, false);
 }
 
 OtherDriver Bench::as_other(const DriverRecord& record) const {
@@ -182,8 +195,11 @@ Recording Bench::perform(const Cell& cell, const Catalogue& catalogue, const Sce
   }
 
   const std::string started = timestamp();
-  const Time began = Clock::now();
-  Recording recording = stage_trial(setting, scenario);
+  Time began;
+  Recording recording = repeat_if_suspended([&] {
+    began = Clock::now();
+    return stage_trial(setting, scenario);
+  });
   Trial& trial = recording.trial;
   trial.duration_s = Seconds(Clock::now() - began).count();
   // It ends the sitting with no record, so that a resume runs the trial again, with caches that are whole.

@@ -52,6 +52,7 @@ void stop_bystanders(Stage& stage, const Workers& bystanders) {
     stage.await<Measured>(*worker);
     latency.merge(worker->process->page().latency);
   }
+  stage.check_waits(bystanders);
   stage.trial().metrics["bystander_step_ms"] = Milliseconds(latency.quantile(0.5)).count();
   stage.trial().metrics["bystander_stall_ms"] = Milliseconds(latency.max()).count();
 }

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
+#include "harness/protocol/image_files.hpp"
 #include "harness/scenarios/evidence.hpp"
 #include "harness/support/room.hpp"
 #include "harness/support/text.hpp"
@@ -174,6 +176,15 @@ void Stage::step(const Workers& workers) {
   }
 }
 
+void Stage::check_waits(const Workers& workers) {
+  std::set<std::string> checked;
+  for (const Worker* worker : workers) {
+    if (!checked.insert(worker->device).second) continue;
+    worker->process->tell(CheckWaits{});
+    await<Stepped>(*worker);
+  }
+}
+
 void Stage::blame(Worker& refused) {
   refused.part.may_be_refused = false;
   throw Halted{};
@@ -232,12 +243,10 @@ void Stage::wind_down() {
     rule_out_full_disk(setting_->scratch_parent);
   for (const Worker& worker : workers_) record_findings(worker);
   if (const auto problem = gpus_.problem()) trial_->warnings.push_back(*problem);
-  if (crew_.longest_absence() > std::chrono::seconds(1)) {
-    trial_->warnings.emplace_back("clrig stood still for over a second; the job may have been suspended");
-  }
 }
 
 void Stage::strike() {
+  crew_.check_for_suspension();
   if (!crew_.dismiss())
     trial_->warnings.emplace_back("a process would not die, and may still hold the device");
 }
@@ -246,6 +255,14 @@ void Stage::record_findings(const Worker& worker) {
   const Participant& process = *worker.process;
   trial_->facts.insert(process.facts().begin(), process.facts().end());
   if (trial_->completed) trial_->completed->count += process.page().completed;
+  if (const std::uint64_t digest = process.page().images_digest; digest != 0) {
+    const auto earlier = std::exchange(trial_->images_digest, images_digest_text(digest));
+    if (earlier && earlier != trial_->images_digest && !verdict_) {
+      verdict_ = {
+          Outcome::harness_error,
+          {.message = "the images changed while the trial's processes were reading them; run it again"}};
+    }
+  }
   if (!trace_ || worker.part.role == "launcher") return;
   for (const auto& library : trace_->libraries_of(process.pid())) {
     if (!driver_.is_in_cache(library)) add_once(trial_->libraries, library);

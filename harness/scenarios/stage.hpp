@@ -137,6 +137,8 @@ class Stage {
   std::optional<Failure> refusal_of(Worker& worker);
   // Has each in turn do one more step and verify it.
   void step(const Workers& workers);
+  // Has one on each device check that the driver's waits last until its kernels end. None may be stepping.
+  void check_waits(const Workers& workers);
   // Has them release everything, and waits until they have gone.
   void finish(const Workers& workers);
 

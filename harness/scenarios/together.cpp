@@ -132,6 +132,7 @@ void follow_window(Stage& stage, const Workers& workers, Time begin, Seconds len
     add_latency(workers[i]->process->page().latency, workers[i]->metrics);
   }
   record_footprint(stage, workers, stage.gpus().collect());
+  stage.check_waits(workers);
 
   Trial& trial = stage.trial();
   trial.metrics = combine(workers, rate_metric);
