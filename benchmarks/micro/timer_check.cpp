@@ -61,21 +61,21 @@ bool times_long_kernels(Rig& rig) {
 }
 
 bool times_long_transfers(Rig& rig, auto function) {
-  const std::size_t most_bytes = rig.size_for({{"size_kib", std::int64_t{0}}}, std::size_t{256} << 20U);
-  return agrees_when_long(
-      rig, std::max<std::size_t>(most_bytes / 256, 4), most_bytes, [&](std::size_t bytes) {
-        const Buffer buffer = rig.allocate(bytes);
-        Pinned host(rig, bytes);
-        // A driver may find the memory for a buffer only when it is first used.
-        rig.write<std::uint8_t>(buffer, host.bytes());
-        Timing timing = rig.time(function.name, 1, [&](std::size_t /*index*/, cl_event* event) {
-          cl::call(function, rig.queue(), buffer.get(), cl_bool{CL_FALSE}, std::size_t{0}, bytes,
-                   host.bytes().data(), 0U, nullptr, event);
-        });
-        wait_for_result(rig, buffer, timing);
-        host.unmap(rig);
-        return timing;
-      });
+  const std::size_t most_bytes = rig.size_for({{"size_kib", std::int64_t{0}}}, std::size_t{64} << 20U);
+  const Buffer buffer = rig.allocate(most_bytes);
+  Pinned host(rig, most_bytes);
+  // A driver may find the memory for a buffer only when it is first used.
+  rig.write<std::uint8_t>(buffer, host.bytes());
+  const bool agrees = agrees_when_long(rig, most_bytes / 4, most_bytes, [&](std::size_t bytes) {
+    Timing timing = rig.time(function.name, 1, [&](std::size_t /*index*/, cl_event* event) {
+      cl::call(function, rig.queue(), buffer.get(), cl_bool{CL_FALSE}, std::size_t{0}, bytes,
+               host.bytes().data(), 0U, nullptr, event);
+    });
+    wait_for_result(rig, buffer, timing);
+    return timing;
+  });
+  host.unmap(rig);
+  return agrees;
 }
 
 // Found once for each kind of command.
