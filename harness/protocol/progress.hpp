@@ -52,7 +52,8 @@ class alignas(64) Slot {
   std::atomic<int> thread_;
   std::atomic<std::uint8_t> phase_;
   std::atomic<std::uint64_t> beats_;
-  std::array<char, 64> call_{};
+  // As long as keeps a slot within three cache lines.
+  std::array<char, 56> call_{};
   Time entered_;
   std::array<Clock::duration, phase_count> spent_{};
 };
