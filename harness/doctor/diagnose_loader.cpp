@@ -67,7 +67,9 @@ void diagnose_layer(const Layer& layer, const LoaderFacts& loader, Diagnosis& di
          "OPENCL_LAYERS",
          "the loader does not follow OPENCL_LAYERS",
          {fmt::format("{} is a layer, but {} did not take it on", layer.name, loader.requests.path)},
-         "put a loader that has layers, such as ocl-icd 2.3 or later, first on LD_LIBRARY_PATH"});
+         "put a loader that has layers, such as ocl-icd 2.3 or later, first on LD_LIBRARY_PATH; the layer "
+         "and "
+         "the loader must also agree on clInitLayer or clInitLayerWithProperties"});
   }
 }
 

@@ -158,9 +158,10 @@ def test_a_layer_that_is_passed_over(machine, layer, evidence):
 
 
 def test_a_layer_with_only_the_newer_entry_point_is_not_broken(machine):
+    """It is this loader that knows only the older one."""
     machine.with_oclgrind()
     machine.env["OPENCL_LAYERS"] = FIXTURES / "libgpu-identity-layer.so"
-    machine.healthy()
+    assert "clInitLayerWithProperties" in machine.finds("variable-ignored")["remedy"]
 
 
 def test_a_layer_that_crashes_is_not_the_drivers_fault(machine):
