@@ -16,8 +16,8 @@ def incidents(run):
 
 def test_every_workload_that_relies_on_waits_is_a_violation(rig):
     """The waits are honest through the warm-up, so it is each trial that finds them out."""
-    driver = rig.add("early", **SLOW, WAIT_US=1000, HONEST_FOR=12)
-    run = rig.contention(driver, workload=["fma", "stream", "launch"], status=1, **SMALL)
+    driver = rig.add("early", **SLOW, WAIT_US=2000, HONEST_FOR=10)
+    run = rig.contention(driver, workload=["fma", "stream", "launch"], seconds=0.02, status=1, **SMALL)
     assert [(signature(trial), trial["metrics"]) for trial in run.trials] == [
         ("violation:early-wait", {})
     ] * 3

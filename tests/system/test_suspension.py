@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from rig import FIXTURES, Run, trials_in, wait_for
+from rig import FIXTURES, Run, slow, trials_in, wait_for
 
 RUN_AGAIN = "an attempt was suspended, so the trial was run again"
-TWO_WORKERS = ["--set=workload=launch", "--set=processes=2", "--set=seconds=0.5"]
+TWO_WORKERS = ["--set=workload=launch", "--set=processes=2", "--set=seconds=0.3"]
 
 
 def start(rig, *arguments, scenario="contention", **options):
@@ -54,7 +54,7 @@ def pause(pids, seconds):
         (["clrig-worker"], 0.05),
         # For longer than a hang takes.
         (["clrig-keeper", "clrig-worker"], 1.8),
-        (["clrig-worker"], 1.8),
+        pytest.param(["clrig-worker"], 1.8, marks=slow),
     ],
 )
 def test_a_stopped_trial_is_run_again(rig, names, seconds):
