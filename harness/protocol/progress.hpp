@@ -52,7 +52,8 @@ class alignas(64) Slot {
   std::atomic<int> thread_;
   std::atomic<std::uint8_t> phase_;
   std::atomic<std::uint64_t> beats_;
-  std::array<char, 64> call_{};
+  // As long as keeps a slot within three cache lines.
+  std::array<char, 56> call_{};
   Time entered_;
   std::array<Clock::duration, phase_count> spent_{};
 };
@@ -74,6 +75,8 @@ struct ProgressPage {
   std::atomic<bool> layer_loaded;
   // Rounds of a probe's loop, such as frames.
   std::atomic<std::uint64_t> completed;
+  // See TakenImages. Zero if it has read no image files.
+  std::atomic<std::uint64_t> images_digest;
   Observed observed;
   Guest guest;
   // Of the first thread's steps.
