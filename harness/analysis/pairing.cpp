@@ -23,6 +23,8 @@ struct Side {
   std::vector<const Trial*> faults;
   // Where the driver was tried, whatever came of it.
   std::set<std::string_view> hosts;
+  // The model of each GPU, by its host and what the driver calls it. ROCm's name is an instruction set.
+  std::map<std::pair<std::string, std::string>, std::string> models;
 };
 
 // A driver of one run.
@@ -42,8 +44,13 @@ Side side_of(const std::vector<Source>& sources) {
       side.hosts.insert(record->host);
     }
     for (const Sitting& sitting : run->manifest.sittings) {
-      if (std::ranges::count(sitting.drivers, driver, &DriverRecord::name) > 0)
-        side.hosts.insert(sitting.host.name);
+      const auto listed = std::ranges::find(sitting.drivers, driver, &DriverRecord::name);
+      if (listed == sitting.drivers.end()) continue;
+      side.hosts.insert(sitting.host.name);
+      for (const Device& device : listed->devices) {
+        if (device.type == "gpu")
+          side.models.try_emplace({sitting.host.name, stable_model(device.name)}, device.model);
+      }
     }
   }
   side.cells = group_by_cell(trials);
@@ -152,8 +159,13 @@ Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) 
   }
   for (const auto& cell : baseline.cells) {
     auto kind = kind_of(cell);
-    if (const auto model = models.find(place_of(cell)); model != models.end())
-      std::get<2>(kind) = model->second;
+    std::string& model = std::get<2>(kind);
+    if (const auto now = models.find(place_of(cell)); now != models.end()) {
+      model = now->second;
+    } else if (const auto named = candidate.models.find({cell.first().host, model});
+               named != candidate.models.end()) {
+      model = named->second;
+    }
     Kin& kin = kins[kind];
     kin.baseline.push_back(&cell);
     kin.by_place[place_of(cell)].push_back(&cell);

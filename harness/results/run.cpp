@@ -156,9 +156,12 @@ std::vector<Metric> Run::judged_metrics(const Axes& axes) const {
   std::vector<Metric> judged;
   std::ranges::copy_if(manifest.metrics, std::back_inserter(judged), &Metric::judged);
   const Metric* rate = rate_metric(axes);
-  // In a paced cell, throughput is only the rate that was asked for.
-  if ((rate != nullptr && rate->judged) || axes.contains("rate"))
-    std::erase_if(judged, [](const Metric& metric) { return metric.name == "throughput"; });
+  // In a paced cell, throughput is only the rate that was asked for, and fairness the luck of the arrivals.
+  const bool is_paced = axes.contains("rate");
+  std::erase_if(judged, [&](const Metric& metric) {
+    return metric.name == "throughput" ? is_paced || (rate != nullptr && rate->judged)
+                                       : is_paced && metric.name == "fairness";
+  });
   for (Metric& metric : judged) {
     if (metric.better != Better::neither || rate == nullptr) continue;
     metric.better = rate->better;

@@ -330,6 +330,14 @@ TEST_F(Compare, PairsACardThatItsNewDriverNamesDifferently) {
               IsEmpty());
 }
 
+TEST_F(Compare, PairsACardThatWasStoredUnderItsDriversNameAndAPositionalId) {
+  Runs runs{run_of({{.device = {"gpu", "gfx90a"}}}),
+            run_of({{.device = {"0000:03:00.0", "AMD Instinct MI210"}}})};
+  const Device card{"0000:03:00.0", "AMD Instinct MI210", "gfx90a:sramecc+:xnack-", "gpu"};
+  runs[1].manifest.sittings = {{.host = {"node1"}, .drivers = {{.name = "old", .devices = {card}}}}};
+  EXPECT_EQ(compare(runs, {}).status(), Exit::ok);
+}
+
 TEST_F(Compare, WhatDisappearedIsAFinding) {
   for (const Made& lost :
        {Made{.processes = 2}, Made{.driver = "other"}, Made{.device = {"GPU-2", "H100"}}}) {
