@@ -46,7 +46,7 @@ add_subdirectory(workloads/pictures)
 add_subdirectory(workloads/resize)
 
 add_executable(clrig-worker
-  probes/chore.cpp probes/crowd.cpp probes/holdings.cpp probes/user_events.cpp
+  probes/checked_launch.cpp probes/thread_group.cpp probes/resource_usage.cpp probes/user_events.cpp
 
   probes/exit.cpp
   probes/fork.cpp
@@ -64,9 +64,9 @@ add_subdirectory(workloads/command)
 add_subdirectory(workloads/magick)
 
 add_library(clrig-layer MODULE
-  layers/admission.cpp layers/ambush.cpp layers/blinkers.cpp layers/emulate.cpp layers/layer.cpp
-  layers/observe.cpp layers/observe_devices.cpp layers/observe_guest.cpp layers/observe_kernels.cpp
-  layers/sharing.cpp layers/tamper.cpp layers/tickets.cpp)
+  layers/context_limits.cpp layers/timed_signal.cpp layers/device_filter.cpp layers/emulate.cpp layers/layer.cpp
+  layers/observe.cpp layers/observe_devices.cpp layers/observe_user_program.cpp layers/observe_kernels.cpp
+  layers/sharing.cpp layers/silent_faults.cpp layers/context_locks.cpp)
 target_link_libraries(clrig-layer PRIVATE clrig_beside_driver ${CMAKE_DL_LIBS})
 target_link_options(clrig-layer PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layers/exports.map LINKER:-z,nodelete)

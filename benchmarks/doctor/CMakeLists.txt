@@ -1,8 +1,8 @@
 # Neither program links the OpenCL loader: each looks for the host's, which may be missing.
-add_library(clrig_errand OBJECT errand.cpp ../worker/libraries.cpp)
+add_library(clrig_errand OBJECT check_main.cpp ../worker/libraries.cpp)
 target_link_libraries(clrig_errand PUBLIC clrig_beside_driver ${CMAKE_DL_LIBS})
 
-add_executable(clrig-look look.cpp ../worker/nvml.cpp)
+add_executable(clrig-look inspect.cpp ../worker/nvml.cpp)
 target_link_libraries(clrig-look PRIVATE clrig_errand)
 
 add_executable(clrig-ask-loader ask_loader.cpp)

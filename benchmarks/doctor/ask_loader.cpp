@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "benchmarks/doctor/errand.hpp"
+#include "benchmarks/doctor/check_main.hpp"
 #include "benchmarks/worker/libraries.hpp"
 
 namespace clrig::doctor {

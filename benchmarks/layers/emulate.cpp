@@ -7,9 +7,9 @@
 #include <thread>
 #include <tuple>
 
-#include "benchmarks/layers/admission.hpp"
-#include "benchmarks/layers/ambush.hpp"
-#include "benchmarks/layers/tamper.hpp"
+#include "benchmarks/layers/context_limits.hpp"
+#include "benchmarks/layers/timed_signal.hpp"
+#include "benchmarks/layers/silent_faults.hpp"
 #include "harness/protocol/fault.hpp"
 #include "harness/protocol/messages.hpp"
 #include "harness/protocol/opencl_names.hpp"

@@ -8,11 +8,11 @@
 #include <deque>
 #include <stdexcept>
 
-#include "benchmarks/layers/blinkers.hpp"
+#include "benchmarks/layers/device_filter.hpp"
 #include "benchmarks/layers/dispatch.hpp"
 #include "benchmarks/layers/emulate.hpp"
 #include "benchmarks/layers/observe.hpp"
-#include "benchmarks/layers/observe_guest.hpp"
+#include "benchmarks/layers/observe_user_program.hpp"
 #include "benchmarks/layers/sharing.hpp"
 #include "harness/protocol/messages.hpp"
 #include "harness/protocol/progress.hpp"

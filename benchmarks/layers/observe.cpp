@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "benchmarks/layers/observe_devices.hpp"
-#include "benchmarks/layers/observe_guest.hpp"
+#include "benchmarks/layers/observe_user_program.hpp"
 #include "benchmarks/layers/observe_kernels.hpp"
 #include "harness/protocol/opencl_names.hpp"
 #include "harness/protocol/progress.hpp"

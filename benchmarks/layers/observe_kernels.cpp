@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "benchmarks/layers/observe_devices.hpp"
-#include "benchmarks/layers/observe_guest.hpp"
+#include "benchmarks/layers/observe_user_program.hpp"
 #include "harness/protocol/progress.hpp"
 
 namespace clrig::layer {

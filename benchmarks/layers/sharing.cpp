@@ -13,7 +13,7 @@
 
 #include "benchmarks/layers/queries.hpp"
 #include "harness/protocol/messages.hpp"
-#include "harness/protocol/posix.hpp"
+#include "harness/os/posix.hpp"
 
 namespace clrig::layer {
 namespace {

@@ -2,7 +2,7 @@ find_package(benchmark 1.7 REQUIRED)
 
 # Objects, not an archive: nothing refers to a case's file, which registers itself.
 add_library(clrig_micro OBJECT
-  case.cpp ledger.cpp limits.cpp measurement.cpp pattern.cpp rig.cpp shapes.cpp timer_check.cpp
+  case.cpp launch_checksum.cpp limits.cpp measurement.cpp pattern.cpp profiled_session.cpp shapes.cpp timer_check.cpp
 
   arithmetic.cpp
   atomics.cpp

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "benchmarks/micro/ledger.hpp"
+#include "benchmarks/micro/launch_checksum.hpp"
 #include "benchmarks/micro/limits.hpp"
 #include "benchmarks/micro/shapes.hpp"
 #include "kernels/micro_arithmetic.hpp"

@@ -1,4 +1,4 @@
-#include "benchmarks/micro/ledger.hpp"
+#include "benchmarks/micro/launch_checksum.hpp"
 #include "benchmarks/micro/shapes.hpp"
 #include "kernels/micro_atomics.hpp"
 

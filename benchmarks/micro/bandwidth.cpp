@@ -1,7 +1,7 @@
 // The bandwidth of global and local memory.
 #include <fmt/format.h>
 
-#include "benchmarks/micro/ledger.hpp"
+#include "benchmarks/micro/launch_checksum.hpp"
 #include "benchmarks/micro/limits.hpp"
 #include "benchmarks/micro/pattern.hpp"
 #include "benchmarks/micro/shapes.hpp"

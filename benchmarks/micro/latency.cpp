@@ -2,7 +2,7 @@
 #include <numeric>
 #include <random>
 
-#include "benchmarks/micro/ledger.hpp"
+#include "benchmarks/micro/launch_checksum.hpp"
 #include "kernels/micro_latency.hpp"
 
 namespace clrig::micro::latency_cases {

@@ -10,7 +10,7 @@
 #include "benchmarks/micro/shapes.hpp"
 #include "benchmarks/worker/nvml.hpp"
 #include "benchmarks/worker/platform.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::micro {
 namespace {

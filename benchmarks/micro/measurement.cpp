@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "benchmarks/micro/rig.hpp"
+#include "benchmarks/micro/profiled_session.hpp"
 #include "benchmarks/micro/timer_check.hpp"
 
 namespace clrig::micro {

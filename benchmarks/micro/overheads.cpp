@@ -2,7 +2,7 @@
 #include <array>
 #include <random>
 
-#include "benchmarks/micro/ledger.hpp"
+#include "benchmarks/micro/launch_checksum.hpp"
 #include "kernels/micro_overhead.hpp"
 
 namespace clrig::micro::overheads_cases {

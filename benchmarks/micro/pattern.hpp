@@ -1,7 +1,7 @@
 // Buffers whose word i is i * pattern_step + key, so that any part can be checked without a copy to compare.
 #pragma once
 
-#include "benchmarks/micro/rig.hpp"
+#include "benchmarks/micro/profiled_session.hpp"
 
 namespace clrig::micro {
 

@@ -1,7 +1,7 @@
 // The shapes that a kernel can take, and the search for a device's best.
 #pragma once
 
-#include "benchmarks/micro/rig.hpp"
+#include "benchmarks/micro/profiled_session.hpp"
 
 namespace clrig::micro {
 

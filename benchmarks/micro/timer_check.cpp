@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "benchmarks/micro/ledger.hpp"
+#include "benchmarks/micro/launch_checksum.hpp"
 #include "benchmarks/worker/mapping.hpp"
 #include "benchmarks/workloads/digest.hpp"
 #include "kernels/digest.hpp"

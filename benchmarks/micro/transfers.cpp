@@ -1,7 +1,7 @@
 // Between the host's memory and the device's.
 #include <cstring>
 
-#include "benchmarks/micro/ledger.hpp"
+#include "benchmarks/micro/launch_checksum.hpp"
 #include "benchmarks/micro/limits.hpp"
 #include "benchmarks/micro/pattern.hpp"
 #include "benchmarks/worker/mapping.hpp"

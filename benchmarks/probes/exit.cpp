@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "benchmarks/probes/chore.hpp"
+#include "benchmarks/probes/checked_launch.hpp"
 #include "benchmarks/worker/probe.hpp"
 
 namespace clrig::exit_probe {

@@ -7,12 +7,12 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "benchmarks/probes/chore.hpp"
+#include "benchmarks/probes/checked_launch.hpp"
 #include "benchmarks/worker/platform.hpp"
 #include "benchmarks/worker/probe.hpp"
 #include "benchmarks/worker/serve.hpp"
 #include "harness/protocol/channel.hpp"
-#include "harness/protocol/keeper_messages.hpp"
+#include "harness/protocol/supervisor_messages.hpp"
 
 namespace clrig::fork_probe {
 namespace {

@@ -8,8 +8,8 @@
 #include <clocale>
 
 #include "benchmarks/worker/probe.hpp"
-#include "harness/protocol/posix.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/os/posix.hpp"
+#include "harness/util/words.hpp"
 
 #ifdef __x86_64__
 #include <fpu_control.h>

@@ -11,7 +11,7 @@
 
 #include "benchmarks/worker/probe.hpp"
 #include "harness/protocol/progress.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::host_signals_probe {
 namespace {

@@ -1,5 +1,5 @@
 // Checked work on another driver than the cell's, in the same process.
-#include "benchmarks/probes/chore.hpp"
+#include "benchmarks/probes/checked_launch.hpp"
 #include "benchmarks/worker/probe.hpp"
 
 namespace clrig::second_driver_probe {

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <random>
 
-#include "benchmarks/probes/chore.hpp"
-#include "benchmarks/probes/holdings.hpp"
+#include "benchmarks/probes/checked_launch.hpp"
+#include "benchmarks/probes/resource_usage.hpp"
 #include "benchmarks/worker/probe.hpp"
 
 namespace clrig::soak_probe {

@@ -1,8 +1,8 @@
 // Launches that wait for user events, which threads other than their own complete or fail.
 #pragma once
 
-#include "benchmarks/probes/chore.hpp"
-#include "benchmarks/probes/crowd.hpp"
+#include "benchmarks/probes/checked_launch.hpp"
+#include "benchmarks/probes/thread_group.hpp"
 
 namespace clrig {
 

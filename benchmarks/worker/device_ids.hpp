@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/protocol/posix.hpp"
+#include "harness/os/posix.hpp"
 
 namespace clrig {
 

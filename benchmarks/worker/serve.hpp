@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/protocol/posix.hpp"
+#include "harness/os/posix.hpp"
 
 namespace clrig {
 

@@ -7,7 +7,7 @@
 #include <cctype>
 #include <cstdint>
 
-#include "harness/support/text.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::bundle {
 namespace {

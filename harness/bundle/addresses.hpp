@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "harness/masking/spot.hpp"
+#include "harness/masking/text_cursor.hpp"
 
 namespace clrig::bundle {
 

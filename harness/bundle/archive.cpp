@@ -12,8 +12,8 @@
 #include <ctime>
 #include <memory>
 
-#include "harness/support/errors.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::bundle {
 namespace {

@@ -1,8 +1,8 @@
 // One fault, as bundle.json holds it. docs/bundle.md describes each field.
 #pragma once
 
-#include "harness/results/cells.hpp"
-#include "harness/results/run.hpp"
+#include "harness/model/cells.hpp"
+#include "harness/model/run.hpp"
 
 namespace clrig::bundle {
 

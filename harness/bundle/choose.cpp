@@ -7,13 +7,13 @@
 #include <limits>
 #include <tuple>
 
-#include "harness/analysis/failures.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/results/cells.hpp"
+#include "harness/analysis/compare/failures.hpp"
+#include "harness/util/words.hpp"
+#include "harness/model/cells.hpp"
 #include "harness/results/reader.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/files.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/os/files.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::bundle {
 namespace {

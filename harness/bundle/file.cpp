@@ -12,8 +12,8 @@
 #include "harness/bundle/summary.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/reader.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/files.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/os/files.hpp"
 
 namespace clrig::bundle {
 namespace {

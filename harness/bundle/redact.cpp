@@ -7,8 +7,8 @@
 #include <functional>
 
 #include "harness/bundle/addresses.hpp"
-#include "harness/masking/names.hpp"
-#include "harness/support/text.hpp"
+#include "harness/masking/secret_names.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::bundle {
 namespace {

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "harness/analysis/statistics.hpp"
-#include "harness/bundle/restage.hpp"
+#include "harness/stats/statistics.hpp"
+#include "harness/bundle/replay_setup.hpp"
 #include "harness/drivers/discovery.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::bundle {
 namespace {

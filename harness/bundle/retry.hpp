@@ -6,7 +6,7 @@
 
 #include "harness/bundle/bundle.hpp"
 #include "harness/runner/health.hpp"
-#include "harness/runner/sitting.hpp"
+#include "harness/runner/plan_runner.hpp"
 
 namespace clrig::bundle {
 

@@ -7,12 +7,12 @@
 #include <set>
 
 #include "harness/bundle/choose.hpp"
-#include "harness/bundle/restage.hpp"
-#include "harness/protocol/images.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/scenarios/stage.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/text.hpp"
+#include "harness/bundle/replay_setup.hpp"
+#include "harness/images/image_axes.hpp"
+#include "harness/util/words.hpp"
+#include "harness/trial/trial_context.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::bundle {
 namespace {

@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <cctype>
 
-#include "harness/analysis/statistics.hpp"
+#include "harness/stats/statistics.hpp"
 #include "harness/bundle/redact.hpp"
-#include "harness/bundle/restage.hpp"
+#include "harness/bundle/replay_setup.hpp"
 #include "harness/bundle/retry.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/markdown.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/words.hpp"
+#include "harness/output/markdown.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::bundle {
 namespace {

@@ -6,17 +6,17 @@
 #include <array>
 
 #include "harness/bundle/redact.hpp"
-#include "harness/bundle/restage.hpp"
+#include "harness/bundle/replay_setup.hpp"
 #include "harness/bundle/retry.hpp"
 #include "harness/drivers/pinning.hpp"
 #include "harness/drivers/registry.hpp"
-#include "harness/masking/names.hpp"
+#include "harness/masking/secret_names.hpp"
 #include "harness/protocol/fault.hpp"
-#include "harness/protocol/images.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/scenarios/stage.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/text.hpp"
+#include "harness/images/image_axes.hpp"
+#include "harness/util/words.hpp"
+#include "harness/trial/trial_context.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::bundle {
 namespace {

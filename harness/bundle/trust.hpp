@@ -3,7 +3,7 @@
 #pragma once
 
 #include "harness/bundle/bundle.hpp"
-#include "harness/drivers/driver.hpp"
+#include "harness/model/driver.hpp"
 #include "harness/scenarios/catalogue.hpp"
 
 namespace clrig::bundle {

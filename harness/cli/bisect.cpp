@@ -1,4 +1,4 @@
-#include "harness/inquiry/bisect.hpp"
+#include "harness/analysis/sequential/bisect.hpp"
 
 #include <fmt/format.h>
 
@@ -7,9 +7,9 @@
 
 #include "harness/cli/flags.hpp"
 #include "harness/cli/laboratory.hpp"
-#include "harness/cli/stored_side.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/text.hpp"
+#include "harness/runner/stored_side.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::bisect_command {
 namespace {

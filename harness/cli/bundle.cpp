@@ -7,13 +7,13 @@
 #include "harness/bundle/summary.hpp"
 #include "harness/cli/flags.hpp"
 #include "harness/cli/options.hpp"
-#include "harness/cli/summaries.hpp"
-#include "harness/cli/terminal.hpp"
+#include "harness/report/summaries.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/drivers/registry.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/util/words.hpp"
 #include "harness/results/reader.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::bundle::bundle_command {
 namespace {

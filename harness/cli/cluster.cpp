@@ -6,16 +6,16 @@
 #include <random>
 
 #include "harness/cli/flags.hpp"
-#include "harness/cli/terminal.hpp"
-#include "harness/cluster/campaign.hpp"
+#include "harness/output/terminal.hpp"
+#include "harness/cluster/job_manager.hpp"
 #include "harness/cluster/stored.hpp"
-#include "harness/cluster/terms.hpp"
-#include "harness/masking/job_secrets.hpp"
+#include "harness/cluster/job_settings.hpp"
+#include "harness/cluster/job_secrets.hpp"
 #include "harness/masking/secrets.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/util/words.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/results/writer.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {

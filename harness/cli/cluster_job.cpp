@@ -2,14 +2,14 @@
 #include <fmt/format.h>
 
 #include "harness/cli/options.hpp"
-#include "harness/cli/progress_line.hpp"
-#include "harness/cli/terminal.hpp"
+#include "harness/report/progress_line.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/cluster/on_node.hpp"
 #include "harness/cluster/stored.hpp"
 #include "harness/drivers/node.hpp"
-#include "harness/masking/job_secrets.hpp"
-#include "harness/process/interrupts.hpp"
-#include "harness/support/text.hpp"
+#include "harness/cluster/job_secrets.hpp"
+#include "harness/os/interrupts.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::cluster_job_command {
 namespace {

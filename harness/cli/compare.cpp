@@ -1,12 +1,12 @@
-#include "harness/cli/comparison_text.hpp"
+#include "harness/report/comparison_text.hpp"
 #include "harness/cli/flags.hpp"
 #include "harness/cli/fleet_runs.hpp"
 #include "harness/cli/options.hpp"
-#include "harness/cli/terminal.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/util/words.hpp"
 #include "harness/results/reader.hpp"
-#include "harness/support/files.hpp"
+#include "harness/os/files.hpp"
 
 namespace clrig::compare_command {
 namespace {

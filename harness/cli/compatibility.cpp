@@ -1,6 +1,6 @@
-#include "harness/cli/compatibility_page.hpp"
+#include "harness/report/compatibility_page.hpp"
 #include "harness/cli/options.hpp"
-#include "harness/cli/terminal.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/results/reader.hpp"
 
 namespace clrig::compatibility_command {

@@ -7,11 +7,11 @@
 #include <span>
 
 #include "harness/cli/gate.hpp"
-#include "harness/cli/terminal.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/gate/stored_runs.hpp"
 #include "harness/results/reader.hpp"
-#include "harness/support/files.hpp"
-#include "harness/support/text.hpp"
+#include "harness/os/files.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::ctest_step {
 namespace {

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "harness/cli/options.hpp"
-#include "harness/cli/summaries.hpp"
-#include "harness/cli/terminal.hpp"
+#include "harness/report/summaries.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/plan/validate.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/runner/bench.hpp"
+#include "harness/runner/driver_set.hpp"
 
 namespace clrig::devices_command {
 namespace {

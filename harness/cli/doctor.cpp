@@ -3,16 +3,16 @@
 #include <algorithm>
 
 #include "harness/cli/options.hpp"
-#include "harness/cli/summaries.hpp"
-#include "harness/cli/terminal.hpp"
+#include "harness/report/summaries.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/doctor/diagnose.hpp"
-#include "harness/doctor/examine.hpp"
+#include "harness/doctor/collect.hpp"
 #include "harness/drivers/host.hpp"
 #include "harness/masking/secrets.hpp"
 #include "harness/plan/validate.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::doctor_command {
 namespace {

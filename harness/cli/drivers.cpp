@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "harness/cli/options.hpp"
-#include "harness/cli/terminal.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/drivers/install.hpp"
 #include "harness/drivers/libraries.hpp"
 #include "harness/drivers/registry.hpp"
 #include "harness/masking/secrets.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::drivers_command {
 namespace {

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "harness/cli/options.hpp"
-#include "harness/cli/terminal.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/output/terminal.hpp"
+#include "harness/util/words.hpp"
 #include "harness/results/reader.hpp"
 
 namespace clrig::export_command {

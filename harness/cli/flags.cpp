@@ -1,8 +1,8 @@
 #include "harness/cli/flags.hpp"
 
-#include "harness/protocol/words.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/typing.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/config/user_input.hpp"
 
 namespace clrig {
 namespace {

@@ -1,8 +1,8 @@
 // The values of flags that several subcommands have. All of these throw UsageError.
 #pragma once
 
-#include "harness/analysis/compare.hpp"
-#include "harness/protocol/clock.hpp"
+#include "harness/analysis/compare/compare.hpp"
+#include "harness/util/clock.hpp"
 
 namespace clrig {
 

@@ -1,8 +1,8 @@
 #include "harness/cli/flags.hpp"
 #include "harness/cli/fleet_runs.hpp"
-#include "harness/cli/fleet_text.hpp"
+#include "harness/report/fleet_text.hpp"
 #include "harness/cli/options.hpp"
-#include "harness/cli/terminal.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/protocol/json.hpp"
 
 namespace clrig::fleet_command {

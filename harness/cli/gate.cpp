@@ -5,17 +5,17 @@
 
 #include <algorithm>
 
-#include "harness/analysis/hosts.hpp"
-#include "harness/cli/comparison_text.hpp"
+#include "harness/analysis/compare/hosts.hpp"
+#include "harness/report/comparison_text.hpp"
 #include "harness/cli/flags.hpp"
 #include "harness/cli/run.hpp"
-#include "harness/cli/terminal.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/gate/baseline.hpp"
 #include "harness/gate/results_folder.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/export.hpp"
-#include "harness/support/files.hpp"
-#include "harness/support/text.hpp"
+#include "harness/os/files.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {

@@ -1,19 +1,19 @@
-#include "harness/history/history.hpp"
+#include "harness/analysis/history/history.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "harness/cli/flags.hpp"
-#include "harness/cli/history_folder.hpp"
+#include "harness/report/history_folder.hpp"
 #include "harness/cli/options.hpp"
-#include "harness/cli/summaries.hpp"
-#include "harness/cli/terminal.hpp"
-#include "harness/history/sentences.hpp"
+#include "harness/report/summaries.hpp"
+#include "harness/output/terminal.hpp"
+#include "harness/analysis/history/sentences.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/util/words.hpp"
 #include "harness/results/reader.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::history_command {
 namespace {

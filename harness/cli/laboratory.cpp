@@ -4,17 +4,17 @@
 
 #include <algorithm>
 
-#include "harness/analysis/discrepancies.hpp"
+#include "harness/analysis/compare/environment_diff.hpp"
 #include "harness/cli/flags.hpp"
-#include "harness/cli/report_page.hpp"
-#include "harness/cli/stored_side.hpp"
-#include "harness/cli/summaries.hpp"
-#include "harness/cli/terminal.hpp"
+#include "harness/report/html/report_page.hpp"
+#include "harness/runner/stored_side.hpp"
+#include "harness/report/summaries.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/plan/validate.hpp"
 #include "harness/results/reader.hpp"
-#include "harness/scenarios/host_load.hpp"
-#include "harness/support/files.hpp"
-#include "harness/support/text.hpp"
+#include "harness/trial/memory_checks.hpp"
+#include "harness/os/files.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {

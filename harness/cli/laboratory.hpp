@@ -2,10 +2,10 @@
 // go into, and the way that a verdict is given.
 #pragma once
 
-#include "harness/cli/progress_line.hpp"
+#include "harness/report/progress_line.hpp"
 #include "harness/cli/run_request.hpp"
-#include "harness/cli/statement.hpp"
-#include "harness/inquiry/contender.hpp"
+#include "harness/report/verdict_summary.hpp"
+#include "harness/analysis/sequential/trial_source.hpp"
 #include "harness/protocol/json.hpp"
 
 namespace clrig {

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "harness/cli/options.hpp"
-#include "harness/cli/terminal.hpp"
-#include "harness/manual/manual.hpp"
+#include "harness/output/terminal.hpp"
+#include "harness/report/manual/manual.hpp"
 #include "harness/plan/shipped.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/scenarios/catalogue.hpp"

@@ -2,9 +2,9 @@
 
 #include "harness/cli/gate.hpp"
 #include "harness/cli/options.hpp"
-#include "harness/cli/terminal.hpp"
-#include "harness/process/interrupts.hpp"
-#include "harness/protocol/posix.hpp"
+#include "harness/output/terminal.hpp"
+#include "harness/os/interrupts.hpp"
+#include "harness/os/posix.hpp"
 
 namespace clrig {
 namespace {

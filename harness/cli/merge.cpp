@@ -5,11 +5,11 @@
 #include <set>
 
 #include "harness/cli/options.hpp"
-#include "harness/cli/terminal.hpp"
-#include "harness/process/interrupts.hpp"
+#include "harness/output/terminal.hpp"
+#include "harness/os/interrupts.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/results/writer.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::merge_command {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "harness/manual/manual.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/report/manual/manual.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/support/errors.hpp"
+#include "harness/util/errors.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): the library's name
 namespace CLI {

@@ -1,6 +1,6 @@
 #include "harness/cli/options.hpp"
-#include "harness/cli/terminal.hpp"
-#include "harness/manual/manual.hpp"
+#include "harness/output/terminal.hpp"
+#include "harness/report/manual/manual.hpp"
 
 namespace clrig::reference_command {
 namespace {

@@ -1,21 +1,21 @@
 #include <fmt/format.h>
 
 #include "harness/bundle/redact.hpp"
-#include "harness/bundle/restage.hpp"
+#include "harness/bundle/replay_setup.hpp"
 #include "harness/bundle/retry.hpp"
 #include "harness/bundle/summary.hpp"
-#include "harness/cli/progress_line.hpp"
+#include "harness/report/progress_line.hpp"
 #include "harness/cli/replay_consent.hpp"
-#include "harness/cli/report_page.hpp"
+#include "harness/report/html/report_page.hpp"
 #include "harness/cli/run_request.hpp"
-#include "harness/cli/summaries.hpp"
-#include "harness/cli/terminal.hpp"
+#include "harness/report/summaries.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/masking/command_secrets.hpp"
-#include "harness/masking/names.hpp"
+#include "harness/masking/secret_names.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::bundle::replay_command {
 namespace {

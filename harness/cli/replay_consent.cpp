@@ -8,14 +8,14 @@
 #include "harness/bundle/retry.hpp"
 #include "harness/bundle/summary.hpp"
 #include "harness/cli/run_request.hpp"
-#include "harness/cli/summaries.hpp"
-#include "harness/cli/terminal.hpp"
+#include "harness/report/summaries.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/plan/validate.hpp"
-#include "harness/process/interrupts.hpp"
+#include "harness/os/interrupts.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::bundle::replay_command {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/bundle/file.hpp"
-#include "harness/bundle/restage.hpp"
+#include "harness/bundle/replay_setup.hpp"
 #include "harness/bundle/trust.hpp"
 #include "harness/cli/options.hpp"
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "harness/cli/history_folder.hpp"
-#include "harness/cli/report_page.hpp"
+#include "harness/report/history_folder.hpp"
+#include "harness/report/html/report_page.hpp"
 #include "harness/cli/size_options.hpp"
-#include "harness/cli/terminal.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/results/reader.hpp"
 
 namespace clrig::report_command {

@@ -4,21 +4,21 @@
 
 #include <algorithm>
 
-#include "harness/analysis/hosts.hpp"
-#include "harness/cli/comparison_text.hpp"
-#include "harness/cli/dry_run.hpp"
+#include "harness/analysis/compare/hosts.hpp"
+#include "harness/report/comparison_text.hpp"
+#include "harness/report/dry_run.hpp"
 #include "harness/cli/flags.hpp"
-#include "harness/cli/fleet_text.hpp"
+#include "harness/report/fleet_text.hpp"
 #include "harness/cli/options.hpp"
-#include "harness/cli/progress_line.hpp"
-#include "harness/cli/report_page.hpp"
+#include "harness/report/progress_line.hpp"
+#include "harness/report/html/report_page.hpp"
 #include "harness/cli/run_request.hpp"
-#include "harness/cli/summaries.hpp"
-#include "harness/cli/terminal.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/report/summaries.hpp"
+#include "harness/output/terminal.hpp"
+#include "harness/util/words.hpp"
 #include "harness/results/reader.hpp"
-#include "harness/scenarios/host_load.hpp"
-#include "harness/support/text.hpp"
+#include "harness/trial/memory_checks.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace run_command {

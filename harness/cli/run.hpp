@@ -1,7 +1,7 @@
 // `clrig run`, in the parts that the gate uses too.
 #pragma once
 
-#include "harness/analysis/compare.hpp"
+#include "harness/analysis/compare/compare.hpp"
 #include "harness/cli/cluster.hpp"
 #include "harness/runner/more_trials.hpp"
 

@@ -6,7 +6,7 @@
 #include <random>
 #include <set>
 
-#include "harness/cli/terminal.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/masking/command_secrets.hpp"
 #include "harness/masking/secrets.hpp"
@@ -17,7 +17,7 @@
 #include "harness/plan/validate.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/results/writer.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {

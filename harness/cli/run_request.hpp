@@ -4,8 +4,8 @@
 #include <functional>
 
 #include "harness/cli/run_options.hpp"
-#include "harness/drivers/driver.hpp"
-#include "harness/results/run.hpp"
+#include "harness/model/driver.hpp"
+#include "harness/model/run.hpp"
 #include "harness/scenarios/catalogue.hpp"
 
 namespace clrig {

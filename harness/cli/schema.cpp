@@ -1,8 +1,8 @@
 #include "harness/results/schema.hpp"
 
 #include "harness/cli/options.hpp"
-#include "harness/cli/terminal.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/output/terminal.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::schema_command {
 namespace {

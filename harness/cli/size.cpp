@@ -5,12 +5,12 @@
 #include "harness/cli/flags.hpp"
 #include "harness/cli/options.hpp"
 #include "harness/cli/size_options.hpp"
-#include "harness/cli/terminal.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/util/words.hpp"
 #include "harness/results/reader.hpp"
-#include "harness/sizing/sentences.hpp"
-#include "harness/support/text.hpp"
+#include "harness/analysis/sizing/sentences.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::size_command {
 namespace {

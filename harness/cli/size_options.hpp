@@ -3,7 +3,7 @@
 
 #include "harness/cli/flags.hpp"
 #include "harness/cli/options.hpp"
-#include "harness/sizing/sizing.hpp"
+#include "harness/analysis/sizing/sizing.hpp"
 
 namespace clrig {
 

@@ -1,4 +1,4 @@
-#include "harness/inquiry/verify.hpp"
+#include "harness/analysis/sequential/verify.hpp"
 
 #include <fmt/format.h>
 
@@ -6,9 +6,9 @@
 
 #include "harness/cli/flags.hpp"
 #include "harness/cli/laboratory.hpp"
-#include "harness/cli/stored_side.hpp"
+#include "harness/runner/stored_side.hpp"
 #include "harness/drivers/discovery.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::verify_command {
 namespace {

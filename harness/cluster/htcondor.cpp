@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "harness/cluster/scheduler.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {

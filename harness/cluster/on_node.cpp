@@ -7,9 +7,9 @@
 
 #include "harness/drivers/discovery.hpp"
 #include "harness/drivers/node.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/runner/sitting.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/words.hpp"
+#include "harness/runner/plan_runner.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {

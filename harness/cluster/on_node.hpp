@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/cluster/dispatch.hpp"
-#include "harness/runner/bench.hpp"
+#include "harness/runner/driver_set.hpp"
 
 namespace clrig {
 

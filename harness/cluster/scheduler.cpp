@@ -13,10 +13,10 @@
 #include <thread>
 
 #include "harness/masking/secrets.hpp"
-#include "harness/protocol/argv.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/files.hpp"
-#include "harness/support/text.hpp"
+#include "harness/os/argv.hpp"
+#include "harness/util/words.hpp"
+#include "harness/os/files.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {

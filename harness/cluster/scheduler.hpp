@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "harness/cluster/ledger.hpp"
-#include "harness/protocol/clock.hpp"
+#include "harness/cluster/cluster_state.hpp"
+#include "harness/util/clock.hpp"
 
 namespace clrig {
 

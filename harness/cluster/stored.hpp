@@ -2,8 +2,8 @@
 #pragma once
 
 #include "harness/protocol/json.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/files.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/os/files.hpp"
 
 namespace clrig {
 

@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "harness/support/text.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::doctor {
 namespace {

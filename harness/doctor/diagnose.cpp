@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "harness/protocol/magick_workload.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/text.hpp"
+#include "harness/images/magick_workload.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::doctor {
 namespace {

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "harness/doctor/diagnose.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::doctor {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "harness/doctor/diagnose.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::doctor {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "harness/doctor/diagnose.hpp"
 #include "harness/protocol/command.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::doctor {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "harness/drivers/driver.hpp"
+#include "harness/model/driver.hpp"
 #include "harness/protocol/doctor_answers.hpp"
 #include "harness/protocol/messages.hpp"
 

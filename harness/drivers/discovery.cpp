@@ -7,9 +7,9 @@
 
 #include "harness/drivers/libraries.hpp"
 #include "harness/drivers/registry.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {

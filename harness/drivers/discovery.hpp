@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "harness/drivers/driver.hpp"
+#include "harness/model/driver.hpp"
 
 namespace clrig {
 

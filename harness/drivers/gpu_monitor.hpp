@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/process/crew.hpp"
+#include "harness/process/process_set.hpp"
 
 namespace clrig {
 

@@ -7,8 +7,8 @@
 #include <algorithm>
 
 #include "harness/drivers/node.hpp"
-#include "harness/process/procfs.hpp"
-#include "harness/support/text.hpp"
+#include "harness/os/procfs.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "harness/process/environment.hpp"
+#include "harness/os/environment.hpp"
 
 namespace clrig {
 

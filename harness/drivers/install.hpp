@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "harness/drivers/driver.hpp"
+#include "harness/model/driver.hpp"
 
 namespace clrig {
 

@@ -11,10 +11,10 @@
 #include <fstream>
 #include <span>
 
-#include "harness/protocol/words.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/files.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/os/files.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {

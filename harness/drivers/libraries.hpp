@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/drivers/driver.hpp"
+#include "harness/model/driver.hpp"
 
 namespace clrig {
 

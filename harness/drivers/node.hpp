@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/drivers/host.hpp"
-#include "harness/drivers/variables.hpp"
+#include "harness/masking/driver_variables.hpp"
 
 namespace clrig {
 

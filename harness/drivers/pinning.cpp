@@ -11,8 +11,8 @@
 #include "harness/drivers/libraries.hpp"
 #include "harness/masking/secrets.hpp"
 #include "harness/protocol/fault.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/files.hpp"
+#include "harness/util/words.hpp"
+#include "harness/os/files.hpp"
 
 namespace clrig {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/drivers/driver.hpp"
+#include "harness/model/driver.hpp"
 #include "harness/protocol/messages.hpp"
 
 namespace clrig {

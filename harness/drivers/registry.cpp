@@ -10,12 +10,12 @@
 #include "harness/drivers/registry_text.hpp"
 #include "harness/masking/secrets.hpp"
 #include "harness/protocol/fault.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/files.hpp"
-#include "harness/support/text.hpp"
-#include "harness/support/text_file.hpp"
-#include "harness/support/toml.hpp"
-#include "harness/support/typing.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/os/files.hpp"
+#include "harness/util/text.hpp"
+#include "harness/config/text_file.hpp"
+#include "harness/config/toml.hpp"
+#include "harness/config/user_input.hpp"
 
 namespace clrig {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "harness/drivers/driver.hpp"
+#include "harness/model/driver.hpp"
 
 namespace clrig {
 

@@ -5,9 +5,9 @@
 #include <set>
 #include <sstream>
 
-#include "harness/protocol/words.hpp"
-#include "harness/support/text_file.hpp"
-#include "harness/support/typing.hpp"
+#include "harness/util/words.hpp"
+#include "harness/config/text_file.hpp"
+#include "harness/config/user_input.hpp"
 
 namespace clrig {
 namespace {

@@ -1,7 +1,7 @@
 // Adds and removes one entry in the text of drivers.toml, and leaves the rest as the user wrote it.
 #pragma once
 
-#include "harness/support/toml.hpp"
+#include "harness/config/toml.hpp"
 
 namespace clrig {
 

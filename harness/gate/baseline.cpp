@@ -5,7 +5,7 @@
 #include <set>
 
 #include "harness/results/reader.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::gate {
 namespace {

@@ -1,7 +1,7 @@
 // Which stored runs a new one is judged against, and which are kept once it has joined them.
 #pragma once
 
-#include "harness/analysis/compare.hpp"
+#include "harness/analysis/compare/compare.hpp"
 #include "harness/gate/stored_runs.hpp"
 
 namespace clrig::gate {

@@ -6,8 +6,8 @@
 #include <array>
 #include <map>
 
-#include "harness/protocol/words.hpp"
-#include "harness/support/errors.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/errors.hpp"
 
 namespace clrig::gate {
 namespace {

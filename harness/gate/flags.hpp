@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/protocol/names.hpp"
-#include "harness/protocol/posix.hpp"
+#include "harness/util/enum_names.hpp"
+#include "harness/os/posix.hpp"
 
 namespace clrig::gate {
 

@@ -6,11 +6,11 @@
 
 #include <cerrno>
 
-#include "harness/process/interrupts.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/os/interrupts.hpp"
+#include "harness/util/words.hpp"
 #include "harness/results/reader.hpp"
-#include "harness/support/files.hpp"
-#include "harness/support/markdown.hpp"
+#include "harness/os/files.hpp"
+#include "harness/output/markdown.hpp"
 
 namespace clrig::gate {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/protocol/posix.hpp"
-#include "harness/support/errors.hpp"
+#include "harness/os/posix.hpp"
+#include "harness/util/errors.hpp"
 
 namespace clrig::gate {
 

@@ -11,8 +11,8 @@
 
 #include "harness/protocol/json.hpp"
 #include "harness/results/reader.hpp"
-#include "harness/support/files.hpp"
-#include "harness/support/text.hpp"
+#include "harness/os/files.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::gate {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "harness/gate/flags.hpp"
-#include "harness/results/run.hpp"
+#include "harness/model/run.hpp"
 
 namespace clrig::gate {
 

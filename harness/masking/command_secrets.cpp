@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "harness/masking/names.hpp"
+#include "harness/masking/secret_names.hpp"
 #include "harness/masking/secrets.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::masking {
 namespace {

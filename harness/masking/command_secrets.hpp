@@ -2,7 +2,7 @@
 // this process, and are put back only for the worker that starts the program.
 #pragma once
 
-#include "harness/plan/plan.hpp"
+#include "harness/model/plan.hpp"
 
 namespace clrig::masking {
 

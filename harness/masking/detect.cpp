@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "harness/masking/names.hpp"
-#include "harness/protocol/posix.hpp"
-#include "harness/support/text.hpp"
+#include "harness/masking/secret_names.hpp"
+#include "harness/os/posix.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::masking {
 namespace {

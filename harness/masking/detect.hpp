@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "harness/masking/spot.hpp"
+#include "harness/masking/text_cursor.hpp"
 
 namespace clrig::masking {
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "harness/masking/names.hpp"
+#include "harness/masking/secret_names.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::masking {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "harness/masking/detect.hpp"
-#include "harness/process/environment.hpp"
+#include "harness/os/environment.hpp"
 
 namespace clrig::masking {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "harness/masking/names.hpp"
-#include "harness/support/errors.hpp"
+#include "harness/masking/secret_names.hpp"
+#include "harness/util/errors.hpp"
 
 namespace clrig::masking {
 

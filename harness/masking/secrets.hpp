@@ -2,7 +2,7 @@
 // which stores, compares and prints a run never has one. docs/secrets.md describes the rules.
 #pragma once
 
-#include "harness/drivers/driver.hpp"
+#include "harness/model/driver.hpp"
 #include "harness/masking/secret_set.hpp"
 
 namespace clrig::masking {

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "harness/protocol/image_files.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/text_file.hpp"
-#include "harness/support/typing.hpp"
+#include "harness/images/image_files.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/config/text_file.hpp"
+#include "harness/config/user_input.hpp"
 
 namespace clrig {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "harness/results/run.hpp"
+#include "harness/model/run.hpp"
 #include "harness/scenarios/catalogue.hpp"
 
 namespace clrig {

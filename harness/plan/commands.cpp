@@ -4,16 +4,16 @@
 
 #include <algorithm>
 
-#include "harness/drivers/variables.hpp"
+#include "harness/masking/driver_variables.hpp"
 #include "harness/masking/command_secrets.hpp"
 #include "harness/masking/secrets.hpp"
-#include "harness/protocol/pattern.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/scenarios/programs.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/text.hpp"
-#include "harness/support/text_file.hpp"
-#include "harness/support/typing.hpp"
+#include "harness/util/pattern.hpp"
+#include "harness/util/words.hpp"
+#include "harness/trial/programs.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
+#include "harness/config/text_file.hpp"
+#include "harness/config/user_input.hpp"
 
 namespace clrig {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/plan/plan.hpp"
-#include "harness/protocol/posix.hpp"
+#include "harness/model/plan.hpp"
+#include "harness/os/posix.hpp"
 
 namespace clrig {
 

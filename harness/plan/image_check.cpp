@@ -5,9 +5,9 @@
 #include <map>
 #include <tuple>
 
-#include "harness/process/interrupts.hpp"
-#include "harness/protocol/image_files.hpp"
-#include "harness/support/errors.hpp"
+#include "harness/os/interrupts.hpp"
+#include "harness/images/image_files.hpp"
+#include "harness/util/errors.hpp"
 
 namespace clrig {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/plan/plan.hpp"
+#include "harness/model/plan.hpp"
 
 namespace clrig {
 

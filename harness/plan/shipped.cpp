@@ -8,11 +8,11 @@
 #include <set>
 
 #include "harness/plan/commands.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/files.hpp"
-#include "harness/support/text.hpp"
-#include "harness/support/text_file.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/os/files.hpp"
+#include "harness/util/text.hpp"
+#include "harness/config/text_file.hpp"
 
 namespace clrig {
 namespace {

@@ -9,10 +9,10 @@
 #include "harness/plan/axis_values.hpp"
 #include "harness/plan/cells.hpp"
 #include "harness/plan/commands.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/text.hpp"
-#include "harness/support/typing.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
+#include "harness/config/user_input.hpp"
 
 namespace clrig {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include "harness/drivers/driver.hpp"
+#include "harness/model/driver.hpp"
 #include "harness/plan/draft.hpp"
-#include "harness/plan/plan.hpp"
+#include "harness/model/plan.hpp"
 #include "harness/scenarios/catalogue.hpp"
 
 namespace clrig {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/process/environment.hpp"
+#include "harness/os/environment.hpp"
 
 namespace clrig {
 

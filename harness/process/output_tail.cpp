@@ -8,7 +8,7 @@
 #include <array>
 
 #include "harness/masking/secrets.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "harness/protocol/posix.hpp"
+#include "harness/os/posix.hpp"
 
 namespace clrig {
 

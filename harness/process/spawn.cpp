@@ -12,8 +12,8 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "harness/protocol/argv.hpp"
-#include "harness/protocol/posix.hpp"
+#include "harness/os/argv.hpp"
+#include "harness/os/posix.hpp"
 
 namespace clrig {
 namespace {

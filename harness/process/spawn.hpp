@@ -1,7 +1,7 @@
 // How the keeper starts a process.
 #pragma once
 
-#include "harness/protocol/keeper_messages.hpp"
+#include "harness/protocol/supervisor_messages.hpp"
 
 namespace clrig {
 

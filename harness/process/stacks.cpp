@@ -10,9 +10,9 @@
 #include <mutex>
 #include <thread>
 
-#include "harness/process/interrupts.hpp"
-#include "harness/protocol/posix.hpp"
-#include "harness/support/text.hpp"
+#include "harness/os/interrupts.hpp"
+#include "harness/os/posix.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "harness/protocol/posix.hpp"
+#include "harness/os/posix.hpp"
 
 namespace clrig {
 

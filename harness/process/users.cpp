@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <climits>
 
-#include "harness/process/crew.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/process/process_set.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "harness/protocol/clock.hpp"
+#include "harness/util/clock.hpp"
 
 namespace clrig {
 

@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "harness/protocol/posix.hpp"
+#include "harness/os/posix.hpp"
 #include "harness/protocol/window.hpp"
 
 namespace clrig {

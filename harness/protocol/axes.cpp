@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "harness/protocol/words.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {

@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "harness/protocol/names.hpp"
+#include "harness/util/enum_names.hpp"
 
 namespace clrig {
 

@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "harness/protocol/json.hpp"
-#include "harness/protocol/keeper_messages.hpp"
+#include "harness/protocol/supervisor_messages.hpp"
 #include "harness/protocol/messages.hpp"
 
 namespace clrig {

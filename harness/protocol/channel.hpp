@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "harness/protocol/posix.hpp"
+#include "harness/os/posix.hpp"
 
 namespace clrig {
 

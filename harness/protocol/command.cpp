@@ -5,8 +5,8 @@
 #include <charconv>
 
 #include "harness/protocol/json.hpp"
-#include "harness/protocol/posix.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/os/posix.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "harness/protocol/posix.hpp"
+#include "harness/os/posix.hpp"
 
 namespace clrig {
 namespace {

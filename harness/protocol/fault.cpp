@@ -4,8 +4,8 @@
 #include <stdexcept>
 
 #include "harness/protocol/opencl_names.hpp"
-#include "harness/protocol/posix.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/os/posix.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {

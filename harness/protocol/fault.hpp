@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "harness/protocol/clock.hpp"
+#include "harness/util/clock.hpp"
 #include "harness/protocol/outcome.hpp"
 
 namespace clrig {

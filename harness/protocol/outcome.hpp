@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "harness/protocol/names.hpp"
+#include "harness/util/enum_names.hpp"
 
 namespace clrig {
 

@@ -12,13 +12,13 @@
 #include <string>
 #include <string_view>
 
-#include "harness/protocol/ambush.hpp"
-#include "harness/protocol/clock.hpp"
-#include "harness/protocol/guest.hpp"
+#include "harness/protocol/timed_signal.hpp"
+#include "harness/util/clock.hpp"
+#include "harness/protocol/user_program.hpp"
 #include "harness/protocol/histogram.hpp"
 #include "harness/protocol/observed.hpp"
 #include "harness/protocol/outcome.hpp"
-#include "harness/protocol/posix.hpp"
+#include "harness/os/posix.hpp"
 
 namespace clrig {
 

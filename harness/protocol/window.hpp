@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/protocol/clock.hpp"
+#include "harness/util/clock.hpp"
 
 namespace clrig {
 

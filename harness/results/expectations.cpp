@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
-#include "harness/protocol/words.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/text.hpp"
-#include "harness/support/toml.hpp"
-#include "harness/support/typing.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
+#include "harness/config/toml.hpp"
+#include "harness/config/user_input.hpp"
 
 namespace clrig {
 namespace {

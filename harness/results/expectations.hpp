@@ -1,8 +1,8 @@
 // Known failures, which do not fail a gate. docs/expectations.md describes the file.
 #pragma once
 
-#include "harness/results/cells.hpp"
-#include "harness/results/run.hpp"
+#include "harness/model/cells.hpp"
+#include "harness/model/run.hpp"
 
 namespace clrig {
 

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "harness/protocol/words.hpp"
+#include "harness/util/words.hpp"
 #include "harness/results/export.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {

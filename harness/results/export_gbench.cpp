@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "harness/protocol/json.hpp"
-#include "harness/results/cells.hpp"
+#include "harness/model/cells.hpp"
 #include "harness/results/export.hpp"
 
 namespace clrig {

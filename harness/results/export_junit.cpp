@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "harness/results/cells.hpp"
+#include "harness/model/cells.hpp"
 #include "harness/results/export.hpp"
-#include "harness/support/junit.hpp"
-#include "harness/support/text.hpp"
+#include "harness/output/junit.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "harness/protocol/posix.hpp"
+#include "harness/os/posix.hpp"
 
 namespace clrig {
 

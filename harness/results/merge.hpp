@@ -4,7 +4,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "harness/results/inputs.hpp"
+#include "harness/model/inputs.hpp"
 #include "harness/results/journal.hpp"
 #include "harness/results/quick_decoder.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "harness/results/run.hpp"
+#include "harness/model/run.hpp"
 
 namespace clrig {
 

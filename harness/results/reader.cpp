@@ -10,15 +10,15 @@
 #include <span>
 #include <unordered_set>
 
-#include "harness/drivers/variables.hpp"
+#include "harness/masking/driver_variables.hpp"
 #include "harness/masking/secrets.hpp"
-#include "harness/masking/stored_commands.hpp"
+#include "harness/results/stored_commands.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/journal.hpp"
 #include "harness/results/quick_decoder.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/files.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/os/files.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {

@@ -1,6 +1,6 @@
 #include "harness/results/schema.hpp"
 
-#include "harness/results/run.hpp"
+#include "harness/model/run.hpp"
 
 namespace clrig {
 namespace {

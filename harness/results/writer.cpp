@@ -12,9 +12,9 @@
 #include "harness/protocol/json.hpp"
 #include "harness/results/journal.hpp"
 #include "harness/results/reader.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/files.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/os/files.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {

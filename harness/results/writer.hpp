@@ -2,7 +2,7 @@
 
 #include <exception>
 
-#include "harness/results/run.hpp"
+#include "harness/model/run.hpp"
 
 namespace clrig {
 

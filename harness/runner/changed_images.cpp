@@ -3,8 +3,8 @@
 #include <map>
 #include <tuple>
 
-#include "harness/process/interrupts.hpp"
-#include "harness/protocol/image_files.hpp"
+#include "harness/os/interrupts.hpp"
+#include "harness/images/image_files.hpp"
 
 namespace clrig {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/results/run.hpp"
+#include "harness/model/run.hpp"
 
 namespace clrig {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/process/interrupts.hpp"
+#include "harness/os/interrupts.hpp"
 
 namespace clrig {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "harness/runner/bench.hpp"
+#include "harness/runner/driver_set.hpp"
 
 namespace clrig {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "harness/analysis/top_up.hpp"
-#include "harness/support/text.hpp"
+#include "harness/analysis/compare/more_trials.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "harness/analysis/compare.hpp"
-#include "harness/runner/sitting.hpp"
+#include "harness/analysis/compare/compare.hpp"
+#include "harness/runner/plan_runner.hpp"
 
 namespace clrig {
 

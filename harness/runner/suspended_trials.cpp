@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "harness/process/suspension.hpp"
-#include "harness/scenarios/evidence.hpp"
+#include "harness/trial/evidence.hpp"
 
 namespace clrig {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "harness/results/trial.hpp"
+#include "harness/model/trial.hpp"
 
 namespace clrig {
 

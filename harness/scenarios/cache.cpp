@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "harness/protocol/words.hpp"
-#include "harness/scenarios/control.hpp"
-#include "harness/scenarios/evidence.hpp"
-#include "harness/scenarios/footprint.hpp"
-#include "harness/scenarios/kernel_cache.hpp"
-#include "harness/scenarios/scenario.hpp"
-#include "harness/support/text.hpp"
+#include "harness/util/words.hpp"
+#include "harness/trial/control.hpp"
+#include "harness/trial/evidence.hpp"
+#include "harness/trial/worker_usage.hpp"
+#include "harness/trial/kernel_cache.hpp"
+#include "harness/trial/scenario.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::cache_scenario {
 namespace {

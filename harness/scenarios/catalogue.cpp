@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "harness/drivers/pinning.hpp"
-#include "harness/protocol/magick_workload.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/scenarios/programs.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/text.hpp"
+#include "harness/images/magick_workload.hpp"
+#include "harness/util/words.hpp"
+#include "harness/trial/programs.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {

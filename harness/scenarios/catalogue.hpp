@@ -2,9 +2,9 @@
 
 #include <span>
 
-#include "harness/plan/plan.hpp"
-#include "harness/process/crew.hpp"
-#include "harness/scenarios/scenario.hpp"
+#include "harness/model/plan.hpp"
+#include "harness/process/process_set.hpp"
+#include "harness/trial/scenario.hpp"
 
 namespace clrig {
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "harness/process/host_room.hpp"
-#include "harness/scenarios/footprint.hpp"
-#include "harness/scenarios/modes.hpp"
-#include "harness/scenarios/recovery.hpp"
-#include "harness/scenarios/scenario.hpp"
-#include "harness/support/errors.hpp"
+#include "harness/process/host_capacity.hpp"
+#include "harness/trial/worker_usage.hpp"
+#include "harness/trial/compute_modes.hpp"
+#include "harness/trial/recovery.hpp"
+#include "harness/trial/scenario.hpp"
+#include "harness/util/errors.hpp"
 
 namespace clrig::ceiling_scenario {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "harness/scenarios/footprint.hpp"
-#include "harness/scenarios/modes.hpp"
-#include "harness/scenarios/scenario.hpp"
+#include "harness/trial/worker_usage.hpp"
+#include "harness/trial/compute_modes.hpp"
+#include "harness/trial/scenario.hpp"
 
 namespace clrig::compute_mode_scenario {
 namespace {

@@ -1,8 +1,8 @@
 #include <array>
 
-#include "harness/scenarios/control.hpp"
-#include "harness/scenarios/evidence.hpp"
-#include "harness/scenarios/scenario.hpp"
+#include "harness/trial/control.hpp"
+#include "harness/trial/evidence.hpp"
+#include "harness/trial/scenario.hpp"
 
 namespace clrig::exit_scenario {
 namespace {

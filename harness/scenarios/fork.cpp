@@ -1,6 +1,6 @@
-#include "harness/scenarios/control.hpp"
-#include "harness/scenarios/evidence.hpp"
-#include "harness/scenarios/scenario.hpp"
+#include "harness/trial/control.hpp"
+#include "harness/trial/evidence.hpp"
+#include "harness/trial/scenario.hpp"
 
 namespace clrig::fork_scenario {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "harness/scenarios/cohabitant.hpp"
-#include "harness/scenarios/control.hpp"
-#include "harness/scenarios/evidence.hpp"
-#include "harness/scenarios/scenario.hpp"
-#include "harness/scenarios/together.hpp"
+#include "harness/trial/companion_library.hpp"
+#include "harness/trial/control.hpp"
+#include "harness/trial/evidence.hpp"
+#include "harness/trial/scenario.hpp"
+#include "harness/trial/common_window.hpp"
 
 namespace clrig::gl_interop_scenario {
 namespace {

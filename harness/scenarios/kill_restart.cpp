@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <csignal>
 
-#include "harness/scenarios/control.hpp"
-#include "harness/scenarios/footprint.hpp"
-#include "harness/scenarios/modes.hpp"
-#include "harness/scenarios/recovery.hpp"
-#include "harness/scenarios/scenario.hpp"
-#include "harness/scenarios/together.hpp"
+#include "harness/trial/control.hpp"
+#include "harness/trial/worker_usage.hpp"
+#include "harness/trial/compute_modes.hpp"
+#include "harness/trial/recovery.hpp"
+#include "harness/trial/scenario.hpp"
+#include "harness/trial/common_window.hpp"
 
 namespace clrig::kill_restart_scenario {
 namespace {

@@ -1,5 +1,5 @@
-#include "harness/scenarios/footprint.hpp"
-#include "harness/scenarios/scenario.hpp"
+#include "harness/trial/worker_usage.hpp"
+#include "harness/trial/scenario.hpp"
 
 namespace clrig::micro_scenario {
 namespace {

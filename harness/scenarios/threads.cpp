@@ -1,6 +1,6 @@
-#include "harness/scenarios/control.hpp"
-#include "harness/scenarios/scenario.hpp"
-#include "harness/scenarios/together.hpp"
+#include "harness/trial/control.hpp"
+#include "harness/trial/scenario.hpp"
+#include "harness/trial/common_window.hpp"
 
 namespace clrig::threads_scenario {
 namespace {

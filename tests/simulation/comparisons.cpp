@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/analysis/top_up.hpp"
+#include "harness/analysis/compare/more_trials.hpp"
 #include "harness/plan/cells.hpp"
-#include "harness/scenarios/together.hpp"
-#include "harness/support/text.hpp"
+#include "harness/trial/common_window.hpp"
+#include "harness/util/text.hpp"
 #include "tests/simulation/simulation.hpp"
 
 namespace clrig::simulation {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/fleet/fleet.hpp"
+#include "harness/analysis/fleet/fleet.hpp"
 #include "tests/simulation/simulation.hpp"
 
 namespace clrig::simulation {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "harness/inquiry/bisect.hpp"
-#include "harness/inquiry/verify.hpp"
+#include "harness/analysis/sequential/bisect.hpp"
+#include "harness/analysis/sequential/verify.hpp"
 #include "tests/simulation/simulation.hpp"
 
 namespace clrig::simulation {

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <span>
 
-#include "harness/protocol/words.hpp"
+#include "harness/util/words.hpp"
 #include "tests/simulation/simulation.hpp"
 
 namespace clrig::simulation {

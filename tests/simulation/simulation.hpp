@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/analysis/statistics.hpp"
+#include "harness/stats/statistics.hpp"
 
 namespace clrig::simulation {
 

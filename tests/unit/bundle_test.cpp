@@ -3,12 +3,12 @@
 #include <random>
 
 #include "harness/bundle/privacy.hpp"
-#include "harness/bundle/restage.hpp"
+#include "harness/bundle/replay_setup.hpp"
 #include "harness/bundle/shrink.hpp"
 #include "harness/bundle/summary.hpp"
 #include "harness/bundle/trust.hpp"
-#include "harness/protocol/images.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/images/image_axes.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::bundle {
 namespace {

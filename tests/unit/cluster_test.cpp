@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "harness/cluster/dispatch.hpp"
-#include "harness/cluster/sharing.hpp"
+#include "harness/analysis/sizing/scheduler_config.hpp"
 
 namespace clrig {
 namespace {

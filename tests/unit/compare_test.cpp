@@ -1,11 +1,11 @@
-#include "harness/analysis/compare.hpp"
+#include "harness/analysis/compare/compare.hpp"
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <random>
 
-#include "harness/support/text.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {

@@ -1,12 +1,12 @@
-#include "harness/fleet/fleet.hpp"
+#include "harness/analysis/fleet/fleet.hpp"
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <random>
 
-#include "harness/analysis/statistics.hpp"
-#include "harness/support/text.hpp"
+#include "harness/stats/statistics.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::fleet {
 namespace {

@@ -1,4 +1,4 @@
-#include "harness/analysis/growth.hpp"
+#include "harness/stats/growth.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "harness/history/history.hpp"
+#include "harness/analysis/history/history.hpp"
 
 #include <fmt/chrono.h>
 #include <gmock/gmock.h>
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <random>
 
-#include "harness/analysis/statistics.hpp"
+#include "harness/stats/statistics.hpp"
 
 namespace clrig::history {
 namespace {

@@ -1,4 +1,4 @@
-#include "harness/process/host_room.hpp"
+#include "harness/process/host_capacity.hpp"
 
 #include <gtest/gtest.h>
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "harness/inquiry/bisect.hpp"
-#include "harness/inquiry/verify.hpp"
+#include "harness/analysis/sequential/bisect.hpp"
+#include "harness/analysis/sequential/verify.hpp"
 
 namespace clrig {
 namespace {

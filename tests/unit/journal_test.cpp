@@ -8,7 +8,7 @@
 #include "harness/protocol/json.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/results/writer.hpp"
-#include "harness/support/files.hpp"
+#include "harness/os/files.hpp"
 
 namespace clrig::journal_test {
 namespace {

@@ -2,13 +2,13 @@
 #include <gmock/gmock.h>
 
 #include "harness/masking/command_secrets.hpp"
-#include "harness/masking/job_secrets.hpp"
-#include "harness/masking/names.hpp"
+#include "harness/cluster/job_secrets.hpp"
+#include "harness/masking/secret_names.hpp"
 #include "harness/masking/secrets.hpp"
 #include "harness/plan/commands.hpp"
 #include "harness/process/output_tail.hpp"
-#include "harness/support/errors.hpp"
-#include "harness/support/files.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/os/files.hpp"
 
 namespace clrig::masking {
 namespace {

@@ -1,4 +1,4 @@
-#include "harness/analysis/narrow.hpp"
+#include "harness/stats/delta_debug.hpp"
 
 #include <gmock/gmock.h>
 

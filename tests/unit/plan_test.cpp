@@ -9,9 +9,9 @@
 #include "harness/plan/cells.hpp"
 #include "harness/plan/shipped.hpp"
 #include "harness/plan/validate.hpp"
-#include "harness/protocol/image_files.hpp"
-#include "harness/protocol/words.hpp"
-#include "harness/support/errors.hpp"
+#include "harness/images/image_files.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/errors.hpp"
 
 namespace clrig::plan_test {
 namespace {

@@ -11,7 +11,7 @@
 #include "harness/protocol/histogram.hpp"
 #include "harness/protocol/messages.hpp"
 #include "harness/protocol/window.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {

@@ -1,4 +1,4 @@
-#include "harness/sizing/queueing.hpp"
+#include "harness/stats/queueing.hpp"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
@@ -9,7 +9,7 @@
 #include <random>
 #include <utility>
 
-#include "harness/analysis/statistics.hpp"
+#include "harness/stats/statistics.hpp"
 #include "harness/protocol/arrivals.hpp"
 
 namespace clrig::sizing {

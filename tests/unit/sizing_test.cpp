@@ -1,11 +1,11 @@
-#include "harness/sizing/sizing.hpp"
+#include "harness/analysis/sizing/sizing.hpp"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 
-#include "harness/sizing/queueing.hpp"
-#include "harness/support/errors.hpp"
+#include "harness/stats/queueing.hpp"
+#include "harness/util/errors.hpp"
 
 namespace clrig::sizing {
 namespace {

@@ -1,4 +1,4 @@
-#include "harness/analysis/statistics.hpp"
+#include "harness/stats/statistics.hpp"
 
 #include <gmock/gmock.h>
 

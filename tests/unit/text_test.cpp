@@ -1,4 +1,4 @@
-#include "harness/support/text.hpp"
+#include "harness/util/text.hpp"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "harness/protocol/json.hpp"
-#include "harness/results/signature.hpp"
+#include "harness/trial/signature.hpp"
 
 namespace clrig {
 namespace {

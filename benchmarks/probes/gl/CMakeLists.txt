@@ -16,7 +16,7 @@ if(missing)
 endif()
 
 add_executable(clrig-worker-gl
-  egl.cpp external_memory.cpp gl_sharing.cpp glx.cpp host_copy.cpp interop.cpp late.cpp opengl.cpp pictures.cpp
+  egl.cpp external_memory.cpp gl_sharing.cpp glx.cpp host_copy.cpp interop.cpp lazy_function.cpp opengl.cpp pictures.cpp
   pipeline.cpp screen.cpp vulkan.cpp)
 target_link_libraries(clrig-worker-gl PRIVATE clrig_worker_core clrig_kernels)
 clrig_place(libexec/clrig clrig-worker-gl)

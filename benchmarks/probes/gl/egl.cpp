@@ -9,7 +9,7 @@
 #include <array>
 
 #include "benchmarks/probes/gl/display.hpp"
-#include "benchmarks/probes/gl/late.hpp"
+#include "benchmarks/probes/gl/lazy_function.hpp"
 #include "benchmarks/worker/devices.hpp"
 
 #define EGL(function) CLRIG_LATE(global_symbol, function)

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "benchmarks/probes/gl/display.hpp"
-#include "benchmarks/probes/gl/late.hpp"
+#include "benchmarks/probes/gl/lazy_function.hpp"
 
 // Last, since X11 makes macros of common words.
 #define GLX_GLXEXT_PROTOTYPES

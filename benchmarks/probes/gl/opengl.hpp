@@ -6,7 +6,7 @@
 #include <GL/glext.h>
 
 #include "benchmarks/probes/gl/display.hpp"
-#include "benchmarks/probes/gl/late.hpp"
+#include "benchmarks/probes/gl/lazy_function.hpp"
 
 // Names a function for gl::call.
 #define GL(function) CLRIG_LATE(::clrig::gl::find, function)

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "benchmarks/probes/gl/late.hpp"
+#include "benchmarks/probes/gl/lazy_function.hpp"
 
 #define VK(function) CLRIG_LATE(global_symbol, function)
 #define VK_EXTENSION(function) CLRIG_LATE(finder_for(device_), function)

@@ -12,8 +12,8 @@
 #include <algorithm>
 #include <csignal>
 
-#include "harness/protocol/argv.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/os/argv.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::command {
 namespace {

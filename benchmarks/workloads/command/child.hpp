@@ -3,8 +3,8 @@
 #include <functional>
 #include <map>
 
-#include "harness/protocol/clock.hpp"
-#include "harness/protocol/posix.hpp"
+#include "harness/util/clock.hpp"
+#include "harness/os/posix.hpp"
 
 namespace clrig::command {
 

@@ -7,10 +7,10 @@
 #include <span>
 
 #include "benchmarks/worker/workload.hpp"
-#include "benchmarks/workloads/command/conduct.hpp"
+#include "benchmarks/workloads/command/exit_checks.hpp"
 #include "benchmarks/workloads/command/result.hpp"
 #include "benchmarks/workloads/command/timeline.hpp"
-#include "harness/protocol/words.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::command {
 namespace {

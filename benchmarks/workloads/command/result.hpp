@@ -2,7 +2,7 @@
 // GuestFailed.
 #pragma once
 
-#include "benchmarks/workloads/command/transcript.hpp"
+#include "benchmarks/workloads/command/captured_output.hpp"
 
 namespace clrig::command {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "benchmarks/workloads/magick/device_index.hpp"
-#include "harness/protocol/magick_workload.hpp"
+#include "harness/images/magick_workload.hpp"
 
 namespace clrig::magick {
 namespace {

@@ -7,7 +7,7 @@
 #include "benchmarks/workloads/magick/acceleration.hpp"
 #include "benchmarks/workloads/magick/expectation.hpp"
 #include "benchmarks/workloads/magick/sources.hpp"
-#include "harness/protocol/magick_workload.hpp"
+#include "harness/images/magick_workload.hpp"
 
 namespace clrig::magick {
 namespace {

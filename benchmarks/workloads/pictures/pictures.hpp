@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/protocol/axes.hpp"
-#include "harness/protocol/image_files.hpp"
+#include "harness/images/image_files.hpp"
 
 namespace clrig {
 

@@ -1,0 +1,42 @@
+#include "benchmarks/doctor/check_main.hpp"
+
+#include <fcntl.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "harness/protocol/channel.hpp"
+#include "harness/protocol/messages.hpp"
+
+namespace clrig::doctor {
+namespace {
+
+[[noreturn]] void run(const fs::path& socket, const fs::path& file, const std::vector<std::string>& words) {
+  Channel<Order, Report> harness(connect_to(socket));
+  harness.receive();
+  try {
+    progress().enter(Phase::platform);
+    const std::string text = dump(answer(words));
+    write_all(open_file(file, O_WRONLY | O_CREAT | O_TRUNC), text, file);
+    harness.send(Finished{});
+  } catch (const std::exception& error) {
+    harness.send(Failed{.failure = {.message = error.what()}});
+  }
+  // Past the exit handlers of libraries that were opened only to be looked at.
+  std::_Exit(EXIT_SUCCESS);
+}
+
+}  // namespace
+}  // namespace clrig::doctor
+
+int main(int argc, char** argv) try {
+  const auto socket = clrig::environment_variable(clrig::channel_variable);
+  if (!socket || argc < 2) {
+    std::fputs("This program is started by clrig.\n", stderr);
+    return 2;
+  }
+  clrig::doctor::run(*socket, argv[1], {argv + 2, argv + argc});
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 3;
+}

@@ -1,0 +1,117 @@
+// Its words are one of these, after "c++" if it is to begin as a C++ program does, by loading libstdc++:
+//   library NAME     open it, as a loader would
+//   offer [NAME]...  list platforms and devices as any program would, and say what part those libraries had
+//   late NAME        list them, and then open it
+//   gpus             list NVML's GPUs
+//   sample [ID]...   ask NVML about those devices
+#include <CL/cl_ext.h>
+#include <link.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "benchmarks/doctor/check_main.hpp"
+#include "benchmarks/worker/icd_entry.hpp"
+#include "benchmarks/worker/libraries.hpp"
+#include "benchmarks/worker/nvml.hpp"
+
+namespace clrig::doctor {
+namespace {
+
+// For the functions that end in (room, array, count). One that fails has listed nothing.
+template <class T, class Function, class... Query>
+std::vector<T> list(const char* call, Function function, Query... query) {
+  const InFlight in_flight(call);
+  cl_uint count = 0;
+  if (function == nullptr || function(query..., 0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
+  std::vector<T> items(count);
+  if (function(query..., count, items.data(), nullptr) != CL_SUCCESS) return {};
+  return items;
+}
+
+template <class Function, class Object>
+std::string text(const char* call, Function function, Object object, cl_uint what) {
+  const InFlight in_flight(call);
+  std::array<char, 1024> buffer{};
+  if (function != nullptr) function(object, what, buffer.size() - 1, buffer.data(), nullptr);
+  return buffer.data();
+}
+
+std::string path_of(void* library) {
+  const link_map* map = nullptr;
+  if (library == nullptr || ::dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return {};
+  return library_holding(map->l_ld);
+}
+
+Library open_library(const std::string& name) {
+  const InFlight in_flight("dlopen");
+  void* library = ::dlopen(name.c_str(), RTLD_LAZY);
+  Library opened;
+  if (library == nullptr) {
+    opened.error = ::dlerror();
+  } else {
+    opened = {.path = path_of(library),
+              .is_driver = icd_entry_of(library) != nullptr,
+              .is_layer = ::dlsym(library, "clInitLayer") != nullptr ||
+                          ::dlsym(library, "clInitLayerWithProperties") != nullptr};
+  }
+  opened.runtime = path_of(::dlopen(runtime_name, RTLD_LAZY | RTLD_NOLOAD));
+  return opened;
+}
+
+Offer take_offer(std::span<const std::string> libraries) {
+  void* loader = ::dlopen(loader_name, RTLD_LAZY | RTLD_GLOBAL);
+  if (loader == nullptr) throw std::runtime_error(::dlerror());
+  const auto platforms = list<cl_platform_id>("clGetPlatformIDs", FUNCTION_OF(loader, clGetPlatformIDs));
+
+  Offer offer;
+  for (auto* handle : platforms) {
+    Platform& platform = offer.platforms.emplace_back();
+    platform.name =
+        text("clGetPlatformInfo", FUNCTION_OF(loader, clGetPlatformInfo), handle, CL_PLATFORM_NAME);
+    for (auto* device : list<cl_device_id>("clGetDeviceIDs", FUNCTION_OF(loader, clGetDeviceIDs), handle,
+                                           cl_device_type{CL_DEVICE_TYPE_ALL})) {
+      platform.devices.push_back(
+          text("clGetDeviceInfo", FUNCTION_OF(loader, clGetDeviceInfo), device, CL_DEVICE_NAME));
+    }
+  }
+  for (const auto& name : libraries) {
+    void* library = ::dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    if (library == nullptr) continue;
+    offer.loaded.push_back(name);
+    const auto own = list<cl_platform_id>("clIcdGetPlatformIDsKHR", icd_entry_of(library));
+    for (std::size_t i = 0; i < platforms.size(); ++i) {
+      if (std::ranges::count(own, platforms[i]) > 0) offer.platforms[i].libraries.push_back(name);
+    }
+  }
+  return offer;
+}
+
+GpuCensus count_gpus() try { return {.ids = list_gpus()}; } catch (const std::runtime_error& error) {
+  return {.error = error.what()};
+}
+
+Json carry_out(const std::vector<std::string>& words) {
+  if (words.at(0) == "late") {
+    take_offer({});
+    return encode(open_library(words.at(1)));
+  }
+  if (words.at(0) == "library") return encode(open_library(words.at(1)));
+  if (words.at(0) == "offer") return encode(take_offer(std::span(words).subspan(1)));
+  if (words.at(0) == "sample") return encode(sample_gpus({words.begin() + 1, words.end()}));
+  return encode(count_gpus());
+}
+
+}  // namespace
+
+Json answer(const std::vector<std::string>& words) {
+  if (words.at(0) == "c++") {
+    // A host that has none has no such programs either.
+    ::dlopen(runtime_name, RTLD_LAZY | RTLD_GLOBAL);
+    return carry_out({words.begin() + 1, words.end()});
+  }
+  return carry_out(words);
+}
+
+}  // namespace clrig::doctor

@@ -1,0 +1,132 @@
+#include "benchmarks/layers/context_limits.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <span>
+
+#include "benchmarks/layers/queries.hpp"
+#include "benchmarks/layers/context_locks.hpp"
+
+namespace clrig::layer {
+namespace {
+
+struct Held {
+  std::vector<Ticket> tickets;
+  int references = 1;
+};
+
+struct Admissions {
+  cl_icd_dispatch next{};
+  std::vector<Fault> rules;
+  std::mutex mutex;
+  std::map<cl_context, Held> contexts;
+};
+
+// Never freed: calls may arrive while the process exits.
+Admissions& admissions() {
+  static auto* const only = new Admissions;
+  return *only;
+}
+
+// A process that exits in good order gives everything back, as it would to a driver.
+void give_back_all() {
+  const std::scoped_lock lock(admissions().mutex);
+  admissions().contexts.clear();
+}
+
+// The same in every process that has the same driver.
+std::string key_of(cl_device_id device) {
+  const auto all = siblings_of(device);
+  return std::to_string(std::ranges::find(all, device) - all.begin());
+}
+
+cl_int verdict_of(const Fault& rule, const Holders& holders) {
+  switch (rule.action) {
+    case Action::limit:
+      return holders.contexts >= rule.count ? CL_OUT_OF_RESOURCES : CL_SUCCESS;
+    case Action::exclusive:
+      return holders.others ? CL_DEVICE_NOT_AVAILABLE : CL_SUCCESS;
+    default:
+      return holders.since_death && *holders.since_death < rule.delay ? CL_DEVICE_NOT_AVAILABLE : CL_SUCCESS;
+  }
+}
+
+cl_int admit(std::span<const cl_device_id> devices, Held& held) try {
+  const TicketOffice office;
+  for (auto* device : devices) {
+    const Holders holders = office.holders_of(key_of(device));
+    for (const Fault& rule : admissions().rules) {
+      if (const cl_int code = verdict_of(rule, holders); code != CL_SUCCESS) return code;
+    }
+  }
+  for (auto* device : devices) held.tickets.push_back(office.issue(key_of(device)));
+  return CL_SUCCESS;
+} catch (const std::exception& error) {
+  // Not an error code, which would pass for the emulated refusal.
+  std::fprintf(stderr, "clrig's layer: %s\n", error.what());
+  std::abort();
+}
+
+cl_context refuse_context(cl_int code, cl_int* error) {
+  if (error != nullptr) *error = code;
+  return nullptr;
+}
+
+cl_context keep(cl_context context, Held held) {
+  const std::scoped_lock lock(admissions().mutex);
+  if (context != nullptr) admissions().contexts[context] = std::move(held);
+  return context;
+}
+
+using Notify = void (*)(const char*, const void*, size_t, void*);
+
+cl_context create(const cl_context_properties* properties, cl_uint count, const cl_device_id* devices,
+                  Notify notify, void* data, cl_int* error) {
+  Held held;
+  if (const cl_int code = admit({devices, devices != nullptr ? count : 0}, held); code != CL_SUCCESS)
+    return refuse_context(code, error);
+  return keep(admissions().next.clCreateContext(properties, count, devices, notify, data, error),
+              std::move(held));
+}
+
+// Only the driver knows which devices this means, so it is asked first.
+cl_context create_from_type(const cl_context_properties* properties, cl_device_type type, Notify notify,
+                            void* data, cl_int* error) {
+  cl_context context = admissions().next.clCreateContextFromType(properties, type, notify, data, error);
+  if (context == nullptr) return nullptr;
+  Held held;
+  const cl_int code = admit(devices_of(context), held);
+  if (code == CL_SUCCESS) return keep(context, std::move(held));
+  below().clReleaseContext(context);
+  return refuse_context(code, error);
+}
+
+cl_int count_reference(cl_context context, int change, cl_int code) {
+  const std::scoped_lock lock(admissions().mutex);
+  const auto found = admissions().contexts.find(context);
+  if (code != CL_SUCCESS || found == admissions().contexts.end()) return code;
+  found->second.references += change;
+  if (found->second.references == 0) admissions().contexts.erase(found);
+  return code;
+}
+
+}  // namespace
+
+void guard_contexts(cl_icd_dispatch& table, std::vector<Fault> rules) {
+  admissions().next = table;
+  admissions().rules = std::move(rules);
+  table.clCreateContext = create;
+  table.clCreateContextFromType = create_from_type;
+  table.clRetainContext = [](cl_context context) {
+    return count_reference(context, 1, admissions().next.clRetainContext(context));
+  };
+  table.clReleaseContext = [](cl_context context) {
+    return count_reference(context, -1, admissions().next.clReleaseContext(context));
+  };
+  std::atexit(give_back_all);
+}
+
+}  // namespace clrig::layer

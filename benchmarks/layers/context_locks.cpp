@@ -1,0 +1,73 @@
+#include "benchmarks/layers/context_locks.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "harness/protocol/messages.hpp"
+#include "harness/util/words.hpp"
+
+namespace clrig::layer {
+namespace {
+
+Descriptor locked(const fs::path& path, int flags) {
+  Descriptor file = open_file(path, flags);
+  while (::flock(file.get(), LOCK_EX) != 0) {
+    if (errno != EINTR) throw_errno("cannot lock " + path.string());
+  }
+  return file;
+}
+
+// The first to find the owner dead writes the time into its ticket.
+Seconds since_found_dead(const fs::path& path, const Descriptor& file) {
+  const Time now = Clock::now();
+  if (const auto noted = parse_number<Clock::rep>(read_file(path).value_or("")))
+    return now - Time(Clock::duration(*noted));
+  write_all(file, std::to_string(now.time_since_epoch().count()), path);
+  return {};
+}
+
+std::string own_prefix() {
+  return std::to_string(::getpid()) + '-';
+}
+
+}  // namespace
+
+Ticket::Ticket(fs::path path) : path_(std::move(path)), lock_(locked(path_, O_RDWR | O_CREAT)) {}
+
+Ticket::~Ticket() {
+  if (lock_) ::unlink(path_.c_str());
+}
+
+TicketOffice::TicketOffice()
+    : folder_(fs::path(environment_variable(progress_variable).value_or("")).replace_filename("contexts")) {
+  fs::create_directories(folder_);
+  lock_ = locked(folder_, O_RDONLY | O_DIRECTORY);
+}
+
+Holders TicketOffice::holders_of(const std::string& device) const {
+  Holders holders;
+  std::error_code none_yet;
+  for (const auto& entry : fs::directory_iterator(folder_ / device, none_yet)) {
+    // Tickets are given back without queueing, so one may vanish at any point here.
+    const Descriptor file(::open(entry.path().c_str(), O_RDWR | O_CLOEXEC));
+    if (!file) continue;
+    if (::flock(file.get(), LOCK_SH | LOCK_NB) != 0) {
+      ++holders.contexts;
+      holders.others = holders.others || !entry.path().filename().string().starts_with(own_prefix());
+    } else if (fs::exists(entry.path())) {
+      const Seconds since = since_found_dead(entry.path(), file);
+      holders.since_death = std::min(since, holders.since_death.value_or(since));
+    }
+  }
+  return holders;
+}
+
+Ticket TicketOffice::issue(const std::string& device) const {
+  fs::create_directories(folder_ / device);
+  return Ticket(folder_ / device / (own_prefix() + std::to_string(Clock::now().time_since_epoch().count())));
+}
+
+}  // namespace clrig::layer

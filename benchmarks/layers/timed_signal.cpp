@@ -1,0 +1,135 @@
+#include "benchmarks/layers/timed_signal.hpp"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <ctime>
+#include <mutex>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "harness/protocol/progress.hpp"
+
+namespace clrig::layer {
+namespace {
+
+cl_icd_dispatch unambushed;
+timer_t timer;
+std::mutex timer_in_use;
+
+// A time of zero stops it.
+void set_timer(Clock::duration since_epoch) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(since_epoch);
+  const itimerspec setting{.it_value = {seconds.count(), (since_epoch - seconds).count()}};
+  ::timer_settime(timer, TIMER_ABSTIME, &setting, nullptr);
+}
+
+// Makes a call with the timer running.
+auto ambushed(std::string_view name, auto call) {
+  Ambush& ambush = progress_page().ambush;
+  const std::unique_lock lock(timer_in_use, std::try_to_lock);
+  if (!lock || ambush.due != 0) return call();
+
+  ambush.call[name.copy(ambush.call.data(), ambush.call.size() - 1)] = '\0';
+  const Time began = Clock::now();
+  const Time due = began + ambush.order.delay;
+  ambush.due = due.time_since_epoch().count();
+  set_timer(due.time_since_epoch());
+  auto result = call();
+  // If the timer has fired, the signal is on its way, and the evidence must stand.
+  if (const Time returned = Clock::now(); returned < due) {
+    ambush.longest = std::max(ambush.longest, returned - began);
+    ambush.call[0] = '\0';
+    set_timer({});
+    if (Clock::now() < due) ambush.due = 0;
+  }
+  return result;
+}
+
+template <auto Entry, class Function>
+struct Whole;
+
+template <auto Entry, class Result, class... Arguments>
+struct Whole<Entry, Result (*)(Arguments...)> {
+  static inline std::string_view name;
+  static Result call(Arguments... arguments) {
+    return ambushed(name, [&] { return (unambushed.*Entry)(arguments...); });
+  }
+};
+
+// Transfers are made to block, so that they are under way while their call is.
+template <auto Entry, class Function>
+struct Transfer;
+
+template <auto Entry, class Result, class... Rest>
+struct Transfer<Entry, Result (*)(cl_command_queue, cl_mem, cl_bool, Rest...)> {
+  static inline std::string_view name;
+  static Result call(cl_command_queue queue, cl_mem memory, cl_bool /*blocking*/, Rest... rest) {
+    // So that the wait is for the transfer, and not for kernels ahead of it.
+    below().clFinish(queue);
+    return ambushed(name, [&] { return (unambushed.*Entry)(queue, memory, CL_TRUE, rest...); });
+  }
+};
+
+template <template <auto, class> class Kind, auto Entry>
+void hook(cl_icd_dispatch& table, std::string_view name) {
+  using Hook = Kind<Entry, std::remove_reference_t<decltype(table.*Entry)>>;
+  Hook::name = name;
+  table.*Entry = &Hook::call;
+}
+
+cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset,
+                      const size_t* global, const size_t* local, cl_uint waits, const cl_event* wait_for,
+                      cl_event* event) {
+  // A kernel's first launch may be spent compiling it. By name, since programs may make a handle for each.
+  std::array<char, 256> name{};
+  below().clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size() - 1, name.data(), nullptr);
+  static std::mutex mutex;
+  static auto* const launched = new std::set<std::string>;
+  const bool is_first = [&] {
+    const std::scoped_lock lock(mutex);
+    return launched->insert(name.data()).second;
+  }();
+  if (!is_first) below().clFinish(queue);
+  const cl_int code = unambushed.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local,
+                                                        waits, wait_for, event);
+  if (code != CL_SUCCESS || is_first) return code;
+  below().clFlush(queue);
+  return ambushed("clEnqueueNDRangeKernel", [&] { return below().clFinish(queue); });
+}
+
+}  // namespace
+
+void lay_ambush(cl_icd_dispatch& table) {
+  const AmbushOrder order = progress_page().ambush.order;
+  if (order.signal == 0) return;
+  sigevent event{};
+  event.sigev_notify = SIGEV_SIGNAL;
+  event.sigev_signo = order.signal;
+  if (::timer_create(CLOCK_MONOTONIC, &event, &timer) != 0) throw_errno("cannot make a timer");
+
+  unambushed = table;
+  switch (order.moment) {
+    case Moment::context:
+      hook<Whole, &cl_icd_dispatch::clCreateContext>(table, "clCreateContext");
+      hook<Whole, &cl_icd_dispatch::clCreateContextFromType>(table, "clCreateContextFromType");
+      break;
+    case Moment::build:
+      hook<Whole, &cl_icd_dispatch::clBuildProgram>(table, "clBuildProgram");
+      break;
+    case Moment::kernel:
+      table.clEnqueueNDRangeKernel = enqueue_kernel;
+      break;
+    case Moment::transfer:
+      hook<Transfer, &cl_icd_dispatch::clEnqueueReadBuffer>(table, "clEnqueueReadBuffer");
+      hook<Transfer, &cl_icd_dispatch::clEnqueueWriteBuffer>(table, "clEnqueueWriteBuffer");
+      hook<Transfer, &cl_icd_dispatch::clEnqueueMapBuffer>(table, "clEnqueueMapBuffer");
+      hook<Transfer, &cl_icd_dispatch::clEnqueueReadImage>(table, "clEnqueueReadImage");
+      hook<Transfer, &cl_icd_dispatch::clEnqueueWriteImage>(table, "clEnqueueWriteImage");
+      break;
+  }
+}
+
+}  // namespace clrig::layer

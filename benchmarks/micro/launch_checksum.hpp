@@ -1,0 +1,78 @@
+// The host's side of the ledger that kernels/micro_shape.cl describes.
+#pragma once
+
+#include "benchmarks/micro/profiled_session.hpp"
+
+namespace clrig::micro {
+
+// Odd, and never the same twice in a process.
+std::uint32_t next_key();
+
+class Ledger {
+ public:
+  // The sum that a launch should arrive at for an entry.
+  using Sums = std::function<std::uint32_t(std::size_t)>;
+
+  Ledger(Session& session, std::size_t entries);
+
+  [[nodiscard]] const Buffer& buffer() const { return buffer_; }
+  // For one more launch.
+  std::uint32_t key();
+  // Says what the launches since the last call added to the first `entries`.
+  void post(std::size_t entries, const Sums& sums);
+  // Throws a wrong-result unless the device's ledger is as posted.
+  void audit() const;
+
+ private:
+  const Session* session_;
+  Buffer buffer_;
+  std::vector<std::uint32_t> posted_;
+  std::uint32_t keys_ = 0;
+  std::uint32_t launches_ = 0;
+};
+
+// How much a launch does. It grows by work-groups until the device is full, and then by rounds of a loop.
+struct Extent {
+  // llvmpipe leaves a loop after 65,535 rounds. The bound also keeps every launch short.
+  static constexpr std::uint32_t most_rounds = 16383;
+  // So that a loop is one even on a simulator.
+  static constexpr std::uint32_t least_rounds = 2;
+
+  std::size_t group = 1;
+  std::size_t groups = 1;
+  std::size_t most_groups = 1;
+  std::uint32_t rounds = least_rounds;
+
+  static Extent to_fill(const Rig& rig, std::size_t group);
+  [[nodiscard]] std::size_t items() const { return group * groups; }
+  [[nodiscard]] double item_rounds() const { return static_cast<double>(items()) * rounds; }
+};
+
+// A kernel whose first arguments are the ledger, the key and the rounds.
+class LedgerCase : public Case {
+ public:
+  Timing run() override;
+  void verify() override;
+  bool grow(double factor) override;
+
+ protected:
+  enum class Entries : std::uint8_t { each_item, each_group };
+  LedgerCase(std::shared_ptr<Rig> rig, Kernel kernel, Extent extent, Entries entries = Entries::each_item);
+
+  void post();
+
+  [[nodiscard]] const Kernel& kernel() const { return kernel_; }
+  [[nodiscard]] const Extent& extent() const { return extent_; }
+
+ private:
+  // At the present extent.
+  [[nodiscard]] virtual Ledger::Sums sums() const = 0;
+
+  std::shared_ptr<Rig> rig_;
+  Kernel kernel_;
+  Extent extent_;
+  std::size_t entries_per_group_;
+  Ledger ledger_;
+};
+
+}  // namespace clrig::micro

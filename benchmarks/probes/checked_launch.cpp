@@ -1,0 +1,55 @@
+#include "benchmarks/probes/checked_launch.hpp"
+
+#include <vector>
+
+#include "benchmarks/workloads/digest.hpp"
+#include "kernels/churn.hpp"
+#include "kernels/digest.hpp"
+
+namespace clrig {
+
+std::string chore_source() {
+  return std::string(kernels::digest) + std::string(kernels::churn);
+}
+
+Kernel build_chore(const Session& session) {
+  return session.build({chore_source()}, "churn");
+}
+
+Kernel chore_like(const Kernel& kernel) {
+  return kernel.sibling("churn");
+}
+
+Buffer chore_buffer(const Session& session, std::size_t bytes) {
+  return cl::create(CL(clCreateBuffer), session.context(), cl_mem_flags{CL_MEM_READ_WRITE}, bytes, nullptr);
+}
+
+Event start_chore(const Session& session, const Kernel& kernel, const Buffer& out, const Job& job,
+                  std::span<const cl_event> after) {
+  kernel.set(0, out);
+  kernel.set(1, job.key);
+  kernel.set(2, job.rounds);
+  cl_event event = nullptr;
+  cl::call(CL(clEnqueueNDRangeKernel), session.queue(), kernel.get(), 3U, nullptr, job.shape.data(),
+           job.shape.data(), static_cast<cl_uint>(after.size()), after.empty() ? nullptr : after.data(),
+           &event);
+  return Event(event);
+}
+
+void finish_chore(const Session& session, const Event& event, const Buffer& out, const Job& job) {
+  std::vector<std::uint32_t> expected(job.items());
+  for (std::uint32_t item = 0; item < expected.size(); ++item) {
+    expected[item] = item;
+    for (std::uint32_t done = 0; done < job.rounds; ++done) expected[item] = chain(expected[item], job.key);
+  }
+  work_unwarily([&] {
+    await_event(event.get(), "clEnqueueNDRangeKernel");
+    session.expect(out, expected);
+  });
+}
+
+void do_chore(const Session& session, const Kernel& kernel, const Buffer& out, const Job& job) {
+  finish_chore(session, start_chore(session, kernel, out, job), out, job);
+}
+
+}  // namespace clrig

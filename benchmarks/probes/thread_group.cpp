@@ -1,0 +1,52 @@
+#include "benchmarks/probes/thread_group.hpp"
+
+#include "benchmarks/worker/opencl.hpp"
+
+namespace clrig {
+
+Crowd::Crowd(std::size_t size) : size_(size), turn_(static_cast<std::ptrdiff_t>(size + 1)) {
+  try {
+    while (threads_.size() < size) threads_.emplace_back([this, number = threads_.size()] { work(number); });
+  } catch (const std::system_error& error) {
+    for (std::size_t absent = threads_.size(); absent <= size; ++absent) turn_.arrive_and_drop();
+    throw WorkFailed(Outcome::unsupported, std::string("the host refuses so many threads: ") + error.what());
+  }
+}
+
+Crowd::~Crowd() {
+  task_ = nullptr;
+  turn_.arrive_and_wait();
+}
+
+void Crowd::each(Phase phase, std::function<void(std::size_t)> task) {
+  progress().enter(phase);
+  phase_ = phase;
+  task_ = std::move(task);
+  awake_ = 0;
+  turn_.arrive_and_wait();
+  turn_.arrive_and_wait();
+  if (!failure_) return;
+  progress().enter(failed_in_);
+  std::rethrow_exception(failure_);
+}
+
+void Crowd::work(std::size_t number) {
+  for (turn_.arrive_and_wait(); task_; turn_.arrive_and_wait()) {
+    progress().enter(phase_);
+    // A barrier wakes its threads one after another, and the first would be far ahead.
+    for (++awake_; awake_ < size_;) std::this_thread::yield();
+    try {
+      task_(number);
+      cl::check_releases();
+    } catch (const std::exception&) {
+      const std::scoped_lock lock(failure_mutex_);
+      if (!failure_) {
+        failure_ = std::current_exception();
+        failed_in_ = progress().phase();
+      }
+    }
+    turn_.arrive_and_wait();
+  }
+}
+
+}  // namespace clrig

@@ -1,0 +1,119 @@
+#include "benchmarks/workloads/command/captured_output.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "harness/util/words.hpp"
+
+namespace clrig::command {
+namespace {
+
+// Patterns see only the beginning of a longer one.
+constexpr std::size_t longest_line = 65536;
+constexpr std::size_t largest_copy = std::size_t{256} << 20U;
+// Output is data once it has this many binary bytes, and they are a sixteenth of it. Random bytes have more
+// than that share, and words that end in NULs have less.
+constexpr std::size_t least_binary_bytes = 256;
+constexpr std::size_t bytes_per_binary_byte = 16;
+constexpr std::size_t longest_text_after_data = 4096;
+
+}  // namespace
+
+Digest::Digest(const std::string& like) {
+  if (like.size() == MD5_DIGEST_STRING_LENGTH - 1) {
+    MD5Init(&state_.emplace<MD5_CTX>());
+  } else {
+    SHA256Init(&state_.emplace<SHA2_CTX>());
+  }
+}
+
+void Digest::add(std::string_view bytes) {
+  const auto* data = reinterpret_cast<const std::uint8_t*>(bytes.data());
+  if (auto* md5 = std::get_if<MD5_CTX>(&state_)) {
+    MD5Update(md5, data, bytes.size());
+  } else {
+    SHA256Update(&std::get<SHA2_CTX>(state_), data, bytes.size());
+  }
+}
+
+std::string Digest::finish() {
+  std::array<char, SHA256_DIGEST_STRING_LENGTH> text{};
+  auto* md5 = std::get_if<MD5_CTX>(&state_);
+  return md5 != nullptr ? MD5End(md5, text.data()) : SHA256End(&std::get<SHA2_CTX>(state_), text.data());
+}
+
+Transcript::Transcript(const Command& command, const fs::path& copy) : copy_path_(copy) {
+  if (command.figure) figure_.pattern.emplace(*command.figure);
+  if (command.number) number_.pattern.emplace(*command.number);
+  if (command.digest && !command.output) digest_.emplace(*command.digest);
+  if (!command.check.empty()) copy_ = open_file(copy, O_WRONLY | O_CREAT | O_TRUNC);
+}
+
+void Transcript::add(Stream stream, std::string_view bytes) {
+  const bool is_out = stream == Stream::out;
+  if (is_out && digest_) digest_->add(bytes);
+  if (is_out) {
+    pass_unless_data(bytes);
+  } else {
+    pass_to_harness(bytes);
+  }
+  if (is_out && copy_) {
+    copied_ += bytes.size();
+    if (copied_ > largest_copy) {
+      throw std::runtime_error(
+          "the program wrote over 256 MiB to standard output, which is more than is kept for a checking "
+          "command; have it write to a file in {scratch}");
+    }
+    write_all(copy_, bytes, copy_path_);
+  }
+  if (!figure_.pattern && !number_.pattern) return;
+  std::string& line = lines_.at(static_cast<std::size_t>(stream));
+  for (const char letter : bytes) {
+    // Progress lines end in a carriage return.
+    if (letter == '\n' || letter == '\r') {
+      search(line);
+    } else if (line.size() < longest_line) {
+      line += letter;
+    }
+  }
+}
+
+// Data would push the program's messages out of the end that the harness keeps.
+void Transcript::pass_unless_data(std::string_view bytes) {
+  if (!out_is_data_) {
+    out_bytes_ += bytes.size();
+    binary_bytes_ += static_cast<std::size_t>(std::ranges::count_if(bytes, is_binary_byte));
+    out_is_data_ = binary_bytes_ >= least_binary_bytes && binary_bytes_ * bytes_per_binary_byte >= out_bytes_;
+    const std::string_view text(bytes.begin(), std::ranges::find_if(bytes, is_binary_byte));
+    pass_to_harness(out_is_data_ ? text.substr(0, text.rfind('\n') + 1) : bytes);
+  }
+  if (!out_is_data_) return;
+  out_end_ += bytes.substr(bytes.size() - std::min(bytes.size(), longest_text_after_data));
+  out_end_.erase(0, out_end_.size() - std::min(out_end_.size(), longest_text_after_data));
+}
+
+void Transcript::close() {
+  // Lines of text after the data, such as an error message.
+  if (out_end_.ends_with('\n')) {
+    const auto data_end = std::find_if(out_end_.rbegin(), out_end_.rend(), is_binary_byte).base();
+    const auto start = data_end == out_end_.begin() ? std::ranges::find(out_end_, '\n') + 1 : data_end;
+    pass_to_harness({start, out_end_.end()});
+  }
+  for (auto& line : lines_) search(line);
+}
+
+void Transcript::search(std::string& line) {
+  for (Search* one : {&figure_, &number_}) {
+    if (const auto found = one->pattern ? one->pattern->find_in(line) : std::nullopt)
+      one->found = numeral_at(line, *found);
+  }
+  line.clear();
+}
+
+void pass_to_harness(std::string_view bytes) {
+  std::fwrite(bytes.data(), 1, bytes.size(), stderr);
+}
+
+}  // namespace clrig::command

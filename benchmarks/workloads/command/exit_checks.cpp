@@ -1,0 +1,133 @@
+#include "benchmarks/workloads/command/exit_checks.hpp"
+
+#include <fmt/format.h>
+
+#include <csignal>
+
+#include "benchmarks/worker/failure.hpp"
+#include "harness/protocol/opencl_names.hpp"
+
+namespace clrig::command {
+namespace {
+
+std::string words_for(const FailedCall& failed) {
+  const auto name = error_name(failed.code);
+  const std::string code = name ? fmt::format("{} ({})", *name, failed.code) : std::to_string(failed.code);
+  return failed.from_event ? fmt::format("a kernel's launch succeeded but its event ended with {}", code)
+                           : fmt::format("{} returned {}", failed.call, code);
+}
+
+Failure failure_of(const FailedCall& failed, const std::string& sequel) {
+  return {.phase = failed.phase,
+          .call = failed.call,
+          .code = failed.code,
+          .code_name = error_name(failed.code),
+          .message = fmt::format("{}, and the program {}", words_for(failed), sequel)};
+}
+
+[[noreturn]] void fell_back(const char* check, Failure failure) {
+  failure.check = check;
+  throw GuestFailed(Outcome::fallback, std::move(failure));
+}
+
+void check_placement(const Execution& seen) {
+  if (seen.other_driver) {
+    fell_back(
+        "other-library",
+        {.phase = Phase::platform,
+         .message = "the program's loader offered other drivers, and not the one under test; it must leave "
+                    "OCL_ICD_VENDORS and OCL_ICD_FILENAMES alone"});
+  }
+  if (seen.other_device) {
+    fell_back("other-device",
+              {.phase = Phase::device,
+               .message = "the program's driver lacked its device, or ran its kernels on another"});
+  }
+}
+
+Failure crash_of(const Ending& ending, const ProgressPage& page) {
+  Failure failure{.call = page.call(),
+                  .signal = ending.signal,
+                  .exit_status = ending.status,
+                  .message = "the program " + ending.words()};
+  if (ending.signal) failure.signal_name = signal_name(*ending.signal);
+  if (failure.call) {
+    failure.phase = phase_of_call(*failure.call);
+    failure.message += " in " + *failure.call;
+  } else if (page.observed.calls > 0) {
+    failure.phase = Phase::setup;
+  } else {
+    failure.message += ", before any OpenCL call was seen";
+  }
+  // Kernels crash on the driver's threads, whichever call the program has reached.
+  if (page.guest.execution.first_launch != 0 && failure.phase == Phase::setup) failure.phase = Phase::measure;
+  return failure;
+}
+
+// A program may catch the signal and leave as it likes. Death by another signal is no answer to it, whether
+// its own or, as a shell reports that, its child's.
+bool ended_by_ambush(const Ending& ending, const Ambush& ambush) {
+  if (!ambush.has_sprung() || ending.when < Time(Clock::duration(ambush.due))) return false;
+  const int signal = ending.signal.value_or(ending.status.value_or(0) - 128);
+  return signal == ambush.order.signal || (!ending.signal && (signal <= 0 || signal >= SIGRTMIN));
+}
+
+}  // namespace
+
+void check_ending(const Command& command, const Ending& ending, const ProgressPage& page) {
+  Failure crash = crash_of(ending, page);
+  if (ended_by_ambush(ending, page.ambush)) {
+    crash.check = ambushed_check;
+    throw GuestFailed(Outcome::crash, crash);
+  }
+  const Execution& seen = page.guest.execution;
+  check_placement(seen);
+  if (const auto failed = seen.failed_kernel.get())
+    throw GuestFailed(Outcome::api_error, failure_of(*failed, ending.words()));
+  if (ending.status == command.status) return;
+  // Few programs end tidily after an error, so that is the cause however it ended.
+  if (const auto failed = seen.setback.get())
+    throw GuestFailed(Outcome::api_error, failure_of(*failed, ending.words()));
+  throw GuestFailed(Outcome::crash, crash);
+}
+
+std::vector<std::string> check_kernels(const Command& command, const ProgressPage& page) {
+  const Execution& seen = page.guest.execution;
+  const std::uint64_t enqueued = page.observed.total(&DeviceCounts::kernels_enqueued);
+  const std::uint64_t completed = page.observed.total(&DeviceCounts::kernels_completed);
+  const auto setback = seen.setback.get();
+  if (setback && (completed == 0 || setback->phase != Phase::measure))
+    fell_back("gave-up", failure_of(*setback, "ran no kernel after that, yet ended as if all were well"));
+  if (std::cmp_less(completed, command.kernels)) {
+    std::string what = completed > 0 ? fmt::format("completed {} of the {} kernels that are asked of it",
+                                                   completed, command.kernels)
+                                     : "completed no kernel";
+    if (enqueued > completed) what += fmt::format(", though it enqueued {}", enqueued);
+    if (page.observed.calls == 0) what = "made no OpenCL call";
+    fell_back(completed > 0 ? "few-kernels" : "no-kernel",
+              {.phase = Phase::measure,
+               .message = fmt::format("the program {}, yet ended as if all were well", what)});
+  }
+
+  std::vector<std::string> warnings;
+  if (enqueued > completed) {
+    const auto left =
+        fmt::format("the program ended with {} of its {} kernels unfinished", enqueued - completed, enqueued);
+    if (!command.checks_result())
+      fell_back("few-kernels",
+                {.phase = Phase::measure, .message = left + "; only a check of its result could clear it"});
+    warnings.emplace_back("the program ended with kernels unfinished");
+  }
+  // Programs that tune themselves try launches that cannot work.
+  if (const auto failed = seen.failed_work.get()) {
+    if (!command.checks_result())
+      throw GuestFailed(Outcome::api_error,
+                        failure_of(*failed, "went on; only a check of its result could clear it"));
+    warnings.push_back(failure_of(*failed, "went on").message);
+  }
+  if (const auto call = page.call())
+    warnings.push_back(fmt::format("the program ended with {} still in flight", *call));
+  return warnings;
+}
+
+}  // namespace clrig::command

@@ -1,0 +1,173 @@
+#include "harness/analysis/compare/builder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "harness/analysis/compare/hosts.hpp"
+#include "harness/stats/statistics.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+namespace {
+
+// An estimate of the trials needed is not worth giving beyond this.
+constexpr int most_times_the_trials = 100;
+
+// Between runs, the looks at a cell differ little, since its runs' noise is the same in all of them.
+constexpr double share_between_runs = 0.5;
+
+std::string versions_of(const CellTrials& cell) {
+  std::vector<std::string> versions;
+  for (const Trial* trial : cell.trials) add_once(versions, trial->driver.version);
+  return join(versions);
+}
+
+}  // namespace
+
+Docket::Docket(std::span<const Run> runs, const CompareOptions& options, const std::vector<CellPair>& pairs)
+    : runs_(runs),
+      options_(&options),
+      topped_up_(std::ranges::any_of(runs.back().manifest.cells,
+                                     [](const Cell& cell) { return cell.trials.has_value(); })),
+      several_hosts_(count_hosts(runs.last(1)) > 1),
+      analysis_{.margin_percent = options.margin_percent,
+                .false_alarm_percent = options.false_alarm_percent} {
+  for (const CellPair& pair : pairs) {
+    const Trial& trial = pair.candidate.first();
+    if (pair.nodes.empty()) candidates_[{trial.host, trial.device.id}].push_back(&pair.candidate);
+  }
+}
+
+double Docket::usual_spread(const CellPair& pair, const Metric& metric) {
+  const Trial& trial = pair.candidate.first();
+  const auto [usual, is_new] = usual_spreads_.try_emplace({trial.host, trial.device.id, metric.name});
+  if (!is_new) return usual->second;
+  std::vector<double> spreads;
+  for (const CellTrials* cell : candidates_[{trial.host, trial.device.id}]) {
+    const auto values = cell->values(metric.name);
+    if (values.size() > 1 && std::ranges::min(values) > 0) spreads.push_back(spread_within({values}));
+  }
+  if (!spreads.empty()) usual->second = median(std::move(spreads));
+  return usual->second;
+}
+
+Look Docket::look_with(int trials, const Plan& plan) const {
+  return runs_.size() > 1 && plan.more_trials ? Look{share_between_runs} : clrig::look_with(trials, plan);
+}
+
+Look Docket::look_at(const CellPair& pair) const {
+  const CellTrials& cell = pair.nodes.empty() ? pair.candidate : pair.nodes[0][0].candidate;
+  return look_with(topped_up_ ? static_cast<int>(cell.trials.size()) : 1, runs_.back().manifest.plan);
+}
+
+Comparison Docket::row_for(const CellPair& pair, const std::string& metric) const {
+  const Trial& trial = pair.candidate.first();
+  const bool before = std::ranges::any_of(pair.baseline.trials, &Trial::emulated);
+  const bool after = std::ranges::any_of(pair.candidate.trials, &Trial::emulated);
+  Comparison row{.scenario = trial.scenario,
+                 .axes = trial.axes,
+                 .device = trial.device,
+                 .baseline = pair.baseline.first().driver.name,
+                 .candidate = trial.driver.name,
+                 .baseline_version = versions_of(pair.baseline),
+                 .candidate_version = versions_of(pair.candidate),
+                 .metric = metric,
+                 .margin_percent = analysis_.margin_percent,
+                 .emulated = before || after,
+                 .baseline_emulated = before,
+                 .candidate_emulated = after};
+  if (pair.nodes.empty()) {
+    for (const auto& device : trial.devices) row.devices.push_back(device.name.id);
+    row.host = trial.host;
+    row.among_hosts = several_hosts_;
+    return row;
+  }
+  std::set<std::string_view> hosts;
+  for (const auto& node : pair.nodes) {
+    for (const CellPair& device : node) hosts.insert(device.candidate.first().host);
+  }
+  row.device = {.model = pair.candidate.models()};
+  row.nodes = hosts.size();
+  return row;
+}
+
+void Docket::enter(Comparison row, const CellPair& pair, Test test) {
+  // Trials are not added to a whole fleet.
+  if (!pair.nodes.empty()) test.settled_by = nullptr;
+  auto& family = test.has_tolerance ? entries_with_tolerance_ : entries_;
+  family.push_back({analysis_.comparisons.size(), std::move(test), look_at(pair),
+                    static_cast<int>(pair.candidate.trials.size())});
+  enter(std::move(row));
+}
+
+void Docket::leave_open(const Entry& entry, std::size_t family_size) {
+  Comparison& row = analysis_.comparisons[entry.row];
+  const Test& test = entry.test;
+  const double level = analysis_.false_alarm_percent / 100 / static_cast<double>(family_size);
+  const bool too_few = test.least_p > level * entry.look.share;
+  // Among many rows some look worse by chance, so suspicion allows for their number. It does not depend on
+  // the error rate that was asked for, since that would clear more.
+  const double suspicion = default_false_alarm_percent / 100 / static_cast<double>(family_size);
+  row.probably_worse = (test.is_far && (test.is_far_decisive || too_few)) ||
+                       (test.if_significant == Verdict::worse && test.p_if_normal <= suspicion);
+  row.cleared = row.expected || (row.cleared && !row.probably_worse && !test.too_wide);
+  if (too_few && row.reason.empty()) {
+    row.reason = "too few trials";
+    if (!test.has_tolerance) {
+      add_once(
+          analysis_.notes,
+          fmt::format("Too few trials to prove a change: with {} to judge, that takes at least {} a side.",
+                      counted(family_size, "ratio"), trials_to_reach(level * clrig::look_with(1, {}).share)));
+    }
+  } else if (test.least_factor && row.reason.empty()) {
+    row.reason = fmt::format("runs differ by about {:.1f}% here, so only a factor of {:.2f} can be proven",
+                             row.run_noise_percent.value_or(0), test.least_factor(level * entry.look.share));
+  } else if (row.reason.empty()) {
+    row.reason =
+        test.if_significant ? "beyond the margin, but not significant" : "not shown to be within the margin";
+  }
+  if (!test.settled_by) return;
+  row.open = true;
+  const Plan& planned = runs_.back().manifest.plan;
+  const Plan plan{.trials = topped_up_ ? planned.trials : entry.trials, .more_trials = planned.more_trials};
+  for (int trials = entry.trials; trials < most_times_the_trials * entry.trials && !row.more_trials;) {
+    // Not every look is tried, where there are many.
+    for (const int least = trials + (trials / 6); trials <= least;)
+      trials = trials_at_next_look(trials, plan);
+    const Look later = look_with(trials, plan);
+    if (test.settled_by(trials, level * later.share, later.confidence))
+      row.more_trials = trials - entry.trials;
+  }
+}
+
+void Docket::settle(const std::vector<Entry>& family) {
+  const double error_rate = analysis_.false_alarm_percent / 100;
+  std::vector<double> p_values;
+  p_values.reserve(family.size());
+  for (const Entry& entry : family) p_values.push_back(entry.test.p / entry.look.share);
+  const auto passed = significant(p_values, error_rate);
+  // Noise can fake a gross change only where it is wild, so only those ratios need share the error rate.
+  const auto wild = std::ranges::count_if(family, [](const Entry& entry) { return entry.test.wild; });
+  const double gross_level = error_rate / static_cast<double>(std::max<std::ptrdiff_t>(wild, 1));
+
+  for (std::size_t i = 0; i < family.size(); ++i) {
+    const Test& test = family[i].test;
+    Comparison& row = analysis_.comparisons[family[i].row];
+    const bool shown = passed[i] || (test.gross && p_values[i] <= gross_level);
+    if (shown && test.if_significant) row.verdict = *test.if_significant;
+    if (row.verdict == Verdict::inconclusive) leave_open(family[i], family.size());
+  }
+}
+
+void Docket::settle() {
+  settle(entries_);
+  settle(entries_with_tolerance_);
+  for (Comparison& row : analysis_.comparisons) {
+    if (row.is_unexpectedly(Verdict::worse)) row.cleared = false;
+  }
+}
+
+}  // namespace clrig

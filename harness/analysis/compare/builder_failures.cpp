@@ -1,0 +1,259 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <set>
+
+#include "harness/analysis/compare/builder.hpp"
+#include "harness/stats/statistics.hpp"
+#include "harness/util/words.hpp"
+#include "harness/model/thresholds.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+namespace {
+
+// In the share of trials that fail.
+constexpr double far_rise = 0.25;
+
+bool both_pass(const CellPair& pair) {
+  return pair.baseline.count(Outcome::pass) > 0 && pair.candidate.count(Outcome::pass) > 0;
+}
+
+std::string key_of(const CellPair& pair) {
+  const Trial& trial = pair.candidate.first();
+  const std::string place = pair.nodes.empty() ? trial.host + '\n' + trial.device.id : trial.device.model;
+  return join({pair.baseline.first().driver.name, trial.driver.name, place}, "\n");
+}
+
+// Whether the two rates are shown to differ by no more than the margin, taken as percentage points.
+bool are_alike(Count before, Count after, double margin, double confidence) {
+  const Interval then = interval_of_rate(before, confidence);
+  const Interval now = interval_of_rate(after, confidence);
+  // Newcombe's way of joining two intervals.
+  const double difference = after.rate() - before.rate();
+  return difference + std::hypot(now.high - after.rate(), before.rate() - then.low) <= margin &&
+         difference - std::hypot(after.rate() - now.low, then.high - before.rate()) >= -margin;
+}
+
+auto forecast_failures(Count before, Count after, double margin) {
+  return [=](int trials, double level, double confidence) {
+    const auto scaled = [&](Count count) {
+      return Count{static_cast<std::size_t>(std::lround(count.rate() * trials)),
+                   static_cast<std::size_t>(trials)};
+    };
+    return p_of_equal_rates(scaled(before), scaled(after)) <= level ||
+           are_alike(scaled(before), scaled(after), margin, confidence);
+  };
+}
+
+// `flaky` has the p, over all cells, of each signature that the baseline has only in other cells.
+Test test_of(Count before, Count after, const std::vector<double>& flaky, double margin) {
+  const bool rose = after.rate() > before.rate();
+  Test test{.p = p_of_equal_rates(before, after),
+            .if_significant = rose ? Verdict::worse : Verdict::better,
+            .is_far = after.rate() - before.rate() >= std::max(margin, far_rise),
+            .gross = after.hits == after.of,
+            .wild = before.hits > 0,
+            .settled_by = forecast_failures(before, after, margin)};
+  if (rose && !flaky.empty())
+    test.p = static_cast<double>(flaky.size() + 1) * std::min(test.p, std::ranges::min(flaky));
+  return test;
+}
+
+// Known failures beside unknown ones are left out of both sides, so that they neither hide nor fake a change.
+CellPair without_known(CellPair pair, const Expectations& expectations) {
+  const auto known = known_signatures(pair.candidate, expectations);
+  // In a fleet, a failure may be known on one device and news on the next.
+  const auto key = [](const Trial* one) { return std::tuple(one->host, one->device.id, signature_in(*one)); };
+  std::set<std::tuple<std::string, std::string, std::string>> excused;
+  std::erase_if(pair.candidate.trials, [&](const Trial* trial) {
+    if (expectation_for(*trial, expectations) == nullptr) return false;
+    excused.insert(key(trial));
+    return true;
+  });
+  std::erase_if(pair.baseline.trials, [&](const Trial* trial) {
+    return std::ranges::count(known, signature_in(*trial)) > 0 ||
+           (!excused.empty() && excused.contains(key(trial)));
+  });
+  return pair;
+}
+
+void report_what_cannot_run(const CellPair& pair, Docket& docket) {
+  Analysis& analysis = docket.analysis();
+  const auto& trials = pair.candidate.trials;
+  const std::size_t ran = pair.candidate.telling();
+  if (ran == trials.size() || pair.baseline.telling() == 0) return;
+  const Trial& example = **std::ranges::find_if(trials, [](const Trial* trial) {
+    return trial->outcome != Outcome::pass && !is_failure(trial->outcome);
+  });
+  const bool has_become_so = ran == 0 || (pair.candidate.count(Outcome::unsupported) > ran &&
+                                          pair.baseline.count(Outcome::unsupported) == 0);
+  (has_become_so ? analysis.findings : analysis.notes)
+      .push_back(
+          fmt::format("{} could not run {}{}: {}", example.driver.name, docket.title_of(pair),
+                      ran > 0 ? fmt::format(" in {} of {} trials", trials.size() - ran, trials.size()) : "",
+                      example.failure.value_or(Failure{}).message));
+}
+
+void point_out_mended(const CellPair& pair, Docket& docket) {
+  if (pair.candidate.failures() > 0) return;
+  std::string title;
+  for (const Trial* trial : pair.baseline.trials) {
+    if (const Expectation* known = expectation_for(*trial, docket.expectations())) {
+      if (title.empty()) title = docket.title_of(pair);
+      add_once(docket.analysis().notes,
+               fmt::format("Now passes: {} under {}, where {} has the known failure {} ({}).", title,
+                           pair.candidate.first().driver.name, trial->driver.name, signature_in(*trial),
+                           known->reason));
+    }
+  }
+}
+
+void judge_failures(const CellPair& whole, const Flakes& flakes, Docket& docket) {
+  Comparison row = docket.row_for(whole, failure_rate_metric);
+  row.expected = reason_for_failures(whole.candidate, docket.expectations());
+  const CellPair pair = row.expected ? whole : without_known(whole, docket.expectations());
+  const Count before{pair.baseline.failures(), pair.baseline.telling()};
+  const Count after{pair.candidate.failures(), pair.candidate.telling()};
+  row.candidate_value = after.rate();
+  if (before.of > 0) row.baseline_value = before.rate();
+  if (before.hits > 0) row.ratio = after.rate() / before.rate();
+  row.reason = fmt::format("{} of {} failed, against {} of {}", after.hits, after.of, before.hits, before.of);
+  if (pair.candidate.trials.size() < whole.candidate.trials.size()) row.reason += ", known failures aside";
+
+  // Even if the baseline fails as often.
+  row.cleared = row.expected || p_of_at_least(after, most_failure_rate) > flakes.beyond_chance();
+  if (!row.cleared) row.reason += fmt::format(", which is shown to be over {:g}%", 100 * most_failure_rate);
+
+  const auto seen = pair.baseline.signatures();
+  std::vector<std::string> fresh;
+  std::vector<double> flaky;
+  const auto p_values = flakes.p_values(whole);
+  for (const auto& [signature, count] : pair.candidate.signatures()) {
+    if (seen.contains(signature)) continue;
+    if (const auto p = p_values.find(signature); before.of > 0 && p != p_values.end()) {
+      flaky.push_back(p->second);
+    } else {
+      fresh.push_back(signature);
+    }
+  }
+  if (!fresh.empty()) {
+    row.verdict = Verdict::worse;
+    row.reason += "; new: " + join(fresh);
+  } else if (before.hits + after.hits == 0 || before.hits + after.hits == before.of + after.of) {
+    row.verdict = Verdict::same;
+  } else {
+    if (are_alike(before, after, docket.margin(), docket.look_at(whole).confidence))
+      row.verdict = Verdict::same;
+    if (!flaky.empty()) row.reason += "; the baseline fails that way in other cells";
+    docket.enter(std::move(row), whole, test_of(before, after, flaky, docket.margin()));
+    return;
+  }
+  docket.enter(std::move(row));
+}
+
+// Of a cell under the candidate: the trials that failed in a way that no expectation names.
+std::vector<const Trial*> unexpected_failures(const CellTrials& cell, const Docket& docket) {
+  std::vector<const Trial*> failures;
+  std::ranges::copy_if(cell.trials, std::back_inserter(failures), [&](const Trial* trial) {
+    return is_failure(trial->outcome) && expectation_for(*trial, docket.expectations()) == nullptr;
+  });
+  return failures;
+}
+
+std::string sentence_on(const std::vector<const Trial*>& failures, const CellTrials& cell,
+                        const std::string& title) {
+  const Trial& trial = *failures[0];
+  return fmt::format("{}{} fails {} of {} of {}: {}", trial.driver.name, trial.emulated ? " (emulated)" : "",
+                     failures.size(), counted(cell.telling(), "trial"), title, signature_in(trial));
+}
+
+// The work was not done rightly, or not by the device, although nothing stopped it.
+bool is_silent(const Trial* trial) {
+  return trial->outcome == Outcome::wrong_result || trial->outcome == Outcome::fallback;
+}
+
+}  // namespace
+
+void report_standing_failures(const Pairing& pairing, Docket& docket) {
+  Analysis& analysis = docket.analysis();
+  std::set<std::pair<std::string, std::string>> worse;
+  for (const Comparison& row : analysis.comparisons) {
+    if (row.metric == failure_rate_metric && row.is_unexpectedly(Verdict::worse))
+      worse.emplace(row.candidate, row.title());
+  }
+  for (const CellPair& pair : pairing.pairs) {
+    auto failures = unexpected_failures(pair.candidate, docket);
+    if (failures.empty()) continue;
+    const std::string title = docket.title_of(pair);
+    if (worse.contains({pair.candidate.first().driver.name, title})) continue;
+    if (std::ranges::any_of(failures, is_silent)) {
+      std::erase_if(failures, std::not_fn(is_silent));
+      analysis.findings.push_back(sentence_on(failures, pair.candidate, title));
+    } else if (pair.candidate.count(Outcome::pass) == 0) {
+      analysis.gaps.push_back(sentence_on(failures, pair.candidate, title) +
+                              ", so nothing was measured there");
+    }
+  }
+  if (pairing.pairs.empty()) return;
+  for (const CellTrials& cell : pairing.unpaired) {
+    if (const auto failures = unexpected_failures(cell, docket); !failures.empty())
+      analysis.findings.push_back(sentence_on(failures, cell, cell.title()));
+  }
+}
+
+std::vector<std::string> known_signatures(const CellTrials& cell, const Expectations& expectations) {
+  std::vector<std::string> known;
+  for (const Trial* trial : cell.trials) {
+    if (expectation_for(*trial, expectations) != nullptr) add_once(known, signature_in(*trial));
+  }
+  for (const Trial* trial : cell.trials) {
+    if (!known.empty() && expectation_for(*trial, expectations) == nullptr)
+      std::erase(known, signature_in(*trial));
+  }
+  return known;
+}
+
+Flakes::Flakes(const std::vector<CellPair>& pairs)
+    : beyond_chance_(0.001 / static_cast<double>(std::max<std::size_t>(pairs.size(), 1))) {
+  const auto add = [](const CellTrials& cell, Tally& tally) {
+    tally.trials += cell.telling();
+    for (const auto& [signature, hits] : cell.signatures()) tally.signatures[signature] += hits;
+  };
+  for (const CellPair& pair : pairs) {
+    if (!both_pass(pair)) continue;
+    auto& [baseline, candidate] = by_device_[key_of(pair)];
+    add(pair.baseline, baseline);
+    add(pair.candidate, candidate);
+  }
+}
+
+std::map<std::string, double> Flakes::p_values(const CellPair& pair) const {
+  std::map<std::string, double> found;
+  const auto tallies = by_device_.find(key_of(pair));
+  if (tallies == by_device_.end() || pair.baseline.count(Outcome::pass) == 0) return found;
+  const auto& [baseline, candidate] = tallies->second;
+  const std::size_t own_trials = pair.candidate.telling();
+  for (const auto& [signature, hits] : pair.candidate.signatures()) {
+    if (!baseline.signatures.contains(signature)) continue;
+    const Count before{baseline.signatures.at(signature), baseline.trials};
+    if (p_of_no_higher_rate({hits, own_trials}, before) < beyond_chance_) continue;
+    // A few trials can all fail by chance, and then the cell is in no tally.
+    const Count after = both_pass(pair) ? Count{candidate.signatures.at(signature), candidate.trials}
+                                        : Count{hits, own_trials};
+    found[signature] = p_of_no_higher_rate(after, before);
+  }
+  return found;
+}
+
+void enter_failure_rate(const CellPair& pair, const Flakes& flakes, Docket& docket) {
+  report_what_cannot_run(pair, docket);
+  if (!pair.nodes.empty()) report_broken_nodes(pair, docket);
+  if (pair.candidate.telling() == 0 || pair.baseline.telling() + pair.candidate.failures() == 0) return;
+  judge_failures(pair, flakes, docket);
+  point_out_mended(pair, docket);
+}
+
+}  // namespace clrig

@@ -1,0 +1,159 @@
+#include "harness/analysis/compare/compare.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/analysis/compare/builder.hpp"
+#include "harness/stats/statistics.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+namespace {
+
+void report_new_faults(const Pairing& pairing, const Expectations& expectations, Analysis& analysis) {
+  for (const Trial* fault : pairing.new_faults) {
+    const auto line = fmt::format("{} has a new failure in {}: {}{}", fault->driver.name, fault->scenario,
+                                  signature_in(*fault), fault->emulated ? " (emulated)" : "");
+    if (const Expectation* known = expectation_for(*fault, expectations)) {
+      add_once(analysis.notes, fmt::format("Known: {} ({}).", line, known->reason));
+    } else {
+      add_once(analysis.findings, line);
+    }
+  }
+}
+
+// Such as a device that has become exclusive. Every trial passes, and jobs that ran side by side no longer
+// do.
+void compare_observations(const CellPair& pair, Docket& docket) {
+  Analysis& analysis = docket.analysis();
+  const auto before = pair.baseline.observations();
+  for (const auto& [seen, count] : pair.candidate.observations()) {
+    const auto same = [&](const auto& known) {
+      return known.first.result == seen.result && known.first.code == seen.code;
+    };
+    if (before.empty() || std::ranges::any_of(before, same)) continue;
+    analysis.notes.push_back(fmt::format("Changed: {} under {}. Before: {} Now: {}", docket.title_of(pair),
+                                         pair.candidate.first().driver.name, before[0].first.message,
+                                         seen.message));
+  }
+}
+
+void add_discrepancies(std::span<const Run> runs, const std::vector<CellPair>& pairs, Analysis& analysis) {
+  const auto earlier = runs.first(std::max<std::size_t>(runs.size() - 1, 1));
+  std::map<std::string, CellPair> by_candidate;
+  for (const CellPair& pair : pairs) by_candidate[pair.candidate.first().driver.name].pool(pair);
+  for (const auto& [name, all] : by_candidate) {
+    for (auto& found :
+         discrepancies_between({earlier, all.baseline.trials}, {runs.last(1), all.candidate.trials})) {
+      if (std::ranges::count(analysis.differences, found) > 0) continue;
+      analysis.notes.push_back(found.sentence());
+      analysis.differences.push_back(std::move(found));
+    }
+  }
+}
+
+// Such as 100 before, 105 after and a ratio of 0.6, which a reader would take for a mistake.
+bool ratio_opposes_medians(const Comparison& row) {
+  constexpr double noticeable = 0.02;
+  if (row.is_uneventful() || !row.ratio || !row.baseline_value || !row.candidate_value) return false;
+  const double rise = *row.candidate_value - *row.baseline_value;
+  return rise * (*row.ratio - 1) < 0 && std::abs(*row.ratio - 1) > noticeable;
+}
+
+void qualify_error_rate(const Run& run, Analysis& analysis) {
+  if (!run.manifest.purpose) return;
+  analysis.error_rate_holds = false;
+  analysis.notes.push_back(
+      fmt::format("{} chose this run's trials by their results, so the stated confidence and false-alarm "
+                  "rate do not hold.",
+                  *run.manifest.purpose));
+}
+
+}  // namespace
+
+std::string Comparison::place() const {
+  if (nodes) return fmt::format("{} in {}", device.model, counted(*nodes, "node"));
+  return join(devices, "+") + (among_hosts ? " at " + printable(host) : "");
+}
+
+std::string Comparison::title() const {
+  return title_of({scenario, axes}, {place()});
+}
+
+std::size_t Analysis::count(Verdict verdict) const {
+  return static_cast<std::size_t>(std::ranges::count(comparisons, verdict, &Comparison::verdict));
+}
+
+bool Analysis::has_unexpected(Verdict verdict) const {
+  return std::ranges::any_of(comparisons,
+                             [&](const Comparison& row) { return row.is_unexpectedly(verdict); });
+}
+
+std::size_t Analysis::undecided() const {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      comparisons, [](const Comparison& row) { return row.verdict != Verdict::worse && !row.cleared; }));
+}
+
+Exit Analysis::status(bool fail_on_inconclusive) const {
+  if (has_finding()) return Exit::finding;
+  if (!gaps.empty()) return Exit::unable;
+  return undecided() > 0 || (fail_on_inconclusive && has_unexpected(Verdict::inconclusive)) ? Exit::undecided
+                                                                                            : Exit::ok;
+}
+
+std::string Analysis::totals() const {
+  const auto uneventful =
+      static_cast<std::size_t>(std::ranges::count_if(comparisons, &Comparison::is_uneventful));
+  const auto known = std::ranges::count_if(
+      comparisons, [](const Comparison& row) { return row.verdict == Verdict::worse && row.expected; });
+  const auto suspect = std::ranges::count(comparisons, true, &Comparison::probably_worse);
+  return fmt::format("{} worse{}, {} better, {} same, {} inconclusive{}, at a margin of {}%.",
+                     count(Verdict::worse), known > 0 ? fmt::format(" ({} known)", known) : "",
+                     count(Verdict::better), count(Verdict::same) - uneventful, count(Verdict::inconclusive),
+                     suspect > 0 ? fmt::format(" ({} probably worse)", suspect) : "", margin_percent);
+}
+
+Analysis compare(std::span<const Run> runs, const CompareOptions& options) {
+  const Pairing pairing = pair_cells(runs, options.baseline);
+  Docket docket(runs, options, pairing.pairs);
+  Analysis& analysis = docket.analysis();
+  analysis.notes = pairing.notes;
+  analysis.between_runs = runs.size() > 1;
+  report_new_faults(pairing, options.expectations, analysis);
+  if (!pairing.pairs.empty()) std::ranges::copy(pairing.missing, std::back_inserter(analysis.findings));
+
+  const Flakes flakes(pairing.pairs);
+  for (const CellPair& pair : pairing.pairs) {
+    enter_figures(pair, docket);
+    enter_failure_rate(pair, flakes, docket);
+    compare_observations(pair, docket);
+  }
+  docket.settle();
+  report_standing_failures(pairing, docket);
+  qualify_error_rate(runs.back(), analysis);
+  if (std::ranges::any_of(analysis.comparisons, ratio_opposes_medians)) {
+    analysis.notes.emplace_back(
+        "A ratio is taken over pairs of trials, not from the two medians beside it. Where trials scatter, it "
+        "can point the other way.");
+  }
+  add_discrepancies(runs, pairing.pairs, analysis);
+  std::ranges::copy(unmet_expectations(runs.back(), options.expectations),
+                    std::back_inserter(analysis.notes));
+  const auto has_baseline = [](const CellPair& pair) { return pair.baseline.telling() > 0; };
+  if (runs.size() > 1 && !pairing.pairs.empty() && std::ranges::none_of(pairing.pairs, has_baseline))
+    analysis.gaps.emplace_back("no trial of the baseline could run; make the baseline again");
+  for (const Run& run : runs) {
+    const auto shortfall = run.shortfall();
+    auto& lines = &run == &runs.back() ? analysis.gaps : analysis.notes;
+    if (shortfall) lines.push_back(fmt::format("{} is incomplete: {}", run.path.string(), *shortfall));
+  }
+  if (analysis.comparisons.empty() && analysis.findings.empty())
+    analysis.gaps.emplace_back(
+        "nothing to compare: no cell ran on both sides with the same axes and device model");
+  return std::move(analysis);
+}
+
+}  // namespace clrig

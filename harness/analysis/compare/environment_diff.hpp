@@ -1,0 +1,35 @@
+// What differs between two sets of trials besides the driver, and so could be to blame for a change.
+#pragma once
+
+#include <span>
+
+#include "harness/model/run.hpp"
+
+namespace clrig {
+
+struct Discrepancy {
+  // "kernel", "firmware".
+  std::string what;
+  std::string baseline;
+  std::string candidate;
+
+  bool operator==(const Discrepancy&) const = default;
+  [[nodiscard]] std::string sentence() const;
+  static void fields(auto& self, auto&& field) {
+    field("what", self.what);
+    field("baseline", self.baseline);
+    field("candidate", self.candidate);
+  }
+};
+
+// One driver's trials, and the runs that they are from.
+struct Provenance {
+  std::span<const Run> runs;
+  std::vector<const Trial*> trials;
+  // Besides those of the runs.
+  std::vector<const Sitting*> sittings;
+};
+
+std::vector<Discrepancy> discrepancies_between(const Provenance& baseline, const Provenance& candidate);
+
+}  // namespace clrig

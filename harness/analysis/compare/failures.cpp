@@ -1,0 +1,71 @@
+#include "harness/analysis/compare/failures.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+
+#include "harness/analysis/compare/hosts.hpp"
+#include "harness/stats/statistics.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+namespace {
+
+// Each round of the loop is one chance to fail, and the trials that passed count with all of theirs.
+void add_rates(const CellTrials& cell, std::vector<std::string>& remarks) {
+  std::size_t rounds = 0;
+  std::string unit;
+  std::map<std::string, std::size_t> struck;
+  for (const Trial* trial : cell.trials) {
+    if (!trial->completed) continue;
+    rounds += trial->completed->count;
+    unit = trial->completed->unit;
+    if (!is_failure(trial->outcome) || !trial->failure) continue;
+    const Phase phase = trial->failure->phase;
+    if (unit == name_of(Phase::exit) ? phase != Phase::exit : !is_stepping(phase)) continue;
+    ++struck[trial->failure->signature];
+    ++rounds;
+  }
+  for (const auto& [signature, hits] : struck) {
+    const auto [low, high] = interval_of_rate({hits, rounds}, 0.95);
+    remarks.push_back(fmt::format("{} struck {} in {}: once in {:.0f} (95% interval: {:.0f} to {:.0f}).",
+                                  signature, counted(hits, "time"), counted(rounds, unit),
+                                  static_cast<double>(rounds) / static_cast<double>(hits), 1 / high,
+                                  1 / low));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> failure_remarks(const CellTrials& cell) {
+  std::vector<std::string> remarks;
+  add_rates(cell, remarks);
+  for (const Trial* trial : cell.trials) {
+    if (trial->failure && trial->failure->diagnosis) add_once(remarks, *trial->failure->diagnosis);
+  }
+  return remarks;
+}
+
+std::vector<FailureGroup> group_failures(const Run& run) {
+  const auto group = count_hosts({&run, 1}) > most_hosts_shown ? group_by_model : group_by_cell;
+  std::map<std::tuple<std::string, bool, std::optional<Footing>>, std::vector<const Trial*>> by_signature;
+  for (const Trial* trial : run.records()) {
+    if (!trial->failure || trial->outcome == Outcome::unsupported) continue;
+    const auto footing =
+        trial->basis && is_failure(trial->outcome) ? std::optional(trial->basis->kind) : std::nullopt;
+    by_signature[{trial->failure->signature, trial->emulated, footing}].push_back(trial);
+  }
+  std::vector<FailureGroup> groups;
+  groups.reserve(by_signature.size());
+  for (const auto& [key, trials] : by_signature) {
+    groups.push_back(
+        {trials[0], trials[0]->failure.value_or(Failure{}), trials.size(), group(trials), std::get<2>(key)});
+  }
+  std::ranges::stable_sort(groups, std::greater{}, &FailureGroup::count);
+  std::ranges::stable_sort(groups, {}, &FailureGroup::footing);
+  return groups;
+}
+
+}  // namespace clrig

@@ -1,0 +1,132 @@
+#include "harness/analysis/compare/more_trials.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+
+#include "harness/analysis/compare/run_noise.hpp"
+#include "harness/stats/statistics.hpp"
+
+namespace clrig {
+namespace {
+
+// A cell with no figure is there to show failures, and some of those strike only now and then.
+constexpr std::size_t trials_without_figures = 10;
+
+// The lower, the sooner.
+struct Priority {
+  bool cleared = true;
+  int trials_wanted = std::numeric_limits<int>::max();
+
+  auto operator<=>(const Priority&) const = default;
+};
+
+struct Needs {
+  // By case id.
+  std::map<std::string, Priority> open;
+  // Case ids and drivers.
+  std::set<std::pair<std::string, std::string>> worse;
+
+  void add(const std::string& id, const std::string& driver, Priority priority) {
+    if (worse.contains({id, driver})) return;
+    Priority& first = open.try_emplace(id, priority).first->second;
+    first = std::min(first, priority);
+  }
+};
+
+Needs needs_of(std::span<const Analysis> analyses) {
+  const auto id_of = [](const Comparison& row) { return case_id({row.scenario, row.axes}, row.devices); };
+  Needs needs;
+  for (const Analysis& analysis : analyses) {
+    for (const Comparison& row : analysis.comparisons) {
+      if (row.is_unexpectedly(Verdict::worse)) needs.worse.emplace(id_of(row), row.candidate);
+    }
+  }
+  for (const Analysis& analysis : analyses) {
+    for (const Comparison& row : analysis.comparisons) {
+      if (!row.expected && (row.open || !row.cleared))
+        needs.add(id_of(row), row.candidate,
+                  {row.cleared, row.more_trials.value_or(Priority{}.trials_wanted)});
+    }
+  }
+  return needs;
+}
+
+// Whether the standard error of each figure is, at the intervals' confidence, small beside the margin or
+// beside the noise between runs, which more trials would not lessen.
+bool is_precise(const CellTrials& cell, const Run& run, double margin) {
+  bool has_figure = false;
+  for (const Metric& metric : run.judged_metrics(cell.first().axes)) {
+    const auto values = cell.values(metric.name);
+    if (metric.tolerance || values.size() < 2 || std::ranges::min(values) <= 0) continue;
+    has_figure = true;
+    const auto count = static_cast<double>(values.size());
+    const double reach = students_errors_for(1 - interval_confidence, count - 1) *
+                         deviation_of_logs({values}) / std::sqrt(count);
+    const double enough =
+        std::max(tail_factor(metric) * margin / 2, least_run_noise(run, cell.first(), metric));
+    if (reach > standard_errors_for(1 - interval_confidence) * enough) return false;
+  }
+  const std::size_t passes = cell.count(Outcome::pass);
+  return passes == 0 || (has_figure && cell.failures() == 0) || cell.trials.size() >= trials_without_figures;
+}
+
+void add_rough_cases(const Run& run, double margin, Needs& needs) {
+  for (const CellTrials& cell : group_by_cell(run.cell_trials())) {
+    if (std::ssize(cell.trials) >= most_trials_for_precision || is_precise(cell, run, margin)) continue;
+    const Trial& trial = cell.first();
+    std::vector<std::string> devices;
+    devices.reserve(trial.devices.size());
+    for (const DeviceRecord& device : trial.devices) devices.push_back(device.name.id);
+    const std::string id = case_id({trial.scenario, trial.axes}, devices);
+    const auto worse = needs.worse.lower_bound({id, ""});
+    if (worse == needs.worse.end() || worse->first != id) needs.add(id, trial.driver.name, {});
+  }
+}
+
+}  // namespace
+
+std::vector<TopUp> choose_top_ups(const Run& run, std::span<const Analysis> analyses, double margin_percent,
+                                  TopUpLimits limits) {
+  struct Option {
+    Priority priority;
+    TopUp top_up;
+    Seconds cost{};
+  };
+  const Plan& plan = run.manifest.plan;
+  Needs needs = needs_of(analyses);
+  if (plan.more_trials == MoreTrials::until_precise) add_rough_cases(run, margin_percent / 100, needs);
+  std::map<std::string_view, double> durations;
+  for (const Trial& trial : run.trials) durations[trial.id] = trial.duration_s;
+
+  std::map<std::string, Option> by_case;
+  for (const Cell& cell : run.manifest.cells) {
+    const auto found = needs.open.find(case_id(cell.what, cell.devices));
+    const int done = run.planned(cell);
+    const int next = trials_at_next_look(done, plan);
+    if (found == needs.open.end() || next > limits.trials) continue;
+    Option& option = by_case[found->first];
+    option.priority = found->second;
+    option.top_up.cell_ids.push_back(cell.id);
+    option.top_up.trials = next;
+    for (int trial = 0; trial < done; ++trial) {
+      if (const auto duration = durations.find(cell.trial_id(trial)); duration != durations.end())
+        option.cost += Seconds(duration->second * (next - done) / done);
+    }
+  }
+  std::vector<Option> options;
+  options.reserve(by_case.size());
+  for (auto& entry : by_case) options.push_back(std::move(entry.second));
+  std::ranges::stable_sort(options, {}, &Option::priority);
+
+  std::vector<TopUp> chosen;
+  for (Option& option : options) {
+    if (option.cost > limits.time) continue;
+    limits.time -= option.cost;
+    chosen.push_back(std::move(option.top_up));
+  }
+  return chosen;
+}
+
+}  // namespace clrig

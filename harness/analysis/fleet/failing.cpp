@@ -1,0 +1,297 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "harness/stats/statistics.hpp"
+#include "harness/analysis/fleet/fleet_index.hpp"
+#include "harness/analysis/fleet/peer_ranking.hpp"
+#include "harness/model/thresholds.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig::fleet {
+namespace {
+
+// Stands for every signature.
+const std::string any_failure;
+
+// One unit's trials that passed or failed, without the known failures.
+struct Record {
+  std::size_t unit = 0;
+  std::size_t trials = 0;
+  std::map<std::string, std::size_t> failures;
+
+  [[nodiscard]] Count count(const std::string& signature) const {
+    const auto found = failures.find(signature);
+    return {found == failures.end() ? 0 : found->second, trials};
+  }
+  void add(const Record& other) {
+    unit = other.unit;
+    trials += other.trials;
+    for (const auto& [signature, hits] : other.failures) failures[signature] += hits;
+  }
+};
+
+// Units that ran the same: one case, or one set of cases.
+struct League {
+  const Heat* heat = nullptr;
+  std::vector<Record> records;
+  Record total;
+
+  void add(const Record& record) {
+    records.push_back(record);
+    total.add(record);
+  }
+  [[nodiscard]] std::vector<std::string> signatures() const {
+    std::vector<std::string> all;
+    all.reserve(total.failures.size());
+    for (const auto& entry : total.failures) all.push_back(entry.first);
+    // With one signature, "any" is the same test again.
+    if (all.size() == 2) all.erase(all.begin());
+    return records.size() > 1 ? all : std::vector<std::string>{};
+  }
+};
+
+Record record_of(const Entrant& entrant, const Expectations& expectations) {
+  Record record{entrant.unit};
+  for (const Trial* trial : entrant.cell.trials) {
+    if (trial->outcome == Outcome::pass) ++record.trials;
+    if (!is_failure(trial->outcome) || expectation_for(*trial, expectations) != nullptr) continue;
+    ++record.trials;
+    ++record.failures[any_failure];
+    if (const std::string signature = signature_in(*trial); signature != any_failure)
+      ++record.failures[signature];
+  }
+  return record;
+}
+
+std::vector<League> leagues_of(const Cohort& cohort, const Expectations& expectations) {
+  std::vector<League> leagues;
+  std::vector<std::pair<std::vector<const Heat*>, Record>> careers(cohort.units.size());
+  for (const Heat& heat : cohort.heats) {
+    League& league = leagues.emplace_back(League{&heat});
+    for (const Entrant& entrant : heat.entrants) {
+      const Record record = record_of(entrant, expectations);
+      if (record.trials == 0) continue;
+      league.add(record);
+      careers[entrant.unit].first.push_back(&heat);
+      careers[entrant.unit].second.add(record);
+    }
+  }
+  std::map<std::vector<const Heat*>, League> by_cases;
+  for (const auto& [heats, record] : careers) {
+    if (heats.size() > 1) by_cases[heats].add(record);
+  }
+  for (auto& entry : by_cases) leagues.push_back(std::move(entry.second));
+  return leagues;
+}
+
+// Healthy devices need not fail equally often, so the peers are credited with twice their odds.
+double p_of_excess(Count own, Count peers) {
+  const Count lenient{2 * peers.hits, peers.of + peers.hits};
+  return own.rate() > lenient.rate() ? p_of_no_higher_rate(own, lenient) : 1;
+}
+
+struct Excess {
+  const Heat* heat;
+  std::string signature;
+  Count own;
+  Count peers;
+  std::size_t peer_devices;
+};
+
+// By unit.
+using Excesses = std::map<std::size_t, std::vector<Excess>>;
+
+// Whether the units that pass a case never fail in that way, in it or any other.
+bool is_foreign(const std::string& signature, std::span<const Record* const> peers,
+                const std::vector<Record>& careers) {
+  return std::ranges::all_of(
+      peers, [&](const Record* peer) { return careers[peer->unit].count(signature).hits == 0; });
+}
+
+// Takes the longest run of the worst whose last is beyond all that follow, so that none hides another.
+void find_excesses(const League& league, const std::string& signature, const std::vector<Record>& careers,
+                   double level, Excesses& excesses) {
+  std::vector<const Record*> order;
+  order.reserve(league.records.size());
+  for (const Record& record : league.records) order.push_back(&record);
+  std::ranges::stable_sort(order, std::greater{},
+                           [&](const Record* one) { return one->count(signature).rate(); });
+  Count rest{};
+  for (std::size_t first = order.size() - 1; first > 0; --first) {
+    rest = {rest.hits + order[first]->count(signature).hits, rest.of + order[first]->trials};
+    const auto is_excess = [&](const Record* record) {
+      const Count own = record->count(signature);
+      // No test can show more than this in a few trials.
+      const bool always = own.hits == own.of && own.of >= least_trials && rest.hits == 0 && rest.of >= own.of;
+      return p_of_excess(own, rest) <= level ||
+             (always && is_foreign(signature, std::span(order).subspan(first), careers));
+    };
+    if (!is_excess(order[first - 1])) continue;
+    for (const Record* record : std::span(order).first(first)) {
+      if (is_excess(record))
+        excesses[record->unit].push_back(
+            {league.heat, signature, record->count(signature), rest, order.size() - first});
+    }
+    return;
+  }
+}
+
+Excesses excesses_in(const std::vector<League>& leagues, const std::vector<Record>& careers, double level) {
+  Excesses excesses;
+  for (const League& league : leagues) {
+    for (const auto& signature : league.signatures())
+      find_excesses(league, signature, careers, level, excesses);
+  }
+  return excesses;
+}
+
+Finding finding_of(const Cohort& cohort, std::vector<Excess> excesses, const Record& career) {
+  std::ranges::stable_sort(excesses, std::greater{}, [](const Excess& one) {
+    return std::pair(one.own.hits, one.signature != any_failure);
+  });
+  const Excess& most = excesses[0];
+  Finding finding{.kind = Kind::fails, .peers = most.peer_devices};
+  std::string commonest = most.signature;
+  for (const auto& [signature, hits] : career.failures) {
+    if (most.signature == any_failure && (commonest == any_failure || hits > career.count(commonest).hits))
+      commonest = signature;
+  }
+  finding.signature = commonest;
+  std::set<const Heat*> listed{nullptr};
+  for (const Excess& one : excesses) {
+    if (listed.insert(one.heat).second)
+      finding.cases.push_back(
+          {one.heat->example().scenario, one.heat->example().axes, one.own.rate(), one.peers.rate()});
+  }
+  const std::string where =
+      most.heat == nullptr ? "over all cases"
+                           : "in " + case_title(most.heat->example().scenario, most.heat->example().axes);
+  finding.text = fmt::format("{} of {} under {} failed with {}{}, against {} of {} on {}, {}", most.own.hits,
+                             counted(most.own.of, "trial"), cohort.driver, commonest,
+                             most.signature == any_failure ? " or otherwise" : "", most.peers.hits,
+                             most.peers.of, counted(most.peer_devices, "peer"), where);
+  if (most.heat != nullptr && finding.cases.size() > 1)
+    finding.text += fmt::format(", and likewise in {} more", finding.cases.size() - 1);
+  return finding;
+}
+
+// Those that would be named at a looser level, and any that alone has a signature more than once.
+std::set<std::size_t> suspects_in(const std::vector<League>& leagues, const std::vector<Record>& careers,
+                                  double level) {
+  constexpr double looser = 25;
+  std::set<std::size_t> suspects;
+  for (const auto& entry : excesses_in(leagues, careers, looser * level)) suspects.insert(entry.first);
+  Record total;
+  for (const Record& career : careers) total.add(career);
+  for (const Record& career : careers) {
+    for (const auto& [signature, hits] : career.failures) {
+      if (hits > 1 && hits == total.count(signature).hits && career.trials < total.trials)
+        suspects.insert(career.unit);
+    }
+  }
+  return suspects;
+}
+
+// A failure that singles out no device is still a failure.
+void note_the_rest(const Cohort& cohort, const std::vector<Record>& careers, const Excesses& excesses,
+                   Notebook& notebook) {
+  std::map<std::string, std::set<std::string>> places;
+  Record total;
+  bool emulated = false;
+  for (const Record& career : careers) {
+    if (career.trials == 0 || excesses.contains(career.unit)) continue;
+    total.add(career);
+    const Unit& unit = cohort.units[career.unit];
+    emulated = emulated || (unit.emulated && !career.failures.empty());
+    for (const auto& entry : career.failures) places[entry.first].insert(unit.place.first);
+  }
+  places.erase(any_failure);
+  for (const auto& [signature, where] : places) {
+    notebook.notes.push_back(
+        fmt::format("{} struck {} of {} under {}{} on {}, which proves no device worse than its peers.",
+                    signature, total.count(signature).hits, counted(total.trials, "trial"), cohort.driver,
+                    emulated ? " (emulated)" : "", some_of({where.begin(), where.end()}, 3)));
+  }
+}
+
+// A case that fails often on all its devices, or always on one, singles out none and clears none.
+void doubt_frequent_failures(const Cohort& cohort, const League& league, const Excesses& excesses,
+                             Notebook& notebook) {
+  Record rest;
+  for (const Record& record : league.records) {
+    if (!excesses.contains(record.unit)) rest.add(record);
+  }
+  const Count all = rest.count(any_failure);
+  if (all.hits == 0) return;
+  const bool frequent = interval_of_rate(all, interval_confidence).low > most_failure_rate;
+  for (const Record& record : league.records) {
+    const Count own = record.count(any_failure);
+    if (own.hits == 0 || (!frequent && own.hits < own.of)) continue;
+    notebook.doubts.try_emplace(
+        cohort.units[record.unit].place,
+        fmt::format(
+            "{} failed under {}, in {} of {} on all nodes; mend that, or name the failure in a file for "
+            "--expect",
+            league.heat->title, cohort.driver, all.hits, counted(all.of, "trial")));
+  }
+}
+
+// Whatever its peers do.
+void name_wrong_results(const Cohort& cohort, const Unit& unit, Notebook& notebook) {
+  std::vector<const Trial*> wrong;
+  std::ranges::copy_if(unit.all.trials, std::back_inserter(wrong), [&](const Trial* trial) {
+    return trial->outcome == Outcome::wrong_result &&
+           expectation_for(*trial, notebook.options->expectations) == nullptr;
+  });
+  if (wrong.empty()) return;
+  const Trial& first = *wrong.front();
+  const auto says_so = [&](const Finding& finding) {
+    return finding.driver == cohort.driver && finding.signature == signature_in(first);
+  };
+  if (const auto named = notebook.named.find(unit.place);
+      named != notebook.named.end() && std::ranges::any_of(named->second.findings, says_so))
+    return;
+  notebook.name(cohort, unit,
+                {.kind = Kind::wrong_result,
+                 .text = fmt::format("{} of {} under {} gave a wrong result, first {} in {}", wrong.size(),
+                                     counted(unit.all.telling(), "trial"), cohort.driver, signature_in(first),
+                                     case_title(first.scenario, first.axes)),
+                 .signature = signature_in(first)});
+}
+
+}  // namespace
+
+void examine_failures(const Census& census, Notebook& notebook) {
+  std::vector<std::vector<League>> leagues;
+  std::size_t tests = 1;
+  for (const Cohort& cohort : census.cohorts) {
+    for (const League& league : leagues.emplace_back(leagues_of(cohort, notebook.options->expectations)))
+      tests += league.records.size() * league.signatures().size();
+  }
+  const double level =
+      (1 - share_of_speed) * notebook.options->false_alarm_percent / 100 / static_cast<double>(tests);
+  for (std::size_t i = 0; i < leagues.size(); ++i) {
+    const Cohort& cohort = census.cohorts[i];
+    std::vector<Record> careers(cohort.units.size());
+    for (const League& league : std::span(leagues[i]).first(cohort.heats.size())) {
+      for (const Record& record : league.records) careers[record.unit].add(record);
+    }
+    const Excesses excesses = excesses_in(leagues[i], careers, level);
+    for (const auto& [unit, found] : excesses)
+      notebook.name(cohort, cohort.units[unit], finding_of(cohort, found, careers[unit]));
+    for (const std::size_t unit : suspects_in(leagues[i], careers, level)) {
+      notebook.doubts.try_emplace(
+          cohort.units[unit].place,
+          fmt::format("more trials under {} failed than on the peers, but it takes more trials to be sure",
+                      cohort.driver));
+    }
+    for (const League& league : std::span(leagues[i]).first(cohort.heats.size()))
+      doubt_frequent_failures(cohort, league, excesses, notebook);
+    for (const Unit& unit : cohort.units) name_wrong_results(cohort, unit, notebook);
+    note_the_rest(cohort, careers, excesses, notebook);
+  }
+}
+
+}  // namespace clrig::fleet

@@ -1,0 +1,140 @@
+#include "harness/analysis/fleet/fleet.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "harness/analysis/fleet/fleet_index.hpp"
+#include "harness/util/words.hpp"
+#include "harness/results/merge.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig::fleet {
+namespace {
+
+std::size_t count_devices(const Census& census) {
+  std::set<Place> devices;
+  for (const Cohort& cohort : census.cohorts) {
+    for (const Unit& unit : cohort.units) {
+      for (const DeviceRecord& device : unit.all.first().devices)
+        devices.emplace(unit.place.first, device.name.id);
+    }
+  }
+  return devices.size();
+}
+
+// What does not work comes before what is slow, and an odd version last.
+double gravity_of(const Finding& finding) {
+  if (finding.kind == Kind::version) return 0;
+  return finding.speed ? 1 - *finding.speed : 1;
+}
+
+std::vector<Named> gravest_first(std::map<Place, Named> by_place) {
+  std::vector<Named> named;
+  named.reserve(by_place.size());
+  for (auto& entry : by_place) {
+    std::ranges::stable_sort(entry.second.findings, std::greater{}, gravity_of);
+    named.push_back(std::move(entry.second));
+  }
+  std::ranges::stable_sort(named, std::greater{},
+                           [](const Named& one) { return gravity_of(one.findings[0]); });
+  return named;
+}
+
+// A place that is named needs no other reason, and one that was not tested no doubt.
+std::vector<Doubt> by_reason(const std::map<Place, std::string>& reasons, const Notebook& notebook) {
+  std::map<std::string, std::vector<std::string>> places;
+  for (const auto& [place, reason] : reasons) {
+    const auto& [host, device] = place;
+    const Place node{host, ""};
+    const bool is_doubt = &reasons != &notebook.untested;
+    if (notebook.named.contains(place) || (is_doubt && notebook.untested.contains(place))) continue;
+    // Of a node as a whole, once is enough.
+    if (place != node && (reasons.contains(node) || notebook.untested.contains(node))) continue;
+    places[reason].push_back(device.empty() ? host : fmt::format("{} {}", host, device));
+  }
+  std::vector<Doubt> doubts;
+  doubts.reserve(places.size());
+  for (auto& [reason, some] : places) doubts.push_back({reason, std::move(some)});
+  return doubts;
+}
+
+std::string summary_of_named(const View& view) {
+  std::set<std::string> wrong;
+  std::set<std::string> others;
+  for (const Named& named : view.named) {
+    for (const Finding& finding : named.findings)
+      (finding.kind == Kind::wrong_result ? wrong : others).insert(named.host);
+  }
+  const auto sentence = [&](const std::set<std::string>& hosts, const char* deed) {
+    return fmt::format("{} of {} {}: {}.", hosts.size(), counted(view.nodes, "node"), deed,
+                       some_of({hosts.begin(), hosts.end()}, 10));
+  };
+  std::vector<std::string> sentences;
+  if (!wrong.empty()) sentences.push_back(sentence(wrong, "gave wrong results"));
+  if (!others.empty()) sentences.push_back(sentence(others, others.size() == 1 ? "stands out" : "stand out"));
+  return join(sentences, " ");
+}
+
+void conclude(View& view) {
+  const std::string fleet =
+      fmt::format("{} on {}", counted(view.devices, "device"), counted(view.nodes, "node"));
+  std::size_t doubtful = 0;
+  for (const Doubt& doubt : view.cannot_tell) doubtful += doubt.places.size();
+  if (!view.named.empty()) {
+    view.verdict = Answer::named;
+    view.summary = summary_of_named(view);
+  } else if (!view.gaps.empty()) {
+    view.verdict = Answer::incomplete;
+    view.summary = fmt::format("Cannot tell: nothing is named among {}, but results are missing.", fleet);
+  } else if (doubtful > 0 || view.devices == 0) {
+    view.verdict = Answer::cannot_tell;
+    view.summary = fmt::format("Cannot tell: nothing is named among {}, but {} could not be judged.", fleet,
+                               doubtful < view.devices ? std::to_string(doubtful) : "they");
+  } else {
+    view.verdict = Answer::alike;
+    view.summary = fmt::format("None of {} stands out from its peers.", fleet);
+  }
+}
+
+}  // namespace
+
+std::string Named::title() const {
+  return device ? fmt::format("{} {} ({})", host, device->id, device->model) : host;
+}
+
+std::string Doubt::sentence() const {
+  return fmt::format("Cannot tell for {}: {}.", some_of(places, 3), reason);
+}
+
+View view_of(std::span<const Run> runs, const CompareOptions& options) {
+  const Census census = census_of(runs);
+  Notebook notebook{&options};
+  for (const auto& [host, reason] : untested_nodes_of(runs)) notebook.untested[{host, ""}] = reason;
+  examine_coverage(census, notebook);
+  examine_failures(census, notebook);
+  examine_inventory(census, notebook);
+  examine_speed(census, notebook);
+  add_contrasts(census, notebook);
+
+  View view{.margin_percent = options.margin_percent,
+            .false_alarm_percent = options.false_alarm_percent,
+            .nodes = census.nodes.size(),
+            .devices = count_devices(census),
+            .trials = census.trials,
+            .cannot_tell = by_reason(notebook.doubts, notebook),
+            .notes = std::move(notebook.notes),
+            .groups = std::move(notebook.groups)};
+  for (const Run& run : runs) {
+    if (const auto shortfall = run.shortfall())
+      view.gaps.push_back(fmt::format("{} is incomplete: {}", run.path.string(), *shortfall));
+  }
+  for (const auto& [reason, places] : by_reason(notebook.untested, notebook))
+    view.gaps.push_back(fmt::format("not tested in full: {}, since {}", some_of(places, 3), reason));
+  view.named = gravest_first(std::move(notebook.named));
+  conclude(view);
+  return view;
+}
+
+}  // namespace clrig::fleet

@@ -1,0 +1,250 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "harness/analysis/fleet/fleet_index.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig::fleet {
+namespace {
+
+using Hosts = std::set<std::string>;
+
+std::string first_line(const Trial& trial) {
+  return trial.failure ? trial.failure->message.substr(0, trial.failure->message.find('\n')) : "";
+}
+
+// The nodes that have each driver, and those on which a trial under it passed or failed.
+struct Presence {
+  std::map<std::string, Hosts> having;
+  std::map<std::string, Hosts> running;
+  // Where each driver and signature struck a cell.
+  std::map<std::pair<std::string, std::string>, Hosts> struck;
+  // A trial of each driver and node that could not run.
+  std::map<std::pair<std::string, std::string>, const Trial*> refusals;
+};
+
+Presence presence_in(const Census& census) {
+  Presence presence;
+  for (const auto& [host, node] : census.nodes) {
+    for (const Sitting* sitting : node.sittings) {
+      for (const DriverRecord& driver : sitting->drivers) presence.having[driver.name].insert(host);
+    }
+    for (const Trial* incident : node.incidents) presence.having[incident->driver.name].insert(host);
+  }
+  for (const Cohort& cohort : census.cohorts) {
+    for (const Unit& unit : cohort.units) {
+      const std::string& host = unit.place.first;
+      presence.having[cohort.driver].insert(host);
+      if (unit.all.telling() > 0) presence.running[cohort.driver].insert(host);
+      if (unit.all.telling() == 0) presence.refusals[{cohort.driver, host}] = &unit.all.first();
+      for (const auto& entry : unit.all.signatures())
+        presence.struck[{cohort.driver, entry.first}].insert(host);
+    }
+  }
+  return presence;
+}
+
+std::string activity_of(const Trial& incident) {
+  if (incident.scenario == discovery_scenario) return "listing devices";
+  return fmt::format("a {} of {}", incident.scenario == health_scenario ? "health check" : "warm-up",
+                     incident.device.id);
+}
+
+// One that singles out no node may still keep its node from being cleared.
+void add_common_incident(const Trial& incident, bool is_everywhere, Notebook& notebook) {
+  const std::string text = fmt::format("{} under {} failed with {}", activity_of(incident),
+                                       incident.driver.name, signature_in(incident));
+  if (incident.outcome == Outcome::wrong_result) {
+    notebook.name(incident.host, {.kind = Kind::wrong_result,
+                                  .driver = incident.driver.name,
+                                  .text = text,
+                                  .signature = signature_in(incident),
+                                  .emulated = incident.emulated});
+  } else if (is_everywhere) {
+    notebook.doubts.try_emplace({incident.host, ""}, text + ", as on every node");
+  }
+}
+
+void examine_incidents(const Census& census, Presence& presence, Notebook& notebook) {
+  std::map<std::array<std::string, 3>, std::map<std::string, const Trial*>> kinds;
+  for (const auto& [host, node] : census.nodes) {
+    for (const Trial* one : node.incidents) {
+      if (is_failure(one->outcome) && expectation_for(*one, notebook.options->expectations) == nullptr)
+        kinds[{one->driver.name, signature_in(*one), one->scenario}].try_emplace(host, one);
+    }
+  }
+  for (const auto& [kind, by_host] : kinds) {
+    const auto& [driver, signature, scenario] = kind;
+    const std::size_t spared = presence.having[driver].size() - by_host.size();
+    // A fault that strikes trials on the other nodes too will sooner or later strike a warm-up.
+    const auto elsewhere =
+        std::ranges::count_if(presence.struck[{driver, signature}],
+                              [&hit = by_host](const auto& host) { return !hit.contains(host); });
+    if (spared == 0 || (scenario == warm_up_scenario && elsewhere >= std::ssize(by_host))) {
+      for (const auto& [host, incident] : by_host) add_common_incident(*incident, spared == 0, notebook);
+      notebook.notes.push_back(fmt::format("{} struck in {} under {} on {}, and singles out none.", signature,
+                                           scenario, driver, counted(by_host.size(), "node")));
+      continue;
+    }
+    for (const auto& [host, incident] : by_host) {
+      notebook.name(host, {.kind = Kind::incident,
+                           .driver = driver,
+                           .text = fmt::format("{} under {} failed with {}, which it did not on {}: {}",
+                                               activity_of(*incident), driver, signature,
+                                               counted(spared, "peer"), first_line(*incident)),
+                           .peers = spared,
+                           .signature = signature,
+                           .emulated = incident->emulated});
+    }
+  }
+}
+
+// Empty if nothing shows that it could not: its job may have been lost, or had nothing to do.
+std::string why_idle(const DriverRecord* listed, const Trial* refusal) {
+  if (refusal != nullptr) return first_line(*refusal);
+  if (listed == nullptr || is_failure(listed->outcome) || !listed->devices.empty()) return "";
+  return listed->failure ? listed->failure->message : "it lists no device";
+}
+
+void examine_idle_nodes(const Census& census, Presence& presence, Notebook& notebook) {
+  Hosts busy;
+  for (const auto& [driver, hosts] : presence.running) busy.insert(hosts.begin(), hosts.end());
+  for (const auto& [driver, hosts] : presence.having) {
+    const Hosts& running = presence.running[driver];
+    for (const auto& host : hosts) {
+      // In a mixed fleet, most nodes may have no use for a driver.
+      const bool odd = busy.contains(host) ? 2 * running.size() > hosts.size() : !running.empty();
+      if (running.contains(host) || !odd) continue;
+      const DriverRecord* listed = census.nodes.at(host).driver(driver);
+      const std::string why = why_idle(listed, presence.refusals[{driver, host}]);
+      if (why.empty()) continue;
+      notebook.name(host, {.kind = Kind::cannot_run,
+                           .driver = driver,
+                           .text = fmt::format("nothing could run under {}, unlike on {}: {}", driver,
+                                               counted(running.size(), "peer"), why),
+                           .peers = running.size(),
+                           .emulated = listed != nullptr && listed->emulated});
+    }
+  }
+  for (const auto& [host, node] : census.nodes) {
+    if (!busy.contains(host)) notebook.untested.try_emplace({host, ""}, "no trial passed or failed there");
+  }
+}
+
+void examine_refusals(const Cohort& cohort, Presence& presence, Notebook& notebook) {
+  std::map<std::size_t, Finding> by_unit;
+  for (const Heat& heat : cohort.heats) {
+    const auto ran = static_cast<std::size_t>(
+        std::ranges::count_if(heat.entrants, [](const Entrant& one) { return one.cell.telling() > 0; }));
+    if (2 * ran <= heat.entrants.size()) continue;
+    for (const auto& [unit, cell] : heat.entrants) {
+      if (cell.count(Outcome::unsupported) < cell.trials.size()) continue;
+      const Trial& trial = cell.first();
+      const Place& place = cohort.units[unit].place;
+      // Then the node is named as a whole.
+      if (!presence.running[cohort.driver].contains(place.first)) continue;
+      Finding& finding = by_unit[unit];
+      if (finding.cases.empty()) {
+        finding = {.kind = Kind::cannot_run,
+                   .text = fmt::format("{} could not run under {}, unlike on {}: {}",
+                                       case_title(trial.scenario, trial.axes), cohort.driver,
+                                       counted(ran, "peer"), first_line(trial)),
+                   .peers = ran};
+      }
+      finding.cases.push_back({trial.scenario, trial.axes, 0, 1});
+    }
+  }
+  for (auto& [unit, finding] : by_unit) notebook.name(cohort, cohort.units[unit], std::move(finding));
+}
+
+// The value that more than half have, and how many have it.
+template <class T>
+std::optional<std::pair<T, std::size_t>> majority_of(const std::map<std::string, T>& by_host) {
+  std::map<T, std::size_t> counts;
+  for (const auto& entry : by_host) ++counts[entry.second];
+  const auto most = std::ranges::max_element(counts, {}, [](const auto& one) { return one.second; });
+  if (2 * most->second <= by_host.size()) return std::nullopt;
+  return *most;
+}
+
+// A job sees only the devices that it was given, so a node counts with the most that any sitting saw. Nodes
+// with another processor are another kind of machine.
+void examine_device_counts(const Census& census, Notebook& notebook) {
+  std::map<std::array<std::string, 3>, std::map<std::string, std::size_t>> kinds;
+  for (const auto& [host, node] : census.nodes) {
+    for (const Sitting* sitting : node.sittings) {
+      for (const DriverRecord& driver : sitting->drivers) {
+        for (const Device& device : driver.devices) {
+          std::size_t& most = kinds[{driver.name, device.model, sitting->host.cpu}][host];
+          most = std::max(most, static_cast<std::size_t>(
+                                    std::ranges::count(driver.devices, device.model, &Device::model)));
+        }
+      }
+    }
+  }
+  for (const auto& [kind, counts] : kinds) {
+    const auto usual = majority_of(counts);
+    if (!usual) {
+      notebook.notes.push_back(fmt::format(
+          "Nodes differ in how many {} devices {} lists, and no number is usual.", kind[1], kind[0]));
+      continue;
+    }
+    for (const auto& [host, count] : counts) {
+      if (count >= usual->first) continue;
+      notebook.name(host, {.kind = Kind::fewer_devices,
+                           .driver = kind[0],
+                           .text = fmt::format("{} lists {} of the model {}, against {} on {}", kind[0],
+                                               counted(count, "device"), kind[1], usual->first,
+                                               counted(usual->second, "peer")),
+                           .peers = usual->second,
+                           .emulated = census.nodes.at(host).driver(kind[0])->emulated});
+    }
+  }
+}
+
+void examine_versions(const Cohort& cohort, std::set<Place>& told, Notebook& notebook) {
+  std::map<std::string, const Trial*> latest;
+  for (const Unit& unit : cohort.units) {
+    const Trial*& last = latest[unit.place.first];
+    for (const Trial* trial : unit.all.trials) {
+      if (last == nullptr || trial->started > last->started) last = trial;
+    }
+  }
+  std::map<std::string, std::string> versions;
+  for (const auto& [host, trial] : latest) versions[host] = trial->driver.version;
+  const auto usual = majority_of(versions);
+  if (!usual) {
+    std::set<std::string> all;
+    for (const auto& entry : versions) all.insert(entry.second);
+    add_once(notebook.notes, fmt::format("Nodes differ in their version of {}, and none is usual: {}.",
+                                         cohort.driver, some_of({all.begin(), all.end()})));
+    return;
+  }
+  for (const auto& [host, version] : versions) {
+    if (version == usual->first || !told.emplace(host, cohort.driver).second) continue;
+    notebook.name(host, {.kind = Kind::version,
+                         .driver = cohort.driver,
+                         .text = fmt::format("{} is version {}, against {} on {}", cohort.driver, version,
+                                             usual->first, counted(usual->second, "peer")),
+                         .peers = usual->second,
+                         .emulated = latest[host]->emulated});
+  }
+}
+
+}  // namespace
+
+void examine_inventory(const Census& census, Notebook& notebook) {
+  Presence presence = presence_in(census);
+  examine_incidents(census, presence, notebook);
+  examine_idle_nodes(census, presence, notebook);
+  examine_device_counts(census, notebook);
+  std::set<Place> told;
+  for (const Cohort& cohort : census.cohorts) {
+    examine_refusals(cohort, presence, notebook);
+    examine_versions(cohort, told, notebook);
+  }
+}
+
+}  // namespace clrig::fleet

@@ -1,0 +1,170 @@
+#include "harness/analysis/fleet/peer_ranking.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numbers>
+#include <span>
+
+#include "harness/stats/statistics.hpp"
+
+namespace clrig::fleet {
+namespace {
+
+// A few devices cannot show how much healthy ones differ. This guess counts for as much as so many of them.
+constexpr double assumed_spread = 0.04;
+constexpr double assumed_devices = 5;
+// However many there are, their tails are taken to be as heavy as Student's with this many degrees.
+constexpr double most_degrees = 30;
+// A device within so many standard deviations joins those that set the standard.
+constexpr double admission = 2.5;
+
+// For normal values: a standard deviation in median deviations, the share of the information that a median
+// deviation keeps, and the variance of a median of a few over that of their mean.
+constexpr double deviations = 1.4826;
+constexpr double deviation_efficiency = 0.37;
+constexpr double median_variance = 1.4;
+
+double square(double value) {
+  return value * value;
+}
+
+// The standard deviation of one device's trials. Near neighbours are pairs enough.
+double trial_noise(const std::vector<Sample>& samples) {
+  std::vector<double> gaps;
+  for (const auto& [scores, bounded] : samples) {
+    for (std::size_t i = 1; i < scores.size(); ++i) {
+      gaps.push_back(std::abs(scores[i] - scores[i - 1]));
+      if (i > 1) gaps.push_back(std::abs(scores[i] - scores[i - 2]));
+    }
+  }
+  return gaps.empty() ? 0 : median(std::move(gaps)) * deviations / std::numbers::sqrt2;
+}
+
+// The devices that set the standard.
+struct Core {
+  std::size_t size = 0;
+  double centre = 0;
+  double spread = 0;
+  // Of one more device's gap.
+  double error = 0;
+  double degrees = 0;
+};
+
+// `floor` is the variance that trials alone give a device's median.
+Core core_of(std::span<const double> medians, double floor) {
+  Core core{medians.size(), median({medians.begin(), medians.end()})};
+  std::vector<double> distances;
+  for (const double one : medians) distances.push_back(std::abs(one - core.centre));
+  core.spread = deviations * median(std::move(distances));
+  const auto size = static_cast<double>(core.size);
+  const double weight = deviation_efficiency * (size - 1);
+  const double variance =
+      ((assumed_devices * (square(assumed_spread) + floor)) + (weight * square(core.spread))) /
+      (assumed_devices + weight);
+  core.error = std::sqrt(std::max(variance, floor) * (1 + (1 / size)));
+  core.degrees = std::min(assumed_devices + weight, most_degrees);
+  return core;
+}
+
+// Grows from the fastest third, so that slow devices cannot hide each other by setting the standard.
+Core find_core(std::vector<double> medians, double floor, const Bar& bar) {
+  std::ranges::sort(medians, std::greater{});
+  std::size_t size = (medians.size() + 2) / 3;
+  // One device may just be lucky.
+  if (size == 1 && (!bar.gross || medians[0] - medians[1] < *bar.gross)) size = 2;
+  while (true) {
+    const Core core = core_of(std::span(medians).first(size), floor);
+    const double least = core.centre - (admission * core.error);
+    const auto within =
+        static_cast<std::size_t>(std::ranges::count_if(medians, [&](double one) { return one >= least; }));
+    if (within <= size) return core;
+    size = within;
+  }
+}
+
+// The chance that trials drawn like the peers' would rank as low, after a lift. `peers` is sorted.
+double p_of_ranks(const std::vector<double>& own, double lift, const std::vector<double>& peers) {
+  double wins = 0;
+  for (const double score : own) {
+    const auto ties = std::ranges::equal_range(peers, score + lift);
+    wins += static_cast<double>(ties.begin() - peers.begin()) + (static_cast<double>(ties.size()) / 2);
+  }
+  return p_of_so_few_wins(static_cast<std::size_t>(std::ceil(wins)), own.size(), peers.size());
+}
+
+// The gaps from which a device is apart from the others, and grossly so.
+struct Hurdles {
+  double plain;
+  double gross;
+  // What a healthy device may lose in every trial alike, which the rank test knows nothing of.
+  double lift;
+
+  [[nodiscard]] double lower() const { return std::min(plain, gross); }
+};
+
+Rank rank_of(const Sample& sample, double gap, const Hurdles& hurdles, const std::vector<double>& peers,
+             const Bar& bar) {
+  if (sample.scores.size() < least_trials) return Rank::untested;
+  if (sample.bounded) return Rank::ordinary;
+  if (gap <= hurdles.lower()) return Rank::ordinary;
+  if (p_of_ranks(sample.scores, hurdles.lift, peers) <= bar.level) return Rank::behind;
+  const double p = p_of_ranks(sample.scores, 0, peers);
+  // With so few trials that the level is out of reach, or nearly.
+  const double least = p_of_so_few_wins(0, sample.scores.size(), peers.size());
+  constexpr double most_p = 0.012;
+  constexpr double near_least = 50;
+  if (p > std::max(least, std::min(most_p, near_least * least))) return Rank::ordinary;
+  // Two slow trials of three make a slow median, so its better trials must be well behind too.
+  std::vector<double> sorted = sample.scores;
+  std::ranges::sort(sorted);
+  const double upper_gap = gap - (sorted[3 * sorted.size() / 4] - median(sorted));
+  return gap > hurdles.gross && upper_gap > bar.gross.value_or(0) / 2 ? Rank::behind : Rank::suspect;
+}
+
+}  // namespace
+
+Standing standing_of(const std::vector<Sample>& samples, const Bar& bar) {
+  std::vector<double> medians;
+  std::vector<double> sizes;
+  for (const Sample& sample : samples) {
+    medians.push_back(median(sample.scores));
+    sizes.push_back(static_cast<double>(sample.scores.size()));
+  }
+  const double usual_size = median(sizes);
+  const double noise = median_variance * square(trial_noise(samples));
+  const Core core = find_core(medians, noise / usual_size, bar);
+
+  const double plain_errors = students_errors_for(2 * bar.level, core.degrees);
+  // Only about half the metrics have a gross gap, so they get twice the share.
+  const double gross_errors = standard_errors_for(4 * bar.level);
+  const auto hurdles_for = [&](double size) {
+    const double error =
+        std::sqrt(square(core.error) + (noise * std::max(0.0, (1 / size) - (1 / usual_size))));
+    return Hurdles{std::max(bar.margin, plain_errors * error),
+                   std::max({bar.margin, bar.gross.value_or(HUGE_VAL), gross_errors * error}),
+                   std::min(core.spread, assumed_spread)};
+  };
+
+  Standing standing{.centre = core.centre, .spread = core.spread, .error = core.error};
+  std::vector<double> peers;
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    if (core.centre - medians[i] > hurdles_for(sizes[i]).lower()) continue;
+    ++standing.peers;
+    std::ranges::copy(samples[i].scores, std::back_inserter(peers));
+  }
+  std::ranges::sort(peers);
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    const double gap = core.centre - medians[i];
+    standing.positions.push_back({gap, rank_of(samples[i], gap, hurdles_for(sizes[i]), peers, bar)});
+  }
+
+  const auto trials = static_cast<std::size_t>(usual_size);
+  const Hurdles usual = hurdles_for(usual_size);
+  const std::size_t others = peers.size() - (standing.peers == samples.size() ? trials : 0);
+  const double reach = p_of_so_few_wins(0, trials, others) <= bar.level ? usual.lower() : usual.gross;
+  if (trials >= least_trials && std::isfinite(reach)) standing.reach = reach;
+  return standing;
+}
+
+}  // namespace clrig::fleet

@@ -1,0 +1,364 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "harness/stats/statistics.hpp"
+#include "harness/analysis/fleet/fleet_index.hpp"
+#include "harness/analysis/fleet/peer_ranking.hpp"
+#include "harness/model/thresholds.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig::fleet {
+namespace {
+
+// Between half the speed and what the noise of a busy host does.
+constexpr double gross_ratio = 1.55;
+
+// One metric of one case, on the units that measured it alike.
+struct Series {
+  const Trial* example = nullptr;
+  Metric metric;
+  std::vector<std::size_t> units;
+  std::vector<Sample> samples;
+  Standing standing;
+  // As a difference of scores.
+  double margin = 0;
+
+  [[nodiscard]] double sign() const { return metric.better == Better::higher ? 1 : -1; }
+};
+
+// One metric of a cohort, in all its cases.
+struct Contest {
+  const Cohort* cohort = nullptr;
+  std::string metric;
+  std::vector<Series> cases;
+
+  // Then only a large change matters, and it says nothing of whether a device's speed was judged.
+  [[nodiscard]] bool has_tolerance() const { return cases.front().metric.tolerance.has_value(); }
+};
+
+// How far a device got towards being judged. Each has a reason, but the last.
+enum class Progress : std::uint8_t { no_pass, no_peers, few_trials, noisy, judged };
+constexpr std::array reasons{
+    "no trial passed there, so there is no speed to judge",
+    "fewer than two other devices of the model ran the same case under the same driver. Cases that are "
+    "spread "
+    "over nodes have no peers; `clrig run --on slurm --each-node` gives them",
+    "too few trials passed; it takes 3 on each device, and more for times",
+    "trials or devices scatter so much that half the speed would not show; run more or longer trials"};
+
+const char* reason_for(Progress progress) {
+  return reasons.at(static_cast<std::size_t>(progress));
+}
+
+// By place, and then by its unit under each driver.
+using Progresses = std::map<Place, std::map<const Unit*, Progress>>;
+
+void advance(Progresses& progresses, const Unit& unit, Progress progress) {
+  Progress& so_far = progresses[unit.place][&unit];
+  so_far = std::max(so_far, progress);
+}
+
+// A microbenchmark fits its buffers to the device, and figures from two sizes do not compare.
+std::vector<Series> series_in(const Heat& heat, const Metric& metric) {
+  std::map<double, Series> by_work;
+  for (const auto& [unit, cell] : heat.entrants) {
+    for (const Trial* trial : cell.trials) {
+      const auto value = trial->metrics.find(metric.name);
+      if (trial->outcome != Outcome::pass || value == trial->metrics.end() || value->second <= 0) continue;
+      const auto buffer = trial->metrics.find("buffer_mib");
+      Series& series = by_work[buffer == trial->metrics.end() ? 0 : buffer->second];
+      if (series.example == nullptr) series = {trial, metric};
+      if (series.units.empty() || series.units.back() != unit) {
+        series.units.push_back(unit);
+        series.samples.emplace_back();
+      }
+      Sample& sample = series.samples.back();
+      sample.scores.push_back(series.sign() * std::log(value->second));
+      if (series.sign() > 0 && std::ranges::count(trial->lower_bounds, metric.name) > 0)
+        sample.bounded = true;
+    }
+  }
+  std::vector<Series> all;
+  all.reserve(by_work.size());
+  for (auto& entry : by_work) all.push_back(std::move(entry.second));
+  return all;
+}
+
+// Cases such as `service` have nothing but their outcome.
+void advance_without_figures(const Cohort& cohort, Progresses& progresses) {
+  for (const Heat& heat : cohort.heats) {
+    for (const auto& [unit, cell] : heat.entrants) {
+      if (cell.count(Outcome::pass) > 0)
+        advance(progresses, cohort.units[unit],
+                heat.entrants.size() < least_devices ? Progress::no_peers : Progress::judged);
+    }
+  }
+}
+
+// A device's other cases do not make up for one in which it has no peers.
+void doubt_for_want_of_peers(const Cohort& cohort, const std::vector<std::size_t>& units,
+                             Notebook& notebook) {
+  for (const std::size_t unit : units)
+    notebook.doubts.try_emplace(cohort.units[unit].place, reason_for(Progress::no_peers));
+}
+
+void add_contests(const Cohort& cohort, std::vector<Contest>& contests, Progresses& progresses,
+                  Notebook& notebook) {
+  for (const Unit& unit : cohort.units) advance(progresses, unit, Progress::no_pass);
+  std::map<std::string, std::vector<Series>> by_metric;
+  bool has_figures = false;
+  for (const Heat& heat : cohort.heats) {
+    for (const Metric& metric : heat.run->judged_metrics(heat.example().axes)) {
+      if (metric.better == Better::neither) continue;
+      for (Series& series : series_in(heat, metric)) {
+        has_figures = has_figures || !metric.tolerance;
+        if (series.units.size() >= least_devices) {
+          by_metric[metric.name].push_back(std::move(series));
+        } else if (!metric.tolerance) {
+          doubt_for_want_of_peers(cohort, series.units, notebook);
+        }
+      }
+    }
+  }
+  if (!has_figures) advance_without_figures(cohort, progresses);
+  for (auto& [metric, cases] : by_metric) contests.push_back({&cohort, metric, std::move(cases)});
+}
+
+// What a contest shows of one unit.
+struct Showing {
+  // Its scores in all cases, each less the peers' in that case.
+  Sample pooled;
+  std::vector<std::pair<const Series*, Position>> cases;
+  Position overall;
+  // In some case.
+  bool looks_far_worse = false;
+};
+
+Finding speed_finding_of(const Contest& contest, Showing showing, std::size_t peers) {
+  const std::size_t ran = showing.cases.size();
+  std::erase_if(showing.cases, [&](const auto& one) {
+    return one.second.rank != Rank::behind &&
+           (showing.overall.rank != Rank::behind || one.second.gap <= one.first->margin);
+  });
+  std::ranges::stable_sort(showing.cases, std::greater{}, [](const auto& one) { return one.second.gap; });
+  Finding finding{.kind = Kind::slower, .peers = peers, .metric = contest.metric};
+  std::vector<double> gaps;
+  for (const auto& [series, position] : showing.cases) {
+    const double centre = series->standing.centre;
+    finding.cases.push_back({series->example->scenario, series->example->axes,
+                             std::exp(series->sign() * (centre - position.gap)),
+                             std::exp(series->sign() * centre), series->metric.unit});
+    gaps.push_back(position.gap);
+  }
+  if (showing.overall.rank != Rank::behind) finding.peers = showing.cases[0].first->standing.peers;
+  const double speed = std::exp(-(gaps.empty() ? showing.overall.gap : median(gaps)));
+  finding.speed = speed;
+  const bool is_time = (gaps.empty() ? contest.cases.data() : showing.cases[0].first)->sign() < 0;
+  finding.text = fmt::format("{} under {} is {:.0f}% {} than on {}", contest.metric, contest.cohort->driver,
+                             100 * (is_time ? (1 / speed) - 1 : 1 - speed), is_time ? "higher" : "lower",
+                             counted(finding.peers, "peer"));
+  if (gaps.empty()) return finding;
+  const CaseFigure& worst = finding.cases[0];
+  if (ran > 1) finding.text += fmt::format(", in {} of {} cases", gaps.size(), ran);
+  finding.text += fmt::format("{} {} against {}{}{} in {}", gaps.size() > 1 ? "; at worst" : ":",
+                              figure(worst.value), figure(worst.peer_value), worst.unit.empty() ? "" : " ",
+                              worst.unit, case_title(worst.scenario, worst.axes));
+  return finding;
+}
+
+Progress progress_of(const Position& position, const Standing& standing) {
+  if (position.rank == Rank::untested || !standing.reach) return Progress::few_trials;
+  return *standing.reach < std::numbers::ln2 ? Progress::judged : Progress::noisy;
+}
+
+// The chance of a false alarm for one device: over all its cases, and in one of several.
+struct Levels {
+  double overall;
+  double single;
+};
+
+double weight_of(const Contest& contest) {
+  return contest.has_tolerance() ? weight_of_tolerant_metric : 1;
+}
+
+Levels levels_for(const std::vector<Contest>& contests, double error_rate) {
+  double overall = 0;
+  double single = 0;
+  for (const Contest& contest : contests) {
+    overall += weight_of(contest) * static_cast<double>(contest.cohort->units.size());
+    if (contest.cases.size() == 1) continue;
+    for (const Series& series : contest.cases)
+      single += weight_of(contest) * static_cast<double>(series.units.size());
+  }
+  const double share = single > 0 ? error_rate / 2 : error_rate;
+  return {share / std::max(overall, 1.0), share / std::max(single, 1.0)};
+}
+
+// The user's margin, or the metric's tolerance at the devices' typical value, as a difference of scores.
+double margin_of(const Series& series, double margin) {
+  if (!series.metric.tolerance) return -std::log1p(-margin);
+  std::vector<double> medians;
+  medians.reserve(series.samples.size());
+  for (const Sample& sample : series.samples) medians.push_back(median(sample.scores));
+  // The best third, as for the standard, so that bad devices do not widen it.
+  std::ranges::sort(medians, std::greater{});
+  const double wide = series.metric.margin_at(std::exp(series.sign() * medians[medians.size() / 3]), margin);
+  return series.sign() < 0 ? std::log1p(wide) : -std::log1p(-wide);
+}
+
+// Whether a gap that is not proved is still too large to clear. `error` is its standard error.
+bool looks_far_worse(const std::string& metric, double gap, double error, bool is_one_of_several) {
+  const bool erratic = is_erratic(metric);
+  const double far = erratic ? std::log(2.5) : -std::log(0.7);
+  // Each further case is one more chance for noise, so noise raises the bar, up to a limit.
+  if (is_one_of_several || erratic)
+    return gap > std::clamp(3.5 * error, far, erratic ? std::log(8.0) : 2 * std::log(gross_ratio));
+  // Here it lowers the bar, since a device is cleared only if it is shown not to be 40% slower.
+  constexpr double errors_for_95_percent = 1.65;
+  return gap > std::min(far, -std::log(0.6) - (errors_for_95_percent * error));
+}
+
+std::map<std::size_t, Showing> judge_cases(Contest& contest, Bar bar, Progresses& progresses) {
+  std::map<std::size_t, Showing> showings;
+  for (Series& series : contest.cases) {
+    bar.margin = series.margin;
+    series.standing = standing_of(series.samples, bar);
+    for (std::size_t i = 0; i < series.units.size(); ++i) {
+      const Position& position = series.standing.positions[i];
+      const Sample& sample = series.samples[i];
+      Showing& showing = showings[series.units[i]];
+      showing.cases.emplace_back(&series, position);
+      for (const double score : sample.scores)
+        showing.pooled.scores.push_back(score - series.standing.centre);
+      showing.pooled.bounded = showing.pooled.bounded || sample.bounded;
+      if (!sample.bounded && position.gap > series.margin &&
+          looks_far_worse(contest.metric, position.gap, series.standing.error, contest.cases.size() > 1))
+        showing.looks_far_worse = true;
+      if (!contest.has_tolerance())
+        advance(progresses, contest.cohort->units[series.units[i]], progress_of(position, series.standing));
+    }
+  }
+  return showings;
+}
+
+// Devices that are too few to set the standard may still be the only healthy ones.
+void doubt_behind_fast(const Group& group, double reach, Notebook& notebook) {
+  const auto is_fast = [&](const Member& member) {
+    return std::log(member.speed) > std::max(reach, std::log(gross_ratio));
+  };
+  std::vector<std::string> fast;
+  for (const Member& member : group.members) {
+    if (is_fast(member)) fast.push_back(member.host + ' ' + member.device);
+  }
+  if (fast.empty()) return;
+  const std::string reason = fmt::format("{} under {} is far better on {}, so the rest may all be held back",
+                                         group.metric, group.driver, some_of(fast));
+  for (const Member& member : group.members) {
+    if (!is_fast(member)) notebook.doubts.try_emplace({member.host, member.device}, reason);
+  }
+}
+
+void judge(Contest& contest, const Levels& levels, Progresses& progresses, Notebook& notebook) {
+  const Cohort& cohort = *contest.cohort;
+  std::vector<double> margins;
+  margins.reserve(contest.cases.size());
+  for (Series& series : contest.cases)
+    margins.push_back(series.margin = margin_of(series, notebook.options->margin_percent / 100));
+  Bar bar{weight_of(contest) * levels.overall, median(margins)};
+  if (!is_erratic(contest.metric)) bar.gross = std::log(gross_ratio);
+  Bar single = bar;
+  if (contest.cases.size() > 1) {
+    single.level = weight_of(contest) * levels.single;
+    // Each further case is one more chance for noise.
+    if (bar.gross) single.gross = 2 * *bar.gross;
+  }
+  auto showings = judge_cases(contest, single, progresses);
+
+  std::vector<Sample> pooled;
+  pooled.reserve(showings.size());
+  for (auto& [unit, showing] : showings) pooled.push_back(std::move(showing.pooled));
+  const Standing standing = standing_of(pooled, bar);
+  Group group{cohort.model, cohort.driver, contest.metric, contest.cases.size(), 100 * standing.spread};
+  if (standing.reach) group.named_below = std::exp(-*standing.reach);
+  for (auto& [number, showing] : showings) {
+    const Unit& unit = cohort.units[number];
+    const std::size_t index = group.members.size();
+    showing.overall = standing.positions[index];
+    if (!contest.has_tolerance()) advance(progresses, unit, progress_of(showing.overall, standing));
+    const auto has = [&showing = showing](Rank rank) {
+      return showing.overall.rank == rank ||
+             std::ranges::any_of(showing.cases, [&](const auto& one) { return one.second.rank == rank; });
+    };
+    const bool named = has(Rank::behind);
+    group.members.push_back({unit.place.first, unit.place.second, std::exp(-showing.overall.gap), named});
+    group.emulated = group.emulated || unit.emulated;
+    const bool far_overall = !pooled[index].bounded && showing.overall.gap > bar.margin &&
+                             looks_far_worse(contest.metric, showing.overall.gap, standing.error, false);
+    if (named) {
+      notebook.name(cohort, unit, speed_finding_of(contest, showing, standing.peers));
+    } else if (has(Rank::suspect) || far_overall || showing.looks_far_worse) {
+      notebook.doubts.try_emplace(
+          unit.place,
+          fmt::format("{} under {} looks worse than on the peers, but it takes more trials to be sure",
+                      contest.metric, cohort.driver));
+    }
+  }
+  if (contest.has_tolerance()) {
+    if (std::ranges::none_of(group.members, &Member::named)) return;
+  } else if (bar.gross && standing.reach) {
+    doubt_behind_fast(group, *standing.reach, notebook);
+  }
+  notebook.groups.push_back(std::move(group));
+}
+
+// A rate of nothing has no logarithm, and its device must not be cleared by its other metrics.
+void doubt_missing_rates(const Cohort& cohort, const Heat& heat, Notebook& notebook) {
+  for (const Metric& metric : heat.run->judged_metrics(heat.example().axes)) {
+    if (metric.better != Better::higher || metric.tolerance) continue;
+    std::vector<std::size_t> lacking;
+    bool others_have_it = false;
+    for (const auto& [unit, cell] : heat.entrants) {
+      const auto positive = static_cast<std::size_t>(
+          std::ranges::count_if(cell.values(metric.name), [](double value) { return value > 0; }));
+      if (2 * positive < cell.count(Outcome::pass)) {
+        lacking.push_back(unit);
+      } else if (positive > 0) {
+        others_have_it = true;
+      }
+    }
+    if (!others_have_it) continue;
+    for (const std::size_t unit : lacking) {
+      notebook.doubts.try_emplace(
+          cohort.units[unit].place,
+          fmt::format("{} under {} is zero or missing in most trials that passed, unlike on the peers",
+                      metric.name, cohort.driver));
+    }
+  }
+}
+
+}  // namespace
+
+void examine_speed(const Census& census, Notebook& notebook) {
+  std::vector<Contest> contests;
+  Progresses progresses;
+  for (const Cohort& cohort : census.cohorts) {
+    add_contests(cohort, contests, progresses, notebook);
+    for (const Heat& heat : cohort.heats) doubt_missing_rates(cohort, heat, notebook);
+  }
+  const Levels levels = levels_for(contests, share_of_speed * notebook.options->false_alarm_percent / 100);
+  for (Contest& contest : contests) judge(contest, levels, progresses, notebook);
+  for (const auto& [place, by_driver] : progresses) {
+    // A driver under which nothing passed is left to the other examinations, unless it is the only one.
+    std::optional<Progress> least;
+    for (const auto& [unit, progress] : by_driver) {
+      if (progress != Progress::no_pass) least = std::min(least.value_or(progress), progress);
+    }
+    if (least != Progress::judged)
+      notebook.doubts.try_emplace(place, reason_for(least.value_or(Progress::no_pass)));
+  }
+}
+
+}  // namespace clrig::fleet

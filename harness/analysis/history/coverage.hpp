@@ -1,0 +1,12 @@
+// What the newest runs of a history failed to test, or had nothing to be compared with.
+#pragma once
+
+#include "harness/analysis/history/history.hpp"
+
+namespace clrig::history {
+
+// Adds to `gaps`, `cannot_tell` and `notes`. The runs are oldest first.
+void check_coverage(const std::vector<Series>& all, const std::vector<const RunSummary*>& runs,
+                    History& history);
+
+}  // namespace clrig::history

@@ -1,0 +1,145 @@
+#include "harness/analysis/history/driver_lineage.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "harness/util/text.hpp"
+
+namespace clrig::history {
+namespace {
+
+// An upgrade, and twice going back and forth. Names that alternate more often are drivers side by side.
+constexpr std::size_t most_renamings = 5;
+// For this many runs, an old driver may be kept beside the one that replaces it.
+constexpr std::size_t longest_overlap = 10;
+
+// A driver that fails to list its devices has no platform.
+bool same_platform(const Circumstances& one, const Circumstances& other) {
+  return one.platform.empty() || other.platform.empty() || one.platform == other.platform;
+}
+
+// Whether `next`, which has one driver name, is the driver of `line` under another.
+bool renames(const Line& line, const Line& next) {
+  const Circumstances& is = *next.front().sample->circumstances;
+  const Line both = merged(line, next);
+  const auto is_next = [&](const Entry& entry) { return entry.sample->circumstances->driver == is.driver; };
+  std::size_t renamings = 0;
+  for (std::size_t i = 1; i < both.size(); ++i) {
+    if (is_next(both[i - 1]) == is_next(both[i])) continue;
+    if (both[i - 1].place == both[i].place) return false;
+    ++renamings;
+  }
+  return renamings <= most_renamings;
+}
+
+// Whether `next` ran beside `line` for a short while, and has since gone on alone for as long.
+bool takes_over(const Line& line, const Line& next) {
+  const std::size_t began = next.front().place;
+  const std::size_t stopped = line.back().place + 1;
+  if (began <= line.front().place || began >= stopped) return false;
+  return stopped - began <= longest_overlap && next.back().place + 1 >= stopped + (stopped - began);
+}
+
+bool continues(const Line& line, const Line& next) {
+  return same_platform(*line.back().sample->circumstances, *next.front().sample->circumstances) &&
+         (renames(line, next) || takes_over(line, next));
+}
+
+// Where one version of a driver has figures.
+struct Career {
+  const Circumstances* circumstances = nullptr;
+  std::size_t first = SIZE_MAX;
+  std::size_t last = 0;
+  std::set<const Subject*> cells;
+  // Those in which it follows another in a series.
+  std::set<const Subject*> compared;
+};
+
+std::vector<Career> careers_in(const std::vector<Series>& all) {
+  std::map<Release, Career> by_release;
+  for (const Series& series : all) {
+    if (series.measure == nullptr) continue;
+    for (const Point& point : series.points) {
+      const Release release = release_of(*point.circumstances);
+      Career& career = by_release[release];
+      career.circumstances = point.circumstances;
+      career.first = std::min(career.first, point.place);
+      career.last = std::max(career.last, point.place);
+      career.cells.insert(series.subject);
+      if (release_of(*series.points[point.previous].circumstances) != release)
+        career.compared.insert(series.subject);
+    }
+  }
+  std::vector<Career> careers;
+  careers.reserve(by_release.size());
+  for (auto& career : by_release) careers.push_back(std::move(career.second));
+  std::ranges::stable_sort(careers, {}, &Career::first);
+  return careers;
+}
+
+}  // namespace
+
+std::vector<Line> lines_by_driver(const Line& entries, std::vector<std::string>& notes) {
+  std::vector<std::string> names;
+  std::map<std::string, Line> by_name;
+  for (const Entry& entry : entries) {
+    add_once(names, entry.sample->circumstances->driver);
+    by_name[entry.sample->circumstances->driver].push_back(entry);
+  }
+  std::vector<Line> lines;
+  for (const auto& name : names) {
+    const Line& next = by_name[name];
+    Line* latest = nullptr;
+    for (Line& line : lines) {
+      if (continues(line, next) && (latest == nullptr || line.back().place >= latest->back().place))
+        latest = &line;
+    }
+    if (latest == nullptr) {
+      lines.push_back(next);
+      continue;
+    }
+    const bool overlaps = !renames(*latest, next);
+    if (next.front().sample->subject->scenario != outside_scenario) {
+      add_once(notes, fmt::format("{} is taken for {} under a new name, since {}.", name,
+                                  latest->front().sample->circumstances->driver,
+                                  overlaps ? "it went on alone. Where they overlap, only the new name counts"
+                                           : "no run has both"));
+    }
+    if (overlaps)
+      std::erase_if(*latest, [&](const Entry& entry) { return entry.place >= next.front().place; });
+    *latest = merged(*latest, next);
+  }
+  return lines;
+}
+
+void note_uncompared(const std::vector<Series>& all, std::vector<std::string>& notes,
+                     std::vector<std::string>& doubts) {
+  const auto careers = careers_in(all);
+  std::size_t newest = 0;
+  for (const Career& career : careers) newest = std::max(newest, career.last);
+  for (auto newer = careers.begin(); newer != careers.end(); ++newer) {
+    const auto older = std::find_if(std::reverse_iterator(newer), careers.rend(), [&](const Career& other) {
+      return same_platform(*other.circumstances, *newer->circumstances) ||
+             (other.first < newer->first && other.last <= newer->first);
+    });
+    if (older == careers.rend()) continue;
+    const auto shared = std::ranges::count_if(newer->cells, [&](const Subject* cell) {
+      return older->cells.contains(cell) && !newer->compared.contains(cell);
+    });
+    const auto missed = newer->compared.empty() ? std::ssize(newer->cells) : shared;
+    if (missed == 0) continue;
+    const bool replaced = older->last < newer->first || older->last + runs_to_end <= newer->last;
+    const bool is_doubt = shared > 0 && replaced && newer->last + runs_to_end > newest;
+    (is_doubt ? doubts : notes)
+        .push_back(fmt::format(
+            "The figures of {} {} are never set against those of {} {} in {} of {}, since no "
+            "series goes from one to the other. Use `clrig compare` for that{}.",
+            newer->circumstances->driver, newer->circumstances->version, older->circumstances->driver,
+            older->circumstances->version, counted(static_cast<std::size_t>(missed), "cell"),
+            newer->cells.size(), is_doubt ? ", and then move the older runs out of the folder" : ""));
+  }
+}
+
+}  // namespace clrig::history

@@ -1,0 +1,171 @@
+#include "harness/analysis/history/history.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "harness/analysis/history/segmentation.hpp"
+#include "harness/analysis/history/coverage.hpp"
+#include "harness/analysis/history/judging.hpp"
+#include "harness/model/thresholds.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig::history {
+namespace {
+
+std::set<std::string> signatures_of(const Series& series) {
+  std::set<std::string> signatures;
+  for (const Point& point : series.points) {
+    for (const auto& signature : point.outcomes.signatures) signatures.insert(signature.first);
+  }
+  return signatures;
+}
+
+double weight_of(const Series& series) {
+  return series.has_tolerance() ? weight_of_tolerant_metric : 1;
+}
+
+// The whole history's rate of false alarms, shared among the kinds of test and then among the tracks. It is
+// for a track of weight 1.
+Allowance allowance_for(const std::vector<Series>& all) {
+  double tracks = 0;
+  double upgraded = 0;
+  for (const Series& series : all) {
+    const double own = series.measure != nullptr ? weight_of(series) : real(signatures_of(series).size());
+    tracks += own;
+    if (!upgrades_in(series).empty()) upgraded += own;
+  }
+  const auto each = [](double count) { return false_alarm_rate / std::max(count, 1.0); };
+  // A false suspicion costs less than a false alarm, so suspicions have a rate of their own.
+  return {.scan = 0.4 * each(tracks),
+          .upgrades = 0.5 * each(upgraded),
+          .trend = 0.1 * each(tracks),
+          .unconfirmed = 2 * each(tracks)};
+}
+
+Allowance share_for(const Series& series, const Allowance& whole) {
+  const double weight = weight_of(series);
+  return {weight * whole.scan, weight * whole.upgrades, weight * whole.trend, whole.unconfirmed};
+}
+
+SeriesRow row_of(const Series& series, const Allowance& allowance) {
+  const Point& last = series.points.back();
+  SeriesRow row{.name = name_in(series, series.points),
+                .runs = series.points.size(),
+                .first = moment_of(series.points.front()),
+                .last = moment_of(last),
+                .ended = series.ended,
+                .has_tolerance = series.has_tolerance()};
+  if (series.measure == nullptr) {
+    row.latest = share(last.outcomes.trials - last.outcomes.passes, last.outcomes.trials);
+    row.too_short = row.runs < 2;
+  } else {
+    row.workload_version = series.measure->workload_version;
+    row.latest = last.value;
+    row.lower_bound = last.lower_bound;
+    row.too_short = !can_show_step(row.runs, upgrades_in(series), allowance);
+  }
+  return row;
+}
+
+History findings_in(const Series& series, const Allowance& allowance, double margin_percent) {
+  History found{.margin_percent = margin_percent};
+  if (series.measure != nullptr) judge_figures(series, allowance, found);
+  for (const auto& signature : signatures_of(series)) judge_failure(series, signature, allowance, found);
+  if (series.role == Role::shared) {
+    // What looks undone here may only be another machine's turn. The machines' own series tell the rest.
+    std::erase_if(found.change_points, std::not_fn(&ChangePoint::stands));
+    std::erase_if(found.trends, std::not_fn(&Trend::stands));
+    found.flaky.clear();
+  }
+  return found;
+}
+
+// Whether a machine's change is its part in one of a shared series.
+bool is_part_of(const ChangePoint& own, const ChangePoint& shared) {
+  const auto topic = [](const ChangePoint& change) {
+    return std::tie(change.name.scenario, change.name.axes, change.name.model, change.name.metric,
+                    change.signature, change.verdict, change.after.edge.driver.name);
+  };
+  return topic(own) == topic(shared) && (shared.stands || !own.stands) &&
+         own.before.edge.started < shared.after.edge.started &&
+         shared.after.edge.started <= own.after.edge.started;
+}
+
+void add_length_note(const Allowance& allowance, History& history) {
+  const auto too_short = history.too_short();
+  if (too_short == 0) return;
+  std::size_t needed = 2;
+  while (!can_show_step(needed, {}, allowance)) ++needed;
+  history.notes.push_back(fmt::format(
+      "Too short to prove a small step: {} series. Here that takes at least {} runs, or fewer across a "
+      "change of driver.",
+      too_short, needed));
+}
+
+}  // namespace
+
+std::string SeriesName::title() const {
+  std::string text = scenario == outside_scenario
+                         ? "listing devices, warm-ups and health checks"
+                         : fmt::format("{} on {}", case_title(scenario, axes), model);
+  if (machine) text += fmt::format(" [{}]", *machine);
+  return emulated ? text + " (emulated)" : text;
+}
+
+Answer History::verdict() const {
+  if (standing() > 0 || !wrong_results.empty()) return Answer::worse;
+  if (!skipped.empty() || !gaps.empty() || series.empty()) return Answer::incomplete;
+  if (!cannot_tell.empty() || std::ranges::count(unconfirmed, Verdict::worse, &ChangePoint::verdict) > 0)
+    return Answer::cannot_tell;
+  return Answer::cleared;
+}
+
+std::size_t History::standing() const {
+  return static_cast<std::size_t>(std::ranges::count_if(change_points, &ChangePoint::stands) +
+                                  std::ranges::count_if(trends, &Trend::stands));
+}
+
+std::size_t History::too_short() const {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      series, [](const SeriesRow& row) { return row.too_short && !row.ended && !row.has_tolerance; }));
+}
+
+History history_of(const Archive& archive, double margin_percent) {
+  const auto runs = archive.runs();
+  History history{.margin_percent = margin_percent, .runs = runs.size(), .notes = archive.notes()};
+  const auto all = series_in(runs, history.notes);
+  const Allowance allowance = allowance_for(all);
+  const auto append = [](auto& list, const auto& more) { list.insert(list.end(), more.begin(), more.end()); };
+  std::vector<ChangePoint> shared;
+  for (const Series& series : all) {
+    const Allowance own_allowance = share_for(series, allowance);
+    history.series.push_back(row_of(series, own_allowance));
+    History found = findings_in(series, own_allowance, margin_percent);
+    const auto is_told = [&](const ChangePoint& own) {
+      return std::ranges::any_of(shared, [&](const ChangePoint& change) { return is_part_of(own, change); });
+    };
+    for (auto* changes : {&found.change_points, &found.unconfirmed}) {
+      if (series.role == Role::shared) append(shared, *changes);
+      if (series.role == Role::member) std::erase_if(*changes, is_told);
+    }
+    append(history.change_points, found.change_points);
+    append(history.unconfirmed, found.unconfirmed);
+    append(history.trends, found.trends);
+    append(history.flaky, found.flaky);
+    append(history.wrong_results, found.wrong_results);
+    for (const auto& doubt : found.cannot_tell) add_once(history.cannot_tell, doubt);
+    for (const auto& note : found.notes) add_once(history.notes, note);
+  }
+  for (auto* changes : {&history.change_points, &history.unconfirmed}) {
+    std::ranges::stable_sort(*changes, {}, [](const ChangePoint& change) {
+      return std::tie(change.after.edge.started, change.after.edge.run);
+    });
+  }
+  check_coverage(all, runs, history);
+  add_length_note(allowance, history);
+  return history;
+}
+
+}  // namespace clrig::history

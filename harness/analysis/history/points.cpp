@@ -1,0 +1,126 @@
+#include "harness/analysis/history/points.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/stats/statistics.hpp"
+
+namespace clrig::history {
+namespace {
+
+const Figure* figure_in(const Entry& entry, const Measures& measures) {
+  const auto found = std::ranges::find_first_of(entry.sample->figures, measures, {}, &Figure::measure);
+  return found == entry.sample->figures.end() ? nullptr : &*found;
+}
+
+using Levels = std::map<const Sample*, double>;
+
+// Against the runs nearest in time and under the same version of the driver, so that neither a step in the
+// history nor a driver's speed is taken for the machine's. Absent if the versions are too seldom the same.
+std::optional<double> offset_from(const Line& others, const Line& machine, const Levels& levels) {
+  std::size_t neighbours = 0;
+  std::vector<double> differences;
+  for (const Entry& entry : machine) {
+    const auto next = std::ranges::lower_bound(others, entry.place, {}, &Entry::place);
+    if (next == others.end() || (next == others.begin() && next->place != entry.place)) continue;
+    for (auto near = next == others.begin() ? next : next - 1; near <= next; ++near) {
+      ++neighbours;
+      if (release_of(*near->sample->circumstances) == release_of(*entry.sample->circumstances))
+        differences.push_back(levels.at(entry.sample) - levels.at(near->sample));
+    }
+  }
+  if (neighbours < runs_to_know_machine) return 0;
+  return differences.size() < runs_to_know_machine ? std::nullopt : std::optional(median(differences));
+}
+
+// Machines that take turns are brought to one level, or left out if they cannot be. One that replaces another
+// is not: that is a change.
+Levels levels_of(const Line& line, const Measures& measures) {
+  Levels levels;
+  for (const Entry& entry : line) levels[entry.sample] = std::log(figure_in(entry, measures)->median);
+  std::vector<Line> machines;
+  for (auto& machine : by_machine(line)) machines.push_back(std::move(machine.second));
+  std::ranges::stable_sort(machines, std::greater{}, &Line::size);
+  Line levelled;
+  for (const Line& machine : machines) {
+    const bool takes_turns = machine.size() >= runs_to_know_machine && count_during(machine, levelled) > 1;
+    const std::optional<double> offset = takes_turns ? offset_from(levelled, machine, levels) : 0;
+    if (!offset) {
+      for (const Entry& entry : machine) levels.erase(entry.sample);
+      continue;
+    }
+    for (const Entry& entry : machine) levels[entry.sample] -= *offset;
+    levelled = merged(levelled, machine);
+  }
+  return levels;
+}
+
+void link_to_previous(std::vector<Point>& points) {
+  // By hosts' own names, and by the hardware that stands for some of them.
+  std::map<std::string_view, std::size_t> last;
+  std::map<std::string_view, std::size_t> latest;
+  for (std::size_t i = 0; i < points.size(); ++i)
+    last[points[i].circumstances->machine] = last[points[i].machine] = i;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    Point& point = points[i];
+    point.previous = i;
+    if (const auto own = latest.find(point.circumstances->machine); own != latest.end()) {
+      point.previous = own->second;
+    } else if (const auto alike = latest.find(point.machine); alike != latest.end()) {
+      if (last[points[alike->second].circumstances->machine] < i) point.previous = alike->second;
+    } else if (i > 0 && last[points[i - 1].machine] < i) {
+      point.previous = i - 1;
+    }
+    latest[point.circumstances->machine] = latest[point.machine] = i;
+  }
+}
+
+// A run is one point, however many devices of the model it used.
+std::vector<Point> points_of(const Line& line, auto fill) {
+  std::vector<Point> points;
+  for (auto first = line.begin(); first != line.end();) {
+    const Line run(first, std::ranges::upper_bound(first, line.end(), first->place, {}, &Entry::place));
+    Point& point = points.emplace_back(
+        Point{first->run, run.back().sample->circumstances, run.back().machine, first->place});
+    point.emulated = std::ranges::any_of(run, &Sample::emulated, [](const Entry& one) { return one.sample; });
+    fill(point, run);
+    first += std::ssize(run);
+  }
+  link_to_previous(points);
+  return points;
+}
+
+}  // namespace
+
+std::vector<Point> figures_of(Line line, const Measures& measures) {
+  std::erase_if(line, [&](const Entry& entry) { return figure_in(entry, measures) == nullptr; });
+  const Levels levels = levels_of(line, measures);
+  std::erase_if(line, [&](const Entry& entry) { return !levels.contains(entry.sample); });
+  return points_of(line, [&](Point& point, const Line& run) {
+    std::vector<double> values;
+    std::vector<double> logs;
+    for (const Entry& entry : run) {
+      const Figure& figure = *figure_in(entry, measures);
+      values.push_back(figure.median);
+      logs.push_back(levels.at(entry.sample));
+      point.lower_bound = point.lower_bound || figure.lower_bound;
+    }
+    point.value = median(values);
+    point.level = median(logs);
+  });
+}
+
+std::vector<Point> outcomes_of(const Line& line) {
+  return points_of(line, [](Point& point, const Line& run) {
+    for (const Entry& entry : run) {
+      const Outcomes& outcomes = entry.sample->outcomes;
+      point.outcomes.passes += outcomes.passes;
+      point.outcomes.trials += outcomes.trials;
+      point.outcomes.wrong_results.insert(outcomes.wrong_results.begin(), outcomes.wrong_results.end());
+      for (const auto& [signature, count] : outcomes.signatures)
+        point.outcomes.signatures[signature] += count;
+    }
+  });
+}
+
+}  // namespace clrig::history

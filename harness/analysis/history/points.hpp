@@ -1,0 +1,15 @@
+// From a line to the points of a series, one for each run.
+#pragma once
+
+#include "harness/analysis/history/line.hpp"
+#include "harness/analysis/history/series.hpp"
+
+namespace clrig::history {
+
+// Measures whose figures compare.
+using Measures = std::vector<const Measure*>;
+
+std::vector<Point> figures_of(Line line, const Measures& measures);
+std::vector<Point> outcomes_of(const Line& line);
+
+}  // namespace clrig::history

@@ -1,0 +1,67 @@
+#include "harness/analysis/history/renamed_devices.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace clrig::history {
+namespace {
+
+std::string_view fact_in(const Circumstances& circumstances, const char* name) {
+  const auto found = circumstances.facts.find(name);
+  return found == circumstances.facts.end() ? std::string_view() : found->second;
+}
+
+bool has_uuid(const Circumstances& circumstances) {
+  return fact_in(circumstances, "device").starts_with("GPU-");
+}
+
+// Any other id than a UUID is a place in a host. The same software gives a card the same name, so a new name
+// there is a new card unless the software changed too.
+bool is_same_device(const Circumstances& earlier, const Circumstances& later) {
+  if (has_uuid(earlier)) return true;
+  return fact_in(earlier, "cpu") == fact_in(later, "cpu") &&
+         (!earlier.same_driver(later) || fact_in(earlier, "kernel") != fact_in(later, "kernel"));
+}
+
+// The entries of one case on one device, from the newest back.
+class DeviceNames {
+ public:
+  const Subject* subject_for(const Entry& entry) {
+    if (!this_run_.empty() && this_run_.back().place != entry.place) next_run_ = std::exchange(this_run_, {});
+    const auto [known, is_new] = subjects_.try_emplace(entry.subject, entry.subject);
+    if (is_new && !next_run_.empty()) {
+      const Circumstances& own = *entry.sample->circumstances;
+      const auto same = std::ranges::find(
+          next_run_, own.driver, [](const Entry& later) { return later.sample->circumstances->driver; });
+      const Entry& next = same != next_run_.end() ? *same : next_run_.back();
+      if (is_same_device(own, *next.sample->circumstances)) known->second = subjects_.at(next.subject);
+    }
+    this_run_.push_back(entry);
+    return known->second;
+  }
+
+ private:
+  std::map<const Subject*, const Subject*> subjects_;
+  Line this_run_;
+  Line next_run_;
+};
+
+}  // namespace
+
+Line entries_in(const std::vector<const RunSummary*>& runs) {
+  Line entries;
+  for (std::size_t place = 0; place < runs.size(); ++place) {
+    for (const Sample& sample : runs[place]->samples)
+      entries.push_back({place, runs[place], &sample, sample.subject});
+  }
+  std::map<std::tuple<std::string_view, const std::string&, const Axes&>, DeviceNames> devices;
+  for (Entry& entry : std::views::reverse(entries)) {
+    const Circumstances& where = *entry.sample->circumstances;
+    // A CI runner may have a new name for each run.
+    const std::string_view device = has_uuid(where) ? fact_in(where, "device") : where.machine;
+    entry.subject = devices[{device, entry.subject->scenario, entry.subject->axes}].subject_for(entry);
+  }
+  return entries;
+}
+
+}  // namespace clrig::history

@@ -1,0 +1,19 @@
+// Which changes in a series' figures matter, and which way is worse.
+#pragma once
+
+#include "harness/analysis/compare/compare.hpp"
+#include "harness/analysis/history/archive.hpp"
+
+namespace clrig::history {
+
+struct Scale {
+  const Measure* measure = nullptr;
+  // The user's, as a fraction.
+  double margin = 0;
+
+  // Whether a change by `ratio` from the value `baseline` is beyond the margin and the metric's tolerance.
+  [[nodiscard]] bool matters(double ratio, double baseline) const;
+  [[nodiscard]] Verdict verdict_on(double ratio, double baseline) const;
+};
+
+}  // namespace clrig::history

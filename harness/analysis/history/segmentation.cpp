@@ -1,0 +1,315 @@
+#include "harness/analysis/history/segmentation.hpp"
+
+#include <boost/math/distributions/normal.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "harness/analysis/history/unconfirmed.hpp"
+
+namespace clrig::history {
+namespace {
+
+// Runs that lie on one line.
+struct Piece {
+  std::size_t first;
+  std::size_t end;
+  // For each run.
+  double slope = 0;
+};
+
+// Some of a piece's values, as they would be at the place `at` without its slope.
+Values carried(const Values& values, Piece piece, double at) {
+  Values moved = slice(values, piece.first, piece.end);
+  for (std::size_t i = 0; i < moved.size(); ++i) moved[i] += piece.slope * (at - real(piece.first + i));
+  return moved;
+}
+
+// The median slope between runs that are at least a third of the piece apart (after Theil).
+double slope_of(const Values& values, Piece piece) {
+  const std::size_t runs = piece.end - piece.first;
+  Values slopes;
+  for (const std::size_t gap : {runs / 3, runs / 2, 2 * runs / 3}) {
+    for (std::size_t i = piece.first; i + gap < piece.end; ++i)
+      slopes.push_back((values[i + gap] - values[i]) / real(gap));
+  }
+  return median(slopes);
+}
+
+// Two-sided, from the Mann-Kendall test. Ties and the normal approximation both err toward no trend.
+double p_of_no_trend(const Values& values, Piece piece) {
+  std::int64_t lead = 0;
+  for (std::size_t i = piece.first; i < piece.end; ++i) {
+    for (std::size_t j = i + 1; j < piece.end; ++j)
+      lead += static_cast<int>(values[j] > values[i]) - static_cast<int>(values[j] < values[i]);
+  }
+  const double runs = real(piece.end - piece.first);
+  const boost::math::normal chance(0, std::sqrt(runs * (runs - 1) * ((2 * runs) + 5) / 18));
+  return 2 * cdf(chance, 1 - std::abs(static_cast<double>(lead)));
+}
+
+// How the values stray from their pieces.
+struct Scatter {
+  double spread = 0;
+  // How many runs are worth one independent run. Over 1 if neighbours stray together.
+  double inflation = 1;
+};
+
+// By its size and not by ranks, which cannot tell a fall by half from a smooth swing of one percent.
+bool outgrows(Piece piece, Scatter scatter, double most_p) {
+  if (scatter.inflation == 1) return true;
+  const double runs = real(piece.end - piece.first);
+  // The variance of a fitted line's rise, which stops growing once the whole piece is one swing.
+  const double variance = std::min(12 * scatter.inflation / runs, 6.0);
+  const boost::math::normal chance(0, scatter.spread * std::sqrt(variance));
+  return 2 * cdf(chance, -std::abs(piece.slope * runs)) <= most_p;
+}
+
+// Whether the values still jump at a cut once the slope is taken out.
+bool jumps_at(const Values& values, std::size_t cut, Piece piece, double noise) {
+  constexpr std::size_t near = 5;
+  const Window window = within(around(cut, near, near), piece.first, piece.end);
+  const double before = median(carried(values, {window.first, cut, piece.slope}, 0));
+  const double after = median(carried(values, {cut, window.end, piece.slope}, 0));
+  return std::abs(after - before) > 4 * noise;
+}
+
+bool is_sloped(const Values& values, Piece piece, Scatter scatter, double most_p) {
+  // The values chose where the piece begins and ends, among about this many ways.
+  const double runs = real(values.size());
+  const double choices = (piece.first > 0 ? runs : 1) * (piece.end < values.size() ? runs : 1);
+  return outgrows(piece, scatter, most_p / choices) && p_of_no_trend(values, piece) <= most_p;
+}
+
+// On the scale of a log-likelihood, but by absolute distances, so that outliers weigh little.
+double misfit_of(const Values& values, Piece piece, double noise) {
+  const Values level = carried(values, piece, 0);
+  const double middle = median(level);
+  double sum = 0;
+  for (const double value : level) sum += std::abs(value - middle);
+  return sum / (1.25 * noise);
+}
+
+// A drift shows as a staircase of cuts. This finds the account of the values that fits best for its number of
+// parameters (Schwarz's criterion), in which a line with a significant slope may stand for any of the stairs.
+std::vector<Piece> pieces_of(const Track& track, Places ends, double most_p, Scatter scatter) {
+  constexpr std::size_t runs_for_slope = 10;
+  const Values& values = track.values;
+  const double noise = noise_of(values);
+  const double parameter = std::log(real(values.size())) / 2;
+  ends.insert(ends.begin(), 0);
+  ends.push_back(values.size());
+  struct Account {
+    double cost = 0;
+    std::vector<Piece> pieces;
+  };
+  std::vector<Account> best(ends.size());
+  for (std::size_t to = 1; to < ends.size(); ++to) {
+    best[to].cost = HUGE_VAL;
+    const auto consider = [&](std::size_t from, Piece piece) {
+      // A level, a slope, and a place unless the driver gave it.
+      const bool given = from == 0 || std::ranges::binary_search(track.upgrades, piece.first);
+      const int parameters = 1 + (piece.slope != 0 ? 1 : 0) + (given ? 0 : 2);
+      const double cost = best[from].cost + misfit_of(values, piece, noise) + (parameters * parameter);
+      if (cost >= best[to].cost) return;
+      if (piece.slope != 0 && !is_sloped(values, piece, scatter, most_p)) return;
+      best[to] = {cost, best[from].pieces};
+      best[to].pieces.push_back(piece);
+    };
+    consider(to - 1, {ends[to - 1], ends[to]});
+    for (std::size_t from = 0; from < to; ++from) {
+      Piece piece{ends[from], ends[to]};
+      if (piece.end - piece.first < runs_for_slope) continue;
+      piece.slope = slope_of(values, piece);
+      const auto jumps = [&](std::size_t cut) { return jumps_at(values, cut, piece, noise); };
+      if (std::none_of(&ends[from + 1], &ends[to], jumps)) consider(from, piece);
+    }
+  }
+  return best.back().pieces;
+}
+
+Move step_between(const Values& values, Piece before, Piece after) {
+  // Beside a slope, distant runs are on another level.
+  const auto reach = [](Piece piece) { return piece.slope == 0 ? widest : 12; };
+  const Window window = within(around(after.first, reach(before), reach(after)), before.first, after.end);
+  const double at = real(window.cut) - 0.5;
+  const Shift shift = shift_of_logs(carried(values, {window.first, window.cut, before.slope}, at),
+                                    carried(values, {window.cut, window.end, after.slope}, at));
+  if (before.slope == 0 && after.slope == 0) return {window, false, shift.ratio, shift.interval};
+  // Where a slope only begins or ends, the two lines miss each other by chance. That is part of the trend.
+  const bool bend = shift.p > std::max(shift.least_p, false_alarm_rate / real(widest)) ||
+                    std::log(shift_in(values, window).ratio) * std::log(shift.ratio) <
+                        std::pow(std::log(shift.ratio), 2) / 2;
+  return {window, bend, shift.ratio, shift.interval};
+}
+
+Scatter scatter_of(const Values& values, const std::vector<Piece>& pieces) {
+  constexpr double median_size_of_normal = 0.6745;
+  constexpr double most_correlation = 0.95;
+  Values residuals;
+  Values sizes;
+  for (const Piece& piece : pieces) {
+    const Values level = carried(values, piece, 0);
+    const double middle = median(level);
+    for (const double value : level) sizes.push_back(std::abs(residuals.emplace_back(value - middle)));
+  }
+  const double spread = median(sizes) / median_size_of_normal;
+  if (spread == 0) return {spread};
+  for (double& residual : residuals) residual = std::clamp(residual / spread, -2.5, 2.5);
+  const double correlation =
+      std::inner_product(residuals.begin() + 1, residuals.end(), residuals.begin(), 0.0) /
+      std::inner_product(residuals.begin(), residuals.end(), residuals.begin(), 0.0);
+  const double runs = real(values.size());
+  if (correlation < 2 / std::sqrt(runs)) return {spread};
+  // Each fitted piece has taken some of the correlation out, by about twice what one mean does.
+  const double hidden = 2 * real(pieces.size()) * (1 + (3 * correlation)) / runs;
+  const double whole = std::min(correlation + hidden, most_correlation);
+  return {spread, (1 + whole) / (1 - whole)};
+}
+
+// The cut between flat pieces that wandering noise explains best, if it explains any.
+std::optional<std::size_t> weakest_cut(const Track& track, const std::vector<Piece>& pieces, Scatter scatter,
+                                       const Allowance& allowance) {
+  const auto variance = [&](Piece piece) {
+    return std::min(1.0, scatter.inflation / real(piece.end - piece.first));
+  };
+  const auto level = [&](Piece piece) { return median(slice(track.values, piece.first, piece.end)); };
+  std::optional<std::size_t> weakest;
+  double worst = 1;
+  for (std::size_t i = 1; i < pieces.size(); ++i) {
+    const Piece before = pieces[i - 1];
+    const Piece after = pieces[i];
+    if (before.slope != 0 || after.slope != 0) continue;
+    const boost::math::normal chance(0, scatter.spread * std::sqrt(variance(before) + variance(after)));
+    const double p = 2 * cdf(chance, -std::abs(level(after) - level(before)));
+    const double most_p = std::ranges::binary_search(track.upgrades, after.first)
+                              ? allowance.upgrades / real(track.upgrades.size())
+                              : allowance.scan / real(track.values.size());
+    if (p / most_p <= worst) continue;
+    worst = p / most_p;
+    weakest = after.first;
+  }
+  return weakest;
+}
+
+struct Fit {
+  std::vector<Piece> pieces;
+  // Whether any step or slope was put down to noise that wanders.
+  bool wanders = false;
+};
+
+// The rank tests take runs to be independent. Where what they leave unexplained shows otherwise, their cuts
+// and slopes must also stand out from noise with that much memory.
+Fit fit_of(const Track& track, const Allowance& allowance) {
+  Places cuts = find_cuts(track, allowance);
+  Fit fit{pieces_of(track, cuts, allowance.trend, {})};
+  const auto slopes = [](const std::vector<Piece>& pieces) {
+    return std::ranges::count_if(pieces, [](const Piece& piece) { return piece.slope != 0; });
+  };
+  while (true) {
+    const Scatter scatter = scatter_of(track.values, fit.pieces);
+    if (scatter.inflation == 1) return fit;
+    const auto weakest = weakest_cut(track, fit.pieces, scatter, allowance);
+    if (weakest) std::erase(cuts, *weakest);
+    auto pieces = pieces_of(track, cuts, allowance.trend, scatter);
+    if (!weakest && slopes(pieces) >= slopes(fit.pieces)) return fit;
+    fit = {std::move(pieces), true};
+  }
+}
+
+std::vector<Move> moves_of(const Values& values, const std::vector<Piece>& pieces) {
+  std::vector<Move> moves;
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    const auto [first, end, slope] = pieces[i];
+    Move trend{{first, first, end}, true, std::exp(slope * real(end - first - 1))};
+    if (i > 0) {
+      const Move step = step_between(values, pieces[i - 1], pieces[i]);
+      if (step.trend) {
+        (slope != 0 ? trend : moves.back()).ratio *= step.ratio;
+      } else {
+        moves.push_back(step);
+      }
+    }
+    if (slope != 0) moves.push_back(trend);
+  }
+  for (Move& move : moves) {
+    // A trend has no runs before its cut, so its first few stand for them.
+    const std::size_t end = move.trend ? move.window.first + 3 : move.window.cut;
+    move.baseline = std::exp(median(slice(values, move.window.first, end)));
+  }
+  return moves;
+}
+
+// Slopes, and steps within the margin, that follow one another are one trend.
+void append(std::vector<Move>& moves, const Move& next, const Scale& scale) {
+  const auto matters = [&](const Move& move) { return scale.matters(move.ratio, move.baseline); };
+  const auto gradual = [&](const Move& move) { return move.trend || !matters(move); };
+  if (moves.empty() || !gradual(moves.back()) || !gradual(next) ||
+      (matters(next) && (next.ratio > 1) != (moves.back().ratio > 1))) {
+    moves.push_back(next);
+    return;
+  }
+  Move& last = moves.back();
+  const std::size_t first = last.trend ? last.window.first : last.window.cut - 1;
+  const std::size_t end = next.trend ? next.window.end : next.window.cut + 1;
+  last = {.window = {first, first, end},
+          .trend = true,
+          .ratio = last.ratio * next.ratio,
+          .baseline = last.baseline};
+}
+
+Stretch last_stretch(const Values& values, const std::vector<Piece>& pieces) {
+  // With fewer, a step or a drift itself looks like noise that wanders.
+  constexpr std::size_t runs_to_show_wandering = 30;
+  const Piece last = pieces.back();
+  Stretch stretch{carried(values, last, real(last.end)), last.first == 0};
+  const Scatter scatter = scatter_of(values, pieces);
+  if (scatter.inflation > 1 && values.size() >= runs_to_show_wandering) {
+    stretch.spread = scatter.spread;
+    stretch.inflation = scatter.inflation;
+  }
+  return stretch;
+}
+
+// Such a step needs less proof. Not in a time, whose tails can scatter by a large factor by themselves.
+bool is_enormous(const Move& step, const Shift& shift, const Scale& scale) {
+  constexpr std::size_t least_runs = 3;
+  const auto [first, cut, end] = step.window;
+  return scale.measure->better == Better::higher && step.between == 0 &&
+         std::min(cut - first, end - cut) >= least_runs && shift.interval &&
+         (shift.interval->high < 1 / enormous_factor || shift.interval->low > enormous_factor) &&
+         shift.p <= false_alarm_rate;
+}
+
+}  // namespace
+
+Course course_of(const Track& track, const Allowance& allowance, const Scale& scale) {
+  const Fit fit = fit_of(track, allowance);
+  Course course{.wanders = fit.wanders};
+  for (const Move& move : moves_of(track.values, fit.pieces)) append(course.moves, move, scale);
+
+  const Stretch stretch = last_stretch(track.values, fit.pieces);
+  const Piece last = fit.pieces.back();
+  std::multimap<std::size_t, Move> enormous;
+  for (const Verdict verdict : {Verdict::better, Verdict::worse}) {
+    const auto split = find_unconfirmed(stretch, scale, verdict, allowance.unconfirmed);
+    if (!split) continue;
+    const Values before = slice(stretch.values, split->first, split->before_end);
+    const Shift shift = shift_of_logs(before, slice(stretch.values, split->cut, stretch.values.size()));
+    const Move step{.window = {last.first + split->first, last.first + split->cut, last.end},
+                    .ratio = shift.ratio,
+                    .interval = shift.interval,
+                    .baseline = std::exp(median(before)),
+                    .between = split->cut - split->before_end};
+    if (is_enormous(step, shift, scale)) {
+      enormous.emplace(step.window.cut, step);
+    } else if (scale.verdict_on(step.ratio, step.baseline) == verdict) {
+      course.unconfirmed.push_back(step);
+    }
+  }
+  for (const auto& step : enormous) course.moves.push_back(step.second);
+  return course;
+}
+
+}  // namespace clrig::history

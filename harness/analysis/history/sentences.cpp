@@ -1,0 +1,66 @@
+#include "harness/analysis/history/sentences.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/util/words.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig::history {
+
+std::string text_of(const DriverName& driver) {
+  return driver.version.empty() ? driver.name : driver.name + ' ' + driver.version;
+}
+
+std::string text_of(const Plateau& side, const ChangePoint& change) {
+  if (change.signature) return fmt::format("{:.3g}%", 100 * side.value);
+  return (side.lower_bound ? "at least " : "") + figure(side.value);
+}
+
+std::vector<std::string> causes_of(const ChangePoint& change) {
+  const DriverName& was = change.before.edge.driver;
+  const DriverName& is = change.after.edge.driver;
+  std::vector<std::string> causes;
+  if (change.driver_changed) {
+    causes.push_back(fmt::format("{} came in, after {}", text_of(is), text_of(was)));
+  } else if (was.version.empty() || is.version.empty()) {
+    causes.push_back(fmt::format("whether the version of {} changed is not known", is.name));
+  } else {
+    causes.push_back("the driver's version did not change: " + text_of(is));
+  }
+  for (const auto& [what, before, after] : change.also_changed)
+    causes.push_back(fmt::format(R"({} changed from "{}" to "{}")", what, before, after));
+  return causes;
+}
+
+std::string answer_of(const History& history) {
+  std::vector<std::string> findings;
+  if (const std::size_t standing = history.standing(); standing > 0) {
+    findings.push_back(fmt::format("{} for the worse still {}.", counted(standing, "change"),
+                                   standing == 1 ? "stands" : "stand"));
+  }
+  if (!history.wrong_results.empty())
+    findings.emplace_back("A driver that is still in use has given wrong results.");
+  if (!findings.empty()) return join(findings, " ");
+  if (history.series.empty()) return "Nothing was judged.";
+  if (!history.skipped.empty()) return "Some runs were skipped, so the history clears nothing.";
+  if (!history.gaps.empty()) return "The newest runs left something untested, so the history clears nothing.";
+  if (std::ranges::count(history.unconfirmed, Verdict::worse, &ChangePoint::verdict) > 0)
+    return "The newest runs look worse, but the runs are too few to be sure. Add more.";
+  if (!history.cannot_tell.empty()) return "No change for the worse is shown, but not every cell is cleared.";
+  return history.too_short() > 0 ? "Too few runs to prove a small change, but the newest are not far worse "
+                                   "than those before them."
+                                 : "No change for the worse stands.";
+}
+
+std::string totals_of(const History& history) {
+  const bool emulated =
+      std::ranges::any_of(history.series, [](const SeriesRow& row) { return row.name.emulated; });
+  return fmt::format("{}, {} series{}: {}, {}, {} flaky, at a margin of {}%.", counted(history.runs, "run"),
+                     history.series.size(), emulated ? " (with emulated trials)" : "",
+                     counted(history.change_points.size(), "change point"),
+                     counted(history.trends.size(), "trend"), history.flaky.size(), history.margin_percent);
+}
+
+}  // namespace clrig::history

@@ -1,0 +1,30 @@
+// A history in words, the same in a terminal and in the report.
+#pragma once
+
+#include "harness/analysis/history/history.hpp"
+
+namespace clrig::history {
+
+// "nvidia 580.178.04".
+std::string text_of(const DriverName& driver);
+// The figure, or the share of trials that failed.
+std::string text_of(const Plateau& side, const ChangePoint& change);
+
+// Of a change point or a trend: "worse, stands".
+std::string state_of(const auto& finding) {
+  if (finding.verdict != Verdict::worse) return std::string(name_of(finding.verdict));
+  if (finding.ended) return "worse, no longer run";
+  if constexpr (requires { finding.ends_blip; }) {
+    if (finding.ends_blip) return "back from a brief gain";
+  }
+  return finding.stands ? "worse, stands" : "worse, since undone";
+}
+
+// What the driver did at a change, and then whatever else changed with it.
+std::vector<std::string> causes_of(const ChangePoint& change);
+
+std::string answer_of(const History& history);
+// "200 runs, 3 series: 1 change point, 0 trends, 0 flaky, at a margin of 5%."
+std::string totals_of(const History& history);
+
+}  // namespace clrig::history

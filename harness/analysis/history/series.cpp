@@ -1,0 +1,161 @@
+#include "harness/analysis/history/series.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "harness/analysis/history/points.hpp"
+#include "harness/analysis/history/renamed_devices.hpp"
+#include "harness/analysis/history/driver_lineage.hpp"
+#include "harness/util/words.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig::history {
+namespace {
+
+// With this many, a machine shows a step without the others' help.
+constexpr std::size_t runs_to_stand_alone = 30;
+
+// `whole` has the runs of all machines.
+std::map<std::string, Elsewhere> seen_elsewhere(const Line& line, const Line& whole) {
+  const auto own = by_machine(line);
+  std::map<std::string, Elsewhere> seen;
+  for (const Entry& entry : whole) {
+    for (const auto& signature : entry.sample->outcomes.signatures)
+      seen.try_emplace(signature.first, Elsewhere{.had_it_first = !own.contains(entry.machine)});
+  }
+  for (auto& [signature, elsewhere] : seen) {
+    std::map<std::string_view, bool> in_spell;
+    for (const Entry& entry : whole) {
+      if (own.contains(entry.machine)) continue;
+      const Outcomes& outcomes = entry.sample->outcomes;
+      const bool total = outcomes.passes == 0 && outcomes.signatures.contains(signature);
+      if (total && !in_spell[entry.machine]) ++elsewhere.spells;
+      if (!total) ++elsewhere.other_runs;
+      in_spell[entry.machine] = total;
+    }
+    elsewhere.machines = in_spell.size();
+  }
+  return seen;
+}
+
+// Whether one machine was in all the runs, so that the others add none.
+bool is_one_machine(const std::vector<Point>& points) {
+  return std::ranges::count(points, points.front().machine, &Point::machine) == std::ssize(points);
+}
+
+bool differ_only_in_images(Measure one, const Measure& other) {
+  one.images_digest = other.images_digest;
+  return one == other;
+}
+
+// One list for each series of figures. Runs that have no digest of their images go with the next that have.
+std::vector<Measures> measures_in(const Line& line, std::vector<std::string>& notes) {
+  const std::string work = work_in(line.front().subject->axes);
+  std::vector<Measures> all;
+  for (const Entry& entry : line) {
+    for (const Figure& figure : entry.sample->figures) {
+      const Measure& measure = *figure.measure;
+      const auto has_it = [&](const Measures& some) { return std::ranges::count(some, &measure) > 0; };
+      if (std::ranges::any_of(all, has_it)) continue;
+      const auto last = std::ranges::find(all.rbegin(), all.rend(), measure.metric,
+                                          [](const Measures& some) { return some.back()->metric; });
+      if (last == all.rend()) {
+        all.push_back({&measure});
+      } else if (const bool images = differ_only_in_images(*last->back(), measure);
+                 images && !last->back()->images_digest) {
+        add_once(notes,
+                 fmt::format("Runs before {} have no digest of the images of {}, and are taken to have "
+                             "used the same.",
+                             entry.run->path, work));
+        last->push_back(&measure);
+      } else {
+        add_once(notes, fmt::format("The {} of {} changed in {}, so its figures start anew.",
+                                    images ? "images" : "version or buffer size", work, entry.run->path));
+        all.push_back({&measure});
+      }
+    }
+  }
+  return all;
+}
+
+void add_series(const Line& line, const Line& whole, Role role, std::vector<Series>& series,
+                std::vector<std::string>& notes) {
+  const Subject* subject = line.front().subject;
+  std::optional<std::string> machine;
+  if (line.size() < whole.size() && by_machine(line).size() == 1) machine = line.front().machine;
+  const auto add = [&](const Measure* measure, std::vector<Point> points) {
+    if (role == Role::shared && is_one_machine(points)) return;
+    series.push_back({subject, measure, machine, std::move(points), role});
+    if (measure == nullptr) series.back().elsewhere = seen_elsewhere(line, whole);
+  };
+  for (const Measures& measures : measures_in(line, notes)) add(measures.back(), figures_of(line, measures));
+  const auto passed = [](const Entry& entry) { return entry.sample->outcomes.signatures.empty(); };
+  if (subject->scenario != outside_scenario || !std::ranges::all_of(line, passed))
+    add(nullptr, outcomes_of(line));
+}
+
+void add_series_by_machine(Line whole, std::vector<Series>& series, std::vector<std::string>& notes) {
+  name_machines(whole);
+  Line pool;
+  for (const auto& [name, machine] : by_machine(whole)) {
+    // A stray run elsewhere does not part a machine from its successor.
+    const bool in_company = count_during(machine, whole) - machine.size() > machine.size() / 10;
+    if (in_company && machine.size() >= runs_to_stand_alone) {
+      add_series(machine, whole, Role::alone, series, notes);
+    } else {
+      pool = merged(pool, machine);
+    }
+  }
+  if (pool.empty()) return;
+  const auto members = by_machine(pool);
+  const bool take_turns = std::ranges::any_of(
+      members, [&](const auto& member) { return count_during(member.second, pool) > member.second.size(); });
+  add_series(pool, whole, take_turns ? Role::shared : Role::alone, series, notes);
+  if (!take_turns) return;
+  for (const auto& member : members) add_series(member.second, whole, Role::member, series, notes);
+}
+
+// A cell that is tried and gives no result, or no figure, has not been retired.
+bool has_ended(const Series& series, const std::vector<const RunSummary*>& runs) {
+  // A weekly cell among nightly ones is only resting.
+  std::size_t absence = runs_to_end;
+  for (std::size_t i = 1; i < series.points.size(); ++i)
+    absence = std::max(absence, 2 * (series.points[i].place - series.points[i - 1].place));
+  if (series.points.back().place + absence >= runs.size()) return false;
+  return std::ranges::none_of(std::span(runs).last(absence), [&](const RunSummary* run) {
+    return std::ranges::any_of(run->samples,
+                               [&](const Sample& sample) { return belongs_in(series, sample); });
+  });
+}
+
+}  // namespace
+
+bool belongs_in(const Series& series, const Sample& sample) {
+  const Circumstances& where = *sample.circumstances;
+  const auto supersedes = [&](const Figure& figure) {
+    return series.measure != nullptr && figure.measure != series.measure &&
+           figure.measure->metric == series.measure->metric;
+  };
+  return sample.subject == series.subject && where.driver == series.points.back().circumstances->driver &&
+         (!series.machine || series.machine == where.machine || series.machine == where.hardware) &&
+         std::ranges::none_of(sample.figures, supersedes);
+}
+
+std::vector<Series> series_in(const std::vector<const RunSummary*>& runs, std::vector<std::string>& notes) {
+  const auto by_value = [](const Subject* one, const Subject* other) { return *one < *other; };
+  std::map<const Subject*, Line, decltype(by_value)> subjects;
+  for (const Entry& entry : entries_in(runs)) {
+    if (entry.sample->outcomes.trials > 0) subjects[entry.subject].push_back(entry);
+  }
+  std::vector<Series> series;
+  for (const auto& subject : subjects) {
+    for (const Line& line : lines_by_driver(subject.second, notes))
+      add_series_by_machine(line, series, notes);
+  }
+  for (Series& one : series) one.ended = has_ended(one, runs);
+  return series;
+}
+
+}  // namespace clrig::history

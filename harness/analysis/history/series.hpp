@@ -1,0 +1,69 @@
+// From the runs in an archive to the series that are judged.
+#pragma once
+
+#include "harness/analysis/history/archive.hpp"
+
+namespace clrig::history {
+
+// One run in a series.
+struct Point {
+  const RunSummary* run = nullptr;
+  const Circumstances* circumstances = nullptr;
+  // The machine's name, or its hardware where the name does not recur.
+  std::string_view machine;
+  // The run's place in the history.
+  std::size_t place = 0;
+  // The index of this machine's previous point, or else of the last of a machine that it replaced, or else
+  // its own.
+  std::size_t previous = 0;
+  bool emulated = false;
+  // In a series of figures. `level` is the value's logarithm, less its machine's offset from the others.
+  double value = 0;
+  double level = 0;
+  bool lower_bound = false;
+  // In a series of outcomes.
+  Outcomes outcomes;
+};
+
+enum class Role : std::uint8_t {
+  alone,
+  // Several machines that take turns, for what none has enough runs to show.
+  shared,
+  // One machine of a shared series, which comes before it in the list.
+  member
+};
+
+// What the other machines that run a cell know of a signature.
+struct Elsewhere {
+  bool had_it_first = false;
+  std::size_t machines = 0;
+  // Their spells of runs in which it struck and nothing passed, and their runs outside those.
+  std::size_t spells = 0;
+  std::size_t other_runs = 0;
+};
+
+struct Series {
+  const Subject* subject;
+  // Null in a series of outcomes.
+  const Measure* measure;
+  // Present if that machine has a series to itself, beside others.
+  std::optional<std::string> machine;
+  // Oldest first. Never empty.
+  std::vector<Point> points;
+  Role role = Role::alone;
+  // In a series of outcomes, for each of its signatures.
+  std::map<std::string, Elsewhere> elsewhere;
+  // The history has gone on without it.
+  bool ended = false;
+
+  // Whether it is of a metric in which only a large change matters, such as memory.
+  [[nodiscard]] bool has_tolerance() const { return measure != nullptr && measure->declared->tolerance; }
+};
+
+// Whether the sample is of the series' cell, driver and machine, and has no figure that starts a new series.
+bool belongs_in(const Series& series, const Sample& sample);
+
+// They point into the archive that the runs came from. Adds to `notes` what was joined and what was parted.
+std::vector<Series> series_in(const std::vector<const RunSummary*>& runs, std::vector<std::string>& notes);
+
+}  // namespace clrig::history

@@ -1,0 +1,100 @@
+// The first version in a list that has a failure or a slowdown.
+#pragma once
+
+#include "harness/stats/statistics.hpp"
+#include "harness/analysis/sequential/slowdown.hpp"
+
+namespace clrig {
+
+// `narrowed`: versions that cannot run lie between the last good one and the first bad one.
+enum class Bisected : std::uint8_t { found, narrowed, not_reproduced, inconclusive };
+constexpr auto names_of(Bisected /*tag*/) {
+  return std::array{"found", "narrowed", "not-reproduced", "inconclusive"};
+}
+
+// What a later version has and the oldest lacks: a signature, or else a worse metric.
+struct Symptom {
+  Subject subject;
+  std::optional<std::string> signature;
+  std::optional<std::string> metric;
+  // That version over the oldest.
+  std::optional<double> ratio;
+
+  static void fields(auto& self, auto&& field) {
+    Subject::fields(self.subject, field);
+    field("signature", self.signature);
+    field("metric", self.metric);
+    field("ratio", self.ratio);
+  }
+};
+
+enum class Mark : std::uint8_t { untested, good, bad, skipped };
+constexpr auto names_of(Mark /*tag*/) {
+  return std::array{"untested", "good", "bad", "skipped"};
+}
+
+struct MarkedVersion {
+  Identity identity;
+  Mark mark = Mark::untested;
+  // Why it was skipped.
+  std::string reason;
+  // In the symptom's cell, and with its signature.
+  Count count{};
+  // The median of its metric.
+  std::optional<double> value;
+
+  static void fields(auto& self, auto&& field) {
+    Identity::fields(self.identity, field);
+    field("mark", self.mark);
+    field("reason", self.reason);
+    Count::fields(self.count, field);
+    field("value", self.value);
+  }
+};
+
+struct Bisection {
+  Bisected verdict = Bisected::inconclusive;
+  std::string reason;
+  // Drivers' names, or stored runs. If the verdict is inconclusive, they are only the likeliest.
+  std::optional<std::string> last_good;
+  std::optional<std::string> first_bad;
+  // Their positions.
+  std::optional<std::pair<std::size_t, std::size_t>> step;
+  std::optional<Symptom> symptom;
+  // Of a slowdown: the first bad version over the last good one, and its 90% interval.
+  std::optional<double> ratio;
+  std::optional<double> low;
+  std::optional<double> high;
+  bool emulated = false;
+  std::vector<MarkedVersion> versions;
+  std::vector<std::string> notes;
+
+  static void fields(auto& self, auto&& field) {
+    field("verdict", self.verdict);
+    field("reason", self.reason);
+    field("last_good", self.last_good);
+    field("first_bad", self.first_bad);
+    field("symptom", self.symptom);
+    field("ratio", self.ratio);
+    field("low", self.low);
+    field("high", self.high);
+    field("emulated", self.emulated);
+    field("versions", self.versions);
+    field("notes", self.notes);
+  }
+};
+
+struct BisectOptions {
+  Scales scales;
+  // Each of these rules out the other kind of symptom. A signature may be given by its start.
+  std::optional<std::string> signature;
+  std::optional<std::string> metric;
+  Expectations expectations;
+  std::uint32_t seed = 0;
+};
+
+// The versions are oldest first, and all live or all stored.
+Bisection bisect(std::vector<Contender>& versions, const std::vector<Subject>& subjects,
+                 const BisectOptions& options);
+
+}  // namespace clrig

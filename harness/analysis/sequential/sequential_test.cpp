@@ -1,0 +1,95 @@
+#include "harness/analysis/sequential/sequential_test.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/stats/statistics.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+namespace {
+
+// A fault that just shows within the patience needs about seven times that to be ruled out.
+constexpr std::size_t rounds_per_patience = 20;
+
+}  // namespace
+
+std::pair<const Trial*, const Trial*> draw_both(Contender& one, Contender& other, std::size_t subject,
+                                                std::mt19937_64& random) {
+  const bool in_order = random() % 2 == 0;
+  const Trial* first = (in_order ? one : other).draw(subject);
+  const Trial* second = first != nullptr ? (in_order ? other : one).draw(subject) : nullptr;
+  return in_order ? std::pair(first, second) : std::pair(second, first);
+}
+
+Duel::Duel(Contender& faulty, Contender& other, std::size_t subject, Terms terms, std::mt19937_64& random)
+    : faulty_(&faulty), other_(&other), subject_(subject), terms_(std::move(terms)), random_(&random) {
+  if (faulty.is_stored()) evidence_ = faulty.drawn(subject);
+}
+
+double Duel::chance_of_luck(const std::string& signature) const {
+  const std::size_t hits = evidence_.signatures()[signature];
+  // Between equals, each failure is as likely to be the one's as the other's.
+  if (!faulty_->is_stored() && !other_->is_stored()) return std::pow(0.5, hits);
+  const double p =
+      p_of_no_higher_rate({hits, evidence_.telling()}, {0, other_->drawn(subject_).count(Outcome::pass)});
+  // Among many stored cells, some failed more than their share by luck.
+  return faulty_->is_stored() ? std::min(1.0, p * static_cast<double>(terms_.subjects)) : p;
+}
+
+std::string Duel::play_round(bool needs_faulty) {
+  const std::size_t most =
+      std::max(rounds_per_patience * static_cast<std::size_t>(terms_.patience), 2 * terms_.least_passes);
+  const CellTrials& others = other_->drawn(subject_);
+  if (others.telling() >= trials_to_pass && others.count(Outcome::pass) == 0)
+    return "every trial fails in another way";
+
+  if (other_->is_stored()) {
+    if (others.trials.empty()) return other_->excuse(subject_);
+    if (faulty_->is_stored() || rounds_++ > 0) return "the stored trials are too few to say";
+    // A number fixed beforehand, since stopping when the rate looked high would overstate it.
+    while (evidence_.trials.size() < std::max(static_cast<std::size_t>(terms_.patience), others.telling())) {
+      const Trial* trial = faulty_->draw(subject_);
+      if (trial == nullptr) return faulty_->excuse(subject_);
+      evidence_.trials.push_back(trial);
+    }
+    return "";
+  }
+  if (rounds_ == most) return fmt::format("the fault is too rare to rule out in {}", counted(most, "trial"));
+  ++rounds_;
+  if (faulty_->is_stored() || !needs_faulty)
+    return other_->draw(subject_) != nullptr ? "" : other_->excuse(subject_);
+  const auto [witness, challenger] = draw_both(*faulty_, *other_, subject_, *random_);
+  if (witness == nullptr || challenger == nullptr)
+    return other_->excuse(subject_).empty() ? faulty_->excuse(subject_) : other_->excuse(subject_);
+  if (challenger->outcome == Outcome::pass) evidence_.trials.push_back(witness);
+  return "";
+}
+
+Ruling Duel::review(const std::string& signature) const {
+  using enum Ruling::Fault;
+  const CellTrials& others = other_->drawn(subject_);
+  for (const Trial* trial : others.trials) {
+    if (signature_in(*trial) == signature) return {.fault = present, .failure = trial};
+  }
+  for (const Trial* trial : others.trials) {
+    if (is_failure(trial->outcome) && terms_.disqualifies && terms_.disqualifies(*trial))
+      return {.fault = replaced, .failure = trial};
+  }
+  const double chance = chance_of_luck(signature);
+  if (chance <= terms_.level && others.count(Outcome::pass) >= terms_.least_passes) return {gone, chance};
+  return {.fault = unproven, .chance = chance, .excuse = excuse_};
+}
+
+Ruling Duel::rule_on(const std::string& signature) {
+  Ruling ruling = review(signature);
+  while (ruling.fault == Ruling::Fault::unproven && excuse_.empty()) {
+    excuse_ = play_round(ruling.chance > terms_.level);
+    ruling = review(signature);
+  }
+  return ruling;
+}
+
+}  // namespace clrig

@@ -1,0 +1,35 @@
+// Setting two versions' figures against each other, with the analysis behind `compare`.
+#pragma once
+
+#include <random>
+
+#include "harness/analysis/compare/compare.hpp"
+#include "harness/analysis/sequential/trial_source.hpp"
+
+namespace clrig {
+
+// Live trials are judged after each batch, up to this many times, with the error rate split between them.
+inline constexpr int most_looks = 3;
+
+struct Scales {
+  // For its metrics' definitions.
+  const Manifest* manifest = nullptr;
+  double margin_percent = default_margin_percent;
+  // In a batch.
+  int trials = 10;
+
+  // A metric's declaration. One that the manifest lacks has no tolerance.
+  [[nodiscard]] Metric metric(const std::string& name) const;
+};
+
+// The rows for the judged metrics, with `false_alarm_percent` for them all.
+std::vector<Comparison> weigh(const CellTrials& older, const CellTrials& newer, const Scales& scales,
+                              double false_alarm_percent);
+
+// One metric's row, from fresh interleaved batches until `suffices`, or from all that is stored. Absent if
+// the two give no ratio.
+std::optional<Comparison> measure(Contender& older, Contender& newer, std::size_t subject,
+                                  const std::string& metric, const Scales& scales, std::mt19937_64& random,
+                                  const std::function<bool(const Comparison&)>& suffices);
+
+}  // namespace clrig

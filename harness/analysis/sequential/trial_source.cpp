@@ -1,0 +1,68 @@
+#include "harness/analysis/sequential/trial_source.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/util/words.hpp"
+
+namespace clrig {
+namespace {
+
+constexpr int most_harness_errors = 3;
+
+}  // namespace
+
+std::string Subject::title() const {
+  std::vector<std::string> ids;
+  ids.reserve(devices.size());
+  for (const auto& device : devices) ids.push_back(device.id);
+  return title_of(what, ids);
+}
+
+std::string Identity::label() const {
+  return driver.name + (driver.version.empty() ? "" : " (" + driver.version + ')') +
+         (run ? " in " + *run : "") + (emulated ? " (emulated)" : "");
+}
+
+const Trial* Contender::draw(std::size_t subject) {
+  Record& record = records_[subject];
+  std::string last_problem;
+  while (record.excuse.empty()) {
+    auto next = source_(subject, record.asked++);
+    if (const auto* excuse = std::get_if<std::string>(&next)) {
+      record.excuse = last_problem.empty() ? *excuse : last_problem;
+      break;
+    }
+    auto& trial = std::get<Trial>(next);
+    if (trial.outcome == Outcome::pass && was_cut_short(trial)) {
+      last_problem = fmt::format(
+          R"(the host ran short before the ceiling was reached; set a "limit" that it has room for. {})",
+          trial.observed.value_or(Observation{}).message);
+      if (last_problem.ends_with('.')) last_problem.pop_back();
+      if (!is_stored()) record.excuse = last_problem;
+      continue;
+    }
+    if (trial.outcome == Outcome::pass || is_failure(trial.outcome)) {
+      identity_.emulated = identity_.emulated || trial.emulated;
+      return record.telling.trials.emplace_back(&trials_.emplace_back(std::move(trial)));
+    }
+    last_problem = fmt::format("{}: {}", name_of(trial.outcome), trial.failure.value_or(Failure{}).message);
+    if (!is_stored() && (trial.outcome == Outcome::unsupported || ++record.errors == most_harness_errors))
+      record.excuse = last_problem;
+  }
+  return nullptr;
+}
+
+const CellTrials& Contender::drawn(std::size_t subject) {
+  while (is_stored() && draw(subject) != nullptr) {
+  }
+  return records_[subject].telling;
+}
+
+std::vector<const Trial*> Contender::all_drawn() const {
+  std::vector<const Trial*> all;
+  all.reserve(trials_.size());
+  for (const Trial& trial : trials_) all.push_back(&trial);
+  return all;
+}
+
+}  // namespace clrig

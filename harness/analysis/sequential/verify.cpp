@@ -1,0 +1,304 @@
+#include "harness/analysis/sequential/verify.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "harness/analysis/sequential/sequential_test.hpp"
+#include "harness/util/words.hpp"
+#include "harness/model/inputs.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+namespace {
+
+// Of the candidate, in each cell where the broken driver did not fail.
+constexpr std::size_t side_trials = 3;
+
+// What else could have made a fault go away. The command's keys may differ, since a check may have been
+// added.
+std::optional<std::string> other_inputs(const CellTrials& before, const CellTrials& after) {
+  const auto files_of = [](const Trial* trial) {
+    Inputs inputs{.library = trial->workload_library, .images_digest = trial->images_digest};
+    if (inputs.library) inputs.library = inputs.library->substr(0, inputs.library->rfind(", command "));
+    return inputs;
+  };
+  Inputs known;
+  for (const Trial* trial : before.trials) known.fill_from(files_of(trial));
+  for (const Trial* trial : after.trials) {
+    if (auto difference = files_of(trial).difference_from(known)) return difference;
+  }
+  return std::nullopt;
+}
+
+class Verifier {
+ public:
+  Verifier(Contender& broken, Contender& candidate, const std::vector<Subject>& subjects,
+           const VerifyOptions& options)
+      : broken_(&broken),
+        candidate_(&candidate),
+        subjects_(&subjects),
+        options_(&options),
+        random_(options.seed) {}
+
+  Verification run() && {
+    result_.not_tested = options_->not_tested;
+    reproduce();
+    for (std::size_t subject = 0; subject < subjects_->size(); ++subject) challenge(subject);
+    if (result_.faults.empty()) {
+      explain_absence();
+    } else {
+      if (count(Standing::still_failing) == 0) try_the_rest();
+      conclude();
+    }
+    result_.broken = broken_->identity();
+    result_.candidate = candidate_->identity();
+    result_.emulated = result_.broken.emulated || result_.candidate.emulated;
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] bool is_sought(const Trial& trial) const {
+    return is_failure(trial.outcome) && signature_in(trial).starts_with(options_->signature);
+  }
+  // In any cell.
+  [[nodiscard]] bool is_the_fault(const Trial& trial) const {
+    return is_sought(trial) && (!options_->signature.empty() || faults_.contains(signature_in(trial)));
+  }
+  [[nodiscard]] bool is_unexpected(const Trial& trial) const {
+    return is_the_fault(trial) ||
+           (is_failure(trial.outcome) && expectation_for(trial, options_->expectations) == nullptr);
+  }
+  [[nodiscard]] std::size_t count(Standing verdict) const {
+    return static_cast<std::size_t>(std::ranges::count(result_.faults, verdict, &FaultStanding::verdict));
+  }
+  [[nodiscard]] bool shows_fault(std::size_t subject) const {
+    return std::ranges::any_of(broken_->drawn(subject).trials,
+                               [&](const Trial* trial) { return is_sought(*trial); });
+  }
+
+  void reproduce() {
+    bool found = false;
+    for (int round = 0; round < (found ? options_->trials : options_->patience); ++round) {
+      for (std::size_t subject = 0; subject < subjects_->size(); ++subject) {
+        if (!shows_fault(subject)) broken_->draw(subject);
+        found = found || shows_fault(subject);
+      }
+    }
+    for (const Trial* trial : broken_->all_drawn()) {
+      if (is_sought(*trial)) faults_.insert(signature_in(*trial));
+    }
+  }
+
+  [[nodiscard]] FaultStanding standing_of(std::size_t subject, const Trial& example) const {
+    FaultStanding fault{(*subjects_)[subject], signature_in(example),
+                        example.failure.value_or(Failure{}).message};
+    const CellTrials& before = broken_->drawn(subject);
+    fault.broken = {before.signatures()[fault.signature], before.telling()};
+    for (const Trial* trial : candidate_->drawn(subject).trials) {
+      const bool counts = is_unexpected(*trial);
+      fault.candidate.hits += counts ? 1 : 0;
+      fault.candidate.of += counts || trial->outcome == Outcome::pass ? 1 : 0;
+    }
+    if (fault.candidate.of > 0) fault.upper_bound = upper_bound_of(fault.candidate, fix_confidence);
+    return fault;
+  }
+
+  void record(std::size_t subject, const Trial& example, const Ruling& ruling) {
+    FaultStanding& fault = result_.faults.emplace_back(standing_of(subject, example));
+    fault.p = ruling.chance;
+    if (ruling.failure != nullptr) {
+      fault.verdict = Standing::still_failing;
+      fault.reason = is_the_fault(*ruling.failure)
+                         ? "the same failure"
+                         : "a different failure, which is no fix: " + signature_in(*ruling.failure);
+    } else if (const auto obstacle = obstacle_to_fix(subject, ruling)) {
+      fault.reason = *obstacle;
+    } else {
+      fault.verdict = Standing::fixed;
+    }
+  }
+
+  [[nodiscard]] std::size_t passes_needed() const {
+    return static_cast<std::size_t>(
+        std::ceil(std::log(1 - fix_confidence) / std::log1p(-options_->max_rate)));
+  }
+
+  // For a candidate that has not failed.
+  [[nodiscard]] std::optional<std::string> obstacle_to_fix(std::size_t subject, const Ruling& ruling) const {
+    const CellTrials& after = candidate_->drawn(subject);
+    if (after.trials.empty()) return ruling.excuse;
+    if (options_->unchecked.contains(subject))
+      return "nothing checked the program's result; give it a digest, number or check";
+    if (const auto difference = other_inputs(broken_->drawn(subject), after))
+      return fmt::format("the candidate ran with {}; give both drivers the same", *difference);
+    if (ruling.fault == Ruling::Fault::gone) return std::nullopt;
+    const std::size_t passes = after.count(Outcome::pass);
+    if (passes >= passes_needed()) return ruling.excuse;
+    return fmt::format("{}; the candidate passed {}, and it takes {} to rule out a rate of {:g}%",
+                       ruling.excuse, counted(passes, "trial"), passes_needed(), 100 * options_->max_rate);
+  }
+
+  void note_untried(std::size_t subject) {
+    const std::string& excuse = candidate_->excuse(subject);
+    result_.not_tested.push_back(fmt::format("the candidate was not tried in {}: {}",
+                                             (*subjects_)[subject].title(),
+                                             excuse.empty() ? broken_->excuse(subject) : excuse));
+  }
+
+  void challenge(std::size_t subject) {
+    Terms terms{.level = 1 - fix_confidence,
+                .patience = options_->patience,
+                .subjects = subjects_->size(),
+                .disqualifies = [this](const Trial& trial) { return is_unexpected(trial); }};
+    // No number of passes would make up for the want of a check.
+    if (!options_->unchecked.contains(subject)) terms.least_passes = passes_needed();
+    Duel duel(*broken_, *candidate_, subject, std::move(terms), random_);
+
+    // The duel adds trials, which may bring further signatures.
+    std::map<std::string, const Trial*> examples;
+    for (std::size_t next = 0; next < broken_->drawn(subject).trials.size();) {
+      const Trial* trial = broken_->drawn(subject).trials[next++];
+      if (!is_sought(*trial) || !examples.emplace(signature_in(*trial), trial).second) continue;
+      faults_.insert(signature_in(*trial));
+      duel.rule_on(signature_in(*trial));
+    }
+    // Again, since trials drawn for a later signature may have undone an earlier ruling.
+    for (const auto& [signature, example] : examples) record(subject, *example, duel.review(signature));
+    if (!examples.empty() && candidate_->drawn(subject).trials.empty()) note_untried(subject);
+  }
+
+  // Returns whether the candidate ran it.
+  bool look_aside(std::size_t subject) {
+    const CellTrials& before = broken_->drawn(subject);
+    const CellTrials& after = candidate_->drawn(subject);
+    while (after.trials.size() < side_trials && candidate_->draw(subject) != nullptr) {
+    }
+    const auto old_faults = before.signatures();
+    for (const Trial* trial : after.trials) {
+      // One that --signature has set aside, in a cell that had it before, is not the candidate's doing. But
+      // only an expectation excuses a wrong result.
+      const bool set_aside =
+          trial->outcome != Outcome::wrong_result && old_faults.contains(signature_in(*trial));
+      if (!is_the_fault(*trial) && (!is_unexpected(*trial) || set_aside)) continue;
+      record(subject, *trial, {.fault = Ruling::Fault::replaced, .failure = trial});
+      break;
+    }
+    if (after.trials.size() < (candidate_->is_stored() ? 1 : side_trials) && !before.trials.empty())
+      note_untried(subject);
+    if (after.trials.empty() && before.trials.empty()) {
+      result_.notes.push_back(fmt::format("Neither driver could run {}: {}.", (*subjects_)[subject].title(),
+                                          candidate_->excuse(subject)));
+    }
+    return !after.trials.empty();
+  }
+
+  void try_the_rest() {
+    std::size_t tried = 0;
+    for (std::size_t subject = 0; subject < subjects_->size(); ++subject) {
+      if (!shows_fault(subject) && look_aside(subject)) ++tried;
+    }
+    if (tried == 0) return;
+    result_.notes.push_back(
+        fmt::format("In {} the broken driver did not show the fault. The candidate's trials there are too "
+                    "few to rule one out.",
+                    counted(tried, "other cell")));
+  }
+
+  void own_up_to_other_failures() {
+    std::map<std::string, std::size_t> counts;
+    for (const Trial* trial : candidate_->all_drawn()) {
+      if (!is_failure(trial->outcome) || is_the_fault(*trial)) continue;
+      const Expectation* known = expectation_for(*trial, options_->expectations);
+      ++counts[signature_in(*trial) + (known != nullptr ? " (known: " + known->reason + ')' : "")];
+    }
+    for (const auto& [failure, trials] : counts)
+      result_.notes.push_back(
+          fmt::format("The candidate also failed {} with {}.", counted(trials, "trial"), failure));
+  }
+
+  void explain_absence() {
+    std::vector<std::string> others;
+    std::optional<std::size_t> fewest;
+    std::string excuse = "the plan has no cells";
+    for (std::size_t subject = 0; subject < subjects_->size(); ++subject) {
+      const CellTrials& cell = broken_->drawn(subject);
+      for (const auto& seen : cell.signatures()) add_once(others, seen.first);
+      if (!broken_->excuse(subject).empty()) excuse = broken_->excuse(subject);
+      if (!cell.trials.empty()) fewest = std::min(fewest.value_or(cell.telling()), cell.telling());
+    }
+    if (!others.empty())
+      result_.notes.push_back("The broken driver fails in other ways: " + join(others) + '.');
+    for (const Trial& incident : broken_->incidents()) {
+      if (!is_sought(incident)) continue;
+      result_.reason =
+          fmt::format("the broken driver failed only in {} ({}), which cannot be repeated as a trial",
+                      incident.scenario, signature_in(incident));
+      return;
+    }
+    if (!fewest || (!broken_->is_stored() && std::cmp_less(*fewest, options_->patience))) {
+      result_.reason = "the broken driver could not be tried: " + excuse;
+      result_.not_tested.push_back(result_.reason);
+      return;
+    }
+    result_.verdict = Standing::not_reproduced;
+    result_.reason = fmt::format(
+        "the fault did not happen on the broken driver in {} of each cell, so nothing is shown to be "
+        "fixed; one that strikes under {} of trials could have been missed",
+        counted(*fewest, "trial"), percent_text(upper_bound_of({0, *fewest}, fix_confidence)));
+  }
+
+  // Returns whether one decided the verdict.
+  bool weigh_incidents() {
+    const auto incidents = candidate_->incidents();
+    const auto found =
+        std::ranges::find_if(incidents, [&](const Trial& trial) { return is_unexpected(trial); });
+    if (found == incidents.end()) return false;
+    // Either driver may have wedged the device.
+    result_.verdict = found->scenario == health_scenario ? Standing::inconclusive : Standing::still_failing;
+    result_.reason = fmt::format("the candidate failed in {}: {}", found->scenario, signature_in(*found));
+    return true;
+  }
+
+  void conclude() {
+    if (count(Standing::still_failing) == 0 && weigh_incidents()) return;
+    for (const Standing verdict : {Standing::still_failing, Standing::inconclusive}) {
+      const auto first = std::ranges::find(result_.faults, verdict, &FaultStanding::verdict);
+      if (first == result_.faults.end()) continue;
+      result_.verdict = verdict;
+      result_.reason = (verdict == Standing::still_failing ? "the candidate has " : "") + first->reason;
+      return;
+    }
+    if (!result_.not_tested.empty()) {
+      result_.reason = result_.not_tested.front();
+      return;
+    }
+    result_.verdict = Standing::fixed;
+    result_.upper_bound = std::ranges::max(result_.faults, {}, &FaultStanding::upper_bound).upper_bound;
+    result_.reason = fmt::format(
+        "at {}% confidence the fault is rarer on the candidate, which never showed it; any that remains "
+        "strikes at most {} of trials",
+        100 * fix_confidence, percent_text(result_.upper_bound.value_or(1)));
+    own_up_to_other_failures();
+  }
+
+  Contender* broken_;
+  Contender* candidate_;
+  const std::vector<Subject>* subjects_;
+  const VerifyOptions* options_;
+  std::mt19937_64 random_;
+  // The signatures that the broken driver has been found to have, and that are sought.
+  std::set<std::string> faults_;
+  Verification result_;
+};
+
+}  // namespace
+
+Verification verify(Contender& broken, Contender& candidate, const std::vector<Subject>& subjects,
+                    const VerifyOptions& options) {
+  return Verifier(broken, candidate, subjects, options).run();
+}
+
+}  // namespace clrig

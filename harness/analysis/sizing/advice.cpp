@@ -1,0 +1,226 @@
+#include "harness/analysis/sizing/advice.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/stats/statistics.hpp"
+#include "harness/analysis/sizing/scheduler_config.hpp"
+#include "harness/protocol/json.hpp"
+#include "harness/util/words.hpp"
+#include "harness/analysis/sizing/fit.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig::sizing {
+namespace {
+
+// Of the host's cores. A saturated host seldom shows all of them, since its processes also wait for each
+// other.
+constexpr double full_host = 0.75;
+constexpr double idle_gpu_percent = 60;
+constexpr double busy_gpu_percent = 90;
+
+std::optional<double> typical(const std::vector<Sample>& samples, std::optional<double> Sample::* member) {
+  std::vector<double> values;
+  for (const Sample& sample : samples) {
+    if (const auto& value = sample.*member) values.push_back(*value);
+  }
+  return values.empty() ? std::nullopt : std::optional(median(values));
+}
+
+void advise_on_host(const std::vector<Sample>& samples, const Place& place, const Node& node,
+                    Option& option) {
+  const auto used = typical(samples, &Sample::cores);
+  if (!used || node.cores == 0) return;
+  HostUse& use = option.host_use.emplace(HostUse{place.host, node.cores, *used});
+  if (option.setup.cpu_only) return;
+  use.gpu_percent = typical(samples, &Sample::gpu_percent);
+  const auto loaded = static_cast<double>(place.devices.size());
+  const bool full = *used * loaded >= full_host * node.cores;
+  // A driver that spins while it waits fills the host's cores without being held up by them.
+  use.is_limit = use.gpu_percent ? *use.gpu_percent < (full ? busy_gpu_percent : idle_gpu_percent) : full;
+  const std::string seen = fmt::format(
+      "flat out, one device's processes used {:.1f} of the {} cores of {}{}", *used, node.cores, place.host,
+      use.gpu_percent ? fmt::format(", and the GPU was {:.0f}% busy", *use.gpu_percent) : "");
+  if (use.is_limit && !full) {
+    option.warnings.push_back(
+        fmt::format("The host is the limit, not the device: {}. A faster GPU would gain little. Several in "
+                    "one host will not scale "
+                    "once they fill its cores or its memory's bandwidth; placement=spread measures that.",
+                    seen));
+  } else if (use.is_limit) {
+    option.warnings.push_back(fmt::format(
+        "The host is the limit, not the device: {}. A faster GPU would gain little, and several in "
+        "one such host will not scale.",
+        seen));
+  } else if (*used * (loaded + 1) > node.cores) {
+    option.warnings.push_back(fmt::format("One more GPU in such a host will not scale: {}.", seen));
+  }
+}
+
+void advise_on_ceiling(const Evidence& evidence, Option& option) {
+  const auto& ceiling = option.ceiling;
+  if (!uses_opencl(option.setup.axes)) return;
+  if (evidence.ceiling_failure) {
+    option.warnings.push_back(fmt::format(
+        "A `ceiling` trial failed ({}), so filling this device is not safe.", *evidence.ceiling_failure));
+  }
+  if (!ceiling) {
+    option.warnings.emplace_back(
+        "No ceiling was measured, so the device may refuse any further process; add a run of `ceiling`.");
+    return;
+  }
+  if (ceiling->job != job_of(option.setup.axes)) {
+    option.warnings.push_back(fmt::format("The ceiling was measured with {}, and may be lower for this job.",
+                                          to_text(ceiling->job)));
+  }
+  if (!ceiling->lower_bound && ceiling->processes == option.fit.processes)
+    option.warnings.emplace_back("This is the ceiling: a process must end before its replacement starts.");
+}
+
+void advise_on_places(const Evidence& evidence, Option& option) {
+  constexpr std::size_t most_named = 3;
+  const auto laggards = laggards_in(evidence);
+  std::vector<std::string> named;
+  for (const auto& [place, processes, share] :
+       std::span(laggards).first(std::min(laggards.size(), most_named))) {
+    named.push_back(fmt::format("{} ({:.0f}% of its peers' rate{} at processes={})", place.title(),
+                                100 * share, place.devices.size() > 1 ? " for each" : "", processes));
+  }
+  if (laggards.size() > most_named) named.push_back(fmt::format("and {} more", laggards.size() - most_named));
+  if (!named.empty()) {
+    option.warnings.push_back(fmt::format(
+        "Every device is sized like the slowest: {}. --where 'host!=NAME' leaves a host out.", join(named)));
+  }
+  std::set<Place> all;
+  for (const auto& count : evidence.counts) {
+    for (const auto& entry : count.second.flat_out) all.insert(entry.first);
+  }
+  if (const auto own = evidence.counts.at(option.fit.processes).flat_out.size(); own < all.size()) {
+    option.warnings.push_back(
+        fmt::format("This count was measured in only {} of the {} places that were swept.", own, all.size()));
+  }
+  if (evidence.variants.size() > 1) {
+    option.warnings.emplace_back(
+        "The trials pool different builds or settings of the driver under one name and version.");
+  }
+}
+
+void advise_on_trials(const Evidence& evidence, std::size_t trials, Option& option) {
+  for (const auto& [processes, count] : evidence.counts) {
+    if (count.failures == 0) continue;
+    option.warnings.push_back(
+        fmt::format("At processes={}, {} failed ({}), so do not let a device take that many.", processes,
+                    counted(count.failures, "trial"), count.first_signature));
+  }
+  if (trials == 1) {
+    option.warnings.push_back(
+        fmt::format("One trial gives no interval, so {:.0f}% was taken off it; run 5 or more.",
+                    100 * lone_trial_discount));
+  } else if (trials == 2) {
+    option.warnings.emplace_back(
+        "Two trials give a wide interval, and more may save devices; run 5 or more.");
+  }
+  // A fleet's trials may have one for each of its devices.
+  const std::size_t shown = std::min<std::size_t>(evidence.warnings.size(), 5);
+  for (const auto& warning : std::span(evidence.warnings).first(shown))
+    option.warnings.push_back("In the sweep, " + warning + '.');
+  if (const std::size_t more = evidence.warnings.size() - shown; more > 0)
+    option.warnings.push_back(fmt::format("The sweep has {}.", counted(more, "more warning")));
+}
+
+void advise_on_figure(const std::vector<Sample>& samples, Option& option) {
+  if (const auto share = typical(samples, &Sample::startup_share)) {
+    option.warnings.push_back(
+        fmt::format("Start-up was {:.0f}% of each execution, and jobs as short may deliver that much less.",
+                    100 * *share));
+  }
+}
+
+// To three digits, and never down, or the run would fall short of the load that it is to confirm.
+double rounded_up(double value) {
+  const double unit = std::pow(10, std::floor(std::log10(value)) - 2);
+  return parse_number<double>(fmt::format("{:.3g}", std::ceil(value / unit * (1 - 1e-12)) * unit))
+      .value_or(value);
+}
+
+// Empty if a day would not be enough.
+std::string confirm_command(const Place& place, const std::vector<Sample>& samples,
+                            const std::optional<Command>& command, const Option& option) {
+  constexpr double longest_window_s = 86400;
+  const auto devices = std::ssize(place.devices);
+  const double rate = rounded_up(option.fit.steps_per_second.value_or(1) * static_cast<double>(devices));
+  const double each = rate / static_cast<double>(devices);
+  const double slow_step_s = std::ranges::max(samples, {}, &Sample::p99_ms).p99_ms / 1e3;
+  // A thousand requests a trial if a minute has them, and else two hundred, with time for a queue to settle.
+  const double seconds = std::max({std::clamp(1000 / each, 5.0, 60.0), 200 / each, 20 * slow_step_s});
+  if (seconds > longest_window_s) return "";
+  Axes axes = option.setup.axes;
+  axes["processes"] = option.fit.processes * devices;
+  axes["rate"] = number_value(rate);
+  axes["seconds"] = number_value(std::ceil(seconds));
+  if (devices > 1) axes["placement"] = "spread";
+
+  std::vector<std::string> words{"clrig", "run", "contention", "--driver", option.setup.driver};
+  // Alone, "cpu" would choose every processor device.
+  for (const auto& id : place.devices) words.insert(words.end(), {"--device", id == "cpu" ? "cpu.0" : id});
+  words.insert(words.end(), {"--trials", "3"});
+  for (const auto& [name, value] : axes) {
+    if (!command || (name != "workload" && name != command_axis))
+      words.insert(words.end(), {"--set", name + '=' + to_text(value)});
+  }
+  if (command) add_program(text_at(axes, command_axis), *command, words);
+  return quoted_words(words);
+}
+
+void add_sharing(const std::string& host, const std::vector<std::string>& ids, Option& option) try {
+  option.sharing = {slurm_sharing(host, ids, option.fit.processes),
+                    htcondor_sharing(ids, option.fit.processes)};
+} catch (const std::invalid_argument& error) {
+  option.warnings.push_back(fmt::format("There is no scheduler configuration: {}.", error.what()));
+}
+
+}  // namespace
+
+void add_program(const std::string& name, const Command& command, std::vector<std::string>& words) {
+  const auto add = [&](const std::string& key, const Json& value) {
+    const std::string text = value.is_string() ? value.get<std::string>() : dump(value);
+    words.insert(words.end(), {"--with", key + '=' + text});
+  };
+  add("name", name);
+  const Json given = encode(command);
+  const Json defaults = encode(Command{.run = command.run});
+  for (const auto& [key, value] : given.items()) {
+    if (value == defaults.at(key)) continue;
+    const std::string flag = key == "time_limit_s" ? "time_limit" : key;
+    // An item is a variable of `env`, a word of `check`, or the one value.
+    for (const auto& item : value.items())
+      add(value.is_object() ? flag + '=' + item.key() : flag, item.value());
+  }
+  words.emplace_back("--");
+  words.insert(words.end(), command.run.begin(), command.run.end());
+}
+
+void add_advice(const Evidence& evidence, const std::optional<Command>& command, Option& option) {
+  const CountEvidence& count = evidence.counts.at(option.fit.processes);
+  const Place& place = slowest_place(count);
+  const std::vector<Sample>& samples = count.flat_out.at(place);
+  const Node& node = evidence.nodes.at(place);
+  option.ceiling = evidence.ceiling;
+  if (!evidence.no_latency) option.confirm_command = confirm_command(place, samples, command, option);
+  option.confirm_host = place.host;
+  if (option.setup.emulated)
+    option.warnings.emplace_back("These figures are emulated, and not a real device's.");
+  if (command && command->figure) advise_on_figure(samples, option);
+  advise_on_host(samples, place, node, option);
+  advise_on_ceiling(evidence, option);
+  advise_on_places(evidence, option);
+  advise_on_trials(evidence, samples.size(), option);
+  if (evidence.no_latency)
+    option.warnings.push_back(fmt::format("There is no p99 and no paced run: {}.", *evidence.no_latency));
+  if (uses_opencl(option.setup.axes))
+    add_sharing(place.host, node.devices.empty() ? place.devices : node.devices, option);
+}
+
+}  // namespace clrig::sizing

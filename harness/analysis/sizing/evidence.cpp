@@ -1,0 +1,430 @@
+#include "harness/analysis/sizing/evidence.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/protocol/arrivals.hpp"
+#include "harness/protocol/json.hpp"
+#include "harness/util/words.hpp"
+#include "harness/model/inputs.hpp"
+#include "harness/scenarios/contention/paced.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig::sizing {
+namespace {
+
+// Those of `contention` and `ceiling` themselves.
+constexpr std::array scenario_axes{"processes", "seconds",      "placement", "rate",
+                                   "p99_ms",    "arrival_seed", "limit",     "start",
+                                   "at_least",  "host_reserve", "patience"};
+constexpr std::array tuning_axes{"accelerate", "in_flight", "passes", "work_group"};
+// NVML's figure is of a past period of up to a second, and is read in mid-window.
+constexpr double window_for_utilization_s = 2;
+
+Axes without(Axes axes, std::span<const char* const> names) {
+  for (const char* name : names) axes.erase(name);
+  return axes;
+}
+
+std::optional<double> find_in(const Metrics& metrics, std::string_view name) {
+  const auto found = metrics.find(name);
+  return found == metrics.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<std::string> trait_of(const Trial& trial, const std::string& name) {
+  if (name == "driver") return trial.driver.name;
+  if (name == "host") return trial.host;
+  if (trial.axes.contains(name)) return to_text(trial.axes.at(name));
+  // The `command` workload has this axis only where it is false.
+  if (name == "accelerate") return "true";
+  return std::nullopt;
+}
+
+bool is_wanted(const Trial& trial, const std::vector<Condition>& where) {
+  return std::ranges::all_of(where, [&](const Condition& condition) {
+    const auto value = trait_of(trial, condition.name);
+    return !value || (*value == condition.value) == condition.equal;
+  });
+}
+
+// A slip in a name or a value would otherwise choose everything, or leave out nothing.
+void check_conditions(std::span<const Run> runs, const std::vector<Condition>& where) {
+  for (const Condition& condition : where) {
+    std::set<std::string> names{"driver", "host"};
+    std::set<std::string> values;
+    for (const Run& run : runs) {
+      for (const Trial& trial : run.trials) {
+        for (const auto& axis : trial.axes) names.insert(axis.first);
+        if (auto value = trait_of(trial, condition.name)) values.insert(std::move(*value));
+      }
+    }
+    if (values.empty()) {
+      throw UsageError(fmt::format(R"(--where: no trial has "{}"; {})", condition.name,
+                                   suggestion(condition.name, {names.begin(), names.end()})));
+    }
+    if (!values.contains(condition.value)) {
+      throw UsageError(fmt::format(R"(--where: no trial has {} "{}"; {})", condition.name, condition.value,
+                                   suggestion(condition.value, {values.begin(), values.end()})));
+    }
+  }
+}
+
+// A cell, with what its run says of the host and the driver.
+struct Source {
+  const Run* run;
+  CellTrials cell;
+  Host host;
+  DriverRecord driver;
+
+  [[nodiscard]] Setup setup_on(const DeviceName& device) const {
+    const Trial& trial = cell.first();
+    const auto listed = std::ranges::find(driver.devices, device.id, &Device::id);
+    const bool is_cpu = listed != driver.devices.end() ? listed->type == "cpu" : device.id.starts_with("cpu");
+    const bool on_host = !uses_opencl(trial.axes);
+    return {.driver = trial.driver.name,
+            .driver_version = trial.driver.version,
+            .device = on_host && !is_cpu ? host.cpu : device.model,
+            .cpu_only = on_host || is_cpu,
+            .emulated = trial.emulated,
+            .axes = without(trial.axes, scenario_axes),
+            .library = trial.workload_library};
+  }
+};
+
+// A trial that is in two of the runs, as in a copy or a merged run, is no further evidence.
+using Seen = std::set<std::tuple<std::string_view, std::string_view, std::string_view, double>>;
+
+bool is_repeat(const Trial& trial, Seen& seen) {
+  return !trial.id.empty() && !seen.emplace(trial.id, trial.host, trial.started, trial.duration_s).second;
+}
+
+std::vector<Source> sources_in(const Run& run, std::string_view scenario, const std::vector<Condition>& where,
+                               const Expectations& known, Seen& seen) {
+  std::vector<const Trial*> trials = run.cell_trials();
+  std::erase_if(trials, [&](const Trial* trial) {
+    return trial->scenario != scenario || trial->devices.empty() ||
+           (trial->outcome != Outcome::pass && !is_failure(trial->outcome)) || !is_wanted(*trial, where) ||
+           expectation_for(*trial, known) != nullptr || is_repeat(*trial, seen);
+  });
+  std::map<std::string, Host> hosts;
+  std::map<std::pair<std::string, std::string>, DriverRecord> drivers;
+  for (const Sitting& sitting : run.manifest.sittings) {
+    hosts[sitting.host.name] = sitting.host;
+    for (const auto& driver : sitting.drivers) drivers[{sitting.host.name, driver.name}] = driver;
+  }
+  // A cell does not tell these apart, though its trials may come from several sittings.
+  const auto kind_of = [](const Trial& trial) {
+    return std::tuple(trial.device.model, trial.emulated, inputs_of(trial));
+  };
+  std::map<decltype(kind_of(Trial{})), std::vector<const Trial*>> kinds;
+  for (const Trial* trial : trials) kinds[kind_of(*trial)].push_back(trial);
+  std::vector<Source> sources;
+  for (const auto& kind : kinds) {
+    for (const CellTrials& cell : group_by_cell(kind.second)) {
+      const Trial& first = cell.first();
+      sources.push_back({&run, cell, hosts[first.host], drivers[{first.host, first.driver.name}]});
+    }
+  }
+  return sources;
+}
+
+// A demand is for one job. Another's steps are other work, even in the same unit.
+void settle_job(const std::vector<Source>& sweeps, Survey& survey) {
+  const Source& first = sweeps.front();
+  survey.job = job_of(first.cell.first().axes);
+  survey.command = first.run->command(first.cell.first().axes);
+  std::vector<std::string> jobs;
+  for (const Source& source : sweeps) add_once(jobs, to_text(job_of(source.cell.first().axes)));
+  if (jobs.size() > 1) {
+    throw UsageError(
+        fmt::format("a demand is for one job, and these runs have {}; choose with --where AXIS=VALUE:\n  {}",
+                    jobs.size(), join(jobs, "\n  ")));
+  }
+  Inputs known;
+  for (const Source& source : sweeps) {
+    const Trial& trial = source.cell.first();
+    Inputs own = inputs_of(trial);
+    // Each version of a built-in workload's library is an option of its own.
+    if (!survey.command) own.library.reset();
+    const auto difference =
+        source.run->command(trial.axes) == survey.command ? own.difference_from(known) : "another command";
+    if (difference) {
+      throw UsageError(
+          fmt::format("in {}, {} ran with {} than {} in {}, so their steps are not the same work; "
+                      "size each alone, or choose with --where host=NAME",
+                      source.run->path.string(), trial.host, *difference, first.cell.first().host,
+                      first.run->path.string()));
+    }
+    known.fill_from(own);
+  }
+  const Metric* rate = first.run->rate_metric(survey.job);
+  survey.unit = rate != nullptr ? rate->unit : "steps/s";
+}
+
+const Metrics& metrics_on(const DeviceRecord& device, const Trial& trial) {
+  return trial.devices.size() == 1 ? trial.metrics : device.metrics;
+}
+
+std::optional<Sample> sample_of(const Trial& trial, const Run& run, int processes) {
+  const Metric* unit = run.rate_metric(trial.axes);
+  std::optional<Sample> slowest;
+  for (const DeviceRecord& device : trial.devices) {
+    const Metrics& metrics = metrics_on(device, trial);
+    const auto get = [&](std::string_view name) { return find_in(metrics, name).value_or(0); };
+    Sample own{get(unit != nullptr ? unit->name : "throughput"), get("throughput"), get("latency_p99_ms"),
+               get("latency_max_ms")};
+    if (std::min({own.rate, own.steps_per_second, own.p99_ms}) <= 0) return std::nullopt;
+    if (const auto share = find_in(metrics, "cpu_share")) own.cores = *share * processes;
+    if (get("execution_s") > 0) own.startup_share = get("startup_s") / get("execution_s");
+    if (device.telemetry && number_at(trial.axes, "seconds") >= window_for_utilization_s)
+      own.gpu_percent = device.telemetry->readings.utilization_percent;
+    Sample worse = slowest && slowest->rate < own.rate ? *slowest : own;
+    worse.p99_ms = std::max(own.p99_ms, slowest.value_or(own).p99_ms);
+    worse.max_ms = std::max(own.max_ms, slowest.value_or(own).max_ms);
+    slowest = worse;
+  }
+  return slowest;
+}
+
+// A verdict on the load that was offered, and none on the number of processes.
+bool broke_gate(const Trial& trial) {
+  return trial.outcome == Outcome::violation && trial.axes.contains("p99_ms") && trial.failure &&
+         (trial.failure->check == "overloaded" || trial.failure->check == "p99-too-high");
+}
+
+void add_paced(const Trial& trial, const Place& place, CountEvidence& count) {
+  const double load = number_at(trial.axes, "rate") / static_cast<double>(place.devices.size());
+  Paced& paced = count.paced[{load, place}];
+  // Of the worst device, which the figures over all of them would hide.
+  double served = load;
+  double p50_ms = 0;
+  double p99_ms = 0;
+  double arrivals = HUGE_VAL;
+  for (const DeviceRecord& device : trial.devices) {
+    const Metrics& metrics = metrics_on(device, trial);
+    served = std::min(served, find_in(metrics, "throughput").value_or(load));
+    p50_ms = std::max(p50_ms, find_in(metrics, "latency_p50_ms").value_or(0));
+    p99_ms = std::max(p99_ms, find_in(metrics, "latency_p99_ms").value_or(0));
+    arrivals = std::min(arrivals, find_in(metrics, "arrivals").value_or(0));
+  }
+  const bool overloaded = trial.failure ? trial.failure->check == "overloaded"
+                                        : std::ranges::count(trial.lower_bounds, "latency_p99_ms") > 0;
+  if (overloaded) {
+    paced.overloaded_at = std::min(paced.overloaded_at.value_or(load), served);
+  } else if (trial.failure) {
+    paced.breached = true;
+    paced.p99_ms = std::max(paced.p99_ms, number_at(trial.axes, "p99_ms"));
+  } else {
+    paced.p99_ms = std::max(paced.p99_ms, p99_ms);
+    if (arrivals >= arrivals_for_p99 && lets_queue_settle(number_at(trial.axes, "seconds"), p50_ms))
+      paced.arrivals += arrivals;
+  }
+}
+
+void add_failure(const Trial& trial, CountEvidence& count) {
+  if (count.failures++ == 0) count.first_signature = signature_in(trial);
+}
+
+void add_surroundings(const Source& source, const Place& place, Evidence& evidence) {
+  const Trial& first = source.cell.first();
+  Node& node = evidence.nodes[place];
+  node = {source.host.cores};
+  for (const Device& device : source.driver.devices) {
+    if (device.model == first.device.model) add_once(node.devices, device.id);
+  }
+  const DriverRecord& driver = source.driver;
+  evidence.variants.insert(driver.build_id + dump(encode(driver.env)) + join(driver.inject));
+}
+
+void add_sweep(const Source& source, Survey& survey) {
+  const Trial& first = source.cell.first();
+  const auto all = static_cast<int>(integer_at(first.axes, "processes"));
+  const auto devices = static_cast<int>(first.devices.size());
+  const int processes = (all + devices - 1) / devices;
+  Place place{first.host};
+  std::set<Setup> setups;
+  for (const DeviceRecord& device : first.devices) {
+    place.devices.push_back(device.name.id);
+    setups.insert(source.setup_on(device.name));
+  }
+  const bool even = setups.size() == 1 && all % devices == 0 && (devices == 1 || uses_opencl(first.axes));
+  if (!even)
+    add_once(survey.notes, "Of trials spread unevenly, or over unlike devices, only failures count.");
+
+  for (const Trial* trial : source.cell.trials) {
+    if (is_failure(trial->outcome) && !broke_gate(*trial)) {
+      for (const Setup& setup : setups) add_failure(*trial, survey.setups[setup].counts[processes]);
+    } else if (even) {
+      Evidence& evidence = survey.setups[*setups.begin()];
+      if (trial->axes.contains("rate")) {
+        add_paced(*trial, place, evidence.counts[processes]);
+      } else if (const auto sample = sample_of(*trial, *source.run, processes)) {
+        evidence.counts[processes].flat_out[place].push_back(*sample);
+        for (const auto& warning : trial->warnings) add_once(evidence.warnings, warning);
+      }
+    }
+  }
+  if (even) add_surroundings(source, place, survey.setups[*setups.begin()]);
+}
+
+// A trial that failed has lost its metrics, but not the processes that held the device.
+Ceiling ceiling_in(const Trial& trial) {
+  const Axes job = job_of(trial.axes);
+  if (const auto held = find_in(trial.metrics, "max_processes"))
+    return {static_cast<int>(*held), std::ranges::count(trial.lower_bounds, "max_processes") > 0, job};
+  auto held = static_cast<int>(std::ranges::count_if(trial.processes, [](const ProcessRecord& process) {
+    return process.role == "worker" && process.outcome == Outcome::pass;
+  }));
+  // There the first has gone before the others start.
+  if (trait_of(trial, "start") == "together") held = std::max(0, held - 1);
+  return {held, false, job};
+}
+
+// The lowest real ceiling, of this job if there is one. Failing that, the most that were seen to hold.
+void add_ceiling(const Source& source, Survey& survey) {
+  const Setup own = source.setup_on(source.cell.first().device);
+  for (auto& [setup, evidence] : survey.setups) {
+    if (!uses_opencl(setup.axes) ||
+        std::tie(own.driver, own.driver_version, own.device, own.emulated) !=
+            std::tie(setup.driver, setup.driver_version, setup.device, setup.emulated))
+      continue;
+    const auto rank = [&](const Ceiling& ceiling) {
+      return std::tuple(ceiling.lower_bound, ceiling.job != survey.job,
+                        ceiling.lower_bound ? -ceiling.processes : ceiling.processes);
+    };
+    for (const Trial* trial : source.cell.trials) {
+      if (!evidence.ceiling_failure && is_failure(trial->outcome) && trial->failure &&
+          trial->failure->check != "ceiling-too-low")
+        evidence.ceiling_failure = signature_in(*trial);
+      const Ceiling found = ceiling_in(*trial);
+      // Another job that fails by itself says nothing about this one.
+      if (found.processes == 0 && found.job != survey.job) continue;
+      if (!evidence.ceiling || rank(found) < rank(*evidence.ceiling)) evidence.ceiling = found;
+    }
+  }
+}
+
+// A warm-up is the job in one process. The trials may never repeat its fault, if that takes a cold cache.
+void add_warm_up(const Trial& incident, Survey& survey) {
+  for (auto& [setup, evidence] : survey.setups) {
+    if (std::tie(incident.driver.name, incident.driver.version, incident.emulated, incident.axes) ==
+            std::tie(setup.driver, setup.driver_version, setup.emulated, setup.axes) &&
+        (incident.device.model == setup.device || !uses_opencl(setup.axes)))
+      add_failure(incident, evidence.counts[1]);
+  }
+}
+
+// Failures to list devices, to warm up or to pass a health check.
+void add_incidents(const Run& run, const std::vector<Condition>& of_device, const Expectations& known,
+                   Survey& survey) {
+  std::vector<const Trial*> incidents = run.records();
+  std::erase_if(incidents, [&](const Trial* record) {
+    return belongs_to_cell(*record) || !is_failure(record->outcome) || !is_wanted(*record, of_device) ||
+           expectation_for(*record, known) != nullptr;
+  });
+  if (incidents.empty()) return;
+  for (const Trial* incident : incidents) {
+    if (incident->scenario == warm_up_scenario) add_warm_up(*incident, survey);
+  }
+  const Trial& first = *incidents.front();
+  survey.notes.push_back(fmt::format("In {}, {} came outside the trials, first in a {} of {} on {}: {}.",
+                                     run.path.string(), counted(incidents.size(), "failure"), first.scenario,
+                                     first.driver.name, first.host, signature_in(first)));
+}
+
+bool is_on_setup(const Trial& trial, const Setup& setup) {
+  const auto has_model = [&](const DeviceRecord& device) { return device.name.model == setup.device; };
+  return std::tuple(trial.driver.name, trial.driver.version, trial.emulated, uses_opencl(trial.axes)) ==
+             std::tuple(setup.driver, setup.driver_version, setup.emulated, uses_opencl(setup.axes)) &&
+         (!uses_opencl(setup.axes) || trial.device.model == setup.device ||
+          std::ranges::any_of(trial.devices, has_model));
+}
+
+// Nothing shows which other work a wrong result spares. So it counts in any scenario, job and number of
+// processes, and outside the trials.
+void add_wrong_results(const Run& run, const std::vector<Condition>& of_device, const Expectations& known,
+                       Survey& survey) {
+  for (const Trial* record : run.records()) {
+    if (!is_failure(record->outcome) || !is_wanted(*record, of_device)) continue;
+    if (const Expectation* expected = expectation_for(*record, known)) {
+      add_once(survey.notes, fmt::format("Left out as a known failure of {}: {} ({}).", record->driver.name,
+                                         signature_in(*record), expected->reason));
+      continue;
+    }
+    if (record->outcome != Outcome::wrong_result) continue;
+    for (auto& [setup, evidence] : survey.setups) {
+      if (evidence.wrong_result || !is_on_setup(*record, setup)) continue;
+      evidence.wrong_result = fmt::format("the driver gave a wrong result on {}, in {}: {}", record->host,
+                                          case_title(record->scenario, record->axes), signature_in(*record));
+    }
+  }
+}
+
+std::optional<std::string> why_no_latency(const Axes& axes, const std::optional<Command>& command) {
+  // A step's time is then the gap between results.
+  if (axes.contains("in_flight") && integer_at(axes, "in_flight") > 1)
+    return "with several images in flight no request's latency is measured; sweep with in_flight=1";
+  // So the executions a second that a demand takes are unknown.
+  if (command && command->figure)
+    return "a `figure` leaves out the start-up that each request pays for; sweep with `work` in its place";
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string Place::title() const {
+  return fmt::format("{} on {}", join(devices, "+"), host);
+}
+
+Axes job_of(const Axes& axes) {
+  return without(without(axes, scenario_axes), tuning_axes);
+}
+
+Axes tuning_of(const Axes& axes) {
+  Axes tuning;
+  for (const char* name : tuning_axes) {
+    if (const auto found = axes.find(name); found != axes.end()) tuning.insert(*found);
+  }
+  return tuning;
+}
+
+bool uses_opencl(const Axes& axes) {
+  return !axes.contains("accelerate") || axes.at("accelerate") != Value(false);
+}
+
+Survey survey(std::span<const Run> runs, const Question& question) {
+  const std::vector<Condition>& where = question.where;
+  const Expectations& known = question.expectations;
+  check_conditions(runs, where);
+  // A ceiling is the device's, whichever job was chosen.
+  std::vector<Condition> of_device;
+  std::ranges::copy_if(where, std::back_inserter(of_device),
+                       [](const Condition& one) { return one.name == "driver" || one.name == "host"; });
+  Survey survey;
+  std::vector<Source> sweeps;
+  std::vector<Source> ceilings;
+  Seen seen;
+  for (const Run& run : runs) {
+    std::ranges::move(sources_in(run, "contention", where, known, seen), std::back_inserter(sweeps));
+    std::ranges::move(sources_in(run, "ceiling", of_device, known, seen), std::back_inserter(ceilings));
+    if (const auto shortfall = run.shortfall()) {
+      survey.notes.push_back(fmt::format("In {}, {}.", run.path.string(), *shortfall));
+      survey.has_incomplete_run = true;
+    }
+  }
+  if (!sweeps.empty()) settle_job(sweeps, survey);
+  for (const Source& source : sweeps) add_sweep(source, survey);
+  for (const Source& source : ceilings) add_ceiling(source, survey);
+  for (const Run& run : runs) {
+    add_incidents(run, of_device, known, survey);
+    add_wrong_results(run, of_device, known, survey);
+  }
+  for (auto& [setup, evidence] : survey.setups)
+    evidence.no_latency = why_no_latency(setup.axes, survey.command);
+  return survey;
+}
+
+}  // namespace clrig::sizing

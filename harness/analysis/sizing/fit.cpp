@@ -1,0 +1,298 @@
+#include "harness/analysis/sizing/fit.hpp"
+
+#include <boost/math/distributions/students_t.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/stats/statistics.hpp"
+#include "harness/stats/queueing.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig::sizing {
+namespace {
+
+constexpr double confidence = 0.95;
+constexpr double laggard_share = 0.9;
+// Among fewer, a latency that one request in a hundred suffers may well not occur: 0.99^300 is 5%.
+constexpr double arrivals_to_confirm = 300;
+// A far busier device keeps its clocks up and its caches warm, and so vouches for nothing.
+constexpr double busier_to_confirm = 2;
+constexpr double most_devices = 1e9;
+
+std::vector<double> column(const std::vector<Sample>& samples, double Sample::* member) {
+  std::vector<double> values(samples.size());
+  std::ranges::transform(samples, values.begin(), [&](const Sample& sample) { return sample.*member; });
+  return values;
+}
+
+// Each end is a one-sided bound on the geometric mean, by Student's t.
+Interval bounds_of(const std::vector<double>& values) {
+  if (values.size() == 1) return {values[0] * (1 - lone_trial_discount), values[0]};
+  const auto count = static_cast<double>(values.size());
+  double mean = 0;
+  double squares = 0;
+  for (const double value : values) mean += std::log(value) / count;
+  for (const double value : values) squares += std::pow(std::log(value) - mean, 2);
+  const double reach =
+      quantile(boost::math::students_t(count - 1), confidence) * std::sqrt(squares / (count - 1) / count);
+  return {std::exp(mean - reach), std::exp(mean + reach)};
+}
+
+double cautious_rate(const std::vector<Sample>& samples) {
+  return bounds_of(column(samples, &Sample::rate)).low;
+}
+
+// The worst of each figure over the places.
+Level level_of(int processes, const CountEvidence& count) {
+  Level level{processes, HUGE_VAL};
+  for (const auto& [place, samples] : count.flat_out) {
+    const auto tails = column(samples, &Sample::p99_ms);
+    std::vector<double> stalls;
+    for (const Sample& sample : samples) stalls.push_back(sample.max_ms - sample.p99_ms);
+    level.steps_per_second =
+        std::min(level.steps_per_second, bounds_of(column(samples, &Sample::steps_per_second)).low);
+    // Tails scatter so much that the bound from a few trials would be far beyond any that was seen.
+    level.p99_ms = std::max(level.p99_ms, std::min(bounds_of(tails).high, std::ranges::max(tails)));
+    level.stall_ms = std::max(level.stall_ms, median(stalls));
+  }
+  return level;
+}
+
+// One number of processes: the model, as corrected by its paced trials. Loads are in steps a second.
+class Fitter {
+ public:
+  // The last of the levels is its own.
+  Fitter(std::vector<Level> levels, const CountEvidence& count, const Question& question, bool has_laggards)
+      : levels_(std::move(levels)), count_(&count), question_(&question) {
+    const Place& slowest = slowest_place(count);
+    work_per_step_ = cautious_rate(count.flat_out.at(slowest)) / capacity();
+    if (has_laggards) witness_ = &slowest;
+    lower_capacity();
+    scale_model();
+  }
+
+  [[nodiscard]] double factor() const { return factor_; }
+
+  // `factor` is the greatest of any count's: a model that was too hopeful for one is not trusted for the
+  // next.
+  Fitting fit(double factor, bool has_latency) {
+    factor_ = factor;
+    Fit fit{.processes = levels_.back().processes, .capacity = capacity() * work_per_step_};
+    const auto devices = fewest_devices();
+    if (!devices) {
+      fit.rejected = obstacle();
+      return {fit, corrections_};
+    }
+    const double load = steps() / *devices;
+    fit.devices_serving = static_cast<std::int64_t>(*devices);
+    fit.load = question_->demand / *devices;
+    fit.steps_per_second = load;
+    fit.basis = Basis::capacity_only;
+    if (!has_latency) return {fit, corrections_};
+    if (const double p99 = predicted(load); std::isfinite(p99)) {
+      fit.predicted_p99_ms = p99;
+      fit.basis = Basis::predicted;
+    }
+    fit.measured_p99_ms = confirmed(load);
+    if (fit.measured_p99_ms) {
+      fit.basis = Basis::confirmed;
+    } else if (!count_->paced.empty()) {
+      corrections_.push_back(fmt::format(
+          "The paced trials do not confirm it. That takes {} requests on {}, at {} to {} steps/s for each "
+          "device, in trials that are long enough and meet the p99.",
+          arrivals_to_confirm, witness_ != nullptr ? witness_->title() : "a device that was swept",
+          figure(load), figure(busier_to_confirm * load)));
+    }
+    return {fit, corrections_};
+  }
+
+ private:
+  [[nodiscard]] double capacity() const { return levels_.back().steps_per_second; }
+  [[nodiscard]] double steps() const { return question_->demand / work_per_step_; }
+  [[nodiscard]] double target() const { return question_->p99_ms.value_or(HUGE_VAL); }
+
+  void lower_capacity() {
+    for (const auto& [key, paced] : count_->paced) {
+      if (!paced.overloaded_at || *paced.overloaded_at >= capacity()) continue;
+      corrections_.push_back(
+          fmt::format("A paced trial was overloaded at rate={}, so capacity was lowered from the sweep's {} "
+                      "to {} steps/s.",
+                      key.first, figure(capacity()), figure(*paced.overloaded_at)));
+      levels_.back().steps_per_second = *paced.overloaded_at;
+    }
+  }
+
+  void scale_model() {
+    std::string correction;
+    for (const auto& [key, paced] : count_->paced) {
+      const double load = key.first;
+      const bool missed = paced.p99_ms > target() || (paced.breached && question_->p99_ms);
+      if (paced.overloaded_at || missed) refuted_ = std::min(refuted_, load);
+      if (paced.breached) {
+        unknown_ = std::min(unknown_, load);
+        add_once(corrections_,
+                 fmt::format("A trial at rate={} broke its p99_ms and so lost its figures. No p99 "
+                             "is promised from that load up; repeat it without p99_ms.",
+                             load));
+      }
+      const double model = predicted_p99_ms(levels_, load);
+      if (paced.p99_ms <= factor_ * model) continue;
+      factor_ = paced.p99_ms / model;
+      correction = fmt::format(
+          "A paced trial at rate={} had a p99 of {}{} ms, over the model's {}, so predictions were raised "
+          "{:.2f} times.",
+          load, paced.breached ? "more than " : "", figure(paced.p99_ms), figure(model), factor_);
+    }
+    if (!correction.empty()) corrections_.push_back(correction);
+  }
+
+  [[nodiscard]] double predicted(double load) const {
+    return load >= unknown_ ? HUGE_VAL : factor_ * predicted_p99_ms(levels_, load);
+  }
+
+  // A place that was not swept may be faster than all that were, as may one device out of several.
+  [[nodiscard]] bool can_witness(const Place& place) const {
+    return witness_ != nullptr ? place == *witness_ : count_->flat_out.contains(place);
+  }
+
+  // The worst p99 of the paced trials at the nearest load that is no lighter, if they are enough to go by.
+  [[nodiscard]] std::optional<double> confirmed(double load) const {
+    const double lightest = load * (1 - 1e-9);
+    double worst = 0;
+    std::optional<double> witnessed;
+    for (const auto& [key, paced] : count_->paced) {
+      const auto& [rate, place] = key;
+      if (rate < lightest) continue;
+      if (rate > witnessed.value_or(busier_to_confirm * load)) break;
+      if (rate >= std::min(refuted_, unknown_)) return std::nullopt;
+      worst = std::max(worst, paced.p99_ms);
+      if (paced.arrivals >= arrivals_to_confirm && can_witness(place)) witnessed = rate;
+    }
+    return witnessed ? std::optional(worst) : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<double> fewest_devices() const {
+    // A load that a paced trial has failed at is itself too much.
+    const double most =
+        std::min(capacity() * (1 - (question_->headroom_percent / 100)), refuted_ * (1 - 1e-6));
+    std::vector<double> loads{question_->p99_ms ? load_within(levels_, target() / factor_) : most};
+    for (const auto& entry : count_->paced) loads.push_back(entry.first.first);
+    std::optional<double> fewest;
+    for (const double limit : loads) {
+      // The allowance is for rounding: a demand of exactly three devices' worth needs three.
+      const double devices = std::max(1.0, std::ceil(steps() / std::min(limit, most) * (1 - 1e-12)));
+      if (devices > fewest.value_or(most_devices)) continue;
+      const double load = steps() / devices;
+      if (predicted(load) <= target() || confirmed(load)) fewest = devices;
+    }
+    return fewest;
+  }
+
+  [[nodiscard]] std::string obstacle() const {
+    const Level& least = levels_.front();
+    if (least.p99_ms > target()) {
+      return fmt::format(
+          "a step itself takes up to {} ms (p99 with processes={}), however many devices there are",
+          figure(least.p99_ms), least.processes);
+    }
+    if (const double floor = predicted(0); floor > target()) {
+      return fmt::format(
+          "a step takes up to {} ms flat out (p99 with processes={}), but under {} ms cannot be promised at "
+          "any load{}",
+          figure(least.p99_ms), least.processes, figure(floor),
+          factor_ > 1 ? ", going by the paced trials" : " unless a paced run shows it (--set rate=...)");
+    }
+    return "it would take over a billion devices";
+  }
+
+  std::vector<Level> levels_;
+  const CountEvidence* count_;
+  const Question* question_;
+  double work_per_step_ = 1;
+  // If set, only paced trials there can confirm.
+  const Place* witness_ = nullptr;
+  double factor_ = 1;
+  // The least loads at which a paced trial failed the question, and at which one lost its figures.
+  double refuted_ = HUGE_VAL;
+  double unknown_ = HUGE_VAL;
+  std::vector<std::string> corrections_;
+};
+
+std::optional<std::string> objection_to(int processes, const Evidence& evidence,
+                                        const std::vector<Laggard>& laggards) {
+  if (evidence.wrong_result) return evidence.wrong_result;
+  const CountEvidence& count = evidence.counts.at(processes);
+  if (count.failures > 0)
+    return fmt::format("{} failed: {}", counted(count.failures, "trial"), count.first_signature);
+  // A device that runs this many processes also runs fewer, whenever some of them are idle.
+  for (const auto& [fewer, lighter] : evidence.counts) {
+    if (fewer < processes && lighter.failures > 0)
+      return fmt::format("it fails with fewer processes ({}): {}", fewer, lighter.first_signature);
+  }
+  if (const auto& ceiling = evidence.ceiling;
+      ceiling && !ceiling->lower_bound && processes > ceiling->processes) {
+    if (ceiling->processes == 0 && evidence.ceiling_failure)
+      return "a `ceiling` trial failed before any process was seen to hold: " + *evidence.ceiling_failure;
+    return fmt::format("it is above the measured ceiling of {}", ceiling->processes);
+  }
+  if (count.flat_out.empty()) return "it was not measured flat out, so its capacity is unknown";
+  for (const Laggard& laggard : laggards) {
+    if (!count.flat_out.contains(laggard.place))
+      return fmt::format("it was not measured for {}, which is slower than its peers", laggard.place.title());
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Laggard> laggards_in(const Evidence& evidence) {
+  std::map<Place, Laggard> worst;
+  for (const auto& [processes, count] : evidence.counts) {
+    std::vector<std::pair<double, const Place*>> rates;
+    rates.reserve(count.flat_out.size());
+    for (const auto& [place, samples] : count.flat_out)
+      rates.emplace_back(median(column(samples, &Sample::rate)), &place);
+    std::ranges::sort(rates);
+    for (const auto& [rate, place] : rates) {
+      // Against the upper median, which of two is the faster.
+      const double share = rate / rates[rates.size() / 2].first;
+      if (share < laggard_share && share < worst[*place].share) worst[*place] = {*place, processes, share};
+    }
+  }
+  std::vector<Laggard> laggards;
+  laggards.reserve(worst.size());
+  for (const auto& entry : worst) laggards.push_back(entry.second);
+  std::ranges::stable_sort(laggards, {}, &Laggard::share);
+  return laggards;
+}
+
+const Place& slowest_place(const CountEvidence& count) {
+  return std::ranges::min_element(count.flat_out, {},
+                                  [](const auto& entry) { return cautious_rate(entry.second); })
+      ->first;
+}
+
+std::vector<Fitting> fit_counts(const Evidence& evidence, const Question& question) {
+  const auto laggards = laggards_in(evidence);
+  std::vector<Fitting> fittings;
+  std::vector<Level> levels;
+  std::map<std::size_t, Fitter> fitters;
+  double factor = 1;
+  for (const auto& [processes, count] : evidence.counts) {
+    auto objection = objection_to(processes, evidence, laggards);
+    if (!objection && question.p99_ms) objection = evidence.no_latency;
+    if (!objection) {
+      levels.push_back(level_of(processes, count));
+      const auto added =
+          fitters.try_emplace(fittings.size(), levels, count, question, !laggards.empty()).first;
+      factor = std::max(factor, added->second.factor());
+    }
+    fittings.push_back({{.processes = processes, .rejected = objection}});
+  }
+  for (auto& [index, fitter] : fitters) fittings[index] = fitter.fit(factor, !evidence.no_latency);
+  return fittings;
+}
+
+}  // namespace clrig::sizing

@@ -1,0 +1,31 @@
+// From a setup's trials to the devices that each number of processes would need.
+#pragma once
+
+#include "harness/analysis/sizing/evidence.hpp"
+
+namespace clrig::sizing {
+
+// A place that delivers clearly less than its peers at some number of processes.
+struct Laggard {
+  Place place;
+  int processes = 0;
+  double share = 1;
+};
+
+std::vector<Laggard> laggards_in(const Evidence& evidence);
+// Of a count that was measured flat out.
+const Place& slowest_place(const CountEvidence& count);
+
+struct Fitting {
+  Fit fit;
+  // Where paced trials have overruled the sweep or the model.
+  std::vector<std::string> corrections;
+};
+
+// One for each number of processes, ascending.
+std::vector<Fitting> fit_counts(const Evidence& evidence, const Question& question);
+
+// A lone trial has no interval, so this much is taken off it.
+inline constexpr double lone_trial_discount = 0.15;
+
+}  // namespace clrig::sizing

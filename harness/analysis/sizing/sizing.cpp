@@ -1,0 +1,166 @@
+#include "harness/analysis/sizing/sizing.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/util/words.hpp"
+#include "harness/analysis/sizing/advice.hpp"
+#include "harness/analysis/sizing/fit.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig::sizing {
+namespace {
+
+// The fewest devices. Among equals, one that a paced run has confirmed, and then the fewest processes.
+void add_setup(const Setup& setup, const Survey& survey, const Question& question, Sizing& sizing) {
+  const Evidence& evidence = survey.setups.at(setup);
+  const auto fittings = fit_counts(evidence, question);
+  if (fittings.empty()) return;
+  std::vector<Fit> counts(fittings.size());
+  std::ranges::transform(fittings, counts.begin(), &Fitting::fit);
+  const Fit best = std::ranges::min(counts, {}, [](const Fit& fit) {
+    return std::tuple(fit.devices_serving.value_or(INT64_MAX), fit.basis != Basis::confirmed, fit.processes);
+  });
+  if (!best.devices_serving) {
+    sizing.rejected.push_back({setup, counts});
+    return;
+  }
+  Option option{.setup = setup,
+                .fit = best,
+                .devices_needed = *best.devices_serving + question.spares,
+                .counts = counts};
+  for (const auto& [fit, corrections] : fittings) {
+    for (const auto& correction : corrections)
+      option.warnings.push_back(fmt::format("At processes={}: {}", fit.processes, correction));
+  }
+  add_advice(evidence, survey.command, option);
+  sizing.options.push_back(std::move(option));
+}
+
+bool is_kind(const Price& price) {
+  return price.device == "cpu" || price.device == "gpu";
+}
+
+bool applies(const Price& price, const Setup& setup) {
+  return selects(price.device, {.model = setup.device, .type = setup.cpu_only ? "cpu" : "gpu"});
+}
+
+// A model's price outranks its kind's.
+std::optional<double> price_of(const Setup& setup, const std::vector<Price>& prices) {
+  for (const bool kind : {false, true}) {
+    std::vector<Price> found;
+    std::ranges::copy_if(prices, std::back_inserter(found),
+                         [&](const Price& price) { return is_kind(price) == kind && applies(price, setup); });
+    if (found.size() > 1) {
+      throw UsageError(fmt::format(R"(--price: both "{}" and "{}" match {}; give it one price)",
+                                   found[0].device, found[1].device, setup.device));
+    }
+    if (!found.empty()) return found[0].per_hour;
+  }
+  return std::nullopt;
+}
+
+void check_prices(const std::vector<Price>& prices, const Survey& survey) {
+  std::vector<std::string> models;
+  for (const auto& entry : survey.setups) add_once(models, entry.first.device);
+  for (const Price& price : prices) {
+    const auto is_priced = [&](const auto& entry) { return applies(price, entry.first); };
+    if (is_kind(price) || std::ranges::any_of(survey.setups, is_priced)) continue;
+    throw UsageError(fmt::format(R"(--price: no device matches "{}"; use cpu, gpu or part of: {})",
+                                 price.device, join(models)));
+  }
+}
+
+// "ns/day" is ns, in each 24 hours. Absent for a unit that is not an amount over a time.
+std::optional<std::pair<std::string, double>> amount_and_hours(const std::string& unit) {
+  const std::map<std::string, double> hours{{"s", 1 / 3600.0}, {"sec", 1 / 3600.0}, {"min", 1 / 60.0},
+                                            {"h", 1},          {"hour", 1},         {"day", 24}};
+  const auto slash = unit.rfind('/');
+  if (slash == std::string::npos || !hours.contains(unit.substr(slash + 1))) return std::nullopt;
+  return std::pair(unit.substr(0, slash), hours.at(unit.substr(slash + 1)));
+}
+
+void add_costs(const Question& question, Sizing& sizing) {
+  const auto unit = amount_and_hours(sizing.unit);
+  sizing.result = unit ? unit->first : "steps";
+  if (question.prices.empty()) return;
+  for (Option& option : sizing.options) {
+    const auto price = price_of(option.setup, question.prices);
+    if (!price) {
+      add_once(sizing.notes,
+               fmt::format("{} has no price, so it is ranked after those that have.", option.setup.device));
+      continue;
+    }
+    const double steps = option.fit.steps_per_second.value_or(0) *
+                         static_cast<double>(option.devices_needed - question.spares);
+    option.cost_per_hour = *price * static_cast<double>(option.devices_needed);
+    option.cost_per_result = *option.cost_per_hour / (unit ? question.demand / unit->second : 3600 * steps);
+  }
+}
+
+void add_notes(const Survey& survey, const Question& question, Sizing& sizing) {
+  const bool has_baseline =
+      std::ranges::any_of(survey.setups, [](const auto& entry) { return entry.first.cpu_only; });
+  if (!question.prices.empty() && !has_baseline) {
+    sizing.notes.emplace_back(
+        "There is no CPU-only baseline; add a sweep with accelerate=false, or one on a processor's driver.");
+  }
+  if (survey.command && survey.command->figure) {
+    sizing.notes.emplace_back(
+        "The rate is the program's own figure, which leaves out start-up, so this holds only for long jobs. "
+        "Size short ones with `work`.");
+  }
+}
+
+std::string explanation_of(const Sizing& sizing) {
+  if (sizing.rejected.empty()) {
+    return "There is no sweep to size from: no `contention` trial here passed or failed. Make one with "
+           "`clrig run contention --set workload=NAME --set processes=1,2,4,8`.";
+  }
+  std::vector<std::string> reasons;
+  for (const Rejection& rejection : sizing.rejected) {
+    const Fit& first = rejection.counts.front();
+    reasons.push_back(fmt::format("For {} at processes={}, {}.", rejection.setup.title(), first.processes,
+                                  first.rejected.value_or("")));
+  }
+  return "Nothing that was measured can serve this demand. " + join(reasons, " ");
+}
+
+}  // namespace
+
+std::string Setup::title() const {
+  std::string text = fmt::format("{} {} on {}", driver, driver_version, device);
+  if (const Axes tuning = tuning_of(axes); !tuning.empty()) text += " with " + to_text(tuning);
+  if (library) text += fmt::format(" ({})", *library);
+  return emulated ? text + " (emulated)" : text;
+}
+
+Sizing size_fleet(std::span<const Run> runs, const Question& question) {
+  const Survey found = survey(runs, question);
+  Sizing sizing{.job = found.job,
+                .demand = question.demand,
+                .unit = found.unit,
+                .p99_ms = question.p99_ms,
+                .headroom_percent = question.headroom_percent,
+                .spares = question.spares,
+                .notes = found.notes};
+  for (const auto& entry : found.setups) add_setup(entry.first, found, question, sizing);
+  if (!found.setups.empty()) {
+    check_prices(question.prices, found);
+    add_costs(question, sizing);
+    add_notes(found, question, sizing);
+  }
+  // All serve one demand, so the cost of an hour orders them as that of a result does.
+  std::ranges::stable_sort(sizing.options, {}, [](const Option& option) {
+    return std::tuple(option.setup.emulated, option.cost_per_hour.value_or(HUGE_VAL), option.devices_needed,
+                      option.fit.basis != Basis::confirmed, -option.fit.capacity.value_or(0));
+  });
+  if (sizing.options.empty()) sizing.explanation = explanation_of(sizing);
+  sizing.incomplete = found.has_incomplete_run || (sizing.options.empty() && sizing.rejected.empty());
+  return sizing;
+}
+
+}  // namespace clrig::sizing

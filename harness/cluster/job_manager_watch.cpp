@@ -1,0 +1,200 @@
+// The half of Campaign that follows jobs through the scheduler's queue.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <thread>
+
+#include "harness/cluster/job_manager.hpp"
+#include "harness/os/interrupts.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+namespace {
+
+using State = JobStatus::State;
+
+// Longer than HTCondor's cycle of matching, and than NFS caches that a file is not there.
+constexpr Seconds stuck_patience{180};
+constexpr Seconds silence_patience{900};
+constexpr Seconds cancel_patience{40};
+
+constexpr const char* sharing_advice = "clrig and the run's folder must be at the same paths on every node";
+
+// A controller is shared by everyone, so it is asked less often as time passes.
+Seconds pause_after(Seconds elapsed) {
+  return std::clamp(elapsed / 20, Seconds(0.25), Seconds(30));
+}
+
+}  // namespace
+
+// If it cannot be cancelled now, the next look tries again.
+void Campaign::give_up(Job& job, const std::string& trouble) {
+  if (const auto& id = watches_[job.number].queued_as; id && writes_) scheduler_->cancel({*id});
+  end(job, trouble);
+}
+
+// What the jobs say of themselves, which needs no scheduler.
+void Campaign::read_marks() {
+  for (Job& job : ledger_.jobs) {
+    if (job.over) continue;
+    const auto ending = read_file(folder_of(job) / ended_file);
+    if (const auto node = read_file(folder_of(job) / begun_file)) job.ran_on = trim(*node);
+    if (!ending) {
+      gather(job);
+    } else {
+      end(job, trim(*ending).empty() ? std::nullopt : std::optional<std::string>(trim(*ending)));
+    }
+  }
+}
+
+void Campaign::judge(Job& job, JobStatus status) {
+  Watch& watch = watches_[job.number];
+  job.id = status.id;
+  const bool queued = status.state == State::waiting || status.state == State::stuck;
+  if (status.state == State::failed) {
+    const bool silent = !job.ran_on && status.account.starts_with("failed");
+    end(job, silent ? fmt::format("{} before it began; {}", status.account, sharing_advice) : status.account);
+    return;
+  }
+  if (status.state == State::held) {
+    give_up(job, status.account);
+    return;
+  }
+  if (job.node && status.state != State::finished &&
+      std::ranges::count(ledger_.request.excluded, *job.node) > 0) {
+    give_up(job, "was cancelled, since its node is excluded");
+    return;
+  }
+  if (queued && job.ran_on) {
+    give_up(job, "was pre-empted or lost its node, and was put back in the queue");
+    return;
+  }
+  if (status.state == State::finished) {
+    watch.queued_as.reset();
+    status = {status.id, State::stuck,
+              fmt::format("has ended, but its results cannot be seen; {}", sharing_advice)};
+  } else if (const auto obstacle = obstacles_.find(job.node.value_or(""));
+             queued && obstacle != obstacles_.end() && !obstacle->second.empty()) {
+    status = {status.id, State::stuck, fmt::format("cannot start (its node is {})", obstacle->second)};
+  }
+
+  const Time now = Clock::now();
+  const Seconds limit(ledger_.request.queue_limit_s.value_or(Seconds::max().count()));
+  watch.stuck_since = status.state == State::stuck ? watch.stuck_since.value_or(now) : std::optional<Time>();
+  if (watch.stuck_since &&
+      now - *watch.stuck_since > (queued ? std::min(limit, stuck_patience) : stuck_patience)) {
+    give_up(job, status.account);
+  } else if (queued && now - watch.since > limit) {
+    give_up(job, fmt::format("did not start within {}; it {}", duration_text(limit), status.account));
+  } else if (std::exchange(watch.account, status.account) != status.account &&
+             status.account != "is ending") {
+    tell_(title_of(job) + ' ' + status.account);
+  }
+}
+
+void Campaign::judge_missing(Job& job) {
+  if (!job.id && !job.ran_on) {
+    const auto& refusal = watches_[job.number].refusal;
+    end(job, refusal ? fmt::format("was refused ({})", *refusal) : "was never submitted");
+    return;
+  }
+  std::optional<JobStatus> last;
+  try {
+    if (job.id) last = scheduler_->last_word(*job.id);
+  } catch (const SchedulerError&) {
+    last.reset();  // Many sites keep no accounts.
+  }
+  if (last && (last->state == State::finished || last->state == State::failed)) {
+    judge(job, *last);
+  } else {
+    end(job, "was lost, and the scheduler no longer says how");
+  }
+}
+
+// For the jobs that wait for one node.
+void Campaign::check_nodes() {
+  obstacles_.clear();
+  for (const Job& job : ledger_.jobs) {
+    if (!job.over && job.node && !job.ran_on) obstacles_[*job.node] = "gone";
+  }
+  if (obstacles_.empty()) return;
+  for (const Node& node : scheduler_->nodes()) obstacles_[node.name] = node.obstacle;
+}
+
+void Campaign::look() {
+  // Before the queue is read, so that a job that has begun and is then seen waiting was surely put back.
+  read_marks();
+  if (!is_busy()) return;
+  check_nodes();
+  const auto statuses = scheduler_->statuses(prefix());
+  for (Job& job : ledger_.jobs) {
+    // One that has ended meanwhile speaks for itself at the next look.
+    if (job.over || fs::exists(folder_of(job) / ended_file)) continue;
+    const auto status = statuses.find(prefix() + std::to_string(job.number));
+    if (status == statuses.end()) {
+      watches_[job.number].queued_as.reset();
+      judge_missing(job);
+      continue;
+    }
+    watches_[job.number].queued_as = status->second.id;
+    if (const auto node = read_file(folder_of(job) / begun_file);
+        node && status->second.state >= State::running)
+      job.ran_on = trim(*node);
+    judge(job, status->second);
+  }
+}
+
+void Campaign::wait() {
+  const Time began = Clock::now();
+  std::optional<Time> silent_since;
+  while (is_busy()) {
+    sleep_for(pause_after(Clock::now() - began));
+    try {
+      look();
+      if (std::exchange(silent_since, std::nullopt)) tell_("The scheduler answers again");
+    } catch (const SchedulerError& error) {
+      if (!silent_since)
+        tell_(fmt::format("The scheduler does not answer, so clrig waits ({})", error.what()));
+      silent_since = silent_since.value_or(Clock::now());
+      if (Clock::now() - *silent_since > silence_patience) {
+        tell_(
+            fmt::format("No answer for {}; the jobs are left as they are", duration_text(silence_patience)));
+        return;
+      }
+    }
+    save();
+  }
+}
+
+// By the ids that the queue has under our names now, since a scheduler may use an old id again.
+void Campaign::withdraw() try {
+  std::set<std::string> asked;
+  for (const Time deadline = Clock::now() + ticks(cancel_patience); Clock::now() < deadline;) {
+    std::vector<std::string> ids;
+    bool any = false;
+    for (const auto& [name, status] : scheduler_->statuses(prefix())) {
+      if (status.state >= State::finished) continue;
+      any = true;
+      if (!asked.contains(status.id)) ids.push_back(status.id);
+    }
+    if (!any) break;
+    // One that has just ended makes the client fail, and the next turn shows which are left.
+    try {
+      if (!ids.empty()) scheduler_->cancel(ids);
+      asked.insert(ids.begin(), ids.end());
+    } catch (const SchedulerError&) {
+      if (Clock::now() + std::chrono::seconds(5) > deadline) throw;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  }
+  read_marks();
+  for (Job& job : ledger_.jobs) {
+    if (!job.over) end(job, "was cancelled by an interrupt");
+  }
+} catch (const SchedulerError& error) {
+  tell_(fmt::format("The jobs named {}* could not be cancelled ({})", prefix(), error.what()));
+  read_marks();
+}
+
+}  // namespace clrig

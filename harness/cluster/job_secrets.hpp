@@ -1,0 +1,31 @@
+// Gives a scheduler's jobs the secrets that their files in the run folder hold only as marks.
+#pragma once
+
+#include "harness/cluster/cluster_state.hpp"
+
+namespace clrig::masking {
+
+// Slurm passes the submitter's environment on, so they go in a variable. HTCondor shows a job's variables to
+// everyone who may list the queue, so there they go in a file under the user's home, which only that user can
+// read, and which lasts as long as this object.
+class JobSecrets {
+ public:
+  // `drivers` are as the registry has them. Sets the ledger's `terms.secrets_file` if it writes a file.
+  JobSecrets(const Plan& plan, const std::vector<Driver>& drivers, Ledger& ledger);
+  JobSecrets(const JobSecrets&) = delete;
+  JobSecrets& operator=(const JobSecrets&) = delete;
+  ~JobSecrets();
+
+ private:
+  std::optional<fs::path> file_;
+};
+
+// In a job: puts them back into the order's drivers and this process's environment, and keeps the commands'.
+// A driver's that did not arrive are taken from this node's registry.
+void receive_secrets(JobOrder& order);
+
+// Masks the scheduler options for the ledger. Throws UsageError if one holds a mark already, as a stored one
+// may.
+void mask_scheduler_options(std::vector<std::string>& options);
+
+}  // namespace clrig::masking

@@ -1,0 +1,62 @@
+#include "harness/cluster/job_settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/cluster/dispatch.hpp"
+#include "harness/drivers/job_context.hpp"
+#include "harness/drivers/node.hpp"
+#include "harness/masking/secrets.hpp"
+#include "harness/protocol/json.hpp"
+#include "harness/util/errors.hpp"
+
+namespace clrig {
+namespace {
+
+// A job could not tell which of that driver's devices are its own.
+void check_visibility(const Driver& driver) {
+  for (const auto& [name, value] : driver.env) {
+    if (!is_visibility_variable(name) || value.empty()) continue;
+    throw UsageError(fmt::format(
+        R"(driver "{}" sets {}, which would lead jobs to GPUs that they were not given; add it without that)",
+        driver.name, name));
+  }
+}
+
+// The loader's variables only say where drivers are, and each job records those that it found.
+Environment settings_in(const Login& login) {
+  Environment settings = without_secrets(login.values);
+  std::erase_if(settings, [](const auto& variable) {
+    return !steers_drivers(variable.first) || variable.first.starts_with("OCL_ICD_");
+  });
+  return settings;
+}
+
+}  // namespace
+
+JobTerms terms_for(const Plan& plan, const std::vector<Driver>& drivers, const Catalogue& catalogue) {
+  JobTerms terms{.login = login_of(own_environment())};
+  std::ranges::copy_if(drivers, std::back_inserter(terms.drivers),
+                       [](const Driver& driver) { return driver.origin != Origin::system; });
+  std::ranges::for_each(terms.drivers, check_visibility);
+  for (Driver& driver : terms.drivers) driver.env = masking::masked_variables(driver.env);
+  for (const Case& what : plan.cases) {
+    if (const WorkloadInfo* workload = catalogue.workload_of(what.axes))
+      terms.workloads[workload->name] = workload->version;
+  }
+  terms.programs = programs_of(plan, catalogue);
+  return terms;
+}
+
+std::optional<std::string> change_of_terms(const JobTerms& before, const JobTerms& now) {
+  auto drivers = before.drivers;
+  for (Driver& driver : drivers) driver.env = masking::masked_variables(driver.env);
+  if (dump(encode(now.drivers)) != dump(encode(drivers))) return "a driver";
+  if (now.workloads != before.workloads) return "a workload";
+  if (now.programs != before.programs) return "its program";
+  if (settings_in(now.login) != settings_in(before.login)) return "a variable that steers drivers";
+  return std::nullopt;
+}
+
+}  // namespace clrig

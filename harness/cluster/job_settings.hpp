@@ -1,0 +1,15 @@
+// What all the jobs of a run must have in common, whenever they are submitted.
+#pragma once
+
+#include "harness/cluster/cluster_state.hpp"
+#include "harness/scenarios/catalogue.hpp"
+
+namespace clrig {
+
+// The login, drivers, workloads and programs. Throws UsageError for a driver that no job could use.
+JobTerms terms_for(const Plan& plan, const std::vector<Driver>& drivers, const Catalogue& catalogue);
+
+// "a driver". Absent if trials under the two would be alike.
+std::optional<std::string> change_of_terms(const JobTerms& before, const JobTerms& now);
+
+}  // namespace clrig

@@ -1,0 +1,113 @@
+#include "harness/config/toml.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/util/words.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/config/text_file.hpp"
+#include "harness/config/toml_precheck.hpp"
+#include "harness/config/user_input.hpp"
+
+namespace clrig {
+
+TomlFile::TomlFile(const fs::path& path) : TomlFile(path, read_text_file(path)) {}
+
+TomlFile::TomlFile(const fs::path& path, std::wstring text) : text_(std::move(text)), line_starts_{0} {
+  screen_toml(text_, path.string());
+  for (std::size_t i = 0; i < text_.size(); ++i) {
+    if (text_[i] == L'\n') line_starts_.push_back(i + 1);
+  }
+  line_starts_.push_back(text_.size() + 1);
+  try {
+    table_ = toml::parse(to_utf8(text_), path.string());
+  } catch (const toml::parse_error& error) {
+    const std::size_t number = error.source().begin.line;
+    const std::string_view advice = toml_advice(line(number));
+    throw UsageError(fmt::format("{}:{}: {}{}{}", path.string(), number, error.description(),
+                                 advice.empty() ? "" : "; ", advice));
+  }
+}
+
+std::wstring_view TomlFile::line(std::size_t number) const {
+  if (number < 1 || number >= line_starts_.size()) return {};
+  const std::size_t start = line_starts_[number - 1];
+  return std::wstring_view(text_).substr(start, line_starts_[number] - 1 - start);
+}
+
+std::string TomlFile::scalar_of(const toml::node& node, std::string_view key) const {
+  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* flag = node.as_boolean()) return flag->get() ? "true" : "false";
+  if (const auto* integer = node.as_integer()) return std::to_string(integer->get());
+  if (!node.is_floating_point()) {
+    throw UsageError(fmt::format(R"({}: a value of "{}" must be a number, text, true or false)",
+                                 place_of(node.source()), key));
+  }
+  const auto& start = node.source().begin;
+  const std::wstring_view from = line(start.line).substr(start.column - 1);
+  std::string written = to_utf8(from.substr(0, from.find_first_of(L" \t\r,]}#")));
+  std::erase(written, '_');
+  return written;
+}
+
+Keys::Keys(const toml::table& table) {
+  for (const auto& [key, value] : table) {
+    const std::string place = place_of(key.source());
+    const auto [entry, is_new] = entries_.emplace(folded(key.str()), Entry{place, &value});
+    if (!is_new) {
+      throw UsageError(fmt::format(R"({}: "{}" is also at {}, in other letter case; write it in one way)",
+                                   place, key.str(), entry->second.place));
+    }
+  }
+}
+
+void Keys::reject_unknown(const std::vector<std::string>& known, const std::string& owner) const {
+  for (const auto& [key, entry] : entries_) {
+    if (std::ranges::count(known, key) > 0) continue;
+    throw UsageError(
+        fmt::format(R"({}: {} has no key "{:.200}"; {})", entry.place, owner, key, suggestion(key, known)));
+  }
+}
+
+const toml::node* Keys::get(const std::string& key) const {
+  const auto found = entries_.find(key);
+  return found != entries_.end() ? found->second.value : nullptr;
+}
+
+std::string text_of(const toml::node& node, std::string_view key) {
+  if (const auto* text = node.as_string()) return text->get();
+  throw UsageError(fmt::format(R"({}: "{}" takes text in quotes)", place_of(node.source()), key));
+}
+
+std::string place_of(const toml::source_region& source) {
+  return fmt::format("{}:{}", source.path ? *source.path : "", source.begin.line);
+}
+
+std::vector<const toml::node*> items_of(const toml::node& node) {
+  const auto* list = node.as_array();
+  if (list == nullptr) return {&node};
+  std::vector<const toml::node*> items;
+  for (const auto& item : *list) items.push_back(&item);
+  return items;
+}
+
+bool looks_like_decimal_commas(const toml::node& node) {
+  const auto items = items_of(node);
+  bool close_before = false;
+  bool any_close = false;
+  bool any_spaced = false;
+  for (std::size_t i = 1; i < items.size(); ++i) {
+    if (!items[i - 1]->is_integer() || !items[i]->is_integer()) return false;
+    const auto& end = items[i - 1]->source().end;
+    const auto& begin = items[i]->source().begin;
+    const bool close = begin.line == end.line && begin.column == end.column + 1;
+    // No number has two decimal commas.
+    if (close && close_before) return false;
+    close_before = close;
+    (close ? any_close : any_spaced) = true;
+  }
+  return any_close && any_spaced;
+}
+
+}  // namespace clrig

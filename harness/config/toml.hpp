@@ -1,0 +1,65 @@
+// Reading the user's TOML files, with errors that name the line. All of these throw UsageError.
+#pragma once
+
+#include <toml++/toml.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "harness/os/posix.hpp"
+
+namespace clrig {
+
+class TomlFile {
+ public:
+  explicit TomlFile(const fs::path& path);
+  // The path is only for messages.
+  TomlFile(const fs::path& path, std::wstring text);
+
+  [[nodiscard]] const toml::table& table() const { return table_; }
+  // A string, number or boolean as text. A number with a point is as it was written, since 7.10 is not
+  // always 7.1.
+  [[nodiscard]] std::string scalar_of(const toml::node& node, std::string_view key) const;
+
+ private:
+  [[nodiscard]] std::wstring_view line(std::size_t number) const;
+
+  std::wstring text_;
+  std::vector<std::size_t> line_starts_;
+  toml::table table_;
+};
+
+// A table whose keys are clrig's own words, which may be written in any letter case, but only once.
+class Keys {
+ public:
+  struct Entry {
+    std::string place;
+    const toml::node* value;
+  };
+
+  explicit Keys(const toml::table& table);
+
+  // `owner` is "a plan".
+  void reject_unknown(const std::vector<std::string>& known, const std::string& owner) const;
+  // Null if there is none.
+  [[nodiscard]] const toml::node* get(const std::string& key) const;
+  // By their keys in lower case.
+  [[nodiscard]] const std::map<std::string, Entry>& entries() const { return entries_; }
+
+ private:
+  std::map<std::string, Entry> entries_;
+};
+
+std::string text_of(const toml::node& node, std::string_view key);
+
+// "plan.toml:7"
+std::string place_of(const toml::source_region& source);
+
+// The items of a list, or else the one value.
+std::vector<const toml::node*> items_of(const toml::node& node);
+
+// Whether it is a list spaced as [1,5, 2,5], whose author may have meant 1.5 and 2.5.
+bool looks_like_decimal_commas(const toml::node& node);
+
+}  // namespace clrig

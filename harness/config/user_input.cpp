@@ -1,0 +1,44 @@
+#include "harness/config/user_input.hpp"
+
+#include "harness/util/words.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+
+std::string tidied(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    std::size_t space = 0;
+    for (const std::string_view no_break : {"\u00a0", "\u2007", "\u202f"}) {
+      if (text.starts_with(no_break)) space = no_break.size();
+    }
+    plain += space > 0 ? ' ' : text[0];
+    text.remove_prefix(space > 0 ? space : 1);
+  }
+  return std::string(trim(plain));
+}
+
+std::string folded(std::string_view text) {
+  return lower_case(tidied(text));
+}
+
+std::optional<double> typed_number(std::string_view text) {
+  const std::string plain = tidied(text);
+  return parse_number<double>(plain.starts_with('+') && !plain.starts_with("+-") ? plain.substr(1) : plain);
+}
+
+bool looks_like_thousands(std::string_view text) {
+  const auto number = typed_number(text);
+  return number >= 1 && number < 1000 && tidied(text).ends_with(".000");
+}
+
+std::string_view number_advice(std::string_view text) {
+  const std::string plain = tidied(text);
+  if (looks_like_thousands(plain)) return "; that may be thousands, so write it without the point";
+  const bool numeral = plain.find_first_of("0123456789") < 2;
+  if (numeral && plain.find_first_of(", '") != std::string::npos)
+    return "; write it with a decimal point and no commas or spaces, as 0.5 or 1000";
+  return {};
+}
+
+}  // namespace clrig

@@ -1,0 +1,116 @@
+#include "harness/doctor/collect.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/doctor/caches.hpp"
+#include "harness/drivers/discovery.hpp"
+#include "harness/drivers/device_lock.hpp"
+#include "harness/drivers/libraries.hpp"
+#include "harness/drivers/registry.hpp"
+#include "harness/os/disk_space.hpp"
+
+namespace clrig::doctor {
+namespace {
+
+// Containers are given these without their .icd files.
+constexpr std::array gpu_libraries{"libnvidia-opencl.so.1", "libamdocl64.so", "intel-opencl/libigdrcl.so"};
+
+// Discovery makes a driver of whatever a variable names. If nothing is there, the variable is at fault.
+bool is_phantom(const Driver& driver) {
+  std::error_code ignored;
+  const auto status = driver.path.ends_with(".icd") ? fs::symlink_status(driver.path, ignored)
+                                                    : fs::status(driver.path, ignored);
+  return driver.origin == Origin::system && !fs::exists(status);
+}
+
+void examine_known(Clinic& clinic, const Lines& named, Facts& facts) {
+  const auto known = known_drivers();
+  for (const auto& name : named) driver_named(known, name, "--driver");
+  for (const auto& driver : known) {
+    if (named.empty() ? is_phantom(driver) : std::ranges::count(named, driver.name) == 0) continue;
+    if (named.empty() && !driver.inject.empty()) {
+      facts.passed_over.push_back(driver.name);
+    } else {
+      facts.drivers.push_back(examine_driver(clinic, driver));
+    }
+  }
+}
+
+// An added driver hides a system driver of the same name from clrig, but not from other programs.
+void examine_namesakes(Clinic& clinic, Facts& facts) {
+  const fs::path vendors =
+      environment_variable("OCL_ICD_VENDORS")
+          .value_or(environment_variable("OPENCL_VENDOR_PATH").value_or(default_vendors));
+  for (const auto& added : read_registry()) {
+    const Driver system{added.name + ".icd", Origin::system, vendors / (added.name + ".icd")};
+    if (std::error_code ignored; !fs::exists(fs::symlink_status(system.path, ignored))) continue;
+    facts.drivers.emplace_back(examine_driver(clinic, system)).is_known = false;
+  }
+}
+
+// A library that discovery does not know counts only if it has devices.
+void examine_stray(Clinic& clinic, const std::string& name, Facts& facts) {
+  const auto library = library_behind(name);
+  const auto is_it = [&](const DriverFacts& one) { return one.is_system() && one.library == library; };
+  if (!library || std::ranges::any_of(facts.drivers, is_it)) return;
+  // By the link, which outlasts an upgrade.
+  const fs::path path = find_library(name, facts.environment).value_or(*library);
+  auto stray = examine_driver(clinic, {path.filename(), Origin::system, path});
+  stray.is_known = false;
+  if (stray.has_devices()) facts.drivers.push_back(std::move(stray));
+}
+
+// Returns why not.
+std::optional<std::string> try_kernels_if_free(Clinic& clinic, const LoaderFacts& loader,
+                                               DriverFacts& driver) {
+  if (driver.family() == Family::pocl && forbids_execution(clinic.new_folder()))
+    return "the temporary folder is mounted noexec; set TMPDIR to one that is not";
+  const auto lease = visit_devices(driver.listing.devices);
+  if (!lease) return "another clrig is measuring a device of it";
+  try_kernels(clinic, loader, driver);
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> library_behind(const std::string& path) try {
+  const auto found = path.starts_with('/') ? std::nullopt : find_library(path, own_environment());
+  return library_of({.path = found.value_or(path)});
+} catch (const std::runtime_error&) {
+  return std::nullopt;
+}
+
+Facts examine(const Lines& named, Seconds hang_after) {
+  Clinic clinic(hang_after);
+  Facts facts{.user = user_name(::geteuid()), .environment = own_environment(), .about_all = named.empty()};
+  examine_known(clinic, named, facts);
+  facts.about_programs = facts.about_all || std::ranges::any_of(facts.drivers, &DriverFacts::is_system);
+  if (facts.about_all) {
+    examine_namesakes(clinic, facts);
+    for (const char* name : gpu_libraries) examine_stray(clinic, name, facts);
+  }
+  facts.loader = examine_loader(clinic, facts.drivers);
+  // A loader may have a vendors folder of its own, as conda's has.
+  for (const auto& name : facts.loader.requests.libraries) {
+    if (facts.about_all && !facts.loader.platforms_of(name).empty()) examine_stray(clinic, name, facts);
+  }
+
+  // Before any context is made, so that none of clrig's processes is taken for a GPU's holder.
+  examine_gpus(clinic, facts);
+  for (auto& driver : facts.drivers) {
+    if (const auto obstacle = try_kernels_if_free(clinic, facts.loader, driver))
+      facts.gaps.push_back(fmt::format("no kernel was run on {}: {}", driver.driver.name, *obstacle));
+  }
+  examine_nodes(facts);
+  examine_limits(facts);
+  examine_magick(clinic, facts);
+  // Now, when it is at its fullest.
+  if (const auto lack = lack_of_room(temporary_folder()))
+    facts.scratch_problem = fmt::format("the temporary folder {} {}", temporary_folder().string(), *lack);
+  clinic.close();
+  return facts;
+}
+
+}  // namespace clrig::doctor

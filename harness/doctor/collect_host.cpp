@@ -1,0 +1,184 @@
+// What stands between a working driver and its user: compute modes, device nodes, limits, ImageMagick.
+#include <fmt/format.h>
+#include <grp.h>
+#include <pwd.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <regex>
+#include <set>
+
+#include "harness/doctor/collect.hpp"
+#include "harness/drivers/libraries.hpp"
+#include "harness/images/magick_workload.hpp"
+#include "harness/scenarios/catalogue.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig::doctor {
+namespace {
+
+// Linux gives the first namespace this number on every machine.
+bool has_hosts_process_ids() {
+  std::error_code ignored;
+  return fs::read_symlink("/proc/self/ns/pid", ignored) == "pid:[4026531836]";
+}
+
+// Another user's open files cannot be seen, and prove nothing.
+bool may_use_gpu(const fs::path& process) {
+  std::error_code error;
+  for (fs::directory_iterator file(process / "fd", error), end; !error && file != end;
+       file.increment(error)) {
+    std::error_code unseen;
+    const std::string target = fs::read_symlink(file->path(), unseen);
+    if (target.starts_with("/dev/nvidia") || unseen == std::errc::permission_denied) return true;
+  }
+  return error == std::errc::permission_denied;
+}
+
+// NVML may give the host's ids, which in a container belong to other processes.
+std::optional<std::string> process_name(unsigned pid) {
+  const fs::path process = fs::path("/proc") / std::to_string(pid);
+  const auto name = read_file(process / "comm");
+  struct stat status{};
+  if (!has_hosts_process_ids() || !name || !may_use_gpu(process) || ::stat(process.c_str(), &status) != 0)
+    return std::nullopt;
+  return fmt::format("{}, user {}", trim(*name), user_name(status.st_uid));
+}
+
+void examine_node(const fs::path& path, NodeKind kind, Facts& facts) {
+  if (::access(path.c_str(), R_OK | W_OK) == 0) return;
+  const int error = errno;
+  struct stat status{};
+  if ((error != EACCES && error != EPERM) || ::stat(path.c_str(), &status) != 0) return;
+  const group* its_group = ::getgrgid(status.st_gid);
+  std::error_code ignored;
+  facts.nodes.push_back(
+      {.kind = kind,
+       .path = path,
+       .owner = user_name(status.st_uid),
+       .group = its_group != nullptr ? its_group->gr_name : std::to_string(status.st_gid),
+       .mode = status.st_mode & 0777U,
+       .withheld = error == EPERM,
+       .kernel_driver =
+           fs::read_symlink("/sys/class/drm" / path.filename() / "device/driver", ignored).filename()});
+}
+
+std::optional<Magick> installed_magick(const Clinic& clinic, Lines& gaps) {
+  auto programs = find_programs("magick");
+  if (programs.empty()) programs = find_programs("convert");
+  if (programs.empty()) return std::nullopt;
+  Crew crew(clinic.hang_after());
+  const Participant& tool = crew.start({{programs[0], "-version"}, own_environment(), false});
+  const bool ended =
+      crew.wait_until([&] { return tool.is_done(); }, Clock::now() + ticks(clinic.hang_after()));
+  crew.dismiss();
+  if (!ended || tool.failed().value_or(Failed{}).failure.signal) {
+    gaps.push_back(fmt::format("whether {} has OpenCL is unknown, since it {} when asked for its version",
+                               programs[0].string(), ended ? "crashed" : "hung"));
+  }
+
+  Magick magick{.program = programs[0]};
+  for (const auto& line : split(tool.output(), '\n')) {
+    const auto words = split(line, ' ');
+    if (line.starts_with("Version: ImageMagick ")) magick.version = words.at(2);
+    if (line.starts_with("Features:")) magick.claims_opencl = std::ranges::count(words, "OpenCL") > 0;
+  }
+  return magick.version.empty() ? std::nullopt : std::optional(magick);
+}
+
+// The worker gives up before it asks for a context if the library lacks OpenCL. It is stopped there, since
+// ImageMagick's kernels take a quarter of a minute to build.
+bool own_magick_lacks_opencl(Clinic& clinic, const DriverFacts& driver) {
+  const WorkloadInfo workload = magick_resize_info();
+  if (!fs::exists(worker_of(workload))) return false;
+  const PinnedDriver pinned = clinic.isolate({.path = driver.library, .env = driver.driver.env}).with_layer();
+  Axes axes{{"workload", workload.name}, {"images", std::string("16x16")}};
+  for (const auto& axis : workload.axes) axes.emplace(axis.name, axis.standard);
+  Launch launch{{worker_of(workload)}, pinned.environment};
+  launch.environment["MAGICK_OCL_DEVICE"] = "OFF";
+
+  Crew crew(clinic.hang_after());
+  Participant& worker = crew.start(launch);
+  worker.tell(Prepare{pinned.pin, driver.listing.devices.at(0).id, axes});
+  crew.wait_until([&] { return worker.is_done() || worker.progress().phase() >= Phase::context; });
+  crew.dismiss();
+  const std::string reason = worker.failed().value_or(Failed{}).failure.message;
+  return reason.find("built without OpenCL") != std::string::npos;
+}
+
+}  // namespace
+
+std::string user_name(unsigned id) {
+  const passwd* user = ::getpwuid(id);
+  return user != nullptr ? user->pw_name : std::to_string(id);
+}
+
+void examine_gpus(Clinic& clinic, Facts& facts) {
+  std::set<std::string> ids;
+  for (const auto& driver : facts.drivers) {
+    for (const auto& device : driver.listing.devices) ids.insert(device.id);
+    const bool loads = driver.opened.value_or(Library{}).is_driver || !driver.listing.platform.empty();
+    if (driver.family() != Family::nvidia || !loads || driver.has_devices() || facts.census) continue;
+    const auto [census, failed] = clinic.count_gpus();
+    const GpuCensus& found =
+        facts.census.emplace(census.value_or(GpuCensus{headline(failed.value_or(Failed{}))}));
+    ids.insert(found.ids.begin(), found.ids.end());
+  }
+
+  const auto [samples, failed] = clinic.sample_gpus({ids.begin(), ids.end()});
+  if (failed) facts.gaps.push_back("compute modes are unknown, since NVML failed: " + headline(*failed));
+  for (const auto& sample : samples.value_or(std::vector<GpuSample>{})) {
+    Gpu& gpu = facts.gpus.emplace_back(Gpu{sample});
+    for (const auto& user : sample.users.value_or(std::vector<GpuUser>{})) {
+      if (const auto name = process_name(user.pid)) gpu.process_names[user.pid] = *name;
+    }
+  }
+}
+
+void examine_nodes(Facts& facts) {
+  const std::regex nvidia("nvidia(ctl|-uvm|[0-9]+)");
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator("/dev", ignored)) {
+    if (std::regex_match(entry.path().filename().string(), nvidia))
+      examine_node(entry, NodeKind::nvidia, facts);
+  }
+  examine_node("/dev/kfd", NodeKind::kfd, facts);
+  // Computing needs none of the card nodes beside them.
+  for (const auto& entry : fs::directory_iterator("/dev/dri", ignored)) {
+    if (entry.path().filename().string().starts_with("renderD")) examine_node(entry, NodeKind::render, facts);
+  }
+  std::ranges::sort(facts.nodes, {}, &ClosedNode::path);
+}
+
+void examine_limits(Facts& facts) {
+  const auto note = [&](auto resource, rlim_t enough, const char* what, char flag, rlim_t scale,
+                        const char* unit) {
+    rlimit limit{};
+    if (::getrlimit(resource, &limit) != 0 || limit.rlim_cur >= enough) return;
+    facts.limits.push_back({fmt::format("{} is limited to {}{}", what, limit.rlim_cur / scale, unit),
+                            fmt::format("ulimit -{}", flag)});
+  };
+  // Drivers reserve far more memory than they use, so no finite amount is surely enough.
+  note(RLIMIT_AS, RLIM_INFINITY, "address space", 'v', 1024, " KiB");
+  note(RLIMIT_DATA, RLIM_INFINITY, "the data segment", 'd', 1024, " KiB");
+  note(RLIMIT_FSIZE, RLIM_INFINITY, "a file's size", 'f', 1024, " KiB");
+  // These are finite on most machines, so only what is below the usual default counts. Threads count as
+  // processes, and so does all else that the user runs.
+  note(RLIMIT_NPROC, 4096, "the number of processes and threads", 'u', 1, "");
+  note(RLIMIT_NOFILE, 1024, "the number of open files", 'n', 1, "");
+  note(RLIMIT_STACK, 8 << 20, "the stack", 's', 1024, " KiB");
+  // A compiler takes some seconds.
+  note(RLIMIT_CPU, 60, "processor time", 't', 1, " s");
+}
+
+void examine_magick(Clinic& clinic, Facts& facts) {
+  if (const auto magick = installed_magick(clinic, facts.gaps)) facts.magicks.push_back(*magick);
+  const auto working = std::ranges::find_if(facts.drivers, &DriverFacts::ran_kernel);
+  if (working != facts.drivers.end() && own_magick_lacks_opencl(clinic, *working))
+    facts.magicks.emplace_back();
+  facts.has_unversioned_loader = find_library("libOpenCL.so", facts.environment).has_value();
+}
+
+}  // namespace clrig::doctor

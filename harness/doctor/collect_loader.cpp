@@ -1,0 +1,195 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/doctor/collect.hpp"
+#include "harness/drivers/libraries.hpp"
+#include "harness/os/files.hpp"
+
+namespace clrig::doctor {
+namespace {
+
+constexpr const char* vendors_variable = "OCL_ICD_VENDORS";
+constexpr const char* files_variable = "OCL_ICD_FILENAMES";
+constexpr const char* path_variable = "OPENCL_VENDOR_PATH";
+constexpr std::array driver_variables{vendors_variable, files_variable, path_variable};
+
+// A vendors folder that names a library of its own. A loader that asks for it has followed the variable.
+class Bait {
+ public:
+  explicit Bait(Clinic& clinic) : clinic_(&clinic), folder_(clinic.new_folder()) {
+    replace_file(folder_ / "bait.icd", library() + '\n');
+    replace_file(library(), "");
+  }
+
+  [[nodiscard]] std::string library() const { return folder_ / "libbait.so"; }
+  [[nodiscard]] std::string folder() const { return folder_.string() + '/'; }
+  // Loaders differ in the forms of value that they take.
+  [[nodiscard]] std::string in_form_of(const std::string& value) const {
+    if (std::error_code ignored; fs::is_directory(value, ignored))
+      return value.ends_with('/') ? folder() : folder_.string();
+    return value.ends_with(".icd") ? folder() + "bait.icd" : library();
+  }
+
+  [[nodiscard]] bool is_taken(const std::string& variable, const std::string& value) const {
+    Environment environment = own_environment();
+    for (const char* name : driver_variables) environment.erase(name);
+    environment[variable] = value;
+    const Requests requests = clinic_->ask_loader(environment).answer.value_or(Requests{});
+    return std::ranges::count(requests.libraries, library()) > 0;
+  }
+
+ private:
+  Clinic* clinic_;
+  fs::path folder_;
+};
+
+std::optional<std::string> folder_problem(const std::string& folder) {
+  std::error_code error;
+  const fs::directory_iterator entries(folder, error);
+  if (error) return fmt::format("{}: {}", folder, error.message());
+  if (icd_files_in(folder).empty()) return folder + " holds no .icd file";
+  return std::nullopt;
+}
+
+void follow_file(const std::string& path, Variable& variable) {
+  std::error_code error;
+  if (const auto library = library_behind(path)) {
+    variable.libraries.push_back(*library);
+  } else if (!fs::exists(fs::status(path, error))) {
+    variable.dead_ends.push_back(fmt::format("{}: {}", path, error.message()));
+  }
+}
+
+void follow_files(Variable& variable) {
+  for (const auto& name : split(variable.value, ':')) {
+    if (std::error_code ignored; name.ends_with(".icd") || fs::is_directory(name, ignored)) {
+      variable.dead_ends.push_back(name + " is not a library, and this variable lists libraries");
+    } else if (!name.empty()) {
+      follow_file(name, variable);
+    }
+  }
+}
+
+void follow_vendors(Variable& variable) {
+  const std::string& value = variable.value;
+  std::error_code ignored;
+  if (variable.name == vendors_variable && !fs::is_directory(value, ignored)) {
+    const fs::path inside = fs::path(environment_variable(path_variable).value_or(default_vendors)) / value;
+    follow_file(fs::exists(inside, ignored) ? inside.string() : value, variable);
+    return;
+  }
+  if (const auto problem = folder_problem(value)) variable.dead_ends.push_back(*problem);
+  for (const auto& file : icd_files_in(value)) {
+    if (const auto library = library_behind(file)) variable.libraries.push_back(*library);
+  }
+}
+
+// Most loaders take an empty value for none.
+bool emptiness_matters(Clinic& clinic, const std::string& name, const Requests& requests) {
+  Environment environment = own_environment();
+  environment.erase(name);
+  return clinic.ask_loader(environment).answer.value_or(requests).libraries.size() >
+         requests.libraries.size();
+}
+
+// Absent if it is not set, or as good as not.
+std::optional<Variable> examine_variable(Clinic& clinic, const Bait& bait, const std::string& name,
+                                         const Requests& requests) {
+  const Environment environment = own_environment();
+  const bool overridden = name == path_variable && environment_variable(vendors_variable);
+  if (!environment.contains(name) || overridden) return std::nullopt;
+
+  const bool has_loader = !requests.path.empty();
+  Variable variable{name, environment.at(name)};
+  if (variable.value.empty()) {
+    if (!has_loader || !emptiness_matters(clinic, name, requests)) return std::nullopt;
+    variable.dead_ends.emplace_back("it is set but empty, and this loader then looks in no folder");
+  } else if (name == files_variable) {
+    follow_files(variable);
+    variable.followed = !has_loader || bait.is_taken(name, bait.library());
+  } else {
+    follow_vendors(variable);
+    variable.followed = !has_loader || bait.is_taken(name, bait.in_form_of(variable.value));
+  }
+  return variable;
+}
+
+void examine_variables(Clinic& clinic, LoaderFacts& facts) {
+  const Bait bait(clinic);
+  for (const std::string name : driver_variables) {
+    if (auto variable = examine_variable(clinic, bait, name, facts.requests))
+      facts.variables.push_back(std::move(*variable));
+    if (facts.requests.path.empty()) continue;
+    const bool is_read = bait.is_taken(name, name == files_variable ? bait.library() : bait.folder());
+    (is_read ? facts.reads : facts.ignores).push_back(name);
+  }
+}
+
+void examine_absence(Clinic& clinic, const std::string& library, Language language,
+                     const Environment& environment, LoaderFacts& facts) {
+  facts.absences[library] = {
+      language, clinic.open_library_late(library, environment, language).answer.value_or(Library{}),
+      clinic.open_library(library, own_environment()).answer.value_or(Library{})};
+}
+
+void examine_offer(Clinic& clinic, const std::vector<DriverFacts>& drivers, LoaderFacts& facts) {
+  Lines layers = split(environment_variable("OPENCL_LAYERS").value_or(""), ':');
+  std::erase(layers, "");
+  Lines libraries = facts.requests.libraries;
+  libraries.insert(libraries.end(), layers.begin(), layers.end());
+  Environment sound = clinic.with_own_caches(own_environment());
+  Environment environment = sound;
+  for (const auto& driver : drivers) {
+    if (!driver.is_system()) continue;
+    libraries.push_back(driver.library);
+    if (driver.cache && driver.cache->is_sealed) environment[driver.cache->variable] = driver.cache->path;
+  }
+  for (const auto& variable : facts.variables)
+    libraries.insert(libraries.end(), variable.libraries.begin(), variable.libraries.end());
+  std::erase(libraries, "");
+  std::ranges::sort(libraries);
+  libraries.erase(std::ranges::unique(libraries).begin(), libraries.end());
+
+  const auto [offer, failed] = clinic.take_offer(libraries, environment);
+  facts.offer = offer;
+  facts.failure = failed;
+  if (failed && environment != sound) facts.works_with_other_caches = !clinic.take_offer({}, sound).failed;
+  if (failed && !facts.works_with_other_caches && sound.erase("OPENCL_LAYERS") > 0)
+    facts.works_without_layers = !clinic.take_offer({}, sound).failed;
+  if (!offer) return;
+  for (const auto& name : layers) {
+    facts.layers.push_back({name, std::ranges::count(offer->loaded, name) > 0,
+                            clinic.open_library(name, own_environment()).answer});
+  }
+  if (failed) return;
+
+  const auto [cpp_offer, cpp_failed] = clinic.take_offer(libraries, environment, Language::cpp);
+  facts.cpp_failure = cpp_failed;
+  for (const auto& driver : drivers) {
+    if (!driver.is_system() || driver.listing.devices.empty()) continue;
+    if (!has_devices_of(*offer, driver.library)) {
+      examine_absence(clinic, driver.library, Language::c, environment, facts);
+    } else if (cpp_offer && !has_devices_of(*cpp_offer, driver.library)) {
+      examine_absence(clinic, driver.library, Language::cpp, environment, facts);
+    }
+  }
+}
+
+}  // namespace
+
+LoaderFacts examine_loader(Clinic& clinic, const std::vector<DriverFacts>& drivers) {
+  const auto [requests, failed] = clinic.ask_loader(own_environment());
+  LoaderFacts facts{.requests = requests.value_or(Requests{}),
+                    .vendors_problem = folder_problem(default_vendors),
+                    .pocl_library = find_library("libpocl.so.2", own_environment()),
+                    .failure = failed};
+  for (const auto& file : icd_files_in(default_vendors)) {
+    if (const auto library = library_behind(file)) facts.default_drivers[file] = *library;
+  }
+  examine_variables(clinic, facts);
+  if (!facts.requests.error) examine_offer(clinic, drivers, facts);
+  return facts;
+}
+
+}  // namespace clrig::doctor

@@ -1,0 +1,74 @@
+#include "harness/drivers/device_lock.hpp"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <cstring>
+#include <map>
+
+#include "harness/os/interrupts.hpp"
+#include "harness/os/lock_file.hpp"
+#include "harness/os/files.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+namespace {
+
+// cpu and cpu.1 are one processor, and 0000:03:00.0 and 0000:03:00.0.1 are parts of one card.
+std::string hardware_of(const std::string& id) {
+  if (id.starts_with("cpu.")) return "cpu";
+  const bool is_pci_address = id.find(':') != std::string::npos;
+  return is_pci_address ? id.substr(0, id.find('.', id.find('.') + 1)) : id;
+}
+
+// By the name of the hardware.
+std::map<std::string, fs::path> lease_files(const std::set<std::string>& ids) {
+  const auto folder = environment_variable("CLRIG_DEVICE_LOCKS");
+  std::map<std::string, fs::path> files;
+  for (const auto& id : ids) {
+    const std::string hardware = hardware_of(id);
+    const fs::path usual = lock_file("device-" + stable_hash(hardware));
+    files[hardware] = folder ? *folder / usual.filename() : usual;
+  }
+  return files;
+}
+
+}  // namespace
+
+Lease lease_devices(const std::set<std::string>& ids, const std::function<void(const std::string&)>& tell) {
+  Lease lease;
+  // In one order, so that two clrigs cannot each wait for the other.
+  for (const auto& [hardware, file] : lease_files(ids)) {
+    Descriptor lock = try_lock(file);
+    for (bool told = false; !lock && errno == EWOULDBLOCK; told = true) {
+      if (!told)
+        tell(
+            fmt::format("Waiting for another clrig to finish with {}; it holds {}", hardware, file.string()));
+      sleep_for(std::chrono::milliseconds(200));
+      lock = try_lock(file);
+    }
+    if (!lock) {
+      const char* reason = std::strerror(errno);
+      tell(
+          fmt::format("Another clrig could use {} meanwhile: cannot lock {}: {}. CLRIG_DEVICE_LOCKS names "
+                      "another folder",
+                      hardware, file.string(), reason));
+    }
+    lease.push_back(std::move(lock));
+  }
+  return lease;
+}
+
+std::optional<Lease> visit_devices(const std::vector<Device>& devices) {
+  std::set<std::string> ids;
+  for (const Device& device : devices) ids.insert(device.id);
+  Lease lease;
+  for (const auto& entry : lease_files(ids)) {
+    Descriptor lock = try_lock(entry.second, Lockers::many);
+    if (!lock && errno == EWOULDBLOCK) return std::nullopt;
+    lease.push_back(std::move(lock));
+  }
+  return lease;
+}
+
+}  // namespace clrig

@@ -1,0 +1,25 @@
+// The environment variables that change how OpenCL drivers behave, and what a run records of them.
+#pragma once
+
+#include <string_view>
+
+#include "harness/model/driver.hpp"
+
+namespace clrig {
+
+// Whether the ICD loader or any driver reads it.
+bool steers_drivers(const std::string& variable);
+// Whether the driver with that library does. `environment` is the one that the driver gets.
+bool steers_driver(const fs::path& library, const std::string& variable, const Environment& environment);
+// Whether it steers drivers and is not also a name that programs use for settings of their own.
+bool belongs_to_drivers_only(const std::string& variable);
+
+// A host's variables as a run records them. One whose whole value is a secret is a credential and no setting,
+// so it is left out; in the others, secrets are masked.
+Environment recorded_settings(const Environment& variables);
+// A driver's own variables, masked, and those of clrig's environment that it reads only because of them.
+Environment recorded_variables(const Driver& driver);
+// Only those that hold no secret, for a job that will be given the stored values.
+Environment without_secrets(Environment variables);
+
+}  // namespace clrig

@@ -1,0 +1,156 @@
+#include "harness/model/cells.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <unordered_map>
+
+namespace clrig {
+namespace {
+
+std::string ids_of(const Trial& trial) {
+  std::string ids;
+  for (const auto& device : trial.devices) ids += (ids.empty() ? "" : "+") + device.name.id;
+  return ids;
+}
+
+auto key_of(const Trial& trial) {
+  Axes others = trial.axes;
+  const auto take = [&](const char* name) {
+    auto axis = others.extract(name);
+    return axis ? axis.mapped() : Value{};
+  };
+  const std::string workload = work_in(others);
+  const Value processes = take("processes");
+  // Sweeps run over `processes`, so it varies fastest.
+  return std::tuple(trial.scenario, workload, trial.host, trial.device.id, others, processes, ids_of(trial),
+                    trial.driver.name, trial.driver.version);
+}
+
+// Hashes and compares trials by their cell, without the copies that a key takes.
+struct SameCell {
+  std::size_t operator()(const Trial* trial) const {
+    std::size_t hash = 0;
+    const auto mix = [&]<class T>(const T& part) { hash = (hash * 1000003) ^ std::hash<T>{}(part); };
+    for (const std::string* part : {&trial->scenario, &trial->host, &trial->device.id, &trial->driver.name})
+      mix(*part);
+    for (const auto& axis : trial->axes) mix(axis.second);
+    return hash;
+  }
+  bool operator()(const Trial* one, const Trial* other) const {
+    const auto parts = [](const Trial* trial) {
+      return std::tie(trial->host, trial->device.id, trial->driver.name, trial->driver.version,
+                      trial->scenario, trial->axes);
+    };
+    const auto id = [](const DeviceRecord& device) -> const std::string& { return device.name.id; };
+    return parts(one) == parts(other) && std::ranges::equal(one->devices, other->devices, {}, id, id);
+  }
+};
+
+}  // namespace
+
+bool belongs_to_cell(const Trial& record) {
+  return record.scenario != discovery_scenario && record.scenario != warm_up_scenario &&
+         record.scenario != health_scenario;
+}
+
+bool was_cut_short(const Trial& trial) {
+  return std::ranges::count(trial.lower_bounds, "max_processes") > 0 &&
+         (!trial.observed || trial.observed->resource != "limit");
+}
+
+std::string signature_in(const Trial& trial) {
+  return is_failure(trial.outcome) && trial.failure ? trial.failure->signature : "";
+}
+
+std::size_t CellTrials::count(Outcome outcome) const {
+  return static_cast<std::size_t>(std::ranges::count(trials, outcome, &Trial::outcome));
+}
+
+std::size_t CellTrials::failures() const {
+  return static_cast<std::size_t>(std::ranges::count_if(trials, is_failure, &Trial::outcome));
+}
+
+std::map<std::string, std::size_t> CellTrials::signatures() const {
+  std::map<std::string, std::size_t> counts;
+  for (const Trial* trial : trials) {
+    if (is_failure(trial->outcome)) ++counts[signature_in(*trial)];
+  }
+  return counts;
+}
+
+std::vector<double> CellTrials::values(std::string_view metric) const {
+  std::vector<double> found;
+  for (const Trial* trial : trials) {
+    const auto value = trial->metrics.find(metric);
+    if (trial->outcome == Outcome::pass && value != trial->metrics.end()) found.push_back(value->second);
+  }
+  return found;
+}
+
+std::map<std::string, std::string> CellTrials::facts() const {
+  std::map<std::string, std::map<std::string, int>> counts;
+  for (const Trial* trial : trials) {
+    for (const auto& [name, value] : trial->facts) ++counts[name][value];
+  }
+  std::map<std::string, std::string> commonest;
+  for (const auto& [name, values] : counts)
+    commonest[name] = std::ranges::max_element(values, {}, [](const auto& one) { return one.second; })->first;
+  return commonest;
+}
+
+bool CellTrials::is_bounded(std::string_view metric) const {
+  return std::ranges::any_of(
+      trials, [&](const Trial* trial) { return std::ranges::count(trial->lower_bounds, metric) > 0; });
+}
+
+std::vector<std::pair<Observation, int>> CellTrials::observations() const {
+  const auto kind = [](const Observation& seen) {
+    return std::tie(seen.result, seen.call, seen.code, seen.resource);
+  };
+  std::vector<std::pair<Observation, int>> kinds;
+  for (const Trial* trial : trials) {
+    const auto& seen = trial->observed;
+    if (!seen || trial->outcome != Outcome::pass) continue;
+    auto found =
+        std::ranges::find_if(kinds, [&](const auto& known) { return kind(known.first) == kind(*seen); });
+    if (found == kinds.end()) found = kinds.insert(found, {*seen, 0});
+    ++found->second;
+  }
+  return kinds;
+}
+
+std::string CellTrials::device_ids() const {
+  return ids_of(first());
+}
+
+std::string CellTrials::models() const {
+  const auto& devices = first().devices;
+  const std::string& model = devices.empty() ? first().device.model : devices[0].name.model;
+  if (std::ranges::all_of(devices, [&](const DeviceRecord& device) { return device.name.model == model; }))
+    return devices.size() > 1 ? std::to_string(devices.size()) + " x " + model : model;
+  std::string models;
+  for (const auto& device : devices) models += (models.empty() ? "" : " + ") + device.name.model;
+  return models;
+}
+
+std::string CellTrials::title() const {
+  if (first().scenario == discovery_scenario) return "listing devices";
+  return first().scenario + ' ' + to_text(first().axes) + " on " + device_ids();
+}
+
+std::vector<CellTrials> group_by_cell(const std::vector<const Trial*>& trials) {
+  std::map<decltype(key_of(Trial{})), CellTrials> by_key;
+  std::unordered_map<const Trial*, CellTrials*, SameCell, SameCell> by_first;
+  for (const Trial* trial : trials) {
+    CellTrials*& cell = by_first[trial];
+    if (cell == nullptr) cell = &by_key[key_of(*trial)];
+    cell->trials.push_back(trial);
+  }
+  std::vector<CellTrials> cells;
+  cells.reserve(by_key.size());
+  for (auto& entry : by_key) cells.push_back(std::move(entry.second));
+  return cells;
+}
+
+}  // namespace clrig

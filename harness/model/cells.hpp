@@ -1,0 +1,49 @@
+// Trials, gathered by the cell that they belong to.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/model/trial.hpp"
+
+namespace clrig {
+
+// False for the records of listing devices, warm-ups and health checks.
+bool belongs_to_cell(const Trial& record);
+// Empty unless it failed.
+std::string signature_in(const Trial& trial);
+// A pass that says nothing of a fault: the host ran short before the trial got as far as it was asked to.
+bool was_cut_short(const Trial& trial);
+
+struct CellTrials {
+  // Never empty.
+  std::vector<const Trial*> trials;
+
+  [[nodiscard]] const Trial& first() const { return *trials.front(); }
+  [[nodiscard]] std::size_t count(Outcome outcome) const;
+  [[nodiscard]] std::size_t failures() const;
+  // The trials that say something about the driver: passes and failures.
+  [[nodiscard]] std::size_t telling() const { return failures() + count(Outcome::pass); }
+  // How many failures had each.
+  [[nodiscard]] std::map<std::string, std::size_t> signatures() const;
+  // From the trials that passed.
+  [[nodiscard]] std::vector<double> values(std::string_view metric) const;
+  // Whether any of those values is only a lower bound.
+  [[nodiscard]] bool is_bounded(std::string_view metric) const;
+  // The commonest value of each.
+  [[nodiscard]] std::map<std::string, std::string> facts() const;
+  // Each different result, code and resource: its first observation, and how many trials had it.
+  [[nodiscard]] std::vector<std::pair<Observation, int>> observations() const;
+
+  // "cpu", or "cpu+cpu.1" for a cell over several devices.
+  [[nodiscard]] std::string device_ids() const;
+  // "H100", or "2 x H100".
+  [[nodiscard]] std::string models() const;
+  // "contention workload=fma processes=4 on cpu".
+  [[nodiscard]] std::string title() const;
+};
+
+// Ordered for reading: by scenario, workload, device and axes, and then by driver.
+std::vector<CellTrials> group_by_cell(const std::vector<const Trial*>& trials);
+
+}  // namespace clrig

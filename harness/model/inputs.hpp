@@ -1,0 +1,28 @@
+// What a trial ran, beyond what its axes say. Trials with different inputs are never pooled.
+#pragma once
+
+#include "harness/model/cells.hpp"
+
+namespace clrig {
+
+// A part is absent if the workload has none, if the trial ended too early to record it, or if it was stored
+// by a clrig that did not record it.
+struct Inputs {
+  std::optional<int> workload_version;
+  // Names the user's program and its description, or the library that does the work.
+  std::optional<std::string> library;
+  std::optional<std::string> images_digest;
+
+  auto operator<=>(const Inputs&) const = default;
+  // Takes the parts that it lacks from `other`.
+  void fill_from(const Inputs& other);
+  // In words: "other images (3f2a against 91bc)". Absent if the parts that both have are equal.
+  [[nodiscard]] std::optional<std::string> difference_from(const Inputs& other) const;
+};
+
+Inputs inputs_of(const Trial& trial);
+
+// A trial that lacks a part goes with the first of the cell that has it.
+std::map<Inputs, CellTrials> split_by_inputs(const CellTrials& cell);
+
+}  // namespace clrig

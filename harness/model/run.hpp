@@ -1,0 +1,149 @@
+// A run as it is stored: run.json and the trials. docs/runs.md describes each field.
+#pragma once
+
+#include <cstdint>
+
+#include "harness/drivers/host.hpp"
+#include "harness/model/plan.hpp"
+#include "harness/model/trial.hpp"
+
+namespace clrig {
+
+inline constexpr int run_format = 1;
+
+struct DriverRecord {
+  std::string name;
+  std::string version;
+  std::string platform;
+  std::string library;
+  std::string build_id;
+  std::string loader;
+  Environment env;
+  std::vector<std::string> inject;
+  bool emulated = false;
+  // Of listing its devices.
+  Outcome outcome = Outcome::harness_error;
+  std::optional<Failure> failure;
+  std::vector<Device> devices;
+  std::vector<GpuFacts> gpus;
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("version", self.version);
+    field("platform", self.platform);
+    field("library", self.library);
+    field("build_id", self.build_id);
+    field("loader", self.loader);
+    field("env", self.env);
+    field("inject", self.inject);
+    field("emulated", self.emulated);
+    field("outcome", self.outcome);
+    field("failure", self.failure);
+    field("devices", self.devices);
+    field("gpus", self.gpus);
+  }
+};
+
+// One invocation of clrig on one host.
+struct Sitting {
+  std::string started;
+  std::string clrig_version;
+  Host host;
+  // The plan's, unless a resume gave another.
+  std::optional<double> hang_after_s;
+  std::vector<DriverRecord> drivers;
+  // What went wrong between trials: in a warm-up or a health check.
+  std::vector<Trial> incidents;
+  // The scheduler and its id for the job, if it was one: "slurm 1234".
+  std::optional<std::string> job;
+
+  static void fields(auto& self, auto&& field) {
+    field("started", self.started);
+    field("clrig_version", self.clrig_version);
+    field("host", self.host);
+    field("hang_after_s", self.hang_after_s);
+    field("drivers", self.drivers);
+    field("incidents", self.incidents);
+    field("job", self.job);
+  }
+};
+
+struct Manifest {
+  int format = run_format;
+  std::uint32_t seed = 0;
+  // The command that made it, unless that was `run`.
+  std::optional<std::string> purpose;
+  Plan plan;
+  std::vector<Cell> cells;
+  // So that a run can be read without the catalogue that made it.
+  std::vector<Metric> metrics;
+  // The metric in each workload's, benchmark's or command's own unit, by rate_key().
+  std::map<std::string, std::string> rate_metrics;
+  std::vector<Sitting> sittings;
+  // Work that was given to a scheduler and has not come back, in words. It may have no cells yet.
+  std::vector<std::string> outstanding;
+  // The nodes that were to run the whole plan and are no longer waited for, each with the reason.
+  std::map<std::string, std::string> untested_nodes;
+
+  static void fields(auto& self, auto&& field) {
+    field("format", self.format);
+    field("seed", self.seed);
+    field("purpose", self.purpose);
+    field("plan", self.plan);
+    field("cells", self.cells);
+    field("metrics", self.metrics);
+    field("rate_metrics", self.rate_metrics);
+    field("sittings", self.sittings);
+    field("outstanding", self.outstanding);
+    field("untested_nodes", self.untested_nodes);
+  }
+};
+
+std::string rate_key(const Axes& axes);
+
+// A sentence on a driver that is installed and offers no device, unless the user chose the drivers or
+// devices. Otherwise a broken GPU driver would leave a green run on the processor.
+std::optional<std::string> unusable_driver(const Plan& plan, const std::vector<DriverRecord>& drivers);
+
+struct Run {
+  fs::path path;
+  Manifest manifest;
+  std::vector<Trial> trials;
+
+  [[nodiscard]] int planned(const Cell& cell) const { return cell.trials.value_or(manifest.plan.trials); }
+  [[nodiscard]] std::size_t planned() const;
+  // Of the planned trials.
+  [[nodiscard]] std::size_t recorded() const;
+  // Whether this very object is among its trials.
+  [[nodiscard]] bool holds(const Trial& trial) const;
+  [[nodiscard]] bool has_several_hosts() const;
+  [[nodiscard]] bool has_cells(const std::string& driver) const;
+  // One that was asked for by name and has no cells.
+  [[nodiscard]] std::optional<std::string> idle_driver() const;
+  // Whether it names several drivers. Those that merely share a host need not be versions of one another.
+  [[nodiscard]] bool compares_drivers() const {
+    return manifest.plan.drivers_named && manifest.plan.drivers.size() > 1;
+  }
+  // It is complete, and each of its trials is `unsupported`.
+  [[nodiscard]] bool is_all_unsupported() const;
+  // A sentence on the first of the plan's required cases that was not tested.
+  [[nodiscard]] std::optional<std::string> untested_case() const;
+  // Why the run is no pass even if nothing in it failed.
+  [[nodiscard]] std::optional<std::string> shortfall() const;
+
+  // The trials, without the records of drivers that failed to list their devices.
+  [[nodiscard]] std::vector<const Trial*> cell_trials() const;
+  // All of the journal, and then the incidents.
+  [[nodiscard]] std::vector<const Trial*> records() const;
+  // The one that those axes name, if any.
+  [[nodiscard]] std::optional<Command> command(const Axes& axes) const;
+
+  // Null if there is none.
+  [[nodiscard]] const Metric* metric(std::string_view name) const;
+  [[nodiscard]] const Metric* rate_metric(const Axes& axes) const;
+  // One that has no direction or unit of its own, such as `value`, takes those of the cell's rate metric.
+  // A rate metric that is itself judged takes the place of `throughput`.
+  [[nodiscard]] std::vector<Metric> judged_metrics(const Axes& axes) const;
+};
+
+}  // namespace clrig

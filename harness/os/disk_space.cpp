@@ -1,0 +1,46 @@
+#include "harness/os/disk_space.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "harness/util/text.hpp"
+
+namespace clrig {
+
+std::optional<std::string> lack_of_room(const fs::path& folder) {
+  // Several times what pocl takes for one kernel. It removes its files when it fails, so the file system
+  // need not be full afterwards.
+  constexpr rlim_t plenty_of_bytes = 16 << 20;
+  constexpr fsfilcnt_t plenty_of_files = 256;
+  // One that has no limit gives a total of zero.
+  if (struct statvfs system{}; ::statvfs(folder.c_str(), &system) == 0) {
+    if (const auto bytes = system.f_bavail * system.f_frsize; system.f_blocks > 0 && bytes < plenty_of_bytes)
+      return fmt::format("has only {} KiB free", bytes / 1024);
+    if (system.f_files > 0 && system.f_favail < plenty_of_files)
+      return "has room for only " + counted(system.f_favail, "more file");
+  }
+  // Only a real claim meets a quota. One beyond the limit on a file's size would end this process.
+  rlimit size{};
+  ::getrlimit(RLIMIT_FSIZE, &size);
+  const Descriptor file(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
+  const auto claim = static_cast<off_t>(std::min(plenty_of_bytes, size.rlim_cur));
+  if ((!file || ::fallocate(file.get(), 0, 0, claim) != 0) && (errno == EDQUOT || errno == ENOSPC))
+    return fmt::format("is nearly full: {}", std::strerror(errno));
+  return std::nullopt;
+}
+
+void rule_out_full_disk(const fs::path& folder) {
+  if (const auto lack = lack_of_room(folder)) {
+    throw std::runtime_error(fmt::format(
+        "the temporary folder {} {}, so a failure may not be the driver's; make room there, or set TMPDIR",
+        folder.string(), *lack));
+  }
+}
+
+}  // namespace clrig

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "harness/os/posix.hpp"
+
+namespace clrig {
+
+using Environment = std::map<std::string, std::string>;
+
+Environment own_environment();
+
+// Every executable of that name on PATH, in order.
+std::vector<fs::path> find_programs(
+    const std::string& name,
+    const std::string& path_variable = environment_variable("PATH").value_or("/usr/bin:/bin"));
+
+}  // namespace clrig

@@ -1,0 +1,20 @@
+// SIGINT, SIGTERM and SIGHUP become an Interrupted exception, thrown where clrig waits. So a record that is
+// being written is always finished.
+#pragma once
+
+#include <poll.h>
+
+#include <vector>
+
+#include "harness/util/clock.hpp"
+
+namespace clrig {
+
+void catch_interrupts();
+void throw_if_interrupted();
+
+// poll(), until `deadline` at the latest. Throws Interrupted.
+void wait_for_events(std::vector<pollfd>& watched, Time deadline);
+void sleep_for(Seconds duration);
+
+}  // namespace clrig

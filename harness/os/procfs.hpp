@@ -1,0 +1,33 @@
+// What can be seen of a process from outside. Each is absent once the process has gone.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "harness/util/clock.hpp"
+
+namespace clrig {
+
+// Parents before their children.
+std::vector<int> descendants_of(int pid);
+
+// By a signal. A debugger's stop does not count.
+bool is_stopped(int pid);
+
+// For how long the calling thread has been ready to run and had no processor. Absent if the kernel does not
+// count.
+std::optional<Seconds> time_in_run_queue();
+
+// Of all its threads.
+std::optional<Seconds> cpu_time_of(int pid);
+
+// With that of its descendants, living or waited for.
+std::optional<Seconds> family_cpu_time_of(int pid);
+// Proportional set size: pages shared between processes, like the driver's code, are divided among them.
+std::optional<double> host_memory_mib_of(int pid);
+
+// The sum of the lines "KEY: n kB" in a file like /proc/meminfo; absent if there are none.
+std::optional<double> sum_mib(std::string_view text, std::string_view key);
+
+}  // namespace clrig

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <poll.h>
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/os/environment.hpp"
+#include "harness/process/output_tail.hpp"
+#include "harness/process/watchdog.hpp"
+#include "harness/protocol/channel.hpp"
+#include "harness/protocol/supervisor_messages.hpp"
+#include "harness/protocol/messages.hpp"
+#include "harness/protocol/progress.hpp"
+
+namespace clrig {
+
+struct Launch {
+  std::vector<std::string> arguments;
+  Environment environment;
+  // A worker takes orders and must make progress. Anything else is a tool, judged by its exit status.
+  bool is_worker = true;
+  Surroundings surroundings;
+
+  [[nodiscard]] Spawn order(const fs::path& output) const;
+};
+
+// A process under a Crew. It is passive: the crew's event loop keeps it up to date.
+class Participant {
+ public:
+  // Its files are `stem` with a suffix each.
+  Participant(const fs::path& stem, Launch launch, Seconds hang_after);
+
+  void tell(const Order& order);
+  // Makes the folder that a worker needs to run a guest.
+  void make_room() const;
+
+  template <class R>
+  [[nodiscard]] bool has() const {
+    return !inbox_.empty() && std::holds_alternative<R>(inbox_.front());
+  }
+  // The oldest unread report, if it is an R.
+  template <class R>
+  std::optional<R> take() {
+    if (!has<R>()) return std::nullopt;
+    R report = std::get<R>(std::move(inbox_.front()));
+    inbox_.pop_front();
+    return report;
+  }
+
+  [[nodiscard]] int pid() const { return pid_; }
+  // With that of the user's program, if it runs one. Absent once it has gone.
+  [[nodiscard]] std::optional<Seconds> cpu_time() const;
+  // The processes that do its work: itself, or those of the user's program.
+  [[nodiscard]] std::vector<int> working_pids() const;
+  [[nodiscard]] bool has_exited() const { return exited_; }
+  // Set by the first thing that goes wrong, and never changed.
+  [[nodiscard]] const std::optional<Failed>& failed() const { return failed_; }
+  // Nothing more will be learnt from it. One that failed may not have exited, and may never.
+  [[nodiscard]] bool is_done() const { return exited_ || failed_; }
+  [[nodiscard]] const std::string& output() const { return output_.text(); }
+  [[nodiscard]] const Facts& facts() const { return facts_; }
+  [[nodiscard]] const std::string& stacks() const { return stacks_; }
+  [[nodiscard]] ProgressPage& page() const { return *page_; }
+  // Its first thread's.
+  [[nodiscard]] const Slot& progress() const { return page_->slots[0]; }
+
+ private:
+  friend class Crew;
+
+  // How many entries watch() adds.
+  static constexpr std::size_t watched_count = 3;
+
+  Spawn spawn_order();
+  void watch(std::vector<pollfd>& watched) const;
+  void read_input();
+  void read_deputy();
+  void on_exit(int wait_status);
+  void fail(Outcome outcome, Failure failure);
+  [[nodiscard]] bool is_waiting_as_told() const;
+  // How it has hung, if it has.
+  std::optional<Failure> check_for_hang(Time peers_advanced);
+  // True if its phase is not the one at the last call.
+  bool changed_phase();
+  [[nodiscard]] Failure failure_here(std::string message) const;
+
+  Launch launch_;
+  OutputTail output_;
+  MappedPage page_;
+  Descriptor listener_;
+  Channel<Report, Order> channel_;
+  // A launcher has ranks. Each rank has a deputy for its parent, or waits at the door for one to come.
+  std::vector<const Participant*> ranks_;
+  std::shared_ptr<const Descriptor> door_;
+  Channel<KeeperReport, KeeperOrder> deputy_;
+  Watchdog watchdog_;
+  std::deque<Order> outbox_;
+  std::deque<Report> inbox_;
+  std::uint32_t orders_sent_ = 0;
+  Phase last_phase_ = Phase::start;
+  std::uint64_t last_beats_ = 0;
+  int pid_ = 0;
+  bool finished_ = false;
+  bool exited_ = false;
+  std::optional<Failed> failed_;
+  Facts facts_;
+  std::string stacks_;
+};
+
+// The worker that is linked to nothing but OpenCL.
+fs::path plain_worker();
+
+}  // namespace clrig

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "harness/process/supervisor.hpp"
+#include "harness/process/child_process.hpp"
+#include "harness/os/procfs.hpp"
+
+namespace clrig {
+
+inline constexpr Seconds default_hang_after{20};
+
+// Some processes under one keeper and one event loop. None outlives the crew.
+class Crew {
+ public:
+  explicit Crew(Seconds hang_after = default_hang_after, const fs::path& scratch_parent = temporary_folder())
+      : hang_after_(hang_after), keeper_(scratch_parent) {}
+
+  Participant& start(Launch launch);
+
+  // Starts a launcher, with the command for it to run added to its arguments, that will start `count` of
+  // `rank`. They get the launcher's environment with their own added. Returns the launcher and then the
+  // ranks, which have no process id yet.
+  std::vector<Participant*> start_ranks(Launch launcher, const Launch& rank, std::size_t count);
+
+  // A worker that another will fork, and the door at which that one is to come as its deputy.
+  std::pair<Participant*, fs::path> expect_child();
+
+  // Runs the event loop until `done` holds or the deadline passes, and returns done(). A worker that hangs
+  // meanwhile has its stacks taken and is killed, so waiting for workers needs no deadline.
+  bool wait_until(const std::function<bool()>& done, Time deadline = Time::max());
+
+  // Gives a worker an order and waits for the answer. Absent if the worker failed.
+  template <class R>
+  std::optional<R> ask(Participant& worker, const Order& order) {
+    worker.tell(order);
+    wait_until([&] { return worker.has<R>() || worker.is_done(); });
+    return worker.take<R>();
+  }
+
+  // Tells a worker to finish, and waits until it has or has failed.
+  void finish(Participant& worker);
+
+  // The keeper runs this when the crew ends, even if clrig has been killed.
+  void undo_at_end(const Launch& command, std::string complaint) {
+    keeper_.undo_at_end({command.order("/dev/null"), std::move(complaint)});
+  }
+  // Until the undos have run. False if another holds it.
+  bool hold_lock(const fs::path& file);
+
+  // Kills what is left. False if something would not die.
+  bool dismiss();
+
+  // Asks whether any of the crew's processes has been stopped or frozen since the last call, and if so calls
+  // note_suspension(). While the keeper is stopped too, this waits for it.
+  bool check_for_suspension();
+
+  [[nodiscard]] const fs::path& scratch() const { return keeper_.scratch(); }
+
+ private:
+  Participant& enrol(Launch launch);
+  void spawn(Participant& member);
+  [[nodiscard]] fs::path next_door() const { return scratch() / (std::to_string(members_.size()) + ".door"); }
+  void read_keeper();
+  void look_for_hangs();
+  void end_hung(Participant& member, Failure hang);
+  void check_for_machine_pause();
+
+  Seconds hang_after_;
+  Keeper keeper_;
+  std::deque<Participant> members_;
+  Participant* starting_ = nullptr;
+  std::optional<std::string> refusal_;
+  std::optional<bool> locked_;
+  Time next_look_ = Clock::now();
+  std::optional<bool> keeper_saw_stops_;
+  // Since the last look for hangs: the most by which a wait has outlasted its deadline.
+  Seconds overslept_{};
+  std::optional<Seconds> time_in_run_queue_ = time_in_run_queue();
+  Time advanced_;
+  int stacks_taken_ = 0;
+};
+
+struct ToolResult {
+  // Absent on success; otherwise, say, "exited with status 1".
+  std::optional<std::string> problem;
+  std::string output;
+};
+
+// Runs a program that is not under test, such as Python, to its end.
+ToolResult run_tool(std::vector<std::string> arguments, Environment environment = own_environment());
+
+}  // namespace clrig

@@ -1,0 +1,42 @@
+// An order for the layer to have its process signalled in the middle of an OpenCL call, and the evidence that
+// it was. It lies on the progress page.
+//
+// A signal from outside would arrive some time after the call was seen, and most calls are over by then. So
+// the layer sets a kernel timer as the call begins, and stops it if the call returns first.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "harness/util/clock.hpp"
+
+namespace clrig {
+
+enum class Moment : std::uint8_t { context, build, kernel, transfer };
+constexpr auto names_of(Moment /*tag*/) {
+  return std::array{"context", "build", "kernel", "transfer"};
+}
+
+struct AmbushOrder {
+  // Zero if there is no ambush.
+  int signal = 0;
+  Moment moment = Moment::context;
+  // How far into the call.
+  Clock::duration delay{};
+};
+
+struct Ambush {
+  AmbushOrder order;
+  // When the timer was set to fire; zero unless it is running or has fired.
+  std::atomic<Clock::rep> due;
+  // Empty if the call returned first, even by too little to stop the timer.
+  std::array<char, 64> call{};
+  // Of the calls that returned in time.
+  Clock::duration longest{};
+
+  // For a process that is between calls, or that died of the signal.
+  [[nodiscard]] bool has_sprung() const { return due != 0; }
+};
+
+}  // namespace clrig

@@ -1,0 +1,178 @@
+#include "harness/report/compatibility_page.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/analysis/compare/hosts.hpp"
+#include "harness/stats/statistics.hpp"
+#include "harness/util/words.hpp"
+#include "harness/output/markdown.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+namespace {
+
+constexpr const char* legend =
+    "`ok` passed every trial, as does a figure, which is their median. `error` is a clean one, from a call. "
+    "In bold is "
+    "what a program cannot handle: a crash, a hang, a wrong result, work done elsewhere, or a scenario's own "
+    "check. "
+    "`1/2` is the share of trials, a number in brackets is a signature below, and a dash could not be tried.";
+
+using Rows = std::vector<std::vector<std::string>>;
+
+// The axes that are not at their defaults, and the one that says most.
+std::string label_of(const Trial& trial, const Catalogue& catalogue) {
+  const Scenario& scenario = catalogue.scenario(trial.scenario);
+  const auto is_telling = [&](const Axis& axis) {
+    return axis.type == AxisType::choice && axis.name != "workload";
+  };
+  const auto telling = std::ranges::find_if(scenario.axes, is_telling);
+  Axes axes = trial.axes;
+  for (const Axis& axis : catalogue.axes_of({trial.scenario, trial.axes})) {
+    const bool kept =
+        telling != scenario.axes.end() && axis.name == telling->name && scenario.axes.begin() + 1 >= telling;
+    if (!kept && axes.contains(axis.name) && axes.at(axis.name) == axis.standard) axes.erase(axis.name);
+  }
+  return case_title(trial.scenario, axes);
+}
+
+class Page {
+ public:
+  explicit Page(const Catalogue& catalogue) : catalogue_(&catalogue) {}
+
+  void add(const Run& run) {
+    if (run.manifest.plan.note) add_once(remarks_, markdown::text(*run.manifest.plan.note));
+    if (const auto shortfall = run.shortfall())
+      add_once(remarks_, "**Incomplete:** " + markdown::text(*shortfall) + '.');
+    const auto cells = group_by_model(run.cell_trials());
+    std::map<std::tuple<std::string, std::string, std::string>, std::size_t> columns;
+    for (const auto& name : run.manifest.plan.drivers) {
+      const std::size_t before = columns.size();
+      for (const CellTrials& cell : cells) {
+        const Trial& trial = cell.first();
+        if (trial.driver.name != name) continue;
+        const auto [column, is_new] =
+            columns.try_emplace({name, trial.driver.version, trial.device.model}, headings_.size());
+        if (is_new) add_column(trial);
+        add_entry(run, cell, column->second);
+      }
+      if (columns.size() == before)
+        add_once(remarks_, fmt::format("Nothing ran on {}.", markdown::text(name)));
+    }
+    for (const Trial* record : run.records()) {
+      if (belongs_to_cell(*record) || !is_failure(record->outcome)) continue;
+      add_once(remarks_,
+               fmt::format("{} failed outside the trials, in its {} [{}].",
+                           markdown::text(record->driver.name), record->scenario, number_of(*record)));
+    }
+  }
+
+  [[nodiscard]] std::string text() const {
+    std::string page = "# Compatibility\n\nWritten by `clrig compatibility`.";
+    for (const auto& remark : remarks_) page += ' ' + remark;
+    page += fmt::format("\n\n{}\n{}\n", markdown::table(drivers_), legend);
+    for (const Footing footing : {Footing::promised, Footing::relied_on}) {
+      Rows table{{""}};
+      table[0].insert(table[0].end(), headings_.begin(), headings_.end());
+      for (const Row& row : rows_) {
+        if (row.footing != footing) continue;
+        table.push_back({row.label});
+        for (std::size_t i = 0; i < headings_.size(); ++i)
+          table.back().push_back(row.entries.contains(i) ? row.entries.at(i) : "");
+      }
+      if (table.size() > 1) page += fmt::format("\n## {}\n\n{}", heading_of(footing), markdown::table(table));
+    }
+    if (!signatures_.empty()) page += "\n## Signatures\n\n";
+    for (std::size_t i = 0; i < signatures_.size(); ++i)
+      page += fmt::format("{}. {}\n", i + 1, signatures_[i]);
+    return page;
+  }
+
+ private:
+  struct Row {
+    std::string scenario;
+    std::string label;
+    Footing footing;
+    std::map<std::size_t, std::string> entries;
+  };
+
+  void add_column(const Trial& trial) {
+    const std::string name = markdown::text(trial.driver.name);
+    std::string heading = name;
+    for (int copy = 2; std::ranges::count(headings_, heading) > 0; ++copy)
+      heading = fmt::format("{} ({})", name, copy);
+    headings_.push_back(heading);
+    drivers_.push_back({heading, markdown::text(trial.driver.version), markdown::text(trial.device.model),
+                        markdown::text(trial.started.substr(0, trial.started.find('T')))});
+  }
+
+  void add_entry(const Run& run, const CellTrials& cell, std::size_t column) {
+    const Trial& trial = cell.first();
+    const Footing footing = basis_of(catalogue_->scenario(trial.scenario), trial.axes).value_or(Basis{}).kind;
+    // Of the rest, what matters is that they work.
+    const Metric* rate =
+        trial.scenario == "contention" || trial.scenario == "micro" ? run.rate_metric(trial.axes) : nullptr;
+    const std::string label =
+        markdown::text(label_of(trial, *catalogue_) + (rate != nullptr ? ", " + rate->unit : ""));
+    auto row = std::ranges::find(rows_, label, &Row::label);
+    if (row == rows_.end()) {
+      row = rows_.insert(std::ranges::upper_bound(rows_, trial.scenario, {}, &Row::scenario),
+                         {trial.scenario, label, footing});
+    }
+    std::string& entry = row->entries[column];
+    entry += (entry.empty() ? "" : "; ") + entry_for(cell, footing, rate) +
+             (trial.emulated && cell.telling() > 0 ? " (emulated)" : "");
+  }
+
+  std::string entry_for(const CellTrials& cell, Footing footing, const Metric* rate) {
+    std::map<std::string, std::size_t> counts;
+    for (const Trial* trial : cell.trials) {
+      if (trial->outcome == Outcome::harness_error) ++counts["clrig's error"];
+      if (!is_failure(trial->outcome)) continue;
+      const std::string word =
+          trial->outcome == Outcome::api_error ? "error" : fmt::format("**{}**", name_of(trial->outcome));
+      const bool unprovoked = trial->basis && trial->basis->kind != footing;
+      ++counts[fmt::format("{}{} [{}]", word, unprovoked ? " in ordinary use" : "", number_of(*trial))];
+    }
+    std::vector<std::string> parts;
+    parts.reserve(counts.size());
+    for (const auto& [words, count] : counts)
+      parts.push_back(
+          count == cell.trials.size() ? words : fmt::format("{} {}/{}", words, count, cell.trials.size()));
+    if (!parts.empty()) return join(parts);
+    if (cell.telling() == 0) return "–";
+    auto figures = rate != nullptr ? cell.values(rate->name) : std::vector<double>{};
+    if (figures.empty() && rate != nullptr) figures = cell.values("value");
+    std::string result = figures.empty() ? "ok" : figure(median(figures));
+    if (cell.telling() == cell.trials.size()) return result;
+    return fmt::format("{} {}/{}", result, cell.telling(), cell.trials.size());
+  }
+
+  // A violation's words are clrig's own, and say what its signature does not.
+  std::size_t number_of(const Trial& failed) {
+    const Failure failure = failed.failure.value_or(Failure{});
+    const std::string line = markdown::text(
+        failure.signature + (failed.outcome == Outcome::violation ? " – " + failure.message : ""));
+    add_once(signatures_, line);
+    return static_cast<std::size_t>(std::ranges::find(signatures_, line) - signatures_.begin()) + 1;
+  }
+
+  const Catalogue* catalogue_;
+  std::vector<std::string> remarks_;
+  std::vector<std::string> headings_;
+  Rows drivers_{{"Driver", "Version", "Device", "Tried"}};
+  std::vector<Row> rows_;
+  std::vector<std::string> signatures_;
+};
+
+}  // namespace
+
+std::string compatibility_page(std::span<const Run> runs, const Catalogue& catalogue) {
+  Page page(catalogue);
+  for (const Run& run : runs) page.add(run);
+  return page.text();
+}
+
+}  // namespace clrig

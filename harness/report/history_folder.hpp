@@ -1,0 +1,25 @@
+// Finding the runs of a history, for `history` and `report`.
+#pragma once
+
+#include "harness/analysis/history/archive.hpp"
+
+namespace clrig::history {
+
+struct Search {
+  Archive archive;
+  std::vector<std::string> skipped;
+  // Runs that have no trials, and when each was last worked on, if ever.
+  std::map<std::string, std::optional<std::string>> empty;
+  // Links are followed, and may lead in a circle.
+  std::set<fs::path> visited;
+  bool found_run = false;
+};
+
+// At any depth. What cannot be read is skipped, with the reason.
+void read_runs_under(const fs::path& folder, Search& search);
+
+// A sentence for each run without trials that may be the newest. Without it, a night on which nothing ran
+// would pass for the night before.
+std::vector<std::string> newer_empty_runs(const Search& search);
+
+}  // namespace clrig::history

@@ -1,0 +1,57 @@
+// The comparison's rows, the gravest first.
+#include <algorithm>
+
+#include "harness/report/html/points.hpp"
+#include "harness/report/html/sections.hpp"
+
+namespace clrig::report {
+namespace {
+
+auto rank_of(const Comparison* row) {
+  constexpr std::array order{Verdict::worse, Verdict::better, Verdict::inconclusive, Verdict::same};
+  return std::tuple(std::ranges::find(order, row->verdict) - order.begin(), row->expected.has_value(),
+                    !row->probably_worse, -gravity_of(*row));
+}
+
+Json row_model(const Comparison& row, std::size_t position, const Material& material) {
+  Json model = encode(row);
+  model.erase("devices");
+  if (row.nodes) model["device"]["id"] = many(*row.nodes, "node");
+  if (row.among_hosts) model["device"]["id"] = row.place();
+  const auto [baseline, candidate] = sides_of(row, material.request.runs.size());
+  model["sides"] = candidate + " against " + baseline;
+  model["title"] = material.titles.of(row.scenario, row.axes);
+  model["metric_title"] = metric_title(row.metric);
+  model["position"] = position;
+  for (const Metric& metric : material.request.runs.back().judged_metrics(row.axes)) {
+    if (metric.name == row.metric) model["better"] = encode(metric.better);
+  }
+  return model;
+}
+
+}  // namespace
+
+Json comparison_model(Page& page) {
+  const Material& material = page.material;
+  if (!material.analysis) return nullptr;
+  const Analysis& analysis = *material.analysis;
+  std::vector<const Comparison*> rows;
+  for (const Comparison& row : analysis.comparisons) {
+    if (!row.is_uneventful()) rows.push_back(&row);
+  }
+  const std::size_t judged = rows.size();
+  std::ranges::stable_sort(rows, {}, rank_of);
+  rows.resize(std::min(judged, page.limits.comparisons));
+  page.omissions.add("comparisons", rows.size(), judged, "comparisons are listed, the gravest first.",
+                     material.command("compare", material.with_expectations(material.with_margin("--json"))));
+  Json listed_rows = Json::array();
+  for (const Comparison* row : rows)
+    listed_rows.push_back(
+        row_model(*row, static_cast<std::size_t>(row - analysis.comparisons.data()), material));
+  return {{"comparisons", listed_rows},
+          {"never_failed", std::ranges::count_if(analysis.comparisons, &Comparison::never_failed)},
+          {"findings", analysis.findings},
+          {"notes", analysis.notes}};
+}
+
+}  // namespace clrig::report

@@ -1,0 +1,128 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/util/words.hpp"
+#include "harness/report/html/points.hpp"
+
+namespace clrig::report {
+namespace {
+
+// What one driver did in the failing cells of one topic.
+struct Showing {
+  std::map<Outcome, std::size_t> outcomes;
+  std::size_t trials = 0;
+  // Without its version, where the name is enough.
+  std::string series;
+};
+
+struct Trouble {
+  const Trial* example = nullptr;
+  Axes shared;
+  std::set<Axes> cases;
+  std::map<std::string, Showing> drivers;
+  std::optional<std::string> known;
+
+  void add(const CellTrials& cell, const Labels& labels) {
+    const Trial& first = **std::ranges::find_if(cell.trials, is_failure, &Trial::outcome);
+    if (example == nullptr) shared = (example = &first)->axes;
+    keep_shared(shared, first.axes);
+    cases.insert(first.axes);
+    Showing& showing = drivers[labels.driver(first)];
+    showing.series = labels.series(first);
+    showing.trials += cell.telling();
+    for (const Trial* trial : cell.trials) {
+      if (is_failure(trial->outcome)) ++showing.outcomes[trial->outcome];
+    }
+  }
+  [[nodiscard]] bool is_promised() const {
+    return !example->basis || example->basis->kind == Footing::promised;
+  }
+  // A wrong answer that nothing reports is the worst that a driver can do.
+  [[nodiscard]] auto rank() const {
+    const bool lies = std::ranges::any_of(
+        drivers, [](const auto& one) { return one.second.outcomes.contains(Outcome::wrong_result); });
+    return std::tuple(known.has_value(), !is_promised(), !lies, -std::ssize(drivers), -std::ssize(cases));
+  }
+};
+
+std::string deed_of(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::api_error:
+      return "returns an error";
+    case Outcome::wrong_result:
+      return "gives a wrong result";
+    case Outcome::crash:
+      return "crashes";
+    case Outcome::hang:
+      return "hangs";
+    case Outcome::fallback:
+      return "runs the work elsewhere";
+    default:
+      return "fails the scenario's check";
+  }
+}
+
+Point point_of(const Trouble& trouble, const Material& material) {
+  constexpr std::size_t most_told = 3;
+  const Trial& example = *trouble.example;
+  std::set<std::string> names;
+  std::vector<std::string> accounts;
+  for (const auto& [driver, showing] : trouble.drivers) {
+    names.insert(showing.series);
+    if (accounts.size() == most_told) continue;
+    std::vector<std::string> deeds;
+    deeds.reserve(showing.outcomes.size());
+    for (const auto& [outcome, count] : showing.outcomes)
+      deeds.push_back(fmt::format("{} in {}", deed_of(outcome), grouped(count)));
+    // Only the checks that failed are recorded, so they have no share.
+    accounts.push_back(
+        belongs_to_cell(example)
+            ? fmt::format("{} {} of {}", driver, in_prose(deeds, 6), many(showing.trials, "trial"))
+            : fmt::format("{} {}", driver, deed_of(showing.outcomes.begin()->first)));
+  }
+  if (names.size() > most_told)
+    accounts.push_back(fmt::format("and so on for {} more", grouped(names.size() - most_told)));
+  return {
+      fmt::format("{} fails{} under {}.", material.titles.of(example.scenario, trouble.shared),
+                  trouble.cases.size() > 1 ? " in " + many(trouble.cases.size(), "case") : "",
+                  in_prose(in_order(names))),
+      fmt::format(
+          "{}{}.{}",
+          example.device.model.empty() || material.has_one_model() ? "" : "On " + example.device.model + ", ",
+          join(accounts, "; "),
+          trouble.is_promised() ? "" : " Programs rely on this, but OpenCL does not promise it."),
+      "failures", example.emulated, trouble.known};
+}
+
+}  // namespace
+
+std::vector<Point> failure_points(const Material& material) {
+  std::map<std::string, Trouble> troubles;
+  const auto add = [&](const CellTrials& cell, std::size_t run) {
+    const auto failed = std::ranges::find_if(cell.trials, is_failure, &Trial::outcome);
+    if (failed == cell.trials.end() || !material.is_current(run)) return;
+    const Trial& trial = **failed;
+    const auto known = reason_for_failures(cell, material.request.options.expectations);
+    Trouble& trouble = troubles[join({trial.scenario, rate_key(trial.axes), trial.device.model,
+                                      trial.basis ? std::string(name_of(trial.basis->kind)) : "",
+                                      trial.emulated ? "emulated" : "", known.value_or("")},
+                                     "\n")];
+    trouble.known = known;
+    trouble.add(cell, material.labels[run]);
+  };
+  for (const ShownCell& shown : material.cells) add(shown.cell, shown.run);
+  for (const Fault& fault : material.faults) {
+    for (const CellTrials& cell : fault.group.cells) {
+      if (!belongs_to_cell(cell.first())) add(cell, fault.run);
+    }
+  }
+  std::multimap<decltype(Trouble{}.rank()), const Trouble*> ranked;
+  for (const auto& entry : troubles) ranked.emplace(entry.second.rank(), &entry.second);
+  std::vector<Point> points;
+  points.reserve(ranked.size());
+  for (const auto& entry : ranked) points.push_back(point_of(*entry.second, material));
+  return points;
+}
+
+}  // namespace clrig::report

@@ -1,0 +1,56 @@
+#include "harness/report/html/model.hpp"
+
+#include "harness/report/html/sections.hpp"
+
+namespace clrig::report {
+namespace {
+
+// Those that the page's cells or comparisons have.
+Json metrics_model(const Material& material, const Json& model) {
+  std::set<std::string> wanted;
+  for (const Json& cell : model["cells"]) {
+    for (const auto& metric : cell["metrics"].items()) wanted.insert(metric.key());
+  }
+  wanted.insert({"throughput", "max_processes", "recovery_s"});
+  Json metrics = Json::array();
+  for (const Run& run : material.request.runs) {
+    for (const Metric& metric : run.manifest.metrics) {
+      if (wanted.erase(metric.name) > 0) metrics.push_back(encode(metric));
+    }
+  }
+  return metrics;
+}
+
+Json statement_model(Page& page) {
+  Json statement = page.material.statement;
+  if (statement.is_object() && statement["rows"].is_array())
+    page.omissions.cut(statement["rows"], page.limits.comparisons, "verdict", "rows are listed.",
+                       "verdict.json");
+  return statement;
+}
+
+}  // namespace
+
+Json model_of(const Material& material, const Limits& limits) {
+  Page page{material, limits};
+  Json model{{"clrig_version", CLRIG_VERSION},
+             {"margin_percent", material.request.options.margin_percent},
+             {"confidence", interval_confidence},
+             {"most_charts", limits.charts}};
+  model["answer"] = answer_model(page);
+  model["statement"] = statement_model(page);
+  model["overview"] = overview_model(page);
+  model["comparison"] = comparison_model(page);
+  model["failures"] = failures_model(page);
+  model["fleet"] = fleet_model(page);
+  model["history"] = history_model(page);
+  model["sizing"] = sizing_model(page);
+  model["cells"] = cells_model(page);
+  model["metrics"] = metrics_model(material, model);
+  model["runs"] = runs_model(page);
+  model["omissions"] = page.omissions.model();
+  clip_all(model, limits);
+  return model;
+}
+
+}  // namespace clrig::report

@@ -1,0 +1,206 @@
+// The matrix of scenarios by driver version, one for each device model.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/stats/statistics.hpp"
+#include "harness/report/html/points.hpp"
+#include "harness/report/html/sections.hpp"
+
+namespace clrig::report {
+namespace {
+
+// One scenario under one driver.
+struct Square {
+  std::size_t cells = 0;
+  std::size_t failing = 0;
+  std::size_t known = 0;
+  std::size_t passing = 0;
+  std::size_t broken = 0;
+  // Over the failing cells.
+  Count trials{0, 0};
+  std::set<Outcome> failures;
+  std::map<Verdict, std::size_t> verdicts;
+  bool emulated = false;
+
+  void add(const CellTrials& cell, const Expectations& expectations) {
+    ++cells;
+    for (const Trial* trial : cell.trials) {
+      if (is_failure(trial->outcome)) failures.insert(trial->outcome);
+      emulated = emulated || trial->emulated;
+    }
+    if (cell.failures() > 0) {
+      ++failing;
+      trials = {trials.hits + cell.failures(), trials.of + cell.telling()};
+      if (reason_for_failures(cell, expectations)) ++known;
+    } else if (cell.count(Outcome::harness_error) > 0) {
+      ++broken;
+    } else if (cell.count(Outcome::pass) > 0) {
+      ++passing;
+    }
+  }
+  [[nodiscard]] bool is_grave() const { return failing > 0 || verdicts.contains(Verdict::worse); }
+};
+
+struct GridColumn {
+  std::string series;
+  DriverName driver;
+  std::size_t run = 0;
+  bool baseline = false;
+};
+
+// A scenario, and for `contention` its work too.
+using Heading = std::pair<std::string, std::string>;
+
+Heading heading_for(const std::string& scenario, const Axes& axes) {
+  if (scenario != "contention") return {scenario, ""};
+  return {scenario, axes.contains(command_axis) ? to_text(axes.at(command_axis)) : work_in(axes)};
+}
+
+struct Grid {
+  std::map<std::string, GridColumn> columns;
+  // By series within each.
+  std::map<Heading, std::map<std::string, Square>> rows;
+};
+
+Json square_model(const Square& square) {
+  Json marks = Json::array();
+  const auto add = [&](const char* kind, std::size_t count, const std::string& text) {
+    if (count > 0) marks.push_back({{"kind", kind}, {"text", text}});
+  };
+  const auto share = [&](std::size_t count, const char* alone, const char* some) {
+    if (count == 2 && square.cells == 2) return fmt::format("both {}", some);
+    if (count == square.cells) return count == 1 ? alone : fmt::format("all {} {}", grouped(count), some);
+    return fmt::format("{} of {} {}", grouped(count), grouped(square.cells), some);
+  };
+  const auto add_verdict = [&](Verdict verdict, const char* name) {
+    const std::size_t count = square.verdicts.contains(verdict) ? square.verdicts.at(verdict) : 0;
+    add(name, count, fmt::format("{} {}", grouped(count), name));
+  };
+  const std::size_t idle = square.cells - square.failing - square.passing - square.broken;
+  add("fails", square.failing, share(square.failing, "fails", "fail"));
+  add_verdict(Verdict::worse, "worse");
+  add("passes", square.failing == 0 ? square.passing : 0, share(square.passing, "passes", "pass"));
+  add_verdict(Verdict::better, "better");
+  add_verdict(Verdict::inconclusive, "inconclusive");
+  add_verdict(Verdict::same, "same");
+  add("inconclusive", square.broken, share(square.broken, "harness error", "in error"));
+  add("idle", idle, share(idle, "unsupported", "unsupported"));
+  std::vector<std::string> remarks;
+  remarks.reserve(square.failures.size() + 2);
+  for (const Outcome outcome : square.failures) remarks.emplace_back(name_of(outcome));
+  if (square.trials.hits < square.trials.of)
+    remarks.push_back(
+        fmt::format("in {} of {}", grouped(square.trials.hits), many(square.trials.of, "trial")));
+  if (square.known > 0) remarks.push_back(grouped(square.known) + " known");
+  return {{"marks", marks}, {"remarks", remarks}, {"emulated", square.emulated}};
+}
+
+void add_verdicts(const Material& material, std::map<std::string, Grid>& grids) {
+  if (!material.analysis) return;
+  const std::size_t last = material.request.runs.size() - 1;
+  std::multimap<std::pair<std::size_t, std::string_view>, const ShownCell*> by_case;
+  for (const ShownCell& shown : material.cells)
+    by_case.emplace(std::pair(shown.case_number, std::string_view(shown.cell.first().driver.name)), &shown);
+  for (const Comparison& row : material.analysis->comparisons) {
+    const std::size_t number = material.case_of(row);
+    for (auto [each, end] = by_case.equal_range({number, row.baseline}); each != end; ++each) {
+      const ShownCell& shown = *each->second;
+      if (last == 0 || shown.run != last)
+        grids[shown.cell.first().device.model].columns[shown.series].baseline = true;
+    }
+    if (row.is_uneventful()) continue;
+    // A row for a fleet may be of several versions, and is counted under one of them.
+    const ShownCell* own = nullptr;
+    for (auto [each, end] = by_case.equal_range({number, row.candidate}); each != end; ++each) {
+      const Trial& trial = each->second->cell.first();
+      const bool fits =
+          trial.driver.version == row.candidate_version && trial.emulated == row.candidate_emulated;
+      if (each->second->run == last && (own == nullptr || fits)) own = each->second;
+    }
+    if (own != nullptr)
+      ++grids[own->cell.first().device.model]
+            .rows[heading_for(row.scenario, row.axes)][own->series]
+            .verdicts[row.verdict];
+  }
+}
+
+// By run, and then as the plan has its drivers. If they are too many, the newest.
+std::vector<const GridColumn*> columns_of(const Grid& grid, Page& page) {
+  std::vector<const GridColumn*> columns;
+  columns.reserve(grid.columns.size());
+  for (const auto& entry : grid.columns) columns.push_back(&entry.second);
+  std::ranges::stable_sort(columns, {}, [&](const GridColumn* column) {
+    const auto& drivers = page.material.request.runs[column->run].manifest.plan.drivers;
+    return std::pair(column->run, std::ranges::find(drivers, column->driver.name) - drivers.begin());
+  });
+  const std::size_t kept = std::min(columns.size(), page.limits.items / 2);
+  page.omissions.add("overview", kept, columns.size(), "columns are shown: the last.",
+                     page.material.command("export", "--format csv", true));
+  columns.erase(columns.begin(), columns.end() - static_cast<std::ptrdiff_t>(kept));
+  return columns;
+}
+
+Json grid_model(const std::string& device, const Grid& grid, Page& page) {
+  const auto columns = columns_of(grid, page);
+  Json model{{"device", device}, {"columns", Json::array()}, {"rows", Json::array()}};
+  for (const GridColumn* column : columns) {
+    model["columns"].push_back(
+        {{"series", column->series}, {"version", column->driver.version}, {"baseline", column->baseline}});
+  }
+  std::vector<const decltype(grid.rows)::value_type*> rows;
+  rows.reserve(grid.rows.size());
+  for (const auto& row : grid.rows) rows.push_back(&row);
+  const auto chosen = chosen_by(rows.size(), page.limits.items / 2, [&](std::size_t index) {
+    return std::ranges::none_of(rows[index]->second, [](const auto& one) { return one.second.is_grave(); });
+  });
+  page.omissions.add("overview", chosen.size(), rows.size(),
+                     "rows are shown, with failures and regressions first.",
+                     page.material.command("export", "--format csv", true));
+  for (const std::size_t index : chosen) {
+    const auto& [heading, by_series] = *rows[index];
+    Json squares = Json::array();
+    for (const GridColumn* column : columns) {
+      const auto square = by_series.find(column->series);
+      squares.push_back(square_model(square == by_series.end() ? Square{} : square->second));
+    }
+    model["rows"].push_back({{"scenario", heading.first},
+                             {"work", heading.second},
+                             {"help", page.material.titles.help(heading.first)},
+                             {"squares", squares}});
+  }
+  return model;
+}
+
+}  // namespace
+
+Json overview_model(Page& page) {
+  const Material& material = page.material;
+  std::map<std::string, Grid> grids;
+  for (const ShownCell& shown : material.cells) {
+    const Trial& trial = shown.cell.first();
+    Grid& grid = grids[trial.device.model];
+    grid.columns.try_emplace(shown.series, GridColumn{shown.series, trial.driver, shown.run});
+    grid.rows[heading_for(trial.scenario, trial.axes)][shown.series].add(
+        shown.cell, material.request.options.expectations);
+  }
+  add_verdicts(material, grids);
+
+  std::vector<const decltype(grids)::value_type*> all;
+  all.reserve(grids.size());
+  for (const auto& grid : grids) all.push_back(&grid);
+  const auto chosen = chosen_by(all.size(), page.limits.items / 8, [&](std::size_t index) {
+    return std::ranges::none_of(all[index]->second.rows, [](const auto& row) {
+      return std::ranges::any_of(row.second, [](const auto& one) { return one.second.is_grave(); });
+    });
+  });
+  page.omissions.add("overview", chosen.size(), all.size(),
+                     "device models are shown, with failures and regressions first.",
+                     material.command("export", "--format csv", true));
+  Json model = Json::array();
+  for (const std::size_t index : chosen)
+    model.push_back(grid_model(all[index]->first, all[index]->second, page));
+  return model;
+}
+
+}  // namespace clrig::report

@@ -1,0 +1,141 @@
+#include "harness/report/html/report_input.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/results/reader.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/os/files.hpp"
+
+namespace clrig::report {
+namespace {
+
+// Fewer show nothing that their comparison does not.
+constexpr std::size_t runs_for_history = 4;
+
+Json statement_in(const Run& run) {
+  const fs::path file = run.path / verdict_file;
+  if (!run.manifest.purpose || !fs::exists(file)) return nullptr;
+  const Json verdict = Json::parse(read_input(file), nullptr, false);
+  if (!verdict.is_object() || !verdict.contains("statement")) throw UsageError(file.string() + " is damaged");
+  return verdict["statement"];
+}
+
+// Runs that only add to each other, such as a sweep and a ceiling, read as one. That takes each driver to
+// have one version, and to have no case in two of them.
+bool need_numbers(std::span<const Run> runs) {
+  if (runs.size() < 2) return false;
+  std::map<std::tuple<std::string_view, std::string_view, Axes>, const Run*> cases;
+  std::map<std::string_view, std::string_view> versions;
+  for (const Run& run : runs) {
+    for (const Trial* trial : run.cell_trials()) {
+      const auto& [name, version] = trial->driver;
+      if (cases.try_emplace({name, trial->scenario, trial->axes}, &run).first->second != &run ||
+          versions.try_emplace(name, version).first->second != version)
+        return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<Analysis> analysis_of(std::span<const Run> runs, const CompareOptions& options) {
+  if (runs.size() == 1 && runs[0].manifest.plan.drivers.size() < 2) return std::nullopt;
+  Analysis analysis = compare(runs, options);
+  if (analysis.comparisons.empty() && analysis.findings.empty()) return std::nullopt;
+  return analysis;
+}
+
+Material::Material(const Request& asked) : request(asked), statement(statement_in(asked.runs.back())) {
+  const auto runs = request.runs;
+  if (statement.is_null()) analysis = analysis_of(runs, request.options);
+  if (count_hosts(runs.last(1)) > 1) fleet = fleet::view_of(runs.last(1), request.options);
+  if (request.question) sizing = sizing::size_fleet(runs, *request.question);
+  add_history();
+  const bool numbered = need_numbers(runs);
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    labels.emplace_back(runs[i], numbered ? i + 1 : 0);
+    add_run(i);
+  }
+}
+
+void Material::add_history() {
+  archive = request.archive;
+  if (archive == nullptr && analysis && request.runs.size() >= runs_for_history) {
+    own_archive_ = std::make_unique<history::Archive>(request.options.expectations);
+    for (const Run& run : request.runs) {
+      try {
+        own_archive_->add(run);
+      } catch (const UsageError& error) {
+        request.skipped.emplace_back(error.what());
+      }
+    }
+    archive = own_archive_.get();
+  }
+  if (archive == nullptr) return;
+  history = history::history_of(*archive, request.options.margin_percent);
+  history->skipped = request.skipped;
+}
+
+void Material::add_run(std::size_t index) {
+  const Run& run = request.runs[index];
+  const auto begun = std::ssize(cells);
+  for (auto& cell : (labels[index].by_model() ? group_by_model : group_by_cell)(run.cell_trials())) {
+    const Trial& first = cell.first();
+    const auto [found, is_new] =
+        cases_.try_emplace({first.scenario, first.axes, cell.models()}, cases_.size());
+    if (is_new) titles.add(first.scenario, first.axes);
+    models_.insert(first.device.model);
+    cells.push_back({index, std::move(cell), labels[index].series(first), found->second});
+  }
+  // The drivers of a case go in the plan's order, which has the baseline first.
+  const auto& drivers = run.manifest.plan.drivers;
+  for (auto first = cells.begin() + begun; first != cells.end();) {
+    const auto last = std::find_if(
+        first, cells.end(), [&](const ShownCell& one) { return one.case_number != first->case_number; });
+    std::ranges::stable_sort(first, last, {}, [&](const ShownCell& one) {
+      return std::ranges::find(drivers, one.cell.first().driver.name);
+    });
+    first = last;
+  }
+  for (auto& group : group_failures(run)) {
+    const bool known = std::ranges::all_of(group.cells, [&](const CellTrials& cell) {
+      return reason_for_failures(cell, request.options.expectations).has_value();
+    });
+    faults.push_back({index, std::move(group), known});
+  }
+}
+
+std::size_t Material::case_of(const Comparison& row) const {
+  // A row names only the first of several devices, unless it is a fleet's.
+  const std::string& model = row.device.model;
+  const std::size_t devices = row.devices.size();
+  auto found =
+      cases_.find({row.scenario, row.axes, devices > 1 ? fmt::format("{} x {}", devices, model) : model});
+  if (found == cases_.end()) found = cases_.lower_bound({row.scenario, row.axes, model});
+  return found == cases_.end() ? 0 : found->second;
+}
+
+std::string Material::with_margin(const std::string& flags) const {
+  const double margin = request.options.margin_percent;
+  return margin == CompareOptions{}.margin_percent ? flags : fmt::format("{} --margin {}", flags, margin);
+}
+
+std::string Material::with_expectations(const std::string& flags) const {
+  if (request.options.expectations.empty()) return flags;
+  const std::string& place = request.options.expectations[0].place;
+  return flags + " --expect " + quoted_words({place.substr(0, place.rfind(':'))});
+}
+
+std::string Material::command(const char* name, const std::string& flags, bool takes_one) const {
+  constexpr std::size_t most_named = 4;
+  std::vector<std::string> paths;
+  for (const Run& run : request.runs) paths.push_back(run.path.string());
+  const bool named = paths.size() <= (takes_one ? 1 : most_named);
+  const char* stand_in = takes_one ? "RUN" : "RUN...";
+  return fmt::format("clrig {} {} {}", name, named ? quoted_words(paths) : stand_in, flags);
+}
+
+}  // namespace clrig::report

@@ -1,0 +1,87 @@
+// Everything that a report is made from, analysed once and before anything is left out.
+#pragma once
+
+#include "harness/analysis/compare/compare.hpp"
+#include "harness/analysis/compare/failures.hpp"
+#include "harness/analysis/fleet/fleet.hpp"
+#include "harness/analysis/history/history.hpp"
+#include "harness/protocol/json.hpp"
+#include "harness/report/html/labels.hpp"
+#include "harness/report/html/titles.hpp"
+#include "harness/analysis/sizing/sizing.hpp"
+
+namespace clrig::report {
+
+struct Request {
+  std::span<const Run> runs;
+  CompareOptions options;
+  // The runs of a folder, of which `runs` is then the newest alone.
+  const history::Archive* archive = nullptr;
+  std::string folder;
+  std::vector<std::string> skipped;
+  std::optional<sizing::Question> question;
+};
+
+struct ShownCell {
+  std::size_t run;
+  CellTrials cell;
+  std::string series;
+  // Cells of one scenario, axes and device model share it, whatever their driver and run.
+  std::size_t case_number;
+};
+
+struct Fault {
+  std::size_t run = 0;
+  FailureGroup group;
+  // Whether expectations cover all of it.
+  bool known = false;
+};
+
+// It points into the request's runs and archive.
+class Material {
+ public:
+  // Throws UsageError.
+  explicit Material(const Request& asked);
+
+  // False for runs that are only the baseline of the last.
+  [[nodiscard]] bool is_current(std::size_t run) const { return !analysis || run + 1 == request.runs.size(); }
+  [[nodiscard]] std::size_t case_of(const Comparison& row) const;
+  [[nodiscard]] std::size_t cases() const { return cases_.size(); }
+  [[nodiscard]] bool has_one_model() const { return models_.size() == 1; }
+  // "clrig compare a b --json". For many runs, and for a command that takes one, RUN stands for each.
+  [[nodiscard]] std::string command(const char* name, const std::string& flags, bool takes_one = false) const;
+
+  // `flags`, and those that make a command judge as this page does.
+  [[nodiscard]] std::string with_margin(const std::string& flags) const;
+  [[nodiscard]] std::string with_expectations(const std::string& flags) const;
+
+  Request request;
+  // Of verify or bisect, or null. It stands in place of a comparison.
+  Json statement;
+  std::optional<Analysis> analysis;
+  // Of the last run.
+  std::optional<fleet::View> fleet;
+  std::optional<history::History> history;
+  std::optional<sizing::Sizing> sizing;
+  // The archive that `history` came from.
+  const history::Archive* archive = nullptr;
+  // One for each run.
+  std::vector<Labels> labels;
+  Titles titles;
+  std::vector<ShownCell> cells;
+  std::vector<Fault> faults;
+
+ private:
+  void add_run(std::size_t index);
+  void add_history();
+
+  using CaseKey = std::tuple<std::string, Axes, std::string>;
+  std::map<CaseKey, std::size_t> cases_;
+  std::set<std::string> models_;
+  std::unique_ptr<history::Archive> own_archive_;
+};
+
+// Absent if the runs have nothing to compare.
+std::optional<Analysis> analysis_of(std::span<const Run> runs, const CompareOptions& options);
+
+}  // namespace clrig::report

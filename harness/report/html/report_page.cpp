@@ -1,0 +1,83 @@
+#include "harness/report/html/report_page.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/output/terminal.hpp"
+#include "harness/process/process_set.hpp"
+#include "harness/report/html/model.hpp"
+#include "harness/results/reader.hpp"
+#include "harness/os/files.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+namespace {
+
+// What the package says, having written nothing, of a page that would be over the size it was given.
+constexpr std::string_view too_large = "the page is too large";
+
+[[noreturn]] void lack_python(const std::string& cause) {
+  throw std::runtime_error(fmt::format(
+      "{}. Drawing a report needs Python 3.10 or later with matplotlib and Jinja2 (Debian: "
+      "python3-matplotlib "
+      "python3-jinja2), and CLRIG_PYTHON can name the interpreter. Everything else works without it, and "
+      "\"clrig report\" can draw the run later on another host",
+      cause));
+}
+
+// A distribution's Python packages are visible to its own interpreter, which need not be the first on PATH.
+std::string find_python() {
+  const auto is_fit = [](const std::string& python) {
+    constexpr const char* check =
+        "import sys; from importlib.util import find_spec; "
+        "sys.exit(not (sys.version_info >= (3, 10) and find_spec('matplotlib') and find_spec('jinja2')))";
+    return !run_tool({python, "-c", check}).problem;
+  };
+  if (const auto chosen = environment_variable("CLRIG_PYTHON")) {
+    if (is_fit(*chosen)) return *chosen;
+    lack_python("CLRIG_PYTHON is " + *chosen + ", which cannot draw");
+  }
+  auto candidates = find_programs("python3");
+  if (fs::exists("/usr/bin/python3")) candidates.emplace_back("/usr/bin/python3");
+  for (const auto& python : candidates) {
+    if (is_fit(python)) return python;
+  }
+  lack_python("there is no Python here that can draw");
+}
+
+}  // namespace
+
+void write_report(const report::Request& request, const fs::path& file,
+                  const std::optional<ChartFiles>& charts) {
+  const std::string python = find_python();
+  const report::Material material(request);
+  const Keeper scratch;
+  const fs::path model = scratch.scratch() / "model.json";
+  // Not -m, which would put the current folder first on the module path.
+  constexpr const char* start =
+      "import runpy, sys; sys.path[0] = sys.argv.pop(1); runpy.run_module('clrig_report', "
+      "run_name='__main__')";
+  std::vector<std::string> words{python, "-B", "-c", start, own_file("share/clrig/python"), model, file};
+  if (charts) words.insert(words.end(), {charts->folder, charts->format});
+
+  for (std::optional limits = report::Limits{}; limits;) {
+    Json document = report::model_of(material, *limits);
+    document["largest_page"] = report::largest_page;
+    replace_file(model, dump(document));
+    const auto result = run_tool(words);
+    if (!result.problem) return;
+    limits = limits->halved();
+    if (!limits || result.output.find(too_large) == std::string::npos)
+      throw std::runtime_error(fmt::format("{} {}:\n{}", python, *result.problem, trim(result.output)));
+  }
+}
+
+std::optional<fs::path> try_report(std::span<const Run> runs, const CompareOptions& options) try {
+  fs::path file = runs.back().path / report_file;
+  write_report({runs, options}, file);
+  return file;
+} catch (const std::exception& error) {
+  complain(std::string("no report was written: ") + error.what());
+  return std::nullopt;
+}
+
+}  // namespace clrig

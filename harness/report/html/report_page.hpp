@@ -1,0 +1,30 @@
+// Writing the HTML report: harness/report decides what it says, and the Python package draws it.
+#pragma once
+
+#include <optional>
+
+#include "harness/report/html/report_input.hpp"
+
+namespace clrig {
+
+using report::analysis_of;
+
+// Where to save each chart as a file too.
+struct ChartFiles {
+  fs::path folder;
+  // "svg" or "png".
+  std::string format;
+};
+
+// Throws if there is no Python to draw with.
+void write_report(const report::Request& request, const fs::path& file,
+                  const std::optional<ChartFiles>& charts = {});
+
+// Into the last run's folder. Only complains if that fails: running and gating need
+// no Python.
+std::optional<fs::path> try_report(std::span<const Run> runs, const CompareOptions& options);
+inline std::optional<fs::path> try_report(const Run& run, const CompareOptions& options) {
+  return try_report(std::span(&run, 1), options);
+}
+
+}  // namespace clrig

@@ -1,0 +1,207 @@
+#include "harness/report/html/reproduce.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "harness/bundle/replay_setup.hpp"
+#include "harness/bundle/retry.hpp"
+#include "harness/process/process_set.hpp"
+#include "harness/util/words.hpp"
+#include "harness/report/html/titles.hpp"
+#include "harness/trial/trial_context.hpp"
+#include "harness/analysis/sizing/advice.hpp"
+
+namespace clrig::report {
+namespace {
+
+using Argv = std::vector<std::string>;
+
+// A command is given whole or not at all.
+constexpr std::size_t longest_command = 8000;
+
+// A page spells out what it cannot show, so such a word is given as $'...', which a shell reads back exactly.
+std::string shell_line(const Argv& words) {
+  const auto is_shown = [](char byte) { return byte >= ' ' && byte <= '~'; };
+  Argv quoted;
+  for (const auto& word : words) {
+    if (std::ranges::all_of(word, is_shown)) {
+      quoted.push_back(quoted_words({word}));
+      continue;
+    }
+    std::string& text = quoted.emplace_back("$'");
+    for (const char byte : word) {
+      const bool bare = is_shown(byte) && byte != '\'' && byte != '\\';
+      text += bare ? std::string(1, byte) : fmt::format("\\{:03o}", static_cast<unsigned char>(byte));
+    }
+    text += '\'';
+  }
+  return join(quoted, " ");
+}
+
+// The case to run, and how often the failure struck it.
+struct Attempt {
+  const Trial* trial;
+  bundle::Rate rate{1, 1};
+};
+
+Attempt likeliest_in(const FailureGroup& group, const std::vector<const CellTrials*>& cells) {
+  std::set<const Trial*> struck;
+  for (const CellTrials& place : group.cells) struck.insert(place.trials.begin(), place.trials.end());
+  Attempt best{group.example};
+  double highest = 0;
+  for (const CellTrials* cell : cells) {
+    Attempt attempt{nullptr, {0, 0}};
+    for (const Trial* trial : cell->trials) {
+      if (trial->outcome != Outcome::unsupported) ++attempt.rate.tries;
+      if (trial->failure && struck.contains(trial) && attempt.rate.struck++ == 0) attempt.trial = trial;
+    }
+    if (attempt.trial == nullptr || attempt.rate.share() <= highest) continue;
+    highest = attempt.rate.share();
+    best = attempt;
+  }
+  return best;
+}
+
+// A health check follows a failure on its device, which is what may have wedged it.
+const Trial* failure_before(const Trial& check, const Run& run) {
+  const Trial* last = nullptr;
+  for (const Trial* record : run.records()) {
+    if (!is_failure(record->outcome) || record->scenario == health_scenario || record->host != check.host ||
+        std::ranges::count(record->devices, check.device, &DeviceRecord::name) == 0)
+      continue;
+    if (record->started <= check.started && (last == nullptr || last->started <= record->started))
+      last = record;
+  }
+  return last;
+}
+
+// The latest on its host that had begun by then.
+const Sitting* sitting_of(const Trial& trial, const Run& run) {
+  const Sitting* found = nullptr;
+  for (const Sitting& sitting : run.manifest.sittings) {
+    if (sitting.host.name == trial.host && (found == nullptr || sitting.started <= trial.started))
+      found = &sitting;
+  }
+  return found;
+}
+
+// The driver under test, and then the other one of a trial that takes two.
+std::vector<const DriverRecord*> drivers_of(const Trial& trial, const Sitting& sitting) {
+  const auto other = trial.facts.find(other_driver_fact);
+  std::vector<const DriverRecord*> drivers;
+  for (const DriverRecord& driver : sitting.drivers) {
+    if (driver.name == trial.driver.name) {
+      drivers.insert(drivers.begin(), &driver);
+    } else if (other != trial.facts.end() && other->second.starts_with(driver.name + " (")) {
+      drivers.push_back(&driver);
+    }
+  }
+  return drivers;
+}
+
+std::string setup_of(const std::vector<const DriverRecord*>& drivers) {
+  Argv commands;
+  for (const DriverRecord* driver : drivers) {
+    if (driver->library.empty()) continue;
+    Argv words{"clrig", "drivers", "add", driver->name, driver->library};
+    for (const auto& [name, value] : driver->env)
+      words.insert(words.end(), {"--env", fmt::format("{}={}", name, value)});
+    for (const auto& fault : driver->inject) words.insert(words.end(), {"--inject", fault});
+    commands.push_back(shell_line(words));
+  }
+  return join(commands, "; ");
+}
+
+// Those of the host that steered its drivers.
+Argv variables_on(const Host& host) {
+  Argv words;
+  for (const auto& [name, value] : bundle::variables_of(host, {}))
+    words.push_back(fmt::format("{}={}", name, value));
+  if (!words.empty()) words.insert(words.begin(), "env");
+  return words;
+}
+
+void add_case(const Trial& trial, const Run& run, Argv& words, Recipe& recipe) {
+  // Alone, "cpu" would choose every processor device.
+  for (const auto& device : trial.devices)
+    words.insert(words.end(), {"--device", device.name.id == "cpu" ? "cpu.0" : device.name.id});
+  const auto command = run.command(trial.axes);
+  for (const auto& [axis, value] : trial.axes) {
+    if (command && (axis == "workload" || axis == command_axis)) continue;
+    const std::string text = to_text(value);
+    words.insert(words.end(), {"--set", fmt::format("{}={}", axis, text)});
+    if (text.find(',') != std::string::npos)
+      recipe.notes.push_back(
+          fmt::format("--set splits a value at its commas, so {} needs another path.", axis));
+  }
+  const auto is = [&](const char* axis, const char* value) {
+    return trial.axes.contains(axis) && to_text(trial.axes.at(axis)) == value;
+  };
+  if (trial.axes.contains("mode") && !is("mode", "current") && is("enforce", "real"))
+    recipe.notes.emplace_back(
+        "If the GPU is in another compute mode, it takes root and --allow-device-changes.");
+  if (!command) return;
+  sizing::add_program(to_text(trial.axes.at(command_axis)), *command, words);
+  recipe.notes.emplace_back("The program and its files must be where they were.");
+}
+
+void add_commands(const Attempt& attempt, const Run& run, Recipe& recipe) {
+  const Trial& trial = *attempt.trial;
+  const Sitting* sitting = sitting_of(trial, run);
+  const auto drivers = sitting != nullptr ? drivers_of(trial, *sitting) : std::vector<const DriverRecord*>();
+  recipe.setup_command_line = setup_of(drivers);
+
+  Argv words = sitting != nullptr ? variables_on(sitting->host) : Argv();
+  if (trial.scenario == discovery_scenario) {
+    words.insert(words.end(), {"clrig", "devices", "--driver", trial.driver.name});
+    recipe.run_command_line = shell_line(words);
+    return;
+  }
+  // Any scenario with that work begins with its warm-up.
+  words.insert(words.end(),
+               {"clrig", "run", belongs_to_cell(trial) ? trial.scenario : "contention", "--driver",
+                trial.driver.name, "--trials", std::to_string(bundle::tries_for(attempt.rate))});
+  if (drivers.size() > 1) words.insert(words.end(), {"--beside", drivers[1]->name});
+  const double planned = run.manifest.plan.hang_after_s;
+  const double patience = sitting != nullptr ? sitting->hang_after_s.value_or(planned) : planned;
+  if (patience != default_hang_after.count())
+    words.insert(words.end(), {"--hang-after", fmt::format("{}", patience)});
+  add_case(trial, run, words, recipe);
+  recipe.run_command_line = shell_line(words);
+}
+
+}  // namespace
+
+Recipe recipe_for(const FailureGroup& group, const Run& run, const std::vector<const CellTrials*>& cells) {
+  Recipe recipe;
+  Attempt attempt = likeliest_in(group, cells);
+  const Trial& struck = *attempt.trial;
+  if (belongs_to_cell(struck)) {
+    recipe.notes.push_back(fmt::format("It struck {} of {} of this case under this driver, first on host {}.",
+                                       grouped(attempt.rate.struck), many(attempt.rate.tries, "trial"),
+                                       struck.host));
+  } else if (const Trial* cause =
+                 struck.scenario == health_scenario ? failure_before(struck, run) : nullptr) {
+    attempt.trial = cause;
+    recipe.notes.push_back(
+        fmt::format("On host {} it struck in the health check after this case failed.", struck.host));
+  } else {
+    recipe.notes.push_back(
+        fmt::format("On host {} it struck outside the trials, in {}.", struck.host, struck.scenario));
+  }
+  add_commands(attempt, run, recipe);
+  if (is_failure(struck.outcome)) {
+    recipe.bundle_command_line = shell_line({"clrig", "bundle", run.path.string(), "--signature",
+                                             group.failure.signature, "--out", "fault.tar.gz"});
+  }
+  for (auto* line : {&recipe.setup_command_line, &recipe.run_command_line, &recipe.bundle_command_line}) {
+    if (line->size() <= longest_command) continue;
+    line->clear();
+    recipe.notes.emplace_back("A command is too long for this page; run.json has all that it needs.");
+  }
+  return recipe;
+}
+
+}  // namespace clrig::report

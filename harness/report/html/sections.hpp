@@ -1,0 +1,28 @@
+// The parts of the model that the Python package draws. Each is in a file of its own.
+#pragma once
+
+#include "harness/report/html/limits.hpp"
+#include "harness/report/html/report_input.hpp"
+
+namespace clrig::report {
+
+// What the parts of one page share.
+struct Page {
+  const Material& material;
+  Limits limits;
+  Omissions omissions;
+};
+
+// Its counts are of all the trials, whatever the limits.
+Json answer_model(const Page& page);
+Json overview_model(Page& page);
+Json cells_model(Page& page);
+Json failures_model(Page& page);
+Json runs_model(Page& page);
+// These are null where there is nothing to show.
+Json comparison_model(Page& page);
+Json fleet_model(Page& page);
+Json history_model(Page& page);
+Json sizing_model(Page& page);
+
+}  // namespace clrig::report

@@ -1,0 +1,113 @@
+#include "harness/report/html/titles.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "harness/util/words.hpp"
+
+namespace clrig::report {
+namespace {
+
+// They say how long a trial goes on, and not what it is.
+constexpr std::array length_axes{"seconds", "frames", "cycles", "exits", "limit"};
+
+// They say what a trial is, even at their default.
+constexpr std::array defining_axes{"after", "at",   "check",  "cycle",  "during", "environment",
+                                   "mpi",   "path", "shared", "signal", "stress"};
+
+}  // namespace
+
+Titles::Titles() {
+  for (Scenario& scenario : registered_scenarios())
+    scenarios_[std::string(scenario.name)] = std::move(scenario);
+}
+
+void Titles::add(const std::string& scenario, const Axes& axes) {
+  const std::string work = work_in(axes);
+  for (const auto& [axis, value] : axes) {
+    const bool is_work = std::ranges::count(work_axes, axis) > 0;
+    auto& seen = values_[{scenario, is_work ? "" : work, axis}];
+    if (seen.size() < 2) seen.insert(value);
+  }
+}
+
+bool Titles::tells(const std::string& scenario, const Axes& axes, const std::string& axis) const {
+  const bool is_work = std::ranges::count(work_axes, axis) > 0;
+  if (axis == "workload" && axes.contains(command_axis)) return false;
+  if (axis == command_axis || std::ranges::count(defining_axes, axis) > 0 ||
+      (is_work && (scenario == "contention" || scenario == "ceiling" || scenario == "micro")))
+    return true;
+  const auto seen = values_.find({scenario, is_work ? "" : work_in(axes), axis});
+  if (seen != values_.end() && seen->second.size() > 1) return true;
+  const auto known = scenarios_.find(scenario);
+  if (known == scenarios_.end() || std::ranges::count(length_axes, axis) > 0) return false;
+  const auto declared = std::ranges::find(known->second.axes, axis, &Axis::name);
+  return declared != known->second.axes.end() && declared->standard != axes.at(axis);
+}
+
+std::string Titles::settings(const std::string& scenario, const Axes& axes, const Axes& told) const {
+  std::vector<std::string> words;
+  for (const auto& [axis, value] : axes) {
+    if (told.contains(axis) || !tells(scenario, axes, axis)) continue;
+    const bool leads = axis == command_axis || std::ranges::count(work_axes, axis) > 0;
+    words.insert(leads ? words.begin() : words.end(), leads ? to_text(value) : axis + '=' + to_text(value));
+  }
+  return join(words);
+}
+
+std::string Titles::of(const std::string& scenario, const Axes& axes) const {
+  if (scenario == discovery_scenario) return "listing devices";
+  const std::string telling = settings(scenario, axes);
+  return telling.empty() ? scenario : fmt::format("{} ({})", scenario, telling);
+}
+
+std::string Titles::help(const std::string& scenario) const {
+  const auto known = scenarios_.find(scenario);
+  return known == scenarios_.end() ? "" : known->second.help;
+}
+
+std::string metric_title(const std::string& metric) {
+  static const std::map<std::string, std::string> titles{{"latency_p99_ms", "p99 latency"},
+                                                         {"max_processes", "the process ceiling"},
+                                                         {"recovery_s", "recovery time"},
+                                                         {"value", "the best figure"},
+                                                         {"standard_value", "the standard shape's figure"}};
+  if (metric.starts_with("figure_")) return "the program's own figure";
+  return titles.contains(metric) ? titles.at(metric) : metric;
+}
+
+std::string in_prose(const std::vector<std::string>& items, std::size_t most) {
+  if (items.size() < 2) return join(items);
+  const bool cut = items.size() > most;
+  const auto head = std::span(items).first(cut ? most - 1 : items.size() - 1);
+  return join({head.begin(), head.end()}) + " and " +
+         (cut ? grouped(items.size() - head.size()) + " more" : items.back());
+}
+
+std::vector<std::string> in_order(const std::set<std::string>& names) {
+  std::vector<std::string> ordered(names.begin(), names.end());
+  std::ranges::sort(ordered, [](const auto& one, const auto& other) {
+    return ::strverscmp(one.c_str(), other.c_str()) < 0;
+  });
+  return ordered;
+}
+
+std::string grouped(std::size_t count) {
+  return count < 1000 ? std::to_string(count) : fmt::format("{},{:03}", grouped(count / 1000), count % 1000);
+}
+
+std::string many(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
+}
+
+std::string amount_text(double value) {
+  if (std::isnan(value) || value < 1e-5 || value >= 1e12) return fmt::format("{:.3g}", value);
+  if (value >= 100 || value == std::floor(value))
+    return grouped(static_cast<std::size_t>(std::nearbyint(value)));
+  return fmt::format("{:.{}f}", value, 2 - static_cast<int>(std::floor(std::log10(value))));
+}
+
+}  // namespace clrig::report

@@ -1,0 +1,50 @@
+// Short names for cases: only the axes that are not at their default, or that tell one case from another.
+#pragma once
+
+#include <set>
+#include <span>
+
+#include "harness/model/run.hpp"
+#include "harness/trial/scenario.hpp"
+
+namespace clrig::report {
+
+class Titles {
+ public:
+  Titles();
+  // Before any is asked for, every case is added.
+  void add(const std::string& scenario, const Axes& axes);
+
+  // "contention (fma, processes=4)". The axes may be only some of a case's.
+  [[nodiscard]] std::string of(const std::string& scenario, const Axes& axes) const;
+  // Its part in brackets, without the axes in `told`.
+  [[nodiscard]] std::string settings(const std::string& scenario, const Axes& axes,
+                                     const Axes& told = {}) const;
+  // What it tests, in a line. Empty if this clrig has no such scenario.
+  [[nodiscard]] std::string help(const std::string& scenario) const;
+
+ private:
+  [[nodiscard]] bool tells(const std::string& scenario, const Axes& axes, const std::string& axis) const;
+
+  std::map<std::string, Scenario> scenarios_;
+  // By scenario, work and axis. Two values are enough to know that it varies.
+  std::map<std::tuple<std::string, std::string, std::string>, std::set<Value>> values_;
+};
+
+// "p99 latency" for latency_p99_ms.
+std::string metric_title(const std::string& metric);
+
+// "a", "a and b", "a, b and c", and beyond `most`, "a, b, c and 4 more".
+std::string in_prose(const std::vector<std::string>& items, std::size_t most = 4);
+
+// With version 9 before version 10.
+std::vector<std::string> in_order(const std::set<std::string>& names);
+
+// "12,345".
+std::string grouped(std::size_t count);
+// "12,345 trials".
+std::string many(std::size_t count, std::string_view noun);
+// Three significant digits or more, as the page's tables have them.
+std::string amount_text(double value);
+
+}  // namespace clrig::report

@@ -1,0 +1,57 @@
+#include "harness/report/progress_line.hpp"
+
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+
+#include <cstdio>
+
+#include "harness/report/summaries.hpp"
+#include "harness/output/terminal.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+
+ProgressLine::ProgressLine(const Run& run)
+    : run_(&run),
+      redraws_(::isatty(STDERR_FILENO) != 0 && !environment_variable("CI") &&
+               environment_variable("TERM") != "dumb") {
+  draw(position_);
+}
+
+void ProgressLine::draw(const std::string& line) const {
+  if (!redraws_) return;
+  // A line that wrapped could not be redrawn.
+  winsize size{};
+  ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+  const std::size_t width = size.ws_col > 0 ? size.ws_col - 1U : 79;
+  std::fputs(("\r\x1b[K" + printable(printable(line).substr(0, width))).c_str(), stderr);
+}
+
+void ProgressLine::starting(const Turn& turn, std::optional<Seconds> time_left) {
+  const std::size_t number = run_->recorded() + 1;
+  position_ = time_left ? fmt::format("[{}/{}, ETA {}]", number, run_->planned(), duration_text(*time_left))
+                        : fmt::format("[{}]", number);
+  const Cell& cell = *turn.cell;
+  draw(fmt::format("{} {}: {} {}", position_, cell.driver, cell.what.scenario, to_text(cell.what.axes)));
+}
+
+void ProgressLine::remark(const std::string& sentence) {
+  draw("");
+  note(printable(sentence));
+}
+
+void ProgressLine::recorded(const Trial& record) {
+  if (redraws_ && record.outcome == Outcome::pass) return;
+  std::string result = record.failure ? describe_failure(record.outcome, *record.failure) : "pass";
+  if (const auto rate = record.metrics.find("throughput"); rate != record.metrics.end()) {
+    result += fmt::format(", {} steps/s", figure(rate->second));
+  }
+  if (record.observed && record.outcome == Outcome::pass) result += ". " + record.observed->message;
+  if (record.scenario == health_scenario)
+    result += "; the device is wedged, and its other trials are skipped";
+  draw("");
+  note(printable(fmt::format("{} {}: {}: {}", position_, labelled(record.driver.name, record.emulated),
+                             CellTrials{{&record}}.title(), result)));
+}
+
+}  // namespace clrig

@@ -1,0 +1,228 @@
+#include "harness/runner/driver_set.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "harness/masking/driver_variables.hpp"
+#include "harness/masking/command_secrets.hpp"
+#include "harness/runner/suspended_trials.hpp"
+#include "harness/trial/control.hpp"
+#include "harness/trial/evidence.hpp"
+#include "harness/trial/memory_checks.hpp"
+#include "harness/trial/compute_modes.hpp"
+#include "harness/trial/programs.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/os/disk_space.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+namespace {
+
+Recording listing_record(const Driver& driver) {
+  return {{.id = std::string(discovery_scenario) + '-' + stable_hash(this_host().name + '\n' + driver.name),
+           .scenario = discovery_scenario,
+           .host = this_host().name,
+           .started = timestamp(),
+           .driver = {driver.name},
+           .device = {"none"},
+           .devices = {{{"none"}}},
+           .emulated = !driver.inject.empty()}};
+}
+
+void take_listing(Listing listing, DriverRecord& record) {
+  record.version = listing.version;
+  record.platform = listing.platform;
+  record.build_id = listing.build_id;
+  record.loader = listing.loader;
+  record.devices = std::move(listing.devices);
+  for (auto& device : record.devices) {
+    if (device.type == "cpu") device.model = this_host().cpu;
+  }
+  record.outcome = record.devices.empty() ? Outcome::unsupported : Outcome::pass;
+  if (record.devices.empty()) record.failure = {.phase = Phase::device, .message = "it offers no devices"};
+}
+
+Recording play_out(const Setting& setting, const Scenario& scenario) try {
+  require_free_memory(setting);
+  return scenario.direct != nullptr ? scenario.direct(setting) : Stage::perform(setting, scenario.play);
+} catch (const std::exception& error) {
+  Recording recording;
+  for (const auto& device : setting.devices) recording.trial.devices.push_back({device});
+  record_outcome({Outcome::harness_error, {.message = error.what()}}, "", recording);
+  return recording;
+}
+
+// Gives the setting the worker and the layer that its workload needs.
+Recording stage_trial(Setting setting, const Scenario& scenario) {
+  const WorkloadInfo* workload = setting.workload;
+  if (workload == nullptr) return play_out(setting, scenario);
+  if (workload->unavailable) return decline(setting, *workload->unavailable);
+  setting.worker = worker_of(*workload);
+  if (workload->observed) setting.driver = setting.driver.with_layer();
+  Recording recording = play_out(setting, scenario);
+  recording.trial.workload_library = workload->library;
+  return recording;
+}
+
+Worker& start_one(Stage& stage) {
+  const std::string& device = stage.setting().devices.front().id;
+  if (is_closed(stage, device)) stage.unsupported("its compute mode keeps new processes out");
+  Worker& worker = stage.start_worker(device);
+  remember_memory_use(stage.setting(), worker, stage.await<Ready>(worker));
+  return worker;
+}
+
+void start_and_end(Stage& stage) {
+  start_one(stage);
+}
+
+// The user's program may time itself by the driver's waits, and clrig cannot check those inside it.
+void start_and_check_waits(Stage& stage) {
+  stage.check_waits({&start_one(stage)});
+}
+
+}  // namespace
+
+Bench::Bench(const std::vector<Driver>& drivers, Seconds hang_after, Permissions permissions,
+             const std::optional<Driver>& beside)
+    : hang_after_(hang_after), permissions_(permissions) {
+  for (const auto& driver : drivers) list(driver);
+  if (beside) {
+    const bool is_new = std::ranges::count(records_, beside->name, &DriverRecord::name) == 0;
+    if (is_new) list(*beside);
+    const DriverRecord& record = *std::ranges::find(records_, beside->name, &DriverRecord::name);
+    if (record.devices.empty())
+      throw std::runtime_error("--beside " + record.name + ": " + record.failure.value_or(Failure{}).message);
+    beside_ = as_other(record);
+    if (is_new) records_.pop_back();
+  }
+  find_gpus();
+}
+
+void Bench::list(const Driver& driver) {
+  DriverRecord& record = records_.emplace_back(DriverRecord{.name = driver.name,
+                                                            .env = recorded_variables(driver),
+                                                            .inject = driver.inject,
+                                                            .emulated = !driver.inject.empty()});
+  try {
+    pinned_[driver.name] = pin_driver(driver, scratch_.scratch() / std::to_string(records_.size()));
+  } catch (const UsageError& error) {
+    record.failure = {.message = error.what()};
+    return;
+  }
+  PinnedDriver& pinned = pinned_[driver.name];
+  record.library = pinned.pin.library;
+
+  Recording recording = listing_record(driver);
+  Crew crew(hang_after_);
+  Participant& worker = crew.start({{plain_worker()}, pinned.environment});
+  if (auto listing = crew.ask<Listing>(worker, ListDevices{pinned.pin})) {
+    take_listing(std::move(*listing), record);
+    pinned.pin.build_id = record.build_id;
+    recording.trial.driver.version = record.version;
+    crew.finish(worker);
+  }
+  crew.dismiss();
+
+  const auto& failed = worker.failed();
+  if (!failed) return;
+  if (is_failure(failed->outcome)) rule_out_full_disk(temporary_folder());
+  record_failure(worker, *failed, recording);
+  record.outcome = failed->outcome;
+  record.failure = recording.trial.failure;
+  if (is_failure(record.outcome)) listing_failures_.push_back(std::move(recording));
+}
+
+void Bench::find_gpus() {
+  std::set<std::string> ids;
+  for (const auto& record : records_) {
+    for (const auto& device : record.devices) ids.insert(device.id);
+  }
+  Crew crew(hang_after_);
+  GpuMonitor monitor(crew, {ids.begin(), ids.end()});
+  const auto samples = monitor.sample();
+  nvml_problem_ = monitor.problem();
+  for (auto& record : records_) {
+    for (const auto& device : record.devices) {
+      if (const GpuSample* sample = sample_for(samples, device.id)) record.gpus.push_back(sample->facts);
+    }
+  }
+}
+
+bool Bench::can_run(const Cell& cell) const {
+  const auto driver = std::ranges::find(records_, cell.driver, &DriverRecord::name);
+  return driver != records_.end() && std::ranges::all_of(cell.devices, [&](const std::string& id) {
+           return std::ranges::count(driver->devices, id, &Device::id) > 0;
+         });
+}
+
+Recording Bench::run(const Cell& cell, const Catalogue& catalogue) const {
+  return perform(cell, catalogue, catalogue.scenario(cell.what.scenario), true);
+}
+
+Recording Bench::probe(const Cell& cell, const Catalogue& catalogue) const {
+  const bool is_warm_up = cell.what.scenario == warm_up_scenario;
+  return perform(cell, catalogue, {.play = is_warm_up ? start_and_check_waits : start_and_end}, false);
+}
+
+OtherDriver Bench::as_other(const DriverRecord& record) const {
+  OtherDriver other{pinned_.at(record.name).without_faults(), record.version};
+  for (const Device& device : record.devices) other.devices.push_back(device.id);
+  return other;
+}
+
+std::vector<OtherDriver> Bench::others_than(const DriverRecord& driver) const {
+  if (beside_) return {*beside_};
+  std::vector<OtherDriver> others;
+  const auto place = static_cast<std::size_t>(&driver - records_.data());
+  for (std::size_t back = 1; back < records_.size(); ++back) {
+    const DriverRecord& record = records_[(place + records_.size() - back) % records_.size()];
+    if (!record.devices.empty()) others.push_back(as_other(record));
+  }
+  return others;
+}
+
+Recording Bench::perform(const Cell& cell, const Catalogue& catalogue, const Scenario& scenario,
+                         bool faults) const {
+  const DriverRecord& driver = *std::ranges::find(records_, cell.driver, &DriverRecord::name);
+  const PinnedDriver& pinned = pinned_.at(cell.driver);
+  const auto workload = catalogue.workload_in(cell.what);
+  const auto command = masking::command_with_secrets(cell.what);
+  Setting setting{.driver = faults ? pinned : pinned.without_faults(),
+                  .others = others_than(driver),
+                  .axes = cell.what.axes,
+                  .workload = workload ? &*workload : nullptr,
+                  .command = command ? std::optional(with_programs_found(*command)) : std::nullopt,
+                  .hang_after = hang_after_,
+                  .permissions = permissions_};
+  for (const auto& id : cell.devices) {
+    setting.devices.push_back({id, std::ranges::find(driver.devices, id, &Device::id)->model});
+    if (std::ranges::count(driver.gpus, id, &GpuFacts::id) > 0) setting.monitored.push_back(id);
+  }
+
+  const std::string started = timestamp();
+  Time began;
+  Recording recording = repeat_if_suspended([&] {
+    began = Clock::now();
+    return stage_trial(setting, scenario);
+  });
+  Trial& trial = recording.trial;
+  trial.duration_s = Seconds(Clock::now() - began).count();
+  // It ends the sitting with no record, so that a resume runs the trial again, with caches that are whole.
+  if (trial.outcome == Outcome::harness_error) rule_out_full_disk(setting.scratch_parent);
+  trial.scenario = cell.what.scenario;
+  trial.axes = cell.what.axes;
+  trial.host = this_host().name;
+  trial.started = started;
+  if (setting.workload != nullptr) trial.workload_version = setting.workload->version;
+  trial.driver = {driver.name, driver.version};
+  trial.device = setting.devices.front();
+  trial.emulated = trial.emulated || (faults && driver.emulated);
+  if (trial.devices.size() == 1 && trial.devices[0].metrics.empty()) trial.devices[0].metrics = trial.metrics;
+  if (nvml_problem_)
+    trial.warnings.push_back(*nvml_problem_ + "; device memory and compute modes were not checked");
+  if (!trial.basis) trial.basis = basis_of(scenario, cell.what.axes);
+  return recording;
+}
+
+}  // namespace clrig

@@ -1,0 +1,200 @@
+#include "harness/runner/plan_runner.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <csignal>
+#include <set>
+
+#include "harness/drivers/job_context.hpp"
+#include "harness/drivers/visibility.hpp"
+#include "harness/os/interrupts.hpp"
+#include "harness/runner/changed_images.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+namespace {
+
+Seconds estimate_of(const Turn& turn, const Catalogue& catalogue) {
+  return catalogue.scenario(turn.cell->what.scenario).estimate(turn.cell->what.axes);
+}
+
+// Scenarios' estimates, corrected by how they have held so far.
+class Forecast {
+ public:
+  explicit Forecast(Seconds estimated) : left_(estimated) {}
+
+  [[nodiscard]] Seconds time_left() const {
+    return done_ > Seconds{} ? left_ * (Seconds(Clock::now() - began_) / done_) : left_;
+  }
+  void pass(Seconds estimated, bool was_run) {
+    left_ -= estimated;
+    if (was_run) done_ += estimated;
+  }
+
+ private:
+  Seconds left_;
+  Seconds done_{};
+  Time began_ = Clock::now();
+};
+
+// A scheduler that ends a job may reach clrig after its workers. Then this throws, and there is no record.
+void await_interrupt(const Trial& trial) {
+  const int signal = trial.failure.value_or(Failure{}).signal.value_or(0);
+  if (trial.outcome == Outcome::harness_error || signal == SIGTERM || signal == SIGINT || signal == SIGHUP ||
+      signal == SIGKILL)
+    sleep_for(std::chrono::seconds(1));
+}
+
+std::set<std::string> devices_of(const Run& run) {
+  std::set<std::string> ids;
+  for (const Cell& cell : run.manifest.cells) ids.insert(cell.devices.begin(), cell.devices.end());
+  return ids;
+}
+
+// Those that say which devices to show may change with a requeue, and devices are checked by id.
+Environment settings_of(const Host& host) {
+  Environment settings = host.env;
+  std::erase_if(settings, [](const auto& variable) { return chooses_devices(variable.first); });
+  return settings;
+}
+
+// What makes two listings of one name different drivers. Empty if nothing does.
+std::string change_between(const DriverRecord& before, const DriverRecord& now) {
+  if (before.inject != now.inject || before.env != now.env) return "its variables or planted faults";
+  if (before.devices.empty() || now.devices.empty()) return "";
+  if (before.version != now.version) return fmt::format("version {} became {}", before.version, now.version);
+  for (const auto& device : before.devices) {
+    const auto same = std::ranges::find(now.devices, device.id, &Device::id);
+    if (same == now.devices.end() ||
+        (same->name == device.name && same->compute_units == device.compute_units))
+      continue;
+    return fmt::format("{} was {} with {} units", device.id, device.name, device.compute_units);
+  }
+  return before.build_id != now.build_id ? "its library is another build" : "";
+}
+
+}  // namespace
+
+std::vector<Turn> turns_left(const Run& run, const Bench& bench) {
+  std::set<std::string> done;
+  for (const auto& trial : run.trials) done.insert(trial.id);
+  auto turns = schedule(run.manifest.cells, run.manifest.plan.trials, run.manifest.seed);
+  std::erase_if(turns, [&](const Turn& turn) {
+    return done.contains(turn.cell->trial_id(turn.trial)) || !bench.can_run(*turn.cell);
+  });
+  return turns;
+}
+
+Seconds estimate(const std::vector<Turn>& turns, const Catalogue& catalogue) {
+  Seconds total{};
+  for (const Turn& turn : turns) total += estimate_of(turn, catalogue);
+  return total;
+}
+
+void check_resumable(const Run& run, const Bench& bench, const Catalogue& catalogue) {
+  const auto refuse = [&](const std::string& reason) {
+    throw UsageError(
+        fmt::format("cannot resume {}: {}; start a new run with another --out", run.path.string(), reason));
+  };
+  for (const auto& sitting : run.manifest.sittings) {
+    if (sitting.host.name != this_host().name || sitting.host.cpu != this_host().cpu) {
+      refuse(fmt::format("it was made on another host, {} ({})", sitting.host.name, sitting.host.cpu));
+    }
+    if (sitting.host.cores != this_host().cores)
+      refuse(fmt::format("it had {} cores, not {}", sitting.host.cores, this_host().cores));
+    if (settings_of(sitting.host) != settings_of(this_host()))
+      refuse("variables that steer drivers have changed");
+    for (const auto& before : sitting.drivers) {
+      const auto now = std::ranges::find(bench.drivers(), before.name, &DriverRecord::name);
+      const std::string change = now == bench.drivers().end() ? "" : change_between(before, *now);
+      if (!change.empty()) refuse(fmt::format(R"(driver "{}" has changed: {})", before.name, change));
+    }
+  }
+  if (const auto images = changed_images(run)) refuse(fmt::format("the images in {} have changed", *images));
+  std::map<std::string, std::optional<WorkloadInfo>> workloads;
+  for (const Cell& cell : run.manifest.cells) {
+    const std::string key = rate_key(cell.what.axes);
+    if (!workloads.contains(key)) workloads[key] = catalogue.workload_in(cell.what);
+  }
+  for (const auto& trial : run.trials) {
+    const auto& workload = workloads[rate_key(trial.axes)];
+    if (workload &&
+        (trial.workload_version != workload->version || trial.workload_library != workload->library)) {
+      refuse(fmt::format(R"(workload "{}" has a new version)", workload->name));
+    }
+  }
+}
+
+Sitter::Sitter(RunWriter& writer, const Bench& bench, const Catalogue& catalogue, Audience& audience)
+    : writer_(&writer),
+      bench_(&bench),
+      catalogue_(&catalogue),
+      audience_(&audience),
+      lease_(
+          lease_devices(devices_of(writer.run()), [&](const std::string& text) { audience.remark(text); })),
+      health_(bench, catalogue, [&writer, &audience](Recording incident) {
+        await_interrupt(incident.trial);
+        writer.add_incident(std::move(incident));
+        audience.recorded(writer.run().manifest.sittings.back().incidents.back());
+      }) {
+  const Run& run = writer.run();
+  Sitting sitting{timestamp(), CLRIG_VERSION, this_host(), bench.hang_after().count(), bench.drivers()};
+  if (const auto& job = this_job()) sitting.job = job->label;
+  writer.add_sitting(std::move(sitting));
+  for (const Recording& failure : bench.listing_failures()) {
+    await_interrupt(failure.trial);
+    if (std::ranges::count(run.trials, failure.trial.id, &Trial::id) == 0) writer.add_trial(failure);
+  }
+  for (const auto& trial : run.trials) {
+    if (trial.outcome == Outcome::pass) health_.vouch_for(trial);
+  }
+}
+
+void Sitter::take(const Turn& turn, std::optional<Seconds> time_left) {
+  writer_->reserve_room();
+  audience_->starting(turn, time_left);
+  Recording recording = bench_->run(*turn.cell, *catalogue_);
+  await_interrupt(recording.trial);
+  recording.trial.id = turn.cell->trial_id(turn.trial);
+  recording.trial.trial = turn.trial;
+  writer_->add_trial(std::move(recording));
+  const Trial& trial = writer_->run().trials.back();
+  audience_->recorded(trial);
+  if (trial.outcome == Outcome::pass) health_.vouch_for(trial);
+  if (is_failure(trial.outcome)) health_.check_after(*turn.cell);
+}
+
+bool Sitter::finish_plan(const std::map<std::string, int>& made_elsewhere) {
+  auto turns = turns_left(writer_->run(), *bench_);
+  std::erase_if(turns, [&](const Turn& turn) {
+    const auto made = made_elsewhere.find(turn.cell->id);
+    return made != made_elsewhere.end() && turn.trial < made->second;
+  });
+  for (const Turn& turn : turns) health_.warm_up(*turn.cell);
+
+  bool whole = true;
+  Forecast forecast(estimate(turns, *catalogue_));
+  for (const Turn& turn : turns) {
+    const bool runnable = !health_.is_wedged(*turn.cell);
+    if (runnable) take(turn, forecast.time_left());
+    forecast.pass(estimate_of(turn, *catalogue_), runnable);
+    whole = whole && runnable;
+  }
+  return whole;
+}
+
+std::optional<Trial> Sitter::trial(const Cell& cell, int number) {
+  const auto& trials = writer_->run().trials;
+  if (const auto found = std::ranges::find(trials, cell.trial_id(number), &Trial::id); found != trials.end())
+    return *found;
+  if (!bench_->can_run(cell)) return std::nullopt;
+  health_.warm_up(cell);
+  if (health_.is_wedged(cell)) return std::nullopt;
+  writer_->plan_trials({cell.id}, number + 1);
+  take({&cell, number}, std::nullopt);
+  return trials.back();
+}
+
+}  // namespace clrig

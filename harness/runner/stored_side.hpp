@@ -1,0 +1,27 @@
+// One driver's trials in a stored run, as a side of `verify` or a version of `bisect`.
+#pragma once
+
+#include "harness/analysis/sequential/trial_source.hpp"
+#include "harness/model/run.hpp"
+
+namespace clrig {
+
+// Whether the word is RUN or RUN@DRIVER.
+bool names_a_run(const std::string& word);
+
+// The run, with that driver's records alone. Throws UsageError, which begins with `flag`.
+Run read_side(const std::string& word, const char* flag);
+
+Subject subject_of(const CellTrials& cell);
+
+// Of the subjects with the same case: the one on the very same devices, whatever a driver calls their model,
+// else the first with the same models.
+std::optional<std::size_t> find_like(const Subject& wanted, const std::vector<Subject>& among);
+
+// A driver's failures outside cells.
+std::vector<Trial> incidents_of(const Run& run, const std::string& driver);
+
+// The run must outlive it.
+Contender stored_contender(const Run& side, const std::vector<Subject>& subjects);
+
+}  // namespace clrig

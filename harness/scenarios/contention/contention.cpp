@@ -1,0 +1,72 @@
+#include <algorithm>
+
+#include "harness/scenarios/contention/paced.hpp"
+#include "harness/trial/scenario.hpp"
+#include "harness/trial/common_window.hpp"
+
+namespace clrig::contention_scenario {
+namespace {
+
+std::size_t processes(const Axes& axes) {
+  return static_cast<std::size_t>(integer_at(axes, "processes"));
+}
+
+void play(Stage& stage) {
+  const auto& devices = stage.setting().devices;
+  const bool paced = stage.axes().contains("rate");
+  if (paced) require_one_in_flight(stage);
+  Workers workers;
+  for (std::size_t i = 0; i < processes(stage.axes()); ++i) {
+    workers.push_back(&stage.start_worker(devices[i % devices.size()].id, {.intent = Intent::measure}));
+  }
+  const Seconds length(number_at(stage.axes(), "seconds"));
+  if (paced) {
+    measure_paced(stage, workers, length);
+  } else {
+    measure_together(stage, workers, length);
+  }
+}
+
+std::vector<DeviceIds> place(const Axes& axes, const DeviceIds& devices) {
+  if (text_at(axes, "placement") == "one") return on_each_device(axes, devices);
+  DeviceIds loaded = devices;
+  loaded.resize(std::min(devices.size(), processes(axes)));
+  return {loaded};
+}
+
+Seconds estimate(const Axes& axes) {
+  const double lead_in = axes.contains("rate") ? lead_in_share : 0;
+  return Seconds(((1 + lead_in) * number_at(axes, "seconds")) + 0.1 + (0.15 * number_at(axes, "processes")));
+}
+
+Scenario describe() {
+  Scenario scenario{
+      .name = "contention",
+      .help = "Several processes share a device and are measured over one common window",
+      .axes = {workload_axis("fma"), integer_axis("processes", 1, {1, 1024}, "Processes in all"),
+               number_axis("seconds", 1, {0.01, 86400}, "Length of the window"),
+               choice_axis("placement", {"one", "spread"},
+                           "All processes on one device, or dealt out over all the chosen devices")},
+      .claims = {ordinary_use("processes", {"1"}),
+                 relied_on("The specification does not speak of several processes on a device.")},
+      .metrics = window_metrics(),
+      .columns = {{"throughput", "steps/s"},
+                  {"latency_p50_ms", "p50 ms"},
+                  {"latency_p99_ms", "p99 ms"},
+                  {"backlog", "backlog"},
+                  {"fairness", "fairness"},
+                  {"startup_s", "start s"}},
+      .settle = settle_pace,
+      .place = place,
+      .estimate = estimate,
+      .play = play,
+  };
+  std::ranges::copy(pace_axes(), std::back_inserter(scenario.axes));
+  std::ranges::copy(pace_metrics(), std::back_inserter(scenario.metrics));
+  return scenario;
+}
+
+const RegisterScenario registration(describe);
+
+}  // namespace
+}  // namespace clrig::contention_scenario

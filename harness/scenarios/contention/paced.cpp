@@ -1,0 +1,244 @@
+#include "harness/scenarios/contention/paced.hpp"
+
+#include <fmt/format.h>
+
+#include <random>
+#include <stdexcept>
+
+#include "harness/protocol/arrivals.hpp"
+#include "harness/trial/worker_usage.hpp"
+#include "harness/trial/common_window.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+namespace {
+
+constexpr std::array latency_metrics{"latency_p50_ms", "latency_p99_ms", "latency_max_ms"};
+
+// One device's queue, and those who serve it.
+struct Counter {
+  DeviceRecord* device;
+  Workers workers;
+  MappedQueue queue;
+};
+
+// What became of the window's requests.
+struct Account {
+  Tally<std::int64_t> tally;
+  std::int64_t unserved = 0;
+  Histogram latency;
+  bool overloaded = false;
+
+  [[nodiscard]] std::int64_t arrivals() const { return tally.served + unserved; }
+  [[nodiscard]] std::int64_t backlog() const { return tally.backlog + unserved; }
+};
+
+Counter open_counter(Stage& stage, DeviceRecord& device, const Workers& all, std::size_t index) {
+  const fs::path file = stage.crew().scratch() / fmt::format("queue-{}", index);
+  write_all(open_file(file, O_RDWR | O_CREAT | O_EXCL), std::string(sizeof(ArrivalQueue), '\0'), file);
+  Counter counter{&device, workers_on(all, device.name.id), map_queue(file)};
+  for (const Worker* worker : counter.workers) worker->process->tell(Measure{file.string()});
+  return counter;
+}
+
+void start_arrivals(const Counter& counter, Arrivals arrivals, Time origin, Seconds length) {
+  ArrivalQueue& queue = *counter.queue;
+  const Time begin = origin + ticks(lead_in_share * length);
+  queue.arrivals = arrivals;
+  queue.origin = origin;
+  queue.window = {begin, begin + ticks(length)};
+  queue.closing = queue.window.end + ticks(std::max(length / 2, Seconds(0.5)));
+  queue.head = arrivals.first();
+  for (const Worker* worker : counter.workers) {
+    worker->process->page().window_length = ticks(length).count();
+    worker->process->page().window_begin = begin.time_since_epoch().count();
+  }
+  queue.open = true;
+}
+
+Account account_of(const Counter& counter) {
+  const ArrivalQueue& queue = *counter.queue;
+  Account account;
+  account.tally.add(queue.tally);
+  for (const Worker* worker : counter.workers) account.latency.merge(worker->process->page().latency);
+  // Those that nobody took count with the time that they had waited, so that they cannot improve a quantile.
+  for (auto next = queue.head.load(); queue.origin + next < queue.window.end;
+       next = queue.arrivals.after(next)) {
+    if (queue.origin + next < queue.window.begin) continue;
+    ++account.unserved;
+    account.latency.add(queue.closing - (queue.origin + next));
+  }
+  // A queue that keeps up empties again and again. One that does not may still drain after the window, but
+  // its latencies then depend on the window's length.
+  const bool hardly_emptied = 20 * account.tally.late_and_prompt < account.tally.late;
+  account.overloaded =
+      account.unserved > 0 || (hardly_emptied && account.backlog() > std::ssize(counter.workers));
+  return account;
+}
+
+void record(const Account& account, Metrics& metrics) {
+  const auto& tally = account.tally;
+  const auto arrivals = static_cast<double>(account.arrivals());
+  metrics["arrivals"] = arrivals;
+  metrics["backlog"] = static_cast<double>(account.backlog());
+  metrics["unserved"] = static_cast<double>(account.unserved);
+  if (tally.prompt > 0)
+    metrics["wake_ms"] =
+        1e3 * Seconds(Clock::duration(tally.overslept)).count() / static_cast<double>(tally.prompt);
+  if (arrivals > 0) {
+    metrics["queued_share"] = 1 - (static_cast<double>(tally.prompt) / arrivals);
+    add_latency(account.latency, metrics);
+  }
+}
+
+// The latency of no request is unknown, not zero.
+void drop_empty_latency(Metrics& metrics) {
+  if (metrics.at("latency_max_ms") > 0) return;
+  for (const char* name : latency_metrics) metrics.erase(name);
+}
+
+Account record_all(const std::vector<Counter>& counters, Trial& trial) {
+  Account all;
+  for (const Counter& counter : counters) {
+    const Account own = account_of(counter);
+    record(own, counter.device->metrics);
+    drop_empty_latency(counter.device->metrics);
+    for (Worker* worker : counter.workers) drop_empty_latency(worker->metrics);
+    all.tally.add(own.tally);
+    all.unserved += own.unserved;
+    all.latency.merge(own.latency);
+    all.overloaded = all.overloaded || own.overloaded;
+  }
+  record(all, trial.metrics);
+  return all;
+}
+
+constexpr const char* unsettled =
+    "the window is under ten times the median latency, too short to show the queue; raise \"seconds\"";
+
+bool has_settled(Stage& stage) {
+  return lets_queue_settle(number_at(stage.axes(), "seconds"), stage.trial().metrics.at("latency_p50_ms"));
+}
+
+// Without figures, so that the trials of a cell share one warning.
+void warn(Stage& stage, const Account& all) {
+  Trial& trial = stage.trial();
+  if (all.overloaded) {
+    trial.lower_bounds.assign(latency_metrics.begin(), latency_metrics.end());
+    trial.warnings.push_back(
+        fmt::format("overloaded: the backlog grew{}, so the latencies are only lower bounds; lower \"rate\"",
+                    all.unserved > 0 ? " and some requests were never served" : ""));
+  } else if (!has_settled(stage)) {
+    trial.warnings.emplace_back(unsettled);
+    // By Little's law, that many requests are in progress or waiting. If they fill the processes, a longer
+    // window could show a queue that grows.
+    const double present = number_at(stage.axes(), "rate") * trial.metrics.at("latency_p50_ms") / 1e3;
+    if (present >= number_at(stage.axes(), "processes"))
+      trial.lower_bounds.assign(latency_metrics.begin(), latency_metrics.end());
+  }
+  if (all.arrivals() < arrivals_for_p99) {
+    trial.warnings.push_back(fmt::format(
+        "under {} requests arrived, so p99 is just the slowest; raise \"seconds\"", arrivals_for_p99));
+  }
+  const auto wake = trial.metrics.find("wake_ms");
+  if (wake != trial.metrics.end() && wake->second > trial.metrics.at("latency_p50_ms") / 2)
+    trial.warnings.emplace_back("much of the latency is the host's delay in waking a process; see wake_ms");
+}
+
+// A failed trial loses its metrics, so the message has them.
+void judge(Stage& stage, const Account& all, std::uint32_t seed) {
+  const Metrics& metrics = stage.trial().metrics;
+  const double limit = number_at(stage.axes(), "p99_ms");
+  const std::string load = fmt::format("{} arrived with arrival_seed={}",
+                                       counted(static_cast<std::size_t>(all.arrivals()), "request"), seed);
+  if (all.overloaded) {
+    stage.violation("overloaded",
+                    fmt::format("{} steps a second did not keep up: {}, and {} still waited at the end",
+                                figure(metrics.at("throughput")), load, all.backlog()),
+                    {.phase = Phase::measure});
+  }
+  if (const double p99 = metrics.at("latency_p99_ms"); p99 > limit) {
+    stage.violation("p99-too-high",
+                    fmt::format("p99 was {} ms, over p99_ms={}; {}", figure(p99), limit, load),
+                    {.phase = Phase::measure});
+  }
+  // Not unsupported, which would leave the gate open.
+  if (!has_settled(stage)) throw std::runtime_error(fmt::format("p99_ms cannot be judged: {}", unsettled));
+}
+
+}  // namespace
+
+std::vector<Axis> pace_axes() {
+  return {
+      optional_axis(number_axis("rate", 0, {0, 1e6},
+                                "Steps a second that arrive at random, over all processes; 0 is flat out")),
+      optional_axis(number_axis("p99_ms", 0, {0, 1e9},
+                                "With a rate: a higher p99, or an overload, is a violation; 0 is no limit")),
+      optional_axis(integer_axis("arrival_seed", 0, {0, UINT32_MAX},
+                                 "With a rate: repeats the same arrivals; 0 draws new ones for each trial"))};
+}
+
+std::vector<Metric> pace_metrics() {
+  return {
+      {"arrivals", "requests", Better::neither, "With a rate: requests that arrived in the window"},
+      {"backlog", "requests", Better::lower, "With a rate: those still waiting when it ended"},
+      {"unserved", "requests", Better::lower, "With a rate: those never started"},
+      {"queued_share", "", Better::lower, "With a rate: the share that found every process busy"},
+      {"wake_ms", "ms", Better::neither, "With a rate: mean delay in waking an idle process for a request"},
+      {"arrival_seed", "", Better::neither, "With a rate: the seed of the arrivals"}};
+}
+
+Axes settle_pace(Axes axes) {
+  if (!axes.contains("rate")) {
+    if (axes.contains("p99_ms"))
+      throw UsageError(R"(contention: "p99_ms" limits the latency under a load; set "rate" too, above 0)");
+    axes.erase("arrival_seed");
+    return axes;
+  }
+  const double rate = number_at(axes, "rate");
+  const double seconds = number_at(axes, "seconds");
+  const int needed = axes.contains("p99_ms") ? arrivals_for_p99 : 1;
+  if (rate * seconds >= needed) return axes;
+  throw UsageError(fmt::format("contention: rate={} for seconds={} brings under {}{}; raise either", rate,
+                               seconds, counted(static_cast<std::size_t>(needed), "request"),
+                               needed > 1 ? ", too few to judge \"p99_ms\"" : ""));
+}
+
+void require_one_in_flight(Stage& stage) {
+  if (!stage.axes().contains("in_flight") || integer_at(stage.axes(), "in_flight") == 1) return;
+  stage.unsupported(
+      "with several images in flight a step ends another request than it starts, so it cannot be paced; "
+      "set in_flight=1, and overlap requests with more processes");
+}
+
+void measure_paced(Stage& stage, const Workers& workers, Seconds length) {
+  const Axes& axes = stage.axes();
+  Trial& trial = stage.trial();
+  const auto work_per_step = await_all_ready(stage, workers);
+  std::vector<Counter> counters;
+  counters.reserve(trial.devices.size());
+  for (auto& device : trial.devices)
+    counters.push_back(open_counter(stage, device, workers, counters.size()));
+  for (const Worker* worker : workers) stage.await<Running>(*worker);
+
+  const auto seed = axes.contains("arrival_seed")
+                        ? static_cast<std::uint32_t>(integer_at(axes, "arrival_seed"))
+                        : std::max(1U, std::random_device{}());
+  const double each = number_at(axes, "rate") / static_cast<double>(workers.size());
+  const Time origin = Clock::now() + std::chrono::milliseconds(20);
+  for (std::size_t i = 0; i < counters.size(); ++i) {
+    const Arrivals arrivals{(i << 32U) + seed, each * static_cast<double>(counters[i].workers.size())};
+    start_arrivals(counters[i], arrivals, origin, length);
+  }
+  follow_window(stage, workers, counters.front().queue->window.begin, length, work_per_step);
+
+  const Account all = record_all(counters, trial);
+  if (all.arrivals() == 0)
+    stage.unsupported(R"(no request arrived in the window; raise "seconds" or "rate")");
+  trial.metrics["arrival_seed"] = seed;
+  warn(stage, all);
+  if (axes.contains("p99_ms")) judge(stage, all, seed);
+}
+
+}  // namespace clrig

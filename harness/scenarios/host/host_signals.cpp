@@ -1,0 +1,104 @@
+#include "harness/scenarios/host/host_signals.hpp"
+
+#include <fmt/format.h>
+
+#include <csignal>
+
+#include "harness/util/words.hpp"
+#include "harness/trial/control.hpp"
+#include "harness/trial/evidence.hpp"
+
+namespace clrig {
+namespace {
+
+struct Preparation {
+  bool handlers = false;
+  bool mask = false;
+};
+
+// A process that prepares its signals, does checked work, and then runs a probe.
+struct SignalTest {
+  Recording recording;
+  // Otherwise it failed at its work, which says nothing of signals.
+  bool reached = false;
+  // Absent if the probe did not return.
+  std::optional<Metrics> answer;
+};
+
+SignalTest experiment(const Setting& setting, Preparation preparation, bool cold, const char* probe,
+                      int signal = 0) {
+  SignalTest made;
+  made.recording = Stage::perform(setting, [&](Stage& stage) {
+    if (cold) use_cold_caches(stage);
+    Worker& worker = stage.start_idle(setting.worker, setting.devices.front().id);
+    stage.probe({&worker}, "signals-before",
+                {{"handlers", preparation.handlers}, {"mask", preparation.mask}});
+    stage.prepare(worker);
+    stage.await<Ready>(worker);
+    made.reached = true;
+    made.answer = stage.probe({&worker}, probe, {{"signal", std::int64_t{signal}}}).front();
+  });
+  made.reached = made.reached && made.recording.trial.outcome != Outcome::harness_error;
+  return made;
+}
+
+// Whether a fault failed to end the process as a failure.
+bool was_swallowed(const SignalTest& fault) {
+  if (fault.answer) return fault.answer->at("survived") > 0;
+  const Trial& ending = fault.recording.trial;
+  return ending.outcome != Outcome::crash || ending.failure.value_or(Failure{}).exit_status == 0;
+}
+
+}  // namespace
+
+Recording try_signals(const Setting& setting) {
+  // A compiler sets handlers of its own, so the kernel must be compiled. Where a warm cache gives the same
+  // handlers, it makes the experiments quicker.
+  SignalTest census = experiment(setting, {.handlers = true, .mask = true}, true, "signals-after");
+  const Metrics replaced = census.answer.value_or(Metrics{});
+  if (census.recording.trial.outcome != Outcome::pass)
+    return checked_against_control(std::move(census.recording), setting, "handlers of its own");
+  const bool cold =
+      !replaced.empty() && experiment(setting, {.handlers = true}, false, "signals-after").answer != replaced;
+
+  // Each in a process of its own, since one signal may make a driver put back all the handlers.
+  std::vector<std::string> names;
+  std::vector<std::string> lost;
+  for (int signal = 1; signal < NSIG; ++signal) {
+    if (!replaced.contains(std::to_string(signal))) continue;
+    SignalTest tried = experiment(setting, {.handlers = true}, cold, "signal", signal);
+    if (!tried.reached) return std::move(tried.recording);
+    names.push_back(signal_name(signal));
+    if (!tried.answer || tried.answer->at("ran") == 0) lost.push_back(signal_name(signal));
+  }
+
+  std::vector<std::string> survived;
+  std::vector<std::string> untried;
+  for (const int signal : {SIGILL, SIGBUS, SIGFPE, SIGSEGV}) {
+    SignalTest tried = experiment(setting, {}, cold, "fault", signal);
+    if (!tried.reached) return std::move(tried.recording);
+    if (was_swallowed(tried)) survived.push_back(signal_name(signal));
+    if (tried.answer && tried.answer->at("survived") == 0) untried.push_back(signal_name(signal));
+  }
+
+  Trial& trial = census.recording.trial;
+  trial.metrics["handlers_replaced"] = static_cast<double>(names.size());
+  if (!names.empty()) trial.facts["replaced"] = join(names);
+  if (!untried.empty())
+    trial.warnings.push_back("not tried, since clrig cannot cause the fault on this processor: " +
+                             join(untried));
+  Breaches breaches;
+  if (!lost.empty()) breaches.add("handlers", "the host's own handler does not run: " + join(lost));
+  if (trial.facts.contains("mask_changed"))
+    breaches.add("mask", "no longer blocked or open as the host had it: " + trial.facts["mask_changed"]);
+  if (!survived.empty())
+    breaches.add("own-fault", "a fault in the host's own code does not stop it: " + join(survived));
+  breaches.record(census.recording);
+  if (trial.outcome == Outcome::pass && !names.empty())
+    trial.observed = {
+        "chained",
+        fmt::format("The driver sets handlers for {}, and they lead on to the host's.", join(names))};
+  return std::move(census.recording);
+}
+
+}  // namespace clrig

@@ -1,0 +1,153 @@
+#include "harness/scenarios/service/environment_diagnosis.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "harness/stats/delta_debug.hpp"
+#include "harness/drivers/discovery.hpp"
+#include "harness/process/users.hpp"
+#include "harness/util/words.hpp"
+#include "harness/trial/evidence.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+namespace {
+
+constexpr std::size_t most_causes = 3;
+// With the trial itself and the first login, a fault that strikes at random is taken for the environment's in
+// under one trial in 250.
+constexpr int confirmations = 3;
+
+bool has_vanished(const Trial& trial) {
+  const Failure failure = trial.failure.value_or(Failure{});
+  const bool listing = failure.phase == Phase::platform || failure.phase == Phase::device;
+  const bool absent =
+      failure.code_name == "CL_DEVICE_NOT_FOUND" || failure.code_name == "CL_PLATFORM_NOT_FOUND_KHR";
+  return listing && (absent || trial.outcome == Outcome::fallback);
+}
+
+std::vector<fs::path> gpu_nodes() {
+  std::vector<fs::path> nodes{"/dev/kfd"};
+  std::error_code ignored;
+  for (const char* folder : {"/dev", "/dev/dri"}) {
+    for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+      const std::string name = entry.path().filename();
+      if (entry.is_character_file(ignored) && (name.starts_with("nvidia") || name.starts_with("renderD")))
+        nodes.push_back(entry.path());
+    }
+  }
+  std::ranges::sort(nodes);
+  return nodes;
+}
+
+void add_fact(const char* name, const std::string& value, Recording& recording) {
+  std::string& fact = recording.trial.facts[name];
+  fact += fact.empty() ? value : ", " + value;
+}
+
+}  // namespace
+
+Circumstances Inquest::with(const Changes& changes) const {
+  Circumstances job = login_;
+  for (const std::size_t change : changes) differences_[change].apply(job);
+  return job;
+}
+
+Stay Inquest::stay(const Circumstances& circumstances) const {
+  const bool warm = text_at(setting_->axes, "cache") == "warm";
+  return stay_in(*setting_, circumstances, warm ? std::optional(login_) : std::nullopt);
+}
+
+Recording Inquest::try_job() const {
+  Changes all(differences_.size());
+  std::iota(all.begin(), all.end(), 0);
+  return stay(with(all)).recording;
+}
+
+bool Inquest::fails(const Changes& changes) const {
+  return is_failure(stay(with(changes)).recording.trial.outcome);
+}
+
+bool Inquest::is_confirmed(const Changes& cause) const {
+  for (int i = 0; i < confirmations; ++i) {
+    if (!fails(cause) || stay(login_).recording.trial.outcome != Outcome::pass) return false;
+  }
+  return true;
+}
+
+void Inquest::explain(Recording& failed) const {
+  const bool vanished = has_vanished(failed.trial);
+  failed.trial.facts["effect"] = vanished ? "vanished" : "failed";
+  if (differences_.empty()) return;
+  const Stay login = stay(login_);
+  if (const auto& failure = login.recording.trial.failure) {
+    add_diagnosis(
+        fmt::format("A login does not work either ({}), so this environment is not shown to be the cause.",
+                    split(failure->message, '\n')[0]),
+        failed);
+    return;
+  }
+  auto causes =
+      find_causes(differences_.size(), [&](const Changes& changes) { return fails(changes); }, most_causes);
+  std::erase_if(causes, [&](const Changes& cause) { return !is_confirmed(cause); });
+  if (causes.empty()) {
+    add_diagnosis("The failure comes and goes, so it could not be pinned on this environment.", failed);
+    return;
+  }
+  add_diagnosis(fmt::format("The device works at a login, and {} here.", vanished ? "vanishes" : "fails"),
+                failed);
+  for (const Changes& cause : causes) describe(cause, login, failed);
+}
+
+void Inquest::describe(const Changes& cause, const Stay& login, Recording& failed) const {
+  std::vector<std::string> names;
+  std::vector<std::string> clauses;
+  for (const std::size_t change : cause) {
+    names.push_back(differences_[change].name);
+    clauses.push_back(differences_[change].clause);
+  }
+  const bool another = failed.trial.facts.contains("cause");
+  add_diagnosis(fmt::format("{}: {}.", another ? "Another cause" : "Cause", join(clauses, " and ")), failed);
+  add_fact("cause", join(names, " and "), failed);
+  if (std::ranges::count(names, home_difference) > 0) find_folder(cause, login, failed);
+  find_obstacle(cause, failed);
+}
+
+// Among those that the driver makes at a login.
+void Inquest::find_folder(const Changes& cause, const Stay& login, Recording& failed) const {
+  const auto works_with = [&](const Changes& some) {
+    Circumstances job = with(cause);
+    for (const std::size_t index : some) job.writable_folders.push_back(login.folders_made[index]);
+    return stay(job).recording.trial.outcome == Outcome::pass;
+  };
+  for (const Changes& cure : find_causes(login.folders_made.size(), works_with, 1)) {
+    if (!works_with(cure)) continue;
+    std::vector<std::string> folders;
+    for (const std::size_t index : cure) folders.push_back("~" / login.folders_made[index]);
+    add_diagnosis(fmt::format("It works if only {} can be written.", join(folders, " and ")), failed);
+    add_fact("folder", join(folders), failed);
+  }
+}
+
+// What the modes let the login's user reach, and not the job's.
+void Inquest::find_obstacle(const Changes& cause, Recording& failed) const {
+  const auto before = login_.surroundings.user;
+  const auto after = with(cause).surroundings.user;
+  if (!before || !after) return;
+  auto wanted = gpu_nodes();
+  if (const Driver& driver = setting_->driver.driver; is_offered_by_variables(driver))
+    wanted.insert(wanted.begin(), driver.path);
+  wanted.insert(wanted.begin(), setting_->driver.pin.library);
+  std::vector<std::string> closed;
+  for (const auto& path : wanted) {
+    const auto obstacle = obstacle_for(*after, path);
+    if (obstacle && !obstacle_for(*before, path)) add_once(closed, *obstacle);
+  }
+  if (closed.empty()) return;
+  add_diagnosis(fmt::format("That user has no permission for {}.", join(closed)), failed);
+  add_fact("folder", join(closed), failed);
+}
+
+}  // namespace clrig

@@ -1,0 +1,151 @@
+#include "harness/scenarios/service/job_environment.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "harness/drivers/job_context.hpp"
+#include "harness/drivers/pinning.hpp"
+#include "harness/process/users.hpp"
+
+namespace clrig {
+namespace {
+
+using Differences = std::vector<Difference>;
+
+// The beginnings of the variables that only a session has.
+constexpr std::array session_variables{"DBUS_SESSION_", "DISPLAY",      "SSH_",         "TERM",    "WAYLAND_",
+                                       "XAUTHORITY",    "XDG_RUNTIME_", "XDG_SESSION_", "XDG_SEAT"};
+
+Difference unset(const std::string& variable) {
+  return {variable, variable + " is unset", [=](Circumstances& job) { job.variables.erase(variable); }};
+}
+
+Difference set(const std::string& variable, const std::string& value) {
+  return {variable, fmt::format("{} is {}", variable, value),
+          [=](Circumstances& job) { job.variables[variable] = value; }};
+}
+
+void name_user(const User& user, Environment& variables) {
+  for (const char* variable : {"USER", "LOGNAME"}) {
+    if (variables.contains(variable)) variables[variable] = user_name(user.id);
+  }
+}
+
+Differences detached(const Circumstances& login) {
+  Differences all{
+      {"terminal", "there is no terminal", [](Circumstances& job) { job.surroundings.terminal = false; }},
+      {"folder", "the working folder is /", [](Circumstances& job) { job.surroundings.folder = "/"; }}};
+  for (const auto& variable : login.variables) {
+    const auto begins = [&](const char* start) { return variable.first.starts_with(start); };
+    if (std::ranges::any_of(session_variables, begins)) all.push_back(unset(variable.first));
+  }
+  return all;
+}
+
+Differences scrubbed(const Circumstances& login) {
+  Differences all;
+  for (const auto& variable : login.variables) all.push_back(unset(variable.first));
+  return all;
+}
+
+Differences read_only_home(const Circumstances& /*login*/) {
+  return {{home_difference, "the home folder is read-only",
+           [](Circumstances& job) { job.home_is_writable = false; }}};
+}
+
+Differences other_user(const Circumstances& login) {
+  const User was = login.surroundings.user.value_or(User{});
+  const User other = stranger();
+  const auto change = [was](const auto& edit) {
+    return [=](Circumstances& job) {
+      User user = job.surroundings.user.value_or(was);
+      edit(user);
+      name_user(user, job.variables);
+      job.surroundings.user = user;
+    };
+  };
+  Differences all{
+      {user_difference,
+       fmt::format("it runs as user {}, who has no account, and not as {}", other.id, user_name(was.id)),
+       change([=](User& user) { user = {other.id, other.group, user.other_groups}; })}};
+  for (const unsigned group : was.other_groups) {
+    all.push_back({"group " + group_name(group), "it is not in the group " + group_name(group),
+                   change([=](User& user) { std::erase(user.other_groups, group); })});
+  }
+  return all;
+}
+
+// As HTCondor tells a job that it has none.
+Differences no_gpu_assigned(const Circumstances& /*login*/) {
+  return {set("CUDA_VISIBLE_DEVICES", "10000"), set("GPU_DEVICE_ORDINAL", "10000")};
+}
+
+// These would lead out of the scratch home.
+Environment without_places(Environment variables) {
+  forget_caches(variables);
+  for (const char* variable : {"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "PWD", "OLDPWD"})
+    variables.erase(variable);
+  return variables;
+}
+
+// What the scheduler really gave. A value is quoted only if it can hold no secret.
+Differences real_job(const Circumstances& login) {
+  const Environment given = without_places(this_job().value_or(JobContext{}).variables);
+  Differences all{detached(login).front()};
+  for (const auto& variable : login.variables) {
+    if (!given.contains(variable.first)) all.push_back(unset(variable.first));
+  }
+  for (const auto& [name, value] : given) {
+    const auto before = login.variables.find(name);
+    // The lodging decides these.
+    const bool replaced = name == "HOME" || name == "TMPDIR" || name == "USER" || name == "LOGNAME";
+    if (before != login.variables.end() && (replaced || before->second == value)) continue;
+    all.push_back(set(name, value));
+    if (!is_storable(name)) all.back().clause = name + " is set by the job";
+  }
+  if (const auto home = given.find("HOME"); home != given.end() && ::access(home->second.c_str(), W_OK) != 0)
+    all.push_back(read_only_home(login).front());
+  return all;
+}
+
+struct Kind {
+  const char* name;
+  Differences (*differences)(const Circumstances& login);
+};
+
+constexpr std::array kinds{
+    Kind{"login", [](const Circumstances&) { return Differences{}; }},
+    Kind{"detached", detached},
+    Kind{"scrubbed", scrubbed},
+    Kind{"no-home", [](const Circumstances&) { return Differences{unset("HOME")}; }},
+    Kind{"readonly-home", read_only_home},
+    Kind{"no-path", [](const Circumstances&) { return Differences{unset("PATH")}; }},
+    Kind{"other-user", other_user},
+    Kind{"no-gpu-assigned", no_gpu_assigned},
+    Kind{job_environment, real_job},
+};
+
+}  // namespace
+
+std::vector<std::string> environment_names() {
+  std::vector<std::string> names;
+  names.reserve(kinds.size());
+  for (const Kind& kind : kinds) names.emplace_back(kind.name);
+  return names;
+}
+
+Circumstances login_as(const std::optional<User>& user, Environment variables) {
+  Circumstances login{without_places(std::move(variables)), {.user = user, .terminal = true}};
+  // clrig may itself have been started without them.
+  login.variables.merge(Environment{{"HOME", ""}, {"PATH", "/usr/local/bin:/usr/bin:/bin"}});
+  if (user) name_user(*user, login.variables);
+  return login;
+}
+
+std::vector<Difference> differences_of(const std::string& environment, const Circumstances& login) {
+  return std::ranges::find(kinds, environment, &Kind::name)->differences(login);
+}
+
+}  // namespace clrig

@@ -1,0 +1,46 @@
+// What a login gives a process, and what batch and init systems give it in place of that.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "harness/os/environment.hpp"
+#include "harness/protocol/supervisor_messages.hpp"
+
+namespace clrig {
+
+struct Circumstances {
+  // HOME and TMPDIR, if they are here, will name scratch folders.
+  Environment variables;
+  // With no folder, the process starts in its home.
+  Surroundings surroundings;
+  bool home_is_writable = true;
+  // Relative to a home that is not.
+  std::vector<fs::path> writable_folders;
+};
+
+// One way in which a job differs from a login.
+struct Difference {
+  // The variable, or a word for what else it is about: "CUDA_VISIBLE_DEVICES", "home", "group video".
+  std::string name;
+  // "PATH is unset".
+  std::string clause;
+  std::function<void(Circumstances&)> apply;
+};
+
+inline constexpr const char* home_difference = "home";
+inline constexpr const char* user_difference = "user";
+
+// The first is "login".
+std::vector<std::string> environment_names();
+
+// The one that needs clrig to be in a scheduler's job.
+inline constexpr const char* job_environment = "job";
+
+// With those variables and the driver's default kernel cache. `user` is absent if clrig is not root.
+Circumstances login_as(const std::optional<User>& user, Environment variables);
+
+std::vector<Difference> differences_of(const std::string& environment, const Circumstances& login);
+
+}  // namespace clrig

@@ -1,0 +1,155 @@
+#include "harness/scenarios/service/scratch_home.hpp"
+
+#include <algorithm>
+
+#include "harness/drivers/discovery.hpp"
+#include "harness/process/users.hpp"
+#include "harness/trial/worker_usage.hpp"
+#include "harness/os/files.hpp"
+
+namespace clrig {
+namespace {
+
+// Where pocl puts its cache when there is no HOME.
+constexpr const char* homeless_cache = "/tmp/pocl";
+
+// Only the user who made that folder can use it, so one that a trial left behind would lock other users' jobs
+// out. Nor may clrig delete it, since another job may have made it or begun to use it meanwhile. So where
+// pocl would make it, pocl is given a new folder of the trial's own, also in /tmp.
+bool would_make_homeless_cache(const Circumstances& circumstances) {
+  return !circumstances.variables.contains("HOME") && !fs::exists(fs::symlink_status(homeless_cache)) &&
+         ::access("/tmp", W_OK) == 0;
+}
+
+void open_to_all(const fs::path& path) {
+  using enum fs::perms;
+  fs::permissions(path, group_read | group_exec | others_read | others_exec, fs::perm_options::add);
+}
+
+void for_each_in(const fs::path& folder, auto visit) {
+  visit(folder);
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    if (!entry.is_symlink()) visit(entry.path());
+  }
+}
+
+// Two levels, which is where caches have their own name.
+std::vector<fs::path> folders_in(const fs::path& home) {
+  std::vector<fs::path> folders;
+  for (fs::recursive_directory_iterator entry(home), end; entry != end; ++entry) {
+    if (!fs::is_directory(entry->symlink_status())) continue;
+    if (entry.depth() == 1) entry.disable_recursion_pending();
+    if (entry.depth() == 1 || fs::is_empty(*entry)) folders.push_back(entry->path().lexically_relative(home));
+  }
+  std::ranges::sort(folders);
+  return folders;
+}
+
+class Lodging {
+ public:
+  Lodging(Stage& stage, const std::optional<User>& user)
+      : stage_(&stage), user_(user), root_(stage.crew().scratch()), programs_(own_file("libexec/clrig")) {
+    // The layer counts contexts in the last.
+    for (const char* folder : {"home", "tmp", "contexts"}) make_own(root_ / folder);
+    // An installation in root's own home, say.
+    if (user && obstacle_for(*user, stage.setting().worker)) {
+      fs::copy(programs_, root_ / "programs", fs::copy_options::recursive);
+      programs_ = root_ / "programs";
+      for_each_in(programs_, open_to_all);
+    }
+  }
+
+  [[nodiscard]] fs::path home() const { return root_ / "home"; }
+
+  Worker& run(const Circumstances& circumstances, const char* role) {
+    if (!circumstances.home_is_writable) close_home(circumstances.writable_folders);
+    if (!circumstances.variables.contains("HOME") && fs::exists(fs::symlink_status(homeless_cache))) {
+      stage_->trial().warnings.push_back(
+          std::string(homeless_cache) + " exists; without a home pocl uses it, so its cache may not be cold");
+    }
+    stage_->driver() = driver_in(circumstances);
+    Surroundings surroundings = circumstances.surroundings;
+    surroundings.user = user_;
+    if (!surroundings.folder) surroundings.folder = home();
+
+    Worker& worker = stage_->start_idle(programs_ / stage_->setting().worker.filename(),
+                                        stage_->setting().devices.front().id,
+                                        {.role = role, .surroundings = surroundings});
+    stage_->prepare(worker);
+    await_ready(*stage_, worker);
+    stage_->finish({&worker});
+    return worker;
+  }
+
+ private:
+  void make_own(const fs::path& folder) const {
+    fs::create_directory(folder);
+    if (user_) give_to(*user_, folder);
+  }
+
+  void close_home(const std::vector<fs::path>& except) const {
+    using enum fs::perms;
+    for (const auto& folder : except) {
+      fs::path reached = home();
+      for (const auto& part : folder) make_own(reached /= part);
+    }
+    for_each_in(home(), [&](const fs::path& path) {
+      const auto holds_it = [&](const fs::path& folder) {
+        return (path.string() + '/').starts_with((home() / folder).string() + '/');
+      };
+      if (std::ranges::none_of(except, holds_it))
+        fs::permissions(path, owner_write | group_write | others_write, fs::perm_options::remove);
+    });
+  }
+
+  [[nodiscard]] PinnedDriver driver_in(const Circumstances& circumstances) const {
+    Environment variables = circumstances.variables;
+    if (variables.contains("HOME")) variables["HOME"] = home();
+    if (would_make_homeless_cache(circumstances)) variables["POCL_CACHE_DIR"] = root_ / "tmp/pocl";
+    // Left alone for a user who can write there.
+    if (variables.contains("TMPDIR") && user_ && user_->id != 0) variables["TMPDIR"] = root_ / "tmp";
+
+    const PinnedDriver& pinned = stage_->setting().driver;
+    PinnedDriver driver = pinned.among(variables, root_ / "driver");
+    for_each_in(root_ / "driver", open_to_all);
+    // Pinning would hide that the loader finds this driver only through the login's variables.
+    if (!pinned.pin.layered && is_offered_by_variables(pinned.driver)) {
+      for (const char* name : {"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"}) {
+        driver.environment.erase(name);
+        if (variables.contains(name)) driver.environment[name] = variables[name];
+      }
+    }
+    const std::string own = own_file("libexec/clrig");
+    for (const char* name : {"OPENCL_LAYERS", "LD_LIBRARY_PATH"}) {
+      const auto found = driver.environment.find(name);
+      if (found != driver.environment.end() && found->second.starts_with(own))
+        found->second.replace(0, own.size(), programs_);
+    }
+    return driver;
+  }
+
+  Stage* stage_;
+  std::optional<User> user_;
+  fs::path root_;
+  fs::path programs_;
+};
+
+}  // namespace
+
+Stay stay_in(Setting setting, const Circumstances& circumstances, const std::optional<Circumstances>& first) {
+  const auto& user = circumstances.surroundings.user;
+  if (would_make_homeless_cache(circumstances) || (user && obstacle_for(*user, setting.scratch_parent)))
+    setting.scratch_parent = "/tmp";
+  setting.monitored.clear();
+
+  Stay stay;
+  stay.recording = Stage::perform(setting, [&](Stage& stage) {
+    Lodging lodging(stage, user);
+    if (first) lodging.run(*first, "earlier-login");
+    stage.trial().metrics = lodging.run(circumstances, "job").metrics;
+    stay.folders_made = folders_in(lodging.home());
+  });
+  return stay;
+}
+
+}  // namespace clrig

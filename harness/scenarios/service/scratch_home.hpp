@@ -1,0 +1,18 @@
+// Runs a cell's workload once in given circumstances, under a scratch home.
+#pragma once
+
+#include "harness/scenarios/service/job_environment.hpp"
+#include "harness/trial/trial_context.hpp"
+
+namespace clrig {
+
+struct Stay {
+  Recording recording;
+  // The folders that the driver made in the home, relative to it: ".cache/pocl".
+  std::vector<fs::path> folders_made;
+};
+
+// With `first`, the same user runs the workload in those circumstances beforehand, and so fills the cache.
+Stay stay_in(Setting setting, const Circumstances& circumstances, const std::optional<Circumstances>& first);
+
+}  // namespace clrig

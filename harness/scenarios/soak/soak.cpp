@@ -1,0 +1,146 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/util/words.hpp"
+#include "harness/trial/control.hpp"
+#include "harness/trial/evidence.hpp"
+#include "harness/trial/worker_usage.hpp"
+#include "harness/trial/scenario.hpp"
+#include "harness/scenarios/soak/soak_log.hpp"
+#include "harness/trial/common_window.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig::soak_scenario {
+namespace {
+
+// In the cell's number of cycles.
+constexpr std::int64_t readings = 20;
+
+struct Kind {
+  const char* name;
+  // Some seconds' worth.
+  std::int64_t cycles;
+  Seconds each;
+  // In a cycle. More for what a program makes seldom, and little for what it makes thousands of a second.
+  double tolerated_bytes;
+};
+
+constexpr std::array kinds{
+    Kind{"buffer", 4000, Seconds(1e-4), 16},      Kind{"context", 100, Seconds(0.03), 2048},
+    Kind{"program", 60, Seconds(0.08), 2048},     Kind{"kernel", 4000, Seconds(1e-4), 16},
+    Kind{"launch-shape", 800, Seconds(0.04), 16}, Kind{"event", 4000, Seconds(1e-4), 16}};
+
+const Kind& kind_in(const Axes& axes) {
+  return *std::ranges::find(kinds, text_at(axes, "cycle"), &Kind::name);
+}
+
+std::int64_t cycles_in(const Axes& axes) {
+  const std::int64_t given = integer_at(axes, "cycles");
+  return given > 0 ? given : kind_in(axes).cycles;
+}
+
+// All that is in use, if the worker has the device to itself: in a container NVML has other process ids. Else
+// its own.
+std::optional<double> device_bytes_of(Stage& stage, const Worker& worker) {
+  const auto samples = stage.gpus().sample();
+  const GpuSample* gpu = sample_for(samples, worker.device);
+  if (gpu == nullptr || !gpu->users) return std::nullopt;
+  std::optional<double> held;
+  if (strangers_on(stage, worker.device) == 0) {
+    if (gpu->users->size() <= 1) held = gpu->readings.memory_used_mib;
+  } else {
+    const auto own =
+        std::ranges::find(*gpu->users, static_cast<unsigned>(worker.process->pid()), &GpuUser::pid);
+    if (own != gpu->users->end()) held = own->memory_mib;
+  }
+  return held ? std::optional(*held * mib) : std::nullopt;
+}
+
+void play(Stage& stage, SoakLog& log) {
+  // Or what one trial compiles would be warm for the next.
+  use_cold_caches(stage);
+  stage.trial().completed = Completed{"cycle"};
+  Worker& worker = stage.start_idle(stage.setting().worker, stage.setting().devices.front().id);
+  const auto go_on_for = [&](std::int64_t cycles) {
+    Metrics reading = stage.probe({&worker}, "soak", {{"stretch", cycles}}).front();
+    if (const auto bytes = device_bytes_of(stage, worker)) reading["device"] = *bytes;
+    log.add(std::move(reading));
+  };
+  stage.probe({&worker}, "soak-begin");
+  go_on_for(0);
+
+  // What still grows may be a cache, so it gets as long again, and again, to level off.
+  const std::int64_t most = cycles_in(stage.axes()) * integer_at(stage.axes(), "patience");
+  for (std::int64_t goal = cycles_in(stage.axes());; goal = std::min(2 * goal, most)) {
+    while (log.cycles() < goal && !log.has_run_away())
+      go_on_for(std::min(goal / readings, goal - log.cycles()));
+    if (!stage.trial().metrics.contains("throughput")) stage.trial().metrics["throughput"] = log.throughput();
+    if (goal == most || log.has_run_away() || log.is_settled()) break;
+  }
+  stage.probe({&worker}, "soak-end");
+}
+
+Recording direct(const Setting& setting) {
+  SoakLog log(kind_in(setting.axes).tolerated_bytes);
+  Recording recording = Stage::perform(setting, [&](Stage& stage) { play(stage, log); });
+  if (recording.trial.outcome == Outcome::pass) {
+    log.record(recording);
+    if (!setting.monitored.empty() && !log.has_device_memory()) {
+      recording.trial.warnings.emplace_back(
+          "device memory was not judged, since NVML did not give the worker's own; other processes may have "
+          "been on the device");
+    }
+  } else if (log.cycles() == 0) {
+    recording = checked_against_control(std::move(recording), setting, "the loop");
+  } else if (const std::string leaks = log.leaks(); !leaks.empty()) {
+    add_diagnosis(fmt::format("Until then, {}.", leaks), recording);
+  }
+  if (log.cycles() > 0) recording.evidence["readings.csv"] = log.to_csv();
+  return recording;
+}
+
+Axes settle(Axes axes) {
+  axes["cycles"] = cycles_in(axes);
+  if (cycles_in(axes) < readings)
+    throw UsageError(
+        fmt::format("soak: {} cycles cannot show growth; it takes at least {}", cycles_in(axes), readings));
+  return axes;
+}
+
+Scenario describe() {
+  std::vector<Metric> metrics = growth_metrics();
+  metrics.insert(metrics.begin(), step_metrics().front());
+  return {
+      .name = "soak",
+      .help =
+          "Make, use and release one thing in a loop, and see what grows: a leak, or a cache that levels off",
+      .axes = {choice_axis("cycle", names_in(kinds),
+                           "What each cycle makes; launch-shape goes round many work-group shapes"),
+               integer_axis("cycles", 0, {0, 1e9}, "At least 20; 0 for a number that suits the cycle"),
+               integer_axis("patience", 4, {1, 1024},
+                            "While something still grows, go on to this many times the cycles")},
+      .claims = {relied_on("The specification has a released object deleted, but does not limit what a "
+                           "driver keeps. Services run for months.")},
+      .metrics = metrics,
+      .columns = {{"throughput", "cycles/s"},
+                  {"heap_per_cycle", "heap B/cycle"},
+                  {"resident_per_cycle", "resident B/cycle"},
+                  {"device_per_cycle", "device B/cycle"},
+                  {"least_leak", "would see B/cycle"},
+                  {"slowdown", "slowdown"}},
+      .unshrinkable = {"cycles", "patience"},
+      .settle = settle,
+      .estimate =
+          [](const Axes& axes) {
+            return Seconds(2) + (kind_in(axes).each * static_cast<double>(cycles_in(axes)));
+          },
+      .direct = direct,
+  };
+}
+
+const RegisterScenario registration(describe);
+
+}  // namespace
+}  // namespace clrig::soak_scenario

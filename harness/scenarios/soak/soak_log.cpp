@@ -1,0 +1,190 @@
+#include "harness/scenarios/soak/soak_log.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/stats/growth.hpp"
+#include "harness/os/posix.hpp"
+#include "harness/util/words.hpp"
+#include "harness/trial/evidence.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+namespace {
+
+struct Resource {
+  const char* key;
+  // In a signature, and in a sentence.
+  const char* check;
+  const char* words;
+  bool in_bytes;
+  // The rise over a quarter of a soak that means nothing.
+  double noise;
+  double runaway;
+
+  [[nodiscard]] std::string metric() const { return std::string(key) + "_per_cycle"; }
+  [[nodiscard]] std::string amount(double value) const {
+    return in_bytes ? fmt::format("{:.0f} bytes", value) : fmt::format("{:.3g}", value);
+  }
+};
+
+constexpr double kib = 1024;
+// Most hosts allow a process 1,024 descriptors and 65,530 mappings. NVIDIA hands out memory 2 MiB at a time.
+constexpr std::array resources{
+    Resource{"heap", "host-memory", "the heap", true, 16 * kib, 4096 * mib},
+    Resource{"resident", "host-memory", "resident memory", true, 48 * kib, 1024 * mib},
+    Resource{"device", "device-memory", "device memory", true, 2 * mib, 1024 * mib},
+    Resource{"mappings", "mappings", "the number of mappings", false, 4, 32768},
+    Resource{"descriptors", "descriptors", "the number of descriptors", false, 2, 512},
+    Resource{"threads", "threads", "the number of threads", false, 2, 512}};
+
+struct Holding {
+  const Resource* resource;
+  Growth growth;
+};
+
+bool has_all(const std::vector<Metrics>& readings, const Resource& resource) {
+  return readings.size() >= 2 && std::ranges::all_of(readings, [&](const Metrics& reading) {
+           return reading.contains(resource.key);
+         });
+}
+
+std::vector<Holding> holdings_in(const std::vector<Metrics>& readings, double tolerated_bytes) {
+  std::vector<Holding> holdings;
+  for (const Resource& resource : resources) {
+    if (!has_all(readings, resource)) continue;
+    std::vector<Reading> series;
+    series.reserve(readings.size());
+    for (const Metrics& reading : readings)
+      series.push_back({reading.at("cycles"), reading.at(resource.key)});
+    Growth growth = growth_of(series, resource.noise, resource.in_bytes ? tolerated_bytes : 0);
+    if (growth.total > resource.runaway) {
+      if (growth.course != Course::leak) growth.per_cycle = growth.total / series.back().cycles;
+      growth.course = Course::leak;
+    }
+    holdings.push_back({&resource, growth});
+  }
+  return holdings;
+}
+
+Slowdown slowdown_in(const std::vector<Metrics>& readings) {
+  std::vector<double> fastest;
+  fastest.reserve(readings.size());
+  for (const Metrics& reading : std::span(readings).subspan(1)) fastest.push_back(reading.at("fastest_s"));
+  return slowdown_of(fastest);
+}
+
+}  // namespace
+
+std::vector<Metric> growth_metrics() {
+  std::vector<Metric> metrics;
+  metrics.reserve(resources.size());
+  for (const Resource& resource : resources) {
+    metrics.push_back(
+        {resource.metric(), resource.in_bytes ? "B" : "", Better::lower,
+         fmt::format("Growth of {} in a cycle, over the second half of a soak", resource.words)});
+  }
+  metrics.push_back({"least_leak", "B", Better::neither,
+                     "The least growth of the heap in a cycle that would have counted"});
+  metrics.push_back(
+      {"slowdown", "", Better::lower, "The fastest cycle of the last quarter over that of the first"});
+  return metrics;
+}
+
+void SoakLog::add(Metrics reading) {
+  if (!readings_.empty()) {
+    for (const char* total : {"cycles", "seconds"}) reading.at(total) += readings_.back().at(total);
+  }
+  readings_.push_back(std::move(reading));
+}
+
+std::int64_t SoakLog::cycles() const {
+  return readings_.empty() ? 0 : static_cast<std::int64_t>(readings_.back().at("cycles"));
+}
+
+double SoakLog::throughput() const {
+  return readings_.back().at("cycles") / readings_.back().at("seconds");
+}
+
+bool SoakLog::has_run_away() const {
+  return std::ranges::any_of(resources, [&](const Resource& resource) {
+    return has_all(readings_, resource) &&
+           readings_.back().at(resource.key) - readings_.front().at(resource.key) > resource.runaway;
+  });
+}
+
+bool SoakLog::has_device_memory() const {
+  return has_all(readings_, *std::ranges::find(resources, std::string_view("device"), &Resource::key));
+}
+
+bool SoakLog::is_settled() const {
+  return !slowdown_in(readings_).is_steady &&
+         std::ranges::all_of(holdings_in(readings_, tolerated_bytes_),
+                             [](const Holding& one) { return one.growth.course <= Course::slight; });
+}
+
+std::string SoakLog::leaks() const {
+  std::vector<std::string> clauses;
+  for (const auto& [resource, growth] : holdings_in(readings_, tolerated_bytes_)) {
+    if (growth.course == Course::leak)
+      clauses.push_back(
+          fmt::format("{} grows by {} a cycle", resource->words, resource->amount(growth.per_cycle)));
+  }
+  if (const Slowdown slowdown = slowdown_in(readings_); slowdown.is_steady)
+    clauses.push_back(fmt::format("cycles have become {:.1f} times as slow", slowdown.factor));
+  return join(clauses);
+}
+
+void SoakLog::record(Recording& recording) const {
+  Trial& trial = recording.trial;
+  std::vector<std::string> leaking;
+  std::vector<std::string> levelled;
+  std::vector<std::string> slight;
+  for (const auto& [resource, growth] : holdings_in(readings_, tolerated_bytes_)) {
+    trial.metrics[resource->metric()] = growth.per_cycle;
+    if (growth.course == Course::leak) add_once(leaking, resource->check);
+    if (growth.course == Course::levels_off)
+      levelled.push_back(fmt::format("{} by {}", resource->words, resource->amount(growth.total)));
+    if (growth.course == Course::slight)
+      slight.push_back(fmt::format("{} by {}", resource->words, resource->amount(growth.per_cycle)));
+    if (growth.course == Course::unsettled)
+      trial.warnings.push_back(
+          fmt::format("{} was still growing at the end, but not enough or not steadily enough for a leak; "
+                      "more cycles would tell",
+                      resource->words));
+  }
+  const Slowdown slowdown = slowdown_in(readings_);
+  // It takes four stretches after the first reading.
+  if (readings_.size() > 4) trial.metrics["slowdown"] = slowdown.factor;
+  trial.metrics["least_leak"] =
+      std::max(tolerated_bytes_, 4 * resources.front().noise / static_cast<double>(cycles()));
+
+  if (!leaking.empty() || slowdown.is_steady) {
+    record_violation(leaking.empty() ? "slowdown" : "leak:" + join(leaking, "+"),
+                     fmt::format("after {} cycles, {}", cycles(), leaks()), recording);
+  } else if (!slight.empty()) {
+    trial.observed = {
+        "slight-growth",
+        fmt::format("These grow in each cycle, by less than counts as a leak: {}.", join(slight))};
+  } else if (!levelled.empty()) {
+    trial.observed = {"levels-off",
+                      fmt::format("These grew and then levelled off, as a cache does: {}.", join(levelled))};
+  }
+}
+
+std::string SoakLog::to_csv() const {
+  std::vector<std::string> keys{"cycles", "seconds", "fastest_s"};
+  for (const Resource& resource : resources) keys.emplace_back(resource.key);
+  std::string text = join(keys, ",") + '\n';
+  for (const Metrics& reading : readings_) {
+    std::vector<std::string> row;
+    row.reserve(keys.size());
+    for (const auto& key : keys)
+      row.push_back(reading.contains(key) ? fmt::format("{}", reading.at(key)) : "");
+    text += join(row, ",") + '\n';
+  }
+  return text;
+}
+
+}  // namespace clrig

@@ -1,0 +1,158 @@
+#include "harness/trial/common_window.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/os/procfs.hpp"
+#include "harness/trial/worker_usage.hpp"
+#include "harness/trial/active_intervals.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+namespace {
+
+// Below this, p99 is just the slowest step, and the steps cut by the window's edges weigh on throughput.
+constexpr double few_steps = 10;
+
+struct CpuReading {
+  Time when;
+  std::optional<Seconds> used;
+};
+
+std::vector<CpuReading> read_cpu(const Workers& workers) {
+  std::vector<CpuReading> readings;
+  for (const Worker* worker : workers) readings.push_back({Clock::now(), worker->process->cpu_time()});
+  return readings;
+}
+
+void record_cpu_share(const Workers& workers, const std::vector<CpuReading>& before) {
+  const auto after = read_cpu(workers);
+  for (std::size_t i = 0; i < workers.size(); ++i) {
+    const auto& [began, first] = before[i];
+    const auto& [ended, last] = after[i];
+    if (first && last) workers[i]->metrics["cpu_share"] = (*last - *first) / Seconds(ended - began);
+  }
+}
+
+// Rates add up, latencies pool, and the rest are means over the processes.
+Metrics combine(const Workers& workers, const std::string& rate_metric) {
+  Metrics metrics = mean_metrics(workers);
+  const auto count = static_cast<double>(workers.size());
+  const double mean = metrics["throughput"];
+  Histogram latency;
+  double squares = 0;
+  std::vector<std::vector<Spell>> spells;
+  for (const Worker* worker : workers) {
+    latency.merge(worker->process->page().latency);
+    if (!worker->spells.empty()) spells.push_back(worker->spells);
+    squares += worker->metrics.at("throughput") * worker->metrics.at("throughput");
+  }
+  metrics["throughput"] *= count;
+  metrics[rate_metric] = spells.empty() ? metrics[rate_metric] * count : joint_figure(spells);
+  metrics["fairness"] = std::min(1.0, count * mean * mean / squares);
+  add_latency(latency, metrics);
+  return metrics;
+}
+
+}  // namespace
+
+std::vector<Metric> step_metrics() {
+  return {
+      {"throughput", "steps/s", Better::higher, "Checked steps a second, over all processes", true},
+      {"latency_p50_ms", "ms", Better::lower, "Median time of a step"},
+      {"latency_p99_ms", "ms", Better::lower, "Time that 99% of steps stay within", true},
+      {"latency_max_ms", "ms", Better::lower, "Time of the slowest step", true, Tolerance{400, 250}},
+  };
+}
+
+std::vector<Metric> window_metrics() {
+  auto metrics = step_metrics();
+  metrics.push_back({"fairness", "", Better::higher,
+                     "Jain's index of the processes' throughputs: 1 if equal, 1/N if one gets all", true,
+                     Tolerance{15}});
+  metrics.push_back(
+      {"cpu_share", "cores", Better::neither, "Processor time per process, over the window's length"});
+  std::ranges::copy(footprint_metrics(), std::back_inserter(metrics));
+  return metrics;
+}
+
+void add_latency(const Histogram& latency, Metrics& metrics) {
+  using Milliseconds = std::chrono::duration<double, std::milli>;
+  metrics["latency_p50_ms"] = Milliseconds(latency.quantile(0.5)).count();
+  metrics["latency_p99_ms"] = Milliseconds(latency.quantile(0.99)).count();
+  metrics["latency_max_ms"] = Milliseconds(latency.max()).count();
+}
+
+void start_stepping(Stage& stage, const Workers& workers) {
+  for (const Worker* worker : workers) worker->process->tell(Measure{});
+  for (const Worker* worker : workers) stage.await<Running>(*worker);
+}
+
+// A window counts only if every worker could see it before it began. On a loaded host that takes retries.
+Time open_window(const Workers& workers, Seconds length) {
+  for (const Worker* worker : workers) worker->process->page().window_length = ticks(length).count();
+  for (Clock::duration lead = std::chrono::milliseconds(20);; lead *= 2) {
+    const Time begin = Clock::now() + lead;
+    for (const Worker* worker : workers)
+      worker->process->page().window_begin = begin.time_since_epoch().count();
+    if (Clock::now() < begin) return begin;
+  }
+}
+
+std::vector<double> await_all_ready(Stage& stage, const Workers& workers) {
+  std::vector<double> work_per_step;
+  for (Worker* worker : workers) work_per_step.push_back(await_ready(stage, *worker).work_per_step);
+  return work_per_step;
+}
+
+void follow_window(Stage& stage, const Workers& workers, Time begin, Seconds length,
+                   const std::vector<double>& work_per_step) {
+  stage.wait_until(begin);
+  const auto cpu = read_cpu(workers);
+  stage.wait_until(begin + ticks(length / 2));
+  stage.gpus().request();
+  stage.wait_until(begin + ticks(length));
+  record_cpu_share(workers, cpu);
+  for (const Worker* worker : workers) {
+    while (stage.await<Covered>(*worker).window_begin != begin.time_since_epoch().count()) {
+    }
+  }
+  for (const Worker* worker : workers) worker->process->page().stop = true;
+
+  const std::string& rate_metric = stage.setting().workload->rate.name;
+  for (std::size_t i = 0; i < workers.size(); ++i) {
+    const auto [steps, own_metrics, spells, warnings] = stage.await<Measured>(*workers[i]);
+    workers[i]->spells = spells;
+    for (const auto& warning : warnings) add_once(stage.trial().warnings, warning);
+    for (const auto& [name, value] : own_metrics) workers[i]->metrics[name] = value;
+    workers[i]->metrics["throughput"] = steps / length.count();
+    workers[i]->metrics[rate_metric] =
+        spells.empty() ? steps * work_per_step[i] / length.count() : joint_figure({spells});
+    add_latency(workers[i]->process->page().latency, workers[i]->metrics);
+  }
+  record_footprint(stage, workers, stage.gpus().collect());
+  stage.check_waits(workers);
+
+  Trial& trial = stage.trial();
+  trial.metrics = combine(workers, rate_metric);
+  for (auto& device : trial.devices)
+    device.metrics = combine(workers_on(workers, device.name.id), rate_metric);
+}
+
+void measure_together(Stage& stage, const Workers& workers, Seconds length,
+                      const std::function<void()>& when_ready) {
+  const auto work_per_step = await_all_ready(stage, workers);
+  when_ready();
+  start_stepping(stage, workers);
+  follow_window(stage, workers, open_window(workers, length), length, work_per_step);
+  const auto made_few = [&](const Worker* worker) {
+    return worker->metrics.at("throughput") < few_steps / length.count();
+  };
+  if (std::ranges::any_of(workers, made_few)) {
+    stage.trial().warnings.push_back(
+        fmt::format("a process made under {} steps in the window; raise \"seconds\"", few_steps));
+  }
+}
+
+}  // namespace clrig

@@ -1,0 +1,131 @@
+#include "harness/trial/memory_checks.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "harness/process/host_capacity.hpp"
+#include "harness/images/image_axes.hpp"
+#include "harness/util/words.hpp"
+#include "harness/trial/trial_context.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
+
+namespace clrig {
+namespace {
+
+// No process that has loaded a driver has less memory of its own.
+constexpr double least_process_mib = 8;
+// A resident set includes the libraries that all processes share, which for a driver's compiler are this big.
+constexpr double shared_libraries_mib = 256;
+constexpr const char* load_advice = "use fewer processes or smaller buffers";
+
+double amount_at(const Axes& axes, const char* name) {
+  return axes.contains(name) ? number_at(axes, name) : 0;
+}
+
+double processes_at_once(const Axes& axes) {
+  return std::max(
+      {amount_at(axes, "processes"), amount_at(axes, "ranks"), amount_at(axes, "bystanders") + 1});
+}
+
+// The least that one process takes, on average. A device's buffers are host memory only on a processor.
+double least_mib_each(const Axes& axes, const std::vector<std::string>& devices) {
+  const auto is_processor = [](const std::string& id) { return id.starts_with("cpu"); };
+  const bool spread = axes.contains("placement") && text_at(axes, "placement") == "spread";
+  const auto used = std::span(devices).first(spread ? devices.size() : 1);
+  const double on_processors =
+      static_cast<double>(std::ranges::count_if(used, is_processor)) / static_cast<double>(used.size());
+
+  const auto size = axes.contains("images") ? parse_image_size(text_at(axes, "images")) : std::nullopt;
+  const double image_mib = size ? static_cast<double>(size->width * size->height * 3) / mib : 0;
+  const double buffers_mib = (2 * amount_at(axes, "buffer_mib")) + (amount_at(axes, "size_kib") / 1024) +
+                             (amount_at(axes, "in_flight") * image_mib);
+  return least_process_mib + image_mib + (on_processors * buffers_mib);
+}
+
+double least_mib_each(const Setting& setting) {
+  std::vector<std::string> devices;
+  devices.reserve(setting.devices.size());
+  for (const DeviceName& device : setting.devices) devices.push_back(device.id);
+  return least_mib_each(setting.axes, devices);
+}
+
+// The largest resident set of one process at that work. Zero until there has been a warm-up.
+double& measured_mib_each(const Setting& setting) {
+  static std::map<std::tuple<std::string, std::string, Axes>, double> measured;
+  Axes work = setting.axes;
+  std::erase_if(work, [&](const auto& axis) {
+    return axis.first != "workload" &&
+           (setting.workload == nullptr ||
+            std::ranges::count(setting.workload->axes, axis.first, &Axis::name) == 0);
+  });
+  return measured[{setting.driver.driver.name, setting.devices.front().id, work}];
+}
+
+std::string memory_text(double amount_mib) {
+  return amount_mib < 1024 ? fmt::format("{:.0f} MiB", std::max(amount_mib, 0.0))
+                           : fmt::format("{:.1f} GiB", amount_mib / 1024);
+}
+
+}  // namespace
+
+void check_cells_fit_in_memory(const std::vector<Cell>& cells) {
+  const double limit = host_memory().limit_mib;
+  for (const Cell& cell : cells) {
+    const double needed = processes_at_once(cell.what.axes) * least_mib_each(cell.what.axes, cell.devices);
+    if (needed <= limit) continue;
+    throw UsageError(fmt::format("{} needs at least {} of host memory, and there is only {}; {}",
+                                 title_of(cell.what, cell.devices), memory_text(needed), memory_text(limit),
+                                 load_advice));
+  }
+}
+
+void remember_memory_use(const Setting& setting, const Worker& worker, const Ready& ready) {
+  const auto program = ready.metrics.find("peak_memory_mib");
+  measured_mib_each(setting) =
+      program != ready.metrics.end() ? program->second : appetite_of(worker.process->pid()).memory_mib;
+}
+
+void require_free_memory(const Setting& setting) {
+  // A user's programs all start when the window opens, so they cannot be checked one by one.
+  const double program_mib = setting.command ? measured_mib_each(setting) - shared_libraries_mib : 0;
+  const double needed = processes_at_once(setting.axes) * std::max(least_mib_each(setting), program_mib);
+  if (const double free = host_memory().free_mib; needed > free) {
+    throw std::runtime_error(
+        fmt::format("the trial was not started: it needs at least {} of host memory, and only {} is free; {}",
+                    memory_text(needed), memory_text(free), load_advice));
+  }
+}
+
+void StartLimiter::admit(Stage& stage, const Worker& worker) {
+  // The ceiling scenario makes this check itself, since its result says what stopped it.
+  if (worker.part.may_be_refused && worker.part.intent == Intent::hold) return;
+  const auto has_prepared = [](const auto& one) {
+    return one.first->is_done() || one.first->page().orders_obeyed > one.second;
+  };
+  std::erase_if(starting_, has_prepared);
+  const double each = std::max(least_mib_each(stage.setting()), measured_mib_each(stage.setting()));
+  const auto fits = [&] {
+    return static_cast<double>(starting_.size() + 1) * each <= host_memory().free_mib;
+  };
+  // The first was covered by require_free_memory().
+  if (admitted_ > 0 && !fits()) {
+    // A worker counts an order after it has answered it, so that wakes nobody.
+    while (!std::ranges::all_of(starting_, has_prepared))
+      stage.wait_until(Clock::now() + std::chrono::milliseconds(10));
+    starting_.clear();
+    if (!fits()) {
+      throw std::runtime_error(fmt::format(
+          "the trial was stopped before process {}: one takes up to {} of host memory, and only {} "
+          "is free; {}",
+          admitted_ + 1, memory_text(each), memory_text(host_memory().free_mib), load_advice));
+    }
+    add_once(stage.trial().warnings, "host memory was short, so the processes did not all start at once");
+  }
+  ++admitted_;
+  starting_.emplace_back(worker.process, worker.process->page().orders_obeyed.load());
+}
+
+}  // namespace clrig

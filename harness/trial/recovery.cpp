@@ -1,0 +1,100 @@
+#include "harness/trial/recovery.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/trial/worker_usage.hpp"
+
+namespace clrig {
+namespace {
+
+// Drivers keep small pools between processes. One NVIDIA context is about 500 MiB.
+constexpr double tolerated_mib = 32;
+constexpr auto between_tries = std::chrono::milliseconds(100);
+
+Time end_of_patience(const Stage& stage) {
+  return Clock::now() + ticks(Seconds(number_at(stage.axes(), "patience")));
+}
+
+std::optional<double> used_mib(const std::vector<GpuSample>& samples, const std::string& device) {
+  const GpuSample* sample = sample_for(samples, device);
+  return sample != nullptr ? sample->readings.memory_used_mib : std::nullopt;
+}
+
+// A dead worker that NVML still lists is no stranger; it is the leak.
+bool has_new_stranger(const Stage& stage, const std::vector<GpuUser>& before,
+                      const std::vector<GpuUser>& now) {
+  return std::ranges::any_of(now, [&](const GpuUser& user) {
+    return std::ranges::count(before, user.pid, &GpuUser::pid) == 0 && !stage.has_started(user.pid);
+  });
+}
+
+}  // namespace
+
+Axis patience_axis() {
+  return number_axis(
+      "patience", 10, {0.1, 3600},
+      "Seconds to wait for a victim to die, for refusals to stop, and for memory to come back");
+}
+
+std::vector<Metric> recovery_metrics() {
+  return {{"recovery_s", "s", Better::lower,
+           "From the signal, or the last process's end, until a new process had a checked result", true},
+          {"restarts_refused", "", Better::lower,
+           "New processes that were refused before one got a checked result"},
+          {"memory_kept_mib", "MiB", Better::lower, "Device memory that did not come back; needs NVML"}};
+}
+
+void await_recovery(Stage& stage, const std::string& device, Time since, const char* after_what) {
+  const Time deadline = end_of_patience(stage);
+  for (int refused = 0;; ++refused) {
+    Worker& worker = stage.start_worker(device, {.role = "restart", .may_be_refused = true});
+    const auto refusal = stage.refusal_of(worker);
+    if (!refusal) {
+      stage.trial().metrics["recovery_s"] = Seconds(Clock::now() - since).count();
+      stage.trial().metrics["restarts_refused"] = refused;
+      await_ready(stage, worker);
+      stage.finish({&worker});
+      return;
+    }
+    // What a killed compiler has left in the cache is no refusal, even if the next process mends it.
+    if (refusal->phase == Phase::build) Stage::blame(worker);
+    if (Clock::now() >= deadline) {
+      stage.violation(
+          "locked-out",
+          fmt::format("{:.1f} s after {}, new processes are still refused on {}: {}",
+                      Seconds(Clock::now() - since).count(), after_what, device, refusal->message),
+          *refusal);
+    }
+    stage.wait_until(Clock::now() + between_tries);
+  }
+}
+
+void await_memory(Stage& stage, const std::string& device, const std::vector<GpuSample>& before) {
+  const auto baseline = used_mib(before, device);
+  if (!baseline) return;
+  if (strangers_on(stage, device) > 0) {
+    stage.trial().warnings.push_back(
+        fmt::format("whether memory came back was not checked, since other processes were using {}", device));
+    return;
+  }
+  for (const Time deadline = end_of_patience(stage);; stage.wait_until(Clock::now() + between_tries)) {
+    const auto samples = stage.gpus().sample();
+    const auto used = used_mib(samples, device);
+    if (!used) return;
+    const double kept = std::max(*used - *baseline, 0.0);
+    if (kept <= tolerated_mib) {
+      stage.trial().metrics["memory_kept_mib"] = kept;
+      return;
+    }
+    if (Clock::now() < deadline) continue;
+    if (has_new_stranger(stage, users_on(before, device), users_on(samples, device))) {
+      stage.unsupported(fmt::format(
+          "{:.0f} MiB on {} did not come back, but it has a user that clrig cannot identify", kept, device));
+    }
+    stage.violation("memory-leak", fmt::format("{:.0f} MiB on {} did not come back", kept, device));
+  }
+}
+
+}  // namespace clrig

@@ -1,0 +1,63 @@
+#include "harness/trial/scenario.hpp"
+
+#include <algorithm>
+
+namespace clrig {
+namespace {
+
+std::vector<Scenario (*)()>& describers() {
+  static std::vector<Scenario (*)()> all;
+  return all;
+}
+
+}  // namespace
+
+std::vector<DeviceIds> on_each_device(const Axes& /*axes*/, const DeviceIds& devices) {
+  std::vector<DeviceIds> cells;
+  cells.reserve(devices.size());
+  for (const auto& id : devices) cells.push_back({id});
+  return cells;
+}
+
+std::vector<DeviceIds> on_each_with_the_rest(const Axes& /*axes*/, const DeviceIds& devices) {
+  std::vector<DeviceIds> cells(devices.size(), devices);
+  for (std::size_t i = 0; i < cells.size(); ++i)
+    std::ranges::rotate(cells[i], std::next(cells[i].begin(), static_cast<int>(i)));
+  return cells;
+}
+
+Claim promised(std::string why, std::optional<std::string> axis, std::vector<std::string> values) {
+  return {{Footing::promised, std::move(why)}, std::move(axis), std::move(values)};
+}
+
+Claim relied_on(std::string why, std::optional<std::string> axis, std::vector<std::string> values) {
+  return {{Footing::relied_on, std::move(why)}, std::move(axis), std::move(values)};
+}
+
+Claim ordinary_use(std::optional<std::string> axis, std::vector<std::string> values) {
+  return promised("Valid calls from one process give the right result.", std::move(axis), std::move(values));
+}
+
+std::optional<Basis> basis_of(const Scenario& scenario, const Axes& axes) {
+  for (const auto& [basis, axis, values] : scenario.claims) {
+    if (!axis || std::ranges::count(values, to_text(axes.at(*axis))) > 0) return basis;
+  }
+  return std::nullopt;
+}
+
+Axis workload_axis(std::string standard) {
+  return choice_axis("workload", {std::move(standard)}, "The checked work that each process does");
+}
+
+RegisterScenario::RegisterScenario(Scenario (*describe)()) noexcept {
+  describers().push_back(describe);
+}
+
+std::vector<Scenario> registered_scenarios() {
+  std::vector<Scenario> scenarios;
+  for (const auto describe : describers()) scenarios.push_back(describe());
+  std::ranges::sort(scenarios, {}, &Scenario::name);
+  return scenarios;
+}
+
+}  // namespace clrig

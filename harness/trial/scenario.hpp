@@ -1,0 +1,83 @@
+// A scenario is what is done around the work. Each is one file that defines a static RegisterScenario.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/util/clock.hpp"
+#include "harness/model/trial.hpp"
+
+namespace clrig {
+
+class Stage;
+struct Setting;
+
+using DeviceIds = std::vector<std::string>;
+
+// One cell for each device.
+std::vector<DeviceIds> on_each_device(const Axes& axes, const DeviceIds& devices);
+
+// The same, with all the other devices after it.
+std::vector<DeviceIds> on_each_with_the_rest(const Axes& axes, const DeviceIds& devices);
+
+struct Column {
+  // Or a fact.
+  std::string metric;
+  std::string heading;
+};
+
+// The basis of the cells that have one of those values on that axis, or of all if no axis is named.
+struct Claim {
+  Basis basis;
+  std::optional<std::string> axis;
+  std::vector<std::string> values;
+
+  static void fields(auto& self, auto&& field) {
+    Basis::fields(self.basis, field);
+    field("axis", self.axis);
+    field("values", self.values);
+  }
+};
+
+Claim promised(std::string why, std::optional<std::string> axis = {}, std::vector<std::string> values = {});
+Claim relied_on(std::string why, std::optional<std::string> axis = {}, std::vector<std::string> values = {});
+// One process at its work, with nothing done to it.
+Claim ordinary_use(std::optional<std::string> axis = {}, std::vector<std::string> values = {});
+
+struct Scenario {
+  std::string name;
+  std::string help;
+  std::vector<Axis> axes;
+  // The first that fits a cell holds. The last fits all.
+  std::vector<Claim> claims;
+  std::vector<Metric> metrics;
+  // The metrics that a terminal has room for.
+  std::vector<Column> columns;
+  // Axes that a bundle must not lower, since that would make failures of its own.
+  std::vector<std::string> unshrinkable;
+  // Gives one spelling to cases that mean the same, and throws UsageError for one that makes no sense. May be
+  // null.
+  Axes (*settle)(Axes) = nullptr;
+  // The devices of each cell that a case makes under one driver.
+  std::vector<DeviceIds> (*place)(const Axes&, const DeviceIds&) = on_each_device;
+  // Roughly how long a trial takes.
+  Seconds (*estimate)(const Axes&) = nullptr;
+  // Plays one trial. If a worker fails, the stage ends the play by an exception and records why.
+  void (*play)(Stage&) = nullptr;
+  // In place of `play`, for a trial that may take several: one, and then others to find out why it failed.
+  Recording (*direct)(const Setting&) = nullptr;
+};
+
+std::optional<Basis> basis_of(const Scenario& scenario, const Axes& axes);
+
+// The catalogue fills in its choices, and adds the chosen workload's own axes to the cell.
+Axis workload_axis(std::string standard);
+
+struct RegisterScenario {
+  explicit RegisterScenario(Scenario (*describe)()) noexcept;
+};
+
+// In the order of their names.
+std::vector<Scenario> registered_scenarios();
+
+}  // namespace clrig

@@ -1,0 +1,162 @@
+#include "harness/trial/worker_usage.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/os/procfs.hpp"
+
+namespace clrig {
+namespace {
+
+std::string startup_metric(Phase phase) {
+  return fmt::format("startup_{}_s", name_of(phase));
+}
+
+// Counted, not matched by id: in a container NVML gives the host's ids, so our own look like strangers.
+std::optional<int> other_users(const GpuSample* idle, const GpuSample& loaded, std::size_t own) {
+  if (idle == nullptr || !idle->users || !loaded.users) return std::nullopt;
+  return std::max(static_cast<int>(idle->users->size()),
+                  static_cast<int>(loaded.users->size()) - static_cast<int>(own));
+}
+
+// A look at the user's program may find it starting or ending, unless it is held.
+bool is_steady(const Worker& worker) {
+  const Guest& guest = worker.process->page().guest;
+  return !guest.present || (guest.execution.held && guest.execution.hold);
+}
+
+unsigned pid_on_device(const Participant& process) {
+  return static_cast<unsigned>(process.page().guest.present ? process.page().guest.pid.load()
+                                                            : process.pid());
+}
+
+bool record_memory_per_process(const Workers& workers, const GpuSample& loaded) {
+  if (!loaded.users) return false;
+  std::vector<double> memory;
+  for (const Worker* worker : workers) {
+    const auto user = std::ranges::find(*loaded.users, pid_on_device(*worker->process), &GpuUser::pid);
+    if (user == loaded.users->end()) return false;
+    const auto& held = user->memory_mib;
+    if (!held) return false;
+    memory.push_back(*held);
+  }
+  for (std::size_t i = 0; i < workers.size(); ++i) workers[i]->metrics["device_memory_mib"] = memory[i];
+  return true;
+}
+
+bool record_memory_growth(const Workers& workers, const GpuSample& idle, const GpuSample& loaded) {
+  const auto before = idle.readings.memory_used_mib;
+  const auto after = loaded.readings.memory_used_mib;
+  if (!before || !after || *after <= *before) return false;
+  for (Worker* worker : workers) {
+    worker->metrics["device_memory_mib"] = (*after - *before) / static_cast<double>(workers.size());
+  }
+  return true;
+}
+
+Telemetry record_gpu(const Workers& workers, const GpuSample* idle, const GpuSample& loaded) {
+  Telemetry telemetry{loaded.readings, other_users(idle, loaded, workers.size())};
+  if (!std::ranges::all_of(workers, [](const Worker* worker) { return is_steady(*worker); }))
+    return telemetry;
+  if (record_memory_per_process(workers, loaded)) {
+    telemetry.memory_source = "per-process";
+  } else if (idle != nullptr && telemetry.other_users.value_or(0) == 0 &&
+             record_memory_growth(workers, *idle, loaded)) {
+    telemetry.memory_source = "growth";
+  }
+  return telemetry;
+}
+
+void warn_about(const Telemetry& telemetry, const std::string& device, Trial& trial) {
+  if (telemetry.other_users > 0) trial.warnings.push_back("other processes were using " + device);
+  for (const auto& reason : telemetry.readings.throttle_reasons.value_or(std::vector<std::string>{})) {
+    if (reason != "idle")
+      trial.warnings.push_back(fmt::format("the clocks of {} were held down: {}", device, reason));
+  }
+}
+
+}  // namespace
+
+std::vector<Metric> footprint_metrics() {
+  std::vector<Metric> metrics{
+      {"host_memory_mib", "MiB", Better::lower,
+       "Host memory per process, with shared pages divided among their users", true, Tolerance{25, 32}},
+      {"device_memory_mib", "MiB", Better::lower,
+       "Device memory per process, the driver's own included; needs NVML", true, Tolerance{25, 32}},
+      {"device_buffers_mib", "MiB", Better::neither, "Buffers that a process asked for"},
+      {"startup_s", "s", Better::lower,
+       "From a process's launch to its first verified steps, or to a command's first kernel", true,
+       Tolerance{50, 0.25}},
+  };
+  for (const Phase phase : startup_phases) {
+    metrics.push_back({startup_metric(phase), "s", Better::lower,
+                       fmt::format("Start-up spent in phase {}", name_of(phase))});
+  }
+  return metrics;
+}
+
+Ready await_ready(Stage& stage, Worker& worker) {
+  const auto ready = stage.await<Ready>(worker);
+  const bool is_guest = worker.process->page().guest.present;
+  if (!is_guest) worker.metrics["device_buffers_mib"] = ready.buffers_mib;
+  for (const auto& [name, value] : ready.metrics) worker.metrics[name] = value;
+  auto& warnings = stage.trial().warnings;
+  for (const auto& warning : ready.warnings) {
+    if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
+  }
+  // Its start-up is among its own metrics.
+  if (is_guest) return ready;
+  for (const Phase phase : startup_phases) {
+    const double seconds = worker.process->progress().spent_in(phase).count();
+    worker.metrics[startup_metric(phase)] = seconds;
+    worker.metrics["startup_s"] += seconds;
+  }
+  return ready;
+}
+
+void record_footprint(Stage& stage, const Workers& workers, const std::vector<GpuSample>& loaded) {
+  for (Worker* worker : workers) {
+    if (!is_steady(*worker)) continue;
+    for (const int pid : worker->process->working_pids()) {
+      if (const auto memory = host_memory_mib_of(pid)) worker->metrics["host_memory_mib"] += *memory;
+    }
+  }
+  for (auto& device : stage.trial().devices) {
+    const std::string& id = device.name.id;
+    if (const GpuSample* sample = sample_for(loaded, id)) {
+      const Telemetry telemetry =
+          record_gpu(workers_on(workers, id), sample_for(stage.idle_gpus(), id), *sample);
+      warn_about(telemetry, id, stage.trial());
+      device.telemetry = telemetry;
+    }
+  }
+}
+
+std::vector<GpuUser> users_on(const std::vector<GpuSample>& samples, const std::string& device) {
+  const GpuSample* sample = sample_for(samples, device);
+  return sample != nullptr && sample->users ? *sample->users : std::vector<GpuUser>{};
+}
+
+Metrics mean_metrics(const Workers& workers) {
+  std::map<std::string, std::pair<double, std::size_t>> sums;
+  for (const Worker* worker : workers) {
+    for (const auto& [name, value] : worker->metrics) {
+      sums[name].first += value;
+      ++sums[name].second;
+    }
+  }
+  Metrics means;
+  for (const auto& [name, sum] : sums) {
+    if (sum.second == workers.size()) means[name] = sum.first / static_cast<double>(sum.second);
+  }
+  return means;
+}
+
+Workers workers_on(const Workers& workers, const std::string& device) {
+  Workers some = workers;
+  std::erase_if(some, [&](const Worker* worker) { return worker->device != device; });
+  return some;
+}
+
+}  // namespace clrig

@@ -1,0 +1,38 @@
+// Reading what users type, and answering their slips.
+#pragma once
+
+#include <charconv>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/util/clock.hpp"
+
+namespace clrig {
+
+// Absent unless all of the text is one finite number.
+template <class Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc{} || end != text.end() || !std::isfinite(number)) return std::nullopt;
+  return number;
+}
+
+// A control character that terminals have no use for, such as NUL.
+constexpr bool is_binary_byte(char letter) {
+  const auto byte = static_cast<unsigned char>(letter);
+  return byte < ' ' && (byte < '\a' || byte > '\r') && byte != '\x1b';
+}
+
+// A number and a unit: us, ms, s, m or h.
+std::optional<Seconds> parse_duration(std::string_view text);
+
+std::string join(const std::vector<std::string>& words, std::string_view separator = ", ");
+
+// The end of a message about an unknown word: `did you mean "x"?`, or the list if nothing is near.
+std::string suggestion(std::string_view word, const std::vector<std::string>& known);
+
+}  // namespace clrig
