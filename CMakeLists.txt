@@ -41,9 +41,14 @@ endif()
 
 # Parsing the standard library once for a target takes about a third off its build.
 function(clrig_precompile)
-  foreach(target IN LISTS ARGN)
-    target_precompile_headers(${target} PRIVATE
-      <algorithm> <chrono> <filesystem> <functional> <map> <optional> <set> <string> <variant> <vector>)
+  cmake_parse_arguments(PARSE_ARGV 0 headers "" REUSE_FROM "")
+  foreach(target IN LISTS headers_UNPARSED_ARGUMENTS)
+    if(headers_REUSE_FROM)
+      target_precompile_headers(${target} REUSE_FROM ${headers_REUSE_FROM})
+    else()
+      target_precompile_headers(${target} PRIVATE
+        <algorithm> <chrono> <filesystem> <functional> <map> <optional> <set> <string> <variant> <vector>)
+    endif()
     # GCC forgets, in a precompiled header, that std::string's own code is not to be warned about.
     target_compile_options(${target} PRIVATE
       "$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds;-Wno-stringop-overflow;-Wno-stringop-overread>")
@@ -71,5 +76,5 @@ if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
 
-clrig_unite(clrig clrig-keeper clrig-layer clrig-worker clrig-worker-gl clrig_harness clrig_magick_resize clrig_micro
-  clrig_protocol clrig_resize unit-tests)
+clrig_unite(clrig-layer clrig-supervisor clrig-worker clrig-worker-gl clrig_magick_resize clrig_micro clrig_protocol
+  clrig_resize unit-tests)

@@ -9,6 +9,7 @@
 #include "harness/masking/secrets.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/reader.hpp"
+#include "harness/drivers/host.hpp"
 
 namespace clrig::bundle {
 namespace {

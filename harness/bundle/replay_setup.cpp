@@ -14,6 +14,7 @@
 #include "harness/runner/driver_set.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
+#include "harness/drivers/host.hpp"
 
 namespace clrig::bundle {
 namespace {

@@ -13,6 +13,7 @@
 #include "harness/trial/trial_context.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
+#include "harness/drivers/host.hpp"
 
 namespace clrig::bundle {
 namespace {

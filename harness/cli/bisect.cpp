@@ -10,6 +10,7 @@
 #include "harness/runner/stored_side.hpp"
 #include "harness/util/words.hpp"
 #include "harness/util/text.hpp"
+#include "harness/results/expectations_file.hpp"
 
 namespace clrig::bisect_command {
 namespace {

@@ -9,6 +9,7 @@
 #include "harness/plan/validate.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/runner/driver_set.hpp"
+#include "harness/drivers/host.hpp"
 
 namespace clrig::devices_command {
 namespace {

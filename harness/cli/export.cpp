@@ -7,6 +7,7 @@
 #include "harness/output/terminal.hpp"
 #include "harness/util/words.hpp"
 #include "harness/results/reader.hpp"
+#include "harness/results/expectations_file.hpp"
 
 namespace clrig::export_command {
 namespace {

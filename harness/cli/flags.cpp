@@ -3,6 +3,7 @@
 #include "harness/util/words.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/config/user_input.hpp"
+#include "harness/results/expectations_file.hpp"
 
 namespace clrig {
 namespace {

@@ -14,6 +14,7 @@
 #include "harness/util/words.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/util/text.hpp"
+#include "harness/results/expectations_file.hpp"
 
 namespace clrig::history_command {
 namespace {

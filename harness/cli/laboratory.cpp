@@ -15,6 +15,7 @@
 #include "harness/trial/memory_checks.hpp"
 #include "harness/os/files.hpp"
 #include "harness/util/text.hpp"
+#include "harness/drivers/host.hpp"
 
 namespace clrig {
 namespace {

@@ -19,6 +19,7 @@
 #include "harness/results/reader.hpp"
 #include "harness/trial/memory_checks.hpp"
 #include "harness/util/text.hpp"
+#include "harness/drivers/host.hpp"
 
 namespace clrig {
 namespace run_command {

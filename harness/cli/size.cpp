@@ -11,6 +11,7 @@
 #include "harness/results/reader.hpp"
 #include "harness/analysis/sizing/sentences.hpp"
 #include "harness/util/text.hpp"
+#include "harness/results/expectations_file.hpp"
 
 namespace clrig::size_command {
 namespace {

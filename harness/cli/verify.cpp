@@ -9,6 +9,7 @@
 #include "harness/runner/stored_side.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/util/text.hpp"
+#include "harness/results/expectations_file.hpp"
 
 namespace clrig::verify_command {
 namespace {

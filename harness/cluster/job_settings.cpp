@@ -6,7 +6,8 @@
 
 #include "harness/cluster/dispatch.hpp"
 #include "harness/drivers/job_context.hpp"
-#include "harness/drivers/node.hpp"
+#include "harness/drivers/host.hpp"
+#include "harness/masking/driver_variables.hpp"
 #include "harness/masking/secrets.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/util/errors.hpp"

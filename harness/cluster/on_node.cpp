@@ -6,7 +6,8 @@
 #include <cstdlib>
 
 #include "harness/drivers/discovery.hpp"
-#include "harness/drivers/node.hpp"
+#include "harness/drivers/host.hpp"
+#include "harness/masking/driver_variables.hpp"
 #include "harness/util/words.hpp"
 #include "harness/runner/plan_runner.hpp"
 #include "harness/util/text.hpp"

@@ -4,13 +4,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include "harness/util/text.hpp"
 
 namespace clrig {
 
-// With no-break spaces as plain ones, and no space around it.
-std::string tidied(std::string_view text);
-// The same in lower case, as clrig's own words are compared.
-std::string folded(std::string_view text);
+
 
 // Also with spaces around it or a plus sign.
 std::optional<double> typed_number(std::string_view text);

@@ -57,7 +57,7 @@ Result<T> Clinic::errand(const char* program, Lines words, const Environment& en
 }
 
 Result<Library> Clinic::open_library(const std::string& name, const Environment& environment) {
-  return errand<Library>("clrig-look", {"library", name}, with_own_caches(environment));
+  return errand<Library>("clrig-inspect", {"library", name}, with_own_caches(environment));
 }
 
 Result<Requests> Clinic::ask_loader(const Environment& environment) {
@@ -66,21 +66,21 @@ Result<Requests> Clinic::ask_loader(const Environment& environment) {
 
 Result<Offer> Clinic::take_offer(Lines libraries, const Environment& environment, Language language) {
   libraries.insert(libraries.begin(), "offer");
-  return errand<Offer>("clrig-look", in_language(language, std::move(libraries)), environment);
+  return errand<Offer>("clrig-inspect", in_language(language, std::move(libraries)), environment);
 }
 
 Result<Library> Clinic::open_library_late(const std::string& name, const Environment& environment,
                                           Language language) {
-  return errand<Library>("clrig-look", in_language(language, {"late", name}), environment);
+  return errand<Library>("clrig-inspect", in_language(language, {"late", name}), environment);
 }
 
 Result<GpuCensus> Clinic::count_gpus() {
-  return errand<GpuCensus>("clrig-look", {"gpus"}, own_environment());
+  return errand<GpuCensus>("clrig-inspect", {"gpus"}, own_environment());
 }
 
 Result<std::vector<GpuSample>> Clinic::sample_gpus(Lines devices) {
   devices.insert(devices.begin(), "sample");
-  return errand<std::vector<GpuSample>>("clrig-look", std::move(devices), own_environment());
+  return errand<std::vector<GpuSample>>("clrig-inspect", std::move(devices), own_environment());
 }
 
 Result<Listing> Clinic::list_devices(const PinnedDriver& driver) const {

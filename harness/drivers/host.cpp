@@ -6,7 +6,8 @@
 
 #include <algorithm>
 
-#include "harness/drivers/node.hpp"
+#include "harness/drivers/host.hpp"
+#include "harness/masking/driver_variables.hpp"
 #include "harness/os/procfs.hpp"
 #include "harness/util/text.hpp"
 

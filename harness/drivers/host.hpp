@@ -1,33 +1,20 @@
+// Reads the facts of this host.
 #pragma once
 
 #include <string>
 
 #include "harness/os/environment.hpp"
+#include "harness/model/host.hpp"
+#include <optional>
 
 namespace clrig {
 
-struct Host {
-  std::string name;
-  std::string os;
-  std::string kernel;
-  std::string cpu;
-  // Those that this process may run on.
-  int cores = 0;
-  double memory_mib = 0;
-  // Only the variables that steer OpenCL drivers, and without secrets, since runs get shared.
-  Environment env;
-
-  static void fields(auto& self, auto&& field) {
-    field("name", self.name);
-    field("os", self.os);
-    field("kernel", self.kernel);
-    field("cpu", self.cpu);
-    field("cores", self.cores);
-    field("memory_mib", self.memory_mib);
-    field("env", self.env);
-  }
-};
-
 const Host& this_host();
+
+// A job's node has the name that the scheduler gives it.
+void name_this_host(std::string name);
+
+// The value on a file's first line "KEY<separator>VALUE", without quotes.
+std::optional<std::string> value_in(const fs::path& file, std::string_view key, char separator);
 
 }  // namespace clrig

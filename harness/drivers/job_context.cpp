@@ -4,7 +4,8 @@
 #include <array>
 #include <set>
 
-#include "harness/drivers/node.hpp"
+#include "harness/drivers/host.hpp"
+#include "harness/masking/driver_variables.hpp"
 #include "harness/drivers/visibility.hpp"
 #include "harness/util/words.hpp"
 #include "harness/util/text.hpp"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/os/environment.hpp"
+#include "harness/util/aliases.hpp"
 
 namespace clrig {
 

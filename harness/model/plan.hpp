@@ -93,4 +93,8 @@ struct Cell {
   }
 };
 
+// The name of a user's command that was given none: its words, or if they are long, the program's name and a
+// digest of them.
+std::string default_command_name(const std::vector<std::string>& program);
+
 }  // namespace clrig

@@ -170,4 +170,16 @@ std::vector<Metric> Run::judged_metrics(const Axes& axes) const {
   return judged;
 }
 
+std::map<std::string, std::string> untested_nodes_of(std::span<const Run> runs) {
+  std::map<std::string, std::string> nodes;
+  for (const Run& run : runs)
+    nodes.insert(run.manifest.untested_nodes.begin(), run.manifest.untested_nodes.end());
+  for (const Run& run : runs) {
+    for (const Sitting& sitting : run.manifest.sittings) {
+      if (!run.manifest.untested_nodes.contains(sitting.host.name)) nodes.erase(sitting.host.name);
+    }
+  }
+  return nodes;
+}
+
 }  // namespace clrig

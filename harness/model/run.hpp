@@ -3,9 +3,10 @@
 
 #include <cstdint>
 
-#include "harness/drivers/host.hpp"
+#include "harness/model/host.hpp"
 #include "harness/model/plan.hpp"
 #include "harness/model/trial.hpp"
+#include <span>
 
 namespace clrig {
 
@@ -145,5 +146,8 @@ struct Run {
   // A rate metric that is itself judged takes the place of `throughput`.
   [[nodiscard]] std::vector<Metric> judged_metrics(const Axes& axes) const;
 };
+
+// The `untested_nodes` of those runs, less the nodes that another of them has tested.
+std::map<std::string, std::string> untested_nodes_of(std::span<const Run> runs);
 
 }  // namespace clrig

@@ -8,8 +8,6 @@
 
 namespace clrig {
 
-using Environment = std::map<std::string, std::string>;
-
 Environment own_environment();
 
 // Every executable of that name on PATH, in order.

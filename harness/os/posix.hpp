@@ -9,10 +9,10 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+#include "harness/util/aliases.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
-
-namespace fs = std::filesystem;
 
 class Descriptor {
  public:
@@ -51,10 +51,5 @@ std::optional<std::string> environment_variable(const char* name);
 
 // "SIGSEGV".
 std::string signal_name(int signal);
-
-// Keeps empty pieces.
-std::vector<std::string> split(std::string_view text, char separator);
-
-inline constexpr double mib = 1024.0 * 1024.0;
 
 }  // namespace clrig

@@ -18,7 +18,7 @@
 namespace clrig {
 namespace {
 
-constexpr std::size_t longest_name = 60;
+
 
 [[noreturn]] void reject(const CommandKey& key, std::string_view takes) {
   throw UsageError(fmt::format(R"({}: "{}" takes {}, not "{:.200}"{})", key.place, key.name, takes,
@@ -209,12 +209,6 @@ DraftCommand masked_command(const std::optional<std::string>& given_name, const 
 }
 
 }  // namespace
-
-std::string default_command_name(const std::vector<std::string>& program) {
-  std::string words = printable(quoted_words(program));
-  if (words.size() <= longest_name) return words;
-  return fmt::format("{}-{:.8}", printable(fs::path(program[0]).filename().string()), stable_hash(words));
-}
 
 DraftCommand read_command(const Placed<std::string>& name, const std::vector<CommandKey>& keys,
                           const fs::path& base) {

@@ -12,8 +12,7 @@ struct CommandKey {
   std::vector<std::string> values;
 };
 
-// Its words, or if they are long, the program's name and a digest of them.
-std::string default_command_name(const std::vector<std::string>& program);
+
 
 // Relative paths are taken from `base`. Here and below, the command comes back with its secrets masked.
 DraftCommand read_command(const Placed<std::string>& name, const std::vector<CommandKey>& keys,

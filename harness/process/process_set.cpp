@@ -52,7 +52,7 @@ Participant& Crew::start(Launch launch) {
 std::vector<Participant*> Crew::start_ranks(Launch launcher, const Launch& rank, std::size_t count) {
   const fs::path path = next_door();
   const auto door = std::make_shared<const Descriptor>(listen_at(path));
-  launcher.arguments.insert(launcher.arguments.end(), {own_file("libexec/clrig/clrig-deputy"), path});
+  launcher.arguments.insert(launcher.arguments.end(), {own_file("libexec/clrig/clrig-rank-wrapper"), path});
   launcher.is_worker = false;
   std::vector<Participant*> all{&enrol(std::move(launcher))};
   while (all.size() <= count) {

@@ -20,7 +20,7 @@ namespace clrig {
 namespace {
 
 int spawn_keeper(const Descriptor& socket, const fs::path& scratch_parent) {
-  const fs::path program = own_file("libexec/clrig/clrig-keeper");
+  const fs::path program = own_file("libexec/clrig/clrig-supervisor");
   posix_spawn_file_actions_t actions{};
   ::posix_spawn_file_actions_init(&actions);
   ::posix_spawn_file_actions_adddup2(&actions, socket.get(), STDIN_FILENO);

@@ -1,7 +1,7 @@
 // Results as text for a terminal.
 #pragma once
 
-#include "harness/results/expectations.hpp"
+#include "harness/model/expectations.hpp"
 #include "harness/scenarios/catalogue.hpp"
 
 namespace clrig {

@@ -75,18 +75,6 @@ void refuse_links(const fs::path& folder, std::initializer_list<const char*> nam
   }
 }
 
-std::map<std::string, std::string> untested_nodes_of(std::span<const Run> runs) {
-  std::map<std::string, std::string> nodes;
-  for (const Run& run : runs)
-    nodes.insert(run.manifest.untested_nodes.begin(), run.manifest.untested_nodes.end());
-  for (const Run& run : runs) {
-    for (const Sitting& sitting : run.manifest.sittings) {
-      if (!run.manifest.untested_nodes.contains(sitting.host.name)) nodes.erase(sitting.host.name);
-    }
-  }
-  return nodes;
-}
-
 Merger::Merger(fs::path folder, Descriptor lock, Manifest manifest)
     : folder_(std::move(folder)), lock_(std::move(lock)), manifest_(std::move(manifest)) {
   refuse_links(folder_, {manifest_file, journal_file, evidence_folder, report_file});

@@ -17,9 +17,6 @@ Manifest manifest_in(const fs::path& folder);
 // and would read or write through a stranger's.
 void refuse_links(const fs::path& folder, std::initializer_list<const char*> names);
 
-// The `untested_nodes` of those runs, less the nodes that another of them has tested.
-std::map<std::string, std::string> untested_nodes_of(std::span<const Run> runs);
-
 // The one writer of a merged run. It copies journal lines as they are, so its time is linear in
 // their size and it keeps only their ids. Taking a folder again adds what is new there, so a merge that was
 // killed is mended by repeating it.

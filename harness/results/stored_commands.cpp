@@ -6,7 +6,6 @@
 
 #include "harness/masking/command_secrets.hpp"
 #include "harness/masking/secrets.hpp"
-#include "harness/plan/commands.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::masking {

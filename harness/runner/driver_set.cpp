@@ -14,6 +14,7 @@
 #include "harness/util/errors.hpp"
 #include "harness/os/disk_space.hpp"
 #include "harness/util/text.hpp"
+#include "harness/drivers/host.hpp"
 
 namespace clrig {
 namespace {

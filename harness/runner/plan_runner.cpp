@@ -12,6 +12,7 @@
 #include "harness/runner/changed_images.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
+#include "harness/drivers/host.hpp"
 
 namespace clrig {
 namespace {

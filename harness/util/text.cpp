@@ -55,6 +55,19 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(space) - first + 1);
 }
 
+std::string tidied(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    std::size_t space = 0;
+    for (const std::string_view no_break : {"\u00a0", "\u2007", "\u202f"}) {
+      if (text.starts_with(no_break)) space = no_break.size();
+    }
+    plain += space > 0 ? ' ' : text[0];
+    text.remove_prefix(space > 0 ? space : 1);
+  }
+  return std::string(trim(plain));
+}
+
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));

@@ -64,4 +64,14 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& kn
          std::ranges::min(near, {}, [&](const auto& other) { return distance(word, other); }) + "\"?";
 }
 
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> pieces;
+  while (true) {
+    const auto end = text.find(separator);
+    pieces.emplace_back(text.substr(0, end));
+    if (end == std::string_view::npos) return pieces;
+    text.remove_prefix(end + 1);
+  }
+}
+
 }  // namespace clrig

@@ -30,6 +30,9 @@ constexpr bool is_binary_byte(char letter) {
 // A number and a unit: us, ms, s, m or h.
 std::optional<Seconds> parse_duration(std::string_view text);
 
+// Keeps empty pieces.
+std::vector<std::string> split(std::string_view text, char separator);
+
 std::string join(const std::vector<std::string>& words, std::string_view separator = ", ");
 
 // The end of a message about an unknown word: `did you mean "x"?`, or the list if nothing is near.

@@ -167,10 +167,10 @@ def test_a_launcher_that_fails_hangs_or_belongs_to_another_mpi(rig, script, word
 )
 def test_a_launcher_that_has_ended_before_clrig_hears_of_its_start(rig, status, words):
     folder = rig.use_a_copy()
-    (folder / "clrig-keeper").rename(folder / "clrig-keeper.real")
-    stand_in = Path(__file__).with_name("late_keeper.py").read_text()
+    (folder / "clrig-supervisor").rename(folder / "clrig-supervisor.real")
+    stand_in = Path(__file__).with_name("late_supervisor.py").read_text()
     for name, text in [
-        ("clrig-keeper", f"{sys.executable}\n{stand_in}"),
+        ("clrig-supervisor", f"{sys.executable}\n{stand_in}"),
         ("gone", f"/bin/sh\nexit {status}\n"),
     ]:
         (folder / name).write_text("#!" + text)

@@ -49,11 +49,11 @@ def pause(pids, seconds):
 @pytest.mark.parametrize(
     ("names", "seconds"),
     [
-        (["clrig", "clrig-keeper", "clrig-worker"], 0.05),
+        (["clrig", "clrig-supervisor", "clrig-worker"], 0.05),
         (["clrig"], 0.05),
         (["clrig-worker"], 0.05),
         # For longer than a hang takes.
-        (["clrig-keeper", "clrig-worker"], 1.8),
+        (["clrig-supervisor", "clrig-worker"], 1.8),
         pytest.param(["clrig-worker"], 1.8, marks=slow),
     ],
 )

@@ -6,7 +6,7 @@
 #include "harness/analysis/compare/environment_diff.hpp"
 #include "harness/analysis/compare/interim_analysis.hpp"
 #include "harness/analysis/compare/pairing.hpp"
-#include "harness/results/expectations.hpp"
+#include "harness/model/expectations.hpp"
 #include "harness/util/errors.hpp"
 
 namespace clrig {

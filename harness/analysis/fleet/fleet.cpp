@@ -7,7 +7,6 @@
 
 #include "harness/analysis/fleet/fleet_index.hpp"
 #include "harness/util/words.hpp"
-#include "harness/results/merge.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::fleet {

@@ -6,7 +6,7 @@
 #include <set>
 #include <string_view>
 
-#include "harness/results/expectations.hpp"
+#include "harness/model/expectations.hpp"
 
 namespace clrig::history {
 

@@ -5,7 +5,7 @@
 
 #include "harness/stats/statistics.hpp"
 #include "harness/analysis/sequential/trial_source.hpp"
-#include "harness/results/expectations.hpp"
+#include "harness/model/expectations.hpp"
 
 namespace clrig {
 

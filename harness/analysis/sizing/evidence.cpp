@@ -9,7 +9,7 @@
 #include "harness/protocol/json.hpp"
 #include "harness/util/words.hpp"
 #include "harness/model/inputs.hpp"
-#include "harness/scenarios/contention/paced.hpp"
+#include "harness/model/lead_in.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 

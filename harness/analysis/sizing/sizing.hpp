@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "harness/results/expectations.hpp"
+#include "harness/model/expectations.hpp"
 
 namespace clrig::sizing {
 

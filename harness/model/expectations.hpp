@@ -24,8 +24,8 @@ struct Expectation {
 
 using Expectations = std::vector<Expectation>;
 
-// None, without a file. Throws UsageError.
-Expectations read_expectations(const std::optional<std::string>& file);
+// Whether the axis takes the user's own names, in which letter case and zeros matter.
+bool is_free_text(const std::string& axis);
 
 // Null unless the trial failed in a way that is expected of its driver there.
 const Expectation* expectation_for(const Trial& trial, const Expectations& expectations);

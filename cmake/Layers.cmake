@@ -1,0 +1,46 @@
+# A layer is a folder of harness/ and a static library, clrig_FOLDER, of all the .cpp files under it but *_main.cpp.
+#
+#   clrig_layer(FOLDER [SHARED_WITH_WORKERS] [USES FOLDER... | USES ALL_ABOVE])
+function(clrig_layer folder)
+  cmake_parse_arguments(PARSE_ARGV 1 layer SHARED_WITH_WORKERS "" USES)
+  get_property(above GLOBAL PROPERTY CLRIG_LAYERS)
+  set_property(GLOBAL APPEND PROPERTY CLRIG_LAYERS ${folder})
+  if(layer_USES STREQUAL ALL_ABOVE)
+    set(layer_USES ${above})
+  elseif(above)
+    list(APPEND layer_USES util)
+  endif()
+  list(TRANSFORM layer_USES PREPEND clrig_)
+
+  set(target clrig_${folder})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "_main\\.cpp$")
+  add_library(${target} STATIC ${sources})
+  target_link_libraries(${target} PUBLIC clrig_options ${layer_USES})
+
+  if(layer_SHARED_WITH_WORKERS)
+    # The OpenCL layer must need no shared library but libc. So each program takes only the functions that it calls, and
+    # brings its own fmt if those need it.
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    target_compile_options(${target} PRIVATE -ffunction-sections)
+    target_include_directories(${target} SYSTEM PRIVATE $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+    return()
+  endif()
+
+  target_link_libraries(${target} PUBLIC fmt::fmt)
+  target_compile_definitions(${target} PUBLIC CLRIG_VERSION="${PROJECT_VERSION}")
+  # Little here is hot, and this makes it smaller and quicker to build.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
+  if(folder STREQUAL model)
+    clrig_precompile(${target})
+  else()
+    clrig_precompile(${target} REUSE_FROM clrig_model)
+  endif()
+  clrig_unite(${target})
+endfunction()
+
+# Nothing refers to the file of a scenario or a subcommand, which registers itself, so those layers are linked whole.
+function(clrig_link_harness target)
+  target_link_libraries(${target} PRIVATE ${ARGN})
+  set_target_properties(${target} PROPERTIES LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,clrig_scenarios,clrig_cli")
+endfunction()

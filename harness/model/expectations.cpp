@@ -1,0 +1,100 @@
+#include "harness/model/expectations.hpp"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
+
+namespace clrig {
+namespace {
+
+enum class Letters : std::uint8_t { exact, any_case };
+
+bool matches(const Patterns& patterns, const std::string& given, Letters letters) {
+  if (patterns.empty()) return true;
+  const std::string text = tidied(given);
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    // Whoever writes [A-Z] means those letters.
+    const bool fold = letters == Letters::any_case && pattern.find('[') == std::string::npos;
+    return pattern == text || ::fnmatch(pattern.c_str(), text.c_str(), fold ? FNM_CASEFOLD : 0) == 0;
+  });
+}
+
+// No two of clrig's own words differ only in letter case. Other `names` may.
+bool covers(const Expectation& expectation, const Trial& trial, Letters names = Letters::exact) {
+  const auto has_value = [&](const auto& axis) {
+    return trial.axes.contains(axis.first) && matches(axis.second, to_text(trial.axes.at(axis.first)),
+                                                      is_free_text(axis.first) ? names : Letters::any_case);
+  };
+  return matches(expectation.version, trial.driver.version, names) &&
+         matches(expectation.driver, trial.driver.name, names) &&
+         matches(expectation.scenario, trial.scenario, Letters::any_case) &&
+         (matches(expectation.device, trial.device.id, names) ||
+          matches(expectation.device, trial.device.model, names)) &&
+         std::ranges::all_of(expectation.axes, has_value);
+}
+
+bool foresees(const Expectation& expectation, const Trial& trial, Letters names = Letters::exact) {
+  return is_failure(trial.outcome) &&
+         matches(expectation.signature, signature_in(trial), Letters::any_case) &&
+         covers(expectation, trial, names);
+}
+
+}  // namespace
+
+bool is_free_text(const std::string& axis) {
+  return axis == "images" || axis == command_axis;
+}
+
+const Expectation* expectation_for(const Trial& trial, const Expectations& expectations) {
+  const auto found =
+      std::ranges::find_if(expectations, [&](const auto& one) { return foresees(one, trial); });
+  return found == expectations.end() ? nullptr : &*found;
+}
+
+std::optional<std::string> reason_for_failures(const CellTrials& cell, const Expectations& expectations) {
+  std::vector<std::string> reasons;
+  for (const Trial* trial : cell.trials) {
+    if (!is_failure(trial->outcome)) continue;
+    const Expectation* known = expectation_for(*trial, expectations);
+    if (known == nullptr) return std::nullopt;
+    add_once(reasons, known->reason);
+  }
+  return reasons.empty() ? std::nullopt : std::optional(join(reasons, "; "));
+}
+
+std::vector<std::string> unmet_expectations(const Run& run, const Expectations& expectations) {
+  std::vector<std::string> sentences;
+  const auto records = run.records();
+  for (const Expectation& expectation : expectations) {
+    if (std::ranges::any_of(records, [&](const Trial* trial) { return foresees(expectation, *trial); }))
+      continue;
+    const auto near = std::ranges::find_if(
+        records, [&](const Trial* trial) { return foresees(expectation, *trial, Letters::any_case); });
+    if (near != records.end()) {
+      const Trial& trial = **near;
+      sentences.push_back(
+          fmt::format(R"(Not matched: {} differs only in letter case from a failure of driver "{}", )"
+                      R"(version "{}", on "{}" with {}.)",
+                      expectation.place, trial.driver.name, trial.driver.version, trial.device.model,
+                      to_text(trial.axes)));
+      continue;
+    }
+    const auto passed = std::ranges::count_if(records, [&](const Trial* trial) {
+      return trial->outcome == Outcome::pass && covers(expectation, *trial);
+    });
+    if (passed == 0) continue;
+    sentences.push_back(
+        fmt::format("Now passes: {} expects {} ({}), and it did not happen in {} that it covers. If these "
+                    "would have shown "
+                    "it, remove the expectation.",
+                    expectation.place, join(expectation.signature, " or "), expectation.reason,
+                    counted(static_cast<std::size_t>(passed), "passed trial")));
+  }
+  return sentences;
+}
+
+}  // namespace clrig
