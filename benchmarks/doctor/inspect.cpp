@@ -88,7 +88,7 @@ Offer take_offer(std::span<const std::string> libraries) {
   return offer;
 }
 
-GpuCensus count_gpus() try { return {.ids = list_gpus()}; } catch (const std::runtime_error& error) {
+GpuList count_gpus() try { return {.ids = list_gpus()}; } catch (const std::runtime_error& error) {
   return {.error = error.what()};
 }
 

@@ -7,18 +7,18 @@
 #include <mutex>
 #include <span>
 
-#include "benchmarks/layers/queries.hpp"
 #include "benchmarks/layers/context_locks.hpp"
+#include "benchmarks/layers/queries.hpp"
 
 namespace clrig::layer {
 namespace {
 
 struct Held {
-  std::vector<Ticket> tickets;
+  std::vector<ContextLock> context_locks;
   int references = 1;
 };
 
-struct Admissions {
+struct ContextLimits {
   cl_icd_dispatch next{};
   std::vector<Fault> rules;
   std::mutex mutex;
@@ -26,15 +26,15 @@ struct Admissions {
 };
 
 // Never freed: calls may arrive while the process exits.
-Admissions& admissions() {
-  static auto* const only = new Admissions;
+ContextLimits& context_limits() {
+  static auto* const only = new ContextLimits;
   return *only;
 }
 
 // A process that exits in good order gives everything back, as it would to a driver.
 void give_back_all() {
-  const std::scoped_lock lock(admissions().mutex);
-  admissions().contexts.clear();
+  const std::scoped_lock lock(context_limits().mutex);
+  context_limits().contexts.clear();
 }
 
 // The same in every process that has the same driver.
@@ -55,14 +55,14 @@ cl_int verdict_of(const Fault& rule, const Holders& holders) {
 }
 
 cl_int admit(std::span<const cl_device_id> devices, Held& held) try {
-  const TicketOffice office;
+  const ContextLocks locks;
   for (auto* device : devices) {
-    const Holders holders = office.holders_of(key_of(device));
-    for (const Fault& rule : admissions().rules) {
+    const Holders holders = locks.holders_of(key_of(device));
+    for (const Fault& rule : context_limits().rules) {
       if (const cl_int code = verdict_of(rule, holders); code != CL_SUCCESS) return code;
     }
   }
-  for (auto* device : devices) held.tickets.push_back(office.issue(key_of(device)));
+  for (auto* device : devices) held.context_locks.push_back(locks.issue(key_of(device)));
   return CL_SUCCESS;
 } catch (const std::exception& error) {
   // Not an error code, which would pass for the emulated refusal.
@@ -76,8 +76,8 @@ cl_context refuse_context(cl_int code, cl_int* error) {
 }
 
 cl_context keep(cl_context context, Held held) {
-  const std::scoped_lock lock(admissions().mutex);
-  if (context != nullptr) admissions().contexts[context] = std::move(held);
+  const std::scoped_lock lock(context_limits().mutex);
+  if (context != nullptr) context_limits().contexts[context] = std::move(held);
   return context;
 }
 
@@ -88,14 +88,14 @@ cl_context create(const cl_context_properties* properties, cl_uint count, const 
   Held held;
   if (const cl_int code = admit({devices, devices != nullptr ? count : 0}, held); code != CL_SUCCESS)
     return refuse_context(code, error);
-  return keep(admissions().next.clCreateContext(properties, count, devices, notify, data, error),
+  return keep(context_limits().next.clCreateContext(properties, count, devices, notify, data, error),
               std::move(held));
 }
 
 // Only the driver knows which devices this means, so it is asked first.
 cl_context create_from_type(const cl_context_properties* properties, cl_device_type type, Notify notify,
                             void* data, cl_int* error) {
-  cl_context context = admissions().next.clCreateContextFromType(properties, type, notify, data, error);
+  cl_context context = context_limits().next.clCreateContextFromType(properties, type, notify, data, error);
   if (context == nullptr) return nullptr;
   Held held;
   const cl_int code = admit(devices_of(context), held);
@@ -105,26 +105,26 @@ cl_context create_from_type(const cl_context_properties* properties, cl_device_t
 }
 
 cl_int count_reference(cl_context context, int change, cl_int code) {
-  const std::scoped_lock lock(admissions().mutex);
-  const auto found = admissions().contexts.find(context);
-  if (code != CL_SUCCESS || found == admissions().contexts.end()) return code;
+  const std::scoped_lock lock(context_limits().mutex);
+  const auto found = context_limits().contexts.find(context);
+  if (code != CL_SUCCESS || found == context_limits().contexts.end()) return code;
   found->second.references += change;
-  if (found->second.references == 0) admissions().contexts.erase(found);
+  if (found->second.references == 0) context_limits().contexts.erase(found);
   return code;
 }
 
 }  // namespace
 
 void guard_contexts(cl_icd_dispatch& table, std::vector<Fault> rules) {
-  admissions().next = table;
-  admissions().rules = std::move(rules);
+  context_limits().next = table;
+  context_limits().rules = std::move(rules);
   table.clCreateContext = create;
   table.clCreateContextFromType = create_from_type;
   table.clRetainContext = [](cl_context context) {
-    return count_reference(context, 1, admissions().next.clRetainContext(context));
+    return count_reference(context, 1, context_limits().next.clRetainContext(context));
   };
   table.clReleaseContext = [](cl_context context) {
-    return count_reference(context, -1, admissions().next.clReleaseContext(context));
+    return count_reference(context, -1, context_limits().next.clReleaseContext(context));
   };
   std::atexit(give_back_all);
 }

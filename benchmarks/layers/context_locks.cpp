@@ -35,19 +35,19 @@ std::string own_prefix() {
 
 }  // namespace
 
-Ticket::Ticket(fs::path path) : path_(std::move(path)), lock_(locked(path_, O_RDWR | O_CREAT)) {}
+ContextLock::ContextLock(fs::path path) : path_(std::move(path)), lock_(locked(path_, O_RDWR | O_CREAT)) {}
 
-Ticket::~Ticket() {
+ContextLock::~ContextLock() {
   if (lock_) ::unlink(path_.c_str());
 }
 
-TicketOffice::TicketOffice()
+ContextLocks::ContextLocks()
     : folder_(fs::path(environment_variable(progress_variable).value_or("")).replace_filename("contexts")) {
   fs::create_directories(folder_);
   lock_ = locked(folder_, O_RDONLY | O_DIRECTORY);
 }
 
-Holders TicketOffice::holders_of(const std::string& device) const {
+Holders ContextLocks::holders_of(const std::string& device) const {
   Holders holders;
   std::error_code none_yet;
   for (const auto& entry : fs::directory_iterator(folder_ / device, none_yet)) {
@@ -65,9 +65,10 @@ Holders TicketOffice::holders_of(const std::string& device) const {
   return holders;
 }
 
-Ticket TicketOffice::issue(const std::string& device) const {
+ContextLock ContextLocks::issue(const std::string& device) const {
   fs::create_directories(folder_ / device);
-  return Ticket(folder_ / device / (own_prefix() + std::to_string(Clock::now().time_since_epoch().count())));
+  return ContextLock(folder_ / device /
+                     (own_prefix() + std::to_string(Clock::now().time_since_epoch().count())));
 }
 
 }  // namespace clrig::layer

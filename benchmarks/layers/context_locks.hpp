@@ -5,17 +5,17 @@
 #include <optional>
 #include <string>
 
-#include "harness/util/clock.hpp"
 #include "harness/os/posix.hpp"
+#include "harness/util/clock.hpp"
 
 namespace clrig::layer {
 
-class Ticket {
+class ContextLock {
  public:
-  explicit Ticket(fs::path path);
-  Ticket(Ticket&&) = default;
-  Ticket& operator=(Ticket&&) = delete;
-  ~Ticket();
+  explicit ContextLock(fs::path path);
+  ContextLock(ContextLock&&) = default;
+  ContextLock& operator=(ContextLock&&) = delete;
+  ~ContextLock();
 
  private:
   fs::path path_;
@@ -31,12 +31,12 @@ struct Holders {
 };
 
 // Serves one process at a time, for as long as it lives.
-class TicketOffice {
+class ContextLocks {
  public:
-  TicketOffice();
+  ContextLocks();
 
   [[nodiscard]] Holders holders_of(const std::string& device) const;
-  [[nodiscard]] Ticket issue(const std::string& device) const;
+  [[nodiscard]] ContextLock issue(const std::string& device) const;
 
  private:
   fs::path folder_;

@@ -12,7 +12,7 @@
 namespace clrig::layer {
 namespace {
 
-cl_icd_dispatch unblinkered;
+cl_icd_dispatch unfiltered;
 
 struct Shown {
   cl_platform_id platform;
@@ -22,13 +22,13 @@ struct Shown {
 
 // Those that the loader offers and that the pinned library calls its own.
 std::vector<cl_platform_id> pinned_platforms() {
-  void* library =
-      ::dlopen(environment_variable(guest_driver_variable).value_or("").c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  void* library = ::dlopen(environment_variable(user_program_driver_variable).value_or("").c_str(),
+                           RTLD_LAZY | RTLD_NOLOAD);
   const auto list = library != nullptr ? icd_entry_of(library) : nullptr;
   const auto offered = list_of<cl_platform_id>(below().clGetPlatformIDs);
   auto own = list != nullptr ? list_of<cl_platform_id>(list) : std::vector<cl_platform_id>{};
   std::erase_if(own, [&](cl_platform_id platform) { return std::ranges::count(offered, platform) == 0; });
-  if (own.empty() && !offered.empty()) progress_page().guest.execution.other_driver = true;
+  if (own.empty() && !offered.empty()) progress_page().user_program.execution.other_driver = true;
   return own;
 }
 
@@ -46,11 +46,11 @@ std::vector<Shown> find_shown() {
     }
   }
   std::vector<Shown> assigned;
-  for (const auto& id : split(environment_variable(guest_devices_variable).value_or(""), ' ')) {
+  for (const auto& id : split(environment_variable(user_program_devices_variable).value_or(""), ' ')) {
     if (offered.contains(id)) {
       assigned.push_back(offered.at(id));
     } else if (!offered.empty()) {
-      progress_page().guest.execution.other_device = true;
+      progress_page().user_program.execution.other_device = true;
     }
   }
   return assigned;
@@ -86,7 +86,7 @@ cl_int answer_list(const std::vector<Item>& items, cl_uint room, Item* place, cl
 cl_int get_platforms(cl_uint room, cl_platform_id* place, cl_uint* count) {
   cl_platform_id first = nullptr;
   const cl_int code =
-      unblinkered.clGetPlatformIDs(std::min(room, 1U), place != nullptr ? &first : nullptr, count);
+      unfiltered.clGetPlatformIDs(std::min(room, 1U), place != nullptr ? &first : nullptr, count);
   if (code != CL_SUCCESS) return code;
   auto platforms = pinned_platforms();
   // A lone one is shown without a look at its devices, which would start the driver before the program does.
@@ -99,8 +99,8 @@ cl_int get_platforms(cl_uint room, cl_platform_id* place, cl_uint* count) {
 cl_int get_devices(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id* place,
                    cl_uint* count) {
   cl_device_id first = nullptr;
-  const cl_int code = unblinkered.clGetDeviceIDs(platform, type, std::min(room, 1U),
-                                                 place != nullptr ? &first : nullptr, count);
+  const cl_int code = unfiltered.clGetDeviceIDs(platform, type, std::min(room, 1U),
+                                                place != nullptr ? &first : nullptr, count);
   if (code != CL_SUCCESS) return code;
   return answer_list(shown_among(platform, type), room, place, count, CL_DEVICE_NOT_FOUND);
 }
@@ -113,27 +113,27 @@ cl_platform_id platform_in(const cl_context_properties* properties) {
   return nullptr;
 }
 
-cl_context create_in_blinkers(const cl_context_properties* properties, cl_device_type type,
-                              void (*notify)(const char*, const void*, size_t, void*), void* data,
-                              cl_int* error) {
+cl_context create_on_assigned_devices(const cl_context_properties* properties, cl_device_type type,
+                                      void (*notify)(const char*, const void*, size_t, void*), void* data,
+                                      cl_int* error) {
   const auto devices = shown_among(platform_in(properties), type);
   if (devices.empty()) {
     if (error != nullptr) *error = CL_DEVICE_NOT_FOUND;
     return nullptr;
   }
   const auto all = siblings_of(devices[0]);
-  if (all == devices) return unblinkered.clCreateContextFromType(properties, type, notify, data, error);
-  return unblinkered.clCreateContext(properties, static_cast<cl_uint>(devices.size()), devices.data(), notify,
-                                     data, error);
+  if (all == devices) return unfiltered.clCreateContextFromType(properties, type, notify, data, error);
+  return unfiltered.clCreateContext(properties, static_cast<cl_uint>(devices.size()), devices.data(), notify,
+                                    data, error);
 }
 
 }  // namespace
 
-void fit_blinkers(cl_icd_dispatch& table) {
-  unblinkered = table;
+void filter_devices(cl_icd_dispatch& table) {
+  unfiltered = table;
   table.clGetPlatformIDs = get_platforms;
   table.clGetDeviceIDs = get_devices;
-  table.clCreateContextFromType = create_in_blinkers;
+  table.clCreateContextFromType = create_on_assigned_devices;
 }
 
 bool is_shown(cl_device_id device) {

@@ -7,7 +7,7 @@
 namespace clrig::layer {
 
 // Hooks the calls that list platforms and devices, or that choose devices unasked.
-void fit_blinkers(cl_icd_dispatch& table);
+void filter_devices(cl_icd_dispatch& table);
 
 bool is_shown(cl_device_id device);
 

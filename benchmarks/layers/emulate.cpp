@@ -8,8 +8,8 @@
 #include <tuple>
 
 #include "benchmarks/layers/context_limits.hpp"
-#include "benchmarks/layers/timed_signal.hpp"
 #include "benchmarks/layers/silent_faults.hpp"
+#include "benchmarks/layers/timed_signal.hpp"
 #include "harness/protocol/fault.hpp"
 #include "harness/protocol/messages.hpp"
 #include "harness/protocol/opencl_names.hpp"
@@ -123,7 +123,7 @@ void plant_faults(cl_icd_dispatch& table) {
   for (const auto& text : split(environment_variable(faults_variable).value_or(""), ' ')) {
     if (text.empty()) continue;
     const Fault fault = parse_fault(text);
-    if (is_admission_rule(fault.action)) {
+    if (is_context_limit(fault.action)) {
       rules.push_back(fault);
       continue;
     }
@@ -135,7 +135,7 @@ void plant_faults(cl_icd_dispatch& table) {
   }
   if (corrupts) follow_buffers(table);
   if (!rules.empty()) guard_contexts(table, std::move(rules));
-  lay_ambush(table);
+  install_timed_signal(table);
 }
 
 }  // namespace clrig::layer

@@ -73,7 +73,7 @@ cl_int initialise(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_e
   if (environment_variable(sharing_variable)) imitate_gl_sharing(table_below);
   own_table = table_below;
   plant_faults(own_table);
-  if (is_guest()) fit_blinkers(own_table);
+  if (is_user_program()) filter_devices(own_table);
   observe(own_table);
   progress_page().layer_loaded = true;
   *own_entries = entry_count;

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "benchmarks/layers/observe_devices.hpp"
-#include "benchmarks/layers/observe_user_program.hpp"
 #include "benchmarks/layers/observe_kernels.hpp"
+#include "benchmarks/layers/observe_user_program.hpp"
 #include "harness/protocol/opencl_names.hpp"
 #include "harness/protocol/progress.hpp"
 
@@ -92,17 +92,17 @@ struct Watch<Entry, Result (*)(Arguments...)> {
   static inline std::string_view name;
   static inline bool settles = false;
   static inline bool builds = false;
-  static inline GuestCall of_guest;
+  static inline UserProgramCall of_user_program;
 
   static void conclude(cl_int code) {
     if (code != CL_SUCCESS && !is_an_answer(name, code))
       progress_page().observed.failure.offer(name, code, progress_page().phase(), false);
     if (settles) settle_kernels();
-    if (is_guest()) of_guest.end(code);
+    if (is_user_program()) of_user_program.end(code);
   }
 
   static Result call(Arguments... arguments) {
-    if (is_guest()) GuestCall::begin();
+    if (is_user_program()) UserProgramCall::begin();
     progress_page().observed.calls.fetch_add(1, std::memory_order_relaxed);
     // A library may make its context and build its programs within one call, where no worker can mark it.
     if (builds && progress().phase() == Phase::context) progress().enter(Phase::build);
@@ -116,7 +116,7 @@ struct Watch<Entry, Result (*)(Arguments...)> {
       if constexpr (std::is_same_v<Result, cl_context>) {
         if (object != nullptr) count_context(object);
       } else if constexpr (std::is_same_v<Result, cl_mem>) {
-        if (object != nullptr && is_guest()) note_memory(object);
+        if (object != nullptr && is_user_program()) note_memory(object);
       }
       conclude(code);
       return object;
@@ -133,8 +133,8 @@ void watch(cl_icd_dispatch& table, std::string_view name) {
   if (table.*Entry == nullptr) return;
   using EntryWatch = Watch<Entry, std::remove_reference_t<decltype(table.*Entry)>>;
   EntryWatch::name = name;
-  EntryWatch::settles = may_follow_kernels(name) || (is_guest() && name == "clReleaseEvent");
-  EntryWatch::of_guest = GuestCall(name);
+  EntryWatch::settles = may_follow_kernels(name) || (is_user_program() && name == "clReleaseEvent");
+  EntryWatch::of_user_program = UserProgramCall(name);
   EntryWatch::builds = name.starts_with("clCreateProgram");
   EntryWatch::next = std::exchange(table.*Entry, &EntryWatch::call);
 }

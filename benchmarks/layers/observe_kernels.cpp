@@ -14,7 +14,7 @@
 namespace clrig::layer {
 namespace {
 
-struct Launch {
+struct ObservedLaunch {
   // Shared, so that one thread may ask it while another finds it ended.
   std::shared_ptr<std::remove_pointer_t<cl_event>> event;
   DeviceCounts* counts = nullptr;
@@ -27,7 +27,7 @@ struct Followed {
   decltype(cl_icd_dispatch::clEnqueueTask) enqueue_task = nullptr;
   std::mutex mutex;
   // Oldest first, and never empty.
-  std::map<cl_command_queue, std::deque<Launch>> unsettled;
+  std::map<cl_command_queue, std::deque<ObservedLaunch>> unsettled;
 };
 
 // Never freed: calls may arrive while the process exits.
@@ -37,14 +37,14 @@ Followed& followed() {
 }
 
 // It has no event if the queue has none unsettled.
-Launch oldest_in(cl_command_queue queue) {
+ObservedLaunch oldest_in(cl_command_queue queue) {
   const std::scoped_lock lock(followed().mutex);
   const auto found = followed().unsettled.find(queue);
-  return found == followed().unsettled.end() ? Launch{} : found->second.front();
+  return found == followed().unsettled.end() ? ObservedLaunch{} : found->second.front();
 }
 
 // Unless another thread has. Counted under the lock, so that whoever finds it gone finds it counted.
-void retire(cl_command_queue queue, const Launch& launch, bool completed) {
+void retire(cl_command_queue queue, const ObservedLaunch& launch, bool completed) {
   const std::scoped_lock lock(followed().mutex);
   const auto found = followed().unsettled.find(queue);
   if (found == followed().unsettled.end() || found->second.front().event != launch.event) return;
@@ -55,7 +55,7 @@ void retire(cl_command_queue queue, const Launch& launch, bool completed) {
 
 // Stops at the first that has not ended, so the cost does not grow with the depth of the queue.
 void settle(cl_command_queue queue) {
-  for (Launch launch = oldest_in(queue); launch.event; launch = oldest_in(queue)) {
+  for (ObservedLaunch launch = oldest_in(queue); launch.event; launch = oldest_in(queue)) {
     cl_int status = CL_QUEUED;
     const cl_int code = below().clGetEventInfo(launch.event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS,
                                                sizeof status, &status, nullptr);
@@ -67,7 +67,7 @@ void settle(cl_command_queue queue) {
     } else if (status != CL_COMPLETE) {
       return;
     }
-    if (is_guest() && code == CL_SUCCESS) note_kernel_end(launch.call, status);
+    if (is_user_program() && code == CL_SUCCESS) note_kernel_end(launch.call, status);
     retire(queue, launch, code == CL_SUCCESS && status == CL_COMPLETE);
   }
 }
@@ -81,11 +81,11 @@ cl_int follow(const char* call, cl_command_queue queue, cl_event* wanted, auto e
   if (wanted != nullptr) *wanted = event;
   DeviceCounts& counts = counts_of(queue);
   ++counts.kernels_enqueued;
-  if (is_guest()) note_launch(queue);
+  if (is_user_program()) note_launch(queue);
   if (event == nullptr) return CL_SUCCESS;
 
   if (wanted != nullptr) below().clRetainEvent(event);
-  Launch launch{{event, below().clReleaseEvent}, &counts, call};
+  ObservedLaunch launch{{event, below().clReleaseEvent}, &counts, call};
   const std::scoped_lock lock(followed().mutex);
   followed().unsettled[queue].push_back(std::move(launch));
   return CL_SUCCESS;

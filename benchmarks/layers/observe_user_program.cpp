@@ -14,7 +14,7 @@ namespace {
 const int first_process = ::getpid();
 
 Execution& execution() {
-  return progress_page().guest.execution;
+  return progress_page().user_program.execution;
 }
 
 Clock::rep now() {
@@ -44,12 +44,12 @@ void weigh_memory() {
 
 }  // namespace
 
-bool is_guest() {
-  static const bool guest = progress_page().guest.present;
-  return guest;
+bool is_user_program() {
+  static const bool user_program = progress_page().user_program.present;
+  return user_program;
 }
 
-GuestCall::GuestCall(std::string_view name)
+UserProgramCall::UserProgramCall(std::string_view name)
     : name_(name),
       phase_(phase_of_call(name)),
       is_work_(phase_ == Phase::measure),
@@ -58,11 +58,11 @@ GuestCall::GuestCall(std::string_view name)
       is_milestone_(name == "clGetDeviceIDs" || name.starts_with("clCreateContext") ||
                     name == "clBuildProgram" || name == "clLinkProgram") {}
 
-void GuestCall::begin() {
+void UserProgramCall::begin() {
   stand_still();
 }
 
-void GuestCall::end(cl_int code) const {
+void UserProgramCall::end(cl_int code) const {
   Execution& seen = execution();
   // Once it has a device that works, to be told that there is no other is an answer. Only another kernel then
   // shows that it has got over a failure.

@@ -1,4 +1,5 @@
-// What the observer adds for a guest, whose worker cannot see inside it: see harness/protocol/user_program.hpp.
+// What the observer adds for a guest, whose worker cannot see inside it: see
+// harness/protocol/user_program.hpp.
 #pragma once
 
 #include <string_view>
@@ -8,13 +9,13 @@
 
 namespace clrig::layer {
 
-bool is_guest();
+bool is_user_program();
 
 // What the success or failure of one of OpenCL's calls says of the program that made it.
-class GuestCall {
+class UserProgramCall {
  public:
-  GuestCall() = default;
-  explicit GuestCall(std::string_view name);
+  UserProgramCall() = default;
+  explicit UserProgramCall(std::string_view name);
 
   // Both stand still while the program is held.
   static void begin();

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "benchmarks/layers/queries.hpp"
-#include "harness/protocol/messages.hpp"
 #include "harness/os/posix.hpp"
+#include "harness/protocol/messages.hpp"
 
 namespace clrig::layer {
 namespace {

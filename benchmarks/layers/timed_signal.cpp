@@ -15,7 +15,7 @@
 namespace clrig::layer {
 namespace {
 
-cl_icd_dispatch unambushed;
+cl_icd_dispatch without_timed_signal;
 timer_t timer;
 std::mutex timer_in_use;
 
@@ -27,23 +27,23 @@ void set_timer(Clock::duration since_epoch) {
 }
 
 // Makes a call with the timer running.
-auto ambushed(std::string_view name, auto call) {
-  Ambush& ambush = progress_page().ambush;
+auto with_timed_signal(std::string_view name, auto call) {
+  TimedSignal& timed_signal = progress_page().timed_signal;
   const std::unique_lock lock(timer_in_use, std::try_to_lock);
-  if (!lock || ambush.due != 0) return call();
+  if (!lock || timed_signal.due != 0) return call();
 
-  ambush.call[name.copy(ambush.call.data(), ambush.call.size() - 1)] = '\0';
+  timed_signal.call[name.copy(timed_signal.call.data(), timed_signal.call.size() - 1)] = '\0';
   const Time began = Clock::now();
-  const Time due = began + ambush.order.delay;
-  ambush.due = due.time_since_epoch().count();
+  const Time due = began + timed_signal.order.delay;
+  timed_signal.due = due.time_since_epoch().count();
   set_timer(due.time_since_epoch());
   auto result = call();
   // If the timer has fired, the signal is on its way, and the evidence must stand.
   if (const Time returned = Clock::now(); returned < due) {
-    ambush.longest = std::max(ambush.longest, returned - began);
-    ambush.call[0] = '\0';
+    timed_signal.longest = std::max(timed_signal.longest, returned - began);
+    timed_signal.call[0] = '\0';
     set_timer({});
-    if (Clock::now() < due) ambush.due = 0;
+    if (Clock::now() < due) timed_signal.due = 0;
   }
   return result;
 }
@@ -55,7 +55,7 @@ template <auto Entry, class Result, class... Arguments>
 struct Whole<Entry, Result (*)(Arguments...)> {
   static inline std::string_view name;
   static Result call(Arguments... arguments) {
-    return ambushed(name, [&] { return (unambushed.*Entry)(arguments...); });
+    return with_timed_signal(name, [&] { return (without_timed_signal.*Entry)(arguments...); });
   }
 };
 
@@ -69,7 +69,8 @@ struct Transfer<Entry, Result (*)(cl_command_queue, cl_mem, cl_bool, Rest...)> {
   static Result call(cl_command_queue queue, cl_mem memory, cl_bool /*blocking*/, Rest... rest) {
     // So that the wait is for the transfer, and not for kernels ahead of it.
     below().clFinish(queue);
-    return ambushed(name, [&] { return (unambushed.*Entry)(queue, memory, CL_TRUE, rest...); });
+    return with_timed_signal(name,
+                             [&] { return (without_timed_signal.*Entry)(queue, memory, CL_TRUE, rest...); });
   }
 };
 
@@ -93,36 +94,36 @@ cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensio
     return launched->insert(name.data()).second;
   }();
   if (!is_first) below().clFinish(queue);
-  const cl_int code = unambushed.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local,
-                                                        waits, wait_for, event);
+  const cl_int code = without_timed_signal.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global,
+                                                                  local, waits, wait_for, event);
   if (code != CL_SUCCESS || is_first) return code;
   below().clFlush(queue);
-  return ambushed("clEnqueueNDRangeKernel", [&] { return below().clFinish(queue); });
+  return with_timed_signal("clEnqueueNDRangeKernel", [&] { return below().clFinish(queue); });
 }
 
 }  // namespace
 
-void lay_ambush(cl_icd_dispatch& table) {
-  const AmbushOrder order = progress_page().ambush.order;
+void install_timed_signal(cl_icd_dispatch& table) {
+  const TimedSignalOrder order = progress_page().timed_signal.order;
   if (order.signal == 0) return;
   sigevent event{};
   event.sigev_notify = SIGEV_SIGNAL;
   event.sigev_signo = order.signal;
   if (::timer_create(CLOCK_MONOTONIC, &event, &timer) != 0) throw_errno("cannot make a timer");
 
-  unambushed = table;
+  without_timed_signal = table;
   switch (order.moment) {
-    case Moment::context:
+    case SignalPoint::context:
       hook<Whole, &cl_icd_dispatch::clCreateContext>(table, "clCreateContext");
       hook<Whole, &cl_icd_dispatch::clCreateContextFromType>(table, "clCreateContextFromType");
       break;
-    case Moment::build:
+    case SignalPoint::build:
       hook<Whole, &cl_icd_dispatch::clBuildProgram>(table, "clBuildProgram");
       break;
-    case Moment::kernel:
+    case SignalPoint::kernel:
       table.clEnqueueNDRangeKernel = enqueue_kernel;
       break;
-    case Moment::transfer:
+    case SignalPoint::transfer:
       hook<Transfer, &cl_icd_dispatch::clEnqueueReadBuffer>(table, "clEnqueueReadBuffer");
       hook<Transfer, &cl_icd_dispatch::clEnqueueWriteBuffer>(table, "clEnqueueWriteBuffer");
       hook<Transfer, &cl_icd_dispatch::clEnqueueMapBuffer>(table, "clEnqueueMapBuffer");

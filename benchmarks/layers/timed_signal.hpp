@@ -5,6 +5,6 @@
 namespace clrig::layer {
 
 // Hooks the calls that the progress page's ambush lies in wait for, if it has one.
-void lay_ambush(cl_icd_dispatch& table);
+void install_timed_signal(cl_icd_dispatch& table);
 
 }  // namespace clrig::layer

@@ -85,7 +85,7 @@ struct Kind {
   const char* help;
   void (*follow)(Words&, std::uint32_t);
   int multiply_adds_per_step;
-  std::optional<double> Limits::* limit;
+  std::optional<double> HardwareLimits::* limit;
   // Its floating-point configuration, which must round to nearest; zero if it is always there.
   cl_device_info configuration;
 };
@@ -93,20 +93,20 @@ struct Kind {
 constexpr std::array kinds{
     Kind{"fp16", "FP16", "Half-precision fused multiply-adds", follow_fp16, 1, nullptr,
          CL_DEVICE_HALF_FP_CONFIG},
-    Kind{"fp32", "FP32", "Single-precision fused multiply-adds", follow_fp32, 1, &Limits::fp32, 0},
-    Kind{"fp64", "FP64", "Double-precision fused multiply-adds", follow_fp64, 1, &Limits::fp64,
+    Kind{"fp32", "FP32", "Single-precision fused multiply-adds", follow_fp32, 1, &HardwareLimits::fp32, 0},
+    Kind{"fp64", "FP64", "Double-precision fused multiply-adds", follow_fp64, 1, &HardwareLimits::fp64,
          CL_DEVICE_DOUBLE_FP_CONFIG},
-    Kind{"int24", "INT24", "Multiply-adds by mad24", follow_int24, 1, &Limits::int32, 0},
-    Kind{"int32", "INT32", "32-bit integer multiply-adds", follow_int32, 2, &Limits::int32, 0},
+    Kind{"int24", "INT24", "Multiply-adds by mad24", follow_int24, 1, &HardwareLimits::int32, 0},
+    Kind{"int32", "INT32", "32-bit integer multiply-adds", follow_int32, 2, &HardwareLimits::int32, 0},
 };
 
-std::uint32_t lanes_of(Shape shape) {
+std::uint32_t lanes_of(KernelShape shape) {
   return shape.width * shape.chains;
 }
 
 // Optimisers take seconds over a long chain of integer products, and those leave issue slots free for the
 // loop.
-std::uint32_t steps_per_round(const Kind& kind, Shape shape) {
+std::uint32_t steps_per_round(const Kind& kind, KernelShape shape) {
   const std::uint32_t steps = lane_steps_per_round / lanes_of(shape);
   return kind.follow == follow_int32 ? std::min(steps, 8U) : steps;
 }
@@ -118,19 +118,19 @@ std::string float_literal(double number) {
   return (number < 0 ? "-0x" : "0x") + std::string(digits.begin(), end) + 'f';
 }
 
-Kernel kernel_for(Rig& rig, const Kind& kind, Shape shape) {
-  Kernel kernel = rig.kernel(define(kind.macro, "") + define("OFFSET", float_literal(offset)) +
-                                 define("STARTS", starts) + define_repeat(steps_per_round(kind, shape)) +
-                                 shape_source(shape) + std::string(kernels::micro_arithmetic),
-                             "arithmetic");
-  require_fit(rig, kernel, shape);
+Kernel kernel_for(ProfiledSession& session, const Kind& kind, KernelShape shape) {
+  Kernel kernel = session.kernel(define(kind.macro, "") + define("OFFSET", float_literal(offset)) +
+                                     define("STARTS", starts) + define_repeat(steps_per_round(kind, shape)) +
+                                     shape_source(shape) + std::string(kernels::micro_arithmetic),
+                                 "arithmetic");
+  require_fit(session, kernel, shape);
   return kernel;
 }
 
-class Arithmetic : public LedgerCase {
+class Arithmetic : public ChecksumCase {
  public:
-  Arithmetic(const std::shared_ptr<Rig>& on, const Kind& kind, Shape shape)
-      : LedgerCase(on, kernel_for(*on, kind, shape), Extent::to_fill(*on, shape.group)),
+  Arithmetic(const std::shared_ptr<ProfiledSession>& on, const Kind& kind, KernelShape shape)
+      : ChecksumCase(on, kernel_for(*on, kind, shape), Extent::to_fill(*on, shape.group)),
         kind_(&kind),
         shape_(shape),
         inputs_(starts + lanes_of(shape)),
@@ -147,7 +147,7 @@ class Arithmetic : public LedgerCase {
   }
 
  private:
-  [[nodiscard]] Ledger::Sums sums() const override {
+  [[nodiscard]] LaunchChecksum::Sums sums() const override {
     Words results = inputs_;
     kind_->follow(results, extent().rounds * steps_per_round(*kind_, shape_));
     std::array<std::uint32_t, starts> by_start{};
@@ -159,7 +159,7 @@ class Arithmetic : public LedgerCase {
   }
 
   const Kind* kind_;
-  Shape shape_;
+  KernelShape shape_;
   Words inputs_;
   Buffer ring_;
 };
@@ -174,12 +174,12 @@ std::optional<std::string> lacking(const Kind& kind, const FoundDevice& device) 
                      kind.name);
 }
 
-std::unique_ptr<Case> prepare(const Kind& kind, const Request& request) {
-  const auto rig = shared_rig(request.device);
-  Space space = rig->is_cpu() ? Space{{16, 8, 64}, {4, 6, 8, 12}} : Space{{4, 4, 256}, {2, 4, 8}};
-  if (kind.limit != nullptr) space.limit = limits_of(request.gpu, rig->units()).*kind.limit;
+std::unique_ptr<MicroCase> prepare(const Kind& kind, const CaseRequest& request) {
+  const auto session = shared_session(request.device);
+  Space space = session->is_cpu() ? Space{{16, 8, 64}, {4, 6, 8, 12}} : Space{{4, 4, 256}, {2, 4, 8}};
+  if (kind.limit != nullptr) space.limit = limits_of(request.gpu, session->units()).*kind.limit;
   return best_shape(request, space,
-                    [&](Shape shape) { return std::make_unique<Arithmetic>(rig, kind, shape); });
+                    [&](KernelShape shape) { return std::make_unique<Arithmetic>(session, kind, shape); });
 }
 
 std::vector<CaseEntry> describe() {
@@ -194,7 +194,7 @@ std::vector<CaseEntry> describe() {
                        .help = kind.help,
                        .unit = kind.name[0] == 'f' ? flops : operations_a_second(),
                        .axes = shape_axes(),
-                       .prepare = [&](const Request& request) { return prepare(kind, request); },
+                       .prepare = [&](const CaseRequest& request) { return prepare(kind, request); },
                        .metrics = width_metrics(),
                        .lacking = [&](const FoundDevice& device) { return lacking(kind, device); }});
   }

@@ -10,17 +10,17 @@ struct Contest {
   bool contended;
 };
 
-Kernel kernel_for(Rig& rig, Contest contest, Shape shape) {
+Kernel kernel_for(ProfiledSession& session, Contest contest, KernelShape shape) {
   Kernel kernel =
-      rig.kernel(std::string(kernels::micro_atomics), contest.local ? "atomic_local" : "atomic_global");
-  require_fit(rig, kernel, shape, contest.local ? shape.group * sizeof(std::uint32_t) : 0);
+      session.kernel(std::string(kernels::micro_atomics), contest.local ? "atomic_local" : "atomic_global");
+  require_fit(session, kernel, shape, contest.local ? shape.group * sizeof(std::uint32_t) : 0);
   return kernel;
 }
 
-class Atomics : public LedgerCase {
+class Atomics : public ChecksumCase {
  public:
-  Atomics(const std::shared_ptr<Rig>& on, Contest contest, Shape shape)
-      : LedgerCase(on, kernel_for(*on, contest, shape), Extent::to_fill(*on, shape.group)),
+  Atomics(const std::shared_ptr<ProfiledSession>& on, Contest contest, KernelShape shape)
+      : ChecksumCase(on, kernel_for(*on, contest, shape), Extent::to_fill(*on, shape.group)),
         contest_(contest) {
     kernel().set(3, contest.contended ? 0U : ~0U);
     if (contest.local) kernel().set_local(4, shape.group * sizeof(std::uint32_t));
@@ -29,7 +29,7 @@ class Atomics : public LedgerCase {
   [[nodiscard]] double work() const override { return extent().item_rounds(); }
 
  private:
-  [[nodiscard]] Ledger::Sums sums() const override {
+  [[nodiscard]] LaunchChecksum::Sums sums() const override {
     const std::size_t able_to_meet = contest_.local ? extent().group : extent().items();
     const auto sharing = static_cast<std::uint32_t>(contest_.contended ? able_to_meet : 1);
     return [sharing, rounds = extent().rounds](std::size_t item) {
@@ -40,12 +40,12 @@ class Atomics : public LedgerCase {
   Contest contest_;
 };
 
-std::unique_ptr<Case> prepare(const Request& request, bool local) {
-  const auto rig = shared_rig(request.device);
+std::unique_ptr<MicroCase> prepare(const CaseRequest& request, bool local) {
+  const auto session = shared_session(request.device);
   const Contest contest{local, flag_at(request.axes, "contended")};
-  const Space space{{.group = rig->is_cpu() ? 64U : 256U}};
+  const Space space{{.group = session->is_cpu() ? 64U : 256U}};
   return best_shape(request, space,
-                    [&](Shape shape) { return std::make_unique<Atomics>(rig, contest, shape); });
+                    [&](KernelShape shape) { return std::make_unique<Atomics>(session, contest, shape); });
 }
 
 CaseEntry entry(const char* name, const char* help, bool local) {
@@ -55,7 +55,7 @@ CaseEntry entry(const char* name, const char* help, bool local) {
       .unit = operations_a_second(),
       .axes = {boolean_axis("contended", false, "Whether all items add to one counter, or each to its own"),
                work_group_axis()},
-      .prepare = [=](const Request& request) { return prepare(request, local); },
+      .prepare = [=](const CaseRequest& request) { return prepare(request, local); },
       .sweeps = {{"contended", {false, true}}}};
 }
 

@@ -14,34 +14,35 @@ constexpr std::size_t word = sizeof(std::uint32_t);
 // Vectors between the chains of local_read, and so the places that its rounds go through.
 constexpr std::uint32_t spacing = 32;
 
-Kernel kernel_for(Rig& rig, const char* name, Shape shape, std::size_t local_bytes = 0) {
-  Kernel kernel = rig.kernel(define(std::string("WANT_") + name, "") + define("SPACING", spacing) +
-                                 shape_source(shape) + std::string(kernels::micro_memory),
-                             name);
-  require_fit(rig, kernel, shape, local_bytes);
+Kernel kernel_for(ProfiledSession& session, const char* name, KernelShape shape,
+                  std::size_t local_bytes = 0) {
+  Kernel kernel = session.kernel(define(std::string("WANT_") + name, "") + define("SPACING", spacing) +
+                                     shape_source(shape) + std::string(kernels::micro_memory),
+                                 name);
+  require_fit(session, kernel, shape, local_bytes);
   return kernel;
 }
 
-Space space_for(const Rig& rig, std::optional<double> limit) {
-  return {rig.is_cpu() ? Shape{16, 4, 64} : Shape{4, 4, 256}, {1, 2, 4, 8}, limit};
+Space space_for(const ProfiledSession& session, std::optional<double> limit) {
+  return {session.is_cpu() ? KernelShape{16, 4, 64} : KernelShape{4, 4, 256}, {1, 2, 4, 8}, limit};
 }
 
 // What the shapes of a global case share. `from` has the pattern, with a key of zero, and salt unless it is
 // copied.
 struct Arena {
-  Arena(const Request& request, bool reads, bool writes)
-      : rig(shared_rig(request.device)),
-        bytes(rig->size_for(request.axes, std::size_t{rig->is_cpu() ? 512U : 4096U} << 20U)),
-        pattern(*rig),
-        from(reads ? rig->allocate(bytes) : nullptr),
-        to(writes ? rig->allocate(bytes) : nullptr) {
-    if (reads && writes && 2 * bytes > rig->info<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE))
+  Arena(const CaseRequest& request, bool reads, bool writes)
+      : session(shared_session(request.device)),
+        bytes(session->size_for(request.axes, std::size_t{session->is_cpu() ? 512U : 4096U} << 20U)),
+        pattern(*session),
+        from(reads ? session->allocate(bytes) : nullptr),
+        to(writes ? session->allocate(bytes) : nullptr) {
+    if (reads && writes && 2 * bytes > session->info<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE))
       throw WorkFailed(Outcome::unsupported, "two such buffers are more than the device's memory");
     if (reads) pattern.fill(from, bytes / word, 0, !writes);
   }
 
   // As much of the buffer as whole groups cover.
-  [[nodiscard]] Extent extent_for(Shape shape) const {
+  [[nodiscard]] Extent extent_for(KernelShape shape) const {
     const std::size_t round = word * shape.width * shape.chains * shape.group;
     if (round > bytes) {
       throw WorkFailed(Outcome::unsupported,
@@ -49,28 +50,29 @@ struct Arena {
     }
     // A GPU writes fastest when all its groups are close together. A read has its sum to pay for in each.
     const std::size_t gpu_kib = to ? 4 : 64;
-    const std::size_t stretch = std::min((rig->is_cpu() ? 256 : gpu_kib) << 10U, bytes / rig->units() / 8);
+    const std::size_t stretch =
+        std::min((session->is_cpu() ? 256 : gpu_kib) << 10U, bytes / session->units() / 8);
     const auto rounds = static_cast<std::uint32_t>(std::clamp<std::size_t>(stretch / round, 1, 8192));
     const std::size_t groups = bytes / (round * rounds);
     return {shape.group, groups, groups, rounds};
   }
 
-  std::shared_ptr<Rig> rig;
+  std::shared_ptr<ProfiledSession> session;
   std::size_t bytes;
   DevicePattern pattern;
   Buffer from;
   Buffer to;
 };
 
-std::size_t words_in(const Extent& extent, Shape shape) {
+std::size_t words_in(const Extent& extent, KernelShape shape) {
   return extent.items() * extent.rounds * shape.chains * shape.width;
 }
 
-class GlobalRead : public LedgerCase {
+class GlobalRead : public ChecksumCase {
  public:
-  GlobalRead(const std::shared_ptr<Arena>& arena, Shape shape)
-      : LedgerCase(arena->rig, kernel_for(*arena->rig, "global_read", shape), arena->extent_for(shape),
-                   Entries::each_group),
+  GlobalRead(const std::shared_ptr<Arena>& arena, KernelShape shape)
+      : ChecksumCase(arena->session, kernel_for(*arena->session, "global_read", shape),
+                     arena->extent_for(shape), Entries::each_group),
         arena_(arena),
         words_(words_in(extent(), shape)) {
     kernel().set(3, arena->from);
@@ -80,7 +82,7 @@ class GlobalRead : public LedgerCase {
   bool grow(double /*factor*/) override { return false; }
 
  private:
-  [[nodiscard]] Ledger::Sums sums() const override {
+  [[nodiscard]] LaunchChecksum::Sums sums() const override {
     return [each = words_ / extent().groups](std::size_t group) { return salted_sum(group * each, each); };
   }
 
@@ -89,13 +91,13 @@ class GlobalRead : public LedgerCase {
 };
 
 // A write or a copy. Each launch overwrites the last one's result, so each is checked before the next.
-class GlobalWrite : public Case {
+class GlobalWrite : public MicroCase {
  public:
-  GlobalWrite(const std::shared_ptr<Arena>& arena, Shape shape)
+  GlobalWrite(const std::shared_ptr<Arena>& arena, KernelShape shape)
       : arena_(arena),
         extent_(arena->extent_for(shape)),
         words_(words_in(extent_, shape)),
-        kernel_(kernel_for(*arena->rig, arena->from ? "global_copy" : "global_write", shape)) {
+        kernel_(kernel_for(*arena->session, arena->from ? "global_copy" : "global_write", shape)) {
     kernel_.set(0, arena->to);
     kernel_.set(2, extent_.rounds);
     if (arena->from) kernel_.set(3, arena->from);
@@ -104,7 +106,7 @@ class GlobalWrite : public Case {
   Timing run() override {
     const std::uint32_t key = next_key();
     kernel_.set(1, key);
-    Timing timing = arena_->rig->launch(kernel_, extent_.items(), extent_.group, arena_->to);
+    Timing timing = arena_->session->launch(kernel_, extent_.items(), extent_.group, arena_->to);
     arena_->pattern.expect(arena_->to, words_, key);
     return timing;
   }
@@ -121,23 +123,24 @@ class GlobalWrite : public Case {
 };
 
 template <class Shaped>
-std::unique_ptr<Case> prepare_global(const Request& request, bool reads, bool writes) {
+std::unique_ptr<MicroCase> prepare_global(const CaseRequest& request, bool reads, bool writes) {
   const auto arena = std::make_shared<Arena>(request, reads, writes);
-  const Rig& rig = *arena->rig;
+  const ProfiledSession& session = *arena->session;
   // No GPU's cache holds much of a gibibyte. With less, the figure may rightly be beyond the memory's.
-  const auto limit = arena->bytes >= std::size_t{1} << 30U ? limits_of(request.gpu, rig.units()).global_memory
-                                                           : std::nullopt;
-  auto best = best_shape(request, space_for(rig, limit),
-                         [&](Shape shape) { return std::make_unique<Shaped>(arena, shape); });
+  const auto limit = arena->bytes >= std::size_t{1} << 30U
+                         ? limits_of(request.gpu, session.units()).global_memory
+                         : std::nullopt;
+  auto best = best_shape(request, space_for(session, limit),
+                         [&](KernelShape shape) { return std::make_unique<Shaped>(arena, shape); });
   best->details["buffer_mib"] = static_cast<double>(arena->bytes) / mib;
   return best;
 }
 
-class LocalRead : public LedgerCase {
+class LocalRead : public ChecksumCase {
  public:
-  LocalRead(const std::shared_ptr<Rig>& on, Shape shape)
-      : LedgerCase(on, kernel_for(*on, "local_read", shape, table_bytes(shape)),
-                   Extent::to_fill(*on, shape.group)),
+  LocalRead(const std::shared_ptr<ProfiledSession>& on, KernelShape shape)
+      : ChecksumCase(on, kernel_for(*on, "local_read", shape, table_bytes(shape)),
+                     Extent::to_fill(*on, shape.group)),
         shape_(shape) {
     kernel().set_local(3, table_bytes(shape));
     kernel().set(4, spacing - 1);
@@ -148,12 +151,12 @@ class LocalRead : public LedgerCase {
   }
 
  private:
-  static std::size_t table_bytes(Shape shape) {
+  static std::size_t table_bytes(KernelShape shape) {
     return word * shape.width * (shape.group + (shape.chains * spacing));
   }
 
   // Each word that an item reads is `width` words on from its neighbour's.
-  [[nodiscard]] Ledger::Sums sums() const override {
+  [[nodiscard]] LaunchChecksum::Sums sums() const override {
     std::uint32_t first = 0;
     for (std::uint64_t round = 0; round < extent().rounds; ++round) {
       for (std::uint64_t chain = 0; chain < shape_.chains; ++chain)
@@ -165,13 +168,13 @@ class LocalRead : public LedgerCase {
     };
   }
 
-  Shape shape_;
+  KernelShape shape_;
 };
 
-std::unique_ptr<Case> prepare_local(const Request& request) {
-  const auto rig = shared_rig(request.device);
-  return best_shape(request, space_for(*rig, limits_of(request.gpu, rig->units()).local_memory),
-                    [&](Shape shape) { return std::make_unique<LocalRead>(rig, shape); });
+std::unique_ptr<MicroCase> prepare_local(const CaseRequest& request) {
+  const auto session = shared_session(request.device);
+  return best_shape(request, space_for(*session, limits_of(request.gpu, session->units()).local_memory),
+                    [&](KernelShape shape) { return std::make_unique<LocalRead>(session, shape); });
 }
 
 template <class Shaped>
@@ -181,7 +184,7 @@ CaseEntry global_entry(const char* name, const char* help, bool reads, bool writ
       .help = help,
       .unit = gigabytes_a_second(),
       .axes = shape_axes(),
-      .prepare = [=](const Request& request) { return prepare_global<Shaped>(request, reads, writes); },
+      .prepare = [=](const CaseRequest& request) { return prepare_global<Shaped>(request, reads, writes); },
       .metrics = width_metrics()};
   entry.axes.push_back(size_axis("Of each buffer; 0 is up to 4 GiB on a GPU and 512 MiB on a processor"));
   entry.metrics.push_back(buffer_metric());

@@ -36,7 +36,7 @@ const RegisterBenchmarks registration(describe_cases);
 
 }  // namespace
 
-Seconds calibrate(Case& one, Seconds length) {
+Seconds calibrate(MicroCase& one, Seconds length) {
   // Drivers compile at a kernel's first launch.
   one.run();
   for (;;) {

@@ -8,7 +8,7 @@
 
 namespace clrig::micro {
 
-struct Request {
+struct CaseRequest {
   FoundDevice device;
   Axes axes;
   // Absent where NVML does not know the device.
@@ -32,7 +32,7 @@ enum class Timer : std::uint8_t {
   host_instead,
 };
 
-class Rig;
+class ProfiledSession;
 
 struct Timing {
   Timer timer = Timer::host;
@@ -41,16 +41,16 @@ struct Timing {
   // By the name of their metric, whose unit is microseconds.
   std::map<std::string, Seconds> parts;
   // With the device's timer: what timed the commands, and the call that enqueued them.
-  Rig* rig = nullptr;
+  ProfiledSession* session = nullptr;
   const char* call = nullptr;
 };
 
-class Case {
+class MicroCase {
  public:
-  Case() = default;
-  Case(const Case&) = delete;
-  Case& operator=(const Case&) = delete;
-  virtual ~Case() = default;
+  MicroCase() = default;
+  MicroCase(const MicroCase&) = delete;
+  MicroCase& operator=(const MicroCase&) = delete;
+  virtual ~MicroCase() = default;
 
   // Does work() once.
   virtual Timing run() = 0;
@@ -72,7 +72,7 @@ class Case {
 
 // Grows a case until one run takes about `length`. Returns the time of the last run, checked against the
 // host's clock.
-Seconds calibrate(Case& one, Seconds length);
+Seconds calibrate(MicroCase& one, Seconds length);
 
 struct Unit {
   Metric metric;
@@ -94,7 +94,7 @@ struct CaseEntry {
   std::string help;
   Unit unit;
   std::vector<Axis> axes;
-  std::function<std::unique_ptr<Case>(const Request&)> prepare;
+  std::function<std::unique_ptr<MicroCase>(const CaseRequest&)> prepare;
   // What the stand-alone program sweeps.
   std::map<std::string, std::vector<Value>> sweeps;
   // Beside those that every case has.

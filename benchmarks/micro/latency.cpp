@@ -15,10 +15,10 @@ constexpr std::uint32_t hops_per_round = 17;
 // More stops than any cache holds.
 constexpr std::size_t longest_warm_up = std::size_t{1} << 20U;
 
-class Chase : public LedgerCase {
+class Chase : public ChecksumCase {
  public:
-  Chase(const std::shared_ptr<Rig>& on, std::size_t bytes)
-      : LedgerCase(
+  Chase(const std::shared_ptr<ProfiledSession>& on, std::size_t bytes)
+      : ChecksumCase(
             on, on->kernel(define_repeat(hops_per_round) + std::string(kernels::micro_latency), "chase"), {}),
         route_(bytes / sizeof(std::uint32_t) / words_per_stop),
         next_(on->allocate(bytes)) {
@@ -42,7 +42,7 @@ class Chase : public LedgerCase {
   // It goes on from where the last one stopped, or a large set would be measured by its first part.
   Timing run() override {
     kernel().set(4, stop(hops_));
-    Timing timing = LedgerCase::run();
+    Timing timing = ChecksumCase::run();
     hops_ += std::size_t{extent().rounds} * hops_per_round;
     post();
     return timing;
@@ -55,7 +55,7 @@ class Chase : public LedgerCase {
     return route_[hop % route_.size()] * words_per_stop;
   }
 
-  [[nodiscard]] Ledger::Sums sums() const override {
+  [[nodiscard]] LaunchChecksum::Sums sums() const override {
     return [end = stop(hops_)](std::size_t /*entry*/) { return end; };
   }
 
@@ -64,9 +64,9 @@ class Chase : public LedgerCase {
   std::size_t hops_ = 0;
 };
 
-std::unique_ptr<Case> prepare(const Request& request) {
-  const auto rig = shared_rig(request.device);
-  auto chase = std::make_unique<Chase>(rig, rig->size_for(request.axes, std::size_t{256} << 20U));
+std::unique_ptr<MicroCase> prepare(const CaseRequest& request) {
+  const auto session = shared_session(request.device);
+  auto chase = std::make_unique<Chase>(session, session->size_for(request.axes, std::size_t{256} << 20U));
   chase->warm_up();
   return chase;
 }

@@ -8,12 +8,12 @@ namespace clrig::micro {
 // Odd, and never the same twice in a process.
 std::uint32_t next_key();
 
-class Ledger {
+class LaunchChecksum {
  public:
   // The sum that a launch should arrive at for an entry.
   using Sums = std::function<std::uint32_t(std::size_t)>;
 
-  Ledger(Session& session, std::size_t entries);
+  LaunchChecksum(Session& session, std::size_t entries);
 
   [[nodiscard]] const Buffer& buffer() const { return buffer_; }
   // For one more launch.
@@ -43,13 +43,13 @@ struct Extent {
   std::size_t most_groups = 1;
   std::uint32_t rounds = least_rounds;
 
-  static Extent to_fill(const Rig& rig, std::size_t group);
+  static Extent to_fill(const ProfiledSession& session, std::size_t group);
   [[nodiscard]] std::size_t items() const { return group * groups; }
   [[nodiscard]] double item_rounds() const { return static_cast<double>(items()) * rounds; }
 };
 
 // A kernel whose first arguments are the ledger, the key and the rounds.
-class LedgerCase : public Case {
+class ChecksumCase : public MicroCase {
  public:
   Timing run() override;
   void verify() override;
@@ -57,7 +57,8 @@ class LedgerCase : public Case {
 
  protected:
   enum class Entries : std::uint8_t { each_item, each_group };
-  LedgerCase(std::shared_ptr<Rig> rig, Kernel kernel, Extent extent, Entries entries = Entries::each_item);
+  ChecksumCase(std::shared_ptr<ProfiledSession> session, Kernel kernel, Extent extent,
+               Entries entries = Entries::each_item);
 
   void post();
 
@@ -66,13 +67,13 @@ class LedgerCase : public Case {
 
  private:
   // At the present extent.
-  [[nodiscard]] virtual Ledger::Sums sums() const = 0;
+  [[nodiscard]] virtual LaunchChecksum::Sums sums() const = 0;
 
-  std::shared_ptr<Rig> rig_;
+  std::shared_ptr<ProfiledSession> session_;
   Kernel kernel_;
   Extent extent_;
   std::size_t entries_per_group_;
-  Ledger ledger_;
+  LaunchChecksum checksum_;
 };
 
 }  // namespace clrig::micro

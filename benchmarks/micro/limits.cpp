@@ -40,8 +40,8 @@ std::optional<double> if_known(double product) {
 
 }  // namespace
 
-Limits limits_of(const std::optional<GpuFacts>& gpu, std::size_t compute_units) {
-  Limits limits;
+HardwareLimits limits_of(const std::optional<GpuFacts>& gpu, std::size_t compute_units) {
+  HardwareLimits limits;
   if (!gpu) return limits;
   // Two transfers in each cycle.
   limits.global_memory =

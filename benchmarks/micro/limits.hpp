@@ -8,7 +8,7 @@
 
 namespace clrig::micro {
 
-struct Limits {
+struct HardwareLimits {
   // Operations, two to a multiply-add.
   std::optional<double> fp32;
   std::optional<double> fp64;
@@ -19,6 +19,6 @@ struct Limits {
   std::optional<double> link;
 };
 
-Limits limits_of(const std::optional<GpuFacts>& gpu, std::size_t compute_units);
+HardwareLimits limits_of(const std::optional<GpuFacts>& gpu, std::size_t compute_units);
 
 }  // namespace clrig::micro

@@ -132,7 +132,7 @@ void check_axes(const Options& options, const std::vector<CaseEntry>& entries) {
 std::deque<Measurement> register_all(const Options& options, std::optional<Seconds> length) {
   const auto entries = case_entries();
   check_axes(options, entries);
-  Request request{choose_device(options.device)};
+  CaseRequest request{choose_device(options.device)};
   request.length = length.value_or(request.length);
   add_context(request.device);
   for (const GpuSample& sample : sample_gpus({request.device.id})) request.gpu = sample.facts;

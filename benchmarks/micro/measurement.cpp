@@ -18,7 +18,7 @@ constexpr Seconds longest_repeated{1};
 
 struct Prepared {
   const Measurement* owner = nullptr;
-  std::unique_ptr<Case> one;
+  std::unique_ptr<MicroCase> one;
   std::vector<std::shared_ptr<void>> abandoned;
 };
 
@@ -28,7 +28,7 @@ Prepared& current() {
   return *prepared;
 }
 
-Figures figures_of(const Case& one, const Unit& unit, const Totals& totals) {
+Figures figures_of(const MicroCase& one, const Unit& unit, const Totals& totals) {
   const Timing& sum = totals.sum;
   const auto runs = static_cast<double>(totals.runs);
   const double work = one.work() * runs;
@@ -77,7 +77,7 @@ void Totals::add(const Timing& timing) {
   }
   sum.timer = timing.timer;
   sum.time += timing.time;
-  sum.rig = timing.rig;
+  sum.session = timing.session;
   sum.call = timing.call;
   for (const auto& [name, time] : timing.parts) sum.parts[name] += time;
 }
@@ -91,7 +91,7 @@ benchmark::internal::Benchmark* Measurement::register_as(const std::string& name
       failure_ = std::current_exception();
       // After a failure nothing is released, or a second fault could hide the first.
       current().abandoned.emplace_back(std::move(current().one));
-      current().abandoned.emplace_back(take_shared_rig());
+      current().abandoned.emplace_back(take_shared_session());
       state.SkipWithError(error.what());
     }
   };
@@ -108,11 +108,11 @@ void Measurement::put_case_away() {
 
 void Measurement::release() {
   put_case_away();
-  take_shared_rig();
+  take_shared_session();
   cl::check_releases();
 }
 
-Case& Measurement::prepared() {
+MicroCase& Measurement::prepared() {
   Prepared& kept = current();
   if (kept.owner == this) return *kept.one;
   put_case_away();
@@ -126,7 +126,7 @@ Case& Measurement::prepared() {
 }
 
 void Measurement::measure(benchmark::State& state) {
-  Case& one = prepared();
+  MicroCase& one = prepared();
   const double quanta = one.work() / entry_.unit.quantum;
   const double batch = std::ceil(quanta);
   progress().enter(Phase::measure);
@@ -141,7 +141,7 @@ void Measurement::measure(benchmark::State& state) {
 void Measurement::extend_to(Seconds length) {
   if (failure_) std::rethrow_exception(failure_);
   while (totals_.sum.time < length) {
-    Case& one = prepared();
+    MicroCase& one = prepared();
     progress().enter(Phase::measure);
     // The host's time bounds it too, should the device's timer leave work out.
     while (totals_.sum.time < length && totals_.sum.wall < 10 * length) totals_.add(one.run());
@@ -149,7 +149,7 @@ void Measurement::extend_to(Seconds length) {
   }
 }
 
-void Measurement::conclude(Case& one) {
+void Measurement::conclude(MicroCase& one) {
   Timing checked = checked_against_host(totals_.sum, totals_.runs);
   for (int made = 1;
        made < most_measurements && checked.timer != totals_.sum.timer && checked.wall < longest_repeated;

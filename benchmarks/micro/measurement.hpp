@@ -23,7 +23,8 @@ struct Totals {
 // Google Benchmark decides how often the case runs, and calls it again for each guess and each repetition.
 class Measurement {
  public:
-  Measurement(CaseEntry entry, Request request) : entry_(std::move(entry)), request_(std::move(request)) {}
+  Measurement(CaseEntry entry, CaseRequest request)
+      : entry_(std::move(entry)), request_(std::move(request)) {}
 
   // It must outlive the benchmarks' run.
   benchmark::internal::Benchmark* register_as(const std::string& name);
@@ -44,12 +45,12 @@ class Measurement {
   static void release();
 
  private:
-  Case& prepared();
+  MicroCase& prepared();
   void measure(benchmark::State& state);
-  void conclude(Case& one);
+  void conclude(MicroCase& one);
 
   CaseEntry entry_;
-  Request request_;
+  CaseRequest request_;
   Totals totals_;
   Figures figures_;
   std::exception_ptr failure_;

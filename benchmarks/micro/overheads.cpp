@@ -24,39 +24,42 @@ Timing since(Time began) {
 class Stamper {
  public:
   explicit Stamper(Session& session)
-      : kernel_(session.build({source_with(usual_stamp)}, "stamp")), ledger_(session, 1) {
-    kernel_.set(0, ledger_.buffer());
+      : kernel_(session.build({source_with(usual_stamp)}, "stamp")), checksum_(session, 1) {
+    kernel_.set(0, checksum_.buffer());
   }
 
   const Kernel& next() {
-    kernel_.set(1, ledger_.key());
+    kernel_.set(1, checksum_.key());
     return kernel_;
   }
 
-  [[nodiscard]] const Buffer& result() const { return ledger_.buffer(); }
+  [[nodiscard]] const Buffer& result() const { return checksum_.buffer(); }
 
   void verify() {
-    ledger_.post(1, [](std::size_t /*entry*/) { return usual_stamp; });
-    ledger_.audit();
+    checksum_.post(1, [](std::size_t /*entry*/) { return usual_stamp; });
+    checksum_.audit();
   }
 
  private:
   Kernel kernel_;
-  Ledger ledger_;
+  LaunchChecksum checksum_;
 };
 
-class LaunchLatency : public Case {
+class LaunchLatency : public MicroCase {
  public:
-  explicit LaunchLatency(const Request& request) : rig_(shared_rig(request.device)), stamper_(*rig_) {}
+  explicit LaunchLatency(const CaseRequest& request)
+      : session_(shared_session(request.device)), stamper_(*session_) {}
 
   Timing run() override {
     const Kernel& kernel = stamper_.next();
-    const auto launch = [&](std::size_t /*index*/, cl_event* event) { rig_->enqueue(kernel, 1, 1, event); };
-    Timing timing = rig_->time("clEnqueueNDRangeKernel", 1, launch, Rig::From::queued);
+    const auto launch = [&](std::size_t /*index*/, cl_event* event) {
+      session_->enqueue(kernel, 1, 1, event);
+    };
+    Timing timing = session_->time("clEnqueueNDRangeKernel", 1, launch, ProfiledSession::From::queued);
     // Seldom, unless results are late, since a launch that follows a read may take longer than one after a
     // launch.
     if (--until_read_ == 0)
-      until_read_ = wait_for_result(*rig_, stamper_.result(), timing) ? 1 : launches_in_a_row;
+      until_read_ = wait_for_result(*session_, stamper_.result(), timing) ? 1 : launches_in_a_row;
     return timing;
   }
 
@@ -68,15 +71,15 @@ class LaunchLatency : public Case {
   [[nodiscard]] double work() const override { return 1; }
 
  private:
-  std::shared_ptr<Rig> rig_;
+  std::shared_ptr<ProfiledSession> session_;
   Stamper stamper_;
   std::size_t until_read_ = 1;
 };
 
 // On a queue without profiling, whose time stamps would cost as much as the launches.
-class LaunchRate : public Case {
+class LaunchRate : public MicroCase {
  public:
-  explicit LaunchRate(const Request& request) : session_(request.device), stamper_(session_) {}
+  explicit LaunchRate(const CaseRequest& request) : session_(request.device), stamper_(session_) {}
 
   Timing run() override {
     const Time began = Clock::now();
@@ -96,37 +99,38 @@ class LaunchRate : public Case {
 };
 
 // Up to the end of the first launch, since some drivers put most of their compiling off until then.
-class Builds : public Case {
+class Builds : public MicroCase {
  public:
-  Builds(const Request& request, bool cold) : cold_(cold), session_(request.device), ledger_(session_, 1) {}
+  Builds(const CaseRequest& request, bool cold)
+      : cold_(cold), session_(request.device), checksum_(session_, 1) {}
 
   Timing run() override {
     const std::uint32_t stamp = cold_ ? std::random_device{}() : usual_stamp;
     const std::string source = source_with(stamp);
     const Time began = Clock::now();
     const Kernel kernel = session_.build({source}, "stamp");
-    kernel.set(0, ledger_.buffer());
-    kernel.set(1, ledger_.key());
+    kernel.set(0, checksum_.buffer());
+    kernel.set(1, checksum_.key());
     session_.run(kernel, 1, 1);
     Timing timing = since(began);
-    wait_for_result(session_, ledger_.buffer(), timing);
-    ledger_.post(1, [=](std::size_t /*entry*/) { return stamp; });
+    wait_for_result(session_, checksum_.buffer(), timing);
+    checksum_.post(1, [=](std::size_t /*entry*/) { return stamp; });
     return timing;
   }
 
-  void verify() override { ledger_.audit(); }
+  void verify() override { checksum_.audit(); }
   [[nodiscard]] double work() const override { return 1; }
 
  private:
   bool cold_;
   Session session_;
-  Ledger ledger_;
+  LaunchChecksum checksum_;
 };
 
 // The process holds no other meanwhile, which could make it cheap. Drivers put work off here too.
-class Contexts : public Case {
+class Contexts : public MicroCase {
  public:
-  explicit Contexts(const Request& request) : device_(request.device) { take_shared_rig(); }
+  explicit Contexts(const CaseRequest& request) : device_(request.device) { take_shared_session(); }
 
   Timing run() override {
     const std::array data{next_key()};
@@ -150,24 +154,24 @@ std::vector<CaseEntry> describe() {
       {.name = "launch-latency",
        .help = "From enqueuing one work-item on an idle queue to its end",
        .unit = {{"latency_us", "µs", Better::lower, "Time of one launch"}, 1e6},
-       .prepare = [](const Request& request) { return std::make_unique<LaunchLatency>(request); },
+       .prepare = [](const CaseRequest& request) { return std::make_unique<LaunchLatency>(request); },
        .metrics = {{"queued_us", "µs", Better::lower, "The part of a launch before the kernel starts"}}},
       {.name = "launch-rate",
        .help = "Kernels of one work-item, enqueued 512 at a time",
        .unit = {{"launch_rate", "launches/s", Better::higher, "Kernels launched and completed"}},
-       .prepare = [](const Request& request) { return std::make_unique<LaunchRate>(request); }},
+       .prepare = [](const CaseRequest& request) { return std::make_unique<LaunchRate>(request); }},
       {.name = "build-cold",
        .help = "Building and first running a tiny program that no cache has seen",
        .unit = milliseconds,
-       .prepare = [](const Request& request) { return std::make_unique<Builds>(request, true); }},
+       .prepare = [](const CaseRequest& request) { return std::make_unique<Builds>(request, true); }},
       {.name = "build-warm",
        .help = "Building and first running a tiny program that was built before",
        .unit = milliseconds,
-       .prepare = [](const Request& request) { return std::make_unique<Builds>(request, false); }},
+       .prepare = [](const CaseRequest& request) { return std::make_unique<Builds>(request, false); }},
       {.name = "context",
        .help = "Making a context and a queue, and sending one word there and back",
        .unit = milliseconds,
-       .prepare = [](const Request& request) { return std::make_unique<Contexts>(request); }},
+       .prepare = [](const CaseRequest& request) { return std::make_unique<Contexts>(request); }},
   };
 }
 

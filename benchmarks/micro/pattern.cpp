@@ -56,16 +56,17 @@ void expect_pattern(std::span<const std::uint32_t> words, std::uint32_t key) {
   require_all(right, words.size());
 }
 
-DevicePattern::DevicePattern(Rig& rig)
-    : rig_(&rig),
-      group_(rig.is_cpu() ? 1
-                          : std::min<std::size_t>(64, rig.info<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE))),
-      fill_(rig.kernel(define("PATTERN_STEP", pattern_step) + define("RUN", words_per_item) +
-                           define("STRIDE", static_cast<std::uint32_t>(group_)) + define("PAGE", page) +
-                           std::string(kernels::digest) + std::string(kernels::micro_pattern),
-                       "fill")),
+DevicePattern::DevicePattern(ProfiledSession& session)
+    : session_(&session),
+      group_(session.is_cpu()
+                 ? 1
+                 : std::min<std::size_t>(64, session.info<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE))),
+      fill_(session.kernel(define("PATTERN_STEP", pattern_step) + define("RUN", words_per_item) +
+                               define("STRIDE", static_cast<std::uint32_t>(group_)) + define("PAGE", page) +
+                               std::string(kernels::digest) + std::string(kernels::micro_pattern),
+                           "fill")),
       count_(fill_.sibling("count_right")),
-      total_(rig.allocate(sizeof(std::uint32_t))) {
+      total_(session.allocate(sizeof(std::uint32_t))) {
   count_.set(3, total_);
 }
 
@@ -75,7 +76,7 @@ void DevicePattern::run(const Kernel& kernel, const Buffer& buffer, std::size_t 
   kernel.set(1, static_cast<std::uint32_t>(words));
   kernel.set(2, key);
   const std::size_t stretch = group_ * words_per_item;
-  rig_->run(kernel, (words + stretch - 1) / stretch * group_, group_);
+  session_->run(kernel, (words + stretch - 1) / stretch * group_, group_);
 }
 
 void DevicePattern::fill(const Buffer& buffer, std::size_t words, std::uint32_t key, bool salted) const {
@@ -86,9 +87,9 @@ void DevicePattern::fill(const Buffer& buffer, std::size_t words, std::uint32_t 
 // The count starts from the key, so that neither an earlier count nor a read that did nothing can pass.
 void DevicePattern::expect(const Buffer& buffer, std::size_t words, std::uint32_t key) const {
   std::array total{key};
-  rig_->write<std::uint32_t>(total_, total);
+  session_->write<std::uint32_t>(total_, total);
   run(count_, buffer, words, key);
-  cl::call(CL(clEnqueueReadBuffer), rig_->queue(), total_.get(), cl_bool{CL_TRUE}, std::size_t{0},
+  cl::call(CL(clEnqueueReadBuffer), session_->queue(), total_.get(), cl_bool{CL_TRUE}, std::size_t{0},
            sizeof total, total.data(), 0U, nullptr, nullptr);
   require_all(total[0] - key, words);
 }

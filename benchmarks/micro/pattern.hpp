@@ -23,7 +23,7 @@ void expect_pattern(std::span<const std::uint32_t> words, std::uint32_t key);
 // The same two on the device, where they take a small part of the time that a transfer would.
 class DevicePattern {
  public:
-  explicit DevicePattern(Rig& rig);
+  explicit DevicePattern(ProfiledSession& session);
 
   void fill(const Buffer& buffer, std::size_t words, std::uint32_t key, bool salted = false) const;
   void expect(const Buffer& buffer, std::size_t words, std::uint32_t key) const;
@@ -31,7 +31,7 @@ class DevicePattern {
  private:
   void run(const Kernel& kernel, const Buffer& buffer, std::size_t words, std::uint32_t key) const;
 
-  Rig* rig_;
+  ProfiledSession* session_;
   std::size_t group_;
   Kernel fill_;
   Kernel count_;

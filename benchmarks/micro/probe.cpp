@@ -27,7 +27,7 @@ Figures run_alone(Measurement& measurement, Seconds length) {
 }
 
 // So that a driver which has become slower in one shape cannot hide that behind another.
-void add_standard_shape(const CaseEntry& entry, Request request, Figures& best) try {
+void add_standard_shape(const CaseEntry& entry, CaseRequest request, Figures& best) try {
   request.standard_shape = true;
   Measurement measurement(entry, request);
   const Figures standard = run_alone(measurement, request.length);
@@ -46,10 +46,10 @@ Metrics measure(const ProbeCall& probe) {
   const Probe& order = *probe.order;
   const auto entries = case_entries();
   const CaseEntry& entry = *std::ranges::find(entries, text_at(order.axes, "benchmark"), &CaseEntry::name);
-  const Request request{.device = find_device(order.pin, order.device, {}),
-                        .axes = order.axes,
-                        .gpu = order.gpu,
-                        .length = Seconds(number_at(order.axes, "seconds"))};
+  const CaseRequest request{.device = find_device(order.pin, order.device, {}),
+                            .axes = order.axes,
+                            .gpu = order.gpu,
+                            .length = Seconds(number_at(order.axes, "seconds"))};
   if (const auto reason = entry.lacking ? entry.lacking(request.device) : std::nullopt)
     throw WorkFailed(Outcome::unsupported, *reason);
 

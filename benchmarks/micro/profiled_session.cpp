@@ -17,27 +17,27 @@ Nanoseconds read(cl_event event, cl_profiling_info name) {
 }
 
 // Never destroyed: by the time of exit handlers, the driver may have gone.
-std::shared_ptr<Rig>& kept_rig() {
-  static auto* const kept = new std::shared_ptr<Rig>;
+std::shared_ptr<ProfiledSession>& kept_session() {
+  static auto* const kept = new std::shared_ptr<ProfiledSession>;
   return *kept;
 }
 
 }  // namespace
 
-struct Rig::Stamps {
+struct ProfiledSession::Stamps {
   Time began, ended;
   Nanoseconds queued{}, start{}, end{};
 };
 
-Rig::Rig(const FoundDevice& device)
+ProfiledSession::ProfiledSession(const FoundDevice& device)
     : Session(device, CL_QUEUE_PROFILING_ENABLE),
       device_(device),
       units_(std::max(info<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS), 1U)),
       resolution_(Nanoseconds(info<std::size_t>(CL_DEVICE_PROFILING_TIMER_RESOLUTION))) {
-  examine_timer();
+  measure_timer();
 }
 
-std::size_t Rig::size_for(const Axes& axes, std::size_t standard) const {
+std::size_t ProfiledSession::size_for(const Axes& axes, std::size_t standard) const {
   if (const auto kib = integer_at(axes, "size_kib"); kib != 0) return static_cast<std::size_t>(kib) << 10U;
   const cl_ulong room = std::min(info<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE) / 16,
                                  info<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE) / 2);
@@ -45,13 +45,13 @@ std::size_t Rig::size_for(const Axes& axes, std::size_t standard) const {
   return standard;
 }
 
-Kernel Rig::kernel(const std::string& source, const char* name) {
+Kernel ProfiledSession::kernel(const std::string& source, const char* name) {
   auto built = programs_.find(source);
   if (built == programs_.end()) built = programs_.emplace(source, build({source}, name)).first;
   return built->second.sibling(name);
 }
 
-Rig::Stamps Rig::stamp(const char* call, std::size_t count, const Enqueue& enqueue) {
+ProfiledSession::Stamps ProfiledSession::stamp(const char* call, std::size_t count, const Enqueue& enqueue) {
   cl_event first = nullptr;
   cl_event last = nullptr;
   Stamps stamps{.began = Clock::now()};
@@ -70,7 +70,7 @@ Rig::Stamps Rig::stamp(const char* call, std::size_t count, const Enqueue& enque
   return stamps;
 }
 
-void Rig::examine_timer() {
+void ProfiledSession::measure_timer() {
   progress().enter(Phase::setup);
   const std::vector<char> data(4096);
   const Buffer buffer = allocate(data.size());
@@ -97,7 +97,7 @@ void Rig::examine_timer() {
                 between <= Seconds(two.ended - one.began) * clock_drift + jitter;
 }
 
-Timing Rig::time(const char* call, std::size_t count, const Enqueue& enqueue, From from) {
+Timing ProfiledSession::time(const char* call, std::size_t count, const Enqueue& enqueue, From from) {
   const Stamps stamps = stamp(call, count, enqueue);
   const Seconds wall = stamps.ended - stamps.began;
   if (!keeps_time_) return {Timer::host_instead, wall, wall};
@@ -108,7 +108,7 @@ Timing Rig::time(const char* call, std::size_t count, const Enqueue& enqueue, Fr
                      fmt::format("by its events {} took {:.6f} s, but the host waited {:.6f} s", call,
                                  running.count(), wall.count()));
   }
-  Timing timing{.timer = Timer::device, .time = running, .wall = wall, .rig = this, .call = call};
+  Timing timing{.timer = Timer::device, .time = running, .wall = wall, .session = this, .call = call};
   if (from == From::queued) {
     // This stamp is the host's clock converted, and may be a little off.
     const Seconds waiting =
@@ -121,7 +121,8 @@ Timing Rig::time(const char* call, std::size_t count, const Enqueue& enqueue, Fr
   return timing;
 }
 
-Timing Rig::launch(const Kernel& kernel, std::size_t items, std::size_t group, const Buffer& result) {
+Timing ProfiledSession::launch(const Kernel& kernel, std::size_t items, std::size_t group,
+                               const Buffer& result) {
   Timing timing = time("clEnqueueNDRangeKernel", 1,
                        [&](std::size_t /*index*/, cl_event* event) { enqueue(kernel, items, group, event); });
   wait_for_result(*this, result, timing);
@@ -144,14 +145,14 @@ bool wait_for_result(const Session& session, const Buffer& result, Timing& timin
   return true;
 }
 
-std::shared_ptr<Rig> shared_rig(const FoundDevice& device) {
-  if (!kept_rig()) kept_rig() = std::make_shared<Rig>(device);
+std::shared_ptr<ProfiledSession> shared_session(const FoundDevice& device) {
+  if (!kept_session()) kept_session() = std::make_shared<ProfiledSession>(device);
   progress().enter(Phase::setup);
-  return kept_rig();
+  return kept_session();
 }
 
-std::shared_ptr<Rig> take_shared_rig() {
-  return std::move(kept_rig());
+std::shared_ptr<ProfiledSession> take_shared_session() {
+  return std::move(kept_session());
 }
 
 Axis size_axis(const std::string& help) {

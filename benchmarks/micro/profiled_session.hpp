@@ -9,9 +9,9 @@ namespace clrig::micro {
 // How far the device's clock may run from the host's.
 inline constexpr double clock_drift = 1.02;
 
-class Rig : public Session {
+class ProfiledSession : public Session {
  public:
-  explicit Rig(const FoundDevice& device);
+  explicit ProfiledSession(const FoundDevice& device);
 
   [[nodiscard]] bool is_cpu() const { return device_.is_cpu; }
   [[nodiscard]] std::size_t units() const { return units_; }
@@ -39,7 +39,7 @@ class Rig : public Session {
  private:
   struct Stamps;
   static Stamps stamp(const char* call, std::size_t count, const Enqueue& enqueue);
-  void examine_timer();
+  void measure_timer();
 
   FoundDevice device_;
   std::size_t units_;
@@ -55,9 +55,9 @@ class Rig : public Session {
 bool wait_for_result(const Session& session, const Buffer& result, Timing& timing);
 
 // One serves case after case, since a GPU takes longer to make a context than to run a benchmark.
-std::shared_ptr<Rig> shared_rig(const FoundDevice& device);
+std::shared_ptr<ProfiledSession> shared_session(const FoundDevice& device);
 // Lets go of it. It is released with its last holder.
-std::shared_ptr<Rig> take_shared_rig();
+std::shared_ptr<ProfiledSession> take_shared_session();
 
 Axis size_axis(const std::string& help);
 // The size that the axis came to.

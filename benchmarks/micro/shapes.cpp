@@ -25,13 +25,14 @@ constexpr Seconds budget = std::chrono::seconds(10);
 
 struct Dimension {
   const char* axis;
-  std::uint32_t Shape::* member;
+  std::uint32_t KernelShape::* member;
 };
 // The group comes first: on processors a wrong one can hide the effect of the other two.
-constexpr std::array dimensions{Dimension{"work_group", &Shape::group}, Dimension{"width", &Shape::width},
-                                Dimension{"chains", &Shape::chains}};
+constexpr std::array dimensions{Dimension{"work_group", &KernelShape::group},
+                                Dimension{"width", &KernelShape::width},
+                                Dimension{"chains", &KernelShape::chains}};
 
-std::string text_of(Shape shape, const Axes& axes) {
+std::string text_of(KernelShape shape, const Axes& axes) {
   Axes own;
   for (const auto& [axis, member] : dimensions) {
     if (axes.contains(axis)) own[axis] = std::int64_t{shape.*member};
@@ -39,9 +40,9 @@ std::string text_of(Shape shape, const Axes& axes) {
   return to_text(own);
 }
 
-std::vector<std::uint32_t> candidates(Dimension dimension, const Request& request, const Space& space) {
-  if (dimension.member == &Shape::width) return {widths.begin(), widths.end()};
-  if (dimension.member == &Shape::chains) return space.chains;
+std::vector<std::uint32_t> candidates(Dimension dimension, const CaseRequest& request, const Space& space) {
+  if (dimension.member == &KernelShape::width) return {widths.begin(), widths.end()};
+  if (dimension.member == &KernelShape::chains) return space.chains;
   if (request.device.is_cpu) return {1, 16};
   return {64, 128, 256, 512, 1024};
 }
@@ -49,32 +50,33 @@ std::vector<std::uint32_t> candidates(Dimension dimension, const Request& reques
 // One dimension after another, each from the best so far.
 class Search {
  public:
-  Search(const Maker& make, Shape first, Seconds length) : make_(&make), length_(length), shape_(first) {
+  Search(const Maker& make, KernelShape first, Seconds length)
+      : make_(&make), length_(length), shape_(first) {
     consider(first);
   }
 
-  void vary(std::uint32_t Shape::* member, const std::vector<std::uint32_t>& values) {
-    Shape shape = shape_;
+  void vary(std::uint32_t KernelShape::* member, const std::vector<std::uint32_t>& values) {
+    KernelShape shape = shape_;
     for (const std::uint32_t value : values) {
       shape.*member = value;
       if (!tried_.contains(shape) && spent_ < budget) consider(shape);
     }
   }
 
-  [[nodiscard]] Shape shape() const { return shape_; }
+  [[nodiscard]] KernelShape shape() const { return shape_; }
   [[nodiscard]] double rate() const { return rate_; }
   [[nodiscard]] const Metrics& by_width() const { return by_width_; }
   [[nodiscard]] bool was_cut_short() const { return spent_ >= budget; }
 
-  std::unique_ptr<Case> take() {
+  std::unique_ptr<MicroCase> take() {
     if (!best_) throw WorkFailed(Outcome::unsupported, misfit_);
     return std::move(best_);
   }
 
  private:
-  void consider(Shape shape) {
+  void consider(KernelShape shape) {
     tried_.insert(shape);
-    std::unique_ptr<Case> one;
+    std::unique_ptr<MicroCase> one;
     try {
       one = (*make_)(shape);
     } catch (const WorkFailed& failure) {
@@ -92,7 +94,7 @@ class Search {
   }
 
   // Whatever else the machine does can only slow a run.
-  double best_rate_of(Case& one) {
+  double best_rate_of(MicroCase& one) {
     progress().enter(Phase::warmup);
     Seconds least = calibrate(one, length_);
     for (int i = 1;
@@ -105,10 +107,10 @@ class Search {
 
   const Maker* make_;
   Seconds length_;
-  Shape shape_;
+  KernelShape shape_;
   double rate_ = 0;
-  std::unique_ptr<Case> best_;
-  std::set<Shape> tried_;
+  std::unique_ptr<MicroCase> best_;
+  std::set<KernelShape> tried_;
   Metrics by_width_;
   Seconds spent_{};
   std::string misfit_;
@@ -144,29 +146,30 @@ bool has_search(const Axes& axes) {
       dimensions, [&](Dimension one) { return axes.contains(one.axis) && integer_at(axes, one.axis) == 0; });
 }
 
-std::string shape_source(Shape shape) {
+std::string shape_source(KernelShape shape) {
   std::string each;
   for (std::uint32_t chain = 0; chain < shape.chains; ++chain) each += fmt::format(" F({})", chain);
   return define("WIDTH", std::to_string(shape.width)) + define("CHAINS", shape.chains) +
          define("EACH(F)", each) + define("PATTERN_STEP", pattern_step) + std::string(kernels::micro_shape);
 }
 
-void require_fit(const Rig& rig, const Kernel& kernel, Shape shape, std::size_t local_bytes) {
-  if (const auto most = rig.max_work_group(kernel); shape.group > most) {
+void require_fit(const ProfiledSession& session, const Kernel& kernel, KernelShape shape,
+                 std::size_t local_bytes) {
+  if (const auto most = session.max_work_group(kernel); shape.group > most) {
     throw WorkFailed(
         Outcome::unsupported,
         fmt::format("work_group={} is over the device's limit of {} for this kernel", shape.group, most));
   }
   // Drivers take a little of it for themselves.
-  if (const auto room = rig.info<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE); local_bytes + 1024 > room) {
+  if (const auto room = session.info<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE); local_bytes + 1024 > room) {
     throw WorkFailed(Outcome::unsupported,
                      fmt::format("this shape needs {} of the {} bytes of local memory", local_bytes, room));
   }
 }
 
-std::unique_ptr<Case> best_shape(const Request& request, const Space& space, const Maker& make) {
+std::unique_ptr<MicroCase> best_shape(const CaseRequest& request, const Space& space, const Maker& make) {
   const Axes& axes = request.axes;
-  Shape shape = space.standard;
+  KernelShape shape = space.standard;
   for (const auto& [axis, member] : dimensions) {
     if (axes.contains(axis) && integer_at(axes, axis) != 0)
       shape.*member = static_cast<std::uint32_t>(integer_at(axes, axis));
@@ -181,7 +184,7 @@ std::unique_ptr<Case> best_shape(const Request& request, const Space& space, con
   Search search(make, shape, request.run_length() / 5);
   for (const Dimension dimension : dimensions) {
     // Each chain count is another program to build. The widths are figures in their own right.
-    if (dimension.member == &Shape::chains && space.limit && search.rate() > near_enough * *space.limit)
+    if (dimension.member == &KernelShape::chains && space.limit && search.rate() > near_enough * *space.limit)
       break;
     if (axes.contains(dimension.axis) && integer_at(axes, dimension.axis) == 0)
       search.vary(dimension.member, candidates(dimension, request, space));

@@ -5,20 +5,20 @@
 
 namespace clrig::micro {
 
-struct Shape {
+struct KernelShape {
   std::uint32_t width = 1;
   std::uint32_t chains = 1;
   std::uint32_t group = 1;
 
-  auto operator<=>(const Shape&) const = default;
+  auto operator<=>(const KernelShape&) const = default;
 };
 
 struct Space {
   // It depends on the kind of device and nothing else, so it is the same under every driver.
-  Shape standard;
+  KernelShape standard;
   // Empty, like the widths, for a kernel that has only a work-group size.
   std::vector<std::uint32_t> chains;
-  // See Case.
+  // See MicroCase.
   std::optional<double> limit;
 };
 
@@ -30,14 +30,15 @@ std::vector<Metric> width_metrics();
 bool has_search(const Axes& axes);
 
 // micro_shape.cl for that width and chain count.
-std::string shape_source(Shape shape);
+std::string shape_source(KernelShape shape);
 // Throws `unsupported` unless the kernel can run in such groups, with that much local memory.
-void require_fit(const Rig& rig, const Kernel& kernel, Shape shape, std::size_t local_bytes = 0);
+void require_fit(const ProfiledSession& session, const Kernel& kernel, KernelShape shape,
+                 std::size_t local_bytes = 0);
 
 // Throws `unsupported` for a shape that does not fit the device.
-using Maker = std::function<std::unique_ptr<Case>(Shape)>;
+using Maker = std::function<std::unique_ptr<MicroCase>(KernelShape)>;
 // The case in the best shape that the request allows, with that shape among its facts. Every shape tried is
 // checked.
-std::unique_ptr<Case> best_shape(const Request& request, const Space& space, const Maker& make);
+std::unique_ptr<MicroCase> best_shape(const CaseRequest& request, const Space& space, const Maker& make);
 
 }  // namespace clrig::micro

@@ -24,13 +24,14 @@ bool agrees_with_host(const Timing& sum, Seconds overhead) {
 }
 
 // `run` times a command whose length is in proportion to its argument.
-bool agrees_when_long(const Rig& rig, std::size_t size, std::size_t most_size, const auto& run) {
+bool agrees_when_long(const ProfiledSession& session, std::size_t size, std::size_t most_size,
+                      const auto& run) {
   for (int disagreements = 0; disagreements < most_disagreements;) {
     const Timing timing = run(size);
-    if (timing.wall < long_overheads * rig.overhead() && size < most_size) {
+    if (timing.wall < long_overheads * session.overhead() && size < most_size) {
       size = std::min(4 * size, most_size);
-    } else if (timing.time > conclusive_overheads * rig.overhead() &&
-               agrees_with_host(timing, rig.overhead())) {
+    } else if (timing.time > conclusive_overheads * session.overhead() &&
+               agrees_with_host(timing, session.overhead())) {
       return true;
     } else {
       ++disagreements;
@@ -39,57 +40,57 @@ bool agrees_when_long(const Rig& rig, std::size_t size, std::size_t most_size, c
   return false;
 }
 
-bool times_long_kernels(Rig& rig) {
+bool times_long_kernels(ProfiledSession& session) {
   constexpr std::size_t steps_per_turn = 128;
   // llvmpipe leaves a loop after 65,535 turns.
   constexpr std::size_t most_turns = 60000;
-  const Kernel kernel = rig.kernel(
+  const Kernel kernel = session.kernel(
       define_repeat(steps_per_turn) + std::string(kernels::digest) + std::string(kernels::micro_timer),
       "take_time");
-  const Buffer result = rig.allocate(sizeof(std::uint32_t));
+  const Buffer result = session.allocate(sizeof(std::uint32_t));
   kernel.set(0, result);
-  return agrees_when_long(rig, 1, most_turns, [&](std::size_t turns) {
+  return agrees_when_long(session, 1, most_turns, [&](std::size_t turns) {
     std::array value{next_key()};
     kernel.set(1, value[0]);
     kernel.set(2, static_cast<std::uint32_t>(turns));
-    Timing timing = rig.launch(kernel, 1, 1, result);
+    Timing timing = session.launch(kernel, 1, 1, result);
     for (std::size_t step = 0; step < turns * steps_per_turn; ++step)
       value[0] = chain(value[0], static_cast<std::uint32_t>(step / steps_per_turn));
-    rig.expect(result, value);
+    session.expect(result, value);
     return timing;
   });
 }
 
-bool times_long_transfers(Rig& rig, auto function) {
-  const std::size_t most_bytes = rig.size_for({{"size_kib", std::int64_t{0}}}, std::size_t{64} << 20U);
-  const Buffer buffer = rig.allocate(most_bytes);
-  Pinned host(rig, most_bytes);
+bool times_long_transfers(ProfiledSession& session, auto function) {
+  const std::size_t most_bytes = session.size_for({{"size_kib", std::int64_t{0}}}, std::size_t{64} << 20U);
+  const Buffer buffer = session.allocate(most_bytes);
+  Pinned host(session, most_bytes);
   // A driver may find the memory for a buffer only when it is first used.
-  rig.write<std::uint8_t>(buffer, host.bytes());
-  const bool agrees = agrees_when_long(rig, most_bytes / 4, most_bytes, [&](std::size_t bytes) {
-    Timing timing = rig.time(function.name, 1, [&](std::size_t /*index*/, cl_event* event) {
-      cl::call(function, rig.queue(), buffer.get(), cl_bool{CL_FALSE}, std::size_t{0}, bytes,
+  session.write<std::uint8_t>(buffer, host.bytes());
+  const bool agrees = agrees_when_long(session, most_bytes / 4, most_bytes, [&](std::size_t bytes) {
+    Timing timing = session.time(function.name, 1, [&](std::size_t /*index*/, cl_event* event) {
+      cl::call(function, session.queue(), buffer.get(), cl_bool{CL_FALSE}, std::size_t{0}, bytes,
                host.bytes().data(), 0U, nullptr, event);
     });
-    wait_for_result(rig, buffer, timing);
+    wait_for_result(session, buffer, timing);
     return timing;
   });
-  host.unmap(rig);
+  host.unmap(session);
   return agrees;
 }
 
 // Found once for each kind of command.
-bool times_long_commands(Rig& rig, std::string_view call) {
+bool times_long_commands(ProfiledSession& session, std::string_view call) {
   static std::map<std::string_view, bool> known;
   if (const auto found = known.find(call); found != known.end()) return found->second;
   const Phase phase = progress().phase();
   progress().enter(Phase::setup);
   if (call == "clEnqueueWriteBuffer") {
-    known[call] = times_long_transfers(rig, CL(clEnqueueWriteBuffer));
+    known[call] = times_long_transfers(session, CL(clEnqueueWriteBuffer));
   } else if (call == "clEnqueueReadBuffer") {
-    known[call] = times_long_transfers(rig, CL(clEnqueueReadBuffer));
+    known[call] = times_long_transfers(session, CL(clEnqueueReadBuffer));
   } else {
-    known[call] = times_long_kernels(rig);
+    known[call] = times_long_kernels(session);
   }
   progress().enter(phase);
   return known[call];
@@ -99,9 +100,9 @@ bool times_long_commands(Rig& rig, std::string_view call) {
 
 Timing checked_against_host(Timing sum, std::int64_t runs) {
   if (sum.timer != Timer::device) return sum;
-  const Seconds overhead = static_cast<double>(runs) * sum.rig->overhead();
+  const Seconds overhead = static_cast<double>(runs) * sum.session->overhead();
   if (agrees_with_host(sum, overhead) &&
-      (sum.time > conclusive_overheads * overhead || times_long_commands(*sum.rig, sum.call)))
+      (sum.time > conclusive_overheads * overhead || times_long_commands(*sum.session, sum.call)))
     return sum;
   return {Timer::host_instead, sum.wall, sum.wall};
 }

@@ -14,9 +14,9 @@ constexpr std::size_t word = sizeof(std::uint32_t);
 constexpr std::size_t bytes_in_a_row = std::size_t{4} << 20U;
 constexpr std::size_t most_in_a_row = 256;
 
-class HostMemory {
+class TransferMemory {
  public:
-  HostMemory(const Session& session, std::size_t count, bool pinned)
+  TransferMemory(const Session& session, std::size_t count, bool pinned)
       : pageable_(pinned ? 0 : count), words_(pageable_) {
     if (pinned)
       words_ = {reinterpret_cast<std::uint32_t*>(pinned_.emplace(session, count * word).bytes().data()),
@@ -35,22 +35,22 @@ class HostMemory {
 };
 
 // Before each run the source gets a pattern with a new key, and afterwards all of the destination is checked.
-class Transfer : public Case {
+class Transfer : public MicroCase {
  public:
-  Transfer(const Request& request, bool up)
+  Transfer(const CaseRequest& request, bool up)
       : up_(up),
         mapped_(text_at(request.axes, "memory") == "mapped"),
-        rig_(shared_rig(request.device)),
-        bytes_(rig_->size_for(request.axes, std::size_t{128} << 20U)),
+        session_(shared_session(request.device)),
+        bytes_(session_->size_for(request.axes, std::size_t{128} << 20U)),
         count_(std::clamp<std::size_t>(bytes_in_a_row / bytes_, 1, most_in_a_row)),
         words_(count_ * bytes_ / word),
-        pattern_(*rig_),
-        on_device_(rig_->allocate(words_ * word)),
+        pattern_(*session_),
+        on_device_(session_->allocate(words_ * word)),
         // An upload starts a little further on each time, which changes its key without rewriting it.
-        on_host_(*rig_, words_ + (up ? shifts * shift : 0), text_at(request.axes, "memory") == "pinned") {
+        on_host_(*session_, words_ + (up ? shifts * shift : 0), text_at(request.axes, "memory") == "pinned") {
     fill_pattern(on_host_.words(), 0);
     details["buffer_mib"] = static_cast<double>(bytes_) / mib;
-    limit = limits_of(request.gpu, rig_->units()).link;
+    limit = limits_of(request.gpu, session_->units()).link;
   }
 
   Timing run() override {
@@ -59,7 +59,7 @@ class Transfer : public Case {
     const std::uint32_t key = up_ ? static_cast<std::uint32_t>(first) * pattern_step : next_key();
     if (!up_) pattern_.fill(on_device_, words_, key);
     Timing timing = mapped_ ? through_mapping(host) : by_commands(host);
-    wait_for_result(*rig_, on_device_, timing);
+    wait_for_result(*session_, on_device_, timing);
     if (up_) {
       pattern_.expect(on_device_, words_, key);
     } else {
@@ -68,7 +68,7 @@ class Transfer : public Case {
     return timing;
   }
 
-  void finish() override { on_host_.finish(*rig_); }
+  void finish() override { on_host_.finish(*session_); }
   [[nodiscard]] double work() const override { return static_cast<double>(words_ * word); }
 
  private:
@@ -78,8 +78,8 @@ class Transfer : public Case {
 
   Timing by_commands(std::span<std::uint32_t> host) {
     const auto copy = [&](auto function) {
-      return rig_->time(function.name, count_, [&](std::size_t index, cl_event* event) {
-        cl::call(function, rig_->queue(), on_device_.get(), cl_bool{CL_FALSE}, index * bytes_, bytes_,
+      return session_->time(function.name, count_, [&](std::size_t index, cl_event* event) {
+        cl::call(function, session_->queue(), on_device_.get(), cl_bool{CL_FALSE}, index * bytes_, bytes_,
                  &host[index * bytes_ / word], 0U, nullptr, event);
       });
     };
@@ -96,13 +96,13 @@ class Transfer : public Case {
       timing.time = timing.wall += last - began;
     };
     for (std::size_t index = 0; index < count_; ++index) {
-      void* mapping = map_buffer(*rig_, on_device_, up_ ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ,
+      void* mapping = map_buffer(*session_, on_device_, up_ ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ,
                                  index * bytes_, bytes_);
       lap("map_us");
       void* own = &host[index * bytes_ / word];
       std::memcpy(up_ ? mapping : own, up_ ? own : mapping, bytes_);
       lap("memcpy_us");
-      unmap_buffer(*rig_, on_device_, mapping);
+      unmap_buffer(*session_, on_device_, mapping);
       lap("unmap_us");
     }
     return timing;
@@ -110,13 +110,13 @@ class Transfer : public Case {
 
   bool up_;
   bool mapped_;
-  std::shared_ptr<Rig> rig_;
+  std::shared_ptr<ProfiledSession> session_;
   std::size_t bytes_;
   std::size_t count_;
   std::size_t words_;
   DevicePattern pattern_;
   Buffer on_device_;
-  HostMemory on_host_;
+  TransferMemory on_host_;
   std::size_t runs_ = 0;
 };
 
@@ -127,7 +127,7 @@ CaseEntry entry(const char* name, const char* help, bool up) {
           .axes = {choice_axis("memory", {"pinned", "pageable", "mapped"},
                                "The driver's host memory, the program's own, or the device's buffer mapped"),
                    size_axis("Of each transfer; 0 is up to 128 MiB")},
-          .prepare = [=](const Request& request) { return std::make_unique<Transfer>(request, up); },
+          .prepare = [=](const CaseRequest& request) { return std::make_unique<Transfer>(request, up); },
           .sweeps = {{"memory", {"pinned", "pageable", "mapped"}}, {"size_kib", {4, 1024, 0}}},
           .metrics = {buffer_metric(),
                       {"map_us", "µs", Better::lower, "With memory=mapped, the time in mapping"},

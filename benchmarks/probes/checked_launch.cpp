@@ -8,24 +8,24 @@
 
 namespace clrig {
 
-std::string chore_source() {
+std::string checked_launch_source() {
   return std::string(kernels::digest) + std::string(kernels::churn);
 }
 
-Kernel build_chore(const Session& session) {
-  return session.build({chore_source()}, "churn");
+Kernel build_checked_launch(const Session& session) {
+  return session.build({checked_launch_source()}, "churn");
 }
 
-Kernel chore_like(const Kernel& kernel) {
+Kernel checked_launch_like(const Kernel& kernel) {
   return kernel.sibling("churn");
 }
 
-Buffer chore_buffer(const Session& session, std::size_t bytes) {
+Buffer checked_launch_buffer(const Session& session, std::size_t bytes) {
   return cl::create(CL(clCreateBuffer), session.context(), cl_mem_flags{CL_MEM_READ_WRITE}, bytes, nullptr);
 }
 
-Event start_chore(const Session& session, const Kernel& kernel, const Buffer& out, const Job& job,
-                  std::span<const cl_event> after) {
+Event start_checked_launch(const Session& session, const Kernel& kernel, const Buffer& out,
+                           const CheckedLaunch& job, std::span<const cl_event> after) {
   kernel.set(0, out);
   kernel.set(1, job.key);
   kernel.set(2, job.rounds);
@@ -36,7 +36,8 @@ Event start_chore(const Session& session, const Kernel& kernel, const Buffer& ou
   return Event(event);
 }
 
-void finish_chore(const Session& session, const Event& event, const Buffer& out, const Job& job) {
+void finish_checked_launch(const Session& session, const Event& event, const Buffer& out,
+                           const CheckedLaunch& job) {
   std::vector<std::uint32_t> expected(job.items());
   for (std::uint32_t item = 0; item < expected.size(); ++item) {
     expected[item] = item;
@@ -48,8 +49,9 @@ void finish_chore(const Session& session, const Event& event, const Buffer& out,
   });
 }
 
-void do_chore(const Session& session, const Kernel& kernel, const Buffer& out, const Job& job) {
-  finish_chore(session, start_chore(session, kernel, out, job), out, job);
+void do_checked_launch(const Session& session, const Kernel& kernel, const Buffer& out,
+                       const CheckedLaunch& job) {
+  finish_checked_launch(session, start_checked_launch(session, kernel, out, job), out, job);
 }
 
 }  // namespace clrig

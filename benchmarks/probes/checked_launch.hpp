@@ -11,7 +11,7 @@ namespace clrig {
 
 using Event = cl::Handle<cl_event>;
 
-struct Job {
+struct CheckedLaunch {
   // No two launches into one buffer have the same.
   std::uint32_t key = 0;
   std::uint32_t rounds = 1;
@@ -26,19 +26,22 @@ inline std::uint32_t own_key() {
   return static_cast<std::uint32_t>(::getpid());
 }
 
-std::string chore_source();
-Kernel build_chore(const Session& session);
+std::string checked_launch_source();
+Kernel build_checked_launch(const Session& session);
 // Another kernel object of that program. A kernel's arguments are one thread's alone.
-Kernel chore_like(const Kernel& kernel);
+Kernel checked_launch_like(const Kernel& kernel);
 
-inline constexpr std::size_t most_chore_items = 256;
+inline constexpr std::size_t most_checked_launch_items = 256;
 // With no question to the device about its limits, whose answer could excuse a fault.
-Buffer chore_buffer(const Session& session, std::size_t bytes = most_chore_items * sizeof(std::uint32_t));
+Buffer checked_launch_buffer(const Session& session,
+                             std::size_t bytes = most_checked_launch_items * sizeof(std::uint32_t));
 
-Event start_chore(const Session& session, const Kernel& kernel, const Buffer& out, const Job& job,
-                  std::span<const cl_event> after = {});
+Event start_checked_launch(const Session& session, const Kernel& kernel, const Buffer& out,
+                           const CheckedLaunch& job, std::span<const cl_event> after = {});
 // Waits, and throws unless the result is right.
-void finish_chore(const Session& session, const Event& event, const Buffer& out, const Job& job);
-void do_chore(const Session& session, const Kernel& kernel, const Buffer& out, const Job& job);
+void finish_checked_launch(const Session& session, const Event& event, const Buffer& out,
+                           const CheckedLaunch& job);
+void do_checked_launch(const Session& session, const Kernel& kernel, const Buffer& out,
+                       const CheckedLaunch& job);
 
 }  // namespace clrig

@@ -18,7 +18,7 @@ namespace {
 
 [[noreturn]] void leave_in_build(const ProbeCall& call, const Session& session) {
   progress().enter(Phase::build);
-  const std::string source = chore_source();
+  const std::string source = checked_launch_source();
   const char* text = source.c_str();
   const auto program = cl::create(CL(clCreateProgramWithSource), session.context(), 1U, &text, nullptr);
   std::atomic<bool> begun = false;
@@ -36,8 +36,8 @@ namespace {
 }
 
 [[noreturn]] void leave_in_launch(const ProbeCall& call, const Session& session, const Kernel& kernel,
-                                  const Buffer& out, const Job& job) {
-  const Event event = start_chore(session, kernel, out, job);
+                                  const Buffer& out, const CheckedLaunch& job) {
+  const Event event = start_checked_launch(session, kernel, out, job);
   cl::call(CL(clFlush), session.queue());
   leave(call, [&] { return status_of(event.get()) > CL_COMPLETE; });
 }
@@ -45,11 +45,11 @@ namespace {
 // Doubles launches, after a checked one, until they show how many rounds last about a fifth of a second.
 std::uint32_t rounds_for_long_kernel(const Session& session, const Kernel& kernel, const Buffer& out) {
   constexpr std::uint32_t most = 1U << 23U;
-  Job job{own_key()};
-  do_chore(session, kernel, out, job);
+  CheckedLaunch job{own_key()};
+  do_checked_launch(session, kernel, out, job);
   for (int slow = 0; slow < 2 && job.rounds < most;) {
     const Time began = Clock::now();
-    const Event event = start_chore(session, kernel, out, job);
+    const Event event = start_checked_launch(session, kernel, out, job);
     cl::call(CL(clFinish), session.queue());
     slow = Clock::now() - began > std::chrono::milliseconds(10) ? slow + 1 : 0;
     if (slow == 0) job.rounds *= 2;
@@ -74,15 +74,15 @@ Metrics exit_during(const ProbeCall& call) {
   {
     const Session session(find_device(call.order->pin, call.order->device, {}));
     if (during == "build") leave_in_build(call, session);
-    const Kernel kernel = build_chore(session);
-    const Buffer out = chore_buffer(session);
+    const Kernel kernel = build_checked_launch(session);
+    const Buffer out = checked_launch_buffer(session);
     progress().enter(Phase::warmup);
     // Some milliseconds on any device, for drivers whose first launch is as quick as the rest.
     constexpr std::uint32_t first_rounds = 1U << 20U;
     if (during == "first-launch") leave_in_launch(call, session, kernel, out, {1, first_rounds});
     if (during == "kernel")
       leave_in_launch(call, session, kernel, out, {1, rounds_for_long_kernel(session, kernel, out)});
-    do_chore(session, kernel, out, {own_key()});
+    do_checked_launch(session, kernel, out, {own_key()});
     if (during == "unreleased") leave(call, [] { return false; });
     progress().enter(Phase::teardown);
   }
@@ -93,10 +93,10 @@ Metrics exit_during(const ProbeCall& call) {
 // The same kernel in the same shape, so that it meets whatever a leaver left in the cache.
 Metrics succeed(const ProbeCall& call) {
   const Session session(find_device(call.order->pin, call.order->device, {}));
-  const Kernel kernel = build_chore(session);
-  const Buffer out = chore_buffer(session);
+  const Kernel kernel = build_checked_launch(session);
+  const Buffer out = checked_launch_buffer(session);
   progress().enter(Phase::warmup);
-  do_chore(session, kernel, out, {own_key()});
+  do_checked_launch(session, kernel, out, {own_key()});
   progress().enter(Phase::teardown);
   return {};
 }

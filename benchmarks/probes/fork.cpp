@@ -1,4 +1,4 @@
-// The inside of the fork scenario. The child becomes a worker of its own, and the parent is its deputy.
+// The inside of the fork scenario. The child becomes a worker of its own, and the parent is its rank wrapper.
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/wait.h>
@@ -17,7 +17,7 @@
 namespace clrig::fork_probe {
 namespace {
 
-using Harness = Channel<KeeperOrder, KeeperReport>;
+using Harness = Channel<SupervisorOrder, SupervisorReport>;
 
 const Session* held = nullptr;
 
@@ -33,9 +33,9 @@ Metrics reach(const ProbeCall& call) {
 
 Metrics use_held_context(const ProbeCall& /*call*/) {
   const std::unique_ptr<const Session> session(std::exchange(held, nullptr));
-  const Kernel kernel = build_chore(*session);
+  const Kernel kernel = build_checked_launch(*session);
   progress().enter(Phase::warmup);
-  do_chore(*session, kernel, chore_buffer(*session), {own_key()});
+  do_checked_launch(*session, kernel, checked_launch_buffer(*session), {own_key()});
   return {};
 }
 

@@ -70,7 +70,7 @@ bool is_open_in_some_thread(int signal) {
 }
 
 // A metric, by number, for each signal whose handler is no longer the host's.
-Metrics take_census(const ProbeCall& call) {
+Metrics list_resources(const ProbeCall& call) {
   Metrics replaced;
   sigset_t mask{};
   ::pthread_sigmask(SIG_SETMASK, nullptr, &mask);
@@ -144,7 +144,7 @@ Metrics try_fault(const ProbeCall& call) {
 }
 
 const RegisterProbe setting_up("signals-before", set_up);
-const RegisterProbe counting("signals-after", take_census);
+const RegisterProbe counting("signals-after", list_resources);
 const RegisterProbe handling("signal", try_handler);
 const RegisterProbe crashing("fault", try_fault);
 

@@ -8,12 +8,12 @@ namespace {
 struct Lodger {
   explicit Lodger(const Axes& axes)
       : session(find_device({text_at(axes, "other_library")}, text_at(axes, "other_device"), {})),
-        kernel(build_chore(session)),
-        out(chore_buffer(session)) {}
+        kernel(build_checked_launch(session)),
+        out(checked_launch_buffer(session)) {}
 
   void work(std::uint32_t key) const {
     progress().enter(Phase::warmup);
-    do_chore(session, kernel, out, {key});
+    do_checked_launch(session, kernel, out, {key});
   }
 
   Session session;

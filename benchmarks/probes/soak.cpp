@@ -18,7 +18,7 @@ constexpr double runaway_bytes = 1024 * mib;
 
 // All that the kernel takes, mixed, so that late cycles have no more work than early ones.
 std::vector<Shape> shapes_for(const FoundDevice& device, const Session& session, const Kernel& kernel) {
-  const std::size_t most = std::min(session.max_work_group(kernel), most_chore_items);
+  const std::size_t most = std::min(session.max_work_group(kernel), most_checked_launch_items);
   std::vector<std::size_t> limit(device_info<cl_uint>(device.handle, CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS));
   cl::call(CL(clGetDeviceInfo), device.handle, cl_device_info{CL_DEVICE_MAX_WORK_ITEM_SIZES},
            limit.size() * sizeof(std::size_t), limit.data(), nullptr);
@@ -41,8 +41,8 @@ class Soak {
       : cycle_(text_at(order.axes, "cycle")), device_(find_device(order.pin, order.device, {})) {
     if (cycle_ == "context") return;
     session_ = std::make_unique<Session>(device_);
-    kernel_ = std::make_unique<Kernel>(build_chore(*session_));
-    out_ = chore_buffer(*session_);
+    kernel_ = std::make_unique<Kernel>(build_checked_launch(*session_));
+    out_ = checked_launch_buffer(*session_);
     if (cycle_ != "launch-shape") return;
     // A driver may keep something for each shape. Only what grows once they come round again is a leak.
     shapes_ = shapes_for(device_, *session_, *kernel_);
@@ -51,17 +51,17 @@ class Soak {
 
   // Makes one thing, checks that it works, and releases it.
   void cycle() {
-    const Job job{.key = ++done_};
+    const CheckedLaunch job{.key = ++done_};
     if (cycle_ == "context") {
       use(Session(device_));
     } else if (cycle_ == "program") {
-      use(build_chore(*session_), out_, job);
+      use(build_checked_launch(*session_), out_, job);
     } else if (cycle_ == "kernel") {
-      use(chore_like(*kernel_), out_, job);
+      use(checked_launch_like(*kernel_), out_, job);
     } else if (cycle_ == "launch-shape") {
       use(*kernel_, out_, {.key = job.key, .shape = shapes_[done_ % shapes_.size()]});
     } else if (cycle_ == "buffer") {
-      use(*kernel_, chore_buffer(*session_, buffer_bytes), job);
+      use(*kernel_, checked_launch_buffer(*session_, buffer_bytes), job);
     } else {
       use(*kernel_, out_, job);
     }
@@ -73,14 +73,14 @@ class Soak {
   void use(const Session& session) const {
     progress().enter(Phase::measure);
     const std::array<std::uint32_t, 2> words{done_, ~done_};
-    const Buffer buffer = chore_buffer(session);
+    const Buffer buffer = checked_launch_buffer(session);
     session.write<std::uint32_t>(buffer, words);
     session.expect(buffer, words);
   }
 
-  void use(const Kernel& kernel, const Buffer& out, const Job& job) const {
+  void use(const Kernel& kernel, const Buffer& out, const CheckedLaunch& job) const {
     progress().enter(Phase::measure);
-    do_chore(*session_, kernel, out, job);
+    do_checked_launch(*session_, kernel, out, job);
   }
 
   std::string cycle_;

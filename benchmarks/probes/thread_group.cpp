@@ -4,7 +4,7 @@
 
 namespace clrig {
 
-Crowd::Crowd(std::size_t size) : size_(size), turn_(static_cast<std::ptrdiff_t>(size + 1)) {
+ThreadGroup::ThreadGroup(std::size_t size) : size_(size), turn_(static_cast<std::ptrdiff_t>(size + 1)) {
   try {
     while (threads_.size() < size) threads_.emplace_back([this, number = threads_.size()] { work(number); });
   } catch (const std::system_error& error) {
@@ -13,12 +13,12 @@ Crowd::Crowd(std::size_t size) : size_(size), turn_(static_cast<std::ptrdiff_t>(
   }
 }
 
-Crowd::~Crowd() {
+ThreadGroup::~ThreadGroup() {
   task_ = nullptr;
   turn_.arrive_and_wait();
 }
 
-void Crowd::each(Phase phase, std::function<void(std::size_t)> task) {
+void ThreadGroup::each(Phase phase, std::function<void(std::size_t)> task) {
   progress().enter(phase);
   phase_ = phase;
   task_ = std::move(task);
@@ -30,7 +30,7 @@ void Crowd::each(Phase phase, std::function<void(std::size_t)> task) {
   std::rethrow_exception(failure_);
 }
 
-void Crowd::work(std::size_t number) {
+void ThreadGroup::work(std::size_t number) {
   for (turn_.arrive_and_wait(); task_; turn_.arrive_and_wait()) {
     progress().enter(phase_);
     // A barrier wakes its threads one after another, and the first would be far ahead.

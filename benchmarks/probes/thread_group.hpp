@@ -12,12 +12,12 @@
 namespace clrig {
 
 // Threads that set about each task at the same moment.
-class Crowd {
+class ThreadGroup {
  public:
-  explicit Crowd(std::size_t size);
-  Crowd(const Crowd&) = delete;
-  Crowd& operator=(const Crowd&) = delete;
-  ~Crowd();
+  explicit ThreadGroup(std::size_t size);
+  ThreadGroup(const ThreadGroup&) = delete;
+  ThreadGroup& operator=(const ThreadGroup&) = delete;
+  ~ThreadGroup();
 
   [[nodiscard]] std::size_t size() const { return size_; }
 

@@ -8,16 +8,16 @@ namespace {
 // A launch waits for two events, which belong to the two threads after its own.
 class Gates {
  public:
-  Gates(Crowd& crowd, const std::vector<Seat>& seats, std::uint32_t key)
-      : first_(crowd.size()), second_(crowd.size()), launches_(crowd.size()), key_(key) {
-    crowd.each(Phase::measure, [&](std::size_t own) {
+  Gates(ThreadGroup& thread_group, const std::vector<ThreadState>& thread_states, std::uint32_t key)
+      : first_(thread_group.size()), second_(thread_group.size()), launches_(thread_group.size()), key_(key) {
+    thread_group.each(Phase::measure, [&](std::size_t own) {
       for (auto* gates : {&first_, &second_})
-        (*gates)[own] = cl::create(CL(clCreateUserEvent), seats[own].session->context());
+        (*gates)[own] = cl::create(CL(clCreateUserEvent), thread_states[own].session->context());
     });
-    crowd.each(Phase::measure, [&](std::size_t own) {
-      const auto& [session, kernel, out] = seats[own];
+    thread_group.each(Phase::measure, [&](std::size_t own) {
+      const auto& [session, kernel, out] = thread_states[own];
       const std::array after{first_[(own + 1) % size()].get(), second_[(own + 2) % size()].get()};
-      launches_[own] = start_chore(*session, kernel.value(), out, job(own), after);
+      launches_[own] = start_checked_launch(*session, kernel.value(), out, job(own), after);
       if (const cl_int status = status_of(launches_[own].get()); status <= CL_COMPLETE) {
         throw WorkFailed(
             Outcome::violation, "ungated",
@@ -27,7 +27,7 @@ class Gates {
   }
 
   [[nodiscard]] std::size_t size() const { return launches_.size(); }
-  [[nodiscard]] Job job(std::size_t own) const {
+  [[nodiscard]] CheckedLaunch job(std::size_t own) const {
     return {(key_ * static_cast<std::uint32_t>(size())) + static_cast<std::uint32_t>(own)};
   }
   [[nodiscard]] cl_event first(std::size_t own) const { return first_[own].get(); }
@@ -60,9 +60,10 @@ void count_callback(cl_event /*event*/, cl_int /*status*/, void* count) {
 
 }  // namespace
 
-void complete_user_events(Crowd& crowd, const std::vector<Seat>& seats, std::uint32_t key) {
-  const Gates gates(crowd, seats, key);
-  crowd.each(Phase::measure, [&](std::size_t own) {
+void complete_user_events(ThreadGroup& thread_group, const std::vector<ThreadState>& thread_states,
+                          std::uint32_t key) {
+  const Gates gates(thread_group, thread_states, key);
+  thread_group.each(Phase::measure, [&](std::size_t own) {
     auto& callbacks = callbacks_of(own);
     // Both events are set before anything is thrown, or the neighbours would wait for ever.
     const cl_int first = cl::attempt(CL(clSetUserEventStatus), gates.first(own), cl_int{CL_COMPLETE});
@@ -72,7 +73,8 @@ void complete_user_events(Crowd& crowd, const std::vector<Seat>& seats, std::uin
     if (first != CL_SUCCESS) cl::fail("clSetUserEventStatus", first);
     if (set != CL_SUCCESS) cl::fail("clSetEventCallback", set);
 
-    finish_chore(*seats[own].session, gates.launch(own), seats[own].out, gates.job(own));
+    finish_checked_launch(*thread_states[own].session, gates.launch(own), thread_states[own].out,
+                          gates.job(own));
     const InFlight waiting("the wait for an event's callback");
     callbacks.wait(0);
     if (callbacks.exchange(0) > 1)
@@ -80,13 +82,14 @@ void complete_user_events(Crowd& crowd, const std::vector<Seat>& seats, std::uin
   });
 }
 
-std::optional<std::string> fail_user_events(Crowd& crowd, const std::vector<Seat>& seats) {
-  Gates gates(crowd, seats, 0);
+std::optional<std::string> fail_user_events(ThreadGroup& thread_group,
+                                            const std::vector<ThreadState>& thread_states) {
+  Gates gates(thread_group, thread_states, 0);
   // Once one launch has failed, any call on the context may give an error.
   std::atomic<bool> refused = false;
   std::atomic<bool> any_failed = false;
   std::atomic<cl_int> refusal = CL_SUCCESS;
-  crowd.each(Phase::verify, [&](std::size_t own) {
+  thread_group.each(Phase::verify, [&](std::size_t own) {
     const cl_int failed =
         cl::attempt(CL(clSetUserEventStatus), gates.first(own), cl_int{CL_OUT_OF_RESOURCES});
     const cl_int completed = cl::attempt(CL(clSetUserEventStatus), gates.second(own), cl_int{CL_COMPLETE});
@@ -99,7 +102,7 @@ std::optional<std::string> fail_user_events(Crowd& crowd, const std::vector<Seat
     cl::fail("clSetUserEventStatus", refusal, "no user event could be made to fail");
   }
   std::atomic<bool> statuses_tell = true;
-  crowd.each(Phase::verify, [&](std::size_t own) {
+  thread_group.each(Phase::verify, [&](std::size_t own) {
     if (refused) return;
     cl_event launch = gates.launch(own).get();
     const cl_int waited = cl::attempt(CL(clWaitForEvents), 1U, &launch);

@@ -7,17 +7,19 @@
 namespace clrig {
 
 // What one thread works with. All the sessions are on one context.
-struct Seat {
+struct ThreadState {
   std::shared_ptr<const Session> session;
   std::optional<Kernel> kernel;
   Buffer out;
 };
 
 // No launch may end before its events, each must then give the right result, and call back once.
-void complete_user_events(Crowd& crowd, const std::vector<Seat>& seats, std::uint32_t key);
+void complete_user_events(ThreadGroup& thread_group, const std::vector<ThreadState>& thread_states,
+                          std::uint32_t key);
 
 // The wait for each launch must end, with an error. The specification then allows the context to be unusable.
 // Returns a warning if that could not be checked, or a launch's status is no error.
-std::optional<std::string> fail_user_events(Crowd& crowd, const std::vector<Seat>& seats);
+std::optional<std::string> fail_user_events(ThreadGroup& thread_group,
+                                            const std::vector<ThreadState>& thread_states);
 
 }  // namespace clrig

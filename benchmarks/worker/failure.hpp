@@ -35,9 +35,9 @@ class WorkFailed : public std::runtime_error {
 };
 
 // The same for a failure of the user's program, whose phase and call are not the worker's.
-class GuestFailed : public std::runtime_error {
+class UserProgramFailed : public std::runtime_error {
  public:
-  GuestFailed(Outcome outcome, Failure failure)
+  UserProgramFailed(Outcome outcome, Failure failure)
       : std::runtime_error(failure.message),
         outcome_(outcome),
         failure_(std::make_shared<Failure>(std::move(failure))) {}

@@ -93,7 +93,7 @@ double serve(Workload& workload, ArrivalQueue& queue, const Reporter& report) {
       covered = true;
       if (tally.served > 0) steps *= finished_share(workload, window, now, stepping / tally.served);
       queue.tally.add(tally);
-      report(Covered{window.begin.time_since_epoch().count()});
+      report(WindowComplete{window.begin.time_since_epoch().count()});
     }
     if (!alarm.sleep_until(request.arrived)) return steps;
     request.started = Clock::now();
@@ -141,7 +141,7 @@ double step_flat_out(Workload& workload, const Reporter& report) {
     if (!covered && steps > 0 && finished >= window.end) {
       covered = true;
       steps *= finished_share(workload, window, finished, (window.end - window.begin) / steps);
-      report(Covered{window.begin.time_since_epoch().count()});
+      report(WindowComplete{window.begin.time_since_epoch().count()});
       // If the others have finished too, a moment's wait saves a whole long step.
       if (const Seconds took = finished - started; took > Seconds(0.1))
         Alarm().sleep_until(finished + ticks(std::min(took / 20, Seconds(0.05))));

@@ -63,7 +63,7 @@ class Worker {
     measured_steps_ = measure(*workload_, order, [this](const Report& report) { harness_->send(report); });
     progress().enter(Phase::verify);
     workload_->verify();
-    return {measured_steps_, workload_->metrics(), workload_->spells(), workload_->warnings()};
+    return {measured_steps_, workload_->metrics(), workload_->active_intervals(), workload_->warnings()};
   }
 
   Probed obey(const Probe& order) {
@@ -95,8 +95,8 @@ class Worker {
 };
 
 Failed last_word(const std::exception& error) {
-  if (const auto* guest = dynamic_cast<const GuestFailed*>(&error))
-    return {guest->outcome(), guest->failure()};
+  if (const auto* user_program = dynamic_cast<const UserProgramFailed*>(&error))
+    return {user_program->outcome(), user_program->failure()};
   Failed failed{.failure = {.phase = progress().phase(), .message = error.what()}};
   if (const auto* work = dynamic_cast<const WorkFailed*>(&error)) {
     failed.outcome = work->outcome();

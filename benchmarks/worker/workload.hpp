@@ -42,7 +42,7 @@ class Workload {
   [[nodiscard]] virtual Metrics metrics() const { return {}; }
   [[nodiscard]] virtual std::vector<std::string> warnings() const { return {}; }
   // For one that reports its own rate: each step since get_going().
-  [[nodiscard]] virtual std::vector<Spell> spells() const { return {}; }
+  [[nodiscard]] virtual std::vector<ActiveInterval> active_intervals() const { return {}; }
 };
 
 struct WorkloadEntry {

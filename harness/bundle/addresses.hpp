@@ -9,6 +9,6 @@ namespace clrig::bundle {
 
 // The length of the address that begins at the spot, or zero. Loopback addresses name no host, and do not
 // count. Nor do four numbers that are used as a version, or are part of one of `versions`.
-std::size_t address_at(masking::Spot spot, const std::set<std::string>& versions);
+std::size_t address_at(masking::TextCursor cursor, const std::set<std::string>& versions);
 
 }  // namespace clrig::bundle

@@ -65,13 +65,13 @@ struct Bundle {
   std::vector<std::string> removed;
 
   // Such a fault has one chance in a sitting, so that is what its rate counts.
-  [[nodiscard]] bool strikes_at_start() const {
+  [[nodiscard]] bool occurs_at_start() const {
     return example.scenario == discovery_scenario || example.scenario == warm_up_scenario;
   }
-  [[nodiscard]] bool strikes_in_trial() const {
-    return !strikes_at_start() && example.scenario != health_scenario;
+  [[nodiscard]] bool occurs_in_trial() const {
+    return !occurs_at_start() && example.scenario != health_scenario;
   }
-  [[nodiscard]] const char* unit() const { return strikes_at_start() ? "sitting" : "trial"; }
+  [[nodiscard]] const char* unit() const { return occurs_at_start() ? "sitting" : "trial"; }
 
   static void fields(auto& self, auto&& field) {
     field("format", self.format);
@@ -93,7 +93,7 @@ struct Bundle {
 };
 
 // With the evidence of its example.
-struct Contents {
+struct BundleContents {
   Bundle bundle;
   Files evidence;
 };

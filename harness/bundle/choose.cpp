@@ -6,14 +6,15 @@
 #include <cmath>
 #include <limits>
 #include <tuple>
+#include <utility>
 
 #include "harness/analysis/compare/failures.hpp"
-#include "harness/util/words.hpp"
 #include "harness/model/cells.hpp"
+#include "harness/os/files.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/util/errors.hpp"
-#include "harness/os/files.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::bundle {
 namespace {
@@ -217,7 +218,7 @@ Files evidence_of(const Run& run, const Trial& record) {
 
 }  // namespace
 
-void take_evidence(Files evidence, Contents& contents) {
+void take_evidence(Files evidence, BundleContents& contents) {
   auto& remarks = contents.bundle.remarks;
   std::erase_if(remarks, [](const std::string& remark) { return remark.starts_with("Evidence: "); });
   const std::size_t all = evidence.size();
@@ -240,10 +241,10 @@ void take_evidence(Files evidence, Contents& contents) {
   contents.evidence = std::move(evidence);
 }
 
-Contents choose_fault(const Run& run, const Wanted& wanted, const Catalogue& catalogue) {
+BundleContents choose_fault(const Run& run, const Wanted& wanted, const Catalogue& catalogue) {
   const Records records = records_with_fault(run, wanted);
   const auto cells = group_by_cell(run.cell_trials());
-  Contents contents;
+  BundleContents contents;
   Bundle& bundle = contents.bundle;
   bundle.signature = records[0]->failure.value_or(Failure{}).signature;
   const Trial& example = smallest(records, cells, bundle.signature, catalogue);

@@ -14,9 +14,9 @@ struct Wanted {
 
 // The smallest cell that has the fault, and a real one before an emulated one. Throws UsageError unless
 // exactly one signature fits.
-Contents choose_fault(const Run& run, const Wanted& wanted, const Catalogue& catalogue);
+BundleContents choose_fault(const Run& run, const Wanted& wanted, const Catalogue& catalogue);
 
 // Leaves out what would make a bundle large, and says so in its remarks.
-void take_evidence(Files evidence, Contents& contents);
+void take_evidence(Files evidence, BundleContents& contents);
 
 }  // namespace clrig::bundle

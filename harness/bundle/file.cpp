@@ -10,10 +10,10 @@
 #include "harness/bundle/archive.hpp"
 #include "harness/bundle/privacy.hpp"
 #include "harness/bundle/summary.hpp"
+#include "harness/os/files.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/util/errors.hpp"
-#include "harness/os/files.hpp"
 
 namespace clrig::bundle {
 namespace {
@@ -71,7 +71,7 @@ void check_free(const fs::path& path) {
     throw UsageError(fmt::format("--out: cannot write in {}: {}", parent.string(), std::strerror(errno)));
 }
 
-Bundle write_bundle(const fs::path& path, Contents contents, Private known) {
+Bundle write_bundle(const fs::path& path, BundleContents contents, Private known) {
   contents = redacted(std::move(contents), std::move(known));
   const Bundle& bundle = contents.bundle;
   Files files;
@@ -86,9 +86,9 @@ Bundle write_bundle(const fs::path& path, Contents contents, Private known) {
   return bundle;
 }
 
-Opened read_bundle(const fs::path& path) try {
+OpenedBundle read_bundle(const fs::path& path) try {
   const Files files = unpack(path);
-  Opened opened;
+  OpenedBundle opened;
   // In any folder, since the sender may have unpacked it to look, and packed it again.
   std::vector<const std::string*> descriptions;
   for (const auto& [name, text] : files) {

@@ -10,14 +10,14 @@ namespace clrig::bundle {
 void check_free(const fs::path& path);
 
 // Nothing gets into the file that has not been through the redactor. Returns the bundle as it was written.
-Bundle write_bundle(const fs::path& path, Contents contents, Private known);
+Bundle write_bundle(const fs::path& path, BundleContents contents, Private known);
 
-struct Opened {
+struct OpenedBundle {
   Bundle bundle;
   std::vector<std::string> files;
 };
 
 // Throws UsageError. It has the form of a bundle, but what it asks for is still to be checked.
-Opened read_bundle(const fs::path& path);
+OpenedBundle read_bundle(const fs::path& path);
 
 }  // namespace clrig::bundle

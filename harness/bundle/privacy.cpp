@@ -6,10 +6,11 @@
 #include <algorithm>
 #include <array>
 
+#include "harness/drivers/host.hpp"
 #include "harness/masking/secrets.hpp"
+#include "harness/os/environment.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/reader.hpp"
-#include "harness/drivers/host.hpp"
 
 namespace clrig::bundle {
 namespace {
@@ -107,7 +108,7 @@ Private private_to(const Run& run) {
   return known;
 }
 
-Contents redacted(Contents contents, Private known) {
+BundleContents redacted(BundleContents contents, Private known) {
   Bundle& bundle = contents.bundle;
   add_names(bundle.example, known);
   learn_versions(bundle, known);

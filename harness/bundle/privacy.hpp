@@ -10,6 +10,6 @@ namespace clrig::bundle {
 Private private_to(const Run& run);
 
 // Without those, and without what the contents themselves show to be private.
-Contents redacted(Contents contents, Private known);
+BundleContents redacted(BundleContents contents, Private known);
 
 }  // namespace clrig::bundle

@@ -19,7 +19,7 @@ constexpr Text address_mark = "<address>";
 constexpr Text uuid_mark = "<uuid-";
 constexpr Text hex_digits = "0123456789abcdefABCDEF";
 
-void put_marks(std::string& text, const std::function<std::size_t(Spot)>& length_at, Text mark,
+void put_marks(std::string& text, const std::function<std::size_t(TextCursor)>& length_at, Text mark,
                std::set<Text>& used) {
   replace(text, length_at, [&](Text /*found*/) { return std::string(*used.insert(mark).first); });
 }
@@ -40,72 +40,73 @@ bool is_common(const std::string& name) {
 }
 
 // Of the domain that follows so many letters, or zero. One label alone is more likely a file's ending.
-std::size_t domain_after(Spot spot, std::size_t length) {
-  if (spot.at(length) != '.') return 0;
-  const Text domain = without_trailing(leading(spot.rest.substr(length), is_in_name), ".");
+std::size_t domain_after(TextCursor cursor, std::size_t length) {
+  if (cursor.at(length) != '.') return 0;
+  const Text domain = without_trailing(leading(cursor.rest.substr(length), is_in_name), ".");
   return std::ranges::count(domain, '.') >= 2 && is_letter(domain.back()) ? domain.size() : 0;
 }
 
-bool is_used_as_name(Spot spot, const std::string& name) {
-  const char next = spot.at(name.size());
+bool is_used_as_name(TextCursor cursor, const std::string& name) {
+  const char next = cursor.at(name.size());
   // Open MPI begins its lines with [host:pid].
-  if (next == '@' || (spot.previous() == '[' && next == ':')) return true;
-  const Text lead = spot.lead();
-  const bool ends = !is_in_name(next == '.' ? spot.at(name.size() + 1) : next);
+  if (next == '@' || (cursor.previous() == '[' && next == ':')) return true;
+  const Text lead = cursor.lead();
+  const bool ends = !is_in_name(next == '.' ? cursor.at(name.size() + 1) : next);
   // "on gpu" and "/dev/gpu" name nobody.
-  if (!is_common_word(name) && ends && (spot.previous() == '/' || lower_case(trailing_name(lead)) == "on"))
+  if (!is_common_word(name) && ends && (cursor.previous() == '/' || lower_case(trailing_name(lead)) == "on"))
     return true;
-  return any_of_words("/home/ /users/ ~ @", [&](const std::string& start) { return spot.follows(start); }) ||
+  return any_of_words("/home/ /users/ ~ @",
+                      [&](const std::string& start) { return cursor.follows(start); }) ||
          any_of_words("user user= user: host host= host: name= hostname: username: node node:",
                       [&](const std::string& label) { return ends_with_small(lead, label); });
 }
 
-bool begins_with(Spot spot, const std::string& small) {
-  return std::tolower(static_cast<unsigned char>(spot.at(0))) == static_cast<unsigned char>(small[0]) &&
-         lower_case(spot.rest.substr(0, small.size())) == small;
+bool begins_with(TextCursor cursor, const std::string& small) {
+  return std::tolower(static_cast<unsigned char>(cursor.at(0))) == static_cast<unsigned char>(small[0]) &&
+         lower_case(cursor.rest.substr(0, small.size())) == small;
 }
 
-bool is_whole_word(Spot spot, const std::string& name) {
-  return !is_alphanumeric(spot.previous()) && !is_alphanumeric(spot.at(name.size()));
+bool is_whole_word(TextCursor cursor, const std::string& name) {
+  return !is_alphanumeric(cursor.previous()) && !is_alphanumeric(cursor.at(name.size()));
 }
 
 // `name` is in small letters.
-std::size_t name_at(Spot spot, const std::string& name, bool all_common) {
-  if (!begins_with(spot, name)) return 0;
+std::size_t name_at(TextCursor cursor, const std::string& name, bool all_common) {
+  if (!begins_with(cursor, name)) return 0;
   if (all_common || is_common(name))
-    return is_whole_word(spot, name) && is_used_as_name(spot, name) ? name.size() : 0;
+    return is_whole_word(cursor, name) && is_used_as_name(cursor, name) ? name.size() : 0;
   if (name.size() >= unmistakable) return name.size();
   // Such as "ada" and "c001", which turn up inside addresses.
-  if (consists_of(name, hex_digits)) return is_whole_word(spot, name) ? name.size() : 0;
-  return !is_letter(spot.previous()) && !is_letter(spot.at(name.size())) ? name.size() : 0;
+  if (consists_of(name, hex_digits)) return is_whole_word(cursor, name) ? name.size() : 0;
+  return !is_letter(cursor.previous()) && !is_letter(cursor.at(name.size())) ? name.size() : 0;
 }
 
 // With the domain, if one follows, which shows even a common word to be a host's name.
-std::size_t host_at(Spot spot, const std::string& name, bool all_common) {
-  if (!begins_with(spot, name)) return 0;
-  const std::size_t domain = domain_after(spot, name.size());
-  const bool named = (domain > 0 && !is_in_name(spot.previous())) || name_at(spot, name, all_common) > 0;
+std::size_t host_at(TextCursor cursor, const std::string& name, bool all_common) {
+  if (!begins_with(cursor, name)) return 0;
+  const std::size_t domain = domain_after(cursor, name.size());
+  const bool named = (domain > 0 && !is_in_name(cursor.previous())) || name_at(cursor, name, all_common) > 0;
   return named ? name.size() + domain : 0;
 }
 
-std::size_t home_at(Spot spot, const std::string& home) {
+std::size_t home_at(TextCursor cursor, const std::string& home) {
   // Compilers write -I/home/name, so a letter may come before a path.
-  const bool starts = !is_in_name(spot.previous()) || spot.follows("-i") || spot.follows("-l");
-  if (!starts || !spot.rest.starts_with(home)) return 0;
-  const bool ends = !is_in_name(spot.at(home.size())) ||
-                    (spot.at(home.size()) == '.' && !is_in_name(spot.at(home.size() + 1)));
+  const bool starts = !is_in_name(cursor.previous()) || cursor.follows("-i") || cursor.follows("-l");
+  if (!starts || !cursor.rest.starts_with(home)) return 0;
+  const bool ends = !is_in_name(cursor.at(home.size())) ||
+                    (cursor.at(home.size()) == '.' && !is_in_name(cursor.at(home.size() + 1)));
   return ends ? home.size() : 0;
 }
 
 // NVIDIA's tools also take the first group alone.
-std::size_t uuid_at(Spot spot) {
+std::size_t uuid_at(TextCursor cursor) {
   constexpr Text form = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
-  if (is_alphanumeric(spot.previous())) return 0;
+  if (is_alphanumeric(cursor.previous())) return 0;
   std::size_t length = 0;
   while (length < form.size() &&
-         (form[length] == '-' ? spot.at(length) == '-' : hex_digits.find(spot.at(length)) != Text::npos))
+         (form[length] == '-' ? cursor.at(length) == '-' : hex_digits.find(cursor.at(length)) != Text::npos))
     ++length;
-  return length == form.size() || (length >= 8 && spot.follows("gpu-")) ? length : 0;
+  return length == form.size() || (length >= 8 && cursor.follows("gpu-")) ? length : 0;
 }
 
 std::vector<std::string> longest_first(const std::set<std::string>& words) {
@@ -173,7 +174,7 @@ void Redactor::remove_secrets(std::string& text) {
 }
 
 void Redactor::remove_addresses(std::string& text) {
-  put_marks(text, [&](Spot spot) { return address_at(spot, versions_); }, address_mark, marks_);
+  put_marks(text, [&](TextCursor cursor) { return address_at(cursor, versions_); }, address_mark, marks_);
 }
 
 void Redactor::remove_uuids(std::string& text) {
@@ -186,11 +187,11 @@ void Redactor::remove_uuids(std::string& text) {
 
 void Redactor::remove_names(std::string& text, bool all_common) {
   for (const auto& home : homes_)
-    put_marks(text, [&](Spot spot) { return home_at(spot, home); }, home_mark, marks_);
+    put_marks(text, [&](TextCursor cursor) { return home_at(cursor, home); }, home_mark, marks_);
   for (const auto& host : hosts_)
-    put_marks(text, [&](Spot spot) { return host_at(spot, host, all_common); }, host_mark, marks_);
+    put_marks(text, [&](TextCursor cursor) { return host_at(cursor, host, all_common); }, host_mark, marks_);
   for (const auto& user : users_)
-    put_marks(text, [&](Spot spot) { return name_at(spot, user, all_common); }, user_mark, marks_);
+    put_marks(text, [&](TextCursor cursor) { return name_at(cursor, user, all_common); }, user_mark, marks_);
 }
 
 std::string Redactor::text(std::string text) {

@@ -5,16 +5,16 @@
 #include <algorithm>
 #include <tuple>
 
+#include "harness/drivers/host.hpp"
 #include "harness/drivers/libraries.hpp"
-#include "harness/masking/driver_variables.hpp"
 #include "harness/drivers/visibility.hpp"
+#include "harness/masking/driver_variables.hpp"
 #include "harness/plan/cells.hpp"
 #include "harness/plan/validate.hpp"
-#include "harness/util/words.hpp"
 #include "harness/runner/driver_set.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
-#include "harness/drivers/host.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::bundle {
 namespace {
@@ -63,26 +63,27 @@ Plan checked_plan(const std::optional<Case>& what, double hang_after_s, const Ca
   if (what) add_stored_case(*what, place, draft);
   Plan plan = validate(draft, catalogue, {});
   for (Case& checked : plan.cases) {
-    if (const auto settle = catalogue.scenario(checked.scenario).settle) checked.axes = settle(checked.axes);
+    if (const auto normalize_axes = catalogue.scenario(checked.scenario).normalize_axes)
+      checked.axes = normalize_axes(checked.axes);
   }
   return plan;
 }
 
-std::optional<Listed> driver_like(const DriverRecord& theirs, std::vector<Driver> candidates) {
+std::optional<ListedDriver> driver_like(const DriverRecord& theirs, std::vector<Driver> candidates) {
   std::ranges::stable_sort(candidates, {}, [&](const Driver& driver) {
     return std::tuple(!has_library_name(driver, theirs),
                       unlike_variables(recorded_variables(driver), theirs.env).size(),
                       driver.inject != theirs.inject, driver.name != theirs.name);
   });
-  std::optional<Listed> like;
+  std::optional<ListedDriver> like;
   for (const Driver& driver : candidates) {
     // One that failed to list its devices gave no version, which leaves the name of its library.
     if (theirs.version.empty())
-      return has_library_name(driver, theirs) ? std::optional(Listed{driver}) : std::nullopt;
-    const DriverRecord ours = Bench({driver}, default_hang_after).drivers().front();
+      return has_library_name(driver, theirs) ? std::optional(ListedDriver{driver}) : std::nullopt;
+    const DriverRecord ours = DriverSet({driver}, default_hang_after).drivers().front();
     const bool same_words = ours.version == theirs.version && ours.platform == theirs.platform;
     if (ours.build_id == theirs.build_id && (same_words || !ours.build_id.empty()))
-      return Listed{driver, true};
+      return ListedDriver{driver, true};
     if (same_words && !like) like = {driver};
   }
   return like;

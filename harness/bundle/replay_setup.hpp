@@ -12,13 +12,13 @@ namespace clrig::bundle {
 Plan checked_plan(const std::optional<Case>& what, double hang_after_s, const Catalogue& catalogue,
                   const std::string& place);
 
-struct Listed {
+struct ListedDriver {
   Driver driver;
   bool same_build = false;
 };
 
 // Lists the candidates until it finds the same build. Else one with the same platform and version, if any.
-std::optional<Listed> driver_like(const DriverRecord& theirs, std::vector<Driver> candidates);
+std::optional<ListedDriver> driver_like(const DriverRecord& theirs, std::vector<Driver> candidates);
 
 // For shrinking, whose result goes out as the run's own fault. Each throws std::runtime_error with what
 // differs.

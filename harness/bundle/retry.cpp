@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "harness/stats/statistics.hpp"
 #include "harness/bundle/replay_setup.hpp"
 #include "harness/drivers/discovery.hpp"
-#include "harness/util/words.hpp"
+#include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::bundle {
 namespace {
@@ -17,11 +17,11 @@ namespace {
 constexpr std::size_t fewest_tries = 5;
 constexpr std::size_t most_tries = 1000;
 
-bool came_back(const Bundle& bundle, const Tally& tally) {
+bool came_back(const Bundle& bundle, const ReplayCounts& tally) {
   return std::ranges::count(tally.signatures, bundle.signature) > 0;
 }
 
-void note_failures(const Run& run, Tally& tally) {
+void note_failures(const Run& run, ReplayCounts& tally) {
   const auto add = [&](Outcome outcome, const std::optional<Failure>& failure) {
     if (is_failure(outcome) && failure) add_once(tally.signatures, failure->signature);
   };
@@ -52,7 +52,7 @@ std::optional<std::string> lower_ceiling(const Trial& trial, const Trial& exampl
       reached->second, held);
 }
 
-void count(const Bundle& bundle, const Trial& trial, Tally& tally) {
+void count(const Bundle& bundle, const Trial& trial, ReplayCounts& tally) {
   tally.obstacle = obstacle_in(trial);
   if (!tally.obstacle) tally.obstacle = lower_ceiling(trial, bundle.example);
   if (tally.obstacle) return;
@@ -60,13 +60,13 @@ void count(const Bundle& bundle, const Trial& trial, Tally& tally) {
   if (trial.outcome == Outcome::pass) ++tally.passed;
 }
 
-void try_once(const Bundle& bundle, const Run& run, Sitter& sitter, Tally& tally) {
+void try_once(const Bundle& bundle, const Run& run, PlanRunner& runner, ReplayCounts& tally) {
   if (!bundle.what) {
     const DriverRecord& listing = run.manifest.sittings.back().drivers.front();
     count(bundle, {.outcome = listing.outcome, .failure = listing.failure}, tally);
   } else if (run.manifest.cells.empty()) {
     tally.obstacle = "the driver did not list its devices";
-  } else if (const auto trial = sitter.trial(run.manifest.cells.front(), static_cast<int>(tally.tries))) {
+  } else if (const auto trial = runner.trial(run.manifest.cells.front(), static_cast<int>(tally.tries))) {
     count(bundle, *trial, tally);
   } else {
     tally.obstacle = "the device stopped working";
@@ -75,27 +75,27 @@ void try_once(const Bundle& bundle, const Run& run, Sitter& sitter, Tally& tally
 }
 
 // A warm-up may fail in every sitting while the trials pass.
-std::size_t failures_in(const Run& run, const Tally& tally) {
+std::size_t failures_in(const Run& run, const ReplayCounts& tally) {
   const auto sittings = std::ranges::count_if(run.manifest.sittings, [](const Sitting& sitting) {
     return std::ranges::any_of(sitting.incidents, is_failure, &Trial::outcome);
   });
   return std::max(tally.tries - tally.passed, static_cast<std::size_t>(sittings));
 }
 
-std::string account_of(const Bundle& bundle, const Tally& tally) {
+std::string account_of(const Bundle& bundle, const ReplayCounts& tally) {
   const std::string tries = counted(tally.tries, bundle.unit());
   const std::string ending = tally.obstacle ? "; it ended early: " + *tally.obstacle : "";
   switch (result_of(bundle, tally)) {
-    case Result::reproduced:
+    case ReplayVerdict::reproduced:
       return tally.tries > 0 ? fmt::format("the signature came back within {}", tries)
                              : "the signature came back before the first trial";
-    case Result::different_failure:
+    case ReplayVerdict::different_failure:
       if (tally.tries == 0)
         return fmt::format("the case was never tried, since first there was {}{}", join(tally.signatures),
                            ending);
       return fmt::format("the signature did not come back in {}, but there was {}{}", tries,
                          join(tally.signatures), ending);
-    case Result::not_reproduced:
+    case ReplayVerdict::not_reproduced:
       if (const auto bound = rate_bound(bundle, tally)) {
         return fmt::format(
             R"(nothing failed in {}, so here it strikes in under {} of them (95% confidence). That is not )"
@@ -133,10 +133,10 @@ std::optional<std::string> obstacle_in(const Trial& trial) {
                      trial.observed.value_or(Observation{}).resource.value_or("room"));
 }
 
-Tally retry(const Bundle& bundle, const Driver& driver, std::unique_ptr<Bench> bench, RunWriter& writer,
-            const Catalogue& catalogue, Audience& audience, bool persist) {
+ReplayCounts retry(const Bundle& bundle, const Driver& driver, std::unique_ptr<DriverSet> driver_set,
+                   RunWriter& writer, const Catalogue& catalogue, RunListener& listener, bool persist) {
   const Plan& plan = writer.run().manifest.plan;
-  Tally tally{.emulated = !driver.inject.empty(), .unplanted = bundle.driver.inject};
+  ReplayCounts tally{.emulated = !driver.inject.empty(), .unplanted = bundle.driver.inject};
   for (const auto& fault : driver.inject) std::erase(tally.unplanted, fault);
   const auto is_over = [&] {
     if (std::cmp_greater_equal(tally.tries, plan.trials) || tally.obstacle || came_back(bundle, tally))
@@ -147,27 +147,28 @@ Tally retry(const Bundle& bundle, const Driver& driver, std::unique_ptr<Bench> b
     return true;
   };
   while (true) {
-    Sitter sitter(writer, *bench, catalogue, audience);
-    try_once(bundle, writer.run(), sitter, tally);
-    while (!is_over() && !bundle.strikes_at_start()) try_once(bundle, writer.run(), sitter, tally);
+    PlanRunner runner(writer, *driver_set, catalogue, listener);
+    try_once(bundle, writer.run(), runner, tally);
+    while (!is_over() && !bundle.occurs_at_start()) try_once(bundle, writer.run(), runner, tally);
     if (is_over()) return tally;
     // A fault of a sitting's start gets another listing, and empty caches.
-    bench = std::make_unique<Bench>(std::vector{driver}, Seconds(plan.hang_after_s));
+    driver_set = std::make_unique<DriverSet>(std::vector{driver}, Seconds(plan.hang_after_s));
   }
 }
 
-Result result_of(const Bundle& bundle, const Tally& tally) {
-  if (came_back(bundle, tally)) return Result::reproduced;
-  if (!tally.signatures.empty()) return Result::different_failure;
-  return tally.obstacle || tally.lacking ? Result::could_not_run : Result::not_reproduced;
+ReplayVerdict result_of(const Bundle& bundle, const ReplayCounts& tally) {
+  if (came_back(bundle, tally)) return ReplayVerdict::reproduced;
+  if (!tally.signatures.empty()) return ReplayVerdict::different_failure;
+  return tally.obstacle || tally.lacking ? ReplayVerdict::could_not_run : ReplayVerdict::not_reproduced;
 }
 
-std::optional<double> rate_bound(const Bundle& bundle, const Tally& tally) {
-  if (result_of(bundle, tally) != Result::not_reproduced || !tally.unplanted.empty()) return std::nullopt;
+std::optional<double> rate_bound(const Bundle& bundle, const ReplayCounts& tally) {
+  if (result_of(bundle, tally) != ReplayVerdict::not_reproduced || !tally.unplanted.empty())
+    return std::nullopt;
   return upper_bound_of({0, tally.tries}, 0.95);
 }
 
-std::string explain(const Bundle& bundle, const Tally& tally) {
+std::string explain(const Bundle& bundle, const ReplayCounts& tally) {
   std::string text = account_of(bundle, tally);
   if (tally.lacking && !came_back(bundle, tally)) text += ", but " + *tally.lacking;
   if (tally.unplanted.empty()) return text;
@@ -176,19 +177,19 @@ std::string explain(const Bundle& bundle, const Tally& tally) {
 }
 
 // Only a driver that the user has here, since the run may be another's and name any library.
-Rerunner::Rerunner(const Bundle& bundle, Plan plan, const Catalogue& catalogue, Witness witness)
+Rerunner::Rerunner(const Bundle& bundle, Plan plan, const Catalogue& catalogue, TrialCallback on_trial)
     : bundle_(&bundle),
       catalogue_(&catalogue),
       plan_(std::move(plan)),
-      witness_(std::move(witness)),
-      bench_({same_driver(bundle, known_drivers())}, Seconds(plan_.hang_after_s)),
-      health_(bench_, catalogue, [](const Recording& /*incident*/) {}) {
+      on_trial_(std::move(on_trial)),
+      driver_set_({same_driver(bundle, known_drivers())}, Seconds(plan_.hang_after_s)),
+      health_(driver_set_, catalogue, [](const TrialResult& /*incident*/) {}) {
   check_same_devices(bundle, driver());
-  lease_ = visit_devices(driver().devices);
-  if (!lease_) throw std::runtime_error("another clrig was measuring a device of the driver");
+  device_lock_ = visit_devices(driver().devices);
+  if (!device_lock_) throw std::runtime_error("another clrig was measuring a device of the driver");
 }
 
-std::optional<bool> Rerunner::strikes(const Case& what) {
+std::optional<bool> Rerunner::occurs(const Case& what) {
   if (wedged_) return std::nullopt;
   plan_.cases = {what};
   const Cell cell = cell_for(plan_, *bundle_, driver(), std::nullopt, *catalogue_);
@@ -196,14 +197,14 @@ std::optional<bool> Rerunner::strikes(const Case& what) {
   wedged_ = health_.is_wedged(cell);
   if (wedged_) return std::nullopt;
 
-  Recording recording = bench_.run(cell, *catalogue_);
-  witness_(recording.trial);
-  if (obstacle_in(recording.trial)) return std::nullopt;
-  if (recording.trial.outcome == Outcome::pass) return false;
+  TrialResult trial_result = driver_set_.run(cell, *catalogue_);
+  on_trial_(trial_result.trial);
+  if (obstacle_in(trial_result.trial)) return std::nullopt;
+  if (trial_result.trial.outcome == Outcome::pass) return false;
   health_.check_after(cell);
   wedged_ = health_.is_wedged(cell);
-  if (recording.trial.failure.value_or(Failure{}).signature != bundle_->signature) return false;
-  examples_[cell.what.axes] = std::move(recording);
+  if (trial_result.trial.failure.value_or(Failure{}).signature != bundle_->signature) return false;
+  examples_[cell.what.axes] = std::move(trial_result);
   return true;
 }
 

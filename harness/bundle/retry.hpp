@@ -19,7 +19,7 @@ std::size_t tries_for(Rate rate);
 // Why a trial says nothing about the driver, if it does not.
 std::optional<std::string> obstacle_in(const Trial& trial);
 
-struct Tally {
+struct ReplayCounts {
   // Those that said something about the driver.
   std::size_t tries = 0;
   std::size_t passed = 0;
@@ -35,48 +35,48 @@ struct Tally {
   std::optional<std::string> lacking;
 };
 
-// For at most the trials of the run's plan. `bench` has the one driver, and the run one cell, or none if
+// For at most the trials of the run's plan. `driver_set` has the one driver, and the run one cell, or none if
 // listing devices is all that can be done. Unless `persist`, it gives up after most_other_failures.
-Tally retry(const Bundle& bundle, const Driver& driver, std::unique_ptr<Bench> bench, RunWriter& writer,
-            const Catalogue& catalogue, Audience& audience, bool persist);
+ReplayCounts retry(const Bundle& bundle, const Driver& driver, std::unique_ptr<DriverSet> driver_set,
+                   RunWriter& writer, const Catalogue& catalogue, RunListener& listener, bool persist);
 
-enum class Result : std::uint8_t { reproduced, different_failure, not_reproduced, could_not_run };
-constexpr auto names_of(Result /*tag*/) {
+enum class ReplayVerdict : std::uint8_t { reproduced, different_failure, not_reproduced, could_not_run };
+constexpr auto names_of(ReplayVerdict /*tag*/) {
   return std::array{"reproduced", "different-failure", "not-reproduced", "could-not-run"};
 }
 
-Result result_of(const Bundle& bundle, const Tally& tally);
+ReplayVerdict result_of(const Bundle& bundle, const ReplayCounts& tally);
 // The most that the fault's rate can be here, at 95% confidence. Absent unless it had its chances and nothing
 // failed.
-std::optional<double> rate_bound(const Bundle& bundle, const Tally& tally);
-std::string explain(const Bundle& bundle, const Tally& tally);
+std::optional<double> rate_bound(const Bundle& bundle, const ReplayCounts& tally);
+std::string explain(const Bundle& bundle, const ReplayCounts& tally);
 
 // Is told of each trial as it ends.
-using Witness = std::function<void(const Trial&)>;
+using TrialCallback = std::function<void(const Trial&)>;
 
 // Runs single trials of any case where the bundle's fault was, and keeps the latest of each that had it.
 class Rerunner {
  public:
   // Throws std::runtime_error unless the run's driver, variables and devices are here, and no other clrig
   // is measuring those.
-  Rerunner(const Bundle& bundle, Plan plan, const Catalogue& catalogue, Witness witness);
+  Rerunner(const Bundle& bundle, Plan plan, const Catalogue& catalogue, TrialCallback on_trial);
 
   // Whether the fault struck. Absent if the trial said nothing about the driver, or could not be run.
-  std::optional<bool> strikes(const Case& what);
+  std::optional<bool> occurs(const Case& what);
 
-  [[nodiscard]] const DriverRecord& driver() const { return bench_.drivers().front(); }
-  [[nodiscard]] const Recording& example_of(const Case& what) const { return examples_.at(what.axes); }
+  [[nodiscard]] const DriverRecord& driver() const { return driver_set_.drivers().front(); }
+  [[nodiscard]] const TrialResult& example_of(const Case& what) const { return examples_.at(what.axes); }
   [[nodiscard]] bool wedged() const { return wedged_; }
 
  private:
   const Bundle* bundle_;
   const Catalogue* catalogue_;
   Plan plan_;
-  Witness witness_;
-  Bench bench_;
-  std::optional<Lease> lease_;
+  TrialCallback on_trial_;
+  DriverSet driver_set_;
+  std::optional<DeviceLock> device_lock_;
   Health health_;
-  std::map<Axes, Recording> examples_;
+  std::map<Axes, TrialResult> examples_;
   bool wedged_ = false;
 };
 

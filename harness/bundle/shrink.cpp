@@ -8,12 +8,12 @@
 
 #include "harness/bundle/choose.hpp"
 #include "harness/bundle/replay_setup.hpp"
+#include "harness/drivers/host.hpp"
 #include "harness/images/image_axes.hpp"
-#include "harness/util/words.hpp"
 #include "harness/trial/trial_context.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
-#include "harness/drivers/host.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::bundle {
 namespace {
@@ -53,7 +53,7 @@ std::optional<double> between(const Axis& axis, double low, double high) {
 class Search {
  public:
   Search(const Case& start, Rate seen, const Catalogue& catalogue, Seconds budget,
-         const std::function<Attempt(const Case&)>& attempt)
+         const std::function<ShrinkAttempt(const Case&)>& attempt)
       : catalogue_(&catalogue),
         scenario_(&catalogue.scenario(start.scenario)),
         attempt_(&attempt),
@@ -129,7 +129,7 @@ class Search {
       cut_short_ = true;
       return std::nullopt;
     }
-    const Attempt made = (*attempt_)(what);
+    const ShrinkAttempt made = (*attempt_)(what);
     spent_ += made.took;
     if (made.struck) ++trials_;
     return made.struck;
@@ -152,7 +152,7 @@ class Search {
       if (axis.optional && given != what.axes.end() && given->second == axis.standard) what.axes.erase(given);
     }
     try {
-      if (scenario_->settle != nullptr) what.axes = scenario_->settle(what.axes);
+      if (scenario_->normalize_axes != nullptr) what.axes = scenario_->normalize_axes(what.axes);
     } catch (const UsageError&) {
       return false;
     }
@@ -253,7 +253,7 @@ class Search {
 
   const Catalogue* catalogue_;
   const Scenario* scenario_;
-  const std::function<Attempt(const Case&)>* attempt_;
+  const std::function<ShrinkAttempt(const Case&)>* attempt_;
   Seconds budget_;
   Seconds spent_{};
   // The start, and each case that was kept.
@@ -268,25 +268,26 @@ class Search {
 }  // namespace
 
 Shrunk shrink(const Case& start, Rate seen, const Catalogue& catalogue, Seconds budget,
-              const std::function<Attempt(const Case&)>& attempt) {
+              const std::function<ShrinkAttempt(const Case&)>& attempt) {
   return Search(start, seen, catalogue, budget, attempt).run();
 }
 
-void try_smaller(Contents& contents, const Catalogue& catalogue, Seconds budget, const Witness& witness) {
+void try_smaller(BundleContents& contents, const Catalogue& catalogue, Seconds budget,
+                 const TrialCallback& on_trial) {
   Bundle& bundle = contents.bundle;
   std::optional<Rerunner> rerunner;
   Plan plan;
   try {
     plan = checked_plan(bundle.what, bundle.hang_after_s, catalogue, "the run");
-    rerunner.emplace(bundle, plan, catalogue, witness);
+    rerunner.emplace(bundle, plan, catalogue, on_trial);
   } catch (const std::runtime_error& error) {
     bundle.shrinking = fmt::format("Not shrunk, on the host that made the bundle: {}.", error.what());
     return;
   }
   const Shrunk shrunk = shrink(plan.cases.front(), bundle.rate, catalogue, budget, [&](const Case& what) {
     const Time began = Clock::now();
-    const auto struck = rerunner->strikes(what);
-    return Attempt{struck, Clock::now() - began};
+    const auto struck = rerunner->occurs(what);
+    return ShrinkAttempt{struck, Clock::now() - began};
   });
   bundle.shrinking = shrunk.account;
   if (rerunner->wedged()) bundle.shrinking += " The device stopped working, which ended the search.";
@@ -294,7 +295,7 @@ void try_smaller(Contents& contents, const Catalogue& catalogue, Seconds budget,
 
   if (bundle.host.name != this_host().name)
     bundle.remarks.emplace_back("The run was made on another host than the one described here.");
-  const Recording& example = rerunner->example_of(*shrunk.what);
+  const TrialResult& example = rerunner->example_of(*shrunk.what);
   bundle.shrunk = true;
   bundle.what = shrunk.what;
   bundle.rate = shrunk.rate;

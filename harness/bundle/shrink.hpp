@@ -9,7 +9,7 @@
 
 namespace clrig::bundle {
 
-struct Attempt {
+struct ShrinkAttempt {
   // Absent if the trial said nothing about the driver, or could not be run.
   std::optional<bool> struck;
   Seconds took{};
@@ -25,9 +25,10 @@ struct Shrunk {
 
 // `start` is a valid case in which the fault was `seen` so often. `attempt` runs one trial.
 Shrunk shrink(const Case& start, Rate seen, const Catalogue& catalogue, Seconds budget,
-              const std::function<Attempt(const Case&)>& attempt);
+              const std::function<ShrinkAttempt(const Case&)>& attempt);
 
 // Searches in real trials, if this host is like the run's, and puts what came of it in the bundle.
-void try_smaller(Contents& contents, const Catalogue& catalogue, Seconds budget, const Witness& witness);
+void try_smaller(BundleContents& contents, const Catalogue& catalogue, Seconds budget,
+                 const TrialCallback& on_trial);
 
 }  // namespace clrig::bundle

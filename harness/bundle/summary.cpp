@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <cctype>
 
-#include "harness/stats/statistics.hpp"
 #include "harness/bundle/redact.hpp"
 #include "harness/bundle/replay_setup.hpp"
 #include "harness/bundle/retry.hpp"
-#include "harness/protocol/json.hpp"
-#include "harness/util/words.hpp"
 #include "harness/output/markdown.hpp"
+#include "harness/protocol/json.hpp"
+#include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::bundle {
 namespace {
@@ -58,17 +58,17 @@ std::string lead(const Bundle& bundle) {
                                  ? fs::path(bundle.driver.library).filename().string()
                                  : bundle.driver.platform;
   text += fmt::format("Under {}, this struck in **{}**", markdown::text(driver), frequency_of(bundle));
-  if (bundle.strikes_in_trial()) {
+  if (bundle.occurs_in_trial()) {
     const auto [low, high] = interval_of_rate({bundle.rate.struck, bundle.rate.tries}, 0.95);
     text += fmt::format(" (95% interval: {:.3g}% to {})", 100 * low, percent_text(high));
   }
   return text +
          fmt::format(" of {}. A {} is one {} in fresh processes.\n\n", markdown::text(title_of(bundle)),
                      bundle.unit(),
-                     bundle.strikes_at_start() ? "start of clrig, with empty kernel caches," : "execution");
+                     bundle.occurs_at_start() ? "start of clrig, with empty kernel caches," : "execution");
 }
 
-std::string what_fails(const Contents& contents) {
+std::string what_fails(const BundleContents& contents) {
   const Trial& example = contents.bundle.example;
   const Failure failure = example.failure.value_or(Failure{});
   const auto named = [](const std::optional<std::string>& name, const std::optional<int>& number) {
@@ -209,7 +209,7 @@ std::string commands(const Bundle& bundle) {
 std::string title_of(const Bundle& bundle) {
   if (!bundle.what) return "listing devices";
   if (bundle.example.scenario == warm_up_scenario) return "the warm-up of " + to_text(bundle.example.axes);
-  return (bundle.strikes_in_trial() ? "" : "the health check after ") + text_of(*bundle.what);
+  return (bundle.occurs_in_trial() ? "" : "the health check after ") + text_of(*bundle.what);
 }
 
 std::string frequency_of(const Bundle& bundle) {
@@ -221,7 +221,7 @@ std::string privacy_note(const Bundle& bundle) {
                      join(bundle.removed));
 }
 
-std::string summary_of(const Contents& contents) {
+std::string summary_of(const BundleContents& contents) {
   const Bundle& bundle = contents.bundle;
   std::string notes = "## About this report\n\n- " + markdown::text(bundle.shrinking) + '\n';
   for (const auto& remark : bundle.remarks) notes += "- " + markdown::text(remark) + '\n';
@@ -252,21 +252,21 @@ std::string plan_text(const Bundle& bundle, const Case& what) {
   return text;
 }
 
-std::vector<Difference> differences(const Bundle& bundle, const Run& replay) {
+std::vector<ReplayDifference> differences(const Bundle& bundle, const Run& replay) {
   const Sitting& sitting = replay.manifest.sittings.back();
   const Bundle ours{.example = replay.trials.empty() ? Trial{} : replay.trials.back(),
                     .clrig_version = sitting.clrig_version,
                     .host = sitting.host,
                     .driver = sitting.drivers.front()};
-  std::vector<Difference> all;
+  std::vector<ReplayDifference> all;
   for (const auto& [label, value] : versions_of(bundle)) all.push_back({label, value});
   for (const auto& [label, value] : versions_of(ours)) {
-    auto row = std::ranges::find(all, label, &Difference::what);
+    auto row = std::ranges::find(all, label, &ReplayDifference::what);
     if (row == all.end()) row = all.insert(row, {label});
     row->here = value;
   }
   // A trial that ends early learns fewer facts, which is no difference between the hosts.
-  std::erase_if(all, [&](const Difference& row) {
+  std::erase_if(all, [&](const ReplayDifference& row) {
     const bool unlearnt = bundle.example.facts.contains(row.what) != ours.example.facts.contains(row.what);
     const bool removed = has_mark(row.what) || (has_mark(row.there) && !row.here.empty());
     return row.there == row.here || unlearnt || removed;

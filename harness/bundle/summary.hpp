@@ -6,7 +6,7 @@
 namespace clrig::bundle {
 
 // Markdown, ready to paste into a bug report.
-std::string summary_of(const Contents& contents);
+std::string summary_of(const BundleContents& contents);
 
 // A plan of the one case.
 std::string plan_text(const Bundle& bundle, const Case& what);
@@ -18,7 +18,7 @@ std::string frequency_of(const Bundle& bundle);
 // What was removed, and that a person should look all the same.
 std::string privacy_note(const Bundle& bundle);
 
-struct Difference {
+struct ReplayDifference {
   std::string what;
   std::string there;
   std::string here;
@@ -32,6 +32,6 @@ struct Difference {
 
 // Between where the bundle was made and a replay, which has at least one sitting. What was removed
 // from the bundle is unknown, and so no difference.
-std::vector<Difference> differences(const Bundle& bundle, const Run& replay);
+std::vector<ReplayDifference> differences(const Bundle& bundle, const Run& replay);
 
 }  // namespace clrig::bundle

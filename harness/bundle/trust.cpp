@@ -4,19 +4,21 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "harness/bundle/redact.hpp"
 #include "harness/bundle/replay_setup.hpp"
 #include "harness/bundle/retry.hpp"
 #include "harness/drivers/pinning.hpp"
 #include "harness/drivers/registry.hpp"
-#include "harness/masking/secret_names.hpp"
-#include "harness/protocol/fault.hpp"
 #include "harness/images/image_axes.hpp"
-#include "harness/util/words.hpp"
+#include "harness/masking/secret_names.hpp"
+#include "harness/os/environment.hpp"
+#include "harness/protocol/fault.hpp"
 #include "harness/trial/trial_context.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::bundle {
 namespace {
@@ -60,8 +62,8 @@ bool is_excessive(const Axis& axis, const Value& value) {
   return *number > std::max({4 * *standard, 64.0, *axis.max / 16});
 }
 
-void check_showable(const Demands& demands, const std::string& place) {
-  if (join(demands).size() > most_shown)
+void check_showable(const ConsentItems& consent_items, const std::string& place) {
+  if (join(consent_items).size() > most_shown)
     throw UsageError(place + ": it names more than can be shown; unpack it and read bundle.json");
 }
 
@@ -81,17 +83,17 @@ bool is_cache(const std::string& variable) {
 }
 
 // Puts work of clrig's own in its place.
-Demands take_command(Case& what) {
+ConsentItems take_command(Case& what) {
   const Command command = at_home(std::exchange(what.command, std::nullopt).value_or(Command{}));
   for (const Axis& axis : command_info().axes) what.axes.erase(axis.name);
   what.axes["workload"] = lightest_work().at("workload");
-  Demands demands{fmt::format("the program {}, in the folder {}, for up to {} at a time",
-                              quoted_words(command.run), command.folder,
-                              duration_text(Seconds(std::clamp(command.time_limit_s, 0.0, 1e9))))};
+  ConsentItems consent_items{fmt::format("the program {}, in the folder {}, for up to {} at a time",
+                                         quoted_words(command.run), command.folder,
+                                         duration_text(Seconds(std::clamp(command.time_limit_s, 0.0, 1e9))))};
   for (const auto& [name, value] : command.env)
-    demands.push_back(fmt::format("its variable {}={}", name, value));
-  if (!command.check.empty()) demands.push_back("the checking command " + quoted_words(command.check));
-  return demands;
+    consent_items.push_back(fmt::format("its variable {}={}", name, value));
+  if (!command.check.empty()) consent_items.push_back("the checking command " + quoted_words(command.check));
+  return consent_items;
 }
 
 // A value that lost a part is unknown, so any value here is taken for it.
@@ -107,25 +109,25 @@ bool goes_with_library(const std::string& name, const std::string& value) {
          value == masking::secret_mark;
 }
 
-void add_variables(const Bundle& bundle, bool named, Outfit& outfit) {
-  const Driver ours = outfit.plain;
+void add_variables(const Bundle& bundle, bool named, ReplayDriver& replay_driver) {
+  const Driver ours = replay_driver.plain;
   for (const auto& [name, stored] : variables_of(bundle.host, bundle.driver)) {
     const std::string value = at_home(stored);
     const std::string line = fmt::format("the variable {}={}", name, value);
     if (is_in_effect(name, value, ours)) continue;
     const bool may_cause_fault = !is_cache(name) && !(named && goes_with_library(name, value));
     if (has_mark(name + value)) {
-      outfit.left_out.push_back(line + " (part of it was removed from the bundle)");
-      if (may_cause_fault) outfit.variables_to_set.push_back(name);
+      replay_driver.left_out.push_back(line + " (part of it was removed from the bundle)");
+      if (may_cause_fault) replay_driver.variables_to_set.push_back(name);
     } else if (named && ours.env.contains(name)) {
-      outfit.left_out.push_back(fmt::format("{} (driver {} has its own)", line, ours.name));
+      replay_driver.left_out.push_back(fmt::format("{} (driver {} has its own)", line, ours.name));
     } else if (named || is_cache(name)) {
-      outfit.full.env[name] = value;
-      outfit.optional.push_back(line);
-      if (may_cause_fault) outfit.variables_to_trust.push_back(name);
+      replay_driver.full.env[name] = value;
+      replay_driver.optional.push_back(line);
+      if (may_cause_fault) replay_driver.variables_to_trust.push_back(name);
     } else {
-      outfit.full.env[name] = outfit.plain.env[name] = value;
-      outfit.needed.push_back(line);
+      replay_driver.full.env[name] = replay_driver.plain.env[name] = value;
+      replay_driver.needed.push_back(line);
     }
   }
 }
@@ -149,7 +151,7 @@ Command at_home(Command command) {
   return command;
 }
 
-Disarmed disarm(const Bundle& bundle, const Catalogue& catalogue, const std::string& place) {
+SanitizedCase disarm(const Bundle& bundle, const Catalogue& catalogue, const std::string& place) {
   if (!bundle.what) return {};
   // A workload that is left to its default has axes too.
   Case defaults{bundle.what->scenario, bundle.what->axes};
@@ -157,22 +159,22 @@ Disarmed disarm(const Bundle& bundle, const Catalogue& catalogue, const std::str
     defaults.axes.try_emplace(axis.name, axis.standard);
 
   Case what = *bundle.what;
-  Demands demands;
+  ConsentItems consent_items;
   if (what.command || what.axes.contains(command_axis) || work_in(what.axes) == command_workload)
-    demands = take_command(what);
+    consent_items = take_command(what);
   for (const Axis& axis : catalogue.axes_of(defaults, place)) {
     const auto given = what.axes.find(axis.name);
     if (given == what.axes.end() || is_harmless(axis, given->second)) continue;
-    demands.push_back(fmt::format("the {} {}", axis.name, at_home(to_text(given->second))));
+    consent_items.push_back(fmt::format("the {} {}", axis.name, at_home(to_text(given->second))));
     what.axes.erase(given);
   }
-  check_showable(demands, place);
-  return {std::move(what), std::move(demands)};
+  check_showable(consent_items, place);
+  return {std::move(what), std::move(consent_items)};
 }
 
-Demands excesses(const Bundle& bundle, const Plan& plan, const std::vector<std::string>& inject,
-                 std::size_t tries, const Catalogue& catalogue) {
-  Demands demands;
+ConsentItems excesses(const Bundle& bundle, const Plan& plan, const std::vector<std::string>& inject,
+                      std::size_t tries, const Catalogue& catalogue) {
+  ConsentItems consent_items;
   Seconds each = plan.cases.empty() ? listing_estimate : Seconds{};
   for (const Case& what : plan.cases) {
     for (const Axis& axis : catalogue.axes_of(what)) {
@@ -180,9 +182,9 @@ Demands excesses(const Bundle& bundle, const Plan& plan, const std::vector<std::
       const Value& value = what.axes.at(axis.name);
       const std::string given = fmt::format("{}={}", axis.name, to_text(value));
       if (is_many_processes(axis, value)) {
-        demands.push_back(fmt::format("{} (over {} processes)", given, most_processes));
+        consent_items.push_back(fmt::format("{} (over {} processes)", given, most_processes));
       } else if (is_excessive(axis, value)) {
-        demands.push_back(fmt::format("{} (the default is {})", given, to_text(axis.standard)));
+        consent_items.push_back(fmt::format("{} (the default is {})", given, to_text(axis.standard)));
       }
     }
     each += catalogue.scenario(what.scenario).estimate(what.axes);
@@ -200,43 +202,50 @@ Demands excesses(const Bundle& bundle, const Plan& plan, const std::vector<std::
   const Seconds total =
       ((each + delay) * static_cast<double>(tries)) + (hang_after * static_cast<double>(hangs));
   if (total > longest_replay) {
-    demands.push_back(fmt::format("about {}, for {}{}", duration_text(total), counted(tries, bundle.unit()),
-                                  hangs > 0 ? " with up to " + counted(hangs, "hang") : ""));
+    consent_items.push_back(fmt::format("about {}, for {}{}", duration_text(total),
+                                        counted(tries, bundle.unit()),
+                                        hangs > 0 ? " with up to " + counted(hangs, "hang") : ""));
   }
-  if (hang_after > longest_hang) demands.push_back("a hang limit of " + duration_text(hang_after));
-  if (delay > longest_delay) demands.push_back(fmt::format("planted delays of {} s", figure(delay.count())));
-  return demands;
+  if (hang_after > longest_hang) consent_items.push_back("a hang limit of " + duration_text(hang_after));
+  if (delay > longest_delay)
+    consent_items.push_back(fmt::format("planted delays of {} s", figure(delay.count())));
+  return consent_items;
 }
 
-Outfit outfit(const Bundle& bundle, const std::optional<Driver>& ours, bool named, const std::string& place) {
+ReplayDriver replay_driver(const Bundle& bundle, const std::optional<Driver>& ours, bool named,
+                           const std::string& place) {
   const std::string library = at_home(bundle.driver.library);
-  Outfit outfit{.plain = ours.value_or(Driver{.name = "bundled", .path = library})};
+  ReplayDriver replay_driver{.plain = ours.value_or(Driver{.name = "bundled", .path = library})};
   if (!ours && is_lost(bundle.driver.library)) {
-    outfit.lack =
+    replay_driver.lack =
         fmt::format("no driver here is like the bundle's, whose library was {}", bundle.driver.library);
   } else if (!ours) {
-    outfit.needed.push_back("the library " + library);
+    replay_driver.needed.push_back("the library " + library);
   }
   if (named) {
     // A planted fault is part of the driver that the user has replaced.
-    outfit.left_out.push_back(
-        fmt::format("the library {} (driver {} is in its place)", library, outfit.plain.name));
+    replay_driver.left_out.push_back(
+        fmt::format("the library {} (driver {} is in its place)", library, replay_driver.plain.name));
     for (const auto& fault : bundle.driver.inject) {
-      if (std::ranges::count(outfit.plain.inject, fault) == 0)
-        outfit.left_out.push_back(
+      if (std::ranges::count(replay_driver.plain.inject, fault) == 0)
+        replay_driver.left_out.push_back(
             fmt::format("the planted fault {} (it was part of the bundle's driver)", fault));
     }
   } else {
-    outfit.plain.inject = bundle.driver.inject;
+    replay_driver.plain.inject = bundle.driver.inject;
   }
-  outfit.full = outfit.plain;
-  add_variables(bundle, named, outfit);
-  for (const auto* lines : {&outfit.needed, &outfit.optional, &outfit.left_out, &outfit.plain.inject})
+  replay_driver.full = replay_driver.plain;
+  add_variables(bundle, named, replay_driver);
+  for (const auto* lines :
+       {&replay_driver.needed, &replay_driver.optional, &replay_driver.left_out, &replay_driver.plain.inject})
     check_showable(*lines, place);
   // A system driver's name is its file's, which need not be one that the user could give.
-  check_driver({.name = "bundled", .path = library, .env = outfit.full.env, .inject = outfit.full.inject},
+  check_driver({.name = "bundled",
+                .path = library,
+                .env = replay_driver.full.env,
+                .inject = replay_driver.full.inject},
                place);
-  return outfit;
+  return replay_driver;
 }
 
 }  // namespace clrig::bundle

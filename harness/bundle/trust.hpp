@@ -9,28 +9,28 @@
 namespace clrig::bundle {
 
 // Each is a line for the user.
-using Demands = std::vector<std::string>;
+using ConsentItems = std::vector<std::string>;
 
-struct Disarmed {
+struct SanitizedCase {
   // With defaults in place of the values that could name a file or a program.
   std::optional<Case> what;
-  Demands demands;
+  ConsentItems consent_items;
 };
 
 // Throws UsageError, which begins with `place`.
-Disarmed disarm(const Bundle& bundle, const Catalogue& catalogue, const std::string& place);
+SanitizedCase disarm(const Bundle& bundle, const Catalogue& catalogue, const std::string& place);
 
 // Where a checked plan and its planted faults ask for much time, or much of the host.
-Demands excesses(const Bundle& bundle, const Plan& plan, const std::vector<std::string>& inject,
-                 std::size_t tries, const Catalogue& catalogue);
+ConsentItems excesses(const Bundle& bundle, const Plan& plan, const std::vector<std::string>& inject,
+                      std::size_t tries, const Catalogue& catalogue);
 
-struct Outfit {
+struct ReplayDriver {
   // Takes trust if `needed` is not empty.
   Driver plain;
-  Demands needed;
+  ConsentItems needed;
   // The same with `optional` too, which a replay can do without.
   Driver full;
-  Demands optional;
+  ConsentItems optional;
   // Never used, each with the reason.
   std::vector<std::string> left_out;
   // The names of variables without which a pass would not clear the driver: those whose values the bundle has
@@ -43,7 +43,8 @@ struct Outfit {
 
 // The driver for a replay. `ours` is the user's own, either `named` or found to be like the bundle's. Throws
 // UsageError, which begins with `place`.
-Outfit outfit(const Bundle& bundle, const std::optional<Driver>& ours, bool named, const std::string& place);
+ReplayDriver replay_driver(const Bundle& bundle, const std::optional<Driver>& ours, bool named,
+                           const std::string& place);
 
 // With this user's home in place of the sender's.
 std::string at_home(std::string text);

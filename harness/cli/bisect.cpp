@@ -7,10 +7,10 @@
 
 #include "harness/cli/flags.hpp"
 #include "harness/cli/laboratory.hpp"
-#include "harness/runner/stored_side.hpp"
-#include "harness/util/words.hpp"
-#include "harness/util/text.hpp"
 #include "harness/results/expectations_file.hpp"
+#include "harness/runner/stored_side.hpp"
+#include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::bisect_command {
 namespace {
@@ -21,20 +21,20 @@ struct BisectCommand : RunOptions {
   std::optional<std::string> metric;
 };
 
-std::vector<Entrant> entrants_of(const BisectCommand& command) {
+std::vector<DriverOrRun> versions_of(const BisectCommand& command) {
   if (command.drivers.empty() == command.runs.empty())
     throw UsageError("bisect takes its versions, oldest first, either from --driver or from --run");
   if (command.drivers.size() + command.runs.size() < 2)
     throw UsageError("bisect needs at least two versions");
-  std::vector<Entrant> entrants(command.drivers.begin(), command.drivers.end());
+  std::vector<DriverOrRun> versions(command.drivers.begin(), command.drivers.end());
   std::set<std::pair<fs::path, Words>> seen;
   for (const auto& word : command.runs) {
     Run side = read_side(word, "--run");
     if (!seen.emplace(fs::canonical(side.path), side.manifest.plan.drivers).second)
       throw UsageError("--run: " + word + " is given twice");
-    entrants.emplace_back(std::move(side));
+    versions.emplace_back(std::move(side));
   }
-  return entrants;
+  return versions;
 }
 
 void check_metric(const BisectCommand& command, const Manifest& manifest) {
@@ -50,14 +50,14 @@ void check_metric(const BisectCommand& command, const Manifest& manifest) {
                                  suggestion(*command.metric, judged)));
 }
 
-Statement statement_of(const Bisection& result) {
+VerdictSummary verdict_summary_of(const Bisection& result) {
   const Symptom symptom = result.symptom.value_or(Symptom{});
-  Statement statement{.verdict = std::string(name_of(result.verdict)),
-                      .tone = result.verdict == Bisected::found ? "bad" : "inconclusive",
-                      .reason = result.reason,
-                      .headings = {"version", "is", "failed", symptom.metric.value_or("median"), "why"},
-                      .notes = result.notes,
-                      .emulated = result.emulated};
+  VerdictSummary statement{.verdict = std::string(name_of(result.verdict)),
+                           .tone = result.verdict == Bisected::found ? "bad" : "inconclusive",
+                           .reason = result.reason,
+                           .headings = {"version", "is", "failed", symptom.metric.value_or("median"), "why"},
+                           .notes = result.notes,
+                           .emulated = result.emulated};
   if (result.symptom) statement.lines.push_back("Cell: " + symptom.subject.title());
   if (symptom.signature) statement.lines.push_back("Failure: " + *symptom.signature);
   if (symptom.metric && symptom.ratio)
@@ -80,11 +80,11 @@ Exit execute(const BisectCommand& command) {
                         .signature = command.signature,
                         .metric = command.metric,
                         .expectations = read_expectations(command.expect)};
-  Laboratory laboratory(command, "bisect", entrants_of(command));
-  const Manifest& manifest = laboratory.manifest();
+  SequentialRun sequential_run(command, "bisect", versions_of(command));
+  const Manifest& manifest = sequential_run.manifest();
   check_metric(command, manifest);
   if (command.dry_run) {
-    laboratory.print_subjects();
+    sequential_run.print_subjects();
     return Exit::ok;
   }
   options.seed = manifest.seed;
@@ -93,11 +93,12 @@ Exit execute(const BisectCommand& command) {
       command.trials ? manifest.plan.trials : std::max(manifest.plan.trials, options.scales.trials);
 
   Bisection result;
-  laboratory.conduct([&](auto& versions) { result = bisect(versions, laboratory.subjects(), options); });
+  sequential_run.run_trials(
+      [&](auto& versions) { result = bisect(versions, sequential_run.subjects(), options); });
   if (const auto& step = result.step)
-    std::ranges::copy(laboratory.caveats(step->first, step->second), std::back_inserter(result.notes));
-  for (const auto& line : laboratory.missing_cases()) result.notes.push_back("Not tested: " + line + '.');
-  laboratory.publish(encode(result), statement_of(result));
+    std::ranges::copy(sequential_run.caveats(step->first, step->second), std::back_inserter(result.notes));
+  for (const auto& line : sequential_run.missing_cases()) result.notes.push_back("Not tested: " + line + '.');
+  sequential_run.publish(encode(result), verdict_summary_of(result));
   return result.verdict == Bisected::found ? Exit::finding : Exit::undecided;
 }
 

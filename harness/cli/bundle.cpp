@@ -7,13 +7,13 @@
 #include "harness/bundle/summary.hpp"
 #include "harness/cli/flags.hpp"
 #include "harness/cli/options.hpp"
-#include "harness/report/summaries.hpp"
-#include "harness/output/terminal.hpp"
 #include "harness/drivers/registry.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/util/words.hpp"
+#include "harness/report/summaries.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::bundle::bundle_command {
 namespace {
@@ -41,8 +41,8 @@ Exit execute(const BundleCommand& command) {
   check_free(command.out);
   const Run run = read_run(command.run);
   const auto catalogue = Catalogue::load();
-  Contents contents = choose_fault(run, {command.signature, command.driver}, catalogue);
-  if (!contents.bundle.strikes_in_trial()) {
+  BundleContents contents = choose_fault(run, {command.signature, command.driver}, catalogue);
+  if (!contents.bundle.occurs_in_trial()) {
     contents.bundle.shrinking = "Not shrunk: the fault struck outside a trial.";
   } else if (command.no_shrink) {
     contents.bundle.shrinking = "Not shrunk, as was asked: this is the run's smallest cell with the fault.";
@@ -69,7 +69,7 @@ Exit execute(const BundleCommand& command) {
        {labelled(written.signature, written.emulated),
         fmt::format("  in {} of {}, under {}", frequency_of(written), title_of(written), written.driver.name),
         written.shrinking, privacy_note(written), advice, "Bundle: " + command.out})
-    say(printable(line));
+    print_line(printable(line));
   return Exit::ok;
 }
 

@@ -2,9 +2,9 @@
 
 #include "harness/cli/gate.hpp"
 #include "harness/cli/options.hpp"
-#include "harness/output/terminal.hpp"
 #include "harness/os/interrupts.hpp"
 #include "harness/os/posix.hpp"
+#include "harness/output/terminal.hpp"
 
 namespace clrig {
 namespace {
@@ -35,6 +35,6 @@ int main(int argc, char** argv) try {
 } catch (const clrig::Interrupted& interrupted) {
   return 128 + interrupted.signal;
 } catch (const std::exception& error) {
-  clrig::complain(error.what());
+  clrig::print_error(error.what());
   return static_cast<int>(clrig::status_of(error));
 }

@@ -6,16 +6,16 @@
 #include <random>
 
 #include "harness/cli/flags.hpp"
-#include "harness/output/terminal.hpp"
 #include "harness/cluster/job_manager.hpp"
-#include "harness/cluster/stored.hpp"
-#include "harness/cluster/job_settings.hpp"
 #include "harness/cluster/job_secrets.hpp"
+#include "harness/cluster/job_settings.hpp"
+#include "harness/cluster/stored.hpp"
 #include "harness/masking/secrets.hpp"
-#include "harness/util/words.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/results/writer.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -46,7 +46,7 @@ Words node_names(const Words& lists, const char* flag) {
 }
 
 // On a resume, flags outrank what was asked before.
-void apply_cluster_flags(const ClusterOptions& cluster, Request& request) {
+void apply_cluster_flags(const ClusterOptions& cluster, JobRequest& request) {
   if (cluster.partition) request.partition = cluster.partition->empty() ? Flag() : cluster.partition;
   if (cluster.constraint) request.constraint = cluster.constraint->empty() ? Flag() : cluster.constraint;
   if (cluster.gpus) request.gpus = count_of(*cluster.gpus, "--gpus", 0);
@@ -60,9 +60,9 @@ void apply_cluster_flags(const ClusterOptions& cluster, Request& request) {
   request.exclusive = request.exclusive || cluster.exclusive;
 }
 
-bool holds_ledger(const RunOptions& command) {
+bool holds_state(const RunOptions& command) {
   std::error_code ignored;
-  return command.resume && command.out && fs::exists(fs::path(*command.out) / ledger_file, ignored) &&
+  return command.resume && command.out && fs::exists(fs::path(*command.out) / state_file, ignored) &&
          fs::exists(fs::path(*command.out) / manifest_file, ignored);
 }
 
@@ -71,55 +71,55 @@ bool holds_ledger(const RunOptions& command) {
 }
 
 // Once there are trials, or jobs that may have made some, the rest must be like them.
-bool has_begun(const RunRequest& request, const Ledger& ledger) {
-  return !request.run.manifest.sittings.empty() || !std::ranges::all_of(ledger.jobs, &Job::over);
+bool has_begun(const RunRequest& request, const ClusterState& state) {
+  return !request.run.manifest.sittings.empty() || !std::ranges::all_of(state.jobs, &SubmittedJob::over);
 }
 
-Ledger ledger_for(const RunRequest& request, const ClusterOptions& cluster) {
+ClusterState state_for(const RunRequest& request, const ClusterOptions& cluster) {
   const fs::path& folder = request.run.path;
   const auto refuse = [&](const std::string& reason) { refuse_resume(request, reason); };
-  if (request.resumes && !fs::exists(folder / ledger_file)) refuse("it was not made with --on");
+  if (request.resumes && !fs::exists(folder / state_file)) refuse("it was not made with --on");
   // A ledger alone is left by a clrig that was killed before it wrote the run, and may be replaced.
-  if (!request.resumes && fs::exists(folder / ledger_file)) {
+  if (!request.resumes && fs::exists(folder / state_file)) {
     try {
-      read_stored<Ledger>(folder / ledger_file);
+      read_stored<ClusterState>(folder / state_file);
     } catch (const UsageError&) {
-      throw UsageError((folder / ledger_file).string() +
+      throw UsageError((folder / state_file).string() +
                        " is not clrig's, and would be replaced; choose another --out");
     }
   }
-  Ledger ledger = request.resumes ? read_stored<Ledger>(folder / ledger_file)
-                                  : Ledger{.token = fmt::format("{:08x}", std::random_device{}())};
+  ClusterState state = request.resumes ? read_stored<ClusterState>(folder / state_file)
+                                       : ClusterState{.token = fmt::format("{:08x}", std::random_device{}())};
   if (cluster.on) {
     const auto kind = from_name<SchedulerKind>(*cluster.on);
     if (!kind) {
       throw UsageError(fmt::format(R"(--on: no scheduler "{}"; {})", *cluster.on,
                                    suggestion(*cluster.on, {"slurm", "htcondor"})));
     }
-    if (request.resumes && *kind != ledger.request.scheduler)
-      refuse(fmt::format("it was made on {}", name_of(ledger.request.scheduler)));
-    ledger.request.scheduler = *kind;
+    if (request.resumes && *kind != state.request.scheduler)
+      refuse(fmt::format("it was made on {}", name_of(state.request.scheduler)));
+    state.request.scheduler = *kind;
   }
   const Words named = node_names(cluster.nodes, "--node");
-  if (!request.resumes) ledger.nodes = named;
+  if (!request.resumes) state.nodes = named;
   if (request.resumes &&
-      ((cluster.each_node && ledger.nodes.empty()) || (!named.empty() && named != ledger.nodes)))
+      ((cluster.each_node && state.nodes.empty()) || (!named.empty() && named != state.nodes)))
     refuse("its nodes were chosen otherwise; --exclude gives one up");
-  const auto gpus = ledger.request.gpus;
-  apply_cluster_flags(cluster, ledger.request);
+  const auto gpus = state.request.gpus;
+  apply_cluster_flags(cluster, state.request);
   // The devices that it no longer got would count as done.
-  if (!request.run.manifest.cells.empty() && ledger.request.gpus != gpus)
+  if (!request.run.manifest.cells.empty() && state.request.gpus != gpus)
     refuse("it has cells already, so --gpus must stay as it was");
   const auto is_excluded = [&](const auto& node) {
-    return std::ranges::count(ledger.request.excluded, node) > 0;
+    return std::ranges::count(state.request.excluded, node) > 0;
   };
-  if (request.resumes && !ledger.nodes.empty() && std::ranges::all_of(ledger.nodes, is_excluded))
+  if (request.resumes && !state.nodes.empty() && std::ranges::all_of(state.nodes, is_excluded))
     refuse("--exclude would leave none of its nodes; start a new run on others");
-  return ledger;
+  return state;
 }
 
 // Those that jobs may be given, or could be if they were up.
-std::vector<Node> candidates(const Scheduler& scheduler, const Request& request, const Plan& plan) {
+std::vector<Node> candidates(const Scheduler& scheduler, const JobRequest& request, const Plan& plan) {
   auto nodes = scheduler.nodes();
   const int gpus = wants_gpus(request, plan, nodes) ? request.gpus.value_or(1) : 0;
   std::erase_if(nodes, [&](const Node& node) {
@@ -128,14 +128,14 @@ std::vector<Node> candidates(const Scheduler& scheduler, const Request& request,
   return nodes;
 }
 
-std::vector<Job> start_plan(const ClusterOptions& cluster, const std::vector<Node>& nodes, const Plan& plan,
-                            const Catalogue& catalogue, Ledger& ledger) {
+std::vector<SubmittedJob> start_plan(const ClusterOptions& cluster, const std::vector<Node>& nodes,
+                                     const Plan& plan, const Catalogue& catalogue, ClusterState& state) {
   if (nodes.empty()) {
     throw UsageError(
         fmt::format("{} has no node in that partition that meets the constraint and has the GPUs",
-                    name_of(ledger.request.scheduler)));
+                    name_of(state.request.scheduler)));
   }
-  for (const auto& name : ledger.nodes) {
+  for (const auto& name : state.nodes) {
     if (std::ranges::count(nodes, name, &Node::name) > 0) continue;
     throw UsageError(fmt::format(R"(--node: "{}" is not among the nodes that match; {})", name,
                                  suggestion(name, names_in(nodes))));
@@ -145,19 +145,20 @@ std::vector<Job> start_plan(const ClusterOptions& cluster, const std::vector<Nod
     if (node.obstacle.empty()) ++usable;
     if (!cluster.each_node) continue;
     if (node.obstacle.empty()) {
-      ledger.nodes.push_back(node.name);
+      state.nodes.push_back(node.name);
     } else {
       note(fmt::format("Leaving out {}, which is {}", node.name, node.obstacle));
-      ledger.left_out[node.name] = node.obstacle;
+      state.left_out[node.name] = node.obstacle;
     }
   }
   if (usable == 0) throw std::runtime_error("none of the nodes that match takes jobs now");
-  return first_jobs(ledger, plan, catalogue, usable);
+  return first_jobs(state, plan, catalogue, usable);
 }
 
-void print_proposals(const std::vector<Proposal>& proposals, const Scheduler& scheduler, bool as_json) {
+void print_pending_jobs(const std::vector<PendingJob>& pending_jobs, const Scheduler& scheduler,
+                        bool as_json) {
   Json jobs = Json::array();
-  for (const auto& [job, order, submission] : proposals) {
+  for (const auto& [job, order, submission] : pending_jobs) {
     const std::string text = masking::masked(job.trouble ? *job.trouble : scheduler.describe(submission));
     const auto& cases = order.manifest.plan.cases;
     jobs.push_back({{"number", job.number},
@@ -166,30 +167,31 @@ void print_proposals(const std::vector<Proposal>& proposals, const Scheduler& sc
                     {"rounds", order.rounds},
                     {"submission", text}});
     if (as_json) continue;
-    say(fmt::format("Job {}{}:", job.number, job.node ? " on " + *job.node : ""));
+    print_line(fmt::format("Job {}{}:", job.number, job.node ? " on " + *job.node : ""));
     for (std::size_t i = 0; i < cases.size(); ++i) {
-      say(fmt::format("  {} {}, {}", cases[i].scenario, to_text(cases[i].axes),
-                      counted(static_cast<std::size_t>(order.rounds[i]), "round")));
+      print_line(fmt::format("  {} {}, {}", cases[i].scenario, to_text(cases[i].axes),
+                             counted(static_cast<std::size_t>(order.rounds[i]), "round")));
     }
-    for (const auto& line : split(trim(text), '\n')) say("    " + line);
+    for (const auto& line : split(trim(text), '\n')) print_line("    " + line);
   }
   if (as_json) {
     emit(dump({{"jobs", jobs}}, 2) + '\n');
   } else {
-    say(counted(proposals.size(), "job") + " to submit");
+    print_line(counted(pending_jobs.size(), "job") + " to submit");
   }
 }
 
-void announce(const std::vector<Proposal>& proposals, const Scheduler& scheduler, const Ledger& ledger) {
+void announce(const std::vector<PendingJob>& pending_jobs, const Scheduler& scheduler,
+              const ClusterState& state) {
   bool shares = false;
-  for (const Proposal& proposal : proposals) {
-    if (proposal.job.over) continue;
+  for (const PendingJob& pending_job : pending_jobs) {
+    if (pending_job.job.over) continue;
     // What the scheduler cannot be given is refused before anything is written.
-    std::ignore = scheduler.describe(proposal.submission);
-    shares = shares || !proposal.submission.exclusive;
+    std::ignore = scheduler.describe(pending_job.submission);
+    shares = shares || !pending_job.submission.exclusive;
   }
-  note(fmt::format("Submitting {} to {}", counted(proposals.size(), "job"),
-                   name_of(ledger.request.scheduler)));
+  note(fmt::format("Submitting {} to {}", counted(pending_jobs.size(), "job"),
+                   name_of(state.request.scheduler)));
   if (shares)
     note("Other jobs may share their nodes and disturb the timings; --exclusive asks for whole nodes");
 }
@@ -216,7 +218,7 @@ void add_cluster_options(const Parser& parser, ClusterOptions& options) {
 }
 
 bool is_for_cluster(const RunOptions& command, const ClusterOptions& cluster) {
-  if (cluster.on || holds_ledger(command)) return true;
+  if (cluster.on || holds_state(command)) return true;
   if (cluster.partition || cluster.constraint || cluster.gpus || cluster.cpus || cluster.jobs ||
       cluster.time_limit || cluster.queue_limit || !cluster.nodes.empty() || !cluster.excluded.empty() ||
       !cluster.scheduler_options.empty() || cluster.each_node || cluster.exclusive)
@@ -235,58 +237,57 @@ std::optional<fs::path> run_on_cluster(const RunOptions& command, const ClusterO
 
   // Before the run is read, so that nothing can change it afterwards.
   Descriptor lock =
-      holds_ledger(command) && !command.dry_run ? lock_folder(command.out.value_or("")) : Descriptor();
+      holds_state(command) && !command.dry_run ? lock_folder(command.out.value_or("")) : Descriptor();
   RunRequest request = read_request(command, catalogue, {.elsewhere = true});
   request.run.trials = {};
   const fs::path& folder = request.run.path;
   Manifest& manifest = request.run.manifest;
-  refuse_links(folder, {ledger_file, jobs_folder});
-  Ledger ledger = ledger_for(request, cluster);
-  const auto scheduler = scheduler_for(ledger.request);
+  refuse_links(folder, {state_file, jobs_folder});
+  ClusterState state = state_for(request, cluster);
+  const auto scheduler = scheduler_for(state.request);
   if (request.resumes && manifest.outstanding.empty() && !command.dry_run) return folder;
-  masking::mask_scheduler_options(ledger.request.options);
-  JobTerms terms = terms_for(manifest.plan, request.drivers, catalogue);
+  masking::mask_scheduler_options(state.request.options);
+  JobSettings terms = job_settings_for(manifest.plan, request.drivers, catalogue);
   terms.hang_after_s = request.hang_after.count();
   terms.device_changes = command.allow_device_changes;
   terms.shared_gpu = command.allow_shared_gpu;
-  if (const auto changed = change_of_terms(ledger.terms, terms); changed && has_begun(request, ledger))
+  if (const auto changed = changed_setting(state.terms, terms); changed && has_begun(request, state))
     refuse_resume(request, *changed + " has changed; start a new run with another --out");
-  ledger.terms = std::move(terms);
-  if (request.resumes && !ledger.request.options.empty())
-    note("The run's scheduler options: " + quoted_words(ledger.request.options));
+  state.terms = std::move(terms);
+  if (request.resumes && !state.request.options.empty())
+    note("The run's scheduler options: " + quoted_words(state.request.options));
   // Unless they are named, each node has the drivers that it has.
-  if (!request.resumes && !manifest.plan.drivers_named)
-    manifest.plan.drivers = names_in(ledger.terms.drivers);
+  if (!request.resumes && !manifest.plan.drivers_named) manifest.plan.drivers = names_in(state.terms.drivers);
 
-  const auto nodes = candidates(*scheduler, ledger.request, manifest.plan);
-  auto fresh =
-      request.resumes ? std::vector<Job>() : start_plan(cluster, nodes, manifest.plan, catalogue, ledger);
+  const auto nodes = candidates(*scheduler, state.request, manifest.plan);
+  auto fresh = request.resumes ? std::vector<SubmittedJob>()
+                               : start_plan(cluster, nodes, manifest.plan, catalogue, state);
   if (!request.resumes && !command.dry_run) lock = claim_folder(folder);
   std::optional<masking::JobSecrets> secrets;
-  if (!command.dry_run) secrets.emplace(manifest.plan, request.drivers, ledger);
-  const Campaign::Tell tell = [&](const std::string& line) {
+  if (!command.dry_run) secrets.emplace(manifest.plan, request.drivers, state);
+  const JobManager::Tell tell = [&](const std::string& line) {
     if (!command.dry_run) note(line);
   };
-  Campaign campaign(folder, std::move(lock), std::move(manifest), ledger, catalogue, *scheduler, tell);
-  campaign.look();
-  const auto proposals = campaign.propose(std::move(fresh), nodes);
+  JobManager manager(folder, std::move(lock), std::move(manifest), state, catalogue, *scheduler, tell);
+  manager.look();
+  const auto pending_jobs = manager.propose(std::move(fresh), nodes);
   if (command.dry_run) {
-    print_proposals(proposals, *scheduler, command.json);
+    print_pending_jobs(pending_jobs, *scheduler, command.json);
     return std::nullopt;
   }
-  announce(proposals, *scheduler, ledger);
+  announce(pending_jobs, *scheduler, state);
   const std::string advice = "To finish: clrig run --resume --out " + quoted_words({folder.string()});
   try {
-    campaign.carry_out(proposals);
+    manager.carry_out(pending_jobs);
   } catch (const Interrupted&) {
     note("Interrupted. " + advice);
     throw;
   }
-  const auto left = campaign.outstanding();
+  const auto left = manager.outstanding();
   for (const auto& line : left) note("Outstanding: " + line);
   if (!left.empty()) note(advice);
-  for (const auto& node : ledger.request.excluded) {
-    if (std::ranges::count(ledger.nodes, node) > 0)
+  for (const auto& node : state.request.excluded) {
+    if (std::ranges::count(state.nodes, node) > 0)
       note(fmt::format("{} is excluded, so the run does not wait for what it lacks", node));
   }
   return folder;

@@ -1,12 +1,12 @@
-#include "harness/report/comparison_text.hpp"
 #include "harness/cli/flags.hpp"
 #include "harness/cli/fleet_runs.hpp"
 #include "harness/cli/options.hpp"
+#include "harness/os/files.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/util/words.hpp"
+#include "harness/report/comparison_text.hpp"
 #include "harness/results/reader.hpp"
-#include "harness/os/files.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::compare_command {
 namespace {

@@ -1,6 +1,6 @@
-#include "harness/report/compatibility_page.hpp"
 #include "harness/cli/options.hpp"
 #include "harness/output/terminal.hpp"
+#include "harness/report/compatibility_page.hpp"
 #include "harness/results/reader.hpp"
 
 namespace clrig::compatibility_command {

@@ -7,17 +7,17 @@
 #include <span>
 
 #include "harness/cli/gate.hpp"
-#include "harness/output/terminal.hpp"
 #include "harness/gate/stored_runs.hpp"
-#include "harness/results/reader.hpp"
 #include "harness/os/files.hpp"
+#include "harness/output/terminal.hpp"
+#include "harness/results/reader.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::ctest_step {
 namespace {
 
-enum class Ending : std::uint8_t { judged, without_baseline, unsupported };
-constexpr auto names_of(Ending /*tag*/) {
+enum class CaseEnding : std::uint8_t { judged, without_baseline, unsupported };
+constexpr auto names_of(CaseEnding /*tag*/) {
   return std::array{"judged", "without-baseline", "unsupported"};
 }
 
@@ -25,7 +25,7 @@ constexpr const char* ending_file = "ending";
 // The tests' SKIP_RETURN_CODE.
 constexpr int skipped = 77;
 
-gate::Mode chosen_mode() {
+gate::BaselineMode chosen_mode() {
   return gate::mode_named(environment_variable("CLRIG_BASELINE_MODE").value_or("check"));
 }
 
@@ -52,7 +52,7 @@ void drop_baseline(const fs::path& folder) {
   std::error_code not_empty;
   fs::remove(folder, not_empty);
   fs::remove(folder.parent_path(), not_empty);
-  say(fmt::format("Accepted: the baseline in {} is removed.", folder.string()));
+  print_line(fmt::format("Accepted: the baseline in {} is removed.", folder.string()));
 }
 
 void start(const fs::path& results, const fs::path& baselines) {
@@ -69,19 +69,19 @@ int run_case(const fs::path& out, const fs::path& baselines, const std::string& 
   }
   words.insert(words.end(), options.begin(), options.end());
   const GateResult result = run_gate(words);
-  const auto end = [&](Ending ending, int status) {
+  const auto end = [&](CaseEnding ending, int status) {
     replace_file(out / ending_file, name_of(ending));
     return status;
   };
   if (result.is_unsupported) {
     // A case that has a baseline once ran here. That it no longer can is a finding until it is accepted.
-    if (baselines.empty() || result.had_no_baseline) return end(Ending::unsupported, skipped);
-    if (chosen_mode() == gate::Mode::accept) {
+    if (baselines.empty() || result.had_no_baseline) return end(CaseEnding::unsupported, skipped);
+    if (chosen_mode() == gate::BaselineMode::accept) {
       drop_baseline(baselines / name / out.filename());
-      return end(Ending::unsupported, skipped);
+      return end(CaseEnding::unsupported, skipped);
     }
   }
-  return end(result.had_no_baseline ? Ending::without_baseline : Ending::judged,
+  return end(result.had_no_baseline ? CaseEnding::without_baseline : CaseEnding::judged,
              result.lacks_only_baseline ? skipped : static_cast<int>(result.status));
 }
 
@@ -95,7 +95,7 @@ void find_lost_devices(const fs::path& baselines, std::span<const std::string> p
     if (lost == ids.end()) continue;
     for (const fs::path& folder : gate::folders_in(device)) {
       if (!gate::is_key(folder.filename()) || gate::runs_in(folder).empty()) continue;
-      if (chosen_mode() != gate::Mode::accept) {
+      if (chosen_mode() != gate::BaselineMode::accept) {
         throw std::runtime_error(fmt::format(
             "The baseline has runs on the device {}, and the plan now has no case on it. If that is "
             "intended, run ctest with CLRIG_BASELINE_MODE=accept.",
@@ -126,21 +126,22 @@ void check_required(const std::vector<fs::path>& folders) {
 
 void finish(const fs::path& results, const fs::path& baselines, const std::string& name,
             std::span<const std::string> devices) {
-  std::map<Ending, int> cases;
+  std::map<CaseEnding, int> cases;
   std::vector<fs::path> runs;
   for (const fs::path& folder : gate::folders_in(results)) {
-    const auto ending = from_name<Ending>(read_file(folder / ending_file).value_or(""));
+    const auto ending = from_name<CaseEnding>(read_file(folder / ending_file).value_or(""));
     if (!ending) continue;
     ++cases[*ending];
     runs.push_back(folder / "run");
   }
-  say(fmt::format("Cases judged: {}; without a baseline: {}; unsupported: {}", cases[Ending::judged],
-                  cases[Ending::without_baseline], cases[Ending::unsupported]));
-  say("Runs: " + results.string());
-  if (cases[Ending::judged] + cases[Ending::without_baseline] == 0)
+  print_line(fmt::format("Cases judged: {}; without a baseline: {}; unsupported: {}",
+                         cases[CaseEnding::judged], cases[CaseEnding::without_baseline],
+                         cases[CaseEnding::unsupported]));
+  print_line("Runs: " + results.string());
+  if (cases[CaseEnding::judged] + cases[CaseEnding::without_baseline] == 0)
     throw std::runtime_error("Nothing was tested: no case ran, or each was unsupported.");
   if (!baselines.empty()) find_lost_devices(baselines / name, devices);
-  if (!baselines.empty() && chosen_mode() == gate::Mode::check && cases[Ending::judged] == 0) {
+  if (!baselines.empty() && chosen_mode() == gate::BaselineMode::check && cases[CaseEnding::judged] == 0) {
     throw std::runtime_error(
         "Nothing was compared: no case has a baseline. Run ctest with CLRIG_BASELINE_MODE=update to start "
         "one.");

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "harness/cli/options.hpp"
-#include "harness/report/summaries.hpp"
-#include "harness/output/terminal.hpp"
 #include "harness/drivers/discovery.hpp"
+#include "harness/drivers/host.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/plan/validate.hpp"
 #include "harness/protocol/json.hpp"
+#include "harness/report/summaries.hpp"
 #include "harness/runner/driver_set.hpp"
-#include "harness/drivers/host.hpp"
 
 namespace clrig::devices_command {
 namespace {
@@ -21,8 +21,9 @@ struct DevicesCommand {
 };
 
 void print_driver(const DriverRecord& driver) {
-  say(labelled(driver.name, driver.emulated) + (driver.version.empty() ? "" : ", version " + driver.version));
-  if (driver.failure) say("  " + describe_failure(driver.outcome, *driver.failure));
+  print_line(labelled(driver.name, driver.emulated) +
+             (driver.version.empty() ? "" : ", version " + driver.version));
+  if (driver.failure) print_line("  " + describe_failure(driver.outcome, *driver.failure));
   if (driver.devices.empty()) return;
   Table table({"id", "type", "model", ">units", ">MiB", "compute mode"});
   for (const auto& device : driver.devices) {
@@ -40,18 +41,18 @@ Exit execute(const DevicesCommand& command) {
   for (const auto& name : command.drivers) chosen.push_back(driver_named(known, name, "--driver"));
   const auto hang_after = hang_after_of({.hang_after = from_flag(command.hang_after, "--hang-after")});
 
-  const Bench bench(chosen, Seconds(hang_after.value_or(default_hang_after.count())));
+  const DriverSet driver_set(chosen, Seconds(hang_after.value_or(default_hang_after.count())));
   if (command.json) {
-    emit(dump({{"host", encode(this_host())}, {"drivers", encode(bench.drivers())}}, 2) + '\n');
+    emit(dump({{"host", encode(this_host())}, {"drivers", encode(driver_set.drivers())}}, 2) + '\n');
   } else {
-    std::ranges::for_each(bench.drivers(), print_driver);
+    std::ranges::for_each(driver_set.drivers(), print_driver);
   }
-  if (!bench.listing_failures().empty()) return Exit::finding;
-  for (const auto& driver : bench.drivers()) {
+  if (!driver_set.listing_failures().empty()) return Exit::finding;
+  for (const auto& driver : driver_set.drivers()) {
     if (!command.drivers.empty() && driver.devices.empty())
       throw std::runtime_error("driver " + driver.name + " has no devices");
   }
-  if (std::ranges::count(bench.drivers(), Outcome::pass, &DriverRecord::outcome) > 0) return Exit::ok;
+  if (std::ranges::count(driver_set.drivers(), Outcome::pass, &DriverRecord::outcome) > 0) return Exit::ok;
   throw std::runtime_error(
       "no OpenCL device found; \"clrig doctor\" says why, and \"clrig drivers install pocl\" gives one that "
       "runs on the processor");

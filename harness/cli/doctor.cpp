@@ -3,16 +3,16 @@
 #include <algorithm>
 
 #include "harness/cli/options.hpp"
-#include "harness/report/summaries.hpp"
-#include "harness/output/terminal.hpp"
-#include "harness/doctor/diagnose.hpp"
 #include "harness/doctor/collect.hpp"
+#include "harness/doctor/diagnose.hpp"
 #include "harness/drivers/host.hpp"
 #include "harness/masking/secrets.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/plan/validate.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/util/words.hpp"
+#include "harness/report/summaries.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::doctor_command {
 namespace {
@@ -26,11 +26,12 @@ struct DoctorCommand {
 using namespace doctor;
 
 // Even a line break in a driver's text stays text, so that it cannot pass for a line of the doctor's.
-void say_line(const std::string& line) {
-  say(printable(line));
+void print_labelled_line(const std::string& line) {
+  print_line(printable(line));
 }
 
-std::string kernel_result(const doctor::Facts& facts, const DriverFacts& driver, const std::string& device) {
+std::string kernel_result(const doctor::HostFacts& facts, const DriverFacts& driver,
+                          const std::string& device) {
   const auto kernel = driver.kernels.find(device);
   if (kernel == driver.kernels.end()) return "not tried";
   const auto& failed = kernel->second;
@@ -38,7 +39,7 @@ std::string kernel_result(const doctor::Facts& facts, const DriverFacts& driver,
   return facts.is_refusal(device, *failed) ? "refused" : std::string(name_of(failed->outcome));
 }
 
-Json driver_json(const doctor::Facts& facts, const DriverFacts& driver) {
+Json driver_json(const doctor::HostFacts& facts, const DriverFacts& driver) {
   const auto text_or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   Json devices = Json::array();
   for (const auto& device : driver.listing.devices) {
@@ -57,7 +58,7 @@ Json driver_json(const doctor::Facts& facts, const DriverFacts& driver) {
           {"devices", devices}};
 }
 
-Json to_json(const doctor::Facts& facts, const Diagnosis& diagnosis) {
+Json to_json(const doctor::HostFacts& facts, const Diagnosis& diagnosis) {
   const LoaderFacts& loader = facts.loader;
   Json json{{"findings", encode(diagnosis.findings)},
             {"notes", diagnosis.notes},
@@ -79,20 +80,20 @@ Json to_json(const doctor::Facts& facts, const Diagnosis& diagnosis) {
 void print_loader(const LoaderFacts& loader) {
   const Requests& requests = loader.requests;
   const std::string absence = requests.error ? "none" : "unknown, since it failed";
-  say_line("Loader: " + (requests.path.empty() ? absence : requests.path) +
-           (requests.description.empty() ? "" : " (" + requests.description + ')'));
-  if (!loader.reads.empty()) say("  reads " + join(loader.reads));
-  if (!loader.ignores.empty()) say("  ignores " + join(loader.ignores));
-  if (loader.failure) say_line("An ordinary program fails: " + headline(*loader.failure));
+  print_labelled_line("Loader: " + (requests.path.empty() ? absence : requests.path) +
+                      (requests.description.empty() ? "" : " (" + requests.description + ')'));
+  if (!loader.reads.empty()) print_line("  reads " + join(loader.reads));
+  if (!loader.ignores.empty()) print_line("  ignores " + join(loader.ignores));
+  if (loader.failure) print_labelled_line("An ordinary program fails: " + headline(*loader.failure));
   if (!loader.offer) return;
-  say(loader.offer->platforms.empty() ? "An ordinary program gets no platform."
-                                      : "An ordinary program gets:");
-  for (const auto& platform : platforms_in(*loader.offer)) say_line("  " + platform);
+  print_line(loader.offer->platforms.empty() ? "An ordinary program gets no platform."
+                                             : "An ordinary program gets:");
+  for (const auto& platform : platforms_in(*loader.offer)) print_labelled_line("  " + platform);
 }
 
-void print_drivers(const doctor::Facts& facts) {
+void print_drivers(const doctor::HostFacts& facts) {
   if (facts.drivers.empty()) return;
-  say("Each driver by itself, with an empty kernel cache:");
+  print_line("Each driver by itself, with an empty kernel cache:");
   Table table({"driver", "version", "device", "name", "compute mode", "kernel"});
   for (const auto& driver : facts.drivers) {
     const std::string name = labelled(driver.driver.name, !driver.driver.inject.empty());
@@ -106,20 +107,21 @@ void print_drivers(const doctor::Facts& facts) {
 }
 
 void print_diagnosis(const Diagnosis& diagnosis) {
-  if (!diagnosis.notes.empty()) say("");
-  for (const auto& line : diagnosis.notes) say_line("Note: " + line);
+  if (!diagnosis.notes.empty()) print_line("");
+  for (const auto& line : diagnosis.notes) print_labelled_line("Note: " + line);
   for (const auto& finding : diagnosis.findings) {
-    say("");
-    say_line(fmt::format("[{}] {}", name_of(finding.id), labelled(finding.summary, finding.emulated)));
-    for (const auto& line : finding.evidence) say_line("  - " + line);
-    say_line("  Remedy: " + finding.remedy);
+    print_line("");
+    print_labelled_line(
+        fmt::format("[{}] {}", name_of(finding.id), labelled(finding.summary, finding.emulated)));
+    for (const auto& line : finding.evidence) print_labelled_line("  - " + line);
+    print_labelled_line("  Remedy: " + finding.remedy);
   }
-  say("");
-  for (const auto& line : diagnosis.unchecked) say_line("Not checked: " + line);
+  print_line("");
+  for (const auto& line : diagnosis.unchecked) print_labelled_line("Not checked: " + line);
   if (!diagnosis.findings.empty()) {
-    say(counted(diagnosis.findings.size(), "finding") + '.');
+    print_line(counted(diagnosis.findings.size(), "finding") + '.');
   } else if (diagnosis.unchecked.empty()) {
-    say("No findings.");
+    print_line("No findings.");
   }
 }
 
@@ -138,8 +140,8 @@ Diagnosis without_secrets(Diagnosis diagnosis) {
 
 Exit execute(const DoctorCommand& command) {
   const auto hang_after = hang_after_of({.hang_after = from_flag(command.hang_after, "--hang-after")});
-  const doctor::Facts facts =
-      examine(command.drivers, Seconds(hang_after.value_or(default_hang_after.count())));
+  const doctor::HostFacts facts =
+      collect(command.drivers, Seconds(hang_after.value_or(default_hang_after.count())));
   const Diagnosis diagnosis = without_secrets(diagnose(facts));
   if (command.json) {
     emit(dump(to_json(facts, diagnosis), 2) + '\n');

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "harness/cli/options.hpp"
-#include "harness/output/terminal.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/drivers/install.hpp"
 #include "harness/drivers/libraries.hpp"
 #include "harness/drivers/registry.hpp"
 #include "harness/masking/secrets.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/util/words.hpp"
 
@@ -52,7 +52,7 @@ void add(const Driver& driver) {
   change_registry([&](std::vector<Driver>& drivers) {
     if (is_new(drivers, driver)) drivers.push_back(driver);
   });
-  say(fmt::format("Driver {}: {}", driver.name, library_of(driver).string()));
+  print_line(fmt::format("Driver {}: {}", driver.name, library_of(driver).string()));
 }
 
 Exit execute(const DriversListCommand& command) {
@@ -63,7 +63,7 @@ Exit execute(const DriversListCommand& command) {
     return Exit::ok;
   }
   if (drivers.empty()) {
-    say("No drivers. \"clrig drivers install pocl\" gives one that runs on the processor.");
+    print_line("No drivers. \"clrig drivers install pocl\" gives one that runs on the processor.");
     return Exit::ok;
   }
   Table table({"name", "origin", "path", "variables", "planted faults"});
@@ -114,7 +114,7 @@ Exit execute(const DriversRemoveCommand& command) {
     std::erase_if(drivers, [&](const Driver& one) { return one.name == driver.name; });
   });
   remove_prefix(driver);
-  say("Removed " + driver.name);
+  print_line("Removed " + driver.name);
   return Exit::ok;
 }
 

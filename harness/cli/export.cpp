@@ -5,9 +5,9 @@
 
 #include "harness/cli/options.hpp"
 #include "harness/output/terminal.hpp"
-#include "harness/util/words.hpp"
-#include "harness/results/reader.hpp"
 #include "harness/results/expectations_file.hpp"
+#include "harness/results/reader.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::export_command {
 namespace {

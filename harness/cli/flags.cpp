@@ -1,9 +1,9 @@
 #include "harness/cli/flags.hpp"
 
-#include "harness/util/words.hpp"
-#include "harness/util/errors.hpp"
 #include "harness/config/user_input.hpp"
 #include "harness/results/expectations_file.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {

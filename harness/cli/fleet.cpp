@@ -1,9 +1,9 @@
 #include "harness/cli/flags.hpp"
 #include "harness/cli/fleet_runs.hpp"
-#include "harness/report/fleet_text.hpp"
 #include "harness/cli/options.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/protocol/json.hpp"
+#include "harness/report/fleet_text.hpp"
 
 namespace clrig::fleet_command {
 namespace {
@@ -23,10 +23,10 @@ Exit execute(const FleetCommand& command) {
   } else {
     print_fleet(view);
   }
-  if (view.verdict == fleet::Answer::named) return Exit::finding;
-  if (view.verdict == fleet::Answer::incomplete)
+  if (view.verdict == fleet::FleetVerdict::named) return Exit::finding;
+  if (view.verdict == fleet::FleetVerdict::incomplete)
     throw std::runtime_error("this clears no fleet: " + some_of(view.gaps, 3));
-  return view.verdict == fleet::Answer::alike ? Exit::ok : Exit::undecided;
+  return view.verdict == fleet::FleetVerdict::alike ? Exit::ok : Exit::undecided;
 }
 
 void define(const Parser& app) {

@@ -6,15 +6,15 @@
 #include <algorithm>
 
 #include "harness/analysis/compare/hosts.hpp"
-#include "harness/report/comparison_text.hpp"
 #include "harness/cli/flags.hpp"
 #include "harness/cli/run.hpp"
-#include "harness/output/terminal.hpp"
 #include "harness/gate/baseline.hpp"
 #include "harness/gate/results_folder.hpp"
-#include "harness/protocol/json.hpp"
-#include "harness/results/export.hpp"
 #include "harness/os/files.hpp"
+#include "harness/output/terminal.hpp"
+#include "harness/protocol/json.hpp"
+#include "harness/report/comparison_text.hpp"
+#include "harness/results/export.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -30,7 +30,7 @@ class Gate {
       Descriptor lock;
       if (flags_.lock) {
         lock = open_file(flags_.baselines.value_or(""), O_RDONLY | O_DIRECTORY);
-        gate::wait_for_lock(lock, flags_.baselines.value_or(""), say);
+        gate::wait_for_lock(lock, flags_.baselines.value_or(""), print_line);
       }
       run_and_judge();
     });
@@ -43,13 +43,13 @@ class Gate {
 
   // An error in one step does not keep the others from finding a regression.
   void attempt(const std::function<void()>& step) try { step(); } catch (const std::exception& error) {
-    complain(error.what());
+    print_error(error.what());
     record(status_of(error));
   }
 
   // For the log and the summary.
   void announce(const std::string& sentence) {
-    say('\n' + sentence);
+    print_line('\n' + sentence);
     notices_.push_back(sentence);
   }
 
@@ -69,13 +69,13 @@ class Gate {
   std::vector<Analysis> analyses_of(const Run& run) {
     std::vector<Analysis> analyses;
     if (run.compares_drivers()) analyses.push_back(compare({&run, 1}, options_for(run)));
-    if (!flags_.baselines || flags_.mode == gate::Mode::accept) return analyses;
+    if (!flags_.baselines || flags_.mode == gate::BaselineMode::accept) return analyses;
     const gate::Baseline& baseline = baseline_of(run);
     if (!baseline.is_empty() && !baseline.damage()) analyses.push_back(baseline.judge(run, options_for(run)));
     return analyses;
   }
 
-  void write_part(const gate::Part& part, const Analysis& analysis, bool counts) const {
+  void write_part(const gate::ResultFile& part, const Analysis& analysis, bool counts) const {
     const fs::path file = flags_.out / part.name;
     write_output(file.string() + ".md", to_markdown(analysis));
     write_output(file.string() + ".json", dump(encode(analysis), 2) + '\n');
@@ -100,7 +100,7 @@ class Gate {
     }
     if (!flags_.baselines) return;
     const auto analysis = judge_against_baseline(*run);
-    if (flags_.mode == gate::Mode::check) return;
+    if (flags_.mode == gate::BaselineMode::check) return;
     if (result_.status == Exit::ok) {
       store(*run, analysis);
     } else {
@@ -118,11 +118,11 @@ class Gate {
     }
     result_.had_no_baseline = true;
     announce(fmt::format("NO BASELINE: {} has no earlier run of these cases here.{}", flags_.name,
-                         flags_.mode == gate::Mode::check
+                         flags_.mode == gate::BaselineMode::check
                              ? " Nothing was compared, so nothing is cleared. Run the gate "
                                "in its update mode to start one."
                              : ""));
-    if (flags_.mode != gate::Mode::check) return;
+    if (flags_.mode != gate::BaselineMode::check) return;
     result_.lacks_only_baseline = result_.status == Exit::ok;
     record(Exit::unable);
   }
@@ -130,10 +130,10 @@ class Gate {
   // Absent if it does not count.
   std::optional<Analysis> judge_against_baseline(const Run& run) {
     const gate::Baseline& baseline = baseline_of(run);
-    const bool accepts = flags_.mode == gate::Mode::accept;
+    const bool accepts = flags_.mode == gate::BaselineMode::accept;
     report_new_cases(baseline);
     if (baseline.is_empty() || (accepts && baseline.damage())) return std::nullopt;
-    say(fmt::format("\n== {}", gate::against_baseline.title));
+    print_line(fmt::format("\n== {}", gate::against_baseline.title));
     Analysis analysis = baseline.judge(run, options_for(run));
     print_analysis(analysis);
     write_part(gate::against_baseline, analysis, !accepts);
@@ -154,7 +154,7 @@ class Gate {
     announce(fmt::format("This run was kept. Runs in the baseline: {}.", kept.runs));
     const auto list = [&](const std::vector<fs::path>& paths, const char* what) {
       if (!paths.empty()) announce(fmt::format("{}: {}.", what, paths.size()));
-      for (const fs::path& path : paths) say(path.string());
+      for (const fs::path& path : paths) print_line(path.string());
     };
     list(kept.users, "Runs that the gate did not store stay in the baseline until you move them");
     list(kept.unreadable, "Runs that could not be read no longer count, and are left for you to remove");
@@ -172,11 +172,11 @@ class Gate {
 GateResult run_gate(const Words& words) {
   gate::Flags flags = gate::read_flags(words);
   if (flags.help) {
-    say_block(gate::usage);
+    print_lines(gate::usage);
     return {};
   }
   // Before anything that can fail or wait long, so that no earlier job's results are published as this one's.
-  const Descriptor lock = gate::claim_results(flags.out, say);
+  const Descriptor lock = gate::claim_results(flags.out, print_line);
   copy_output_to(flags.out / gate::log_file);
   return Gate(std::move(flags)).run();
 }

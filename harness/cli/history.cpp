@@ -4,17 +4,17 @@
 
 #include <algorithm>
 
-#include "harness/cli/flags.hpp"
-#include "harness/report/history_folder.hpp"
-#include "harness/cli/options.hpp"
-#include "harness/report/summaries.hpp"
-#include "harness/output/terminal.hpp"
 #include "harness/analysis/history/sentences.hpp"
+#include "harness/cli/flags.hpp"
+#include "harness/cli/options.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/util/words.hpp"
+#include "harness/report/history_folder.hpp"
+#include "harness/report/summaries.hpp"
+#include "harness/results/expectations_file.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/util/text.hpp"
-#include "harness/results/expectations_file.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::history_command {
 namespace {
@@ -53,20 +53,20 @@ void print_changes(const std::vector<ChangePoint>& changes, bool confirmed) {
              fmt::format("{}+{}", change.before.runs, change.after.runs), change.name.title()});
   }
   for (const auto& heading : headings) {
-    say_block(heading);
+    print_lines(heading);
     tables.at(heading).print();
   }
 }
 
 void print_trends(const std::vector<Trend>& trends) {
   if (trends.empty()) return;
-  say("\nTrends");
+  print_line("\nTrends");
   Table table(
       {"", "metric", ">in all", ">runs", ">per 30 days", ">per 100 runs", "from", "to", "driver", ""});
   const auto percent = [](std::optional<double> value) {
     return value ? fmt::format("{:+.1f}%", *value) : "";
   };
-  const auto day = [](const history::Moment& moment) {
+  const auto day = [](const history::RunPosition& moment) {
     return moment.started.substr(0, moment.started.find('T'));
   };
   for (const Trend& trend : trends) {
@@ -82,7 +82,7 @@ void print_trends(const std::vector<Trend>& trends) {
 
 void print_failing(const char* heading, const std::vector<FlakyCell>& cells) {
   if (cells.empty()) return;
-  say(fmt::format("\n{}", heading));
+  print_line(fmt::format("\n{}", heading));
   Table table({"signature", ">trials", fmt::format("{}% interval", 100 * interval_confidence), ">runs",
                "last in", "driver", ""});
   for (const FlakyCell& cell : cells) {
@@ -95,24 +95,24 @@ void print_failing(const char* heading, const std::vector<FlakyCell>& cells) {
 }
 
 void print_history(const History& history) {
-  say(answer_of(history));
-  say(totals_of(history));
+  print_line(answer_of(history));
+  print_line(totals_of(history));
   print_failing("Wrong results", history.wrong_results);
   print_changes(history.change_points, true);
   print_changes(history.unconfirmed, false);
   print_trends(history.trends);
   print_failing("Flaky", history.flaky);
-  if (!history.gaps.empty() || !history.cannot_tell.empty() || !history.notes.empty()) say("");
+  if (!history.gaps.empty() || !history.cannot_tell.empty() || !history.notes.empty()) print_line("");
   print_some(history.gaps, "Not tested: ");
   print_some(history.cannot_tell, "Cannot tell: ");
-  for (const auto& line : history.notes) say(line);
+  for (const auto& line : history.notes) print_line(line);
 }
 
 Exit execute(const HistoryCommand& command) {
   const double margin_percent = margin_percent_of(command.margin);
   if (std::error_code ignored; !fs::is_directory(command.folder, ignored))
     throw UsageError(command.folder + " is not a folder; give one that has runs in it");
-  Search search{Archive(read_expectations(command.expect))};
+  RunSearch search{RunArchive(read_expectations(command.expect))};
   read_runs_under(command.folder, search);
   if (!search.found_run && search.skipped.empty()) {
     throw UsageError(
@@ -127,13 +127,14 @@ Exit execute(const HistoryCommand& command) {
   } else {
     print_history(history);
   }
-  for (const auto& reason : history.skipped) complain("skipped: " + reason);
-  if (history.verdict() == history::Answer::worse) return Exit::finding;
+  for (const auto& reason : history.skipped) print_error("skipped: " + reason);
+  if (history.verdict() == history::HistoryVerdict::worse) return Exit::finding;
   if (!history.skipped.empty())
     throw std::runtime_error("this history clears nothing until what was skipped is mended or moved away");
   if (history.series.empty()) throw std::runtime_error("no trial in " + command.folder + " passed or failed");
-  if (history.verdict() == history::Answer::incomplete) throw std::runtime_error(history.gaps.front());
-  return history.verdict() == history::Answer::cleared ? Exit::ok : Exit::undecided;
+  if (history.verdict() == history::HistoryVerdict::incomplete)
+    throw std::runtime_error(history.gaps.front());
+  return history.verdict() == history::HistoryVerdict::cleared ? Exit::ok : Exit::undecided;
 }
 
 void define(const Parser& app) {

@@ -6,22 +6,22 @@
 
 #include "harness/analysis/compare/environment_diff.hpp"
 #include "harness/cli/flags.hpp"
-#include "harness/report/html/report_page.hpp"
-#include "harness/runner/stored_side.hpp"
-#include "harness/report/summaries.hpp"
+#include "harness/drivers/host.hpp"
+#include "harness/os/files.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/plan/validate.hpp"
+#include "harness/report/html/report_page.hpp"
+#include "harness/report/summaries.hpp"
 #include "harness/results/reader.hpp"
+#include "harness/runner/stored_side.hpp"
 #include "harness/trial/memory_checks.hpp"
-#include "harness/os/files.hpp"
 #include "harness/util/text.hpp"
-#include "harness/drivers/host.hpp"
 
 namespace clrig {
 namespace {
 
-Subject live_subject_of(const Cell& cell, const DriverRecord& driver) {
-  Subject subject{cell.what, {}, this_host().name};
+TestedCell live_subject_of(const Cell& cell, const DriverRecord& driver) {
+  TestedCell subject{cell.what, {}, this_host().name};
   for (const auto& id : cell.devices) {
     const auto device = std::ranges::find(driver.devices, id, &Device::id);
     subject.devices.push_back({id, device == driver.devices.end() ? "" : device->model});
@@ -29,7 +29,7 @@ Subject live_subject_of(const Cell& cell, const DriverRecord& driver) {
   return subject;
 }
 
-bool is_chosen(const Subject& subject, const Plan& plan, const Run& side) {
+bool is_chosen(const TestedCell& subject, const Plan& plan, const Run& side) {
   const auto selected = [&](const Device& device) {
     return device.id == subject.devices[0].id &&
            std::ranges::any_of(plan.devices, [&](const auto& selector) { return selects(selector, device); });
@@ -42,29 +42,30 @@ bool is_chosen(const Subject& subject, const Plan& plan, const Run& side) {
 }  // namespace
 
 // NOLINTNEXTLINE(modernize-pass-by-value): it is a part of a larger command
-Laboratory::Laboratory(const RunOptions& command, const char* purpose, std::vector<Entrant> entrants)
-    : command_(with_plan_settled(command)), entrants_(std::move(entrants)) {
+SequentialRun::SequentialRun(const RunOptions& command, const char* purpose,
+                             std::vector<DriverOrRun> versions)
+    : command_(with_plan_settled(command)), versions_(std::move(versions)) {
   if (!command_.what)
     throw UsageError(fmt::format("{0} needs a plan or a scenario; see clrig {0} --help", purpose));
   if (command_.json && command_.dry_run) throw UsageError("--dry-run has no verdict to write as --json");
   if (const auto budget = budget_of(command_.budget)) deadline_ = Clock::now() + ticks(*budget);
   command_.drivers.clear();
-  for (const Entrant& entrant : entrants_) {
-    if (const auto* name = std::get_if<std::string>(&entrant)) command_.drivers.push_back(*name);
+  for (const DriverOrRun& version : versions_) {
+    if (const auto* name = std::get_if<std::string>(&version)) command_.drivers.push_back(*name);
   }
   request_ = read_request(command_, catalogue_, {purpose, [this](Plan& plan) { adapt(plan); }});
-  bench_ = std::make_unique<Bench>(request_.drivers, request_.hang_after,
-                                   Permissions{command_.allow_device_changes, command_.allow_shared_gpu},
-                                   request_.beside);
-  if (request_.resumes) check_resumable(request_.run, *bench_, catalogue_);
+  driver_set_ = std::make_unique<DriverSet>(
+      request_.drivers, request_.hang_after,
+      Permissions{command_.allow_device_changes, command_.allow_shared_gpu}, request_.beside);
+  if (request_.resumes) check_resumable(request_.run, *driver_set_, catalogue_);
   make_live_cells();
   check_cells_fit_in_memory(request_.run.manifest.cells);
 }
 
-bool Laboratory::asks_for(const Case& asked, const Case& stored) const {
+bool SequentialRun::asks_for(const Case& asked, const Case& stored) const {
   if (asked.scenario != stored.scenario) return false;
-  const auto settle = catalogue_.scenario(asked.scenario).settle;
-  const Axes axes = settle != nullptr ? settle(asked.axes) : asked.axes;
+  const auto normalize_axes = catalogue_.scenario(asked.scenario).normalize_axes;
+  const Axes axes = normalize_axes != nullptr ? normalize_axes(asked.axes) : asked.axes;
   if (command_.what != asked.scenario) return axes == stored.axes;
   if (asked.command &&
       (!stored.axes.contains(command_axis) || stored.axes.at(command_axis) != axes.at(command_axis)))
@@ -76,34 +77,35 @@ bool Laboratory::asks_for(const Case& asked, const Case& stored) const {
   });
 }
 
-void Laboratory::take_stored_subjects(const Plan& asked) {
-  for (const Entrant& entrant : entrants_) {
-    const auto* side = std::get_if<Run>(&entrant);
+void SequentialRun::take_stored_subjects(const Plan& asked) {
+  for (const DriverOrRun& version : versions_) {
+    const auto* side = std::get_if<Run>(&version);
     if (side == nullptr) continue;
     if (const auto shortfall = side->shortfall())
       incomplete_runs_.push_back(fmt::format("{} is incomplete: {}.", side->path.string(), *shortfall));
-    const std::vector<Subject> earlier = subjects_;
+    const std::vector<TestedCell> earlier = subjects_;
     for (const auto& cell : group_by_cell(side->cell_trials())) {
-      const Subject subject = subject_of(cell);
+      const TestedCell subject = subject_of(cell);
       const bool wanted =
           std::ranges::any_of(asked.cases, [&](const Case& what) { return asks_for(what, subject.what); });
       if (wanted && is_chosen(subject, asked, *side) && !find_like(subject, earlier)) add_subject(subject);
     }
   }
   for (const Case& what : asked.cases) {
-    if (std::ranges::none_of(subjects_, [&](const Subject& subject) { return asks_for(what, subject.what); }))
+    if (std::ranges::none_of(subjects_,
+                             [&](const TestedCell& subject) { return asks_for(what, subject.what); }))
       missing_cases_.push_back(fmt::format("no stored run has {}; store it too, or leave it out of the plan",
                                            case_title(what.scenario, what.axes)));
   }
 }
 
-void Laboratory::add_subject(Subject subject) {
+void SequentialRun::add_subject(TestedCell subject) {
   const auto like = find_like(subject, subjects_);
   if (!like || subjects_[*like].devices != subject.devices) subjects_.push_back(std::move(subject));
 }
 
-void Laboratory::adapt(Plan& plan) {
-  if (command_.drivers.size() == entrants_.size()) return;
+void SequentialRun::adapt(Plan& plan) {
+  if (command_.drivers.size() == versions_.size()) return;
   take_stored_subjects(plan);
   if (subjects_.empty()) {
     throw UsageError(
@@ -116,10 +118,10 @@ void Laboratory::adapt(Plan& plan) {
     return;
   }
   Draft stored;
-  for (const Subject& subject : subjects_) add_stored_case(subject.what, "the stored run", stored);
+  for (const TestedCell& subject : subjects_) add_stored_case(subject.what, "the stored run", stored);
   // Only the user's own are run, whatever a stored run names.
   for (const Case& asked : plan.cases) {
-    const auto runs_it = [&](const Subject& subject) {
+    const auto runs_it = [&](const TestedCell& subject) {
       return rate_key(subject.what.axes) == rate_key(asked.axes);
     };
     if (asked.command && std::ranges::any_of(subjects_, runs_it))
@@ -128,32 +130,32 @@ void Laboratory::adapt(Plan& plan) {
   plan.cases = validate(stored, catalogue_, {}).cases;
 }
 
-void Laboratory::make_live_cells() {
+void SequentialRun::make_live_cells() {
   Manifest& manifest = request_.run.manifest;
   if (!request_.resumes) {
-    manifest.cells = make_cells(manifest.plan, catalogue_, this_host().name, bench_->drivers());
+    manifest.cells = make_cells(manifest.plan, catalogue_, this_host().name, driver_set_->drivers());
     for (Cell& cell : manifest.cells) cell.trials = 0;
   }
-  if (command_.drivers.size() < entrants_.size()) return;
+  if (command_.drivers.size() < versions_.size()) return;
   for (const Cell& cell : manifest.cells)
     add_subject(
-        live_subject_of(cell, *std::ranges::find(bench_->drivers(), cell.driver, &DriverRecord::name)));
+        live_subject_of(cell, *std::ranges::find(driver_set_->drivers(), cell.driver, &DriverRecord::name)));
 }
 
-void Laboratory::print_subjects() const {
-  for (const Subject& subject : subjects_) say(subject.title());
-  say(counted(subjects_.size(), "cell") + "; their results decide how many trials they get");
+void SequentialRun::print_subjects() const {
+  for (const TestedCell& subject : subjects_) print_line(subject.title());
+  print_line(counted(subjects_.size(), "cell") + "; their results decide how many trials they get");
 }
 
-bool Laboratory::checks_result(std::size_t entrant, const Subject& subject) const {
-  const auto* side = std::get_if<Run>(&entrants_[entrant]);
+bool SequentialRun::checks_result(std::size_t version, const TestedCell& subject) const {
+  const auto* side = std::get_if<Run>(&versions_[version]);
   const auto command = (side != nullptr ? *side : run()).command(subject.what.axes);
   return !command || command->checks_result();
 }
 
-Contender Laboratory::live_contender(const DriverRecord& driver) {
+TrialSource SequentialRun::live_trial_source(const DriverRecord& driver) {
   std::vector<const Cell*> cells;
-  std::vector<Subject> own;
+  std::vector<TestedCell> own;
   for (const Cell& cell : run().manifest.cells) {
     if (cell.driver != driver.name) continue;
     cells.push_back(&cell);
@@ -166,7 +168,7 @@ Contender Laboratory::live_contender(const DriverRecord& driver) {
     if (!found) return "it has no device like " + subjects_[subject].devices[0].model;
     const Cell& cell = *cells[*found];
     if (deadline_ && Clock::now() > *deadline_ && number >= run().planned(cell)) return "the budget ran out";
-    if (auto trial = sitter_->trial(cell, number)) return std::move(*trial);
+    if (auto trial = runner_->trial(cell, number)) return std::move(*trial);
     return "the device is wedged";
   };
   return {{.driver = {driver.name, driver.version}, .emulated = driver.emulated}, source, [this, &driver] {
@@ -174,7 +176,7 @@ Contender Laboratory::live_contender(const DriverRecord& driver) {
           }};
 }
 
-void Laboratory::conduct(const std::function<void(std::vector<Contender>&)>& inquiry) {
+void SequentialRun::run_trials(const std::function<void(std::vector<TrialSource>&)>& inquiry) {
   const Run& planned = request_.run;
   writer_ = request_.resumes ? std::make_unique<RunWriter>(planned.path)
                              : std::make_unique<RunWriter>(planned.path, planned.manifest);
@@ -182,46 +184,47 @@ void Laboratory::conduct(const std::function<void(std::vector<Contender>&)>& inq
   for (const char* file : {verdict_file, report_file}) fs::remove(planned.path / file);
   try {
     ProgressLine progress(run());
-    sitter_ = std::make_unique<Sitter>(*writer_, *bench_, catalogue_, progress);
-    if (deadline_) *deadline_ += sitter_->waited();
-    auto driver = bench_->drivers().begin();
-    for (const Entrant& entrant : entrants_) {
-      const auto* side = std::get_if<Run>(&entrant);
-      contenders_.push_back(side != nullptr ? stored_contender(*side, subjects_) : live_contender(*driver++));
+    runner_ = std::make_unique<PlanRunner>(*writer_, *driver_set_, catalogue_, progress);
+    if (deadline_) *deadline_ += runner_->waited();
+    auto driver = driver_set_->drivers().begin();
+    for (const DriverOrRun& version : versions_) {
+      const auto* side = std::get_if<Run>(&version);
+      trial_sources_.push_back(side != nullptr ? stored_trial_source(*side, subjects_)
+                                               : live_trial_source(*driver++));
     }
-    inquiry(contenders_);
-    sitter_.reset();
+    inquiry(trial_sources_);
+    runner_.reset();
   } catch (const Interrupted&) {
     note("Interrupted. To go on, repeat the command with --resume --out " + quoted_words({planned.path}));
     throw;
   }
 }
 
-std::vector<std::string> Laboratory::caveats(std::size_t older, std::size_t newer) const {
-  const auto provenance = [&](std::size_t entrant) {
-    const auto* side = std::get_if<Run>(&entrants_[entrant]);
-    return Provenance{{side != nullptr ? side : &run(), 1}, contenders_[entrant].all_drawn()};
+std::vector<std::string> SequentialRun::caveats(std::size_t older, std::size_t newer) const {
+  const auto provenance = [&](std::size_t version) {
+    const auto* side = std::get_if<Run>(&versions_[version]);
+    return Provenance{{side != nullptr ? side : &run(), 1}, trial_sources_[version].all_drawn()};
   };
   std::vector<std::string> lines = incomplete_runs_;
-  if (contenders_[older].is_stored() || contenders_[newer].is_stored()) {
+  if (trial_sources_[older].is_stored() || trial_sources_[newer].is_stored()) {
     lines.emplace_back(
         "The two were not tried side by side. The confidence holds only if nothing but the driver "
         "changed between them.");
   }
-  for (const auto& found : discrepancies_between(provenance(older), provenance(newer)))
+  for (const auto& found : environment_diffs_between(provenance(older), provenance(newer)))
     lines.push_back(found.sentence());
   return lines;
 }
 
-void Laboratory::publish(Json result, const Statement& statement) const {
+void SequentialRun::publish(Json result, const VerdictSummary& statement) const {
   result["run"] = run().path.string();
   result["statement"] = encode(statement);
   const std::string document = dump(result, 2) + '\n';
   replace_file(run().path / verdict_file, document);
 
   std::vector<Run> runs;
-  for (const Entrant& entrant : entrants_) {
-    if (const auto* side = std::get_if<Run>(&entrant)) runs.push_back(*side);
+  for (const DriverOrRun& version : versions_) {
+    if (const auto* side = std::get_if<Run>(&version)) runs.push_back(*side);
   }
   runs.push_back(run());
   const auto report = command_.no_report ? std::nullopt : try_report(runs, {});
@@ -229,14 +232,14 @@ void Laboratory::publish(Json result, const Statement& statement) const {
     emit(document);
   } else {
     print_failures(run());
-    print_statement(statement);
-    say("Run: " + run().path.string());
-    if (report) say("Report: " + report->string());
+    print_verdict_summary(statement);
+    print_line("Run: " + run().path.string());
+    if (report) print_line("Report: " + report->string());
   }
-  const auto is_idle = [](const Contender& one) {
+  const auto is_idle = [](const TrialSource& one) {
     return one.all_drawn().empty() && one.incidents().empty();
   };
-  if (std::ranges::all_of(contenders_, is_idle)) throw std::runtime_error("nothing could run");
+  if (std::ranges::all_of(trial_sources_, is_idle)) throw std::runtime_error("nothing could run");
 }
 
 }  // namespace clrig

@@ -2,9 +2,9 @@
 
 #include "harness/cli/options.hpp"
 #include "harness/output/terminal.hpp"
-#include "harness/report/manual/manual.hpp"
 #include "harness/plan/shipped.hpp"
 #include "harness/protocol/json.hpp"
+#include "harness/report/manual/manual.hpp"
 #include "harness/scenarios/catalogue.hpp"
 
 namespace clrig::list_command {
@@ -31,17 +31,17 @@ void print_metrics(const std::vector<Metric>& metrics) {
 }
 
 void print_scenario(const Scenario& scenario, const Catalogue& catalogue) {
-  say(fmt::format("{}: {}", scenario.name, scenario.help));
-  say("");
+  print_line(fmt::format("{}: {}", scenario.name, scenario.help));
+  print_line("");
   print_axes(scenario.axes);
-  say("");
-  for (const Claim& claim : scenario.claims) say(manual::claim_text(scenario, claim));
-  say("");
+  print_line("");
+  for (const Claim& claim : scenario.claims) print_line(manual::claim_text(scenario, claim));
+  print_line("");
   print_metrics(scenario.metrics);
   for (const auto& workload : catalogue.work_of(scenario)) {
-    say(fmt::format("\n{}={}: {}", work_axis_of(scenario), workload.name, workload.help));
+    print_line(fmt::format("\n{}={}: {}", work_axis_of(scenario), workload.name, workload.help));
     print_axes(workload.axes);
-    if (workload.unavailable) say(*workload.unavailable);
+    if (workload.unavailable) print_line(*workload.unavailable);
     print_metrics(metrics_of(workload));
   }
 }
@@ -50,7 +50,7 @@ void print_names(const char* heading, const auto& things) {
   Table table({heading, ""});
   for (const auto& thing : things) table.add({thing.name, thing.help});
   table.print();
-  say("");
+  print_line("");
 }
 
 Json to_json(const std::vector<Scenario>& scenarios, const Catalogue& catalogue) {
@@ -80,7 +80,7 @@ Exit execute(const ListCommand& command) {
     print_names("scenario", scenarios);
     print_names("workload", catalogue.workloads());
     print_names("plan", shipped_plans());
-    say("\"clrig list SCENARIO\" shows a scenario's axes and metrics.");
+    print_line("\"clrig list SCENARIO\" shows a scenario's axes and metrics.");
   }
   return Exit::ok;
 }

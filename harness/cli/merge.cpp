@@ -5,8 +5,8 @@
 #include <set>
 
 #include "harness/cli/options.hpp"
-#include "harness/output/terminal.hpp"
 #include "harness/os/interrupts.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/results/writer.hpp"
 #include "harness/util/text.hpp"
@@ -80,9 +80,9 @@ Exit execute(const MergeCommand& command) {
   std::set<std::string> hosts;
   for (const Sitting& sitting : merged.sittings) hosts.insert(sitting.host.name);
   for (const auto& line : merged.outstanding) note("Incomplete: " + line);
-  say(fmt::format("Merged {} from {} on {}.", counted(merger.recorded(), "trial"),
-                  counted(command.runs.size(), "run"), counted(hosts.size(), "host")));
-  say("Run: " + command.out);
+  print_line(fmt::format("Merged {} from {} on {}.", counted(merger.recorded(), "trial"),
+                         counted(command.runs.size(), "run"), counted(hosts.size(), "host")));
+  print_line("Run: " + command.out);
   return Exit::ok;
 }
 

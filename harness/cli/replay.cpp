@@ -4,18 +4,18 @@
 #include "harness/bundle/replay_setup.hpp"
 #include "harness/bundle/retry.hpp"
 #include "harness/bundle/summary.hpp"
-#include "harness/report/progress_line.hpp"
 #include "harness/cli/replay_consent.hpp"
-#include "harness/report/html/report_page.hpp"
 #include "harness/cli/run_request.hpp"
-#include "harness/report/summaries.hpp"
-#include "harness/output/terminal.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/masking/command_secrets.hpp"
 #include "harness/masking/secret_names.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/util/words.hpp"
+#include "harness/report/html/report_page.hpp"
+#include "harness/report/progress_line.hpp"
+#include "harness/report/summaries.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::bundle::replay_command {
 namespace {
@@ -56,17 +56,18 @@ void restore_command(Case& what) {
 }
 
 // What the fault may need and the replay ran without, if anything.
-std::optional<std::string> lacking_variables(const Bundle& bundle, const Outfit& outfit, bool trusted) {
+std::optional<std::string> lacking_variables(const Bundle& bundle, const ReplayDriver& replay_driver,
+                                             bool trusted) {
   Command command = at_home(bundle.what.value_or(Case{}).command.value_or(Command{}));
   std::vector<std::string> names = leave_out_unknown_variables(command);
-  for (const auto& name : outfit.variables_to_set) add_once(names, name);
+  for (const auto& name : replay_driver.variables_to_set) add_once(names, name);
   std::vector<std::string> clauses;
   if (!names.empty())
     clauses.push_back(
         fmt::format("the bundle has no value for {}; set that in the environment", join(names)));
-  if (!trusted && !outfit.variables_to_trust.empty()) {
+  if (!trusted && !replay_driver.variables_to_trust.empty()) {
     clauses.push_back(fmt::format("it ran without {}, which the fault may need; add --trust to use that",
-                                  join(outfit.variables_to_trust)));
+                                  join(replay_driver.variables_to_trust)));
   }
   return clauses.empty() ? std::nullopt : std::optional(join(clauses, "; and "));
 }
@@ -88,7 +89,7 @@ Plan trusted_plan(const ReplayCommand& command, const Bundle& bundle, const Cata
 }
 
 struct Replayed {
-  Tally tally;
+  ReplayCounts tally;
   std::optional<Run> run;
 };
 
@@ -97,11 +98,12 @@ Replayed replay(const ReplayCommand& command, const Bundle& bundle, const Driver
   Plan& plan = run.manifest.plan;
   std::optional<Driver> beside;
   if (command.beside) beside = driver_named(known_drivers(), *command.beside, "--beside");
-  std::unique_ptr<Bench> bench;
+  std::unique_ptr<DriverSet> driver_set;
   try {
     plan = trusted_plan(command, bundle, catalogue);
-    bench = std::make_unique<Bench>(std::vector{driver}, Seconds(plan.hang_after_s), Permissions{}, beside);
-    const DriverRecord& here = bench->drivers().front();
+    driver_set =
+        std::make_unique<DriverSet>(std::vector{driver}, Seconds(plan.hang_after_s), Permissions{}, beside);
+    const DriverRecord& here = driver_set->drivers().front();
     if (here.failure && !is_failure(here.outcome))
       throw std::runtime_error(fmt::format("driver {}: {}", driver.name, here.failure->message));
     if (bundle.what && !here.devices.empty())
@@ -121,47 +123,49 @@ Replayed replay(const ReplayCommand& command, const Bundle& bundle, const Driver
   RunWriter writer(run.path, run.manifest);
   note(fmt::format("Replaying on driver {}, for up to {}", labelled(driver.name, !driver.inject.empty()),
                    counted(tries, bundle.unit())));
-  Tally tally = [&] {
+  ReplayCounts tally = [&] {
     ProgressLine progress(writer.run());
-    return retry(bundle, driver, std::move(bench), writer, catalogue, progress, command.trials.has_value());
+    return retry(bundle, driver, std::move(driver_set), writer, catalogue, progress,
+                 command.trials.has_value());
   }();
   if (!command.no_report) try_report({writer.run()}, {});
   return {std::move(tally), writer.run()};
 }
 
-void print_run(const Run& run, const std::vector<Difference>& unlike) {
+void print_run(const Run& run, const std::vector<ReplayDifference>& unlike) {
   print_failures(run);
-  say(unlike.empty() ? "\nNothing that was recorded differs between there and here." : "\nWhat differs:");
+  print_line(unlike.empty() ? "\nNothing that was recorded differs between there and here."
+                            : "\nWhat differs:");
   const auto shown = [](const std::string& value) { return value.empty() ? "none" : value; };
   for (const auto& [what, there, here] : unlike)
-    say_block(listed("  " + printable(what), {"  there: " + shown(there), "  here:  " + shown(here)}));
-  say("Run: " + run.path.string());
+    print_lines(listed("  " + printable(what), {"  there: " + shown(there), "  here:  " + shown(here)}));
+  print_line("Run: " + run.path.string());
 }
 
-std::string verdict_text(Result result, const Bundle& bundle, const Tally& tally) {
+std::string verdict_text(ReplayVerdict result, const Bundle& bundle, const ReplayCounts& tally) {
   const std::string verdict(name_of(result));
   if (bundle.emulated == tally.emulated) return labelled(verdict, tally.emulated);
   return verdict + (tally.emulated ? " (real bundle, emulated replay)" : " (emulated bundle, real replay)");
 }
 
 Exit carry_out(const ReplayCommand& command, const Catalogue& catalogue) {
-  const Opened opened = read_bundle(command.file);
+  const OpenedBundle opened = read_bundle(command.file);
   const Bundle& bundle = opened.bundle;
   Run planned = new_run(command.out, catalogue, "replay");
-  const Proposal proposal = propose(command, bundle, catalogue);
-  if (command.dry_run) return show(command, opened, proposal);
-  note_block(describe(bundle, proposal.outfit.plain.inject));
-  obtain_consent(command, proposal);
+  const ReplayPlan replay_plan = propose(command, bundle, catalogue);
+  if (command.dry_run) return show(command, opened, replay_plan);
+  note_block(describe(bundle, replay_plan.replay_driver.plain.inject));
+  obtain_consent(command, replay_plan);
 
-  const Outfit& outfit = proposal.outfit;
-  const auto left_out = left_out_of(outfit, command.trust);
-  const Driver& driver = command.trust ? outfit.full : outfit.plain;
-  auto [tally, run] = replay(command, bundle, driver, proposal.tries, std::move(planned), catalogue);
-  if (run) tally.lacking = lacking_variables(bundle, outfit, command.trust);
+  const ReplayDriver& replay_driver = replay_plan.replay_driver;
+  const auto left_out = left_out_of(replay_driver, command.trust);
+  const Driver& driver = command.trust ? replay_driver.full : replay_driver.plain;
+  auto [tally, run] = replay(command, bundle, driver, replay_plan.tries, std::move(planned), catalogue);
+  if (run) tally.lacking = lacking_variables(bundle, replay_driver, command.trust);
 
-  const Result result = result_of(bundle, tally);
+  const ReplayVerdict result = result_of(bundle, tally);
   const std::string reason = explain(bundle, tally);
-  const auto unlike = run ? differences(bundle, *run) : std::vector<Difference>{};
+  const auto unlike = run ? differences(bundle, *run) : std::vector<ReplayDifference>{};
   if (command.json) {
     emit(dump({{"verdict", name_of(result)},
                {"signature", bundle.signature},
@@ -182,12 +186,13 @@ Exit carry_out(const ReplayCommand& command, const Catalogue& catalogue) {
          '\n');
   } else {
     if (run) print_run(*run, unlike);
-    if (!left_out.empty()) say_block(listed("Left out:", left_out));
-    if (result != Result::could_not_run)
-      say('\n' + printable(fmt::format("{}: {}.", verdict_text(result, bundle, tally), reason)));
+    if (!left_out.empty()) print_lines(listed("Left out:", left_out));
+    if (result != ReplayVerdict::could_not_run)
+      print_line('\n' + printable(fmt::format("{}: {}.", verdict_text(result, bundle, tally), reason)));
   }
-  if (result == Result::could_not_run) throw std::runtime_error("the bundle could not be run: " + reason);
-  return result == Result::not_reproduced ? Exit::ok : Exit::finding;
+  if (result == ReplayVerdict::could_not_run)
+    throw std::runtime_error("the bundle could not be run: " + reason);
+  return result == ReplayVerdict::not_reproduced ? Exit::ok : Exit::finding;
 }
 
 }  // namespace

@@ -8,14 +8,14 @@
 #include "harness/bundle/retry.hpp"
 #include "harness/bundle/summary.hpp"
 #include "harness/cli/run_request.hpp"
-#include "harness/report/summaries.hpp"
-#include "harness/output/terminal.hpp"
 #include "harness/drivers/discovery.hpp"
-#include "harness/plan/validate.hpp"
 #include "harness/os/interrupts.hpp"
+#include "harness/output/terminal.hpp"
+#include "harness/plan/validate.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/util/words.hpp"
+#include "harness/report/summaries.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::bundle::replay_command {
 namespace {
@@ -64,70 +64,74 @@ std::string describe(const Bundle& bundle, const std::vector<std::string>& plant
   return listed(printable(labelled(bundle.signature, bundle.emulated)), lines);
 }
 
-Proposal propose(const ReplayCommand& command, const Bundle& bundle, const Catalogue& catalogue) {
-  const Disarmed disarmed = disarm(bundle, catalogue, command.file);
+ReplayPlan propose(const ReplayCommand& command, const Bundle& bundle, const Catalogue& catalogue) {
+  const SanitizedCase disarmed = disarm(bundle, catalogue, command.file);
   const Plan plan = checked_plan(disarmed.what, bundle.hang_after_s, catalogue, command.file);
-  Proposal proposal{.tries = tries_for(bundle.rate)};
+  ReplayPlan replay_plan{.tries = tries_for(bundle.rate)};
   if (command.trials) {
     const Draft flags{.trials = from_flag(command.trials, "--trials")};
-    proposal.tries = static_cast<std::size_t>(validate(flags, catalogue, {}).trials);
+    replay_plan.tries = static_cast<std::size_t>(validate(flags, catalogue, {}).trials);
   }
-  proposal.outfit = outfit(bundle, own_driver(command, bundle), command.driver.has_value(), command.file);
-  proposal.demands = proposal.outfit.needed;
-  append(proposal.demands, disarmed.demands);
+  replay_plan.replay_driver =
+      replay_driver(bundle, own_driver(command, bundle), command.driver.has_value(), command.file);
+  replay_plan.consent_items = replay_plan.replay_driver.needed;
+  append(replay_plan.consent_items, disarmed.consent_items);
   // The user answers for a number of trials that is the user's own.
-  append(proposal.demands, excesses(bundle, plan, proposal.outfit.plain.inject,
-                                    command.trials ? 1 : proposal.tries, catalogue));
-  return proposal;
+  append(replay_plan.consent_items, excesses(bundle, plan, replay_plan.replay_driver.plain.inject,
+                                             command.trials ? 1 : replay_plan.tries, catalogue));
+  return replay_plan;
 }
 
-void obtain_consent(const ReplayCommand& command, const Proposal& proposal) {
-  if (const auto& lack = proposal.outfit.lack) throw UsageError(fmt::format("{}; {}", *lack, driver_advice));
-  Demands shown = proposal.demands;
-  if (command.trust) append(shown, proposal.outfit.optional);
+void obtain_consent(const ReplayCommand& command, const ReplayPlan& replay_plan) {
+  if (const auto& lack = replay_plan.replay_driver.lack)
+    throw UsageError(fmt::format("{}; {}", *lack, driver_advice));
+  ConsentItems shown = replay_plan.consent_items;
+  if (command.trust) append(shown, replay_plan.replay_driver.optional);
   if (shown.empty()) return;
   note_block(listed(command.trust
                         ? "Trusted, and so used:"
                         : "The bundle asks for what could run code, reach files or take much of this host:",
                     shown));
   if (command.trust || user_agrees()) return;
-  throw UsageError(fmt::format("nothing was run. If you trust the sender, add --trust{}",
-                               proposal.outfit.needed.empty() ? "" : fmt::format("; or {}", driver_advice)));
+  throw UsageError(
+      fmt::format("nothing was run. If you trust the sender, add --trust{}",
+                  replay_plan.replay_driver.needed.empty() ? "" : fmt::format("; or {}", driver_advice)));
 }
 
-std::vector<std::string> left_out_of(const Outfit& outfit, bool trusted) {
-  std::vector<std::string> lines = outfit.left_out;
-  for (const auto& line : trusted ? Demands{} : outfit.optional) lines.push_back(line + " (--trust uses it)");
+std::vector<std::string> left_out_of(const ReplayDriver& replay_driver, bool trusted) {
+  std::vector<std::string> lines = replay_driver.left_out;
+  for (const auto& line : trusted ? ConsentItems{} : replay_driver.optional)
+    lines.push_back(line + " (--trust uses it)");
   return lines;
 }
 
-Exit show(const ReplayCommand& command, const Opened& opened, const Proposal& proposal) {
-  const Outfit& outfit = proposal.outfit;
-  Demands demands = proposal.demands;
-  if (command.trust) append(demands, outfit.optional);
-  const auto left_out = left_out_of(outfit, command.trust);
+Exit show(const ReplayCommand& command, const OpenedBundle& opened, const ReplayPlan& replay_plan) {
+  const ReplayDriver& replay_driver = replay_plan.replay_driver;
+  ConsentItems consent_items = replay_plan.consent_items;
+  if (command.trust) append(consent_items, replay_driver.optional);
+  const auto left_out = left_out_of(replay_driver, command.trust);
   if (command.json) {
     emit(dump({{"verdict", nullptr},
                {"signature", opened.bundle.signature},
                {"emulated", opened.bundle.emulated},
                {"files", opened.files},
-               {"most_trials", proposal.tries},
-               {"needs_trust", demands},
-               {"needs_driver", outfit.lack.has_value()},
-               {"planted", outfit.plain.inject},
+               {"most_trials", replay_plan.tries},
+               {"needs_trust", consent_items},
+               {"needs_driver", replay_driver.lack.has_value()},
+               {"planted", replay_driver.plain.inject},
                {"left_out", left_out},
                {"bundle", encode(opened.bundle)}},
               2) +
          '\n');
     return Exit::ok;
   }
-  say_block(describe(opened.bundle, outfit.plain.inject));
-  say_block(listed("It holds:", opened.files));
-  if (!demands.empty()) say_block(listed("Used only if you trust it:", demands));
-  if (!left_out.empty()) say_block(listed("Left out:", left_out));
-  if (outfit.lack) say_block(listed("It needs --driver:", {*outfit.lack}));
-  say(fmt::format("A replay would take up to {}. Nothing was run.",
-                  counted(proposal.tries, opened.bundle.unit())));
+  print_lines(describe(opened.bundle, replay_driver.plain.inject));
+  print_lines(listed("It holds:", opened.files));
+  if (!consent_items.empty()) print_lines(listed("Used only if you trust it:", consent_items));
+  if (!left_out.empty()) print_lines(listed("Left out:", left_out));
+  if (replay_driver.lack) print_lines(listed("It needs --driver:", {*replay_driver.lack}));
+  print_line(fmt::format("A replay would take up to {}. Nothing was run.",
+                         counted(replay_plan.tries, opened.bundle.unit())));
   return Exit::ok;
 }
 

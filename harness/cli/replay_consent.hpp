@@ -24,19 +24,19 @@ struct ReplayCommand {
 Exit execute(const ReplayCommand& command);
 
 // What a replay would run, and what that takes the user's word for.
-struct Proposal {
-  Outfit outfit;
+struct ReplayPlan {
+  ReplayDriver replay_driver;
   std::size_t tries = 0;
-  Demands demands;
+  ConsentItems consent_items;
 };
 
-Proposal propose(const ReplayCommand& command, const Bundle& bundle, const Catalogue& catalogue);
+ReplayPlan propose(const ReplayCommand& command, const Bundle& bundle, const Catalogue& catalogue);
 // Returns only if the proposal may go ahead.
-void obtain_consent(const ReplayCommand& command, const Proposal& proposal);
+void obtain_consent(const ReplayCommand& command, const ReplayPlan& replay_plan);
 // The whole of --dry-run.
-Exit show(const ReplayCommand& command, const Opened& opened, const Proposal& proposal);
+Exit show(const ReplayCommand& command, const OpenedBundle& opened, const ReplayPlan& replay_plan);
 
-std::vector<std::string> left_out_of(const Outfit& outfit, bool trusted);
+std::vector<std::string> left_out_of(const ReplayDriver& replay_driver, bool trusted);
 // `planted` are the faults that a replay would use.
 std::string describe(const Bundle& bundle, const std::vector<std::string>& planted);
 // Even a line break in a bundle's text stays text, so that it cannot pass for a line of clrig's.

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "harness/report/history_folder.hpp"
-#include "harness/report/html/report_page.hpp"
 #include "harness/cli/size_options.hpp"
 #include "harness/output/terminal.hpp"
+#include "harness/report/history_folder.hpp"
+#include "harness/report/html/report_page.hpp"
 #include "harness/results/reader.hpp"
 
 namespace clrig::report_command {
@@ -46,9 +46,10 @@ bool is_history_folder(const Words& paths) {
 }
 
 // Returns the newest of its runs.
-std::string add_history(const std::string& folder, history::Search& search, report::Request& request) {
+std::string add_history(const std::string& folder, history::RunSearch& search,
+                        report::ReportRequest& request) {
   history::read_runs_under(folder, search);
-  for (const auto& reason : search.skipped) complain("skipped: " + reason);
+  for (const auto& reason : search.skipped) print_error("skipped: " + reason);
   const auto runs = search.archive.runs();
   if (runs.empty()) {
     throw UsageError(fmt::format(
@@ -63,7 +64,7 @@ std::string add_history(const std::string& folder, history::Search& search, repo
 }
 
 Exit execute(const ReportCommand& command) {
-  report::Request request{.options = compare_options_of(command.margin, command.expect)};
+  report::ReportRequest request{.options = compare_options_of(command.margin, command.expect)};
   const auto charts = chart_files_of(command);
   if (command.demand) {
     request.question = question_in(*command.demand, command);
@@ -79,14 +80,14 @@ Exit execute(const ReportCommand& command) {
     throw UsageError(file.string() +
                      " is not a report of clrig's, and would be replaced; name a file with --out");
 
-  history::Search search{history::Archive(request.options.expectations)};
+  history::RunSearch search{history::RunArchive(request.options.expectations)};
   const Words folders =
       is_history_folder(command.runs) ? Words{add_history(command.runs[0], search, request)} : command.runs;
   const auto runs = read_runs(folders, command.demand ? Detail::all : Detail::outline);
   request.runs = runs;
   write_report(request, file, charts);
-  say("Report: " + file.string());
-  if (charts) say("Charts: " + charts->folder.string());
+  print_line("Report: " + file.string());
+  if (charts) print_line("Charts: " + charts->folder.string());
   return Exit::ok;
 }
 

@@ -5,28 +5,28 @@
 #include <algorithm>
 
 #include "harness/analysis/compare/hosts.hpp"
+#include "harness/cli/flags.hpp"
+#include "harness/cli/options.hpp"
+#include "harness/cli/run_request.hpp"
+#include "harness/drivers/host.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/report/comparison_text.hpp"
 #include "harness/report/dry_run.hpp"
-#include "harness/cli/flags.hpp"
 #include "harness/report/fleet_text.hpp"
-#include "harness/cli/options.hpp"
-#include "harness/report/progress_line.hpp"
 #include "harness/report/html/report_page.hpp"
-#include "harness/cli/run_request.hpp"
+#include "harness/report/progress_line.hpp"
 #include "harness/report/summaries.hpp"
-#include "harness/output/terminal.hpp"
-#include "harness/util/words.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/trial/memory_checks.hpp"
 #include "harness/util/text.hpp"
-#include "harness/drivers/host.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace run_command {
 namespace {
 
-void note_idle_drivers(const Run& run, const Bench& bench) {
-  for (const auto& driver : bench.drivers()) {
+void note_idle_drivers(const Run& run, const DriverSet& driver_set) {
+  for (const auto& driver : driver_set.drivers()) {
     const std::string name = labelled(driver.name, driver.emulated);
     if (driver.failure) {
       note(fmt::format("{}: listing devices: {}", name, describe_failure(driver.outcome, *driver.failure)));
@@ -36,8 +36,8 @@ void note_idle_drivers(const Run& run, const Bench& bench) {
   }
 }
 
-std::string outline(const Run& run, const Bench& bench, const Catalogue& catalogue) {
-  const auto turns = turns_left(run, bench);
+std::string outline(const Run& run, const DriverSet& driver_set, const Catalogue& catalogue) {
+  const auto turns = trials_left(run, driver_set);
   const Plan& plan = run.manifest.plan;
   return fmt::format("{}, {} each: {} to run, in about {}{}", counted(run.manifest.cells.size(), "cell"),
                      counted(static_cast<std::size_t>(plan.trials), "trial"), counted(turns.size(), "trial"),
@@ -60,17 +60,17 @@ void let_trials_grow(Plan& plan, bool plan_has_trials, bool is_judged) {
   }
 }
 
-void print_dry_run(const RunCommand& command, const Run& planned, const Bench& bench,
+void print_dry_run(const RunCommand& command, const Run& planned, const DriverSet& driver_set,
                    const Catalogue& catalogue) {
   if (command.json) {
     print_plan_as_json(planned, catalogue);
   } else {
     print_plan(planned);
-    say(outline(planned, bench, catalogue));
+    print_line(outline(planned, driver_set, catalogue));
   }
   if (const auto idle = planned.idle_driver())
     throw std::runtime_error("nothing could run on driver " + *idle);
-  if (const auto unusable = unusable_driver(planned.manifest.plan, bench.drivers()))
+  if (const auto unusable = unusable_driver(planned.manifest.plan, driver_set.drivers()))
     throw std::runtime_error(*unusable);
 }
 
@@ -86,11 +86,11 @@ void print_untested(const Run& run) {
       add_once(cells, cell.title() + (run.manifest.plan.drivers.size() > 1 ? " under " + driver : ""));
   }
   for (const auto& [driver, is_tested] : tested) {
-    if (!is_tested) say(fmt::format("Not tested: {}, since all its trials are unsupported.", driver));
+    if (!is_tested) print_line(fmt::format("Not tested: {}, since all its trials are unsupported.", driver));
   }
   if (cells.empty()) return;
-  say(fmt::format("Not tested: {} that {} unsupported here: {}.", counted(cells.size(), "cell"),
-                  cells.size() == 1 ? "is" : "are", some_of(cells, 3)));
+  print_line(fmt::format("Not tested: {} that {} unsupported here: {}.", counted(cells.size(), "cell"),
+                         cells.size() == 1 ? "is" : "are", some_of(cells, 3)));
 }
 
 Exit execute(const RunCommand& command) {
@@ -157,18 +157,19 @@ std::optional<Run> make_run(const RunCommand& command, const Catalogue& catalogu
   }
   RunRequest request = read_request(command, catalogue);
   Run& planned = request.run;
-  const Bench bench(request.drivers, request.hang_after,
-                    {command.allow_device_changes, command.allow_shared_gpu}, request.beside);
+  const DriverSet driver_set(request.drivers, request.hang_after,
+                             {command.allow_device_changes, command.allow_shared_gpu}, request.beside);
   if (request.resumes) {
-    check_resumable(planned, bench, catalogue);
+    check_resumable(planned, driver_set, catalogue);
   } else {
     if (!command.trials)
       run_command::let_trials_grow(planned.manifest.plan, request.has_trials,
                                    has_baseline || planned.compares_drivers());
-    planned.manifest.cells = make_cells(planned.manifest.plan, catalogue, this_host().name, bench.drivers());
+    planned.manifest.cells =
+        make_cells(planned.manifest.plan, catalogue, this_host().name, driver_set.drivers());
   }
-  run_command::note_idle_drivers(planned, bench);
-  if (planned.manifest.cells.empty() && (command.dry_run || bench.listing_failures().empty())) {
+  run_command::note_idle_drivers(planned, driver_set);
+  if (planned.manifest.cells.empty() && (command.dry_run || driver_set.listing_failures().empty())) {
     throw std::runtime_error("nothing could run: no OpenCL device was found; see \"clrig doctor\"");
   }
   if (!command.only.empty() && !request.resumes && !planned.manifest.cells.empty())
@@ -176,20 +177,20 @@ std::optional<Run> make_run(const RunCommand& command, const Catalogue& catalogu
   check_trial_count(planned.manifest.cells, planned.manifest.plan.trials);
   check_cells_fit_in_memory(planned.manifest.cells);
   if (command.dry_run) {
-    run_command::print_dry_run(command, planned, bench, catalogue);
+    run_command::print_dry_run(command, planned, driver_set, catalogue);
     return std::nullopt;
   }
 
   RunWriter writer = request.resumes ? RunWriter(planned.path) : RunWriter(planned.path, planned.manifest);
   const Run& run = writer.run();
-  note(fmt::format("{} (seed {})", run_command::outline(run, bench, catalogue), run.manifest.seed));
+  note(fmt::format("{} (seed {})", run_command::outline(run, driver_set, catalogue), run.manifest.seed));
   try {
     ProgressLine progress(run);
-    Sitter sitter(writer, bench, catalogue, progress);
-    sitter.finish_plan();
+    PlanRunner runner(writer, driver_set, catalogue, progress);
+    runner.finish_plan();
     if (budget || run.manifest.plan.more_trials) {
-      add_trials(writer, sitter, progress, judge, options.margin_percent,
-                 budget ? std::optional(began + sitter.waited() + ticks(*budget)) : std::nullopt);
+      add_trials(writer, runner, progress, judge, options.margin_percent,
+                 budget ? std::optional(began + runner.waited() + ticks(*budget)) : std::nullopt);
     }
   } catch (const Interrupted&) {
     run_command::note_how_to_finish("Interrupted", run);
@@ -207,7 +208,7 @@ Exit conclude(const Run& run, const Catalogue& catalogue, const CompareOptions& 
   if (analysis) {
     print_analysis(*analysis);
   } else {
-    for (const auto& line : unmet_expectations(run, options.expectations)) say('\n' + line);
+    for (const auto& line : unmet_expectations(run, options.expectations)) print_line('\n' + line);
   }
   print_failures(run, options.expectations);
   const bool has_outlier = print_fleet_of(run, options);
@@ -216,12 +217,12 @@ Exit conclude(const Run& run, const Catalogue& catalogue, const CompareOptions& 
   const auto failures = static_cast<std::size_t>(std::ranges::count_if(records, is_failure, &Trial::outcome));
   const auto known = static_cast<std::size_t>(std::ranges::count_if(
       records, [&](const Trial* trial) { return expectation_for(*trial, options.expectations) != nullptr; }));
-  if (const auto& remark = run.manifest.plan.note) say_block('\n' + *remark);
-  say(fmt::format("\n{} of {} run, {}{}.", run.recorded(), counted(run.planned(), "trial"),
-                  counted(failures, "failure"), known > 0 ? fmt::format(" ({} known)", known) : ""));
-  say("Run: " + run.path.string());
+  if (const auto& remark = run.manifest.plan.note) print_lines('\n' + *remark);
+  print_line(fmt::format("\n{} of {} run, {}{}.", run.recorded(), counted(run.planned(), "trial"),
+                         counted(failures, "failure"), known > 0 ? fmt::format(" ({} known)", known) : ""));
+  print_line("Run: " + run.path.string());
   if (const auto report = with_report ? try_report({run}, options) : std::nullopt)
-    say("Report: " + report->string());
+    print_line("Report: " + report->string());
   run_command::print_untested(run);
 
   const Exit compared = analysis && run.compares_drivers() ? analysis->status() : Exit::ok;

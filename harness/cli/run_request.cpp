@@ -6,10 +6,10 @@
 #include <random>
 #include <set>
 
-#include "harness/output/terminal.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/masking/command_secrets.hpp"
 #include "harness/masking/secrets.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/plan/cells.hpp"
 #include "harness/plan/commands.hpp"
 #include "harness/plan/image_check.hpp"

@@ -2,16 +2,16 @@
 
 #include <utility>
 
+#include "harness/analysis/sizing/sentences.hpp"
 #include "harness/cli/flags.hpp"
 #include "harness/cli/options.hpp"
 #include "harness/cli/size_options.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/util/words.hpp"
-#include "harness/results/reader.hpp"
-#include "harness/analysis/sizing/sentences.hpp"
-#include "harness/util/text.hpp"
 #include "harness/results/expectations_file.hpp"
+#include "harness/results/reader.hpp"
+#include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::size_command {
 namespace {
@@ -34,7 +34,7 @@ std::string basis_of(const Fit& fit) {
 }
 
 void print_ranking(const Sizing& sizing) {
-  say("\nOptions, best first");
+  print_line("\nOptions, best first");
   Table table({">devices", ">processes", ">cost an hour", ">per million " + sizing.result, "basis", "", ""});
   for (const Option& option : sizing.options) {
     table.add({std::to_string(option.devices_needed), std::to_string(option.fit.processes),
@@ -46,7 +46,7 @@ void print_ranking(const Sizing& sizing) {
 }
 
 void print_counts(const Setup& setup, const std::vector<Fit>& counts, int chosen, const std::string& unit) {
-  say('\n' + setup.title());
+  print_line('\n' + setup.title());
   Table table({"", ">processes", ">can do " + unit, ">devices serving", ">load", ">predicted p99 ms",
                ">measured p99 ms", "basis", "rejected because"});
   std::string above;
@@ -63,12 +63,12 @@ void print_counts(const Setup& setup, const std::vector<Fit>& counts, int chosen
 
 void print_option(const Option& option, const std::string& unit) {
   print_counts(option.setup, option.counts, option.fit.processes, unit);
-  for (const auto& line : remarks_on(option)) say("  " + line);
-  for (const auto& warning : option.warnings) say("  Warning: " + warning);
-  if (option.fit.basis == sizing::Basis::confirmed || option.confirm_command.empty()) return;
-  say(fmt::format("  To confirm it, run this on {} and give `clrig size` that run too:",
-                  option.confirm_host));
-  say("    " + option.confirm_command);
+  for (const auto& line : remarks_on(option)) print_line("  " + line);
+  for (const auto& warning : option.warnings) print_line("  Warning: " + warning);
+  if (option.fit.basis == sizing::FitBasis::confirmed || option.confirm_command.empty()) return;
+  print_line(fmt::format("  To confirm it, run this on {} and give `clrig size` that run too:",
+                         option.confirm_host));
+  print_line("    " + option.confirm_command);
 }
 
 // For the best option that has any.
@@ -77,17 +77,17 @@ void print_sharing(const std::vector<Option>& options) {
     if (!option.sharing) continue;
     const std::string what =
         printable(option.setup.title()) + (option.setup.cpu_only ? ", as if that processor were a GPU" : "");
-    say_block(fmt::format("\nSlurm, for {}\n{}\nHTCondor, for {}\n{}", what, option.sharing->slurm, what,
-                          trim(option.sharing->htcondor)));
+    print_lines(fmt::format("\nSlurm, for {}\n{}\nHTCondor, for {}\n{}", what, option.sharing->slurm, what,
+                            trim(option.sharing->htcondor)));
     return;
   }
 }
 
 void print_sizing(const Sizing& sizing) {
-  if (!sizing.job.empty()) say(question_of(sizing) + ':');
-  for (const auto& line : answer_of(sizing)) say(line);
+  if (!sizing.job.empty()) print_line(question_of(sizing) + ':');
+  for (const auto& line : answer_of(sizing)) print_line(line);
   // Beside the answer, which an unfinished run or a failure may undermine.
-  for (const auto& text : sizing.notes) say(text);
+  for (const auto& text : sizing.notes) print_line(text);
   if (sizing.options.size() > 1 || (!sizing.options.empty() && sizing.options.front().cost_per_hour))
     print_ranking(sizing);
   for (const Option& option : sizing.options) print_option(option, sizing.unit);
@@ -96,7 +96,7 @@ void print_sizing(const Sizing& sizing) {
 }
 
 Exit execute(const SizeCommand& command) {
-  Question question = question_in(command.demand, command);
+  SizingRequest question = question_in(command.demand, command);
   question.expectations = read_expectations(command.expect);
   const Sizing sizing = size_fleet(read_runs(command.runs), question);
   if (command.json) {

@@ -43,8 +43,9 @@ void add_size_options(const Parser& parser, SizeOptions& options) {
                 "Use only this driver, host or value of an axis; also !=");
 }
 
-sizing::Question question_in(const std::string& demand, const SizeOptions& options) {
-  sizing::Question question{.demand = checked_number(number_axis("--demand", 0, {1e-9, 1e15}, ""), demand)};
+sizing::SizingRequest question_in(const std::string& demand, const SizeOptions& options) {
+  sizing::SizingRequest question{.demand =
+                                     checked_number(number_axis("--demand", 0, {1e-9, 1e15}, ""), demand)};
   if (options.p99_ms)
     question.p99_ms = checked_number(number_axis("--p99-ms", 0, {1e-9, 1e12}, ""), *options.p99_ms);
   if (Flag text = options.headroom) {

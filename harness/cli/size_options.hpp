@@ -1,9 +1,9 @@
 // The flags that go with --demand, in `size` and `report`.
 #pragma once
 
+#include "harness/analysis/sizing/sizing.hpp"
 #include "harness/cli/flags.hpp"
 #include "harness/cli/options.hpp"
-#include "harness/analysis/sizing/sizing.hpp"
 
 namespace clrig {
 
@@ -22,6 +22,6 @@ struct SizeOptions {
 void add_size_options(const Parser& parser, SizeOptions& options);
 
 // Throws UsageError.
-sizing::Question question_in(const std::string& demand, const SizeOptions& options);
+sizing::SizingRequest question_in(const std::string& demand, const SizeOptions& options);
 
 }  // namespace clrig

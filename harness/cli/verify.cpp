@@ -6,10 +6,10 @@
 
 #include "harness/cli/flags.hpp"
 #include "harness/cli/laboratory.hpp"
-#include "harness/runner/stored_side.hpp"
 #include "harness/drivers/discovery.hpp"
-#include "harness/util/text.hpp"
 #include "harness/results/expectations_file.hpp"
+#include "harness/runner/stored_side.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::verify_command {
 namespace {
@@ -21,7 +21,7 @@ struct VerifyCommand : RunOptions {
   std::optional<std::string> max_rate;
 };
 
-Entrant entrant_of(const std::string& word, const char* flag) {
+DriverOrRun version_of(const std::string& word, const char* flag) {
   const auto known = known_drivers();
   const bool is_driver = std::ranges::count(known, word, &Driver::name) > 0;
   if (is_driver && names_a_run(word)) {
@@ -38,10 +38,10 @@ std::string count_text(Count count) {
   return count.of > 0 ? fmt::format("{} of {}", count.hits, count.of) : "";
 }
 
-Statement statement_of(const Verification& result) {
-  const bool decided = result.verdict == Standing::fixed || result.verdict == Standing::still_failing;
-  const char* tone = result.verdict == Standing::fixed ? "good" : "bad";
-  Statement statement{
+VerdictSummary verdict_summary_of(const Verification& result) {
+  const bool decided = result.verdict == FixStatus::fixed || result.verdict == FixStatus::still_failing;
+  const char* tone = result.verdict == FixStatus::fixed ? "good" : "bad";
+  VerdictSummary statement{
       .verdict = std::string(name_of(result.verdict)),
       .tone = decided ? tone : "inconclusive",
       .reason = result.reason,
@@ -52,7 +52,7 @@ Statement statement_of(const Verification& result) {
   for (const auto& line : result.not_tested) {
     if (line != result.reason) statement.notes.push_back("Not tested: " + line + '.');
   }
-  for (const FaultStanding& fault : result.faults) {
+  for (const FaultStatus& fault : result.faults) {
     statement.rows.push_back({fault.subject.title(), fault.signature, count_text(fault.broken),
                               count_text(fault.candidate),
                               fault.upper_bound ? percent_text(*fault.upper_bound) : "",
@@ -65,32 +65,34 @@ Exit execute(const VerifyCommand& command) {
   VerifyOptions options{.signature = command.signature.value_or(""),
                         .expectations = read_expectations(command.expect)};
   if (const auto percent = percent_of(command.max_rate, "--max-rate")) options.max_rate = *percent / 100;
-  std::vector entrants{entrant_of(command.broken, "--broken"), entrant_of(command.fixed, "--fixed")};
+  std::vector versions{version_of(command.broken, "--broken"), version_of(command.fixed, "--fixed")};
   if (command.broken == command.fixed) {
     throw UsageError("--broken and --fixed are both " + command.broken +
                      "; if that driver was upgraded in place, give a run from before as --broken");
   }
-  Laboratory laboratory(command, "verify", std::move(entrants));
+  SequentialRun sequential_run(command, "verify", std::move(versions));
   if (command.dry_run) {
-    laboratory.print_subjects();
+    sequential_run.print_subjects();
     return Exit::ok;
   }
-  options.seed = laboratory.manifest().seed;
-  options.trials = laboratory.manifest().plan.trials;
+  options.seed = sequential_run.manifest().seed;
+  options.trials = sequential_run.manifest().plan.trials;
   options.patience = command.trials ? options.trials : std::max(options.trials, default_patience);
 
-  options.not_tested = laboratory.missing_cases();
-  for (std::size_t subject = 0; subject < laboratory.subjects().size(); ++subject) {
-    if (!laboratory.checks_result(1, laboratory.subjects()[subject])) options.unchecked.insert(subject);
+  options.not_tested = sequential_run.missing_cases();
+  for (std::size_t subject = 0; subject < sequential_run.subjects().size(); ++subject) {
+    if (!sequential_run.checks_result(1, sequential_run.subjects()[subject]))
+      options.unchecked.insert(subject);
   }
 
   Verification result;
-  laboratory.conduct(
-      [&](auto& sides) { result = verify(sides[0], sides[1], laboratory.subjects(), options); });
-  if (!result.faults.empty()) std::ranges::copy(laboratory.caveats(0, 1), std::back_inserter(result.notes));
-  laboratory.publish(encode(result), statement_of(result));
-  if (result.verdict == Standing::fixed) return Exit::ok;
-  if (result.verdict == Standing::still_failing) return Exit::finding;
+  sequential_run.run_trials(
+      [&](auto& sides) { result = verify(sides[0], sides[1], sequential_run.subjects(), options); });
+  if (!result.faults.empty())
+    std::ranges::copy(sequential_run.caveats(0, 1), std::back_inserter(result.notes));
+  sequential_run.publish(encode(result), verdict_summary_of(result));
+  if (result.verdict == FixStatus::fixed) return Exit::ok;
+  if (result.verdict == FixStatus::still_failing) return Exit::finding;
   return result.not_tested.empty() ? Exit::undecided : Exit::unable;
 }
 

@@ -8,7 +8,7 @@
 
 namespace clrig {
 
-inline constexpr const char* ledger_file = "cluster.json";
+inline constexpr const char* state_file = "cluster.json";
 inline constexpr const char* jobs_folder = "jobs";
 // In a job's folder.
 inline constexpr const char* order_file = "order.json";
@@ -22,7 +22,7 @@ constexpr auto names_of(SchedulerKind /*tag*/) {
 }
 
 // What the user asks of the scheduler. What is absent has a default that depends on the nodes.
-struct Request {
+struct JobRequest {
   SchedulerKind scheduler = SchedulerKind::slurm;
   std::optional<std::string> partition;
   std::optional<std::string> constraint;
@@ -52,7 +52,7 @@ struct Request {
 };
 
 // One submission. Work that is submitted again is a new job.
-struct Job {
+struct SubmittedJob {
   // From 1. It names the folder.
   int number = 0;
   // Positions in the plan.
@@ -78,7 +78,7 @@ struct Job {
 };
 
 // What every job of a run is told.
-struct JobTerms {
+struct JobSettings {
   // Those from the registry, which the nodes need not share.
   std::vector<Driver> drivers;
   // The versions of the plan's workloads.
@@ -104,14 +104,14 @@ struct JobTerms {
   }
 };
 
-struct Ledger {
+struct ClusterState {
   // Makes the name of each job, by which it is found even if clrig was killed before it had the id.
   std::string token;
-  Request request;
-  JobTerms terms;
+  JobRequest request;
+  JobSettings terms;
   // Those that each run the whole plan. Empty if the plan is shared out.
   std::vector<std::string> nodes;
-  std::vector<Job> jobs;
+  std::vector<SubmittedJob> jobs;
   // The nodes that --each-node passed over since they took no jobs, each with its state.
   std::map<std::string, std::string> left_out;
 
@@ -126,14 +126,14 @@ struct Ledger {
 };
 
 // All that a job needs to know.
-struct JobOrder {
+struct JobSpec {
   // With only the job's cases, and the earlier sittings that had any of them.
   Manifest manifest;
   // For each case, how many trials each of its cells is still to get.
   std::vector<int> rounds;
   // How many trials earlier jobs made, by cell id.
   std::map<std::string, int> earlier;
-  JobTerms terms;
+  JobSettings terms;
   // How many GPUs clrig asked the scheduler for.
   std::optional<int> gpus;
 

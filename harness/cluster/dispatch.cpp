@@ -52,14 +52,13 @@ std::vector<Parcel> share_out(std::vector<Parcel> parcels, std::size_t count) {
   return shares;
 }
 
-bool has_own_gpu_request(const Request& request) {
+bool has_own_gpu_request(const JobRequest& request) {
   return has_option_about(request, "--gpus") || has_option_about(request, "request_gpus") ||
          std::ranges::any_of(request.options,
                              [](const auto& option) { return option.starts_with("--gres="); });
 }
 
-Seconds time_for(const JobOrder& order, const Catalogue& catalogue, int gpus,
-                 const std::vector<Node>& nodes) {
+Seconds time_for(const JobSpec& order, const Catalogue& catalogue, int gpus, const std::vector<Node>& nodes) {
   const Plan& plan = order.manifest.plan;
   Seconds each{};
   for (std::size_t i = 0; i < plan.cases.size(); ++i)
@@ -82,7 +81,8 @@ int rounds_lacking(const std::vector<const PlacedCell*>& cells, int trials) {
 }  // namespace
 
 std::string case_key(Case what, const Catalogue& catalogue) {
-  if (const auto settle = catalogue.scenario(what.scenario).settle) what.axes = settle(what.axes);
+  if (const auto normalize_axes = catalogue.scenario(what.scenario).normalize_axes)
+    what.axes = normalize_axes(what.axes);
   return title_of(what, {});
 }
 
@@ -96,37 +96,37 @@ std::map<std::string, std::string> programs_of(const Plan& plan, const Catalogue
   return programs;
 }
 
-std::vector<Job> first_jobs(const Ledger& ledger, const Plan& plan, const Catalogue& catalogue,
-                            std::size_t usable_nodes) {
-  std::vector<Job> jobs;
+std::vector<SubmittedJob> first_jobs(const ClusterState& state, const Plan& plan, const Catalogue& catalogue,
+                                     std::size_t usable_nodes) {
+  std::vector<SubmittedJob> jobs;
   auto parcels = parcels_of(plan, catalogue, true);
-  if (!ledger.nodes.empty()) {
+  if (!state.nodes.empty()) {
     const auto cases = share_out(parcels, 1).at(0).cases;
-    for (const auto& node : ledger.nodes) jobs.push_back({static_cast<int>(jobs.size()) + 1, cases, node});
+    for (const auto& node : state.nodes) jobs.push_back({static_cast<int>(jobs.size()) + 1, cases, node});
     return jobs;
   }
-  const auto asked = static_cast<std::size_t>(ledger.request.jobs.value_or(0));
+  const auto asked = static_cast<std::size_t>(state.request.jobs.value_or(0));
   if (asked > parcels.size()) parcels = parcels_of(plan, catalogue, false);
   for (auto& share : share_out(parcels, asked > 0 ? asked : usable_nodes))
     jobs.push_back({static_cast<int>(jobs.size()) + 1, std::move(share.cases)});
   return jobs;
 }
 
-bool wants_gpus(const Request& request, const Plan& plan, const std::vector<Node>& nodes) {
+bool wants_gpus(const JobRequest& request, const Plan& plan, const std::vector<Node>& nodes) {
   if (request.gpus) return *request.gpus > 0;
   const bool processors_only =
       !plan.devices.empty() && std::ranges::count(plan.devices, "cpu") == std::ssize(plan.devices);
   return !processors_only && std::ranges::any_of(nodes, [](const Node& node) { return node.gpus > 0; });
 }
 
-Submission resources_for(const Ledger& ledger, const Job& job, const JobOrder& order,
+Submission resources_for(const ClusterState& state, const SubmittedJob& job, const JobSpec& order,
                          const Catalogue& catalogue, const std::vector<Node>& nodes) {
-  const Request& request = ledger.request;
+  const JobRequest& request = state.request;
   Submission wish{.node = job.node, .cpus = request.cpus.value_or(0), .exclusive = request.exclusive};
   const bool own_gpus = has_own_gpu_request(request);
   const bool own_cpus = request.cpus || has_option_about(request, "cpus");
   if (!own_gpus && wants_gpus(request, order.manifest.plan, nodes))
-    wish.gpus = request.gpus.value_or(ledger.nodes.empty() ? 1 : nodes.at(0).gpus);
+    wish.gpus = request.gpus.value_or(state.nodes.empty() ? 1 : nodes.at(0).gpus);
 
   // The part of a node that goes with its GPUs, on the node where that is least.
   std::optional<double> cpus;
@@ -163,16 +163,17 @@ std::size_t unlisted_gpus(const std::vector<DriverRecord>& drivers, std::size_t 
   return listed.empty() && chose_processors ? 0 : gpus - std::min(gpus, listed.size());
 }
 
-Returns standing_of(const Ledger& ledger, const std::map<int, std::vector<PlacedCell>>& placed, int trials) {
+RemainingWork standing_of(const ClusterState& state, const std::map<int, std::vector<PlacedCell>>& placed,
+                          int trials) {
   struct Work {
-    const Job* latest = nullptr;
+    const SubmittedJob* latest = nullptr;
     std::vector<const PlacedCell*> cells;
   };
-  Returns standing;
+  RemainingWork standing;
   // By case, and by node if each has the whole plan.
   std::map<std::pair<std::string, std::size_t>, Work> all;
-  for (const Job& job : ledger.jobs) {
-    const std::string owner = ledger.nodes.empty() ? "" : job.node.value_or("");
+  for (const SubmittedJob& job : state.jobs) {
+    const std::string owner = state.nodes.empty() ? "" : job.node.value_or("");
     for (const std::size_t position : job.cases) all[{owner, position}].latest = &job;
     const auto cells = placed.find(job.number);
     if (cells == placed.end()) continue;
@@ -184,7 +185,7 @@ Returns standing_of(const Ledger& ledger, const std::map<int, std::vector<Placed
   }
   for (const auto& [key, work] : all) {
     if (work.latest == nullptr) continue;
-    const bool given_up = work.latest->over && std::ranges::count(ledger.request.excluded, key.first) > 0;
+    const bool given_up = work.latest->over && std::ranges::count(state.request.excluded, key.first) > 0;
     const int rounds = rounds_lacking(work.cells, trials);
     if (given_up) {
       if (rounds > 0) standing.given_up.insert(key.first);
@@ -197,7 +198,7 @@ Returns standing_of(const Ledger& ledger, const std::map<int, std::vector<Placed
   return standing;
 }
 
-void plan_rounds(std::vector<Cell>& cells, const JobOrder& order, const Catalogue& catalogue) {
+void plan_rounds(std::vector<Cell>& cells, const JobSpec& order, const Catalogue& catalogue) {
   const Plan& plan = order.manifest.plan;
   std::map<std::string, int> rounds;
   for (std::size_t i = 0; i < plan.cases.size(); ++i)

@@ -12,17 +12,17 @@ namespace clrig {
 // The same for a plan's case and for the cells that it makes.
 std::string case_key(Case what, const Catalogue& catalogue);
 
-// The digests of the user's programs as this host has them, for JobTerms.
+// The digests of the user's programs as this host has them, for JobSettings.
 std::map<std::string, std::string> programs_of(const Plan& plan, const Catalogue& catalogue);
 
-// The jobs of a new run, on those nodes. `ledger.nodes` must be set.
-std::vector<Job> first_jobs(const Ledger& ledger, const Plan& plan, const Catalogue& catalogue,
-                            std::size_t usable_nodes);
+// The jobs of a new run, on those nodes. `state.nodes` must be set.
+std::vector<SubmittedJob> first_jobs(const ClusterState& state, const Plan& plan, const Catalogue& catalogue,
+                                     std::size_t usable_nodes);
 
 // Whether jobs ask for GPUs, given the nodes that they may get.
-bool wants_gpus(const Request& request, const Plan& plan, const std::vector<Node>& nodes);
+bool wants_gpus(const JobRequest& request, const Plan& plan, const std::vector<Node>& nodes);
 // Fills in all but the name and the folder. `nodes` are those that the job may get.
-Submission resources_for(const Ledger& ledger, const Job& job, const JobOrder& order,
+Submission resources_for(const ClusterState& state, const SubmittedJob& job, const JobSpec& order,
                          const Catalogue& catalogue, const std::vector<Node>& nodes);
 
 // How many of a job's GPUs are in no driver's list, as when one has fallen off its bus, which the others
@@ -42,7 +42,7 @@ struct PlacedCell {
 };
 
 // Where a run stands. A case is done when the latest job that made cells for it has all their trials.
-struct Returns {
+struct RemainingWork {
   // The rounds that are lacking, by the number of the latest job that was given them, and then by case.
   std::map<int, std::map<std::size_t, int>> lacking;
   // What each cell is to have. One whose case has moved elsewhere, or has been given up, keeps what it has.
@@ -52,10 +52,11 @@ struct Returns {
 };
 
 // `placed` is by job number.
-Returns standing_of(const Ledger& ledger, const std::map<int, std::vector<PlacedCell>>& placed, int trials);
+RemainingWork standing_of(const ClusterState& state, const std::map<int, std::vector<PlacedCell>>& placed,
+                          int trials);
 
 // Gives a job's cells their numbers of trials. Where earlier jobs left off on the same devices it goes on
 // from there, and elsewhere it makes the missing rounds under every driver.
-void plan_rounds(std::vector<Cell>& cells, const JobOrder& order, const Catalogue& catalogue);
+void plan_rounds(std::vector<Cell>& cells, const JobSpec& order, const Catalogue& catalogue);
 
 }  // namespace clrig

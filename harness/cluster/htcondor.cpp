@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "harness/cluster/scheduler.hpp"
-#include "harness/util/words.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -72,7 +72,7 @@ std::string hindrance(const Queued& job, const std::vector<Machine>& machines) {
 
 class HtCondor : public Scheduler {
  public:
-  explicit HtCondor(Request request) : request_(std::move(request)) {
+  explicit HtCondor(JobRequest request) : request_(std::move(request)) {
     if (request_.partition)
       throw UsageError("--partition: HTCondor has none; choose machines with --constraint");
     for (const auto& option : request_.options) {
@@ -198,12 +198,12 @@ class HtCondor : public Scheduler {
     return clauses.empty() ? "true" : join(clauses, " && ");
   }
 
-  Request request_;
+  JobRequest request_;
 };
 
 }  // namespace
 
-std::unique_ptr<Scheduler> htcondor_scheduler(const Request& request) {
+std::unique_ptr<Scheduler> htcondor_scheduler(const JobRequest& request) {
   return std::make_unique<HtCondor>(request);
 }
 

@@ -22,46 +22,46 @@ bool is_usable(const std::vector<Node>& nodes, const std::string& name) {
 
 }  // namespace
 
-Campaign::Campaign(const fs::path& folder, Descriptor lock, Manifest manifest, Ledger ledger,
-                   const Catalogue& catalogue, const Scheduler& scheduler, Tell tell)
+JobManager::JobManager(const fs::path& folder, Descriptor lock, Manifest manifest, ClusterState state,
+                       const Catalogue& catalogue, const Scheduler& scheduler, Tell tell)
     : folder_(fs::weakly_canonical(fs::absolute(folder))),
       writes_(lock),
       merger_(folder, std::move(lock), std::move(manifest)),
-      ledger_(std::move(ledger)),
+      state_(std::move(state)),
       catalogue_(&catalogue),
       scheduler_(&scheduler),
       tell_(std::move(tell)) {
   const auto& cases = merger_.manifest().plan.cases;
   for (std::size_t i = 0; i < cases.size(); ++i) positions_.emplace(case_key(cases[i], catalogue), i);
-  for (int number = 0; Job& job : ledger_.jobs) {
+  for (int number = 0; SubmittedJob& job : state_.jobs) {
     if (job.number != ++number ||
         std::ranges::any_of(job.cases, [&](auto one) { return one >= cases.size(); }))
-      throw UsageError(fmt::format("{} is not of this run", (folder / ledger_file).string()));
+      throw UsageError(fmt::format("{} is not of this run", (folder / state_file).string()));
     gather(job);
   }
 }
 
-fs::path Campaign::folder_of(const Job& job) const {
+fs::path JobManager::folder_of(const SubmittedJob& job) const {
   return folder_ / jobs_folder / fmt::format("{:04}", job.number);
 }
 
 // With the folder in it, so that a copy of a run does not take the original's jobs for its own.
-std::string Campaign::prefix() const {
-  return fmt::format("clrig-{:.12}-", stable_hash(ledger_.token + folder_.string()));
+std::string JobManager::prefix() const {
+  return fmt::format("clrig-{:.12}-", stable_hash(state_.token + folder_.string()));
 }
 
-std::string Campaign::title_of(const Job& job) const {
+std::string JobManager::title_of(const SubmittedJob& job) const {
   const auto node = job.ran_on ? job.ran_on : job.node;
   return fmt::format("job {}{}{}", job.number,
-                     job.id ? fmt::format(" ({} {})", name_of(ledger_.request.scheduler), *job.id) : "",
+                     job.id ? fmt::format(" ({} {})", name_of(state_.request.scheduler), *job.id) : "",
                      node ? " on " + *node : "");
 }
 
-bool Campaign::is_busy() const {
-  return !std::ranges::all_of(ledger_.jobs, &Job::over);
+bool JobManager::is_busy() const {
+  return !std::ranges::all_of(state_.jobs, &SubmittedJob::over);
 }
 
-void Campaign::gather(Job& job) try {
+void JobManager::gather(SubmittedJob& job) try {
   const fs::path folder = folder_of(job);
   if (!fs::exists(folder / manifest_file)) return;
   std::vector<PlacedCell> cells;
@@ -79,18 +79,18 @@ void Campaign::gather(Job& job) try {
   if (job.over) job.trouble = fmt::format("left results that cannot be read ({})", error.what());
 }
 
-std::optional<std::string> Campaign::driver_missed_by(int job) const {
+std::optional<std::string> JobManager::driver_missed_by(int job) const {
   const auto drivers = drivers_.find(job);
   if (drivers == drivers_.end()) return std::nullopt;
   for (const auto& name : measured_) {
     // A fleet may be mixed, but the cases of one plan must all meet the same drivers.
-    const bool expected = ledger_.nodes.empty() || std::ranges::count(drivers->second.present, name) > 0;
+    const bool expected = state_.nodes.empty() || std::ranges::count(drivers->second.present, name) > 0;
     if (expected && !drivers->second.measured.contains(name)) return name;
   }
   return std::nullopt;
 }
 
-Returns Campaign::standing() const {
+RemainingWork JobManager::standing() const {
   auto placed = placed_;
   for (auto& [job, cells] : placed) {
     const bool lacks_a_driver = driver_missed_by(job).has_value();
@@ -99,13 +99,13 @@ Returns Campaign::standing() const {
       cell.lacks_a_driver = lacks_a_driver;
     }
   }
-  return standing_of(ledger_, placed, merger_.manifest().plan.trials);
+  return standing_of(state_, placed, merger_.manifest().plan.trials);
 }
 
-std::vector<std::string> Campaign::outstanding() const {
+std::vector<std::string> JobManager::outstanding() const {
   std::vector<std::string> lines;
-  const Returns now = standing();
-  for (const Job& job : ledger_.jobs) {
+  const RemainingWork now = standing();
+  for (const SubmittedJob& job : state_.jobs) {
     const auto lacks = now.lacking.find(job.number);
     if (!job.over) {
       lines.push_back(title_of(job) + " has not come back");
@@ -122,24 +122,25 @@ std::vector<std::string> Campaign::outstanding() const {
 }
 
 // The ledger first, since a run without one could not be resumed.
-void Campaign::save() {
-  store(folder_ / ledger_file, ledger_);
-  const Returns now = standing();
+void JobManager::save() {
+  store(folder_ / state_file, state_);
+  const RemainingWork now = standing();
   merger_.replan(now.trials);
   std::map<std::string, std::string> untested;
-  for (const auto& [node, obstacle] : ledger_.left_out) untested[node] = "it was " + obstacle;
+  for (const auto& [node, obstacle] : state_.left_out) untested[node] = "it was " + obstacle;
   for (const auto& node : now.given_up) untested[node] = "it was given up with --exclude";
   merger_.commit(outstanding(), std::move(untested));
 }
 
-std::vector<Job> Campaign::successors(const Returns& standing, const std::vector<Node>& nodes) const {
-  std::vector<Job> jobs;
+std::vector<SubmittedJob> JobManager::successors(const RemainingWork& standing,
+                                                 const std::vector<Node>& nodes) const {
+  std::vector<SubmittedJob> jobs;
   for (const auto& [number, rounds] : standing.lacking) {
-    const Job& before = ledger_.jobs.at(static_cast<std::size_t>(number) - 1);
+    const SubmittedJob& before = state_.jobs.at(static_cast<std::size_t>(number) - 1);
     if (!before.over) continue;
-    Job next{.number = static_cast<int>(ledger_.jobs.size() + jobs.size()) + 1};
+    SubmittedJob next{.number = static_cast<int>(state_.jobs.size() + jobs.size()) + 1};
     for (const auto& entry : rounds) next.cases.push_back(entry.first);
-    if (!ledger_.nodes.empty()) {
+    if (!state_.nodes.empty()) {
       next.node = before.node;
     } else if (const auto cells = placed_.find(number); cells != placed_.end() && before.ran_on) {
       const auto has_trials = [&](const PlacedCell& cell) { return merger_.recorded(cell.cell_id) > 0; };
@@ -151,17 +152,17 @@ std::vector<Job> Campaign::successors(const Returns& standing, const std::vector
   return jobs;
 }
 
-JobOrder Campaign::order_for(const Job& job, const Returns& standing) const {
+JobSpec JobManager::order_for(const SubmittedJob& job, const RemainingWork& standing) const {
   const Manifest& whole = merger_.manifest();
-  JobOrder order{.manifest = {.seed = whole.seed,
-                              .plan = whole.plan,
-                              .metrics = whole.metrics,
-                              .rate_metrics = whole.rate_metrics},
-                 .terms = ledger_.terms};
+  JobSpec order{.manifest = {.seed = whole.seed,
+                             .plan = whole.plan,
+                             .metrics = whole.metrics,
+                             .rate_metrics = whole.rate_metrics},
+                .terms = state_.terms};
   std::map<std::size_t, int> rounds;
   std::set<std::string> hosts;
-  for (const Job& before : ledger_.jobs) {
-    if (!ledger_.nodes.empty() && before.node != job.node) continue;
+  for (const SubmittedJob& before : state_.jobs) {
+    if (!state_.nodes.empty() && before.node != job.node) continue;
     if (const auto lacks = standing.lacking.find(before.number); lacks != standing.lacking.end())
       rounds.insert(lacks->second.begin(), lacks->second.end());
     const auto cells = placed_.find(before.number);
@@ -184,10 +185,10 @@ JobOrder Campaign::order_for(const Job& job, const Returns& standing) const {
   return order;
 }
 
-std::vector<Proposal> Campaign::propose(std::vector<Job> fresh, const std::vector<Node>& nodes) {
-  const Returns now = standing();
-  std::vector<Proposal> proposals;
-  for (Job& job : fresh.empty() ? successors(now, nodes) : std::move(fresh)) {
+std::vector<PendingJob> JobManager::propose(std::vector<SubmittedJob> fresh, const std::vector<Node>& nodes) {
+  const RemainingWork now = standing();
+  std::vector<PendingJob> pending_jobs;
+  for (SubmittedJob& job : fresh.empty() ? successors(now, nodes) : std::move(fresh)) {
     if (fs::exists(folder_of(job))) {
       throw UsageError(fmt::format("{} is left from another run, and would pass for this one's; remove it",
                                    folder_of(job).string()));
@@ -196,39 +197,39 @@ std::vector<Proposal> Campaign::propose(std::vector<Job> fresh, const std::vecto
     std::ranges::copy_if(nodes, std::back_inserter(candidates), [&](const Node& node) {
       return node.obstacle.empty() && (!job.node || node.name == job.node);
     });
-    Proposal& proposal = proposals.emplace_back(Proposal{job, order_for(job, now)});
+    PendingJob& pending_job = pending_jobs.emplace_back(PendingJob{job, order_for(job, now)});
     if (candidates.empty()) {
       const auto node = std::ranges::find(nodes, job.node.value_or(""), &Node::name);
-      proposal.job.over = true;
-      proposal.job.trouble = job.node
-                                 ? "was not submitted, since its node is " +
-                                       (node == nodes.end() ? "not among those that match" : node->obstacle)
-                                 : "was not submitted, since no node takes jobs";
+      pending_job.job.over = true;
+      pending_job.job.trouble =
+          job.node ? "was not submitted, since its node is " +
+                         (node == nodes.end() ? "not among those that match" : node->obstacle)
+                   : "was not submitted, since no node takes jobs";
       continue;
     }
-    proposal.submission = resources_for(ledger_, job, proposal.order, *catalogue_, candidates);
-    proposal.order.gpus = proposal.submission.gpus;
-    proposal.submission.name = prefix() + std::to_string(job.number);
-    proposal.submission.folder = folder_of(job);
+    pending_job.submission = resources_for(state_, job, pending_job.order, *catalogue_, candidates);
+    pending_job.order.gpus = pending_job.submission.gpus;
+    pending_job.submission.name = prefix() + std::to_string(job.number);
+    pending_job.submission.folder = folder_of(job);
   }
-  return proposals;
+  return pending_jobs;
 }
 
-void Campaign::submit(const std::vector<Proposal>& proposals) {
-  for (const Proposal& proposal : proposals) ledger_.jobs.push_back(proposal.job);
+void JobManager::submit(const std::vector<PendingJob>& pending_jobs) {
+  for (const PendingJob& pending_job : pending_jobs) state_.jobs.push_back(pending_job.job);
   save();
   int refusals = 0;
-  for (const Proposal& proposal : proposals) {
-    Job& job = ledger_.jobs.at(static_cast<std::size_t>(proposal.job.number) - 1);
+  for (const PendingJob& pending_job : pending_jobs) {
+    SubmittedJob& job = state_.jobs.at(static_cast<std::size_t>(pending_job.job.number) - 1);
     throw_if_interrupted();
     if (job.over || refusals == most_refusals) {
       end(job, job.trouble.value_or("was not submitted, after the refusals before it"));
       continue;
     }
     fs::create_directories(folder_of(job));
-    store(folder_of(job) / order_file, proposal.order);
+    store(folder_of(job) / order_file, pending_job.order);
     try {
-      job.id = scheduler_->submit(proposal.submission);
+      job.id = scheduler_->submit(pending_job.submission);
       refusals = 0;
     } catch (const SchedulerError& error) {
       // A client that timed out may have submitted it all the same, so the queue has the last word.
@@ -239,7 +240,7 @@ void Campaign::submit(const std::vector<Proposal>& proposals) {
   save();
 }
 
-void Campaign::end(Job& job, std::optional<std::string> trouble) {
+void JobManager::end(SubmittedJob& job, std::optional<std::string> trouble) {
   job.over = true;
   job.trouble = std::move(trouble);
   gather(job);
@@ -247,9 +248,9 @@ void Campaign::end(Job& job, std::optional<std::string> trouble) {
                     counted(merger_.recorded(), "trial")));
 }
 
-void Campaign::carry_out(const std::vector<Proposal>& proposals) {
+void JobManager::carry_out(const std::vector<PendingJob>& pending_jobs) {
   try {
-    submit(proposals);
+    submit(pending_jobs);
     wait();
   } catch (const Interrupted&) {
     tell_("Cancelling the jobs");
@@ -258,7 +259,7 @@ void Campaign::carry_out(const std::vector<Proposal>& proposals) {
     throw;
   }
   // Those that were given up may have written more as they died.
-  for (Job& job : ledger_.jobs) {
+  for (SubmittedJob& job : state_.jobs) {
     if (job.trouble) gather(job);
   }
   for (const auto& name : merger_.manifest().plan.drivers) {

@@ -10,24 +10,24 @@
 namespace clrig {
 
 // A job that is about to be submitted.
-struct Proposal {
-  Job job;
-  JobOrder order;
+struct PendingJob {
+  SubmittedJob job;
+  JobSpec order;
   Submission submission;
 };
 
-class Campaign {
+class JobManager {
  public:
   using Tell = std::function<void(const std::string&)>;
 
   // Reads what earlier jobs have written. Without a `lock` on the folder, it is for propose() alone.
-  Campaign(const fs::path& folder, Descriptor lock, Manifest manifest, Ledger ledger,
-           const Catalogue& catalogue, const Scheduler& scheduler, Tell tell);
+  JobManager(const fs::path& folder, Descriptor lock, Manifest manifest, ClusterState state,
+             const Catalogue& catalogue, const Scheduler& scheduler, Tell tell);
 
   // Jobs for the work that is lacking and in no queue. `fresh` are those of a new run.
-  std::vector<Proposal> propose(std::vector<Job> fresh, const std::vector<Node>& nodes);
+  std::vector<PendingJob> propose(std::vector<SubmittedJob> fresh, const std::vector<Node>& nodes);
   // Submits them, and returns when all jobs are over. An interrupt cancels them, and keeps what they had.
-  void carry_out(const std::vector<Proposal>& proposals);
+  void carry_out(const std::vector<PendingJob>& pending_jobs);
 
   // Asks the scheduler about the jobs that are not over. Throws SchedulerError.
   void look();
@@ -50,32 +50,33 @@ class Campaign {
     std::set<std::string> measured;
   };
 
-  [[nodiscard]] fs::path folder_of(const Job& job) const;
+  [[nodiscard]] fs::path folder_of(const SubmittedJob& job) const;
   [[nodiscard]] std::string prefix() const;
-  [[nodiscard]] std::string title_of(const Job& job) const;
+  [[nodiscard]] std::string title_of(const SubmittedJob& job) const;
   [[nodiscard]] bool is_busy() const;
   // One that other jobs measured and this one did not, which their trials would hide.
   [[nodiscard]] std::optional<std::string> driver_missed_by(int job) const;
-  [[nodiscard]] Returns standing() const;
-  [[nodiscard]] std::vector<Job> successors(const Returns& standing, const std::vector<Node>& nodes) const;
-  [[nodiscard]] JobOrder order_for(const Job& job, const Returns& standing) const;
+  [[nodiscard]] RemainingWork standing() const;
+  [[nodiscard]] std::vector<SubmittedJob> successors(const RemainingWork& standing,
+                                                     const std::vector<Node>& nodes) const;
+  [[nodiscard]] JobSpec order_for(const SubmittedJob& job, const RemainingWork& standing) const;
 
-  void submit(const std::vector<Proposal>& proposals);
+  void submit(const std::vector<PendingJob>& pending_jobs);
   void wait();
   void withdraw();
-  void gather(Job& job);
+  void gather(SubmittedJob& job);
   void read_marks();
-  void judge(Job& job, JobStatus status);
-  void judge_missing(Job& job);
+  void judge(SubmittedJob& job, JobStatus status);
+  void judge_missing(SubmittedJob& job);
   void check_nodes();
-  void end(Job& job, std::optional<std::string> trouble);
-  void give_up(Job& job, const std::string& trouble);
+  void end(SubmittedJob& job, std::optional<std::string> trouble);
+  void give_up(SubmittedJob& job, const std::string& trouble);
   void save();
 
   fs::path folder_;
   bool writes_;
   Merger merger_;
-  Ledger ledger_;
+  ClusterState state_;
   const Catalogue* catalogue_;
   const Scheduler* scheduler_;
   Tell tell_;

@@ -1,9 +1,10 @@
-// The half of Campaign that follows jobs through the scheduler's queue.
+// The half of JobManager that follows jobs through the scheduler's queue.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "harness/cluster/job_manager.hpp"
 #include "harness/os/interrupts.hpp"
@@ -29,14 +30,14 @@ Seconds pause_after(Seconds elapsed) {
 }  // namespace
 
 // If it cannot be cancelled now, the next look tries again.
-void Campaign::give_up(Job& job, const std::string& trouble) {
+void JobManager::give_up(SubmittedJob& job, const std::string& trouble) {
   if (const auto& id = watches_[job.number].queued_as; id && writes_) scheduler_->cancel({*id});
   end(job, trouble);
 }
 
 // What the jobs say of themselves, which needs no scheduler.
-void Campaign::read_marks() {
-  for (Job& job : ledger_.jobs) {
+void JobManager::read_marks() {
+  for (SubmittedJob& job : state_.jobs) {
     if (job.over) continue;
     const auto ending = read_file(folder_of(job) / ended_file);
     if (const auto node = read_file(folder_of(job) / begun_file)) job.ran_on = trim(*node);
@@ -48,7 +49,7 @@ void Campaign::read_marks() {
   }
 }
 
-void Campaign::judge(Job& job, JobStatus status) {
+void JobManager::judge(SubmittedJob& job, JobStatus status) {
   Watch& watch = watches_[job.number];
   job.id = status.id;
   const bool queued = status.state == State::waiting || status.state == State::stuck;
@@ -62,7 +63,7 @@ void Campaign::judge(Job& job, JobStatus status) {
     return;
   }
   if (job.node && status.state != State::finished &&
-      std::ranges::count(ledger_.request.excluded, *job.node) > 0) {
+      std::ranges::count(state_.request.excluded, *job.node) > 0) {
     give_up(job, "was cancelled, since its node is excluded");
     return;
   }
@@ -80,7 +81,7 @@ void Campaign::judge(Job& job, JobStatus status) {
   }
 
   const Time now = Clock::now();
-  const Seconds limit(ledger_.request.queue_limit_s.value_or(Seconds::max().count()));
+  const Seconds limit(state_.request.queue_limit_s.value_or(Seconds::max().count()));
   watch.stuck_since = status.state == State::stuck ? watch.stuck_since.value_or(now) : std::optional<Time>();
   if (watch.stuck_since &&
       now - *watch.stuck_since > (queued ? std::min(limit, stuck_patience) : stuck_patience)) {
@@ -93,7 +94,7 @@ void Campaign::judge(Job& job, JobStatus status) {
   }
 }
 
-void Campaign::judge_missing(Job& job) {
+void JobManager::judge_missing(SubmittedJob& job) {
   if (!job.id && !job.ran_on) {
     const auto& refusal = watches_[job.number].refusal;
     end(job, refusal ? fmt::format("was refused ({})", *refusal) : "was never submitted");
@@ -113,22 +114,22 @@ void Campaign::judge_missing(Job& job) {
 }
 
 // For the jobs that wait for one node.
-void Campaign::check_nodes() {
+void JobManager::check_nodes() {
   obstacles_.clear();
-  for (const Job& job : ledger_.jobs) {
+  for (const SubmittedJob& job : state_.jobs) {
     if (!job.over && job.node && !job.ran_on) obstacles_[*job.node] = "gone";
   }
   if (obstacles_.empty()) return;
   for (const Node& node : scheduler_->nodes()) obstacles_[node.name] = node.obstacle;
 }
 
-void Campaign::look() {
+void JobManager::look() {
   // Before the queue is read, so that a job that has begun and is then seen waiting was surely put back.
   read_marks();
   if (!is_busy()) return;
   check_nodes();
   const auto statuses = scheduler_->statuses(prefix());
-  for (Job& job : ledger_.jobs) {
+  for (SubmittedJob& job : state_.jobs) {
     // One that has ended meanwhile speaks for itself at the next look.
     if (job.over || fs::exists(folder_of(job) / ended_file)) continue;
     const auto status = statuses.find(prefix() + std::to_string(job.number));
@@ -145,7 +146,7 @@ void Campaign::look() {
   }
 }
 
-void Campaign::wait() {
+void JobManager::wait() {
   const Time began = Clock::now();
   std::optional<Time> silent_since;
   while (is_busy()) {
@@ -168,7 +169,7 @@ void Campaign::wait() {
 }
 
 // By the ids that the queue has under our names now, since a scheduler may use an old id again.
-void Campaign::withdraw() try {
+void JobManager::withdraw() try {
   std::set<std::string> asked;
   for (const Time deadline = Clock::now() + ticks(cancel_patience); Clock::now() < deadline;) {
     std::vector<std::string> ids;
@@ -189,7 +190,7 @@ void Campaign::withdraw() try {
     std::this_thread::sleep_for(std::chrono::milliseconds(300));
   }
   read_marks();
-  for (Job& job : ledger_.jobs) {
+  for (SubmittedJob& job : state_.jobs) {
     if (!job.over) end(job, "was cancelled by an interrupt");
   }
 } catch (const SchedulerError& error) {

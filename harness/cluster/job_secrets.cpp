@@ -9,9 +9,10 @@
 #include "harness/masking/command_secrets.hpp"
 #include "harness/masking/secret_names.hpp"
 #include "harness/masking/secrets.hpp"
+#include "harness/os/environment.hpp"
+#include "harness/os/files.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/util/errors.hpp"
-#include "harness/os/files.hpp"
 
 namespace clrig::masking {
 namespace {
@@ -59,27 +60,27 @@ void restore_from_registry(Driver& driver) {
 
 }  // namespace
 
-JobSecrets::JobSecrets(const Plan& plan, const std::vector<Driver>& drivers, Ledger& ledger) {
-  const Handover handover = handover_for(plan, drivers, ledger.terms.login);
+JobSecrets::JobSecrets(const Plan& plan, const std::vector<Driver>& drivers, ClusterState& state) {
+  const Handover handover = handover_for(plan, drivers, state.terms.login);
   if (handover.commands.empty() && handover.drivers.empty() && handover.variables.empty()) return;
   const std::string text = dump(encode(handover));
-  if (ledger.request.scheduler == SchedulerKind::slurm) {
+  if (state.request.scheduler == SchedulerKind::slurm) {
     ::setenv(handover_variable, text.c_str(), 1);
     return;
   }
   const fs::path folder = user_folder("XDG_STATE_HOME", ".local/state");
   fs::create_directories(folder);
   // Only the last part, since the ledger is read from the run folder.
-  const fs::path file = folder / fs::path("job-secrets-" + ledger.token).filename();
+  const fs::path file = folder / fs::path("job-secrets-" + state.token).filename();
   replace_file(file, text, owner_only);
-  file_ = ledger.terms.secrets_file = file;
+  file_ = state.terms.secrets_file = file;
 }
 
 JobSecrets::~JobSecrets() {
   if (std::error_code ignored; file_) fs::remove(*file_, ignored);
 }
 
-void receive_secrets(JobOrder& order) {
+void receive_secrets(JobSpec& order) {
   const auto& file = order.terms.secrets_file;
   const auto text = file ? read_file(*file) : environment_variable(handover_variable);
   ::unsetenv(handover_variable);

@@ -11,7 +11,7 @@ namespace clrig::masking {
 class JobSecrets {
  public:
   // `drivers` are as the registry has them. Sets the ledger's `terms.secrets_file` if it writes a file.
-  JobSecrets(const Plan& plan, const std::vector<Driver>& drivers, Ledger& ledger);
+  JobSecrets(const Plan& plan, const std::vector<Driver>& drivers, ClusterState& state);
   JobSecrets(const JobSecrets&) = delete;
   JobSecrets& operator=(const JobSecrets&) = delete;
   ~JobSecrets();
@@ -22,7 +22,7 @@ class JobSecrets {
 
 // In a job: puts them back into the order's drivers and this process's environment, and keeps the commands'.
 // A driver's that did not arrive are taken from this node's registry.
-void receive_secrets(JobOrder& order);
+void receive_secrets(JobSpec& order);
 
 // Masks the scheduler options for the ledger. Throws UsageError if one holds a mark already, as a stored one
 // may.

@@ -5,10 +5,11 @@
 #include <algorithm>
 
 #include "harness/cluster/dispatch.hpp"
-#include "harness/drivers/job_context.hpp"
 #include "harness/drivers/host.hpp"
+#include "harness/drivers/job_context.hpp"
 #include "harness/masking/driver_variables.hpp"
 #include "harness/masking/secrets.hpp"
+#include "harness/os/environment.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/util/errors.hpp"
 
@@ -36,8 +37,9 @@ Environment settings_in(const Login& login) {
 
 }  // namespace
 
-JobTerms terms_for(const Plan& plan, const std::vector<Driver>& drivers, const Catalogue& catalogue) {
-  JobTerms terms{.login = login_of(own_environment())};
+JobSettings job_settings_for(const Plan& plan, const std::vector<Driver>& drivers,
+                             const Catalogue& catalogue) {
+  JobSettings terms{.login = login_of(own_environment())};
   std::ranges::copy_if(drivers, std::back_inserter(terms.drivers),
                        [](const Driver& driver) { return driver.origin != Origin::system; });
   std::ranges::for_each(terms.drivers, check_visibility);
@@ -50,7 +52,7 @@ JobTerms terms_for(const Plan& plan, const std::vector<Driver>& drivers, const C
   return terms;
 }
 
-std::optional<std::string> change_of_terms(const JobTerms& before, const JobTerms& now) {
+std::optional<std::string> changed_setting(const JobSettings& before, const JobSettings& now) {
   auto drivers = before.drivers;
   for (Driver& driver : drivers) driver.env = masking::masked_variables(driver.env);
   if (dump(encode(now.drivers)) != dump(encode(drivers))) return "a driver";

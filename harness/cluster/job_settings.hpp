@@ -7,9 +7,10 @@
 namespace clrig {
 
 // The login, drivers, workloads and programs. Throws UsageError for a driver that no job could use.
-JobTerms terms_for(const Plan& plan, const std::vector<Driver>& drivers, const Catalogue& catalogue);
+JobSettings job_settings_for(const Plan& plan, const std::vector<Driver>& drivers,
+                             const Catalogue& catalogue);
 
 // "a driver". Absent if trials under the two would be alike.
-std::optional<std::string> change_of_terms(const JobTerms& before, const JobTerms& now);
+std::optional<std::string> changed_setting(const JobSettings& before, const JobSettings& now);
 
 }  // namespace clrig

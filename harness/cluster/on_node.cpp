@@ -8,9 +8,10 @@
 #include "harness/drivers/discovery.hpp"
 #include "harness/drivers/host.hpp"
 #include "harness/masking/driver_variables.hpp"
-#include "harness/util/words.hpp"
+#include "harness/os/environment.hpp"
 #include "harness/runner/plan_runner.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -19,12 +20,12 @@ namespace {
 constexpr const char* no_gpu = "10000";
 
 // Those that show fewer GPUs when the job's variables name none have applied them.
-std::vector<std::string> obedient_drivers(std::vector<Driver> drivers, const Bench& bench) {
-  const auto gpus = [](const Bench& listed, const std::string& name) {
+std::vector<std::string> obedient_drivers(std::vector<Driver> drivers, const DriverSet& driver_set) {
+  const auto gpus = [](const DriverSet& listed, const std::string& name) {
     return std::ranges::count_if(std::ranges::find(listed.drivers(), name, &DriverRecord::name)->devices,
                                  [](const Device& device) { return device.type != "cpu"; });
   };
-  std::erase_if(drivers, [&](const Driver& driver) { return gpus(bench, driver.name) == 0; });
+  std::erase_if(drivers, [&](const Driver& driver) { return gpus(driver_set, driver.name) == 0; });
   if (drivers.empty()) return {};
   for (const auto& variable : own_environment()) {
     // One that the driver's own variables outrank says nothing of the job's GPUs.
@@ -32,12 +33,12 @@ std::vector<std::string> obedient_drivers(std::vector<Driver> drivers, const Ben
       if (is_visibility_variable(variable.first)) driver.env.emplace(variable.first, no_gpu);
     }
   }
-  const Bench blind(drivers, bench.hang_after());
+  const DriverSet blind(drivers, driver_set.hang_after());
   std::vector<std::string> names;
   for (const auto& record : blind.drivers()) {
     const bool broke = record.outcome == Outcome::crash || record.outcome == Outcome::hang ||
                        record.outcome == Outcome::harness_error;
-    if (!broke && gpus(blind, record.name) < gpus(bench, record.name)) names.push_back(record.name);
+    if (!broke && gpus(blind, record.name) < gpus(driver_set, record.name)) names.push_back(record.name);
   }
   return names;
 }
@@ -56,7 +57,7 @@ Plan plan_here(Plan plan, const std::vector<DriverRecord>& drivers) {
 }
 
 // Other nodes' trials would hide that a driver had none here. One that failed to list devices is a finding.
-void check_drivers(const Run& run, const JobOrder& order, const std::vector<DriverRecord>& drivers,
+void check_drivers(const Run& run, const JobSpec& order, const std::vector<DriverRecord>& drivers,
                    const JobContext& job) {
   const std::string given = job.gpus.empty() ? "no GPU" : "the GPUs " + join(job.gpus);
   for (const auto& driver : drivers) {
@@ -74,7 +75,7 @@ void check_drivers(const Run& run, const JobOrder& order, const std::vector<Driv
     throw std::runtime_error("there is no OpenCL device that the job may use; it was given " + given);
 }
 
-void check_likeness(const fs::path& folder, const JobOrder& order, const Bench& bench,
+void check_likeness(const fs::path& folder, const JobSpec& order, const DriverSet& driver_set,
                     const Catalogue& catalogue) {
   for (const Case& what : order.manifest.plan.cases) {
     const WorkloadInfo* workload = catalogue.workload_of(what.axes);
@@ -95,12 +96,12 @@ void check_likeness(const fs::path& folder, const JobOrder& order, const Bench& 
   Run earlier{folder.parent_path().parent_path(), {.sittings = order.manifest.sittings}};
   std::erase_if(earlier.manifest.sittings,
                 [](const Sitting& one) { return one.host.name != this_host().name; });
-  check_resumable(earlier, bench, catalogue);
+  check_resumable(earlier, driver_set, catalogue);
 }
 
 }  // namespace
 
-void furnish(const JobContext& job, const JobOrder& order) {
+void furnish(const JobContext& job, const JobSpec& order) {
   const auto& cases = order.manifest.plan.cases;
   const bool as_login = std::ranges::count(cases, "service", &Case::scenario) == std::ssize(cases);
   remember_login(order.terms.login);
@@ -115,7 +116,7 @@ void furnish(const JobContext& job, const JobOrder& order) {
   for (const auto& [name, value] : login) ::setenv(name.c_str(), value.c_str(), as_login ? 1 : 0);
 }
 
-std::vector<Driver> drivers_for(const JobOrder& order) {
+std::vector<Driver> drivers_for(const JobSpec& order) {
   std::vector<Driver> known = order.terms.drivers;
   for (auto& driver : known_drivers()) {
     if (driver.origin == Origin::system && std::ranges::count(known, driver.name, &Driver::name) == 0)
@@ -129,11 +130,11 @@ std::vector<Driver> drivers_for(const JobOrder& order) {
   return named;
 }
 
-Manifest manifest_on_node(const fs::path& folder, const JobContext& job, const JobOrder& order,
-                          const std::vector<Driver>& drivers, const Bench& bench,
+Manifest manifest_on_node(const fs::path& folder, const JobContext& job, const JobSpec& order,
+                          const std::vector<Driver>& drivers, const DriverSet& driver_set,
                           const Catalogue& catalogue) {
-  check_likeness(folder, order, bench, catalogue);
-  const auto usable = assigned_devices(bench.drivers(), job.gpus, obedient_drivers(drivers, bench));
+  check_likeness(folder, order, driver_set, catalogue);
+  const auto usable = assigned_devices(driver_set.drivers(), job.gpus, obedient_drivers(drivers, driver_set));
 
   Run run{folder, order.manifest};
   Manifest& manifest = run.manifest;

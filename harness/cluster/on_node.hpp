@@ -8,13 +8,14 @@ namespace clrig {
 
 // HTCondor gives a job no PATH, HOME or USER, and GPUs by names that no driver knows. `service` is there to
 // find what a job's own variables break, so it lists devices without them.
-void furnish(const JobContext& job, const JobOrder& order);
+void furnish(const JobContext& job, const JobSpec& order);
 
 // Those of the order, and the node's own.
-std::vector<Driver> drivers_for(const JobOrder& order);
+std::vector<Driver> drivers_for(const JobSpec& order);
 
 // With cells on the devices that the job may use. Throws if they would not be like the rest of the run's.
-Manifest manifest_on_node(const fs::path& folder, const JobContext& job, const JobOrder& order,
-                          const std::vector<Driver>& drivers, const Bench& bench, const Catalogue& catalogue);
+Manifest manifest_on_node(const fs::path& folder, const JobContext& job, const JobSpec& order,
+                          const std::vector<Driver>& drivers, const DriverSet& driver_set,
+                          const Catalogue& catalogue);
 
 }  // namespace clrig

@@ -14,9 +14,10 @@
 
 #include "harness/masking/secrets.hpp"
 #include "harness/os/argv.hpp"
-#include "harness/util/words.hpp"
+#include "harness/os/environment.hpp"
 #include "harness/os/files.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -108,7 +109,7 @@ std::vector<std::vector<std::string>> rows_in(const std::string& output, char se
   return rows;
 }
 
-bool has_option_about(const Request& request, std::string_view word) {
+bool has_option_about(const JobRequest& request, std::string_view word) {
   return std::ranges::any_of(request.options, [&](const std::string& option) {
     return lower_case(option.substr(0, option.find('='))).find(word) != std::string::npos;
   });
@@ -118,7 +119,7 @@ std::vector<std::string> job_command(const Submission& job) {
   return {own_file("bin/clrig"), "job", job.folder};
 }
 
-std::unique_ptr<Scheduler> scheduler_for(const Request& request) {
+std::unique_ptr<Scheduler> scheduler_for(const JobRequest& request) {
   return request.scheduler == SchedulerKind::slurm ? slurm_scheduler(request) : htcondor_scheduler(request);
 }
 

@@ -70,12 +70,12 @@ class Scheduler {
 };
 
 // These throw UsageError for a request that cannot be put to that scheduler.
-std::unique_ptr<Scheduler> slurm_scheduler(const Request& request);
-std::unique_ptr<Scheduler> htcondor_scheduler(const Request& request);
-std::unique_ptr<Scheduler> scheduler_for(const Request& request);
+std::unique_ptr<Scheduler> slurm_scheduler(const JobRequest& request);
+std::unique_ptr<Scheduler> htcondor_scheduler(const JobRequest& request);
+std::unique_ptr<Scheduler> scheduler_for(const JobRequest& request);
 
 // Whether one of the user's own options has that word in its name, in any case.
-bool has_option_about(const Request& request, std::string_view word);
+bool has_option_about(const JobRequest& request, std::string_view word);
 
 // Runs a client without a shell, and returns its standard output. Signals to clrig do not cut it short, so
 // that a submission is never half made and jobs can be cancelled after one. Variables that belong to a job

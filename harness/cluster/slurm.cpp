@@ -6,9 +6,9 @@
 #include <set>
 
 #include "harness/cluster/scheduler.hpp"
-#include "harness/util/words.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -100,7 +100,7 @@ JobStatus status_of(const std::string& id, const std::string& state, const std::
 
 class Slurm : public Scheduler {
  public:
-  explicit Slurm(Request request) : request_(std::move(request)) {
+  explicit Slurm(JobRequest request) : request_(std::move(request)) {
     for (const auto& option : request_.options) {
       if (!option.starts_with("--") || option.size() == 2) {
         throw UsageError(fmt::format(
@@ -218,12 +218,12 @@ class Slurm : public Scheduler {
     return words;
   }
 
-  Request request_;
+  JobRequest request_;
 };
 
 }  // namespace
 
-std::unique_ptr<Scheduler> slurm_scheduler(const Request& request) {
+std::unique_ptr<Scheduler> slurm_scheduler(const JobRequest& request) {
   return std::make_unique<Slurm>(request);
 }
 

@@ -1,9 +1,9 @@
 // The files of ledger.hpp, as JSON.
 #pragma once
 
+#include "harness/os/files.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/util/errors.hpp"
-#include "harness/os/files.hpp"
 
 namespace clrig {
 

@@ -4,18 +4,18 @@
 
 #include <algorithm>
 
-#include "harness/util/words.hpp"
-#include "harness/util/errors.hpp"
 #include "harness/config/text_file.hpp"
 #include "harness/config/toml_precheck.hpp"
 #include "harness/config/user_input.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 
 TomlFile::TomlFile(const fs::path& path) : TomlFile(path, read_text_file(path)) {}
 
 TomlFile::TomlFile(const fs::path& path, std::wstring text) : text_(std::move(text)), line_starts_{0} {
-  screen_toml(text_, path.string());
+  precheck_toml(text_, path.string());
   for (std::size_t i = 0; i < text_.size(); ++i) {
     if (text_[i] == L'\n') line_starts_.push_back(i + 1);
   }

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "harness/util/errors.hpp"
 #include "harness/config/text_file.hpp"
+#include "harness/util/errors.hpp"
 
 namespace clrig {
 namespace {
@@ -28,9 +28,9 @@ bool is_smart_quote(wchar_t letter) {
   return (letter >= 0x2018 && letter <= 0x201f) || is_among(letter, L"\u00ab\u00bb");
 }
 
-class TomlScreen {
+class TomlPrecheck {
  public:
-  TomlScreen(std::wstring& text, const std::string& file) : text_(&text), file_(&file) {}
+  TomlPrecheck(std::wstring& text, const std::string& file) : text_(&text), file_(&file) {}
 
   void run() {
     while (at_ < text_->size()) {
@@ -105,8 +105,8 @@ class TomlScreen {
 
 }  // namespace
 
-void screen_toml(std::wstring& text, const std::string& file) {
-  TomlScreen(text, file).run();
+void precheck_toml(std::wstring& text, const std::string& file) {
+  TomlPrecheck(text, file).run();
 }
 
 std::string_view toml_advice(std::wstring_view line) {

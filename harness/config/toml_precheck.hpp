@@ -8,7 +8,7 @@ namespace clrig {
 
 // Outside strings and comments, makes no-break spaces and their kin plain ones. Throws UsageError, which
 // begins with `file` and the line, for any other character there that is not ASCII, and for deep nesting.
-void screen_toml(std::wstring& text, const std::string& file);
+void precheck_toml(std::wstring& text, const std::string& file);
 
 // For a line that the parser has refused: what its author may have meant, or nothing.
 std::string_view toml_advice(std::wstring_view line);

@@ -4,11 +4,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+
 #include "harness/util/text.hpp"
 
 namespace clrig {
-
-
 
 // Also with spaces around it or a plus sign.
 std::optional<double> typed_number(std::string_view text);

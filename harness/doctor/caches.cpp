@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "harness/os/posix.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::doctor {
@@ -65,7 +66,7 @@ bool forbids_execution(const fs::path& folder) {
   return ::statvfs(folder.c_str(), &system) == 0 && (system.f_flag & ST_NOEXEC) != 0;
 }
 
-std::optional<Cache> examine_cache(Family family, const Environment& environment) {
+std::optional<Cache> collect_cache(Family family, const Environment& environment) {
   auto cache = locate(family, environment);
   if (!cache) return cache;
   if (cache->path.empty()) {

@@ -1,15 +1,16 @@
 #include "harness/doctor/check_runner.hpp"
 
+#include "harness/os/environment.hpp"
+#include "harness/os/files.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/trial/trial_context.hpp"
-#include "harness/os/files.hpp"
 
 namespace clrig::doctor {
 namespace {
 
-std::optional<Failed> conclude(Crew& crew, Participant& worker) {
-  crew.finish(worker);
-  crew.dismiss();
+std::optional<Failed> conclude(ProcessSet& process_set, ChildProcess& worker) {
+  process_set.finish(worker);
+  process_set.dismiss();
   auto failed = worker.failed();
   if (failed) failed->failure.output = worker.output();
   return failed;
@@ -22,19 +23,19 @@ Lines in_language(Language language, Lines words) {
 
 }  // namespace
 
-fs::path Clinic::new_folder() {
+fs::path CheckRunner::new_folder() {
   fs::path folder = scratch_.scratch() / std::to_string(folders_++);
   fs::create_directory(folder);
   return folder;
 }
 
-Environment Clinic::with_own_caches(Environment environment) {
+Environment CheckRunner::with_own_caches(Environment environment) {
   PinnedDriver holder{.environment = std::move(environment)};
   holder.use_caches_in(scratch_.scratch() / "caches");
   return holder.environment;
 }
 
-PinnedDriver Clinic::isolate(const Driver& driver) {
+PinnedDriver CheckRunner::isolate(const Driver& driver) {
   const fs::path folder = new_folder();
   PinnedDriver pinned = pin_driver(driver, folder);
   // Even where the driver names a cache, since a warm one would hide a broken compiler.
@@ -47,54 +48,56 @@ PinnedDriver Clinic::isolate(const Driver& driver) {
 }
 
 template <class T>
-Result<T> Clinic::errand(const char* program, Lines words, const Environment& environment) {
+CheckResult<T> CheckRunner::run_check(const char* program, Lines words, const Environment& environment) {
   const fs::path file = scratch_.scratch() / "answer.json";
   fs::remove(file);
   words.insert(words.begin(), {own_file(fs::path("libexec/clrig") / program), file});
-  Crew crew(hang_after_);
-  if (auto failed = conclude(crew, crew.start({std::move(words), environment}))) return {.failed = failed};
+  ProcessSet process_set(hang_after_);
+  if (auto failed = conclude(process_set, process_set.start({std::move(words), environment})))
+    return {.failed = failed};
   return {decode<T>(Json::parse(read_file(file).value_or("")))};
 }
 
-Result<Library> Clinic::open_library(const std::string& name, const Environment& environment) {
-  return errand<Library>("clrig-inspect", {"library", name}, with_own_caches(environment));
+CheckResult<Library> CheckRunner::open_library(const std::string& name, const Environment& environment) {
+  return run_check<Library>("clrig-inspect", {"library", name}, with_own_caches(environment));
 }
 
-Result<Requests> Clinic::ask_loader(const Environment& environment) {
-  return errand<Requests>("clrig-ask-loader", {}, with_own_caches(environment));
+CheckResult<Requests> CheckRunner::ask_loader(const Environment& environment) {
+  return run_check<Requests>("clrig-ask-loader", {}, with_own_caches(environment));
 }
 
-Result<Offer> Clinic::take_offer(Lines libraries, const Environment& environment, Language language) {
+CheckResult<Offer> CheckRunner::take_offer(Lines libraries, const Environment& environment,
+                                           Language language) {
   libraries.insert(libraries.begin(), "offer");
-  return errand<Offer>("clrig-inspect", in_language(language, std::move(libraries)), environment);
+  return run_check<Offer>("clrig-inspect", in_language(language, std::move(libraries)), environment);
 }
 
-Result<Library> Clinic::open_library_late(const std::string& name, const Environment& environment,
-                                          Language language) {
-  return errand<Library>("clrig-inspect", in_language(language, {"late", name}), environment);
+CheckResult<Library> CheckRunner::open_library_late(const std::string& name, const Environment& environment,
+                                                    Language language) {
+  return run_check<Library>("clrig-inspect", in_language(language, {"late", name}), environment);
 }
 
-Result<GpuCensus> Clinic::count_gpus() {
-  return errand<GpuCensus>("clrig-inspect", {"gpus"}, own_environment());
+CheckResult<GpuList> CheckRunner::count_gpus() {
+  return run_check<GpuList>("clrig-inspect", {"gpus"}, own_environment());
 }
 
-Result<std::vector<GpuSample>> Clinic::sample_gpus(Lines devices) {
+CheckResult<std::vector<GpuSample>> CheckRunner::sample_gpus(Lines devices) {
   devices.insert(devices.begin(), "sample");
-  return errand<std::vector<GpuSample>>("clrig-inspect", std::move(devices), own_environment());
+  return run_check<std::vector<GpuSample>>("clrig-inspect", std::move(devices), own_environment());
 }
 
-Result<Listing> Clinic::list_devices(const PinnedDriver& driver) const {
-  Crew crew(hang_after_);
-  Participant& worker = crew.start({{plain_worker()}, driver.environment});
-  auto listing = crew.ask<Listing>(worker, ListDevices{driver.pin});
-  return {std::move(listing), conclude(crew, worker)};
+CheckResult<Listing> CheckRunner::list_devices(const PinnedDriver& driver) const {
+  ProcessSet process_set(hang_after_);
+  ChildProcess& worker = process_set.start({{plain_worker()}, driver.environment});
+  auto listing = process_set.ask<Listing>(worker, ListDevices{driver.pin});
+  return {std::move(listing), conclude(process_set, worker)};
 }
 
-std::optional<Failed> Clinic::run_kernel(const PinnedDriver& driver, const std::string& device) const {
-  Crew crew(hang_after_);
-  Participant& worker = crew.start({{plain_worker()}, driver.environment});
-  crew.ask<Ready>(worker, Prepare{driver.pin, device, lightest_work()});
-  return conclude(crew, worker);
+std::optional<Failed> CheckRunner::run_kernel(const PinnedDriver& driver, const std::string& device) const {
+  ProcessSet process_set(hang_after_);
+  ChildProcess& worker = process_set.start({{plain_worker()}, driver.environment});
+  process_set.ask<Ready>(worker, Prepare{driver.pin, device, lightest_work()});
+  return conclude(process_set, worker);
 }
 
 }  // namespace clrig::doctor

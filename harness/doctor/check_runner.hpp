@@ -9,45 +9,46 @@ namespace clrig::doctor {
 
 // Either may be absent, or neither: a process may answer and then fail.
 template <class T>
-struct Result {
+struct CheckResult {
   std::optional<T> answer;
   std::optional<Failed> failed;
 };
 
-class Clinic {
+class CheckRunner {
  public:
-  explicit Clinic(Seconds hang_after) : hang_after_(hang_after) {}
+  explicit CheckRunner(Seconds hang_after) : hang_after_(hang_after) {}
 
   [[nodiscard]] Seconds hang_after() const { return hang_after_; }
-  // Empty, and lasts as long as the clinic.
+  // Empty, and lasts as long as the check runner.
   fs::path new_folder();
   // Waits until the folders have gone, however slow the disk.
   void close() { scratch_.dismiss(hang_after_); }
-  // With kernel caches of the clinic's in place of the user's.
+  // With kernel caches of the check runner's in place of the user's.
   Environment with_own_caches(Environment environment);
   // The driver alone: apart from other drivers, from the host's loader and from the user's layers and caches.
   PinnedDriver isolate(const Driver& driver);
 
-  Result<Library> open_library(const std::string& name, const Environment& environment);
-  Result<Requests> ask_loader(const Environment& environment);
-  Result<Offer> take_offer(Lines libraries, const Environment& environment, Language language = Language::c);
+  CheckResult<Library> open_library(const std::string& name, const Environment& environment);
+  CheckResult<Requests> ask_loader(const Environment& environment);
+  CheckResult<Offer> take_offer(Lines libraries, const Environment& environment,
+                                Language language = Language::c);
   // In a program that has listed platforms, and so holds what the other drivers have loaded.
-  Result<Library> open_library_late(const std::string& name, const Environment& environment,
-                                    Language language);
-  Result<GpuCensus> count_gpus();
+  CheckResult<Library> open_library_late(const std::string& name, const Environment& environment,
+                                         Language language);
+  CheckResult<GpuList> count_gpus();
   // Not through GpuMonitor, whose worker needs the host's loader to be sound.
-  Result<std::vector<GpuSample>> sample_gpus(Lines devices);
+  CheckResult<std::vector<GpuSample>> sample_gpus(Lines devices);
 
-  [[nodiscard]] Result<Listing> list_devices(const PinnedDriver& driver) const;
+  [[nodiscard]] CheckResult<Listing> list_devices(const PinnedDriver& driver) const;
   // Builds and runs one small kernel, and checks its result.
   [[nodiscard]] std::optional<Failed> run_kernel(const PinnedDriver& driver, const std::string& device) const;
 
  private:
   template <class T>
-  Result<T> errand(const char* program, Lines words, const Environment& environment);
+  CheckResult<T> run_check(const char* program, Lines words, const Environment& environment);
 
   Seconds hang_after_;
-  Keeper scratch_;
+  Supervisor scratch_;
   int folders_ = 0;
 };
 

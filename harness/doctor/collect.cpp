@@ -5,11 +5,12 @@
 #include <algorithm>
 
 #include "harness/doctor/caches.hpp"
-#include "harness/drivers/discovery.hpp"
 #include "harness/drivers/device_lock.hpp"
+#include "harness/drivers/discovery.hpp"
 #include "harness/drivers/libraries.hpp"
 #include "harness/drivers/registry.hpp"
 #include "harness/os/disk_space.hpp"
+#include "harness/os/environment.hpp"
 
 namespace clrig::doctor {
 namespace {
@@ -25,7 +26,7 @@ bool is_phantom(const Driver& driver) {
   return driver.origin == Origin::system && !fs::exists(status);
 }
 
-void examine_known(Clinic& clinic, const Lines& named, Facts& facts) {
+void collect_known(CheckRunner& runner, const Lines& named, HostFacts& facts) {
   const auto known = known_drivers();
   for (const auto& name : named) driver_named(known, name, "--driver");
   for (const auto& driver : known) {
@@ -33,43 +34,43 @@ void examine_known(Clinic& clinic, const Lines& named, Facts& facts) {
     if (named.empty() && !driver.inject.empty()) {
       facts.passed_over.push_back(driver.name);
     } else {
-      facts.drivers.push_back(examine_driver(clinic, driver));
+      facts.drivers.push_back(collect_driver(runner, driver));
     }
   }
 }
 
 // An added driver hides a system driver of the same name from clrig, but not from other programs.
-void examine_namesakes(Clinic& clinic, Facts& facts) {
+void collect_namesakes(CheckRunner& runner, HostFacts& facts) {
   const fs::path vendors =
       environment_variable("OCL_ICD_VENDORS")
           .value_or(environment_variable("OPENCL_VENDOR_PATH").value_or(default_vendors));
   for (const auto& added : read_registry()) {
     const Driver system{added.name + ".icd", Origin::system, vendors / (added.name + ".icd")};
     if (std::error_code ignored; !fs::exists(fs::symlink_status(system.path, ignored))) continue;
-    facts.drivers.emplace_back(examine_driver(clinic, system)).is_known = false;
+    facts.drivers.emplace_back(collect_driver(runner, system)).is_known = false;
   }
 }
 
 // A library that discovery does not know counts only if it has devices.
-void examine_stray(Clinic& clinic, const std::string& name, Facts& facts) {
+void collect_stray(CheckRunner& runner, const std::string& name, HostFacts& facts) {
   const auto library = library_behind(name);
   const auto is_it = [&](const DriverFacts& one) { return one.is_system() && one.library == library; };
   if (!library || std::ranges::any_of(facts.drivers, is_it)) return;
   // By the link, which outlasts an upgrade.
   const fs::path path = find_library(name, facts.environment).value_or(*library);
-  auto stray = examine_driver(clinic, {path.filename(), Origin::system, path});
+  auto stray = collect_driver(runner, {path.filename(), Origin::system, path});
   stray.is_known = false;
   if (stray.has_devices()) facts.drivers.push_back(std::move(stray));
 }
 
 // Returns why not.
-std::optional<std::string> try_kernels_if_free(Clinic& clinic, const LoaderFacts& loader,
+std::optional<std::string> try_kernels_if_free(CheckRunner& runner, const LoaderFacts& loader,
                                                DriverFacts& driver) {
-  if (driver.family() == Family::pocl && forbids_execution(clinic.new_folder()))
+  if (driver.family() == Family::pocl && forbids_execution(runner.new_folder()))
     return "the temporary folder is mounted noexec; set TMPDIR to one that is not";
-  const auto lease = visit_devices(driver.listing.devices);
-  if (!lease) return "another clrig is measuring a device of it";
-  try_kernels(clinic, loader, driver);
+  const auto device_lock = visit_devices(driver.listing.devices);
+  if (!device_lock) return "another clrig is measuring a device of it";
+  try_kernels(runner, loader, driver);
   return std::nullopt;
 }
 
@@ -82,34 +83,35 @@ std::optional<std::string> library_behind(const std::string& path) try {
   return std::nullopt;
 }
 
-Facts examine(const Lines& named, Seconds hang_after) {
-  Clinic clinic(hang_after);
-  Facts facts{.user = user_name(::geteuid()), .environment = own_environment(), .about_all = named.empty()};
-  examine_known(clinic, named, facts);
+HostFacts collect(const Lines& named, Seconds hang_after) {
+  CheckRunner runner(hang_after);
+  HostFacts facts{
+      .user = user_name(::geteuid()), .environment = own_environment(), .about_all = named.empty()};
+  collect_known(runner, named, facts);
   facts.about_programs = facts.about_all || std::ranges::any_of(facts.drivers, &DriverFacts::is_system);
   if (facts.about_all) {
-    examine_namesakes(clinic, facts);
-    for (const char* name : gpu_libraries) examine_stray(clinic, name, facts);
+    collect_namesakes(runner, facts);
+    for (const char* name : gpu_libraries) collect_stray(runner, name, facts);
   }
-  facts.loader = examine_loader(clinic, facts.drivers);
+  facts.loader = collect_loader(runner, facts.drivers);
   // A loader may have a vendors folder of its own, as conda's has.
   for (const auto& name : facts.loader.requests.libraries) {
-    if (facts.about_all && !facts.loader.platforms_of(name).empty()) examine_stray(clinic, name, facts);
+    if (facts.about_all && !facts.loader.platforms_of(name).empty()) collect_stray(runner, name, facts);
   }
 
   // Before any context is made, so that none of clrig's processes is taken for a GPU's holder.
-  examine_gpus(clinic, facts);
+  collect_gpus(runner, facts);
   for (auto& driver : facts.drivers) {
-    if (const auto obstacle = try_kernels_if_free(clinic, facts.loader, driver))
+    if (const auto obstacle = try_kernels_if_free(runner, facts.loader, driver))
       facts.gaps.push_back(fmt::format("no kernel was run on {}: {}", driver.driver.name, *obstacle));
   }
-  examine_nodes(facts);
-  examine_limits(facts);
-  examine_magick(clinic, facts);
+  collect_nodes(facts);
+  collect_limits(facts);
+  collect_magick(runner, facts);
   // Now, when it is at its fullest.
-  if (const auto lack = lack_of_room(temporary_folder()))
+  if (const auto lack = lack_of_disk_space(temporary_folder()))
     facts.scratch_problem = fmt::format("the temporary folder {} {}", temporary_folder().string(), *lack);
-  clinic.close();
+  runner.close();
   return facts;
 }
 

@@ -8,6 +8,7 @@
 #include "harness/doctor/collect.hpp"
 #include "harness/drivers/libraries.hpp"
 #include "harness/masking/driver_variables.hpp"
+#include "harness/os/environment.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 
@@ -52,14 +53,14 @@ std::optional<std::string> read_icd(const std::string& path, std::string& line) 
   return std::nullopt;
 }
 
-void open_library(Clinic& clinic, DriverFacts& facts) {
-  const auto [library, failed] = clinic.open_library(facts.library, environment_of(facts.driver));
+void open_library(CheckRunner& runner, DriverFacts& facts) {
+  const auto [library, failed] = runner.open_library(facts.library, environment_of(facts.driver));
   facts.opened = library;
   if (failed) facts.listing_failure = failed;
 }
 
 // Where clrig's own search fails, the dynamic linker has the last word. False if there is no library.
-bool find_its_library(Clinic& clinic, DriverFacts& facts) {
+bool find_its_library(CheckRunner& runner, DriverFacts& facts) {
   const std::string& path = facts.driver.path;
   if (path.ends_with(".icd")) facts.file_problem = read_icd(path, facts.icd_line);
   if (facts.file_problem) return false;
@@ -74,25 +75,26 @@ bool find_its_library(Clinic& clinic, DriverFacts& facts) {
     }
   }
   facts.library = path.ends_with(".icd") ? trim(facts.icd_line) : path;
-  open_library(clinic, facts);
+  open_library(runner, facts);
   if (!facts.opened || facts.opened->error) return false;
   facts.library = facts.opened->path;
   return true;
 }
 
-PinnedDriver isolate(Clinic& clinic, const DriverFacts& facts) {
+PinnedDriver isolate(CheckRunner& runner, const DriverFacts& facts) {
   Driver driver = facts.driver;
   driver.path = facts.library;
-  return clinic.isolate(driver);
+  return runner.isolate(driver);
 }
 
-std::vector<Device> devices_without(const Clinic& clinic, PinnedDriver driver, const Environment& variables) {
+std::vector<Device> devices_without(const CheckRunner& runner, PinnedDriver driver,
+                                    const Environment& variables) {
   for (const auto& variable : variables) driver.environment.erase(variable.first);
-  return clinic.list_devices(driver).answer.value_or(Listing{}).devices;
+  return runner.list_devices(driver).answer.value_or(Listing{}).devices;
 }
 
 // Hidden devices are only ever listed: they may be another job's.
-void find_hidden(const Clinic& clinic, const PinnedDriver& driver, DriverFacts& facts) {
+void find_hidden(const CheckRunner& runner, const PinnedDriver& driver, DriverFacts& facts) {
   const auto& visible = facts.listing.devices;
   Environment suspects;
   for (const char* name : hiding_variables) {
@@ -101,13 +103,13 @@ void find_hidden(const Clinic& clinic, const PinnedDriver& driver, DriverFacts& 
     if (driver.environment.contains(name) && !chosen) suspects[name] = driver.environment.at(name);
   }
   if (suspects.empty()) return;
-  auto all = devices_without(clinic, driver, suspects);
+  auto all = devices_without(runner, driver, suspects);
   if (all.size() <= visible.size()) return;
 
   for (const auto& suspect : suspects) {
     Environment others = suspects;
     others.erase(suspect.first);
-    if (!others.empty() && devices_without(clinic, driver, others).size() < all.size())
+    if (!others.empty() && devices_without(runner, driver, others).size() < all.size())
       facts.hiders.insert(suspect);
   }
   if (facts.hiders.empty()) facts.hiders = suspects;
@@ -115,14 +117,14 @@ void find_hidden(const Clinic& clinic, const PinnedDriver& driver, DriverFacts& 
   facts.hidden = std::move(all);
 }
 
-std::optional<std::string> effect_of(const Clinic& clinic, PinnedDriver driver, const Cache& cache,
+std::optional<std::string> effect_of(const CheckRunner& runner, PinnedDriver driver, const Cache& cache,
                                      const std::string& device) {
   driver.environment[cache.variable] = cache.path;
-  const auto failed = clinic.run_kernel(driver, device);
+  const auto failed = runner.run_kernel(driver, device);
   return failed ? std::optional(headline(*failed)) : std::nullopt;
 }
 
-void try_layers(const Clinic& clinic, PinnedDriver driver, DriverFacts& facts) {
+void try_layers(const CheckRunner& runner, PinnedDriver driver, DriverFacts& facts) {
   // What pinning and isolation took away. The user's layer may be clrig's, which the last three steer.
   const Environment users = environment_of(facts.driver);
   for (const char* name :
@@ -131,44 +133,44 @@ void try_layers(const Clinic& clinic, PinnedDriver driver, DriverFacts& facts) {
     if (users.contains(name)) driver.environment[name] = users.at(name);
   }
   for (const auto& [device, failed_alone] : facts.kernels) {
-    const auto failed = failed_alone ? std::nullopt : clinic.run_kernel(driver, device);
+    const auto failed = failed_alone ? std::nullopt : runner.run_kernel(driver, device);
     if (!failed) continue;
     driver.environment.erase("OPENCL_LAYERS");
-    facts.layered_failure = {device, *failed, !clinic.run_kernel(driver, device)};
+    facts.layered_failure = {device, *failed, !runner.run_kernel(driver, device)};
     return;
   }
 }
 
 }  // namespace
 
-DriverFacts examine_driver(Clinic& clinic, const Driver& driver) {
+DriverFacts collect_driver(CheckRunner& runner, const Driver& driver) {
   DriverFacts facts{.driver = driver};
-  if (!find_its_library(clinic, facts)) return facts;
+  if (!find_its_library(runner, facts)) return facts;
   facts.steering = steering_of(facts);
-  const PinnedDriver pinned = isolate(clinic, facts);
-  const auto [listing, failed] = clinic.list_devices(pinned);
+  const PinnedDriver pinned = isolate(runner, facts);
+  const auto [listing, failed] = runner.list_devices(pinned);
   facts.listing = listing.value_or(Listing{});
   facts.listing_failure = failed;
   if (facts.died_listing()) return facts;
 
-  if (facts.listing.platform.empty()) open_library(clinic, facts);
+  if (facts.listing.platform.empty()) open_library(runner, facts);
   if (facts.opened && !facts.opened->is_driver) return facts;
-  find_hidden(clinic, pinned, facts);
-  if (facts.has_devices()) facts.cache = examine_cache(facts.family(), environment_of(driver));
+  find_hidden(runner, pinned, facts);
+  if (facts.has_devices()) facts.cache = collect_cache(facts.family(), environment_of(driver));
   return facts;
 }
 
-void try_kernels(Clinic& clinic, const LoaderFacts& loader, DriverFacts& facts) {
+void try_kernels(CheckRunner& runner, const LoaderFacts& loader, DriverFacts& facts) {
   if (facts.listing.devices.empty() || facts.listing_failure) return;
-  const PinnedDriver pinned = isolate(clinic, facts);
+  const PinnedDriver pinned = isolate(runner, facts);
   for (const auto& device : facts.listing.devices) {
     const bool first_success = !facts.ran_kernel();
-    const auto& failed = facts.kernels[device.id] = clinic.run_kernel(pinned, device.id);
+    const auto& failed = facts.kernels[device.id] = runner.run_kernel(pinned, device.id);
     if (!failed && first_success && facts.cache && facts.cache->is_sealed)
-      facts.cache->effect = effect_of(clinic, pinned, *facts.cache, device.id);
+      facts.cache->effect = effect_of(runner, pinned, *facts.cache, device.id);
   }
   if (facts.is_system() && std::ranges::any_of(loader.layers, &Layer::loaded))
-    try_layers(clinic, pinned, facts);
+    try_layers(runner, pinned, facts);
 }
 
 }  // namespace clrig::doctor

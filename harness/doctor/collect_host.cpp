@@ -13,6 +13,7 @@
 #include "harness/doctor/collect.hpp"
 #include "harness/drivers/libraries.hpp"
 #include "harness/images/magick_workload.hpp"
+#include "harness/os/environment.hpp"
 #include "harness/scenarios/catalogue.hpp"
 #include "harness/util/text.hpp"
 
@@ -47,7 +48,7 @@ std::optional<std::string> process_name(unsigned pid) {
   return fmt::format("{}, user {}", trim(*name), user_name(status.st_uid));
 }
 
-void examine_node(const fs::path& path, NodeKind kind, Facts& facts) {
+void collect_node(const fs::path& path, NodeKind kind, HostFacts& facts) {
   if (::access(path.c_str(), R_OK | W_OK) == 0) return;
   const int error = errno;
   struct stat status{};
@@ -65,15 +66,15 @@ void examine_node(const fs::path& path, NodeKind kind, Facts& facts) {
            fs::read_symlink("/sys/class/drm" / path.filename() / "device/driver", ignored).filename()});
 }
 
-std::optional<Magick> installed_magick(const Clinic& clinic, Lines& gaps) {
+std::optional<Magick> installed_magick(const CheckRunner& runner, Lines& gaps) {
   auto programs = find_programs("magick");
   if (programs.empty()) programs = find_programs("convert");
   if (programs.empty()) return std::nullopt;
-  Crew crew(clinic.hang_after());
-  const Participant& tool = crew.start({{programs[0], "-version"}, own_environment(), false});
+  ProcessSet process_set(runner.hang_after());
+  const ChildProcess& tool = process_set.start({{programs[0], "-version"}, own_environment(), false});
   const bool ended =
-      crew.wait_until([&] { return tool.is_done(); }, Clock::now() + ticks(clinic.hang_after()));
-  crew.dismiss();
+      process_set.wait_until([&] { return tool.is_done(); }, Clock::now() + ticks(runner.hang_after()));
+  process_set.dismiss();
   if (!ended || tool.failed().value_or(Failed{}).failure.signal) {
     gaps.push_back(fmt::format("whether {} has OpenCL is unknown, since it {} when asked for its version",
                                programs[0].string(), ended ? "crashed" : "hung"));
@@ -90,20 +91,20 @@ std::optional<Magick> installed_magick(const Clinic& clinic, Lines& gaps) {
 
 // The worker gives up before it asks for a context if the library lacks OpenCL. It is stopped there, since
 // ImageMagick's kernels take a quarter of a minute to build.
-bool own_magick_lacks_opencl(Clinic& clinic, const DriverFacts& driver) {
+bool own_magick_lacks_opencl(CheckRunner& runner, const DriverFacts& driver) {
   const WorkloadInfo workload = magick_resize_info();
   if (!fs::exists(worker_of(workload))) return false;
-  const PinnedDriver pinned = clinic.isolate({.path = driver.library, .env = driver.driver.env}).with_layer();
+  const PinnedDriver pinned = runner.isolate({.path = driver.library, .env = driver.driver.env}).with_layer();
   Axes axes{{"workload", workload.name}, {"images", std::string("16x16")}};
   for (const auto& axis : workload.axes) axes.emplace(axis.name, axis.standard);
   Launch launch{{worker_of(workload)}, pinned.environment};
   launch.environment["MAGICK_OCL_DEVICE"] = "OFF";
 
-  Crew crew(clinic.hang_after());
-  Participant& worker = crew.start(launch);
+  ProcessSet process_set(runner.hang_after());
+  ChildProcess& worker = process_set.start(launch);
   worker.tell(Prepare{pinned.pin, driver.listing.devices.at(0).id, axes});
-  crew.wait_until([&] { return worker.is_done() || worker.progress().phase() >= Phase::context; });
-  crew.dismiss();
+  process_set.wait_until([&] { return worker.is_done() || worker.progress().phase() >= Phase::context; });
+  process_set.dismiss();
   const std::string reason = worker.failed().value_or(Failed{}).failure.message;
   return reason.find("built without OpenCL") != std::string::npos;
 }
@@ -115,19 +116,19 @@ std::string user_name(unsigned id) {
   return user != nullptr ? user->pw_name : std::to_string(id);
 }
 
-void examine_gpus(Clinic& clinic, Facts& facts) {
+void collect_gpus(CheckRunner& runner, HostFacts& facts) {
   std::set<std::string> ids;
   for (const auto& driver : facts.drivers) {
     for (const auto& device : driver.listing.devices) ids.insert(device.id);
     const bool loads = driver.opened.value_or(Library{}).is_driver || !driver.listing.platform.empty();
-    if (driver.family() != Family::nvidia || !loads || driver.has_devices() || facts.census) continue;
-    const auto [census, failed] = clinic.count_gpus();
-    const GpuCensus& found =
-        facts.census.emplace(census.value_or(GpuCensus{headline(failed.value_or(Failed{}))}));
+    if (driver.family() != Family::nvidia || !loads || driver.has_devices() || facts.gpu_list) continue;
+    const auto [gpu_list, failed] = runner.count_gpus();
+    const GpuList& found =
+        facts.gpu_list.emplace(gpu_list.value_or(GpuList{headline(failed.value_or(Failed{}))}));
     ids.insert(found.ids.begin(), found.ids.end());
   }
 
-  const auto [samples, failed] = clinic.sample_gpus({ids.begin(), ids.end()});
+  const auto [samples, failed] = runner.sample_gpus({ids.begin(), ids.end()});
   if (failed) facts.gaps.push_back("compute modes are unknown, since NVML failed: " + headline(*failed));
   for (const auto& sample : samples.value_or(std::vector<GpuSample>{})) {
     Gpu& gpu = facts.gpus.emplace_back(Gpu{sample});
@@ -137,22 +138,22 @@ void examine_gpus(Clinic& clinic, Facts& facts) {
   }
 }
 
-void examine_nodes(Facts& facts) {
+void collect_nodes(HostFacts& facts) {
   const std::regex nvidia("nvidia(ctl|-uvm|[0-9]+)");
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator("/dev", ignored)) {
     if (std::regex_match(entry.path().filename().string(), nvidia))
-      examine_node(entry, NodeKind::nvidia, facts);
+      collect_node(entry, NodeKind::nvidia, facts);
   }
-  examine_node("/dev/kfd", NodeKind::kfd, facts);
+  collect_node("/dev/kfd", NodeKind::kfd, facts);
   // Computing needs none of the card nodes beside them.
   for (const auto& entry : fs::directory_iterator("/dev/dri", ignored)) {
-    if (entry.path().filename().string().starts_with("renderD")) examine_node(entry, NodeKind::render, facts);
+    if (entry.path().filename().string().starts_with("renderD")) collect_node(entry, NodeKind::render, facts);
   }
   std::ranges::sort(facts.nodes, {}, &ClosedNode::path);
 }
 
-void examine_limits(Facts& facts) {
+void collect_limits(HostFacts& facts) {
   const auto note = [&](auto resource, rlim_t enough, const char* what, char flag, rlim_t scale,
                         const char* unit) {
     rlimit limit{};
@@ -173,10 +174,10 @@ void examine_limits(Facts& facts) {
   note(RLIMIT_CPU, 60, "processor time", 't', 1, " s");
 }
 
-void examine_magick(Clinic& clinic, Facts& facts) {
-  if (const auto magick = installed_magick(clinic, facts.gaps)) facts.magicks.push_back(*magick);
+void collect_magick(CheckRunner& runner, HostFacts& facts) {
+  if (const auto magick = installed_magick(runner, facts.gaps)) facts.magicks.push_back(*magick);
   const auto working = std::ranges::find_if(facts.drivers, &DriverFacts::ran_kernel);
-  if (working != facts.drivers.end() && own_magick_lacks_opencl(clinic, *working))
+  if (working != facts.drivers.end() && own_magick_lacks_opencl(runner, *working))
     facts.magicks.emplace_back();
   facts.has_unversioned_loader = find_library("libOpenCL.so", facts.environment).has_value();
 }

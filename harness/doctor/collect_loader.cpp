@@ -4,6 +4,7 @@
 
 #include "harness/doctor/collect.hpp"
 #include "harness/drivers/libraries.hpp"
+#include "harness/os/environment.hpp"
 #include "harness/os/files.hpp"
 
 namespace clrig::doctor {
@@ -17,7 +18,7 @@ constexpr std::array driver_variables{vendors_variable, files_variable, path_var
 // A vendors folder that names a library of its own. A loader that asks for it has followed the variable.
 class Bait {
  public:
-  explicit Bait(Clinic& clinic) : clinic_(&clinic), folder_(clinic.new_folder()) {
+  explicit Bait(CheckRunner& runner) : runner_(&runner), folder_(runner.new_folder()) {
     replace_file(folder_ / "bait.icd", library() + '\n');
     replace_file(library(), "");
   }
@@ -35,12 +36,12 @@ class Bait {
     Environment environment = own_environment();
     for (const char* name : driver_variables) environment.erase(name);
     environment[variable] = value;
-    const Requests requests = clinic_->ask_loader(environment).answer.value_or(Requests{});
+    const Requests requests = runner_->ask_loader(environment).answer.value_or(Requests{});
     return std::ranges::count(requests.libraries, library()) > 0;
   }
 
  private:
-  Clinic* clinic_;
+  CheckRunner* runner_;
   fs::path folder_;
 };
 
@@ -86,15 +87,15 @@ void follow_vendors(Variable& variable) {
 }
 
 // Most loaders take an empty value for none.
-bool emptiness_matters(Clinic& clinic, const std::string& name, const Requests& requests) {
+bool emptiness_matters(CheckRunner& runner, const std::string& name, const Requests& requests) {
   Environment environment = own_environment();
   environment.erase(name);
-  return clinic.ask_loader(environment).answer.value_or(requests).libraries.size() >
+  return runner.ask_loader(environment).answer.value_or(requests).libraries.size() >
          requests.libraries.size();
 }
 
 // Absent if it is not set, or as good as not.
-std::optional<Variable> examine_variable(Clinic& clinic, const Bait& bait, const std::string& name,
+std::optional<Variable> collect_variable(CheckRunner& runner, const Bait& bait, const std::string& name,
                                          const Requests& requests) {
   const Environment environment = own_environment();
   const bool overridden = name == path_variable && environment_variable(vendors_variable);
@@ -103,7 +104,7 @@ std::optional<Variable> examine_variable(Clinic& clinic, const Bait& bait, const
   const bool has_loader = !requests.path.empty();
   Variable variable{name, environment.at(name)};
   if (variable.value.empty()) {
-    if (!has_loader || !emptiness_matters(clinic, name, requests)) return std::nullopt;
+    if (!has_loader || !emptiness_matters(runner, name, requests)) return std::nullopt;
     variable.dead_ends.emplace_back("it is set but empty, and this loader then looks in no folder");
   } else if (name == files_variable) {
     follow_files(variable);
@@ -115,10 +116,10 @@ std::optional<Variable> examine_variable(Clinic& clinic, const Bait& bait, const
   return variable;
 }
 
-void examine_variables(Clinic& clinic, LoaderFacts& facts) {
-  const Bait bait(clinic);
+void collect_variables(CheckRunner& runner, LoaderFacts& facts) {
+  const Bait bait(runner);
   for (const std::string name : driver_variables) {
-    if (auto variable = examine_variable(clinic, bait, name, facts.requests))
+    if (auto variable = collect_variable(runner, bait, name, facts.requests))
       facts.variables.push_back(std::move(*variable));
     if (facts.requests.path.empty()) continue;
     const bool is_read = bait.is_taken(name, name == files_variable ? bait.library() : bait.folder());
@@ -126,19 +127,19 @@ void examine_variables(Clinic& clinic, LoaderFacts& facts) {
   }
 }
 
-void examine_absence(Clinic& clinic, const std::string& library, Language language,
+void collect_absence(CheckRunner& runner, const std::string& library, Language language,
                      const Environment& environment, LoaderFacts& facts) {
   facts.absences[library] = {
-      language, clinic.open_library_late(library, environment, language).answer.value_or(Library{}),
-      clinic.open_library(library, own_environment()).answer.value_or(Library{})};
+      language, runner.open_library_late(library, environment, language).answer.value_or(Library{}),
+      runner.open_library(library, own_environment()).answer.value_or(Library{})};
 }
 
-void examine_offer(Clinic& clinic, const std::vector<DriverFacts>& drivers, LoaderFacts& facts) {
+void collect_offer(CheckRunner& runner, const std::vector<DriverFacts>& drivers, LoaderFacts& facts) {
   Lines layers = split(environment_variable("OPENCL_LAYERS").value_or(""), ':');
   std::erase(layers, "");
   Lines libraries = facts.requests.libraries;
   libraries.insert(libraries.end(), layers.begin(), layers.end());
-  Environment sound = clinic.with_own_caches(own_environment());
+  Environment sound = runner.with_own_caches(own_environment());
   Environment environment = sound;
   for (const auto& driver : drivers) {
     if (!driver.is_system()) continue;
@@ -151,35 +152,35 @@ void examine_offer(Clinic& clinic, const std::vector<DriverFacts>& drivers, Load
   std::ranges::sort(libraries);
   libraries.erase(std::ranges::unique(libraries).begin(), libraries.end());
 
-  const auto [offer, failed] = clinic.take_offer(libraries, environment);
+  const auto [offer, failed] = runner.take_offer(libraries, environment);
   facts.offer = offer;
   facts.failure = failed;
-  if (failed && environment != sound) facts.works_with_other_caches = !clinic.take_offer({}, sound).failed;
+  if (failed && environment != sound) facts.works_with_other_caches = !runner.take_offer({}, sound).failed;
   if (failed && !facts.works_with_other_caches && sound.erase("OPENCL_LAYERS") > 0)
-    facts.works_without_layers = !clinic.take_offer({}, sound).failed;
+    facts.works_without_layers = !runner.take_offer({}, sound).failed;
   if (!offer) return;
   for (const auto& name : layers) {
     facts.layers.push_back({name, std::ranges::count(offer->loaded, name) > 0,
-                            clinic.open_library(name, own_environment()).answer});
+                            runner.open_library(name, own_environment()).answer});
   }
   if (failed) return;
 
-  const auto [cpp_offer, cpp_failed] = clinic.take_offer(libraries, environment, Language::cpp);
+  const auto [cpp_offer, cpp_failed] = runner.take_offer(libraries, environment, Language::cpp);
   facts.cpp_failure = cpp_failed;
   for (const auto& driver : drivers) {
     if (!driver.is_system() || driver.listing.devices.empty()) continue;
     if (!has_devices_of(*offer, driver.library)) {
-      examine_absence(clinic, driver.library, Language::c, environment, facts);
+      collect_absence(runner, driver.library, Language::c, environment, facts);
     } else if (cpp_offer && !has_devices_of(*cpp_offer, driver.library)) {
-      examine_absence(clinic, driver.library, Language::cpp, environment, facts);
+      collect_absence(runner, driver.library, Language::cpp, environment, facts);
     }
   }
 }
 
 }  // namespace
 
-LoaderFacts examine_loader(Clinic& clinic, const std::vector<DriverFacts>& drivers) {
-  const auto [requests, failed] = clinic.ask_loader(own_environment());
+LoaderFacts collect_loader(CheckRunner& runner, const std::vector<DriverFacts>& drivers) {
+  const auto [requests, failed] = runner.ask_loader(own_environment());
   LoaderFacts facts{.requests = requests.value_or(Requests{}),
                     .vendors_problem = folder_problem(default_vendors),
                     .pocl_library = find_library("libpocl.so.2", own_environment()),
@@ -187,8 +188,8 @@ LoaderFacts examine_loader(Clinic& clinic, const std::vector<DriverFacts>& drive
   for (const auto& file : icd_files_in(default_vendors)) {
     if (const auto library = library_behind(file)) facts.default_drivers[file] = *library;
   }
-  examine_variables(clinic, facts);
-  if (!facts.requests.error) examine_offer(clinic, drivers, facts);
+  collect_variables(runner, facts);
+  if (!facts.requests.error) collect_offer(runner, drivers, facts);
   return facts;
 }
 

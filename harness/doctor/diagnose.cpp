@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "harness/images/magick_workload.hpp"
-#include "harness/util/words.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::doctor {
 namespace {
@@ -29,7 +29,7 @@ void add_new(Lines& lines, const Lines& more) {
 }
 
 // Distributions build ImageMagick without OpenCL, so that is a fault only for someone who counts on it.
-void diagnose_magick(const Facts& facts, const Magick& magick, Diagnosis& diagnosis) {
+void diagnose_magick(const HostFacts& facts, const Magick& magick, Diagnosis& diagnosis) {
   const auto choice = facts.environment.find("MAGICK_OCL_DEVICE");
   const bool expected = choice != facts.environment.end() && !choice->second.empty() &&
                         std::ranges::count(Lines{"OFF", "off", "false", "FALSE", "0"}, choice->second) == 0;
@@ -64,7 +64,7 @@ void diagnose_magick(const Facts& facts, const Magick& magick, Diagnosis& diagno
 }
 
 // A sound driver fails too when it is starved or misdirected, and those are the cheaper things to rule out.
-void name_circumstances(const Facts& facts, Finding& finding) {
+void name_conditions(const HostFacts& facts, Finding& finding) {
   constexpr std::array steered{Id::listing_fails, Id::no_devices, Id::kernel_fails};
   constexpr std::array starved{Id::programs_fail, Id::driver_not_offered, Id::no_linker};
   const bool may_be_steered = std::ranges::count(steered, finding.id) > 0;
@@ -164,7 +164,7 @@ Lines platforms_in(const Offer& offer) {
   return lines;
 }
 
-Diagnosis diagnose(const Facts& facts) {
+Diagnosis diagnose(const HostFacts& facts) {
   Diagnosis diagnosis{.unchecked = facts.gaps};
   diagnose_access(facts, diagnosis);
   for (const auto& driver : facts.drivers) diagnose_driver(facts, driver, diagnosis);
@@ -172,7 +172,7 @@ Diagnosis diagnose(const Facts& facts) {
   diagnose_offer(facts, diagnosis);
   for (const auto& magick : facts.magicks) diagnose_magick(facts, magick, diagnosis);
   if (facts.scratch_problem) withdraw_failures(*facts.scratch_problem, diagnosis);
-  for (auto& finding : diagnosis.findings) name_circumstances(facts, finding);
+  for (auto& finding : diagnosis.findings) name_conditions(facts, finding);
   if (!facts.passed_over.empty())
     diagnosis.notes.push_back("drivers with planted faults are examined only when named: " +
                               join(facts.passed_over));

@@ -95,13 +95,13 @@ struct Diagnosis {
   [[nodiscard]] bool concerns(const DriverFacts& driver, Id id) const;
 };
 
-Diagnosis diagnose(const Facts& facts);
+Diagnosis diagnose(const HostFacts& facts);
 
 // The steps of that, in order. Each leaves out the consequences of what the earlier ones found.
-void diagnose_access(const Facts& facts, Diagnosis& diagnosis);
-void diagnose_driver(const Facts& facts, const DriverFacts& driver, Diagnosis& diagnosis);
-void diagnose_loader(const Facts& facts, Diagnosis& diagnosis);
-void diagnose_offer(const Facts& facts, Diagnosis& diagnosis);
+void diagnose_access(const HostFacts& facts, Diagnosis& diagnosis);
+void diagnose_driver(const HostFacts& facts, const DriverFacts& driver, Diagnosis& diagnosis);
+void diagnose_loader(const HostFacts& facts, Diagnosis& diagnosis);
+void diagnose_offer(const HostFacts& facts, Diagnosis& diagnosis);
 
 // Its message, and the last few lines that the process wrote.
 Lines evidence_of(const Failed& failed);

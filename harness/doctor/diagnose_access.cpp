@@ -43,7 +43,7 @@ std::string access_remedy_for(const ClosedNode& node, const std::string& user) {
              : "as root, add a udev rule that gives the nodes mode 0660 and a group that this user is in";
 }
 
-void diagnose_node(const Facts& facts, const ClosedNode& node, Diagnosis& diagnosis) {
+void diagnose_node(const HostFacts& facts, const ClosedNode& node, Diagnosis& diagnosis) {
   constexpr std::array subjects{"/dev/nvidia*", "/dev/kfd", "/dev/dri/renderD*"};
   bool matters = false;
   for (const auto& driver : facts.drivers) {
@@ -79,7 +79,7 @@ Lines holders_of(const Gpu& gpu) {
   return lines;
 }
 
-void diagnose_mode(const Facts& facts, const Gpu& gpu, Diagnosis& diagnosis) {
+void diagnose_mode(const HostFacts& facts, const Gpu& gpu, Diagnosis& diagnosis) {
   const std::string& id = gpu.sample.facts.id;
   const std::string mode = facts.mode_of(id);
   if (mode.empty() || mode == "default") return;
@@ -113,7 +113,7 @@ void diagnose_mode(const Facts& facts, const Gpu& gpu, Diagnosis& diagnosis) {
 
 }  // namespace
 
-void diagnose_access(const Facts& facts, Diagnosis& diagnosis) {
+void diagnose_access(const HostFacts& facts, Diagnosis& diagnosis) {
   for (const auto& node : facts.nodes) diagnose_node(facts, node, diagnosis);
   for (const auto& gpu : facts.gpus) diagnose_mode(facts, gpu, diagnosis);
   for (const auto& driver : facts.drivers) {

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "harness/doctor/diagnose.hpp"
-#include "harness/util/words.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::doctor {
 namespace {
@@ -47,7 +47,7 @@ Finding load_finding(const DriverFacts& facts, const Library& opened) {
                    : reinstall(facts));
 }
 
-Finding empty_finding(const Facts& all, const DriverFacts& facts) {
+Finding empty_finding(const HostFacts& all, const DriverFacts& facts) {
   Finding finding =
       about(facts, Id::no_devices, "offers no devices",
             {facts.library + (facts.listing.platform.empty() ? " loads, but has no platform"
@@ -64,10 +64,10 @@ Finding empty_finding(const Facts& all, const DriverFacts& facts) {
     finding.remedy =
         "set RUSTICL_ENABLE to Mesa's driver for the device: radeonsi, iris, or llvmpipe for the processor";
   }
-  if (facts.family() == Family::nvidia && all.census) {
-    const GpuCensus& census = *all.census;
-    finding.evidence.push_back(census.error ? "NVML: " + *census.error
-                                            : "NVML lists " + counted(census.ids.size(), "GPU"));
+  if (facts.family() == Family::nvidia && all.gpu_list) {
+    const GpuList& gpu_list = *all.gpu_list;
+    finding.evidence.push_back(gpu_list.error ? "NVML: " + *gpu_list.error
+                                              : "NVML lists " + counted(gpu_list.ids.size(), "GPU"));
     finding.remedy =
         "see what nvidia-smi says; after an upgrade of the driver, reboot; in a container, pass a GPU in";
   }
@@ -154,7 +154,7 @@ std::optional<Finding> early_finding(const DriverFacts& facts) {
 
 }  // namespace
 
-void diagnose_driver(const Facts& facts, const DriverFacts& driver, Diagnosis& diagnosis) {
+void diagnose_driver(const HostFacts& facts, const DriverFacts& driver, Diagnosis& diagnosis) {
   // Vendors install a 32-bit twin beside the real one, and loaders pass over it.
   const bool is_twin = driver.opened && contains(driver.opened->error.value_or(""), "wrong ELF class");
   if (is_twin && driver.is_system() && std::ranges::any_of(facts.drivers, [](const DriverFacts& other) {
@@ -180,9 +180,9 @@ void diagnose_driver(const Facts& facts, const DriverFacts& driver, Diagnosis& d
     return is_failure(failed.outcome) && !turned_away;
   };
   const auto is_prohibited = [&](const std::string& id) { return facts.mode_of(id) == "prohibited"; };
-  const bool all_prohibited = driver.family() == Family::nvidia && facts.census &&
-                              !facts.census->ids.empty() &&
-                              std::ranges::all_of(facts.census->ids, is_prohibited);
+  const bool all_prohibited = driver.family() == Family::nvidia && facts.gpu_list &&
+                              !facts.gpu_list->ids.empty() &&
+                              std::ranges::all_of(facts.gpu_list->ids, is_prohibited);
 
   if (const auto& failed = driver.listing_failure) {
     if (driver.hidden.empty() && is_drivers_fault(*failed)) {

@@ -90,7 +90,7 @@ void diagnose_layered(const DriverFacts& driver, const LayeredFailure& kernel, D
   }
 }
 
-void diagnose_failure(const Facts& facts, const Failed& failed, Diagnosis& diagnosis) {
+void diagnose_failure(const HostFacts& facts, const Failed& failed, Diagnosis& diagnosis) {
   const auto is_culprit = [](const DriverFacts& driver) {
     return driver.is_system() &&
            (driver.died_listing() || driver.file_problem.value_or("").ends_with("regular file"));
@@ -127,7 +127,7 @@ void diagnose_cpp_failure(const Failed& failed, Diagnosis& diagnosis) {
                    runtime_name)});
 }
 
-void diagnose_absence(const Facts& facts, Diagnosis& diagnosis) {
+void diagnose_absence(const HostFacts& facts, Diagnosis& diagnosis) {
   const LoaderFacts& loader = facts.loader;
   const bool offers = loader.offer && !loader.offer->platforms.empty();
   if (!loader.vendors_problem || offers || std::ranges::any_of(loader.variables, &Variable::followed) ||
@@ -151,7 +151,7 @@ void diagnose_absence(const Facts& facts, Diagnosis& diagnosis) {
 
 }  // namespace
 
-void diagnose_loader(const Facts& facts, Diagnosis& diagnosis) {
+void diagnose_loader(const HostFacts& facts, Diagnosis& diagnosis) {
   const LoaderFacts& loader = facts.loader;
   Diagnosis aside;
   Diagnosis& target = facts.about_programs ? diagnosis : aside;

@@ -5,8 +5,8 @@
 
 #include "harness/doctor/diagnose.hpp"
 #include "harness/protocol/command.hpp"
-#include "harness/util/words.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::doctor {
 namespace {
@@ -21,7 +21,7 @@ bool is_told_of(const LoaderFacts& loader, const std::string& library) {
 }
 
 // Its .icd file is there and has been reported as broken, if the name is anything to go by.
-bool has_broken_icd(const Facts& facts, const DriverFacts& driver) {
+bool has_broken_icd(const HostFacts& facts, const DriverFacts& driver) {
   constexpr std::array vendors{"pocl", "nvidia", "amd", "intel"};
   const auto family = static_cast<std::size_t>(driver.family());
   return family < vendors.size() &&
@@ -149,7 +149,7 @@ Finding not_offered(const LoaderFacts& loader, const DriverFacts& driver, const 
 
 }  // namespace
 
-void diagnose_offer(const Facts& facts, Diagnosis& diagnosis) {
+void diagnose_offer(const HostFacts& facts, Diagnosis& diagnosis) {
   const LoaderFacts& loader = facts.loader;
   if (!loader.offer) return;
   const bool misled = std::ranges::any_of(diagnosis.findings, [](const Finding& finding) {

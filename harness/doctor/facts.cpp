@@ -29,7 +29,7 @@ std::vector<Platform> LoaderFacts::platforms_of(const std::string& library) cons
   return platforms;
 }
 
-std::string Facts::mode_of(const std::string& device) const {
+std::string HostFacts::mode_of(const std::string& device) const {
   for (const auto& gpu : gpus) {
     if (gpu.sample.facts.id == device) return gpu.sample.facts.compute_mode.value_or("");
   }
@@ -37,7 +37,7 @@ std::string Facts::mode_of(const std::string& device) const {
 }
 
 // By any code, since drivers differ, and whether or not a holder is listed, since containers hide them.
-bool Facts::is_refusal(const std::string& device, const Failed& failed) const {
+bool HostFacts::is_refusal(const std::string& device, const Failed& failed) const {
   const std::string mode = mode_of(device);
   return !mode.empty() && mode != "default" && failed.outcome == Outcome::api_error &&
          failed.failure.phase == Phase::context;

@@ -166,7 +166,7 @@ struct Limit {
   std::string command;
 };
 
-struct Facts {
+struct HostFacts {
   std::string user;
   Environment environment;
   // False if only drivers that clrig pins for itself were asked about.
@@ -177,7 +177,7 @@ struct Facts {
   std::vector<DriverFacts> drivers;
   Lines passed_over;
   // Only where NVIDIA's driver has no devices.
-  std::optional<GpuCensus> census;
+  std::optional<GpuList> gpu_list;
   std::vector<Gpu> gpus;
   std::vector<ClosedNode> nodes;
   std::vector<Limit> limits;

@@ -6,9 +6,9 @@
 #include <cstring>
 #include <map>
 
+#include "harness/os/files.hpp"
 #include "harness/os/interrupts.hpp"
 #include "harness/os/lock_file.hpp"
-#include "harness/os/files.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -22,7 +22,7 @@ std::string hardware_of(const std::string& id) {
 }
 
 // By the name of the hardware.
-std::map<std::string, fs::path> lease_files(const std::set<std::string>& ids) {
+std::map<std::string, fs::path> device_lock_files(const std::set<std::string>& ids) {
   const auto folder = environment_variable("CLRIG_DEVICE_LOCKS");
   std::map<std::string, fs::path> files;
   for (const auto& id : ids) {
@@ -35,10 +35,11 @@ std::map<std::string, fs::path> lease_files(const std::set<std::string>& ids) {
 
 }  // namespace
 
-Lease lease_devices(const std::set<std::string>& ids, const std::function<void(const std::string&)>& tell) {
-  Lease lease;
+DeviceLock lock_devices(const std::set<std::string>& ids,
+                        const std::function<void(const std::string&)>& tell) {
+  DeviceLock device_lock;
   // In one order, so that two clrigs cannot each wait for the other.
-  for (const auto& [hardware, file] : lease_files(ids)) {
+  for (const auto& [hardware, file] : device_lock_files(ids)) {
     Descriptor lock = try_lock(file);
     for (bool told = false; !lock && errno == EWOULDBLOCK; told = true) {
       if (!told)
@@ -54,21 +55,21 @@ Lease lease_devices(const std::set<std::string>& ids, const std::function<void(c
                       "another folder",
                       hardware, file.string(), reason));
     }
-    lease.push_back(std::move(lock));
+    device_lock.push_back(std::move(lock));
   }
-  return lease;
+  return device_lock;
 }
 
-std::optional<Lease> visit_devices(const std::vector<Device>& devices) {
+std::optional<DeviceLock> visit_devices(const std::vector<Device>& devices) {
   std::set<std::string> ids;
   for (const Device& device : devices) ids.insert(device.id);
-  Lease lease;
-  for (const auto& entry : lease_files(ids)) {
+  DeviceLock device_lock;
+  for (const auto& entry : device_lock_files(ids)) {
     Descriptor lock = try_lock(entry.second, Lockers::many);
     if (!lock && errno == EWOULDBLOCK) return std::nullopt;
-    lease.push_back(std::move(lock));
+    device_lock.push_back(std::move(lock));
   }
-  return lease;
+  return device_lock;
 }
 
 }  // namespace clrig

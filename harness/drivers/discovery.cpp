@@ -7,9 +7,10 @@
 
 #include "harness/drivers/libraries.hpp"
 #include "harness/drivers/registry.hpp"
-#include "harness/util/words.hpp"
+#include "harness/os/environment.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {

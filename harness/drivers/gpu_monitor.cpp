@@ -4,9 +4,9 @@
 
 namespace clrig {
 
-GpuMonitor::GpuMonitor(Crew& crew, std::vector<std::string> devices)
-    : crew_(&crew), devices_(std::move(devices)) {
-  if (!devices_.empty()) worker_ = &crew.start({{plain_worker()}, unpinned_environment()});
+GpuMonitor::GpuMonitor(ProcessSet& process_set, std::vector<std::string> devices)
+    : process_set_(&process_set), devices_(std::move(devices)) {
+  if (!devices_.empty()) worker_ = &process_set.start({{plain_worker()}, unpinned_environment()});
 }
 
 void GpuMonitor::request() {
@@ -15,7 +15,7 @@ void GpuMonitor::request() {
 
 std::vector<GpuSample> GpuMonitor::collect() {
   if (worker_ == nullptr) return {};
-  crew_->wait_until([&] { return worker_->has<GpuSamples>() || worker_->is_done(); });
+  process_set_->wait_until([&] { return worker_->has<GpuSamples>() || worker_->is_done(); });
   return worker_->take<GpuSamples>().value_or(GpuSamples{}).gpus;
 }
 

@@ -11,7 +11,7 @@ namespace clrig {
 class GpuMonitor {
  public:
   // With no devices it starts no process.
-  GpuMonitor(Crew& crew, std::vector<std::string> devices);
+  GpuMonitor(ProcessSet& process_set, std::vector<std::string> devices);
 
   // In two halves, so that a sample can be timed without waiting for it.
   void request();
@@ -25,9 +25,9 @@ class GpuMonitor {
   [[nodiscard]] std::optional<std::string> problem() const;
 
  private:
-  Crew* crew_;
+  ProcessSet* process_set_;
   std::vector<std::string> devices_;
-  Participant* worker_ = nullptr;
+  ChildProcess* worker_ = nullptr;
 };
 
 // Null if there is none.

@@ -8,6 +8,7 @@
 
 #include "harness/drivers/host.hpp"
 #include "harness/masking/driver_variables.hpp"
+#include "harness/os/environment.hpp"
 #include "harness/os/procfs.hpp"
 #include "harness/util/text.hpp"
 

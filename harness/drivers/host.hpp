@@ -1,11 +1,11 @@
 // Reads the facts of this host.
 #pragma once
 
+#include <optional>
 #include <string>
 
-#include "harness/os/environment.hpp"
 #include "harness/model/host.hpp"
-#include <optional>
+#include "harness/os/environment.hpp"
 
 namespace clrig {
 

@@ -11,10 +11,11 @@
 #include "harness/drivers/discovery.hpp"
 #include "harness/drivers/libraries.hpp"
 #include "harness/drivers/registry.hpp"
-#include "harness/process/process_set.hpp"
-#include "harness/os/interrupts.hpp"
-#include "harness/util/errors.hpp"
+#include "harness/os/environment.hpp"
 #include "harness/os/files.hpp"
+#include "harness/os/interrupts.hpp"
+#include "harness/process/process_set.hpp"
+#include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {

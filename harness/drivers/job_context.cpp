@@ -5,10 +5,11 @@
 #include <set>
 
 #include "harness/drivers/host.hpp"
-#include "harness/masking/driver_variables.hpp"
 #include "harness/drivers/visibility.hpp"
-#include "harness/util/words.hpp"
+#include "harness/masking/driver_variables.hpp"
+#include "harness/os/environment.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {

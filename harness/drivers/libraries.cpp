@@ -11,10 +11,11 @@
 #include <fstream>
 #include <span>
 
-#include "harness/util/words.hpp"
-#include "harness/util/errors.hpp"
+#include "harness/os/environment.hpp"
 #include "harness/os/files.hpp"
+#include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {

@@ -10,9 +10,10 @@
 #include "harness/drivers/host.hpp"
 #include "harness/drivers/libraries.hpp"
 #include "harness/masking/secrets.hpp"
+#include "harness/os/environment.hpp"
+#include "harness/os/files.hpp"
 #include "harness/protocol/fault.hpp"
 #include "harness/util/words.hpp"
-#include "harness/os/files.hpp"
 
 namespace clrig {
 namespace {

@@ -7,15 +7,15 @@
 #include <algorithm>
 #include <cctype>
 
-#include "harness/drivers/registry_text.hpp"
-#include "harness/masking/secrets.hpp"
-#include "harness/protocol/fault.hpp"
-#include "harness/util/errors.hpp"
-#include "harness/os/files.hpp"
-#include "harness/util/text.hpp"
 #include "harness/config/text_file.hpp"
 #include "harness/config/toml.hpp"
 #include "harness/config/user_input.hpp"
+#include "harness/drivers/registry_text.hpp"
+#include "harness/masking/secrets.hpp"
+#include "harness/os/files.hpp"
+#include "harness/protocol/fault.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {
@@ -55,7 +55,7 @@ Driver read_driver(const TomlFile& file, const toml::table& written) {
   const auto* path = table.get("path");
   if (name == nullptr || path == nullptr) throw UsageError(place + ": a driver needs a name and a path");
 
-  Driver driver{.name = tidied(text_of(*name, "name")),
+  Driver driver{.name = normalize_spaces(text_of(*name, "name")),
                 .origin = is_installed(file, table.get("installed")) ? Origin::installed : Origin::added,
                 .path = text_of(*path, "path")};
   if (const auto* env = table.get("env")) {

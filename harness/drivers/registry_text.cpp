@@ -5,9 +5,9 @@
 #include <set>
 #include <sstream>
 
-#include "harness/util/words.hpp"
 #include "harness/config/text_file.hpp"
 #include "harness/config/user_input.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {

@@ -85,7 +85,7 @@ void Baseline::read(const fs::path& plan_folder) {
   bool is_first = true;
   for (StoredRun& stored : runs_in(plan_folder)) {
     Entry entry{.time = stored.path.filename(),
-                .is_start = stored.mode ? stored.mode == Mode::accept : stored.is_gates && is_first};
+                .is_start = stored.mode ? stored.mode == BaselineMode::accept : stored.is_gates && is_first};
     is_first = is_first && !stored.is_gates;
     try {
       entry.run = read_run(stored.path, Detail::outline);
@@ -164,7 +164,7 @@ Baseline::Kept Baseline::add(const Run& run, const std::optional<Analysis>& anal
   Kept kept{.runs = 1};
   for (const Entry& entry : entries_ | std::views::reverse) {
     if (entry.plan_folder() != plan_folder_) continue;
-    const bool counts = mode_ != Mode::accept && !is_replaced(entry);
+    const bool counts = mode_ != BaselineMode::accept && !is_replaced(entry);
     if (!entry.stored.is_gates) {
       kept.users.push_back(entry.stored.path);
       ++kept.runs;

@@ -52,7 +52,7 @@ class Baseline {
   void take_from_other_plan(const Entry& entry, const Manifest& manifest);
   void list_new_cases(const Manifest& manifest);
 
-  Mode mode_;
+  BaselineMode mode_;
   std::size_t keep_;
   fs::path plan_folder_;
   // Oldest first.

@@ -6,8 +6,8 @@
 #include <array>
 #include <map>
 
-#include "harness/util/words.hpp"
 #include "harness/util/errors.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::gate {
 namespace {
@@ -44,7 +44,7 @@ void set_flag(const std::string& flag, const std::string& value, Flags& flags) {
 
 void check_together(const Flags& flags) {
   if (flags.run_words.empty()) throw UsageError(R"(name a plan; see "clrig-gate --help")");
-  if (!flags.baselines && (flags.mode != Mode::check || flags.lock))
+  if (!flags.baselines && (flags.mode != BaselineMode::check || flags.lock))
     throw UsageError("--mode and --lock need --baseline");
   // Made here, it would be new in each job of a runner that keeps nothing, and every update would pass.
   if (std::error_code ignored; flags.baselines && !fs::is_directory(*flags.baselines, ignored)) {
@@ -71,8 +71,8 @@ Runs a plan, compares the drivers that it names, compares the run with a baselin
   --only ID               Run one case, with a baseline of its own
   --expect FILE, --margin PERCENT, --fail-on-inconclusive      As for clrig compare)";
 
-Mode mode_named(const std::string& name) {
-  if (const auto mode = from_name<Mode>(name)) return *mode;
+BaselineMode mode_named(const std::string& name) {
+  if (const auto mode = from_name<BaselineMode>(name)) return *mode;
   throw UsageError(fmt::format(R"(the mode is check, update or accept, not "{}")", name));
 }
 

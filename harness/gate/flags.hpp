@@ -6,25 +6,25 @@
 #include <string>
 #include <vector>
 
-#include "harness/util/enum_names.hpp"
 #include "harness/os/posix.hpp"
+#include "harness/util/enum_names.hpp"
 
 namespace clrig::gate {
 
-enum class Mode : std::uint8_t { check, update, accept };
-constexpr auto names_of(Mode /*tag*/) {
+enum class BaselineMode : std::uint8_t { check, update, accept };
+constexpr auto names_of(BaselineMode /*tag*/) {
   return std::array{"check", "update", "accept"};
 }
 
 // Throws UsageError.
-Mode mode_named(const std::string& name);
+BaselineMode mode_named(const std::string& name);
 
 struct Flags {
   bool help = false;
   fs::path out = "clrig-results";
   std::optional<fs::path> baselines;
   std::string name = "default";
-  Mode mode = Mode::check;
+  BaselineMode mode = BaselineMode::check;
   std::size_t keep = 10;
   int gates = 1;
   std::optional<std::string> only;

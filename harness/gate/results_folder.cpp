@@ -6,11 +6,11 @@
 
 #include <cerrno>
 
-#include "harness/os/interrupts.hpp"
-#include "harness/util/words.hpp"
-#include "harness/results/reader.hpp"
 #include "harness/os/files.hpp"
+#include "harness/os/interrupts.hpp"
 #include "harness/output/markdown.hpp"
+#include "harness/results/reader.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::gate {
 namespace {
@@ -46,7 +46,7 @@ Descriptor claim_results(const fs::path& folder, const OnWait& on_wait) {
   Descriptor lock = open_file(mark, O_WRONLY | O_CREAT);
   wait_for_lock(lock, folder, on_wait);
   if (fs::exists(folder / "run" / manifest_file)) fs::remove_all(folder / "run");
-  for (const Part& part : {between_drivers, against_baseline}) {
+  for (const ResultFile& part : {between_drivers, against_baseline}) {
     for (const char* kind : {"xml", "md", "json"}) fs::remove(folder / fmt::format("{}.{}", part.name, kind));
   }
   for (const char* name : {"run.xml", summary_file, log_file, no_baseline_file}) fs::remove(folder / name);
@@ -58,7 +58,7 @@ void write_summary(const fs::path& folder, Exit status, const std::vector<std::s
                          ? "# clrig passed\n\n"
                          : fmt::format("# clrig failed with status {}\n\n", static_cast<int>(status));
   for (const auto& notice : notices) page += fmt::format("**{}**\n\n", markdown::text(notice));
-  for (const Part& part : {between_drivers, against_baseline}) {
+  for (const ResultFile& part : {between_drivers, against_baseline}) {
     if (const auto text = read_file(folder / fmt::format("{}.md", part.name)))
       page += fmt::format("## {}\n\n{}\n", part.title, *text);
   }

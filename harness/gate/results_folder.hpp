@@ -17,12 +17,12 @@ using OnWait = std::function<void(const std::string& sentence)>;
 void wait_for_lock(const Descriptor& file, const fs::path& name, const OnWait& on_wait);
 
 // The two comparisons that a gate can make. Each has a .md, .xml and .json file of that name.
-struct Part {
+struct ResultFile {
   const char* name;
   const char* title;
 };
-inline constexpr Part between_drivers{"drivers", "Between the plan's drivers"};
-inline constexpr Part against_baseline{"baseline", "Against the baseline"};
+inline constexpr ResultFile between_drivers{"drivers", "Between the plan's drivers"};
+inline constexpr ResultFile against_baseline{"baseline", "Against the baseline"};
 
 inline constexpr const char* log_file = "run.log";
 inline constexpr const char* no_baseline_file = "no-baseline";

@@ -9,9 +9,9 @@
 #include <array>
 #include <random>
 
+#include "harness/os/files.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/reader.hpp"
-#include "harness/os/files.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::gate {
@@ -119,12 +119,12 @@ std::vector<StoredRun> runs_in(const fs::path& plan_folder) {
                             fs::exists(folder / journal_file);
     if (name.starts_with('.') || (!is_gates && !may_be_run)) continue;
     const std::string mode = is_gates ? read_file(folder / mode_file).value_or("") : "";
-    runs.push_back({folder, is_gates, from_name<Mode>(trim(mode))});
+    runs.push_back({folder, is_gates, from_name<BaselineMode>(trim(mode))});
   }
   return runs;
 }
 
-void store_run(const fs::path& run, const fs::path& plan_folder, Mode mode) {
+void store_run(const fs::path& run, const fs::path& plan_folder, BaselineMode mode) {
   fs::create_directories(plan_folder);
   remove_hidden_folders(plan_folder);
   const HiddenFolder hidden(plan_folder);

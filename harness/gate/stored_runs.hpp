@@ -19,7 +19,7 @@ struct StoredRun {
   // The gate stored it, and so may delete it. Otherwise the user copied or linked it there.
   bool is_gates = false;
   // The mode that it was stored in, if that was recorded.
-  std::optional<Mode> mode;
+  std::optional<BaselineMode> mode;
 };
 
 // The folders in one folder, by name. None if it is not there. Throws if it cannot be read.
@@ -29,7 +29,7 @@ std::vector<StoredRun> runs_in(const fs::path& plan_folder);
 
 // Copies a run there, without its report. A job can be cancelled at any time, so a run is copied or deleted
 // in a hidden folder, and only renamed in view.
-void store_run(const fs::path& run, const fs::path& plan_folder, Mode mode);
+void store_run(const fs::path& run, const fs::path& plan_folder, BaselineMode mode);
 void delete_run(const StoredRun& run);
 
 }  // namespace clrig::gate

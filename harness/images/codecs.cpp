@@ -58,7 +58,7 @@ class JpegReader {
     jpeg_read_header(&state, TRUE);
   }
 
-  [[nodiscard]] Header header() const {
+  [[nodiscard]] ImageHeader header() const {
     const auto& state = jpeg_.state;
     const bool grey = state.out_color_space == JCS_GRAYSCALE;
     return {{state.image_width, state.image_height, static_cast<std::size_t>(state.num_components)},
@@ -119,7 +119,7 @@ class PngReader {
     png_read_update_info(png_.state, png_.info);
   }
 
-  [[nodiscard]] Header header() const {
+  [[nodiscard]] ImageHeader header() const {
     return {.shape = {png_get_image_width(png_.state, png_.info), png_get_image_height(png_.state, png_.info),
                       png_get_channels(png_.state, png_.info)},
             .indexed = indexed_};
@@ -155,7 +155,7 @@ bool is_png(std::string_view file) {
 
 }  // namespace
 
-Header header_of(std::string_view file) {
+ImageHeader header_of(std::string_view file) {
   return is_png(file) ? PngReader(file).header() : JpegReader(file).header();
 }
 

@@ -26,7 +26,7 @@ class CodecError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-struct Header {
+struct ImageHeader {
   // A palette counts as its colours, and a transparent colour as alpha.
   Shape shape;
   // Or otherwise neither grey nor RGB, which decode_rows() does not take.
@@ -36,7 +36,7 @@ struct Header {
 };
 
 // These throw CodecError.
-Header header_of(std::string_view file);
+ImageHeader header_of(std::string_view file);
 // Reads the file to its end, and keeps one row at a time.
 void check_whole(std::string_view file);
 // Into one place for each row of the file's shape, from the top.

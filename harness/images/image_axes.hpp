@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/protocol/axes.hpp"
 #include "harness/os/posix.hpp"
+#include "harness/protocol/axes.hpp"
 
 namespace clrig {
 

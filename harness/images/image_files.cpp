@@ -122,7 +122,7 @@ class ImageFile {
       throw CodecError("it is not a JPEG or PNG file");
   }
 
-  Header header() {
+  ImageHeader header() {
     if (size_ > most_file_gib << 30U)
       throw OverLimit("the file is over the limit of " + std::to_string(most_file_gib) + " GiB");
     try {
@@ -155,7 +155,7 @@ class ImageFile {
   std::string bytes_;
 };
 
-void check_suits(const Header& header, ImageUser user) {
+void check_suits(const ImageHeader& header, ImageUser user) {
   const auto [width, height, channels] = header.shape;
   const std::string size = "it is " + std::to_string(width) + 'x' + std::to_string(height);
   if (user == ImageUser::resize && std::max(width, height) > longest_side)
@@ -172,7 +172,7 @@ void check_suits(const Header& header, ImageUser user) {
 // Calls `visit` with each file whose header suits, until enough of those calls have returned.
 class ImageWalk {
  public:
-  using Visit = std::function<void(const fs::path&, ImageFile&, const Header&)>;
+  using Visit = std::function<void(const fs::path&, ImageFile&, const ImageHeader&)>;
 
   ImageWalk(ImageRequest request, Visit visit) : request_(std::move(request)), visit_(std::move(visit)) {}
 
@@ -220,7 +220,7 @@ class ImageWalk {
 
   void try_file(const fs::path& path) {
     ImageFile file(path);
-    const Header header = file.header();
+    const ImageHeader header = file.header();
     check_suits(header, request_.user);
     const auto [width, height, channels] = header.shape;
     // The least that ImageMagick's usual builds take.
@@ -276,13 +276,13 @@ void check_image_path(const fs::path& path) try {
 }
 
 void check_image_limits(const ImageRequest& request) {
-  ImageWalk(request, [](const fs::path&, ImageFile&, const Header&) {}).run([] {});
+  ImageWalk(request, [](const fs::path&, ImageFile&, const ImageHeader&) {}).run([] {});
 }
 
 TakenImages take_images(const ImageRequest& request, const TakeImage& take,
                         const std::function<void()>& beat) {
   std::uint64_t sum = 0;
-  const auto visit = [&](const fs::path& path, ImageFile& file, const Header& header) {
+  const auto visit = [&](const fs::path& path, ImageFile& file, const ImageHeader& header) {
     std::string bytes = std::move(file).bytes();
     check_whole(bytes);
     const std::uint64_t checksum = checksum_of(bytes);

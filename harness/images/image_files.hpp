@@ -40,7 +40,7 @@ void check_image_path(const fs::path& path);
 void check_image_limits(const ImageRequest& request);
 
 // May throw CodecError, which leaves that file out.
-using TakeImage = std::function<void(const fs::path& file, std::string bytes, const Header& header)>;
+using TakeImage = std::function<void(const fs::path& file, std::string bytes, const ImageHeader& header)>;
 
 struct TakenImages {
   // Of the files' contents, whatever their names, order and folder. Never zero.

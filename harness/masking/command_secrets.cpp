@@ -6,9 +6,10 @@
 
 #include "harness/masking/secret_names.hpp"
 #include "harness/masking/secrets.hpp"
-#include "harness/util/words.hpp"
+#include "harness/os/environment.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::masking {
 namespace {

@@ -19,12 +19,12 @@ constexpr std::size_t random_length = 16;
 constexpr Text word_ends = " \t\r\n\0\x1b"sv;
 
 // The name whose value begins here, or nothing: NAME=VALUE, --name VALUE, "name": VALUE or Name: VALUE.
-Text label_of(Spot spot) {
-  if (word_ends.find(spot.at(0)) != Text::npos || spot.at(0) == '=') return "";
-  const Text lead = spot.lead();
-  const bool spaced = lead.size() < without_colour(spot.before).size();
+Text label_of(TextCursor cursor) {
+  if (word_ends.find(cursor.at(0)) != Text::npos || cursor.at(0) == '=') return "";
+  const Text lead = cursor.lead();
+  const bool spaced = lead.size() < without_colour(cursor.before).size();
   if (!lead.ends_with('=') && !lead.ends_with(':')) {
-    const Text flag = spaced && spot.at(0) != '-' ? trailing_name(lead) : "";
+    const Text flag = spaced && cursor.at(0) != '-' ? trailing_name(lead) : "";
     return flag.starts_with('-') ? flag : "";
   }
   const Text left = without_colour(without_trailing(lead.substr(0, lead.size() - 1), " "));
@@ -33,7 +33,7 @@ Text label_of(Spot spot) {
   if (unquoted.size() < left.size()) return name;
   // In "NAME= word" the value is empty.
   if (lead.ends_with('=')) return spaced && left.size() + 1 == lead.size() ? "" : name;
-  const bool is_short = Spot{"", spot.rest.substr(0, random_length)}.until(word_ends) < random_length;
+  const bool is_short = TextCursor{"", cursor.rest.substr(0, random_length)}.until(word_ends) < random_length;
   // Messages have colons too: "unexpected token: x", "Running pass: y", "/etc/passwd: no such file".
   const bool prose =
       (is_short && is_among(lower_case(name), "auth key keys license pass pat token tokens")) ||
@@ -41,48 +41,48 @@ Text label_of(Spot spot) {
   return spaced && !prose ? name : "";
 }
 
-Span quoted_value(Spot spot) {
-  const char quote = spot.at(0);
+Span quoted_value(TextCursor cursor) {
+  const char quote = cursor.at(0);
   if (quote != '"' && quote != '\'') return {};
-  for (std::size_t end = 1; spot.at(end) != '\n'; end += spot.at(end) == '\\' ? 2U : 1U) {
-    if (spot.at(end) == quote) return {1, end};
+  for (std::size_t end = 1; cursor.at(end) != '\n'; end += cursor.at(end) == '\\' ? 2U : 1U) {
+    if (cursor.at(end) == quote) return {1, end};
   }
   return {};
 }
 
 // These return a span of spot.rest, which is empty if no secret begins there.
 
-Span labelled_secret(Spot spot) {
-  Text label = label_of(spot);
+Span labelled_secret(TextCursor cursor) {
+  Text label = label_of(cursor);
   if (label.empty()) return {};
   const Text before_label =
-      spot.before.substr(0, static_cast<std::size_t>(label.data() - spot.before.data()));
+      cursor.before.substr(0, static_cast<std::size_t>(label.data() - cursor.before.data()));
   const bool in_query = before_label.ends_with('?') || before_label.ends_with('&');
   // A signed URL gives access as a token does.
   if (in_query && (label == "sig" || ends_with_small(label, "signature"))) label = "token";
   if (!may_name_secret(label)) return {};
 
-  Span value = quoted_value(spot);
+  Span value = quoted_value(cursor);
   if (value.end == 0) {
     // These headers have several words, as in "Basic ...".
     const bool header = ends_with_small(label, "authorization") || ends_with_small(label, "cookie");
-    Text word = spot.rest.substr(0, spot.until(header ? "\r\n\0"sv : word_ends));
+    Text word = cursor.rest.substr(0, cursor.until(header ? "\r\n\0"sv : word_ends));
     if (in_query) word = word.substr(0, word.find_first_of("&\"'"));
     if (header && (before_label.ends_with('"') || before_label.ends_with('\'')))
       word = word.substr(0, word.find(before_label.back()));
     if (header && is_reference(word.substr(word.rfind(' ') + 1))) return {};
     value.end = without_trailing(word, R"(,;"')").size();
   }
-  return is_secret(label, value.in(spot.rest)) ? value : Span{};
+  return is_secret(label, value.in(cursor.rest)) ? value : Span{};
 }
 
 // USER:PASSWORD or TOKEN before an @ and a host. People leave @ and / in passwords unescaped.
-Span login_at(Spot spot) {
-  const bool in_url = spot.follows("://");
-  if (!in_url && (is_in_name(spot.previous()) || spot.previous() == ':')) return {};
-  const std::size_t user = leading(spot.rest, is_in_name).size();
-  if (!in_url && (user == 0 || spot.at(user) != ':')) return {};
-  Text word = spot.rest.substr(0, longest_word);
+Span login_at(TextCursor cursor) {
+  const bool in_url = cursor.follows("://");
+  if (!in_url && (is_in_name(cursor.previous()) || cursor.previous() == ':')) return {};
+  const std::size_t user = leading(cursor.rest, is_in_name).size();
+  if (!in_url && (user == 0 || cursor.at(user) != ':')) return {};
+  Text word = cursor.rest.substr(0, longest_word);
   word = word.substr(0, word.find_first_of(" \t\n\"\0"sv));
   word = word.substr(0, word.find("://"));
   const auto end = word.rfind('@');
@@ -102,23 +102,23 @@ Span login_at(Spot spot) {
   // Stacks have "ns::f@plt" and "libc.so.6:memcpy@GLIBC_2.14", images "name:tag@sha256:...", and video modes
   // "1920:1080@60".
   const Text host = leading(word.substr(end + 1), is_in_name);
-  const bool other = spot.at(user + 1) == ':' || is_among(host, "plt sha256") ||
+  const bool other = cursor.at(user + 1) == ':' || is_among(host, "plt sha256") ||
                      host.find('_') != Text::npos || consists_of(host, digits);
   return {0, other ? 0 : end};
 }
 
-Span bearer_token(Spot spot) {
-  if (!spot.follows("bearer ")) return {};
-  const Text word = spot.rest.substr(0, spot.until(" \t\r\n\"'\0"sv));
+Span bearer_token(TextCursor cursor) {
+  if (!cursor.follows("bearer ")) return {};
+  const Text word = cursor.rest.substr(0, cursor.until(" \t\r\n\"'\0"sv));
   return {0, is_secret("token", word) ? word.size() : 0};
 }
 
-Span private_key(Spot spot) {
-  if (!spot.rest.starts_with("-----BEGIN ") || spot.rest.substr(0, 48).find("PRIVATE KEY") == Text::npos)
+Span private_key(TextCursor cursor) {
+  if (!cursor.rest.starts_with("-----BEGIN ") || cursor.rest.substr(0, 48).find("PRIVATE KEY") == Text::npos)
     return {};
-  const auto last_line = spot.rest.find("-----END ");
-  const auto dashes = last_line == Text::npos ? last_line : spot.rest.find("-----", last_line + 5);
-  return {0, dashes == Text::npos ? spot.rest.size() : dashes + 5};
+  const auto last_line = cursor.rest.find("-----END ");
+  const auto dashes = last_line == Text::npos ? last_line : cursor.rest.find("-----", last_line + 5);
+  return {0, dashes == Text::npos ? cursor.rest.size() : dashes + 5};
 }
 
 bool has_random_run(Text word) {
@@ -129,26 +129,26 @@ bool has_random_run(Text word) {
   });
 }
 
-Span service_token(Spot spot) {
+Span service_token(TextCursor cursor) {
   static const auto distinct = split(
       "dckr_pat_ gho_ ghp_ ghr_ ghs_ ghu_ github_pat_ glcbt- gldt- glpat- glptt- glrt- nvapi- pypi-AgE "
       "rk_live_ sk-ant- sk-proj- sk_live_ sk_test_ xapp- xoxa- xoxb- xoxp- xoxs- ya29.",
       ' ');
   // Ordinary names begin with these too: hf_model_cache, ASIA_PACIFIC.
   static const auto ambiguous = split("AIza AKIA ASIA eyJ hf_ hvs. npm_ sk-", ' ');
-  const auto begins_it = [&](const std::string& prefix) { return spot.rest.starts_with(prefix); };
+  const auto begins_it = [&](const std::string& prefix) { return cursor.rest.starts_with(prefix); };
   const bool is_distinct = std::ranges::any_of(distinct, begins_it);
   if (!is_distinct && std::ranges::none_of(ambiguous, begins_it)) return {};
-  const Text word = without_trailing(leading(spot.rest.substr(0, longest_word), is_in_name), ".");
+  const Text word = without_trailing(leading(cursor.rest.substr(0, longest_word), is_in_name), ".");
   const bool is_token =
       is_distinct ? word.size() >= random_length : word.size() >= 20 && has_random_run(word);
   return {0, is_token ? word.size() : 0};
 }
 
-Span secret_at(Spot spot) {
-  if (is_alphanumeric(spot.previous())) return {};
+Span secret_at(TextCursor cursor) {
+  if (is_alphanumeric(cursor.previous())) return {};
   for (const auto find : {private_key, labelled_secret, login_at, bearer_token, service_token}) {
-    if (const Span found = find(spot); found.end > 0) return found;
+    if (const Span found = find(cursor); found.end > 0) return found;
   }
   return {};
 }

@@ -6,6 +6,7 @@
 
 #include "harness/masking/secret_names.hpp"
 #include "harness/masking/secrets.hpp"
+#include "harness/os/environment.hpp"
 
 namespace clrig {
 namespace {

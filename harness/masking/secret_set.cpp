@@ -6,8 +6,8 @@
 
 #include "harness/masking/secret_names.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/util/words.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::masking {
 namespace {
@@ -133,8 +133,8 @@ Spans SecretSet::find_in(Text text) const {
   Spans spans;
   for (const auto& secret : values_) {
     for (auto at = text.find(secret); at != Text::npos; at = text.find(secret, at + 1)) {
-      const Spot spot{text.substr(0, at), text.substr(at)};
-      const bool alone = !is_alphanumeric(spot.previous()) && !is_alphanumeric(spot.at(secret.size()));
+      const TextCursor cursor{text.substr(0, at), text.substr(at)};
+      const bool alone = !is_alphanumeric(cursor.previous()) && !is_alphanumeric(cursor.at(secret.size()));
       if (alone || secret.size() >= unmistakable) spans.push_back({at, at + secret.size()});
     }
   }

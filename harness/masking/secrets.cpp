@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/masking/secret_names.hpp"
+#include "harness/os/environment.hpp"
 #include "harness/util/errors.hpp"
 
 namespace clrig::masking {

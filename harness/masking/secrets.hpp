@@ -2,8 +2,8 @@
 // which stores, compares and prints a run never has one. docs/secrets.md describes the rules.
 #pragma once
 
-#include "harness/model/driver.hpp"
 #include "harness/masking/secret_set.hpp"
+#include "harness/model/driver.hpp"
 
 namespace clrig::masking {
 

@@ -67,7 +67,7 @@ bool ends_with_small(Text text, Text small) {
   return text.size() >= small.size() && lower_case(text.substr(text.size() - small.size())) == small;
 }
 
-void replace(std::string& text, const std::function<std::size_t(Spot)>& length_at,
+void replace(std::string& text, const std::function<std::size_t(TextCursor)>& length_at,
              const std::function<std::string(Text)>& mark_for) {
   const Text whole = text;
   std::string result;

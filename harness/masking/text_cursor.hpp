@@ -31,7 +31,7 @@ Text without_colour(Text text);
 bool ends_with_small(Text text, Text small);
 
 // A place in some text.
-struct Spot {
+struct TextCursor {
   Text before;
   Text rest;
 
@@ -49,7 +49,7 @@ struct Spot {
 };
 
 // `length_at` says how much to replace at a spot, or zero. `mark_for` gets what is replaced.
-void replace(std::string& text, const std::function<std::size_t(Spot)>& length_at,
+void replace(std::string& text, const std::function<std::size_t(TextCursor)>& length_at,
              const std::function<std::string(Text)>& mark_for);
 
 }  // namespace clrig::masking

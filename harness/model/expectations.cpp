@@ -15,7 +15,7 @@ enum class Letters : std::uint8_t { exact, any_case };
 
 bool matches(const Patterns& patterns, const std::string& given, Letters letters) {
   if (patterns.empty()) return true;
-  const std::string text = tidied(given);
+  const std::string text = normalize_spaces(given);
   return std::ranges::any_of(patterns, [&](const std::string& pattern) {
     // Whoever writes [A-Z] means those letters.
     const bool fold = letters == Letters::any_case && pattern.find('[') == std::string::npos;

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "harness/model/host.hpp"
 #include "harness/model/plan.hpp"
 #include "harness/model/trial.hpp"
-#include <span>
 
 namespace clrig {
 

@@ -116,19 +116,19 @@ struct Completed {
   }
 };
 
-enum class Footing : std::uint8_t { promised, relied_on };
-constexpr auto names_of(Footing /*tag*/) {
+enum class BasisKind : std::uint8_t { promised, relied_on };
+constexpr auto names_of(BasisKind /*tag*/) {
   return std::array{"promised", "relied-on"};
 }
 
-constexpr const char* heading_of(Footing footing) {
-  return footing == Footing::promised ? "Promised by the specification" : "Relied on, but not promised";
+constexpr const char* heading_of(BasisKind basis_kind) {
+  return basis_kind == BasisKind::promised ? "Promised by the specification" : "Relied on, but not promised";
 }
 
 // By what right a trial asks what it does: the OpenCL specification promises it, or programs merely rely on
 // it.
 struct Basis {
-  Footing kind = Footing::relied_on;
+  BasisKind kind = BasisKind::relied_on;
   // In sentences.
   std::string why;
 
@@ -209,7 +209,7 @@ struct Trial {
 };
 
 // A trial that has not been stored yet, with the files for its evidence folder by name.
-struct Recording {
+struct TrialResult {
   Trial trial;
   std::map<std::string, std::string> evidence;
 };

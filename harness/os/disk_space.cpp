@@ -13,7 +13,7 @@
 
 namespace clrig {
 
-std::optional<std::string> lack_of_room(const fs::path& folder) {
+std::optional<std::string> lack_of_disk_space(const fs::path& folder) {
   // Several times what pocl takes for one kernel. It removes its files when it fails, so the file system
   // need not be full afterwards.
   constexpr rlim_t plenty_of_bytes = 16 << 20;
@@ -36,7 +36,7 @@ std::optional<std::string> lack_of_room(const fs::path& folder) {
 }
 
 void rule_out_full_disk(const fs::path& folder) {
-  if (const auto lack = lack_of_room(folder)) {
+  if (const auto lack = lack_of_disk_space(folder)) {
     throw std::runtime_error(fmt::format(
         "the temporary folder {} {}, so a failure may not be the driver's; make room there, or set TMPDIR",
         folder.string(), *lack));

@@ -28,7 +28,7 @@ void catch_interrupts() {
     // Under nohup a run must outlive its terminal.
     if (signal == SIGHUP && before.sa_handler == SIG_IGN) ::sigaction(signal, &before, nullptr);
   }
-  // Ignored, it would make the system reap keepers unseen.
+  // Ignored, it would make the system reap supervisors unseen.
   std::signal(SIGCHLD, SIG_DFL);
 }
 

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+
 #include "harness/util/aliases.hpp"
 #include "harness/util/words.hpp"
 

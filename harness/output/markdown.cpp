@@ -2,8 +2,8 @@
 
 #include <cctype>
 
-#include "harness/util/words.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::markdown {
 namespace {

@@ -9,8 +9,8 @@
 
 #include "harness/masking/secrets.hpp"
 #include "harness/os/posix.hpp"
-#include "harness/util/words.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -57,7 +57,7 @@ void emit(std::string_view document) {
   write_out(with_controls_escaped(document));
 }
 
-void say_block(std::string_view lines) {
+void print_lines(std::string_view lines) {
   write_out(printable(lines, "\n") + '\n');
 }
 
@@ -72,15 +72,15 @@ void copy_output_to(const std::string& path) {
   if (!copy_of_output()) throw_errno("cannot write " + path);
 }
 
-void say(std::string_view line) {
-  say_block(with_breaks_marked(line));
+void print_line(std::string_view line) {
+  print_lines(with_breaks_marked(line));
 }
 
 void note(std::string_view line) {
   note_block(with_breaks_marked(line));
 }
 
-void complain(std::string_view message) noexcept {
+void print_error(std::string_view message) noexcept {
   // It may quote input that was refused before its secrets were masked.
   note("clrig: " + masking::masked(message));
 }
@@ -100,7 +100,7 @@ void Table::print() const {
           right ? fmt::format("  {:>{}}", cells[row], width) : fmt::format("  {:<{}}", cells[row], width);
     }
   }
-  for (const auto& line : lines) say(line.substr(0, line.find_last_not_of(' ') + 1));
+  for (const auto& line : lines) print_line(line.substr(0, line.find_last_not_of(' ') + 1));
 }
 
 }  // namespace clrig

@@ -9,14 +9,14 @@ namespace clrig {
 
 // A line of the command's result, on standard output. It may begin with blank lines. What follows any other
 // line break is marked, so that a driver's text cannot pass for a line of clrig's.
-void say(std::string_view line);
+void print_line(std::string_view line);
 // The same about its progress, on standard error.
 void note(std::string_view line);
 // Several lines, in which the caller has made others' text printable().
-void say_block(std::string_view lines);
+void print_lines(std::string_view lines);
 void note_block(std::string_view lines);
 // "clrig: ...", on standard error.
-void complain(std::string_view message) noexcept;
+void print_error(std::string_view message) noexcept;
 // A whole document on standard output: JSON, or one whose text has been made printable().
 void emit(std::string_view document);
 

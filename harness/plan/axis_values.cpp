@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "harness/images/image_files.hpp"
-#include "harness/util/words.hpp"
-#include "harness/util/errors.hpp"
 #include "harness/config/text_file.hpp"
 #include "harness/config/user_input.hpp"
+#include "harness/images/image_files.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {

@@ -9,9 +9,9 @@
 #include <set>
 #include <tuple>
 
-#include "harness/util/words.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -54,7 +54,7 @@ std::size_t trials_of(const std::vector<Cell>& cells, int trials) {
 }
 
 Case settled(Case what, const Scenario& scenario) {
-  if (scenario.settle != nullptr) what.axes = scenario.settle(what.axes);
+  if (scenario.normalize_axes != nullptr) what.axes = scenario.normalize_axes(what.axes);
   return what;
 }
 
@@ -147,7 +147,7 @@ void check_trial_count(std::size_t all) {
                                all, most_trials));
 }
 
-std::vector<Turn> schedule(const std::vector<Cell>& cells, int trials, std::uint32_t seed) {
+std::vector<ScheduledTrial> schedule(const std::vector<Cell>& cells, int trials, std::uint32_t seed) {
   check_trial_count(cells, trials);
   std::map<std::tuple<std::string, Axes, std::vector<std::string>>, std::vector<const Cell*>> by_case;
   for (const Cell& cell : cells) by_case[{cell.what.scenario, cell.what.axes, cell.devices}].push_back(&cell);
@@ -156,7 +156,7 @@ std::vector<Turn> schedule(const std::vector<Cell>& cells, int trials, std::uint
   for (auto& entry : by_case) groups.push_back(std::move(entry.second));
 
   std::mt19937_64 random(seed);
-  std::vector<Turn> turns;
+  std::vector<ScheduledTrial> turns;
   turns.reserve(trials_of(cells, trials));
   int rounds = 0;
   for (const Cell& cell : cells) rounds = std::max(rounds, cell.trials.value_or(trials));

@@ -24,13 +24,13 @@ void keep_only(const std::vector<std::string>& ids, Manifest& manifest);
 void check_trial_count(const std::vector<Cell>& cells, int trials);
 void check_trial_count(std::size_t all);
 
-struct Turn {
+struct ScheduledTrial {
   const Cell* cell;
   int trial;
 };
 
 // In rounds of one trial for each cell. A round takes the cases in random order, and runs a case's drivers
 // one after another in random order, so that drift falls on all drivers alike. A seed fixes the order.
-std::vector<Turn> schedule(const std::vector<Cell>& cells, int trials, std::uint32_t seed);
+std::vector<ScheduledTrial> schedule(const std::vector<Cell>& cells, int trials, std::uint32_t seed);
 
 }  // namespace clrig

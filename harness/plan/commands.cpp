@@ -4,21 +4,19 @@
 
 #include <algorithm>
 
-#include "harness/masking/driver_variables.hpp"
-#include "harness/masking/command_secrets.hpp"
-#include "harness/masking/secrets.hpp"
-#include "harness/util/pattern.hpp"
-#include "harness/util/words.hpp"
-#include "harness/trial/programs.hpp"
-#include "harness/util/errors.hpp"
-#include "harness/util/text.hpp"
 #include "harness/config/text_file.hpp"
 #include "harness/config/user_input.hpp"
+#include "harness/masking/command_secrets.hpp"
+#include "harness/masking/driver_variables.hpp"
+#include "harness/masking/secrets.hpp"
+#include "harness/trial/programs.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/pattern.hpp"
+#include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
-
-
 
 [[noreturn]] void reject(const CommandKey& key, std::string_view takes) {
   throw UsageError(fmt::format(R"({}: "{}" takes {}, not "{:.200}"{})", key.place, key.name, takes,

@@ -12,8 +12,6 @@ struct CommandKey {
   std::vector<std::string> values;
 };
 
-
-
 // Relative paths are taken from `base`. Here and below, the command comes back with its secrets masked.
 DraftCommand read_command(const Placed<std::string>& name, const std::vector<CommandKey>& keys,
                           const fs::path& base);

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "harness/plan/commands.hpp"
-#include "harness/util/words.hpp"
-#include "harness/util/errors.hpp"
-#include "harness/util/text.hpp"
 #include "harness/config/toml.hpp"
 #include "harness/config/user_input.hpp"
+#include "harness/plan/commands.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -19,7 +19,7 @@ Placed<Value> value_of(const TomlFile& file, const toml::node& node, std::string
 }
 
 Placed<std::string> word_of(const toml::node& node, std::string_view key) {
-  return {tidied(text_of(node, key)), place_of(node.source())};
+  return {normalize_spaces(text_of(node, key)), place_of(node.source())};
 }
 
 std::vector<const toml::node*> some_items_of(const toml::node& node, std::string_view key) {

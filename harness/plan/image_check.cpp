@@ -5,8 +5,8 @@
 #include <map>
 #include <tuple>
 
-#include "harness/os/interrupts.hpp"
 #include "harness/images/image_files.hpp"
+#include "harness/os/interrupts.hpp"
 #include "harness/util/errors.hpp"
 
 namespace clrig {
@@ -16,7 +16,7 @@ void check_request(ImageRequest request) {
   check_image_limits(request);
   // One whole image is enough. The trials list the rest.
   request.most_images = 1;
-  take_images(request, [](const fs::path&, const std::string&, const Header&) {}, throw_if_interrupted);
+  take_images(request, [](const fs::path&, const std::string&, const ImageHeader&) {}, throw_if_interrupted);
 }
 
 }  // namespace

@@ -7,12 +7,12 @@
 #include <cstring>
 #include <set>
 
-#include "harness/plan/commands.hpp"
-#include "harness/util/words.hpp"
-#include "harness/util/errors.hpp"
-#include "harness/os/files.hpp"
-#include "harness/util/text.hpp"
 #include "harness/config/text_file.hpp"
+#include "harness/os/files.hpp"
+#include "harness/plan/commands.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {

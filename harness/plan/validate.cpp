@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/config/user_input.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/plan/axis_values.hpp"
 #include "harness/plan/cells.hpp"
 #include "harness/plan/commands.hpp"
-#include "harness/util/words.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
-#include "harness/config/user_input.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -216,7 +216,7 @@ void check_commands_used(const Draft& draft, const std::vector<Case>& cases) {
 // Of the cells that a case will make.
 std::string settled_id(const std::string& name, const Axes& axes, const Catalogue& catalogue) {
   const Scenario& scenario = catalogue.scenario(name);
-  return case_id({name, scenario.settle != nullptr ? scenario.settle(axes) : axes}, {});
+  return case_id({name, scenario.normalize_axes != nullptr ? scenario.normalize_axes(axes) : axes}, {});
 }
 
 void add_cases(const Draft& draft, const Catalogue& catalogue, Plan& plan) {

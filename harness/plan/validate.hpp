@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "harness/model/driver.hpp"
-#include "harness/plan/draft.hpp"
 #include "harness/model/plan.hpp"
+#include "harness/plan/draft.hpp"
 #include "harness/scenarios/catalogue.hpp"
 
 namespace clrig {

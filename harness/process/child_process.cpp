@@ -5,17 +5,18 @@
 
 #include <algorithm>
 #include <csignal>
+#include <utility>
 
 #include "harness/masking/secrets.hpp"
+#include "harness/os/files.hpp"
 #include "harness/os/procfs.hpp"
 #include "harness/process/suspension.hpp"
 #include "harness/process/users.hpp"
-#include "harness/os/files.hpp"
 
 namespace clrig {
 
 Spawn Launch::order(const fs::path& output) const {
-  Spawn spawn{.arguments = arguments, .output = output, .surroundings = surroundings};
+  Spawn spawn{.arguments = arguments, .output = output, .spawn_options = spawn_options};
   for (const auto& [name, value] : environment)
     spawn.environment.push_back(fmt::format("{}={}", name, value));
   return spawn;
@@ -25,7 +26,7 @@ fs::path plain_worker() {
   return own_file("libexec/clrig/clrig-worker");
 }
 
-Participant::Participant(const fs::path& stem, Launch launch, Seconds hang_after)
+ChildProcess::ChildProcess(const fs::path& stem, Launch launch, Seconds hang_after)
     : launch_(std::move(launch)),
       output_(stem.string() + ".output"),
       page_(create_progress_page(stem.string() + ".progress")),
@@ -34,7 +35,7 @@ Participant::Participant(const fs::path& stem, Launch launch, Seconds hang_after
   launch_.environment[progress_variable] = stem.string() + ".progress";
   launch_.environment[channel_variable] = stem.string() + ".socket";
   listener_ = listen_at(launch_.environment[channel_variable]);
-  if (const auto& user = launch_.surroundings.user) {
+  if (const auto& user = launch_.spawn_options.user) {
     fs::permissions(stem.parent_path(), fs::perms::group_exec | fs::perms::others_exec,
                     fs::perm_options::add);
     for (const char* variable : {progress_variable, channel_variable})
@@ -42,19 +43,19 @@ Participant::Participant(const fs::path& stem, Launch launch, Seconds hang_after
   }
 }
 
-Spawn Participant::spawn_order() {
+Spawn ChildProcess::spawn_order() {
   page_->launched = Clock::now();
   return launch_.order(output_.path());
 }
 
-void Participant::make_room() const {
+void ChildProcess::make_room() const {
   const fs::path room =
-      fs::path(launch_.environment.at(progress_variable)).replace_extension(guest_room_suffix);
+      fs::path(launch_.environment.at(progress_variable)).replace_extension(user_program_folder_suffix);
   fs::create_directory(room);
-  if (const auto& user = launch_.surroundings.user) give_to(*user, room);
+  if (const auto& user = launch_.spawn_options.user) give_to(*user, room);
 }
 
-void Participant::tell(const Order& order) {
+void ChildProcess::tell(const Order& order) {
   ++orders_sent_;
   if (listener_) {
     outbox_.push_back(order);
@@ -63,13 +64,13 @@ void Participant::tell(const Order& order) {
   }
 }
 
-void Participant::watch(std::vector<pollfd>& watched) const {
+void ChildProcess::watch(std::vector<pollfd>& watched) const {
   watched.push_back({output_.descriptor(), POLLIN, 0});
   watched.push_back({listener_ ? listener_.get() : channel_.descriptor(), POLLIN, 0});
-  watched.push_back({door_ ? door_->get() : deputy_.descriptor(), POLLIN, 0});
+  watched.push_back({door_ ? door_->get() : rank_wrapper_.descriptor(), POLLIN, 0});
 }
 
-void Participant::read_input() {
+void ChildProcess::read_input() {
   if (listener_) {
     if (Descriptor socket = accept_at(listener_)) {
       listener_ = {};
@@ -93,43 +94,43 @@ void Participant::read_input() {
   output_.drain();
 }
 
-void Participant::read_deputy() {
+void ChildProcess::read_rank_wrapper() {
   if (door_) {
     Descriptor socket = accept_at(*door_);
     if (!socket) return;
     door_.reset();
-    deputy_ = Channel<KeeperReport, KeeperOrder>(std::move(socket));
-    deputy_.send(spawn_order());
+    rank_wrapper_ = Channel<SupervisorReport, SupervisorOrder>(std::move(socket));
+    rank_wrapper_.send(spawn_order());
   }
-  if (!deputy_.is_open()) return;
-  while (const auto report = deputy_.poll()) {
+  if (!rank_wrapper_.is_open()) return;
+  while (const auto report = rank_wrapper_.poll()) {
     if (const auto* spawned = std::get_if<Spawned>(&*report)) pid_ = spawned->pid;
     if (const auto* exited = std::get_if<Exited>(&*report)) on_exit(exited->wait_status);
     if (std::holds_alternative<Stops>(*report)) note_suspension();
   }
-  // A forked child has no program of its own, and if its deputy has gone, that is its parent's failure.
-  if (deputy_.is_open() || is_done() || launch_.arguments.empty()) return;
+  // A forked child has no program of its own, and if its rank wrapper has gone, that is its parent's failure.
+  if (rank_wrapper_.is_open() || is_done() || launch_.arguments.empty()) return;
   read_input();
   if (!failed_) fail(Outcome::crash, failure_here("ended by its launcher"));
 }
 
 // No driver has been touched before a worker's first order.
-void Participant::fail(Outcome outcome, Failure failure) {
+void ChildProcess::fail(Outcome outcome, Failure failure) {
   const bool ours = launch_.is_worker && failure.phase == Phase::start;
   failed_ = {ours ? Outcome::harness_error : outcome, std::move(failure)};
 }
 
-Failure Participant::failure_here(std::string message) const {
+Failure ChildProcess::failure_here(std::string message) const {
   if (!ranks_.empty()) return {.phase = Phase::mpi, .message = "the launcher: " + message};
   Failure failure{.phase = progress().phase(), .call = page_->call(), .message = std::move(message)};
   if (failure.call) failure.message += " in " + *failure.call;
   return failure;
 }
 
-void Participant::on_exit(int wait_status) {
+void ChildProcess::on_exit(int wait_status) {
   read_input();
   exited_ = true;
-  if (wait_status == 0 && !failed_ && std::ranges::count(ranks_, 0, &Participant::pid) > 0)
+  if (wait_status == 0 && !failed_ && std::ranges::count(ranks_, 0, &ChildProcess::pid) > 0)
     fail(Outcome::crash, failure_here("ended before all its ranks had started"));
   if (failed_ || (wait_status == 0 && (finished_ || !launch_.is_worker))) return;
 
@@ -150,29 +151,29 @@ void Participant::on_exit(int wait_status) {
   fail(Outcome::crash, std::move(failure));
 }
 
-std::optional<Seconds> Participant::cpu_time() const {
-  return page_->guest.present ? family_cpu_time_of(pid_) : cpu_time_of(pid_);
+std::optional<Seconds> ChildProcess::cpu_time() const {
+  return page_->user_program.present ? family_cpu_time_of(pid_) : cpu_time_of(pid_);
 }
 
-std::vector<int> Participant::working_pids() const {
-  return page_->guest.present ? descendants_of(pid_) : std::vector{pid_};
+std::vector<int> ChildProcess::working_pids() const {
+  return page_->user_program.present ? descendants_of(pid_) : std::vector{pid_};
 }
 
-bool Participant::changed_phase() {
+bool ChildProcess::changed_phase() {
   const Phase phase = progress().phase();
   return std::exchange(last_phase_, phase) != phase;
 }
 
 // A launcher has work to do before its last rank has started, and after the last has ended.
-bool Participant::is_waiting_as_told() const {
+bool ChildProcess::is_waiting_as_told() const {
   if (launch_.is_worker) return !listener_ && page_->orders_obeyed == orders_sent_;
-  return std::ranges::count(ranks_, 0, &Participant::pid) == 0 &&
-         !std::ranges::all_of(ranks_, &Participant::has_exited);
+  return std::ranges::count(ranks_, 0, &ChildProcess::pid) == 0 &&
+         !std::ranges::all_of(ranks_, &ChildProcess::has_exited);
 }
 
-std::optional<Failure> Participant::check_for_hang(Time peers_advanced) {
+std::optional<Failure> ChildProcess::check_for_hang(Time peers_advanced) {
   if ((!launch_.is_worker && ranks_.empty()) || pid_ == 0 || is_done()) return std::nullopt;
-  if (const auto deadline = page_->guest.deadline.load();
+  if (const auto deadline = page_->user_program.deadline.load();
       deadline != 0 && Clock::now() > Time(Clock::duration(deadline))) {
     Failure failure = failure_here("the program, or its checking command, had not ended at the time limit");
     failure.check = "time-limit";
@@ -182,13 +183,14 @@ std::optional<Failure> Participant::check_for_hang(Time peers_advanced) {
   }
   // A guest's processor time takes a search of all processes, and matters only once it has stalled.
   const bool stalling = std::exchange(last_beats_, page_->beats()) == page_->beats() && !is_waiting_as_told();
-  Pulse pulse{.now = Clock::now(),
-              .told_to_wait = is_waiting_as_told(),
-              .cpu_time = stalling || !page_->guest.present ? cpu_time().value_or(Seconds{}) : Seconds{},
-              .peers_advanced = peers_advanced};
-  pulse.beats = page_->beats();
+  ProgressSample sample{
+      .now = Clock::now(),
+      .told_to_wait = is_waiting_as_told(),
+      .cpu_time = stalling || !page_->user_program.present ? cpu_time().value_or(Seconds{}) : Seconds{},
+      .peers_advanced = peers_advanced};
+  sample.beats = page_->beats();
 
-  const auto stalled = watchdog_.check(pulse);
+  const auto stalled = watchdog_.check(sample);
   if (!stalled) return std::nullopt;
   return failure_here(fmt::format("no progress for {:.1f} s", stalled->count()));
 }

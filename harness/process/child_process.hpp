@@ -12,9 +12,9 @@
 #include "harness/process/output_tail.hpp"
 #include "harness/process/watchdog.hpp"
 #include "harness/protocol/channel.hpp"
-#include "harness/protocol/supervisor_messages.hpp"
 #include "harness/protocol/messages.hpp"
 #include "harness/protocol/progress.hpp"
+#include "harness/protocol/supervisor_messages.hpp"
 
 namespace clrig {
 
@@ -23,16 +23,16 @@ struct Launch {
   Environment environment;
   // A worker takes orders and must make progress. Anything else is a tool, judged by its exit status.
   bool is_worker = true;
-  Surroundings surroundings;
+  SpawnOptions spawn_options;
 
   [[nodiscard]] Spawn order(const fs::path& output) const;
 };
 
-// A process under a Crew. It is passive: the crew's event loop keeps it up to date.
-class Participant {
+// A process under a ProcessSet. It is passive: the process set's event loop keeps it up to date.
+class ChildProcess {
  public:
   // Its files are `stem` with a suffix each.
-  Participant(const fs::path& stem, Launch launch, Seconds hang_after);
+  ChildProcess(const fs::path& stem, Launch launch, Seconds hang_after);
 
   void tell(const Order& order);
   // Makes the folder that a worker needs to run a guest.
@@ -69,7 +69,7 @@ class Participant {
   [[nodiscard]] const Slot& progress() const { return page_->slots[0]; }
 
  private:
-  friend class Crew;
+  friend class ProcessSet;
 
   // How many entries watch() adds.
   static constexpr std::size_t watched_count = 3;
@@ -77,7 +77,7 @@ class Participant {
   Spawn spawn_order();
   void watch(std::vector<pollfd>& watched) const;
   void read_input();
-  void read_deputy();
+  void read_rank_wrapper();
   void on_exit(int wait_status);
   void fail(Outcome outcome, Failure failure);
   [[nodiscard]] bool is_waiting_as_told() const;
@@ -92,10 +92,10 @@ class Participant {
   MappedPage page_;
   Descriptor listener_;
   Channel<Report, Order> channel_;
-  // A launcher has ranks. Each rank has a deputy for its parent, or waits at the door for one to come.
-  std::vector<const Participant*> ranks_;
+  // A launcher has ranks. Each rank has a rank wrapper for its parent, or waits at the door for one to come.
+  std::vector<const ChildProcess*> ranks_;
   std::shared_ptr<const Descriptor> door_;
-  Channel<KeeperReport, KeeperOrder> deputy_;
+  Channel<SupervisorReport, SupervisorOrder> rank_wrapper_;
   Watchdog watchdog_;
   std::deque<Order> outbox_;
   std::deque<Report> inbox_;

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "harness/os/procfs.hpp"
-#include "harness/util/words.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -126,7 +126,7 @@ double files_left() {
 
 }  // namespace
 
-Appetite appetite_of(int pid) {
+ProcessUsage process_usage_of(int pid) {
   const std::string status = read_file("/proc/" + std::to_string(pid) + "/status").value_or("");
   return {sum_mib(status, "VmHWM").value_or(sum_mib(status, "VmRSS").value_or(0)),
           labelled_number(status, "Threads:").value_or(0), sum_mib(status, "VmData").value_or(0)};
@@ -139,7 +139,7 @@ HostMemory host_memory(const fs::path& root) {
   return {limit, least_left(budgets, memory_reserve)};
 }
 
-HostRoom host_room(const Appetite& each, double reserve, const fs::path& root) {
+HostCapacity host_capacity(const ProcessUsage& each, double reserve, const fs::path& root) {
   const auto memory = memory_budgets(root);
   const auto [processes, resource] = std::min<std::pair<double, std::string>>({
       {(least_left(memory, reserve) / std::max(each.memory_mib, 1.0)) - spare_processes, "host-memory"},

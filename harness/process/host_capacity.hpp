@@ -8,7 +8,7 @@
 
 namespace clrig {
 
-struct Appetite {
+struct ProcessUsage {
   // At its peak, shared pages included, which errs on the safe side.
   double memory_mib = 0;
   double threads = 0;
@@ -16,9 +16,9 @@ struct Appetite {
   double committed_mib = 0;
 };
 
-Appetite appetite_of(int pid);
+ProcessUsage process_usage_of(int pid);
 
-struct HostRoom {
+struct HostCapacity {
   std::size_t processes = 0;
   // What would run short first: "host-memory", "host-processes" or "host-files".
   std::string resource;
@@ -35,6 +35,6 @@ HostMemory host_memory(const fs::path& root = "/");
 
 // Within the machine's limits, the control groups' and the user's, leaving the fraction `reserve` of memory
 // and an eighth of the process ids unused. /proc and /sys are looked for under `root`.
-HostRoom host_room(const Appetite& each, double reserve, const fs::path& root = "/");
+HostCapacity host_capacity(const ProcessUsage& each, double reserve, const fs::path& root = "/");
 
 }  // namespace clrig

@@ -5,24 +5,25 @@
 #include <algorithm>
 #include <csignal>
 #include <span>
+#include <utility>
 
+#include "harness/os/files.hpp"
 #include "harness/os/interrupts.hpp"
 #include "harness/process/stacks.hpp"
 #include "harness/process/suspension.hpp"
-#include "harness/os/files.hpp"
 
 namespace clrig {
 namespace {
 
-// When a whole crew hangs, the first few stacks tell all there is, and each costs time.
+// When a whole process set hangs, the first few stacks tell all there is, and each costs time.
 constexpr int most_stacks = 8;
 
 // A virtual machine's processors are taken away for much shorter times in ordinary running.
 constexpr Seconds shortest_machine_pause{0.5};
 
-// Raised no further than needed, since later keepers pass the limit on to the processes under test.
-void make_room_for(std::size_t participants) {
-  const rlim_t needed = (4 * participants) + 64;
+// Raised no further than needed, since later supervisors pass the limit on to the processes under test.
+void make_room_for(std::size_t child_processes) {
+  const rlim_t needed = (4 * child_processes) + 64;
   rlimit limit{};
   if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) return;
   limit.rlim_cur = std::min(needed, limit.rlim_max);
@@ -31,30 +32,30 @@ void make_room_for(std::size_t participants) {
 
 }  // namespace
 
-Participant& Crew::enrol(Launch launch) {
+ChildProcess& ProcessSet::enrol(Launch launch) {
   make_room_for(members_.size() + 1);
   return members_.emplace_back(scratch() / std::to_string(members_.size()), std::move(launch), hang_after_);
 }
 
-void Crew::spawn(Participant& member) {
+void ProcessSet::spawn(ChildProcess& member) {
   starting_ = &member;
-  keeper_.channel().send(member.spawn_order());
+  supervisor_.channel().send(member.spawn_order());
   wait_until([&] { return member.pid_ != 0 || refusal_; });
   if (const auto refusal = std::exchange(refusal_, std::nullopt)) throw std::runtime_error(*refusal);
 }
 
-Participant& Crew::start(Launch launch) {
-  Participant& member = enrol(std::move(launch));
+ChildProcess& ProcessSet::start(Launch launch) {
+  ChildProcess& member = enrol(std::move(launch));
   spawn(member);
   return member;
 }
 
-std::vector<Participant*> Crew::start_ranks(Launch launcher, const Launch& rank, std::size_t count) {
+std::vector<ChildProcess*> ProcessSet::start_ranks(Launch launcher, const Launch& rank, std::size_t count) {
   const fs::path path = next_door();
   const auto door = std::make_shared<const Descriptor>(listen_at(path));
   launcher.arguments.insert(launcher.arguments.end(), {own_file("libexec/clrig/clrig-rank-wrapper"), path});
   launcher.is_worker = false;
-  std::vector<Participant*> all{&enrol(std::move(launcher))};
+  std::vector<ChildProcess*> all{&enrol(std::move(launcher))};
   while (all.size() <= count) {
     all.push_back(&enrol(rank));
     all.back()->door_ = door;
@@ -65,9 +66,9 @@ std::vector<Participant*> Crew::start_ranks(Launch launcher, const Launch& rank,
   return all;
 }
 
-std::pair<Participant*, fs::path> Crew::expect_child() {
+std::pair<ChildProcess*, fs::path> ProcessSet::expect_child() {
   const fs::path door = next_door();
-  Participant& child = enrol({});
+  ChildProcess& child = enrol({});
   child.door_ = std::make_shared<const Descriptor>(listen_at(door));
   // A driver's fork handler runs before the child can say anything for itself.
   Slot& first = child.page().slots[0];
@@ -76,62 +77,63 @@ std::pair<Participant*, fs::path> Crew::expect_child() {
   return {&child, door};
 }
 
-bool Crew::hold_lock(const fs::path& file) {
+bool ProcessSet::hold_lock(const fs::path& file) {
   locked_.reset();
-  keeper_.channel().send(Lock{file});
+  supervisor_.channel().send(Lock{file});
   wait_until([&] { return locked_.has_value(); });
   return locked_ == true;
 }
 
-void Crew::finish(Participant& worker) {
+void ProcessSet::finish(ChildProcess& worker) {
   worker.tell(Finish{});
   wait_until([&] { return worker.is_done(); });
 }
 
-bool Crew::wait_until(const std::function<bool()>& done, Time deadline) {
+bool ProcessSet::wait_until(const std::function<bool()>& done, Time deadline) {
   std::vector<pollfd> watched;
   while (!done()) {
     if (Clock::now() >= deadline) return false;
     watched.clear();
     for (const auto& member : members_) member.watch(watched);
-    watched.push_back({keeper_.channel().descriptor(), POLLIN, 0});
+    watched.push_back({supervisor_.channel().descriptor(), POLLIN, 0});
     const Time wake = std::max(Clock::now(), std::min(deadline, next_look_));
     wait_for_events(watched, wake);
     overslept_ = std::max<Seconds>(overslept_, Clock::now() - wake);
 
     for (std::size_t i = 0; i < members_.size(); ++i) {
-      const auto own = std::span(watched).subspan(i * Participant::watched_count, Participant::watched_count);
+      const auto own =
+          std::span(watched).subspan(i * ChildProcess::watched_count, ChildProcess::watched_count);
       if (std::ranges::all_of(own, [](const pollfd& one) { return one.revents == 0; })) continue;
       members_[i].read_input();
-      members_[i].read_deputy();
+      members_[i].read_rank_wrapper();
     }
-    if (watched.back().revents != 0) read_keeper();
+    if (watched.back().revents != 0) read_supervisor();
     if (Clock::now() >= next_look_) look_for_hangs();
   }
   return true;
 }
 
-bool Crew::dismiss() {
-  return keeper_.dismiss(busy_allowance * std::max(hang_after_, Seconds(2)));
+bool ProcessSet::dismiss() {
+  return supervisor_.dismiss(busy_allowance * std::max(hang_after_, Seconds(2)));
 }
 
-bool Crew::check_for_suspension() {
-  keeper_saw_stops_.reset();
-  keeper_.channel().send(ReportStops{});
-  while (!keeper_saw_stops_.has_value()) {
-    std::vector<pollfd> watched{{keeper_.channel().descriptor(), POLLIN, 0}};
+bool ProcessSet::check_for_suspension() {
+  supervisor_saw_stops_.reset();
+  supervisor_.channel().send(ReportStops{});
+  while (!supervisor_saw_stops_.has_value()) {
+    std::vector<pollfd> watched{{supervisor_.channel().descriptor(), POLLIN, 0}};
     wait_for_events(watched, Time::max());
-    read_keeper();
+    read_supervisor();
   }
-  bool suspended = keeper_saw_stops_ == true;
+  bool suspended = supervisor_saw_stops_ == true;
   for (const auto& member : members_)
-    suspended = member.page().guest.was_stopped.exchange(false) || suspended;
+    suspended = member.page().user_program.was_stopped.exchange(false) || suspended;
   if (suspended) note_suspension();
   return suspended;
 }
 
-void Crew::read_keeper() {
-  while (const auto report = keeper_.channel().poll()) {
+void ProcessSet::read_supervisor() {
+  while (const auto report = supervisor_.channel().poll()) {
     if (const auto* spawned = std::get_if<Spawned>(&*report)) {
       starting_->pid_ = spawned->pid;
     } else if (const auto* refused = std::get_if<Refused>(&*report)) {
@@ -139,7 +141,7 @@ void Crew::read_keeper() {
     } else if (const auto* locked = std::get_if<Locked>(&*report)) {
       locked_ = locked->held;
     } else if (const auto* stops = std::get_if<Stops>(&*report)) {
-      keeper_saw_stops_ = stops->any;
+      supervisor_saw_stops_ = stops->any;
     } else if (const auto* exited = std::get_if<Exited>(&*report)) {
       for (auto& member : members_) {
         if (member.pid_ != exited->pid || member.exited_) continue;
@@ -150,19 +152,19 @@ void Crew::read_keeper() {
   }
   // A scheduler that ends a job signals all its processes, clrig among them. That is no driver's crash.
   throw_if_interrupted();
-  if (!keeper_.channel().is_open()) throw std::runtime_error("the keeper process was killed");
+  if (!supervisor_.channel().is_open()) throw std::runtime_error("the keeper process was killed");
 }
 
 // No process is told of such a pause. But unlike a busy host, it delays clrig without keeping it in the run
 // queue.
-void Crew::check_for_machine_pause() {
+void ProcessSet::check_for_machine_pause() {
   const auto before = std::exchange(time_in_run_queue_, time_in_run_queue());
   const Seconds overslept = std::exchange(overslept_, {});
   if (before && time_in_run_queue_ && overslept - (*time_in_run_queue_ - *before) > shortest_machine_pause)
     note_suspension();
 }
 
-void Crew::end_hung(Participant& member, Failure hang) {
+void ProcessSet::end_hung(ChildProcess& member, Failure hang) {
   const auto pids = member.working_pids();
   if (is_stopped(member.pid_) || std::ranges::any_of(pids, is_stopped)) {
     note_suspension();
@@ -174,10 +176,11 @@ void Crew::end_hung(Participant& member, Failure hang) {
       member.stacks_ += (pids.size() > 1 ? "process " + std::to_string(pid) + '\n' : "") + stacks_of(pid);
     }
   }
-  (member.deputy_.is_open() ? member.deputy_ : keeper_.channel()).send(Kill{member.pid_, SIGKILL});
+  (member.rank_wrapper_.is_open() ? member.rank_wrapper_ : supervisor_.channel())
+      .send(Kill{member.pid_, SIGKILL});
 }
 
-void Crew::look_for_hangs() {
+void ProcessSet::look_for_hangs() {
   const Time now = Clock::now();
   const Seconds interval = std::min(hang_after_ / 8, Seconds(0.25));
   // After clrig itself was held up (a suspended job, say), the silence so far proves nothing.
@@ -199,9 +202,9 @@ void Crew::look_for_hangs() {
 }
 
 ToolResult run_tool(std::vector<std::string> arguments, Environment environment) {
-  Crew crew;
-  const Participant& tool = crew.start({std::move(arguments), std::move(environment), false});
-  crew.wait_until([&] { return tool.is_done(); });
+  ProcessSet process_set;
+  const ChildProcess& tool = process_set.start({std::move(arguments), std::move(environment), false});
+  process_set.wait_until([&] { return tool.is_done(); });
   const auto& failed = tool.failed();
   return {failed ? std::optional(failed->failure.message) : std::nullopt, tool.output()};
 }

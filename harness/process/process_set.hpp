@@ -3,29 +3,30 @@
 #include <deque>
 #include <functional>
 
-#include "harness/process/supervisor.hpp"
-#include "harness/process/child_process.hpp"
 #include "harness/os/procfs.hpp"
+#include "harness/process/child_process.hpp"
+#include "harness/process/supervisor.hpp"
 
 namespace clrig {
 
 inline constexpr Seconds default_hang_after{20};
 
-// Some processes under one keeper and one event loop. None outlives the crew.
-class Crew {
+// Some processes under one supervisor and one event loop. None outlives the process set.
+class ProcessSet {
  public:
-  explicit Crew(Seconds hang_after = default_hang_after, const fs::path& scratch_parent = temporary_folder())
-      : hang_after_(hang_after), keeper_(scratch_parent) {}
+  explicit ProcessSet(Seconds hang_after = default_hang_after,
+                      const fs::path& scratch_parent = temporary_folder())
+      : hang_after_(hang_after), supervisor_(scratch_parent) {}
 
-  Participant& start(Launch launch);
+  ChildProcess& start(Launch launch);
 
   // Starts a launcher, with the command for it to run added to its arguments, that will start `count` of
   // `rank`. They get the launcher's environment with their own added. Returns the launcher and then the
   // ranks, which have no process id yet.
-  std::vector<Participant*> start_ranks(Launch launcher, const Launch& rank, std::size_t count);
+  std::vector<ChildProcess*> start_ranks(Launch launcher, const Launch& rank, std::size_t count);
 
-  // A worker that another will fork, and the door at which that one is to come as its deputy.
-  std::pair<Participant*, fs::path> expect_child();
+  // A worker that another will fork, and the door at which that one is to come as its rank wrapper.
+  std::pair<ChildProcess*, fs::path> expect_child();
 
   // Runs the event loop until `done` holds or the deadline passes, and returns done(). A worker that hangs
   // meanwhile has its stacks taken and is killed, so waiting for workers needs no deadline.
@@ -33,18 +34,18 @@ class Crew {
 
   // Gives a worker an order and waits for the answer. Absent if the worker failed.
   template <class R>
-  std::optional<R> ask(Participant& worker, const Order& order) {
+  std::optional<R> ask(ChildProcess& worker, const Order& order) {
     worker.tell(order);
     wait_until([&] { return worker.has<R>() || worker.is_done(); });
     return worker.take<R>();
   }
 
   // Tells a worker to finish, and waits until it has or has failed.
-  void finish(Participant& worker);
+  void finish(ChildProcess& worker);
 
-  // The keeper runs this when the crew ends, even if clrig has been killed.
+  // The supervisor runs this when the process set ends, even if clrig has been killed.
   void undo_at_end(const Launch& command, std::string complaint) {
-    keeper_.undo_at_end({command.order("/dev/null"), std::move(complaint)});
+    supervisor_.undo_at_end({command.order("/dev/null"), std::move(complaint)});
   }
   // Until the undos have run. False if another holds it.
   bool hold_lock(const fs::path& file);
@@ -52,29 +53,29 @@ class Crew {
   // Kills what is left. False if something would not die.
   bool dismiss();
 
-  // Asks whether any of the crew's processes has been stopped or frozen since the last call, and if so calls
-  // note_suspension(). While the keeper is stopped too, this waits for it.
+  // Asks whether any of the process set's processes has been stopped or frozen since the last call, and if so
+  // calls note_suspension(). While the supervisor is stopped too, this waits for it.
   bool check_for_suspension();
 
-  [[nodiscard]] const fs::path& scratch() const { return keeper_.scratch(); }
+  [[nodiscard]] const fs::path& scratch() const { return supervisor_.scratch(); }
 
  private:
-  Participant& enrol(Launch launch);
-  void spawn(Participant& member);
+  ChildProcess& enrol(Launch launch);
+  void spawn(ChildProcess& member);
   [[nodiscard]] fs::path next_door() const { return scratch() / (std::to_string(members_.size()) + ".door"); }
-  void read_keeper();
+  void read_supervisor();
   void look_for_hangs();
-  void end_hung(Participant& member, Failure hang);
+  void end_hung(ChildProcess& member, Failure hang);
   void check_for_machine_pause();
 
   Seconds hang_after_;
-  Keeper keeper_;
-  std::deque<Participant> members_;
-  Participant* starting_ = nullptr;
+  Supervisor supervisor_;
+  std::deque<ChildProcess> members_;
+  ChildProcess* starting_ = nullptr;
   std::optional<std::string> refusal_;
   std::optional<bool> locked_;
   Time next_look_ = Clock::now();
-  std::optional<bool> keeper_saw_stops_;
+  std::optional<bool> supervisor_saw_stops_;
   // Since the last look for hangs: the most by which a wait has outlasted its deadline.
   Seconds overslept_{};
   std::optional<Seconds> time_in_run_queue_ = time_in_run_queue();

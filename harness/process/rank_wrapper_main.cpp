@@ -1,6 +1,6 @@
-// A deputy stands between a launcher, such as mpiexec, and one worker. Only a parent learns how a process
-// ended, and launchers mix their ranks' output, so the deputy is that parent for clrig. The worker inherits
-// everything that the launcher set up: variables, descriptors, process group and binding.
+// A rank wrapper stands between a launcher, such as mpiexec, and one worker. Only a parent learns how a
+// process ended, and launchers mix their ranks' output, so the rank wrapper is that parent for clrig. The
+// worker inherits everything that the launcher set up: variables, descriptors, process group and binding.
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
@@ -19,7 +19,7 @@
 namespace clrig {
 namespace {
 
-using Harness = Channel<KeeperOrder, KeeperReport>;
+using Harness = Channel<SupervisorOrder, SupervisorReport>;
 
 // The order's variables are added to the launcher's.
 int start(const Spawn& order, const sigset_t& mask) {

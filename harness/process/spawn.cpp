@@ -45,7 +45,7 @@ bool change_user(const User& user) {
          ::setuid(user.id) == 0;
 }
 
-bool settle_in(const Surroundings& place) {
+bool settle_in(const SpawnOptions& place) {
   return (place.terminal ? take_terminal() : take_input(::open("/dev/null", O_RDONLY | O_CLOEXEC))) &&
          (!place.user || change_user(*place.user)) && (!place.folder || ::chdir(place.folder->c_str()) == 0);
 }
@@ -57,8 +57,8 @@ bool settle_in(const Surroundings& place) {
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
   ::dup2(output.get(), STDOUT_FILENO);
   ::dup2(output.get(), STDERR_FILENO);
-  if (settle_in(order.surroundings)) {
-    // In case the keeper itself is killed. A change of user would clear it.
+  if (settle_in(order.spawn_options)) {
+    // In case the supervisor itself is killed. A change of user would clear it.
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     ::execvpe(order.arguments.at(0).c_str(), Argv(order.arguments).get(), Argv(order.environment).get());
   }
@@ -82,7 +82,7 @@ int spawn(const Spawn& order) {
   writer = Descriptor();
   if (int error = 0; ::read(reader.get(), &error, sizeof error) > 0) {
     errno = error;
-    const auto& user = order.surroundings.user;
+    const auto& user = order.spawn_options.user;
     throw_errno("cannot run " + order.arguments.at(0) + (user ? " as user " + std::to_string(user->id) : ""));
   }
   return pid;

@@ -1,4 +1,4 @@
-// How the keeper starts a process.
+// How the supervisor starts a process.
 #pragma once
 
 #include "harness/protocol/supervisor_messages.hpp"

@@ -20,7 +20,7 @@ namespace {
 constexpr int most_frames = 64;
 
 // Filled thread by thread, so that one that will not stop does not cost the others.
-struct Transcript {
+struct StackText {
   std::mutex mutex;
   std::string text;
   bool complete = false;
@@ -33,7 +33,7 @@ struct Transcript {
 
 struct Walk {
   int pid = 0;
-  Transcript* transcript = nullptr;
+  StackText* transcript = nullptr;
   int frames = 0;
 };
 
@@ -82,7 +82,7 @@ int add_thread(Dwfl_Thread* thread, void* data) {
   return DWARF_CB_OK;
 }
 
-void walk_threads(int pid, Transcript& transcript) {
+void walk_threads(int pid, StackText& transcript) {
   // By build-id only. The standard search would ask debuginfod servers on the network.
   static const Dwfl_Callbacks callbacks{.find_elf = dwfl_linux_proc_find_elf,
                                         .find_debuginfo = dwfl_build_id_find_debuginfo};
@@ -102,7 +102,7 @@ void walk_threads(int pid, Transcript& transcript) {
 
 std::string stacks_of(int pid) {
   // On a thread of its own, because stopping a thread that is stuck in the kernel never returns.
-  const auto transcript = std::make_shared<Transcript>();
+  const auto transcript = std::make_shared<StackText>();
   std::thread([pid, transcript] {
     walk_threads(pid, *transcript);
     const std::scoped_lock lock(transcript->mutex);

@@ -9,22 +9,23 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <utility>
 
-#include "harness/os/interrupts.hpp"
 #include "harness/os/argv.hpp"
-#include "harness/util/words.hpp"
 #include "harness/os/files.hpp"
+#include "harness/os/interrupts.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
 
-int spawn_keeper(const Descriptor& socket, const fs::path& scratch_parent) {
+int spawn_supervisor(const Descriptor& socket, const fs::path& scratch_parent) {
   const fs::path program = own_file("libexec/clrig/clrig-supervisor");
   posix_spawn_file_actions_t actions{};
   ::posix_spawn_file_actions_init(&actions);
   ::posix_spawn_file_actions_adddup2(&actions, socket.get(), STDIN_FILENO);
-  // Nothing of the caller's stays open, or a keeper with an unkillable child would hold up a CI job.
+  // Nothing of the caller's stays open, or a supervisor with an unkillable child would hold up a CI job.
   ::posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
   ::posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   ::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
@@ -47,13 +48,13 @@ fs::path temporary_folder() {
   return fs::absolute(environment_variable("TMPDIR").value_or("/tmp"));
 }
 
-Keeper::Keeper(const fs::path& scratch_parent) {
-  // Close-on-exec matters: one leaked copy of our end would keep the keeper from seeing us go.
+Supervisor::Supervisor(const fs::path& scratch_parent) {
+  // Close-on-exec matters: one leaked copy of our end would keep the supervisor from seeing us go.
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw_errno("cannot make a socket");
-  channel_ = Channel<KeeperReport, KeeperOrder>(Descriptor(ends[0]));
-  pid_ = spawn_keeper(Descriptor(ends[1]), scratch_parent);
+  channel_ = Channel<SupervisorReport, SupervisorOrder>(Descriptor(ends[0]));
+  pid_ = spawn_supervisor(Descriptor(ends[1]), scratch_parent);
 
   const auto first = channel_.receive();
   if (const auto* opened = first ? std::get_if<Opened>(&*first) : nullptr) {
@@ -65,7 +66,7 @@ Keeper::Keeper(const fs::path& scratch_parent) {
   throw std::runtime_error(first ? std::get<Refused>(*first).message : "the keeper process ended at once");
 }
 
-Keeper::~Keeper() {
+Supervisor::~Supervisor() {
   // It finishes by itself. This wait spares the caller a sight of dying processes, and outlasts an interrupt.
   const auto wait = [](std::vector<pollfd>& watched, Time /*deadline*/) {
     ::poll(watched.data(), watched.size(), 50);
@@ -78,13 +79,14 @@ Keeper::~Keeper() {
   }
 }
 
-bool Keeper::dismiss(Seconds patience) {
+bool Supervisor::dismiss(Seconds patience) {
   const auto complaints = wait_for_end(patience, wait_for_events);
   if (!complaints.empty()) throw std::runtime_error(join(complaints, "; "));
   return !channel_.is_open();
 }
 
-std::vector<std::string> Keeper::wait_for_end(Seconds patience, void (*wait)(std::vector<pollfd>&, Time)) {
+std::vector<std::string> Supervisor::wait_for_end(Seconds patience,
+                                                  void (*wait)(std::vector<pollfd>&, Time)) {
   ::shutdown(channel_.descriptor(), SHUT_WR);
   std::vector<std::string> complaints;
   const Time deadline = Clock::now() + ticks(has_undos_ ? std::max(patience, Seconds(60)) : patience);

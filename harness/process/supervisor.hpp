@@ -3,25 +3,25 @@
 #include <poll.h>
 
 #include "harness/protocol/channel.hpp"
-#include "harness/util/clock.hpp"
 #include "harness/protocol/supervisor_messages.hpp"
+#include "harness/util/clock.hpp"
 
 namespace clrig {
 
 // TMPDIR, or else /tmp.
 fs::path temporary_folder();
 
-// The harness's end of a keeper process (keeper_main.cpp). With nothing spawned, it is simply a scratch
-// folder that goes away even if clrig is killed.
-class Keeper {
+// The harness's end of a supervisor process (supervisor_main.cpp). With nothing spawned, it is simply a
+// scratch folder that goes away even if clrig is killed.
+class Supervisor {
  public:
-  explicit Keeper(const fs::path& scratch_parent = temporary_folder());
-  Keeper(const Keeper&) = delete;
-  Keeper& operator=(const Keeper&) = delete;
-  ~Keeper();
+  explicit Supervisor(const fs::path& scratch_parent = temporary_folder());
+  Supervisor(const Supervisor&) = delete;
+  Supervisor& operator=(const Supervisor&) = delete;
+  ~Supervisor();
 
   [[nodiscard]] const fs::path& scratch() const { return scratch_; }
-  [[nodiscard]] Channel<KeeperReport, KeeperOrder>& channel() { return channel_; }
+  [[nodiscard]] Channel<SupervisorReport, SupervisorOrder>& channel() { return channel_; }
 
   void undo_at_end(const Undo& undo) {
     channel_.send(undo);
@@ -36,7 +36,7 @@ class Keeper {
   // Returns the complaints about undos that failed.
   std::vector<std::string> wait_for_end(Seconds patience, void (*wait)(std::vector<pollfd>&, Time));
 
-  Channel<KeeperReport, KeeperOrder> channel_;
+  Channel<SupervisorReport, SupervisorOrder> channel_;
   fs::path scratch_;
   int pid_ = 0;
   bool has_undos_ = false;

@@ -1,6 +1,6 @@
-// The keeper: the parent of everything that clrig starts. It is a subreaper in its own session, so orphans
-// come to it and signals to clrig's process group do not. When its socket to clrig closes, however that
-// happens, it kills all its descendants, undoes what clrig changed and removes its scratch folder.
+// The supervisor: the parent of everything that clrig starts. It is a subreaper in its own session, so
+// orphans come to it and signals to clrig's process group do not. When its socket to clrig closes, however
+// that happens, it kills all its descendants, undoes what clrig changed and removes its scratch folder.
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -13,18 +13,19 @@
 #include <cstdlib>
 #include <set>
 #include <thread>
+#include <utility>
 
+#include "harness/os/lock_file.hpp"
 #include "harness/os/procfs.hpp"
 #include "harness/process/spawn.hpp"
 #include "harness/process/stop_detector.hpp"
 #include "harness/protocol/channel.hpp"
 #include "harness/protocol/supervisor_messages.hpp"
-#include "harness/os/lock_file.hpp"
 
 namespace clrig {
 namespace {
 
-using Harness = Channel<KeeperOrder, KeeperReport>;
+using Harness = Channel<SupervisorOrder, SupervisorReport>;
 
 // For an undo, and before it for processes that are slow to die.
 constexpr std::chrono::seconds undo_patience(20);
@@ -53,11 +54,11 @@ bool succeeds(const Spawn& command) try {
   return false;
 }
 
-class Keeper {
+class SupervisorProcess {
  public:
-  explicit Keeper(Harness& harness) : harness_(&harness) {}
+  explicit SupervisorProcess(Harness& harness) : harness_(&harness) {}
 
-  // Until clrig has gone, or the keeper is asked to end.
+  // Until clrig has gone, or the supervisor is asked to end.
   void serve(const Descriptor& signals) {
     while (harness_->is_open()) {
       std::array<pollfd, 2> watched{{{harness_->descriptor(), POLLIN, 0}, {signals.get(), POLLIN, 0}}};
@@ -158,7 +159,7 @@ void remove_scratch(const fs::path& scratch) {
 
 int keep(const fs::path& scratch_parent) {
   Harness harness{Descriptor(STDIN_FILENO)};
-  Keeper keeper(harness);
+  SupervisorProcess supervisor(harness);
   fs::path scratch;
   int status = 0;
   try {
@@ -166,12 +167,12 @@ int keep(const fs::path& scratch_parent) {
     if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) throw_errno("cannot become a subreaper");
     scratch = make_scratch(scratch_parent);
     harness.send(Opened{scratch});
-    keeper.serve(signals);
+    supervisor.serve(signals);
   } catch (const std::exception& error) {
     harness.send(Refused{error.what()});
     status = 1;
   }
-  keeper.clean_up();
+  supervisor.clean_up();
   if (!scratch.empty()) remove_scratch(scratch);
   return status;
 }

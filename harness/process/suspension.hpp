@@ -1,6 +1,6 @@
-// A suspension is any time in which clrig, a keeper or a process under test was kept from running by a stop
-// signal, a cgroup freezer or a pause of the whole machine. What was measured meanwhile is not the driver's
-// doing.
+// A suspension is any time in which clrig, a supervisor or a process under test was kept from running by a
+// stop signal, a cgroup freezer or a pause of the whole machine. What was measured meanwhile is not the
+// driver's doing.
 #pragma once
 
 #include <functional>

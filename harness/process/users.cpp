@@ -56,9 +56,9 @@ User stranger() {
 
 // Being root is not enough in a container that maps one user, or has dropped the capability.
 bool can_become(const User& user) {
-  Crew crew;
+  ProcessSet process_set;
   try {
-    crew.start({{"/bin/sh", "-c", ""}, {}, false, {.user = user}});
+    process_set.start({{"/bin/sh", "-c", ""}, {}, false, {.user = user}});
     return true;
   } catch (const std::runtime_error&) {
     return false;

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "harness/protocol/supervisor_messages.hpp"
 #include "harness/os/posix.hpp"
+#include "harness/protocol/supervisor_messages.hpp"
 
 namespace clrig {
 

@@ -10,21 +10,21 @@ constexpr double busy_share = 0.005;
 
 }  // namespace
 
-std::optional<Seconds> Watchdog::check(const Pulse& pulse) {
-  if (!progressed_ || pulse.beats != progressed_->beats || pulse.told_to_wait) {
-    progressed_ = pulse;
-    mark_ = pulse;
+std::optional<Seconds> Watchdog::check(const ProgressSample& sample) {
+  if (!progressed_ || sample.beats != progressed_->beats || sample.told_to_wait) {
+    progressed_ = sample;
+    mark_ = sample;
     busy_ = true;
     return std::nullopt;
   }
   // Judged over halves of the limit, so that work done just before a deadlock does not count.
-  if (const Seconds stretch = pulse.now - mark_.now; stretch >= hang_after_ / 2) {
-    busy_ = pulse.cpu_time - mark_.cpu_time > busy_share * stretch;
-    mark_ = pulse;
+  if (const Seconds stretch = sample.now - mark_.now; stretch >= hang_after_ / 2) {
+    busy_ = sample.cpu_time - mark_.cpu_time > busy_share * stretch;
+    mark_ = sample;
   }
-  const Seconds stalled = pulse.now - std::max(progressed_->now, pulse.peers_advanced);
+  const Seconds stalled = sample.now - std::max(progressed_->now, sample.peers_advanced);
   if (stalled < hang_after_ * (busy_ ? busy_allowance : 1)) return std::nullopt;
-  return pulse.now - progressed_->now;
+  return sample.now - progressed_->now;
 }
 
 }  // namespace clrig

@@ -11,7 +11,7 @@ namespace clrig {
 // A process that is using CPU may be compiling, or spinning on a long kernel, so it gets this much longer.
 inline constexpr int busy_allowance = 5;
 
-struct Pulse {
+struct ProgressSample {
   Time now;
   // Changes with any progress.
   std::uint64_t beats = 0;
@@ -27,13 +27,13 @@ class Watchdog {
   explicit Watchdog(Seconds hang_after) : hang_after_(hang_after) {}
 
   // For how long the process has made no progress, once that is too long.
-  std::optional<Seconds> check(const Pulse& pulse);
+  std::optional<Seconds> check(const ProgressSample& sample);
 
  private:
   Seconds hang_after_;
-  std::optional<Pulse> progressed_;
+  std::optional<ProgressSample> progressed_;
   // The start of the stretch over which CPU use is being judged.
-  Pulse mark_;
+  ProgressSample mark_;
   bool busy_ = false;
 };
 

@@ -8,8 +8,8 @@
 #include <cstring>
 
 #include "harness/protocol/json.hpp"
-#include "harness/protocol/supervisor_messages.hpp"
 #include "harness/protocol/messages.hpp"
+#include "harness/protocol/supervisor_messages.hpp"
 
 namespace clrig {
 namespace {
@@ -103,8 +103,8 @@ std::optional<In> Channel<In, Out>::next(int flags) {
 
 template class Channel<Order, Report>;
 template class Channel<Report, Order>;
-template class Channel<KeeperOrder, KeeperReport>;
-template class Channel<KeeperReport, KeeperOrder>;
+template class Channel<SupervisorOrder, SupervisorReport>;
+template class Channel<SupervisorReport, SupervisorOrder>;
 
 Descriptor listen_at(const fs::path& path) {
   Descriptor socket = unix_socket(path, SOCK_NONBLOCK, ::bind);

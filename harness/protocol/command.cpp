@@ -4,8 +4,8 @@
 #include <array>
 #include <charconv>
 
-#include "harness/protocol/json.hpp"
 #include "harness/os/posix.hpp"
+#include "harness/protocol/json.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {

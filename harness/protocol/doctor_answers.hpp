@@ -72,7 +72,7 @@ struct Offer {
 };
 
 // Every GPU that NVML knows, whatever OpenCL says.
-struct GpuCensus {
+struct GpuList {
   std::optional<std::string> error;
   std::vector<std::string> ids;
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "harness/protocol/opencl_names.hpp"
 #include "harness/os/posix.hpp"
+#include "harness/protocol/opencl_names.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
@@ -116,7 +116,7 @@ Fault parse_fault(std::string_view text) {
   read_action(clause_of(parts[1]), fault);
   for (std::size_t i = 2; i < parts.size(); ++i) {
     const Clause condition = clause_of(parts[i]);
-    require(condition.word == "node" || !is_admission_rule(fault.action),
+    require(condition.word == "node" || !is_context_limit(fault.action),
             parts[1] + " takes no conditions but node");
     read_condition(condition, fault);
   }

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "harness/util/clock.hpp"
 #include "harness/protocol/outcome.hpp"
+#include "harness/util/clock.hpp"
 
 namespace clrig {
 
@@ -33,7 +33,7 @@ constexpr auto names_of(Action /*tag*/) {
 }
 
 // These decide who may make a context, and take no conditions but `node`.
-constexpr bool is_admission_rule(Action action) {
+constexpr bool is_context_limit(Action action) {
   return action == Action::limit || action == Action::exclusive || action == Action::stuck;
 }
 

@@ -5,7 +5,7 @@
 
 namespace clrig {
 
-// Step until the progress page says stop. Answered by Running, Covered and Measured, in that order.
+// Step until the progress page says stop. Answered by Running, WindowComplete and Measured, in that order.
 struct Measure {
   // The file of an ArrivalQueue. With one, it steps once for each request that it takes, and not flat out.
   std::optional<std::string> queue;
@@ -15,14 +15,14 @@ struct Measure {
 struct Running {};
 
 // The worker has stepped through the whole window. It goes on, to keep the load on the others.
-struct Covered {
+struct WindowComplete {
   // Which window, since the harness may have moved it.
   std::int64_t window_begin = 0;
   static void fields(auto& self, auto&& field) { field("window_begin", self.window_begin); }
 };
 
 // When one execution of the user's program was computing, and the rate that it reported.
-struct Spell {
+struct ActiveInterval {
   std::int64_t begin = 0;
   std::int64_t end = 0;
   double figure = 0;
@@ -39,13 +39,13 @@ struct Measured {
   double steps = 0;
   Metrics metrics;
   // Of every step, if the workload reports its own rate.
-  std::vector<Spell> spells;
+  std::vector<ActiveInterval> active_intervals;
   std::vector<std::string> warnings;
 
   static void fields(auto& self, auto&& field) {
     field("steps", self.steps);
     field("metrics", self.metrics);
-    field("spells", self.spells);
+    field("spells", self.active_intervals);
     field("warnings", self.warnings);
   }
 };

@@ -63,9 +63,9 @@ struct ContextShape {
 
 // What comes after Ready. clrig's own workloads are then ready for anything, but a program that ends by
 // itself must be told.
-enum class Intent : std::uint8_t { visit, hold, measure };
+enum class ExecutionMode : std::uint8_t { visit, hold, measure };
 
-constexpr auto names_of(Intent /*tag*/) {
+constexpr auto names_of(ExecutionMode /*tag*/) {
   return std::array{"visit", "hold", "measure"};
 }
 
@@ -76,7 +76,7 @@ struct Prepare {
   Axes axes;
   ContextShape context;
   std::optional<Command> command;
-  Intent intent = Intent::visit;
+  ExecutionMode execution_mode = ExecutionMode::visit;
   // Among the trial's workers.
   int index = 0;
   // Its first steps go on past a command that failed, as a program that asks no event would, to see whether
@@ -89,7 +89,7 @@ struct Prepare {
     field("axes", self.axes);
     field("context", self.context);
     field("command", self.command);
-    field("intent", self.intent);
+    field("intent", self.execution_mode);
     field("index", self.index);
     field("unwary", self.unwary);
   }
@@ -210,7 +210,7 @@ struct Failed {
   }
 };
 
-using Report = std::variant<Description, Listing, Ready, Stepped, Running, Covered, Measured, Probed, Noted,
-                            GpuSamples, Finished, Failed>;
+using Report = std::variant<Description, Listing, Ready, Stepped, Running, WindowComplete, Measured, Probed,
+                            Noted, GpuSamples, Finished, Failed>;
 
 }  // namespace clrig

@@ -1,4 +1,4 @@
-// The progress page: a file that a participant and the harness both map. Writing to it costs no system
+// The progress page: a file that a child process and the harness both map. Writing to it costs no system
 // call, and it is still there after a crash.
 #pragma once
 
@@ -12,13 +12,13 @@
 #include <string>
 #include <string_view>
 
-#include "harness/protocol/timed_signal.hpp"
-#include "harness/util/clock.hpp"
-#include "harness/protocol/user_program.hpp"
+#include "harness/os/posix.hpp"
 #include "harness/protocol/histogram.hpp"
 #include "harness/protocol/observed.hpp"
 #include "harness/protocol/outcome.hpp"
-#include "harness/os/posix.hpp"
+#include "harness/protocol/timed_signal.hpp"
+#include "harness/protocol/user_program.hpp"
+#include "harness/util/clock.hpp"
 
 namespace clrig {
 
@@ -64,13 +64,13 @@ inline constexpr std::size_t most_threads = 256;
 struct ProgressPage {
   // Written by the harness.
   Time launched;
-  Ambush ambush;
+  TimedSignal timed_signal;
   // The length is set first. A beginning of zero means that there is no window yet.
   std::atomic<Clock::rep> window_length;
   std::atomic<Clock::rep> window_begin;
   std::atomic<bool> stop;
 
-  // Written by the participant. It is waiting as told only if it has obeyed every order sent.
+  // Written by the child process. It is waiting as told only if it has obeyed every order sent.
   alignas(64) std::atomic<std::uint32_t> orders_obeyed;
   std::atomic<bool> layer_loaded;
   // Rounds of a probe's loop, such as frames.
@@ -78,7 +78,7 @@ struct ProgressPage {
   // See TakenImages. Zero if it has read no image files.
   std::atomic<std::uint64_t> images_digest;
   Observed observed;
-  Guest guest;
+  UserProgram user_program;
   // Of the first thread's steps.
   Histogram latency;
   std::array<Slot, most_threads + 1> slots;
@@ -101,7 +101,7 @@ using MappedPage = std::unique_ptr<ProgressPage, UnmapPage>;
 // For the harness: makes the file.
 MappedPage create_progress_page(const fs::path& path);
 
-// For participants: the page that the environment names, or a private one outside the harness.
+// For child processes: the page that the environment names, or a private one outside the harness.
 ProgressPage& progress_page();
 Slot& claim_slot();
 // For a forked child, which would otherwise write to its parent's page: moves every mapping of that, the

@@ -1,5 +1,5 @@
-// The conversation between the harness and a keeper, over the keeper's standard input. A deputy knows the
-// part of it that is about one child.
+// The conversation between the harness and a supervisor, over the supervisor's standard input. A rank wrapper
+// knows the part of it that is about one child.
 #pragma once
 
 #include <optional>
@@ -23,7 +23,7 @@ struct User {
 };
 
 // Where a process is put. What is absent is inherited.
-struct Surroundings {
+struct SpawnOptions {
   std::optional<User> user;
   std::optional<std::string> folder;
   // Whether it has a controlling terminal, which is then its standard input.
@@ -42,17 +42,17 @@ struct Spawn {
   std::vector<std::string> environment;
   // Where standard output and standard error go.
   std::string output;
-  Surroundings surroundings;
+  SpawnOptions spawn_options;
 
   static void fields(auto& self, auto&& field) {
     field("arguments", self.arguments);
     field("environment", self.environment);
     field("output", self.output);
-    field("surroundings", self.surroundings);
+    field("surroundings", self.spawn_options);
   }
 };
 
-// Only the keeper signals, because only a parent knows that a process id has not been reused.
+// Only the supervisor signals, because only a parent knows that a process id has not been reused.
 struct Kill {
   int pid = 0;
   int signal = 0;
@@ -63,8 +63,8 @@ struct Kill {
   }
 };
 
-// A command for the keeper to run when it ends, after it has killed the rest. If that fails, the keeper
-// answers with Refused and the complaint.
+// A command for the supervisor to run when it ends, after it has killed the rest. If that fails, the
+// supervisor answers with Refused and the complaint.
 struct Undo {
   Spawn command;
   std::string complaint;
@@ -75,7 +75,7 @@ struct Undo {
   }
 };
 
-// A file for the keeper to lock until after its undos. Answered by Locked.
+// A file for the supervisor to lock until after its undos. Answered by Locked.
 struct Lock {
   std::string path;
   static void fields(auto& self, auto&& field) { field("path", self.path); }
@@ -84,9 +84,9 @@ struct Lock {
 // Answered by Stops.
 struct ReportStops {};
 
-using KeeperOrder = std::variant<Spawn, Kill, Undo, Lock, ReportStops>;
+using SupervisorOrder = std::variant<Spawn, Kill, Undo, Lock, ReportStops>;
 
-// The keeper's first word, unless it is Refused.
+// The supervisor's first word, unless it is Refused.
 struct Opened {
   std::string scratch;
   static void fields(auto& self, auto&& field) { field("scratch", self.scratch); }
@@ -117,13 +117,13 @@ struct Locked {
   static void fields(auto& self, auto&& field) { field("held", self.held); }
 };
 
-// Whether the keeper or one of its children has been stopped or frozen since the last such report. A deputy
-// sends one unasked when its child is stopped.
+// Whether the supervisor or one of its children has been stopped or frozen since the last such report. A rank
+// wrapper sends one unasked when its child is stopped.
 struct Stops {
   bool any = false;
   static void fields(auto& self, auto&& field) { field("any", self.any); }
 };
 
-using KeeperReport = std::variant<Opened, Spawned, Refused, Exited, Locked, Stops>;
+using SupervisorReport = std::variant<Opened, Spawned, Refused, Exited, Locked, Stops>;
 
 }  // namespace clrig

@@ -13,21 +13,21 @@
 
 namespace clrig {
 
-enum class Moment : std::uint8_t { context, build, kernel, transfer };
-constexpr auto names_of(Moment /*tag*/) {
+enum class SignalPoint : std::uint8_t { context, build, kernel, transfer };
+constexpr auto names_of(SignalPoint /*tag*/) {
   return std::array{"context", "build", "kernel", "transfer"};
 }
 
-struct AmbushOrder {
+struct TimedSignalOrder {
   // Zero if there is no ambush.
   int signal = 0;
-  Moment moment = Moment::context;
+  SignalPoint moment = SignalPoint::context;
   // How far into the call.
   Clock::duration delay{};
 };
 
-struct Ambush {
-  AmbushOrder order;
+struct TimedSignal {
+  TimedSignalOrder order;
   // When the timer was set to fire; zero unless it is running or has fired.
   std::atomic<Clock::rep> due;
   // Empty if the call returned first, even by too little to stop the timer.

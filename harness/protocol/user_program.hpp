@@ -4,17 +4,17 @@
 
 #include <atomic>
 
-#include "harness/util/clock.hpp"
 #include "harness/protocol/observed.hpp"
+#include "harness/util/clock.hpp"
 
 namespace clrig {
 
 // For the layer: the driver's library, and the ids of the devices to show, separated by spaces.
-inline constexpr const char* guest_driver_variable = "CLRIG_DRIVER";
-inline constexpr const char* guest_devices_variable = "CLRIG_DEVICES";
+inline constexpr const char* user_program_driver_variable = "CLRIG_DRIVER";
+inline constexpr const char* user_program_devices_variable = "CLRIG_DEVICES";
 
 // Beside the progress page lies a folder for the worker's use, with this in place of the page's extension.
-inline constexpr const char* guest_room_suffix = ".room";
+inline constexpr const char* user_program_folder_suffix = ".room";
 
 // The check of a guest that ended after the signal of an ambush, as it should.
 inline constexpr const char* ambushed_check = "ambushed";
@@ -48,7 +48,7 @@ struct Execution {
   std::atomic<bool> held;
 };
 
-struct Guest {
+struct UserProgram {
   // Whether the worker is one that runs guests.
   std::atomic<bool> present;
   // Of the latest execution.

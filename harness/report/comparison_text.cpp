@@ -6,12 +6,12 @@
 #include <cmath>
 
 #include "harness/output/grouping.hpp"
-#include "harness/report/summaries.hpp"
-#include "harness/output/terminal.hpp"
-#include "harness/util/words.hpp"
 #include "harness/output/junit.hpp"
 #include "harness/output/markdown.hpp"
+#include "harness/output/terminal.hpp"
+#include "harness/report/summaries.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -64,9 +64,9 @@ void print_table(const std::vector<Comparison>& rows) {
   if (std::ranges::all_of(rows, &Comparison::is_uneventful)) return;
   const Comparison& first = rows[0];
   const AxisSplit split(rows, [](const Comparison& row) { return row.axes; });
-  say('\n' + sides_of(first));
-  say(fmt::format("{} on {}", case_title(first.scenario, split.shared()),
-                  first.nodes || first.among_hosts ? first.place() : first.device.id));
+  print_line('\n' + sides_of(first));
+  print_line(fmt::format("{} on {}", case_title(first.scenario, split.shared()),
+                         first.nodes || first.among_hosts ? first.place() : first.device.id));
   Table table({"", "metric", ">baseline", ">candidate", ">ratio",
                fmt::format("{}% interval", 100 * interval_confidence), "verdict", ""});
   for (const auto& row : rows) {
@@ -157,11 +157,11 @@ void print_analysis(const Analysis& analysis) {
                       row.device.model, row.host, row.nodes, row.emulated);
   };
   for_each_stretch(analysis.comparisons, key, print_table);
-  say("");
+  print_line("");
   print_some(analysis.notes);
   print_some(analysis.findings, "Finding: ");
   print_some(analysis.gaps, "Gap: ");
-  say(analysis.totals());
+  print_line(analysis.totals());
   if (analysis.status() != Exit::undecided) return;
   const bool only_failures = std::ranges::all_of(analysis.comparisons, [](const Comparison& row) {
     return row.cleared || row.metric == failure_rate_metric;
@@ -169,9 +169,9 @@ void print_analysis(const Analysis& analysis) {
   const char* more_trials = analysis.between_runs
                                 ? "run again on a quiet host, with no --trials"
                                 : R"(add trials with "clrig run --resume --out RUN --budget 10m")";
-  say(fmt::format("Not cleared: {} {}", counted(analysis.undecided(), "result"),
-                  only_failures ? "with many failures. If they are known, name them with --expect."
-                                : fmt::format("may be much worse. To decide, {}.", more_trials)));
+  print_line(fmt::format("Not cleared: {} {}", counted(analysis.undecided(), "result"),
+                         only_failures ? "with many failures. If they are known, name them with --expect."
+                                       : fmt::format("may be much worse. To decide, {}.", more_trials)));
 }
 
 std::string to_junit(const Analysis& analysis, bool inconclusive_fails) {

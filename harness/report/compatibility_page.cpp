@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "harness/analysis/compare/hosts.hpp"
-#include "harness/stats/statistics.hpp"
-#include "harness/util/words.hpp"
 #include "harness/output/markdown.hpp"
+#include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -38,9 +38,9 @@ std::string label_of(const Trial& trial, const Catalogue& catalogue) {
   return case_title(trial.scenario, axes);
 }
 
-class Page {
+class CompatibilityPage {
  public:
-  explicit Page(const Catalogue& catalogue) : catalogue_(&catalogue) {}
+  explicit CompatibilityPage(const Catalogue& catalogue) : catalogue_(&catalogue) {}
 
   void add(const Run& run) {
     if (run.manifest.plan.note) add_once(remarks_, markdown::text(*run.manifest.plan.note));
@@ -73,16 +73,17 @@ class Page {
     std::string page = "# Compatibility\n\nWritten by `clrig compatibility`.";
     for (const auto& remark : remarks_) page += ' ' + remark;
     page += fmt::format("\n\n{}\n{}\n", markdown::table(drivers_), legend);
-    for (const Footing footing : {Footing::promised, Footing::relied_on}) {
+    for (const BasisKind basis_kind : {BasisKind::promised, BasisKind::relied_on}) {
       Rows table{{""}};
       table[0].insert(table[0].end(), headings_.begin(), headings_.end());
       for (const Row& row : rows_) {
-        if (row.footing != footing) continue;
+        if (row.basis_kind != basis_kind) continue;
         table.push_back({row.label});
         for (std::size_t i = 0; i < headings_.size(); ++i)
           table.back().push_back(row.entries.contains(i) ? row.entries.at(i) : "");
       }
-      if (table.size() > 1) page += fmt::format("\n## {}\n\n{}", heading_of(footing), markdown::table(table));
+      if (table.size() > 1)
+        page += fmt::format("\n## {}\n\n{}", heading_of(basis_kind), markdown::table(table));
     }
     if (!signatures_.empty()) page += "\n## Signatures\n\n";
     for (std::size_t i = 0; i < signatures_.size(); ++i)
@@ -94,7 +95,7 @@ class Page {
   struct Row {
     std::string scenario;
     std::string label;
-    Footing footing;
+    BasisKind basis_kind;
     std::map<std::size_t, std::string> entries;
   };
 
@@ -110,7 +111,8 @@ class Page {
 
   void add_entry(const Run& run, const CellTrials& cell, std::size_t column) {
     const Trial& trial = cell.first();
-    const Footing footing = basis_of(catalogue_->scenario(trial.scenario), trial.axes).value_or(Basis{}).kind;
+    const BasisKind basis_kind =
+        basis_of(catalogue_->scenario(trial.scenario), trial.axes).value_or(Basis{}).kind;
     // Of the rest, what matters is that they work.
     const Metric* rate =
         trial.scenario == "contention" || trial.scenario == "micro" ? run.rate_metric(trial.axes) : nullptr;
@@ -119,21 +121,21 @@ class Page {
     auto row = std::ranges::find(rows_, label, &Row::label);
     if (row == rows_.end()) {
       row = rows_.insert(std::ranges::upper_bound(rows_, trial.scenario, {}, &Row::scenario),
-                         {trial.scenario, label, footing});
+                         {trial.scenario, label, basis_kind});
     }
     std::string& entry = row->entries[column];
-    entry += (entry.empty() ? "" : "; ") + entry_for(cell, footing, rate) +
+    entry += (entry.empty() ? "" : "; ") + entry_for(cell, basis_kind, rate) +
              (trial.emulated && cell.telling() > 0 ? " (emulated)" : "");
   }
 
-  std::string entry_for(const CellTrials& cell, Footing footing, const Metric* rate) {
+  std::string entry_for(const CellTrials& cell, BasisKind basis_kind, const Metric* rate) {
     std::map<std::string, std::size_t> counts;
     for (const Trial* trial : cell.trials) {
       if (trial->outcome == Outcome::harness_error) ++counts["clrig's error"];
       if (!is_failure(trial->outcome)) continue;
       const std::string word =
           trial->outcome == Outcome::api_error ? "error" : fmt::format("**{}**", name_of(trial->outcome));
-      const bool unprovoked = trial->basis && trial->basis->kind != footing;
+      const bool unprovoked = trial->basis && trial->basis->kind != basis_kind;
       ++counts[fmt::format("{}{} [{}]", word, unprovoked ? " in ordinary use" : "", number_of(*trial))];
     }
     std::vector<std::string> parts;
@@ -170,7 +172,7 @@ class Page {
 }  // namespace
 
 std::string compatibility_page(std::span<const Run> runs, const Catalogue& catalogue) {
-  Page page(catalogue);
+  CompatibilityPage page(catalogue);
   for (const Run& run : runs) page.add(run);
   return page.text();
 }

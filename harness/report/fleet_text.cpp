@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "harness/report/summaries.hpp"
 #include "harness/output/terminal.hpp"
+#include "harness/report/summaries.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -15,7 +15,7 @@ using namespace fleet;
 
 void print_groups(const std::vector<Group>& groups) {
   if (groups.empty()) return;
-  say("\nSpeed as a fraction of the peers', over all cases");
+  print_line("\nSpeed as a fraction of the peers', over all cases");
   Table table(
       {"model", "driver", "metric", ">devices", ">cases", ">spread", ">slowest", ">fastest", ">named below"});
   for (const Group& group : groups) {
@@ -36,36 +36,36 @@ std::vector<std::string> on_one_line_each(std::vector<std::string> sentences) {
 }
 
 void print_named(const Named& named) {
-  say('\n' + labelled(printable(named.title()), named.emulated));
-  for (const Finding& finding : named.findings) say("  " + printable(finding.text));
+  print_line('\n' + labelled(printable(named.title()), named.emulated));
+  for (const FleetFinding& finding : named.findings) print_line("  " + printable(finding.text));
   for (const auto& [what, here, peers] : named.differences)
-    say(printable(fmt::format("  differs too: {}, {} against {}", what, here, peers)));
+    print_line(printable(fmt::format("  differs too: {}, {} against {}", what, here, peers)));
 }
 
 }  // namespace
 
 void print_fleet(const View& view) {
   constexpr std::size_t most_named = 25;
-  say(fmt::format("Fleet: {} on {}, {}, at a margin of {}%", counted(view.devices, "device"),
-                  counted(view.nodes, "node"), counted(view.trials, "trial"), view.margin_percent));
+  print_line(fmt::format("Fleet: {} on {}, {}, at a margin of {}%", counted(view.devices, "device"),
+                         counted(view.nodes, "node"), counted(view.trials, "trial"), view.margin_percent));
   print_groups(view.groups);
   for (const Named& named : std::span(view.named).first(std::min(most_named, view.named.size())))
     print_named(named);
   if (view.named.size() > most_named)
-    say(fmt::format("\nAnd {} more, which `clrig fleet --json` has.", view.named.size() - most_named));
-  say("");
+    print_line(fmt::format("\nAnd {} more, which `clrig fleet --json` has.", view.named.size() - most_named));
+  print_line("");
   print_some(on_one_line_each(view.notes));
-  for (const Doubt& doubt : view.cannot_tell) say(printable(doubt.sentence()));
+  for (const Doubt& doubt : view.cannot_tell) print_line(printable(doubt.sentence()));
   print_some(on_one_line_each(view.gaps), "Gap: ");
-  say(printable(view.summary));
+  print_line(printable(view.summary));
 }
 
 bool print_fleet_of(const Run& run, const CompareOptions& options) {
   if (count_hosts({&run, 1}) < 2) return false;
   const View view = view_of({&run, 1}, options);
-  say("");
+  print_line("");
   print_fleet(view);
-  return view.verdict == Answer::named;
+  return view.verdict == FleetVerdict::named;
 }
 
 }  // namespace clrig

@@ -7,7 +7,7 @@
 namespace clrig::history {
 namespace {
 
-void add_run(const Run& run, Search& search) {
+void add_run(const Run& run, RunSearch& search) {
   search.archive.add(run);
   if (!run.trials.empty() || run.manifest.purpose) return;
   const auto& sittings = run.manifest.sittings;
@@ -16,7 +16,7 @@ void add_run(const Run& run, Search& search) {
 
 }  // namespace
 
-void read_runs_under(const fs::path& folder, Search& search) {
+void read_runs_under(const fs::path& folder, RunSearch& search) {
   std::set<fs::path> inner;
   try {
     if (!search.visited.insert(fs::canonical(folder)).second) return;
@@ -41,7 +41,7 @@ void read_runs_under(const fs::path& folder, Search& search) {
   }
 }
 
-std::vector<std::string> newer_empty_runs(const Search& search) {
+std::vector<std::string> newer_empty_runs(const RunSearch& search) {
   const auto runs = search.archive.runs();
   std::vector<std::string> sentences;
   for (const auto& [path, started] : search.empty) {

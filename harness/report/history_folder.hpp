@@ -5,8 +5,8 @@
 
 namespace clrig::history {
 
-struct Search {
-  Archive archive;
+struct RunSearch {
+  RunArchive archive;
   std::vector<std::string> skipped;
   // Runs that have no trials, and when each was last worked on, if ever.
   std::map<std::string, std::optional<std::string>> empty;
@@ -16,10 +16,10 @@ struct Search {
 };
 
 // At any depth. What cannot be read is skipped, with the reason.
-void read_runs_under(const fs::path& folder, Search& search);
+void read_runs_under(const fs::path& folder, RunSearch& search);
 
 // A sentence for each run without trials that may be the newest. Without it, a night on which nothing ran
 // would pass for the night before.
-std::vector<std::string> newer_empty_runs(const Search& search);
+std::vector<std::string> newer_empty_runs(const RunSearch& search);
 
 }  // namespace clrig::history

@@ -5,8 +5,8 @@
 
 #include <cstdio>
 
-#include "harness/report/summaries.hpp"
 #include "harness/output/terminal.hpp"
+#include "harness/report/summaries.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -27,7 +27,7 @@ void ProgressLine::draw(const std::string& line) const {
   std::fputs(("\r\x1b[K" + printable(printable(line).substr(0, width))).c_str(), stderr);
 }
 
-void ProgressLine::starting(const Turn& turn, std::optional<Seconds> time_left) {
+void ProgressLine::starting(const ScheduledTrial& turn, std::optional<Seconds> time_left) {
   const std::size_t number = run_->recorded() + 1;
   position_ = time_left ? fmt::format("[{}/{}, ETA {}]", number, run_->planned(), duration_text(*time_left))
                         : fmt::format("[{}]", number);

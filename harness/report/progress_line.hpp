@@ -6,14 +6,14 @@ namespace clrig {
 
 // On a terminal, one line that is redrawn, beneath a lasting line for each trial that did not pass. In CI
 // or a file, a plain line for each trial.
-class ProgressLine : public Audience {
+class ProgressLine : public RunListener {
  public:
   explicit ProgressLine(const Run& run);
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine() override { draw(""); }
 
-  void starting(const Turn& turn, std::optional<Seconds> time_left) override;
+  void starting(const ScheduledTrial& turn, std::optional<Seconds> time_left) override;
   void recorded(const Trial& record) override;
   void remark(const std::string& sentence) override;
 

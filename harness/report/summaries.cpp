@@ -5,14 +5,15 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "harness/analysis/compare/failures.hpp"
 #include "harness/analysis/compare/hosts.hpp"
-#include "harness/stats/statistics.hpp"
 #include "harness/output/grouping.hpp"
 #include "harness/output/terminal.hpp"
-#include "harness/util/words.hpp"
+#include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -72,10 +73,11 @@ void print_remarks(const std::vector<CellTrials>& cells, std::size_t most) {
   }
   for (const auto& remark : std::span(remarks).first(std::min(most, remarks.size()))) {
     const std::string where = describe_some(places[remark], cells);
-    if (!where.empty()) say(fmt::format("  {}:", where));
-    say((where.empty() ? "  " : "    ") + remark);
+    if (!where.empty()) print_line(fmt::format("  {}:", where));
+    print_line((where.empty() ? "  " : "    ") + remark);
   }
-  if (remarks.size() > most) say(fmt::format("  And {} more, which the trials have.", remarks.size() - most));
+  if (remarks.size() > most)
+    print_line(fmt::format("  And {} more, which the trials have.", remarks.size() - most));
 }
 
 // "cpu (EPYC)", "cpu (EPYC) at node7", or "H100 in 40 nodes".
@@ -105,8 +107,8 @@ void print_cell_table(const Run& run, const Catalogue& catalogue, const std::vec
                       std::size_t hosts) {
   const Trial& first = cells[0].first();
   const AxisSplit split(cells, [](const CellTrials& cell) { return cell.first().axes; });
-  say('\n' + case_title(first.scenario, split.shared()));
-  say(fmt::format("on {}; medians of the trials that passed", place_of(cells, hosts)));
+  print_line('\n' + case_title(first.scenario, split.shared()));
+  print_line(fmt::format("on {}; medians of the trials that passed", place_of(cells, hosts)));
 
   auto columns = catalogue.scenario(first.scenario).columns;
   if (const Metric* rate = run.rate_metric(first.axes); rate != nullptr && first.axes.contains("workload"))
@@ -141,8 +143,8 @@ std::string title_among(std::size_t hosts, const CellTrials& cell) {
 
 void print_some(const std::vector<std::string>& lines, const std::string& label) {
   constexpr std::size_t most = 100;
-  for (const auto& line : std::span(lines).first(std::min(most, lines.size()))) say(label + line);
-  if (lines.size() > most) say(fmt::format("And {} more, which --json has.", lines.size() - most));
+  for (const auto& line : std::span(lines).first(std::min(most, lines.size()))) print_line(label + line);
+  if (lines.size() > most) print_line(fmt::format("And {} more, which --json has.", lines.size() - most));
 }
 
 std::string labelled(const std::string& driver, bool emulated) {
@@ -170,22 +172,24 @@ void print_cells(const Run& run, const Catalogue& catalogue) {
 void print_failures(const Run& run, const Expectations& expectations) {
   constexpr std::size_t most_places = 4;
   const std::size_t hosts = count_hosts({&run, 1});
-  std::optional<Footing> footing;
+  std::optional<BasisKind> basis_kind;
   for (const auto& group : group_failures(run)) {
-    if (std::exchange(footing, group.footing) != group.footing && group.footing)
-      say(fmt::format("\n{}:", heading_of(*group.footing)));
-    say(fmt::format("\n{} ({})", group.failure.signature, counted(group.count, "time")));
-    say("  " + describe_failure(group.example->outcome, group.failure));
+    if (std::exchange(basis_kind, group.basis_kind) != group.basis_kind && group.basis_kind)
+      print_line(fmt::format("\n{}:", heading_of(*group.basis_kind)));
+    print_line(fmt::format("\n{} ({})", group.failure.signature, counted(group.count, "time")));
+    print_line("  " + describe_failure(group.example->outcome, group.failure));
     if (const auto output = trim(group.failure.output); !output.empty())
-      say("  last output: " + split(output, '\n').back());
+      print_line("  last output: " + split(output, '\n').back());
     for (std::size_t i = 0; i < std::min(most_places, group.cells.size()); ++i) {
       const Trial& trial = group.cells[i].first();
       const auto known = reason_for_failures(group.cells[i], expectations);
-      say(fmt::format("  {}: {}{}", labelled(trial.driver.name, trial.emulated),
-                      title_among(hosts, group.cells[i]), known ? "; known: " + *known : ""));
+      print_line(fmt::format("  {}: {}{}", labelled(trial.driver.name, trial.emulated),
+                             title_among(hosts, group.cells[i]), known ? "; known: " + *known : ""));
     }
-    if (group.cells.size() > most_places) say(fmt::format("  and {} more", group.cells.size() - most_places));
-    if (const auto& evidence = group.example->evidence) say("  evidence: " + (run.path / *evidence).string());
+    if (group.cells.size() > most_places)
+      print_line(fmt::format("  and {} more", group.cells.size() - most_places));
+    if (const auto& evidence = group.example->evidence)
+      print_line("  evidence: " + (run.path / *evidence).string());
   }
 }
 

@@ -6,7 +6,7 @@
 namespace clrig {
 
 // A verdict in words, the same in a terminal and in the report.
-struct Statement {
+struct VerdictSummary {
   std::string verdict;
   // "good", "bad" or "inconclusive".
   std::string tone;
@@ -29,6 +29,6 @@ struct Statement {
   }
 };
 
-void print_statement(const Statement& statement);
+void print_verdict_summary(const VerdictSummary& statement);
 
 }  // namespace clrig

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "harness/util/words.hpp"
-#include "harness/util/errors.hpp"
-#include "harness/util/text.hpp"
 #include "harness/config/toml.hpp"
 #include "harness/config/user_input.hpp"
+#include "harness/util/errors.hpp"
+#include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -35,7 +35,7 @@ Patterns patterns_of(const toml::node* node, std::string_view key, const auto& r
   if (node == nullptr) return {};
   Patterns patterns;
   for (const auto* item : items_of(*node)) {
-    const std::string& pattern = patterns.emplace_back(tidied(read(*item, key)));
+    const std::string& pattern = patterns.emplace_back(normalize_spaces(read(*item, key)));
     if (const char* trouble = key == "reason" ? nullptr : trouble_with_pattern(pattern))
       throw UsageError(fmt::format(R"({}: "{}" {})", place_of(item->source()), key, trouble));
   }

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "harness/util/words.hpp"
 #include "harness/results/export.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "harness/protocol/json.hpp"
 #include "harness/model/cells.hpp"
+#include "harness/protocol/json.hpp"
 #include "harness/results/export.hpp"
 
 namespace clrig {

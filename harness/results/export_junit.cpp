@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "harness/model/cells.hpp"
-#include "harness/results/export.hpp"
 #include "harness/output/junit.hpp"
+#include "harness/results/export.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {

@@ -10,10 +10,12 @@
 
 namespace clrig {
 
-void read_lines(const fs::path& journal, Bookmark& bookmark, const std::function<void(JournalLines)>& take) {
+void read_lines(const fs::path& journal, JournalOffset& journal_offset,
+                const std::function<void(JournalLines)>& take) {
   constexpr std::size_t chunk = 1U << 20U;
   const Descriptor file(::open(journal.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file || (bookmark.bytes > 0 && ::lseek(file.get(), static_cast<off_t>(bookmark.bytes), SEEK_SET) < 0))
+  if (!file || (journal_offset.bytes > 0 &&
+                ::lseek(file.get(), static_cast<off_t>(journal_offset.bytes), SEEK_SET) < 0))
     throw_errno("cannot read " + journal.string());
   std::vector<char> buffer;
   std::size_t held = 0;
@@ -30,15 +32,15 @@ void read_lines(const fs::path& journal, Bookmark& bookmark, const std::function
       rest.remove_prefix(end + 1);
     }
     take(lines);
-    bookmark.bytes += static_cast<std::size_t>(rest.data() - buffer.data());
-    bookmark.lines += lines.size();
+    journal_offset.bytes += static_cast<std::size_t>(rest.data() - buffer.data());
+    journal_offset.lines += lines.size();
     held = rest.size();
     if (!lines.empty()) std::ranges::copy(rest, buffer.begin());
   }
   // It may lack only its line break.
   if (const std::string_view last(buffer.data(), held); whole_length(last) > 0) {
     take(JournalLines(&last, 1));
-    bookmark.bytes += held;
+    journal_offset.bytes += held;
   }
 }
 

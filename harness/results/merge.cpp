@@ -4,12 +4,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "harness/os/files.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/results/writer.hpp"
 #include "harness/util/errors.hpp"
-#include "harness/os/files.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -19,11 +20,11 @@ constexpr std::size_t block_size = std::size_t{256} * 1024;
 constexpr std::string_view evidence_key = R"("evidence":)";
 
 // Visits a journal's trials from the bookmark on. After an error some are visited again the next time.
-void for_each_line(const fs::path& journal, Bookmark& bookmark, auto visit) {
+void for_each_line(const fs::path& journal, JournalOffset& journal_offset, auto visit) {
   if (!fs::exists(journal)) return;
-  std::size_t number = bookmark.lines;
+  std::size_t number = journal_offset.lines;
   try {
-    read_lines(journal, bookmark, [&](JournalLines lines) {
+    read_lines(journal, journal_offset, [&](JournalLines lines) {
       for (const std::string_view line : lines) {
         ++number;
         if (!trim(line).empty()) visit(line);
@@ -86,7 +87,7 @@ Merger::Merger(fs::path folder, Descriptor lock, Manifest manifest)
     sittings_[merge_key_of(manifest_.sittings[i])] = i;
 
   const fs::path path = folder_ / journal_file;
-  Bookmark end;
+  JournalOffset end;
   for_each_line(path, end,
                 [&](std::string_view line) { note(outline_of(line, decoder_).id, line, folder_); });
   if (!lock_ || !fs::exists(path)) return;
@@ -109,7 +110,7 @@ Manifest Merger::take(const fs::path& source) {
   take_plan(other, source);
   take_cells(other);
   for (const Sitting& sitting : other.sittings) take_sitting(sitting, source);
-  for_each_line(source / journal_file, bookmarks_[source],
+  for_each_line(source / journal_file, journal_offsets_[source],
                 [&](std::string_view line) { take_line(line, source); });
   return other;
 }

@@ -70,7 +70,7 @@ class Merger {
   std::unordered_map<std::string, std::size_t> cells_;
   std::unordered_map<std::string, std::size_t> cases_;
   std::unordered_map<std::string, std::size_t> sittings_;
-  std::unordered_map<std::string, Bookmark> bookmarks_;
+  std::unordered_map<std::string, JournalOffset> journal_offsets_;
   // By the workload or command, and the images that it was given.
   std::unordered_map<std::string, Inputs> inputs_;
   std::optional<std::string> clash_;

@@ -12,12 +12,12 @@
 
 #include "harness/masking/driver_variables.hpp"
 #include "harness/masking/secrets.hpp"
-#include "harness/results/stored_commands.hpp"
+#include "harness/os/files.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/journal.hpp"
 #include "harness/results/quick_decoder.hpp"
+#include "harness/results/stored_commands.hpp"
 #include "harness/util/errors.hpp"
-#include "harness/os/files.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -161,7 +161,7 @@ void read_journal(Run& run, const QuickDecoder::Choice& choice) try {
     if (!ids.insert(trial.id).second)
       throw UsageError(fmt::format("{}: trial {} is there twice", place(), trial.id));
   };
-  Bookmark start;
+  JournalOffset start;
   read_lines(journal, start, [&](JournalLines lines) {
     auto decoded = decode_batch(lines, choice);
     for (std::size_t i = 0; i < lines.size(); ++i) add(lines[i], decoded[i]);

@@ -9,11 +9,11 @@
 #include <cmath>
 
 #include "harness/masking/secrets.hpp"
+#include "harness/os/files.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/journal.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/util/errors.hpp"
-#include "harness/os/files.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -39,16 +39,16 @@ void drop_non_numbers(Trial& trial) {
 
 // A process's output and its failure's message are masked as they arrive. These are the other places for text
 // from a driver or the environment.
-void mask_findings(Recording& recording) {
+void mask_findings(TrialResult& trial_result) {
   const auto mask = [](std::string& text) { text = masking::masked(text); };
-  Trial& trial = recording.trial;
+  Trial& trial = trial_result.trial;
   std::ranges::for_each(trial.warnings, mask);
   for (auto& fact : trial.facts) mask(fact.second);
   if (trial.observed) mask(trial.observed->message);
   if (!trial.failure) return;
   mask(trial.failure->message);
   if (auto& diagnosis = trial.failure->diagnosis) mask(*diagnosis);
-  if (recording.evidence.contains("failure.txt")) mask(recording.evidence.at("failure.txt"));
+  if (trial_result.evidence.contains("failure.txt")) mask(trial_result.evidence.at("failure.txt"));
 }
 
 }  // namespace
@@ -130,8 +130,8 @@ void RunWriter::write_manifest() const {
   store_manifest(run_.path, run_.manifest);
 }
 
-std::exception_ptr RunWriter::store_evidence(Recording& recording, const std::string& name) const try {
-  if (recording.evidence.empty()) return nullptr;
+std::exception_ptr RunWriter::store_evidence(TrialResult& trial_result, const std::string& name) const try {
+  if (trial_result.evidence.empty()) return nullptr;
   fs::path relative = fs::path(evidence_folder) / name;
   // Numbers repeat if a trial was killed before its line was written, or the user has deleted lines to have
   // them run again. The earlier folder stays, since the user may have put files in it.
@@ -139,11 +139,11 @@ std::exception_ptr RunWriter::store_evidence(Recording& recording, const std::st
          fs::exists(fs::symlink_status(run_.path / relative)))
     relative += '+';
   fs::create_directories(run_.path / relative);
-  for (const auto& [file, text] : recording.evidence) replace_file(run_.path / relative / file, text);
-  recording.trial.evidence = relative;
+  for (const auto& [file, text] : trial_result.evidence) replace_file(run_.path / relative / file, text);
+  trial_result.trial.evidence = relative;
   return nullptr;
 } catch (const std::system_error& error) {
-  recording.trial.warnings.push_back("its evidence could not be kept: " + error.code().message());
+  trial_result.trial.warnings.push_back("its evidence could not be kept: " + error.code().message());
   return std::current_exception();
 }
 
@@ -159,24 +159,24 @@ void RunWriter::plan_trials(const std::vector<std::string>& cell_ids, int trials
   write_manifest();
 }
 
-void RunWriter::add_trial(Recording recording) {
-  mask_findings(recording);
-  const auto error = store_evidence(recording, fmt::format("{:06}", run_.trials.size()));
-  drop_non_numbers(recording.trial);
+void RunWriter::add_trial(TrialResult trial_result) {
+  mask_findings(trial_result);
+  const auto error = store_evidence(trial_result, fmt::format("{:06}", run_.trials.size()));
+  drop_non_numbers(trial_result.trial);
   const fs::path path = run_.path / journal_file;
-  write_all(journal_, dump(encode(recording.trial)) + '\n', path);
+  write_all(journal_, dump(encode(trial_result.trial)) + '\n', path);
   sync_file(journal_, path);
-  run_.trials.push_back(std::move(recording.trial));
+  run_.trials.push_back(std::move(trial_result.trial));
   if (error) std::rethrow_exception(error);
 }
 
-void RunWriter::add_incident(Recording recording) {
-  mask_findings(recording);
+void RunWriter::add_incident(TrialResult trial_result) {
+  mask_findings(trial_result);
   auto& sittings = run_.manifest.sittings;
-  recording.trial.id = incident_id(sittings.size() - 1, sittings.back().incidents.size());
-  const auto error = store_evidence(recording, recording.trial.id);
-  drop_non_numbers(recording.trial);
-  sittings.back().incidents.push_back(std::move(recording.trial));
+  trial_result.trial.id = incident_id(sittings.size() - 1, sittings.back().incidents.size());
+  const auto error = store_evidence(trial_result, trial_result.trial.id);
+  drop_non_numbers(trial_result.trial);
+  sittings.back().incidents.push_back(std::move(trial_result.trial));
   write_manifest();
   if (error) std::rethrow_exception(error);
 }

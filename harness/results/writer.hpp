@@ -35,9 +35,9 @@ class RunWriter {
   // Raises the number of trials that these cells are to get.
   void plan_trials(const std::vector<std::string>& cell_ids, int trials);
   // If its evidence cannot be written, it is recorded without, and then this throws.
-  void add_trial(Recording recording);
+  void add_trial(TrialResult trial_result);
   // The same, to the latest sitting. It goes into the manifest, for which no room is reserved.
-  void add_incident(Recording recording);
+  void add_incident(TrialResult trial_result);
 
   [[nodiscard]] const Run& run() const { return run_; }
 
@@ -45,7 +45,7 @@ class RunWriter {
   void open_journal();
   void write_manifest() const;
   // Returns an error, to be thrown once the record is stored. Or a full disk would lose just the failures.
-  [[nodiscard]] std::exception_ptr store_evidence(Recording& recording, const std::string& name) const;
+  [[nodiscard]] std::exception_ptr store_evidence(TrialResult& trial_result, const std::string& name) const;
 
   Run run_;
   Descriptor lock_;

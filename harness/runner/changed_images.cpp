@@ -3,15 +3,15 @@
 #include <map>
 #include <tuple>
 
-#include "harness/os/interrupts.hpp"
 #include "harness/images/image_files.hpp"
+#include "harness/os/interrupts.hpp"
 
 namespace clrig {
 namespace {
 
 // Empty if no image can be used any more.
 std::string digest_now(const ImageRequest& request) try {
-  const auto ignore = [](const fs::path&, const std::string&, const Header&) {};
+  const auto ignore = [](const fs::path&, const std::string&, const ImageHeader&) {};
   return images_digest_text(take_images(request, ignore, throw_if_interrupted).digest);
 } catch (const ImagesRefused&) {
   return "";

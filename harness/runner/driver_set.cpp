@@ -3,23 +3,23 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/masking/driver_variables.hpp"
+#include "harness/drivers/host.hpp"
 #include "harness/masking/command_secrets.hpp"
+#include "harness/masking/driver_variables.hpp"
+#include "harness/os/disk_space.hpp"
 #include "harness/runner/suspended_trials.hpp"
+#include "harness/trial/compute_modes.hpp"
 #include "harness/trial/control.hpp"
 #include "harness/trial/evidence.hpp"
 #include "harness/trial/memory_checks.hpp"
-#include "harness/trial/compute_modes.hpp"
 #include "harness/trial/programs.hpp"
 #include "harness/util/errors.hpp"
-#include "harness/os/disk_space.hpp"
 #include "harness/util/text.hpp"
-#include "harness/drivers/host.hpp"
 
 namespace clrig {
 namespace {
 
-Recording listing_record(const Driver& driver) {
+TrialResult listing_record(const Driver& driver) {
   return {{.id = std::string(discovery_scenario) + '-' + stable_hash(this_host().name + '\n' + driver.name),
            .scenario = discovery_scenario,
            .host = this_host().name,
@@ -43,49 +43,50 @@ void take_listing(Listing listing, DriverRecord& record) {
   if (record.devices.empty()) record.failure = {.phase = Phase::device, .message = "it offers no devices"};
 }
 
-Recording play_out(const Setting& setting, const Scenario& scenario) try {
-  require_free_memory(setting);
-  return scenario.direct != nullptr ? scenario.direct(setting) : Stage::perform(setting, scenario.play);
+TrialResult run_to_end(const TrialConfig& config, const Scenario& scenario) try {
+  require_free_memory(config);
+  return scenario.run_with_diagnosis != nullptr ? scenario.run_with_diagnosis(config)
+                                                : TrialContext::run_trial(config, scenario.run);
 } catch (const std::exception& error) {
-  Recording recording;
-  for (const auto& device : setting.devices) recording.trial.devices.push_back({device});
-  record_outcome({Outcome::harness_error, {.message = error.what()}}, "", recording);
-  return recording;
+  TrialResult trial_result;
+  for (const auto& device : config.devices) trial_result.trial.devices.push_back({device});
+  record_outcome({Outcome::harness_error, {.message = error.what()}}, "", trial_result);
+  return trial_result;
 }
 
 // Gives the setting the worker and the layer that its workload needs.
-Recording stage_trial(Setting setting, const Scenario& scenario) {
-  const WorkloadInfo* workload = setting.workload;
-  if (workload == nullptr) return play_out(setting, scenario);
-  if (workload->unavailable) return decline(setting, *workload->unavailable);
-  setting.worker = worker_of(*workload);
-  if (workload->observed) setting.driver = setting.driver.with_layer();
-  Recording recording = play_out(setting, scenario);
-  recording.trial.workload_library = workload->library;
-  return recording;
+TrialResult run_one_trial(TrialConfig config, const Scenario& scenario) {
+  const WorkloadInfo* workload = config.workload;
+  if (workload == nullptr) return run_to_end(config, scenario);
+  if (workload->unavailable) return decline(config, *workload->unavailable);
+  config.worker = worker_of(*workload);
+  if (workload->observed) config.driver = config.driver.with_layer();
+  TrialResult trial_result = run_to_end(config, scenario);
+  trial_result.trial.workload_library = workload->library;
+  return trial_result;
 }
 
-Worker& start_one(Stage& stage) {
-  const std::string& device = stage.setting().devices.front().id;
-  if (is_closed(stage, device)) stage.unsupported("its compute mode keeps new processes out");
-  Worker& worker = stage.start_worker(device);
-  remember_memory_use(stage.setting(), worker, stage.await<Ready>(worker));
+Worker& start_one(TrialContext& context) {
+  const std::string& device = context.config().devices.front().id;
+  if (is_closed(context, device)) context.unsupported("its compute mode keeps new processes out");
+  Worker& worker = context.start_worker(device);
+  remember_memory_use(context.config(), worker, context.await<Ready>(worker));
   return worker;
 }
 
-void start_and_end(Stage& stage) {
-  start_one(stage);
+void start_and_end(TrialContext& context) {
+  start_one(context);
 }
 
 // The user's program may time itself by the driver's waits, and clrig cannot check those inside it.
-void start_and_check_waits(Stage& stage) {
-  stage.check_waits({&start_one(stage)});
+void start_and_check_waits(TrialContext& context) {
+  context.check_waits({&start_one(context)});
 }
 
 }  // namespace
 
-Bench::Bench(const std::vector<Driver>& drivers, Seconds hang_after, Permissions permissions,
-             const std::optional<Driver>& beside)
+DriverSet::DriverSet(const std::vector<Driver>& drivers, Seconds hang_after, Permissions permissions,
+                     const std::optional<Driver>& beside)
     : hang_after_(hang_after), permissions_(permissions) {
   for (const auto& driver : drivers) list(driver);
   if (beside) {
@@ -100,7 +101,7 @@ Bench::Bench(const std::vector<Driver>& drivers, Seconds hang_after, Permissions
   find_gpus();
 }
 
-void Bench::list(const Driver& driver) {
+void DriverSet::list(const Driver& driver) {
   DriverRecord& record = records_.emplace_back(DriverRecord{.name = driver.name,
                                                             .env = recorded_variables(driver),
                                                             .inject = driver.inject,
@@ -114,33 +115,33 @@ void Bench::list(const Driver& driver) {
   PinnedDriver& pinned = pinned_[driver.name];
   record.library = pinned.pin.library;
 
-  Recording recording = listing_record(driver);
-  Crew crew(hang_after_);
-  Participant& worker = crew.start({{plain_worker()}, pinned.environment});
-  if (auto listing = crew.ask<Listing>(worker, ListDevices{pinned.pin})) {
+  TrialResult trial_result = listing_record(driver);
+  ProcessSet process_set(hang_after_);
+  ChildProcess& worker = process_set.start({{plain_worker()}, pinned.environment});
+  if (auto listing = process_set.ask<Listing>(worker, ListDevices{pinned.pin})) {
     take_listing(std::move(*listing), record);
     pinned.pin.build_id = record.build_id;
-    recording.trial.driver.version = record.version;
-    crew.finish(worker);
+    trial_result.trial.driver.version = record.version;
+    process_set.finish(worker);
   }
-  crew.dismiss();
+  process_set.dismiss();
 
   const auto& failed = worker.failed();
   if (!failed) return;
   if (is_failure(failed->outcome)) rule_out_full_disk(temporary_folder());
-  record_failure(worker, *failed, recording);
+  record_failure(worker, *failed, trial_result);
   record.outcome = failed->outcome;
-  record.failure = recording.trial.failure;
-  if (is_failure(record.outcome)) listing_failures_.push_back(std::move(recording));
+  record.failure = trial_result.trial.failure;
+  if (is_failure(record.outcome)) listing_failures_.push_back(std::move(trial_result));
 }
 
-void Bench::find_gpus() {
+void DriverSet::find_gpus() {
   std::set<std::string> ids;
   for (const auto& record : records_) {
     for (const auto& device : record.devices) ids.insert(device.id);
   }
-  Crew crew(hang_after_);
-  GpuMonitor monitor(crew, {ids.begin(), ids.end()});
+  ProcessSet process_set(hang_after_);
+  GpuMonitor monitor(process_set, {ids.begin(), ids.end()});
   const auto samples = monitor.sample();
   nvml_problem_ = monitor.problem();
   for (auto& record : records_) {
@@ -150,29 +151,29 @@ void Bench::find_gpus() {
   }
 }
 
-bool Bench::can_run(const Cell& cell) const {
+bool DriverSet::can_run(const Cell& cell) const {
   const auto driver = std::ranges::find(records_, cell.driver, &DriverRecord::name);
   return driver != records_.end() && std::ranges::all_of(cell.devices, [&](const std::string& id) {
            return std::ranges::count(driver->devices, id, &Device::id) > 0;
          });
 }
 
-Recording Bench::run(const Cell& cell, const Catalogue& catalogue) const {
-  return perform(cell, catalogue, catalogue.scenario(cell.what.scenario), true);
+TrialResult DriverSet::run(const Cell& cell, const Catalogue& catalogue) const {
+  return run_trial(cell, catalogue, catalogue.scenario(cell.what.scenario), true);
 }
 
-Recording Bench::probe(const Cell& cell, const Catalogue& catalogue) const {
+TrialResult DriverSet::probe(const Cell& cell, const Catalogue& catalogue) const {
   const bool is_warm_up = cell.what.scenario == warm_up_scenario;
-  return perform(cell, catalogue, {.play = is_warm_up ? start_and_check_waits : start_and_end}, false);
+  return run_trial(cell, catalogue, {.run = is_warm_up ? start_and_check_waits : start_and_end}, false);
 }
 
-OtherDriver Bench::as_other(const DriverRecord& record) const {
+OtherDriver DriverSet::as_other(const DriverRecord& record) const {
   OtherDriver other{pinned_.at(record.name).without_faults(), record.version};
   for (const Device& device : record.devices) other.devices.push_back(device.id);
   return other;
 }
 
-std::vector<OtherDriver> Bench::others_than(const DriverRecord& driver) const {
+std::vector<OtherDriver> DriverSet::others_than(const DriverRecord& driver) const {
   if (beside_) return {*beside_};
   std::vector<OtherDriver> others;
   const auto place = static_cast<std::size_t>(&driver - records_.data());
@@ -183,47 +184,47 @@ std::vector<OtherDriver> Bench::others_than(const DriverRecord& driver) const {
   return others;
 }
 
-Recording Bench::perform(const Cell& cell, const Catalogue& catalogue, const Scenario& scenario,
-                         bool faults) const {
+TrialResult DriverSet::run_trial(const Cell& cell, const Catalogue& catalogue, const Scenario& scenario,
+                                 bool faults) const {
   const DriverRecord& driver = *std::ranges::find(records_, cell.driver, &DriverRecord::name);
   const PinnedDriver& pinned = pinned_.at(cell.driver);
   const auto workload = catalogue.workload_in(cell.what);
   const auto command = masking::command_with_secrets(cell.what);
-  Setting setting{.driver = faults ? pinned : pinned.without_faults(),
-                  .others = others_than(driver),
-                  .axes = cell.what.axes,
-                  .workload = workload ? &*workload : nullptr,
-                  .command = command ? std::optional(with_programs_found(*command)) : std::nullopt,
-                  .hang_after = hang_after_,
-                  .permissions = permissions_};
+  TrialConfig config{.driver = faults ? pinned : pinned.without_faults(),
+                     .others = others_than(driver),
+                     .axes = cell.what.axes,
+                     .workload = workload ? &*workload : nullptr,
+                     .command = command ? std::optional(with_programs_found(*command)) : std::nullopt,
+                     .hang_after = hang_after_,
+                     .permissions = permissions_};
   for (const auto& id : cell.devices) {
-    setting.devices.push_back({id, std::ranges::find(driver.devices, id, &Device::id)->model});
-    if (std::ranges::count(driver.gpus, id, &GpuFacts::id) > 0) setting.monitored.push_back(id);
+    config.devices.push_back({id, std::ranges::find(driver.devices, id, &Device::id)->model});
+    if (std::ranges::count(driver.gpus, id, &GpuFacts::id) > 0) config.monitored.push_back(id);
   }
 
   const std::string started = timestamp();
   Time began;
-  Recording recording = repeat_if_suspended([&] {
+  TrialResult trial_result = repeat_if_suspended([&] {
     began = Clock::now();
-    return stage_trial(setting, scenario);
+    return run_one_trial(config, scenario);
   });
-  Trial& trial = recording.trial;
+  Trial& trial = trial_result.trial;
   trial.duration_s = Seconds(Clock::now() - began).count();
   // It ends the sitting with no record, so that a resume runs the trial again, with caches that are whole.
-  if (trial.outcome == Outcome::harness_error) rule_out_full_disk(setting.scratch_parent);
+  if (trial.outcome == Outcome::harness_error) rule_out_full_disk(config.scratch_parent);
   trial.scenario = cell.what.scenario;
   trial.axes = cell.what.axes;
   trial.host = this_host().name;
   trial.started = started;
-  if (setting.workload != nullptr) trial.workload_version = setting.workload->version;
+  if (config.workload != nullptr) trial.workload_version = config.workload->version;
   trial.driver = {driver.name, driver.version};
-  trial.device = setting.devices.front();
+  trial.device = config.devices.front();
   trial.emulated = trial.emulated || (faults && driver.emulated);
   if (trial.devices.size() == 1 && trial.devices[0].metrics.empty()) trial.devices[0].metrics = trial.metrics;
   if (nvml_problem_)
     trial.warnings.push_back(*nvml_problem_ + "; device memory and compute modes were not checked");
   if (!trial.basis) trial.basis = basis_of(scenario, cell.what.axes);
-  return recording;
+  return trial_result;
 }
 
 }  // namespace clrig

@@ -14,16 +14,16 @@ constexpr int most_hangs = 3;
 
 }  // namespace
 
-Recording Health::probe(const Target& target, const Case& what) const {
-  return bench_->probe({.what = what, .driver = target.first, .devices = {target.second}}, *catalogue_);
+TrialResult Health::probe(const Target& target, const Case& what) const {
+  return driver_set_->probe({.what = what, .driver = target.first, .devices = {target.second}}, *catalogue_);
 }
 
 bool Health::warm(const Target& target, const Axes& axes, const std::optional<Command>& command) {
   warmed_.emplace(target, axes);
-  Recording recording = probe(target, {warm_up_scenario, axes, command});
-  const Outcome outcome = recording.trial.outcome;
+  TrialResult trial_result = probe(target, {warm_up_scenario, axes, command});
+  const Outcome outcome = trial_result.trial.outcome;
   // The trials may never see it again, if it takes a cold cache.
-  if (is_failure(outcome)) report_(std::move(recording));
+  if (is_failure(outcome)) report_(std::move(trial_result));
   return outcome == Outcome::pass;
 }
 
@@ -64,13 +64,13 @@ void Health::warm_up(const Cell& cell) {
 
 bool Health::recovers(const Target& target) const {
   for (int failures = 1, hangs = 0;; ++failures) {
-    Recording recording = probe(target, {health_scenario, lightest_work()});
-    if (!is_failure(recording.trial.outcome)) return true;
-    if (recording.trial.outcome == Outcome::hang) ++hangs;
+    TrialResult trial_result = probe(target, {health_scenario, lightest_work()});
+    if (!is_failure(trial_result.trial.outcome)) return true;
+    if (trial_result.trial.outcome == Outcome::hang) ++hangs;
     if (failures == most_failures || hangs == most_hangs) {
-      recording.trial.warnings.emplace_back(
+      trial_result.trial.warnings.emplace_back(
           "the device worked before and now does not; its other trials were not run");
-      report_(std::move(recording));
+      report_(std::move(trial_result));
       return false;
     }
     sleep_for(std::chrono::milliseconds(250));

@@ -13,8 +13,8 @@ namespace clrig {
 class Health {
  public:
   // `report` gets what goes wrong outside trials.
-  Health(const Bench& bench, const Catalogue& catalogue, std::function<void(Recording)> report)
-      : bench_(&bench), catalogue_(&catalogue), report_(std::move(report)) {}
+  Health(const DriverSet& driver_set, const Catalogue& catalogue, std::function<void(TrialResult)> report)
+      : driver_set_(&driver_set), catalogue_(&catalogue), report_(std::move(report)) {}
 
   // The device has worked, in this sitting or an earlier one, so if it stops, it is wedged.
   void vouch_for(const Trial& passed);
@@ -29,14 +29,14 @@ class Health {
   using Target = std::pair<std::string, std::string>;
   enum class State : std::uint8_t { healthy, never_worked, wedged };
 
-  [[nodiscard]] Recording probe(const Target& target, const Case& what) const;
+  [[nodiscard]] TrialResult probe(const Target& target, const Case& what) const;
   State first_state(const Target& target, const Cell& cell);
   bool warm(const Target& target, const Axes& axes, const std::optional<Command>& command = {});
   [[nodiscard]] bool recovers(const Target& target) const;
 
-  const Bench* bench_;
+  const DriverSet* driver_set_;
   const Catalogue* catalogue_;
-  std::function<void(Recording)> report_;
+  std::function<void(TrialResult)> report_;
   std::set<Target> vouched_;
   std::map<Target, State> states_;
   std::set<std::pair<Target, Axes>> warmed_;

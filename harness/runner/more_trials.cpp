@@ -22,7 +22,7 @@ Seconds time_within_cap(const Run& run) {
 
 }  // namespace
 
-void add_trials(RunWriter& writer, Sitter& sitter, Audience& audience, const Judge& judge,
+void add_trials(RunWriter& writer, PlanRunner& runner, RunListener& listener, const Judge& judge,
                 double margin_percent, std::optional<Time> deadline) {
   constexpr int no_cap = std::numeric_limits<int>::max();
   const Run& run = writer.run();
@@ -30,22 +30,22 @@ void add_trials(RunWriter& writer, Sitter& sitter, Audience& audience, const Jud
   while (run.recorded() == run.planned()) {
     const auto analyses = judge(run);
     if (deadline && analyses.empty() && !run.manifest.plan.more_trials)
-      audience.remark("--budget adds no trials, since the run has no two drivers to compare");
+      listener.remark("--budget adds no trials, since the run has no two drivers to compare");
     const TopUpLimits limits =
         deadline ? TopUpLimits{*deadline - Clock::now(), no_cap} : TopUpLimits{time_within_cap(run)};
     const auto top_ups = choose_top_ups(run, analyses, margin_percent, limits);
     if (top_ups.empty()) {
       const auto left = choose_top_ups(run, analyses, margin_percent, {.trials = no_cap});
       if (left.empty()) return;
-      audience.remark(
+      listener.remark(
           deadline ? "The budget has no room for another look at the cells that are still open"
                    : fmt::format("The cap on trials or time is reached, with {} open; --budget lifts it",
                                  counted(left.size(), "case")));
       return;
     }
-    audience.remark(fmt::format("Adding trials to {}", counted(top_ups.size(), "open case")));
+    listener.remark(fmt::format("Adding trials to {}", counted(top_ups.size(), "open case")));
     for (const TopUp& more : top_ups) writer.plan_trials(more.cell_ids, more.trials);
-    sitter.finish_plan();
+    runner.finish_plan();
   }
 }
 

@@ -13,7 +13,7 @@ using Judge = std::function<std::vector<Analysis>(const Run&)>;
 
 // Without a deadline, the caps are `most_chosen_trials` of a cell, and for all the added trials ten minutes
 // or twice the time of the first ones, whichever is longer.
-void add_trials(RunWriter& writer, Sitter& sitter, Audience& audience, const Judge& judge,
+void add_trials(RunWriter& writer, PlanRunner& runner, RunListener& listener, const Judge& judge,
                 double margin_percent, std::optional<Time> deadline);
 
 }  // namespace clrig

@@ -6,18 +6,18 @@
 #include <csignal>
 #include <set>
 
+#include "harness/drivers/host.hpp"
 #include "harness/drivers/job_context.hpp"
 #include "harness/drivers/visibility.hpp"
 #include "harness/os/interrupts.hpp"
 #include "harness/runner/changed_images.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
-#include "harness/drivers/host.hpp"
 
 namespace clrig {
 namespace {
 
-Seconds estimate_of(const Turn& turn, const Catalogue& catalogue) {
+Seconds estimate_of(const ScheduledTrial& turn, const Catalogue& catalogue) {
   return catalogue.scenario(turn.cell->what.scenario).estimate(turn.cell->what.axes);
 }
 
@@ -78,23 +78,23 @@ std::string change_between(const DriverRecord& before, const DriverRecord& now) 
 
 }  // namespace
 
-std::vector<Turn> turns_left(const Run& run, const Bench& bench) {
+std::vector<ScheduledTrial> trials_left(const Run& run, const DriverSet& driver_set) {
   std::set<std::string> done;
   for (const auto& trial : run.trials) done.insert(trial.id);
   auto turns = schedule(run.manifest.cells, run.manifest.plan.trials, run.manifest.seed);
-  std::erase_if(turns, [&](const Turn& turn) {
-    return done.contains(turn.cell->trial_id(turn.trial)) || !bench.can_run(*turn.cell);
+  std::erase_if(turns, [&](const ScheduledTrial& turn) {
+    return done.contains(turn.cell->trial_id(turn.trial)) || !driver_set.can_run(*turn.cell);
   });
   return turns;
 }
 
-Seconds estimate(const std::vector<Turn>& turns, const Catalogue& catalogue) {
+Seconds estimate(const std::vector<ScheduledTrial>& turns, const Catalogue& catalogue) {
   Seconds total{};
-  for (const Turn& turn : turns) total += estimate_of(turn, catalogue);
+  for (const ScheduledTrial& turn : turns) total += estimate_of(turn, catalogue);
   return total;
 }
 
-void check_resumable(const Run& run, const Bench& bench, const Catalogue& catalogue) {
+void check_resumable(const Run& run, const DriverSet& driver_set, const Catalogue& catalogue) {
   const auto refuse = [&](const std::string& reason) {
     throw UsageError(
         fmt::format("cannot resume {}: {}; start a new run with another --out", run.path.string(), reason));
@@ -108,8 +108,8 @@ void check_resumable(const Run& run, const Bench& bench, const Catalogue& catalo
     if (settings_of(sitting.host) != settings_of(this_host()))
       refuse("variables that steer drivers have changed");
     for (const auto& before : sitting.drivers) {
-      const auto now = std::ranges::find(bench.drivers(), before.name, &DriverRecord::name);
-      const std::string change = now == bench.drivers().end() ? "" : change_between(before, *now);
+      const auto now = std::ranges::find(driver_set.drivers(), before.name, &DriverRecord::name);
+      const std::string change = now == driver_set.drivers().end() ? "" : change_between(before, *now);
       if (!change.empty()) refuse(fmt::format(R"(driver "{}" has changed: {})", before.name, change));
     }
   }
@@ -128,23 +128,25 @@ void check_resumable(const Run& run, const Bench& bench, const Catalogue& catalo
   }
 }
 
-Sitter::Sitter(RunWriter& writer, const Bench& bench, const Catalogue& catalogue, Audience& audience)
+PlanRunner::PlanRunner(RunWriter& writer, const DriverSet& driver_set, const Catalogue& catalogue,
+                       RunListener& listener)
     : writer_(&writer),
-      bench_(&bench),
+      driver_set_(&driver_set),
       catalogue_(&catalogue),
-      audience_(&audience),
-      lease_(
-          lease_devices(devices_of(writer.run()), [&](const std::string& text) { audience.remark(text); })),
-      health_(bench, catalogue, [&writer, &audience](Recording incident) {
+      listener_(&listener),
+      device_lock_(
+          lock_devices(devices_of(writer.run()), [&](const std::string& text) { listener.remark(text); })),
+      health_(driver_set, catalogue, [&writer, &listener](TrialResult incident) {
         await_interrupt(incident.trial);
         writer.add_incident(std::move(incident));
-        audience.recorded(writer.run().manifest.sittings.back().incidents.back());
+        listener.recorded(writer.run().manifest.sittings.back().incidents.back());
       }) {
   const Run& run = writer.run();
-  Sitting sitting{timestamp(), CLRIG_VERSION, this_host(), bench.hang_after().count(), bench.drivers()};
+  Sitting sitting{timestamp(), CLRIG_VERSION, this_host(), driver_set.hang_after().count(),
+                  driver_set.drivers()};
   if (const auto& job = this_job()) sitting.job = job->label;
   writer.add_sitting(std::move(sitting));
-  for (const Recording& failure : bench.listing_failures()) {
+  for (const TrialResult& failure : driver_set.listing_failures()) {
     await_interrupt(failure.trial);
     if (std::ranges::count(run.trials, failure.trial.id, &Trial::id) == 0) writer.add_trial(failure);
   }
@@ -153,31 +155,31 @@ Sitter::Sitter(RunWriter& writer, const Bench& bench, const Catalogue& catalogue
   }
 }
 
-void Sitter::take(const Turn& turn, std::optional<Seconds> time_left) {
+void PlanRunner::take(const ScheduledTrial& turn, std::optional<Seconds> time_left) {
   writer_->reserve_room();
-  audience_->starting(turn, time_left);
-  Recording recording = bench_->run(*turn.cell, *catalogue_);
-  await_interrupt(recording.trial);
-  recording.trial.id = turn.cell->trial_id(turn.trial);
-  recording.trial.trial = turn.trial;
-  writer_->add_trial(std::move(recording));
+  listener_->starting(turn, time_left);
+  TrialResult trial_result = driver_set_->run(*turn.cell, *catalogue_);
+  await_interrupt(trial_result.trial);
+  trial_result.trial.id = turn.cell->trial_id(turn.trial);
+  trial_result.trial.trial = turn.trial;
+  writer_->add_trial(std::move(trial_result));
   const Trial& trial = writer_->run().trials.back();
-  audience_->recorded(trial);
+  listener_->recorded(trial);
   if (trial.outcome == Outcome::pass) health_.vouch_for(trial);
   if (is_failure(trial.outcome)) health_.check_after(*turn.cell);
 }
 
-bool Sitter::finish_plan(const std::map<std::string, int>& made_elsewhere) {
-  auto turns = turns_left(writer_->run(), *bench_);
-  std::erase_if(turns, [&](const Turn& turn) {
+bool PlanRunner::finish_plan(const std::map<std::string, int>& made_elsewhere) {
+  auto turns = trials_left(writer_->run(), *driver_set_);
+  std::erase_if(turns, [&](const ScheduledTrial& turn) {
     const auto made = made_elsewhere.find(turn.cell->id);
     return made != made_elsewhere.end() && turn.trial < made->second;
   });
-  for (const Turn& turn : turns) health_.warm_up(*turn.cell);
+  for (const ScheduledTrial& turn : turns) health_.warm_up(*turn.cell);
 
   bool whole = true;
   Forecast forecast(estimate(turns, *catalogue_));
-  for (const Turn& turn : turns) {
+  for (const ScheduledTrial& turn : turns) {
     const bool runnable = !health_.is_wedged(*turn.cell);
     if (runnable) take(turn, forecast.time_left());
     forecast.pass(estimate_of(turn, *catalogue_), runnable);
@@ -186,11 +188,11 @@ bool Sitter::finish_plan(const std::map<std::string, int>& made_elsewhere) {
   return whole;
 }
 
-std::optional<Trial> Sitter::trial(const Cell& cell, int number) {
+std::optional<Trial> PlanRunner::trial(const Cell& cell, int number) {
   const auto& trials = writer_->run().trials;
   if (const auto found = std::ranges::find(trials, cell.trial_id(number), &Trial::id); found != trials.end())
     return *found;
-  if (!bench_->can_run(cell)) return std::nullopt;
+  if (!driver_set_->can_run(cell)) return std::nullopt;
   health_.warm_up(cell);
   if (health_.is_wedged(cell)) return std::nullopt;
   writer_->plan_trials({cell.id}, number + 1);

@@ -9,32 +9,33 @@
 namespace clrig {
 
 // Told of a sitting as it goes.
-class Audience {
+class RunListener {
  public:
-  Audience() = default;
-  Audience(const Audience&) = delete;
-  Audience& operator=(const Audience&) = delete;
-  virtual ~Audience() = default;
+  RunListener() = default;
+  RunListener(const RunListener&) = delete;
+  RunListener& operator=(const RunListener&) = delete;
+  virtual ~RunListener() = default;
 
   // The time left is unknown if results decide what is run next.
-  virtual void starting(const Turn& turn, std::optional<Seconds> time_left) = 0;
+  virtual void starting(const ScheduledTrial& turn, std::optional<Seconds> time_left) = 0;
   // Trials and incidents alike.
   virtual void recorded(const Trial& record) = 0;
   virtual void remark(const std::string& sentence) = 0;
 };
 
 // The trials that the run lacks and this bench can run, in order.
-std::vector<Turn> turns_left(const Run& run, const Bench& bench);
-Seconds estimate(const std::vector<Turn>& turns, const Catalogue& catalogue);
+std::vector<ScheduledTrial> trials_left(const Run& run, const DriverSet& driver_set);
+Seconds estimate(const std::vector<ScheduledTrial>& turns, const Catalogue& catalogue);
 
 // Throws UsageError if trials made here and now would not be like those that the run has.
-void check_resumable(const Run& run, const Bench& bench, const Catalogue& catalogue);
+void check_resumable(const Run& run, const DriverSet& driver_set, const Catalogue& catalogue);
 
-class Sitter {
+class PlanRunner {
  public:
   // Waits for the run's devices, and keeps other clrigs off them while it lives. Records the sitting, and the
   // drivers that failed to list their devices.
-  Sitter(RunWriter& writer, const Bench& bench, const Catalogue& catalogue, Audience& audience);
+  PlanRunner(RunWriter& writer, const DriverSet& driver_set, const Catalogue& catalogue,
+             RunListener& listener);
 
   // For other clrigs. It spends none of a budget.
   [[nodiscard]] Clock::duration waited() const { return waited_; }
@@ -48,14 +49,14 @@ class Sitter {
   std::optional<Trial> trial(const Cell& cell, int number);
 
  private:
-  void take(const Turn& turn, std::optional<Seconds> time_left);
+  void take(const ScheduledTrial& turn, std::optional<Seconds> time_left);
 
   RunWriter* writer_;
-  const Bench* bench_;
+  const DriverSet* driver_set_;
   const Catalogue* catalogue_;
-  Audience* audience_;
+  RunListener* listener_;
   Time asked_ = Clock::now();
-  Lease lease_;
+  DeviceLock device_lock_;
   Clock::duration waited_ = Clock::now() - asked_;
   Health health_;
 };

@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
-#include "harness/util/words.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -59,13 +60,13 @@ Run read_side(const std::string& word, const char* flag) {
   return run;
 }
 
-Subject subject_of(const CellTrials& cell) {
-  Subject subject{{cell.first().scenario, cell.first().axes}, {}, cell.first().host};
+TestedCell subject_of(const CellTrials& cell) {
+  TestedCell subject{{cell.first().scenario, cell.first().axes}, {}, cell.first().host};
   for (const auto& device : cell.first().devices) subject.devices.push_back(device.name);
   return subject;
 }
 
-std::optional<std::size_t> find_like(const Subject& wanted, const std::vector<Subject>& among) {
+std::optional<std::size_t> find_like(const TestedCell& wanted, const std::vector<TestedCell>& among) {
   std::optional<std::size_t> alike;
   for (std::size_t i = 0; i < among.size(); ++i) {
     const auto& [what, devices, host] = among[i];
@@ -87,9 +88,9 @@ std::vector<Trial> incidents_of(const Run& run, const std::string& driver) {
   return found;
 }
 
-Contender stored_contender(const Run& side, const std::vector<Subject>& subjects) {
+TrialSource stored_trial_source(const Run& side, const std::vector<TestedCell>& subjects) {
   const auto cells = group_by_cell(side.cell_trials());
-  std::vector<Subject> own;
+  std::vector<TestedCell> own;
   std::ranges::transform(cells, std::back_inserter(own), subject_of);
   // Each cell counts somewhere, even if it is on a further host, or a further device of the model.
   std::vector<std::vector<const Trial*>> trials(subjects.size());

@@ -12,16 +12,16 @@ bool names_a_run(const std::string& word);
 // The run, with that driver's records alone. Throws UsageError, which begins with `flag`.
 Run read_side(const std::string& word, const char* flag);
 
-Subject subject_of(const CellTrials& cell);
+TestedCell subject_of(const CellTrials& cell);
 
 // Of the subjects with the same case: the one on the very same devices, whatever a driver calls their model,
 // else the first with the same models.
-std::optional<std::size_t> find_like(const Subject& wanted, const std::vector<Subject>& among);
+std::optional<std::size_t> find_like(const TestedCell& wanted, const std::vector<TestedCell>& among);
 
 // A driver's failures outside cells.
 std::vector<Trial> incidents_of(const Run& run, const std::string& driver);
 
 // The run must outlive it.
-Contender stored_contender(const Run& side, const std::vector<Subject>& subjects);
+TrialSource stored_trial_source(const Run& side, const std::vector<TestedCell>& subjects);
 
 }  // namespace clrig

@@ -21,31 +21,31 @@ bool failed_regardless_of_suspension(const Trial& trial) {
           (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE));
 }
 
-Recording without_figures(const Trial& suspended) {
-  Recording recording{{.workload_library = suspended.workload_library,
-                       .images_digest = suspended.images_digest,
-                       .emulated = suspended.emulated}};
-  for (const DeviceRecord& device : suspended.devices) recording.trial.devices.push_back({device.name});
+TrialResult without_figures(const Trial& suspended) {
+  TrialResult trial_result{{.workload_library = suspended.workload_library,
+                            .images_digest = suspended.images_digest,
+                            .emulated = suspended.emulated}};
+  for (const DeviceRecord& device : suspended.devices) trial_result.trial.devices.push_back({device.name});
   const std::string message = fmt::format(
       "the trial was suspended in each of {} attempts, by a stop signal, a cgroup freezer or a pause of the "
       "machine, so it has no figures; run it where it is not interrupted, or make it shorter",
       most_attempts);
-  record_outcome({Outcome::harness_error, {.message = message}}, "", recording);
-  return recording;
+  record_outcome({Outcome::harness_error, {.message = message}}, "", trial_result);
+  return trial_result;
 }
 
 }  // namespace
 
-Recording repeat_if_suspended(const std::function<Recording()>& attempt) {
+TrialResult repeat_if_suspended(const std::function<TrialResult()>& attempt) {
   for (int attempts = 1;; ++attempts) {
-    Recording recording;
-    const bool suspended = is_suspended_during([&] { recording = attempt(); });
-    if (!suspended || failed_regardless_of_suspension(recording.trial)) {
+    TrialResult trial_result;
+    const bool suspended = is_suspended_during([&] { trial_result = attempt(); });
+    if (!suspended || failed_regardless_of_suspension(trial_result.trial)) {
       if (attempts > 1)
-        recording.trial.warnings.emplace_back("an attempt was suspended, so the trial was run again");
-      return recording;
+        trial_result.trial.warnings.emplace_back("an attempt was suspended, so the trial was run again");
+      return trial_result;
     }
-    if (attempts == most_attempts) return without_figures(recording.trial);
+    if (attempts == most_attempts) return without_figures(trial_result.trial);
   }
 }
 

@@ -8,6 +8,6 @@ namespace clrig {
 
 // Runs a trial again if it was suspended. After three suspended attempts it is a harness-error, with no
 // figures. A failure that a suspension cannot cause is kept.
-Recording repeat_if_suspended(const std::function<Recording()>& attempt);
+TrialResult repeat_if_suspended(const std::function<TrialResult()>& attempt);
 
 }  // namespace clrig

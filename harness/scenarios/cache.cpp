@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "harness/util/words.hpp"
 #include "harness/trial/control.hpp"
 #include "harness/trial/evidence.hpp"
-#include "harness/trial/worker_usage.hpp"
 #include "harness/trial/kernel_cache.hpp"
 #include "harness/trial/scenario.hpp"
+#include "harness/trial/worker_usage.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::cache_scenario {
 namespace {
@@ -19,58 +19,58 @@ constexpr const char* keeps_none =
     "the driver keeps no kernel cache that clrig can move to a folder of its own";
 
 // The user's program has none unless the layer saw a kernel of it end.
-void note_startup(const Metrics& measured, const char* name, Stage& stage) {
-  if (measured.contains("startup_s")) stage.trial().metrics[name] = measured.at("startup_s");
+void note_startup(const Metrics& measured, const char* name, TrialContext& context) {
+  if (measured.contains("startup_s")) context.trial().metrics[name] = measured.at("startup_s");
 }
 
-Recording visit(const Setting& setting, const KernelCache& cache, const char* role) {
-  return Stage::perform(setting, [&](Stage& stage) {
-    stage.driver() = cache.used_by(stage.driver());
-    note_startup(work_alone(stage, {.role = role, .unwary = true}).metrics, "startup_s", stage);
+TrialResult visit(const TrialConfig& config, const KernelCache& cache, const char* role) {
+  return TrialContext::run_trial(config, [&](TrialContext& context) {
+    context.driver() = cache.used_by(context.driver());
+    note_startup(work_alone(context, {.role = role, .unwary = true}).metrics, "startup_s", context);
   });
 }
 
-Recording build_at_once(const Setting& setting, const KernelCache& cache) {
-  Recording recording = Stage::perform(setting, [&](Stage& stage) {
-    stage.driver() = cache.used_by(stage.driver());
+TrialResult build_at_once(const TrialConfig& config, const KernelCache& cache) {
+  TrialResult trial_result = TrialContext::run_trial(config, [&](TrialContext& context) {
+    context.driver() = cache.used_by(context.driver());
     Workers builders;
-    while (std::ssize(builders) < integer_at(stage.axes(), "processes"))
+    while (std::ssize(builders) < integer_at(context.axes(), "processes"))
       builders.push_back(
-          &stage.start_idle(setting.worker, setting.devices.front().id, {.role = "builder", .unwary = true}));
-    for (const Worker* builder : builders) stage.prepare(*builder);
-    for (Worker* builder : builders) await_ready(stage, *builder);
-    stage.finish(builders);
-    note_startup(mean_metrics(builders), "cold_startup_s", stage);
-    note_startup(work_alone(stage, {.role = "heir", .unwary = true}).metrics, "startup_s", stage);
-    stage.trial().metrics["cache_entries"] = static_cast<double>(cache.entries().size());
+          &context.start_idle(config.worker, config.devices.front().id, {.role = "builder", .unwary = true}));
+    for (const Worker* builder : builders) context.prepare(*builder);
+    for (Worker* builder : builders) await_ready(context, *builder);
+    context.finish(builders);
+    note_startup(mean_metrics(builders), "cold_startup_s", context);
+    note_startup(work_alone(context, {.role = "heir", .unwary = true}).metrics, "startup_s", context);
+    context.trial().metrics["cache_entries"] = static_cast<double>(cache.entries().size());
     if (cache.entries().empty())
-      stage.trial().warnings.push_back(fmt::format("{}, so only the builds were at once", keeps_none));
+      context.trial().warnings.push_back(fmt::format("{}, so only the builds were at once", keeps_none));
   });
-  const auto& processes = recording.trial.processes;
-  if (is_failure(recording.trial.outcome) && !processes.empty() && processes.back().role == "heir")
+  const auto& processes = trial_result.trial.processes;
+  if (is_failure(trial_result.trial.outcome) && !processes.empty() && processes.back().role == "heir")
     add_diagnosis("The builders worked; it is the next process, on the cache that they left, that fails.",
-                  recording);
-  return checked_against_control(std::move(recording), setting, "others building beside it");
+                  trial_result);
+  return checked_against_control(std::move(trial_result), config, "others building beside it");
 }
 
 // A library or the user's program may keep files of its own there, and what it does without them is not the
 // driver's doing. So these are the kinds of cache that clrig's own lightest work fills.
-std::set<fs::path> drivers_kinds(Setting setting, const KernelCache& filled) {
-  if (setting.axes.at("workload") == lightest_work().at("workload")) return filled.kinds();
-  setting.axes = lightest_work();
-  setting.worker = plain_worker();
-  setting.command.reset();
-  const KernelCache plain(setting.scratch_parent);
-  const Trial filling = visit(setting, plain, "filler").trial;
+std::set<fs::path> drivers_kinds(TrialConfig config, const KernelCache& filled) {
+  if (config.axes.at("workload") == lightest_work().at("workload")) return filled.kinds();
+  config.axes = lightest_work();
+  config.worker = plain_worker();
+  config.command.reset();
+  const KernelCache plain(config.scratch_parent);
+  const Trial filling = visit(config, plain, "filler").trial;
   if (filling.failure && plain.kinds().empty())
     throw std::runtime_error("cannot tell which caches are the driver's: " + filling.failure->message);
   return plain.kinds();
 }
 
 // One of each kind first, since drivers treat those of a kind alike.
-std::vector<KernelCache::Entry> entries_to_damage(const Setting& setting, const KernelCache& cache) {
+std::vector<KernelCache::Entry> entries_to_damage(const TrialConfig& config, const KernelCache& cache) {
   auto entries = cache.entries();
-  std::erase_if(entries, [own = drivers_kinds(setting, cache)](const KernelCache::Entry& entry) {
+  std::erase_if(entries, [own = drivers_kinds(config, cache)](const KernelCache::Entry& entry) {
     return !own.contains(*entry.path.begin());
   });
   std::set<fs::path> kinds;
@@ -92,25 +92,25 @@ std::ptrdiff_t gravity_of(Outcome outcome) {
 
 // One entry at a time, since a driver that notices one may rebuild the rest, and so hide what it does with
 // those.
-Recording damage_each(const Setting& setting, const KernelCache& cache, bool to_nothing) {
-  Recording worst = visit(setting, cache, "filler");
+TrialResult damage_each(const TrialConfig& config, const KernelCache& cache, bool to_nothing) {
+  TrialResult worst = visit(config, cache, "filler");
   blame_ordinary_use("while filling the cache, before any damage", worst);
   if (worst.trial.outcome != Outcome::pass) return worst;
-  auto entries = entries_to_damage(setting, cache);
+  auto entries = entries_to_damage(config, cache);
   const std::size_t all = entries.size();
   entries.resize(std::min(all, most_damaged));
-  if (entries.empty()) return decline(setting, keeps_none);
+  if (entries.empty()) return decline(config, keeps_none);
   cache.remember();
 
   std::vector<std::string> findings;
   Metrics figures{{"cache_entries", static_cast<double>(entries.size())}};
   for (const auto& [entry, size] : entries) {
     cache.restore_with_cut(entry, to_nothing ? 0 : size / 2);
-    Recording tried = visit(setting, cache, "heir");
+    TrialResult tried = visit(config, cache, "heir");
     if (tried.trial.metrics.contains("startup_s"))
       figures["startup_s"] = std::max(figures["startup_s"], tried.trial.metrics.at("startup_s"));
     if (is_failure(tried.trial.outcome)) {
-      const bool lasts = is_failure(visit(setting, cache, "heir").trial.outcome);
+      const bool lasts = is_failure(visit(config, cache, "heir").trial.outcome);
       tried.trial.facts["entry"] = entry.filename();
       findings.push_back(fmt::format("With {} {}: {}, and the next process {}.", entry.filename().string(),
                                      to_nothing ? "emptied" : "cut in half", ending_of(tried.trial),
@@ -126,45 +126,45 @@ Recording damage_each(const Setting& setting, const KernelCache& cache, bool to_
 }
 
 // From the nearest other build that keeps its cache in the same place.
-Recording inherit(const Setting& setting, const KernelCache& own) {
-  Recording alone = visit(setting, own, "filler");
+TrialResult inherit(const TrialConfig& config, const KernelCache& own) {
+  TrialResult alone = visit(config, own, "filler");
   blame_ordinary_use("on an empty cache", alone);
   if (alone.trial.outcome != Outcome::pass) return alone;
-  const auto kinds = drivers_kinds(setting, own);
-  if (kinds.empty()) return decline(setting, keeps_none);
+  const auto kinds = drivers_kinds(config, own);
+  if (kinds.empty()) return decline(config, keeps_none);
 
-  for (const OtherDriver& other : setting.others) {
-    if (other.is_same_build_as(setting.driver) ||
-        std::ranges::count(other.devices, setting.devices.front().id) == 0)
+  for (const OtherDriver& other : config.others) {
+    if (other.is_same_build_as(config.driver) ||
+        std::ranges::count(other.devices, config.devices.front().id) == 0)
       continue;
-    const KernelCache cache(setting.scratch_parent);
-    Setting theirs = setting;
-    theirs.driver = setting.driver.pin.layered ? other.pinned.with_layer() : other.pinned;
+    const KernelCache cache(config.scratch_parent);
+    TrialConfig theirs = config;
+    theirs.driver = config.driver.pin.layered ? other.pinned.with_layer() : other.pinned;
     if (visit(theirs, cache, "filler").trial.outcome != Outcome::pass ||
         std::ranges::none_of(cache.kinds(), [&](const fs::path& kind) { return kinds.contains(kind); }))
       continue;
     const auto inherited = static_cast<double>(cache.entries().size());
-    Recording recording = visit(setting, cache, "heir");
-    recording.trial.facts[other_driver_fact] = other.title();
-    if (recording.trial.outcome == Outcome::pass) recording.trial.metrics["cache_entries"] = inherited;
+    TrialResult trial_result = visit(config, cache, "heir");
+    trial_result.trial.facts[other_driver_fact] = other.title();
+    if (trial_result.trial.outcome == Outcome::pass) trial_result.trial.metrics["cache_entries"] = inherited;
     add_diagnosis(fmt::format("The cache was left by {}. On an empty one it works.", other.title()),
-                  recording);
-    return recording;
+                  trial_result);
+    return trial_result;
   }
-  return decline(setting,
+  return decline(config,
                  fmt::format("it takes another version of this driver, which works on the same device; {}",
                              other_driver_advice));
 }
 
-Recording direct(const Setting& setting) {
-  const std::string& stress = text_at(setting.axes, "stress");
-  const KernelCache cache(setting.scratch_parent);
-  if (stress == "concurrent") return build_at_once(setting, cache);
-  if (stress == "upgraded") return inherit(setting, cache);
-  return damage_each(setting, cache, stress == "emptied");
+TrialResult run_with_diagnosis(const TrialConfig& config) {
+  const std::string& stress = text_at(config.axes, "stress");
+  const KernelCache cache(config.scratch_parent);
+  if (stress == "concurrent") return build_at_once(config, cache);
+  if (stress == "upgraded") return inherit(config, cache);
+  return damage_each(config, cache, stress == "emptied");
 }
 
-Axes settle(Axes axes) {
+Axes normalize_axes(Axes axes) {
   if (text_at(axes, "stress") != "concurrent") axes["processes"] = std::int64_t{1};
   return axes;
 }
@@ -193,9 +193,9 @@ Scenario describe() {
                   {"cold_startup_s", "cold start s"},
                   {"startup_s", "next start s"},
                   {other_driver_fact, "left by"}},
-      .settle = settle,
+      .normalize_axes = normalize_axes,
       .estimate = [](const Axes& axes) { return Seconds(3 + (0.5 * number_at(axes, "processes"))); },
-      .direct = direct,
+      .run_with_diagnosis = run_with_diagnosis,
   };
 }
 

@@ -6,38 +6,40 @@
 
 #include "harness/drivers/pinning.hpp"
 #include "harness/images/magick_workload.hpp"
-#include "harness/util/words.hpp"
 #include "harness/trial/programs.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
 
-std::string last_words(const Participant& worker) {
+std::string last_words(const ChildProcess& worker) {
   return fmt::format("{}\n{}", worker.failed().value_or(Failed{}).failure.message, trim(worker.output()));
 }
 
 // The workload as its worker describes it, or as declared and with the reason why it cannot run.
-WorkloadInfo ask_optional_worker(Crew& crew, WorkloadInfo declared, const char* library, const char* advice) {
+WorkloadInfo ask_optional_worker(ProcessSet& process_set, WorkloadInfo declared, const char* library,
+                                 const char* advice) {
   if (!fs::exists(worker_of(declared))) {
     declared.unavailable = fmt::format("clrig was built without {}; {}", library, advice);
     return declared;
   }
-  Participant& worker = crew.start({{worker_of(declared)}, unpinned_environment()});
-  if (auto description = crew.ask<Description>(worker, Describe{})) return description->workloads.at(0);
+  ChildProcess& worker = process_set.start({{worker_of(declared)}, unpinned_environment()});
+  if (auto description = process_set.ask<Description>(worker, Describe{}))
+    return description->workloads.at(0);
   declared.unavailable =
       fmt::format("{} does not start: {}\n{}", declared.worker, last_words(worker), advice);
   return declared;
 }
 
 // Without its worker only the default is known, and that says why it cannot run.
-std::vector<WorkloadInfo> ask_for_benchmarks(Crew& crew) {
+std::vector<WorkloadInfo> ask_for_benchmarks(ProcessSet& process_set) {
   WorkloadInfo stand_in{.name = "fp32", .rate = {"gflops"}, .worker = micro_worker};
   stand_in.unavailable = worker_of(stand_in).string() + " is missing";
   if (!fs::exists(worker_of(stand_in))) return {stand_in};
-  Participant& worker = crew.start({{worker_of(stand_in)}, unpinned_environment()});
-  if (auto description = crew.ask<Description>(worker, Describe{})) return description->workloads;
+  ChildProcess& worker = process_set.start({{worker_of(stand_in)}, unpinned_environment()});
+  if (auto description = process_set.ask<Description>(worker, Describe{})) return description->workloads;
   stand_in.unavailable = fmt::format("{} does not start: {}", micro_worker, last_words(worker));
   return {stand_in};
 }
@@ -55,14 +57,14 @@ Catalogue::Catalogue(std::vector<WorkloadInfo> workloads, std::vector<WorkloadIn
 }
 
 Catalogue Catalogue::load() {
-  Crew crew;
-  Participant& worker = crew.start({{plain_worker()}, unpinned_environment()});
-  auto description = crew.ask<Description>(worker, Describe{});
+  ProcessSet process_set;
+  ChildProcess& worker = process_set.start({{plain_worker()}, unpinned_environment()});
+  auto description = process_set.ask<Description>(worker, Describe{});
   if (!description) throw std::runtime_error("clrig's worker does not start: " + last_words(worker));
   auto& workloads = description->workloads;
-  workloads.push_back(ask_optional_worker(crew, magick_resize_info(), "Magick++", magick_advice));
+  workloads.push_back(ask_optional_worker(process_set, magick_resize_info(), "Magick++", magick_advice));
   std::ranges::sort(workloads, {}, &WorkloadInfo::name);
-  return Catalogue(std::move(workloads), ask_for_benchmarks(crew));
+  return Catalogue(std::move(workloads), ask_for_benchmarks(process_set));
 }
 
 const Scenario& Catalogue::scenario(const std::string& name, const std::string& place) const {

@@ -1,12 +1,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "harness/process/host_capacity.hpp"
-#include "harness/trial/worker_usage.hpp"
 #include "harness/trial/compute_modes.hpp"
 #include "harness/trial/recovery.hpp"
 #include "harness/trial/scenario.hpp"
+#include "harness/trial/worker_usage.hpp"
 #include "harness/util/errors.hpp"
 
 namespace clrig::ceiling_scenario {
@@ -19,36 +20,36 @@ constexpr const char* harm = "filling it could make their work fail";
 // Adds processes to a device until it refuses one, or clrig must stop.
 class Ramp {
  public:
-  explicit Ramp(Stage& stage)
-      : stage_(&stage),
-        device_(stage.setting().devices.front().id),
-        limit_(static_cast<std::size_t>(integer_at(stage.axes(), "limit"))) {}
+  explicit Ramp(TrialContext& context)
+      : context_(&context),
+        device_(context.config().devices.front().id),
+        limit_(static_cast<std::size_t>(integer_at(context.axes(), "limit"))) {}
 
   // If even one process is refused, that is a plain failure.
-  void start_first() { admit(stage_->start_worker(device_, {.intent = Intent::hold})); }
+  void start_first() { admit(context_->start_worker(device_, {.execution_mode = ExecutionMode::hold})); }
 
   // The first has shown how much one takes of the host. It goes, so that all of these start as equals.
   void start_together() {
-    stage_->finish(std::exchange(holders_, {}));
+    context_->finish(std::exchange(holders_, {}));
     const std::size_t count = std::clamp<std::size_t>(room().processes, 1, limit_);
     Workers starters;
     while (starters.size() < count) starters.push_back(&start_another());
     for (Worker* worker : starters) admit(*worker);
-    stage_->trial().metrics["started_together"] = static_cast<double>(count);
-    stage_->trial().metrics["held_together"] = static_cast<double>(holders_.size());
+    context_->trial().metrics["started_together"] = static_cast<double>(count);
+    context_->trial().metrics["held_together"] = static_cast<double>(holders_.size());
   }
 
   // Returns what stopped it, unless that was the device.
   std::optional<std::string> climb() {
     for (int refused = refusal_ ? 1 : 0; holders_.size() < limit_;) {
       // Asked after the last refusal too, which may have been the host's.
-      if (const HostRoom left = room(); left.processes == 0) return left.resource;
-      require_unshared(*stage_, device_, harm, holders_.size());
+      if (const HostCapacity left = room(); left.processes == 0) return left.resource;
+      require_unshared(*context_, device_, harm, holders_.size());
       if (refused > retries) return std::nullopt;
       if (!admit(start_another())) {
         ++refused;
       } else if (std::exchange(refused, 0) > 0) {
-        stage_->trial().warnings.push_back(
+        context_->trial().warnings.push_back(
             fmt::format("a process was refused below the ceiling: {}", refusal().message));
         refusal_.reset();
       }
@@ -56,8 +57,8 @@ class Ramp {
     return "limit";
   }
 
-  [[nodiscard]] HostRoom room() const {
-    return host_room(appetite_, number_at(stage_->axes(), "host_reserve") / 100);
+  [[nodiscard]] HostCapacity room() const {
+    return host_capacity(process_usage_, number_at(context_->axes(), "host_reserve") / 100);
   }
   [[nodiscard]] const Workers& holders() const { return holders_; }
   // The first at the boundary.
@@ -65,33 +66,34 @@ class Ramp {
 
  private:
   Worker& start_another() {
-    return stage_->start_worker(device_, {.may_be_refused = true, .intent = Intent::hold});
+    return context_->start_worker(device_, {.may_be_refused = true, .execution_mode = ExecutionMode::hold});
   }
 
   bool admit(Worker& worker) {
-    if (const auto refusal = stage_->refusal_of(worker)) {
-      worker.part.role = "refused";
+    if (const auto refusal = context_->refusal_of(worker)) {
+      worker.options.role = "refused";
       if (!refusal_) refusal_ = refusal;
       return false;
     }
-    await_ready(*stage_, worker);
-    Appetite own;
+    await_ready(*context_, worker);
+    ProcessUsage own;
     for (const int pid : worker.process->working_pids()) {
-      const Appetite part = appetite_of(pid);
+      const ProcessUsage part = process_usage_of(pid);
       own = {own.memory_mib + part.memory_mib, own.threads + part.threads,
              own.committed_mib + part.committed_mib};
     }
-    appetite_ = {std::max(appetite_.memory_mib, own.memory_mib), std::max(appetite_.threads, own.threads),
-                 std::max(appetite_.committed_mib, own.committed_mib)};
+    process_usage_ = {std::max(process_usage_.memory_mib, own.memory_mib),
+                      std::max(process_usage_.threads, own.threads),
+                      std::max(process_usage_.committed_mib, own.committed_mib)};
     holders_.push_back(&worker);
     return true;
   }
 
-  Stage* stage_;
+  TrialContext* context_;
   std::string device_;
   std::size_t limit_;
   Workers holders_;
-  Appetite appetite_;
+  ProcessUsage process_usage_;
   std::optional<Failure> refusal_;
 };
 
@@ -116,15 +118,15 @@ void name_resource(Observation& seen, const GpuSample* gpu, const Metrics& metri
   }
 }
 
-void require_fillable(Stage& stage, const std::string& device) {
-  if (const auto accelerate = stage.axes().find("accelerate");
-      accelerate != stage.axes().end() && accelerate->second == Value(false)) {
-    stage.unsupported("with accelerate=false no process holds the device");
+void require_fillable(TrialContext& context, const std::string& device) {
+  if (const auto accelerate = context.axes().find("accelerate");
+      accelerate != context.axes().end() && accelerate->second == Value(false)) {
+    context.unsupported("with accelerate=false no process holds the device");
   }
-  require_unshared(stage, device, harm);
-  const GpuSample* idle = sample_for(stage.idle_gpus(), device);
+  require_unshared(context, device, harm);
+  const GpuSample* idle = sample_for(context.idle_gpus(), device);
   if (idle != nullptr ? !idle->users : !device.starts_with("cpu")) {
-    stage.trial().warnings.push_back(fmt::format("whether others were using {} could not be seen", device));
+    context.trial().warnings.push_back(fmt::format("whether others were using {} could not be seen", device));
   }
 }
 
@@ -141,22 +143,22 @@ Observation reached(std::size_t held, const Failure& refusal) {
                         fmt::format("The device holds {}; in the next process, {}.", held, refusal.message));
 }
 
-void play(Stage& stage) {
-  const std::string& device = stage.setting().devices.front().id;
-  require_fillable(stage, device);
+void run_workers(TrialContext& context) {
+  const std::string& device = context.config().devices.front().id;
+  require_fillable(context, device);
 
-  Ramp ramp(stage);
+  Ramp ramp(context);
   ramp.start_first();
-  if (text_at(stage.axes(), "start") == "together") ramp.start_together();
+  if (text_at(context.axes(), "start") == "together") ramp.start_together();
   const auto stopped_by = ramp.climb();
   const Workers& holders = ramp.holders();
 
-  Trial& trial = stage.trial();
-  const auto loaded = stage.gpus().sample();
-  record_footprint(stage, holders, loaded);
+  Trial& trial = context.trial();
+  const auto loaded = context.gpus().sample();
+  record_footprint(context, holders, loaded);
   const double free_host_mib = ramp.room().free_memory_mib;
   // After the figures, since the user's program then goes on to its end.
-  stage.step(holders);
+  context.step(holders);
   trial.metrics.merge(mean_metrics(holders));
   trial.metrics["max_processes"] = static_cast<double>(holders.size());
   Observation& seen = trial.observed.emplace(stopped_by ? not_reached(holders.size(), *stopped_by)
@@ -168,17 +170,17 @@ void play(Stage& stage) {
   }
 
   const Time released = Clock::now();
-  stage.finish(holders);
-  if (!stage.setting().command) trial.metrics["teardown_s"] = Seconds(Clock::now() - released).count();
-  await_recovery(stage, device, Clock::now(), "the last process had gone");
-  await_memory(stage, device, stage.idle_gpus());
+  context.finish(holders);
+  if (!context.config().command) trial.metrics["teardown_s"] = Seconds(Clock::now() - released).count();
+  await_recovery(context, device, Clock::now(), "the last process had gone");
+  await_memory(context, device, context.idle_gpus());
 
-  const auto wanted = integer_at(stage.axes(), "at_least");
+  const auto wanted = integer_at(context.axes(), "at_least");
   if (std::ssize(holders) >= wanted) return;
   const auto shortfall = fmt::format("at_least={} was not met. {}", wanted, seen.message);
   // Not unsupported, which would leave a gate open.
   if (stopped_by) throw std::runtime_error(shortfall);
-  stage.violation("ceiling-too-low", shortfall, ramp.refusal());
+  context.violation("ceiling-too-low", shortfall, ramp.refusal());
 }
 
 Axes check_reachable(Axes axes) {
@@ -214,9 +216,9 @@ Scenario describe() {
                   {"device_memory_mib", "device MiB"},
                   {"host_memory_mib", "host MiB"},
                   {"recovery_s", "recovery s"}},
-      .settle = check_reachable,
+      .normalize_axes = check_reachable,
       .estimate = [](const Axes& axes) { return Seconds(1 + (0.25 * number_at(axes, "limit"))); },
-      .play = play,
+      .run = run_workers,
   };
 }
 

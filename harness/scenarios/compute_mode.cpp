@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "harness/trial/worker_usage.hpp"
 #include "harness/trial/compute_modes.hpp"
 #include "harness/trial/scenario.hpp"
+#include "harness/trial/worker_usage.hpp"
 
 namespace clrig::compute_mode_scenario {
 namespace {
@@ -12,41 +12,42 @@ namespace {
 // Starts processes, and holds what each meets against what the devices' modes promise.
 class Doorman {
  public:
-  explicit Doorman(Stage& stage)
-      : stage_(&stage), modes_(impose_mode(stage)), context_(text_at(stage.axes(), "context")) {}
+  explicit Doorman(TrialContext& context)
+      : context_(&context), modes_(impose_mode(context)), context_axis_(text_at(context.axes(), "context")) {}
 
   // Null if it was refused. Records which, as the metric ROLE_admitted.
   Worker* try_process(const std::string& role, const std::string& device) {
     const DeviceIds needed = devices_for(device);
     const bool barred = std::ranges::any_of(needed, [&](const std::string& id) {
-      return modes_.at(id) == Mode::prohibited ||
-             (modes_.at(id) == Mode::exclusive && std::ranges::count(held_, id) > 0);
+      return modes_.at(id) == ComputeMode::prohibited ||
+             (modes_.at(id) == ComputeMode::exclusive && std::ranges::count(held_, id) > 0);
     });
     // NVIDIA describes exclusive mode both as one process and as one context for each device.
-    const bool either = context_ == "twice" && modes_.at(device) == Mode::exclusive;
-    const ContextShape shape{{needed.begin() + 1, needed.end()}, context_ == "twice"};
+    const bool either = context_axis_ == "twice" && modes_.at(device) == ComputeMode::exclusive;
+    const ContextShape shape{{needed.begin() + 1, needed.end()}, context_axis_ == "twice"};
     // With nobody in its way, a refusal is a plain api-error.
-    Worker& worker = stage_->start_worker(device, {.role = role,
-                                                   .context = shape,
-                                                   .may_be_refused = barred || either || anyone_admitted_,
-                                                   .intent = role == "first" ? Intent::hold : Intent::visit});
+    Worker& worker = context_->start_worker(
+        device, {.role = role,
+                 .context = shape,
+                 .may_be_refused = barred || either || anyone_admitted_,
+                 .execution_mode = role == "first" ? ExecutionMode::hold : ExecutionMode::visit});
 
-    const auto refusal = stage_->refusal_of(worker);
+    const auto refusal = context_->refusal_of(worker);
     // A mode refuses contexts, or hides the device. It explains no later error.
-    if (refusal && refusal->phase > Phase::context) Stage::blame(worker);
+    if (refusal && refusal->phase > Phase::context) TrialContext::blame(worker);
     if (refusal && either && !barred && !anyone_admitted_) prove_one_context(device);
     std::string metric = role + "_admitted";
     std::ranges::replace(metric, '-', '_');
-    stage_->trial().metrics[metric] = refusal ? 0 : 1;
+    context_->trial().metrics[metric] = refusal ? 0 : 1;
     if (refusal && !barred && (anyone_admitted_ || !either)) {
-      stage_->violation(
+      context_->violation(
           "locked-out",
           fmt::format("the {} process was refused on {}, which its compute mode does not explain: {}", role,
                       device, refusal->message),
           *refusal);
     }
     if (!refusal && barred) {
-      stage_->violation(
+      context_->violation(
           "mode-not-enforced",
           fmt::format("the {} process was let onto {}, against its compute mode", role, device));
     }
@@ -54,7 +55,7 @@ class Doorman {
       if (!refusal_) refusal_ = refusal;
       return nullptr;
     }
-    await_ready(*stage_, worker);
+    await_ready(*context_, worker);
     anyone_admitted_ = true;
     return &worker;
   }
@@ -62,35 +63,35 @@ class Doorman {
   // Whether it got in. It leaves at once.
   bool visit(const std::string& role, const std::string& device) {
     Worker* worker = try_process(role, device);
-    if (worker != nullptr) stage_->finish({worker});
+    if (worker != nullptr) context_->finish({worker});
     return worker != nullptr;
   }
 
   void hold(const std::string& device) { held_ = devices_for(device); }
   void release() { held_.clear(); }
 
-  [[nodiscard]] Mode mode_of(const std::string& device) const { return modes_.at(device); }
+  [[nodiscard]] ComputeMode mode_of(const std::string& device) const { return modes_.at(device); }
   [[nodiscard]] const std::optional<Failure>& first_refusal() const { return refusal_; }
 
  private:
   void prove_one_context(const std::string& device) {
-    Worker& control = stage_->start_worker(device, {.role = "control"});
-    await_ready(*stage_, control);
-    stage_->finish({&control});
+    Worker& control = context_->start_worker(device, {.role = "control"});
+    await_ready(*context_, control);
+    context_->finish({&control});
   }
 
   // Its own comes first.
   [[nodiscard]] DeviceIds devices_for(const std::string& device) const {
     DeviceIds needed{device};
     for (const auto& [id, mode] : modes_) {
-      if (context_ == "all-devices" && id != device) needed.push_back(id);
+      if (context_axis_ == "all-devices" && id != device) needed.push_back(id);
     }
     return needed;
   }
 
-  Stage* stage_;
-  Modes modes_;
-  std::string context_;
+  TrialContext* context_;
+  ComputeModes modes_;
+  std::string context_axis_;
   DeviceIds held_;
   bool anyone_admitted_ = false;
   std::optional<Failure> refusal_;
@@ -103,9 +104,9 @@ struct Met {
 };
 
 // The result, and why.
-std::pair<const char*, const char*> explain(const Met& met, Mode mode, const std::string& context) {
+std::pair<const char*, const char*> explain(const Met& met, ComputeMode mode, const std::string& context) {
   if (!met.first) {
-    if (mode == Mode::prohibited) return {"prohibited", "no process gets a context"};
+    if (mode == ComputeMode::prohibited) return {"prohibited", "no process gets a context"};
     if (context == "twice") return {"one-context", "even one process cannot have two contexts on the device"};
     return {"prohibited",
             "a context over all devices is refused, because another of them is in prohibited mode"};
@@ -127,10 +128,10 @@ std::pair<const char*, const char*> explain(const Met& met, Mode mode, const std
           "one's context is over its own device only"};
 }
 
-void play(Stage& stage) {
-  const auto& devices = stage.setting().devices;
+void run_workers(TrialContext& context) {
+  const auto& devices = context.config().devices;
   const std::string& device = devices.front().id;
-  Doorman doorman(stage);
+  Doorman doorman(context);
 
   Worker* first = doorman.try_process("first", device);
   Met met{.first = first != nullptr};
@@ -138,18 +139,18 @@ void play(Stage& stage) {
     doorman.hold(device);
     met.same_device = doorman.visit("same-device", device);
     if (devices.size() > 1) met.other_device = doorman.visit("other-device", devices[1].id);
-    stage.step({first});
-    stage.finish({first});
+    context.step({first});
+    context.finish({first});
     doorman.release();
     doorman.visit("successor", device);
   }
 
-  const auto [result, why] = explain(met, doorman.mode_of(device), text_at(stage.axes(), "context"));
+  const auto [result, why] = explain(met, doorman.mode_of(device), text_at(context.axes(), "context"));
   const auto& refusal = doorman.first_refusal();
-  const auto sentence = fmt::format("In {}{} mode, {}.{}", stage.trial().emulated ? "emulated " : "",
+  const auto sentence = fmt::format("In {}{} mode, {}.{}", context.trial().emulated ? "emulated " : "",
                                     name_of(doorman.mode_of(device)), why,
                                     refusal ? " The refusal: " + refusal->message + '.' : "");
-  stage.trial().observed =
+  context.trial().observed =
       refusal ? observation_of(result, *refusal, sentence) : Observation{result, sentence};
 }
 
@@ -176,10 +177,10 @@ Scenario describe() {
                   {"same_device_admitted", "same device"},
                   {"other_device_admitted", "other device"},
                   {"successor_admitted", "successor"}},
-      .settle = settle_mode,
+      .normalize_axes = normalize_mode_axes,
       .place = on_each_with_the_rest,
       .estimate = [](const Axes&) { return Seconds(1.5); },
-      .play = play,
+      .run = run_workers,
   };
 }
 

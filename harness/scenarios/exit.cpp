@@ -14,37 +14,37 @@ bool needs_busy_driver(const std::string& during) {
   return during != "idle" && during != "unreleased";
 }
 
-void play(Stage& stage) {
-  const std::string& during = text_at(stage.axes(), "during");
-  const std::string& device = stage.setting().devices.front().id;
-  const auto exits = static_cast<std::size_t>(integer_at(stage.axes(), "exits"));
-  Trial& trial = stage.trial();
+void run_workers(TrialContext& context) {
+  const std::string& during = text_at(context.axes(), "during");
+  const std::string& device = context.config().devices.front().id;
+  const auto exits = static_cast<std::size_t>(integer_at(context.axes(), "exits"));
+  Trial& trial = context.trial();
   trial.completed = Completed{"exit"};
   double busy = 0;
   for (std::size_t done = 0; done < exits; ++done) {
     const bool cold = during == "build" || during == "first-launch";
-    if (done == 0 || cold) use_cold_caches(stage, std::to_string(done) + "-caches");
-    Worker& leaver = stage.start_idle(stage.setting().worker, device, {.role = "leaver"});
+    if (done == 0 || cold) use_cold_caches(context, std::to_string(done) + "-caches");
+    Worker& leaver = context.start_idle(context.config().worker, device, {.role = "leaver"});
     const double delay = delays_ms.at(done % delays_ms.size());
-    busy += stage.probe({&leaver}, "exit", {{"delay_ms", delay}}).front().at("busy");
-    stage.wait([&] { return leaver.process->is_done(); });
+    busy += context.probe({&leaver}, "exit", {{"delay_ms", delay}}).front().at("busy");
+    context.wait([&] { return leaver.process->is_done(); });
     ++trial.completed->count;
     if (!cold && done + 1 < exits) continue;
-    Worker& successor = stage.start_idle(stage.setting().worker, device, {.role = "successor"});
-    stage.probe({&successor}, "succeed");
-    stage.finish({&successor});
+    Worker& successor = context.start_idle(context.config().worker, device, {.role = "successor"});
+    context.probe({&successor}, "succeed");
+    context.finish({&successor});
   }
   if (!needs_busy_driver(during)) return;
-  if (busy == 0) stage.unsupported("the driver had finished each time before the process could leave");
+  if (busy == 0) context.unsupported("the driver had finished each time before the process could leave");
   trial.metrics["busy_exits"] = busy;
 }
 
-Recording direct(const Setting& setting) {
-  Recording recording = Stage::perform(setting, play);
-  const auto& processes = recording.trial.processes;
-  if (is_failure(recording.trial.outcome) && !processes.empty() && processes.back().role == "successor")
-    add_diagnosis("The exit was clean; it is the next process that fails.", recording);
-  return checked_against_control(std::move(recording), setting, "such exits");
+TrialResult run_with_diagnosis(const TrialConfig& config) {
+  TrialResult trial_result = TrialContext::run_trial(config, run_workers);
+  const auto& processes = trial_result.trial.processes;
+  if (is_failure(trial_result.trial.outcome) && !processes.empty() && processes.back().role == "successor")
+    add_diagnosis("The exit was clean; it is the next process that fails.", trial_result);
+  return checked_against_control(std::move(trial_result), config, "such exits");
 }
 
 Scenario describe() {
@@ -71,7 +71,7 @@ Scenario describe() {
           [](const Axes& axes) {
             return Seconds(1 + (number_at(axes, "exits") * (1 + (number_at(axes, "linger_ms") / 1000))));
           },
-      .direct = direct,
+      .run_with_diagnosis = run_with_diagnosis,
   };
 }
 

@@ -5,49 +5,49 @@
 namespace clrig::fork_scenario {
 namespace {
 
-void play(Stage& stage) {
-  const bool has_worked = text_at(stage.axes(), "after") == "kernel";
+void run_workers(TrialContext& context) {
+  const bool has_worked = text_at(context.axes(), "after") == "kernel";
   Worker& parent =
-      stage.start_idle(stage.setting().worker, stage.setting().devices.front().id, {.role = "parent"});
+      context.start_idle(context.config().worker, context.config().devices.front().id, {.role = "parent"});
   if (has_worked) {
-    stage.prepare(parent);
-    stage.await<Ready>(parent);
+    context.prepare(parent);
+    context.await<Ready>(parent);
   } else {
-    stage.probe({&parent}, "reach");
+    context.probe({&parent}, "reach");
   }
 
-  Worker& child = stage.start_child(parent);
+  Worker& child = context.start_child(parent);
   // Ordered now, so that the parent is tried even if the child's failure ends the play.
   if (has_worked) {
     parent.process->tell(Step{});
-  } else if (text_at(stage.axes(), "after") == "context") {
-    stage.start_probe(parent, "use-held-context");
+  } else if (text_at(context.axes(), "after") == "context") {
+    context.start_probe(parent, "use-held-context");
   } else {
-    stage.prepare(parent);
+    context.prepare(parent);
   }
 
-  if (text_at(stage.axes(), "child") == "opencl") {
-    stage.prepare(child);
-    stage.await<Ready>(child);
+  if (text_at(context.axes(), "child") == "opencl") {
+    context.prepare(child);
+    context.await<Ready>(child);
   }
-  stage.finish({&child});
-  stage.finish({&parent});
+  context.finish({&child});
+  context.finish({&parent});
 }
 
-Recording direct(const Setting& setting) {
-  Recording recording = Stage::perform(setting, play);
-  for (const ProcessRecord& process : recording.trial.processes) {
+TrialResult run_with_diagnosis(const TrialConfig& config) {
+  TrialResult trial_result = TrialContext::run_trial(config, run_workers);
+  for (const ProcessRecord& process : trial_result.trial.processes) {
     const bool works = process.outcome == Outcome::pass;
-    recording.trial.facts[process.role] = works ? "works" : name_of(process.outcome);
+    trial_result.trial.facts[process.role] = works ? "works" : name_of(process.outcome);
   }
-  const Facts& facts = recording.trial.facts;
+  const Facts& facts = trial_result.trial.facts;
   if (facts.contains("child") && facts.contains("parent") && facts.at("child") != "works")
     add_diagnosis(facts.at("parent") == "works" ? "It is the child that fails; the parent still works."
                                                 : "Both parent and child fail.",
-                  recording);
+                  trial_result);
   else if (facts.contains("child"))
-    add_diagnosis("It is the parent that fails, after the fork.", recording);
-  return checked_against_control(std::move(recording), setting, "a fork");
+    add_diagnosis("It is the parent that fails, after the fork.", trial_result);
+  return checked_against_control(std::move(trial_result), config, "a fork");
 }
 
 Scenario describe() {
@@ -65,7 +65,7 @@ Scenario describe() {
           "almost nothing. Process pools and pre-forking servers do it all the same.")},
       .columns = {{"parent", "parent"}, {"child", "child"}},
       .estimate = [](const Axes&) { return Seconds(1); },
-      .direct = direct,
+      .run_with_diagnosis = run_with_diagnosis,
   };
 }
 

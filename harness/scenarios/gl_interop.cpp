@@ -3,64 +3,66 @@
 #include <algorithm>
 #include <array>
 
+#include "harness/trial/common_window.hpp"
 #include "harness/trial/companion_library.hpp"
 #include "harness/trial/control.hpp"
 #include "harness/trial/evidence.hpp"
 #include "harness/trial/scenario.hpp"
-#include "harness/trial/common_window.hpp"
 
 namespace clrig::gl_interop_scenario {
 namespace {
 
 // The frames themselves are in benchmarks/probes/gl.
-Worker& start(Stage& stage) {
+Worker& start(TrialContext& context) {
   const fs::path program = plain_worker().replace_filename("clrig-worker-gl");
-  if (!fs::exists(program)) stage.unsupported("clrig was built without OpenGL; see docs/gl-interop.md");
-  return stage.start_idle(program, stage.setting().devices.front().id);
+  if (!fs::exists(program)) context.unsupported("clrig was built without OpenGL; see docs/gl-interop.md");
+  return context.start_idle(program, context.config().devices.front().id);
 }
 
-void play(Stage& stage) {
-  Trial& trial = stage.trial();
-  if (text_at(stage.axes(), "enforce") == "emulated") {
+void run_workers(TrialContext& context) {
+  Trial& trial = context.trial();
+  if (text_at(context.axes(), "enforce") == "emulated") {
     trial.emulated = true;
-    stage.driver() = stage.driver().with_layer();
-    stage.driver().environment.emplace(sharing_variable, "1");
+    context.driver() = context.driver().with_layer();
+    context.driver().environment.emplace(sharing_variable, "1");
   }
   // Both libraries bring a compiler, and they clash only if both have something to compile.
-  use_cold_caches(stage);
+  use_cold_caches(context);
   trial.completed = Completed{"frame"};
 
-  Worker& worker = start(stage);
-  worker.metrics = stage.probe({&worker}, "gl-interop").front();
+  Worker& worker = start(context);
+  worker.metrics = context.probe({&worker}, "gl-interop").front();
   add_latency(worker.process->page().latency, worker.metrics);
   trial.metrics = worker.metrics;
 }
 
-void play_without_opencl(Stage& stage) {
-  stage.probe({&start(stage)}, "gl-alone");
+void run_without_opencl(TrialContext& context) {
+  context.probe({&start(context)}, "gl-alone");
 }
 
 // A device promises nothing about an extension that it does not list, until one frame has passed.
-void excuse_unlisted(Recording& recording) {
-  const Trial& trial = recording.trial;
+void mark_unlisted_unsupported(TrialResult& trial_result) {
+  const Trial& trial = trial_result.trial;
   const auto extension = trial.facts.find(unlisted_fact);
   if (extension == trial.facts.end() || !trial.failure || trial.outcome == Outcome::harness_error) return;
   constexpr std::array trying{Phase::device, Phase::context, Phase::build, Phase::setup, Phase::warmup};
   if (std::ranges::count(trying, trial.failure->phase) == 0 ||
       trial.completed.value_or(Completed{}).count > 0)
     return;
-  excuse(fmt::format("the device lacks {}; tried anyway: {}", extension->second, trial.failure->message),
-         recording);
+  mark_unsupported(
+      fmt::format("the device lacks {}; tried anyway: {}", extension->second, trial.failure->message),
+      trial_result);
 }
 
-Recording direct(const Setting& setting) {
-  Recording recording = perform_beside({"OpenGL", Phase::graphics, play_without_opencl}, setting, play);
-  excuse_unlisted(recording);
-  return recording;
+TrialResult run_with_diagnosis(const TrialConfig& config) {
+  TrialResult trial_result =
+      run_trial_beside({"OpenGL", Phase::graphics, run_without_opencl}, config, run_workers);
+  mark_unlisted_unsupported(trial_result);
+  return trial_result;
 }
 
 // Only sharing is ever imitated.
-Axes settle(Axes axes) {
+Axes normalize_axes(Axes axes) {
   if (text_at(axes, "path") != "gl-sharing") axes["enforce"] = std::string("real");
   return axes;
 }
@@ -89,9 +91,9 @@ Scenario describe() {
                      "The extension that the device offers defines how a frame is shared and synchronised.")},
       .metrics = step_metrics(),
       .columns = {{"throughput", "frames/s"}, {"latency_p50_ms", "p50 ms"}, {"latency_p99_ms", "p99 ms"}},
-      .settle = settle,
+      .normalize_axes = normalize_axes,
       .estimate = [](const Axes& axes) { return Seconds(1 + (number_at(axes, "frames") / 1000)); },
-      .direct = direct,
+      .run_with_diagnosis = run_with_diagnosis,
   };
 }
 

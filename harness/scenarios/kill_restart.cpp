@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <csignal>
 
-#include "harness/trial/control.hpp"
-#include "harness/trial/worker_usage.hpp"
+#include "harness/trial/common_window.hpp"
 #include "harness/trial/compute_modes.hpp"
+#include "harness/trial/control.hpp"
 #include "harness/trial/recovery.hpp"
 #include "harness/trial/scenario.hpp"
-#include "harness/trial/common_window.hpp"
+#include "harness/trial/worker_usage.hpp"
 
 namespace clrig::kill_restart_scenario {
 namespace {
@@ -25,78 +25,79 @@ int signal_named(const std::string& name) {
 }
 
 // On the victim's device, unless its mode allows only one process there.
-Workers start_bystanders(Stage& stage, const Modes& modes) {
-  const auto count = static_cast<std::size_t>(integer_at(stage.axes(), "bystanders"));
-  const auto& devices = stage.setting().devices;
-  const bool exclusive = modes.at(devices.front().id) == Mode::exclusive;
+Workers start_bystanders(TrialContext& context, const ComputeModes& modes) {
+  const auto count = static_cast<std::size_t>(integer_at(context.axes(), "bystanders"));
+  const auto& devices = context.config().devices;
+  const bool exclusive = modes.at(devices.front().id) == ComputeMode::exclusive;
   if (exclusive && count >= devices.size()) {
-    stage.unsupported(
+    context.unsupported(
         fmt::format("in exclusive mode each bystander needs a device of its own, and there are {} to spare",
                     devices.size() - 1));
   }
   Workers bystanders;
   while (bystanders.size() < count) {
     bystanders.push_back(
-        &stage.start_worker(devices[exclusive ? bystanders.size() + 1 : 0].id, {.role = "bystander"}));
+        &context.start_worker(devices[exclusive ? bystanders.size() + 1 : 0].id, {.role = "bystander"}));
   }
-  for (Worker* worker : bystanders) await_ready(stage, *worker);
-  start_stepping(stage, bystanders);
+  for (Worker* worker : bystanders) await_ready(context, *worker);
+  start_stepping(context, bystanders);
   return bystanders;
 }
 
-void stop_bystanders(Stage& stage, const Workers& bystanders) {
+void stop_bystanders(TrialContext& context, const Workers& bystanders) {
   if (bystanders.empty()) return;
   for (const Worker* worker : bystanders) worker->process->page().stop = true;
   Histogram latency;
   for (const Worker* worker : bystanders) {
-    stage.await<Measured>(*worker);
+    context.await<Measured>(*worker);
     latency.merge(worker->process->page().latency);
   }
-  stage.check_waits(bystanders);
-  stage.trial().metrics["bystander_step_ms"] = Milliseconds(latency.quantile(0.5)).count();
-  stage.trial().metrics["bystander_stall_ms"] = Milliseconds(latency.max()).count();
+  context.check_waits(bystanders);
+  context.trial().metrics["bystander_step_ms"] = Milliseconds(latency.quantile(0.5)).count();
+  context.trial().metrics["bystander_stall_ms"] = Milliseconds(latency.max()).count();
 }
 
 // Returns the victim that was signalled in time.
-Worker& strike(Stage& stage, const std::string& device, const Workers& bystanders) {
-  const std::string& at = text_at(stage.axes(), "at");
-  AmbushOrder order{signal_named(text_at(stage.axes(), "signal")),
-                    from_name<Moment>(at).value_or(Moment::kernel)};
+Worker& kill_and_restore(TrialContext& context, const std::string& device, const Workers& bystanders) {
+  const std::string& at = text_at(context.axes(), "at");
+  TimedSignalOrder order{signal_named(text_at(context.axes(), "signal")),
+                         from_name<SignalPoint>(at).value_or(SignalPoint::kernel)};
   for (order.delay = first_delay; order.delay > Clock::duration::zero();) {
     // So that there is a compilation to interrupt. The restart inherits whatever it leaves.
-    if (order.moment == Moment::build) use_cold_caches(stage, std::to_string(order.delay.count()));
+    if (order.moment == SignalPoint::build) use_cold_caches(context, std::to_string(order.delay.count()));
     // Anew for each victim, so that the bystanders' figures cover only the last.
-    if (!bystanders.empty()) stage.wait_until(open_window(bystanders, std::chrono::hours(24)));
+    if (!bystanders.empty()) context.wait_until(open_window(bystanders, std::chrono::hours(24)));
 
-    Worker& victim = stage.start_worker(device, {.role = "victim", .ambush = order});
-    stage.wait([&] { return victim.process->has<Ready>() || victim.process->is_done(); });
-    const Ambush& ambush = victim.process->page().ambush;
-    if (ambush.has_sprung() && ambush.call[0] != '\0') return victim;
-    victim.part.role = ambush.has_sprung() ? "missed" : "spared";
-    stage.finish({&victim});
-    order.delay = std::min(order.delay, ambush.longest) / 2;
+    Worker& victim = context.start_worker(device, {.role = "victim", .timed_signal = order});
+    context.wait([&] { return victim.process->has<Ready>() || victim.process->is_done(); });
+    const TimedSignal& timed_signal = victim.process->page().timed_signal;
+    if (timed_signal.has_sprung() && timed_signal.call[0] != '\0') return victim;
+    victim.options.role = timed_signal.has_sprung() ? "missed" : "spared";
+    context.finish({&victim});
+    order.delay = std::min(order.delay, timed_signal.longest) / 2;
   }
-  stage.unsupported(fmt::format("the workload spends no time in a {} call that a signal could land in", at));
+  context.unsupported(
+      fmt::format("the workload spends no time in a {} call that a signal could land in", at));
 }
 
 // The evidence that it died, and where.
-Observation witness(Stage& stage, const Worker& victim, Time signalled) {
-  const Participant& process = *victim.process;
-  const Ambush& ambush = process.page().ambush;
-  const std::string signal = "SIG" + text_at(stage.axes(), "signal");
-  stage.wait([&] { return process.has_exited(); },
-             signalled + ticks(Seconds(number_at(stage.axes(), "patience"))));
+Observation witness(TrialContext& context, const Worker& victim, Time signalled) {
+  const ChildProcess& process = *victim.process;
+  const TimedSignal& timed_signal = process.page().timed_signal;
+  const std::string signal = "SIG" + text_at(context.axes(), "signal");
+  context.wait([&] { return process.has_exited(); },
+               signalled + ticks(Seconds(number_at(context.axes(), "patience"))));
   if (!process.has_exited())
-    stage.violation("survived", fmt::format("the process is still there after {}", signal));
-  stage.trial().metrics["exit_s"] = Seconds(Clock::now() - signalled).count();
+    context.violation("survived", fmt::format("the process is still there after {}", signal));
+  context.trial().metrics["exit_s"] = Seconds(Clock::now() - signalled).count();
 
   const Failure end = process.failed().value_or(Failed{}).failure;
-  if (end.signal != ambush.order.signal)
-    stage.trial().warnings.push_back(
+  if (end.signal != timed_signal.order.signal)
+    context.trial().warnings.push_back(
         fmt::format("after {} the victim ended otherwise: {}", signal, end.message));
-  stage.trial().metrics["signal_after_ms"] = Milliseconds(ambush.order.delay).count();
-  const std::string call(ambush.call.begin(), std::ranges::find(ambush.call, '\0'));
-  const bool in_kernel = ambush.order.moment == Moment::kernel;
+  context.trial().metrics["signal_after_ms"] = Milliseconds(timed_signal.order.delay).count();
+  const std::string call(timed_signal.call.begin(), std::ranges::find(timed_signal.call, '\0'));
+  const bool in_kernel = timed_signal.order.moment == SignalPoint::kernel;
   return {.result = "killed",
           .message = fmt::format("{} came while {}.", signal,
                                  in_kernel ? "a kernel was submitted and not yet waited out"
@@ -105,23 +106,23 @@ Observation witness(Stage& stage, const Worker& victim, Time signalled) {
           .call = call};
 }
 
-void play(Stage& stage) {
-  const std::string& device = stage.setting().devices.front().id;
-  const Modes modes = impose_mode(stage);
-  if (modes.at(device) == Mode::prohibited)
-    stage.unsupported("in prohibited mode no process can start, so none can be killed");
-  stage.driver() = stage.driver().with_layer();
+void run_workers(TrialContext& context) {
+  const std::string& device = context.config().devices.front().id;
+  const ComputeModes modes = impose_mode(context);
+  if (modes.at(device) == ComputeMode::prohibited)
+    context.unsupported("in prohibited mode no process can start, so none can be killed");
+  context.driver() = context.driver().with_layer();
 
-  const Workers bystanders = start_bystanders(stage, modes);
-  const auto before = stage.gpus().sample();
-  const Worker& victim = strike(stage, device, bystanders);
-  const Time signalled{Clock::duration(victim.process->page().ambush.due)};
-  stage.trial().observed = witness(stage, victim, signalled);
+  const Workers bystanders = start_bystanders(context, modes);
+  const auto before = context.gpus().sample();
+  const Worker& victim = kill_and_restore(context, device, bystanders);
+  const Time signalled{Clock::duration(victim.process->page().timed_signal.due)};
+  context.trial().observed = witness(context, victim, signalled);
 
-  await_recovery(stage, device, signalled, "the kill");
-  stop_bystanders(stage, bystanders);
-  await_memory(stage, device, before);
-  stage.trial().devices.front().metrics = stage.trial().metrics;
+  await_recovery(context, device, signalled, "the kill");
+  stop_bystanders(context, bystanders);
+  await_memory(context, device, before);
+  context.trial().devices.front().metrics = context.trial().metrics;
 }
 
 // Other devices are there only for bystanders that exclusive mode might keep off the victim's.
@@ -156,10 +157,10 @@ Scenario describe() {
                   {"memory_kept_mib", "MiB kept"},
                   {"bystander_step_ms", "step ms"},
                   {"bystander_stall_ms", "stall ms"}},
-      .settle = settle_mode,
+      .normalize_axes = normalize_mode_axes,
       .place = place,
       .estimate = [](const Axes& axes) { return Seconds(2 + (0.2 * number_at(axes, "bystanders"))); },
-      .play = play,
+      .run = run_workers,
   };
 }
 

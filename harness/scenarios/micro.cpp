@@ -1,21 +1,21 @@
-#include "harness/trial/worker_usage.hpp"
 #include "harness/trial/scenario.hpp"
+#include "harness/trial/worker_usage.hpp"
 
 namespace clrig::micro_scenario {
 namespace {
 
 // The cases themselves are in benchmarks/micro.
-void play(Stage& stage) {
-  stage.driver().use_its_cpp_runtime(stage.crew().scratch() / "runtime");
-  std::erase_if(stage.driver().environment,
+void run_workers(TrialContext& context) {
+  context.driver().use_its_cpp_runtime(context.process_set().scratch() / "runtime");
+  std::erase_if(context.driver().environment,
                 [](const auto& variable) { return variable.first.starts_with("BENCHMARK_"); });
-  Worker& worker = stage.start_idle(stage.setting().worker, stage.setting().devices.front().id);
-  stage.start_probe(worker, "micro");
-  stage.wait([&] { return worker.process->facts().contains(unit_fact); });
-  stage.gpus().request();
-  const Metrics figures = stage.await_probe(worker);
-  record_footprint(stage, {&worker}, stage.gpus().collect());
-  stage.trial().metrics = worker.metrics = figures;
+  Worker& worker = context.start_idle(context.config().worker, context.config().devices.front().id);
+  context.start_probe(worker, "micro");
+  context.wait([&] { return worker.process->facts().contains(unit_fact); });
+  context.gpus().request();
+  const Metrics figures = context.await_probe(worker);
+  record_footprint(context, {&worker}, context.gpus().collect());
+  context.trial().metrics = worker.metrics = figures;
 }
 
 Scenario describe() {
@@ -39,7 +39,7 @@ Scenario describe() {
                   {"standard_value", "standard shape"},
                   {"shape", "best shape"}},
       .estimate = [](const Axes& axes) { return Seconds(1.5 + (4 * number_at(axes, "seconds"))); },
-      .play = play,
+      .run = run_workers,
   };
 }
 

@@ -1,25 +1,25 @@
+#include "harness/trial/common_window.hpp"
 #include "harness/trial/control.hpp"
 #include "harness/trial/scenario.hpp"
-#include "harness/trial/common_window.hpp"
 
 namespace clrig::threads_scenario {
 namespace {
 
-void play(Stage& stage) {
+void run_workers(TrialContext& context) {
   // So that the threads compile at once too.
-  use_cold_caches(stage);
-  Worker& worker = stage.start_idle(stage.setting().worker, stage.setting().devices.front().id);
-  stage.trial().metrics = worker.metrics = stage.probe({&worker}, "threads").front();
+  use_cold_caches(context);
+  Worker& worker = context.start_idle(context.config().worker, context.config().devices.front().id);
+  context.trial().metrics = worker.metrics = context.probe({&worker}, "threads").front();
 }
 
-Recording direct(const Setting& setting) {
-  Recording recording = Stage::perform(setting, play);
+TrialResult run_with_diagnosis(const TrialConfig& config) {
+  TrialResult trial_result = TrialContext::run_trial(config, run_workers);
   // With shared events, nothing comes in these phases but the failing of them and what follows.
-  const Phase phase = recording.trial.failure.value_or(Failure{}).phase;
-  if (text_at(setting.axes, "shared") == "events" && phase >= Phase::ready && phase != Phase::measure)
-    recording.trial.basis =
+  const Phase phase = trial_result.trial.failure.value_or(Failure{}).phase;
+  if (text_at(config.axes, "shared") == "events" && phase >= Phase::ready && phase != Phase::measure)
+    trial_result.trial.basis =
         relied_on("Once a command has failed, the specification leaves its context to the driver.").basis;
-  return checked_against_control(std::move(recording), setting, "threads");
+  return checked_against_control(std::move(trial_result), config, "threads");
 }
 
 Scenario describe() {
@@ -41,7 +41,7 @@ Scenario describe() {
           [](const Axes& axes) {
             return Seconds(2 + (number_at(axes, "threads") * (0.1 + (number_at(axes, "rounds") / 5000))));
           },
-      .direct = direct,
+      .run_with_diagnosis = run_with_diagnosis,
   };
 }
 

@@ -37,15 +37,15 @@ Growth growth_of(std::span<const Reading> readings, double noise, double tolerat
     const bool steady = third > noise && fourth + noise > 0.75 * third;
     // A cache that has just filled still shows in the last quarter's slope.
     const bool to_the_end = slope_between(readings, 0.875, 1) * quarter > fourth / 4;
-    growth.course = steady && to_the_end ? Course::leak : Course::unsettled;
+    growth.course = steady && to_the_end ? GrowthPattern::leak : GrowthPattern::unsettled;
   } else if (std::min(third, fourth) > noise / 4) {
-    growth.course = Course::unsettled;
+    growth.course = GrowthPattern::unsettled;
   } else if (growth.total > std::max(4 * noise, 16 * fourth)) {
-    growth.course = Course::levels_off;
+    growth.course = GrowthPattern::levels_off;
   }
-  if (growth.course > Course::slight && growth.per_cycle <= tolerated_per_cycle &&
+  if (growth.course > GrowthPattern::slight && growth.per_cycle <= tolerated_per_cycle &&
       fourth <= tolerated_per_cycle * quarter)
-    growth.course = Course::slight;
+    growth.course = GrowthPattern::slight;
   return growth;
 }
 

@@ -11,7 +11,7 @@ struct Reading {
   double amount = 0;
 };
 
-enum class Course : std::uint8_t {
+enum class GrowthPattern : std::uint8_t {
   flat,
   // It grew, and has stopped.
   levels_off,
@@ -23,7 +23,7 @@ enum class Course : std::uint8_t {
 };
 
 struct Growth {
-  Course course = Course::flat;
+  GrowthPattern course = GrowthPattern::flat;
   // Over the second half.
   double per_cycle = 0;
   double total = 0;

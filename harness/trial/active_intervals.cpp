@@ -4,22 +4,22 @@
 
 namespace clrig {
 
-double joint_figure(const std::vector<std::vector<Spell>>& processes) {
+double joint_figure(const std::vector<std::vector<ActiveInterval>>& processes) {
   // After the first process's last spell the load falls away.
   std::int64_t horizon = INT64_MAX;
   for (const auto& own : processes) horizon = std::min(horizon, own.back().end);
-  std::vector<Spell> spells;
-  for (const auto& own : processes) std::ranges::copy(own, std::back_inserter(spells));
-  std::ranges::sort(spells, {}, &Spell::begin);
+  std::vector<ActiveInterval> active_intervals;
+  for (const auto& own : processes) std::ranges::copy(own, std::back_inserter(active_intervals));
+  std::ranges::sort(active_intervals, {}, &ActiveInterval::begin);
 
   double work = 0;
   double busy = 0;
   std::int64_t reached = INT64_MIN;
-  for (const Spell& spell : spells) {
-    const std::int64_t end = std::min(spell.end, horizon);
-    if (end <= spell.begin) continue;
-    work += spell.figure * static_cast<double>(end - spell.begin);
-    if (end > reached) busy += static_cast<double>(end - std::max(spell.begin, reached));
+  for (const ActiveInterval& active_interval : active_intervals) {
+    const std::int64_t end = std::min(active_interval.end, horizon);
+    if (end <= active_interval.begin) continue;
+    work += active_interval.figure * static_cast<double>(end - active_interval.begin);
+    if (end > reached) busy += static_cast<double>(end - std::max(active_interval.begin, reached));
     reached = std::max(reached, end);
   }
   return work / busy;

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "harness/os/procfs.hpp"
-#include "harness/trial/worker_usage.hpp"
 #include "harness/trial/active_intervals.hpp"
+#include "harness/trial/worker_usage.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -42,14 +42,15 @@ Metrics combine(const Workers& workers, const std::string& rate_metric) {
   const double mean = metrics["throughput"];
   Histogram latency;
   double squares = 0;
-  std::vector<std::vector<Spell>> spells;
+  std::vector<std::vector<ActiveInterval>> active_intervals;
   for (const Worker* worker : workers) {
     latency.merge(worker->process->page().latency);
-    if (!worker->spells.empty()) spells.push_back(worker->spells);
+    if (!worker->active_intervals.empty()) active_intervals.push_back(worker->active_intervals);
     squares += worker->metrics.at("throughput") * worker->metrics.at("throughput");
   }
   metrics["throughput"] *= count;
-  metrics[rate_metric] = spells.empty() ? metrics[rate_metric] * count : joint_figure(spells);
+  metrics[rate_metric] =
+      active_intervals.empty() ? metrics[rate_metric] * count : joint_figure(active_intervals);
   metrics["fairness"] = std::min(1.0, count * mean * mean / squares);
   add_latency(latency, metrics);
   return metrics;
@@ -84,9 +85,9 @@ void add_latency(const Histogram& latency, Metrics& metrics) {
   metrics["latency_max_ms"] = Milliseconds(latency.max()).count();
 }
 
-void start_stepping(Stage& stage, const Workers& workers) {
+void start_stepping(TrialContext& context, const Workers& workers) {
   for (const Worker* worker : workers) worker->process->tell(Measure{});
-  for (const Worker* worker : workers) stage.await<Running>(*worker);
+  for (const Worker* worker : workers) context.await<Running>(*worker);
 }
 
 // A window counts only if every worker could see it before it began. On a loaded host that takes retries.
@@ -100,57 +101,57 @@ Time open_window(const Workers& workers, Seconds length) {
   }
 }
 
-std::vector<double> await_all_ready(Stage& stage, const Workers& workers) {
+std::vector<double> await_all_ready(TrialContext& context, const Workers& workers) {
   std::vector<double> work_per_step;
-  for (Worker* worker : workers) work_per_step.push_back(await_ready(stage, *worker).work_per_step);
+  for (Worker* worker : workers) work_per_step.push_back(await_ready(context, *worker).work_per_step);
   return work_per_step;
 }
 
-void follow_window(Stage& stage, const Workers& workers, Time begin, Seconds length,
+void follow_window(TrialContext& context, const Workers& workers, Time begin, Seconds length,
                    const std::vector<double>& work_per_step) {
-  stage.wait_until(begin);
+  context.wait_until(begin);
   const auto cpu = read_cpu(workers);
-  stage.wait_until(begin + ticks(length / 2));
-  stage.gpus().request();
-  stage.wait_until(begin + ticks(length));
+  context.wait_until(begin + ticks(length / 2));
+  context.gpus().request();
+  context.wait_until(begin + ticks(length));
   record_cpu_share(workers, cpu);
   for (const Worker* worker : workers) {
-    while (stage.await<Covered>(*worker).window_begin != begin.time_since_epoch().count()) {
+    while (context.await<WindowComplete>(*worker).window_begin != begin.time_since_epoch().count()) {
     }
   }
   for (const Worker* worker : workers) worker->process->page().stop = true;
 
-  const std::string& rate_metric = stage.setting().workload->rate.name;
+  const std::string& rate_metric = context.config().workload->rate.name;
   for (std::size_t i = 0; i < workers.size(); ++i) {
-    const auto [steps, own_metrics, spells, warnings] = stage.await<Measured>(*workers[i]);
-    workers[i]->spells = spells;
-    for (const auto& warning : warnings) add_once(stage.trial().warnings, warning);
+    const auto [steps, own_metrics, active_intervals, warnings] = context.await<Measured>(*workers[i]);
+    workers[i]->active_intervals = active_intervals;
+    for (const auto& warning : warnings) add_once(context.trial().warnings, warning);
     for (const auto& [name, value] : own_metrics) workers[i]->metrics[name] = value;
     workers[i]->metrics["throughput"] = steps / length.count();
-    workers[i]->metrics[rate_metric] =
-        spells.empty() ? steps * work_per_step[i] / length.count() : joint_figure({spells});
+    workers[i]->metrics[rate_metric] = active_intervals.empty() ? steps * work_per_step[i] / length.count()
+                                                                : joint_figure({active_intervals});
     add_latency(workers[i]->process->page().latency, workers[i]->metrics);
   }
-  record_footprint(stage, workers, stage.gpus().collect());
-  stage.check_waits(workers);
+  record_footprint(context, workers, context.gpus().collect());
+  context.check_waits(workers);
 
-  Trial& trial = stage.trial();
+  Trial& trial = context.trial();
   trial.metrics = combine(workers, rate_metric);
   for (auto& device : trial.devices)
     device.metrics = combine(workers_on(workers, device.name.id), rate_metric);
 }
 
-void measure_together(Stage& stage, const Workers& workers, Seconds length,
+void measure_together(TrialContext& context, const Workers& workers, Seconds length,
                       const std::function<void()>& when_ready) {
-  const auto work_per_step = await_all_ready(stage, workers);
+  const auto work_per_step = await_all_ready(context, workers);
   when_ready();
-  start_stepping(stage, workers);
-  follow_window(stage, workers, open_window(workers, length), length, work_per_step);
+  start_stepping(context, workers);
+  follow_window(context, workers, open_window(workers, length), length, work_per_step);
   const auto made_few = [&](const Worker* worker) {
     return worker->metrics.at("throughput") < few_steps / length.count();
   };
   if (std::ranges::any_of(workers, made_few)) {
-    stage.trial().warnings.push_back(
+    context.trial().warnings.push_back(
         fmt::format("a process made under {} steps in the window; raise \"seconds\"", few_steps));
   }
 }

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "harness/util/words.hpp"
 #include "harness/trial/evidence.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -16,20 +16,21 @@ namespace {
 constexpr int tries_alone = 3;
 
 // Before its first order a worker is loading the library, and after its last it runs the exit handlers.
-bool may_be_at_fault(const Cohabitant& cohabitant, const Failure& failure) {
-  return failure.phase == cohabitant.phase || failure.phase == Phase::start || failure.phase == Phase::exit;
+bool may_be_at_fault(const CompanionLibrary& companion, const Failure& failure) {
+  return failure.phase == companion.phase || failure.phase == Phase::start || failure.phase == Phase::exit;
 }
 
-std::optional<Failure> failure_alone(const Cohabitant& cohabitant, Setting setting, const Failure& like,
-                                     const Environment& drivers_own = {}) {
-  setting.monitored.clear();
+std::optional<Failure> failure_alone(const CompanionLibrary& companion, TrialConfig config,
+                                     const Failure& like, const Environment& drivers_own = {}) {
+  config.monitored.clear();
   for (int i = 0; i < tries_alone; ++i) {
-    const Recording control = Stage::perform(setting, [&](Stage& stage) {
-      stage.driver() = {.environment = driverless_environment(stage.crew().scratch() / "no-driver")};
+    const TrialResult control = TrialContext::run_trial(config, [&](TrialContext& context) {
+      context.driver() = {.environment =
+                              driverless_environment(context.process_set().scratch() / "no-driver")};
       for (const auto& [name, value] : drivers_own) {
-        if (!name.starts_with("OCL_ICD_")) stage.driver().environment[name] = value;
+        if (!name.starts_with("OCL_ICD_")) context.driver().environment[name] = value;
       }
-      cohabitant.play_alone(stage);
+      companion.run_alone(context);
     });
     const auto& failure = control.trial.failure;
     if (!failure || failure->phase != like.phase || failure->call != like.call) continue;
@@ -41,14 +42,15 @@ std::optional<Failure> failure_alone(const Cohabitant& cohabitant, Setting setti
 }
 
 // A driver is its library and its variables, and either can break another library.
-std::string what_it_takes(const Cohabitant& cohabitant, const Setting& setting, const Failure& failure) {
-  const Environment& variables = setting.driver.driver.env;
-  if (variables.empty() || !failure_alone(cohabitant, setting, failure, variables))
-    return fmt::format("With no OpenCL driver visible, {} does not fail there.", cohabitant.name);
+std::string what_it_takes(const CompanionLibrary& companion, const TrialConfig& config,
+                          const Failure& failure) {
+  const Environment& variables = config.driver.driver.env;
+  if (variables.empty() || !failure_alone(companion, config, failure, variables))
+    return fmt::format("With no OpenCL driver visible, {} does not fail there.", companion.name);
   std::vector<std::string> names;
   for (const auto& variable : variables) names.push_back(variable.first);
   return fmt::format("The variables given to this driver ({}) make {} fail there, even without its library.",
-                     join(names), cohabitant.name);
+                     join(names), companion.name);
 }
 
 // Open MPI draws a box round its complaints.
@@ -81,29 +83,29 @@ std::vector<std::string> twins_among(const std::vector<std::string>& libraries) 
 
 }  // namespace
 
-Recording perform_beside(const Cohabitant& cohabitant, const Setting& setting,
-                         const std::function<void(Stage&)>& play) {
-  Recording recording = Stage::perform(setting, [&](Stage& stage) {
-    stage.trace_libraries();
-    play(stage);
+TrialResult run_trial_beside(const CompanionLibrary& companion, const TrialConfig& config,
+                             const std::function<void(TrialContext&)>& run_workers) {
+  TrialResult trial_result = TrialContext::run_trial(config, [&](TrialContext& context) {
+    context.trace_libraries();
+    run_workers(context);
   });
-  const Trial& trial = recording.trial;
+  const Trial& trial = trial_result.trial;
   // With no process to its name, the error is clrig's own.
   const bool own_error = trial.outcome == Outcome::harness_error && trial.processes.empty();
-  if (!trial.failure || trial.outcome == Outcome::unsupported || own_error) return recording;
+  if (!trial.failure || trial.outcome == Outcome::unsupported || own_error) return trial_result;
 
-  if (may_be_at_fault(cohabitant, *trial.failure)) {
-    if (const auto own = failure_alone(cohabitant, setting, *trial.failure)) {
-      excuse(fmt::format("{} fails here with no OpenCL driver visible too: {}{}", cohabitant.name,
-                         own->message, first_words(own->output)),
-             recording);
-      return recording;
+  if (may_be_at_fault(companion, *trial.failure)) {
+    if (const auto own = failure_alone(companion, config, *trial.failure)) {
+      mark_unsupported(fmt::format("{} fails here with no OpenCL driver visible too: {}{}", companion.name,
+                                   own->message, first_words(own->output)),
+                       trial_result);
+      return trial_result;
     }
-    add_diagnosis(what_it_takes(cohabitant, setting, *trial.failure), recording);
+    add_diagnosis(what_it_takes(companion, config, *trial.failure), trial_result);
   }
   if (const auto twins = twins_among(trial.libraries); !twins.empty() && trial.outcome == Outcome::crash)
-    add_diagnosis(fmt::format("Loaded side by side: {}.", join(twins, "; ")), recording);
-  return recording;
+    add_diagnosis(fmt::format("Loaded side by side: {}.", join(twins, "; ")), trial_result);
+  return trial_result;
 }
 
 }  // namespace clrig

@@ -5,18 +5,18 @@
 
 namespace clrig {
 
-struct Cohabitant {
+struct CompanionLibrary {
   // As in a sentence.
   std::string name;
   // The one that a worker is in while it calls the library.
   Phase phase;
   // Uses the library as the trial does, and makes no OpenCL call.
-  std::function<void(Stage&)> play_alone;
+  std::function<void(TrialContext&)> run_alone;
 };
 
-// Plays a trial and records the libraries that it loads. If it fails where the cohabitant may be at fault,
-// plays that alone with no driver visible. Should it fail there too, the trial is `unsupported`.
-Recording perform_beside(const Cohabitant& cohabitant, const Setting& setting,
-                         const std::function<void(Stage&)>& play);
+// Plays a trial and records the libraries that it loads. If it fails where the companion library may be at
+// fault, plays that alone with no driver visible. Should it fail there too, the trial is `unsupported`.
+TrialResult run_trial_beside(const CompanionLibrary& companion, const TrialConfig& config,
+                             const std::function<void(TrialContext&)>& run_workers);
 
 }  // namespace clrig

@@ -3,27 +3,27 @@
 #include <fmt/format.h>
 
 #include "harness/trial/evidence.hpp"
-#include "harness/trial/worker_usage.hpp"
 #include "harness/trial/scenario.hpp"
+#include "harness/trial/worker_usage.hpp"
 
 namespace clrig {
 
-Worker& work_alone(Stage& stage, Part part) {
-  Worker& worker = stage.start_worker(stage.setting().devices.front().id, std::move(part));
-  await_ready(stage, worker);
-  stage.finish({&worker});
+Worker& work_alone(TrialContext& context, WorkerOptions options) {
+  Worker& worker = context.start_worker(context.config().devices.front().id, std::move(options));
+  await_ready(context, worker);
+  context.finish({&worker});
   return worker;
 }
 
-void use_cold_caches(Stage& stage, const std::string& name) {
-  stage.driver().use_caches_in(stage.crew().scratch() / name);
+void use_cold_caches(TrialContext& context, const std::string& name) {
+  context.driver().use_caches_in(context.process_set().scratch() / name);
 }
 
-Recording decline(const Setting& setting, const std::string& why) {
-  return Stage::perform(setting, [&](Stage& stage) { stage.unsupported(why); });
+TrialResult decline(const TrialConfig& config, const std::string& why) {
+  return TrialContext::run_trial(config, [&](TrialContext& context) { context.unsupported(why); });
 }
 
-void blame_ordinary_use(const std::string& when, Recording& failed) {
+void blame_ordinary_use(const std::string& when, TrialResult& failed) {
   if (!is_failure(failed.trial.outcome)) return;
   add_diagnosis(fmt::format("It failed {}.", when), failed);
   // Of how a process ends, the specification promises nothing.
@@ -31,19 +31,20 @@ void blame_ordinary_use(const std::string& when, Recording& failed) {
     failed.trial.basis = ordinary_use().basis;
 }
 
-Recording checked_against_control(Recording recording, const Setting& setting, const std::string& without) {
-  if (!is_failure(recording.trial.outcome)) return recording;
-  const Trial control = Stage::perform(setting, [](Stage& stage) {
-                          use_cold_caches(stage);
-                          work_alone(stage);
+TrialResult checked_against_control(TrialResult trial_result, const TrialConfig& config,
+                                    const std::string& without) {
+  if (!is_failure(trial_result.trial.outcome)) return trial_result;
+  const Trial control = TrialContext::run_trial(config, [](TrialContext& context) {
+                          use_cold_caches(context);
+                          work_alone(context);
                         }).trial;
   if (control.outcome == Outcome::pass) {
-    add_diagnosis(fmt::format("A process works without {}.", without), recording);
+    add_diagnosis(fmt::format("A process works without {}.", without), trial_result);
   } else if (is_failure(control.outcome)) {
     add_diagnosis(fmt::format("A process afterwards fails without {} too: {}.", without, ending_of(control)),
-                  recording);
+                  trial_result);
   }
-  return recording;
+  return trial_result;
 }
 
 std::string ending_of(const Trial& failed) {

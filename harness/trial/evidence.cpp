@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "harness/util/words.hpp"
 #include "harness/trial/signature.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -30,41 +30,41 @@ Failure signed_failure(const Failed& failed, const std::string& output) {
   return failure;
 }
 
-void record_outcome(const Failed& failed, const std::string& output, Recording& recording) {
-  recording.trial.outcome = failed.outcome;
-  recording.trial.failure = signed_failure(failed, output);
+void record_outcome(const Failed& failed, const std::string& output, TrialResult& trial_result) {
+  trial_result.trial.outcome = failed.outcome;
+  trial_result.trial.failure = signed_failure(failed, output);
   if (failed.outcome != Outcome::unsupported)
-    recording.evidence["failure.txt"] = failed.failure.message + '\n';
+    trial_result.evidence["failure.txt"] = failed.failure.message + '\n';
 }
 
-void add_evidence(const Participant& process, const std::string& prefix, Recording& recording) {
-  if (!process.output().empty()) recording.evidence[prefix + "output.txt"] = process.output();
-  if (!process.stacks().empty()) recording.evidence[prefix + "stacks.txt"] = process.stacks();
+void add_evidence(const ChildProcess& process, const std::string& prefix, TrialResult& trial_result) {
+  if (!process.output().empty()) trial_result.evidence[prefix + "output.txt"] = process.output();
+  if (!process.stacks().empty()) trial_result.evidence[prefix + "stacks.txt"] = process.stacks();
 }
 
-void record_failure(const Participant& process, const Failed& failed, Recording& recording) {
-  record_outcome(failed, process.output(), recording);
-  if (failed.outcome != Outcome::unsupported) add_evidence(process, "", recording);
+void record_failure(const ChildProcess& process, const Failed& failed, TrialResult& trial_result) {
+  record_outcome(failed, process.output(), trial_result);
+  if (failed.outcome != Outcome::unsupported) add_evidence(process, "", trial_result);
 }
 
-void record_violation(std::string check, std::string message, Recording& recording) {
-  Trial& trial = recording.trial;
+void record_violation(std::string check, std::string message, TrialResult& trial_result) {
+  Trial& trial = trial_result.trial;
   record_outcome({Outcome::violation,
                   {.phase = Phase::ready,
                    .check = std::move(check),
                    .message = std::move(message),
                    .figures = {trial.metrics.begin(), trial.metrics.end()}}},
-                 "", recording);
+                 "", trial_result);
   drop_metrics(trial);
 }
 
-void Breaches::add(const char* check, std::string clause) {
+void Violations::add(const char* check, std::string clause) {
   checks_.emplace_back(check);
   clauses_.push_back(std::move(clause));
 }
 
-void Breaches::record(Recording& recording) const {
-  if (!checks_.empty()) record_violation(join(checks_, "+"), join(clauses_, "; "), recording);
+void Violations::record(TrialResult& trial_result) const {
+  if (!checks_.empty()) record_violation(join(checks_, "+"), join(clauses_, "; "), trial_result);
 }
 
 void drop_metrics(Trial& trial) {
@@ -74,19 +74,19 @@ void drop_metrics(Trial& trial) {
   for (auto& process : trial.processes) process.metrics.clear();
 }
 
-void add_diagnosis(const std::string& sentence, Recording& recording) {
-  auto& failure = recording.trial.failure;
+void add_diagnosis(const std::string& sentence, TrialResult& trial_result) {
+  auto& failure = trial_result.trial.failure;
   if (!failure) return;
   failure->diagnosis = failure->diagnosis ? *failure->diagnosis + ' ' + sentence : sentence;
-  recording.evidence["failure.txt"] += sentence + '\n';
+  trial_result.evidence["failure.txt"] += sentence + '\n';
 }
 
-void excuse(std::string message, Recording& recording) {
-  const Failure was = recording.trial.failure.value_or(Failure{});
-  recording.evidence["failure.txt"] += message + '\n';
+void mark_unsupported(std::string message, TrialResult& trial_result) {
+  const Failure was = trial_result.trial.failure.value_or(Failure{});
+  trial_result.evidence["failure.txt"] += message + '\n';
   record_outcome({Outcome::unsupported, {.phase = was.phase, .message = std::move(message)}}, was.output,
-                 recording);
-  for (auto& process : recording.trial.processes) {
+                 trial_result);
+  for (auto& process : trial_result.trial.processes) {
     if (process.outcome == Outcome::pass) continue;
     process.outcome = Outcome::unsupported;
     process.signature.reset();

@@ -1,30 +1,30 @@
 // From a failure to its record: the signature, the tail of the output, and the evidence folder's files.
 #pragma once
 
-#include "harness/process/child_process.hpp"
 #include "harness/model/trial.hpp"
+#include "harness/process/child_process.hpp"
 
 namespace clrig {
 
 // With its output and signature filled in.
 Failure signed_failure(const Failed& failed, const std::string& output);
 
-void record_outcome(const Failed& failed, const std::string& output, Recording& recording);
+void record_outcome(const Failed& failed, const std::string& output, TrialResult& trial_result);
 // Its output and stacks, in files whose names begin with `prefix`.
-void add_evidence(const Participant& process, const std::string& prefix, Recording& recording);
+void add_evidence(const ChildProcess& process, const std::string& prefix, TrialResult& trial_result);
 // Both of the above.
-void record_failure(const Participant& process, const Failed& failed, Recording& recording);
+void record_failure(const ChildProcess& process, const Failed& failed, TrialResult& trial_result);
 
 // For a trial that had passed until its scenario weighed what it found. Its metrics become the failure's
 // figures.
-void record_violation(std::string check, std::string message, Recording& recording);
+void record_violation(std::string check, std::string message, TrialResult& trial_result);
 
 // Several broken rules, as one violation.
-class Breaches {
+class Violations {
  public:
   void add(const char* check, std::string clause);
   // Does nothing if there are none.
-  void record(Recording& recording) const;
+  void record(TrialResult& trial_result) const;
 
  private:
   std::vector<std::string> checks_;
@@ -35,8 +35,8 @@ class Breaches {
 void drop_metrics(Trial& trial);
 
 // Adds a sentence to the diagnosis of a trial that did not pass.
-void add_diagnosis(const std::string& sentence, Recording& recording);
+void add_diagnosis(const std::string& sentence, TrialResult& trial_result);
 // Makes it `unsupported`: the failure has turned out not to be the driver's. The evidence is kept.
-void excuse(std::string message, Recording& recording);
+void mark_unsupported(std::string message, TrialResult& trial_result);
 
 }  // namespace clrig

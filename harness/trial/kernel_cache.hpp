@@ -17,7 +17,7 @@ class KernelCache {
     std::uintmax_t size = 0;
   };
 
-  explicit KernelCache(const fs::path& scratch_parent) : keeper_(scratch_parent) {}
+  explicit KernelCache(const fs::path& scratch_parent) : supervisor_(scratch_parent) {}
 
   [[nodiscard]] PinnedDriver used_by(PinnedDriver driver) const;
 
@@ -31,10 +31,10 @@ class KernelCache {
   void restore_with_cut(const fs::path& entry, std::uintmax_t size) const;
 
  private:
-  [[nodiscard]] fs::path folder() const { return keeper_.scratch() / "caches"; }
-  [[nodiscard]] fs::path copy() const { return keeper_.scratch() / "copy"; }
+  [[nodiscard]] fs::path folder() const { return supervisor_.scratch() / "caches"; }
+  [[nodiscard]] fs::path copy() const { return supervisor_.scratch() / "copy"; }
 
-  Keeper keeper_;
+  Supervisor supervisor_;
 };
 
 }  // namespace clrig

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <span>
 
-#include "harness/process/host_capacity.hpp"
 #include "harness/images/image_axes.hpp"
-#include "harness/util/words.hpp"
+#include "harness/process/host_capacity.hpp"
 #include "harness/trial/trial_context.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -45,23 +45,23 @@ double least_mib_each(const Axes& axes, const std::vector<std::string>& devices)
   return least_process_mib + image_mib + (on_processors * buffers_mib);
 }
 
-double least_mib_each(const Setting& setting) {
+double least_mib_each(const TrialConfig& config) {
   std::vector<std::string> devices;
-  devices.reserve(setting.devices.size());
-  for (const DeviceName& device : setting.devices) devices.push_back(device.id);
-  return least_mib_each(setting.axes, devices);
+  devices.reserve(config.devices.size());
+  for (const DeviceName& device : config.devices) devices.push_back(device.id);
+  return least_mib_each(config.axes, devices);
 }
 
 // The largest resident set of one process at that work. Zero until there has been a warm-up.
-double& measured_mib_each(const Setting& setting) {
+double& measured_mib_each(const TrialConfig& config) {
   static std::map<std::tuple<std::string, std::string, Axes>, double> measured;
-  Axes work = setting.axes;
+  Axes work = config.axes;
   std::erase_if(work, [&](const auto& axis) {
     return axis.first != "workload" &&
-           (setting.workload == nullptr ||
-            std::ranges::count(setting.workload->axes, axis.first, &Axis::name) == 0);
+           (config.workload == nullptr ||
+            std::ranges::count(config.workload->axes, axis.first, &Axis::name) == 0);
   });
-  return measured[{setting.driver.driver.name, setting.devices.front().id, work}];
+  return measured[{config.driver.driver.name, config.devices.front().id, work}];
 }
 
 std::string memory_text(double amount_mib) {
@@ -82,16 +82,16 @@ void check_cells_fit_in_memory(const std::vector<Cell>& cells) {
   }
 }
 
-void remember_memory_use(const Setting& setting, const Worker& worker, const Ready& ready) {
+void remember_memory_use(const TrialConfig& config, const Worker& worker, const Ready& ready) {
   const auto program = ready.metrics.find("peak_memory_mib");
-  measured_mib_each(setting) =
-      program != ready.metrics.end() ? program->second : appetite_of(worker.process->pid()).memory_mib;
+  measured_mib_each(config) =
+      program != ready.metrics.end() ? program->second : process_usage_of(worker.process->pid()).memory_mib;
 }
 
-void require_free_memory(const Setting& setting) {
+void require_free_memory(const TrialConfig& config) {
   // A user's programs all start when the window opens, so they cannot be checked one by one.
-  const double program_mib = setting.command ? measured_mib_each(setting) - shared_libraries_mib : 0;
-  const double needed = processes_at_once(setting.axes) * std::max(least_mib_each(setting), program_mib);
+  const double program_mib = config.command ? measured_mib_each(config) - shared_libraries_mib : 0;
+  const double needed = processes_at_once(config.axes) * std::max(least_mib_each(config), program_mib);
   if (const double free = host_memory().free_mib; needed > free) {
     throw std::runtime_error(
         fmt::format("the trial was not started: it needs at least {} of host memory, and only {} is free; {}",
@@ -99,14 +99,14 @@ void require_free_memory(const Setting& setting) {
   }
 }
 
-void StartLimiter::admit(Stage& stage, const Worker& worker) {
+void StartLimiter::admit(TrialContext& context, const Worker& worker) {
   // The ceiling scenario makes this check itself, since its result says what stopped it.
-  if (worker.part.may_be_refused && worker.part.intent == Intent::hold) return;
+  if (worker.options.may_be_refused && worker.options.execution_mode == ExecutionMode::hold) return;
   const auto has_prepared = [](const auto& one) {
     return one.first->is_done() || one.first->page().orders_obeyed > one.second;
   };
   std::erase_if(starting_, has_prepared);
-  const double each = std::max(least_mib_each(stage.setting()), measured_mib_each(stage.setting()));
+  const double each = std::max(least_mib_each(context.config()), measured_mib_each(context.config()));
   const auto fits = [&] {
     return static_cast<double>(starting_.size() + 1) * each <= host_memory().free_mib;
   };
@@ -114,7 +114,7 @@ void StartLimiter::admit(Stage& stage, const Worker& worker) {
   if (admitted_ > 0 && !fits()) {
     // A worker counts an order after it has answered it, so that wakes nobody.
     while (!std::ranges::all_of(starting_, has_prepared))
-      stage.wait_until(Clock::now() + std::chrono::milliseconds(10));
+      context.wait_until(Clock::now() + std::chrono::milliseconds(10));
     starting_.clear();
     if (!fits()) {
       throw std::runtime_error(fmt::format(
@@ -122,7 +122,7 @@ void StartLimiter::admit(Stage& stage, const Worker& worker) {
           "is free; {}",
           admitted_ + 1, memory_text(each), memory_text(host_memory().free_mib), load_advice));
     }
-    add_once(stage.trial().warnings, "host memory was short, so the processes did not all start at once");
+    add_once(context.trial().warnings, "host memory was short, so the processes did not all start at once");
   }
   ++admitted_;
   starting_.emplace_back(worker.process, worker.process->page().orders_obeyed.load());

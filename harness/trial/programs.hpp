@@ -1,8 +1,8 @@
 // The programs that a command names, as this host has them.
 #pragma once
 
-#include "harness/protocol/command.hpp"
 #include "harness/os/posix.hpp"
+#include "harness/protocol/command.hpp"
 
 namespace clrig {
 

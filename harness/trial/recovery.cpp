@@ -13,8 +13,8 @@ namespace {
 constexpr double tolerated_mib = 32;
 constexpr auto between_tries = std::chrono::milliseconds(100);
 
-Time end_of_patience(const Stage& stage) {
-  return Clock::now() + ticks(Seconds(number_at(stage.axes(), "patience")));
+Time end_of_patience(const TrialContext& context) {
+  return Clock::now() + ticks(Seconds(number_at(context.axes(), "patience")));
 }
 
 std::optional<double> used_mib(const std::vector<GpuSample>& samples, const std::string& device) {
@@ -23,10 +23,10 @@ std::optional<double> used_mib(const std::vector<GpuSample>& samples, const std:
 }
 
 // A dead worker that NVML still lists is no stranger; it is the leak.
-bool has_new_stranger(const Stage& stage, const std::vector<GpuUser>& before,
+bool has_new_stranger(const TrialContext& context, const std::vector<GpuUser>& before,
                       const std::vector<GpuUser>& now) {
   return std::ranges::any_of(now, [&](const GpuUser& user) {
-    return std::ranges::count(before, user.pid, &GpuUser::pid) == 0 && !stage.has_started(user.pid);
+    return std::ranges::count(before, user.pid, &GpuUser::pid) == 0 && !context.has_started(user.pid);
   });
 }
 
@@ -46,54 +46,54 @@ std::vector<Metric> recovery_metrics() {
           {"memory_kept_mib", "MiB", Better::lower, "Device memory that did not come back; needs NVML"}};
 }
 
-void await_recovery(Stage& stage, const std::string& device, Time since, const char* after_what) {
-  const Time deadline = end_of_patience(stage);
+void await_recovery(TrialContext& context, const std::string& device, Time since, const char* after_what) {
+  const Time deadline = end_of_patience(context);
   for (int refused = 0;; ++refused) {
-    Worker& worker = stage.start_worker(device, {.role = "restart", .may_be_refused = true});
-    const auto refusal = stage.refusal_of(worker);
+    Worker& worker = context.start_worker(device, {.role = "restart", .may_be_refused = true});
+    const auto refusal = context.refusal_of(worker);
     if (!refusal) {
-      stage.trial().metrics["recovery_s"] = Seconds(Clock::now() - since).count();
-      stage.trial().metrics["restarts_refused"] = refused;
-      await_ready(stage, worker);
-      stage.finish({&worker});
+      context.trial().metrics["recovery_s"] = Seconds(Clock::now() - since).count();
+      context.trial().metrics["restarts_refused"] = refused;
+      await_ready(context, worker);
+      context.finish({&worker});
       return;
     }
     // What a killed compiler has left in the cache is no refusal, even if the next process mends it.
-    if (refusal->phase == Phase::build) Stage::blame(worker);
+    if (refusal->phase == Phase::build) TrialContext::blame(worker);
     if (Clock::now() >= deadline) {
-      stage.violation(
+      context.violation(
           "locked-out",
           fmt::format("{:.1f} s after {}, new processes are still refused on {}: {}",
                       Seconds(Clock::now() - since).count(), after_what, device, refusal->message),
           *refusal);
     }
-    stage.wait_until(Clock::now() + between_tries);
+    context.wait_until(Clock::now() + between_tries);
   }
 }
 
-void await_memory(Stage& stage, const std::string& device, const std::vector<GpuSample>& before) {
+void await_memory(TrialContext& context, const std::string& device, const std::vector<GpuSample>& before) {
   const auto baseline = used_mib(before, device);
   if (!baseline) return;
-  if (strangers_on(stage, device) > 0) {
-    stage.trial().warnings.push_back(
+  if (strangers_on(context, device) > 0) {
+    context.trial().warnings.push_back(
         fmt::format("whether memory came back was not checked, since other processes were using {}", device));
     return;
   }
-  for (const Time deadline = end_of_patience(stage);; stage.wait_until(Clock::now() + between_tries)) {
-    const auto samples = stage.gpus().sample();
+  for (const Time deadline = end_of_patience(context);; context.wait_until(Clock::now() + between_tries)) {
+    const auto samples = context.gpus().sample();
     const auto used = used_mib(samples, device);
     if (!used) return;
     const double kept = std::max(*used - *baseline, 0.0);
     if (kept <= tolerated_mib) {
-      stage.trial().metrics["memory_kept_mib"] = kept;
+      context.trial().metrics["memory_kept_mib"] = kept;
       return;
     }
     if (Clock::now() < deadline) continue;
-    if (has_new_stranger(stage, users_on(before, device), users_on(samples, device))) {
-      stage.unsupported(fmt::format(
+    if (has_new_stranger(context, users_on(before, device), users_on(samples, device))) {
+      context.unsupported(fmt::format(
           "{:.0f} MiB on {} did not come back, but it has a user that clrig cannot identify", kept, device));
     }
-    stage.violation("memory-leak", fmt::format("{:.0f} MiB on {} did not come back", kept, device));
+    context.violation("memory-leak", fmt::format("{:.0f} MiB on {} did not come back", kept, device));
   }
 }
 

@@ -27,11 +27,11 @@ std::vector<DeviceIds> on_each_with_the_rest(const Axes& /*axes*/, const DeviceI
 }
 
 Claim promised(std::string why, std::optional<std::string> axis, std::vector<std::string> values) {
-  return {{Footing::promised, std::move(why)}, std::move(axis), std::move(values)};
+  return {{BasisKind::promised, std::move(why)}, std::move(axis), std::move(values)};
 }
 
 Claim relied_on(std::string why, std::optional<std::string> axis, std::vector<std::string> values) {
-  return {{Footing::relied_on, std::move(why)}, std::move(axis), std::move(values)};
+  return {{BasisKind::relied_on, std::move(why)}, std::move(axis), std::move(values)};
 }
 
 Claim ordinary_use(std::optional<std::string> axis, std::vector<std::string> values) {

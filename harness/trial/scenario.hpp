@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "harness/util/clock.hpp"
 #include "harness/model/trial.hpp"
+#include "harness/util/clock.hpp"
 
 namespace clrig {
 
-class Stage;
-struct Setting;
+class TrialContext;
+struct TrialConfig;
 
 using DeviceIds = std::vector<std::string>;
 
@@ -57,15 +57,15 @@ struct Scenario {
   std::vector<std::string> unshrinkable;
   // Gives one spelling to cases that mean the same, and throws UsageError for one that makes no sense. May be
   // null.
-  Axes (*settle)(Axes) = nullptr;
+  Axes (*normalize_axes)(Axes) = nullptr;
   // The devices of each cell that a case makes under one driver.
   std::vector<DeviceIds> (*place)(const Axes&, const DeviceIds&) = on_each_device;
   // Roughly how long a trial takes.
   Seconds (*estimate)(const Axes&) = nullptr;
   // Plays one trial. If a worker fails, the stage ends the play by an exception and records why.
-  void (*play)(Stage&) = nullptr;
-  // In place of `play`, for a trial that may take several: one, and then others to find out why it failed.
-  Recording (*direct)(const Setting&) = nullptr;
+  void (*run)(TrialContext&) = nullptr;
+  // In place of `run`, for a trial that may take several: one, and then others to find out why it failed.
+  TrialResult (*run_with_diagnosis)(const TrialConfig&) = nullptr;
 };
 
 std::optional<Basis> basis_of(const Scenario& scenario, const Axes& axes);

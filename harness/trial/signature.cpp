@@ -6,8 +6,8 @@
 
 #include "harness/masking/secret_names.hpp"
 #include "harness/os/posix.hpp"
-#include "harness/util/words.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "harness/images/image_files.hpp"
-#include "harness/trial/evidence.hpp"
 #include "harness/os/disk_space.hpp"
+#include "harness/trial/evidence.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -19,19 +19,20 @@ struct Halted {};
 
 // Of the signal itself, through a handler that exits as shells report it, or of a call that it interrupted.
 // Any other death is the driver's, even while the timer runs.
-bool died_in_ambush(const Participant& process, const Failed& failed) {
-  const Ambush& ambush = process.page().ambush;
-  const int signal = ambush.order.signal;
+bool died_of_timed_signal(const ChildProcess& process, const Failed& failed) {
+  const TimedSignal& timed_signal = process.page().timed_signal;
+  const int signal = timed_signal.order.signal;
   // Its worker has seen how it ended.
-  if (process.page().guest.present) return failed.failure.check == ambushed_check;
-  return ambush.has_sprung() &&
+  if (process.page().user_program.present) return failed.failure.check == ambushed_check;
+  return timed_signal.has_sprung() &&
          (failed.failure.signal == signal || failed.failure.exit_status == 128 + signal ||
           failed.outcome == Outcome::api_error);
 }
 
 ProcessRecord record_of(const Worker& worker) {
-  ProcessRecord record{worker.part.role, worker.device, Outcome::pass, worker.metrics};
-  if (const auto& failed = worker.process->failed(); failed && !died_in_ambush(*worker.process, *failed)) {
+  ProcessRecord record{worker.options.role, worker.device, Outcome::pass, worker.metrics};
+  if (const auto& failed = worker.process->failed();
+      failed && !died_of_timed_signal(*worker.process, *failed)) {
     record.outcome = failed->outcome;
     record.signature = signed_failure(*failed, worker.process->output()).signature;
   }
@@ -46,138 +47,142 @@ Axes lightest_work() {
 
 const Failed* Worker::failure() const {
   const auto& failed = process->failed();
-  if (!failed || died_in_ambush(*process, *failed)) return nullptr;
+  if (!failed || died_of_timed_signal(*process, *failed)) return nullptr;
   // The user's program may answer a refusal by going on without OpenCL.
   const bool refused =
       failed->outcome == Outcome::api_error || (failed->outcome == Outcome::fallback && failed->failure.code);
-  return part.may_be_refused && refused ? nullptr : &*failed;
+  return options.may_be_refused && refused ? nullptr : &*failed;
 }
 
-Recording Stage::perform(const Setting& setting, const std::function<void(Stage&)>& play) {
-  Recording recording;
-  Trial& trial = recording.trial;
-  for (const auto& device : setting.devices) trial.devices.push_back({device});
+TrialResult TrialContext::run_trial(const TrialConfig& config,
+                                    const std::function<void(TrialContext&)>& run_workers) {
+  TrialResult trial_result;
+  Trial& trial = trial_result.trial;
+  for (const auto& device : config.devices) trial.devices.push_back({device});
   try {
-    Stage stage(setting, trial);
+    TrialContext context(config, trial);
     try {
-      play(stage);
+      run_workers(context);
     } catch (const Halted&) {
-      stage.cause_ = stage.first_failed();
-      if (stage.cause_ == nullptr && !stage.verdict_) throw std::logic_error("the trial ended for no reason");
+      context.cause_ = context.first_failed();
+      if (context.cause_ == nullptr && !context.verdict_)
+        throw std::logic_error("the trial ended for no reason");
     }
-    stage.wind_down();
-    stage.record(recording);
-    stage.strike();
+    context.wind_down();
+    context.record(trial_result);
+    context.kill_and_restore();
   } catch (const std::exception& error) {
     // A wedged device is just when putting its mode back fails, and that must not erase what wedged it.
     if (is_failure(trial.outcome)) {
       trial.warnings.emplace_back(error.what());
     } else {
-      record_outcome({Outcome::harness_error, {.message = error.what()}}, "", recording);
+      record_outcome({Outcome::harness_error, {.message = error.what()}}, "", trial_result);
     }
   }
   if (trial.outcome != Outcome::pass) drop_metrics(trial);
-  return recording;
+  return trial_result;
 }
 
-Stage::Stage(const Setting& setting, Trial& trial)
-    : setting_(&setting),
+TrialContext::TrialContext(const TrialConfig& config, Trial& trial)
+    : config_(&config),
       trial_(&trial),
-      driver_(setting.driver),
-      crew_(setting.hang_after, setting.scratch_parent),
-      gpus_(crew_, setting.monitored),
+      driver_(config.driver),
+      process_set_(config.hang_after, config.scratch_parent),
+      gpus_(process_set_, config.monitored),
       idle_gpus_(gpus_.sample()) {}
 
-Worker& Stage::start_worker(const std::string& device, Part part) {
-  Worker& worker = start_idle(setting_->worker, device, std::move(part));
+Worker& TrialContext::start_worker(const std::string& device, WorkerOptions options) {
+  Worker& worker = start_idle(config_->worker, device, std::move(options));
   prepare(worker);
   return worker;
 }
 
-Worker& Stage::start_idle(const fs::path& program, const std::string& device, Part part) {
+Worker& TrialContext::start_idle(const fs::path& program, const std::string& device, WorkerOptions options) {
   if (first_failed() != nullptr) throw Halted{};
-  Participant& process = crew_.start({{program}, driver_.environment, true, part.surroundings});
-  process.page().ambush.order = part.ambush;
-  return workers_.emplace_back(Worker{&process, device, std::move(part)});
+  ChildProcess& process = process_set_.start({{program}, driver_.environment, true, options.spawn_options});
+  process.page().timed_signal.order = options.timed_signal;
+  return workers_.emplace_back(Worker{&process, device, std::move(options)});
 }
 
-Workers Stage::start_ranks(std::vector<std::string> launcher, const fs::path& program,
-                           const std::string& device, std::size_t count) {
-  const auto all = crew_.start_ranks({std::move(launcher), driver_.environment}, {{program}}, count);
+Workers TrialContext::start_ranks(std::vector<std::string> launcher, const fs::path& program,
+                                  const std::string& device, std::size_t count) {
+  const auto all = process_set_.start_ranks({std::move(launcher), driver_.environment}, {{program}}, count);
   Workers started;
-  for (Participant* process : all) {
-    const Part part{.role = process == all.front() ? "launcher" : "rank", .needs_peers = true};
-    started.push_back(&workers_.emplace_back(Worker{process, device, part}));
+  for (ChildProcess* process : all) {
+    const WorkerOptions options{.role = process == all.front() ? "launcher" : "rank", .needs_peers = true};
+    started.push_back(&workers_.emplace_back(Worker{process, device, options}));
   }
   std::ranges::rotate(started, started.begin() + 1);
   return started;
 }
 
-Worker& Stage::start_child(const Worker& parent) {
-  const auto [process, door] = crew_.expect_child();
+Worker& TrialContext::start_child(const Worker& parent) {
+  const auto [process, door] = process_set_.expect_child();
   start_probe(parent, "fork", {{"door", door.string()}});
   return workers_.emplace_back(Worker{process, parent.device, {.role = "child", .needs_peers = true}});
 }
 
-void Stage::prepare(const Worker& worker) {
+void TrialContext::prepare(const Worker& worker) {
   limiter_.admit(*this, worker);
   const Axes work = axes().contains("workload") ? axes() : lightest_work();
   const auto earlier = std::ranges::find(workers_, worker.process, &Worker::process) - workers_.begin();
-  if (setting_->command) worker.process->make_room();
-  worker.process->tell(Prepare{driver_.pin, worker.device, work, worker.part.context, setting_->command,
-                               worker.part.intent, static_cast<int>(earlier), worker.part.unwary});
+  if (config_->command) worker.process->make_room();
+  worker.process->tell(Prepare{driver_.pin, worker.device, work, worker.options.context, config_->command,
+                               worker.options.execution_mode, static_cast<int>(earlier),
+                               worker.options.unwary});
 }
 
-void Stage::start_probe(const Worker& worker, const std::string& name, Axes arguments) {
+void TrialContext::start_probe(const Worker& worker, const std::string& name, Axes arguments) {
   arguments.insert(axes().begin(), axes().end());
   Probe order{name, driver_.pin, worker.device, std::move(arguments)};
   if (const GpuSample* gpu = sample_for(idle_gpus_, worker.device)) order.gpu = gpu->facts;
   worker.process->tell(order);
 }
 
-Metrics Stage::await_probe(const Worker& worker) {
+Metrics TrialContext::await_probe(const Worker& worker) {
   auto probed = await<Probed>(worker);
   for (const auto& warning : probed.warnings) add_once(trial_->warnings, warning);
   return std::move(probed.metrics);
 }
 
-std::vector<Metrics> Stage::probe(const Workers& workers, const std::string& name, const Axes& arguments) {
+std::vector<Metrics> TrialContext::probe(const Workers& workers, const std::string& name,
+                                         const Axes& arguments) {
   for (const Worker* worker : workers) start_probe(*worker, name, arguments);
   std::vector<Metrics> answers;
   for (const Worker* worker : workers) answers.push_back(await_probe(*worker));
   return answers;
 }
 
-void Stage::trace_libraries() {
-  trace_.emplace(crew_.scratch() / "libraries", driver_.environment);
+void TrialContext::trace_libraries() {
+  trace_.emplace(process_set_.scratch() / "libraries", driver_.environment);
 }
 
-void Stage::wait(const std::function<bool()>& done, Time deadline) {
-  crew_.wait_until([&] { return first_failed() != nullptr || done(); }, deadline);
+void TrialContext::wait(const std::function<bool()>& done, Time deadline) {
+  process_set_.wait_until([&] { return first_failed() != nullptr || done(); }, deadline);
   if (first_failed() != nullptr) throw Halted{};
 }
 
-std::optional<Failure> Stage::refusal_of(Worker& worker) {
-  const Participant& process = *worker.process;
+std::optional<Failure> TrialContext::refusal_of(Worker& worker) {
+  const ChildProcess& process = *worker.process;
   wait([&] { return process.has<Ready>() || process.is_done(); });
   const auto& failed = process.failed();
   if (!failed) {
-    worker.part.may_be_refused = false;
+    worker.options.may_be_refused = false;
     return std::nullopt;
   }
   // Until it has gone, it may hold what the next one needs.
-  wait([&] { return process.has_exited(); }, Clock::now() + ticks(setting_->hang_after));
+  wait([&] { return process.has_exited(); }, Clock::now() + ticks(config_->hang_after));
   return failed->failure;
 }
 
-void Stage::step(const Workers& workers) {
+void TrialContext::step(const Workers& workers) {
   for (const Worker* worker : workers) {
     worker->process->tell(Step{});
     await<Stepped>(*worker);
   }
 }
 
-void Stage::check_waits(const Workers& workers) {
+void TrialContext::check_waits(const Workers& workers) {
   std::set<std::string> checked;
   for (const Worker* worker : workers) {
     if (!checked.insert(worker->device).second) continue;
@@ -186,39 +191,39 @@ void Stage::check_waits(const Workers& workers) {
   }
 }
 
-void Stage::blame(Worker& refused) {
-  refused.part.may_be_refused = false;
+void TrialContext::blame(Worker& refused) {
+  refused.options.may_be_refused = false;
   throw Halted{};
 }
 
-bool Stage::has_started(unsigned pid) const {
+bool TrialContext::has_started(unsigned pid) const {
   return std::ranges::any_of(workers_, [&](const Worker& worker) {
     return std::cmp_equal(worker.process->pid(), pid) ||
-           std::cmp_equal(worker.process->page().guest.pid.load(), pid);
+           std::cmp_equal(worker.process->page().user_program.pid.load(), pid);
   });
 }
 
-void Stage::finish(const Workers& workers) {
+void TrialContext::finish(const Workers& workers) {
   for (const Worker* worker : workers) worker->process->tell(Finish{});
   wait([&] {
     return std::ranges::all_of(workers, [](const Worker* worker) { return worker->process->is_done(); });
   });
 }
 
-void Stage::violation(const char* check, std::string message, Failure cause) {
+void TrialContext::violation(const char* check, std::string message, Failure cause) {
   cause.check = check;
   cause.message = std::move(message);
   verdict_ = {Outcome::violation, std::move(cause)};
   throw Halted{};
 }
 
-void Stage::unsupported(std::string message) {
+void TrialContext::unsupported(std::string message) {
   verdict_ = {Outcome::unsupported, {.message = std::move(message)}};
   throw Halted{};
 }
 
 // A driver's failure outranks the outcomes that say nothing about it.
-const Worker* Stage::first_failed() const {
+const Worker* TrialContext::first_failed() const {
   const Worker* other = nullptr;
   for (const Worker& worker : workers_) {
     const Failed* failed = worker.failure();
@@ -229,31 +234,31 @@ const Worker* Stage::first_failed() const {
 }
 
 // After a failure too, the others verify their work and finish, so that each has an outcome of its own.
-void Stage::wind_down() {
+void TrialContext::wind_down() {
   for (const Worker& worker : workers_) {
     worker.process->page().stop = true;
-    if (!worker.part.needs_peers) worker.process->tell(Finish{});
+    if (!worker.options.needs_peers) worker.process->tell(Finish{});
   }
   const auto settled = [](const Worker& worker) {
-    return worker.process->is_done() || worker.part.needs_peers;
+    return worker.process->is_done() || worker.options.needs_peers;
   };
-  crew_.wait_until([&] { return std::ranges::all_of(workers_, settled); });
+  process_set_.wait_until([&] { return std::ranges::all_of(workers_, settled); });
   // While the trial's own files are still there. A refusal that was looked for is as doubtful as a failure.
   if (std::ranges::any_of(workers_,
                           [](const Worker& worker) { return worker.process->failed().has_value(); }))
-    rule_out_full_disk(setting_->scratch_parent);
+    rule_out_full_disk(config_->scratch_parent);
   for (const Worker& worker : workers_) record_findings(worker);
   if (const auto problem = gpus_.problem()) trial_->warnings.push_back(*problem);
 }
 
-void Stage::strike() {
-  crew_.check_for_suspension();
-  if (!crew_.dismiss())
+void TrialContext::kill_and_restore() {
+  process_set_.check_for_suspension();
+  if (!process_set_.dismiss())
     trial_->warnings.emplace_back("a process would not die, and may still hold the device");
 }
 
-void Stage::record_findings(const Worker& worker) {
-  const Participant& process = *worker.process;
+void TrialContext::record_findings(const Worker& worker) {
+  const ChildProcess& process = *worker.process;
   trial_->facts.insert(process.facts().begin(), process.facts().end());
   if (trial_->completed) trial_->completed->count += process.page().completed;
   if (const std::uint64_t digest = process.page().images_digest; digest != 0) {
@@ -264,31 +269,31 @@ void Stage::record_findings(const Worker& worker) {
           {.message = "the images changed while the trial's processes were reading them; run it again"}};
     }
   }
-  if (!trace_ || worker.part.role == "launcher") return;
+  if (!trace_ || worker.options.role == "launcher") return;
   for (const auto& library : trace_->libraries_of(process.pid())) {
     if (!driver_.is_in_cache(library)) add_once(trial_->libraries, library);
   }
 }
 
-void Stage::record(Recording& recording) {
+void TrialContext::record(TrialResult& trial_result) {
   if (cause_ == nullptr || !is_failure(cause_->failure()->outcome)) cause_ = first_failed();
   trial_->outcome = Outcome::pass;
   if (verdict_ && (is_failure(verdict_->outcome) || cause_ == nullptr)) {
-    record_outcome(*verdict_, "", recording);
+    record_outcome(*verdict_, "", trial_result);
     cause_ = nullptr;
   }
   for (const Worker& worker : workers_) {
     const std::string prefix = fmt::format("process-{}-", trial_->processes.size());
     if (!worker.process->is_done()) {
       // Killed for a peer's sake, so it has no outcome of its own. A launcher may have said why.
-      if (worker.part.role == "launcher") add_evidence(*worker.process, "launcher-", recording);
+      if (worker.options.role == "launcher") add_evidence(*worker.process, "launcher-", trial_result);
       continue;
     }
     trial_->processes.push_back(record_of(worker));
     if (&worker == cause_) {
-      record_failure(*worker.process, *worker.failure(), recording);
+      record_failure(*worker.process, *worker.failure(), trial_result);
     } else if (worker.failure() != nullptr) {
-      add_evidence(*worker.process, prefix, recording);
+      add_evidence(*worker.process, prefix, trial_result);
     }
   }
   const auto& [failure, completed] = std::tie(trial_->failure, trial_->completed);

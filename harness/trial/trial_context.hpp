@@ -7,8 +7,8 @@
 
 #include "harness/drivers/gpu_monitor.hpp"
 #include "harness/drivers/pinning.hpp"
-#include "harness/process/library_trace.hpp"
 #include "harness/model/trial.hpp"
+#include "harness/process/library_trace.hpp"
 #include "harness/trial/memory_checks.hpp"
 
 namespace clrig {
@@ -36,7 +36,7 @@ struct OtherDriver {
 inline constexpr const char* other_driver_fact = "other_driver";
 inline constexpr const char* other_driver_advice = "name one with --beside";
 
-struct Setting {
+struct TrialConfig {
   PinnedDriver driver;
   // The one named by --beside; else those that have a device, from the one before this driver backwards and
   // round.
@@ -58,28 +58,28 @@ struct Setting {
 Axes lightest_work();
 
 // What a worker is there for.
-struct Part {
+struct WorkerOptions {
   std::string role = "worker";
   ContextShape context;
   // Then an api-error before it is Ready is an answer, which refusal_of() gives, and no failure.
   bool may_be_refused = false;
   // Then dying of the signal is no failure.
-  AmbushOrder ambush;
-  Surroundings surroundings;
+  TimedSignalOrder timed_signal;
+  SpawnOptions spawn_options;
   // A launcher, a rank or a forked child. Once one has failed, the rest may wait for it for ever, so they are
   // killed.
   bool needs_peers = false;
-  Intent intent = Intent::visit;
+  ExecutionMode execution_mode = ExecutionMode::visit;
   // See Prepare.
   bool unwary = false;
 };
 
 struct Worker {
-  Participant* process;
+  ChildProcess* process;
   std::string device;
-  Part part;
+  WorkerOptions options;
   Metrics metrics;
-  std::vector<Spell> spells;
+  std::vector<ActiveInterval> active_intervals;
 
   // Null unless it has failed in a way that its part does not call for.
   [[nodiscard]] const Failed* failure() const;
@@ -87,18 +87,19 @@ struct Worker {
 
 using Workers = std::vector<Worker*>;
 
-class Stage {
+class TrialContext {
  public:
   // Plays a trial to its end, and records its outcome, figures and evidence. Everything that it started has
   // been killed by the time it returns. Throws only Interrupted.
-  static Recording perform(const Setting& setting, const std::function<void(Stage&)>& play);
+  static TrialResult run_trial(const TrialConfig& config,
+                               const std::function<void(TrialContext&)>& run_workers);
 
-  [[nodiscard]] const Setting& setting() const { return *setting_; }
-  [[nodiscard]] const Axes& axes() const { return setting_->axes; }
+  [[nodiscard]] const TrialConfig& config() const { return *config_; }
+  [[nodiscard]] const Axes& axes() const { return config_->axes; }
   [[nodiscard]] Trial& trial() { return *trial_; }
   // A change holds for the workers started after it.
   [[nodiscard]] PinnedDriver& driver() { return driver_; }
-  [[nodiscard]] Crew& crew() { return crew_; }
+  [[nodiscard]] ProcessSet& process_set() { return process_set_; }
   [[nodiscard]] GpuMonitor& gpus() { return gpus_; }
   // From before the first worker started.
   [[nodiscard]] const std::vector<GpuSample>& idle_gpus() const { return idle_gpus_; }
@@ -106,9 +107,9 @@ class Stage {
   [[nodiscard]] bool has_started(unsigned pid) const;
 
   // It prepares the cell's workload, and then reports Ready.
-  Worker& start_worker(const std::string& device, Part part = {});
+  Worker& start_worker(const std::string& device, WorkerOptions options = {});
   // It does nothing until told to.
-  Worker& start_idle(const fs::path& program, const std::string& device, Part part = {});
+  Worker& start_idle(const fs::path& program, const std::string& device, WorkerOptions options = {});
   // The same under a launcher, which is the last of those returned.
   Workers start_ranks(std::vector<std::string> launcher, const fs::path& program, const std::string& device,
                       std::size_t count);
@@ -151,19 +152,19 @@ class Stage {
   [[noreturn]] static void blame(Worker& refused);
 
  private:
-  Stage(const Setting& setting, Trial& trial);
+  TrialContext(const TrialConfig& config, Trial& trial);
 
   [[nodiscard]] const Worker* first_failed() const;
   void wind_down();
   // Kills what is left, and undoes what was changed.
-  void strike();
+  void kill_and_restore();
   void record_findings(const Worker& worker);
-  void record(Recording& recording);
+  void record(TrialResult& trial_result);
 
-  const Setting* setting_;
+  const TrialConfig* config_;
   Trial* trial_;
   PinnedDriver driver_;
-  Crew crew_;
+  ProcessSet process_set_;
   GpuMonitor gpus_;
   std::vector<GpuSample> idle_gpus_;
   std::deque<Worker> workers_;

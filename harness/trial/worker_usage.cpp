@@ -22,13 +22,13 @@ std::optional<int> other_users(const GpuSample* idle, const GpuSample& loaded, s
 
 // A look at the user's program may find it starting or ending, unless it is held.
 bool is_steady(const Worker& worker) {
-  const Guest& guest = worker.process->page().guest;
-  return !guest.present || (guest.execution.held && guest.execution.hold);
+  const UserProgram& user_program = worker.process->page().user_program;
+  return !user_program.present || (user_program.execution.held && user_program.execution.hold);
 }
 
-unsigned pid_on_device(const Participant& process) {
-  return static_cast<unsigned>(process.page().guest.present ? process.page().guest.pid.load()
-                                                            : process.pid());
+unsigned pid_on_device(const ChildProcess& process) {
+  return static_cast<unsigned>(process.page().user_program.present ? process.page().user_program.pid.load()
+                                                                   : process.pid());
 }
 
 bool record_memory_per_process(const Workers& workers, const GpuSample& loaded) {
@@ -96,17 +96,17 @@ std::vector<Metric> footprint_metrics() {
   return metrics;
 }
 
-Ready await_ready(Stage& stage, Worker& worker) {
-  const auto ready = stage.await<Ready>(worker);
-  const bool is_guest = worker.process->page().guest.present;
-  if (!is_guest) worker.metrics["device_buffers_mib"] = ready.buffers_mib;
+Ready await_ready(TrialContext& context, Worker& worker) {
+  const auto ready = context.await<Ready>(worker);
+  const bool is_user_program = worker.process->page().user_program.present;
+  if (!is_user_program) worker.metrics["device_buffers_mib"] = ready.buffers_mib;
   for (const auto& [name, value] : ready.metrics) worker.metrics[name] = value;
-  auto& warnings = stage.trial().warnings;
+  auto& warnings = context.trial().warnings;
   for (const auto& warning : ready.warnings) {
     if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
   }
   // Its start-up is among its own metrics.
-  if (is_guest) return ready;
+  if (is_user_program) return ready;
   for (const Phase phase : startup_phases) {
     const double seconds = worker.process->progress().spent_in(phase).count();
     worker.metrics[startup_metric(phase)] = seconds;
@@ -115,19 +115,19 @@ Ready await_ready(Stage& stage, Worker& worker) {
   return ready;
 }
 
-void record_footprint(Stage& stage, const Workers& workers, const std::vector<GpuSample>& loaded) {
+void record_footprint(TrialContext& context, const Workers& workers, const std::vector<GpuSample>& loaded) {
   for (Worker* worker : workers) {
     if (!is_steady(*worker)) continue;
     for (const int pid : worker->process->working_pids()) {
       if (const auto memory = host_memory_mib_of(pid)) worker->metrics["host_memory_mib"] += *memory;
     }
   }
-  for (auto& device : stage.trial().devices) {
+  for (auto& device : context.trial().devices) {
     const std::string& id = device.name.id;
     if (const GpuSample* sample = sample_for(loaded, id)) {
       const Telemetry telemetry =
-          record_gpu(workers_on(workers, id), sample_for(stage.idle_gpus(), id), *sample);
-      warn_about(telemetry, id, stage.trial());
+          record_gpu(workers_on(workers, id), sample_for(context.idle_gpus(), id), *sample);
+      warn_about(telemetry, id, context.trial());
       device.telemetry = telemetry;
     }
   }

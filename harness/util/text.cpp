@@ -55,7 +55,7 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(space) - first + 1);
 }
 
-std::string tidied(std::string_view text) {
+std::string normalize_spaces(std::string_view text) {
   std::string plain;
   while (!text.empty()) {
     std::size_t space = 0;

@@ -14,7 +14,7 @@ std::string printable(std::string_view text, std::string_view keep = "");
 
 std::string_view trim(std::string_view text);
 // With no-break spaces as plain ones, and no space around it.
-std::string tidied(std::string_view text);
+std::string normalize_spaces(std::string_view text);
 // The same in lower case, as clrig's own words are compared.
 std::string folded(std::string_view text);
 

@@ -119,7 +119,7 @@ Claim clears(const std::string& what, const Farm& farm, std::optional<double> pr
   const bool healthy = farm.speeds.empty();
   Claim claim = claim_about(
       farm, (healthy ? "`fleet` clears a healthy fleet: " : "`fleet` clears a slow node: ") + what,
-      [](const Run& run) { return fleet::view_of({&run, 1}, {}).verdict == fleet::Answer::alike; });
+      [](const Run& run) { return fleet::view_of({&run, 1}, {}).verdict == fleet::FleetVerdict::alike; });
   (healthy ? claim.at_least : claim.at_most) = promise;
   return claim;
 }
@@ -144,21 +144,21 @@ std::vector<Claim> fleet_claims() {
   const auto times = [](std::size_t nodes, double speed) { return std::vector<double>(nodes, speed); };
   const Factor busy = lognormal(0.15);
   const Factor busier = lognormal(0.23);
-  const Factor wild = heavy(0.1, 2);
+  const Factor noisy = heavy(0.1, 2);
   return {
       alarms("3 nodes, 3 trials, 15%", {.noise = busy}),
       alarms("3 nodes, 3 trials, 23%", {.noise = busier}, 0.02),
       alarms("3 nodes, 5 trials, 23%", {.trials = 5, .noise = busier}),
-      alarms("3 nodes, 3 trials, heavy-tailed", {.noise = wild}),
+      alarms("3 nodes, 3 trials, heavy-tailed", {.noise = noisy}),
       alarms("3 nodes, 3 trials, 10 cases, 23%", {.noise = busier, .cases = 10}),
       alarms("3 nodes, 3 trials, a fifth of trials at half speed", {.noise = halved(0.2)}, 0.02),
       alarms("3 nodes, 10 trials, nodes 5% apart", {.trials = 10, .spread = lognormal(0.05)}),
       alarms("3 nodes, 10 trials, nodes 10% apart", {.trials = 10, .spread = lognormal(0.1)}, std::nullopt),
       alarms("3 nodes, 3 trials, all fail 30%", {.failure_rate = 0.3}, 0.02),
-      alarms("20 nodes, 5 trials, heavy-tailed, 5% apart", {20, 5, wild, lognormal(0.05)}),
+      alarms("20 nodes, 5 trials, heavy-tailed, 5% apart", {20, 5, noisy, lognormal(0.05)}),
       alarms("1,000 nodes, 5 trials, 3%", {1000, 5}),
       alarms("1,000 nodes, 5 trials, 10% apart", {.nodes = 1000, .trials = 5, .spread = lognormal(0.1)}),
-      alarms("1,000 nodes, 3 trials, 2 cases, heavy-tailed", {.nodes = 1000, .noise = wild, .cases = 2}),
+      alarms("1,000 nodes, 3 trials, 2 cases, heavy-tailed", {.nodes = 1000, .noise = noisy, .cases = 2}),
       alarms("1,000 nodes, 5 trials, a tenth of trials at half speed", {1000, 5, halved(0.1)}),
       alarms("1,000 nodes, 5 trials, 2% times t(5) apart",
              {.nodes = 1000, .trials = 5, .spread = heavy(0.02, 5)}, std::nullopt),
@@ -188,9 +188,9 @@ std::vector<Claim> fleet_claims() {
       names("600 of 1,000 at half speed, 5 trials, 3%",
             {.nodes = 1000, .trials = 5, .speeds = times(600, 0.5)}, 0.95),
       compares("8 nodes, 3 trials, 5 cases, 23%", {.nodes = 8, .noise = busier, .cases = 5}),
-      compares("8 nodes, 5 trials, heavy-tailed", {8, 5, wild}),
+      compares("8 nodes, 5 trials, heavy-tailed", {8, 5, noisy}),
       compares("200 nodes, 5 trials, heavy-tailed, failing 2%",
-               {.nodes = 200, .trials = 5, .noise = wild, .failure_rate = 0.02}),
+               {.nodes = 200, .trials = 5, .noise = noisy, .failure_rate = 0.02}),
       compares("all 8 nodes 20% slower, 5 trials, 3%", {.nodes = 8, .trials = 5, .speeds = times(8, 0.8)}),
       compares("all 200 nodes 10% slower, 3 trials, 15%",
                {.nodes = 200, .noise = busy, .speeds = times(200, 0.9)}),

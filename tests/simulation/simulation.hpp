@@ -30,7 +30,7 @@ struct Claim {
 };
 
 std::vector<Claim> comparison_claims();
-std::vector<Claim> inquiry_claims();
+std::vector<Claim> sequential_claims();
 std::vector<Claim> fleet_claims();
 
 inline bool happens(double chance, Random& random) {

@@ -185,7 +185,7 @@ class Shrink : public ::testing::Test {
               double budget_s = 1e6) {
     return shrink(start, seen, catalogue_, Seconds(budget_s), [&](const Case& what) {
       tried.push_back(what.axes);
-      return Attempt{std::bernoulli_distribution(chance(what.axes))(random_), Seconds(1)};
+      return ShrinkAttempt{std::bernoulli_distribution(chance(what.axes))(random_), Seconds(1)};
     });
   }
 
@@ -292,7 +292,7 @@ TEST(Replay, ABoundIsRoundedUpAndNeedsTheFaultToHaveHadItsChance) {
   const Bundle bundle = bundle_on(1, "A");
   // 1 - 0.05^(1/5) is 45.07%.
   EXPECT_THAT(explain(bundle, {.tries = 5, .passed = 5}), HasSubstr("under 46%"));
-  const Tally unplanted{.tries = 5, .passed = 5, .unplanted = {"clFlush:crash"}};
+  const ReplayCounts unplanted{.tries = 5, .passed = 5, .unplanted = {"clFlush:crash"}};
   EXPECT_FALSE(rate_bound(bundle, unplanted));
   EXPECT_THAT(explain(bundle, unplanted), HasSubstr("planted fault (clFlush:crash) was not used"));
   EXPECT_THAT(explain(bundle, {.signatures = {"hang"}}),
@@ -309,16 +309,17 @@ TEST(Replay, WhatWasRemovedIsNoDifference) {
 
 TEST(Trust, ManyProcessesAndLongHangsTakeIt) {
   const Catalogue catalogue({{.name = "fma"}});
-  const auto demands = [&](const Case& what, const std::vector<std::string>& inject, std::size_t tries) {
+  const auto consent_items = [&](const Case& what, const std::vector<std::string>& inject,
+                                 std::size_t tries) {
     return excesses({}, checked_plan(what, 120, catalogue, ""), inject, tries, catalogue);
   };
-  EXPECT_THAT(demands({"ceiling", {{"limit", std::int64_t{64}}}}, {}, 5), IsEmpty());
-  EXPECT_THAT(demands({"ceiling", {{"limit", std::int64_t{65}}}}, {}, 5),
+  EXPECT_THAT(consent_items({"ceiling", {{"limit", std::int64_t{64}}}}, {}, 5), IsEmpty());
+  EXPECT_THAT(consent_items({"ceiling", {{"limit", std::int64_t{65}}}}, {}, 5),
               ElementsAre("limit=65 (over 64 processes)"));
   // Twenty of these take 340 s.
   const Case slow{"ceiling", {{"limit", std::int64_t{64}}}};
-  EXPECT_THAT(demands(slow, {}, 20), IsEmpty());
-  EXPECT_THAT(demands(slow, {"clFlush:hang"}, 20), ElementsAre(HasSubstr("with up to 3 hangs")));
+  EXPECT_THAT(consent_items(slow, {}, 20), IsEmpty());
+  EXPECT_THAT(consent_items(slow, {"clFlush:hang"}, 20), ElementsAre(HasSubstr("with up to 3 hangs")));
 }
 
 TEST(Replay, AFaultThatIsStillThereSeldomEscapes) {

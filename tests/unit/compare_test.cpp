@@ -196,7 +196,7 @@ TEST(Looks, SharesAddUpToTheErrorRate) {
       const Plan plan{.trials = first, .more_trials = more};
       double sum = 0;
       for (int trials = first; trials < 100'000; trials = trials_at_next_look(trials, plan))
-        sum += look_with(trials, plan).share;
+        sum += interim_analysis_with(trials, plan).share;
       EXPECT_LE(sum, 1);
       EXPECT_GT(sum, 0.95);
     }
@@ -272,10 +272,10 @@ TEST_F(Compare, ListsFirmwareClocksAndThrottling) {
   }
   runs[0].trials[0].devices[0].telemetry = {{.clock_mhz = 1980}};
   runs[1].trials[0].devices[0].telemetry = {{.clock_mhz = 1400, .throttle_reasons = {{"power"}}}};
-  EXPECT_THAT(
-      compare(runs, {}).differences,
-      testing::ElementsAre(Discrepancy{"firmware", "0", "1"}, Discrepancy{"throttling", "none", "power"},
-                           Discrepancy{"clock under load", "1980 MHz", "1400 MHz"}));
+  EXPECT_THAT(compare(runs, {}).differences,
+              testing::ElementsAre(EnvironmentDiff{"firmware", "0", "1"},
+                                   EnvironmentDiff{"throttling", "none", "power"},
+                                   EnvironmentDiff{"clock under load", "1980 MHz", "1400 MHz"}));
 }
 
 TEST_F(Compare, PointsOutWhatElseChanged) {

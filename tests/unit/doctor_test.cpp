@@ -11,7 +11,7 @@ using testing::Field;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-Facts nvidia_host(const ClosedNode& node, bool has_gpu) {
+HostFacts nvidia_host(const ClosedNode& node, bool has_gpu) {
   DriverFacts driver{.driver = {"nvidia"}, .library = "/usr/lib/libnvidia-opencl.so.1"};
   if (has_gpu) {
     driver.listing.devices = {{"GPU-0"}};

@@ -81,7 +81,7 @@ class Fleet : public testing::Test {
   std::vector<std::string> findings(const CompareOptions& options = {}) {
     std::vector<std::string> all;
     for (const Named& named : view(options).named) {
-      for (const Finding& finding : named.findings)
+      for (const FleetFinding& finding : named.findings)
         all.push_back(named.host + ' ' + std::string(name_of(finding.kind)));
     }
     return all;
@@ -102,7 +102,7 @@ TEST_F(Fleet, NamesOneOfThreeAndSaysByHowMuchWhereAndWhatElseDiffers) {
   sit("n2", 1).host.cores = 8;
   const auto named = view().named;
   ASSERT_EQ(named.size(), 1);
-  const Finding& finding = named[0].findings.at(0);
+  const FleetFinding& finding = named[0].findings.at(0);
   EXPECT_EQ(named[0].title(), "n2 gpu (H100)");
   EXPECT_NEAR(finding.speed.value_or(0), 0.5, 0.03);
   EXPECT_EQ(finding.peers, 2);
@@ -126,7 +126,7 @@ TEST_F(Fleet, SlowNodesDoNotHideEachOther) {
 TEST_F(Fleet, OneFastNodeNamesNoOtherAndClearsNone) {
   add(0, 20);
   add(20, 1, {.speed = 300});
-  EXPECT_EQ(view().verdict, Answer::cannot_tell);
+  EXPECT_EQ(view().verdict, FleetVerdict::cannot_tell);
   EXPECT_THAT(view().cannot_tell.at(0).reason, HasSubstr("n20 gpu"));
 }
 
@@ -157,7 +157,7 @@ TEST_F(Fleet, OtherModelsDriversCasesAndWorkloadVersionsAreNoPeers) {
   add(7, 1, {.speed = 10, .processes = 9});
   add(8, 1, {.speed = 10, .workload_version = 2});
   const View seen = view();
-  EXPECT_EQ(seen.verdict, Answer::cannot_tell);
+  EXPECT_EQ(seen.verdict, FleetVerdict::cannot_tell);
   EXPECT_THAT(seen.cannot_tell.at(0).places, ElementsAre("n5 gpu", "n6 gpu", "n7 gpu"));
   EXPECT_THAT(seen.cannot_tell.at(1).places, ElementsAre("n8 gpu"));
   EXPECT_THAT(seen.cannot_tell.at(0).reason, HasSubstr("--each-node"));
@@ -167,9 +167,9 @@ TEST_F(Fleet, TooFewTrialsOrMissingResultsAreNoPass) {
   add(0, 5, {.trials = 1});
   EXPECT_THAT(view().cannot_tell.at(0).reason, HasSubstr("too few trials"));
   add(0, 5);
-  EXPECT_EQ(view().verdict, Answer::alike);
+  EXPECT_EQ(view().verdict, FleetVerdict::alike);
   made().manifest.outstanding = {"job 7 was lost"};
-  EXPECT_EQ(view().verdict, Answer::incomplete);
+  EXPECT_EQ(view().verdict, FleetVerdict::incomplete);
 }
 
 TEST_F(Fleet, NamesThoseThatFailMoreUnlessItIsKnown) {
@@ -191,13 +191,13 @@ TEST_F(Fleet, ADeviceThatFailsWithoutProofIsNotCleared) {
     add(0, 1, {.trials = 10});
     add(1, 1, {.trials = 10, .failures = elsewhere});
     add(2, 1, {.trials = 10, .failures = failures});
-    EXPECT_EQ(view().verdict, Answer::cannot_tell);
+    EXPECT_EQ(view().verdict, FleetVerdict::cannot_tell);
     EXPECT_THAT(view().cannot_tell.back().places, ElementsAre("n2 gpu"));
     take();
   }
   add(0, 2, {.trials = 10});
   add(2, 1, {.trials = 10, .failures = 1});
-  EXPECT_EQ(view().verdict, Answer::alike);
+  EXPECT_EQ(view().verdict, FleetVerdict::alike);
 }
 
 TEST_F(Fleet, AFailureOnEveryNodeIsNotClearedUnlessItIsKnown) {
@@ -205,8 +205,8 @@ TEST_F(Fleet, AFailureOnEveryNodeIsNotClearedUnlessItIsKnown) {
     for (const int failures : {2, 5, 10}) {
       add(0, 6, {.trials = 10});
       add(0, 6, {.trials = 10, .failures = failures, .processes = 2, .failure = failure});
-      EXPECT_EQ(view().verdict, failure == Outcome::crash ? Answer::cannot_tell : Answer::named);
-      EXPECT_EQ(view({.expectations = {{.signature = {"*:work"}}}}).verdict, Answer::alike);
+      EXPECT_EQ(view().verdict, failure == Outcome::crash ? FleetVerdict::cannot_tell : FleetVerdict::named);
+      EXPECT_EQ(view({.expectations = {{.signature = {"*:work"}}}}).verdict, FleetVerdict::alike);
       take();
     }
   }
@@ -235,7 +235,7 @@ TEST_F(Fleet, OtherProgramsOrImagesAreNoPeersAndNoPass) {
     for (const int nodes : {1, 3}) {
       add(0, 5, {.program = "job 1", .images = "a"});
       add(5, nodes, other);
-      EXPECT_EQ(view().verdict, Answer::cannot_tell);
+      EXPECT_EQ(view().verdict, FleetVerdict::cannot_tell);
       EXPECT_EQ(view().cannot_tell.at(0).places.size(), nodes);
       EXPECT_THAT(view().cannot_tell.at(0).reason,
                   HasSubstr(other.images == "a" ? "another program" : "other images"));
@@ -251,7 +251,7 @@ TEST_F(Fleet, ACaseOrNodeThatWasNotTestedIsAGap) {
   const auto only_gap = [&] {
     const View seen = view();
     take();
-    return seen.verdict == Answer::incomplete && seen.gaps.size() == 1 ? seen.gaps[0] : seen.summary;
+    return seen.verdict == FleetVerdict::incomplete && seen.gaps.size() == 1 ? seen.gaps[0] : seen.summary;
   };
   add(0, 6);
   add(0, 5, {.processes = 2});
@@ -285,7 +285,7 @@ TEST_F(Fleet, StartUpAndMemoryAreJudgedAtTheirTolerances) {
   made().manifest.metrics.push_back({"host_memory_mib", "MiB", Better::lower, "", true, Tolerance{25, 32}});
   add(0, 8, {.trials = 10, .others = {{"startup_s", 0.05}, {"host_memory_mib", 200}}});
   add(8, 1, {.trials = 10, .others = {{"startup_s", 0.25}, {"host_memory_mib", 245}}});
-  EXPECT_EQ(view().verdict, Answer::alike);
+  EXPECT_EQ(view().verdict, FleetVerdict::alike);
   EXPECT_EQ(view().groups.size(), 1);
   add(9, 1, {.trials = 10, .others = {{"startup_s", 1}, {"host_memory_mib", 800}}});
   EXPECT_THAT(findings(), ElementsAre("n9 slower", "n9 slower"));
@@ -303,7 +303,7 @@ TEST_F(Fleet, ACaseThatHalfCannotRunClearsNoneOfThem) {
   add(0, 6);
   add(0, 3, {.processes = 2});
   add(3, 3, {.processes = 2, .otherwise = Outcome::unsupported});
-  EXPECT_EQ(view().verdict, Answer::incomplete);
+  EXPECT_EQ(view().verdict, FleetVerdict::incomplete);
   EXPECT_THAT(view().gaps, ElementsAre(HasSubstr("n3 gpu, n4 gpu")));
 }
 
@@ -316,7 +316,7 @@ TEST_F(Fleet, AThroughputOfNothingIsNotClearedByOtherCases) {
 
 TEST_F(Fleet, AFleetThatAlwaysFailsIsNotCleared) {
   add(0, 5, {.failures = 5});
-  EXPECT_EQ(view().verdict, Answer::cannot_tell);
+  EXPECT_EQ(view().verdict, FleetVerdict::cannot_tell);
 }
 
 TEST_F(Fleet, NamesWhatIsMissingOrOddOnANode) {

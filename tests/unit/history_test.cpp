@@ -112,7 +112,7 @@ class Histories : public testing::Test {
   // A run a day, each in a folder named by its number. The script is for the first cell alone.
   History simulate(int runs, const Script& script, const Noise& noise = lognormal(0.03), int cells = 1,
                    double margin = default_margin_percent) {
-    Archive archive(known_);
+    RunArchive archive(known_);
     for (int number = 0; number < runs; ++number) {
       clrig::Run run{.path = std::to_string(number)};
       const std::string started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time_t{86400} * number));
@@ -149,7 +149,7 @@ class Histories : public testing::Test {
   }
 
   // One run for each of those speeds, with 1% of noise.
-  Answer verdict_of(const std::vector<double>& speeds) {
+  HistoryVerdict verdict_of(const std::vector<double>& speeds) {
     const auto script = [&](int run, Made& cell) { cell.value *= speeds.at(static_cast<std::size_t>(run)); };
     return simulate(static_cast<int>(speeds.size()), script, lognormal(0.01)).verdict();
   }
@@ -396,7 +396,7 @@ TEST_F(Histories, UnsupportedTrialsAndHarnessErrorsSayNothing) {
   EXPECT_THAT(history.flaky, IsEmpty());
   EXPECT_EQ(history.series.at(0).runs, 20);
   EXPECT_THAT(history.gaps, Contains(HasSubstr("could not run")));
-  EXPECT_EQ(history.verdict(), Answer::incomplete);
+  EXPECT_EQ(history.verdict(), HistoryVerdict::incomplete);
 }
 
 TEST_F(Histories, ADriverThatTakesOverAfterAShortOverlapIsSetAgainstTheOldOne) {
@@ -423,7 +423,7 @@ TEST_F(Histories, AnUpgradeThatComesWithANewSeriesIsNotCleared) {
     if (run >= 20) cell = {.version = "7.1", .workload_version = 2};
   });
   EXPECT_THAT(history.cannot_tell, Contains(HasSubstr("pocl 7.1 are never set against those of pocl 6.0")));
-  EXPECT_EQ(history.verdict(), Answer::cannot_tell);
+  EXPECT_EQ(history.verdict(), HistoryVerdict::cannot_tell);
 }
 
 TEST_F(Histories, ADeviceThatAnUpgradeRenamesKeepsItsSeries) {
@@ -451,35 +451,36 @@ TEST_F(Histories, NoLargeFallIsClearedWhereverItLies) {
   for (const std::size_t before : {1U, 2U, 3U, 4U, 8U, 18U}) {
     for (const std::size_t after : {1U, 2U, 4U, 13U, 30U}) {
       for (const double speed : {0.05, 0.6})
-        EXPECT_NE(verdict_of(speeds_of({{before, 1}, {after, speed}})), Answer::cleared)
+        EXPECT_NE(verdict_of(speeds_of({{before, 1}, {after, speed}})), HistoryVerdict::cleared)
             << before << '+' << after;
     }
   }
-  EXPECT_EQ(verdict_of(speeds_of({{18, 1}, {2, 0.05}})), Answer::cannot_tell);
-  EXPECT_EQ(verdict_of(speeds_of({{18, 1}, {2, 0.85}})), Answer::cannot_tell);
-  EXPECT_EQ(verdict_of(speeds_of({{4, 1}, {4, 0.05}})), Answer::cannot_tell);
-  EXPECT_EQ(verdict_of(speeds_of({{4, 1}, {20, 0.05}})), Answer::worse);
+  EXPECT_EQ(verdict_of(speeds_of({{18, 1}, {2, 0.05}})), HistoryVerdict::cannot_tell);
+  EXPECT_EQ(verdict_of(speeds_of({{18, 1}, {2, 0.85}})), HistoryVerdict::cannot_tell);
+  EXPECT_EQ(verdict_of(speeds_of({{4, 1}, {4, 0.05}})), HistoryVerdict::cannot_tell);
+  EXPECT_EQ(verdict_of(speeds_of({{4, 1}, {20, 0.05}})), HistoryVerdict::worse);
 }
 
 TEST_F(Histories, ASpeedUpHidesNoFall) {
-  EXPECT_EQ(verdict_of({1, 20, 1.0 / 12}), Answer::cannot_tell);
-  EXPECT_EQ(verdict_of({1, 1, 1, 20, 1.0 / 12}), Answer::cannot_tell);
-  EXPECT_EQ(verdict_of(speeds_of({{5, 1}, {3, 20}, {1, 1}})), Answer::cannot_tell);
-  EXPECT_EQ(verdict_of(speeds_of({{40, 1}, {15, 20}, {15, 1}})), Answer::worse);
+  EXPECT_EQ(verdict_of({1, 20, 1.0 / 12}), HistoryVerdict::cannot_tell);
+  EXPECT_EQ(verdict_of({1, 1, 1, 20, 1.0 / 12}), HistoryVerdict::cannot_tell);
+  EXPECT_EQ(verdict_of(speeds_of({{5, 1}, {3, 20}, {1, 1}})), HistoryVerdict::cannot_tell);
+  EXPECT_EQ(verdict_of(speeds_of({{40, 1}, {15, 20}, {15, 1}})), HistoryVerdict::worse);
 }
 
 TEST_F(Histories, ADriftIsNotClearedHoweverFewItsRuns) {
   for (int runs = 3; runs <= 30; ++runs)
-    EXPECT_NE(simulate(runs, drift_of(0.6, runs), lognormal(0.01)).verdict(), Answer::cleared) << runs;
+    EXPECT_NE(simulate(runs, drift_of(0.6, runs), lognormal(0.01)).verdict(), HistoryVerdict::cleared)
+        << runs;
 }
 
 TEST_F(Histories, SoundRunsAreClearedFromTheSecondOn) {
-  EXPECT_EQ(verdict_of({1}), Answer::cannot_tell);
-  EXPECT_EQ(verdict_of({1, 0.9}), Answer::cleared);
-  EXPECT_EQ(verdict_of({1, 1, 1, 20}), Answer::cleared);
-  EXPECT_EQ(verdict_of({1, 1, 1, 0.05, 1, 1}), Answer::cleared);
+  EXPECT_EQ(verdict_of({1}), HistoryVerdict::cannot_tell);
+  EXPECT_EQ(verdict_of({1, 0.9}), HistoryVerdict::cleared);
+  EXPECT_EQ(verdict_of({1, 1, 1, 20}), HistoryVerdict::cleared);
+  EXPECT_EQ(verdict_of({1, 1, 1, 0.05, 1, 1}), HistoryVerdict::cleared);
   for (int runs = 2; runs <= 30; ++runs)
-    EXPECT_EQ(simulate(runs, step_at(0, 1), lognormal(0.03), 5).verdict(), Answer::cleared) << runs;
+    EXPECT_EQ(simulate(runs, step_at(0, 1), lognormal(0.03), 5).verdict(), HistoryVerdict::cleared) << runs;
 }
 
 TEST_F(Histories, WrongResultsAreNeverClearedUnlessTheyAreExpected) {
@@ -491,14 +492,14 @@ TEST_F(Histories, WrongResultsAreNeverClearedUnlessTheyAreExpected) {
               .failure = Outcome::wrong_result};
     });
   };
-  EXPECT_EQ(wrong_in(0, 20, 5).verdict(), Answer::worse);
+  EXPECT_EQ(wrong_in(0, 20, 5).verdict(), HistoryVerdict::worse);
   EXPECT_EQ(wrong_in(0, 20, 5).wrong_results.at(0).failures, 100);
-  EXPECT_EQ(wrong_in(3, 4, 1).verdict(), Answer::worse);
-  EXPECT_EQ(wrong_in(0, 10, 5, 10).verdict(), Answer::cleared);
-  EXPECT_EQ(wrong_in(0, 19, 1, 19).verdict(), Answer::cannot_tell);
+  EXPECT_EQ(wrong_in(3, 4, 1).verdict(), HistoryVerdict::worse);
+  EXPECT_EQ(wrong_in(0, 10, 5, 10).verdict(), HistoryVerdict::cleared);
+  EXPECT_EQ(wrong_in(0, 19, 1, 19).verdict(), HistoryVerdict::cannot_tell);
   expect("wrong-result:*");
-  EXPECT_EQ(wrong_in(0, 20, 5).verdict(), Answer::cleared);
-  EXPECT_EQ(wrong_in(18, 20, 1).verdict(), Answer::cleared);
+  EXPECT_EQ(wrong_in(0, 20, 5).verdict(), HistoryVerdict::cleared);
+  EXPECT_EQ(wrong_in(18, 20, 1).verdict(), HistoryVerdict::cleared);
 }
 
 TEST_F(Histories, AFailureThatIsFrequentOrRisesIsNotCleared) {
@@ -508,29 +509,29 @@ TEST_F(Histories, AFailureThatIsFrequentOrRisesIsNotCleared) {
     };
     return simulate(20, script).verdict();
   };
-  EXPECT_EQ(failing(1, 0, 0), Answer::cleared);
-  EXPECT_EQ(failing(1, 0, 10), Answer::cannot_tell);
-  EXPECT_EQ(failing(1, 0, 3), Answer::cannot_tell);
-  EXPECT_EQ(failing(0, 3, 3), Answer::cannot_tell);
-  EXPECT_EQ(failing(0, 10, 10), Answer::cannot_tell);
+  EXPECT_EQ(failing(1, 0, 0), HistoryVerdict::cleared);
+  EXPECT_EQ(failing(1, 0, 10), HistoryVerdict::cannot_tell);
+  EXPECT_EQ(failing(1, 0, 3), HistoryVerdict::cannot_tell);
+  EXPECT_EQ(failing(0, 3, 3), HistoryVerdict::cannot_tell);
+  EXPECT_EQ(failing(0, 10, 10), HistoryVerdict::cannot_tell);
   expect("crash:*");
-  EXPECT_EQ(failing(0, 3, 3), Answer::cleared);
+  EXPECT_EQ(failing(0, 3, 3), HistoryVerdict::cleared);
 }
 
 TEST_F(Histories, ARateOfNothingIsNoPass) {
-  EXPECT_EQ(verdict_of({1, 1, 1, 0}), Answer::incomplete);
+  EXPECT_EQ(verdict_of({1, 1, 1, 0}), HistoryVerdict::incomplete);
 }
 
 TEST_F(Histories, StartUpAndMemoryAreJudgedAtTheirTolerances) {
   const auto change = [&](const char* metric, double before, double after) {
     return simulate(40, [=](int run, Made& cell) { cell.others[metric] = run < 20 ? before : after; });
   };
-  EXPECT_EQ(change("startup_s", 1, 10).verdict(), Answer::worse);
-  EXPECT_EQ(change("host_memory_mib", 200, 800).verdict(), Answer::worse);
+  EXPECT_EQ(change("startup_s", 1, 10).verdict(), HistoryVerdict::worse);
+  EXPECT_EQ(change("host_memory_mib", 200, 800).verdict(), HistoryVerdict::worse);
   EXPECT_EQ(change("startup_s", 10, 0.1).change_points.at(0).verdict, Verdict::better);
   for (const History& history :
        {change("startup_s", 1, 1.4), change("startup_s", 0.05, 0.2), change("host_memory_mib", 200, 240)}) {
-    EXPECT_EQ(history.verdict(), Answer::cleared);
+    EXPECT_EQ(history.verdict(), HistoryVerdict::cleared);
     EXPECT_THAT(history.change_points, IsEmpty());
     EXPECT_THAT(history.notes, IsEmpty());
   }
@@ -545,7 +546,7 @@ TEST_F(Histories, OtherImagesStartANewSeriesAndUnknownOnesDoNot) {
   };
   EXPECT_FALSE(alarms(halved_with("small")));
   EXPECT_THAT(halved_with("small").notes, Contains(HasSubstr("The images of")));
-  EXPECT_EQ(halved_with("small", 21).verdict(), Answer::cannot_tell);
+  EXPECT_EQ(halved_with("small", 21).verdict(), HistoryVerdict::cannot_tell);
   EXPECT_EQ(halved_with(std::nullopt).standing(), 1);
   EXPECT_THAT(halved_with(std::nullopt).notes, Contains(HasSubstr("no digest")));
 }
@@ -720,7 +721,7 @@ TEST_F(Histories, DISABLED_ClearingLongSimulation) {
     fmt::print("| {} |", what);
     for (const int runs : {2, 5, 20, 100}) {
       fmt::print(" {} |", count(times, [&] {
-                   return simulate(runs, script_for(runs), noise, cells).verdict() == Answer::cleared;
+                   return simulate(runs, script_for(runs), noise, cells).verdict() == HistoryVerdict::cleared;
                  }));
     }
     fmt::print("\n");

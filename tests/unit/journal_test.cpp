@@ -5,10 +5,10 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "harness/os/files.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/results/writer.hpp"
-#include "harness/os/files.hpp"
 
 namespace clrig::journal_test {
 namespace {

@@ -1,14 +1,14 @@
 #include <fcntl.h>
 #include <gmock/gmock.h>
 
-#include "harness/masking/command_secrets.hpp"
 #include "harness/cluster/job_secrets.hpp"
+#include "harness/masking/command_secrets.hpp"
 #include "harness/masking/secret_names.hpp"
 #include "harness/masking/secrets.hpp"
+#include "harness/os/files.hpp"
 #include "harness/plan/commands.hpp"
 #include "harness/process/output_tail.hpp"
 #include "harness/util/errors.hpp"
-#include "harness/os/files.hpp"
 
 namespace clrig::masking {
 namespace {
@@ -141,12 +141,12 @@ TEST(Masking, HtCondorJobsReadSecretsFromAPrivateFileThatDoesNotLast) {
   const fs::path state = fs::temp_directory_path() / ("job-secrets-" + std::to_string(::getpid()));
   ::setenv("XDG_STATE_HOME", state.c_str(), 1);
   const Driver driver{.name = "licensed", .env = {{"LICENSE_TOKEN", made_up}}};
-  Ledger ledger{.token = "0", .request = {.scheduler = SchedulerKind::htcondor}};
-  ledger.terms.drivers = {{.name = driver.name, .env = masked_variables(driver.env)}};
+  ClusterState state{.token = "0", .request = {.scheduler = SchedulerKind::htcondor}};
+  state.terms.drivers = {{.name = driver.name, .env = masked_variables(driver.env)}};
   {
-    const JobSecrets secrets({}, {driver}, ledger);
-    EXPECT_EQ(fs::status(ledger.terms.secrets_file.value_or("")).permissions(), owner_only);
-    JobOrder order{.terms = ledger.terms};
+    const JobSecrets secrets({}, {driver}, state);
+    EXPECT_EQ(fs::status(state.terms.secrets_file.value_or("")).permissions(), owner_only);
+    JobSpec order{.terms = state.terms};
     receive_secrets(order);
     EXPECT_EQ(order.terms.drivers.at(0).env, driver.env);
   }

@@ -6,12 +6,12 @@
 #include <fstream>
 #include <set>
 
+#include "harness/images/image_files.hpp"
 #include "harness/plan/cells.hpp"
 #include "harness/plan/shipped.hpp"
 #include "harness/plan/validate.hpp"
-#include "harness/images/image_files.hpp"
-#include "harness/util/words.hpp"
 #include "harness/util/errors.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::plan_test {
 namespace {
@@ -202,9 +202,9 @@ Words ids_of(const std::vector<Cell>& cells) {
   return ids;
 }
 
-Words ids_of(const std::vector<Turn>& turns) {
+Words ids_of(const std::vector<ScheduledTrial>& turns) {
   Words ids;
-  for (const Turn& turn : turns) ids.push_back(turn.cell->trial_id(turn.trial));
+  for (const ScheduledTrial& turn : turns) ids.push_back(turn.cell->trial_id(turn.trial));
   return ids;
 }
 
@@ -247,11 +247,11 @@ TEST_F(Plans, TheOrderHasEachTrialOnceInRoundsWithDriversBackToBack) {
     }
     const Words made = ids_of(turns);
     RC_ASSERT(std::multiset(made.begin(), made.end()) == std::multiset(wanted.begin(), wanted.end()));
-    RC_ASSERT(std::ranges::is_sorted(turns, {}, &Turn::trial));
+    RC_ASSERT(std::ranges::is_sorted(turns, {}, &ScheduledTrial::trial));
     RC_ASSERT(ids_of(schedule(cells, trials, seed)) == made);
 
     Words stretches;
-    for (const Turn& turn : turns)
+    for (const ScheduledTrial& turn : turns)
       stretches.push_back(fmt::format("{} {}", turn.trial, title_of(turn.cell->what, turn.cell->devices)));
     stretches.erase(std::ranges::unique(stretches).begin(), stretches.end());
     RC_ASSERT(std::set(stretches.begin(), stretches.end()).size() == stretches.size());

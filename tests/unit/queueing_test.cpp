@@ -9,8 +9,8 @@
 #include <random>
 #include <utility>
 
-#include "harness/stats/statistics.hpp"
 #include "harness/protocol/arrivals.hpp"
+#include "harness/stats/statistics.hpp"
 
 namespace clrig::sizing {
 namespace {

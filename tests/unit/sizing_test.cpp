@@ -91,8 +91,8 @@ class Size : public testing::Test {
     trial.failure = {.check = std::move(check), .signature = "the-signature"};
   }
 
-  [[nodiscard]] Sizing size(const Question& question) const { return size_fleet(runs, question); }
-  [[nodiscard]] Option best(const Question& question) const { return size(question).options.at(0); }
+  [[nodiscard]] Sizing size(const SizingRequest& question) const { return size_fleet(runs, question); }
+  [[nodiscard]] Option best(const SizingRequest& question) const { return size(question).options.at(0); }
 
   std::vector<clrig::Run> runs{1};
 };
@@ -205,9 +205,9 @@ TEST_F(Size, ASlowHostIsNotHiddenEvenByACountThatItDidNotRun) {
   EXPECT_EQ(best({.demand = 1600, .where = {{"host", "b", false}}}).devices_needed, 10);
 
   add_paced(20, 50);
-  EXPECT_EQ(best({.demand = 1600}).fit.basis, Basis::predicted);
+  EXPECT_EQ(best({.demand = 1600}).fit.basis, FitBasis::predicted);
   add_paced(20, 50, 1000, "b");
-  EXPECT_EQ(best({.demand = 1600}).fit.basis, Basis::confirmed);
+  EXPECT_EQ(best({.demand = 1600}).fit.basis, FitBasis::confirmed);
 }
 
 TEST_F(Size, DevicesLoadedTogetherCountAsTheSlowestOfThem) {
@@ -239,7 +239,7 @@ TEST_F(Size, OtherWorkIsRefusedUntilOneIsChosen) {
   add({.axes = {{"images", "10x10"}}});
   add({.steps = {5, 5}, .axes = {{"images", "90x90"}}});
   EXPECT_THAT([&] { return size({.demand = 1}); }, ThrowsMessage<UsageError>(HasSubstr("--where")));
-  const Question large{.demand = 80, .where = {{"images", "90x90"}}};
+  const SizingRequest large{.demand = 80, .where = {{"images", "90x90"}}};
   EXPECT_EQ(best(large).devices_needed, 10);
   add({.processes = 2, .axes = {{"images", "90x90"}}}).workload_version = 2;
   EXPECT_THAT([&] { return size(large); }, ThrowsMessage<UsageError>(HasSubstr("another version")));
@@ -295,40 +295,40 @@ TEST_F(Size, TellsAHostThatLimitsFromOneThatSpins) {
 
 TEST_F(Size, APipelineHasACapacityButNoLatency) {
   add({.axes = {{"in_flight", 3}}});
-  EXPECT_EQ(best({.demand = 1}).fit.basis, Basis::capacity_only);
+  EXPECT_EQ(best({.demand = 1}).fit.basis, FitBasis::capacity_only);
   EXPECT_THAT(size({.demand = 1, .p99_ms = 1e6}).explanation, Optional(HasSubstr("in_flight=1")));
 }
 
 TEST_F(Size, EnoughPacedRequestsOverruleTheModelButNotTheHeadroom) {
   add({});
-  const Question question{.demand = 1600, .p99_ms = 100};
+  const SizingRequest question{.demand = 1600, .p99_ms = 100};
   const auto predicted = best(question).devices_needed;
   add_paced(45, 90, 200);
   EXPECT_EQ(best(question).devices_needed, predicted);
   add_paced(45, 95, 200);
   const Option option = best(question);
   EXPECT_EQ(option.devices_needed, 20);
-  EXPECT_EQ(option.fit.basis, Basis::confirmed);
+  EXPECT_EQ(option.fit.basis, FitBasis::confirmed);
   EXPECT_EQ(option.fit.measured_p99_ms, 95);
-  EXPECT_EQ(best({.demand = 2, .p99_ms = 100}).fit.basis, Basis::predicted);
+  EXPECT_EQ(best({.demand = 2, .p99_ms = 100}).fit.basis, FitBasis::predicted);
 }
 
 TEST_F(Size, OnePacedTrialOverTheLimitAddsDevices) {
   add({});
-  const Question question{.demand = 1600, .p99_ms = 100};
+  const SizingRequest question{.demand = 1600, .p99_ms = 100};
   const auto predicted = best(question).devices_needed;
   add_paced(40, 90);
   add_paced(10, 60);
   add_paced(10, 150);
   const Option option = best(question);
   EXPECT_GT(option.devices_needed, std::max<std::int64_t>(predicted, 80));
-  EXPECT_EQ(option.fit.basis, Basis::predicted);
+  EXPECT_EQ(option.fit.basis, FitBasis::predicted);
   EXPECT_THAT(option.warnings, Contains(HasSubstr("predictions were raised")));
 }
 
 TEST_F(Size, AModelThatFailedAtOneCountIsRaisedAtAll) {
   add_sweep();
-  const Question question{.demand = 1};
+  const SizingRequest question{.demand = 1};
   const double before = best(question).counts[1].predicted_p99_ms.value_or(0);
   add_paced(10, 3 * predicted_p99_ms({{1, 50, 20}}, 10));
   EXPECT_NEAR(best(question).counts[1].predicted_p99_ms.value_or(0) / before, 3, 1e-6);
@@ -340,7 +340,7 @@ TEST_F(Size, APacedOverloadLowersTheCapacity) {
   overloaded.metrics["throughput"] = 25;
   overloaded.lower_bounds = {"latency_p99_ms"};
   EXPECT_EQ(best({.demand = 1600}).devices_needed, 40);
-  EXPECT_EQ(best({.demand = 1600}).fit.basis, Basis::predicted);
+  EXPECT_EQ(best({.demand = 1600}).fit.basis, FitBasis::predicted);
 }
 
 TEST_F(Size, OnlyAPlaceThatWasSweptCanConfirm) {
@@ -348,7 +348,7 @@ TEST_F(Size, OnlyAPlaceThatWasSweptCanConfirm) {
   add_paced(40, 30, 1000, "b");
   const Option option = best({.demand = 1600, .p99_ms = 100});
   EXPECT_GT(option.devices_needed, 20);
-  EXPECT_EQ(option.fit.basis, Basis::predicted);
+  EXPECT_EQ(option.fit.basis, FitBasis::predicted);
   EXPECT_THAT(option.warnings, Contains(HasSubstr("do not confirm it")));
 }
 
@@ -357,10 +357,10 @@ TEST_F(Size, AWindowTooShortToShowTheQueueConfirmsNothing) {
   Trial& paced = add({.steps = {1},
                       .axes = {{"rate", 0.8}, {"seconds", 300}},
                       .metrics = {{"arrivals", 300}, {"latency_p50_ms", 31'000}}});
-  EXPECT_EQ(best({.demand = 1.6}).fit.basis, Basis::predicted);
+  EXPECT_EQ(best({.demand = 1.6}).fit.basis, FitBasis::predicted);
   EXPECT_THAT(best({.demand = 1.6}).confirm_command, HasSubstr("seconds=400 "));
   paced.metrics["latency_p50_ms"] = 29'000;
-  EXPECT_EQ(best({.demand = 1.6}).fit.basis, Basis::confirmed);
+  EXPECT_EQ(best({.demand = 1.6}).fit.basis, FitBasis::confirmed);
   EXPECT_EQ(best({.demand = 1e-6}).confirm_command, "");
 }
 
@@ -382,7 +382,7 @@ TEST_F(Size, AFigureHasNoLatencyAndItsStartUpIsShown) {
   add({.axes = axes, .metrics = {{"startup_s", 8}, {"execution_s", 10}}});
   add({.steps = {40}, .axes = axes, .metrics = {{"arrivals", 1000}}}).axes["rate"] = 40;
   const Option option = best({.demand = 400});
-  EXPECT_EQ(option.fit.basis, Basis::capacity_only);
+  EXPECT_EQ(option.fit.basis, FitBasis::capacity_only);
   EXPECT_EQ(option.confirm_command, "");
   EXPECT_THAT(option.warnings, Contains(HasSubstr("Start-up was 80%")));
   EXPECT_THAT(size({.demand = 400, .p99_ms = 1e6}).explanation, Optional(HasSubstr("`work`")));
@@ -419,7 +419,7 @@ TEST_F(Size, ABrokenGateRulesOutTheLoadAndNotTheCount) {
   fail(add({.steps = {1}, .axes = {{"rate", 20}, {"p99_ms", 30}}}), Outcome::violation, "p99-too-high");
   EXPECT_EQ(best({.demand = 1600, .p99_ms = 1000}).devices_needed, 41);
   EXPECT_EQ(best({.demand = 1600}).devices_needed, 20);
-  EXPECT_EQ(best({.demand = 1600}).fit.basis, Basis::capacity_only);
+  EXPECT_EQ(best({.demand = 1600}).fit.basis, FitBasis::capacity_only);
 }
 
 }  // namespace

@@ -45,7 +45,7 @@ class HostCopy : public Bridge {
   bool by_event_;
   std::size_t bytes_;
   Buffer on_device_;
-  Pixels on_host_;
+  FramePixels on_host_;
   GLuint in_gl_;
   cl::Handle<cl_event> read_;
 };

@@ -77,7 +77,7 @@ class Loop {
   bool finish_around_acquire_;
   Screen* screen_;
   Session session_;
-  Pipeline pipeline_;
+  FramePipeline pipeline_;
   std::unique_ptr<Bridge> bridge_;
 };
 

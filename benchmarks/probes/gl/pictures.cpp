@@ -7,7 +7,7 @@ namespace clrig {
 Pictures::Pictures(int its_side) : side(its_side) {
   const auto count = static_cast<std::uint32_t>(side * side);
   for (std::uint32_t slot = 0; slot < ring; ++slot) {
-    Pixels& input = inputs.at(slot);
+    FramePixels& input = inputs.at(slot);
     for (std::uint32_t i = 0; i < count; ++i) input.push_back(chain(chain(slot, 0x85ebca6b), i));
     const auto scrambled = [&](std::uint32_t i) { return chain(input[i], i); };
     for (std::uint32_t i = 0; i < count; ++i)

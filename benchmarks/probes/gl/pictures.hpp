@@ -7,7 +7,7 @@
 
 namespace clrig {
 
-using Pixels = std::vector<std::uint32_t>;
+using FramePixels = std::vector<std::uint32_t>;
 
 // Frames take the inputs in turn, so a stage that did not run leaves the wrong one's result.
 struct Pictures {
@@ -19,9 +19,9 @@ struct Pictures {
   [[nodiscard]] std::size_t bytes() const { return pixels() * sizeof(std::uint32_t); }
 
   int side;
-  std::array<Pixels, ring> inputs;
+  std::array<FramePixels, ring> inputs;
   // Each pixel of a frame is its result's, exclusive-or the frame's key.
-  std::array<Pixels, ring> results;
+  std::array<FramePixels, ring> results;
 };
 
 std::uint32_t key_of(std::uint32_t frame);

@@ -5,7 +5,7 @@
 
 namespace clrig {
 
-Pipeline::Pipeline(Session& session, const Pictures& pictures, bool extra_flushes)
+FramePipeline::FramePipeline(Session& session, const Pictures& pictures, bool extra_flushes)
     : session_(&session),
       pictures_(&pictures),
       extra_flushes_(extra_flushes),
@@ -22,7 +22,7 @@ Pipeline::Pipeline(Session& session, const Pictures& pictures, bool extra_flushe
   present_.set(0, blended_);
 }
 
-void Pipeline::compute(std::uint32_t frame) const {
+void FramePipeline::compute(std::uint32_t frame) const {
   cl::call(CL(clEnqueueWriteBuffer), session_->queue(), input_.get(), cl_bool{CL_FALSE}, std::size_t{0},
            pictures_->bytes(), pictures_->inputs.at(frame % Pictures::ring).data(), 0U, nullptr, nullptr);
   flush_if_asked();
@@ -30,17 +30,17 @@ void Pipeline::compute(std::uint32_t frame) const {
   enqueue(blend_);
 }
 
-void Pipeline::present(std::uint32_t frame, const Buffer& target) const {
+void FramePipeline::present(std::uint32_t frame, const Buffer& target) const {
   present_.set(1, target);
   present_.set(2, key_of(frame));
   enqueue(present_);
 }
 
-void Pipeline::flush_if_asked() const {
+void FramePipeline::flush_if_asked() const {
   if (extra_flushes_) cl::call(CL(clFlush), session_->queue());
 }
 
-void Pipeline::enqueue(const Kernel& kernel) const {
+void FramePipeline::enqueue(const Kernel& kernel) const {
   session_->enqueue(kernel, pictures_->pixels(), 0, nullptr);
   flush_if_asked();
 }

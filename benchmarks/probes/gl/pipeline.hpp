@@ -6,10 +6,10 @@
 namespace clrig {
 
 // The OpenCL half of a frame. It only enqueues.
-class Pipeline {
+class FramePipeline {
  public:
   // With `extra_flushes`, each command is flushed by itself.
-  Pipeline(Session& session, const Pictures& pictures, bool extra_flushes);
+  FramePipeline(Session& session, const Pictures& pictures, bool extra_flushes);
 
   // The upload, and all kernels but the last.
   void compute(std::uint32_t frame) const;

@@ -71,7 +71,7 @@ Screen::Screen(const Pictures& pictures)
 }
 
 void Screen::test_itself() const {
-  Pixels pixels = pictures_->results[0];
+  FramePixels pixels = pictures_->results[0];
   for (const std::size_t flaws : {0U, 1U}) {
     pixels.back() ^= static_cast<std::uint32_t>(flaws);
     const GLuint buffer = gl::make_pixel_buffer(pictures_->bytes(), pixels.data());

@@ -44,15 +44,15 @@ std::string Digest::finish() {
   return md5 != nullptr ? MD5End(md5, text.data()) : SHA256End(&std::get<SHA2_CTX>(state_), text.data());
 }
 
-Transcript::Transcript(const Command& command, const fs::path& copy) : copy_path_(copy) {
+CapturedOutput::CapturedOutput(const Command& command, const fs::path& copy) : copy_path_(copy) {
   if (command.figure) figure_.pattern.emplace(*command.figure);
   if (command.number) number_.pattern.emplace(*command.number);
   if (command.digest && !command.output) digest_.emplace(*command.digest);
   if (!command.check.empty()) copy_ = open_file(copy, O_WRONLY | O_CREAT | O_TRUNC);
 }
 
-void Transcript::add(Stream stream, std::string_view bytes) {
-  const bool is_out = stream == Stream::out;
+void CapturedOutput::add(OutputStream stream, std::string_view bytes) {
+  const bool is_out = stream == OutputStream::out;
   if (is_out && digest_) digest_->add(bytes);
   if (is_out) {
     pass_unless_data(bytes);
@@ -81,7 +81,7 @@ void Transcript::add(Stream stream, std::string_view bytes) {
 }
 
 // Data would push the program's messages out of the end that the harness keeps.
-void Transcript::pass_unless_data(std::string_view bytes) {
+void CapturedOutput::pass_unless_data(std::string_view bytes) {
   if (!out_is_data_) {
     out_bytes_ += bytes.size();
     binary_bytes_ += static_cast<std::size_t>(std::ranges::count_if(bytes, is_binary_byte));
@@ -94,7 +94,7 @@ void Transcript::pass_unless_data(std::string_view bytes) {
   out_end_.erase(0, out_end_.size() - std::min(out_end_.size(), longest_text_after_data));
 }
 
-void Transcript::close() {
+void CapturedOutput::close() {
   // Lines of text after the data, such as an error message.
   if (out_end_.ends_with('\n')) {
     const auto data_end = std::find_if(out_end_.rbegin(), out_end_.rend(), is_binary_byte).base();
@@ -104,10 +104,10 @@ void Transcript::close() {
   for (auto& line : lines_) search(line);
 }
 
-void Transcript::search(std::string& line) {
+void CapturedOutput::search(std::string& line) {
   for (Search* one : {&figure_, &number_}) {
     if (const auto found = one->pattern ? one->pattern->find_in(line) : std::nullopt)
-      one->found = numeral_at(line, *found);
+      one->found = number_at(line, *found);
   }
   line.clear();
 }

@@ -25,25 +25,25 @@ class Digest {
   std::variant<MD5_CTX, SHA2_CTX> state_;
 };
 
-class Transcript {
+class CapturedOutput {
  public:
   // If the command has a checking command, standard output is kept in `copy`.
-  Transcript(const Command& command, const fs::path& copy);
+  CapturedOutput(const Command& command, const fs::path& copy);
 
-  void add(Stream stream, std::string_view bytes);
+  void add(OutputStream stream, std::string_view bytes);
   // Takes last lines that have no end.
   void close();
 
   // The last that their patterns found, on either stream.
-  [[nodiscard]] const std::optional<Numeral>& figure() const { return figure_.found; }
-  [[nodiscard]] const std::optional<Numeral>& number() const { return number_.found; }
+  [[nodiscard]] const std::optional<PrintedNumber>& figure() const { return figure_.found; }
+  [[nodiscard]] const std::optional<PrintedNumber>& number() const { return number_.found; }
   // Present if it is standard output that is to be digested.
   [[nodiscard]] std::optional<Digest>& digest() { return digest_; }
 
  private:
   struct Search {
     std::optional<Pattern> pattern;
-    std::optional<Numeral> found;
+    std::optional<PrintedNumber> found;
   };
 
   void pass_unless_data(std::string_view bytes);

@@ -120,7 +120,7 @@ Child::~Child() {
   if (pid_ != 0) ::kill(-pid_, SIGKILL);
 }
 
-bool Child::pass_on(Stream stream) {
+bool Child::pass_on(OutputStream stream) {
   Descriptor& pipe = pipes_.at(static_cast<std::size_t>(stream));
   std::array<char, 65536> chunk;  // NOLINT(cppcoreguidelines-pro-type-member-init): read fills it
   const auto count = pipe ? ::read(pipe.get(), chunk.data(), chunk.size()) : -1;
@@ -135,8 +135,8 @@ std::optional<Ending> Child::attend(Seconds longest) {
   ::poll(watched.data(), watched.size(), static_cast<int>(longest.count() * 1000));
   for (signalfd_siginfo signal{}; ::read(child_signals().get(), &signal, sizeof signal) > 0;) {
   }
-  pass_on(Stream::out);
-  pass_on(Stream::error);
+  pass_on(OutputStream::out);
+  pass_on(OutputStream::error);
   siginfo_t stopped{};
   ::waitid(P_PID, static_cast<id_t>(pid_), &stopped, WSTOPPED | WCONTINUED | WNOHANG);
   was_stopped_ = was_stopped_ || stopped.si_pid == pid_;
@@ -158,7 +158,7 @@ Ending Child::reap() {
   ending.peak_memory_mib = static_cast<double>(usage.ru_maxrss) / 1024;
   end_orphans();
   // What the pipes hold, which is 1 MiB at most.
-  for (const Stream stream : {Stream::out, Stream::error}) {
+  for (const OutputStream stream : {OutputStream::out, OutputStream::error}) {
     for (int chunks = 0; chunks < 16 && pass_on(stream);) ++chunks;
   }
   return ending;

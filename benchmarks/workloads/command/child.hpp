@@ -3,8 +3,8 @@
 #include <functional>
 #include <map>
 
-#include "harness/util/clock.hpp"
 #include "harness/os/posix.hpp"
+#include "harness/util/clock.hpp"
 
 namespace clrig::command {
 
@@ -26,12 +26,12 @@ struct Ending {
   [[nodiscard]] std::string words() const;
 };
 
-enum class Stream : std::uint8_t { out, error };
+enum class OutputStream : std::uint8_t { out, error };
 
 // A program in a process group of its own. When it ends, so does all that it started.
 class Child {
  public:
-  using Reader = std::function<void(Stream, std::string_view)>;
+  using Reader = std::function<void(OutputStream, std::string_view)>;
 
   // Throws if it cannot be started.
   Child(const Invocation& invocation, Reader reader);
@@ -51,7 +51,7 @@ class Child {
 
  private:
   // False if there was nothing.
-  bool pass_on(Stream stream);
+  bool pass_on(OutputStream stream);
   Ending reap();
 
   Reader reader_;

@@ -22,7 +22,7 @@ constexpr double share_of_peak = 0.95;
 constexpr double tolerated_checking = 0.02;
 
 [[noreturn]] void unsupported(const char* check, std::string message) {
-  throw GuestFailed(Outcome::unsupported, {.check = check, .message = std::move(message)});
+  throw UserProgramFailed(Outcome::unsupported, {.check = check, .message = std::move(message)});
 }
 
 std::string replaced(std::string text, std::string_view mark, const std::string& value) {
@@ -40,8 +40,8 @@ class UsersProgram : public Workload {
         command_(order.command.value_or(Command{})),
         accelerated_(!order.axes.contains("accelerate") || flag_at(order.axes, "accelerate")),
         room_(fs::path(environment_variable(progress_variable).value_or(""))
-                  .replace_extension(guest_room_suffix)) {
-    page_->guest.present = true;
+                  .replace_extension(user_program_folder_suffix)) {
+    page_->user_program.present = true;
     if (!command_.checks_result())
       warnings_.emplace("the program's result is not checked; give it a digest, a number or a check");
     if (order.context.twice)
@@ -50,21 +50,21 @@ class UsersProgram : public Workload {
 
   // One that is about to be measured has had its caches warmed already, and its executions may be long.
   void warm_up() override {
-    if (order_.intent == Intent::measure) return;
+    if (order_.execution_mode == ExecutionMode::measure) return;
     step();
     verify();
     check_span();
-    if (order_.intent == Intent::hold) hold();
+    if (order_.execution_mode == ExecutionMode::hold) hold();
   }
 
   void get_going() override {
     sums_.clear();
-    spells_.clear();
+    active_intervals_.clear();
   }
 
   void step() override {
     if (!child_) launch(std::nullopt);
-    page_->guest.execution.hold = false;
+    page_->user_program.execution.hold = false;
     judge(attend_to_end());
   }
 
@@ -77,7 +77,7 @@ class UsersProgram : public Workload {
     }
     warnings_.insert(unobserved_warning);
     note_missing_platform();
-    if (page_->guest.execution.setback.get()) check_kernels(command_, *page_);
+    if (page_->user_program.execution.setback.get()) check_kernels(command_, *page_);
   }
 
   void finish() override {
@@ -86,7 +86,7 @@ class UsersProgram : public Workload {
 
   [[nodiscard]] double work_per_step() const override { return command_.work.value_or(1); }
   [[nodiscard]] std::size_t buffer_bytes() const override { return 0; }
-  [[nodiscard]] std::vector<Spell> spells() const override { return spells_; }
+  [[nodiscard]] std::vector<ActiveInterval> active_intervals() const override { return active_intervals_; }
 
   [[nodiscard]] Metrics metrics() const override {
     Metrics means;
@@ -96,8 +96,8 @@ class UsersProgram : public Workload {
 
   [[nodiscard]] std::vector<std::string> warnings() const override {
     std::vector<std::string> all(warnings_.begin(), warnings_.end());
-    if (Metrics means = metrics();
-        order_.intent == Intent::measure && means["check_s"] > tolerated_checking * means["execution_s"])
+    if (Metrics means = metrics(); order_.execution_mode == ExecutionMode::measure &&
+                                   means["check_s"] > tolerated_checking * means["execution_s"])
       all.emplace_back("checking takes over 2% of the time, which lowers throughput; see check_s");
     return all;
   }
@@ -134,28 +134,29 @@ class UsersProgram : public Workload {
     timeline_ = {};
     page_->layer_loaded = false;
     std::construct_at(&page_->observed);
-    std::construct_at(&page_->guest.execution);
+    std::construct_at(&page_->user_program.execution);
     for (Slot& slot : std::span(page_->slots).subspan(1)) std::construct_at(&slot);
-    transcript_ = std::make_unique<Transcript>(command_, room_ / "output");
+    captured_ = std::make_unique<CapturedOutput>(command_, room_ / "output");
   }
 
   void launch(std::optional<std::uint64_t> hold_at_bytes) {
     clear_traces();
-    page_->guest.execution.hold_at_bytes = hold_at_bytes.value_or(0);
-    page_->guest.execution.hold = hold_at_bytes.has_value();
+    page_->user_program.execution.hold_at_bytes = hold_at_bytes.value_or(0);
+    page_->user_program.execution.hold = hold_at_bytes.has_value();
     Invocation invocation = invocation_of(command_.run);
     std::vector<std::string> shown = order_.context.companions;
     shown.insert(shown.begin(), order_.device);
-    invocation.variables[guest_devices_variable] = join(shown, " ");
-    invocation.variables[guest_driver_variable] = order_.pin.library;
+    invocation.variables[user_program_devices_variable] = join(shown, " ");
+    invocation.variables[user_program_driver_variable] = order_.pin.library;
     launched_ = Clock::now();
     child_ = std::make_unique<Child>(
-        invocation, [this](Stream stream, std::string_view bytes) { transcript_->add(stream, bytes); });
-    page_->guest.pid = child_->pid();
+        invocation, [this](OutputStream stream, std::string_view bytes) { captured_->add(stream, bytes); });
+    page_->user_program.pid = child_->pid();
   }
 
   void start_clock() {
-    page_->guest.deadline = (Clock::now() + ticks(Seconds(command_.time_limit_s))).time_since_epoch().count();
+    page_->user_program.deadline =
+        (Clock::now() + ticks(Seconds(command_.time_limit_s))).time_since_epoch().count();
   }
 
   // Inside a call, only the program's own progress counts. Outside, nothing but the time limit does.
@@ -164,15 +165,15 @@ class UsersProgram : public Workload {
     std::optional<Ending> ending;
     while (!ending && !enough()) {
       ending = child_->attend(interval);
-      if (child_->was_stopped()) page_->guest.was_stopped = true;
+      if (child_->was_stopped()) page_->user_program.was_stopped = true;
       timeline_.add(Clock::now(), page_->observed.total(&DeviceCounts::kernels_enqueued),
                     page_->observed.total(&DeviceCounts::kernels_completed));
-      if (page_->observed.calls == page_->guest.execution.calls_returned) progress().beat();
+      if (page_->observed.calls == page_->user_program.execution.calls_returned) progress().beat();
     }
-    page_->guest.deadline = 0;
+    page_->user_program.deadline = 0;
     if (ending) {
       child_.reset();
-      transcript_->close();
+      captured_->close();
     }
     return ending;
   }
@@ -208,8 +209,8 @@ class UsersProgram : public Workload {
 
   void note_missing_platform() {
     if (accelerated_ && !page_->layer_loaded && lacks_platforms())
-      page_->guest.execution.setback.offer("clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR, Phase::platform,
-                                           false);
+      page_->user_program.execution.setback.offer("clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR,
+                                                  Phase::platform, false);
   }
 
   void check_use_of_opencl() {
@@ -219,12 +220,12 @@ class UsersProgram : public Workload {
     }
     if (!accelerated_) {
       if (page_->observed.total(&DeviceCounts::kernels_enqueued) == 0) return;
-      throw GuestFailed(Outcome::fallback,
-                        {.phase = Phase::measure,
-                         .check = "switched-off",
-                         .message = "the program ran kernels although accelerate is false"});
+      throw UserProgramFailed(Outcome::fallback,
+                              {.phase = Phase::measure,
+                               .check = "switched-off",
+                               .message = "the program ran kernels although accelerate is false"});
     }
-    if (!page_->layer_loaded && !page_->guest.execution.setback.get()) require_observed();
+    if (!page_->layer_loaded && !page_->user_program.execution.setback.get()) require_observed();
     for (auto& warning : check_kernels(command_, *page_)) warnings_.insert(std::move(warning));
   }
 
@@ -232,11 +233,11 @@ class UsersProgram : public Workload {
     if (ending.status != command_.status || !command_.unobserved) note_missing_platform();
     check_ending(command_, ending, *page_);
     check_use_of_opencl();
-    check_digest(command_, *transcript_, scratch());
-    check_number(command_, *transcript_);
+    check_digest(command_, *captured_, scratch());
+    check_number(command_, *captured_);
     start_clock();
     check_by(checker());
-    page_->guest.deadline = 0;
+    page_->user_program.deadline = 0;
     record(ending);
   }
 
@@ -245,7 +246,7 @@ class UsersProgram : public Workload {
       sums_[name].first += value;
       ++sums_[name].second;
     };
-    const Execution& seen = page_->guest.execution;
+    const Execution& seen = page_->user_program.execution;
     add("execution_s", Seconds(ending.when - launched_).count());
     add("check_s", Seconds(Clock::now() - ending.when).count());
     add("peak_memory_mib", ending.peak_memory_mib);
@@ -260,8 +261,8 @@ class UsersProgram : public Workload {
           {Time(Clock::duration(seen.first_launch)), Time(Clock::duration(seen.last_result))});
     }
     if (!command_.figure) return;
-    spells_.push_back({busy.begin.time_since_epoch().count(), busy.end.time_since_epoch().count(),
-                       figure_in(command_, *transcript_)});
+    active_intervals_.push_back({busy.begin.time_since_epoch().count(), busy.end.time_since_epoch().count(),
+                                 figure_in(command_, *captured_)});
   }
 
   // Others are expected to be locked out of every device that it is shown.
@@ -278,7 +279,7 @@ class UsersProgram : public Workload {
 
   // A second execution is stopped where the first had most on the device.
   void hold() {
-    const Execution& seen = page_->guest.execution;
+    const Execution& seen = page_->user_program.execution;
     if (seen.first_result == 0)
       unsupported("hold", "a program that is not seen to run kernels cannot be held on a device");
     for (const double share : {share_of_peak, 0.0}) {
@@ -299,7 +300,7 @@ class UsersProgram : public Workload {
   fs::path room_;
   ProgressPage* page_ = &progress_page();
   // Of the execution under way, which may be held.
-  std::unique_ptr<Transcript> transcript_;
+  std::unique_ptr<CapturedOutput> captured_;
   std::unique_ptr<Child> child_;
   Time launched_;
   Timeline timeline_;
@@ -307,7 +308,7 @@ class UsersProgram : public Workload {
   bool went_unseen_ = false;
   // Each metric's sum and count.
   std::map<std::string, std::pair<double, double>> sums_;
-  std::vector<Spell> spells_;
+  std::vector<ActiveInterval> active_intervals_;
   std::set<std::string> warnings_;
 };
 

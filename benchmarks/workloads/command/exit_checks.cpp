@@ -27,7 +27,7 @@ Failure failure_of(const FailedCall& failed, const std::string& sequel) {
 
 [[noreturn]] void fell_back(const char* check, Failure failure) {
   failure.check = check;
-  throw GuestFailed(Outcome::fallback, std::move(failure));
+  throw UserProgramFailed(Outcome::fallback, std::move(failure));
 }
 
 void check_placement(const Execution& seen) {
@@ -60,39 +60,40 @@ Failure crash_of(const Ending& ending, const ProgressPage& page) {
     failure.message += ", before any OpenCL call was seen";
   }
   // Kernels crash on the driver's threads, whichever call the program has reached.
-  if (page.guest.execution.first_launch != 0 && failure.phase == Phase::setup) failure.phase = Phase::measure;
+  if (page.user_program.execution.first_launch != 0 && failure.phase == Phase::setup)
+    failure.phase = Phase::measure;
   return failure;
 }
 
 // A program may catch the signal and leave as it likes. Death by another signal is no answer to it, whether
 // its own or, as a shell reports that, its child's.
-bool ended_by_ambush(const Ending& ending, const Ambush& ambush) {
-  if (!ambush.has_sprung() || ending.when < Time(Clock::duration(ambush.due))) return false;
+bool ended_by_timed_signal(const Ending& ending, const TimedSignal& timed_signal) {
+  if (!timed_signal.has_sprung() || ending.when < Time(Clock::duration(timed_signal.due))) return false;
   const int signal = ending.signal.value_or(ending.status.value_or(0) - 128);
-  return signal == ambush.order.signal || (!ending.signal && (signal <= 0 || signal >= SIGRTMIN));
+  return signal == timed_signal.order.signal || (!ending.signal && (signal <= 0 || signal >= SIGRTMIN));
 }
 
 }  // namespace
 
 void check_ending(const Command& command, const Ending& ending, const ProgressPage& page) {
   Failure crash = crash_of(ending, page);
-  if (ended_by_ambush(ending, page.ambush)) {
+  if (ended_by_timed_signal(ending, page.timed_signal)) {
     crash.check = ambushed_check;
-    throw GuestFailed(Outcome::crash, crash);
+    throw UserProgramFailed(Outcome::crash, crash);
   }
-  const Execution& seen = page.guest.execution;
+  const Execution& seen = page.user_program.execution;
   check_placement(seen);
   if (const auto failed = seen.failed_kernel.get())
-    throw GuestFailed(Outcome::api_error, failure_of(*failed, ending.words()));
+    throw UserProgramFailed(Outcome::api_error, failure_of(*failed, ending.words()));
   if (ending.status == command.status) return;
   // Few programs end tidily after an error, so that is the cause however it ended.
   if (const auto failed = seen.setback.get())
-    throw GuestFailed(Outcome::api_error, failure_of(*failed, ending.words()));
-  throw GuestFailed(Outcome::crash, crash);
+    throw UserProgramFailed(Outcome::api_error, failure_of(*failed, ending.words()));
+  throw UserProgramFailed(Outcome::crash, crash);
 }
 
 std::vector<std::string> check_kernels(const Command& command, const ProgressPage& page) {
-  const Execution& seen = page.guest.execution;
+  const Execution& seen = page.user_program.execution;
   const std::uint64_t enqueued = page.observed.total(&DeviceCounts::kernels_enqueued);
   const std::uint64_t completed = page.observed.total(&DeviceCounts::kernels_completed);
   const auto setback = seen.setback.get();
@@ -121,8 +122,8 @@ std::vector<std::string> check_kernels(const Command& command, const ProgressPag
   // Programs that tune themselves try launches that cannot work.
   if (const auto failed = seen.failed_work.get()) {
     if (!command.checks_result())
-      throw GuestFailed(Outcome::api_error,
-                        failure_of(*failed, "went on; only a check of its result could clear it"));
+      throw UserProgramFailed(Outcome::api_error,
+                              failure_of(*failed, "went on; only a check of its result could clear it"));
     warnings.push_back(failure_of(*failed, "went on").message);
   }
   if (const auto call = page.call())

@@ -1,4 +1,4 @@
-// Judges how an execution ended and what the layer saw of it. Both throw GuestFailed.
+// Judges how an execution ended and what the layer saw of it. Both throw UserProgramFailed.
 #pragma once
 
 #include "benchmarks/workloads/command/child.hpp"

@@ -7,8 +7,8 @@
 #include <clocale>
 #include <stdexcept>
 
-#include "harness/util/pattern.hpp"
 #include "harness/os/posix.hpp"
+#include "harness/util/pattern.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::command {
@@ -52,7 +52,7 @@ bool fits_grouping_commas(const std::string& text) {
 
 }  // namespace
 
-Numeral numeral_at(std::string_view line, std::string_view part) {
+PrintedNumber number_at(std::string_view line, std::string_view part) {
   // A point or a comma belongs to a number only between digits.
   const auto belongs = [&](std::size_t i) {
     return is_decimal_digit(line[i]) || ((line[i] == '.' || line[i] == ',') && i > 0 && i + 1 < line.size() &&
@@ -66,7 +66,8 @@ Numeral numeral_at(std::string_view line, std::string_view part) {
           (begin == 0 || line[begin - 1] == ',') && (end == line.size() || line[end] == ',')};
 }
 
-std::optional<double> value_of(const Numeral& numeral, const std::string& pattern, const Command& command) {
+std::optional<double> value_of(const PrintedNumber& numeral, const std::string& pattern,
+                               const Command& command) {
   const auto plain = [](std::string text) {
     // As C and Fortran print them.
     std::erase(text, ' ');

@@ -9,7 +9,7 @@
 
 namespace clrig::command {
 
-struct Numeral {
+struct PrintedNumber {
   // What a pattern's group took.
   std::string text;
   // With the digits, points and commas that it touches in its line.
@@ -19,10 +19,11 @@ struct Numeral {
 };
 
 // `part` lies in `line`.
-Numeral numeral_at(std::string_view line, std::string_view part);
+PrintedNumber number_at(std::string_view line, std::string_view part);
 
 // Absent if it is no finite number. One that could be read in two ways is no fault of the driver's, so that
 // throws std::runtime_error.
-std::optional<double> value_of(const Numeral& numeral, const std::string& pattern, const Command& command);
+std::optional<double> value_of(const PrintedNumber& numeral, const std::string& pattern,
+                               const Command& command);
 
 }  // namespace clrig::command

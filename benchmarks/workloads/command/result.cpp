@@ -11,11 +11,11 @@ namespace clrig::command {
 namespace {
 
 [[noreturn]] void wrong(const char* check, std::string message) {
-  throw GuestFailed(Outcome::wrong_result,
-                    {.phase = Phase::verify, .check = check, .message = std::move(message)});
+  throw UserProgramFailed(Outcome::wrong_result,
+                          {.phase = Phase::verify, .check = check, .message = std::move(message)});
 }
 
-double number_found(const char* check, const std::string& pattern, const std::optional<Numeral>& found,
+double number_found(const char* check, const std::string& pattern, const std::optional<PrintedNumber>& found,
                     const Command& command) {
   if (!found) wrong(check, fmt::format("no line of the program's output matches '{}'", pattern));
   const auto number = value_of(*found, pattern, command);
@@ -41,19 +41,19 @@ std::string digest_of(const fs::path& file, const std::string& like, const std::
 
 }  // namespace
 
-void check_digest(const Command& command, Transcript& transcript, const fs::path& scratch) {
+void check_digest(const Command& command, CapturedOutput& captured, const fs::path& scratch) {
   if (!command.digest) return;
   const std::string name = command.output.value_or("its standard output");
-  auto& of_output = transcript.digest();
+  auto& of_output = captured.digest();
   const std::string found =
       of_output ? of_output->finish() : digest_of(scratch / name, *command.digest, name);
   if (found != *command.digest)
     wrong("digest", fmt::format("the digest of {} is {}, not {}", name, found, *command.digest));
 }
 
-void check_number(const Command& command, const Transcript& transcript) {
+void check_number(const Command& command, const CapturedOutput& captured) {
   if (!command.number) return;
-  const double found = number_found("number", *command.number, transcript.number(), command);
+  const double found = number_found("number", *command.number, captured.number(), command);
   const double expected = command.expect.value_or(0);
   const double tolerance = command.tolerance.value_or(0);
   if (std::abs(found - expected) > tolerance)
@@ -63,7 +63,7 @@ void check_number(const Command& command, const Transcript& transcript) {
 
 void check_by(const Invocation& checker) {
   if (checker.arguments.empty()) return;
-  Child child(checker, [](Stream /*stream*/, std::string_view bytes) { pass_to_harness(bytes); });
+  Child child(checker, [](OutputStream /*stream*/, std::string_view bytes) { pass_to_harness(bytes); });
   std::optional<Ending> ending;
   while (!ending) {
     ending = child.attend(std::chrono::milliseconds(50));
@@ -72,8 +72,8 @@ void check_by(const Invocation& checker) {
   if (ending->status != 0) wrong("check", "the checking command " + ending->words());
 }
 
-double figure_in(const Command& command, const Transcript& transcript) {
-  const double figure = number_found("figure", command.figure.value_or(""), transcript.figure(), command);
+double figure_in(const Command& command, const CapturedOutput& captured) {
+  const double figure = number_found("figure", command.figure.value_or(""), captured.figure(), command);
   if (figure <= 0)
     wrong("figure", fmt::format("the program gave a rate of {} {}", figure, command.unit.value_or("")));
   return figure;

@@ -6,12 +6,12 @@
 
 namespace clrig::command {
 
-void check_digest(const Command& command, Transcript& transcript, const fs::path& scratch);
-void check_number(const Command& command, const Transcript& transcript);
+void check_digest(const Command& command, CapturedOutput& captured, const fs::path& scratch);
+void check_number(const Command& command, const CapturedOutput& captured);
 // Runs the checking command to its end.
 void check_by(const Invocation& checker);
 
 // The rate that the program reported. It must have a pattern for one.
-double figure_in(const Command& command, const Transcript& transcript);
+double figure_in(const Command& command, const CapturedOutput& captured);
 
 }  // namespace clrig::command

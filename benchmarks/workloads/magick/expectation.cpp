@@ -33,7 +33,7 @@ std::string place_of(std::size_t index) {
 
 }  // namespace
 
-void Expectation::compare_with_cpu(const Pixels& result) {
+void ExpectedImage::compare_with_cpu(const Pixels& result) {
   std::size_t worst = 0;
   for (std::size_t i = 0; i < result.size(); ++i) {
     if (const double error = std::abs(level(result, i) - level(pixels_, i)); error > error_) {
@@ -47,7 +47,7 @@ void Expectation::compare_with_cpu(const Pixels& result) {
                                place_of(worst), level(result, worst), level(pixels_, worst)));
 }
 
-void Expectation::check(const Pixels& result) {
+void ExpectedImage::check(const Pixels& result) {
   if (!has_first_) {
     compare_with_cpu(result);
     pixels_ = result;

@@ -14,9 +14,9 @@ inline constexpr std::size_t side = resized_side;
 // `side` by `side`, RGBA, 16 bits a channel.
 using Pixels = std::vector<std::uint16_t>;
 
-class Expectation {
+class ExpectedImage {
  public:
-  Expectation(std::string name, Pixels from_cpu) : name_(std::move(name)), pixels_(std::move(from_cpu)) {}
+  ExpectedImage(std::string name, Pixels from_cpu) : name_(std::move(name)), pixels_(std::move(from_cpu)) {}
 
   // The first result must be within a tolerance of the CPU's, and each later one the same as the first to
   // the last bit. Throws a wrong-result.

@@ -76,7 +76,7 @@ class MagickResize : public Workload {
     start();
     sources_ = load_sources(axes, accelerated_);
     keep_freed_memory();
-    for (const Source& source : sources_.ring) {
+    for (const MagickSource& source : sources_.ring) {
       expectations_.emplace_back(source.name, resize_on_cpu(source.image, accelerated_));
       progress().beat();
     }
@@ -124,7 +124,7 @@ class MagickResize : public Workload {
     const auto completed = static_cast<double>(kernels().completed);
     return {{"kernels", completed},
             {"kernels_per_step", completed / static_cast<double>(steps_)},
-            {"max_error", std::ranges::max(expectations_, {}, &Expectation::error).error()}};
+            {"max_error", std::ranges::max(expectations_, {}, &ExpectedImage::error).error()}};
   }
 
   [[nodiscard]] std::vector<std::string> warnings() const override { return sources_.warnings; }
@@ -138,7 +138,7 @@ class MagickResize : public Workload {
             observed.on_device(device_.handle, &DeviceCounts::kernels_completed) - before_.completed};
   }
 
-  void check_placement(const Source& source) const {
+  void check_placement(const MagickSource& source) const {
     const KernelCounts counts = kernels();
     if (!accelerated_) {
       if (counts.anywhere == 0) return;
@@ -158,8 +158,8 @@ class MagickResize : public Workload {
 
   FoundDevice device_;
   bool accelerated_;
-  Sources sources_;
-  std::vector<Expectation> expectations_;
+  MagickSources sources_;
+  std::vector<ExpectedImage> expectations_;
   Pixels result_;
   KernelCounts before_;
   std::uint64_t steps_ = 0;

@@ -18,12 +18,12 @@ Magick::Image decode(const Magick::Blob& file) {
   return image;
 }
 
-Source from_bytes(const fs::path& name, const std::string& bytes, bool keep_file) {
+MagickSource from_bytes(const fs::path& name, const std::string& bytes, bool keep_file) {
   const Magick::Blob file(bytes.data(), bytes.size());
   return {name.filename(), decode(file), keep_file ? std::optional(file) : std::nullopt};
 }
 
-Source generate(ImageSize size, bool encoded) try {
+MagickSource generate(ImageSize size, bool encoded) try {
   const auto pixels = generate_picture(size);
   if (encoded) return from_bytes(generated_name, encode_jpeg(size, pixels), true);
   return {generated_name, {size.width, size.height, "RGB", MagickCore::CharPixel, pixels.data()}};
@@ -31,12 +31,12 @@ Source generate(ImageSize size, bool encoded) try {
   refuse_picture(generated_name, error.what());
 }
 
-void encode_again(Source& source) {
+void encode_again(MagickSource& source) {
   source.image.write(&source.file.emplace());
   source.image = source.fresh();
 }
 
-Source mirrored(Source source, void (Magick::Image::*mirror)()) {
+MagickSource mirrored(MagickSource source, void (Magick::Image::*mirror)()) {
   (source.image.*mirror)();
   source.name += ", mirrored";
   if (!source.file) return source;
@@ -59,7 +59,7 @@ Source mirrored(Source source, void (Magick::Image::*mirror)()) {
 
 }  // namespace
 
-Magick::Image Source::fresh() const try {
+Magick::Image MagickSource::fresh() const try {
   if (file) return decode(*file);
   Magick::Image copy = image;
   // Asking for pixels to change is what makes the copy.
@@ -70,14 +70,14 @@ Magick::Image Source::fresh() const try {
   refuse_picture(name, error.what());
 }
 
-Sources load_sources(const Axes& axes, bool accelerated) {
-  Sources sources;
+MagickSources load_sources(const Axes& axes, bool accelerated) {
+  MagickSources sources;
   auto& ring = sources.ring;
   const bool in_step = flag_at(axes, "decode");
   if (const auto size = parse_image_size(text_at(axes, "images"))) {
     ring.push_back(generate(*size, in_step));
   } else {
-    const auto take = [&](const fs::path& file, const std::string& bytes, const Header& header) {
+    const auto take = [&](const fs::path& file, const std::string& bytes, const ImageHeader& header) {
       ring.push_back(from_bytes(file, bytes, in_step));
       ring.back().has_alpha = header.shape.has_alpha();
     };

@@ -11,7 +11,7 @@
 
 namespace clrig::magick {
 
-struct Source {
+struct MagickSource {
   std::string name;
   Magick::Image image;
   // What the image was decoded from, if each step is to do that again.
@@ -23,15 +23,15 @@ struct Source {
   [[nodiscard]] Magick::Image fresh() const;
 };
 
-struct Sources {
+struct MagickSources {
   // At least three, filled up with mirror images. Drivers recycle buffers, so if an image soon came round
   // again, a kernel that never ran could leave the right result behind.
-  std::vector<Source> ring;
+  std::vector<MagickSource> ring;
   std::vector<std::string> warnings;
 };
 
 // Leaves out of a folder what cannot be decoded, or would not be `accelerated`. One file that cannot be
 // decoded is unsupported.
-Sources load_sources(const Axes& axes, bool accelerated = false);
+MagickSources load_sources(const Axes& axes, bool accelerated = false);
 
 }  // namespace clrig::magick

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/protocol/axes.hpp"
 #include "harness/images/image_files.hpp"
+#include "harness/protocol/axes.hpp"
 
 namespace clrig {
 

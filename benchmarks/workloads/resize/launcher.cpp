@@ -19,8 +19,8 @@ constexpr std::size_t separate_group = 64;
 
 using Size = std::array<std::size_t, 2>;
 
-Command run(cl_command_queue queue, const Kernel& kernel, Size items, std::size_t group,
-            const auto&... arguments) {
+KernelLaunch run(cl_command_queue queue, const Kernel& kernel, Size items, std::size_t group,
+                 const auto&... arguments) {
   cl_uint index = 0;
   (kernel.set(index++, arguments), ...);
   items[0] = round_up(items[0], group);
@@ -108,7 +108,7 @@ std::size_t Launcher::result_bytes(const Shape& shape) const {
 }
 
 void Launcher::launch(cl_command_queue queue, const Shape& shape, const Workspace& space,
-                      std::vector<Command>& commands) const {
+                      std::vector<KernelLaunch>& commands) const {
   const auto& [kernels, group] = programs_.at(shape.channels);
   const Table& down = down_.at(shape.height);
   const Table& across = across_.at(shape.width);

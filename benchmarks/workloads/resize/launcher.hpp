@@ -21,14 +21,14 @@ struct Workspace {
 };
 
 // Something enqueued, and the name of the call that did it.
-struct Command {
+struct KernelLaunch {
   cl::Handle<cl_event> event;
   const char* call;
 };
 
 // For the clEnqueue functions; supplies their last three arguments.
 template <class Pointer, class... Arguments>
-Command enqueue(cl::Function<Pointer> function, Arguments... arguments) {
+KernelLaunch enqueue(cl::Function<Pointer> function, Arguments... arguments) {
   cl_event event = nullptr;
   cl::call(function, arguments..., 0U, nullptr, &event);
   return {cl::Handle<cl_event>(event), function.name};
@@ -46,7 +46,7 @@ class Launcher {
 
   // Adds the launches to `commands`.
   void launch(cl_command_queue queue, const Shape& shape, const Workspace& space,
-              std::vector<Command>& commands) const;
+              std::vector<KernelLaunch>& commands) const;
 
  private:
   struct Table {

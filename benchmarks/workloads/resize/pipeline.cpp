@@ -19,7 +19,7 @@ void require_room(const FoundDevice& device, std::size_t bytes) {
 
 }  // namespace
 
-Pipeline::Pipeline(const FoundDevice& device, std::vector<Source> ring, const Settings& settings)
+Pipeline::Pipeline(const FoundDevice& device, std::vector<Source> ring, const ResizeSettings& settings)
     : ring_(std::move(ring)),
       settings_(settings),
       session_(device),

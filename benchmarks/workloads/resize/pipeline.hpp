@@ -6,7 +6,7 @@
 
 namespace clrig::resize {
 
-struct Settings {
+struct ResizeSettings {
   std::size_t side = resized_side;
   Passes passes = Passes::fused;
   // Less than the ring's length. So no image is in flight twice, and none follows itself through a buffer.
@@ -26,7 +26,7 @@ struct Resized {
 class Pipeline {
  public:
   // Images that do not fit the device are unsupported.
-  Pipeline(const FoundDevice& device, std::vector<Source> ring, const Settings& settings);
+  Pipeline(const FoundDevice& device, std::vector<Source> ring, const ResizeSettings& settings);
 
   [[nodiscard]] const std::vector<Source>& ring() const { return ring_; }
   // One image's pixels, while nothing is in flight and until the next call.
@@ -52,7 +52,7 @@ class Pipeline {
     Pinned result;
     // If images are redrawn.
     std::optional<Pinned> canvas;
-    std::vector<Command> commands;
+    std::vector<KernelLaunch> commands;
     Time submitted;
   };
 
@@ -61,7 +61,7 @@ class Pipeline {
   [[nodiscard]] Stamp stamp_of(std::uint64_t turn) const { return static_cast<Stamp>(first_stamp_ + turn); }
 
   std::vector<Source> ring_;
-  Settings settings_;
+  ResizeSettings settings_;
   Session session_;
   Launcher launcher_;
   std::vector<Lane> lanes_;

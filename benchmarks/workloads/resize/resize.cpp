@@ -16,9 +16,9 @@ constexpr double tolerance = 1;
 constexpr std::size_t shortest_ring = 3;
 
 // What the result of resizing one image must be.
-class Expectation {
+class ExpectedResize {
  public:
-  Expectation(const Source& source, std::span<const std::uint8_t> pixels)
+  ExpectedResize(const Source& source, std::span<const std::uint8_t> pixels)
       : source_(&source), reference_(reference(source.shape, pixels, resized_side)) {}
 
   void check(std::span<const std::uint8_t> result) {
@@ -69,7 +69,7 @@ bool suits_fused(const FoundDevice& device) {
   return device.is_cpu && device_info<cl_uint>(device.handle, width) > 1;
 }
 
-Settings settings_of(const FoundDevice& device, const Axes& axes) {
+ResizeSettings settings_of(const FoundDevice& device, const Axes& axes) {
   const std::string& passes = text_at(axes, "passes");
   const bool fused = passes == "auto" ? suits_fused(device) : passes == "fused";
   return {.passes = fused ? Passes::fused : Passes::separate,
@@ -77,7 +77,7 @@ Settings settings_of(const FoundDevice& device, const Axes& axes) {
           .redraw = flag_at(axes, "decode")};
 }
 
-Sources sources_for(const Settings& settings, const Axes& axes) {
+Sources sources_for(const ResizeSettings& settings, const Axes& axes) {
   progress().enter(Phase::setup);
   return load_sources(axes, std::max(shortest_ring, settings.in_flight + 1));
 }
@@ -130,8 +130,9 @@ class Resize : public Workload {
   [[nodiscard]] std::size_t buffer_bytes() const override { return pipeline_.device_bytes(); }
 
   [[nodiscard]] Metrics metrics() const override {
-    Metrics metrics{{"max_error", std::ranges::max_element(expectations_, {}, &Expectation::error)->error()},
-                    {"kernels_per_step", settings_.passes == Passes::fused ? 1 : 2}};
+    Metrics metrics{
+        {"max_error", std::ranges::max_element(expectations_, {}, &ExpectedResize::error)->error()},
+        {"kernels_per_step", settings_.passes == Passes::fused ? 1 : 2}};
     if (latency_)
       metrics["image_latency_ms"] =
           std::chrono::duration<double, std::milli>(latency_->quantile(0.5)).count();
@@ -149,11 +150,11 @@ class Resize : public Workload {
     latency_->add(Clock::now() - resized.submitted);
   }
 
-  Settings settings_;
+  ResizeSettings settings_;
   // Its ring has gone to the pipeline.
   Sources sources_;
   Pipeline pipeline_;
-  std::vector<Expectation> expectations_;
+  std::vector<ExpectedResize> expectations_;
   // The first verify() ends the warm-up, whose images wait for compilers and so have no say in the latency.
   bool warm_ = false;
   std::optional<Histogram> latency_;

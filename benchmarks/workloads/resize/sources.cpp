@@ -38,7 +38,7 @@ Sources load_sources(const Axes& axes, std::size_t at_least) {
   if (const auto size = parse_image_size(text_at(axes, "images"))) {
     ring.push_back(generated(*size, flag_at(axes, "decode")));
   } else {
-    const auto take = [&](const fs::path& file, std::string bytes, const Header& header) {
+    const auto take = [&](const fs::path& file, std::string bytes, const ImageHeader& header) {
       ring.push_back({file, header.shape, std::make_shared<Source::Content>(std::move(bytes))});
     };
     sources.warnings = take_pictures(axes, ImageUser::resize, take);

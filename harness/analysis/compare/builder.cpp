@@ -7,8 +7,8 @@
 
 #include "harness/analysis/compare/hosts.hpp"
 #include "harness/stats/statistics.hpp"
-#include "harness/util/words.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -27,7 +27,8 @@ std::string versions_of(const CellTrials& cell) {
 
 }  // namespace
 
-Docket::Docket(std::span<const Run> runs, const CompareOptions& options, const std::vector<CellPair>& pairs)
+ComparisonBuilder::ComparisonBuilder(std::span<const Run> runs, const CompareOptions& options,
+                                     const std::vector<CellPair>& pairs)
     : runs_(runs),
       options_(&options),
       topped_up_(std::ranges::any_of(runs.back().manifest.cells,
@@ -41,7 +42,7 @@ Docket::Docket(std::span<const Run> runs, const CompareOptions& options, const s
   }
 }
 
-double Docket::usual_spread(const CellPair& pair, const Metric& metric) {
+double ComparisonBuilder::usual_spread(const CellPair& pair, const Metric& metric) {
   const Trial& trial = pair.candidate.first();
   const auto [usual, is_new] = usual_spreads_.try_emplace({trial.host, trial.device.id, metric.name});
   if (!is_new) return usual->second;
@@ -54,16 +55,18 @@ double Docket::usual_spread(const CellPair& pair, const Metric& metric) {
   return usual->second;
 }
 
-Look Docket::look_with(int trials, const Plan& plan) const {
-  return runs_.size() > 1 && plan.more_trials ? Look{share_between_runs} : clrig::look_with(trials, plan);
+InterimAnalysis ComparisonBuilder::interim_analysis_with(int trials, const Plan& plan) const {
+  return runs_.size() > 1 && plan.more_trials ? InterimAnalysis{share_between_runs}
+                                              : clrig::interim_analysis_with(trials, plan);
 }
 
-Look Docket::look_at(const CellPair& pair) const {
+InterimAnalysis ComparisonBuilder::look_at(const CellPair& pair) const {
   const CellTrials& cell = pair.nodes.empty() ? pair.candidate : pair.nodes[0][0].candidate;
-  return look_with(topped_up_ ? static_cast<int>(cell.trials.size()) : 1, runs_.back().manifest.plan);
+  return interim_analysis_with(topped_up_ ? static_cast<int>(cell.trials.size()) : 1,
+                               runs_.back().manifest.plan);
 }
 
-Comparison Docket::row_for(const CellPair& pair, const std::string& metric) const {
+Comparison ComparisonBuilder::row_for(const CellPair& pair, const std::string& metric) const {
   const Trial& trial = pair.candidate.first();
   const bool before = std::ranges::any_of(pair.baseline.trials, &Trial::emulated);
   const bool after = std::ranges::any_of(pair.candidate.trials, &Trial::emulated);
@@ -94,7 +97,7 @@ Comparison Docket::row_for(const CellPair& pair, const std::string& metric) cons
   return row;
 }
 
-void Docket::enter(Comparison row, const CellPair& pair, Test test) {
+void ComparisonBuilder::enter(Comparison row, const CellPair& pair, PendingTest test) {
   // Trials are not added to a whole fleet.
   if (!pair.nodes.empty()) test.settled_by = nullptr;
   auto& family = test.has_tolerance ? entries_with_tolerance_ : entries_;
@@ -103,9 +106,9 @@ void Docket::enter(Comparison row, const CellPair& pair, Test test) {
   enter(std::move(row));
 }
 
-void Docket::leave_open(const Entry& entry, std::size_t family_size) {
+void ComparisonBuilder::leave_open(const Entry& entry, std::size_t family_size) {
   Comparison& row = analysis_.comparisons[entry.row];
-  const Test& test = entry.test;
+  const PendingTest& test = entry.test;
   const double level = analysis_.false_alarm_percent / 100 / static_cast<double>(family_size);
   const bool too_few = test.least_p > level * entry.look.share;
   // Among many rows some look worse by chance, so suspicion allows for their number. It does not depend on
@@ -120,7 +123,8 @@ void Docket::leave_open(const Entry& entry, std::size_t family_size) {
       add_once(
           analysis_.notes,
           fmt::format("Too few trials to prove a change: with {} to judge, that takes at least {} a side.",
-                      counted(family_size, "ratio"), trials_to_reach(level * clrig::look_with(1, {}).share)));
+                      counted(family_size, "ratio"),
+                      trials_to_reach(level * clrig::interim_analysis_with(1, {}).share)));
     }
   } else if (test.least_factor && row.reason.empty()) {
     row.reason = fmt::format("runs differ by about {:.1f}% here, so only a factor of {:.2f} can be proven",
@@ -137,24 +141,24 @@ void Docket::leave_open(const Entry& entry, std::size_t family_size) {
     // Not every look is tried, where there are many.
     for (const int least = trials + (trials / 6); trials <= least;)
       trials = trials_at_next_look(trials, plan);
-    const Look later = look_with(trials, plan);
+    const InterimAnalysis later = interim_analysis_with(trials, plan);
     if (test.settled_by(trials, level * later.share, later.confidence))
       row.more_trials = trials - entry.trials;
   }
 }
 
-void Docket::settle(const std::vector<Entry>& family) {
+void ComparisonBuilder::settle(const std::vector<Entry>& family) {
   const double error_rate = analysis_.false_alarm_percent / 100;
   std::vector<double> p_values;
   p_values.reserve(family.size());
   for (const Entry& entry : family) p_values.push_back(entry.test.p / entry.look.share);
   const auto passed = significant(p_values, error_rate);
   // Noise can fake a gross change only where it is wild, so only those ratios need share the error rate.
-  const auto wild = std::ranges::count_if(family, [](const Entry& entry) { return entry.test.wild; });
-  const double gross_level = error_rate / static_cast<double>(std::max<std::ptrdiff_t>(wild, 1));
+  const auto noisy = std::ranges::count_if(family, [](const Entry& entry) { return entry.test.noisy; });
+  const double gross_level = error_rate / static_cast<double>(std::max<std::ptrdiff_t>(noisy, 1));
 
   for (std::size_t i = 0; i < family.size(); ++i) {
-    const Test& test = family[i].test;
+    const PendingTest& test = family[i].test;
     Comparison& row = analysis_.comparisons[family[i].row];
     const bool shown = passed[i] || (test.gross && p_values[i] <= gross_level);
     if (shown && test.if_significant) row.verdict = *test.if_significant;
@@ -162,7 +166,7 @@ void Docket::settle(const std::vector<Entry>& family) {
   }
 }
 
-void Docket::settle() {
+void ComparisonBuilder::settle() {
   settle(entries_);
   settle(entries_with_tolerance_);
   for (Comparison& row : analysis_.comparisons) {

@@ -10,9 +10,9 @@ namespace clrig {
 // A change by this factor stands out from all but the wildest noise.
 inline constexpr double gross_factor = 2;
 // Whether the values differ by that much among themselves.
-bool is_wild(const std::vector<double>& values);
+bool is_noisy(const std::vector<double>& values);
 
-struct Test {
+struct PendingTest {
   double p = 1;
   // The least that samples of its sizes can give.
   double least_p = 0;
@@ -31,7 +31,7 @@ struct Test {
   // The whole interval is beyond the gross factor, or the candidate now fails every trial.
   bool gross = false;
   // Noise could do as much: one side's own trials differ by that factor, or the baseline fails too.
-  bool wild = false;
+  bool noisy = false;
   // Whether that many trials a side, with the present estimate, would probably settle it at that level and
   // confidence. Empty if trials are not what it lacks.
   std::function<bool(int trials, double level, double confidence)> settled_by;
@@ -39,15 +39,16 @@ struct Test {
   std::function<double(double level)> least_factor;
 };
 
-class Docket {
+class ComparisonBuilder {
  public:
-  Docket(std::span<const Run> runs, const CompareOptions& options, const std::vector<CellPair>& pairs);
+  ComparisonBuilder(std::span<const Run> runs, const CompareOptions& options,
+                    const std::vector<CellPair>& pairs);
 
   [[nodiscard]] std::span<const Run> runs() const { return runs_; }
   [[nodiscard]] const Expectations& expectations() const { return options_->expectations; }
   [[nodiscard]] std::size_t level_runs() const { return options_->level_runs; }
   [[nodiscard]] double margin() const { return analysis_.margin_percent / 100; }
-  [[nodiscard]] Look look_at(const CellPair& pair) const;
+  [[nodiscard]] InterimAnalysis look_at(const CellPair& pair) const;
   // The spread of the candidate's trials in the median cell on that device. A few trials may agree by luck.
   double usual_spread(const CellPair& pair, const Metric& metric);
   Analysis& analysis() { return analysis_; }
@@ -56,7 +57,7 @@ class Docket {
   [[nodiscard]] Comparison row_for(const CellPair& pair, const std::string& metric) const;
   [[nodiscard]] std::string title_of(const CellPair& pair) const { return row_for(pair, "").title(); }
   void enter(Comparison row) { analysis_.comparisons.push_back(std::move(row)); }
-  void enter(Comparison row, const CellPair& pair, Test test);
+  void enter(Comparison row, const CellPair& pair, PendingTest test);
 
   // Gives the rows that have a test their verdicts.
   void settle();
@@ -64,12 +65,12 @@ class Docket {
  private:
   struct Entry {
     std::size_t row = 0;
-    Test test;
-    Look look;
+    PendingTest test;
+    InterimAnalysis look;
     int trials = 0;
   };
 
-  [[nodiscard]] Look look_with(int trials, const Plan& plan) const;
+  [[nodiscard]] InterimAnalysis interim_analysis_with(int trials, const Plan& plan) const;
   void settle(const std::vector<Entry>& family);
   void leave_open(const Entry& entry, std::size_t family_size);
 
@@ -87,15 +88,16 @@ class Docket {
 };
 
 // Speed, latency and ceilings.
-void enter_figures(const CellPair& pair, Docket& docket);
+void enter_figures(const CellPair& pair, ComparisonBuilder& builder);
 
 // The signatures that are expected in every trial of the cell that has them.
 std::vector<std::string> known_signatures(const CellTrials& cell, const Expectations& expectations);
 
 // For a pair that pools a fleet. Each node's ratio is one observation.
-void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison row, Docket& docket);
+void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison row,
+                      ComparisonBuilder& builder);
 // The few nodes on which the candidate fails or cannot run, which a fleet's rate would drown.
-void report_broken_nodes(const CellPair& fleet, Docket& docket);
+void report_broken_nodes(const CellPair& fleet, ComparisonBuilder& builder);
 
 // A signature that a baseline shows now and then on a device may turn up in any cell there by chance. So it
 // is judged by how often it strikes in all those cells together, leaving out any that always fail.
@@ -121,8 +123,8 @@ class Flakes {
 };
 
 // The candidates' failures that clear nothing even if they are no worse than before. Call it after settle().
-void report_standing_failures(const Pairing& pairing, Docket& docket);
+void report_standing_failures(const Pairing& pairing, ComparisonBuilder& builder);
 
-void enter_failure_rate(const CellPair& pair, const Flakes& flakes, Docket& docket);
+void enter_failure_rate(const CellPair& pair, const Flakes& flakes, ComparisonBuilder& builder);
 
 }  // namespace clrig

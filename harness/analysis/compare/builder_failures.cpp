@@ -6,10 +6,10 @@
 #include <set>
 
 #include "harness/analysis/compare/builder.hpp"
-#include "harness/stats/statistics.hpp"
-#include "harness/util/words.hpp"
 #include "harness/model/thresholds.hpp"
+#include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -49,14 +49,14 @@ auto forecast_failures(Count before, Count after, double margin) {
 }
 
 // `flaky` has the p, over all cells, of each signature that the baseline has only in other cells.
-Test test_of(Count before, Count after, const std::vector<double>& flaky, double margin) {
+PendingTest test_of(Count before, Count after, const std::vector<double>& flaky, double margin) {
   const bool rose = after.rate() > before.rate();
-  Test test{.p = p_of_equal_rates(before, after),
-            .if_significant = rose ? Verdict::worse : Verdict::better,
-            .is_far = after.rate() - before.rate() >= std::max(margin, far_rise),
-            .gross = after.hits == after.of,
-            .wild = before.hits > 0,
-            .settled_by = forecast_failures(before, after, margin)};
+  PendingTest test{.p = p_of_equal_rates(before, after),
+                   .if_significant = rose ? Verdict::worse : Verdict::better,
+                   .is_far = after.rate() - before.rate() >= std::max(margin, far_rise),
+                   .gross = after.hits == after.of,
+                   .noisy = before.hits > 0,
+                   .settled_by = forecast_failures(before, after, margin)};
   if (rose && !flaky.empty())
     test.p = static_cast<double>(flaky.size() + 1) * std::min(test.p, std::ranges::min(flaky));
   return test;
@@ -80,8 +80,8 @@ CellPair without_known(CellPair pair, const Expectations& expectations) {
   return pair;
 }
 
-void report_what_cannot_run(const CellPair& pair, Docket& docket) {
-  Analysis& analysis = docket.analysis();
+void report_what_cannot_run(const CellPair& pair, ComparisonBuilder& builder) {
+  Analysis& analysis = builder.analysis();
   const auto& trials = pair.candidate.trials;
   const std::size_t ran = pair.candidate.telling();
   if (ran == trials.size() || pair.baseline.telling() == 0) return;
@@ -92,18 +92,18 @@ void report_what_cannot_run(const CellPair& pair, Docket& docket) {
                                           pair.baseline.count(Outcome::unsupported) == 0);
   (has_become_so ? analysis.findings : analysis.notes)
       .push_back(
-          fmt::format("{} could not run {}{}: {}", example.driver.name, docket.title_of(pair),
+          fmt::format("{} could not run {}{}: {}", example.driver.name, builder.title_of(pair),
                       ran > 0 ? fmt::format(" in {} of {} trials", trials.size() - ran, trials.size()) : "",
                       example.failure.value_or(Failure{}).message));
 }
 
-void point_out_mended(const CellPair& pair, Docket& docket) {
+void point_out_mended(const CellPair& pair, ComparisonBuilder& builder) {
   if (pair.candidate.failures() > 0) return;
   std::string title;
   for (const Trial* trial : pair.baseline.trials) {
-    if (const Expectation* known = expectation_for(*trial, docket.expectations())) {
-      if (title.empty()) title = docket.title_of(pair);
-      add_once(docket.analysis().notes,
+    if (const Expectation* known = expectation_for(*trial, builder.expectations())) {
+      if (title.empty()) title = builder.title_of(pair);
+      add_once(builder.analysis().notes,
                fmt::format("Now passes: {} under {}, where {} has the known failure {} ({}).", title,
                            pair.candidate.first().driver.name, trial->driver.name, signature_in(*trial),
                            known->reason));
@@ -111,10 +111,10 @@ void point_out_mended(const CellPair& pair, Docket& docket) {
   }
 }
 
-void judge_failures(const CellPair& whole, const Flakes& flakes, Docket& docket) {
-  Comparison row = docket.row_for(whole, failure_rate_metric);
-  row.expected = reason_for_failures(whole.candidate, docket.expectations());
-  const CellPair pair = row.expected ? whole : without_known(whole, docket.expectations());
+void judge_failures(const CellPair& whole, const Flakes& flakes, ComparisonBuilder& builder) {
+  Comparison row = builder.row_for(whole, failure_rate_metric);
+  row.expected = reason_for_failures(whole.candidate, builder.expectations());
+  const CellPair pair = row.expected ? whole : without_known(whole, builder.expectations());
   const Count before{pair.baseline.failures(), pair.baseline.telling()};
   const Count after{pair.candidate.failures(), pair.candidate.telling()};
   row.candidate_value = after.rate();
@@ -145,20 +145,20 @@ void judge_failures(const CellPair& whole, const Flakes& flakes, Docket& docket)
   } else if (before.hits + after.hits == 0 || before.hits + after.hits == before.of + after.of) {
     row.verdict = Verdict::same;
   } else {
-    if (are_alike(before, after, docket.margin(), docket.look_at(whole).confidence))
+    if (are_alike(before, after, builder.margin(), builder.look_at(whole).confidence))
       row.verdict = Verdict::same;
     if (!flaky.empty()) row.reason += "; the baseline fails that way in other cells";
-    docket.enter(std::move(row), whole, test_of(before, after, flaky, docket.margin()));
+    builder.enter(std::move(row), whole, test_of(before, after, flaky, builder.margin()));
     return;
   }
-  docket.enter(std::move(row));
+  builder.enter(std::move(row));
 }
 
 // Of a cell under the candidate: the trials that failed in a way that no expectation names.
-std::vector<const Trial*> unexpected_failures(const CellTrials& cell, const Docket& docket) {
+std::vector<const Trial*> unexpected_failures(const CellTrials& cell, const ComparisonBuilder& builder) {
   std::vector<const Trial*> failures;
   std::ranges::copy_if(cell.trials, std::back_inserter(failures), [&](const Trial* trial) {
-    return is_failure(trial->outcome) && expectation_for(*trial, docket.expectations()) == nullptr;
+    return is_failure(trial->outcome) && expectation_for(*trial, builder.expectations()) == nullptr;
   });
   return failures;
 }
@@ -177,17 +177,17 @@ bool is_silent(const Trial* trial) {
 
 }  // namespace
 
-void report_standing_failures(const Pairing& pairing, Docket& docket) {
-  Analysis& analysis = docket.analysis();
+void report_standing_failures(const Pairing& pairing, ComparisonBuilder& builder) {
+  Analysis& analysis = builder.analysis();
   std::set<std::pair<std::string, std::string>> worse;
   for (const Comparison& row : analysis.comparisons) {
     if (row.metric == failure_rate_metric && row.is_unexpectedly(Verdict::worse))
       worse.emplace(row.candidate, row.title());
   }
   for (const CellPair& pair : pairing.pairs) {
-    auto failures = unexpected_failures(pair.candidate, docket);
+    auto failures = unexpected_failures(pair.candidate, builder);
     if (failures.empty()) continue;
-    const std::string title = docket.title_of(pair);
+    const std::string title = builder.title_of(pair);
     if (worse.contains({pair.candidate.first().driver.name, title})) continue;
     if (std::ranges::any_of(failures, is_silent)) {
       std::erase_if(failures, std::not_fn(is_silent));
@@ -199,7 +199,7 @@ void report_standing_failures(const Pairing& pairing, Docket& docket) {
   }
   if (pairing.pairs.empty()) return;
   for (const CellTrials& cell : pairing.unpaired) {
-    if (const auto failures = unexpected_failures(cell, docket); !failures.empty())
+    if (const auto failures = unexpected_failures(cell, builder); !failures.empty())
       analysis.findings.push_back(sentence_on(failures, cell, cell.title()));
   }
 }
@@ -248,12 +248,12 @@ std::map<std::string, double> Flakes::p_values(const CellPair& pair) const {
   return found;
 }
 
-void enter_failure_rate(const CellPair& pair, const Flakes& flakes, Docket& docket) {
-  report_what_cannot_run(pair, docket);
-  if (!pair.nodes.empty()) report_broken_nodes(pair, docket);
+void enter_failure_rate(const CellPair& pair, const Flakes& flakes, ComparisonBuilder& builder) {
+  report_what_cannot_run(pair, builder);
+  if (!pair.nodes.empty()) report_broken_nodes(pair, builder);
   if (pair.candidate.telling() == 0 || pair.baseline.telling() + pair.candidate.failures() == 0) return;
-  judge_failures(pair, flakes, docket);
-  point_out_mended(pair, docket);
+  judge_failures(pair, flakes, builder);
+  point_out_mended(pair, builder);
 }
 
 }  // namespace clrig

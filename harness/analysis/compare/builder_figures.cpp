@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
-#include "harness/analysis/compare/clearance.hpp"
 #include "harness/analysis/compare/builder.hpp"
+#include "harness/analysis/compare/clearance.hpp"
 #include "harness/analysis/compare/run_noise.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
@@ -52,26 +52,26 @@ bool is_worth_a_row(const Samples& samples, const CellPair& pair) {
   return std::min(least, least_after) > 0 && std::min(least, least_after) < std::max(most, most_after);
 }
 
-void explain_absence(const CellPair& pair, bool from_baseline, Comparison& row, Docket& docket) {
+void explain_absence(const CellPair& pair, bool from_baseline, Comparison& row, ComparisonBuilder& builder) {
   const char* side = from_baseline ? "baseline" : "candidate";
   const CellTrials& cell = from_baseline ? pair.baseline : pair.candidate;
   if (cell.count(Outcome::pass) == 0) {
     row.reason = fmt::format("no trial of the {} passed", side);
-    row.expected = reason_for_failures(cell, docket.expectations());
+    row.expected = reason_for_failures(cell, builder.expectations());
     return;
   }
   row.reason = fmt::format("the {} did not measure it", side);
   // Or a driver could escape a verdict by giving no figure.
   if (!from_baseline)
-    docket.analysis().gaps.push_back(
+    builder.analysis().gaps.push_back(
         fmt::format("{} has no {} for {}", row.candidate, row.metric, row.title()));
 }
 
 // Gives the row a reason if it has no ratio.
-bool have_ratio(const CellPair& pair, const Samples& samples, Comparison& row, Docket& docket) {
-  auto& gaps = docket.analysis().gaps;
+bool have_ratio(const CellPair& pair, const Samples& samples, Comparison& row, ComparisonBuilder& builder) {
+  auto& gaps = builder.analysis().gaps;
   if (samples.before.empty() || samples.after.empty()) {
-    explain_absence(pair, samples.before.empty(), row, docket);
+    explain_absence(pair, samples.before.empty(), row, builder);
   } else if (!same_buffer_size(pair)) {
     row.reason = "the buffers' sizes differ";
     add_once(gaps, R"(a benchmark's buffers differ in size between the two sides; set "size_kib")");
@@ -127,15 +127,16 @@ Interval bounds_of(const Shift& shift, const Samples& samples) {
 }
 
 // The baseline's trials in the runs that set its level, and the noise to allow for.
-struct Level {
+struct BaselineLevel {
   std::vector<std::size_t> runs;
   CellTrials trials;
   std::vector<std::size_t> counts;
   Noise noise;
 };
 
-Level level_of(const CellPair& pair, const Metric& metric, const Samples& samples, Docket& docket) {
-  const auto runs = docket.runs();
+BaselineLevel level_of(const CellPair& pair, const Metric& metric, const Samples& samples,
+                       ComparisonBuilder& builder) {
+  const auto runs = builder.runs();
   std::vector<std::size_t> positions;
   std::vector<CellTrials> cells;
   std::vector<std::vector<double>> values;
@@ -154,10 +155,11 @@ Level level_of(const CellPair& pair, const Metric& metric, const Samples& sample
   const bool same_device = std::ranges::all_of(pair.baseline.trials, [&](const Trial* one) {
     return one->host == trial.host && one->device.id == trial.device.id;
   });
-  Level level{.noise = noise_of(values, {least_run_noise(runs.back(), trial, metric, same_device),
-                                         std::max(spread_within(all), docket.usual_spread(pair, metric))})};
-  const double margin = metric.margin_at(median(samples.before), docket.margin());
-  for (const std::size_t i : level_runs(values, level.noise, metric.better, margin, docket.level_runs())) {
+  BaselineLevel level{
+      .noise = noise_of(values, {least_run_noise(runs.back(), trial, metric, same_device),
+                                 std::max(spread_within(all), builder.usual_spread(pair, metric))})};
+  const double margin = metric.margin_at(median(samples.before), builder.margin());
+  for (const std::size_t i : level_runs(values, level.noise, metric.better, margin, builder.level_runs())) {
     level.runs.push_back(positions[i]);
     level.counts.push_back(values[i].size());
     std::ranges::copy(cells[i].trials, std::back_inserter(level.trials.trials));
@@ -182,7 +184,8 @@ double p_if_normal(const Samples& samples, double ratio, double usual_spread) {
 }
 
 // A change must stand out both from the trials' noise and from the runs'. Returns the standard error of both.
-double allow_for_runs(const Level& level, std::size_t trials, const Shift& shift, double null, Test& test) {
+double allow_for_runs(const BaselineLevel& level, std::size_t trials, const Shift& shift, double null,
+                      PendingTest& test) {
   const double error = error_between_runs(level.noise, level.counts, trials);
   const double p = p_of_standard_errors(std::log(shift.ratio / null) / error);
   const double error_at_best = error_between_runs(level.noise, level.counts, SIZE_MAX);
@@ -199,17 +202,18 @@ double allow_for_runs(const Level& level, std::size_t trials, const Shift& shift
   return error;
 }
 
-void judge(const CellPair& whole, const Metric& metric, Samples samples, Comparison row, Docket& docket) {
-  std::optional<Level> level;
-  if (docket.runs().size() > 1) {
-    level = level_of(whole, metric, samples, docket);
+void judge(const CellPair& whole, const Metric& metric, Samples samples, Comparison row,
+           ComparisonBuilder& builder) {
+  std::optional<BaselineLevel> level;
+  if (builder.runs().size() > 1) {
+    level = level_of(whole, metric, samples, builder);
     samples.before = level->trials.values(metric.name);
     row.baseline_value = median(samples.before);
     row.baseline_lower_bound = level->trials.is_bounded(metric.name);
   }
-  const double margin = metric.margin_at(row.baseline_value.value_or(0), docket.margin());
+  const double margin = metric.margin_at(row.baseline_value.value_or(0), builder.margin());
   row.margin_percent = 100 * margin;
-  row.confidence = docket.look_at(whole).confidence;
+  row.confidence = builder.look_at(whole).confidence;
   const Shift plain = shift_between(samples.before, samples.after, row.confidence);
   // A lower bound can show only that its side is the higher. On the lower side, it is tested as if it were
   // huge.
@@ -226,14 +230,14 @@ void judge(const CellPair& whole, const Metric& metric, Samples samples, Compari
       (fell ? 1 - shift.ratio : shift.ratio - 1) <= margin) {
     row.reason = "only a lower bound was measured";
     row.cleared = !clearance.is_far_worse(plain.ratio);
-    docket.enter(std::move(row));
+    builder.enter(std::move(row));
     return;
   }
 
   const bool higher = metric.better == Better::higher;
-  Test test{.least_p = shift.least_p,
-            .has_tolerance = metric.tolerance.has_value(),
-            .settled_by = forecast(samples, plain.ratio, margin)};
+  PendingTest test{.least_p = shift.least_p,
+                   .has_tolerance = metric.tolerance.has_value(),
+                   .settled_by = forecast(samples, plain.ratio, margin)};
   const bool beyond = std::abs(shift.ratio - 1) > margin;
   if (beyond) test.if_significant = fell != higher ? Verdict::better : Verdict::worse;
   // The change must exceed a tolerance, and not only its estimate.
@@ -248,7 +252,7 @@ void judge(const CellPair& whole, const Metric& metric, Samples samples, Compari
     // A tolerance allows for that noise already.
     if (!test.has_tolerance) shift.interval = widened(shift, error, row.confidence);
   } else if (test.if_significant == Verdict::worse && plain.interval) {
-    test.p_if_normal = p_if_normal(samples, plain.ratio, docket.usual_spread(whole, metric));
+    test.p_if_normal = p_if_normal(samples, plain.ratio, builder.usual_spread(whole, metric));
   }
 
   row.ratio = plain.ratio;
@@ -261,37 +265,37 @@ void judge(const CellPair& whole, const Metric& metric, Samples samples, Compari
   // Not for times, whose tails can scatter that much by themselves.
   test.gross = higher && shift.interval &&
                (shift.interval->high < 1 / gross_factor || shift.interval->low > gross_factor);
-  test.wild = higher && (is_wild(samples.before) || is_wild(samples.after));
+  test.noisy = higher && (is_noisy(samples.before) || is_noisy(samples.after));
   test.is_far = clearance.is_far_worse(plain.ratio);
   test.is_far_decisive = level || test.has_tolerance || !plain.interval;
   test.too_wide = clearance.may_be_far_worse(bounds);
-  docket.enter(std::move(row), whole, std::move(test));
+  builder.enter(std::move(row), whole, std::move(test));
 }
 
 }  // namespace
 
-bool is_wild(const std::vector<double>& values) {
+bool is_noisy(const std::vector<double>& values) {
   return std::ranges::max(values) > gross_factor * std::ranges::min(values);
 }
 
-void enter_figures(const CellPair& pair, Docket& docket) {
-  for (const Metric& metric : docket.runs().back().judged_metrics(pair.candidate.first().axes)) {
+void enter_figures(const CellPair& pair, ComparisonBuilder& builder) {
+  for (const Metric& metric : builder.runs().back().judged_metrics(pair.candidate.first().axes)) {
     Samples samples{pair.baseline.values(metric.name), pair.candidate.values(metric.name)};
     if (samples.before.empty() && samples.after.empty()) continue;
     if (metric.tolerance && !is_worth_a_row(samples, pair)) continue;
-    Comparison row = docket.row_for(pair, metric.name);
+    Comparison row = builder.row_for(pair, metric.name);
     row.unit = metric.unit;
     row.has_tolerance = metric.tolerance.has_value();
     row.baseline_lower_bound = pair.baseline.is_bounded(metric.name);
     row.candidate_lower_bound = pair.candidate.is_bounded(metric.name);
     if (!samples.before.empty()) row.baseline_value = median(samples.before);
     if (!samples.after.empty()) row.candidate_value = median(samples.after);
-    if (!have_ratio(pair, samples, row, docket)) {
-      docket.enter(std::move(row));
+    if (!have_ratio(pair, samples, row, builder)) {
+      builder.enter(std::move(row));
     } else if (pair.nodes.empty()) {
-      judge(pair, metric, std::move(samples), std::move(row), docket);
+      judge(pair, metric, std::move(samples), std::move(row), builder);
     } else {
-      judge_over_fleet(pair, metric, std::move(row), docket);
+      judge_over_fleet(pair, metric, std::move(row), builder);
     }
   }
 }

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
-#include "harness/analysis/compare/clearance.hpp"
 #include "harness/analysis/compare/builder.hpp"
+#include "harness/analysis/compare/clearance.hpp"
 #include "harness/analysis/compare/hosts.hpp"
 #include "harness/analysis/compare/run_noise.hpp"
 #include "harness/stats/statistics.hpp"
@@ -18,7 +18,7 @@ namespace {
 constexpr double rare = 0.001;
 
 // A device that is worse by more than the margin, by its own trials.
-struct Laggard {
+struct SlowerDevice {
   const Trial* trial;
   double log;
 };
@@ -28,11 +28,11 @@ struct Soundings {
   // The logarithm of each node's ratio, and of each device's.
   std::vector<double> logs;
   std::vector<double> device_logs;
-  std::vector<Laggard> worse;
+  std::vector<SlowerDevice> worse;
   std::size_t better = 0;
   // The least p of those that fell by the gross factor, and how many devices' own trials differ by as much.
   double gross_p = 1;
-  std::size_t wild = 0;
+  std::size_t noisy = 0;
   bool gross_rise = false;
   // A trial from each device that passed on both sides and yet has no ratio.
   std::vector<const Trial*> unmeasured;
@@ -43,9 +43,9 @@ struct Soundings {
   bool bounded = false;
 };
 
-void count_gross(const Shift& shift, bool wild, Soundings& found) {
+void count_gross(const Shift& shift, bool noisy, Soundings& found) {
   if (!shift.interval) return;
-  if (wild) ++found.wild;
+  if (noisy) ++found.noisy;
   if (shift.interval->high < 1 / gross_factor) found.gross_p = std::min(found.gross_p, shift.p);
   if (shift.interval->low > gross_factor) found.gross_rise = true;
 }
@@ -68,7 +68,7 @@ std::optional<double> sound(const CellPair& device, const Metric& metric, double
   if (fell ? after_bounded : before_bounded) return 0;
 
   // Not for times, whose tails can scatter that much by themselves.
-  if (metric.better == Better::higher) count_gross(shift, is_wild(before) || is_wild(after), found);
+  if (metric.better == Better::higher) count_gross(shift, is_noisy(before) || is_noisy(after), found);
   const double level = std::max(rare, shift.least_p / 2);
   found.device_logs.push_back(std::log(shift.ratio));
   found.chance = std::max(found.chance, level);
@@ -110,7 +110,7 @@ double p_of_minority(const Soundings& found, bool interleaved) {
 }
 
 // Those whose ratio is also far from the other devices'. Among many, some are worse by chance alone.
-std::vector<Laggard> outliers_in(const Soundings& found) {
+std::vector<SlowerDevice> outliers_in(const Soundings& found) {
   if (found.worse.empty()) return {};
   const double centre = median(found.device_logs);
   std::vector<double> distances;
@@ -119,19 +119,20 @@ std::vector<Laggard> outliers_in(const Soundings& found) {
   constexpr double deviations = 1.4826;
   const double reach =
       deviations * median(distances) * standard_errors_for(0.01 / static_cast<double>(distances.size()));
-  std::vector<Laggard> outliers = found.worse;
-  std::erase_if(outliers, [&](const Laggard& one) { return std::abs(one.log - centre) <= reach; });
+  std::vector<SlowerDevice> outliers = found.worse;
+  std::erase_if(outliers, [&](const SlowerDevice& one) { return std::abs(one.log - centre) <= reach; });
   return outliers;
 }
 
-std::string reason_for(const std::vector<Laggard>& laggards, const Soundings& found, const char* claim) {
+std::string reason_for(const std::vector<SlowerDevice>& slower_devices, const Soundings& found,
+                       const char* claim) {
   std::vector<const Trial*> trials;
-  trials.reserve(laggards.size());
-  for (const Laggard& one : laggards) trials.push_back(one.trial);
+  trials.reserve(slower_devices.size());
+  for (const SlowerDevice& one : slower_devices) trials.push_back(one.trial);
   const double furthest =
-      std::ranges::max(laggards, {}, [](const Laggard& one) { return std::abs(one.log); }).log;
+      std::ranges::max(slower_devices, {}, [](const SlowerDevice& one) { return std::abs(one.log); }).log;
   return fmt::format("the ratio is the typical node's, but it {} on {} of {} devices, at worst {}: {}", claim,
-                     laggards.size(), found.device_logs.size(), figure(std::exp(furthest)),
+                     slower_devices.size(), found.device_logs.size(), figure(std::exp(furthest)),
                      hosts_of(trials, 3));
 }
 
@@ -162,8 +163,8 @@ auto levels_by_run(const CellPair& fleet, std::span<const Run> earlier, const st
 }
 
 void allow_for_earlier_runs(const CellPair& fleet, const Metric& metric, Shift& shift, Comparison& row,
-                            const Docket& docket) {
-  const auto runs = docket.runs();
+                            const ComparisonBuilder& builder) {
+  const auto runs = builder.runs();
   if (runs.size() == 1) return;
   const auto [positions, levels] = levels_by_run(fleet, runs.first(runs.size() - 1), metric.name);
   if (levels.empty()) return;
@@ -171,7 +172,7 @@ void allow_for_earlier_runs(const CellPair& fleet, const Metric& metric, Shift& 
   const Noise noise = noise_of(levels, {least_run_noise(runs.back(), fleet.candidate.first(), metric) / 2});
   std::vector<double> level;
   for (const std::size_t run :
-       level_runs(levels, noise, metric.better, row.margin_percent / 100, docket.level_runs())) {
+       level_runs(levels, noise, metric.better, row.margin_percent / 100, builder.level_runs())) {
     level.push_back(levels[run][0]);
     row.baseline_runs.push_back(positions[run]);
   }
@@ -214,43 +215,45 @@ Count usual_failures(const CellPair& fleet, const std::vector<std::string>& know
 
 }  // namespace
 
-void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison row, Docket& docket) {
-  const double margin = metric.margin_at(row.baseline_value.value_or(0), docket.margin());
+void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison row,
+                      ComparisonBuilder& builder) {
+  const double margin = metric.margin_at(row.baseline_value.value_or(0), builder.margin());
   row.margin_percent = 100 * margin;
   const Soundings found = sound(fleet, metric, margin);
   if (found.logs.size() < 3) {
     row.reason = "too few nodes have a positive value on both sides";
     row.cleared = false;
-    docket.enter(std::move(row));
+    builder.enter(std::move(row));
     return;
   }
-  row.confidence = docket.look_at(fleet).confidence;
+  row.confidence = builder.look_at(fleet).confidence;
   Shift shift = typical_shift(found.logs, row.confidence);
   const Clearance clearance(metric, margin);
   const bool too_wide = shift.interval && clearance.may_be_far_worse(*shift.interval);
-  allow_for_earlier_runs(fleet, metric, shift, row, docket);
+  allow_for_earlier_runs(fleet, metric, shift, row, builder);
   row.ratio = shift.ratio;
   const Interval interval = shift.interval.value_or(Interval{0, HUGE_VAL});
   row.low = interval.low;
   row.high = interval.high;
 
   // Two questions share the row's test: whether the typical node changed, and whether some got worse.
-  Test test{.p = std::min(1.0, 2 * shift.p),
-            .has_tolerance = metric.tolerance.has_value(),
-            .is_far = clearance.is_far_worse(shift.ratio),
-            .p_if_normal = shift.p / 2,
-            .too_wide = too_wide};
+  PendingTest test{.p = std::min(1.0, 2 * shift.p),
+                   .has_tolerance = metric.tolerance.has_value(),
+                   .is_far = clearance.is_far_worse(shift.ratio),
+                   .p_if_normal = shift.p / 2,
+                   .too_wide = too_wide};
   const bool fell = shift.ratio < 1;
   if (std::abs(shift.ratio - 1) > margin)
     test.if_significant = fell == (metric.better == Better::higher) ? Verdict::worse : Verdict::better;
   const bool interleaved =
-      docket.runs().size() == 1 && fleet.baseline.first().host == fleet.candidate.first().host;
+      builder.runs().size() == 1 && fleet.baseline.first().host == fleet.candidate.first().host;
   const double minority = 2 * p_of_minority(found, interleaved);
   // The exception that a single device gets, unless the noise between sittings could account for it.
-  const bool drifted = found.gross_rise || (docket.runs().size() > 2 && test.if_significant);
-  const double gross =
-      interleaved || !drifted ? found.gross_p * static_cast<double>(std::max<std::size_t>(found.wild, 1)) : 1;
-  const double error_rate = docket.analysis().false_alarm_percent / 100;
+  const bool drifted = found.gross_rise || (builder.runs().size() > 2 && test.if_significant);
+  const double gross = interleaved || !drifted
+                           ? found.gross_p * static_cast<double>(std::max<std::size_t>(found.noisy, 1))
+                           : 1;
+  const double error_rate = builder.analysis().false_alarm_percent / 100;
   if (!found.worse.empty() && std::min(minority, gross) <= error_rate) {
     if (test.if_significant != Verdict::worse) {
       test.p = 1;
@@ -259,12 +262,12 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
     }
     test.is_far = true;
     test.gross = gross <= error_rate;
-    test.wild = test.gross && found.wild > 0;
+    test.noisy = test.gross && found.noisy > 0;
     test.p = std::min({test.p, minority, test.gross ? gross : 1});
   } else if (const auto outliers = outliers_in(found); !outliers.empty()) {
     row.reason = reason_for(outliers, found, "looks worse");
     test.is_far |= std::ranges::any_of(
-        outliers, [&](const Laggard& one) { return clearance.is_far_worse(std::exp(one.log)); });
+        outliers, [&](const SlowerDevice& one) { return clearance.is_far_worse(std::exp(one.log)); });
   } else if (!found.unmeasured.empty()) {
     row.reason = "a value is missing or not positive on " + hosts_of(found.unmeasured, 3);
     test.too_wide = !test.has_tolerance;
@@ -274,15 +277,15 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
   } else if (interval.low >= 1 - margin && interval.high <= 1 + margin) {
     row.verdict = Verdict::same;
   }
-  docket.enter(std::move(row), fleet, std::move(test));
+  builder.enter(std::move(row), fleet, std::move(test));
 }
 
-void report_broken_nodes(const CellPair& fleet, Docket& docket) {
-  const auto known = known_signatures(fleet.candidate, docket.expectations());
+void report_broken_nodes(const CellPair& fleet, ComparisonBuilder& builder) {
+  const auto known = known_signatures(fleet.candidate, builder.expectations());
   const Count usual = usual_failures(fleet, known);
   // Among all the devices and cases, since each is a chance for a flaky driver to strike often.
   const double beyond_chance = 0.001 * static_cast<double>(fleet.nodes[0][0].candidate.trials.size()) /
-                               static_cast<double>(docket.runs().back().trials.size());
+                               static_cast<double>(builder.runs().back().trials.size());
   std::vector<const Trial*> failing;
   std::vector<const Trial*> refusing;
   for (const auto& node : fleet.nodes) {
@@ -291,7 +294,7 @@ void report_broken_nodes(const CellPair& fleet, Docket& docket) {
                                   baseline.count(Outcome::unsupported) == 0;
       if (baseline.telling() > 0 && (candidate.telling() == 0 || mostly_refuses))
         refusing.push_back(&candidate.first());
-      const auto known_here = known_signatures(candidate, docket.expectations());
+      const auto known_here = known_signatures(candidate, builder.expectations());
       const Count own = unknown_failures(candidate, known_here);
       if (own.hits == 0 || usual.of == 0 || p_of_no_higher_rate(own, usual) >= beyond_chance) continue;
       // The node itself may be at fault, and then it fails under both.
@@ -305,7 +308,7 @@ void report_broken_nodes(const CellPair& fleet, Docket& docket) {
   for (const auto& [trials, what] : {std::pair(&failing, "fails"), std::pair(&refusing, "could not run")}) {
     if (trials->empty()) continue;
     const Trial& trial = *trials->front();
-    docket.analysis().findings.push_back(
+    builder.analysis().findings.push_back(
         fmt::format("{}{} {} {} {} on {}, unlike {}", trial.driver.name,
                     std::ranges::any_of(*trials, &Trial::emulated) ? " (emulated)" : "", what, trial.scenario,
                     to_text(trial.axes), hosts_of(*trials), fleet.baseline.first().driver.name));

@@ -2,8 +2,8 @@
 // cleared.
 #pragma once
 
-#include "harness/stats/statistics.hpp"
 #include "harness/protocol/axes.hpp"
+#include "harness/stats/statistics.hpp"
 
 namespace clrig {
 

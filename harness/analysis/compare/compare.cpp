@@ -7,8 +7,8 @@
 
 #include "harness/analysis/compare/builder.hpp"
 #include "harness/stats/statistics.hpp"
-#include "harness/util/words.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -27,27 +27,28 @@ void report_new_faults(const Pairing& pairing, const Expectations& expectations,
 
 // Such as a device that has become exclusive. Every trial passes, and jobs that ran side by side no longer
 // do.
-void compare_observations(const CellPair& pair, Docket& docket) {
-  Analysis& analysis = docket.analysis();
+void compare_observations(const CellPair& pair, ComparisonBuilder& builder) {
+  Analysis& analysis = builder.analysis();
   const auto before = pair.baseline.observations();
   for (const auto& [seen, count] : pair.candidate.observations()) {
     const auto same = [&](const auto& known) {
       return known.first.result == seen.result && known.first.code == seen.code;
     };
     if (before.empty() || std::ranges::any_of(before, same)) continue;
-    analysis.notes.push_back(fmt::format("Changed: {} under {}. Before: {} Now: {}", docket.title_of(pair),
+    analysis.notes.push_back(fmt::format("Changed: {} under {}. Before: {} Now: {}", builder.title_of(pair),
                                          pair.candidate.first().driver.name, before[0].first.message,
                                          seen.message));
   }
 }
 
-void add_discrepancies(std::span<const Run> runs, const std::vector<CellPair>& pairs, Analysis& analysis) {
+void add_environment_diffs(std::span<const Run> runs, const std::vector<CellPair>& pairs,
+                           Analysis& analysis) {
   const auto earlier = runs.first(std::max<std::size_t>(runs.size() - 1, 1));
   std::map<std::string, CellPair> by_candidate;
   for (const CellPair& pair : pairs) by_candidate[pair.candidate.first().driver.name].pool(pair);
   for (const auto& [name, all] : by_candidate) {
     for (auto& found :
-         discrepancies_between({earlier, all.baseline.trials}, {runs.last(1), all.candidate.trials})) {
+         environment_diffs_between({earlier, all.baseline.trials}, {runs.last(1), all.candidate.trials})) {
       if (std::ranges::count(analysis.differences, found) > 0) continue;
       analysis.notes.push_back(found.sentence());
       analysis.differences.push_back(std::move(found));
@@ -118,8 +119,8 @@ std::string Analysis::totals() const {
 
 Analysis compare(std::span<const Run> runs, const CompareOptions& options) {
   const Pairing pairing = pair_cells(runs, options.baseline);
-  Docket docket(runs, options, pairing.pairs);
-  Analysis& analysis = docket.analysis();
+  ComparisonBuilder builder(runs, options, pairing.pairs);
+  Analysis& analysis = builder.analysis();
   analysis.notes = pairing.notes;
   analysis.between_runs = runs.size() > 1;
   report_new_faults(pairing, options.expectations, analysis);
@@ -127,19 +128,19 @@ Analysis compare(std::span<const Run> runs, const CompareOptions& options) {
 
   const Flakes flakes(pairing.pairs);
   for (const CellPair& pair : pairing.pairs) {
-    enter_figures(pair, docket);
-    enter_failure_rate(pair, flakes, docket);
-    compare_observations(pair, docket);
+    enter_figures(pair, builder);
+    enter_failure_rate(pair, flakes, builder);
+    compare_observations(pair, builder);
   }
-  docket.settle();
-  report_standing_failures(pairing, docket);
+  builder.settle();
+  report_standing_failures(pairing, builder);
   qualify_error_rate(runs.back(), analysis);
   if (std::ranges::any_of(analysis.comparisons, ratio_opposes_medians)) {
     analysis.notes.emplace_back(
         "A ratio is taken over pairs of trials, not from the two medians beside it. Where trials scatter, it "
         "can point the other way.");
   }
-  add_discrepancies(runs, pairing.pairs, analysis);
+  add_environment_diffs(runs, pairing.pairs, analysis);
   std::ranges::copy(unmet_expectations(runs.back(), options.expectations),
                     std::back_inserter(analysis.notes));
   const auto has_baseline = [](const CellPair& pair) { return pair.baseline.telling() > 0; };

@@ -135,7 +135,7 @@ struct Analysis {
   bool error_rate_holds = true;
   std::vector<Comparison> comparisons;
   // Each has a note too.
-  std::vector<Discrepancy> differences;
+  std::vector<EnvironmentDiff> differences;
   // What is wrong with the candidate, besides its `worse` verdicts.
   std::vector<std::string> findings;
   // Why it would prove nothing if there were no finding.

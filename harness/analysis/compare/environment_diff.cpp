@@ -12,7 +12,7 @@
 namespace clrig {
 namespace {
 
-using Values = std::set<std::string>;
+using FactValues = std::set<std::string>;
 
 // A sensor, and the difference between medians that is worth a word.
 struct Gauge {
@@ -26,7 +26,7 @@ constexpr std::array gauges{Gauge{"clock under load", "MHz", &GpuReadings::clock
                             Gauge{"temperature", "C", &GpuReadings::temperature_c, 10}};
 
 struct Conditions {
-  std::map<std::string, Values> facts;
+  std::map<std::string, FactValues> facts;
   std::array<std::vector<double>, gauges.size()> readings;
 
   void add(const std::string& what, const std::optional<std::string>& value) {
@@ -100,23 +100,24 @@ Conditions conditions_of(const Provenance& side) {
   return conditions;
 }
 
-std::string listed(const Values& values) {
+std::string listed(const FactValues& values) {
   return values.empty() ? "none" : some_of({values.begin(), values.end()}, 3);
 }
 
 }  // namespace
 
-std::string Discrepancy::sentence() const {
+std::string EnvironmentDiff::sentence() const {
   return fmt::format("Differs too: {}, {} against {}.", what, candidate, baseline);
 }
 
-std::vector<Discrepancy> discrepancies_between(const Provenance& baseline, const Provenance& candidate) {
+std::vector<EnvironmentDiff> environment_diffs_between(const Provenance& baseline,
+                                                       const Provenance& candidate) {
   if (baseline.trials.empty() || candidate.trials.empty()) return {};
   Conditions before = conditions_of(baseline);
   Conditions after = conditions_of(candidate);
   for (const auto& fact : after.facts) before.facts.try_emplace(fact.first);
 
-  std::vector<Discrepancy> found;
+  std::vector<EnvironmentDiff> found;
   for (const auto& [what, values] : before.facts) {
     if (values != after.facts[what]) found.push_back({what, listed(values), listed(after.facts[what])});
   }

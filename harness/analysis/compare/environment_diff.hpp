@@ -7,13 +7,13 @@
 
 namespace clrig {
 
-struct Discrepancy {
+struct EnvironmentDiff {
   // "kernel", "firmware".
   std::string what;
   std::string baseline;
   std::string candidate;
 
-  bool operator==(const Discrepancy&) const = default;
+  bool operator==(const EnvironmentDiff&) const = default;
   [[nodiscard]] std::string sentence() const;
   static void fields(auto& self, auto&& field) {
     field("what", self.what);
@@ -30,6 +30,7 @@ struct Provenance {
   std::vector<const Sitting*> sittings;
 };
 
-std::vector<Discrepancy> discrepancies_between(const Provenance& baseline, const Provenance& candidate);
+std::vector<EnvironmentDiff> environment_diffs_between(const Provenance& baseline,
+                                                       const Provenance& candidate);
 
 }  // namespace clrig

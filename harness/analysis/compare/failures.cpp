@@ -50,12 +50,12 @@ std::vector<std::string> failure_remarks(const CellTrials& cell) {
 
 std::vector<FailureGroup> group_failures(const Run& run) {
   const auto group = count_hosts({&run, 1}) > most_hosts_shown ? group_by_model : group_by_cell;
-  std::map<std::tuple<std::string, bool, std::optional<Footing>>, std::vector<const Trial*>> by_signature;
+  std::map<std::tuple<std::string, bool, std::optional<BasisKind>>, std::vector<const Trial*>> by_signature;
   for (const Trial* trial : run.records()) {
     if (!trial->failure || trial->outcome == Outcome::unsupported) continue;
-    const auto footing =
+    const auto basis_kind =
         trial->basis && is_failure(trial->outcome) ? std::optional(trial->basis->kind) : std::nullopt;
-    by_signature[{trial->failure->signature, trial->emulated, footing}].push_back(trial);
+    by_signature[{trial->failure->signature, trial->emulated, basis_kind}].push_back(trial);
   }
   std::vector<FailureGroup> groups;
   groups.reserve(by_signature.size());
@@ -64,7 +64,7 @@ std::vector<FailureGroup> group_failures(const Run& run) {
         {trials[0], trials[0]->failure.value_or(Failure{}), trials.size(), group(trials), std::get<2>(key)});
   }
   std::ranges::stable_sort(groups, std::greater{}, &FailureGroup::count);
-  std::ranges::stable_sort(groups, {}, &FailureGroup::footing);
+  std::ranges::stable_sort(groups, {}, &FailureGroup::basis_kind);
   return groups;
 }
 

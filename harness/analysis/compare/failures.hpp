@@ -15,7 +15,7 @@ struct FailureGroup {
   // By model, if the run has many hosts.
   std::vector<CellTrials> cells;
   // Absent for what is no trial, and in runs that do not record it.
-  std::optional<Footing> footing;
+  std::optional<BasisKind> basis_kind;
 };
 
 // Harness errors are included, and `unsupported` is not. What is merely relied on comes last, and otherwise

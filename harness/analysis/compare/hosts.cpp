@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/util/words.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 

@@ -31,10 +31,10 @@ int first_step_over(int trials) {
   return step;
 }
 
-Look chosen_look(int trials, int first) {
+InterimAnalysis chosen_look(int trials, int first) {
   if (trials <= first) {
     // It has the shares of the steps that it passes over, and what no step has.
-    Look look{.share = 0.01};
+    InterimAnalysis look{.share = 0.01};
     for (int step = 0; step < first_step_over(first); ++step) look.share += share_of_step(step);
     return look;
   }
@@ -45,7 +45,7 @@ Look chosen_look(int trials, int first) {
 
 }  // namespace
 
-Look look_with(int trials, const Plan& plan) {
+InterimAnalysis interim_analysis_with(int trials, const Plan& plan) {
   const int first = std::max(plan.trials, 1);
   if (plan.more_trials) return chosen_look(trials, first);
   const int added = (trials - 1) / first;

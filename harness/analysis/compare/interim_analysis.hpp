@@ -9,14 +9,14 @@ namespace clrig {
 // Of the interval around each ratio, until trials are added to its cell.
 inline constexpr double interval_confidence = 0.9;
 
-struct Look {
+struct InterimAnalysis {
   double share = 1;
   // Later intervals are wider, or looking again and again would make a change read `same` in the end.
   double confidence = interval_confidence;
 };
 
 // The look at which a cell of that plan has so many trials.
-Look look_with(int trials, const Plan& plan);
+InterimAnalysis interim_analysis_with(int trials, const Plan& plan);
 
 // How many trials a cell has at its next look: 4, 10, 20, 40, 80 and so on if clrig chooses the counts, and
 // otherwise as many again as the plan has.

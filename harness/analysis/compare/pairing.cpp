@@ -7,9 +7,9 @@
 #include <span>
 
 #include "harness/analysis/compare/hosts.hpp"
-#include "harness/util/words.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -28,13 +28,13 @@ struct Side {
 };
 
 // A driver of one run.
-struct Source {
+struct TrialOrigin {
   const Run* run;
   std::string driver;
 };
 
 // It takes the name of the last.
-Side side_of(const std::vector<Source>& sources) {
+Side side_of(const std::vector<TrialOrigin>& sources) {
   Side side{sources.back().driver};
   std::vector<const Trial*> trials;
   for (const auto& [run, driver] : sources) {
@@ -70,21 +70,21 @@ std::vector<std::string> drivers_in(Runs runs) {
 }
 
 using Cells = std::vector<const CellTrials*>;
-using Place = std::pair<std::string, std::string>;
+using CellPlace = std::pair<std::string, std::string>;
 
 auto kind_of(const CellTrials& cell) {
   return std::tuple(cell.first().scenario, cell.first().axes, cell.models());
 }
 
-Place place_of(const CellTrials& cell) {
+CellPlace place_of(const CellTrials& cell) {
   return {cell.first().host, cell.device_ids()};
 }
 
 // The cells of one case and model on both sides.
 struct Kin {
   Cells baseline;
-  std::map<Place, Cells> by_place;
-  std::set<Place> candidates;
+  std::map<CellPlace, Cells> by_place;
+  std::set<CellPlace> candidates;
   // In a fleet: the baseline's cells to deal out to candidates that have none at their own place.
   Cells spare;
   std::size_t dealt = 0;
@@ -106,7 +106,7 @@ struct Kin {
   [[nodiscard]] Cells lost(const Side& candidate) const {
     std::map<std::string_view, int> fewer;
     for (const auto& entry : by_place) ++fewer[entry.first.first];
-    for (const Place& place : candidates) --fewer[place.first];
+    for (const CellPlace& place : candidates) --fewer[place.first];
     Cells cells;
     for (const auto& [place, there] : by_place) {
       if (candidate.hosts.contains(place.first) && fewer[place.first] > 0 && !candidates.contains(place))
@@ -153,7 +153,7 @@ Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) 
   std::map<decltype(kind_of({})), Kin> kins;
   // A GPU's name can change with its driver. A processor's comes from the host, so a new one is another
   // device.
-  std::map<Place, std::string> models;
+  std::map<CellPlace, std::string> models;
   for (const auto& cell : candidate.cells) {
     if (!cell.first().device.id.starts_with("cpu")) models.try_emplace(place_of(cell), cell.models());
   }
@@ -211,9 +211,9 @@ std::vector<std::vector<CellPair>> observations_in(const std::vector<const CellP
   std::set<std::string> hosts;
   for (const CellPair* pair : pairs) hosts.insert(pair->baseline.first().host);
   if (hosts.size() < 2) return {};
-  std::map<Place, std::vector<CellPair>> by_place;
+  std::map<CellPlace, std::vector<CellPair>> by_place;
   for (const CellPair* pair : pairs) {
-    Place place = place_of(pair->baseline);
+    CellPlace place = place_of(pair->baseline);
     if (hosts.size() >= least_fleet) place.second.clear();
     by_place[place].push_back(*pair);
   }
@@ -316,7 +316,7 @@ std::map<std::string, std::string> later_names(const Run& earlier, const Run& la
 void pair_between(Runs earlier, const Run& last, const std::optional<std::string>& named, Pairing& pairing) {
   if (named) require_driver(drivers_in(earlier), *named);
   std::vector<std::string> candidates = last.manifest.plan.drivers;
-  std::map<std::string, std::vector<Source>> baselines;
+  std::map<std::string, std::vector<TrialOrigin>> baselines;
   for (const Run& run : earlier) {
     if (named) {
       for (const auto& name : candidates) baselines[name].push_back({&run, *named});
@@ -336,7 +336,7 @@ void pair_between(Runs earlier, const Run& last, const std::optional<std::string
     }
     pair_sides(side_of(baselines[name]), candidate, pairing);
     // Run by run: that earlier runs used more hosts than the last is no loss.
-    for (const Source& source : baselines[name]) {
+    for (const TrialOrigin& source : baselines[name]) {
       Pairing unused;
       const bool several = count_hosts({source.run, 1}) > 1;
       const Side baseline = side_of({source});

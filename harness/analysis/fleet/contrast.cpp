@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/stats/statistics.hpp"
 #include "harness/analysis/fleet/fleet_index.hpp"
+#include "harness/stats/statistics.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::fleet {
@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t most_witnesses = 5;
 
 // What `compare` has no need of, since there the driver is what differs and the device is not.
-std::map<std::string, std::string> traits_of(const Unit& unit, const Node& node) {
+std::map<std::string, std::string> traits_of(const FleetDevice& unit, const FleetNode& node) {
   const Trial& trial = unit.all.first();
   std::map<std::string, std::string> traits{{"driver version", trial.driver.version}};
   const DriverRecord* driver = node.driver(trial.driver.name);
@@ -30,16 +30,17 @@ std::map<std::string, std::string> traits_of(const Unit& unit, const Node& node)
   return traits;
 }
 
-std::vector<Discrepancy> differences_between(const Unit& peer, const Unit& unit, const Census& census) {
-  const Node& there = census.nodes.at(peer.place.first);
-  const Node& here = census.nodes.at(unit.place.first);
-  std::vector<Discrepancy> found;
+std::vector<EnvironmentDiff> differences_between(const FleetDevice& peer, const FleetDevice& unit,
+                                                 const FleetIndex& fleet_index) {
+  const FleetNode& there = fleet_index.nodes.at(peer.place.first);
+  const FleetNode& here = fleet_index.nodes.at(unit.place.first);
+  std::vector<EnvironmentDiff> found;
   const auto theirs = traits_of(peer, there);
   for (const auto& [what, value] : traits_of(unit, here)) {
     if (theirs.contains(what) && theirs.at(what) != value) found.push_back({what, theirs.at(what), value});
   }
-  for (auto& one :
-       discrepancies_between({{}, peer.all.trials, there.sittings}, {{}, unit.all.trials, here.sittings})) {
+  for (auto& one : environment_diffs_between({{}, peer.all.trials, there.sittings},
+                                             {{}, unit.all.trials, here.sittings})) {
     if (one.what != "host" && one.what != "device") found.push_back(std::move(one));
   }
   const auto own_share = unit.all.values("cpu_share");
@@ -54,25 +55,27 @@ std::vector<Discrepancy> differences_between(const Unit& peer, const Unit& unit,
 }
 
 // Spread over the cohort, since neighbours are often alike.
-std::vector<const Unit*> witnesses_in(const Cohort& cohort, const Notebook& notebook) {
-  std::vector<const Unit*> clear;
-  for (const Unit& unit : cohort.units) {
-    if (!notebook.named.contains(unit.place)) clear.push_back(&unit);
+std::vector<const FleetDevice*> witnesses_in(const PeerGroup& peer_group,
+                                             const FleetFindings& fleet_findings) {
+  std::vector<const FleetDevice*> clear;
+  for (const FleetDevice& unit : peer_group.units) {
+    if (!fleet_findings.named.contains(unit.place)) clear.push_back(&unit);
   }
-  std::vector<const Unit*> witnesses(std::min(most_witnesses, clear.size()));
+  std::vector<const FleetDevice*> witnesses(std::min(most_witnesses, clear.size()));
   for (std::size_t i = 0; i < witnesses.size(); ++i)
     witnesses[i] = clear[i * clear.size() / witnesses.size()];
   return witnesses;
 }
 
-void add_contrast(const Unit& unit, const std::vector<const Unit*>& witnesses, const Census& census,
-                  Named& named) {
+void add_contrast(const FleetDevice& unit, const std::vector<const FleetDevice*>& witnesses,
+                  const FleetIndex& fleet_index, Named& named) {
   std::map<std::pair<std::string, std::string>, std::size_t> votes;
-  for (const Unit* peer : witnesses) {
-    for (const auto& [what, theirs, own] : differences_between(*peer, unit, census)) {
+  for (const FleetDevice* peer : witnesses) {
+    for (const auto& [what, theirs, own] : differences_between(*peer, unit, fleet_index)) {
       // A variable that is different on every node, such as a job's own folder, explains nothing.
       const std::size_t count = ++votes[{what, what.starts_with("variable ") ? theirs : ""}];
-      if (2 * count > witnesses.size() && std::ranges::count(named.differences, what, &Difference::what) == 0)
+      if (2 * count > witnesses.size() &&
+          std::ranges::count(named.differences, what, &NodeDifference::what) == 0)
         named.differences.push_back({what, own, theirs});
     }
   }
@@ -80,14 +83,14 @@ void add_contrast(const Unit& unit, const std::vector<const Unit*>& witnesses, c
 
 }  // namespace
 
-void add_contrasts(const Census& census, Notebook& notebook) {
-  for (const Cohort& cohort : census.cohorts) {
-    const auto witnesses = witnesses_in(cohort, notebook);
-    for (const Unit& unit : cohort.units) {
-      const auto named = notebook.named.find(unit.place);
-      if (named != notebook.named.end() &&
-          std::ranges::count(named->second.findings, cohort.driver, &Finding::driver) > 0)
-        add_contrast(unit, witnesses, census, named->second);
+void add_contrasts(const FleetIndex& fleet_index, FleetFindings& fleet_findings) {
+  for (const PeerGroup& peer_group : fleet_index.peer_groups) {
+    const auto witnesses = witnesses_in(peer_group, fleet_findings);
+    for (const FleetDevice& unit : peer_group.units) {
+      const auto named = fleet_findings.named.find(unit.place);
+      if (named != fleet_findings.named.end() &&
+          std::ranges::count(named->second.findings, peer_group.driver, &FleetFinding::driver) > 0)
+        add_contrast(unit, witnesses, fleet_index, named->second);
     }
   }
 }

@@ -14,31 +14,32 @@ namespace {
 // By case, the nodes on which a trial passed or failed.
 using TestedNodes = std::map<std::string_view, std::set<std::string_view>>;
 
-void add_tested_nodes(const Cohort& cohort, TestedNodes& tested) {
-  for (const Heat& heat : cohort.heats) {
-    for (const auto& [unit, cell] : heat.entrants) {
-      if (cell.telling() > 0) tested[heat.title].insert(cohort.units[unit].place.first);
+void add_tested_nodes(const PeerGroup& peer_group, TestedNodes& tested) {
+  for (const CaseResults& case_results : peer_group.all_case_results) {
+    for (const auto& [unit, cell] : case_results.device_results) {
+      if (cell.telling() > 0) tested[case_results.title].insert(peer_group.units[unit].place.first);
     }
   }
 }
 
-std::size_t count_tested(const Heat& heat) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(heat.entrants, [](const Entrant& one) { return one.cell.telling() > 0; }));
+std::size_t count_tested(const CaseResults& case_results) {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      case_results.device_results, [](const DeviceResult& one) { return one.cell.telling() > 0; }));
 }
 
-void doubt_other_inputs(const Cohort& cohort, Notebook& notebook) {
-  std::map<std::string_view, const Heat*> usual;
-  for (const Heat& heat : cohort.heats) {
-    const Heat*& largest = usual[heat.title];
-    if (largest == nullptr || heat.entrants.size() > largest->entrants.size()) largest = &heat;
+void doubt_other_inputs(const PeerGroup& peer_group, FleetFindings& fleet_findings) {
+  std::map<std::string_view, const CaseResults*> usual;
+  for (const CaseResults& case_results : peer_group.all_case_results) {
+    const CaseResults*& largest = usual[case_results.title];
+    if (largest == nullptr || case_results.device_results.size() > largest->device_results.size())
+      largest = &case_results;
   }
-  for (const Heat& heat : cohort.heats) {
-    const auto difference = heat.inputs.difference_from(usual.at(heat.title)->inputs);
+  for (const CaseResults& case_results : peer_group.all_case_results) {
+    const auto difference = case_results.inputs.difference_from(usual.at(case_results.title)->inputs);
     if (!difference) continue;
-    for (const Entrant& entrant : heat.entrants) {
-      notebook.doubts.try_emplace(
-          cohort.units[entrant.unit].place,
+    for (const DeviceResult& device_result : case_results.device_results) {
+      fleet_findings.doubts.try_emplace(
+          peer_group.units[device_result.unit].place,
           fmt::format(
               "it ran with {} than the other nodes, so it is not compared with them; make them the same "
               "and run it again",
@@ -48,36 +49,37 @@ void doubt_other_inputs(const Cohort& cohort, Notebook& notebook) {
 }
 
 // `under_driver` is of the cohort's driver, and `under_any` of all.
-void find_untested(const Cohort& cohort, const Heat& heat, TestedNodes& under_driver, TestedNodes& under_any,
-                   Notebook& notebook) {
-  const std::size_t ran = count_tested(heat);
-  for (const auto& [unit, cell] : heat.entrants) {
-    const Place& place = cohort.units[unit].place;
-    if (cell.telling() > 0 || (ran == 0 && under_any[heat.title].contains(place.first))) continue;
+void find_untested(const PeerGroup& peer_group, const CaseResults& case_results, TestedNodes& under_driver,
+                   TestedNodes& under_any, FleetFindings& fleet_findings) {
+  const std::size_t ran = count_tested(case_results);
+  for (const auto& [unit, cell] : case_results.device_results) {
+    const DevicePlace& place = peer_group.units[unit].place;
+    if (cell.telling() > 0 || (ran == 0 && under_any[case_results.title].contains(place.first))) continue;
     // Such as fp16 where the model has none.
     if (ran == 0 && cell.first().axes.contains("benchmark")) {
-      add_once(notebook.notes,
-               fmt::format("No {} can run {} under {}.", cohort.model, heat.title, cohort.driver));
+      add_once(fleet_findings.notes, fmt::format("No {} can run {} under {}.", peer_group.model,
+                                                 case_results.title, peer_group.driver));
       continue;
     }
-    notebook.untested.try_emplace(place, fmt::format("{} could not run under {}{}", heat.title, cohort.driver,
-                                                     ran > 0 ? ", though it did on " + counted(ran, "peer")
-                                                             : "; mend that, or leave it out of the plan"));
+    fleet_findings.untested.try_emplace(
+        place, fmt::format("{} could not run under {}{}", case_results.title, peer_group.driver,
+                           ran > 0 ? ", though it did on " + counted(ran, "peer")
+                                   : "; mend that, or leave it out of the plan"));
   }
   if (ran < least_devices) return;
   // By node, since a case need not use all of a node's devices.
-  for (const Unit& unit : cohort.units) {
-    if (under_driver[heat.title].contains(unit.place.first)) continue;
-    notebook.untested.try_emplace(
+  for (const FleetDevice& unit : peer_group.units) {
+    if (under_driver[case_results.title].contains(unit.place.first)) continue;
+    fleet_findings.untested.try_emplace(
         unit.place, fmt::format("it has no trial of {} under {}, unlike {}; run the same plan on every node",
-                                heat.title, cohort.driver, counted(ran, "peer")));
+                                case_results.title, peer_group.driver, counted(ran, "peer")));
   }
 }
 
 // A node whose GPU or driver has vanished would otherwise be cleared by its processor.
-void find_missing_gpus(const Census& census, Notebook& notebook) {
+void find_missing_gpus(const FleetIndex& fleet_index, FleetFindings& fleet_findings) {
   std::map<std::string, std::map<std::string, bool>> by_processor;
-  for (const auto& [host, node] : census.nodes) {
+  for (const auto& [host, node] : fleet_index.nodes) {
     for (const Sitting* sitting : node.sittings) {
       bool& has_gpu = by_processor[sitting->host.cpu][host];
       for (const DriverRecord& driver : sitting->drivers)
@@ -90,7 +92,7 @@ void find_missing_gpus(const Census& census, Notebook& notebook) {
     if (2 * with_gpu <= hosts.size()) continue;
     for (const auto& [host, has_gpu] : hosts) {
       if (has_gpu) continue;
-      notebook.untested.try_emplace(
+      fleet_findings.untested.try_emplace(
           {host, ""},
           fmt::format(R"(it lists no GPU, unlike {} with its processor; run "clrig doctor" there)",
                       counted(with_gpu, "node")));
@@ -100,19 +102,19 @@ void find_missing_gpus(const Census& census, Notebook& notebook) {
 
 }  // namespace
 
-void examine_coverage(const Census& census, Notebook& notebook) {
+void check_coverage(const FleetIndex& fleet_index, FleetFindings& fleet_findings) {
   TestedNodes under_any;
   std::map<std::string, TestedNodes> by_driver;
-  for (const Cohort& cohort : census.cohorts) {
-    add_tested_nodes(cohort, under_any);
-    add_tested_nodes(cohort, by_driver[cohort.driver]);
+  for (const PeerGroup& peer_group : fleet_index.peer_groups) {
+    add_tested_nodes(peer_group, under_any);
+    add_tested_nodes(peer_group, by_driver[peer_group.driver]);
   }
-  for (const Cohort& cohort : census.cohorts) {
-    doubt_other_inputs(cohort, notebook);
-    for (const Heat& heat : cohort.heats)
-      find_untested(cohort, heat, by_driver[cohort.driver], under_any, notebook);
+  for (const PeerGroup& peer_group : fleet_index.peer_groups) {
+    doubt_other_inputs(peer_group, fleet_findings);
+    for (const CaseResults& case_results : peer_group.all_case_results)
+      find_untested(peer_group, case_results, by_driver[peer_group.driver], under_any, fleet_findings);
   }
-  find_missing_gpus(census, notebook);
+  find_missing_gpus(fleet_index, fleet_findings);
 }
 
 }  // namespace clrig::fleet

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/stats/statistics.hpp"
 #include "harness/analysis/fleet/fleet_index.hpp"
 #include "harness/analysis/fleet/peer_ranking.hpp"
 #include "harness/model/thresholds.hpp"
+#include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::fleet {
@@ -34,7 +34,7 @@ struct Record {
 
 // Units that ran the same: one case, or one set of cases.
 struct League {
-  const Heat* heat = nullptr;
+  const CaseResults* case_results = nullptr;
   std::vector<Record> records;
   Record total;
 
@@ -52,9 +52,9 @@ struct League {
   }
 };
 
-Record record_of(const Entrant& entrant, const Expectations& expectations) {
-  Record record{entrant.unit};
-  for (const Trial* trial : entrant.cell.trials) {
+Record record_of(const DeviceResult& device_result, const Expectations& expectations) {
+  Record record{device_result.unit};
+  for (const Trial* trial : device_result.cell.trials) {
     if (trial->outcome == Outcome::pass) ++record.trials;
     if (!is_failure(trial->outcome) || expectation_for(*trial, expectations) != nullptr) continue;
     ++record.trials;
@@ -65,22 +65,22 @@ Record record_of(const Entrant& entrant, const Expectations& expectations) {
   return record;
 }
 
-std::vector<League> leagues_of(const Cohort& cohort, const Expectations& expectations) {
+std::vector<League> leagues_of(const PeerGroup& peer_group, const Expectations& expectations) {
   std::vector<League> leagues;
-  std::vector<std::pair<std::vector<const Heat*>, Record>> careers(cohort.units.size());
-  for (const Heat& heat : cohort.heats) {
-    League& league = leagues.emplace_back(League{&heat});
-    for (const Entrant& entrant : heat.entrants) {
-      const Record record = record_of(entrant, expectations);
+  std::vector<std::pair<std::vector<const CaseResults*>, Record>> careers(peer_group.units.size());
+  for (const CaseResults& case_results : peer_group.all_case_results) {
+    League& league = leagues.emplace_back(League{&case_results});
+    for (const DeviceResult& device_result : case_results.device_results) {
+      const Record record = record_of(device_result, expectations);
       if (record.trials == 0) continue;
       league.add(record);
-      careers[entrant.unit].first.push_back(&heat);
-      careers[entrant.unit].second.add(record);
+      careers[device_result.unit].first.push_back(&case_results);
+      careers[device_result.unit].second.add(record);
     }
   }
-  std::map<std::vector<const Heat*>, League> by_cases;
-  for (const auto& [heats, record] : careers) {
-    if (heats.size() > 1) by_cases[heats].add(record);
+  std::map<std::vector<const CaseResults*>, League> by_cases;
+  for (const auto& [all_case_results, record] : careers) {
+    if (all_case_results.size() > 1) by_cases[all_case_results].add(record);
   }
   for (auto& entry : by_cases) leagues.push_back(std::move(entry.second));
   return leagues;
@@ -93,7 +93,7 @@ double p_of_excess(Count own, Count peers) {
 }
 
 struct Excess {
-  const Heat* heat;
+  const CaseResults* case_results;
   std::string signature;
   Count own;
   Count peers;
@@ -132,7 +132,7 @@ void find_excesses(const League& league, const std::string& signature, const std
     for (const Record* record : std::span(order).first(first)) {
       if (is_excess(record))
         excesses[record->unit].push_back(
-            {league.heat, signature, record->count(signature), rest, order.size() - first});
+            {league.case_results, signature, record->count(signature), rest, order.size() - first});
     }
     return;
   }
@@ -147,32 +147,33 @@ Excesses excesses_in(const std::vector<League>& leagues, const std::vector<Recor
   return excesses;
 }
 
-Finding finding_of(const Cohort& cohort, std::vector<Excess> excesses, const Record& career) {
+FleetFinding finding_of(const PeerGroup& peer_group, std::vector<Excess> excesses, const Record& career) {
   std::ranges::stable_sort(excesses, std::greater{}, [](const Excess& one) {
     return std::pair(one.own.hits, one.signature != any_failure);
   });
   const Excess& most = excesses[0];
-  Finding finding{.kind = Kind::fails, .peers = most.peer_devices};
+  FleetFinding finding{.kind = FindingKind::fails, .peers = most.peer_devices};
   std::string commonest = most.signature;
   for (const auto& [signature, hits] : career.failures) {
     if (most.signature == any_failure && (commonest == any_failure || hits > career.count(commonest).hits))
       commonest = signature;
   }
   finding.signature = commonest;
-  std::set<const Heat*> listed{nullptr};
+  std::set<const CaseResults*> listed{nullptr};
   for (const Excess& one : excesses) {
-    if (listed.insert(one.heat).second)
-      finding.cases.push_back(
-          {one.heat->example().scenario, one.heat->example().axes, one.own.rate(), one.peers.rate()});
+    if (listed.insert(one.case_results).second)
+      finding.cases.push_back({one.case_results->example().scenario, one.case_results->example().axes,
+                               one.own.rate(), one.peers.rate()});
   }
   const std::string where =
-      most.heat == nullptr ? "over all cases"
-                           : "in " + case_title(most.heat->example().scenario, most.heat->example().axes);
+      most.case_results == nullptr
+          ? "over all cases"
+          : "in " + case_title(most.case_results->example().scenario, most.case_results->example().axes);
   finding.text = fmt::format("{} of {} under {} failed with {}{}, against {} of {} on {}, {}", most.own.hits,
-                             counted(most.own.of, "trial"), cohort.driver, commonest,
+                             counted(most.own.of, "trial"), peer_group.driver, commonest,
                              most.signature == any_failure ? " or otherwise" : "", most.peers.hits,
                              most.peers.of, counted(most.peer_devices, "peer"), where);
-  if (most.heat != nullptr && finding.cases.size() > 1)
+  if (most.case_results != nullptr && finding.cases.size() > 1)
     finding.text += fmt::format(", and likewise in {} more", finding.cases.size() - 1);
   return finding;
 }
@@ -195,30 +196,30 @@ std::set<std::size_t> suspects_in(const std::vector<League>& leagues, const std:
 }
 
 // A failure that singles out no device is still a failure.
-void note_the_rest(const Cohort& cohort, const std::vector<Record>& careers, const Excesses& excesses,
-                   Notebook& notebook) {
+void note_the_rest(const PeerGroup& peer_group, const std::vector<Record>& careers, const Excesses& excesses,
+                   FleetFindings& fleet_findings) {
   std::map<std::string, std::set<std::string>> places;
   Record total;
   bool emulated = false;
   for (const Record& career : careers) {
     if (career.trials == 0 || excesses.contains(career.unit)) continue;
     total.add(career);
-    const Unit& unit = cohort.units[career.unit];
+    const FleetDevice& unit = peer_group.units[career.unit];
     emulated = emulated || (unit.emulated && !career.failures.empty());
     for (const auto& entry : career.failures) places[entry.first].insert(unit.place.first);
   }
   places.erase(any_failure);
   for (const auto& [signature, where] : places) {
-    notebook.notes.push_back(
+    fleet_findings.notes.push_back(
         fmt::format("{} struck {} of {} under {}{} on {}, which proves no device worse than its peers.",
-                    signature, total.count(signature).hits, counted(total.trials, "trial"), cohort.driver,
+                    signature, total.count(signature).hits, counted(total.trials, "trial"), peer_group.driver,
                     emulated ? " (emulated)" : "", some_of({where.begin(), where.end()}, 3)));
   }
 }
 
 // A case that fails often on all its devices, or always on one, singles out none and clears none.
-void doubt_frequent_failures(const Cohort& cohort, const League& league, const Excesses& excesses,
-                             Notebook& notebook) {
+void doubt_frequent_failures(const PeerGroup& peer_group, const League& league, const Excesses& excesses,
+                             FleetFindings& fleet_findings) {
   Record rest;
   for (const Record& record : league.records) {
     if (!excesses.contains(record.unit)) rest.add(record);
@@ -229,68 +230,70 @@ void doubt_frequent_failures(const Cohort& cohort, const League& league, const E
   for (const Record& record : league.records) {
     const Count own = record.count(any_failure);
     if (own.hits == 0 || (!frequent && own.hits < own.of)) continue;
-    notebook.doubts.try_emplace(
-        cohort.units[record.unit].place,
+    fleet_findings.doubts.try_emplace(
+        peer_group.units[record.unit].place,
         fmt::format(
             "{} failed under {}, in {} of {} on all nodes; mend that, or name the failure in a file for "
             "--expect",
-            league.heat->title, cohort.driver, all.hits, counted(all.of, "trial")));
+            league.case_results->title, peer_group.driver, all.hits, counted(all.of, "trial")));
   }
 }
 
 // Whatever its peers do.
-void name_wrong_results(const Cohort& cohort, const Unit& unit, Notebook& notebook) {
+void name_wrong_results(const PeerGroup& peer_group, const FleetDevice& unit, FleetFindings& fleet_findings) {
   std::vector<const Trial*> wrong;
   std::ranges::copy_if(unit.all.trials, std::back_inserter(wrong), [&](const Trial* trial) {
     return trial->outcome == Outcome::wrong_result &&
-           expectation_for(*trial, notebook.options->expectations) == nullptr;
+           expectation_for(*trial, fleet_findings.options->expectations) == nullptr;
   });
   if (wrong.empty()) return;
   const Trial& first = *wrong.front();
-  const auto says_so = [&](const Finding& finding) {
-    return finding.driver == cohort.driver && finding.signature == signature_in(first);
+  const auto says_so = [&](const FleetFinding& finding) {
+    return finding.driver == peer_group.driver && finding.signature == signature_in(first);
   };
-  if (const auto named = notebook.named.find(unit.place);
-      named != notebook.named.end() && std::ranges::any_of(named->second.findings, says_so))
+  if (const auto named = fleet_findings.named.find(unit.place);
+      named != fleet_findings.named.end() && std::ranges::any_of(named->second.findings, says_so))
     return;
-  notebook.name(cohort, unit,
-                {.kind = Kind::wrong_result,
-                 .text = fmt::format("{} of {} under {} gave a wrong result, first {} in {}", wrong.size(),
-                                     counted(unit.all.telling(), "trial"), cohort.driver, signature_in(first),
-                                     case_title(first.scenario, first.axes)),
-                 .signature = signature_in(first)});
+  fleet_findings.name(
+      peer_group, unit,
+      {.kind = FindingKind::wrong_result,
+       .text = fmt::format("{} of {} under {} gave a wrong result, first {} in {}", wrong.size(),
+                           counted(unit.all.telling(), "trial"), peer_group.driver, signature_in(first),
+                           case_title(first.scenario, first.axes)),
+       .signature = signature_in(first)});
 }
 
 }  // namespace
 
-void examine_failures(const Census& census, Notebook& notebook) {
+void check_failures(const FleetIndex& fleet_index, FleetFindings& fleet_findings) {
   std::vector<std::vector<League>> leagues;
   std::size_t tests = 1;
-  for (const Cohort& cohort : census.cohorts) {
-    for (const League& league : leagues.emplace_back(leagues_of(cohort, notebook.options->expectations)))
+  for (const PeerGroup& peer_group : fleet_index.peer_groups) {
+    for (const League& league :
+         leagues.emplace_back(leagues_of(peer_group, fleet_findings.options->expectations)))
       tests += league.records.size() * league.signatures().size();
   }
   const double level =
-      (1 - share_of_speed) * notebook.options->false_alarm_percent / 100 / static_cast<double>(tests);
+      (1 - share_of_speed) * fleet_findings.options->false_alarm_percent / 100 / static_cast<double>(tests);
   for (std::size_t i = 0; i < leagues.size(); ++i) {
-    const Cohort& cohort = census.cohorts[i];
-    std::vector<Record> careers(cohort.units.size());
-    for (const League& league : std::span(leagues[i]).first(cohort.heats.size())) {
+    const PeerGroup& peer_group = fleet_index.peer_groups[i];
+    std::vector<Record> careers(peer_group.units.size());
+    for (const League& league : std::span(leagues[i]).first(peer_group.all_case_results.size())) {
       for (const Record& record : league.records) careers[record.unit].add(record);
     }
     const Excesses excesses = excesses_in(leagues[i], careers, level);
     for (const auto& [unit, found] : excesses)
-      notebook.name(cohort, cohort.units[unit], finding_of(cohort, found, careers[unit]));
+      fleet_findings.name(peer_group, peer_group.units[unit], finding_of(peer_group, found, careers[unit]));
     for (const std::size_t unit : suspects_in(leagues[i], careers, level)) {
-      notebook.doubts.try_emplace(
-          cohort.units[unit].place,
+      fleet_findings.doubts.try_emplace(
+          peer_group.units[unit].place,
           fmt::format("more trials under {} failed than on the peers, but it takes more trials to be sure",
-                      cohort.driver));
+                      peer_group.driver));
     }
-    for (const League& league : std::span(leagues[i]).first(cohort.heats.size()))
-      doubt_frequent_failures(cohort, league, excesses, notebook);
-    for (const Unit& unit : cohort.units) name_wrong_results(cohort, unit, notebook);
-    note_the_rest(cohort, careers, excesses, notebook);
+    for (const League& league : std::span(leagues[i]).first(peer_group.all_case_results.size()))
+      doubt_frequent_failures(peer_group, league, excesses, fleet_findings);
+    for (const FleetDevice& unit : peer_group.units) name_wrong_results(peer_group, unit, fleet_findings);
+    note_the_rest(peer_group, careers, excesses, fleet_findings);
   }
 }
 

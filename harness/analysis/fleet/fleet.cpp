@@ -6,16 +6,16 @@
 #include <set>
 
 #include "harness/analysis/fleet/fleet_index.hpp"
-#include "harness/util/words.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::fleet {
 namespace {
 
-std::size_t count_devices(const Census& census) {
-  std::set<Place> devices;
-  for (const Cohort& cohort : census.cohorts) {
-    for (const Unit& unit : cohort.units) {
+std::size_t count_devices(const FleetIndex& fleet_index) {
+  std::set<DevicePlace> devices;
+  for (const PeerGroup& peer_group : fleet_index.peer_groups) {
+    for (const FleetDevice& unit : peer_group.units) {
       for (const DeviceRecord& device : unit.all.first().devices)
         devices.emplace(unit.place.first, device.name.id);
     }
@@ -24,12 +24,12 @@ std::size_t count_devices(const Census& census) {
 }
 
 // What does not work comes before what is slow, and an odd version last.
-double gravity_of(const Finding& finding) {
-  if (finding.kind == Kind::version) return 0;
+double gravity_of(const FleetFinding& finding) {
+  if (finding.kind == FindingKind::version) return 0;
   return finding.speed ? 1 - *finding.speed : 1;
 }
 
-std::vector<Named> gravest_first(std::map<Place, Named> by_place) {
+std::vector<Named> gravest_first(std::map<DevicePlace, Named> by_place) {
   std::vector<Named> named;
   named.reserve(by_place.size());
   for (auto& entry : by_place) {
@@ -42,15 +42,17 @@ std::vector<Named> gravest_first(std::map<Place, Named> by_place) {
 }
 
 // A place that is named needs no other reason, and one that was not tested no doubt.
-std::vector<Doubt> by_reason(const std::map<Place, std::string>& reasons, const Notebook& notebook) {
+std::vector<Doubt> by_reason(const std::map<DevicePlace, std::string>& reasons,
+                             const FleetFindings& fleet_findings) {
   std::map<std::string, std::vector<std::string>> places;
   for (const auto& [place, reason] : reasons) {
     const auto& [host, device] = place;
-    const Place node{host, ""};
-    const bool is_doubt = &reasons != &notebook.untested;
-    if (notebook.named.contains(place) || (is_doubt && notebook.untested.contains(place))) continue;
+    const DevicePlace node{host, ""};
+    const bool is_doubt = &reasons != &fleet_findings.untested;
+    if (fleet_findings.named.contains(place) || (is_doubt && fleet_findings.untested.contains(place)))
+      continue;
     // Of a node as a whole, once is enough.
-    if (place != node && (reasons.contains(node) || notebook.untested.contains(node))) continue;
+    if (place != node && (reasons.contains(node) || fleet_findings.untested.contains(node))) continue;
     places[reason].push_back(device.empty() ? host : fmt::format("{} {}", host, device));
   }
   std::vector<Doubt> doubts;
@@ -63,8 +65,8 @@ std::string summary_of_named(const View& view) {
   std::set<std::string> wrong;
   std::set<std::string> others;
   for (const Named& named : view.named) {
-    for (const Finding& finding : named.findings)
-      (finding.kind == Kind::wrong_result ? wrong : others).insert(named.host);
+    for (const FleetFinding& finding : named.findings)
+      (finding.kind == FindingKind::wrong_result ? wrong : others).insert(named.host);
   }
   const auto sentence = [&](const std::set<std::string>& hosts, const char* deed) {
     return fmt::format("{} of {} {}: {}.", hosts.size(), counted(view.nodes, "node"), deed,
@@ -82,17 +84,17 @@ void conclude(View& view) {
   std::size_t doubtful = 0;
   for (const Doubt& doubt : view.cannot_tell) doubtful += doubt.places.size();
   if (!view.named.empty()) {
-    view.verdict = Answer::named;
+    view.verdict = FleetVerdict::named;
     view.summary = summary_of_named(view);
   } else if (!view.gaps.empty()) {
-    view.verdict = Answer::incomplete;
+    view.verdict = FleetVerdict::incomplete;
     view.summary = fmt::format("Cannot tell: nothing is named among {}, but results are missing.", fleet);
   } else if (doubtful > 0 || view.devices == 0) {
-    view.verdict = Answer::cannot_tell;
+    view.verdict = FleetVerdict::cannot_tell;
     view.summary = fmt::format("Cannot tell: nothing is named among {}, but {} could not be judged.", fleet,
                                doubtful < view.devices ? std::to_string(doubtful) : "they");
   } else {
-    view.verdict = Answer::alike;
+    view.verdict = FleetVerdict::alike;
     view.summary = fmt::format("None of {} stands out from its peers.", fleet);
   }
 }
@@ -108,30 +110,30 @@ std::string Doubt::sentence() const {
 }
 
 View view_of(std::span<const Run> runs, const CompareOptions& options) {
-  const Census census = census_of(runs);
-  Notebook notebook{&options};
-  for (const auto& [host, reason] : untested_nodes_of(runs)) notebook.untested[{host, ""}] = reason;
-  examine_coverage(census, notebook);
-  examine_failures(census, notebook);
-  examine_inventory(census, notebook);
-  examine_speed(census, notebook);
-  add_contrasts(census, notebook);
+  const FleetIndex fleet_index = fleet_index_of(runs);
+  FleetFindings fleet_findings{&options};
+  for (const auto& [host, reason] : untested_nodes_of(runs)) fleet_findings.untested[{host, ""}] = reason;
+  check_coverage(fleet_index, fleet_findings);
+  check_failures(fleet_index, fleet_findings);
+  check_inventory(fleet_index, fleet_findings);
+  check_speed(fleet_index, fleet_findings);
+  add_contrasts(fleet_index, fleet_findings);
 
   View view{.margin_percent = options.margin_percent,
             .false_alarm_percent = options.false_alarm_percent,
-            .nodes = census.nodes.size(),
-            .devices = count_devices(census),
-            .trials = census.trials,
-            .cannot_tell = by_reason(notebook.doubts, notebook),
-            .notes = std::move(notebook.notes),
-            .groups = std::move(notebook.groups)};
+            .nodes = fleet_index.nodes.size(),
+            .devices = count_devices(fleet_index),
+            .trials = fleet_index.trials,
+            .cannot_tell = by_reason(fleet_findings.doubts, fleet_findings),
+            .notes = std::move(fleet_findings.notes),
+            .groups = std::move(fleet_findings.groups)};
   for (const Run& run : runs) {
     if (const auto shortfall = run.shortfall())
       view.gaps.push_back(fmt::format("{} is incomplete: {}", run.path.string(), *shortfall));
   }
-  for (const auto& [reason, places] : by_reason(notebook.untested, notebook))
+  for (const auto& [reason, places] : by_reason(fleet_findings.untested, fleet_findings))
     view.gaps.push_back(fmt::format("not tested in full: {}, since {}", some_of(places, 3), reason));
-  view.named = gravest_first(std::move(notebook.named));
+  view.named = gravest_first(std::move(fleet_findings.named));
   conclude(view);
   return view;
 }

@@ -6,8 +6,16 @@
 
 namespace clrig::fleet {
 
-enum class Kind : std::uint8_t { slower, fails, wrong_result, incident, cannot_run, fewer_devices, version };
-constexpr auto names_of(Kind /*tag*/) {
+enum class FindingKind : std::uint8_t {
+  slower,
+  fails,
+  wrong_result,
+  incident,
+  cannot_run,
+  fewer_devices,
+  version
+};
+constexpr auto names_of(FindingKind /*tag*/) {
   return std::array{"slower", "fails", "wrong-result", "incident", "cannot-run", "fewer-devices", "version"};
 }
 
@@ -29,8 +37,8 @@ struct CaseFigure {
   }
 };
 
-struct Finding {
-  Kind kind = Kind::slower;
+struct FleetFinding {
+  FindingKind kind = FindingKind::slower;
   std::string driver;
   // All of it in a sentence.
   std::string text;
@@ -56,7 +64,7 @@ struct Finding {
   }
 };
 
-struct Difference {
+struct NodeDifference {
   std::string what;
   std::string here;
   std::string peers;
@@ -73,8 +81,8 @@ struct Named {
   // Absent for the node as a whole. Devices that ran a case together are joined with '+'.
   std::optional<DeviceName> device;
   bool emulated = false;
-  std::vector<Finding> findings;
-  std::vector<Difference> differences;
+  std::vector<FleetFinding> findings;
+  std::vector<NodeDifference> differences;
 
   // "node7 GPU-1 (H100)".
   [[nodiscard]] std::string title() const;
@@ -140,13 +148,13 @@ struct Doubt {
   }
 };
 
-enum class Answer : std::uint8_t { named, incomplete, cannot_tell, alike };
-constexpr auto names_of(Answer /*tag*/) {
+enum class FleetVerdict : std::uint8_t { named, incomplete, cannot_tell, alike };
+constexpr auto names_of(FleetVerdict /*tag*/) {
   return std::array{"named", "incomplete", "cannot-tell", "alike"};
 }
 
 struct View {
-  Answer verdict = Answer::cannot_tell;
+  FleetVerdict verdict = FleetVerdict::cannot_tell;
   std::string summary;
   double margin_percent = default_margin_percent;
   double false_alarm_percent = default_false_alarm_percent;

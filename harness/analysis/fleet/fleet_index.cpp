@@ -13,7 +13,7 @@ namespace {
 struct FleetCell {
   const Run* run;
   CellTrials cell;
-  Place place;
+  DevicePlace place;
   std::string model;
   std::string title;
   Inputs inputs;
@@ -22,7 +22,7 @@ struct FleetCell {
 // A driver's upgrade may rename a device. One that has had several names goes by that which most devices have
 // had, so that it stays among its peers.
 void unify_models(std::vector<FleetCell>& cells) {
-  using Device = std::pair<std::string, Place>;
+  using Device = std::pair<std::string, DevicePlace>;
   const auto device_of = [](const FleetCell& one) { return Device(one.cell.first().driver.name, one.place); };
   // The driver's version, by the name that it gave.
   std::map<Device, std::map<std::string, std::string>> names;
@@ -58,30 +58,32 @@ void complete_inputs(std::vector<FleetCell>& cells) {
 // Files cells into cohorts, units and heats.
 class Registrar {
  public:
-  explicit Registrar(Census& census) : census_(&census) {}
+  explicit Registrar(FleetIndex& fleet_index) : fleet_index_(&fleet_index) {}
 
   void add(const FleetCell& entry) {
     const auto& [run, cell, place, model, title, inputs] = entry;
     const Trial& trial = cell.first();
-    const std::size_t number = index_in(cohorts_, {trial.driver.name, model}, census_->cohorts);
-    Cohort& cohort = census_->cohorts[number];
-    cohort.driver = trial.driver.name;
-    cohort.model = model;
+    const std::size_t number = index_in(peer_groups_, {trial.driver.name, model}, fleet_index_->peer_groups);
+    PeerGroup& peer_group = fleet_index_->peer_groups[number];
+    peer_group.driver = trial.driver.name;
+    peer_group.model = model;
 
-    const std::size_t unit_number = index_in(units_, {number, place}, cohort.units);
-    Unit& unit = cohort.units[unit_number];
+    const std::size_t unit_number = index_in(units_, {number, place}, peer_group.units);
+    FleetDevice& unit = peer_group.units[unit_number];
     unit.place = place;
     unit.emulated = unit.emulated || std::ranges::any_of(cell.trials, &Trial::emulated);
     std::ranges::copy(cell.trials, std::back_inserter(unit.all.trials));
 
-    const std::size_t heat_number = index_in(heats_, {number, title, inputs}, cohort.heats);
-    Heat& heat = cohort.heats[heat_number];
-    heat.run = run;
-    heat.title = title;
-    heat.inputs = inputs;
-    Entrant& entrant = heat.entrants[index_in(entrants_, {number, heat_number, unit_number}, heat.entrants)];
-    entrant.unit = unit_number;
-    std::ranges::copy(cell.trials, std::back_inserter(entrant.cell.trials));
+    const std::size_t case_number =
+        index_in(all_case_results_, {number, title, inputs}, peer_group.all_case_results);
+    CaseResults& case_results = peer_group.all_case_results[case_number];
+    case_results.run = run;
+    case_results.title = title;
+    case_results.inputs = inputs;
+    DeviceResult& device_result = case_results.device_results[index_in(
+        device_results_, {number, case_number, unit_number}, case_results.device_results)];
+    device_result.unit = unit_number;
+    std::ranges::copy(cell.trials, std::back_inserter(device_result.cell.trials));
   }
 
  private:
@@ -92,16 +94,16 @@ class Registrar {
     return found->second;
   }
 
-  Census* census_;
-  std::map<std::pair<std::string, std::string>, std::size_t> cohorts_;
-  std::map<std::pair<std::size_t, Place>, std::size_t> units_;
-  std::map<std::tuple<std::size_t, std::string, Inputs>, std::size_t> heats_;
-  std::map<std::array<std::size_t, 3>, std::size_t> entrants_;
+  FleetIndex* fleet_index_;
+  std::map<std::pair<std::string, std::string>, std::size_t> peer_groups_;
+  std::map<std::pair<std::size_t, DevicePlace>, std::size_t> units_;
+  std::map<std::tuple<std::size_t, std::string, Inputs>, std::size_t> all_case_results_;
+  std::map<std::array<std::size_t, 3>, std::size_t> device_results_;
 };
 
 }  // namespace
 
-const DriverRecord* Node::driver(const std::string& name) const {
+const DriverRecord* FleetNode::driver(const std::string& name) const {
   for (const Sitting* sitting : std::views::reverse(sittings)) {
     const auto found = std::ranges::find(sitting->drivers, name, &DriverRecord::name);
     if (found != sitting->drivers.end()) return &*found;
@@ -109,8 +111,8 @@ const DriverRecord* Node::driver(const std::string& name) const {
   return nullptr;
 }
 
-Census census_of(std::span<const Run> runs) {
-  Census census;
+FleetIndex fleet_index_of(std::span<const Run> runs) {
+  FleetIndex fleet_index;
   std::vector<FleetCell> cells;
   std::unordered_set<std::string> seen;
   // Ids alone repeat whenever a node runs a plan again.
@@ -121,16 +123,16 @@ Census census_of(std::span<const Run> runs) {
   };
   for (const Run& run : runs) {
     for (const Sitting& sitting : run.manifest.sittings)
-      census.nodes[sitting.host.name].sittings.push_back(&sitting);
+      fleet_index.nodes[sitting.host.name].sittings.push_back(&sitting);
     std::vector<const Trial*> trials;
     for (const Trial* record : run.records()) {
       if (!is_copy(*record))
-        (belongs_to_cell(*record) ? trials : census.nodes[record->host].incidents).push_back(record);
+        (belongs_to_cell(*record) ? trials : fleet_index.nodes[record->host].incidents).push_back(record);
     }
-    census.trials += trials.size();
+    fleet_index.trials += trials.size();
     for (const CellTrials& cell : group_by_cell(trials)) {
       const Trial& first = cell.first();
-      census.nodes.try_emplace(first.host);
+      fleet_index.nodes.try_emplace(first.host);
       for (auto& [inputs, part] : split_by_inputs(cell)) {
         cells.push_back({.run = &run,
                          .cell = std::move(part),
@@ -143,23 +145,23 @@ Census census_of(std::span<const Run> runs) {
   }
   unify_models(cells);
   complete_inputs(cells);
-  Registrar registrar(census);
+  Registrar registrar(fleet_index);
   for (const FleetCell& cell : cells) registrar.add(cell);
-  for (auto& [host, node] : census.nodes) std::ranges::stable_sort(node.sittings, {}, &Sitting::started);
-  return census;
+  for (auto& [host, node] : fleet_index.nodes) std::ranges::stable_sort(node.sittings, {}, &Sitting::started);
+  return fleet_index;
 }
 
-void Notebook::name(const Cohort& cohort, const Unit& unit, Finding finding) {
+void FleetFindings::name(const PeerGroup& peer_group, const FleetDevice& unit, FleetFinding finding) {
   Named& entry = named[unit.place];
   entry.host = unit.place.first;
-  entry.device = {unit.place.second, cohort.model};
-  finding.driver = cohort.driver;
+  entry.device = {unit.place.second, peer_group.model};
+  finding.driver = peer_group.driver;
   finding.emulated = unit.emulated;
   entry.emulated = entry.emulated || finding.emulated;
   entry.findings.push_back(std::move(finding));
 }
 
-void Notebook::name(const std::string& host, Finding finding) {
+void FleetFindings::name(const std::string& host, FleetFinding finding) {
   Named& entry = named[{host, ""}];
   entry.host = host;
   entry.emulated = entry.emulated || finding.emulated;

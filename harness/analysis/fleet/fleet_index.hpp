@@ -7,41 +7,41 @@
 namespace clrig::fleet {
 
 // A node, and a device's id or none.
-using Place = std::pair<std::string, std::string>;
+using DevicePlace = std::pair<std::string, std::string>;
 
 // One device under one driver. Devices that run a case together count as one more.
-struct Unit {
-  Place place;
+struct FleetDevice {
+  DevicePlace place;
   CellTrials all;
   bool emulated = false;
 };
 
-struct Entrant {
+struct DeviceResult {
   // Its index in the cohort.
   std::size_t unit = 0;
   CellTrials cell;
 };
 
 // The units that ran one case with the same inputs.
-struct Heat {
+struct CaseResults {
   const Run* run = nullptr;
   // The case's.
   std::string title;
   Inputs inputs;
-  std::vector<Entrant> entrants;
+  std::vector<DeviceResult> device_results;
 
-  [[nodiscard]] const Trial& example() const { return entrants.front().cell.first(); }
+  [[nodiscard]] const Trial& example() const { return device_results.front().cell.first(); }
 };
 
 // The units of one model under one driver.
-struct Cohort {
+struct PeerGroup {
   std::string driver;
   std::string model;
-  std::vector<Unit> units;
-  std::vector<Heat> heats;
+  std::vector<FleetDevice> units;
+  std::vector<CaseResults> all_case_results;
 };
 
-struct Node {
+struct FleetNode {
   std::vector<const Sitting*> sittings;
   // From listing devices, warm-ups and health checks.
   std::vector<const Trial*> incidents;
@@ -50,38 +50,38 @@ struct Node {
   [[nodiscard]] const DriverRecord* driver(const std::string& name) const;
 };
 
-struct Census {
-  std::map<std::string, Node> nodes;
-  std::vector<Cohort> cohorts;
+struct FleetIndex {
+  std::map<std::string, FleetNode> nodes;
+  std::vector<PeerGroup> peer_groups;
   std::size_t trials = 0;
 };
 
 // A trial that is in several of the runs, such as a merged one and its parts, counts once.
-Census census_of(std::span<const Run> runs);
+FleetIndex fleet_index_of(std::span<const Run> runs);
 
-struct Notebook {
+struct FleetFindings {
   const CompareOptions* options = nullptr;
-  std::map<Place, Named> named;
+  std::map<DevicePlace, Named> named;
   // The first reason stands.
-  std::map<Place, std::string> doubts;
-  std::map<Place, std::string> untested;
+  std::map<DevicePlace, std::string> doubts;
+  std::map<DevicePlace, std::string> untested;
   std::vector<std::string> notes;
   std::vector<Group> groups;
 
-  void name(const Cohort& cohort, const Unit& unit, Finding finding);
-  void name(const std::string& host, Finding finding);
+  void name(const PeerGroup& peer_group, const FleetDevice& unit, FleetFinding finding);
+  void name(const std::string& host, FleetFinding finding);
 };
 
 // Speed takes this share of the chance of a false alarm, and failures the rest.
 inline constexpr double share_of_speed = 0.8;
 
-void examine_speed(const Census& census, Notebook& notebook);
-void examine_failures(const Census& census, Notebook& notebook);
+void check_speed(const FleetIndex& fleet_index, FleetFindings& fleet_findings);
+void check_failures(const FleetIndex& fleet_index, FleetFindings& fleet_findings);
 // Incidents, missing devices, what could not run, and versions.
-void examine_inventory(const Census& census, Notebook& notebook);
+void check_inventory(const FleetIndex& fleet_index, FleetFindings& fleet_findings);
 // Cases that a node lacks, and nodes that ran another program or other images than their peers.
-void examine_coverage(const Census& census, Notebook& notebook);
+void check_coverage(const FleetIndex& fleet_index, FleetFindings& fleet_findings);
 // Adds to each named device what else sets it apart.
-void add_contrasts(const Census& census, Notebook& notebook);
+void add_contrasts(const FleetIndex& fleet_index, FleetFindings& fleet_findings);
 
 }  // namespace clrig::fleet

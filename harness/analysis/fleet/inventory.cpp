@@ -25,22 +25,22 @@ struct Presence {
   std::map<std::pair<std::string, std::string>, const Trial*> refusals;
 };
 
-Presence presence_in(const Census& census) {
+Presence presence_in(const FleetIndex& fleet_index) {
   Presence presence;
-  for (const auto& [host, node] : census.nodes) {
+  for (const auto& [host, node] : fleet_index.nodes) {
     for (const Sitting* sitting : node.sittings) {
       for (const DriverRecord& driver : sitting->drivers) presence.having[driver.name].insert(host);
     }
     for (const Trial* incident : node.incidents) presence.having[incident->driver.name].insert(host);
   }
-  for (const Cohort& cohort : census.cohorts) {
-    for (const Unit& unit : cohort.units) {
+  for (const PeerGroup& peer_group : fleet_index.peer_groups) {
+    for (const FleetDevice& unit : peer_group.units) {
       const std::string& host = unit.place.first;
-      presence.having[cohort.driver].insert(host);
-      if (unit.all.telling() > 0) presence.running[cohort.driver].insert(host);
-      if (unit.all.telling() == 0) presence.refusals[{cohort.driver, host}] = &unit.all.first();
+      presence.having[peer_group.driver].insert(host);
+      if (unit.all.telling() > 0) presence.running[peer_group.driver].insert(host);
+      if (unit.all.telling() == 0) presence.refusals[{peer_group.driver, host}] = &unit.all.first();
       for (const auto& entry : unit.all.signatures())
-        presence.struck[{cohort.driver, entry.first}].insert(host);
+        presence.struck[{peer_group.driver, entry.first}].insert(host);
     }
   }
   return presence;
@@ -53,25 +53,25 @@ std::string activity_of(const Trial& incident) {
 }
 
 // One that singles out no node may still keep its node from being cleared.
-void add_common_incident(const Trial& incident, bool is_everywhere, Notebook& notebook) {
+void add_common_incident(const Trial& incident, bool is_everywhere, FleetFindings& fleet_findings) {
   const std::string text = fmt::format("{} under {} failed with {}", activity_of(incident),
                                        incident.driver.name, signature_in(incident));
   if (incident.outcome == Outcome::wrong_result) {
-    notebook.name(incident.host, {.kind = Kind::wrong_result,
-                                  .driver = incident.driver.name,
-                                  .text = text,
-                                  .signature = signature_in(incident),
-                                  .emulated = incident.emulated});
+    fleet_findings.name(incident.host, {.kind = FindingKind::wrong_result,
+                                        .driver = incident.driver.name,
+                                        .text = text,
+                                        .signature = signature_in(incident),
+                                        .emulated = incident.emulated});
   } else if (is_everywhere) {
-    notebook.doubts.try_emplace({incident.host, ""}, text + ", as on every node");
+    fleet_findings.doubts.try_emplace({incident.host, ""}, text + ", as on every node");
   }
 }
 
-void examine_incidents(const Census& census, Presence& presence, Notebook& notebook) {
+void check_incidents(const FleetIndex& fleet_index, Presence& presence, FleetFindings& fleet_findings) {
   std::map<std::array<std::string, 3>, std::map<std::string, const Trial*>> kinds;
-  for (const auto& [host, node] : census.nodes) {
+  for (const auto& [host, node] : fleet_index.nodes) {
     for (const Trial* one : node.incidents) {
-      if (is_failure(one->outcome) && expectation_for(*one, notebook.options->expectations) == nullptr)
+      if (is_failure(one->outcome) && expectation_for(*one, fleet_findings.options->expectations) == nullptr)
         kinds[{one->driver.name, signature_in(*one), one->scenario}].try_emplace(host, one);
     }
   }
@@ -83,20 +83,22 @@ void examine_incidents(const Census& census, Presence& presence, Notebook& noteb
         std::ranges::count_if(presence.struck[{driver, signature}],
                               [&hit = by_host](const auto& host) { return !hit.contains(host); });
     if (spared == 0 || (scenario == warm_up_scenario && elsewhere >= std::ssize(by_host))) {
-      for (const auto& [host, incident] : by_host) add_common_incident(*incident, spared == 0, notebook);
-      notebook.notes.push_back(fmt::format("{} struck in {} under {} on {}, and singles out none.", signature,
-                                           scenario, driver, counted(by_host.size(), "node")));
+      for (const auto& [host, incident] : by_host)
+        add_common_incident(*incident, spared == 0, fleet_findings);
+      fleet_findings.notes.push_back(fmt::format("{} struck in {} under {} on {}, and singles out none.",
+                                                 signature, scenario, driver,
+                                                 counted(by_host.size(), "node")));
       continue;
     }
     for (const auto& [host, incident] : by_host) {
-      notebook.name(host, {.kind = Kind::incident,
-                           .driver = driver,
-                           .text = fmt::format("{} under {} failed with {}, which it did not on {}: {}",
-                                               activity_of(*incident), driver, signature,
-                                               counted(spared, "peer"), first_line(*incident)),
-                           .peers = spared,
-                           .signature = signature,
-                           .emulated = incident->emulated});
+      fleet_findings.name(host, {.kind = FindingKind::incident,
+                                 .driver = driver,
+                                 .text = fmt::format("{} under {} failed with {}, which it did not on {}: {}",
+                                                     activity_of(*incident), driver, signature,
+                                                     counted(spared, "peer"), first_line(*incident)),
+                                 .peers = spared,
+                                 .signature = signature,
+                                 .emulated = incident->emulated});
     }
   }
 }
@@ -108,7 +110,7 @@ std::string why_idle(const DriverRecord* listed, const Trial* refusal) {
   return listed->failure ? listed->failure->message : "it lists no device";
 }
 
-void examine_idle_nodes(const Census& census, Presence& presence, Notebook& notebook) {
+void check_idle_nodes(const FleetIndex& fleet_index, Presence& presence, FleetFindings& fleet_findings) {
   Hosts busy;
   for (const auto& [driver, hosts] : presence.running) busy.insert(hosts.begin(), hosts.end());
   for (const auto& [driver, hosts] : presence.having) {
@@ -117,46 +119,48 @@ void examine_idle_nodes(const Census& census, Presence& presence, Notebook& note
       // In a mixed fleet, most nodes may have no use for a driver.
       const bool odd = busy.contains(host) ? 2 * running.size() > hosts.size() : !running.empty();
       if (running.contains(host) || !odd) continue;
-      const DriverRecord* listed = census.nodes.at(host).driver(driver);
+      const DriverRecord* listed = fleet_index.nodes.at(host).driver(driver);
       const std::string why = why_idle(listed, presence.refusals[{driver, host}]);
       if (why.empty()) continue;
-      notebook.name(host, {.kind = Kind::cannot_run,
-                           .driver = driver,
-                           .text = fmt::format("nothing could run under {}, unlike on {}: {}", driver,
-                                               counted(running.size(), "peer"), why),
-                           .peers = running.size(),
-                           .emulated = listed != nullptr && listed->emulated});
+      fleet_findings.name(host, {.kind = FindingKind::cannot_run,
+                                 .driver = driver,
+                                 .text = fmt::format("nothing could run under {}, unlike on {}: {}", driver,
+                                                     counted(running.size(), "peer"), why),
+                                 .peers = running.size(),
+                                 .emulated = listed != nullptr && listed->emulated});
     }
   }
-  for (const auto& [host, node] : census.nodes) {
-    if (!busy.contains(host)) notebook.untested.try_emplace({host, ""}, "no trial passed or failed there");
+  for (const auto& [host, node] : fleet_index.nodes) {
+    if (!busy.contains(host))
+      fleet_findings.untested.try_emplace({host, ""}, "no trial passed or failed there");
   }
 }
 
-void examine_refusals(const Cohort& cohort, Presence& presence, Notebook& notebook) {
-  std::map<std::size_t, Finding> by_unit;
-  for (const Heat& heat : cohort.heats) {
-    const auto ran = static_cast<std::size_t>(
-        std::ranges::count_if(heat.entrants, [](const Entrant& one) { return one.cell.telling() > 0; }));
-    if (2 * ran <= heat.entrants.size()) continue;
-    for (const auto& [unit, cell] : heat.entrants) {
+void check_refusals(const PeerGroup& peer_group, Presence& presence, FleetFindings& fleet_findings) {
+  std::map<std::size_t, FleetFinding> by_unit;
+  for (const CaseResults& case_results : peer_group.all_case_results) {
+    const auto ran = static_cast<std::size_t>(std::ranges::count_if(
+        case_results.device_results, [](const DeviceResult& one) { return one.cell.telling() > 0; }));
+    if (2 * ran <= case_results.device_results.size()) continue;
+    for (const auto& [unit, cell] : case_results.device_results) {
       if (cell.count(Outcome::unsupported) < cell.trials.size()) continue;
       const Trial& trial = cell.first();
-      const Place& place = cohort.units[unit].place;
+      const DevicePlace& place = peer_group.units[unit].place;
       // Then the node is named as a whole.
-      if (!presence.running[cohort.driver].contains(place.first)) continue;
-      Finding& finding = by_unit[unit];
+      if (!presence.running[peer_group.driver].contains(place.first)) continue;
+      FleetFinding& finding = by_unit[unit];
       if (finding.cases.empty()) {
-        finding = {.kind = Kind::cannot_run,
+        finding = {.kind = FindingKind::cannot_run,
                    .text = fmt::format("{} could not run under {}, unlike on {}: {}",
-                                       case_title(trial.scenario, trial.axes), cohort.driver,
+                                       case_title(trial.scenario, trial.axes), peer_group.driver,
                                        counted(ran, "peer"), first_line(trial)),
                    .peers = ran};
       }
       finding.cases.push_back({trial.scenario, trial.axes, 0, 1});
     }
   }
-  for (auto& [unit, finding] : by_unit) notebook.name(cohort, cohort.units[unit], std::move(finding));
+  for (auto& [unit, finding] : by_unit)
+    fleet_findings.name(peer_group, peer_group.units[unit], std::move(finding));
 }
 
 // The value that more than half have, and how many have it.
@@ -171,9 +175,9 @@ std::optional<std::pair<T, std::size_t>> majority_of(const std::map<std::string,
 
 // A job sees only the devices that it was given, so a node counts with the most that any sitting saw. Nodes
 // with another processor are another kind of machine.
-void examine_device_counts(const Census& census, Notebook& notebook) {
+void check_device_counts(const FleetIndex& fleet_index, FleetFindings& fleet_findings) {
   std::map<std::array<std::string, 3>, std::map<std::string, std::size_t>> kinds;
-  for (const auto& [host, node] : census.nodes) {
+  for (const auto& [host, node] : fleet_index.nodes) {
     for (const Sitting* sitting : node.sittings) {
       for (const DriverRecord& driver : sitting->drivers) {
         for (const Device& device : driver.devices) {
@@ -187,26 +191,26 @@ void examine_device_counts(const Census& census, Notebook& notebook) {
   for (const auto& [kind, counts] : kinds) {
     const auto usual = majority_of(counts);
     if (!usual) {
-      notebook.notes.push_back(fmt::format(
+      fleet_findings.notes.push_back(fmt::format(
           "Nodes differ in how many {} devices {} lists, and no number is usual.", kind[1], kind[0]));
       continue;
     }
     for (const auto& [host, count] : counts) {
       if (count >= usual->first) continue;
-      notebook.name(host, {.kind = Kind::fewer_devices,
-                           .driver = kind[0],
-                           .text = fmt::format("{} lists {} of the model {}, against {} on {}", kind[0],
-                                               counted(count, "device"), kind[1], usual->first,
-                                               counted(usual->second, "peer")),
-                           .peers = usual->second,
-                           .emulated = census.nodes.at(host).driver(kind[0])->emulated});
+      fleet_findings.name(host, {.kind = FindingKind::fewer_devices,
+                                 .driver = kind[0],
+                                 .text = fmt::format("{} lists {} of the model {}, against {} on {}", kind[0],
+                                                     counted(count, "device"), kind[1], usual->first,
+                                                     counted(usual->second, "peer")),
+                                 .peers = usual->second,
+                                 .emulated = fleet_index.nodes.at(host).driver(kind[0])->emulated});
     }
   }
 }
 
-void examine_versions(const Cohort& cohort, std::set<Place>& told, Notebook& notebook) {
+void check_versions(const PeerGroup& peer_group, std::set<DevicePlace>& told, FleetFindings& fleet_findings) {
   std::map<std::string, const Trial*> latest;
-  for (const Unit& unit : cohort.units) {
+  for (const FleetDevice& unit : peer_group.units) {
     const Trial*& last = latest[unit.place.first];
     for (const Trial* trial : unit.all.trials) {
       if (last == nullptr || trial->started > last->started) last = trial;
@@ -218,32 +222,32 @@ void examine_versions(const Cohort& cohort, std::set<Place>& told, Notebook& not
   if (!usual) {
     std::set<std::string> all;
     for (const auto& entry : versions) all.insert(entry.second);
-    add_once(notebook.notes, fmt::format("Nodes differ in their version of {}, and none is usual: {}.",
-                                         cohort.driver, some_of({all.begin(), all.end()})));
+    add_once(fleet_findings.notes, fmt::format("Nodes differ in their version of {}, and none is usual: {}.",
+                                               peer_group.driver, some_of({all.begin(), all.end()})));
     return;
   }
   for (const auto& [host, version] : versions) {
-    if (version == usual->first || !told.emplace(host, cohort.driver).second) continue;
-    notebook.name(host, {.kind = Kind::version,
-                         .driver = cohort.driver,
-                         .text = fmt::format("{} is version {}, against {} on {}", cohort.driver, version,
-                                             usual->first, counted(usual->second, "peer")),
-                         .peers = usual->second,
-                         .emulated = latest[host]->emulated});
+    if (version == usual->first || !told.emplace(host, peer_group.driver).second) continue;
+    fleet_findings.name(host, {.kind = FindingKind::version,
+                               .driver = peer_group.driver,
+                               .text = fmt::format("{} is version {}, against {} on {}", peer_group.driver,
+                                                   version, usual->first, counted(usual->second, "peer")),
+                               .peers = usual->second,
+                               .emulated = latest[host]->emulated});
   }
 }
 
 }  // namespace
 
-void examine_inventory(const Census& census, Notebook& notebook) {
-  Presence presence = presence_in(census);
-  examine_incidents(census, presence, notebook);
-  examine_idle_nodes(census, presence, notebook);
-  examine_device_counts(census, notebook);
-  std::set<Place> told;
-  for (const Cohort& cohort : census.cohorts) {
-    examine_refusals(cohort, presence, notebook);
-    examine_versions(cohort, told, notebook);
+void check_inventory(const FleetIndex& fleet_index, FleetFindings& fleet_findings) {
+  Presence presence = presence_in(fleet_index);
+  check_incidents(fleet_index, presence, fleet_findings);
+  check_idle_nodes(fleet_index, presence, fleet_findings);
+  check_device_counts(fleet_index, fleet_findings);
+  std::set<DevicePlace> told;
+  for (const PeerGroup& peer_group : fleet_index.peer_groups) {
+    check_refusals(peer_group, presence, fleet_findings);
+    check_versions(peer_group, told, fleet_findings);
   }
 }
 

@@ -30,7 +30,7 @@ double square(double value) {
 }
 
 // The standard deviation of one device's trials. Near neighbours are pairs enough.
-double trial_noise(const std::vector<Sample>& samples) {
+double trial_noise(const std::vector<DeviceSample>& samples) {
   std::vector<double> gaps;
   for (const auto& [scores, bounded] : samples) {
     for (std::size_t i = 1; i < scores.size(); ++i) {
@@ -68,11 +68,11 @@ Core core_of(std::span<const double> medians, double floor) {
 }
 
 // Grows from the fastest third, so that slow devices cannot hide each other by setting the standard.
-Core find_core(std::vector<double> medians, double floor, const Bar& bar) {
+Core find_core(std::vector<double> medians, double floor, const OutlierThreshold& threshold) {
   std::ranges::sort(medians, std::greater{});
   std::size_t size = (medians.size() + 2) / 3;
   // One device may just be lucky.
-  if (size == 1 && (!bar.gross || medians[0] - medians[1] < *bar.gross)) size = 2;
+  if (size == 1 && (!threshold.gross || medians[0] - medians[1] < *threshold.gross)) size = 2;
   while (true) {
     const Core core = core_of(std::span(medians).first(size), floor);
     const double least = core.centre - (admission * core.error);
@@ -103,12 +103,12 @@ struct Hurdles {
   [[nodiscard]] double lower() const { return std::min(plain, gross); }
 };
 
-Rank rank_of(const Sample& sample, double gap, const Hurdles& hurdles, const std::vector<double>& peers,
-             const Bar& bar) {
+Rank rank_of(const DeviceSample& sample, double gap, const Hurdles& hurdles, const std::vector<double>& peers,
+             const OutlierThreshold& threshold) {
   if (sample.scores.size() < least_trials) return Rank::untested;
   if (sample.bounded) return Rank::ordinary;
   if (gap <= hurdles.lower()) return Rank::ordinary;
-  if (p_of_ranks(sample.scores, hurdles.lift, peers) <= bar.level) return Rank::behind;
+  if (p_of_ranks(sample.scores, hurdles.lift, peers) <= threshold.level) return Rank::behind;
   const double p = p_of_ranks(sample.scores, 0, peers);
   // With so few trials that the level is out of reach, or nearly.
   const double least = p_of_so_few_wins(0, sample.scores.size(), peers.size());
@@ -119,52 +119,52 @@ Rank rank_of(const Sample& sample, double gap, const Hurdles& hurdles, const std
   std::vector<double> sorted = sample.scores;
   std::ranges::sort(sorted);
   const double upper_gap = gap - (sorted[3 * sorted.size() / 4] - median(sorted));
-  return gap > hurdles.gross && upper_gap > bar.gross.value_or(0) / 2 ? Rank::behind : Rank::suspect;
+  return gap > hurdles.gross && upper_gap > threshold.gross.value_or(0) / 2 ? Rank::behind : Rank::suspect;
 }
 
 }  // namespace
 
-Standing standing_of(const std::vector<Sample>& samples, const Bar& bar) {
+PeerRanking ranking_of(const std::vector<DeviceSample>& samples, const OutlierThreshold& threshold) {
   std::vector<double> medians;
   std::vector<double> sizes;
-  for (const Sample& sample : samples) {
+  for (const DeviceSample& sample : samples) {
     medians.push_back(median(sample.scores));
     sizes.push_back(static_cast<double>(sample.scores.size()));
   }
   const double usual_size = median(sizes);
   const double noise = median_variance * square(trial_noise(samples));
-  const Core core = find_core(medians, noise / usual_size, bar);
+  const Core core = find_core(medians, noise / usual_size, threshold);
 
-  const double plain_errors = students_errors_for(2 * bar.level, core.degrees);
+  const double plain_errors = students_errors_for(2 * threshold.level, core.degrees);
   // Only about half the metrics have a gross gap, so they get twice the share.
-  const double gross_errors = standard_errors_for(4 * bar.level);
+  const double gross_errors = standard_errors_for(4 * threshold.level);
   const auto hurdles_for = [&](double size) {
     const double error =
         std::sqrt(square(core.error) + (noise * std::max(0.0, (1 / size) - (1 / usual_size))));
-    return Hurdles{std::max(bar.margin, plain_errors * error),
-                   std::max({bar.margin, bar.gross.value_or(HUGE_VAL), gross_errors * error}),
+    return Hurdles{std::max(threshold.margin, plain_errors * error),
+                   std::max({threshold.margin, threshold.gross.value_or(HUGE_VAL), gross_errors * error}),
                    std::min(core.spread, assumed_spread)};
   };
 
-  Standing standing{.centre = core.centre, .spread = core.spread, .error = core.error};
+  PeerRanking ranking{.centre = core.centre, .spread = core.spread, .error = core.error};
   std::vector<double> peers;
   for (std::size_t i = 0; i < samples.size(); ++i) {
     if (core.centre - medians[i] > hurdles_for(sizes[i]).lower()) continue;
-    ++standing.peers;
+    ++ranking.peers;
     std::ranges::copy(samples[i].scores, std::back_inserter(peers));
   }
   std::ranges::sort(peers);
   for (std::size_t i = 0; i < samples.size(); ++i) {
     const double gap = core.centre - medians[i];
-    standing.positions.push_back({gap, rank_of(samples[i], gap, hurdles_for(sizes[i]), peers, bar)});
+    ranking.positions.push_back({gap, rank_of(samples[i], gap, hurdles_for(sizes[i]), peers, threshold)});
   }
 
   const auto trials = static_cast<std::size_t>(usual_size);
   const Hurdles usual = hurdles_for(usual_size);
-  const std::size_t others = peers.size() - (standing.peers == samples.size() ? trials : 0);
-  const double reach = p_of_so_few_wins(0, trials, others) <= bar.level ? usual.lower() : usual.gross;
-  if (trials >= least_trials && std::isfinite(reach)) standing.reach = reach;
-  return standing;
+  const std::size_t others = peers.size() - (ranking.peers == samples.size() ? trials : 0);
+  const double reach = p_of_so_few_wins(0, trials, others) <= threshold.level ? usual.lower() : usual.gross;
+  if (trials >= least_trials && std::isfinite(reach)) ranking.reach = reach;
+  return ranking;
 }
 
 }  // namespace clrig::fleet

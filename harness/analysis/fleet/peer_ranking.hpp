@@ -10,7 +10,7 @@ namespace clrig::fleet {
 inline constexpr std::size_t least_devices = 3;
 inline constexpr std::size_t least_trials = 3;
 
-struct Sample {
+struct DeviceSample {
   // Logarithms, signed so that higher is better. Never empty.
   std::vector<double> scores;
   // Then the true scores may be higher.
@@ -18,7 +18,7 @@ struct Sample {
 };
 
 // What it takes to be named. Gaps are differences of scores.
-struct Bar {
+struct OutlierThreshold {
   // The chance of a false alarm for one device.
   double level = 0;
   double margin = 0;
@@ -34,7 +34,7 @@ struct Position {
   Rank rank = Rank::untested;
 };
 
-struct Standing {
+struct PeerRanking {
   // Of the ordinary devices: their median score, their standard deviation, and their number.
   double centre = 0;
   double spread = 0;
@@ -47,6 +47,6 @@ struct Standing {
 };
 
 // Takes at least `least_devices` samples.
-Standing standing_of(const std::vector<Sample>& samples, const Bar& bar);
+PeerRanking ranking_of(const std::vector<DeviceSample>& samples, const OutlierThreshold& threshold);
 
 }  // namespace clrig::fleet

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <numbers>
 
-#include "harness/stats/statistics.hpp"
 #include "harness/analysis/fleet/fleet_index.hpp"
 #include "harness/analysis/fleet/peer_ranking.hpp"
 #include "harness/model/thresholds.hpp"
+#include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::fleet {
@@ -17,12 +17,12 @@ namespace {
 constexpr double gross_ratio = 1.55;
 
 // One metric of one case, on the units that measured it alike.
-struct Series {
+struct SpeedSeries {
   const Trial* example = nullptr;
   Metric metric;
   std::vector<std::size_t> units;
-  std::vector<Sample> samples;
-  Standing standing;
+  std::vector<DeviceSample> samples;
+  PeerRanking ranking;
   // As a difference of scores.
   double margin = 0;
 
@@ -31,9 +31,9 @@ struct Series {
 
 // One metric of a cohort, in all its cases.
 struct Contest {
-  const Cohort* cohort = nullptr;
+  const PeerGroup* peer_group = nullptr;
   std::string metric;
-  std::vector<Series> cases;
+  std::vector<SpeedSeries> cases;
 
   // Then only a large change matters, and it says nothing of whether a device's speed was judged.
   [[nodiscard]] bool has_tolerance() const { return cases.front().metric.tolerance.has_value(); }
@@ -54,112 +54,112 @@ const char* reason_for(Progress progress) {
 }
 
 // By place, and then by its unit under each driver.
-using Progresses = std::map<Place, std::map<const Unit*, Progress>>;
+using Progresses = std::map<DevicePlace, std::map<const FleetDevice*, Progress>>;
 
-void advance(Progresses& progresses, const Unit& unit, Progress progress) {
+void advance(Progresses& progresses, const FleetDevice& unit, Progress progress) {
   Progress& so_far = progresses[unit.place][&unit];
   so_far = std::max(so_far, progress);
 }
 
 // A microbenchmark fits its buffers to the device, and figures from two sizes do not compare.
-std::vector<Series> series_in(const Heat& heat, const Metric& metric) {
-  std::map<double, Series> by_work;
-  for (const auto& [unit, cell] : heat.entrants) {
+std::vector<SpeedSeries> series_in(const CaseResults& case_results, const Metric& metric) {
+  std::map<double, SpeedSeries> by_work;
+  for (const auto& [unit, cell] : case_results.device_results) {
     for (const Trial* trial : cell.trials) {
       const auto value = trial->metrics.find(metric.name);
       if (trial->outcome != Outcome::pass || value == trial->metrics.end() || value->second <= 0) continue;
       const auto buffer = trial->metrics.find("buffer_mib");
-      Series& series = by_work[buffer == trial->metrics.end() ? 0 : buffer->second];
+      SpeedSeries& series = by_work[buffer == trial->metrics.end() ? 0 : buffer->second];
       if (series.example == nullptr) series = {trial, metric};
       if (series.units.empty() || series.units.back() != unit) {
         series.units.push_back(unit);
         series.samples.emplace_back();
       }
-      Sample& sample = series.samples.back();
+      DeviceSample& sample = series.samples.back();
       sample.scores.push_back(series.sign() * std::log(value->second));
       if (series.sign() > 0 && std::ranges::count(trial->lower_bounds, metric.name) > 0)
         sample.bounded = true;
     }
   }
-  std::vector<Series> all;
+  std::vector<SpeedSeries> all;
   all.reserve(by_work.size());
   for (auto& entry : by_work) all.push_back(std::move(entry.second));
   return all;
 }
 
 // Cases such as `service` have nothing but their outcome.
-void advance_without_figures(const Cohort& cohort, Progresses& progresses) {
-  for (const Heat& heat : cohort.heats) {
-    for (const auto& [unit, cell] : heat.entrants) {
+void advance_without_figures(const PeerGroup& peer_group, Progresses& progresses) {
+  for (const CaseResults& case_results : peer_group.all_case_results) {
+    for (const auto& [unit, cell] : case_results.device_results) {
       if (cell.count(Outcome::pass) > 0)
-        advance(progresses, cohort.units[unit],
-                heat.entrants.size() < least_devices ? Progress::no_peers : Progress::judged);
+        advance(progresses, peer_group.units[unit],
+                case_results.device_results.size() < least_devices ? Progress::no_peers : Progress::judged);
     }
   }
 }
 
 // A device's other cases do not make up for one in which it has no peers.
-void doubt_for_want_of_peers(const Cohort& cohort, const std::vector<std::size_t>& units,
-                             Notebook& notebook) {
+void doubt_for_want_of_peers(const PeerGroup& peer_group, const std::vector<std::size_t>& units,
+                             FleetFindings& fleet_findings) {
   for (const std::size_t unit : units)
-    notebook.doubts.try_emplace(cohort.units[unit].place, reason_for(Progress::no_peers));
+    fleet_findings.doubts.try_emplace(peer_group.units[unit].place, reason_for(Progress::no_peers));
 }
 
-void add_contests(const Cohort& cohort, std::vector<Contest>& contests, Progresses& progresses,
-                  Notebook& notebook) {
-  for (const Unit& unit : cohort.units) advance(progresses, unit, Progress::no_pass);
-  std::map<std::string, std::vector<Series>> by_metric;
+void add_contests(const PeerGroup& peer_group, std::vector<Contest>& contests, Progresses& progresses,
+                  FleetFindings& fleet_findings) {
+  for (const FleetDevice& unit : peer_group.units) advance(progresses, unit, Progress::no_pass);
+  std::map<std::string, std::vector<SpeedSeries>> by_metric;
   bool has_figures = false;
-  for (const Heat& heat : cohort.heats) {
-    for (const Metric& metric : heat.run->judged_metrics(heat.example().axes)) {
+  for (const CaseResults& case_results : peer_group.all_case_results) {
+    for (const Metric& metric : case_results.run->judged_metrics(case_results.example().axes)) {
       if (metric.better == Better::neither) continue;
-      for (Series& series : series_in(heat, metric)) {
+      for (SpeedSeries& series : series_in(case_results, metric)) {
         has_figures = has_figures || !metric.tolerance;
         if (series.units.size() >= least_devices) {
           by_metric[metric.name].push_back(std::move(series));
         } else if (!metric.tolerance) {
-          doubt_for_want_of_peers(cohort, series.units, notebook);
+          doubt_for_want_of_peers(peer_group, series.units, fleet_findings);
         }
       }
     }
   }
-  if (!has_figures) advance_without_figures(cohort, progresses);
-  for (auto& [metric, cases] : by_metric) contests.push_back({&cohort, metric, std::move(cases)});
+  if (!has_figures) advance_without_figures(peer_group, progresses);
+  for (auto& [metric, cases] : by_metric) contests.push_back({&peer_group, metric, std::move(cases)});
 }
 
 // What a contest shows of one unit.
 struct Showing {
   // Its scores in all cases, each less the peers' in that case.
-  Sample pooled;
-  std::vector<std::pair<const Series*, Position>> cases;
+  DeviceSample pooled;
+  std::vector<std::pair<const SpeedSeries*, Position>> cases;
   Position overall;
   // In some case.
   bool looks_far_worse = false;
 };
 
-Finding speed_finding_of(const Contest& contest, Showing showing, std::size_t peers) {
+FleetFinding speed_finding_of(const Contest& contest, Showing showing, std::size_t peers) {
   const std::size_t ran = showing.cases.size();
   std::erase_if(showing.cases, [&](const auto& one) {
     return one.second.rank != Rank::behind &&
            (showing.overall.rank != Rank::behind || one.second.gap <= one.first->margin);
   });
   std::ranges::stable_sort(showing.cases, std::greater{}, [](const auto& one) { return one.second.gap; });
-  Finding finding{.kind = Kind::slower, .peers = peers, .metric = contest.metric};
+  FleetFinding finding{.kind = FindingKind::slower, .peers = peers, .metric = contest.metric};
   std::vector<double> gaps;
   for (const auto& [series, position] : showing.cases) {
-    const double centre = series->standing.centre;
+    const double centre = series->ranking.centre;
     finding.cases.push_back({series->example->scenario, series->example->axes,
                              std::exp(series->sign() * (centre - position.gap)),
                              std::exp(series->sign() * centre), series->metric.unit});
     gaps.push_back(position.gap);
   }
-  if (showing.overall.rank != Rank::behind) finding.peers = showing.cases[0].first->standing.peers;
+  if (showing.overall.rank != Rank::behind) finding.peers = showing.cases[0].first->ranking.peers;
   const double speed = std::exp(-(gaps.empty() ? showing.overall.gap : median(gaps)));
   finding.speed = speed;
   const bool is_time = (gaps.empty() ? contest.cases.data() : showing.cases[0].first)->sign() < 0;
-  finding.text = fmt::format("{} under {} is {:.0f}% {} than on {}", contest.metric, contest.cohort->driver,
-                             100 * (is_time ? (1 / speed) - 1 : 1 - speed), is_time ? "higher" : "lower",
-                             counted(finding.peers, "peer"));
+  finding.text = fmt::format("{} under {} is {:.0f}% {} than on {}", contest.metric,
+                             contest.peer_group->driver, 100 * (is_time ? (1 / speed) - 1 : 1 - speed),
+                             is_time ? "higher" : "lower", counted(finding.peers, "peer"));
   if (gaps.empty()) return finding;
   const CaseFigure& worst = finding.cases[0];
   if (ran > 1) finding.text += fmt::format(", in {} of {} cases", gaps.size(), ran);
@@ -169,9 +169,9 @@ Finding speed_finding_of(const Contest& contest, Showing showing, std::size_t pe
   return finding;
 }
 
-Progress progress_of(const Position& position, const Standing& standing) {
-  if (position.rank == Rank::untested || !standing.reach) return Progress::few_trials;
-  return *standing.reach < std::numbers::ln2 ? Progress::judged : Progress::noisy;
+Progress progress_of(const Position& position, const PeerRanking& ranking) {
+  if (position.rank == Rank::untested || !ranking.reach) return Progress::few_trials;
+  return *ranking.reach < std::numbers::ln2 ? Progress::judged : Progress::noisy;
 }
 
 // The chance of a false alarm for one device: over all its cases, and in one of several.
@@ -188,9 +188,9 @@ Levels levels_for(const std::vector<Contest>& contests, double error_rate) {
   double overall = 0;
   double single = 0;
   for (const Contest& contest : contests) {
-    overall += weight_of(contest) * static_cast<double>(contest.cohort->units.size());
+    overall += weight_of(contest) * static_cast<double>(contest.peer_group->units.size());
     if (contest.cases.size() == 1) continue;
-    for (const Series& series : contest.cases)
+    for (const SpeedSeries& series : contest.cases)
       single += weight_of(contest) * static_cast<double>(series.units.size());
   }
   const double share = single > 0 ? error_rate / 2 : error_rate;
@@ -198,11 +198,11 @@ Levels levels_for(const std::vector<Contest>& contests, double error_rate) {
 }
 
 // The user's margin, or the metric's tolerance at the devices' typical value, as a difference of scores.
-double margin_of(const Series& series, double margin) {
+double margin_of(const SpeedSeries& series, double margin) {
   if (!series.metric.tolerance) return -std::log1p(-margin);
   std::vector<double> medians;
   medians.reserve(series.samples.size());
-  for (const Sample& sample : series.samples) medians.push_back(median(sample.scores));
+  for (const DeviceSample& sample : series.samples) medians.push_back(median(sample.scores));
   // The best third, as for the standard, so that bad devices do not widen it.
   std::ranges::sort(medians, std::greater{});
   const double wide = series.metric.margin_at(std::exp(series.sign() * medians[medians.size() / 3]), margin);
@@ -221,31 +221,32 @@ bool looks_far_worse(const std::string& metric, double gap, double error, bool i
   return gap > std::min(far, -std::log(0.6) - (errors_for_95_percent * error));
 }
 
-std::map<std::size_t, Showing> judge_cases(Contest& contest, Bar bar, Progresses& progresses) {
+std::map<std::size_t, Showing> judge_cases(Contest& contest, OutlierThreshold threshold,
+                                           Progresses& progresses) {
   std::map<std::size_t, Showing> showings;
-  for (Series& series : contest.cases) {
-    bar.margin = series.margin;
-    series.standing = standing_of(series.samples, bar);
+  for (SpeedSeries& series : contest.cases) {
+    threshold.margin = series.margin;
+    series.ranking = ranking_of(series.samples, threshold);
     for (std::size_t i = 0; i < series.units.size(); ++i) {
-      const Position& position = series.standing.positions[i];
-      const Sample& sample = series.samples[i];
+      const Position& position = series.ranking.positions[i];
+      const DeviceSample& sample = series.samples[i];
       Showing& showing = showings[series.units[i]];
       showing.cases.emplace_back(&series, position);
-      for (const double score : sample.scores)
-        showing.pooled.scores.push_back(score - series.standing.centre);
+      for (const double score : sample.scores) showing.pooled.scores.push_back(score - series.ranking.centre);
       showing.pooled.bounded = showing.pooled.bounded || sample.bounded;
       if (!sample.bounded && position.gap > series.margin &&
-          looks_far_worse(contest.metric, position.gap, series.standing.error, contest.cases.size() > 1))
+          looks_far_worse(contest.metric, position.gap, series.ranking.error, contest.cases.size() > 1))
         showing.looks_far_worse = true;
       if (!contest.has_tolerance())
-        advance(progresses, contest.cohort->units[series.units[i]], progress_of(position, series.standing));
+        advance(progresses, contest.peer_group->units[series.units[i]],
+                progress_of(position, series.ranking));
     }
   }
   return showings;
 }
 
 // Devices that are too few to set the standard may still be the only healthy ones.
-void doubt_behind_fast(const Group& group, double reach, Notebook& notebook) {
+void doubt_behind_fast(const Group& group, double reach, FleetFindings& fleet_findings) {
   const auto is_fast = [&](const Member& member) {
     return std::log(member.speed) > std::max(reach, std::log(gross_ratio));
   };
@@ -257,37 +258,38 @@ void doubt_behind_fast(const Group& group, double reach, Notebook& notebook) {
   const std::string reason = fmt::format("{} under {} is far better on {}, so the rest may all be held back",
                                          group.metric, group.driver, some_of(fast));
   for (const Member& member : group.members) {
-    if (!is_fast(member)) notebook.doubts.try_emplace({member.host, member.device}, reason);
+    if (!is_fast(member)) fleet_findings.doubts.try_emplace({member.host, member.device}, reason);
   }
 }
 
-void judge(Contest& contest, const Levels& levels, Progresses& progresses, Notebook& notebook) {
-  const Cohort& cohort = *contest.cohort;
+void judge(Contest& contest, const Levels& levels, Progresses& progresses, FleetFindings& fleet_findings) {
+  const PeerGroup& peer_group = *contest.peer_group;
   std::vector<double> margins;
   margins.reserve(contest.cases.size());
-  for (Series& series : contest.cases)
-    margins.push_back(series.margin = margin_of(series, notebook.options->margin_percent / 100));
-  Bar bar{weight_of(contest) * levels.overall, median(margins)};
-  if (!is_erratic(contest.metric)) bar.gross = std::log(gross_ratio);
-  Bar single = bar;
+  for (SpeedSeries& series : contest.cases)
+    margins.push_back(series.margin = margin_of(series, fleet_findings.options->margin_percent / 100));
+  OutlierThreshold threshold{weight_of(contest) * levels.overall, median(margins)};
+  if (!is_erratic(contest.metric)) threshold.gross = std::log(gross_ratio);
+  OutlierThreshold single = threshold;
   if (contest.cases.size() > 1) {
     single.level = weight_of(contest) * levels.single;
     // Each further case is one more chance for noise.
-    if (bar.gross) single.gross = 2 * *bar.gross;
+    if (threshold.gross) single.gross = 2 * *threshold.gross;
   }
   auto showings = judge_cases(contest, single, progresses);
 
-  std::vector<Sample> pooled;
+  std::vector<DeviceSample> pooled;
   pooled.reserve(showings.size());
   for (auto& [unit, showing] : showings) pooled.push_back(std::move(showing.pooled));
-  const Standing standing = standing_of(pooled, bar);
-  Group group{cohort.model, cohort.driver, contest.metric, contest.cases.size(), 100 * standing.spread};
-  if (standing.reach) group.named_below = std::exp(-*standing.reach);
+  const PeerRanking ranking = ranking_of(pooled, threshold);
+  Group group{peer_group.model, peer_group.driver, contest.metric, contest.cases.size(),
+              100 * ranking.spread};
+  if (ranking.reach) group.named_below = std::exp(-*ranking.reach);
   for (auto& [number, showing] : showings) {
-    const Unit& unit = cohort.units[number];
+    const FleetDevice& unit = peer_group.units[number];
     const std::size_t index = group.members.size();
-    showing.overall = standing.positions[index];
-    if (!contest.has_tolerance()) advance(progresses, unit, progress_of(showing.overall, standing));
+    showing.overall = ranking.positions[index];
+    if (!contest.has_tolerance()) advance(progresses, unit, progress_of(showing.overall, ranking));
     const auto has = [&showing = showing](Rank rank) {
       return showing.overall.rank == rank ||
              std::ranges::any_of(showing.cases, [&](const auto& one) { return one.second.rank == rank; });
@@ -295,32 +297,33 @@ void judge(Contest& contest, const Levels& levels, Progresses& progresses, Noteb
     const bool named = has(Rank::behind);
     group.members.push_back({unit.place.first, unit.place.second, std::exp(-showing.overall.gap), named});
     group.emulated = group.emulated || unit.emulated;
-    const bool far_overall = !pooled[index].bounded && showing.overall.gap > bar.margin &&
-                             looks_far_worse(contest.metric, showing.overall.gap, standing.error, false);
+    const bool far_overall = !pooled[index].bounded && showing.overall.gap > threshold.margin &&
+                             looks_far_worse(contest.metric, showing.overall.gap, ranking.error, false);
     if (named) {
-      notebook.name(cohort, unit, speed_finding_of(contest, showing, standing.peers));
+      fleet_findings.name(peer_group, unit, speed_finding_of(contest, showing, ranking.peers));
     } else if (has(Rank::suspect) || far_overall || showing.looks_far_worse) {
-      notebook.doubts.try_emplace(
+      fleet_findings.doubts.try_emplace(
           unit.place,
           fmt::format("{} under {} looks worse than on the peers, but it takes more trials to be sure",
-                      contest.metric, cohort.driver));
+                      contest.metric, peer_group.driver));
     }
   }
   if (contest.has_tolerance()) {
     if (std::ranges::none_of(group.members, &Member::named)) return;
-  } else if (bar.gross && standing.reach) {
-    doubt_behind_fast(group, *standing.reach, notebook);
+  } else if (threshold.gross && ranking.reach) {
+    doubt_behind_fast(group, *ranking.reach, fleet_findings);
   }
-  notebook.groups.push_back(std::move(group));
+  fleet_findings.groups.push_back(std::move(group));
 }
 
 // A rate of nothing has no logarithm, and its device must not be cleared by its other metrics.
-void doubt_missing_rates(const Cohort& cohort, const Heat& heat, Notebook& notebook) {
-  for (const Metric& metric : heat.run->judged_metrics(heat.example().axes)) {
+void doubt_missing_rates(const PeerGroup& peer_group, const CaseResults& case_results,
+                         FleetFindings& fleet_findings) {
+  for (const Metric& metric : case_results.run->judged_metrics(case_results.example().axes)) {
     if (metric.better != Better::higher || metric.tolerance) continue;
     std::vector<std::size_t> lacking;
     bool others_have_it = false;
-    for (const auto& [unit, cell] : heat.entrants) {
+    for (const auto& [unit, cell] : case_results.device_results) {
       const auto positive = static_cast<std::size_t>(
           std::ranges::count_if(cell.values(metric.name), [](double value) { return value > 0; }));
       if (2 * positive < cell.count(Outcome::pass)) {
@@ -331,25 +334,27 @@ void doubt_missing_rates(const Cohort& cohort, const Heat& heat, Notebook& noteb
     }
     if (!others_have_it) continue;
     for (const std::size_t unit : lacking) {
-      notebook.doubts.try_emplace(
-          cohort.units[unit].place,
+      fleet_findings.doubts.try_emplace(
+          peer_group.units[unit].place,
           fmt::format("{} under {} is zero or missing in most trials that passed, unlike on the peers",
-                      metric.name, cohort.driver));
+                      metric.name, peer_group.driver));
     }
   }
 }
 
 }  // namespace
 
-void examine_speed(const Census& census, Notebook& notebook) {
+void check_speed(const FleetIndex& fleet_index, FleetFindings& fleet_findings) {
   std::vector<Contest> contests;
   Progresses progresses;
-  for (const Cohort& cohort : census.cohorts) {
-    add_contests(cohort, contests, progresses, notebook);
-    for (const Heat& heat : cohort.heats) doubt_missing_rates(cohort, heat, notebook);
+  for (const PeerGroup& peer_group : fleet_index.peer_groups) {
+    add_contests(peer_group, contests, progresses, fleet_findings);
+    for (const CaseResults& case_results : peer_group.all_case_results)
+      doubt_missing_rates(peer_group, case_results, fleet_findings);
   }
-  const Levels levels = levels_for(contests, share_of_speed * notebook.options->false_alarm_percent / 100);
-  for (Contest& contest : contests) judge(contest, levels, progresses, notebook);
+  const Levels levels =
+      levels_for(contests, share_of_speed * fleet_findings.options->false_alarm_percent / 100);
+  for (Contest& contest : contests) judge(contest, levels, progresses, fleet_findings);
   for (const auto& [place, by_driver] : progresses) {
     // A driver under which nothing passed is left to the other examinations, unless it is the only one.
     std::optional<Progress> least;
@@ -357,7 +362,7 @@ void examine_speed(const Census& census, Notebook& notebook) {
       if (progress != Progress::no_pass) least = std::min(least.value_or(progress), progress);
     }
     if (least != Progress::judged)
-      notebook.doubts.try_emplace(place, reason_for(least.value_or(Progress::no_pass)));
+      fleet_findings.doubts.try_emplace(place, reason_for(least.value_or(Progress::no_pass)));
   }
 }
 

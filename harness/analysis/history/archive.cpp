@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <ctime>
 
-#include "harness/stats/statistics.hpp"
-#include "harness/util/words.hpp"
 #include "harness/model/inputs.hpp"
+#include "harness/stats/statistics.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::history {
 namespace {
@@ -38,29 +38,29 @@ std::string text_of(const Environment& env) {
   return join(settings, " ");
 }
 
-Circumstances circumstances_in(const Sitting& sitting, const DriverRecord& driver) {
+RunEnvironment environment_in(const Sitting& sitting, const DriverRecord& driver) {
   const Host& host = sitting.host;
-  Circumstances found{.driver = driver.name,
-                      .version = driver.version,
-                      .platform = driver.platform,
-                      .machine = host.name,
-                      .hardware = fmt::format("hosts with {} cores of {}", host.cores, host.cpu),
-                      .facts = {{"planted faults", join(driver.inject)},
-                                {"driver environment", text_of(driver.env)},
-                                {"host", host.name},
-                                {"host environment", text_of(host.env)},
-                                {"kernel", host.kernel},
-                                {"os", host.os},
-                                {"cpu", host.cpu},
-                                {"cores", std::to_string(host.cores)},
-                                {"clrig", sitting.clrig_version}}};
+  RunEnvironment found{.driver = driver.name,
+                       .version = driver.version,
+                       .platform = driver.platform,
+                       .machine = host.name,
+                       .hardware = fmt::format("hosts with {} cores of {}", host.cores, host.cpu),
+                       .facts = {{"planted faults", join(driver.inject)},
+                                 {"driver environment", text_of(driver.env)},
+                                 {"host", host.name},
+                                 {"host environment", text_of(host.env)},
+                                 {"kernel", host.kernel},
+                                 {"os", host.os},
+                                 {"cpu", host.cpu},
+                                 {"cores", std::to_string(host.cores)},
+                                 {"clrig", sitting.clrig_version}}};
   if (!driver.build_id.empty()) found.facts["build id"] = driver.build_id;
   return found;
 }
 
-Circumstances circumstances_of(const CellTrials& cell, const Run& run) {
+RunEnvironment environment_of(const CellTrials& cell, const Run& run) {
   const Trial& trial = cell.first();
-  Circumstances found;
+  RunEnvironment found;
   int best = 0;
   for (const Sitting& sitting : run.manifest.sittings) {
     for (const DriverRecord& driver : sitting.drivers) {
@@ -68,7 +68,7 @@ Circumstances circumstances_of(const CellTrials& cell, const Run& run) {
           1 + (sitting.host.name == trial.host ? 2 : 0) + (driver.version == trial.driver.version ? 1 : 0);
       if (driver.name != trial.driver.name || fit <= best) continue;
       best = fit;
-      found = circumstances_in(sitting, driver);
+      found = environment_in(sitting, driver);
     }
   }
   found.driver = trial.driver.name;
@@ -82,7 +82,7 @@ Circumstances circumstances_of(const CellTrials& cell, const Run& run) {
   return found;
 }
 
-Subject subject_of(const Trial& trial) {
+SeriesSubject subject_of(const Trial& trial) {
   std::vector<std::string> models;
   models.reserve(trial.devices.size());
   for (const auto& device : trial.devices) models.push_back(device.name.model);
@@ -91,20 +91,20 @@ Subject subject_of(const Trial& trial) {
 
 }  // namespace
 
-bool Circumstances::same_driver(const Circumstances& other) const {
+bool RunEnvironment::same_driver(const RunEnvironment& other) const {
   const auto same = [&](const char* fact) {
     return !facts.contains(fact) || !other.facts.contains(fact) || facts.at(fact) == other.facts.at(fact);
   };
   return driver == other.driver && version == other.version && same("build id") && same("planted faults");
 }
 
-void Archive::add_failure(const Trial& trial, Outcomes& outcomes) const {
+void RunArchive::add_failure(const Trial& trial, Outcomes& outcomes) const {
   if (!is_failure(trial.outcome) || expectation_for(trial, known_) != nullptr) return;
   ++outcomes.signatures[signature_in(trial)];
   if (trial.outcome == Outcome::wrong_result) outcomes.wrong_results.insert(signature_in(trial));
 }
 
-void Archive::add_figures(const Run& run, const CellTrials& cell, Sample& sample) {
+void RunArchive::add_figures(const Run& run, const CellTrials& cell, CellSample& sample) {
   const auto metrics = run.judged_metrics(cell.first().axes);
   for (const auto& [inputs, part] : split_by_inputs(cell)) {
     const auto buffers = part.values("buffer_mib");
@@ -118,24 +118,25 @@ void Archive::add_figures(const Run& run, const CellTrials& cell, Sample& sample
         }
         continue;
       }
-      const Measure measure{.metric = metric.name,
-                            .workload_version = inputs.workload_version,
-                            .buffer_mib = buffers.empty() ? std::nullopt : std::optional(median(buffers)),
-                            .better = metric.better,
-                            .declared = &metrics_.try_emplace(metric.name, metric).first->second,
-                            .images_digest = inputs.images_digest};
+      const MeasuredQuantity measure{
+          .metric = metric.name,
+          .workload_version = inputs.workload_version,
+          .buffer_mib = buffers.empty() ? std::nullopt : std::optional(median(buffers)),
+          .better = metric.better,
+          .declared = &metrics_.try_emplace(metric.name, metric).first->second,
+          .images_digest = inputs.images_digest};
       sample.figures.push_back(
           {&*measures_.insert(measure).first, median(values), part.is_bounded(metric.name)});
     }
   }
 }
 
-void Archive::add_cells(const Run& run, RunSummary& summary) {
+void RunArchive::add_cells(const Run& run, RunSummary& summary) {
   for (const CellTrials& cell : group_by_cell(run.cell_trials())) {
-    Sample sample{.subject = &*subjects_.insert(subject_of(cell.first())).first,
-                  .circumstances = &*circumstances_.insert(circumstances_of(cell, run)).first,
-                  .emulated = std::ranges::any_of(cell.trials, &Trial::emulated),
-                  .outcomes = {cell.count(Outcome::pass), cell.telling()}};
+    CellSample sample{.subject = &*subjects_.insert(subject_of(cell.first())).first,
+                      .environment = &*environment_.insert(environment_of(cell, run)).first,
+                      .emulated = std::ranges::any_of(cell.trials, &Trial::emulated),
+                      .outcomes = {cell.count(Outcome::pass), cell.telling()}};
     for (const Trial* trial : cell.trials) add_failure(*trial, sample.outcomes);
     add_figures(run, cell, sample);
     summary.samples.push_back(std::move(sample));
@@ -143,12 +144,12 @@ void Archive::add_cells(const Run& run, RunSummary& summary) {
 }
 
 // Each driver's sitting counts as one trial.
-void Archive::add_outside(const Run& run, RunSummary& summary) {
+void RunArchive::add_outside(const Run& run, RunSummary& summary) {
   for (const Sitting& sitting : run.manifest.sittings) {
     for (const DriverRecord& driver : sitting.drivers) {
-      Sample sample{.subject = &*subjects_.insert({outside_scenario}).first,
-                    .circumstances = &*circumstances_.insert(circumstances_in(sitting, driver)).first,
-                    .emulated = driver.emulated};
+      CellSample sample{.subject = &*subjects_.insert({outside_scenario}).first,
+                        .environment = &*environment_.insert(environment_in(sitting, driver)).first,
+                        .emulated = driver.emulated};
       Outcomes& outcomes = sample.outcomes;
       add_failure({.scenario = discovery_scenario,
                    .driver = {driver.name, driver.version},
@@ -166,7 +167,7 @@ void Archive::add_outside(const Run& run, RunSummary& summary) {
   }
 }
 
-void Archive::add(const Run& run) {
+void RunArchive::add(const Run& run) {
   if (const auto& purpose = run.manifest.purpose) {
     notes_.push_back(fmt::format("{} is left out, since {} chose its trials by their results.",
                                  run.path.string(), *purpose));
@@ -187,7 +188,7 @@ void Archive::add(const Run& run) {
     notes_.push_back(fmt::format("{} is a copy of {}, which counts once.", summary.path, kept.path));
 }
 
-std::vector<const RunSummary*> Archive::runs() const {
+std::vector<const RunSummary*> RunArchive::runs() const {
   std::vector<const RunSummary*> ordered;
   ordered.reserve(runs_.size());
   for (const auto& run : runs_) ordered.push_back(&run.second);

@@ -17,16 +17,16 @@ inline constexpr const char* program_fact = "workload library";
 // What has been absent from fewer runs than this may only be resting.
 inline constexpr std::size_t runs_to_end = 10;
 
-struct Subject {
+struct SeriesSubject {
   std::string scenario;
   Axes axes;
   // Joined by " + " for a cell over several devices.
   std::string model;
 
-  auto operator<=>(const Subject&) const = default;
+  auto operator<=>(const SeriesSubject&) const = default;
 };
 
-struct Circumstances {
+struct RunEnvironment {
   std::string driver;
   std::string version;
   std::string platform;
@@ -37,13 +37,13 @@ struct Circumstances {
   // Whatever else may explain a change, such as "kernel".
   std::map<std::string, std::string> facts;
 
-  auto operator<=>(const Circumstances&) const = default;
+  auto operator<=>(const RunEnvironment&) const = default;
   // The same library, under the same name and with the same planted faults.
-  [[nodiscard]] bool same_driver(const Circumstances& other) const;
+  [[nodiscard]] bool same_driver(const RunEnvironment& other) const;
 };
 
 // Figures compare only if all of this is equal.
-struct Measure {
+struct MeasuredQuantity {
   std::string metric;
   std::optional<int> workload_version;
   // A microbenchmark fits its buffers to the memory that the driver reports.
@@ -53,11 +53,11 @@ struct Measure {
   const Metric* declared = nullptr;
   std::optional<std::string> images_digest;
 
-  auto operator<=>(const Measure&) const = default;
+  auto operator<=>(const MeasuredQuantity&) const = default;
 };
 
 struct Figure {
-  const Measure* measure;
+  const MeasuredQuantity* measure;
   double median;
   bool lower_bound;
 };
@@ -73,9 +73,9 @@ struct Outcomes {
 };
 
 // One cell in one run.
-struct Sample {
-  const Subject* subject;
-  const Circumstances* circumstances;
+struct CellSample {
+  const SeriesSubject* subject;
+  const RunEnvironment* environment;
   bool emulated = false;
   std::vector<Figure> figures;
   Outcomes outcomes;
@@ -88,15 +88,15 @@ struct RunSummary {
   std::chrono::sys_seconds time;
   std::size_t trials = 0;
   std::optional<std::string> shortfall;
-  std::vector<Sample> samples;
+  std::vector<CellSample> samples;
 };
 
 // Keeps a few numbers for each cell of each run, and each text once.
-class Archive {
+class RunArchive {
  public:
-  explicit Archive(Expectations known = {}) : known_(std::move(known)) {}
-  Archive(const Archive&) = delete;
-  Archive& operator=(const Archive&) = delete;
+  explicit RunArchive(Expectations known = {}) : known_(std::move(known)) {}
+  RunArchive(const RunArchive&) = delete;
+  RunArchive& operator=(const RunArchive&) = delete;
 
   // Of copies of one run, the one with most trials is kept. Throws UsageError if a trial's time is not one.
   void add(const Run& run);
@@ -106,15 +106,15 @@ class Archive {
 
  private:
   void add_failure(const Trial& trial, Outcomes& outcomes) const;
-  void add_figures(const Run& run, const CellTrials& cell, Sample& sample);
+  void add_figures(const Run& run, const CellTrials& cell, CellSample& sample);
   void add_cells(const Run& run, RunSummary& summary);
   void add_outside(const Run& run, RunSummary& summary);
 
   Expectations known_;
   std::map<std::string, Metric> metrics_;
-  std::set<Subject> subjects_;
-  std::set<Circumstances> circumstances_;
-  std::set<Measure> measures_;
+  std::set<SeriesSubject> subjects_;
+  std::set<RunEnvironment> environment_;
+  std::set<MeasuredQuantity> measures_;
   std::map<std::string, RunSummary> runs_;
   std::vector<std::string> notes_;
 };

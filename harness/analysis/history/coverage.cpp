@@ -6,8 +6,8 @@
 #include <span>
 
 #include "harness/analysis/compare/hosts.hpp"
-#include "harness/analysis/history/judging.hpp"
 #include "harness/analysis/history/driver_lineage.hpp"
+#include "harness/analysis/history/judging.hpp"
 #include "harness/model/thresholds.hpp"
 #include "harness/util/text.hpp"
 
@@ -17,34 +17,34 @@ namespace {
 using RunList = std::span<const RunSummary* const>;
 
 // Whether a sample from after the series' last point shows that it was tried again and gave nothing.
-bool is_failed_attempt(const Series& series, const Sample& sample) {
+bool is_failed_attempt(const Series& series, const CellSample& sample) {
   if (series.measure != nullptr) return sample.outcomes.passes > 0 && belongs_in(series, sample);
-  const Circumstances& last = *series.points.back().circumstances;
+  const RunEnvironment& last = *series.points.back().environment;
   const bool listed_nothing = sample.subject->scenario == outside_scenario &&
-                              sample.circumstances->driver == last.driver &&
-                              sample.circumstances->machine == last.facts.at("host");
+                              sample.environment->driver == last.driver &&
+                              sample.environment->machine == last.facts.at("host");
   return sample.outcomes.trials == 0 && (listed_nothing || belongs_in(series, sample));
 }
 
 void check_later_runs(const Series& series, RunList runs, History& history) {
   // A cell that still gives its rate has been tested.
   if (series.measure != nullptr && is_erratic(series.measure->metric)) return;
-  const Point& last = series.points.back();
+  const SeriesPoint& last = series.points.back();
   for (const RunSummary* run : runs.subspan(last.place + 1)) {
-    const auto failed = [&](const Sample& sample) { return is_failed_attempt(series, sample); };
+    const auto failed = [&](const CellSample& sample) { return is_failed_attempt(series, sample); };
     if (std::ranges::none_of(run->samples, failed)) continue;
     const SeriesName name = name_in(series, series.points);
     add_once(history.gaps, fmt::format("{} {} under {} in {}. It last did in {}.", name.title(),
                                        series.measure != nullptr ? "gave no " + name.metric : "could not run",
-                                       last.circumstances->driver, run->path, last.run->path));
+                                       last.environment->driver, run->path, last.run->path));
     return;
   }
 }
 
 void note_cells_that_never_ran(const std::vector<Series>& all, const RunSummary& newest, History& history) {
   std::vector<std::string> titles;
-  for (const Sample& sample : newest.samples) {
-    const Subject& subject = *sample.subject;
+  for (const CellSample& sample : newest.samples) {
+    const SeriesSubject& subject = *sample.subject;
     if (sample.outcomes.trials == 0 && subject.scenario != outside_scenario &&
         std::ranges::count(all, &subject, &Series::subject) == 0)
       add_once(titles, SeriesName{subject.scenario, subject.axes, subject.model}.title());
@@ -62,12 +62,12 @@ void check_coverage(const std::vector<Series>& all, const std::vector<const RunS
   std::vector<std::string> new_cells;
   for (const Series& series : all) {
     if (series.subject->scenario == outside_scenario || series.has_tolerance()) continue;
-    const Point& last = series.points.back();
+    const SeriesPoint& last = series.points.back();
     const std::string title = name_in(series, series.points).title();
     if (series.ended) {
       if (series.measure == nullptr && series.role != Role::shared) {
         history.notes.push_back(fmt::format("{} no longer runs under {}. It last did in {}.", title,
-                                            last.circumstances->driver, last.run->path));
+                                            last.environment->driver, last.run->path));
       }
       continue;
     }

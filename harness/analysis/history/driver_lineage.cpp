@@ -16,15 +16,15 @@ constexpr std::size_t most_renamings = 5;
 constexpr std::size_t longest_overlap = 10;
 
 // A driver that fails to list its devices has no platform.
-bool same_platform(const Circumstances& one, const Circumstances& other) {
+bool same_platform(const RunEnvironment& one, const RunEnvironment& other) {
   return one.platform.empty() || other.platform.empty() || one.platform == other.platform;
 }
 
 // Whether `next`, which has one driver name, is the driver of `line` under another.
 bool renames(const Line& line, const Line& next) {
-  const Circumstances& is = *next.front().sample->circumstances;
+  const RunEnvironment& is = *next.front().sample->environment;
   const Line both = merged(line, next);
-  const auto is_next = [&](const Entry& entry) { return entry.sample->circumstances->driver == is.driver; };
+  const auto is_next = [&](const LineEntry& entry) { return entry.sample->environment->driver == is.driver; };
   std::size_t renamings = 0;
   for (std::size_t i = 1; i < both.size(); ++i) {
     if (is_next(both[i - 1]) == is_next(both[i])) continue;
@@ -43,32 +43,32 @@ bool takes_over(const Line& line, const Line& next) {
 }
 
 bool continues(const Line& line, const Line& next) {
-  return same_platform(*line.back().sample->circumstances, *next.front().sample->circumstances) &&
+  return same_platform(*line.back().sample->environment, *next.front().sample->environment) &&
          (renames(line, next) || takes_over(line, next));
 }
 
 // Where one version of a driver has figures.
 struct Career {
-  const Circumstances* circumstances = nullptr;
+  const RunEnvironment* environment = nullptr;
   std::size_t first = SIZE_MAX;
   std::size_t last = 0;
-  std::set<const Subject*> cells;
+  std::set<const SeriesSubject*> cells;
   // Those in which it follows another in a series.
-  std::set<const Subject*> compared;
+  std::set<const SeriesSubject*> compared;
 };
 
 std::vector<Career> careers_in(const std::vector<Series>& all) {
-  std::map<Release, Career> by_release;
+  std::map<DriverRelease, Career> by_release;
   for (const Series& series : all) {
     if (series.measure == nullptr) continue;
-    for (const Point& point : series.points) {
-      const Release release = release_of(*point.circumstances);
+    for (const SeriesPoint& point : series.points) {
+      const DriverRelease release = release_of(*point.environment);
       Career& career = by_release[release];
-      career.circumstances = point.circumstances;
+      career.environment = point.environment;
       career.first = std::min(career.first, point.place);
       career.last = std::max(career.last, point.place);
       career.cells.insert(series.subject);
-      if (release_of(*series.points[point.previous].circumstances) != release)
+      if (release_of(*series.points[point.previous].environment) != release)
         career.compared.insert(series.subject);
     }
   }
@@ -84,9 +84,9 @@ std::vector<Career> careers_in(const std::vector<Series>& all) {
 std::vector<Line> lines_by_driver(const Line& entries, std::vector<std::string>& notes) {
   std::vector<std::string> names;
   std::map<std::string, Line> by_name;
-  for (const Entry& entry : entries) {
-    add_once(names, entry.sample->circumstances->driver);
-    by_name[entry.sample->circumstances->driver].push_back(entry);
+  for (const LineEntry& entry : entries) {
+    add_once(names, entry.sample->environment->driver);
+    by_name[entry.sample->environment->driver].push_back(entry);
   }
   std::vector<Line> lines;
   for (const auto& name : names) {
@@ -103,12 +103,12 @@ std::vector<Line> lines_by_driver(const Line& entries, std::vector<std::string>&
     const bool overlaps = !renames(*latest, next);
     if (next.front().sample->subject->scenario != outside_scenario) {
       add_once(notes, fmt::format("{} is taken for {} under a new name, since {}.", name,
-                                  latest->front().sample->circumstances->driver,
+                                  latest->front().sample->environment->driver,
                                   overlaps ? "it went on alone. Where they overlap, only the new name counts"
                                            : "no run has both"));
     }
     if (overlaps)
-      std::erase_if(*latest, [&](const Entry& entry) { return entry.place >= next.front().place; });
+      std::erase_if(*latest, [&](const LineEntry& entry) { return entry.place >= next.front().place; });
     *latest = merged(*latest, next);
   }
   return lines;
@@ -121,11 +121,11 @@ void note_uncompared(const std::vector<Series>& all, std::vector<std::string>& n
   for (const Career& career : careers) newest = std::max(newest, career.last);
   for (auto newer = careers.begin(); newer != careers.end(); ++newer) {
     const auto older = std::find_if(std::reverse_iterator(newer), careers.rend(), [&](const Career& other) {
-      return same_platform(*other.circumstances, *newer->circumstances) ||
+      return same_platform(*other.environment, *newer->environment) ||
              (other.first < newer->first && other.last <= newer->first);
     });
     if (older == careers.rend()) continue;
-    const auto shared = std::ranges::count_if(newer->cells, [&](const Subject* cell) {
+    const auto shared = std::ranges::count_if(newer->cells, [&](const SeriesSubject* cell) {
       return older->cells.contains(cell) && !newer->compared.contains(cell);
     });
     const auto missed = newer->compared.empty() ? std::ssize(newer->cells) : shared;
@@ -136,8 +136,8 @@ void note_uncompared(const std::vector<Series>& all, std::vector<std::string>& n
         .push_back(fmt::format(
             "The figures of {} {} are never set against those of {} {} in {} of {}, since no "
             "series goes from one to the other. Use `clrig compare` for that{}.",
-            newer->circumstances->driver, newer->circumstances->version, older->circumstances->driver,
-            older->circumstances->version, counted(static_cast<std::size_t>(missed), "cell"),
+            newer->environment->driver, newer->environment->version, older->environment->driver,
+            older->environment->version, counted(static_cast<std::size_t>(missed), "cell"),
             newer->cells.size(), is_doubt ? ", and then move the older runs out of the folder" : ""));
   }
 }

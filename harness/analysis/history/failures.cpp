@@ -12,7 +12,7 @@ namespace {
 
 Count count_of(const std::string& signature, Points points) {
   Count count{};
-  for (const Point& point : points) {
+  for (const SeriesPoint& point : points) {
     const auto found = point.outcomes.signatures.find(signature);
     if (found != point.outcomes.signatures.end()) count.hits += found->second;
     count.of += point.outcomes.trials;
@@ -21,83 +21,84 @@ Count count_of(const std::string& signature, Points points) {
 }
 
 // Runs that follow one another.
-struct Spell {
+struct FailingPeriod {
   std::size_t first;
   std::size_t end;
 };
 
-std::vector<Spell> spells_of(std::size_t runs, auto holds) {
-  std::vector<Spell> spells;
+std::vector<FailingPeriod> periods_of(std::size_t runs, auto holds) {
+  std::vector<FailingPeriod> periods;
   for (std::size_t first = 0, end = 0; first < runs; first = end + 1) {
     for (end = first; end < runs && holds(end);) ++end;
-    if (end > first) spells.push_back({first, end});
+    if (end > first) periods.push_back({first, end});
   }
-  return spells;
+  return periods;
 }
 
-Places edges_of(const std::vector<Spell>& spells, std::size_t runs) {
+Places edges_of(const std::vector<FailingPeriod>& periods, std::size_t runs) {
   Places edges;
-  for (const auto& [first, end] : spells) {
+  for (const auto& [first, end] : periods) {
     if (first > 0) edges.push_back(first);
     if (end < runs) edges.push_back(end);
   }
   return edges;
 }
 
-bool none_passed(const Point& point) {
+bool none_passed(const SeriesPoint& point) {
   return point.outcomes.passes == 0;
 }
 
 // Whether a spell in which nothing passed is long enough to be an outage.
-bool lasts(Spell spell, const Track& track) {
+bool lasts(FailingPeriod period, const TimeSeries& time_series) {
   constexpr std::size_t runs_for_outage = 3;
   const auto is_given = [&](std::size_t place) {
-    return place == 0 || place == track.values.size() || std::ranges::binary_search(track.upgrades, place);
+    return place == 0 || place == time_series.values.size() ||
+           std::ranges::binary_search(time_series.upgrades, place);
   };
-  return spell.end - spell.first >= runs_for_outage || (is_given(spell.first) && is_given(spell.end));
+  return period.end - period.first >= runs_for_outage || (is_given(period.first) && is_given(period.end));
 }
 
 // The places at which a failure begins and stops, if it always does so too cleanly to need a test. Else none.
 // Each spell of it must be an outage, or the first ever and still going on.
-Places clean_cuts(const Series& series, const Track& track) {
-  const std::size_t runs = track.values.size();
-  const auto spells = spells_of(runs, [&](std::size_t run) { return track.values[run] > 0; });
-  const auto is_clean = [&](Spell spell) {
-    const bool total = std::ranges::all_of(part_of(series, spell.first, spell.end), none_passed);
-    return (total && lasts(spell, track)) || (spell.end == runs && (total || spells.size() == 1));
+Places clean_cuts(const Series& series, const TimeSeries& time_series) {
+  const std::size_t runs = time_series.values.size();
+  const auto periods = periods_of(runs, [&](std::size_t run) { return time_series.values[run] > 0; });
+  const auto is_clean = [&](FailingPeriod period) {
+    const bool total = std::ranges::all_of(part_of(series, period.first, period.end), none_passed);
+    return (total && lasts(period, time_series)) || (period.end == runs && (total || periods.size() == 1));
   };
-  return std::ranges::all_of(spells, is_clean) ? edges_of(spells, runs) : Places();
+  return std::ranges::all_of(periods, is_clean) ? edges_of(periods, runs) : Places();
 }
 
 // The edges of the outages of a failure that also strikes at other times, but too seldom to explain them.
-Places outage_cuts(const Series& series, const Track& track, const Elsewhere& elsewhere) {
-  const std::size_t runs = track.values.size();
+Places outage_cuts(const Series& series, const TimeSeries& time_series, const Elsewhere& elsewhere) {
+  const std::size_t runs = time_series.values.size();
   const auto is_total = [&](std::size_t run) {
-    return track.values[run] > 0 && none_passed(series.points[run]);
+    return time_series.values[run] > 0 && none_passed(series.points[run]);
   };
-  auto spells = spells_of(runs, is_total);
+  auto periods = periods_of(runs, is_total);
   double other_runs = 0;
   double shares = 0;
   for (std::size_t run = 0; run < runs; ++run) {
     if (is_total(run)) continue;
     ++other_runs;
-    shares += track.values[run];
+    shares += time_series.values[run];
   }
-  if (spells.empty() || other_runs == 0) return {};
+  if (periods.empty() || other_runs == 0) return {};
   // By how often other spells began, so that one long outage does not make the next look ordinary.
-  const double rate_of_spells =
-      real(spells.size() - 1 + elsewhere.spells) / (other_runs + real(elsewhere.other_runs));
-  std::erase_if(spells, [&](Spell spell) {
+  const double rate_of_periods =
+      real(periods.size() - 1 + elsewhere.periods) / (other_runs + real(elsewhere.other_runs));
+  std::erase_if(periods, [&](FailingPeriod period) {
     // It could have been on any machine, and one that is over at any time.
-    double chance = real((elsewhere.machines + 1) * (spell.end == runs ? 1 : runs));
-    for (std::size_t run = spell.first; run < spell.end; ++run)
-      chance *= std::max(rate_of_spells, std::pow(shares / other_runs, real(track.trials[run])));
-    return !lasts(spell, track) || chance > false_alarm_rate;
+    double chance = real((elsewhere.machines + 1) * (period.end == runs ? 1 : runs));
+    for (std::size_t run = period.first; run < period.end; ++run)
+      chance *= std::max(rate_of_periods, std::pow(shares / other_runs, real(time_series.trials[run])));
+    return !lasts(period, time_series) || chance > false_alarm_rate;
   });
-  return edges_of(spells, runs);
+  return edges_of(periods, runs);
 }
 
-ChangePoint failure_change(const Series& series, const std::string& signature, Window window) {
+ChangePoint failure_change(const Series& series, const std::string& signature, RunWindow window) {
   const Count before = count_of(signature, part_of(series, window.first, window.cut));
   const Count after = count_of(signature, part_of(series, window.cut, window.end));
   ChangePoint change = change_in(series, window);
@@ -109,29 +110,29 @@ ChangePoint failure_change(const Series& series, const std::string& signature, W
   return change;
 }
 
-double p_of_same_share(const Series& series, const std::string& signature, Window window) {
+double p_of_same_share(const Series& series, const std::string& signature, RunWindow window) {
   return p_of_equal_rates(count_of(signature, part_of(series, window.first, window.cut)),
                           count_of(signature, part_of(series, window.cut, window.end)));
 }
 
-Track track_of(const Series& series, const std::string& signature) {
-  Track track{.upgrades = upgrades_in(series)};
-  for (const Point& point : series.points) {
-    track.values.push_back(share(count_of(signature, {&point, 1}).hits, point.outcomes.trials));
-    track.trials.push_back(point.outcomes.trials);
+TimeSeries time_series_of(const Series& series, const std::string& signature) {
+  TimeSeries time_series{.upgrades = upgrades_in(series)};
+  for (const SeriesPoint& point : series.points) {
+    time_series.values.push_back(share(count_of(signature, {&point, 1}).hits, point.outcomes.trials));
+    time_series.trials.push_back(point.outcomes.trials);
   }
-  return track;
+  return time_series;
 }
 
 // The first run, each place at which the failure's rate changes, and the end.
-Places bounds_of(const Series& series, const std::string& signature, const Track& track,
-                 const Allowance& allowance) {
+Places bounds_of(const Series& series, const std::string& signature, const TimeSeries& time_series,
+                 const AlphaBudget& alpha_budget) {
   const Elsewhere& elsewhere = series.elsewhere.at(signature);
-  Places sure = elsewhere.had_it_first ? Places() : clean_cuts(series, track);
+  Places sure = elsewhere.had_it_first ? Places() : clean_cuts(series, time_series);
   Places cuts = sure;
   if (sure.empty()) {
-    sure = outage_cuts(series, track, elsewhere);
-    std::ranges::set_union(sure, find_cuts(track, allowance), std::back_inserter(cuts));
+    sure = outage_cuts(series, time_series, elsewhere);
+    std::ranges::set_union(sure, find_cuts(time_series, alpha_budget), std::back_inserter(cuts));
   }
   cuts.push_back(series.points.size());
   Places bounds{0};
@@ -174,10 +175,10 @@ FlakyCell tally_of(const Series& series, const std::string& signature, Points po
                  .runs = points.size(),
                  .low = interval.low,
                  .high = interval.high};
-  for (const Point& point : points) {
+  for (const SeriesPoint& point : points) {
     if (!point.outcomes.signatures.contains(signature)) continue;
     ++cell.failed_runs;
-    cell.last = moment_of(point);
+    cell.last = position_of(point);
   }
   return cell;
 }
@@ -185,13 +186,13 @@ FlakyCell tally_of(const Series& series, const std::string& signature, Points po
 // Between two changes and under one driver, so that a clean start or stop is not among them.
 void add_flaky(const Series& series, const std::string& signature, const std::vector<std::size_t>& bounds,
                History& history) {
-  std::map<std::tuple<std::size_t, std::string, std::string>, std::vector<Point>> stretches;
+  std::map<std::tuple<std::size_t, std::string, std::string>, std::vector<SeriesPoint>> stretches;
   for (std::size_t i = 1; i < bounds.size(); ++i) {
-    for (const Point& point : part_of(series, bounds[i - 1], bounds[i]))
-      stretches[{i, point.circumstances->driver, point.circumstances->version}].push_back(point);
+    for (const SeriesPoint& point : part_of(series, bounds[i - 1], bounds[i]))
+      stretches[{i, point.environment->driver, point.environment->version}].push_back(point);
   }
   for (const auto& [key, points] : stretches) {
-    const auto passed = [](const Point& point) { return point.outcomes.passes > 0; };
+    const auto passed = [](const SeriesPoint& point) { return point.outcomes.passes > 0; };
     if (count_of(signature, points).hits > 0 && std::ranges::any_of(points, passed))
       history.flaky.push_back(tally_of(series, signature, points));
   }
@@ -199,11 +200,11 @@ void add_flaky(const Series& series, const std::string& signature, const std::ve
 
 // A rise in the newest runs of those from `first` on, if it is plain by their trials. Trials of one run are
 // not independent, so that proves nothing.
-std::optional<Window> newest_rise(const Series& series, const std::string& signature, std::size_t first) {
+std::optional<RunWindow> newest_rise(const Series& series, const std::string& signature, std::size_t first) {
   constexpr std::size_t most_runs = 12;
   const std::size_t end = series.points.size();
   if (!series.points.back().outcomes.signatures.contains(signature)) return std::nullopt;
-  std::optional<Window> clearest;
+  std::optional<RunWindow> clearest;
   double least_p = false_alarm_rate;
   for (std::size_t cut = end - 1; cut > first && end - cut <= most_runs; --cut) {
     const Count before = count_of(signature, part_of(series, first, cut));
@@ -220,15 +221,15 @@ std::optional<Window> newest_rise(const Series& series, const std::string& signa
 // often enough to differ from it.
 void judge_wrong_results(const Series& series, const std::string& signature, History& history) {
   const Points all = series.points;
-  std::vector<Point> current;
-  std::ranges::copy_if(all, std::back_inserter(current), [&](const Point& point) {
-    return point.circumstances->same_driver(*all.back().circumstances);
+  std::vector<SeriesPoint> current;
+  std::ranges::copy_if(all, std::back_inserter(current), [&](const SeriesPoint& point) {
+    return point.environment->same_driver(*all.back().environment);
   });
   if (count_of(signature, current).hits > 0) {
     history.wrong_results.push_back(tally_of(series, signature, current));
     return;
   }
-  const auto struck = [&](const Point& point) { return point.outcomes.signatures.contains(signature); };
+  const auto struck = [&](const SeriesPoint& point) { return point.outcomes.signatures.contains(signature); };
   const auto end = std::ranges::find_if(all.rbegin(), all.rend(), struck).base();
   const Count before = count_of(signature, {std::ranges::find_if(all, struck), end});
   const Count since = count_of(signature, {end, all.end()});
@@ -247,25 +248,26 @@ void doubt_frequent_failure(const Series& series, const std::string& signature, 
   if (!stops_newest && interval_of_rate(count, interval_confidence).low <= most_failure_rate) return;
   history.cannot_tell.push_back(
       fmt::format("{} fails with {} under {}, in {} of {}{}. Mend it, or name it in a file for --expect.",
-                  name_in(series, points).title(), signature, points.back().circumstances->driver, count.hits,
+                  name_in(series, points).title(), signature, points.back().environment->driver, count.hits,
                   counted(count.of, "trial"), stops_newest ? ", and no trial of its newest run passed" : ""));
 }
 
 }  // namespace
 
-void judge_failure(const Series& series, const std::string& signature, const Allowance& allowance,
+void judge_failure(const Series& series, const std::string& signature, const AlphaBudget& alpha_budget,
                    History& history) {
-  const Track track = track_of(series, signature);
-  const Places bounds = bounds_of(series, signature, track, allowance);
+  const TimeSeries time_series = time_series_of(series, signature);
+  const Places bounds = bounds_of(series, signature, time_series, alpha_budget);
   bool stands = false;
   for (std::size_t i = 1; i + 1 < bounds.size(); ++i) {
-    const Window window{bounds[i - 1], bounds[i], bounds[i + 1]};
-    if (!machines_agree(series, track, window)) continue;
+    const RunWindow window{bounds[i - 1], bounds[i], bounds[i + 1]};
+    if (!machines_agree(series, time_series, window)) continue;
     ChangePoint& change = history.change_points.emplace_back(failure_change(series, signature, window));
     if (change.verdict != Verdict::worse) continue;
-    const Fate fate = fate_of(series, window.cut, place_of_recovery(series, signature, bounds, i));
-    change.stands = fate == Fate::stands;
-    change.ended = fate == Fate::ended;
+    const RegressionStatus regression_status =
+        regression_status_of(series, window.cut, place_of_recovery(series, signature, bounds, i));
+    change.stands = regression_status == RegressionStatus::stands;
+    change.ended = regression_status == RegressionStatus::ended;
     stands = stands || change.stands;
   }
   add_flaky(series, signature, bounds, history);
@@ -273,11 +275,13 @@ void judge_failure(const Series& series, const std::string& signature, const All
 
   const std::size_t last_change = bounds[bounds.size() - 2];
   const auto rise = newest_rise(series, signature, last_change);
-  if (rise && machines_agree(series, track, *rise))
+  if (rise && machines_agree(series, time_series, *rise))
     history.unconfirmed.push_back(failure_change(series, signature, *rise));
   // Each machine's own series has the rest.
   if (series.role == Role::shared) return;
-  const auto is_wrong = [&](const Point& point) { return point.outcomes.wrong_results.contains(signature); };
+  const auto is_wrong = [&](const SeriesPoint& point) {
+    return point.outcomes.wrong_results.contains(signature);
+  };
   if (std::ranges::any_of(series.points, is_wrong)) {
     judge_wrong_results(series, signature, history);
   } else if (!stands) {

@@ -3,19 +3,19 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/analysis/history/segmentation.hpp"
 #include "harness/analysis/history/judging.hpp"
+#include "harness/analysis/history/segmentation.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::history {
 namespace {
 
 bool is_bounded(Points points) {
-  return 2 * std::ranges::count_if(points, &Point::lower_bound) >= std::ssize(points);
+  return 2 * std::ranges::count_if(points, &SeriesPoint::lower_bound) >= std::ssize(points);
 }
 
 // A trend's sides are its halves.
-Window sides_of(const Move& move) {
+RunWindow sides_of(const Move& move) {
   const auto [first, cut, end] = move.window;
   return {first, move.trend ? (first + end) / 2 : cut, end};
 }
@@ -33,7 +33,7 @@ Verdict verdict_on(const Move& move, const Scale& scale) {
 ChangePoint step_in(const Series& series, const Move& move, const Scale& scale) {
   const auto fill = [](Plateau& side, Points points) {
     std::vector<double> values;
-    for (const Point& point : points) values.push_back(point.value);
+    for (const SeriesPoint& point : points) values.push_back(point.value);
     side.value = median(values);
     side.lower_bound = is_bounded(points);
   };
@@ -54,8 +54,8 @@ Trend trend_in(const Series& series, const Move& move, const Scale& scale) {
   const Points points = part_of(series, move.window.first, move.window.end);
   const auto percent = [&](double times) { return 100 * (std::pow(move.ratio, times) - 1); };
   Trend trend{.name = name_in(series, points),
-              .first = moment_of(points.front()),
-              .last = moment_of(points.back()),
+              .first = position_of(points.front()),
+              .last = position_of(points.back()),
               .runs = points.size(),
               .ratio = move.ratio,
               .verdict = verdict_on(move, scale)};
@@ -68,43 +68,45 @@ Trend trend_in(const Series& series, const Move& move, const Scale& scale) {
 
 // Whether a step is a gain that was soon lost. An enormous one, or one that a change of driver took away, is
 // a real loss.
-bool is_blip(const Track& track, std::span<const Move> moves, const Scale& scale) {
+bool is_blip(const TimeSeries& time_series, std::span<const Move> moves, const Scale& scale) {
   constexpr std::size_t runs_to_keep_gain = 30;
   if (moves.size() < 2 || moves[0].trend || moves[1].trend) return false;
   return verdict_on(moves[0], scale) == Verdict::better &&
          std::abs(std::log(moves[0].ratio)) < std::log(enormous_factor) &&
          verdict_on(moves[1], scale) == Verdict::worse &&
          moves[1].window.cut - moves[0].window.cut < std::min(runs_to_keep_gain, moves[0].window.cut) &&
-         !std::ranges::binary_search(track.upgrades, moves[1].window.cut);
+         !std::ranges::binary_search(time_series.upgrades, moves[1].window.cut);
 }
 
 // The place of the first of these moves that leaves the series no worse than it was before them all.
 // A blip neither undoes a loss nor raises the level from which the next is measured.
-std::optional<std::size_t> place_back(const Track& track, std::span<const Move> moves, const Scale& scale) {
+std::optional<std::size_t> place_back(const TimeSeries& time_series, std::span<const Move> moves,
+                                      const Scale& scale) {
   const double baseline = moves.front().baseline;
   double since = 1;
   for (; !moves.empty(); moves = moves.subspan(1)) {
     since *= moves.front().ratio;
-    if (scale.verdict_on(since, baseline) != Verdict::worse && !is_blip(track, moves, scale))
+    if (scale.verdict_on(since, baseline) != Verdict::worse && !is_blip(time_series, moves, scale))
       return moves.front().window.cut;
   }
   return std::nullopt;
 }
 
-void add_moves(const Series& series, const Track& track, std::span<const Move> moves, const Scale& scale,
-               History& history) {
+void add_moves(const Series& series, const TimeSeries& time_series, std::span<const Move> moves,
+               const Scale& scale, History& history) {
   for (std::size_t i = 0; i < moves.size(); ++i) {
     const Move& move = moves[i];
     const Verdict verdict = verdict_on(move, scale);
-    if (verdict == Verdict::same || !machines_agree(series, track, sides_of(move))) continue;
-    const bool after_blip = i > 0 && is_blip(track, moves.subspan(i - 1), scale);
-    const auto back = place_back(track, moves.subspan(after_blip ? i - 1 : i), scale);
+    if (verdict == Verdict::same || !machines_agree(series, time_series, sides_of(move))) continue;
+    const bool after_blip = i > 0 && is_blip(time_series, moves.subspan(i - 1), scale);
+    const auto back = place_back(time_series, moves.subspan(after_blip ? i - 1 : i), scale);
     const bool ends_blip = after_blip && back == move.window.cut;
-    const Fate fate =
-        verdict == Verdict::worse && !ends_blip ? fate_of(series, move.window.cut, back) : Fate::undone;
+    const RegressionStatus regression_status = verdict == Verdict::worse && !ends_blip
+                                                   ? regression_status_of(series, move.window.cut, back)
+                                                   : RegressionStatus::undone;
     const auto settle = [&](auto& finding) {
-      finding.stands = fate == Fate::stands;
-      finding.ended = fate == Fate::ended;
+      finding.stands = regression_status == RegressionStatus::stands;
+      finding.ended = regression_status == RegressionStatus::ended;
     };
     if (move.trend) {
       settle(history.trends.emplace_back(trend_in(series, move, scale)));
@@ -117,19 +119,19 @@ void add_moves(const Series& series, const Track& track, std::span<const Move> m
 
 }  // namespace
 
-void judge_figures(const Series& series, const Allowance& allowance, History& history) {
+void judge_figures(const Series& series, const AlphaBudget& alpha_budget, History& history) {
   const Scale scale{series.measure, history.margin_percent / 100};
-  Track track{.upgrades = upgrades_in(series)};
-  for (const Point& point : series.points) track.values.push_back(point.level);
-  Course course = course_of(track, allowance, scale);
+  TimeSeries time_series{.upgrades = upgrades_in(series)};
+  for (const SeriesPoint& point : series.points) time_series.values.push_back(point.level);
+  Segmentation segmentation = segmentation_of(time_series, alpha_budget, scale);
   const SeriesName name = name_in(series, series.points);
-  if (course.wanders && !series.has_tolerance()) {
+  if (segmentation.wanders && !series.has_tolerance()) {
     history.notes.push_back(
         fmt::format("{} of {} wanders under {}, so only changes larger than its swings show.", name.metric,
-                    name.title(), series.points.back().circumstances->driver));
+                    name.title(), series.points.back().environment->driver));
   }
 
-  for (auto* moves : {&course.moves, &course.unconfirmed}) {
+  for (auto* moves : {&segmentation.moves, &segmentation.unconfirmed}) {
     std::erase_if(*moves, [&](const Move& move) {
       if (is_shown(series, move)) return false;
       const Verdict verdict = verdict_on(move, scale);
@@ -141,9 +143,9 @@ void judge_figures(const Series& series, const Allowance& allowance, History& hi
       return true;
     });
   }
-  add_moves(series, track, course.moves, scale, history);
-  for (const Move& move : course.unconfirmed) {
-    if (!series.ended && machines_agree(series, track, move.window))
+  add_moves(series, time_series, segmentation.moves, scale, history);
+  for (const Move& move : segmentation.unconfirmed) {
+    if (!series.ended && machines_agree(series, time_series, move.window))
       history.unconfirmed.push_back(step_in(series, move, scale));
   }
 }

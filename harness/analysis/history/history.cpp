@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <functional>
 
-#include "harness/analysis/history/segmentation.hpp"
 #include "harness/analysis/history/coverage.hpp"
 #include "harness/analysis/history/judging.hpp"
+#include "harness/analysis/history/segmentation.hpp"
 #include "harness/model/thresholds.hpp"
 #include "harness/util/text.hpp"
 
@@ -16,7 +16,7 @@ namespace {
 
 std::set<std::string> signatures_of(const Series& series) {
   std::set<std::string> signatures;
-  for (const Point& point : series.points) {
+  for (const SeriesPoint& point : series.points) {
     for (const auto& signature : point.outcomes.signatures) signatures.insert(signature.first);
   }
   return signatures;
@@ -28,33 +28,33 @@ double weight_of(const Series& series) {
 
 // The whole history's rate of false alarms, shared among the kinds of test and then among the tracks. It is
 // for a track of weight 1.
-Allowance allowance_for(const std::vector<Series>& all) {
-  double tracks = 0;
+AlphaBudget alpha_budget_for(const std::vector<Series>& all) {
+  double all_time_series = 0;
   double upgraded = 0;
   for (const Series& series : all) {
     const double own = series.measure != nullptr ? weight_of(series) : real(signatures_of(series).size());
-    tracks += own;
+    all_time_series += own;
     if (!upgrades_in(series).empty()) upgraded += own;
   }
   const auto each = [](double count) { return false_alarm_rate / std::max(count, 1.0); };
   // A false suspicion costs less than a false alarm, so suspicions have a rate of their own.
-  return {.scan = 0.4 * each(tracks),
+  return {.scan = 0.4 * each(all_time_series),
           .upgrades = 0.5 * each(upgraded),
-          .trend = 0.1 * each(tracks),
-          .unconfirmed = 2 * each(tracks)};
+          .trend = 0.1 * each(all_time_series),
+          .unconfirmed = 2 * each(all_time_series)};
 }
 
-Allowance share_for(const Series& series, const Allowance& whole) {
+AlphaBudget share_for(const Series& series, const AlphaBudget& whole) {
   const double weight = weight_of(series);
   return {weight * whole.scan, weight * whole.upgrades, weight * whole.trend, whole.unconfirmed};
 }
 
-SeriesRow row_of(const Series& series, const Allowance& allowance) {
-  const Point& last = series.points.back();
+SeriesRow row_of(const Series& series, const AlphaBudget& alpha_budget) {
+  const SeriesPoint& last = series.points.back();
   SeriesRow row{.name = name_in(series, series.points),
                 .runs = series.points.size(),
-                .first = moment_of(series.points.front()),
-                .last = moment_of(last),
+                .first = position_of(series.points.front()),
+                .last = position_of(last),
                 .ended = series.ended,
                 .has_tolerance = series.has_tolerance()};
   if (series.measure == nullptr) {
@@ -64,15 +64,15 @@ SeriesRow row_of(const Series& series, const Allowance& allowance) {
     row.workload_version = series.measure->workload_version;
     row.latest = last.value;
     row.lower_bound = last.lower_bound;
-    row.too_short = !can_show_step(row.runs, upgrades_in(series), allowance);
+    row.too_short = !can_show_step(row.runs, upgrades_in(series), alpha_budget);
   }
   return row;
 }
 
-History findings_in(const Series& series, const Allowance& allowance, double margin_percent) {
+History findings_in(const Series& series, const AlphaBudget& alpha_budget, double margin_percent) {
   History found{.margin_percent = margin_percent};
-  if (series.measure != nullptr) judge_figures(series, allowance, found);
-  for (const auto& signature : signatures_of(series)) judge_failure(series, signature, allowance, found);
+  if (series.measure != nullptr) judge_figures(series, alpha_budget, found);
+  for (const auto& signature : signatures_of(series)) judge_failure(series, signature, alpha_budget, found);
   if (series.role == Role::shared) {
     // What looks undone here may only be another machine's turn. The machines' own series tell the rest.
     std::erase_if(found.change_points, std::not_fn(&ChangePoint::stands));
@@ -93,11 +93,11 @@ bool is_part_of(const ChangePoint& own, const ChangePoint& shared) {
          shared.after.edge.started <= own.after.edge.started;
 }
 
-void add_length_note(const Allowance& allowance, History& history) {
+void add_length_note(const AlphaBudget& alpha_budget, History& history) {
   const auto too_short = history.too_short();
   if (too_short == 0) return;
   std::size_t needed = 2;
-  while (!can_show_step(needed, {}, allowance)) ++needed;
+  while (!can_show_step(needed, {}, alpha_budget)) ++needed;
   history.notes.push_back(fmt::format(
       "Too short to prove a small step: {} series. Here that takes at least {} runs, or fewer across a "
       "change of driver.",
@@ -114,12 +114,12 @@ std::string SeriesName::title() const {
   return emulated ? text + " (emulated)" : text;
 }
 
-Answer History::verdict() const {
-  if (standing() > 0 || !wrong_results.empty()) return Answer::worse;
-  if (!skipped.empty() || !gaps.empty() || series.empty()) return Answer::incomplete;
+HistoryVerdict History::verdict() const {
+  if (standing() > 0 || !wrong_results.empty()) return HistoryVerdict::worse;
+  if (!skipped.empty() || !gaps.empty() || series.empty()) return HistoryVerdict::incomplete;
   if (!cannot_tell.empty() || std::ranges::count(unconfirmed, Verdict::worse, &ChangePoint::verdict) > 0)
-    return Answer::cannot_tell;
-  return Answer::cleared;
+    return HistoryVerdict::cannot_tell;
+  return HistoryVerdict::cleared;
 }
 
 std::size_t History::standing() const {
@@ -132,17 +132,17 @@ std::size_t History::too_short() const {
       series, [](const SeriesRow& row) { return row.too_short && !row.ended && !row.has_tolerance; }));
 }
 
-History history_of(const Archive& archive, double margin_percent) {
+History history_of(const RunArchive& archive, double margin_percent) {
   const auto runs = archive.runs();
   History history{.margin_percent = margin_percent, .runs = runs.size(), .notes = archive.notes()};
   const auto all = series_in(runs, history.notes);
-  const Allowance allowance = allowance_for(all);
+  const AlphaBudget alpha_budget = alpha_budget_for(all);
   const auto append = [](auto& list, const auto& more) { list.insert(list.end(), more.begin(), more.end()); };
   std::vector<ChangePoint> shared;
   for (const Series& series : all) {
-    const Allowance own_allowance = share_for(series, allowance);
-    history.series.push_back(row_of(series, own_allowance));
-    History found = findings_in(series, own_allowance, margin_percent);
+    const AlphaBudget own_alpha_budget = share_for(series, alpha_budget);
+    history.series.push_back(row_of(series, own_alpha_budget));
+    History found = findings_in(series, own_alpha_budget, margin_percent);
     const auto is_told = [&](const ChangePoint& own) {
       return std::ranges::any_of(shared, [&](const ChangePoint& change) { return is_part_of(own, change); });
     };
@@ -164,7 +164,7 @@ History history_of(const Archive& archive, double margin_percent) {
     });
   }
   check_coverage(all, runs, history);
-  add_length_note(allowance, history);
+  add_length_note(alpha_budget, history);
   return history;
 }
 

@@ -28,7 +28,7 @@ struct SeriesName {
 };
 
 // One run of a series.
-struct Moment {
+struct RunPosition {
   std::string run;
   std::string started;
   DriverName driver;
@@ -44,8 +44,8 @@ struct SeriesRow {
   SeriesName name;
   std::optional<int> workload_version;
   std::size_t runs = 0;
-  Moment first;
-  Moment last;
+  RunPosition first;
+  RunPosition last;
   // The newest run's median, or its share of trials that failed.
   double latest = 0;
   bool lower_bound = false;
@@ -82,14 +82,14 @@ struct ChangedFact {
 // The runs on one side of a change.
 struct Plateau {
   // The one next to the change.
-  Moment edge;
+  RunPosition edge;
   std::size_t runs = 0;
   // Their median, or the share of their trials that had the signature.
   double value = 0;
   bool lower_bound = false;
 
   static void fields(auto& self, auto&& field) {
-    Moment::fields(self.edge, field);
+    RunPosition::fields(self.edge, field);
     field("runs", self.runs);
     field("value", self.value);
     field("lower_bound", self.lower_bound);
@@ -136,8 +136,8 @@ struct ChangePoint {
 
 struct Trend {
   SeriesName name;
-  Moment first;
-  Moment last;
+  RunPosition first;
+  RunPosition last;
   std::size_t runs = 0;
   // Over all of it.
   double ratio = 1;
@@ -166,7 +166,7 @@ struct FlakyCell {
   SeriesName name;
   std::string signature;
   // The newest run with the failure.
-  Moment last;
+  RunPosition last;
   std::size_t failures = 0;
   std::size_t trials = 0;
   std::size_t failed_runs = 0;
@@ -190,8 +190,8 @@ struct FlakyCell {
 };
 
 // In order of precedence.
-enum class Answer : std::uint8_t { worse, incomplete, cannot_tell, cleared };
-constexpr auto names_of(Answer /*tag*/) {
+enum class HistoryVerdict : std::uint8_t { worse, incomplete, cannot_tell, cleared };
+constexpr auto names_of(HistoryVerdict /*tag*/) {
   return std::array{"worse", "incomplete", "cannot-tell", "cleared"};
 }
 
@@ -215,7 +215,7 @@ struct History {
   std::vector<std::string> skipped;
   std::vector<std::string> notes;
 
-  [[nodiscard]] Answer verdict() const;
+  [[nodiscard]] HistoryVerdict verdict() const;
   // The changes for the worse, steps and trends alike, that have not been undone.
   [[nodiscard]] std::size_t standing() const;
   // The series that go on and cannot show a step yet, less those with a tolerance.
@@ -239,6 +239,6 @@ struct History {
   }
 };
 
-History history_of(const Archive& archive, double margin_percent);
+History history_of(const RunArchive& archive, double margin_percent);
 
 }  // namespace clrig::history

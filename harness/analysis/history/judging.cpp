@@ -10,15 +10,15 @@ namespace {
 
 // Only what had been steady, so that the name of a host that is new for each run is not blamed. A program
 // that is rebuilt for each run may well be to blame.
-std::vector<ChangedFact> facts_changed(Points before, const Point& after) {
+std::vector<ChangedFact> facts_changed(Points before, const SeriesPoint& after) {
   constexpr std::size_t steady_runs = 5;
   std::vector<ChangedFact> changed;
-  for (const auto& fact : before.back().circumstances->facts) {
-    const auto value = [&](const Point& point) {
-      const auto found = point.circumstances->facts.find(fact.first);
-      return found == point.circumstances->facts.end() ? std::string() : found->second;
+  for (const auto& fact : before.back().environment->facts) {
+    const auto value = [&](const SeriesPoint& point) {
+      const auto found = point.environment->facts.find(fact.first);
+      return found == point.environment->facts.end() ? std::string() : found->second;
     };
-    if (!after.circumstances->facts.contains(fact.first)) continue;
+    if (!after.environment->facts.contains(fact.first)) continue;
     const Points recent = before.last(fact.first == program_fact ? 1 : std::min(before.size(), steady_runs));
     if (value(after) != fact.second && std::ranges::count(recent, fact.second, value) == std::ssize(recent))
       changed.push_back({fact.first, fact.second, value(after)});
@@ -42,57 +42,57 @@ SeriesName name_in(const Series& series, Points points) {
           series.subject->model,
           series.machine,
           series.measure != nullptr ? series.measure->metric : failure_rate_metric,
-          std::ranges::any_of(points, &Point::emulated)};
+          std::ranges::any_of(points, &SeriesPoint::emulated)};
 }
 
-Moment moment_of(const Point& point) {
-  return {point.run->path, point.run->started, {point.circumstances->driver, point.circumstances->version}};
+RunPosition position_of(const SeriesPoint& point) {
+  return {point.run->path, point.run->started, {point.environment->driver, point.environment->version}};
 }
 
 Places upgrades_in(const Series& series) {
   Places places;
   for (std::size_t i = 1; i < series.points.size(); ++i) {
     const auto differs = [&](std::size_t other) {
-      return !series.points[i].circumstances->same_driver(*series.points[other].circumstances);
+      return !series.points[i].environment->same_driver(*series.points[other].environment);
     };
     if (differs(i - 1) && differs(series.points[i].previous)) places.push_back(i);
   }
   return places;
 }
 
-ChangePoint change_in(const Series& series, Window window) {
+ChangePoint change_in(const Series& series, RunWindow window) {
   const Points before = part_of(series, window.first, window.cut);
   const Points after = part_of(series, window.cut, window.end);
-  const Point& previous = series.points[after.front().previous];
-  const Circumstances& was = *previous.circumstances;
-  const Circumstances& is = *after.front().circumstances;
+  const SeriesPoint& previous = series.points[after.front().previous];
+  const RunEnvironment& was = *previous.environment;
+  const RunEnvironment& is = *after.front().environment;
   // A driver that fails to list its devices tells no version.
   const bool versions_known = !was.version.empty() && !is.version.empty();
   return {.name = name_in(series, part_of(series, window.first, window.end)),
-          .before = {moment_of(&previous == &after.front() ? before.back() : previous), before.size()},
-          .after = {moment_of(after.front()), after.size()},
+          .before = {position_of(&previous == &after.front() ? before.back() : previous), before.size()},
+          .after = {position_of(after.front()), after.size()},
           .driver_changed = was.driver != is.driver || (versions_known && was.version != is.version),
           .also_changed = facts_changed(before, after.front())};
 }
 
-bool machines_agree(const Series& series, const Track& track, Window window) {
+bool machines_agree(const Series& series, const TimeSeries& time_series, RunWindow window) {
   if (series.role != Role::shared) return true;
   // Under a half, so that one of two machines is not enough.
   constexpr double most_dissent = 0.4;
-  const auto centre = [&](const Values& values) {
-    return track.trials.empty() ? median(values)
-                                : std::reduce(values.begin(), values.end()) / real(values.size());
+  const auto centre = [&](const SeriesValues& values) {
+    return time_series.trials.empty() ? median(values)
+                                      : std::reduce(values.begin(), values.end()) / real(values.size());
   };
-  std::map<std::string_view, Values> before;
-  std::map<std::string_view, Values> after;
+  std::map<std::string_view, SeriesValues> before;
+  std::map<std::string_view, SeriesValues> after;
   for (std::size_t i = window.first; i < window.end; ++i) {
-    const Point& point = series.points[i];
-    (i < window.cut ? before : after)[point.machine].push_back(track.values[i]);
+    const SeriesPoint& point = series.points[i];
+    (i < window.cut ? before : after)[point.machine].push_back(time_series.values[i]);
     if (point.previous < window.first && series.points[point.previous].machine == point.machine)
-      before.try_emplace(point.machine, 1, track.values[point.previous]);
+      before.try_emplace(point.machine, 1, time_series.values[point.previous]);
   }
-  const double shift = centre(slice(track.values, window.cut, window.end)) -
-                       centre(slice(track.values, window.first, window.cut));
+  const double shift = centre(slice(time_series.values, window.cut, window.end)) -
+                       centre(slice(time_series.values, window.first, window.cut));
   std::size_t dissent = 0;
   for (const auto& [machine, values] : after) {
     if (before.contains(machine) && (centre(values) - centre(before[machine])) * shift < shift * shift / 3)
@@ -101,16 +101,17 @@ bool machines_agree(const Series& series, const Track& track, Window window) {
   return share(dissent, window.end - window.cut) < most_dissent;
 }
 
-Fate fate_of(const Series& series, std::size_t cut, std::optional<std::size_t> back) {
+RegressionStatus regression_status_of(const Series& series, std::size_t cut,
+                                      std::optional<std::size_t> back) {
   if (back) {
     // A machine's successor undoes nothing.
     const Points since = part_of(series, *back, series.points.size());
     if (series.role == Role::shared ||
-        std::ranges::count(since, series.points[cut].machine, &Point::machine) > 0)
-      return Fate::undone;
-    if (since.size() >= runs_to_end) return Fate::ended;
+        std::ranges::count(since, series.points[cut].machine, &SeriesPoint::machine) > 0)
+      return RegressionStatus::undone;
+    if (since.size() >= runs_to_end) return RegressionStatus::ended;
   }
-  return series.ended ? Fate::ended : Fate::stands;
+  return series.ended ? RegressionStatus::ended : RegressionStatus::stands;
 }
 
 }  // namespace clrig::history

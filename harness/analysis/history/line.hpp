@@ -8,18 +8,18 @@ namespace clrig::history {
 // With fewer runs than this, a machine's own speed cannot be told from noise.
 constexpr std::size_t runs_to_know_machine = 4;
 
-struct Entry {
+struct LineEntry {
   // The run's place in the history.
   std::size_t place;
   const RunSummary* run;
-  const Sample* sample;
+  const CellSample* sample;
   // The sample's, or the same with the name that its device has had since.
-  const Subject* subject;
-  // As in a Point.
+  const SeriesSubject* subject;
+  // As in a SeriesPoint.
   std::string_view machine;
 };
 // Oldest first.
-using Line = std::vector<Entry>;
+using Line = std::vector<LineEntry>;
 
 Line merged(const Line& one, const Line& other);
 // How many of `line` lie in the time that `span` covers.
@@ -30,7 +30,7 @@ void name_machines(Line& line);
 std::map<std::string_view, Line> by_machine(const Line& line);
 
 // A driver's name and version.
-using Release = std::pair<std::string_view, std::string_view>;
-Release release_of(const Circumstances& circumstances);
+using DriverRelease = std::pair<std::string_view, std::string_view>;
+DriverRelease release_of(const RunEnvironment& environment);
 
 }  // namespace clrig::history

@@ -8,24 +8,24 @@
 namespace clrig::history {
 namespace {
 
-const Figure* figure_in(const Entry& entry, const Measures& measures) {
+const Figure* figure_in(const LineEntry& entry, const Measures& measures) {
   const auto found = std::ranges::find_first_of(entry.sample->figures, measures, {}, &Figure::measure);
   return found == entry.sample->figures.end() ? nullptr : &*found;
 }
 
-using Levels = std::map<const Sample*, double>;
+using Levels = std::map<const CellSample*, double>;
 
 // Against the runs nearest in time and under the same version of the driver, so that neither a step in the
 // history nor a driver's speed is taken for the machine's. Absent if the versions are too seldom the same.
 std::optional<double> offset_from(const Line& others, const Line& machine, const Levels& levels) {
   std::size_t neighbours = 0;
   std::vector<double> differences;
-  for (const Entry& entry : machine) {
-    const auto next = std::ranges::lower_bound(others, entry.place, {}, &Entry::place);
+  for (const LineEntry& entry : machine) {
+    const auto next = std::ranges::lower_bound(others, entry.place, {}, &LineEntry::place);
     if (next == others.end() || (next == others.begin() && next->place != entry.place)) continue;
     for (auto near = next == others.begin() ? next : next - 1; near <= next; ++near) {
       ++neighbours;
-      if (release_of(*near->sample->circumstances) == release_of(*entry.sample->circumstances))
+      if (release_of(*near->sample->environment) == release_of(*entry.sample->environment))
         differences.push_back(levels.at(entry.sample) - levels.at(near->sample));
     }
   }
@@ -37,7 +37,7 @@ std::optional<double> offset_from(const Line& others, const Line& machine, const
 // is not: that is a change.
 Levels levels_of(const Line& line, const Measures& measures) {
   Levels levels;
-  for (const Entry& entry : line) levels[entry.sample] = std::log(figure_in(entry, measures)->median);
+  for (const LineEntry& entry : line) levels[entry.sample] = std::log(figure_in(entry, measures)->median);
   std::vector<Line> machines;
   for (auto& machine : by_machine(line)) machines.push_back(std::move(machine.second));
   std::ranges::stable_sort(machines, std::greater{}, &Line::size);
@@ -46,43 +46,44 @@ Levels levels_of(const Line& line, const Measures& measures) {
     const bool takes_turns = machine.size() >= runs_to_know_machine && count_during(machine, levelled) > 1;
     const std::optional<double> offset = takes_turns ? offset_from(levelled, machine, levels) : 0;
     if (!offset) {
-      for (const Entry& entry : machine) levels.erase(entry.sample);
+      for (const LineEntry& entry : machine) levels.erase(entry.sample);
       continue;
     }
-    for (const Entry& entry : machine) levels[entry.sample] -= *offset;
+    for (const LineEntry& entry : machine) levels[entry.sample] -= *offset;
     levelled = merged(levelled, machine);
   }
   return levels;
 }
 
-void link_to_previous(std::vector<Point>& points) {
+void link_to_previous(std::vector<SeriesPoint>& points) {
   // By hosts' own names, and by the hardware that stands for some of them.
   std::map<std::string_view, std::size_t> last;
   std::map<std::string_view, std::size_t> latest;
   for (std::size_t i = 0; i < points.size(); ++i)
-    last[points[i].circumstances->machine] = last[points[i].machine] = i;
+    last[points[i].environment->machine] = last[points[i].machine] = i;
   for (std::size_t i = 0; i < points.size(); ++i) {
-    Point& point = points[i];
+    SeriesPoint& point = points[i];
     point.previous = i;
-    if (const auto own = latest.find(point.circumstances->machine); own != latest.end()) {
+    if (const auto own = latest.find(point.environment->machine); own != latest.end()) {
       point.previous = own->second;
     } else if (const auto alike = latest.find(point.machine); alike != latest.end()) {
-      if (last[points[alike->second].circumstances->machine] < i) point.previous = alike->second;
+      if (last[points[alike->second].environment->machine] < i) point.previous = alike->second;
     } else if (i > 0 && last[points[i - 1].machine] < i) {
       point.previous = i - 1;
     }
-    latest[point.circumstances->machine] = latest[point.machine] = i;
+    latest[point.environment->machine] = latest[point.machine] = i;
   }
 }
 
 // A run is one point, however many devices of the model it used.
-std::vector<Point> points_of(const Line& line, auto fill) {
-  std::vector<Point> points;
+std::vector<SeriesPoint> points_of(const Line& line, auto fill) {
+  std::vector<SeriesPoint> points;
   for (auto first = line.begin(); first != line.end();) {
-    const Line run(first, std::ranges::upper_bound(first, line.end(), first->place, {}, &Entry::place));
-    Point& point = points.emplace_back(
-        Point{first->run, run.back().sample->circumstances, run.back().machine, first->place});
-    point.emulated = std::ranges::any_of(run, &Sample::emulated, [](const Entry& one) { return one.sample; });
+    const Line run(first, std::ranges::upper_bound(first, line.end(), first->place, {}, &LineEntry::place));
+    SeriesPoint& point = points.emplace_back(
+        SeriesPoint{first->run, run.back().sample->environment, run.back().machine, first->place});
+    point.emulated =
+        std::ranges::any_of(run, &CellSample::emulated, [](const LineEntry& one) { return one.sample; });
     fill(point, run);
     first += std::ssize(run);
   }
@@ -92,14 +93,14 @@ std::vector<Point> points_of(const Line& line, auto fill) {
 
 }  // namespace
 
-std::vector<Point> figures_of(Line line, const Measures& measures) {
-  std::erase_if(line, [&](const Entry& entry) { return figure_in(entry, measures) == nullptr; });
+std::vector<SeriesPoint> figures_of(Line line, const Measures& measures) {
+  std::erase_if(line, [&](const LineEntry& entry) { return figure_in(entry, measures) == nullptr; });
   const Levels levels = levels_of(line, measures);
-  std::erase_if(line, [&](const Entry& entry) { return !levels.contains(entry.sample); });
-  return points_of(line, [&](Point& point, const Line& run) {
+  std::erase_if(line, [&](const LineEntry& entry) { return !levels.contains(entry.sample); });
+  return points_of(line, [&](SeriesPoint& point, const Line& run) {
     std::vector<double> values;
     std::vector<double> logs;
-    for (const Entry& entry : run) {
+    for (const LineEntry& entry : run) {
       const Figure& figure = *figure_in(entry, measures);
       values.push_back(figure.median);
       logs.push_back(levels.at(entry.sample));
@@ -110,9 +111,9 @@ std::vector<Point> figures_of(Line line, const Measures& measures) {
   });
 }
 
-std::vector<Point> outcomes_of(const Line& line) {
-  return points_of(line, [](Point& point, const Line& run) {
-    for (const Entry& entry : run) {
+std::vector<SeriesPoint> outcomes_of(const Line& line) {
+  return points_of(line, [](SeriesPoint& point, const Line& run) {
+    for (const LineEntry& entry : run) {
       const Outcomes& outcomes = entry.sample->outcomes;
       point.outcomes.passes += outcomes.passes;
       point.outcomes.trials += outcomes.trials;

@@ -7,9 +7,9 @@
 namespace clrig::history {
 
 // Measures whose figures compare.
-using Measures = std::vector<const Measure*>;
+using Measures = std::vector<const MeasuredQuantity*>;
 
-std::vector<Point> figures_of(Line line, const Measures& measures);
-std::vector<Point> outcomes_of(const Line& line);
+std::vector<SeriesPoint> figures_of(Line line, const Measures& measures);
+std::vector<SeriesPoint> outcomes_of(const Line& line);
 
 }  // namespace clrig::history

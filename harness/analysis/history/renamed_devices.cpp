@@ -2,22 +2,23 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 namespace clrig::history {
 namespace {
 
-std::string_view fact_in(const Circumstances& circumstances, const char* name) {
-  const auto found = circumstances.facts.find(name);
-  return found == circumstances.facts.end() ? std::string_view() : found->second;
+std::string_view fact_in(const RunEnvironment& environment, const char* name) {
+  const auto found = environment.facts.find(name);
+  return found == environment.facts.end() ? std::string_view() : found->second;
 }
 
-bool has_uuid(const Circumstances& circumstances) {
-  return fact_in(circumstances, "device").starts_with("GPU-");
+bool has_uuid(const RunEnvironment& environment) {
+  return fact_in(environment, "device").starts_with("GPU-");
 }
 
 // Any other id than a UUID is a place in a host. The same software gives a card the same name, so a new name
 // there is a new card unless the software changed too.
-bool is_same_device(const Circumstances& earlier, const Circumstances& later) {
+bool is_same_device(const RunEnvironment& earlier, const RunEnvironment& later) {
   if (has_uuid(earlier)) return true;
   return fact_in(earlier, "cpu") == fact_in(later, "cpu") &&
          (!earlier.same_driver(later) || fact_in(earlier, "kernel") != fact_in(later, "kernel"));
@@ -26,22 +27,22 @@ bool is_same_device(const Circumstances& earlier, const Circumstances& later) {
 // The entries of one case on one device, from the newest back.
 class DeviceNames {
  public:
-  const Subject* subject_for(const Entry& entry) {
+  const SeriesSubject* subject_for(const LineEntry& entry) {
     if (!this_run_.empty() && this_run_.back().place != entry.place) next_run_ = std::exchange(this_run_, {});
     const auto [known, is_new] = subjects_.try_emplace(entry.subject, entry.subject);
     if (is_new && !next_run_.empty()) {
-      const Circumstances& own = *entry.sample->circumstances;
+      const RunEnvironment& own = *entry.sample->environment;
       const auto same = std::ranges::find(
-          next_run_, own.driver, [](const Entry& later) { return later.sample->circumstances->driver; });
-      const Entry& next = same != next_run_.end() ? *same : next_run_.back();
-      if (is_same_device(own, *next.sample->circumstances)) known->second = subjects_.at(next.subject);
+          next_run_, own.driver, [](const LineEntry& later) { return later.sample->environment->driver; });
+      const LineEntry& next = same != next_run_.end() ? *same : next_run_.back();
+      if (is_same_device(own, *next.sample->environment)) known->second = subjects_.at(next.subject);
     }
     this_run_.push_back(entry);
     return known->second;
   }
 
  private:
-  std::map<const Subject*, const Subject*> subjects_;
+  std::map<const SeriesSubject*, const SeriesSubject*> subjects_;
   Line this_run_;
   Line next_run_;
 };
@@ -51,12 +52,12 @@ class DeviceNames {
 Line entries_in(const std::vector<const RunSummary*>& runs) {
   Line entries;
   for (std::size_t place = 0; place < runs.size(); ++place) {
-    for (const Sample& sample : runs[place]->samples)
+    for (const CellSample& sample : runs[place]->samples)
       entries.push_back({place, runs[place], &sample, sample.subject});
   }
   std::map<std::tuple<std::string_view, const std::string&, const Axes&>, DeviceNames> devices;
-  for (Entry& entry : std::views::reverse(entries)) {
-    const Circumstances& where = *entry.sample->circumstances;
+  for (LineEntry& entry : std::views::reverse(entries)) {
+    const RunEnvironment& where = *entry.sample->environment;
     // A CI runner may have a new name for each run.
     const std::string_view device = has_uuid(where) ? fact_in(where, "device") : where.machine;
     entry.subject = devices[{device, entry.subject->scenario, entry.subject->axes}].subject_for(entry);

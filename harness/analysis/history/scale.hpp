@@ -7,7 +7,7 @@
 namespace clrig::history {
 
 struct Scale {
-  const Measure* measure = nullptr;
+  const MeasuredQuantity* measure = nullptr;
   // The user's, as a fraction.
   double margin = 0;
 

@@ -20,16 +20,16 @@ struct Piece {
 };
 
 // Some of a piece's values, as they would be at the place `at` without its slope.
-Values carried(const Values& values, Piece piece, double at) {
-  Values moved = slice(values, piece.first, piece.end);
+SeriesValues carried(const SeriesValues& values, Piece piece, double at) {
+  SeriesValues moved = slice(values, piece.first, piece.end);
   for (std::size_t i = 0; i < moved.size(); ++i) moved[i] += piece.slope * (at - real(piece.first + i));
   return moved;
 }
 
 // The median slope between runs that are at least a third of the piece apart (after Theil).
-double slope_of(const Values& values, Piece piece) {
+double slope_of(const SeriesValues& values, Piece piece) {
   const std::size_t runs = piece.end - piece.first;
-  Values slopes;
+  SeriesValues slopes;
   for (const std::size_t gap : {runs / 3, runs / 2, 2 * runs / 3}) {
     for (std::size_t i = piece.first; i + gap < piece.end; ++i)
       slopes.push_back((values[i + gap] - values[i]) / real(gap));
@@ -38,7 +38,7 @@ double slope_of(const Values& values, Piece piece) {
 }
 
 // Two-sided, from the Mann-Kendall test. Ties and the normal approximation both err toward no trend.
-double p_of_no_trend(const Values& values, Piece piece) {
+double p_of_no_trend(const SeriesValues& values, Piece piece) {
   std::int64_t lead = 0;
   for (std::size_t i = piece.first; i < piece.end; ++i) {
     for (std::size_t j = i + 1; j < piece.end; ++j)
@@ -67,15 +67,15 @@ bool outgrows(Piece piece, Scatter scatter, double most_p) {
 }
 
 // Whether the values still jump at a cut once the slope is taken out.
-bool jumps_at(const Values& values, std::size_t cut, Piece piece, double noise) {
+bool jumps_at(const SeriesValues& values, std::size_t cut, Piece piece, double noise) {
   constexpr std::size_t near = 5;
-  const Window window = within(around(cut, near, near), piece.first, piece.end);
+  const RunWindow window = within(around(cut, near, near), piece.first, piece.end);
   const double before = median(carried(values, {window.first, cut, piece.slope}, 0));
   const double after = median(carried(values, {cut, window.end, piece.slope}, 0));
   return std::abs(after - before) > 4 * noise;
 }
 
-bool is_sloped(const Values& values, Piece piece, Scatter scatter, double most_p) {
+bool is_sloped(const SeriesValues& values, Piece piece, Scatter scatter, double most_p) {
   // The values chose where the piece begins and ends, among about this many ways.
   const double runs = real(values.size());
   const double choices = (piece.first > 0 ? runs : 1) * (piece.end < values.size() ? runs : 1);
@@ -83,8 +83,8 @@ bool is_sloped(const Values& values, Piece piece, Scatter scatter, double most_p
 }
 
 // On the scale of a log-likelihood, but by absolute distances, so that outliers weigh little.
-double misfit_of(const Values& values, Piece piece, double noise) {
-  const Values level = carried(values, piece, 0);
+double misfit_of(const SeriesValues& values, Piece piece, double noise) {
+  const SeriesValues level = carried(values, piece, 0);
   const double middle = median(level);
   double sum = 0;
   for (const double value : level) sum += std::abs(value - middle);
@@ -93,9 +93,9 @@ double misfit_of(const Values& values, Piece piece, double noise) {
 
 // A drift shows as a staircase of cuts. This finds the account of the values that fits best for its number of
 // parameters (Schwarz's criterion), in which a line with a significant slope may stand for any of the stairs.
-std::vector<Piece> pieces_of(const Track& track, Places ends, double most_p, Scatter scatter) {
+std::vector<Piece> pieces_of(const TimeSeries& time_series, Places ends, double most_p, Scatter scatter) {
   constexpr std::size_t runs_for_slope = 10;
-  const Values& values = track.values;
+  const SeriesValues& values = time_series.values;
   const double noise = noise_of(values);
   const double parameter = std::log(real(values.size())) / 2;
   ends.insert(ends.begin(), 0);
@@ -109,7 +109,7 @@ std::vector<Piece> pieces_of(const Track& track, Places ends, double most_p, Sca
     best[to].cost = HUGE_VAL;
     const auto consider = [&](std::size_t from, Piece piece) {
       // A level, a slope, and a place unless the driver gave it.
-      const bool given = from == 0 || std::ranges::binary_search(track.upgrades, piece.first);
+      const bool given = from == 0 || std::ranges::binary_search(time_series.upgrades, piece.first);
       const int parameters = 1 + (piece.slope != 0 ? 1 : 0) + (given ? 0 : 2);
       const double cost = best[from].cost + misfit_of(values, piece, noise) + (parameters * parameter);
       if (cost >= best[to].cost) return;
@@ -129,10 +129,10 @@ std::vector<Piece> pieces_of(const Track& track, Places ends, double most_p, Sca
   return best.back().pieces;
 }
 
-Move step_between(const Values& values, Piece before, Piece after) {
+Move step_between(const SeriesValues& values, Piece before, Piece after) {
   // Beside a slope, distant runs are on another level.
   const auto reach = [](Piece piece) { return piece.slope == 0 ? widest : 12; };
-  const Window window = within(around(after.first, reach(before), reach(after)), before.first, after.end);
+  const RunWindow window = within(around(after.first, reach(before), reach(after)), before.first, after.end);
   const double at = real(window.cut) - 0.5;
   const Shift shift = shift_of_logs(carried(values, {window.first, window.cut, before.slope}, at),
                                     carried(values, {window.cut, window.end, after.slope}, at));
@@ -144,13 +144,13 @@ Move step_between(const Values& values, Piece before, Piece after) {
   return {window, bend, shift.ratio, shift.interval};
 }
 
-Scatter scatter_of(const Values& values, const std::vector<Piece>& pieces) {
+Scatter scatter_of(const SeriesValues& values, const std::vector<Piece>& pieces) {
   constexpr double median_size_of_normal = 0.6745;
   constexpr double most_correlation = 0.95;
-  Values residuals;
-  Values sizes;
+  SeriesValues residuals;
+  SeriesValues sizes;
   for (const Piece& piece : pieces) {
-    const Values level = carried(values, piece, 0);
+    const SeriesValues level = carried(values, piece, 0);
     const double middle = median(level);
     for (const double value : level) sizes.push_back(std::abs(residuals.emplace_back(value - middle)));
   }
@@ -169,12 +169,12 @@ Scatter scatter_of(const Values& values, const std::vector<Piece>& pieces) {
 }
 
 // The cut between flat pieces that wandering noise explains best, if it explains any.
-std::optional<std::size_t> weakest_cut(const Track& track, const std::vector<Piece>& pieces, Scatter scatter,
-                                       const Allowance& allowance) {
+std::optional<std::size_t> weakest_cut(const TimeSeries& time_series, const std::vector<Piece>& pieces,
+                                       Scatter scatter, const AlphaBudget& alpha_budget) {
   const auto variance = [&](Piece piece) {
     return std::min(1.0, scatter.inflation / real(piece.end - piece.first));
   };
-  const auto level = [&](Piece piece) { return median(slice(track.values, piece.first, piece.end)); };
+  const auto level = [&](Piece piece) { return median(slice(time_series.values, piece.first, piece.end)); };
   std::optional<std::size_t> weakest;
   double worst = 1;
   for (std::size_t i = 1; i < pieces.size(); ++i) {
@@ -183,9 +183,9 @@ std::optional<std::size_t> weakest_cut(const Track& track, const std::vector<Pie
     if (before.slope != 0 || after.slope != 0) continue;
     const boost::math::normal chance(0, scatter.spread * std::sqrt(variance(before) + variance(after)));
     const double p = 2 * cdf(chance, -std::abs(level(after) - level(before)));
-    const double most_p = std::ranges::binary_search(track.upgrades, after.first)
-                              ? allowance.upgrades / real(track.upgrades.size())
-                              : allowance.scan / real(track.values.size());
+    const double most_p = std::ranges::binary_search(time_series.upgrades, after.first)
+                              ? alpha_budget.upgrades / real(time_series.upgrades.size())
+                              : alpha_budget.scan / real(time_series.values.size());
     if (p / most_p <= worst) continue;
     worst = p / most_p;
     weakest = after.first;
@@ -193,7 +193,7 @@ std::optional<std::size_t> weakest_cut(const Track& track, const std::vector<Pie
   return weakest;
 }
 
-struct Fit {
+struct SegmentFit {
   std::vector<Piece> pieces;
   // Whether any step or slope was put down to noise that wanders.
   bool wanders = false;
@@ -201,24 +201,24 @@ struct Fit {
 
 // The rank tests take runs to be independent. Where what they leave unexplained shows otherwise, their cuts
 // and slopes must also stand out from noise with that much memory.
-Fit fit_of(const Track& track, const Allowance& allowance) {
-  Places cuts = find_cuts(track, allowance);
-  Fit fit{pieces_of(track, cuts, allowance.trend, {})};
+SegmentFit fit_of(const TimeSeries& time_series, const AlphaBudget& alpha_budget) {
+  Places cuts = find_cuts(time_series, alpha_budget);
+  SegmentFit fit{pieces_of(time_series, cuts, alpha_budget.trend, {})};
   const auto slopes = [](const std::vector<Piece>& pieces) {
     return std::ranges::count_if(pieces, [](const Piece& piece) { return piece.slope != 0; });
   };
   while (true) {
-    const Scatter scatter = scatter_of(track.values, fit.pieces);
+    const Scatter scatter = scatter_of(time_series.values, fit.pieces);
     if (scatter.inflation == 1) return fit;
-    const auto weakest = weakest_cut(track, fit.pieces, scatter, allowance);
+    const auto weakest = weakest_cut(time_series, fit.pieces, scatter, alpha_budget);
     if (weakest) std::erase(cuts, *weakest);
-    auto pieces = pieces_of(track, cuts, allowance.trend, scatter);
+    auto pieces = pieces_of(time_series, cuts, alpha_budget.trend, scatter);
     if (!weakest && slopes(pieces) >= slopes(fit.pieces)) return fit;
     fit = {std::move(pieces), true};
   }
 }
 
-std::vector<Move> moves_of(const Values& values, const std::vector<Piece>& pieces) {
+std::vector<Move> moves_of(const SeriesValues& values, const std::vector<Piece>& pieces) {
   std::vector<Move> moves;
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     const auto [first, end, slope] = pieces[i];
@@ -259,7 +259,7 @@ void append(std::vector<Move>& moves, const Move& next, const Scale& scale) {
           .baseline = last.baseline};
 }
 
-Stretch last_stretch(const Values& values, const std::vector<Piece>& pieces) {
+Stretch last_stretch(const SeriesValues& values, const std::vector<Piece>& pieces) {
   // With fewer, a step or a drift itself looks like noise that wanders.
   constexpr std::size_t runs_to_show_wandering = 30;
   const Piece last = pieces.back();
@@ -284,18 +284,19 @@ bool is_enormous(const Move& step, const Shift& shift, const Scale& scale) {
 
 }  // namespace
 
-Course course_of(const Track& track, const Allowance& allowance, const Scale& scale) {
-  const Fit fit = fit_of(track, allowance);
-  Course course{.wanders = fit.wanders};
-  for (const Move& move : moves_of(track.values, fit.pieces)) append(course.moves, move, scale);
+Segmentation segmentation_of(const TimeSeries& time_series, const AlphaBudget& alpha_budget,
+                             const Scale& scale) {
+  const SegmentFit fit = fit_of(time_series, alpha_budget);
+  Segmentation segmentation{.wanders = fit.wanders};
+  for (const Move& move : moves_of(time_series.values, fit.pieces)) append(segmentation.moves, move, scale);
 
-  const Stretch stretch = last_stretch(track.values, fit.pieces);
+  const Stretch stretch = last_stretch(time_series.values, fit.pieces);
   const Piece last = fit.pieces.back();
   std::multimap<std::size_t, Move> enormous;
   for (const Verdict verdict : {Verdict::better, Verdict::worse}) {
-    const auto split = find_unconfirmed(stretch, scale, verdict, allowance.unconfirmed);
+    const auto split = find_unconfirmed(stretch, scale, verdict, alpha_budget.unconfirmed);
     if (!split) continue;
-    const Values before = slice(stretch.values, split->first, split->before_end);
+    const SeriesValues before = slice(stretch.values, split->first, split->before_end);
     const Shift shift = shift_of_logs(before, slice(stretch.values, split->cut, stretch.values.size()));
     const Move step{.window = {last.first + split->first, last.first + split->cut, last.end},
                     .ratio = shift.ratio,
@@ -305,11 +306,11 @@ Course course_of(const Track& track, const Allowance& allowance, const Scale& sc
     if (is_enormous(step, shift, scale)) {
       enormous.emplace(step.window.cut, step);
     } else if (scale.verdict_on(step.ratio, step.baseline) == verdict) {
-      course.unconfirmed.push_back(step);
+      segmentation.unconfirmed.push_back(step);
     }
   }
-  for (const auto& step : enormous) course.moves.push_back(step.second);
-  return course;
+  for (const auto& step : enormous) segmentation.moves.push_back(step.second);
+  return segmentation;
 }
 
 }  // namespace clrig::history

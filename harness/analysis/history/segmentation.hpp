@@ -13,7 +13,7 @@ inline constexpr double enormous_factor = 1.5;
 
 struct Move {
   // A trend goes from run `first` to the one before `end`, and has no cut.
-  Window window;
+  RunWindow window;
   bool trend = false;
   double ratio = 1;
   std::optional<Interval> interval;
@@ -23,7 +23,7 @@ struct Move {
   std::size_t between = 0;
 };
 
-struct Course {
+struct Segmentation {
   // In order. Those within the margin are among them, since they add up.
   std::vector<Move> moves;
   // Large changes that the runs are too few to prove: at most one in each direction.
@@ -33,6 +33,7 @@ struct Course {
 };
 
 // For figures.
-Course course_of(const Track& track, const Allowance& allowance, const Scale& scale);
+Segmentation segmentation_of(const TimeSeries& time_series, const AlphaBudget& alpha_budget,
+                             const Scale& scale);
 
 }  // namespace clrig::history

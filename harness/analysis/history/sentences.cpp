@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "harness/util/words.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::history {
 

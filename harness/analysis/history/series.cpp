@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <span>
 
+#include "harness/analysis/history/driver_lineage.hpp"
 #include "harness/analysis/history/points.hpp"
 #include "harness/analysis/history/renamed_devices.hpp"
-#include "harness/analysis/history/driver_lineage.hpp"
-#include "harness/util/words.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::history {
 namespace {
@@ -21,31 +21,31 @@ constexpr std::size_t runs_to_stand_alone = 30;
 std::map<std::string, Elsewhere> seen_elsewhere(const Line& line, const Line& whole) {
   const auto own = by_machine(line);
   std::map<std::string, Elsewhere> seen;
-  for (const Entry& entry : whole) {
+  for (const LineEntry& entry : whole) {
     for (const auto& signature : entry.sample->outcomes.signatures)
       seen.try_emplace(signature.first, Elsewhere{.had_it_first = !own.contains(entry.machine)});
   }
   for (auto& [signature, elsewhere] : seen) {
-    std::map<std::string_view, bool> in_spell;
-    for (const Entry& entry : whole) {
+    std::map<std::string_view, bool> in_period;
+    for (const LineEntry& entry : whole) {
       if (own.contains(entry.machine)) continue;
       const Outcomes& outcomes = entry.sample->outcomes;
       const bool total = outcomes.passes == 0 && outcomes.signatures.contains(signature);
-      if (total && !in_spell[entry.machine]) ++elsewhere.spells;
+      if (total && !in_period[entry.machine]) ++elsewhere.periods;
       if (!total) ++elsewhere.other_runs;
-      in_spell[entry.machine] = total;
+      in_period[entry.machine] = total;
     }
-    elsewhere.machines = in_spell.size();
+    elsewhere.machines = in_period.size();
   }
   return seen;
 }
 
 // Whether one machine was in all the runs, so that the others add none.
-bool is_one_machine(const std::vector<Point>& points) {
-  return std::ranges::count(points, points.front().machine, &Point::machine) == std::ssize(points);
+bool is_one_machine(const std::vector<SeriesPoint>& points) {
+  return std::ranges::count(points, points.front().machine, &SeriesPoint::machine) == std::ssize(points);
 }
 
-bool differ_only_in_images(Measure one, const Measure& other) {
+bool differ_only_in_images(MeasuredQuantity one, const MeasuredQuantity& other) {
   one.images_digest = other.images_digest;
   return one == other;
 }
@@ -54,9 +54,9 @@ bool differ_only_in_images(Measure one, const Measure& other) {
 std::vector<Measures> measures_in(const Line& line, std::vector<std::string>& notes) {
   const std::string work = work_in(line.front().subject->axes);
   std::vector<Measures> all;
-  for (const Entry& entry : line) {
+  for (const LineEntry& entry : line) {
     for (const Figure& figure : entry.sample->figures) {
-      const Measure& measure = *figure.measure;
+      const MeasuredQuantity& measure = *figure.measure;
       const auto has_it = [&](const Measures& some) { return std::ranges::count(some, &measure) > 0; };
       if (std::ranges::any_of(all, has_it)) continue;
       const auto last = std::ranges::find(all.rbegin(), all.rend(), measure.metric,
@@ -82,16 +82,16 @@ std::vector<Measures> measures_in(const Line& line, std::vector<std::string>& no
 
 void add_series(const Line& line, const Line& whole, Role role, std::vector<Series>& series,
                 std::vector<std::string>& notes) {
-  const Subject* subject = line.front().subject;
+  const SeriesSubject* subject = line.front().subject;
   std::optional<std::string> machine;
   if (line.size() < whole.size() && by_machine(line).size() == 1) machine = line.front().machine;
-  const auto add = [&](const Measure* measure, std::vector<Point> points) {
+  const auto add = [&](const MeasuredQuantity* measure, std::vector<SeriesPoint> points) {
     if (role == Role::shared && is_one_machine(points)) return;
     series.push_back({subject, measure, machine, std::move(points), role});
     if (measure == nullptr) series.back().elsewhere = seen_elsewhere(line, whole);
   };
   for (const Measures& measures : measures_in(line, notes)) add(measures.back(), figures_of(line, measures));
-  const auto passed = [](const Entry& entry) { return entry.sample->outcomes.signatures.empty(); };
+  const auto passed = [](const LineEntry& entry) { return entry.sample->outcomes.signatures.empty(); };
   if (subject->scenario != outside_scenario || !std::ranges::all_of(line, passed))
     add(nullptr, outcomes_of(line));
 }
@@ -126,27 +126,27 @@ bool has_ended(const Series& series, const std::vector<const RunSummary*>& runs)
   if (series.points.back().place + absence >= runs.size()) return false;
   return std::ranges::none_of(std::span(runs).last(absence), [&](const RunSummary* run) {
     return std::ranges::any_of(run->samples,
-                               [&](const Sample& sample) { return belongs_in(series, sample); });
+                               [&](const CellSample& sample) { return belongs_in(series, sample); });
   });
 }
 
 }  // namespace
 
-bool belongs_in(const Series& series, const Sample& sample) {
-  const Circumstances& where = *sample.circumstances;
+bool belongs_in(const Series& series, const CellSample& sample) {
+  const RunEnvironment& where = *sample.environment;
   const auto supersedes = [&](const Figure& figure) {
     return series.measure != nullptr && figure.measure != series.measure &&
            figure.measure->metric == series.measure->metric;
   };
-  return sample.subject == series.subject && where.driver == series.points.back().circumstances->driver &&
+  return sample.subject == series.subject && where.driver == series.points.back().environment->driver &&
          (!series.machine || series.machine == where.machine || series.machine == where.hardware) &&
          std::ranges::none_of(sample.figures, supersedes);
 }
 
 std::vector<Series> series_in(const std::vector<const RunSummary*>& runs, std::vector<std::string>& notes) {
-  const auto by_value = [](const Subject* one, const Subject* other) { return *one < *other; };
-  std::map<const Subject*, Line, decltype(by_value)> subjects;
-  for (const Entry& entry : entries_in(runs)) {
+  const auto by_value = [](const SeriesSubject* one, const SeriesSubject* other) { return *one < *other; };
+  std::map<const SeriesSubject*, Line, decltype(by_value)> subjects;
+  for (const LineEntry& entry : entries_in(runs)) {
     if (entry.sample->outcomes.trials > 0) subjects[entry.subject].push_back(entry);
   }
   std::vector<Series> series;

@@ -6,9 +6,9 @@
 namespace clrig::history {
 
 // One run in a series.
-struct Point {
+struct SeriesPoint {
   const RunSummary* run = nullptr;
-  const Circumstances* circumstances = nullptr;
+  const RunEnvironment* environment = nullptr;
   // The machine's name, or its hardware where the name does not recur.
   std::string_view machine;
   // The run's place in the history.
@@ -38,18 +38,18 @@ struct Elsewhere {
   bool had_it_first = false;
   std::size_t machines = 0;
   // Their spells of runs in which it struck and nothing passed, and their runs outside those.
-  std::size_t spells = 0;
+  std::size_t periods = 0;
   std::size_t other_runs = 0;
 };
 
 struct Series {
-  const Subject* subject;
+  const SeriesSubject* subject;
   // Null in a series of outcomes.
-  const Measure* measure;
+  const MeasuredQuantity* measure;
   // Present if that machine has a series to itself, beside others.
   std::optional<std::string> machine;
   // Oldest first. Never empty.
-  std::vector<Point> points;
+  std::vector<SeriesPoint> points;
   Role role = Role::alone;
   // In a series of outcomes, for each of its signatures.
   std::map<std::string, Elsewhere> elsewhere;
@@ -61,7 +61,7 @@ struct Series {
 };
 
 // Whether the sample is of the series' cell, driver and machine, and has no figure that starts a new series.
-bool belongs_in(const Series& series, const Sample& sample);
+bool belongs_in(const Series& series, const CellSample& sample);
 
 // They point into the archive that the runs came from. Adds to `notes` what was joined and what was parted.
 std::vector<Series> series_in(const std::vector<const RunSummary*>& runs, std::vector<std::string>& notes);

@@ -14,7 +14,7 @@ constexpr std::array<std::pair<std::size_t, std::size_t>, 6> shapes{
     {{12, 12}, {24, 24}, {56, 56}, {widest, widest}, {56, 7}, {7, 56}}};
 
 // The part of a window that no other of these places divides from its cut.
-Window between(const Places& places, Window window) {
+RunWindow between(const Places& places, RunWindow window) {
   const auto earlier = std::ranges::lower_bound(places, window.cut);
   const auto later = std::ranges::upper_bound(places, window.cut);
   return within(window, earlier == places.begin() ? 0 : *(earlier - 1),
@@ -22,7 +22,7 @@ Window between(const Places& places, Window window) {
 }
 
 // Of a rank test: both orders in which the sides do not overlap, among all orders.
-double least_p(Window window) {
+double least_p(RunWindow window) {
   const std::size_t runs = window.end - window.first;
   const std::size_t fewer = std::min(window.cut - window.first, window.end - window.cut);
   double p = 2;
@@ -30,37 +30,39 @@ double least_p(Window window) {
   return p;
 }
 
-struct Test {
-  Window window;
+struct StepTest {
+  RunWindow window;
   double most_p;
   bool scanned;
 };
 
 // They depend on no value, so the chances of their false alarms add up to at most the allowance (Bonferroni).
 // The narrowest come first, since they are least likely to hold two steps.
-std::vector<Test> tests_for(std::size_t runs, const Places& upgrades, const Allowance& allowance) {
-  std::set<Window> windows;
+std::vector<StepTest> tests_for(std::size_t runs, const Places& upgrades, const AlphaBudget& alpha_budget) {
+  std::set<RunWindow> windows;
   for (std::size_t cut = 1; cut < runs; ++cut) {
     for (const auto& [before, after] : shapes) {
-      const Window window = within(around(cut, before, after), 0, runs);
+      const RunWindow window = within(around(cut, before, after), 0, runs);
       // Wide windows a run apart are nearly the same test.
       const std::size_t stride = std::max<std::size_t>(1, std::min(cut - window.first, window.end - cut) / 6);
-      if (cut % stride == 0 && least_p(window) <= allowance.scan) windows.insert(window);
+      if (cut % stride == 0 && least_p(window) <= alpha_budget.scan) windows.insert(window);
     }
   }
-  std::vector<Test> tests;
+  std::vector<StepTest> tests;
   tests.reserve(windows.size() + upgrades.size());
-  for (const Window& window : windows) tests.push_back({window, allowance.scan / real(windows.size()), true});
+  for (const RunWindow& window : windows)
+    tests.push_back({window, alpha_budget.scan / real(windows.size()), true});
   for (const std::size_t cut : upgrades) {
     tests.push_back({between(upgrades, within(around(cut, widest, widest), 0, runs)),
-                     allowance.upgrades / real(upgrades.size()), false});
+                     alpha_budget.upgrades / real(upgrades.size()), false});
   }
-  std::ranges::stable_sort(tests, {}, [](const Test& test) { return test.window.end - test.window.first; });
+  std::ranges::stable_sort(tests, {},
+                           [](const StepTest& test) { return test.window.end - test.window.first; });
   return tests;
 }
 
 // A cheap look that spares nearly all windows the exact test. None that fails it has a p that a scan accepts.
-bool is_promising(const Values& values, Window window) {
+bool is_promising(const SeriesValues& values, RunWindow window) {
   std::int64_t lead = 0;
   for (std::size_t i = window.first; i < window.cut; ++i) {
     for (std::size_t j = window.cut; j < window.end; ++j)
@@ -73,32 +75,33 @@ bool is_promising(const Values& values, Window window) {
          deviations * std::sqrt(before * after * (before + after + 1) / 3);
 }
 
-Count runs_struck(const Values& shares, std::size_t first, std::size_t end) {
+Count runs_struck(const SeriesValues& shares, std::size_t first, std::size_t end) {
   const auto struck =
       std::ranges::count_if(slice(shares, first, end), [](double share) { return share > 0; });
   return {static_cast<std::size_t>(struck), end - first};
 }
 
-bool is_significant(const Track& track, const Test& test, Window window) {
+bool is_significant(const TimeSeries& time_series, const StepTest& test, RunWindow window) {
   // A rare failure leaves most shares tied at zero, where ranks show little. So shares get a second test.
-  const double most_p = track.trials.empty() ? test.most_p : test.most_p / 2;
+  const double most_p = time_series.trials.empty() ? test.most_p : test.most_p / 2;
   if (least_p(window) > most_p) return false;
-  if (!track.trials.empty()) {
-    const Count before = runs_struck(track.values, window.first, window.cut);
-    const Count after = runs_struck(track.values, window.cut, window.end);
+  if (!time_series.trials.empty()) {
+    const Count before = runs_struck(time_series.values, window.first, window.cut);
+    const Count after = runs_struck(time_series.values, window.cut, window.end);
     if (before.hits + after.hits == 0) return false;
     if (p_of_equal_rates(before, after) <= most_p) return true;
   }
-  return (!test.scanned || is_promising(track.values, window)) && shift_in(track.values, window).p <= most_p;
+  return (!test.scanned || is_promising(time_series.values, window)) &&
+         shift_in(time_series.values, window).p <= most_p;
 }
 
 // For each run of the window, the logarithm of how much likelier it is on the later level than on the
 // earlier.
-Values leanings_in(const Track& track, Window window, double noise) {
-  const Values before = slice(track.values, window.first, window.cut);
-  const Values after = slice(track.values, window.cut, window.end);
-  Values leanings = slice(track.values, window.first, window.end);
-  if (track.trials.empty()) {
+SeriesValues leanings_in(const TimeSeries& time_series, RunWindow window, double noise) {
+  const SeriesValues before = slice(time_series.values, window.first, window.cut);
+  const SeriesValues after = slice(time_series.values, window.cut, window.end);
+  SeriesValues leanings = slice(time_series.values, window.first, window.end);
+  if (time_series.trials.empty()) {
     // Any one run may be an outlier.
     constexpr double most = 4;
     const double was = median(before);
@@ -109,29 +112,30 @@ Values leanings_in(const Track& track, Window window, double noise) {
     }
     return leanings;
   }
-  const auto mean = [](const Values& shares) {
+  const auto mean = [](const SeriesValues& shares) {
     constexpr double least = 1e-4;
     return std::clamp(std::reduce(shares.begin(), shares.end()) / real(shares.size()), least, 1 - least);
   };
   const double failing = std::log(mean(after) / mean(before));
   const double passing = std::log((1 - mean(after)) / (1 - mean(before)));
   for (std::size_t i = 0; i < leanings.size(); ++i)
-    leanings[i] = real(track.trials[window.first + i]) * std::lerp(passing, failing, leanings[i]);
+    leanings[i] = real(time_series.trials[window.first + i]) * std::lerp(passing, failing, leanings[i]);
   return leanings;
 }
 
 // The likeliest place of the step in a window. A change of driver is given the benefit of the doubt, if
 // the figures on its two sides differ.
-std::size_t locate(const Track& track, Window window, double noise) {
+std::size_t locate(const TimeSeries& time_series, RunWindow window, double noise) {
   constexpr double benefit = 4.5;
-  const Values leanings = leanings_in(track, window, noise);
+  const SeriesValues leanings = leanings_in(time_series, window, noise);
   double best = -HUGE_VAL;
   double later = 0;
   for (std::size_t cut = window.end - 1; cut > window.first; --cut) {
     later += leanings[cut - window.first];
-    const bool suspect = std::ranges::binary_search(track.upgrades, cut) &&
-                         (!track.trials.empty() ||
-                          shift_in(track.values, {window.first, cut, window.end}).p <= false_alarm_rate);
+    const bool suspect =
+        std::ranges::binary_search(time_series.upgrades, cut) &&
+        (!time_series.trials.empty() ||
+         shift_in(time_series.values, {window.first, cut, window.end}).p <= false_alarm_rate);
     const double score = later + (suspect ? benefit : 0);
     if (score <= best) continue;
     best = score;
@@ -146,59 +150,60 @@ double real(std::size_t count) {
   return static_cast<double>(count);
 }
 
-Values slice(const Values& values, std::size_t first, std::size_t end) {
+SeriesValues slice(const SeriesValues& values, std::size_t first, std::size_t end) {
   return {values.data() + first, values.data() + end};
 }
 
-Shift shift_of_logs(Values before, Values after) {
+Shift shift_of_logs(SeriesValues before, SeriesValues after) {
   for (double& value : before) value = std::exp(value);
   for (double& value : after) value = std::exp(value);
   return shift_between(before, after, interval_confidence);
 }
 
-Shift shift_in(const Values& values, Window window) {
+Shift shift_in(const SeriesValues& values, RunWindow window) {
   return shift_of_logs(slice(values, window.first, window.cut), slice(values, window.cut, window.end));
 }
 
-double noise_of(const Values& values) {
+double noise_of(const SeriesValues& values) {
   // Counts such as a ceiling may not vary at all.
   constexpr double least = 1e-3;
   constexpr double median_gap_of_normal = 0.954;
-  Values gaps;
+  SeriesValues gaps;
   for (std::size_t i = 1; i < values.size(); ++i) gaps.push_back(std::abs(values[i] - values[i - 1]));
   return gaps.empty() ? least : std::max(least, median(gaps) / median_gap_of_normal);
 }
 
-Window within(Window window, std::size_t first, std::size_t end) {
+RunWindow within(RunWindow window, std::size_t first, std::size_t end) {
   return {std::max(window.first, first), window.cut, std::min(window.end, end)};
 }
 
-Window around(std::size_t cut, std::size_t before, std::size_t after) {
+RunWindow around(std::size_t cut, std::size_t before, std::size_t after) {
   return {cut - std::min(cut, before), cut, cut + after};
 }
 
-std::vector<std::size_t> find_cuts(const Track& track, const Allowance& allowance) {
-  const std::size_t runs = track.values.size();
-  const double noise = noise_of(track.values);
+std::vector<std::size_t> find_cuts(const TimeSeries& time_series, const AlphaBudget& alpha_budget) {
+  const std::size_t runs = time_series.values.size();
+  const double noise = noise_of(time_series.values);
   Places cuts;
-  for (const Test& test : tests_for(runs, track.upgrades, allowance)) {
+  for (const StepTest& test : tests_for(runs, time_series.upgrades, alpha_budget)) {
     if (std::ranges::binary_search(cuts, test.window.cut)) continue;
-    Window window = between(cuts, test.window);
-    if (!is_significant(track, test, window)) continue;
+    RunWindow window = between(cuts, test.window);
+    if (!is_significant(time_series, test, window)) continue;
     // Twice, since the levels on either side are known better once the place is.
-    window.cut = locate(track, window, noise);
-    const std::size_t cut = locate(track, window, noise);
+    window.cut = locate(time_series, window, noise);
+    const std::size_t cut = locate(time_series, window, noise);
     cuts.insert(std::ranges::upper_bound(cuts, cut), cut);
   }
   for (std::size_t& cut : cuts)
-    cut = locate(track, between(cuts, within(around(cut, widest, widest), 0, runs)), noise);
+    cut = locate(time_series, between(cuts, within(around(cut, widest, widest), 0, runs)), noise);
   return cuts;
 }
 
-bool can_show_step(std::size_t runs, const std::vector<std::size_t>& upgrades, const Allowance& allowance) {
-  return runs > widest || std::ranges::any_of(tests_for(runs, upgrades, allowance), [](const Test& test) {
-           return least_p(test.window) <= test.most_p;
-         });
+bool can_show_step(std::size_t runs, const std::vector<std::size_t>& upgrades,
+                   const AlphaBudget& alpha_budget) {
+  return runs > widest ||
+         std::ranges::any_of(tests_for(runs, upgrades, alpha_budget),
+                             [](const StepTest& test) { return least_p(test.window) <= test.most_p; });
 }
 
 }  // namespace clrig::history

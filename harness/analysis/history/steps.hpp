@@ -13,11 +13,11 @@ inline constexpr double false_alarm_rate = default_false_alarm_percent / 100;
 // More runs than this on one side of a step add little but time.
 inline constexpr std::size_t widest = 128;
 
-using Values = std::vector<double>;
+using SeriesValues = std::vector<double>;
 using Places = std::vector<std::size_t>;
 
 // A value for each run, oldest first. A place between two runs is the index of the later one.
-struct Track {
+struct TimeSeries {
   // Logarithms of figures, or shares of trials that failed.
   std::vector<double> values;
   // Only with shares: what each is a share of.
@@ -27,7 +27,7 @@ struct Track {
 };
 
 // The chance of a false alarm that each kind of test may take on one track.
-struct Allowance {
+struct AlphaBudget {
   double scan;
   double upgrades;
   double trend;
@@ -36,28 +36,29 @@ struct Allowance {
 };
 
 // Runs `first` to `cut` against runs `cut` to `end`.
-struct Window {
+struct RunWindow {
   std::size_t first;
   std::size_t cut;
   std::size_t end;
 
-  auto operator<=>(const Window&) const = default;
+  auto operator<=>(const RunWindow&) const = default;
 };
 
 double real(std::size_t count);
-Values slice(const Values& values, std::size_t first, std::size_t end);
-Window around(std::size_t cut, std::size_t before, std::size_t after);
-Window within(Window window, std::size_t first, std::size_t end);
+SeriesValues slice(const SeriesValues& values, std::size_t first, std::size_t end);
+RunWindow around(std::size_t cut, std::size_t before, std::size_t after);
+RunWindow within(RunWindow window, std::size_t first, std::size_t end);
 
-Shift shift_of_logs(Values before, Values after);
-Shift shift_in(const Values& values, Window window);
+Shift shift_of_logs(SeriesValues before, SeriesValues after);
+Shift shift_in(const SeriesValues& values, RunWindow window);
 // A standard deviation, from neighbours' differences so that steps, drift and outliers do not inflate it.
-double noise_of(const Values& values);
+double noise_of(const SeriesValues& values);
 
 // The places at which the values differ significantly, by however little, in order.
-std::vector<std::size_t> find_cuts(const Track& track, const Allowance& allowance);
+std::vector<std::size_t> find_cuts(const TimeSeries& time_series, const AlphaBudget& alpha_budget);
 
 // Whether any values in a track of this shape could have a cut.
-bool can_show_step(std::size_t runs, const std::vector<std::size_t>& upgrades, const Allowance& allowance);
+bool can_show_step(std::size_t runs, const std::vector<std::size_t>& upgrades,
+                   const AlphaBudget& alpha_budget);
 
 }  // namespace clrig::history

@@ -34,7 +34,7 @@ class SplitSearch {
     // The assumption counts for as much as three runs, and a median of differences for 40% of its runs.
     constexpr double assumed_weight = 3;
     constexpr double least_degrees = 8;
-    const Values& values = stretch.values;
+    const SeriesValues& values = stretch.values;
     // Of three runs, the median difference is half of any step among them.
     const double weight = values.size() > 3 ? 0.4 * real(values.size() - 2) : 0;
     measured_noise_ = noise_of(values);
@@ -47,9 +47,9 @@ class SplitSearch {
 
   // With `gross_only`, a smaller change is passed over however steady the runs are.
   void consider(Split split, bool gross_only) {
-    const Values& values = stretch_->values;
-    const Values before = slice(values, split.first, split.before_end);
-    const Values after = slice(values, split.cut, values.size());
+    const SeriesValues& values = stretch_->values;
+    const SeriesValues before = slice(values, split.first, split.before_end);
+    const SeriesValues after = slice(values, split.cut, values.size());
     const double level = median(before);
     const double step = sign_ * (median(after) - level);
     const double error = std::sqrt(variance_of(before) + variance_of(after));
@@ -69,12 +69,12 @@ class SplitSearch {
   [[nodiscard]] const std::optional<Split>& best() const { return best_; }
 
  private:
-  static double mean_of(const Values& values) {
+  static double mean_of(const SeriesValues& values) {
     return std::reduce(values.begin(), values.end()) / real(values.size());
   }
 
   // Of their median, over that of one run.
-  [[nodiscard]] double variance_of(const Values& runs) const {
+  [[nodiscard]] double variance_of(const SeriesValues& runs) const {
     return std::min(1.0, stretch_->inflation * (runs.size() > 2 ? 1.4 : 1) / real(runs.size()));
   }
 

@@ -9,7 +9,7 @@ namespace clrig::history {
 // The runs since the last change that was proved.
 struct Stretch {
   // Logarithms, with any proved slope taken out.
-  Values values;
+  SeriesValues values;
   // Whether it begins with the series.
   bool from_start = false;
   // If neighbouring runs stray together: their standard deviation, and how many are worth one independent

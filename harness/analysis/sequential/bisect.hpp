@@ -1,8 +1,8 @@
 // The first version in a list that has a failure or a slowdown.
 #pragma once
 
-#include "harness/stats/statistics.hpp"
 #include "harness/analysis/sequential/slowdown.hpp"
+#include "harness/stats/statistics.hpp"
 
 namespace clrig {
 
@@ -14,14 +14,14 @@ constexpr auto names_of(Bisected /*tag*/) {
 
 // What a later version has and the oldest lacks: a signature, or else a worse metric.
 struct Symptom {
-  Subject subject;
+  TestedCell subject;
   std::optional<std::string> signature;
   std::optional<std::string> metric;
   // That version over the oldest.
   std::optional<double> ratio;
 
   static void fields(auto& self, auto&& field) {
-    Subject::fields(self.subject, field);
+    TestedCell::fields(self.subject, field);
     field("signature", self.signature);
     field("metric", self.metric);
     field("ratio", self.ratio);
@@ -94,7 +94,7 @@ struct BisectOptions {
 };
 
 // The versions are oldest first, and all live or all stored.
-Bisection bisect(std::vector<Contender>& versions, const std::vector<Subject>& subjects,
+Bisection bisect(std::vector<TrialSource>& versions, const std::vector<TestedCell>& subjects,
                  const BisectOptions& options);
 
 }  // namespace clrig

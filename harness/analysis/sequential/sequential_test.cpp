@@ -16,7 +16,7 @@ constexpr std::size_t rounds_per_patience = 20;
 
 }  // namespace
 
-std::pair<const Trial*, const Trial*> draw_both(Contender& one, Contender& other, std::size_t subject,
+std::pair<const Trial*, const Trial*> draw_both(TrialSource& one, TrialSource& other, std::size_t subject,
                                                 std::mt19937_64& random) {
   const bool in_order = random() % 2 == 0;
   const Trial* first = (in_order ? one : other).draw(subject);
@@ -24,24 +24,29 @@ std::pair<const Trial*, const Trial*> draw_both(Contender& one, Contender& other
   return in_order ? std::pair(first, second) : std::pair(second, first);
 }
 
-Duel::Duel(Contender& faulty, Contender& other, std::size_t subject, Terms terms, std::mt19937_64& random)
-    : faulty_(&faulty), other_(&other), subject_(subject), terms_(std::move(terms)), random_(&random) {
+SequentialTest::SequentialTest(TrialSource& faulty, TrialSource& other, std::size_t subject,
+                               SequentialOptions test_options, std::mt19937_64& random)
+    : faulty_(&faulty),
+      other_(&other),
+      subject_(subject),
+      test_options_(std::move(test_options)),
+      random_(&random) {
   if (faulty.is_stored()) evidence_ = faulty.drawn(subject);
 }
 
-double Duel::chance_of_luck(const std::string& signature) const {
+double SequentialTest::chance_of_luck(const std::string& signature) const {
   const std::size_t hits = evidence_.signatures()[signature];
   // Between equals, each failure is as likely to be the one's as the other's.
   if (!faulty_->is_stored() && !other_->is_stored()) return std::pow(0.5, hits);
   const double p =
       p_of_no_higher_rate({hits, evidence_.telling()}, {0, other_->drawn(subject_).count(Outcome::pass)});
   // Among many stored cells, some failed more than their share by luck.
-  return faulty_->is_stored() ? std::min(1.0, p * static_cast<double>(terms_.subjects)) : p;
+  return faulty_->is_stored() ? std::min(1.0, p * static_cast<double>(test_options_.subjects)) : p;
 }
 
-std::string Duel::play_round(bool needs_faulty) {
-  const std::size_t most =
-      std::max(rounds_per_patience * static_cast<std::size_t>(terms_.patience), 2 * terms_.least_passes);
+std::string SequentialTest::run_round(bool needs_faulty) {
+  const std::size_t most = std::max(rounds_per_patience * static_cast<std::size_t>(test_options_.patience),
+                                    2 * test_options_.least_passes);
   const CellTrials& others = other_->drawn(subject_);
   if (others.telling() >= trials_to_pass && others.count(Outcome::pass) == 0)
     return "every trial fails in another way";
@@ -50,7 +55,8 @@ std::string Duel::play_round(bool needs_faulty) {
     if (others.trials.empty()) return other_->excuse(subject_);
     if (faulty_->is_stored() || rounds_++ > 0) return "the stored trials are too few to say";
     // A number fixed beforehand, since stopping when the rate looked high would overstate it.
-    while (evidence_.trials.size() < std::max(static_cast<std::size_t>(terms_.patience), others.telling())) {
+    while (evidence_.trials.size() <
+           std::max(static_cast<std::size_t>(test_options_.patience), others.telling())) {
       const Trial* trial = faulty_->draw(subject_);
       if (trial == nullptr) return faulty_->excuse(subject_);
       evidence_.trials.push_back(trial);
@@ -68,28 +74,29 @@ std::string Duel::play_round(bool needs_faulty) {
   return "";
 }
 
-Ruling Duel::review(const std::string& signature) const {
-  using enum Ruling::Fault;
+FaultVerdict SequentialTest::review(const std::string& signature) const {
+  using enum FaultVerdict::Fault;
   const CellTrials& others = other_->drawn(subject_);
   for (const Trial* trial : others.trials) {
     if (signature_in(*trial) == signature) return {.fault = present, .failure = trial};
   }
   for (const Trial* trial : others.trials) {
-    if (is_failure(trial->outcome) && terms_.disqualifies && terms_.disqualifies(*trial))
+    if (is_failure(trial->outcome) && test_options_.disqualifies && test_options_.disqualifies(*trial))
       return {.fault = replaced, .failure = trial};
   }
   const double chance = chance_of_luck(signature);
-  if (chance <= terms_.level && others.count(Outcome::pass) >= terms_.least_passes) return {gone, chance};
+  if (chance <= test_options_.level && others.count(Outcome::pass) >= test_options_.least_passes)
+    return {gone, chance};
   return {.fault = unproven, .chance = chance, .excuse = excuse_};
 }
 
-Ruling Duel::rule_on(const std::string& signature) {
-  Ruling ruling = review(signature);
-  while (ruling.fault == Ruling::Fault::unproven && excuse_.empty()) {
-    excuse_ = play_round(ruling.chance > terms_.level);
-    ruling = review(signature);
+FaultVerdict SequentialTest::rule_on(const std::string& signature) {
+  FaultVerdict fault_verdict = review(signature);
+  while (fault_verdict.fault == FaultVerdict::Fault::unproven && excuse_.empty()) {
+    excuse_ = run_round(fault_verdict.chance > test_options_.level);
+    fault_verdict = review(signature);
   }
-  return ruling;
+  return fault_verdict;
 }
 
 }  // namespace clrig

@@ -10,7 +10,7 @@ namespace clrig {
 // A version that has not passed once in so many trials is taken not to run.
 inline constexpr std::size_t trials_to_pass = 5;
 
-struct Terms {
+struct SequentialOptions {
   // The most that the chance may be of clearing a version that has the fault as often as the faulty one.
   double level = 0.01;
   // Enough trials for a fault to show. It gives up after many times as many.
@@ -24,7 +24,7 @@ struct Terms {
   std::function<bool(const Trial&)> disqualifies;
 };
 
-struct Ruling {
+struct FaultVerdict {
   enum class Fault : std::uint8_t { gone, present, replaced, unproven };
   Fault fault = Fault::unproven;
   // That a version with the fault would have done so well. Absent once it has shown one.
@@ -35,25 +35,26 @@ struct Ruling {
   std::string excuse;
 };
 
-class Duel {
+class SequentialTest {
  public:
   // `random` decides who goes first in each round.
-  Duel(Contender& faulty, Contender& other, std::size_t subject, Terms terms, std::mt19937_64& random);
+  SequentialTest(TrialSource& faulty, TrialSource& other, std::size_t subject, SequentialOptions test_options,
+                 std::mt19937_64& random);
 
   // Draws trials until it can say. A second signature is judged on the same trials, and on more if need be.
-  Ruling rule_on(const std::string& signature);
+  FaultVerdict rule_on(const std::string& signature);
   // On the trials so far.
-  [[nodiscard]] Ruling review(const std::string& signature) const;
+  [[nodiscard]] FaultVerdict review(const std::string& signature) const;
 
  private:
   [[nodiscard]] double chance_of_luck(const std::string& signature) const;
   // Returns why it could not, if so.
-  std::string play_round(bool needs_faulty);
+  std::string run_round(bool needs_faulty);
 
-  Contender* faulty_;
-  Contender* other_;
+  TrialSource* faulty_;
+  TrialSource* other_;
   std::size_t subject_;
-  Terms terms_;
+  SequentialOptions test_options_;
   std::mt19937_64* random_;
   std::size_t rounds_ = 0;
   // Why there can be no further round.
@@ -65,7 +66,7 @@ class Duel {
 
 // Draws a trial of each, in random order, so that drift and after-effects fall on both alike. The second is
 // not drawn if the first has none.
-std::pair<const Trial*, const Trial*> draw_both(Contender& one, Contender& other, std::size_t subject,
+std::pair<const Trial*, const Trial*> draw_both(TrialSource& one, TrialSource& other, std::size_t subject,
                                                 std::mt19937_64& random);
 
 }  // namespace clrig

@@ -32,7 +32,7 @@ std::vector<Comparison> weigh(const CellTrials& older, const CellTrials& newer, 
   return rows;
 }
 
-std::optional<Comparison> measure(Contender& older, Contender& newer, std::size_t subject,
+std::optional<Comparison> measure(TrialSource& older, TrialSource& newer, std::size_t subject,
                                   const std::string& metric, const Scales& scales, std::mt19937_64& random,
                                   const std::function<bool(const Comparison&)>& suffices) {
   const bool stored = newer.is_stored();

@@ -28,7 +28,7 @@ std::vector<Comparison> weigh(const CellTrials& older, const CellTrials& newer, 
 
 // One metric's row, from fresh interleaved batches until `suffices`, or from all that is stored. Absent if
 // the two give no ratio.
-std::optional<Comparison> measure(Contender& older, Contender& newer, std::size_t subject,
+std::optional<Comparison> measure(TrialSource& older, TrialSource& newer, std::size_t subject,
                                   const std::string& metric, const Scales& scales, std::mt19937_64& random,
                                   const std::function<bool(const Comparison&)>& suffices);
 

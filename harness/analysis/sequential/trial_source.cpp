@@ -11,7 +11,7 @@ constexpr int most_harness_errors = 3;
 
 }  // namespace
 
-std::string Subject::title() const {
+std::string TestedCell::title() const {
   std::vector<std::string> ids;
   ids.reserve(devices.size());
   for (const auto& device : devices) ids.push_back(device.id);
@@ -23,7 +23,7 @@ std::string Identity::label() const {
          (run ? " in " + *run : "") + (emulated ? " (emulated)" : "");
 }
 
-const Trial* Contender::draw(std::size_t subject) {
+const Trial* TrialSource::draw(std::size_t subject) {
   Record& record = records_[subject];
   std::string last_problem;
   while (record.excuse.empty()) {
@@ -52,13 +52,13 @@ const Trial* Contender::draw(std::size_t subject) {
   return nullptr;
 }
 
-const CellTrials& Contender::drawn(std::size_t subject) {
+const CellTrials& TrialSource::drawn(std::size_t subject) {
   while (is_stored() && draw(subject) != nullptr) {
   }
   return records_[subject].telling;
 }
 
-std::vector<const Trial*> Contender::all_drawn() const {
+std::vector<const Trial*> TrialSource::all_drawn() const {
   std::vector<const Trial*> all;
   all.reserve(trials_.size());
   for (const Trial& trial : trials_) all.push_back(&trial);

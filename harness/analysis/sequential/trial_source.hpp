@@ -6,13 +6,13 @@
 #include <functional>
 #include <variant>
 
-#include "harness/model/plan.hpp"
 #include "harness/model/cells.hpp"
+#include "harness/model/plan.hpp"
 
 namespace clrig {
 
 // A cell, less its driver.
-struct Subject {
+struct TestedCell {
   Case what;
   std::vector<DeviceName> devices;
   // Where it was first seen. An id such as "gpu" names one device only on one host.
@@ -40,21 +40,21 @@ struct Identity {
   }
 };
 
-class Contender {
+class TrialSource {
  public:
   // A subject's trial of that number, or why there is none. Subjects go by their position.
   using Source = std::function<std::variant<Trial, std::string>(std::size_t subject, int number)>;
   // Its failures so far in listing devices, warm-ups and health checks.
   using Incidents = std::function<std::vector<Trial>()>;
 
-  Contender(Identity identity, Source source, Incidents incidents = {})
+  TrialSource(Identity identity, Source source, Incidents incidents = {})
       : identity_(std::move(identity)), source_(std::move(source)), incidents_(std::move(incidents)) {}
   // What has been drawn points into it.
-  Contender(const Contender&) = delete;
-  Contender& operator=(const Contender&) = delete;
-  Contender(Contender&&) noexcept = default;
-  Contender& operator=(Contender&&) noexcept = default;
-  ~Contender() = default;
+  TrialSource(const TrialSource&) = delete;
+  TrialSource& operator=(const TrialSource&) = delete;
+  TrialSource(TrialSource&&) noexcept = default;
+  TrialSource& operator=(TrialSource&&) noexcept = default;
+  ~TrialSource() = default;
 
   [[nodiscard]] const Identity& identity() const { return identity_; }
   [[nodiscard]] bool is_stored() const { return identity_.run.has_value(); }
@@ -64,7 +64,7 @@ class Contender {
 
   // The next trial that says something about the driver. Null if there will be no more.
   const Trial* draw(std::size_t subject);
-  // All that have been drawn, which may be none. A stored contender's are all drawn at once.
+  // All that have been drawn, which may be none. A stored trial source's are all drawn at once.
   const CellTrials& drawn(std::size_t subject);
   // Why there will be no more. Empty while there may be.
   const std::string& excuse(std::size_t subject) { return records_[subject].excuse; }

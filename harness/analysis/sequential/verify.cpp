@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "harness/analysis/sequential/sequential_test.hpp"
-#include "harness/util/words.hpp"
 #include "harness/model/inputs.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -35,7 +36,7 @@ std::optional<std::string> other_inputs(const CellTrials& before, const CellTria
 
 class Verifier {
  public:
-  Verifier(Contender& broken, Contender& candidate, const std::vector<Subject>& subjects,
+  Verifier(TrialSource& broken, TrialSource& candidate, const std::vector<TestedCell>& subjects,
            const VerifyOptions& options)
       : broken_(&broken),
         candidate_(&candidate),
@@ -50,7 +51,7 @@ class Verifier {
     if (result_.faults.empty()) {
       explain_absence();
     } else {
-      if (count(Standing::still_failing) == 0) try_the_rest();
+      if (count(FixStatus::still_failing) == 0) try_the_rest();
       conclude();
     }
     result_.broken = broken_->identity();
@@ -71,8 +72,8 @@ class Verifier {
     return is_the_fault(trial) ||
            (is_failure(trial.outcome) && expectation_for(trial, options_->expectations) == nullptr);
   }
-  [[nodiscard]] std::size_t count(Standing verdict) const {
-    return static_cast<std::size_t>(std::ranges::count(result_.faults, verdict, &FaultStanding::verdict));
+  [[nodiscard]] std::size_t count(FixStatus verdict) const {
+    return static_cast<std::size_t>(std::ranges::count(result_.faults, verdict, &FaultStatus::verdict));
   }
   [[nodiscard]] bool shows_fault(std::size_t subject) const {
     return std::ranges::any_of(broken_->drawn(subject).trials,
@@ -92,9 +93,9 @@ class Verifier {
     }
   }
 
-  [[nodiscard]] FaultStanding standing_of(std::size_t subject, const Trial& example) const {
-    FaultStanding fault{(*subjects_)[subject], signature_in(example),
-                        example.failure.value_or(Failure{}).message};
+  [[nodiscard]] FaultStatus fix_status_of(std::size_t subject, const Trial& example) const {
+    FaultStatus fault{(*subjects_)[subject], signature_in(example),
+                      example.failure.value_or(Failure{}).message};
     const CellTrials& before = broken_->drawn(subject);
     fault.broken = {before.signatures()[fault.signature], before.telling()};
     for (const Trial* trial : candidate_->drawn(subject).trials) {
@@ -106,18 +107,18 @@ class Verifier {
     return fault;
   }
 
-  void record(std::size_t subject, const Trial& example, const Ruling& ruling) {
-    FaultStanding& fault = result_.faults.emplace_back(standing_of(subject, example));
-    fault.p = ruling.chance;
-    if (ruling.failure != nullptr) {
-      fault.verdict = Standing::still_failing;
-      fault.reason = is_the_fault(*ruling.failure)
+  void record(std::size_t subject, const Trial& example, const FaultVerdict& fault_verdict) {
+    FaultStatus& fault = result_.faults.emplace_back(fix_status_of(subject, example));
+    fault.p = fault_verdict.chance;
+    if (fault_verdict.failure != nullptr) {
+      fault.verdict = FixStatus::still_failing;
+      fault.reason = is_the_fault(*fault_verdict.failure)
                          ? "the same failure"
-                         : "a different failure, which is no fix: " + signature_in(*ruling.failure);
-    } else if (const auto obstacle = obstacle_to_fix(subject, ruling)) {
+                         : "a different failure, which is no fix: " + signature_in(*fault_verdict.failure);
+    } else if (const auto obstacle = obstacle_to_fix(subject, fault_verdict)) {
       fault.reason = *obstacle;
     } else {
-      fault.verdict = Standing::fixed;
+      fault.verdict = FixStatus::fixed;
     }
   }
 
@@ -127,18 +128,20 @@ class Verifier {
   }
 
   // For a candidate that has not failed.
-  [[nodiscard]] std::optional<std::string> obstacle_to_fix(std::size_t subject, const Ruling& ruling) const {
+  [[nodiscard]] std::optional<std::string> obstacle_to_fix(std::size_t subject,
+                                                           const FaultVerdict& fault_verdict) const {
     const CellTrials& after = candidate_->drawn(subject);
-    if (after.trials.empty()) return ruling.excuse;
+    if (after.trials.empty()) return fault_verdict.excuse;
     if (options_->unchecked.contains(subject))
       return "nothing checked the program's result; give it a digest, number or check";
     if (const auto difference = other_inputs(broken_->drawn(subject), after))
       return fmt::format("the candidate ran with {}; give both drivers the same", *difference);
-    if (ruling.fault == Ruling::Fault::gone) return std::nullopt;
+    if (fault_verdict.fault == FaultVerdict::Fault::gone) return std::nullopt;
     const std::size_t passes = after.count(Outcome::pass);
-    if (passes >= passes_needed()) return ruling.excuse;
+    if (passes >= passes_needed()) return fault_verdict.excuse;
     return fmt::format("{}; the candidate passed {}, and it takes {} to rule out a rate of {:g}%",
-                       ruling.excuse, counted(passes, "trial"), passes_needed(), 100 * options_->max_rate);
+                       fault_verdict.excuse, counted(passes, "trial"), passes_needed(),
+                       100 * options_->max_rate);
   }
 
   void note_untried(std::size_t subject) {
@@ -149,13 +152,14 @@ class Verifier {
   }
 
   void challenge(std::size_t subject) {
-    Terms terms{.level = 1 - fix_confidence,
-                .patience = options_->patience,
-                .subjects = subjects_->size(),
-                .disqualifies = [this](const Trial& trial) { return is_unexpected(trial); }};
+    SequentialOptions test_options{
+        .level = 1 - fix_confidence,
+        .patience = options_->patience,
+        .subjects = subjects_->size(),
+        .disqualifies = [this](const Trial& trial) { return is_unexpected(trial); }};
     // No number of passes would make up for the want of a check.
-    if (!options_->unchecked.contains(subject)) terms.least_passes = passes_needed();
-    Duel duel(*broken_, *candidate_, subject, std::move(terms), random_);
+    if (!options_->unchecked.contains(subject)) test_options.least_passes = passes_needed();
+    SequentialTest sequential_test(*broken_, *candidate_, subject, std::move(test_options), random_);
 
     // The duel adds trials, which may bring further signatures.
     std::map<std::string, const Trial*> examples;
@@ -163,10 +167,11 @@ class Verifier {
       const Trial* trial = broken_->drawn(subject).trials[next++];
       if (!is_sought(*trial) || !examples.emplace(signature_in(*trial), trial).second) continue;
       faults_.insert(signature_in(*trial));
-      duel.rule_on(signature_in(*trial));
+      sequential_test.rule_on(signature_in(*trial));
     }
     // Again, since trials drawn for a later signature may have undone an earlier ruling.
-    for (const auto& [signature, example] : examples) record(subject, *example, duel.review(signature));
+    for (const auto& [signature, example] : examples)
+      record(subject, *example, sequential_test.review(signature));
     if (!examples.empty() && candidate_->drawn(subject).trials.empty()) note_untried(subject);
   }
 
@@ -183,7 +188,7 @@ class Verifier {
       const bool set_aside =
           trial->outcome != Outcome::wrong_result && old_faults.contains(signature_in(*trial));
       if (!is_the_fault(*trial) && (!is_unexpected(*trial) || set_aside)) continue;
-      record(subject, *trial, {.fault = Ruling::Fault::replaced, .failure = trial});
+      record(subject, *trial, {.fault = FaultVerdict::Fault::replaced, .failure = trial});
       break;
     }
     if (after.trials.size() < (candidate_->is_stored() ? 1 : side_trials) && !before.trials.empty())
@@ -243,7 +248,7 @@ class Verifier {
       result_.not_tested.push_back(result_.reason);
       return;
     }
-    result_.verdict = Standing::not_reproduced;
+    result_.verdict = FixStatus::not_reproduced;
     result_.reason = fmt::format(
         "the fault did not happen on the broken driver in {} of each cell, so nothing is shown to be "
         "fixed; one that strikes under {} of trials could have been missed",
@@ -257,26 +262,26 @@ class Verifier {
         std::ranges::find_if(incidents, [&](const Trial& trial) { return is_unexpected(trial); });
     if (found == incidents.end()) return false;
     // Either driver may have wedged the device.
-    result_.verdict = found->scenario == health_scenario ? Standing::inconclusive : Standing::still_failing;
+    result_.verdict = found->scenario == health_scenario ? FixStatus::inconclusive : FixStatus::still_failing;
     result_.reason = fmt::format("the candidate failed in {}: {}", found->scenario, signature_in(*found));
     return true;
   }
 
   void conclude() {
-    if (count(Standing::still_failing) == 0 && weigh_incidents()) return;
-    for (const Standing verdict : {Standing::still_failing, Standing::inconclusive}) {
-      const auto first = std::ranges::find(result_.faults, verdict, &FaultStanding::verdict);
+    if (count(FixStatus::still_failing) == 0 && weigh_incidents()) return;
+    for (const FixStatus verdict : {FixStatus::still_failing, FixStatus::inconclusive}) {
+      const auto first = std::ranges::find(result_.faults, verdict, &FaultStatus::verdict);
       if (first == result_.faults.end()) continue;
       result_.verdict = verdict;
-      result_.reason = (verdict == Standing::still_failing ? "the candidate has " : "") + first->reason;
+      result_.reason = (verdict == FixStatus::still_failing ? "the candidate has " : "") + first->reason;
       return;
     }
     if (!result_.not_tested.empty()) {
       result_.reason = result_.not_tested.front();
       return;
     }
-    result_.verdict = Standing::fixed;
-    result_.upper_bound = std::ranges::max(result_.faults, {}, &FaultStanding::upper_bound).upper_bound;
+    result_.verdict = FixStatus::fixed;
+    result_.upper_bound = std::ranges::max(result_.faults, {}, &FaultStatus::upper_bound).upper_bound;
     result_.reason = fmt::format(
         "at {}% confidence the fault is rarer on the candidate, which never showed it; any that remains "
         "strikes at most {} of trials",
@@ -284,9 +289,9 @@ class Verifier {
     own_up_to_other_failures();
   }
 
-  Contender* broken_;
-  Contender* candidate_;
-  const std::vector<Subject>* subjects_;
+  TrialSource* broken_;
+  TrialSource* candidate_;
+  const std::vector<TestedCell>* subjects_;
   const VerifyOptions* options_;
   std::mt19937_64 random_;
   // The signatures that the broken driver has been found to have, and that are sought.
@@ -296,7 +301,7 @@ class Verifier {
 
 }  // namespace
 
-Verification verify(Contender& broken, Contender& candidate, const std::vector<Subject>& subjects,
+Verification verify(TrialSource& broken, TrialSource& candidate, const std::vector<TestedCell>& subjects,
                     const VerifyOptions& options) {
   return Verifier(broken, candidate, subjects, options).run();
 }

@@ -3,9 +3,9 @@
 
 #include <set>
 
-#include "harness/stats/statistics.hpp"
 #include "harness/analysis/sequential/trial_source.hpp"
 #include "harness/model/expectations.hpp"
+#include "harness/stats/statistics.hpp"
 
 namespace clrig {
 
@@ -15,17 +15,17 @@ inline constexpr int default_patience = 30;
 // It takes 90 passes to rule this out.
 inline constexpr double default_max_rate = 0.05;
 
-enum class Standing : std::uint8_t { fixed, still_failing, not_reproduced, inconclusive };
-constexpr auto names_of(Standing /*tag*/) {
+enum class FixStatus : std::uint8_t { fixed, still_failing, not_reproduced, inconclusive };
+constexpr auto names_of(FixStatus /*tag*/) {
   return std::array{"fixed", "still-failing", "not-reproduced", "inconclusive"};
 }
 
 // One signature in one cell.
-struct FaultStanding {
-  Subject subject;
+struct FaultStatus {
+  TestedCell subject;
   std::string signature;
   std::string message;
-  Standing verdict = Standing::inconclusive;
+  FixStatus verdict = FixStatus::inconclusive;
   std::string reason;
   // With that signature.
   Count broken{};
@@ -37,7 +37,7 @@ struct FaultStanding {
   std::optional<double> upper_bound;
 
   static void fields(auto& self, auto&& field) {
-    Subject::fields(self.subject, field);
+    TestedCell::fields(self.subject, field);
     field("signature", self.signature);
     field("message", self.message);
     field("verdict", self.verdict);
@@ -50,7 +50,7 @@ struct FaultStanding {
 };
 
 struct Verification {
-  Standing verdict = Standing::inconclusive;
+  FixStatus verdict = FixStatus::inconclusive;
   std::string reason;
   double confidence = fix_confidence;
   // The highest of the faults', if they are fixed.
@@ -58,7 +58,7 @@ struct Verification {
   Identity broken;
   Identity candidate;
   bool emulated = false;
-  std::vector<FaultStanding> faults;
+  std::vector<FaultStatus> faults;
   // What was asked for and could not be tried. With any, the verdict is not `fixed`.
   std::vector<std::string> not_tested;
   std::vector<std::string> notes;
@@ -95,7 +95,7 @@ struct VerifyOptions {
   std::uint32_t seed = 0;
 };
 
-Verification verify(Contender& broken, Contender& candidate, const std::vector<Subject>& subjects,
+Verification verify(TrialSource& broken, TrialSource& candidate, const std::vector<TestedCell>& subjects,
                     const VerifyOptions& options);
 
 }  // namespace clrig

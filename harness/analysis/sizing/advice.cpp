@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/stats/statistics.hpp"
+#include "harness/analysis/sizing/fit.hpp"
 #include "harness/analysis/sizing/scheduler_config.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/util/words.hpp"
-#include "harness/analysis/sizing/fit.hpp"
+#include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::sizing {
 namespace {
@@ -21,21 +21,22 @@ constexpr double full_host = 0.75;
 constexpr double idle_gpu_percent = 60;
 constexpr double busy_gpu_percent = 90;
 
-std::optional<double> typical(const std::vector<Sample>& samples, std::optional<double> Sample::* member) {
+std::optional<double> typical(const std::vector<CountSample>& samples,
+                              std::optional<double> CountSample::* member) {
   std::vector<double> values;
-  for (const Sample& sample : samples) {
+  for (const CountSample& sample : samples) {
     if (const auto& value = sample.*member) values.push_back(*value);
   }
   return values.empty() ? std::nullopt : std::optional(median(values));
 }
 
-void advise_on_host(const std::vector<Sample>& samples, const Place& place, const Node& node,
+void advise_on_host(const std::vector<CountSample>& samples, const SetupPlace& place, const SizedNode& node,
                     Option& option) {
-  const auto used = typical(samples, &Sample::cores);
+  const auto used = typical(samples, &CountSample::cores);
   if (!used || node.cores == 0) return;
   HostUse& use = option.host_use.emplace(HostUse{place.host, node.cores, *used});
   if (option.setup.cpu_only) return;
-  use.gpu_percent = typical(samples, &Sample::gpu_percent);
+  use.gpu_percent = typical(samples, &CountSample::gpu_percent);
   const auto loaded = static_cast<double>(place.devices.size());
   const bool full = *used * loaded >= full_host * node.cores;
   // A driver that spins while it waits fills the host's cores without being held up by them.
@@ -81,19 +82,20 @@ void advise_on_ceiling(const Evidence& evidence, Option& option) {
 
 void advise_on_places(const Evidence& evidence, Option& option) {
   constexpr std::size_t most_named = 3;
-  const auto laggards = laggards_in(evidence);
+  const auto slow_devices = slow_devices_in(evidence);
   std::vector<std::string> named;
   for (const auto& [place, processes, share] :
-       std::span(laggards).first(std::min(laggards.size(), most_named))) {
+       std::span(slow_devices).first(std::min(slow_devices.size(), most_named))) {
     named.push_back(fmt::format("{} ({:.0f}% of its peers' rate{} at processes={})", place.title(),
                                 100 * share, place.devices.size() > 1 ? " for each" : "", processes));
   }
-  if (laggards.size() > most_named) named.push_back(fmt::format("and {} more", laggards.size() - most_named));
+  if (slow_devices.size() > most_named)
+    named.push_back(fmt::format("and {} more", slow_devices.size() - most_named));
   if (!named.empty()) {
     option.warnings.push_back(fmt::format(
         "Every device is sized like the slowest: {}. --where 'host!=NAME' leaves a host out.", join(named)));
   }
-  std::set<Place> all;
+  std::set<SetupPlace> all;
   for (const auto& count : evidence.counts) {
     for (const auto& entry : count.second.flat_out) all.insert(entry.first);
   }
@@ -130,8 +132,8 @@ void advise_on_trials(const Evidence& evidence, std::size_t trials, Option& opti
     option.warnings.push_back(fmt::format("The sweep has {}.", counted(more, "more warning")));
 }
 
-void advise_on_figure(const std::vector<Sample>& samples, Option& option) {
-  if (const auto share = typical(samples, &Sample::startup_share)) {
+void advise_on_figure(const std::vector<CountSample>& samples, Option& option) {
+  if (const auto share = typical(samples, &CountSample::startup_share)) {
     option.warnings.push_back(
         fmt::format("Start-up was {:.0f}% of each execution, and jobs as short may deliver that much less.",
                     100 * *share));
@@ -146,13 +148,13 @@ double rounded_up(double value) {
 }
 
 // Empty if a day would not be enough.
-std::string confirm_command(const Place& place, const std::vector<Sample>& samples,
+std::string confirm_command(const SetupPlace& place, const std::vector<CountSample>& samples,
                             const std::optional<Command>& command, const Option& option) {
   constexpr double longest_window_s = 86400;
   const auto devices = std::ssize(place.devices);
   const double rate = rounded_up(option.fit.steps_per_second.value_or(1) * static_cast<double>(devices));
   const double each = rate / static_cast<double>(devices);
-  const double slow_step_s = std::ranges::max(samples, {}, &Sample::p99_ms).p99_ms / 1e3;
+  const double slow_step_s = std::ranges::max(samples, {}, &CountSample::p99_ms).p99_ms / 1e3;
   // A thousand requests a trial if a minute has them, and else two hundred, with time for a queue to settle.
   const double seconds = std::max({std::clamp(1000 / each, 5.0, 60.0), 200 / each, 20 * slow_step_s});
   if (seconds > longest_window_s) return "";
@@ -204,9 +206,9 @@ void add_program(const std::string& name, const Command& command, std::vector<st
 
 void add_advice(const Evidence& evidence, const std::optional<Command>& command, Option& option) {
   const CountEvidence& count = evidence.counts.at(option.fit.processes);
-  const Place& place = slowest_place(count);
-  const std::vector<Sample>& samples = count.flat_out.at(place);
-  const Node& node = evidence.nodes.at(place);
+  const SetupPlace& place = slowest_place(count);
+  const std::vector<CountSample>& samples = count.flat_out.at(place);
+  const SizedNode& node = evidence.nodes.at(place);
   option.ceiling = evidence.ceiling;
   if (!evidence.no_latency) option.confirm_command = confirm_command(place, samples, command, option);
   option.confirm_host = place.host;

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/protocol/arrivals.hpp"
-#include "harness/protocol/json.hpp"
-#include "harness/util/words.hpp"
 #include "harness/model/inputs.hpp"
 #include "harness/model/lead_in.hpp"
+#include "harness/protocol/arrivals.hpp"
+#include "harness/protocol/json.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::sizing {
 namespace {
@@ -73,7 +73,7 @@ void check_conditions(std::span<const Run> runs, const std::vector<Condition>& w
 }
 
 // A cell, with what its run says of the host and the driver.
-struct Source {
+struct EvidenceSource {
   const Run* run;
   CellTrials cell;
   Host host;
@@ -101,8 +101,9 @@ bool is_repeat(const Trial& trial, Seen& seen) {
   return !trial.id.empty() && !seen.emplace(trial.id, trial.host, trial.started, trial.duration_s).second;
 }
 
-std::vector<Source> sources_in(const Run& run, std::string_view scenario, const std::vector<Condition>& where,
-                               const Expectations& known, Seen& seen) {
+std::vector<EvidenceSource> sources_in(const Run& run, std::string_view scenario,
+                                       const std::vector<Condition>& where, const Expectations& known,
+                                       Seen& seen) {
   std::vector<const Trial*> trials = run.cell_trials();
   std::erase_if(trials, [&](const Trial* trial) {
     return trial->scenario != scenario || trial->devices.empty() ||
@@ -121,7 +122,7 @@ std::vector<Source> sources_in(const Run& run, std::string_view scenario, const 
   };
   std::map<decltype(kind_of(Trial{})), std::vector<const Trial*>> kinds;
   for (const Trial* trial : trials) kinds[kind_of(*trial)].push_back(trial);
-  std::vector<Source> sources;
+  std::vector<EvidenceSource> sources;
   for (const auto& kind : kinds) {
     for (const CellTrials& cell : group_by_cell(kind.second)) {
       const Trial& first = cell.first();
@@ -132,19 +133,19 @@ std::vector<Source> sources_in(const Run& run, std::string_view scenario, const 
 }
 
 // A demand is for one job. Another's steps are other work, even in the same unit.
-void settle_job(const std::vector<Source>& sweeps, Survey& survey) {
-  const Source& first = sweeps.front();
+void settle_job(const std::vector<EvidenceSource>& sweeps, Survey& survey) {
+  const EvidenceSource& first = sweeps.front();
   survey.job = job_of(first.cell.first().axes);
   survey.command = first.run->command(first.cell.first().axes);
   std::vector<std::string> jobs;
-  for (const Source& source : sweeps) add_once(jobs, to_text(job_of(source.cell.first().axes)));
+  for (const EvidenceSource& source : sweeps) add_once(jobs, to_text(job_of(source.cell.first().axes)));
   if (jobs.size() > 1) {
     throw UsageError(
         fmt::format("a demand is for one job, and these runs have {}; choose with --where AXIS=VALUE:\n  {}",
                     jobs.size(), join(jobs, "\n  ")));
   }
   Inputs known;
-  for (const Source& source : sweeps) {
+  for (const EvidenceSource& source : sweeps) {
     const Trial& trial = source.cell.first();
     Inputs own = inputs_of(trial);
     // Each version of a built-in workload's library is an option of its own.
@@ -168,20 +169,20 @@ const Metrics& metrics_on(const DeviceRecord& device, const Trial& trial) {
   return trial.devices.size() == 1 ? trial.metrics : device.metrics;
 }
 
-std::optional<Sample> sample_of(const Trial& trial, const Run& run, int processes) {
+std::optional<CountSample> sample_of(const Trial& trial, const Run& run, int processes) {
   const Metric* unit = run.rate_metric(trial.axes);
-  std::optional<Sample> slowest;
+  std::optional<CountSample> slowest;
   for (const DeviceRecord& device : trial.devices) {
     const Metrics& metrics = metrics_on(device, trial);
     const auto get = [&](std::string_view name) { return find_in(metrics, name).value_or(0); };
-    Sample own{get(unit != nullptr ? unit->name : "throughput"), get("throughput"), get("latency_p99_ms"),
-               get("latency_max_ms")};
+    CountSample own{get(unit != nullptr ? unit->name : "throughput"), get("throughput"),
+                    get("latency_p99_ms"), get("latency_max_ms")};
     if (std::min({own.rate, own.steps_per_second, own.p99_ms}) <= 0) return std::nullopt;
     if (const auto share = find_in(metrics, "cpu_share")) own.cores = *share * processes;
     if (get("execution_s") > 0) own.startup_share = get("startup_s") / get("execution_s");
     if (device.telemetry && number_at(trial.axes, "seconds") >= window_for_utilization_s)
       own.gpu_percent = device.telemetry->readings.utilization_percent;
-    Sample worse = slowest && slowest->rate < own.rate ? *slowest : own;
+    CountSample worse = slowest && slowest->rate < own.rate ? *slowest : own;
     worse.p99_ms = std::max(own.p99_ms, slowest.value_or(own).p99_ms);
     worse.max_ms = std::max(own.max_ms, slowest.value_or(own).max_ms);
     slowest = worse;
@@ -195,7 +196,7 @@ bool broke_gate(const Trial& trial) {
          (trial.failure->check == "overloaded" || trial.failure->check == "p99-too-high");
 }
 
-void add_paced(const Trial& trial, const Place& place, CountEvidence& count) {
+void add_paced(const Trial& trial, const SetupPlace& place, CountEvidence& count) {
   const double load = number_at(trial.axes, "rate") / static_cast<double>(place.devices.size());
   Paced& paced = count.paced[{load, place}];
   // Of the worst device, which the figures over all of them would hide.
@@ -228,9 +229,9 @@ void add_failure(const Trial& trial, CountEvidence& count) {
   if (count.failures++ == 0) count.first_signature = signature_in(trial);
 }
 
-void add_surroundings(const Source& source, const Place& place, Evidence& evidence) {
+void add_host_facts(const EvidenceSource& source, const SetupPlace& place, Evidence& evidence) {
   const Trial& first = source.cell.first();
-  Node& node = evidence.nodes[place];
+  SizedNode& node = evidence.nodes[place];
   node = {source.host.cores};
   for (const Device& device : source.driver.devices) {
     if (device.model == first.device.model) add_once(node.devices, device.id);
@@ -239,12 +240,12 @@ void add_surroundings(const Source& source, const Place& place, Evidence& eviden
   evidence.variants.insert(driver.build_id + dump(encode(driver.env)) + join(driver.inject));
 }
 
-void add_sweep(const Source& source, Survey& survey) {
+void add_sweep(const EvidenceSource& source, Survey& survey) {
   const Trial& first = source.cell.first();
   const auto all = static_cast<int>(integer_at(first.axes, "processes"));
   const auto devices = static_cast<int>(first.devices.size());
   const int processes = (all + devices - 1) / devices;
-  Place place{first.host};
+  SetupPlace place{first.host};
   std::set<Setup> setups;
   for (const DeviceRecord& device : first.devices) {
     place.devices.push_back(device.name.id);
@@ -267,7 +268,7 @@ void add_sweep(const Source& source, Survey& survey) {
       }
     }
   }
-  if (even) add_surroundings(source, place, survey.setups[*setups.begin()]);
+  if (even) add_host_facts(source, place, survey.setups[*setups.begin()]);
 }
 
 // A trial that failed has lost its metrics, but not the processes that held the device.
@@ -284,7 +285,7 @@ Ceiling ceiling_in(const Trial& trial) {
 }
 
 // The lowest real ceiling, of this job if there is one. Failing that, the most that were seen to hold.
-void add_ceiling(const Source& source, Survey& survey) {
+void add_ceiling(const EvidenceSource& source, Survey& survey) {
   const Setup own = source.setup_on(source.cell.first().device);
   for (auto& [setup, evidence] : survey.setups) {
     if (!uses_opencl(setup.axes) ||
@@ -375,7 +376,7 @@ std::optional<std::string> why_no_latency(const Axes& axes, const std::optional<
 
 }  // namespace
 
-std::string Place::title() const {
+std::string SetupPlace::title() const {
   return fmt::format("{} on {}", join(devices, "+"), host);
 }
 
@@ -395,7 +396,7 @@ bool uses_opencl(const Axes& axes) {
   return !axes.contains("accelerate") || axes.at("accelerate") != Value(false);
 }
 
-Survey survey(std::span<const Run> runs, const Question& question) {
+Survey survey(std::span<const Run> runs, const SizingRequest& question) {
   const std::vector<Condition>& where = question.where;
   const Expectations& known = question.expectations;
   check_conditions(runs, where);
@@ -404,8 +405,8 @@ Survey survey(std::span<const Run> runs, const Question& question) {
   std::ranges::copy_if(where, std::back_inserter(of_device),
                        [](const Condition& one) { return one.name == "driver" || one.name == "host"; });
   Survey survey;
-  std::vector<Source> sweeps;
-  std::vector<Source> ceilings;
+  std::vector<EvidenceSource> sweeps;
+  std::vector<EvidenceSource> ceilings;
   Seen seen;
   for (const Run& run : runs) {
     std::ranges::move(sources_in(run, "contention", where, known, seen), std::back_inserter(sweeps));
@@ -416,8 +417,8 @@ Survey survey(std::span<const Run> runs, const Question& question) {
     }
   }
   if (!sweeps.empty()) settle_job(sweeps, survey);
-  for (const Source& source : sweeps) add_sweep(source, survey);
-  for (const Source& source : ceilings) add_ceiling(source, survey);
+  for (const EvidenceSource& source : sweeps) add_sweep(source, survey);
+  for (const EvidenceSource& source : ceilings) add_ceiling(source, survey);
   for (const Run& run : runs) {
     add_incidents(run, of_device, known, survey);
     add_wrong_results(run, of_device, known, survey);

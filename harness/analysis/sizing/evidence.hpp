@@ -8,16 +8,16 @@
 namespace clrig::sizing {
 
 // A device on a host, or several that were loaded at once. The figures of those are the slowest one's.
-struct Place {
+struct SetupPlace {
   std::string host;
   std::vector<std::string> devices;
 
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const SetupPlace&) const = default;
   [[nodiscard]] std::string title() const;
 };
 
 // One trial flat out.
-struct Sample {
+struct CountSample {
   double rate = 0;
   double steps_per_second = 0;
   double p99_ms = 0;
@@ -43,14 +43,14 @@ struct Paced {
 
 // Of one number of processes on a device.
 struct CountEvidence {
-  std::map<Place, std::vector<Sample>> flat_out;
+  std::map<SetupPlace, std::vector<CountSample>> flat_out;
   // By steps a second on each device.
-  std::map<std::pair<double, Place>, Paced> paced;
+  std::map<std::pair<double, SetupPlace>, Paced> paced;
   std::size_t failures = 0;
   std::string first_signature;
 };
 
-struct Node {
+struct SizedNode {
   int cores = 0;
   // All of its devices of the setup's model.
   std::vector<std::string> devices;
@@ -66,7 +66,7 @@ struct Evidence {
   // Why no p99 can go with its capacity, and what to measure instead.
   std::optional<std::string> no_latency;
   // Not by host, since cloud machines reuse names.
-  std::map<Place, Node> nodes;
+  std::map<SetupPlace, SizedNode> nodes;
   // The builds, settings and planted faults that went by the driver's name and version.
   std::set<std::string> variants;
   std::vector<std::string> warnings;
@@ -82,7 +82,7 @@ struct Survey {
   bool has_incomplete_run = false;
 };
 
-Survey survey(std::span<const Run> runs, const Question& question);
+Survey survey(std::span<const Run> runs, const SizingRequest& question);
 
 // Of a cell's axes, those that say what the work is, and those that say only how it is done.
 Axes job_of(const Axes& axes);

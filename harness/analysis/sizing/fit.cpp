@@ -6,24 +6,24 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/stats/statistics.hpp"
 #include "harness/stats/queueing.hpp"
+#include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::sizing {
 namespace {
 
 constexpr double confidence = 0.95;
-constexpr double laggard_share = 0.9;
+constexpr double slow_device_share = 0.9;
 // Among fewer, a latency that one request in a hundred suffers may well not occur: 0.99^300 is 5%.
 constexpr double arrivals_to_confirm = 300;
 // A far busier device keeps its clocks up and its caches warm, and so vouches for nothing.
 constexpr double busier_to_confirm = 2;
 constexpr double most_devices = 1e9;
 
-std::vector<double> column(const std::vector<Sample>& samples, double Sample::* member) {
+std::vector<double> column(const std::vector<CountSample>& samples, double CountSample::* member) {
   std::vector<double> values(samples.size());
-  std::ranges::transform(samples, values.begin(), [&](const Sample& sample) { return sample.*member; });
+  std::ranges::transform(samples, values.begin(), [&](const CountSample& sample) { return sample.*member; });
   return values;
 }
 
@@ -40,19 +40,19 @@ Interval bounds_of(const std::vector<double>& values) {
   return {std::exp(mean - reach), std::exp(mean + reach)};
 }
 
-double cautious_rate(const std::vector<Sample>& samples) {
-  return bounds_of(column(samples, &Sample::rate)).low;
+double cautious_rate(const std::vector<CountSample>& samples) {
+  return bounds_of(column(samples, &CountSample::rate)).low;
 }
 
 // The worst of each figure over the places.
 Level level_of(int processes, const CountEvidence& count) {
   Level level{processes, HUGE_VAL};
   for (const auto& [place, samples] : count.flat_out) {
-    const auto tails = column(samples, &Sample::p99_ms);
+    const auto tails = column(samples, &CountSample::p99_ms);
     std::vector<double> stalls;
-    for (const Sample& sample : samples) stalls.push_back(sample.max_ms - sample.p99_ms);
+    for (const CountSample& sample : samples) stalls.push_back(sample.max_ms - sample.p99_ms);
     level.steps_per_second =
-        std::min(level.steps_per_second, bounds_of(column(samples, &Sample::steps_per_second)).low);
+        std::min(level.steps_per_second, bounds_of(column(samples, &CountSample::steps_per_second)).low);
     // Tails scatter so much that the bound from a few trials would be far beyond any that was seen.
     level.p99_ms = std::max(level.p99_ms, std::min(bounds_of(tails).high, std::ranges::max(tails)));
     level.stall_ms = std::max(level.stall_ms, median(stalls));
@@ -64,11 +64,12 @@ Level level_of(int processes, const CountEvidence& count) {
 class Fitter {
  public:
   // The last of the levels is its own.
-  Fitter(std::vector<Level> levels, const CountEvidence& count, const Question& question, bool has_laggards)
+  Fitter(std::vector<Level> levels, const CountEvidence& count, const SizingRequest& question,
+         bool has_slow_devices)
       : levels_(std::move(levels)), count_(&count), question_(&question) {
-    const Place& slowest = slowest_place(count);
+    const SetupPlace& slowest = slowest_place(count);
     work_per_step_ = cautious_rate(count.flat_out.at(slowest)) / capacity();
-    if (has_laggards) witness_ = &slowest;
+    if (has_slow_devices) witness_ = &slowest;
     lower_capacity();
     scale_model();
   }
@@ -89,15 +90,15 @@ class Fitter {
     fit.devices_serving = static_cast<std::int64_t>(*devices);
     fit.load = question_->demand / *devices;
     fit.steps_per_second = load;
-    fit.basis = Basis::capacity_only;
+    fit.basis = FitBasis::capacity_only;
     if (!has_latency) return {fit, corrections_};
     if (const double p99 = predicted(load); std::isfinite(p99)) {
       fit.predicted_p99_ms = p99;
-      fit.basis = Basis::predicted;
+      fit.basis = FitBasis::predicted;
     }
     fit.measured_p99_ms = confirmed(load);
     if (fit.measured_p99_ms) {
-      fit.basis = Basis::confirmed;
+      fit.basis = FitBasis::confirmed;
     } else if (!count_->paced.empty()) {
       corrections_.push_back(fmt::format(
           "The paced trials do not confirm it. That takes {} requests on {}, at {} to {} steps/s for each "
@@ -153,7 +154,7 @@ class Fitter {
   }
 
   // A place that was not swept may be faster than all that were, as may one device out of several.
-  [[nodiscard]] bool can_witness(const Place& place) const {
+  [[nodiscard]] bool can_witness(const SetupPlace& place) const {
     return witness_ != nullptr ? place == *witness_ : count_->flat_out.contains(place);
   }
 
@@ -209,10 +210,10 @@ class Fitter {
 
   std::vector<Level> levels_;
   const CountEvidence* count_;
-  const Question* question_;
+  const SizingRequest* question_;
   double work_per_step_ = 1;
   // If set, only paced trials there can confirm.
-  const Place* witness_ = nullptr;
+  const SetupPlace* witness_ = nullptr;
   double factor_ = 1;
   // The least loads at which a paced trial failed the question, and at which one lost its figures.
   double refuted_ = HUGE_VAL;
@@ -221,7 +222,7 @@ class Fitter {
 };
 
 std::optional<std::string> objection_to(int processes, const Evidence& evidence,
-                                        const std::vector<Laggard>& laggards) {
+                                        const std::vector<SlowDevice>& slow_devices) {
   if (evidence.wrong_result) return evidence.wrong_result;
   const CountEvidence& count = evidence.counts.at(processes);
   if (count.failures > 0)
@@ -238,55 +239,57 @@ std::optional<std::string> objection_to(int processes, const Evidence& evidence,
     return fmt::format("it is above the measured ceiling of {}", ceiling->processes);
   }
   if (count.flat_out.empty()) return "it was not measured flat out, so its capacity is unknown";
-  for (const Laggard& laggard : laggards) {
-    if (!count.flat_out.contains(laggard.place))
-      return fmt::format("it was not measured for {}, which is slower than its peers", laggard.place.title());
+  for (const SlowDevice& slow_device : slow_devices) {
+    if (!count.flat_out.contains(slow_device.place))
+      return fmt::format("it was not measured for {}, which is slower than its peers",
+                         slow_device.place.title());
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-std::vector<Laggard> laggards_in(const Evidence& evidence) {
-  std::map<Place, Laggard> worst;
+std::vector<SlowDevice> slow_devices_in(const Evidence& evidence) {
+  std::map<SetupPlace, SlowDevice> worst;
   for (const auto& [processes, count] : evidence.counts) {
-    std::vector<std::pair<double, const Place*>> rates;
+    std::vector<std::pair<double, const SetupPlace*>> rates;
     rates.reserve(count.flat_out.size());
     for (const auto& [place, samples] : count.flat_out)
-      rates.emplace_back(median(column(samples, &Sample::rate)), &place);
+      rates.emplace_back(median(column(samples, &CountSample::rate)), &place);
     std::ranges::sort(rates);
     for (const auto& [rate, place] : rates) {
       // Against the upper median, which of two is the faster.
       const double share = rate / rates[rates.size() / 2].first;
-      if (share < laggard_share && share < worst[*place].share) worst[*place] = {*place, processes, share};
+      if (share < slow_device_share && share < worst[*place].share)
+        worst[*place] = {*place, processes, share};
     }
   }
-  std::vector<Laggard> laggards;
-  laggards.reserve(worst.size());
-  for (const auto& entry : worst) laggards.push_back(entry.second);
-  std::ranges::stable_sort(laggards, {}, &Laggard::share);
-  return laggards;
+  std::vector<SlowDevice> slow_devices;
+  slow_devices.reserve(worst.size());
+  for (const auto& entry : worst) slow_devices.push_back(entry.second);
+  std::ranges::stable_sort(slow_devices, {}, &SlowDevice::share);
+  return slow_devices;
 }
 
-const Place& slowest_place(const CountEvidence& count) {
+const SetupPlace& slowest_place(const CountEvidence& count) {
   return std::ranges::min_element(count.flat_out, {},
                                   [](const auto& entry) { return cautious_rate(entry.second); })
       ->first;
 }
 
-std::vector<Fitting> fit_counts(const Evidence& evidence, const Question& question) {
-  const auto laggards = laggards_in(evidence);
+std::vector<Fitting> fit_counts(const Evidence& evidence, const SizingRequest& question) {
+  const auto slow_devices = slow_devices_in(evidence);
   std::vector<Fitting> fittings;
   std::vector<Level> levels;
   std::map<std::size_t, Fitter> fitters;
   double factor = 1;
   for (const auto& [processes, count] : evidence.counts) {
-    auto objection = objection_to(processes, evidence, laggards);
+    auto objection = objection_to(processes, evidence, slow_devices);
     if (!objection && question.p99_ms) objection = evidence.no_latency;
     if (!objection) {
       levels.push_back(level_of(processes, count));
       const auto added =
-          fitters.try_emplace(fittings.size(), levels, count, question, !laggards.empty()).first;
+          fitters.try_emplace(fittings.size(), levels, count, question, !slow_devices.empty()).first;
       factor = std::max(factor, added->second.factor());
     }
     fittings.push_back({{.processes = processes, .rejected = objection}});

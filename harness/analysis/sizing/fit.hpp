@@ -6,15 +6,15 @@
 namespace clrig::sizing {
 
 // A place that delivers clearly less than its peers at some number of processes.
-struct Laggard {
-  Place place;
+struct SlowDevice {
+  SetupPlace place;
   int processes = 0;
   double share = 1;
 };
 
-std::vector<Laggard> laggards_in(const Evidence& evidence);
+std::vector<SlowDevice> slow_devices_in(const Evidence& evidence);
 // Of a count that was measured flat out.
-const Place& slowest_place(const CountEvidence& count);
+const SetupPlace& slowest_place(const CountEvidence& count);
 
 struct Fitting {
   Fit fit;
@@ -23,7 +23,7 @@ struct Fitting {
 };
 
 // One for each number of processes, ascending.
-std::vector<Fitting> fit_counts(const Evidence& evidence, const Question& question);
+std::vector<Fitting> fit_counts(const Evidence& evidence, const SizingRequest& question);
 
 // A lone trial has no interval, so this much is taken off it.
 inline constexpr double lone_trial_discount = 0.15;

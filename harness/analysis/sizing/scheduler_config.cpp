@@ -7,8 +7,8 @@
 #include <set>
 #include <stdexcept>
 
-#include "harness/util/words.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {

@@ -5,24 +5,25 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/util/words.hpp"
 #include "harness/analysis/sizing/advice.hpp"
 #include "harness/analysis/sizing/fit.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::sizing {
 namespace {
 
 // The fewest devices. Among equals, one that a paced run has confirmed, and then the fewest processes.
-void add_setup(const Setup& setup, const Survey& survey, const Question& question, Sizing& sizing) {
+void add_setup(const Setup& setup, const Survey& survey, const SizingRequest& question, Sizing& sizing) {
   const Evidence& evidence = survey.setups.at(setup);
   const auto fittings = fit_counts(evidence, question);
   if (fittings.empty()) return;
   std::vector<Fit> counts(fittings.size());
   std::ranges::transform(fittings, counts.begin(), &Fitting::fit);
   const Fit best = std::ranges::min(counts, {}, [](const Fit& fit) {
-    return std::tuple(fit.devices_serving.value_or(INT64_MAX), fit.basis != Basis::confirmed, fit.processes);
+    return std::tuple(fit.devices_serving.value_or(INT64_MAX), fit.basis != FitBasis::confirmed,
+                      fit.processes);
   });
   if (!best.devices_serving) {
     sizing.rejected.push_back({setup, counts});
@@ -83,7 +84,7 @@ std::optional<std::pair<std::string, double>> amount_and_hours(const std::string
   return std::pair(unit.substr(0, slash), hours.at(unit.substr(slash + 1)));
 }
 
-void add_costs(const Question& question, Sizing& sizing) {
+void add_costs(const SizingRequest& question, Sizing& sizing) {
   const auto unit = amount_and_hours(sizing.unit);
   sizing.result = unit ? unit->first : "steps";
   if (question.prices.empty()) return;
@@ -101,7 +102,7 @@ void add_costs(const Question& question, Sizing& sizing) {
   }
 }
 
-void add_notes(const Survey& survey, const Question& question, Sizing& sizing) {
+void add_notes(const Survey& survey, const SizingRequest& question, Sizing& sizing) {
   const bool has_baseline =
       std::ranges::any_of(survey.setups, [](const auto& entry) { return entry.first.cpu_only; });
   if (!question.prices.empty() && !has_baseline) {
@@ -138,7 +139,7 @@ std::string Setup::title() const {
   return emulated ? text + " (emulated)" : text;
 }
 
-Sizing size_fleet(std::span<const Run> runs, const Question& question) {
+Sizing size_fleet(std::span<const Run> runs, const SizingRequest& question) {
   const Survey found = survey(runs, question);
   Sizing sizing{.job = found.job,
                 .demand = question.demand,
@@ -156,7 +157,7 @@ Sizing size_fleet(std::span<const Run> runs, const Question& question) {
   // All serve one demand, so the cost of an hour orders them as that of a result does.
   std::ranges::stable_sort(sizing.options, {}, [](const Option& option) {
     return std::tuple(option.setup.emulated, option.cost_per_hour.value_or(HUGE_VAL), option.devices_needed,
-                      option.fit.basis != Basis::confirmed, -option.fit.capacity.value_or(0));
+                      option.fit.basis != FitBasis::confirmed, -option.fit.capacity.value_or(0));
   });
   if (sizing.options.empty()) sizing.explanation = explanation_of(sizing);
   sizing.incomplete = found.has_incomplete_run || (sizing.options.empty() && sizing.rejected.empty());

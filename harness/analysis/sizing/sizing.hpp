@@ -22,7 +22,7 @@ struct Price {
   double per_hour = 0;
 };
 
-struct Question {
+struct SizingRequest {
   // In the workload's own unit.
   double demand = 0;
   std::optional<double> p99_ms;
@@ -35,8 +35,8 @@ struct Question {
 };
 
 // What is known of the latency at a load.
-enum class Basis : std::uint8_t { capacity_only, predicted, confirmed };
-constexpr auto names_of(Basis /*tag*/) {
+enum class FitBasis : std::uint8_t { capacity_only, predicted, confirmed };
+constexpr auto names_of(FitBasis /*tag*/) {
   return std::array{"capacity-only", "predicted", "confirmed"};
 }
 
@@ -49,7 +49,7 @@ struct Fit {
   std::optional<std::int64_t> devices_serving;
   std::optional<double> load;
   std::optional<double> steps_per_second;
-  std::optional<Basis> basis;
+  std::optional<FitBasis> basis;
   std::optional<double> predicted_p99_ms;
   // Of the worst of the paced trials that confirm it.
   std::optional<double> measured_p99_ms;
@@ -217,6 +217,6 @@ struct Sizing {
 };
 
 // Throws UsageError if the runs hold several jobs, or if a price or a condition matches nothing.
-Sizing size_fleet(std::span<const Run> runs, const Question& question);
+Sizing size_fleet(std::span<const Run> runs, const SizingRequest& question);
 
 }  // namespace clrig::sizing

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "harness/analysis/history/sentences.hpp"
-#include "harness/util/words.hpp"
+#include "harness/analysis/sizing/sentences.hpp"
 #include "harness/report/html/points.hpp"
 #include "harness/report/html/sections.hpp"
-#include "harness/analysis/sizing/sentences.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::report {
 namespace {
@@ -21,7 +21,7 @@ struct Sentence {
   std::string text;
 };
 
-struct Tally {
+struct VerdictCounts {
   std::size_t trials = 0;
   std::size_t passed = 0;
   std::size_t failed = 0;
@@ -37,10 +37,10 @@ struct Tally {
   }
 };
 
-Tally tally_of(const Material& material, bool only_current) {
-  Tally tally;
-  for (const ShownCell& shown : material.cells) {
-    if (!only_current || material.is_current(shown.run)) tally.add(shown.cell);
+VerdictCounts tally_of(const ReportInput& input, bool only_current) {
+  VerdictCounts tally;
+  for (const ShownCell& shown : input.cells) {
+    if (!only_current || input.is_current(shown.run)) tally.add(shown.cell);
   }
   return tally;
 }
@@ -58,10 +58,10 @@ struct Standings {
   std::size_t suspect = 0;
   bool known = false;
 
-  Standings(const Analysis& analysis, const Material& material) {
+  Standings(const Analysis& analysis, const ReportInput& input) {
     for (const Comparison& row : analysis.comparisons) {
-      const auto [baseline, candidate] = sides_of(row, material.request.runs.size());
-      const std::size_t number = material.case_of(row);
+      const auto [baseline, candidate] = sides_of(row, input.request.runs.size());
+      const std::size_t number = input.case_of(row);
       baselines.insert(baseline);
       candidates.insert(candidate);
       cases.insert(number);
@@ -96,18 +96,18 @@ Sentence regression_in(const Standings& standings) {
                                  standings.baseline())};
 }
 
-std::string cases_compared(std::size_t compared, const Material& material) {
+std::string cases_compared(std::size_t compared, const ReportInput& input) {
   std::set<std::size_t> cases;
-  for (const ShownCell& shown : material.cells) {
-    if (material.is_current(shown.run)) cases.insert(shown.case_number);
+  for (const ShownCell& shown : input.cells) {
+    if (input.is_current(shown.run)) cases.insert(shown.case_number);
   }
   if (compared < cases.size())
     return fmt::format("the {} of {} that could be compared", grouped(compared), many(cases.size(), "case"));
   return compared == 1 ? "the one case" : "all " + many(compared, "case");
 }
 
-Sentence change_sentence(const Analysis& analysis, const Material& material) {
-  const Standings standings(analysis, material);
+Sentence change_sentence(const Analysis& analysis, const ReportInput& input) {
+  const Standings standings(analysis, input);
   if (!standings.worse.empty()) return regression_in(standings);
   if (!analysis.findings.empty())
     return {Tone::bad, fmt::format("The comparison has {}.", many(analysis.findings.size(), "finding"))};
@@ -126,18 +126,18 @@ Sentence change_sentence(const Analysis& analysis, const Material& material) {
   }
   return {standings.known ? Tone::inconclusive : Tone::good,
           fmt::format("{} {} no worse than {} in {}{}{}.", candidates, verb, standings.baseline(),
-                      cases_compared(standings.cases.size(), material), standings.gains(), aside)};
+                      cases_compared(standings.cases.size(), input), standings.gains(), aside)};
 }
 
 // For a sentence that leaves the earlier runs out.
-const char* scope_of(const Material& material) {
-  return !material.request.folder.empty() || !material.is_current(0) ? " of the last run" : "";
+const char* scope_of(const ReportInput& input) {
+  return !input.request.folder.empty() || !input.is_current(0) ? " of the last run" : "";
 }
 
-Sentence passing_sentence(const Material& material) {
-  const Tally tally = tally_of(material, true);
+Sentence passing_sentence(const ReportInput& input) {
+  const VerdictCounts tally = tally_of(input, true);
   if (tally.passed == 0) return {Tone::inconclusive, "Nothing was measured: no trial ran to a result."};
-  const char* scope = scope_of(material);
+  const char* scope = scope_of(input);
   if (tally.passed == tally.trials) {
     return {Tone::good, tally.trials == 1
                             ? fmt::format("The one trial{} passed.", scope)
@@ -148,42 +148,41 @@ Sentence passing_sentence(const Material& material) {
 }
 
 // "10 of its 30 trials". The passes of other drivers would make a fault look rarer than it is.
-std::string failures_under(const std::set<std::string>& drivers, const Material& material) {
-  Tally tally;
-  for (const ShownCell& shown : material.cells) {
-    if (material.is_current(shown.run) &&
-        drivers.contains(material.labels[shown.run].driver(shown.cell.first())))
+std::string failures_under(const std::set<std::string>& drivers, const ReportInput& input) {
+  VerdictCounts tally;
+  for (const ShownCell& shown : input.cells) {
+    if (input.is_current(shown.run) && drivers.contains(input.labels[shown.run].driver(shown.cell.first())))
       tally.add(shown.cell);
   }
   const char* whose = drivers.size() == 1 ? "its " : "their ";
-  const bool are_all = tally.trials == tally_of(material, true).trials;
+  const bool are_all = tally.trials == tally_of(input, true).trials;
   return fmt::format("{} of {}{}", grouped(tally.failed), are_all ? "" : whose, many(tally.trials, "trial"));
 }
 
-Sentence failure_sentence(const Material& material) {
+Sentence failure_sentence(const ReportInput& input) {
   std::set<std::size_t> cases;
   std::set<std::size_t> failing;
   std::set<std::string> drivers;
-  for (const ShownCell& shown : material.cells) {
-    if (!material.is_current(shown.run)) continue;
+  for (const ShownCell& shown : input.cells) {
+    if (!input.is_current(shown.run)) continue;
     cases.insert(shown.case_number);
     if (shown.cell.failures() > 0) failing.insert(shown.case_number);
   }
   bool all_known = true;
-  for (const Fault& fault : material.faults) {
-    if (!material.is_current(fault.run) || !is_failure(fault.group.example->outcome)) continue;
+  for (const ShownFault& fault : input.faults) {
+    if (!input.is_current(fault.run) || !is_failure(fault.group.example->outcome)) continue;
     all_known = all_known && fault.known;
     for (const CellTrials& cell : fault.group.cells)
-      drivers.insert(material.labels[fault.run].driver(cell.first()));
+      drivers.insert(input.labels[fault.run].driver(cell.first()));
   }
-  if (drivers.empty()) return passing_sentence(material);
+  if (drivers.empty()) return passing_sentence(input);
   const std::string share =
       cases.size() == 1 ? "The one case" : grouped(failing.size()) + " of " + many(cases.size(), "case");
   const std::string what =
       failing.empty()
-          ? fmt::format("There are failures outside the trials{}", scope_of(material))
-          : fmt::format("{}{} {}", share, scope_of(material), failing.size() == 1 ? "fails" : "fail");
-  const std::string how_often = failing.empty() ? "" : ", in " + failures_under(drivers, material);
+          ? fmt::format("There are failures outside the trials{}", scope_of(input))
+          : fmt::format("{}{} {}", share, scope_of(input), failing.size() == 1 ? "fails" : "fail");
+  const std::string how_often = failing.empty() ? "" : ", in " + failures_under(drivers, input);
   // Not every case under every one of them.
   const std::string under = drivers.size() <= 2 ? join(in_order(drivers), " or ")
                                                 : "one or more of " + many(drivers.size(), "driver");
@@ -193,24 +192,24 @@ Sentence failure_sentence(const Material& material) {
 
 Sentence history_sentence(const history::History& past) {
   const std::string text = fmt::format("Over {}: {}", many(past.runs, "run"), history::answer_of(past));
-  if (past.verdict() == history::Answer::worse) return {Tone::bad, text};
+  if (past.verdict() == history::HistoryVerdict::worse) return {Tone::bad, text};
   if (!past.flaky.empty())
     return {Tone::inconclusive, fmt::format("{} It has {}.", text, many(past.flaky.size(), "flaky failure"))};
-  const bool cleared = past.verdict() == history::Answer::cleared && past.too_short() == 0;
+  const bool cleared = past.verdict() == history::HistoryVerdict::cleared && past.too_short() == 0;
   return {cleared ? Tone::good : Tone::inconclusive, text};
 }
 
 // Why a page with nothing wrong on it would still be no pass.
-void add_shortcomings(const Material& material, std::vector<Sentence>& sentences) {
-  const auto runs = material.request.runs;
+void add_shortcomings(const ReportInput& input, std::vector<Sentence>& sentences) {
+  const auto runs = input.request.runs;
   for (std::size_t i = 0; i < runs.size(); ++i) {
-    if (!material.is_current(i) || runs[i].manifest.plan.drivers.empty()) continue;
+    if (!input.is_current(i) || runs[i].manifest.plan.drivers.empty()) continue;
     if (const auto shortfall = runs[i].shortfall()) {
       sentences.push_back({Tone::inconclusive, fmt::format("This is no pass: {}.", *shortfall)});
       break;
     }
   }
-  if (material.analysis || !material.statement.is_null() || material.sizing) return;
+  if (input.analysis || !input.statement.is_null() || input.sizing) return;
   const Plan& plan = runs[0].manifest.plan;
   if (runs.size() > 1) {
     sentences.push_back(
@@ -223,41 +222,41 @@ void add_shortcomings(const Material& material, std::vector<Sentence>& sentences
 }
 
 // The gravest first.
-std::vector<Sentence> sentences_of(const Material& material) {
+std::vector<Sentence> sentences_of(const ReportInput& input) {
   std::vector<Sentence> sentences;
-  if (const auto& sized = material.sizing) {
+  if (const auto& sized = input.sizing) {
     sentences.push_back(sized->options.empty()
                             ? Sentence{Tone::bad, "Nothing that was measured is shown to serve the demand."}
                             : Sentence{Tone::good, fmt::format("{} {} takes {}", sized->demand, sized->unit,
                                                                sizing::answer_of(*sized)[0])});
   }
-  if (material.history) sentences.push_back(history_sentence(*material.history));
-  if (const auto& analysis = material.analysis) {
-    sentences.push_back(change_sentence(*analysis, material));
+  if (input.history) sentences.push_back(history_sentence(*input.history));
+  if (const auto& analysis = input.analysis) {
+    sentences.push_back(change_sentence(*analysis, input));
     if (const std::size_t open = analysis->count(Verdict::inconclusive);
         open > 0 && analysis->has_finding()) {
       sentences.push_back({Tone::inconclusive, fmt::format("{} {} inconclusive.", many(open, "comparison"),
                                                            open == 1 ? "is" : "are")});
     }
   }
-  if (const auto& view = material.fleet) {
-    const Tone doubt = view->verdict == fleet::Answer::alike ? Tone::good : Tone::inconclusive;
+  if (const auto& view = input.fleet) {
+    const Tone doubt = view->verdict == fleet::FleetVerdict::alike ? Tone::good : Tone::inconclusive;
     sentences.push_back({view->named.empty() ? doubt : Tone::bad, view->summary});
   }
-  sentences.push_back(failure_sentence(material));
-  add_shortcomings(material, sentences);
+  sentences.push_back(failure_sentence(input));
+  add_shortcomings(input, sentences);
   std::ranges::stable_sort(sentences, {}, &Sentence::tone);
   return sentences;
 }
 
 // Each is said once.
-std::vector<std::string> cautions_of(const Material& material) {
+std::vector<std::string> cautions_of(const ReportInput& input) {
   std::vector<std::string> lines;
   std::set<std::string> said;
   const auto add = [&](const std::string& line) {
     if (said.insert(line).second) lines.push_back(line);
   };
-  for (const Run& run : material.request.runs) {
+  for (const Run& run : input.request.runs) {
     if (run.manifest.plan.note) add(*run.manifest.plan.note);
     const auto shortfall = run.shortfall();
     // A verdict on stored runs alone has no trials of its own.
@@ -269,14 +268,14 @@ std::vector<std::string> cautions_of(const Material& material) {
                           many(run.planned(), "trial"))
             : line + '.');
   }
-  if (const std::size_t count = tally_of(material, false).unsupported; count > 0)
+  if (const std::size_t count = tally_of(input, false).unsupported; count > 0)
     add(many(count, "trial") + " ended as unsupported, which says nothing about the driver.");
-  for (const auto& reason : material.request.skipped) add("Skipped: " + reason);
-  if (!material.analysis) return lines;
-  for (const auto& gap : material.analysis->gaps) {
+  for (const auto& reason : input.request.skipped) add("Skipped: " + reason);
+  if (!input.analysis) return lines;
+  for (const auto& gap : input.analysis->gaps) {
     if (!said.contains(gap)) add("Gap in the comparison: " + gap + '.');
   }
-  if (!material.analysis->error_rate_holds)
+  if (!input.analysis->error_rate_holds)
     add("The stated confidence does not hold for this comparison; the notes under Ratios say why.");
   return lines;
 }
@@ -285,9 +284,9 @@ Json tile(std::size_t count, const std::string& label, Tone tone) {
   return {{"count", count}, {"label", label}, {"tone", encode(count > 0 ? tone : Tone::plain)}};
 }
 
-Json tiles_of(const Material& material) {
+Json tiles_of(const ReportInput& input) {
   Json tiles = Json::array();
-  if (const auto& analysis = material.analysis) {
+  if (const auto& analysis = input.analysis) {
     const auto uneventful = std::ranges::count_if(analysis->comparisons, &Comparison::is_uneventful);
     tiles.push_back(tile(analysis->count(Verdict::worse), "worse", Tone::bad));
     tiles.push_back(tile(analysis->count(Verdict::better), "better", Tone::good));
@@ -295,24 +294,24 @@ Json tiles_of(const Material& material) {
     tiles.push_back(
         tile(analysis->count(Verdict::same) - static_cast<std::size_t>(uneventful), "same", Tone::plain));
   }
-  const Tally tally = tally_of(material, true);
+  const VerdictCounts tally = tally_of(input, true);
   tiles.push_back(tile(tally.failed, fmt::format("of {} failed", many(tally.trials, "trial")), Tone::bad));
   std::set<std::string_view> signatures;
-  for (const Fault& fault : material.faults) {
-    if (material.is_current(fault.run) && is_failure(fault.group.example->outcome))
+  for (const ShownFault& fault : input.faults) {
+    if (input.is_current(fault.run) && is_failure(fault.group.example->outcome))
       signatures.insert(fault.group.failure.signature);
   }
   tiles.push_back(
       tile(signatures.size(), signatures.size() == 1 ? "distinct failure" : "distinct failures", Tone::bad));
-  if (material.fleet && !material.fleet->named.empty()) {
+  if (input.fleet && !input.fleet->named.empty()) {
     std::set<std::string_view> hosts;
-    for (const auto& named : material.fleet->named) hosts.insert(named.host);
+    for (const auto& named : input.fleet->named) hosts.insert(named.host);
     tiles.push_back(tile(hosts.size(), hosts.size() == 1 ? "node stands out" : "nodes stand out", Tone::bad));
   }
   return tiles;
 }
 
-Json lists_of(const Material& material) {
+Json lists_of(const ReportInput& input) {
   Json lists = Json::array();
   const auto add = [&](const char* title, Tone tone, std::vector<Point> points) {
     if (points.empty()) return;
@@ -321,61 +320,61 @@ Json lists_of(const Material& material) {
     points.resize(points.size() - more);
     lists.push_back({{"title", title}, {"tone", encode(tone)}, {"points", encode(points)}, {"more", more}});
   };
-  if (material.history)
-    add("What has changed over time", Tone::bad, standing_changes(*material.history, material.titles));
-  auto worse = changes_that_are(Verdict::worse, material);
-  if (material.analysis) {
+  if (input.history)
+    add("What has changed over time", Tone::bad, standing_changes(*input.history, input.titles));
+  auto worse = changes_that_are(Verdict::worse, input);
+  if (input.analysis) {
     const auto first_known =
         std::ranges::find_if(worse, [](const Point& point) { return point.known.has_value(); });
     std::vector<Point> findings;
-    findings.reserve(material.analysis->findings.size());
-    for (const auto& finding : material.analysis->findings)
+    findings.reserve(input.analysis->findings.size());
+    for (const auto& finding : input.analysis->findings)
       findings.push_back({finding + '.', "", "comparisons"});
     worse.insert(first_known, findings.begin(), findings.end());
   }
   add("What got worse", Tone::bad, std::move(worse));
-  add("What fails", Tone::bad, failure_points(material));
-  add("What is probably worse, but not proved", Tone::inconclusive, suspected_changes(material));
-  add("What got better", Tone::good, changes_that_are(Verdict::better, material));
+  add("What fails", Tone::bad, failure_points(input));
+  add("What is probably worse, but not proved", Tone::inconclusive, suspected_changes(input));
+  add("What got better", Tone::good, changes_that_are(Verdict::better, input));
   return lists;
 }
 
 // "emulated", "partly emulated" or nothing.
-std::string emulation_of(const Material& material) {
-  const Tally tally = tally_of(material, false);
+std::string emulation_of(const ReportInput& input) {
+  const VerdictCounts tally = tally_of(input, false);
   if (tally.emulated > 0 && tally.emulated == tally.trials) return "emulated";
   const bool elsewhere =
-      std::ranges::any_of(material.faults,
-                          [](const Fault& fault) { return fault.group.example->emulated; }) ||
-      (material.history &&
-       std::ranges::any_of(material.history->series, [](const auto& row) { return row.name.emulated; }));
+      std::ranges::any_of(input.faults,
+                          [](const ShownFault& fault) { return fault.group.example->emulated; }) ||
+      (input.history &&
+       std::ranges::any_of(input.history->series, [](const auto& row) { return row.name.emulated; }));
   return tally.emulated > 0 || elsewhere ? "partly emulated" : "";
 }
 
 }  // namespace
 
 Json answer_model(const Page& page) {
-  const Material& material = page.material;
+  const ReportInput& input = page.input;
   std::set<std::string> models;
   std::set<std::string> drivers;
-  for (const ShownCell& shown : material.cells) {
+  for (const ShownCell& shown : input.cells) {
     const Trial& trial = shown.cell.first();
     models.insert(trial.device.model);
     drivers.insert(with_version(trial.driver.name, trial.driver.version));
   }
-  const auto sentences = sentences_of(material);
+  const auto sentences = sentences_of(input);
   Json headline = Json::array();
   for (const Sentence& sentence : sentences) headline.push_back(sentence.text);
   return {{"tone", encode(sentences[0].tone)},
           {"headline", headline},
           {"devices", in_prose(in_order(models), 6)},
           {"drivers", in_prose(in_order(drivers), 12)},
-          {"cells", material.cells.size()},
-          {"trials", tally_of(material, false).trials},
-          {"emulation", emulation_of(material)},
-          {"cautions", cautions_of(material)},
-          {"tiles", tiles_of(material)},
-          {"lists", lists_of(material)}};
+          {"cells", input.cells.size()},
+          {"trials", tally_of(input, false).trials},
+          {"emulation", emulation_of(input)},
+          {"cautions", cautions_of(input)},
+          {"tiles", tiles_of(input)},
+          {"lists", lists_of(input)}};
 }
 
 }  // namespace clrig::report

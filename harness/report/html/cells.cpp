@@ -1,9 +1,9 @@
 // Each cell's outcomes and figures.
 #include <algorithm>
 
+#include "harness/analysis/sizing/evidence.hpp"
 #include "harness/report/html/curves.hpp"
 #include "harness/report/html/sections.hpp"
-#include "harness/analysis/sizing/evidence.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::report {
@@ -66,11 +66,11 @@ Json ceiling_model(const CellTrials& ceiling, const Trial& point) {
           {"other_work", same_work ? "" : to_text(sizing::job_of(own.axes))}};
 }
 
-Json cell_model(const ShownCell& shown, const CurveMarks& marks, int urgency, const Material& material) {
+Json cell_model(const ShownCell& shown, const CurveMarks& marks, int urgency, const ReportInput& input) {
   const CellTrials& cell = shown.cell;
   const Trial& first = cell.first();
-  const Run& run = material.request.runs[shown.run];
-  const Labels& labels = material.labels[shown.run];
+  const Run& run = input.request.runs[shown.run];
+  const Labels& labels = input.labels[shown.run];
   std::map<std::string, int> outcomes;
   for (const Trial* trial : cell.trials) ++outcomes[std::string(name_of(trial->outcome))];
   Json observed = Json::array();
@@ -105,14 +105,14 @@ Json cell_model(const ShownCell& shown, const CurveMarks& marks, int urgency, co
 }
 
 // Of each case: 3 if it got worse, 2 if it fails, 1 if it changed otherwise.
-std::vector<int> urgencies_in(const Material& material) {
-  std::vector<int> urgencies(material.cases());
-  for (const ShownCell& shown : material.cells) {
+std::vector<int> urgencies_in(const ReportInput& input) {
+  std::vector<int> urgencies(input.cases());
+  for (const ShownCell& shown : input.cells) {
     if (shown.cell.failures() > 0) urgencies[shown.case_number] = 2;
   }
-  if (!material.analysis) return urgencies;
-  for (const Comparison& row : material.analysis->comparisons) {
-    int& urgency = urgencies[material.case_of(row)];
+  if (!input.analysis) return urgencies;
+  for (const Comparison& row : input.analysis->comparisons) {
+    int& urgency = urgencies[input.case_of(row)];
     if (row.verdict == Verdict::worse) urgency = 3;
     if (row.verdict == Verdict::better || row.probably_worse) urgency = std::max(urgency, 1);
   }
@@ -122,23 +122,23 @@ std::vector<int> urgencies_in(const Material& material) {
 }  // namespace
 
 Json cells_model(Page& page) {
-  const Material& material = page.material;
-  const auto urgencies = urgencies_in(material);
-  const auto marks = curve_marks(material);
-  const auto chosen = chosen_by(material.cells.size(), page.limits.cells, [&](std::size_t index) {
-    const ShownCell& shown = material.cells[index];
+  const ReportInput& input = page.input;
+  const auto urgencies = urgencies_in(input);
+  const auto marks = curve_marks(input);
+  const auto chosen = chosen_by(input.cells.size(), page.limits.cells, [&](std::size_t index) {
+    const ShownCell& shown = input.cells[index];
     // Of many runs, the last two say most. The cells of a case stay together.
-    const bool is_old = shown.run + 2 < material.request.runs.size();
+    const bool is_old = shown.run + 2 < input.request.runs.size();
     return std::tuple(is_old, -urgencies[shown.case_number], shown.case_number);
   });
   page.omissions.add(
-      "cells", chosen.size(), material.cells.size(),
+      "cells", chosen.size(), input.cells.size(),
       "cells are in the tables and charts: first those that got worse, and then those that fail.",
-      material.command("export", "--format csv", true));
+      input.command("export", "--format csv", true));
   Json cells = Json::array();
   for (const std::size_t index : chosen) {
-    const ShownCell& shown = material.cells[index];
-    cells.push_back(cell_model(shown, marks[index], urgencies[shown.case_number], material));
+    const ShownCell& shown = input.cells[index];
+    cells.push_back(cell_model(shown, marks[index], urgencies[shown.case_number], input));
   }
   return cells;
 }

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "harness/util/words.hpp"
 #include "harness/report/html/limits.hpp"
 #include "harness/report/html/points.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::report {
 namespace {
@@ -63,14 +63,14 @@ std::string figures_of(const Comparison& row) {
 }
 
 // Of rows that share drivers, device and work, the gravest first.
-Point point_of(const Rows& rows, bool name_driver, const Material& material) {
+Point point_of(const Rows& rows, bool name_driver, const ReportInput& input) {
   std::vector<Rows> by_metric;
   std::set<std::size_t> cases;
   Axes shared = rows[0]->axes;
   for (const Comparison* row : rows) {
     auto same = std::ranges::find(by_metric, row->metric, [](const Rows& some) { return some[0]->metric; });
     (same == by_metric.end() ? by_metric.emplace_back() : *same).push_back(row);
-    cases.insert(material.case_of(*row));
+    cases.insert(input.case_of(*row));
     keep_shared(shared, row->axes);
   }
   // A tail's latency moves furthest, and says least.
@@ -79,28 +79,28 @@ Point point_of(const Rows& rows, bool name_driver, const Material& material) {
   std::vector<std::string> changes;
   changes.reserve(by_metric.size());
   for (const Rows& some : by_metric)
-    changes.push_back(change_in(some, material.request.options.margin_percent / 100));
+    changes.push_back(change_in(some, input.request.options.margin_percent / 100));
 
   const Comparison& top = *by_metric[0][0];
-  const auto [baseline, candidate] = sides_of(top, material.request.runs.size());
+  const auto [baseline, candidate] = sides_of(top, input.request.runs.size());
   std::string detail = fmt::format("Under {} against {}", candidate, baseline);
-  if (top.nodes || !material.has_one_model()) detail += " on " + (top.nodes ? top.place() : top.device.model);
+  if (top.nodes || !input.has_one_model()) detail += " on " + (top.nodes ? top.place() : top.device.model);
   if (top.among_hosts) detail += " at " + top.host;
   if (cases.size() > 1) {
     detail += fmt::format(", in {}, such as {}", many(cases.size(), "case"),
-                          material.titles.settings(top.scenario, top.axes, shared));
+                          input.titles.settings(top.scenario, top.axes, shared));
   }
-  return {fmt::format("{}{}: {}.", material.titles.of(top.scenario, shared),
+  return {fmt::format("{}{}: {}.", input.titles.of(top.scenario, shared),
                       name_driver ? " under " + top.candidate : "", join(changes, ", and ")),
           fmt::format("{}: {}.", detail, figures_of(top)), "comparisons", top.emulated, top.expected};
 }
 
-std::vector<Point> points_where(const Material& material, auto is_wanted) {
-  if (!material.analysis) return {};
+std::vector<Point> points_where(const ReportInput& input, auto is_wanted) {
+  if (!input.analysis) return {};
   Rows rows;
   bool several = false;
-  for (const Comparison& row : material.analysis->comparisons) {
-    several = several || row.candidate != material.analysis->comparisons[0].candidate;
+  for (const Comparison& row : input.analysis->comparisons) {
+    several = several || row.candidate != input.analysis->comparisons[0].candidate;
     if (is_wanted(row)) rows.push_back(&row);
   }
   std::ranges::stable_sort(rows, {}, [](const Comparison* row) {
@@ -119,7 +119,7 @@ std::vector<Point> points_where(const Material& material, auto is_wanted) {
   }
   std::vector<Point> points;
   points.reserve(topics.size());
-  for (const Rows& topic : topics) points.push_back(point_of(topic, several, material));
+  for (const Rows& topic : topics) points.push_back(point_of(topic, several, input));
   return points;
 }
 
@@ -140,12 +140,12 @@ std::pair<std::string, std::string> sides_of(const Comparison& row, std::size_t 
   return {runs > 2 ? "the earlier runs" : "the earlier run", sides.second + " in the last run"};
 }
 
-std::vector<Point> changes_that_are(Verdict verdict, const Material& material) {
-  return points_where(material, [&](const Comparison& row) { return row.verdict == verdict; });
+std::vector<Point> changes_that_are(Verdict verdict, const ReportInput& input) {
+  return points_where(input, [&](const Comparison& row) { return row.verdict == verdict; });
 }
 
-std::vector<Point> suspected_changes(const Material& material) {
-  return points_where(material, [](const Comparison& row) { return row.probably_worse; });
+std::vector<Point> suspected_changes(const ReportInput& input) {
+  return points_where(input, [](const Comparison& row) { return row.probably_worse; });
 }
 
 }  // namespace clrig::report

@@ -13,17 +13,17 @@ auto rank_of(const Comparison* row) {
                     !row->probably_worse, -gravity_of(*row));
 }
 
-Json row_model(const Comparison& row, std::size_t position, const Material& material) {
+Json row_model(const Comparison& row, std::size_t position, const ReportInput& input) {
   Json model = encode(row);
   model.erase("devices");
   if (row.nodes) model["device"]["id"] = many(*row.nodes, "node");
   if (row.among_hosts) model["device"]["id"] = row.place();
-  const auto [baseline, candidate] = sides_of(row, material.request.runs.size());
+  const auto [baseline, candidate] = sides_of(row, input.request.runs.size());
   model["sides"] = candidate + " against " + baseline;
-  model["title"] = material.titles.of(row.scenario, row.axes);
+  model["title"] = input.titles.of(row.scenario, row.axes);
   model["metric_title"] = metric_title(row.metric);
   model["position"] = position;
-  for (const Metric& metric : material.request.runs.back().judged_metrics(row.axes)) {
+  for (const Metric& metric : input.request.runs.back().judged_metrics(row.axes)) {
     if (metric.name == row.metric) model["better"] = encode(metric.better);
   }
   return model;
@@ -32,9 +32,9 @@ Json row_model(const Comparison& row, std::size_t position, const Material& mate
 }  // namespace
 
 Json comparison_model(Page& page) {
-  const Material& material = page.material;
-  if (!material.analysis) return nullptr;
-  const Analysis& analysis = *material.analysis;
+  const ReportInput& input = page.input;
+  if (!input.analysis) return nullptr;
+  const Analysis& analysis = *input.analysis;
   std::vector<const Comparison*> rows;
   for (const Comparison& row : analysis.comparisons) {
     if (!row.is_uneventful()) rows.push_back(&row);
@@ -43,11 +43,11 @@ Json comparison_model(Page& page) {
   std::ranges::stable_sort(rows, {}, rank_of);
   rows.resize(std::min(judged, page.limits.comparisons));
   page.omissions.add("comparisons", rows.size(), judged, "comparisons are listed, the gravest first.",
-                     material.command("compare", material.with_expectations(material.with_margin("--json"))));
+                     input.command("compare", input.with_expectations(input.with_margin("--json"))));
   Json listed_rows = Json::array();
   for (const Comparison* row : rows)
     listed_rows.push_back(
-        row_model(*row, static_cast<std::size_t>(row - analysis.comparisons.data()), material));
+        row_model(*row, static_cast<std::size_t>(row - analysis.comparisons.data()), input));
   return {{"comparisons", listed_rows},
           {"never_failed", std::ranges::count_if(analysis.comparisons, &Comparison::never_failed)},
           {"findings", analysis.findings},

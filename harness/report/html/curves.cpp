@@ -34,19 +34,19 @@ bool is_clear(const std::vector<const CellTrials*>& sound, std::size_t best, con
   return true;
 }
 
-void mark_best(const Curve& curve, const Material& material, std::vector<CurveMarks>& marks) {
-  const ShownCell& first = material.cells[curve[0]];
+void mark_best(const Curve& curve, const ReportInput& input, std::vector<CurveMarks>& marks) {
+  const ShownCell& first = input.cells[curve[0]];
   const Axes& axes = first.cell.first().axes;
   // A paced cell's throughput is only the rate that was asked for.
   if (axes.contains("rate")) return;
-  const Metric* rate = material.request.runs[first.run].rate_metric(axes);
+  const Metric* rate = input.request.runs[first.run].rate_metric(axes);
   const std::string metric = rate != nullptr && rate->judged ? rate->name : "throughput";
 
   std::multimap<Value, std::pair<std::size_t, double>> sound;
   std::size_t tried = 0;
   double highest = 0;
   for (const std::size_t index : curve) {
-    const CellTrials& cell = material.cells[index].cell;
+    const CellTrials& cell = input.cells[index].cell;
     if (cell.telling() > 0) ++tried;
     const auto values = cell.values(metric);
     if (values.empty() || cell.failures() > 0) continue;
@@ -55,10 +55,10 @@ void mark_best(const Curve& curve, const Material& material, std::vector<CurveMa
     highest = std::max(highest, middle);
   }
   if (tried < 2 || highest <= 0) return;
-  const double share = 1 - (material.request.options.margin_percent / 100);
+  const double share = 1 - (input.request.options.margin_percent / 100);
   std::vector<const CellTrials*> cells;
   cells.reserve(sound.size());
-  for (const auto& point : sound) cells.push_back(&material.cells[point.second.first].cell);
+  for (const auto& point : sound) cells.push_back(&input.cells[point.second.first].cell);
   const auto best =
       std::ranges::find_if(sound, [&](const auto& point) { return point.second.second >= share * highest; });
   CurveMarks& mark = marks[best->second.first];
@@ -98,34 +98,34 @@ std::optional<Interval> interval_of_median(const CellTrials& cell, const std::st
   return Interval{values[outside], values[count - 1 - outside]};
 }
 
-std::vector<CurveMarks> curve_marks(const Material& material) {
+std::vector<CurveMarks> curve_marks(const ReportInput& input) {
   using Owner = std::tuple<std::string_view, std::string_view, bool>;
   const auto owner_of = [](const ShownCell& shown) {
     return Owner(shown.series, shown.cell.first().device.model, shown.cell.first().emulated);
   };
   std::map<std::tuple<Owner, std::size_t, std::string, std::string, Axes>, Curve> curves;
   std::map<Owner, std::multimap<double, const ShownCell*>> ceilings;
-  for (std::size_t i = 0; i < material.cells.size(); ++i) {
-    const ShownCell& shown = material.cells[i];
+  for (std::size_t i = 0; i < input.cells.size(); ++i) {
+    const ShownCell& shown = input.cells[i];
     const Trial& trial = shown.cell.first();
     if (const auto values = shown.cell.values("max_processes");
         trial.scenario == "ceiling" && !values.empty())
       ceilings[owner_of(shown)].emplace(median(values), &shown);
     Axes others = trial.axes;
     if (trial.scenario != "contention" || others.erase("processes") == 0) continue;
-    const Labels& labels = material.labels[shown.run];
+    const Labels& labels = input.labels[shown.run];
     curves[{owner_of(shown), shown.run, labels.host(trial), labels.device(trial).id, others}].push_back(i);
   }
 
-  std::vector<CurveMarks> marks(material.cells.size());
+  std::vector<CurveMarks> marks(input.cells.size());
   for (const auto& [key, curve] : curves) {
-    mark_best(curve, material, marks);
+    mark_best(curve, input, marks);
     // A ceiling is one device's, and says nothing of a count that is spread over several.
     const bool spread = std::ranges::any_of(
-        curve, [&](std::size_t index) { return material.cells[index].cell.first().devices.size() > 1; });
+        curve, [&](std::size_t index) { return input.cells[index].cell.first().devices.size() > 1; });
     const auto found = ceilings.find(std::get<0>(key));
     if (spread || found == ceilings.end()) continue;
-    const ShownCell* ceiling = ceiling_for(material.cells[curve[0]].cell.first(), found->second);
+    const ShownCell* ceiling = ceiling_for(input.cells[curve[0]].cell.first(), found->second);
     for (const std::size_t index : curve) marks[index].ceiling = ceiling;
   }
   return marks;

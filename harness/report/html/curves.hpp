@@ -1,8 +1,8 @@
 // What is marked on a curve against process count: intervals, the best count and the ceiling.
 #pragma once
 
-#include "harness/stats/statistics.hpp"
 #include "harness/report/html/report_input.hpp"
+#include "harness/stats/statistics.hpp"
 
 namespace clrig::report {
 
@@ -21,6 +21,6 @@ struct CurveMarks {
 };
 
 // One for each of the material's cells.
-std::vector<CurveMarks> curve_marks(const Material& material);
+std::vector<CurveMarks> curve_marks(const ReportInput& input);
 
 }  // namespace clrig::report

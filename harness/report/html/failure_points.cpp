@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "harness/util/words.hpp"
 #include "harness/report/html/points.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::report {
 namespace {
@@ -36,7 +36,7 @@ struct Trouble {
     }
   }
   [[nodiscard]] bool is_promised() const {
-    return !example->basis || example->basis->kind == Footing::promised;
+    return !example->basis || example->basis->kind == BasisKind::promised;
   }
   // A wrong answer that nothing reports is the worst that a driver can do.
   [[nodiscard]] auto rank() const {
@@ -63,7 +63,7 @@ std::string deed_of(Outcome outcome) {
   }
 }
 
-Point point_of(const Trouble& trouble, const Material& material) {
+Point point_of(const Trouble& trouble, const ReportInput& input) {
   constexpr std::size_t most_told = 3;
   const Trial& example = *trouble.example;
   std::set<std::string> names;
@@ -84,12 +84,12 @@ Point point_of(const Trouble& trouble, const Material& material) {
   if (names.size() > most_told)
     accounts.push_back(fmt::format("and so on for {} more", grouped(names.size() - most_told)));
   return {
-      fmt::format("{} fails{} under {}.", material.titles.of(example.scenario, trouble.shared),
+      fmt::format("{} fails{} under {}.", input.titles.of(example.scenario, trouble.shared),
                   trouble.cases.size() > 1 ? " in " + many(trouble.cases.size(), "case") : "",
                   in_prose(in_order(names))),
       fmt::format(
           "{}{}.{}",
-          example.device.model.empty() || material.has_one_model() ? "" : "On " + example.device.model + ", ",
+          example.device.model.empty() || input.has_one_model() ? "" : "On " + example.device.model + ", ",
           join(accounts, "; "),
           trouble.is_promised() ? "" : " Programs rely on this, but OpenCL does not promise it."),
       "failures", example.emulated, trouble.known};
@@ -97,22 +97,22 @@ Point point_of(const Trouble& trouble, const Material& material) {
 
 }  // namespace
 
-std::vector<Point> failure_points(const Material& material) {
+std::vector<Point> failure_points(const ReportInput& input) {
   std::map<std::string, Trouble> troubles;
   const auto add = [&](const CellTrials& cell, std::size_t run) {
     const auto failed = std::ranges::find_if(cell.trials, is_failure, &Trial::outcome);
-    if (failed == cell.trials.end() || !material.is_current(run)) return;
+    if (failed == cell.trials.end() || !input.is_current(run)) return;
     const Trial& trial = **failed;
-    const auto known = reason_for_failures(cell, material.request.options.expectations);
+    const auto known = reason_for_failures(cell, input.request.options.expectations);
     Trouble& trouble = troubles[join({trial.scenario, rate_key(trial.axes), trial.device.model,
                                       trial.basis ? std::string(name_of(trial.basis->kind)) : "",
                                       trial.emulated ? "emulated" : "", known.value_or("")},
                                      "\n")];
     trouble.known = known;
-    trouble.add(cell, material.labels[run]);
+    trouble.add(cell, input.labels[run]);
   };
-  for (const ShownCell& shown : material.cells) add(shown.cell, shown.run);
-  for (const Fault& fault : material.faults) {
+  for (const ShownCell& shown : input.cells) add(shown.cell, shown.run);
+  for (const ShownFault& fault : input.faults) {
     for (const CellTrials& cell : fault.group.cells) {
       if (!belongs_to_cell(cell.first())) add(cell, fault.run);
     }
@@ -121,7 +121,7 @@ std::vector<Point> failure_points(const Material& material) {
   for (const auto& entry : troubles) ranked.emplace(entry.second.rank(), &entry.second);
   std::vector<Point> points;
   points.reserve(ranked.size());
-  for (const auto& entry : ranked) points.push_back(point_of(*entry.second, material));
+  for (const auto& entry : ranked) points.push_back(point_of(*entry.second, input));
   return points;
 }
 

@@ -6,61 +6,60 @@
 namespace clrig::report {
 namespace {
 
-Json places_of(const Fault& fault, const Page& page) {
-  const Material& material = page.material;
-  const Labels& labels = material.labels[fault.run];
+Json places_of(const ShownFault& fault, const Page& page) {
+  const ReportInput& input = page.input;
+  const Labels& labels = input.labels[fault.run];
   Json places = Json::array();
   for (const auto& cell : fault.group.cells) {
     if (places.size() == page.limits.places) break;
     const Trial& first = cell.first();
-    places.push_back(
-        {{"series", labels.series(first)},
-         {"driver", labels.driver(first)},
-         {"scenario", first.scenario},
-         {"axes", encode(first.axes)},
-         {"title", material.titles.of(first.scenario, first.axes)},
-         {"device", encode(labels.device(first))},
-         {"hosts", labels.several_hosts() ? hosts_of(cell.trials) : ""},
-         {"count", cell.trials.size()},
-         {"expected", encode(reason_for_failures(cell, material.request.options.expectations))}});
+    places.push_back({{"series", labels.series(first)},
+                      {"driver", labels.driver(first)},
+                      {"scenario", first.scenario},
+                      {"axes", encode(first.axes)},
+                      {"title", input.titles.of(first.scenario, first.axes)},
+                      {"device", encode(labels.device(first))},
+                      {"hosts", labels.several_hosts() ? hosts_of(cell.trials) : ""},
+                      {"count", cell.trials.size()},
+                      {"expected", encode(reason_for_failures(cell, input.request.options.expectations))}});
   }
   return places;
 }
 
-Json failure_model(const Fault& fault, const std::vector<const CellTrials*>& failing, const Page& page) {
+Json failure_model(const ShownFault& fault, const std::vector<const CellTrials*>& failing, const Page& page) {
   const FailureGroup& group = fault.group;
-  const Run& run = page.material.request.runs[fault.run];
+  const Run& run = page.input.request.runs[fault.run];
   return {{"signature", group.failure.signature},
           {"outcome", encode(group.example->outcome)},
           {"count", group.count},
           {"emulated", group.example->emulated},
-          {"basis", group.footing ? encode(group.example->basis) : Json()},
+          {"basis", group.basis_kind ? encode(group.example->basis) : Json()},
           {"failure", encode(group.failure)},
           {"stacks", clipped(read_stacks(run, *group.example), page.limits.stacks)},
           {"evidence", group.example->evidence ? (run.path / *group.example->evidence).string() : ""},
           {"where", places_of(fault, page)},
           {"places", group.cells.size()},
-          {"recipe", encode(recipe_for(group, run, failing))}};
+          {"recipe", encode(repro_commands_for(group, run, failing))}};
 }
 
 }  // namespace
 
 Json failures_model(Page& page) {
-  const Material& material = page.material;
-  const auto chosen = chosen_by(material.faults.size(), page.limits.failures, [&](std::size_t index) {
-    const Fault& fault = material.faults[index];
-    return std::tuple(!material.is_current(fault.run), fault.known);
+  const ReportInput& input = page.input;
+  const auto chosen = chosen_by(input.faults.size(), page.limits.failures, [&](std::size_t index) {
+    const ShownFault& fault = input.faults[index];
+    return std::tuple(!input.is_current(fault.run), fault.known);
   });
-  page.omissions.add("failures", chosen.size(), material.faults.size(),
+  page.omissions.add("failures", chosen.size(), input.faults.size(),
                      "groups of failures are listed: the most frequent, and known ones last.",
-                     material.command("export", "--format csv", true));
-  std::vector<std::vector<const CellTrials*>> failing(material.request.runs.size());
-  for (const ShownCell& shown : material.cells) {
+                     input.command("export", "--format csv", true));
+  std::vector<std::vector<const CellTrials*>> failing(input.request.runs.size());
+  for (const ShownCell& shown : input.cells) {
     if (shown.cell.count(Outcome::pass) < shown.cell.trials.size()) failing[shown.run].push_back(&shown.cell);
   }
   Json failures = Json::array();
   for (const std::size_t index : chosen) {
-    const Fault& fault = material.faults[index];
+    const ShownFault& fault = input.faults[index];
     failures.push_back(failure_model(fault, failing[fault.run], page));
   }
   return failures;

@@ -1,5 +1,6 @@
 // The nodes that stand out, and every device beside its peers.
 #include <algorithm>
+#include <utility>
 
 #include "harness/report/html/sections.hpp"
 
@@ -24,10 +25,10 @@ Json members_model(std::vector<fleet::Member> members, std::size_t most) {
 }  // namespace
 
 Json fleet_model(Page& page) {
-  const auto& view = page.material.fleet;
+  const auto& view = page.input.fleet;
   if (!view) return nullptr;
-  const std::string rest = "clrig fleet " + quoted_words({page.material.request.runs.back().path.string()}) +
-                           page.material.with_margin(" --json");
+  const std::string rest = "clrig fleet " + quoted_words({page.input.request.runs.back().path.string()}) +
+                           page.input.with_margin(" --json");
   Json model{{"verdict", encode(view->verdict)}, {"summary", view->summary}, {"notes", view->notes}};
   for (const std::string& gap : view->gaps) model["doubts"].push_back("Gap: " + gap + '.');
   for (const fleet::Doubt& doubt : view->cannot_tell) model["doubts"].push_back(doubt.sentence());
@@ -43,7 +44,7 @@ Json fleet_model(Page& page) {
     one.findings.resize(std::min(one.findings.size(), most_lines));
     one.differences.resize(std::min(one.differences.size(), most_lines));
     shown_findings += one.findings.size() + one.differences.size();
-    for (fleet::Finding& finding : one.findings) finding.cases.clear();
+    for (fleet::FleetFinding& finding : one.findings) finding.cases.clear();
     model["named"].push_back(encode(one));
   }
   page.omissions.add("fleet", shown_findings, findings, "lines about them are listed.", rest);

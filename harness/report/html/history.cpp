@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "harness/stats/statistics.hpp"
 #include "harness/analysis/history/sentences.hpp"
-#include "harness/util/words.hpp"
 #include "harness/report/html/points.hpp"
 #include "harness/report/html/sections.hpp"
+#include "harness/stats/statistics.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::report {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 using history::ChangePoint;
 using history::SeriesName;
 
-std::string day_of(const history::Moment& moment) {
+std::string day_of(const history::RunPosition& moment) {
   return moment.started.substr(0, moment.started.find('T'));
 }
 
@@ -98,15 +98,15 @@ std::string key_of(const SeriesName& name) {
 }
 
 // Where a series has that run under that driver, if it does.
-std::optional<std::size_t> index_in(const history::Series& series, const history::Moment& moment) {
-  const auto found = std::ranges::find_if(series.points, [&](const history::Point& point) {
-    return point.run->path == moment.run && point.circumstances->driver == moment.driver.name;
+std::optional<std::size_t> index_in(const history::Series& series, const history::RunPosition& moment) {
+  const auto found = std::ranges::find_if(series.points, [&](const history::SeriesPoint& point) {
+    return point.run->path == moment.run && point.environment->driver == moment.driver.name;
   });
   if (found == series.points.end()) return std::nullopt;
   return static_cast<std::size_t>(found - series.points.begin());
 }
 
-struct Course {
+struct Segmentation {
   const history::SeriesRow* row;
   const history::Series* series;
   // With the index of the first point after each.
@@ -117,22 +117,23 @@ struct Course {
 };
 
 // `history_of` lists the series in the order that `series_in` gives.
-std::vector<Course> courses_of(const history::History& past, const std::vector<history::Series>& all) {
-  std::vector<Course> courses;
+std::vector<Segmentation> segmentations_of(const history::History& past,
+                                           const std::vector<history::Series>& all) {
+  std::vector<Segmentation> segmentations;
   std::multimap<std::string, std::size_t> by_name;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    courses.push_back(
+    segmentations.push_back(
         {&past.series.at(i), &all[i], {}, all[i].measure != nullptr && !all[i].has_tolerance() ? 2 : 3});
     by_name.emplace(key_of(past.series[i].name), i);
   }
-  const auto mark = [&](const SeriesName& name, const history::Moment& moment, bool stands,
+  const auto mark = [&](const SeriesName& name, const history::RunPosition& moment, bool stands,
                         const Json& step) {
     for (auto [each, end] = by_name.equal_range(key_of(name)); each != end; ++each) {
-      Course& course = courses[each->second];
-      const auto index = index_in(*course.series, moment);
+      Segmentation& segmentation = segmentations[each->second];
+      const auto index = index_in(*segmentation.series, moment);
       if (!index) continue;
-      course.rank = std::min(course.rank, stands ? 0 : 1);
-      if (!step.is_null()) course.steps.emplace_back(*index, step);
+      segmentation.rank = std::min(segmentation.rank, stands ? 0 : 1);
+      if (!step.is_null()) segmentation.steps.emplace_back(*index, step);
     }
   };
   for (const auto* changes : {&past.change_points, &past.unconfirmed}) {
@@ -144,28 +145,28 @@ std::vector<Course> courses_of(const history::History& past, const std::vector<h
   for (const auto& trend : past.trends) mark(trend.name, trend.last, trend.stands, nullptr);
   for (const auto& cell : past.wrong_results) mark(cell.name, cell.last, true, nullptr);
   for (const auto& cell : past.flaky) mark(cell.name, cell.last, false, nullptr);
-  std::erase_if(courses, [](const Course& course) { return course.rank == 3; });
-  std::ranges::stable_sort(courses, {}, &Course::rank);
-  return courses;
+  std::erase_if(segmentations, [](const Segmentation& segmentation) { return segmentation.rank == 3; });
+  std::ranges::stable_sort(segmentations, {}, &Segmentation::rank);
+  return segmentations;
 }
 
-Json course_model(const Course& course, const Page& page) {
-  const SeriesName& name = course.row->name;
-  const auto& points = course.series->points;
-  const history::Measure* measure = course.series->measure;
-  const Run& newest = page.material.request.runs.back();
+Json segmentation_model(const Segmentation& segmentation, const Page& page) {
+  const SeriesName& name = segmentation.row->name;
+  const auto& points = segmentation.series->points;
+  const history::MeasuredQuantity* measure = segmentation.series->measure;
+  const Run& newest = page.input.request.runs.back();
   std::string unit = measure == nullptr ? "% of trials" : "";
   for (const Metric& metric : newest.judged_metrics(name.axes)) {
     if (metric.name == name.metric) unit = metric.unit;
   }
-  Json model{{"title", subject_of(name, page.material.titles)},
+  Json model{{"title", subject_of(name, page.input.titles)},
              {"device", place_of(name)},
              {"metric", measure != nullptr ? metric_title(name.metric) : "failures"},
              {"unit", unit},
              {"better", encode(measure != nullptr ? measure->better : Better::lower)},
              {"runs", points.size()}};
   const std::size_t first = points.size() - std::min(points.size(), page.limits.points);
-  for (const history::Point& point : std::span(points).subspan(first)) {
+  for (const history::SeriesPoint& point : std::span(points).subspan(first)) {
     const std::size_t passes = point.outcomes.passes;
     const std::size_t trials = point.outcomes.trials;
     const double failed = trials > 0 ? 100 * Count{trials - passes, trials}.rate() : 0;
@@ -174,9 +175,9 @@ Json course_model(const Course& course, const Page& page) {
          {"value", measure != nullptr ? point.value : failed},
          {"lower_bound", point.lower_bound},
          {"emulated", point.emulated},
-         {"driver", with_version(point.circumstances->driver, point.circumstances->version)}});
+         {"driver", with_version(point.environment->driver, point.environment->version)}});
   }
-  for (auto [index, step] : course.steps) {
+  for (auto [index, step] : segmentation.steps) {
     if (index < first) continue;
     step["index"] = index - first;
     model["steps"].push_back(step);
@@ -200,13 +201,13 @@ std::vector<Point> standing_changes(const history::History& past, const Titles& 
 }
 
 Json history_model(Page& page) {
-  const Material& material = page.material;
-  if (!material.history) return nullptr;
-  const history::History& past = *material.history;
-  const std::string& folder = material.request.folder;
+  const ReportInput& input = page.input;
+  if (!input.history) return nullptr;
+  const history::History& past = *input.history;
+  const std::string& folder = input.request.folder;
   const std::string rest =
       fmt::format("clrig history {} {}", folder.empty() ? "FOLDER" : quoted_words({folder}),
-                  material.with_expectations(material.with_margin("--json")));
+                  input.with_expectations(input.with_margin("--json")));
   std::vector<std::string> notes = past.gaps;
   for (const auto* more : {&past.cannot_tell, &past.notes})
     notes.insert(notes.end(), more->begin(), more->end());
@@ -214,17 +215,19 @@ Json history_model(Page& page) {
              {"answer", history::answer_of(past)},
              {"totals", history::totals_of(past)},
              {"notes", notes}};
-  model["events"] = events_of(past, material.titles);
+  model["events"] = events_of(past, input.titles);
   page.omissions.cut(model["events"], page.limits.failures, "history",
                      "findings are listed, with those that stand first.", rest);
 
   std::vector<std::string> notes_again;
-  const auto series = history::series_in(material.archive->runs(), notes_again);
-  const auto courses = courses_of(past, series);
-  const auto drawn = std::span(courses).first(std::min(courses.size(), (page.limits.charts + 3) / 4));
-  page.omissions.add("history", drawn.size(), courses.size(), "series are drawn: first those that changed.",
-                     rest);
-  for (const Course& course : drawn) model["courses"].push_back(course_model(course, page));
+  const auto series = history::series_in(input.archive->runs(), notes_again);
+  const auto segmentations = segmentations_of(past, series);
+  const auto drawn =
+      std::span(segmentations).first(std::min(segmentations.size(), (page.limits.charts + 3) / 4));
+  page.omissions.add("history", drawn.size(), segmentations.size(),
+                     "series are drawn: first those that changed.", rest);
+  for (const Segmentation& segmentation : drawn)
+    model["courses"].push_back(segmentation_model(segmentation, page));
   return model;
 }
 

@@ -18,7 +18,7 @@ bool continues_character(char byte) {
   return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80;
 }
 
-void clip_members(Json& object, const Limits& limits) {
+void clip_members(Json& object, const PageLimits& limits) {
   Json kept = Json::object();
   for (const auto& [key, value] : object.items()) {
     if (kept.size() == std::max(fewest_fields, 2 * limits.items)) break;
@@ -32,18 +32,18 @@ void clip_members(Json& object, const Limits& limits) {
 
 }  // namespace
 
-std::optional<Limits> Limits::halved() const {
+std::optional<PageLimits> PageLimits::halved() const {
   if (cells <= 1) return std::nullopt;
   const auto half = [](std::size_t limit, std::size_t least = 1) { return std::max(limit / 2, least); };
-  return Limits{.cells = half(cells),
-                .comparisons = half(comparisons),
-                .failures = half(failures),
-                .places = half(places),
-                .charts = half(charts),
-                .points = half(points, 8),
-                .items = half(items, 8),
-                .text = half(text, shortest_text),
-                .stacks = half(stacks, shortest_text)};
+  return PageLimits{.cells = half(cells),
+                    .comparisons = half(comparisons),
+                    .failures = half(failures),
+                    .places = half(places),
+                    .charts = half(charts),
+                    .points = half(points, 8),
+                    .items = half(items, 8),
+                    .text = half(text, shortest_text),
+                    .stacks = half(stacks, shortest_text)};
 }
 
 void Omissions::add(const char* section, std::size_t shown, std::size_t all, std::string_view what,
@@ -74,7 +74,7 @@ std::string clipped(const std::string& text, std::size_t most) {
                      text.substr(tail));
 }
 
-void clip_all(Json& model, const Limits& limits) {
+void clip_all(Json& model, const PageLimits& limits) {
   if (model.is_string()) {
     if (auto& text = model.get_ref<std::string&>(); text.size() > limits.text)
       text = clipped(text, limits.text);

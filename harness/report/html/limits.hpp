@@ -12,7 +12,7 @@ namespace clrig::report {
 // A page must get through mail, and open on a telephone.
 inline constexpr std::uintmax_t largest_page = 10'000'000;
 
-struct Limits {
+struct PageLimits {
   std::size_t cells = 1200;
   std::size_t comparisons = 600;
   std::size_t failures = 100;
@@ -28,7 +28,7 @@ struct Limits {
   std::size_t stacks = 16'000;
 
   // For a page whose text was so long, or so full of markup, that it came out too large. Absent at the end.
-  [[nodiscard]] std::optional<Limits> halved() const;
+  [[nodiscard]] std::optional<PageLimits> halved() const;
 };
 
 // Which `most` of `count` things to show: those with the lowest rank, in their own order.
@@ -65,6 +65,6 @@ class Omissions {
 std::string clipped(const std::string& text, std::size_t most);
 
 // Clips every text and every list of texts in a model, except stacks and commands, which have been seen to.
-void clip_all(Json& model, const Limits& limits);
+void clip_all(Json& model, const PageLimits& limits);
 
 }  // namespace clrig::report

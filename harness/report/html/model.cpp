@@ -6,14 +6,14 @@ namespace clrig::report {
 namespace {
 
 // Those that the page's cells or comparisons have.
-Json metrics_model(const Material& material, const Json& model) {
+Json metrics_model(const ReportInput& input, const Json& model) {
   std::set<std::string> wanted;
   for (const Json& cell : model["cells"]) {
     for (const auto& metric : cell["metrics"].items()) wanted.insert(metric.key());
   }
   wanted.insert({"throughput", "max_processes", "recovery_s"});
   Json metrics = Json::array();
-  for (const Run& run : material.request.runs) {
+  for (const Run& run : input.request.runs) {
     for (const Metric& metric : run.manifest.metrics) {
       if (wanted.erase(metric.name) > 0) metrics.push_back(encode(metric));
     }
@@ -22,7 +22,7 @@ Json metrics_model(const Material& material, const Json& model) {
 }
 
 Json statement_model(Page& page) {
-  Json statement = page.material.statement;
+  Json statement = page.input.statement;
   if (statement.is_object() && statement["rows"].is_array())
     page.omissions.cut(statement["rows"], page.limits.comparisons, "verdict", "rows are listed.",
                        "verdict.json");
@@ -31,10 +31,10 @@ Json statement_model(Page& page) {
 
 }  // namespace
 
-Json model_of(const Material& material, const Limits& limits) {
-  Page page{material, limits};
+Json model_of(const ReportInput& input, const PageLimits& limits) {
+  Page page{input, limits};
   Json model{{"clrig_version", CLRIG_VERSION},
-             {"margin_percent", material.request.options.margin_percent},
+             {"margin_percent", input.request.options.margin_percent},
              {"confidence", interval_confidence},
              {"most_charts", limits.charts}};
   model["answer"] = answer_model(page);
@@ -46,7 +46,7 @@ Json model_of(const Material& material, const Limits& limits) {
   model["history"] = history_model(page);
   model["sizing"] = sizing_model(page);
   model["cells"] = cells_model(page);
-  model["metrics"] = metrics_model(material, model);
+  model["metrics"] = metrics_model(input, model);
   model["runs"] = runs_model(page);
   model["omissions"] = page.omissions.model();
   clip_all(model, limits);

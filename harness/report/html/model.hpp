@@ -6,6 +6,6 @@
 namespace clrig::report {
 
 // All that the page says, for the Python package to draw. Its size is bounded by the limits.
-Json model_of(const Material& material, const Limits& limits);
+Json model_of(const ReportInput& input, const PageLimits& limits);
 
 }  // namespace clrig::report

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "harness/stats/statistics.hpp"
 #include "harness/report/html/points.hpp"
 #include "harness/report/html/sections.hpp"
+#include "harness/stats/statistics.hpp"
 
 namespace clrig::report {
 namespace {
@@ -96,14 +96,14 @@ Json square_model(const Square& square) {
   return {{"marks", marks}, {"remarks", remarks}, {"emulated", square.emulated}};
 }
 
-void add_verdicts(const Material& material, std::map<std::string, Grid>& grids) {
-  if (!material.analysis) return;
-  const std::size_t last = material.request.runs.size() - 1;
+void add_verdicts(const ReportInput& input, std::map<std::string, Grid>& grids) {
+  if (!input.analysis) return;
+  const std::size_t last = input.request.runs.size() - 1;
   std::multimap<std::pair<std::size_t, std::string_view>, const ShownCell*> by_case;
-  for (const ShownCell& shown : material.cells)
+  for (const ShownCell& shown : input.cells)
     by_case.emplace(std::pair(shown.case_number, std::string_view(shown.cell.first().driver.name)), &shown);
-  for (const Comparison& row : material.analysis->comparisons) {
-    const std::size_t number = material.case_of(row);
+  for (const Comparison& row : input.analysis->comparisons) {
+    const std::size_t number = input.case_of(row);
     for (auto [each, end] = by_case.equal_range({number, row.baseline}); each != end; ++each) {
       const ShownCell& shown = *each->second;
       if (last == 0 || shown.run != last)
@@ -131,12 +131,12 @@ std::vector<const GridColumn*> columns_of(const Grid& grid, Page& page) {
   columns.reserve(grid.columns.size());
   for (const auto& entry : grid.columns) columns.push_back(&entry.second);
   std::ranges::stable_sort(columns, {}, [&](const GridColumn* column) {
-    const auto& drivers = page.material.request.runs[column->run].manifest.plan.drivers;
+    const auto& drivers = page.input.request.runs[column->run].manifest.plan.drivers;
     return std::pair(column->run, std::ranges::find(drivers, column->driver.name) - drivers.begin());
   });
   const std::size_t kept = std::min(columns.size(), page.limits.items / 2);
   page.omissions.add("overview", kept, columns.size(), "columns are shown: the last.",
-                     page.material.command("export", "--format csv", true));
+                     page.input.command("export", "--format csv", true));
   columns.erase(columns.begin(), columns.end() - static_cast<std::ptrdiff_t>(kept));
   return columns;
 }
@@ -156,7 +156,7 @@ Json grid_model(const std::string& device, const Grid& grid, Page& page) {
   });
   page.omissions.add("overview", chosen.size(), rows.size(),
                      "rows are shown, with failures and regressions first.",
-                     page.material.command("export", "--format csv", true));
+                     page.input.command("export", "--format csv", true));
   for (const std::size_t index : chosen) {
     const auto& [heading, by_series] = *rows[index];
     Json squares = Json::array();
@@ -166,7 +166,7 @@ Json grid_model(const std::string& device, const Grid& grid, Page& page) {
     }
     model["rows"].push_back({{"scenario", heading.first},
                              {"work", heading.second},
-                             {"help", page.material.titles.help(heading.first)},
+                             {"help", page.input.titles.help(heading.first)},
                              {"squares", squares}});
   }
   return model;
@@ -175,16 +175,16 @@ Json grid_model(const std::string& device, const Grid& grid, Page& page) {
 }  // namespace
 
 Json overview_model(Page& page) {
-  const Material& material = page.material;
+  const ReportInput& input = page.input;
   std::map<std::string, Grid> grids;
-  for (const ShownCell& shown : material.cells) {
+  for (const ShownCell& shown : input.cells) {
     const Trial& trial = shown.cell.first();
     Grid& grid = grids[trial.device.model];
     grid.columns.try_emplace(shown.series, GridColumn{shown.series, trial.driver, shown.run});
-    grid.rows[heading_for(trial.scenario, trial.axes)][shown.series].add(
-        shown.cell, material.request.options.expectations);
+    grid.rows[heading_for(trial.scenario, trial.axes)][shown.series].add(shown.cell,
+                                                                         input.request.options.expectations);
   }
-  add_verdicts(material, grids);
+  add_verdicts(input, grids);
 
   std::vector<const decltype(grids)::value_type*> all;
   all.reserve(grids.size());
@@ -196,7 +196,7 @@ Json overview_model(Page& page) {
   });
   page.omissions.add("overview", chosen.size(), all.size(),
                      "device models are shown, with failures and regressions first.",
-                     material.command("export", "--format csv", true));
+                     input.command("export", "--format csv", true));
   Json model = Json::array();
   for (const std::size_t index : chosen)
     model.push_back(grid_model(all[index]->first, all[index]->second, page));

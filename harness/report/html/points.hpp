@@ -36,10 +36,10 @@ inline void keep_shared(Axes& shared, const Axes& other) {
 }
 
 // Each gives the gravest first.
-std::vector<Point> changes_that_are(Verdict verdict, const Material& material);
+std::vector<Point> changes_that_are(Verdict verdict, const ReportInput& input);
 // Those that are inconclusive, although their whole interval is on the bad side.
-std::vector<Point> suspected_changes(const Material& material);
-std::vector<Point> failure_points(const Material& material);
+std::vector<Point> suspected_changes(const ReportInput& input);
+std::vector<Point> failure_points(const ReportInput& input);
 // The changes for the worse in a history that have not been undone. In history.cpp.
 std::vector<Point> standing_changes(const history::History& past, const Titles& titles);
 

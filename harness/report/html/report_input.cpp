@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "harness/os/files.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/util/errors.hpp"
-#include "harness/os/files.hpp"
 
 namespace clrig::report {
 namespace {
@@ -48,7 +48,8 @@ std::optional<Analysis> analysis_of(std::span<const Run> runs, const CompareOpti
   return analysis;
 }
 
-Material::Material(const Request& asked) : request(asked), statement(statement_in(asked.runs.back())) {
+ReportInput::ReportInput(const ReportRequest& asked)
+    : request(asked), statement(statement_in(asked.runs.back())) {
   const auto runs = request.runs;
   if (statement.is_null()) analysis = analysis_of(runs, request.options);
   if (count_hosts(runs.last(1)) > 1) fleet = fleet::view_of(runs.last(1), request.options);
@@ -61,10 +62,10 @@ Material::Material(const Request& asked) : request(asked), statement(statement_i
   }
 }
 
-void Material::add_history() {
+void ReportInput::add_history() {
   archive = request.archive;
   if (archive == nullptr && analysis && request.runs.size() >= runs_for_history) {
-    own_archive_ = std::make_unique<history::Archive>(request.options.expectations);
+    own_archive_ = std::make_unique<history::RunArchive>(request.options.expectations);
     for (const Run& run : request.runs) {
       try {
         own_archive_->add(run);
@@ -79,7 +80,7 @@ void Material::add_history() {
   history->skipped = request.skipped;
 }
 
-void Material::add_run(std::size_t index) {
+void ReportInput::add_run(std::size_t index) {
   const Run& run = request.runs[index];
   const auto begun = std::ssize(cells);
   for (auto& cell : (labels[index].by_model() ? group_by_model : group_by_cell)(run.cell_trials())) {
@@ -108,7 +109,7 @@ void Material::add_run(std::size_t index) {
   }
 }
 
-std::size_t Material::case_of(const Comparison& row) const {
+std::size_t ReportInput::case_of(const Comparison& row) const {
   // A row names only the first of several devices, unless it is a fleet's.
   const std::string& model = row.device.model;
   const std::size_t devices = row.devices.size();
@@ -118,18 +119,18 @@ std::size_t Material::case_of(const Comparison& row) const {
   return found == cases_.end() ? 0 : found->second;
 }
 
-std::string Material::with_margin(const std::string& flags) const {
+std::string ReportInput::with_margin(const std::string& flags) const {
   const double margin = request.options.margin_percent;
   return margin == CompareOptions{}.margin_percent ? flags : fmt::format("{} --margin {}", flags, margin);
 }
 
-std::string Material::with_expectations(const std::string& flags) const {
+std::string ReportInput::with_expectations(const std::string& flags) const {
   if (request.options.expectations.empty()) return flags;
   const std::string& place = request.options.expectations[0].place;
   return flags + " --expect " + quoted_words({place.substr(0, place.rfind(':'))});
 }
 
-std::string Material::command(const char* name, const std::string& flags, bool takes_one) const {
+std::string ReportInput::command(const char* name, const std::string& flags, bool takes_one) const {
   constexpr std::size_t most_named = 4;
   std::vector<std::string> paths;
   for (const Run& run : request.runs) paths.push_back(run.path.string());

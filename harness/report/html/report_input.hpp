@@ -5,21 +5,21 @@
 #include "harness/analysis/compare/failures.hpp"
 #include "harness/analysis/fleet/fleet.hpp"
 #include "harness/analysis/history/history.hpp"
+#include "harness/analysis/sizing/sizing.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/report/html/labels.hpp"
 #include "harness/report/html/titles.hpp"
-#include "harness/analysis/sizing/sizing.hpp"
 
 namespace clrig::report {
 
-struct Request {
+struct ReportRequest {
   std::span<const Run> runs;
   CompareOptions options;
   // The runs of a folder, of which `runs` is then the newest alone.
-  const history::Archive* archive = nullptr;
+  const history::RunArchive* archive = nullptr;
   std::string folder;
   std::vector<std::string> skipped;
-  std::optional<sizing::Question> question;
+  std::optional<sizing::SizingRequest> question;
 };
 
 struct ShownCell {
@@ -30,7 +30,7 @@ struct ShownCell {
   std::size_t case_number;
 };
 
-struct Fault {
+struct ShownFault {
   std::size_t run = 0;
   FailureGroup group;
   // Whether expectations cover all of it.
@@ -38,10 +38,10 @@ struct Fault {
 };
 
 // It points into the request's runs and archive.
-class Material {
+class ReportInput {
  public:
   // Throws UsageError.
-  explicit Material(const Request& asked);
+  explicit ReportInput(const ReportRequest& asked);
 
   // False for runs that are only the baseline of the last.
   [[nodiscard]] bool is_current(std::size_t run) const { return !analysis || run + 1 == request.runs.size(); }
@@ -55,7 +55,7 @@ class Material {
   [[nodiscard]] std::string with_margin(const std::string& flags) const;
   [[nodiscard]] std::string with_expectations(const std::string& flags) const;
 
-  Request request;
+  ReportRequest request;
   // Of verify or bisect, or null. It stands in place of a comparison.
   Json statement;
   std::optional<Analysis> analysis;
@@ -64,12 +64,12 @@ class Material {
   std::optional<history::History> history;
   std::optional<sizing::Sizing> sizing;
   // The archive that `history` came from.
-  const history::Archive* archive = nullptr;
+  const history::RunArchive* archive = nullptr;
   // One for each run.
   std::vector<Labels> labels;
   Titles titles;
   std::vector<ShownCell> cells;
-  std::vector<Fault> faults;
+  std::vector<ShownFault> faults;
 
  private:
   void add_run(std::size_t index);
@@ -78,7 +78,7 @@ class Material {
   using CaseKey = std::tuple<std::string, Axes, std::string>;
   std::map<CaseKey, std::size_t> cases_;
   std::set<std::string> models_;
-  std::unique_ptr<history::Archive> own_archive_;
+  std::unique_ptr<history::RunArchive> own_archive_;
 };
 
 // Absent if the runs have nothing to compare.

@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "harness/os/environment.hpp"
+#include "harness/os/files.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/process/process_set.hpp"
 #include "harness/report/html/model.hpp"
 #include "harness/results/reader.hpp"
-#include "harness/os/files.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -46,11 +47,11 @@ std::string find_python() {
 
 }  // namespace
 
-void write_report(const report::Request& request, const fs::path& file,
+void write_report(const report::ReportRequest& request, const fs::path& file,
                   const std::optional<ChartFiles>& charts) {
   const std::string python = find_python();
-  const report::Material material(request);
-  const Keeper scratch;
+  const report::ReportInput input(request);
+  const Supervisor scratch;
   const fs::path model = scratch.scratch() / "model.json";
   // Not -m, which would put the current folder first on the module path.
   constexpr const char* start =
@@ -59,8 +60,8 @@ void write_report(const report::Request& request, const fs::path& file,
   std::vector<std::string> words{python, "-B", "-c", start, own_file("share/clrig/python"), model, file};
   if (charts) words.insert(words.end(), {charts->folder, charts->format});
 
-  for (std::optional limits = report::Limits{}; limits;) {
-    Json document = report::model_of(material, *limits);
+  for (std::optional limits = report::PageLimits{}; limits;) {
+    Json document = report::model_of(input, *limits);
     document["largest_page"] = report::largest_page;
     replace_file(model, dump(document));
     const auto result = run_tool(words);
@@ -76,7 +77,7 @@ std::optional<fs::path> try_report(std::span<const Run> runs, const CompareOptio
   write_report({runs, options}, file);
   return file;
 } catch (const std::exception& error) {
-  complain(std::string("no report was written: ") + error.what());
+  print_error(std::string("no report was written: ") + error.what());
   return std::nullopt;
 }
 

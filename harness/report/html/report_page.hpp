@@ -17,7 +17,7 @@ struct ChartFiles {
 };
 
 // Throws if there is no Python to draw with.
-void write_report(const report::Request& request, const fs::path& file,
+void write_report(const report::ReportRequest& request, const fs::path& file,
                   const std::optional<ChartFiles>& charts = {});
 
 // Into the last run's folder. Only complains if that fails: running and gating need

@@ -5,26 +5,26 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/analysis/sizing/advice.hpp"
 #include "harness/bundle/replay_setup.hpp"
 #include "harness/bundle/retry.hpp"
 #include "harness/process/process_set.hpp"
-#include "harness/util/words.hpp"
 #include "harness/report/html/titles.hpp"
 #include "harness/trial/trial_context.hpp"
-#include "harness/analysis/sizing/advice.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::report {
 namespace {
 
-using Argv = std::vector<std::string>;
+using CommandWords = std::vector<std::string>;
 
 // A command is given whole or not at all.
 constexpr std::size_t longest_command = 8000;
 
 // A page spells out what it cannot show, so such a word is given as $'...', which a shell reads back exactly.
-std::string shell_line(const Argv& words) {
+std::string shell_line(const CommandWords& words) {
   const auto is_shown = [](char byte) { return byte >= ' ' && byte <= '~'; };
-  Argv quoted;
+  CommandWords quoted;
   for (const auto& word : words) {
     if (std::ranges::all_of(word, is_shown)) {
       quoted.push_back(quoted_words({word}));
@@ -102,10 +102,10 @@ std::vector<const DriverRecord*> drivers_of(const Trial& trial, const Sitting& s
 }
 
 std::string setup_of(const std::vector<const DriverRecord*>& drivers) {
-  Argv commands;
+  CommandWords commands;
   for (const DriverRecord* driver : drivers) {
     if (driver->library.empty()) continue;
-    Argv words{"clrig", "drivers", "add", driver->name, driver->library};
+    CommandWords words{"clrig", "drivers", "add", driver->name, driver->library};
     for (const auto& [name, value] : driver->env)
       words.insert(words.end(), {"--env", fmt::format("{}={}", name, value)});
     for (const auto& fault : driver->inject) words.insert(words.end(), {"--inject", fault});
@@ -115,15 +115,15 @@ std::string setup_of(const std::vector<const DriverRecord*>& drivers) {
 }
 
 // Those of the host that steered its drivers.
-Argv variables_on(const Host& host) {
-  Argv words;
+CommandWords variables_on(const Host& host) {
+  CommandWords words;
   for (const auto& [name, value] : bundle::variables_of(host, {}))
     words.push_back(fmt::format("{}={}", name, value));
   if (!words.empty()) words.insert(words.begin(), "env");
   return words;
 }
 
-void add_case(const Trial& trial, const Run& run, Argv& words, Recipe& recipe) {
+void add_case(const Trial& trial, const Run& run, CommandWords& words, ReproCommands& repro) {
   // Alone, "cpu" would choose every processor device.
   for (const auto& device : trial.devices)
     words.insert(words.end(), {"--device", device.name.id == "cpu" ? "cpu.0" : device.name.id});
@@ -133,30 +133,30 @@ void add_case(const Trial& trial, const Run& run, Argv& words, Recipe& recipe) {
     const std::string text = to_text(value);
     words.insert(words.end(), {"--set", fmt::format("{}={}", axis, text)});
     if (text.find(',') != std::string::npos)
-      recipe.notes.push_back(
+      repro.notes.push_back(
           fmt::format("--set splits a value at its commas, so {} needs another path.", axis));
   }
   const auto is = [&](const char* axis, const char* value) {
     return trial.axes.contains(axis) && to_text(trial.axes.at(axis)) == value;
   };
   if (trial.axes.contains("mode") && !is("mode", "current") && is("enforce", "real"))
-    recipe.notes.emplace_back(
+    repro.notes.emplace_back(
         "If the GPU is in another compute mode, it takes root and --allow-device-changes.");
   if (!command) return;
   sizing::add_program(to_text(trial.axes.at(command_axis)), *command, words);
-  recipe.notes.emplace_back("The program and its files must be where they were.");
+  repro.notes.emplace_back("The program and its files must be where they were.");
 }
 
-void add_commands(const Attempt& attempt, const Run& run, Recipe& recipe) {
+void add_commands(const Attempt& attempt, const Run& run, ReproCommands& repro) {
   const Trial& trial = *attempt.trial;
   const Sitting* sitting = sitting_of(trial, run);
   const auto drivers = sitting != nullptr ? drivers_of(trial, *sitting) : std::vector<const DriverRecord*>();
-  recipe.setup_command_line = setup_of(drivers);
+  repro.setup_command_line = setup_of(drivers);
 
-  Argv words = sitting != nullptr ? variables_on(sitting->host) : Argv();
+  CommandWords words = sitting != nullptr ? variables_on(sitting->host) : CommandWords();
   if (trial.scenario == discovery_scenario) {
     words.insert(words.end(), {"clrig", "devices", "--driver", trial.driver.name});
-    recipe.run_command_line = shell_line(words);
+    repro.run_command_line = shell_line(words);
     return;
   }
   // Any scenario with that work begins with its warm-up.
@@ -168,40 +168,41 @@ void add_commands(const Attempt& attempt, const Run& run, Recipe& recipe) {
   const double patience = sitting != nullptr ? sitting->hang_after_s.value_or(planned) : planned;
   if (patience != default_hang_after.count())
     words.insert(words.end(), {"--hang-after", fmt::format("{}", patience)});
-  add_case(trial, run, words, recipe);
-  recipe.run_command_line = shell_line(words);
+  add_case(trial, run, words, repro);
+  repro.run_command_line = shell_line(words);
 }
 
 }  // namespace
 
-Recipe recipe_for(const FailureGroup& group, const Run& run, const std::vector<const CellTrials*>& cells) {
-  Recipe recipe;
+ReproCommands repro_commands_for(const FailureGroup& group, const Run& run,
+                                 const std::vector<const CellTrials*>& cells) {
+  ReproCommands repro;
   Attempt attempt = likeliest_in(group, cells);
   const Trial& struck = *attempt.trial;
   if (belongs_to_cell(struck)) {
-    recipe.notes.push_back(fmt::format("It struck {} of {} of this case under this driver, first on host {}.",
-                                       grouped(attempt.rate.struck), many(attempt.rate.tries, "trial"),
-                                       struck.host));
+    repro.notes.push_back(fmt::format("It struck {} of {} of this case under this driver, first on host {}.",
+                                      grouped(attempt.rate.struck), many(attempt.rate.tries, "trial"),
+                                      struck.host));
   } else if (const Trial* cause =
                  struck.scenario == health_scenario ? failure_before(struck, run) : nullptr) {
     attempt.trial = cause;
-    recipe.notes.push_back(
+    repro.notes.push_back(
         fmt::format("On host {} it struck in the health check after this case failed.", struck.host));
   } else {
-    recipe.notes.push_back(
+    repro.notes.push_back(
         fmt::format("On host {} it struck outside the trials, in {}.", struck.host, struck.scenario));
   }
-  add_commands(attempt, run, recipe);
+  add_commands(attempt, run, repro);
   if (is_failure(struck.outcome)) {
-    recipe.bundle_command_line = shell_line({"clrig", "bundle", run.path.string(), "--signature",
-                                             group.failure.signature, "--out", "fault.tar.gz"});
+    repro.bundle_command_line = shell_line({"clrig", "bundle", run.path.string(), "--signature",
+                                            group.failure.signature, "--out", "fault.tar.gz"});
   }
-  for (auto* line : {&recipe.setup_command_line, &recipe.run_command_line, &recipe.bundle_command_line}) {
+  for (auto* line : {&repro.setup_command_line, &repro.run_command_line, &repro.bundle_command_line}) {
     if (line->size() <= longest_command) continue;
     line->clear();
-    recipe.notes.emplace_back("A command is too long for this page; run.json has all that it needs.");
+    repro.notes.emplace_back("A command is too long for this page; run.json has all that it needs.");
   }
-  return recipe;
+  return repro;
 }
 
 }  // namespace clrig::report

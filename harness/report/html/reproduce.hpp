@@ -6,7 +6,7 @@
 namespace clrig::report {
 
 // Each command is one line for bash, in printable ASCII, and is empty where there is none.
-struct Recipe {
+struct ReproCommands {
   // Gives the drivers their names, variables and planted faults, on a host that lacks them.
   std::string setup_command_line;
   std::string run_command_line;
@@ -24,6 +24,7 @@ struct Recipe {
 };
 
 // For the cell in which the failure is likeliest. `cells` are all of the run's.
-Recipe recipe_for(const FailureGroup& group, const Run& run, const std::vector<const CellTrials*>& cells);
+ReproCommands repro_commands_for(const FailureGroup& group, const Run& run,
+                                 const std::vector<const CellTrials*>& cells);
 
 }  // namespace clrig::report

@@ -8,8 +8,8 @@ namespace clrig::report {
 
 // What the parts of one page share.
 struct Page {
-  const Material& material;
-  Limits limits;
+  const ReportInput& input;
+  PageLimits limits;
   Omissions omissions;
 };
 

@@ -1,8 +1,8 @@
 // How many devices serve the demand, by set-up and by processes on each.
 #include <algorithm>
 
-#include "harness/report/html/sections.hpp"
 #include "harness/analysis/sizing/sentences.hpp"
+#include "harness/report/html/sections.hpp"
 
 namespace clrig::report {
 namespace {
@@ -14,14 +14,14 @@ Json setup_model(const sizing::Setup& setup, const std::vector<sizing::Fit>& cou
                                [&](std::size_t index) { return std::abs(counts[index].processes - chosen); });
   for (const std::size_t index : shown) model["counts"].push_back(encode(counts[index]));
   page.omissions.add("sizing", shown.size(), counts.size(), "counts of a set-up are listed.",
-                     page.material.command("size", "--demand RATE"));
+                     page.input.command("size", "--demand RATE"));
   return model;
 }
 
 }  // namespace
 
 Json sizing_model(Page& page) {
-  const auto& sized = page.material.sizing;
+  const auto& sized = page.input.sizing;
   if (!sized) return nullptr;
   const std::size_t most = (page.limits.charts + 3) / 4;
   Json setups = Json::array();
@@ -32,7 +32,7 @@ Json sizing_model(Page& page) {
     model["cost_per_hour"] = encode(option.cost_per_hour);
     model["remarks"] = sizing::remarks_on(option);
     model["warnings"] = option.warnings;
-    if (option.fit.basis != sizing::Basis::confirmed) model["confirm"] = option.confirm_command;
+    if (option.fit.basis != sizing::FitBasis::confirmed) model["confirm"] = option.confirm_command;
     model["confirm_host"] = option.confirm_host;
     setups.push_back(std::move(model));
   }
@@ -40,7 +40,7 @@ Json sizing_model(Page& page) {
     if (setups.size() < most) setups.push_back(setup_model(setup, counts, 0, page));
   }
   page.omissions.add("sizing", setups.size(), sized->options.size() + sized->rejected.size(),
-                     "set-ups are listed, the best first.", page.material.command("size", "--demand RATE"));
+                     "set-ups are listed, the best first.", page.input.command("size", "--demand RATE"));
   return {{"question", sized->job.empty() ? "" : sizing::question_of(*sized)},
           {"answer", sizing::answer_of(*sized)},
           {"unit", sized->unit},

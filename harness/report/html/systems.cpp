@@ -50,8 +50,8 @@ struct Listed {
 }  // namespace
 
 Json runs_model(Page& page) {
-  const Material& material = page.material;
-  const auto runs = material.request.runs;
+  const ReportInput& input = page.input;
+  const auto runs = input.request.runs;
   const std::size_t most = page.limits.items;
   const std::size_t shown = std::min(runs.size(), most);
   Listed sittings;
@@ -63,8 +63,8 @@ Json runs_model(Page& page) {
   for (std::size_t i = runs.size(); i-- > runs.size() - shown;) {
     const Run& run = runs[i];
     // A verdict on stored runs alone has no trials of its own.
-    if (!material.statement.is_null() && run.manifest.plan.drivers.empty()) continue;
-    auto own = material.labels[i].by_model() ? typical_sittings(run) : run.manifest.sittings;
+    if (!input.statement.is_null() && run.manifest.plan.drivers.empty()) continue;
+    auto own = input.labels[i].by_model() ? typical_sittings(run) : run.manifest.sittings;
     sittings.take(own, most);
     for (Sitting& sitting : own) {
       sitting.incidents.clear();

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
+#include "harness/output/markdown.hpp"
 #include "harness/report/manual/manual.hpp"
 #include "harness/util/words.hpp"
-#include "harness/output/markdown.hpp"
 
 namespace clrig::manual {
 namespace {

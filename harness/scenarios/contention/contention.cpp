@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "harness/scenarios/contention/paced.hpp"
-#include "harness/trial/scenario.hpp"
 #include "harness/trial/common_window.hpp"
+#include "harness/trial/scenario.hpp"
 
 namespace clrig::contention_scenario {
 namespace {
@@ -11,19 +11,20 @@ std::size_t processes(const Axes& axes) {
   return static_cast<std::size_t>(integer_at(axes, "processes"));
 }
 
-void play(Stage& stage) {
-  const auto& devices = stage.setting().devices;
-  const bool paced = stage.axes().contains("rate");
-  if (paced) require_one_in_flight(stage);
+void run_workers(TrialContext& context) {
+  const auto& devices = context.config().devices;
+  const bool paced = context.axes().contains("rate");
+  if (paced) require_one_in_flight(context);
   Workers workers;
-  for (std::size_t i = 0; i < processes(stage.axes()); ++i) {
-    workers.push_back(&stage.start_worker(devices[i % devices.size()].id, {.intent = Intent::measure}));
+  for (std::size_t i = 0; i < processes(context.axes()); ++i) {
+    workers.push_back(
+        &context.start_worker(devices[i % devices.size()].id, {.execution_mode = ExecutionMode::measure}));
   }
-  const Seconds length(number_at(stage.axes(), "seconds"));
+  const Seconds length(number_at(context.axes(), "seconds"));
   if (paced) {
-    measure_paced(stage, workers, length);
+    measure_paced(context, workers, length);
   } else {
-    measure_together(stage, workers, length);
+    measure_together(context, workers, length);
   }
 }
 
@@ -56,10 +57,10 @@ Scenario describe() {
                   {"backlog", "backlog"},
                   {"fairness", "fairness"},
                   {"startup_s", "start s"}},
-      .settle = settle_pace,
+      .normalize_axes = normalize_pace_axes,
       .place = place,
       .estimate = estimate,
-      .play = play,
+      .run = run_workers,
   };
   std::ranges::copy(pace_axes(), std::back_inserter(scenario.axes));
   std::ranges::copy(pace_metrics(), std::back_inserter(scenario.metrics));

@@ -6,8 +6,8 @@
 #include <stdexcept>
 
 #include "harness/protocol/arrivals.hpp"
-#include "harness/trial/worker_usage.hpp"
 #include "harness/trial/common_window.hpp"
+#include "harness/trial/worker_usage.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 
@@ -34,8 +34,8 @@ struct Account {
   [[nodiscard]] std::int64_t backlog() const { return tally.backlog + unserved; }
 };
 
-Counter open_counter(Stage& stage, DeviceRecord& device, const Workers& all, std::size_t index) {
-  const fs::path file = stage.crew().scratch() / fmt::format("queue-{}", index);
+Counter open_counter(TrialContext& context, DeviceRecord& device, const Workers& all, std::size_t index) {
+  const fs::path file = context.process_set().scratch() / fmt::format("queue-{}", index);
   write_all(open_file(file, O_RDWR | O_CREAT | O_EXCL), std::string(sizeof(ArrivalQueue), '\0'), file);
   Counter counter{&device, workers_on(all, device.name.id), map_queue(file)};
   for (const Worker* worker : counter.workers) worker->process->tell(Measure{file.string()});
@@ -117,24 +117,25 @@ Account record_all(const std::vector<Counter>& counters, Trial& trial) {
 constexpr const char* unsettled =
     "the window is under ten times the median latency, too short to show the queue; raise \"seconds\"";
 
-bool has_settled(Stage& stage) {
-  return lets_queue_settle(number_at(stage.axes(), "seconds"), stage.trial().metrics.at("latency_p50_ms"));
+bool has_settled(TrialContext& context) {
+  return lets_queue_settle(number_at(context.axes(), "seconds"),
+                           context.trial().metrics.at("latency_p50_ms"));
 }
 
 // Without figures, so that the trials of a cell share one warning.
-void warn(Stage& stage, const Account& all) {
-  Trial& trial = stage.trial();
+void warn(TrialContext& context, const Account& all) {
+  Trial& trial = context.trial();
   if (all.overloaded) {
     trial.lower_bounds.assign(latency_metrics.begin(), latency_metrics.end());
     trial.warnings.push_back(
         fmt::format("overloaded: the backlog grew{}, so the latencies are only lower bounds; lower \"rate\"",
                     all.unserved > 0 ? " and some requests were never served" : ""));
-  } else if (!has_settled(stage)) {
+  } else if (!has_settled(context)) {
     trial.warnings.emplace_back(unsettled);
     // By Little's law, that many requests are in progress or waiting. If they fill the processes, a longer
     // window could show a queue that grows.
-    const double present = number_at(stage.axes(), "rate") * trial.metrics.at("latency_p50_ms") / 1e3;
-    if (present >= number_at(stage.axes(), "processes"))
+    const double present = number_at(context.axes(), "rate") * trial.metrics.at("latency_p50_ms") / 1e3;
+    if (present >= number_at(context.axes(), "processes"))
       trial.lower_bounds.assign(latency_metrics.begin(), latency_metrics.end());
   }
   if (all.arrivals() < arrivals_for_p99) {
@@ -147,24 +148,24 @@ void warn(Stage& stage, const Account& all) {
 }
 
 // A failed trial loses its metrics, so the message has them.
-void judge(Stage& stage, const Account& all, std::uint32_t seed) {
-  const Metrics& metrics = stage.trial().metrics;
-  const double limit = number_at(stage.axes(), "p99_ms");
+void judge(TrialContext& context, const Account& all, std::uint32_t seed) {
+  const Metrics& metrics = context.trial().metrics;
+  const double limit = number_at(context.axes(), "p99_ms");
   const std::string load = fmt::format("{} arrived with arrival_seed={}",
                                        counted(static_cast<std::size_t>(all.arrivals()), "request"), seed);
   if (all.overloaded) {
-    stage.violation("overloaded",
-                    fmt::format("{} steps a second did not keep up: {}, and {} still waited at the end",
-                                figure(metrics.at("throughput")), load, all.backlog()),
-                    {.phase = Phase::measure});
+    context.violation("overloaded",
+                      fmt::format("{} steps a second did not keep up: {}, and {} still waited at the end",
+                                  figure(metrics.at("throughput")), load, all.backlog()),
+                      {.phase = Phase::measure});
   }
   if (const double p99 = metrics.at("latency_p99_ms"); p99 > limit) {
-    stage.violation("p99-too-high",
-                    fmt::format("p99 was {} ms, over p99_ms={}; {}", figure(p99), limit, load),
-                    {.phase = Phase::measure});
+    context.violation("p99-too-high",
+                      fmt::format("p99 was {} ms, over p99_ms={}; {}", figure(p99), limit, load),
+                      {.phase = Phase::measure});
   }
   // Not unsupported, which would leave the gate open.
-  if (!has_settled(stage)) throw std::runtime_error(fmt::format("p99_ms cannot be judged: {}", unsettled));
+  if (!has_settled(context)) throw std::runtime_error(fmt::format("p99_ms cannot be judged: {}", unsettled));
 }
 
 }  // namespace
@@ -189,7 +190,7 @@ std::vector<Metric> pace_metrics() {
       {"arrival_seed", "", Better::neither, "With a rate: the seed of the arrivals"}};
 }
 
-Axes settle_pace(Axes axes) {
+Axes normalize_pace_axes(Axes axes) {
   if (!axes.contains("rate")) {
     if (axes.contains("p99_ms"))
       throw UsageError(R"(contention: "p99_ms" limits the latency under a load; set "rate" too, above 0)");
@@ -205,22 +206,22 @@ Axes settle_pace(Axes axes) {
                                needed > 1 ? ", too few to judge \"p99_ms\"" : ""));
 }
 
-void require_one_in_flight(Stage& stage) {
-  if (!stage.axes().contains("in_flight") || integer_at(stage.axes(), "in_flight") == 1) return;
-  stage.unsupported(
+void require_one_in_flight(TrialContext& context) {
+  if (!context.axes().contains("in_flight") || integer_at(context.axes(), "in_flight") == 1) return;
+  context.unsupported(
       "with several images in flight a step ends another request than it starts, so it cannot be paced; "
       "set in_flight=1, and overlap requests with more processes");
 }
 
-void measure_paced(Stage& stage, const Workers& workers, Seconds length) {
-  const Axes& axes = stage.axes();
-  Trial& trial = stage.trial();
-  const auto work_per_step = await_all_ready(stage, workers);
+void measure_paced(TrialContext& context, const Workers& workers, Seconds length) {
+  const Axes& axes = context.axes();
+  Trial& trial = context.trial();
+  const auto work_per_step = await_all_ready(context, workers);
   std::vector<Counter> counters;
   counters.reserve(trial.devices.size());
   for (auto& device : trial.devices)
-    counters.push_back(open_counter(stage, device, workers, counters.size()));
-  for (const Worker* worker : workers) stage.await<Running>(*worker);
+    counters.push_back(open_counter(context, device, workers, counters.size()));
+  for (const Worker* worker : workers) context.await<Running>(*worker);
 
   const auto seed = axes.contains("arrival_seed")
                         ? static_cast<std::uint32_t>(integer_at(axes, "arrival_seed"))
@@ -231,14 +232,14 @@ void measure_paced(Stage& stage, const Workers& workers, Seconds length) {
     const Arrivals arrivals{(i << 32U) + seed, each * static_cast<double>(counters[i].workers.size())};
     start_arrivals(counters[i], arrivals, origin, length);
   }
-  follow_window(stage, workers, counters.front().queue->window.begin, length, work_per_step);
+  follow_window(context, workers, counters.front().queue->window.begin, length, work_per_step);
 
   const Account all = record_all(counters, trial);
   if (all.arrivals() == 0)
-    stage.unsupported(R"(no request arrived in the window; raise "seconds" or "rate")");
+    context.unsupported(R"(no request arrived in the window; raise "seconds" or "rate")");
   trial.metrics["arrival_seed"] = seed;
-  warn(stage, all);
-  if (axes.contains("p99_ms")) judge(stage, all, seed);
+  warn(context, all);
+  if (axes.contains("p99_ms")) judge(context, all, seed);
 }
 
 }  // namespace clrig

@@ -1,55 +1,55 @@
 #include <fmt/format.h>
 
+#include "harness/scenarios/host/host_signals.hpp"
+#include "harness/scenarios/host/second_driver.hpp"
 #include "harness/trial/control.hpp"
 #include "harness/trial/evidence.hpp"
-#include "harness/scenarios/host/host_signals.hpp"
 #include "harness/trial/scenario.hpp"
-#include "harness/scenarios/host/second_driver.hpp"
 
 namespace clrig::host_scenario {
 namespace {
 
-void look_around(Stage& stage, bool unusual) {
-  use_cold_caches(stage, unusual ? "unusual-caches" : "usual-caches");
-  Worker& worker = stage.start_idle(stage.setting().worker, stage.setting().devices.front().id,
-                                    {.role = unusual ? "unusual-host" : "usual-host"});
-  stage.probe({&worker}, "environment-before", {{"unusual", unusual}});
-  stage.prepare(worker);
-  stage.await<Ready>(worker);
-  stage.probe({&worker}, "environment-after");
-  stage.finish({&worker});
+void look_around(TrialContext& context, bool unusual) {
+  use_cold_caches(context, unusual ? "unusual-caches" : "usual-caches");
+  Worker& worker = context.start_idle(context.config().worker, context.config().devices.front().id,
+                                      {.role = unusual ? "unusual-host" : "usual-host"});
+  context.probe({&worker}, "environment-before", {{"unusual", unusual}});
+  context.prepare(worker);
+  context.await<Ready>(worker);
+  context.probe({&worker}, "environment-after");
+  context.finish({&worker});
 }
 
-Recording try_environment(const Setting& setting) {
-  Recording recording = Stage::perform(setting, [](Stage& stage) {
-    look_around(stage, false);
-    look_around(stage, true);
+TrialResult try_environment(const TrialConfig& config) {
+  TrialResult trial_result = TrialContext::run_trial(config, [](TrialContext& context) {
+    look_around(context, false);
+    look_around(context, true);
   });
-  if (recording.trial.outcome != Outcome::pass)
-    return checked_against_control(std::move(recording), setting, "settings of its own");
+  if (trial_result.trial.outcome != Outcome::pass)
+    return checked_against_control(std::move(trial_result), config, "settings of its own");
 
-  const Facts facts = recording.trial.facts;
-  Breaches breaches;
+  const Facts facts = trial_result.trial.facts;
+  Violations violations;
   for (const auto& [fact, check, what] :
        {std::array{"floating_point_changed", "floating-point", "floating-point mode"},
         {"variables_changed", "variables", "variables"},
         {"settings_changed", "settings", "settings"}}) {
     if (facts.contains(fact))
-      breaches.add(check, fmt::format("the host's {} changed: {}", what, facts.at(fact)));
+      violations.add(check, fmt::format("the host's {} changed: {}", what, facts.at(fact)));
   }
-  breaches.record(recording);
-  if (recording.trial.outcome == Outcome::pass && facts.contains("variables_added")) {
+  violations.record(trial_result);
+  if (trial_result.trial.outcome == Outcome::pass && facts.contains("variables_added")) {
     // That takes nothing from the host, but its children and its other libraries see them.
-    recording.trial.observed = {"adds-variables",
-                                fmt::format("Using the driver sets {}.", facts.at("variables_added"))};
+    trial_result.trial.observed = {"adds-variables",
+                                   fmt::format("Using the driver sets {}.", facts.at("variables_added"))};
   }
-  return recording;
+  return trial_result;
 }
 
-Recording direct(const Setting& setting) {
-  const std::string& check = text_at(setting.axes, "check");
-  if (check == "signals") return try_signals(setting);
-  return check == "environment" ? try_environment(setting) : try_second_driver(setting);
+TrialResult run_with_diagnosis(const TrialConfig& config) {
+  const std::string& check = text_at(config.axes, "check");
+  if (check == "signals") return try_signals(config);
+  return check == "environment" ? try_environment(config) : try_second_driver(config);
 }
 
 Scenario describe() {
@@ -66,7 +66,7 @@ Scenario describe() {
       .metrics = {{"handlers_replaced", "", Better::neither, "Signals whose handler the driver replaces"}},
       .columns = {{"handlers_replaced", "handlers replaced"}, {other_driver_fact, "beside"}},
       .estimate = [](const Axes&) { return Seconds(4); },
-      .direct = direct,
+      .run_with_diagnosis = run_with_diagnosis,
   };
 }
 

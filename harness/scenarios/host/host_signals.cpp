@@ -4,9 +4,9 @@
 
 #include <csignal>
 
-#include "harness/util/words.hpp"
 #include "harness/trial/control.hpp"
 #include "harness/trial/evidence.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -18,56 +18,56 @@ struct Preparation {
 
 // A process that prepares its signals, does checked work, and then runs a probe.
 struct SignalTest {
-  Recording recording;
+  TrialResult trial_result;
   // Otherwise it failed at its work, which says nothing of signals.
   bool reached = false;
   // Absent if the probe did not return.
   std::optional<Metrics> answer;
 };
 
-SignalTest experiment(const Setting& setting, Preparation preparation, bool cold, const char* probe,
+SignalTest experiment(const TrialConfig& config, Preparation preparation, bool cold, const char* probe,
                       int signal = 0) {
   SignalTest made;
-  made.recording = Stage::perform(setting, [&](Stage& stage) {
-    if (cold) use_cold_caches(stage);
-    Worker& worker = stage.start_idle(setting.worker, setting.devices.front().id);
-    stage.probe({&worker}, "signals-before",
-                {{"handlers", preparation.handlers}, {"mask", preparation.mask}});
-    stage.prepare(worker);
-    stage.await<Ready>(worker);
+  made.trial_result = TrialContext::run_trial(config, [&](TrialContext& context) {
+    if (cold) use_cold_caches(context);
+    Worker& worker = context.start_idle(config.worker, config.devices.front().id);
+    context.probe({&worker}, "signals-before",
+                  {{"handlers", preparation.handlers}, {"mask", preparation.mask}});
+    context.prepare(worker);
+    context.await<Ready>(worker);
     made.reached = true;
-    made.answer = stage.probe({&worker}, probe, {{"signal", std::int64_t{signal}}}).front();
+    made.answer = context.probe({&worker}, probe, {{"signal", std::int64_t{signal}}}).front();
   });
-  made.reached = made.reached && made.recording.trial.outcome != Outcome::harness_error;
+  made.reached = made.reached && made.trial_result.trial.outcome != Outcome::harness_error;
   return made;
 }
 
 // Whether a fault failed to end the process as a failure.
 bool was_swallowed(const SignalTest& fault) {
   if (fault.answer) return fault.answer->at("survived") > 0;
-  const Trial& ending = fault.recording.trial;
+  const Trial& ending = fault.trial_result.trial;
   return ending.outcome != Outcome::crash || ending.failure.value_or(Failure{}).exit_status == 0;
 }
 
 }  // namespace
 
-Recording try_signals(const Setting& setting) {
+TrialResult try_signals(const TrialConfig& config) {
   // A compiler sets handlers of its own, so the kernel must be compiled. Where a warm cache gives the same
   // handlers, it makes the experiments quicker.
-  SignalTest census = experiment(setting, {.handlers = true, .mask = true}, true, "signals-after");
-  const Metrics replaced = census.answer.value_or(Metrics{});
-  if (census.recording.trial.outcome != Outcome::pass)
-    return checked_against_control(std::move(census.recording), setting, "handlers of its own");
+  SignalTest gpu_list = experiment(config, {.handlers = true, .mask = true}, true, "signals-after");
+  const Metrics replaced = gpu_list.answer.value_or(Metrics{});
+  if (gpu_list.trial_result.trial.outcome != Outcome::pass)
+    return checked_against_control(std::move(gpu_list.trial_result), config, "handlers of its own");
   const bool cold =
-      !replaced.empty() && experiment(setting, {.handlers = true}, false, "signals-after").answer != replaced;
+      !replaced.empty() && experiment(config, {.handlers = true}, false, "signals-after").answer != replaced;
 
   // Each in a process of its own, since one signal may make a driver put back all the handlers.
   std::vector<std::string> names;
   std::vector<std::string> lost;
   for (int signal = 1; signal < NSIG; ++signal) {
     if (!replaced.contains(std::to_string(signal))) continue;
-    SignalTest tried = experiment(setting, {.handlers = true}, cold, "signal", signal);
-    if (!tried.reached) return std::move(tried.recording);
+    SignalTest tried = experiment(config, {.handlers = true}, cold, "signal", signal);
+    if (!tried.reached) return std::move(tried.trial_result);
     names.push_back(signal_name(signal));
     if (!tried.answer || tried.answer->at("ran") == 0) lost.push_back(signal_name(signal));
   }
@@ -75,30 +75,30 @@ Recording try_signals(const Setting& setting) {
   std::vector<std::string> survived;
   std::vector<std::string> untried;
   for (const int signal : {SIGILL, SIGBUS, SIGFPE, SIGSEGV}) {
-    SignalTest tried = experiment(setting, {}, cold, "fault", signal);
-    if (!tried.reached) return std::move(tried.recording);
+    SignalTest tried = experiment(config, {}, cold, "fault", signal);
+    if (!tried.reached) return std::move(tried.trial_result);
     if (was_swallowed(tried)) survived.push_back(signal_name(signal));
     if (tried.answer && tried.answer->at("survived") == 0) untried.push_back(signal_name(signal));
   }
 
-  Trial& trial = census.recording.trial;
+  Trial& trial = gpu_list.trial_result.trial;
   trial.metrics["handlers_replaced"] = static_cast<double>(names.size());
   if (!names.empty()) trial.facts["replaced"] = join(names);
   if (!untried.empty())
     trial.warnings.push_back("not tried, since clrig cannot cause the fault on this processor: " +
                              join(untried));
-  Breaches breaches;
-  if (!lost.empty()) breaches.add("handlers", "the host's own handler does not run: " + join(lost));
+  Violations violations;
+  if (!lost.empty()) violations.add("handlers", "the host's own handler does not run: " + join(lost));
   if (trial.facts.contains("mask_changed"))
-    breaches.add("mask", "no longer blocked or open as the host had it: " + trial.facts["mask_changed"]);
+    violations.add("mask", "no longer blocked or open as the host had it: " + trial.facts["mask_changed"]);
   if (!survived.empty())
-    breaches.add("own-fault", "a fault in the host's own code does not stop it: " + join(survived));
-  breaches.record(census.recording);
+    violations.add("own-fault", "a fault in the host's own code does not stop it: " + join(survived));
+  violations.record(gpu_list.trial_result);
   if (trial.outcome == Outcome::pass && !names.empty())
     trial.observed = {
         "chained",
         fmt::format("The driver sets handlers for {}, and they lead on to the host's.", join(names))};
-  return std::move(census.recording);
+  return std::move(gpu_list.trial_result);
 }
 
 }  // namespace clrig

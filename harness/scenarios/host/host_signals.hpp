@@ -6,6 +6,6 @@ namespace clrig {
 
 // Whether, once it has used OpenCL, a program's handlers still run, its mask holds, and its own faults stop
 // it.
-Recording try_signals(const Setting& setting);
+TrialResult try_signals(const TrialConfig& config);
 
 }  // namespace clrig

@@ -5,6 +5,6 @@
 namespace clrig {
 
 // One process works with another of the run's drivers, then with its own, and then with each again.
-Recording try_second_driver(const Setting& setting);
+TrialResult try_second_driver(const TrialConfig& config);
 
 }  // namespace clrig

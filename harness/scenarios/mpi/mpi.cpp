@@ -3,10 +3,10 @@
 #include <cmath>
 #include <set>
 
-#include "harness/trial/companion_library.hpp"
 #include "harness/scenarios/mpi/mpi_installations.hpp"
-#include "harness/trial/scenario.hpp"
 #include "harness/trial/common_window.hpp"
+#include "harness/trial/companion_library.hpp"
+#include "harness/trial/scenario.hpp"
 
 namespace clrig::mpi_scenario {
 namespace {
@@ -15,34 +15,34 @@ namespace {
 // initialised.
 class Job {
  public:
-  explicit Job(Stage& stage) : stage_(&stage) {
-    const std::string& name = text_at(stage.axes(), "mpi");
-    const std::string& device = stage.setting().devices.front().id;
-    const auto count = static_cast<std::size_t>(integer_at(stage.axes(), "ranks"));
+  explicit Job(TrialContext& context) : context_(&context) {
+    const std::string& name = text_at(context.axes(), "mpi");
+    const std::string& device = context.config().devices.front().id;
+    const auto count = static_cast<std::size_t>(integer_at(context.axes(), "ranks"));
     if (name == "none") {
-      while (ranks_.size() < count) ranks_.push_back(&stage.start_idle(plain_worker(), device));
+      while (ranks_.size() < count) ranks_.push_back(&context.start_idle(plain_worker(), device));
       return;
     }
     const auto mpi = find_mpi(name);
-    if (!mpi) stage.unsupported(fmt::format("clrig was built without {}; see docs/mpi.md", name));
-    confine_mpi(stage.driver().environment, stage.crew().scratch());
+    if (!mpi) context.unsupported(fmt::format("clrig was built without {}; see docs/mpi.md", name));
+    confine_mpi(context.driver().environment, context.process_set().scratch());
     if (count == 1) {
-      ranks_ = {&stage.start_idle(mpi->worker, device, {.role = "rank"})};
+      ranks_ = {&context.start_idle(mpi->worker, device, {.role = "rank"})};
     } else {
-      if (!fs::exists(mpi->launcher)) stage.unsupported("there is no launcher " + mpi->launcher.string());
-      ranks_ = stage.start_ranks({mpi->launcher, "-n", std::to_string(count)}, mpi->worker, device, count);
+      if (!fs::exists(mpi->launcher)) context.unsupported("there is no launcher " + mpi->launcher.string());
+      ranks_ = context.start_ranks({mpi->launcher, "-n", std::to_string(count)}, mpi->worker, device, count);
       launcher_ = ranks_.back();
       ranks_.pop_back();
     }
-    stage.probe(ranks_, "mpi-version");
-    uses_mpi_ = text_at(stage.axes(), "order") != "link-only";
+    context.probe(ranks_, "mpi-version");
+    uses_mpi_ = text_at(context.axes(), "order") != "link-only";
   }
 
   [[nodiscard]] const Workers& ranks() const { return ranks_; }
 
   void initialise() {
     if (!uses_mpi_) return;
-    const auto answers = stage_->probe(ranks_, "mpi-init");
+    const auto answers = context_->probe(ranks_, "mpi-init");
     std::set<double> numbers;
     for (std::size_t i = 0; i < ranks_.size(); ++i) {
       ranks_[i]->metrics["mpi_init_s"] = answers[i].at("mpi_init_s");
@@ -50,71 +50,72 @@ class Job {
     }
     // As when the launcher belongs to another MPI, and each process takes itself for a job of one.
     if (numbers.size() != ranks_.size()) {
-      stage_->violation("mpi-world", fmt::format("the {} processes did not become one job", ranks_.size()),
-                        {.phase = Phase::mpi, .call = "MPI_Init"});
+      context_->violation("mpi-world", fmt::format("the {} processes did not become one job", ranks_.size()),
+                          {.phase = Phase::mpi, .call = "MPI_Init"});
     }
   }
 
   // Each rank must arrive at the sum of the steps that the ranks reported one by one.
   void reduce_and_finalise(double steps) {
     if (!uses_mpi_) return;
-    for (const Metrics& sum : stage_->probe(ranks_, "mpi-reduce")) {
+    for (const Metrics& sum : context_->probe(ranks_, "mpi-reduce")) {
       if (sum.at("ranks") == count() && std::abs(sum.at("steps") - steps) <= 1e-9 * steps) continue;
-      stage_->violation("mpi-reduction",
-                        fmt::format("the reduction gave {} steps from {} ranks, not {} from {}",
-                                    sum.at("steps"), sum.at("ranks"), steps, count()),
-                        {.phase = Phase::mpi, .call = "MPI_Allreduce"});
+      context_->violation("mpi-reduction",
+                          fmt::format("the reduction gave {} steps from {} ranks, not {} from {}",
+                                      sum.at("steps"), sum.at("ranks"), steps, count()),
+                          {.phase = Phase::mpi, .call = "MPI_Allreduce"});
     }
-    stage_->probe(ranks_, "mpi-finalize");
+    context_->probe(ranks_, "mpi-finalize");
   }
 
   void end() {
-    stage_->finish(ranks_);
-    if (launcher_ != nullptr) stage_->finish({launcher_});
+    context_->finish(ranks_);
+    if (launcher_ != nullptr) context_->finish({launcher_});
   }
 
  private:
   [[nodiscard]] double count() const { return static_cast<double>(ranks_.size()); }
 
-  Stage* stage_;
+  TrialContext* context_;
   Workers ranks_;
   Worker* launcher_ = nullptr;
   bool uses_mpi_ = false;
 };
 
-void play(Stage& stage) {
-  if (stage.setting().worker != plain_worker() || stage.setting().command)
-    stage.unsupported(fmt::format("{} is not linked into the MPI workers", stage.setting().workload->name));
-  const bool mpi_first = text_at(stage.axes(), "order") == "mpi-first";
-  const Seconds window(number_at(stage.axes(), "seconds"));
+void run_workers(TrialContext& context) {
+  if (context.config().worker != plain_worker() || context.config().command)
+    context.unsupported(
+        fmt::format("{} is not linked into the MPI workers", context.config().workload->name));
+  const bool mpi_first = text_at(context.axes(), "order") == "mpi-first";
+  const Seconds window(number_at(context.axes(), "seconds"));
 
-  Job job(stage);
+  Job job(context);
   if (mpi_first) job.initialise();
-  for (const Worker* rank : job.ranks()) stage.prepare(*rank);
-  measure_together(stage, job.ranks(), window, [&] {
+  for (const Worker* rank : job.ranks()) context.prepare(*rank);
+  measure_together(context, job.ranks(), window, [&] {
     if (!mpi_first) job.initialise();
   });
-  job.reduce_and_finalise(stage.trial().metrics.at("throughput") * window.count());
+  job.reduce_and_finalise(context.trial().metrics.at("throughput") * window.count());
   // MPI_Finalize unloads plug-ins, and may take something from under the driver.
-  stage.step(job.ranks());
+  context.step(job.ranks());
   job.end();
 }
 
-void play_without_opencl(Stage& stage) {
-  Job job(stage);
+void run_without_opencl(TrialContext& context) {
+  Job job(context);
   job.initialise();
   job.reduce_and_finalise(0);
   job.end();
 }
 
-Recording direct(const Setting& setting) {
-  const std::string& name = text_at(setting.axes, "mpi");
+TrialResult run_with_diagnosis(const TrialConfig& config) {
+  const std::string& name = text_at(config.axes, "mpi");
   if (name == "none")
-    return Stage::perform(setting, [](Stage& stage) {
-      stage.trace_libraries();
-      play(stage);
+    return TrialContext::run_trial(config, [](TrialContext& context) {
+      context.trace_libraries();
+      run_workers(context);
     });
-  return perform_beside({name, Phase::mpi, play_without_opencl}, setting, play);
+  return run_trial_beside({name, Phase::mpi, run_without_opencl}, config, run_workers);
 }
 
 Scenario describe() {
@@ -140,7 +141,7 @@ Scenario describe() {
           [](const Axes& axes) {
             return Seconds(number_at(axes, "seconds") + 0.5 + (0.15 * number_at(axes, "ranks")));
           },
-      .direct = direct,
+      .run_with_diagnosis = run_with_diagnosis,
   };
 }
 

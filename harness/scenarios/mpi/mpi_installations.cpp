@@ -4,8 +4,9 @@
 #include <array>
 #include <set>
 
-#include "harness/process/child_process.hpp"
+#include "harness/os/environment.hpp"
 #include "harness/os/files.hpp"
+#include "harness/process/child_process.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {

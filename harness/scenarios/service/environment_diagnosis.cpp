@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <numeric>
 
-#include "harness/stats/delta_debug.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/process/users.hpp"
-#include "harness/util/words.hpp"
+#include "harness/stats/delta_debug.hpp"
 #include "harness/trial/evidence.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -42,47 +42,47 @@ std::vector<fs::path> gpu_nodes() {
   return nodes;
 }
 
-void add_fact(const char* name, const std::string& value, Recording& recording) {
-  std::string& fact = recording.trial.facts[name];
+void add_fact(const char* name, const std::string& value, TrialResult& trial_result) {
+  std::string& fact = trial_result.trial.facts[name];
   fact += fact.empty() ? value : ", " + value;
 }
 
 }  // namespace
 
-Circumstances Inquest::with(const Changes& changes) const {
-  Circumstances job = login_;
+JobEnvironment EnvironmentDiagnosis::with(const Changes& changes) const {
+  JobEnvironment job = login_;
   for (const std::size_t change : changes) differences_[change].apply(job);
   return job;
 }
 
-Stay Inquest::stay(const Circumstances& circumstances) const {
-  const bool warm = text_at(setting_->axes, "cache") == "warm";
-  return stay_in(*setting_, circumstances, warm ? std::optional(login_) : std::nullopt);
+ScratchHomeResult EnvironmentDiagnosis::home_result(const JobEnvironment& job) const {
+  const bool warm = text_at(config_->axes, "cache") == "warm";
+  return run_in_scratch_home(*config_, job, warm ? std::optional(login_) : std::nullopt);
 }
 
-Recording Inquest::try_job() const {
+TrialResult EnvironmentDiagnosis::try_job() const {
   Changes all(differences_.size());
   std::iota(all.begin(), all.end(), 0);
-  return stay(with(all)).recording;
+  return home_result(with(all)).trial_result;
 }
 
-bool Inquest::fails(const Changes& changes) const {
-  return is_failure(stay(with(changes)).recording.trial.outcome);
+bool EnvironmentDiagnosis::fails(const Changes& changes) const {
+  return is_failure(home_result(with(changes)).trial_result.trial.outcome);
 }
 
-bool Inquest::is_confirmed(const Changes& cause) const {
+bool EnvironmentDiagnosis::is_confirmed(const Changes& cause) const {
   for (int i = 0; i < confirmations; ++i) {
-    if (!fails(cause) || stay(login_).recording.trial.outcome != Outcome::pass) return false;
+    if (!fails(cause) || home_result(login_).trial_result.trial.outcome != Outcome::pass) return false;
   }
   return true;
 }
 
-void Inquest::explain(Recording& failed) const {
+void EnvironmentDiagnosis::explain(TrialResult& failed) const {
   const bool vanished = has_vanished(failed.trial);
   failed.trial.facts["effect"] = vanished ? "vanished" : "failed";
   if (differences_.empty()) return;
-  const Stay login = stay(login_);
-  if (const auto& failure = login.recording.trial.failure) {
+  const ScratchHomeResult login = home_result(login_);
+  if (const auto& failure = login.trial_result.trial.failure) {
     add_diagnosis(
         fmt::format("A login does not work either ({}), so this environment is not shown to be the cause.",
                     split(failure->message, '\n')[0]),
@@ -101,7 +101,8 @@ void Inquest::explain(Recording& failed) const {
   for (const Changes& cause : causes) describe(cause, login, failed);
 }
 
-void Inquest::describe(const Changes& cause, const Stay& login, Recording& failed) const {
+void EnvironmentDiagnosis::describe(const Changes& cause, const ScratchHomeResult& login,
+                                    TrialResult& failed) const {
   std::vector<std::string> names;
   std::vector<std::string> clauses;
   for (const std::size_t change : cause) {
@@ -116,11 +117,12 @@ void Inquest::describe(const Changes& cause, const Stay& login, Recording& faile
 }
 
 // Among those that the driver makes at a login.
-void Inquest::find_folder(const Changes& cause, const Stay& login, Recording& failed) const {
+void EnvironmentDiagnosis::find_folder(const Changes& cause, const ScratchHomeResult& login,
+                                       TrialResult& failed) const {
   const auto works_with = [&](const Changes& some) {
-    Circumstances job = with(cause);
+    JobEnvironment job = with(cause);
     for (const std::size_t index : some) job.writable_folders.push_back(login.folders_made[index]);
-    return stay(job).recording.trial.outcome == Outcome::pass;
+    return home_result(job).trial_result.trial.outcome == Outcome::pass;
   };
   for (const Changes& cure : find_causes(login.folders_made.size(), works_with, 1)) {
     if (!works_with(cure)) continue;
@@ -132,14 +134,14 @@ void Inquest::find_folder(const Changes& cause, const Stay& login, Recording& fa
 }
 
 // What the modes let the login's user reach, and not the job's.
-void Inquest::find_obstacle(const Changes& cause, Recording& failed) const {
-  const auto before = login_.surroundings.user;
-  const auto after = with(cause).surroundings.user;
+void EnvironmentDiagnosis::find_obstacle(const Changes& cause, TrialResult& failed) const {
+  const auto before = login_.spawn_options.user;
+  const auto after = with(cause).spawn_options.user;
   if (!before || !after) return;
   auto wanted = gpu_nodes();
-  if (const Driver& driver = setting_->driver.driver; is_offered_by_variables(driver))
+  if (const Driver& driver = config_->driver.driver; is_offered_by_variables(driver))
     wanted.insert(wanted.begin(), driver.path);
-  wanted.insert(wanted.begin(), setting_->driver.pin.library);
+  wanted.insert(wanted.begin(), config_->driver.pin.library);
   std::vector<std::string> closed;
   for (const auto& path : wanted) {
     const auto obstacle = obstacle_for(*after, path);

@@ -5,31 +5,32 @@
 
 namespace clrig {
 
-class Inquest {
+class EnvironmentDiagnosis {
  public:
-  Inquest(const Setting& setting, Circumstances login, std::vector<Difference> differences)
-      : setting_(&setting), login_(std::move(login)), differences_(std::move(differences)) {}
+  EnvironmentDiagnosis(const TrialConfig& config, JobEnvironment login,
+                       std::vector<LoginDifference> differences)
+      : config_(&config), login_(std::move(login)), differences_(std::move(differences)) {}
 
-  [[nodiscard]] Recording try_job() const;
+  [[nodiscard]] TrialResult try_job() const;
 
   // For a job that failed. Adds a diagnosis, and the facts "effect", "cause" and "folder" as far as it finds
   // them.
-  void explain(Recording& failed) const;
+  void explain(TrialResult& failed) const;
 
  private:
   using Changes = std::vector<std::size_t>;
 
-  [[nodiscard]] Circumstances with(const Changes& changes) const;
-  [[nodiscard]] Stay stay(const Circumstances& circumstances) const;
+  [[nodiscard]] JobEnvironment with(const Changes& changes) const;
+  [[nodiscard]] ScratchHomeResult home_result(const JobEnvironment& job) const;
   [[nodiscard]] bool fails(const Changes& changes) const;
   [[nodiscard]] bool is_confirmed(const Changes& cause) const;
-  void describe(const Changes& cause, const Stay& login, Recording& failed) const;
-  void find_folder(const Changes& cause, const Stay& login, Recording& failed) const;
-  void find_obstacle(const Changes& cause, Recording& failed) const;
+  void describe(const Changes& cause, const ScratchHomeResult& login, TrialResult& failed) const;
+  void find_folder(const Changes& cause, const ScratchHomeResult& login, TrialResult& failed) const;
+  void find_obstacle(const Changes& cause, TrialResult& failed) const;
 
-  const Setting* setting_;
-  Circumstances login_;
-  std::vector<Difference> differences_;
+  const TrialConfig* config_;
+  JobEnvironment login_;
+  std::vector<LoginDifference> differences_;
 };
 
 }  // namespace clrig

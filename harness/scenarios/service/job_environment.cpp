@@ -12,19 +12,19 @@
 namespace clrig {
 namespace {
 
-using Differences = std::vector<Difference>;
+using Differences = std::vector<LoginDifference>;
 
 // The beginnings of the variables that only a session has.
 constexpr std::array session_variables{"DBUS_SESSION_", "DISPLAY",      "SSH_",         "TERM",    "WAYLAND_",
                                        "XAUTHORITY",    "XDG_RUNTIME_", "XDG_SESSION_", "XDG_SEAT"};
 
-Difference unset(const std::string& variable) {
-  return {variable, variable + " is unset", [=](Circumstances& job) { job.variables.erase(variable); }};
+LoginDifference unset(const std::string& variable) {
+  return {variable, variable + " is unset", [=](JobEnvironment& job) { job.variables.erase(variable); }};
 }
 
-Difference set(const std::string& variable, const std::string& value) {
+LoginDifference set(const std::string& variable, const std::string& value) {
   return {variable, fmt::format("{} is {}", variable, value),
-          [=](Circumstances& job) { job.variables[variable] = value; }};
+          [=](JobEnvironment& job) { job.variables[variable] = value; }};
 }
 
 void name_user(const User& user, Environment& variables) {
@@ -33,10 +33,10 @@ void name_user(const User& user, Environment& variables) {
   }
 }
 
-Differences detached(const Circumstances& login) {
+Differences detached(const JobEnvironment& login) {
   Differences all{
-      {"terminal", "there is no terminal", [](Circumstances& job) { job.surroundings.terminal = false; }},
-      {"folder", "the working folder is /", [](Circumstances& job) { job.surroundings.folder = "/"; }}};
+      {"terminal", "there is no terminal", [](JobEnvironment& job) { job.spawn_options.terminal = false; }},
+      {"folder", "the working folder is /", [](JobEnvironment& job) { job.spawn_options.folder = "/"; }}};
   for (const auto& variable : login.variables) {
     const auto begins = [&](const char* start) { return variable.first.starts_with(start); };
     if (std::ranges::any_of(session_variables, begins)) all.push_back(unset(variable.first));
@@ -44,26 +44,26 @@ Differences detached(const Circumstances& login) {
   return all;
 }
 
-Differences scrubbed(const Circumstances& login) {
+Differences scrubbed(const JobEnvironment& login) {
   Differences all;
   for (const auto& variable : login.variables) all.push_back(unset(variable.first));
   return all;
 }
 
-Differences read_only_home(const Circumstances& /*login*/) {
+Differences read_only_home(const JobEnvironment& /*login*/) {
   return {{home_difference, "the home folder is read-only",
-           [](Circumstances& job) { job.home_is_writable = false; }}};
+           [](JobEnvironment& job) { job.home_is_writable = false; }}};
 }
 
-Differences other_user(const Circumstances& login) {
-  const User was = login.surroundings.user.value_or(User{});
+Differences other_user(const JobEnvironment& login) {
+  const User was = login.spawn_options.user.value_or(User{});
   const User other = stranger();
   const auto change = [was](const auto& edit) {
-    return [=](Circumstances& job) {
-      User user = job.surroundings.user.value_or(was);
+    return [=](JobEnvironment& job) {
+      User user = job.spawn_options.user.value_or(was);
       edit(user);
       name_user(user, job.variables);
-      job.surroundings.user = user;
+      job.spawn_options.user = user;
     };
   };
   Differences all{
@@ -78,7 +78,7 @@ Differences other_user(const Circumstances& login) {
 }
 
 // As HTCondor tells a job that it has none.
-Differences no_gpu_assigned(const Circumstances& /*login*/) {
+Differences no_gpu_assigned(const JobEnvironment& /*login*/) {
   return {set("CUDA_VISIBLE_DEVICES", "10000"), set("GPU_DEVICE_ORDINAL", "10000")};
 }
 
@@ -91,7 +91,7 @@ Environment without_places(Environment variables) {
 }
 
 // What the scheduler really gave. A value is quoted only if it can hold no secret.
-Differences real_job(const Circumstances& login) {
+Differences real_job(const JobEnvironment& login) {
   const Environment given = without_places(this_job().value_or(JobContext{}).variables);
   Differences all{detached(login).front()};
   for (const auto& variable : login.variables) {
@@ -112,16 +112,16 @@ Differences real_job(const Circumstances& login) {
 
 struct Kind {
   const char* name;
-  Differences (*differences)(const Circumstances& login);
+  Differences (*differences)(const JobEnvironment& login);
 };
 
 constexpr std::array kinds{
-    Kind{"login", [](const Circumstances&) { return Differences{}; }},
+    Kind{"login", [](const JobEnvironment&) { return Differences{}; }},
     Kind{"detached", detached},
     Kind{"scrubbed", scrubbed},
-    Kind{"no-home", [](const Circumstances&) { return Differences{unset("HOME")}; }},
+    Kind{"no-home", [](const JobEnvironment&) { return Differences{unset("HOME")}; }},
     Kind{"readonly-home", read_only_home},
-    Kind{"no-path", [](const Circumstances&) { return Differences{unset("PATH")}; }},
+    Kind{"no-path", [](const JobEnvironment&) { return Differences{unset("PATH")}; }},
     Kind{"other-user", other_user},
     Kind{"no-gpu-assigned", no_gpu_assigned},
     Kind{job_environment, real_job},
@@ -136,15 +136,15 @@ std::vector<std::string> environment_names() {
   return names;
 }
 
-Circumstances login_as(const std::optional<User>& user, Environment variables) {
-  Circumstances login{without_places(std::move(variables)), {.user = user, .terminal = true}};
+JobEnvironment login_as(const std::optional<User>& user, Environment variables) {
+  JobEnvironment login{without_places(std::move(variables)), {.user = user, .terminal = true}};
   // clrig may itself have been started without them.
   login.variables.merge(Environment{{"HOME", ""}, {"PATH", "/usr/local/bin:/usr/bin:/bin"}});
   if (user) name_user(*user, login.variables);
   return login;
 }
 
-std::vector<Difference> differences_of(const std::string& environment, const Circumstances& login) {
+std::vector<LoginDifference> differences_of(const std::string& environment, const JobEnvironment& login) {
   return std::ranges::find(kinds, environment, &Kind::name)->differences(login);
 }
 

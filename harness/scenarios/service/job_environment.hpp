@@ -10,23 +10,23 @@
 
 namespace clrig {
 
-struct Circumstances {
+struct JobEnvironment {
   // HOME and TMPDIR, if they are here, will name scratch folders.
   Environment variables;
   // With no folder, the process starts in its home.
-  Surroundings surroundings;
+  SpawnOptions spawn_options;
   bool home_is_writable = true;
   // Relative to a home that is not.
   std::vector<fs::path> writable_folders;
 };
 
 // One way in which a job differs from a login.
-struct Difference {
+struct LoginDifference {
   // The variable, or a word for what else it is about: "CUDA_VISIBLE_DEVICES", "home", "group video".
   std::string name;
   // "PATH is unset".
   std::string clause;
-  std::function<void(Circumstances&)> apply;
+  std::function<void(JobEnvironment&)> apply;
 };
 
 inline constexpr const char* home_difference = "home";
@@ -39,8 +39,8 @@ std::vector<std::string> environment_names();
 inline constexpr const char* job_environment = "job";
 
 // With those variables and the driver's default kernel cache. `user` is absent if clrig is not root.
-Circumstances login_as(const std::optional<User>& user, Environment variables);
+JobEnvironment login_as(const std::optional<User>& user, Environment variables);
 
-std::vector<Difference> differences_of(const std::string& environment, const Circumstances& login);
+std::vector<LoginDifference> differences_of(const std::string& environment, const JobEnvironment& login);
 
 }  // namespace clrig

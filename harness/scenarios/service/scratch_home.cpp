@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "harness/drivers/discovery.hpp"
+#include "harness/os/files.hpp"
 #include "harness/process/users.hpp"
 #include "harness/trial/worker_usage.hpp"
-#include "harness/os/files.hpp"
 
 namespace clrig {
 namespace {
@@ -16,8 +16,8 @@ constexpr const char* homeless_cache = "/tmp/pocl";
 // Only the user who made that folder can use it, so one that a trial left behind would lock other users' jobs
 // out. Nor may clrig delete it, since another job may have made it or begun to use it meanwhile. So where
 // pocl would make it, pocl is given a new folder of the trial's own, also in /tmp.
-bool would_make_homeless_cache(const Circumstances& circumstances) {
-  return !circumstances.variables.contains("HOME") && !fs::exists(fs::symlink_status(homeless_cache)) &&
+bool would_make_homeless_cache(const JobEnvironment& job) {
+  return !job.variables.contains("HOME") && !fs::exists(fs::symlink_status(homeless_cache)) &&
          ::access("/tmp", W_OK) == 0;
 }
 
@@ -45,14 +45,17 @@ std::vector<fs::path> folders_in(const fs::path& home) {
   return folders;
 }
 
-class Lodging {
+class ScratchHome {
  public:
-  Lodging(Stage& stage, const std::optional<User>& user)
-      : stage_(&stage), user_(user), root_(stage.crew().scratch()), programs_(own_file("libexec/clrig")) {
+  ScratchHome(TrialContext& context, const std::optional<User>& user)
+      : context_(&context),
+        user_(user),
+        root_(context.process_set().scratch()),
+        programs_(own_file("libexec/clrig")) {
     // The layer counts contexts in the last.
     for (const char* folder : {"home", "tmp", "contexts"}) make_own(root_ / folder);
     // An installation in root's own home, say.
-    if (user && obstacle_for(*user, stage.setting().worker)) {
+    if (user && obstacle_for(*user, context.config().worker)) {
       fs::copy(programs_, root_ / "programs", fs::copy_options::recursive);
       programs_ = root_ / "programs";
       for_each_in(programs_, open_to_all);
@@ -61,23 +64,23 @@ class Lodging {
 
   [[nodiscard]] fs::path home() const { return root_ / "home"; }
 
-  Worker& run(const Circumstances& circumstances, const char* role) {
-    if (!circumstances.home_is_writable) close_home(circumstances.writable_folders);
-    if (!circumstances.variables.contains("HOME") && fs::exists(fs::symlink_status(homeless_cache))) {
-      stage_->trial().warnings.push_back(
+  Worker& run(const JobEnvironment& job, const char* role) {
+    if (!job.home_is_writable) close_home(job.writable_folders);
+    if (!job.variables.contains("HOME") && fs::exists(fs::symlink_status(homeless_cache))) {
+      context_->trial().warnings.push_back(
           std::string(homeless_cache) + " exists; without a home pocl uses it, so its cache may not be cold");
     }
-    stage_->driver() = driver_in(circumstances);
-    Surroundings surroundings = circumstances.surroundings;
-    surroundings.user = user_;
-    if (!surroundings.folder) surroundings.folder = home();
+    context_->driver() = driver_in(job);
+    SpawnOptions spawn_options = job.spawn_options;
+    spawn_options.user = user_;
+    if (!spawn_options.folder) spawn_options.folder = home();
 
-    Worker& worker = stage_->start_idle(programs_ / stage_->setting().worker.filename(),
-                                        stage_->setting().devices.front().id,
-                                        {.role = role, .surroundings = surroundings});
-    stage_->prepare(worker);
-    await_ready(*stage_, worker);
-    stage_->finish({&worker});
+    Worker& worker = context_->start_idle(programs_ / context_->config().worker.filename(),
+                                          context_->config().devices.front().id,
+                                          {.role = role, .spawn_options = spawn_options});
+    context_->prepare(worker);
+    await_ready(*context_, worker);
+    context_->finish({&worker});
     return worker;
   }
 
@@ -102,14 +105,14 @@ class Lodging {
     });
   }
 
-  [[nodiscard]] PinnedDriver driver_in(const Circumstances& circumstances) const {
-    Environment variables = circumstances.variables;
+  [[nodiscard]] PinnedDriver driver_in(const JobEnvironment& job) const {
+    Environment variables = job.variables;
     if (variables.contains("HOME")) variables["HOME"] = home();
-    if (would_make_homeless_cache(circumstances)) variables["POCL_CACHE_DIR"] = root_ / "tmp/pocl";
+    if (would_make_homeless_cache(job)) variables["POCL_CACHE_DIR"] = root_ / "tmp/pocl";
     // Left alone for a user who can write there.
     if (variables.contains("TMPDIR") && user_ && user_->id != 0) variables["TMPDIR"] = root_ / "tmp";
 
-    const PinnedDriver& pinned = stage_->setting().driver;
+    const PinnedDriver& pinned = context_->config().driver;
     PinnedDriver driver = pinned.among(variables, root_ / "driver");
     for_each_in(root_ / "driver", open_to_all);
     // Pinning would hide that the loader finds this driver only through the login's variables.
@@ -128,7 +131,7 @@ class Lodging {
     return driver;
   }
 
-  Stage* stage_;
+  TrialContext* context_;
   std::optional<User> user_;
   fs::path root_;
   fs::path programs_;
@@ -136,20 +139,21 @@ class Lodging {
 
 }  // namespace
 
-Stay stay_in(Setting setting, const Circumstances& circumstances, const std::optional<Circumstances>& first) {
-  const auto& user = circumstances.surroundings.user;
-  if (would_make_homeless_cache(circumstances) || (user && obstacle_for(*user, setting.scratch_parent)))
-    setting.scratch_parent = "/tmp";
-  setting.monitored.clear();
+ScratchHomeResult run_in_scratch_home(TrialConfig config, const JobEnvironment& job,
+                                      const std::optional<JobEnvironment>& first) {
+  const auto& user = job.spawn_options.user;
+  if (would_make_homeless_cache(job) || (user && obstacle_for(*user, config.scratch_parent)))
+    config.scratch_parent = "/tmp";
+  config.monitored.clear();
 
-  Stay stay;
-  stay.recording = Stage::perform(setting, [&](Stage& stage) {
-    Lodging lodging(stage, user);
-    if (first) lodging.run(*first, "earlier-login");
-    stage.trial().metrics = lodging.run(circumstances, "job").metrics;
-    stay.folders_made = folders_in(lodging.home());
+  ScratchHomeResult home_result;
+  home_result.trial_result = TrialContext::run_trial(config, [&](TrialContext& context) {
+    ScratchHome scratch_home(context, user);
+    if (first) scratch_home.run(*first, "earlier-login");
+    context.trial().metrics = scratch_home.run(job, "job").metrics;
+    home_result.folders_made = folders_in(scratch_home.home());
   });
-  return stay;
+  return home_result;
 }
 
 }  // namespace clrig

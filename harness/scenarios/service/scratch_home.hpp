@@ -6,13 +6,14 @@
 
 namespace clrig {
 
-struct Stay {
-  Recording recording;
+struct ScratchHomeResult {
+  TrialResult trial_result;
   // The folders that the driver made in the home, relative to it: ".cache/pocl".
   std::vector<fs::path> folders_made;
 };
 
 // With `first`, the same user runs the workload in those circumstances beforehand, and so fills the cache.
-Stay stay_in(Setting setting, const Circumstances& circumstances, const std::optional<Circumstances>& first);
+ScratchHomeResult run_in_scratch_home(TrialConfig config, const JobEnvironment& job,
+                                      const std::optional<JobEnvironment>& first);
 
 }  // namespace clrig

@@ -1,13 +1,14 @@
 #include <fmt/format.h>
 
-#include "harness/drivers/job_context.hpp"
 #include "harness/drivers/discovery.hpp"
+#include "harness/drivers/job_context.hpp"
+#include "harness/os/environment.hpp"
 #include "harness/process/users.hpp"
+#include "harness/scenarios/service/environment_diagnosis.hpp"
 #include "harness/trial/control.hpp"
 #include "harness/trial/evidence.hpp"
-#include "harness/trial/worker_usage.hpp"
-#include "harness/scenarios/service/environment_diagnosis.hpp"
 #include "harness/trial/scenario.hpp"
+#include "harness/trial/worker_usage.hpp"
 
 namespace clrig::service_scenario {
 namespace {
@@ -19,14 +20,14 @@ struct LoginUser {
 };
 
 // Root writes to a read-only home and opens every device, and so would hide what the scenario looks for.
-LoginUser choose_user(const Setting& setting) {
+LoginUser choose_user(const TrialConfig& config) {
   if (::geteuid() != 0) return {};
   const User person = ordinary_user();
-  auto obstacle = obstacle_for(person, setting.driver.pin.library);
+  auto obstacle = obstacle_for(person, config.driver.pin.library);
   // Such a driver is not pinned, so the loader reads its own .icd file.
-  if (const Driver& driver = setting.driver.driver; !obstacle && is_offered_by_variables(driver))
+  if (const Driver& driver = config.driver.driver; !obstacle && is_offered_by_variables(driver))
     obstacle = obstacle_for(person, driver.path);
-  if (const auto& command = setting.command; !obstacle && command) {
+  if (const auto& command = config.command; !obstacle && command) {
     obstacle = obstacle_for(person, command->run.at(0));
     if (!obstacle && command->folder != scratch_placeholder) obstacle = obstacle_for(person, command->folder);
   }
@@ -38,58 +39,58 @@ LoginUser choose_user(const Setting& setting) {
 }
 
 // It is what such a job should meet, so it is an observation and no failure.
-void accept_hidden(Recording& recording) {
-  Trial& trial = recording.trial;
+void accept_hidden(TrialResult& trial_result) {
+  Trial& trial = trial_result.trial;
   const Failure refusal = trial.failure.value_or(Failure{});
   trial.observed = observation_of("hidden", refusal, refusal.diagnosis.value_or(""));
   trial.observed->resource = trial.facts["cause"];
   trial.outcome = Outcome::pass;
   trial.failure.reset();
   trial.metrics = {{"device_works", 0}};
-  recording.evidence.clear();
+  trial_result.evidence.clear();
 }
 
 // For a login that fails, though clrig itself could list the device.
-void compare_with_root(const Setting& setting, const Circumstances& login, Recording& failed) {
-  Circumstances as_root = login;
-  as_root.surroundings.user.reset();
-  if (!login.surroundings.user ||
-      stay_in(setting, as_root, std::nullopt).recording.trial.outcome != Outcome::pass)
+void compare_with_root(const TrialConfig& config, const JobEnvironment& login, TrialResult& failed) {
+  JobEnvironment as_root = login;
+  as_root.spawn_options.user.reset();
+  if (!login.spawn_options.user ||
+      run_in_scratch_home(config, as_root, std::nullopt).trial_result.trial.outcome != Outcome::pass)
     return;
   add_diagnosis("The same login worked for root.", failed);
 }
 
-Recording direct(const Setting& setting) {
-  const std::string& environment = text_at(setting.axes, "environment");
+TrialResult run_with_diagnosis(const TrialConfig& config) {
+  const std::string& environment = text_at(config.axes, "environment");
   if (environment == "other-user" && !can_become(stranger()))
-    return decline(setting, "changing the user needs root");
+    return decline(config, "changing the user needs root");
   const auto& job = this_job();
   if (environment == job_environment && !job)
-    return decline(setting, "clrig is not in a scheduler's job; add --on slurm or --on htcondor");
+    return decline(config, "clrig is not in a scheduler's job; add --on slurm or --on htcondor");
 
-  const auto [user, warning] = choose_user(setting);
-  const Circumstances login =
+  const auto [user, warning] = choose_user(config);
+  const JobEnvironment login =
       login_as(user, environment == job_environment && job ? login_variables(*job) : own_environment());
-  const Inquest inquest(setting, login, differences_of(environment, login));
-  Recording recording = inquest.try_job();
-  Trial& trial = recording.trial;
+  const EnvironmentDiagnosis diagnosis(config, login, differences_of(environment, login));
+  TrialResult trial_result = diagnosis.try_job();
+  Trial& trial = trial_result.trial;
   trial.facts["login_user"] = user_name(user ? user->id : ::geteuid());
   if (warning) trial.warnings.push_back(*warning);
 
   const bool denied_its_gpu =
-      environment == "no-gpu-assigned" && !setting.devices.front().id.starts_with("cpu");
+      environment == "no-gpu-assigned" && !config.devices.front().id.starts_with("cpu");
   if (trial.outcome == Outcome::pass) {
     trial.metrics["device_works"] = 1;
     if (denied_its_gpu)
       trial.observed = {"visible", "The device works although the job is told that it has no GPU."};
   }
-  if (!is_failure(trial.outcome)) return recording;
-  inquest.explain(recording);
-  if (environment == "login") compare_with_root(setting, login, recording);
+  if (!is_failure(trial.outcome)) return trial_result;
+  diagnosis.explain(trial_result);
+  if (environment == "login") compare_with_root(config, login, trial_result);
   if (denied_its_gpu && trial.facts["effect"] == "vanished" && trial.facts.contains("cause")) {
-    accept_hidden(recording);
+    accept_hidden(trial_result);
   }
-  return recording;
+  return trial_result;
 }
 
 Scenario describe() {
@@ -112,7 +113,7 @@ Scenario describe() {
       .metrics = metrics,
       .columns = {{"device_works", "works"}, {"startup_s", "start s"}},
       .estimate = [](const Axes&) { return Seconds(2); },
-      .direct = direct,
+      .run_with_diagnosis = run_with_diagnosis,
   };
 }
 

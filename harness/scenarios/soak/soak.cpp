@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "harness/util/words.hpp"
-#include "harness/trial/control.hpp"
-#include "harness/trial/evidence.hpp"
-#include "harness/trial/worker_usage.hpp"
-#include "harness/trial/scenario.hpp"
 #include "harness/scenarios/soak/soak_log.hpp"
 #include "harness/trial/common_window.hpp"
+#include "harness/trial/control.hpp"
+#include "harness/trial/evidence.hpp"
+#include "harness/trial/scenario.hpp"
+#include "harness/trial/worker_usage.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::soak_scenario {
 namespace {
@@ -43,12 +43,12 @@ std::int64_t cycles_in(const Axes& axes) {
 
 // All that is in use, if the worker has the device to itself: in a container NVML has other process ids. Else
 // its own.
-std::optional<double> device_bytes_of(Stage& stage, const Worker& worker) {
-  const auto samples = stage.gpus().sample();
+std::optional<double> device_bytes_of(TrialContext& context, const Worker& worker) {
+  const auto samples = context.gpus().sample();
   const GpuSample* gpu = sample_for(samples, worker.device);
   if (gpu == nullptr || !gpu->users) return std::nullopt;
   std::optional<double> held;
-  if (strangers_on(stage, worker.device) == 0) {
+  if (strangers_on(context, worker.device) == 0) {
     if (gpu->users->size() <= 1) held = gpu->readings.memory_used_mib;
   } else {
     const auto own =
@@ -58,50 +58,52 @@ std::optional<double> device_bytes_of(Stage& stage, const Worker& worker) {
   return held ? std::optional(*held * mib) : std::nullopt;
 }
 
-void play(Stage& stage, SoakLog& log) {
+void run_workers(TrialContext& context, SoakLog& log) {
   // Or what one trial compiles would be warm for the next.
-  use_cold_caches(stage);
-  stage.trial().completed = Completed{"cycle"};
-  Worker& worker = stage.start_idle(stage.setting().worker, stage.setting().devices.front().id);
+  use_cold_caches(context);
+  context.trial().completed = Completed{"cycle"};
+  Worker& worker = context.start_idle(context.config().worker, context.config().devices.front().id);
   const auto go_on_for = [&](std::int64_t cycles) {
-    Metrics reading = stage.probe({&worker}, "soak", {{"stretch", cycles}}).front();
-    if (const auto bytes = device_bytes_of(stage, worker)) reading["device"] = *bytes;
+    Metrics reading = context.probe({&worker}, "soak", {{"stretch", cycles}}).front();
+    if (const auto bytes = device_bytes_of(context, worker)) reading["device"] = *bytes;
     log.add(std::move(reading));
   };
-  stage.probe({&worker}, "soak-begin");
+  context.probe({&worker}, "soak-begin");
   go_on_for(0);
 
   // What still grows may be a cache, so it gets as long again, and again, to level off.
-  const std::int64_t most = cycles_in(stage.axes()) * integer_at(stage.axes(), "patience");
-  for (std::int64_t goal = cycles_in(stage.axes());; goal = std::min(2 * goal, most)) {
+  const std::int64_t most = cycles_in(context.axes()) * integer_at(context.axes(), "patience");
+  for (std::int64_t goal = cycles_in(context.axes());; goal = std::min(2 * goal, most)) {
     while (log.cycles() < goal && !log.has_run_away())
       go_on_for(std::min(goal / readings, goal - log.cycles()));
-    if (!stage.trial().metrics.contains("throughput")) stage.trial().metrics["throughput"] = log.throughput();
+    if (!context.trial().metrics.contains("throughput"))
+      context.trial().metrics["throughput"] = log.throughput();
     if (goal == most || log.has_run_away() || log.is_settled()) break;
   }
-  stage.probe({&worker}, "soak-end");
+  context.probe({&worker}, "soak-end");
 }
 
-Recording direct(const Setting& setting) {
-  SoakLog log(kind_in(setting.axes).tolerated_bytes);
-  Recording recording = Stage::perform(setting, [&](Stage& stage) { play(stage, log); });
-  if (recording.trial.outcome == Outcome::pass) {
-    log.record(recording);
-    if (!setting.monitored.empty() && !log.has_device_memory()) {
-      recording.trial.warnings.emplace_back(
+TrialResult run_with_diagnosis(const TrialConfig& config) {
+  SoakLog log(kind_in(config.axes).tolerated_bytes);
+  TrialResult trial_result =
+      TrialContext::run_trial(config, [&](TrialContext& context) { run_workers(context, log); });
+  if (trial_result.trial.outcome == Outcome::pass) {
+    log.record(trial_result);
+    if (!config.monitored.empty() && !log.has_device_memory()) {
+      trial_result.trial.warnings.emplace_back(
           "device memory was not judged, since NVML did not give the worker's own; other processes may have "
           "been on the device");
     }
   } else if (log.cycles() == 0) {
-    recording = checked_against_control(std::move(recording), setting, "the loop");
+    trial_result = checked_against_control(std::move(trial_result), config, "the loop");
   } else if (const std::string leaks = log.leaks(); !leaks.empty()) {
-    add_diagnosis(fmt::format("Until then, {}.", leaks), recording);
+    add_diagnosis(fmt::format("Until then, {}.", leaks), trial_result);
   }
-  if (log.cycles() > 0) recording.evidence["readings.csv"] = log.to_csv();
-  return recording;
+  if (log.cycles() > 0) trial_result.evidence["readings.csv"] = log.to_csv();
+  return trial_result;
 }
 
-Axes settle(Axes axes) {
+Axes normalize_axes(Axes axes) {
   axes["cycles"] = cycles_in(axes);
   if (cycles_in(axes) < readings)
     throw UsageError(
@@ -131,12 +133,12 @@ Scenario describe() {
                   {"least_leak", "would see B/cycle"},
                   {"slowdown", "slowdown"}},
       .unshrinkable = {"cycles", "patience"},
-      .settle = settle,
+      .normalize_axes = normalize_axes,
       .estimate =
           [](const Axes& axes) {
             return Seconds(2) + (kind_in(axes).each * static_cast<double>(cycles_in(axes)));
           },
-      .direct = direct,
+      .run_with_diagnosis = run_with_diagnosis,
   };
 }
 

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "harness/stats/growth.hpp"
 #include "harness/os/posix.hpp"
-#include "harness/util/words.hpp"
+#include "harness/stats/growth.hpp"
 #include "harness/trial/evidence.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -50,8 +50,8 @@ bool has_all(const std::vector<Metrics>& readings, const Resource& resource) {
          });
 }
 
-std::vector<Holding> holdings_in(const std::vector<Metrics>& readings, double tolerated_bytes) {
-  std::vector<Holding> holdings;
+std::vector<Holding> resource_usage_in(const std::vector<Metrics>& readings, double tolerated_bytes) {
+  std::vector<Holding> resource_usage;
   for (const Resource& resource : resources) {
     if (!has_all(readings, resource)) continue;
     std::vector<Reading> series;
@@ -60,12 +60,12 @@ std::vector<Holding> holdings_in(const std::vector<Metrics>& readings, double to
       series.push_back({reading.at("cycles"), reading.at(resource.key)});
     Growth growth = growth_of(series, resource.noise, resource.in_bytes ? tolerated_bytes : 0);
     if (growth.total > resource.runaway) {
-      if (growth.course != Course::leak) growth.per_cycle = growth.total / series.back().cycles;
-      growth.course = Course::leak;
+      if (growth.course != GrowthPattern::leak) growth.per_cycle = growth.total / series.back().cycles;
+      growth.course = GrowthPattern::leak;
     }
-    holdings.push_back({&resource, growth});
+    resource_usage.push_back({&resource, growth});
   }
-  return holdings;
+  return resource_usage;
 }
 
 Slowdown slowdown_in(const std::vector<Metrics>& readings) {
@@ -120,14 +120,14 @@ bool SoakLog::has_device_memory() const {
 
 bool SoakLog::is_settled() const {
   return !slowdown_in(readings_).is_steady &&
-         std::ranges::all_of(holdings_in(readings_, tolerated_bytes_),
-                             [](const Holding& one) { return one.growth.course <= Course::slight; });
+         std::ranges::all_of(resource_usage_in(readings_, tolerated_bytes_),
+                             [](const Holding& one) { return one.growth.course <= GrowthPattern::slight; });
 }
 
 std::string SoakLog::leaks() const {
   std::vector<std::string> clauses;
-  for (const auto& [resource, growth] : holdings_in(readings_, tolerated_bytes_)) {
-    if (growth.course == Course::leak)
+  for (const auto& [resource, growth] : resource_usage_in(readings_, tolerated_bytes_)) {
+    if (growth.course == GrowthPattern::leak)
       clauses.push_back(
           fmt::format("{} grows by {} a cycle", resource->words, resource->amount(growth.per_cycle)));
   }
@@ -136,19 +136,19 @@ std::string SoakLog::leaks() const {
   return join(clauses);
 }
 
-void SoakLog::record(Recording& recording) const {
-  Trial& trial = recording.trial;
+void SoakLog::record(TrialResult& trial_result) const {
+  Trial& trial = trial_result.trial;
   std::vector<std::string> leaking;
   std::vector<std::string> levelled;
   std::vector<std::string> slight;
-  for (const auto& [resource, growth] : holdings_in(readings_, tolerated_bytes_)) {
+  for (const auto& [resource, growth] : resource_usage_in(readings_, tolerated_bytes_)) {
     trial.metrics[resource->metric()] = growth.per_cycle;
-    if (growth.course == Course::leak) add_once(leaking, resource->check);
-    if (growth.course == Course::levels_off)
+    if (growth.course == GrowthPattern::leak) add_once(leaking, resource->check);
+    if (growth.course == GrowthPattern::levels_off)
       levelled.push_back(fmt::format("{} by {}", resource->words, resource->amount(growth.total)));
-    if (growth.course == Course::slight)
+    if (growth.course == GrowthPattern::slight)
       slight.push_back(fmt::format("{} by {}", resource->words, resource->amount(growth.per_cycle)));
-    if (growth.course == Course::unsettled)
+    if (growth.course == GrowthPattern::unsettled)
       trial.warnings.push_back(
           fmt::format("{} was still growing at the end, but not enough or not steadily enough for a leak; "
                       "more cycles would tell",
@@ -162,7 +162,7 @@ void SoakLog::record(Recording& recording) const {
 
   if (!leaking.empty() || slowdown.is_steady) {
     record_violation(leaking.empty() ? "slowdown" : "leak:" + join(leaking, "+"),
-                     fmt::format("after {} cycles, {}", cycles(), leaks()), recording);
+                     fmt::format("after {} cycles, {}", cycles(), leaks()), trial_result);
   } else if (!slight.empty()) {
     trial.observed = {
         "slight-growth",

@@ -26,7 +26,7 @@ class SoakLog {
   // In clauses. Empty if there are none.
   [[nodiscard]] std::string leaks() const;
   // Gives a trial that has passed so far its figures, and its violation if it has one.
-  void record(Recording& recording) const;
+  void record(TrialResult& trial_result) const;
   [[nodiscard]] std::string to_csv() const;
 
  private:

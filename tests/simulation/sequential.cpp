@@ -8,7 +8,7 @@ namespace clrig::simulation {
 namespace {
 
 // With `stored`, it has just that many trials of each subject.
-Contender failing(const std::string& name, double rate, std::optional<int> stored, Random& random) {
+TrialSource failing(const std::string& name, double rate, std::optional<int> stored, Random& random) {
   const auto source = [rate, stored, &random](std::size_t, int number) -> std::variant<Trial, std::string> {
     if (stored && number >= *stored) return "there are no more";
     if (!happens(rate, random)) return Trial{.outcome = Outcome::pass};
@@ -27,11 +27,11 @@ struct Sides {
 
 auto called_fixed(const Sides& sides) {
   return [=](Random& random) {
-    Contender broken = failing("broken", sides.broken_rate, sides.broken_stored, random);
-    Contender candidate = failing("candidate", sides.candidate_rate, sides.candidate_stored, random);
+    TrialSource broken = failing("broken", sides.broken_rate, sides.broken_stored, random);
+    TrialSource candidate = failing("candidate", sides.candidate_rate, sides.candidate_stored, random);
     const VerifyOptions options{.seed = static_cast<std::uint32_t>(random())};
-    return once_if(verify(broken, candidate, std::vector<Subject>(sides.cells), options).verdict ==
-                   Standing::fixed);
+    return once_if(verify(broken, candidate, std::vector<TestedCell>(sides.cells), options).verdict ==
+                   FixStatus::fixed);
   };
 }
 
@@ -40,15 +40,15 @@ auto bisection_is(bool right, bool newest_is_good = false) {
   return [=](Random& random) {
     constexpr std::size_t count = 8;
     const std::size_t first_bad = 1 + (random() % (count - (newest_is_good ? 2 : 1)));
-    std::vector<Contender> versions;
+    std::vector<TrialSource> versions;
     versions.reserve(count);
     for (std::size_t i = 0; i < count; ++i) {
       const bool good = i < first_bad || (newest_is_good && i + 1 == count);
       versions.push_back(failing(std::to_string(i), good ? 0 : 0.2, {}, random));
     }
     const Manifest manifest;
-    const Bisection result =
-        bisect(versions, {Subject{}}, {.scales = {&manifest}, .seed = static_cast<std::uint32_t>(random())});
+    const Bisection result = bisect(versions, {TestedCell{}},
+                                    {.scales = {&manifest}, .seed = static_cast<std::uint32_t>(random())});
     return once_if(result.verdict == Bisected::found &&
                    (result.first_bad == std::to_string(first_bad)) == right);
   };
@@ -60,17 +60,17 @@ Count blames_an_equal(Random& random) {
     return Trial{.outcome = Outcome::pass,
                  .metrics = {{"throughput", std::lognormal_distribution(0.0, 0.1)(random)}}};
   };
-  std::vector<Contender> versions;
+  std::vector<TrialSource> versions;
   versions.reserve(count);
   for (std::size_t i = 0; i < count; ++i) versions.emplace_back(Identity{{std::to_string(i)}}, source);
   const Manifest manifest{.metrics = {{"throughput", "", Better::higher, "", true}}};
   const BisectOptions options{.scales = {&manifest}, .seed = static_cast<std::uint32_t>(random())};
-  return once_if(bisect(versions, {Subject{}}, options).verdict == Bisected::found);
+  return once_if(bisect(versions, {TestedCell{}}, options).verdict == Bisected::found);
 }
 
 }  // namespace
 
-std::vector<Claim> inquiry_claims() {
+std::vector<Claim> sequential_claims() {
   std::vector<Claim> claims;
   const auto unfixed = [&](const std::string& how, const Sides& sides) {
     claims.push_back({.what = fmt::format("`verify` calls an unfixed fault fixed: it strikes {:g}%{}",

@@ -17,7 +17,7 @@ Experiment failing_with_any(const std::vector<Changes>& causes, int& experiments
   };
 }
 
-TEST(Narrow, FindsAnyOneChangeInFewExperiments) {
+TEST(DeltaDebug, FindsAnyOneChangeInFewExperiments) {
   for (std::size_t culprit = 0; culprit < 100; ++culprit) {
     int experiments = 0;
     EXPECT_EQ(find_causes(100, failing_with_any({{culprit}}, experiments), 3),
@@ -26,7 +26,7 @@ TEST(Narrow, FindsAnyOneChangeInFewExperiments) {
   }
 }
 
-TEST(Narrow, TellsChangesThatFailOnlyTogetherFromThoseThatEachFail) {
+TEST(DeltaDebug, TellsChangesThatFailOnlyTogetherFromThoseThatEachFail) {
   for (const auto& causes :
        std::vector<std::vector<Changes>>{{{3, 17}}, {{3}, {17}}, {{0, 9, 19}, {4}, {5, 6}}}) {
     int experiments = 0;
@@ -34,7 +34,7 @@ TEST(Narrow, TellsChangesThatFailOnlyTogetherFromThoseThatEachFail) {
   }
 }
 
-TEST(Narrow, StopsAtTheMostAskedFor) {
+TEST(DeltaDebug, StopsAtTheMostAskedFor) {
   int experiments = 0;
   EXPECT_EQ(find_causes(5, failing_with_any({{0}, {1}, {2}}, experiments), 2).size(), 2);
   EXPECT_TRUE(find_causes(0, failing_with_any({}, experiments), 2).empty());

@@ -14,7 +14,7 @@ using testing::HasSubstr;
 
 // One script for each subject, repeated without end: '.' passes, '?' is unsupported, '<' is a ceiling that
 // the host had no room for, 'w' is a wrong result, and any other letter is a signature.
-Contender scripted(const std::string& name, const std::vector<std::string>& scripts, double speed = 100) {
+TrialSource scripted(const std::string& name, const std::vector<std::string>& scripts, double speed = 100) {
   const auto source = [=](std::size_t subject, int number) -> std::variant<Trial, std::string> {
     const char letter = scripts[subject][static_cast<std::size_t>(number) % scripts[subject].size()];
     if (letter == '<') return Trial{.outcome = Outcome::pass, .lower_bounds = {"max_processes"}};
@@ -29,84 +29,84 @@ Contender scripted(const std::string& name, const std::vector<std::string>& scri
 
 Verification verified(const std::vector<std::string>& broken, const std::vector<std::string>& candidate,
                       const VerifyOptions& options = {}) {
-  Contender before = scripted("broken", broken);
-  Contender after = scripted("candidate", candidate);
-  return verify(before, after, std::vector<Subject>(broken.size()), options);
+  TrialSource before = scripted("broken", broken);
+  TrialSource after = scripted("candidate", candidate);
+  return verify(before, after, std::vector<TestedCell>(broken.size()), options);
 }
 
 TEST(Verify, ARareFaultIsNotClearedAlongWithACommonOne) {
-  EXPECT_EQ(verified({"aaab"}, {"...............b"}).verdict, Standing::still_failing);
+  EXPECT_EQ(verified({"aaab"}, {"...............b"}).verdict, FixStatus::still_failing);
   const std::string once = "aab" + std::string(1000, 'a');
-  EXPECT_EQ(verified({once}, {"."}).verdict, Standing::inconclusive);
-  EXPECT_EQ(verified({once}, {"."}, {.signature = "a"}).verdict, Standing::fixed);
+  EXPECT_EQ(verified({once}, {"."}).verdict, FixStatus::inconclusive);
+  EXPECT_EQ(verified({once}, {"."}, {.signature = "a"}).verdict, FixStatus::fixed);
 }
 
 TEST(Verify, ACandidateThatCannotRunOrBreaksAnotherCellIsNoFix) {
-  EXPECT_EQ(verified({"a"}, {"?"}).verdict, Standing::inconclusive);
-  EXPECT_EQ(verified({"a"}, {"<"}).verdict, Standing::inconclusive);
-  EXPECT_EQ(verified({"?"}, {"."}).verdict, Standing::inconclusive);
-  EXPECT_EQ(verified({"a", "."}, {".", "..b"}).verdict, Standing::still_failing);
-  EXPECT_EQ(verified({"a", "a"}, {".", "?"}).verdict, Standing::inconclusive);
+  EXPECT_EQ(verified({"a"}, {"?"}).verdict, FixStatus::inconclusive);
+  EXPECT_EQ(verified({"a"}, {"<"}).verdict, FixStatus::inconclusive);
+  EXPECT_EQ(verified({"?"}, {"."}).verdict, FixStatus::inconclusive);
+  EXPECT_EQ(verified({"a", "."}, {".", "..b"}).verdict, FixStatus::still_failing);
+  EXPECT_EQ(verified({"a", "a"}, {".", "?"}).verdict, FixStatus::inconclusive);
 }
 
 TEST(Verify, AKnownFailureIsNeitherAPassNorAnExcuseForTheFault) {
   const VerifyOptions options{.expectations = {{.signature = {"a", "b"}}}};
   const Verification result = verified({"a"}, {".b"}, options);
-  EXPECT_EQ(result.verdict, Standing::fixed);
+  EXPECT_EQ(result.verdict, FixStatus::fixed);
   EXPECT_EQ(result.faults.at(0).candidate.of, 90);
-  EXPECT_EQ(verified({"a"}, {"b"}, options).verdict, Standing::inconclusive);
-  EXPECT_EQ(verified({"a"}, {"..a"}, options).verdict, Standing::still_failing);
+  EXPECT_EQ(verified({"a"}, {"b"}, options).verdict, FixStatus::inconclusive);
+  EXPECT_EQ(verified({"a"}, {"..a"}, options).verdict, FixStatus::still_failing);
 }
 
 TEST(Verify, TheFaultCountsInAnyCellWhateverIsSetAside) {
-  EXPECT_EQ(verified({"a", "b"}, {".", "a"}, {.signature = "a"}).verdict, Standing::still_failing);
+  EXPECT_EQ(verified({"a", "b"}, {".", "a"}, {.signature = "a"}).verdict, FixStatus::still_failing);
   EXPECT_EQ(verified({"a", "?"}, {".", "a"}).reason, "the candidate has the same failure");
   EXPECT_EQ(verified({"a", "."}, {".", "a"}, {.expectations = {{.signature = {"a"}}}}).verdict,
-            Standing::still_failing);
-  EXPECT_EQ(verified({"a", "."}, {".", "?"}).verdict, Standing::inconclusive);
+            FixStatus::still_failing);
+  EXPECT_EQ(verified({"a", "."}, {".", "?"}).verdict, FixStatus::inconclusive);
   const Verification aside = verified({"a", "b"}, {".", "b"}, {.signature = "a"});
-  EXPECT_EQ(aside.verdict, Standing::fixed);
+  EXPECT_EQ(aside.verdict, FixStatus::fixed);
   EXPECT_THAT(aside.notes, Contains("The candidate also failed 3 trials with b."));
 }
 
 TEST(Verify, FixedMeansThatARateOfFivePercentIsRuledOut) {
-  EXPECT_EQ(verified({"a"}, {".........a"}).verdict, Standing::still_failing);
-  EXPECT_EQ(verified({"a"}, {std::string(89, '.') + 'a'}).verdict, Standing::still_failing);
+  EXPECT_EQ(verified({"a"}, {".........a"}).verdict, FixStatus::still_failing);
+  EXPECT_EQ(verified({"a"}, {std::string(89, '.') + 'a'}).verdict, FixStatus::still_failing);
   const Verification result = verified({"a"}, {"."});
-  EXPECT_EQ(result.verdict, Standing::fixed);
+  EXPECT_EQ(result.verdict, FixStatus::fixed);
   EXPECT_LE(result.upper_bound.value_or(1), 0.05);
   EXPECT_EQ(verified({"a"}, {"."}, {.max_rate = 0.5}).faults.at(0).candidate.of, 7);
 }
 
 TEST(Verify, WhatWasNotCheckedOrNotTestedIsNotFixed) {
   EXPECT_THAT(verified({"a"}, {"."}, {.unchecked = {0}}).reason, HasSubstr("nothing checked"));
-  EXPECT_EQ(verified({"a"}, {"..a"}, {.unchecked = {0}}).verdict, Standing::still_failing);
-  EXPECT_EQ(verified({"a"}, {"."}, {.not_tested = {"a case"}}).verdict, Standing::inconclusive);
+  EXPECT_EQ(verified({"a"}, {"..a"}, {.unchecked = {0}}).verdict, FixStatus::still_failing);
+  EXPECT_EQ(verified({"a"}, {"."}, {.not_tested = {"a case"}}).verdict, FixStatus::inconclusive);
   EXPECT_EQ(verified({"a"}, {"?"}).not_tested.size(), 1);
   EXPECT_EQ(verified({"a", "."}, {".", "?"}).not_tested.size(), 1);
 }
 
 TEST(Verify, OnlyAnExpectationExcusesAWrongResult) {
-  EXPECT_EQ(verified({"a", "w"}, {".", "w"}, {.signature = "a"}).verdict, Standing::still_failing);
+  EXPECT_EQ(verified({"a", "w"}, {".", "w"}, {.signature = "a"}).verdict, FixStatus::still_failing);
   EXPECT_EQ(
       verified({"a", "w"}, {".", "w"}, {.signature = "a", .expectations = {{.signature = {"w"}}}}).verdict,
-      Standing::fixed);
+      FixStatus::fixed);
 }
 
 TEST(Verify, GivesUpOnAFaultThatDoesNotComeBack) {
   const Verification result = verified({"a" + std::string(1000, '.')}, {"."});
-  EXPECT_EQ(result.verdict, Standing::inconclusive);
+  EXPECT_EQ(result.verdict, FixStatus::inconclusive);
   EXPECT_THAT(result.reason, HasSubstr("too rare"));
 }
 
 Bisection bisected(const std::vector<std::pair<std::string, double>>& list, BisectOptions options = {}) {
-  std::vector<Contender> versions;
+  std::vector<TrialSource> versions;
   versions.reserve(list.size());
   for (const auto& [script, speed] : list)
     versions.push_back(scripted(std::to_string(versions.size()), {script}, speed));
   const Manifest manifest{.metrics = {{"throughput", "", Better::higher, "", true}}};
   options.scales = {&manifest};
-  return bisect(versions, {Subject{}}, options);
+  return bisect(versions, {TestedCell{}}, options);
 }
 
 TEST(Bisect, StepsOverEndsThatCannotRun) {
@@ -163,7 +163,7 @@ TEST(Bisect, LooksBetweenTwoGoodEnds) {
 }
 
 TEST(Bisect, BlamesNoVersionForAChangeWithinAMetricsTolerance) {
-  std::vector<Contender> versions;
+  std::vector<TrialSource> versions;
   for (const double seconds : {0.1, 0.3, 1.0}) {
     versions.emplace_back(Identity{{std::to_string(versions.size())}}, [=](std::size_t, int number) {
       return Trial{.outcome = Outcome::pass,
@@ -171,7 +171,7 @@ TEST(Bisect, BlamesNoVersionForAChangeWithinAMetricsTolerance) {
     });
   }
   const Manifest manifest{.metrics = {{"startup_s", "s", Better::lower, "", true, Tolerance{50, 0.25}}}};
-  EXPECT_EQ(bisect(versions, {Subject{}}, {.scales = {&manifest}}).first_bad, "2");
+  EXPECT_EQ(bisect(versions, {TestedCell{}}, {.scales = {&manifest}}).first_bad, "2");
 }
 
 TEST(Bisect, BlamesNoVersionForAGradualSlowdown) {

@@ -8,7 +8,7 @@ namespace clrig {
 namespace {
 
 // A host with 10,000 MiB, 6,000 of them available, and processes that take 100 MiB and 10 threads.
-class HostRoomTest : public testing::Test {
+class HostCapacityTest : public testing::Test {
  protected:
   void SetUp() override {
     write("proc/meminfo", "MemTotal: 10240000 kB\nMemFree: 1 kB\nMemAvailable: 6144000 kB\n");
@@ -22,7 +22,7 @@ class HostRoomTest : public testing::Test {
     std::ofstream(root_ / file) << text;
   }
   [[nodiscard]] std::string room() const {
-    const HostRoom left = host_room({100, 10, 200}, 0.125, root_);
+    const HostCapacity left = host_capacity({100, 10, 200}, 0.125, root_);
     return std::to_string(left.processes) + ' ' + left.resource;
   }
   [[nodiscard]] HostMemory memory() const { return host_memory(root_); }
@@ -31,11 +31,11 @@ class HostRoomTest : public testing::Test {
   fs::path root_ = fs::temp_directory_path() / ("host-room-" + std::to_string(::getpid()));
 };
 
-TEST_F(HostRoomTest, LeavesTheReserveAndRoomForTwoMore) {
+TEST_F(HostCapacityTest, LeavesTheReserveAndRoomForTwoMore) {
   EXPECT_EQ(room(), "45 host-memory");
 }
 
-TEST_F(HostRoomTest, ObeysAGroupAboveItsOwnAndCountsItsCacheAsFree) {
+TEST_F(HostCapacityTest, ObeysAGroupAboveItsOwnAndCountsItsCacheAsFree) {
   write("proc/self/cgroup", "0::/job/step\n");
   write("sys/fs/cgroup/job/step/memory.max", "max\n");
   write("sys/fs/cgroup/job/memory.max", std::to_string(1600 << 20));
@@ -44,7 +44,7 @@ TEST_F(HostRoomTest, ObeysAGroupAboveItsOwnAndCountsItsCacheAsFree) {
   EXPECT_EQ(room(), "8 host-memory");
 }
 
-TEST_F(HostRoomTest, AGroupThatIsFullOfCachedFilesHasFreeMemory) {
+TEST_F(HostCapacityTest, AGroupThatIsFullOfCachedFilesHasFreeMemory) {
   write("proc/self/cgroup", "0::/job\n");
   write("sys/fs/cgroup/job/memory.max", std::to_string(1000 << 20));
   write("sys/fs/cgroup/job/memory.current", std::to_string(1000 << 20));
@@ -53,7 +53,7 @@ TEST_F(HostRoomTest, AGroupThatIsFullOfCachedFilesHasFreeMemory) {
   EXPECT_DOUBLE_EQ(memory().free_mib, 880);
 }
 
-TEST_F(HostRoomTest, ObeysStrictOvercommit) {
+TEST_F(HostCapacityTest, ObeysStrictOvercommit) {
   write(
       "proc/meminfo",
       "MemTotal: 10240000 kB\nMemAvailable: 6144000 kB\nCommitLimit: 4096000 kB\nCommitted_AS: 2560000 kB\n");
@@ -61,7 +61,7 @@ TEST_F(HostRoomTest, ObeysStrictOvercommit) {
   EXPECT_EQ(room(), "3 host-memory");
 }
 
-TEST_F(HostRoomTest, ObeysTheOlderHierarchyAndProcessLimits) {
+TEST_F(HostCapacityTest, ObeysTheOlderHierarchyAndProcessLimits) {
   write("proc/self/cgroup", "4:memory:/\n3:pids:/job\n");
   write("sys/fs/cgroup/pids/job/pids.max", "160\n");
   write("sys/fs/cgroup/pids/job/pids.current", "40\n");
