@@ -15,6 +15,8 @@ namespace {
 // A processor is shared with all else on the host, and a GPU seldom is.
 constexpr double processor_noise = 0.07;
 constexpr double gpu_noise = 0.0125;
+// A GPU's slowest steps are nearly as steady as the others. Where they are not, the trials show it.
+constexpr double gpu_tail_factor = 1.5;
 // Between two devices of one model.
 constexpr double device_noise = 0.03;
 // What disturbs trials disturbs whole runs too, by this much more and up to that limit.
@@ -62,8 +64,10 @@ double tail_factor(const Metric& metric) {
 double least_run_noise(const Run& run, const Trial& trial, const Metric& metric, bool same_device) {
   // A workload that was told not to use the device runs on the processor.
   const bool on_host = trial.axes.contains("accelerate") && trial.axes.at("accelerate") == Value(false);
-  const double own = on_host || is_processor(run, trial) ? processor_noise : gpu_noise;
-  return tail_factor(metric) * std::hypot(own, same_device ? 0 : device_noise);
+  const double tail = tail_factor(metric);
+  const double own = on_host || is_processor(run, trial) ? tail * processor_noise
+                                                         : std::min(tail, gpu_tail_factor) * gpu_noise;
+  return std::hypot(own, same_device ? 0 : tail * device_noise);
 }
 
 Noise noise_of(const std::vector<std::vector<double>>& earlier, Noise least) {

@@ -96,8 +96,9 @@ class Search {
     if (signature && cell.signatures().contains(*signature)) return Mark::bad;
     if (cell.count(Outcome::pass) == 0) return Mark::skipped;
     if (signature) return judge_failure({version, lead_.ends.second}, *signature);
-    const auto rows =
-        weigh(cell_of(lead_.ends.first), cell, lineup_->options->scales, default_false_alarm_percent);
+    const auto rows = weigh(cell_of(lead_.ends.first), cell,
+                            sampling_of(lineup_->at(lead_.ends.first), lineup_->at(version)),
+                            lineup_->options->scales, default_false_alarm_percent);
     const auto row = std::ranges::find(rows, lead_.symptom.metric.value_or(""), &Comparison::metric);
     return row == rows.end() ? Mark::skipped : mark_for(*row);
   }

@@ -84,7 +84,9 @@ std::optional<Lead> find_slowdown(const Lineup& lineup, const Ends& ends, int lo
     CellTrials older = lineup.at(span.first).drawn(subject);
     older.trials.erase(older.trials.begin(),
                        older.trials.begin() + static_cast<std::ptrdiff_t>(earlier_trials));
-    for (const auto& row : weigh(older, lineup.at(span.second).drawn(subject), options.scales, share)) {
+    const Sampling sampling = sampling_of(lineup.at(span.first), lineup.at(span.second));
+    for (const auto& row :
+         weigh(older, lineup.at(span.second).drawn(subject), sampling, options.scales, share)) {
       const double ratio = row.ratio.value_or(1);
       const std::tuple rank{!options.scales.metric(row.metric).tolerance, ratio < 1,
                             std::abs(std::log(ratio))};

@@ -11,23 +11,35 @@ Metric Scales::metric(const std::string& name) const {
   return found == manifest->metrics.end() ? Metric{name} : *found;
 }
 
-std::vector<Comparison> weigh(const CellTrials& older, const CellTrials& newer, const Scales& scales,
-                              double false_alarm_percent) {
-  Run run{.manifest = {.plan = {.drivers = {"older", "newer"}},
-                       .metrics = scales.manifest->metrics,
-                       .rate_metrics = scales.manifest->rate_metrics}};
-  for (const auto& [cell, name] : {std::pair(&older, "older"), std::pair(&newer, "newer")}) {
-    for (const Trial* trial : cell->trials) {
-      // One cell a side, although a stored side may pool several devices.
+Sampling sampling_of(const Contender& older, const Contender& newer) {
+  return older.identity().run == newer.identity().run ? Sampling::one_run : Sampling::separate_runs;
+}
+
+std::vector<Comparison> weigh(const CellTrials& older, const CellTrials& newer, Sampling sampling,
+                              const Scales& scales, double false_alarm_percent) {
+  const bool separate = sampling == Sampling::separate_runs;
+  // Separate runs are paired by their driver's name.
+  const char* newer_name = separate ? "older" : "newer";
+  Run empty{.manifest = {.plan = {.drivers = {"older"}},
+                         .metrics = scales.manifest->metrics,
+                         .rate_metrics = scales.manifest->rate_metrics}};
+  if (!separate) empty.manifest.plan.drivers.emplace_back(newer_name);
+  std::vector<Run> runs(separate ? 2 : 1, empty);
+  // One cell a side, although a stored side may pool several devices. The kind sets the noise between runs.
+  const bool on_processor = !older.trials.empty() && older.first().device.id.starts_with("cpu");
+  const auto add = [&](const CellTrials& cell, const char* driver, Run& run) {
+    for (const Trial* trial : cell.trials) {
       Trial& copy = run.trials.emplace_back(*trial);
-      copy.driver = {name};
+      copy.driver = {driver};
       copy.host.clear();
-      copy.devices = {{copy.device = {}}};
+      copy.devices = {{copy.device = {on_processor ? "cpu" : "gpu"}}};
     }
-  }
-  auto rows = compare({&run, 1},
-                      {.margin_percent = scales.margin_percent, .false_alarm_percent = false_alarm_percent})
-                  .comparisons;
+  };
+  add(older, "older", runs.front());
+  add(newer, newer_name, runs.back());
+  auto rows =
+      compare(runs, {.margin_percent = scales.margin_percent, .false_alarm_percent = false_alarm_percent})
+          .comparisons;
   std::erase_if(rows, [](const Comparison& row) { return row.metric == failure_rate_metric || !row.ratio; });
   return rows;
 }
@@ -47,7 +59,8 @@ std::optional<Comparison> measure(Contender& older, Contender& newer, std::size_
       before.trials.push_back(one);
       after.trials.push_back(other);
     }
-    const auto rows = weigh(before, after, scales, default_false_alarm_percent / looks);
+    const auto rows =
+        weigh(before, after, sampling_of(older, newer), scales, default_false_alarm_percent / looks);
     const auto row = std::ranges::find(rows, metric, &Comparison::metric);
     if (row == rows.end()) break;
     found = *row;

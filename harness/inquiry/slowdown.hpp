@@ -22,9 +22,14 @@ struct Scales {
   [[nodiscard]] Metric metric(const std::string& name) const;
 };
 
+// Figures from separate runs differ by more than their trials show, which a comparison must allow for.
+enum class Sampling : bool { one_run, separate_runs };
+
+Sampling sampling_of(const Contender& older, const Contender& newer);
+
 // The rows for the judged metrics, with `false_alarm_percent` for them all.
-std::vector<Comparison> weigh(const CellTrials& older, const CellTrials& newer, const Scales& scales,
-                              double false_alarm_percent);
+std::vector<Comparison> weigh(const CellTrials& older, const CellTrials& newer, Sampling sampling,
+                              const Scales& scales, double false_alarm_percent);
 
 // One metric's row, from fresh interleaved batches until `suffices`, or from all that is stored. Absent if
 // the two give no ratio.

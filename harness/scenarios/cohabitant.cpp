@@ -32,7 +32,9 @@ std::optional<Failure> failure_alone(const Cohabitant& cohabitant, Setting setti
       cohabitant.play_alone(stage);
     });
     const auto& failure = control.trial.failure;
-    if (!failure || failure->phase != like.phase || failure->call != like.call) continue;
+    // A launcher has no call in flight, and may crash when its ranks fail.
+    if (!failure || failure->phase != like.phase) continue;
+    if (failure->call != like.call && (like.call || like.phase != cohabitant.phase)) continue;
     // At exit there is no call to tell two faults apart.
     const bool ends_alike = failure->signal == like.signal && failure->exit_status == like.exit_status;
     if (like.phase != Phase::exit || ends_alike) return failure;

@@ -80,8 +80,9 @@ void warn_about(const Telemetry& telemetry, const std::string& device, Trial& tr
 
 std::vector<Metric> footprint_metrics() {
   std::vector<Metric> metrics{
+      // Another program that loads the driver's libraries takes about 100 MiB off this.
       {"host_memory_mib", "MiB", Better::lower,
-       "Host memory per process, with shared pages divided among their users", true, Tolerance{25, 32}},
+       "Host memory per process, with shared pages divided among their users", true, Tolerance{25, 128}},
       {"device_memory_mib", "MiB", Better::lower,
        "Device memory per process, the driver's own included; needs NVML", true, Tolerance{25, 32}},
       {"device_buffers_mib", "MiB", Better::neither, "Buffers that a process asked for"},

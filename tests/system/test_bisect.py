@@ -1,3 +1,4 @@
+from edited_runs import edited_run
 from rig import slow, trials_in
 
 QUICK = ["contention", "--set=workload=launch", "--set=seconds=0.01", "--no-report"]
@@ -52,3 +53,15 @@ def test_stored_runs_are_bisected_without_running_anything(rig):
     assert (answer["last_good"], answer["first_bad"]) == (f"{good}@b", str(bad))
     assert trials_in(rig.folder / "b") == []
     assert "is the first bad version" in (rig.folder / "b/report.html").read_text()
+
+
+def test_the_noise_between_stored_runs_names_no_version(rig):
+    def bisect(*speeds, status):
+        runs = []
+        for number, speed in enumerate(speeds):
+            folder = rig.folder / f"{status}-{number}"
+            runs.append(edited_run(folder, ["a"], change=lambda *_, speed=speed: {"throughput": speed}))
+        return rig.json("bisect", "contention", "--no-report", "--run", *runs, status=status)["first_bad"]
+
+    assert bisect(1000, 990, 900, status=4) is None
+    assert bisect(1000, 990, 450, status=1) == str(rig.folder / "1-2")

@@ -8,7 +8,7 @@ import tarfile
 
 import pytest
 
-from rig import FIXTURES, TWO_DEVICES, slow
+from rig import FIXTURES, NO_FINDING, TWO_DEVICES, slow
 
 JOB = FIXTURES / "job"
 # What the job writes after its four kernels.
@@ -50,7 +50,7 @@ def test_a_figure_is_the_last_match_and_is_what_compare_judges(rig):
     keys = [r"--with=figure=speed=(\d+)", "--with=unit=steps/day"]
     result = rig.run("contention", "plain", "other", seconds=0.05, flags=keys, program=[JOB])
     assert [trial["metrics"]["figure_steps_per_day"] for trial in result.trials] == pytest.approx([50, 50])
-    judged = {row["metric"] for row in rig.json("compare", result.path)["comparisons"]}
+    judged = {row["metric"] for row in rig.json("compare", result.path, status=NO_FINDING)["comparisons"]}
     assert "figure_steps_per_day" in judged
     assert "throughput" not in judged
 
@@ -411,7 +411,7 @@ def test_a_run_is_not_resumed_or_silently_compared_with_another_program(rig):
     rig("run", "--resume", f"--out={first.path}", "--no-report")
     write("two")
     assert "new version" in rig("run", "--resume", f"--out={first.path}", status=2).stderr
-    assert "workload library" in rig("compare", first.path, run(rig, "./wrap").path).stdout
+    assert "workload library" in rig("compare", first.path, run(rig, "./wrap").path, status=NO_FINDING).stdout
 
 
 @pytest.mark.parametrize(

@@ -77,10 +77,9 @@ def test_a_work_group_beyond_the_device_is_unsupported_and_alone_is_no_pass(rig)
     assert "limit of 32" in run.trial["failure"]["message"]
     assert "nothing could run" in run.stderr
 
-    beside = rig.contention(rig.add("wide"), narrow, workload="fma").stdout
-    assert [line for line in beside.splitlines() if line.startswith("Not tested")] == [
-        "Not tested: narrow, since all its trials are unsupported."
-    ]
+    beside = rig.contention(rig.add("wide"), narrow, workload="fma", status=1).stdout
+    assert "Finding: narrow could not run" in beside
+    assert "Not tested: narrow, since all its trials are unsupported." in beside.splitlines()
 
 
 def test_spread_loads_every_device(rig):

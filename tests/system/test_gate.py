@@ -146,7 +146,7 @@ def test_separate_runs_say_what_else_differs(rig):
     manifest = json.loads((after / "run.json").read_text())
     manifest["sittings"][0]["host"]["kernel"] = "9.9"
     (after / "run.json").write_text(json.dumps(manifest))
-    answer = rig.json("compare", before, after)
+    answer = rig.json("compare", before, after, status=NO_FINDING)
     assert [(found["what"], found["candidate"]) for found in answer["differences"]] == [("kernel", "9.9")]
 
 

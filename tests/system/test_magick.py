@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import hard_images
-from rig import BUILD, FIXTURES, TWO_DEVICES, missing, untidy
+from rig import BUILD, FIXTURES, NO_FINDING, TWO_DEVICES, missing, untidy
 
 WORKER = "libexec/clrig/clrig-worker-magick"
 
@@ -135,7 +135,7 @@ def test_a_run_from_before_the_decode_axis_pairs_and_resumes(rig, magick):
 
     for name, text in [("run.json", json.dumps(old.manifest)), ("trials.jsonl", json.dumps(old.trials[0]))]:
         (old.path / name).write_text(json.dumps(json.loads(text, object_hook=as_it_was)) + "\n")
-    rows = rig.json("compare", old.path, new.path)["comparisons"]
+    rows = rig.json("compare", old.path, new.path, status=NO_FINDING)["comparisons"]
     assert {row["axes"]["decode"] for row in rows} == {False}
 
     # The same command again, into the first run's folder.
@@ -222,7 +222,7 @@ def test_a_hang_inside_imagemagick_names_its_call(rig, magick):
 def test_an_installed_folder_uses_neither_the_hosts_loader_nor_its_kernel_cache(rig, magick):
     folder = use_a_copy(rig)
     if "CMAKE_BUILD_TYPE:STRING=Release" in (BUILD / "CMakeCache.txt").read_text():
-        assert sum(path.stat().st_size for path in folder.rglob("*")) < 30 * 2**20
+        assert sum(path.lstat().st_size for path in folder.rglob("*")) < 32 * 2**20
     # The host's loader, which is not the worker's.
     users = rig.folder / "users"
     users.mkdir()

@@ -201,7 +201,7 @@ def test_compare_knows_each_benchmarks_direction_and_sees_behind_retuning(rig):
 def test_compare_clears_nothing_across_sizes_or_without_the_standard_shape(rig):
     small = {"OCLGRIND_GLOBAL_MEM_SIZE": 1 << 20, "OCLGRIND_MAX_WGSIZE": 32}
     drivers = [rig.add("old", path=oclgrind()), rig.add("new", path=oclgrind(), **small)]
-    run = micro(rig, *drivers, benchmark=["memory-latency", "atomic-local"])
+    run = micro(rig, *drivers, benchmark=["memory-latency", "atomic-local"], status=3)
     analysis = rig.json("compare", run.path, status=3)
     reasons = {(row["axes"]["benchmark"], row["metric"]): row["reason"] for row in analysis["comparisons"]}
     assert reasons["memory-latency", "value"] == "the buffers' sizes differ"

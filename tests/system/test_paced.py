@@ -2,7 +2,7 @@
 
 import pytest
 
-from rig import TWO_DEVICES
+from rig import NO_FINDING, TWO_DEVICES
 
 LATENCIES = ["latency_p50_ms", "latency_p99_ms", "latency_max_ms"]
 
@@ -154,7 +154,7 @@ def test_a_pace_that_cannot_be_measured_is_refused(rig, axes, complaint):
     assert complaint in rig.contention(rig.add("a"), status=2, **axes).stderr
 
 
-def test_compare_judges_a_paced_cell_by_its_latency_alone(rig):
+def test_compare_does_not_judge_the_throughput_of_a_paced_cell(rig):
     run = rig.contention(rig.add("a"), rig.add("b"), rate=2000)
-    metrics = {row["metric"] for row in rig.json("compare", run.path)["comparisons"]}
-    assert metrics == {"latency_p99_ms", "failure_rate"}
+    metrics = {row["metric"] for row in rig.json("compare", run.path, status=NO_FINDING)["comparisons"]}
+    assert metrics == {"latency_p99_ms", "latency_max_ms", "startup_s", "host_memory_mib", "failure_rate"}

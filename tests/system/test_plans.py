@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from rig import NO_FINDING
+
 PLAN = """\
 drivers = ["a", "b"]
 trials = 2
@@ -38,7 +40,7 @@ def test_flags_outrank_the_plan(rig, plan):
 
 def test_a_seed_fixes_the_order_and_drivers_are_interleaved(rig, plan):
     def order(seed):
-        run = rig.run(plan, flags=[f"--seed={seed}"], trials=3, workload="launch")
+        run = rig.run(plan, flags=[f"--seed={seed}"], trials=3, workload="launch", status=NO_FINDING)
         assert run.manifest["seed"] == seed
         return [(trial["trial"], trial["axes"]["processes"], trial["driver"]["name"]) for trial in run.trials]
 

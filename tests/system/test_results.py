@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import STORED, TWO_DEVICES, WRONG_RESULT, meddling, missing, store_trials
+from rig import NO_FINDING, STORED, TWO_DEVICES, WRONG_RESULT, meddling, missing, store_trials
 
 
 def verdicts(rig, *arguments, status=0):
@@ -20,7 +20,9 @@ def verdicts(rig, *arguments, status=0):
 
 
 def test_a_slower_driver_is_worse_and_the_other_way_round_better(rig):
-    run = rig.contention(rig.add("old"), rig.add("new", "clWaitForEvents:slow=50ms"), trials=7, report=True)
+    run = rig.contention(
+        rig.add("old"), rig.add("new", "clWaitForEvents:slow=50ms"), trials=7, report=True, status=1
+    )
     row = verdicts(rig, run.path, status=1)["throughput"]
     assert (row["baseline"], row["candidate"], row["verdict"], row["emulated"]) == (
         "old",
@@ -29,7 +31,7 @@ def test_a_slower_driver_is_worse_and_the_other_way_round_better(rig):
         True,
     )
     assert row["low"] <= row["ratio"] <= row["high"] < 1
-    assert verdicts(rig, run.path, "--baseline=new")["throughput"]["verdict"] == "better"
+    assert verdicts(rig, run.path, "--baseline=new", status=NO_FINDING)["throughput"]["verdict"] == "better"
     assert "worse" in run.stdout
     page = (run.path / "report.html").read_text()
     assert "worse" in page
@@ -51,14 +53,14 @@ def test_a_candidate_that_cannot_list_its_devices_is_a_finding(rig):
 
 def test_a_candidate_that_was_cut_short_clears_nothing(rig):
     whole, cut = (rig.contention(rig.add("a"), trials=2) for _ in range(2))
-    rig("compare", whole.path, cut.path)
+    rig("compare", whole.path, cut.path, status=NO_FINDING)
     (cut.path / "trials.jsonl").write_text(json.dumps(cut.trials[0]))
     assert "only 1 of 2 trials" in rig("compare", whole.path, cut.path, status=3).stderr
-    rig("compare", cut.path, whole.path)
+    rig("compare", cut.path, whole.path, status=NO_FINDING)
 
 
 def test_a_candidate_that_lacks_a_device_is_a_finding(rig):
-    run = rig.contention(rig.add("old", **TWO_DEVICES), rig.add("new"))
+    run = rig.contention(rig.add("old", **TWO_DEVICES), rig.add("new"), status=1)
     assert "old has trials on cpu.1, and new has none" in rig("compare", run.path, status=1).stdout
 
 

@@ -12,7 +12,19 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from rig import BUILD, FIXTURES, POCL, TWO_DEVICES, Rig, Run, missing, oclgrind, trials_in, wait_for
+from rig import (
+    BUILD,
+    FIXTURES,
+    NO_FINDING,
+    POCL,
+    TWO_DEVICES,
+    Rig,
+    Run,
+    missing,
+    oclgrind,
+    trials_in,
+    wait_for,
+)
 
 CI = Path(__file__).parents[2] / "ci"
 NODES = ["node1", "node2", "node3"]
@@ -141,7 +153,7 @@ def check_a_killed_node_loses_nothing(bed, rig, *flags):
         assert rig("compare", out, status=3)
 
         wait_for(lambda: victim not in bed.nodes_up())
-        run = resume(rig)
+        run = resume(rig, status=NO_FINDING)
     finally:
         bed.order(f"start {victim}")
     assert "Submitting 1 job" in run.stderr
@@ -159,7 +171,7 @@ def check_a_killed_node_loses_nothing(bed, rig, *flags):
 
 def check_a_slowed_node_is_named(bed, rig):
     driver = rig.add("cl", "clEnqueueNDRangeKernel:slow=50ms:node=node2", "clEnqueueNDRangeKernel:slow=2ms")
-    run = submit(bed, rig, f"--driver={driver}", "--each-node", "--trials=6")
+    run = submit(bed, rig, f"--driver={driver}", "--each-node", "--trials=6", status=1)
     assert Counter(trial["host"] for trial in run.trials) == dict.fromkeys(NODES, 6)
     assert all(trial["emulated"] for trial in run.trials)
     view = rig.json("fleet", run.path, status=1)

@@ -82,8 +82,9 @@ void add_cell(clrig::Run& run, const Made& made, std::int64_t number, const std:
     run.manifest.metrics.push_back({"startup_s", "s", Better::lower, "", true, Tolerance{50, 0.25}});
     run.manifest.metrics.push_back({"host_memory_mib", "MiB", Better::lower, "", true, Tolerance{25, 32}});
   }
-  run.manifest.sittings = {{.host = {.name = made.host, .kernel = made.kernel},
-                            .drivers = {{.name = made.driver, .version = made.version}}}};
+  run.manifest.sittings = {
+      {.host = {.name = made.host, .kernel = made.kernel},
+       .drivers = {{.name = made.driver, .version = made.version, .devices = {{made.device}}}}}};
   for (int i = 0; i < made.trials; ++i) {
     Trial& trial =
         run.trials.emplace_back(Trial{.scenario = "contention",
