@@ -1,4 +1,4 @@
-"""Turns a page's shell blocks into a script that checks the status of each command.
+"""Turns the shell blocks that open a page of the manual into a script that checks each command's status.
 
 Usage: python3 guides.py PAGE.md | bash
 A command must exit 0, unless it ends in a comment such as "# exits 0 or 1".
@@ -12,7 +12,9 @@ COMMAND = re.compile(r"(?m)^.*<<'END'\n(?s:.*?)^END$|^.+$")
 
 
 def commands_in(page):
-    blocks = re.findall(r"(?ms)^```sh\n(.*?)^```", Path(page).read_text())
+    """The commands above the page's first section heading."""
+    opening = Path(page).read_text().partition("\n## ")[0]
+    blocks = re.findall(r"(?ms)^```sh\n(.*?)^```", opening)
     return [command for block in blocks for command in COMMAND.findall(block)]
 
 

@@ -1,4 +1,4 @@
-"""The pages that the program writes are current, the guides work, and the links lead somewhere."""
+"""The generated pages are current, the commands that open each page work, and the links lead somewhere."""
 
 import re
 import subprocess
@@ -57,11 +57,32 @@ def test_every_link_leads_somewhere_and_every_page_is_linked():
     assert set(PAGES) - reached == set()
 
 
+def test_every_written_page_opens_with_a_command():
+    exempt = {"reference.md", "compatibility.md"}
+    assert [page.name for page in PAGES if page.name not in exempt and not commands_in(page)] == []
+
+
+# The other pages open with a build, or need a GPU and a cluster.
 @slow
-@pytest.mark.parametrize("guide", ["ci", "vendor"])
-def test_a_guide_runs_as_it_is_written(rig, guide):
-    conda_program()
+@pytest.mark.parametrize(
+    "page",
+    [
+        "ci",
+        "command",
+        "compare",
+        "drivers",
+        "faults",
+        "glossary",
+        "performance",
+        "plans",
+        "results",
+        "scenarios",
+        "workloads",
+    ],
+)
+def test_a_page_opens_with_commands_that_run(rig, page):
+    if page == "faults":
+        conda_program()
     rig.env["PATH"] = f"{BUILD / 'bin'}:{rig.env['PATH']}"
-    commands = commands_in(ROOT / f"docs/guides/{guide}.md")
-    assert len(commands) > 10
-    subprocess.run(["bash", "-c", script_of(commands)], cwd=rig.folder, env=rig.env, check=True)
+    script = script_of(commands_in(ROOT / f"docs/{page}.md"))
+    subprocess.run(["bash", "-c", script], cwd=rig.folder, env=rig.env, check=True)
