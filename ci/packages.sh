@@ -89,7 +89,7 @@ list_source_packages() {
 # Only CI cannot do without it.
 provide_imagemagick() {
   ci/imagemagick >/dev/null && return
-  echo "ImageMagick could not be built with OpenCL; docs/magick.md says how to use another build." >&2
+  echo "ImageMagick could not be built with OpenCL; docs/install.md says how to use another build." >&2
   [[ -z ${CI:-} ]] || return 1
   echo "Going on without it: magick-resize will not run through OpenCL." >&2
 }

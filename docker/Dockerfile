@@ -1,5 +1,5 @@
 # The targets cpu and nvidia are images that run clrig, and packages holds its .deb and tarball.
-# The context is the repository's root. See docs/containers.md.
+# The context is the repository's root. See docs/install.md.
 ARG BASE=debian:12-slim
 # Only its /bin/micromamba is used.
 ARG MICROMAMBA=mambaorg/micromamba:2

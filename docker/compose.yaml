@@ -1,5 +1,5 @@
 # Each service runs a comparison, leaves it in the folder CLRIG_RESULTS, and exits as clrig does.
-# See docs/containers.md.
+# See docs/install.md.
 name: clrig
 
 x-common: &common

@@ -1,4 +1,4 @@
-// One fault, as bundle.json holds it. docs/bundle.md describes each field.
+// One fault, as bundle.json holds it. docs/faults.md describes each field.
 #pragma once
 
 #include "harness/model/cells.hpp"

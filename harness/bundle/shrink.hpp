@@ -1,4 +1,4 @@
-// The search for a smaller case that still shows a fault. docs/bundle.md gives its rules.
+// The search for a smaller case that still shows a fault. docs/faults.md gives its rules.
 #pragma once
 
 #include <functional>

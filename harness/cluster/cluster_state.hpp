@@ -1,4 +1,4 @@
-// What a run keeps of its jobs, beside its results. docs/cluster.md describes the files.
+// What a run keeps of its jobs, beside its results. docs/fleet.md describes the files.
 #pragma once
 
 #include <array>

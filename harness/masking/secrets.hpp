@@ -1,5 +1,5 @@
 // The secrets that this process has been given. Text is masked with them as it enters a run, so that the code
-// which stores, compares and prints a run never has one. docs/secrets.md describes the rules.
+// which stores, compares and prints a run never has one. docs/results.md describes the rules.
 #pragma once
 
 #include "harness/masking/secret_set.hpp"

@@ -1,4 +1,4 @@
-// Known failures, which do not fail a gate. docs/expectations.md describes the file.
+// Known failures, which do not fail a gate. docs/compare.md describes the file.
 #pragma once
 
 #include "harness/model/cells.hpp"

@@ -1,4 +1,4 @@
-// A run as it is stored: run.json and the trials. docs/runs.md describes each field.
+// A run as it is stored: run.json and the trials. docs/results.md describes each field.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// One line of trials.jsonl. docs/runs.md describes each field.
+// One line of trials.jsonl. docs/results.md describes each field.
 #pragma once
 
 #include <map>

@@ -78,7 +78,7 @@ Json record_schema() {
 Json schema_document(const std::string& title, const Json& schema) {
   Json document = with(Json::object(), "$schema", "https://json-schema.org/draft/2020-12/schema");
   document["title"] = title + " in a clrig run, format " + std::to_string(run_format);
-  document["description"] = "docs/runs.md says what the fields mean. Later releases may add fields.";
+  document["description"] = "docs/results.md says what the fields mean. Later releases may add fields.";
   document.update(schema);
   return document;
 }

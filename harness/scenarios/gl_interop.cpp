@@ -15,7 +15,7 @@ namespace {
 // The frames themselves are in benchmarks/probes/gl.
 Worker& start(TrialContext& context) {
   const fs::path program = plain_worker().replace_filename("clrig-worker-gl");
-  if (!fs::exists(program)) context.unsupported("clrig was built without OpenGL; see docs/gl-interop.md");
+  if (!fs::exists(program)) context.unsupported("clrig was built without OpenGL; see docs/install.md");
   return context.start_idle(program, context.config().devices.front().id);
 }
 

@@ -1,4 +1,5 @@
-// Tells a leak from a cache that levels off, by readings taken while a loop runs. docs/soak.md has the rule.
+// Tells a leak from a cache that levels off, by readings taken while a loop runs. docs/scenarios.md has the
+// rule.
 #pragma once
 
 #include <cstdint>

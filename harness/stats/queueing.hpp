@@ -1,4 +1,4 @@
-// A cautious model of requests that arrive at random at one device. docs/size.md says how well it holds.
+// A cautious model of requests that arrive at random at one device. docs/method.md says how well it holds.
 #pragma once
 
 #include <vector>

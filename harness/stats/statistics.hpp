@@ -1,4 +1,4 @@
-// The tests behind `compare`. docs/compare.md says why these.
+// The tests behind `compare`. docs/method.md says why these.
 #pragma once
 
 #include <cstddef>

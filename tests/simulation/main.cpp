@@ -1,5 +1,6 @@
 // Usage: error-rates REPEATS [PART OF A CLAIM]
-// Prints the table in docs/error-rates.md, and fails if a rate is clearly on the wrong side of its promise.
+// Prints the rates that docs/method.md quotes, and fails if a rate is clearly on the wrong side of its
+// promise.
 #include <fmt/format.h>
 
 #include <cstdio>

@@ -1,4 +1,4 @@
-"""The images, built and run by buildah, which needs no engine. See docs/containers.md."""
+"""The images, built and run by buildah, which needs no engine. See docs/install.md."""
 
 import json
 import os

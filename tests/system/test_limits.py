@@ -1,4 +1,4 @@
-"""Past each limit in docs/limits.md, clrig refuses before it has spent memory or time."""
+"""Past each limit in docs/plans.md, clrig refuses before it has spent memory or time."""
 
 import os
 import resource

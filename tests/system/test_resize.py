@@ -131,7 +131,7 @@ def chequers(folder):
     ids=["photograph", "generated", "chequers"],
 )
 def test_distance_from_magick(rig, images, most, mean):
-    """With pytest's -s it prints the figures that docs/resize.md gives."""
+    """With pytest's -s it prints the figures that docs/workloads.md gives."""
     if not (FIXTURES / "magick-once").exists():
         missing("Magick++; run ci/imagemagick and build again")
     images = images(rig.folder) if callable(images) else images

@@ -740,7 +740,7 @@ TEST_F(Histories, DISABLED_ClearingLongSimulation) {
   row("drift to 40% slower, 3%", lognormal(0.03), 1, [](int runs) { return drift_of(0.6, runs); });
 }
 
-// The figures in docs/history.md.
+// The figures in docs/method.md.
 TEST_F(Histories, DISABLED_LongSimulation) {
   // Prints a count, and returns the least rate that it is likely to have come from.
   const auto rate = [&](std::string_view what, int times, auto holds) {

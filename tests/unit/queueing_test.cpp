@@ -97,7 +97,7 @@ void add_ratios(const Simulated& device, std::mt19937& random, std::vector<doubl
   }
 }
 
-// docs/size.md quotes what this prints.
+// docs/method.md quotes what this prints.
 TEST(Queueing, ThePredictionBoundsSimulatedQueuesAndIsNotFarAbove) {
   const std::vector<double (*)(double)> speeds{
       [](double busy) { return 60 * busy; }, [](double busy) { return 270 * busy / (busy + 3.5); },

@@ -9,7 +9,7 @@ foreach(header EGL/egl.h GL/glx.h X11/Xlib.h vulkan/vulkan.h)
   endif()
 endforeach()
 if(missing)
-  message(NOTICE "No ${missing}, so gl-interop will be unsupported; see docs/gl-interop.md")
+  message(NOTICE "No ${missing}, so gl-interop will be unsupported; see docs/install.md")
   # One from an earlier configuration would still be found.
   file(REMOVE ${PROJECT_BINARY_DIR}/libexec/clrig/clrig-worker-gl)
   return()

@@ -51,7 +51,7 @@ function(clrig_add_systems_mpi name library)
   if("${shown} ${version}" MATCHES "${library}")
     clrig_add_mpi(${name} ${wrapper} NOTICE)
   else()
-    message(NOTICE "No ${name}, so mpi=${name} will be unsupported; see docs/mpi.md")
+    message(NOTICE "No ${name}, so mpi=${name} will be unsupported; see docs/install.md")
   endif()
 endfunction()
 

@@ -11,7 +11,7 @@
 namespace clrig::magick {
 namespace {
 
-// In 255ths of the range. docs/magick.md has the differences that sound drivers give.
+// In 255ths of the range. docs/workloads.md has the differences that sound drivers give.
 constexpr double tolerance = 2;
 
 constexpr std::size_t channels = 4;

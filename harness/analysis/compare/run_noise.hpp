@@ -1,5 +1,5 @@
 // Separate runs differ by more than their trials show. This says by how much, and which of several earlier
-// runs a new one is judged against. docs/compare.md gives the reasons for the figures.
+// runs a new one is judged against. docs/method.md gives the reasons for the figures.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// Where each device stands among its peers by one measure. docs/fleet.md says why these tests.
+// Where each device stands among its peers by one measure. docs/method.md says why these tests.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// What changed over a sequence of runs. docs/history.md describes each field.
+// What changed over a sequence of runs. docs/compare.md describes each field.
 #pragma once
 
 #include "harness/analysis/compare/compare.hpp"

@@ -1,4 +1,4 @@
-// Where a sequence of numbers changes. docs/history.md describes the method.
+// Where a sequence of numbers changes. docs/method.md describes the method.
 #pragma once
 
 #include <cstddef>

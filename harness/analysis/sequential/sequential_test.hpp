@@ -1,4 +1,4 @@
-// Whether a fault that one version has is gone from another. docs/verify.md has the reasoning.
+// Whether a fault that one version has is gone from another. docs/method.md has the reasoning.
 #pragma once
 
 #include <random>

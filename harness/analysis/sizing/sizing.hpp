@@ -1,4 +1,4 @@
-// How many devices serve a demand, from measured sweeps. No I/O. docs/size.md describes each field.
+// How many devices serve a demand, from measured sweeps. No I/O. docs/fleet.md describes each field.
 #pragma once
 
 #include <span>

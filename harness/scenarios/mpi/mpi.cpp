@@ -24,7 +24,7 @@ class Job {
       return;
     }
     const auto mpi = find_mpi(name);
-    if (!mpi) context.unsupported(fmt::format("clrig was built without {}; see docs/mpi.md", name));
+    if (!mpi) context.unsupported(fmt::format("clrig was built without {}; see docs/install.md", name));
     confine_mpi(context.driver().environment, context.process_set().scratch());
     if (count == 1) {
       ranks_ = {&context.start_idle(mpi->worker, device, {.role = "rank"})};
