@@ -97,18 +97,11 @@ class Search {
     const auto& signature = target_.symptom.signature;
     if (signature && cell.signatures().contains(*signature)) return Mark::bad;
     if (cell.count(Outcome::pass) == 0) return Mark::skipped;
-<<<<<<< HEAD:harness/analysis/sequential/bisect.cpp
     if (signature) return judge_failure({version, target_.ends.second}, *signature);
-    const auto rows =
-        weigh(cell_of(target_.ends.first), cell, range_->options->scales, default_false_alarm_percent);
+    const auto rows = weigh(cell_of(target_.ends.first), cell,
+                            sampling_of(range_->at(target_.ends.first), range_->at(version)),
+                            range_->options->scales, default_false_alarm_percent);
     const auto row = std::ranges::find(rows, target_.symptom.metric.value_or(""), &Comparison::metric);
-=======
-    if (signature) return judge_failure({version, lead_.ends.second}, *signature);
-    const auto rows = weigh(cell_of(lead_.ends.first), cell,
-                            sampling_of(lineup_->at(lead_.ends.first), lineup_->at(version)),
-                            lineup_->options->scales, default_false_alarm_percent);
-    const auto row = std::ranges::find(rows, lead_.symptom.metric.value_or(""), &Comparison::metric);
->>>>>>> main:harness/inquiry/bisect.cpp
     return row == rows.end() ? Mark::skipped : mark_for(*row);
   }
 

@@ -87,13 +87,9 @@ std::optional<BisectTarget> find_slowdown(const VersionRange& range, const Ends&
     CellTrials older = range.at(span.first).drawn(subject);
     older.trials.erase(older.trials.begin(),
                        older.trials.begin() + static_cast<std::ptrdiff_t>(earlier_trials));
-<<<<<<< HEAD:harness/analysis/sequential/version_range.cpp
-    for (const auto& row : weigh(older, range.at(span.second).drawn(subject), options.scales, share)) {
-=======
-    const Sampling sampling = sampling_of(lineup.at(span.first), lineup.at(span.second));
+    const Sampling sampling = sampling_of(range.at(span.first), range.at(span.second));
     for (const auto& row :
-         weigh(older, lineup.at(span.second).drawn(subject), sampling, options.scales, share)) {
->>>>>>> main:harness/inquiry/ends.cpp
+         weigh(older, range.at(span.second).drawn(subject), sampling, options.scales, share)) {
       const double ratio = row.ratio.value_or(1);
       const std::tuple rank{!options.scales.metric(row.metric).tolerance, ratio < 1,
                             std::abs(std::log(ratio))};
