@@ -114,6 +114,12 @@ class Gate {
     if (!baseline.is_empty()) {
       announce(fmt::format("Not compared, since the baseline has no run of it: {}.",
                            some_of(baseline.new_cases())));
+      if (flags_.mode == gate::BaselineMode::check && baseline.has_replaced_case()) {
+        announce(
+            "That takes the place of a case which has a baseline, so it is not cleared. Run the gate in its "
+            "update mode to start a baseline for it.");
+        record(Exit::unable);
+      }
       return;
     }
     result_.had_no_baseline = true;

@@ -78,7 +78,13 @@ Baseline::Baseline(const Flags& flags, const Manifest& manifest) : mode_(flags.m
     }
   }
   list_new_cases(manifest);
-  if (!damage_ && !new_cases_.empty()) damage_ = damage_elsewhere;
+  if (new_cases_.empty()) return;
+  if (!damage_) damage_ = damage_elsewhere;
+  if (entries_.empty()) return;
+  const auto& newest = entries_.back().run;
+  has_replaced_case_ = newest && !std::ranges::all_of(newest->manifest.cells, [&](const Cell& cell) {
+                         return has_case(manifest, cell.what);
+                       });
 }
 
 void Baseline::read(const fs::path& plan_folder) {

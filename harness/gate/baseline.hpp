@@ -16,6 +16,8 @@ class Baseline {
   [[nodiscard]] bool is_empty() const { return runs_.empty() && !damage_; }
   // The titles of the run's cases that no stored run has.
   [[nodiscard]] const std::vector<std::string>& new_cases() const { return new_cases_; }
+  // There are new cases, and the newest stored run has a case that this run lacks: one may have been edited.
+  [[nodiscard]] bool has_replaced_case() const { return has_replaced_case_; }
   // Why a run that may be part of it could not be read.
   [[nodiscard]] const std::optional<std::string>& damage() const { return damage_; }
 
@@ -60,6 +62,7 @@ class Baseline {
   // Those that count, cut down to the cells that do.
   std::vector<Run> runs_;
   std::vector<std::string> new_cases_;
+  bool has_replaced_case_ = false;
   std::optional<std::string> damage_;
 };
 

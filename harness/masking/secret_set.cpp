@@ -1,5 +1,7 @@
 #include "harness/masking/secret_set.hpp"
 
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -28,6 +30,15 @@ std::string percent_encoded(Text text) {
 std::string json_escaped(Text text) {
   const std::string quoted = dump(text);
   return quoted.substr(1, quoted.size() - 2);
+}
+
+// The letters of a base64 text that depend on the secret alone, when `offset` bytes come before it.
+std::string base64_of(Text secret, std::size_t offset) {
+  namespace iterators = boost::archive::iterators;
+  using Encoder = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
+  const std::string bytes = std::string(offset, ' ') + std::string(secret);
+  const std::string letters(Encoder(bytes.data()), Encoder(bytes.data() + bytes.size()));
+  return letters.substr(0, bytes.size() * 8 / 6).substr(((offset * 8) + 5) / 6);
 }
 
 // Output may begin inside a secret, and a process that is killed may end inside one.
@@ -100,6 +111,8 @@ void SecretSet::add(Text secret) {
   add_form(percent_encoded(secret));
   add_form(json_escaped(secret));
   add_form(join(split(secret, '\''), R"('\'')"));
+  for (std::size_t offset = 0; offset < 3 && secret.size() >= unmistakable && !is_reference(secret); ++offset)
+    add_form(base64_of(secret, offset));
   // A key's lines, a login's password and the token of a header may each be printed alone.
   const auto lines = split(secret, '\n');
   for (const auto& line : lines) {

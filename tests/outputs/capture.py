@@ -88,7 +88,8 @@ def capture(clrig, command, folder):
     for file in sorted(folder.glob("out/*.*")):
         parts += [f"==> {file.name} <==\n".encode(), file.read_bytes()]
     shutil.rmtree(folder / "out")
-    return b"".join(parts).replace(os.fsencode(folder), b"FOLDER")
+    text = b"".join(parts).replace(os.fsencode(folder), b"FOLDER")
+    return text.replace(os.fsencode(clrig.parents[1]), b"PREFIX")
 
 
 def main(clrig, target):

@@ -81,6 +81,17 @@ def test_a_drift_is_not_hidden_by_new_names_for_the_driver(rig, gate):
     assert statuses == [0, 0, 0, 0, 1, 1]
 
 
+def test_runs_that_pass_but_are_slower_do_not_lower_the_level(gate):
+    assert [gate(speed) != 0 for speed in (100, 82, 74, 67)] == [False, False, True, True]
+
+
+def test_a_check_may_add_a_case_but_not_replace_one(gate):
+    assert gate(1, seconds=BOTH) == 0
+    assert gate(1, seconds=BOTH + ",0.03", mode="check") == 0
+    assert gate(1, seconds="0.01,0.03", mode="check") == 3
+    assert "takes the place of a case" in gate.output
+
+
 def test_a_changed_plan_keeps_the_baselines_of_its_other_cells(gate):
     assert gate(1) == 0
     assert gate(0.1, seconds=BOTH) == 1

@@ -83,6 +83,13 @@ TEST(Masking, ASecretShowsItselfByItsForm) {
   EXPECT_EQ(SecretSet().masked(ordinary), ordinary);
 }
 
+TEST(Masking, AKnownSecretGoesWhereverItLiesInBase64) {
+  // Of the secret alone, with a line break after it, and after "a:" and "abc:".
+  EXPECT_EQ(with_known("Mq7made9up2X", "TXE3bWFkZTl1cDJY TXE3bWFkZTl1cDJYCg== YTpNcTdtYWRlOXVwMlg="),
+            "<secret> <secret>Cg== YTp<secret>g=");
+  EXPECT_EQ(with_known("Mq7made9up2X", "YWJjOk1xN21hZGU5dXAyWA=="), "YWJjOk<secret>A==");
+}
+
 TEST(Masking, AKnownSecretGoesWhenEncodedCutOrBroken) {
   EXPECT_EQ(with_known("made\"up/9", R"(made%22up%2F9 "made\"up/9")"), R"(<secret> "<secret>")");
   EXPECT_EQ(with_known(made_up, "2Xk4Tz81Lw, then Mq7made9up"), "<secret>, then <secret>");
@@ -138,8 +145,8 @@ TEST(Masking, TwoCommandsThatDifferOnlyInASecretAreNotTakenForOne) {
 }
 
 TEST(Masking, HtCondorJobsReadSecretsFromAPrivateFileThatDoesNotLast) {
-  const fs::path state = fs::temp_directory_path() / ("job-secrets-" + std::to_string(::getpid()));
-  ::setenv("XDG_STATE_HOME", state.c_str(), 1);
+  const fs::path state_home = fs::temp_directory_path() / ("job-secrets-" + std::to_string(::getpid()));
+  ::setenv("XDG_STATE_HOME", state_home.c_str(), 1);
   const Driver driver{.name = "licensed", .env = {{"LICENSE_TOKEN", made_up}}};
   ClusterState state{.token = "0", .request = {.scheduler = SchedulerKind::htcondor}};
   state.terms.drivers = {{.name = driver.name, .env = masked_variables(driver.env)}};
@@ -150,9 +157,9 @@ TEST(Masking, HtCondorJobsReadSecretsFromAPrivateFileThatDoesNotLast) {
     receive_secrets(order);
     EXPECT_EQ(order.terms.drivers.at(0).env, driver.env);
   }
-  EXPECT_TRUE(fs::is_empty(state / "clrig"));
+  EXPECT_TRUE(fs::is_empty(state_home / "clrig"));
   ::unsetenv("XDG_STATE_HOME");
-  fs::remove_all(state);
+  fs::remove_all(state_home);
 }
 
 }  // namespace

@@ -26,6 +26,8 @@ constexpr double most_noise_from_trials = 0.1;
 constexpr double most_noise = 0.2;
 // In standard errors.
 constexpr double least_step = 3.5;
+// A run that is worse than the level by more standard errors than this would let a drift pull the level down.
+constexpr double most_loss_in_level = 1.5;
 
 bool is_processor(const Run& run, const Trial& trial) {
   for (const Sitting& sitting : run.manifest.sittings) {
@@ -117,11 +119,13 @@ std::vector<std::size_t> level_runs(const std::vector<std::vector<double>>& earl
       counts.push_back(earlier[one].size());
     }
     const double ratio = median(earlier[run]) / median(level);
-    const bool is_step =
-        std::abs(std::log(ratio)) >
-        std::max(std::log1p(margin), least_step * error_between_runs(noise, counts, earlier[run].size()));
-    if (!is_step && chosen.size() < most) chosen.push_back(run);
-    if (is_step && (ratio > 1) == (better == Better::higher)) chosen = {run};
+    const double gain = better == Better::higher ? std::log(ratio) : -std::log(ratio);
+    const double error = error_between_runs(noise, counts, earlier[run].size());
+    if (gain > std::max(std::log1p(margin), least_step * error)) {
+      chosen = {run};
+    } else if (chosen.size() < most && -gain <= std::max(std::log1p(margin), most_loss_in_level * error)) {
+      chosen.push_back(run);
+    }
   }
   return chosen;
 }

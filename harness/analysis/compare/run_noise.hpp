@@ -32,7 +32,7 @@ Noise noise_of(const std::vector<std::vector<double>>& earlier, Noise least);
 double error_between_runs(Noise noise, const std::vector<std::size_t>& earlier, std::size_t trials);
 
 // The positions of the runs that set the level: the first `most`, or the first since the last step for the
-// better. Runs that are a step worse than those never count.
+// better. Runs that are plainly worse than those before them never count.
 std::vector<std::size_t> level_runs(const std::vector<std::vector<double>>& earlier, Noise noise,
                                     Better better, double margin, std::size_t most);
 
