@@ -109,8 +109,7 @@ const Trial& smallest(const Records& records, const std::vector<CellTrials>& cel
 }
 
 const DriverRecord* driver_in(const Sitting& sitting, const Trial& record) {
-  const auto found = std::ranges::find(sitting.drivers, record.driver.name, &DriverRecord::name);
-  return sitting.host.name == record.host && found != sitting.drivers.end() ? &*found : nullptr;
+  return sitting.host.name == record.host ? sitting.driver(record.driver.name) : nullptr;
 }
 
 void add_setting(const Run& run, Bundle& bundle) {

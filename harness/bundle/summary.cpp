@@ -8,6 +8,7 @@
 #include "harness/bundle/redact.hpp"
 #include "harness/bundle/replay_setup.hpp"
 #include "harness/bundle/retry.hpp"
+#include "harness/model/environment_facts.hpp"
 #include "harness/output/markdown.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/stats/statistics.hpp"
@@ -106,44 +107,30 @@ std::string what_fails(const BundleContents& contents) {
   return text + '\n';
 }
 
-std::string describe_device(const DeviceName& name, const DriverRecord& driver) {
-  const auto device = std::ranges::find(driver.devices, name.id, &Device::id);
-  if (device == driver.devices.end()) return name.model;
-  std::string text =
-      fmt::format("{} ({}, {} compute units)", name.model, device->type, device->compute_units);
-  const auto gpu = std::ranges::find(driver.gpus, name.id, &GpuFacts::id);
-  if (gpu == driver.gpus.end()) return text;
-  const GpuFacts& facts = *gpu;
-  if (facts.vbios) text += ", VBIOS " + *facts.vbios;
-  if (facts.compute_mode) text += ", compute mode " + *facts.compute_mode;
-  return text;
-}
-
-// What a bug report needs to know of a stack, as labels and values.
+// The facts that a bug report needs, as names and values. Those of the driver come first.
 std::vector<std::pair<std::string, std::string>> versions_of(const Bundle& bundle) {
-  const DriverRecord& driver = bundle.driver;
-  const Trial& trial = bundle.example;
-  std::vector<std::string> devices;
-  devices.reserve(trial.devices.size());
-  for (const auto& device : trial.devices) devices.push_back(describe_device(device.name, driver));
-  std::vector<std::pair<std::string, std::string>> rows{
-      {"driver version", driver.version},
-      {"platform", driver.platform},
-      {"library", driver.library},
-      {"build-id", driver.build_id},
-      {"planted faults", join(driver.inject, " ")},
-      {"ICD loader", driver.loader},
-      {"device", join(devices, "; ")},
-      {"OS", bundle.host.os},
-      {"kernel", bundle.host.kernel},
-      {"processor", fmt::format("{}, {} cores", bundle.host.cpu, bundle.host.cores)},
-      {"memory", fmt::format("{:.0f} GiB", bundle.host.memory_mib / 1024)},
-      {"clrig", bundle.clrig_version},
-      {"workload version", trial.workload_version ? std::to_string(*trial.workload_version) : ""},
-      {"workload library", trial.workload_library.value_or("")}};
-  rows.insert(rows.end(), trial.facts.begin(), trial.facts.end());
-  for (const auto& [name, value] : variables_of(bundle.host, driver)) rows.emplace_back('$' + name, value);
-  std::erase_if(rows, [](const auto& row) { return row.second.empty(); });
+  Sitting sitting{.clrig_version = bundle.clrig_version, .host = bundle.host};
+  DriverRecord driver = bundle.driver;
+  // Only the variables that a replay would set.
+  sitting.host.env = variables_of(bundle.host, driver);
+  driver.env.clear();
+
+  EnvironmentFacts facts;
+  add_trial_facts(bundle.example, facts);
+  add_sitting_facts(sitting, driver, facts);
+  add_driver_facts(driver, facts);
+  for (const auto& [name, value] : bundle.example.facts) {
+    if (!value.empty()) facts[name].insert(value);
+  }
+  facts.erase(fact_name::host);
+
+  std::vector<std::pair<std::string, std::string>> rows;
+  rows.reserve(facts.size());
+  for (const auto& [name, values] : facts)
+    rows.emplace_back(name, join({values.begin(), values.end()}, "; "));
+  EnvironmentFacts of_driver;
+  add_driver_facts(driver, of_driver);
+  std::ranges::stable_partition(rows, [&](const auto& row) { return of_driver.contains(row.first); });
   return rows;
 }
 
@@ -267,9 +254,11 @@ std::vector<ReplayDifference> differences(const Bundle& bundle, const Run& repla
   }
   // A trial that ends early learns fewer facts, which is no difference between the hosts.
   std::erase_if(all, [&](const ReplayDifference& row) {
-    const bool unlearnt = bundle.example.facts.contains(row.what) != ours.example.facts.contains(row.what);
+    const bool unrecorded =
+        bundle.example.facts.contains(row.what) != ours.example.facts.contains(row.what) ||
+        (row.what == fact_name::images_digest && (row.there.empty() || row.here.empty()));
     const bool removed = has_mark(row.what) || (has_mark(row.there) && !row.here.empty());
-    return row.there == row.here || unlearnt || removed;
+    return row.there == row.here || unrecorded || removed;
   });
   return all;
 }

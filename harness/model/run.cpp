@@ -10,6 +10,11 @@
 
 namespace clrig {
 
+const DriverRecord* Sitting::driver(const std::string& name) const {
+  const auto found = std::ranges::find(drivers, name, &DriverRecord::name);
+  return found == drivers.end() ? nullptr : &*found;
+}
+
 std::string rate_key(const Axes& axes) {
   const auto command = axes.find(command_axis);
   return command == axes.end() ? work_in(axes) : "command " + to_text(command->second);

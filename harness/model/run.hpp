@@ -58,6 +58,9 @@ struct Sitting {
   // The scheduler and its id for the job, if it was one: "slurm 1234".
   std::optional<std::string> job;
 
+  // Null if the sitting has no driver of that name.
+  [[nodiscard]] const DriverRecord* driver(const std::string& name) const;
+
   static void fields(auto& self, auto&& field) {
     field("started", self.started);
     field("clrig_version", self.clrig_version);

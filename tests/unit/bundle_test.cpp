@@ -304,7 +304,7 @@ TEST(Replay, WhatWasRemovedIsNoDifference) {
   const Sitting here{.host = {.os = "B", .kernel = "6.1-alice"}, .drivers = {{}}};
   std::vector<std::string> labels;
   for (const auto& row : differences(bundle, {.manifest = {.sittings = {here}}})) labels.push_back(row.what);
-  EXPECT_THAT(labels, ElementsAre("OS", "$POCL_KEY"));
+  EXPECT_THAT(labels, ElementsAre("operating system", "variable POCL_KEY"));
 }
 
 TEST(Trust, ManyProcessesAndLongHangsTakeIt) {

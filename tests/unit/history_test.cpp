@@ -231,6 +231,41 @@ TEST_F(Histories, AnUpgradeIsNotBlamedForALaterStep) {
               ElementsAre(testing::Field(&ChangedFact::what, "kernel")));
 }
 
+TEST_F(Histories, FirmwarePowerLimitLoaderAndVariablesAreNamedBesideAChange) {
+  RunArchive archive;
+  for (int number = 0; number < 40; ++number) {
+    const bool later = number >= 20;
+    DriverRecord driver{
+        .name = "nvidia",
+        .loader = later ? "ocl-icd 2.3" : "Khronos 3.0",
+        .outcome = Outcome::pass,
+        .gpus = {{.id = "GPU-1", .vbios = later ? "2" : "1", .power_limit_w = later ? 350 : 700},
+                 {.id = "GPU-unused", .compute_mode = later ? "prohibited" : "default"}}};
+    if (later) driver.env["CUDA_CACHE_DISABLE"] = "1";
+    const Trial trial{.id = std::to_string(number),
+                      .scenario = "contention",
+                      .host = "node1",
+                      .started = fmt::format("2026-01-01T00:{:02}:00Z", number),
+                      .driver = {"nvidia"},
+                      .device = {"GPU-1"},
+                      .devices = {{{"GPU-1"}}},
+                      .outcome = Outcome::pass,
+                      .metrics = {{"throughput", (later ? 50 : 100) + (0.01 * (number % 7))}}};
+    Metric throughput{.name = "throughput", .better = Better::higher};
+    throughput.judged = true;
+    archive.add(
+        {.manifest = {.metrics = {throughput}, .sittings = {{.host = {"node1"}, .drivers = {driver}}}},
+         .trials = {trial}});
+  }
+  const History history = history_of(archive, 5);
+  ASSERT_EQ(history.change_points.size(), 1);
+  EXPECT_THAT(history.change_points[0].also_changed,
+              ElementsAre(testing::FieldsAre("ICD loader", "Khronos 3.0", "ocl-icd 2.3"),
+                          testing::FieldsAre("firmware", "1", "2"),
+                          testing::FieldsAre("power limit", "700 W", "350 W"),
+                          testing::FieldsAre("variable CUDA_CACHE_DISABLE", "none", "\"1\"")));
+}
+
 TEST_F(Histories, AStepInTheNewestRunsIsToldAndAnEnormousOneStands) {
   const History one = simulate(50, step_at(49, 0.5));
   EXPECT_THAT(places(one.unconfirmed), ElementsAre(49));

@@ -30,7 +30,11 @@ struct Provenance {
   std::vector<const Sitting*> sittings;
 };
 
+// Whether to list differences in the driver itself, which a comparison of drivers expects.
+enum class DriverDiffs : bool { left_out, included };
+
 std::vector<EnvironmentDiff> environment_diffs_between(const Provenance& baseline,
-                                                       const Provenance& candidate);
+                                                       const Provenance& candidate,
+                                                       DriverDiffs driver_diffs = DriverDiffs::left_out);
 
 }  // namespace clrig

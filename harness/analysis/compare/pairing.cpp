@@ -44,8 +44,8 @@ Side side_of(const std::vector<TrialOrigin>& sources) {
       side.hosts.insert(record->host);
     }
     for (const Sitting& sitting : run->manifest.sittings) {
-      const auto listed = std::ranges::find(sitting.drivers, driver, &DriverRecord::name);
-      if (listed == sitting.drivers.end()) continue;
+      const DriverRecord* listed = sitting.driver(driver);
+      if (listed == nullptr) continue;
       side.hosts.insert(sitting.host.name);
       for (const Device& device : listed->devices) {
         if (device.type == "gpu")

@@ -105,8 +105,7 @@ class Registrar {
 
 const DriverRecord* FleetNode::driver(const std::string& name) const {
   for (const Sitting* sitting : std::views::reverse(sittings)) {
-    const auto found = std::ranges::find(sitting->drivers, name, &DriverRecord::name);
-    if (found != sitting->drivers.end()) return &*found;
+    if (const DriverRecord* found = sitting->driver(name)) return found;
   }
   return nullptr;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "harness/model/environment_facts.hpp"
 #include "harness/model/inputs.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/errors.hpp"
@@ -32,53 +33,44 @@ std::string identity_of(const Run& run) {
   return stable_hash(text);
 }
 
-std::string text_of(const Environment& env) {
-  std::vector<std::string> settings;
-  for (const auto& [name, value] : env) settings.push_back(fmt::format("{}={}", name, value));
-  return join(settings, " ");
-}
-
-RunEnvironment environment_in(const Sitting& sitting, const DriverRecord& driver) {
-  const Host& host = sitting.host;
-  RunEnvironment found{.driver = driver.name,
-                       .version = driver.version,
-                       .platform = driver.platform,
-                       .machine = host.name,
-                       .hardware = fmt::format("hosts with {} cores of {}", host.cores, host.cpu),
-                       .facts = {{"planted faults", join(driver.inject)},
-                                 {"driver environment", text_of(driver.env)},
-                                 {"host", host.name},
-                                 {"host environment", text_of(host.env)},
-                                 {"kernel", host.kernel},
-                                 {"os", host.os},
-                                 {"cpu", host.cpu},
-                                 {"cores", std::to_string(host.cores)},
-                                 {"clrig", sitting.clrig_version}}};
-  if (!driver.build_id.empty()) found.facts["build id"] = driver.build_id;
+// `facts` are those of the trials, if there are any. The sitting is null if the run does not list the driver.
+RunEnvironment environment_in(const Sitting* sitting, const DriverRecord& driver, EnvironmentFacts facts) {
+  RunEnvironment found{.driver = driver.name, .version = driver.version, .platform = driver.platform};
+  if (sitting != nullptr) {
+    found.host = found.machine = sitting->host.name;
+    found.hardware = fmt::format("hosts with {} cores of {}", sitting->host.cores, sitting->host.cpu);
+    facts.try_emplace(fact_name::host, std::set{found.host});
+    add_sitting_facts(*sitting, driver, facts);
+    add_driver_facts(driver, facts);
+  }
+  // A change point reports the driver's version separately, and the platform's name repeats it.
+  facts.erase(fact_name::driver_version);
+  facts.erase(fact_name::platform);
+  for (const auto& [name, values] : facts) found.facts[name] = join({values.begin(), values.end()});
   return found;
 }
 
 RunEnvironment environment_of(const CellTrials& cell, const Run& run) {
   const Trial& trial = cell.first();
-  RunEnvironment found;
-  int best = 0;
+  const DriverRecord unlisted;
+  const DriverRecord* best_driver = &unlisted;
+  const Sitting* best_sitting = nullptr;
+  int best_fit = -1;
   for (const Sitting& sitting : run.manifest.sittings) {
-    for (const DriverRecord& driver : sitting.drivers) {
-      const int fit =
-          1 + (sitting.host.name == trial.host ? 2 : 0) + (driver.version == trial.driver.version ? 1 : 0);
-      if (driver.name != trial.driver.name || fit <= best) continue;
-      best = fit;
-      found = environment_in(sitting, driver);
-    }
+    const DriverRecord* driver = sitting.driver(trial.driver.name);
+    if (driver == nullptr) continue;
+    const int fit =
+        (sitting.host.name == trial.host ? 2 : 0) + (driver->version == trial.driver.version ? 1 : 0);
+    if (fit > best_fit) std::tie(best_fit, best_sitting, best_driver) = std::tuple(fit, &sitting, driver);
   }
+  EnvironmentFacts facts;
+  for (const Trial* one : cell.trials) add_trial_facts(*one, facts);
+  RunEnvironment found = environment_in(best_sitting, *best_driver, std::move(facts));
   found.driver = trial.driver.name;
   found.version = trial.driver.version;
-  found.machine = trial.host + ' ' + cell.device_ids();
-  found.facts["host"] = trial.host;
-  found.facts["device"] = cell.device_ids();
-  found.facts["device model"] = cell.models();
-  if (trial.workload_library) found.facts[program_fact] = *trial.workload_library;
-  if (trial.workload_version) found.facts["workload version"] = std::to_string(*trial.workload_version);
+  found.host = trial.host;
+  found.device_ids = cell.device_ids();
+  found.machine = found.host + ' ' + found.device_ids;
   return found;
 }
 
@@ -91,11 +83,17 @@ SeriesSubject subject_of(const Trial& trial) {
 
 }  // namespace
 
+std::string_view RunEnvironment::fact(const std::string& name) const {
+  const auto found = facts.find(name);
+  return found == facts.end() ? std::string_view() : found->second;
+}
+
 bool RunEnvironment::same_driver(const RunEnvironment& other) const {
-  const auto same = [&](const char* fact) {
-    return !facts.contains(fact) || !other.facts.contains(fact) || facts.at(fact) == other.facts.at(fact);
+  const auto same = [&](const std::string& name) {
+    return fact(name).empty() || other.fact(name).empty() || fact(name) == other.fact(name);
   };
-  return driver == other.driver && version == other.version && same("build id") && same("planted faults");
+  return driver == other.driver && version == other.version && same(fact_name::build_id) &&
+         same(fact_name::planted_faults);
 }
 
 void RunArchive::add_failure(const Trial& trial, Outcomes& outcomes) const {
@@ -148,7 +146,7 @@ void RunArchive::add_outside(const Run& run, RunSummary& summary) {
   for (const Sitting& sitting : run.manifest.sittings) {
     for (const DriverRecord& driver : sitting.drivers) {
       CellSample sample{.subject = &*subjects_.insert({outside_scenario}).first,
-                        .environment = &*environment_.insert(environment_in(sitting, driver)).first,
+                        .environment = &*environment_.insert(environment_in(&sitting, driver, {})).first,
                         .emulated = driver.emulated};
       Outcomes& outcomes = sample.outcomes;
       add_failure({.scenario = discovery_scenario,

@@ -12,8 +12,7 @@ namespace clrig::history {
 
 // The scenario of the series for failures in listing devices, warm-ups and health checks.
 inline constexpr const char* outside_scenario = "outside-trials";
-// The fact that names the user's program, or the library that does a workload's work.
-inline constexpr const char* program_fact = "workload library";
+
 // What has been absent from fewer runs than this may only be resting.
 inline constexpr std::size_t runs_to_end = 10;
 
@@ -30,6 +29,9 @@ struct RunEnvironment {
   std::string driver;
   std::string version;
   std::string platform;
+  std::string host;
+  // Joined by "+". Empty for failures outside trials.
+  std::string device_ids;
   // The host's name and the devices' ids.
   std::string machine;
   // What stands for the machine where its name does not recur.
@@ -38,6 +40,8 @@ struct RunEnvironment {
   std::map<std::string, std::string> facts;
 
   auto operator<=>(const RunEnvironment&) const = default;
+  // Empty if the fact was not recorded.
+  [[nodiscard]] std::string_view fact(const std::string& name) const;
   // The same library, under the same name and with the same planted faults.
   [[nodiscard]] bool same_driver(const RunEnvironment& other) const;
 };

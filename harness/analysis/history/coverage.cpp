@@ -22,7 +22,7 @@ bool is_failed_attempt(const Series& series, const CellSample& sample) {
   const RunEnvironment& last = *series.points.back().environment;
   const bool listed_nothing = sample.subject->scenario == outside_scenario &&
                               sample.environment->driver == last.driver &&
-                              sample.environment->machine == last.facts.at("host");
+                              sample.environment->machine == last.host;
   return sample.outcomes.trials == 0 && (listed_nothing || belongs_in(series, sample));
 }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "harness/analysis/history/segmentation.hpp"
+#include "harness/model/environment_facts.hpp"
 
 namespace clrig::history {
 namespace {
@@ -12,16 +13,17 @@ namespace {
 // that is rebuilt for each run may well be to blame.
 std::vector<ChangedFact> facts_changed(Points before, const SeriesPoint& after) {
   constexpr std::size_t steady_runs = 5;
+  std::map<std::string, std::string> facts = before.back().environment->facts;
+  for (const auto& fact : after.environment->facts) facts.try_emplace(fact.first);
   std::vector<ChangedFact> changed;
-  for (const auto& fact : before.back().environment->facts) {
-    const auto value = [&](const SeriesPoint& point) {
-      const auto found = point.environment->facts.find(fact.first);
-      return found == point.environment->facts.end() ? std::string() : found->second;
-    };
-    if (!after.environment->facts.contains(fact.first)) continue;
-    const Points recent = before.last(fact.first == program_fact ? 1 : std::min(before.size(), steady_runs));
-    if (value(after) != fact.second && std::ranges::count(recent, fact.second, value) == std::ssize(recent))
-      changed.push_back({fact.first, fact.second, value(after)});
+  for (const auto& [name, was] : facts) {
+    const auto value = [&name = name](const SeriesPoint& point) { return point.environment->fact(name); };
+    const std::string is(value(after));
+    if (is == was || ((was.empty() || is.empty()) && !absence_means_none(name))) continue;
+    const Points recent =
+        before.last(name == fact_name::workload_library ? 1 : std::min(before.size(), steady_runs));
+    if (std::ranges::count(recent, std::string_view(was), value) == std::ssize(recent))
+      changed.push_back({name, was.empty() ? "none" : was, is.empty() ? "none" : is});
   }
   return changed;
 }

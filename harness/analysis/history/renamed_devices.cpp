@@ -4,24 +4,21 @@
 #include <ranges>
 #include <utility>
 
+#include "harness/model/environment_facts.hpp"
+
 namespace clrig::history {
 namespace {
 
-std::string_view fact_in(const RunEnvironment& environment, const char* name) {
-  const auto found = environment.facts.find(name);
-  return found == environment.facts.end() ? std::string_view() : found->second;
-}
-
 bool has_uuid(const RunEnvironment& environment) {
-  return fact_in(environment, "device").starts_with("GPU-");
+  return environment.device_ids.starts_with("GPU-");
 }
 
 // Any other id than a UUID is a place in a host. The same software gives a card the same name, so a new name
 // there is a new card unless the software changed too.
 bool is_same_device(const RunEnvironment& earlier, const RunEnvironment& later) {
   if (has_uuid(earlier)) return true;
-  return fact_in(earlier, "cpu") == fact_in(later, "cpu") &&
-         (!earlier.same_driver(later) || fact_in(earlier, "kernel") != fact_in(later, "kernel"));
+  return earlier.fact(fact_name::processor) == later.fact(fact_name::processor) &&
+         (!earlier.same_driver(later) || earlier.fact(fact_name::kernel) != later.fact(fact_name::kernel));
 }
 
 // The entries of one case on one device, from the newest back.
@@ -59,7 +56,7 @@ Line entries_in(const std::vector<const RunSummary*>& runs) {
   for (LineEntry& entry : std::views::reverse(entries)) {
     const RunEnvironment& where = *entry.sample->environment;
     // A CI runner may have a new name for each run.
-    const std::string_view device = has_uuid(where) ? fact_in(where, "device") : where.machine;
+    const std::string_view device = has_uuid(where) ? where.device_ids : where.machine;
     entry.subject = devices[{device, entry.subject->scenario, entry.subject->axes}].subject_for(entry);
   }
   return entries;

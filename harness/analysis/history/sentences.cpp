@@ -30,7 +30,7 @@ std::vector<std::string> causes_of(const ChangePoint& change) {
     causes.push_back("the driver's version did not change: " + text_of(is));
   }
   for (const auto& [what, before, after] : change.also_changed)
-    causes.push_back(fmt::format(R"({} changed from "{}" to "{}")", what, before, after));
+    causes.push_back(fmt::format("{} changed from {} to {}", what, before, after));
   return causes;
 }
 
