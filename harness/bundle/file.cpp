@@ -55,8 +55,6 @@ Bundle to_bundle(const std::string& text) {
     throw DecodeError("rate", "is not that of a fault that was seen");
   if (!bundle.what && bundle.example.scenario != discovery_scenario) throw DecodeError("case", "is missing");
   if (bundle.example.devices.empty()) bundle.example.devices.push_back({bundle.example.device});
-  if (bundle.what) add_later_axes(bundle.what->axes);
-  add_later_axes(bundle.example.axes);
   bundle.emulated = bundle.emulated || bundle.example.emulated || !bundle.driver.inject.empty();
   return bundle;
 }

@@ -79,13 +79,10 @@ Manifest read_manifest(const fs::path& file) {
   Manifest manifest =
       quick && quick->format <= run_format ? std::move(*quick) : read_at(file, text, to_manifest);
   add_tolerances(manifest.metrics);
-  for (Case& planned : manifest.plan.cases) add_later_axes(planned.axes);
-  for (Cell& cell : manifest.cells) add_later_axes(cell.what.axes);
   for (Sitting& sitting : manifest.sittings) {
     // A run that holds a secret must not pass it on to a comparison, nor differ by it.
     sitting.host.env = recorded_settings(sitting.host.env);
     for (DriverRecord& driver : sitting.drivers) driver.env = masking::masked_variables(driver.env);
-    for (Trial& incident : sitting.incidents) add_later_axes(incident.axes);
     stabilise_models(sitting);
   }
   return manifest;
@@ -156,7 +153,6 @@ void read_journal(Run& run, const QuickDecoder::Choice& choice) try {
                        ? run.trials.emplace_back(std::move(*quick))
                        : run.trials.emplace_back(read_at(place(), line, to_trial));
     if (trial.devices.empty()) trial.devices.push_back({trial.device});
-    add_later_axes(trial.axes);
     stabilise_models(trial);
     if (!ids.insert(trial.id).second)
       throw UsageError(fmt::format("{}: trial {} is there twice", place(), trial.id));
@@ -171,19 +167,6 @@ void read_journal(Run& run, const QuickDecoder::Choice& choice) try {
 }
 
 }  // namespace
-
-void add_later_axes(Axes& axes) {
-  struct Added {
-    Value workload;
-    const char* axis;
-    Value before;
-  };
-  static const std::array added{Added{"magick-resize", "decode", false}};
-  const auto workload = axes.find("workload");
-  for (const auto& [owner, axis, before] : added) {
-    if (workload != axes.end() && workload->second == owner) axes.try_emplace(axis, before);
-  }
-}
 
 Run read_run_to_resume(const fs::path& folder, Detail detail) {
   Run run = read_folder(folder);

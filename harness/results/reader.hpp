@@ -33,10 +33,6 @@ Run read_run_to_resume(const fs::path& folder, Detail detail = Detail::all);
 // Refuses a run that is given twice, since its trials would count twice.
 std::vector<Run> read_runs(const std::vector<std::string>& folders, Detail detail = Detail::all);
 
-// Cells pair and resume on their exact axes. So a run from before an axis was added is given the value that
-// means what its workload did then.
-void add_later_axes(Axes& axes);
-
 // No reader takes such a record.
 inline bool lacks_failure(const Trial& trial) {
   return trial.outcome != Outcome::pass && !trial.failure;

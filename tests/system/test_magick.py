@@ -1,6 +1,5 @@
 """Real Magick++ through real OpenCL, and each way in which it can quietly do something else."""
 
-import json
 import random
 import shutil
 import subprocess
@@ -9,7 +8,7 @@ import pytest
 from PIL import Image
 
 import hard_images
-from rig import BUILD, FIXTURES, NO_FINDING, TWO_DEVICES, missing, untidy
+from rig import BUILD, FIXTURES, TWO_DEVICES, missing, untidy
 
 WORKER = "libexec/clrig/clrig-worker-magick"
 
@@ -124,28 +123,6 @@ def test_decoding_in_the_step(rig, magick, name):
     images = picture(rig.folder / name, "RGBA") if name else "60x40"
     trial = resize(rig, magick(), images=images, decode="true").trial
     assert (trial["axes"]["decode"], trial["metrics"]["kernels_per_step"]) == (True, 2)
-
-
-def test_a_run_from_before_the_decode_axis_pairs_and_resumes(rig, magick):
-    options = {"accelerate": "false", "trials": 2}
-    old, new = (resize(rig, magick(), **options) for _ in range(2))
-
-    def as_it_was(record):
-        return {key: value for key, value in record.items() if key != "decode"}
-
-    for name, text in [("run.json", json.dumps(old.manifest)), ("trials.jsonl", json.dumps(old.trials[0]))]:
-        (old.path / name).write_text(json.dumps(json.loads(text, object_hook=as_it_was)) + "\n")
-    rows = rig.json("compare", old.path, new.path, status=NO_FINDING)["comparisons"]
-    assert {row["axes"]["decode"] for row in rows} == {False}
-
-    # The same command again, into the first run's folder.
-    rig.runs = 0
-    resumed = resize(rig, "driver", flags=["--resume"], **options)
-    assert [(trial["trial"], trial["axes"].get("decode")) for trial in resumed.trials] == [
-        (0, None),
-        (1, False),
-    ]
-    assert "2 pass" in resumed.stdout
 
 
 def test_a_palette_image_passes_where_the_cpu_was_asked_for(rig, magick):
