@@ -38,7 +38,7 @@ target_link_libraries(clrig_masking PRIVATE Boost::headers)
 target_link_libraries(clrig_config PUBLIC tomlplusplus::tomlplusplus)
 target_link_libraries(clrig_results PRIVATE simdjson::simdjson)
 target_link_libraries(clrig_process PRIVATE PkgConfig::Dw Threads::Threads)
-target_link_libraries(clrig_bundle PRIVATE clrig_archive_library)
+target_link_libraries(clrig_bundle PRIVATE clrig_archive_library tomlplusplus::tomlplusplus)
 target_link_libraries(clrig_gate PRIVATE ${CLRIG_MD})
 target_link_libraries(clrig_cli PRIVATE CLI11::CLI11)
 

@@ -1,9 +1,10 @@
 #include "harness/bundle/summary.hpp"
 
 #include <fmt/format.h>
+#include <toml++/toml.h>
 
 #include <algorithm>
-#include <cctype>
+#include <sstream>
 
 #include "harness/bundle/redact.hpp"
 #include "harness/bundle/replay_setup.hpp"
@@ -33,9 +34,21 @@ std::string shell_word(const std::string& raw) {
   return quoted_words({printable(raw)});
 }
 
+// Always a basic string on one line, so that it can also be a key.
 std::string toml_string(const std::string& text) {
-  // JSON's is TOML's too, but for DEL.
-  return join(split(dump(text), '\x7f'), R"(\u007f)");
+  const toml::value<std::string> value(text);
+  std::ostringstream out;
+  out << toml::toml_formatter(value, toml::format_flags::allow_unicode_strings);
+  return out.str();
+}
+
+// Converts a number, boolean, string or list of those.
+std::string toml_text(const Json& value) {
+  if (value.is_string()) return toml_string(value.get<std::string>());
+  if (!value.is_array()) return dump(value);
+  std::vector<std::string> items;
+  std::ranges::transform(value, std::back_inserter(items), toml_text);
+  return '[' + join(items) + ']';
 }
 
 std::string text_of(const Case& what) {
@@ -228,11 +241,10 @@ std::string plan_text(const Bundle& bundle, const Case& what) {
   }
   if (!what.command) return text;
   text += fmt::format("\n[command.{}]\n", toml_string(text_at(what.axes, command_axis)));
-  // JSON's numbers, text and lists are TOML's too.
   const Json command = encode(*what.command);
   for (const auto& [key, value] : command.items()) {
     if (value.empty() || key == "env") continue;
-    text += fmt::format("{} = {}\n", key == "time_limit_s" ? "time_limit" : key, dump(value));
+    text += fmt::format("{} = {}\n", key == "time_limit_s" ? "time_limit" : key, toml_text(value));
   }
   for (const auto& [name, value] : what.command->env)
     text += fmt::format("env.{} = {}\n", toml_string(name), toml_string(value));

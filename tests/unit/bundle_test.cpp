@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <toml++/toml.h>
 
 #include <random>
 
@@ -297,6 +298,18 @@ TEST(Replay, ABoundIsRoundedUpAndNeedsTheFaultToHaveHadItsChance) {
   EXPECT_THAT(explain(bundle, unplanted), HasSubstr("planted fault (clFlush:crash) was not used"));
   EXPECT_THAT(explain(bundle, {.signatures = {"hang"}}),
               HasSubstr("never tried, since first there was hang"));
+}
+
+TEST(BundledPlan, KeepsAnyTextOfTheCommand) {
+  const std::string text = "a \"b\" 'c' \\ \n\t\x7f\x1b \u00e9\u2028";
+  const Command command{.run = {"job", text, ""}, .env = {{text, text}}, .folder = text};
+  const auto plan = toml::parse(plan_text({.rate = {1, 1}}, {"contention", {{command_axis, text}}, command}));
+  EXPECT_EQ(plan["case"][0][command_axis].value<std::string>(), text);
+  const auto written = plan["command"][text];
+  EXPECT_EQ(written["run"][1].value<std::string>(), text);
+  EXPECT_EQ(written["run"][2].value<std::string>(), "");
+  EXPECT_EQ(written["env"][text].value<std::string>(), text);
+  EXPECT_EQ(written["folder"].value<std::string>(), text);
 }
 
 TEST(Replay, WhatWasRemovedIsNoDifference) {
