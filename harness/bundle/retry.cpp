@@ -38,13 +38,7 @@ void note_failures(const Run& run, ReplayCounts& tally) {
 std::optional<std::string> lower_ceiling(const Trial& trial, const Trial& example) {
   const auto reached = trial.metrics.find("max_processes");
   if (reached == trial.metrics.end()) return std::nullopt;
-  auto held = std::ranges::count_if(example.processes, [](const ProcessRecord& process) {
-    return process.role == "worker" && process.outcome == Outcome::pass;
-  });
-  // One ran alone, and had ended, before the others started together.
-  if (const auto start = example.axes.find("start");
-      start != example.axes.end() && to_text(start->second) == "together")
-    --held;
+  const int held = processes_held(example);
   if (reached->second >= static_cast<double>(held)) return std::nullopt;
   return fmt::format(
       "the device here holds only {} of the {} processes that held the bundle's when it failed; "

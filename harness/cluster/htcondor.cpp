@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "harness/cluster/scheduler.hpp"
+#include "harness/model/map_values.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
@@ -184,10 +185,7 @@ class HtCondor : public Scheduler {
       if (row[1] != "Drained") machine.node.obstacle.clear();
       if (row[1] != "Unclaimed" && row[1] != "Drained") machine.busy = true;
     }
-    std::vector<Machine> all;
-    all.reserve(by_name.size());
-    for (auto& entry : by_name) all.push_back(std::move(entry.second));
-    return all;
+    return map_values(std::move(by_name));
   }
 
   [[nodiscard]] std::string requirements(const Submission& job) const {

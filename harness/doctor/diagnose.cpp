@@ -22,12 +22,6 @@ Lines lines_of(const std::string& text) {
   return lines;
 }
 
-void add_new(Lines& lines, const Lines& more) {
-  for (const auto& line : more) {
-    if (std::ranges::count(lines, line) == 0) lines.push_back(line);
-  }
-}
-
 // Distributions build ImageMagick without OpenCL, so that is a fault only for someone who counts on it.
 void diagnose_magick(const HostFacts& facts, const Magick& magick, Diagnosis& diagnosis) {
   const auto choice = facts.environment.find("MAGICK_OCL_DEVICE");
@@ -121,8 +115,8 @@ void Diagnosis::add(Finding finding) {
     findings.push_back(std::move(finding));
     return;
   }
-  add_new(same->evidence, finding.evidence);
-  add_new(same->drivers, finding.drivers);
+  for (const auto& line : finding.evidence) add_once(same->evidence, line);
+  for (const auto& name : finding.drivers) add_once(same->drivers, name);
   if (same->remedy.find(finding.remedy) == std::string::npos && finding.id == Id::cache_unwritable)
     same->remedy += "; " + finding.remedy;
   same->emulated = same->emulated && finding.emulated;

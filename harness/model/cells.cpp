@@ -5,14 +5,11 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "harness/model/map_values.hpp"
+#include "harness/util/words.hpp"
+
 namespace clrig {
 namespace {
-
-std::string ids_of(const Trial& trial) {
-  std::string ids;
-  for (const auto& device : trial.devices) ids += (ids.empty() ? "" : "+") + device.name.id;
-  return ids;
-}
 
 auto key_of(const Trial& trial) {
   Axes others = trial.axes;
@@ -23,8 +20,8 @@ auto key_of(const Trial& trial) {
   const std::string workload = work_in(others);
   const Value processes = take("processes");
   // Sweeps run over `processes`, so it varies fastest.
-  return std::tuple(trial.scenario, workload, trial.host, trial.device.id, others, processes, ids_of(trial),
-                    trial.driver.name, trial.driver.version);
+  return std::tuple(trial.scenario, workload, trial.host, trial.device.id, others, processes,
+                    join(device_ids_of(trial), "+"), trial.driver.name, trial.driver.version);
 }
 
 // Hashes and compares trials by their cell, without the copies that a key takes.
@@ -61,6 +58,23 @@ bool was_cut_short(const Trial& trial) {
 
 std::string signature_in(const Trial& trial) {
   return is_failure(trial.outcome) && trial.failure ? trial.failure->signature : "";
+}
+
+std::vector<std::string> device_ids_of(const Trial& trial) {
+  std::vector<std::string> ids;
+  ids.reserve(trial.devices.size());
+  for (const auto& device : trial.devices) ids.push_back(device.name.id);
+  return ids;
+}
+
+int processes_held(const Trial& failed) {
+  const auto held =
+      static_cast<int>(std::ranges::count_if(failed.processes, [](const ProcessRecord& process) {
+        return process.role == "worker" && process.outcome == Outcome::pass;
+      }));
+  // With start=together, the first process ran alone and had ended before the others started.
+  const auto start = failed.axes.find("start");
+  return start != failed.axes.end() && to_text(start->second) == "together" ? std::max(0, held - 1) : held;
 }
 
 std::size_t CellTrials::count(Outcome outcome) const {
@@ -121,7 +135,7 @@ std::vector<std::pair<Observation, int>> CellTrials::observations() const {
 }
 
 std::string CellTrials::device_ids() const {
-  return ids_of(first());
+  return join(device_ids_of(first()), "+");
 }
 
 std::string CellTrials::models() const {
@@ -147,10 +161,7 @@ std::vector<CellTrials> group_by_cell(const std::vector<const Trial*>& trials) {
     if (cell == nullptr) cell = &by_key[key_of(*trial)];
     cell->trials.push_back(trial);
   }
-  std::vector<CellTrials> cells;
-  cells.reserve(by_key.size());
-  for (auto& entry : by_key) cells.push_back(std::move(entry.second));
-  return cells;
+  return map_values(std::move(by_key));
 }
 
 }  // namespace clrig

@@ -15,6 +15,10 @@ std::string signature_in(const Trial& trial);
 // A pass that says nothing of a fault: the host ran short before the trial got as far as it was asked to.
 bool was_cut_short(const Trial& trial);
 
+std::vector<std::string> device_ids_of(const Trial& trial);
+// How many processes held the device at once in a `ceiling` trial that failed, and so has no metrics.
+int processes_held(const Trial& failed);
+
 struct CellTrials {
   // Never empty.
   std::vector<const Trial*> trials;

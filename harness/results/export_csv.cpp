@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "harness/model/cells.hpp"
 #include "harness/results/export.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
@@ -36,9 +37,6 @@ std::string number_field(const auto& number) {
 
 std::vector<std::string> fixed_fields(const Trial& trial) {
   const Failure failure = trial.failure.value_or(Failure{});
-  std::vector<std::string> ids;
-  ids.reserve(trial.devices.size());
-  for (const auto& device : trial.devices) ids.push_back(device.name.id);
   return {text_field(trial.id),
           text_field(trial.scenario),
           std::to_string(trial.trial),
@@ -46,7 +44,7 @@ std::vector<std::string> fixed_fields(const Trial& trial) {
           text_field(trial.started),
           text_field(trial.driver.name),
           text_field(trial.driver.version),
-          text_field(join(ids, " ")),
+          text_field(join(device_ids_of(trial), " ")),
           text_field(trial.device.model),
           text_field(name_of(trial.outcome)),
           trial.emulated ? "true" : "false",

@@ -83,7 +83,7 @@ Comparison ComparisonBuilder::row_for(const CellPair& pair, const std::string& m
                  .baseline_emulated = before,
                  .candidate_emulated = after};
   if (pair.nodes.empty()) {
-    for (const auto& device : trial.devices) row.devices.push_back(device.name.id);
+    row.devices = device_ids_of(trial);
     row.host = trial.host;
     row.among_hosts = several_hosts_;
     return row;

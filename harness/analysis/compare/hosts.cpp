@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/model/map_values.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -31,10 +32,7 @@ std::vector<CellTrials> group_by_model(const std::vector<const Trial*>& trials) 
   std::map<decltype(key_of({})), CellTrials> by_key;
   for (const CellTrials& cell : group_by_cell(trials))
     std::ranges::copy(cell.trials, std::back_inserter(by_key[key_of(cell)].trials));
-  std::vector<CellTrials> cells;
-  cells.reserve(by_key.size());
-  for (auto& entry : by_key) cells.push_back(std::move(entry.second));
-  return cells;
+  return map_values(std::move(by_key));
 }
 
 std::string some_of(const std::vector<std::string>& names, std::size_t most) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "harness/analysis/compare/run_noise.hpp"
+#include "harness/model/map_values.hpp"
 #include "harness/stats/statistics.hpp"
 
 namespace clrig {
@@ -76,10 +77,7 @@ void add_rough_cases(const Run& run, double margin, Needs& needs) {
   for (const CellTrials& cell : group_by_cell(run.cell_trials())) {
     if (std::ssize(cell.trials) >= most_trials_for_precision || is_precise(cell, run, margin)) continue;
     const Trial& trial = cell.first();
-    std::vector<std::string> devices;
-    devices.reserve(trial.devices.size());
-    for (const DeviceRecord& device : trial.devices) devices.push_back(device.name.id);
-    const std::string id = case_id({trial.scenario, trial.axes}, devices);
+    const std::string id = case_id({trial.scenario, trial.axes}, device_ids_of(trial));
     const auto worse = needs.worse.lower_bound({id, ""});
     if (worse == needs.worse.end() || worse->first != id) needs.add(id, trial.driver.name, {});
   }
@@ -115,9 +113,7 @@ std::vector<TopUp> choose_top_ups(const Run& run, std::span<const Analysis> anal
         option.cost += Seconds(duration->second * (next - done) / done);
     }
   }
-  std::vector<Option> options;
-  options.reserve(by_case.size());
-  for (auto& entry : by_case) options.push_back(std::move(entry.second));
+  auto options = map_values(std::move(by_case));
   std::ranges::stable_sort(options, {}, &Option::priority);
 
   std::vector<TopUp> chosen;

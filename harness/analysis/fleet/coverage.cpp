@@ -22,11 +22,6 @@ void add_tested_nodes(const PeerGroup& peer_group, TestedNodes& tested) {
   }
 }
 
-std::size_t count_tested(const CaseResults& case_results) {
-  return static_cast<std::size_t>(std::ranges::count_if(
-      case_results.device_results, [](const DeviceResult& one) { return one.cell.telling() > 0; }));
-}
-
 void doubt_other_inputs(const PeerGroup& peer_group, FleetFindings& fleet_findings) {
   std::map<std::string_view, const CaseResults*> usual;
   for (const CaseResults& case_results : peer_group.all_case_results) {
@@ -51,7 +46,7 @@ void doubt_other_inputs(const PeerGroup& peer_group, FleetFindings& fleet_findin
 // `under_driver` is of the cohort's driver, and `under_any` of all.
 void find_untested(const PeerGroup& peer_group, const CaseResults& case_results, TestedNodes& under_driver,
                    TestedNodes& under_any, FleetFindings& fleet_findings) {
-  const std::size_t ran = count_tested(case_results);
+  const std::size_t ran = case_results.devices_tested();
   for (const auto& [unit, cell] : case_results.device_results) {
     const DevicePlace& place = peer_group.units[unit].place;
     if (cell.telling() > 0 || (ran == 0 && under_any[case_results.title].contains(place.first))) continue;

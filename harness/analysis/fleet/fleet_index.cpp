@@ -103,6 +103,11 @@ class Registrar {
 
 }  // namespace
 
+std::size_t CaseResults::devices_tested() const {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(device_results, [](const DeviceResult& one) { return one.cell.telling() > 0; }));
+}
+
 const DriverRecord* FleetNode::driver(const std::string& name) const {
   for (const Sitting* sitting : std::views::reverse(sittings)) {
     if (const DriverRecord* found = sitting->driver(name)) return found;

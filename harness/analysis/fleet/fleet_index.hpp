@@ -31,6 +31,8 @@ struct CaseResults {
   std::vector<DeviceResult> device_results;
 
   [[nodiscard]] const Trial& example() const { return device_results.front().cell.first(); }
+  // How many devices have a trial that passed or failed.
+  [[nodiscard]] std::size_t devices_tested() const;
 };
 
 // The units of one model under one driver.

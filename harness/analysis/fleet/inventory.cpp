@@ -139,8 +139,7 @@ void check_idle_nodes(const FleetIndex& fleet_index, Presence& presence, FleetFi
 void check_refusals(const PeerGroup& peer_group, Presence& presence, FleetFindings& fleet_findings) {
   std::map<std::size_t, FleetFinding> by_unit;
   for (const CaseResults& case_results : peer_group.all_case_results) {
-    const auto ran = static_cast<std::size_t>(std::ranges::count_if(
-        case_results.device_results, [](const DeviceResult& one) { return one.cell.telling() > 0; }));
+    const std::size_t ran = case_results.devices_tested();
     if (2 * ran <= case_results.device_results.size()) continue;
     for (const auto& [unit, cell] : case_results.device_results) {
       if (cell.count(Outcome::unsupported) < cell.trials.size()) continue;

@@ -6,6 +6,7 @@
 
 #include "harness/analysis/fleet/fleet_index.hpp"
 #include "harness/analysis/fleet/peer_ranking.hpp"
+#include "harness/model/map_values.hpp"
 #include "harness/model/thresholds.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
@@ -81,10 +82,7 @@ std::vector<SpeedSeries> series_in(const CaseResults& case_results, const Metric
         sample.bounded = true;
     }
   }
-  std::vector<SpeedSeries> all;
-  all.reserve(by_work.size());
-  for (auto& entry : by_work) all.push_back(std::move(entry.second));
-  return all;
+  return map_values(std::move(by_work));
 }
 
 // Cases such as `service` have nothing but their outcome.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/model/map_values.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::history {
@@ -72,9 +73,7 @@ std::vector<Career> careers_in(const std::vector<Series>& all) {
         career.compared.insert(series.subject);
     }
   }
-  std::vector<Career> careers;
-  careers.reserve(by_release.size());
-  for (auto& career : by_release) careers.push_back(std::move(career.second));
+  auto careers = map_values(std::move(by_release));
   std::ranges::stable_sort(careers, {}, &Career::first);
   return careers;
 }

@@ -276,12 +276,7 @@ Ceiling ceiling_in(const Trial& trial) {
   const Axes job = job_of(trial.axes);
   if (const auto held = find_in(trial.metrics, "max_processes"))
     return {static_cast<int>(*held), std::ranges::count(trial.lower_bounds, "max_processes") > 0, job};
-  auto held = static_cast<int>(std::ranges::count_if(trial.processes, [](const ProcessRecord& process) {
-    return process.role == "worker" && process.outcome == Outcome::pass;
-  }));
-  // There the first has gone before the others start.
-  if (trait_of(trial, "start") == "together") held = std::max(0, held - 1);
-  return {held, false, job};
+  return {processes_held(trial), false, job};
 }
 
 // The lowest real ceiling, of this job if there is one. Failing that, the most that were seen to hold.

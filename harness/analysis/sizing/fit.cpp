@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/model/map_values.hpp"
 #include "harness/stats/queueing.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
@@ -264,9 +265,7 @@ std::vector<SlowDevice> slow_devices_in(const Evidence& evidence) {
         worst[*place] = {*place, processes, share};
     }
   }
-  std::vector<SlowDevice> slow_devices;
-  slow_devices.reserve(worst.size());
-  for (const auto& entry : worst) slow_devices.push_back(entry.second);
+  auto slow_devices = map_values(std::move(worst));
   std::ranges::stable_sort(slow_devices, {}, &SlowDevice::share);
   return slow_devices;
 }
