@@ -19,8 +19,9 @@ std::vector<EnvironmentDiff> differences_between(const FleetDevice& peer, const 
   const FleetNode& here = fleet_index.nodes.at(unit.place.first);
   auto found = environment_diffs_between({{}, peer.all.trials, there.sittings},
                                          {{}, unit.all.trials, here.sittings}, DriverDiffs::included);
+  // The host and device always differ, and the platform's name repeats the driver's version.
   std::erase_if(found, [](const EnvironmentDiff& one) {
-    return one.what == fact_name::host || one.what == fact_name::device;
+    return one.what == fact_name::host || one.what == fact_name::device || one.what == fact_name::platform;
   });
   const auto own_share = unit.all.values("cpu_share");
   const auto peer_share = peer.all.values("cpu_share");
