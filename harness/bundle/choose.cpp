@@ -89,10 +89,10 @@ double estimate_of(const Trial& trial, const Catalogue& catalogue) try {
   return std::numeric_limits<double>::infinity();
 }
 
-double bulk_of(const Axes& axes) {
-  double bulk = 0;
-  for (const auto& axis : axes) bulk += std::log1p(parse_number<double>(to_text(axis.second)).value_or(0));
-  return bulk;
+double size_score(const Axes& axes) {
+  double score = 0;
+  for (const auto& axis : axes) score += std::log1p(parse_number<double>(to_text(axis.second)).value_or(0));
+  return score;
 }
 
 const Trial& smallest(const Records& records, const std::vector<CellTrials>& cells,
@@ -104,7 +104,7 @@ const Trial& smallest(const Records& records, const std::vector<CellTrials>& cel
   }
   return *std::ranges::min(records, {}, [&](const Trial* record) {
     return std::tuple(record->emulated, !belongs_to_cell(*record), estimate_of(*record, catalogue),
-                      record->devices.size(), bulk_of(record->axes), -shares[record]);
+                      record->devices.size(), size_score(record->axes), -shares[record]);
   });
 }
 
@@ -112,7 +112,7 @@ const DriverRecord* driver_in(const Sitting& sitting, const Trial& record) {
   return sitting.host.name == record.host ? sitting.driver(record.driver.name) : nullptr;
 }
 
-void add_setting(const Run& run, Bundle& bundle) {
+void add_host_and_driver(const Run& run, Bundle& bundle) {
   bool found = false;
   for (const Sitting& sitting : run.manifest.sittings) {
     const DriverRecord* driver = driver_in(sitting, bundle.example);
@@ -248,7 +248,7 @@ BundleContents choose_fault(const Run& run, const Wanted& wanted, const Catalogu
   bundle.signature = records[0]->failure.value_or(Failure{}).signature;
   const Trial& example = smallest(records, cells, bundle.signature, catalogue);
   bundle.example = example;
-  add_setting(run, bundle);
+  add_host_and_driver(run, bundle);
 
   const Trial* source = belongs_to_cell(example) ? &example : nullptr;
   if (example.scenario == health_scenario) source = failure_before(run, example);

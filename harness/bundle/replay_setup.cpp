@@ -26,7 +26,7 @@ bool has_library_name(const Driver& driver, const DriverRecord& theirs) try {
 }
 
 // Their names.
-std::vector<std::string> unlike_variables(Environment ours, Environment theirs) {
+std::vector<std::string> differing_variables(Environment ours, Environment theirs) {
   forget_caches(ours);
   forget_caches(theirs);
   std::vector<Environment::value_type> unlike;
@@ -72,7 +72,7 @@ Plan checked_plan(const std::optional<Case>& what, double hang_after_s, const Ca
 std::optional<ListedDriver> driver_like(const DriverRecord& theirs, std::vector<Driver> candidates) {
   std::ranges::stable_sort(candidates, {}, [&](const Driver& driver) {
     return std::tuple(!has_library_name(driver, theirs),
-                      unlike_variables(recorded_variables(driver), theirs.env).size(),
+                      differing_variables(recorded_variables(driver), theirs.env).size(),
                       driver.inject != theirs.inject, driver.name != theirs.name);
   });
   std::optional<ListedDriver> like;
@@ -91,7 +91,7 @@ std::optional<ListedDriver> driver_like(const DriverRecord& theirs, std::vector<
 
 Driver same_driver(const Bundle& bundle, std::vector<Driver> candidates) {
   const auto unlike =
-      unlike_variables(variables_of(this_host(), bundle.driver), variables_of(bundle.host, bundle.driver));
+      differing_variables(variables_of(this_host(), bundle.driver), variables_of(bundle.host, bundle.driver));
   if (!unlike.empty()) {
     throw std::runtime_error(
         fmt::format("variables that steer the driver were not as in the run ({})", join(unlike)));

@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t fewest_tries = 5;
 constexpr std::size_t most_tries = 1000;
 
-bool came_back(const Bundle& bundle, const ReplayCounts& tally) {
+bool was_reproduced(const Bundle& bundle, const ReplayCounts& tally) {
   return std::ranges::count(tally.signatures, bundle.signature) > 0;
 }
 
@@ -76,7 +76,7 @@ std::size_t failures_in(const Run& run, const ReplayCounts& tally) {
   return std::max(tally.tries - tally.passed, static_cast<std::size_t>(sittings));
 }
 
-std::string account_of(const Bundle& bundle, const ReplayCounts& tally) {
+std::string reason_for_verdict(const Bundle& bundle, const ReplayCounts& tally) {
   const std::string tries = counted(tally.tries, bundle.unit());
   const std::string ending = tally.obstacle ? "; it ended early: " + *tally.obstacle : "";
   switch (result_of(bundle, tally)) {
@@ -133,7 +133,7 @@ ReplayCounts retry(const Bundle& bundle, const Driver& driver, std::unique_ptr<D
   ReplayCounts tally{.emulated = !driver.inject.empty(), .unplanted = bundle.driver.inject};
   for (const auto& fault : driver.inject) std::erase(tally.unplanted, fault);
   const auto is_over = [&] {
-    if (std::cmp_greater_equal(tally.tries, plan.trials) || tally.obstacle || came_back(bundle, tally))
+    if (std::cmp_greater_equal(tally.tries, plan.trials) || tally.obstacle || was_reproduced(bundle, tally))
       return true;
     if (persist || failures_in(writer.run(), tally) < most_other_failures) return false;
     tally.obstacle =
@@ -151,7 +151,7 @@ ReplayCounts retry(const Bundle& bundle, const Driver& driver, std::unique_ptr<D
 }
 
 ReplayVerdict result_of(const Bundle& bundle, const ReplayCounts& tally) {
-  if (came_back(bundle, tally)) return ReplayVerdict::reproduced;
+  if (was_reproduced(bundle, tally)) return ReplayVerdict::reproduced;
   if (!tally.signatures.empty()) return ReplayVerdict::different_failure;
   return tally.obstacle || tally.lacking ? ReplayVerdict::could_not_run : ReplayVerdict::not_reproduced;
 }
@@ -163,11 +163,11 @@ std::optional<double> rate_bound(const Bundle& bundle, const ReplayCounts& tally
 }
 
 std::string explain(const Bundle& bundle, const ReplayCounts& tally) {
-  std::string text = account_of(bundle, tally);
-  if (tally.lacking && !came_back(bundle, tally)) text += ", but " + *tally.lacking;
+  std::string text = reason_for_verdict(bundle, tally);
+  if (tally.lacking && !was_reproduced(bundle, tally)) text += ", but " + *tally.lacking;
   if (tally.unplanted.empty()) return text;
   return fmt::format("{}. The bundle's planted fault ({}) was not used{}", text, join(tally.unplanted),
-                     came_back(bundle, tally) ? "" : ", so this says nothing about it");
+                     was_reproduced(bundle, tally) ? "" : ", so this says nothing about it");
 }
 
 // Only a driver that the user has here, since the run may be another's and name any library.

@@ -62,10 +62,11 @@ class Search {
 
   Shrunk run() {
     const Case least = least_case();
-    if (least == best()) return {.account = "Not shrunk: the run's cell is already the smallest there is."};
+    if (least == best())
+      return {.description = "Not shrunk: the run's cell is already the smallest there is."};
     if (!keep(least)) {
       if (const auto tries = misses_of_start()) {
-        return {.account =
+        return {.description =
                     fmt::format("Not shrunk: when the bundle was made, the fault did not come back in {} "
                                 "of the run's own cell.{}",
                                 counted(*tries, "trial"), caveat())};
@@ -238,8 +239,8 @@ class Search {
                                 : "includes the trials that chose it, and so may be too high",
                           caveat())};
     }
-    if (cases_ == 0) return {.account = "Not shrunk: no smaller cell could be tried." + caveat()};
-    return {.account =
+    if (cases_ == 0) return {.description = "Not shrunk: no smaller cell could be tried." + caveat()};
+    return {.description =
                 fmt::format("Not shrunk: after {}, no smaller cell had shown the fault nearly as often.{}",
                             effort(), caveat())};
   }
@@ -289,7 +290,7 @@ void try_smaller(BundleContents& contents, const Catalogue& catalogue, Seconds b
     const auto struck = rerunner->occurs(what);
     return ShrinkAttempt{struck, Clock::now() - began};
   });
-  bundle.shrinking = shrunk.account;
+  bundle.shrinking = shrunk.description;
   if (rerunner->wedged()) bundle.shrinking += " The device stopped working, which ended the search.";
   if (!shrunk.what) return;
 

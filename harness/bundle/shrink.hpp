@@ -20,7 +20,7 @@ struct Shrunk {
   std::optional<Case> what;
   Rate rate;
   // What was tried and what came of it, in sentences.
-  std::string account;
+  std::string description;
 };
 
 // `start` is a valid case in which the fault was `seen` so often. `attempt` runs one trial.

@@ -109,25 +109,25 @@ bool goes_with_library(const std::string& name, const std::string& value) {
          value == masking::secret_mark;
 }
 
-void add_variables(const Bundle& bundle, bool named, ReplayDriver& replay_driver) {
-  const Driver ours = replay_driver.plain;
+void add_variables(const Bundle& bundle, bool named, ReplayDriver& result) {
+  const Driver ours = result.plain;
   for (const auto& [name, stored] : variables_of(bundle.host, bundle.driver)) {
     const std::string value = at_home(stored);
     const std::string line = fmt::format("the variable {}={}", name, value);
     if (is_in_effect(name, value, ours)) continue;
     const bool may_cause_fault = !is_cache(name) && !(named && goes_with_library(name, value));
     if (has_mark(name + value)) {
-      replay_driver.left_out.push_back(line + " (part of it was removed from the bundle)");
-      if (may_cause_fault) replay_driver.variables_to_set.push_back(name);
+      result.left_out.push_back(line + " (part of it was removed from the bundle)");
+      if (may_cause_fault) result.variables_to_set.push_back(name);
     } else if (named && ours.env.contains(name)) {
-      replay_driver.left_out.push_back(fmt::format("{} (driver {} has its own)", line, ours.name));
+      result.left_out.push_back(fmt::format("{} (driver {} has its own)", line, ours.name));
     } else if (named || is_cache(name)) {
-      replay_driver.full.env[name] = value;
-      replay_driver.optional.push_back(line);
-      if (may_cause_fault) replay_driver.variables_to_trust.push_back(name);
+      result.full.env[name] = value;
+      result.optional.push_back(line);
+      if (may_cause_fault) result.variables_to_trust.push_back(name);
     } else {
-      replay_driver.full.env[name] = replay_driver.plain.env[name] = value;
-      replay_driver.needed.push_back(line);
+      result.full.env[name] = result.plain.env[name] = value;
+      result.needed.push_back(line);
     }
   }
 }
@@ -215,37 +215,33 @@ ConsentItems excesses(const Bundle& bundle, const Plan& plan, const std::vector<
 ReplayDriver replay_driver(const Bundle& bundle, const std::optional<Driver>& ours, bool named,
                            const std::string& place) {
   const std::string library = at_home(bundle.driver.library);
-  ReplayDriver replay_driver{.plain = ours.value_or(Driver{.name = "bundled", .path = library})};
+  ReplayDriver result{.plain = ours.value_or(Driver{.name = "bundled", .path = library})};
   if (!ours && is_lost(bundle.driver.library)) {
-    replay_driver.lack =
+    result.lack =
         fmt::format("no driver here is like the bundle's, whose library was {}", bundle.driver.library);
   } else if (!ours) {
-    replay_driver.needed.push_back("the library " + library);
+    result.needed.push_back("the library " + library);
   }
   if (named) {
     // A planted fault is part of the driver that the user has replaced.
-    replay_driver.left_out.push_back(
-        fmt::format("the library {} (driver {} is in its place)", library, replay_driver.plain.name));
+    result.left_out.push_back(
+        fmt::format("the library {} (driver {} is in its place)", library, result.plain.name));
     for (const auto& fault : bundle.driver.inject) {
-      if (std::ranges::count(replay_driver.plain.inject, fault) == 0)
-        replay_driver.left_out.push_back(
+      if (std::ranges::count(result.plain.inject, fault) == 0)
+        result.left_out.push_back(
             fmt::format("the planted fault {} (it was part of the bundle's driver)", fault));
     }
   } else {
-    replay_driver.plain.inject = bundle.driver.inject;
+    result.plain.inject = bundle.driver.inject;
   }
-  replay_driver.full = replay_driver.plain;
-  add_variables(bundle, named, replay_driver);
-  for (const auto* lines :
-       {&replay_driver.needed, &replay_driver.optional, &replay_driver.left_out, &replay_driver.plain.inject})
+  result.full = result.plain;
+  add_variables(bundle, named, result);
+  for (const auto* lines : {&result.needed, &result.optional, &result.left_out, &result.plain.inject})
     check_showable(*lines, place);
   // A system driver's name is its file's, which need not be one that the user could give.
-  check_driver({.name = "bundled",
-                .path = library,
-                .env = replay_driver.full.env,
-                .inject = replay_driver.full.inject},
+  check_driver({.name = "bundled", .path = library, .env = result.full.env, .inject = result.full.inject},
                place);
-  return replay_driver;
+  return result;
 }
 
 }  // namespace clrig::bundle

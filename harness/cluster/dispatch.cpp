@@ -10,7 +10,7 @@ namespace {
 constexpr double time_factor = 5;
 constexpr Seconds time_allowance{600};
 
-struct Parcel {
+struct CaseGroup {
   std::vector<std::size_t> cases;
   Seconds time{};
 };
@@ -20,8 +20,8 @@ Seconds estimate_of(const Case& what, const Catalogue& catalogue) {
 }
 
 // The cases that go together: a sweep of `processes` makes a curve only on one device.
-std::vector<Parcel> parcels_of(const Plan& plan, const Catalogue& catalogue, bool whole_sweeps) {
-  std::vector<Parcel> parcels;
+std::vector<CaseGroup> case_groups_of(const Plan& plan, const Catalogue& catalogue, bool whole_sweeps) {
+  std::vector<CaseGroup> groups;
   std::map<std::string, std::size_t> positions;
   std::set<std::string> seen;
   for (std::size_t i = 0; i < plan.cases.size(); ++i) {
@@ -30,25 +30,25 @@ std::vector<Parcel> parcels_of(const Plan& plan, const Catalogue& catalogue, boo
     if (!seen.insert(key).second) continue;
     what.axes.erase("processes");
     const auto [position, is_new] =
-        positions.try_emplace(whole_sweeps ? title_of(what, {}) : key, parcels.size());
-    if (is_new) parcels.emplace_back();
-    parcels[position->second].cases.push_back(i);
-    parcels[position->second].time += estimate_of(plan.cases[i], catalogue);
+        positions.try_emplace(whole_sweeps ? title_of(what, {}) : key, groups.size());
+    if (is_new) groups.emplace_back();
+    groups[position->second].cases.push_back(i);
+    groups[position->second].time += estimate_of(plan.cases[i], catalogue);
   }
-  return parcels;
+  return groups;
 }
 
 // The longest first, each to the job that has least.
-std::vector<Parcel> share_out(std::vector<Parcel> parcels, std::size_t count) {
-  std::ranges::stable_sort(parcels, std::greater{}, &Parcel::time);
-  std::vector<Parcel> shares(std::min(count, parcels.size()));
-  for (const Parcel& parcel : parcels) {
-    Parcel& least = *std::ranges::min_element(
-        shares, {}, [](const Parcel& share) { return std::pair(share.time, share.cases.size()); });
-    std::ranges::copy(parcel.cases, std::back_inserter(least.cases));
-    least.time += parcel.time;
+std::vector<CaseGroup> distribute(std::vector<CaseGroup> groups, std::size_t count) {
+  std::ranges::stable_sort(groups, std::greater{}, &CaseGroup::time);
+  std::vector<CaseGroup> shares(std::min(count, groups.size()));
+  for (const CaseGroup& group : groups) {
+    CaseGroup& least = *std::ranges::min_element(
+        shares, {}, [](const CaseGroup& share) { return std::pair(share.time, share.cases.size()); });
+    std::ranges::copy(group.cases, std::back_inserter(least.cases));
+    least.time += group.time;
   }
-  for (Parcel& share : shares) std::ranges::sort(share.cases);
+  for (CaseGroup& share : shares) std::ranges::sort(share.cases);
   return shares;
 }
 
@@ -58,13 +58,13 @@ bool has_own_gpu_request(const JobRequest& request) {
                              [](const auto& option) { return option.starts_with("--gres="); });
 }
 
-Seconds time_for(const JobSpec& order, const Catalogue& catalogue, int gpus, const std::vector<Node>& nodes) {
-  const Plan& plan = order.manifest.plan;
+Seconds time_for(const JobSpec& spec, const Catalogue& catalogue, int gpus, const std::vector<Node>& nodes) {
+  const Plan& plan = spec.manifest.plan;
   Seconds each{};
   for (std::size_t i = 0; i < plan.cases.size(); ++i)
-    each += estimate_of(plan.cases[i], catalogue) * order.rounds[i];
+    each += estimate_of(plan.cases[i], catalogue) * spec.rounds[i];
   // Unless they are named, the node has drivers of its own besides.
-  const std::size_t drivers = plan.drivers_named ? plan.drivers.size() : order.terms.drivers.size() + 2;
+  const std::size_t drivers = plan.drivers_named ? plan.drivers.size() : spec.terms.drivers.size() + 2;
   Seconds time = time_allowance + time_factor * each * static_cast<double>(drivers) * std::max(gpus, 1);
   for (const Node& node : nodes) time = std::min(time, node.longest.value_or(time));
   return time;
@@ -99,15 +99,15 @@ std::map<std::string, std::string> programs_of(const Plan& plan, const Catalogue
 std::vector<SubmittedJob> first_jobs(const ClusterState& state, const Plan& plan, const Catalogue& catalogue,
                                      std::size_t usable_nodes) {
   std::vector<SubmittedJob> jobs;
-  auto parcels = parcels_of(plan, catalogue, true);
+  auto groups = case_groups_of(plan, catalogue, true);
   if (!state.nodes.empty()) {
-    const auto cases = share_out(parcels, 1).at(0).cases;
+    const auto cases = distribute(groups, 1).at(0).cases;
     for (const auto& node : state.nodes) jobs.push_back({static_cast<int>(jobs.size()) + 1, cases, node});
     return jobs;
   }
   const auto asked = static_cast<std::size_t>(state.request.jobs.value_or(0));
-  if (asked > parcels.size()) parcels = parcels_of(plan, catalogue, false);
-  for (auto& share : share_out(parcels, asked > 0 ? asked : usable_nodes))
+  if (asked > groups.size()) groups = case_groups_of(plan, catalogue, false);
+  for (auto& share : distribute(groups, asked > 0 ? asked : usable_nodes))
     jobs.push_back({static_cast<int>(jobs.size()) + 1, std::move(share.cases)});
   return jobs;
 }
@@ -119,34 +119,34 @@ bool wants_gpus(const JobRequest& request, const Plan& plan, const std::vector<N
   return !processors_only && std::ranges::any_of(nodes, [](const Node& node) { return node.gpus > 0; });
 }
 
-Submission resources_for(const ClusterState& state, const SubmittedJob& job, const JobSpec& order,
+Submission resources_for(const ClusterState& state, const SubmittedJob& job, const JobSpec& spec,
                          const Catalogue& catalogue, const std::vector<Node>& nodes) {
   const JobRequest& request = state.request;
-  Submission wish{.node = job.node, .cpus = request.cpus.value_or(0), .exclusive = request.exclusive};
+  Submission submission{.node = job.node, .cpus = request.cpus.value_or(0), .exclusive = request.exclusive};
   const bool own_gpus = has_own_gpu_request(request);
   const bool own_cpus = request.cpus || has_option_about(request, "cpus");
-  if (!own_gpus && wants_gpus(request, order.manifest.plan, nodes))
-    wish.gpus = request.gpus.value_or(state.nodes.empty() ? 1 : nodes.at(0).gpus);
+  if (!own_gpus && wants_gpus(request, spec.manifest.plan, nodes))
+    submission.gpus = request.gpus.value_or(state.nodes.empty() ? 1 : nodes.at(0).gpus);
 
   // The part of a node that goes with its GPUs, on the node where that is least.
   std::optional<double> cpus;
   std::optional<double> memory;
   bool all_gpus = true;
   for (const Node& node : nodes) {
-    if (node.gpus < std::max(wish.gpus, 1)) continue;
-    const double part = static_cast<double>(std::max(wish.gpus, 1)) / node.gpus;
+    if (node.gpus < std::max(submission.gpus, 1)) continue;
+    const double part = static_cast<double>(std::max(submission.gpus, 1)) / node.gpus;
     cpus = std::min(cpus.value_or(node.cpus), part * node.cpus);
     memory = std::min(memory.value_or(node.memory_mib), part * node.memory_mib);
-    all_gpus = all_gpus && node.gpus == wish.gpus;
+    all_gpus = all_gpus && node.gpus == submission.gpus;
   }
   // Then it measures the node's processor, or leaves no GPU for anyone else.
-  if (!own_gpus && !own_cpus && (wish.gpus == 0 || (cpus && all_gpus))) wish.exclusive = true;
-  if (!own_cpus && !wish.exclusive && cpus) wish.cpus = std::max(1, static_cast<int>(*cpus));
+  if (!own_gpus && !own_cpus && (submission.gpus == 0 || (cpus && all_gpus))) submission.exclusive = true;
+  if (!own_cpus && !submission.exclusive && cpus) submission.cpus = std::max(1, static_cast<int>(*cpus));
   // HTCondor's own default is the size of the program. Half leaves room for its rounding up.
-  wish.memory_mib = static_cast<int>(memory.value_or(nodes.empty() ? 0 : nodes[0].memory_mib / 4) / 2);
-  wish.time_limit =
-      request.time_limit_s ? Seconds(*request.time_limit_s) : time_for(order, catalogue, wish.gpus, nodes);
-  return wish;
+  submission.memory_mib = static_cast<int>(memory.value_or(nodes.empty() ? 0 : nodes[0].memory_mib / 4) / 2);
+  submission.time_limit = request.time_limit_s ? Seconds(*request.time_limit_s)
+                                               : time_for(spec, catalogue, submission.gpus, nodes);
+  return submission;
 }
 
 std::size_t unlisted_gpus(const std::vector<DriverRecord>& drivers, std::size_t gpus, const Plan& plan) {
@@ -163,13 +163,13 @@ std::size_t unlisted_gpus(const std::vector<DriverRecord>& drivers, std::size_t 
   return listed.empty() && chose_processors ? 0 : gpus - std::min(gpus, listed.size());
 }
 
-RemainingWork standing_of(const ClusterState& state, const std::map<int, std::vector<PlacedCell>>& placed,
-                          int trials) {
+RemainingWork remaining_work_of(const ClusterState& state,
+                                const std::map<int, std::vector<PlacedCell>>& placed, int trials) {
   struct Work {
     const SubmittedJob* latest = nullptr;
     std::vector<const PlacedCell*> cells;
   };
-  RemainingWork standing;
+  RemainingWork remaining;
   // By case, and by node if each has the whole plan.
   std::map<std::pair<std::string, std::size_t>, Work> all;
   for (const SubmittedJob& job : state.jobs) {
@@ -180,7 +180,7 @@ RemainingWork standing_of(const ClusterState& state, const std::map<int, std::ve
     for (const PlacedCell& cell : cells->second) all[{owner, cell.position}].cells.clear();
     for (const PlacedCell& cell : cells->second) {
       all[{owner, cell.position}].cells.push_back(&cell);
-      standing.trials[cell.cell_id] = cell.recorded;
+      remaining.trials[cell.cell_id] = cell.recorded;
     }
   }
   for (const auto& [key, work] : all) {
@@ -188,26 +188,26 @@ RemainingWork standing_of(const ClusterState& state, const std::map<int, std::ve
     const bool given_up = work.latest->over && std::ranges::count(state.request.excluded, key.first) > 0;
     const int rounds = rounds_lacking(work.cells, trials);
     if (given_up) {
-      if (rounds > 0) standing.given_up.insert(key.first);
+      if (rounds > 0) remaining.given_up.insert(key.first);
       continue;
     }
     for (const PlacedCell* cell : work.cells)
-      standing.trials[cell->cell_id] = std::max(cell->planned, cell->recorded);
-    if (rounds > 0) standing.lacking[work.latest->number][key.second] = rounds;
+      remaining.trials[cell->cell_id] = std::max(cell->planned, cell->recorded);
+    if (rounds > 0) remaining.lacking[work.latest->number][key.second] = rounds;
   }
-  return standing;
+  return remaining;
 }
 
-void plan_rounds(std::vector<Cell>& cells, const JobSpec& order, const Catalogue& catalogue) {
-  const Plan& plan = order.manifest.plan;
+void plan_rounds(std::vector<Cell>& cells, const JobSpec& spec, const Catalogue& catalogue) {
+  const Plan& plan = spec.manifest.plan;
   std::map<std::string, int> rounds;
   for (std::size_t i = 0; i < plan.cases.size(); ++i)
-    rounds[case_key(plan.cases[i], catalogue)] = order.rounds.at(i);
+    rounds[case_key(plan.cases[i], catalogue)] = spec.rounds.at(i);
   // The rounds that a case has had on the same devices under all of its drivers.
   std::map<std::string, int> whole;
   for (const Cell& cell : cells) {
-    const auto earlier = order.earlier.find(cell.id);
-    const int count = earlier == order.earlier.end() ? 0 : earlier->second;
+    const auto earlier = spec.earlier.find(cell.id);
+    const int count = earlier == spec.earlier.end() ? 0 : earlier->second;
     int& least = whole.try_emplace(case_id(cell.what, cell.devices), count).first->second;
     least = std::min(least, count);
   }

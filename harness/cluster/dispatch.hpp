@@ -22,7 +22,7 @@ std::vector<SubmittedJob> first_jobs(const ClusterState& state, const Plan& plan
 // Whether jobs ask for GPUs, given the nodes that they may get.
 bool wants_gpus(const JobRequest& request, const Plan& plan, const std::vector<Node>& nodes);
 // Fills in all but the name and the folder. `nodes` are those that the job may get.
-Submission resources_for(const ClusterState& state, const SubmittedJob& job, const JobSpec& order,
+Submission resources_for(const ClusterState& state, const SubmittedJob& job, const JobSpec& spec,
                          const Catalogue& catalogue, const std::vector<Node>& nodes);
 
 // How many of a job's GPUs are in no driver's list, as when one has fallen off its bus, which the others
@@ -52,11 +52,11 @@ struct RemainingWork {
 };
 
 // `placed` is by job number.
-RemainingWork standing_of(const ClusterState& state, const std::map<int, std::vector<PlacedCell>>& placed,
-                          int trials);
+RemainingWork remaining_work_of(const ClusterState& state,
+                                const std::map<int, std::vector<PlacedCell>>& placed, int trials);
 
 // Gives a job's cells their numbers of trials. Where earlier jobs left off on the same devices it goes on
 // from there, and elsewhere it makes the missing rounds under every driver.
-void plan_rounds(std::vector<Cell>& cells, const JobSpec& order, const Catalogue& catalogue);
+void plan_rounds(std::vector<Cell>& cells, const JobSpec& spec, const Catalogue& catalogue);
 
 }  // namespace clrig

@@ -58,7 +58,7 @@ struct Queued {
 };
 
 // HTCondor lets a job that nothing can run wait for ever. Empty if that is not known to be so.
-std::string hindrance(const Queued& job, const std::vector<Machine>& machines) {
+std::string why_unmatched(const Queued& job, const std::vector<Machine>& machines) {
   bool any = false;
   for (const auto& [node, busy] : machines) {
     if ((!job.node.empty() && node.name != job.node) || node.cpus < job.cpus || node.gpus < job.gpus ||
@@ -122,7 +122,7 @@ class HtCondor : public Scheduler {
   }
 
   [[nodiscard]] std::string submit(const Submission& job) const override {
-    const std::string answer = ask_client({"condor_submit", "-terse", "-"}, describe(job));
+    const std::string answer = run_client({"condor_submit", "-terse", "-"}, describe(job));
     for (const auto& row : rows_in(answer, ' ', 3)) {
       if (row[1] == "-" && parse_number<double>(row[0])) return row[0];
     }
@@ -131,7 +131,7 @@ class HtCondor : public Scheduler {
 
   [[nodiscard]] std::map<std::string, JobStatus> statuses(const std::string& prefix) const override {
     const std::string output =
-        ask_client({"condor_q", "-constraint",
+        run_client({"condor_q", "-constraint",
                     fmt::format("substr(JobBatchName, 0, {}) == {}", prefix.size(), quoted(prefix)), "-af:jt",
                     "JobBatchName", "JobStatus", "LastRejMatchReason", R"(ClrigNode ?: "")", "RequestCpus",
                     "RequestGPUs", "RequestMemory", "HoldReason"});
@@ -146,14 +146,14 @@ class HtCondor : public Scheduler {
       if (!row[3].starts_with("no match")) continue;
       if (!pool) pool = machines();
       const std::string why =
-          hindrance({row[4], number_in(row[5]), number_in(row[6]), number_in(row[7])}, *pool);
+          why_unmatched({row[4], number_in(row[5]), number_in(row[6]), number_in(row[7])}, *pool);
       if (!why.empty()) status = {status.id, State::stuck, fmt::format("cannot start ({})", why)};
     }
     return found;
   }
 
-  [[nodiscard]] std::optional<JobStatus> last_word(const std::string& id) const override {
-    const auto rows = rows_in(ask_client({"condor_history", id, "-limit", "1", "-af:t", "JobStatus",
+  [[nodiscard]] std::optional<JobStatus> final_status(const std::string& id) const override {
+    const auto rows = rows_in(run_client({"condor_history", id, "-limit", "1", "-af:t", "JobStatus",
                                           "ExitCode", "ExitSignal", "RemoveReason"}),
                               '\t', 4);
     if (rows.empty()) return std::nullopt;
@@ -168,7 +168,7 @@ class HtCondor : public Scheduler {
   void cancel(const Words& ids) const override {
     Words words{"condor_rm"};
     words.insert(words.end(), ids.begin(), ids.end());
-    ask_client(words);
+    run_client(words);
   }
 
  private:
@@ -178,7 +178,7 @@ class HtCondor : public Scheduler {
     if (request_.constraint)
       words.insert(words.begin() + 1, {"-constraint", about_machine(*request_.constraint)});
     std::map<std::string, Machine> by_name;
-    for (const auto& row : rows_in(ask_client(words), '\t', 6)) {
+    for (const auto& row : rows_in(run_client(words), '\t', 6)) {
       const Node node{row[0], "drained", static_cast<int>(number_in(row[3])),
                       static_cast<int>(number_in(row[4])), number_in(row[5])};
       Machine& machine = by_name.try_emplace(row[0], Machine{node}).first->second;

@@ -23,14 +23,14 @@ bool is_usable(const std::vector<Node>& nodes, const std::string& name) {
 }  // namespace
 
 JobManager::JobManager(const fs::path& folder, Descriptor lock, Manifest manifest, ClusterState state,
-                       const Catalogue& catalogue, const Scheduler& scheduler, Tell tell)
+                       const Catalogue& catalogue, const Scheduler& scheduler, Tell notify)
     : folder_(fs::weakly_canonical(fs::absolute(folder))),
       writes_(lock),
       merger_(folder, std::move(lock), std::move(manifest)),
       state_(std::move(state)),
       catalogue_(&catalogue),
       scheduler_(&scheduler),
-      tell_(std::move(tell)) {
+      notify_(std::move(notify)) {
   const auto& cases = merger_.manifest().plan.cases;
   for (std::size_t i = 0; i < cases.size(); ++i) positions_.emplace(case_key(cases[i], catalogue), i);
   for (int number = 0; SubmittedJob& job : state_.jobs) {
@@ -90,7 +90,7 @@ std::optional<std::string> JobManager::driver_missed_by(int job) const {
   return std::nullopt;
 }
 
-RemainingWork JobManager::standing() const {
+RemainingWork JobManager::remaining() const {
   auto placed = placed_;
   for (auto& [job, cells] : placed) {
     const bool lacks_a_driver = driver_missed_by(job).has_value();
@@ -99,21 +99,22 @@ RemainingWork JobManager::standing() const {
       cell.lacks_a_driver = lacks_a_driver;
     }
   }
-  return standing_of(state_, placed, merger_.manifest().plan.trials);
+  return remaining_work_of(state_, placed, merger_.manifest().plan.trials);
 }
 
 std::vector<std::string> JobManager::outstanding() const {
   std::vector<std::string> lines;
-  const RemainingWork now = standing();
+  const RemainingWork now = remaining();
   for (const SubmittedJob& job : state_.jobs) {
     const auto lacks = now.lacking.find(job.number);
     if (!job.over) {
       lines.push_back(title_of(job) + " has not come back");
     } else if (lacks != now.lacking.end()) {
       const auto driver = driver_missed_by(job.number);
-      const std::string fate =
+      const std::string default_trouble =
           driver ? fmt::format("had no device under driver {}, unlike other jobs", *driver) : "ended";
-      lines.push_back(fmt::format("{} {}, and left {} unfinished", title_of(job), job.trouble.value_or(fate),
+      lines.push_back(fmt::format("{} {}, and left {} unfinished", title_of(job),
+                                  job.trouble.value_or(default_trouble),
                                   counted(lacks->second.size(), "case")));
       if (driver && !job.trouble) lines.back() += "; mend the node, or --exclude it";
     }
@@ -124,7 +125,7 @@ std::vector<std::string> JobManager::outstanding() const {
 // The ledger first, since a run without one could not be resumed.
 void JobManager::save() {
   store(folder_ / state_file, state_);
-  const RemainingWork now = standing();
+  const RemainingWork now = remaining();
   merger_.replan(now.trials);
   std::map<std::string, std::string> untested;
   for (const auto& [node, obstacle] : state_.left_out) untested[node] = "it was " + obstacle;
@@ -132,10 +133,10 @@ void JobManager::save() {
   merger_.commit(outstanding(), std::move(untested));
 }
 
-std::vector<SubmittedJob> JobManager::successors(const RemainingWork& standing,
-                                                 const std::vector<Node>& nodes) const {
+std::vector<SubmittedJob> JobManager::follow_up_jobs(const RemainingWork& remaining,
+                                                     const std::vector<Node>& nodes) const {
   std::vector<SubmittedJob> jobs;
-  for (const auto& [number, rounds] : standing.lacking) {
+  for (const auto& [number, rounds] : remaining.lacking) {
     const SubmittedJob& before = state_.jobs.at(static_cast<std::size_t>(number) - 1);
     if (!before.over) continue;
     SubmittedJob next{.number = static_cast<int>(state_.jobs.size() + jobs.size()) + 1};
@@ -152,43 +153,43 @@ std::vector<SubmittedJob> JobManager::successors(const RemainingWork& standing,
   return jobs;
 }
 
-JobSpec JobManager::order_for(const SubmittedJob& job, const RemainingWork& standing) const {
+JobSpec JobManager::spec_for(const SubmittedJob& job, const RemainingWork& remaining) const {
   const Manifest& whole = merger_.manifest();
-  JobSpec order{.manifest = {.seed = whole.seed,
-                             .plan = whole.plan,
-                             .metrics = whole.metrics,
-                             .rate_metrics = whole.rate_metrics},
-                .terms = state_.terms};
+  JobSpec spec{.manifest = {.seed = whole.seed,
+                            .plan = whole.plan,
+                            .metrics = whole.metrics,
+                            .rate_metrics = whole.rate_metrics},
+               .terms = state_.terms};
   std::map<std::size_t, int> rounds;
   std::set<std::string> hosts;
   for (const SubmittedJob& before : state_.jobs) {
     if (!state_.nodes.empty() && before.node != job.node) continue;
-    if (const auto lacks = standing.lacking.find(before.number); lacks != standing.lacking.end())
+    if (const auto lacks = remaining.lacking.find(before.number); lacks != remaining.lacking.end())
       rounds.insert(lacks->second.begin(), lacks->second.end());
     const auto cells = placed_.find(before.number);
     if (cells == placed_.end()) continue;
     for (const PlacedCell& cell : cells->second) {
       const int count = merger_.recorded(cell.cell_id);
       if (count == 0 || !std::ranges::binary_search(job.cases, cell.position)) continue;
-      order.earlier[cell.cell_id] = count;
+      spec.earlier[cell.cell_id] = count;
       hosts.insert(before.ran_on.value_or(""));
     }
   }
-  order.manifest.plan.cases.clear();
+  spec.manifest.plan.cases.clear();
   for (const std::size_t position : job.cases) {
-    order.manifest.plan.cases.push_back(whole.plan.cases[position]);
-    order.rounds.push_back(rounds.try_emplace(position, whole.plan.trials).first->second);
+    spec.manifest.plan.cases.push_back(whole.plan.cases[position]);
+    spec.rounds.push_back(rounds.try_emplace(position, whole.plan.trials).first->second);
   }
   for (const Sitting& sitting : whole.sittings) {
-    if (hosts.erase(sitting.host.name) > 0) order.manifest.sittings.push_back(sitting);
+    if (hosts.erase(sitting.host.name) > 0) spec.manifest.sittings.push_back(sitting);
   }
-  return order;
+  return spec;
 }
 
 std::vector<PendingJob> JobManager::propose(std::vector<SubmittedJob> fresh, const std::vector<Node>& nodes) {
-  const RemainingWork now = standing();
+  const RemainingWork now = remaining();
   std::vector<PendingJob> pending_jobs;
-  for (SubmittedJob& job : fresh.empty() ? successors(now, nodes) : std::move(fresh)) {
+  for (SubmittedJob& job : fresh.empty() ? follow_up_jobs(now, nodes) : std::move(fresh)) {
     if (fs::exists(folder_of(job))) {
       throw UsageError(fmt::format("{} is left from another run, and would pass for this one's; remove it",
                                    folder_of(job).string()));
@@ -197,7 +198,7 @@ std::vector<PendingJob> JobManager::propose(std::vector<SubmittedJob> fresh, con
     std::ranges::copy_if(nodes, std::back_inserter(candidates), [&](const Node& node) {
       return node.obstacle.empty() && (!job.node || node.name == job.node);
     });
-    PendingJob& pending_job = pending_jobs.emplace_back(PendingJob{job, order_for(job, now)});
+    PendingJob& pending_job = pending_jobs.emplace_back(PendingJob{job, spec_for(job, now)});
     if (candidates.empty()) {
       const auto node = std::ranges::find(nodes, job.node.value_or(""), &Node::name);
       pending_job.job.over = true;
@@ -207,8 +208,8 @@ std::vector<PendingJob> JobManager::propose(std::vector<SubmittedJob> fresh, con
                    : "was not submitted, since no node takes jobs";
       continue;
     }
-    pending_job.submission = resources_for(state_, job, pending_job.order, *catalogue_, candidates);
-    pending_job.order.gpus = pending_job.submission.gpus;
+    pending_job.submission = resources_for(state_, job, pending_job.spec, *catalogue_, candidates);
+    pending_job.spec.gpus = pending_job.submission.gpus;
     pending_job.submission.name = prefix() + std::to_string(job.number);
     pending_job.submission.folder = folder_of(job);
   }
@@ -227,7 +228,7 @@ void JobManager::submit(const std::vector<PendingJob>& pending_jobs) {
       continue;
     }
     fs::create_directories(folder_of(job));
-    store(folder_of(job) / order_file, pending_job.order);
+    store(folder_of(job) / order_file, pending_job.spec);
     try {
       job.id = scheduler_->submit(pending_job.submission);
       refusals = 0;
@@ -244,8 +245,8 @@ void JobManager::end(SubmittedJob& job, std::optional<std::string> trouble) {
   job.over = true;
   job.trouble = std::move(trouble);
   gather(job);
-  tell_(fmt::format("{} {}; the run has {}", title_of(job), job.trouble.value_or("is done"),
-                    counted(merger_.recorded(), "trial")));
+  notify_(fmt::format("{} {}; the run has {}", title_of(job), job.trouble.value_or("is done"),
+                      counted(merger_.recorded(), "trial")));
 }
 
 void JobManager::carry_out(const std::vector<PendingJob>& pending_jobs) {
@@ -253,8 +254,8 @@ void JobManager::carry_out(const std::vector<PendingJob>& pending_jobs) {
     submit(pending_jobs);
     wait();
   } catch (const Interrupted&) {
-    tell_("Cancelling the jobs");
-    withdraw();
+    notify_("Cancelling the jobs");
+    cancel_all();
     save();
     throw;
   }
@@ -263,7 +264,7 @@ void JobManager::carry_out(const std::vector<PendingJob>& pending_jobs) {
     if (job.trouble) gather(job);
   }
   for (const auto& name : merger_.manifest().plan.drivers) {
-    if (!measured_.empty() && !measured_.contains(name)) tell_(name + ": no job had a device under it");
+    if (!measured_.empty() && !measured_.contains(name)) notify_(name + ": no job had a device under it");
   }
   save();
 }

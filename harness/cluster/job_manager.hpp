@@ -12,7 +12,7 @@ namespace clrig {
 // A job that is about to be submitted.
 struct PendingJob {
   SubmittedJob job;
-  JobSpec order;
+  JobSpec spec;
   Submission submission;
 };
 
@@ -22,7 +22,7 @@ class JobManager {
 
   // Reads what earlier jobs have written. Without a `lock` on the folder, it is for propose() alone.
   JobManager(const fs::path& folder, Descriptor lock, Manifest manifest, ClusterState state,
-             const Catalogue& catalogue, const Scheduler& scheduler, Tell tell);
+             const Catalogue& catalogue, const Scheduler& scheduler, Tell notify);
 
   // Jobs for the work that is lacking and in no queue. `fresh` are those of a new run.
   std::vector<PendingJob> propose(std::vector<SubmittedJob> fresh, const std::vector<Node>& nodes);
@@ -36,7 +36,7 @@ class JobManager {
  private:
   // What has been seen of a job in this invocation.
   struct Watch {
-    std::string account = "is being submitted";
+    std::string description = "is being submitted";
     std::optional<std::string> refusal;
     Time since = Clock::now();
     std::optional<Time> stuck_since;
@@ -56,16 +56,16 @@ class JobManager {
   [[nodiscard]] bool is_busy() const;
   // One that other jobs measured and this one did not, which their trials would hide.
   [[nodiscard]] std::optional<std::string> driver_missed_by(int job) const;
-  [[nodiscard]] RemainingWork standing() const;
-  [[nodiscard]] std::vector<SubmittedJob> successors(const RemainingWork& standing,
-                                                     const std::vector<Node>& nodes) const;
-  [[nodiscard]] JobSpec order_for(const SubmittedJob& job, const RemainingWork& standing) const;
+  [[nodiscard]] RemainingWork remaining() const;
+  [[nodiscard]] std::vector<SubmittedJob> follow_up_jobs(const RemainingWork& remaining,
+                                                         const std::vector<Node>& nodes) const;
+  [[nodiscard]] JobSpec spec_for(const SubmittedJob& job, const RemainingWork& remaining) const;
 
   void submit(const std::vector<PendingJob>& pending_jobs);
   void wait();
-  void withdraw();
+  void cancel_all();
   void gather(SubmittedJob& job);
-  void read_marks();
+  void read_marker_files();
   void judge(SubmittedJob& job, JobStatus status);
   void judge_missing(SubmittedJob& job);
   void check_nodes();
@@ -79,7 +79,7 @@ class JobManager {
   ClusterState state_;
   const Catalogue* catalogue_;
   const Scheduler* scheduler_;
-  Tell tell_;
+  Tell notify_;
   std::map<std::string, std::size_t> positions_;
   // By job number.
   std::map<int, std::vector<PlacedCell>> placed_;

@@ -16,9 +16,9 @@ namespace {
 using State = JobStatus::State;
 
 // Longer than HTCondor's cycle of matching, and than NFS caches that a file is not there.
-constexpr Seconds stuck_patience{180};
-constexpr Seconds silence_patience{900};
-constexpr Seconds cancel_patience{40};
+constexpr Seconds stuck_timeout{180};
+constexpr Seconds silence_timeout{900};
+constexpr Seconds cancel_timeout{40};
 
 constexpr const char* sharing_advice = "clrig and the run's folder must be at the same paths on every node";
 
@@ -36,7 +36,7 @@ void JobManager::give_up(SubmittedJob& job, const std::string& trouble) {
 }
 
 // What the jobs say of themselves, which needs no scheduler.
-void JobManager::read_marks() {
+void JobManager::read_marker_files() {
   for (SubmittedJob& job : state_.jobs) {
     if (job.over) continue;
     const auto ending = read_file(folder_of(job) / ended_file);
@@ -54,12 +54,13 @@ void JobManager::judge(SubmittedJob& job, JobStatus status) {
   job.id = status.id;
   const bool queued = status.state == State::waiting || status.state == State::stuck;
   if (status.state == State::failed) {
-    const bool silent = !job.ran_on && status.account.starts_with("failed");
-    end(job, silent ? fmt::format("{} before it began; {}", status.account, sharing_advice) : status.account);
+    const bool silent = !job.ran_on && status.description.starts_with("failed");
+    end(job, silent ? fmt::format("{} before it began; {}", status.description, sharing_advice)
+                    : status.description);
     return;
   }
   if (status.state == State::held) {
-    give_up(job, status.account);
+    give_up(job, status.description);
     return;
   }
   if (job.node && status.state != State::finished &&
@@ -84,13 +85,13 @@ void JobManager::judge(SubmittedJob& job, JobStatus status) {
   const Seconds limit(state_.request.queue_limit_s.value_or(Seconds::max().count()));
   watch.stuck_since = status.state == State::stuck ? watch.stuck_since.value_or(now) : std::optional<Time>();
   if (watch.stuck_since &&
-      now - *watch.stuck_since > (queued ? std::min(limit, stuck_patience) : stuck_patience)) {
-    give_up(job, status.account);
+      now - *watch.stuck_since > (queued ? std::min(limit, stuck_timeout) : stuck_timeout)) {
+    give_up(job, status.description);
   } else if (queued && now - watch.since > limit) {
-    give_up(job, fmt::format("did not start within {}; it {}", duration_text(limit), status.account));
-  } else if (std::exchange(watch.account, status.account) != status.account &&
-             status.account != "is ending") {
-    tell_(title_of(job) + ' ' + status.account);
+    give_up(job, fmt::format("did not start within {}; it {}", duration_text(limit), status.description));
+  } else if (std::exchange(watch.description, status.description) != status.description &&
+             status.description != "is ending") {
+    notify_(title_of(job) + ' ' + status.description);
   }
 }
 
@@ -102,7 +103,7 @@ void JobManager::judge_missing(SubmittedJob& job) {
   }
   std::optional<JobStatus> last;
   try {
-    if (job.id) last = scheduler_->last_word(*job.id);
+    if (job.id) last = scheduler_->final_status(*job.id);
   } catch (const SchedulerError&) {
     last.reset();  // Many sites keep no accounts.
   }
@@ -125,7 +126,7 @@ void JobManager::check_nodes() {
 
 void JobManager::look() {
   // Before the queue is read, so that a job that has begun and is then seen waiting was surely put back.
-  read_marks();
+  read_marker_files();
   if (!is_busy()) return;
   check_nodes();
   const auto statuses = scheduler_->statuses(prefix());
@@ -153,14 +154,14 @@ void JobManager::wait() {
     sleep_for(pause_after(Clock::now() - began));
     try {
       look();
-      if (std::exchange(silent_since, std::nullopt)) tell_("The scheduler answers again");
+      if (std::exchange(silent_since, std::nullopt)) notify_("The scheduler answers again");
     } catch (const SchedulerError& error) {
       if (!silent_since)
-        tell_(fmt::format("The scheduler does not answer, so clrig waits ({})", error.what()));
+        notify_(fmt::format("The scheduler does not answer, so clrig waits ({})", error.what()));
       silent_since = silent_since.value_or(Clock::now());
-      if (Clock::now() - *silent_since > silence_patience) {
-        tell_(
-            fmt::format("No answer for {}; the jobs are left as they are", duration_text(silence_patience)));
+      if (Clock::now() - *silent_since > silence_timeout) {
+        notify_(
+            fmt::format("No answer for {}; the jobs are left as they are", duration_text(silence_timeout)));
         return;
       }
     }
@@ -169,9 +170,9 @@ void JobManager::wait() {
 }
 
 // By the ids that the queue has under our names now, since a scheduler may use an old id again.
-void JobManager::withdraw() try {
+void JobManager::cancel_all() try {
   std::set<std::string> asked;
-  for (const Time deadline = Clock::now() + ticks(cancel_patience); Clock::now() < deadline;) {
+  for (const Time deadline = Clock::now() + ticks(cancel_timeout); Clock::now() < deadline;) {
     std::vector<std::string> ids;
     bool any = false;
     for (const auto& [name, status] : scheduler_->statuses(prefix())) {
@@ -189,13 +190,13 @@ void JobManager::withdraw() try {
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(300));
   }
-  read_marks();
+  read_marker_files();
   for (SubmittedJob& job : state_.jobs) {
     if (!job.over) end(job, "was cancelled by an interrupt");
   }
 } catch (const SchedulerError& error) {
-  tell_(fmt::format("The jobs named {}* could not be cancelled ({})", prefix(), error.what()));
-  read_marks();
+  notify_(fmt::format("The jobs named {}* could not be cancelled ({})", prefix(), error.what()));
+  read_marker_files();
 }
 
 }  // namespace clrig

@@ -80,20 +80,20 @@ JobSecrets::~JobSecrets() {
   if (std::error_code ignored; file_) fs::remove(*file_, ignored);
 }
 
-void receive_secrets(JobSpec& order) {
-  const auto& file = order.terms.secrets_file;
+void receive_secrets(JobSpec& spec) {
+  const auto& file = spec.terms.secrets_file;
   const auto text = file ? read_file(*file) : environment_variable(handover_variable);
   ::unsetenv(handover_variable);
   auto handover = decode<Handover>(Json::parse(text.value_or("{}")));
   for (const auto& [name, value] : handover.variables) ::setenv(name.c_str(), value.c_str(), 0);
   known_secrets().add_variables(handover.variables);
-  for (const Case& what : order.manifest.plan.cases) {
+  for (const Case& what : spec.manifest.plan.cases) {
     if (!what.command) continue;
     const std::string& name = text_at(what.axes, command_axis);
     keep_secrets(name, *what.command, handover.commands[name]);
     secrets_of(what);
   }
-  for (Driver& driver : order.terms.drivers) {
+  for (Driver& driver : spec.terms.drivers) {
     if (handover.drivers.contains(driver.name)) driver.env = handover.drivers.at(driver.name);
     restore_from_registry(driver);
   }

@@ -22,7 +22,7 @@ class JobSecrets {
 
 // In a job: puts them back into the order's drivers and this process's environment, and keeps the commands'.
 // A driver's that did not arrive are taken from this node's registry.
-void receive_secrets(JobSpec& order);
+void receive_secrets(JobSpec& spec);
 
 // Masks the scheduler options for the ledger. Throws UsageError if one holds a mark already, as a stored one
 // may.

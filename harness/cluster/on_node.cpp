@@ -20,7 +20,8 @@ namespace {
 constexpr const char* no_gpu = "10000";
 
 // Those that show fewer GPUs when the job's variables name none have applied them.
-std::vector<std::string> obedient_drivers(std::vector<Driver> drivers, const DriverSet& driver_set) {
+std::vector<std::string> drivers_applying_visibility(std::vector<Driver> drivers,
+                                                     const DriverSet& driver_set) {
   const auto gpus = [](const DriverSet& listed, const std::string& name) {
     return std::ranges::count_if(std::ranges::find(listed.drivers(), name, &DriverRecord::name)->devices,
                                  [](const Device& device) { return device.type != "cpu"; });
@@ -33,12 +34,13 @@ std::vector<std::string> obedient_drivers(std::vector<Driver> drivers, const Dri
       if (is_visibility_variable(variable.first)) driver.env.emplace(variable.first, no_gpu);
     }
   }
-  const DriverSet blind(drivers, driver_set.hang_after());
+  const DriverSet without_gpus(drivers, driver_set.hang_after());
   std::vector<std::string> names;
-  for (const auto& record : blind.drivers()) {
+  for (const auto& record : without_gpus.drivers()) {
     const bool broke = record.outcome == Outcome::crash || record.outcome == Outcome::hang ||
                        record.outcome == Outcome::harness_error;
-    if (!broke && gpus(blind, record.name) < gpus(driver_set, record.name)) names.push_back(record.name);
+    if (!broke && gpus(without_gpus, record.name) < gpus(driver_set, record.name))
+      names.push_back(record.name);
   }
   return names;
 }
@@ -57,11 +59,11 @@ Plan plan_here(Plan plan, const std::vector<DriverRecord>& drivers) {
 }
 
 // Other nodes' trials would hide that a driver had none here. One that failed to list devices is a finding.
-void check_drivers(const Run& run, const JobSpec& order, const std::vector<DriverRecord>& drivers,
+void check_drivers(const Run& run, const JobSpec& spec, const std::vector<DriverRecord>& drivers,
                    const JobContext& job) {
   const std::string given = job.gpus.empty() ? "no GPU" : "the GPUs " + join(job.gpus);
   for (const auto& driver : drivers) {
-    const bool added = std::ranges::count(order.terms.drivers, driver.name, &Driver::name) > 0;
+    const bool added = std::ranges::count(spec.terms.drivers, driver.name, &Driver::name) > 0;
     const bool needed =
         run.manifest.plan.drivers_named || (added && driver.outcome == Outcome::harness_error);
     if (!needed || is_failure(driver.outcome) || run.has_cells(driver.name)) continue;
@@ -75,25 +77,25 @@ void check_drivers(const Run& run, const JobSpec& order, const std::vector<Drive
     throw std::runtime_error("there is no OpenCL device that the job may use; it was given " + given);
 }
 
-void check_likeness(const fs::path& folder, const JobSpec& order, const DriverSet& driver_set,
-                    const Catalogue& catalogue) {
-  for (const Case& what : order.manifest.plan.cases) {
+void check_same_setup(const fs::path& folder, const JobSpec& spec, const DriverSet& driver_set,
+                      const Catalogue& catalogue) {
+  for (const Case& what : spec.manifest.plan.cases) {
     const WorkloadInfo* workload = catalogue.workload_of(what.axes);
     if (workload == nullptr) continue;
-    const auto version = order.terms.workloads.find(workload->name);
-    if (version == order.terms.workloads.end() || version->second != workload->version)
+    const auto version = spec.terms.workloads.find(workload->name);
+    if (version == spec.terms.workloads.end() || version->second != workload->version)
       throw std::runtime_error(fmt::format(R"(clrig has another version of "{}" here)", workload->name));
   }
-  for (const auto& [name, digest] : programs_of(order.manifest.plan, catalogue)) {
-    if (const auto sent = order.terms.programs.find(name);
-        sent != order.terms.programs.end() && sent->second == digest)
+  for (const auto& [name, digest] : programs_of(spec.manifest.plan, catalogue)) {
+    if (const auto sent = spec.terms.programs.find(name);
+        sent != spec.terms.programs.end() && sent->second == digest)
       continue;
     throw std::runtime_error(
         fmt::format("the program of {} is not the one that was submitted; keep it unchanged in a folder that "
                     "the nodes share",
                     name));
   }
-  Run earlier{folder.parent_path().parent_path(), {.sittings = order.manifest.sittings}};
+  Run earlier{folder.parent_path().parent_path(), {.sittings = spec.manifest.sittings}};
   std::erase_if(earlier.manifest.sittings,
                 [](const Sitting& one) { return one.host.name != this_host().name; });
   check_resumable(earlier, driver_set, catalogue);
@@ -101,10 +103,10 @@ void check_likeness(const fs::path& folder, const JobSpec& order, const DriverSe
 
 }  // namespace
 
-void furnish(const JobContext& job, const JobSpec& order) {
-  const auto& cases = order.manifest.plan.cases;
+void furnish(const JobContext& job, const JobSpec& spec) {
+  const auto& cases = spec.manifest.plan.cases;
   const bool as_login = std::ranges::count(cases, "service", &Case::scenario) == std::ssize(cases);
-  remember_login(order.terms.login);
+  remember_login(spec.terms.login);
   const Environment login = login_variables(job);
   for (const auto& [name, value] : job.variables) {
     if (as_login && !is_job_variable(name) && is_storable(name) && !login.contains(name))
@@ -116,13 +118,13 @@ void furnish(const JobContext& job, const JobSpec& order) {
   for (const auto& [name, value] : login) ::setenv(name.c_str(), value.c_str(), as_login ? 1 : 0);
 }
 
-std::vector<Driver> drivers_for(const JobSpec& order) {
-  std::vector<Driver> known = order.terms.drivers;
+std::vector<Driver> drivers_for(const JobSpec& spec) {
+  std::vector<Driver> known = spec.terms.drivers;
   for (auto& driver : known_drivers()) {
     if (driver.origin == Origin::system && std::ranges::count(known, driver.name, &Driver::name) == 0)
       known.push_back(std::move(driver));
   }
-  const Plan& plan = order.manifest.plan;
+  const Plan& plan = spec.manifest.plan;
   if (!plan.drivers_named) return known;
   std::vector<Driver> named;
   named.reserve(plan.drivers.size());
@@ -130,26 +132,27 @@ std::vector<Driver> drivers_for(const JobSpec& order) {
   return named;
 }
 
-Manifest manifest_on_node(const fs::path& folder, const JobContext& job, const JobSpec& order,
+Manifest manifest_on_node(const fs::path& folder, const JobContext& job, const JobSpec& spec,
                           const std::vector<Driver>& drivers, const DriverSet& driver_set,
                           const Catalogue& catalogue) {
-  check_likeness(folder, order, driver_set, catalogue);
-  const auto usable = assigned_devices(driver_set.drivers(), job.gpus, obedient_drivers(drivers, driver_set));
+  check_same_setup(folder, spec, driver_set, catalogue);
+  const auto usable =
+      assigned_devices(driver_set.drivers(), job.gpus, drivers_applying_visibility(drivers, driver_set));
 
-  Run run{folder, order.manifest};
+  Run run{folder, spec.manifest};
   Manifest& manifest = run.manifest;
   manifest.sittings.clear();
   manifest.plan.drivers = names_in(drivers);
   manifest.cells = make_cells(plan_here(manifest.plan, usable), catalogue, this_host().name, usable);
-  check_drivers(run, order, usable, job);
-  const std::size_t gpus = std::max(job.gpus.size(), static_cast<std::size_t>(order.gpus.value_or(0)));
+  check_drivers(run, spec, usable, job);
+  const std::size_t gpus = std::max(job.gpus.size(), static_cast<std::size_t>(spec.gpus.value_or(0)));
   if (const auto missing = unlisted_gpus(usable, gpus, manifest.plan); missing > 0) {
     throw std::runtime_error(fmt::format(
         R"(no driver lists {} of the job's {}; run "clrig doctor" on the node, or give --device cpu to )"
         "measure its processor",
         missing, counted(gpus, "GPU")));
   }
-  plan_rounds(manifest.cells, order, catalogue);
+  plan_rounds(manifest.cells, spec, catalogue);
   return manifest;
 }
 

@@ -8,13 +8,13 @@ namespace clrig {
 
 // HTCondor gives a job no PATH, HOME or USER, and GPUs by names that no driver knows. `service` is there to
 // find what a job's own variables break, so it lists devices without them.
-void furnish(const JobContext& job, const JobSpec& order);
+void furnish(const JobContext& job, const JobSpec& spec);
 
 // Those of the order, and the node's own.
-std::vector<Driver> drivers_for(const JobSpec& order);
+std::vector<Driver> drivers_for(const JobSpec& spec);
 
 // With cells on the devices that the job may use. Throws if they would not be like the rest of the run's.
-Manifest manifest_on_node(const fs::path& folder, const JobContext& job, const JobSpec& order,
+Manifest manifest_on_node(const fs::path& folder, const JobContext& job, const JobSpec& spec,
                           const std::vector<Driver>& drivers, const DriverSet& driver_set,
                           const Catalogue& catalogue);
 

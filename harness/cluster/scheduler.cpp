@@ -23,7 +23,7 @@ namespace clrig {
 namespace {
 
 // Clients have time limits of their own, which are shorter.
-constexpr std::chrono::minutes client_patience(2);
+constexpr std::chrono::minutes client_timeout(2);
 constexpr std::array client_settings{"SQUEUE_",     "SINFO_",        "SCANCEL_",       "SACCT_",
                                      "SBATCH_WAIT", "SBATCH_ARRAY_", "SBATCH_CLUSTERS"};
 
@@ -72,24 +72,24 @@ int start_client(const std::vector<std::string>& words, const std::array<Descrip
 
 }  // namespace
 
-std::string ask_client(const std::vector<std::string>& words, std::string_view input) {
+std::string run_client(const std::vector<std::string>& words, std::string_view input) {
   const std::array streams{memory_file(), memory_file(), memory_file()};
   write_all(streams[0], input, "the input of " + words[0]);
   ::lseek(streams[0].get(), 0, SEEK_SET);
   const int pid = start_client(words, streams);
   int status = 0;
-  const auto ends_within = [&](auto patience) {
-    for (const Time deadline = Clock::now() + patience; ::waitpid(pid, &status, WNOHANG) == 0;) {
+  const auto ends_within = [&](auto timeout) {
+    for (const Time deadline = Clock::now() + timeout; ::waitpid(pid, &status, WNOHANG) == 0;) {
       if (Clock::now() >= deadline) return false;
       std::this_thread::sleep_for(std::chrono::milliseconds(3));
     }
     return true;
   };
-  if (!ends_within(client_patience)) {
+  if (!ends_within(client_timeout)) {
     ::kill(-pid, SIGKILL);
     // One that is stuck on a network file system does not die even so.
     ends_within(std::chrono::seconds(2));
-    throw SchedulerError(fmt::format("{} gave no answer in {}", words[0], duration_text(client_patience)));
+    throw SchedulerError(fmt::format("{} gave no answer in {}", words[0], duration_text(client_timeout)));
   }
   if (status == 0) return content_of(streams[1]);
   std::vector<std::string> lines;

@@ -39,7 +39,7 @@ struct JobStatus {
   std::string id;
   State state = State::waiting;
   // What to say after the job's name: "ran out of time".
-  std::string account;
+  std::string description;
 };
 
 // A client failed, or did not answer in time.
@@ -65,7 +65,7 @@ class Scheduler {
   // The user's jobs whose names begin so, by name. One that has ended may be missing.
   [[nodiscard]] virtual std::map<std::string, JobStatus> statuses(const std::string& prefix) const = 0;
   // Of one that is missing there, if the scheduler keeps records.
-  [[nodiscard]] virtual std::optional<JobStatus> last_word(const std::string& id) const = 0;
+  [[nodiscard]] virtual std::optional<JobStatus> final_status(const std::string& id) const = 0;
   virtual void cancel(const std::vector<std::string>& ids) const = 0;
 };
 
@@ -80,7 +80,7 @@ bool has_option_about(const JobRequest& request, std::string_view word);
 // Runs a client without a shell, and returns its standard output. Signals to clrig do not cut it short, so
 // that a submission is never half made and jobs can be cancelled after one. Variables that belong to a job
 // that clrig may itself be in, or that change a client's output, are withheld.
-std::string ask_client(const std::vector<std::string>& words, std::string_view input = "");
+std::string run_client(const std::vector<std::string>& words, std::string_view input = "");
 
 // The non-empty lines of its output, each split into at least that many fields.
 std::vector<std::vector<std::string>> rows_in(const std::string& output, char separator, std::size_t fields);

@@ -121,7 +121,7 @@ class Slurm : public Scheduler {
     const auto partition = request_.partition ? request_.partition : environment_variable("SBATCH_PARTITION");
     Words words{"sinfo", "--noheader", "--Node", "--exact", "--format=%N|%T|%c|%G|%l|%P|%f"};
     if (partition) words.push_back("--partition=" + *partition);
-    const auto rows = rows_in(ask_client(words), '|', 7);
+    const auto rows = rows_in(run_client(words), '|', 7);
     std::map<std::string, bool> verdicts;
     for (const auto& row : rows) {
       if (request_.constraint && (partition || row[5].ends_with('*')) && obstacle_in(row[1]).empty() &&
@@ -144,7 +144,7 @@ class Slurm : public Scheduler {
   }
 
   [[nodiscard]] std::string submit(const Submission& job) const override {
-    const std::string answer = ask_client(command(job), script);
+    const std::string answer = run_client(command(job), script);
     // A site's plug-ins may speak first.
     const auto rows = rows_in(answer, ';', 1);
     if (rows.empty() || !parse_number<long>(rows.back()[0]))
@@ -154,7 +154,7 @@ class Slurm : public Scheduler {
 
   [[nodiscard]] std::map<std::string, JobStatus> statuses(const std::string& prefix) const override {
     std::map<std::string, JobStatus> found;
-    const std::string output = ask_client({"squeue", "--noheader", "--all", "--states=all",
+    const std::string output = run_client({"squeue", "--noheader", "--all", "--states=all",
                                            fmt::format("--user={}", ::getuid()), "--format=%j|%i|%T|%r"});
     for (const auto& row : rows_in(output, '|', 4)) {
       if (row[0].starts_with(prefix)) found[row[0]] = status_of(row[1], row[2], row[3]);
@@ -162,8 +162,8 @@ class Slurm : public Scheduler {
     return found;
   }
 
-  [[nodiscard]] std::optional<JobStatus> last_word(const std::string& id) const override {
-    const auto rows = rows_in(ask_client({"sacct", "--noheader", "--allocations", "--parsable2",
+  [[nodiscard]] std::optional<JobStatus> final_status(const std::string& id) const override {
+    const auto rows = rows_in(run_client({"sacct", "--noheader", "--allocations", "--parsable2",
                                           "--format=State,ExitCode", "--jobs=" + id}),
                               '|', 2);
     if (rows.empty()) return std::nullopt;
@@ -173,7 +173,7 @@ class Slurm : public Scheduler {
   void cancel(const Words& ids) const override {
     Words words{"scancel", "--quiet"};
     words.insert(words.end(), ids.begin(), ids.end());
-    ask_client(words);
+    run_client(words);
   }
 
  private:
@@ -191,7 +191,7 @@ class Slurm : public Scheduler {
   [[nodiscard]] bool meets_constraint(const std::string& node) const try {
     Words words = common_words();
     words.insert(words.end(), {"--test-only", "--time=1", "--nodelist=" + node});
-    ask_client(words, script);
+    run_client(words, script);
     return true;
   } catch (const SchedulerError& error) {
     // A site may refuse the bare job for other reasons, and a real one will then say so.

@@ -72,7 +72,7 @@ std::optional<Cache> collect_cache(Family family, const Environment& environment
   if (cache->path.empty()) {
     cache->obstacle = cache->variable;
     cache->problem = "is set but empty, and the driver takes that for a folder's name";
-    cache->is_sealed = true;
+    cache->is_unwritable = true;
     return cache;
   }
   // The driver makes the folders that are missing.
@@ -85,7 +85,7 @@ std::optional<Cache> collect_cache(Family family, const Environment& environment
 
   if (const int error = write_error(nearest); error != 0) {
     cache->problem = fmt::format("cannot be written: {}", std::strerror(error));
-    cache->is_sealed = error != ENOSPC && error != EDQUOT;
+    cache->is_unwritable = error != ENOSPC && error != EDQUOT;
   } else if (family == Family::pocl && forbids_execution(nearest)) {
     cache->problem = "is on a file system mounted noexec, and pocl loads its kernels from there as libraries";
   } else if (const std::size_t closed = closed_folders_in(wanted); closed > 0) {

@@ -19,7 +19,7 @@ namespace {
 constexpr std::array gpu_libraries{"libnvidia-opencl.so.1", "libamdocl64.so", "intel-opencl/libigdrcl.so"};
 
 // Discovery makes a driver of whatever a variable names. If nothing is there, the variable is at fault.
-bool is_phantom(const Driver& driver) {
+bool is_dangling(const Driver& driver) {
   std::error_code ignored;
   const auto status = driver.path.ends_with(".icd") ? fs::symlink_status(driver.path, ignored)
                                                     : fs::status(driver.path, ignored);
@@ -30,9 +30,9 @@ void collect_known(CheckRunner& runner, const Lines& named, HostFacts& facts) {
   const auto known = known_drivers();
   for (const auto& name : named) driver_named(known, name, "--driver");
   for (const auto& driver : known) {
-    if (named.empty() ? is_phantom(driver) : std::ranges::count(named, driver.name) == 0) continue;
+    if (named.empty() ? is_dangling(driver) : std::ranges::count(named, driver.name) == 0) continue;
     if (named.empty() && !driver.inject.empty()) {
-      facts.passed_over.push_back(driver.name);
+      facts.skipped_drivers.push_back(driver.name);
     } else {
       facts.drivers.push_back(collect_driver(runner, driver));
     }
@@ -40,7 +40,7 @@ void collect_known(CheckRunner& runner, const Lines& named, HostFacts& facts) {
 }
 
 // An added driver hides a system driver of the same name from clrig, but not from other programs.
-void collect_namesakes(CheckRunner& runner, HostFacts& facts) {
+void collect_shadowed(CheckRunner& runner, HostFacts& facts) {
   const fs::path vendors =
       environment_variable("OCL_ICD_VENDORS")
           .value_or(environment_variable("OPENCL_VENDOR_PATH").value_or(default_vendors));
@@ -52,15 +52,15 @@ void collect_namesakes(CheckRunner& runner, HostFacts& facts) {
 }
 
 // A library that discovery does not know counts only if it has devices.
-void collect_stray(CheckRunner& runner, const std::string& name, HostFacts& facts) {
+void collect_unregistered(CheckRunner& runner, const std::string& name, HostFacts& facts) {
   const auto library = library_behind(name);
   const auto is_it = [&](const DriverFacts& one) { return one.is_system() && one.library == library; };
   if (!library || std::ranges::any_of(facts.drivers, is_it)) return;
   // By the link, which outlasts an upgrade.
   const fs::path path = find_library(name, facts.environment).value_or(*library);
-  auto stray = collect_driver(runner, {path.filename(), Origin::system, path});
-  stray.is_known = false;
-  if (stray.has_devices()) facts.drivers.push_back(std::move(stray));
+  auto found = collect_driver(runner, {path.filename(), Origin::system, path});
+  found.is_known = false;
+  if (found.has_devices()) facts.drivers.push_back(std::move(found));
 }
 
 // Returns why not.
@@ -90,13 +90,14 @@ HostFacts collect(const Lines& named, Seconds hang_after) {
   collect_known(runner, named, facts);
   facts.about_programs = facts.about_all || std::ranges::any_of(facts.drivers, &DriverFacts::is_system);
   if (facts.about_all) {
-    collect_namesakes(runner, facts);
-    for (const char* name : gpu_libraries) collect_stray(runner, name, facts);
+    collect_shadowed(runner, facts);
+    for (const char* name : gpu_libraries) collect_unregistered(runner, name, facts);
   }
   facts.loader = collect_loader(runner, facts.drivers);
   // A loader may have a vendors folder of its own, as conda's has.
   for (const auto& name : facts.loader.requests.libraries) {
-    if (facts.about_all && !facts.loader.platforms_of(name).empty()) collect_stray(runner, name, facts);
+    if (facts.about_all && !facts.loader.platforms_of(name).empty())
+      collect_unregistered(runner, name, facts);
   }
 
   // Before any context is made, so that none of clrig's processes is taken for a GPU's holder.

@@ -110,9 +110,9 @@ void find_hidden(const CheckRunner& runner, const PinnedDriver& driver, DriverFa
     Environment others = suspects;
     others.erase(suspect.first);
     if (!others.empty() && devices_without(runner, driver, others).size() < all.size())
-      facts.hiders.insert(suspect);
+      facts.hidden_by.insert(suspect);
   }
-  if (facts.hiders.empty()) facts.hiders = suspects;
+  if (facts.hidden_by.empty()) facts.hidden_by = suspects;
   std::erase_if(all, [&](const Device& one) { return std::ranges::count(visible, one.id, &Device::id) > 0; });
   facts.hidden = std::move(all);
 }
@@ -166,7 +166,7 @@ void try_kernels(CheckRunner& runner, const LoaderFacts& loader, DriverFacts& fa
   for (const auto& device : facts.listing.devices) {
     const bool first_success = !facts.ran_kernel();
     const auto& failed = facts.kernels[device.id] = runner.run_kernel(pinned, device.id);
-    if (!failed && first_success && facts.cache && facts.cache->is_sealed)
+    if (!failed && first_success && facts.cache && facts.cache->is_unwritable)
       facts.cache->effect = effect_of(runner, pinned, *facts.cache, device.id);
   }
   if (facts.is_system() && std::ranges::any_of(loader.layers, &Layer::loaded))

@@ -16,23 +16,23 @@ constexpr const char* path_variable = "OPENCL_VENDOR_PATH";
 constexpr std::array driver_variables{vendors_variable, files_variable, path_variable};
 
 // A vendors folder that names a library of its own. A loader that asks for it has followed the variable.
-class Bait {
+class TestVendorsFolder {
  public:
-  explicit Bait(CheckRunner& runner) : runner_(&runner), folder_(runner.new_folder()) {
-    replace_file(folder_ / "bait.icd", library() + '\n');
+  explicit TestVendorsFolder(CheckRunner& runner) : runner_(&runner), folder_(runner.new_folder()) {
+    replace_file(folder_ / "test.icd", library() + '\n');
     replace_file(library(), "");
   }
 
-  [[nodiscard]] std::string library() const { return folder_ / "libbait.so"; }
+  [[nodiscard]] std::string library() const { return folder_ / "libtest-driver.so"; }
   [[nodiscard]] std::string folder() const { return folder_.string() + '/'; }
   // Loaders differ in the forms of value that they take.
   [[nodiscard]] std::string in_form_of(const std::string& value) const {
     if (std::error_code ignored; fs::is_directory(value, ignored))
       return value.ends_with('/') ? folder() : folder_.string();
-    return value.ends_with(".icd") ? folder() + "bait.icd" : library();
+    return value.ends_with(".icd") ? folder() + "test.icd" : library();
   }
 
-  [[nodiscard]] bool is_taken(const std::string& variable, const std::string& value) const {
+  [[nodiscard]] bool is_followed(const std::string& variable, const std::string& value) const {
     Environment environment = own_environment();
     for (const char* name : driver_variables) environment.erase(name);
     environment[variable] = value;
@@ -58,14 +58,14 @@ void follow_file(const std::string& path, Variable& variable) {
   if (const auto library = library_behind(path)) {
     variable.libraries.push_back(*library);
   } else if (!fs::exists(fs::status(path, error))) {
-    variable.dead_ends.push_back(fmt::format("{}: {}", path, error.message()));
+    variable.broken_parts.push_back(fmt::format("{}: {}", path, error.message()));
   }
 }
 
 void follow_files(Variable& variable) {
   for (const auto& name : split(variable.value, ':')) {
     if (std::error_code ignored; name.ends_with(".icd") || fs::is_directory(name, ignored)) {
-      variable.dead_ends.push_back(name + " is not a library, and this variable lists libraries");
+      variable.broken_parts.push_back(name + " is not a library, and this variable lists libraries");
     } else if (!name.empty()) {
       follow_file(name, variable);
     }
@@ -80,7 +80,7 @@ void follow_vendors(Variable& variable) {
     follow_file(fs::exists(inside, ignored) ? inside.string() : value, variable);
     return;
   }
-  if (const auto problem = folder_problem(value)) variable.dead_ends.push_back(*problem);
+  if (const auto problem = folder_problem(value)) variable.broken_parts.push_back(*problem);
   for (const auto& file : icd_files_in(value)) {
     if (const auto library = library_behind(file)) variable.libraries.push_back(*library);
   }
@@ -95,8 +95,8 @@ bool emptiness_matters(CheckRunner& runner, const std::string& name, const Reque
 }
 
 // Absent if it is not set, or as good as not.
-std::optional<Variable> collect_variable(CheckRunner& runner, const Bait& bait, const std::string& name,
-                                         const Requests& requests) {
+std::optional<Variable> collect_variable(CheckRunner& runner, const TestVendorsFolder& test_folder,
+                                         const std::string& name, const Requests& requests) {
   const Environment environment = own_environment();
   const bool overridden = name == path_variable && environment_variable(vendors_variable);
   if (!environment.contains(name) || overridden) return std::nullopt;
@@ -105,24 +105,25 @@ std::optional<Variable> collect_variable(CheckRunner& runner, const Bait& bait, 
   Variable variable{name, environment.at(name)};
   if (variable.value.empty()) {
     if (!has_loader || !emptiness_matters(runner, name, requests)) return std::nullopt;
-    variable.dead_ends.emplace_back("it is set but empty, and this loader then looks in no folder");
+    variable.broken_parts.emplace_back("it is set but empty, and this loader then looks in no folder");
   } else if (name == files_variable) {
     follow_files(variable);
-    variable.followed = !has_loader || bait.is_taken(name, bait.library());
+    variable.followed = !has_loader || test_folder.is_followed(name, test_folder.library());
   } else {
     follow_vendors(variable);
-    variable.followed = !has_loader || bait.is_taken(name, bait.in_form_of(variable.value));
+    variable.followed = !has_loader || test_folder.is_followed(name, test_folder.in_form_of(variable.value));
   }
   return variable;
 }
 
 void collect_variables(CheckRunner& runner, LoaderFacts& facts) {
-  const Bait bait(runner);
+  const TestVendorsFolder test_folder(runner);
   for (const std::string name : driver_variables) {
-    if (auto variable = collect_variable(runner, bait, name, facts.requests))
+    if (auto variable = collect_variable(runner, test_folder, name, facts.requests))
       facts.variables.push_back(std::move(*variable));
     if (facts.requests.path.empty()) continue;
-    const bool is_read = bait.is_taken(name, name == files_variable ? bait.library() : bait.folder());
+    const bool is_read =
+        test_folder.is_followed(name, name == files_variable ? test_folder.library() : test_folder.folder());
     (is_read ? facts.reads : facts.ignores).push_back(name);
   }
 }
@@ -139,12 +140,12 @@ void collect_offer(CheckRunner& runner, const std::vector<DriverFacts>& drivers,
   std::erase(layers, "");
   Lines libraries = facts.requests.libraries;
   libraries.insert(libraries.end(), layers.begin(), layers.end());
-  Environment sound = runner.with_own_caches(own_environment());
-  Environment environment = sound;
+  Environment with_good_caches = runner.with_own_caches(own_environment());
+  Environment environment = with_good_caches;
   for (const auto& driver : drivers) {
     if (!driver.is_system()) continue;
     libraries.push_back(driver.library);
-    if (driver.cache && driver.cache->is_sealed) environment[driver.cache->variable] = driver.cache->path;
+    if (driver.cache && driver.cache->is_unwritable) environment[driver.cache->variable] = driver.cache->path;
   }
   for (const auto& variable : facts.variables)
     libraries.insert(libraries.end(), variable.libraries.begin(), variable.libraries.end());
@@ -155,9 +156,10 @@ void collect_offer(CheckRunner& runner, const std::vector<DriverFacts>& drivers,
   const auto [offer, failed] = runner.take_offer(libraries, environment);
   facts.offer = offer;
   facts.failure = failed;
-  if (failed && environment != sound) facts.works_with_other_caches = !runner.take_offer({}, sound).failed;
-  if (failed && !facts.works_with_other_caches && sound.erase("OPENCL_LAYERS") > 0)
-    facts.works_without_layers = !runner.take_offer({}, sound).failed;
+  if (failed && environment != with_good_caches)
+    facts.works_with_other_caches = !runner.take_offer({}, with_good_caches).failed;
+  if (failed && !facts.works_with_other_caches && with_good_caches.erase("OPENCL_LAYERS") > 0)
+    facts.works_without_layers = !runner.take_offer({}, with_good_caches).failed;
   if (!offer) return;
   for (const auto& name : layers) {
     facts.layers.push_back({name, std::ranges::count(offer->loaded, name) > 0,

@@ -58,16 +58,17 @@ void diagnose_magick(const HostFacts& facts, const Magick& magick, Diagnosis& di
 }
 
 // A sound driver fails too when it is starved or misdirected, and those are the cheaper things to rule out.
-void name_conditions(const HostFacts& facts, Finding& finding) {
-  constexpr std::array steered{Id::listing_fails, Id::no_devices, Id::kernel_fails};
-  constexpr std::array starved{Id::programs_fail, Id::driver_not_offered, Id::no_linker};
-  const bool may_be_steered = std::ranges::count(steered, finding.id) > 0;
+void add_limits_and_variables(const HostFacts& facts, Finding& finding) {
+  constexpr std::array caused_by_variables{Id::listing_fails, Id::no_devices, Id::kernel_fails};
+  constexpr std::array caused_by_limits{Id::programs_fail, Id::driver_not_offered, Id::no_linker};
+  const bool may_be_a_variable = std::ranges::count(caused_by_variables, finding.id) > 0;
   const bool is_unmapped = std::ranges::any_of(finding.evidence, [](const std::string& line) {
     return line.find("failed to map segment") != std::string::npos ||
            line.find("cannot map") != std::string::npos || line.find("annot allocate") != std::string::npos;
   });
-  const bool may_be_starved = may_be_steered || is_unmapped || std::ranges::count(starved, finding.id) > 0;
-  if (finding.emulated || !may_be_starved) return;
+  const bool may_be_a_limit =
+      may_be_a_variable || is_unmapped || std::ranges::count(caused_by_limits, finding.id) > 0;
+  if (finding.emulated || !may_be_a_limit) return;
 
   Lines commands;
   for (const auto& limit : facts.limits) {
@@ -77,7 +78,7 @@ void name_conditions(const HostFacts& facts, Finding& finding) {
   Lines steps;
   if (!commands.empty()) steps.push_back("with a higher " + join(commands, " and "));
   for (const auto& driver : facts.drivers) {
-    if (!may_be_steered || driver.driver.name != finding.subject) continue;
+    if (!may_be_a_variable || driver.driver.name != finding.subject) continue;
     for (const auto& [name, value] : driver.steering) {
       const bool own = driver.driver.env.contains(name);
       finding.evidence.push_back(
@@ -90,7 +91,7 @@ void name_conditions(const HostFacts& facts, Finding& finding) {
 }
 
 // A driver whose scratch files do not fit may fail in any way, and seldom says why.
-void withdraw_failures(const std::string& scratch_problem, Diagnosis& diagnosis) {
+void mark_failures_unchecked(const std::string& scratch_problem, Diagnosis& diagnosis) {
   constexpr std::array failures{Id::programs_fail, Id::driver_not_offered, Id::listing_fails,
                                 Id::no_devices,    Id::kernel_fails,       Id::no_linker};
   const auto is_in_doubt = [&](const Finding& finding) {
@@ -165,11 +166,11 @@ Diagnosis diagnose(const HostFacts& facts) {
   diagnose_loader(facts, diagnosis);
   diagnose_offer(facts, diagnosis);
   for (const auto& magick : facts.magicks) diagnose_magick(facts, magick, diagnosis);
-  if (facts.scratch_problem) withdraw_failures(*facts.scratch_problem, diagnosis);
-  for (auto& finding : diagnosis.findings) name_conditions(facts, finding);
-  if (!facts.passed_over.empty())
+  if (facts.scratch_problem) mark_failures_unchecked(*facts.scratch_problem, diagnosis);
+  for (auto& finding : diagnosis.findings) add_limits_and_variables(facts, finding);
+  if (!facts.skipped_drivers.empty())
     diagnosis.notes.push_back("drivers with planted faults are examined only when named: " +
-                              join(facts.passed_over));
+                              join(facts.skipped_drivers));
 
   // Whatever the rules above have missed, silence must mean that a kernel ran and that programs get a device.
   if (diagnosis.findings.empty() && diagnosis.unchecked.empty()) {

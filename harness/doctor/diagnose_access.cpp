@@ -20,7 +20,7 @@ bool uses(Family family, const ClosedNode& node) {
 
 // A driver that works is held back only by the mode of one of NVIDIA's nodes, each of which is a GPU.
 // Schedulers withhold the nodes of other jobs' GPUs on purpose.
-bool is_held_back(const DriverFacts& driver, const ClosedNode& node) {
+bool is_blocked_by(const DriverFacts& driver, const ClosedNode& node) {
   if (!uses(driver.family(), node) || (driver.opened && !driver.opened->is_driver)) return false;
   if (node.withheld) return !driver.has_devices();
   return node.kind == NodeKind::nvidia || !driver.ran_kernel();
@@ -47,7 +47,7 @@ void diagnose_node(const HostFacts& facts, const ClosedNode& node, Diagnosis& di
   constexpr std::array subjects{"/dev/nvidia*", "/dev/kfd", "/dev/dri/renderD*"};
   bool matters = false;
   for (const auto& driver : facts.drivers) {
-    if (!is_held_back(driver, node)) continue;
+    if (!is_blocked_by(driver, node)) continue;
     matters = true;
     // AMD's driver needs both kinds, and one group usually opens both.
     const std::string subject = driver.family() == Family::amd

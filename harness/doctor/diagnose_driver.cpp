@@ -79,7 +79,7 @@ void diagnose_hidden(const DriverFacts& facts, Diagnosis& diagnosis) {
   for (const auto& device : facts.hidden)
     evidence.push_back(
         fmt::format("without it, {} also lists {} ({})", facts.driver.name, device.id, device.name));
-  for (const auto& [name, value] : facts.hiders) {
+  for (const auto& [name, value] : facts.hidden_by) {
     const bool own = facts.driver.env.contains(name);
     diagnosis.add(
         {Id::devices_hidden, name, fmt::format("{}=\"{}\" hides devices", name, value), evidence,
@@ -100,7 +100,7 @@ void diagnose_cache(const DriverFacts& facts, const Cache& cache, Diagnosis& dia
     remedy = fmt::format("for {}, give this user the use of that folder, or set {} to another", name,
                          cache.variable);
   }
-  if (cache.is_sealed && facts.ran_kernel()) {
+  if (cache.is_unwritable && facts.ran_kernel()) {
     evidence.push_back(
         cache.effect ? fmt::format("{} works with another cache; with this one, {}", name, *cache.effect)
                      : name + " still ran the kernel, but cannot keep what it compiles");
@@ -156,10 +156,11 @@ std::optional<Finding> early_finding(const DriverFacts& facts) {
 
 void diagnose_driver(const HostFacts& facts, const DriverFacts& driver, Diagnosis& diagnosis) {
   // Vendors install a 32-bit twin beside the real one, and loaders pass over it.
-  const bool is_twin = driver.opened && contains(driver.opened->error.value_or(""), "wrong ELF class");
-  if (is_twin && driver.is_system() && std::ranges::any_of(facts.drivers, [](const DriverFacts& other) {
-        return other.is_system() && other.ran_kernel();
-      })) {
+  const bool is_other_word_size =
+      driver.opened && contains(driver.opened->error.value_or(""), "wrong ELF class");
+  if (is_other_word_size && driver.is_system() &&
+      std::ranges::any_of(facts.drivers,
+                          [](const DriverFacts& other) { return other.is_system() && other.ran_kernel(); })) {
     diagnosis.notes.push_back(driver.driver.path + " is for programs of another word size");
     return;
   }
@@ -170,14 +171,14 @@ void diagnose_driver(const HostFacts& facts, const DriverFacts& driver, Diagnosi
   diagnose_hidden(driver, diagnosis);
   if (driver.cache) diagnose_cache(driver, *driver.cache, diagnosis);
 
-  const bool shut_out = diagnosis.concerns(driver, Id::node_permissions) && !driver.ran_kernel();
+  const bool lacks_access = diagnosis.concerns(driver, Id::node_permissions) && !driver.ran_kernel();
   const auto is_drivers_fault = [&](const Failed& failed) {
     if (!is_failure(failed.outcome))
       diagnosis.unchecked.push_back(
           fmt::format("driver {}: {}", driver.driver.name, join(evidence_of(failed), "; ")));
-    const bool turned_away =
-        shut_out && failed.outcome == Outcome::api_error && failed.failure.phase <= Phase::context;
-    return is_failure(failed.outcome) && !turned_away;
+    const bool was_denied =
+        lacks_access && failed.outcome == Outcome::api_error && failed.failure.phase <= Phase::context;
+    return is_failure(failed.outcome) && !was_denied;
   };
   const auto is_prohibited = [&](const std::string& id) { return facts.mode_of(id) == "prohibited"; };
   const bool all_prohibited = driver.family() == Family::nvidia && facts.gpu_list &&
@@ -191,7 +192,7 @@ void diagnose_driver(const HostFacts& facts, const DriverFacts& driver, Diagnosi
       finding.emulated = !driver.driver.inject.empty();
       diagnosis.add(std::move(finding));
     }
-  } else if (!driver.has_devices() && !shut_out && !all_prohibited) {
+  } else if (!driver.has_devices() && !lacks_access && !all_prohibited) {
     diagnosis.add(empty_finding(facts, driver));
   }
   for (const auto& [device, failed] : driver.kernels) {

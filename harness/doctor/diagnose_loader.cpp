@@ -32,14 +32,14 @@ bool is_redundant(const Variable& variable, const LoaderFacts& loader) {
 
 void diagnose_variable(const Variable& variable, const LoaderFacts& loader, Diagnosis& diagnosis) {
   const std::string& name = variable.name;
-  Lines evidence = variable.dead_ends;
+  Lines evidence = variable.broken_parts;
   evidence.insert(evidence.begin(), fmt::format("{}=\"{}\"", name, variable.value));
   const char* form = std::ranges::count(loader.reads, name) > 0 ? " in this form" : "";
   if (!variable.followed) {
     evidence.push_back(fmt::format("{} did not ask for a test driver that was offered in the same way",
                                    loader.requests.path));
   }
-  if (!variable.dead_ends.empty()) {
+  if (!variable.broken_parts.empty()) {
     diagnosis.add({Id::variable_dangling, name, name + " points at no driver", evidence,
                    variable.followed ? "correct it, or unset it" : remedy_for(variable, loader)});
   } else if (!variable.followed && is_redundant(variable, loader)) {
@@ -91,7 +91,7 @@ void diagnose_layered(const DriverFacts& driver, const LayeredFailure& kernel, D
 }
 
 void diagnose_failure(const HostFacts& facts, const Failed& failed, Diagnosis& diagnosis) {
-  const auto is_culprit = [](const DriverFacts& driver) {
+  const auto is_cause = [](const DriverFacts& driver) {
     return driver.is_system() &&
            (driver.died_listing() || driver.file_problem.value_or("").ends_with("regular file"));
   };
@@ -99,7 +99,7 @@ void diagnose_failure(const HostFacts& facts, const Failed& failed, Diagnosis& d
     diagnosis.unchecked.push_back("what programs get: " + join(evidence_of(failed), "; "));
   } else if (facts.loader.works_without_layers) {
     diagnosis.add(harmful_layers(evidence_of(failed)));
-  } else if (!facts.loader.works_with_other_caches && std::ranges::none_of(facts.drivers, is_culprit)) {
+  } else if (!facts.loader.works_with_other_caches && std::ranges::none_of(facts.drivers, is_cause)) {
     Lines evidence = evidence_of(failed);
     if (const auto& asked = facts.loader.requests.libraries; !asked.empty())
       evidence.push_back("the loader opens " + join(asked));

@@ -15,7 +15,7 @@ std::string instead(const Offer& offer) {
   return "programs get " + (offer.platforms.empty() ? "no platform" : "only " + join(platforms_in(offer)));
 }
 
-bool is_told_of(const LoaderFacts& loader, const std::string& library) {
+bool is_named_by_variable(const LoaderFacts& loader, const std::string& library) {
   return std::ranges::any_of(
       loader.variables, [&](const Variable& one) { return std::ranges::count(one.libraries, library) > 0; });
 }
@@ -152,7 +152,7 @@ Finding not_offered(const LoaderFacts& loader, const DriverFacts& driver, const 
 void diagnose_offer(const HostFacts& facts, Diagnosis& diagnosis) {
   const LoaderFacts& loader = facts.loader;
   if (!loader.offer) return;
-  const bool misled = std::ranges::any_of(diagnosis.findings, [](const Finding& finding) {
+  const bool has_bad_variable = std::ranges::any_of(diagnosis.findings, [](const Finding& finding) {
     return (finding.id == Id::variable_dangling || finding.id == Id::variable_ignored) &&
            finding.subject != "OPENCL_LAYERS";
   });
@@ -162,12 +162,14 @@ void diagnose_offer(const HostFacts& facts, Diagnosis& diagnosis) {
     if (absence.language == Language::cpp) diagnosis.add(clash(driver, absence), driver);
     if (has_devices_of(*loader.offer, driver.library)) continue;
 
-    const bool is_named = driver.driver.path.ends_with(".icd") || is_told_of(loader, driver.library) ||
+    const bool is_named = driver.driver.path.ends_with(".icd") ||
+                          is_named_by_variable(loader, driver.library) ||
                           std::ranges::count(loader.offer->loaded, driver.library) > 0;
     if (!is_named) {
-      if (has_broken_icd(facts, driver) || (misled && default_icd_of(loader, driver.library))) continue;
+      if (has_broken_icd(facts, driver) || (has_bad_variable && default_icd_of(loader, driver.library)))
+        continue;
       diagnosis.add(unregistered(loader, driver, *loader.offer), driver);
-    } else if (!misled && !driver.listing.devices.empty() && !driver.layered_failure &&
+    } else if (!has_bad_variable && !driver.listing.devices.empty() && !driver.layered_failure &&
                !diagnosis.concerns(driver, Id::cache_unwritable)) {
       diagnosis.add(not_offered(loader, driver, *loader.offer, absence), driver);
     }
@@ -176,7 +178,7 @@ void diagnose_offer(const HostFacts& facts, Diagnosis& diagnosis) {
   const Variable* replacement = replacement_in(loader);
   for (const auto& [file, library] : loader.default_drivers) {
     const bool examined = std::ranges::count(facts.drivers, library, &DriverFacts::library) > 0;
-    if (replacement != nullptr && !misled && !examined && facts.about_all)
+    if (replacement != nullptr && !has_bad_variable && !examined && facts.about_all)
       diagnosis.notes.push_back(
           fmt::format("{} keeps {} from programs; it was not examined", replacement->name, file));
   }

@@ -25,7 +25,7 @@ struct Cache {
   std::string obstacle;
   std::string problem;
   // Nothing can be written there, so trying the driver with it leaves nothing behind.
-  bool is_sealed = false;
+  bool is_unwritable = false;
   // If it was tried, and failed: how.
   std::optional<std::string> effect;
 };
@@ -56,7 +56,7 @@ struct DriverFacts {
   std::optional<Failed> listing_failure;
   // The devices that appear once these variables are removed.
   std::vector<Device> hidden;
-  Environment hiders;
+  Environment hidden_by;
   // The variables that are set, that change how it builds or runs, and that it can do without.
   Environment steering;
   // By device, for each that was tried. Absent if the kernel gave the right result.
@@ -76,7 +76,7 @@ struct Variable {
   std::string name;
   std::string value;
   // Each is a sentence about a part of the value that leads nowhere.
-  Lines dead_ends;
+  Lines broken_parts;
   Lines libraries;
   // Whether the loader follows a value of this form.
   bool followed = true;
@@ -175,7 +175,7 @@ struct HostFacts {
   bool about_all = true;
   LoaderFacts loader;
   std::vector<DriverFacts> drivers;
-  Lines passed_over;
+  Lines skipped_drivers;
   // Only where NVIDIA's driver has no devices.
   std::optional<GpuList> gpu_list;
   std::vector<Gpu> gpus;

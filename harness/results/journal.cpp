@@ -10,12 +10,11 @@
 
 namespace clrig {
 
-void read_lines(const fs::path& journal, JournalOffset& journal_offset,
+void read_lines(const fs::path& journal, JournalOffset& offset,
                 const std::function<void(JournalLines)>& take) {
   constexpr std::size_t chunk = 1U << 20U;
   const Descriptor file(::open(journal.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file || (journal_offset.bytes > 0 &&
-                ::lseek(file.get(), static_cast<off_t>(journal_offset.bytes), SEEK_SET) < 0))
+  if (!file || (offset.bytes > 0 && ::lseek(file.get(), static_cast<off_t>(offset.bytes), SEEK_SET) < 0))
     throw_errno("cannot read " + journal.string());
   std::vector<char> buffer;
   std::size_t held = 0;
@@ -32,15 +31,15 @@ void read_lines(const fs::path& journal, JournalOffset& journal_offset,
       rest.remove_prefix(end + 1);
     }
     take(lines);
-    journal_offset.bytes += static_cast<std::size_t>(rest.data() - buffer.data());
-    journal_offset.lines += lines.size();
+    offset.bytes += static_cast<std::size_t>(rest.data() - buffer.data());
+    offset.lines += lines.size();
     held = rest.size();
     if (!lines.empty()) std::ranges::copy(rest, buffer.begin());
   }
   // It may lack only its line break.
   if (const std::string_view last(buffer.data(), held); whole_length(last) > 0) {
     take(JournalLines(&last, 1));
-    journal_offset.bytes += held;
+    offset.bytes += held;
   }
 }
 

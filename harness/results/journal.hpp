@@ -19,7 +19,7 @@ using JournalLines = std::span<const std::string_view>;
 
 // Gives the whole lines from the bookmark on, a batch at a time, and moves the bookmark past a batch once it
 // has been taken. Each line has QuickDecoder's padding after it. Throws std::system_error.
-void read_lines(const fs::path& journal, JournalOffset& journal_offset,
+void read_lines(const fs::path& journal, JournalOffset& offset,
                 const std::function<void(JournalLines)>& take);
 
 // How much of a journal's text is whole trials.

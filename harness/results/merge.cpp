@@ -20,11 +20,11 @@ constexpr std::size_t block_size = std::size_t{256} * 1024;
 constexpr std::string_view evidence_key = R"("evidence":)";
 
 // Visits a journal's trials from the bookmark on. After an error some are visited again the next time.
-void for_each_line(const fs::path& journal, JournalOffset& journal_offset, auto visit) {
+void for_each_line(const fs::path& journal, JournalOffset& offset, auto visit) {
   if (!fs::exists(journal)) return;
-  std::size_t number = journal_offset.lines;
+  std::size_t number = offset.lines;
   try {
-    read_lines(journal, journal_offset, [&](JournalLines lines) {
+    read_lines(journal, offset, [&](JournalLines lines) {
       for (const std::string_view line : lines) {
         ++number;
         if (!trim(line).empty()) visit(line);
@@ -89,7 +89,7 @@ Merger::Merger(fs::path folder, Descriptor lock, Manifest manifest)
   const fs::path path = folder_ / journal_file;
   JournalOffset end;
   for_each_line(path, end,
-                [&](std::string_view line) { note(outline_of(line, decoder_).id, line, folder_); });
+                [&](std::string_view line) { register_line(outline_of(line, decoder_).id, line, folder_); });
   if (!lock_ || !fs::exists(path)) return;
   // A kill or a full disk may have left half a line, or one without its end.
   fs::resize_file(path, end.bytes);
@@ -172,14 +172,14 @@ void Merger::take_sitting(Sitting sitting, const fs::path& source) {
   }
 }
 
-bool Merger::note(std::string id, std::string_view line, const fs::path& source) {
+bool Merger::register_line(std::string id, std::string_view line, const fs::path& source) {
   const std::size_t digest = std::hash<std::string_view>{}(line.substr(0, line.rfind(evidence_key)));
   const auto [known, is_new] = lines_.try_emplace(std::move(id), digest);
   const std::string& name = known->first;
   if (is_new) {
     ++counts_[name.substr(0, name.rfind('-'))];
-  } else if (known->second != digest && !clash_ && !name.starts_with(discovery_scenario)) {
-    clash_ = fmt::format("{} has another trial {} than a run before it", source.string(), name);
+  } else if (known->second != digest && !conflict_ && !name.starts_with(discovery_scenario)) {
+    conflict_ = fmt::format("{} has another trial {} than a run before it", source.string(), name);
   }
   return is_new;
 }
@@ -210,7 +210,7 @@ void Merger::take_line(std::string_view line, const fs::path& source) {
       json["evidence"] = encode(copy_evidence(source, *trial.evidence, stable_hash(trial.id)));
     line = moved = dump(json);
   }
-  if (!note(trial.id, line, source)) return;
+  if (!register_line(trial.id, line, source)) return;
   unwritten_ += line;
   unwritten_ += '\n';
   if (unwritten_.size() >= block_size) flush();

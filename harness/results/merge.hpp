@@ -30,7 +30,7 @@ class Merger {
   // manifest. Throws UsageError, and keeps the trials before the line that it names.
   Manifest take(const fs::path& source);
   // Of a trial id that came twice with different content, the first is kept. This names the first such case.
-  [[nodiscard]] const std::optional<std::string>& clash() const { return clash_; }
+  [[nodiscard]] const std::optional<std::string>& clash() const { return conflict_; }
   // Names the first trial that was taken with another program, library or images than those before it.
   [[nodiscard]] const std::optional<std::string>& mismatch() const { return mismatch_; }
 
@@ -50,7 +50,7 @@ class Merger {
   void take_line(std::string_view line, const fs::path& source);
   void check_inputs(const Trial& trial, const fs::path& source);
   // False if that id is there.
-  bool note(std::string id, std::string_view line, const fs::path& source);
+  bool register_line(std::string id, std::string_view line, const fs::path& source);
   [[nodiscard]] std::optional<std::string> copy_evidence(const fs::path& source, const std::string& relative,
                                                          const std::string& name) const;
   void index_cells();
@@ -73,7 +73,7 @@ class Merger {
   std::unordered_map<std::string, JournalOffset> journal_offsets_;
   // By the workload or command, and the images that it was given.
   std::unordered_map<std::string, Inputs> inputs_;
-  std::optional<std::string> clash_;
+  std::optional<std::string> conflict_;
   std::optional<std::string> mismatch_;
 };
 

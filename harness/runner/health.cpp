@@ -27,10 +27,10 @@ bool Health::warm(const Target& target, const Axes& axes, const std::optional<Co
   return outcome == Outcome::pass;
 }
 
-void Health::vouch_for(const Trial& passed) {
+void Health::mark_working(const Trial& passed) {
   for (const auto& device : passed.devices) {
     const Target target{passed.driver.name, device.name.id};
-    vouched_.insert(target);
+    has_worked_.insert(target);
     if (const auto known = states_.find(target);
         known != states_.end() && known->second == State::never_worked)
       known->second = State::healthy;
@@ -40,7 +40,7 @@ void Health::vouch_for(const Trial& passed) {
 Health::State Health::first_state(const Target& target, const Cell& cell) {
   if (warm(target, lightest_work())) return State::healthy;
   check_after(cell);
-  if (!vouched_.contains(target)) return State::never_worked;
+  if (!has_worked_.contains(target)) return State::never_worked;
   return recovers(target) ? State::healthy : State::wedged;
 }
 

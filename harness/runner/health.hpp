@@ -17,7 +17,7 @@ class Health {
       : driver_set_(&driver_set), catalogue_(&catalogue), report_(std::move(report)) {}
 
   // The device has worked, in this sitting or an earlier one, so if it stops, it is wedged.
-  void vouch_for(const Trial& passed);
+  void mark_working(const Trial& passed);
   // Call for a cell before its first trial. What an earlier cell has warmed is not done again.
   void warm_up(const Cell& cell);
   // Call after a trial of the cell has failed. Checks its devices under every driver that worked before.
@@ -37,7 +37,7 @@ class Health {
   const DriverSet* driver_set_;
   const Catalogue* catalogue_;
   std::function<void(TrialResult)> report_;
-  std::set<Target> vouched_;
+  std::set<Target> has_worked_;
   std::map<Target, State> states_;
   std::set<std::pair<Target, Axes>> warmed_;
 };

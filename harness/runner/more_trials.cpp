@@ -31,11 +31,11 @@ void add_trials(RunWriter& writer, PlanRunner& runner, RunListener& listener, co
     const auto analyses = judge(run);
     if (deadline && analyses.empty() && !run.manifest.plan.more_trials)
       listener.remark("--budget adds no trials, since the run has no two drivers to compare");
-    const TopUpLimits limits =
-        deadline ? TopUpLimits{*deadline - Clock::now(), no_cap} : TopUpLimits{time_within_cap(run)};
-    const auto top_ups = choose_top_ups(run, analyses, margin_percent, limits);
-    if (top_ups.empty()) {
-      const auto left = choose_top_ups(run, analyses, margin_percent, {.trials = no_cap});
+    const AddedTrialLimits limits = deadline ? AddedTrialLimits{*deadline - Clock::now(), no_cap}
+                                             : AddedTrialLimits{time_within_cap(run)};
+    const auto additions = choose_added_trials(run, analyses, margin_percent, limits);
+    if (additions.empty()) {
+      const auto left = choose_added_trials(run, analyses, margin_percent, {.trials = no_cap});
       if (left.empty()) return;
       listener.remark(
           deadline ? "The budget has no room for another look at the cells that are still open"
@@ -43,8 +43,8 @@ void add_trials(RunWriter& writer, PlanRunner& runner, RunListener& listener, co
                                  counted(left.size(), "case")));
       return;
     }
-    listener.remark(fmt::format("Adding trials to {}", counted(top_ups.size(), "open case")));
-    for (const TopUp& more : top_ups) writer.plan_trials(more.cell_ids, more.trials);
+    listener.remark(fmt::format("Adding trials to {}", counted(additions.size(), "open case")));
+    for (const AddedTrials& more : additions) writer.plan_trials(more.cell_ids, more.trials);
     runner.finish_plan();
   }
 }

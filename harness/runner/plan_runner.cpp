@@ -17,8 +17,8 @@
 namespace clrig {
 namespace {
 
-Seconds estimate_of(const ScheduledTrial& turn, const Catalogue& catalogue) {
-  return catalogue.scenario(turn.cell->what.scenario).estimate(turn.cell->what.axes);
+Seconds estimate_of(const ScheduledTrial& scheduled, const Catalogue& catalogue) {
+  return catalogue.scenario(scheduled.cell->what.scenario).estimate(scheduled.cell->what.axes);
 }
 
 // Scenarios' estimates, corrected by how they have held so far.
@@ -81,16 +81,16 @@ std::string change_between(const DriverRecord& before, const DriverRecord& now) 
 std::vector<ScheduledTrial> trials_left(const Run& run, const DriverSet& driver_set) {
   std::set<std::string> done;
   for (const auto& trial : run.trials) done.insert(trial.id);
-  auto turns = schedule(run.manifest.cells, run.manifest.plan.trials, run.manifest.seed);
-  std::erase_if(turns, [&](const ScheduledTrial& turn) {
-    return done.contains(turn.cell->trial_id(turn.trial)) || !driver_set.can_run(*turn.cell);
+  auto pending = schedule(run.manifest.cells, run.manifest.plan.trials, run.manifest.seed);
+  std::erase_if(pending, [&](const ScheduledTrial& scheduled) {
+    return done.contains(scheduled.cell->trial_id(scheduled.trial)) || !driver_set.can_run(*scheduled.cell);
   });
-  return turns;
+  return pending;
 }
 
-Seconds estimate(const std::vector<ScheduledTrial>& turns, const Catalogue& catalogue) {
+Seconds estimate(const std::vector<ScheduledTrial>& pending, const Catalogue& catalogue) {
   Seconds total{};
-  for (const ScheduledTrial& turn : turns) total += estimate_of(turn, catalogue);
+  for (const ScheduledTrial& scheduled : pending) total += estimate_of(scheduled, catalogue);
   return total;
 }
 
@@ -151,38 +151,38 @@ PlanRunner::PlanRunner(RunWriter& writer, const DriverSet& driver_set, const Cat
     if (std::ranges::count(run.trials, failure.trial.id, &Trial::id) == 0) writer.add_trial(failure);
   }
   for (const auto& trial : run.trials) {
-    if (trial.outcome == Outcome::pass) health_.vouch_for(trial);
+    if (trial.outcome == Outcome::pass) health_.mark_working(trial);
   }
 }
 
-void PlanRunner::take(const ScheduledTrial& turn, std::optional<Seconds> time_left) {
+void PlanRunner::take(const ScheduledTrial& scheduled, std::optional<Seconds> time_left) {
   writer_->reserve_room();
-  listener_->starting(turn, time_left);
-  TrialResult trial_result = driver_set_->run(*turn.cell, *catalogue_);
+  listener_->starting(scheduled, time_left);
+  TrialResult trial_result = driver_set_->run(*scheduled.cell, *catalogue_);
   await_interrupt(trial_result.trial);
-  trial_result.trial.id = turn.cell->trial_id(turn.trial);
-  trial_result.trial.trial = turn.trial;
+  trial_result.trial.id = scheduled.cell->trial_id(scheduled.trial);
+  trial_result.trial.trial = scheduled.trial;
   writer_->add_trial(std::move(trial_result));
   const Trial& trial = writer_->run().trials.back();
   listener_->recorded(trial);
-  if (trial.outcome == Outcome::pass) health_.vouch_for(trial);
-  if (is_failure(trial.outcome)) health_.check_after(*turn.cell);
+  if (trial.outcome == Outcome::pass) health_.mark_working(trial);
+  if (is_failure(trial.outcome)) health_.check_after(*scheduled.cell);
 }
 
 bool PlanRunner::finish_plan(const std::map<std::string, int>& made_elsewhere) {
-  auto turns = trials_left(writer_->run(), *driver_set_);
-  std::erase_if(turns, [&](const ScheduledTrial& turn) {
-    const auto made = made_elsewhere.find(turn.cell->id);
-    return made != made_elsewhere.end() && turn.trial < made->second;
+  auto pending = trials_left(writer_->run(), *driver_set_);
+  std::erase_if(pending, [&](const ScheduledTrial& scheduled) {
+    const auto made = made_elsewhere.find(scheduled.cell->id);
+    return made != made_elsewhere.end() && scheduled.trial < made->second;
   });
-  for (const ScheduledTrial& turn : turns) health_.warm_up(*turn.cell);
+  for (const ScheduledTrial& scheduled : pending) health_.warm_up(*scheduled.cell);
 
   bool whole = true;
-  Forecast forecast(estimate(turns, *catalogue_));
-  for (const ScheduledTrial& turn : turns) {
-    const bool runnable = !health_.is_wedged(*turn.cell);
-    if (runnable) take(turn, forecast.time_left());
-    forecast.pass(estimate_of(turn, *catalogue_), runnable);
+  Forecast forecast(estimate(pending, *catalogue_));
+  for (const ScheduledTrial& scheduled : pending) {
+    const bool runnable = !health_.is_wedged(*scheduled.cell);
+    if (runnable) take(scheduled, forecast.time_left());
+    forecast.pass(estimate_of(scheduled, *catalogue_), runnable);
     whole = whole && runnable;
   }
   return whole;

@@ -17,7 +17,7 @@ class RunListener {
   virtual ~RunListener() = default;
 
   // The time left is unknown if results decide what is run next.
-  virtual void starting(const ScheduledTrial& turn, std::optional<Seconds> time_left) = 0;
+  virtual void starting(const ScheduledTrial& scheduled, std::optional<Seconds> time_left) = 0;
   // Trials and incidents alike.
   virtual void recorded(const Trial& record) = 0;
   virtual void remark(const std::string& sentence) = 0;
@@ -25,7 +25,7 @@ class RunListener {
 
 // The trials that the run lacks and this bench can run, in order.
 std::vector<ScheduledTrial> trials_left(const Run& run, const DriverSet& driver_set);
-Seconds estimate(const std::vector<ScheduledTrial>& turns, const Catalogue& catalogue);
+Seconds estimate(const std::vector<ScheduledTrial>& pending, const Catalogue& catalogue);
 
 // Throws UsageError if trials made here and now would not be like those that the run has.
 void check_resumable(const Run& run, const DriverSet& driver_set, const Catalogue& catalogue);
@@ -49,7 +49,7 @@ class PlanRunner {
   std::optional<Trial> trial(const Cell& cell, int number);
 
  private:
-  void take(const ScheduledTrial& turn, std::optional<Seconds> time_left);
+  void take(const ScheduledTrial& scheduled, std::optional<Seconds> time_left);
 
   RunWriter* writer_;
   const DriverSet* driver_set_;

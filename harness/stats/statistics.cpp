@@ -323,11 +323,11 @@ double p_of_no_higher_rate(Count higher, Count lower) {
     return p;
   }
   if (higher.of + lower.of > most_tabled_trials) return hypergeometric_tail(higher, lower);
-  const auto delta_debug = [](std::size_t count) { return static_cast<unsigned>(count); };
-  const boost::math::hypergeometric chance(delta_debug(higher.hits + lower.hits), delta_debug(higher.of),
-                                           delta_debug(higher.of + lower.of));
+  const auto to_unsigned = [](std::size_t count) { return static_cast<unsigned>(count); };
+  const boost::math::hypergeometric chance(to_unsigned(higher.hits + lower.hits), to_unsigned(higher.of),
+                                           to_unsigned(higher.of + lower.of));
   return std::min(1.0,
-                  cdf(complement(chance, delta_debug(higher.hits))) + pdf(chance, delta_debug(higher.hits)));
+                  cdf(complement(chance, to_unsigned(higher.hits))) + pdf(chance, to_unsigned(higher.hits)));
 }
 
 std::vector<bool> significant(const std::vector<double>& p_values, double alpha) {

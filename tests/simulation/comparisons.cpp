@@ -28,7 +28,7 @@ Noise bimodal(double factor, std::int64_t cells) {
   };
 }
 
-struct World {
+struct SimulatedHost {
   Noise noise;
   std::int64_t cells = 50;
   // Of the new driver, in the first cell.
@@ -46,7 +46,7 @@ struct World {
   std::string device = "gpu";
 };
 
-Run plan_run(const World& world, const std::vector<std::string>& drivers, Random& random) {
+Run plan_run(const SimulatedHost& world, const std::vector<std::string>& drivers, Random& random) {
   Run run{.manifest = {.seed = static_cast<std::uint32_t>(random()),
                        .plan = {.drivers = drivers, .trials = world.trials.value_or(first_chosen_trials)},
                        .metrics = window_metrics()}};
@@ -61,7 +61,7 @@ Run plan_run(const World& world, const std::vector<std::string>& drivers, Random
 }
 
 // Runs the trials that it lacks, in the real order.
-void fill(Run& run, const World& world, const std::vector<double>& cell_effects, Random& random) {
+void fill(Run& run, const SimulatedHost& world, const std::vector<double>& cell_effects, Random& random) {
   std::map<std::string, int> done;
   for (const Trial& trial : run.trials) ++done[trial.id.substr(0, trial.id.find('-'))];
   const double ten_rounds = 10 * static_cast<double>(run.manifest.cells.size());
@@ -94,19 +94,19 @@ void fill(Run& run, const World& world, const std::vector<double>& cell_effects,
 }
 
 // Makes the last of the runs as clrig would. Returns its last comparison, if it has one.
-std::optional<Analysis> make_last(std::vector<Run>& runs, const World& world, bool is_judged,
+std::optional<Analysis> make_last(std::vector<Run>& runs, const SimulatedHost& world, bool is_judged,
                                   const std::vector<double>& cell_effects, Random& random) {
   Run& run = runs.back();
   for (int look = 0;; ++look) {
     fill(run, world, cell_effects, random);
     std::vector<Analysis> analyses;
     if (is_judged) analyses.push_back(compare(runs, {}));
-    const auto top_ups = world.trials && look == world.looks
-                             ? std::vector<TopUp>{}
-                             : choose_top_ups(run, analyses, default_margin_percent,
-                                              {.trials = world.trials ? 1000 : most_chosen_trials});
-    if (top_ups.empty()) return is_judged ? std::optional(std::move(analyses[0])) : std::nullopt;
-    for (const auto& [ids, trials] : top_ups) {
+    const auto additions = world.trials && look == world.looks
+                               ? std::vector<AddedTrials>{}
+                               : choose_added_trials(run, analyses, default_margin_percent,
+                                                     {.trials = world.trials ? 1000 : most_chosen_trials});
+    if (additions.empty()) return is_judged ? std::optional(std::move(analyses[0])) : std::nullopt;
+    for (const auto& [ids, trials] : additions) {
       for (Cell& cell : run.manifest.cells) {
         if (std::ranges::count(ids, cell.id) > 0) cell.trials = trials;
       }
@@ -114,13 +114,13 @@ std::optional<Analysis> make_last(std::vector<Run>& runs, const World& world, bo
   }
 }
 
-struct Played {
+struct SimulatedComparison {
   Analysis analysis;
   // Of a cell in the last run, on average.
   double trials = 0;
 };
 
-Played play(const World& world, Random& random) {
+SimulatedComparison play(const SimulatedHost& world, Random& random) {
   const auto cells = static_cast<std::size_t>(world.cells);
   std::vector<Run> runs;
   std::optional<Analysis> analysis;
@@ -140,44 +140,46 @@ Played play(const World& world, Random& random) {
               static_cast<double>(runs.back().manifest.cells.size())};
 }
 
-auto how_often(World world, std::function<bool(const Played&)> happened) {
+auto how_often(SimulatedHost world, std::function<bool(const SimulatedComparison&)> happened) {
   return [world = std::move(world), happened = std::move(happened)](Random& random) {
     return once_if(happened(play(world, random)));
   };
 }
 
-auto exits(Exit status, World world) {
+auto exits(Exit status, SimulatedHost world) {
   return how_often(std::move(world),
-                   [=](const Played& played) { return played.analysis.status() == status; });
+                   [=](const SimulatedComparison& played) { return played.analysis.status() == status; });
 }
 
-Claim alarms(const std::string& noise, World world, std::optional<double> at_most = 0.01) {
+Claim alarms(const std::string& noise, SimulatedHost world, std::optional<double> at_most = 0.01) {
   return {"Equals exit 1: " + noise, exits(Exit::finding, std::move(world)), at_most};
 }
 
-Claim doubts(const std::string& noise, World world, std::optional<double> at_most) {
-  const auto is_not_cleared = [](const Played& played) { return played.analysis.status() != Exit::ok; };
+Claim doubts(const std::string& noise, SimulatedHost world, std::optional<double> at_most) {
+  const auto is_not_cleared = [](const SimulatedComparison& played) {
+    return played.analysis.status() != Exit::ok;
+  };
   return {"Equals exit with any status but 0: " + noise, how_often(std::move(world), is_not_cleared),
           at_most};
 }
 
 // How often the first cell's throughput gets that verdict.
-auto first_reads(Verdict verdict, World world) {
-  return how_often(std::move(world), [=](const Played& played) {
+auto first_reads(Verdict verdict, SimulatedHost world) {
+  return how_often(std::move(world), [=](const SimulatedComparison& played) {
     return played.analysis.comparisons.front().verdict == verdict;
   });
 }
 
-Claim caught(const std::string& what, World world, std::optional<double> at_least) {
+Claim caught(const std::string& what, SimulatedHost world, std::optional<double> at_least) {
   return {.what = what, .play = first_reads(Verdict::worse, std::move(world)), .at_least = at_least};
 }
 
-Claim passes_slowdown(const std::string& how, World world) {
+Claim passes_slowdown(const std::string& how, SimulatedHost world) {
   world.speed = 0.6;
   return {"A cell that is 40% slower exits 0: " + how, exits(Exit::ok, std::move(world)), 0.05};
 }
 
-auto all_read_same(World world) {
+auto all_read_same(SimulatedHost world) {
   return [world = std::move(world)](Random& random) {
     auto rows = play(world, random).analysis.comparisons;
     std::erase_if(rows, [](const Comparison& row) { return row.metric != "throughput"; });
@@ -200,8 +202,8 @@ std::vector<Claim> comparison_claims() {
   };
   const Noise quiet = lognormal(0.03);
   const Noise loud = lognormal(0.2);
-  const World steady_gpu{.noise = lognormal(0.003), .baseline_runs = 1, .run_noise = 0.003};
-  World slowed_gpu = steady_gpu;
+  const SimulatedHost steady_gpu{.noise = lognormal(0.003), .baseline_runs = 1, .run_noise = 0.003};
+  SimulatedHost slowed_gpu = steady_gpu;
   slowed_gpu.speed = 0.9;
   std::vector<Claim> claims{
       alarms("3%", {quiet}),
@@ -247,25 +249,25 @@ std::vector<Claim> comparison_claims() {
         caught("A halving is `worse`: separate runs, " + counted(static_cast<std::size_t>(runs), "baseline"),
                {.noise = quiet, .speed = 0.5, .baseline_runs = runs}, 0.99));
   }
-  claims.insert(
-      claims.end(),
-      {passes_slowdown("20%", {loud}),
-       passes_slowdown("20%, `--trials 10`", {.noise = loud, .trials = 10}),
-       passes_slowdown("1%, `--trials 3`", {.noise = lognormal(0.01), .trials = 3}),
-       passes_slowdown("10%, `--trials 3`", {.noise = lognormal(0.1), .trials = 3}),
-       passes_slowdown("20%, `--trials 3`", {.noise = loud, .trials = 3}),
-       passes_slowdown("20%, `--trials 3`, and it is the only cell",
-                       {.noise = loud, .cells = 1, .trials = 3}),
-       passes_slowdown("the same in separate runs",
-                       {.noise = loud, .cells = 1, .trials = 3, .baseline_runs = 1}),
-       {.what = "An equal cell reads `same`: 3%", .play = all_read_same({quiet}), .at_least = 0.9},
-       {.what = "A slowdown just at the margin reads `same`: one cell, 3%",
-        .play = first_reads(Verdict::same, {.noise = quiet, .cells = 1, .speed = 0.95}),
-        .at_most = 0.0625},
-       {.what = "A run stops at 4 trials a cell: 0.5%",
-        .play = how_often({lognormal(0.005)},
-                          [](const Played& played) { return played.trials == first_chosen_trials; }),
-        .at_least = 0.99}});
+  claims.insert(claims.end(),
+                {passes_slowdown("20%", {loud}),
+                 passes_slowdown("20%, `--trials 10`", {.noise = loud, .trials = 10}),
+                 passes_slowdown("1%, `--trials 3`", {.noise = lognormal(0.01), .trials = 3}),
+                 passes_slowdown("10%, `--trials 3`", {.noise = lognormal(0.1), .trials = 3}),
+                 passes_slowdown("20%, `--trials 3`", {.noise = loud, .trials = 3}),
+                 passes_slowdown("20%, `--trials 3`, and it is the only cell",
+                                 {.noise = loud, .cells = 1, .trials = 3}),
+                 passes_slowdown("the same in separate runs",
+                                 {.noise = loud, .cells = 1, .trials = 3, .baseline_runs = 1}),
+                 {.what = "An equal cell reads `same`: 3%", .play = all_read_same({quiet}), .at_least = 0.9},
+                 {.what = "A slowdown just at the margin reads `same`: one cell, 3%",
+                  .play = first_reads(Verdict::same, {.noise = quiet, .cells = 1, .speed = 0.95}),
+                  .at_most = 0.0625},
+                 {.what = "A run stops at 4 trials a cell: 0.5%",
+                  .play = how_often(
+                      {lognormal(0.005)},
+                      [](const SimulatedComparison& played) { return played.trials == first_chosen_trials; }),
+                  .at_least = 0.99}});
   return claims;
 }
 

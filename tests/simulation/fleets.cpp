@@ -24,7 +24,7 @@ Factor halved(double chance) {
   return [=](Random& random) { return lognormal(0.05)(random) / (happens(chance, random) ? 2 : 1); };
 }
 
-struct Farm {
+struct SimulatedFleet {
   std::size_t nodes = 3;
   int trials = 3;
   Factor noise = lognormal(0.03);
@@ -40,7 +40,7 @@ struct Farm {
   bool footprints = false;
 };
 
-void add_trials(const Farm& farm, const Trial& pattern, double speed, double failure_rate, Run& run,
+void add_trials(const SimulatedFleet& farm, const Trial& pattern, double speed, double failure_rate, Run& run,
                 Random& random) {
   for (int number = 0; number < farm.trials; ++number) {
     Trial& trial = run.trials.emplace_back(pattern);
@@ -57,7 +57,7 @@ void add_trials(const Farm& farm, const Trial& pattern, double speed, double fai
   }
 }
 
-Run run_on(const Farm& farm, Random& random) {
+Run run_on(const SimulatedFleet& farm, Random& random) {
   Run run{.manifest = {.plan = {.drivers = farm.drivers},
                        .metrics = {{"throughput", "", Better::higher, "", true},
                                    {"latency_p99_ms", "", Better::lower, "", true}}}};
@@ -88,7 +88,7 @@ Run run_on(const Farm& farm, Random& random) {
 }
 
 // Large fleets take long, and there are many chances in each.
-Claim claim_about(const Farm& farm, std::string what, std::function<bool(const Run&)> happened) {
+Claim claim_about(const SimulatedFleet& farm, std::string what, std::function<bool(const Run&)> happened) {
   const auto trials = static_cast<double>(farm.nodes) * farm.trials * static_cast<double>(farm.cases);
   return {.what = std::move(what),
           .play = [farm, happened = std::move(happened)](
@@ -96,14 +96,15 @@ Claim claim_about(const Farm& farm, std::string what, std::function<bool(const R
           .weight = trials > 500 ? 0.25 : 4};
 }
 
-Claim alarms(const std::string& what, const Farm& farm, std::optional<double> at_most = 0.01) {
+Claim alarms(const std::string& what, const SimulatedFleet& farm, std::optional<double> at_most = 0.01) {
   Claim claim = claim_about(farm, "`fleet` names a healthy node: " + what,
                             [](const Run& run) { return !fleet::view_of({&run, 1}, {}).named.empty(); });
   claim.at_most = at_most;
   return claim;
 }
 
-Claim names(const std::string& what, const Farm& farm, std::optional<double> at_least = std::nullopt) {
+Claim names(const std::string& what, const SimulatedFleet& farm,
+            std::optional<double> at_least = std::nullopt) {
   Claim claim =
       claim_about(farm, "`fleet` names just the slow: " + what, [slow = farm.speeds.size()](const Run& run) {
         const auto named = fleet::view_of({&run, 1}, {}).named;
@@ -115,7 +116,8 @@ Claim names(const std::string& what, const Farm& farm, std::optional<double> at_
   return claim;
 }
 
-Claim clears(const std::string& what, const Farm& farm, std::optional<double> promise = std::nullopt) {
+Claim clears(const std::string& what, const SimulatedFleet& farm,
+             std::optional<double> promise = std::nullopt) {
   const bool healthy = farm.speeds.empty();
   Claim claim = claim_about(
       farm, (healthy ? "`fleet` clears a healthy fleet: " : "`fleet` clears a slow node: ") + what,
@@ -125,7 +127,7 @@ Claim clears(const std::string& what, const Farm& farm, std::optional<double> pr
 }
 
 // Between two drivers.
-Claim compares(const std::string& what, Farm farm) {
+Claim compares(const std::string& what, SimulatedFleet farm) {
   farm.drivers = {"old", "new"};
   const bool equal = farm.speeds.empty();
   Claim claim =

@@ -310,7 +310,7 @@ def test_a_released_bundle_of_a_program_opens_whole(rig):
     assert replay(rig, file, "--driver", rig.add("a"), "--trust", status=1)["verdict"] == "reproduced"
 
 
-def test_a_named_library_is_loaded_only_on_the_users_word(rig):
+def test_a_named_library_is_loaded_only_with_the_users_consent(rig):
     library = shutil.copy(system_pocl(rig)["library"], rig.folder / "libsent.so")
     file = altered(rig, driver={"library": str(library), "version": "0.1", "build_id": "0"})
     # The dynamic linker writes down every library that clrig or a child of it loads.

@@ -125,7 +125,7 @@ def test_a_driver_that_now_lists_no_device_is_not_cleared_by_another(rig, real):
     assert "could not run under gpu" in rig("history", "runs", status=3).stderr
 
 
-def test_a_flaky_cell_is_told_and_labelled_if_emulated(rig, real):
+def test_a_flaky_cell_is_reported_and_labelled_if_emulated(rig, real):
     def change(number, manifest, trials):
         if number % 5 == 1:
             failure = {"phase": "measure", "message": "", "output": "", "signature": "hang:work:clFinish"}

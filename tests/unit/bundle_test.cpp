@@ -255,11 +255,12 @@ TEST_F(Shrink, KeepsAnIntermittentFaultWithoutMakingItRare) {
 TEST_F(Shrink, SaysWhenTheFaultIsGoneAndWhenTimeRanOut) {
   const Shrunk gone = from(contention(8), {5, 5}, [](const Axes& /*axes*/) { return 0; });
   EXPECT_FALSE(gone.what);
-  EXPECT_THAT(gone.account, HasSubstr("did not come back in 10 trials"));
+  EXPECT_THAT(gone.description, HasSubstr("did not come back in 10 trials"));
 
   tried.clear();
   const auto two_or_more = [](const Axes& axes) { return integer_at(axes, "processes") >= 2; };
-  EXPECT_THAT(from(contention(8), {5, 5}, two_or_more, 12).account, HasSubstr("budget cut the search short"));
+  EXPECT_THAT(from(contention(8), {5, 5}, two_or_more, 12).description,
+              HasSubstr("budget cut the search short"));
   EXPECT_LE(tried.size(), 12);
 }
 
@@ -320,7 +321,7 @@ TEST(Replay, WhatWasRemovedIsNoDifference) {
   EXPECT_THAT(labels, ElementsAre("operating system", "variable POCL_KEY"));
 }
 
-TEST(Trust, ManyProcessesAndLongHangsTakeIt) {
+TEST(Trust, ManyProcessesAndLongHangsNeedConsent) {
   const Catalogue catalogue({{.name = "fma"}});
   const auto consent_items = [&](const Case& what, const std::vector<std::string>& inject,
                                  std::size_t tries) {

@@ -74,15 +74,15 @@ TEST(JobContext, BelievesSlurmsVisibleDevicesBeforeItsNumbersOnTheNode) {
 TEST(RemainingWork, ACaseThatMovedLeavesItsOldCellsAsTheyAre) {
   ClusterState state{.jobs = {{.number = 1, .cases = {0, 1}, .over = true}}};
   std::map<int, std::vector<PlacedCell>> placed{{1, {{"a", 0, 10, 4}, {"b", 0, 10, 3}, {"c", 1, 10, 10}}}};
-  EXPECT_THAT(standing_of(state, placed, 10).lacking, ElementsAre(Pair(1, ElementsAre(Pair(0, 7)))));
+  EXPECT_THAT(remaining_work_of(state, placed, 10).lacking, ElementsAre(Pair(1, ElementsAre(Pair(0, 7)))));
 
   // Until its successor has cells, the old ones are what the run lacks.
   state.jobs.push_back({.number = 2, .cases = {0}});
-  EXPECT_THAT(standing_of(state, placed, 10).lacking, ElementsAre(Pair(2, ElementsAre(Pair(0, 7)))));
-  EXPECT_EQ(standing_of(state, placed, 10).trials["b"], 10);
+  EXPECT_THAT(remaining_work_of(state, placed, 10).lacking, ElementsAre(Pair(2, ElementsAre(Pair(0, 7)))));
+  EXPECT_EQ(remaining_work_of(state, placed, 10).trials["b"], 10);
 
   placed[2] = {{"d", 0, 7, 7}, {"e", 0, 7, 7}};
-  RemainingWork done = standing_of(state, placed, 10);
+  RemainingWork done = remaining_work_of(state, placed, 10);
   EXPECT_THAT(done.lacking, IsEmpty());
   EXPECT_THAT((std::vector{done.trials["a"], done.trials["b"], done.trials["c"], done.trials["d"]}),
               ElementsAre(4, 3, 10, 7));
@@ -91,11 +91,11 @@ TEST(RemainingWork, ACaseThatMovedLeavesItsOldCellsAsTheyAre) {
 TEST(RemainingWork, ACaseThatMissedADriverLacksAllItsRounds) {
   ClusterState state{.jobs = {{.number = 1, .cases = {0}, .over = true}}};
   std::map<int, std::vector<PlacedCell>> placed{{1, {{"a", 0, 10, 10, true}}}};
-  EXPECT_THAT(standing_of(state, placed, 10).lacking, ElementsAre(Pair(1, ElementsAre(Pair(0, 10)))));
+  EXPECT_THAT(remaining_work_of(state, placed, 10).lacking, ElementsAre(Pair(1, ElementsAre(Pair(0, 10)))));
 
   state.jobs.push_back({.number = 2, .cases = {0}, .over = true});
   placed[2] = {{"b", 0, 10, 10}, {"c", 0, 10, 10}};
-  EXPECT_THAT(standing_of(state, placed, 10).lacking, IsEmpty());
+  EXPECT_THAT(remaining_work_of(state, placed, 10).lacking, IsEmpty());
 }
 
 TEST(Sharing, NamesGpusAsTheirDriversDo) {

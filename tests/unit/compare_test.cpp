@@ -16,7 +16,7 @@ using testing::IsEmpty;
 
 using Runs = std::vector<Run>;
 
-struct Made {
+struct CellSpec {
   std::string driver = "old";
   double throughput = 100;
   int trials = 10;
@@ -31,9 +31,9 @@ struct Made {
 
 class Compare : public testing::Test {
  protected:
-  clrig::Run run_of(const std::vector<Made>& cells, double noise = 0.01) {
+  clrig::Run run_of(const std::vector<CellSpec>& cells, double noise = 0.01) {
     clrig::Run run{.manifest = {.metrics = {{"throughput", "", Better::higher, "", true}}}};
-    for (const Made& made : cells) {
+    for (const CellSpec& made : cells) {
       add_once(run.manifest.plan.drivers, made.driver);
       for (int i = 0; i < made.trials; ++i) {
         Trial& trial =
@@ -56,7 +56,7 @@ class Compare : public testing::Test {
     return run;
   }
 
-  Verdict verdict(const Made& baseline, Made candidate, std::string_view metric = "throughput") {
+  Verdict verdict(const CellSpec& baseline, CellSpec candidate, std::string_view metric = "throughput") {
     candidate.driver = "new";
     const auto rows = compare(Runs{run_of({baseline, candidate})}, {}).comparisons;
     const auto row = std::ranges::find(rows, metric, &Comparison::metric);
@@ -80,8 +80,8 @@ TEST_F(Compare, DoesNotJudgeOnTooFewTrialsOrAcrossWorkloadVersions) {
 }
 
 TEST_F(Compare, AGrossChangeNeedsFewerTrialsAndSurvivesAnOutlier) {
-  const auto among_many = [&](int trials, const std::vector<Made>& more) {
-    std::vector<Made> cells = more;
+  const auto among_many = [&](int trials, const std::vector<CellSpec>& more) {
+    std::vector<CellSpec> cells = more;
     for (std::int64_t processes = 1; processes <= 20; ++processes) {
       cells.push_back({.trials = trials, .processes = processes});
       cells.push_back({.driver = "new",
@@ -103,10 +103,10 @@ TEST_F(Compare, SaysHowManyTrialsItWouldTake) {
 
 TEST_F(Compare, ExplainsARatioThatPointsAgainstItsMedians) {
   const auto notes_with_slow_trials = [&](int slow) {
-    const std::vector<Made> cells{{.throughput = 100, .trials = 3},
-                                  {.throughput = 200, .trials = 2},
-                                  {.driver = "new", .throughput = 110, .trials = 3},
-                                  {.driver = "new", .throughput = 50, .trials = slow}};
+    const std::vector<CellSpec> cells{{.throughput = 100, .trials = 3},
+                                      {.throughput = 200, .trials = 2},
+                                      {.driver = "new", .throughput = 110, .trials = 3},
+                                      {.driver = "new", .throughput = 50, .trials = slow}};
     return compare(Runs{run_of(cells)}, {}).notes;
   };
   const auto explanation = Contains(HasSubstr("not from the two medians"));
@@ -115,7 +115,7 @@ TEST_F(Compare, ExplainsARatioThatPointsAgainstItsMedians) {
 }
 
 TEST_F(Compare, AFailureThatIsKnownOnOneNodeIsNewsOnTheOthers) {
-  std::vector<Made> cells;
+  std::vector<CellSpec> cells;
   for (int node = 0; node < 12; ++node) {
     const std::string name = std::to_string(node);
     cells.push_back({.host = name, .device = {"GPU-" + name, "H100"}});
@@ -127,7 +127,7 @@ TEST_F(Compare, AFailureThatIsKnownOnOneNodeIsNewsOnTheOthers) {
 }
 
 TEST_F(Compare, AFleetOfLowerBoundsHasNoRatio) {
-  std::vector<Made> cells;
+  std::vector<CellSpec> cells;
   for (int node = 0; node < 12; ++node) {
     cells.push_back({.host = std::to_string(node)});
     cells.push_back({.driver = "new", .throughput = 30, .host = std::to_string(node), .bounded = true});
@@ -163,7 +163,7 @@ TEST_F(Compare, TheTrialsThatItAsksForSettleMostOpenCells) {
 }
 
 TEST_F(Compare, AChangeMustStandOutFromTheNoiseBetweenRuns) {
-  const auto against = [&](const std::vector<double>& speeds, const DeviceName& device = Made{}.device) {
+  const auto against = [&](const std::vector<double>& speeds, const DeviceName& device = CellSpec{}.device) {
     Runs runs;
     for (const double speed : speeds)
       runs.push_back(run_of({{.throughput = speed, .trials = 4, .device = device}}, 0.003));
@@ -190,12 +190,12 @@ TEST_F(Compare, EarlierRunsSetTheLevelFromTheLastStepForTheBetter) {
   EXPECT_THAT(level_of({100, 99, 98, 97, 96, 95, 94, 93}), testing::ElementsAre(0, 1, 2, 3, 4));
 }
 
-TEST(Looks, SharesAddUpToTheErrorRate) {
+TEST(InterimAnalyses, SharesAddUpToTheErrorRate) {
   for (const int first : {1, 4, 5, 10, 12, 50}) {
     for (const auto more : {std::optional<MoreTrials>(), std::optional(MoreTrials::until_settled)}) {
       const Plan plan{.trials = first, .more_trials = more};
       double sum = 0;
-      for (int trials = first; trials < 100'000; trials = trials_at_next_look(trials, plan))
+      for (int trials = first; trials < 100'000; trials = trials_at_next_analysis(trials, plan))
         sum += interim_analysis_with(trials, plan).share;
       EXPECT_LE(sum, 1);
       EXPECT_GT(sum, 0.95);
@@ -205,7 +205,7 @@ TEST(Looks, SharesAddUpToTheErrorRate) {
 
 TEST_F(Compare, ABaselinesFlakeIsNotNewInAnotherCellUnlessItIsMoreFrequent) {
   const auto worse = [&](int failures) {
-    std::vector<Made> cells{{.failures = 1, .processes = 0}, {.driver = "new", .processes = 0}};
+    std::vector<CellSpec> cells{{.failures = 1, .processes = 0}, {.driver = "new", .processes = 0}};
     for (std::int64_t processes = 1; processes <= 20; ++processes) {
       cells.push_back({.processes = processes});
       cells.push_back({.driver = "new",
@@ -221,8 +221,8 @@ TEST_F(Compare, ABaselinesFlakeIsNotNewInAnotherCellUnlessItIsMoreFrequent) {
 
 TEST_F(Compare, AGrossRiseInFailuresIsNotLostAmongManyCells) {
   const auto worse = [&](int before, int after) {
-    std::vector<Made> cells{{.failures = before, .processes = 0},
-                            {.driver = "new", .failures = after, .processes = 0}};
+    std::vector<CellSpec> cells{{.failures = before, .processes = 0},
+                                {.driver = "new", .failures = after, .processes = 0}};
     for (std::int64_t processes = 1; processes < 50; ++processes) {
       cells.push_back({.failures = processes == 1 ? 1 : 0, .processes = processes});
       cells.push_back({.driver = "new", .processes = processes});
@@ -236,7 +236,7 @@ TEST_F(Compare, AGrossRiseInFailuresIsNotLostAmongManyCells) {
 
 TEST_F(Compare, OneTrialAtItsLimitDoesNotHideAFall) {
   const auto with_bounded = [&](int count) {
-    const Made bounded{.driver = "new", .trials = count, .bounded = true};
+    const CellSpec bounded{.driver = "new", .trials = count, .bounded = true};
     return compare(Runs{run_of({{}, {.driver = "new", .throughput = 10, .trials = 10 - count}, bounded})}, {})
         .comparisons[0];
   };
@@ -256,7 +256,7 @@ TEST_F(Compare, SaysWhatItCouldNotProve) {
 
 TEST_F(Compare, ACellThatIsMostlyUnsupportedNowIsAFinding) {
   const auto with_unsupported = [&](int count) {
-    const Made lost{.driver = "new", .trials = count, .otherwise = Outcome::unsupported};
+    const CellSpec lost{.driver = "new", .trials = count, .otherwise = Outcome::unsupported};
     return compare(Runs{run_of({{}, {.driver = "new", .trials = 10 - count}, lost})}, {});
   };
   EXPECT_THAT(with_unsupported(9).findings, Contains(HasSubstr("in 9 of 10 trials")));
@@ -302,7 +302,7 @@ TEST_F(Compare, JudgesFailureRates) {
 }
 
 TEST_F(Compare, PairsDevicesByIdBeforeModel) {
-  const Made fast{.throughput = 200, .device = {"GPU-2", "H100"}};
+  const CellSpec fast{.throughput = 200, .device = {"GPU-2", "H100"}};
   const Analysis analysis = compare(Runs{run_of({{}, fast}), run_of({{}, fast})}, {.margin_percent = 15});
   EXPECT_EQ(analysis.count(Verdict::same), 4);
 }
@@ -339,8 +339,8 @@ TEST_F(Compare, PairsACardThatWasStoredUnderItsDriversNameAndAPositionalId) {
 }
 
 TEST_F(Compare, WhatDisappearedIsAFinding) {
-  for (const Made& lost :
-       {Made{.processes = 2}, Made{.driver = "other"}, Made{.device = {"GPU-2", "H100"}}}) {
+  for (const CellSpec& lost :
+       {CellSpec{.processes = 2}, CellSpec{.driver = "other"}, CellSpec{.device = {"GPU-2", "H100"}}}) {
     EXPECT_THAT(compare(Runs{run_of({{}, lost}), run_of({{}})}, {}).findings,
                 Contains(HasSubstr("no trials of")));
   }

@@ -17,7 +17,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 // One cell of a node.
-struct Made {
+struct DeviceSpec {
   double speed = 100;
   int trials = 5;
   int failures = 0;
@@ -40,7 +40,7 @@ class Fleet : public testing::Test {
   clrig::Run& made() { return run_; }
 
   // On nodes "n<first>" and on.
-  void add(int first, int nodes, const Made& made = {}) {
+  void add(int first, int nodes, const DeviceSpec& made = {}) {
     add_once(run_.manifest.plan.drivers, made.driver);
     for (int node = first; node < first + nodes; ++node) {
       for (int i = 0; i < made.trials; ++i) {
@@ -230,8 +230,8 @@ TEST_F(Fleet, OneWrongResultNamesItsNodeInATrialOrOutside) {
 }
 
 TEST_F(Fleet, OtherProgramsOrImagesAreNoPeersAndNoPass) {
-  for (const Made& other : {Made{.speed = 14, .program = "job 2", .images = "a"},
-                            Made{.speed = 14, .program = "job 1", .images = "b"}}) {
+  for (const DeviceSpec& other : {DeviceSpec{.speed = 14, .program = "job 2", .images = "a"},
+                                  DeviceSpec{.speed = 14, .program = "job 1", .images = "b"}}) {
     for (const int nodes : {1, 3}) {
       add(0, 5, {.program = "job 1", .images = "a"});
       add(5, nodes, other);

@@ -18,7 +18,7 @@ using testing::IsEmpty;
 using testing::Not;
 
 // One cell in one run.
-struct Made {
+struct CellSpec {
   double value = 100;
   std::string driver = "pocl";
   std::string version = "6.0";
@@ -43,7 +43,7 @@ struct Made {
 
 // The logarithm of the factor by which a run is off.
 using Noise = std::function<double(std::mt19937&)>;
-using Script = std::function<void(int run, Made& cell)>;
+using Script = std::function<void(int run, CellSpec& cell)>;
 
 Noise lognormal(double spread) {
   return [=](std::mt19937& random) { return std::normal_distribution(0.0, spread)(random); };
@@ -61,11 +61,11 @@ Noise lingering(double memory) {
 }
 
 Script step_at(int first, double ratio) {
-  return [=](int run, Made& cell) { cell.value *= run >= first ? ratio : 1; };
+  return [=](int run, CellSpec& cell) { cell.value *= run >= first ? ratio : 1; };
 }
 
 Script upgrade_at(int first, double ratio) {
-  return [=](int run, Made& cell) {
+  return [=](int run, CellSpec& cell) {
     if (run < first) return;
     cell.value *= ratio;
     cell.version = "7.1";
@@ -73,10 +73,11 @@ Script upgrade_at(int first, double ratio) {
 }
 
 Script drift_of(double ratio, int runs) {
-  return [=](int run, Made& cell) { cell.value *= std::pow(ratio, static_cast<double>(run) / (runs - 1)); };
+  return
+      [=](int run, CellSpec& cell) { cell.value *= std::pow(ratio, static_cast<double>(run) / (runs - 1)); };
 }
 
-void add_cell(clrig::Run& run, const Made& made, std::int64_t number, const std::string& started) {
+void add_cell(clrig::Run& run, const CellSpec& made, std::int64_t number, const std::string& started) {
   run.manifest.metrics = {{"throughput", "", made.better, "", true}};
   if (!made.others.empty()) {
     run.manifest.metrics.push_back({"startup_s", "s", Better::lower, "", true, Tolerance{50, 0.25}});
@@ -118,7 +119,7 @@ class Histories : public testing::Test {
       clrig::Run run{.path = std::to_string(number)};
       const std::string started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time_t{86400} * number));
       for (int cell = 0; cell < cells; ++cell) {
-        Made made{.value = 100 * std::exp(noise(random_))};
+        CellSpec made{.value = 100 * std::exp(noise(random_))};
         if (cell == 0) script(number, made);
         if (!made.beside.empty()) add_cell(run, {.driver = made.beside}, cell, started);
         add_cell(run, made, cell, started);
@@ -151,7 +152,9 @@ class Histories : public testing::Test {
 
   // One run for each of those speeds, with 1% of noise.
   HistoryVerdict verdict_of(const std::vector<double>& speeds) {
-    const auto script = [&](int run, Made& cell) { cell.value *= speeds.at(static_cast<std::size_t>(run)); };
+    const auto script = [&](int run, CellSpec& cell) {
+      cell.value *= speeds.at(static_cast<std::size_t>(run));
+    };
     return simulate(static_cast<int>(speeds.size()), script, lognormal(0.01)).verdict();
   }
 
@@ -187,8 +190,8 @@ TEST_F(Histories, AStepWithinTheMarginIsNeitherAChangeNorATrend) {
   EXPECT_FALSE(alarms(simulate(200, step_at(100, 0.96), lognormal(0.01))));
 }
 
-TEST_F(Histories, AStepThatWasUndoneDoesNotStand) {
-  const History history = simulate(200, [](int run, Made& cell) {
+TEST_F(Histories, AStepThatWasUndoneIsNoOpenRegression) {
+  const History history = simulate(200, [](int run, CellSpec& cell) {
     if ((run >= 50 && run < 70) || run >= 160) cell.value *= 0.7;
   });
   ASSERT_THAT(places(history.change_points), ElementsAre(50, 70, 160));
@@ -199,7 +202,7 @@ TEST_F(Histories, AStepThatWasUndoneDoesNotStand) {
 }
 
 TEST_F(Histories, ATimeIsWorseWhenItRises) {
-  const History history = simulate(60, [](int run, Made& cell) {
+  const History history = simulate(60, [](int run, CellSpec& cell) {
     cell.better = Better::lower;
     step_at(30, 1.3)(run, cell);
   });
@@ -219,7 +222,7 @@ TEST_F(Histories, AnUpgradeNeedsFewerRunsThanAScan) {
 }
 
 TEST_F(Histories, AnUpgradeIsNotBlamedForALaterStep) {
-  const History history = simulate(100, [](int run, Made& cell) {
+  const History history = simulate(100, [](int run, CellSpec& cell) {
     upgrade_at(50, 1)(run, cell);
     step_at(55, 0.8)(run, cell);
     if (run >= 55) cell.kernel = "6.8";
@@ -266,7 +269,7 @@ TEST_F(Histories, FirmwarePowerLimitLoaderAndVariablesAreNamedBesideAChange) {
                           testing::FieldsAre("variable CUDA_CACHE_DISABLE", "none", "\"1\"")));
 }
 
-TEST_F(Histories, AStepInTheNewestRunsIsToldAndAnEnormousOneStands) {
+TEST_F(Histories, AStepInTheNewestRunsIsUnconfirmedUnlessEnormous) {
   const History one = simulate(50, step_at(49, 0.5));
   EXPECT_THAT(places(one.unconfirmed), ElementsAre(49));
   EXPECT_EQ(one.standing(), 0);
@@ -285,7 +288,7 @@ TEST_F(Histories, ALargeDeclineOfAnyShapeIsNotPutDownToWandering) {
   for (const int runs : {30, 60, 200}) {
     for (const double power : {0.5, 2.0, 5.0}) {
       for (const double noise : {0.002, 0.03}) {
-        const auto decline = [=](int run, Made& cell) {
+        const auto decline = [=](int run, CellSpec& cell) {
           cell.value *= 1 - (0.4 * std::pow(static_cast<double>(run) / runs, power));
         };
         EXPECT_GT(simulate(runs, decline, lognormal(noise), 3).standing(), 0)
@@ -296,7 +299,7 @@ TEST_F(Histories, ALargeDeclineOfAnyShapeIsNotPutDownToWandering) {
 }
 
 TEST_F(Histories, AStepIsFoundInADrift) {
-  const History history = simulate(200, [](int run, Made& cell) {
+  const History history = simulate(200, [](int run, CellSpec& cell) {
     drift_of(1.3, 200)(run, cell);
     step_at(100, 0.7)(run, cell);
   });
@@ -306,7 +309,7 @@ TEST_F(Histories, AStepIsFoundInADrift) {
 
 TEST_F(Histories, AJumpAfterADriftIsNotPartOfIt) {
   const auto jump_at = [&](int first) {
-    return simulate(40, [=](int run, Made& cell) {
+    return simulate(40, [=](int run, CellSpec& cell) {
       drift_of(0.5, 40)(run, cell);
       upgrade_at(first, 0.7)(run, cell);
     });
@@ -318,34 +321,34 @@ TEST_F(Histories, AJumpAfterADriftIsNotPartOfIt) {
 }
 
 TEST_F(Histories, SmallStepsAddUpToATrend) {
-  const auto stairs = [](int run, Made& cell) { cell.value *= std::pow(0.97, std::floor(run / 50.0)); };
+  const auto stairs = [](int run, CellSpec& cell) { cell.value *= std::pow(0.97, std::floor(run / 50.0)); };
   const History history = simulate(200, stairs, lognormal(0.003));
   EXPECT_THAT(history.change_points, IsEmpty());
   EXPECT_EQ(history.standing(), 1);
 }
 
 TEST_F(Histories, ModelsAndWorkloadVersionsAreNeverMixed) {
-  EXPECT_FALSE(alarms(simulate(100, [](int run, Made& cell) {
+  EXPECT_FALSE(alarms(simulate(100, [](int run, CellSpec& cell) {
     if (run >= 50) cell = {.value = cell.value / 2, .model = "A100"};
   })));
-  EXPECT_FALSE(alarms(simulate(100, [](int run, Made& cell) {
+  EXPECT_FALSE(alarms(simulate(100, [](int run, CellSpec& cell) {
     if (run >= 50) cell = {.value = cell.value / 2, .workload_version = 2};
   })));
 }
 
 TEST_F(Histories, ARenamedDriverIsOneLineAndDriversThatAlternateAreTwo) {
-  const History renamed = simulate(40, [](int run, Made& cell) {
+  const History renamed = simulate(40, [](int run, CellSpec& cell) {
     if (run >= 20) cell = {.value = cell.value / 2, .driver = "pocl-7.1"};
   });
   EXPECT_THAT(places(renamed.change_points), ElementsAre(20));
-  const History alternating = simulate(40, [](int run, Made& cell) {
+  const History alternating = simulate(40, [](int run, CellSpec& cell) {
     if (run % 2 == 1) cell = {.value = cell.value / 2, .driver = "pocl-7.1"};
   });
   EXPECT_EQ(alternating.series.size(), 4);
 }
 
 TEST_F(Histories, HostsThatTakeTurnsDoNotHideAStep) {
-  const History history = simulate(80, [](int run, Made& cell) {
+  const History history = simulate(80, [](int run, CellSpec& cell) {
     cell.host = fmt::format("node{}", run % 4);
     cell.value *= (1 + (run % 4)) * (run >= 50 ? 0.8 : 1);
   });
@@ -353,7 +356,7 @@ TEST_F(Histories, HostsThatTakeTurnsDoNotHideAStep) {
 }
 
 TEST_F(Histories, AStepOnOneOfSeveralHostsIsFound) {
-  const History history = simulate(150, [](int run, Made& cell) {
+  const History history = simulate(150, [](int run, CellSpec& cell) {
     cell.host = fmt::format("node{}", run % 3);
     if (run % 3 == 0) step_at(90, 0.8)(run, cell);
   });
@@ -362,7 +365,7 @@ TEST_F(Histories, AStepOnOneOfSeveralHostsIsFound) {
 }
 
 TEST_F(Histories, AHostThatReplacesAnotherIsNamed) {
-  const History history = simulate(80, [](int run, Made& cell) {
+  const History history = simulate(80, [](int run, CellSpec& cell) {
     if (run >= 40) cell = {.value = cell.value / 2, .host = "node2"};
   });
   ASSERT_THAT(places(history.change_points), ElementsAre(40));
@@ -371,7 +374,7 @@ TEST_F(Histories, AHostThatReplacesAnotherIsNamed) {
 
 TEST_F(Histories, ALowerBoundShowsOnlyThatItsSideIsTheHigher) {
   const auto ceiling = [&](bool bounded_after) {
-    const auto script = [=](int run, Made& cell) {
+    const auto script = [=](int run, CellSpec& cell) {
       cell = {.value = run < 30 ? 64.0 : 43.0, .bounded = run < 30 || bounded_after};
     };
     return simulate(60, script);
@@ -383,20 +386,20 @@ TEST_F(Histories, ALowerBoundShowsOnlyThatItsSideIsTheHigher) {
 
 TEST_F(Histories, AFailureThatBeginsAndStopsIsTwoChangesAndNotFlaky) {
   const History history =
-      simulate(30, [](int run, Made& cell) { cell.failures = run >= 10 && run < 14 ? 1 : 0; });
+      simulate(30, [](int run, CellSpec& cell) { cell.failures = run >= 10 && run < 14 ? 1 : 0; });
   EXPECT_THAT(places(history.change_points), ElementsAre(10, 14));
   EXPECT_EQ(history.standing(), 0);
   EXPECT_THAT(history.flaky, IsEmpty());
 }
 
-TEST_F(Histories, ANewFailureInTheNewestRunStands) {
-  EXPECT_EQ(simulate(3, [](int run, Made& cell) { cell = {.trials = 10, .failures = run / 2}; }).standing(),
-            1);
+TEST_F(Histories, ANewFailureInTheNewestRunIsARegression) {
+  EXPECT_EQ(
+      simulate(3, [](int run, CellSpec& cell) { cell = {.trials = 10, .failures = run / 2}; }).standing(), 1);
 }
 
 TEST_F(Histories, AFailureThatComesAndGoesIsFlakyAndNoChange) {
   const History history =
-      simulate(100, [](int run, Made& cell) { cell = {.trials = 2, .failures = run % 10 == 9 ? 1 : 0}; });
+      simulate(100, [](int run, CellSpec& cell) { cell = {.trials = 2, .failures = run % 10 == 9 ? 1 : 0}; });
   EXPECT_THAT(history.change_points, IsEmpty());
   ASSERT_EQ(history.flaky.size(), 1);
   EXPECT_EQ(history.flaky[0].failures, 10);
@@ -404,8 +407,8 @@ TEST_F(Histories, AFailureThatComesAndGoesIsFlakyAndNoChange) {
   EXPECT_NEAR(history.flaky[0].low, 0.027, 0.001);
 }
 
-TEST_F(Histories, FlakinessThatAnUpgradeBringsStands) {
-  const History history = simulate(100, [](int run, Made& cell) {
+TEST_F(Histories, FlakinessThatAnUpgradeBringsIsARegression) {
+  const History history = simulate(100, [](int run, CellSpec& cell) {
     upgrade_at(70, 1)(run, cell);
     cell.failures = run >= 70 && run % 3 == 2 ? 1 : 0;
   });
@@ -417,15 +420,15 @@ TEST_F(Histories, FlakinessThatAnUpgradeBringsStands) {
 
 TEST_F(Histories, AFlakyFailureThatBecomesTotalIsAChange) {
   const auto until = [&](int runs) {
-    return simulate(runs,
-                    [](int run, Made& cell) { cell = {.trials = 10, .failures = run < 60 ? run % 3 : 10}; });
+    return simulate(
+        runs, [](int run, CellSpec& cell) { cell = {.trials = 10, .failures = run < 60 ? run % 3 : 10}; });
   };
   EXPECT_THAT(places(until(61).unconfirmed), ElementsAre(60));
   EXPECT_THAT(places(until(70).change_points), ElementsAre(60));
 }
 
 TEST_F(Histories, UnsupportedTrialsAndHarnessErrorsSayNothing) {
-  const History history = simulate(40, [](int run, Made& cell) {
+  const History history = simulate(40, [](int run, CellSpec& cell) {
     if (run % 2 == 1) cell.otherwise = run < 20 ? Outcome::harness_error : Outcome::unsupported;
   });
   EXPECT_FALSE(alarms(history));
@@ -437,7 +440,7 @@ TEST_F(Histories, UnsupportedTrialsAndHarnessErrorsSayNothing) {
 
 TEST_F(Histories, ADriverThatTakesOverAfterAShortOverlapIsSetAgainstTheOldOne) {
   const auto overlap_of = [&](int runs) {
-    return simulate(80, [=](int run, Made& cell) {
+    return simulate(80, [=](int run, CellSpec& cell) {
       if (run >= 40)
         cell = {.value = cell.value / 2, .driver = "new", .beside = run < 40 + runs ? "pocl" : ""};
     });
@@ -455,7 +458,7 @@ TEST_F(Histories, ADriverThatTakesOverAfterAShortOverlapIsSetAgainstTheOldOne) {
 }
 
 TEST_F(Histories, AnUpgradeThatComesWithANewSeriesIsNotCleared) {
-  const History history = simulate(40, [&](int run, Made& cell) {
+  const History history = simulate(40, [&](int run, CellSpec& cell) {
     if (run >= 20) cell = {.version = "7.1", .workload_version = 2};
   });
   EXPECT_THAT(history.cannot_tell, Contains(HasSubstr("pocl 7.1 are never set against those of pocl 6.0")));
@@ -464,7 +467,7 @@ TEST_F(Histories, AnUpgradeThatComesWithANewSeriesIsNotCleared) {
 
 TEST_F(Histories, ADeviceThatAnUpgradeRenamesKeepsItsSeries) {
   for (const bool has_uuid : {false, true}) {
-    const History history = simulate(20, [&](int run, Made& cell) {
+    const History history = simulate(20, [&](int run, CellSpec& cell) {
       if (run >= 10) cell = {.value = cell.value / 2, .version = "7.1", .model = "Arc A770"};
       if (!has_uuid) return;
       cell.device = "GPU-1";
@@ -521,7 +524,7 @@ TEST_F(Histories, SoundRunsAreClearedFromTheSecondOn) {
 
 TEST_F(Histories, WrongResultsAreNeverClearedUnlessTheyAreExpected) {
   const auto wrong_in = [&](int first, int end, int failures, int upgrade = 99) {
-    return simulate(20, [=](int run, Made& cell) {
+    return simulate(20, [=](int run, CellSpec& cell) {
       cell = {.version = run < upgrade ? "6.0" : "7.1",
               .trials = 5,
               .failures = run >= first && run < end ? failures : 0,
@@ -540,7 +543,7 @@ TEST_F(Histories, WrongResultsAreNeverClearedUnlessTheyAreExpected) {
 
 TEST_F(Histories, AFailureThatIsFrequentOrRisesIsNotCleared) {
   const auto failing = [&](int once, int usually, int lately) {
-    const auto script = [=](int run, Made& cell) {
+    const auto script = [=](int run, CellSpec& cell) {
       cell = {.trials = 10, .failures = (run < 18 ? usually : lately) + (run == 3 ? once : 0)};
     };
     return simulate(20, script).verdict();
@@ -560,7 +563,7 @@ TEST_F(Histories, ARateOfNothingIsNoPass) {
 
 TEST_F(Histories, StartUpAndMemoryAreJudgedAtTheirTolerances) {
   const auto change = [&](const char* metric, double before, double after) {
-    return simulate(40, [=](int run, Made& cell) { cell.others[metric] = run < 20 ? before : after; });
+    return simulate(40, [=](int run, CellSpec& cell) { cell.others[metric] = run < 20 ? before : after; });
   };
   EXPECT_EQ(change("startup_s", 1, 10).verdict(), HistoryVerdict::worse);
   EXPECT_EQ(change("host_memory_mib", 200, 800).verdict(), HistoryVerdict::worse);
@@ -575,7 +578,7 @@ TEST_F(Histories, StartUpAndMemoryAreJudgedAtTheirTolerances) {
 
 TEST_F(Histories, OtherImagesStartANewSeriesAndUnknownOnesDoNot) {
   const auto halved_with = [&](const std::optional<std::string>& earlier_images, int runs = 40) {
-    return simulate(runs, [&](int run, Made& cell) {
+    return simulate(runs, [&](int run, CellSpec& cell) {
       cell.images = run < 20 ? earlier_images : "large";
       step_at(20, 0.5)(run, cell);
     });
@@ -588,7 +591,7 @@ TEST_F(Histories, OtherImagesStartANewSeriesAndUnknownOnesDoNot) {
 }
 
 TEST_F(Histories, AProgramThatIsRebuiltForEachRunIsNamedBesideAChange) {
-  const History history = simulate(40, [](int run, Made& cell) {
+  const History history = simulate(40, [](int run, CellSpec& cell) {
     cell.program = fmt::format("job {}", run);
     step_at(20, 0.5)(run, cell);
   });
@@ -599,7 +602,7 @@ TEST_F(Histories, AProgramThatIsRebuiltForEachRunIsNamedBesideAChange) {
 
 // Hosts a and b take turns of `turn` runs. The script is for b.
 Script on_second_host(const Script& script, int turn = 1) {
-  return [=](int run, Made& cell) {
+  return [=](int run, CellSpec& cell) {
     const bool second = (run / turn) % 2 == 0;
     cell.host = second ? "b" : "a";
     if (second) script(run, cell);
@@ -620,7 +623,7 @@ TEST_F(Histories, AnUpgradeOnOneHostIsNotTakenForItsSpeed) {
 TEST_F(Histories, AnOutageOnOneHostIsOneChangeThatOtherHostsDoNotUndo) {
   for (const char* version : {"6.0", "9"}) {
     for (const int turn : {1, 5}) {
-      const auto fail = [=](int run, Made& cell) {
+      const auto fail = [=](int run, CellSpec& cell) {
         cell.version = version;
         cell.failures = run >= 20 ? 1 : 0;
       };
@@ -641,7 +644,7 @@ TEST_F(Histories, HostsWithAVersionEachAreNoChangeAndAreSaidToBeUnjudged) {
 }
 
 TEST_F(Histories, HostsShowTogetherWhatNoneHasTheRunsFor) {
-  const History history = simulate(48, [](int run, Made& cell) {
+  const History history = simulate(48, [](int run, CellSpec& cell) {
     cell = {.value = cell.value * (1 + (run % 8)), .host = std::to_string(run % 8)};
     upgrade_at(32, 0.8)(run, cell);
   });
@@ -650,14 +653,14 @@ TEST_F(Histories, HostsShowTogetherWhatNoneHasTheRunsFor) {
 }
 
 TEST_F(Histories, AFlakyFailureIsNotNewOnEachHost) {
-  EXPECT_FALSE(alarms(simulate(40, [](int run, Made& cell) {
+  EXPECT_FALSE(alarms(simulate(40, [](int run, CellSpec& cell) {
     cell = {.host = std::to_string(run % 4), .trials = 5, .failures = run == 4 || run == 39 ? 1 : 0};
   })));
 }
 
 TEST_F(Histories, AFailureIsNotUndoneByItsHostsSuccessor) {
   const auto until = [&](int runs) {
-    return simulate(runs, [](int run, Made& cell) {
+    return simulate(runs, [](int run, CellSpec& cell) {
       cell = {.host = run < 20 ? "a" : "b", .failures = run >= 10 && run < 20 ? 1 : 0};
     });
   };
@@ -668,7 +671,7 @@ TEST_F(Histories, AFailureIsNotUndoneByItsHostsSuccessor) {
 TEST_F(Histories, AStrayFailureDoesNotHideAnOutage) {
   for (const int trials : {1, 5}) {
     for (int first = 11; first <= 17; ++first) {
-      const History history = simulate(20, [=](int run, Made& cell) {
+      const History history = simulate(20, [=](int run, CellSpec& cell) {
         cell = {.trials = trials, .failures = run >= first ? trials : static_cast<int>(run == 3)};
       });
       EXPECT_THAT(places(history.change_points), ElementsAre(first));
@@ -677,22 +680,22 @@ TEST_F(Histories, AStrayFailureDoesNotHideAnOutage) {
   }
 }
 
-TEST_F(Histories, AStrayFailureDoesNotKeepAnOutageStanding) {
-  const History history = simulate(40, [](int run, Made& cell) {
+TEST_F(Histories, AStrayFailureDoesNotKeepAnOutageOpen) {
+  const History history = simulate(40, [](int run, CellSpec& cell) {
     cell = {.trials = 5, .failures = run >= 10 && run < 14 ? 5 : static_cast<int>(run == 30)};
   });
   EXPECT_THAT(places(history.change_points), ElementsAre(10, 14));
   EXPECT_EQ(history.standing(), 0);
 }
 
-TEST_F(Histories, AFrequentFailureThatStrikesThriceRunningIsNoOutage) {
-  EXPECT_FALSE(
-      alarms(simulate(40, [](int run, Made& cell) { cell.failures = run % 2 == 1 || run == 38 ? 1 : 0; })));
+TEST_F(Histories, AFrequentFailureInThreeSuccessiveRunsIsNoOutage) {
+  EXPECT_FALSE(alarms(
+      simulate(40, [](int run, CellSpec& cell) { cell.failures = run % 2 == 1 || run == 38 ? 1 : 0; })));
 }
 
-TEST_F(Histories, AChangeInASeriesThatHasEndedDoesNotStand) {
-  const auto followed_by = [&](const Made& later, int runs) {
-    return simulate(40 + runs, [&](int run, Made& cell) {
+TEST_F(Histories, AChangeInASeriesThatHasEndedIsNoOpenRegression) {
+  const auto followed_by = [&](const CellSpec& later, int runs) {
+    return simulate(40 + runs, [&](int run, CellSpec& cell) {
       step_at(20, 0.8)(run, cell);
       if (run >= 40) cell = later;
     });
@@ -707,7 +710,7 @@ TEST_F(Histories, AChangeInASeriesThatHasEndedDoesNotStand) {
 
 TEST_F(Histories, AFailureEndsWithItsCellButNotBetweenItsRuns) {
   const auto until = [&](int runs) {
-    return simulate(runs, [](int run, Made& cell) {
+    return simulate(runs, [](int run, CellSpec& cell) {
       if (run > 30 || run % 15 != 0) cell.model = "A100";
       cell.failures = run == 30 ? 1 : 0;
     });
@@ -716,9 +719,9 @@ TEST_F(Histories, AFailureEndsWithItsCellButNotBetweenItsRuns) {
   EXPECT_EQ(until(80).standing(), 0);
 }
 
-TEST_F(Histories, TheEndOfABriefGainDoesNotStand) {
+TEST_F(Histories, TheEndOfABriefGainIsNoRegression) {
   const auto gain = [&](int runs, const Script& also) {
-    return simulate(120, [&](int run, Made& cell) {
+    return simulate(120, [&](int run, CellSpec& cell) {
       if (run >= 50 && run < 50 + runs) cell.value *= 1.25;
       also(run, cell);
     });
@@ -734,7 +737,7 @@ TEST_F(Histories, TheEndOfABriefGainDoesNotStand) {
 }
 
 Script flaky_on(int hosts, std::mt19937& random) {
-  return [hosts, &random](int run, Made& cell) {
+  return [hosts, &random](int run, CellSpec& cell) {
     cell.host = std::to_string(run % hosts);
     cell.failures = std::bernoulli_distribution(0.3)(random) ? 1 : 0;
   };
@@ -796,7 +799,7 @@ TEST_F(Histories, DISABLED_LongSimulation) {
     EXPECT_LE(false_alarms("heavy tails", heavy_tailed), 0.01);
     EXPECT_LE(false_alarms("bimodal", bimodal), 0.01);
     EXPECT_LE(false_alarms("10% lognormal, 20 cells", lognormal(0.1), 300, 20), 0.01);
-    false_alarms("8 hosts", lognormal(0.1), 1000, 1, [](int run, Made& cell) {
+    false_alarms("8 hosts", lognormal(0.1), 1000, 1, [](int run, CellSpec& cell) {
       cell = {.value = cell.value * (1 + (run % 8)), .host = std::to_string(run % 8)};
     });
     for (const double memory : {0.5, 0.9})
@@ -823,12 +826,12 @@ TEST_F(Histories, DISABLED_LongSimulation) {
   found("10% at 7 of 14", 14, 7, step_at(7, 0.9), lognormal(0.03));
   found("the same at an upgrade", 14, 7, upgrade_at(7, 0.9), lognormal(0.03));
   rate("drift to 0.7 from run 100: trends and no step", 500, [&] {
-    const auto late = [](int run, Made& cell) { drift_of(0.7, 100)(std::max(run - 100, 0), cell); };
+    const auto late = [](int run, CellSpec& cell) { drift_of(0.7, 100)(std::max(run - 100, 0), cell); };
     const History history = simulate(200, late);
     return !history.trends.empty() && history.change_points.empty();
   });
   rate("false alarms, 2% of trials fail", 500, [&] {
-    const auto flaky = [&](int /*run*/, Made& cell) {
+    const auto flaky = [&](int /*run*/, CellSpec& cell) {
       cell.trials = 5;
       cell.failures = std::binomial_distribution(cell.trials, 0.02)(random());
     };

@@ -35,7 +35,7 @@ std::vector<std::string> ids_in(const fs::path& folder) {
   return ids;
 }
 
-TEST_F(Journal, ACutAnywhereLosesOnlyTheLineThatItCutAndAResumeMendsIt) {
+TEST_F(Journal, ACutAnywhereLosesOnlyTheLineThatItCutAndAResumeRepairsIt) {
   EXPECT_TRUE(rc::check([&](const std::vector<std::string>& outputs) {
     std::string whole;
     std::vector<std::size_t> ends{0};

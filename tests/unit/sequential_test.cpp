@@ -152,7 +152,7 @@ TEST(Bisect, MarksTheVersionsThatItTriedThoughItFindsNothing) {
   EXPECT_THAT(marks_in(bisected({{"a", 1}, {".", 1}, {"a", 1}})), ElementsAre(bad, untested, bad));
 }
 
-TEST(Bisect, LooksBetweenTwoGoodEnds) {
+TEST(Bisect, SearchesBetweenTwoGoodEnds) {
   using enum Mark;
   for (const auto& middle : {std::pair<std::string, double>("...a", 100), {".", 50}}) {
     const Bisection result = bisected({{".", 100}, {".", 100}, middle, middle, {".", 100}});

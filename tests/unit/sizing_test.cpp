@@ -18,7 +18,7 @@ using testing::Optional;
 using testing::ThrowsMessage;
 
 // One cell. A step is two images, so that a mix-up of the units shows.
-struct Made {
+struct SweepSpec {
   int processes = 1;
   // Steps a second, in each trial.
   std::vector<double> steps{50, 50, 50};
@@ -41,7 +41,7 @@ class Size : public testing::Test {
   }
 
   // Returns its last trial.
-  Trial& add(const Made& made) {
+  Trial& add(const SweepSpec& made) {
     for (const double steps : made.steps) {
       const double step_ms = 1e3 * made.processes / steps;
       Trial trial{.scenario = "contention",

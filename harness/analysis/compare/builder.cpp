@@ -31,8 +31,8 @@ ComparisonBuilder::ComparisonBuilder(std::span<const Run> runs, const CompareOpt
                                      const std::vector<CellPair>& pairs)
     : runs_(runs),
       options_(&options),
-      topped_up_(std::ranges::any_of(runs.back().manifest.cells,
-                                     [](const Cell& cell) { return cell.trials.has_value(); })),
+      has_added_trials_(std::ranges::any_of(runs.back().manifest.cells,
+                                            [](const Cell& cell) { return cell.trials.has_value(); })),
       several_hosts_(count_hosts(runs.last(1)) > 1),
       analysis_{.margin_percent = options.margin_percent,
                 .false_alarm_percent = options.false_alarm_percent} {
@@ -60,9 +60,9 @@ InterimAnalysis ComparisonBuilder::interim_analysis_with(int trials, const Plan&
                                               : clrig::interim_analysis_with(trials, plan);
 }
 
-InterimAnalysis ComparisonBuilder::look_at(const CellPair& pair) const {
+InterimAnalysis ComparisonBuilder::interim_analysis_of(const CellPair& pair) const {
   const CellTrials& cell = pair.nodes.empty() ? pair.candidate : pair.nodes[0][0].candidate;
-  return interim_analysis_with(topped_up_ ? static_cast<int>(cell.trials.size()) : 1,
+  return interim_analysis_with(has_added_trials_ ? static_cast<int>(cell.trials.size()) : 1,
                                runs_.back().manifest.plan);
 }
 
@@ -97,20 +97,20 @@ Comparison ComparisonBuilder::row_for(const CellPair& pair, const std::string& m
   return row;
 }
 
-void ComparisonBuilder::enter(Comparison row, const CellPair& pair, PendingTest test) {
+void ComparisonBuilder::add_row(Comparison row, const CellPair& pair, PendingTest test) {
   // Trials are not added to a whole fleet.
   if (!pair.nodes.empty()) test.settled_by = nullptr;
   auto& family = test.has_tolerance ? entries_with_tolerance_ : entries_;
-  family.push_back({analysis_.comparisons.size(), std::move(test), look_at(pair),
+  family.push_back({analysis_.comparisons.size(), std::move(test), interim_analysis_of(pair),
                     static_cast<int>(pair.candidate.trials.size())});
-  enter(std::move(row));
+  add_row(std::move(row));
 }
 
-void ComparisonBuilder::leave_open(const Entry& entry, std::size_t family_size) {
+void ComparisonBuilder::explain_inconclusive(const Entry& entry, std::size_t family_size) {
   Comparison& row = analysis_.comparisons[entry.row];
   const PendingTest& test = entry.test;
   const double level = analysis_.false_alarm_percent / 100 / static_cast<double>(family_size);
-  const bool too_few = test.least_p > level * entry.look.share;
+  const bool too_few = test.least_p > level * entry.interim.share;
   // Among many rows some look worse by chance, so suspicion allows for their number. It does not depend on
   // the error rate that was asked for, since that would clear more.
   const double suspicion = default_false_alarm_percent / 100 / static_cast<double>(family_size);
@@ -127,8 +127,9 @@ void ComparisonBuilder::leave_open(const Entry& entry, std::size_t family_size) 
                       trials_to_reach(level * clrig::interim_analysis_with(1, {}).share)));
     }
   } else if (test.least_factor && row.reason.empty()) {
-    row.reason = fmt::format("runs differ by about {:.1f}% here, so only a factor of {:.2f} can be proven",
-                             row.run_noise_percent.value_or(0), test.least_factor(level * entry.look.share));
+    row.reason =
+        fmt::format("runs differ by about {:.1f}% here, so only a factor of {:.2f} can be proven",
+                    row.run_noise_percent.value_or(0), test.least_factor(level * entry.interim.share));
   } else if (row.reason.empty()) {
     row.reason =
         test.if_significant ? "beyond the margin, but not significant" : "not shown to be within the margin";
@@ -136,22 +137,23 @@ void ComparisonBuilder::leave_open(const Entry& entry, std::size_t family_size) 
   if (!test.settled_by) return;
   row.open = true;
   const Plan& planned = runs_.back().manifest.plan;
-  const Plan plan{.trials = topped_up_ ? planned.trials : entry.trials, .more_trials = planned.more_trials};
+  const Plan plan{.trials = has_added_trials_ ? planned.trials : entry.trials,
+                  .more_trials = planned.more_trials};
   for (int trials = entry.trials; trials < most_times_the_trials * entry.trials && !row.more_trials;) {
     // Not every look is tried, where there are many.
     for (const int least = trials + (trials / 6); trials <= least;)
-      trials = trials_at_next_look(trials, plan);
+      trials = trials_at_next_analysis(trials, plan);
     const InterimAnalysis later = interim_analysis_with(trials, plan);
     if (test.settled_by(trials, level * later.share, later.confidence))
       row.more_trials = trials - entry.trials;
   }
 }
 
-void ComparisonBuilder::settle(const std::vector<Entry>& family) {
+void ComparisonBuilder::assign_verdicts(const std::vector<Entry>& family) {
   const double error_rate = analysis_.false_alarm_percent / 100;
   std::vector<double> p_values;
   p_values.reserve(family.size());
-  for (const Entry& entry : family) p_values.push_back(entry.test.p / entry.look.share);
+  for (const Entry& entry : family) p_values.push_back(entry.test.p / entry.interim.share);
   const auto passed = significant(p_values, error_rate);
   // Noise can fake a gross change only where it is wild, so only those ratios need share the error rate.
   const auto noisy = std::ranges::count_if(family, [](const Entry& entry) { return entry.test.noisy; });
@@ -162,13 +164,13 @@ void ComparisonBuilder::settle(const std::vector<Entry>& family) {
     Comparison& row = analysis_.comparisons[family[i].row];
     const bool shown = passed[i] || (test.gross && p_values[i] <= gross_level);
     if (shown && test.if_significant) row.verdict = *test.if_significant;
-    if (row.verdict == Verdict::inconclusive) leave_open(family[i], family.size());
+    if (row.verdict == Verdict::inconclusive) explain_inconclusive(family[i], family.size());
   }
 }
 
-void ComparisonBuilder::settle() {
-  settle(entries_);
-  settle(entries_with_tolerance_);
+void ComparisonBuilder::assign_verdicts() {
+  assign_verdicts(entries_);
+  assign_verdicts(entries_with_tolerance_);
   for (Comparison& row : analysis_.comparisons) {
     if (row.is_unexpectedly(Verdict::worse)) row.cleared = false;
   }

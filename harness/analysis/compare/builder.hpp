@@ -48,7 +48,7 @@ class ComparisonBuilder {
   [[nodiscard]] const Expectations& expectations() const { return options_->expectations; }
   [[nodiscard]] std::size_t level_runs() const { return options_->level_runs; }
   [[nodiscard]] double margin() const { return analysis_.margin_percent / 100; }
-  [[nodiscard]] InterimAnalysis look_at(const CellPair& pair) const;
+  [[nodiscard]] InterimAnalysis interim_analysis_of(const CellPair& pair) const;
   // The spread of the candidate's trials in the median cell on that device. A few trials may agree by luck.
   double usual_spread(const CellPair& pair, const Metric& metric);
   Analysis& analysis() { return analysis_; }
@@ -56,28 +56,28 @@ class ComparisonBuilder {
   // With no figures or verdict yet.
   [[nodiscard]] Comparison row_for(const CellPair& pair, const std::string& metric) const;
   [[nodiscard]] std::string title_of(const CellPair& pair) const { return row_for(pair, "").title(); }
-  void enter(Comparison row) { analysis_.comparisons.push_back(std::move(row)); }
-  void enter(Comparison row, const CellPair& pair, PendingTest test);
+  void add_row(Comparison row) { analysis_.comparisons.push_back(std::move(row)); }
+  void add_row(Comparison row, const CellPair& pair, PendingTest test);
 
   // Gives the rows that have a test their verdicts.
-  void settle();
+  void assign_verdicts();
 
  private:
   struct Entry {
     std::size_t row = 0;
     PendingTest test;
-    InterimAnalysis look;
+    InterimAnalysis interim;
     int trials = 0;
   };
 
   [[nodiscard]] InterimAnalysis interim_analysis_with(int trials, const Plan& plan) const;
-  void settle(const std::vector<Entry>& family);
-  void leave_open(const Entry& entry, std::size_t family_size);
+  void assign_verdicts(const std::vector<Entry>& family);
+  void explain_inconclusive(const Entry& entry, std::size_t family_size);
 
   std::span<const Run> runs_;
   const CompareOptions* options_;
   // Whether the last run has cells with trials beyond the plan's.
-  bool topped_up_;
+  bool has_added_trials_;
   bool several_hosts_;
   Analysis analysis_;
   std::vector<Entry> entries_;
@@ -88,7 +88,7 @@ class ComparisonBuilder {
 };
 
 // Speed, latency and ceilings.
-void enter_figures(const CellPair& pair, ComparisonBuilder& builder);
+void add_metric_rows(const CellPair& pair, ComparisonBuilder& builder);
 
 // The signatures that are expected in every trial of the cell that has them.
 std::vector<std::string> known_signatures(const CellTrials& cell, const Expectations& expectations);
@@ -101,9 +101,9 @@ void report_broken_nodes(const CellPair& fleet, ComparisonBuilder& builder);
 
 // A signature that a baseline shows now and then on a device may turn up in any cell there by chance. So it
 // is judged by how often it strikes in all those cells together, leaving out any that always fail.
-class Flakes {
+class FlakySignatures {
  public:
-  explicit Flakes(const std::vector<CellPair>& pairs);
+  explicit FlakySignatures(const std::vector<CellPair>& pairs);
   // For each of the pair's candidate's signatures, the p of the candidate having it no more often than the
   // baseline. Absent if it is no such signature, or strikes this cell more often than chance would have it.
   [[nodiscard]] std::map<std::string, double> p_values(const CellPair& pair) const;
@@ -123,8 +123,9 @@ class Flakes {
 };
 
 // The candidates' failures that clear nothing even if they are no worse than before. Call it after settle().
-void report_standing_failures(const Pairing& pairing, ComparisonBuilder& builder);
+void report_persistent_failures(const Pairing& pairing, ComparisonBuilder& builder);
 
-void enter_failure_rate(const CellPair& pair, const Flakes& flakes, ComparisonBuilder& builder);
+void add_failure_rate_row(const CellPair& pair, const FlakySignatures& flaky_signatures,
+                          ComparisonBuilder& builder);
 
 }  // namespace clrig

@@ -67,15 +67,15 @@ CellPair without_known(CellPair pair, const Expectations& expectations) {
   const auto known = known_signatures(pair.candidate, expectations);
   // In a fleet, a failure may be known on one device and news on the next.
   const auto key = [](const Trial* one) { return std::tuple(one->host, one->device.id, signature_in(*one)); };
-  std::set<std::tuple<std::string, std::string, std::string>> excused;
+  std::set<std::tuple<std::string, std::string, std::string>> expected_here;
   std::erase_if(pair.candidate.trials, [&](const Trial* trial) {
     if (expectation_for(*trial, expectations) == nullptr) return false;
-    excused.insert(key(trial));
+    expected_here.insert(key(trial));
     return true;
   });
   std::erase_if(pair.baseline.trials, [&](const Trial* trial) {
     return std::ranges::count(known, signature_in(*trial)) > 0 ||
-           (!excused.empty() && excused.contains(key(trial)));
+           (!expected_here.empty() && expected_here.contains(key(trial)));
   });
   return pair;
 }
@@ -97,7 +97,7 @@ void report_what_cannot_run(const CellPair& pair, ComparisonBuilder& builder) {
                       example.failure.value_or(Failure{}).message));
 }
 
-void point_out_mended(const CellPair& pair, ComparisonBuilder& builder) {
+void note_fixed_failures(const CellPair& pair, ComparisonBuilder& builder) {
   if (pair.candidate.failures() > 0) return;
   std::string title;
   for (const Trial* trial : pair.baseline.trials) {
@@ -111,7 +111,8 @@ void point_out_mended(const CellPair& pair, ComparisonBuilder& builder) {
   }
 }
 
-void judge_failures(const CellPair& whole, const Flakes& flakes, ComparisonBuilder& builder) {
+void judge_failures(const CellPair& whole, const FlakySignatures& flaky_signatures,
+                    ComparisonBuilder& builder) {
   Comparison row = builder.row_for(whole, failure_rate_metric);
   row.expected = reason_for_failures(whole.candidate, builder.expectations());
   const CellPair pair = row.expected ? whole : without_known(whole, builder.expectations());
@@ -124,34 +125,34 @@ void judge_failures(const CellPair& whole, const Flakes& flakes, ComparisonBuild
   if (pair.candidate.trials.size() < whole.candidate.trials.size()) row.reason += ", known failures aside";
 
   // Even if the baseline fails as often.
-  row.cleared = row.expected || p_of_at_least(after, most_failure_rate) > flakes.beyond_chance();
+  row.cleared = row.expected || p_of_at_least(after, most_failure_rate) > flaky_signatures.beyond_chance();
   if (!row.cleared) row.reason += fmt::format(", which is shown to be over {:g}%", 100 * most_failure_rate);
 
   const auto seen = pair.baseline.signatures();
-  std::vector<std::string> fresh;
+  std::vector<std::string> new_signatures;
   std::vector<double> flaky;
-  const auto p_values = flakes.p_values(whole);
+  const auto p_values = flaky_signatures.p_values(whole);
   for (const auto& [signature, count] : pair.candidate.signatures()) {
     if (seen.contains(signature)) continue;
     if (const auto p = p_values.find(signature); before.of > 0 && p != p_values.end()) {
       flaky.push_back(p->second);
     } else {
-      fresh.push_back(signature);
+      new_signatures.push_back(signature);
     }
   }
-  if (!fresh.empty()) {
+  if (!new_signatures.empty()) {
     row.verdict = Verdict::worse;
-    row.reason += "; new: " + join(fresh);
+    row.reason += "; new: " + join(new_signatures);
   } else if (before.hits + after.hits == 0 || before.hits + after.hits == before.of + after.of) {
     row.verdict = Verdict::same;
   } else {
-    if (are_alike(before, after, builder.margin(), builder.look_at(whole).confidence))
+    if (are_alike(before, after, builder.margin(), builder.interim_analysis_of(whole).confidence))
       row.verdict = Verdict::same;
     if (!flaky.empty()) row.reason += "; the baseline fails that way in other cells";
-    builder.enter(std::move(row), whole, test_of(before, after, flaky, builder.margin()));
+    builder.add_row(std::move(row), whole, test_of(before, after, flaky, builder.margin()));
     return;
   }
-  builder.enter(std::move(row));
+  builder.add_row(std::move(row));
 }
 
 // Of a cell under the candidate: the trials that failed in a way that no expectation names.
@@ -171,13 +172,13 @@ std::string sentence_on(const std::vector<const Trial*>& failures, const CellTri
 }
 
 // The work was not done rightly, or not by the device, although nothing stopped it.
-bool is_silent(const Trial* trial) {
+bool is_silent_failure(const Trial* trial) {
   return trial->outcome == Outcome::wrong_result || trial->outcome == Outcome::fallback;
 }
 
 }  // namespace
 
-void report_standing_failures(const Pairing& pairing, ComparisonBuilder& builder) {
+void report_persistent_failures(const Pairing& pairing, ComparisonBuilder& builder) {
   Analysis& analysis = builder.analysis();
   std::set<std::pair<std::string, std::string>> worse;
   for (const Comparison& row : analysis.comparisons) {
@@ -189,8 +190,8 @@ void report_standing_failures(const Pairing& pairing, ComparisonBuilder& builder
     if (failures.empty()) continue;
     const std::string title = builder.title_of(pair);
     if (worse.contains({pair.candidate.first().driver.name, title})) continue;
-    if (std::ranges::any_of(failures, is_silent)) {
-      std::erase_if(failures, std::not_fn(is_silent));
+    if (std::ranges::any_of(failures, is_silent_failure)) {
+      std::erase_if(failures, std::not_fn(is_silent_failure));
       analysis.findings.push_back(sentence_on(failures, pair.candidate, title));
     } else if (pair.candidate.count(Outcome::pass) == 0) {
       analysis.gaps.push_back(sentence_on(failures, pair.candidate, title) +
@@ -216,7 +217,7 @@ std::vector<std::string> known_signatures(const CellTrials& cell, const Expectat
   return known;
 }
 
-Flakes::Flakes(const std::vector<CellPair>& pairs)
+FlakySignatures::FlakySignatures(const std::vector<CellPair>& pairs)
     : beyond_chance_(0.001 / static_cast<double>(std::max<std::size_t>(pairs.size(), 1))) {
   const auto add = [](const CellTrials& cell, Tally& tally) {
     tally.trials += cell.telling();
@@ -230,7 +231,7 @@ Flakes::Flakes(const std::vector<CellPair>& pairs)
   }
 }
 
-std::map<std::string, double> Flakes::p_values(const CellPair& pair) const {
+std::map<std::string, double> FlakySignatures::p_values(const CellPair& pair) const {
   std::map<std::string, double> found;
   const auto tallies = by_device_.find(key_of(pair));
   if (tallies == by_device_.end() || pair.baseline.count(Outcome::pass) == 0) return found;
@@ -248,12 +249,13 @@ std::map<std::string, double> Flakes::p_values(const CellPair& pair) const {
   return found;
 }
 
-void enter_failure_rate(const CellPair& pair, const Flakes& flakes, ComparisonBuilder& builder) {
+void add_failure_rate_row(const CellPair& pair, const FlakySignatures& flaky_signatures,
+                          ComparisonBuilder& builder) {
   report_what_cannot_run(pair, builder);
   if (!pair.nodes.empty()) report_broken_nodes(pair, builder);
   if (pair.candidate.telling() == 0 || pair.baseline.telling() + pair.candidate.failures() == 0) return;
-  judge_failures(pair, flakes, builder);
-  point_out_mended(pair, builder);
+  judge_failures(pair, flaky_signatures, builder);
+  note_fixed_failures(pair, builder);
 }
 
 }  // namespace clrig

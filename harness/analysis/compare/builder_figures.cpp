@@ -213,7 +213,7 @@ void judge(const CellPair& whole, const Metric& metric, Samples samples, Compari
   }
   const double margin = metric.margin_at(row.baseline_value.value_or(0), builder.margin());
   row.margin_percent = 100 * margin;
-  row.confidence = builder.look_at(whole).confidence;
+  row.confidence = builder.interim_analysis_of(whole).confidence;
   const Shift plain = shift_between(samples.before, samples.after, row.confidence);
   // A lower bound can show only that its side is the higher. On the lower side, it is tested as if it were
   // huge.
@@ -230,7 +230,7 @@ void judge(const CellPair& whole, const Metric& metric, Samples samples, Compari
       (fell ? 1 - shift.ratio : shift.ratio - 1) <= margin) {
     row.reason = "only a lower bound was measured";
     row.cleared = !clearance.is_far_worse(plain.ratio);
-    builder.enter(std::move(row));
+    builder.add_row(std::move(row));
     return;
   }
 
@@ -269,7 +269,7 @@ void judge(const CellPair& whole, const Metric& metric, Samples samples, Compari
   test.is_far = clearance.is_far_worse(plain.ratio);
   test.is_far_decisive = level || test.has_tolerance || !plain.interval;
   test.too_wide = clearance.may_be_far_worse(bounds);
-  builder.enter(std::move(row), whole, std::move(test));
+  builder.add_row(std::move(row), whole, std::move(test));
 }
 
 }  // namespace
@@ -278,7 +278,7 @@ bool is_noisy(const std::vector<double>& values) {
   return std::ranges::max(values) > gross_factor * std::ranges::min(values);
 }
 
-void enter_figures(const CellPair& pair, ComparisonBuilder& builder) {
+void add_metric_rows(const CellPair& pair, ComparisonBuilder& builder) {
   for (const Metric& metric : builder.runs().back().judged_metrics(pair.candidate.first().axes)) {
     Samples samples{pair.baseline.values(metric.name), pair.candidate.values(metric.name)};
     if (samples.before.empty() && samples.after.empty()) continue;
@@ -291,7 +291,7 @@ void enter_figures(const CellPair& pair, ComparisonBuilder& builder) {
     if (!samples.before.empty()) row.baseline_value = median(samples.before);
     if (!samples.after.empty()) row.candidate_value = median(samples.after);
     if (!have_ratio(pair, samples, row, builder)) {
-      builder.enter(std::move(row));
+      builder.add_row(std::move(row));
     } else if (pair.nodes.empty()) {
       judge(pair, metric, std::move(samples), std::move(row), builder);
     } else {

@@ -24,7 +24,7 @@ struct SlowerDevice {
 };
 
 // What the devices' own trials show, one device at a time.
-struct Soundings {
+struct DeviceShifts {
   // The logarithm of each node's ratio, and of each device's.
   std::vector<double> logs;
   std::vector<double> device_logs;
@@ -43,7 +43,7 @@ struct Soundings {
   bool bounded = false;
 };
 
-void count_gross(const Shift& shift, bool noisy, Soundings& found) {
+void count_gross(const Shift& shift, bool noisy, DeviceShifts& found) {
   if (!shift.interval) return;
   if (noisy) ++found.noisy;
   if (shift.interval->high < 1 / gross_factor) found.gross_p = std::min(found.gross_p, shift.p);
@@ -51,7 +51,8 @@ void count_gross(const Shift& shift, bool noisy, Soundings& found) {
 }
 
 // The logarithm of the device's ratio.
-std::optional<double> sound(const CellPair& device, const Metric& metric, double margin, Soundings& found) {
+std::optional<double> add_device_shift(const CellPair& device, const Metric& metric, double margin,
+                                       DeviceShifts& found) {
   auto before = device.baseline.values(metric.name);
   const auto after = device.candidate.values(metric.name);
   if (before.empty() || device.candidate.count(Outcome::pass) == 0) return std::nullopt;
@@ -85,12 +86,12 @@ std::optional<double> sound(const CellPair& device, const Metric& metric, double
   return std::log(shift.ratio);
 }
 
-Soundings sound(const CellPair& fleet, const Metric& metric, double margin) {
-  Soundings found;
+DeviceShifts device_shifts(const CellPair& fleet, const Metric& metric, double margin) {
+  DeviceShifts found;
   for (const auto& node : fleet.nodes) {
     std::vector<double> logs;
     for (const CellPair& device : node) {
-      if (const auto log = sound(device, metric, margin, found)) logs.push_back(*log);
+      if (const auto log = add_device_shift(device, metric, margin, found)) logs.push_back(*log);
     }
     if (!logs.empty()) found.logs.push_back(median(std::move(logs)));
   }
@@ -98,7 +99,7 @@ Soundings sound(const CellPair& fleet, const Metric& metric, double margin) {
 }
 
 // The chance of so many devices being worse, or one so clearly, if none is.
-double p_of_minority(const Soundings& found, bool interleaved) {
+double p_of_minority(const DeviceShifts& found, bool interleaved) {
   if (found.worse.empty()) return 1;
   const std::size_t devices = found.device_logs.size();
   const double p = 2 * std::min(p_of_at_least({found.worse.size(), devices}, found.chance),
@@ -110,7 +111,7 @@ double p_of_minority(const Soundings& found, bool interleaved) {
 }
 
 // Those whose ratio is also far from the other devices'. Among many, some are worse by chance alone.
-std::vector<SlowerDevice> outliers_in(const Soundings& found) {
+std::vector<SlowerDevice> outliers_in(const DeviceShifts& found) {
   if (found.worse.empty()) return {};
   const double centre = median(found.device_logs);
   std::vector<double> distances;
@@ -124,7 +125,7 @@ std::vector<SlowerDevice> outliers_in(const Soundings& found) {
   return outliers;
 }
 
-std::string reason_for(const std::vector<SlowerDevice>& slower_devices, const Soundings& found,
+std::string reason_for(const std::vector<SlowerDevice>& slower_devices, const DeviceShifts& found,
                        const char* claim) {
   std::vector<const Trial*> trials;
   trials.reserve(slower_devices.size());
@@ -219,14 +220,14 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
                       ComparisonBuilder& builder) {
   const double margin = metric.margin_at(row.baseline_value.value_or(0), builder.margin());
   row.margin_percent = 100 * margin;
-  const Soundings found = sound(fleet, metric, margin);
+  const DeviceShifts found = device_shifts(fleet, metric, margin);
   if (found.logs.size() < 3) {
     row.reason = "too few nodes have a positive value on both sides";
     row.cleared = false;
-    builder.enter(std::move(row));
+    builder.add_row(std::move(row));
     return;
   }
-  row.confidence = builder.look_at(fleet).confidence;
+  row.confidence = builder.interim_analysis_of(fleet).confidence;
   Shift shift = typical_shift(found.logs, row.confidence);
   const Clearance clearance(metric, margin);
   const bool too_wide = shift.interval && clearance.may_be_far_worse(*shift.interval);
@@ -277,7 +278,7 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
   } else if (interval.low >= 1 - margin && interval.high <= 1 + margin) {
     row.verdict = Verdict::same;
   }
-  builder.enter(std::move(row), fleet, std::move(test));
+  builder.add_row(std::move(row), fleet, std::move(test));
 }
 
 void report_broken_nodes(const CellPair& fleet, ComparisonBuilder& builder) {

@@ -126,14 +126,14 @@ Analysis compare(std::span<const Run> runs, const CompareOptions& options) {
   report_new_faults(pairing, options.expectations, analysis);
   if (!pairing.pairs.empty()) std::ranges::copy(pairing.missing, std::back_inserter(analysis.findings));
 
-  const Flakes flakes(pairing.pairs);
+  const FlakySignatures flaky_signatures(pairing.pairs);
   for (const CellPair& pair : pairing.pairs) {
-    enter_figures(pair, builder);
-    enter_failure_rate(pair, flakes, builder);
+    add_metric_rows(pair, builder);
+    add_failure_rate_row(pair, flaky_signatures, builder);
     compare_observations(pair, builder);
   }
-  builder.settle();
-  report_standing_failures(pairing, builder);
+  builder.assign_verdicts();
+  report_persistent_failures(pairing, builder);
   qualify_error_rate(runs.back(), analysis);
   if (std::ranges::any_of(analysis.comparisons, ratio_opposes_medians)) {
     analysis.notes.emplace_back(

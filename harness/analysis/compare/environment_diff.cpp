@@ -16,15 +16,15 @@ namespace {
 using FactValues = std::set<std::string>;
 
 // A sensor, and the difference between medians that is worth a word.
-struct Gauge {
+struct Sensor {
   const char* what;
   const char* unit;
   std::optional<double> GpuReadings::* reading;
   double tolerance;
 };
-constexpr std::array gauges{Gauge{"clock under load", "MHz", &GpuReadings::clock_mhz, 30},
-                            Gauge{"memory clock under load", "MHz", &GpuReadings::memory_clock_mhz, 30},
-                            Gauge{"temperature", "C", &GpuReadings::temperature_c, 10}};
+constexpr std::array sensors{Sensor{"clock under load", "MHz", &GpuReadings::clock_mhz, 30},
+                             Sensor{"memory clock under load", "MHz", &GpuReadings::memory_clock_mhz, 30},
+                             Sensor{"temperature", "C", &GpuReadings::temperature_c, 10}};
 
 EnvironmentFacts facts_of(const Provenance& side, DriverDiffs driver_diffs) {
   EnvironmentFacts facts;
@@ -42,12 +42,12 @@ EnvironmentFacts facts_of(const Provenance& side, DriverDiffs driver_diffs) {
   return facts;
 }
 
-std::optional<double> median_reading(const Provenance& side, const Gauge& gauge) {
+std::optional<double> median_reading(const Provenance& side, const Sensor& sensor) {
   std::vector<double> readings;
   for (const Trial* trial : side.trials) {
     for (const DeviceRecord& device : trial->devices) {
       if (!device.telemetry) continue;
-      if (const auto reading = device.telemetry->readings.*gauge.reading) readings.push_back(*reading);
+      if (const auto reading = device.telemetry->readings.*sensor.reading) readings.push_back(*reading);
     }
   }
   return readings.empty() ? std::nullopt : std::optional(median(std::move(readings)));
@@ -75,12 +75,12 @@ std::vector<EnvironmentDiff> environment_diffs_between(const Provenance& baselin
   for (const auto& [what, values] : before) {
     if (values != after[what]) found.push_back({what, listed(values), listed(after[what])});
   }
-  for (const Gauge& gauge : gauges) {
-    const auto then = median_reading(baseline, gauge);
-    const auto now = median_reading(candidate, gauge);
-    if (!then || !now || std::abs(*now - *then) <= gauge.tolerance) continue;
-    found.push_back({gauge.what, fmt::format("{:.0f} {}", *then, gauge.unit),
-                     fmt::format("{:.0f} {}", *now, gauge.unit)});
+  for (const Sensor& sensor : sensors) {
+    const auto then = median_reading(baseline, sensor);
+    const auto now = median_reading(candidate, sensor);
+    if (!then || !now || std::abs(*now - *then) <= sensor.tolerance) continue;
+    found.push_back({sensor.what, fmt::format("{:.0f} {}", *then, sensor.unit),
+                     fmt::format("{:.0f} {}", *now, sensor.unit)});
   }
   return found;
 }

@@ -17,7 +17,7 @@ namespace {
 void add_rates(const CellTrials& cell, std::vector<std::string>& remarks) {
   std::size_t rounds = 0;
   std::string unit;
-  std::map<std::string, std::size_t> struck;
+  std::map<std::string, std::size_t> failures_by_signature;
   for (const Trial* trial : cell.trials) {
     if (!trial->completed) continue;
     rounds += trial->completed->count;
@@ -25,10 +25,10 @@ void add_rates(const CellTrials& cell, std::vector<std::string>& remarks) {
     if (!is_failure(trial->outcome) || !trial->failure) continue;
     const Phase phase = trial->failure->phase;
     if (unit == name_of(Phase::exit) ? phase != Phase::exit : !is_stepping(phase)) continue;
-    ++struck[trial->failure->signature];
+    ++failures_by_signature[trial->failure->signature];
     ++rounds;
   }
-  for (const auto& [signature, hits] : struck) {
+  for (const auto& [signature, hits] : failures_by_signature) {
     const auto [low, high] = interval_of_rate({hits, rounds}, 0.95);
     remarks.push_back(fmt::format("{} struck {} in {}: once in {:.0f} (95% interval: {:.0f} to {:.0f}).",
                                   signature, counted(hits, "time"), counted(rounds, unit),

@@ -31,12 +31,12 @@ int first_step_over(int trials) {
   return step;
 }
 
-InterimAnalysis chosen_look(int trials, int first) {
+InterimAnalysis adaptive_interim_analysis(int trials, int first) {
   if (trials <= first) {
     // It has the shares of the steps that it passes over, and what no step has.
-    InterimAnalysis look{.share = 0.01};
-    for (int step = 0; step < first_step_over(first); ++step) look.share += share_of_step(step);
-    return look;
+    InterimAnalysis interim{.share = 0.01};
+    for (int step = 0; step < first_step_over(first); ++step) interim.share += share_of_step(step);
+    return interim;
   }
   const int step = first_step_over(trials - 1);
   const double share = share_of_step(step);
@@ -47,13 +47,13 @@ InterimAnalysis chosen_look(int trials, int first) {
 
 InterimAnalysis interim_analysis_with(int trials, const Plan& plan) {
   const int first = std::max(plan.trials, 1);
-  if (plan.more_trials) return chosen_look(trials, first);
+  if (plan.more_trials) return adaptive_interim_analysis(trials, first);
   const int added = (trials - 1) / first;
   const double share = added <= 0 ? main_share : later_share(added);
   return {share, 1 - ((1 - interval_confidence) * share / main_share)};
 }
 
-int trials_at_next_look(int trials, const Plan& plan) {
+int trials_at_next_analysis(int trials, const Plan& plan) {
   return plan.more_trials ? trials_at_step(first_step_over(trials)) : trials + std::max(plan.trials, 1);
 }
 

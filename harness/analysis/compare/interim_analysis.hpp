@@ -20,6 +20,6 @@ InterimAnalysis interim_analysis_with(int trials, const Plan& plan);
 
 // How many trials a cell has at its next look: 4, 10, 20, 40, 80 and so on if clrig chooses the counts, and
 // otherwise as many again as the plan has.
-int trials_at_next_look(int trials, const Plan& plan);
+int trials_at_next_analysis(int trials, const Plan& plan);
 
 }  // namespace clrig

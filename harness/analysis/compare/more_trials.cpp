@@ -23,7 +23,7 @@ struct Priority {
   auto operator<=>(const Priority&) const = default;
 };
 
-struct Needs {
+struct CaseNeeds {
   // By case id.
   std::map<std::string, Priority> open;
   // Case ids and drivers.
@@ -36,9 +36,9 @@ struct Needs {
   }
 };
 
-Needs needs_of(std::span<const Analysis> analyses) {
+CaseNeeds needs_of(std::span<const Analysis> analyses) {
   const auto id_of = [](const Comparison& row) { return case_id({row.scenario, row.axes}, row.devices); };
-  Needs needs;
+  CaseNeeds needs;
   for (const Analysis& analysis : analyses) {
     for (const Comparison& row : analysis.comparisons) {
       if (row.is_unexpectedly(Verdict::worse)) needs.worse.emplace(id_of(row), row.candidate);
@@ -73,7 +73,7 @@ bool is_precise(const CellTrials& cell, const Run& run, double margin) {
   return passes == 0 || (has_figure && cell.failures() == 0) || cell.trials.size() >= trials_without_figures;
 }
 
-void add_rough_cases(const Run& run, double margin, Needs& needs) {
+void add_imprecise_cases(const Run& run, double margin, CaseNeeds& needs) {
   for (const CellTrials& cell : group_by_cell(run.cell_trials())) {
     if (std::ssize(cell.trials) >= most_trials_for_precision || is_precise(cell, run, margin)) continue;
     const Trial& trial = cell.first();
@@ -85,16 +85,16 @@ void add_rough_cases(const Run& run, double margin, Needs& needs) {
 
 }  // namespace
 
-std::vector<TopUp> choose_top_ups(const Run& run, std::span<const Analysis> analyses, double margin_percent,
-                                  TopUpLimits limits) {
+std::vector<AddedTrials> choose_added_trials(const Run& run, std::span<const Analysis> analyses,
+                                             double margin_percent, AddedTrialLimits limits) {
   struct Option {
     Priority priority;
-    TopUp top_up;
+    AddedTrials added;
     Seconds cost{};
   };
   const Plan& plan = run.manifest.plan;
-  Needs needs = needs_of(analyses);
-  if (plan.more_trials == MoreTrials::until_precise) add_rough_cases(run, margin_percent / 100, needs);
+  CaseNeeds needs = needs_of(analyses);
+  if (plan.more_trials == MoreTrials::until_precise) add_imprecise_cases(run, margin_percent / 100, needs);
   std::map<std::string_view, double> durations;
   for (const Trial& trial : run.trials) durations[trial.id] = trial.duration_s;
 
@@ -102,12 +102,12 @@ std::vector<TopUp> choose_top_ups(const Run& run, std::span<const Analysis> anal
   for (const Cell& cell : run.manifest.cells) {
     const auto found = needs.open.find(case_id(cell.what, cell.devices));
     const int done = run.planned(cell);
-    const int next = trials_at_next_look(done, plan);
+    const int next = trials_at_next_analysis(done, plan);
     if (found == needs.open.end() || next > limits.trials) continue;
     Option& option = by_case[found->first];
     option.priority = found->second;
-    option.top_up.cell_ids.push_back(cell.id);
-    option.top_up.trials = next;
+    option.added.cell_ids.push_back(cell.id);
+    option.added.trials = next;
     for (int trial = 0; trial < done; ++trial) {
       if (const auto duration = durations.find(cell.trial_id(trial)); duration != durations.end())
         option.cost += Seconds(duration->second * (next - done) / done);
@@ -116,11 +116,11 @@ std::vector<TopUp> choose_top_ups(const Run& run, std::span<const Analysis> anal
   auto options = map_values(std::move(by_case));
   std::ranges::stable_sort(options, {}, &Option::priority);
 
-  std::vector<TopUp> chosen;
+  std::vector<AddedTrials> chosen;
   for (Option& option : options) {
     if (option.cost > limits.time) continue;
     limits.time -= option.cost;
-    chosen.push_back(std::move(option.top_up));
+    chosen.push_back(std::move(option.added));
   }
   return chosen;
 }

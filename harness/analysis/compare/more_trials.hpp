@@ -7,13 +7,13 @@
 namespace clrig {
 
 // One more look at a case, under all of its drivers.
-struct TopUp {
+struct AddedTrials {
   std::vector<std::string> cell_ids;
   // That each of them will then have.
   int trials = 0;
 };
 
-struct TopUpLimits {
+struct AddedTrialLimits {
   Seconds time = Seconds::max();
   // For one cell.
   int trials = most_chosen_trials;
@@ -23,7 +23,7 @@ struct TopUpLimits {
 // figures are too rough to compare later. They are taken as far as their trials so far say that they fit in
 // the time: first those that are not cleared, and then those nearest to being settled. A candidate that is
 // worse already needs no more.
-std::vector<TopUp> choose_top_ups(const Run& run, std::span<const Analysis> analyses, double margin_percent,
-                                  TopUpLimits limits = {});
+std::vector<AddedTrials> choose_added_trials(const Run& run, std::span<const Analysis> analyses,
+                                             double margin_percent, AddedTrialLimits limits = {});
 
 }  // namespace clrig

@@ -81,26 +81,26 @@ CellPlace place_of(const CellTrials& cell) {
 }
 
 // The cells of one case and model on both sides.
-struct Kin {
+struct MatchingCells {
   Cells baseline;
   std::map<CellPlace, Cells> by_place;
   std::set<CellPlace> candidates;
   // In a fleet: the baseline's cells to deal out to candidates that have none at their own place.
   Cells spare;
-  std::size_t dealt = 0;
+  std::size_t spares_used = 0;
 
   [[nodiscard]] bool is_fleet() const {
     return by_place.size() >= least_fleet && candidates.size() >= least_fleet &&
            candidates.begin()->first != candidates.rbegin()->first;
   }
   // Those that have no partner come first.
-  const CellTrials* deal() {
+  const CellTrials* next_spare() {
     if (spare.empty()) {
       spare = baseline;
       std::ranges::stable_partition(
           spare, [&](const CellTrials* cell) { return !candidates.contains(place_of(*cell)); });
     }
-    return spare[dealt++ % spare.size()];
+    return spare[spares_used++ % spare.size()];
   }
   // The baseline's cells on nodes where the candidate was tried too, and has fewer devices.
   [[nodiscard]] Cells lost(const Side& candidate) const {
@@ -116,27 +116,28 @@ struct Kin {
   }
 };
 
-Cells counterparts(const CellTrials& candidate, Kin& kin, Pairing& pairing) {
-  if (const auto exact = kin.by_place.find(place_of(candidate)); exact != kin.by_place.end())
+Cells counterparts(const CellTrials& candidate, MatchingCells& matching, Pairing& pairing) {
+  if (const auto exact = matching.by_place.find(place_of(candidate)); exact != matching.by_place.end())
     return exact->second;
-  if (kin.baseline.empty()) return {};
-  if (kin.is_fleet() || kin.by_place.size() * kin.candidates.size() > least_fleet * least_fleet) {
+  if (matching.baseline.empty()) return {};
+  if (matching.is_fleet() ||
+      matching.by_place.size() * matching.candidates.size() > least_fleet * least_fleet) {
     add_once(
         pairing.notes,
         fmt::format(
             "Paired by model: {} {} devices against the baseline's {}, some of which ran on one side only. "
             "Two devices of one model can differ.",
-            kin.candidates.size(), candidate.models(), kin.by_place.size()));
+            matching.candidates.size(), candidate.models(), matching.by_place.size()));
     // One each, or the pairs would not be independent.
-    return kin.is_fleet() ? Cells{kin.deal()} : kin.baseline;
+    return matching.is_fleet() ? Cells{matching.next_spare()} : matching.baseline;
   }
-  for (const CellTrials* cell : kin.baseline) {
+  for (const CellTrials* cell : matching.baseline) {
     add_once(
         pairing.notes,
         fmt::format("Paired by model: {} on {} against {} on {}. Two devices of one model can differ.",
                     candidate.device_ids(), candidate.first().host, cell->device_ids(), cell->first().host));
   }
-  return kin.baseline;
+  return matching.baseline;
 }
 
 void add_new_faults(const Side& baseline, const Side& candidate, Pairing& pairing) {
@@ -150,7 +151,7 @@ void add_new_faults(const Side& baseline, const Side& candidate, Pairing& pairin
 // Returns the baseline's cells that found no partner.
 Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) {
   add_new_faults(baseline, candidate, pairing);
-  std::map<decltype(kind_of({})), Kin> kins;
+  std::map<decltype(kind_of({})), MatchingCells> by_kind;
   // A GPU's name can change with its driver. A processor's comes from the host, so a new one is another
   // device.
   std::map<CellPlace, std::string> models;
@@ -166,17 +167,17 @@ Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) 
                named != candidate.models.end()) {
       model = named->second;
     }
-    Kin& kin = kins[kind];
-    kin.baseline.push_back(&cell);
-    kin.by_place[place_of(cell)].push_back(&cell);
+    MatchingCells& matching = by_kind[kind];
+    matching.baseline.push_back(&cell);
+    matching.by_place[place_of(cell)].push_back(&cell);
   }
-  for (const auto& cell : candidate.cells) kins[kind_of(cell)].candidates.insert(place_of(cell));
+  for (const auto& cell : candidate.cells) by_kind[kind_of(cell)].candidates.insert(place_of(cell));
 
   std::set<const CellTrials*> used;
   std::size_t alone = 0;
   for (const auto& cell : candidate.cells) {
     CellPair pair{.candidate = cell};
-    for (const CellTrials* match : counterparts(cell, kins[kind_of(cell)], pairing)) {
+    for (const CellTrials* match : counterparts(cell, by_kind[kind_of(cell)], pairing)) {
       used.insert(match);
       std::ranges::copy(match->trials, std::back_inserter(pair.baseline.trials));
     }
@@ -193,10 +194,10 @@ Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) 
                     counted(alone, "cell"), candidate.driver, baseline.driver));
   }
   // A scheduler that gave out other nodes this time has lost none.
-  for (const auto& [kind, kin] : kins) {
-    if (kin.dealt == 0) continue;
-    used.insert(kin.baseline.begin(), kin.baseline.end());
-    for (const CellTrials* cell : kin.lost(candidate)) used.erase(cell);
+  for (const auto& [kind, matching] : by_kind) {
+    if (matching.spares_used == 0) continue;
+    used.insert(matching.baseline.begin(), matching.baseline.end());
+    for (const CellTrials* cell : matching.lost(candidate)) used.erase(cell);
   }
   Cells left;
   for (const auto& cell : baseline.cells) {

@@ -11,7 +11,7 @@ namespace clrig::fleet {
 namespace {
 
 // A difference counts if it holds against most of so many peers.
-constexpr std::size_t most_witnesses = 5;
+constexpr std::size_t most_reference_peers = 5;
 
 std::vector<EnvironmentDiff> differences_between(const FleetDevice& peer, const FleetDevice& unit,
                                                  const FleetIndex& fleet_index) {
@@ -35,26 +35,26 @@ std::vector<EnvironmentDiff> differences_between(const FleetDevice& peer, const 
 }
 
 // Spread over the cohort, since neighbours are often alike.
-std::vector<const FleetDevice*> witnesses_in(const PeerGroup& peer_group,
-                                             const FleetFindings& fleet_findings) {
+std::vector<const FleetDevice*> reference_peers_in(const PeerGroup& peer_group,
+                                                   const FleetFindings& findings) {
   std::vector<const FleetDevice*> clear;
   for (const FleetDevice& unit : peer_group.units) {
-    if (!fleet_findings.named.contains(unit.place)) clear.push_back(&unit);
+    if (!findings.named.contains(unit.place)) clear.push_back(&unit);
   }
-  std::vector<const FleetDevice*> witnesses(std::min(most_witnesses, clear.size()));
-  for (std::size_t i = 0; i < witnesses.size(); ++i)
-    witnesses[i] = clear[i * clear.size() / witnesses.size()];
-  return witnesses;
+  std::vector<const FleetDevice*> reference_peers(std::min(most_reference_peers, clear.size()));
+  for (std::size_t i = 0; i < reference_peers.size(); ++i)
+    reference_peers[i] = clear[i * clear.size() / reference_peers.size()];
+  return reference_peers;
 }
 
-void add_contrast(const FleetDevice& unit, const std::vector<const FleetDevice*>& witnesses,
+void add_contrast(const FleetDevice& unit, const std::vector<const FleetDevice*>& reference_peers,
                   const FleetIndex& fleet_index, Named& named) {
   std::map<std::pair<std::string, std::string>, std::size_t> votes;
-  for (const FleetDevice* peer : witnesses) {
+  for (const FleetDevice* peer : reference_peers) {
     for (const auto& [what, theirs, own] : differences_between(*peer, unit, fleet_index)) {
       // A variable that is different on every node, such as a job's own folder, explains nothing.
       const std::size_t count = ++votes[{what, what.starts_with(fact_name::variable) ? theirs : ""}];
-      if (2 * count > witnesses.size() &&
+      if (2 * count > reference_peers.size() &&
           std::ranges::count(named.differences, what, &NodeDifference::what) == 0)
         named.differences.push_back({what, own, theirs});
     }
@@ -63,14 +63,14 @@ void add_contrast(const FleetDevice& unit, const std::vector<const FleetDevice*>
 
 }  // namespace
 
-void add_contrasts(const FleetIndex& fleet_index, FleetFindings& fleet_findings) {
+void add_contrasts(const FleetIndex& fleet_index, FleetFindings& findings) {
   for (const PeerGroup& peer_group : fleet_index.peer_groups) {
-    const auto witnesses = witnesses_in(peer_group, fleet_findings);
+    const auto reference_peers = reference_peers_in(peer_group, findings);
     for (const FleetDevice& unit : peer_group.units) {
-      const auto named = fleet_findings.named.find(unit.place);
-      if (named != fleet_findings.named.end() &&
+      const auto named = findings.named.find(unit.place);
+      if (named != findings.named.end() &&
           std::ranges::count(named->second.findings, peer_group.driver, &FleetFinding::driver) > 0)
-        add_contrast(unit, witnesses, fleet_index, named->second);
+        add_contrast(unit, reference_peers, fleet_index, named->second);
     }
   }
 }

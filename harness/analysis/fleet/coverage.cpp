@@ -22,7 +22,7 @@ void add_tested_nodes(const PeerGroup& peer_group, TestedNodes& tested) {
   }
 }
 
-void doubt_other_inputs(const PeerGroup& peer_group, FleetFindings& fleet_findings) {
+void doubt_other_inputs(const PeerGroup& peer_group, FleetFindings& findings) {
   std::map<std::string_view, const CaseResults*> usual;
   for (const CaseResults& case_results : peer_group.all_case_results) {
     const CaseResults*& largest = usual[case_results.title];
@@ -33,7 +33,7 @@ void doubt_other_inputs(const PeerGroup& peer_group, FleetFindings& fleet_findin
     const auto difference = case_results.inputs.difference_from(usual.at(case_results.title)->inputs);
     if (!difference) continue;
     for (const DeviceResult& device_result : case_results.device_results) {
-      fleet_findings.doubts.try_emplace(
+      findings.doubts.try_emplace(
           peer_group.units[device_result.unit].place,
           fmt::format(
               "it ran with {} than the other nodes, so it is not compared with them; make them the same "
@@ -45,18 +45,18 @@ void doubt_other_inputs(const PeerGroup& peer_group, FleetFindings& fleet_findin
 
 // `under_driver` is of the cohort's driver, and `under_any` of all.
 void find_untested(const PeerGroup& peer_group, const CaseResults& case_results, TestedNodes& under_driver,
-                   TestedNodes& under_any, FleetFindings& fleet_findings) {
+                   TestedNodes& under_any, FleetFindings& findings) {
   const std::size_t ran = case_results.devices_tested();
   for (const auto& [unit, cell] : case_results.device_results) {
     const DevicePlace& place = peer_group.units[unit].place;
     if (cell.telling() > 0 || (ran == 0 && under_any[case_results.title].contains(place.first))) continue;
     // Such as fp16 where the model has none.
     if (ran == 0 && cell.first().axes.contains("benchmark")) {
-      add_once(fleet_findings.notes, fmt::format("No {} can run {} under {}.", peer_group.model,
-                                                 case_results.title, peer_group.driver));
+      add_once(findings.notes, fmt::format("No {} can run {} under {}.", peer_group.model, case_results.title,
+                                           peer_group.driver));
       continue;
     }
-    fleet_findings.untested.try_emplace(
+    findings.untested.try_emplace(
         place, fmt::format("{} could not run under {}{}", case_results.title, peer_group.driver,
                            ran > 0 ? ", though it did on " + counted(ran, "peer")
                                    : "; mend that, or leave it out of the plan"));
@@ -65,14 +65,14 @@ void find_untested(const PeerGroup& peer_group, const CaseResults& case_results,
   // By node, since a case need not use all of a node's devices.
   for (const FleetDevice& unit : peer_group.units) {
     if (under_driver[case_results.title].contains(unit.place.first)) continue;
-    fleet_findings.untested.try_emplace(
+    findings.untested.try_emplace(
         unit.place, fmt::format("it has no trial of {} under {}, unlike {}; run the same plan on every node",
                                 case_results.title, peer_group.driver, counted(ran, "peer")));
   }
 }
 
 // A node whose GPU or driver has vanished would otherwise be cleared by its processor.
-void find_missing_gpus(const FleetIndex& fleet_index, FleetFindings& fleet_findings) {
+void find_missing_gpus(const FleetIndex& fleet_index, FleetFindings& findings) {
   std::map<std::string, std::map<std::string, bool>> by_processor;
   for (const auto& [host, node] : fleet_index.nodes) {
     for (const Sitting* sitting : node.sittings) {
@@ -87,7 +87,7 @@ void find_missing_gpus(const FleetIndex& fleet_index, FleetFindings& fleet_findi
     if (2 * with_gpu <= hosts.size()) continue;
     for (const auto& [host, has_gpu] : hosts) {
       if (has_gpu) continue;
-      fleet_findings.untested.try_emplace(
+      findings.untested.try_emplace(
           {host, ""},
           fmt::format(R"(it lists no GPU, unlike {} with its processor; run "clrig doctor" there)",
                       counted(with_gpu, "node")));
@@ -97,7 +97,7 @@ void find_missing_gpus(const FleetIndex& fleet_index, FleetFindings& fleet_findi
 
 }  // namespace
 
-void check_coverage(const FleetIndex& fleet_index, FleetFindings& fleet_findings) {
+void check_coverage(const FleetIndex& fleet_index, FleetFindings& findings) {
   TestedNodes under_any;
   std::map<std::string, TestedNodes> by_driver;
   for (const PeerGroup& peer_group : fleet_index.peer_groups) {
@@ -105,11 +105,11 @@ void check_coverage(const FleetIndex& fleet_index, FleetFindings& fleet_findings
     add_tested_nodes(peer_group, by_driver[peer_group.driver]);
   }
   for (const PeerGroup& peer_group : fleet_index.peer_groups) {
-    doubt_other_inputs(peer_group, fleet_findings);
+    doubt_other_inputs(peer_group, findings);
     for (const CaseResults& case_results : peer_group.all_case_results)
-      find_untested(peer_group, case_results, by_driver[peer_group.driver], under_any, fleet_findings);
+      find_untested(peer_group, case_results, by_driver[peer_group.driver], under_any, findings);
   }
-  find_missing_gpus(fleet_index, fleet_findings);
+  find_missing_gpus(fleet_index, findings);
 }
 
 }  // namespace clrig::fleet

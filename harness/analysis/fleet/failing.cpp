@@ -16,7 +16,7 @@ namespace {
 const std::string any_failure;
 
 // One unit's trials that passed or failed, without the known failures.
-struct Record {
+struct FailureRecord {
   std::size_t unit = 0;
   std::size_t trials = 0;
   std::map<std::string, std::size_t> failures;
@@ -25,7 +25,7 @@ struct Record {
     const auto found = failures.find(signature);
     return {found == failures.end() ? 0 : found->second, trials};
   }
-  void add(const Record& other) {
+  void add(const FailureRecord& other) {
     unit = other.unit;
     trials += other.trials;
     for (const auto& [signature, hits] : other.failures) failures[signature] += hits;
@@ -33,12 +33,12 @@ struct Record {
 };
 
 // Units that ran the same: one case, or one set of cases.
-struct League {
+struct RecordSet {
   const CaseResults* case_results = nullptr;
-  std::vector<Record> records;
-  Record total;
+  std::vector<FailureRecord> records;
+  FailureRecord total;
 
-  void add(const Record& record) {
+  void add(const FailureRecord& record) {
     records.push_back(record);
     total.add(record);
   }
@@ -52,8 +52,8 @@ struct League {
   }
 };
 
-Record record_of(const DeviceResult& device_result, const Expectations& expectations) {
-  Record record{device_result.unit};
+FailureRecord record_of(const DeviceResult& device_result, const Expectations& expectations) {
+  FailureRecord record{device_result.unit};
   for (const Trial* trial : device_result.cell.trials) {
     if (trial->outcome == Outcome::pass) ++record.trials;
     if (!is_failure(trial->outcome) || expectation_for(*trial, expectations) != nullptr) continue;
@@ -65,25 +65,26 @@ Record record_of(const DeviceResult& device_result, const Expectations& expectat
   return record;
 }
 
-std::vector<League> leagues_of(const PeerGroup& peer_group, const Expectations& expectations) {
-  std::vector<League> leagues;
-  std::vector<std::pair<std::vector<const CaseResults*>, Record>> careers(peer_group.units.size());
+std::vector<RecordSet> record_sets_of(const PeerGroup& peer_group, const Expectations& expectations) {
+  std::vector<RecordSet> record_sets;
+  std::vector<std::pair<std::vector<const CaseResults*>, FailureRecord>> device_totals(
+      peer_group.units.size());
   for (const CaseResults& case_results : peer_group.all_case_results) {
-    League& league = leagues.emplace_back(League{&case_results});
+    RecordSet& record_set = record_sets.emplace_back(RecordSet{&case_results});
     for (const DeviceResult& device_result : case_results.device_results) {
-      const Record record = record_of(device_result, expectations);
+      const FailureRecord record = record_of(device_result, expectations);
       if (record.trials == 0) continue;
-      league.add(record);
-      careers[device_result.unit].first.push_back(&case_results);
-      careers[device_result.unit].second.add(record);
+      record_set.add(record);
+      device_totals[device_result.unit].first.push_back(&case_results);
+      device_totals[device_result.unit].second.add(record);
     }
   }
-  std::map<std::vector<const CaseResults*>, League> by_cases;
-  for (const auto& [all_case_results, record] : careers) {
+  std::map<std::vector<const CaseResults*>, RecordSet> by_cases;
+  for (const auto& [all_case_results, record] : device_totals) {
     if (all_case_results.size() > 1) by_cases[all_case_results].add(record);
   }
-  for (auto& entry : by_cases) leagues.push_back(std::move(entry.second));
-  return leagues;
+  for (auto& entry : by_cases) record_sets.push_back(std::move(entry.second));
+  return record_sets;
 }
 
 // Healthy devices need not fail equally often, so the peers are credited with twice their odds.
@@ -104,58 +105,61 @@ struct Excess {
 using Excesses = std::map<std::size_t, std::vector<Excess>>;
 
 // Whether the units that pass a case never fail in that way, in it or any other.
-bool is_foreign(const std::string& signature, std::span<const Record* const> peers,
-                const std::vector<Record>& careers) {
+bool is_absent_on_peers(const std::string& signature, std::span<const FailureRecord* const> peers,
+                        const std::vector<FailureRecord>& device_totals) {
   return std::ranges::all_of(
-      peers, [&](const Record* peer) { return careers[peer->unit].count(signature).hits == 0; });
+      peers, [&](const FailureRecord* peer) { return device_totals[peer->unit].count(signature).hits == 0; });
 }
 
 // Takes the longest run of the worst whose last is beyond all that follow, so that none hides another.
-void find_excesses(const League& league, const std::string& signature, const std::vector<Record>& careers,
-                   double level, Excesses& excesses) {
-  std::vector<const Record*> order;
-  order.reserve(league.records.size());
-  for (const Record& record : league.records) order.push_back(&record);
+void find_excesses(const RecordSet& record_set, const std::string& signature,
+                   const std::vector<FailureRecord>& device_totals, double level, Excesses& excesses) {
+  std::vector<const FailureRecord*> order;
+  order.reserve(record_set.records.size());
+  for (const FailureRecord& record : record_set.records) order.push_back(&record);
   std::ranges::stable_sort(order, std::greater{},
-                           [&](const Record* one) { return one->count(signature).rate(); });
+                           [&](const FailureRecord* one) { return one->count(signature).rate(); });
   Count rest{};
   for (std::size_t first = order.size() - 1; first > 0; --first) {
     rest = {rest.hits + order[first]->count(signature).hits, rest.of + order[first]->trials};
-    const auto is_excess = [&](const Record* record) {
+    const auto is_excess = [&](const FailureRecord* record) {
       const Count own = record->count(signature);
       // No test can show more than this in a few trials.
       const bool always = own.hits == own.of && own.of >= least_trials && rest.hits == 0 && rest.of >= own.of;
       return p_of_excess(own, rest) <= level ||
-             (always && is_foreign(signature, std::span(order).subspan(first), careers));
+             (always && is_absent_on_peers(signature, std::span(order).subspan(first), device_totals));
     };
     if (!is_excess(order[first - 1])) continue;
-    for (const Record* record : std::span(order).first(first)) {
+    for (const FailureRecord* record : std::span(order).first(first)) {
       if (is_excess(record))
         excesses[record->unit].push_back(
-            {league.case_results, signature, record->count(signature), rest, order.size() - first});
+            {record_set.case_results, signature, record->count(signature), rest, order.size() - first});
     }
     return;
   }
 }
 
-Excesses excesses_in(const std::vector<League>& leagues, const std::vector<Record>& careers, double level) {
+Excesses excesses_in(const std::vector<RecordSet>& record_sets,
+                     const std::vector<FailureRecord>& device_totals, double level) {
   Excesses excesses;
-  for (const League& league : leagues) {
-    for (const auto& signature : league.signatures())
-      find_excesses(league, signature, careers, level, excesses);
+  for (const RecordSet& record_set : record_sets) {
+    for (const auto& signature : record_set.signatures())
+      find_excesses(record_set, signature, device_totals, level, excesses);
   }
   return excesses;
 }
 
-FleetFinding finding_of(const PeerGroup& peer_group, std::vector<Excess> excesses, const Record& career) {
+FleetFinding finding_of(const PeerGroup& peer_group, std::vector<Excess> excesses,
+                        const FailureRecord& device_total) {
   std::ranges::stable_sort(excesses, std::greater{}, [](const Excess& one) {
     return std::pair(one.own.hits, one.signature != any_failure);
   });
   const Excess& most = excesses[0];
   FleetFinding finding{.kind = FindingKind::fails, .peers = most.peer_devices};
   std::string commonest = most.signature;
-  for (const auto& [signature, hits] : career.failures) {
-    if (most.signature == any_failure && (commonest == any_failure || hits > career.count(commonest).hits))
+  for (const auto& [signature, hits] : device_total.failures) {
+    if (most.signature == any_failure &&
+        (commonest == any_failure || hits > device_total.count(commonest).hits))
       commonest = signature;
   }
   finding.signature = commonest;
@@ -179,38 +183,39 @@ FleetFinding finding_of(const PeerGroup& peer_group, std::vector<Excess> excesse
 }
 
 // Those that would be named at a looser level, and any that alone has a signature more than once.
-std::set<std::size_t> suspects_in(const std::vector<League>& leagues, const std::vector<Record>& careers,
-                                  double level) {
+std::set<std::size_t> suspects_in(const std::vector<RecordSet>& record_sets,
+                                  const std::vector<FailureRecord>& device_totals, double level) {
   constexpr double looser = 25;
   std::set<std::size_t> suspects;
-  for (const auto& entry : excesses_in(leagues, careers, looser * level)) suspects.insert(entry.first);
-  Record total;
-  for (const Record& career : careers) total.add(career);
-  for (const Record& career : careers) {
-    for (const auto& [signature, hits] : career.failures) {
-      if (hits > 1 && hits == total.count(signature).hits && career.trials < total.trials)
-        suspects.insert(career.unit);
+  for (const auto& entry : excesses_in(record_sets, device_totals, looser * level))
+    suspects.insert(entry.first);
+  FailureRecord total;
+  for (const FailureRecord& device_total : device_totals) total.add(device_total);
+  for (const FailureRecord& device_total : device_totals) {
+    for (const auto& [signature, hits] : device_total.failures) {
+      if (hits > 1 && hits == total.count(signature).hits && device_total.trials < total.trials)
+        suspects.insert(device_total.unit);
     }
   }
   return suspects;
 }
 
 // A failure that singles out no device is still a failure.
-void note_the_rest(const PeerGroup& peer_group, const std::vector<Record>& careers, const Excesses& excesses,
-                   FleetFindings& fleet_findings) {
+void note_shared_failures(const PeerGroup& peer_group, const std::vector<FailureRecord>& device_totals,
+                          const Excesses& excesses, FleetFindings& findings) {
   std::map<std::string, std::set<std::string>> places;
-  Record total;
+  FailureRecord total;
   bool emulated = false;
-  for (const Record& career : careers) {
-    if (career.trials == 0 || excesses.contains(career.unit)) continue;
-    total.add(career);
-    const FleetDevice& unit = peer_group.units[career.unit];
-    emulated = emulated || (unit.emulated && !career.failures.empty());
-    for (const auto& entry : career.failures) places[entry.first].insert(unit.place.first);
+  for (const FailureRecord& device_total : device_totals) {
+    if (device_total.trials == 0 || excesses.contains(device_total.unit)) continue;
+    total.add(device_total);
+    const FleetDevice& unit = peer_group.units[device_total.unit];
+    emulated = emulated || (unit.emulated && !device_total.failures.empty());
+    for (const auto& entry : device_total.failures) places[entry.first].insert(unit.place.first);
   }
   places.erase(any_failure);
   for (const auto& [signature, where] : places) {
-    fleet_findings.notes.push_back(
+    findings.notes.push_back(
         fmt::format("{} struck {} of {} under {}{} on {}, which proves no device worse than its peers.",
                     signature, total.count(signature).hits, counted(total.trials, "trial"), peer_group.driver,
                     emulated ? " (emulated)" : "", some_of({where.begin(), where.end()}, 3)));
@@ -218,82 +223,81 @@ void note_the_rest(const PeerGroup& peer_group, const std::vector<Record>& caree
 }
 
 // A case that fails often on all its devices, or always on one, singles out none and clears none.
-void doubt_frequent_failures(const PeerGroup& peer_group, const League& league, const Excesses& excesses,
-                             FleetFindings& fleet_findings) {
-  Record rest;
-  for (const Record& record : league.records) {
+void doubt_frequent_failures(const PeerGroup& peer_group, const RecordSet& record_set,
+                             const Excesses& excesses, FleetFindings& findings) {
+  FailureRecord rest;
+  for (const FailureRecord& record : record_set.records) {
     if (!excesses.contains(record.unit)) rest.add(record);
   }
   const Count all = rest.count(any_failure);
   if (all.hits == 0) return;
   const bool frequent = interval_of_rate(all, interval_confidence).low > most_failure_rate;
-  for (const Record& record : league.records) {
+  for (const FailureRecord& record : record_set.records) {
     const Count own = record.count(any_failure);
     if (own.hits == 0 || (!frequent && own.hits < own.of)) continue;
-    fleet_findings.doubts.try_emplace(
+    findings.doubts.try_emplace(
         peer_group.units[record.unit].place,
         fmt::format(
             "{} failed under {}, in {} of {} on all nodes; mend that, or name the failure in a file for "
             "--expect",
-            league.case_results->title, peer_group.driver, all.hits, counted(all.of, "trial")));
+            record_set.case_results->title, peer_group.driver, all.hits, counted(all.of, "trial")));
   }
 }
 
 // Whatever its peers do.
-void name_wrong_results(const PeerGroup& peer_group, const FleetDevice& unit, FleetFindings& fleet_findings) {
+void name_wrong_results(const PeerGroup& peer_group, const FleetDevice& unit, FleetFindings& findings) {
   std::vector<const Trial*> wrong;
   std::ranges::copy_if(unit.all.trials, std::back_inserter(wrong), [&](const Trial* trial) {
     return trial->outcome == Outcome::wrong_result &&
-           expectation_for(*trial, fleet_findings.options->expectations) == nullptr;
+           expectation_for(*trial, findings.options->expectations) == nullptr;
   });
   if (wrong.empty()) return;
   const Trial& first = *wrong.front();
   const auto says_so = [&](const FleetFinding& finding) {
     return finding.driver == peer_group.driver && finding.signature == signature_in(first);
   };
-  if (const auto named = fleet_findings.named.find(unit.place);
-      named != fleet_findings.named.end() && std::ranges::any_of(named->second.findings, says_so))
+  if (const auto named = findings.named.find(unit.place);
+      named != findings.named.end() && std::ranges::any_of(named->second.findings, says_so))
     return;
-  fleet_findings.name(
-      peer_group, unit,
-      {.kind = FindingKind::wrong_result,
-       .text = fmt::format("{} of {} under {} gave a wrong result, first {} in {}", wrong.size(),
-                           counted(unit.all.telling(), "trial"), peer_group.driver, signature_in(first),
-                           case_title(first.scenario, first.axes)),
-       .signature = signature_in(first)});
+  findings.name(peer_group, unit,
+                {.kind = FindingKind::wrong_result,
+                 .text = fmt::format("{} of {} under {} gave a wrong result, first {} in {}", wrong.size(),
+                                     counted(unit.all.telling(), "trial"), peer_group.driver,
+                                     signature_in(first), case_title(first.scenario, first.axes)),
+                 .signature = signature_in(first)});
 }
 
 }  // namespace
 
-void check_failures(const FleetIndex& fleet_index, FleetFindings& fleet_findings) {
-  std::vector<std::vector<League>> leagues;
+void check_failures(const FleetIndex& fleet_index, FleetFindings& findings) {
+  std::vector<std::vector<RecordSet>> record_sets;
   std::size_t tests = 1;
   for (const PeerGroup& peer_group : fleet_index.peer_groups) {
-    for (const League& league :
-         leagues.emplace_back(leagues_of(peer_group, fleet_findings.options->expectations)))
-      tests += league.records.size() * league.signatures().size();
+    for (const RecordSet& record_set :
+         record_sets.emplace_back(record_sets_of(peer_group, findings.options->expectations)))
+      tests += record_set.records.size() * record_set.signatures().size();
   }
   const double level =
-      (1 - share_of_speed) * fleet_findings.options->false_alarm_percent / 100 / static_cast<double>(tests);
-  for (std::size_t i = 0; i < leagues.size(); ++i) {
+      (1 - share_of_speed) * findings.options->false_alarm_percent / 100 / static_cast<double>(tests);
+  for (std::size_t i = 0; i < record_sets.size(); ++i) {
     const PeerGroup& peer_group = fleet_index.peer_groups[i];
-    std::vector<Record> careers(peer_group.units.size());
-    for (const League& league : std::span(leagues[i]).first(peer_group.all_case_results.size())) {
-      for (const Record& record : league.records) careers[record.unit].add(record);
+    std::vector<FailureRecord> device_totals(peer_group.units.size());
+    for (const RecordSet& record_set : std::span(record_sets[i]).first(peer_group.all_case_results.size())) {
+      for (const FailureRecord& record : record_set.records) device_totals[record.unit].add(record);
     }
-    const Excesses excesses = excesses_in(leagues[i], careers, level);
+    const Excesses excesses = excesses_in(record_sets[i], device_totals, level);
     for (const auto& [unit, found] : excesses)
-      fleet_findings.name(peer_group, peer_group.units[unit], finding_of(peer_group, found, careers[unit]));
-    for (const std::size_t unit : suspects_in(leagues[i], careers, level)) {
-      fleet_findings.doubts.try_emplace(
+      findings.name(peer_group, peer_group.units[unit], finding_of(peer_group, found, device_totals[unit]));
+    for (const std::size_t unit : suspects_in(record_sets[i], device_totals, level)) {
+      findings.doubts.try_emplace(
           peer_group.units[unit].place,
           fmt::format("more trials under {} failed than on the peers, but it takes more trials to be sure",
                       peer_group.driver));
     }
-    for (const League& league : std::span(leagues[i]).first(peer_group.all_case_results.size()))
-      doubt_frequent_failures(peer_group, league, excesses, fleet_findings);
-    for (const FleetDevice& unit : peer_group.units) name_wrong_results(peer_group, unit, fleet_findings);
-    note_the_rest(peer_group, careers, excesses, fleet_findings);
+    for (const RecordSet& record_set : std::span(record_sets[i]).first(peer_group.all_case_results.size()))
+      doubt_frequent_failures(peer_group, record_set, excesses, findings);
+    for (const FleetDevice& unit : peer_group.units) name_wrong_results(peer_group, unit, findings);
+    note_shared_failures(peer_group, device_totals, excesses, findings);
   }
 }
 

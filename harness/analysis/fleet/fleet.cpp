@@ -24,35 +24,34 @@ std::size_t count_devices(const FleetIndex& fleet_index) {
 }
 
 // What does not work comes before what is slow, and an odd version last.
-double gravity_of(const FleetFinding& finding) {
+double severity_of(const FleetFinding& finding) {
   if (finding.kind == FindingKind::version) return 0;
   return finding.speed ? 1 - *finding.speed : 1;
 }
 
-std::vector<Named> gravest_first(std::map<DevicePlace, Named> by_place) {
+std::vector<Named> most_severe_first(std::map<DevicePlace, Named> by_place) {
   std::vector<Named> named;
   named.reserve(by_place.size());
   for (auto& entry : by_place) {
-    std::ranges::stable_sort(entry.second.findings, std::greater{}, gravity_of);
+    std::ranges::stable_sort(entry.second.findings, std::greater{}, severity_of);
     named.push_back(std::move(entry.second));
   }
   std::ranges::stable_sort(named, std::greater{},
-                           [](const Named& one) { return gravity_of(one.findings[0]); });
+                           [](const Named& one) { return severity_of(one.findings[0]); });
   return named;
 }
 
 // A place that is named needs no other reason, and one that was not tested no doubt.
 std::vector<Doubt> by_reason(const std::map<DevicePlace, std::string>& reasons,
-                             const FleetFindings& fleet_findings) {
+                             const FleetFindings& findings) {
   std::map<std::string, std::vector<std::string>> places;
   for (const auto& [place, reason] : reasons) {
     const auto& [host, device] = place;
     const DevicePlace node{host, ""};
-    const bool is_doubt = &reasons != &fleet_findings.untested;
-    if (fleet_findings.named.contains(place) || (is_doubt && fleet_findings.untested.contains(place)))
-      continue;
+    const bool is_doubt = &reasons != &findings.untested;
+    if (findings.named.contains(place) || (is_doubt && findings.untested.contains(place))) continue;
     // Of a node as a whole, once is enough.
-    if (place != node && (reasons.contains(node) || fleet_findings.untested.contains(node))) continue;
+    if (place != node && (reasons.contains(node) || findings.untested.contains(node))) continue;
     places[reason].push_back(device.empty() ? host : fmt::format("{} {}", host, device));
   }
   std::vector<Doubt> doubts;
@@ -68,8 +67,8 @@ std::string summary_of_named(const View& view) {
     for (const FleetFinding& finding : named.findings)
       (finding.kind == FindingKind::wrong_result ? wrong : others).insert(named.host);
   }
-  const auto sentence = [&](const std::set<std::string>& hosts, const char* deed) {
-    return fmt::format("{} of {} {}: {}.", hosts.size(), counted(view.nodes, "node"), deed,
+  const auto sentence = [&](const std::set<std::string>& hosts, const char* predicate) {
+    return fmt::format("{} of {} {}: {}.", hosts.size(), counted(view.nodes, "node"), predicate,
                        some_of({hosts.begin(), hosts.end()}, 10));
   };
   std::vector<std::string> sentences;
@@ -111,29 +110,29 @@ std::string Doubt::sentence() const {
 
 View view_of(std::span<const Run> runs, const CompareOptions& options) {
   const FleetIndex fleet_index = fleet_index_of(runs);
-  FleetFindings fleet_findings{&options};
-  for (const auto& [host, reason] : untested_nodes_of(runs)) fleet_findings.untested[{host, ""}] = reason;
-  check_coverage(fleet_index, fleet_findings);
-  check_failures(fleet_index, fleet_findings);
-  check_inventory(fleet_index, fleet_findings);
-  check_speed(fleet_index, fleet_findings);
-  add_contrasts(fleet_index, fleet_findings);
+  FleetFindings findings{&options};
+  for (const auto& [host, reason] : untested_nodes_of(runs)) findings.untested[{host, ""}] = reason;
+  check_coverage(fleet_index, findings);
+  check_failures(fleet_index, findings);
+  check_inventory(fleet_index, findings);
+  check_speed(fleet_index, findings);
+  add_contrasts(fleet_index, findings);
 
   View view{.margin_percent = options.margin_percent,
             .false_alarm_percent = options.false_alarm_percent,
             .nodes = fleet_index.nodes.size(),
             .devices = count_devices(fleet_index),
             .trials = fleet_index.trials,
-            .cannot_tell = by_reason(fleet_findings.doubts, fleet_findings),
-            .notes = std::move(fleet_findings.notes),
-            .groups = std::move(fleet_findings.groups)};
+            .cannot_tell = by_reason(findings.doubts, findings),
+            .notes = std::move(findings.notes),
+            .groups = std::move(findings.groups)};
   for (const Run& run : runs) {
     if (const auto shortfall = run.shortfall())
       view.gaps.push_back(fmt::format("{} is incomplete: {}", run.path.string(), *shortfall));
   }
-  for (const auto& [reason, places] : by_reason(fleet_findings.untested, fleet_findings))
+  for (const auto& [reason, places] : by_reason(findings.untested, findings))
     view.gaps.push_back(fmt::format("not tested in full: {}, since {}", some_of(places, 3), reason));
-  view.named = gravest_first(std::move(fleet_findings.named));
+  view.named = most_severe_first(std::move(findings.named));
   conclude(view);
   return view;
 }

@@ -56,9 +56,9 @@ void complete_inputs(std::vector<FleetCell>& cells) {
 }
 
 // Files cells into cohorts, units and heats.
-class Registrar {
+class IndexBuilder {
  public:
-  explicit Registrar(FleetIndex& fleet_index) : fleet_index_(&fleet_index) {}
+  explicit IndexBuilder(FleetIndex& fleet_index) : fleet_index_(&fleet_index) {}
 
   void add(const FleetCell& entry) {
     const auto& [run, cell, place, model, title, inputs] = entry;
@@ -149,8 +149,8 @@ FleetIndex fleet_index_of(std::span<const Run> runs) {
   }
   unify_models(cells);
   complete_inputs(cells);
-  Registrar registrar(fleet_index);
-  for (const FleetCell& cell : cells) registrar.add(cell);
+  IndexBuilder builder(fleet_index);
+  for (const FleetCell& cell : cells) builder.add(cell);
   for (auto& [host, node] : fleet_index.nodes) std::ranges::stable_sort(node.sittings, {}, &Sitting::started);
   return fleet_index;
 }

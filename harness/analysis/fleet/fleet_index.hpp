@@ -77,13 +77,13 @@ struct FleetFindings {
 // Speed takes this share of the chance of a false alarm, and failures the rest.
 inline constexpr double share_of_speed = 0.8;
 
-void check_speed(const FleetIndex& fleet_index, FleetFindings& fleet_findings);
-void check_failures(const FleetIndex& fleet_index, FleetFindings& fleet_findings);
+void check_speed(const FleetIndex& fleet_index, FleetFindings& findings);
+void check_failures(const FleetIndex& fleet_index, FleetFindings& findings);
 // Incidents, missing devices, what could not run, and versions.
-void check_inventory(const FleetIndex& fleet_index, FleetFindings& fleet_findings);
+void check_inventory(const FleetIndex& fleet_index, FleetFindings& findings);
 // Cases that a node lacks, and nodes that ran another program or other images than their peers.
-void check_coverage(const FleetIndex& fleet_index, FleetFindings& fleet_findings);
+void check_coverage(const FleetIndex& fleet_index, FleetFindings& findings);
 // Adds to each named device what else sets it apart.
-void add_contrasts(const FleetIndex& fleet_index, FleetFindings& fleet_findings);
+void add_contrasts(const FleetIndex& fleet_index, FleetFindings& findings);
 
 }  // namespace clrig::fleet

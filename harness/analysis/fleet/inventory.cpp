@@ -20,7 +20,7 @@ struct Presence {
   std::map<std::string, Hosts> having;
   std::map<std::string, Hosts> running;
   // Where each driver and signature struck a cell.
-  std::map<std::pair<std::string, std::string>, Hosts> struck;
+  std::map<std::pair<std::string, std::string>, Hosts> failing_hosts;
   // A trial of each driver and node that could not run.
   std::map<std::pair<std::string, std::string>, const Trial*> refusals;
 };
@@ -40,7 +40,7 @@ Presence presence_in(const FleetIndex& fleet_index) {
       if (unit.all.telling() > 0) presence.running[peer_group.driver].insert(host);
       if (unit.all.telling() == 0) presence.refusals[{peer_group.driver, host}] = &unit.all.first();
       for (const auto& entry : unit.all.signatures())
-        presence.struck[{peer_group.driver, entry.first}].insert(host);
+        presence.failing_hosts[{peer_group.driver, entry.first}].insert(host);
     }
   }
   return presence;
@@ -53,52 +53,50 @@ std::string activity_of(const Trial& incident) {
 }
 
 // One that singles out no node may still keep its node from being cleared.
-void add_common_incident(const Trial& incident, bool is_everywhere, FleetFindings& fleet_findings) {
+void add_common_incident(const Trial& incident, bool is_everywhere, FleetFindings& findings) {
   const std::string text = fmt::format("{} under {} failed with {}", activity_of(incident),
                                        incident.driver.name, signature_in(incident));
   if (incident.outcome == Outcome::wrong_result) {
-    fleet_findings.name(incident.host, {.kind = FindingKind::wrong_result,
-                                        .driver = incident.driver.name,
-                                        .text = text,
-                                        .signature = signature_in(incident),
-                                        .emulated = incident.emulated});
+    findings.name(incident.host, {.kind = FindingKind::wrong_result,
+                                  .driver = incident.driver.name,
+                                  .text = text,
+                                  .signature = signature_in(incident),
+                                  .emulated = incident.emulated});
   } else if (is_everywhere) {
-    fleet_findings.doubts.try_emplace({incident.host, ""}, text + ", as on every node");
+    findings.doubts.try_emplace({incident.host, ""}, text + ", as on every node");
   }
 }
 
-void check_incidents(const FleetIndex& fleet_index, Presence& presence, FleetFindings& fleet_findings) {
+void check_incidents(const FleetIndex& fleet_index, Presence& presence, FleetFindings& findings) {
   std::map<std::array<std::string, 3>, std::map<std::string, const Trial*>> kinds;
   for (const auto& [host, node] : fleet_index.nodes) {
     for (const Trial* one : node.incidents) {
-      if (is_failure(one->outcome) && expectation_for(*one, fleet_findings.options->expectations) == nullptr)
+      if (is_failure(one->outcome) && expectation_for(*one, findings.options->expectations) == nullptr)
         kinds[{one->driver.name, signature_in(*one), one->scenario}].try_emplace(host, one);
     }
   }
   for (const auto& [kind, by_host] : kinds) {
     const auto& [driver, signature, scenario] = kind;
-    const std::size_t spared = presence.having[driver].size() - by_host.size();
+    const std::size_t unaffected = presence.having[driver].size() - by_host.size();
     // A fault that strikes trials on the other nodes too will sooner or later strike a warm-up.
     const auto elsewhere =
-        std::ranges::count_if(presence.struck[{driver, signature}],
+        std::ranges::count_if(presence.failing_hosts[{driver, signature}],
                               [&hit = by_host](const auto& host) { return !hit.contains(host); });
-    if (spared == 0 || (scenario == warm_up_scenario && elsewhere >= std::ssize(by_host))) {
-      for (const auto& [host, incident] : by_host)
-        add_common_incident(*incident, spared == 0, fleet_findings);
-      fleet_findings.notes.push_back(fmt::format("{} struck in {} under {} on {}, and singles out none.",
-                                                 signature, scenario, driver,
-                                                 counted(by_host.size(), "node")));
+    if (unaffected == 0 || (scenario == warm_up_scenario && elsewhere >= std::ssize(by_host))) {
+      for (const auto& [host, incident] : by_host) add_common_incident(*incident, unaffected == 0, findings);
+      findings.notes.push_back(fmt::format("{} struck in {} under {} on {}, and singles out none.", signature,
+                                           scenario, driver, counted(by_host.size(), "node")));
       continue;
     }
     for (const auto& [host, incident] : by_host) {
-      fleet_findings.name(host, {.kind = FindingKind::incident,
-                                 .driver = driver,
-                                 .text = fmt::format("{} under {} failed with {}, which it did not on {}: {}",
-                                                     activity_of(*incident), driver, signature,
-                                                     counted(spared, "peer"), first_line(*incident)),
-                                 .peers = spared,
-                                 .signature = signature,
-                                 .emulated = incident->emulated});
+      findings.name(host, {.kind = FindingKind::incident,
+                           .driver = driver,
+                           .text = fmt::format("{} under {} failed with {}, which it did not on {}: {}",
+                                               activity_of(*incident), driver, signature,
+                                               counted(unaffected, "peer"), first_line(*incident)),
+                           .peers = unaffected,
+                           .signature = signature,
+                           .emulated = incident->emulated});
     }
   }
 }
@@ -110,7 +108,7 @@ std::string why_idle(const DriverRecord* listed, const Trial* refusal) {
   return listed->failure ? listed->failure->message : "it lists no device";
 }
 
-void check_idle_nodes(const FleetIndex& fleet_index, Presence& presence, FleetFindings& fleet_findings) {
+void check_idle_nodes(const FleetIndex& fleet_index, Presence& presence, FleetFindings& findings) {
   Hosts busy;
   for (const auto& [driver, hosts] : presence.running) busy.insert(hosts.begin(), hosts.end());
   for (const auto& [driver, hosts] : presence.having) {
@@ -122,21 +120,20 @@ void check_idle_nodes(const FleetIndex& fleet_index, Presence& presence, FleetFi
       const DriverRecord* listed = fleet_index.nodes.at(host).driver(driver);
       const std::string why = why_idle(listed, presence.refusals[{driver, host}]);
       if (why.empty()) continue;
-      fleet_findings.name(host, {.kind = FindingKind::cannot_run,
-                                 .driver = driver,
-                                 .text = fmt::format("nothing could run under {}, unlike on {}: {}", driver,
-                                                     counted(running.size(), "peer"), why),
-                                 .peers = running.size(),
-                                 .emulated = listed != nullptr && listed->emulated});
+      findings.name(host, {.kind = FindingKind::cannot_run,
+                           .driver = driver,
+                           .text = fmt::format("nothing could run under {}, unlike on {}: {}", driver,
+                                               counted(running.size(), "peer"), why),
+                           .peers = running.size(),
+                           .emulated = listed != nullptr && listed->emulated});
     }
   }
   for (const auto& [host, node] : fleet_index.nodes) {
-    if (!busy.contains(host))
-      fleet_findings.untested.try_emplace({host, ""}, "no trial passed or failed there");
+    if (!busy.contains(host)) findings.untested.try_emplace({host, ""}, "no trial passed or failed there");
   }
 }
 
-void check_refusals(const PeerGroup& peer_group, Presence& presence, FleetFindings& fleet_findings) {
+void check_refusals(const PeerGroup& peer_group, Presence& presence, FleetFindings& findings) {
   std::map<std::size_t, FleetFinding> by_unit;
   for (const CaseResults& case_results : peer_group.all_case_results) {
     const std::size_t ran = case_results.devices_tested();
@@ -158,8 +155,7 @@ void check_refusals(const PeerGroup& peer_group, Presence& presence, FleetFindin
       finding.cases.push_back({trial.scenario, trial.axes, 0, 1});
     }
   }
-  for (auto& [unit, finding] : by_unit)
-    fleet_findings.name(peer_group, peer_group.units[unit], std::move(finding));
+  for (auto& [unit, finding] : by_unit) findings.name(peer_group, peer_group.units[unit], std::move(finding));
 }
 
 // The value that more than half have, and how many have it.
@@ -174,7 +170,7 @@ std::optional<std::pair<T, std::size_t>> majority_of(const std::map<std::string,
 
 // A job sees only the devices that it was given, so a node counts with the most that any sitting saw. Nodes
 // with another processor are another kind of machine.
-void check_device_counts(const FleetIndex& fleet_index, FleetFindings& fleet_findings) {
+void check_device_counts(const FleetIndex& fleet_index, FleetFindings& findings) {
   std::map<std::array<std::string, 3>, std::map<std::string, std::size_t>> kinds;
   for (const auto& [host, node] : fleet_index.nodes) {
     for (const Sitting* sitting : node.sittings) {
@@ -190,24 +186,24 @@ void check_device_counts(const FleetIndex& fleet_index, FleetFindings& fleet_fin
   for (const auto& [kind, counts] : kinds) {
     const auto usual = majority_of(counts);
     if (!usual) {
-      fleet_findings.notes.push_back(fmt::format(
+      findings.notes.push_back(fmt::format(
           "Nodes differ in how many {} devices {} lists, and no number is usual.", kind[1], kind[0]));
       continue;
     }
     for (const auto& [host, count] : counts) {
       if (count >= usual->first) continue;
-      fleet_findings.name(host, {.kind = FindingKind::fewer_devices,
-                                 .driver = kind[0],
-                                 .text = fmt::format("{} lists {} of the model {}, against {} on {}", kind[0],
-                                                     counted(count, "device"), kind[1], usual->first,
-                                                     counted(usual->second, "peer")),
-                                 .peers = usual->second,
-                                 .emulated = fleet_index.nodes.at(host).driver(kind[0])->emulated});
+      findings.name(host, {.kind = FindingKind::fewer_devices,
+                           .driver = kind[0],
+                           .text = fmt::format("{} lists {} of the model {}, against {} on {}", kind[0],
+                                               counted(count, "device"), kind[1], usual->first,
+                                               counted(usual->second, "peer")),
+                           .peers = usual->second,
+                           .emulated = fleet_index.nodes.at(host).driver(kind[0])->emulated});
     }
   }
 }
 
-void check_versions(const PeerGroup& peer_group, std::set<DevicePlace>& told, FleetFindings& fleet_findings) {
+void check_versions(const PeerGroup& peer_group, std::set<DevicePlace>& reported, FleetFindings& findings) {
   std::map<std::string, const Trial*> latest;
   for (const FleetDevice& unit : peer_group.units) {
     const Trial*& last = latest[unit.place.first];
@@ -221,32 +217,32 @@ void check_versions(const PeerGroup& peer_group, std::set<DevicePlace>& told, Fl
   if (!usual) {
     std::set<std::string> all;
     for (const auto& entry : versions) all.insert(entry.second);
-    add_once(fleet_findings.notes, fmt::format("Nodes differ in their version of {}, and none is usual: {}.",
-                                               peer_group.driver, some_of({all.begin(), all.end()})));
+    add_once(findings.notes, fmt::format("Nodes differ in their version of {}, and none is usual: {}.",
+                                         peer_group.driver, some_of({all.begin(), all.end()})));
     return;
   }
   for (const auto& [host, version] : versions) {
-    if (version == usual->first || !told.emplace(host, peer_group.driver).second) continue;
-    fleet_findings.name(host, {.kind = FindingKind::version,
-                               .driver = peer_group.driver,
-                               .text = fmt::format("{} is version {}, against {} on {}", peer_group.driver,
-                                                   version, usual->first, counted(usual->second, "peer")),
-                               .peers = usual->second,
-                               .emulated = latest[host]->emulated});
+    if (version == usual->first || !reported.emplace(host, peer_group.driver).second) continue;
+    findings.name(host, {.kind = FindingKind::version,
+                         .driver = peer_group.driver,
+                         .text = fmt::format("{} is version {}, against {} on {}", peer_group.driver, version,
+                                             usual->first, counted(usual->second, "peer")),
+                         .peers = usual->second,
+                         .emulated = latest[host]->emulated});
   }
 }
 
 }  // namespace
 
-void check_inventory(const FleetIndex& fleet_index, FleetFindings& fleet_findings) {
+void check_inventory(const FleetIndex& fleet_index, FleetFindings& findings) {
   Presence presence = presence_in(fleet_index);
-  check_incidents(fleet_index, presence, fleet_findings);
-  check_idle_nodes(fleet_index, presence, fleet_findings);
-  check_device_counts(fleet_index, fleet_findings);
-  std::set<DevicePlace> told;
+  check_incidents(fleet_index, presence, findings);
+  check_idle_nodes(fleet_index, presence, findings);
+  check_device_counts(fleet_index, findings);
+  std::set<DevicePlace> reported;
   for (const PeerGroup& peer_group : fleet_index.peer_groups) {
-    check_refusals(peer_group, presence, fleet_findings);
-    check_versions(peer_group, told, fleet_findings);
+    check_refusals(peer_group, presence, findings);
+    check_versions(peer_group, reported, findings);
   }
 }
 

@@ -17,7 +17,7 @@ constexpr double assumed_devices = 5;
 // However many there are, their tails are taken to be as heavy as Student's with this many degrees.
 constexpr double most_degrees = 30;
 // A device within so many standard deviations joins those that set the standard.
-constexpr double admission = 2.5;
+constexpr double inclusion_limit = 2.5;
 
 // For normal values: a standard deviation in median deviations, the share of the information that a median
 // deviation keeps, and the variance of a median of a few over that of their mean.
@@ -42,7 +42,7 @@ double trial_noise(const std::vector<DeviceSample>& samples) {
 }
 
 // The devices that set the standard.
-struct Core {
+struct ReferenceSet {
   std::size_t size = 0;
   double centre = 0;
   double spread = 0;
@@ -52,33 +52,33 @@ struct Core {
 };
 
 // `floor` is the variance that trials alone give a device's median.
-Core core_of(std::span<const double> medians, double floor) {
-  Core core{medians.size(), median({medians.begin(), medians.end()})};
+ReferenceSet reference_of(std::span<const double> medians, double floor) {
+  ReferenceSet reference{medians.size(), median({medians.begin(), medians.end()})};
   std::vector<double> distances;
-  for (const double one : medians) distances.push_back(std::abs(one - core.centre));
-  core.spread = deviations * median(std::move(distances));
-  const auto size = static_cast<double>(core.size);
+  for (const double one : medians) distances.push_back(std::abs(one - reference.centre));
+  reference.spread = deviations * median(std::move(distances));
+  const auto size = static_cast<double>(reference.size);
   const double weight = deviation_efficiency * (size - 1);
   const double variance =
-      ((assumed_devices * (square(assumed_spread) + floor)) + (weight * square(core.spread))) /
+      ((assumed_devices * (square(assumed_spread) + floor)) + (weight * square(reference.spread))) /
       (assumed_devices + weight);
-  core.error = std::sqrt(std::max(variance, floor) * (1 + (1 / size)));
-  core.degrees = std::min(assumed_devices + weight, most_degrees);
-  return core;
+  reference.error = std::sqrt(std::max(variance, floor) * (1 + (1 / size)));
+  reference.degrees = std::min(assumed_devices + weight, most_degrees);
+  return reference;
 }
 
 // Grows from the fastest third, so that slow devices cannot hide each other by setting the standard.
-Core find_core(std::vector<double> medians, double floor, const OutlierThreshold& threshold) {
+ReferenceSet find_reference(std::vector<double> medians, double floor, const OutlierThreshold& threshold) {
   std::ranges::sort(medians, std::greater{});
   std::size_t size = (medians.size() + 2) / 3;
   // One device may just be lucky.
   if (size == 1 && (!threshold.gross || medians[0] - medians[1] < *threshold.gross)) size = 2;
   while (true) {
-    const Core core = core_of(std::span(medians).first(size), floor);
-    const double least = core.centre - (admission * core.error);
+    const ReferenceSet reference = reference_of(std::span(medians).first(size), floor);
+    const double least = reference.centre - (inclusion_limit * reference.error);
     const auto within =
         static_cast<std::size_t>(std::ranges::count_if(medians, [&](double one) { return one >= least; }));
-    if (within <= size) return core;
+    if (within <= size) return reference;
     size = within;
   }
 }
@@ -94,7 +94,7 @@ double p_of_ranks(const std::vector<double>& own, double lift, const std::vector
 }
 
 // The gaps from which a device is apart from the others, and grossly so.
-struct Hurdles {
+struct GapLimits {
   double plain;
   double gross;
   // What a healthy device may lose in every trial alike, which the rank test knows nothing of.
@@ -103,12 +103,12 @@ struct Hurdles {
   [[nodiscard]] double lower() const { return std::min(plain, gross); }
 };
 
-Rank rank_of(const DeviceSample& sample, double gap, const Hurdles& hurdles, const std::vector<double>& peers,
-             const OutlierThreshold& threshold) {
+Rank rank_of(const DeviceSample& sample, double gap, const GapLimits& gap_limits,
+             const std::vector<double>& peers, const OutlierThreshold& threshold) {
   if (sample.scores.size() < least_trials) return Rank::untested;
   if (sample.bounded) return Rank::ordinary;
-  if (gap <= hurdles.lower()) return Rank::ordinary;
-  if (p_of_ranks(sample.scores, hurdles.lift, peers) <= threshold.level) return Rank::behind;
+  if (gap <= gap_limits.lower()) return Rank::ordinary;
+  if (p_of_ranks(sample.scores, gap_limits.lift, peers) <= threshold.level) return Rank::behind;
   const double p = p_of_ranks(sample.scores, 0, peers);
   // With so few trials that the level is out of reach, or nearly.
   const double least = p_of_so_few_wins(0, sample.scores.size(), peers.size());
@@ -119,7 +119,7 @@ Rank rank_of(const DeviceSample& sample, double gap, const Hurdles& hurdles, con
   std::vector<double> sorted = sample.scores;
   std::ranges::sort(sorted);
   const double upper_gap = gap - (sorted[3 * sorted.size() / 4] - median(sorted));
-  return gap > hurdles.gross && upper_gap > threshold.gross.value_or(0) / 2 ? Rank::behind : Rank::suspect;
+  return gap > gap_limits.gross && upper_gap > threshold.gross.value_or(0) / 2 ? Rank::behind : Rank::suspect;
 }
 
 }  // namespace
@@ -133,34 +133,34 @@ PeerRanking ranking_of(const std::vector<DeviceSample>& samples, const OutlierTh
   }
   const double usual_size = median(sizes);
   const double noise = median_variance * square(trial_noise(samples));
-  const Core core = find_core(medians, noise / usual_size, threshold);
+  const ReferenceSet reference = find_reference(medians, noise / usual_size, threshold);
 
-  const double plain_errors = students_errors_for(2 * threshold.level, core.degrees);
+  const double plain_errors = students_errors_for(2 * threshold.level, reference.degrees);
   // Only about half the metrics have a gross gap, so they get twice the share.
   const double gross_errors = standard_errors_for(4 * threshold.level);
-  const auto hurdles_for = [&](double size) {
+  const auto gap_limits_for = [&](double size) {
     const double error =
-        std::sqrt(square(core.error) + (noise * std::max(0.0, (1 / size) - (1 / usual_size))));
-    return Hurdles{std::max(threshold.margin, plain_errors * error),
-                   std::max({threshold.margin, threshold.gross.value_or(HUGE_VAL), gross_errors * error}),
-                   std::min(core.spread, assumed_spread)};
+        std::sqrt(square(reference.error) + (noise * std::max(0.0, (1 / size) - (1 / usual_size))));
+    return GapLimits{std::max(threshold.margin, plain_errors * error),
+                     std::max({threshold.margin, threshold.gross.value_or(HUGE_VAL), gross_errors * error}),
+                     std::min(reference.spread, assumed_spread)};
   };
 
-  PeerRanking ranking{.centre = core.centre, .spread = core.spread, .error = core.error};
+  PeerRanking ranking{.centre = reference.centre, .spread = reference.spread, .error = reference.error};
   std::vector<double> peers;
   for (std::size_t i = 0; i < samples.size(); ++i) {
-    if (core.centre - medians[i] > hurdles_for(sizes[i]).lower()) continue;
+    if (reference.centre - medians[i] > gap_limits_for(sizes[i]).lower()) continue;
     ++ranking.peers;
     std::ranges::copy(samples[i].scores, std::back_inserter(peers));
   }
   std::ranges::sort(peers);
   for (std::size_t i = 0; i < samples.size(); ++i) {
-    const double gap = core.centre - medians[i];
-    ranking.positions.push_back({gap, rank_of(samples[i], gap, hurdles_for(sizes[i]), peers, threshold)});
+    const double gap = reference.centre - medians[i];
+    ranking.positions.push_back({gap, rank_of(samples[i], gap, gap_limits_for(sizes[i]), peers, threshold)});
   }
 
   const auto trials = static_cast<std::size_t>(usual_size);
-  const Hurdles usual = hurdles_for(usual_size);
+  const GapLimits usual = gap_limits_for(usual_size);
   const std::size_t others = peers.size() - (ranking.peers == samples.size() ? trials : 0);
   const double reach = p_of_so_few_wins(0, trials, others) <= threshold.level ? usual.lower() : usual.gross;
   if (trials >= least_trials && std::isfinite(reach)) ranking.reach = reach;

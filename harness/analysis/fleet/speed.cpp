@@ -31,7 +31,7 @@ struct SpeedSeries {
 };
 
 // One metric of a cohort, in all its cases.
-struct Contest {
+struct MetricCases {
   const PeerGroup* peer_group = nullptr;
   std::string metric;
   std::vector<SpeedSeries> cases;
@@ -97,14 +97,14 @@ void advance_without_figures(const PeerGroup& peer_group, Progresses& progresses
 }
 
 // A device's other cases do not make up for one in which it has no peers.
-void doubt_for_want_of_peers(const PeerGroup& peer_group, const std::vector<std::size_t>& units,
-                             FleetFindings& fleet_findings) {
+void doubt_without_peers(const PeerGroup& peer_group, const std::vector<std::size_t>& units,
+                         FleetFindings& findings) {
   for (const std::size_t unit : units)
-    fleet_findings.doubts.try_emplace(peer_group.units[unit].place, reason_for(Progress::no_peers));
+    findings.doubts.try_emplace(peer_group.units[unit].place, reason_for(Progress::no_peers));
 }
 
-void add_contests(const PeerGroup& peer_group, std::vector<Contest>& contests, Progresses& progresses,
-                  FleetFindings& fleet_findings) {
+void add_metric_cases(const PeerGroup& peer_group, std::vector<MetricCases>& all_metrics,
+                      Progresses& progresses, FleetFindings& findings) {
   for (const FleetDevice& unit : peer_group.units) advance(progresses, unit, Progress::no_pass);
   std::map<std::string, std::vector<SpeedSeries>> by_metric;
   bool has_figures = false;
@@ -116,17 +116,17 @@ void add_contests(const PeerGroup& peer_group, std::vector<Contest>& contests, P
         if (series.units.size() >= least_devices) {
           by_metric[metric.name].push_back(std::move(series));
         } else if (!metric.tolerance) {
-          doubt_for_want_of_peers(peer_group, series.units, fleet_findings);
+          doubt_without_peers(peer_group, series.units, findings);
         }
       }
     }
   }
   if (!has_figures) advance_without_figures(peer_group, progresses);
-  for (auto& [metric, cases] : by_metric) contests.push_back({&peer_group, metric, std::move(cases)});
+  for (auto& [metric, cases] : by_metric) all_metrics.push_back({&peer_group, metric, std::move(cases)});
 }
 
 // What a contest shows of one unit.
-struct Showing {
+struct DeviceScores {
   // Its scores in all cases, each less the peers' in that case.
   DeviceSample pooled;
   std::vector<std::pair<const SpeedSeries*, Position>> cases;
@@ -135,28 +135,30 @@ struct Showing {
   bool looks_far_worse = false;
 };
 
-FleetFinding speed_finding_of(const Contest& contest, Showing showing, std::size_t peers) {
-  const std::size_t ran = showing.cases.size();
-  std::erase_if(showing.cases, [&](const auto& one) {
+FleetFinding speed_finding_of(const MetricCases& metric_cases, DeviceScores device_scores,
+                              std::size_t peers) {
+  const std::size_t ran = device_scores.cases.size();
+  std::erase_if(device_scores.cases, [&](const auto& one) {
     return one.second.rank != Rank::behind &&
-           (showing.overall.rank != Rank::behind || one.second.gap <= one.first->margin);
+           (device_scores.overall.rank != Rank::behind || one.second.gap <= one.first->margin);
   });
-  std::ranges::stable_sort(showing.cases, std::greater{}, [](const auto& one) { return one.second.gap; });
-  FleetFinding finding{.kind = FindingKind::slower, .peers = peers, .metric = contest.metric};
+  std::ranges::stable_sort(device_scores.cases, std::greater{},
+                           [](const auto& one) { return one.second.gap; });
+  FleetFinding finding{.kind = FindingKind::slower, .peers = peers, .metric = metric_cases.metric};
   std::vector<double> gaps;
-  for (const auto& [series, position] : showing.cases) {
+  for (const auto& [series, position] : device_scores.cases) {
     const double centre = series->ranking.centre;
     finding.cases.push_back({series->example->scenario, series->example->axes,
                              std::exp(series->sign() * (centre - position.gap)),
                              std::exp(series->sign() * centre), series->metric.unit});
     gaps.push_back(position.gap);
   }
-  if (showing.overall.rank != Rank::behind) finding.peers = showing.cases[0].first->ranking.peers;
-  const double speed = std::exp(-(gaps.empty() ? showing.overall.gap : median(gaps)));
+  if (device_scores.overall.rank != Rank::behind) finding.peers = device_scores.cases[0].first->ranking.peers;
+  const double speed = std::exp(-(gaps.empty() ? device_scores.overall.gap : median(gaps)));
   finding.speed = speed;
-  const bool is_time = (gaps.empty() ? contest.cases.data() : showing.cases[0].first)->sign() < 0;
-  finding.text = fmt::format("{} under {} is {:.0f}% {} than on {}", contest.metric,
-                             contest.peer_group->driver, 100 * (is_time ? (1 / speed) - 1 : 1 - speed),
+  const bool is_time = (gaps.empty() ? metric_cases.cases.data() : device_scores.cases[0].first)->sign() < 0;
+  finding.text = fmt::format("{} under {} is {:.0f}% {} than on {}", metric_cases.metric,
+                             metric_cases.peer_group->driver, 100 * (is_time ? (1 / speed) - 1 : 1 - speed),
                              is_time ? "higher" : "lower", counted(finding.peers, "peer"));
   if (gaps.empty()) return finding;
   const CaseFigure& worst = finding.cases[0];
@@ -178,18 +180,18 @@ struct Levels {
   double single;
 };
 
-double weight_of(const Contest& contest) {
-  return contest.has_tolerance() ? weight_of_tolerant_metric : 1;
+double weight_of(const MetricCases& metric_cases) {
+  return metric_cases.has_tolerance() ? weight_of_tolerant_metric : 1;
 }
 
-Levels levels_for(const std::vector<Contest>& contests, double error_rate) {
+Levels levels_for(const std::vector<MetricCases>& all_metrics, double error_rate) {
   double overall = 0;
   double single = 0;
-  for (const Contest& contest : contests) {
-    overall += weight_of(contest) * static_cast<double>(contest.peer_group->units.size());
-    if (contest.cases.size() == 1) continue;
-    for (const SpeedSeries& series : contest.cases)
-      single += weight_of(contest) * static_cast<double>(series.units.size());
+  for (const MetricCases& metric_cases : all_metrics) {
+    overall += weight_of(metric_cases) * static_cast<double>(metric_cases.peer_group->units.size());
+    if (metric_cases.cases.size() == 1) continue;
+    for (const SpeedSeries& series : metric_cases.cases)
+      single += weight_of(metric_cases) * static_cast<double>(series.units.size());
   }
   const double share = single > 0 ? error_rate / 2 : error_rate;
   return {share / std::max(overall, 1.0), share / std::max(single, 1.0)};
@@ -219,32 +221,34 @@ bool looks_far_worse(const std::string& metric, double gap, double error, bool i
   return gap > std::min(far, -std::log(0.6) - (errors_for_95_percent * error));
 }
 
-std::map<std::size_t, Showing> judge_cases(Contest& contest, OutlierThreshold threshold,
-                                           Progresses& progresses) {
-  std::map<std::size_t, Showing> showings;
-  for (SpeedSeries& series : contest.cases) {
+std::map<std::size_t, DeviceScores> judge_cases(MetricCases& metric_cases, OutlierThreshold threshold,
+                                                Progresses& progresses) {
+  std::map<std::size_t, DeviceScores> by_device;
+  for (SpeedSeries& series : metric_cases.cases) {
     threshold.margin = series.margin;
     series.ranking = ranking_of(series.samples, threshold);
     for (std::size_t i = 0; i < series.units.size(); ++i) {
       const Position& position = series.ranking.positions[i];
       const DeviceSample& sample = series.samples[i];
-      Showing& showing = showings[series.units[i]];
-      showing.cases.emplace_back(&series, position);
-      for (const double score : sample.scores) showing.pooled.scores.push_back(score - series.ranking.centre);
-      showing.pooled.bounded = showing.pooled.bounded || sample.bounded;
+      DeviceScores& device_scores = by_device[series.units[i]];
+      device_scores.cases.emplace_back(&series, position);
+      for (const double score : sample.scores)
+        device_scores.pooled.scores.push_back(score - series.ranking.centre);
+      device_scores.pooled.bounded = device_scores.pooled.bounded || sample.bounded;
       if (!sample.bounded && position.gap > series.margin &&
-          looks_far_worse(contest.metric, position.gap, series.ranking.error, contest.cases.size() > 1))
-        showing.looks_far_worse = true;
-      if (!contest.has_tolerance())
-        advance(progresses, contest.peer_group->units[series.units[i]],
+          looks_far_worse(metric_cases.metric, position.gap, series.ranking.error,
+                          metric_cases.cases.size() > 1))
+        device_scores.looks_far_worse = true;
+      if (!metric_cases.has_tolerance())
+        advance(progresses, metric_cases.peer_group->units[series.units[i]],
                 progress_of(position, series.ranking));
     }
   }
-  return showings;
+  return by_device;
 }
 
 // Devices that are too few to set the standard may still be the only healthy ones.
-void doubt_behind_fast(const Group& group, double reach, FleetFindings& fleet_findings) {
+void doubt_all_but_fastest(const Group& group, double reach, FleetFindings& findings) {
   const auto is_fast = [&](const Member& member) {
     return std::log(member.speed) > std::max(reach, std::log(gross_ratio));
   };
@@ -256,67 +260,70 @@ void doubt_behind_fast(const Group& group, double reach, FleetFindings& fleet_fi
   const std::string reason = fmt::format("{} under {} is far better on {}, so the rest may all be held back",
                                          group.metric, group.driver, some_of(fast));
   for (const Member& member : group.members) {
-    if (!is_fast(member)) fleet_findings.doubts.try_emplace({member.host, member.device}, reason);
+    if (!is_fast(member)) findings.doubts.try_emplace({member.host, member.device}, reason);
   }
 }
 
-void judge(Contest& contest, const Levels& levels, Progresses& progresses, FleetFindings& fleet_findings) {
-  const PeerGroup& peer_group = *contest.peer_group;
+void judge(MetricCases& metric_cases, const Levels& levels, Progresses& progresses, FleetFindings& findings) {
+  const PeerGroup& peer_group = *metric_cases.peer_group;
   std::vector<double> margins;
-  margins.reserve(contest.cases.size());
-  for (SpeedSeries& series : contest.cases)
-    margins.push_back(series.margin = margin_of(series, fleet_findings.options->margin_percent / 100));
-  OutlierThreshold threshold{weight_of(contest) * levels.overall, median(margins)};
-  if (!is_erratic(contest.metric)) threshold.gross = std::log(gross_ratio);
+  margins.reserve(metric_cases.cases.size());
+  for (SpeedSeries& series : metric_cases.cases)
+    margins.push_back(series.margin = margin_of(series, findings.options->margin_percent / 100));
+  OutlierThreshold threshold{weight_of(metric_cases) * levels.overall, median(margins)};
+  if (!is_erratic(metric_cases.metric)) threshold.gross = std::log(gross_ratio);
   OutlierThreshold single = threshold;
-  if (contest.cases.size() > 1) {
-    single.level = weight_of(contest) * levels.single;
+  if (metric_cases.cases.size() > 1) {
+    single.level = weight_of(metric_cases) * levels.single;
     // Each further case is one more chance for noise.
     if (threshold.gross) single.gross = 2 * *threshold.gross;
   }
-  auto showings = judge_cases(contest, single, progresses);
+  auto by_device = judge_cases(metric_cases, single, progresses);
 
   std::vector<DeviceSample> pooled;
-  pooled.reserve(showings.size());
-  for (auto& [unit, showing] : showings) pooled.push_back(std::move(showing.pooled));
+  pooled.reserve(by_device.size());
+  for (auto& [unit, device_scores] : by_device) pooled.push_back(std::move(device_scores.pooled));
   const PeerRanking ranking = ranking_of(pooled, threshold);
-  Group group{peer_group.model, peer_group.driver, contest.metric, contest.cases.size(),
+  Group group{peer_group.model, peer_group.driver, metric_cases.metric, metric_cases.cases.size(),
               100 * ranking.spread};
   if (ranking.reach) group.named_below = std::exp(-*ranking.reach);
-  for (auto& [number, showing] : showings) {
+  for (auto& [number, device_scores] : by_device) {
     const FleetDevice& unit = peer_group.units[number];
     const std::size_t index = group.members.size();
-    showing.overall = ranking.positions[index];
-    if (!contest.has_tolerance()) advance(progresses, unit, progress_of(showing.overall, ranking));
-    const auto has = [&showing = showing](Rank rank) {
-      return showing.overall.rank == rank ||
-             std::ranges::any_of(showing.cases, [&](const auto& one) { return one.second.rank == rank; });
+    device_scores.overall = ranking.positions[index];
+    if (!metric_cases.has_tolerance()) advance(progresses, unit, progress_of(device_scores.overall, ranking));
+    const auto has = [&device_scores = device_scores](Rank rank) {
+      return device_scores.overall.rank == rank ||
+             std::ranges::any_of(device_scores.cases,
+                                 [&](const auto& one) { return one.second.rank == rank; });
     };
     const bool named = has(Rank::behind);
-    group.members.push_back({unit.place.first, unit.place.second, std::exp(-showing.overall.gap), named});
+    group.members.push_back(
+        {unit.place.first, unit.place.second, std::exp(-device_scores.overall.gap), named});
     group.emulated = group.emulated || unit.emulated;
-    const bool far_overall = !pooled[index].bounded && showing.overall.gap > threshold.margin &&
-                             looks_far_worse(contest.metric, showing.overall.gap, ranking.error, false);
+    const bool far_overall =
+        !pooled[index].bounded && device_scores.overall.gap > threshold.margin &&
+        looks_far_worse(metric_cases.metric, device_scores.overall.gap, ranking.error, false);
     if (named) {
-      fleet_findings.name(peer_group, unit, speed_finding_of(contest, showing, ranking.peers));
-    } else if (has(Rank::suspect) || far_overall || showing.looks_far_worse) {
-      fleet_findings.doubts.try_emplace(
+      findings.name(peer_group, unit, speed_finding_of(metric_cases, device_scores, ranking.peers));
+    } else if (has(Rank::suspect) || far_overall || device_scores.looks_far_worse) {
+      findings.doubts.try_emplace(
           unit.place,
           fmt::format("{} under {} looks worse than on the peers, but it takes more trials to be sure",
-                      contest.metric, peer_group.driver));
+                      metric_cases.metric, peer_group.driver));
     }
   }
-  if (contest.has_tolerance()) {
+  if (metric_cases.has_tolerance()) {
     if (std::ranges::none_of(group.members, &Member::named)) return;
   } else if (threshold.gross && ranking.reach) {
-    doubt_behind_fast(group, *ranking.reach, fleet_findings);
+    doubt_all_but_fastest(group, *ranking.reach, findings);
   }
-  fleet_findings.groups.push_back(std::move(group));
+  findings.groups.push_back(std::move(group));
 }
 
 // A rate of nothing has no logarithm, and its device must not be cleared by its other metrics.
 void doubt_missing_rates(const PeerGroup& peer_group, const CaseResults& case_results,
-                         FleetFindings& fleet_findings) {
+                         FleetFindings& findings) {
   for (const Metric& metric : case_results.run->judged_metrics(case_results.example().axes)) {
     if (metric.better != Better::higher || metric.tolerance) continue;
     std::vector<std::size_t> lacking;
@@ -332,7 +339,7 @@ void doubt_missing_rates(const PeerGroup& peer_group, const CaseResults& case_re
     }
     if (!others_have_it) continue;
     for (const std::size_t unit : lacking) {
-      fleet_findings.doubts.try_emplace(
+      findings.doubts.try_emplace(
           peer_group.units[unit].place,
           fmt::format("{} under {} is zero or missing in most trials that passed, unlike on the peers",
                       metric.name, peer_group.driver));
@@ -342,17 +349,16 @@ void doubt_missing_rates(const PeerGroup& peer_group, const CaseResults& case_re
 
 }  // namespace
 
-void check_speed(const FleetIndex& fleet_index, FleetFindings& fleet_findings) {
-  std::vector<Contest> contests;
+void check_speed(const FleetIndex& fleet_index, FleetFindings& findings) {
+  std::vector<MetricCases> all_metrics;
   Progresses progresses;
   for (const PeerGroup& peer_group : fleet_index.peer_groups) {
-    add_contests(peer_group, contests, progresses, fleet_findings);
+    add_metric_cases(peer_group, all_metrics, progresses, findings);
     for (const CaseResults& case_results : peer_group.all_case_results)
-      doubt_missing_rates(peer_group, case_results, fleet_findings);
+      doubt_missing_rates(peer_group, case_results, findings);
   }
-  const Levels levels =
-      levels_for(contests, share_of_speed * fleet_findings.options->false_alarm_percent / 100);
-  for (Contest& contest : contests) judge(contest, levels, progresses, fleet_findings);
+  const Levels levels = levels_for(all_metrics, share_of_speed * findings.options->false_alarm_percent / 100);
+  for (MetricCases& metric_cases : all_metrics) judge(metric_cases, levels, progresses, findings);
   for (const auto& [place, by_driver] : progresses) {
     // A driver under which nothing passed is left to the other examinations, unless it is the only one.
     std::optional<Progress> least;
@@ -360,7 +366,7 @@ void check_speed(const FleetIndex& fleet_index, FleetFindings& fleet_findings) {
       if (progress != Progress::no_pass) least = std::min(least.value_or(progress), progress);
     }
     if (least != Progress::judged)
-      fleet_findings.doubts.try_emplace(place, reason_for(least.value_or(Progress::no_pass)));
+      findings.doubts.try_emplace(place, reason_for(least.value_or(Progress::no_pass)));
   }
 }
 

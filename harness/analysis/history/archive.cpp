@@ -132,7 +132,7 @@ void RunArchive::add_figures(const Run& run, const CellTrials& cell, CellSample&
 void RunArchive::add_cells(const Run& run, RunSummary& summary) {
   for (const CellTrials& cell : group_by_cell(run.cell_trials())) {
     CellSample sample{.subject = &*subjects_.insert(subject_of(cell.first())).first,
-                      .environment = &*environment_.insert(environment_of(cell, run)).first,
+                      .environment = &*environments_.insert(environment_of(cell, run)).first,
                       .emulated = std::ranges::any_of(cell.trials, &Trial::emulated),
                       .outcomes = {cell.count(Outcome::pass), cell.telling()}};
     for (const Trial* trial : cell.trials) add_failure(*trial, sample.outcomes);
@@ -146,7 +146,7 @@ void RunArchive::add_outside(const Run& run, RunSummary& summary) {
   for (const Sitting& sitting : run.manifest.sittings) {
     for (const DriverRecord& driver : sitting.drivers) {
       CellSample sample{.subject = &*subjects_.insert({outside_scenario}).first,
-                        .environment = &*environment_.insert(environment_in(&sitting, driver, {})).first,
+                        .environment = &*environments_.insert(environment_in(&sitting, driver, {})).first,
                         .emulated = driver.emulated};
       Outcomes& outcomes = sample.outcomes;
       add_failure({.scenario = discovery_scenario,

@@ -117,7 +117,7 @@ class RunArchive {
   Expectations known_;
   std::map<std::string, Metric> metrics_;
   std::set<SeriesSubject> subjects_;
-  std::set<RunEnvironment> environment_;
+  std::set<RunEnvironment> environments_;
   std::set<MeasuredQuantity> measures_;
   std::map<std::string, RunSummary> runs_;
   std::vector<std::string> notes_;

@@ -22,10 +22,12 @@ bool same_platform(const RunEnvironment& one, const RunEnvironment& other) {
 }
 
 // Whether `next`, which has one driver name, is the driver of `line` under another.
-bool renames(const Line& line, const Line& next) {
+bool renames(const Timeline& line, const Timeline& next) {
   const RunEnvironment& is = *next.front().sample->environment;
-  const Line both = merged(line, next);
-  const auto is_next = [&](const LineEntry& entry) { return entry.sample->environment->driver == is.driver; };
+  const Timeline both = merged(line, next);
+  const auto is_next = [&](const TimelineEntry& entry) {
+    return entry.sample->environment->driver == is.driver;
+  };
   std::size_t renamings = 0;
   for (std::size_t i = 1; i < both.size(); ++i) {
     if (is_next(both[i - 1]) == is_next(both[i])) continue;
@@ -36,20 +38,20 @@ bool renames(const Line& line, const Line& next) {
 }
 
 // Whether `next` ran beside `line` for a short while, and has since gone on alone for as long.
-bool takes_over(const Line& line, const Line& next) {
+bool takes_over(const Timeline& line, const Timeline& next) {
   const std::size_t began = next.front().place;
   const std::size_t stopped = line.back().place + 1;
   if (began <= line.front().place || began >= stopped) return false;
   return stopped - began <= longest_overlap && next.back().place + 1 >= stopped + (stopped - began);
 }
 
-bool continues(const Line& line, const Line& next) {
+bool continues(const Timeline& line, const Timeline& next) {
   return same_platform(*line.back().sample->environment, *next.front().sample->environment) &&
          (renames(line, next) || takes_over(line, next));
 }
 
 // Where one version of a driver has figures.
-struct Career {
+struct VersionPeriod {
   const RunEnvironment* environment = nullptr;
   std::size_t first = SIZE_MAX;
   std::size_t last = 0;
@@ -58,40 +60,40 @@ struct Career {
   std::set<const SeriesSubject*> compared;
 };
 
-std::vector<Career> careers_in(const std::vector<Series>& all) {
-  std::map<DriverRelease, Career> by_release;
+std::vector<VersionPeriod> version_periods_in(const std::vector<Series>& all) {
+  std::map<DriverRelease, VersionPeriod> by_release;
   for (const Series& series : all) {
     if (series.measure == nullptr) continue;
     for (const SeriesPoint& point : series.points) {
       const DriverRelease release = release_of(*point.environment);
-      Career& career = by_release[release];
-      career.environment = point.environment;
-      career.first = std::min(career.first, point.place);
-      career.last = std::max(career.last, point.place);
-      career.cells.insert(series.subject);
+      VersionPeriod& period = by_release[release];
+      period.environment = point.environment;
+      period.first = std::min(period.first, point.place);
+      period.last = std::max(period.last, point.place);
+      period.cells.insert(series.subject);
       if (release_of(*series.points[point.previous].environment) != release)
-        career.compared.insert(series.subject);
+        period.compared.insert(series.subject);
     }
   }
-  auto careers = map_values(std::move(by_release));
-  std::ranges::stable_sort(careers, {}, &Career::first);
-  return careers;
+  auto periods = map_values(std::move(by_release));
+  std::ranges::stable_sort(periods, {}, &VersionPeriod::first);
+  return periods;
 }
 
 }  // namespace
 
-std::vector<Line> lines_by_driver(const Line& entries, std::vector<std::string>& notes) {
+std::vector<Timeline> timelines_by_driver(const Timeline& entries, std::vector<std::string>& notes) {
   std::vector<std::string> names;
-  std::map<std::string, Line> by_name;
-  for (const LineEntry& entry : entries) {
+  std::map<std::string, Timeline> by_name;
+  for (const TimelineEntry& entry : entries) {
     add_once(names, entry.sample->environment->driver);
     by_name[entry.sample->environment->driver].push_back(entry);
   }
-  std::vector<Line> lines;
+  std::vector<Timeline> lines;
   for (const auto& name : names) {
-    const Line& next = by_name[name];
-    Line* latest = nullptr;
-    for (Line& line : lines) {
+    const Timeline& next = by_name[name];
+    Timeline* latest = nullptr;
+    for (Timeline& line : lines) {
       if (continues(line, next) && (latest == nullptr || line.back().place >= latest->back().place))
         latest = &line;
     }
@@ -107,7 +109,7 @@ std::vector<Line> lines_by_driver(const Line& entries, std::vector<std::string>&
                                            : "no run has both"));
     }
     if (overlaps)
-      std::erase_if(*latest, [&](const LineEntry& entry) { return entry.place >= next.front().place; });
+      std::erase_if(*latest, [&](const TimelineEntry& entry) { return entry.place >= next.front().place; });
     *latest = merged(*latest, next);
   }
   return lines;
@@ -115,15 +117,16 @@ std::vector<Line> lines_by_driver(const Line& entries, std::vector<std::string>&
 
 void note_uncompared(const std::vector<Series>& all, std::vector<std::string>& notes,
                      std::vector<std::string>& doubts) {
-  const auto careers = careers_in(all);
+  const auto periods = version_periods_in(all);
   std::size_t newest = 0;
-  for (const Career& career : careers) newest = std::max(newest, career.last);
-  for (auto newer = careers.begin(); newer != careers.end(); ++newer) {
-    const auto older = std::find_if(std::reverse_iterator(newer), careers.rend(), [&](const Career& other) {
-      return same_platform(*other.environment, *newer->environment) ||
-             (other.first < newer->first && other.last <= newer->first);
-    });
-    if (older == careers.rend()) continue;
+  for (const VersionPeriod& period : periods) newest = std::max(newest, period.last);
+  for (auto newer = periods.begin(); newer != periods.end(); ++newer) {
+    const auto older =
+        std::find_if(std::reverse_iterator(newer), periods.rend(), [&](const VersionPeriod& other) {
+          return same_platform(*other.environment, *newer->environment) ||
+                 (other.first < newer->first && other.last <= newer->first);
+        });
+    if (older == periods.rend()) continue;
     const auto shared = std::ranges::count_if(newer->cells, [&](const SeriesSubject* cell) {
       return older->cells.contains(cell) && !newer->compared.contains(cell);
     });

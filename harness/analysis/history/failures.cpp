@@ -71,7 +71,7 @@ Places clean_cuts(const Series& series, const TimeSeries& time_series) {
 }
 
 // The edges of the outages of a failure that also strikes at other times, but too seldom to explain them.
-Places outage_cuts(const Series& series, const TimeSeries& time_series, const Elsewhere& elsewhere) {
+Places outage_cuts(const Series& series, const TimeSeries& time_series, const OtherMachines& other_machines) {
   const std::size_t runs = time_series.values.size();
   const auto is_total = [&](std::size_t run) {
     return time_series.values[run] > 0 && none_passed(series.points[run]);
@@ -87,10 +87,10 @@ Places outage_cuts(const Series& series, const TimeSeries& time_series, const El
   if (periods.empty() || other_runs == 0) return {};
   // By how often other spells began, so that one long outage does not make the next look ordinary.
   const double rate_of_periods =
-      real(periods.size() - 1 + elsewhere.periods) / (other_runs + real(elsewhere.other_runs));
+      real(periods.size() - 1 + other_machines.periods) / (other_runs + real(other_machines.other_runs));
   std::erase_if(periods, [&](FailingPeriod period) {
     // It could have been on any machine, and one that is over at any time.
-    double chance = real((elsewhere.machines + 1) * (period.end == runs ? 1 : runs));
+    double chance = real((other_machines.machines + 1) * (period.end == runs ? 1 : runs));
     for (std::size_t run = period.first; run < period.end; ++run)
       chance *= std::max(rate_of_periods, std::pow(shares / other_runs, real(time_series.trials[run])));
     return !lasts(period, time_series) || chance > false_alarm_rate;
@@ -127,11 +127,11 @@ TimeSeries time_series_of(const Series& series, const std::string& signature) {
 // The first run, each place at which the failure's rate changes, and the end.
 Places bounds_of(const Series& series, const std::string& signature, const TimeSeries& time_series,
                  const AlphaBudget& alpha_budget) {
-  const Elsewhere& elsewhere = series.elsewhere.at(signature);
-  Places sure = elsewhere.had_it_first ? Places() : clean_cuts(series, time_series);
+  const OtherMachines& other_machines = series.other_machines.at(signature);
+  Places sure = other_machines.had_it_first ? Places() : clean_cuts(series, time_series);
   Places cuts = sure;
   if (sure.empty()) {
-    sure = outage_cuts(series, time_series, elsewhere);
+    sure = outage_cuts(series, time_series, other_machines);
     std::ranges::set_union(sure, find_cuts(time_series, alpha_budget), std::back_inserter(cuts));
   }
   cuts.push_back(series.points.size());
@@ -229,9 +229,11 @@ void judge_wrong_results(const Series& series, const std::string& signature, His
     history.wrong_results.push_back(tally_of(series, signature, current));
     return;
   }
-  const auto struck = [&](const SeriesPoint& point) { return point.outcomes.signatures.contains(signature); };
-  const auto end = std::ranges::find_if(all.rbegin(), all.rend(), struck).base();
-  const Count before = count_of(signature, {std::ranges::find_if(all, struck), end});
+  const auto has_failure = [&](const SeriesPoint& point) {
+    return point.outcomes.signatures.contains(signature);
+  };
+  const auto end = std::ranges::find_if(all.rbegin(), all.rend(), has_failure).base();
+  const Count before = count_of(signature, {std::ranges::find_if(all, has_failure), end});
   const Count since = count_of(signature, {end, all.end()});
   if (p_of_no_higher_rate(before, since) <= 1 - interval_confidence) return;
   history.cannot_tell.push_back(
@@ -240,8 +242,8 @@ void judge_wrong_results(const Series& series, const std::string& signature, His
 }
 
 // `points` are those since its rate last changed.
-void doubt_frequent_failure(const Series& series, const std::string& signature, Points points,
-                            History& history) {
+void report_frequent_failure(const Series& series, const std::string& signature, Points points,
+                             History& history) {
   const Count count = count_of(signature, points);
   const Outcomes& newest = points.back().outcomes;
   const bool stops_newest = newest.passes == 0 && newest.signatures.contains(signature);
@@ -264,10 +266,10 @@ void judge_failure(const Series& series, const std::string& signature, const Alp
     if (!machines_agree(series, time_series, window)) continue;
     ChangePoint& change = history.change_points.emplace_back(failure_change(series, signature, window));
     if (change.verdict != Verdict::worse) continue;
-    const RegressionStatus regression_status =
+    const RegressionStatus status =
         regression_status_of(series, window.cut, place_of_recovery(series, signature, bounds, i));
-    change.stands = regression_status == RegressionStatus::stands;
-    change.ended = regression_status == RegressionStatus::ended;
+    change.stands = status == RegressionStatus::stands;
+    change.ended = status == RegressionStatus::ended;
     stands = stands || change.stands;
   }
   add_flaky(series, signature, bounds, history);
@@ -285,7 +287,7 @@ void judge_failure(const Series& series, const std::string& signature, const Alp
   if (std::ranges::any_of(series.points, is_wrong)) {
     judge_wrong_results(series, signature, history);
   } else if (!stands) {
-    doubt_frequent_failure(series, signature, part_of(series, last_change, bounds.back()), history);
+    report_frequent_failure(series, signature, part_of(series, last_change, bounds.back()), history);
   }
 }
 

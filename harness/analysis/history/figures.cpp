@@ -101,17 +101,17 @@ void add_moves(const Series& series, const TimeSeries& time_series, std::span<co
     const bool after_blip = i > 0 && is_blip(time_series, moves.subspan(i - 1), scale);
     const auto back = place_back(time_series, moves.subspan(after_blip ? i - 1 : i), scale);
     const bool ends_blip = after_blip && back == move.window.cut;
-    const RegressionStatus regression_status = verdict == Verdict::worse && !ends_blip
-                                                   ? regression_status_of(series, move.window.cut, back)
-                                                   : RegressionStatus::undone;
-    const auto settle = [&](auto& finding) {
-      finding.stands = regression_status == RegressionStatus::stands;
-      finding.ended = regression_status == RegressionStatus::ended;
+    const RegressionStatus status = verdict == Verdict::worse && !ends_blip
+                                        ? regression_status_of(series, move.window.cut, back)
+                                        : RegressionStatus::undone;
+    const auto set_status = [&](auto& finding) {
+      finding.stands = status == RegressionStatus::stands;
+      finding.ended = status == RegressionStatus::ended;
     };
     if (move.trend) {
-      settle(history.trends.emplace_back(trend_in(series, move, scale)));
+      set_status(history.trends.emplace_back(trend_in(series, move, scale)));
     } else {
-      settle(history.change_points.emplace_back(step_in(series, move, scale)));
+      set_status(history.change_points.emplace_back(step_in(series, move, scale)));
       history.change_points.back().ends_blip = ends_blip;
     }
   }
@@ -125,7 +125,7 @@ void judge_figures(const Series& series, const AlphaBudget& alpha_budget, Histor
   for (const SeriesPoint& point : series.points) time_series.values.push_back(point.level);
   Segmentation segmentation = segmentation_of(time_series, alpha_budget, scale);
   const SeriesName name = name_in(series, series.points);
-  if (segmentation.wanders && !series.has_tolerance()) {
+  if (segmentation.is_autocorrelated && !series.has_tolerance()) {
     history.notes.push_back(
         fmt::format("{} of {} wanders under {}, so only changes larger than its swings show.", name.metric,
                     name.title(), series.points.back().environment->driver));

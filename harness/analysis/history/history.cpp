@@ -140,15 +140,15 @@ History history_of(const RunArchive& archive, double margin_percent) {
   const auto append = [](auto& list, const auto& more) { list.insert(list.end(), more.begin(), more.end()); };
   std::vector<ChangePoint> shared;
   for (const Series& series : all) {
-    const AlphaBudget own_alpha_budget = share_for(series, alpha_budget);
-    history.series.push_back(row_of(series, own_alpha_budget));
-    History found = findings_in(series, own_alpha_budget, margin_percent);
-    const auto is_told = [&](const ChangePoint& own) {
+    const AlphaBudget own_budget = share_for(series, alpha_budget);
+    history.series.push_back(row_of(series, own_budget));
+    History found = findings_in(series, own_budget, margin_percent);
+    const auto is_reported = [&](const ChangePoint& own) {
       return std::ranges::any_of(shared, [&](const ChangePoint& change) { return is_part_of(own, change); });
     };
     for (auto* changes : {&found.change_points, &found.unconfirmed}) {
       if (series.role == Role::shared) append(shared, *changes);
-      if (series.role == Role::member) std::erase_if(*changes, is_told);
+      if (series.role == Role::member) std::erase_if(*changes, is_reported);
     }
     append(history.change_points, found.change_points);
     append(history.unconfirmed, found.unconfirmed);

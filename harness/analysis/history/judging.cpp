@@ -80,7 +80,7 @@ ChangePoint change_in(const Series& series, RunWindow window) {
 bool machines_agree(const Series& series, const TimeSeries& time_series, RunWindow window) {
   if (series.role != Role::shared) return true;
   // Under a half, so that one of two machines is not enough.
-  constexpr double most_dissent = 0.4;
+  constexpr double most_disagreeing = 0.4;
   const auto centre = [&](const SeriesValues& values) {
     return time_series.trials.empty() ? median(values)
                                       : std::reduce(values.begin(), values.end()) / real(values.size());
@@ -95,12 +95,12 @@ bool machines_agree(const Series& series, const TimeSeries& time_series, RunWind
   }
   const double shift = centre(slice(time_series.values, window.cut, window.end)) -
                        centre(slice(time_series.values, window.first, window.cut));
-  std::size_t dissent = 0;
+  std::size_t disagreeing = 0;
   for (const auto& [machine, values] : after) {
     if (before.contains(machine) && (centre(values) - centre(before[machine])) * shift < shift * shift / 3)
-      dissent += values.size();
+      disagreeing += values.size();
   }
-  return share(dissent, window.end - window.cut) < most_dissent;
+  return share(disagreeing, window.end - window.cut) < most_disagreeing;
 }
 
 RegressionStatus regression_status_of(const Series& series, std::size_t cut,

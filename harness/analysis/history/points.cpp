@@ -8,7 +8,7 @@
 namespace clrig::history {
 namespace {
 
-const Figure* figure_in(const LineEntry& entry, const Measures& measures) {
+const Figure* figure_in(const TimelineEntry& entry, const Measures& measures) {
   const auto found = std::ranges::find_first_of(entry.sample->figures, measures, {}, &Figure::measure);
   return found == entry.sample->figures.end() ? nullptr : &*found;
 }
@@ -17,11 +17,11 @@ using Levels = std::map<const CellSample*, double>;
 
 // Against the runs nearest in time and under the same version of the driver, so that neither a step in the
 // history nor a driver's speed is taken for the machine's. Absent if the versions are too seldom the same.
-std::optional<double> offset_from(const Line& others, const Line& machine, const Levels& levels) {
+std::optional<double> offset_from(const Timeline& others, const Timeline& machine, const Levels& levels) {
   std::size_t neighbours = 0;
   std::vector<double> differences;
-  for (const LineEntry& entry : machine) {
-    const auto next = std::ranges::lower_bound(others, entry.place, {}, &LineEntry::place);
+  for (const TimelineEntry& entry : machine) {
+    const auto next = std::ranges::lower_bound(others, entry.place, {}, &TimelineEntry::place);
     if (next == others.end() || (next == others.begin() && next->place != entry.place)) continue;
     for (auto near = next == others.begin() ? next : next - 1; near <= next; ++near) {
       ++neighbours;
@@ -35,21 +35,21 @@ std::optional<double> offset_from(const Line& others, const Line& machine, const
 
 // Machines that take turns are brought to one level, or left out if they cannot be. One that replaces another
 // is not: that is a change.
-Levels levels_of(const Line& line, const Measures& measures) {
+Levels levels_of(const Timeline& line, const Measures& measures) {
   Levels levels;
-  for (const LineEntry& entry : line) levels[entry.sample] = std::log(figure_in(entry, measures)->median);
-  std::vector<Line> machines;
+  for (const TimelineEntry& entry : line) levels[entry.sample] = std::log(figure_in(entry, measures)->median);
+  std::vector<Timeline> machines;
   for (auto& machine : by_machine(line)) machines.push_back(std::move(machine.second));
-  std::ranges::stable_sort(machines, std::greater{}, &Line::size);
-  Line levelled;
-  for (const Line& machine : machines) {
+  std::ranges::stable_sort(machines, std::greater{}, &Timeline::size);
+  Timeline levelled;
+  for (const Timeline& machine : machines) {
     const bool takes_turns = machine.size() >= runs_to_know_machine && count_during(machine, levelled) > 1;
     const std::optional<double> offset = takes_turns ? offset_from(levelled, machine, levels) : 0;
     if (!offset) {
-      for (const LineEntry& entry : machine) levels.erase(entry.sample);
+      for (const TimelineEntry& entry : machine) levels.erase(entry.sample);
       continue;
     }
-    for (const LineEntry& entry : machine) levels[entry.sample] -= *offset;
+    for (const TimelineEntry& entry : machine) levels[entry.sample] -= *offset;
     levelled = merged(levelled, machine);
   }
   return levels;
@@ -76,14 +76,15 @@ void link_to_previous(std::vector<SeriesPoint>& points) {
 }
 
 // A run is one point, however many devices of the model it used.
-std::vector<SeriesPoint> points_of(const Line& line, auto fill) {
+std::vector<SeriesPoint> points_of(const Timeline& line, auto fill) {
   std::vector<SeriesPoint> points;
   for (auto first = line.begin(); first != line.end();) {
-    const Line run(first, std::ranges::upper_bound(first, line.end(), first->place, {}, &LineEntry::place));
+    const Timeline run(first,
+                       std::ranges::upper_bound(first, line.end(), first->place, {}, &TimelineEntry::place));
     SeriesPoint& point = points.emplace_back(
         SeriesPoint{first->run, run.back().sample->environment, run.back().machine, first->place});
     point.emulated =
-        std::ranges::any_of(run, &CellSample::emulated, [](const LineEntry& one) { return one.sample; });
+        std::ranges::any_of(run, &CellSample::emulated, [](const TimelineEntry& one) { return one.sample; });
     fill(point, run);
     first += std::ssize(run);
   }
@@ -93,14 +94,14 @@ std::vector<SeriesPoint> points_of(const Line& line, auto fill) {
 
 }  // namespace
 
-std::vector<SeriesPoint> figures_of(Line line, const Measures& measures) {
-  std::erase_if(line, [&](const LineEntry& entry) { return figure_in(entry, measures) == nullptr; });
+std::vector<SeriesPoint> figures_of(Timeline line, const Measures& measures) {
+  std::erase_if(line, [&](const TimelineEntry& entry) { return figure_in(entry, measures) == nullptr; });
   const Levels levels = levels_of(line, measures);
-  std::erase_if(line, [&](const LineEntry& entry) { return !levels.contains(entry.sample); });
-  return points_of(line, [&](SeriesPoint& point, const Line& run) {
+  std::erase_if(line, [&](const TimelineEntry& entry) { return !levels.contains(entry.sample); });
+  return points_of(line, [&](SeriesPoint& point, const Timeline& run) {
     std::vector<double> values;
     std::vector<double> logs;
-    for (const LineEntry& entry : run) {
+    for (const TimelineEntry& entry : run) {
       const Figure& figure = *figure_in(entry, measures);
       values.push_back(figure.median);
       logs.push_back(levels.at(entry.sample));
@@ -111,9 +112,9 @@ std::vector<SeriesPoint> figures_of(Line line, const Measures& measures) {
   });
 }
 
-std::vector<SeriesPoint> outcomes_of(const Line& line) {
-  return points_of(line, [](SeriesPoint& point, const Line& run) {
-    for (const LineEntry& entry : run) {
+std::vector<SeriesPoint> outcomes_of(const Timeline& line) {
+  return points_of(line, [](SeriesPoint& point, const Timeline& run) {
+    for (const TimelineEntry& entry : run) {
       const Outcomes& outcomes = entry.sample->outcomes;
       point.outcomes.passes += outcomes.passes;
       point.outcomes.trials += outcomes.trials;

@@ -1,15 +1,15 @@
 // From a line to the points of a series, one for each run.
 #pragma once
 
-#include "harness/analysis/history/line.hpp"
 #include "harness/analysis/history/series.hpp"
+#include "harness/analysis/history/timeline.hpp"
 
 namespace clrig::history {
 
 // Measures whose figures compare.
 using Measures = std::vector<const MeasuredQuantity*>;
 
-std::vector<SeriesPoint> figures_of(Line line, const Measures& measures);
-std::vector<SeriesPoint> outcomes_of(const Line& line);
+std::vector<SeriesPoint> figures_of(Timeline line, const Measures& measures);
+std::vector<SeriesPoint> outcomes_of(const Timeline& line);
 
 }  // namespace clrig::history

@@ -24,14 +24,15 @@ bool is_same_device(const RunEnvironment& earlier, const RunEnvironment& later) 
 // The entries of one case on one device, from the newest back.
 class DeviceNames {
  public:
-  const SeriesSubject* subject_for(const LineEntry& entry) {
+  const SeriesSubject* subject_for(const TimelineEntry& entry) {
     if (!this_run_.empty() && this_run_.back().place != entry.place) next_run_ = std::exchange(this_run_, {});
     const auto [known, is_new] = subjects_.try_emplace(entry.subject, entry.subject);
     if (is_new && !next_run_.empty()) {
       const RunEnvironment& own = *entry.sample->environment;
-      const auto same = std::ranges::find(
-          next_run_, own.driver, [](const LineEntry& later) { return later.sample->environment->driver; });
-      const LineEntry& next = same != next_run_.end() ? *same : next_run_.back();
+      const auto same = std::ranges::find(next_run_, own.driver, [](const TimelineEntry& later) {
+        return later.sample->environment->driver;
+      });
+      const TimelineEntry& next = same != next_run_.end() ? *same : next_run_.back();
       if (is_same_device(own, *next.sample->environment)) known->second = subjects_.at(next.subject);
     }
     this_run_.push_back(entry);
@@ -40,20 +41,20 @@ class DeviceNames {
 
  private:
   std::map<const SeriesSubject*, const SeriesSubject*> subjects_;
-  Line this_run_;
-  Line next_run_;
+  Timeline this_run_;
+  Timeline next_run_;
 };
 
 }  // namespace
 
-Line entries_in(const std::vector<const RunSummary*>& runs) {
-  Line entries;
+Timeline entries_in(const std::vector<const RunSummary*>& runs) {
+  Timeline entries;
   for (std::size_t place = 0; place < runs.size(); ++place) {
     for (const CellSample& sample : runs[place]->samples)
       entries.push_back({place, runs[place], &sample, sample.subject});
   }
   std::map<std::tuple<std::string_view, const std::string&, const Axes&>, DeviceNames> devices;
-  for (LineEntry& entry : std::views::reverse(entries)) {
+  for (TimelineEntry& entry : std::views::reverse(entries)) {
     const RunEnvironment& where = *entry.sample->environment;
     // A CI runner may have a new name for each run.
     const std::string_view device = has_uuid(where) ? where.device_ids : where.machine;

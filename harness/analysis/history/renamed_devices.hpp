@@ -1,11 +1,11 @@
 // Follows a device whose model gets another name, as happens when its driver is upgraded.
 #pragma once
 
-#include "harness/analysis/history/line.hpp"
+#include "harness/analysis/history/timeline.hpp"
 
 namespace clrig::history {
 
 // An entry for each sample, oldest first, with the subject of its device's newest name.
-Line entries_in(const std::vector<const RunSummary*>& runs);
+Timeline entries_in(const std::vector<const RunSummary*>& runs);
 
 }  // namespace clrig::history

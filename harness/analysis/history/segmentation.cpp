@@ -12,7 +12,7 @@ namespace clrig::history {
 namespace {
 
 // Runs that lie on one line.
-struct Piece {
+struct Segment {
   std::size_t first;
   std::size_t end;
   // For each run.
@@ -20,31 +20,31 @@ struct Piece {
 };
 
 // Some of a piece's values, as they would be at the place `at` without its slope.
-SeriesValues carried(const SeriesValues& values, Piece piece, double at) {
-  SeriesValues moved = slice(values, piece.first, piece.end);
-  for (std::size_t i = 0; i < moved.size(); ++i) moved[i] += piece.slope * (at - real(piece.first + i));
+SeriesValues detrended(const SeriesValues& values, Segment segment, double at) {
+  SeriesValues moved = slice(values, segment.first, segment.end);
+  for (std::size_t i = 0; i < moved.size(); ++i) moved[i] += segment.slope * (at - real(segment.first + i));
   return moved;
 }
 
 // The median slope between runs that are at least a third of the piece apart (after Theil).
-double slope_of(const SeriesValues& values, Piece piece) {
-  const std::size_t runs = piece.end - piece.first;
+double slope_of(const SeriesValues& values, Segment segment) {
+  const std::size_t runs = segment.end - segment.first;
   SeriesValues slopes;
   for (const std::size_t gap : {runs / 3, runs / 2, 2 * runs / 3}) {
-    for (std::size_t i = piece.first; i + gap < piece.end; ++i)
+    for (std::size_t i = segment.first; i + gap < segment.end; ++i)
       slopes.push_back((values[i + gap] - values[i]) / real(gap));
   }
   return median(slopes);
 }
 
 // Two-sided, from the Mann-Kendall test. Ties and the normal approximation both err toward no trend.
-double p_of_no_trend(const SeriesValues& values, Piece piece) {
+double p_of_no_trend(const SeriesValues& values, Segment segment) {
   std::int64_t lead = 0;
-  for (std::size_t i = piece.first; i < piece.end; ++i) {
-    for (std::size_t j = i + 1; j < piece.end; ++j)
+  for (std::size_t i = segment.first; i < segment.end; ++i) {
+    for (std::size_t j = i + 1; j < segment.end; ++j)
       lead += static_cast<int>(values[j] > values[i]) - static_cast<int>(values[j] < values[i]);
   }
-  const double runs = real(piece.end - piece.first);
+  const double runs = real(segment.end - segment.first);
   const boost::math::normal chance(0, std::sqrt(runs * (runs - 1) * ((2 * runs) + 5) / 18));
   return 2 * cdf(chance, 1 - std::abs(static_cast<double>(lead)));
 }
@@ -57,34 +57,34 @@ struct Scatter {
 };
 
 // By its size and not by ranks, which cannot tell a fall by half from a smooth swing of one percent.
-bool outgrows(Piece piece, Scatter scatter, double most_p) {
+bool slope_exceeds_noise(Segment segment, Scatter scatter, double most_p) {
   if (scatter.inflation == 1) return true;
-  const double runs = real(piece.end - piece.first);
+  const double runs = real(segment.end - segment.first);
   // The variance of a fitted line's rise, which stops growing once the whole piece is one swing.
   const double variance = std::min(12 * scatter.inflation / runs, 6.0);
   const boost::math::normal chance(0, scatter.spread * std::sqrt(variance));
-  return 2 * cdf(chance, -std::abs(piece.slope * runs)) <= most_p;
+  return 2 * cdf(chance, -std::abs(segment.slope * runs)) <= most_p;
 }
 
 // Whether the values still jump at a cut once the slope is taken out.
-bool jumps_at(const SeriesValues& values, std::size_t cut, Piece piece, double noise) {
+bool jumps_at(const SeriesValues& values, std::size_t cut, Segment segment, double noise) {
   constexpr std::size_t near = 5;
-  const RunWindow window = within(around(cut, near, near), piece.first, piece.end);
-  const double before = median(carried(values, {window.first, cut, piece.slope}, 0));
-  const double after = median(carried(values, {cut, window.end, piece.slope}, 0));
+  const RunWindow window = within(around(cut, near, near), segment.first, segment.end);
+  const double before = median(detrended(values, {window.first, cut, segment.slope}, 0));
+  const double after = median(detrended(values, {cut, window.end, segment.slope}, 0));
   return std::abs(after - before) > 4 * noise;
 }
 
-bool is_sloped(const SeriesValues& values, Piece piece, Scatter scatter, double most_p) {
+bool is_sloped(const SeriesValues& values, Segment segment, Scatter scatter, double most_p) {
   // The values chose where the piece begins and ends, among about this many ways.
   const double runs = real(values.size());
-  const double choices = (piece.first > 0 ? runs : 1) * (piece.end < values.size() ? runs : 1);
-  return outgrows(piece, scatter, most_p / choices) && p_of_no_trend(values, piece) <= most_p;
+  const double choices = (segment.first > 0 ? runs : 1) * (segment.end < values.size() ? runs : 1);
+  return slope_exceeds_noise(segment, scatter, most_p / choices) && p_of_no_trend(values, segment) <= most_p;
 }
 
 // On the scale of a log-likelihood, but by absolute distances, so that outliers weigh little.
-double misfit_of(const SeriesValues& values, Piece piece, double noise) {
-  const SeriesValues level = carried(values, piece, 0);
+double misfit_of(const SeriesValues& values, Segment segment, double noise) {
+  const SeriesValues level = detrended(values, segment, 0);
   const double middle = median(level);
   double sum = 0;
   for (const double value : level) sum += std::abs(value - middle);
@@ -93,49 +93,49 @@ double misfit_of(const SeriesValues& values, Piece piece, double noise) {
 
 // A drift shows as a staircase of cuts. This finds the account of the values that fits best for its number of
 // parameters (Schwarz's criterion), in which a line with a significant slope may stand for any of the stairs.
-std::vector<Piece> pieces_of(const TimeSeries& time_series, Places ends, double most_p, Scatter scatter) {
+std::vector<Segment> segments_of(const TimeSeries& time_series, Places ends, double most_p, Scatter scatter) {
   constexpr std::size_t runs_for_slope = 10;
   const SeriesValues& values = time_series.values;
   const double noise = noise_of(values);
   const double parameter = std::log(real(values.size())) / 2;
   ends.insert(ends.begin(), 0);
   ends.push_back(values.size());
-  struct Account {
+  struct Partition {
     double cost = 0;
-    std::vector<Piece> pieces;
+    std::vector<Segment> segments;
   };
-  std::vector<Account> best(ends.size());
+  std::vector<Partition> best(ends.size());
   for (std::size_t to = 1; to < ends.size(); ++to) {
     best[to].cost = HUGE_VAL;
-    const auto consider = [&](std::size_t from, Piece piece) {
+    const auto consider = [&](std::size_t from, Segment segment) {
       // A level, a slope, and a place unless the driver gave it.
-      const bool given = from == 0 || std::ranges::binary_search(time_series.upgrades, piece.first);
-      const int parameters = 1 + (piece.slope != 0 ? 1 : 0) + (given ? 0 : 2);
-      const double cost = best[from].cost + misfit_of(values, piece, noise) + (parameters * parameter);
+      const bool given = from == 0 || std::ranges::binary_search(time_series.upgrades, segment.first);
+      const int parameters = 1 + (segment.slope != 0 ? 1 : 0) + (given ? 0 : 2);
+      const double cost = best[from].cost + misfit_of(values, segment, noise) + (parameters * parameter);
       if (cost >= best[to].cost) return;
-      if (piece.slope != 0 && !is_sloped(values, piece, scatter, most_p)) return;
-      best[to] = {cost, best[from].pieces};
-      best[to].pieces.push_back(piece);
+      if (segment.slope != 0 && !is_sloped(values, segment, scatter, most_p)) return;
+      best[to] = {cost, best[from].segments};
+      best[to].segments.push_back(segment);
     };
     consider(to - 1, {ends[to - 1], ends[to]});
     for (std::size_t from = 0; from < to; ++from) {
-      Piece piece{ends[from], ends[to]};
-      if (piece.end - piece.first < runs_for_slope) continue;
-      piece.slope = slope_of(values, piece);
-      const auto jumps = [&](std::size_t cut) { return jumps_at(values, cut, piece, noise); };
-      if (std::none_of(&ends[from + 1], &ends[to], jumps)) consider(from, piece);
+      Segment segment{ends[from], ends[to]};
+      if (segment.end - segment.first < runs_for_slope) continue;
+      segment.slope = slope_of(values, segment);
+      const auto jumps = [&](std::size_t cut) { return jumps_at(values, cut, segment, noise); };
+      if (std::none_of(&ends[from + 1], &ends[to], jumps)) consider(from, segment);
     }
   }
-  return best.back().pieces;
+  return best.back().segments;
 }
 
-Move step_between(const SeriesValues& values, Piece before, Piece after) {
+Move step_between(const SeriesValues& values, Segment before, Segment after) {
   // Beside a slope, distant runs are on another level.
-  const auto reach = [](Piece piece) { return piece.slope == 0 ? widest : 12; };
+  const auto reach = [](Segment segment) { return segment.slope == 0 ? widest : 12; };
   const RunWindow window = within(around(after.first, reach(before), reach(after)), before.first, after.end);
   const double at = real(window.cut) - 0.5;
-  const Shift shift = shift_of_logs(carried(values, {window.first, window.cut, before.slope}, at),
-                                    carried(values, {window.cut, window.end, after.slope}, at));
+  const Shift shift = shift_of_logs(detrended(values, {window.first, window.cut, before.slope}, at),
+                                    detrended(values, {window.cut, window.end, after.slope}, at));
   if (before.slope == 0 && after.slope == 0) return {window, false, shift.ratio, shift.interval};
   // Where a slope only begins or ends, the two lines miss each other by chance. That is part of the trend.
   const bool bend = shift.p > std::max(shift.least_p, false_alarm_rate / real(widest)) ||
@@ -144,13 +144,13 @@ Move step_between(const SeriesValues& values, Piece before, Piece after) {
   return {window, bend, shift.ratio, shift.interval};
 }
 
-Scatter scatter_of(const SeriesValues& values, const std::vector<Piece>& pieces) {
+Scatter scatter_of(const SeriesValues& values, const std::vector<Segment>& segments) {
   constexpr double median_size_of_normal = 0.6745;
   constexpr double most_correlation = 0.95;
   SeriesValues residuals;
   SeriesValues sizes;
-  for (const Piece& piece : pieces) {
-    const SeriesValues level = carried(values, piece, 0);
+  for (const Segment& segment : segments) {
+    const SeriesValues level = detrended(values, segment, 0);
     const double middle = median(level);
     for (const double value : level) sizes.push_back(std::abs(residuals.emplace_back(value - middle)));
   }
@@ -163,23 +163,25 @@ Scatter scatter_of(const SeriesValues& values, const std::vector<Piece>& pieces)
   const double runs = real(values.size());
   if (correlation < 2 / std::sqrt(runs)) return {spread};
   // Each fitted piece has taken some of the correlation out, by about twice what one mean does.
-  const double hidden = 2 * real(pieces.size()) * (1 + (3 * correlation)) / runs;
+  const double hidden = 2 * real(segments.size()) * (1 + (3 * correlation)) / runs;
   const double whole = std::min(correlation + hidden, most_correlation);
   return {spread, (1 + whole) / (1 - whole)};
 }
 
 // The cut between flat pieces that wandering noise explains best, if it explains any.
-std::optional<std::size_t> weakest_cut(const TimeSeries& time_series, const std::vector<Piece>& pieces,
+std::optional<std::size_t> weakest_cut(const TimeSeries& time_series, const std::vector<Segment>& segments,
                                        Scatter scatter, const AlphaBudget& alpha_budget) {
-  const auto variance = [&](Piece piece) {
-    return std::min(1.0, scatter.inflation / real(piece.end - piece.first));
+  const auto variance = [&](Segment segment) {
+    return std::min(1.0, scatter.inflation / real(segment.end - segment.first));
   };
-  const auto level = [&](Piece piece) { return median(slice(time_series.values, piece.first, piece.end)); };
+  const auto level = [&](Segment segment) {
+    return median(slice(time_series.values, segment.first, segment.end));
+  };
   std::optional<std::size_t> weakest;
   double worst = 1;
-  for (std::size_t i = 1; i < pieces.size(); ++i) {
-    const Piece before = pieces[i - 1];
-    const Piece after = pieces[i];
+  for (std::size_t i = 1; i < segments.size(); ++i) {
+    const Segment before = segments[i - 1];
+    const Segment after = segments[i];
     if (before.slope != 0 || after.slope != 0) continue;
     const boost::math::normal chance(0, scatter.spread * std::sqrt(variance(before) + variance(after)));
     const double p = 2 * cdf(chance, -std::abs(level(after) - level(before)));
@@ -194,37 +196,37 @@ std::optional<std::size_t> weakest_cut(const TimeSeries& time_series, const std:
 }
 
 struct SegmentFit {
-  std::vector<Piece> pieces;
+  std::vector<Segment> segments;
   // Whether any step or slope was put down to noise that wanders.
-  bool wanders = false;
+  bool is_autocorrelated = false;
 };
 
 // The rank tests take runs to be independent. Where what they leave unexplained shows otherwise, their cuts
 // and slopes must also stand out from noise with that much memory.
 SegmentFit fit_of(const TimeSeries& time_series, const AlphaBudget& alpha_budget) {
   Places cuts = find_cuts(time_series, alpha_budget);
-  SegmentFit fit{pieces_of(time_series, cuts, alpha_budget.trend, {})};
-  const auto slopes = [](const std::vector<Piece>& pieces) {
-    return std::ranges::count_if(pieces, [](const Piece& piece) { return piece.slope != 0; });
+  SegmentFit fit{segments_of(time_series, cuts, alpha_budget.trend, {})};
+  const auto slopes = [](const std::vector<Segment>& segments) {
+    return std::ranges::count_if(segments, [](const Segment& segment) { return segment.slope != 0; });
   };
   while (true) {
-    const Scatter scatter = scatter_of(time_series.values, fit.pieces);
+    const Scatter scatter = scatter_of(time_series.values, fit.segments);
     if (scatter.inflation == 1) return fit;
-    const auto weakest = weakest_cut(time_series, fit.pieces, scatter, alpha_budget);
+    const auto weakest = weakest_cut(time_series, fit.segments, scatter, alpha_budget);
     if (weakest) std::erase(cuts, *weakest);
-    auto pieces = pieces_of(time_series, cuts, alpha_budget.trend, scatter);
-    if (!weakest && slopes(pieces) >= slopes(fit.pieces)) return fit;
-    fit = {std::move(pieces), true};
+    auto segments = segments_of(time_series, cuts, alpha_budget.trend, scatter);
+    if (!weakest && slopes(segments) >= slopes(fit.segments)) return fit;
+    fit = {std::move(segments), true};
   }
 }
 
-std::vector<Move> moves_of(const SeriesValues& values, const std::vector<Piece>& pieces) {
+std::vector<Move> moves_of(const SeriesValues& values, const std::vector<Segment>& segments) {
   std::vector<Move> moves;
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
-    const auto [first, end, slope] = pieces[i];
+  for (std::size_t i = 0; i < segments.size(); ++i) {
+    const auto [first, end, slope] = segments[i];
     Move trend{{first, first, end}, true, std::exp(slope * real(end - first - 1))};
     if (i > 0) {
-      const Move step = step_between(values, pieces[i - 1], pieces[i]);
+      const Move step = step_between(values, segments[i - 1], segments[i]);
       if (step.trend) {
         (slope != 0 ? trend : moves.back()).ratio *= step.ratio;
       } else {
@@ -259,12 +261,12 @@ void append(std::vector<Move>& moves, const Move& next, const Scale& scale) {
           .baseline = last.baseline};
 }
 
-Stretch last_stretch(const SeriesValues& values, const std::vector<Piece>& pieces) {
+Stretch last_stretch(const SeriesValues& values, const std::vector<Segment>& segments) {
   // With fewer, a step or a drift itself looks like noise that wanders.
   constexpr std::size_t runs_to_show_wandering = 30;
-  const Piece last = pieces.back();
-  Stretch stretch{carried(values, last, real(last.end)), last.first == 0};
-  const Scatter scatter = scatter_of(values, pieces);
+  const Segment last = segments.back();
+  Stretch stretch{detrended(values, last, real(last.end)), last.first == 0};
+  const Scatter scatter = scatter_of(values, segments);
   if (scatter.inflation > 1 && values.size() >= runs_to_show_wandering) {
     stretch.spread = scatter.spread;
     stretch.inflation = scatter.inflation;
@@ -287,11 +289,11 @@ bool is_enormous(const Move& step, const Shift& shift, const Scale& scale) {
 Segmentation segmentation_of(const TimeSeries& time_series, const AlphaBudget& alpha_budget,
                              const Scale& scale) {
   const SegmentFit fit = fit_of(time_series, alpha_budget);
-  Segmentation segmentation{.wanders = fit.wanders};
-  for (const Move& move : moves_of(time_series.values, fit.pieces)) append(segmentation.moves, move, scale);
+  Segmentation segmentation{.is_autocorrelated = fit.is_autocorrelated};
+  for (const Move& move : moves_of(time_series.values, fit.segments)) append(segmentation.moves, move, scale);
 
-  const Stretch stretch = last_stretch(time_series.values, fit.pieces);
-  const Piece last = fit.pieces.back();
+  const Stretch stretch = last_stretch(time_series.values, fit.segments);
+  const Segment last = fit.segments.back();
   std::multimap<std::size_t, Move> enormous;
   for (const Verdict verdict : {Verdict::better, Verdict::worse}) {
     const auto split = find_unconfirmed(stretch, scale, verdict, alpha_budget.unconfirmed);

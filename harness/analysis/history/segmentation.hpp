@@ -29,7 +29,7 @@ struct Segmentation {
   // Large changes that the runs are too few to prove: at most one in each direction.
   std::vector<Move> unconfirmed;
   // Neighbouring runs stray together, and some of what looked like change was put down to that.
-  bool wanders = false;
+  bool is_autocorrelated = false;
 };
 
 // For figures.

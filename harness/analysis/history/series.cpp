@@ -18,24 +18,24 @@ namespace {
 constexpr std::size_t runs_to_stand_alone = 30;
 
 // `whole` has the runs of all machines.
-std::map<std::string, Elsewhere> seen_elsewhere(const Line& line, const Line& whole) {
+std::map<std::string, OtherMachines> failures_on_other_machines(const Timeline& line, const Timeline& whole) {
   const auto own = by_machine(line);
-  std::map<std::string, Elsewhere> seen;
-  for (const LineEntry& entry : whole) {
+  std::map<std::string, OtherMachines> seen;
+  for (const TimelineEntry& entry : whole) {
     for (const auto& signature : entry.sample->outcomes.signatures)
-      seen.try_emplace(signature.first, Elsewhere{.had_it_first = !own.contains(entry.machine)});
+      seen.try_emplace(signature.first, OtherMachines{.had_it_first = !own.contains(entry.machine)});
   }
-  for (auto& [signature, elsewhere] : seen) {
+  for (auto& [signature, other_machines] : seen) {
     std::map<std::string_view, bool> in_period;
-    for (const LineEntry& entry : whole) {
+    for (const TimelineEntry& entry : whole) {
       if (own.contains(entry.machine)) continue;
       const Outcomes& outcomes = entry.sample->outcomes;
       const bool total = outcomes.passes == 0 && outcomes.signatures.contains(signature);
-      if (total && !in_period[entry.machine]) ++elsewhere.periods;
-      if (!total) ++elsewhere.other_runs;
+      if (total && !in_period[entry.machine]) ++other_machines.periods;
+      if (!total) ++other_machines.other_runs;
       in_period[entry.machine] = total;
     }
-    elsewhere.machines = in_period.size();
+    other_machines.machines = in_period.size();
   }
   return seen;
 }
@@ -51,10 +51,10 @@ bool differ_only_in_images(MeasuredQuantity one, const MeasuredQuantity& other) 
 }
 
 // One list for each series of figures. Runs that have no digest of their images go with the next that have.
-std::vector<Measures> measures_in(const Line& line, std::vector<std::string>& notes) {
+std::vector<Measures> measures_in(const Timeline& line, std::vector<std::string>& notes) {
   const std::string work = work_in(line.front().subject->axes);
   std::vector<Measures> all;
-  for (const LineEntry& entry : line) {
+  for (const TimelineEntry& entry : line) {
     for (const Figure& figure : entry.sample->figures) {
       const MeasuredQuantity& measure = *figure.measure;
       const auto has_it = [&](const Measures& some) { return std::ranges::count(some, &measure) > 0; };
@@ -80,7 +80,7 @@ std::vector<Measures> measures_in(const Line& line, std::vector<std::string>& no
   return all;
 }
 
-void add_series(const Line& line, const Line& whole, Role role, std::vector<Series>& series,
+void add_series(const Timeline& line, const Timeline& whole, Role role, std::vector<Series>& series,
                 std::vector<std::string>& notes) {
   const SeriesSubject* subject = line.front().subject;
   std::optional<std::string> machine;
@@ -88,21 +88,21 @@ void add_series(const Line& line, const Line& whole, Role role, std::vector<Seri
   const auto add = [&](const MeasuredQuantity* measure, std::vector<SeriesPoint> points) {
     if (role == Role::shared && is_one_machine(points)) return;
     series.push_back({subject, measure, machine, std::move(points), role});
-    if (measure == nullptr) series.back().elsewhere = seen_elsewhere(line, whole);
+    if (measure == nullptr) series.back().other_machines = failures_on_other_machines(line, whole);
   };
   for (const Measures& measures : measures_in(line, notes)) add(measures.back(), figures_of(line, measures));
-  const auto passed = [](const LineEntry& entry) { return entry.sample->outcomes.signatures.empty(); };
+  const auto passed = [](const TimelineEntry& entry) { return entry.sample->outcomes.signatures.empty(); };
   if (subject->scenario != outside_scenario || !std::ranges::all_of(line, passed))
     add(nullptr, outcomes_of(line));
 }
 
-void add_series_by_machine(Line whole, std::vector<Series>& series, std::vector<std::string>& notes) {
+void add_series_by_machine(Timeline whole, std::vector<Series>& series, std::vector<std::string>& notes) {
   name_machines(whole);
-  Line pool;
+  Timeline pool;
   for (const auto& [name, machine] : by_machine(whole)) {
     // A stray run elsewhere does not part a machine from its successor.
-    const bool in_company = count_during(machine, whole) - machine.size() > machine.size() / 10;
-    if (in_company && machine.size() >= runs_to_stand_alone) {
+    const bool overlaps_others = count_during(machine, whole) - machine.size() > machine.size() / 10;
+    if (overlaps_others && machine.size() >= runs_to_stand_alone) {
       add_series(machine, whole, Role::alone, series, notes);
     } else {
       pool = merged(pool, machine);
@@ -145,13 +145,13 @@ bool belongs_in(const Series& series, const CellSample& sample) {
 
 std::vector<Series> series_in(const std::vector<const RunSummary*>& runs, std::vector<std::string>& notes) {
   const auto by_value = [](const SeriesSubject* one, const SeriesSubject* other) { return *one < *other; };
-  std::map<const SeriesSubject*, Line, decltype(by_value)> subjects;
-  for (const LineEntry& entry : entries_in(runs)) {
+  std::map<const SeriesSubject*, Timeline, decltype(by_value)> subjects;
+  for (const TimelineEntry& entry : entries_in(runs)) {
     if (entry.sample->outcomes.trials > 0) subjects[entry.subject].push_back(entry);
   }
   std::vector<Series> series;
   for (const auto& subject : subjects) {
-    for (const Line& line : lines_by_driver(subject.second, notes))
+    for (const Timeline& line : timelines_by_driver(subject.second, notes))
       add_series_by_machine(line, series, notes);
   }
   for (Series& one : series) one.ended = has_ended(one, runs);

@@ -34,7 +34,7 @@ enum class Role : std::uint8_t {
 };
 
 // What the other machines that run a cell know of a signature.
-struct Elsewhere {
+struct OtherMachines {
   bool had_it_first = false;
   std::size_t machines = 0;
   // Their spells of runs in which it struck and nothing passed, and their runs outside those.
@@ -52,7 +52,7 @@ struct Series {
   std::vector<SeriesPoint> points;
   Role role = Role::alone;
   // In a series of outcomes, for each of its signatures.
-  std::map<std::string, Elsewhere> elsewhere;
+  std::map<std::string, OtherMachines> other_machines;
   // The history has gone on without it.
   bool ended = false;
 

@@ -75,10 +75,10 @@ bool is_promising(const SeriesValues& values, RunWindow window) {
          deviations * std::sqrt(before * after * (before + after + 1) / 3);
 }
 
-Count runs_struck(const SeriesValues& shares, std::size_t first, std::size_t end) {
-  const auto struck =
+Count runs_with_failure(const SeriesValues& shares, std::size_t first, std::size_t end) {
+  const auto failing =
       std::ranges::count_if(slice(shares, first, end), [](double share) { return share > 0; });
-  return {static_cast<std::size_t>(struck), end - first};
+  return {static_cast<std::size_t>(failing), end - first};
 }
 
 bool is_significant(const TimeSeries& time_series, const StepTest& test, RunWindow window) {
@@ -86,8 +86,8 @@ bool is_significant(const TimeSeries& time_series, const StepTest& test, RunWind
   const double most_p = time_series.trials.empty() ? test.most_p : test.most_p / 2;
   if (least_p(window) > most_p) return false;
   if (!time_series.trials.empty()) {
-    const Count before = runs_struck(time_series.values, window.first, window.cut);
-    const Count after = runs_struck(time_series.values, window.cut, window.end);
+    const Count before = runs_with_failure(time_series.values, window.first, window.cut);
+    const Count after = runs_with_failure(time_series.values, window.cut, window.end);
     if (before.hits + after.hits == 0) return false;
     if (p_of_equal_rates(before, after) <= most_p) return true;
   }
@@ -97,20 +97,20 @@ bool is_significant(const TimeSeries& time_series, const StepTest& test, RunWind
 
 // For each run of the window, the logarithm of how much likelier it is on the later level than on the
 // earlier.
-SeriesValues leanings_in(const TimeSeries& time_series, RunWindow window, double noise) {
+SeriesValues log_likelihood_ratios(const TimeSeries& time_series, RunWindow window, double noise) {
   const SeriesValues before = slice(time_series.values, window.first, window.cut);
   const SeriesValues after = slice(time_series.values, window.cut, window.end);
-  SeriesValues leanings = slice(time_series.values, window.first, window.end);
+  SeriesValues log_ratios = slice(time_series.values, window.first, window.end);
   if (time_series.trials.empty()) {
     // Any one run may be an outlier.
     constexpr double most = 4;
     const double was = median(before);
     const double is = median(after);
-    for (double& value : leanings) {
+    for (double& value : log_ratios) {
       const double nearer = std::abs(value - was) - std::abs(value - is);
       value = std::clamp(nearer * std::abs(is - was) / (2 * noise * noise), -most, most);
     }
-    return leanings;
+    return log_ratios;
   }
   const auto mean = [](const SeriesValues& shares) {
     constexpr double least = 1e-4;
@@ -118,25 +118,25 @@ SeriesValues leanings_in(const TimeSeries& time_series, RunWindow window, double
   };
   const double failing = std::log(mean(after) / mean(before));
   const double passing = std::log((1 - mean(after)) / (1 - mean(before)));
-  for (std::size_t i = 0; i < leanings.size(); ++i)
-    leanings[i] = real(time_series.trials[window.first + i]) * std::lerp(passing, failing, leanings[i]);
-  return leanings;
+  for (std::size_t i = 0; i < log_ratios.size(); ++i)
+    log_ratios[i] = real(time_series.trials[window.first + i]) * std::lerp(passing, failing, log_ratios[i]);
+  return log_ratios;
 }
 
 // The likeliest place of the step in a window. A change of driver is given the benefit of the doubt, if
 // the figures on its two sides differ.
 std::size_t locate(const TimeSeries& time_series, RunWindow window, double noise) {
-  constexpr double benefit = 4.5;
-  const SeriesValues leanings = leanings_in(time_series, window, noise);
+  constexpr double upgrade_prior = 4.5;
+  const SeriesValues log_ratios = log_likelihood_ratios(time_series, window, noise);
   double best = -HUGE_VAL;
   double later = 0;
   for (std::size_t cut = window.end - 1; cut > window.first; --cut) {
-    later += leanings[cut - window.first];
+    later += log_ratios[cut - window.first];
     const bool suspect =
         std::ranges::binary_search(time_series.upgrades, cut) &&
         (!time_series.trials.empty() ||
          shift_in(time_series.values, {window.first, cut, window.end}).p <= false_alarm_rate);
-    const double score = later + (suspect ? benefit : 0);
+    const double score = later + (suspect ? upgrade_prior : 0);
     if (score <= best) continue;
     best = score;
     window.cut = cut;

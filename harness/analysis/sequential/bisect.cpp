@@ -14,7 +14,7 @@ namespace {
 // Empty if it has passed there, or was never asked to.
 std::string why_it_cannot_run(TrialSource& version, std::size_t subject) {
   const CellTrials& cell = version.drawn(subject);
-  if (cell.trials.empty()) return version.excuse(subject);
+  if (cell.trials.empty()) return version.stop_reason(subject);
   return cell.count(Outcome::pass) == 0 ? "every trial fails: " + signature_in(cell.first()) : "";
 }
 
@@ -84,7 +84,7 @@ class Search {
 
   // `row` sets a version against the oldest.
   [[nodiscard]] Mark mark_for(const Comparison& row) const {
-    const Scales& scales = range_->options->scales;
+    const MetricSettings& scales = range_->options->scales;
     const double margin =
         scales.metric(row.metric).margin_at(row.baseline_value.value_or(0), scales.margin_percent / 100);
     const bool beyond = (row.ratio < quarter_ratio()) == (quarter_ratio() < 1);
@@ -98,9 +98,9 @@ class Search {
     if (signature && cell.signatures().contains(*signature)) return Mark::bad;
     if (cell.count(Outcome::pass) == 0) return Mark::skipped;
     if (signature) return judge_failure({version, target_.ends.second}, *signature);
-    const auto rows = weigh(cell_of(target_.ends.first), cell,
-                            sampling_of(range_->at(target_.ends.first), range_->at(version)),
-                            range_->options->scales, default_false_alarm_percent);
+    const auto rows = compare_metrics(cell_of(target_.ends.first), cell,
+                                      sampling_of(range_->at(target_.ends.first), range_->at(version)),
+                                      range_->options->scales, default_false_alarm_percent);
     const auto row = std::ranges::find(rows, target_.symptom.metric.value_or(""), &Comparison::metric);
     return row == rows.end() ? Mark::skipped : mark_for(*row);
   }
@@ -128,7 +128,7 @@ class Search {
     const auto& signature = target_.symptom.signature;
     // The last good version must hold up against the first bad one itself.
     if (between.empty() && (!signature || fault_verdicts_.contains(span))) {
-      conclude(span, signature ? fault_verdicts_.at(span).excuse : confirm_slowdown(span));
+      conclude(span, signature ? fault_verdicts_.at(span).stop_reason : confirm_slowdown(span));
       return false;
     }
     const std::size_t next = between.empty() ? span.first : between[between.size() / 2];

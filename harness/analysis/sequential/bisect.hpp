@@ -85,7 +85,7 @@ struct Bisection {
 };
 
 struct BisectOptions {
-  Scales scales;
+  MetricSettings scales;
   // Each of these rules out the other kind of symptom. A signature may be given by its start.
   std::optional<std::string> signature;
   std::optional<std::string> metric;

@@ -34,7 +34,7 @@ SequentialTest::SequentialTest(TrialSource& faulty, TrialSource& other, std::siz
   if (faulty.is_stored()) evidence_ = faulty.drawn(subject);
 }
 
-double SequentialTest::chance_of_luck(const std::string& signature) const {
+double SequentialTest::p_value(const std::string& signature) const {
   const std::size_t hits = evidence_.signatures()[signature];
   // Between equals, each failure is as likely to be the one's as the other's.
   if (!faulty_->is_stored() && !other_->is_stored()) return std::pow(0.5, hits);
@@ -52,13 +52,13 @@ std::string SequentialTest::run_round(bool needs_faulty) {
     return "every trial fails in another way";
 
   if (other_->is_stored()) {
-    if (others.trials.empty()) return other_->excuse(subject_);
+    if (others.trials.empty()) return other_->stop_reason(subject_);
     if (faulty_->is_stored() || rounds_++ > 0) return "the stored trials are too few to say";
     // A number fixed beforehand, since stopping when the rate looked high would overstate it.
     while (evidence_.trials.size() <
            std::max(static_cast<std::size_t>(test_options_.patience), others.telling())) {
       const Trial* trial = faulty_->draw(subject_);
-      if (trial == nullptr) return faulty_->excuse(subject_);
+      if (trial == nullptr) return faulty_->stop_reason(subject_);
       evidence_.trials.push_back(trial);
     }
     return "";
@@ -66,15 +66,16 @@ std::string SequentialTest::run_round(bool needs_faulty) {
   if (rounds_ == most) return fmt::format("the fault is too rare to rule out in {}", counted(most, "trial"));
   ++rounds_;
   if (faulty_->is_stored() || !needs_faulty)
-    return other_->draw(subject_) != nullptr ? "" : other_->excuse(subject_);
-  const auto [witness, challenger] = draw_both(*faulty_, *other_, subject_, *random_);
-  if (witness == nullptr || challenger == nullptr)
-    return other_->excuse(subject_).empty() ? faulty_->excuse(subject_) : other_->excuse(subject_);
-  if (challenger->outcome == Outcome::pass) evidence_.trials.push_back(witness);
+    return other_->draw(subject_) != nullptr ? "" : other_->stop_reason(subject_);
+  const auto [faulty_trial, other_trial] = draw_both(*faulty_, *other_, subject_, *random_);
+  if (faulty_trial == nullptr || other_trial == nullptr)
+    return other_->stop_reason(subject_).empty() ? faulty_->stop_reason(subject_)
+                                                 : other_->stop_reason(subject_);
+  if (other_trial->outcome == Outcome::pass) evidence_.trials.push_back(faulty_trial);
   return "";
 }
 
-FaultVerdict SequentialTest::review(const std::string& signature) const {
+FaultVerdict SequentialTest::verdict_so_far(const std::string& signature) const {
   using enum FaultVerdict::Fault;
   const CellTrials& others = other_->drawn(subject_);
   for (const Trial* trial : others.trials) {
@@ -84,17 +85,17 @@ FaultVerdict SequentialTest::review(const std::string& signature) const {
     if (is_failure(trial->outcome) && test_options_.disqualifies && test_options_.disqualifies(*trial))
       return {.fault = replaced, .failure = trial};
   }
-  const double chance = chance_of_luck(signature);
+  const double chance = p_value(signature);
   if (chance <= test_options_.level && others.count(Outcome::pass) >= test_options_.least_passes)
     return {gone, chance};
-  return {.fault = unproven, .chance = chance, .excuse = excuse_};
+  return {.fault = unproven, .chance = chance, .stop_reason = stop_reason_};
 }
 
-FaultVerdict SequentialTest::rule_on(const std::string& signature) {
-  FaultVerdict fault_verdict = review(signature);
-  while (fault_verdict.fault == FaultVerdict::Fault::unproven && excuse_.empty()) {
-    excuse_ = run_round(fault_verdict.chance > test_options_.level);
-    fault_verdict = review(signature);
+FaultVerdict SequentialTest::decide(const std::string& signature) {
+  FaultVerdict fault_verdict = verdict_so_far(signature);
+  while (fault_verdict.fault == FaultVerdict::Fault::unproven && stop_reason_.empty()) {
+    stop_reason_ = run_round(fault_verdict.chance > test_options_.level);
+    fault_verdict = verdict_so_far(signature);
   }
   return fault_verdict;
 }

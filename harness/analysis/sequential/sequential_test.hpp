@@ -32,7 +32,7 @@ struct FaultVerdict {
   // The other's failure that ended it.
   const Trial* failure = nullptr;
   // Why it is unproven.
-  std::string excuse;
+  std::string stop_reason;
 };
 
 class SequentialTest {
@@ -42,12 +42,12 @@ class SequentialTest {
                  std::mt19937_64& random);
 
   // Draws trials until it can say. A second signature is judged on the same trials, and on more if need be.
-  FaultVerdict rule_on(const std::string& signature);
+  FaultVerdict decide(const std::string& signature);
   // On the trials so far.
-  [[nodiscard]] FaultVerdict review(const std::string& signature) const;
+  [[nodiscard]] FaultVerdict verdict_so_far(const std::string& signature) const;
 
  private:
-  [[nodiscard]] double chance_of_luck(const std::string& signature) const;
+  [[nodiscard]] double p_value(const std::string& signature) const;
   // Returns why it could not, if so.
   std::string run_round(bool needs_faulty);
 
@@ -58,7 +58,7 @@ class SequentialTest {
   std::mt19937_64* random_;
   std::size_t rounds_ = 0;
   // Why there can be no further round.
-  std::string excuse_;
+  std::string stop_reason_;
   // The faulty one's trials that count. Those in which the fault was found do not, since they were picked for
   // failing.
   CellTrials evidence_;

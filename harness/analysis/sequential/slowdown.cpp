@@ -6,7 +6,7 @@
 
 namespace clrig {
 
-Metric Scales::metric(const std::string& name) const {
+Metric MetricSettings::metric(const std::string& name) const {
   const auto found = std::ranges::find(manifest->metrics, name, &Metric::name);
   return found == manifest->metrics.end() ? Metric{name} : *found;
 }
@@ -15,8 +15,8 @@ Sampling sampling_of(const TrialSource& older, const TrialSource& newer) {
   return older.identity().run == newer.identity().run ? Sampling::one_run : Sampling::separate_runs;
 }
 
-std::vector<Comparison> weigh(const CellTrials& older, const CellTrials& newer, Sampling sampling,
-                              const Scales& scales, double false_alarm_percent) {
+std::vector<Comparison> compare_metrics(const CellTrials& older, const CellTrials& newer, Sampling sampling,
+                                        const MetricSettings& scales, double false_alarm_percent) {
   const bool separate = sampling == Sampling::separate_runs;
   // Separate runs are paired by their driver's name.
   const char* newer_name = separate ? "older" : "newer";
@@ -45,22 +45,23 @@ std::vector<Comparison> weigh(const CellTrials& older, const CellTrials& newer, 
 }
 
 std::optional<Comparison> measure(TrialSource& older, TrialSource& newer, std::size_t subject,
-                                  const std::string& metric, const Scales& scales, std::mt19937_64& random,
+                                  const std::string& metric, const MetricSettings& scales,
+                                  std::mt19937_64& random,
                                   const std::function<bool(const Comparison&)>& suffices) {
   const bool stored = newer.is_stored();
-  const int looks = stored ? 1 : most_looks;
+  const int batches = stored ? 1 : most_looks;
   CellTrials before = stored ? older.drawn(subject) : CellTrials{};
   CellTrials after = stored ? newer.drawn(subject) : CellTrials{};
   std::optional<Comparison> found;
-  for (int look = 0; look < looks && !(found && suffices(*found)); ++look) {
+  for (int batch = 0; batch < batches && !(found && suffices(*found)); ++batch) {
     for (int round = 0; round < scales.trials && !stored; ++round) {
       const auto [one, other] = draw_both(older, newer, subject, random);
       if (one == nullptr || other == nullptr) break;
       before.trials.push_back(one);
       after.trials.push_back(other);
     }
-    const auto rows =
-        weigh(before, after, sampling_of(older, newer), scales, default_false_alarm_percent / looks);
+    const auto rows = compare_metrics(before, after, sampling_of(older, newer), scales,
+                                      default_false_alarm_percent / batches);
     const auto row = std::ranges::find(rows, metric, &Comparison::metric);
     if (row == rows.end()) break;
     found = *row;

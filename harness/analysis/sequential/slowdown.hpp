@@ -11,7 +11,7 @@ namespace clrig {
 // Live trials are judged after each batch, up to this many times, with the error rate split between them.
 inline constexpr int most_looks = 3;
 
-struct Scales {
+struct MetricSettings {
   // For its metrics' definitions.
   const Manifest* manifest = nullptr;
   double margin_percent = default_margin_percent;
@@ -28,13 +28,14 @@ enum class Sampling : bool { one_run, separate_runs };
 Sampling sampling_of(const TrialSource& older, const TrialSource& newer);
 
 // The rows for the judged metrics, with `false_alarm_percent` for them all.
-std::vector<Comparison> weigh(const CellTrials& older, const CellTrials& newer, Sampling sampling,
-                              const Scales& scales, double false_alarm_percent);
+std::vector<Comparison> compare_metrics(const CellTrials& older, const CellTrials& newer, Sampling sampling,
+                                        const MetricSettings& scales, double false_alarm_percent);
 
 // One metric's row, from fresh interleaved batches until `suffices`, or from all that is stored. Absent if
 // the two give no ratio.
 std::optional<Comparison> measure(TrialSource& older, TrialSource& newer, std::size_t subject,
-                                  const std::string& metric, const Scales& scales, std::mt19937_64& random,
+                                  const std::string& metric, const MetricSettings& scales,
+                                  std::mt19937_64& random,
                                   const std::function<bool(const Comparison&)>& suffices);
 
 }  // namespace clrig

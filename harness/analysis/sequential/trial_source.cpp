@@ -26,10 +26,10 @@ std::string Identity::label() const {
 const Trial* TrialSource::draw(std::size_t subject) {
   Record& record = records_[subject];
   std::string last_problem;
-  while (record.excuse.empty()) {
+  while (record.stop_reason.empty()) {
     auto next = source_(subject, record.asked++);
-    if (const auto* excuse = std::get_if<std::string>(&next)) {
-      record.excuse = last_problem.empty() ? *excuse : last_problem;
+    if (const auto* stop_reason = std::get_if<std::string>(&next)) {
+      record.stop_reason = last_problem.empty() ? *stop_reason : last_problem;
       break;
     }
     auto& trial = std::get<Trial>(next);
@@ -38,7 +38,7 @@ const Trial* TrialSource::draw(std::size_t subject) {
           R"(the host ran short before the ceiling was reached; set a "limit" that it has room for. {})",
           trial.observed.value_or(Observation{}).message);
       if (last_problem.ends_with('.')) last_problem.pop_back();
-      if (!is_stored()) record.excuse = last_problem;
+      if (!is_stored()) record.stop_reason = last_problem;
       continue;
     }
     if (trial.outcome == Outcome::pass || is_failure(trial.outcome)) {
@@ -47,7 +47,7 @@ const Trial* TrialSource::draw(std::size_t subject) {
     }
     last_problem = fmt::format("{}: {}", name_of(trial.outcome), trial.failure.value_or(Failure{}).message);
     if (!is_stored() && (trial.outcome == Outcome::unsupported || ++record.errors == most_harness_errors))
-      record.excuse = last_problem;
+      record.stop_reason = last_problem;
   }
   return nullptr;
 }

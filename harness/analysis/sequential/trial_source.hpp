@@ -67,7 +67,7 @@ class TrialSource {
   // All that have been drawn, which may be none. A stored trial source's are all drawn at once.
   const CellTrials& drawn(std::size_t subject);
   // Why there will be no more. Empty while there may be.
-  const std::string& excuse(std::size_t subject) { return records_[subject].excuse; }
+  const std::string& stop_reason(std::size_t subject) { return records_[subject].stop_reason; }
   // Over all subjects.
   [[nodiscard]] std::vector<const Trial*> all_drawn() const;
 
@@ -76,7 +76,7 @@ class TrialSource {
     CellTrials telling;
     int asked = 0;
     int errors = 0;
-    std::string excuse;
+    std::string stop_reason;
   };
 
   Identity identity_;

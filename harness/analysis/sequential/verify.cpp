@@ -16,7 +16,7 @@ namespace clrig {
 namespace {
 
 // Of the candidate, in each cell where the broken driver did not fail.
-constexpr std::size_t side_trials = 3;
+constexpr std::size_t other_cell_trials = 3;
 
 // What else could have made a fault go away. The command's keys may differ, since a check may have been
 // added.
@@ -47,11 +47,11 @@ class Verifier {
   Verification run() && {
     result_.not_tested = options_->not_tested;
     reproduce();
-    for (std::size_t subject = 0; subject < subjects_->size(); ++subject) challenge(subject);
+    for (std::size_t subject = 0; subject < subjects_->size(); ++subject) test_candidate(subject);
     if (result_.faults.empty()) {
       explain_absence();
     } else {
-      if (count(FixStatus::still_failing) == 0) try_the_rest();
+      if (count(FixStatus::still_failing) == 0) test_other_cells();
       conclude();
     }
     result_.broken = broken_->identity();
@@ -93,7 +93,7 @@ class Verifier {
     }
   }
 
-  [[nodiscard]] FaultStatus fix_status_of(std::size_t subject, const Trial& example) const {
+  [[nodiscard]] FaultStatus fault_status_of(std::size_t subject, const Trial& example) const {
     FaultStatus fault{(*subjects_)[subject], signature_in(example),
                       example.failure.value_or(Failure{}).message};
     const CellTrials& before = broken_->drawn(subject);
@@ -108,7 +108,7 @@ class Verifier {
   }
 
   void record(std::size_t subject, const Trial& example, const FaultVerdict& fault_verdict) {
-    FaultStatus& fault = result_.faults.emplace_back(fix_status_of(subject, example));
+    FaultStatus& fault = result_.faults.emplace_back(fault_status_of(subject, example));
     fault.p = fault_verdict.chance;
     if (fault_verdict.failure != nullptr) {
       fault.verdict = FixStatus::still_failing;
@@ -131,27 +131,27 @@ class Verifier {
   [[nodiscard]] std::optional<std::string> obstacle_to_fix(std::size_t subject,
                                                            const FaultVerdict& fault_verdict) const {
     const CellTrials& after = candidate_->drawn(subject);
-    if (after.trials.empty()) return fault_verdict.excuse;
+    if (after.trials.empty()) return fault_verdict.stop_reason;
     if (options_->unchecked.contains(subject))
       return "nothing checked the program's result; give it a digest, number or check";
     if (const auto difference = other_inputs(broken_->drawn(subject), after))
       return fmt::format("the candidate ran with {}; give both drivers the same", *difference);
     if (fault_verdict.fault == FaultVerdict::Fault::gone) return std::nullopt;
     const std::size_t passes = after.count(Outcome::pass);
-    if (passes >= passes_needed()) return fault_verdict.excuse;
+    if (passes >= passes_needed()) return fault_verdict.stop_reason;
     return fmt::format("{}; the candidate passed {}, and it takes {} to rule out a rate of {:g}%",
-                       fault_verdict.excuse, counted(passes, "trial"), passes_needed(),
+                       fault_verdict.stop_reason, counted(passes, "trial"), passes_needed(),
                        100 * options_->max_rate);
   }
 
   void note_untried(std::size_t subject) {
-    const std::string& excuse = candidate_->excuse(subject);
-    result_.not_tested.push_back(fmt::format("the candidate was not tried in {}: {}",
-                                             (*subjects_)[subject].title(),
-                                             excuse.empty() ? broken_->excuse(subject) : excuse));
+    const std::string& stop_reason = candidate_->stop_reason(subject);
+    result_.not_tested.push_back(
+        fmt::format("the candidate was not tried in {}: {}", (*subjects_)[subject].title(),
+                    stop_reason.empty() ? broken_->stop_reason(subject) : stop_reason));
   }
 
-  void challenge(std::size_t subject) {
+  void test_candidate(std::size_t subject) {
     SequentialOptions test_options{
         .level = 1 - fix_confidence,
         .patience = options_->patience,
@@ -167,19 +167,19 @@ class Verifier {
       const Trial* trial = broken_->drawn(subject).trials[next++];
       if (!is_sought(*trial) || !examples.emplace(signature_in(*trial), trial).second) continue;
       faults_.insert(signature_in(*trial));
-      sequential_test.rule_on(signature_in(*trial));
+      sequential_test.decide(signature_in(*trial));
     }
     // Again, since trials drawn for a later signature may have undone an earlier ruling.
     for (const auto& [signature, example] : examples)
-      record(subject, *example, sequential_test.review(signature));
+      record(subject, *example, sequential_test.verdict_so_far(signature));
     if (!examples.empty() && candidate_->drawn(subject).trials.empty()) note_untried(subject);
   }
 
   // Returns whether the candidate ran it.
-  bool look_aside(std::size_t subject) {
+  bool test_other_cell(std::size_t subject) {
     const CellTrials& before = broken_->drawn(subject);
     const CellTrials& after = candidate_->drawn(subject);
-    while (after.trials.size() < side_trials && candidate_->draw(subject) != nullptr) {
+    while (after.trials.size() < other_cell_trials && candidate_->draw(subject) != nullptr) {
     }
     const auto old_faults = before.signatures();
     for (const Trial* trial : after.trials) {
@@ -191,19 +191,19 @@ class Verifier {
       record(subject, *trial, {.fault = FaultVerdict::Fault::replaced, .failure = trial});
       break;
     }
-    if (after.trials.size() < (candidate_->is_stored() ? 1 : side_trials) && !before.trials.empty())
+    if (after.trials.size() < (candidate_->is_stored() ? 1 : other_cell_trials) && !before.trials.empty())
       note_untried(subject);
     if (after.trials.empty() && before.trials.empty()) {
       result_.notes.push_back(fmt::format("Neither driver could run {}: {}.", (*subjects_)[subject].title(),
-                                          candidate_->excuse(subject)));
+                                          candidate_->stop_reason(subject)));
     }
     return !after.trials.empty();
   }
 
-  void try_the_rest() {
+  void test_other_cells() {
     std::size_t tried = 0;
     for (std::size_t subject = 0; subject < subjects_->size(); ++subject) {
-      if (!shows_fault(subject) && look_aside(subject)) ++tried;
+      if (!shows_fault(subject) && test_other_cell(subject)) ++tried;
     }
     if (tried == 0) return;
     result_.notes.push_back(
@@ -212,7 +212,7 @@ class Verifier {
                     counted(tried, "other cell")));
   }
 
-  void own_up_to_other_failures() {
+  void note_other_failures() {
     std::map<std::string, std::size_t> counts;
     for (const Trial* trial : candidate_->all_drawn()) {
       if (!is_failure(trial->outcome) || is_the_fault(*trial)) continue;
@@ -227,11 +227,11 @@ class Verifier {
   void explain_absence() {
     std::vector<std::string> others;
     std::optional<std::size_t> fewest;
-    std::string excuse = "the plan has no cells";
+    std::string stop_reason = "the plan has no cells";
     for (std::size_t subject = 0; subject < subjects_->size(); ++subject) {
       const CellTrials& cell = broken_->drawn(subject);
       for (const auto& seen : cell.signatures()) add_once(others, seen.first);
-      if (!broken_->excuse(subject).empty()) excuse = broken_->excuse(subject);
+      if (!broken_->stop_reason(subject).empty()) stop_reason = broken_->stop_reason(subject);
       if (!cell.trials.empty()) fewest = std::min(fewest.value_or(cell.telling()), cell.telling());
     }
     if (!others.empty())
@@ -244,7 +244,7 @@ class Verifier {
       return;
     }
     if (!fewest || (!broken_->is_stored() && std::cmp_less(*fewest, options_->patience))) {
-      result_.reason = "the broken driver could not be tried: " + excuse;
+      result_.reason = "the broken driver could not be tried: " + stop_reason;
       result_.not_tested.push_back(result_.reason);
       return;
     }
@@ -256,7 +256,7 @@ class Verifier {
   }
 
   // Returns whether one decided the verdict.
-  bool weigh_incidents() {
+  bool judge_incidents() {
     const auto incidents = candidate_->incidents();
     const auto found =
         std::ranges::find_if(incidents, [&](const Trial& trial) { return is_unexpected(trial); });
@@ -268,7 +268,7 @@ class Verifier {
   }
 
   void conclude() {
-    if (count(FixStatus::still_failing) == 0 && weigh_incidents()) return;
+    if (count(FixStatus::still_failing) == 0 && judge_incidents()) return;
     for (const FixStatus verdict : {FixStatus::still_failing, FixStatus::inconclusive}) {
       const auto first = std::ranges::find(result_.faults, verdict, &FaultStatus::verdict);
       if (first == result_.faults.end()) continue;
@@ -286,7 +286,7 @@ class Verifier {
         "at {}% confidence the fault is rarer on the candidate, which never showed it; any that remains "
         "strikes at most {} of trials",
         100 * fix_confidence, percent_text(result_.upper_bound.value_or(1)));
-    own_up_to_other_failures();
+    note_other_failures();
   }
 
   TrialSource* broken_;

@@ -77,10 +77,10 @@ std::optional<BisectTarget> find_failure(VersionRange& range, const Ends& ends,
 
 // Rates come before times, whose tails say less, and both before metrics with a tolerance. Then the largest
 // change.
-std::optional<BisectTarget> find_slowdown(const VersionRange& range, const Ends& ends, int looks) {
+std::optional<BisectTarget> find_slowdown(const VersionRange& range, const Ends& ends, int batches) {
   const BisectOptions& options = *range.options;
   if (options.signature) return std::nullopt;
-  const double share = default_false_alarm_percent / looks / static_cast<double>(ends.size());
+  const double share = default_false_alarm_percent / batches / static_cast<double>(ends.size());
   std::optional<BisectTarget> target;
   std::tuple best{false, false, 0.0};
   for (const auto& [subject, span, earlier_trials] : ends) {
@@ -89,7 +89,7 @@ std::optional<BisectTarget> find_slowdown(const VersionRange& range, const Ends&
                        older.trials.begin() + static_cast<std::ptrdiff_t>(earlier_trials));
     const Sampling sampling = sampling_of(range.at(span.first), range.at(span.second));
     for (const auto& row :
-         weigh(older, range.at(span.second).drawn(subject), sampling, options.scales, share)) {
+         compare_metrics(older, range.at(span.second).drawn(subject), sampling, options.scales, share)) {
       const double ratio = row.ratio.value_or(1);
       const std::tuple rank{!options.scales.metric(row.metric).tolerance, ratio < 1,
                             std::abs(std::log(ratio))};
@@ -116,7 +116,7 @@ void draw_round(VersionRange& range, const Ends& ends) {
   }
 }
 
-int looks_in(const VersionRange& range) {
+int batches_in(const VersionRange& range) {
   return range.at(0).is_stored() ? 1 : most_looks;
 }
 
@@ -126,12 +126,12 @@ int rounds_in(const VersionRange& range) {
 
 std::optional<BisectTarget> find_target(VersionRange& range, const Ends& ends, Bisection& result) {
   std::map<std::size_t, BisectTarget> doubtful;
-  for (int look = 0; look < looks_in(range); ++look) {
+  for (int batch = 0; batch < batches_in(range); ++batch) {
     for (int round = 0; round < rounds_in(range); ++round) {
       draw_round(range, ends);
       if (auto target = find_failure(range, ends, doubtful)) return target;
     }
-    if (auto target = find_slowdown(range, ends, looks_in(range))) {
+    if (auto target = find_slowdown(range, ends, batches_in(range))) {
       for (const auto& [subject, other] : doubtful) {
         result.notes.push_back(fmt::format("{} also failed with {}, too seldom to search for.",
                                            range.name_at(other.ends.second),
@@ -180,7 +180,7 @@ bool explain_absence(const VersionRange& range, const Ends& ends, Bisection& res
     clauses.push_back(fmt::format("{} {} not shown to be worse than {}", join(newer),
                                   newer.size() == 1 ? "was" : "were", range.name_at(oldest)));
   }
-  const bool enough = std::cmp_greater_equal(fewest, looks_in(range) * rounds_in(range));
+  const bool enough = std::cmp_greater_equal(fewest, batches_in(range) * rounds_in(range));
   result.reason = fmt::format("{}in {} of each cell, {}", enough ? "" : "trials ran out; ",
                               counted(fewest, "trial"), join(clauses, ", and "));
   return enough;
@@ -217,7 +217,7 @@ FaultVerdict VersionRange::sequential_test(VersionSpan span, std::size_t subject
   const SequentialOptions test_options{.level = default_false_alarm_percent / 100 / steps,
                                        .patience = most_looks * options->scales.trials,
                                        .subjects = subjects->size()};
-  return SequentialTest(at(span.second), at(span.first), subject, test_options, random).rule_on(signature);
+  return SequentialTest(at(span.second), at(span.first), subject, test_options, random).decide(signature);
 }
 
 std::optional<BisectTarget> test_ends(VersionRange& range, Bisection& result) {

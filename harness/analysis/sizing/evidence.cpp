@@ -34,7 +34,7 @@ std::optional<double> find_in(const Metrics& metrics, std::string_view name) {
   return found == metrics.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::optional<std::string> trait_of(const Trial& trial, const std::string& name) {
+std::optional<std::string> property_of(const Trial& trial, const std::string& name) {
   if (name == "driver") return trial.driver.name;
   if (name == "host") return trial.host;
   if (trial.axes.contains(name)) return to_text(trial.axes.at(name));
@@ -45,7 +45,7 @@ std::optional<std::string> trait_of(const Trial& trial, const std::string& name)
 
 bool is_wanted(const Trial& trial, const std::vector<Condition>& where) {
   return std::ranges::all_of(where, [&](const Condition& condition) {
-    const auto value = trait_of(trial, condition.name);
+    const auto value = property_of(trial, condition.name);
     return !value || (*value == condition.value) == condition.equal;
   });
 }
@@ -58,7 +58,7 @@ void check_conditions(std::span<const Run> runs, const std::vector<Condition>& w
     for (const Run& run : runs) {
       for (const Trial& trial : run.trials) {
         for (const auto& axis : trial.axes) names.insert(axis.first);
-        if (auto value = trait_of(trial, condition.name)) values.insert(std::move(*value));
+        if (auto value = property_of(trial, condition.name)) values.insert(std::move(*value));
       }
     }
     if (values.empty()) {
@@ -133,10 +133,10 @@ std::vector<EvidenceSource> sources_in(const Run& run, std::string_view scenario
 }
 
 // A demand is for one job. Another's steps are other work, even in the same unit.
-void settle_job(const std::vector<EvidenceSource>& sweeps, Survey& survey) {
+void identify_job(const std::vector<EvidenceSource>& sweeps, SweepData& sweep_data) {
   const EvidenceSource& first = sweeps.front();
-  survey.job = job_of(first.cell.first().axes);
-  survey.command = first.run->command(first.cell.first().axes);
+  sweep_data.job = job_of(first.cell.first().axes);
+  sweep_data.command = first.run->command(first.cell.first().axes);
   std::vector<std::string> jobs;
   for (const EvidenceSource& source : sweeps) add_once(jobs, to_text(job_of(source.cell.first().axes)));
   if (jobs.size() > 1) {
@@ -149,9 +149,9 @@ void settle_job(const std::vector<EvidenceSource>& sweeps, Survey& survey) {
     const Trial& trial = source.cell.first();
     Inputs own = inputs_of(trial);
     // Each version of a built-in workload's library is an option of its own.
-    if (!survey.command) own.library.reset();
-    const auto difference =
-        source.run->command(trial.axes) == survey.command ? own.difference_from(known) : "another command";
+    if (!sweep_data.command) own.library.reset();
+    const auto difference = source.run->command(trial.axes) == sweep_data.command ? own.difference_from(known)
+                                                                                  : "another command";
     if (difference) {
       throw UsageError(
           fmt::format("in {}, {} ran with {} than {} in {}, so their steps are not the same work; "
@@ -161,8 +161,8 @@ void settle_job(const std::vector<EvidenceSource>& sweeps, Survey& survey) {
     }
     known.fill_from(own);
   }
-  const Metric* rate = first.run->rate_metric(survey.job);
-  survey.unit = rate != nullptr ? rate->unit : "steps/s";
+  const Metric* rate = first.run->rate_metric(sweep_data.job);
+  sweep_data.unit = rate != nullptr ? rate->unit : "steps/s";
 }
 
 const Metrics& metrics_on(const DeviceRecord& device, const Trial& trial) {
@@ -191,7 +191,7 @@ std::optional<CountSample> sample_of(const Trial& trial, const Run& run, int pro
 }
 
 // A verdict on the load that was offered, and none on the number of processes.
-bool broke_gate(const Trial& trial) {
+bool missed_p99_limit(const Trial& trial) {
   return trial.outcome == Outcome::violation && trial.axes.contains("p99_ms") && trial.failure &&
          (trial.failure->check == "overloaded" || trial.failure->check == "p99-too-high");
 }
@@ -240,7 +240,7 @@ void add_host_facts(const EvidenceSource& source, const SetupPlace& place, Evide
   evidence.variants.insert(driver.build_id + dump(encode(driver.env)) + join(driver.inject));
 }
 
-void add_sweep(const EvidenceSource& source, Survey& survey) {
+void add_sweep(const EvidenceSource& source, SweepData& sweep_data) {
   const Trial& first = source.cell.first();
   const auto all = static_cast<int>(integer_at(first.axes, "processes"));
   const auto devices = static_cast<int>(first.devices.size());
@@ -253,13 +253,13 @@ void add_sweep(const EvidenceSource& source, Survey& survey) {
   }
   const bool even = setups.size() == 1 && all % devices == 0 && (devices == 1 || uses_opencl(first.axes));
   if (!even)
-    add_once(survey.notes, "Of trials spread unevenly, or over unlike devices, only failures count.");
+    add_once(sweep_data.notes, "Of trials spread unevenly, or over unlike devices, only failures count.");
 
   for (const Trial* trial : source.cell.trials) {
-    if (is_failure(trial->outcome) && !broke_gate(*trial)) {
-      for (const Setup& setup : setups) add_failure(*trial, survey.setups[setup].counts[processes]);
+    if (is_failure(trial->outcome) && !missed_p99_limit(*trial)) {
+      for (const Setup& setup : setups) add_failure(*trial, sweep_data.setups[setup].counts[processes]);
     } else if (even) {
-      Evidence& evidence = survey.setups[*setups.begin()];
+      Evidence& evidence = sweep_data.setups[*setups.begin()];
       if (trial->axes.contains("rate")) {
         add_paced(*trial, place, evidence.counts[processes]);
       } else if (const auto sample = sample_of(*trial, *source.run, processes)) {
@@ -268,7 +268,7 @@ void add_sweep(const EvidenceSource& source, Survey& survey) {
       }
     }
   }
-  if (even) add_host_facts(source, place, survey.setups[*setups.begin()]);
+  if (even) add_host_facts(source, place, sweep_data.setups[*setups.begin()]);
 }
 
 // A trial that failed has lost its metrics, but not the processes that held the device.
@@ -280,15 +280,15 @@ Ceiling ceiling_in(const Trial& trial) {
 }
 
 // The lowest real ceiling, of this job if there is one. Failing that, the most that were seen to hold.
-void add_ceiling(const EvidenceSource& source, Survey& survey) {
+void add_ceiling(const EvidenceSource& source, SweepData& sweep_data) {
   const Setup own = source.setup_on(source.cell.first().device);
-  for (auto& [setup, evidence] : survey.setups) {
+  for (auto& [setup, evidence] : sweep_data.setups) {
     if (!uses_opencl(setup.axes) ||
         std::tie(own.driver, own.driver_version, own.device, own.emulated) !=
             std::tie(setup.driver, setup.driver_version, setup.device, setup.emulated))
       continue;
     const auto rank = [&](const Ceiling& ceiling) {
-      return std::tuple(ceiling.lower_bound, ceiling.job != survey.job,
+      return std::tuple(ceiling.lower_bound, ceiling.job != sweep_data.job,
                         ceiling.lower_bound ? -ceiling.processes : ceiling.processes);
     };
     for (const Trial* trial : source.cell.trials) {
@@ -297,15 +297,15 @@ void add_ceiling(const EvidenceSource& source, Survey& survey) {
         evidence.ceiling_failure = signature_in(*trial);
       const Ceiling found = ceiling_in(*trial);
       // Another job that fails by itself says nothing about this one.
-      if (found.processes == 0 && found.job != survey.job) continue;
+      if (found.processes == 0 && found.job != sweep_data.job) continue;
       if (!evidence.ceiling || rank(found) < rank(*evidence.ceiling)) evidence.ceiling = found;
     }
   }
 }
 
 // A warm-up is the job in one process. The trials may never repeat its fault, if that takes a cold cache.
-void add_warm_up(const Trial& incident, Survey& survey) {
-  for (auto& [setup, evidence] : survey.setups) {
+void add_warm_up(const Trial& incident, SweepData& sweep_data) {
+  for (auto& [setup, evidence] : sweep_data.setups) {
     if (std::tie(incident.driver.name, incident.driver.version, incident.emulated, incident.axes) ==
             std::tie(setup.driver, setup.driver_version, setup.emulated, setup.axes) &&
         (incident.device.model == setup.device || !uses_opencl(setup.axes)))
@@ -315,7 +315,7 @@ void add_warm_up(const Trial& incident, Survey& survey) {
 
 // Failures to list devices, to warm up or to pass a health check.
 void add_incidents(const Run& run, const std::vector<Condition>& of_device, const Expectations& known,
-                   Survey& survey) {
+                   SweepData& sweep_data) {
   std::vector<const Trial*> incidents = run.records();
   std::erase_if(incidents, [&](const Trial* record) {
     return belongs_to_cell(*record) || !is_failure(record->outcome) || !is_wanted(*record, of_device) ||
@@ -323,12 +323,12 @@ void add_incidents(const Run& run, const std::vector<Condition>& of_device, cons
   });
   if (incidents.empty()) return;
   for (const Trial* incident : incidents) {
-    if (incident->scenario == warm_up_scenario) add_warm_up(*incident, survey);
+    if (incident->scenario == warm_up_scenario) add_warm_up(*incident, sweep_data);
   }
   const Trial& first = *incidents.front();
-  survey.notes.push_back(fmt::format("In {}, {} came outside the trials, first in a {} of {} on {}: {}.",
-                                     run.path.string(), counted(incidents.size(), "failure"), first.scenario,
-                                     first.driver.name, first.host, signature_in(first)));
+  sweep_data.notes.push_back(fmt::format("In {}, {} came outside the trials, first in a {} of {} on {}: {}.",
+                                         run.path.string(), counted(incidents.size(), "failure"),
+                                         first.scenario, first.driver.name, first.host, signature_in(first)));
 }
 
 bool is_on_setup(const Trial& trial, const Setup& setup) {
@@ -342,16 +342,16 @@ bool is_on_setup(const Trial& trial, const Setup& setup) {
 // Nothing shows which other work a wrong result spares. So it counts in any scenario, job and number of
 // processes, and outside the trials.
 void add_wrong_results(const Run& run, const std::vector<Condition>& of_device, const Expectations& known,
-                       Survey& survey) {
+                       SweepData& sweep_data) {
   for (const Trial* record : run.records()) {
     if (!is_failure(record->outcome) || !is_wanted(*record, of_device)) continue;
     if (const Expectation* expected = expectation_for(*record, known)) {
-      add_once(survey.notes, fmt::format("Left out as a known failure of {}: {} ({}).", record->driver.name,
-                                         signature_in(*record), expected->reason));
+      add_once(sweep_data.notes, fmt::format("Left out as a known failure of {}: {} ({}).",
+                                             record->driver.name, signature_in(*record), expected->reason));
       continue;
     }
     if (record->outcome != Outcome::wrong_result) continue;
-    for (auto& [setup, evidence] : survey.setups) {
+    for (auto& [setup, evidence] : sweep_data.setups) {
       if (evidence.wrong_result || !is_on_setup(*record, setup)) continue;
       evidence.wrong_result = fmt::format("the driver gave a wrong result on {}, in {}: {}", record->host,
                                           case_title(record->scenario, record->axes), signature_in(*record));
@@ -391,15 +391,15 @@ bool uses_opencl(const Axes& axes) {
   return !axes.contains("accelerate") || axes.at("accelerate") != Value(false);
 }
 
-Survey survey(std::span<const Run> runs, const SizingRequest& question) {
-  const std::vector<Condition>& where = question.where;
-  const Expectations& known = question.expectations;
+SweepData collect_sweeps(std::span<const Run> runs, const SizingRequest& request) {
+  const std::vector<Condition>& where = request.where;
+  const Expectations& known = request.expectations;
   check_conditions(runs, where);
   // A ceiling is the device's, whichever job was chosen.
   std::vector<Condition> of_device;
   std::ranges::copy_if(where, std::back_inserter(of_device),
                        [](const Condition& one) { return one.name == "driver" || one.name == "host"; });
-  Survey survey;
+  SweepData sweep_data;
   std::vector<EvidenceSource> sweeps;
   std::vector<EvidenceSource> ceilings;
   Seen seen;
@@ -407,20 +407,20 @@ Survey survey(std::span<const Run> runs, const SizingRequest& question) {
     std::ranges::move(sources_in(run, "contention", where, known, seen), std::back_inserter(sweeps));
     std::ranges::move(sources_in(run, "ceiling", of_device, known, seen), std::back_inserter(ceilings));
     if (const auto shortfall = run.shortfall()) {
-      survey.notes.push_back(fmt::format("In {}, {}.", run.path.string(), *shortfall));
-      survey.has_incomplete_run = true;
+      sweep_data.notes.push_back(fmt::format("In {}, {}.", run.path.string(), *shortfall));
+      sweep_data.has_incomplete_run = true;
     }
   }
-  if (!sweeps.empty()) settle_job(sweeps, survey);
-  for (const EvidenceSource& source : sweeps) add_sweep(source, survey);
-  for (const EvidenceSource& source : ceilings) add_ceiling(source, survey);
+  if (!sweeps.empty()) identify_job(sweeps, sweep_data);
+  for (const EvidenceSource& source : sweeps) add_sweep(source, sweep_data);
+  for (const EvidenceSource& source : ceilings) add_ceiling(source, sweep_data);
   for (const Run& run : runs) {
-    add_incidents(run, of_device, known, survey);
-    add_wrong_results(run, of_device, known, survey);
+    add_incidents(run, of_device, known, sweep_data);
+    add_wrong_results(run, of_device, known, sweep_data);
   }
-  for (auto& [setup, evidence] : survey.setups)
-    evidence.no_latency = why_no_latency(setup.axes, survey.command);
-  return survey;
+  for (auto& [setup, evidence] : sweep_data.setups)
+    evidence.no_latency = why_no_latency(setup.axes, sweep_data.command);
+  return sweep_data;
 }
 
 }  // namespace clrig::sizing

@@ -72,7 +72,7 @@ struct Evidence {
   std::vector<std::string> warnings;
 };
 
-struct Survey {
+struct SweepData {
   Axes job;
   std::optional<Command> command;
   std::string unit;
@@ -82,7 +82,7 @@ struct Survey {
   bool has_incomplete_run = false;
 };
 
-Survey survey(std::span<const Run> runs, const SizingRequest& question);
+SweepData collect_sweeps(std::span<const Run> runs, const SizingRequest& request);
 
 // Of a cell's axes, those that say what the work is, and those that say only how it is done.
 Axes job_of(const Axes& axes);

@@ -65,12 +65,12 @@ Level level_of(int processes, const CountEvidence& count) {
 class Fitter {
  public:
   // The last of the levels is its own.
-  Fitter(std::vector<Level> levels, const CountEvidence& count, const SizingRequest& question,
+  Fitter(std::vector<Level> levels, const CountEvidence& count, const SizingRequest& request,
          bool has_slow_devices)
-      : levels_(std::move(levels)), count_(&count), question_(&question) {
+      : levels_(std::move(levels)), count_(&count), request_(&request) {
     const SetupPlace& slowest = slowest_place(count);
     work_per_step_ = cautious_rate(count.flat_out.at(slowest)) / capacity();
-    if (has_slow_devices) witness_ = &slowest;
+    if (has_slow_devices) confirming_place_ = &slowest;
     lower_capacity();
     scale_model();
   }
@@ -89,7 +89,7 @@ class Fitter {
     }
     const double load = steps() / *devices;
     fit.devices_serving = static_cast<std::int64_t>(*devices);
-    fit.load = question_->demand / *devices;
+    fit.load = request_->demand / *devices;
     fit.steps_per_second = load;
     fit.basis = FitBasis::capacity_only;
     if (!has_latency) return {fit, corrections_};
@@ -104,16 +104,17 @@ class Fitter {
       corrections_.push_back(fmt::format(
           "The paced trials do not confirm it. That takes {} requests on {}, at {} to {} steps/s for each "
           "device, in trials that are long enough and meet the p99.",
-          arrivals_to_confirm, witness_ != nullptr ? witness_->title() : "a device that was swept",
-          figure(load), figure(busier_to_confirm * load)));
+          arrivals_to_confirm,
+          confirming_place_ != nullptr ? confirming_place_->title() : "a device that was swept", figure(load),
+          figure(busier_to_confirm * load)));
     }
     return {fit, corrections_};
   }
 
  private:
   [[nodiscard]] double capacity() const { return levels_.back().steps_per_second; }
-  [[nodiscard]] double steps() const { return question_->demand / work_per_step_; }
-  [[nodiscard]] double target() const { return question_->p99_ms.value_or(HUGE_VAL); }
+  [[nodiscard]] double steps() const { return request_->demand / work_per_step_; }
+  [[nodiscard]] double target() const { return request_->p99_ms.value_or(HUGE_VAL); }
 
   void lower_capacity() {
     for (const auto& [key, paced] : count_->paced) {
@@ -130,7 +131,7 @@ class Fitter {
     std::string correction;
     for (const auto& [key, paced] : count_->paced) {
       const double load = key.first;
-      const bool missed = paced.p99_ms > target() || (paced.breached && question_->p99_ms);
+      const bool missed = paced.p99_ms > target() || (paced.breached && request_->p99_ms);
       if (paced.overloaded_at || missed) refuted_ = std::min(refuted_, load);
       if (paced.breached) {
         unknown_ = std::min(unknown_, load);
@@ -155,31 +156,31 @@ class Fitter {
   }
 
   // A place that was not swept may be faster than all that were, as may one device out of several.
-  [[nodiscard]] bool can_witness(const SetupPlace& place) const {
-    return witness_ != nullptr ? place == *witness_ : count_->flat_out.contains(place);
+  [[nodiscard]] bool can_confirm(const SetupPlace& place) const {
+    return confirming_place_ != nullptr ? place == *confirming_place_ : count_->flat_out.contains(place);
   }
 
   // The worst p99 of the paced trials at the nearest load that is no lighter, if they are enough to go by.
   [[nodiscard]] std::optional<double> confirmed(double load) const {
     const double lightest = load * (1 - 1e-9);
     double worst = 0;
-    std::optional<double> witnessed;
+    std::optional<double> confirmed_rate;
     for (const auto& [key, paced] : count_->paced) {
       const auto& [rate, place] = key;
       if (rate < lightest) continue;
-      if (rate > witnessed.value_or(busier_to_confirm * load)) break;
+      if (rate > confirmed_rate.value_or(busier_to_confirm * load)) break;
       if (rate >= std::min(refuted_, unknown_)) return std::nullopt;
       worst = std::max(worst, paced.p99_ms);
-      if (paced.arrivals >= arrivals_to_confirm && can_witness(place)) witnessed = rate;
+      if (paced.arrivals >= arrivals_to_confirm && can_confirm(place)) confirmed_rate = rate;
     }
-    return witnessed ? std::optional(worst) : std::nullopt;
+    return confirmed_rate ? std::optional(worst) : std::nullopt;
   }
 
   [[nodiscard]] std::optional<double> fewest_devices() const {
     // A load that a paced trial has failed at is itself too much.
     const double most =
-        std::min(capacity() * (1 - (question_->headroom_percent / 100)), refuted_ * (1 - 1e-6));
-    std::vector<double> loads{question_->p99_ms ? load_within(levels_, target() / factor_) : most};
+        std::min(capacity() * (1 - (request_->headroom_percent / 100)), refuted_ * (1 - 1e-6));
+    std::vector<double> loads{request_->p99_ms ? load_within(levels_, target() / factor_) : most};
     for (const auto& entry : count_->paced) loads.push_back(entry.first.first);
     std::optional<double> fewest;
     for (const double limit : loads) {
@@ -211,10 +212,10 @@ class Fitter {
 
   std::vector<Level> levels_;
   const CountEvidence* count_;
-  const SizingRequest* question_;
+  const SizingRequest* request_;
   double work_per_step_ = 1;
   // If set, only paced trials there can confirm.
-  const SetupPlace* witness_ = nullptr;
+  const SetupPlace* confirming_place_ = nullptr;
   double factor_ = 1;
   // The least loads at which a paced trial failed the question, and at which one lost its figures.
   double refuted_ = HUGE_VAL;
@@ -222,8 +223,8 @@ class Fitter {
   std::vector<std::string> corrections_;
 };
 
-std::optional<std::string> objection_to(int processes, const Evidence& evidence,
-                                        const std::vector<SlowDevice>& slow_devices) {
+std::optional<std::string> reason_to_reject(int processes, const Evidence& evidence,
+                                            const std::vector<SlowDevice>& slow_devices) {
   if (evidence.wrong_result) return evidence.wrong_result;
   const CountEvidence& count = evidence.counts.at(processes);
   if (count.failures > 0)
@@ -276,22 +277,22 @@ const SetupPlace& slowest_place(const CountEvidence& count) {
       ->first;
 }
 
-std::vector<Fitting> fit_counts(const Evidence& evidence, const SizingRequest& question) {
+std::vector<Fitting> fit_counts(const Evidence& evidence, const SizingRequest& request) {
   const auto slow_devices = slow_devices_in(evidence);
   std::vector<Fitting> fittings;
   std::vector<Level> levels;
   std::map<std::size_t, Fitter> fitters;
   double factor = 1;
   for (const auto& [processes, count] : evidence.counts) {
-    auto objection = objection_to(processes, evidence, slow_devices);
-    if (!objection && question.p99_ms) objection = evidence.no_latency;
-    if (!objection) {
+    auto rejection = reason_to_reject(processes, evidence, slow_devices);
+    if (!rejection && request.p99_ms) rejection = evidence.no_latency;
+    if (!rejection) {
       levels.push_back(level_of(processes, count));
       const auto added =
-          fitters.try_emplace(fittings.size(), levels, count, question, !slow_devices.empty()).first;
+          fitters.try_emplace(fittings.size(), levels, count, request, !slow_devices.empty()).first;
       factor = std::max(factor, added->second.factor());
     }
-    fittings.push_back({{.processes = processes, .rejected = objection}});
+    fittings.push_back({{.processes = processes, .rejected = rejection}});
   }
   for (auto& [index, fitter] : fitters) fittings[index] = fitter.fit(factor, !evidence.no_latency);
   return fittings;

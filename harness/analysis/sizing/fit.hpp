@@ -23,7 +23,7 @@ struct Fitting {
 };
 
 // One for each number of processes, ascending.
-std::vector<Fitting> fit_counts(const Evidence& evidence, const SizingRequest& question);
+std::vector<Fitting> fit_counts(const Evidence& evidence, const SizingRequest& request);
 
 // A lone trial has no interval, so this much is taken off it.
 inline constexpr double lone_trial_discount = 0.15;

@@ -15,9 +15,10 @@ namespace clrig::sizing {
 namespace {
 
 // The fewest devices. Among equals, one that a paced run has confirmed, and then the fewest processes.
-void add_setup(const Setup& setup, const Survey& survey, const SizingRequest& question, Sizing& sizing) {
-  const Evidence& evidence = survey.setups.at(setup);
-  const auto fittings = fit_counts(evidence, question);
+void add_setup(const Setup& setup, const SweepData& sweep_data, const SizingRequest& request,
+               Sizing& sizing) {
+  const Evidence& evidence = sweep_data.setups.at(setup);
+  const auto fittings = fit_counts(evidence, request);
   if (fittings.empty()) return;
   std::vector<Fit> counts(fittings.size());
   std::ranges::transform(fittings, counts.begin(), &Fitting::fit);
@@ -31,13 +32,13 @@ void add_setup(const Setup& setup, const Survey& survey, const SizingRequest& qu
   }
   Option option{.setup = setup,
                 .fit = best,
-                .devices_needed = *best.devices_serving + question.spares,
+                .devices_needed = *best.devices_serving + request.spares,
                 .counts = counts};
   for (const auto& [fit, corrections] : fittings) {
     for (const auto& correction : corrections)
       option.warnings.push_back(fmt::format("At processes={}: {}", fit.processes, correction));
   }
-  add_advice(evidence, survey.command, option);
+  add_advice(evidence, sweep_data.command, option);
   sizing.options.push_back(std::move(option));
 }
 
@@ -64,12 +65,12 @@ std::optional<double> price_of(const Setup& setup, const std::vector<Price>& pri
   return std::nullopt;
 }
 
-void check_prices(const std::vector<Price>& prices, const Survey& survey) {
+void check_prices(const std::vector<Price>& prices, const SweepData& sweep_data) {
   std::vector<std::string> models;
-  for (const auto& entry : survey.setups) add_once(models, entry.first.device);
+  for (const auto& entry : sweep_data.setups) add_once(models, entry.first.device);
   for (const Price& price : prices) {
     const auto is_priced = [&](const auto& entry) { return applies(price, entry.first); };
-    if (is_kind(price) || std::ranges::any_of(survey.setups, is_priced)) continue;
+    if (is_kind(price) || std::ranges::any_of(sweep_data.setups, is_priced)) continue;
     throw UsageError(fmt::format(R"(--price: no device matches "{}"; use cpu, gpu or part of: {})",
                                  price.device, join(models)));
   }
@@ -84,32 +85,32 @@ std::optional<std::pair<std::string, double>> amount_and_hours(const std::string
   return std::pair(unit.substr(0, slash), hours.at(unit.substr(slash + 1)));
 }
 
-void add_costs(const SizingRequest& question, Sizing& sizing) {
+void add_costs(const SizingRequest& request, Sizing& sizing) {
   const auto unit = amount_and_hours(sizing.unit);
   sizing.result = unit ? unit->first : "steps";
-  if (question.prices.empty()) return;
+  if (request.prices.empty()) return;
   for (Option& option : sizing.options) {
-    const auto price = price_of(option.setup, question.prices);
+    const auto price = price_of(option.setup, request.prices);
     if (!price) {
       add_once(sizing.notes,
                fmt::format("{} has no price, so it is ranked after those that have.", option.setup.device));
       continue;
     }
-    const double steps = option.fit.steps_per_second.value_or(0) *
-                         static_cast<double>(option.devices_needed - question.spares);
+    const double steps =
+        option.fit.steps_per_second.value_or(0) * static_cast<double>(option.devices_needed - request.spares);
     option.cost_per_hour = *price * static_cast<double>(option.devices_needed);
-    option.cost_per_result = *option.cost_per_hour / (unit ? question.demand / unit->second : 3600 * steps);
+    option.cost_per_result = *option.cost_per_hour / (unit ? request.demand / unit->second : 3600 * steps);
   }
 }
 
-void add_notes(const Survey& survey, const SizingRequest& question, Sizing& sizing) {
+void add_notes(const SweepData& sweep_data, const SizingRequest& request, Sizing& sizing) {
   const bool has_baseline =
-      std::ranges::any_of(survey.setups, [](const auto& entry) { return entry.first.cpu_only; });
-  if (!question.prices.empty() && !has_baseline) {
+      std::ranges::any_of(sweep_data.setups, [](const auto& entry) { return entry.first.cpu_only; });
+  if (!request.prices.empty() && !has_baseline) {
     sizing.notes.emplace_back(
         "There is no CPU-only baseline; add a sweep with accelerate=false, or one on a processor's driver.");
   }
-  if (survey.command && survey.command->figure) {
+  if (sweep_data.command && sweep_data.command->figure) {
     sizing.notes.emplace_back(
         "The rate is the program's own figure, which leaves out start-up, so this holds only for long jobs. "
         "Size short ones with `work`.");
@@ -139,20 +140,20 @@ std::string Setup::title() const {
   return emulated ? text + " (emulated)" : text;
 }
 
-Sizing size_fleet(std::span<const Run> runs, const SizingRequest& question) {
-  const Survey found = survey(runs, question);
+Sizing size_fleet(std::span<const Run> runs, const SizingRequest& request) {
+  const SweepData found = collect_sweeps(runs, request);
   Sizing sizing{.job = found.job,
-                .demand = question.demand,
+                .demand = request.demand,
                 .unit = found.unit,
-                .p99_ms = question.p99_ms,
-                .headroom_percent = question.headroom_percent,
-                .spares = question.spares,
+                .p99_ms = request.p99_ms,
+                .headroom_percent = request.headroom_percent,
+                .spares = request.spares,
                 .notes = found.notes};
-  for (const auto& entry : found.setups) add_setup(entry.first, found, question, sizing);
+  for (const auto& entry : found.setups) add_setup(entry.first, found, request, sizing);
   if (!found.setups.empty()) {
-    check_prices(question.prices, found);
-    add_costs(question, sizing);
-    add_notes(found, question, sizing);
+    check_prices(request.prices, found);
+    add_costs(request, sizing);
+    add_notes(found, request, sizing);
   }
   // All serve one demand, so the cost of an hour orders them as that of a result does.
   std::ranges::stable_sort(sizing.options, {}, [](const Option& option) {

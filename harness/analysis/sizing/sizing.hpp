@@ -217,6 +217,6 @@ struct Sizing {
 };
 
 // Throws UsageError if the runs hold several jobs, or if a price or a condition matches nothing.
-Sizing size_fleet(std::span<const Run> runs, const SizingRequest& question);
+Sizing size_fleet(std::span<const Run> runs, const SizingRequest& request);
 
 }  // namespace clrig::sizing

@@ -8,7 +8,7 @@ namespace clrig::history {
 // With fewer runs than this, a machine's own speed cannot be told from noise.
 constexpr std::size_t runs_to_know_machine = 4;
 
-struct LineEntry {
+struct TimelineEntry {
   // The run's place in the history.
   std::size_t place;
   const RunSummary* run;
@@ -19,15 +19,15 @@ struct LineEntry {
   std::string_view machine;
 };
 // Oldest first.
-using Line = std::vector<LineEntry>;
+using Timeline = std::vector<TimelineEntry>;
 
-Line merged(const Line& one, const Line& other);
+Timeline merged(const Timeline& one, const Timeline& other);
 // How many of `line` lie in the time that `span` covers.
-std::size_t count_during(const Line& span, const Line& line);
+std::size_t count_during(const Timeline& span, const Timeline& line);
 
 // Sets each entry's `machine`.
-void name_machines(Line& line);
-std::map<std::string_view, Line> by_machine(const Line& line);
+void name_machines(Timeline& line);
+std::map<std::string_view, Timeline> by_machine(const Timeline& line);
 
 // A driver's name and version.
 using DriverRelease = std::pair<std::string_view, std::string_view>;
