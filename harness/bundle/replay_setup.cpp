@@ -94,14 +94,14 @@ Driver same_driver(const Bundle& bundle, std::vector<Driver> candidates) {
       differing_variables(variables_of(this_host(), bundle.driver), variables_of(bundle.host, bundle.driver));
   if (!unlike.empty()) {
     throw std::runtime_error(
-        fmt::format("variables that steer the driver were not as in the run ({})", join(unlike)));
+        fmt::format("the driver's environment variables were not as in the run ({})", join(unlike)));
   }
   std::erase_if(candidates, [&](const Driver& driver) {
     return driver.inject != bundle.driver.inject || recorded_variables(driver) != bundle.driver.env;
   });
   if (const auto found = driver_like(bundle.driver, std::move(candidates)); found && found->same_build)
     return found->driver;
-  throw std::runtime_error("no driver here has the same build, variables and planted faults");
+  throw std::runtime_error("no driver had the same build, variables and planted faults");
 }
 
 void check_same_devices(const Bundle& bundle, const DriverRecord& here) {

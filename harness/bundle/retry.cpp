@@ -41,8 +41,8 @@ std::optional<std::string> lower_ceiling(const Trial& trial, const Trial& exampl
   const int held = processes_held(example);
   if (reached->second >= static_cast<double>(held)) return std::nullopt;
   return fmt::format(
-      "the device here holds only {} of the {} processes that held the bundle's when it failed; "
-      "replay it on a larger device",
+      "the device here holds only {} of the {} processes that were running when the fault occurred; replay "
+      "it on a larger device",
       reached->second, held);
 }
 
@@ -81,18 +81,18 @@ std::string reason_for_verdict(const Bundle& bundle, const ReplayCounts& tally) 
   const std::string ending = tally.obstacle ? "; it ended early: " + *tally.obstacle : "";
   switch (result_of(bundle, tally)) {
     case ReplayVerdict::reproduced:
-      return tally.tries > 0 ? fmt::format("the signature came back within {}", tries)
-                             : "the signature came back before the first trial";
+      return tally.tries > 0 ? fmt::format("the same failure occurred within {}", tries)
+                             : "the same failure occurred before the first trial";
     case ReplayVerdict::different_failure:
       if (tally.tries == 0)
-        return fmt::format("the case was never tried, since first there was {}{}", join(tally.signatures),
-                           ending);
-      return fmt::format("the signature did not come back in {}, but there was {}{}", tries,
+        return fmt::format("the case was never tried, since another failure came first: {}{}",
+                           join(tally.signatures), ending);
+      return fmt::format("the bundle's failure did not occur in {}, but another did: {}{}", tries,
                          join(tally.signatures), ending);
     case ReplayVerdict::not_reproduced:
       if (const auto bound = rate_bound(bundle, tally)) {
         return fmt::format(
-            R"(nothing failed in {}, so here it strikes in under {} of them (95% confidence). That is not )"
+            R"(nothing failed in {}, so the fault's rate here is under {} (95% confidence). That is not )"
             R"("fixed": "clrig verify" first makes the fault happen, and then tests a candidate)",
             tries, percent_text(*bound));
       }
@@ -137,7 +137,7 @@ ReplayCounts retry(const Bundle& bundle, const Driver& driver, std::unique_ptr<D
       return true;
     if (persist || failures_in(writer.run(), tally) < most_other_failures) return false;
     tally.obstacle =
-        fmt::format("{} other failures are enough, unless --trials is given", most_other_failures);
+        fmt::format("a replay stops after {} other failures, unless --trials is given", most_other_failures);
     return true;
   };
   while (true) {

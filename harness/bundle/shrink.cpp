@@ -282,7 +282,7 @@ void try_smaller(BundleContents& contents, const Catalogue& catalogue, Seconds b
     plan = checked_plan(bundle.what, bundle.hang_after_s, catalogue, "the run");
     rerunner.emplace(bundle, plan, catalogue, on_trial);
   } catch (const std::runtime_error& error) {
-    bundle.shrinking = fmt::format("Not shrunk, on the host that made the bundle: {}.", error.what());
+    bundle.shrinking = fmt::format("Not shrunk, because on the host that made the bundle {}.", error.what());
     return;
   }
   const Shrunk shrunk = shrink(plan.cases.front(), bundle.rate, catalogue, budget, [&](const Case& what) {

@@ -64,7 +64,8 @@ bool is_excessive(const Axis& axis, const Value& value) {
 
 void check_showable(const ConsentItems& consent_items, const std::string& place) {
   if (join(consent_items).size() > most_shown)
-    throw UsageError(place + ": it names more than can be shown; unpack it and read bundle.json");
+    throw UsageError(
+        place + ": it asks for more than can be shown here for your consent; unpack it and read bundle.json");
 }
 
 // Whether a path of the sender's cannot be this user's. It looks nowhere but in the user's own home.

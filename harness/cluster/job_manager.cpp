@@ -36,7 +36,7 @@ JobManager::JobManager(const fs::path& folder, Descriptor lock, Manifest manifes
   for (int number = 0; SubmittedJob& job : state_.jobs) {
     if (job.number != ++number ||
         std::ranges::any_of(job.cases, [&](auto one) { return one >= cases.size(); }))
-      throw UsageError(fmt::format("{} is not of this run", (folder / state_file).string()));
+      throw UsageError(fmt::format("{} belongs to another run", (folder / state_file).string()));
     gather(job);
   }
 }
@@ -108,7 +108,7 @@ std::vector<std::string> JobManager::outstanding() const {
   for (const SubmittedJob& job : state_.jobs) {
     const auto lacks = now.lacking.find(job.number);
     if (!job.over) {
-      lines.push_back(title_of(job) + " has not come back");
+      lines.push_back(title_of(job) + " has not finished");
     } else if (lacks != now.lacking.end()) {
       const auto driver = driver_missed_by(job.number);
       const std::string default_trouble =
@@ -116,7 +116,7 @@ std::vector<std::string> JobManager::outstanding() const {
       lines.push_back(fmt::format("{} {}, and left {} unfinished", title_of(job),
                                   job.trouble.value_or(default_trouble),
                                   counted(lacks->second.size(), "case")));
-      if (driver && !job.trouble) lines.back() += "; mend the node, or --exclude it";
+      if (driver && !job.trouble) lines.back() += "; fix the node, or --exclude it";
     }
   }
   return lines;
@@ -191,8 +191,9 @@ std::vector<PendingJob> JobManager::propose(std::vector<SubmittedJob> fresh, con
   std::vector<PendingJob> pending_jobs;
   for (SubmittedJob& job : fresh.empty() ? follow_up_jobs(now, nodes) : std::move(fresh)) {
     if (fs::exists(folder_of(job))) {
-      throw UsageError(fmt::format("{} is left from another run, and would pass for this one's; remove it",
-                                   folder_of(job).string()));
+      throw UsageError(fmt::format(
+          "{} is left from another run, and its results would be mistaken for this run's; remove it",
+          folder_of(job).string()));
     }
     std::vector<Node> candidates;
     std::ranges::copy_if(nodes, std::back_inserter(candidates), [&](const Node& node) {

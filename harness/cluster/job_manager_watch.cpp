@@ -110,7 +110,7 @@ void JobManager::judge_missing(SubmittedJob& job) {
   if (last && (last->state == State::finished || last->state == State::failed)) {
     judge(job, *last);
   } else {
-    end(job, "was lost, and the scheduler no longer says how");
+    end(job, "was lost, and the scheduler has no record of why");
   }
 }
 

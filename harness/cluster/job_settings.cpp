@@ -58,7 +58,8 @@ std::optional<std::string> changed_setting(const JobSettings& before, const JobS
   if (dump(encode(now.drivers)) != dump(encode(drivers))) return "a driver";
   if (now.workloads != before.workloads) return "a workload";
   if (now.programs != before.programs) return "its program";
-  if (settings_in(now.login) != settings_in(before.login)) return "a variable that steers drivers";
+  if (settings_in(now.login) != settings_in(before.login))
+    return "an environment variable that affects drivers";
   return std::nullopt;
 }
 

@@ -96,7 +96,7 @@ std::string run_client(const std::vector<std::string>& words, std::string_view i
   for (const auto& line : split(masking::masked(content_of(streams[2])), '\n')) {
     if (!trim(line).empty() && lines.size() < 3) lines.emplace_back(trim(line));
   }
-  const std::string said = lines.empty() ? "it failed without a word" : join(lines, "; ");
+  const std::string said = lines.empty() ? "it failed with no error message" : join(lines, "; ");
   throw SchedulerError(said.starts_with(words[0]) ? said : words[0] + ": " + said);
 }
 

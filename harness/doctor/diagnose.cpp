@@ -36,15 +36,16 @@ void diagnose_magick(const HostFacts& facts, const Magick& magick, Diagnosis& di
   Finding finding{
       .id = Id::magick_without_opencl,
       .subject = is_own ? "clrig" : magick.program,
-      .summary = name + " has no OpenCL, and works on the processor alone",
-      .evidence = {is_own ? "its worker says so" : "its -version lists no OpenCL among its features"},
+      .summary = name + " has no OpenCL, so it uses only the CPU",
+      .evidence = {is_own ? "clrig's magick-resize worker reports that it was built without OpenCL"
+                          : "its -version lists no OpenCL among its features"},
       .remedy = is_own ? magick_advice
                        : "use an ImageMagick built with --enable-opencl (version 6 also needs "
                          "CPPFLAGS=-DMAGICKCORE__OPENCL=1), or unset MAGICK_OCL_DEVICE"};
   if (magick.claims_opencl) {
     finding = {Id::magick_without_loader,
                magick.program,
-               name + " cannot find the OpenCL loader, and falls back to the processor in silence",
+               name + " cannot find the OpenCL loader, and silently falls back to the CPU",
                {"it opens libOpenCL.so, and the library path has only libOpenCL.so.1"},
                "install the package that has libOpenCL.so (Debian and Ubuntu: ocl-icd-opencl-dev)"};
   }

@@ -28,8 +28,8 @@ bool is_blocked_by(const DriverFacts& driver, const ClosedNode& node) {
 
 std::string describe(const ClosedNode& node, const std::string& user) {
   if (node.withheld) return node.path + " is withheld from this job or container, whatever its mode";
-  return fmt::format("{} (owner {}, group {}, mode {:04o}) is not open to user {} for reading and writing",
-                     node.path, node.owner, node.group, node.mode, user);
+  return fmt::format("{} (owner {}, group {}, mode {:04o}) cannot be read and written by user {}", node.path,
+                     node.owner, node.group, node.mode, user);
 }
 
 std::string access_remedy_for(const ClosedNode& node, const std::string& user) {
@@ -65,7 +65,7 @@ void diagnose_node(const HostFacts& facts, const ClosedNode& node, Diagnosis& di
 }
 
 Lines holders_of(const Gpu& gpu) {
-  if (!gpu.sample.users) return {"NVML will not tell who is using it"};
+  if (!gpu.sample.users) return {"NVML does not report which processes are using it"};
   if (gpu.sample.users->empty()) return {"NVML lists no process on it; in a container it may not list all"};
   Lines lines;
   for (const auto& user : *gpu.sample.users) {
@@ -85,16 +85,16 @@ void diagnose_mode(const HostFacts& facts, const Gpu& gpu, Diagnosis& diagnosis)
   if (mode.empty() || mode == "default") return;
   const bool prohibited = mode == "prohibited";
   const std::string reset = fmt::format("as root, run \"nvidia-smi -i {} -c DEFAULT\"", id);
-  Finding finding{
-      .id = prohibited ? Id::mode_prohibited : Id::mode_exclusive,
-      .subject = id,
-      .summary =
-          fmt::format("device {} is in {} compute mode: {}", id, mode,
+  Finding finding{.id = prohibited ? Id::mode_prohibited : Id::mode_exclusive,
+                  .subject = id,
+                  .summary = fmt::format(
+                      "device {} is in {} compute mode: {}", id, mode,
                       prohibited ? "no process may compute on it" : "only one process at a time may use it"),
-      .evidence = {"NVML gives its compute mode as " + mode},
-      .remedy = prohibited
-                    ? reset
-                    : "give each process a GPU of its own, or wait for the holder; to share it, " + reset};
+                  .evidence = {"NVML gives its compute mode as " + mode},
+                  .remedy = prohibited ? reset
+                                       : "give each process a GPU of its own, or wait for the process that "
+                                         "is using it; to share it, " +
+                                             reset};
   if (!prohibited) std::ranges::move(holders_of(gpu), std::back_inserter(finding.evidence));
 
   for (const auto& driver : facts.drivers) {
@@ -119,7 +119,7 @@ void diagnose_access(const HostFacts& facts, Diagnosis& diagnosis) {
   for (const auto& driver : facts.drivers) {
     for (const auto& device : driver.listing.devices) {
       if (driver.family() == Family::nvidia && facts.mode_of(device.id).empty())
-        diagnosis.notes.push_back(fmt::format("NVML does not tell the compute mode of {}", device.id));
+        diagnosis.notes.push_back(fmt::format("NVML does not report the compute mode of {}", device.id));
     }
   }
 }

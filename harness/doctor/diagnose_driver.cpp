@@ -97,7 +97,7 @@ void diagnose_cache(const DriverFacts& facts, const Cache& cache, Diagnosis& dia
   std::string remedy = fmt::format("for {}, unset {}, or set it to a folder", name, cache.variable);
   if (!cache.path.empty()) {
     evidence.insert(evidence.begin(), fmt::format("{} keeps its kernels in {}", name, cache.path));
-    remedy = fmt::format("for {}, give this user the use of that folder, or set {} to another", name,
+    remedy = fmt::format("for {}, make that folder usable by this user, or set {} to another", name,
                          cache.variable);
   }
   if (cache.is_unwritable && facts.ran_kernel()) {
@@ -161,7 +161,8 @@ void diagnose_driver(const HostFacts& facts, const DriverFacts& driver, Diagnosi
   if (is_other_word_size && driver.is_system() &&
       std::ranges::any_of(facts.drivers,
                           [](const DriverFacts& other) { return other.is_system() && other.ran_kernel(); })) {
-    diagnosis.notes.push_back(driver.driver.path + " is for programs of another word size");
+    diagnosis.notes.push_back(
+        driver.driver.path + " is for programs of another word size (32 or 64 bits), so the loader skips it");
     return;
   }
   if (auto finding = early_finding(driver)) {

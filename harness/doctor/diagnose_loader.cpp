@@ -46,8 +46,8 @@ void diagnose_variable(const Variable& variable, const LoaderFacts& loader, Diag
     diagnosis.notes.push_back(
         fmt::format("the loader ignores {}, but another variable has the same effect", name));
   } else if (!variable.followed) {
-    diagnosis.add({Id::variable_ignored, name, fmt::format("the loader does not follow {}{}", name, form),
-                   evidence, remedy_for(variable, loader)});
+    diagnosis.add({Id::variable_ignored, name, fmt::format("the loader ignores {}{}", name, form), evidence,
+                   remedy_for(variable, loader)});
   }
 }
 
@@ -65,8 +65,8 @@ void diagnose_layer(const Layer& layer, const LoaderFacts& loader, Diagnosis& di
     diagnosis.add(
         {Id::variable_ignored,
          "OPENCL_LAYERS",
-         "the loader does not follow OPENCL_LAYERS",
-         {fmt::format("{} is a layer, but {} did not take it on", layer.name, loader.requests.path)},
+         "the loader ignores OPENCL_LAYERS",
+         {fmt::format("{} is a layer, but {} did not load it", layer.name, loader.requests.path)},
          "put a loader that has layers, such as ocl-icd 2.3 or later, first on LD_LIBRARY_PATH; the layer "
          "and "
          "the loader must also agree on clInitLayer or clInitLayerWithProperties"});

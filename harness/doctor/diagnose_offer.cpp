@@ -180,7 +180,7 @@ void diagnose_offer(const HostFacts& facts, Diagnosis& diagnosis) {
     const bool examined = std::ranges::count(facts.drivers, library, &DriverFacts::library) > 0;
     if (replacement != nullptr && !has_bad_variable && !examined && facts.about_all)
       diagnosis.notes.push_back(
-          fmt::format("{} keeps {} from programs; it was not examined", replacement->name, file));
+          fmt::format("{} hides {} from programs; it was not examined", replacement->name, file));
   }
 }
 

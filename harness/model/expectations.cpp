@@ -88,9 +88,8 @@ std::vector<std::string> unmet_expectations(const Run& run, const Expectations& 
     });
     if (passed == 0) continue;
     sentences.push_back(
-        fmt::format("Now passes: {} expects {} ({}), and it did not happen in {} that it covers. If these "
-                    "would have shown "
-                    "it, remove the expectation.",
+        fmt::format("Now passes: {} expects {} ({}), but that failure did not occur in {}. If it is fixed, "
+                    "remove the expectation.",
                     expectation.place, join(expectation.signature, " or "), expectation.reason,
                     counted(static_cast<std::size_t>(passed), "passed trial")));
   }

@@ -22,6 +22,10 @@ std::optional<std::string> Inputs::difference_from(const Inputs& other) const {
   return std::nullopt;
 }
 
+std::string without_command_digest(const std::string& library) {
+  return library.substr(0, library.rfind(", command "));
+}
+
 Inputs inputs_of(const Trial& trial) {
   return {trial.workload_version, trial.workload_library, trial.images_digest};
 }

@@ -22,6 +22,10 @@ struct Inputs {
 
 Inputs inputs_of(const Trial& trial);
 
+// Removes the digest of the command from a trial's workload library, which leaves the name and digest of the
+// user's program. Any other library's name is returned as it is.
+std::string without_command_digest(const std::string& library);
+
 // A trial that lacks a part goes with the first of the cell that has it.
 std::map<Inputs, CellTrials> split_by_inputs(const CellTrials& cell);
 

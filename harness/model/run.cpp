@@ -95,9 +95,11 @@ std::optional<std::string> Run::untested_case() const {
     }
     for (const auto& [who, trial] : examples) {
       if (trial == nullptr) continue;
-      return fmt::format("{} was not tested under {}, nor was any other of its [[case]]: {}",
-                         case_title(trial->scenario, trial->axes), trial->driver.name,
-                         trial->failure.value_or(Failure{}).message);
+      return fmt::format(
+          "{} was not tested under {}, since its whole [[case]] is unsupported: {}. If that is acceptable, "
+          "add `optional = true` to the [[case]]",
+          case_title(trial->scenario, trial->axes), trial->driver.name,
+          trial->failure.value_or(Failure{}).message);
     }
   }
   return std::nullopt;

@@ -45,7 +45,8 @@ std::string remark_on(const Comparison& row) {
   if (!row.reason.empty()) parts.push_back(row.reason);
   if (row.more_trials)
     parts.push_back(fmt::format("about {} more trials a side would settle it", *row.more_trials));
-  if (row.open && !row.more_trials) parts.emplace_back("it would take very many more trials");
+  if (row.open && !row.more_trials)
+    parts.emplace_back("settling it would probably take over 100 times as many trials");
   if (row.expected) parts.push_back("known: " + *row.expected);
   return join(parts, "; ");
 }

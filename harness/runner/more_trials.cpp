@@ -38,12 +38,14 @@ void add_trials(RunWriter& writer, PlanRunner& runner, RunListener& listener, co
       const auto left = choose_added_trials(run, analyses, margin_percent, {.trials = no_cap});
       if (left.empty()) return;
       listener.remark(
-          deadline ? "The budget has no room for another look at the cells that are still open"
-                   : fmt::format("The cap on trials or time is reached, with {} open; --budget lifts it",
-                                 counted(left.size(), "case")));
+          deadline
+              ? "The budget is too small to add trials to the cases that are still undecided"
+              : fmt::format(
+                    "Stopped at the limit on trials or time, with {} undecided; --budget raises the limit",
+                    counted(left.size(), "case")));
       return;
     }
-    listener.remark(fmt::format("Adding trials to {}", counted(additions.size(), "open case")));
+    listener.remark(fmt::format("Adding trials to {}", counted(additions.size(), "undecided case")));
     for (const AddedTrials& more : additions) writer.plan_trials(more.cell_ids, more.trials);
     runner.finish_plan();
   }

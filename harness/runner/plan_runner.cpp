@@ -106,7 +106,7 @@ void check_resumable(const Run& run, const DriverSet& driver_set, const Catalogu
     if (sitting.host.cores != this_host().cores)
       refuse(fmt::format("it had {} cores, not {}", sitting.host.cores, this_host().cores));
     if (settings_of(sitting.host) != settings_of(this_host()))
-      refuse("variables that steer drivers have changed");
+      refuse("environment variables that affect drivers have changed");
     for (const auto& before : sitting.drivers) {
       const auto now = std::ranges::find(driver_set.drivers(), before.name, &DriverRecord::name);
       const std::string change = now == driver_set.drivers().end() ? "" : change_between(before, *now);

@@ -134,7 +134,7 @@ def test_shrinking_finds_the_fewest_processes_and_the_plan_shows_the_fault(rig):
     rig("drivers", "remove", driver)
     _, bundle = pack(rig, run)
     assert (bundle["shrunk"], bundle["case"]["axes"]["processes"]) == (False, 3)
-    assert "no driver here has the same build" in bundle["shrinking"]
+    assert "no driver had the same build" in bundle["shrinking"]
 
 
 def test_the_fault_must_be_clear_and_nothing_is_overwritten(rig):
@@ -239,7 +239,7 @@ def test_a_bundle_of_format_1_opens_and_a_named_driver_brings_its_own_faults(rig
     assert ran_nothing(rig)
 
     same = rig("replay", STORED, "--driver", rig.add("same", "clCreateContext:error"), "--out=same", status=1)
-    assert "reproduced (emulated): the signature came back within 1 trial." in same.stdout
+    assert "reproduced (emulated): the same failure occurred within 1 trial." in same.stdout
     assert (rig.folder / "same/report.html").exists()
     other = replay(rig, STORED, "--driver", rig.add("other", "clCreateContext:error=-6"), status=1)
     assert (other["verdict"], other["trials"]) == ("different-failure", 3)

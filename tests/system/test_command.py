@@ -411,7 +411,8 @@ def test_a_run_is_not_resumed_or_silently_compared_with_another_program(rig):
     rig("run", "--resume", f"--out={first.path}", "--no-report")
     write("two")
     assert "new version" in rig("run", "--resume", f"--out={first.path}", status=2).stderr
-    assert "workload library" in rig("compare", first.path, run(rig, "./wrap").path, status=NO_FINDING).stdout
+    compared = rig("compare", first.path, run(rig, "./wrap").path, status=NO_FINDING)
+    assert "Your program changed" in compared.stdout
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,7 @@ def test_choosing_one_driver_is_no_fault(machine, value):
     machine.with_pocl()
     machine.with_oclgrind()
     machine.env["OCL_ICD_VENDORS"] = value
-    assert "OCL_ICD_VENDORS keeps /etc/OpenCL/vendors/pocl.icd" in machine.healthy()["notes"][0]
+    assert "OCL_ICD_VENDORS hides /etc/OpenCL/vendors/pocl.icd" in machine.healthy()["notes"][0]
 
 
 def test_ocl_icd_ignores_filenames(machine):

@@ -100,7 +100,7 @@ def test_amds_and_intels_variables_are_recorded_and_a_resume_sees_them_change(ri
     rig.env["ZE_AFFINITY_MASK"] = "1"
     rig(*resume)
     rig.env["RebuildPrecompiledKernels"] = "0"
-    assert "variables that steer drivers have changed" in rig(*resume, status=2).stderr
+    assert "variables that affect drivers have changed" in rig(*resume, status=2).stderr
 
 
 def test_nvidias_library_is_found_without_an_icd_file(rig):

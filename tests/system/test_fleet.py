@@ -76,7 +76,7 @@ def test_parts_and_whole_give_one_answer_and_no_trial_counts_twice(rig):
 
 def test_only_a_whole_fleet_passes(rig):
     parts = small(rig, 6)
-    assert "None of 6 devices on 6 nodes stands out" in rig("fleet", *parts).stdout
+    assert "No outlier among 6 devices on 6 nodes" in rig("fleet", *parts).stdout
     store_trials(parts[2], trials_in(parts[2])[:-1])
     assert "only 19 of 20 trials" in rig("fleet", *parts, status=3).stderr
 
@@ -119,7 +119,7 @@ def test_many_hosts_are_shown_by_model(rig):
     assert len(text.splitlines()) < 20
     rig("report", whole)
     page = (whole / "report.html").read_text()
-    assert "2 of 40 nodes stand out: node0003, node0009" in page
+    assert "2 of 40 nodes are outliers: node0003, node0009" in page
     assert "node0000, and 39 more like it" in page
     assert "node0020" not in page
 

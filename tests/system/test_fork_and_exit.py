@@ -59,4 +59,4 @@ def test_a_tidy_exit_that_ends_badly_is_a_crash(rig):
     run = rig.run("exit", "tidy", "untidy", during=["idle", "unreleased"], exits=2, status=1)
     assert [signature(trial) for trial in run.of("tidy")] == [None, None]
     assert [signature(trial) for trial in run.of("untidy")] == ["crash:exit:exit-7"] * 2
-    assert "struck 1 time in 1 exit" in run.stdout
+    assert "occurred 1 time in 1 exit" in run.stdout

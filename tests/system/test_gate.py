@@ -93,7 +93,7 @@ def test_a_budget_adds_trials_to_the_open_cell_alone(rig):
     assert {row["axes"]["seconds"] for row in rows if row["open"]} == {0.02}
 
     resume = ["run", "--resume", f"--out={run.path}", "--no-report"]
-    assert "no room" in rig(*resume, "--budget=5s", status=4).stderr
+    assert "budget is too small" in rig(*resume, "--budget=5s", status=4).stderr
     assert len(run.trials) == 12
 
     with rig.start(*resume, "--budget=1h") as process:

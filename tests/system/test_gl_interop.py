@@ -105,7 +105,9 @@ def test_a_rare_hang_gives_its_rate_its_call_and_a_stack_that_ends_in_the_wait(r
         assert "pause" in first_thread[1]
         assert "clrig-worker-gl" in "".join(first_thread)
     total = sum(trial["completed"]["count"] + 1 for trial in run.trials)
-    sentence = f"hang:work:clFlush struck 3 times in {total} frames: once in {total / 3:.0f} (95% interval: "
+    sentence = (
+        f"hang:work:clFlush occurred 3 times in {total} frames: once in {total / 3:.0f} (95% interval: "
+    )
     assert sentence in run.stdout
     assert sentence in (run.path / "report.html").read_text()
     rows = csv.DictReader(rig("export", run.path, "--format=csv").stdout.splitlines())

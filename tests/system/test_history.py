@@ -67,8 +67,8 @@ def test_finds_a_planted_step_in_200_runs(rig, real):
     assert history["trends"] == history["flaky"] == []
 
     text = rig("history", folder, status=1).stdout
-    assert text.startswith("1 change for the worse still stands.")
-    assert "pocl 99.0 came in" in text
+    assert text.startswith("1 open regression.")
+    assert "to pocl 99.0" in text
     assert rig.json("history", folder, "--margin=20")["change_points"] == []
 
 
@@ -153,7 +153,7 @@ def test_a_copy_counts_once_and_a_short_history_says_so(rig, real):
     (rig.folder / "runs/circle").symlink_to(".")
     assert rig.json("history", "runs")["runs"] == 3
     text = rig("history", "runs").stdout
-    assert text.startswith("Too few runs")
+    assert text.startswith("No large regression, but some series have too few runs")
     assert "counts once" in text
 
 

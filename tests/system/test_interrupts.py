@@ -111,7 +111,7 @@ def test_resume_refuses_another_plan_or_a_changed_driver(rig):
     assert "other cases" in rig(*other, "--resume", status=2).stderr
 
     rig.env["POCL_WORK_GROUP_METHOD"] = "loops"
-    assert "variables that steer drivers" in rig(*command, "--resume", status=2).stderr
+    assert "variables that affect drivers" in rig(*command, "--resume", status=2).stderr
     del rig.env["POCL_WORK_GROUP_METHOD"]
 
     rig("drivers", "remove", "a")

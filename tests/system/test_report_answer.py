@@ -225,7 +225,7 @@ def test_a_history_shows_a_step_that_the_last_run_alone_does_not(rig, decide, as
     runs = list(nights(rig, 30))
     model = decide(*(["runs"] if as_folder else runs))
     assert model["answer"]["tone"] == "bad"
-    assert model["answer"]["headline"][0] == "Over 30 runs: 2 changes for the worse still stand."
+    assert model["answer"]["headline"][0] == "Over 30 runs: 2 open regressions."
     course = next(one for one in model["history"]["courses"] if one["metric"] == "throughput")
     assert [step["index"] for step in course["steps"]] == [18]
     assert [point["driver"] for point in course["points"][17:19]] == ["nightly 1", "nightly 2"]

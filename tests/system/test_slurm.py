@@ -170,7 +170,7 @@ def test_a_resume_must_be_like_the_first_sitting(patchy, monkeypatch):
         program.write_bytes(program.read_bytes() + b"rebuilt")
         assert "its program has changed" in resume(patchy, status=2).stderr
     monkeypatch.setitem(patchy.env, "POCL_MAX_PTHREAD_COUNT", "1")
-    assert "a variable that steers drivers has changed" in resume(patchy, status=2).stderr
+    assert "variable that affects drivers has changed" in resume(patchy, status=2).stderr
 
 
 @pytest.mark.parametrize("name", ["trials.jsonl", "cluster.json.partial", "jobs/0003", "jobs/0002/ended"])

@@ -201,3 +201,4 @@ def test_the_plan_for_the_gl_hang_is_no_pass_without_a_shared_buffer(rig):
     run = rig.run("gl-hang", rig.add("good"), frames=2, side=16, sync="finish", status=3)
     assert run.stdout.splitlines()[-1].startswith("Not tested: 7 cells")
     assert "was not tested" in run.stderr
+    assert "add `optional = true` to the [[case]]" in run.stderr

@@ -37,7 +37,8 @@ def test_the_gl_first_abort_is_fixed_in_pocl_7_1(rig):
     for version in ("6.0", "7.1"):
         rig("drivers", "add", version, conda_pocl(version))
     said = rig("verify", *GL_FIRST, "--broken=6.0", "--fixed=7.1", "--out=proof").stdout
-    assert "fixed: at 99% confidence" in said
+    assert "fixed: the candidate ran 90 trials without the fault" in said
+    assert "With 99% confidence" in said
 
     answer = json.loads((rig.folder / "proof/verdict.json").read_text())
     (fault,) = answer["faults"]

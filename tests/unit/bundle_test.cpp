@@ -298,7 +298,7 @@ TEST(Replay, ABoundIsRoundedUpAndNeedsTheFaultToHaveHadItsChance) {
   EXPECT_FALSE(rate_bound(bundle, unplanted));
   EXPECT_THAT(explain(bundle, unplanted), HasSubstr("planted fault (clFlush:crash) was not used"));
   EXPECT_THAT(explain(bundle, {.signatures = {"hang"}}),
-              HasSubstr("never tried, since first there was hang"));
+              HasSubstr("never tried, since another failure came first: hang"));
 }
 
 TEST(BundledPlan, KeepsAnyTextOfTheCommand) {

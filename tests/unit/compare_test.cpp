@@ -98,7 +98,7 @@ TEST_F(Compare, AGrossChangeNeedsFewerTrialsAndSurvivesAnOutlier) {
 TEST_F(Compare, SaysHowManyTrialsItWouldTake) {
   const Analysis analysis =
       compare(Runs{run_of({{.trials = 3}, {.driver = "new", .throughput = 80, .trials = 3}})}, {});
-  EXPECT_THAT(analysis.notes, Contains(HasSubstr("at least 5 a side")));
+  EXPECT_THAT(analysis.notes, Contains(HasSubstr("at least 5 trials on each side")));
 }
 
 TEST_F(Compare, ExplainsARatioThatPointsAgainstItsMedians) {
@@ -109,7 +109,7 @@ TEST_F(Compare, ExplainsARatioThatPointsAgainstItsMedians) {
                                       {.driver = "new", .throughput = 50, .trials = slow}};
     return compare(Runs{run_of(cells)}, {}).notes;
   };
-  const auto explanation = Contains(HasSubstr("not from the two medians"));
+  const auto explanation = Contains(HasSubstr("not the ratio of the two medians"));
   EXPECT_THAT(notes_with_slow_trials(2), explanation);
   EXPECT_THAT(notes_with_slow_trials(0), testing::Not(explanation));
 }
@@ -250,7 +250,8 @@ TEST_F(Compare, SaysWhatItCouldNotProve) {
     runs.push_back(run_of({{.throughput = throughput}}));
   const Analysis analysis = compare(runs, {.false_alarm_percent = 1e-4});
   EXPECT_TRUE(analysis.comparisons[0].probably_worse);
-  EXPECT_THAT(analysis.comparisons[0].reason, HasSubstr("only a factor of 1."));
+  EXPECT_THAT(analysis.comparisons[0].reason,
+              testing::ContainsRegex("a drop of under [1-9][0-9]?% cannot be proven"));
   EXPECT_EQ(analysis.status(), Exit::undecided);
 }
 
@@ -285,8 +286,20 @@ TEST_F(Compare, PointsOutWhatElseChanged) {
   runs[0].trials[0].observed = {"shared", "It shares."};
   runs[1].trials[0].observed = {"exclusive", "It does not."};
   const auto notes = compare(runs, {}).notes;
-  EXPECT_THAT(notes, Contains(HasSubstr("ImageMagick 7 against ImageMagick 6")));
+  EXPECT_THAT(notes, Contains(HasSubstr("It was ImageMagick 6, and is now ImageMagick 7")));
   EXPECT_THAT(notes, Contains(HasSubstr("Before: It shares. Now: It does not.")));
+}
+
+TEST_F(Compare, SaysWhetherTheProgramOrItsCommandChanged) {
+  const auto sentence = [&](const char* before, const char* after) {
+    Runs runs{run_of({{.trials = 1}}), run_of({{.trials = 1}})};
+    runs[0].trials[0].workload_library = before;
+    runs[1].trials[0].workload_library = after;
+    return compare(runs, {}).differences.at(0).sentence();
+  };
+  EXPECT_THAT(sentence("job 1, command a", "job 2, command a"), HasSubstr("Your program changed"));
+  EXPECT_THAT(sentence("job 1, command a", "job 1, command b"), HasSubstr("Your program's arguments"));
+  EXPECT_THAT(sentence("ImageMagick 6", "ImageMagick 7"), HasSubstr("A workload's library changed"));
 }
 
 TEST_F(Compare, BaselinesFromMoreHostsAreNoLoss) {

@@ -182,7 +182,7 @@ TEST_F(Fleet, NamesThoseThatFailMoreUnlessItIsKnown) {
   add(50, 1, {.trials = 30, .failures = 3});
   add(51, 1, {.trials = 30, .failures = 20});
   EXPECT_THAT(findings(), ElementsAre("n51 fails"));
-  EXPECT_THAT(view().notes, ElementsAre(HasSubstr("crash:work struck 53 of 1530 trials")));
+  EXPECT_THAT(view().notes, ElementsAre(HasSubstr("crash:work occurred in 53 of 1530 trials")));
 }
 
 TEST_F(Fleet, ADeviceThatFailsWithoutProofIsNotCleared) {

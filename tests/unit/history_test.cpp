@@ -450,9 +450,9 @@ TEST_F(Histories, ADriverThatTakesOverAfterAShortOverlapIsSetAgainstTheOldOne) {
     ASSERT_THAT(places(history.change_points), ElementsAre(40));
     EXPECT_TRUE(history.change_points[0].stands);
     EXPECT_NEAR(history.change_points[0].ratio.value_or(0), 0.5, 0.02);
-    EXPECT_THAT(history.notes, Not(Contains(HasSubstr("never set against"))));
+    EXPECT_THAT(history.notes, Not(Contains(HasSubstr("was not compared with"))));
   }
-  const auto says_so = Contains(HasSubstr("new 6.0 are never set against those of pocl 6.0"));
+  const auto says_so = Contains(HasSubstr("new 6.0 was not compared with pocl 6.0"));
   EXPECT_THAT(overlap_of(11).cannot_tell, says_so);
   EXPECT_THAT(overlap_of(40).notes, says_so);
 }
@@ -461,7 +461,7 @@ TEST_F(Histories, AnUpgradeThatComesWithANewSeriesIsNotCleared) {
   const History history = simulate(40, [&](int run, CellSpec& cell) {
     if (run >= 20) cell = {.version = "7.1", .workload_version = 2};
   });
-  EXPECT_THAT(history.cannot_tell, Contains(HasSubstr("pocl 7.1 are never set against those of pocl 6.0")));
+  EXPECT_THAT(history.cannot_tell, Contains(HasSubstr("pocl 7.1 was not compared with pocl 6.0")));
   EXPECT_EQ(history.verdict(), HistoryVerdict::cannot_tell);
 }
 
@@ -640,7 +640,7 @@ TEST_F(Histories, AnOutageOnOneHostIsOneChangeThatOtherHostsDoNotUndo) {
 TEST_F(Histories, HostsWithAVersionEachAreNoChangeAndAreSaidToBeUnjudged) {
   const History history = simulate(40, on_second_host(upgrade_at(0, 0.5)));
   EXPECT_FALSE(alarms(history));
-  EXPECT_THAT(history.notes, Contains(HasSubstr("never set against")));
+  EXPECT_THAT(history.notes, Contains(HasSubstr("was not compared with")));
 }
 
 TEST_F(Histories, HostsShowTogetherWhatNoneHasTheRunsFor) {

@@ -349,7 +349,7 @@ TEST_F(Size, OnlyAPlaceThatWasSweptCanConfirm) {
   const Option option = best({.demand = 1600, .p99_ms = 100});
   EXPECT_GT(option.devices_needed, 20);
   EXPECT_EQ(option.fit.basis, FitBasis::predicted);
-  EXPECT_THAT(option.warnings, Contains(HasSubstr("do not confirm it")));
+  EXPECT_THAT(option.warnings, Contains(HasSubstr("do not confirm the predicted p99")));
 }
 
 TEST_F(Size, AWindowTooShortToShowTheQueueConfirmsNothing) {

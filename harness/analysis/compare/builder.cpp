@@ -122,14 +122,17 @@ void ComparisonBuilder::explain_inconclusive(const Entry& entry, std::size_t fam
     if (!test.has_tolerance) {
       add_once(
           analysis_.notes,
-          fmt::format("Too few trials to prove a change: with {} to judge, that takes at least {} a side.",
+          fmt::format("Too few trials to prove a change: judging {} needs at least {} trials on each side.",
                       counted(family_size, "ratio"),
                       trials_to_reach(level * clrig::interim_analysis_with(1, {}).share)));
     }
   } else if (test.least_factor && row.reason.empty()) {
+    const double factor = test.least_factor(level * entry.interim.share);
+    const bool fell = row.ratio.value_or(1) < 1;
     row.reason =
-        fmt::format("runs differ by about {:.1f}% here, so only a factor of {:.2f} can be proven",
-                    row.run_noise_percent.value_or(0), test.least_factor(level * entry.interim.share));
+        fmt::format("with {:.1f}% allowed for noise between runs, a {} of under {:.0f}% cannot be proven",
+                    row.run_noise_percent.value_or(0), fell ? "drop" : "rise",
+                    100 * (fell ? 1 - (1 / factor) : factor - 1));
   } else if (row.reason.empty()) {
     row.reason =
         test.if_significant ? "beyond the margin, but not significant" : "not shown to be within the margin";

@@ -122,11 +122,12 @@ void judge_failures(const CellPair& whole, const FlakySignatures& flaky_signatur
   if (before.of > 0) row.baseline_value = before.rate();
   if (before.hits > 0) row.ratio = after.rate() / before.rate();
   row.reason = fmt::format("{} of {} failed, against {} of {}", after.hits, after.of, before.hits, before.of);
-  if (pair.candidate.trials.size() < whole.candidate.trials.size()) row.reason += ", known failures aside";
+  if (pair.candidate.trials.size() < whole.candidate.trials.size())
+    row.reason += ", not counting known failures";
 
   // Even if the baseline fails as often.
   row.cleared = row.expected || p_of_at_least(after, most_failure_rate) > flaky_signatures.beyond_chance();
-  if (!row.cleared) row.reason += fmt::format(", which is shown to be over {:g}%", 100 * most_failure_rate);
+  if (!row.cleared) row.reason += fmt::format(", so the failure rate is over {:g}%", 100 * most_failure_rate);
 
   const auto seen = pair.baseline.signatures();
   std::vector<std::string> new_signatures;

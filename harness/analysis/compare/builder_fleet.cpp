@@ -132,9 +132,10 @@ std::string reason_for(const std::vector<SlowerDevice>& slower_devices, const De
   for (const SlowerDevice& one : slower_devices) trials.push_back(one.trial);
   const double furthest =
       std::ranges::max(slower_devices, {}, [](const SlowerDevice& one) { return std::abs(one.log); }).log;
-  return fmt::format("the ratio is the typical node's, but it {} on {} of {} devices, at worst {}: {}", claim,
-                     slower_devices.size(), found.device_logs.size(), figure(std::exp(furthest)),
-                     hosts_of(trials, 3));
+  return fmt::format(
+      "the ratio shown is the typical node's, but the candidate {} on {} of {} devices (worst ratio {}): {}",
+      claim, slower_devices.size(), found.device_logs.size(), figure(std::exp(furthest)),
+      hosts_of(trials, 3));
 }
 
 // The positions of the earlier runs that have the metric, and the level of each: the median of its trials

@@ -137,8 +137,8 @@ Analysis compare(std::span<const Run> runs, const CompareOptions& options) {
   qualify_error_rate(runs.back(), analysis);
   if (std::ranges::any_of(analysis.comparisons, ratio_opposes_medians)) {
     analysis.notes.emplace_back(
-        "A ratio is taken over pairs of trials, not from the two medians beside it. Where trials scatter, it "
-        "can point the other way.");
+        "A ratio is the median over all pairs of trials, not the ratio of the two medians. With noisy "
+        "trials, the two can point in opposite directions.");
   }
   add_environment_diffs(runs, pairing.pairs, analysis);
   std::ranges::copy(unmet_expectations(runs.back(), options.expectations),

@@ -8,6 +8,7 @@
 
 #include "harness/analysis/compare/hosts.hpp"
 #include "harness/model/environment_facts.hpp"
+#include "harness/model/inputs.hpp"
 #include "harness/stats/statistics.hpp"
 
 namespace clrig {
@@ -53,6 +54,21 @@ std::optional<double> median_reading(const Provenance& side, const Sensor& senso
   return readings.empty() ? std::nullopt : std::optional(median(std::move(readings)));
 }
 
+// Says which part of the work differs, given the two sides' unequal values of the workload library.
+const char* changed_work_between(const FactValues& before, const FactValues& after) {
+  std::vector<std::string> changed;
+  std::ranges::set_symmetric_difference(before, after, std::back_inserter(changed));
+  const auto is_library = [](const std::string& value) { return without_command_digest(value) == value; };
+  if (std::ranges::all_of(changed, is_library)) return "A workload's library";
+  const auto files_in = [](const FactValues& values) {
+    FactValues files;
+    for (const std::string& value : values) files.insert(without_command_digest(value));
+    return files;
+  };
+  if (files_in(before) == files_in(after)) return "Your program's arguments, variables or checks";
+  return std::ranges::any_of(changed, is_library) ? "Your program or a workload's library" : "Your program";
+}
+
 std::string listed(const FactValues& values) {
   return values.empty() ? "none" : some_of({values.begin(), values.end()}, 3);
 }
@@ -60,7 +76,9 @@ std::string listed(const FactValues& values) {
 }  // namespace
 
 std::string EnvironmentDiff::sentence() const {
-  return fmt::format("Differs too: {}, {} against {}.", what, candidate, baseline);
+  if (changed_work.empty()) return fmt::format("Also changed: {}, from {} to {}.", what, baseline, candidate);
+  return fmt::format("{} changed, so a difference may not be due to the driver. It was {}, and is now {}.",
+                     changed_work, baseline, candidate);
 }
 
 std::vector<EnvironmentDiff> environment_diffs_between(const Provenance& baseline,
@@ -73,7 +91,9 @@ std::vector<EnvironmentDiff> environment_diffs_between(const Provenance& baselin
 
   std::vector<EnvironmentDiff> found;
   for (const auto& [what, values] : before) {
-    if (values != after[what]) found.push_back({what, listed(values), listed(after[what])});
+    if (values == after[what]) continue;
+    found.push_back({what, listed(values), listed(after[what]),
+                     what == fact_name::workload_library ? changed_work_between(values, after[what]) : ""});
   }
   for (const Sensor& sensor : sensors) {
     const auto then = median_reading(baseline, sensor);

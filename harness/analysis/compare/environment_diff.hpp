@@ -12,6 +12,9 @@ struct EnvironmentDiff {
   std::string what;
   std::string baseline;
   std::string candidate;
+  // Set only for the workload library, whose digests alone would not tell the user what changed: "Your
+  // program".
+  std::string changed_work;
 
   bool operator==(const EnvironmentDiff&) const = default;
   [[nodiscard]] std::string sentence() const;

@@ -30,7 +30,7 @@ void add_rates(const CellTrials& cell, std::vector<std::string>& remarks) {
   }
   for (const auto& [signature, hits] : failures_by_signature) {
     const auto [low, high] = interval_of_rate({hits, rounds}, 0.95);
-    remarks.push_back(fmt::format("{} struck {} in {}: once in {:.0f} (95% interval: {:.0f} to {:.0f}).",
+    remarks.push_back(fmt::format("{} occurred {} in {}: once in {:.0f} (95% interval: {:.0f} to {:.0f}).",
                                   signature, counted(hits, "time"), counted(rounds, unit),
                                   static_cast<double>(rounds) / static_cast<double>(hits), 1 / high,
                                   1 / low));

@@ -190,8 +190,9 @@ Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) 
   }
   if (alone > 0) {
     pairing.notes.push_back(
-        fmt::format("Not compared: {} of {} that {} has no trials of, on that device or its model.",
-                    counted(alone, "cell"), candidate.driver, baseline.driver));
+        fmt::format("Not compared: the candidate ({}) has {} that the baseline ({}) did not run on the same "
+                    "device or model.",
+                    candidate.driver, counted(alone, "cell"), baseline.driver));
   }
   // A scheduler that gave out other nodes this time has lost none.
   for (const auto& [kind, matching] : by_kind) {
@@ -331,7 +332,8 @@ void pair_between(Runs earlier, const Run& last, const std::optional<std::string
   for (const auto& name : candidates) {
     const Side candidate = side_of(last, name);
     if (!baselines.contains(name)) {
-      pairing.notes.push_back("Not compared, since no earlier run has it (see --baseline): " + name + '.');
+      pairing.notes.push_back(
+          "Not compared, since no earlier run has this driver (--baseline chooses another): " + name + '.');
       std::ranges::copy(candidate.cells, std::back_inserter(pairing.unpaired));
       continue;
     }

@@ -51,12 +51,13 @@ void add_contrast(const FleetDevice& unit, const std::vector<const FleetDevice*>
                   const FleetIndex& fleet_index, Named& named) {
   std::map<std::pair<std::string, std::string>, std::size_t> votes;
   for (const FleetDevice* peer : reference_peers) {
-    for (const auto& [what, theirs, own] : differences_between(*peer, unit, fleet_index)) {
+    for (const EnvironmentDiff& diff : differences_between(*peer, unit, fleet_index)) {
+      const std::string& what = diff.what;
       // A variable that is different on every node, such as a job's own folder, explains nothing.
-      const std::size_t count = ++votes[{what, what.starts_with(fact_name::variable) ? theirs : ""}];
+      const std::size_t count = ++votes[{what, what.starts_with(fact_name::variable) ? diff.baseline : ""}];
       if (2 * count > reference_peers.size() &&
           std::ranges::count(named.differences, what, &NodeDifference::what) == 0)
-        named.differences.push_back({what, own, theirs});
+        named.differences.push_back({what, diff.candidate, diff.baseline});
     }
   }
 }

@@ -59,7 +59,7 @@ void find_untested(const PeerGroup& peer_group, const CaseResults& case_results,
     findings.untested.try_emplace(
         place, fmt::format("{} could not run under {}{}", case_results.title, peer_group.driver,
                            ran > 0 ? ", though it did on " + counted(ran, "peer")
-                                   : "; mend that, or leave it out of the plan"));
+                                   : "; fix that, or leave the case out of the plan"));
   }
   if (ran < least_devices) return;
   // By node, since a case need not use all of a node's devices.

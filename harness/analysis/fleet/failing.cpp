@@ -215,10 +215,10 @@ void note_shared_failures(const PeerGroup& peer_group, const std::vector<Failure
   }
   places.erase(any_failure);
   for (const auto& [signature, where] : places) {
-    findings.notes.push_back(
-        fmt::format("{} struck {} of {} under {}{} on {}, which proves no device worse than its peers.",
-                    signature, total.count(signature).hits, counted(total.trials, "trial"), peer_group.driver,
-                    emulated ? " (emulated)" : "", some_of({where.begin(), where.end()}, 3)));
+    findings.notes.push_back(fmt::format(
+        "{} occurred in {} of {} under {}{} on {}, which is not enough to call any device an outlier.",
+        signature, total.count(signature).hits, counted(total.trials, "trial"), peer_group.driver,
+        emulated ? " (emulated)" : "", some_of({where.begin(), where.end()}, 3)));
   }
 }
 
@@ -237,10 +237,9 @@ void doubt_frequent_failures(const PeerGroup& peer_group, const RecordSet& recor
     if (own.hits == 0 || (!frequent && own.hits < own.of)) continue;
     findings.doubts.try_emplace(
         peer_group.units[record.unit].place,
-        fmt::format(
-            "{} failed under {}, in {} of {} on all nodes; mend that, or name the failure in a file for "
-            "--expect",
-            record_set.case_results->title, peer_group.driver, all.hits, counted(all.of, "trial")));
+        fmt::format("{} failed under {}, in {} of {} on all nodes; fix that, or list it as a known failure "
+                    "with --expect",
+                    record_set.case_results->title, peer_group.driver, all.hits, counted(all.of, "trial")));
   }
 }
 

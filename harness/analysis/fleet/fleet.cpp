@@ -73,7 +73,8 @@ std::string summary_of_named(const View& view) {
   };
   std::vector<std::string> sentences;
   if (!wrong.empty()) sentences.push_back(sentence(wrong, "gave wrong results"));
-  if (!others.empty()) sentences.push_back(sentence(others, others.size() == 1 ? "stands out" : "stand out"));
+  if (!others.empty())
+    sentences.push_back(sentence(others, others.size() == 1 ? "is an outlier" : "are outliers"));
   return join(sentences, " ");
 }
 
@@ -87,14 +88,15 @@ void conclude(View& view) {
     view.summary = summary_of_named(view);
   } else if (!view.gaps.empty()) {
     view.verdict = FleetVerdict::incomplete;
-    view.summary = fmt::format("Cannot tell: nothing is named among {}, but results are missing.", fleet);
+    view.summary =
+        fmt::format("Cannot tell: no outlier was found among {}, but some results are missing.", fleet);
   } else if (doubtful > 0 || view.devices == 0) {
     view.verdict = FleetVerdict::cannot_tell;
-    view.summary = fmt::format("Cannot tell: nothing is named among {}, but {} could not be judged.", fleet,
-                               doubtful < view.devices ? std::to_string(doubtful) : "they");
+    view.summary = fmt::format("Cannot tell: no outlier was found among {}, but {} could not be judged.",
+                               fleet, doubtful < view.devices ? std::to_string(doubtful) : "they");
   } else {
     view.verdict = FleetVerdict::alike;
-    view.summary = fmt::format("None of {} stands out from its peers.", fleet);
+    view.summary = fmt::format("No outlier among {}.", fleet);
   }
 }
 

@@ -84,8 +84,9 @@ void check_incidents(const FleetIndex& fleet_index, Presence& presence, FleetFin
                               [&hit = by_host](const auto& host) { return !hit.contains(host); });
     if (unaffected == 0 || (scenario == warm_up_scenario && elsewhere >= std::ssize(by_host))) {
       for (const auto& [host, incident] : by_host) add_common_incident(*incident, unaffected == 0, findings);
-      findings.notes.push_back(fmt::format("{} struck in {} under {} on {}, and singles out none.", signature,
-                                           scenario, driver, counted(by_host.size(), "node")));
+      findings.notes.push_back(
+          fmt::format("{} occurred in {} under {} on {}, so no node is an outlier for it.", signature,
+                      scenario, driver, counted(by_host.size(), "node")));
       continue;
     }
     for (const auto& [host, incident] : by_host) {
@@ -187,7 +188,7 @@ void check_device_counts(const FleetIndex& fleet_index, FleetFindings& findings)
     const auto usual = majority_of(counts);
     if (!usual) {
       findings.notes.push_back(fmt::format(
-          "Nodes differ in how many {} devices {} lists, and no number is usual.", kind[1], kind[0]));
+          "Nodes differ in how many {} devices {} lists, and no number has a majority.", kind[1], kind[0]));
       continue;
     }
     for (const auto& [host, count] : counts) {
@@ -217,8 +218,9 @@ void check_versions(const PeerGroup& peer_group, std::set<DevicePlace>& reported
   if (!usual) {
     std::set<std::string> all;
     for (const auto& entry : versions) all.insert(entry.second);
-    add_once(findings.notes, fmt::format("Nodes differ in their version of {}, and none is usual: {}.",
-                                         peer_group.driver, some_of({all.begin(), all.end()})));
+    add_once(findings.notes,
+             fmt::format("Nodes differ in their version of {}, and no version has a majority: {}.",
+                         peer_group.driver, some_of({all.begin(), all.end()})));
     return;
   }
   for (const auto& [host, version] : versions) {

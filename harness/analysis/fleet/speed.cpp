@@ -44,11 +44,11 @@ struct MetricCases {
 enum class Progress : std::uint8_t { no_pass, no_peers, few_trials, noisy, judged };
 constexpr std::array reasons{
     "no trial passed there, so there is no speed to judge",
-    "fewer than two other devices of the model ran the same case under the same driver. Cases that are "
-    "spread "
-    "over nodes have no peers; `clrig run --on slurm --each-node` gives them",
-    "too few trials passed; it takes 3 on each device, and more for times",
-    "trials or devices scatter so much that half the speed would not show; run more or longer trials"};
+    "fewer than two other devices of the model ran the same case under the same driver. To run every case on "
+    "every node, use `clrig run --on slurm --each-node`",
+    "too few trials passed; each device needs 3, and more to judge latency",
+    "trials or devices scatter so much that even a device at half speed would not be detected; run more or "
+    "longer trials"};
 
 const char* reason_for(Progress progress) {
   return reasons.at(static_cast<std::size_t>(progress));
@@ -257,8 +257,9 @@ void doubt_all_but_fastest(const Group& group, double reach, FleetFindings& find
     if (is_fast(member)) fast.push_back(member.host + ' ' + member.device);
   }
   if (fast.empty()) return;
-  const std::string reason = fmt::format("{} under {} is far better on {}, so the rest may all be held back",
-                                         group.metric, group.driver, some_of(fast));
+  const std::string reason =
+      fmt::format("{} under {} is far better on {}, so all the other devices may be running too slowly",
+                  group.metric, group.driver, some_of(fast));
   for (const Member& member : group.members) {
     if (!is_fast(member)) findings.doubts.try_emplace({member.host, member.device}, reason);
   }

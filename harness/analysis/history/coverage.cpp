@@ -82,8 +82,9 @@ void check_coverage(const std::vector<Series>& all, const std::vector<const RunS
       history.gaps.push_back(fmt::format("{} is incomplete: {}.", runs[place]->path, *shortfall));
   }
   if (!new_cells.empty()) {
-    history.cannot_tell.push_back(fmt::format(
-        "No earlier run compares with the newest in {}. Add another run.", some_of(new_cells, 3)));
+    history.cannot_tell.push_back(
+        fmt::format("Only the newest run has {}, so there is nothing to compare it with. Add another run.",
+                    some_of(new_cells, 3)));
   }
   note_uncompared(all, history.notes, history.cannot_tell);
   note_cells_that_never_ran(all, *runs.back(), history);

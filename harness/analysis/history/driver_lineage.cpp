@@ -103,10 +103,13 @@ std::vector<Timeline> timelines_by_driver(const Timeline& entries, std::vector<s
     }
     const bool overlaps = !renames(*latest, next);
     if (next.front().sample->subject->scenario != outside_scenario) {
-      add_once(notes, fmt::format("{} is taken for {} under a new name, since {}.", name,
-                                  latest->front().sample->environment->driver,
-                                  overlaps ? "it went on alone. Where they overlap, only the new name counts"
-                                           : "no run has both"));
+      add_once(
+          notes,
+          fmt::format(
+              "{} is treated as a new name for the driver {}, since {}.", name,
+              latest->front().sample->environment->driver,
+              overlaps ? "later runs have only the new name. In runs that have both, only the new name counts"
+                       : "no run has both"));
     }
     if (overlaps)
       std::erase_if(*latest, [&](const TimelineEntry& entry) { return entry.place >= next.front().place; });
@@ -135,12 +138,12 @@ void note_uncompared(const std::vector<Series>& all, std::vector<std::string>& n
     const bool replaced = older->last < newer->first || older->last + runs_to_end <= newer->last;
     const bool is_doubt = shared > 0 && replaced && newer->last + runs_to_end > newest;
     (is_doubt ? doubts : notes)
-        .push_back(fmt::format(
-            "The figures of {} {} are never set against those of {} {} in {} of {}, since no "
-            "series goes from one to the other. Use `clrig compare` for that{}.",
-            newer->environment->driver, newer->environment->version, older->environment->driver,
-            older->environment->version, counted(static_cast<std::size_t>(missed), "cell"),
-            newer->cells.size(), is_doubt ? ", and then move the older runs out of the folder" : ""));
+        .push_back(fmt::format("{} {} was not compared with {} {} in {} of {}, since no series contains "
+                               "both. Compare them with `clrig compare`{}.",
+                               newer->environment->driver, newer->environment->version,
+                               older->environment->driver, older->environment->version,
+                               counted(static_cast<std::size_t>(missed), "cell"), newer->cells.size(),
+                               is_doubt ? ", and then move the older runs out of the folder" : ""));
   }
 }
 

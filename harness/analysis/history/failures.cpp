@@ -248,10 +248,10 @@ void report_frequent_failure(const Series& series, const std::string& signature,
   const Outcomes& newest = points.back().outcomes;
   const bool stops_newest = newest.passes == 0 && newest.signatures.contains(signature);
   if (!stops_newest && interval_of_rate(count, interval_confidence).low <= most_failure_rate) return;
-  history.cannot_tell.push_back(
-      fmt::format("{} fails with {} under {}, in {} of {}{}. Mend it, or name it in a file for --expect.",
-                  name_in(series, points).title(), signature, points.back().environment->driver, count.hits,
-                  counted(count.of, "trial"), stops_newest ? ", and no trial of its newest run passed" : ""));
+  history.cannot_tell.push_back(fmt::format(
+      "{} fails with {} under {}, in {} of {}{}. Fix it, or list it as a known failure with --expect.",
+      name_in(series, points).title(), signature, points.back().environment->driver, count.hits,
+      counted(count.of, "trial"), stops_newest ? ", and no trial of its newest run passed" : ""));
 }
 
 }  // namespace

@@ -126,9 +126,9 @@ void judge_figures(const Series& series, const AlphaBudget& alpha_budget, Histor
   Segmentation segmentation = segmentation_of(time_series, alpha_budget, scale);
   const SeriesName name = name_in(series, series.points);
   if (segmentation.is_autocorrelated && !series.has_tolerance()) {
-    history.notes.push_back(
-        fmt::format("{} of {} wanders under {}, so only changes larger than its swings show.", name.metric,
-                    name.title(), series.points.back().environment->driver));
+    history.notes.push_back(fmt::format(
+        "{} of {} wanders up and down under {}, so only changes larger than those swings can be detected.",
+        name.metric, name.title(), series.points.back().environment->driver));
   }
 
   for (auto* moves : {&segmentation.moves, &segmentation.unconfirmed}) {

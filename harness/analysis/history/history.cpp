@@ -98,10 +98,10 @@ void add_length_note(const AlphaBudget& alpha_budget, History& history) {
   if (too_short == 0) return;
   std::size_t needed = 2;
   while (!can_show_step(needed, {}, alpha_budget)) ++needed;
-  history.notes.push_back(fmt::format(
-      "Too short to prove a small step: {} series. Here that takes at least {} runs, or fewer across a "
-      "change of driver.",
-      too_short, needed));
+  history.notes.push_back(
+      fmt::format("Too short to detect a small change: {} series. That needs at least {} runs here, or fewer "
+                  "if the driver changes among them.",
+                  too_short, needed));
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ std::vector<std::string> causes_of(const ChangePoint& change) {
   const DriverName& is = change.after.edge.driver;
   std::vector<std::string> causes;
   if (change.driver_changed) {
-    causes.push_back(fmt::format("{} came in, after {}", text_of(is), text_of(was)));
+    causes.push_back(fmt::format("the driver changed from {} to {}", text_of(was), text_of(is)));
   } else if (was.version.empty() || is.version.empty()) {
     causes.push_back(fmt::format("whether the version of {} changed is not known", is.name));
   } else {
@@ -37,21 +37,21 @@ std::vector<std::string> causes_of(const ChangePoint& change) {
 std::string answer_of(const History& history) {
   std::vector<std::string> findings;
   if (const std::size_t standing = history.standing(); standing > 0) {
-    findings.push_back(fmt::format("{} for the worse still {}.", counted(standing, "change"),
-                                   standing == 1 ? "stands" : "stand"));
+    findings.push_back(counted(standing, "open regression") + '.');
   }
   if (!history.wrong_results.empty())
     findings.emplace_back("A driver that is still in use has given wrong results.");
   if (!findings.empty()) return join(findings, " ");
-  if (history.series.empty()) return "Nothing was judged.";
-  if (!history.skipped.empty()) return "Some runs were skipped, so the history clears nothing.";
-  if (!history.gaps.empty()) return "The newest runs left something untested, so the history clears nothing.";
+  if (history.series.empty()) return "Cannot tell, since the runs have no trials to judge.";
+  if (!history.skipped.empty()) return "Cannot tell, since the runs that were skipped may hide a regression.";
+  if (!history.gaps.empty()) return "Cannot tell, since the newest runs left something untested.";
   if (std::ranges::count(history.unconfirmed, Verdict::worse, &ChangePoint::verdict) > 0)
-    return "The newest runs look worse, but the runs are too few to be sure. Add more.";
-  if (!history.cannot_tell.empty()) return "No change for the worse is shown, but not every cell is cleared.";
-  return history.too_short() > 0 ? "Too few runs to prove a small change, but the newest are not far worse "
-                                   "than those before them."
-                                 : "No change for the worse stands.";
+    return "The newest runs look worse, but there are too few to be sure. Add more runs.";
+  if (!history.cannot_tell.empty())
+    return "Cannot tell, since some cells could not be cleared. No regression was found.";
+  return history.too_short() > 0
+             ? "No large regression, but some series have too few runs to detect a small one."
+             : "No open regression.";
 }
 
 std::string totals_of(const History& history) {

@@ -17,7 +17,7 @@ std::string state_of(const auto& finding) {
   if constexpr (requires { finding.ends_blip; }) {
     if (finding.ends_blip) return "back from a brief gain";
   }
-  return finding.stands ? "worse, stands" : "worse, since undone";
+  return finding.stands ? "worse, still open" : "worse, since recovered";
 }
 
 // What the driver did at a change, and then whatever else changed with it.

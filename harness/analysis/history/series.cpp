@@ -65,13 +65,12 @@ std::vector<Measures> measures_in(const Timeline& line, std::vector<std::string>
         all.push_back({&measure});
       } else if (const bool images = differ_only_in_images(*last->back(), measure);
                  images && !last->back()->images_digest) {
-        add_once(notes,
-                 fmt::format("Runs before {} have no digest of the images of {}, and are taken to have "
-                             "used the same.",
-                             entry.run->path, work));
+        add_once(notes, fmt::format("Runs before {} have no digest of the images of {}, and are assumed to "
+                                    "have used the same images.",
+                                    entry.run->path, work));
         last->push_back(&measure);
       } else {
-        add_once(notes, fmt::format("The {} of {} changed in {}, so its figures start anew.",
+        add_once(notes, fmt::format("The {} of {} changed in {}, so a new series starts there.",
                                     images ? "images" : "version or buffer size", work, entry.run->path));
         all.push_back({&measure});
       }

@@ -51,7 +51,8 @@ class Search {
     entry.mark = mark;
     if (mark != Mark::skipped) return;
     entry.reason = why_it_cannot_run(range_->at(version), target_.subject);
-    if (entry.reason.empty()) entry.reason = "its figures do not compare with the others'";
+    if (entry.reason.empty())
+      entry.reason = "its figures cannot be compared with those of the other versions";
   }
 
   [[nodiscard]] std::vector<std::size_t> marked(Mark mark) const {
@@ -149,8 +150,9 @@ class Search {
 
     const double whole = target_.symptom.ratio.value_or(1);
     if (std::log(row.ratio.value_or(1)) / std::log(whole) < 2.0 / 3) {
-      result_->notes.push_back(fmt::format(
-          "This step is only a part of the whole ratio of {}; other versions add to it.", figure(whole)));
+      result_->notes.push_back(
+          fmt::format("This step is only a part of the whole slowdown (ratio {}); other versions add to it.",
+                      figure(whole)));
     }
     if (const auto earlier = steps_.find({target_.ends.first, span.first}); earlier != steps_.end()) {
       result_->notes.push_back(
@@ -168,11 +170,13 @@ class Search {
     result_->last_good = good;
     result_->first_bad = bad;
     if (!doubt.empty()) {
-      result_->reason = fmt::format("it seems to have come after {} and by {}, but {}", good, bad, doubt);
+      result_->reason = fmt::format(
+          "the regression seems to have begun after {} and no later than {}, but {}", good, bad, doubt);
     } else if (const std::size_t skipped = span.second - span.first - 1; skipped > 0) {
       result_->verdict = Bisected::narrowed;
-      result_->reason = fmt::format("it came after {} and by {}; {} between them could not be judged", good,
-                                    bad, counted(skipped, "version"));
+      result_->reason = fmt::format(
+          "the regression began after {} and no later than {}; {} between them could not be judged", good,
+          bad, counted(skipped, "version"));
     } else {
       result_->verdict = Bisected::found;
       result_->reason = fmt::format("{} is the first bad version, and {} the last good one", bad, good);

@@ -53,7 +53,7 @@ std::string SequentialTest::run_round(bool needs_faulty) {
 
   if (other_->is_stored()) {
     if (others.trials.empty()) return other_->stop_reason(subject_);
-    if (faulty_->is_stored() || rounds_++ > 0) return "the stored trials are too few to say";
+    if (faulty_->is_stored() || rounds_++ > 0) return "the stored run has too few trials to decide";
     // A number fixed beforehand, since stopping when the rate looked high would overstate it.
     while (evidence_.trials.size() <
            std::max(static_cast<std::size_t>(test_options_.patience), others.telling())) {

@@ -23,7 +23,7 @@ constexpr std::size_t other_cell_trials = 3;
 std::optional<std::string> other_inputs(const CellTrials& before, const CellTrials& after) {
   const auto files_of = [](const Trial* trial) {
     Inputs inputs{.library = trial->workload_library, .images_digest = trial->images_digest};
-    if (inputs.library) inputs.library = inputs.library->substr(0, inputs.library->rfind(", command "));
+    if (inputs.library) inputs.library = without_command_digest(*inputs.library);
     return inputs;
   };
   Inputs known;
@@ -114,7 +114,7 @@ class Verifier {
       fault.verdict = FixStatus::still_failing;
       fault.reason = is_the_fault(*fault_verdict.failure)
                          ? "the same failure"
-                         : "a different failure, which is no fix: " + signature_in(*fault_verdict.failure);
+                         : "a different failure instead: " + signature_in(*fault_verdict.failure);
     } else if (const auto obstacle = obstacle_to_fix(subject, fault_verdict)) {
       fault.reason = *obstacle;
     } else {
@@ -207,8 +207,8 @@ class Verifier {
     }
     if (tried == 0) return;
     result_.notes.push_back(
-        fmt::format("In {} the broken driver did not show the fault. The candidate's trials there are too "
-                    "few to rule one out.",
+        fmt::format("In {} the broken driver did not show the fault. The candidate had only a few trials "
+                    "there, so a rare failure could have been missed.",
                     counted(tried, "other cell")));
   }
 
@@ -250,8 +250,8 @@ class Verifier {
     }
     result_.verdict = FixStatus::not_reproduced;
     result_.reason = fmt::format(
-        "the fault did not happen on the broken driver in {} of each cell, so nothing is shown to be "
-        "fixed; one that strikes under {} of trials could have been missed",
+        "the fault did not happen on the broken driver in {} of each cell, so no fix can be verified. A "
+        "fault with a rate under {} could have been missed; use more --trials",
         counted(*fewest, "trial"), percent_text(upper_bound_of({0, *fewest}, fix_confidence)));
   }
 
@@ -281,11 +281,19 @@ class Verifier {
       return;
     }
     result_.verdict = FixStatus::fixed;
-    result_.upper_bound = std::ranges::max(result_.faults, {}, &FaultStatus::upper_bound).upper_bound;
+    const FaultStatus weakest = std::ranges::max(result_.faults, {}, &FaultStatus::upper_bound);
+    result_.upper_bound = weakest.upper_bound;
+    const std::string passes = counted(weakest.candidate.of, "trial");
+    const std::string evidence =
+        result_.faults.size() == 1
+            ? fmt::format("the candidate ran {} without the fault, which the broken driver had in {} of {}",
+                          passes, weakest.broken.hits, weakest.broken.of)
+            : fmt::format("the candidate had none of the broken driver's {} faults, in at least {} each",
+                          result_.faults.size(), passes);
     result_.reason = fmt::format(
-        "at {}% confidence the fault is rarer on the candidate, which never showed it; any that remains "
-        "strikes at most {} of trials",
-        100 * fix_confidence, percent_text(result_.upper_bound.value_or(1)));
+        "{}. With {}% confidence, the improvement is real and {} rate is now at most {}", evidence,
+        100 * fix_confidence, result_.faults.size() == 1 ? "the fault's" : "each fault's",
+        percent_text(result_.upper_bound.value_or(1)));
     note_other_failures();
   }
 

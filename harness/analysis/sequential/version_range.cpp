@@ -167,8 +167,8 @@ bool explain_absence(const VersionRange& range, const Ends& ends, Bisection& res
     const auto [oldest, newest] = span;
     const CellTrials& newer = range.at(newest).drawn(subject);
     if (const Faults faults = faults_in(newer, *range.options); !faults.empty()) {
-      result.reason = fmt::format("{} has {} as {} does; add an older version", range.name_at(oldest),
-                                  faults.begin()->first, range.name_at(newest));
+      result.reason = fmt::format("{} already fails with {}, as {} does; add an older version",
+                                  range.name_at(oldest), faults.begin()->first, range.name_at(newest));
       return false;
     }
     fewest = std::min({fewest, newer.telling(), range.at(oldest).drawn(subject).telling()});
@@ -236,7 +236,7 @@ std::optional<BisectTarget> test_ends(VersionRange& range, Bisection& result) {
     if (auto inner = pairs.empty() ? std::nullopt : find_target(range, pairs, result)) {
       const VersionSpan span = std::ranges::find(ends, inner->subject, &VersionPair::subject)->span;
       result.notes.push_back(
-          fmt::format("The newest version, {}, does not show it.", range.name_at(span.second)));
+          fmt::format("The newest version, {}, does not show the regression.", range.name_at(span.second)));
       return inner;
     }
     pairs.insert(pairs.end(), ends.begin(), ends.end());

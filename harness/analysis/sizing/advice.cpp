@@ -77,7 +77,9 @@ void advise_on_ceiling(const Evidence& evidence, Option& option) {
                                           to_text(ceiling->job)));
   }
   if (!ceiling->lower_bound && ceiling->processes == option.fit.processes)
-    option.warnings.emplace_back("This is the ceiling: a process must end before its replacement starts.");
+    option.warnings.emplace_back(
+        "This is the ceiling, the most processes that the device accepts: a process must end before its "
+        "replacement starts.");
 }
 
 void advise_on_places(const Evidence& evidence, Option& option) {
@@ -101,7 +103,9 @@ void advise_on_places(const Evidence& evidence, Option& option) {
   }
   if (const auto own = evidence.counts.at(option.fit.processes).flat_out.size(); own < all.size()) {
     option.warnings.push_back(
-        fmt::format("This count was measured in only {} of the {} places that were swept.", own, all.size()));
+        fmt::format("This number of processes was measured on only {} of the {} devices or groups of devices "
+                    "in the sweep.",
+                    own, all.size()));
   }
   if (evidence.variants.size() > 1) {
     option.warnings.emplace_back(
@@ -118,11 +122,13 @@ void advise_on_trials(const Evidence& evidence, std::size_t trials, Option& opti
   }
   if (trials == 1) {
     option.warnings.push_back(
-        fmt::format("One trial gives no interval, so {:.0f}% was taken off it; run 5 or more.",
+        fmt::format("One trial gives no confidence interval, so the measured capacity was lowered by "
+                    "{:.0f}%; run 5 or more trials.",
                     100 * lone_trial_discount));
   } else if (trials == 2) {
     option.warnings.emplace_back(
-        "Two trials give a wide interval, and more may save devices; run 5 or more.");
+        "Two trials give a wide confidence interval, so this may be more devices than you need; run 5 or "
+        "more trials.");
   }
   // A fleet's trials may have one for each of its devices.
   const std::size_t shown = std::min<std::size_t>(evidence.warnings.size(), 5);

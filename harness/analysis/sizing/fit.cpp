@@ -101,12 +101,12 @@ class Fitter {
     if (fit.measured_p99_ms) {
       fit.basis = FitBasis::confirmed;
     } else if (!count_->paced.empty()) {
-      corrections_.push_back(fmt::format(
-          "The paced trials do not confirm it. That takes {} requests on {}, at {} to {} steps/s for each "
-          "device, in trials that are long enough and meet the p99.",
-          arrivals_to_confirm,
-          confirming_place_ != nullptr ? confirming_place_->title() : "a device that was swept", figure(load),
-          figure(busier_to_confirm * load)));
+      corrections_.push_back(
+          fmt::format("The paced trials do not confirm the predicted p99. That needs {} requests on {}, at "
+                      "{} to {} steps/s for each device, in trials that are long enough and meet the p99.",
+                      arrivals_to_confirm,
+                      confirming_place_ != nullptr ? confirming_place_->title() : "a device that was swept",
+                      figure(load), figure(busier_to_confirm * load)));
     }
     return {fit, corrections_};
   }
@@ -136,8 +136,8 @@ class Fitter {
       if (paced.breached) {
         unknown_ = std::min(unknown_, load);
         add_once(corrections_,
-                 fmt::format("A trial at rate={} broke its p99_ms and so lost its figures. No p99 "
-                             "is promised from that load up; repeat it without p99_ms.",
+                 fmt::format("A trial at rate={} exceeded its p99_ms, so it failed and has no figures. No "
+                             "p99 is promised from that load up; repeat it without p99_ms.",
                              load));
       }
       const double model = predicted_p99_ms(levels_, load);

@@ -29,15 +29,15 @@ std::vector<std::string> answer_of(const Sizing& sizing) {
                       counted(static_cast<std::size_t>(best.devices_needed), "device"),
                       sizing.spares > 0 ? fmt::format(" ({} of them spare)", sizing.spares) : "",
                       fit.processes, fit.processes == 1 ? "" : "es", best.setup.title()),
-          fmt::format("Each serves {} of the {} {} that it can.{}", amount(fit.load), amount(fit.capacity),
+          fmt::format("Each serves {} of its capacity of {} {}.{}", amount(fit.load), amount(fit.capacity),
                       sizing.unit, latency)};
 }
 
 std::vector<std::string> remarks_on(const Option& option) {
   std::vector<std::string> lines;
   if (const auto& ceiling = option.ceiling)
-    lines.push_back(
-        fmt::format("The ceiling is {}{}.", ceiling->lower_bound ? "at least " : "", ceiling->processes));
+    lines.push_back(fmt::format("The ceiling of processes on one device is {}{}.",
+                                ceiling->lower_bound ? "at least " : "", ceiling->processes));
   if (const auto& use = option.host_use; use && option.setup.cpu_only) {
     lines.push_back(fmt::format("One device here is the processor of {}, with {}.", use->host,
                                 counted(static_cast<std::size_t>(use->cores), "core")));
