@@ -63,7 +63,7 @@ std::size_t ipv4_at(TextCursor cursor, const std::set<std::string>& versions) {
 std::size_t ipv6_at(TextCursor cursor) {
   std::string text(without_trailing(run_of(cursor, "0123456789abcdefABCDEF:."), "."));
   if (std::ranges::count(text, ':') < 2 || cursor.follows("::")) return 0;
-  // Once more without the last colon, which may bring a port or a message.
+  // The second try drops the last colon, which may introduce a port or a message.
   for (int tries = 0; tries < 2; ++tries, text.resize(std::min(text.rfind(':'), text.size()))) {
     in6_addr address{};
     if (::inet_pton(AF_INET6, text.c_str(), &address) != 1) continue;

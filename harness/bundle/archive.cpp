@@ -18,7 +18,7 @@
 namespace clrig::bundle {
 namespace {
 
-// Packed or not. Several times what the most evidence that a bundle takes comes to.
+// The size limit, both packed and unpacked. It is several times the most evidence that a bundle takes.
 constexpr std::size_t most_mib = 32;
 constexpr std::size_t most_bytes = most_mib << 20U;
 constexpr int most_entries = 256;
@@ -47,7 +47,7 @@ la_ssize_t append(archive* /*tar*/, void* bytes, const void* more, std::size_t s
   refuse(path, fmt::format("it is damaged, or is no .tar.gz file ({}); ask for another copy", detail));
 }
 
-// By zlib itself, because libarchive does not verify gzip's checksum.
+// Uses zlib directly, because libarchive does not verify gzip's checksum.
 std::string inflated(const fs::path& path) {
   std::error_code error;
   if (fs::exists(path, error) && !fs::is_regular_file(path, error)) refuse(path, "it is not a file");
@@ -67,7 +67,7 @@ std::string inflated(const fs::path& path) {
   return bytes;
 }
 
-// Such entries could not harm clrig, but the user may unpack the same file with another tool.
+// Rejects links and paths that escape. They could not harm clrig, but the user may unpack the file with tar.
 std::string checked_name(archive_entry* entry, const fs::path& path) {
   const char* given = archive_entry_pathname(entry);
   const std::string name = given != nullptr ? given : "";
@@ -130,7 +130,7 @@ std::map<std::string, std::string> unpack(const fs::path& path) {
     std::string text(size, '\0');
     if (archive_read_data(tar.get(), text.data(), size) != std::ssize(text))
       refuse_damage(path, name + " ends early");
-    // Or a reader could be shown one, and clrig run the other.
+    // With two entries of one name, a person could read one while clrig runs the other.
     if (!files.emplace(name, std::move(text)).second)
       refuse(path, fmt::format(R"("{}" is there twice)", name));
   }

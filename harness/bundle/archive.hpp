@@ -1,4 +1,5 @@
-// Files in a .tar.gz. Nothing is ever extracted, so no name in an archive becomes a path on this host.
+// Packs and reads .tar.gz files in memory. Nothing is extracted, so no name in one becomes a path
+// on this host.
 #pragma once
 
 #include <map>
@@ -8,10 +9,11 @@
 
 namespace clrig::bundle {
 
-// The headers name no owner.
+// The tar headers name no owner.
 std::string pack(const std::map<std::string, std::string>& files);
 
-// Throws UsageError for one that is damaged or too large, or holds anything but files in folders beneath it.
+// Throws UsageError if the archive is damaged or too large, or holds anything but plain files and folders
+// within its own tree.
 std::map<std::string, std::string> unpack(const fs::path& path);
 
 }  // namespace clrig::bundle

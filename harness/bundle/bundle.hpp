@@ -8,7 +8,7 @@ namespace clrig::bundle {
 
 inline constexpr int bundle_format = 1;
 
-// By name.
+// File contents by file name.
 using Files = std::map<std::string, std::string>;
 
 struct Rate {
@@ -22,7 +22,7 @@ struct Rate {
   }
 };
 
-// How one of the run's cells fared.
+// The results of one of the run's cells.
 struct RunCell {
   Case what;
   DriverName driver;
@@ -53,7 +53,7 @@ struct Bundle {
   std::string shrinking;
   bool shrunk = false;
 
-  // A record that has the signature, and where it was made.
+  // A trial with the signature, followed by the clrig version, host and driver that produced it.
   Trial example;
   std::string clrig_version;
   Host host;
@@ -64,7 +64,7 @@ struct Bundle {
   std::vector<std::string> remarks;
   std::vector<std::string> removed;
 
-  // Such a fault has one chance in a sitting, so that is what its rate counts.
+  // Such a fault can occur only once in a sitting, so its rate counts sittings instead of trials.
   [[nodiscard]] bool occurs_at_start() const {
     return example.scenario == discovery_scenario || example.scenario == warm_up_scenario;
   }
@@ -92,7 +92,7 @@ struct Bundle {
   }
 };
 
-// With the evidence of its example.
+// A bundle and the evidence files of its example trial.
 struct BundleContents {
   Bundle bundle;
   Files evidence;

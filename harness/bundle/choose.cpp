@@ -67,7 +67,7 @@ Records records_with_fault(const Run& run, const Wanted& wanted) {
   throw UsageError(message);
 }
 
-// Those that said nothing about the driver are no tries.
+// Only trials that passed or failed count as tries.
 RunCell tally(const CellTrials& cell, const std::string& signature) {
   const Trial& first = cell.first();
   const auto struck =
@@ -144,7 +144,7 @@ Rate rate_over_sittings(const Run& run, const Bundle& bundle) {
   return rate;
 }
 
-// A health check follows a failure, which is then what wedged the device.
+// The failed trial before a failed health check, which is what wedged the device.
 const Trial* failure_before(const Run& run, const Trial& check) {
   const Trial* last = nullptr;
   for (const Trial* trial : run.cell_trials()) {
@@ -155,7 +155,7 @@ const Trial* failure_before(const Run& run, const Trial& check) {
   return last;
 }
 
-// The briefest case before which that work is warmed up.
+// The shortest case that triggers a warm-up of that work.
 Case case_for_warm_up(Axes work) {
   work["seconds"] = 0.01;
   return {"contention", std::move(work)};
@@ -192,7 +192,7 @@ void add_run_cells(const std::vector<CellTrials>& cells, const Trial* source, Bu
   bundle.run_cells.resize(most_run_cells);
 }
 
-// Only what clrig wrote. A core file that the user put there could not be redacted, and nor is a file's name.
+// Accepts only the files that clrig writes. A user's core file could not be redacted, and file names are not.
 bool is_own_evidence(const std::string& name) {
   const auto words = split(name, '-');
   if (words.back() != "output.txt" && words.back() != "stacks.txt") return name == "failure.txt";
@@ -232,7 +232,7 @@ void take_evidence(Files evidence, BundleContents& contents) {
   }
   for (auto& [name, text] : evidence) {
     if (text.size() <= longest_evidence) continue;
-    // At a line's end, so that no secret is cut in two.
+    // The cut is at the end of a line, so that no secret is split and then missed.
     text.resize(text.rfind('\n', longest_evidence) + 1);
     remarks.push_back(
         fmt::format("Evidence: {} was cut to its first {} KiB.", name, longest_evidence >> 10U));
@@ -260,7 +260,7 @@ BundleContents choose_fault(const Run& run, const Wanted& wanted, const Catalogu
     bundle.rate = rate_over_sittings(run, bundle);
     if (example.scenario != discovery_scenario) {
       bundle.what = case_for_warm_up(example.axes);
-      // A warm-up runs without them.
+      // A warm-up runs without planted faults.
       bundle.driver.inject.clear();
       bundle.driver.emulated = false;
     }

@@ -1,4 +1,4 @@
-// From a run to one of its faults. Nothing is run.
+// Chooses one fault of a run for a bundle. Nothing is run.
 #pragma once
 
 #include "harness/bundle/bundle.hpp"
@@ -7,7 +7,7 @@
 namespace clrig::bundle {
 
 struct Wanted {
-  // Or its start.
+  // A signature or a prefix of one.
   std::optional<std::string> signature;
   std::optional<std::string> driver;
 };
@@ -16,7 +16,7 @@ struct Wanted {
 // exactly one signature fits.
 BundleContents choose_fault(const Run& run, const Wanted& wanted, const Catalogue& catalogue);
 
-// Leaves out what would make a bundle large, and says so in its remarks.
+// Adds evidence files to the bundle. It leaves out what would make it large, and says so in its remarks.
 void take_evidence(Files evidence, BundleContents& contents);
 
 }  // namespace clrig::bundle

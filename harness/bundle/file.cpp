@@ -18,7 +18,7 @@
 namespace clrig::bundle {
 namespace {
 
-// Not the file's own name, which may be a private one.
+// The folder inside the archive. It does not take the file's own name, which may be private.
 constexpr const char* folder = "clrig-bundle/";
 constexpr const char* description_file = "bundle.json";
 
@@ -87,7 +87,7 @@ Bundle write_bundle(const fs::path& path, BundleContents contents, Private known
 OpenedBundle read_bundle(const fs::path& path) try {
   const Files files = unpack(path);
   OpenedBundle opened;
-  // In any folder, since the sender may have unpacked it to look, and packed it again.
+  // bundle.json may be in any folder, since the sender may have unpacked the bundle and packed it again.
   std::vector<const std::string*> descriptions;
   for (const auto& [name, text] : files) {
     opened.files.push_back(name);

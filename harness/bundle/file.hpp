@@ -1,4 +1,4 @@
-// A bundle on the disk.
+// Writes and reads a bundle's .tar.gz file.
 #pragma once
 
 #include "harness/bundle/bundle.hpp"
@@ -9,7 +9,7 @@ namespace clrig::bundle {
 // Throws UsageError unless a new file can be made there.
 void check_free(const fs::path& path);
 
-// Nothing gets into the file that has not been through the redactor. Returns the bundle as it was written.
+// Redacts all of the contents and writes them. Returns the bundle as it was written.
 Bundle write_bundle(const fs::path& path, BundleContents contents, Private known);
 
 struct OpenedBundle {
@@ -17,7 +17,7 @@ struct OpenedBundle {
   std::vector<std::string> files;
 };
 
-// Throws UsageError. It has the form of a bundle, but what it asks for is still to be checked.
+// Throws UsageError. Only the format is checked here; see trust.hpp for what the bundle asks to run.
 OpenedBundle read_bundle(const fs::path& path);
 
 }  // namespace clrig::bundle

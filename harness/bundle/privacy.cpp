@@ -15,7 +15,7 @@
 namespace clrig::bundle {
 namespace {
 
-// The service scenario records whom it ran as.
+// The service scenario records its user's name in this fact.
 constexpr const char* login_fact = "login_user";
 
 void add_account(unsigned id, Private& known) {
@@ -63,7 +63,7 @@ void learn_versions(const Bundle& bundle, Private& known) {
   }
 }
 
-// All text but those words, so that a field added later is covered without anyone thinking of it.
+// Redacts every string but clrig's own words, so that a field added later is covered by default.
 void redact(Json& json, Redactor& redactor, std::string_view owner = "", std::string_view key = "") {
   if (json.is_string()) {
     const auto text = json.get<std::string>();
@@ -112,7 +112,7 @@ BundleContents redacted(BundleContents contents, Private known) {
   Bundle& bundle = contents.bundle;
   add_names(bundle.example, known);
   learn_versions(bundle, known);
-  // It is a digest of the host's name, from which a short name could be guessed.
+  // The id is a digest of the host's name, from which a short name could be guessed.
   bundle.example.id.clear();
   bundle.host.name = bundle.example.host = host_mark;
   if (bundle.example.facts.contains(login_fact)) bundle.example.facts[login_fact] = user_mark;

@@ -1,4 +1,4 @@
-// What is private in a bundle, and which of its fields must stay as they are.
+// Decides what is private in a bundle, and which of its fields must not be redacted.
 #pragma once
 
 #include "harness/bundle/bundle.hpp"
@@ -6,10 +6,10 @@
 
 namespace clrig::bundle {
 
-// The names that the run and this process know of, and the secrets in their environments.
+// The user, host and home names that the run and this process know, and the secrets in their environments.
 Private private_to(const Run& run);
 
-// Without those, and without what the contents themselves show to be private.
+// Removes what is `known` to be private, and whatever the contents themselves show to be.
 BundleContents redacted(BundleContents contents, Private known);
 
 }  // namespace clrig::bundle

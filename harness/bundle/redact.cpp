@@ -24,7 +24,7 @@ void put_marks(std::string& text, const std::function<std::size_t(TextCursor)>& 
   replace(text, length_at, [&](Text /*found*/) { return std::string(*used.insert(mark).first); });
 }
 
-// Paths hold long digests that are no secrets.
+// Treats long random-looking strings as secrets, except in paths, which hold harmless digests.
 void add_random_runs(Text value, SecretSet& secrets) {
   for (Text rest = value.starts_with('/') ? "" : value; !rest.empty();) {
     const Text run = leading(rest, is_alphanumeric);
@@ -34,12 +34,13 @@ void add_random_runs(Text value, SecretSet& secrets) {
   }
 }
 
-// Whether the word could be anything else: "vm", "gpu", or a number.
+// Whether the name is also an ordinary word or number, such as "vm" or "gpu".
 bool is_common(const std::string& name) {
   return name.size() < 3 || is_common_word(name) || (name.size() < unmistakable && consists_of(name, digits));
 }
 
-// Of the domain that follows so many letters, or zero. One label alone is more likely a file's ending.
+// The length of the domain that starts `length` characters on, or zero. A single label is likelier
+// a file suffix.
 std::size_t domain_after(TextCursor cursor, std::size_t length) {
   if (cursor.at(length) != '.') return 0;
   const Text domain = without_trailing(leading(cursor.rest.substr(length), is_in_name), ".");
@@ -70,18 +71,18 @@ bool is_whole_word(TextCursor cursor, const std::string& name) {
   return !is_alphanumeric(cursor.previous()) && !is_alphanumeric(cursor.at(name.size()));
 }
 
-// `name` is in small letters.
+// `name` is in lower case.
 std::size_t name_at(TextCursor cursor, const std::string& name, bool all_common) {
   if (!begins_with(cursor, name)) return 0;
   if (all_common || is_common(name))
     return is_whole_word(cursor, name) && is_used_as_name(cursor, name) ? name.size() : 0;
   if (name.size() >= unmistakable) return name.size();
-  // Such as "ada" and "c001", which turn up inside addresses.
+  // Names such as "ada" and "c001" also occur inside hexadecimal numbers.
   if (consists_of(name, hex_digits)) return is_whole_word(cursor, name) ? name.size() : 0;
   return !is_letter(cursor.previous()) && !is_letter(cursor.at(name.size())) ? name.size() : 0;
 }
 
-// With the domain, if one follows, which shows even a common word to be a host's name.
+// Includes any domain that follows, which shows even a common word to be a host's name.
 std::size_t host_at(TextCursor cursor, const std::string& name, bool all_common) {
   if (!begins_with(cursor, name)) return 0;
   const std::size_t domain = domain_after(cursor, name.size());
@@ -98,7 +99,7 @@ std::size_t home_at(TextCursor cursor, const std::string& home) {
   return ends ? home.size() : 0;
 }
 
-// NVIDIA's tools also take the first group alone.
+// NVIDIA's tools also accept the first group of a UUID alone.
 std::size_t uuid_at(TextCursor cursor) {
   constexpr Text form = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
   if (is_alphanumeric(cursor.previous())) return 0;
@@ -146,7 +147,7 @@ Redactor::Redactor(Private known) : secrets_(std::move(known.secrets)), versions
   std::set<std::string> homes;
   for (std::string home : known.homes) {
     while (home.ends_with('/')) home.pop_back();
-    // Services and containers have such homes.
+    // Services and containers use these as homes, and they name no one.
     if (home.starts_with('/') && !is_among(home, "/bin /dev /home /opt /tmp /usr /usr/sbin /var"))
       homes.insert(home);
   }
@@ -215,7 +216,7 @@ std::string Redactor::product(std::string text) {
 Environment Redactor::variables(const Environment& variables) {
   Environment kept;
   for (const auto& [name, value] : secrets_.masked(variables)) {
-    // Together, so that USER=root is seen to be a name.
+    // Name and value are redacted together, so that the root in USER=root is recognised as a name.
     const std::string line = text(fmt::format("{}={}", name, value));
     const auto equals = line.find('=');
     kept[line.substr(0, equals)] = equals == Text::npos ? secret_mark : line.substr(equals + 1);

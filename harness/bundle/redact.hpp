@@ -15,7 +15,7 @@ inline constexpr std::string_view home_mark = "<home>";
 inline constexpr std::string_view host_mark = "<host>";
 inline constexpr std::string_view user_mark = "<user>";
 
-// Whether something was removed from it.
+// Whether the text has a mark where something was removed.
 bool has_mark(std::string_view text);
 
 struct Private {
@@ -23,12 +23,13 @@ struct Private {
   std::set<std::string> homes;
   std::set<std::string> hosts;
   masking::SecretSet secrets;
-  // Of the stack, so that four numbers which are one of them are not taken for an address.
+  // The software's version strings, so that a version such as 1.2.3.4 is not taken for an address.
   std::set<std::string> versions;
 
-  // From paths such as /home/NAME, since a run does not record who made it.
+  // Learns users and homes from paths such as /home/NAME, since a run does not record who made it.
   void learn_homes(std::string_view text);
-  // As a run does, and also any long run of letters and digits, since a bundle goes to strangers.
+  // Finds secrets as a run does, and also any long string of letters and digits, since a bundle
+  // goes to strangers.
   void learn_secrets(const Environment& variables);
 };
 
@@ -37,12 +38,12 @@ class Redactor {
   explicit Redactor(Private known);
 
   std::string text(std::string text);
-  // For the name or version of a product, which a host is often called after. Every name counts as common,
-  // and no numbers as an address.
+  // Redacts a product's name or version. Hosts are often called after products, so a name is removed only
+  // where it is plainly used as one. Numbers are never taken for an address.
   std::string product(std::string text);
   Environment variables(const Environment& variables);
 
-  // What it has removed so far, in words that give nothing away.
+  // The kinds of thing removed so far, such as "host names".
   [[nodiscard]] std::vector<std::string> removed() const;
 
  private:
@@ -57,7 +58,7 @@ class Redactor {
   std::vector<std::string> homes_;
   std::vector<std::string> hosts_;
   std::vector<std::string> users_;
-  // Numbered, so that two devices stay apart.
+  // Each UUID gets a number, so that two devices can still be told apart.
   std::map<std::string, std::size_t> uuids_;
   std::set<std::string_view> marks_;
 };

@@ -25,7 +25,7 @@ bool has_library_name(const Driver& driver, const DriverRecord& theirs) try {
   return false;
 }
 
-// Their names.
+// Returns the variables' names.
 std::vector<std::string> differing_variables(Environment ours, Environment theirs) {
   forget_caches(ours);
   forget_caches(theirs);
@@ -77,7 +77,7 @@ std::optional<ListedDriver> driver_like(const DriverRecord& theirs, std::vector<
   });
   std::optional<ListedDriver> like;
   for (const Driver& driver : candidates) {
-    // One that failed to list its devices gave no version, which leaves the name of its library.
+    // A driver that failed to list its devices gave no version, so only its library's name can be matched.
     if (theirs.version.empty())
       return has_library_name(driver, theirs) ? std::optional(ListedDriver{driver}) : std::nullopt;
     const DriverRecord ours = DriverSet({driver}, default_hang_after).drivers().front();
@@ -108,7 +108,7 @@ void check_same_devices(const Bundle& bundle, const DriverRecord& here) {
   const auto ours = devices_like(bundle, here.devices, true);
   for (std::size_t index = 0; index < bundle.example.devices.size(); ++index) {
     const DeviceName& theirs = bundle.example.devices[index].name;
-    // A processor has one model, whichever of the driver's devices stands for it.
+    // Names are compared too, since all of a driver's CPU devices have the same model.
     const auto listed = std::ranges::find(bundle.driver.devices, theirs.id, &Device::id);
     const bool is_listed = listed != bundle.driver.devices.end();
     if (index < ours.size() && ours[index].model == theirs.model &&
@@ -139,7 +139,7 @@ Cell cell_for(const Plan& plan, const Bundle& bundle, const DriverRecord& here,
         fmt::format("driver {} has no device like the bundle's {}; --device takes one of: {}", here.name,
                     printable(bundle.example.device.model), join(ids)));
   }
-  // On fewer devices, what goes wrong between them might pass.
+  // A fault between devices might not occur on fewer of them.
   if (narrowed.devices.size() < theirs) {
     throw std::runtime_error(
         fmt::format("the bundle's cell uses {} devices, and driver {} offers only {} like them", theirs,
@@ -151,7 +151,7 @@ Cell cell_for(const Plan& plan, const Bundle& bundle, const DriverRecord& here,
 }
 
 Environment variables_of(const Host& host, const DriverRecord& driver) {
-  // Pinning chooses the driver, and another host has other devices.
+  // Variables that choose drivers and devices are dropped: clrig pins the driver, and devices differ by host.
   Environment variables = host.env;
   forget_caches(variables);
   std::erase_if(variables, [](const auto& variable) {

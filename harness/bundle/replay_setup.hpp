@@ -1,4 +1,4 @@
-// Setting a bundle's fault up on this host.
+// Finds the driver, devices and plan with which this host can repeat a bundle's fault.
 #pragma once
 
 #include "harness/bundle/bundle.hpp"
@@ -7,7 +7,7 @@
 
 namespace clrig::bundle {
 
-// Checked as any plan is, which reads the files that the case names. It has no drivers yet. Throws
+// Validates the case like any plan, which reads the files that it names. The plan has no drivers yet. Throws
 // UsageError, which begins with `place`.
 Plan checked_plan(const std::optional<Case>& what, double hang_after_s, const Catalogue& catalogue,
                   const std::string& place);
@@ -17,11 +17,11 @@ struct ListedDriver {
   bool same_build = false;
 };
 
-// Lists the candidates until it finds the same build. Else one with the same platform and version, if any.
+// Returns the candidate with the same build or, failing that, one with the same platform and version.
 std::optional<ListedDriver> driver_like(const DriverRecord& theirs, std::vector<Driver> candidates);
 
-// For shrinking, whose result goes out as the run's own fault. Each throws std::runtime_error with what
-// differs.
+// Shrinking needs an exact match, since its result is sent as the run's own fault. Both throw
+// std::runtime_error, saying what differs.
 Driver same_driver(const Bundle& bundle, std::vector<Driver> candidates);
 void check_same_devices(const Bundle& bundle, const DriverRecord& here);
 
@@ -30,7 +30,7 @@ void check_same_devices(const Bundle& bundle, const DriverRecord& here);
 Cell cell_for(const Plan& plan, const Bundle& bundle, const DriverRecord& here,
               const std::optional<std::string>& selector, const Catalogue& catalogue);
 
-// Those of the host's that steered the driver, and over them the driver's own.
+// The host's variables that affected the driver, overridden by the driver's own.
 Environment variables_of(const Host& host, const DriverRecord& driver);
 
 }  // namespace clrig::bundle

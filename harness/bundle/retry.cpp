@@ -34,7 +34,7 @@ void note_failures(const Run& run, ReplayCounts& tally) {
   add(driver.outcome, driver.failure);
 }
 
-// A ceiling that the device refuses early passes, but has not come to where the fault was.
+// A ceiling trial passes if the device refuses a process early, but then it never reached the fault.
 std::optional<std::string> lower_ceiling(const Trial& trial, const Trial& example) {
   const auto reached = trial.metrics.find("max_processes");
   if (reached == trial.metrics.end()) return std::nullopt;
@@ -145,7 +145,7 @@ ReplayCounts retry(const Bundle& bundle, const Driver& driver, std::unique_ptr<D
     try_once(bundle, writer.run(), runner, tally);
     while (!is_over() && !bundle.occurs_at_start()) try_once(bundle, writer.run(), runner, tally);
     if (is_over()) return tally;
-    // A fault of a sitting's start gets another listing, and empty caches.
+    // A fault at the start of a sitting needs a new listing and empty caches for each try.
     driver_set = std::make_unique<DriverSet>(std::vector{driver}, Seconds(plan.hang_after_s));
   }
 }
@@ -170,7 +170,7 @@ std::string explain(const Bundle& bundle, const ReplayCounts& tally) {
                      was_reproduced(bundle, tally) ? "" : ", so this says nothing about it");
 }
 
-// Only a driver that the user has here, since the run may be another's and name any library.
+// Uses only a driver that is registered here, since the run may be someone else's and name any library.
 Rerunner::Rerunner(const Bundle& bundle, Plan plan, const Catalogue& catalogue, TrialCallback on_trial)
     : bundle_(&bundle),
       catalogue_(&catalogue),

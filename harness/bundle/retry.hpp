@@ -1,4 +1,4 @@
-// Running a bundle's fault again on this host, and what that showed.
+// Runs a bundle's case again on this host, and judges whether the fault is reproduced.
 #pragma once
 
 #include <functional>
@@ -10,33 +10,33 @@
 
 namespace clrig::bundle {
 
-// A replay gives up after so many failures that are not the bundle's, since each may be a hang.
+// A replay gives up after this many failures that are not the bundle's, since each may be a hang.
 inline constexpr std::size_t most_other_failures = 3;
 
-// So many that, for all that the rate shows, a fault that is still there escapes them once in a hundred.
+// The number of tries after which a fault with that observed rate is missed only once in a hundred times.
 std::size_t tries_for(Rate rate);
 
-// Why a trial says nothing about the driver, if it does not.
+// Why the trial is no evidence for or against the fault. Absent if it is evidence.
 std::optional<std::string> obstacle_in(const Trial& trial);
 
 struct ReplayCounts {
-  // Those that said something about the driver.
+  // The trials that passed or failed.
   std::size_t tries = 0;
   std::size_t passed = 0;
-  // Of each failure, in trials and outside them.
+  // The signature of each failure, in trials and outside them.
   std::vector<std::string> signatures;
-  // Of what ran, whatever the bundle was.
+  // Whether the replay was emulated, whatever the bundle was.
   bool emulated = false;
   // The bundle's planted faults that the driver did not have.
   std::vector<std::string> unplanted;
-  // Why it ended early.
+  // Why the replay ended early.
   std::optional<std::string> obstacle;
-  // The variables that it ran without, and how to give them. Passing trials then clear nothing.
+  // Names the variables that the replay ran without, and how to give them. Passing trials then clear nothing.
   std::optional<std::string> lacking;
 };
 
-// For at most the trials of the run's plan. `driver_set` has the one driver, and the run one cell, or none if
-// listing devices is all that can be done. Unless `persist`, it gives up after most_other_failures.
+// Runs at most the plan's number of trials. `driver_set` has one driver. The run has one cell, or none if
+// only listing devices can be tried. Unless `persist` is set, it gives up after most_other_failures.
 ReplayCounts retry(const Bundle& bundle, const Driver& driver, std::unique_ptr<DriverSet> driver_set,
                    RunWriter& writer, const Catalogue& catalogue, RunListener& listener, bool persist);
 
@@ -46,22 +46,21 @@ constexpr auto names_of(ReplayVerdict /*tag*/) {
 }
 
 ReplayVerdict result_of(const Bundle& bundle, const ReplayCounts& tally);
-// The most that the fault's rate can be here, at 95% confidence. Absent unless it had its chances and nothing
-// failed.
+// The 95% upper bound on the fault's rate here. Absent unless the replay was complete and nothing failed.
 std::optional<double> rate_bound(const Bundle& bundle, const ReplayCounts& tally);
 std::string explain(const Bundle& bundle, const ReplayCounts& tally);
 
-// Is told of each trial as it ends.
+// Called with each trial as it ends.
 using TrialCallback = std::function<void(const Trial&)>;
 
-// Runs single trials of any case where the bundle's fault was, and keeps the latest of each that had it.
+// Runs single trials for shrinking, on the bundle's driver and devices. Keeps each case's latest failure.
 class Rerunner {
  public:
   // Throws std::runtime_error unless the run's driver, variables and devices are here, and no other clrig
   // is measuring those.
   Rerunner(const Bundle& bundle, Plan plan, const Catalogue& catalogue, TrialCallback on_trial);
 
-  // Whether the fault struck. Absent if the trial said nothing about the driver, or could not be run.
+  // Whether the fault occurred. Absent if the trial neither passed nor failed, or could not be run.
   std::optional<bool> occurs(const Case& what);
 
   [[nodiscard]] const DriverRecord& driver() const { return driver_set_.drivers().front(); }

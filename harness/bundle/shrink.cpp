@@ -21,9 +21,9 @@ namespace {
 // A smaller case must keep this much of the fault's rate, or it would be a worse reproducer.
 constexpr double least_share = 0.75;
 constexpr std::size_t hits_for_a_step = 3;
-// The trials that chose a case flatter it, so its rate is counted in fresh ones, enough for this many hits.
+// The trials that selected a case overstate its rate, so it is counted again in enough for this many hits.
 constexpr double hits_to_confirm = 5;
-// The rest of the budget is for those.
+// The search's share of the budget. The rest is for confirming its result.
 constexpr double search_share = 2.0 / 3;
 constexpr ImageSize least_image{64, 64};
 
@@ -40,7 +40,8 @@ std::size_t at_least(double count) {
   return static_cast<std::size_t>(std::ceil(count - 1e-9));
 }
 
-// Between two values of an axis, or absent if they are near enough. Small counts are found exactly.
+// A value to try between two values of an axis. Absent if they are close enough; small counts are
+// found exactly.
 std::optional<double> between(const Axis& axis, double low, double high) {
   if (axis.type == AxisType::integer) {
     if (high - low <= std::max(1.0, high / 50)) return std::nullopt;
@@ -87,8 +88,8 @@ class Search {
   [[nodiscard]] Case best() const { return steps_.back().what; }
   [[nodiscard]] double share() const { return steps_.front().rate.share(); }
 
-  // An axis that makes a trial take longer is a size, and so is any count, though its 0 may mean "choose".
-  // Other numbers are allowances, and a lower one would make failures of its own.
+  // The least value to try, for an axis that is a size: one that makes a trial longer, or any count (whose 0
+  // may mean "choose"). Other numbers are limits, and lowering them would cause failures of their own.
   [[nodiscard]] std::optional<Value> least_of(const Axis& axis, const Case& what) const {
     if (!what.axes.contains(axis.name) || std::ranges::count(scenario_->unshrinkable, axis.name) > 0)
       return std::nullopt;
@@ -124,7 +125,7 @@ class Search {
     return what;
   }
 
-  // Absent if there is no time for it, or it tells nothing.
+  // Absent if the budget has no time for the trial, or it neither passed nor failed.
   std::optional<bool> try_once(const Case& what, double share_of_budget) {
     if (spent_ + scenario_->estimate(what.axes) > budget_ * share_of_budget) {
       cut_short_ = true;
@@ -165,7 +166,7 @@ class Search {
     return true;
   }
 
-  // If the fault is gone from the run's own cell, a smaller cell that passes shows nothing.
+  // Checks that the fault still occurs in the run's own cell. Returns the number of tries if it did not.
   std::optional<std::size_t> misses_of_start() {
     Step& start = steps_.front();
     const std::size_t most = std::max<std::size_t>(10, at_least(hits_to_confirm / share()));
@@ -176,7 +177,7 @@ class Search {
 
   void lower_number(const Axis& axis, double least) {
     double low = least;
-    // One lowered before is tried just beneath its value first, which mostly settles it.
+    // An axis that was lowered before is first tried just below its value, which usually ends the search.
     const double now = number_at(best().axes, axis.name);
     if (!lowered_.insert(axis.name).second &&
         (axis.type != AxisType::integer || now <= least ||
@@ -188,7 +189,7 @@ class Search {
     }
   }
 
-  // Generated ones first, since the user's files do not go into a bundle.
+  // Generated images are tried first, since the user's files do not go into a bundle.
   void lower_images(const Axis& axis) {
     const auto size = [&] { return parse_image_size(text_at(best().axes, axis.name)); };
     if (!size()) keep(with(best(), axis.name, axis.standard));
@@ -205,7 +206,7 @@ class Search {
     if (const auto number = parse_number<double>(to_text(*least))) lower_number(axis, *number);
   }
 
-  // What saves most time goes first, which makes every later trial cheaper.
+  // The axis that saves most time goes first, which makes every later trial cheaper.
   void lower_all() {
     auto axes = scenario_->axes;
     std::ranges::stable_sort(axes, {}, [&](const Axis& axis) {
@@ -219,7 +220,7 @@ class Search {
     }
   }
 
-  // Goes back through the steps until one holds up.
+  // Goes back through the kept cases, smallest first, until new trials confirm one.
   Shrunk confirm() {
     const std::size_t wanted = at_least(hits_to_confirm / share());
     for (; steps_.size() > 1; steps_.pop_back()) {

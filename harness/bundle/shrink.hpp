@@ -10,7 +10,7 @@
 namespace clrig::bundle {
 
 struct ShrinkAttempt {
-  // Absent if the trial said nothing about the driver, or could not be run.
+  // Whether the fault occurred. Absent if the trial neither passed nor failed, or could not be run.
   std::optional<bool> struck;
   Seconds took{};
 };
@@ -23,11 +23,11 @@ struct Shrunk {
   std::string description;
 };
 
-// `start` is a valid case in which the fault was `seen` so often. `attempt` runs one trial.
+// `start` is a valid case, and `seen` the fault's rate in it. `attempt` runs one trial.
 Shrunk shrink(const Case& start, Rate seen, const Catalogue& catalogue, Seconds budget,
               const std::function<ShrinkAttempt(const Case&)>& attempt);
 
-// Searches in real trials, if this host is like the run's, and puts what came of it in the bundle.
+// Shrinks with real trials, if this host is like the run's, and puts the result in the bundle.
 void try_smaller(BundleContents& contents, const Catalogue& catalogue, Seconds budget,
                  const TrialCallback& on_trial);
 

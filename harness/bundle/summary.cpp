@@ -264,7 +264,7 @@ std::vector<ReplayDifference> differences(const Bundle& bundle, const Run& repla
     if (row == all.end()) row = all.insert(row, {label});
     row->here = value;
   }
-  // A trial that ends early learns fewer facts, which is no difference between the hosts.
+  // A trial that ends early records fewer facts, which is no difference between the hosts.
   std::erase_if(all, [&](const ReplayDifference& row) {
     const bool unrecorded =
         bundle.example.facts.contains(row.what) != ours.example.facts.contains(row.what) ||

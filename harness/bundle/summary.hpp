@@ -1,4 +1,4 @@
-// A bundle in words: for those who do not have clrig, and against the host of a replay.
+// Describes a bundle for readers without clrig, and lists how a replay's host differs from the bundle's.
 #pragma once
 
 #include "harness/bundle/bundle.hpp"
@@ -8,14 +8,14 @@ namespace clrig::bundle {
 // Markdown, ready to paste into a bug report.
 std::string summary_of(const BundleContents& contents);
 
-// A plan of the one case.
+// The text of a plan.toml that runs the one case.
 std::string plan_text(const Bundle& bundle, const Case& what);
 
 // "contention processes=2", or "listing devices".
 std::string title_of(const Bundle& bundle);
 // "3 of 10 trials".
 std::string frequency_of(const Bundle& bundle);
-// What was removed, and that a person should look all the same.
+// Says what was removed, and warns that short or common names may remain.
 std::string privacy_note(const Bundle& bundle);
 
 struct ReplayDifference {
@@ -30,8 +30,8 @@ struct ReplayDifference {
   }
 };
 
-// Between where the bundle was made and a replay, which has at least one sitting. What was removed
-// from the bundle is unknown, and so no difference.
+// What differs between the bundle's host and a replay's, which must have at least one sitting. A value that
+// was redacted is unknown, and so is not listed.
 std::vector<ReplayDifference> differences(const Bundle& bundle, const Run& replay);
 
 }  // namespace clrig::bundle

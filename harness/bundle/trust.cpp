@@ -27,9 +27,9 @@ constexpr Seconds longest_replay{600};
 constexpr Seconds longest_hang{120};
 constexpr Seconds longest_delay{1};
 constexpr double most_processes = 64;
-// What a replay with no case does in each sitting.
+// The estimated time of a replay that only lists devices.
 constexpr Seconds listing_estimate{1};
-// More than this would scroll out of sight before the question is asked.
+// More characters than this would scroll out of sight before consent is asked.
 constexpr std::size_t most_shown = 8192;
 
 std::optional<double> pixels_in(const Value& value) try {
@@ -45,19 +45,19 @@ bool is_harmless(const Axis& axis, const Value& value) {
          axis.type == AxisType::choice || (axis.type == AxisType::images && pixels_in(value));
 }
 
-// Whatever the default, which for a ceiling is itself more.
+// Ignores the axis's default, since a ceiling's default is itself over the limit.
 bool is_many_processes(const Axis& axis, const Value& value) {
   constexpr std::array<std::string_view, 4> counts{"bystanders", "limit", "processes", "ranks"};
   return std::ranges::count(counts, axis.name) > 0 && parse_number<double>(to_text(value)) > most_processes;
 }
 
-// Far above its default, and not among the least that the axis takes.
+// Whether a value is far above its default, and also high in the axis's range.
 bool is_excessive(const Axis& axis, const Value& value) {
   if (axis.type == AxisType::images) return pixels_in(value) > 4 * pixels_in(axis.standard).value_or(0);
   const auto number = parse_number<double>(to_text(value));
   const auto standard = parse_number<double>(to_text(axis.standard));
   if (!number || !standard || !axis.max) return false;
-  // The one axis on which less takes more of the host.
+  // This is the one axis on which a lower value uses more of the host.
   if (axis.name == "host_reserve") return *number < *standard;
   return *number > std::max({4 * *standard, 64.0, *axis.max / 16});
 }
@@ -68,7 +68,7 @@ void check_showable(const ConsentItems& consent_items, const std::string& place)
         place + ": it asks for more than can be shown here for your consent; unpack it and read bundle.json");
 }
 
-// Whether a path of the sender's cannot be this user's. It looks nowhere but in the user's own home.
+// Whether a path from the bundle cannot exist for this user. It checks only inside the user's own home.
 bool is_lost(const std::string& stored) {
   const std::string path = at_home(stored);
   if (path.empty() || has_mark(path)) return true;
@@ -83,7 +83,7 @@ bool is_cache(const std::string& variable) {
   return one.empty();
 }
 
-// Puts work of clrig's own in its place.
+// Replaces the user's program with a built-in workload, and lists what the program would have needed.
 ConsentItems take_command(Case& what) {
   const Command command = at_home(std::exchange(what.command, std::nullopt).value_or(Command{}));
   for (const Axis& axis : command_info().axes) what.axes.erase(axis.name);
@@ -97,14 +97,14 @@ ConsentItems take_command(Case& what) {
   return consent_items;
 }
 
-// A value that lost a part is unknown, so any value here is taken for it.
+// A partly redacted value is unknown, so any local value counts as a match.
 bool is_in_effect(const std::string& name, const std::string& value, const Driver& driver) {
   Environment effective = driver.env;
   effective.merge(own_environment());
   return effective.contains(name) && (has_mark(value) || effective.at(name) == value);
 }
 
-// Whether it goes with the bundle's library, and so is replaced with it when the user names a driver.
+// Whether a variable belongs with the bundle's library, and so is dropped when the user names a driver.
 bool goes_with_library(const std::string& name, const std::string& value) {
   return name == "LD_LIBRARY_PATH" || name == "LD_PRELOAD" || name == "OPENCL_LAYERS" ||
          value == masking::secret_mark;
@@ -239,7 +239,7 @@ ReplayDriver replay_driver(const Bundle& bundle, const std::optional<Driver>& ou
   add_variables(bundle, named, result);
   for (const auto* lines : {&result.needed, &result.optional, &result.left_out, &result.plain.inject})
     check_showable(*lines, place);
-  // A system driver's name is its file's, which need not be one that the user could give.
+  // A fixed name is checked, since a system driver is named after its file, which may not be a valid name.
   check_driver({.name = "bundled", .path = library, .env = result.full.env, .inject = result.full.inject},
                place);
   return result;

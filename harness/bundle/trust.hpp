@@ -1,5 +1,5 @@
-// What a bundle may ask for by itself, and what takes the user's word. Whatever is not known to be harmless
-// takes it. Nothing here opens what a bundle names.
+// Decides which of a bundle's settings need the user's consent before a replay: all that are not known to be
+// harmless. Nothing here opens what a bundle names.
 #pragma once
 
 #include "harness/bundle/bundle.hpp"
@@ -8,11 +8,11 @@
 
 namespace clrig::bundle {
 
-// Each is a line for the user.
+// Lines that tell the user what the bundle asks for.
 using ConsentItems = std::vector<std::string>;
 
 struct SanitizedCase {
-  // With defaults in place of the values that could name a file or a program.
+  // The case with defaults in place of the values that could name a file or a program.
   std::optional<Case> what;
   ConsentItems consent_items;
 };
@@ -20,24 +20,24 @@ struct SanitizedCase {
 // Throws UsageError, which begins with `place`.
 SanitizedCase disarm(const Bundle& bundle, const Catalogue& catalogue, const std::string& place);
 
-// Where a checked plan and its planted faults ask for much time, or much of the host.
+// Lists where a validated plan and its planted faults ask for much time, or much of the host.
 ConsentItems excesses(const Bundle& bundle, const Plan& plan, const std::vector<std::string>& inject,
                       std::size_t tries, const Catalogue& catalogue);
 
 struct ReplayDriver {
-  // Takes trust if `needed` is not empty.
+  // The driver with only what the replay needs. It requires consent if `needed` is not empty.
   Driver plain;
   ConsentItems needed;
   // The same with `optional` too, which a replay can do without.
   Driver full;
   ConsentItems optional;
-  // Never used, each with the reason.
+  // The settings that are never used, each with the reason.
   std::vector<std::string> left_out;
-  // The names of variables without which a pass would not clear the driver: those whose values the bundle has
-  // lost, and those among `optional`.
+  // Variables without which a pass would not clear the driver: those whose values were redacted, and those
+  // among `optional`.
   std::vector<std::string> variables_to_set;
   std::vector<std::string> variables_to_trust;
-  // Why no trust would help, and the user must name a driver.
+  // Set if consent would not help, so that the user must name a driver. It says why.
   std::optional<std::string> lack;
 };
 
@@ -46,7 +46,7 @@ struct ReplayDriver {
 ReplayDriver replay_driver(const Bundle& bundle, const std::optional<Driver>& ours, bool named,
                            const std::string& place);
 
-// With this user's home in place of the sender's.
+// These replace the <home> mark with this user's home folder.
 std::string at_home(std::string text);
 Command at_home(Command command);
 

@@ -1,4 +1,4 @@
-// What a run keeps of its jobs, beside its results. docs/fleet.md describes the files.
+// The files in which a run keeps the state of its scheduler jobs. docs/fleet.md describes them.
 #pragma once
 
 #include <array>
@@ -10,7 +10,7 @@ namespace clrig {
 
 inline constexpr const char* state_file = "cluster.json";
 inline constexpr const char* jobs_folder = "jobs";
-// In a job's folder.
+// The files in each job's folder.
 inline constexpr const char* order_file = "order.json";
 inline constexpr const char* begun_file = "begun";
 inline constexpr const char* ended_file = "ended";
@@ -32,7 +32,7 @@ struct JobRequest {
   std::optional<double> time_limit_s;
   std::optional<double> queue_limit_s;
   bool exclusive = false;
-  // In the scheduler's own words.
+  // Extra options, in the scheduler's own syntax.
   std::vector<std::string> options;
   std::vector<std::string> excluded;
 
@@ -53,17 +53,17 @@ struct JobRequest {
 
 // One submission. Work that is submitted again is a new job.
 struct SubmittedJob {
-  // From 1. It names the folder.
+  // Counted from 1. It names the job's folder.
   int number = 0;
-  // Positions in the plan.
+  // The positions of its cases in the plan.
   std::vector<std::size_t> cases;
   // The node that it must run on, if any.
   std::optional<std::string> node;
   std::optional<std::string> id;
   std::optional<std::string> ran_on;
-  // Until then it may be in the queue.
+  // False while the job may still be in the queue.
   bool over = false;
-  // How it ended, if not well: "was lost with its node".
+  // How it ended, unless it succeeded: "was lost with its node".
   std::optional<std::string> trouble;
 
   static void fields(auto& self, auto&& field) {
@@ -77,9 +77,9 @@ struct SubmittedJob {
   }
 };
 
-// What every job of a run is told.
+// The settings that all jobs of a run share.
 struct JobSettings {
-  // Those from the registry, which the nodes need not share.
+  // The drivers from the submit host's registry, which the nodes need not share.
   std::vector<Driver> drivers;
   // The versions of the plan's workloads.
   std::map<std::string, int> workloads;
@@ -89,7 +89,7 @@ struct JobSettings {
   double hang_after_s = 0;
   bool device_changes = false;
   bool shared_gpu = false;
-  // Outside the run folder; see masking/job_secrets.hpp.
+  // A file outside the run folder; see job_secrets.hpp.
   std::optional<std::string> secrets_file;
 
   static void fields(auto& self, auto&& field) {
@@ -105,14 +105,14 @@ struct JobSettings {
 };
 
 struct ClusterState {
-  // Makes the name of each job, by which it is found even if clrig was killed before it had the id.
+  // Part of each job's name, by which the job is found even if clrig was killed before it had the id.
   std::string token;
   JobRequest request;
   JobSettings terms;
-  // Those that each run the whole plan. Empty if the plan is shared out.
+  // The nodes that each run the whole plan. Empty if the plan is divided among jobs.
   std::vector<std::string> nodes;
   std::vector<SubmittedJob> jobs;
-  // The nodes that --each-node passed over since they took no jobs, each with its state.
+  // The nodes that --each-node skipped because they accept no jobs, each with its state.
   std::map<std::string, std::string> left_out;
 
   static void fields(auto& self, auto&& field) {
@@ -127,7 +127,7 @@ struct ClusterState {
 
 // All that a job needs to know.
 struct JobSpec {
-  // With only the job's cases, and the earlier sittings that had any of them.
+  // The run's manifest with only this job's cases, and the earlier sittings that ran any of them.
   Manifest manifest;
   // For each case, how many trials each of its cells is still to get.
   std::vector<int> rounds;

@@ -19,7 +19,7 @@ Seconds estimate_of(const Case& what, const Catalogue& catalogue) {
   return catalogue.scenario(what.scenario).estimate(what.axes);
 }
 
-// The cases that go together: a sweep of `processes` makes a curve only on one device.
+// Groups the cases that must share a job: a sweep of `processes` makes a curve only on one device.
 std::vector<CaseGroup> case_groups_of(const Plan& plan, const Catalogue& catalogue, bool whole_sweeps) {
   std::vector<CaseGroup> groups;
   std::map<std::string, std::size_t> positions;
@@ -38,7 +38,7 @@ std::vector<CaseGroup> case_groups_of(const Plan& plan, const Catalogue& catalog
   return groups;
 }
 
-// The longest first, each to the job that has least.
+// Assigns the longest group first, each to the job with the least work so far.
 std::vector<CaseGroup> distribute(std::vector<CaseGroup> groups, std::size_t count) {
   std::ranges::stable_sort(groups, std::greater{}, &CaseGroup::time);
   std::vector<CaseGroup> shares(std::min(count, groups.size()));
@@ -63,14 +63,14 @@ Seconds time_for(const JobSpec& spec, const Catalogue& catalogue, int gpus, cons
   Seconds each{};
   for (std::size_t i = 0; i < plan.cases.size(); ++i)
     each += estimate_of(plan.cases[i], catalogue) * spec.rounds[i];
-  // Unless they are named, the node has drivers of its own besides.
+  // Unless the user named the drivers, allow for two more that the node itself has.
   const std::size_t drivers = plan.drivers_named ? plan.drivers.size() : spec.terms.drivers.size() + 2;
   Seconds time = time_allowance + time_factor * each * static_cast<double>(drivers) * std::max(gpus, 1);
   for (const Node& node : nodes) time = std::min(time, node.longest.value_or(time));
   return time;
 }
 
-// Of one case. With no cells, it lacks all its `trials`.
+// The rounds that one case still lacks. With no cells, it lacks all its `trials`.
 int rounds_lacking(const std::vector<const PlacedCell*>& cells, int trials) {
   int rounds = cells.empty() ? trials : 0;
   for (const PlacedCell* cell : cells)
@@ -128,7 +128,7 @@ Submission resources_for(const ClusterState& state, const SubmittedJob& job, con
   if (!own_gpus && wants_gpus(request, spec.manifest.plan, nodes))
     submission.gpus = request.gpus.value_or(state.nodes.empty() ? 1 : nodes.at(0).gpus);
 
-  // The part of a node that goes with its GPUs, on the node where that is least.
+  // The cores and memory in proportion to the job's GPUs, on the node where that is least.
   std::optional<double> cpus;
   std::optional<double> memory;
   bool all_gpus = true;
@@ -139,10 +139,10 @@ Submission resources_for(const ClusterState& state, const SubmittedJob& job, con
     memory = std::min(memory.value_or(node.memory_mib), part * node.memory_mib);
     all_gpus = all_gpus && node.gpus == submission.gpus;
   }
-  // Then it measures the node's processor, or leaves no GPU for anyone else.
+  // The job takes the whole node if it measures the CPU, or uses all of the node's GPUs.
   if (!own_gpus && !own_cpus && (submission.gpus == 0 || (cpus && all_gpus))) submission.exclusive = true;
   if (!own_cpus && !submission.exclusive && cpus) submission.cpus = std::max(1, static_cast<int>(*cpus));
-  // HTCondor's own default is the size of the program. Half leaves room for its rounding up.
+  // HTCondor's own default is the size of the program. Asking for half leaves room for its rounding up.
   submission.memory_mib = static_cast<int>(memory.value_or(nodes.empty() ? 0 : nodes[0].memory_mib / 4) / 2);
   submission.time_limit = request.time_limit_s ? Seconds(*request.time_limit_s)
                                                : time_for(spec, catalogue, submission.gpus, nodes);

@@ -1,4 +1,4 @@
-// Which jobs a run needs, and what each asks for.
+// Decides which jobs a run needs, and which resources each asks for.
 #pragma once
 
 #include <set>
@@ -9,7 +9,7 @@
 
 namespace clrig {
 
-// The same for a plan's case and for the cells that it makes.
+// A key that is the same for a plan's case and for the cells made from it.
 std::string case_key(Case what, const Catalogue& catalogue);
 
 // The digests of the user's programs as this host has them, for JobSettings.
@@ -25,9 +25,8 @@ bool wants_gpus(const JobRequest& request, const Plan& plan, const std::vector<N
 Submission resources_for(const ClusterState& state, const SubmittedJob& job, const JobSpec& spec,
                          const Catalogue& catalogue, const std::vector<Node>& nodes);
 
-// How many of a job's GPUs are in no driver's list, as when one has fallen off its bus, which the others
-// would hide. It is 0 if a driver failed, since that shows by itself, and if the drivers list only processors
-// and the plan chose them by driver or device.
+// How many of a job's GPUs no driver lists, as when one has fallen off its bus. The working GPUs would hide
+// that. It is 0 if a driver failed, which is reported anyway, or if the plan chose only CPUs.
 std::size_t unlisted_gpus(const std::vector<DriverRecord>& drivers, std::size_t gpus, const Plan& plan);
 
 // A cell that a job made on its node.
@@ -37,15 +36,16 @@ struct PlacedCell {
   std::size_t position = 0;
   int planned = 0;
   int recorded = 0;
-  // Then its case has had no whole round.
+  // The job lacked one of the run's drivers, so none of the case's rounds is complete.
   bool lacks_a_driver = false;
 };
 
-// Where a run stands. A case is done when the latest job that made cells for it has all their trials.
+// The work that a run still needs. A case is done when the latest job with cells for it has all their trials.
 struct RemainingWork {
-  // The rounds that are lacking, by the number of the latest job that was given them, and then by case.
+  // The missing rounds, by the number of the latest job that was given them, and then by case.
   std::map<int, std::map<std::size_t, int>> lacking;
-  // What each cell is to have. One whose case has moved elsewhere, or has been given up, keeps what it has.
+  // The number of trials that each cell is to have. A cell whose case was moved or abandoned keeps
+  // what it has.
   std::unordered_map<std::string, int> trials;
   // The excluded nodes that have not run their whole plan.
   std::set<std::string> given_up;
@@ -55,8 +55,8 @@ struct RemainingWork {
 RemainingWork remaining_work_of(const ClusterState& state,
                                 const std::map<int, std::vector<PlacedCell>>& placed, int trials);
 
-// Gives a job's cells their numbers of trials. Where earlier jobs left off on the same devices it goes on
-// from there, and elsewhere it makes the missing rounds under every driver.
+// Sets the number of trials of a job's cells. On the same devices as earlier jobs it continues their work,
+// and on other devices it makes the missing rounds under every driver.
 void plan_rounds(std::vector<Cell>& cells, const JobSpec& spec, const Catalogue& catalogue);
 
 }  // namespace clrig

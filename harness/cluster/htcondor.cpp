@@ -19,7 +19,7 @@ using State = JobStatus::State;
 constexpr std::array own_commands{"arguments",  "batch_name", "error",        "executable",
                                   "initialdir", "output",     "requirements", "should_transfer_files"};
 
-// As a submit file's value, in which no macro is expanded.
+// Escapes text as a submit file's value, so that no macro in it is expanded.
 std::string literal(const std::string& text) {
   // "$$(" is expanded again at the match, and a backslash at the end would join the next line.
   if (text.find_first_of("\n\r") != std::string::npos || text.find("$$") != std::string::npos ||
@@ -33,7 +33,7 @@ std::string quoted(const std::string& text) {
   return '"' + join(split(join(split(text, '\\'), R"(\\)"), '"'), R"(\")") + '"';
 }
 
-// In condor_status the machine is not the target.
+// Removes "TARGET." from a constraint, since in condor_status the machine is not the target.
 std::string about_machine(std::string constraint) {
   constexpr std::string_view scope = "target.";
   for (std::size_t at = 0; (at = lower_case(constraint).find(scope)) != std::string::npos;)
@@ -57,7 +57,7 @@ struct Queued {
   double memory_mib = 0;
 };
 
-// HTCondor lets a job that nothing can run wait for ever. Empty if that is not known to be so.
+// Why no machine can run the job, or empty if one may. HTCondor would let such a job wait for ever.
 std::string why_unmatched(const Queued& job, const std::vector<Machine>& machines) {
   bool any = false;
   for (const auto& [node, busy] : machines) {
@@ -99,7 +99,7 @@ class HtCondor : public Scheduler {
   [[nodiscard]] std::string describe(const Submission& job) const override {
     const auto seconds = std::ceil(job.time_limit.count());
     Words lines{fmt::format("request_gpus = {}", job.gpus),
-                // Or a dead node would be waited for for 40 minutes.
+                // With the default lease, HTCondor would wait 40 minutes for a dead node.
                 "job_lease_duration = 300",
                 fmt::format("periodic_hold = JobStatus == 2 && time() - EnteredCurrentStatus > {}", seconds),
                 R"(periodic_hold_reason = "it ran out of time")"};
@@ -110,7 +110,7 @@ class HtCondor : public Scheduler {
       if (job.cpus > 0) lines.push_back(fmt::format("request_cpus = {}", job.cpus));
       if (job.memory_mib > 0) lines.push_back(fmt::format("request_memory = {}", job.memory_mib));
     }
-    // A later line outranks an earlier one.
+    // The user's options come after these, and so override them.
     lines.insert(lines.end(), request_.options.begin(), request_.options.end());
     const auto command = job_command(job);
     lines.insert(lines.end(), {"executable = " + literal(command[0]), "arguments = " + command[1] + " .",

@@ -45,7 +45,7 @@ fs::path JobManager::folder_of(const SubmittedJob& job) const {
   return folder_ / jobs_folder / fmt::format("{:04}", job.number);
 }
 
-// With the folder in it, so that a copy of a run does not take the original's jobs for its own.
+// The prefix includes the folder, so that a copy of a run does not take the original's jobs for its own.
 std::string JobManager::prefix() const {
   return fmt::format("clrig-{:.12}-", stable_hash(state_.token + folder_.string()));
 }
@@ -75,7 +75,7 @@ void JobManager::gather(SubmittedJob& job) try {
   }
   placed_[job.number] = std::move(cells);
 } catch (const UsageError& error) {
-  // While it is being written, a network file system may show anything.
+  // Errors are ignored until the job is over, since a network file system may show a half-written file.
   if (job.over) job.trouble = fmt::format("left results that cannot be read ({})", error.what());
 }
 
@@ -122,7 +122,7 @@ std::vector<std::string> JobManager::outstanding() const {
   return lines;
 }
 
-// The ledger first, since a run without one could not be resumed.
+// cluster.json is written first, since a run without it could not be resumed.
 void JobManager::save() {
   store(folder_ / state_file, state_);
   const RemainingWork now = remaining();
@@ -234,7 +234,7 @@ void JobManager::submit(const std::vector<PendingJob>& pending_jobs) {
       job.id = scheduler_->submit(pending_job.submission);
       refusals = 0;
     } catch (const SchedulerError& error) {
-      // A client that timed out may have submitted it all the same, so the queue has the last word.
+      // A client that timed out may still have submitted the job, so the next poll of the queue decides.
       watches_[job.number].refusal = error.what();
       ++refusals;
     }
@@ -260,7 +260,7 @@ void JobManager::carry_out(const std::vector<PendingJob>& pending_jobs) {
     save();
     throw;
   }
-  // Those that were given up may have written more as they died.
+  // Jobs that were cancelled may have written more results before they died.
   for (SubmittedJob& job : state_.jobs) {
     if (job.trouble) gather(job);
   }

@@ -20,13 +20,13 @@ class JobManager {
  public:
   using Tell = std::function<void(const std::string&)>;
 
-  // Reads what earlier jobs have written. Without a `lock` on the folder, it is for propose() alone.
+  // Reads what earlier jobs have written. Without a `lock` on the folder, only propose() may be used.
   JobManager(const fs::path& folder, Descriptor lock, Manifest manifest, ClusterState state,
              const Catalogue& catalogue, const Scheduler& scheduler, Tell notify);
 
-  // Jobs for the work that is lacking and in no queue. `fresh` are those of a new run.
+  // Plans jobs for the work that is missing and not queued. `fresh` are the jobs of a new run.
   std::vector<PendingJob> propose(std::vector<SubmittedJob> fresh, const std::vector<Node>& nodes);
-  // Submits them, and returns when all jobs are over. An interrupt cancels them, and keeps what they had.
+  // Submits the jobs, and returns when all have ended. An interrupt cancels them, and keeps their results.
   void carry_out(const std::vector<PendingJob>& pending_jobs);
 
   // Asks the scheduler about the jobs that are not over. Throws SchedulerError.
@@ -44,7 +44,7 @@ class JobManager {
     std::optional<std::string> queued_as;
   };
 
-  // The names of those on a job's node, and of those among them that it made cells for.
+  // The drivers on a job's node, and those among them that the job made cells for.
   struct Drivers {
     std::vector<std::string> present;
     std::set<std::string> measured;
@@ -54,7 +54,7 @@ class JobManager {
   [[nodiscard]] std::string prefix() const;
   [[nodiscard]] std::string title_of(const SubmittedJob& job) const;
   [[nodiscard]] bool is_busy() const;
-  // One that other jobs measured and this one did not, which their trials would hide.
+  // A driver that other jobs measured and this one did not. The other jobs' trials would hide the gap.
   [[nodiscard]] std::optional<std::string> driver_missed_by(int job) const;
   [[nodiscard]] RemainingWork remaining() const;
   [[nodiscard]] std::vector<SubmittedJob> follow_up_jobs(const RemainingWork& remaining,
@@ -87,7 +87,7 @@ class JobManager {
   std::map<int, Watch> watches_;
   // The drivers that any job made cells for.
   std::set<std::string> measured_;
-  // Why a node takes no jobs, as of the last look; empty if it does.
+  // Why each node accepts no jobs, as of the last poll; empty if it does.
   std::map<std::string, std::string> obstacles_;
 };
 

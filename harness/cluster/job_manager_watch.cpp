@@ -29,13 +29,13 @@ Seconds pause_after(Seconds elapsed) {
 
 }  // namespace
 
-// If it cannot be cancelled now, the next look tries again.
+// If the job cannot be cancelled now, the next poll tries again.
 void JobManager::give_up(SubmittedJob& job, const std::string& trouble) {
   if (const auto& id = watches_[job.number].queued_as; id && writes_) scheduler_->cancel({*id});
   end(job, trouble);
 }
 
-// What the jobs say of themselves, which needs no scheduler.
+// Reads the files in which jobs record their start and end, which needs no scheduler.
 void JobManager::read_marker_files() {
   for (SubmittedJob& job : state_.jobs) {
     if (job.over) continue;
@@ -114,7 +114,7 @@ void JobManager::judge_missing(SubmittedJob& job) {
   }
 }
 
-// For the jobs that wait for one node.
+// Checks the state of the nodes that particular jobs are waiting for.
 void JobManager::check_nodes() {
   obstacles_.clear();
   for (const SubmittedJob& job : state_.jobs) {
@@ -125,13 +125,14 @@ void JobManager::check_nodes() {
 }
 
 void JobManager::look() {
-  // Before the queue is read, so that a job that has begun and is then seen waiting was surely put back.
+  // The markers are read before the queue, so a job that has begun and is then seen waiting was
+  // surely requeued.
   read_marker_files();
   if (!is_busy()) return;
   check_nodes();
   const auto statuses = scheduler_->statuses(prefix());
   for (SubmittedJob& job : state_.jobs) {
-    // One that has ended meanwhile speaks for itself at the next look.
+    // A job that has just ended is handled by its marker file at the next poll.
     if (job.over || fs::exists(folder_of(job) / ended_file)) continue;
     const auto status = statuses.find(prefix() + std::to_string(job.number));
     if (status == statuses.end()) {
@@ -169,7 +170,7 @@ void JobManager::wait() {
   }
 }
 
-// By the ids that the queue has under our names now, since a scheduler may use an old id again.
+// Cancels by the ids that the queue has for this run's job names now, since a scheduler may reuse an old id.
 void JobManager::cancel_all() try {
   std::set<std::string> asked;
   for (const Time deadline = Clock::now() + ticks(cancel_timeout); Clock::now() < deadline;) {
@@ -181,7 +182,7 @@ void JobManager::cancel_all() try {
       if (!asked.contains(status.id)) ids.push_back(status.id);
     }
     if (!any) break;
-    // One that has just ended makes the client fail, and the next turn shows which are left.
+    // A job that has just ended makes the client fail. The next pass shows which jobs are left.
     try {
       if (!ids.empty()) scheduler_->cancel(ids);
       asked.insert(ids.begin(), ids.end());

@@ -20,11 +20,11 @@ namespace {
 constexpr const char* handover_variable = "CLRIG_JOB_SECRETS";
 
 struct Handover {
-  // By the command's name.
+  // The secrets of each command, by its name.
   std::map<std::string, std::vector<std::string>> commands;
   // The variables of each driver that has a secret.
   std::map<std::string, Environment> drivers;
-  // Those that a job takes from the login, but whose values the ledger leaves out.
+  // Variables that a job takes from the login, but whose values cluster.json leaves out.
   Environment variables;
 
   static void fields(auto& self, auto&& field) {
@@ -70,7 +70,7 @@ JobSecrets::JobSecrets(const Plan& plan, const std::vector<Driver>& drivers, Clu
   }
   const fs::path folder = user_folder("XDG_STATE_HOME", ".local/state");
   fs::create_directories(folder);
-  // Only the last part, since the ledger is read from the run folder.
+  // Only the last path component is used, since the token is read from the run folder and may be hostile.
   const fs::path file = folder / fs::path("job-secrets-" + state.token).filename();
   replace_file(file, text, owner_only);
   file_ = state.terms.secrets_file = file;

@@ -1,4 +1,4 @@
-// Gives a scheduler's jobs the secrets that their files in the run folder hold only as marks.
+// Passes secrets to a scheduler's jobs, since the files in the run folder hold them only masked.
 #pragma once
 
 #include "harness/cluster/cluster_state.hpp"
@@ -10,7 +10,7 @@ namespace clrig::masking {
 // read, and which lasts as long as this object.
 class JobSecrets {
  public:
-  // `drivers` are as the registry has them. Sets the ledger's `terms.secrets_file` if it writes a file.
+  // `drivers` are as the registry has them. Sets `state.terms.secrets_file` if it writes a file.
   JobSecrets(const Plan& plan, const std::vector<Driver>& drivers, ClusterState& state);
   JobSecrets(const JobSecrets&) = delete;
   JobSecrets& operator=(const JobSecrets&) = delete;
@@ -20,12 +20,12 @@ class JobSecrets {
   std::optional<fs::path> file_;
 };
 
-// In a job: puts them back into the order's drivers and this process's environment, and keeps the commands'.
-// A driver's that did not arrive are taken from this node's registry.
+// Called in a job. Restores the secrets of the spec's drivers, its commands and this process's environment. A
+// driver's secrets that did not arrive are taken from this node's registry.
 void receive_secrets(JobSpec& spec);
 
-// Masks the scheduler options for the ledger. Throws UsageError if one holds a mark already, as a stored one
-// may.
+// Masks the scheduler options for cluster.json. Throws UsageError if one is already masked, as a
+// stored one may be.
 void mask_scheduler_options(std::vector<std::string>& options);
 
 }  // namespace clrig::masking

@@ -16,7 +16,7 @@
 namespace clrig {
 namespace {
 
-// A job could not tell which of that driver's devices are its own.
+// Rejects a driver that sets a visibility variable, since a job could not tell which devices are its own.
 void check_visibility(const Driver& driver) {
   for (const auto& [name, value] : driver.env) {
     if (!is_visibility_variable(name) || value.empty()) continue;

@@ -6,11 +6,11 @@
 
 namespace clrig {
 
-// The login, drivers, workloads and programs. Throws UsageError for a driver that no job could use.
+// Collects the login, drivers, workloads and programs. Throws UsageError for a driver that no job could use.
 JobSettings job_settings_for(const Plan& plan, const std::vector<Driver>& drivers,
                              const Catalogue& catalogue);
 
-// "a driver". Absent if trials under the two would be alike.
+// Names what has changed, such as "a driver". Absent if trials under both settings would be comparable.
 std::optional<std::string> changed_setting(const JobSettings& before, const JobSettings& now);
 
 }  // namespace clrig

@@ -19,7 +19,7 @@ namespace {
 // A number that no GPU has.
 constexpr const char* no_gpu = "10000";
 
-// Those that show fewer GPUs when the job's variables name none have applied them.
+// Finds the drivers that obey the job's visibility variables: they list fewer GPUs when those name none.
 std::vector<std::string> drivers_applying_visibility(std::vector<Driver> drivers,
                                                      const DriverSet& driver_set) {
   const auto gpus = [](const DriverSet& listed, const std::string& name) {
@@ -29,7 +29,7 @@ std::vector<std::string> drivers_applying_visibility(std::vector<Driver> drivers
   std::erase_if(drivers, [&](const Driver& driver) { return gpus(driver_set, driver.name) == 0; });
   if (drivers.empty()) return {};
   for (const auto& variable : own_environment()) {
-    // One that the driver's own variables outrank says nothing of the job's GPUs.
+    // A variable that the driver sets itself is left alone, since the job's value would not apply.
     for (Driver& driver : drivers) {
       if (is_visibility_variable(variable.first)) driver.env.emplace(variable.first, no_gpu);
     }
@@ -58,7 +58,8 @@ Plan plan_here(Plan plan, const std::vector<DriverRecord>& drivers) {
   return plan;
 }
 
-// Other nodes' trials would hide that a driver had none here. One that failed to list devices is a finding.
+// Throws if a required driver has no cells here, which other nodes' trials would hide. A driver that failed
+// to list its devices is reported as a finding instead.
 void check_drivers(const Run& run, const JobSpec& spec, const std::vector<DriverRecord>& drivers,
                    const JobContext& job) {
   const std::string given = job.gpus.empty() ? "no GPU" : "the GPUs " + join(job.gpus);

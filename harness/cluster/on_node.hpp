@@ -1,4 +1,4 @@
-// What a job makes of its order on the node that it is given.
+// Prepares a job's environment, drivers and cells on the node that it was given.
 #pragma once
 
 #include "harness/cluster/dispatch.hpp"
@@ -6,14 +6,15 @@
 
 namespace clrig {
 
-// HTCondor gives a job no PATH, HOME or USER, and GPUs by names that no driver knows. `service` is there to
-// find what a job's own variables break, so it lists devices without them.
+// Sets up the job's variables: HTCondor gives no PATH, HOME or USER, and names GPUs as no driver does. A plan
+// of only `service` tests what a job's variables break, so it lists devices without them.
 void furnish(const JobContext& job, const JobSpec& spec);
 
-// Those of the order, and the node's own.
+// The drivers in the job's spec, and the node's own.
 std::vector<Driver> drivers_for(const JobSpec& spec);
 
-// With cells on the devices that the job may use. Throws if they would not be like the rest of the run's.
+// Makes cells on the devices that the job may use. Throws if they would not be comparable with the
+// run's others.
 Manifest manifest_on_node(const fs::path& folder, const JobContext& job, const JobSpec& spec,
                           const std::vector<Driver>& drivers, const DriverSet& driver_set,
                           const Catalogue& catalogue);

@@ -32,7 +32,7 @@ std::vector<std::string> client_environment() {
   for (const auto& variable : own_environment()) {
     const std::string& name = variable.first;
     const auto begins = [&](const char* prefix) { return name.starts_with(prefix); };
-    // Outside a job, those that look like a job's are the user's settings for the clients.
+    // Outside a job, variables that look like a job's are the user's settings for the clients, and are kept.
     if (is_visibility_variable(name) || (this_job() && is_job_variable(name)) ||
         std::ranges::any_of(client_settings, begins))
       continue;
@@ -87,7 +87,7 @@ std::string run_client(const std::vector<std::string>& words, std::string_view i
   };
   if (!ends_within(client_timeout)) {
     ::kill(-pid, SIGKILL);
-    // One that is stuck on a network file system does not die even so.
+    // A client that is stuck on a network file system may not die even of SIGKILL.
     ends_within(std::chrono::seconds(2));
     throw SchedulerError(fmt::format("{} gave no answer in {}", words[0], duration_text(client_timeout)));
   }

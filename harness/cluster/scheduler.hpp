@@ -1,4 +1,4 @@
-// A batch system, through its command-line clients.
+// The interface to a batch scheduler, which is driven through its command-line clients.
 #pragma once
 
 #include <memory>
@@ -10,21 +10,21 @@ namespace clrig {
 
 struct Node {
   std::string name;
-  // Why it takes no jobs: "down". Empty if it does.
+  // Why the node accepts no jobs, such as "down". Empty if it does.
   std::string obstacle;
   int cpus = 0;
   int gpus = 0;
   double memory_mib = 0;
-  // The longest job that it takes.
+  // The longest time limit that it accepts.
   std::optional<Seconds> longest;
 };
 
 struct Submission {
   std::string name;
-  // Absolute.
+  // An absolute path.
   fs::path folder;
   std::optional<std::string> node;
-  // What is 0 is not asked for.
+  // A resource that is 0 is not requested.
   int gpus = 0;
   int cpus = 0;
   int memory_mib = 0;
@@ -56,15 +56,15 @@ class Scheduler {
   Scheduler& operator=(const Scheduler&) = delete;
   virtual ~Scheduler() = default;
 
-  // Those in the partition that meet the constraint.
+  // The nodes in the partition that meet the constraint.
   [[nodiscard]] virtual std::vector<Node> nodes() const = 0;
-  // What submit() would hand over, for people.
+  // What submit() would send, as text for a dry run.
   [[nodiscard]] virtual std::string describe(const Submission& job) const = 0;
-  // Returns its id.
+  // Returns the job's id.
   [[nodiscard]] virtual std::string submit(const Submission& job) const = 0;
-  // The user's jobs whose names begin so, by name. One that has ended may be missing.
+  // The user's jobs whose names have that prefix, by name. A job that has ended may be missing.
   [[nodiscard]] virtual std::map<std::string, JobStatus> statuses(const std::string& prefix) const = 0;
-  // Of one that is missing there, if the scheduler keeps records.
+  // The status of a job that has left the queue, if the scheduler keeps records.
   [[nodiscard]] virtual std::optional<JobStatus> final_status(const std::string& id) const = 0;
   virtual void cancel(const std::vector<std::string>& ids) const = 0;
 };
@@ -82,7 +82,7 @@ bool has_option_about(const JobRequest& request, std::string_view word);
 // that clrig may itself be in, or that change a client's output, are withheld.
 std::string run_client(const std::vector<std::string>& words, std::string_view input = "");
 
-// The non-empty lines of its output, each split into at least that many fields.
+// The non-empty lines of a client's output that have at least that many fields, split into fields.
 std::vector<std::vector<std::string>> rows_in(const std::string& output, char separator, std::size_t fields);
 
 // The program that a job runs, and its arguments.

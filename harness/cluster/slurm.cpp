@@ -23,7 +23,7 @@ constexpr std::array own_options{"array",    "chdir",     "clusters", "constrain
                                  "job-name", "nodelist",  "nodes",    "output",     "partition", "requeue",
                                  "time",     "test-only", "wait",     "wrap"};
 
-// Reasons for waiting that no other job's end will cure.
+// Reasons for waiting that will not go away when other jobs end.
 constexpr std::array lasting_reasons{"BadConstraints", "DependencyNeverSatisfied", "Invalid", "NodeDown",
                                      "Partition"};
 
@@ -35,7 +35,7 @@ int leading_number(const std::string& text) {
   return parse_number<int>(text.substr(0, text.find_first_not_of("0123456789"))).value_or(0);
 }
 
-// "gpu:a100:4(S:0,1),shard:8".
+// Counts the GPUs in a GRES list such as "gpu:a100:4(S:0,1),shard:8".
 int gpus_among(std::string gres) {
   for (std::size_t open = 0; (open = gres.find('(')) != std::string::npos;)
     gres.erase(open, std::min(gres.find(')', open), gres.size()) + 1 - open);
@@ -46,7 +46,7 @@ int gpus_among(std::string gres) {
   return count;
 }
 
-// "30:00" or "2-00:00:00". Absent for "infinite".
+// Parses a time such as "30:00" or "2-00:00:00". Absent for "infinite".
 std::optional<Seconds> time_in(const std::string& text) {
   if (!has(text, ":")) return std::nullopt;
   const auto days = split(text, '-');
@@ -55,7 +55,7 @@ std::optional<Seconds> time_in(const std::string& text) {
   return Seconds(seconds + (days.size() > 1 ? 86400.0 * leading_number(days[0]) : 0));
 }
 
-// Of the marks after a state, those for power saving are no obstacle.
+// Of the suffixes that follow a node's state, those for power saving do not keep it from taking jobs.
 std::string obstacle_in(const std::string& state) {
   if (has(state, "*")) return "not responding";
   const std::string word = state.substr(0, state.find_first_of("~#!%@^-+"));
@@ -107,7 +107,7 @@ class Slurm : public Scheduler {
             R"(--scheduler-option takes one of sbatch's long options, such as --account=lab, not "{}")",
             option));
       }
-      // sbatch takes the beginning of a name for the name.
+      // sbatch accepts any prefix of an option's name.
       const auto name = option.substr(2, option.find('=') - 2);
       for (const std::string_view own : own_options) {
         if (own.starts_with(name))
@@ -145,7 +145,7 @@ class Slurm : public Scheduler {
 
   [[nodiscard]] std::string submit(const Submission& job) const override {
     const std::string answer = run_client(command(job), script);
-    // A site's plug-ins may speak first.
+    // The id is on the last line, since a site's plug-ins may print first.
     const auto rows = rows_in(answer, ';', 1);
     if (rows.empty() || !parse_number<long>(rows.back()[0]))
       throw SchedulerError("sbatch gave no job id: " + answer);
@@ -177,7 +177,8 @@ class Slurm : public Scheduler {
   }
 
  private:
-  // What does not depend on the job. The last word is there for an option of the user's that lacks its value.
+  // The arguments that all jobs share. --nodes=1 follows the user's options, in case the last lacks
+  // its value.
   [[nodiscard]] Words common_words() const {
     Words words{"sbatch"};
     words.insert(words.end(), request_.options.begin(), request_.options.end());
@@ -187,7 +188,7 @@ class Slurm : public Scheduler {
     return words;
   }
 
-  // Only Slurm knows all of its language of constraints.
+  // Asks Slurm itself, since its constraint language is too rich to parse here.
   [[nodiscard]] bool meets_constraint(const std::string& node) const try {
     Words words = common_words();
     words.insert(words.end(), {"--test-only", "--time=1", "--nodelist=" + node});

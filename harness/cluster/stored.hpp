@@ -1,4 +1,4 @@
-// The files of ledger.hpp, as JSON.
+// Reads and writes the types of cluster_state.hpp as JSON files.
 #pragma once
 
 #include "harness/os/files.hpp"

@@ -23,7 +23,7 @@ std::optional<Cache> locate(Family family, const Environment& environment) {
     Cache cache{"POCL_CACHE_DIR", "/tmp" + leaf};
     if (environment.contains("HOME")) cache.path = value("HOME") + "/.cache" + leaf;
     if (!value("XDG_CACHE_HOME").empty()) cache.path = value("XDG_CACHE_HOME") + leaf;
-    // Unlike the one above, pocl takes this one as it is, even if empty.
+    // Unlike XDG_CACHE_HOME, pocl uses this variable even if it is empty.
     if (environment.contains("POCL_CACHE_DIR")) cache.path = value("POCL_CACHE_DIR");
     return cache;
   }
@@ -33,8 +33,8 @@ std::optional<Cache> locate(Family family, const Environment& environment) {
   return std::nullopt;
 }
 
-// A real write, since a mode says nothing of quotas, full disks and servers. The file has no name, or has
-// one for a moment only.
+// Tries a real write, since permissions say nothing of quotas, full disks and file servers. The file has no
+// name, or has one only for a moment.
 int write_error(const fs::path& folder) {
   Descriptor file(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
   if (!file && errno == EOPNOTSUPP) {
@@ -47,12 +47,12 @@ int write_error(const fs::path& folder) {
   return file && ::write(file.get(), "x", 1) == 1 ? 0 : errno;
 }
 
-// Such as one run under sudo leaves. Only the kernels that are filed there fail.
+// Counts unwritable subfolders, such as a run under sudo leaves. Only the kernels cached in them fail.
 std::size_t closed_folders_in(const fs::path& folder) {
   std::size_t count = 0;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(folder, ignored)) {
-    // The drivers name theirs by the start of a hash. The rest are not theirs.
+    // Drivers name their subfolders by the first characters of a hash. Other entries are not theirs.
     const bool is_drivers = entry.path().filename().string().size() <= 2 && entry.is_directory(ignored);
     if (is_drivers && ::access(entry.path().c_str(), W_OK | X_OK) != 0) ++count;
   }

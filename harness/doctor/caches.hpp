@@ -1,14 +1,15 @@
+// Checks whether this user can use a driver's kernel cache.
 #pragma once
 
 #include "harness/doctor/facts.hpp"
 
 namespace clrig::doctor {
 
-// The kernel cache that a driver uses in that environment, and whether this user can. Absent if the driver
-// has none, or clrig does not know where. Leaves nothing behind.
+// Finds and tests the cache that a driver uses in that environment, leaving no file behind. Absent if the
+// driver has none, or clrig does not know where it is.
 std::optional<Cache> collect_cache(Family family, const Environment& environment);
 
-// pocl loads its kernels from its cache, as libraries.
+// Whether the folder is mounted noexec. That breaks pocl, which loads its cached kernels as libraries.
 bool forbids_execution(const fs::path& folder);
 
 }  // namespace clrig::doctor

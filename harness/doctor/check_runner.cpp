@@ -38,7 +38,7 @@ Environment CheckRunner::with_own_caches(Environment environment) {
 PinnedDriver CheckRunner::isolate(const Driver& driver) {
   const fs::path folder = new_folder();
   PinnedDriver pinned = pin_driver(driver, folder);
-  // Even where the driver names a cache, since a warm one would hide a broken compiler.
+  // A new cache is used even if the driver names one, since a warm cache would hide a broken compiler.
   pinned.use_caches_in(folder);
   if (!driver.env.contains("OPENCL_LAYERS"))
     pinned.environment.erase(pinned.pin.layered ? layers_variable : "OPENCL_LAYERS");

@@ -1,4 +1,4 @@
-// The doctor's experiments. Each runs in a fresh process under the watchdog, and has ended when it returns.
+// Runs the doctor's checks, each in a fresh process under the watchdog that has ended when the call returns.
 #pragma once
 
 #include "harness/doctor/facts.hpp"
@@ -7,7 +7,7 @@
 
 namespace clrig::doctor {
 
-// Either may be absent, or neither: a process may answer and then fail.
+// Both may be present, since a process may answer and then fail.
 template <class T>
 struct CheckResult {
   std::optional<T> answer;
@@ -19,24 +19,24 @@ class CheckRunner {
   explicit CheckRunner(Seconds hang_after) : hang_after_(hang_after) {}
 
   [[nodiscard]] Seconds hang_after() const { return hang_after_; }
-  // Empty, and lasts as long as the check runner.
+  // Makes an empty folder that lasts as long as this object.
   fs::path new_folder();
   // Waits until the folders have gone, however slow the disk.
   void close() { scratch_.dismiss(hang_after_); }
-  // With kernel caches of the check runner's in place of the user's.
+  // Points the environment at private kernel caches instead of the user's.
   Environment with_own_caches(Environment environment);
-  // The driver alone: apart from other drivers, from the host's loader and from the user's layers and caches.
+  // Pins the driver apart from other drivers, the host's loader, and the user's layers and caches.
   PinnedDriver isolate(const Driver& driver);
 
   CheckResult<Library> open_library(const std::string& name, const Environment& environment);
   CheckResult<Requests> ask_loader(const Environment& environment);
   CheckResult<Offer> take_offer(Lines libraries, const Environment& environment,
                                 Language language = Language::c);
-  // In a program that has listed platforms, and so holds what the other drivers have loaded.
+  // Opens the library after listing platforms, when the other drivers' libraries are already loaded.
   CheckResult<Library> open_library_late(const std::string& name, const Environment& environment,
                                          Language language);
   CheckResult<GpuList> count_gpus();
-  // Not through GpuMonitor, whose worker needs the host's loader to be sound.
+  // This avoids GpuMonitor, whose worker needs a working loader on the host.
   CheckResult<std::vector<GpuSample>> sample_gpus(Lines devices);
 
   [[nodiscard]] CheckResult<Listing> list_devices(const PinnedDriver& driver) const;

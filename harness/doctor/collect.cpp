@@ -15,10 +15,10 @@
 namespace clrig::doctor {
 namespace {
 
-// Containers are given these without their .icd files.
+// Containers are often given these libraries without their .icd files.
 constexpr std::array gpu_libraries{"libnvidia-opencl.so.1", "libamdocl64.so", "intel-opencl/libigdrcl.so"};
 
-// Discovery makes a driver of whatever a variable names. If nothing is there, the variable is at fault.
+// Discovery makes a driver of any path in a variable. If nothing is there, the variable is at fault.
 bool is_dangling(const Driver& driver) {
   std::error_code ignored;
   const auto status = driver.path.ends_with(".icd") ? fs::symlink_status(driver.path, ignored)
@@ -56,14 +56,14 @@ void collect_unregistered(CheckRunner& runner, const std::string& name, HostFact
   const auto library = library_behind(name);
   const auto is_it = [&](const DriverFacts& one) { return one.is_system() && one.library == library; };
   if (!library || std::ranges::any_of(facts.drivers, is_it)) return;
-  // By the link, which outlasts an upgrade.
+  // The path is the link's rather than its target's, so that it survives an upgrade.
   const fs::path path = find_library(name, facts.environment).value_or(*library);
   auto found = collect_driver(runner, {path.filename(), Origin::system, path});
   found.is_known = false;
   if (found.has_devices()) facts.drivers.push_back(std::move(found));
 }
 
-// Returns why not.
+// Returns why no kernel could be tried, if so.
 std::optional<std::string> try_kernels_if_free(CheckRunner& runner, const LoaderFacts& loader,
                                                DriverFacts& driver) {
   if (driver.family() == Family::pocl && forbids_execution(runner.new_folder()))
@@ -100,7 +100,7 @@ HostFacts collect(const Lines& named, Seconds hang_after) {
       collect_unregistered(runner, name, facts);
   }
 
-  // Before any context is made, so that none of clrig's processes is taken for a GPU's holder.
+  // This comes before any context is made, so that no process of clrig's is taken for a user of the GPU.
   collect_gpus(runner, facts);
   for (auto& driver : facts.drivers) {
     if (const auto obstacle = try_kernels_if_free(runner, facts.loader, driver))
@@ -109,7 +109,7 @@ HostFacts collect(const Lines& named, Seconds hang_after) {
   collect_nodes(facts);
   collect_limits(facts);
   collect_magick(runner, facts);
-  // Now, when it is at its fullest.
+  // Free space is checked now, when the temporary folder is at its fullest.
   if (const auto lack = lack_of_disk_space(temporary_folder()))
     facts.scratch_problem = fmt::format("the temporary folder {} {}", temporary_folder().string(), *lack);
   runner.close();

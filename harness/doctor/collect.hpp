@@ -1,23 +1,24 @@
-// Gathering facts. Nothing here judges them, changes a device, or writes outside clrig's scratch folders.
+// Gathers the doctor's facts. Nothing here judges them, changes a device, or writes outside scratch folders.
 #pragma once
 
 #include "harness/doctor/check_runner.hpp"
 
 namespace clrig::doctor {
 
-// `named` may be empty, for every driver. Throws UsageError for a name that is no driver's.
+// An empty `named` means every driver. Throws UsageError for a name that is no driver's.
 HostFacts collect(const Lines& named, Seconds hang_after);
 
-// The steps of that.
+// The functions below are the steps of collect().
 
-// Its files, library, devices, hidden devices and cache. Makes no context.
+// Collects a driver's files, library, devices, hidden devices and cache. Creates no OpenCL context.
 DriverFacts collect_driver(CheckRunner& runner, const Driver& driver);
-// On each device that is not hidden; and again under the user's layers, if the host's loader takes them on.
+// Runs a kernel on each device that is not hidden, and again under the user's layers if the loader
+// loads them.
 void try_kernels(CheckRunner& runner, const LoaderFacts& loader, DriverFacts& facts);
 
-// The loader, its variables, and what it offers when those drivers' caches are as unusable as the user's.
+// Collects the loader, its variables, and the platforms it offers. Unusable caches are tested as they are.
 LoaderFacts collect_loader(CheckRunner& runner, const std::vector<DriverFacts>& drivers);
-// Absent if the path leads to no library.
+// The library that an .icd file or other driver path leads to, if any.
 std::optional<std::string> library_behind(const std::string& path);
 
 // These fill in their part of the facts.

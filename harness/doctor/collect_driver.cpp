@@ -30,7 +30,7 @@ Environment steering_of(const DriverFacts& facts) {
   std::erase_if(variables, [&](const auto& variable) {
     return variable.first != "LD_PRELOAD" && !steers_driver(facts.library, variable.first, environment);
   });
-  // The experiments have caches of their own, and the rest choose devices, which may be a scheduler's doing.
+  // Leaves out caches, since the checks have their own, and device choices, which may be a scheduler's.
   forget_caches(variables);
   for (const char* name : hiding_variables) variables.erase(name);
   variables.erase("RUSTICL_ENABLE");
@@ -59,7 +59,7 @@ void open_library(CheckRunner& runner, DriverFacts& facts) {
   if (failed) facts.listing_failure = failed;
 }
 
-// Where clrig's own search fails, the dynamic linker has the last word. False if there is no library.
+// If clrig's own search fails, the dynamic linker is asked. Returns false if there is no library.
 bool find_its_library(CheckRunner& runner, DriverFacts& facts) {
   const std::string& path = facts.driver.path;
   if (path.ends_with(".icd")) facts.file_problem = read_icd(path, facts.icd_line);
@@ -125,7 +125,8 @@ std::optional<std::string> effect_of(const CheckRunner& runner, PinnedDriver dri
 }
 
 void try_layers(const CheckRunner& runner, PinnedDriver driver, DriverFacts& facts) {
-  // What pinning and isolation took away. The user's layer may be clrig's, which the last three steer.
+  // Restores what pinning and isolation removed. The last three configure clrig's layer, if the
+  // user loads it.
   const Environment users = environment_of(facts.driver);
   for (const char* name :
        {"LD_LIBRARY_PATH", "OPENCL_LAYERS", faults_variable, layers_variable, sharing_variable}) {

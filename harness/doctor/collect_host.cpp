@@ -1,4 +1,4 @@
-// What stands between a working driver and its user: compute modes, device nodes, limits, ImageMagick.
+// Collects what can keep a user from a working driver: compute modes, device nodes, limits and ImageMagick.
 #include <fmt/format.h>
 #include <grp.h>
 #include <pwd.h>
@@ -20,13 +20,13 @@
 namespace clrig::doctor {
 namespace {
 
-// Linux gives the first namespace this number on every machine.
+// Linux gives the initial PID namespace this number on every machine.
 bool has_hosts_process_ids() {
   std::error_code ignored;
   return fs::read_symlink("/proc/self/ns/pid", ignored) == "pid:[4026531836]";
 }
 
-// Another user's open files cannot be seen, and prove nothing.
+// A process whose open files cannot be read, such as another user's, is assumed to use the GPU.
 bool may_use_gpu(const fs::path& process) {
   std::error_code error;
   for (fs::directory_iterator file(process / "fd", error), end; !error && file != end;
@@ -146,7 +146,7 @@ void collect_nodes(HostFacts& facts) {
       collect_node(entry, NodeKind::nvidia, facts);
   }
   collect_node("/dev/kfd", NodeKind::kfd, facts);
-  // Computing needs none of the card nodes beside them.
+  // Compute needs only the render nodes, not the card nodes beside them.
   for (const auto& entry : fs::directory_iterator("/dev/dri", ignored)) {
     if (entry.path().filename().string().starts_with("renderD")) collect_node(entry, NodeKind::render, facts);
   }

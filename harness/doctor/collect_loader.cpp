@@ -15,7 +15,7 @@ constexpr const char* files_variable = "OCL_ICD_FILENAMES";
 constexpr const char* path_variable = "OPENCL_VENDOR_PATH";
 constexpr std::array driver_variables{vendors_variable, files_variable, path_variable};
 
-// A vendors folder that names a library of its own. A loader that asks for it has followed the variable.
+// A vendors folder that names a dummy library. A loader that asks for the library has obeyed the variable.
 class TestVendorsFolder {
  public:
   explicit TestVendorsFolder(CheckRunner& runner) : runner_(&runner), folder_(runner.new_folder()) {
@@ -86,7 +86,7 @@ void follow_vendors(Variable& variable) {
   }
 }
 
-// Most loaders take an empty value for none.
+// Most loaders treat an empty variable as unset.
 bool emptiness_matters(CheckRunner& runner, const std::string& name, const Requests& requests) {
   Environment environment = own_environment();
   environment.erase(name);
@@ -94,7 +94,7 @@ bool emptiness_matters(CheckRunner& runner, const std::string& name, const Reque
          requests.libraries.size();
 }
 
-// Absent if it is not set, or as good as not.
+// Absent if the variable is not set, or has no effect.
 std::optional<Variable> collect_variable(CheckRunner& runner, const TestVendorsFolder& test_folder,
                                          const std::string& name, const Requests& requests) {
   const Environment environment = own_environment();

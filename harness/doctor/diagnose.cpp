@@ -58,7 +58,8 @@ void diagnose_magick(const HostFacts& facts, const Magick& magick, Diagnosis& di
   }
 }
 
-// A sound driver fails too when it is starved or misdirected, and those are the cheaper things to rule out.
+// A good driver also fails under tight resource limits or wrong variables, so the remedy suggests
+// those first.
 void add_limits_and_variables(const HostFacts& facts, Finding& finding) {
   constexpr std::array caused_by_variables{Id::listing_fails, Id::no_devices, Id::kernel_fails};
   constexpr std::array caused_by_limits{Id::programs_fail, Id::driver_not_offered, Id::no_linker};
@@ -173,7 +174,8 @@ Diagnosis diagnose(const HostFacts& facts) {
     diagnosis.notes.push_back("drivers with planted faults are examined only when named: " +
                               join(facts.skipped_drivers));
 
-  // Whatever the rules above have missed, silence must mean that a kernel ran and that programs get a device.
+  // A clean result must mean that a kernel ran and that programs get a device, whatever the rules
+  // have missed.
   if (diagnosis.findings.empty() && diagnosis.unchecked.empty()) {
     if (std::ranges::none_of(facts.drivers, &DriverFacts::ran_kernel))
       diagnosis.unchecked.emplace_back("no kernel ran on any device, and clrig found no reason");

@@ -1,11 +1,11 @@
-// From facts to findings. Nothing here does I/O.
+// Turns the doctor's facts into findings. Nothing here does I/O.
 #pragma once
 
 #include "harness/doctor/facts.hpp"
 
 namespace clrig::doctor {
 
-// Scripts rely on the names.
+// Users' scripts rely on the names of these ids.
 enum class Id : std::uint8_t {
   no_loader,
   no_icd,
@@ -84,12 +84,12 @@ struct Finding {
 
 struct Diagnosis {
   std::vector<Finding> findings;
-  // True, perhaps surprising, and no fault.
+  // Facts that may surprise the user, but are not faults.
   Lines notes;
   // What could not be checked, and why.
   Lines unchecked;
 
-  // A cause that strikes several drivers stays one finding.
+  // A cause that affects several drivers is merged into one finding.
   void add(Finding finding);
   void add(Finding finding, const DriverFacts& driver);
   [[nodiscard]] bool concerns(const DriverFacts& driver, Id id) const;
@@ -97,13 +97,13 @@ struct Diagnosis {
 
 Diagnosis diagnose(const HostFacts& facts);
 
-// The steps of that, in order. Each leaves out the consequences of what the earlier ones found.
+// The steps of diagnose(), in order. Each leaves out the consequences of what the earlier ones found.
 void diagnose_access(const HostFacts& facts, Diagnosis& diagnosis);
 void diagnose_driver(const HostFacts& facts, const DriverFacts& driver, Diagnosis& diagnosis);
 void diagnose_loader(const HostFacts& facts, Diagnosis& diagnosis);
 void diagnose_offer(const HostFacts& facts, Diagnosis& diagnosis);
 
-// Its message, and the last few lines that the process wrote.
+// The failure's message, and the last few lines that the process wrote.
 Lines evidence_of(const Failed& failed);
 // The same for a kernel, beginning with where and how it failed.
 Lines evidence_of(const DriverFacts& driver, const std::string& device, const Failed& failed);

@@ -1,4 +1,4 @@
-// What keeps a user from a device whose driver is sound: node permissions and compute modes.
+// Diagnoses what keeps a user from a device whose driver works: node permissions and compute modes.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -18,8 +18,8 @@ bool uses(Family family, const ClosedNode& node) {
          std::ranges::count(Lines{"", "amdgpu", "radeon", "nouveau", "i915", "xe"}, module) > 0;
 }
 
-// A driver that works is held back only by the mode of one of NVIDIA's nodes, each of which is a GPU.
-// Schedulers withhold the nodes of other jobs' GPUs on purpose.
+// A driver that ran a kernel can still be blocked by an NVIDIA node's permissions, since each node is one
+// GPU. Schedulers withhold the nodes of other jobs' GPUs on purpose.
 bool is_blocked_by(const DriverFacts& driver, const ClosedNode& node) {
   if (!uses(driver.family(), node) || (driver.opened && !driver.opened->is_driver)) return false;
   if (node.withheld) return !driver.has_devices();

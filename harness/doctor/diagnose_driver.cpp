@@ -1,4 +1,5 @@
-// One driver by itself, from its file to a kernel's result. The first step that fails is the finding.
+// Diagnoses one driver alone, from its .icd file to a kernel's result. The first step that fails is
+// the finding.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -113,7 +114,7 @@ void diagnose_kernel(const DriverFacts& facts, const std::string& device, const 
                      Diagnosis& diagnosis) {
   const std::string& name = facts.driver.name;
   const Lines evidence = evidence_of(facts, device, failed);
-  // pocl links through Clang, whose words these are.
+  // pocl links through Clang, and these are Clang's messages.
   const std::string words = failed.failure.message + failed.failure.output;
   if (contains(words, "unable to execute command") && contains(words, "linker command failed") &&
       !contains(words, "due to signal")) {
@@ -134,7 +135,7 @@ void diagnose_kernel(const DriverFacts& facts, const std::string& device, const 
   diagnosis.add(std::move(finding));
 }
 
-// What stops it before it has any device.
+// Finds problems with the driver's .icd file or library, which come before any device.
 std::optional<Finding> early_finding(const DriverFacts& facts) {
   if (facts.hidden_character) {
     return about(facts, Id::icd_broken, "has an .icd file that cannot be used",
@@ -155,7 +156,7 @@ std::optional<Finding> early_finding(const DriverFacts& facts) {
 }  // namespace
 
 void diagnose_driver(const HostFacts& facts, const DriverFacts& driver, Diagnosis& diagnosis) {
-  // Vendors install a 32-bit twin beside the real one, and loaders pass over it.
+  // Vendors install a 32-bit library beside the 64-bit one, and loaders skip it.
   const bool is_other_word_size =
       driver.opened && contains(driver.opened->error.value_or(""), "wrong ELF class");
   if (is_other_word_size && driver.is_system() &&

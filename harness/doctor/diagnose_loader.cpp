@@ -1,4 +1,4 @@
-// The host's loader, and what the user has told it.
+// Diagnoses the host's ICD loader, and the variables and layers that the user has given it.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -19,7 +19,8 @@ std::string remedy_for(const Variable& variable, const LoaderFacts& loader) {
   return "unset it, or put a loader that reads it, such as ocl-icd, first on LD_LIBRARY_PATH";
 }
 
-// Portable scripts set one variable for each kind of loader, and get just what they name.
+// Portable scripts set one variable for each kind of loader. That is fine if programs get just what
+// they name.
 bool is_redundant(const Variable& variable, const LoaderFacts& loader) {
   const auto is_named = [&](const Platform& platform) {
     return std::ranges::find_first_of(platform.libraries, variable.libraries) != platform.libraries.end();

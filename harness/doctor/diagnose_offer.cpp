@@ -1,4 +1,4 @@
-// Drivers that work by themselves, and that an ordinary program does not get.
+// Diagnoses drivers that work by themselves, but that an ordinary program does not get.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -20,7 +20,7 @@ bool is_named_by_variable(const LoaderFacts& loader, const std::string& library)
       loader.variables, [&](const Variable& one) { return std::ranges::count(one.libraries, library) > 0; });
 }
 
-// Its .icd file is there and has been reported as broken, if the name is anything to go by.
+// Whether a broken .icd file, judging by its name, belongs to this driver and so has been reported already.
 bool has_broken_icd(const HostFacts& facts, const DriverFacts& driver) {
   constexpr std::array vendors{"pocl", "nvidia", "amd", "intel"};
   const auto family = static_cast<std::size_t>(driver.family());
@@ -106,7 +106,7 @@ Finding clash(const DriverFacts& driver, const Absence& absence) {
   return finding;
 }
 
-// What the loader made of the driver's .icd file, if that is the library's name with more around it.
+// The name that the loader asked for, if it is the .icd file's library with stray characters around it.
 std::optional<std::string> misreading_of(const DriverFacts& driver, const Lines& asked) {
   const std::string_view name = trim(driver.icd_line);
   for (const auto& request : asked) {
@@ -134,7 +134,7 @@ Finding not_offered(const LoaderFacts& loader, const DriverFacts& driver, const 
         fmt::format("make {} the only line of that file, with no space or carriage return", driver.library);
   } else if (!is_loaded && !driver.icd_line.empty() &&
              std::ranges::count(asked, trim(driver.icd_line)) == 0) {
-    // conda's has a vendors folder of its own.
+    // conda's loader has a vendors folder of its own.
     finding.remedy =
         fmt::format("this loader does not read {}; set OCL_ICD_VENDORS={}/, or use another loader",
                     driver.driver.path, fs::path(driver.driver.path).parent_path().string());

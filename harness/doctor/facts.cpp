@@ -36,7 +36,7 @@ std::string HostFacts::mode_of(const std::string& device) const {
   return {};
 }
 
-// By any code, since drivers differ, and whether or not a holder is listed, since containers hide them.
+// Any error code counts, since drivers differ. No other process need be listed, since containers hide them.
 bool HostFacts::is_refusal(const std::string& device, const Failed& failed) const {
   const std::string mode = mode_of(device);
   return !mode.empty() && mode != "default" && failed.outcome == Outcome::api_error &&

@@ -1,4 +1,4 @@
-// What the doctor has seen, before any judgement.
+// The facts that the doctor collects about a host, before any diagnosis.
 #pragma once
 
 #include <map>
@@ -15,7 +15,7 @@ inline constexpr const char* default_vendors = "/etc/OpenCL/vendors";
 
 // Decides which cache and device nodes a driver uses.
 enum class Family : std::uint8_t { pocl, nvidia, amd, intel_gpu, rusticl, clover, other };
-// By its library's name.
+// Recognises a driver by its library's file name.
 Family family_of(const fs::path& library);
 
 struct Cache {
@@ -24,9 +24,9 @@ struct Cache {
   // The folder or variable that is in the way, and how. Both are empty if the cache can be used.
   std::string obstacle;
   std::string problem;
-  // Nothing can be written there, so trying the driver with it leaves nothing behind.
+  // Nothing at all can be written there, so trying the driver with this cache leaves nothing behind.
   bool is_unwritable = false;
-  // If it was tried, and failed: how.
+  // How the driver failed with this cache, if it was tried and did.
   std::optional<std::string> effect;
 };
 
@@ -40,26 +40,26 @@ struct LayeredFailure {
 
 struct DriverFacts {
   Driver driver;
-  // False for one that only the doctor has found, which --driver cannot name.
+  // False for a driver that only the doctor has found, which --driver cannot name.
   bool is_known = true;
   // Why its path leads to no library's name.
   std::optional<std::string> file_problem;
   // The first line of its .icd file, as written.
   std::string icd_line;
-  // What that line has that an editor does not show, if it names no library because of it.
+  // Describes an invisible character in that line, if it keeps the library from being found.
   std::optional<std::string> hidden_character;
-  // The file, or the name alone if it does not load.
+  // The library's path, or only its name if it does not load.
   std::string library;
-  // Only for a library that gave no platform.
+  // The result of dlopen, only for a library that gave no platform.
   std::optional<Library> opened;
   Listing listing;
   std::optional<Failed> listing_failure;
-  // The devices that appear once these variables are removed.
+  // The devices that appear once the variables in `hidden_by` are removed.
   std::vector<Device> hidden;
   Environment hidden_by;
-  // The variables that are set, that change how it builds or runs, and that it can do without.
+  // The optional variables that are set and that change how the driver builds or runs kernels.
   Environment steering;
-  // By device, for each that was tried. Absent if the kernel gave the right result.
+  // The failure on each device that was tried. Absent if the kernel gave the right result.
   std::map<std::string, std::optional<Failed>> kernels;
   std::optional<LayeredFailure> layered_failure;
   std::optional<Cache> cache;
@@ -89,21 +89,21 @@ struct Layer {
   std::optional<Library> opened;
 };
 
-// Of an ordinary program. One in C++ has loaded the host's libstdc++ before any driver.
+// The language of the test program. One in C++ loads the host's libstdc++ before any driver.
 enum class Language : std::uint8_t { c, cpp };
 
 // A system driver that has devices by itself, and none in an ordinary program.
 struct Absence {
   // C++ only if a program in C does get them.
   Language language = Language::c;
-  // Its library, opened in such a program, and in a process of its own.
+  // The driver's library, opened in such a program, and in a process of its own.
   Library in_program;
   Library alone;
 };
 
 struct LoaderFacts {
   Requests requests;
-  // The variables that it was seen to follow, and those it was seen not to.
+  // The variables that the loader was seen to obey, and those that it was seen to ignore.
   Lines reads;
   Lines ignores;
   std::vector<Variable> variables;
@@ -115,18 +115,18 @@ struct LoaderFacts {
   // Where pocl is, whether or not any .icd file names it.
   std::optional<std::string> pocl_library;
 
-  // What a program that pins nothing gets, or how it ends.
+  // The platforms that an ordinary program gets, or how it fails.
   std::optional<Offer> offer;
   std::optional<Failed> failure;
-  // What cures that failure.
+  // Which change makes that failure go away.
   bool works_with_other_caches = false;
   bool works_without_layers = false;
-  // How a C++ program ends, if only it fails.
+  // How a C++ program fails, if one in C does not.
   std::optional<Failed> cpp_failure;
-  // By library.
+  // Keyed by library.
   std::map<std::string, Absence> absences;
 
-  // The platforms on offer that are a library's.
+  // The offered platforms that come from that library.
   [[nodiscard]] std::vector<Platform> platforms_of(const std::string& library) const;
 };
 
@@ -145,9 +145,9 @@ struct ClosedNode {
   std::string owner;
   std::string group;
   unsigned mode = 0;
-  // By a control group, and not by its mode.
+  // Whether a cgroup denies access, rather than the node's permissions.
   bool withheld = false;
-  // For a render node. Empty if unknown.
+  // The kernel driver of a render node. Empty if unknown.
   std::string kernel_driver;
 };
 
@@ -171,24 +171,24 @@ struct HostFacts {
   Environment environment;
   // False if only drivers that clrig pins for itself were asked about.
   bool about_programs = true;
-  // False if only some drivers were.
+  // False if the user asked about only some drivers.
   bool about_all = true;
   LoaderFacts loader;
   std::vector<DriverFacts> drivers;
   Lines skipped_drivers;
-  // Only where NVIDIA's driver has no devices.
+  // NVML's list of GPUs, collected only if NVIDIA's driver has no devices.
   std::optional<GpuList> gpu_list;
   std::vector<Gpu> gpus;
   std::vector<ClosedNode> nodes;
   std::vector<Limit> limits;
   std::vector<Magick> magicks;
   bool has_unversioned_loader = false;
-  // A sentence, if the temporary folder, which holds every experiment's caches, is nearly full.
+  // A sentence if the temporary folder, which holds the checks' caches, is nearly full.
   std::optional<std::string> scratch_problem;
   // What could not be looked at, and why.
   Lines gaps;
 
-  // Empty if NVML does not tell.
+  // The device's compute mode. Empty if NVML does not report it.
   [[nodiscard]] std::string mode_of(const std::string& device) const;
   // Whether the device's compute mode accounts for the failure.
   [[nodiscard]] bool is_refusal(const std::string& device, const Failed& failed) const;
@@ -196,7 +196,7 @@ struct HostFacts {
 
 bool has_devices_of(const Offer& offer, const std::string& library);
 
-// The first line of its message.
+// The first line of the failure's message.
 std::string headline(const Failed& failed);
 
 }  // namespace clrig::doctor

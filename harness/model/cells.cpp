@@ -24,7 +24,7 @@ auto key_of(const Trial& trial) {
                     join(device_ids_of(trial), "+"), trial.driver.name, trial.driver.version);
 }
 
-// Hashes and compares trials by their cell, without the copies that a key takes.
+// Hashes and compares trials by their cell, without the copies that key_of() makes.
 struct SameCell {
   std::size_t operator()(const Trial* trial) const {
     std::size_t hash = 0;

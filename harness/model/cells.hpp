@@ -1,4 +1,4 @@
-// Trials, gathered by the cell that they belong to.
+// Groups trials by cell, and summarises the trials of one cell.
 #pragma once
 
 #include <string>
@@ -10,9 +10,10 @@ namespace clrig {
 
 // False for the records of listing devices, warm-ups and health checks.
 bool belongs_to_cell(const Trial& record);
-// Empty unless it failed.
+// The failure's signature, or empty if the trial did not fail.
 std::string signature_in(const Trial& trial);
-// A pass that says nothing of a fault: the host ran short before the trial got as far as it was asked to.
+// Whether the host ran out of resources before the trial reached the limit that it was asked to test. Such a
+// pass is no evidence that a fault is gone.
 bool was_cut_short(const Trial& trial);
 
 std::vector<std::string> device_ids_of(const Trial& trial);
@@ -26,15 +27,15 @@ struct CellTrials {
   [[nodiscard]] const Trial& first() const { return *trials.front(); }
   [[nodiscard]] std::size_t count(Outcome outcome) const;
   [[nodiscard]] std::size_t failures() const;
-  // The trials that say something about the driver: passes and failures.
+  // The number of trials that passed or failed. Other outcomes say nothing about the driver.
   [[nodiscard]] std::size_t telling() const { return failures() + count(Outcome::pass); }
-  // How many failures had each.
+  // The number of failures with each signature.
   [[nodiscard]] std::map<std::string, std::size_t> signatures() const;
-  // From the trials that passed.
+  // The metric's values in the trials that passed.
   [[nodiscard]] std::vector<double> values(std::string_view metric) const;
-  // Whether any of those values is only a lower bound.
+  // Whether any value of the metric is only a lower bound.
   [[nodiscard]] bool is_bounded(std::string_view metric) const;
-  // The commonest value of each.
+  // The most common value of each of the trials' facts.
   [[nodiscard]] std::map<std::string, std::string> facts() const;
   // Each different result, code and resource: its first observation, and how many trials had it.
   [[nodiscard]] std::vector<std::pair<Observation, int>> observations() const;
@@ -47,7 +48,7 @@ struct CellTrials {
   [[nodiscard]] std::string title() const;
 };
 
-// Ordered for reading: by scenario, workload, device and axes, and then by driver.
+// The cells are sorted by scenario, workload, device and axes, and then by driver.
 std::vector<CellTrials> group_by_cell(const std::vector<const Trial*>& trials);
 
 }  // namespace clrig

@@ -1,3 +1,4 @@
+// A driver as the user or the system registered it.
 #pragma once
 
 #include <array>
@@ -18,8 +19,8 @@ constexpr auto names_of(Origin /*tag*/) {
 struct Driver {
   std::string name;
   Origin origin = Origin::added;
-  // An .icd file, a vendors folder, an install prefix or the library. It is followed afresh at each use,
-  // so one name can span an upgrade.
+  // An .icd file, a vendors folder, an install prefix or the library. It is resolved again at each use, so a
+  // driver keeps its name across an upgrade.
   std::string path;
   Environment env;
   std::vector<std::string> inject;

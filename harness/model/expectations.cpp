@@ -17,13 +17,13 @@ bool matches(const Patterns& patterns, const std::string& given, Letters letters
   if (patterns.empty()) return true;
   const std::string text = normalize_spaces(given);
   return std::ranges::any_of(patterns, [&](const std::string& pattern) {
-    // Whoever writes [A-Z] means those letters.
+    // A bracket expression such as [A-Z] is always case-sensitive.
     const bool fold = letters == Letters::any_case && pattern.find('[') == std::string::npos;
     return pattern == text || ::fnmatch(pattern.c_str(), text.c_str(), fold ? FNM_CASEFOLD : 0) == 0;
   });
 }
 
-// No two of clrig's own words differ only in letter case. Other `names` may.
+// clrig's own words match in any letter case. `names` sets the rule for names that users and drivers chose.
 bool covers(const Expectation& expectation, const Trial& trial, Letters names = Letters::exact) {
   const auto has_value = [&](const auto& axis) {
     return trial.axes.contains(axis.first) && matches(axis.second, to_text(trial.axes.at(axis.first)),

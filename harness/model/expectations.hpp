@@ -6,34 +6,34 @@
 
 namespace clrig {
 
-// Shell patterns, of which one must match. With none, anything does.
+// Shell patterns, of which one must match. An empty list matches everything.
 using Patterns = std::vector<std::string>;
 
 struct Expectation {
-  // "known.toml:3"
+  // Where it was written: "known.toml:3".
   std::string place;
   std::string reason;
   Patterns signature;
   Patterns version;
   Patterns driver;
   Patterns scenario;
-  // Its id or model.
+  // Matches the device's id or its model.
   Patterns device;
   std::map<std::string, Patterns> axes;
 };
 
 using Expectations = std::vector<Expectation>;
 
-// Whether the axis takes the user's own names, in which letter case and zeros matter.
+// Whether the axis holds names that the user chose, in which letter case and leading zeros matter.
 bool is_free_text(const std::string& axis);
 
-// Null unless the trial failed in a way that is expected of its driver there.
+// The first expectation that matches the trial's failure, or null.
 const Expectation* expectation_for(const Trial& trial, const Expectations& expectations);
 
-// Absent unless the cell has failures, and all of them are expected.
+// The expectations' reasons. Absent unless the cell has failures and all of them are expected.
 std::optional<std::string> reason_for_failures(const CellTrials& cell, const Expectations& expectations);
 
-// A sentence for each expectation that covers trials which passed, and none that failed that way.
+// A sentence for each expectation whose failure did not occur, although trials that it covers passed.
 std::vector<std::string> unmet_expectations(const Run& run, const Expectations& expectations);
 
 }  // namespace clrig

@@ -12,10 +12,10 @@ struct Host {
   std::string os;
   std::string kernel;
   std::string cpu;
-  // Those that this process may run on.
+  // The number of cores that this process may run on.
   int cores = 0;
   double memory_mib = 0;
-  // Only the variables that steer OpenCL drivers, and without secrets, since runs get shared.
+  // Only the variables that affect OpenCL drivers, and without secrets, since runs get shared.
   Environment env;
 
   static void fields(auto& self, auto&& field) {

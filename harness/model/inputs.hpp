@@ -1,4 +1,4 @@
-// What a trial ran, beyond what its axes say. Trials with different inputs are never pooled.
+// The program, library and images that a trial used. Trials with different inputs are never pooled.
 #pragma once
 
 #include "harness/model/cells.hpp"
@@ -14,9 +14,9 @@ struct Inputs {
   std::optional<std::string> images_digest;
 
   auto operator<=>(const Inputs&) const = default;
-  // Takes the parts that it lacks from `other`.
+  // Copies from `other` the parts that are absent here.
   void fill_from(const Inputs& other);
-  // In words: "other images (3f2a against 91bc)". Absent if the parts that both have are equal.
+  // Describes the first difference: "other images (3f2a against 91bc)". Absent parts are not compared.
   [[nodiscard]] std::optional<std::string> difference_from(const Inputs& other) const;
 };
 
@@ -26,7 +26,7 @@ Inputs inputs_of(const Trial& trial);
 // user's program. Any other library's name is returned as it is.
 std::string without_command_digest(const std::string& library);
 
-// A trial that lacks a part goes with the first of the cell that has it.
+// Where a trial did not record a part, it is taken from the cell's first trial that did.
 std::map<Inputs, CellTrials> split_by_inputs(const CellTrials& cell);
 
 }  // namespace clrig

@@ -1,13 +1,14 @@
-// The time before a paced window opens. The scenario runs it, and sizing judges whether it was long enough.
+// The lead-in before a paced trial starts measuring. The scenario runs it, and sizing checks its length.
 #pragma once
 
 namespace clrig {
 
-// Requests arrive for this share of the window's length before it opens, or it would open on an empty queue.
+// Requests arrive for this fraction of the window before it opens, so that it does not open on an
+// empty queue.
 inline constexpr double lead_in_share = 0.1;
 
-// If a typical request outlasts that lead-in, the window opens before the processes have filled. Even an
-// overload may then show no queue.
+// If a typical request takes longer than the lead-in, the window opens before the processes are all busy, and
+// even an overload may show no queue.
 constexpr bool lets_queue_settle(double seconds, double p50_ms) {
   return p50_ms <= 1e3 * lead_in_share * seconds;
 }

@@ -11,7 +11,7 @@ namespace clrig {
 struct Case {
   std::string scenario;
   Axes axes;
-  // The one that its `command` axis names.
+  // The user's program that the `command` axis names.
   std::optional<Command> command;
 
   bool operator==(const Case&) const = default;
@@ -24,7 +24,7 @@ struct Case {
 
 // "contention workload=fma processes=4 on cpu".
 std::string title_of(const Case& what, const std::vector<std::string>& devices);
-// The same for a case on those devices under any driver, on any host.
+// An id that is the same for a case on those devices under any driver, on any host.
 std::string case_id(const Case& what, const std::vector<std::string>& devices);
 
 // Why a run adds trials by itself: to settle its comparisons, or also to make its figures precise enough to
@@ -34,7 +34,7 @@ constexpr auto names_of(MoreTrials /*tag*/) {
   return std::array{"until-settled", "until-precise"};
 }
 
-// Of each cell, where clrig chooses.
+// Trials for each cell, when clrig chooses the number.
 inline constexpr int first_chosen_trials = 4;
 inline constexpr int most_trials_for_precision = 20;
 inline constexpr int most_chosen_trials = 40;
@@ -42,21 +42,21 @@ inline constexpr int most_chosen_trials = 40;
 struct Plan {
   // The first is the baseline.
   std::vector<std::string> drivers;
-  // False if they are just those that were found. One that was asked for must run.
+  // True if the user named the drivers, each of which must then run. False if clrig found them.
   bool drivers_named = false;
-  // Selectors. Empty for all devices.
+  // Device selectors. Empty for all devices.
   std::vector<std::string> devices;
   int trials = 0;
   double hang_after_s = 0;
   std::vector<Case> cases;
-  // The other driver of the trials that take two.
+  // The second driver, for trials that use two.
   std::optional<std::string> beside;
-  // What its author wants said beside the results.
+  // The author's note, which is shown beside the results.
   std::optional<std::string> note;
   // Absent if only `--budget` adds to `trials`.
   std::optional<MoreTrials> more_trials;
-  // For each [[case]] that is not optional, the ids of the cases that it makes, on no device. One of
-  // them must be tested.
+  // For each [[case]] that is not optional, the ids of the cases that it expands to, without devices. At
+  // least one case of each list must be tested.
   std::vector<std::vector<std::string>> required;
 
   static void fields(auto& self, auto&& field) {
@@ -79,7 +79,7 @@ struct Cell {
   Case what;
   std::string driver;
   std::vector<std::string> devices;
-  // In place of the plan's, where results have decided how many it gets.
+  // Overrides the plan's number of trials, if results have decided how many this cell gets.
   std::optional<int> trials;
 
   [[nodiscard]] std::string trial_id(int trial) const { return id + '-' + std::to_string(trial); }
@@ -93,7 +93,7 @@ struct Cell {
   }
 };
 
-// The name of a user's command that was given none: its words, or if they are long, the program's name and a
+// The name for a command that the user did not name: its words, or if they are long, the program's name and a
 // digest of them.
 std::string default_command_name(const std::vector<std::string>& program);
 

@@ -77,8 +77,8 @@ std::optional<std::string> Run::untested_case() const {
     cells.emplace(std::move(id), std::move(cell));
   }
   for (const auto& ids : manifest.plan.required) {
-    // A trial that was unsupported, or null if some trial was not: for each driver that must run, and for
-    // all.
+    // For each driver that must run, and under "" for all drivers together: an unsupported trial, or null if
+    // any trial was supported.
     std::map<std::string, const Trial*> examples;
     const auto add = [&](const std::string& who, const CellTrials& cell) {
       const Trial*& example = examples.try_emplace(who, &cell.first()).first->second;
@@ -88,7 +88,7 @@ std::optional<std::string> Run::untested_case() const {
       for (auto [each, end] = cells.equal_range(id); each != end; ++each) {
         const Trial& trial = each->second.first();
         add("", each->second);
-        // A processor's driver that nobody asked for need not do all that the GPU's does.
+        // A CPU driver that the user did not ask for need not support all that the GPU's does.
         if (manifest.plan.drivers_named || !trial.device.id.starts_with("cpu"))
           add(trial.driver.name, each->second);
       }
@@ -163,7 +163,7 @@ std::vector<Metric> Run::judged_metrics(const Axes& axes) const {
   std::vector<Metric> judged;
   std::ranges::copy_if(manifest.metrics, std::back_inserter(judged), &Metric::judged);
   const Metric* rate = rate_metric(axes);
-  // In a paced cell, throughput is only the rate that was asked for, and fairness the luck of the arrivals.
+  // In a paced cell, throughput is just the requested rate, and fairness depends on the random arrivals.
   const bool is_paced = axes.contains("rate");
   std::erase_if(judged, [&](const Metric& metric) {
     return metric.name == "throughput" ? is_paced || (rate != nullptr && rate->judged)

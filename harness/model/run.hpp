@@ -22,7 +22,7 @@ struct DriverRecord {
   Environment env;
   std::vector<std::string> inject;
   bool emulated = false;
-  // Of listing its devices.
+  // The outcome of listing its devices.
   Outcome outcome = Outcome::harness_error;
   std::optional<Failure> failure;
   std::vector<Device> devices;
@@ -50,12 +50,12 @@ struct Sitting {
   std::string started;
   std::string clrig_version;
   Host host;
-  // The plan's, unless a resume gave another.
+  // The plan's hang limit, unless a resume set another.
   std::optional<double> hang_after_s;
   std::vector<DriverRecord> drivers;
   // What went wrong between trials: in a warm-up or a health check.
   std::vector<Trial> incidents;
-  // The scheduler and its id for the job, if it was one: "slurm 1234".
+  // The scheduler and job id, if the sitting ran as a job: "slurm 1234".
   std::optional<std::string> job;
 
   // Null if the sitting has no driver of that name.
@@ -75,16 +75,16 @@ struct Sitting {
 struct Manifest {
   int format = run_format;
   std::uint32_t seed = 0;
-  // The command that made it, unless that was `run`.
+  // The command that made the run, unless that was `clrig run`.
   std::optional<std::string> purpose;
   Plan plan;
   std::vector<Cell> cells;
-  // So that a run can be read without the catalogue that made it.
+  // The metrics' declarations, so that a run can be read without the catalogue that made it.
   std::vector<Metric> metrics;
-  // The metric in each workload's, benchmark's or command's own unit, by rate_key().
+  // The name of the metric that has each workload's, benchmark's or command's own unit, by rate_key().
   std::map<std::string, std::string> rate_metrics;
   std::vector<Sitting> sittings;
-  // Work that was given to a scheduler and has not come back, in words. It may have no cells yet.
+  // Describes each scheduler job whose work is unfinished. That work may have no cells yet.
   std::vector<std::string> outstanding;
   // The nodes that were to run the whole plan and are no longer waited for, each with the reason.
   std::map<std::string, std::string> untested_nodes;
@@ -105,8 +105,8 @@ struct Manifest {
 
 std::string rate_key(const Axes& axes);
 
-// A sentence on a driver that is installed and offers no device, unless the user chose the drivers or
-// devices. Otherwise a broken GPU driver would leave a green run on the processor.
+// A sentence about an installed driver that offers no device, unless the user chose the drivers or devices.
+// Without it, a run would pass on the CPU alone when the GPU's driver is broken.
 std::optional<std::string> unusable_driver(const Plan& plan, const std::vector<DriverRecord>& drivers);
 
 struct Run {
@@ -116,37 +116,37 @@ struct Run {
 
   [[nodiscard]] int planned(const Cell& cell) const { return cell.trials.value_or(manifest.plan.trials); }
   [[nodiscard]] std::size_t planned() const;
-  // Of the planned trials.
+  // How many of the planned trials have been recorded.
   [[nodiscard]] std::size_t recorded() const;
-  // Whether this very object is among its trials.
+  // Whether this object, by its address, is one of the run's trials.
   [[nodiscard]] bool holds(const Trial& trial) const;
   [[nodiscard]] bool has_several_hosts() const;
   [[nodiscard]] bool has_cells(const std::string& driver) const;
-  // One that was asked for by name and has no cells.
+  // A driver that the user named and that has no cells.
   [[nodiscard]] std::optional<std::string> idle_driver() const;
-  // Whether it names several drivers. Those that merely share a host need not be versions of one another.
+  // Whether the user named several drivers. Drivers that were merely found on one host need not be related.
   [[nodiscard]] bool compares_drivers() const {
     return manifest.plan.drivers_named && manifest.plan.drivers.size() > 1;
   }
-  // It is complete, and each of its trials is `unsupported`.
+  // Whether the run is complete and each of its trials is `unsupported`.
   [[nodiscard]] bool is_all_unsupported() const;
-  // A sentence on the first of the plan's required cases that was not tested.
+  // A sentence about the first required [[case]] that was not tested.
   [[nodiscard]] std::optional<std::string> untested_case() const;
-  // Why the run is no pass even if nothing in it failed.
+  // Why the run is incomplete, and so no pass even if nothing in it failed.
   [[nodiscard]] std::optional<std::string> shortfall() const;
 
   // The trials, without the records of drivers that failed to list their devices.
   [[nodiscard]] std::vector<const Trial*> cell_trials() const;
-  // All of the journal, and then the incidents.
+  // Every line of trials.jsonl, followed by the sittings' incidents.
   [[nodiscard]] std::vector<const Trial*> records() const;
-  // The one that those axes name, if any.
+  // The user's program that those axes name, if any.
   [[nodiscard]] std::optional<Command> command(const Axes& axes) const;
 
-  // Null if there is none.
+  // These two return null if the run declares no such metric.
   [[nodiscard]] const Metric* metric(std::string_view name) const;
   [[nodiscard]] const Metric* rate_metric(const Axes& axes) const;
-  // One that has no direction or unit of its own, such as `value`, takes those of the cell's rate metric.
-  // A rate metric that is itself judged takes the place of `throughput`.
+  // The metrics that get verdicts in a cell. One with no direction or unit of its own, such as `value`, takes
+  // those of the cell's rate metric. A rate metric that is itself judged replaces `throughput`.
   [[nodiscard]] std::vector<Metric> judged_metrics(const Axes& axes) const;
 };
 

@@ -35,7 +35,7 @@ struct DeviceName {
 
 struct Telemetry {
   GpuReadings readings;
-  // Processes on the GPU that are not the trial's.
+  // The number of processes on the GPU that are not the trial's.
   std::optional<int> other_users;
   // Where device_memory_mib came from: "per-process" or "growth".
   std::optional<std::string> memory_source;
@@ -75,11 +75,11 @@ struct ProcessRecord {
   }
 };
 
-// What a scenario set out to find. A refusal here is no failure.
+// The answer to the question that a scenario asks. A driver's refusal is an answer here, not a failure.
 struct Observation {
   // One word, from the scenario's own short list.
   std::string result;
-  // In sentences.
+  // The same in full sentences.
   std::string message;
   std::optional<Phase> phase;
   std::optional<std::string> call;
@@ -106,7 +106,7 @@ inline Observation observation_of(std::string result, const Failure& refusal, st
 
 // How far a loop got, whether or not it ended well.
 struct Completed {
-  // Singular: "frame".
+  // What the loop counts, in the singular: "frame".
   std::string unit;
   std::uint64_t count = 0;
 
@@ -125,11 +125,10 @@ constexpr const char* heading_of(BasisKind basis_kind) {
   return basis_kind == BasisKind::promised ? "Promised by the specification" : "Relied on, but not promised";
 }
 
-// By what right a trial asks what it does: the OpenCL specification promises it, or programs merely rely on
-// it.
+// Why a trial may expect what it checks: the OpenCL specification promises it, or programs merely rely on it.
 struct Basis {
   BasisKind kind = BasisKind::relied_on;
-  // In sentences.
+  // The reason, in full sentences.
   std::string why;
 
   bool operator==(const Basis&) const = default;
@@ -154,7 +153,7 @@ struct Trial {
   double duration_s = 0;
   std::optional<int> workload_version;
   std::optional<std::string> workload_library;
-  // Of the contents of the image files that it read.
+  // A digest of the contents of the image files that the trial read.
   std::optional<std::string> images_digest;
   DriverName driver;
   DeviceName device;
@@ -162,17 +161,17 @@ struct Trial {
   Outcome outcome = Outcome::harness_error;
   bool emulated = false;
   std::optional<Basis> basis;
-  // Empty unless it passed.
+  // Empty unless the trial passed.
   Metrics metrics;
-  // Those of the metrics whose true value may be higher.
+  // The names of the metrics whose true value may be higher.
   std::vector<std::string> lower_bounds;
   std::optional<Observation> observed;
   std::optional<Completed> completed;
-  // What else was in play, such as the MPI's version or the OpenGL renderer.
+  // Other facts about the setup, such as the MPI version or the OpenGL renderer.
   std::map<std::string, std::string> facts;
   // The shared libraries that its workers loaded, where the scenario is about them.
   std::vector<std::string> libraries;
-  // Present unless it passed.
+  // Present unless the trial passed.
   std::optional<Failure> failure;
   std::vector<std::string> warnings;
   std::vector<ProcessRecord> processes;

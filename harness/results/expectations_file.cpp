@@ -13,7 +13,7 @@
 namespace clrig {
 namespace {
 
-// Null unless the pattern would be read otherwise than it was meant.
+// Describes a likely mistake in a pattern, or returns null.
 const char* trouble_with_pattern(const std::string& pattern) {
   if (printable(pattern) != pattern) return "holds a control character";
   for (const char* quote : {"\u201c", "\u201d", "\u201e"}) {
@@ -22,7 +22,7 @@ const char* trouble_with_pattern(const std::string& pattern) {
   const auto open = pattern.find('[');
   const auto close = pattern.find(']', open);
   const bool is_set = close != std::string::npos && !pattern.substr(0, open).ends_with('\\');
-  // Without a star it may be a device's model, pasted whole.
+  // A pattern without a star may be a device's model with brackets in it, pasted whole.
   if (is_set && pattern.find_first_of(", ", open) < close && pattern.find('*') != std::string::npos) {
     return R"(has words in [...], which matches any one of their letters; write a list as ["a*", "b*"], and a )"
            R"(bracket as '\[')";

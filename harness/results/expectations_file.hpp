@@ -5,7 +5,7 @@
 
 namespace clrig {
 
-// None, without a file. Throws UsageError.
+// Returns no expectations if no file is given. Throws UsageError.
 Expectations read_expectations(const std::optional<std::string>& file);
 
 }  // namespace clrig

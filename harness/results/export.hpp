@@ -1,4 +1,4 @@
-// A run in other tools' formats.
+// Exports a run in other tools' formats.
 #pragma once
 
 #include <string>

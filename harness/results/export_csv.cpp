@@ -10,8 +10,8 @@
 namespace clrig {
 namespace {
 
-// A spreadsheet would run a field that begins like a formula. One that expects semicolons pays no heed to
-// these quotes, and begins a field after each semicolon and line break.
+// Escapes fields that a spreadsheet would run as formulas. A spreadsheet that expects semicolons ignores the
+// quotes and begins a field after each semicolon and line break, so those places are escaped too.
 std::string without_formulas(const std::string& text) {
   std::string safe;
   for (std::size_t i = 0; i < text.size(); ++i) {

@@ -40,7 +40,7 @@ Json repetition(const Run& run, const Trial& trial, const CellTrials& cell, cons
              {"iterations", 1}};
   if (trial.emulated) entry["label"] = "emulated";
   if (trial.failure) {
-    // With no time at all, since a zero would read as a speed-up.
+    // A failed trial gets no time at all, since a zero would read as a speed-up.
     entry["error_occurred"] = true;
     entry["error_message"] = fmt::format("{}: {}", name_of(trial.outcome), trial.failure->message);
   }

@@ -36,7 +36,7 @@ void read_lines(const fs::path& journal, JournalOffset& offset,
     held = rest.size();
     if (!lines.empty()) std::ranges::copy(rest, buffer.begin());
   }
-  // It may lack only its line break.
+  // The last line may be whole except for its line break.
   if (const std::string_view last(buffer.data(), held); whole_length(last) > 0) {
     take(JournalLines(&last, 1));
     offset.bytes += held;
@@ -46,7 +46,7 @@ void read_lines(const fs::path& journal, JournalOffset& offset,
 std::size_t whole_length(std::string_view journal) {
   const std::size_t last_line = journal.rfind('\n') + 1;
   const std::string_view rest = journal.substr(last_line);
-  // A power cut leaves zeros, at which this parser stops and others do not.
+  // A power cut leaves NUL bytes, which this parser takes for the end of the text and others reject.
   return rest.find('\0') == std::string_view::npos && Json::accept(rest) ? journal.size() : last_line;
 }
 

@@ -1,4 +1,4 @@
-// The lines of trials.jsonl, which may be growing, or may end in one that was cut short.
+// Reads the lines of trials.jsonl, which may still be growing, or may end in a line that was cut short.
 #pragma once
 
 #include <functional>
@@ -17,12 +17,12 @@ struct JournalOffset {
 
 using JournalLines = std::span<const std::string_view>;
 
-// Gives the whole lines from the bookmark on, a batch at a time, and moves the bookmark past a batch once it
-// has been taken. Each line has QuickDecoder's padding after it. Throws std::system_error.
+// Passes the whole lines from `offset` on to `take`, a batch at a time, and advances `offset` after each
+// batch. Each line has QuickDecoder's padding after it. Throws std::system_error.
 void read_lines(const fs::path& journal, JournalOffset& offset,
                 const std::function<void(JournalLines)>& take);
 
-// How much of a journal's text is whole trials.
+// The length of the part of a journal's text that consists of whole trials.
 std::size_t whole_length(std::string_view journal);
 
 }  // namespace clrig

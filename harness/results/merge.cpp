@@ -19,7 +19,7 @@ namespace {
 constexpr std::size_t block_size = std::size_t{256} * 1024;
 constexpr std::string_view evidence_key = R"("evidence":)";
 
-// Visits a journal's trials from the bookmark on. After an error some are visited again the next time.
+// Visits a journal's trials from `offset` on. After an error some are visited again the next time.
 void for_each_line(const fs::path& journal, JournalOffset& offset, auto visit) {
   if (!fs::exists(journal)) return;
   std::size_t number = offset.lines;
@@ -37,7 +37,7 @@ void for_each_line(const fs::path& journal, JournalOffset& offset, auto visit) {
   }
 }
 
-// Checks the whole line, and keeps little more than its id and evidence. It must be padded.
+// Validates the whole line, but keeps little more than its id and evidence. The line must be padded.
 Trial outline_of(std::string_view line, QuickDecoder& decoder) {
   static const QuickDecoder::Choice least{.parts = false, .metrics = std::vector<std::string>()};
   auto quick = decoder.trial(line, least);
@@ -59,7 +59,7 @@ std::string merge_key_of(const Case& what) {
 
 Manifest manifest_in(const fs::path& folder) {
   auto manifest = QuickDecoder().manifest(read_file(folder / manifest_file).value_or(""));
-  // The reader has the words for all that can be wrong with it.
+  // On any problem read_run() is used, since it gives the error message.
   return manifest && manifest->format <= run_format ? std::move(*manifest) : read_run(folder).manifest;
 }
 
@@ -118,7 +118,7 @@ Manifest Merger::take(const fs::path& source) {
 void Merger::take_plan(const Manifest& other, const fs::path& source) {
   Plan& plan = manifest_.plan;
   for (const auto& driver : other.plan.drivers) add_once(plan.drivers, driver);
-  // Trials beyond the plan's count as further looks, so the smaller number is the cautious one.
+  // Trials beyond the plan's count as further interim analyses, so the smaller number is the cautious one.
   plan.trials = std::min(plan.trials, other.plan.trials);
   for (const Case& what : other.plan.cases) {
     const auto [known, is_new] = cases_.try_emplace(merge_key_of(what), plan.cases.size());
@@ -134,7 +134,7 @@ void Merger::take_plan(const Manifest& other, const fs::path& source) {
       throw UsageError(fmt::format("{}: {} has another work, figure or unit than in the runs before it",
                                    source.string(), to_text(what.axes)));
     }
-    // Each host may have its own folder.
+    // The command's folder may differ between hosts.
     Command moved = *what.command;
     moved.folder = before->folder;
     if (moved != *before) {
@@ -216,7 +216,7 @@ void Merger::take_line(std::string_view line, const fs::path& source) {
   if (unwritten_.size() >= block_size) flush();
 }
 
-// Reads nothing outside the source's evidence, whatever its record says. Absent if it has been deleted.
+// Reads nothing outside the source's evidence folder, whatever the record says. Absent if it was deleted.
 std::optional<std::string> Merger::copy_evidence(const fs::path& source, const std::string& relative,
                                                  const std::string& name) const {
   if (!lock_) return {};
@@ -253,7 +253,7 @@ void Merger::flush() {
   }
   const fs::path path = folder_ / journal_file;
   if (!journal_) journal_ = open_file(path, O_WRONLY | O_CREAT | O_APPEND);
-  // Given up first, so that what follows a failed write cannot repeat a part of it.
+  // The buffer is cleared first, so that a retry after a failed write cannot repeat a part of it.
   write_all(journal_, std::exchange(unwritten_, {}), path);
 }
 
@@ -264,7 +264,7 @@ void Merger::commit(std::vector<std::string> outstanding, std::map<std::string, 
   for (Cell& cell : stored.cells) {
     if (cell.trials == stored.plan.trials) cell.trials.reset();
   }
-  // A journal alone would be a folder that can be neither resumed nor used again.
+  // run.json is written first for a new run, since a folder with only a journal cannot be resumed or reused.
   if (!fs::exists(folder_ / manifest_file) && lines_.empty()) store_manifest(folder_, stored);
   flush();
   sync_file(journal_, folder_ / journal_file);

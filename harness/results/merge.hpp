@@ -1,4 +1,4 @@
-// Gathering several run folders into one, by trial id.
+// Merges several run folders into one, by trial id.
 #pragma once
 
 #include <span>
@@ -10,26 +10,26 @@
 
 namespace clrig {
 
-// run.json alone. Throws UsageError.
+// Reads only run.json. Throws UsageError.
 Manifest manifest_in(const fs::path& folder);
 
-// Throws UsageError if a link is among those files and folders of a run, or inside them. clrig makes none,
-// and would read or write through a stranger's.
+// Throws UsageError if any of those files and folders of a run is a symbolic link or contains one. clrig
+// makes no links, and one in someone else's run could redirect its reads and writes.
 void refuse_links(const fs::path& folder, std::initializer_list<const char*> names);
 
-// The one writer of a merged run. It copies journal lines as they are, so its time is linear in
-// their size and it keeps only their ids. Taking a folder again adds what is new there, so a merge that was
-// killed is mended by repeating it.
+// The one writer of a merged run. It copies journal lines as they are, so its time is linear in their size
+// and it keeps only their ids. Taking a folder again adds what is new there, so a merge that was killed can
+// be finished by repeating it.
 class Merger {
  public:
-  // `lock` is lock_folder's. Keeps the trials that the folder has, and writes nothing else before commit().
-  // Without a lock it only counts, for a dry run.
+  // `lock` comes from lock_folder(). The folder's trials are kept, and nothing else is written before
+  // commit(). Without a lock it only counts, for a dry run.
   Merger(fs::path folder, Descriptor lock, Manifest manifest);
 
   // Adds the trials, cells, sittings and evidence of a run that may still be growing, and returns its
   // manifest. Throws UsageError, and keeps the trials before the line that it names.
   Manifest take(const fs::path& source);
-  // Of a trial id that came twice with different content, the first is kept. This names the first such case.
+  // Describes the first trial id that came twice with different content. The earlier trial is kept.
   [[nodiscard]] const std::optional<std::string>& clash() const { return conflict_; }
   // Names the first trial that was taken with another program, library or images than those before it.
   [[nodiscard]] const std::optional<std::string>& mismatch() const { return mismatch_; }
@@ -40,7 +40,7 @@ class Merger {
   // Sets how many trials those cells are to have. One that is to have none is dropped.
   void replan(const std::unordered_map<std::string, int>& trials);
 
-  // Puts the journal on the disk, and then run.json.
+  // Syncs the journal to the disk, and then writes run.json.
   void commit(std::vector<std::string> outstanding, std::map<std::string, std::string> untested_nodes = {});
 
  private:
@@ -49,7 +49,7 @@ class Merger {
   void take_sitting(Sitting sitting, const fs::path& source);
   void take_line(std::string_view line, const fs::path& source);
   void check_inputs(const Trial& trial, const fs::path& source);
-  // False if that id is there.
+  // Returns false if a trial with that id is already there.
   bool register_line(std::string id, std::string_view line, const fs::path& source);
   [[nodiscard]] std::optional<std::string> copy_evidence(const fs::path& source, const std::string& relative,
                                                          const std::string& name) const;
@@ -71,7 +71,7 @@ class Merger {
   std::unordered_map<std::string, std::size_t> cases_;
   std::unordered_map<std::string, std::size_t> sittings_;
   std::unordered_map<std::string, JournalOffset> journal_offsets_;
-  // By the workload or command, and the images that it was given.
+  // The inputs seen so far, by workload or command and its images.
   std::unordered_map<std::string, Inputs> inputs_;
   std::optional<std::string> conflict_;
   std::optional<std::string> mismatch_;

@@ -1,5 +1,5 @@
-// decode() without its messages, at several times its speed. What this does not take goes to decode(), which
-// has the last word and says what is wrong.
+// A decoder several times faster than decode(), but without error messages. Input that it rejects goes to
+// decode(), which decides whether it is valid and says what is wrong.
 #pragma once
 
 #include <memory>
@@ -10,13 +10,13 @@ namespace clrig {
 
 class QuickDecoder {
  public:
-  // So many bytes after a text must be readable.
+  // This many bytes after a text must be readable.
   static constexpr std::size_t padding = 64;
 
   struct Choice {
-    // The processes, the libraries, and the metrics of each device.
+    // Whether to keep the processes, the libraries, and the metrics of each device.
     bool parts = true;
-    // Of the trial as a whole. Absent for all.
+    // Which of the trial's own metrics to keep. Absent for all.
     std::optional<std::vector<std::string>> metrics;
   };
 
@@ -26,7 +26,7 @@ class QuickDecoder {
   ~QuickDecoder();
 
   std::optional<Manifest> manifest(const std::string& text);
-  // What is not chosen is checked all the same.
+  // Parts that are not kept are still validated.
   std::optional<Trial> trial(std::string_view padded, const Choice& choice);
 
  private:

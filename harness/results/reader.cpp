@@ -45,7 +45,7 @@ Manifest to_manifest(const Json& json) {
   return decode<Manifest>(json);
 }
 
-// Runs from before metrics had tolerances have measured these, and declare them as not judged.
+// Older runs measured these metrics, but declare them as not judged and without a tolerance.
 void add_tolerances(std::vector<Metric>& metrics) {
   static const std::map<std::string, Tolerance> tolerances{{"latency_max_ms", {400, 250}},
                                                            {"fairness", {15}},
@@ -80,7 +80,8 @@ Manifest read_manifest(const fs::path& file) {
       quick && quick->format <= run_format ? std::move(*quick) : read_at(file, text, to_manifest);
   add_tolerances(manifest.metrics);
   for (Sitting& sitting : manifest.sittings) {
-    // A run that holds a secret must not pass it on to a comparison, nor differ by it.
+    // Secrets in a stored run are masked, so that a comparison neither shows them nor reports them
+    // as differences.
     sitting.host.env = recorded_settings(sitting.host.env);
     for (DriverRecord& driver : sitting.drivers) driver.env = masking::masked_variables(driver.env);
     stabilise_models(sitting);
@@ -104,7 +105,7 @@ std::vector<std::optional<Trial>> decode_batch(JournalLines lines, const QuickDe
     for (std::size_t i = next++; i < lines.size(); i = next++) trials[i] = decoder.trial(lines[i], choice);
   };
   constexpr std::size_t worth_a_thread = 64;
-  // Deferred also if the system has no thread to give.
+  // The work is also deferred if the system cannot start a thread.
   auto helper = std::async(
       lines.size() < worth_a_thread ? std::launch::deferred : std::launch::async | std::launch::deferred,
       work);
@@ -113,7 +114,7 @@ std::vector<std::optional<Trial>> decode_batch(JournalLines lines, const QuickDe
   return trials;
 }
 
-// One run's trials may be judged by another's metrics.
+// Keeps the judged metrics of all the runs, since one run's trials may be judged by another's metrics.
 QuickDecoder::Choice choice_for(Detail detail, std::span<const Run> runs) {
   QuickDecoder::Choice choice{.parts = detail == Detail::all};
   if (detail != Detail::judged) return choice;
@@ -139,7 +140,7 @@ Run read_folder(const fs::path& folder) {
 void read_journal(Run& run, const QuickDecoder::Choice& choice) try {
   const fs::path journal = run.path / journal_file;
   if (!fs::exists(journal)) return;
-  // The plan may be damaged, or far from done.
+  // The file's size limits the reservation, since the plan may be damaged or far from done.
   constexpr std::size_t shortest_line = 200;
   if (fs::is_regular_file(journal))
     run.trials.reserve(std::min<std::size_t>(run.planned(), fs::file_size(journal) / shortest_line));

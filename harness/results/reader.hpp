@@ -1,3 +1,4 @@
+// Reads run folders, and names the files in them.
 #pragma once
 
 #include "harness/model/run.hpp"
@@ -10,30 +11,31 @@ inline constexpr const char* evidence_folder = "evidence";
 inline constexpr const char* report_file = "report.html";
 inline constexpr const char* verdict_file = "verdict.json";
 
-// Whether writing to it could destroy results.
+// Whether writing to this file could destroy results.
 inline bool is_part_of_run(const fs::path& file) {
   return file.filename() == manifest_file || file.filename() == journal_file ||
          file.filename() == verdict_file;
 }
 
-// How much of each trial to keep. All of it is checked either way, but a fleet's would fill the memory.
+// How much of each trial to keep, since a fleet's trials would fill the memory. All of it is
+// validated anyway.
 enum class Detail : std::uint8_t {
   all,
   // Without `processes`, `libraries` and the metrics of `devices`.
   outline,
-  // Nor the metrics that no verdict rests on.
+  // Like `outline`, and also without the metrics that no verdict uses.
   judged,
 };
 
 // Throws UsageError, naming the file and line. A last line that was cut short is not a trial, and is left
 // out.
 Run read_run(const fs::path& folder, Detail detail = Detail::all);
-// The same with its commands as they are stored, so that new trials get the names of the journal's.
+// Like read_run(), but keeps commands as they are stored, so that new trials get the same names as the old.
 Run read_run_to_resume(const fs::path& folder, Detail detail = Detail::all);
 // Refuses a run that is given twice, since its trials would count twice.
 std::vector<Run> read_runs(const std::vector<std::string>& folders, Detail detail = Detail::all);
 
-// No reader takes such a record.
+// A trial that did not pass must have a failure. Every reader rejects one that lacks it.
 inline bool lacks_failure(const Trial& trial) {
   return trial.outcome != Outcome::pass && !trial.failure;
 }

@@ -14,7 +14,7 @@ Json of_type(Json type) {
 template <class T>
 Json schema_of();
 
-// What decode() asks for: only optional members and containers may be absent, and unknown keys are allowed.
+// Follows decode(): only optional members and containers may be absent, and unknown keys are allowed.
 template <class T>
 Json struct_schema() {
   Json schema = of_type("object");

@@ -34,7 +34,7 @@ void replace_command(const Case& stored, const Command& command, Run& run) {
   };
   const auto replace_in_trial = [&](Trial& trial) {
     if (!rename(trial.axes)) return;
-    // It ends in a digest of the command.
+    // The library's name ends in a digest of the command.
     if (auto& library = trial.workload_library)
       library = fmt::format("{} {:.8}", library->substr(0, library->rfind(' ')),
                             stable_hash(command.description()));
@@ -60,7 +60,7 @@ void mask_stored_commands(Run& run) {
         !seen.insert(rate_key(what.axes)).second)
       continue;
     Command command = *what.command;
-    // A copy of the case, since it is among those that change.
+    // The case is copied, since replace_command() changes the original.
     if (!std::ranges::all_of(take_secrets(command), &std::string::empty))
       replace_command(Case(what), command, run);
   }

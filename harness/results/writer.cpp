@@ -22,7 +22,7 @@ namespace {
 // The longest line is that of a ceiling of 4,096 processes, at about 500 bytes each.
 constexpr off_t room_for_a_line = off_t{4} << 20U;
 
-// JSON cannot hold them, and one would keep the whole run from opening.
+// JSON cannot hold NaN or infinity, and one such value would keep the whole run from opening.
 void drop_non_numbers(Trial& trial) {
   const auto clean = [&](auto& figures) {
     std::erase_if(figures, [&](const auto& one) {
@@ -101,12 +101,13 @@ RunWriter::RunWriter(const fs::path& folder) : lock_(lock_folder(folder)) {
 }
 
 RunWriter::~RunWriter() {
-  // Gives back what is left of the room.
+  // Frees the unused part of the reserved space.
   if (has_reserved_) std::ignore = ::ftruncate(journal_.get(), ::lseek(journal_.get(), 0, SEEK_END));
 }
 
 void RunWriter::reserve_room() {
-  // Beyond the end, where no reader sees it. Any other error is a file system that cannot.
+  // The space lies beyond the file's end, where no reader sees it. Other errors mean no support for
+  // fallocate.
   const off_t end = ::lseek(journal_.get(), 0, SEEK_END);
   const bool done = ::fallocate(journal_.get(), FALLOC_FL_KEEP_SIZE, end, room_for_a_line) == 0;
   const bool full = !done && (errno == ENOSPC || errno == EDQUOT);

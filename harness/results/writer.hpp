@@ -1,3 +1,4 @@
+// Creates, locks and writes a run folder.
 #pragma once
 
 #include <exception>
@@ -6,12 +7,12 @@
 
 namespace clrig {
 
-// True if a run there would overwrite anything.
+// Whether starting a run in the folder would overwrite anything.
 bool holds_run(const fs::path& folder);
 
 // Makes the caller the folder's one writer while the descriptor is open. Throws UsageError if it has another.
 Descriptor lock_folder(const fs::path& folder);
-// The same for a new run, whose folder is made. Throws UsageError if it holds one.
+// Creates and locks the folder for a new run. Throws UsageError if it already holds a run.
 Descriptor claim_folder(const fs::path& folder);
 
 void store_manifest(const fs::path& folder, const Manifest& manifest);
@@ -28,15 +29,16 @@ class RunWriter {
   RunWriter& operator=(const RunWriter&) = delete;
   ~RunWriter();
 
-  // Call before a trial, so that one which has run can be recorded. Throws if the disk has no room for that.
+  // Reserves disk space for a trial's record. Call it before the trial. Throws if the disk is full.
   void reserve_room();
 
   void add_sitting(Sitting sitting);
   // Raises the number of trials that these cells are to get.
   void plan_trials(const std::vector<std::string>& cell_ids, int trials);
-  // If its evidence cannot be written, it is recorded without, and then this throws.
+  // If the evidence cannot be written, the trial is recorded without it, and then this throws.
   void add_trial(TrialResult trial_result);
-  // The same, to the latest sitting. It goes into the manifest, for which no room is reserved.
+  // Adds an incident to the latest sitting in the same way. It goes into run.json, for which no
+  // space is reserved.
   void add_incident(TrialResult trial_result);
 
   [[nodiscard]] const Run& run() const { return run_; }
@@ -44,7 +46,8 @@ class RunWriter {
  private:
   void open_journal();
   void write_manifest() const;
-  // Returns an error, to be thrown once the record is stored. Or a full disk would lose just the failures.
+  // Returns any error, to be thrown after the record is stored. Otherwise a full disk would lose
+  // only failures.
   [[nodiscard]] std::exception_ptr store_evidence(TrialResult& trial_result, const std::string& name) const;
 
   Run run_;

@@ -9,7 +9,7 @@
 namespace clrig {
 namespace {
 
-// Empty if no image can be used any more.
+// The digest of the images as they are now. Empty if none can be used any more.
 std::string digest_now(const ImageRequest& request) try {
   const auto ignore = [](const fs::path&, const std::string&, const ImageHeader&) {};
   return images_digest_text(take_images(request, ignore, throw_if_interrupted).digest);

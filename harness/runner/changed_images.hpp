@@ -1,3 +1,4 @@
+// Detects that a run's image files have changed, which prevents resuming it.
 #pragma once
 
 #include "harness/model/run.hpp"

@@ -54,7 +54,7 @@ TrialResult run_to_end(const TrialConfig& config, const Scenario& scenario) try 
   return trial_result;
 }
 
-// Gives the setting the worker and the layer that its workload needs.
+// Adds the worker program and the OpenCL layer that the workload needs, and runs the trial.
 TrialResult run_one_trial(TrialConfig config, const Scenario& scenario) {
   const WorkloadInfo* workload = config.workload;
   if (workload == nullptr) return run_to_end(config, scenario);
@@ -210,7 +210,7 @@ TrialResult DriverSet::run_trial(const Cell& cell, const Catalogue& catalogue, c
   });
   Trial& trial = trial_result.trial;
   trial.duration_s = Seconds(Clock::now() - began).count();
-  // It ends the sitting with no record, so that a resume runs the trial again, with caches that are whole.
+  // A full disk throws and leaves no record, so that a resume repeats the trial with undamaged caches.
   if (trial.outcome == Outcome::harness_error) rule_out_full_disk(config.scratch_parent);
   trial.scenario = cell.what.scenario;
   trial.axes = cell.what.axes;

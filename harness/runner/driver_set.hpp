@@ -1,3 +1,4 @@
+// Lists the devices of this host's drivers, and runs single trials on them.
 #pragma once
 
 #include <vector>
@@ -10,11 +11,11 @@
 
 namespace clrig {
 
-// This host's drivers, pinned and listed, with private caches that last as long as it does.
+// The drivers are pinned, and have private kernel caches that last as long as this object.
 class DriverSet {
  public:
-  // Lists each driver's devices, in a process of its own. One that fails gets a record that says how.
-  // `beside` gets no record and no cells, and is the other driver of any trial that takes two.
+  // Lists each driver's devices in a separate process. A driver that fails gets a record of the failure.
+  // `beside` is the second driver of any trial that uses two, and gets no record and no cells.
   DriverSet(const std::vector<Driver>& drivers, Seconds hang_after, Permissions permissions = {},
             const std::optional<Driver>& beside = {});
 
@@ -26,9 +27,9 @@ class DriverSet {
   // Whether the cell's driver and devices are here.
   [[nodiscard]] bool can_run(const Cell& cell) const;
 
-  // Runs one trial of a cell. The record lacks only its id and number. Throws if a full disk spoilt it.
+  // Runs one trial of a cell. The record lacks only its id and number. Throws if a full disk made it fail.
   [[nodiscard]] TrialResult run(const Cell& cell, const Catalogue& catalogue) const;
-  // Takes one worker through a workload's start and end, on the real driver without planted faults.
+  // Starts and ends one worker of the workload, on the real driver without planted faults.
   [[nodiscard]] TrialResult probe(const Cell& cell, const Catalogue& catalogue) const;
 
  private:

@@ -7,9 +7,9 @@
 namespace clrig {
 namespace {
 
-// Enough that a fault which strikes half of all processes is taken for a wedge once in 4,000 checks.
+// Enough tries that a fault in half of all processes is mistaken for a wedged device once in 4,000 checks.
 constexpr int most_failures = 12;
-// Fewer, since each costs the whole hang limit.
+// Fewer hangs are allowed, since each costs the whole hang limit.
 constexpr int most_hangs = 3;
 
 }  // namespace
@@ -22,7 +22,7 @@ bool Health::warm(const Target& target, const Axes& axes, const std::optional<Co
   warmed_.emplace(target, axes);
   TrialResult trial_result = probe(target, {warm_up_scenario, axes, command});
   const Outcome outcome = trial_result.trial.outcome;
-  // The trials may never see it again, if it takes a cold cache.
+  // The failure is reported, since the trials may never repeat one that needs a cold cache.
   if (is_failure(outcome)) report_(std::move(trial_result));
   return outcome == Outcome::pass;
 }
@@ -46,7 +46,8 @@ Health::State Health::first_state(const Target& target, const Cell& cell) {
 
 void Health::warm_up(const Cell& cell) {
   Axes work;
-  // A benchmark times nothing that a cold cache would slow, unless that is what it measures.
+  // A microbenchmark needs no warm-up: it times nothing that a cold cache slows, unless that is
+  // what it measures.
   if (const WorkloadInfo* workload = catalogue_->workload_of(cell.what.axes);
       workload != nullptr && cell.what.axes.contains("workload")) {
     work["workload"] = workload->name;

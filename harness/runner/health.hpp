@@ -1,3 +1,4 @@
+// Warm-ups before trials, and health checks after failures.
 #pragma once
 
 #include <functional>
@@ -12,11 +13,11 @@ namespace clrig {
 // is reported once, instead of failing every later cell.
 class Health {
  public:
-  // `report` gets what goes wrong outside trials.
+  // `report` is called with each failure outside a trial.
   Health(const DriverSet& driver_set, const Catalogue& catalogue, std::function<void(TrialResult)> report)
       : driver_set_(&driver_set), catalogue_(&catalogue), report_(std::move(report)) {}
 
-  // The device has worked, in this sitting or an earlier one, so if it stops, it is wedged.
+  // Records that the trial's devices have worked, in any sitting. A device that later stops is then wedged.
   void mark_working(const Trial& passed);
   // Call for a cell before its first trial. What an earlier cell has warmed is not done again.
   void warm_up(const Cell& cell);

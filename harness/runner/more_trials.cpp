@@ -11,7 +11,7 @@
 namespace clrig {
 namespace {
 
-// From the trials' own durations, so that a resumed run has what it had left.
+// The time left for added trials. It uses the trials' own durations, so that a resume does not reset it.
 Seconds time_within_cap(const Run& run) {
   Seconds first{};
   Seconds added{};

@@ -1,4 +1,4 @@
-// Adds trials to a run until its questions are settled, or a cap is reached.
+// Adds trials to a run until its comparisons are decided, or a limit is reached.
 #pragma once
 
 #include <functional>
@@ -8,11 +8,11 @@
 
 namespace clrig {
 
-// The comparisons that a run is to settle, of its trials so far.
+// Makes the comparisons that a run must decide, from its trials so far.
 using Judge = std::function<std::vector<Analysis>(const Run&)>;
 
-// Without a deadline, the caps are `most_chosen_trials` of a cell, and for all the added trials ten minutes
-// or twice the time of the first ones, whichever is longer.
+// Without a deadline, a cell gets at most `most_chosen_trials`, and all the added trials together get ten
+// minutes or twice the time of the first ones, whichever is longer.
 void add_trials(RunWriter& writer, PlanRunner& runner, RunListener& listener, const Judge& judge,
                 double margin_percent, std::optional<Time> deadline);
 

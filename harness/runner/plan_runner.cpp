@@ -21,7 +21,7 @@ Seconds estimate_of(const ScheduledTrial& scheduled, const Catalogue& catalogue)
   return catalogue.scenario(scheduled.cell->what.scenario).estimate(scheduled.cell->what.axes);
 }
 
-// Scenarios' estimates, corrected by how they have held so far.
+// Estimates the time left from the scenarios' estimates, scaled by how accurate they have been so far.
 class Forecast {
  public:
   explicit Forecast(Seconds estimated) : left_(estimated) {}
@@ -40,7 +40,8 @@ class Forecast {
   Time began_ = Clock::now();
 };
 
-// A scheduler that ends a job may reach clrig after its workers. Then this throws, and there is no record.
+// A scheduler that ends a job may signal the workers before clrig. This waits a second for clrig's own
+// signal, which throws, so that the killed trial is not recorded as a failure.
 void await_interrupt(const Trial& trial) {
   const int signal = trial.failure.value_or(Failure{}).signal.value_or(0);
   if (trial.outcome == Outcome::harness_error || signal == SIGTERM || signal == SIGINT || signal == SIGHUP ||
@@ -54,14 +55,15 @@ std::set<std::string> devices_of(const Run& run) {
   return ids;
 }
 
-// Those that say which devices to show may change with a requeue, and devices are checked by id.
+// Leaves out variables that choose devices, which may change when a job is requeued. Devices are
+// checked by id.
 Environment settings_of(const Host& host) {
   Environment settings = host.env;
   std::erase_if(settings, [](const auto& variable) { return chooses_devices(variable.first); });
   return settings;
 }
 
-// What makes two listings of one name different drivers. Empty if nothing does.
+// Describes how a driver has changed between two listings. Empty if it has not.
 std::string change_between(const DriverRecord& before, const DriverRecord& now) {
   if (before.inject != now.inject || before.env != now.env) return "its variables or planted faults";
   if (before.devices.empty() || now.devices.empty()) return "";

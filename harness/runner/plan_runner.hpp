@@ -1,4 +1,4 @@
-// One sitting of a run: the trials that it still lacks, one at a time.
+// Runs the trials that a run still lacks, one at a time, as one sitting.
 #pragma once
 
 #include "harness/drivers/device_lock.hpp"
@@ -8,7 +8,7 @@
 
 namespace clrig {
 
-// Told of a sitting as it goes.
+// Receives a sitting's progress.
 class RunListener {
  public:
   RunListener() = default;
@@ -18,34 +18,34 @@ class RunListener {
 
   // The time left is unknown if results decide what is run next.
   virtual void starting(const ScheduledTrial& scheduled, std::optional<Seconds> time_left) = 0;
-  // Trials and incidents alike.
+  // Called for trials and for failures outside them.
   virtual void recorded(const Trial& record) = 0;
   virtual void remark(const std::string& sentence) = 0;
 };
 
-// The trials that the run lacks and this bench can run, in order.
+// The trials that the run lacks and these drivers can run, in order.
 std::vector<ScheduledTrial> trials_left(const Run& run, const DriverSet& driver_set);
 Seconds estimate(const std::vector<ScheduledTrial>& pending, const Catalogue& catalogue);
 
-// Throws UsageError if trials made here and now would not be like those that the run has.
+// Throws UsageError if trials made here and now would not be comparable with those that the run has.
 void check_resumable(const Run& run, const DriverSet& driver_set, const Catalogue& catalogue);
 
 class PlanRunner {
  public:
-  // Waits for the run's devices, and keeps other clrigs off them while it lives. Records the sitting, and the
-  // drivers that failed to list their devices.
+  // Waits for the run's devices, and locks them against other clrig processes while it lives. Records the
+  // sitting, and the drivers that failed to list their devices.
   PlanRunner(RunWriter& writer, const DriverSet& driver_set, const Catalogue& catalogue,
              RunListener& listener);
 
-  // For other clrigs. It spends none of a budget.
+  // The time spent waiting for other clrig processes, which does not count against a budget.
   [[nodiscard]] Clock::duration waited() const { return waited_; }
 
-  // Runs all the trials that are planned and missing, but for the first so many of each cell in
-  // `made_elsewhere`. False if a wedged device left some undone.
+  // Runs every planned trial that is missing. `made_elsewhere` gives, by cell id, how many of the first
+  // trials to skip. Returns false if a wedged device left some undone.
   bool finish_plan(const std::map<std::string, int>& made_elsewhere = {});
 
-  // That trial of one of the run's cells, which is planned and run now unless the run has it. Ask for a
-  // cell's trials in order, from 0. Absent if its device is wedged or not here.
+  // Returns that trial of a cell, running it now unless the run has it. Ask for a cell's trials in order,
+  // from 0. Absent if its device is wedged or not here.
   std::optional<Trial> trial(const Cell& cell, int number);
 
  private:

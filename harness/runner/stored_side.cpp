@@ -27,7 +27,7 @@ std::pair<std::string, std::optional<std::string>> folder_and_driver(const std::
 void keep_driver(const std::string& driver, Run& run) {
   const auto is_another = [&](const Trial& trial) { return trial.driver.name != driver; };
   run.manifest.plan.drivers = {driver};
-  // It is evidence here, whatever it was made for.
+  // The trials count as evidence here, whichever command made them.
   run.manifest.purpose.reset();
   std::erase_if(run.trials, is_another);
   std::erase_if(run.manifest.cells, [&](const Cell& cell) { return cell.driver != driver; });
@@ -92,7 +92,7 @@ TrialSource stored_trial_source(const Run& side, const std::vector<TestedCell>& 
   const auto cells = group_by_cell(side.cell_trials());
   std::vector<TestedCell> own;
   std::ranges::transform(cells, std::back_inserter(own), subject_of);
-  // Each cell counts somewhere, even if it is on a further host, or a further device of the model.
+  // Every stored cell is used, even one from another host or another device of the same model.
   std::vector<std::vector<const Trial*>> trials(subjects.size());
   for (std::size_t cell = 0; cell < cells.size(); ++cell) {
     if (const auto subject = find_like(own[cell], subjects))

@@ -1,3 +1,4 @@
+// Repeats trials during which clrig was stopped or frozen, since their times would be wrong.
 #pragma once
 
 #include <functional>

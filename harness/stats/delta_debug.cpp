@@ -13,7 +13,7 @@ Changes both(const Changes& some, const Changes& others) {
   return all;
 }
 
-// `given` passes, and fails with all of `suspects`. Returns those of them that it takes.
+// `given` passes alone, and fails together with `suspects`. Returns the suspects that the failure needs.
 Changes needed(const Changes& given, const Changes& suspects, const Experiment& fails) {
   if (suspects.size() == 1) return suspects;
   const auto middle = suspects.begin() + (std::ssize(suspects) / 2);

@@ -1,4 +1,4 @@
-// Which of many changes make something fail, found by trying some without the others.
+// Delta debugging: finds which of many changes cause a failure, by trying subsets of them.
 #pragma once
 
 #include <cstddef>
@@ -7,13 +7,13 @@
 
 namespace clrig {
 
-// Changes by their number, in order.
+// The indices of some changes, ascending.
 using Changes = std::vector<std::size_t>;
 using Experiment = std::function<bool(const Changes&)>;
 
-// Given that all `count` together fail and that none do not, finds up to `most` separate causes. A cause is a
-// set that fails by itself and from which no change can be left out. One change among N takes about log N
-// experiments to find. It trusts each answer, so the caller should confirm.
+// Finds up to `most` separate causes, given that all `count` changes together fail and the empty set passes.
+// A cause is a minimal set that fails by itself. One change among N takes about log N experiments to find.
+// Each answer of `fails` is trusted, so the caller should confirm the result.
 std::vector<Changes> find_causes(std::size_t count, const Experiment& fails, std::size_t most);
 
 }  // namespace clrig

@@ -9,8 +9,8 @@
 namespace clrig {
 namespace {
 
-// Between those shares of the cycles: the median slope of all pairs of readings (Theil-Sen), which one jump
-// or one stray reading does not move far.
+// The Theil-Sen slope (the median over all pairs of readings) between two fractions of the cycles. One jump
+// or one stray reading does not move it far.
 double slope_between(std::span<const Reading> readings, double from, double to) {
   const double cycles = readings.back().cycles;
   const auto after = std::ranges::upper_bound(readings, from * cycles, {}, &Reading::cycles);
@@ -33,7 +33,7 @@ Growth growth_of(std::span<const Reading> readings, double noise, double tolerat
   Growth growth{.per_cycle = slope_between(readings, 0.5, 1),
                 .total = readings.back().amount - readings.front().amount};
   if (fourth > noise) {
-    // What comes in steps, as a GPU's memory does, is not the same in each quarter.
+    // Growth that comes in steps, as GPU memory does, differs between quarters.
     const bool steady = third > noise && fourth + noise > 0.75 * third;
     // A cache that has just filled still shows in the last quarter's slope.
     const bool to_the_end = slope_between(readings, 0.875, 1) * quarter > fourth / 4;

@@ -18,30 +18,30 @@ enum class GrowthPattern : std::uint8_t {
   levels_off,
   // It grows, but by no more than is tolerated.
   slight,
-  // It grows at the end, but did not before, or ever more slowly, or by too little to be sure yet.
+  // It grows at the end, but only recently, or ever more slowly, or by too little to be sure yet.
   unsettled,
   leak,
 };
 
 struct Growth {
   GrowthPattern course = GrowthPattern::flat;
-  // Over the second half.
+  // The slope over the second half of the cycles.
   double per_cycle = 0;
   double total = 0;
 };
 
-// Of readings in order, from cycle 0; at least two. `noise` is the rise over a quarter of them that means
-// nothing.
+// Takes at least two readings in order, from cycle 0. A rise of up to `noise` in a quarter of them
+// is ignored.
 Growth growth_of(std::span<const Reading> readings, double noise, double tolerated_per_cycle = 0);
 
 struct Slowdown {
   // The last quarter's time over the first's.
   double factor = 1;
-  // Large, and in every quarter. A busy host makes cycles slower, but not so.
+  // Whether the slowdown is large and continues in every quarter, which a busy host does not cause.
   bool is_steady = false;
 };
 
-// Of the time of the fastest cycle in each stretch; at least one.
+// Takes the time of the fastest cycle in each stretch of the loop, at least one.
 Slowdown slowdown_of(std::span<const double> fastest);
 
 }  // namespace clrig

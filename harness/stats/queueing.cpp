@@ -22,8 +22,8 @@ double slow_step_ms(const Level& level) {
   return (cold_factor * level.p99_ms) + level.stall_ms;
 }
 
-// Times bend upwards as a device fills, so a straight line between two levels errs on the slow side. Below
-// the first, nothing is known to be faster.
+// Interpolates between levels. Times curve upwards as a device fills, so a straight line errs on the slow
+// side. Below the first level, that level's time is used, since nothing is known to be faster.
 double at(const std::vector<Level>& levels, int busy, double (*time_of)(const Level&)) {
   const auto above = std::ranges::lower_bound(levels, busy, {}, &Level::processes);
   if (above == levels.begin()) return time_of(*above);
@@ -35,7 +35,7 @@ double at(const std::vector<Level>& levels, int busy, double (*time_of)(const Le
 // The chance that an arrival finds 0, 1, ... or all of the processes busy, in a birth-death chain whose rate
 // of service depends on how many are.
 std::vector<double> chances_of_busy(const std::vector<Level>& levels, double load) {
-  // As logarithms, which a thousand processes do not overflow.
+  // The weights are logarithms, so that a thousand processes do not overflow them.
   std::vector<double> weights{0};
   for (int busy = 1; busy <= levels.back().processes; ++busy)
     weights.push_back(weights.back() + std::log(load * at(levels, busy, mean_step_s) / busy));
@@ -47,8 +47,8 @@ std::vector<double> chances_of_busy(const std::vector<Level>& levels, double loa
   return weights;
 }
 
-// As if steps took exponential times, which about doubles the wait behind regular ones. Steps whose p99 shows
-// a longer tail than that lengthen it in proportion.
+// The p99 of the wait in the queue. It assumes exponential step times, which about doubles the wait for
+// regular steps. If the steps' p99 shows a longer tail than that, the wait grows in proportion.
 double wait_ms(const Level& full, double load, double chance_of_waiting) {
   if (chance_of_waiting <= tail) return 0;
   const double exponential_p99_ms = -std::log(tail) * 1e3 * mean_step_s(full);
@@ -62,7 +62,7 @@ double predicted_p99_ms(const std::vector<Level>& levels, double steps_per_secon
   const Level& full = levels.back();
   if (steps_per_second >= full.steps_per_second) return std::numeric_limits<double>::infinity();
   const auto chances = chances_of_busy(levels, steps_per_second);
-  // A slow step in the greatest crowd that one request in a hundred meets.
+  // The time of a slow step at the highest concurrency that one request in a hundred meets.
   double step_ms = 0;
   double as_crowded = 1;
   for (int busy = 1; busy <= full.processes && as_crowded > tail; ++busy) {

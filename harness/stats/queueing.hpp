@@ -1,4 +1,4 @@
-// A cautious model of requests that arrive at random at one device. docs/method.md says how well it holds.
+// A conservative queueing model of requests that arrive at random at one device. See docs/method.md.
 #pragma once
 
 #include <vector>
@@ -10,7 +10,7 @@ struct Level {
   int processes = 1;
   double steps_per_second = 0;
   double p99_ms = 0;
-  // By how much the slowest step exceeds p99.
+  // How much longer than p99 the slowest step took.
   double stall_ms = 0;
 };
 

@@ -14,7 +14,7 @@
 namespace clrig {
 namespace {
 
-// Beyond this the exact recurrence loses digits, and the normal approximation is close.
+// Beyond this many pairs the exact recurrence loses digits, and the normal approximation is close.
 constexpr std::size_t most_exact_pairs = 1600;
 
 // P(U <= u) for each u up to half the pairs, when the samples do not differ and have no ties. Ties only
@@ -37,7 +37,7 @@ std::vector<double> lower_tail(std::size_t n, std::size_t m) {
   return tail;
 }
 
-// The same at any size, without a table where the normal approximation holds.
+// lower_tail() for samples of any size. Large ones use the normal approximation instead of a table.
 class Tail {
  public:
   Tail(std::size_t n, std::size_t m)
@@ -57,7 +57,7 @@ class Tail {
   std::vector<double> exact_;
 };
 
-// The first number under `end` for which it holds, or else `end`. It must hold for all that follow.
+// Binary search for the first number under `end` that satisfies `holds`, or `end` if none does.
 std::uint64_t first_where(std::uint64_t end, auto holds) {
   std::uint64_t first = 0;
   while (first < end) {
@@ -71,7 +71,7 @@ std::uint64_t first_where(std::uint64_t end, auto holds) {
   return first;
 }
 
-// Up to so many, listing all the ratios of two samples is quicker than searching among them.
+// Up to this many ratios, listing them all is quicker than searching among them.
 constexpr std::size_t most_listed_ratios = 10'000;
 
 // How many of the ratios of a value in `over` to one in `under` are at most `limit`. Both are sorted.
@@ -85,8 +85,8 @@ std::size_t ratios_up_to(double limit, const std::vector<double>& over, const st
   return count;
 }
 
-// The ratio with that rank, from 0. Positive doubles are in the order of their bits, so 63 counts find it
-// exactly.
+// The ratio with that rank, from 0. Positive doubles sort like their bit patterns, so a binary search of 63
+// steps finds it exactly.
 double ratio_ranked(std::size_t rank, auto count_up_to) {
   return std::bit_cast<double>(first_where(std::bit_cast<std::uint64_t>(HUGE_VAL), [&](std::uint64_t bits) {
     return count_up_to(std::bit_cast<double>(bits)) > rank;
@@ -189,7 +189,7 @@ Shift shift_between(const std::vector<double>& baseline, const std::vector<doubl
               .p = u < tail.size() ? std::min(1.0, 2 * tail.at(u)) : 1,
               .least_p = std::min(1.0, 2 * tail.at(0))};
 
-  // The allowance is for rounding: with three a side the tail is exactly 5%.
+  // The 1e-12 allows for rounding: with three trials a side the tail is exactly 5%.
   const std::size_t outside = first_where(
       tail.size(), [&](std::size_t rank) { return tail.at(rank) > ((1 - confidence) / 2) + 1e-12; });
   if (outside > 0)
@@ -204,7 +204,7 @@ double p_of_so_few_wins(std::size_t wins, std::size_t n, std::size_t m) {
   // The count of wins has lighter tails than a normal one.
   const double distance = (static_cast<double>(n * m) / 2) - static_cast<double>(wins);
   const double normal = -6 * distance * distance / static_cast<double>(n * m * (n + m + 1));
-  // Each ordering with so few wins has a unit cube of its own in a simplex of this volume.
+  // A second bound: each ordering with so few wins has its own unit cube inside a simplex of this volume.
   const double simplex = (size * std::log(static_cast<double>(wins) + (size * (size + 1) / 2))) -
                          (2 * std::lgamma(size + 1)) - log_of_choices(n + m, n);
   return std::exp(std::min(normal, simplex));

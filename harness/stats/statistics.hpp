@@ -1,4 +1,4 @@
-// The tests behind `compare`. docs/method.md says why these.
+// The statistical tests and estimators behind clrig's verdicts. docs/method.md gives the reasons for them.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +7,7 @@
 
 namespace clrig {
 
-// Of at least one value.
+// Needs at least one value.
 double median(std::vector<double> values);
 
 struct Interval {
@@ -30,34 +30,33 @@ struct Shift {
 Shift shift_between(const std::vector<double>& baseline, const std::vector<double>& candidate,
                     double confidence);
 
-// One-sided, from the same test: the chance that `n` values win so few of their pairs with `m` others. For
+// The one-sided Mann-Whitney p: the chance that `n` values exceed `m` others in at most `wins` pairs. For
 // large samples it is an upper bound, which stays close far into the tail.
 double p_of_so_few_wins(std::size_t wins, std::size_t n, std::size_t m);
 
-// Of at least three logarithms of ratios, each one observation: their 20% trimmed mean, and Tukey and
-// McLaughlin's t on it.
+// The 20% trimmed mean of at least three independent log ratios, with Tukey and McLaughlin's t test on it.
 Shift typical_shift(std::vector<double> logs, double confidence);
 
 // The standard deviation of the logarithms within samples, by a measure that outliers do not move.
 double spread_within(const std::vector<std::vector<double>>& samples);
 
-// The same by the usual formula, which counts outliers in full. It takes some sample of two values or more.
+// The same by the usual formula, which counts outliers in full. Some sample must have two values or more.
 double deviation_of_logs(const std::vector<std::vector<double>>& samples);
 
-// Two-sided, from Student's t on the logarithms. It is 1 with under three values a side.
+// The two-sided p of Student's t on the logarithms. It is 1 if either side has under three values.
 double p_of_equal_log_means(const std::vector<double>& baseline, const std::vector<double>& candidate);
 
-// The shift's interval, widened to hold that of its ratio with this standard error in the logarithm.
+// The shift's interval, widened if need be to allow for this standard error in the log of its ratio.
 std::optional<Interval> widened(const Shift& shift, double error, double confidence);
 
-// Two-sided, for an estimate that lies so many standard errors from zero.
+// The two-sided p of an estimate that lies this many standard errors from zero.
 double p_of_standard_errors(double errors);
 // How many standard errors an estimate must lie from zero to give this two-sided p.
 double standard_errors_for(double p);
-// The same where the error is itself estimated.
+// The same by Student's t, for an error that is itself estimated.
 double students_errors_for(double p, double degrees);
 
-// The least number of trials a side with which that test can give a p this low.
+// The least number of trials on each side with which the Mann-Whitney test can give a p this low.
 int trials_to_reach(double p);
 
 struct Count {
@@ -71,13 +70,13 @@ struct Count {
   }
 };
 
-// Of the chance of a hit, exactly (Clopper-Pearson).
+// The exact (Clopper-Pearson) confidence interval of a rate.
 Interval interval_of_rate(Count count, double confidence);
 
-// The same, one-sided.
+// The one-sided upper bound by the same method.
 double upper_bound_of(Count count, double confidence);
 
-// Of so many hits or more, if each has that chance.
+// The binomial probability of at least this many hits, if each trial has that chance.
 double p_of_at_least(Count count, double chance);
 
 // Two-sided, from Fisher's exact test.

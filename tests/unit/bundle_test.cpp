@@ -181,7 +181,7 @@ TEST(Redact, TwoGpusStayApart) {
 
 class Shrink : public ::testing::Test {
  protected:
-  // A trial strikes with that chance, and takes a second.
+  // A trial fails with that chance, and takes a second.
   Shrunk from(const Case& start, Rate seen, const std::function<double(const Axes&)>& chance,
               double budget_s = 1e6) {
     return shrink(start, seen, catalogue_, Seconds(budget_s), [&](const Case& what) {

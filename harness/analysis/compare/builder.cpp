@@ -13,10 +13,11 @@
 namespace clrig {
 namespace {
 
-// An estimate of the trials needed is not worth giving beyond this.
+// The number of trials needed is not estimated beyond this multiple of the present number.
 constexpr int most_times_the_trials = 100;
 
-// Between runs, the looks at a cell differ little, since its runs' noise is the same in all of them.
+// The error share of each interim analysis between runs. It can be large, since all of a cell's analyses see
+// the same noise between runs and so differ little.
 constexpr double share_between_runs = 0.5;
 
 std::string versions_of(const CellTrials& cell) {
@@ -111,8 +112,8 @@ void ComparisonBuilder::explain_inconclusive(const Entry& entry, std::size_t fam
   const PendingTest& test = entry.test;
   const double level = analysis_.false_alarm_percent / 100 / static_cast<double>(family_size);
   const bool too_few = test.least_p > level * entry.interim.share;
-  // Among many rows some look worse by chance, so suspicion allows for their number. It does not depend on
-  // the error rate that was asked for, since that would clear more.
+  // Among many rows some look worse by chance, so this level is divided by their number. It uses the default
+  // error rate, since a stricter one from the user would clear more rows.
   const double suspicion = default_false_alarm_percent / 100 / static_cast<double>(family_size);
   row.probably_worse = (test.is_far && (test.is_far_decisive || too_few)) ||
                        (test.if_significant == Verdict::worse && test.p_if_normal <= suspicion);
@@ -143,7 +144,7 @@ void ComparisonBuilder::explain_inconclusive(const Entry& entry, std::size_t fam
   const Plan plan{.trials = has_added_trials_ ? planned.trials : entry.trials,
                   .more_trials = planned.more_trials};
   for (int trials = entry.trials; trials < most_times_the_trials * entry.trials && !row.more_trials;) {
-    // Not every look is tried, where there are many.
+    // Steps of at least a sixth keep the search short when there are many interim analyses.
     for (const int least = trials + (trials / 6); trials <= least;)
       trials = trials_at_next_analysis(trials, plan);
     const InterimAnalysis later = interim_analysis_with(trials, plan);
@@ -158,7 +159,7 @@ void ComparisonBuilder::assign_verdicts(const std::vector<Entry>& family) {
   p_values.reserve(family.size());
   for (const Entry& entry : family) p_values.push_back(entry.test.p / entry.interim.share);
   const auto passed = significant(p_values, error_rate);
-  // Noise can fake a gross change only where it is wild, so only those ratios need share the error rate.
+  // Only noisy rows can show a gross change by chance, so only they share the error rate for that.
   const auto noisy = std::ranges::count_if(family, [](const Entry& entry) { return entry.test.noisy; });
   const double gross_level = error_rate / static_cast<double>(std::max<std::ptrdiff_t>(noisy, 1));
 

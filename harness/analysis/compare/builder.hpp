@@ -1,4 +1,4 @@
-// A comparison under way. Rows are entered one by one, and judged once all their p-values are known.
+// Builds a comparison: rows are added one by one, and get their verdicts once all p-values are known.
 #pragma once
 
 #include <functional>
@@ -7,35 +7,37 @@
 
 namespace clrig {
 
-// A change by this factor stands out from all but the wildest noise.
+// A change by this factor is called gross: only extreme noise could produce it.
 inline constexpr double gross_factor = 2;
-// Whether the values differ by that much among themselves.
+// Whether the values differ among themselves by the gross factor.
 bool is_noisy(const std::vector<double>& values);
 
 struct PendingTest {
   double p = 1;
-  // The least that samples of its sizes can give.
+  // The least p that samples of these sizes can give.
   double least_p = 0;
   // What a significant result means; absent if the difference is within the margin.
   std::optional<Verdict> if_significant;
-  // Such rows share an error rate of their own, so that they cost the others no power.
+  // Rows with a tolerance share a separate error rate, so that they do not cost the other rows power.
   bool has_tolerance = false;
-  // The rest keep a row that stays inconclusive from being cleared. Its estimate is far worse, which always
-  // counts if `is_far_decisive`, and otherwise only where the trials are too few for a proof.
+  // The next four decide whether an inconclusive row is cleared. `is_far` means that the estimate is far
+  // worse. That always counts if `is_far_decisive`, and otherwise only if the trials are too few for a proof.
   bool is_far = false;
   bool is_far_decisive = true;
-  // One-sided, of a change for the worse. It assumes normal noise, and so proves nothing.
+  // The one-sided p of a change for the worse, assuming normal noise. It can raise a doubt, but
+  // proves nothing.
   double p_if_normal = 1;
-  // Its trials do not rule out a large change.
+  // The trials do not rule out a large change.
   bool too_wide = false;
   // The whole interval is beyond the gross factor, or the candidate now fails every trial.
   bool gross = false;
-  // Noise could do as much: one side's own trials differ by that factor, or the baseline fails too.
+  // Noise alone could be gross: one side's own trials differ by that factor, or the baseline fails too.
   bool noisy = false;
-  // Whether that many trials a side, with the present estimate, would probably settle it at that level and
-  // confidence. Empty if trials are not what it lacks.
+  // Predicts whether that many trials a side would decide the row, at that significance level and confidence.
+  // Empty if more trials would not help.
   std::function<bool(int trials, double level, double confidence)> settled_by;
-  // If it is the noise between runs that stands in the way: the least factor that is significant at a level.
+  // Set if noise between runs is what prevents a verdict. Gives the least factor that is
+  // significant at a level.
   std::function<double(double level)> least_factor;
 };
 
@@ -49,17 +51,17 @@ class ComparisonBuilder {
   [[nodiscard]] std::size_t level_runs() const { return options_->level_runs; }
   [[nodiscard]] double margin() const { return analysis_.margin_percent / 100; }
   [[nodiscard]] InterimAnalysis interim_analysis_of(const CellPair& pair) const;
-  // The spread of the candidate's trials in the median cell on that device. A few trials may agree by luck.
+  // The median spread of the candidate's cells on that device, since one cell's few trials may agree by luck.
   double usual_spread(const CellPair& pair, const Metric& metric);
   Analysis& analysis() { return analysis_; }
 
-  // With no figures or verdict yet.
+  // A row with no figures or verdict yet.
   [[nodiscard]] Comparison row_for(const CellPair& pair, const std::string& metric) const;
   [[nodiscard]] std::string title_of(const CellPair& pair) const { return row_for(pair, "").title(); }
   void add_row(Comparison row) { analysis_.comparisons.push_back(std::move(row)); }
   void add_row(Comparison row, const CellPair& pair, PendingTest test);
 
-  // Gives the rows that have a test their verdicts.
+  // Gives a verdict to each row that was added with a test.
   void assign_verdicts();
 
  private:
@@ -82,36 +84,36 @@ class ComparisonBuilder {
   Analysis analysis_;
   std::vector<Entry> entries_;
   std::vector<Entry> entries_with_tolerance_;
-  // By host and device, and then by metric too.
+  // Keyed by host and device, and the second map by metric too.
   std::map<std::pair<std::string, std::string>, std::vector<const CellTrials*>> candidates_;
   std::map<std::tuple<std::string, std::string, std::string>, double> usual_spreads_;
 };
 
-// Speed, latency and ceilings.
+// Adds a row for each judged metric, such as speed, latency and ceilings.
 void add_metric_rows(const CellPair& pair, ComparisonBuilder& builder);
 
-// The signatures that are expected in every trial of the cell that has them.
+// The signatures whose every occurrence in the cell is a known failure.
 std::vector<std::string> known_signatures(const CellTrials& cell, const Expectations& expectations);
 
-// For a pair that pools a fleet. Each node's ratio is one observation.
+// Judges a metric for a pair that pools a fleet. Each node's ratio is one observation.
 void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison row,
                       ComparisonBuilder& builder);
-// The few nodes on which the candidate fails or cannot run, which a fleet's rate would drown.
+// Reports single nodes on which the candidate fails or cannot run, which the fleet's overall rate would hide.
 void report_broken_nodes(const CellPair& fleet, ComparisonBuilder& builder);
 
-// A signature that a baseline shows now and then on a device may turn up in any cell there by chance. So it
-// is judged by how often it strikes in all those cells together, leaving out any that always fail.
+// A failure that the baseline has now and then on a device may turn up in any cell there by chance. So it is
+// judged by its rate over all of the device's cells together, except those that always fail.
 class FlakySignatures {
  public:
   explicit FlakySignatures(const std::vector<CellPair>& pairs);
-  // For each of the pair's candidate's signatures, the p of the candidate having it no more often than the
-  // baseline. Absent if it is no such signature, or strikes this cell more often than chance would have it.
+  // For each flaky signature of the pair's candidate, the p that it is no more frequent than in the baseline.
+  // A signature is left out if the baseline lacks it, or if this cell has it more often than chance explains.
   [[nodiscard]] std::map<std::string, double> p_values(const CellPair& pair) const;
   // A p so low that no cell of the comparison is likely to have it by chance.
   [[nodiscard]] double beyond_chance() const { return beyond_chance_; }
 
  private:
-  // Of one side, over the cells in which both sides pass.
+  // One side's counts, over the cells in which both sides have a pass.
   struct Tally {
     std::size_t trials = 0;
     std::map<std::string, std::size_t> signatures;
@@ -122,7 +124,8 @@ class FlakySignatures {
   std::map<std::string, std::pair<Tally, Tally>> by_device_;
 };
 
-// The candidates' failures that clear nothing even if they are no worse than before. Call it after settle().
+// Reports the candidate's failures that matter even if the baseline has them too. Call after
+// assign_verdicts().
 void report_persistent_failures(const Pairing& pairing, ComparisonBuilder& builder);
 
 void add_failure_rate_row(const CellPair& pair, const FlakySignatures& flaky_signatures,

@@ -14,7 +14,7 @@
 namespace clrig {
 namespace {
 
-// In the share of trials that fail.
+// A rise in the failure rate by this much counts as far worse.
 constexpr double far_rise = 0.25;
 
 bool both_pass(const CellPair& pair) {
@@ -31,7 +31,7 @@ std::string key_of(const CellPair& pair) {
 bool are_alike(Count before, Count after, double margin, double confidence) {
   const Interval then = interval_of_rate(before, confidence);
   const Interval now = interval_of_rate(after, confidence);
-  // Newcombe's way of joining two intervals.
+  // Newcombe's interval for the difference of two rates.
   const double difference = after.rate() - before.rate();
   return difference + std::hypot(now.high - after.rate(), before.rate() - then.low) <= margin &&
          difference - std::hypot(after.rate() - now.low, then.high - before.rate()) >= -margin;
@@ -62,10 +62,10 @@ PendingTest test_of(Count before, Count after, const std::vector<double>& flaky,
   return test;
 }
 
-// Known failures beside unknown ones are left out of both sides, so that they neither hide nor fake a change.
+// Removes known failures from both sides, so that they neither hide nor fake a change in the unknown ones.
 CellPair without_known(CellPair pair, const Expectations& expectations) {
   const auto known = known_signatures(pair.candidate, expectations);
-  // In a fleet, a failure may be known on one device and news on the next.
+  // In a fleet, a failure may be known on one device and not on another.
   const auto key = [](const Trial* one) { return std::tuple(one->host, one->device.id, signature_in(*one)); };
   std::set<std::tuple<std::string, std::string, std::string>> expected_here;
   std::erase_if(pair.candidate.trials, [&](const Trial* trial) {
@@ -125,7 +125,7 @@ void judge_failures(const CellPair& whole, const FlakySignatures& flaky_signatur
   if (pair.candidate.trials.size() < whole.candidate.trials.size())
     row.reason += ", not counting known failures";
 
-  // Even if the baseline fails as often.
+  // A high failure rate is not cleared, even if the baseline fails as often.
   row.cleared = row.expected || p_of_at_least(after, most_failure_rate) > flaky_signatures.beyond_chance();
   if (!row.cleared) row.reason += fmt::format(", so the failure rate is over {:g}%", 100 * most_failure_rate);
 
@@ -156,7 +156,7 @@ void judge_failures(const CellPair& whole, const FlakySignatures& flaky_signatur
   builder.add_row(std::move(row));
 }
 
-// Of a cell under the candidate: the trials that failed in a way that no expectation names.
+// The candidate's trials in a cell that failed in a way that no expectation names.
 std::vector<const Trial*> unexpected_failures(const CellTrials& cell, const ComparisonBuilder& builder) {
   std::vector<const Trial*> failures;
   std::ranges::copy_if(cell.trials, std::back_inserter(failures), [&](const Trial* trial) {
@@ -172,7 +172,7 @@ std::string sentence_on(const std::vector<const Trial*>& failures, const CellTri
                      failures.size(), counted(cell.telling(), "trial"), title, signature_in(trial));
 }
 
-// The work was not done rightly, or not by the device, although nothing stopped it.
+// A wrong result or a fallback to the CPU, which a program would not notice.
 bool is_silent_failure(const Trial* trial) {
   return trial->outcome == Outcome::wrong_result || trial->outcome == Outcome::fallback;
 }
@@ -242,7 +242,7 @@ std::map<std::string, double> FlakySignatures::p_values(const CellPair& pair) co
     if (!baseline.signatures.contains(signature)) continue;
     const Count before{baseline.signatures.at(signature), baseline.trials};
     if (p_of_no_higher_rate({hits, own_trials}, before) < beyond_chance_) continue;
-    // A few trials can all fail by chance, and then the cell is in no tally.
+    // If a cell's few trials all failed by chance, the tallies lack it, so its own counts are used.
     const Count after = both_pass(pair) ? Count{candidate.signatures.at(signature), candidate.trials}
                                         : Count{hits, own_trials};
     found[signature] = p_of_no_higher_rate(after, before);

@@ -31,7 +31,7 @@ bool same_buffer_size(const CellPair& pair) {
   return before.empty() || after.empty() || median(before) == median(after);
 }
 
-// Old runs have no digest, and nor have generated images.
+// Trials with no digest, such as those on generated images, match any images.
 bool same_images(const CellPair& pair) {
   std::set<std::string_view> digests;
   for (const CellTrials* side : {&pair.baseline, &pair.candidate}) {
@@ -42,8 +42,8 @@ bool same_images(const CellPair& pair) {
   return digests.size() <= 1;
 }
 
-// A metric with a tolerance is not what the cell is there to measure, so it has a row only where it has a
-// ratio that can vary. One process's fairness, for one, is always 1.
+// A metric with a tolerance is secondary, so it gets a row only if it has a ratio that can vary. The fairness
+// of a single process, for example, is always 1.
 bool is_worth_a_row(const Samples& samples, const CellPair& pair) {
   if (samples.before.empty() || samples.after.empty() || !same_workload_version(pair) || !same_images(pair))
     return false;
@@ -61,13 +61,13 @@ void explain_absence(const CellPair& pair, bool from_baseline, Comparison& row, 
     return;
   }
   row.reason = fmt::format("the {} did not measure it", side);
-  // Or a driver could escape a verdict by giving no figure.
+  // This is a gap, since otherwise a driver could escape a verdict by giving no figure.
   if (!from_baseline)
     builder.analysis().gaps.push_back(
         fmt::format("{} has no {} for {}", row.candidate, row.metric, row.title()));
 }
 
-// Gives the row a reason if it has no ratio.
+// Whether a ratio can be computed. If not, this sets the row's reason.
 bool have_ratio(const CellPair& pair, const Samples& samples, Comparison& row, ComparisonBuilder& builder) {
   auto& gaps = builder.analysis().gaps;
   if (samples.before.empty() || samples.after.empty()) {
@@ -103,7 +103,7 @@ bool is_within(const std::optional<Interval>& interval, double margin) {
   return interval && interval->low >= 1 - margin && interval->high <= 1 + margin;
 }
 
-// From the normal approximation, with room enough to succeed four times in five.
+// Makes a PendingTest's `settled_by`, from the normal approximation at 80% power.
 auto forecast(const Samples& samples, double ratio, double margin) {
   const double spread = spread_within({samples.before, samples.after});
   return [=](int trials, double level, double confidence) {
@@ -111,7 +111,7 @@ auto forecast(const Samples& samples, double ratio, double margin) {
     constexpr double rank_efficiency = 0.955;
     const double error = spread * std::sqrt(2 / (rank_efficiency * trials));
     const double to_margin = std::abs(std::log(ratio / (ratio > 1 || margin >= 1 ? 1 + margin : 1 - margin)));
-    // A handful of trials says too little of their spread to promise that fewer would do.
+    // However small the spread looks, the rank test needs this many trials.
     if (trials < trials_to_reach(level)) return false;
     if (std::abs(ratio - 1) <= margin)
       return to_margin >= (standard_errors_for(1 - confidence) + room) * error;
@@ -119,7 +119,7 @@ auto forecast(const Samples& samples, double ratio, double margin) {
   };
 }
 
-// With too few trials for an interval, the extreme ratios of two trials stand in for it.
+// With too few trials for an interval, the lowest and highest pairwise ratios are used instead.
 Interval bounds_of(const Shift& shift, const Samples& samples) {
   const auto [least_before, most_before] = std::ranges::minmax(samples.before);
   const auto [least_after, most_after] = std::ranges::minmax(samples.after);
@@ -172,7 +172,7 @@ double p_of_trials(Samples samples, const Shift& shift, double null, bool separa
   for (double& value : samples.before) value *= null;
   const double ranks =
       null == 1 ? shift.p : shift_between(samples.before, samples.after, interval_confidence).p;
-  // A baseline run cannot be given more trials, and a few are too few for ranks.
+  // A stored baseline cannot get more trials, and ranks prove little with a few, so a t test may decide too.
   return separate_runs ? 2 * std::min(ranks, p_of_equal_log_means(samples.before, samples.after)) : ranks;
 }
 
@@ -183,13 +183,13 @@ double p_if_normal(const Samples& samples, double ratio, double usual_spread) {
   return p_of_standard_errors(std::log(ratio) / error) / 2;
 }
 
-// A change must stand out both from the trials' noise and from the runs'. Returns the standard error of both.
+// Widens the test to allow for noise between runs as well as trials. Returns the combined standard error.
 double allow_for_runs(const BaselineLevel& level, std::size_t trials, const Shift& shift, double null,
                       PendingTest& test) {
   const double error = error_between_runs(level.noise, level.counts, trials);
   const double p = p_of_standard_errors(std::log(shift.ratio / null) / error);
   const double error_at_best = error_between_runs(level.noise, level.counts, SIZE_MAX);
-  // Only the new run can be given more.
+  // Only the new run can get more trials.
   const bool could_prove = test.if_significant && p < test.p && std::ssize(level.trials.trials) >= 3;
   const bool lacks_trials = trials < 3 || error_at_best < 0.9 * error || could_prove;
   if (!lacks_trials) {
@@ -240,7 +240,7 @@ void judge(const CellPair& whole, const Metric& metric, Samples samples, Compari
                    .settled_by = forecast(samples, plain.ratio, margin)};
   const bool beyond = std::abs(shift.ratio - 1) > margin;
   if (beyond) test.if_significant = fell != higher ? Verdict::better : Verdict::worse;
-  // The change must exceed a tolerance, and not only its estimate.
+  // With a tolerance, the test is against the edge of the tolerance rather than against a ratio of 1.
   const double edge = fell ? 1 - margin : 1 + margin;
   const double null = beyond && test.has_tolerance ? edge : 1;
   test.p = beyond || !test.has_tolerance ? p_of_trials(tested, shift, null, level.has_value()) : 1;
@@ -249,7 +249,7 @@ void judge(const CellPair& whole, const Metric& metric, Samples samples, Compari
     const double error = allow_for_runs(*level, samples.after.size(), shift, null, test);
     row.run_noise_percent = 100 * level->noise.between_runs;
     row.baseline_runs = level->runs;
-    // A tolerance allows for that noise already.
+    // A tolerance already allows for noise between runs.
     if (!test.has_tolerance) shift.interval = widened(shift, error, row.confidence);
   } else if (test.if_significant == Verdict::worse && plain.interval) {
     test.p_if_normal = p_if_normal(samples, plain.ratio, builder.usual_spread(whole, metric));
@@ -262,7 +262,7 @@ void judge(const CellPair& whole, const Metric& metric, Samples samples, Compari
   }
   if (test.has_tolerance ? !beyond && !clearance.may_be_worse(bounds) : is_within(shift.interval, margin))
     row.verdict = Verdict::same;
-  // Not for times, whose tails can scatter that much by themselves.
+  // Times are never gross, since their tails can scatter that much by themselves.
   test.gross = higher && shift.interval &&
                (shift.interval->high < 1 / gross_factor || shift.interval->low > gross_factor);
   test.noisy = higher && (is_noisy(samples.before) || is_noisy(samples.after));

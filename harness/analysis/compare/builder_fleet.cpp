@@ -14,7 +14,7 @@
 namespace clrig {
 namespace {
 
-// So unlikely that one device's own trials count for something.
+// A p low enough for one device's own trials to count as evidence.
 constexpr double rare = 0.001;
 
 // A device that is worse by more than the margin, by its own trials.
@@ -30,13 +30,13 @@ struct DeviceShifts {
   std::vector<double> device_logs;
   std::vector<SlowerDevice> worse;
   std::size_t better = 0;
-  // The least p of those that fell by the gross factor, and how many devices' own trials differ by as much.
+  // The least p among devices that fell by the gross factor, and how many devices' own trials vary that much.
   double gross_p = 1;
   std::size_t noisy = 0;
   bool gross_rise = false;
   // A trial from each device that passed on both sides and yet has no ratio.
   std::vector<const Trial*> unmeasured;
-  // The most that chance gives one device of being counted so, and the least p of those that are worse.
+  // The highest chance of wrongly counting one device as worse, and the least p of those that are counted.
   double chance = 0;
   double least_p = 1;
   // Whether some device's ratio rests on a lower bound.
@@ -50,7 +50,7 @@ void count_gross(const Shift& shift, bool noisy, DeviceShifts& found) {
   if (shift.interval->low > gross_factor) found.gross_rise = true;
 }
 
-// The logarithm of the device's ratio.
+// Adds one device to `found`, and returns the logarithm of its ratio.
 std::optional<double> add_device_shift(const CellPair& device, const Metric& metric, double margin,
                                        DeviceShifts& found) {
   auto before = device.baseline.values(metric.name);
@@ -68,7 +68,7 @@ std::optional<double> add_device_shift(const CellPair& device, const Metric& met
   // A lower bound can show only that its side is the higher.
   if (fell ? after_bounded : before_bounded) return 0;
 
-  // Not for times, whose tails can scatter that much by themselves.
+  // Times are never gross, since their tails can scatter that much by themselves.
   if (metric.better == Better::higher) count_gross(shift, is_noisy(before) || is_noisy(after), found);
   const double level = std::max(rare, shift.least_p / 2);
   found.device_logs.push_back(std::log(shift.ratio));
@@ -104,13 +104,13 @@ double p_of_minority(const DeviceShifts& found, bool interleaved) {
   const std::size_t devices = found.device_logs.size();
   const double p = 2 * std::min(p_of_at_least({found.worse.size(), devices}, found.chance),
                                 static_cast<double>(devices) * found.least_p);
-  // Trials do not show what changed between two sittings, but that falls on both sides alike.
+  // Conditions may change between two sittings unseen. That would make devices better as often as worse.
   return interleaved
              ? p
              : std::max(p, p_of_at_least({found.worse.size(), found.worse.size() + found.better}, 0.5));
 }
 
-// Those whose ratio is also far from the other devices'. Among many, some are worse by chance alone.
+// The worse devices whose ratio is also far from the others'. Among many, some are worse by chance alone.
 std::vector<SlowerDevice> outliers_in(const DeviceShifts& found) {
   if (found.worse.empty()) return {};
   const double centre = median(found.device_logs);
@@ -138,8 +138,8 @@ std::string reason_for(const std::vector<SlowerDevice>& slower_devices, const De
       hosts_of(trials, 3));
 }
 
-// The positions of the earlier runs that have the metric, and the level of each: the median of its trials
-// over their own device's in all earlier runs.
+// The positions of the earlier runs that have the metric, and each one's level: the median of its trials,
+// each divided by its own device's median over all earlier runs.
 auto levels_by_run(const CellPair& fleet, std::span<const Run> earlier, const std::string& metric) {
   std::vector<std::vector<double>> relative(earlier.size());
   for (const auto& node : fleet.nodes) {
@@ -170,7 +170,7 @@ void allow_for_earlier_runs(const CellPair& fleet, const Metric& metric, Shift& 
   if (runs.size() == 1) return;
   const auto [positions, levels] = levels_by_run(fleet, runs.first(runs.size() - 1), metric.name);
   if (levels.empty()) return;
-  // What one node's runs differ by is in the scatter of the nodes. This is what they have in common.
+  // The scatter of the nodes includes each node's own noise between runs. This is the part that they share.
   const Noise noise = noise_of(levels, {least_run_noise(runs.back(), fleet.candidate.first(), metric) / 2});
   std::vector<double> level;
   for (const std::size_t run :
@@ -183,7 +183,7 @@ void allow_for_earlier_runs(const CellPair& fleet, const Metric& metric, Shift& 
   shift.ratio /= scale;
   if (shift.interval) shift.interval = {shift.interval->low / scale, shift.interval->high / scale};
   const double error = error_between_runs(noise, std::vector<std::size_t>(level.size(), 1), 1);
-  // The nodes' own test is of the ratio to all the earlier runs, which a step among those makes no test.
+  // The nodes' own test used the ratio to all earlier runs, so it does not apply if those runs have a step.
   const bool has_step = std::abs(std::log(shift.ratio / pooled)) > error;
   const double of_nodes = shift.interval ? std::log(shift.interval->high / shift.ratio) : 0;
   shift.p = has_step ? p_of_standard_errors(std::log(shift.ratio) / std::hypot(error, of_nodes))
@@ -192,7 +192,7 @@ void allow_for_earlier_runs(const CellPair& fleet, const Metric& metric, Shift& 
   shift.interval = widened(shift, error, row.confidence);
 }
 
-// Of those that passed or failed, leaving out the known failures.
+// Counts the trials that passed or failed, leaving out the known failures.
 Count unknown_failures(const CellTrials& cell, const std::vector<std::string>& known) {
   Count count{0, cell.count(Outcome::pass)};
   for (const auto& [signature, hits] : cell.signatures()) {
@@ -201,7 +201,7 @@ Count unknown_failures(const CellTrials& cell, const std::vector<std::string>& k
   return count;
 }
 
-// The baseline's rate. A device that works under neither driver would make failing look ordinary.
+// The baseline's failure rate, without devices that fail under both drivers, which would inflate it.
 Count usual_failures(const CellPair& fleet, const std::vector<std::string>& known) {
   CellTrials working;
   std::set<const Trial*> seen;
@@ -250,7 +250,7 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
   const bool interleaved =
       builder.runs().size() == 1 && fleet.baseline.first().host == fleet.candidate.first().host;
   const double minority = 2 * p_of_minority(found, interleaved);
-  // The exception that a single device gets, unless the noise between sittings could account for it.
+  // A gross drop needs less proof, as on a single device, unless drift between sittings could explain it.
   const bool drifted = found.gross_rise || (builder.runs().size() > 2 && test.if_significant);
   const double gross = interleaved || !drifted
                            ? found.gross_p * static_cast<double>(std::max<std::size_t>(found.noisy, 1))
@@ -285,7 +285,7 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
 void report_broken_nodes(const CellPair& fleet, ComparisonBuilder& builder) {
   const auto known = known_signatures(fleet.candidate, builder.expectations());
   const Count usual = usual_failures(fleet, known);
-  // Among all the devices and cases, since each is a chance for a flaky driver to strike often.
+  // The level is divided among all devices and cases, since a flaky driver may fail often in any by chance.
   const double beyond_chance = 0.001 * static_cast<double>(fleet.nodes[0][0].candidate.trials.size()) /
                                static_cast<double>(builder.runs().back().trials.size());
   std::vector<const Trial*> failing;
@@ -304,7 +304,7 @@ void report_broken_nodes(const CellPair& fleet, ComparisonBuilder& builder) {
       if (before.hits == 0 || p_of_no_higher_rate(own, before) <= rare) failing.push_back(&candidate.first());
     }
   }
-  // What holds for the whole fleet is said of the whole.
+  // A failure on every node is reported for the fleet as a whole, not here.
   if (fleet.candidate.count(Outcome::pass) == 0) failing.clear();
   if (fleet.candidate.telling() == 0) refusing.clear();
   for (const auto& [trials, what] : {std::pair(&failing, "fails"), std::pair(&refusing, "could not run")}) {

@@ -25,8 +25,8 @@ void report_new_faults(const Pairing& pairing, const Expectations& expectations,
   }
 }
 
-// Such as a device that has become exclusive. Every trial passes, and jobs that ran side by side no longer
-// do.
+// Notes changed behaviour that is no failure. For example, if a device has become exclusive, every trial
+// passes, but jobs can no longer run side by side.
 void compare_observations(const CellPair& pair, ComparisonBuilder& builder) {
   Analysis& analysis = builder.analysis();
   const auto before = pair.baseline.observations();
@@ -56,7 +56,7 @@ void add_environment_diffs(std::span<const Run> runs, const std::vector<CellPair
   }
 }
 
-// Such as 100 before, 105 after and a ratio of 0.6, which a reader would take for a mistake.
+// For example, medians of 100 and 105 with a ratio of 0.6, which a reader would take for a mistake.
 bool ratio_opposes_medians(const Comparison& row) {
   constexpr double noticeable = 0.02;
   if (row.is_uneventful() || !row.ratio || !row.baseline_value || !row.candidate_value) return false;

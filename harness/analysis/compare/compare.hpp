@@ -1,4 +1,4 @@
-// Verdicts on pairs of cells.
+// Compares a candidate with a baseline, cell by cell, and gives each metric a verdict.
 #pragma once
 
 #include <array>
@@ -26,11 +26,11 @@ struct Comparison {
   Axes axes;
   // In a row for a fleet it has no id, and `devices` and `host` are empty.
   DeviceName device;
-  // The ids of all that the cell uses.
+  // The ids of all the devices that the cell uses.
   std::vector<std::string> devices;
-  // The candidate's.
+  // The candidate's host.
   std::string host;
-  // How many a row for a fleet stands for.
+  // The number of nodes, in a row for a fleet.
   std::optional<std::size_t> nodes;
   // Whether the candidate's run has other hosts too.
   bool among_hosts = false;
@@ -40,13 +40,13 @@ struct Comparison {
   std::string candidate_version;
   std::string metric;
   std::string unit;
-  // The comparison's, or more for a metric that has a tolerance.
+  // The comparison's margin, or the metric's tolerance if that is wider.
   double margin_percent = default_margin_percent;
   bool has_tolerance = false;
   // Medians, or rates of failure.
   std::optional<double> baseline_value;
   std::optional<double> candidate_value;
-  // Then the true value may be higher.
+  // If set, the true value may be higher.
   bool baseline_lower_bound = false;
   bool candidate_lower_bound = false;
   std::optional<double> ratio;
@@ -63,13 +63,13 @@ struct Comparison {
   bool cleared = true;
   // Inconclusive, although it looks far worse, or worse by more than chance is likely to make it.
   bool probably_worse = false;
-  // Inconclusive for want of trials.
+  // Inconclusive because there are too few trials.
   bool open = false;
-  // How many more a side would probably settle it. Absent if its estimate is too near the margin to say.
+  // How many more trials a side would probably decide it. Absent if the estimate is too near the margin.
   std::optional<int> more_trials;
   // The reason in the expectations that cover all the candidate's failures. Such a row fails no gate.
   std::optional<std::string> expected;
-  // On either side.
+  // Whether either side is emulated.
   bool emulated = false;
   bool baseline_emulated = false;
   bool candidate_emulated = false;
@@ -78,11 +78,11 @@ struct Comparison {
   [[nodiscard]] std::string place() const;
   // "contention workload=fma processes=4 on cpu".
   [[nodiscard]] std::string title() const;
-  // A failure rate of nothing on both sides, which is not worth listing or counting.
+  // Whether this is a failure rate of zero on both sides, which is not worth listing or counting.
   [[nodiscard]] bool never_failed() const {
     return metric == failure_rate_metric && baseline_value == 0 && candidate_value == 0;
   }
-  // Nor is a metric that stayed within its tolerance.
+  // The same, or a metric that stayed within its tolerance.
   [[nodiscard]] bool is_uneventful() const {
     return never_failed() || (has_tolerance && verdict == Verdict::same);
   }
@@ -129,23 +129,23 @@ struct Analysis {
   double margin_percent = default_margin_percent;
   double confidence = interval_confidence;
   double false_alarm_percent = default_false_alarm_percent;
-  // Of a run with earlier ones, and not of the drivers of one run.
+  // True if a run is compared with earlier runs, and false for the drivers of one run.
   bool between_runs = false;
-  // If not, a note says why.
+  // Whether the stated false-alarm rate is valid. If not, a note says why.
   bool error_rate_holds = true;
   std::vector<Comparison> comparisons;
-  // Each has a note too.
+  // What else differs between the sides. Each also has a sentence in `notes`.
   std::vector<EnvironmentDiff> differences;
   // What is wrong with the candidate, besides its `worse` verdicts.
   std::vector<std::string> findings;
-  // Why it would prove nothing if there were no finding.
+  // What was not tested. Any gap prevents a pass.
   std::vector<std::string> gaps;
   std::vector<std::string> notes;
 
   [[nodiscard]] std::size_t count(Verdict verdict) const;
   [[nodiscard]] bool has_unexpected(Verdict verdict) const;
   [[nodiscard]] bool has_finding() const { return !findings.empty() || has_unexpected(Verdict::worse); }
-  // The rows that are neither worse nor cleared.
+  // The number of rows that are neither worse nor cleared.
   [[nodiscard]] std::size_t undecided() const;
   // What every command that compares exits with.
   [[nodiscard]] Exit status(bool fail_on_inconclusive = false) const;
@@ -170,11 +170,13 @@ struct CompareOptions {
   double margin_percent = default_margin_percent;
   double false_alarm_percent = default_false_alarm_percent;
   Expectations expectations;
-  // So many earlier runs set the baseline's level. Later ones would let a slow drift move it.
+  // At most this many earlier runs set the baseline's level. Adding later ones would let a slow
+  // drift move it.
   std::size_t level_runs = 5;
 };
 
-// With neither comparisons nor findings, the runs had nothing in common. Throws UsageError.
+// A result with neither comparisons nor findings means that the runs had nothing in common. Throws
+// UsageError.
 Analysis compare(std::span<const Run> runs, const CompareOptions& options);
 
 }  // namespace clrig

@@ -16,7 +16,7 @@ namespace {
 
 using FactValues = std::set<std::string>;
 
-// A sensor, and the difference between medians that is worth a word.
+// A GPU sensor. Medians that differ by more than `tolerance` are reported.
 struct Sensor {
   const char* what;
   const char* unit;

@@ -1,4 +1,4 @@
-// What differs between two sets of trials besides the driver, and so could be to blame for a change.
+// Lists what differs between two sets of trials besides the driver, and so might explain a change.
 #pragma once
 
 #include <span>
@@ -8,7 +8,7 @@
 namespace clrig {
 
 struct EnvironmentDiff {
-  // "kernel", "firmware".
+  // The fact's name, such as "kernel" or "firmware".
   std::string what;
   std::string baseline;
   std::string candidate;
@@ -29,7 +29,7 @@ struct EnvironmentDiff {
 struct Provenance {
   std::span<const Run> runs;
   std::vector<const Trial*> trials;
-  // Besides those of the runs.
+  // Sittings in addition to those of the runs.
   std::vector<const Sitting*> sittings;
 };
 

@@ -13,7 +13,7 @@
 namespace clrig {
 namespace {
 
-// Each round of the loop is one chance to fail, and the trials that passed count with all of theirs.
+// Each iteration of the loop is one chance to fail, so the iterations of passing trials count too.
 void add_rates(const CellTrials& cell, std::vector<std::string>& remarks) {
   std::size_t rounds = 0;
   std::string unit;

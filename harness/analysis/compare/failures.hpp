@@ -1,3 +1,4 @@
+// Groups a run's failures by signature, for summaries and reports.
 #pragma once
 
 #include <vector>
@@ -12,18 +13,17 @@ struct FailureGroup {
   const Trial* example;
   Failure failure;
   std::size_t count;
-  // By model, if the run has many hosts.
+  // Grouped by device model if the run has many hosts.
   std::vector<CellTrials> cells;
-  // Absent for what is no trial, and in runs that do not record it.
+  // Absent for failures outside trials, and in runs that do not record it.
   std::optional<BasisKind> basis_kind;
 };
 
-// Harness errors are included, and `unsupported` is not. What is merely relied on comes last, and otherwise
-// the most frequent first.
+// Harness errors are included, and `unsupported` is not. Failures of what the specification does not promise
+// come last, and otherwise the most frequent come first.
 std::vector<FailureGroup> group_failures(const Run& run);
 
-// What is known of a cell's failures beyond their signature, in sentences: how often each struck its loop,
-// and their diagnoses.
+// Sentences on a cell's failures: how often each occurred per iteration of its loop, and their diagnoses.
 std::vector<std::string> failure_remarks(const CellTrials& cell);
 
 }  // namespace clrig

@@ -6,7 +6,8 @@
 namespace clrig {
 namespace {
 
-// For the looks within the usual caps. Those that only `--budget` reaches share the rest.
+// The share of the interim analyses within the usual limits. Those that only `--budget` reaches
+// share the rest.
 constexpr double main_share = 0.8;
 
 // The k-th of infinitely many shares that add up to the rest, from 1.
@@ -18,7 +19,7 @@ int trials_at_step(int step) {
   return step == 0 ? 4 : 5 << step;
 }
 
-// A rank test can prove little with four trials, so that step gets little.
+// A rank test can prove little with four trials, so the first step gets a small share.
 double share_of_step(int step) {
   constexpr std::array shares{0.03, 0.36, 0.2, 0.2};
   const int listed = static_cast<int>(shares.size());
@@ -33,7 +34,7 @@ int first_step_over(int trials) {
 
 InterimAnalysis adaptive_interim_analysis(int trials, int first) {
   if (trials <= first) {
-    // It has the shares of the steps that it passes over, and what no step has.
+    // The first analysis gets the shares of the steps that it skips, and the 0.01 that no step has.
     InterimAnalysis interim{.share = 0.01};
     for (int step = 0; step < first_step_over(first); ++step) interim.share += share_of_step(step);
     return interim;

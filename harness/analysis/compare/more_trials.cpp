@@ -12,10 +12,10 @@
 namespace clrig {
 namespace {
 
-// A cell with no figure is there to show failures, and some of those strike only now and then.
+// A cell with no figure exists to show failures, and some failures occur only now and then.
 constexpr std::size_t trials_without_figures = 10;
 
-// The lower, the sooner.
+// Cases with a lower value get their trials first.
 struct Priority {
   bool cleared = true;
   int trials_wanted = std::numeric_limits<int>::max();
@@ -24,9 +24,9 @@ struct Priority {
 };
 
 struct CaseNeeds {
-  // By case id.
+  // The cases that need more trials, by case id.
   std::map<std::string, Priority> open;
-  // Case ids and drivers.
+  // The case ids and drivers that are already worse.
   std::set<std::pair<std::string, std::string>> worse;
 
   void add(const std::string& id, const std::string& driver, Priority priority) {

@@ -1,4 +1,4 @@
-// Which cases need more trials.
+// Chooses the cases that need more trials.
 #pragma once
 
 #include "harness/analysis/compare/compare.hpp"
@@ -6,23 +6,23 @@
 
 namespace clrig {
 
-// One more look at a case, under all of its drivers.
+// More trials for one case, under all of its drivers.
 struct AddedTrials {
   std::vector<std::string> cell_ids;
-  // That each of them will then have.
+  // The number of trials that each cell will then have.
   int trials = 0;
 };
 
 struct AddedTrialLimits {
   Seconds time = Seconds::max();
-  // For one cell.
+  // The most trials for one cell.
   int trials = most_chosen_trials;
 };
 
-// For the cases that a comparison of the run has not settled and, if its plan asks for that, those whose
-// figures are too rough to compare later. They are taken as far as their trials so far say that they fit in
-// the time: first those that are not cleared, and then those nearest to being settled. A candidate that is
-// worse already needs no more.
+// Chooses the cases that a comparison of the run has not decided and, if the plan asks for it,
+// those whose figures are too imprecise to compare later. It takes as many as are expected to fit
+// in the time: first those that are not cleared, then those nearest to a verdict. A candidate that
+// is already worse gets no more trials.
 std::vector<AddedTrials> choose_added_trials(const Run& run, std::span<const Analysis> analyses,
                                              double margin_percent, AddedTrialLimits limits = {});
 

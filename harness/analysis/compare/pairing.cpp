@@ -21,7 +21,7 @@ struct Side {
   std::string driver;
   std::vector<CellTrials> cells;
   std::vector<const Trial*> faults;
-  // Where the driver was tried, whatever came of it.
+  // The hosts on which the driver was tried, with any outcome.
   std::set<std::string_view> hosts;
   // The model of each GPU, by its host and what the driver calls it. ROCm's name is an instruction set.
   std::map<std::pair<std::string, std::string>, std::string> models;
@@ -33,7 +33,7 @@ struct TrialOrigin {
   std::string driver;
 };
 
-// It takes the name of the last.
+// The side takes the driver name of the last source.
 Side side_of(const std::vector<TrialOrigin>& sources) {
   Side side{sources.back().driver};
   std::vector<const Trial*> trials;
@@ -85,7 +85,7 @@ struct MatchingCells {
   Cells baseline;
   std::map<CellPlace, Cells> by_place;
   std::set<CellPlace> candidates;
-  // In a fleet: the baseline's cells to deal out to candidates that have none at their own place.
+  // In a fleet: baseline cells to assign to the candidates that have no baseline on their own device.
   Cells spare;
   std::size_t spares_used = 0;
 
@@ -93,7 +93,7 @@ struct MatchingCells {
     return by_place.size() >= least_fleet && candidates.size() >= least_fleet &&
            candidates.begin()->first != candidates.rbegin()->first;
   }
-  // Those that have no partner come first.
+  // Assigns the spare cells in turn, starting with those that have no candidate on their own device.
   const CellTrials* next_spare() {
     if (spare.empty()) {
       spare = baseline;
@@ -128,7 +128,7 @@ Cells counterparts(const CellTrials& candidate, MatchingCells& matching, Pairing
             "Paired by model: {} {} devices against the baseline's {}, some of which ran on one side only. "
             "Two devices of one model can differ.",
             matching.candidates.size(), candidate.models(), matching.by_place.size()));
-    // One each, or the pairs would not be independent.
+    // In a fleet each candidate gets one baseline cell, or the pairs would not be independent.
     return matching.is_fleet() ? Cells{matching.next_spare()} : matching.baseline;
   }
   for (const CellTrials* cell : matching.baseline) {
@@ -194,7 +194,7 @@ Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) 
                     "device or model.",
                     candidate.driver, counted(alone, "cell"), baseline.driver));
   }
-  // A scheduler that gave out other nodes this time has lost none.
+  // If a scheduler chose other nodes this time, the baseline's nodes do not count as missing.
   for (const auto& [kind, matching] : by_kind) {
     if (matching.spares_used == 0) continue;
     used.insert(matching.baseline.begin(), matching.baseline.end());
@@ -298,8 +298,8 @@ void pair_within(Runs run, const std::optional<std::string>& named, Pairing& pai
   }
 }
 
-// For each driver of an earlier run, the name that it has in the last. A lone leftover on each side is one
-// driver under two names. Any other keeps its name, so that all its cells are found missing.
+// Maps each driver of an earlier run to its name in the last run. If each run has exactly one name that the
+// other lacks, those are one driver. Any other keeps its name, so that all its cells are reported missing.
 std::map<std::string, std::string> later_names(const Run& earlier, const Run& last) {
   const auto only_in = [](const Run& one, const Run& other) {
     auto names = one.manifest.plan.drivers;
@@ -338,7 +338,7 @@ void pair_between(Runs earlier, const Run& last, const std::optional<std::string
       continue;
     }
     pair_sides(side_of(baselines[name]), candidate, pairing);
-    // Run by run: that earlier runs used more hosts than the last is no loss.
+    // Each earlier run is checked alone, since together they may cover more hosts than the last run could.
     for (const TrialOrigin& source : baselines[name]) {
       Pairing unused;
       const bool several = count_hosts({source.run, 1}) > 1;

@@ -1,4 +1,4 @@
-// Which trials are set against which.
+// Decides which cells of the candidate are compared with which cells of the baseline.
 #pragma once
 
 #include <optional>
@@ -11,14 +11,14 @@
 
 namespace clrig {
 
-// From so many devices of a model on several hosts, they are judged together.
+// This many devices of one model, on several hosts, are judged together as a fleet.
 inline constexpr std::size_t least_fleet = 8;
 
 struct CellPair {
   // Pooled, if several runs or several cards of one model match.
   CellTrials baseline;
   CellTrials candidate;
-  // If it stands for a fleet: the pairs that it pools, in groups that are one observation each.
+  // For a fleet: the pairs that this one pools, in groups that each count as one observation.
   std::vector<std::vector<CellPair>> nodes;
 
   // Adds the other's trials to each side.
@@ -31,15 +31,15 @@ struct Pairing {
   std::vector<CellTrials> unpaired;
   // The candidate's failures outside cells (listing, warm-up, health) that the baseline does not have.
   std::vector<const Trial*> new_faults;
-  // What an earlier run has and the last lacks.
+  // Sentences on what the baseline has and the candidate lacks.
   std::vector<std::string> missing;
   std::vector<std::string> notes;
 };
 
-// With one run, sets every other driver against the baseline, by default the plan's first. With several,
-// sets the last run against the others: each driver against its namesake, or all against `baseline`.
-// Devices pair by host and id, whatever a driver calls them, else by model, and a fleet's pairs are pooled.
-// Throws UsageError.
+// With one run, pairs every other driver with the baseline, by default the plan's first. With
+// several, pairs the last run with the others: each driver with the one of the same name, or all
+// with `baseline`. Devices pair by host and id, whatever a driver calls them, else by model, and a
+// fleet's pairs are pooled. Throws UsageError.
 Pairing pair_cells(std::span<const Run> runs, const std::optional<std::string>& baseline);
 
 }  // namespace clrig

@@ -12,19 +12,19 @@
 namespace clrig {
 namespace {
 
-// A processor is shared with all else on the host, and a GPU seldom is.
+// A CPU is shared with everything else on the host, and a GPU seldom is.
 constexpr double processor_noise = 0.07;
 constexpr double gpu_noise = 0.0125;
 // A GPU's slowest steps are nearly as steady as the others. Where they are not, the trials show it.
 constexpr double gpu_tail_factor = 1.5;
-// Between two devices of one model.
+// The noise between two devices of one model.
 constexpr double device_noise = 0.03;
-// What disturbs trials disturbs whole runs too, by this much more and up to that limit.
+// What disturbs trials also disturbs whole runs: by this factor more, up to the limit that follows.
 constexpr double run_noise_per_trial_noise = 1.5;
 constexpr double most_noise_from_trials = 0.1;
-// Runs that differ by more than this are not measuring one thing.
+// Runs that differ by more than this are not measuring the same thing.
 constexpr double most_noise = 0.2;
-// In standard errors.
+// The smallest change that counts as a step, in standard errors.
 constexpr double least_step = 3.5;
 // A run that is worse than the level by more standard errors than this would let a drift pull the level down.
 constexpr double most_loss_in_level = 1.5;
@@ -40,7 +40,8 @@ bool is_processor(const Run& run, const Trial& trial) {
   return trial.device.id.starts_with("cpu");
 }
 
-// Between successive runs, smallest first, and scaled to estimate one run's noise. Steps are left out.
+// The changes between successive runs, smallest first, scaled to estimate one run's noise. Steps
+// are left out.
 std::vector<double> changes_in(const std::vector<std::vector<double>>& earlier, double expected) {
   std::vector<double> changes;
   for (std::size_t i = 1; i < earlier.size(); ++i)
@@ -79,14 +80,14 @@ Noise noise_of(const std::vector<std::vector<double>>& earlier, Noise least) {
   Noise noise{expected, least.between_trials};
   auto changes = changes_in(earlier, expected);
   if (changes.size() >= 3) {
-    // The most that those changes leave plausible.
+    // The upper 99% confidence bound on the noise, from those changes.
     const auto count = static_cast<double>(changes.size());
     const double most =
         root_mean_square(changes) * std::sqrt(count / quantile(boost::math::chi_squared(count), 0.01));
     noise.between_runs = std::min(expected, std::max(most, gpu_noise));
   }
   if (changes.size() >= 2) {
-    // One large change may be a step, or a drift whose other runs are gone.
+    // The largest change is discounted, since it may be a step, or a drift whose other runs were deleted.
     changes.back() = changes[changes.size() - 2];
     constexpr double allowance = 1.25;
     noise.between_runs =

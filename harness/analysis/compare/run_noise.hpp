@@ -1,5 +1,5 @@
-// Separate runs differ by more than their trials show. This says by how much, and which of several earlier
-// runs a new one is judged against. docs/method.md gives the reasons for the figures.
+// Estimates the noise between separate runs, which exceeds that between their trials, and chooses the earlier
+// runs that a new one is judged against. docs/method.md gives the reasons for the figures.
 #pragma once
 
 #include <cstddef>
@@ -10,12 +10,11 @@
 
 namespace clrig {
 
-// The slowest steps scatter more than the others, so limits and noise are multiplied by this: 1 for any
-// other metric.
+// The factor by which limits and noise are widened for tail latencies, which scatter more. 1 for
+// other metrics.
 double tail_factor(const Metric& metric);
 
-// The least standard deviation between the logarithms of two runs' figures that is to be expected of the
-// device, before any run has shown it.
+// The least noise between runs to assume for the device, as a standard deviation of logarithms.
 double least_run_noise(const Run& run, const Trial& trial, const Metric& metric, bool same_device = true);
 
 // Standard deviations of logarithms.
@@ -24,8 +23,8 @@ struct Noise {
   double between_trials = 0;
 };
 
-// `earlier` has the positive values of each earlier run, oldest first. `least` is what the device and the
-// trials lead one to expect. It holds unless the differences between successive runs contradict it.
+// `earlier` has the positive values of each earlier run, oldest first. `least` is the noise expected from the
+// device and the trials. It is used unless the differences between successive runs contradict it.
 Noise noise_of(const std::vector<std::vector<double>>& earlier, Noise least);
 
 // The standard error of the logarithm of a new run's ratio to some earlier ones, given their trial counts.

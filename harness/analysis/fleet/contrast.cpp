@@ -10,7 +10,7 @@
 namespace clrig::fleet {
 namespace {
 
-// A difference counts if it holds against most of so many peers.
+// A difference is reported if it holds against most of this many peers.
 constexpr std::size_t most_reference_peers = 5;
 
 std::vector<EnvironmentDiff> differences_between(const FleetDevice& peer, const FleetDevice& unit,
@@ -34,7 +34,7 @@ std::vector<EnvironmentDiff> differences_between(const FleetDevice& peer, const 
   return found;
 }
 
-// Spread over the cohort, since neighbours are often alike.
+// Picks peers evenly across the group, since neighbouring nodes are often alike.
 std::vector<const FleetDevice*> reference_peers_in(const PeerGroup& peer_group,
                                                    const FleetFindings& findings) {
   std::vector<const FleetDevice*> clear;

@@ -43,14 +43,14 @@ void doubt_other_inputs(const PeerGroup& peer_group, FleetFindings& findings) {
   }
 }
 
-// `under_driver` is of the cohort's driver, and `under_any` of all.
+// `under_driver` has the nodes tested under the peer group's driver, and `under_any` those under any driver.
 void find_untested(const PeerGroup& peer_group, const CaseResults& case_results, TestedNodes& under_driver,
                    TestedNodes& under_any, FleetFindings& findings) {
   const std::size_t ran = case_results.devices_tested();
   for (const auto& [unit, cell] : case_results.device_results) {
     const DevicePlace& place = peer_group.units[unit].place;
     if (cell.telling() > 0 || (ran == 0 && under_any[case_results.title].contains(place.first))) continue;
-    // Such as fp16 where the model has none.
+    // A benchmark that no device of the model supports, such as fp16, is only a note.
     if (ran == 0 && cell.first().axes.contains("benchmark")) {
       add_once(findings.notes, fmt::format("No {} can run {} under {}.", peer_group.model, case_results.title,
                                            peer_group.driver));
@@ -62,7 +62,7 @@ void find_untested(const PeerGroup& peer_group, const CaseResults& case_results,
                                    : "; fix that, or leave the case out of the plan"));
   }
   if (ran < least_devices) return;
-  // By node, since a case need not use all of a node's devices.
+  // This check is by node, since a case need not use all of a node's devices.
   for (const FleetDevice& unit : peer_group.units) {
     if (under_driver[case_results.title].contains(unit.place.first)) continue;
     findings.untested.try_emplace(
@@ -71,7 +71,7 @@ void find_untested(const PeerGroup& peer_group, const CaseResults& case_results,
   }
 }
 
-// A node whose GPU or driver has vanished would otherwise be cleared by its processor.
+// A node whose GPU or driver has vanished would otherwise be cleared by its CPU's trials.
 void find_missing_gpus(const FleetIndex& fleet_index, FleetFindings& findings) {
   std::map<std::string, std::map<std::string, bool>> by_processor;
   for (const auto& [host, node] : fleet_index.nodes) {

@@ -12,10 +12,10 @@
 namespace clrig::fleet {
 namespace {
 
-// Stands for every signature.
+// The key under which failures with any signature are counted.
 const std::string any_failure;
 
-// One unit's trials that passed or failed, without the known failures.
+// Counts one device's trials that passed or failed, without the known failures.
 struct FailureRecord {
   std::size_t unit = 0;
   std::size_t trials = 0;
@@ -32,7 +32,7 @@ struct FailureRecord {
   }
 };
 
-// Units that ran the same: one case, or one set of cases.
+// The records of devices that ran the same work: one case, or one set of cases.
 struct RecordSet {
   const CaseResults* case_results = nullptr;
   std::vector<FailureRecord> records;
@@ -87,7 +87,7 @@ std::vector<RecordSet> record_sets_of(const PeerGroup& peer_group, const Expecta
   return record_sets;
 }
 
-// Healthy devices need not fail equally often, so the peers are credited with twice their odds.
+// Healthy devices need not fail equally often, so the test is against twice the peers' odds of failure.
 double p_of_excess(Count own, Count peers) {
   const Count lenient{2 * peers.hits, peers.of + peers.hits};
   return own.rate() > lenient.rate() ? p_of_no_higher_rate(own, lenient) : 1;
@@ -101,17 +101,18 @@ struct Excess {
   std::size_t peer_devices;
 };
 
-// By unit.
+// Keyed by the device's index in its peer group.
 using Excesses = std::map<std::size_t, std::vector<Excess>>;
 
-// Whether the units that pass a case never fail in that way, in it or any other.
+// Whether the peers never fail with that signature, in this case or any other.
 bool is_absent_on_peers(const std::string& signature, std::span<const FailureRecord* const> peers,
                         const std::vector<FailureRecord>& device_totals) {
   return std::ranges::all_of(
       peers, [&](const FailureRecord* peer) { return device_totals[peer->unit].count(signature).hits == 0; });
 }
 
-// Takes the longest run of the worst whose last is beyond all that follow, so that none hides another.
+// Sorts devices by failure rate, and finds the largest worst group whose last member fails significantly more
+// than all the rest. Testing a group keeps bad devices from hiding each other.
 void find_excesses(const RecordSet& record_set, const std::string& signature,
                    const std::vector<FailureRecord>& device_totals, double level, Excesses& excesses) {
   std::vector<const FailureRecord*> order;
@@ -124,7 +125,7 @@ void find_excesses(const RecordSet& record_set, const std::string& signature,
     rest = {rest.hits + order[first]->count(signature).hits, rest.of + order[first]->trials};
     const auto is_excess = [&](const FailureRecord* record) {
       const Count own = record->count(signature);
-      // No test can show more than this in a few trials.
+      // Failing every trial while no peer fails is the strongest evidence that a few trials can give.
       const bool always = own.hits == own.of && own.of >= least_trials && rest.hits == 0 && rest.of >= own.of;
       return p_of_excess(own, rest) <= level ||
              (always && is_absent_on_peers(signature, std::span(order).subspan(first), device_totals));
@@ -182,7 +183,7 @@ FleetFinding finding_of(const PeerGroup& peer_group, std::vector<Excess> excesse
   return finding;
 }
 
-// Those that would be named at a looser level, and any that alone has a signature more than once.
+// Devices that would be outliers at a looser level, and any that alone has a signature more than once.
 std::set<std::size_t> suspects_in(const std::vector<RecordSet>& record_sets,
                                   const std::vector<FailureRecord>& device_totals, double level) {
   constexpr double looser = 25;
@@ -200,7 +201,7 @@ std::set<std::size_t> suspects_in(const std::vector<RecordSet>& record_sets,
   return suspects;
 }
 
-// A failure that singles out no device is still a failure.
+// Notes the failures that make no device an outlier.
 void note_shared_failures(const PeerGroup& peer_group, const std::vector<FailureRecord>& device_totals,
                           const Excesses& excesses, FleetFindings& findings) {
   std::map<std::string, std::set<std::string>> places;
@@ -222,7 +223,7 @@ void note_shared_failures(const PeerGroup& peer_group, const std::vector<Failure
   }
 }
 
-// A case that fails often on all its devices, or always on one, singles out none and clears none.
+// If a case fails often on all its devices, or always on one, those devices cannot be cleared.
 void doubt_frequent_failures(const PeerGroup& peer_group, const RecordSet& record_set,
                              const Excesses& excesses, FleetFindings& findings) {
   FailureRecord rest;
@@ -243,7 +244,7 @@ void doubt_frequent_failures(const PeerGroup& peer_group, const RecordSet& recor
   }
 }
 
-// Whatever its peers do.
+// A device that gave a wrong result is reported whatever its peers do.
 void name_wrong_results(const PeerGroup& peer_group, const FleetDevice& unit, FleetFindings& findings) {
   std::vector<const Trial*> wrong;
   std::ranges::copy_if(unit.all.trials, std::back_inserter(wrong), [&](const Trial* trial) {

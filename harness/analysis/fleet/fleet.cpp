@@ -23,7 +23,7 @@ std::size_t count_devices(const FleetIndex& fleet_index) {
   return devices.size();
 }
 
-// What does not work comes before what is slow, and an odd version last.
+// Failures are the most severe, then slowness, and an unusual driver version the least.
 double severity_of(const FleetFinding& finding) {
   if (finding.kind == FindingKind::version) return 0;
   return finding.speed ? 1 - *finding.speed : 1;
@@ -41,7 +41,7 @@ std::vector<Named> most_severe_first(std::map<DevicePlace, Named> by_place) {
   return named;
 }
 
-// A place that is named needs no other reason, and one that was not tested no doubt.
+// Groups places by reason. An outlier is left out, and so is a doubt about a place that was not tested.
 std::vector<Doubt> by_reason(const std::map<DevicePlace, std::string>& reasons,
                              const FleetFindings& findings) {
   std::map<std::string, std::vector<std::string>> places;
@@ -50,7 +50,7 @@ std::vector<Doubt> by_reason(const std::map<DevicePlace, std::string>& reasons,
     const DevicePlace node{host, ""};
     const bool is_doubt = &reasons != &findings.untested;
     if (findings.named.contains(place) || (is_doubt && findings.untested.contains(place))) continue;
-    // Of a node as a whole, once is enough.
+    // A reason given for a whole node is not repeated for its devices.
     if (place != node && (reasons.contains(node) || findings.untested.contains(node))) continue;
     places[reason].push_back(device.empty() ? host : fmt::format("{} {}", host, device));
   }

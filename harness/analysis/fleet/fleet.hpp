@@ -1,4 +1,5 @@
-// Which nodes and devices are slower or fail more than their peers. docs/fleet.md describes each field.
+// The result of `clrig fleet`: nodes and devices that are slower or fail more than their peers. docs/fleet.md
+// describes each field.
 #pragma once
 
 #include "harness/analysis/compare/compare.hpp"
@@ -19,7 +20,7 @@ constexpr auto names_of(FindingKind /*tag*/) {
   return std::array{"slower", "fails", "wrong-result", "incident", "cannot-run", "fewer-devices", "version"};
 }
 
-// A device beside its peers in one case.
+// A device's figure and its peers' in one case.
 struct CaseFigure {
   std::string scenario;
   Axes axes;
@@ -40,11 +41,11 @@ struct CaseFigure {
 struct FleetFinding {
   FindingKind kind = FindingKind::slower;
   std::string driver;
-  // All of it in a sentence.
+  // The whole finding as a sentence.
   std::string text;
   std::size_t peers = 0;
   std::optional<std::string> metric;
-  // Over those cases, as a fraction of the peers'. For a time it is theirs over its own.
+  // Speed over those cases, as a fraction of the peers'. For a time, it is the peers' time over the device's.
   std::optional<double> speed;
   std::optional<std::string> signature;
   // The worst first.
@@ -99,7 +100,7 @@ struct Member {
   std::string host;
   std::string device;
   double speed = 1;
-  // For this metric under this driver.
+  // Whether it is an outlier for this metric under this driver.
   bool named = false;
 
   static void fields(auto& self, auto&& field) {
@@ -116,9 +117,9 @@ struct Group {
   std::string driver;
   std::string metric;
   std::size_t cases = 0;
-  // The standard deviation between the ordinary ones.
+  // The standard deviation among the ordinary devices.
   double spread_percent = 0;
-  // The speed under which a device is named. Absent if the trials are too few to name any.
+  // A device below this speed is an outlier. Absent if the trials are too few to find any.
   std::optional<double> named_below;
   bool emulated = false;
   std::vector<Member> members;
@@ -135,7 +136,7 @@ struct Group {
   }
 };
 
-// Devices that are neither named nor cleared, for one reason.
+// Devices that are neither outliers nor cleared, all for the same reason.
 struct Doubt {
   std::string reason;
   // "node7 GPU-1".
@@ -161,7 +162,7 @@ struct View {
   std::size_t nodes = 0;
   std::size_t devices = 0;
   std::size_t trials = 0;
-  // The gravest first.
+  // The outliers, most severe first.
   std::vector<Named> named;
   std::vector<Doubt> cannot_tell;
   // What was not tested, in sentences.

@@ -19,12 +19,12 @@ struct FleetCell {
   Inputs inputs;
 };
 
-// A driver's upgrade may rename a device. One that has had several names goes by that which most devices have
-// had, so that it stays among its peers.
+// A driver upgrade may rename a device. A device with several names gets the one that most devices have had,
+// so that it stays among its peers.
 void unify_models(std::vector<FleetCell>& cells) {
   using Device = std::pair<std::string, DevicePlace>;
   const auto device_of = [](const FleetCell& one) { return Device(one.cell.first().driver.name, one.place); };
-  // The driver's version, by the name that it gave.
+  // For each device: the names that it has had, each with the driver version that gave it.
   std::map<Device, std::map<std::string, std::string>> names;
   std::map<std::string, std::size_t> devices_named;
   for (const FleetCell& one : cells) {
@@ -42,7 +42,7 @@ void unify_models(std::vector<FleetCell>& cells) {
   }
 }
 
-// What a cell did not record is taken to be what most cells of its case did.
+// An input that a cell did not record is assumed to be that of most cells of its case.
 void complete_inputs(std::vector<FleetCell>& cells) {
   std::map<std::string_view, std::map<Inputs, std::size_t>> counts;
   for (const FleetCell& one : cells) ++counts[one.title][one.inputs];
@@ -55,7 +55,7 @@ void complete_inputs(std::vector<FleetCell>& cells) {
   for (FleetCell& one : cells) one.inputs.fill_from(usual.at(one.title));
 }
 
-// Files cells into cohorts, units and heats.
+// Sorts cells into peer groups, devices and cases.
 class IndexBuilder {
  public:
   explicit IndexBuilder(FleetIndex& fleet_index) : fleet_index_(&fleet_index) {}
@@ -119,7 +119,7 @@ FleetIndex fleet_index_of(std::span<const Run> runs) {
   FleetIndex fleet_index;
   std::vector<FleetCell> cells;
   std::unordered_set<std::string> seen;
-  // Ids alone repeat whenever a node runs a plan again.
+  // Trial ids alone repeat whenever a node runs a plan again.
   const auto is_copy = [&](const Trial& trial) {
     return runs.size() > 1 && !trial.id.empty() &&
            !seen.insert(fmt::format("{} {} {} {}", trial.host, trial.id, trial.started, trial.duration_s))

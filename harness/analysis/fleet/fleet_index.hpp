@@ -1,4 +1,4 @@
-// Who is whose peer, and the notebook that each examination of them writes in.
+// Groups devices by model and driver, and collects the fleet checks' findings.
 #pragma once
 
 #include "harness/analysis/fleet/fleet.hpp"
@@ -6,10 +6,10 @@
 
 namespace clrig::fleet {
 
-// A node, and a device's id or none.
+// A host name and a device id. The id is empty for the node as a whole.
 using DevicePlace = std::pair<std::string, std::string>;
 
-// One device under one driver. Devices that run a case together count as one more.
+// One device under one driver, called a unit here. Devices that run a case together form a further unit.
 struct FleetDevice {
   DevicePlace place;
   CellTrials all;
@@ -17,15 +17,15 @@ struct FleetDevice {
 };
 
 struct DeviceResult {
-  // Its index in the cohort.
+  // The device's index in its peer group's `units`.
   std::size_t unit = 0;
   CellTrials cell;
 };
 
-// The units that ran one case with the same inputs.
+// The results of the devices that ran one case with the same inputs.
 struct CaseResults {
   const Run* run = nullptr;
-  // The case's.
+  // The case's title.
   std::string title;
   Inputs inputs;
   std::vector<DeviceResult> device_results;
@@ -35,7 +35,7 @@ struct CaseResults {
   [[nodiscard]] std::size_t devices_tested() const;
 };
 
-// The units of one model under one driver.
+// The devices of one model under one driver.
 struct PeerGroup {
   std::string driver;
   std::string model;
@@ -45,10 +45,10 @@ struct PeerGroup {
 
 struct FleetNode {
   std::vector<const Sitting*> sittings;
-  // From listing devices, warm-ups and health checks.
+  // Failures in listing devices, warm-ups and health checks.
   std::vector<const Trial*> incidents;
 
-  // From the last sitting that has it. Null if none has.
+  // The driver's record in the last sitting that has it, or null.
   [[nodiscard]] const DriverRecord* driver(const std::string& name) const;
 };
 
@@ -64,7 +64,7 @@ FleetIndex fleet_index_of(std::span<const Run> runs);
 struct FleetFindings {
   const CompareOptions* options = nullptr;
   std::map<DevicePlace, Named> named;
-  // The first reason stands.
+  // Why each place cannot be judged, or was not tested. Only the first reason is kept.
   std::map<DevicePlace, std::string> doubts;
   std::map<DevicePlace, std::string> untested;
   std::vector<std::string> notes;
@@ -79,11 +79,11 @@ inline constexpr double share_of_speed = 0.8;
 
 void check_speed(const FleetIndex& fleet_index, FleetFindings& findings);
 void check_failures(const FleetIndex& fleet_index, FleetFindings& findings);
-// Incidents, missing devices, what could not run, and versions.
+// Checks for incidents, missing devices, cases that could not run, and unusual driver versions.
 void check_inventory(const FleetIndex& fleet_index, FleetFindings& findings);
-// Cases that a node lacks, and nodes that ran another program or other images than their peers.
+// Checks for cases that a node lacks, and nodes that ran another program or other images than their peers.
 void check_coverage(const FleetIndex& fleet_index, FleetFindings& findings);
-// Adds to each named device what else sets it apart.
+// Adds to each outlier what else differs between it and its peers.
 void add_contrasts(const FleetIndex& fleet_index, FleetFindings& findings);
 
 }  // namespace clrig::fleet

@@ -19,9 +19,9 @@ std::string first_line(const Trial& trial) {
 struct Presence {
   std::map<std::string, Hosts> having;
   std::map<std::string, Hosts> running;
-  // Where each driver and signature struck a cell.
+  // The hosts on which a trial failed, by driver and signature.
   std::map<std::pair<std::string, std::string>, Hosts> failing_hosts;
-  // A trial of each driver and node that could not run.
+  // A trial that could not run, by driver and host.
   std::map<std::pair<std::string, std::string>, const Trial*> refusals;
 };
 
@@ -52,7 +52,7 @@ std::string activity_of(const Trial& incident) {
                      incident.device.id);
 }
 
-// One that singles out no node may still keep its node from being cleared.
+// An incident that makes no node an outlier may still prevent clearing its node.
 void add_common_incident(const Trial& incident, bool is_everywhere, FleetFindings& findings) {
   const std::string text = fmt::format("{} under {} failed with {}", activity_of(incident),
                                        incident.driver.name, signature_in(incident));
@@ -78,7 +78,7 @@ void check_incidents(const FleetIndex& fleet_index, Presence& presence, FleetFin
   for (const auto& [kind, by_host] : kinds) {
     const auto& [driver, signature, scenario] = kind;
     const std::size_t unaffected = presence.having[driver].size() - by_host.size();
-    // A fault that strikes trials on the other nodes too will sooner or later strike a warm-up.
+    // A fault that occurs in trials on the other nodes too will sooner or later occur in a warm-up.
     const auto elsewhere =
         std::ranges::count_if(presence.failing_hosts[{driver, signature}],
                               [&hit = by_host](const auto& host) { return !hit.contains(host); });
@@ -102,7 +102,7 @@ void check_incidents(const FleetIndex& fleet_index, Presence& presence, FleetFin
   }
 }
 
-// Empty if nothing shows that it could not: its job may have been lost, or had nothing to do.
+// Why nothing could run on a node. Empty if no reason is known: its job may have been lost, or had no work.
 std::string why_idle(const DriverRecord* listed, const Trial* refusal) {
   if (refusal != nullptr) return first_line(*refusal);
   if (listed == nullptr || is_failure(listed->outcome) || !listed->devices.empty()) return "";
@@ -143,7 +143,7 @@ void check_refusals(const PeerGroup& peer_group, Presence& presence, FleetFindin
       if (cell.count(Outcome::unsupported) < cell.trials.size()) continue;
       const Trial& trial = cell.first();
       const DevicePlace& place = peer_group.units[unit].place;
-      // Then the node is named as a whole.
+      // If nothing ran on the node, check_idle_nodes() reports the whole node.
       if (!presence.running[peer_group.driver].contains(place.first)) continue;
       FleetFinding& finding = by_unit[unit];
       if (finding.cases.empty()) {
@@ -169,8 +169,8 @@ std::optional<std::pair<T, std::size_t>> majority_of(const std::map<std::string,
   return *most;
 }
 
-// A job sees only the devices that it was given, so a node counts with the most that any sitting saw. Nodes
-// with another processor are another kind of machine.
+// A job sees only the devices that it was given, so a node's count is the most that any sitting saw. Only
+// nodes with the same CPU model are compared.
 void check_device_counts(const FleetIndex& fleet_index, FleetFindings& findings) {
   std::map<std::array<std::string, 3>, std::map<std::string, std::size_t>> kinds;
   for (const auto& [host, node] : fleet_index.nodes) {

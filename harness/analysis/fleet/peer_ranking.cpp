@@ -11,12 +11,12 @@
 namespace clrig::fleet {
 namespace {
 
-// A few devices cannot show how much healthy ones differ. This guess counts for as much as so many of them.
+// A few devices cannot show how much healthy ones differ, so this prior spread counts as that many devices.
 constexpr double assumed_spread = 0.04;
 constexpr double assumed_devices = 5;
-// However many there are, their tails are taken to be as heavy as Student's with this many degrees.
+// However many devices there are, their tails are assumed as heavy as Student's t with this many degrees.
 constexpr double most_degrees = 30;
-// A device within so many standard deviations joins those that set the standard.
+// A device within this many standard deviations joins the reference set.
 constexpr double inclusion_limit = 2.5;
 
 // For normal values: a standard deviation in median deviations, the share of the information that a median
@@ -29,7 +29,7 @@ double square(double value) {
   return value * value;
 }
 
-// The standard deviation of one device's trials. Near neighbours are pairs enough.
+// The standard deviation of one device's trials, estimated from pairs of nearby trials.
 double trial_noise(const std::vector<DeviceSample>& samples) {
   std::vector<double> gaps;
   for (const auto& [scores, bounded] : samples) {
@@ -41,12 +41,12 @@ double trial_noise(const std::vector<DeviceSample>& samples) {
   return gaps.empty() ? 0 : median(std::move(gaps)) * deviations / std::numbers::sqrt2;
 }
 
-// The devices that set the standard.
+// The devices that the others are measured against.
 struct ReferenceSet {
   std::size_t size = 0;
   double centre = 0;
   double spread = 0;
-  // Of one more device's gap.
+  // The standard error of a further device's gap.
   double error = 0;
   double degrees = 0;
 };
@@ -67,7 +67,7 @@ ReferenceSet reference_of(std::span<const double> medians, double floor) {
   return reference;
 }
 
-// Grows from the fastest third, so that slow devices cannot hide each other by setting the standard.
+// Grows the set from the fastest third, so that slow devices cannot hide each other by joining it.
 ReferenceSet find_reference(std::vector<double> medians, double floor, const OutlierThreshold& threshold) {
   std::ranges::sort(medians, std::greater{});
   std::size_t size = (medians.size() + 2) / 3;
@@ -83,7 +83,7 @@ ReferenceSet find_reference(std::vector<double> medians, double floor, const Out
   }
 }
 
-// The chance that trials drawn like the peers' would rank as low, after a lift. `peers` is sorted.
+// The chance that trials like the peers' would rank as low as `own` plus `lift`. `peers` is sorted.
 double p_of_ranks(const std::vector<double>& own, double lift, const std::vector<double>& peers) {
   double wins = 0;
   for (const double score : own) {
@@ -93,11 +93,11 @@ double p_of_ranks(const std::vector<double>& own, double lift, const std::vector
   return p_of_so_few_wins(static_cast<std::size_t>(std::ceil(wins)), own.size(), peers.size());
 }
 
-// The gaps from which a device is apart from the others, and grossly so.
+// The least gaps at which a device differs from the others significantly, and grossly.
 struct GapLimits {
   double plain;
   double gross;
-  // What a healthy device may lose in every trial alike, which the rank test knows nothing of.
+  // An offset that a healthy device may have in all its trials, which the rank test would not allow for.
   double lift;
 
   [[nodiscard]] double lower() const { return std::min(plain, gross); }
@@ -110,7 +110,7 @@ Rank rank_of(const DeviceSample& sample, double gap, const GapLimits& gap_limits
   if (gap <= gap_limits.lower()) return Rank::ordinary;
   if (p_of_ranks(sample.scores, gap_limits.lift, peers) <= threshold.level) return Rank::behind;
   const double p = p_of_ranks(sample.scores, 0, peers);
-  // With so few trials that the level is out of reach, or nearly.
+  // The rest handles so few trials that the rank test can barely reach the level, if at all.
   const double least = p_of_so_few_wins(0, sample.scores.size(), peers.size());
   constexpr double most_p = 0.012;
   constexpr double near_least = 50;

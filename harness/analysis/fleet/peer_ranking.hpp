@@ -1,4 +1,4 @@
-// Where each device stands among its peers by one measure. docs/method.md says why these tests.
+// Ranks each device against its peers by one metric. docs/method.md gives the reasons for the tests.
 #pragma once
 
 #include <cstdint>
@@ -13,16 +13,16 @@ inline constexpr std::size_t least_trials = 3;
 struct DeviceSample {
   // Logarithms, signed so that higher is better. Never empty.
   std::vector<double> scores;
-  // Then the true scores may be higher.
+  // If set, the true scores may be higher.
   bool bounded = false;
 };
 
-// What it takes to be named. Gaps are differences of scores.
+// What makes a device an outlier. A gap is a difference of scores.
 struct OutlierThreshold {
   // The chance of a false alarm for one device.
   double level = 0;
   double margin = 0;
-  // A gap that needs no more proof than a few trials can give. Absent where noise alone can do as much.
+  // A gap so large that a few trials prove it. Absent for metrics in which noise alone can be that large.
   std::optional<double> gross;
 };
 
@@ -35,11 +35,11 @@ struct Position {
 };
 
 struct PeerRanking {
-  // Of the ordinary devices: their median score, their standard deviation, and their number.
+  // The ordinary devices' median score, their standard deviation, and their number.
   double centre = 0;
   double spread = 0;
   std::size_t peers = 0;
-  // The gap from which a typical device would be named. Absent if none would.
+  // The least gap at which a typical device would be an outlier. Absent if no gap would do.
   std::optional<double> reach;
   std::vector<Position> positions;
   // The standard error of a typical device's gap.

@@ -14,33 +14,33 @@
 namespace clrig::fleet {
 namespace {
 
-// Between half the speed and what the noise of a busy host does.
+// A gross slowdown. It lies between half speed and what the noise of a busy host does.
 constexpr double gross_ratio = 1.55;
 
-// One metric of one case, on the units that measured it alike.
+// One metric of one case, on the devices that measured it with the same buffer size.
 struct SpeedSeries {
   const Trial* example = nullptr;
   Metric metric;
   std::vector<std::size_t> units;
   std::vector<DeviceSample> samples;
   PeerRanking ranking;
-  // As a difference of scores.
+  // The margin, as a difference of scores.
   double margin = 0;
 
   [[nodiscard]] double sign() const { return metric.better == Better::higher ? 1 : -1; }
 };
 
-// One metric of a cohort, in all its cases.
+// One metric of a peer group, in all its cases.
 struct MetricCases {
   const PeerGroup* peer_group = nullptr;
   std::string metric;
   std::vector<SpeedSeries> cases;
 
-  // Then only a large change matters, and it says nothing of whether a device's speed was judged.
+  // In such a metric only a large change matters, and judging it does not count as judging a device's speed.
   [[nodiscard]] bool has_tolerance() const { return cases.front().metric.tolerance.has_value(); }
 };
 
-// How far a device got towards being judged. Each has a reason, but the last.
+// How far a device got towards being judged. Each value but the last has an entry in `reasons`.
 enum class Progress : std::uint8_t { no_pass, no_peers, few_trials, noisy, judged };
 constexpr std::array reasons{
     "no trial passed there, so there is no speed to judge",
@@ -54,7 +54,7 @@ const char* reason_for(Progress progress) {
   return reasons.at(static_cast<std::size_t>(progress));
 }
 
-// By place, and then by its unit under each driver.
+// Keyed by place, and then by the device under each driver.
 using Progresses = std::map<DevicePlace, std::map<const FleetDevice*, Progress>>;
 
 void advance(Progresses& progresses, const FleetDevice& unit, Progress progress) {
@@ -125,13 +125,13 @@ void add_metric_cases(const PeerGroup& peer_group, std::vector<MetricCases>& all
   for (auto& [metric, cases] : by_metric) all_metrics.push_back({&peer_group, metric, std::move(cases)});
 }
 
-// What a contest shows of one unit.
+// One device's results for one metric.
 struct DeviceScores {
-  // Its scores in all cases, each less the peers' in that case.
+  // Its scores in all cases, each minus the peers' median in that case.
   DeviceSample pooled;
   std::vector<std::pair<const SpeedSeries*, Position>> cases;
   Position overall;
-  // In some case.
+  // Whether it looks far worse in any case.
   bool looks_far_worse = false;
 };
 
@@ -203,7 +203,7 @@ double margin_of(const SpeedSeries& series, double margin) {
   std::vector<double> medians;
   medians.reserve(series.samples.size());
   for (const DeviceSample& sample : series.samples) medians.push_back(median(sample.scores));
-  // The best third, as for the standard, so that bad devices do not widen it.
+  // Uses the best third, as the reference set does, so that bad devices do not widen the margin.
   std::ranges::sort(medians, std::greater{});
   const double wide = series.metric.margin_at(std::exp(series.sign() * medians[medians.size() / 3]), margin);
   return series.sign() < 0 ? std::log1p(wide) : -std::log1p(-wide);
@@ -213,10 +213,10 @@ double margin_of(const SpeedSeries& series, double margin) {
 bool looks_far_worse(const std::string& metric, double gap, double error, bool is_one_of_several) {
   const bool erratic = is_erratic(metric);
   const double far = erratic ? std::log(2.5) : -std::log(0.7);
-  // Each further case is one more chance for noise, so noise raises the bar, up to a limit.
+  // Each further case is one more chance for noise, so noise raises the threshold, up to a limit.
   if (is_one_of_several || erratic)
     return gap > std::clamp(3.5 * error, far, erratic ? std::log(8.0) : 2 * std::log(gross_ratio));
-  // Here it lowers the bar, since a device is cleared only if it is shown not to be 40% slower.
+  // Here noise lowers the threshold, since a device is cleared only if it is shown not to be 40% slower.
   constexpr double errors_for_95_percent = 1.65;
   return gap > std::min(far, -std::log(0.6) - (errors_for_95_percent * error));
 }
@@ -247,7 +247,7 @@ std::map<std::size_t, DeviceScores> judge_cases(MetricCases& metric_cases, Outli
   return by_device;
 }
 
-// Devices that are too few to set the standard may still be the only healthy ones.
+// If a few devices are far faster than the rest, they may be the only healthy ones.
 void doubt_all_but_fastest(const Group& group, double reach, FleetFindings& findings) {
   const auto is_fast = [&](const Member& member) {
     return std::log(member.speed) > std::max(reach, std::log(gross_ratio));
@@ -322,7 +322,7 @@ void judge(MetricCases& metric_cases, const Levels& levels, Progresses& progress
   findings.groups.push_back(std::move(group));
 }
 
-// A rate of nothing has no logarithm, and its device must not be cleared by its other metrics.
+// A rate of zero has no logarithm and so no score, but its device must not be cleared by its other metrics.
 void doubt_missing_rates(const PeerGroup& peer_group, const CaseResults& case_results,
                          FleetFindings& findings) {
   for (const Metric& metric : case_results.run->judged_metrics(case_results.example().axes)) {
@@ -361,7 +361,7 @@ void check_speed(const FleetIndex& fleet_index, FleetFindings& findings) {
   const Levels levels = levels_for(all_metrics, share_of_speed * findings.options->false_alarm_percent / 100);
   for (MetricCases& metric_cases : all_metrics) judge(metric_cases, levels, progresses, findings);
   for (const auto& [place, by_driver] : progresses) {
-    // A driver under which nothing passed is left to the other examinations, unless it is the only one.
+    // A driver under which nothing passed is left to the other checks, unless it is the only one.
     std::optional<Progress> least;
     for (const auto& [unit, progress] : by_driver) {
       if (progress != Progress::no_pass) least = std::min(least.value_or(progress), progress);

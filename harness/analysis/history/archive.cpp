@@ -24,7 +24,7 @@ std::chrono::sys_seconds time_of(const Trial& trial, const Run& run) {
   return std::chrono::sys_seconds(std::chrono::seconds(timegm(&parts)));
 }
 
-// Trial ids repeat from run to run. The first line of a journal does not, and a resume leaves it alone.
+// Identifies a run by its first trial, which a resume leaves alone. Trial ids alone repeat from run to run.
 std::string identity_of(const Run& run) {
   const Trial& first = run.trials.front();
   std::string text =
@@ -141,7 +141,7 @@ void RunArchive::add_cells(const Run& run, RunSummary& summary) {
   }
 }
 
-// Each driver's sitting counts as one trial.
+// Adds the failures outside trials. Each driver in each sitting counts as one trial.
 void RunArchive::add_outside(const Run& run, RunSummary& summary) {
   for (const Sitting& sitting : run.manifest.sittings) {
     for (const DriverRecord& driver : sitting.drivers) {

@@ -1,4 +1,4 @@
-// What a history keeps of each run that it reads.
+// The summary that a history keeps of each run that it reads.
 #pragma once
 
 #include <chrono>
@@ -13,7 +13,7 @@ namespace clrig::history {
 // The scenario of the series for failures in listing devices, warm-ups and health checks.
 inline constexpr const char* outside_scenario = "outside-trials";
 
-// What has been absent from fewer runs than this may only be resting.
+// A series or driver that is absent from fewer runs than this has not ended; it may just run less often.
 inline constexpr std::size_t runs_to_end = 10;
 
 struct SeriesSubject {
@@ -34,26 +34,26 @@ struct RunEnvironment {
   std::string device_ids;
   // The host's name and the devices' ids.
   std::string machine;
-  // What stands for the machine where its name does not recur.
+  // The CPU model and core count, which identify the machine when its host name keeps changing.
   std::string hardware;
-  // Whatever else may explain a change, such as "kernel".
+  // Whatever else may explain a change, by the names in model/environment_facts.hpp.
   std::map<std::string, std::string> facts;
 
   auto operator<=>(const RunEnvironment&) const = default;
   // Empty if the fact was not recorded.
   [[nodiscard]] std::string_view fact(const std::string& name) const;
-  // The same library, under the same name and with the same planted faults.
+  // Whether both have the same driver name, version, build and planted faults.
   [[nodiscard]] bool same_driver(const RunEnvironment& other) const;
 };
 
-// Figures compare only if all of this is equal.
+// Two figures are comparable only if all of this is equal.
 struct MeasuredQuantity {
   std::string metric;
   std::optional<int> workload_version;
   // A microbenchmark fits its buffers to the memory that the driver reports.
   std::optional<double> buffer_mib;
   Better better = Better::neither;
-  // The archive has one for each name. It gives the tolerance.
+  // The metric's declaration, which gives its tolerance. The archive owns one for each name.
   const Metric* declared = nullptr;
   std::optional<std::string> images_digest;
 
@@ -70,7 +70,7 @@ struct Outcomes {
   std::size_t passes = 0;
   // Passes and failures: the trials that say something about the driver.
   std::size_t trials = 0;
-  // Of the failures that no expectation names.
+  // The number of failures with each signature, without the known failures.
   std::map<std::string, std::size_t> signatures;
   // Those of the signatures that are wrong results.
   std::set<std::string> wrong_results;
@@ -87,7 +87,7 @@ struct CellSample {
 
 struct RunSummary {
   std::string path;
-  // Of its first trial.
+  // When its first trial started.
   std::string started;
   std::chrono::sys_seconds time;
   std::size_t trials = 0;
@@ -95,14 +95,15 @@ struct RunSummary {
   std::vector<CellSample> samples;
 };
 
-// Keeps a few numbers for each cell of each run, and each text once.
+// Keeps a few numbers for each cell of each run. Equal subjects, environments and quantities are stored once.
 class RunArchive {
  public:
   explicit RunArchive(Expectations known = {}) : known_(std::move(known)) {}
   RunArchive(const RunArchive&) = delete;
   RunArchive& operator=(const RunArchive&) = delete;
 
-  // Of copies of one run, the one with most trials is kept. Throws UsageError if a trial's time is not one.
+  // Of several copies of one run, the one with most trials is kept. Throws UsageError for an
+  // invalid start time.
   void add(const Run& run);
   // Oldest first.
   [[nodiscard]] std::vector<const RunSummary*> runs() const;

@@ -27,7 +27,7 @@ bool is_failed_attempt(const Series& series, const CellSample& sample) {
 }
 
 void check_later_runs(const Series& series, RunList runs, History& history) {
-  // A cell that still gives its rate has been tested.
+  // A missing latency or start-up time is no gap, since a cell that still gives its rate has been tested.
   if (series.measure != nullptr && is_erratic(series.measure->metric)) return;
   const SeriesPoint& last = series.points.back();
   for (const RunSummary* run : runs.subspan(last.place + 1)) {

@@ -1,4 +1,4 @@
-// What the newest runs of a history failed to test, or had nothing to be compared with.
+// Finds what the newest runs of a history did not test, and what has no earlier run to compare with.
 #pragma once
 
 #include "harness/analysis/history/history.hpp"

@@ -11,7 +11,7 @@
 namespace clrig::history {
 namespace {
 
-// An upgrade, and twice going back and forth. Names that alternate more often are drivers side by side.
+// Allows for an upgrade and two rollbacks. Names that alternate more often are separate drivers.
 constexpr std::size_t most_renamings = 5;
 // For this many runs, an old driver may be kept beside the one that replaces it.
 constexpr std::size_t longest_overlap = 10;
@@ -21,7 +21,7 @@ bool same_platform(const RunEnvironment& one, const RunEnvironment& other) {
   return one.platform.empty() || other.platform.empty() || one.platform == other.platform;
 }
 
-// Whether `next`, which has one driver name, is the driver of `line` under another.
+// Whether `next`, which has one driver name, is the driver of `line` under a new name.
 bool renames(const Timeline& line, const Timeline& next) {
   const RunEnvironment& is = *next.front().sample->environment;
   const Timeline both = merged(line, next);
@@ -37,7 +37,7 @@ bool renames(const Timeline& line, const Timeline& next) {
   return renamings <= most_renamings;
 }
 
-// Whether `next` ran beside `line` for a short while, and has since gone on alone for as long.
+// Whether `next` overlapped `line` briefly, and has since run alone for at least as long.
 bool takes_over(const Timeline& line, const Timeline& next) {
   const std::size_t began = next.front().place;
   const std::size_t stopped = line.back().place + 1;
@@ -50,13 +50,13 @@ bool continues(const Timeline& line, const Timeline& next) {
          (renames(line, next) || takes_over(line, next));
 }
 
-// Where one version of a driver has figures.
+// The runs and cells in which one version of a driver has figures.
 struct VersionPeriod {
   const RunEnvironment* environment = nullptr;
   std::size_t first = SIZE_MAX;
   std::size_t last = 0;
   std::set<const SeriesSubject*> cells;
-  // Those in which it follows another in a series.
+  // The cells in which it follows another version in the same series.
   std::set<const SeriesSubject*> compared;
 };
 

@@ -1,4 +1,4 @@
-// Which driver follows which in a history.
+// Follows each driver through a history, across changes of its name.
 #pragma once
 
 #include "harness/analysis/history/series.hpp"
@@ -6,11 +6,11 @@
 
 namespace clrig::history {
 
-// A line for each driver, whatever names it has had. Adds to `notes` which names were joined.
+// One timeline for each driver, whatever names it has had. Adds to `notes` which names were joined.
 std::vector<Timeline> timelines_by_driver(const Timeline& entries, std::vector<std::string>& notes);
 
-// A driver that begins a series of its own could be slower by any amount, and show no step. That is a doubt
-// while it runs in the place of the one before it, and otherwise a note.
+// Reports driver versions that start a series of their own, since they could be slower by any amount without
+// showing a step. One that has replaced its predecessor goes in `doubts`, and any other in `notes`.
 void note_uncompared(const std::vector<Series>& all, std::vector<std::string>& notes,
                      std::vector<std::string>& doubts);
 

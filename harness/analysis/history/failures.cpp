@@ -20,7 +20,7 @@ Count count_of(const std::string& signature, Points points) {
   return count;
 }
 
-// Runs that follow one another.
+// Consecutive runs, from `first` up to but not including `end`.
 struct FailingPeriod {
   std::size_t first;
   std::size_t end;
@@ -48,7 +48,7 @@ bool none_passed(const SeriesPoint& point) {
   return point.outcomes.passes == 0;
 }
 
-// Whether a spell in which nothing passed is long enough to be an outage.
+// Whether a period in which nothing passed is long enough to be an outage.
 bool lasts(FailingPeriod period, const TimeSeries& time_series) {
   constexpr std::size_t runs_for_outage = 3;
   const auto is_given = [&](std::size_t place) {
@@ -58,8 +58,8 @@ bool lasts(FailingPeriod period, const TimeSeries& time_series) {
   return period.end - period.first >= runs_for_outage || (is_given(period.first) && is_given(period.end));
 }
 
-// The places at which a failure begins and stops, if it always does so too cleanly to need a test. Else none.
-// Each spell of it must be an outage, or the first ever and still going on.
+// The places at which a failure begins and stops, if these are all too clear to need a test; otherwise none.
+// Each failing period must be an outage, or be the only one and still continue.
 Places clean_cuts(const Series& series, const TimeSeries& time_series) {
   const std::size_t runs = time_series.values.size();
   const auto periods = periods_of(runs, [&](std::size_t run) { return time_series.values[run] > 0; });
@@ -70,7 +70,7 @@ Places clean_cuts(const Series& series, const TimeSeries& time_series) {
   return std::ranges::all_of(periods, is_clean) ? edges_of(periods, runs) : Places();
 }
 
-// The edges of the outages of a failure that also strikes at other times, but too seldom to explain them.
+// The edges of the outages of a failure that also occurs at other times, but too seldom to explain them.
 Places outage_cuts(const Series& series, const TimeSeries& time_series, const OtherMachines& other_machines) {
   const std::size_t runs = time_series.values.size();
   const auto is_total = [&](std::size_t run) {
@@ -85,11 +85,11 @@ Places outage_cuts(const Series& series, const TimeSeries& time_series, const Ot
     shares += time_series.values[run];
   }
   if (periods.empty() || other_runs == 0) return {};
-  // By how often other spells began, so that one long outage does not make the next look ordinary.
+  // This counts periods rather than runs, so that one long outage does not make the next look ordinary.
   const double rate_of_periods =
       real(periods.size() - 1 + other_machines.periods) / (other_runs + real(other_machines.other_runs));
   std::erase_if(periods, [&](FailingPeriod period) {
-    // It could have been on any machine, and one that is over at any time.
+    // Corrects for multiple tests: it could have been on any machine and, if it has ended, at any time.
     double chance = real((other_machines.machines + 1) * (period.end == runs ? 1 : runs));
     for (std::size_t run = period.first; run < period.end; ++run)
       chance *= std::max(rate_of_periods, std::pow(shares / other_runs, real(time_series.trials[run])));
@@ -146,8 +146,8 @@ Places bounds_of(const Series& series, const std::string& signature, const TimeS
   return bounds;
 }
 
-// Where the rate is first back from its rise at `bounds[rise]`. Rates are known roughly, so it is back if it
-// has lost most of the rise, and is within twice what it was or cannot be told from that.
+// Where the failure rate first recovers from its rise at `bounds[rise]`. Rates are imprecise, so it has
+// recovered if most of the rise is gone and it is within twice the old rate or not significantly above it.
 std::optional<std::size_t> place_of_recovery(const Series& series, const std::string& signature,
                                              const Places& bounds, std::size_t rise) {
   const auto count_from = [&](std::size_t i) {
@@ -164,7 +164,7 @@ std::optional<std::size_t> place_of_recovery(const Series& series, const std::st
   return std::nullopt;
 }
 
-// Of points that have the signature at least once.
+// The points must have the signature at least once.
 FlakyCell tally_of(const Series& series, const std::string& signature, Points points) {
   const Count count = count_of(signature, points);
   const Interval interval = interval_of_rate(count, interval_confidence);
@@ -183,7 +183,7 @@ FlakyCell tally_of(const Series& series, const std::string& signature, Points po
   return cell;
 }
 
-// Between two changes and under one driver, so that a clean start or stop is not among them.
+// Flakiness is counted between change points and under one driver version, so a clean start or stop is none.
 void add_flaky(const Series& series, const std::string& signature, const std::vector<std::size_t>& bounds,
                History& history) {
   std::map<std::tuple<std::size_t, std::string, std::string>, std::vector<SeriesPoint>> stretches;
@@ -198,8 +198,8 @@ void add_flaky(const Series& series, const std::string& signature, const std::ve
   }
 }
 
-// A rise in the newest runs of those from `first` on, if it is plain by their trials. Trials of one run are
-// not independent, so that proves nothing.
+// Finds a rise in the newest runs, from `first` on, that is significant by trial counts. Trials of one run
+// are not independent, so this is only a suspicion.
 std::optional<RunWindow> newest_rise(const Series& series, const std::string& signature, std::size_t first) {
   constexpr std::size_t most_runs = 12;
   const std::size_t end = series.points.size();
@@ -217,8 +217,8 @@ std::optional<RunWindow> newest_rise(const Series& series, const std::string& si
   return clearest;
 }
 
-// A driver that has given a wrong result is not cleared by later passes. Its successor is, once it has passed
-// often enough to differ from it.
+// A driver that has given a wrong result is not cleared by later passes. A later version is, once it has
+// passed significantly more often.
 void judge_wrong_results(const Series& series, const std::string& signature, History& history) {
   const Points all = series.points;
   std::vector<SeriesPoint> current;
@@ -241,7 +241,7 @@ void judge_wrong_results(const Series& series, const std::string& signature, His
                   name_in(series, all).title(), (end - 1)->run->path, counted(since.of, "trial")));
 }
 
-// `points` are those since its rate last changed.
+// `points` are the runs since the failure's rate last changed.
 void report_frequent_failure(const Series& series, const std::string& signature, Points points,
                              History& history) {
   const Count count = count_of(signature, points);
@@ -279,7 +279,7 @@ void judge_failure(const Series& series, const std::string& signature, const Alp
   const auto rise = newest_rise(series, signature, last_change);
   if (rise && machines_agree(series, time_series, *rise))
     history.unconfirmed.push_back(failure_change(series, signature, *rise));
-  // Each machine's own series has the rest.
+  // The remaining checks are made on each machine's own series.
   if (series.role == Role::shared) return;
   const auto is_wrong = [&](const SeriesPoint& point) {
     return point.outcomes.wrong_results.contains(signature);

@@ -66,8 +66,8 @@ Trend trend_in(const Series& series, const Move& move, const Scale& scale) {
   return trend;
 }
 
-// Whether a step is a gain that was soon lost. An enormous one, or one that a change of driver took away, is
-// a real loss.
+// Whether the first two moves are a brief gain and its loss. The loss is a real regression if the gain was
+// enormous, or if a change of driver took it away.
 bool is_blip(const TimeSeries& time_series, std::span<const Move> moves, const Scale& scale) {
   constexpr std::size_t runs_to_keep_gain = 30;
   if (moves.size() < 2 || moves[0].trend || moves[1].trend) return false;

@@ -26,8 +26,8 @@ double weight_of(const Series& series) {
   return series.has_tolerance() ? weight_of_tolerant_metric : 1;
 }
 
-// The whole history's rate of false alarms, shared among the kinds of test and then among the tracks. It is
-// for a track of weight 1.
+// Divides the history's false-alarm rate among the kinds of test, and then among the time series. The result
+// is for a series of weight 1.
 AlphaBudget alpha_budget_for(const std::vector<Series>& all) {
   double all_time_series = 0;
   double upgraded = 0;
@@ -37,7 +37,7 @@ AlphaBudget alpha_budget_for(const std::vector<Series>& all) {
     if (!upgrades_in(series).empty()) upgraded += own;
   }
   const auto each = [](double count) { return false_alarm_rate / std::max(count, 1.0); };
-  // A false suspicion costs less than a false alarm, so suspicions have a rate of their own.
+  // A false suspicion costs less than a false alarm, so unconfirmed changes have a separate rate.
   return {.scan = 0.4 * each(all_time_series),
           .upgrades = 0.5 * each(upgraded),
           .trend = 0.1 * each(all_time_series),
@@ -74,7 +74,8 @@ History findings_in(const Series& series, const AlphaBudget& alpha_budget, doubl
   if (series.measure != nullptr) judge_figures(series, alpha_budget, found);
   for (const auto& signature : signatures_of(series)) judge_failure(series, signature, alpha_budget, found);
   if (series.role == Role::shared) {
-    // What looks undone here may only be another machine's turn. The machines' own series tell the rest.
+    // What looks like a recovery here may be just a run on another machine. The machines' own
+    // series report those.
     std::erase_if(found.change_points, std::not_fn(&ChangePoint::stands));
     std::erase_if(found.trends, std::not_fn(&Trend::stands));
     found.flaky.clear();
@@ -82,7 +83,7 @@ History findings_in(const Series& series, const AlphaBudget& alpha_budget, doubl
   return found;
 }
 
-// Whether a machine's change is its part in one of a shared series.
+// Whether a change on one machine is the same event as a change in the shared series.
 bool is_part_of(const ChangePoint& own, const ChangePoint& shared) {
   const auto topic = [](const ChangePoint& change) {
     return std::tie(change.name.scenario, change.name.axes, change.name.model, change.name.metric,

@@ -1,4 +1,4 @@
-// What changed over a sequence of runs. docs/compare.md describes each field.
+// The result of `clrig history`: what changed over a sequence of runs. docs/compare.md describes each field.
 #pragma once
 
 #include "harness/analysis/compare/compare.hpp"
@@ -6,7 +6,7 @@
 
 namespace clrig::history {
 
-// Which series something is about.
+// Identifies a series.
 struct SeriesName {
   std::string scenario;
   Axes axes;
@@ -51,7 +51,7 @@ struct SeriesRow {
   bool lower_bound = false;
   bool too_short = false;
   bool ended = false;
-  // Only a large change in its metric matters, so the output leaves it out until it has one.
+  // Only a large change in its metric matters, so the output omits the series until it has one.
   bool has_tolerance = false;
 
   static void fields(auto& self, auto&& field) {
@@ -81,7 +81,7 @@ struct ChangedFact {
 
 // The runs on one side of a change.
 struct Plateau {
-  // The one next to the change.
+  // The run next to the change.
   RunPosition edge;
   std::size_t runs = 0;
   // Their median, or the share of their trials that had the signature.
@@ -105,13 +105,13 @@ struct ChangePoint {
   std::optional<double> low;
   std::optional<double> high;
   Verdict verdict = Verdict::inconclusive;
-  // It is for the worse, and the series has not come back since.
+  // An open regression: the change is for the worse, and the series has not recovered.
   bool stands = false;
-  // It would stand, but what it was seen in no longer runs.
+  // It would be an open regression, but its series no longer runs.
   bool ended = false;
   // It is for the worse, but only takes back a brief gain.
   bool ends_blip = false;
-  // Its name or version.
+  // Whether the driver's name or version changed.
   bool driver_changed = false;
   std::vector<ChangedFact> also_changed;
 
@@ -139,9 +139,9 @@ struct Trend {
   RunPosition first;
   RunPosition last;
   std::size_t runs = 0;
-  // Over all of it.
+  // The change over the whole trend.
   double ratio = 1;
-  // Each is absent if the trend lasted under half as long.
+  // Each is absent if the trend lasted under half of that span.
   std::optional<double> percent_per_100_runs;
   std::optional<double> percent_per_30_days;
   Verdict verdict = Verdict::inconclusive;
@@ -171,7 +171,7 @@ struct FlakyCell {
   std::size_t trials = 0;
   std::size_t failed_runs = 0;
   std::size_t runs = 0;
-  // Of the chance that a trial fails.
+  // The confidence interval of the chance that a trial fails.
   double low = 0;
   double high = 1;
 
@@ -202,11 +202,11 @@ struct History {
   std::vector<SeriesRow> series;
   // Oldest first.
   std::vector<ChangePoint> change_points;
-  // Large changes that the runs are too few to prove. None of these stands.
+  // Large changes that there are too few runs to prove. None counts as an open regression.
   std::vector<ChangePoint> unconfirmed;
   std::vector<Trend> trends;
   std::vector<FlakyCell> flaky;
-  // Those that no expectation names, under a driver that is still in use.
+  // Wrong results that no expectation names, under a driver that is still in use.
   std::vector<FlakyCell> wrong_results;
   // In sentences: what the newest runs did not test, and what else keeps the history from being cleared.
   std::vector<std::string> gaps;
@@ -216,9 +216,9 @@ struct History {
   std::vector<std::string> notes;
 
   [[nodiscard]] HistoryVerdict verdict() const;
-  // The changes for the worse, steps and trends alike, that have not been undone.
+  // The number of open regressions, both steps and trends.
   [[nodiscard]] std::size_t standing() const;
-  // The series that go on and cannot show a step yet, less those with a tolerance.
+  // The number of continuing series that are too short to show a step, not counting those with a tolerance.
   [[nodiscard]] std::size_t too_short() const;
 
   static void fields(auto& self, auto&& field) {

@@ -9,8 +9,8 @@
 namespace clrig::history {
 namespace {
 
-// Only what had been steady, so that the name of a host that is new for each run is not blamed. A program
-// that is rebuilt for each run may well be to blame.
+// Lists only facts that had been steady, so that a host name that is new for each run is not blamed. The
+// user's program is listed even if it is rebuilt for each run, since it may well be the cause.
 std::vector<ChangedFact> facts_changed(Points before, const SeriesPoint& after) {
   constexpr std::size_t steady_runs = 5;
   std::map<std::string, std::string> facts = before.back().environment->facts;
@@ -68,7 +68,7 @@ ChangePoint change_in(const Series& series, RunWindow window) {
   const SeriesPoint& previous = series.points[after.front().previous];
   const RunEnvironment& was = *previous.environment;
   const RunEnvironment& is = *after.front().environment;
-  // A driver that fails to list its devices tells no version.
+  // A driver that fails to list its devices reports no version.
   const bool versions_known = !was.version.empty() && !is.version.empty();
   return {.name = name_in(series, part_of(series, window.first, window.end)),
           .before = {position_of(&previous == &after.front() ? before.back() : previous), before.size()},
@@ -106,7 +106,7 @@ bool machines_agree(const Series& series, const TimeSeries& time_series, RunWind
 RegressionStatus regression_status_of(const Series& series, std::size_t cut,
                                       std::optional<std::size_t> back) {
   if (back) {
-    // A machine's successor undoes nothing.
+    // A recovery on a replacement machine does not undo the regression.
     const Points since = part_of(series, *back, series.points.size());
     if (series.role == Role::shared ||
         std::ranges::count(since, series.points[cut].machine, &SeriesPoint::machine) > 0)

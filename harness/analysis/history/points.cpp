@@ -15,8 +15,8 @@ const Figure* figure_in(const TimelineEntry& entry, const Measures& measures) {
 
 using Levels = std::map<const CellSample*, double>;
 
-// Against the runs nearest in time and under the same version of the driver, so that neither a step in the
-// history nor a driver's speed is taken for the machine's. Absent if the versions are too seldom the same.
+// A machine's speed relative to the others. It uses the runs nearest in time under the same driver version,
+// so that neither a step nor a driver is mistaken for the machine. Absent if the versions seldom match.
 std::optional<double> offset_from(const Timeline& others, const Timeline& machine, const Levels& levels) {
   std::size_t neighbours = 0;
   std::vector<double> differences;
@@ -33,8 +33,8 @@ std::optional<double> offset_from(const Timeline& others, const Timeline& machin
   return differences.size() < runs_to_know_machine ? std::nullopt : std::optional(median(differences));
 }
 
-// Machines that take turns are brought to one level, or left out if they cannot be. One that replaces another
-// is not: that is a change.
+// Removes the offsets between machines that take turns, and leaves out those whose offset is unknown. A
+// machine that replaces another keeps its offset, since that is a real change.
 Levels levels_of(const Timeline& line, const Measures& measures) {
   Levels levels;
   for (const TimelineEntry& entry : line) levels[entry.sample] = std::log(figure_in(entry, measures)->median);
@@ -56,7 +56,7 @@ Levels levels_of(const Timeline& line, const Measures& measures) {
 }
 
 void link_to_previous(std::vector<SeriesPoint>& points) {
-  // By hosts' own names, and by the hardware that stands for some of them.
+  // Both maps are keyed by host names, and also by the hardware that identifies some of the hosts.
   std::map<std::string_view, std::size_t> last;
   std::map<std::string_view, std::size_t> latest;
   for (std::size_t i = 0; i < points.size(); ++i)

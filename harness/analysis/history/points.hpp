@@ -1,4 +1,4 @@
-// From a line to the points of a series, one for each run.
+// Turns a timeline into the points of a series, one for each run.
 #pragma once
 
 #include "harness/analysis/history/series.hpp"
@@ -6,7 +6,7 @@
 
 namespace clrig::history {
 
-// Measures whose figures compare.
+// Quantities whose figures are comparable.
 using Measures = std::vector<const MeasuredQuantity*>;
 
 std::vector<SeriesPoint> figures_of(Timeline line, const Measures& measures);

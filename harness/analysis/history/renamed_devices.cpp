@@ -13,15 +13,15 @@ bool has_uuid(const RunEnvironment& environment) {
   return environment.device_ids.starts_with("GPU-");
 }
 
-// Any other id than a UUID is a place in a host. The same software gives a card the same name, so a new name
-// there is a new card unless the software changed too.
+// An id other than a UUID names only a slot in a host. The same software gives a card the same name, so a new
+// name in that slot is a new card unless the software changed too.
 bool is_same_device(const RunEnvironment& earlier, const RunEnvironment& later) {
   if (has_uuid(earlier)) return true;
   return earlier.fact(fact_name::processor) == later.fact(fact_name::processor) &&
          (!earlier.same_driver(later) || earlier.fact(fact_name::kernel) != later.fact(fact_name::kernel));
 }
 
-// The entries of one case on one device, from the newest back.
+// Tracks the names of one device in one case. Entries must be given newest first.
 class DeviceNames {
  public:
   const SeriesSubject* subject_for(const TimelineEntry& entry) {

@@ -1,4 +1,4 @@
-// Which changes in a series' figures matter, and which way is worse.
+// Decides which changes in a series' figures are large enough to matter, and which direction is worse.
 #pragma once
 
 #include "harness/analysis/compare/compare.hpp"
@@ -8,7 +8,7 @@ namespace clrig::history {
 
 struct Scale {
   const MeasuredQuantity* measure = nullptr;
-  // The user's, as a fraction.
+  // The user's margin, as a fraction.
   double margin = 0;
 
   // Whether a change by `ratio` from the value `baseline` is beyond the margin and the metric's tolerance.

@@ -11,22 +11,22 @@
 namespace clrig::history {
 namespace {
 
-// Runs that lie on one line.
+// Consecutive runs that one straight line fits.
 struct Segment {
   std::size_t first;
   std::size_t end;
-  // For each run.
+  // The change in the logarithm from one run to the next.
   double slope = 0;
 };
 
-// Some of a piece's values, as they would be at the place `at` without its slope.
+// A segment's values with its slope removed, as they would be at the place `at`.
 SeriesValues detrended(const SeriesValues& values, Segment segment, double at) {
   SeriesValues moved = slice(values, segment.first, segment.end);
   for (std::size_t i = 0; i < moved.size(); ++i) moved[i] += segment.slope * (at - real(segment.first + i));
   return moved;
 }
 
-// The median slope between runs that are at least a third of the piece apart (after Theil).
+// The median slope between runs that are at least a third of the segment apart (after Theil).
 double slope_of(const SeriesValues& values, Segment segment) {
   const std::size_t runs = segment.end - segment.first;
   SeriesValues slopes;
@@ -49,18 +49,18 @@ double p_of_no_trend(const SeriesValues& values, Segment segment) {
   return 2 * cdf(chance, 1 - std::abs(static_cast<double>(lead)));
 }
 
-// How the values stray from their pieces.
+// The scatter of the values around their segments.
 struct Scatter {
   double spread = 0;
-  // How many runs are worth one independent run. Over 1 if neighbours stray together.
+  // How many runs are worth one independent run. Over 1 if the noise is autocorrelated.
   double inflation = 1;
 };
 
-// By its size and not by ranks, which cannot tell a fall by half from a smooth swing of one percent.
+// Tests the size of the slope, since ranks cannot tell a fall by half from a smooth swing of one percent.
 bool slope_exceeds_noise(Segment segment, Scatter scatter, double most_p) {
   if (scatter.inflation == 1) return true;
   const double runs = real(segment.end - segment.first);
-  // The variance of a fitted line's rise, which stops growing once the whole piece is one swing.
+  // The variance of a fitted line's rise, which stops growing once the whole segment is one swing.
   const double variance = std::min(12 * scatter.inflation / runs, 6.0);
   const boost::math::normal chance(0, scatter.spread * std::sqrt(variance));
   return 2 * cdf(chance, -std::abs(segment.slope * runs)) <= most_p;
@@ -76,7 +76,7 @@ bool jumps_at(const SeriesValues& values, std::size_t cut, Segment segment, doub
 }
 
 bool is_sloped(const SeriesValues& values, Segment segment, Scatter scatter, double most_p) {
-  // The values chose where the piece begins and ends, among about this many ways.
+  // The segment's ends were chosen from the data, among about this many possibilities.
   const double runs = real(values.size());
   const double choices = (segment.first > 0 ? runs : 1) * (segment.end < values.size() ? runs : 1);
   return slope_exceeds_noise(segment, scatter, most_p / choices) && p_of_no_trend(values, segment) <= most_p;
@@ -91,8 +91,8 @@ double misfit_of(const SeriesValues& values, Segment segment, double noise) {
   return sum / (1.25 * noise);
 }
 
-// A drift shows as a staircase of cuts. This finds the account of the values that fits best for its number of
-// parameters (Schwarz's criterion), in which a line with a significant slope may stand for any of the stairs.
+// A drift shows as a staircase of cuts. This finds the partition that fits best for its number of parameters
+// (Schwarz's criterion), in which a line with a significant slope may replace several stairs.
 std::vector<Segment> segments_of(const TimeSeries& time_series, Places ends, double most_p, Scatter scatter) {
   constexpr std::size_t runs_for_slope = 10;
   const SeriesValues& values = time_series.values;
@@ -108,7 +108,7 @@ std::vector<Segment> segments_of(const TimeSeries& time_series, Places ends, dou
   for (std::size_t to = 1; to < ends.size(); ++to) {
     best[to].cost = HUGE_VAL;
     const auto consider = [&](std::size_t from, Segment segment) {
-      // A level, a slope, and a place unless the driver gave it.
+      // The parameters are a level, any slope, and the place unless a change of driver fixes it.
       const bool given = from == 0 || std::ranges::binary_search(time_series.upgrades, segment.first);
       const int parameters = 1 + (segment.slope != 0 ? 1 : 0) + (given ? 0 : 2);
       const double cost = best[from].cost + misfit_of(values, segment, noise) + (parameters * parameter);
@@ -162,13 +162,13 @@ Scatter scatter_of(const SeriesValues& values, const std::vector<Segment>& segme
       std::inner_product(residuals.begin(), residuals.end(), residuals.begin(), 0.0);
   const double runs = real(values.size());
   if (correlation < 2 / std::sqrt(runs)) return {spread};
-  // Each fitted piece has taken some of the correlation out, by about twice what one mean does.
+  // Each fitted segment has taken some of the correlation out, by about twice what one mean does.
   const double hidden = 2 * real(segments.size()) * (1 + (3 * correlation)) / runs;
   const double whole = std::min(correlation + hidden, most_correlation);
   return {spread, (1 + whole) / (1 - whole)};
 }
 
-// The cut between flat pieces that wandering noise explains best, if it explains any.
+// The cut between flat segments that autocorrelated noise explains best, if it explains any.
 std::optional<std::size_t> weakest_cut(const TimeSeries& time_series, const std::vector<Segment>& segments,
                                        Scatter scatter, const AlphaBudget& alpha_budget) {
   const auto variance = [&](Segment segment) {
@@ -197,12 +197,12 @@ std::optional<std::size_t> weakest_cut(const TimeSeries& time_series, const std:
 
 struct SegmentFit {
   std::vector<Segment> segments;
-  // Whether any step or slope was put down to noise that wanders.
+  // Whether any step or slope was attributed to autocorrelated noise.
   bool is_autocorrelated = false;
 };
 
-// The rank tests take runs to be independent. Where what they leave unexplained shows otherwise, their cuts
-// and slopes must also stand out from noise with that much memory.
+// The rank tests assume independent runs. If the residuals are autocorrelated, each cut and slope must also
+// be significant against such noise.
 SegmentFit fit_of(const TimeSeries& time_series, const AlphaBudget& alpha_budget) {
   Places cuts = find_cuts(time_series, alpha_budget);
   SegmentFit fit{segments_of(time_series, cuts, alpha_budget.trend, {})};
@@ -262,7 +262,7 @@ void append(std::vector<Move>& moves, const Move& next, const Scale& scale) {
 }
 
 Stretch last_stretch(const SeriesValues& values, const std::vector<Segment>& segments) {
-  // With fewer, a step or a drift itself looks like noise that wanders.
+  // With fewer runs, a step or a drift itself looks like autocorrelated noise.
   constexpr std::size_t runs_to_show_wandering = 30;
   const Segment last = segments.back();
   Stretch stretch{detrended(values, last, real(last.end)), last.first == 0};
@@ -274,7 +274,7 @@ Stretch last_stretch(const SeriesValues& values, const std::vector<Segment>& seg
   return stretch;
 }
 
-// Such a step needs less proof. Not in a time, whose tails can scatter by a large factor by themselves.
+// An enormous step needs less proof. Times never qualify, since their tails can scatter by a large factor.
 bool is_enormous(const Move& step, const Shift& shift, const Scale& scale) {
   constexpr std::size_t least_runs = 3;
   const auto [first, cut, end] = step.window;

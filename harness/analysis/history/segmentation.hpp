@@ -1,4 +1,4 @@
-// Which steps and trends account best for a sequence of figures, and how large they are.
+// Splits a series of figures into the steps and trends that fit it best, and estimates their sizes.
 #pragma once
 
 #include <optional>
@@ -8,7 +8,7 @@
 
 namespace clrig::history {
 
-// A change by this factor is not the noise of a busy host.
+// A busy host does not cause a change by this factor.
 inline constexpr double enormous_factor = 1.5;
 
 struct Move {
@@ -17,22 +17,22 @@ struct Move {
   bool trend = false;
   double ratio = 1;
   std::optional<Interval> interval;
-  // The value that it starts from.
+  // The value before the change.
   double baseline = 1;
   // How many runs just before the cut are on neither side, since they drifted from the one to the other.
   std::size_t between = 0;
 };
 
 struct Segmentation {
-  // In order. Those within the margin are among them, since they add up.
+  // Oldest first. Changes within the margin are included, since they add up.
   std::vector<Move> moves;
-  // Large changes that the runs are too few to prove: at most one in each direction.
+  // Large changes that there are too few runs to prove: at most one in each direction.
   std::vector<Move> unconfirmed;
-  // Neighbouring runs stray together, and some of what looked like change was put down to that.
+  // Whether the noise is autocorrelated, and some apparent change was attributed to that.
   bool is_autocorrelated = false;
 };
 
-// For figures.
+// The series must hold figures, not failure rates.
 Segmentation segmentation_of(const TimeSeries& time_series, const AlphaBudget& alpha_budget,
                              const Scale& scale);
 

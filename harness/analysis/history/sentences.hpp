@@ -1,4 +1,4 @@
-// A history in words, the same in a terminal and in the report.
+// The sentences about a history that the terminal output and the report share.
 #pragma once
 
 #include "harness/analysis/history/history.hpp"
@@ -10,7 +10,7 @@ std::string text_of(const DriverName& driver);
 // The figure, or the share of trials that failed.
 std::string text_of(const Plateau& side, const ChangePoint& change);
 
-// Of a change point or a trend: "worse, stands".
+// The state of a change point or a trend: "worse, still open".
 std::string state_of(const auto& finding) {
   if (finding.verdict != Verdict::worse) return std::string(name_of(finding.verdict));
   if (finding.ended) return "worse, no longer run";
@@ -20,7 +20,7 @@ std::string state_of(const auto& finding) {
   return finding.stands ? "worse, still open" : "worse, since recovered";
 }
 
-// What the driver did at a change, and then whatever else changed with it.
+// Says whether the driver changed at a change point, and then what else changed there.
 std::vector<std::string> causes_of(const ChangePoint& change);
 
 std::string answer_of(const History& history);

@@ -14,7 +14,7 @@
 namespace clrig::history {
 namespace {
 
-// With this many, a machine shows a step without the others' help.
+// With this many runs, a machine can show a step without being pooled with others.
 constexpr std::size_t runs_to_stand_alone = 30;
 
 // `whole` has the runs of all machines.
@@ -50,7 +50,8 @@ bool differ_only_in_images(MeasuredQuantity one, const MeasuredQuantity& other) 
   return one == other;
 }
 
-// One list for each series of figures. Runs that have no digest of their images go with the next that have.
+// One list of quantities for each series of figures. Runs with no digest of images join the next
+// that have one.
 std::vector<Measures> measures_in(const Timeline& line, std::vector<std::string>& notes) {
   const std::string work = work_in(line.front().subject->axes);
   std::vector<Measures> all;
@@ -99,7 +100,7 @@ void add_series_by_machine(Timeline whole, std::vector<Series>& series, std::vec
   name_machines(whole);
   Timeline pool;
   for (const auto& [name, machine] : by_machine(whole)) {
-    // A stray run elsewhere does not part a machine from its successor.
+    // A stray run on another machine does not separate a machine from its successor.
     const bool overlaps_others = count_during(machine, whole) - machine.size() > machine.size() / 10;
     if (overlaps_others && machine.size() >= runs_to_stand_alone) {
       add_series(machine, whole, Role::alone, series, notes);
@@ -116,9 +117,9 @@ void add_series_by_machine(Timeline whole, std::vector<Series>& series, std::vec
   for (const auto& member : members) add_series(member.second, whole, Role::member, series, notes);
 }
 
-// A cell that is tried and gives no result, or no figure, has not been retired.
+// A cell that is still tried has not ended, even if it gives no result or no figure.
 bool has_ended(const Series& series, const std::vector<const RunSummary*>& runs) {
-  // A weekly cell among nightly ones is only resting.
+  // Allows for a cell that runs weekly among nightly runs.
   std::size_t absence = runs_to_end;
   for (std::size_t i = 1; i < series.points.size(); ++i)
     absence = std::max(absence, 2 * (series.points[i].place - series.points[i - 1].place));

@@ -1,4 +1,4 @@
-// From the runs in an archive to the series that are judged.
+// Builds the series that are judged from the runs in an archive.
 #pragma once
 
 #include "harness/analysis/history/archive.hpp"
@@ -21,23 +21,24 @@ struct SeriesPoint {
   double value = 0;
   double level = 0;
   bool lower_bound = false;
-  // In a series of outcomes.
+  // Only in a series of outcomes.
   Outcomes outcomes;
 };
 
 enum class Role : std::uint8_t {
   alone,
-  // Several machines that take turns, for what none has enough runs to show.
+  // Pools several machines that take turns, to find changes that none has enough runs to show.
   shared,
   // One machine of a shared series, which comes before it in the list.
   member
 };
 
-// What the other machines that run a cell know of a signature.
+// How a signature has behaved on the other machines that run the same cell.
 struct OtherMachines {
   bool had_it_first = false;
   std::size_t machines = 0;
-  // Their spells of runs in which it struck and nothing passed, and their runs outside those.
+  // Their periods in which it occurred and nothing passed, and the number of their runs outside
+  // those periods.
   std::size_t periods = 0;
   std::size_t other_runs = 0;
 };
@@ -46,14 +47,14 @@ struct Series {
   const SeriesSubject* subject;
   // Null in a series of outcomes.
   const MeasuredQuantity* measure;
-  // Present if that machine has a series to itself, beside others.
+  // Present if the series is of one machine among several.
   std::optional<std::string> machine;
   // Oldest first. Never empty.
   std::vector<SeriesPoint> points;
   Role role = Role::alone;
   // In a series of outcomes, for each of its signatures.
   std::map<std::string, OtherMachines> other_machines;
-  // The history has gone on without it.
+  // The cell is absent from the newest runs.
   bool ended = false;
 
   // Whether it is of a metric in which only a large change matters, such as memory.
@@ -63,7 +64,7 @@ struct Series {
 // Whether the sample is of the series' cell, driver and machine, and has no figure that starts a new series.
 bool belongs_in(const Series& series, const CellSample& sample);
 
-// They point into the archive that the runs came from. Adds to `notes` what was joined and what was parted.
+// The series point into the runs' archive. Adds to `notes` which runs were joined or split into series.
 std::vector<Series> series_in(const std::vector<const RunSummary*>& runs, std::vector<std::string>& notes);
 
 }  // namespace clrig::history

@@ -9,11 +9,11 @@
 namespace clrig::history {
 namespace {
 
-// Runs before and after a place. The lopsided ones find a change that lasted only a few runs.
+// Window sizes before and after a place. The lopsided ones find a change that lasted only a few runs.
 constexpr std::array<std::pair<std::size_t, std::size_t>, 6> shapes{
     {{12, 12}, {24, 24}, {56, 56}, {widest, widest}, {56, 7}, {7, 56}}};
 
-// The part of a window that no other of these places divides from its cut.
+// Trims a window to the nearest other places on each side of its cut.
 RunWindow between(const Places& places, RunWindow window) {
   const auto earlier = std::ranges::lower_bound(places, window.cut);
   const auto later = std::ranges::upper_bound(places, window.cut);
@@ -21,7 +21,7 @@ RunWindow between(const Places& places, RunWindow window) {
                 later == places.end() ? window.end : *later);
 }
 
-// Of a rank test: both orders in which the sides do not overlap, among all orders.
+// The least p of a rank test: the two orderings in which the sides do not overlap, among all orderings.
 double least_p(RunWindow window) {
   const std::size_t runs = window.end - window.first;
   const std::size_t fewer = std::min(window.cut - window.first, window.end - window.cut);
@@ -36,8 +36,8 @@ struct StepTest {
   bool scanned;
 };
 
-// They depend on no value, so the chances of their false alarms add up to at most the allowance (Bonferroni).
-// The narrowest come first, since they are least likely to hold two steps.
+// The tests do not depend on the values, so their false-alarm chances add up to at most the budget
+// (Bonferroni). The narrowest come first, since they are least likely to hold two steps.
 std::vector<StepTest> tests_for(std::size_t runs, const Places& upgrades, const AlphaBudget& alpha_budget) {
   std::set<RunWindow> windows;
   for (std::size_t cut = 1; cut < runs; ++cut) {
@@ -61,7 +61,8 @@ std::vector<StepTest> tests_for(std::size_t runs, const Places& upgrades, const 
   return tests;
 }
 
-// A cheap look that spares nearly all windows the exact test. None that fails it has a p that a scan accepts.
+// A cheap filter that spares nearly all windows the exact test. No window that it rejects could be
+// significant.
 bool is_promising(const SeriesValues& values, RunWindow window) {
   std::int64_t lead = 0;
   for (std::size_t i = window.first; i < window.cut; ++i) {
@@ -95,14 +96,13 @@ bool is_significant(const TimeSeries& time_series, const StepTest& test, RunWind
          shift_in(time_series.values, window).p <= most_p;
 }
 
-// For each run of the window, the logarithm of how much likelier it is on the later level than on the
-// earlier.
+// For each run of the window, the log-likelihood ratio of being on the later level rather than the earlier.
 SeriesValues log_likelihood_ratios(const TimeSeries& time_series, RunWindow window, double noise) {
   const SeriesValues before = slice(time_series.values, window.first, window.cut);
   const SeriesValues after = slice(time_series.values, window.cut, window.end);
   SeriesValues log_ratios = slice(time_series.values, window.first, window.end);
   if (time_series.trials.empty()) {
-    // Any one run may be an outlier.
+    // The ratio is capped, since any one run may be an outlier.
     constexpr double most = 4;
     const double was = median(before);
     const double is = median(after);
@@ -123,8 +123,8 @@ SeriesValues log_likelihood_ratios(const TimeSeries& time_series, RunWindow wind
   return log_ratios;
 }
 
-// The likeliest place of the step in a window. A change of driver is given the benefit of the doubt, if
-// the figures on its two sides differ.
+// The likeliest place of the step in a window. A change of driver is preferred, if the figures on
+// its two sides differ.
 std::size_t locate(const TimeSeries& time_series, RunWindow window, double noise) {
   constexpr double upgrade_prior = 4.5;
   const SeriesValues log_ratios = log_likelihood_ratios(time_series, window, noise);

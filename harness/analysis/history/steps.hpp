@@ -1,4 +1,4 @@
-// Where a sequence of numbers changes. docs/method.md describes the method.
+// Finds the change points in a sequence of numbers. docs/method.md describes the method.
 #pragma once
 
 #include <cstddef>
@@ -20,22 +20,22 @@ using Places = std::vector<std::size_t>;
 struct TimeSeries {
   // Logarithms of figures, or shares of trials that failed.
   std::vector<double> values;
-  // Only with shares: what each is a share of.
+  // For failure rates: the number of trials in each run. Empty for figures.
   std::vector<std::size_t> trials;
   // The places at which the driver changed, in order.
   std::vector<std::size_t> upgrades;
 };
 
-// The chance of a false alarm that each kind of test may take on one track.
+// The chance of a false alarm that each kind of test may take on one time series.
 struct AlphaBudget {
   double scan;
   double upgrades;
   double trend;
-  // Of a change that is only suspected.
+  // For changes that are only suspected.
   double unconfirmed;
 };
 
-// Runs `first` to `cut` against runs `cut` to `end`.
+// Compares the runs in [first, cut) with those in [cut, end).
 struct RunWindow {
   std::size_t first;
   std::size_t cut;
@@ -57,7 +57,7 @@ double noise_of(const SeriesValues& values);
 // The places at which the values differ significantly, by however little, in order.
 std::vector<std::size_t> find_cuts(const TimeSeries& time_series, const AlphaBudget& alpha_budget);
 
-// Whether any values in a track of this shape could have a cut.
+// Whether a series of this length, with these upgrades, is long enough for any step to be significant.
 bool can_show_step(std::size_t runs, const std::vector<std::size_t>& upgrades,
                    const AlphaBudget& alpha_budget);
 

@@ -1,4 +1,4 @@
-// The samples of one cell in their order, from which series are made.
+// A timeline is the samples of one cell in order of time. Series are made from timelines.
 #pragma once
 
 #include "harness/analysis/history/archive.hpp"
@@ -13,16 +13,16 @@ struct TimelineEntry {
   std::size_t place;
   const RunSummary* run;
   const CellSample* sample;
-  // The sample's, or the same with the name that its device has had since.
+  // The sample's subject, with the newest name of its device.
   const SeriesSubject* subject;
-  // As in a SeriesPoint.
+  // The machine's name, or its hardware if the name does not recur.
   std::string_view machine;
 };
 // Oldest first.
 using Timeline = std::vector<TimelineEntry>;
 
 Timeline merged(const Timeline& one, const Timeline& other);
-// How many of `line` lie in the time that `span` covers.
+// How many entries of `line` lie in the time that `span` covers.
 std::size_t count_during(const Timeline& span, const Timeline& line);
 
 // Sets each entry's `machine`.

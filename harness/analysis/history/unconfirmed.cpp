@@ -18,7 +18,7 @@ constexpr std::size_t runs_for_level = 3;
 struct Assumptions {
   // The standard deviation between runs.
   double noise;
-  // A factor that is never put down to noise, unless many runs show as much.
+  // A change by this factor is never attributed to noise, unless many runs show that much noise.
   double gross_factor;
 };
 constexpr Assumptions ordinary_metric{0.05, 1.6};
@@ -35,7 +35,7 @@ class SplitSearch {
     constexpr double assumed_weight = 3;
     constexpr double least_degrees = 8;
     const SeriesValues& values = stretch.values;
-    // Of three runs, the median difference is half of any step among them.
+    // With three runs, the median difference is half of any step among them, so it gets no weight.
     const double weight = values.size() > 3 ? 0.4 * real(values.size() - 2) : 0;
     measured_noise_ = noise_of(values);
     noise_ =
@@ -58,7 +58,7 @@ class SplitSearch {
     if (sign_ * (after.back() - level) < step / 2 ||
         !scale_->matters(std::exp(sign_ * step), std::exp(level)))
       return;
-    // By means, which unlike medians are furthest apart at the true place.
+    // Splits are ranked by means, which unlike medians are furthest apart at the true place.
     const double clarity = sign_ * (mean_of(after) - mean_of(before)) /
                            std::sqrt((1 / real(before.size())) + (1 / real(after.size())));
     if (best_ && clarity <= clearest_) return;
@@ -73,7 +73,7 @@ class SplitSearch {
     return std::reduce(values.begin(), values.end()) / real(values.size());
   }
 
-  // Of their median, over that of one run.
+  // The variance of the runs' median, relative to that of one run.
   [[nodiscard]] double variance_of(const SeriesValues& runs) const {
     return std::min(1.0, stretch_->inflation * (runs.size() > 2 ? 1.4 : 1) / real(runs.size()));
   }

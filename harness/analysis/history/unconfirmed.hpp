@@ -1,4 +1,4 @@
-// Whether the newest runs are far from earlier ones, where the runs are too few for ranks to prove it.
+// Detects that the newest runs are far from earlier ones, when there are too few for a rank test to prove it.
 #pragma once
 
 #include "harness/analysis/history/scale.hpp"
@@ -12,8 +12,7 @@ struct Stretch {
   SeriesValues values;
   // Whether it begins with the series.
   bool from_start = false;
-  // If neighbouring runs stray together: their standard deviation, and how many are worth one independent
-  // run.
+  // If the noise is autocorrelated: its standard deviation, and how many runs are worth one independent run.
   double spread = 0;
   double inflation = 1;
 };

@@ -11,7 +11,7 @@
 namespace clrig {
 namespace {
 
-// Empty if it has passed there, or was never asked to.
+// Empty if the version has passed in that cell, or was never tried there.
 std::string why_it_cannot_run(TrialSource& version, std::size_t subject) {
   const CellTrials& cell = version.drawn(subject);
   if (cell.trials.empty()) return version.stop_reason(subject);
@@ -35,7 +35,7 @@ class Search {
   void run() {
     while (step()) {
     }
-    // Only now, since the search takes the symptom to stay once it has come.
+    // Later versions are marked after the search, which assumes that a symptom stays once it has appeared.
     for (std::size_t version = target_.ends.second + 1; version < result_->versions.size(); ++version)
       mark(version, judge_later(version));
     for (std::size_t version = 0; version < result_->versions.size(); ++version) describe(version);
@@ -63,7 +63,7 @@ class Search {
     return found;
   }
 
-  // Of the first of the two. The second has the failure.
+  // Judges the older version of the span, given that the newer has the failure.
   Mark judge_failure(VersionSpan span, const std::string& signature) {
     const FaultVerdict& fault_verdict = fault_verdicts_[span] =
         range_->sequential_test(span, target_.subject, signature);
@@ -80,10 +80,10 @@ class Search {
     return row;
   }
 
-  // The slowdown has begun once a version has a quarter of it. Less is taken for some other, smaller change.
+  // A version is bad once it has a quarter of the slowdown. Less is taken for some other, smaller change.
   [[nodiscard]] double quarter_ratio() const { return std::pow(target_.symptom.ratio.value_or(1), 0.25); }
 
-  // `row` sets a version against the oldest.
+  // `row` compares a version with the oldest.
   [[nodiscard]] Mark mark_for(const Comparison& row) const {
     const MetricSettings& scales = range_->options->scales;
     const double margin =
@@ -92,7 +92,7 @@ class Search {
     return beyond && std::abs(row.ratio.value_or(1) - 1) > margin ? Mark::bad : Mark::good;
   }
 
-  // Of a version after the one in which the symptom was found.
+  // Judges a version that is newer than the one in which the symptom was found.
   Mark judge_later(std::size_t version) {
     const CellTrials& cell = cell_of(version);
     const auto& signature = target_.symptom.signature;
@@ -127,7 +127,7 @@ class Search {
     auto between = marked(Mark::untested);
     std::erase_if(between, [&](std::size_t version) { return version < span.first || version > bad; });
     const auto& signature = target_.symptom.signature;
-    // The last good version must hold up against the first bad one itself.
+    // The last good version must have been tested directly against the first bad one.
     if (between.empty() && (!signature || fault_verdicts_.contains(span))) {
       conclude(span, signature ? fault_verdicts_.at(span).stop_reason : confirm_slowdown(span));
       return false;
@@ -137,7 +137,7 @@ class Search {
     return true;
   }
 
-  // Returns what keeps the step from being shown, if anything.
+  // Returns why the step is not proven, or empty if it is.
   std::string confirm_slowdown(VersionSpan span) {
     const auto is_settled = [](const Comparison& so_far) { return so_far.verdict != Verdict::inconclusive; };
     const auto row =
@@ -198,7 +198,7 @@ class Search {
   BisectTarget target_;
   Bisection* result_;
   std::map<VersionSpan, FaultVerdict> fault_verdicts_;
-  // Those that were shown to be worse.
+  // The spans in which the newer version was shown to be worse.
   std::map<VersionSpan, Comparison> steps_;
 };
 

@@ -1,4 +1,4 @@
-// The first version in a list that has a failure or a slowdown.
+// Finds the first version in a list that has a failure or a slowdown.
 #pragma once
 
 #include "harness/analysis/sequential/slowdown.hpp"
@@ -17,7 +17,7 @@ struct Symptom {
   TestedCell subject;
   std::optional<std::string> signature;
   std::optional<std::string> metric;
-  // That version over the oldest.
+  // The later version's figure over the oldest's.
   std::optional<double> ratio;
 
   static void fields(auto& self, auto&& field) {
@@ -38,9 +38,9 @@ struct MarkedVersion {
   Mark mark = Mark::untested;
   // Why it was skipped.
   std::string reason;
-  // In the symptom's cell, and with its signature.
+  // Its trials in the symptom's cell, and how many failed with the symptom's signature.
   Count count{};
-  // The median of its metric.
+  // The median of the symptom's metric.
   std::optional<double> value;
 
   static void fields(auto& self, auto&& field) {
@@ -58,10 +58,10 @@ struct Bisection {
   // Drivers' names, or stored runs. If the verdict is inconclusive, they are only the likeliest.
   std::optional<std::string> last_good;
   std::optional<std::string> first_bad;
-  // Their positions.
+  // The positions of those two versions in the list.
   std::optional<std::pair<std::size_t, std::size_t>> step;
   std::optional<Symptom> symptom;
-  // Of a slowdown: the first bad version over the last good one, and its 90% interval.
+  // For a slowdown: the first bad version's figure over the last good one's, and its 90% interval.
   std::optional<double> ratio;
   std::optional<double> low;
   std::optional<double> high;
@@ -86,7 +86,7 @@ struct Bisection {
 
 struct BisectOptions {
   MetricSettings scales;
-  // Each of these rules out the other kind of symptom. A signature may be given by its start.
+  // Setting either restricts the search to that kind of symptom. The signature may be a prefix.
   std::optional<std::string> signature;
   std::optional<std::string> metric;
   Expectations expectations;

@@ -11,7 +11,7 @@
 namespace clrig {
 namespace {
 
-// A fault that just shows within the patience needs about seven times that to be ruled out.
+// A fault that barely shows in `patience` trials needs about seven times as many to be ruled out.
 constexpr std::size_t rounds_per_patience = 20;
 
 }  // namespace
@@ -36,11 +36,11 @@ SequentialTest::SequentialTest(TrialSource& faulty, TrialSource& other, std::siz
 
 double SequentialTest::p_value(const std::string& signature) const {
   const std::size_t hits = evidence_.signatures()[signature];
-  // Between equals, each failure is as likely to be the one's as the other's.
+  // If the versions are alike, each failure is equally likely to fall on either.
   if (!faulty_->is_stored() && !other_->is_stored()) return std::pow(0.5, hits);
   const double p =
       p_of_no_higher_rate({hits, evidence_.telling()}, {0, other_->drawn(subject_).count(Outcome::pass)});
-  // Among many stored cells, some failed more than their share by luck.
+  // Among many stored cells some failed more often by chance, so the p-value is corrected for their number.
   return faulty_->is_stored() ? std::min(1.0, p * static_cast<double>(test_options_.subjects)) : p;
 }
 
@@ -54,7 +54,7 @@ std::string SequentialTest::run_round(bool needs_faulty) {
   if (other_->is_stored()) {
     if (others.trials.empty()) return other_->stop_reason(subject_);
     if (faulty_->is_stored() || rounds_++ > 0) return "the stored run has too few trials to decide";
-    // A number fixed beforehand, since stopping when the rate looked high would overstate it.
+    // The number of trials is fixed beforehand, since stopping when the rate looked high would overstate it.
     while (evidence_.trials.size() <
            std::max(static_cast<std::size_t>(test_options_.patience), others.telling())) {
       const Trial* trial = faulty_->draw(subject_);

@@ -1,4 +1,4 @@
-// Whether a fault that one version has is gone from another. docs/method.md has the reasoning.
+// A sequential test of whether a fault that one version has is gone from another. See docs/method.md.
 #pragma once
 
 #include <random>
@@ -7,31 +7,31 @@
 
 namespace clrig {
 
-// A version that has not passed once in so many trials is taken not to run.
+// A version that has not passed once in this many trials is taken to be unable to run the cell.
 inline constexpr std::size_t trials_to_pass = 5;
 
 struct SequentialOptions {
-  // The most that the chance may be of clearing a version that has the fault as often as the faulty one.
+  // The highest allowed chance of clearing a version that has the fault as often as the faulty one.
   double level = 0.01;
-  // Enough trials for a fault to show. It gives up after many times as many.
+  // A number of trials in which a fault should show. The test gives up after many times as many.
   int patience = 0;
-  // How many subjects the fault could have been picked from.
+  // How many cells the fault could have been picked from.
   std::size_t subjects = 1;
-  // That the other must have, whatever the chance.
+  // The other version needs this many passes, however low the p-value is.
   std::size_t least_passes = 1;
-  // Whether a failure with another signature ends the duel. Any other such trial just does not count. May be
-  // empty.
+  // Whether a failure with another signature ends the test. If not, or if this is empty, the trial
+  // is ignored.
   std::function<bool(const Trial&)> disqualifies;
 };
 
 struct FaultVerdict {
   enum class Fault : std::uint8_t { gone, present, replaced, unproven };
   Fault fault = Fault::unproven;
-  // That a version with the fault would have done so well. Absent once it has shown one.
+  // The p-value: the chance that a version with the fault would have done as well. Absent once it has failed.
   std::optional<double> chance;
-  // The other's failure that ended it.
+  // The other version's failure that ended the test.
   const Trial* failure = nullptr;
-  // Why it is unproven.
+  // Why the verdict is `unproven`.
   std::string stop_reason;
 };
 
@@ -41,14 +41,14 @@ class SequentialTest {
   SequentialTest(TrialSource& faulty, TrialSource& other, std::size_t subject, SequentialOptions test_options,
                  std::mt19937_64& random);
 
-  // Draws trials until it can say. A second signature is judged on the same trials, and on more if need be.
+  // Draws trials until there is a verdict. A second signature reuses the trials, and draws more if need be.
   FaultVerdict decide(const std::string& signature);
-  // On the trials so far.
+  // Draws no further trials.
   [[nodiscard]] FaultVerdict verdict_so_far(const std::string& signature) const;
 
  private:
   [[nodiscard]] double p_value(const std::string& signature) const;
-  // Returns why it could not, if so.
+  // Returns why no round could be run, or empty if one was.
   std::string run_round(bool needs_faulty);
 
   TrialSource* faulty_;
@@ -59,13 +59,13 @@ class SequentialTest {
   std::size_t rounds_ = 0;
   // Why there can be no further round.
   std::string stop_reason_;
-  // The faulty one's trials that count. Those in which the fault was found do not, since they were picked for
-  // failing.
+  // The faulty version's trials that count. Those in which the fault was found do not, since they were
+  // selected for failing.
   CellTrials evidence_;
 };
 
-// Draws a trial of each, in random order, so that drift and after-effects fall on both alike. The second is
-// not drawn if the first has none.
+// Draws a trial of each source in random order, so that drift and after-effects fall on both alike. The
+// second is not drawn if the first has no more.
 std::pair<const Trial*, const Trial*> draw_both(TrialSource& one, TrialSource& other, std::size_t subject,
                                                 std::mt19937_64& random);
 

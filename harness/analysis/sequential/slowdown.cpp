@@ -25,7 +25,8 @@ std::vector<Comparison> compare_metrics(const CellTrials& older, const CellTrial
                          .rate_metrics = scales.manifest->rate_metrics}};
   if (!separate) empty.manifest.plan.drivers.emplace_back(newer_name);
   std::vector<Run> runs(separate ? 2 : 1, empty);
-  // One cell a side, although a stored side may pool several devices. The kind sets the noise between runs.
+  // Each side becomes one cell, even if it pools several devices. The device type sets the noise
+  // between runs.
   const bool on_processor = !older.trials.empty() && older.first().device.id.starts_with("cpu");
   const auto add = [&](const CellTrials& cell, const char* driver, Run& run) {
     for (const Trial* trial : cell.trials) {

@@ -1,4 +1,4 @@
-// Setting two versions' figures against each other, with the analysis behind `compare`.
+// Compares two versions' figures for `bisect`, using the analysis behind `compare`.
 #pragma once
 
 #include <random>
@@ -12,10 +12,10 @@ namespace clrig {
 inline constexpr int most_looks = 3;
 
 struct MetricSettings {
-  // For its metrics' definitions.
+  // Provides the metrics' declarations.
   const Manifest* manifest = nullptr;
   double margin_percent = default_margin_percent;
-  // In a batch.
+  // The number of trials in a batch.
   int trials = 10;
 
   // A metric's declaration. One that the manifest lacks has no tolerance.
@@ -31,8 +31,8 @@ Sampling sampling_of(const TrialSource& older, const TrialSource& newer);
 std::vector<Comparison> compare_metrics(const CellTrials& older, const CellTrials& newer, Sampling sampling,
                                         const MetricSettings& scales, double false_alarm_percent);
 
-// One metric's row, from fresh interleaved batches until `suffices`, or from all that is stored. Absent if
-// the two give no ratio.
+// One metric's row, from new interleaved batches until `suffices` holds, or from all stored trials. Absent if
+// the two versions give no ratio.
 std::optional<Comparison> measure(TrialSource& older, TrialSource& newer, std::size_t subject,
                                   const std::string& metric, const MetricSettings& scales,
                                   std::mt19937_64& random,

@@ -1,5 +1,5 @@
-// A version of a driver whose trials are drawn one at a time, as an inquiry needs them. Whether they are run,
-// read from a stored run or simulated is the source's business.
+// A version of a driver, as a source of trials that `verify` and `bisect` draw one at a time. The trials may
+// be run on demand, read from a stored run or simulated.
 #pragma once
 
 #include <deque>
@@ -11,11 +11,11 @@
 
 namespace clrig {
 
-// A cell, less its driver.
+// A cell without its driver. Code that refers to one by its index calls it a subject.
 struct TestedCell {
   Case what;
   std::vector<DeviceName> devices;
-  // Where it was first seen. An id such as "gpu" names one device only on one host.
+  // The host on which it was first seen. An id such as "gpu" names a device only together with a host.
   std::string host;
 
   [[nodiscard]] std::string title() const;
@@ -42,14 +42,14 @@ struct Identity {
 
 class TrialSource {
  public:
-  // A subject's trial of that number, or why there is none. Subjects go by their position.
+  // Gives the trial with that number in the subject with that index, or the reason why there is none.
   using Source = std::function<std::variant<Trial, std::string>(std::size_t subject, int number)>;
-  // Its failures so far in listing devices, warm-ups and health checks.
+  // Gives the driver's failures so far in listing devices, warm-ups and health checks.
   using Incidents = std::function<std::vector<Trial>()>;
 
   TrialSource(Identity identity, Source source, Incidents incidents = {})
       : identity_(std::move(identity)), source_(std::move(source)), incidents_(std::move(incidents)) {}
-  // What has been drawn points into it.
+  // It cannot be copied, since the trials that have been drawn point into it.
   TrialSource(const TrialSource&) = delete;
   TrialSource& operator=(const TrialSource&) = delete;
   TrialSource(TrialSource&&) noexcept = default;
@@ -62,13 +62,13 @@ class TrialSource {
     return incidents_ ? incidents_() : std::vector<Trial>{};
   }
 
-  // The next trial that says something about the driver. Null if there will be no more.
+  // The next trial that passes or fails. Null if there will be no more.
   const Trial* draw(std::size_t subject);
-  // All that have been drawn, which may be none. A stored trial source's are all drawn at once.
+  // The trials drawn so far, which may be none. For a stored run, this draws them all.
   const CellTrials& drawn(std::size_t subject);
-  // Why there will be no more. Empty while there may be.
+  // Why there will be no more trials. Empty while there may be.
   const std::string& stop_reason(std::size_t subject) { return records_[subject].stop_reason; }
-  // Over all subjects.
+  // The trials drawn in all subjects.
   [[nodiscard]] std::vector<const Trial*> all_drawn() const;
 
  private:

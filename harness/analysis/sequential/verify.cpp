@@ -15,11 +15,11 @@
 namespace clrig {
 namespace {
 
-// Of the candidate, in each cell where the broken driver did not fail.
+// The candidate's trials in each cell where the broken driver did not fail.
 constexpr std::size_t other_cell_trials = 3;
 
-// What else could have made a fault go away. The command's keys may differ, since a check may have been
-// added.
+// A different program or different images could also have made a fault go away. The command's keys may
+// differ, since a check may have been added.
 std::optional<std::string> other_inputs(const CellTrials& before, const CellTrials& after) {
   const auto files_of = [](const Trial* trial) {
     Inputs inputs{.library = trial->workload_library, .images_digest = trial->images_digest};
@@ -64,7 +64,7 @@ class Verifier {
   [[nodiscard]] bool is_sought(const Trial& trial) const {
     return is_failure(trial.outcome) && signature_in(trial).starts_with(options_->signature);
   }
-  // In any cell.
+  // Whether the trial has a fault that is being verified, from this cell or any other.
   [[nodiscard]] bool is_the_fault(const Trial& trial) const {
     return is_sought(trial) && (!options_->signature.empty() || faults_.contains(signature_in(trial)));
   }
@@ -127,7 +127,7 @@ class Verifier {
         std::ceil(std::log(1 - fix_confidence) / std::log1p(-options_->max_rate)));
   }
 
-  // For a candidate that has not failed.
+  // Why the fault cannot be called fixed, although the candidate has not failed.
   [[nodiscard]] std::optional<std::string> obstacle_to_fix(std::size_t subject,
                                                            const FaultVerdict& fault_verdict) const {
     const CellTrials& after = candidate_->drawn(subject);
@@ -157,11 +157,11 @@ class Verifier {
         .patience = options_->patience,
         .subjects = subjects_->size(),
         .disqualifies = [this](const Trial& trial) { return is_unexpected(trial); }};
-    // No number of passes would make up for the want of a check.
+    // If nothing checks the result, no number of passes could show a fix.
     if (!options_->unchecked.contains(subject)) test_options.least_passes = passes_needed();
     SequentialTest sequential_test(*broken_, *candidate_, subject, std::move(test_options), random_);
 
-    // The duel adds trials, which may bring further signatures.
+    // The test adds trials, which may bring further signatures.
     std::map<std::string, const Trial*> examples;
     for (std::size_t next = 0; next < broken_->drawn(subject).trials.size();) {
       const Trial* trial = broken_->drawn(subject).trials[next++];
@@ -169,13 +169,13 @@ class Verifier {
       faults_.insert(signature_in(*trial));
       sequential_test.decide(signature_in(*trial));
     }
-    // Again, since trials drawn for a later signature may have undone an earlier ruling.
+    // Verdicts are taken again, since trials drawn for a later signature may have changed an earlier one.
     for (const auto& [signature, example] : examples)
       record(subject, *example, sequential_test.verdict_so_far(signature));
     if (!examples.empty() && candidate_->drawn(subject).trials.empty()) note_untried(subject);
   }
 
-  // Returns whether the candidate ran it.
+  // Returns whether the candidate ran the cell.
   bool test_other_cell(std::size_t subject) {
     const CellTrials& before = broken_->drawn(subject);
     const CellTrials& after = candidate_->drawn(subject);
@@ -183,8 +183,8 @@ class Verifier {
     }
     const auto old_faults = before.signatures();
     for (const Trial* trial : after.trials) {
-      // One that --signature has set aside, in a cell that had it before, is not the candidate's doing. But
-      // only an expectation excuses a wrong result.
+      // A failure outside --signature that the broken driver also had in this cell does not count against the
+      // candidate. A wrong result always counts, unless an expectation names it.
       const bool set_aside =
           trial->outcome != Outcome::wrong_result && old_faults.contains(signature_in(*trial));
       if (!is_the_fault(*trial) && (!is_unexpected(*trial) || set_aside)) continue;
@@ -255,13 +255,13 @@ class Verifier {
         counted(*fewest, "trial"), percent_text(upper_bound_of({0, *fewest}, fix_confidence)));
   }
 
-  // Returns whether one decided the verdict.
+  // Returns whether a failure outside the trials decided the verdict.
   bool judge_incidents() {
     const auto incidents = candidate_->incidents();
     const auto found =
         std::ranges::find_if(incidents, [&](const Trial& trial) { return is_unexpected(trial); });
     if (found == incidents.end()) return false;
-    // Either driver may have wedged the device.
+    // A failed health check is inconclusive, since either driver may have wedged the device.
     result_.verdict = found->scenario == health_scenario ? FixStatus::inconclusive : FixStatus::still_failing;
     result_.reason = fmt::format("the candidate failed in {}: {}", found->scenario, signature_in(*found));
     return true;

@@ -1,4 +1,4 @@
-// Whether a driver fixes another's faults.
+// Tests whether a candidate driver fixes the faults of a broken one.
 #pragma once
 
 #include <set>
@@ -10,9 +10,9 @@
 namespace clrig {
 
 inline constexpr double fix_confidence = 0.99;
-// A fault that strikes one trial in five is missed once in 800 times.
+// With this many trials, a fault that occurs in one trial of five is missed once in 800 times.
 inline constexpr int default_patience = 30;
-// It takes 90 passes to rule this out.
+// It takes 90 passes to rule out this failure rate.
 inline constexpr double default_max_rate = 0.05;
 
 enum class FixStatus : std::uint8_t { fixed, still_failing, not_reproduced, inconclusive };
@@ -27,13 +27,13 @@ struct FaultStatus {
   std::string message;
   FixStatus verdict = FixStatus::inconclusive;
   std::string reason;
-  // With that signature.
+  // The broken driver's failures with this signature.
   Count broken{};
-  // With any that is not expected.
+  // The candidate's failures with any signature that is not expected.
   Count candidate{};
-  // That a driver with the fault would have done as well.
+  // The chance that a driver with the fault would have done as well.
   std::optional<double> p;
-  // On the candidate's rate of failure.
+  // The upper confidence bound on the candidate's failure rate.
   std::optional<double> upper_bound;
 
   static void fields(auto& self, auto&& field) {
@@ -53,7 +53,7 @@ struct Verification {
   FixStatus verdict = FixStatus::inconclusive;
   std::string reason;
   double confidence = fix_confidence;
-  // The highest of the faults', if they are fixed.
+  // The highest upper bound of any fault, if all are fixed.
   std::optional<double> upper_bound;
   Identity broken;
   Identity candidate;
@@ -78,13 +78,13 @@ struct Verification {
 };
 
 struct VerifyOptions {
-  // That each subject gets on the broken driver, unless it fails sooner.
+  // The trials that each cell gets on the broken driver, unless it fails sooner.
   int trials = 10;
-  // The same, for as long as none has failed.
+  // The same limit, for as long as no cell has failed.
   int patience = default_patience;
-  // The start of those that matter.
+  // Only faults whose signature starts with this are sought.
   std::string signature;
-  // That the upper bound must come under.
+  // The upper bound on the candidate's failure rate must fall below this.
   double max_rate = default_max_rate;
   // The subjects in which nothing checks what the candidate computes.
   std::set<std::size_t> unchecked;

@@ -20,7 +20,7 @@ using Faults = std::map<std::string, std::size_t>;
 struct VersionPair {
   std::size_t subject;
   VersionSpan span;
-  // The older one's trials from before the two were paired. Their figures are left out.
+  // How many trials the older version had before the two were paired. Their figures are left out.
   std::size_t earlier_trials = 0;
 };
 using Ends = std::vector<VersionPair>;
@@ -58,8 +58,8 @@ std::optional<VersionSpan> ends_of(const VersionRange& range, std::size_t subjec
   return std::nullopt;
 }
 
-// One that the oldest is shown to lack. `doubtful` gets those that it has merely not had. A live duel that
-// ends so has taken very many trials, and its subject gets no other.
+// Finds a failure that the oldest version is shown to lack. `doubtful` gets those for which that is unproven.
+// A live test that ends unproven has used very many trials, so its cell is not tested again.
 std::optional<BisectTarget> find_failure(VersionRange& range, const Ends& ends,
                                          std::map<std::size_t, BisectTarget>& doubtful) {
   for (const auto& [subject, span, earlier_trials] : ends) {
@@ -75,8 +75,8 @@ std::optional<BisectTarget> find_failure(VersionRange& range, const Ends& ends,
   return std::nullopt;
 }
 
-// Rates come before times, whose tails say less, and both before metrics with a tolerance. Then the largest
-// change.
+// Prefers rates to times, whose tails are noisy, and both to metrics with a tolerance. Among equals it takes
+// the largest change.
 std::optional<BisectTarget> find_slowdown(const VersionRange& range, const Ends& ends, int batches) {
   const BisectOptions& options = *range.options;
   if (options.signature) return std::nullopt;
@@ -159,7 +159,7 @@ Ends pairs_between(const VersionRange& range, const Ends& ends) {
   return pairs;
 }
 
-// For pairs that gave no lead. Returns whether each had all its trials, and the newer version no fault.
+// Sets the reason when no symptom was found. Returns whether every pair had all its trials and no fault.
 bool explain_absence(const VersionRange& range, const Ends& ends, Bisection& result) {
   std::size_t fewest = SIZE_MAX;
   std::map<std::size_t, std::vector<std::string>> newer_by_oldest;

@@ -1,5 +1,5 @@
-// The first half of a bisection: trying the oldest version beside the newest, and if they are alike beside
-// those between, to learn what to search for.
+// The first half of a bisection, which finds the symptom to search for. It compares the oldest version with
+// the newest, and if they are alike, with those between.
 #pragma once
 
 #include "harness/analysis/sequential/bisect.hpp"
@@ -17,9 +17,9 @@ struct VersionRange {
   std::mt19937_64 random;
 
   [[nodiscard]] TrialSource& at(std::size_t version) const { return (*versions)[version]; }
-  // As the user gave it.
+  // The version's name as the user gave it.
   [[nodiscard]] std::string name_at(std::size_t version) const;
-  // Whether the newer one's fault is gone from the older.
+  // Tests whether the newer version's fault is absent from the older.
   FaultVerdict sequential_test(VersionSpan span, std::size_t subject, const std::string& signature);
 };
 
@@ -28,12 +28,12 @@ struct BisectTarget {
   // The oldest version that can run it, and the one that has the symptom.
   VersionSpan ends;
   Symptom symptom;
-  // What showed it: the first for a failure, the second for a slowdown.
+  // The evidence: `fault_verdict` for a failure, and `step` for a slowdown.
   std::optional<FaultVerdict> fault_verdict;
   std::optional<Comparison> step;
 };
 
-// If there is none, gives the result its verdict and reason, and marks the versions that were tried.
+// If no symptom is found, sets the result's verdict and reason, and marks the versions that were tried.
 std::optional<BisectTarget> test_ends(VersionRange& range, Bisection& result);
 
 }  // namespace clrig

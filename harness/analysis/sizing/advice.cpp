@@ -15,8 +15,7 @@
 namespace clrig::sizing {
 namespace {
 
-// Of the host's cores. A saturated host seldom shows all of them, since its processes also wait for each
-// other.
+// A host counts as full from this fraction of its cores, since its processes also wait for each other.
 constexpr double full_host = 0.75;
 constexpr double idle_gpu_percent = 60;
 constexpr double busy_gpu_percent = 90;
@@ -130,7 +129,7 @@ void advise_on_trials(const Evidence& evidence, std::size_t trials, Option& opti
         "Two trials give a wide confidence interval, so this may be more devices than you need; run 5 or "
         "more trials.");
   }
-  // A fleet's trials may have one for each of its devices.
+  // The warnings are limited, since a fleet's trials may have one for each device.
   const std::size_t shown = std::min<std::size_t>(evidence.warnings.size(), 5);
   for (const auto& warning : std::span(evidence.warnings).first(shown))
     option.warnings.push_back("In the sweep, " + warning + '.');
@@ -146,14 +145,14 @@ void advise_on_figure(const std::vector<CountSample>& samples, Option& option) {
   }
 }
 
-// To three digits, and never down, or the run would fall short of the load that it is to confirm.
+// Rounds up to three digits. Rounding down would test less than the load that is to be confirmed.
 double rounded_up(double value) {
   const double unit = std::pow(10, std::floor(std::log10(value)) - 2);
   return parse_number<double>(fmt::format("{:.3g}", std::ceil(value / unit * (1 - 1e-12)) * unit))
       .value_or(value);
 }
 
-// Empty if a day would not be enough.
+// The paced run that would confirm the option. Empty if it would take over a day.
 std::string confirm_command(const SetupPlace& place, const std::vector<CountSample>& samples,
                             const std::optional<Command>& command, const Option& option) {
   constexpr double longest_window_s = 86400;
@@ -161,7 +160,7 @@ std::string confirm_command(const SetupPlace& place, const std::vector<CountSamp
   const double rate = rounded_up(option.fit.steps_per_second.value_or(1) * static_cast<double>(devices));
   const double each = rate / static_cast<double>(devices);
   const double slow_step_s = std::ranges::max(samples, {}, &CountSample::p99_ms).p99_ms / 1e3;
-  // A thousand requests a trial if a minute has them, and else two hundred, with time for a queue to settle.
+  // Aims for 1,000 requests if they fit in a minute, and otherwise 200, with time for a queue to settle.
   const double seconds = std::max({std::clamp(1000 / each, 5.0, 60.0), 200 / each, 20 * slow_step_s});
   if (seconds > longest_window_s) return "";
   Axes axes = option.setup.axes;

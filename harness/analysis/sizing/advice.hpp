@@ -1,15 +1,14 @@
-// What goes with a recommendation: its caveats, the run that would confirm it, and schedulers' configuration.
+// Adds to a recommendation its warnings, the run that would confirm it, and scheduler configuration.
 #pragma once
 
 #include "harness/analysis/sizing/evidence.hpp"
 
 namespace clrig::sizing {
 
-// Adds the flags of `clrig run` that make the very same command. They end with the program, so they come
-// last.
+// Appends the flags of `clrig run` that recreate the command. They end with the program, so add them last.
 void add_program(const std::string& name, const Command& command, std::vector<std::string>& words);
 
-// The option has its setup, its fit and its counts.
+// The option must already have its setup, fit and counts.
 void add_advice(const Evidence& evidence, const std::optional<Command>& command, Option& option);
 
 }  // namespace clrig::sizing

@@ -16,12 +16,12 @@
 namespace clrig::sizing {
 namespace {
 
-// Those of `contention` and `ceiling` themselves.
+// The axes of the `contention` and `ceiling` scenarios themselves.
 constexpr std::array scenario_axes{"processes", "seconds",      "placement", "rate",
                                    "p99_ms",    "arrival_seed", "limit",     "start",
                                    "at_least",  "host_reserve", "patience"};
 constexpr std::array tuning_axes{"accelerate", "in_flight", "passes", "work_group"};
-// NVML's figure is of a past period of up to a second, and is read in mid-window.
+// NVML's utilization covers up to the last second and is read in mid-window, so shorter windows are ignored.
 constexpr double window_for_utilization_s = 2;
 
 Axes without(Axes axes, std::span<const char* const> names) {
@@ -50,7 +50,7 @@ bool is_wanted(const Trial& trial, const std::vector<Condition>& where) {
   });
 }
 
-// A slip in a name or a value would otherwise choose everything, or leave out nothing.
+// A typo in a name or a value would otherwise choose everything, or leave out nothing.
 void check_conditions(std::span<const Run> runs, const std::vector<Condition>& where) {
   for (const Condition& condition : where) {
     std::set<std::string> names{"driver", "host"};
@@ -116,7 +116,7 @@ std::vector<EvidenceSource> sources_in(const Run& run, std::string_view scenario
     hosts[sitting.host.name] = sitting.host;
     for (const auto& driver : sitting.drivers) drivers[{sitting.host.name, driver.name}] = driver;
   }
-  // A cell does not tell these apart, though its trials may come from several sittings.
+  // Trials of one cell may come from several sittings and differ in these, so they are split further.
   const auto kind_of = [](const Trial& trial) {
     return std::tuple(trial.device.model, trial.emulated, inputs_of(trial));
   };
@@ -132,7 +132,7 @@ std::vector<EvidenceSource> sources_in(const Run& run, std::string_view scenario
   return sources;
 }
 
-// A demand is for one job. Another's steps are other work, even in the same unit.
+// Checks that all sweeps are of one job. Steps of different jobs are not comparable, even in the same unit.
 void identify_job(const std::vector<EvidenceSource>& sweeps, SweepData& sweep_data) {
   const EvidenceSource& first = sweeps.front();
   sweep_data.job = job_of(first.cell.first().axes);
@@ -190,7 +190,7 @@ std::optional<CountSample> sample_of(const Trial& trial, const Run& run, int pro
   return slowest;
 }
 
-// A verdict on the load that was offered, and none on the number of processes.
+// Such a failure is a verdict on the offered load, and says nothing about the number of processes.
 bool missed_p99_limit(const Trial& trial) {
   return trial.outcome == Outcome::violation && trial.axes.contains("p99_ms") && trial.failure &&
          (trial.failure->check == "overloaded" || trial.failure->check == "p99-too-high");
@@ -199,7 +199,7 @@ bool missed_p99_limit(const Trial& trial) {
 void add_paced(const Trial& trial, const SetupPlace& place, CountEvidence& count) {
   const double load = number_at(trial.axes, "rate") / static_cast<double>(place.devices.size());
   Paced& paced = count.paced[{load, place}];
-  // Of the worst device, which the figures over all of them would hide.
+  // These are the worst device's figures, which the totals over all devices would hide.
   double served = load;
   double p50_ms = 0;
   double p99_ms = 0;
@@ -271,7 +271,7 @@ void add_sweep(const EvidenceSource& source, SweepData& sweep_data) {
   if (even) add_host_facts(source, place, sweep_data.setups[*setups.begin()]);
 }
 
-// A trial that failed has lost its metrics, but not the processes that held the device.
+// A trial that failed has no metrics, but it still records the processes that held the device.
 Ceiling ceiling_in(const Trial& trial) {
   const Axes job = job_of(trial.axes);
   if (const auto held = find_in(trial.metrics, "max_processes"))
@@ -279,7 +279,7 @@ Ceiling ceiling_in(const Trial& trial) {
   return {processes_held(trial), false, job};
 }
 
-// The lowest real ceiling, of this job if there is one. Failing that, the most that were seen to hold.
+// Keeps the lowest real ceiling, preferring this job's. If all are lower bounds, it keeps the highest.
 void add_ceiling(const EvidenceSource& source, SweepData& sweep_data) {
   const Setup own = source.setup_on(source.cell.first().device);
   for (auto& [setup, evidence] : sweep_data.setups) {
@@ -303,7 +303,8 @@ void add_ceiling(const EvidenceSource& source, SweepData& sweep_data) {
   }
 }
 
-// A warm-up is the job in one process. The trials may never repeat its fault, if that takes a cold cache.
+// A failed warm-up counts as a failure with one process. Trials may never repeat it, if it needs a
+// cold cache.
 void add_warm_up(const Trial& incident, SweepData& sweep_data) {
   for (auto& [setup, evidence] : sweep_data.setups) {
     if (std::tie(incident.driver.name, incident.driver.version, incident.emulated, incident.axes) ==
@@ -339,8 +340,8 @@ bool is_on_setup(const Trial& trial, const Setup& setup) {
           std::ranges::any_of(trial.devices, has_model));
 }
 
-// Nothing shows which other work a wrong result spares. So it counts in any scenario, job and number of
-// processes, and outside the trials.
+// A wrong result may affect any other work. So it counts whatever its scenario, job and number of processes,
+// and outside the trials too.
 void add_wrong_results(const Run& run, const std::vector<Condition>& of_device, const Expectations& known,
                        SweepData& sweep_data) {
   for (const Trial* record : run.records()) {
@@ -363,7 +364,7 @@ std::optional<std::string> why_no_latency(const Axes& axes, const std::optional<
   // A step's time is then the gap between results.
   if (axes.contains("in_flight") && integer_at(axes, "in_flight") > 1)
     return "with several images in flight no request's latency is measured; sweep with in_flight=1";
-  // So the executions a second that a demand takes are unknown.
+  // With a `figure`, it is unknown how many executions a second the demand needs.
   if (command && command->figure)
     return "a `figure` leaves out the start-up that each request pays for; sweep with `work` in its place";
   return std::nullopt;
@@ -395,7 +396,7 @@ SweepData collect_sweeps(std::span<const Run> runs, const SizingRequest& request
   const std::vector<Condition>& where = request.where;
   const Expectations& known = request.expectations;
   check_conditions(runs, where);
-  // A ceiling is the device's, whichever job was chosen.
+  // A ceiling belongs to the device, so conditions that choose the job do not apply to it.
   std::vector<Condition> of_device;
   std::ranges::copy_if(where, std::back_inserter(of_device),
                        [](const Condition& one) { return one.name == "driver" || one.name == "host"; });

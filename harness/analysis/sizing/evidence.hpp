@@ -1,4 +1,4 @@
-// What some runs say about each way to do one job.
+// Collects the measurements that sizing rests on, for each way to do one job.
 #pragma once
 
 #include <set>
@@ -7,7 +7,7 @@
 
 namespace clrig::sizing {
 
-// A device on a host, or several that were loaded at once. The figures of those are the slowest one's.
+// A device on a host, or several that were loaded at once. For several, the figures are the slowest one's.
 struct SetupPlace {
   std::string host;
   std::vector<std::string> devices;
@@ -16,35 +16,35 @@ struct SetupPlace {
   [[nodiscard]] std::string title() const;
 };
 
-// One trial flat out.
+// The figures of one trial that ran flat out.
 struct CountSample {
   double rate = 0;
   double steps_per_second = 0;
   double p99_ms = 0;
   double max_ms = 0;
-  // Over all the processes of one device.
+  // The cores that all the processes of one device used.
   std::optional<double> cores;
   std::optional<double> gpu_percent;
-  // Of an execution of the user's program.
+  // The fraction of an execution of the user's program that was start-up.
   std::optional<double> startup_share;
 };
 
 // The paced trials at one load and place.
 struct Paced {
-  // Those of trials that had enough for a p99, and were long enough for a queue to settle.
+  // The requests in trials that had enough for a p99, and were long enough for a queue to settle.
   double arrivals = 0;
-  // Of the worst trial.
+  // The p99 of the worst trial.
   double p99_ms = 0;
-  // A trial broke its own p99_ms and lost its figures, so p99 is only known to be higher.
+  // A trial exceeded its own p99_ms and so has no figures. The true p99 is only known to be higher.
   bool breached = false;
   // The least that an overloaded trial served, in steps a second.
   std::optional<double> overloaded_at;
 };
 
-// Of one number of processes on a device.
+// The trials with one number of processes on a device.
 struct CountEvidence {
   std::map<SetupPlace, std::vector<CountSample>> flat_out;
-  // By steps a second on each device.
+  // Keyed by steps a second on each device, and by place.
   std::map<std::pair<double, SetupPlace>, Paced> paced;
   std::size_t failures = 0;
   std::string first_signature;
@@ -61,13 +61,13 @@ struct Evidence {
   std::optional<Ceiling> ceiling;
   // The signature of the first `ceiling` trial that failed.
   std::optional<std::string> ceiling_failure;
-  // The first that its driver gave on its model of device, in words. It rules out every count.
+  // Describes the driver's first wrong result on this model of device, which rules out every process count.
   std::optional<std::string> wrong_result;
-  // Why no p99 can go with its capacity, and what to measure instead.
+  // Why no p99 can be given for this setup, and what to measure instead.
   std::optional<std::string> no_latency;
-  // Not by host, since cloud machines reuse names.
+  // Keyed by place rather than host, since cloud machines reuse names.
   std::map<SetupPlace, SizedNode> nodes;
-  // The builds, settings and planted faults that went by the driver's name and version.
+  // The different builds, settings and planted faults that had this driver's name and version.
   std::set<std::string> variants;
   std::vector<std::string> warnings;
 };
@@ -84,7 +84,7 @@ struct SweepData {
 
 SweepData collect_sweeps(std::span<const Run> runs, const SizingRequest& request);
 
-// Of a cell's axes, those that say what the work is, and those that say only how it is done.
+// Splits a cell's axes into those that say what the work is, and those that say only how it is done.
 Axes job_of(const Axes& axes);
 Axes tuning_of(const Axes& axes);
 bool uses_opencl(const Axes& axes);

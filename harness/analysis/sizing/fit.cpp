@@ -16,9 +16,10 @@ namespace {
 
 constexpr double confidence = 0.95;
 constexpr double slow_device_share = 0.9;
-// Among fewer, a latency that one request in a hundred suffers may well not occur: 0.99^300 is 5%.
+// With fewer requests, a latency that one in a hundred suffers may well not occur: 0.99^300 is 5%.
 constexpr double arrivals_to_confirm = 300;
-// A far busier device keeps its clocks up and its caches warm, and so vouches for nothing.
+// A trial at over this multiple of the load confirms nothing: a busy device keeps high clocks and
+// warm caches.
 constexpr double busier_to_confirm = 2;
 constexpr double most_devices = 1e9;
 
@@ -61,10 +62,11 @@ Level level_of(int processes, const CountEvidence& count) {
   return level;
 }
 
-// One number of processes: the model, as corrected by its paced trials. Loads are in steps a second.
+// Applies the queueing model to one number of processes, corrected by paced trials. Loads are in
+// steps a second.
 class Fitter {
  public:
-  // The last of the levels is its own.
+  // The last of the levels is that number of processes.
   Fitter(std::vector<Level> levels, const CountEvidence& count, const SizingRequest& request,
          bool has_slow_devices)
       : levels_(std::move(levels)), count_(&count), request_(&request) {
@@ -77,8 +79,8 @@ class Fitter {
 
   [[nodiscard]] double factor() const { return factor_; }
 
-  // `factor` is the greatest of any count's: a model that was too hopeful for one is not trusted for the
-  // next.
+  // `factor` is the largest correction that any count needed: a model too optimistic for one may be
+  // so for all.
   Fitting fit(double factor, bool has_latency) {
     factor_ = factor;
     Fit fit{.processes = levels_.back().processes, .capacity = capacity() * work_per_step_};
@@ -177,14 +179,14 @@ class Fitter {
   }
 
   [[nodiscard]] std::optional<double> fewest_devices() const {
-    // A load that a paced trial has failed at is itself too much.
+    // The load must stay strictly below any at which a paced trial failed.
     const double most =
         std::min(capacity() * (1 - (request_->headroom_percent / 100)), refuted_ * (1 - 1e-6));
     std::vector<double> loads{request_->p99_ms ? load_within(levels_, target() / factor_) : most};
     for (const auto& entry : count_->paced) loads.push_back(entry.first.first);
     std::optional<double> fewest;
     for (const double limit : loads) {
-      // The allowance is for rounding: a demand of exactly three devices' worth needs three.
+      // The 1e-12 allows for rounding: a demand of exactly three devices' worth needs three.
       const double devices = std::max(1.0, std::ceil(steps() / std::min(limit, most) * (1 - 1e-12)));
       if (devices > fewest.value_or(most_devices)) continue;
       const double load = steps() / devices;
@@ -214,10 +216,10 @@ class Fitter {
   const CountEvidence* count_;
   const SizingRequest* request_;
   double work_per_step_ = 1;
-  // If set, only paced trials there can confirm.
+  // If set, only paced trials at this place can confirm the prediction.
   const SetupPlace* confirming_place_ = nullptr;
   double factor_ = 1;
-  // The least loads at which a paced trial failed the question, and at which one lost its figures.
+  // The least load at which a paced trial missed the request, and the least at which one has no figures.
   double refuted_ = HUGE_VAL;
   double unknown_ = HUGE_VAL;
   std::vector<std::string> corrections_;
@@ -260,7 +262,7 @@ std::vector<SlowDevice> slow_devices_in(const Evidence& evidence) {
       rates.emplace_back(median(column(samples, &CountSample::rate)), &place);
     std::ranges::sort(rates);
     for (const auto& [rate, place] : rates) {
-      // Against the upper median, which of two is the faster.
+      // The share is of the upper median, so that of two places the slower is compared with the faster.
       const double share = rate / rates[rates.size() / 2].first;
       if (share < slow_device_share && share < worst[*place].share)
         worst[*place] = {*place, processes, share};

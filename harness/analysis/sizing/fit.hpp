@@ -1,4 +1,4 @@
-// From a setup's trials to the devices that each number of processes would need.
+// Works out from a setup's trials how many devices each number of processes would need.
 #pragma once
 
 #include "harness/analysis/sizing/evidence.hpp"
@@ -13,19 +13,19 @@ struct SlowDevice {
 };
 
 std::vector<SlowDevice> slow_devices_in(const Evidence& evidence);
-// Of a count that was measured flat out.
+// The count must have been measured flat out.
 const SetupPlace& slowest_place(const CountEvidence& count);
 
 struct Fitting {
   Fit fit;
-  // Where paced trials have overruled the sweep or the model.
+  // Sentences on where paced trials have overruled the sweep or the model.
   std::vector<std::string> corrections;
 };
 
 // One for each number of processes, ascending.
 std::vector<Fitting> fit_counts(const Evidence& evidence, const SizingRequest& request);
 
-// A lone trial has no interval, so this much is taken off it.
+// A single trial has no confidence interval, so its rate is lowered by this fraction.
 inline constexpr double lone_trial_discount = 0.15;
 
 }  // namespace clrig::sizing

@@ -15,7 +15,7 @@ namespace {
 
 using Ids = std::vector<std::string>;
 
-// Ids and host names come from stored runs, and the text goes where root reads it.
+// Ids and host names come from stored runs, and this text goes into configuration that root reads.
 bool is_plain_word(const std::string& word) {
   return !word.empty() && std::ranges::all_of(word, [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.' || letter == ':';
@@ -40,7 +40,7 @@ bool is_pci_address(const std::string& id) {
   return id.find(':') != std::string::npos;
 }
 
-// What CUDA_VISIBLE_DEVICES calls it. Drivers count cards in the order of their addresses.
+// The GPU's name in CUDA_VISIBLE_DEVICES. Drivers number cards in the order of their PCI addresses.
 std::string visible_name(const std::string& id, const Ids& all) {
   if (is_uuid(id)) return id;
   if (is_pci_address(id))

@@ -1,4 +1,4 @@
-// A sizing in words, the same in a terminal and in the report.
+// The sentences about a sizing that the terminal output and the report share.
 #pragma once
 
 #include "harness/analysis/sizing/sizing.hpp"
@@ -9,7 +9,7 @@ namespace clrig::sizing {
 std::string question_of(const Sizing& sizing);
 // The best option and its load, or why there is none.
 std::vector<std::string> answer_of(const Sizing& sizing);
-// Its ceiling, and what it takes of its host.
+// Sentences on the option's ceiling and the host cores that it needs.
 std::vector<std::string> remarks_on(const Option& option);
 
 }  // namespace clrig::sizing

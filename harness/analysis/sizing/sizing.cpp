@@ -14,7 +14,8 @@
 namespace clrig::sizing {
 namespace {
 
-// The fewest devices. Among equals, one that a paced run has confirmed, and then the fewest processes.
+// Chooses the process count that needs the fewest devices. Ties go to a confirmed one, then to
+// fewer processes.
 void add_setup(const Setup& setup, const SweepData& sweep_data, const SizingRequest& request,
                Sizing& sizing) {
   const Evidence& evidence = sweep_data.setups.at(setup);
@@ -50,7 +51,7 @@ bool applies(const Price& price, const Setup& setup) {
   return selects(price.device, {.model = setup.device, .type = setup.cpu_only ? "cpu" : "gpu"});
 }
 
-// A model's price outranks its kind's.
+// A price for a model overrides one for "cpu" or "gpu".
 std::optional<double> price_of(const Setup& setup, const std::vector<Price>& prices) {
   for (const bool kind : {false, true}) {
     std::vector<Price> found;
@@ -76,7 +77,7 @@ void check_prices(const std::vector<Price>& prices, const SweepData& sweep_data)
   }
 }
 
-// "ns/day" is ns, in each 24 hours. Absent for a unit that is not an amount over a time.
+// Splits "ns/day" into "ns" and 24 hours. Absent for a unit that is not an amount over a time.
 std::optional<std::pair<std::string, double>> amount_and_hours(const std::string& unit) {
   const std::map<std::string, double> hours{{"s", 1 / 3600.0}, {"sec", 1 / 3600.0}, {"min", 1 / 60.0},
                                             {"h", 1},          {"hour", 1},         {"day", 24}};
@@ -155,7 +156,7 @@ Sizing size_fleet(std::span<const Run> runs, const SizingRequest& request) {
     add_costs(request, sizing);
     add_notes(found, request, sizing);
   }
-  // All serve one demand, so the cost of an hour orders them as that of a result does.
+  // All options serve the same demand, so cost per hour orders them as cost per result does.
   std::ranges::stable_sort(sizing.options, {}, [](const Option& option) {
     return std::tuple(option.setup.emulated, option.cost_per_hour.value_or(HUGE_VAL), option.devices_needed,
                       option.fit.basis != FitBasis::confirmed, -option.fit.capacity.value_or(0));

@@ -1,4 +1,4 @@
-// How many devices serve a demand, from measured sweeps. No I/O. docs/fleet.md describes each field.
+// Works out from measured sweeps how many devices serve a demand. docs/fleet.md describes each field.
 #pragma once
 
 #include <span>
@@ -9,7 +9,7 @@ namespace clrig::sizing {
 
 inline constexpr double default_headroom_percent = 20;
 
-// Which trials to use, by an axis, "driver" or "host". It leaves alone those that have no such axis.
+// A filter on trials by an axis, "driver" or "host". Trials without that axis pass the filter.
 struct Condition {
   std::string name;
   std::string value;
@@ -43,15 +43,15 @@ constexpr auto names_of(FitBasis /*tag*/) {
 // The demand, served with one number of processes on each device.
 struct Fit {
   int processes = 0;
-  // Of one device, in the demand's unit: the cautious end, on the slowest of those measured.
+  // One device's capacity in the demand's unit: the lower confidence bound, on the slowest device measured.
   std::optional<double> capacity;
-  // Without spares. Absent, as is all below, if it is rejected.
+  // Not counting spares. This and the figures below are absent if the count is rejected.
   std::optional<std::int64_t> devices_serving;
   std::optional<double> load;
   std::optional<double> steps_per_second;
   std::optional<FitBasis> basis;
   std::optional<double> predicted_p99_ms;
-  // Of the worst of the paced trials that confirm it.
+  // The p99 of the worst paced trial that confirms the fit.
   std::optional<double> measured_p99_ms;
   std::optional<std::string> rejected;
 
@@ -72,7 +72,7 @@ struct Fit {
 struct Setup {
   std::string driver;
   std::string driver_version;
-  // Its model. That of the host's processor, if the work does not use OpenCL.
+  // The device's model, or the host's CPU model if the work does not use OpenCL.
   std::string device;
   bool cpu_only = false;
   bool emulated = false;
@@ -81,7 +81,7 @@ struct Setup {
   std::optional<std::string> library;
 
   auto operator<=>(const Setup&) const = default;
-  // "nvidia 580.1 on H100", with whatever else tells it from its peers.
+  // "nvidia 580.1 on H100", with whatever else distinguishes it from other setups.
   [[nodiscard]] std::string title() const;
 
   static void fields(auto& self, auto&& field) {
@@ -97,9 +97,9 @@ struct Setup {
 
 struct Ceiling {
   int processes = 0;
-  // Then the device may hold more.
+  // If set, the device may hold more.
   bool lower_bound = false;
-  // That with which it was measured.
+  // The job with which the ceiling was measured.
   Axes job;
 
   static void fields(auto& self, auto&& field) {
@@ -109,13 +109,13 @@ struct Ceiling {
   }
 };
 
-// What the processes of one device took of its host, flat out.
+// How much of its host the processes of one device used, flat out.
 struct HostUse {
   std::string host;
   int cores = 0;
   double cores_used = 0;
   std::optional<double> gpu_percent;
-  // Whether the host, and not the device, set the pace.
+  // Whether the host, and not the device, limited the rate.
   bool is_limit = false;
 
   static void fields(auto& self, auto&& field) {
@@ -147,7 +147,7 @@ struct Option {
   std::optional<double> cost_per_result;
   std::optional<Ceiling> ceiling;
   std::optional<HostUse> host_use;
-  // The paced run that would confirm it, for a shell, and where to run it.
+  // The shell command of the paced run that would confirm the option, and the host to run it on.
   std::string confirm_command;
   std::string confirm_host;
   std::optional<Sharing> sharing;
@@ -186,7 +186,7 @@ struct Sizing {
   Axes job;
   double demand = 0;
   std::string unit;
-  // What cost_per_result is the cost of one of.
+  // The unit that cost_per_result refers to, such as "images".
   std::string result;
   std::optional<double> p99_ms;
   double headroom_percent = 0;
