@@ -35,7 +35,8 @@ const Trial* TrialSource::draw(std::size_t subject) {
     auto& trial = std::get<Trial>(next);
     if (trial.outcome == Outcome::pass && was_cut_short(trial)) {
       last_problem = fmt::format(
-          R"(the host ran out of resources before the device's ceiling was reached; set a "limit" that it has room for. {})",
+          "the host ran out of resources before the device's ceiling was reached; "
+          R"(set a "limit" that it has room for. {})",
           trial.observed.value_or(Observation{}).message);
       if (last_problem.ends_with('.')) last_problem.pop_back();
       if (!is_stored()) record.stop_reason = last_problem;
