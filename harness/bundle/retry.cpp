@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t fewest_tries = 5;
 constexpr std::size_t most_tries = 1000;
 
-bool came_back(const Bundle& bundle, const ReplayCounts& tally) {
+bool was_reproduced(const Bundle& bundle, const ReplayCounts& tally) {
   return std::ranges::count(tally.signatures, bundle.signature) > 0;
 }
 
@@ -34,21 +34,15 @@ void note_failures(const Run& run, ReplayCounts& tally) {
   add(driver.outcome, driver.failure);
 }
 
-// A ceiling that the device refuses early passes, but has not come to where the fault was.
+// A ceiling trial passes if the device refuses a process early, but then it never reached the fault.
 std::optional<std::string> lower_ceiling(const Trial& trial, const Trial& example) {
   const auto reached = trial.metrics.find("max_processes");
   if (reached == trial.metrics.end()) return std::nullopt;
-  auto held = std::ranges::count_if(example.processes, [](const ProcessRecord& process) {
-    return process.role == "worker" && process.outcome == Outcome::pass;
-  });
-  // One ran alone, and had ended, before the others started together.
-  if (const auto start = example.axes.find("start");
-      start != example.axes.end() && to_text(start->second) == "together")
-    --held;
+  const int held = processes_held(example);
   if (reached->second >= static_cast<double>(held)) return std::nullopt;
   return fmt::format(
-      "the device here holds only {} of the {} processes that held the bundle's when it failed; "
-      "replay it on a larger device",
+      "the device here holds only {} of the {} processes that were running when the fault occurred; replay "
+      "it on a larger device",
       reached->second, held);
 }
 
@@ -82,23 +76,23 @@ std::size_t failures_in(const Run& run, const ReplayCounts& tally) {
   return std::max(tally.tries - tally.passed, static_cast<std::size_t>(sittings));
 }
 
-std::string account_of(const Bundle& bundle, const ReplayCounts& tally) {
+std::string reason_for_verdict(const Bundle& bundle, const ReplayCounts& tally) {
   const std::string tries = counted(tally.tries, bundle.unit());
   const std::string ending = tally.obstacle ? "; it ended early: " + *tally.obstacle : "";
   switch (result_of(bundle, tally)) {
     case ReplayVerdict::reproduced:
-      return tally.tries > 0 ? fmt::format("the signature came back within {}", tries)
-                             : "the signature came back before the first trial";
+      return tally.tries > 0 ? fmt::format("the same failure occurred within {}", tries)
+                             : "the same failure occurred before the first trial";
     case ReplayVerdict::different_failure:
       if (tally.tries == 0)
-        return fmt::format("the case was never tried, since first there was {}{}", join(tally.signatures),
-                           ending);
-      return fmt::format("the signature did not come back in {}, but there was {}{}", tries,
+        return fmt::format("the case was never tried, since another failure came first: {}{}",
+                           join(tally.signatures), ending);
+      return fmt::format("the bundle's failure did not occur in {}, but another did: {}{}", tries,
                          join(tally.signatures), ending);
     case ReplayVerdict::not_reproduced:
       if (const auto bound = rate_bound(bundle, tally)) {
         return fmt::format(
-            R"(nothing failed in {}, so here it strikes in under {} of them (95% confidence). That is not )"
+            R"(nothing failed in {}, so the fault's rate here is under {} (95% confidence). That is not )"
             R"("fixed": "clrig verify" first makes the fault happen, and then tests a candidate)",
             tries, percent_text(*bound));
       }
@@ -139,11 +133,11 @@ ReplayCounts retry(const Bundle& bundle, const Driver& driver, std::unique_ptr<D
   ReplayCounts tally{.emulated = !driver.inject.empty(), .unplanted = bundle.driver.inject};
   for (const auto& fault : driver.inject) std::erase(tally.unplanted, fault);
   const auto is_over = [&] {
-    if (std::cmp_greater_equal(tally.tries, plan.trials) || tally.obstacle || came_back(bundle, tally))
+    if (std::cmp_greater_equal(tally.tries, plan.trials) || tally.obstacle || was_reproduced(bundle, tally))
       return true;
     if (persist || failures_in(writer.run(), tally) < most_other_failures) return false;
     tally.obstacle =
-        fmt::format("{} other failures are enough, unless --trials is given", most_other_failures);
+        fmt::format("a replay stops after {} other failures, unless --trials is given", most_other_failures);
     return true;
   };
   while (true) {
@@ -151,13 +145,13 @@ ReplayCounts retry(const Bundle& bundle, const Driver& driver, std::unique_ptr<D
     try_once(bundle, writer.run(), runner, tally);
     while (!is_over() && !bundle.occurs_at_start()) try_once(bundle, writer.run(), runner, tally);
     if (is_over()) return tally;
-    // A fault of a sitting's start gets another listing, and empty caches.
+    // A fault at the start of a sitting needs a new listing and empty caches for each try.
     driver_set = std::make_unique<DriverSet>(std::vector{driver}, Seconds(plan.hang_after_s));
   }
 }
 
 ReplayVerdict result_of(const Bundle& bundle, const ReplayCounts& tally) {
-  if (came_back(bundle, tally)) return ReplayVerdict::reproduced;
+  if (was_reproduced(bundle, tally)) return ReplayVerdict::reproduced;
   if (!tally.signatures.empty()) return ReplayVerdict::different_failure;
   return tally.obstacle || tally.lacking ? ReplayVerdict::could_not_run : ReplayVerdict::not_reproduced;
 }
@@ -169,14 +163,14 @@ std::optional<double> rate_bound(const Bundle& bundle, const ReplayCounts& tally
 }
 
 std::string explain(const Bundle& bundle, const ReplayCounts& tally) {
-  std::string text = account_of(bundle, tally);
-  if (tally.lacking && !came_back(bundle, tally)) text += ", but " + *tally.lacking;
+  std::string text = reason_for_verdict(bundle, tally);
+  if (tally.lacking && !was_reproduced(bundle, tally)) text += ", but " + *tally.lacking;
   if (tally.unplanted.empty()) return text;
   return fmt::format("{}. The bundle's planted fault ({}) was not used{}", text, join(tally.unplanted),
-                     came_back(bundle, tally) ? "" : ", so this says nothing about it");
+                     was_reproduced(bundle, tally) ? "" : ", so this says nothing about it");
 }
 
-// Only a driver that the user has here, since the run may be another's and name any library.
+// Uses only a driver that is registered here, since the run may be someone else's and name any library.
 Rerunner::Rerunner(const Bundle& bundle, Plan plan, const Catalogue& catalogue, TrialCallback on_trial)
     : bundle_(&bundle),
       catalogue_(&catalogue),

@@ -27,9 +27,9 @@ constexpr Seconds longest_replay{600};
 constexpr Seconds longest_hang{120};
 constexpr Seconds longest_delay{1};
 constexpr double most_processes = 64;
-// What a replay with no case does in each sitting.
+// The estimated time of a replay that only lists devices.
 constexpr Seconds listing_estimate{1};
-// More than this would scroll out of sight before the question is asked.
+// More characters than this would scroll out of sight before consent is asked.
 constexpr std::size_t most_shown = 8192;
 
 std::optional<double> pixels_in(const Value& value) try {
@@ -45,29 +45,30 @@ bool is_harmless(const Axis& axis, const Value& value) {
          axis.type == AxisType::choice || (axis.type == AxisType::images && pixels_in(value));
 }
 
-// Whatever the default, which for a ceiling is itself more.
+// Ignores the axis's default, since a ceiling's default is itself over the limit.
 bool is_many_processes(const Axis& axis, const Value& value) {
   constexpr std::array<std::string_view, 4> counts{"bystanders", "limit", "processes", "ranks"};
   return std::ranges::count(counts, axis.name) > 0 && parse_number<double>(to_text(value)) > most_processes;
 }
 
-// Far above its default, and not among the least that the axis takes.
+// Whether a value is far above its default, and also high in the axis's range.
 bool is_excessive(const Axis& axis, const Value& value) {
   if (axis.type == AxisType::images) return pixels_in(value) > 4 * pixels_in(axis.standard).value_or(0);
   const auto number = parse_number<double>(to_text(value));
   const auto standard = parse_number<double>(to_text(axis.standard));
   if (!number || !standard || !axis.max) return false;
-  // The one axis on which less takes more of the host.
+  // This is the one axis on which a lower value uses more of the host.
   if (axis.name == "host_reserve") return *number < *standard;
   return *number > std::max({4 * *standard, 64.0, *axis.max / 16});
 }
 
 void check_showable(const ConsentItems& consent_items, const std::string& place) {
   if (join(consent_items).size() > most_shown)
-    throw UsageError(place + ": it names more than can be shown; unpack it and read bundle.json");
+    throw UsageError(
+        place + ": it asks for more than can be shown here for your consent; unpack it and read bundle.json");
 }
 
-// Whether a path of the sender's cannot be this user's. It looks nowhere but in the user's own home.
+// Whether a path from the bundle cannot exist for this user. It checks only inside the user's own home.
 bool is_lost(const std::string& stored) {
   const std::string path = at_home(stored);
   if (path.empty() || has_mark(path)) return true;
@@ -82,7 +83,7 @@ bool is_cache(const std::string& variable) {
   return one.empty();
 }
 
-// Puts work of clrig's own in its place.
+// Replaces the user's program with a built-in workload, and lists what the program would have needed.
 ConsentItems take_command(Case& what) {
   const Command command = at_home(std::exchange(what.command, std::nullopt).value_or(Command{}));
   for (const Axis& axis : command_info().axes) what.axes.erase(axis.name);
@@ -96,38 +97,38 @@ ConsentItems take_command(Case& what) {
   return consent_items;
 }
 
-// A value that lost a part is unknown, so any value here is taken for it.
+// A partly redacted value is unknown, so any local value counts as a match.
 bool is_in_effect(const std::string& name, const std::string& value, const Driver& driver) {
   Environment effective = driver.env;
   effective.merge(own_environment());
   return effective.contains(name) && (has_mark(value) || effective.at(name) == value);
 }
 
-// Whether it goes with the bundle's library, and so is replaced with it when the user names a driver.
+// Whether a variable belongs with the bundle's library, and so is dropped when the user names a driver.
 bool goes_with_library(const std::string& name, const std::string& value) {
   return name == "LD_LIBRARY_PATH" || name == "LD_PRELOAD" || name == "OPENCL_LAYERS" ||
          value == masking::secret_mark;
 }
 
-void add_variables(const Bundle& bundle, bool named, ReplayDriver& replay_driver) {
-  const Driver ours = replay_driver.plain;
+void add_variables(const Bundle& bundle, bool named, ReplayDriver& result) {
+  const Driver ours = result.plain;
   for (const auto& [name, stored] : variables_of(bundle.host, bundle.driver)) {
     const std::string value = at_home(stored);
     const std::string line = fmt::format("the variable {}={}", name, value);
     if (is_in_effect(name, value, ours)) continue;
     const bool may_cause_fault = !is_cache(name) && !(named && goes_with_library(name, value));
     if (has_mark(name + value)) {
-      replay_driver.left_out.push_back(line + " (part of it was removed from the bundle)");
-      if (may_cause_fault) replay_driver.variables_to_set.push_back(name);
+      result.left_out.push_back(line + " (part of it was removed from the bundle)");
+      if (may_cause_fault) result.variables_to_set.push_back(name);
     } else if (named && ours.env.contains(name)) {
-      replay_driver.left_out.push_back(fmt::format("{} (driver {} has its own)", line, ours.name));
+      result.left_out.push_back(fmt::format("{} (driver {} has its own)", line, ours.name));
     } else if (named || is_cache(name)) {
-      replay_driver.full.env[name] = value;
-      replay_driver.optional.push_back(line);
-      if (may_cause_fault) replay_driver.variables_to_trust.push_back(name);
+      result.full.env[name] = value;
+      result.optional.push_back(line);
+      if (may_cause_fault) result.variables_to_trust.push_back(name);
     } else {
-      replay_driver.full.env[name] = replay_driver.plain.env[name] = value;
-      replay_driver.needed.push_back(line);
+      result.full.env[name] = result.plain.env[name] = value;
+      result.needed.push_back(line);
     }
   }
 }
@@ -215,37 +216,33 @@ ConsentItems excesses(const Bundle& bundle, const Plan& plan, const std::vector<
 ReplayDriver replay_driver(const Bundle& bundle, const std::optional<Driver>& ours, bool named,
                            const std::string& place) {
   const std::string library = at_home(bundle.driver.library);
-  ReplayDriver replay_driver{.plain = ours.value_or(Driver{.name = "bundled", .path = library})};
+  ReplayDriver result{.plain = ours.value_or(Driver{.name = "bundled", .path = library})};
   if (!ours && is_lost(bundle.driver.library)) {
-    replay_driver.lack =
+    result.lack =
         fmt::format("no driver here is like the bundle's, whose library was {}", bundle.driver.library);
   } else if (!ours) {
-    replay_driver.needed.push_back("the library " + library);
+    result.needed.push_back("the library " + library);
   }
   if (named) {
     // A planted fault is part of the driver that the user has replaced.
-    replay_driver.left_out.push_back(
-        fmt::format("the library {} (driver {} is in its place)", library, replay_driver.plain.name));
+    result.left_out.push_back(
+        fmt::format("the library {} (driver {} is in its place)", library, result.plain.name));
     for (const auto& fault : bundle.driver.inject) {
-      if (std::ranges::count(replay_driver.plain.inject, fault) == 0)
-        replay_driver.left_out.push_back(
+      if (std::ranges::count(result.plain.inject, fault) == 0)
+        result.left_out.push_back(
             fmt::format("the planted fault {} (it was part of the bundle's driver)", fault));
     }
   } else {
-    replay_driver.plain.inject = bundle.driver.inject;
+    result.plain.inject = bundle.driver.inject;
   }
-  replay_driver.full = replay_driver.plain;
-  add_variables(bundle, named, replay_driver);
-  for (const auto* lines :
-       {&replay_driver.needed, &replay_driver.optional, &replay_driver.left_out, &replay_driver.plain.inject})
+  result.full = result.plain;
+  add_variables(bundle, named, result);
+  for (const auto* lines : {&result.needed, &result.optional, &result.left_out, &result.plain.inject})
     check_showable(*lines, place);
-  // A system driver's name is its file's, which need not be one that the user could give.
-  check_driver({.name = "bundled",
-                .path = library,
-                .env = replay_driver.full.env,
-                .inject = replay_driver.full.inject},
+  // A fixed name is checked, since a system driver is named after its file, which may not be a valid name.
+  check_driver({.name = "bundled", .path = library, .env = result.full.env, .inject = result.full.inject},
                place);
-  return replay_driver;
+  return result;
 }
 
 }  // namespace clrig::bundle

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "harness/cluster/scheduler.hpp"
+#include "harness/model/map_values.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
@@ -18,7 +19,7 @@ using State = JobStatus::State;
 constexpr std::array own_commands{"arguments",  "batch_name", "error",        "executable",
                                   "initialdir", "output",     "requirements", "should_transfer_files"};
 
-// As a submit file's value, in which no macro is expanded.
+// Escapes text as a submit file's value, so that no macro in it is expanded.
 std::string literal(const std::string& text) {
   // "$$(" is expanded again at the match, and a backslash at the end would join the next line.
   if (text.find_first_of("\n\r") != std::string::npos || text.find("$$") != std::string::npos ||
@@ -32,7 +33,7 @@ std::string quoted(const std::string& text) {
   return '"' + join(split(join(split(text, '\\'), R"(\\)"), '"'), R"(\")") + '"';
 }
 
-// In condor_status the machine is not the target.
+// Removes "TARGET." from a constraint, since in condor_status the machine is not the target.
 std::string about_machine(std::string constraint) {
   constexpr std::string_view scope = "target.";
   for (std::size_t at = 0; (at = lower_case(constraint).find(scope)) != std::string::npos;)
@@ -56,8 +57,8 @@ struct Queued {
   double memory_mib = 0;
 };
 
-// HTCondor lets a job that nothing can run wait for ever. Empty if that is not known to be so.
-std::string hindrance(const Queued& job, const std::vector<Machine>& machines) {
+// Why no machine can run the job, or empty if one may. HTCondor would let such a job wait for ever.
+std::string why_unmatched(const Queued& job, const std::vector<Machine>& machines) {
   bool any = false;
   for (const auto& [node, busy] : machines) {
     if ((!job.node.empty() && node.name != job.node) || node.cpus < job.cpus || node.gpus < job.gpus ||
@@ -98,7 +99,7 @@ class HtCondor : public Scheduler {
   [[nodiscard]] std::string describe(const Submission& job) const override {
     const auto seconds = std::ceil(job.time_limit.count());
     Words lines{fmt::format("request_gpus = {}", job.gpus),
-                // Or a dead node would be waited for for 40 minutes.
+                // With the default lease, HTCondor would wait 40 minutes for a dead node.
                 "job_lease_duration = 300",
                 fmt::format("periodic_hold = JobStatus == 2 && time() - EnteredCurrentStatus > {}", seconds),
                 R"(periodic_hold_reason = "it ran out of time")"};
@@ -109,7 +110,7 @@ class HtCondor : public Scheduler {
       if (job.cpus > 0) lines.push_back(fmt::format("request_cpus = {}", job.cpus));
       if (job.memory_mib > 0) lines.push_back(fmt::format("request_memory = {}", job.memory_mib));
     }
-    // A later line outranks an earlier one.
+    // The user's options come after these, and so override them.
     lines.insert(lines.end(), request_.options.begin(), request_.options.end());
     const auto command = job_command(job);
     lines.insert(lines.end(), {"executable = " + literal(command[0]), "arguments = " + command[1] + " .",
@@ -121,7 +122,7 @@ class HtCondor : public Scheduler {
   }
 
   [[nodiscard]] std::string submit(const Submission& job) const override {
-    const std::string answer = ask_client({"condor_submit", "-terse", "-"}, describe(job));
+    const std::string answer = run_client({"condor_submit", "-terse", "-"}, describe(job));
     for (const auto& row : rows_in(answer, ' ', 3)) {
       if (row[1] == "-" && parse_number<double>(row[0])) return row[0];
     }
@@ -130,7 +131,7 @@ class HtCondor : public Scheduler {
 
   [[nodiscard]] std::map<std::string, JobStatus> statuses(const std::string& prefix) const override {
     const std::string output =
-        ask_client({"condor_q", "-constraint",
+        run_client({"condor_q", "-constraint",
                     fmt::format("substr(JobBatchName, 0, {}) == {}", prefix.size(), quoted(prefix)), "-af:jt",
                     "JobBatchName", "JobStatus", "LastRejMatchReason", R"(ClrigNode ?: "")", "RequestCpus",
                     "RequestGPUs", "RequestMemory", "HoldReason"});
@@ -145,14 +146,14 @@ class HtCondor : public Scheduler {
       if (!row[3].starts_with("no match")) continue;
       if (!pool) pool = machines();
       const std::string why =
-          hindrance({row[4], number_in(row[5]), number_in(row[6]), number_in(row[7])}, *pool);
+          why_unmatched({row[4], number_in(row[5]), number_in(row[6]), number_in(row[7])}, *pool);
       if (!why.empty()) status = {status.id, State::stuck, fmt::format("cannot start ({})", why)};
     }
     return found;
   }
 
-  [[nodiscard]] std::optional<JobStatus> last_word(const std::string& id) const override {
-    const auto rows = rows_in(ask_client({"condor_history", id, "-limit", "1", "-af:t", "JobStatus",
+  [[nodiscard]] std::optional<JobStatus> final_status(const std::string& id) const override {
+    const auto rows = rows_in(run_client({"condor_history", id, "-limit", "1", "-af:t", "JobStatus",
                                           "ExitCode", "ExitSignal", "RemoveReason"}),
                               '\t', 4);
     if (rows.empty()) return std::nullopt;
@@ -167,7 +168,7 @@ class HtCondor : public Scheduler {
   void cancel(const Words& ids) const override {
     Words words{"condor_rm"};
     words.insert(words.end(), ids.begin(), ids.end());
-    ask_client(words);
+    run_client(words);
   }
 
  private:
@@ -177,17 +178,14 @@ class HtCondor : public Scheduler {
     if (request_.constraint)
       words.insert(words.begin() + 1, {"-constraint", about_machine(*request_.constraint)});
     std::map<std::string, Machine> by_name;
-    for (const auto& row : rows_in(ask_client(words), '\t', 6)) {
+    for (const auto& row : rows_in(run_client(words), '\t', 6)) {
       const Node node{row[0], "drained", static_cast<int>(number_in(row[3])),
                       static_cast<int>(number_in(row[4])), number_in(row[5])};
       Machine& machine = by_name.try_emplace(row[0], Machine{node}).first->second;
       if (row[1] != "Drained") machine.node.obstacle.clear();
       if (row[1] != "Unclaimed" && row[1] != "Drained") machine.busy = true;
     }
-    std::vector<Machine> all;
-    all.reserve(by_name.size());
-    for (auto& entry : by_name) all.push_back(std::move(entry.second));
-    return all;
+    return map_values(std::move(by_name));
   }
 
   [[nodiscard]] std::string requirements(const Submission& job) const {

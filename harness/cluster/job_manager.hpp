@@ -12,7 +12,7 @@ namespace clrig {
 // A job that is about to be submitted.
 struct PendingJob {
   SubmittedJob job;
-  JobSpec order;
+  JobSpec spec;
   Submission submission;
 };
 
@@ -20,13 +20,13 @@ class JobManager {
  public:
   using Tell = std::function<void(const std::string&)>;
 
-  // Reads what earlier jobs have written. Without a `lock` on the folder, it is for propose() alone.
+  // Reads what earlier jobs have written. Without a `lock` on the folder, only propose() may be used.
   JobManager(const fs::path& folder, Descriptor lock, Manifest manifest, ClusterState state,
-             const Catalogue& catalogue, const Scheduler& scheduler, Tell tell);
+             const Catalogue& catalogue, const Scheduler& scheduler, Tell notify);
 
-  // Jobs for the work that is lacking and in no queue. `fresh` are those of a new run.
+  // Plans jobs for the work that is missing and not queued. `fresh` are the jobs of a new run.
   std::vector<PendingJob> propose(std::vector<SubmittedJob> fresh, const std::vector<Node>& nodes);
-  // Submits them, and returns when all jobs are over. An interrupt cancels them, and keeps what they had.
+  // Submits the jobs, and returns when all have ended. An interrupt cancels them, and keeps their results.
   void carry_out(const std::vector<PendingJob>& pending_jobs);
 
   // Asks the scheduler about the jobs that are not over. Throws SchedulerError.
@@ -36,7 +36,7 @@ class JobManager {
  private:
   // What has been seen of a job in this invocation.
   struct Watch {
-    std::string account = "is being submitted";
+    std::string description = "is being submitted";
     std::optional<std::string> refusal;
     Time since = Clock::now();
     std::optional<Time> stuck_since;
@@ -44,7 +44,7 @@ class JobManager {
     std::optional<std::string> queued_as;
   };
 
-  // The names of those on a job's node, and of those among them that it made cells for.
+  // The drivers on a job's node, and those among them that the job made cells for.
   struct Drivers {
     std::vector<std::string> present;
     std::set<std::string> measured;
@@ -54,18 +54,18 @@ class JobManager {
   [[nodiscard]] std::string prefix() const;
   [[nodiscard]] std::string title_of(const SubmittedJob& job) const;
   [[nodiscard]] bool is_busy() const;
-  // One that other jobs measured and this one did not, which their trials would hide.
+  // A driver that other jobs measured and this one did not. The other jobs' trials would hide the gap.
   [[nodiscard]] std::optional<std::string> driver_missed_by(int job) const;
-  [[nodiscard]] RemainingWork standing() const;
-  [[nodiscard]] std::vector<SubmittedJob> successors(const RemainingWork& standing,
-                                                     const std::vector<Node>& nodes) const;
-  [[nodiscard]] JobSpec order_for(const SubmittedJob& job, const RemainingWork& standing) const;
+  [[nodiscard]] RemainingWork remaining() const;
+  [[nodiscard]] std::vector<SubmittedJob> follow_up_jobs(const RemainingWork& remaining,
+                                                         const std::vector<Node>& nodes) const;
+  [[nodiscard]] JobSpec spec_for(const SubmittedJob& job, const RemainingWork& remaining) const;
 
   void submit(const std::vector<PendingJob>& pending_jobs);
   void wait();
-  void withdraw();
+  void cancel_all();
   void gather(SubmittedJob& job);
-  void read_marks();
+  void read_marker_files();
   void judge(SubmittedJob& job, JobStatus status);
   void judge_missing(SubmittedJob& job);
   void check_nodes();
@@ -79,7 +79,7 @@ class JobManager {
   ClusterState state_;
   const Catalogue* catalogue_;
   const Scheduler* scheduler_;
-  Tell tell_;
+  Tell notify_;
   std::map<std::string, std::size_t> positions_;
   // By job number.
   std::map<int, std::vector<PlacedCell>> placed_;
@@ -87,7 +87,7 @@ class JobManager {
   std::map<int, Watch> watches_;
   // The drivers that any job made cells for.
   std::set<std::string> measured_;
-  // Why a node takes no jobs, as of the last look; empty if it does.
+  // Why each node accepts no jobs, as of the last poll; empty if it does.
   std::map<std::string, std::string> obstacles_;
 };
 

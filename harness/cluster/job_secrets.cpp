@@ -20,11 +20,11 @@ namespace {
 constexpr const char* handover_variable = "CLRIG_JOB_SECRETS";
 
 struct Handover {
-  // By the command's name.
+  // The secrets of each command, by its name.
   std::map<std::string, std::vector<std::string>> commands;
   // The variables of each driver that has a secret.
   std::map<std::string, Environment> drivers;
-  // Those that a job takes from the login, but whose values the ledger leaves out.
+  // Variables that a job takes from the login, but whose values cluster.json leaves out.
   Environment variables;
 
   static void fields(auto& self, auto&& field) {
@@ -70,7 +70,7 @@ JobSecrets::JobSecrets(const Plan& plan, const std::vector<Driver>& drivers, Clu
   }
   const fs::path folder = user_folder("XDG_STATE_HOME", ".local/state");
   fs::create_directories(folder);
-  // Only the last part, since the ledger is read from the run folder.
+  // Only the last path component is used, since the token is read from the run folder and may be hostile.
   const fs::path file = folder / fs::path("job-secrets-" + state.token).filename();
   replace_file(file, text, owner_only);
   file_ = state.terms.secrets_file = file;
@@ -80,20 +80,20 @@ JobSecrets::~JobSecrets() {
   if (std::error_code ignored; file_) fs::remove(*file_, ignored);
 }
 
-void receive_secrets(JobSpec& order) {
-  const auto& file = order.terms.secrets_file;
+void receive_secrets(JobSpec& spec) {
+  const auto& file = spec.terms.secrets_file;
   const auto text = file ? read_file(*file) : environment_variable(handover_variable);
   ::unsetenv(handover_variable);
   auto handover = decode<Handover>(Json::parse(text.value_or("{}")));
   for (const auto& [name, value] : handover.variables) ::setenv(name.c_str(), value.c_str(), 0);
   known_secrets().add_variables(handover.variables);
-  for (const Case& what : order.manifest.plan.cases) {
+  for (const Case& what : spec.manifest.plan.cases) {
     if (!what.command) continue;
     const std::string& name = text_at(what.axes, command_axis);
     keep_secrets(name, *what.command, handover.commands[name]);
     secrets_of(what);
   }
-  for (Driver& driver : order.terms.drivers) {
+  for (Driver& driver : spec.terms.drivers) {
     if (handover.drivers.contains(driver.name)) driver.env = handover.drivers.at(driver.name);
     restore_from_registry(driver);
   }

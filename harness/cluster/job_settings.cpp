@@ -16,7 +16,7 @@
 namespace clrig {
 namespace {
 
-// A job could not tell which of that driver's devices are its own.
+// Rejects a driver that sets a visibility variable, since a job could not tell which devices are its own.
 void check_visibility(const Driver& driver) {
   for (const auto& [name, value] : driver.env) {
     if (!is_visibility_variable(name) || value.empty()) continue;
@@ -58,7 +58,8 @@ std::optional<std::string> changed_setting(const JobSettings& before, const JobS
   if (dump(encode(now.drivers)) != dump(encode(drivers))) return "a driver";
   if (now.workloads != before.workloads) return "a workload";
   if (now.programs != before.programs) return "its program";
-  if (settings_in(now.login) != settings_in(before.login)) return "a variable that steers drivers";
+  if (settings_in(now.login) != settings_in(before.login))
+    return "an environment variable that affects drivers";
   return std::nullopt;
 }
 

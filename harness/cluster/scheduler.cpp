@@ -23,7 +23,7 @@ namespace clrig {
 namespace {
 
 // Clients have time limits of their own, which are shorter.
-constexpr std::chrono::minutes client_patience(2);
+constexpr std::chrono::minutes client_timeout(2);
 constexpr std::array client_settings{"SQUEUE_",     "SINFO_",        "SCANCEL_",       "SACCT_",
                                      "SBATCH_WAIT", "SBATCH_ARRAY_", "SBATCH_CLUSTERS"};
 
@@ -32,7 +32,7 @@ std::vector<std::string> client_environment() {
   for (const auto& variable : own_environment()) {
     const std::string& name = variable.first;
     const auto begins = [&](const char* prefix) { return name.starts_with(prefix); };
-    // Outside a job, those that look like a job's are the user's settings for the clients.
+    // Outside a job, variables that look like a job's are the user's settings for the clients, and are kept.
     if (is_visibility_variable(name) || (this_job() && is_job_variable(name)) ||
         std::ranges::any_of(client_settings, begins))
       continue;
@@ -72,31 +72,31 @@ int start_client(const std::vector<std::string>& words, const std::array<Descrip
 
 }  // namespace
 
-std::string ask_client(const std::vector<std::string>& words, std::string_view input) {
+std::string run_client(const std::vector<std::string>& words, std::string_view input) {
   const std::array streams{memory_file(), memory_file(), memory_file()};
   write_all(streams[0], input, "the input of " + words[0]);
   ::lseek(streams[0].get(), 0, SEEK_SET);
   const int pid = start_client(words, streams);
   int status = 0;
-  const auto ends_within = [&](auto patience) {
-    for (const Time deadline = Clock::now() + patience; ::waitpid(pid, &status, WNOHANG) == 0;) {
+  const auto ends_within = [&](auto timeout) {
+    for (const Time deadline = Clock::now() + timeout; ::waitpid(pid, &status, WNOHANG) == 0;) {
       if (Clock::now() >= deadline) return false;
       std::this_thread::sleep_for(std::chrono::milliseconds(3));
     }
     return true;
   };
-  if (!ends_within(client_patience)) {
+  if (!ends_within(client_timeout)) {
     ::kill(-pid, SIGKILL);
-    // One that is stuck on a network file system does not die even so.
+    // A client that is stuck on a network file system may not die even of SIGKILL.
     ends_within(std::chrono::seconds(2));
-    throw SchedulerError(fmt::format("{} gave no answer in {}", words[0], duration_text(client_patience)));
+    throw SchedulerError(fmt::format("{} gave no answer in {}", words[0], duration_text(client_timeout)));
   }
   if (status == 0) return content_of(streams[1]);
   std::vector<std::string> lines;
   for (const auto& line : split(masking::masked(content_of(streams[2])), '\n')) {
     if (!trim(line).empty() && lines.size() < 3) lines.emplace_back(trim(line));
   }
-  const std::string said = lines.empty() ? "it failed without a word" : join(lines, "; ");
+  const std::string said = lines.empty() ? "it failed with no error message" : join(lines, "; ");
   throw SchedulerError(said.starts_with(words[0]) ? said : words[0] + ": " + said);
 }
 

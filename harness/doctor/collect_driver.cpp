@@ -30,7 +30,7 @@ Environment steering_of(const DriverFacts& facts) {
   std::erase_if(variables, [&](const auto& variable) {
     return variable.first != "LD_PRELOAD" && !steers_driver(facts.library, variable.first, environment);
   });
-  // The experiments have caches of their own, and the rest choose devices, which may be a scheduler's doing.
+  // Leaves out caches, since the checks have their own, and device choices, which may be a scheduler's.
   forget_caches(variables);
   for (const char* name : hiding_variables) variables.erase(name);
   variables.erase("RUSTICL_ENABLE");
@@ -59,7 +59,7 @@ void open_library(CheckRunner& runner, DriverFacts& facts) {
   if (failed) facts.listing_failure = failed;
 }
 
-// Where clrig's own search fails, the dynamic linker has the last word. False if there is no library.
+// If clrig's own search fails, the dynamic linker is asked. Returns false if there is no library.
 bool find_its_library(CheckRunner& runner, DriverFacts& facts) {
   const std::string& path = facts.driver.path;
   if (path.ends_with(".icd")) facts.file_problem = read_icd(path, facts.icd_line);
@@ -110,9 +110,9 @@ void find_hidden(const CheckRunner& runner, const PinnedDriver& driver, DriverFa
     Environment others = suspects;
     others.erase(suspect.first);
     if (!others.empty() && devices_without(runner, driver, others).size() < all.size())
-      facts.hiders.insert(suspect);
+      facts.hidden_by.insert(suspect);
   }
-  if (facts.hiders.empty()) facts.hiders = suspects;
+  if (facts.hidden_by.empty()) facts.hidden_by = suspects;
   std::erase_if(all, [&](const Device& one) { return std::ranges::count(visible, one.id, &Device::id) > 0; });
   facts.hidden = std::move(all);
 }
@@ -125,7 +125,8 @@ std::optional<std::string> effect_of(const CheckRunner& runner, PinnedDriver dri
 }
 
 void try_layers(const CheckRunner& runner, PinnedDriver driver, DriverFacts& facts) {
-  // What pinning and isolation took away. The user's layer may be clrig's, which the last three steer.
+  // Restores what pinning and isolation removed. The last three configure clrig's layer, if the
+  // user loads it.
   const Environment users = environment_of(facts.driver);
   for (const char* name :
        {"LD_LIBRARY_PATH", "OPENCL_LAYERS", faults_variable, layers_variable, sharing_variable}) {
@@ -166,7 +167,7 @@ void try_kernels(CheckRunner& runner, const LoaderFacts& loader, DriverFacts& fa
   for (const auto& device : facts.listing.devices) {
     const bool first_success = !facts.ran_kernel();
     const auto& failed = facts.kernels[device.id] = runner.run_kernel(pinned, device.id);
-    if (!failed && first_success && facts.cache && facts.cache->is_sealed)
+    if (!failed && first_success && facts.cache && facts.cache->is_unwritable)
       facts.cache->effect = effect_of(runner, pinned, *facts.cache, device.id);
   }
   if (facts.is_system() && std::ranges::any_of(loader.layers, &Layer::loaded))

@@ -22,12 +22,6 @@ Lines lines_of(const std::string& text) {
   return lines;
 }
 
-void add_new(Lines& lines, const Lines& more) {
-  for (const auto& line : more) {
-    if (std::ranges::count(lines, line) == 0) lines.push_back(line);
-  }
-}
-
 // Distributions build ImageMagick without OpenCL, so that is a fault only for someone who counts on it.
 void diagnose_magick(const HostFacts& facts, const Magick& magick, Diagnosis& diagnosis) {
   const auto choice = facts.environment.find("MAGICK_OCL_DEVICE");
@@ -42,15 +36,16 @@ void diagnose_magick(const HostFacts& facts, const Magick& magick, Diagnosis& di
   Finding finding{
       .id = Id::magick_without_opencl,
       .subject = is_own ? "clrig" : magick.program,
-      .summary = name + " has no OpenCL, and works on the processor alone",
-      .evidence = {is_own ? "its worker says so" : "its -version lists no OpenCL among its features"},
+      .summary = name + " has no OpenCL, so it uses only the CPU",
+      .evidence = {is_own ? "clrig's magick-resize worker reports that it was built without OpenCL"
+                          : "its -version lists no OpenCL among its features"},
       .remedy = is_own ? magick_advice
                        : "use an ImageMagick built with --enable-opencl (version 6 also needs "
                          "CPPFLAGS=-DMAGICKCORE__OPENCL=1), or unset MAGICK_OCL_DEVICE"};
   if (magick.claims_opencl) {
     finding = {Id::magick_without_loader,
                magick.program,
-               name + " cannot find the OpenCL loader, and falls back to the processor in silence",
+               name + " cannot find the OpenCL loader, and silently falls back to the CPU",
                {"it opens libOpenCL.so, and the library path has only libOpenCL.so.1"},
                "install the package that has libOpenCL.so (Debian and Ubuntu: ocl-icd-opencl-dev)"};
   }
@@ -63,17 +58,19 @@ void diagnose_magick(const HostFacts& facts, const Magick& magick, Diagnosis& di
   }
 }
 
-// A sound driver fails too when it is starved or misdirected, and those are the cheaper things to rule out.
-void name_conditions(const HostFacts& facts, Finding& finding) {
-  constexpr std::array steered{Id::listing_fails, Id::no_devices, Id::kernel_fails};
-  constexpr std::array starved{Id::programs_fail, Id::driver_not_offered, Id::no_linker};
-  const bool may_be_steered = std::ranges::count(steered, finding.id) > 0;
+// A good driver also fails under tight resource limits or wrong variables, so the remedy suggests
+// those first.
+void add_limits_and_variables(const HostFacts& facts, Finding& finding) {
+  constexpr std::array caused_by_variables{Id::listing_fails, Id::no_devices, Id::kernel_fails};
+  constexpr std::array caused_by_limits{Id::programs_fail, Id::driver_not_offered, Id::no_linker};
+  const bool may_be_a_variable = std::ranges::count(caused_by_variables, finding.id) > 0;
   const bool is_unmapped = std::ranges::any_of(finding.evidence, [](const std::string& line) {
     return line.find("failed to map segment") != std::string::npos ||
            line.find("cannot map") != std::string::npos || line.find("annot allocate") != std::string::npos;
   });
-  const bool may_be_starved = may_be_steered || is_unmapped || std::ranges::count(starved, finding.id) > 0;
-  if (finding.emulated || !may_be_starved) return;
+  const bool may_be_a_limit =
+      may_be_a_variable || is_unmapped || std::ranges::count(caused_by_limits, finding.id) > 0;
+  if (finding.emulated || !may_be_a_limit) return;
 
   Lines commands;
   for (const auto& limit : facts.limits) {
@@ -83,7 +80,7 @@ void name_conditions(const HostFacts& facts, Finding& finding) {
   Lines steps;
   if (!commands.empty()) steps.push_back("with a higher " + join(commands, " and "));
   for (const auto& driver : facts.drivers) {
-    if (!may_be_steered || driver.driver.name != finding.subject) continue;
+    if (!may_be_a_variable || driver.driver.name != finding.subject) continue;
     for (const auto& [name, value] : driver.steering) {
       const bool own = driver.driver.env.contains(name);
       finding.evidence.push_back(
@@ -96,7 +93,7 @@ void name_conditions(const HostFacts& facts, Finding& finding) {
 }
 
 // A driver whose scratch files do not fit may fail in any way, and seldom says why.
-void withdraw_failures(const std::string& scratch_problem, Diagnosis& diagnosis) {
+void mark_failures_unchecked(const std::string& scratch_problem, Diagnosis& diagnosis) {
   constexpr std::array failures{Id::programs_fail, Id::driver_not_offered, Id::listing_fails,
                                 Id::no_devices,    Id::kernel_fails,       Id::no_linker};
   const auto is_in_doubt = [&](const Finding& finding) {
@@ -121,8 +118,8 @@ void Diagnosis::add(Finding finding) {
     findings.push_back(std::move(finding));
     return;
   }
-  add_new(same->evidence, finding.evidence);
-  add_new(same->drivers, finding.drivers);
+  for (const auto& line : finding.evidence) add_once(same->evidence, line);
+  for (const auto& name : finding.drivers) add_once(same->drivers, name);
   if (same->remedy.find(finding.remedy) == std::string::npos && finding.id == Id::cache_unwritable)
     same->remedy += "; " + finding.remedy;
   same->emulated = same->emulated && finding.emulated;
@@ -171,13 +168,14 @@ Diagnosis diagnose(const HostFacts& facts) {
   diagnose_loader(facts, diagnosis);
   diagnose_offer(facts, diagnosis);
   for (const auto& magick : facts.magicks) diagnose_magick(facts, magick, diagnosis);
-  if (facts.scratch_problem) withdraw_failures(*facts.scratch_problem, diagnosis);
-  for (auto& finding : diagnosis.findings) name_conditions(facts, finding);
-  if (!facts.passed_over.empty())
+  if (facts.scratch_problem) mark_failures_unchecked(*facts.scratch_problem, diagnosis);
+  for (auto& finding : diagnosis.findings) add_limits_and_variables(facts, finding);
+  if (!facts.skipped_drivers.empty())
     diagnosis.notes.push_back("drivers with planted faults are examined only when named: " +
-                              join(facts.passed_over));
+                              join(facts.skipped_drivers));
 
-  // Whatever the rules above have missed, silence must mean that a kernel ran and that programs get a device.
+  // A clean result must mean that a kernel ran and that programs get a device, whatever the rules
+  // have missed.
   if (diagnosis.findings.empty() && diagnosis.unchecked.empty()) {
     if (std::ranges::none_of(facts.drivers, &DriverFacts::ran_kernel))
       diagnosis.unchecked.emplace_back("no kernel ran on any device, and clrig found no reason");

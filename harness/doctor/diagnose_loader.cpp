@@ -1,4 +1,4 @@
-// The host's loader, and what the user has told it.
+// Diagnoses the host's ICD loader, and the variables and layers that the user has given it.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -19,7 +19,8 @@ std::string remedy_for(const Variable& variable, const LoaderFacts& loader) {
   return "unset it, or put a loader that reads it, such as ocl-icd, first on LD_LIBRARY_PATH";
 }
 
-// Portable scripts set one variable for each kind of loader, and get just what they name.
+// Portable scripts set one variable for each kind of loader. That is fine if programs get just what
+// they name.
 bool is_redundant(const Variable& variable, const LoaderFacts& loader) {
   const auto is_named = [&](const Platform& platform) {
     return std::ranges::find_first_of(platform.libraries, variable.libraries) != platform.libraries.end();
@@ -32,22 +33,22 @@ bool is_redundant(const Variable& variable, const LoaderFacts& loader) {
 
 void diagnose_variable(const Variable& variable, const LoaderFacts& loader, Diagnosis& diagnosis) {
   const std::string& name = variable.name;
-  Lines evidence = variable.dead_ends;
+  Lines evidence = variable.broken_parts;
   evidence.insert(evidence.begin(), fmt::format("{}=\"{}\"", name, variable.value));
   const char* form = std::ranges::count(loader.reads, name) > 0 ? " in this form" : "";
   if (!variable.followed) {
     evidence.push_back(fmt::format("{} did not ask for a test driver that was offered in the same way",
                                    loader.requests.path));
   }
-  if (!variable.dead_ends.empty()) {
+  if (!variable.broken_parts.empty()) {
     diagnosis.add({Id::variable_dangling, name, name + " points at no driver", evidence,
                    variable.followed ? "correct it, or unset it" : remedy_for(variable, loader)});
   } else if (!variable.followed && is_redundant(variable, loader)) {
     diagnosis.notes.push_back(
         fmt::format("the loader ignores {}, but another variable has the same effect", name));
   } else if (!variable.followed) {
-    diagnosis.add({Id::variable_ignored, name, fmt::format("the loader does not follow {}{}", name, form),
-                   evidence, remedy_for(variable, loader)});
+    diagnosis.add({Id::variable_ignored, name, fmt::format("the loader ignores {}{}", name, form), evidence,
+                   remedy_for(variable, loader)});
   }
 }
 
@@ -65,8 +66,8 @@ void diagnose_layer(const Layer& layer, const LoaderFacts& loader, Diagnosis& di
     diagnosis.add(
         {Id::variable_ignored,
          "OPENCL_LAYERS",
-         "the loader does not follow OPENCL_LAYERS",
-         {fmt::format("{} is a layer, but {} did not take it on", layer.name, loader.requests.path)},
+         "the loader ignores OPENCL_LAYERS",
+         {fmt::format("{} is a layer, but {} did not load it", layer.name, loader.requests.path)},
          "put a loader that has layers, such as ocl-icd 2.3 or later, first on LD_LIBRARY_PATH; the layer "
          "and "
          "the loader must also agree on clInitLayer or clInitLayerWithProperties"});
@@ -91,7 +92,7 @@ void diagnose_layered(const DriverFacts& driver, const LayeredFailure& kernel, D
 }
 
 void diagnose_failure(const HostFacts& facts, const Failed& failed, Diagnosis& diagnosis) {
-  const auto is_culprit = [](const DriverFacts& driver) {
+  const auto is_cause = [](const DriverFacts& driver) {
     return driver.is_system() &&
            (driver.died_listing() || driver.file_problem.value_or("").ends_with("regular file"));
   };
@@ -99,7 +100,7 @@ void diagnose_failure(const HostFacts& facts, const Failed& failed, Diagnosis& d
     diagnosis.unchecked.push_back("what programs get: " + join(evidence_of(failed), "; "));
   } else if (facts.loader.works_without_layers) {
     diagnosis.add(harmful_layers(evidence_of(failed)));
-  } else if (!facts.loader.works_with_other_caches && std::ranges::none_of(facts.drivers, is_culprit)) {
+  } else if (!facts.loader.works_with_other_caches && std::ranges::none_of(facts.drivers, is_cause)) {
     Lines evidence = evidence_of(failed);
     if (const auto& asked = facts.loader.requests.libraries; !asked.empty())
       evidence.push_back("the loader opens " + join(asked));

@@ -1,4 +1,4 @@
-// Drivers that work by themselves, and that an ordinary program does not get.
+// Diagnoses drivers that work by themselves, but that an ordinary program does not get.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -15,12 +15,12 @@ std::string instead(const Offer& offer) {
   return "programs get " + (offer.platforms.empty() ? "no platform" : "only " + join(platforms_in(offer)));
 }
 
-bool is_told_of(const LoaderFacts& loader, const std::string& library) {
+bool is_named_by_variable(const LoaderFacts& loader, const std::string& library) {
   return std::ranges::any_of(
       loader.variables, [&](const Variable& one) { return std::ranges::count(one.libraries, library) > 0; });
 }
 
-// Its .icd file is there and has been reported as broken, if the name is anything to go by.
+// Whether a broken .icd file, judging by its name, belongs to this driver and so has been reported already.
 bool has_broken_icd(const HostFacts& facts, const DriverFacts& driver) {
   constexpr std::array vendors{"pocl", "nvidia", "amd", "intel"};
   const auto family = static_cast<std::size_t>(driver.family());
@@ -106,7 +106,7 @@ Finding clash(const DriverFacts& driver, const Absence& absence) {
   return finding;
 }
 
-// What the loader made of the driver's .icd file, if that is the library's name with more around it.
+// The name that the loader asked for, if it is the .icd file's library with stray characters around it.
 std::optional<std::string> misreading_of(const DriverFacts& driver, const Lines& asked) {
   const std::string_view name = trim(driver.icd_line);
   for (const auto& request : asked) {
@@ -134,7 +134,7 @@ Finding not_offered(const LoaderFacts& loader, const DriverFacts& driver, const 
         fmt::format("make {} the only line of that file, with no space or carriage return", driver.library);
   } else if (!is_loaded && !driver.icd_line.empty() &&
              std::ranges::count(asked, trim(driver.icd_line)) == 0) {
-    // conda's has a vendors folder of its own.
+    // conda's loader has a vendors folder of its own.
     finding.remedy =
         fmt::format("this loader does not read {}; set OCL_ICD_VENDORS={}/, or use another loader",
                     driver.driver.path, fs::path(driver.driver.path).parent_path().string());
@@ -152,7 +152,7 @@ Finding not_offered(const LoaderFacts& loader, const DriverFacts& driver, const 
 void diagnose_offer(const HostFacts& facts, Diagnosis& diagnosis) {
   const LoaderFacts& loader = facts.loader;
   if (!loader.offer) return;
-  const bool misled = std::ranges::any_of(diagnosis.findings, [](const Finding& finding) {
+  const bool has_bad_variable = std::ranges::any_of(diagnosis.findings, [](const Finding& finding) {
     return (finding.id == Id::variable_dangling || finding.id == Id::variable_ignored) &&
            finding.subject != "OPENCL_LAYERS";
   });
@@ -162,12 +162,14 @@ void diagnose_offer(const HostFacts& facts, Diagnosis& diagnosis) {
     if (absence.language == Language::cpp) diagnosis.add(clash(driver, absence), driver);
     if (has_devices_of(*loader.offer, driver.library)) continue;
 
-    const bool is_named = driver.driver.path.ends_with(".icd") || is_told_of(loader, driver.library) ||
+    const bool is_named = driver.driver.path.ends_with(".icd") ||
+                          is_named_by_variable(loader, driver.library) ||
                           std::ranges::count(loader.offer->loaded, driver.library) > 0;
     if (!is_named) {
-      if (has_broken_icd(facts, driver) || (misled && default_icd_of(loader, driver.library))) continue;
+      if (has_broken_icd(facts, driver) || (has_bad_variable && default_icd_of(loader, driver.library)))
+        continue;
       diagnosis.add(unregistered(loader, driver, *loader.offer), driver);
-    } else if (!misled && !driver.listing.devices.empty() && !driver.layered_failure &&
+    } else if (!has_bad_variable && !driver.listing.devices.empty() && !driver.layered_failure &&
                !diagnosis.concerns(driver, Id::cache_unwritable)) {
       diagnosis.add(not_offered(loader, driver, *loader.offer, absence), driver);
     }
@@ -176,9 +178,9 @@ void diagnose_offer(const HostFacts& facts, Diagnosis& diagnosis) {
   const Variable* replacement = replacement_in(loader);
   for (const auto& [file, library] : loader.default_drivers) {
     const bool examined = std::ranges::count(facts.drivers, library, &DriverFacts::library) > 0;
-    if (replacement != nullptr && !misled && !examined && facts.about_all)
+    if (replacement != nullptr && !has_bad_variable && !examined && facts.about_all)
       diagnosis.notes.push_back(
-          fmt::format("{} keeps {} from programs; it was not examined", replacement->name, file));
+          fmt::format("{} hides {} from programs; it was not examined", replacement->name, file));
   }
 }
 

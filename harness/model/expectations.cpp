@@ -17,13 +17,13 @@ bool matches(const Patterns& patterns, const std::string& given, Letters letters
   if (patterns.empty()) return true;
   const std::string text = normalize_spaces(given);
   return std::ranges::any_of(patterns, [&](const std::string& pattern) {
-    // Whoever writes [A-Z] means those letters.
+    // A bracket expression such as [A-Z] is always case-sensitive.
     const bool fold = letters == Letters::any_case && pattern.find('[') == std::string::npos;
     return pattern == text || ::fnmatch(pattern.c_str(), text.c_str(), fold ? FNM_CASEFOLD : 0) == 0;
   });
 }
 
-// No two of clrig's own words differ only in letter case. Other `names` may.
+// clrig's own words match in any letter case. `names` sets the rule for names that users and drivers chose.
 bool covers(const Expectation& expectation, const Trial& trial, Letters names = Letters::exact) {
   const auto has_value = [&](const auto& axis) {
     return trial.axes.contains(axis.first) && matches(axis.second, to_text(trial.axes.at(axis.first)),
@@ -88,9 +88,8 @@ std::vector<std::string> unmet_expectations(const Run& run, const Expectations& 
     });
     if (passed == 0) continue;
     sentences.push_back(
-        fmt::format("Now passes: {} expects {} ({}), and it did not happen in {} that it covers. If these "
-                    "would have shown "
-                    "it, remove the expectation.",
+        fmt::format("Now passes: {} expects {} ({}), but that failure did not occur in {}. If it is fixed, "
+                    "remove the expectation.",
                     expectation.place, join(expectation.signature, " or "), expectation.reason,
                     counted(static_cast<std::size_t>(passed), "passed trial")));
   }

@@ -1,3 +1,4 @@
+// Warm-ups before trials, and health checks after failures.
 #pragma once
 
 #include <functional>
@@ -12,12 +13,12 @@ namespace clrig {
 // is reported once, instead of failing every later cell.
 class Health {
  public:
-  // `report` gets what goes wrong outside trials.
+  // `report` is called with each failure outside a trial.
   Health(const DriverSet& driver_set, const Catalogue& catalogue, std::function<void(TrialResult)> report)
       : driver_set_(&driver_set), catalogue_(&catalogue), report_(std::move(report)) {}
 
-  // The device has worked, in this sitting or an earlier one, so if it stops, it is wedged.
-  void vouch_for(const Trial& passed);
+  // Records that the trial's devices have worked, in any sitting. A device that later stops is then wedged.
+  void mark_working(const Trial& passed);
   // Call for a cell before its first trial. What an earlier cell has warmed is not done again.
   void warm_up(const Cell& cell);
   // Call after a trial of the cell has failed. Checks its devices under every driver that worked before.
@@ -37,7 +38,7 @@ class Health {
   const DriverSet* driver_set_;
   const Catalogue* catalogue_;
   std::function<void(TrialResult)> report_;
-  std::set<Target> vouched_;
+  std::set<Target> has_worked_;
   std::map<Target, State> states_;
   std::set<std::pair<Target, Axes>> warmed_;
 };

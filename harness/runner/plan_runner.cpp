@@ -17,11 +17,11 @@
 namespace clrig {
 namespace {
 
-Seconds estimate_of(const ScheduledTrial& turn, const Catalogue& catalogue) {
-  return catalogue.scenario(turn.cell->what.scenario).estimate(turn.cell->what.axes);
+Seconds estimate_of(const ScheduledTrial& scheduled, const Catalogue& catalogue) {
+  return catalogue.scenario(scheduled.cell->what.scenario).estimate(scheduled.cell->what.axes);
 }
 
-// Scenarios' estimates, corrected by how they have held so far.
+// Estimates the time left from the scenarios' estimates, scaled by how accurate they have been so far.
 class Forecast {
  public:
   explicit Forecast(Seconds estimated) : left_(estimated) {}
@@ -40,7 +40,8 @@ class Forecast {
   Time began_ = Clock::now();
 };
 
-// A scheduler that ends a job may reach clrig after its workers. Then this throws, and there is no record.
+// A scheduler that ends a job may signal the workers before clrig. This waits a second for clrig's own
+// signal, which throws, so that the killed trial is not recorded as a failure.
 void await_interrupt(const Trial& trial) {
   const int signal = trial.failure.value_or(Failure{}).signal.value_or(0);
   if (trial.outcome == Outcome::harness_error || signal == SIGTERM || signal == SIGINT || signal == SIGHUP ||
@@ -54,14 +55,15 @@ std::set<std::string> devices_of(const Run& run) {
   return ids;
 }
 
-// Those that say which devices to show may change with a requeue, and devices are checked by id.
+// Leaves out variables that choose devices, which may change when a job is requeued. Devices are
+// checked by id.
 Environment settings_of(const Host& host) {
   Environment settings = host.env;
   std::erase_if(settings, [](const auto& variable) { return chooses_devices(variable.first); });
   return settings;
 }
 
-// What makes two listings of one name different drivers. Empty if nothing does.
+// Describes how a driver has changed between two listings. Empty if it has not.
 std::string change_between(const DriverRecord& before, const DriverRecord& now) {
   if (before.inject != now.inject || before.env != now.env) return "its variables or planted faults";
   if (before.devices.empty() || now.devices.empty()) return "";
@@ -81,16 +83,16 @@ std::string change_between(const DriverRecord& before, const DriverRecord& now) 
 std::vector<ScheduledTrial> trials_left(const Run& run, const DriverSet& driver_set) {
   std::set<std::string> done;
   for (const auto& trial : run.trials) done.insert(trial.id);
-  auto turns = schedule(run.manifest.cells, run.manifest.plan.trials, run.manifest.seed);
-  std::erase_if(turns, [&](const ScheduledTrial& turn) {
-    return done.contains(turn.cell->trial_id(turn.trial)) || !driver_set.can_run(*turn.cell);
+  auto pending = schedule(run.manifest.cells, run.manifest.plan.trials, run.manifest.seed);
+  std::erase_if(pending, [&](const ScheduledTrial& scheduled) {
+    return done.contains(scheduled.cell->trial_id(scheduled.trial)) || !driver_set.can_run(*scheduled.cell);
   });
-  return turns;
+  return pending;
 }
 
-Seconds estimate(const std::vector<ScheduledTrial>& turns, const Catalogue& catalogue) {
+Seconds estimate(const std::vector<ScheduledTrial>& pending, const Catalogue& catalogue) {
   Seconds total{};
-  for (const ScheduledTrial& turn : turns) total += estimate_of(turn, catalogue);
+  for (const ScheduledTrial& scheduled : pending) total += estimate_of(scheduled, catalogue);
   return total;
 }
 
@@ -106,7 +108,7 @@ void check_resumable(const Run& run, const DriverSet& driver_set, const Catalogu
     if (sitting.host.cores != this_host().cores)
       refuse(fmt::format("it had {} cores, not {}", sitting.host.cores, this_host().cores));
     if (settings_of(sitting.host) != settings_of(this_host()))
-      refuse("variables that steer drivers have changed");
+      refuse("environment variables that affect drivers have changed");
     for (const auto& before : sitting.drivers) {
       const auto now = std::ranges::find(driver_set.drivers(), before.name, &DriverRecord::name);
       const std::string change = now == driver_set.drivers().end() ? "" : change_between(before, *now);
@@ -151,38 +153,38 @@ PlanRunner::PlanRunner(RunWriter& writer, const DriverSet& driver_set, const Cat
     if (std::ranges::count(run.trials, failure.trial.id, &Trial::id) == 0) writer.add_trial(failure);
   }
   for (const auto& trial : run.trials) {
-    if (trial.outcome == Outcome::pass) health_.vouch_for(trial);
+    if (trial.outcome == Outcome::pass) health_.mark_working(trial);
   }
 }
 
-void PlanRunner::take(const ScheduledTrial& turn, std::optional<Seconds> time_left) {
+void PlanRunner::take(const ScheduledTrial& scheduled, std::optional<Seconds> time_left) {
   writer_->reserve_room();
-  listener_->starting(turn, time_left);
-  TrialResult trial_result = driver_set_->run(*turn.cell, *catalogue_);
+  listener_->starting(scheduled, time_left);
+  TrialResult trial_result = driver_set_->run(*scheduled.cell, *catalogue_);
   await_interrupt(trial_result.trial);
-  trial_result.trial.id = turn.cell->trial_id(turn.trial);
-  trial_result.trial.trial = turn.trial;
+  trial_result.trial.id = scheduled.cell->trial_id(scheduled.trial);
+  trial_result.trial.trial = scheduled.trial;
   writer_->add_trial(std::move(trial_result));
   const Trial& trial = writer_->run().trials.back();
   listener_->recorded(trial);
-  if (trial.outcome == Outcome::pass) health_.vouch_for(trial);
-  if (is_failure(trial.outcome)) health_.check_after(*turn.cell);
+  if (trial.outcome == Outcome::pass) health_.mark_working(trial);
+  if (is_failure(trial.outcome)) health_.check_after(*scheduled.cell);
 }
 
 bool PlanRunner::finish_plan(const std::map<std::string, int>& made_elsewhere) {
-  auto turns = trials_left(writer_->run(), *driver_set_);
-  std::erase_if(turns, [&](const ScheduledTrial& turn) {
-    const auto made = made_elsewhere.find(turn.cell->id);
-    return made != made_elsewhere.end() && turn.trial < made->second;
+  auto pending = trials_left(writer_->run(), *driver_set_);
+  std::erase_if(pending, [&](const ScheduledTrial& scheduled) {
+    const auto made = made_elsewhere.find(scheduled.cell->id);
+    return made != made_elsewhere.end() && scheduled.trial < made->second;
   });
-  for (const ScheduledTrial& turn : turns) health_.warm_up(*turn.cell);
+  for (const ScheduledTrial& scheduled : pending) health_.warm_up(*scheduled.cell);
 
   bool whole = true;
-  Forecast forecast(estimate(turns, *catalogue_));
-  for (const ScheduledTrial& turn : turns) {
-    const bool runnable = !health_.is_wedged(*turn.cell);
-    if (runnable) take(turn, forecast.time_left());
-    forecast.pass(estimate_of(turn, *catalogue_), runnable);
+  Forecast forecast(estimate(pending, *catalogue_));
+  for (const ScheduledTrial& scheduled : pending) {
+    const bool runnable = !health_.is_wedged(*scheduled.cell);
+    if (runnable) take(scheduled, forecast.time_left());
+    forecast.pass(estimate_of(scheduled, *catalogue_), runnable);
     whole = whole && runnable;
   }
   return whole;

@@ -67,8 +67,8 @@ def test_finds_a_planted_step_in_200_runs(rig, real):
     assert history["trends"] == history["flaky"] == []
 
     text = rig("history", folder, status=1).stdout
-    assert text.startswith("1 change for the worse still stands.")
-    assert "pocl 99.0 came in" in text
+    assert text.startswith("1 open regression.")
+    assert "to pocl 99.0" in text
     assert rig.json("history", folder, "--margin=20")["change_points"] == []
 
 
@@ -125,7 +125,7 @@ def test_a_driver_that_now_lists_no_device_is_not_cleared_by_another(rig, real):
     assert "could not run under gpu" in rig("history", "runs", status=3).stderr
 
 
-def test_a_flaky_cell_is_told_and_labelled_if_emulated(rig, real):
+def test_a_flaky_cell_is_reported_and_labelled_if_emulated(rig, real):
     def change(number, manifest, trials):
         if number % 5 == 1:
             failure = {"phase": "measure", "message": "", "output": "", "signature": "hang:work:clFinish"}
@@ -153,7 +153,7 @@ def test_a_copy_counts_once_and_a_short_history_says_so(rig, real):
     (rig.folder / "runs/circle").symlink_to(".")
     assert rig.json("history", "runs")["runs"] == 3
     text = rig("history", "runs").stdout
-    assert text.startswith("Too few runs")
+    assert text.startswith("No large regression, but some series have too few runs")
     assert "counts once" in text
 
 

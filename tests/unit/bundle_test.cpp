@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <toml++/toml.h>
 
 #include <random>
 
@@ -180,7 +181,7 @@ TEST(Redact, TwoGpusStayApart) {
 
 class Shrink : public ::testing::Test {
  protected:
-  // A trial strikes with that chance, and takes a second.
+  // A trial fails with that chance, and takes a second.
   Shrunk from(const Case& start, Rate seen, const std::function<double(const Axes&)>& chance,
               double budget_s = 1e6) {
     return shrink(start, seen, catalogue_, Seconds(budget_s), [&](const Case& what) {
@@ -254,11 +255,12 @@ TEST_F(Shrink, KeepsAnIntermittentFaultWithoutMakingItRare) {
 TEST_F(Shrink, SaysWhenTheFaultIsGoneAndWhenTimeRanOut) {
   const Shrunk gone = from(contention(8), {5, 5}, [](const Axes& /*axes*/) { return 0; });
   EXPECT_FALSE(gone.what);
-  EXPECT_THAT(gone.account, HasSubstr("did not come back in 10 trials"));
+  EXPECT_THAT(gone.description, HasSubstr("did not come back in 10 trials"));
 
   tried.clear();
   const auto two_or_more = [](const Axes& axes) { return integer_at(axes, "processes") >= 2; };
-  EXPECT_THAT(from(contention(8), {5, 5}, two_or_more, 12).account, HasSubstr("budget cut the search short"));
+  EXPECT_THAT(from(contention(8), {5, 5}, two_or_more, 12).description,
+              HasSubstr("budget cut the search short"));
   EXPECT_LE(tried.size(), 12);
 }
 
@@ -296,7 +298,19 @@ TEST(Replay, ABoundIsRoundedUpAndNeedsTheFaultToHaveHadItsChance) {
   EXPECT_FALSE(rate_bound(bundle, unplanted));
   EXPECT_THAT(explain(bundle, unplanted), HasSubstr("planted fault (clFlush:crash) was not used"));
   EXPECT_THAT(explain(bundle, {.signatures = {"hang"}}),
-              HasSubstr("never tried, since first there was hang"));
+              HasSubstr("never tried, since another failure came first: hang"));
+}
+
+TEST(BundledPlan, KeepsAnyTextOfTheCommand) {
+  const std::string text = "a \"b\" 'c' \\ \n\t\x7f\x1b \u00e9\u2028";
+  const Command command{.run = {"job", text, ""}, .env = {{text, text}}, .folder = text};
+  const auto plan = toml::parse(plan_text({.rate = {1, 1}}, {"contention", {{command_axis, text}}, command}));
+  EXPECT_EQ(plan["case"][0][command_axis].value<std::string>(), text);
+  const auto written = plan["command"][text];
+  EXPECT_EQ(written["run"][1].value<std::string>(), text);
+  EXPECT_EQ(written["run"][2].value<std::string>(), "");
+  EXPECT_EQ(written["env"][text].value<std::string>(), text);
+  EXPECT_EQ(written["folder"].value<std::string>(), text);
 }
 
 TEST(Replay, WhatWasRemovedIsNoDifference) {
@@ -304,10 +318,10 @@ TEST(Replay, WhatWasRemovedIsNoDifference) {
   const Sitting here{.host = {.os = "B", .kernel = "6.1-alice"}, .drivers = {{}}};
   std::vector<std::string> labels;
   for (const auto& row : differences(bundle, {.manifest = {.sittings = {here}}})) labels.push_back(row.what);
-  EXPECT_THAT(labels, ElementsAre("OS", "$POCL_KEY"));
+  EXPECT_THAT(labels, ElementsAre("operating system", "variable POCL_KEY"));
 }
 
-TEST(Trust, ManyProcessesAndLongHangsTakeIt) {
+TEST(Trust, ManyProcessesAndLongHangsNeedConsent) {
   const Catalogue catalogue({{.name = "fma"}});
   const auto consent_items = [&](const Case& what, const std::vector<std::string>& inject,
                                  std::size_t tries) {

@@ -14,7 +14,7 @@
 namespace clrig {
 namespace {
 
-// In the share of trials that fail.
+// A rise in the failure rate by this much counts as far worse.
 constexpr double far_rise = 0.25;
 
 bool both_pass(const CellPair& pair) {
@@ -31,7 +31,7 @@ std::string key_of(const CellPair& pair) {
 bool are_alike(Count before, Count after, double margin, double confidence) {
   const Interval then = interval_of_rate(before, confidence);
   const Interval now = interval_of_rate(after, confidence);
-  // Newcombe's way of joining two intervals.
+  // Newcombe's interval for the difference of two rates.
   const double difference = after.rate() - before.rate();
   return difference + std::hypot(now.high - after.rate(), before.rate() - then.low) <= margin &&
          difference - std::hypot(after.rate() - now.low, then.high - before.rate()) >= -margin;
@@ -62,20 +62,20 @@ PendingTest test_of(Count before, Count after, const std::vector<double>& flaky,
   return test;
 }
 
-// Known failures beside unknown ones are left out of both sides, so that they neither hide nor fake a change.
+// Removes known failures from both sides, so that they neither hide nor fake a change in the unknown ones.
 CellPair without_known(CellPair pair, const Expectations& expectations) {
   const auto known = known_signatures(pair.candidate, expectations);
-  // In a fleet, a failure may be known on one device and news on the next.
+  // In a fleet, a failure may be known on one device and not on another.
   const auto key = [](const Trial* one) { return std::tuple(one->host, one->device.id, signature_in(*one)); };
-  std::set<std::tuple<std::string, std::string, std::string>> excused;
+  std::set<std::tuple<std::string, std::string, std::string>> expected_here;
   std::erase_if(pair.candidate.trials, [&](const Trial* trial) {
     if (expectation_for(*trial, expectations) == nullptr) return false;
-    excused.insert(key(trial));
+    expected_here.insert(key(trial));
     return true;
   });
   std::erase_if(pair.baseline.trials, [&](const Trial* trial) {
     return std::ranges::count(known, signature_in(*trial)) > 0 ||
-           (!excused.empty() && excused.contains(key(trial)));
+           (!expected_here.empty() && expected_here.contains(key(trial)));
   });
   return pair;
 }
@@ -97,7 +97,7 @@ void report_what_cannot_run(const CellPair& pair, ComparisonBuilder& builder) {
                       example.failure.value_or(Failure{}).message));
 }
 
-void point_out_mended(const CellPair& pair, ComparisonBuilder& builder) {
+void note_fixed_failures(const CellPair& pair, ComparisonBuilder& builder) {
   if (pair.candidate.failures() > 0) return;
   std::string title;
   for (const Trial* trial : pair.baseline.trials) {
@@ -111,7 +111,8 @@ void point_out_mended(const CellPair& pair, ComparisonBuilder& builder) {
   }
 }
 
-void judge_failures(const CellPair& whole, const Flakes& flakes, ComparisonBuilder& builder) {
+void judge_failures(const CellPair& whole, const FlakySignatures& flaky_signatures,
+                    ComparisonBuilder& builder) {
   Comparison row = builder.row_for(whole, failure_rate_metric);
   row.expected = reason_for_failures(whole.candidate, builder.expectations());
   const CellPair pair = row.expected ? whole : without_known(whole, builder.expectations());
@@ -121,40 +122,41 @@ void judge_failures(const CellPair& whole, const Flakes& flakes, ComparisonBuild
   if (before.of > 0) row.baseline_value = before.rate();
   if (before.hits > 0) row.ratio = after.rate() / before.rate();
   row.reason = fmt::format("{} of {} failed, against {} of {}", after.hits, after.of, before.hits, before.of);
-  if (pair.candidate.trials.size() < whole.candidate.trials.size()) row.reason += ", known failures aside";
+  if (pair.candidate.trials.size() < whole.candidate.trials.size())
+    row.reason += ", not counting known failures";
 
-  // Even if the baseline fails as often.
-  row.cleared = row.expected || p_of_at_least(after, most_failure_rate) > flakes.beyond_chance();
-  if (!row.cleared) row.reason += fmt::format(", which is shown to be over {:g}%", 100 * most_failure_rate);
+  // A high failure rate is not cleared, even if the baseline fails as often.
+  row.cleared = row.expected || p_of_at_least(after, most_failure_rate) > flaky_signatures.beyond_chance();
+  if (!row.cleared) row.reason += fmt::format(", so the failure rate is over {:g}%", 100 * most_failure_rate);
 
   const auto seen = pair.baseline.signatures();
-  std::vector<std::string> fresh;
+  std::vector<std::string> new_signatures;
   std::vector<double> flaky;
-  const auto p_values = flakes.p_values(whole);
+  const auto p_values = flaky_signatures.p_values(whole);
   for (const auto& [signature, count] : pair.candidate.signatures()) {
     if (seen.contains(signature)) continue;
     if (const auto p = p_values.find(signature); before.of > 0 && p != p_values.end()) {
       flaky.push_back(p->second);
     } else {
-      fresh.push_back(signature);
+      new_signatures.push_back(signature);
     }
   }
-  if (!fresh.empty()) {
+  if (!new_signatures.empty()) {
     row.verdict = Verdict::worse;
-    row.reason += "; new: " + join(fresh);
+    row.reason += "; new: " + join(new_signatures);
   } else if (before.hits + after.hits == 0 || before.hits + after.hits == before.of + after.of) {
     row.verdict = Verdict::same;
   } else {
-    if (are_alike(before, after, builder.margin(), builder.look_at(whole).confidence))
+    if (are_alike(before, after, builder.margin(), builder.interim_analysis_of(whole).confidence))
       row.verdict = Verdict::same;
     if (!flaky.empty()) row.reason += "; the baseline fails that way in other cells";
-    builder.enter(std::move(row), whole, test_of(before, after, flaky, builder.margin()));
+    builder.add_row(std::move(row), whole, test_of(before, after, flaky, builder.margin()));
     return;
   }
-  builder.enter(std::move(row));
+  builder.add_row(std::move(row));
 }
 
-// Of a cell under the candidate: the trials that failed in a way that no expectation names.
+// The candidate's trials in a cell that failed in a way that no expectation names.
 std::vector<const Trial*> unexpected_failures(const CellTrials& cell, const ComparisonBuilder& builder) {
   std::vector<const Trial*> failures;
   std::ranges::copy_if(cell.trials, std::back_inserter(failures), [&](const Trial* trial) {
@@ -170,14 +172,14 @@ std::string sentence_on(const std::vector<const Trial*>& failures, const CellTri
                      failures.size(), counted(cell.telling(), "trial"), title, signature_in(trial));
 }
 
-// The work was not done rightly, or not by the device, although nothing stopped it.
-bool is_silent(const Trial* trial) {
+// A wrong result or a fallback to the CPU, which a program would not notice.
+bool is_silent_failure(const Trial* trial) {
   return trial->outcome == Outcome::wrong_result || trial->outcome == Outcome::fallback;
 }
 
 }  // namespace
 
-void report_standing_failures(const Pairing& pairing, ComparisonBuilder& builder) {
+void report_persistent_failures(const Pairing& pairing, ComparisonBuilder& builder) {
   Analysis& analysis = builder.analysis();
   std::set<std::pair<std::string, std::string>> worse;
   for (const Comparison& row : analysis.comparisons) {
@@ -189,8 +191,8 @@ void report_standing_failures(const Pairing& pairing, ComparisonBuilder& builder
     if (failures.empty()) continue;
     const std::string title = builder.title_of(pair);
     if (worse.contains({pair.candidate.first().driver.name, title})) continue;
-    if (std::ranges::any_of(failures, is_silent)) {
-      std::erase_if(failures, std::not_fn(is_silent));
+    if (std::ranges::any_of(failures, is_silent_failure)) {
+      std::erase_if(failures, std::not_fn(is_silent_failure));
       analysis.findings.push_back(sentence_on(failures, pair.candidate, title));
     } else if (pair.candidate.count(Outcome::pass) == 0) {
       analysis.gaps.push_back(sentence_on(failures, pair.candidate, title) +
@@ -216,7 +218,7 @@ std::vector<std::string> known_signatures(const CellTrials& cell, const Expectat
   return known;
 }
 
-Flakes::Flakes(const std::vector<CellPair>& pairs)
+FlakySignatures::FlakySignatures(const std::vector<CellPair>& pairs)
     : beyond_chance_(0.001 / static_cast<double>(std::max<std::size_t>(pairs.size(), 1))) {
   const auto add = [](const CellTrials& cell, Tally& tally) {
     tally.trials += cell.telling();
@@ -230,7 +232,7 @@ Flakes::Flakes(const std::vector<CellPair>& pairs)
   }
 }
 
-std::map<std::string, double> Flakes::p_values(const CellPair& pair) const {
+std::map<std::string, double> FlakySignatures::p_values(const CellPair& pair) const {
   std::map<std::string, double> found;
   const auto tallies = by_device_.find(key_of(pair));
   if (tallies == by_device_.end() || pair.baseline.count(Outcome::pass) == 0) return found;
@@ -240,7 +242,7 @@ std::map<std::string, double> Flakes::p_values(const CellPair& pair) const {
     if (!baseline.signatures.contains(signature)) continue;
     const Count before{baseline.signatures.at(signature), baseline.trials};
     if (p_of_no_higher_rate({hits, own_trials}, before) < beyond_chance_) continue;
-    // A few trials can all fail by chance, and then the cell is in no tally.
+    // If a cell's few trials all failed by chance, the tallies lack it, so its own counts are used.
     const Count after = both_pass(pair) ? Count{candidate.signatures.at(signature), candidate.trials}
                                         : Count{hits, own_trials};
     found[signature] = p_of_no_higher_rate(after, before);
@@ -248,12 +250,13 @@ std::map<std::string, double> Flakes::p_values(const CellPair& pair) const {
   return found;
 }
 
-void enter_failure_rate(const CellPair& pair, const Flakes& flakes, ComparisonBuilder& builder) {
+void add_failure_rate_row(const CellPair& pair, const FlakySignatures& flaky_signatures,
+                          ComparisonBuilder& builder) {
   report_what_cannot_run(pair, builder);
   if (!pair.nodes.empty()) report_broken_nodes(pair, builder);
   if (pair.candidate.telling() == 0 || pair.baseline.telling() + pair.candidate.failures() == 0) return;
-  judge_failures(pair, flakes, builder);
-  point_out_mended(pair, builder);
+  judge_failures(pair, flaky_signatures, builder);
+  note_fixed_failures(pair, builder);
 }
 
 }  // namespace clrig

@@ -14,7 +14,7 @@
 namespace clrig {
 namespace {
 
-// So unlikely that one device's own trials count for something.
+// A p low enough for one device's own trials to count as evidence.
 constexpr double rare = 0.001;
 
 // A device that is worse by more than the margin, by its own trials.
@@ -24,34 +24,35 @@ struct SlowerDevice {
 };
 
 // What the devices' own trials show, one device at a time.
-struct Soundings {
+struct DeviceShifts {
   // The logarithm of each node's ratio, and of each device's.
   std::vector<double> logs;
   std::vector<double> device_logs;
   std::vector<SlowerDevice> worse;
   std::size_t better = 0;
-  // The least p of those that fell by the gross factor, and how many devices' own trials differ by as much.
+  // The least p among devices that fell by the gross factor, and how many devices' own trials vary that much.
   double gross_p = 1;
   std::size_t noisy = 0;
   bool gross_rise = false;
   // A trial from each device that passed on both sides and yet has no ratio.
   std::vector<const Trial*> unmeasured;
-  // The most that chance gives one device of being counted so, and the least p of those that are worse.
+  // The highest chance of wrongly counting one device as worse, and the least p of those that are counted.
   double chance = 0;
   double least_p = 1;
   // Whether some device's ratio rests on a lower bound.
   bool bounded = false;
 };
 
-void count_gross(const Shift& shift, bool noisy, Soundings& found) {
+void count_gross(const Shift& shift, bool noisy, DeviceShifts& found) {
   if (!shift.interval) return;
   if (noisy) ++found.noisy;
   if (shift.interval->high < 1 / gross_factor) found.gross_p = std::min(found.gross_p, shift.p);
   if (shift.interval->low > gross_factor) found.gross_rise = true;
 }
 
-// The logarithm of the device's ratio.
-std::optional<double> sound(const CellPair& device, const Metric& metric, double margin, Soundings& found) {
+// Adds one device to `found`, and returns the logarithm of its ratio.
+std::optional<double> add_device_shift(const CellPair& device, const Metric& metric, double margin,
+                                       DeviceShifts& found) {
   auto before = device.baseline.values(metric.name);
   const auto after = device.candidate.values(metric.name);
   if (before.empty() || device.candidate.count(Outcome::pass) == 0) return std::nullopt;
@@ -67,7 +68,7 @@ std::optional<double> sound(const CellPair& device, const Metric& metric, double
   // A lower bound can show only that its side is the higher.
   if (fell ? after_bounded : before_bounded) return 0;
 
-  // Not for times, whose tails can scatter that much by themselves.
+  // Times are never gross, since their tails can scatter that much by themselves.
   if (metric.better == Better::higher) count_gross(shift, is_noisy(before) || is_noisy(after), found);
   const double level = std::max(rare, shift.least_p / 2);
   found.device_logs.push_back(std::log(shift.ratio));
@@ -85,12 +86,12 @@ std::optional<double> sound(const CellPair& device, const Metric& metric, double
   return std::log(shift.ratio);
 }
 
-Soundings sound(const CellPair& fleet, const Metric& metric, double margin) {
-  Soundings found;
+DeviceShifts device_shifts(const CellPair& fleet, const Metric& metric, double margin) {
+  DeviceShifts found;
   for (const auto& node : fleet.nodes) {
     std::vector<double> logs;
     for (const CellPair& device : node) {
-      if (const auto log = sound(device, metric, margin, found)) logs.push_back(*log);
+      if (const auto log = add_device_shift(device, metric, margin, found)) logs.push_back(*log);
     }
     if (!logs.empty()) found.logs.push_back(median(std::move(logs)));
   }
@@ -98,19 +99,19 @@ Soundings sound(const CellPair& fleet, const Metric& metric, double margin) {
 }
 
 // The chance of so many devices being worse, or one so clearly, if none is.
-double p_of_minority(const Soundings& found, bool interleaved) {
+double p_of_minority(const DeviceShifts& found, bool interleaved) {
   if (found.worse.empty()) return 1;
   const std::size_t devices = found.device_logs.size();
   const double p = 2 * std::min(p_of_at_least({found.worse.size(), devices}, found.chance),
                                 static_cast<double>(devices) * found.least_p);
-  // Trials do not show what changed between two sittings, but that falls on both sides alike.
+  // Conditions may change between two sittings unseen. That would make devices better as often as worse.
   return interleaved
              ? p
              : std::max(p, p_of_at_least({found.worse.size(), found.worse.size() + found.better}, 0.5));
 }
 
-// Those whose ratio is also far from the other devices'. Among many, some are worse by chance alone.
-std::vector<SlowerDevice> outliers_in(const Soundings& found) {
+// The worse devices whose ratio is also far from the others'. Among many, some are worse by chance alone.
+std::vector<SlowerDevice> outliers_in(const DeviceShifts& found) {
   if (found.worse.empty()) return {};
   const double centre = median(found.device_logs);
   std::vector<double> distances;
@@ -124,20 +125,21 @@ std::vector<SlowerDevice> outliers_in(const Soundings& found) {
   return outliers;
 }
 
-std::string reason_for(const std::vector<SlowerDevice>& slower_devices, const Soundings& found,
+std::string reason_for(const std::vector<SlowerDevice>& slower_devices, const DeviceShifts& found,
                        const char* claim) {
   std::vector<const Trial*> trials;
   trials.reserve(slower_devices.size());
   for (const SlowerDevice& one : slower_devices) trials.push_back(one.trial);
   const double furthest =
       std::ranges::max(slower_devices, {}, [](const SlowerDevice& one) { return std::abs(one.log); }).log;
-  return fmt::format("the ratio is the typical node's, but it {} on {} of {} devices, at worst {}: {}", claim,
-                     slower_devices.size(), found.device_logs.size(), figure(std::exp(furthest)),
-                     hosts_of(trials, 3));
+  return fmt::format(
+      "the ratio shown is the typical node's, but the candidate {} on {} of {} devices (worst ratio {}): {}",
+      claim, slower_devices.size(), found.device_logs.size(), figure(std::exp(furthest)),
+      hosts_of(trials, 3));
 }
 
-// The positions of the earlier runs that have the metric, and the level of each: the median of its trials
-// over their own device's in all earlier runs.
+// The positions of the earlier runs that have the metric, and each one's level: the median of its trials,
+// each divided by its own device's median over all earlier runs.
 auto levels_by_run(const CellPair& fleet, std::span<const Run> earlier, const std::string& metric) {
   std::vector<std::vector<double>> relative(earlier.size());
   for (const auto& node : fleet.nodes) {
@@ -168,7 +170,7 @@ void allow_for_earlier_runs(const CellPair& fleet, const Metric& metric, Shift& 
   if (runs.size() == 1) return;
   const auto [positions, levels] = levels_by_run(fleet, runs.first(runs.size() - 1), metric.name);
   if (levels.empty()) return;
-  // What one node's runs differ by is in the scatter of the nodes. This is what they have in common.
+  // The scatter of the nodes includes each node's own noise between runs. This is the part that they share.
   const Noise noise = noise_of(levels, {least_run_noise(runs.back(), fleet.candidate.first(), metric) / 2});
   std::vector<double> level;
   for (const std::size_t run :
@@ -181,7 +183,7 @@ void allow_for_earlier_runs(const CellPair& fleet, const Metric& metric, Shift& 
   shift.ratio /= scale;
   if (shift.interval) shift.interval = {shift.interval->low / scale, shift.interval->high / scale};
   const double error = error_between_runs(noise, std::vector<std::size_t>(level.size(), 1), 1);
-  // The nodes' own test is of the ratio to all the earlier runs, which a step among those makes no test.
+  // The nodes' own test used the ratio to all earlier runs, so it does not apply if those runs have a step.
   const bool has_step = std::abs(std::log(shift.ratio / pooled)) > error;
   const double of_nodes = shift.interval ? std::log(shift.interval->high / shift.ratio) : 0;
   shift.p = has_step ? p_of_standard_errors(std::log(shift.ratio) / std::hypot(error, of_nodes))
@@ -190,7 +192,7 @@ void allow_for_earlier_runs(const CellPair& fleet, const Metric& metric, Shift& 
   shift.interval = widened(shift, error, row.confidence);
 }
 
-// Of those that passed or failed, leaving out the known failures.
+// Counts the trials that passed or failed, leaving out the known failures.
 Count unknown_failures(const CellTrials& cell, const std::vector<std::string>& known) {
   Count count{0, cell.count(Outcome::pass)};
   for (const auto& [signature, hits] : cell.signatures()) {
@@ -199,7 +201,7 @@ Count unknown_failures(const CellTrials& cell, const std::vector<std::string>& k
   return count;
 }
 
-// The baseline's rate. A device that works under neither driver would make failing look ordinary.
+// The baseline's failure rate, without devices that fail under both drivers, which would inflate it.
 Count usual_failures(const CellPair& fleet, const std::vector<std::string>& known) {
   CellTrials working;
   std::set<const Trial*> seen;
@@ -219,14 +221,14 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
                       ComparisonBuilder& builder) {
   const double margin = metric.margin_at(row.baseline_value.value_or(0), builder.margin());
   row.margin_percent = 100 * margin;
-  const Soundings found = sound(fleet, metric, margin);
+  const DeviceShifts found = device_shifts(fleet, metric, margin);
   if (found.logs.size() < 3) {
     row.reason = "too few nodes have a positive value on both sides";
     row.cleared = false;
-    builder.enter(std::move(row));
+    builder.add_row(std::move(row));
     return;
   }
-  row.confidence = builder.look_at(fleet).confidence;
+  row.confidence = builder.interim_analysis_of(fleet).confidence;
   Shift shift = typical_shift(found.logs, row.confidence);
   const Clearance clearance(metric, margin);
   const bool too_wide = shift.interval && clearance.may_be_far_worse(*shift.interval);
@@ -248,7 +250,7 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
   const bool interleaved =
       builder.runs().size() == 1 && fleet.baseline.first().host == fleet.candidate.first().host;
   const double minority = 2 * p_of_minority(found, interleaved);
-  // The exception that a single device gets, unless the noise between sittings could account for it.
+  // A gross drop needs less proof, as on a single device, unless drift between sittings could explain it.
   const bool drifted = found.gross_rise || (builder.runs().size() > 2 && test.if_significant);
   const double gross = interleaved || !drifted
                            ? found.gross_p * static_cast<double>(std::max<std::size_t>(found.noisy, 1))
@@ -277,13 +279,13 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
   } else if (interval.low >= 1 - margin && interval.high <= 1 + margin) {
     row.verdict = Verdict::same;
   }
-  builder.enter(std::move(row), fleet, std::move(test));
+  builder.add_row(std::move(row), fleet, std::move(test));
 }
 
 void report_broken_nodes(const CellPair& fleet, ComparisonBuilder& builder) {
   const auto known = known_signatures(fleet.candidate, builder.expectations());
   const Count usual = usual_failures(fleet, known);
-  // Among all the devices and cases, since each is a chance for a flaky driver to strike often.
+  // The level is divided among all devices and cases, since a flaky driver may fail often in any by chance.
   const double beyond_chance = 0.001 * static_cast<double>(fleet.nodes[0][0].candidate.trials.size()) /
                                static_cast<double>(builder.runs().back().trials.size());
   std::vector<const Trial*> failing;
@@ -302,7 +304,7 @@ void report_broken_nodes(const CellPair& fleet, ComparisonBuilder& builder) {
       if (before.hits == 0 || p_of_no_higher_rate(own, before) <= rare) failing.push_back(&candidate.first());
     }
   }
-  // What holds for the whole fleet is said of the whole.
+  // A failure on every node is reported for the fleet as a whole, not here.
   if (fleet.candidate.count(Outcome::pass) == 0) failing.clear();
   if (fleet.candidate.telling() == 0) refusing.clear();
   for (const auto& [trials, what] : {std::pair(&failing, "fails"), std::pair(&refusing, "could not run")}) {

@@ -25,8 +25,8 @@ void report_new_faults(const Pairing& pairing, const Expectations& expectations,
   }
 }
 
-// Such as a device that has become exclusive. Every trial passes, and jobs that ran side by side no longer
-// do.
+// Notes changed behaviour that is no failure. For example, if a device has become exclusive, every trial
+// passes, but jobs can no longer run side by side.
 void compare_observations(const CellPair& pair, ComparisonBuilder& builder) {
   Analysis& analysis = builder.analysis();
   const auto before = pair.baseline.observations();
@@ -56,7 +56,7 @@ void add_environment_diffs(std::span<const Run> runs, const std::vector<CellPair
   }
 }
 
-// Such as 100 before, 105 after and a ratio of 0.6, which a reader would take for a mistake.
+// For example, medians of 100 and 105 with a ratio of 0.6, which a reader would take for a mistake.
 bool ratio_opposes_medians(const Comparison& row) {
   constexpr double noticeable = 0.02;
   if (row.is_uneventful() || !row.ratio || !row.baseline_value || !row.candidate_value) return false;
@@ -126,19 +126,19 @@ Analysis compare(std::span<const Run> runs, const CompareOptions& options) {
   report_new_faults(pairing, options.expectations, analysis);
   if (!pairing.pairs.empty()) std::ranges::copy(pairing.missing, std::back_inserter(analysis.findings));
 
-  const Flakes flakes(pairing.pairs);
+  const FlakySignatures flaky_signatures(pairing.pairs);
   for (const CellPair& pair : pairing.pairs) {
-    enter_figures(pair, builder);
-    enter_failure_rate(pair, flakes, builder);
+    add_metric_rows(pair, builder);
+    add_failure_rate_row(pair, flaky_signatures, builder);
     compare_observations(pair, builder);
   }
-  builder.settle();
-  report_standing_failures(pairing, builder);
+  builder.assign_verdicts();
+  report_persistent_failures(pairing, builder);
   qualify_error_rate(runs.back(), analysis);
   if (std::ranges::any_of(analysis.comparisons, ratio_opposes_medians)) {
     analysis.notes.emplace_back(
-        "A ratio is taken over pairs of trials, not from the two medians beside it. Where trials scatter, it "
-        "can point the other way.");
+        "A ratio is the median over all pairs of trials, not the ratio of the two medians. With noisy "
+        "trials, the two can point in opposite directions.");
   }
   add_environment_diffs(runs, pairing.pairs, analysis);
   std::ranges::copy(unmet_expectations(runs.back(), options.expectations),

@@ -1,4 +1,4 @@
-// What differs between two sets of trials besides the driver, and so could be to blame for a change.
+// Lists what differs between two sets of trials besides the driver, and so might explain a change.
 #pragma once
 
 #include <span>
@@ -8,10 +8,13 @@
 namespace clrig {
 
 struct EnvironmentDiff {
-  // "kernel", "firmware".
+  // The fact's name, such as "kernel" or "firmware".
   std::string what;
   std::string baseline;
   std::string candidate;
+  // Set only for the workload library, whose digests alone would not tell the user what changed: "Your
+  // program".
+  std::string changed_work;
 
   bool operator==(const EnvironmentDiff&) const = default;
   [[nodiscard]] std::string sentence() const;
@@ -26,11 +29,15 @@ struct EnvironmentDiff {
 struct Provenance {
   std::span<const Run> runs;
   std::vector<const Trial*> trials;
-  // Besides those of the runs.
+  // Sittings in addition to those of the runs.
   std::vector<const Sitting*> sittings;
 };
 
+// Whether to list differences in the driver itself, which a comparison of drivers expects.
+enum class DriverDiffs : bool { left_out, included };
+
 std::vector<EnvironmentDiff> environment_diffs_between(const Provenance& baseline,
-                                                       const Provenance& candidate);
+                                                       const Provenance& candidate,
+                                                       DriverDiffs driver_diffs = DriverDiffs::left_out);
 
 }  // namespace clrig

@@ -6,15 +6,16 @@
 #include <set>
 
 #include "harness/analysis/compare/run_noise.hpp"
+#include "harness/model/map_values.hpp"
 #include "harness/stats/statistics.hpp"
 
 namespace clrig {
 namespace {
 
-// A cell with no figure is there to show failures, and some of those strike only now and then.
+// A cell with no figure exists to show failures, and some failures occur only now and then.
 constexpr std::size_t trials_without_figures = 10;
 
-// The lower, the sooner.
+// Cases with a lower value get their trials first.
 struct Priority {
   bool cleared = true;
   int trials_wanted = std::numeric_limits<int>::max();
@@ -22,10 +23,10 @@ struct Priority {
   auto operator<=>(const Priority&) const = default;
 };
 
-struct Needs {
-  // By case id.
+struct CaseNeeds {
+  // The cases that need more trials, by case id.
   std::map<std::string, Priority> open;
-  // Case ids and drivers.
+  // The case ids and drivers that are already worse.
   std::set<std::pair<std::string, std::string>> worse;
 
   void add(const std::string& id, const std::string& driver, Priority priority) {
@@ -35,9 +36,9 @@ struct Needs {
   }
 };
 
-Needs needs_of(std::span<const Analysis> analyses) {
+CaseNeeds needs_of(std::span<const Analysis> analyses) {
   const auto id_of = [](const Comparison& row) { return case_id({row.scenario, row.axes}, row.devices); };
-  Needs needs;
+  CaseNeeds needs;
   for (const Analysis& analysis : analyses) {
     for (const Comparison& row : analysis.comparisons) {
       if (row.is_unexpectedly(Verdict::worse)) needs.worse.emplace(id_of(row), row.candidate);
@@ -72,14 +73,11 @@ bool is_precise(const CellTrials& cell, const Run& run, double margin) {
   return passes == 0 || (has_figure && cell.failures() == 0) || cell.trials.size() >= trials_without_figures;
 }
 
-void add_rough_cases(const Run& run, double margin, Needs& needs) {
+void add_imprecise_cases(const Run& run, double margin, CaseNeeds& needs) {
   for (const CellTrials& cell : group_by_cell(run.cell_trials())) {
     if (std::ssize(cell.trials) >= most_trials_for_precision || is_precise(cell, run, margin)) continue;
     const Trial& trial = cell.first();
-    std::vector<std::string> devices;
-    devices.reserve(trial.devices.size());
-    for (const DeviceRecord& device : trial.devices) devices.push_back(device.name.id);
-    const std::string id = case_id({trial.scenario, trial.axes}, devices);
+    const std::string id = case_id({trial.scenario, trial.axes}, device_ids_of(trial));
     const auto worse = needs.worse.lower_bound({id, ""});
     if (worse == needs.worse.end() || worse->first != id) needs.add(id, trial.driver.name, {});
   }
@@ -87,16 +85,16 @@ void add_rough_cases(const Run& run, double margin, Needs& needs) {
 
 }  // namespace
 
-std::vector<TopUp> choose_top_ups(const Run& run, std::span<const Analysis> analyses, double margin_percent,
-                                  TopUpLimits limits) {
+std::vector<AddedTrials> choose_added_trials(const Run& run, std::span<const Analysis> analyses,
+                                             double margin_percent, AddedTrialLimits limits) {
   struct Option {
     Priority priority;
-    TopUp top_up;
+    AddedTrials added;
     Seconds cost{};
   };
   const Plan& plan = run.manifest.plan;
-  Needs needs = needs_of(analyses);
-  if (plan.more_trials == MoreTrials::until_precise) add_rough_cases(run, margin_percent / 100, needs);
+  CaseNeeds needs = needs_of(analyses);
+  if (plan.more_trials == MoreTrials::until_precise) add_imprecise_cases(run, margin_percent / 100, needs);
   std::map<std::string_view, double> durations;
   for (const Trial& trial : run.trials) durations[trial.id] = trial.duration_s;
 
@@ -104,27 +102,25 @@ std::vector<TopUp> choose_top_ups(const Run& run, std::span<const Analysis> anal
   for (const Cell& cell : run.manifest.cells) {
     const auto found = needs.open.find(case_id(cell.what, cell.devices));
     const int done = run.planned(cell);
-    const int next = trials_at_next_look(done, plan);
+    const int next = trials_at_next_analysis(done, plan);
     if (found == needs.open.end() || next > limits.trials) continue;
     Option& option = by_case[found->first];
     option.priority = found->second;
-    option.top_up.cell_ids.push_back(cell.id);
-    option.top_up.trials = next;
+    option.added.cell_ids.push_back(cell.id);
+    option.added.trials = next;
     for (int trial = 0; trial < done; ++trial) {
       if (const auto duration = durations.find(cell.trial_id(trial)); duration != durations.end())
         option.cost += Seconds(duration->second * (next - done) / done);
     }
   }
-  std::vector<Option> options;
-  options.reserve(by_case.size());
-  for (auto& entry : by_case) options.push_back(std::move(entry.second));
+  auto options = map_values(std::move(by_case));
   std::ranges::stable_sort(options, {}, &Option::priority);
 
-  std::vector<TopUp> chosen;
+  std::vector<AddedTrials> chosen;
   for (Option& option : options) {
     if (option.cost > limits.time) continue;
     limits.time -= option.cost;
-    chosen.push_back(std::move(option.top_up));
+    chosen.push_back(std::move(option.added));
   }
   return chosen;
 }

@@ -21,7 +21,7 @@ struct Side {
   std::string driver;
   std::vector<CellTrials> cells;
   std::vector<const Trial*> faults;
-  // Where the driver was tried, whatever came of it.
+  // The hosts on which the driver was tried, with any outcome.
   std::set<std::string_view> hosts;
   // The model of each GPU, by its host and what the driver calls it. ROCm's name is an instruction set.
   std::map<std::pair<std::string, std::string>, std::string> models;
@@ -33,7 +33,7 @@ struct TrialOrigin {
   std::string driver;
 };
 
-// It takes the name of the last.
+// The side takes the driver name of the last source.
 Side side_of(const std::vector<TrialOrigin>& sources) {
   Side side{sources.back().driver};
   std::vector<const Trial*> trials;
@@ -44,8 +44,8 @@ Side side_of(const std::vector<TrialOrigin>& sources) {
       side.hosts.insert(record->host);
     }
     for (const Sitting& sitting : run->manifest.sittings) {
-      const auto listed = std::ranges::find(sitting.drivers, driver, &DriverRecord::name);
-      if (listed == sitting.drivers.end()) continue;
+      const DriverRecord* listed = sitting.driver(driver);
+      if (listed == nullptr) continue;
       side.hosts.insert(sitting.host.name);
       for (const Device& device : listed->devices) {
         if (device.type == "gpu")
@@ -81,26 +81,26 @@ CellPlace place_of(const CellTrials& cell) {
 }
 
 // The cells of one case and model on both sides.
-struct Kin {
+struct MatchingCells {
   Cells baseline;
   std::map<CellPlace, Cells> by_place;
   std::set<CellPlace> candidates;
-  // In a fleet: the baseline's cells to deal out to candidates that have none at their own place.
+  // In a fleet: baseline cells to assign to the candidates that have no baseline on their own device.
   Cells spare;
-  std::size_t dealt = 0;
+  std::size_t spares_used = 0;
 
   [[nodiscard]] bool is_fleet() const {
     return by_place.size() >= least_fleet && candidates.size() >= least_fleet &&
            candidates.begin()->first != candidates.rbegin()->first;
   }
-  // Those that have no partner come first.
-  const CellTrials* deal() {
+  // Assigns the spare cells in turn, starting with those that have no candidate on their own device.
+  const CellTrials* next_spare() {
     if (spare.empty()) {
       spare = baseline;
       std::ranges::stable_partition(
           spare, [&](const CellTrials* cell) { return !candidates.contains(place_of(*cell)); });
     }
-    return spare[dealt++ % spare.size()];
+    return spare[spares_used++ % spare.size()];
   }
   // The baseline's cells on nodes where the candidate was tried too, and has fewer devices.
   [[nodiscard]] Cells lost(const Side& candidate) const {
@@ -116,27 +116,28 @@ struct Kin {
   }
 };
 
-Cells counterparts(const CellTrials& candidate, Kin& kin, Pairing& pairing) {
-  if (const auto exact = kin.by_place.find(place_of(candidate)); exact != kin.by_place.end())
+Cells counterparts(const CellTrials& candidate, MatchingCells& matching, Pairing& pairing) {
+  if (const auto exact = matching.by_place.find(place_of(candidate)); exact != matching.by_place.end())
     return exact->second;
-  if (kin.baseline.empty()) return {};
-  if (kin.is_fleet() || kin.by_place.size() * kin.candidates.size() > least_fleet * least_fleet) {
+  if (matching.baseline.empty()) return {};
+  if (matching.is_fleet() ||
+      matching.by_place.size() * matching.candidates.size() > least_fleet * least_fleet) {
     add_once(
         pairing.notes,
         fmt::format(
             "Paired by model: {} {} devices against the baseline's {}, some of which ran on one side only. "
             "Two devices of one model can differ.",
-            kin.candidates.size(), candidate.models(), kin.by_place.size()));
-    // One each, or the pairs would not be independent.
-    return kin.is_fleet() ? Cells{kin.deal()} : kin.baseline;
+            matching.candidates.size(), candidate.models(), matching.by_place.size()));
+    // In a fleet each candidate gets one baseline cell, or the pairs would not be independent.
+    return matching.is_fleet() ? Cells{matching.next_spare()} : matching.baseline;
   }
-  for (const CellTrials* cell : kin.baseline) {
+  for (const CellTrials* cell : matching.baseline) {
     add_once(
         pairing.notes,
         fmt::format("Paired by model: {} on {} against {} on {}. Two devices of one model can differ.",
                     candidate.device_ids(), candidate.first().host, cell->device_ids(), cell->first().host));
   }
-  return kin.baseline;
+  return matching.baseline;
 }
 
 void add_new_faults(const Side& baseline, const Side& candidate, Pairing& pairing) {
@@ -150,7 +151,7 @@ void add_new_faults(const Side& baseline, const Side& candidate, Pairing& pairin
 // Returns the baseline's cells that found no partner.
 Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) {
   add_new_faults(baseline, candidate, pairing);
-  std::map<decltype(kind_of({})), Kin> kins;
+  std::map<decltype(kind_of({})), MatchingCells> by_kind;
   // A GPU's name can change with its driver. A processor's comes from the host, so a new one is another
   // device.
   std::map<CellPlace, std::string> models;
@@ -166,17 +167,17 @@ Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) 
                named != candidate.models.end()) {
       model = named->second;
     }
-    Kin& kin = kins[kind];
-    kin.baseline.push_back(&cell);
-    kin.by_place[place_of(cell)].push_back(&cell);
+    MatchingCells& matching = by_kind[kind];
+    matching.baseline.push_back(&cell);
+    matching.by_place[place_of(cell)].push_back(&cell);
   }
-  for (const auto& cell : candidate.cells) kins[kind_of(cell)].candidates.insert(place_of(cell));
+  for (const auto& cell : candidate.cells) by_kind[kind_of(cell)].candidates.insert(place_of(cell));
 
   std::set<const CellTrials*> used;
   std::size_t alone = 0;
   for (const auto& cell : candidate.cells) {
     CellPair pair{.candidate = cell};
-    for (const CellTrials* match : counterparts(cell, kins[kind_of(cell)], pairing)) {
+    for (const CellTrials* match : counterparts(cell, by_kind[kind_of(cell)], pairing)) {
       used.insert(match);
       std::ranges::copy(match->trials, std::back_inserter(pair.baseline.trials));
     }
@@ -189,14 +190,15 @@ Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) 
   }
   if (alone > 0) {
     pairing.notes.push_back(
-        fmt::format("Not compared: {} of {} that {} has no trials of, on that device or its model.",
-                    counted(alone, "cell"), candidate.driver, baseline.driver));
+        fmt::format("Not compared: the candidate ({}) has {} that the baseline ({}) did not run on the same "
+                    "device or model.",
+                    candidate.driver, counted(alone, "cell"), baseline.driver));
   }
-  // A scheduler that gave out other nodes this time has lost none.
-  for (const auto& [kind, kin] : kins) {
-    if (kin.dealt == 0) continue;
-    used.insert(kin.baseline.begin(), kin.baseline.end());
-    for (const CellTrials* cell : kin.lost(candidate)) used.erase(cell);
+  // If a scheduler chose other nodes this time, the baseline's nodes do not count as missing.
+  for (const auto& [kind, matching] : by_kind) {
+    if (matching.spares_used == 0) continue;
+    used.insert(matching.baseline.begin(), matching.baseline.end());
+    for (const CellTrials* cell : matching.lost(candidate)) used.erase(cell);
   }
   Cells left;
   for (const auto& cell : baseline.cells) {
@@ -296,8 +298,8 @@ void pair_within(Runs run, const std::optional<std::string>& named, Pairing& pai
   }
 }
 
-// For each driver of an earlier run, the name that it has in the last. A lone leftover on each side is one
-// driver under two names. Any other keeps its name, so that all its cells are found missing.
+// Maps each driver of an earlier run to its name in the last run. If each run has exactly one name that the
+// other lacks, those are one driver. Any other keeps its name, so that all its cells are reported missing.
 std::map<std::string, std::string> later_names(const Run& earlier, const Run& last) {
   const auto only_in = [](const Run& one, const Run& other) {
     auto names = one.manifest.plan.drivers;
@@ -330,12 +332,13 @@ void pair_between(Runs earlier, const Run& last, const std::optional<std::string
   for (const auto& name : candidates) {
     const Side candidate = side_of(last, name);
     if (!baselines.contains(name)) {
-      pairing.notes.push_back("Not compared, since no earlier run has it (see --baseline): " + name + '.');
+      pairing.notes.push_back(
+          "Not compared, since no earlier run has this driver (--baseline chooses another): " + name + '.');
       std::ranges::copy(candidate.cells, std::back_inserter(pairing.unpaired));
       continue;
     }
     pair_sides(side_of(baselines[name]), candidate, pairing);
-    // Run by run: that earlier runs used more hosts than the last is no loss.
+    // Each earlier run is checked alone, since together they may cover more hosts than the last run could.
     for (const TrialOrigin& source : baselines[name]) {
       Pairing unused;
       const bool several = count_hosts({source.run, 1}) > 1;

@@ -22,12 +22,12 @@ bool is_failed_attempt(const Series& series, const CellSample& sample) {
   const RunEnvironment& last = *series.points.back().environment;
   const bool listed_nothing = sample.subject->scenario == outside_scenario &&
                               sample.environment->driver == last.driver &&
-                              sample.environment->machine == last.facts.at("host");
+                              sample.environment->machine == last.host;
   return sample.outcomes.trials == 0 && (listed_nothing || belongs_in(series, sample));
 }
 
 void check_later_runs(const Series& series, RunList runs, History& history) {
-  // A cell that still gives its rate has been tested.
+  // A missing latency or start-up time is no gap, since a cell that still gives its rate has been tested.
   if (series.measure != nullptr && is_erratic(series.measure->metric)) return;
   const SeriesPoint& last = series.points.back();
   for (const RunSummary* run : runs.subspan(last.place + 1)) {
@@ -82,8 +82,9 @@ void check_coverage(const std::vector<Series>& all, const std::vector<const RunS
       history.gaps.push_back(fmt::format("{} is incomplete: {}.", runs[place]->path, *shortfall));
   }
   if (!new_cells.empty()) {
-    history.cannot_tell.push_back(fmt::format(
-        "No earlier run compares with the newest in {}. Add another run.", some_of(new_cells, 3)));
+    history.cannot_tell.push_back(
+        fmt::format("Only the newest run has {}, so there is nothing to compare it with. Add another run.",
+                    some_of(new_cells, 3)));
   }
   note_uncompared(all, history.notes, history.cannot_tell);
   note_cells_that_never_ran(all, *runs.back(), history);

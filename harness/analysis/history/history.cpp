@@ -26,8 +26,8 @@ double weight_of(const Series& series) {
   return series.has_tolerance() ? weight_of_tolerant_metric : 1;
 }
 
-// The whole history's rate of false alarms, shared among the kinds of test and then among the tracks. It is
-// for a track of weight 1.
+// Divides the history's false-alarm rate among the kinds of test, and then among the time series. The result
+// is for a series of weight 1.
 AlphaBudget alpha_budget_for(const std::vector<Series>& all) {
   double all_time_series = 0;
   double upgraded = 0;
@@ -37,7 +37,7 @@ AlphaBudget alpha_budget_for(const std::vector<Series>& all) {
     if (!upgrades_in(series).empty()) upgraded += own;
   }
   const auto each = [](double count) { return false_alarm_rate / std::max(count, 1.0); };
-  // A false suspicion costs less than a false alarm, so suspicions have a rate of their own.
+  // A false suspicion costs less than a false alarm, so unconfirmed changes have a separate rate.
   return {.scan = 0.4 * each(all_time_series),
           .upgrades = 0.5 * each(upgraded),
           .trend = 0.1 * each(all_time_series),
@@ -74,7 +74,8 @@ History findings_in(const Series& series, const AlphaBudget& alpha_budget, doubl
   if (series.measure != nullptr) judge_figures(series, alpha_budget, found);
   for (const auto& signature : signatures_of(series)) judge_failure(series, signature, alpha_budget, found);
   if (series.role == Role::shared) {
-    // What looks undone here may only be another machine's turn. The machines' own series tell the rest.
+    // What looks like a recovery here may be just a run on another machine. The machines' own
+    // series report those.
     std::erase_if(found.change_points, std::not_fn(&ChangePoint::stands));
     std::erase_if(found.trends, std::not_fn(&Trend::stands));
     found.flaky.clear();
@@ -82,7 +83,7 @@ History findings_in(const Series& series, const AlphaBudget& alpha_budget, doubl
   return found;
 }
 
-// Whether a machine's change is its part in one of a shared series.
+// Whether a change on one machine is the same event as a change in the shared series.
 bool is_part_of(const ChangePoint& own, const ChangePoint& shared) {
   const auto topic = [](const ChangePoint& change) {
     return std::tie(change.name.scenario, change.name.axes, change.name.model, change.name.metric,
@@ -98,10 +99,10 @@ void add_length_note(const AlphaBudget& alpha_budget, History& history) {
   if (too_short == 0) return;
   std::size_t needed = 2;
   while (!can_show_step(needed, {}, alpha_budget)) ++needed;
-  history.notes.push_back(fmt::format(
-      "Too short to prove a small step: {} series. Here that takes at least {} runs, or fewer across a "
-      "change of driver.",
-      too_short, needed));
+  history.notes.push_back(
+      fmt::format("Too short to detect a small change: {} series. That needs at least {} runs here, or fewer "
+                  "if the driver changes among them.",
+                  too_short, needed));
 }
 
 }  // namespace
@@ -140,15 +141,15 @@ History history_of(const RunArchive& archive, double margin_percent) {
   const auto append = [](auto& list, const auto& more) { list.insert(list.end(), more.begin(), more.end()); };
   std::vector<ChangePoint> shared;
   for (const Series& series : all) {
-    const AlphaBudget own_alpha_budget = share_for(series, alpha_budget);
-    history.series.push_back(row_of(series, own_alpha_budget));
-    History found = findings_in(series, own_alpha_budget, margin_percent);
-    const auto is_told = [&](const ChangePoint& own) {
+    const AlphaBudget own_budget = share_for(series, alpha_budget);
+    history.series.push_back(row_of(series, own_budget));
+    History found = findings_in(series, own_budget, margin_percent);
+    const auto is_reported = [&](const ChangePoint& own) {
       return std::ranges::any_of(shared, [&](const ChangePoint& change) { return is_part_of(own, change); });
     };
     for (auto* changes : {&found.change_points, &found.unconfirmed}) {
       if (series.role == Role::shared) append(shared, *changes);
-      if (series.role == Role::member) std::erase_if(*changes, is_told);
+      if (series.role == Role::member) std::erase_if(*changes, is_reported);
     }
     append(history.change_points, found.change_points);
     append(history.unconfirmed, found.unconfirmed);

@@ -4,24 +4,26 @@
 #include <numeric>
 
 #include "harness/analysis/history/segmentation.hpp"
+#include "harness/model/environment_facts.hpp"
 
 namespace clrig::history {
 namespace {
 
-// Only what had been steady, so that the name of a host that is new for each run is not blamed. A program
-// that is rebuilt for each run may well be to blame.
+// Lists only facts that had been steady, so that a host name that is new for each run is not blamed. The
+// user's program is listed even if it is rebuilt for each run, since it may well be the cause.
 std::vector<ChangedFact> facts_changed(Points before, const SeriesPoint& after) {
   constexpr std::size_t steady_runs = 5;
+  std::map<std::string, std::string> facts = before.back().environment->facts;
+  for (const auto& fact : after.environment->facts) facts.try_emplace(fact.first);
   std::vector<ChangedFact> changed;
-  for (const auto& fact : before.back().environment->facts) {
-    const auto value = [&](const SeriesPoint& point) {
-      const auto found = point.environment->facts.find(fact.first);
-      return found == point.environment->facts.end() ? std::string() : found->second;
-    };
-    if (!after.environment->facts.contains(fact.first)) continue;
-    const Points recent = before.last(fact.first == program_fact ? 1 : std::min(before.size(), steady_runs));
-    if (value(after) != fact.second && std::ranges::count(recent, fact.second, value) == std::ssize(recent))
-      changed.push_back({fact.first, fact.second, value(after)});
+  for (const auto& [name, was] : facts) {
+    const auto value = [&name = name](const SeriesPoint& point) { return point.environment->fact(name); };
+    const std::string is(value(after));
+    if (is == was || ((was.empty() || is.empty()) && !absence_means_none(name))) continue;
+    const Points recent =
+        before.last(name == fact_name::workload_library ? 1 : std::min(before.size(), steady_runs));
+    if (std::ranges::count(recent, std::string_view(was), value) == std::ssize(recent))
+      changed.push_back({name, was.empty() ? "none" : was, is.empty() ? "none" : is});
   }
   return changed;
 }
@@ -66,7 +68,7 @@ ChangePoint change_in(const Series& series, RunWindow window) {
   const SeriesPoint& previous = series.points[after.front().previous];
   const RunEnvironment& was = *previous.environment;
   const RunEnvironment& is = *after.front().environment;
-  // A driver that fails to list its devices tells no version.
+  // A driver that fails to list its devices reports no version.
   const bool versions_known = !was.version.empty() && !is.version.empty();
   return {.name = name_in(series, part_of(series, window.first, window.end)),
           .before = {position_of(&previous == &after.front() ? before.back() : previous), before.size()},
@@ -78,7 +80,7 @@ ChangePoint change_in(const Series& series, RunWindow window) {
 bool machines_agree(const Series& series, const TimeSeries& time_series, RunWindow window) {
   if (series.role != Role::shared) return true;
   // Under a half, so that one of two machines is not enough.
-  constexpr double most_dissent = 0.4;
+  constexpr double most_disagreeing = 0.4;
   const auto centre = [&](const SeriesValues& values) {
     return time_series.trials.empty() ? median(values)
                                       : std::reduce(values.begin(), values.end()) / real(values.size());
@@ -93,18 +95,18 @@ bool machines_agree(const Series& series, const TimeSeries& time_series, RunWind
   }
   const double shift = centre(slice(time_series.values, window.cut, window.end)) -
                        centre(slice(time_series.values, window.first, window.cut));
-  std::size_t dissent = 0;
+  std::size_t disagreeing = 0;
   for (const auto& [machine, values] : after) {
     if (before.contains(machine) && (centre(values) - centre(before[machine])) * shift < shift * shift / 3)
-      dissent += values.size();
+      disagreeing += values.size();
   }
-  return share(dissent, window.end - window.cut) < most_dissent;
+  return share(disagreeing, window.end - window.cut) < most_disagreeing;
 }
 
 RegressionStatus regression_status_of(const Series& series, std::size_t cut,
                                       std::optional<std::size_t> back) {
   if (back) {
-    // A machine's successor undoes nothing.
+    // A recovery on a replacement machine does not undo the regression.
     const Points since = part_of(series, *back, series.points.size());
     if (series.role == Role::shared ||
         std::ranges::count(since, series.points[cut].machine, &SeriesPoint::machine) > 0)

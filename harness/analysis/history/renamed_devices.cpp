@@ -4,37 +4,35 @@
 #include <ranges>
 #include <utility>
 
+#include "harness/model/environment_facts.hpp"
+
 namespace clrig::history {
 namespace {
 
-std::string_view fact_in(const RunEnvironment& environment, const char* name) {
-  const auto found = environment.facts.find(name);
-  return found == environment.facts.end() ? std::string_view() : found->second;
-}
-
 bool has_uuid(const RunEnvironment& environment) {
-  return fact_in(environment, "device").starts_with("GPU-");
+  return environment.device_ids.starts_with("GPU-");
 }
 
-// Any other id than a UUID is a place in a host. The same software gives a card the same name, so a new name
-// there is a new card unless the software changed too.
+// An id other than a UUID names only a slot in a host. The same software gives a card the same name, so a new
+// name in that slot is a new card unless the software changed too.
 bool is_same_device(const RunEnvironment& earlier, const RunEnvironment& later) {
   if (has_uuid(earlier)) return true;
-  return fact_in(earlier, "cpu") == fact_in(later, "cpu") &&
-         (!earlier.same_driver(later) || fact_in(earlier, "kernel") != fact_in(later, "kernel"));
+  return earlier.fact(fact_name::processor) == later.fact(fact_name::processor) &&
+         (!earlier.same_driver(later) || earlier.fact(fact_name::kernel) != later.fact(fact_name::kernel));
 }
 
-// The entries of one case on one device, from the newest back.
+// Tracks the names of one device in one case. Entries must be given newest first.
 class DeviceNames {
  public:
-  const SeriesSubject* subject_for(const LineEntry& entry) {
+  const SeriesSubject* subject_for(const TimelineEntry& entry) {
     if (!this_run_.empty() && this_run_.back().place != entry.place) next_run_ = std::exchange(this_run_, {});
     const auto [known, is_new] = subjects_.try_emplace(entry.subject, entry.subject);
     if (is_new && !next_run_.empty()) {
       const RunEnvironment& own = *entry.sample->environment;
-      const auto same = std::ranges::find(
-          next_run_, own.driver, [](const LineEntry& later) { return later.sample->environment->driver; });
-      const LineEntry& next = same != next_run_.end() ? *same : next_run_.back();
+      const auto same = std::ranges::find(next_run_, own.driver, [](const TimelineEntry& later) {
+        return later.sample->environment->driver;
+      });
+      const TimelineEntry& next = same != next_run_.end() ? *same : next_run_.back();
       if (is_same_device(own, *next.sample->environment)) known->second = subjects_.at(next.subject);
     }
     this_run_.push_back(entry);
@@ -43,23 +41,23 @@ class DeviceNames {
 
  private:
   std::map<const SeriesSubject*, const SeriesSubject*> subjects_;
-  Line this_run_;
-  Line next_run_;
+  Timeline this_run_;
+  Timeline next_run_;
 };
 
 }  // namespace
 
-Line entries_in(const std::vector<const RunSummary*>& runs) {
-  Line entries;
+Timeline entries_in(const std::vector<const RunSummary*>& runs) {
+  Timeline entries;
   for (std::size_t place = 0; place < runs.size(); ++place) {
     for (const CellSample& sample : runs[place]->samples)
       entries.push_back({place, runs[place], &sample, sample.subject});
   }
   std::map<std::tuple<std::string_view, const std::string&, const Axes&>, DeviceNames> devices;
-  for (LineEntry& entry : std::views::reverse(entries)) {
+  for (TimelineEntry& entry : std::views::reverse(entries)) {
     const RunEnvironment& where = *entry.sample->environment;
     // A CI runner may have a new name for each run.
-    const std::string_view device = has_uuid(where) ? fact_in(where, "device") : where.machine;
+    const std::string_view device = has_uuid(where) ? where.device_ids : where.machine;
     entry.subject = devices[{device, entry.subject->scenario, entry.subject->axes}].subject_for(entry);
   }
   return entries;

@@ -9,11 +9,11 @@
 namespace clrig::history {
 namespace {
 
-// Runs before and after a place. The lopsided ones find a change that lasted only a few runs.
+// Window sizes before and after a place. The lopsided ones find a change that lasted only a few runs.
 constexpr std::array<std::pair<std::size_t, std::size_t>, 6> shapes{
     {{12, 12}, {24, 24}, {56, 56}, {widest, widest}, {56, 7}, {7, 56}}};
 
-// The part of a window that no other of these places divides from its cut.
+// Trims a window to the nearest other places on each side of its cut.
 RunWindow between(const Places& places, RunWindow window) {
   const auto earlier = std::ranges::lower_bound(places, window.cut);
   const auto later = std::ranges::upper_bound(places, window.cut);
@@ -21,7 +21,7 @@ RunWindow between(const Places& places, RunWindow window) {
                 later == places.end() ? window.end : *later);
 }
 
-// Of a rank test: both orders in which the sides do not overlap, among all orders.
+// The least p of a rank test: the two orderings in which the sides do not overlap, among all orderings.
 double least_p(RunWindow window) {
   const std::size_t runs = window.end - window.first;
   const std::size_t fewer = std::min(window.cut - window.first, window.end - window.cut);
@@ -36,8 +36,8 @@ struct StepTest {
   bool scanned;
 };
 
-// They depend on no value, so the chances of their false alarms add up to at most the allowance (Bonferroni).
-// The narrowest come first, since they are least likely to hold two steps.
+// The tests do not depend on the values, so their false-alarm chances add up to at most the budget
+// (Bonferroni). The narrowest come first, since they are least likely to hold two steps.
 std::vector<StepTest> tests_for(std::size_t runs, const Places& upgrades, const AlphaBudget& alpha_budget) {
   std::set<RunWindow> windows;
   for (std::size_t cut = 1; cut < runs; ++cut) {
@@ -61,7 +61,8 @@ std::vector<StepTest> tests_for(std::size_t runs, const Places& upgrades, const 
   return tests;
 }
 
-// A cheap look that spares nearly all windows the exact test. None that fails it has a p that a scan accepts.
+// A cheap filter that spares nearly all windows the exact test. No window that it rejects could be
+// significant.
 bool is_promising(const SeriesValues& values, RunWindow window) {
   std::int64_t lead = 0;
   for (std::size_t i = window.first; i < window.cut; ++i) {
@@ -75,10 +76,10 @@ bool is_promising(const SeriesValues& values, RunWindow window) {
          deviations * std::sqrt(before * after * (before + after + 1) / 3);
 }
 
-Count runs_struck(const SeriesValues& shares, std::size_t first, std::size_t end) {
-  const auto struck =
+Count runs_with_failure(const SeriesValues& shares, std::size_t first, std::size_t end) {
+  const auto failing =
       std::ranges::count_if(slice(shares, first, end), [](double share) { return share > 0; });
-  return {static_cast<std::size_t>(struck), end - first};
+  return {static_cast<std::size_t>(failing), end - first};
 }
 
 bool is_significant(const TimeSeries& time_series, const StepTest& test, RunWindow window) {
@@ -86,8 +87,8 @@ bool is_significant(const TimeSeries& time_series, const StepTest& test, RunWind
   const double most_p = time_series.trials.empty() ? test.most_p : test.most_p / 2;
   if (least_p(window) > most_p) return false;
   if (!time_series.trials.empty()) {
-    const Count before = runs_struck(time_series.values, window.first, window.cut);
-    const Count after = runs_struck(time_series.values, window.cut, window.end);
+    const Count before = runs_with_failure(time_series.values, window.first, window.cut);
+    const Count after = runs_with_failure(time_series.values, window.cut, window.end);
     if (before.hits + after.hits == 0) return false;
     if (p_of_equal_rates(before, after) <= most_p) return true;
   }
@@ -95,22 +96,21 @@ bool is_significant(const TimeSeries& time_series, const StepTest& test, RunWind
          shift_in(time_series.values, window).p <= most_p;
 }
 
-// For each run of the window, the logarithm of how much likelier it is on the later level than on the
-// earlier.
-SeriesValues leanings_in(const TimeSeries& time_series, RunWindow window, double noise) {
+// For each run of the window, the log-likelihood ratio of being on the later level rather than the earlier.
+SeriesValues log_likelihood_ratios(const TimeSeries& time_series, RunWindow window, double noise) {
   const SeriesValues before = slice(time_series.values, window.first, window.cut);
   const SeriesValues after = slice(time_series.values, window.cut, window.end);
-  SeriesValues leanings = slice(time_series.values, window.first, window.end);
+  SeriesValues log_ratios = slice(time_series.values, window.first, window.end);
   if (time_series.trials.empty()) {
-    // Any one run may be an outlier.
+    // The ratio is capped, since any one run may be an outlier.
     constexpr double most = 4;
     const double was = median(before);
     const double is = median(after);
-    for (double& value : leanings) {
+    for (double& value : log_ratios) {
       const double nearer = std::abs(value - was) - std::abs(value - is);
       value = std::clamp(nearer * std::abs(is - was) / (2 * noise * noise), -most, most);
     }
-    return leanings;
+    return log_ratios;
   }
   const auto mean = [](const SeriesValues& shares) {
     constexpr double least = 1e-4;
@@ -118,25 +118,25 @@ SeriesValues leanings_in(const TimeSeries& time_series, RunWindow window, double
   };
   const double failing = std::log(mean(after) / mean(before));
   const double passing = std::log((1 - mean(after)) / (1 - mean(before)));
-  for (std::size_t i = 0; i < leanings.size(); ++i)
-    leanings[i] = real(time_series.trials[window.first + i]) * std::lerp(passing, failing, leanings[i]);
-  return leanings;
+  for (std::size_t i = 0; i < log_ratios.size(); ++i)
+    log_ratios[i] = real(time_series.trials[window.first + i]) * std::lerp(passing, failing, log_ratios[i]);
+  return log_ratios;
 }
 
-// The likeliest place of the step in a window. A change of driver is given the benefit of the doubt, if
-// the figures on its two sides differ.
+// The likeliest place of the step in a window. A change of driver is preferred, if the figures on
+// its two sides differ.
 std::size_t locate(const TimeSeries& time_series, RunWindow window, double noise) {
-  constexpr double benefit = 4.5;
-  const SeriesValues leanings = leanings_in(time_series, window, noise);
+  constexpr double upgrade_prior = 4.5;
+  const SeriesValues log_ratios = log_likelihood_ratios(time_series, window, noise);
   double best = -HUGE_VAL;
   double later = 0;
   for (std::size_t cut = window.end - 1; cut > window.first; --cut) {
-    later += leanings[cut - window.first];
+    later += log_ratios[cut - window.first];
     const bool suspect =
         std::ranges::binary_search(time_series.upgrades, cut) &&
         (!time_series.trials.empty() ||
          shift_in(time_series.values, {window.first, cut, window.end}).p <= false_alarm_rate);
-    const double score = later + (suspect ? benefit : 0);
+    const double score = later + (suspect ? upgrade_prior : 0);
     if (score <= best) continue;
     best = score;
     window.cut = cut;

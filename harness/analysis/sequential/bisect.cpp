@@ -11,10 +11,10 @@
 namespace clrig {
 namespace {
 
-// Empty if it has passed there, or was never asked to.
+// Empty if the version has passed in that cell, or was never tried there.
 std::string why_it_cannot_run(TrialSource& version, std::size_t subject) {
   const CellTrials& cell = version.drawn(subject);
-  if (cell.trials.empty()) return version.excuse(subject);
+  if (cell.trials.empty()) return version.stop_reason(subject);
   return cell.count(Outcome::pass) == 0 ? "every trial fails: " + signature_in(cell.first()) : "";
 }
 
@@ -35,7 +35,7 @@ class Search {
   void run() {
     while (step()) {
     }
-    // Only now, since the search takes the symptom to stay once it has come.
+    // Later versions are marked after the search, which assumes that a symptom stays once it has appeared.
     for (std::size_t version = target_.ends.second + 1; version < result_->versions.size(); ++version)
       mark(version, judge_later(version));
     for (std::size_t version = 0; version < result_->versions.size(); ++version) describe(version);
@@ -51,7 +51,8 @@ class Search {
     entry.mark = mark;
     if (mark != Mark::skipped) return;
     entry.reason = why_it_cannot_run(range_->at(version), target_.subject);
-    if (entry.reason.empty()) entry.reason = "its figures do not compare with the others'";
+    if (entry.reason.empty())
+      entry.reason = "its figures cannot be compared with those of the other versions";
   }
 
   [[nodiscard]] std::vector<std::size_t> marked(Mark mark) const {
@@ -62,7 +63,7 @@ class Search {
     return found;
   }
 
-  // Of the first of the two. The second has the failure.
+  // Judges the older version of the span, given that the newer has the failure.
   Mark judge_failure(VersionSpan span, const std::string& signature) {
     const FaultVerdict& fault_verdict = fault_verdicts_[span] =
         range_->sequential_test(span, target_.subject, signature);
@@ -79,28 +80,28 @@ class Search {
     return row;
   }
 
-  // The slowdown has begun once a version has a quarter of it. Less is taken for some other, smaller change.
+  // A version is bad once it has a quarter of the slowdown. Less is taken for some other, smaller change.
   [[nodiscard]] double quarter_ratio() const { return std::pow(target_.symptom.ratio.value_or(1), 0.25); }
 
-  // `row` sets a version against the oldest.
+  // `row` compares a version with the oldest.
   [[nodiscard]] Mark mark_for(const Comparison& row) const {
-    const Scales& scales = range_->options->scales;
+    const MetricSettings& scales = range_->options->scales;
     const double margin =
         scales.metric(row.metric).margin_at(row.baseline_value.value_or(0), scales.margin_percent / 100);
     const bool beyond = (row.ratio < quarter_ratio()) == (quarter_ratio() < 1);
     return beyond && std::abs(row.ratio.value_or(1) - 1) > margin ? Mark::bad : Mark::good;
   }
 
-  // Of a version after the one in which the symptom was found.
+  // Judges a version that is newer than the one in which the symptom was found.
   Mark judge_later(std::size_t version) {
     const CellTrials& cell = cell_of(version);
     const auto& signature = target_.symptom.signature;
     if (signature && cell.signatures().contains(*signature)) return Mark::bad;
     if (cell.count(Outcome::pass) == 0) return Mark::skipped;
     if (signature) return judge_failure({version, target_.ends.second}, *signature);
-    const auto rows = weigh(cell_of(target_.ends.first), cell,
-                            sampling_of(range_->at(target_.ends.first), range_->at(version)),
-                            range_->options->scales, default_false_alarm_percent);
+    const auto rows = compare_metrics(cell_of(target_.ends.first), cell,
+                                      sampling_of(range_->at(target_.ends.first), range_->at(version)),
+                                      range_->options->scales, default_false_alarm_percent);
     const auto row = std::ranges::find(rows, target_.symptom.metric.value_or(""), &Comparison::metric);
     return row == rows.end() ? Mark::skipped : mark_for(*row);
   }
@@ -126,9 +127,9 @@ class Search {
     auto between = marked(Mark::untested);
     std::erase_if(between, [&](std::size_t version) { return version < span.first || version > bad; });
     const auto& signature = target_.symptom.signature;
-    // The last good version must hold up against the first bad one itself.
+    // The last good version must have been tested directly against the first bad one.
     if (between.empty() && (!signature || fault_verdicts_.contains(span))) {
-      conclude(span, signature ? fault_verdicts_.at(span).excuse : confirm_slowdown(span));
+      conclude(span, signature ? fault_verdicts_.at(span).stop_reason : confirm_slowdown(span));
       return false;
     }
     const std::size_t next = between.empty() ? span.first : between[between.size() / 2];
@@ -136,7 +137,7 @@ class Search {
     return true;
   }
 
-  // Returns what keeps the step from being shown, if anything.
+  // Returns why the step is not proven, or empty if it is.
   std::string confirm_slowdown(VersionSpan span) {
     const auto is_settled = [](const Comparison& so_far) { return so_far.verdict != Verdict::inconclusive; };
     const auto row =
@@ -149,8 +150,9 @@ class Search {
 
     const double whole = target_.symptom.ratio.value_or(1);
     if (std::log(row.ratio.value_or(1)) / std::log(whole) < 2.0 / 3) {
-      result_->notes.push_back(fmt::format(
-          "This step is only a part of the whole ratio of {}; other versions add to it.", figure(whole)));
+      result_->notes.push_back(
+          fmt::format("This step is only a part of the whole slowdown (ratio {}); other versions add to it.",
+                      figure(whole)));
     }
     if (const auto earlier = steps_.find({target_.ends.first, span.first}); earlier != steps_.end()) {
       result_->notes.push_back(
@@ -168,11 +170,13 @@ class Search {
     result_->last_good = good;
     result_->first_bad = bad;
     if (!doubt.empty()) {
-      result_->reason = fmt::format("it seems to have come after {} and by {}, but {}", good, bad, doubt);
+      result_->reason = fmt::format(
+          "the regression seems to have begun after {} and no later than {}, but {}", good, bad, doubt);
     } else if (const std::size_t skipped = span.second - span.first - 1; skipped > 0) {
       result_->verdict = Bisected::narrowed;
-      result_->reason = fmt::format("it came after {} and by {}; {} between them could not be judged", good,
-                                    bad, counted(skipped, "version"));
+      result_->reason = fmt::format(
+          "the regression began after {} and no later than {}; {} between them could not be judged", good,
+          bad, counted(skipped, "version"));
     } else {
       result_->verdict = Bisected::found;
       result_->reason = fmt::format("{} is the first bad version, and {} the last good one", bad, good);
@@ -194,7 +198,7 @@ class Search {
   BisectTarget target_;
   Bisection* result_;
   std::map<VersionSpan, FaultVerdict> fault_verdicts_;
-  // Those that were shown to be worse.
+  // The spans in which the newer version was shown to be worse.
   std::map<VersionSpan, Comparison> steps_;
 };
 

@@ -1,4 +1,4 @@
-// Setting two versions' figures against each other, with the analysis behind `compare`.
+// Compares two versions' figures for `bisect`, using the analysis behind `compare`.
 #pragma once
 
 #include <random>
@@ -11,11 +11,11 @@ namespace clrig {
 // Live trials are judged after each batch, up to this many times, with the error rate split between them.
 inline constexpr int most_looks = 3;
 
-struct Scales {
-  // For its metrics' definitions.
+struct MetricSettings {
+  // Provides the metrics' declarations.
   const Manifest* manifest = nullptr;
   double margin_percent = default_margin_percent;
-  // In a batch.
+  // The number of trials in a batch.
   int trials = 10;
 
   // A metric's declaration. One that the manifest lacks has no tolerance.
@@ -28,13 +28,14 @@ enum class Sampling : bool { one_run, separate_runs };
 Sampling sampling_of(const TrialSource& older, const TrialSource& newer);
 
 // The rows for the judged metrics, with `false_alarm_percent` for them all.
-std::vector<Comparison> weigh(const CellTrials& older, const CellTrials& newer, Sampling sampling,
-                              const Scales& scales, double false_alarm_percent);
+std::vector<Comparison> compare_metrics(const CellTrials& older, const CellTrials& newer, Sampling sampling,
+                                        const MetricSettings& scales, double false_alarm_percent);
 
-// One metric's row, from fresh interleaved batches until `suffices`, or from all that is stored. Absent if
-// the two give no ratio.
+// One metric's row, from new interleaved batches until `suffices` holds, or from all stored trials. Absent if
+// the two versions give no ratio.
 std::optional<Comparison> measure(TrialSource& older, TrialSource& newer, std::size_t subject,
-                                  const std::string& metric, const Scales& scales, std::mt19937_64& random,
+                                  const std::string& metric, const MetricSettings& scales,
+                                  std::mt19937_64& random,
                                   const std::function<bool(const Comparison&)>& suffices);
 
 }  // namespace clrig

@@ -15,8 +15,7 @@
 namespace clrig::sizing {
 namespace {
 
-// Of the host's cores. A saturated host seldom shows all of them, since its processes also wait for each
-// other.
+// A host counts as full from this fraction of its cores, since its processes also wait for each other.
 constexpr double full_host = 0.75;
 constexpr double idle_gpu_percent = 60;
 constexpr double busy_gpu_percent = 90;
@@ -77,7 +76,9 @@ void advise_on_ceiling(const Evidence& evidence, Option& option) {
                                           to_text(ceiling->job)));
   }
   if (!ceiling->lower_bound && ceiling->processes == option.fit.processes)
-    option.warnings.emplace_back("This is the ceiling: a process must end before its replacement starts.");
+    option.warnings.emplace_back(
+        "This is the ceiling, the most processes that the device accepts: a process must end before its "
+        "replacement starts.");
 }
 
 void advise_on_places(const Evidence& evidence, Option& option) {
@@ -101,7 +102,9 @@ void advise_on_places(const Evidence& evidence, Option& option) {
   }
   if (const auto own = evidence.counts.at(option.fit.processes).flat_out.size(); own < all.size()) {
     option.warnings.push_back(
-        fmt::format("This count was measured in only {} of the {} places that were swept.", own, all.size()));
+        fmt::format("This number of processes was measured on only {} of the {} devices or groups of devices "
+                    "in the sweep.",
+                    own, all.size()));
   }
   if (evidence.variants.size() > 1) {
     option.warnings.emplace_back(
@@ -118,13 +121,15 @@ void advise_on_trials(const Evidence& evidence, std::size_t trials, Option& opti
   }
   if (trials == 1) {
     option.warnings.push_back(
-        fmt::format("One trial gives no interval, so {:.0f}% was taken off it; run 5 or more.",
+        fmt::format("One trial gives no confidence interval, so the measured capacity was lowered by "
+                    "{:.0f}%; run 5 or more trials.",
                     100 * lone_trial_discount));
   } else if (trials == 2) {
     option.warnings.emplace_back(
-        "Two trials give a wide interval, and more may save devices; run 5 or more.");
+        "Two trials give a wide confidence interval, so this may be more devices than you need; run 5 or "
+        "more trials.");
   }
-  // A fleet's trials may have one for each of its devices.
+  // The warnings are limited, since a fleet's trials may have one for each device.
   const std::size_t shown = std::min<std::size_t>(evidence.warnings.size(), 5);
   for (const auto& warning : std::span(evidence.warnings).first(shown))
     option.warnings.push_back("In the sweep, " + warning + '.');
@@ -140,14 +145,14 @@ void advise_on_figure(const std::vector<CountSample>& samples, Option& option) {
   }
 }
 
-// To three digits, and never down, or the run would fall short of the load that it is to confirm.
+// Rounds up to three digits. Rounding down would test less than the load that is to be confirmed.
 double rounded_up(double value) {
   const double unit = std::pow(10, std::floor(std::log10(value)) - 2);
   return parse_number<double>(fmt::format("{:.3g}", std::ceil(value / unit * (1 - 1e-12)) * unit))
       .value_or(value);
 }
 
-// Empty if a day would not be enough.
+// The paced run that would confirm the option. Empty if it would take over a day.
 std::string confirm_command(const SetupPlace& place, const std::vector<CountSample>& samples,
                             const std::optional<Command>& command, const Option& option) {
   constexpr double longest_window_s = 86400;
@@ -155,7 +160,7 @@ std::string confirm_command(const SetupPlace& place, const std::vector<CountSamp
   const double rate = rounded_up(option.fit.steps_per_second.value_or(1) * static_cast<double>(devices));
   const double each = rate / static_cast<double>(devices);
   const double slow_step_s = std::ranges::max(samples, {}, &CountSample::p99_ms).p99_ms / 1e3;
-  // A thousand requests a trial if a minute has them, and else two hundred, with time for a queue to settle.
+  // Aims for 1,000 requests if they fit in a minute, and otherwise 200, with time for a queue to settle.
   const double seconds = std::max({std::clamp(1000 / each, 5.0, 60.0), 200 / each, 20 * slow_step_s});
   if (seconds > longest_window_s) return "";
   Axes axes = option.setup.axes;

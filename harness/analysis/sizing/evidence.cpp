@@ -16,12 +16,12 @@
 namespace clrig::sizing {
 namespace {
 
-// Those of `contention` and `ceiling` themselves.
+// The axes of the `contention` and `ceiling` scenarios themselves.
 constexpr std::array scenario_axes{"processes", "seconds",      "placement", "rate",
                                    "p99_ms",    "arrival_seed", "limit",     "start",
                                    "at_least",  "host_reserve", "patience"};
 constexpr std::array tuning_axes{"accelerate", "in_flight", "passes", "work_group"};
-// NVML's figure is of a past period of up to a second, and is read in mid-window.
+// NVML's utilization covers up to the last second and is read in mid-window, so shorter windows are ignored.
 constexpr double window_for_utilization_s = 2;
 
 Axes without(Axes axes, std::span<const char* const> names) {
@@ -34,7 +34,7 @@ std::optional<double> find_in(const Metrics& metrics, std::string_view name) {
   return found == metrics.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::optional<std::string> trait_of(const Trial& trial, const std::string& name) {
+std::optional<std::string> property_of(const Trial& trial, const std::string& name) {
   if (name == "driver") return trial.driver.name;
   if (name == "host") return trial.host;
   if (trial.axes.contains(name)) return to_text(trial.axes.at(name));
@@ -45,12 +45,12 @@ std::optional<std::string> trait_of(const Trial& trial, const std::string& name)
 
 bool is_wanted(const Trial& trial, const std::vector<Condition>& where) {
   return std::ranges::all_of(where, [&](const Condition& condition) {
-    const auto value = trait_of(trial, condition.name);
+    const auto value = property_of(trial, condition.name);
     return !value || (*value == condition.value) == condition.equal;
   });
 }
 
-// A slip in a name or a value would otherwise choose everything, or leave out nothing.
+// A typo in a name or a value would otherwise choose everything, or leave out nothing.
 void check_conditions(std::span<const Run> runs, const std::vector<Condition>& where) {
   for (const Condition& condition : where) {
     std::set<std::string> names{"driver", "host"};
@@ -58,7 +58,7 @@ void check_conditions(std::span<const Run> runs, const std::vector<Condition>& w
     for (const Run& run : runs) {
       for (const Trial& trial : run.trials) {
         for (const auto& axis : trial.axes) names.insert(axis.first);
-        if (auto value = trait_of(trial, condition.name)) values.insert(std::move(*value));
+        if (auto value = property_of(trial, condition.name)) values.insert(std::move(*value));
       }
     }
     if (values.empty()) {
@@ -116,7 +116,7 @@ std::vector<EvidenceSource> sources_in(const Run& run, std::string_view scenario
     hosts[sitting.host.name] = sitting.host;
     for (const auto& driver : sitting.drivers) drivers[{sitting.host.name, driver.name}] = driver;
   }
-  // A cell does not tell these apart, though its trials may come from several sittings.
+  // Trials of one cell may come from several sittings and differ in these, so they are split further.
   const auto kind_of = [](const Trial& trial) {
     return std::tuple(trial.device.model, trial.emulated, inputs_of(trial));
   };
@@ -132,11 +132,11 @@ std::vector<EvidenceSource> sources_in(const Run& run, std::string_view scenario
   return sources;
 }
 
-// A demand is for one job. Another's steps are other work, even in the same unit.
-void settle_job(const std::vector<EvidenceSource>& sweeps, Survey& survey) {
+// Checks that all sweeps are of one job. Steps of different jobs are not comparable, even in the same unit.
+void identify_job(const std::vector<EvidenceSource>& sweeps, SweepData& sweep_data) {
   const EvidenceSource& first = sweeps.front();
-  survey.job = job_of(first.cell.first().axes);
-  survey.command = first.run->command(first.cell.first().axes);
+  sweep_data.job = job_of(first.cell.first().axes);
+  sweep_data.command = first.run->command(first.cell.first().axes);
   std::vector<std::string> jobs;
   for (const EvidenceSource& source : sweeps) add_once(jobs, to_text(job_of(source.cell.first().axes)));
   if (jobs.size() > 1) {
@@ -149,9 +149,9 @@ void settle_job(const std::vector<EvidenceSource>& sweeps, Survey& survey) {
     const Trial& trial = source.cell.first();
     Inputs own = inputs_of(trial);
     // Each version of a built-in workload's library is an option of its own.
-    if (!survey.command) own.library.reset();
-    const auto difference =
-        source.run->command(trial.axes) == survey.command ? own.difference_from(known) : "another command";
+    if (!sweep_data.command) own.library.reset();
+    const auto difference = source.run->command(trial.axes) == sweep_data.command ? own.difference_from(known)
+                                                                                  : "another command";
     if (difference) {
       throw UsageError(
           fmt::format("in {}, {} ran with {} than {} in {}, so their steps are not the same work; "
@@ -161,8 +161,8 @@ void settle_job(const std::vector<EvidenceSource>& sweeps, Survey& survey) {
     }
     known.fill_from(own);
   }
-  const Metric* rate = first.run->rate_metric(survey.job);
-  survey.unit = rate != nullptr ? rate->unit : "steps/s";
+  const Metric* rate = first.run->rate_metric(sweep_data.job);
+  sweep_data.unit = rate != nullptr ? rate->unit : "steps/s";
 }
 
 const Metrics& metrics_on(const DeviceRecord& device, const Trial& trial) {
@@ -190,8 +190,8 @@ std::optional<CountSample> sample_of(const Trial& trial, const Run& run, int pro
   return slowest;
 }
 
-// A verdict on the load that was offered, and none on the number of processes.
-bool broke_gate(const Trial& trial) {
+// Such a failure is a verdict on the offered load, and says nothing about the number of processes.
+bool missed_p99_limit(const Trial& trial) {
   return trial.outcome == Outcome::violation && trial.axes.contains("p99_ms") && trial.failure &&
          (trial.failure->check == "overloaded" || trial.failure->check == "p99-too-high");
 }
@@ -199,7 +199,7 @@ bool broke_gate(const Trial& trial) {
 void add_paced(const Trial& trial, const SetupPlace& place, CountEvidence& count) {
   const double load = number_at(trial.axes, "rate") / static_cast<double>(place.devices.size());
   Paced& paced = count.paced[{load, place}];
-  // Of the worst device, which the figures over all of them would hide.
+  // These are the worst device's figures, which the totals over all devices would hide.
   double served = load;
   double p50_ms = 0;
   double p99_ms = 0;
@@ -240,7 +240,7 @@ void add_host_facts(const EvidenceSource& source, const SetupPlace& place, Evide
   evidence.variants.insert(driver.build_id + dump(encode(driver.env)) + join(driver.inject));
 }
 
-void add_sweep(const EvidenceSource& source, Survey& survey) {
+void add_sweep(const EvidenceSource& source, SweepData& sweep_data) {
   const Trial& first = source.cell.first();
   const auto all = static_cast<int>(integer_at(first.axes, "processes"));
   const auto devices = static_cast<int>(first.devices.size());
@@ -253,13 +253,13 @@ void add_sweep(const EvidenceSource& source, Survey& survey) {
   }
   const bool even = setups.size() == 1 && all % devices == 0 && (devices == 1 || uses_opencl(first.axes));
   if (!even)
-    add_once(survey.notes, "Of trials spread unevenly, or over unlike devices, only failures count.");
+    add_once(sweep_data.notes, "Of trials spread unevenly, or over unlike devices, only failures count.");
 
   for (const Trial* trial : source.cell.trials) {
-    if (is_failure(trial->outcome) && !broke_gate(*trial)) {
-      for (const Setup& setup : setups) add_failure(*trial, survey.setups[setup].counts[processes]);
+    if (is_failure(trial->outcome) && !missed_p99_limit(*trial)) {
+      for (const Setup& setup : setups) add_failure(*trial, sweep_data.setups[setup].counts[processes]);
     } else if (even) {
-      Evidence& evidence = survey.setups[*setups.begin()];
+      Evidence& evidence = sweep_data.setups[*setups.begin()];
       if (trial->axes.contains("rate")) {
         add_paced(*trial, place, evidence.counts[processes]);
       } else if (const auto sample = sample_of(*trial, *source.run, processes)) {
@@ -268,32 +268,27 @@ void add_sweep(const EvidenceSource& source, Survey& survey) {
       }
     }
   }
-  if (even) add_host_facts(source, place, survey.setups[*setups.begin()]);
+  if (even) add_host_facts(source, place, sweep_data.setups[*setups.begin()]);
 }
 
-// A trial that failed has lost its metrics, but not the processes that held the device.
+// A trial that failed has no metrics, but it still records the processes that held the device.
 Ceiling ceiling_in(const Trial& trial) {
   const Axes job = job_of(trial.axes);
   if (const auto held = find_in(trial.metrics, "max_processes"))
     return {static_cast<int>(*held), std::ranges::count(trial.lower_bounds, "max_processes") > 0, job};
-  auto held = static_cast<int>(std::ranges::count_if(trial.processes, [](const ProcessRecord& process) {
-    return process.role == "worker" && process.outcome == Outcome::pass;
-  }));
-  // There the first has gone before the others start.
-  if (trait_of(trial, "start") == "together") held = std::max(0, held - 1);
-  return {held, false, job};
+  return {processes_held(trial), false, job};
 }
 
-// The lowest real ceiling, of this job if there is one. Failing that, the most that were seen to hold.
-void add_ceiling(const EvidenceSource& source, Survey& survey) {
+// Keeps the lowest real ceiling, preferring this job's. If all are lower bounds, it keeps the highest.
+void add_ceiling(const EvidenceSource& source, SweepData& sweep_data) {
   const Setup own = source.setup_on(source.cell.first().device);
-  for (auto& [setup, evidence] : survey.setups) {
+  for (auto& [setup, evidence] : sweep_data.setups) {
     if (!uses_opencl(setup.axes) ||
         std::tie(own.driver, own.driver_version, own.device, own.emulated) !=
             std::tie(setup.driver, setup.driver_version, setup.device, setup.emulated))
       continue;
     const auto rank = [&](const Ceiling& ceiling) {
-      return std::tuple(ceiling.lower_bound, ceiling.job != survey.job,
+      return std::tuple(ceiling.lower_bound, ceiling.job != sweep_data.job,
                         ceiling.lower_bound ? -ceiling.processes : ceiling.processes);
     };
     for (const Trial* trial : source.cell.trials) {
@@ -302,15 +297,16 @@ void add_ceiling(const EvidenceSource& source, Survey& survey) {
         evidence.ceiling_failure = signature_in(*trial);
       const Ceiling found = ceiling_in(*trial);
       // Another job that fails by itself says nothing about this one.
-      if (found.processes == 0 && found.job != survey.job) continue;
+      if (found.processes == 0 && found.job != sweep_data.job) continue;
       if (!evidence.ceiling || rank(found) < rank(*evidence.ceiling)) evidence.ceiling = found;
     }
   }
 }
 
-// A warm-up is the job in one process. The trials may never repeat its fault, if that takes a cold cache.
-void add_warm_up(const Trial& incident, Survey& survey) {
-  for (auto& [setup, evidence] : survey.setups) {
+// A failed warm-up counts as a failure with one process. Trials may never repeat it, if it needs a
+// cold cache.
+void add_warm_up(const Trial& incident, SweepData& sweep_data) {
+  for (auto& [setup, evidence] : sweep_data.setups) {
     if (std::tie(incident.driver.name, incident.driver.version, incident.emulated, incident.axes) ==
             std::tie(setup.driver, setup.driver_version, setup.emulated, setup.axes) &&
         (incident.device.model == setup.device || !uses_opencl(setup.axes)))
@@ -320,7 +316,7 @@ void add_warm_up(const Trial& incident, Survey& survey) {
 
 // Failures to list devices, to warm up or to pass a health check.
 void add_incidents(const Run& run, const std::vector<Condition>& of_device, const Expectations& known,
-                   Survey& survey) {
+                   SweepData& sweep_data) {
   std::vector<const Trial*> incidents = run.records();
   std::erase_if(incidents, [&](const Trial* record) {
     return belongs_to_cell(*record) || !is_failure(record->outcome) || !is_wanted(*record, of_device) ||
@@ -328,12 +324,12 @@ void add_incidents(const Run& run, const std::vector<Condition>& of_device, cons
   });
   if (incidents.empty()) return;
   for (const Trial* incident : incidents) {
-    if (incident->scenario == warm_up_scenario) add_warm_up(*incident, survey);
+    if (incident->scenario == warm_up_scenario) add_warm_up(*incident, sweep_data);
   }
   const Trial& first = *incidents.front();
-  survey.notes.push_back(fmt::format("In {}, {} came outside the trials, first in a {} of {} on {}: {}.",
-                                     run.path.string(), counted(incidents.size(), "failure"), first.scenario,
-                                     first.driver.name, first.host, signature_in(first)));
+  sweep_data.notes.push_back(fmt::format("In {}, {} came outside the trials, first in a {} of {} on {}: {}.",
+                                         run.path.string(), counted(incidents.size(), "failure"),
+                                         first.scenario, first.driver.name, first.host, signature_in(first)));
 }
 
 bool is_on_setup(const Trial& trial, const Setup& setup) {
@@ -344,19 +340,19 @@ bool is_on_setup(const Trial& trial, const Setup& setup) {
           std::ranges::any_of(trial.devices, has_model));
 }
 
-// Nothing shows which other work a wrong result spares. So it counts in any scenario, job and number of
-// processes, and outside the trials.
+// A wrong result may affect any other work. So it counts whatever its scenario, job and number of processes,
+// and outside the trials too.
 void add_wrong_results(const Run& run, const std::vector<Condition>& of_device, const Expectations& known,
-                       Survey& survey) {
+                       SweepData& sweep_data) {
   for (const Trial* record : run.records()) {
     if (!is_failure(record->outcome) || !is_wanted(*record, of_device)) continue;
     if (const Expectation* expected = expectation_for(*record, known)) {
-      add_once(survey.notes, fmt::format("Left out as a known failure of {}: {} ({}).", record->driver.name,
-                                         signature_in(*record), expected->reason));
+      add_once(sweep_data.notes, fmt::format("Left out as a known failure of {}: {} ({}).",
+                                             record->driver.name, signature_in(*record), expected->reason));
       continue;
     }
     if (record->outcome != Outcome::wrong_result) continue;
-    for (auto& [setup, evidence] : survey.setups) {
+    for (auto& [setup, evidence] : sweep_data.setups) {
       if (evidence.wrong_result || !is_on_setup(*record, setup)) continue;
       evidence.wrong_result = fmt::format("the driver gave a wrong result on {}, in {}: {}", record->host,
                                           case_title(record->scenario, record->axes), signature_in(*record));
@@ -368,7 +364,7 @@ std::optional<std::string> why_no_latency(const Axes& axes, const std::optional<
   // A step's time is then the gap between results.
   if (axes.contains("in_flight") && integer_at(axes, "in_flight") > 1)
     return "with several images in flight no request's latency is measured; sweep with in_flight=1";
-  // So the executions a second that a demand takes are unknown.
+  // With a `figure`, it is unknown how many executions a second the demand needs.
   if (command && command->figure)
     return "a `figure` leaves out the start-up that each request pays for; sweep with `work` in its place";
   return std::nullopt;
@@ -396,15 +392,15 @@ bool uses_opencl(const Axes& axes) {
   return !axes.contains("accelerate") || axes.at("accelerate") != Value(false);
 }
 
-Survey survey(std::span<const Run> runs, const SizingRequest& question) {
-  const std::vector<Condition>& where = question.where;
-  const Expectations& known = question.expectations;
+SweepData collect_sweeps(std::span<const Run> runs, const SizingRequest& request) {
+  const std::vector<Condition>& where = request.where;
+  const Expectations& known = request.expectations;
   check_conditions(runs, where);
-  // A ceiling is the device's, whichever job was chosen.
+  // A ceiling belongs to the device, so conditions that choose the job do not apply to it.
   std::vector<Condition> of_device;
   std::ranges::copy_if(where, std::back_inserter(of_device),
                        [](const Condition& one) { return one.name == "driver" || one.name == "host"; });
-  Survey survey;
+  SweepData sweep_data;
   std::vector<EvidenceSource> sweeps;
   std::vector<EvidenceSource> ceilings;
   Seen seen;
@@ -412,20 +408,20 @@ Survey survey(std::span<const Run> runs, const SizingRequest& question) {
     std::ranges::move(sources_in(run, "contention", where, known, seen), std::back_inserter(sweeps));
     std::ranges::move(sources_in(run, "ceiling", of_device, known, seen), std::back_inserter(ceilings));
     if (const auto shortfall = run.shortfall()) {
-      survey.notes.push_back(fmt::format("In {}, {}.", run.path.string(), *shortfall));
-      survey.has_incomplete_run = true;
+      sweep_data.notes.push_back(fmt::format("In {}, {}.", run.path.string(), *shortfall));
+      sweep_data.has_incomplete_run = true;
     }
   }
-  if (!sweeps.empty()) settle_job(sweeps, survey);
-  for (const EvidenceSource& source : sweeps) add_sweep(source, survey);
-  for (const EvidenceSource& source : ceilings) add_ceiling(source, survey);
+  if (!sweeps.empty()) identify_job(sweeps, sweep_data);
+  for (const EvidenceSource& source : sweeps) add_sweep(source, sweep_data);
+  for (const EvidenceSource& source : ceilings) add_ceiling(source, sweep_data);
   for (const Run& run : runs) {
-    add_incidents(run, of_device, known, survey);
-    add_wrong_results(run, of_device, known, survey);
+    add_incidents(run, of_device, known, sweep_data);
+    add_wrong_results(run, of_device, known, sweep_data);
   }
-  for (auto& [setup, evidence] : survey.setups)
-    evidence.no_latency = why_no_latency(setup.axes, survey.command);
-  return survey;
+  for (auto& [setup, evidence] : sweep_data.setups)
+    evidence.no_latency = why_no_latency(setup.axes, sweep_data.command);
+  return sweep_data;
 }
 
 }  // namespace clrig::sizing

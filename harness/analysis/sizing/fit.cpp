@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/model/map_values.hpp"
 #include "harness/stats/queueing.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
@@ -15,9 +16,10 @@ namespace {
 
 constexpr double confidence = 0.95;
 constexpr double slow_device_share = 0.9;
-// Among fewer, a latency that one request in a hundred suffers may well not occur: 0.99^300 is 5%.
+// With fewer requests, a latency that one in a hundred suffers may well not occur: 0.99^300 is 5%.
 constexpr double arrivals_to_confirm = 300;
-// A far busier device keeps its clocks up and its caches warm, and so vouches for nothing.
+// A trial at over this multiple of the load confirms nothing: a busy device keeps high clocks and
+// warm caches.
 constexpr double busier_to_confirm = 2;
 constexpr double most_devices = 1e9;
 
@@ -60,24 +62,25 @@ Level level_of(int processes, const CountEvidence& count) {
   return level;
 }
 
-// One number of processes: the model, as corrected by its paced trials. Loads are in steps a second.
+// Applies the queueing model to one number of processes, corrected by paced trials. Loads are in
+// steps a second.
 class Fitter {
  public:
-  // The last of the levels is its own.
-  Fitter(std::vector<Level> levels, const CountEvidence& count, const SizingRequest& question,
+  // The last of the levels is that number of processes.
+  Fitter(std::vector<Level> levels, const CountEvidence& count, const SizingRequest& request,
          bool has_slow_devices)
-      : levels_(std::move(levels)), count_(&count), question_(&question) {
+      : levels_(std::move(levels)), count_(&count), request_(&request) {
     const SetupPlace& slowest = slowest_place(count);
     work_per_step_ = cautious_rate(count.flat_out.at(slowest)) / capacity();
-    if (has_slow_devices) witness_ = &slowest;
+    if (has_slow_devices) confirming_place_ = &slowest;
     lower_capacity();
     scale_model();
   }
 
   [[nodiscard]] double factor() const { return factor_; }
 
-  // `factor` is the greatest of any count's: a model that was too hopeful for one is not trusted for the
-  // next.
+  // `factor` is the largest correction that any count needed: a model too optimistic for one may be
+  // so for all.
   Fitting fit(double factor, bool has_latency) {
     factor_ = factor;
     Fit fit{.processes = levels_.back().processes, .capacity = capacity() * work_per_step_};
@@ -88,7 +91,7 @@ class Fitter {
     }
     const double load = steps() / *devices;
     fit.devices_serving = static_cast<std::int64_t>(*devices);
-    fit.load = question_->demand / *devices;
+    fit.load = request_->demand / *devices;
     fit.steps_per_second = load;
     fit.basis = FitBasis::capacity_only;
     if (!has_latency) return {fit, corrections_};
@@ -100,19 +103,20 @@ class Fitter {
     if (fit.measured_p99_ms) {
       fit.basis = FitBasis::confirmed;
     } else if (!count_->paced.empty()) {
-      corrections_.push_back(fmt::format(
-          "The paced trials do not confirm it. That takes {} requests on {}, at {} to {} steps/s for each "
-          "device, in trials that are long enough and meet the p99.",
-          arrivals_to_confirm, witness_ != nullptr ? witness_->title() : "a device that was swept",
-          figure(load), figure(busier_to_confirm * load)));
+      corrections_.push_back(
+          fmt::format("The paced trials do not confirm the predicted p99. That needs {} requests on {}, at "
+                      "{} to {} steps/s for each device, in trials that are long enough and meet the p99.",
+                      arrivals_to_confirm,
+                      confirming_place_ != nullptr ? confirming_place_->title() : "a device that was swept",
+                      figure(load), figure(busier_to_confirm * load)));
     }
     return {fit, corrections_};
   }
 
  private:
   [[nodiscard]] double capacity() const { return levels_.back().steps_per_second; }
-  [[nodiscard]] double steps() const { return question_->demand / work_per_step_; }
-  [[nodiscard]] double target() const { return question_->p99_ms.value_or(HUGE_VAL); }
+  [[nodiscard]] double steps() const { return request_->demand / work_per_step_; }
+  [[nodiscard]] double target() const { return request_->p99_ms.value_or(HUGE_VAL); }
 
   void lower_capacity() {
     for (const auto& [key, paced] : count_->paced) {
@@ -129,13 +133,13 @@ class Fitter {
     std::string correction;
     for (const auto& [key, paced] : count_->paced) {
       const double load = key.first;
-      const bool missed = paced.p99_ms > target() || (paced.breached && question_->p99_ms);
+      const bool missed = paced.p99_ms > target() || (paced.breached && request_->p99_ms);
       if (paced.overloaded_at || missed) refuted_ = std::min(refuted_, load);
       if (paced.breached) {
         unknown_ = std::min(unknown_, load);
         add_once(corrections_,
-                 fmt::format("A trial at rate={} broke its p99_ms and so lost its figures. No p99 "
-                             "is promised from that load up; repeat it without p99_ms.",
+                 fmt::format("A trial at rate={} exceeded its p99_ms, so it failed and has no figures. No "
+                             "p99 is promised from that load up; repeat it without p99_ms.",
                              load));
       }
       const double model = predicted_p99_ms(levels_, load);
@@ -154,35 +158,35 @@ class Fitter {
   }
 
   // A place that was not swept may be faster than all that were, as may one device out of several.
-  [[nodiscard]] bool can_witness(const SetupPlace& place) const {
-    return witness_ != nullptr ? place == *witness_ : count_->flat_out.contains(place);
+  [[nodiscard]] bool can_confirm(const SetupPlace& place) const {
+    return confirming_place_ != nullptr ? place == *confirming_place_ : count_->flat_out.contains(place);
   }
 
   // The worst p99 of the paced trials at the nearest load that is no lighter, if they are enough to go by.
   [[nodiscard]] std::optional<double> confirmed(double load) const {
     const double lightest = load * (1 - 1e-9);
     double worst = 0;
-    std::optional<double> witnessed;
+    std::optional<double> confirmed_rate;
     for (const auto& [key, paced] : count_->paced) {
       const auto& [rate, place] = key;
       if (rate < lightest) continue;
-      if (rate > witnessed.value_or(busier_to_confirm * load)) break;
+      if (rate > confirmed_rate.value_or(busier_to_confirm * load)) break;
       if (rate >= std::min(refuted_, unknown_)) return std::nullopt;
       worst = std::max(worst, paced.p99_ms);
-      if (paced.arrivals >= arrivals_to_confirm && can_witness(place)) witnessed = rate;
+      if (paced.arrivals >= arrivals_to_confirm && can_confirm(place)) confirmed_rate = rate;
     }
-    return witnessed ? std::optional(worst) : std::nullopt;
+    return confirmed_rate ? std::optional(worst) : std::nullopt;
   }
 
   [[nodiscard]] std::optional<double> fewest_devices() const {
-    // A load that a paced trial has failed at is itself too much.
+    // The load must stay strictly below any at which a paced trial failed.
     const double most =
-        std::min(capacity() * (1 - (question_->headroom_percent / 100)), refuted_ * (1 - 1e-6));
-    std::vector<double> loads{question_->p99_ms ? load_within(levels_, target() / factor_) : most};
+        std::min(capacity() * (1 - (request_->headroom_percent / 100)), refuted_ * (1 - 1e-6));
+    std::vector<double> loads{request_->p99_ms ? load_within(levels_, target() / factor_) : most};
     for (const auto& entry : count_->paced) loads.push_back(entry.first.first);
     std::optional<double> fewest;
     for (const double limit : loads) {
-      // The allowance is for rounding: a demand of exactly three devices' worth needs three.
+      // The 1e-12 allows for rounding: a demand of exactly three devices' worth needs three.
       const double devices = std::max(1.0, std::ceil(steps() / std::min(limit, most) * (1 - 1e-12)));
       if (devices > fewest.value_or(most_devices)) continue;
       const double load = steps() / devices;
@@ -210,19 +214,19 @@ class Fitter {
 
   std::vector<Level> levels_;
   const CountEvidence* count_;
-  const SizingRequest* question_;
+  const SizingRequest* request_;
   double work_per_step_ = 1;
-  // If set, only paced trials there can confirm.
-  const SetupPlace* witness_ = nullptr;
+  // If set, only paced trials at this place can confirm the prediction.
+  const SetupPlace* confirming_place_ = nullptr;
   double factor_ = 1;
-  // The least loads at which a paced trial failed the question, and at which one lost its figures.
+  // The least load at which a paced trial missed the request, and the least at which one has no figures.
   double refuted_ = HUGE_VAL;
   double unknown_ = HUGE_VAL;
   std::vector<std::string> corrections_;
 };
 
-std::optional<std::string> objection_to(int processes, const Evidence& evidence,
-                                        const std::vector<SlowDevice>& slow_devices) {
+std::optional<std::string> reason_to_reject(int processes, const Evidence& evidence,
+                                            const std::vector<SlowDevice>& slow_devices) {
   if (evidence.wrong_result) return evidence.wrong_result;
   const CountEvidence& count = evidence.counts.at(processes);
   if (count.failures > 0)
@@ -258,15 +262,13 @@ std::vector<SlowDevice> slow_devices_in(const Evidence& evidence) {
       rates.emplace_back(median(column(samples, &CountSample::rate)), &place);
     std::ranges::sort(rates);
     for (const auto& [rate, place] : rates) {
-      // Against the upper median, which of two is the faster.
+      // The share is of the upper median, so that of two places the slower is compared with the faster.
       const double share = rate / rates[rates.size() / 2].first;
       if (share < slow_device_share && share < worst[*place].share)
         worst[*place] = {*place, processes, share};
     }
   }
-  std::vector<SlowDevice> slow_devices;
-  slow_devices.reserve(worst.size());
-  for (const auto& entry : worst) slow_devices.push_back(entry.second);
+  auto slow_devices = map_values(std::move(worst));
   std::ranges::stable_sort(slow_devices, {}, &SlowDevice::share);
   return slow_devices;
 }
@@ -277,22 +279,22 @@ const SetupPlace& slowest_place(const CountEvidence& count) {
       ->first;
 }
 
-std::vector<Fitting> fit_counts(const Evidence& evidence, const SizingRequest& question) {
+std::vector<Fitting> fit_counts(const Evidence& evidence, const SizingRequest& request) {
   const auto slow_devices = slow_devices_in(evidence);
   std::vector<Fitting> fittings;
   std::vector<Level> levels;
   std::map<std::size_t, Fitter> fitters;
   double factor = 1;
   for (const auto& [processes, count] : evidence.counts) {
-    auto objection = objection_to(processes, evidence, slow_devices);
-    if (!objection && question.p99_ms) objection = evidence.no_latency;
-    if (!objection) {
+    auto rejection = reason_to_reject(processes, evidence, slow_devices);
+    if (!rejection && request.p99_ms) rejection = evidence.no_latency;
+    if (!rejection) {
       levels.push_back(level_of(processes, count));
       const auto added =
-          fitters.try_emplace(fittings.size(), levels, count, question, !slow_devices.empty()).first;
+          fitters.try_emplace(fittings.size(), levels, count, request, !slow_devices.empty()).first;
       factor = std::max(factor, added->second.factor());
     }
-    fittings.push_back({{.processes = processes, .rejected = objection}});
+    fittings.push_back({{.processes = processes, .rejected = rejection}});
   }
   for (auto& [index, fitter] : fitters) fittings[index] = fitter.fit(factor, !evidence.no_latency);
   return fittings;
