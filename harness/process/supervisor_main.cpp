@@ -17,8 +17,8 @@
 
 #include "harness/os/lock_file.hpp"
 #include "harness/os/procfs.hpp"
+#include "harness/os/stop_detector.hpp"
 #include "harness/process/spawn.hpp"
-#include "harness/process/stop_detector.hpp"
 #include "harness/protocol/channel.hpp"
 #include "harness/protocol/supervisor_messages.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "harness/process/stop_detector.hpp"
+#include "harness/os/stop_detector.hpp"
 
 namespace clrig {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "harness/process/host_capacity.hpp"
+#include "harness/os/host_capacity.hpp"
 #include "harness/trial/compute_modes.hpp"
 #include "harness/trial/recovery.hpp"
 #include "harness/trial/scenario.hpp"

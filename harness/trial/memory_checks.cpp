@@ -6,7 +6,7 @@
 #include <span>
 
 #include "harness/images/image_axes.hpp"
-#include "harness/process/host_capacity.hpp"
+#include "harness/os/host_capacity.hpp"
 #include "harness/trial/trial_context.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"

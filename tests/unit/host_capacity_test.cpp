@@ -1,4 +1,4 @@
-#include "harness/process/host_capacity.hpp"
+#include "harness/os/host_capacity.hpp"
 
 #include <gtest/gtest.h>
 

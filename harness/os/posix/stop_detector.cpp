@@ -1,4 +1,4 @@
-#include "harness/process/stop_detector.hpp"
+#include "harness/os/stop_detector.hpp"
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>

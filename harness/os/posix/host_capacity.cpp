@@ -1,4 +1,4 @@
-#include "harness/process/host_capacity.hpp"
+#include "harness/os/host_capacity.hpp"
 
 #include <sys/resource.h>
 
