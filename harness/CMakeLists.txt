@@ -52,7 +52,7 @@ clrig_place(bin clrig)
 # clrig is the gate when it is started under that name.
 clrig_place_link(bin/clrig-gate clrig)
 
-add_executable(clrig-supervisor process/supervisor_main.cpp process/spawn.cpp)
+add_executable(clrig-supervisor process/supervisor_main.cpp)
 target_link_libraries(clrig-supervisor PRIVATE clrig_protocol Threads::Threads)
 add_executable(clrig-rank-wrapper process/rank_wrapper_main.cpp)
 target_link_libraries(clrig-rank-wrapper PRIVATE clrig_protocol)

@@ -1,7 +1,5 @@
 #include "benchmarks/doctor/check_main.hpp"
 
-#include <fcntl.h>
-
 #include <cstdio>
 #include <cstdlib>
 
@@ -16,8 +14,7 @@ namespace {
   harness.receive();
   try {
     progress().enter(Phase::platform);
-    const std::string text = dump(answer(words));
-    write_all(open_file(file, O_WRONLY | O_CREAT | O_TRUNC), text, file);
+    write_file(file, dump(answer(words)));
     harness.send(Finished{});
   } catch (const std::exception& error) {
     harness.send(Failed{.failure = {.message = error.what()}});

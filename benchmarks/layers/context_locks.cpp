@@ -1,11 +1,11 @@
 #include "benchmarks/layers/context_locks.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 
 #include <algorithm>
 #include <cerrno>
 
+#include "harness/os/lock_file.hpp"
 #include "harness/protocol/messages.hpp"
 #include "harness/util/words.hpp"
 
@@ -14,9 +14,7 @@ namespace {
 
 Descriptor locked(const fs::path& path, int flags) {
   Descriptor file = open_file(path, flags);
-  while (::flock(file.get(), LOCK_EX) != 0) {
-    if (errno != EINTR) throw_errno("cannot lock " + path.string());
-  }
+  lock_exclusively(file, path);
   return file;
 }
 
@@ -54,7 +52,7 @@ Holders ContextLocks::holders_of(const std::string& device) const {
     // Tickets are given back without queueing, so one may vanish at any point here.
     const Descriptor file(::open(entry.path().c_str(), O_RDWR | O_CLOEXEC));
     if (!file) continue;
-    if (::flock(file.get(), LOCK_SH | LOCK_NB) != 0) {
+    if (!try_lock(file, Lockers::many)) {
       ++holders.contexts;
       holders.others = holders.others || !entry.path().filename().string().starts_with(own_prefix());
     } else if (fs::exists(entry.path())) {

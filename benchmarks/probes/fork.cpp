@@ -11,6 +11,7 @@
 #include "benchmarks/worker/platform.hpp"
 #include "benchmarks/worker/probe.hpp"
 #include "benchmarks/worker/serve.hpp"
+#include "harness/os/environment.hpp"
 #include "harness/protocol/channel.hpp"
 #include "harness/protocol/supervisor_messages.hpp"
 
@@ -39,20 +40,14 @@ Metrics use_held_context(const ProbeCall& /*call*/) {
   return {};
 }
 
-std::string variable_in(const Spawn& order, const std::string& name) {
-  for (const auto& variable : order.environment) {
-    if (variable.starts_with(name + '=')) return variable.substr(name.size() + 1);
-  }
-  throw std::logic_error("the child was given no " + name);
-}
-
 [[noreturn]] void be_child(const Spawn& order, bool runs_exit_handlers) {
   try {
     const Descriptor output = open_file(order.output, O_RDWR);
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(output.get(), stream);
-    change_progress_page(variable_in(order, progress_variable));
+    const Environment variables = from_entries(order.environment);
+    change_progress_page(variables.at(progress_variable));
     progress().end_call();
-    serve(variable_in(order, channel_variable));
+    serve(variables.at(channel_variable));
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     progress().enter(Phase::start);

@@ -155,7 +155,8 @@ double step_flat_out(Workload& workload, const Reporter& report) {
 
 double measure(Workload& workload, const Measure& order, const Reporter& report) {
   progress().enter(Phase::measure);
-  return order.queue ? serve(workload, *map_queue(*order.queue), report) : step_flat_out(workload, report);
+  return order.queue ? serve(workload, *open_shared<ArrivalQueue>(*order.queue), report)
+                     : step_flat_out(workload, report);
 }
 
 }  // namespace clrig

@@ -67,7 +67,7 @@ void check_free(const fs::path& path) {
   if (!path.has_filename()) throw UsageError("--out needs the name of a file, such as fault.tar.gz");
   if (std::error_code ignored; fs::exists(fs::symlink_status(path, ignored)))
     throw UsageError(fmt::format("{} already exists; remove it, or choose another --out", path.string()));
-  if (const fs::path parent = fs::absolute(path).parent_path() / ""; ::access(parent.c_str(), W_OK) != 0)
+  if (const fs::path parent = fs::absolute(path).parent_path() / ""; !can_access(parent, Access::write))
     throw UsageError(fmt::format("--out: cannot write in {}: {}", parent.string(), std::strerror(errno)));
 }
 

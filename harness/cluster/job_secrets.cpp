@@ -65,7 +65,7 @@ JobSecrets::JobSecrets(const Plan& plan, const std::vector<Driver>& drivers, Clu
   if (handover.commands.empty() && handover.drivers.empty() && handover.variables.empty()) return;
   const std::string text = dump(encode(handover));
   if (state.request.scheduler == SchedulerKind::slurm) {
-    ::setenv(handover_variable, text.c_str(), 1);
+    set_environment_variable(handover_variable, text);
     return;
   }
   const fs::path folder = user_folder("XDG_STATE_HOME", ".local/state");
@@ -83,7 +83,7 @@ JobSecrets::~JobSecrets() {
 void receive_secrets(JobSpec& order) {
   const auto& file = order.terms.secrets_file;
   const auto text = file ? read_file(*file) : environment_variable(handover_variable);
-  ::unsetenv(handover_variable);
+  set_environment_variable(handover_variable, std::nullopt);
   auto handover = decode<Handover>(Json::parse(text.value_or("{}")));
   for (const auto& [name, value] : handover.variables) ::setenv(name.c_str(), value.c_str(), 0);
   known_secrets().add_variables(handover.variables);

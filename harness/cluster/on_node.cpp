@@ -108,10 +108,10 @@ void furnish(const JobContext& job, const JobSpec& order) {
   const Environment login = login_variables(job);
   for (const auto& [name, value] : job.variables) {
     if (as_login && !is_job_variable(name) && is_storable(name) && !login.contains(name))
-      ::unsetenv(name.c_str());
+      set_environment_variable(name, std::nullopt);
     const auto has = [&value = value](const char* part) { return value.find(part) != std::string::npos; };
     if (is_visibility_variable(name) && (has("CUDA") || has("OCL") || has("share")))
-      ::setenv(name.c_str(), join(job.gpus, ",").c_str(), 1);
+      set_environment_variable(name, join(job.gpus, ","));
   }
   for (const auto& [name, value] : login) ::setenv(name.c_str(), value.c_str(), as_login ? 1 : 0);
 }

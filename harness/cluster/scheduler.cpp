@@ -2,20 +2,16 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <cstring>
-#include <thread>
 
 #include "harness/masking/secrets.hpp"
-#include "harness/os/argv.hpp"
 #include "harness/os/environment.hpp"
 #include "harness/os/files.hpp"
+#include "harness/os/spawn.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -27,18 +23,16 @@ constexpr std::chrono::minutes client_patience(2);
 constexpr std::array client_settings{"SQUEUE_",     "SINFO_",        "SCANCEL_",       "SACCT_",
                                      "SBATCH_WAIT", "SBATCH_ARRAY_", "SBATCH_CLUSTERS"};
 
-std::vector<std::string> client_environment() {
-  std::vector<std::string> entries;
-  for (const auto& variable : own_environment()) {
+Environment client_environment() {
+  Environment environment = own_environment();
+  std::erase_if(environment, [](const auto& variable) {
     const std::string& name = variable.first;
     const auto begins = [&](const char* prefix) { return name.starts_with(prefix); };
     // Outside a job, those that look like a job's are the user's settings for the clients.
-    if (is_visibility_variable(name) || (this_job() && is_job_variable(name)) ||
-        std::ranges::any_of(client_settings, begins))
-      continue;
-    entries.push_back(name + '=' + variable.second);
-  }
-  return entries;
+    return is_visibility_variable(name) || (this_job() && is_job_variable(name)) ||
+           std::ranges::any_of(client_settings, begins);
+  });
+  return environment;
 }
 
 // Files in memory, since pipes would need a loop to keep them from filling.
@@ -52,22 +46,16 @@ std::string content_of(const Descriptor& file) {
   return read_file(fmt::format("/proc/self/fd/{}", file.get())).value_or("");
 }
 
-int start_client(const std::vector<std::string>& words, const std::array<Descriptor, 3>& streams) {
-  posix_spawn_file_actions_t actions{};
-  ::posix_spawn_file_actions_init(&actions);
-  for (int number = 0; const Descriptor& stream : streams)
-    ::posix_spawn_file_actions_adddup2(&actions, stream.get(), number++);
-  posix_spawnattr_t attributes{};
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-  int pid = 0;
-  const int error = ::posix_spawnp(&pid, words[0].c_str(), &actions, &attributes, Argv(words).get(),
-                                   Argv(client_environment()).get());
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (error == 0) return pid;
+int start_client(const std::vector<std::string>& words, const std::array<Descriptor, 3>& streams) try {
+  return os::spawn({.arguments = words,
+                    .search_path = true,
+                    .environment = client_environment(),
+                    .streams = {streams[0].get(), streams[1].get(), streams[2].get()},
+                    .group = os::ProcessGroup::new_session,
+                    .use_vfork = true});
+} catch (const std::system_error& error) {
   throw SchedulerError(fmt::format("cannot run {}: {}; --on needs a host that can submit jobs", words[0],
-                                   std::strerror(error)));
+                                   error.code().message()));
 }
 
 }  // namespace
@@ -77,18 +65,11 @@ std::string ask_client(const std::vector<std::string>& words, std::string_view i
   write_all(streams[0], input, "the input of " + words[0]);
   ::lseek(streams[0].get(), 0, SEEK_SET);
   const int pid = start_client(words, streams);
-  int status = 0;
-  const auto ends_within = [&](auto patience) {
-    for (const Time deadline = Clock::now() + patience; ::waitpid(pid, &status, WNOHANG) == 0;) {
-      if (Clock::now() >= deadline) return false;
-      std::this_thread::sleep_for(std::chrono::milliseconds(3));
-    }
-    return true;
-  };
-  if (!ends_within(client_patience)) {
-    ::kill(-pid, SIGKILL);
+  const auto status = os::wait_for_exit(pid, Clock::now() + client_patience);
+  if (!status) {
+    os::send_signal(-pid, SIGKILL);
     // One that is stuck on a network file system does not die even so.
-    ends_within(std::chrono::seconds(2));
+    os::wait_for_exit(pid, Clock::now() + std::chrono::seconds(2));
     throw SchedulerError(fmt::format("{} gave no answer in {}", words[0], duration_text(client_patience)));
   }
   if (status == 0) return content_of(streams[1]);

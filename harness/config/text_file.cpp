@@ -1,53 +1,16 @@
 #include "harness/config/text_file.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <iconv.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <cstring>
 #include <memory>
 
-#include "harness/os/interrupts.hpp"
+#include "harness/os/files.hpp"
 #include "harness/util/errors.hpp"
 
 namespace clrig {
 namespace {
-
-// For a writer that a script started at the same time as clrig.
-constexpr std::chrono::seconds wait_for_writer{1};
-
-[[noreturn]] void cannot_read(const fs::path& path, std::string_view cause) {
-  throw UsageError(fmt::format("cannot read {}: {}", path.string(), cause));
-}
-
-std::string bounded_bytes(const fs::path& path) {
-  // Opening a named pipe would otherwise block, deaf to signals, until someone wrote to it.
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  if (!file) cannot_read(path, std::strerror(errno));
-  std::vector<pollfd> watched{{file.get(), POLLIN, 0}};
-  const Time deadline = Clock::now() + wait_for_writer;
-  while (watched[0].revents == 0 && Clock::now() < deadline) wait_for_events(watched, deadline);
-
-  std::string bytes;
-  std::array<char, 16384> chunk{};
-  while (bytes.size() <= most_text_mib << 20U) {
-    const auto count = ::read(file.get(), chunk.data(), chunk.size());
-    if (count > 0) {
-      bytes.append(chunk.data(), static_cast<std::size_t>(count));
-    } else if (count == 0) {
-      if (bytes.empty() && watched[0].revents == 0) cannot_read(path, "it is a pipe that nothing writes to");
-      return bytes;
-    } else if (errno == EAGAIN || errno == EINTR) {
-      wait_for_events(watched, Clock::now() + wait_for_writer);
-    } else {
-      cannot_read(path, std::strerror(errno));
-    }
-  }
-  cannot_read(path, fmt::format("it is over the limit of {} MiB", most_text_mib));
-}
 
 // Converts as far as the input is valid, and leaves the rest in it. One side is wchar_t, so the output
 // has no more units than the input has bytes.
@@ -73,7 +36,7 @@ Text convert_valid(std::string_view& input, const char* from, const char* to) {
 }  // namespace
 
 std::wstring read_text_file(const fs::path& path) {
-  const std::string bytes = bounded_bytes(path);
+  const std::string bytes = read_bounded_input(path, most_text_mib);
   const bool wide = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
   std::string_view rest = bytes;
   auto text = convert_valid<std::wstring>(rest, wide ? "UTF-16" : "UTF-8", "WCHAR_T");

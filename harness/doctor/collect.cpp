@@ -11,6 +11,7 @@
 #include "harness/drivers/registry.hpp"
 #include "harness/os/disk_space.hpp"
 #include "harness/os/environment.hpp"
+#include "harness/os/users.hpp"
 
 namespace clrig::doctor {
 namespace {
@@ -86,7 +87,7 @@ std::optional<std::string> library_behind(const std::string& path) try {
 HostFacts collect(const Lines& named, Seconds hang_after) {
   CheckRunner runner(hang_after);
   HostFacts facts{
-      .user = user_name(::geteuid()), .environment = own_environment(), .about_all = named.empty()};
+      .user = user_name(effective_user_id()), .environment = own_environment(), .about_all = named.empty()};
   collect_known(runner, named, facts);
   facts.about_programs = facts.about_all || std::ranges::any_of(facts.drivers, &DriverFacts::is_system);
   if (facts.about_all) {

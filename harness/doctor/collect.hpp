@@ -26,6 +26,4 @@ void collect_nodes(HostFacts& facts);
 void collect_limits(HostFacts& facts);
 void collect_magick(CheckRunner& runner, HostFacts& facts);
 
-std::string user_name(unsigned id);
-
 }  // namespace clrig::doctor

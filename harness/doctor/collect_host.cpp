@@ -1,7 +1,6 @@
 // What stands between a working driver and its user: compute modes, device nodes, limits, ImageMagick.
 #include <fmt/format.h>
 #include <grp.h>
-#include <pwd.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -14,6 +13,7 @@
 #include "harness/drivers/libraries.hpp"
 #include "harness/images/magick_workload.hpp"
 #include "harness/os/environment.hpp"
+#include "harness/os/users.hpp"
 #include "harness/scenarios/catalogue.hpp"
 #include "harness/util/text.hpp"
 
@@ -110,11 +110,6 @@ bool own_magick_lacks_opencl(CheckRunner& runner, const DriverFacts& driver) {
 }
 
 }  // namespace
-
-std::string user_name(unsigned id) {
-  const passwd* user = ::getpwuid(id);
-  return user != nullptr ? user->pw_name : std::to_string(id);
-}
 
 void collect_gpus(CheckRunner& runner, HostFacts& facts) {
   std::set<std::string> ids;

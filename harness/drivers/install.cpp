@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -14,6 +13,7 @@
 #include "harness/os/environment.hpp"
 #include "harness/os/files.hpp"
 #include "harness/os/interrupts.hpp"
+#include "harness/os/lock_file.hpp"
 #include "harness/process/process_set.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
@@ -98,8 +98,7 @@ Descriptor lock_prefixes() {
   fs::create_directories(folder);
   Descriptor lock = open_file(folder, O_RDONLY | O_DIRECTORY);
   // Any other error is a file system that cannot lock.
-  while (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    sleep_for(std::chrono::milliseconds(100));
+  while (!try_lock(lock) && errno == EWOULDBLOCK) sleep_for(std::chrono::milliseconds(100));
   return lock;
 }
 

@@ -6,11 +6,9 @@
 #include <vector>
 
 #include "harness/model/driver.hpp"
+#include "harness/os/environment.hpp"
 
 namespace clrig {
-
-// Where the dynamic linker would find a library in that environment.
-std::optional<fs::path> find_library(const std::string& name, const Environment& environment);
 
 // Names a character in the line of an .icd file that editors add and do not show, if it has one.
 std::optional<std::string> hidden_character_in(std::string_view line);

@@ -1,7 +1,5 @@
 #include "harness/drivers/pinning.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -37,7 +35,7 @@ void offer_only(const std::vector<std::string>& libraries, const fs::path& vendo
   fs::create_directories(vendors);
   for (std::size_t i = 0; i < libraries.size(); ++i) {
     const fs::path icd = vendors / (i == 0 ? "pinned.icd" : "pinned-" + std::to_string(i) + ".icd");
-    write_all(open_file(icd, O_WRONLY | O_CREAT | O_TRUNC), libraries[i] + '\n', icd);
+    write_file(icd, libraries[i] + '\n');
   }
   environment["OCL_ICD_VENDORS"] = vendors.string() + '/';
   environment["OCL_ICD_FILENAMES"] = join(libraries, ":");

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 
 #include <algorithm>
 #include <cctype>
@@ -13,6 +12,7 @@
 #include "harness/drivers/registry_text.hpp"
 #include "harness/masking/secrets.hpp"
 #include "harness/os/files.hpp"
+#include "harness/os/lock_file.hpp"
 #include "harness/protocol/fault.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
@@ -165,7 +165,7 @@ void change_registry(const std::function<void(std::vector<Driver>&)>& change) {
   const fs::path path = registry_path();
   fs::create_directories(path.parent_path());
   const Descriptor lock = open_file(path.string() + ".lock", O_RDWR | O_CREAT);
-  if (::flock(lock.get(), LOCK_EX) != 0) throw_errno("cannot lock " + path.string());
+  lock_exclusively(lock, path);
 
   const bool exists = fs::exists(path);
   std::wstring text =

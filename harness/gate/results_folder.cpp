@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 
 #include <cerrno>
 
 #include "harness/os/files.hpp"
 #include "harness/os/interrupts.hpp"
+#include "harness/os/lock_file.hpp"
 #include "harness/output/markdown.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/util/words.hpp"
@@ -28,7 +28,7 @@ std::string end_of(const std::string& log) {
 }  // namespace
 
 void wait_for_lock(const Descriptor& file, const fs::path& name, const OnWait& on_wait) {
-  for (bool said = false; ::flock(file.get(), LOCK_EX | LOCK_NB) != 0; said = true) {
+  for (bool said = false; !try_lock(file); said = true) {
     if (errno != EWOULDBLOCK) throw UsageError("cannot lock " + name.string());
     if (!said) on_wait("Waiting for another job that has locked " + name.string());
     sleep_for(std::chrono::milliseconds(100));

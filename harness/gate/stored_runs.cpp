@@ -115,7 +115,7 @@ std::vector<StoredRun> runs_in(const fs::path& plan_folder) {
   for (const fs::path& folder : folders_in(plan_folder)) {
     const std::string name = folder.filename();
     const bool is_gates = matches(name, "########T######.#########Z") && !fs::is_symlink(folder);
-    const bool may_be_run = ::access(folder.c_str(), X_OK) != 0 || fs::exists(folder / manifest_file) ||
+    const bool may_be_run = !can_access(folder, Access::execute) || fs::exists(folder / manifest_file) ||
                             fs::exists(folder / journal_file);
     if (name.starts_with('.') || (!is_gates && !may_be_run)) continue;
     const std::string mode = is_gates ? read_file(folder / mode_file).value_or("") : "";

@@ -10,6 +10,8 @@ namespace clrig {
 
 // For files that the user names. Throws UsageError.
 std::string read_input(const fs::path& path);
+// The same for what may be a pipe. Also throws if nothing writes to it, or once it has read over the limit.
+std::string read_bounded_input(const fs::path& path, std::size_t most_mib);
 
 inline constexpr fs::perms owner_only = fs::perms::owner_read | fs::perms::owner_write;
 
@@ -27,5 +29,12 @@ fs::path lock_file(std::string_view purpose);
 
 // clrig's folder under an XDG base directory: user_folder("XDG_DATA_HOME", ".local/share").
 fs::path user_folder(const char* variable, const fs::path& under_home);
+
+// TMPDIR, or else /tmp.
+fs::path temporary_folder();
+// Makes a private folder with a unique name.
+fs::path make_scratch_folder(const fs::path& parent);
+// Returns a descriptor that reads the new FIFO without blocking.
+Descriptor make_named_pipe(const fs::path& path);
 
 }  // namespace clrig

@@ -37,4 +37,7 @@ HostMemory host_memory(const fs::path& root = "/");
 // and an eighth of the process ids unused. /proc and /sys are looked for under `root`.
 HostCapacity host_capacity(const ProcessUsage& each, double reserve, const fs::path& root = "/");
 
+// Raises this process's soft limit on descriptors to `needed`, as far as the hard limit allows.
+void raise_open_file_limit(std::size_t needed);
+
 }  // namespace clrig

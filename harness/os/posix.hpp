@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -44,12 +45,24 @@ class Descriptor {
 // Never inherited by children.
 Descriptor open_file(const fs::path& path, int flags);
 void write_all(const Descriptor& file, std::string_view bytes, const fs::path& name);
+void write_file(const fs::path& path, std::string_view bytes);
 // Absent if the file cannot be read, with errno telling why.
 std::optional<std::string> read_file(const fs::path& path);
+
+enum class Access : std::uint8_t { read, write, execute };
+// Whether this process has that permission. If not, errno tells why.
+bool can_access(const fs::path& path, Access access);
+// The end to read, and the end to write. No child inherits them.
+std::pair<Descriptor, Descriptor> make_pipe();
 
 // Absent if the variable is unset or empty.
 std::optional<std::string> environment_variable(const char* name);
 
+// Removes the variable if `value` is absent.
+void set_environment_variable(const std::string& name, const std::optional<std::string>& value);
+
+// The kernel's id of the calling thread.
+int thread_id();
 // "SIGSEGV".
 std::string signal_name(int signal);
 

@@ -9,6 +9,7 @@
 
 namespace clrig {
 
+std::vector<int> all_processes();
 // Parents before their children.
 std::vector<int> descendants_of(int pid);
 

@@ -148,7 +148,7 @@ std::optional<std::string> trouble_with_program(const std::vector<std::string>& 
                                                 const Command& command) {
   if (words.empty()) return std::nullopt;
   const auto found = find_program(words[0], command);
-  if (found && ::access(found->c_str(), X_OK) == 0) return std::nullopt;
+  if (found && can_access(*found, Access::execute)) return std::nullopt;
   if (found) return found->string() + " is not executable";
   const bool on_path = words[0].find('/') == std::string::npos;
   return fmt::format(

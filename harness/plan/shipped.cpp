@@ -70,7 +70,7 @@ class PlanFiles {
       throw UsageError(
           fmt::format(R"({}: no plan "{}"; {})", place, name, suggestion(name, names_in(shipped_plans()))));
     }
-    if (::access(path->c_str(), R_OK) != 0)
+    if (!can_access(*path, Access::read))
       throw UsageError(fmt::format("{}: cannot read {}: {}", place, path->string(), std::strerror(errno)));
     return *path;
   }

@@ -10,16 +10,13 @@
 #include "harness/masking/secrets.hpp"
 #include "harness/os/files.hpp"
 #include "harness/os/procfs.hpp"
+#include "harness/os/users.hpp"
 #include "harness/process/suspension.hpp"
-#include "harness/process/users.hpp"
 
 namespace clrig {
 
 Spawn Launch::order(const fs::path& output) const {
-  Spawn spawn{.arguments = arguments, .output = output, .spawn_options = spawn_options};
-  for (const auto& [name, value] : environment)
-    spawn.environment.push_back(fmt::format("{}={}", name, value));
-  return spawn;
+  return {arguments, to_entries(environment), output, spawn_options};
 }
 
 fs::path plain_worker() {
@@ -29,7 +26,7 @@ fs::path plain_worker() {
 ChildProcess::ChildProcess(const fs::path& stem, Launch launch, Seconds hang_after)
     : launch_(std::move(launch)),
       output_(stem.string() + ".output"),
-      page_(create_progress_page(stem.string() + ".progress")),
+      page_(create_shared<ProgressPage>(stem.string() + ".progress")),
       watchdog_(hang_after) {
   if (!launch_.is_worker) return;
   launch_.environment[progress_variable] = stem.string() + ".progress";

@@ -89,7 +89,7 @@ class ChildProcess {
 
   Launch launch_;
   OutputTail output_;
-  MappedPage page_;
+  Mapped<ProgressPage> page_;
   Descriptor listener_;
   Channel<Report, Order> channel_;
   // A launcher has ranks. Each rank has a rank wrapper for its parent, or waits at the door for one to come.

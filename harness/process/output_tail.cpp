@@ -1,13 +1,12 @@
 #include "harness/process/output_tail.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
 
 #include "harness/masking/secrets.hpp"
+#include "harness/os/files.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
@@ -15,15 +14,9 @@ namespace {
 
 constexpr std::size_t kept_bytes = 65536;
 
-Descriptor open_pipe(const fs::path& path) {
-  if (::mkfifo(path.c_str(), 0600) != 0) throw_errno("cannot make " + path.string());
-  // As a writer too, so that it never reads as closed.
-  return open_file(path, O_RDWR | O_NONBLOCK);
-}
-
 }  // namespace
 
-OutputTail::OutputTail(fs::path path) : path_(std::move(path)), pipe_(open_pipe(path_)) {}
+OutputTail::OutputTail(fs::path path) : path_(std::move(path)), pipe_(make_named_pipe(path_)) {}
 
 void OutputTail::drain() {
   std::array<char, kept_bytes> chunk{};

@@ -1,13 +1,12 @@
 #include "harness/process/process_set.hpp"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <csignal>
 #include <span>
 #include <utility>
 
 #include "harness/os/files.hpp"
+#include "harness/os/host_capacity.hpp"
 #include "harness/os/interrupts.hpp"
 #include "harness/process/stacks.hpp"
 #include "harness/process/suspension.hpp"
@@ -21,19 +20,11 @@ constexpr int most_stacks = 8;
 // A virtual machine's processors are taken away for much shorter times in ordinary running.
 constexpr Seconds shortest_machine_pause{0.5};
 
-// Raised no further than needed, since later supervisors pass the limit on to the processes under test.
-void make_room_for(std::size_t child_processes) {
-  const rlim_t needed = (4 * child_processes) + 64;
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) return;
-  limit.rlim_cur = std::min(needed, limit.rlim_max);
-  ::setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 }  // namespace
 
 ChildProcess& ProcessSet::enrol(Launch launch) {
-  make_room_for(members_.size() + 1);
+  // No further than needed, since later supervisors pass the limit on to the processes under test.
+  raise_open_file_limit((4 * (members_.size() + 1)) + 64);
   return members_.emplace_back(scratch() / std::to_string(members_.size()), std::move(launch), hang_after_);
 }
 
@@ -207,6 +198,17 @@ ToolResult run_tool(std::vector<std::string> arguments, Environment environment)
   process_set.wait_until([&] { return tool.is_done(); });
   const auto& failed = tool.failed();
   return {failed ? std::optional(failed->failure.message) : std::nullopt, tool.output()};
+}
+
+// Being root is not enough in a container that maps one user, or has dropped the capability.
+bool can_become(const User& user) {
+  ProcessSet process_set;
+  try {
+    process_set.start({{"/bin/sh", "-c", ""}, {}, false, {.user = user}});
+    return true;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
 }
 
 }  // namespace clrig

@@ -92,4 +92,7 @@ struct ToolResult {
 // Runs a program that is not under test, such as Python, to its end.
 ToolResult run_tool(std::vector<std::string> arguments, Environment environment = own_environment());
 
+// Whether this process may start others as that user.
+bool can_become(const User& user);
+
 }  // namespace clrig

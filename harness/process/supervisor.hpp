@@ -2,14 +2,12 @@
 
 #include <poll.h>
 
+#include "harness/os/files.hpp"
 #include "harness/protocol/channel.hpp"
 #include "harness/protocol/supervisor_messages.hpp"
 #include "harness/util/clock.hpp"
 
 namespace clrig {
-
-// TMPDIR, or else /tmp.
-fs::path temporary_folder();
 
 // The harness's end of a supervisor process (supervisor_main.cpp). With nothing spawned, it is simply a
 // scratch folder that goes away even if clrig is killed.

@@ -2,23 +2,15 @@
 // orphans come to it and signals to clrig's process group do not. When its socket to clrig closes, however
 // that happens, it kills all its descendants, undoes what clrig changed and removes its scratch folder.
 #include <fcntl.h>
-#include <poll.h>
-#include <sys/prctl.h>
-#include <sys/signalfd.h>
-#include <sys/wait.h>
 
-#include <array>
-#include <cerrno>
 #include <csignal>
-#include <cstdlib>
 #include <set>
-#include <thread>
 #include <utility>
 
+#include "harness/os/files.hpp"
 #include "harness/os/lock_file.hpp"
-#include "harness/os/procfs.hpp"
+#include "harness/os/spawn.hpp"
 #include "harness/os/stop_detector.hpp"
-#include "harness/process/spawn.hpp"
 #include "harness/protocol/channel.hpp"
 #include "harness/protocol/supervisor_messages.hpp"
 
@@ -30,26 +22,26 @@ using Harness = Channel<SupervisorOrder, SupervisorReport>;
 // For an undo, and before it for processes that are slow to die.
 constexpr std::chrono::seconds undo_patience(20);
 
-// Sweeps until no child is left, since a descendant may fork between a look and a kill.
-void kill_descendants(Time deadline = Time::max()) {
-  using std::chrono::milliseconds;
-  for (milliseconds pause(1); Clock::now() < deadline; pause = std::min(2 * pause, milliseconds(100))) {
-    int reaped = 0;
-    while ((reaped = ::waitpid(-1, nullptr, WNOHANG)) > 0) {
-    }
-    if (reaped < 0 && errno == ECHILD) return;
-    for (const int pid : descendants_of(::getpid())) ::kill(pid, SIGKILL);
-    std::this_thread::sleep_for(pause);
-  }
+// The child has a session of its own and default signals, whatever clrig's caller blocked or ignored.
+int start_child(const Spawn& order) {
+  const Descriptor input = open_file("/dev/null", O_RDONLY);
+  // Open for reading too, so that writing never raises SIGPIPE.
+  const Descriptor output = open_file(order.output, O_RDWR);
+  return os::spawn({.arguments = order.arguments,
+                    .search_path = true,
+                    .environment = from_entries(order.environment),
+                    .streams = {input.get(), output.get(), output.get()},
+                    .group = os::ProcessGroup::new_session,
+                    .signals = os::Signals::reset,
+                    .terminal = order.spawn_options.terminal,
+                    .user = order.spawn_options.user,
+                    .folder = order.spawn_options.folder,
+                    .dies_with_parent = true});
 }
 
 bool succeeds(const Spawn& command) try {
-  const int pid = spawn(command);
-  for (const Time deadline = Clock::now() + undo_patience; Clock::now() < deadline;) {
-    if (int status = 0; ::waitpid(pid, &status, WNOHANG) == pid) return status == 0;
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
-  return false;
+  const int pid = start_child(command);
+  return os::wait_for_exit(pid, Clock::now() + undo_patience) == 0;
 } catch (const std::exception&) {
   return false;
 }
@@ -59,13 +51,8 @@ class SupervisorProcess {
   explicit SupervisorProcess(Harness& harness) : harness_(&harness) {}
 
   // Until clrig has gone, or the supervisor is asked to end.
-  void serve(const Descriptor& signals) {
-    while (harness_->is_open()) {
-      std::array<pollfd, 2> watched{{{harness_->descriptor(), POLLIN, 0}, {signals.get(), POLLIN, 0}}};
-      ::poll(watched.data(), watched.size(), -1);
-      for (signalfd_siginfo signal{}; ::read(signals.get(), &signal, sizeof signal) > 0;) {
-        if (signal.ssi_signo != SIGCHLD) return;
-      }
+  void serve(const os::ChildWaiter& waiter) {
+    while (harness_->is_open() && waiter.wait({harness_->descriptor(), -1})) {
       reap();
       while (const auto order = harness_->poll())
         std::visit([this](const auto& held) { obey(held); }, *order);
@@ -73,11 +60,11 @@ class SupervisorProcess {
   }
 
   void clean_up() {
-    if (!undos_.empty()) kill_descendants(Clock::now() + undo_patience);
+    if (!undos_.empty()) os::kill_descendants(Clock::now() + undo_patience);
     for (const Undo& undo : undos_) {
       if (!succeeds(undo.command)) harness_->send(Refused{undo.complaint});
     }
-    kill_descendants();
+    os::kill_descendants();
   }
 
  private:
@@ -91,7 +78,7 @@ class SupervisorProcess {
   void obey(const Undo& order) { undos_.insert(undos_.begin(), order); }
 
   void obey(const Spawn& order) try {
-    const int pid = spawn(order);
+    const int pid = start_child(order);
     children_.insert(pid);
     harness_->send(Spawned{pid});
   } catch (const std::exception& error) {
@@ -99,7 +86,7 @@ class SupervisorProcess {
   }
 
   void obey(const Kill& order) const {
-    if (children_.contains(order.pid)) ::kill(order.pid, order.signal);
+    if (children_.contains(order.pid)) os::send_signal(order.pid, order.signal);
   }
 
   void obey(const ReportStops& /*order*/) {
@@ -109,12 +96,11 @@ class SupervisorProcess {
   }
 
   void reap() {
-    int status = 0;
-    for (int pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
-      if (WIFSTOPPED(status) || WIFCONTINUED(status)) {
-        child_stopped_ = child_stopped_ || children_.contains(pid);
-      } else if (children_.erase(pid) > 0) {
-        harness_->send(Exited{pid, status});
+    while (const auto event = os::next_child_event()) {
+      if (!event->wait_status) {
+        child_stopped_ = child_stopped_ || children_.contains(event->pid);
+      } else if (children_.erase(event->pid) > 0) {
+        harness_->send(Exited{event->pid, *event->wait_status});
       }
     }
   }
@@ -126,22 +112,6 @@ class SupervisorProcess {
   std::vector<Undo> undos_;
   std::vector<Descriptor> locks_;
 };
-
-Descriptor catch_signals() {
-  sigset_t caught{};
-  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGTERM}) ::sigaddset(&caught, signal);
-  ::sigprocmask(SIG_BLOCK, &caught, nullptr);
-  std::signal(SIGCHLD, SIG_DFL);
-  Descriptor signals(::signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK));
-  if (!signals) throw_errno("cannot catch signals");
-  return signals;
-}
-
-fs::path make_scratch(const fs::path& parent) {
-  std::string path = parent / "clrig-XXXXXX";
-  if (::mkdtemp(path.data()) == nullptr) throw_errno("cannot make a scratch folder in " + parent.string());
-  return path;
-}
 
 // A scenario may have made folders read-only.
 void remove_scratch(const fs::path& scratch) {
@@ -163,11 +133,12 @@ int keep(const fs::path& scratch_parent) {
   fs::path scratch;
   int status = 0;
   try {
-    const Descriptor signals = catch_signals();
-    if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) throw_errno("cannot become a subreaper");
-    scratch = make_scratch(scratch_parent);
+    const os::ChildWaiter waiter({SIGHUP, SIGINT, SIGTERM});
+    os::keep_exit_statuses();
+    if (!os::become_subreaper()) throw_errno("cannot become a subreaper");
+    scratch = make_scratch_folder(scratch_parent);
     harness.send(Opened{scratch});
-    supervisor.serve(signals);
+    supervisor.serve(waiter);
   } catch (const std::exception& error) {
     harness.send(Refused{error.what()});
     status = 1;

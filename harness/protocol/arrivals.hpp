@@ -1,15 +1,11 @@
 // The queue of a paced trial: a file that the harness and all the workers on one device map.
 #pragma once
 
-#include <fcntl.h>
-#include <sys/mman.h>
-
 #include <atomic>
 #include <cmath>
 #include <cstdint>
-#include <memory>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/shared_memory.hpp"
 #include "harness/protocol/window.hpp"
 
 namespace clrig {
@@ -85,17 +81,5 @@ struct ArrivalQueue {
     return origin + arrival;
   }
 };
-
-struct UnmapQueue {
-  void operator()(ArrivalQueue* queue) const { ::munmap(queue, sizeof(ArrivalQueue)); }
-};
-using MappedQueue = std::unique_ptr<ArrivalQueue, UnmapQueue>;
-
-inline MappedQueue map_queue(const fs::path& file) {
-  void* memory = ::mmap(nullptr, sizeof(ArrivalQueue), PROT_READ | PROT_WRITE, MAP_SHARED,
-                        open_file(file, O_RDWR).get(), 0);
-  if (memory == MAP_FAILED) throw_errno("cannot map " + file.string());
-  return MappedQueue(static_cast<ArrivalQueue*>(memory));
-}
 
 }  // namespace clrig

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/socket.hpp"
 
 namespace clrig {
 
@@ -17,27 +17,22 @@ class Channel {
 
   // A message to a peer that has gone is dropped: its end is noticed by reading.
   void send(const Out& message);
+  void finish_sending() const { clrig::finish_sending(socket_); }
   // The next message if all of it has arrived. Never blocks.
-  std::optional<In> poll();
+  std::optional<In> poll() { return next(false); }
   // Blocks. Absent once the peer has gone.
-  std::optional<In> receive();
+  std::optional<In> receive() { return next(true); }
 
   // For reading. A peer that has finished writing may still listen.
   [[nodiscard]] bool is_open() const { return socket_ && open_; }
   [[nodiscard]] int descriptor() const { return is_open() ? socket_.get() : -1; }
 
  private:
-  std::optional<In> next(int flags);
+  std::optional<In> next(bool block);
 
   Descriptor socket_;
   bool open_ = true;
   std::string pending_;
 };
-
-// Neither limits the path's length. The listening socket does not block.
-Descriptor listen_at(const fs::path& path);
-Descriptor connect_to(const fs::path& path);
-// None if nobody is waiting.
-Descriptor accept_at(const Descriptor& listener);
 
 }  // namespace clrig

@@ -7,12 +7,11 @@
 #include <atomic>
 #include <cstdint>
 #include <cstring>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/shared_memory.hpp"
 #include "harness/protocol/histogram.hpp"
 #include "harness/protocol/observed.hpp"
 #include "harness/protocol/outcome.hpp"
@@ -92,14 +91,6 @@ struct ProgressPage {
 };
 
 static_assert(std::atomic<std::uint64_t>::is_always_lock_free, "locks do not reach across processes");
-
-struct UnmapPage {
-  void operator()(ProgressPage* page) const;
-};
-using MappedPage = std::unique_ptr<ProgressPage, UnmapPage>;
-
-// For the harness: makes the file.
-MappedPage create_progress_page(const fs::path& path);
 
 // For child processes: the page that the environment names, or a private one outside the harness.
 ProgressPage& progress_page();

@@ -7,20 +7,9 @@
 #include <variant>
 #include <vector>
 
+#include "harness/os/users.hpp"
+
 namespace clrig {
-
-// User 0 stands for root without its powers, so that permissions bind it.
-struct User {
-  unsigned id = 0;
-  unsigned group = 0;
-  std::vector<unsigned> other_groups;
-
-  static void fields(auto& self, auto&& field) {
-    field("id", self.id);
-    field("group", self.group);
-    field("other_groups", self.other_groups);
-  }
-};
 
 // Where a process is put. What is absent is inherited.
 struct SpawnOptions {

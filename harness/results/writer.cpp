@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -10,6 +9,7 @@
 
 #include "harness/masking/secrets.hpp"
 #include "harness/os/files.hpp"
+#include "harness/os/lock_file.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/journal.hpp"
 #include "harness/results/reader.hpp"
@@ -56,7 +56,7 @@ void mask_findings(TrialResult& trial_result) {
 Descriptor lock_folder(const fs::path& folder) {
   Descriptor lock = open_file(folder, O_RDONLY | O_DIRECTORY);
   // Any other error is a file system that cannot lock, as on some clusters. That is no reason to refuse.
-  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  if (!try_lock(lock) && errno == EWOULDBLOCK) {
     throw UsageError(fmt::format("another clrig is writing to {}", folder.string()));
   }
   return lock;

@@ -3,41 +3,23 @@
 #include <CL/cl.h>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <poll.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <csignal>
+#include <tuple>
 
-#include "harness/os/argv.hpp"
+#include "harness/os/procfs.hpp"
+#include "harness/os/spawn.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::command {
 namespace {
 
-// Readable when a child has ended.
-const Descriptor& child_signals() {
-  static const Descriptor signals = [] {
-    sigset_t caught{};
-    ::sigaddset(&caught, SIGCHLD);
-    ::sigprocmask(SIG_BLOCK, &caught, nullptr);
-    Descriptor made(::signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK));
-    if (!made) throw_errno("cannot catch signals");
-    return made;
-  }();
-  return signals;
-}
-
-std::vector<int> all_processes() {
-  std::vector<int> pids;
-  std::error_code error;
-  for (fs::directory_iterator entry("/proc", error), end; !error && entry != end; entry.increment(error)) {
-    if (const auto pid = parse_number<int>(entry->path().filename().string())) pids.push_back(*pid);
-  }
-  return pids;
+const os::ChildWaiter& child_waiter() {
+  static const os::ChildWaiter waiter;
+  return waiter;
 }
 
 bool has_child(idtype_t kind, int pid) {
@@ -56,33 +38,13 @@ void end_orphans() {
   }
 }
 
-// The end to read, and the end to write.
-std::pair<Descriptor, Descriptor> make_pipe() {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot make a pipe");
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
-// The worker has one thread, so anything may be done here.
-[[noreturn]] void become(const Invocation& invocation, const std::array<int, 3>& streams,
-                         const Descriptor& errors) {
-  ::setpgid(0, 0);
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const sigset_t none{};
-  ::sigprocmask(SIG_SETMASK, &none, nullptr);
-  for (std::size_t i = 0; i < streams.size(); ++i) ::dup2(streams.at(i), static_cast<int>(i));
+Environment environment_of(const Invocation& invocation) {
+  Environment environment = own_environment();
   for (const auto& [name, value] : invocation.variables) {
-    if (value) {
-      ::setenv(name.c_str(), value->c_str(), 1);
-    } else {
-      ::unsetenv(name.c_str());
-    }
+    environment.erase(name);
+    if (value) environment.emplace(name, *value);
   }
-  // Not execvp, which would give a file that is no program to a shell.
-  if (::chdir(invocation.folder.c_str()) == 0)
-    ::execv(invocation.arguments.at(0).c_str(), Argv(invocation.arguments).get());
-  const int error = errno;
-  std::_Exit(::write(errors.get(), &error, sizeof error) < 0 ? 126 : 127);
+  return environment;
 }
 
 }  // namespace
@@ -93,27 +55,26 @@ std::string Ending::words() const {
 }
 
 Child::Child(const Invocation& invocation, Reader reader) : reader_(std::move(reader)) {
-  child_signals();
-  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  child_waiter();
+  os::become_subreaper();
   const Descriptor input = open_file(invocation.input, O_RDONLY);
   std::array<Descriptor, 2> writers;
   for (std::size_t i = 0; i < pipes_.size(); ++i) {
     std::tie(pipes_.at(i), writers.at(i)) = make_pipe();
     ::fcntl(pipes_.at(i).get(), F_SETFL, O_NONBLOCK);
   }
-  auto [complaint, errors] = make_pipe();
-  const int pid = ::fork();
-  if (pid < 0) throw_errno("cannot start a process");
-  if (pid == 0) become(invocation, {input.get(), writers[0].get(), writers[1].get()}, errors);
-  errors = Descriptor();
-  if (int error = 0; ::read(complaint.get(), &error, sizeof error) > 0) {
-    ::waitpid(pid, nullptr, 0);
-    if (error == ENOEXEC)
-      throw std::runtime_error(invocation.arguments[0] + " is no program; a script needs a #! line");
-    errno = error;
-    throw_errno(fmt::format("cannot run {} in {}", invocation.arguments[0], invocation.folder.string()));
+  try {
+    pid_ = os::spawn({.arguments = invocation.arguments,
+                      .environment = environment_of(invocation),
+                      .streams = {input.get(), writers[0].get(), writers[1].get()},
+                      .group = os::ProcessGroup::new_group,
+                      .signals = os::Signals::unblock,
+                      .folder = invocation.folder.string(),
+                      .dies_with_parent = true});
+  } catch (const std::system_error& error) {
+    if (error.code().value() != ENOEXEC) throw;
+    throw std::runtime_error(invocation.arguments[0] + " is no program; a script needs a #! line");
   }
-  pid_ = pid;
 }
 
 Child::~Child() {
@@ -130,11 +91,7 @@ bool Child::pass_on(OutputStream stream) {
 }
 
 std::optional<Ending> Child::attend(Seconds longest) {
-  std::array<pollfd, 3> watched{
-      {{pipes_[0].get(), POLLIN, 0}, {pipes_[1].get(), POLLIN, 0}, {child_signals().get(), POLLIN, 0}}};
-  ::poll(watched.data(), watched.size(), static_cast<int>(longest.count() * 1000));
-  for (signalfd_siginfo signal{}; ::read(child_signals().get(), &signal, sizeof signal) > 0;) {
-  }
+  std::ignore = child_waiter().wait({pipes_[0].get(), pipes_[1].get()}, longest);
   pass_on(OutputStream::out);
   pass_on(OutputStream::error);
   siginfo_t stopped{};
@@ -182,8 +139,7 @@ bool lacks_platforms() {
     clGetPlatformIDs(0, nullptr, &count);
     std::_Exit(count == 0 ? 1 : 0);
   }
-  int status = 0;
-  ::waitpid(pid, &status, 0);
+  const int status = os::wait_for_exit(pid).value_or(0);
   return WIFEXITED(status) && WEXITSTATUS(status) == 1;
 }
 

@@ -3,14 +3,25 @@
 namespace clrig {
 
 Environment own_environment() {
+  std::vector<std::string> entries;
+  for (char* const* entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  return from_entries(entries);
+}
+
+Environment from_entries(const std::vector<std::string>& entries) {
   Environment environment;
-  for (char* const* entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    if (const auto equals = text.find('='); equals != std::string_view::npos) {
-      environment.emplace(text.substr(0, equals), text.substr(equals + 1));
-    }
+  for (const auto& entry : entries) {
+    if (const auto equals = entry.find('='); equals != std::string::npos)
+      environment.emplace(entry.substr(0, equals), entry.substr(equals + 1));
   }
   return environment;
+}
+
+std::vector<std::string> to_entries(const Environment& environment) {
+  std::vector<std::string> entries;
+  entries.reserve(environment.size());
+  for (const auto& [name, value] : environment) entries.emplace_back(name).append("=").append(value);
+  return entries;
 }
 
 std::vector<fs::path> find_programs(const std::string& name, const std::string& path_variable) {

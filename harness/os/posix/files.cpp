@@ -1,20 +1,59 @@
 #include "harness/os/files.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <pwd.h>
+#include <sys/stat.h>
 
+#include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 
+#include "harness/os/interrupts.hpp"
 #include "harness/util/errors.hpp"
 
 namespace clrig {
+namespace {
+
+// For a writer that a script started at the same time as clrig.
+constexpr std::chrono::seconds wait_for_writer{1};
+
+[[noreturn]] void cannot_read(const fs::path& path, const std::string& cause) {
+  throw UsageError("cannot read " + path.string() + ": " + cause);
+}
+
+}  // namespace
 
 std::string read_input(const fs::path& path) {
   auto text = read_file(path);
-  if (!text) throw UsageError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+  if (!text) cannot_read(path, std::strerror(errno));
   return std::move(*text);
+}
+
+std::string read_bounded_input(const fs::path& path, std::size_t most_mib) {
+  // Opening a named pipe would otherwise block, deaf to signals, until someone wrote to it.
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  if (!file) cannot_read(path, std::strerror(errno));
+  std::vector<pollfd> watched{{file.get(), POLLIN, 0}};
+  const Time deadline = Clock::now() + wait_for_writer;
+  while (watched[0].revents == 0 && Clock::now() < deadline) wait_for_events(watched, deadline);
+
+  std::string bytes;
+  std::array<char, 16384> chunk{};
+  while (bytes.size() <= most_mib << 20U) {
+    const auto count = ::read(file.get(), chunk.data(), chunk.size());
+    if (count > 0) {
+      bytes.append(chunk.data(), static_cast<std::size_t>(count));
+    } else if (count == 0) {
+      if (bytes.empty() && watched[0].revents == 0) cannot_read(path, "it is a pipe that nothing writes to");
+      return bytes;
+    } else if (errno == EAGAIN || errno == EINTR) {
+      wait_for_events(watched, Clock::now() + wait_for_writer);
+    } else {
+      cannot_read(path, std::strerror(errno));
+    }
+  }
+  cannot_read(path, "it is over the limit of " + std::to_string(most_mib) + " MiB");
 }
 
 void sync_file(const Descriptor& file, const fs::path& name) {
@@ -78,6 +117,22 @@ fs::path user_folder(const char* variable, const fs::path& under_home) {
   if (const passwd* user = ::getpwuid(::getuid())) return user->pw_dir / under_home / "clrig";
   // Batch jobs may have no home at all. Nothing is there, and nothing can be put there.
   return "/nonexistent" / under_home / "clrig";
+}
+
+fs::path temporary_folder() {
+  return fs::absolute(environment_variable("TMPDIR").value_or("/tmp"));
+}
+
+fs::path make_scratch_folder(const fs::path& parent) {
+  std::string path = parent / "clrig-XXXXXX";
+  if (::mkdtemp(path.data()) == nullptr) throw_errno("cannot make a scratch folder in " + parent.string());
+  return path;
+}
+
+Descriptor make_named_pipe(const fs::path& path) {
+  if (::mkfifo(path.c_str(), 0600) != 0) throw_errno("cannot make " + path.string());
+  // As a writer too, so that it never reads as closed.
+  return open_file(path, O_RDWR | O_NONBLOCK);
 }
 
 }  // namespace clrig

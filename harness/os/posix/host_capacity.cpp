@@ -152,4 +152,11 @@ HostCapacity host_capacity(const ProcessUsage& each, double reserve, const fs::p
   return {static_cast<std::size_t>(std::max(processes, 0.0)), resource, least_left(memory, 0)};
 }
 
+void raise_open_file_limit(std::size_t needed) {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) return;
+  limit.rlim_cur = std::min<rlim_t>(needed, limit.rlim_max);
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 }  // namespace clrig

@@ -18,11 +18,21 @@ Descriptor try_lock(const fs::path& file, Lockers lockers) {
   } else if (errno == EEXIST) {
     lock = Descriptor(::open(file.c_str(), flags));
   }
-  if (!lock || ::flock(lock.get(), (lockers == Lockers::one ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0) return lock;
+  if (!lock || try_lock(lock, lockers)) return lock;
   const int reason = errno;
   lock = {};
   errno = reason;
   return lock;
+}
+
+bool try_lock(const Descriptor& file, Lockers lockers) {
+  return ::flock(file.get(), (lockers == Lockers::one ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0;
+}
+
+void lock_exclusively(const Descriptor& file, const fs::path& name) {
+  while (::flock(file.get(), LOCK_EX) != 0) {
+    if (errno != EINTR) throw_errno("cannot lock " + name.string());
+  }
 }
 
 }  // namespace clrig

@@ -31,6 +31,10 @@ void write_all(const Descriptor& file, std::string_view bytes, const fs::path& n
   }
 }
 
+void write_file(const fs::path& path, std::string_view bytes) {
+  write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC), bytes, path);
+}
+
 std::optional<std::string> read_file(const fs::path& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return std::nullopt;
@@ -47,10 +51,33 @@ std::optional<std::string> read_file(const fs::path& path) {
   }
 }
 
+bool can_access(const fs::path& path, Access access) {
+  constexpr std::array modes{R_OK, W_OK, X_OK};
+  return ::access(path.c_str(), modes.at(static_cast<std::size_t>(access))) == 0;
+}
+
+std::pair<Descriptor, Descriptor> make_pipe() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot make a pipe");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
 std::optional<std::string> environment_variable(const char* name) {
   const char* value = std::getenv(name);
   if (value == nullptr || *value == '\0') return std::nullopt;
   return value;
+}
+
+void set_environment_variable(const std::string& name, const std::optional<std::string>& value) {
+  if (value) {
+    ::setenv(name.c_str(), value->c_str(), 1);
+  } else {
+    ::unsetenv(name.c_str());
+  }
+}
+
+int thread_id() {
+  return ::gettid();
 }
 
 std::string signal_name(int signal) {

@@ -33,13 +33,19 @@ Seconds reaped_cpu_time_of(int pid) {
 
 }  // namespace
 
-std::vector<int> descendants_of(int pid) {
-  std::multimap<std::int64_t, int> children;
+std::vector<int> all_processes() {
+  std::vector<int> pids;
   std::error_code error;
   for (fs::directory_iterator entry("/proc", error), end; !error && entry != end; entry.increment(error)) {
-    const auto child = parse_number<int>(entry->path().filename().string());
-    if (!child) continue;
-    if (const auto parent = stat_field(*child, 4)) children.emplace(*parent, *child);
+    if (const auto pid = parse_number<int>(entry->path().filename().string())) pids.push_back(*pid);
+  }
+  return pids;
+}
+
+std::vector<int> descendants_of(int pid) {
+  std::multimap<std::int64_t, int> children;
+  for (const int child : all_processes()) {
+    if (const auto parent = stat_field(child, 4)) children.emplace(*parent, child);
   }
   std::vector<int> family{pid};
   for (std::size_t i = 0; i < family.size(); ++i) {

@@ -20,7 +20,7 @@ constexpr std::array latency_metrics{"latency_p50_ms", "latency_p99_ms", "latenc
 struct Counter {
   DeviceRecord* device;
   Workers workers;
-  MappedQueue queue;
+  Mapped<ArrivalQueue> queue;
 };
 
 // What became of the window's requests.
@@ -36,8 +36,7 @@ struct Account {
 
 Counter open_counter(TrialContext& context, DeviceRecord& device, const Workers& all, std::size_t index) {
   const fs::path file = context.process_set().scratch() / fmt::format("queue-{}", index);
-  write_all(open_file(file, O_RDWR | O_CREAT | O_EXCL), std::string(sizeof(ArrivalQueue), '\0'), file);
-  Counter counter{&device, workers_on(all, device.name.id), map_queue(file)};
+  Counter counter{&device, workers_on(all, device.name.id), create_shared<ArrivalQueue>(file)};
   for (const Worker* worker : counter.workers) worker->process->tell(Measure{file.string()});
   return counter;
 }

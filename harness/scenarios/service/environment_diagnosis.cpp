@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "harness/drivers/discovery.hpp"
-#include "harness/process/users.hpp"
+#include "harness/os/users.hpp"
 #include "harness/stats/delta_debug.hpp"
 #include "harness/trial/evidence.hpp"
 #include "harness/util/text.hpp"

@@ -7,7 +7,7 @@
 
 #include "harness/drivers/job_context.hpp"
 #include "harness/drivers/pinning.hpp"
-#include "harness/process/users.hpp"
+#include "harness/os/users.hpp"
 
 namespace clrig {
 namespace {
@@ -105,7 +105,7 @@ Differences real_job(const JobEnvironment& login) {
     all.push_back(set(name, value));
     if (!is_storable(name)) all.back().clause = name + " is set by the job";
   }
-  if (const auto home = given.find("HOME"); home != given.end() && ::access(home->second.c_str(), W_OK) != 0)
+  if (const auto home = given.find("HOME"); home != given.end() && !can_access(home->second, Access::write))
     all.push_back(read_only_home(login).front());
   return all;
 }

@@ -4,7 +4,7 @@
 
 #include "harness/drivers/discovery.hpp"
 #include "harness/os/files.hpp"
-#include "harness/process/users.hpp"
+#include "harness/os/users.hpp"
 #include "harness/trial/worker_usage.hpp"
 
 namespace clrig {
@@ -18,7 +18,7 @@ constexpr const char* homeless_cache = "/tmp/pocl";
 // pocl would make it, pocl is given a new folder of the trial's own, also in /tmp.
 bool would_make_homeless_cache(const JobEnvironment& job) {
   return !job.variables.contains("HOME") && !fs::exists(fs::symlink_status(homeless_cache)) &&
-         ::access("/tmp", W_OK) == 0;
+         can_access("/tmp", Access::write);
 }
 
 void open_to_all(const fs::path& path) {

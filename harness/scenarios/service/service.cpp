@@ -3,7 +3,7 @@
 #include "harness/drivers/discovery.hpp"
 #include "harness/drivers/job_context.hpp"
 #include "harness/os/environment.hpp"
-#include "harness/process/users.hpp"
+#include "harness/os/users.hpp"
 #include "harness/scenarios/service/environment_diagnosis.hpp"
 #include "harness/trial/control.hpp"
 #include "harness/trial/evidence.hpp"
@@ -21,7 +21,7 @@ struct LoginUser {
 
 // Root writes to a read-only home and opens every device, and so would hide what the scenario looks for.
 LoginUser choose_user(const TrialConfig& config) {
-  if (::geteuid() != 0) return {};
+  if (effective_user_id() != 0) return {};
   const User person = ordinary_user();
   auto obstacle = obstacle_for(person, config.driver.pin.library);
   // Such a driver is not pinned, so the loader reads its own .icd file.
@@ -74,7 +74,7 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
   const EnvironmentDiagnosis diagnosis(config, login, differences_of(environment, login));
   TrialResult trial_result = diagnosis.try_job();
   Trial& trial = trial_result.trial;
-  trial.facts["login_user"] = user_name(user ? user->id : ::geteuid());
+  trial.facts["login_user"] = user_name(user ? user->id : effective_user_id());
   if (warning) trial.warnings.push_back(*warning);
 
   const bool denied_its_gpu =

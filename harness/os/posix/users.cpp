@@ -1,4 +1,4 @@
-#include "harness/process/users.hpp"
+#include "harness/os/users.hpp"
 
 #include <grp.h>
 #include <pwd.h>
@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <climits>
 
-#include "harness/process/process_set.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
@@ -37,6 +36,10 @@ bool admits(const User& user, const fs::path& path) {
 
 }  // namespace
 
+unsigned effective_user_id() {
+  return ::geteuid();
+}
+
 User ordinary_user() {
   const auto caller = parse_number<unsigned>(environment_variable("SUDO_UID").value_or(""));
   if (const passwd* account = caller > 0U ? ::getpwuid(caller.value_or(0)) : nullptr)
@@ -52,17 +55,6 @@ User stranger() {
   unsigned id = first_stranger;
   while (::getpwuid(id) != nullptr || ::getgrgid(id) != nullptr) --id;
   return {id, id};
-}
-
-// Being root is not enough in a container that maps one user, or has dropped the capability.
-bool can_become(const User& user) {
-  ProcessSet process_set;
-  try {
-    process_set.start({{"/bin/sh", "-c", ""}, {}, false, {.user = user}});
-    return true;
-  } catch (const std::runtime_error&) {
-    return false;
-  }
 }
 
 std::string user_name(unsigned id) {

@@ -5,18 +5,28 @@
 #include <string>
 
 #include "harness/os/posix.hpp"
-#include "harness/protocol/supervisor_messages.hpp"
 
 namespace clrig {
 
+// User 0 stands for root without its powers, so that permissions bind it.
+struct User {
+  unsigned id = 0;
+  unsigned group = 0;
+  std::vector<unsigned> other_groups;
+
+  static void fields(auto& self, auto&& field) {
+    field("id", self.id);
+    field("group", self.group);
+    field("other_groups", self.other_groups);
+  }
+};
+
+unsigned effective_user_id();
 // For a root that wants to see what a person sees: the caller of sudo, or else "nobody" in the groups that
 // give a login its GPUs.
 User ordinary_user();
 // An id that belongs to no account and is in no group, like the users that systemd and Kubernetes make up.
 User stranger();
-
-// Whether this process may start others as that user.
-bool can_become(const User& user);
 
 // The number, if it has no name.
 std::string user_name(unsigned id);
