@@ -12,13 +12,11 @@ inline constexpr std::size_t most_text_mib = 16;
 
 // The characters of a file or a pipe in UTF-8, or in UTF-16 with a byte-order mark, less that mark. Throws
 // UsageError for any other encoding, naming the line, and as soon as it has read more than the limit.
-std::wstring read_text_file(const fs::path& path);
+std::string read_text_file(const fs::path& path);
 
 // The bytes of a file with that text, in the encoding and with the byte-order mark that `original` has.
-std::string encoded_like(std::string_view original, std::wstring_view text);
+std::string encoded_like(std::string_view original, std::string text);
 
-std::wstring from_utf8(std::string_view bytes);
-std::string to_utf8(std::wstring_view text);
 bool is_utf8(std::string_view bytes);
 
 }  // namespace clrig

@@ -14,26 +14,21 @@ namespace clrig {
 
 TomlFile::TomlFile(const fs::path& path) : TomlFile(path, read_text_file(path)) {}
 
-TomlFile::TomlFile(const fs::path& path, std::wstring text) : text_(std::move(text)), line_starts_{0} {
-  precheck_toml(text_, path.string());
-  for (std::size_t i = 0; i < text_.size(); ++i) {
-    if (text_[i] == L'\n') line_starts_.push_back(i + 1);
-  }
-  line_starts_.push_back(text_.size() + 1);
+TomlFile::TomlFile(const fs::path& path, std::string_view text)
+    : columns_(precheck_toml(text, path.string())), line_starts_{0} {
   try {
-    table_ = toml::parse(to_utf8(text_), path.string());
+    table_ = toml::parse(columns_, path.string());
   } catch (const toml::parse_error& error) {
     const std::size_t number = error.source().begin.line;
-    const std::string_view advice = toml_advice(line(number));
+    const auto from = std::string_view(columns_).substr(offset_of_line(columns_, number));
+    const std::string_view advice = toml_advice(from.substr(0, from.find('\n')));
     throw UsageError(fmt::format("{}:{}: {}{}{}", path.string(), number, error.description(),
                                  advice.empty() ? "" : "; ", advice));
   }
-}
-
-std::wstring_view TomlFile::line(std::size_t number) const {
-  if (number < 1 || number >= line_starts_.size()) return {};
-  const std::size_t start = line_starts_[number - 1];
-  return std::wstring_view(text_).substr(start, line_starts_[number] - 1 - start);
+  std::erase_if(columns_, is_continuation_byte);
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    if (columns_[i] == '\n') line_starts_.push_back(i + 1);
+  }
 }
 
 std::string TomlFile::scalar_of(const toml::node& node, std::string_view key) const {
@@ -45,8 +40,8 @@ std::string TomlFile::scalar_of(const toml::node& node, std::string_view key) co
                                  place_of(node.source()), key));
   }
   const auto& start = node.source().begin;
-  const std::wstring_view from = line(start.line).substr(start.column - 1);
-  std::string written = to_utf8(from.substr(0, from.find_first_of(L" \t\r,]}#")));
+  const auto from = std::string_view(columns_).substr(line_starts_.at(start.line - 1) + start.column - 1);
+  std::string written(from.substr(0, from.find_first_of(" \t\r\n,]}#")));
   std::erase(written, '_');
   return written;
 }
@@ -82,6 +77,13 @@ std::string text_of(const toml::node& node, std::string_view key) {
 
 std::string place_of(const toml::source_region& source) {
   return fmt::format("{}:{}", source.path ? *source.path : "", source.begin.line);
+}
+
+std::size_t offset_of_line(std::string_view text, std::size_t line) {
+  std::size_t offset = 0;
+  for (; line > 1 && offset < text.size(); --line)
+    offset = std::min(text.find('\n', offset), text.size() - 1) + 1;
+  return offset;
 }
 
 std::vector<const toml::node*> items_of(const toml::node& node) {

@@ -15,7 +15,7 @@ class TomlFile {
  public:
   explicit TomlFile(const fs::path& path);
   // The path is only for messages.
-  TomlFile(const fs::path& path, std::wstring text);
+  TomlFile(const fs::path& path, std::string_view text);
 
   [[nodiscard]] const toml::table& table() const { return table_; }
   // A string, number or boolean as text. A number with a point is as it was written, since 7.10 is not
@@ -23,9 +23,8 @@ class TomlFile {
   [[nodiscard]] std::string scalar_of(const toml::node& node, std::string_view key) const;
 
  private:
-  [[nodiscard]] std::wstring_view line(std::size_t number) const;
-
-  std::wstring text_;
+  // The text with one byte for each character, since toml++ counts columns in characters.
+  std::string columns_;
   std::vector<std::size_t> line_starts_;
   toml::table table_;
 };
@@ -55,6 +54,9 @@ std::string text_of(const toml::node& node, std::string_view key);
 
 // "plan.toml:7"
 std::string place_of(const toml::source_region& source);
+
+// Where a line, counted from 1, begins; the end of the text if it has fewer lines.
+std::size_t offset_of_line(std::string_view text, std::size_t line);
 
 // The items of a list, or else the one value.
 std::vector<const toml::node*> items_of(const toml::node& node);

@@ -5,10 +5,6 @@
 
 namespace clrig {
 
-std::string folded(std::string_view text) {
-  return lower_case(normalize_spaces(text));
-}
-
 std::optional<double> typed_number(std::string_view text) {
   const std::string plain = normalize_spaces(text);
   return parse_number<double>(plain.starts_with('+') && !plain.starts_with("+-") ? plain.substr(1) : plain);

@@ -110,8 +110,8 @@ std::vector<Driver> drivers_in(const TomlFile& file) {
 }
 
 // The result is read back, so that a layout which cannot be edited is never written in a damaged form.
-std::wstring edited(std::wstring text, const std::vector<Driver>& before, const std::vector<Driver>& after,
-                    const fs::path& path) {
+std::string edited(std::string text, const std::vector<Driver>& before, const std::vector<Driver>& after,
+                   const fs::path& path) {
   const std::string advice = "write each driver under a [[driver]] line, or make the change by hand";
   try {
     for (std::size_t index = before.size(); index-- > 0;) {
@@ -168,8 +168,7 @@ void change_registry(const std::function<void(std::vector<Driver>&)>& change) {
   lock_exclusively(lock, path);
 
   const bool exists = fs::exists(path);
-  std::wstring text =
-      exists ? read_text_file(path) : from_utf8(fmt::format("format = {}\n", registry_format));
+  std::string text = exists ? read_text_file(path) : fmt::format("format = {}\n", registry_format);
   const std::vector<Driver> before = drivers_in(TomlFile(path, text));
   std::vector<Driver> after = before;
   change(after);

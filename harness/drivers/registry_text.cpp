@@ -1,27 +1,20 @@
 #include "harness/drivers/registry_text.hpp"
 
-#include <algorithm>
 #include <functional>
 #include <set>
 #include <sstream>
 
-#include "harness/config/text_file.hpp"
-#include "harness/config/user_input.hpp"
-#include "harness/util/words.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {
 
-// The end of the text if it has fewer lines.
-std::size_t offset_of_line(const std::wstring& text, std::size_t line) {
-  std::size_t offset = 0;
-  for (; line > 1 && offset < text.size(); --line)
-    offset = std::min(text.find(L'\n', offset), text.size() - 1) + 1;
+// toml++ counts columns in characters, not bytes.
+std::size_t offset_of(const std::string& text, const toml::source_position& position) {
+  std::size_t offset = offset_of_line(text, position.line);
+  for (std::size_t column = 1; column < position.column && offset < text.size(); ++column)
+    offset += first_character(std::string_view(text).substr(offset)).length;
   return offset;
-}
-
-std::size_t offset_of(const std::wstring& text, const toml::source_position& position) {
-  return offset_of_line(text, position.line) + position.column - 1;
 }
 
 // The key may be written in any letter case. Null if there is none.
@@ -55,24 +48,23 @@ void add_lines_of(const toml::node& node, std::set<std::size_t, std::greater<>>&
 }
 
 // After an item of a list: its comma, if it has one.
-void erase_comma(std::wstring& text, std::size_t from) {
-  auto next = text.find_first_of(L",]#", from);
-  while (next != std::wstring::npos && text[next] == L'#')
-    next = text.find_first_of(L",]#", text.find(L'\n', next));
-  if (next != std::wstring::npos && text[next] == L',') text.erase(next, 1);
+void erase_comma(std::string& text, std::size_t from) {
+  auto next = text.find_first_of(",]#", from);
+  while (next != std::string::npos && text[next] == '#')
+    next = text.find_first_of(",]#", text.find('\n', next));
+  if (next != std::string::npos && text[next] == ',') text.erase(next, 1);
 }
 
 }  // namespace
 
-std::wstring with_entry_added(std::wstring text, const toml::table& parsed, toml::table entry) {
+std::string with_entry_added(std::string text, const toml::table& parsed, toml::table entry) {
   const auto [key, entries] = entries_in(parsed);
   const auto items = entries != nullptr ? items_of(*entries) : std::vector<const toml::node*>{};
   if (!items.empty() && is_inline_table(*items.back())) {
     entry.is_inline(true);
     const bool is_list = entries->is_array();
-    text.insert(offset_of(text, items.back()->source().end),
-                from_utf8(", " + formatted(entry) + (is_list ? "" : "]")));
-    if (!is_list) text.insert(offset_of(text, entries->source().begin), L"[");
+    text.insert(offset_of(text, items.back()->source().end), ", " + formatted(entry) + (is_list ? "" : "]"));
+    if (!is_list) text.insert(offset_of(text, entries->source().begin), "[");
     return text;
   }
   if (entries != nullptr && items.empty()) {
@@ -83,21 +75,21 @@ std::wstring with_entry_added(std::wstring text, const toml::table& parsed, toml
   } else if (entries != nullptr && entries->is_table()) {
     // [driver] becomes [[driver]].
     const std::size_t header = offset_of(text, entries->source().begin);
-    if (text[header] == L'[') text.insert(text.find(L']', header), L"]").insert(header, L"[");
+    if (text[header] == '[') text.insert(text.find(']', header), "]").insert(header, "[");
   }
-  const std::string line_end = text.find(L"\r\n") != std::wstring::npos ? "\r\n" : "\n";
+  const std::string line_end = text.find("\r\n") != std::string::npos ? "\r\n" : "\n";
   const toml::table added{{key != nullptr ? key->str() : "driver", toml::array{std::move(entry)}}};
-  if (!text.ends_with(L'\n')) text += from_utf8(line_end);
-  if (!text.ends_with(from_utf8('\n' + line_end))) text += from_utf8(line_end);
-  return text + from_utf8(join(split(formatted(added), '\n'), line_end) + line_end);
+  if (!text.ends_with('\n')) text += line_end;
+  if (!text.ends_with('\n' + line_end)) text += line_end;
+  return text + join(split(formatted(added), '\n'), line_end) + line_end;
 }
 
-std::wstring with_entry_removed(std::wstring text, const toml::table& parsed, std::size_t index) {
+std::string with_entry_removed(std::string text, const toml::table& parsed, std::size_t index) {
   const toml::node& entries = *entries_in(parsed).second;
   const toml::node& entry = *items_of(entries).at(index);
   if (is_inline_table(entry)) {
     const std::size_t begin = offset_of(text, entry.source().begin);
-    text.replace(begin, offset_of(text, entry.source().end) - begin, entries.is_array() ? L"" : L"[]");
+    text.replace(begin, offset_of(text, entry.source().end) - begin, entries.is_array() ? "" : "[]");
     if (entries.is_array()) erase_comma(text, begin);
     return text;
   }
@@ -107,7 +99,7 @@ std::wstring with_entry_removed(std::wstring text, const toml::table& parsed, st
   for (std::size_t line = *lines.begin(), first = *lines.rbegin(); line > 0 && line + 1 >= first; --line) {
     const std::size_t begin = offset_of_line(text, line);
     const std::size_t end = offset_of_line(text, line + 1);
-    if (lines.contains(line) || text.find_first_not_of(L" \t\r\n", begin) >= end)
+    if (lines.contains(line) || text.find_first_not_of(" \t\r\n", begin) >= end)
       text.erase(begin, end - begin);
   }
   return text;

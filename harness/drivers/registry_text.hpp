@@ -7,8 +7,8 @@ namespace clrig {
 
 // `parsed` is the root table of `text`. Both return the new text.
 
-std::wstring with_entry_added(std::wstring text, const toml::table& parsed, toml::table entry);
+std::string with_entry_added(std::string text, const toml::table& parsed, toml::table entry);
 // `index` counts the entries from 0. Comments that have lines of their own stay.
-std::wstring with_entry_removed(std::wstring text, const toml::table& parsed, std::size_t index);
+std::string with_entry_removed(std::string text, const toml::table& parsed, std::size_t index);
 
 }  // namespace clrig

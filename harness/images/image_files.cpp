@@ -74,9 +74,7 @@ std::string cause_of(int error) {
 const char* trouble_with_name(const std::string& name) {
   // macOS leaves one beside each picture, with the same ending.
   if (name.starts_with('.')) return "it is hidden";
-  std::string ending = fs::path(name).extension();
-  for (char& letter : ending)
-    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  const std::string ending = lower_case(fs::path(name).extension().string());
   return ending == ".jpg" || ending == ".jpeg" || ending == ".png" ? nullptr
                                                                    : "it is not named .jpg, .jpeg or .png";
 }

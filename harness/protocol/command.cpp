@@ -1,26 +1,19 @@
 #include "harness/protocol/command.hpp"
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 
-#include "harness/os/posix.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
 
-bool is_plain(char letter) {
-  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
-         (letter >= '0' && letter <= '9');
-}
-
 // "ns/day" gives "ns_per_day".
 std::string metric_name_for(const std::string& unit) {
   std::string name;
   for (const char letter : unit) {
-    if (is_plain(letter)) {
+    if (is_ascii_alphanumeric(letter)) {
       name += letter;
     } else if (letter == '/' || letter == ' ') {
       name += letter == '/' ? "_per_" : "_";
@@ -68,18 +61,6 @@ Metric rate_metric_of(const Command& command) {
   if (!command.work) return command_info().rate;
   return {"work_" + metric_name_for(unit + "/s"), unit + "/s", Better::higher,
           "Checked work a second, start-up included"};
-}
-
-std::string quoted_words(const std::vector<std::string>& words) {
-  const auto is_safe = [](char letter) {
-    return is_plain(letter) || std::string_view("+,-./:=_").find(letter) != std::string_view::npos;
-  };
-  std::vector<std::string> quoted;
-  for (const auto& word : words) {
-    const bool bare = !word.empty() && std::ranges::all_of(word, is_safe);
-    quoted.push_back(bare ? word : '\'' + join(split(word, '\''), R"('\'')") + '\'');
-  }
-  return join(quoted, " ");
 }
 
 }  // namespace clrig

@@ -73,7 +73,4 @@ WorkloadInfo command_info();
 // Named after its unit, so that one name has one meaning in any run.
 Metric rate_metric_of(const Command& command);
 
-// So that a shell would read the same words.
-std::string quoted_words(const std::vector<std::string>& words);
-
 }  // namespace clrig

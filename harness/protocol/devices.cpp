@@ -1,16 +1,12 @@
 #include "harness/protocol/devices.hpp"
 
-#include <algorithm>
-#include <cctype>
-
-#include "harness/os/posix.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
 
 bool contains_ignoring_case(const std::string& text, const std::string& part) {
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  return !std::ranges::search(text, part, {}, lower, lower).empty();
+  return lower_case(text).find(lower_case(part)) != std::string::npos;
 }
 
 bool contains_digit(std::string_view text) {
@@ -29,9 +25,7 @@ std::string without_mesa_versions(std::string_view name) {
     has_version = has_version || part.starts_with("LLVM ") || part.starts_with("DRM ");
     if (!has_version && chip.empty() && part != "radeonsi" && part != "ACO") chip = part;
   }
-  for (char& letter : chip)
-    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  return has_version ? board_model(name.substr(0, open), chip) : std::string(name);
+  return has_version ? board_model(name.substr(0, open), lower_case(chip)) : std::string(name);
 }
 
 }  // namespace

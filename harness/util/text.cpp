@@ -13,26 +13,29 @@ namespace {
 
 // The length of the printable character at the front, or zero.
 std::size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length < 2 || length > 4 || length > text.size()) return 0;
-
-  char32_t code = lead & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    const auto byte = static_cast<unsigned char>(next);
-    if ((byte & 0xc0U) != 0x80) return 0;
-    code = (code << 6U) | (byte & 0x3fU);
-  }
-  // The two-byte floor also leaves out the C1 controls.
-  constexpr std::array<char32_t, 3> least{0xa0, 0x800, 0x10000};
-  const bool reserved = (code >= 0xd800 && code <= 0xdfff) || code == 0xfffe || code == 0xffff;
+  const auto [code, length] = first_character(text);
+  const bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
   // These break a line, or show what follows in another order than it has.
   const bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return code >= least.at(length - 2) && code <= 0x10ffff && !reserved && !reorders ? length : 0;
+  return control || reorders || code == 0xfffe || code == 0xffff ? 0 : length;
 }
 
 }  // namespace
+
+Utf8Character first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return {lead, 1};
+  const auto length = static_cast<std::size_t>(std::countl_one(lead));
+  if (length < 2 || length > 4 || length > text.size()) return {};
+  char32_t code = lead & (0x7fU >> length);
+  for (const char next : text.substr(1, length - 1)) {
+    if (!is_continuation_byte(next)) return {};
+    code = (code << 6U) | (static_cast<unsigned char>(next) & 0x3fU);
+  }
+  constexpr std::array<char32_t, 3> least{0x80, 0x800, 0x10000};
+  if (code < least.at(length - 2) || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return {};
+  return {code, length};
+}
 
 std::string printable(std::string_view text, std::string_view keep) {
   std::string safe;
@@ -68,10 +71,8 @@ std::string normalize_spaces(std::string_view text) {
   return std::string(trim(plain));
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
+std::string folded(std::string_view text) {
+  return lower_case(normalize_spaces(text));
 }
 
 std::string figure(double value) {

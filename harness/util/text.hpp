@@ -4,9 +4,19 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/util/clock.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
+
+struct Utf8Character {
+  char32_t code = 0;
+  std::size_t length = 1;
+};
+// Decodes the front of a text that is not empty. A byte that is not valid UTF-8 gives code 0.
+Utf8Character first_character(std::string_view text);
+constexpr bool is_continuation_byte(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80;
+}
 
 // Valid UTF-8 that cannot steer a terminal or break XML: other bytes and control characters, except those in
 // `keep`, are written as \xNN.
@@ -17,8 +27,6 @@ std::string_view trim(std::string_view text);
 std::string normalize_spaces(std::string_view text);
 // The same in lower case, as clrig's own words are compared.
 std::string folded(std::string_view text);
-
-std::string lower_case(std::string_view text);
 
 // Four significant digits, never in exponent form.
 std::string figure(double value);

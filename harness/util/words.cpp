@@ -27,6 +27,26 @@ std::size_t distance(std::string_view from, std::string_view to) {
   return edits[from.size()][to.size()];
 }
 
+std::string quoted_word(const std::string& word, Quoting quoting) {
+  const auto is_safe = [](char letter) {
+    return is_ascii_alphanumeric(letter) ||
+           std::string_view("+,-./:=_").find(letter) != std::string_view::npos;
+  };
+  const auto is_shown = [](char byte) { return byte >= ' ' && byte <= '~'; };
+  if (!word.empty() && std::ranges::all_of(word, is_safe)) return word;
+  if (quoting == Quoting::posix || std::ranges::all_of(word, is_shown))
+    return '\'' + join(split(word, '\''), R"('\'')") + '\'';
+  std::string text = "$'";
+  for (const char byte : word) {
+    const auto octal = [&](unsigned shift) {
+      return static_cast<char>('0' + ((static_cast<unsigned char>(byte) >> shift) & 7U));
+    };
+    const bool bare = is_shown(byte) && byte != '\'' && byte != '\\';
+    text += bare ? std::string{byte} : std::string{'\\', octal(6), octal(3), octal(0)};
+  }
+  return text + '\'';
+}
+
 }  // namespace
 
 std::optional<Seconds> parse_duration(std::string_view text) {
@@ -48,6 +68,19 @@ std::string join(const std::vector<std::string>& words, std::string_view separat
     text += word;
   }
   return text;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower)
+    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  return lower;
+}
+
+std::string quoted_words(const std::vector<std::string>& words, Quoting quoting) {
+  std::string line;
+  for (const auto& word : words) line += (line.empty() ? "" : " ") + quoted_word(word, quoting);
+  return line;
 }
 
 std::string suggestion(std::string_view word, const std::vector<std::string>& known) {

@@ -83,6 +83,7 @@ def test_add_and_remove_change_only_their_entry(rig, saved):
     [
         'driver = [\n  { name = "a", path = "/a" }, # kept\n]\n',
         'driver = { name = "a", path = "/a" } # kept',
+        'driver\xa0= [{ name = "a", path = "/größe/日本" }] # kept',
         '[driver]\n# kept\nname = "a"\npath = "/a"',
     ],
 )

@@ -28,6 +28,11 @@ TEST(Printable, MakesAnyBytesValidTextWithNoControlsAndChangesThatNoFurther) {
   }));
 }
 
+TEST(QuotedWords, LeavesOnlySafeWordsBare) {
+  EXPECT_EQ(quoted_words({"a=1", "", "it's", "é"}), R"(a=1 '' 'it'\''s' 'é')");
+  EXPECT_EQ(quoted_words({"a b", "é'\n"}, Quoting::ascii), R"('a b' $'\303\251\047\012')");
+}
+
 TEST(Figure, HasFourDigitsAndNoExponent) {
   EXPECT_EQ(figure(1234567.8), "1234568");
   EXPECT_EQ(figure(0.00123456), "0.001235");

@@ -21,23 +21,8 @@ using CommandWords = std::vector<std::string>;
 // A command is given whole or not at all.
 constexpr std::size_t longest_command = 8000;
 
-// A page spells out what it cannot show, so such a word is given as $'...', which a shell reads back exactly.
 std::string shell_line(const CommandWords& words) {
-  const auto is_shown = [](char byte) { return byte >= ' ' && byte <= '~'; };
-  CommandWords quoted;
-  for (const auto& word : words) {
-    if (std::ranges::all_of(word, is_shown)) {
-      quoted.push_back(quoted_words({word}));
-      continue;
-    }
-    std::string& text = quoted.emplace_back("$'");
-    for (const char byte : word) {
-      const bool bare = is_shown(byte) && byte != '\'' && byte != '\\';
-      text += bare ? std::string(1, byte) : fmt::format("\\{:03o}", static_cast<unsigned char>(byte));
-    }
-    text += '\'';
-  }
-  return join(quoted, " ");
+  return quoted_words(words, Quoting::ascii);
 }
 
 // The case to run, and how often the failure struck it.
