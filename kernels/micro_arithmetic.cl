@@ -33,7 +33,7 @@ typedef VECTOR(NUMBER) number;
 #define END(c) sum += x##c;
 #endif
 
-kernel void arithmetic(global uint* ledger, uint key, uint rounds, global const uint* ring, uint one) {
+kernel void arithmetic(global uint* checksum, uint key, uint rounds, global const uint* ring, uint one) {
   const uint item = get_global_id(0);
   global const uint* inputs = ring + item % STARTS;
   EACH(BEGIN)
@@ -42,5 +42,5 @@ kernel void arithmetic(global uint* ledger, uint key, uint rounds, global const 
   }
   words sum = 0;
   EACH(END)
-  ledger[item] += TOTAL(sum) * key + 1u;
+  checksum[item] += TOTAL(sum) * key + 1u;
 }

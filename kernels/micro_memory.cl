@@ -11,7 +11,7 @@
 
 #ifdef WANT_global_read
 // One entry for each group, or the ledger's own traffic would count against the result.
-kernel void global_read(global uint* ledger, uint key, uint rounds, global const words* restrict from) {
+kernel void global_read(global uint* checksum, uint key, uint rounds, global const words* restrict from) {
   local uint group_sum;
   if (get_local_id(0) == 0) group_sum = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -23,7 +23,7 @@ kernel void global_read(global uint* ledger, uint key, uint rounds, global const
   }
   atomic_add(&group_sum, TOTAL(sum));
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (get_local_id(0) == 0) ledger[get_group_id(0)] += group_sum * key + 1u;
+  if (get_local_id(0) == 0) checksum[get_group_id(0)] += group_sum * key + 1u;
 }
 #endif
 
@@ -50,7 +50,7 @@ kernel void global_copy(global words* restrict to, uint key, uint rounds, global
 #ifdef WANT_local_read
 // Each round reads one place further on, up to `mask`. The compiler does not know that, so it can keep
 // nothing in registers from one round to another.
-kernel void local_read(global uint* ledger, uint key, uint rounds, local words* table, uint mask) {
+kernel void local_read(global uint* checksum, uint key, uint rounds, local words* table, uint mask) {
   const uint own = get_local_id(0);
   for (uint i = own; i < get_local_size(0) + CHAINS * SPACING; i += get_local_size(0))
     table[i] = PATTERN(i, 0u);
@@ -64,6 +64,6 @@ kernel void local_read(global uint* ledger, uint key, uint rounds, local words* 
   }
   words sum = 0;
   EACH(MERGE)
-  ledger[get_global_id(0)] += TOTAL(sum) * key + 1u;
+  checksum[get_global_id(0)] += TOTAL(sum) * key + 1u;
 }
 #endif

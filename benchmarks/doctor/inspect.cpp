@@ -60,7 +60,7 @@ Library open_library(const std::string& name) {
   return opened;
 }
 
-Offer take_offer(std::span<const std::string> libraries) {
+Offer list_offer(std::span<const std::string> libraries) {
   void* loader = ::dlopen(loader_name, RTLD_LAZY | RTLD_GLOBAL);
   if (loader == nullptr) throw std::runtime_error(::dlerror());
   const auto platforms = list<cl_platform_id>("clGetPlatformIDs", FUNCTION_OF(loader, clGetPlatformIDs));
@@ -92,13 +92,13 @@ GpuList count_gpus() try { return {.ids = list_gpus()}; } catch (const std::runt
   return {.error = error.what()};
 }
 
-Json carry_out(const std::vector<std::string>& words) {
+Json run_query(const std::vector<std::string>& words) {
   if (words.at(0) == "late") {
-    take_offer({});
+    list_offer({});
     return encode(open_library(words.at(1)));
   }
   if (words.at(0) == "library") return encode(open_library(words.at(1)));
-  if (words.at(0) == "offer") return encode(take_offer(std::span(words).subspan(1)));
+  if (words.at(0) == "offer") return encode(list_offer(std::span(words).subspan(1)));
   if (words.at(0) == "sample") return encode(sample_gpus({words.begin() + 1, words.end()}));
   return encode(count_gpus());
 }
@@ -109,9 +109,9 @@ Json answer(const std::vector<std::string>& words) {
   if (words.at(0) == "c++") {
     // A host that has none has no such programs either.
     ::dlopen(runtime_name, RTLD_LAZY | RTLD_GLOBAL);
-    return carry_out({words.begin() + 1, words.end()});
+    return run_query({words.begin() + 1, words.end()});
   }
-  return carry_out(words);
+  return run_query(words);
 }
 
 }  // namespace clrig::doctor

@@ -13,7 +13,7 @@
 namespace clrig::layer {
 namespace {
 
-struct Held {
+struct HeldContext {
   std::vector<ContextLock> context_locks;
   int references = 1;
 };
@@ -22,7 +22,7 @@ struct ContextLimits {
   cl_icd_dispatch next{};
   std::vector<Fault> rules;
   std::mutex mutex;
-  std::map<cl_context, Held> contexts;
+  std::map<cl_context, HeldContext> contexts;
 };
 
 // Never freed: calls may arrive while the process exits.
@@ -32,7 +32,7 @@ ContextLimits& context_limits() {
 }
 
 // A process that exits in good order gives everything back, as it would to a driver.
-void give_back_all() {
+void release_all_locks() {
   const std::scoped_lock lock(context_limits().mutex);
   context_limits().contexts.clear();
 }
@@ -43,7 +43,7 @@ std::string key_of(cl_device_id device) {
   return std::to_string(std::ranges::find(all, device) - all.begin());
 }
 
-cl_int verdict_of(const Fault& rule, const Holders& holders) {
+cl_int refusal_code(const Fault& rule, const Holders& holders) {
   switch (rule.action) {
     case Action::limit:
       return holders.contexts >= rule.count ? CL_OUT_OF_RESOURCES : CL_SUCCESS;
@@ -54,15 +54,15 @@ cl_int verdict_of(const Fault& rule, const Holders& holders) {
   }
 }
 
-cl_int admit(std::span<const cl_device_id> devices, Held& held) try {
+cl_int admit(std::span<const cl_device_id> devices, HeldContext& held) try {
   const ContextLocks locks;
   for (auto* device : devices) {
     const Holders holders = locks.holders_of(key_of(device));
     for (const Fault& rule : context_limits().rules) {
-      if (const cl_int code = verdict_of(rule, holders); code != CL_SUCCESS) return code;
+      if (const cl_int code = refusal_code(rule, holders); code != CL_SUCCESS) return code;
     }
   }
-  for (auto* device : devices) held.context_locks.push_back(locks.issue(key_of(device)));
+  for (auto* device : devices) held.context_locks.push_back(locks.acquire(key_of(device)));
   return CL_SUCCESS;
 } catch (const std::exception& error) {
   // Not an error code, which would pass for the emulated refusal.
@@ -75,7 +75,7 @@ cl_context refuse_context(cl_int code, cl_int* error) {
   return nullptr;
 }
 
-cl_context keep(cl_context context, Held held) {
+cl_context keep(cl_context context, HeldContext held) {
   const std::scoped_lock lock(context_limits().mutex);
   if (context != nullptr) context_limits().contexts[context] = std::move(held);
   return context;
@@ -85,7 +85,7 @@ using Notify = void (*)(const char*, const void*, size_t, void*);
 
 cl_context create(const cl_context_properties* properties, cl_uint count, const cl_device_id* devices,
                   Notify notify, void* data, cl_int* error) {
-  Held held;
+  HeldContext held;
   if (const cl_int code = admit({devices, devices != nullptr ? count : 0}, held); code != CL_SUCCESS)
     return refuse_context(code, error);
   return keep(context_limits().next.clCreateContext(properties, count, devices, notify, data, error),
@@ -97,7 +97,7 @@ cl_context create_from_type(const cl_context_properties* properties, cl_device_t
                             void* data, cl_int* error) {
   cl_context context = context_limits().next.clCreateContextFromType(properties, type, notify, data, error);
   if (context == nullptr) return nullptr;
-  Held held;
+  HeldContext held;
   const cl_int code = admit(devices_of(context), held);
   if (code == CL_SUCCESS) return keep(context, std::move(held));
   below().clReleaseContext(context);
@@ -115,7 +115,7 @@ cl_int count_reference(cl_context context, int change, cl_int code) {
 
 }  // namespace
 
-void guard_contexts(cl_icd_dispatch& table, std::vector<Fault> rules) {
+void limit_contexts(cl_icd_dispatch& table, std::vector<Fault> rules) {
   context_limits().next = table;
   context_limits().rules = std::move(rules);
   table.clCreateContext = create;
@@ -126,7 +126,7 @@ void guard_contexts(cl_icd_dispatch& table, std::vector<Fault> rules) {
   table.clReleaseContext = [](cl_context context) {
     return count_reference(context, -1, context_limits().next.clReleaseContext(context));
   };
-  std::atexit(give_back_all);
+  std::atexit(release_all_locks);
 }
 
 }  // namespace clrig::layer

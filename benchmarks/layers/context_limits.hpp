@@ -9,6 +9,6 @@
 namespace clrig::layer {
 
 // `rules` are limit, exclusive and stuck faults. They hold among the processes of one trial.
-void guard_contexts(cl_icd_dispatch& table, std::vector<Fault> rules);
+void limit_contexts(cl_icd_dispatch& table, std::vector<Fault> rules);
 
 }  // namespace clrig::layer

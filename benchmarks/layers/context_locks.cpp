@@ -63,7 +63,7 @@ Holders ContextLocks::holders_of(const std::string& device) const {
   return holders;
 }
 
-ContextLock ContextLocks::issue(const std::string& device) const {
+ContextLock ContextLocks::acquire(const std::string& device) const {
   fs::create_directories(folder_ / device);
   return ContextLock(folder_ / device /
                      (own_prefix() + std::to_string(Clock::now().time_since_epoch().count())));

@@ -36,7 +36,7 @@ class ContextLocks {
   ContextLocks();
 
   [[nodiscard]] Holders holders_of(const std::string& device) const;
-  [[nodiscard]] ContextLock issue(const std::string& device) const;
+  [[nodiscard]] ContextLock acquire(const std::string& device) const;
 
  private:
   fs::path folder_;

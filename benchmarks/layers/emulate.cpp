@@ -24,7 +24,7 @@ class Planted {
   [[nodiscard]] const Fault& fault() const { return fault_; }
 
   // Call once for each call.
-  bool strikes() {
+  bool fires() {
     if (fault_.phase && *fault_.phase != progress_page().phase()) return false;
     if (fault_.nth && ++calls_ != *fault_.nth) return false;
     thread_local std::minstd_rand random(std::random_device{}());
@@ -45,7 +45,7 @@ void leak(std::size_t bytes) {
 }
 
 // The faults that need to know nothing about the call.
-void disturb(const Fault& fault) {
+void apply_generic_fault(const Fault& fault) {
   switch (fault.action) {
     case Action::crash:
       // Drivers install handlers that return, expecting the faulting instruction to run again.
@@ -98,11 +98,11 @@ struct Hook<Entry, Result (*)(Arguments...)> {
   static Result call(Arguments... arguments) {
     Function next = below().*Entry;
     for (Planted& candidate : planted()) {
-      if (!candidate.strikes()) continue;
+      if (!candidate.fires()) continue;
       const Fault& fault = candidate.fault();
       if (fault.action == Action::error) return answer_with_error<Result>(fault.code, arguments...);
-      disturb(fault);
-      if (const Function stand_in = tampered(fault.action).*Entry) next = stand_in;
+      apply_generic_fault(fault);
+      if (const Function replacement = silent_fault_table(fault.action).*Entry) next = replacement;
     }
     return next(arguments...);
   }
@@ -134,7 +134,7 @@ void plant_faults(cl_icd_dispatch& table) {
     corrupts = corrupts || fault.action == Action::corrupt;
   }
   if (corrupts) follow_buffers(table);
-  if (!rules.empty()) guard_contexts(table, std::move(rules));
+  if (!rules.empty()) limit_contexts(table, std::move(rules));
   install_timed_signal(table);
 }
 

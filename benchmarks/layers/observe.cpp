@@ -61,7 +61,7 @@ namespace clrig::layer {
 namespace {
 
 // Programs find out what a driver offers by asking for it, and "no" is an answer.
-bool is_an_answer(std::string_view call, cl_int code) {
+bool is_capability_query(std::string_view call, cl_int code) {
   return call.starts_with("clGet") &&
          (code == CL_INVALID_VALUE || code == CL_DEVICE_NOT_FOUND || code == CL_PROFILING_INFO_NOT_AVAILABLE);
 }
@@ -90,14 +90,14 @@ template <auto Entry, class Result, class... Arguments>
 struct Watch<Entry, Result (*)(Arguments...)> {
   static inline Result (*next)(Arguments...) = nullptr;
   static inline std::string_view name;
-  static inline bool settles = false;
+  static inline bool polls_kernels = false;
   static inline bool builds = false;
   static inline UserProgramCall of_user_program;
 
   static void conclude(cl_int code) {
-    if (code != CL_SUCCESS && !is_an_answer(name, code))
+    if (code != CL_SUCCESS && !is_capability_query(name, code))
       progress_page().observed.failure.offer(name, code, progress_page().phase(), false);
-    if (settles) settle_kernels();
+    if (polls_kernels) poll_kernels();
     if (is_user_program()) of_user_program.end(code);
   }
 
@@ -133,7 +133,7 @@ void watch(cl_icd_dispatch& table, std::string_view name) {
   if (table.*Entry == nullptr) return;
   using EntryWatch = Watch<Entry, std::remove_reference_t<decltype(table.*Entry)>>;
   EntryWatch::name = name;
-  EntryWatch::settles = may_follow_kernels(name) || (is_user_program() && name == "clReleaseEvent");
+  EntryWatch::polls_kernels = may_follow_kernels(name) || (is_user_program() && name == "clReleaseEvent");
   EntryWatch::of_user_program = UserProgramCall(name);
   EntryWatch::builds = name.starts_with("clCreateProgram");
   EntryWatch::next = std::exchange(table.*Entry, &EntryWatch::call);

@@ -27,7 +27,7 @@ struct Followed {
   decltype(cl_icd_dispatch::clEnqueueTask) enqueue_task = nullptr;
   std::mutex mutex;
   // Oldest first, and never empty.
-  std::map<cl_command_queue, std::deque<ObservedLaunch>> unsettled;
+  std::map<cl_command_queue, std::deque<ObservedLaunch>> pending;
 };
 
 // Never freed: calls may arrive while the process exits.
@@ -39,22 +39,22 @@ Followed& followed() {
 // It has no event if the queue has none unsettled.
 ObservedLaunch oldest_in(cl_command_queue queue) {
   const std::scoped_lock lock(followed().mutex);
-  const auto found = followed().unsettled.find(queue);
-  return found == followed().unsettled.end() ? ObservedLaunch{} : found->second.front();
+  const auto found = followed().pending.find(queue);
+  return found == followed().pending.end() ? ObservedLaunch{} : found->second.front();
 }
 
 // Unless another thread has. Counted under the lock, so that whoever finds it gone finds it counted.
 void retire(cl_command_queue queue, const ObservedLaunch& launch, bool completed) {
   const std::scoped_lock lock(followed().mutex);
-  const auto found = followed().unsettled.find(queue);
-  if (found == followed().unsettled.end() || found->second.front().event != launch.event) return;
+  const auto found = followed().pending.find(queue);
+  if (found == followed().pending.end() || found->second.front().event != launch.event) return;
   if (completed) ++launch.counts->kernels_completed;
   found->second.pop_front();
-  if (found->second.empty()) followed().unsettled.erase(found);
+  if (found->second.empty()) followed().pending.erase(found);
 }
 
 // Stops at the first that has not ended, so the cost does not grow with the depth of the queue.
-void settle(cl_command_queue queue) {
+void poll_queue(cl_command_queue queue) {
   for (ObservedLaunch launch = oldest_in(queue); launch.event; launch = oldest_in(queue)) {
     cl_int status = CL_QUEUED;
     const cl_int code = below().clGetEventInfo(launch.event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS,
@@ -75,7 +75,7 @@ void settle(cl_command_queue queue) {
 // `enqueue` takes the place for the event.
 cl_int follow(const char* call, cl_command_queue queue, cl_event* wanted, auto enqueue) {
   // Keeps the list short for a program that never waits.
-  settle(queue);
+  poll_queue(queue);
   cl_event event = nullptr;
   if (const cl_int code = enqueue(&event); code != CL_SUCCESS) return code;
   if (wanted != nullptr) *wanted = event;
@@ -87,7 +87,7 @@ cl_int follow(const char* call, cl_command_queue queue, cl_event* wanted, auto e
   if (wanted != nullptr) below().clRetainEvent(event);
   ObservedLaunch launch{{event, below().clReleaseEvent}, &counts, call};
   const std::scoped_lock lock(followed().mutex);
-  followed().unsettled[queue].push_back(std::move(launch));
+  followed().pending[queue].push_back(std::move(launch));
   return CL_SUCCESS;
 }
 
@@ -113,13 +113,13 @@ void follow_kernels(cl_icd_dispatch& table) {
   followed().enqueue_task = std::exchange(table.clEnqueueTask, enqueue_task);
 }
 
-void settle_kernels() {
+void poll_kernels() {
   std::vector<cl_command_queue> queues;
   {
     const std::scoped_lock lock(followed().mutex);
-    for (const auto& entry : followed().unsettled) queues.push_back(entry.first);
+    for (const auto& entry : followed().pending) queues.push_back(entry.first);
   }
-  for (auto* queue : queues) settle(queue);
+  for (auto* queue : queues) poll_queue(queue);
 }
 
 }  // namespace clrig::layer

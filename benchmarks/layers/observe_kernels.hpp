@@ -10,6 +10,6 @@ namespace clrig::layer {
 void follow_kernels(cl_icd_dispatch& table);
 
 // Counts the kernels that have ended by now. It does not wait.
-void settle_kernels();
+void poll_kernels();
 
 }  // namespace clrig::layer

@@ -25,16 +25,16 @@ void set_once(std::atomic<Clock::rep>& time) {
   if (Clock::rep unset = 0; time == unset) time.compare_exchange_strong(unset, now());
 }
 
-void stand_still() {
+void wait_while_held() {
   while (execution().held && execution().hold) std::this_thread::sleep_for(std::chrono::milliseconds(25));
 }
 
 // Not in a forked child, which has none of the driver's threads.
-void settle_at_exit() {
-  if (::getpid() == first_process) settle_kernels();
+void poll_at_exit() {
+  if (::getpid() == first_process) poll_kernels();
 }
 
-void weigh_memory() {
+void track_peak_memory() {
   Execution& seen = execution();
   if (seen.first_result == 0) return;
   const std::uint64_t live = seen.live_bytes;
@@ -55,11 +55,11 @@ UserProgramCall::UserProgramCall(std::string_view name)
       is_work_(phase_ == Phase::measure),
       is_needed_(phase_ < Phase::context || name.starts_with("clCreate") || phase_ == Phase::build ||
                  is_work_),
-      is_milestone_(name == "clGetDeviceIDs" || name.starts_with("clCreateContext") ||
-                    name == "clBuildProgram" || name == "clLinkProgram") {}
+      clears_failure_(name == "clGetDeviceIDs" || name.starts_with("clCreateContext") ||
+                      name == "clBuildProgram" || name == "clLinkProgram") {}
 
 void UserProgramCall::begin() {
-  stand_still();
+  wait_while_held();
 }
 
 void UserProgramCall::end(cl_int code) const {
@@ -68,14 +68,16 @@ void UserProgramCall::end(cl_int code) const {
   // shows that it has got over a failure.
   const bool starting = seen.first_launch == 0;
   if (code != CL_SUCCESS) {
-    if (is_needed_ && (starting || phase_ >= Phase::context)) seen.setback.offer(name_, code, phase_, false);
+    if (is_needed_ && (starting || phase_ >= Phase::context))
+      seen.recent_failure.offer(name_, code, phase_, false);
     if (is_work_) seen.failed_work.offer(name_, code, phase_, false);
-  } else if (const auto setback = starting && is_milestone_ ? seen.setback.get() : std::nullopt) {
-    if (setback->phase <= phase_) seen.setback.forget();
+  } else if (const auto recent_failure =
+                 starting && clears_failure_ ? seen.recent_failure.get() : std::nullopt) {
+    if (recent_failure->phase <= phase_) seen.recent_failure.forget();
   }
   ++seen.calls_returned;
-  weigh_memory();
-  stand_still();
+  track_peak_memory();
+  wait_while_held();
 }
 
 void note_memory(cl_mem memory) {
@@ -96,9 +98,9 @@ void note_memory(cl_mem memory) {
 
 void note_launch(cl_command_queue queue) {
   // For a program that waits by callbacks. Registered after the driver's own, so that it runs before them.
-  [[maybe_unused]] static const int registered = std::atexit(settle_at_exit);
+  [[maybe_unused]] static const int registered = std::atexit(poll_at_exit);
   set_once(execution().first_launch);
-  execution().setback.forget();
+  execution().recent_failure.forget();
   if (!is_shown(root_device_of(queue))) execution().other_device = true;
 }
 

@@ -29,7 +29,7 @@ class UserProgramCall {
   // A program may give up on OpenCL when it fails.
   bool is_needed_ = false;
   // Its success shows that the program has got over failures in this phase and earlier ones.
-  bool is_milestone_ = false;
+  bool clears_failure_ = false;
 };
 
 void note_memory(cl_mem memory);

@@ -130,7 +130,7 @@ cl_context divert_context(const cl_context_properties* properties, cl_uint count
 
 }  // namespace
 
-const cl_icd_dispatch& tampered(Action action) {
+const cl_icd_dispatch& silent_fault_table(Action action) {
   static constexpr cl_icd_dispatch none{};
   static constexpr cl_icd_dispatch corrupt{.clEnqueueReadBuffer = corrupt_read,
                                            .clEnqueueNDRangeKernel = corrupt_kernel};

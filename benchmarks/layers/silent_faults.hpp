@@ -7,7 +7,7 @@
 namespace clrig::layer {
 
 // The stand-ins for an action. Entries that it does not tamper with are null.
-const cl_icd_dispatch& tampered(Action action);
+const cl_icd_dispatch& silent_fault_table(Action action);
 
 // Corrupting a kernel's result needs to know its buffers; this follows them in `table`.
 void follow_buffers(cl_icd_dispatch& table);

@@ -49,10 +49,10 @@ auto with_timed_signal(std::string_view name, auto call) {
 }
 
 template <auto Entry, class Function>
-struct Whole;
+struct WholeCall;
 
 template <auto Entry, class Result, class... Arguments>
-struct Whole<Entry, Result (*)(Arguments...)> {
+struct WholeCall<Entry, Result (*)(Arguments...)> {
   static inline std::string_view name;
   static Result call(Arguments... arguments) {
     return with_timed_signal(name, [&] { return (without_timed_signal.*Entry)(arguments...); });
@@ -112,13 +112,13 @@ void install_timed_signal(cl_icd_dispatch& table) {
   if (::timer_create(CLOCK_MONOTONIC, &event, &timer) != 0) throw_errno("cannot make a timer");
 
   without_timed_signal = table;
-  switch (order.moment) {
+  switch (order.point) {
     case SignalPoint::context:
-      hook<Whole, &cl_icd_dispatch::clCreateContext>(table, "clCreateContext");
-      hook<Whole, &cl_icd_dispatch::clCreateContextFromType>(table, "clCreateContextFromType");
+      hook<WholeCall, &cl_icd_dispatch::clCreateContext>(table, "clCreateContext");
+      hook<WholeCall, &cl_icd_dispatch::clCreateContextFromType>(table, "clCreateContextFromType");
       break;
     case SignalPoint::build:
-      hook<Whole, &cl_icd_dispatch::clBuildProgram>(table, "clBuildProgram");
+      hook<WholeCall, &cl_icd_dispatch::clBuildProgram>(table, "clBuildProgram");
       break;
     case SignalPoint::kernel:
       table.clEnqueueNDRangeKernel = enqueue_kernel;

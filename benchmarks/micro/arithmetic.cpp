@@ -176,7 +176,8 @@ std::optional<std::string> lacking(const Kind& kind, const FoundDevice& device) 
 
 std::unique_ptr<MicroCase> prepare(const Kind& kind, const CaseRequest& request) {
   const auto session = shared_session(request.device);
-  Space space = session->is_cpu() ? Space{{16, 8, 64}, {4, 6, 8, 12}} : Space{{4, 4, 256}, {2, 4, 8}};
+  ShapeSpace space =
+      session->is_cpu() ? ShapeSpace{{16, 8, 64}, {4, 6, 8, 12}} : ShapeSpace{{4, 4, 256}, {2, 4, 8}};
   if (kind.limit != nullptr) space.limit = limits_of(request.gpu, session->units()).*kind.limit;
   return best_shape(request, space,
                     [&](KernelShape shape) { return std::make_unique<Arithmetic>(session, kind, shape); });

@@ -5,47 +5,47 @@
 namespace clrig::micro::atomics_cases {
 namespace {
 
-struct Contest {
+struct AtomicVariant {
   bool local;
   bool contended;
 };
 
-Kernel kernel_for(ProfiledSession& session, Contest contest, KernelShape shape) {
+Kernel kernel_for(ProfiledSession& session, AtomicVariant variant, KernelShape shape) {
   Kernel kernel =
-      session.kernel(std::string(kernels::micro_atomics), contest.local ? "atomic_local" : "atomic_global");
-  require_fit(session, kernel, shape, contest.local ? shape.group * sizeof(std::uint32_t) : 0);
+      session.kernel(std::string(kernels::micro_atomics), variant.local ? "atomic_local" : "atomic_global");
+  require_fit(session, kernel, shape, variant.local ? shape.group * sizeof(std::uint32_t) : 0);
   return kernel;
 }
 
 class Atomics : public ChecksumCase {
  public:
-  Atomics(const std::shared_ptr<ProfiledSession>& on, Contest contest, KernelShape shape)
-      : ChecksumCase(on, kernel_for(*on, contest, shape), Extent::to_fill(*on, shape.group)),
-        contest_(contest) {
-    kernel().set(3, contest.contended ? 0U : ~0U);
-    if (contest.local) kernel().set_local(4, shape.group * sizeof(std::uint32_t));
+  Atomics(const std::shared_ptr<ProfiledSession>& on, AtomicVariant variant, KernelShape shape)
+      : ChecksumCase(on, kernel_for(*on, variant, shape), Extent::to_fill(*on, shape.group)),
+        variant_(variant) {
+    kernel().set(3, variant.contended ? 0U : ~0U);
+    if (variant.local) kernel().set_local(4, shape.group * sizeof(std::uint32_t));
   }
 
   [[nodiscard]] double work() const override { return extent().item_rounds(); }
 
  private:
   [[nodiscard]] LaunchChecksum::Sums sums() const override {
-    const std::size_t able_to_meet = contest_.local ? extent().group : extent().items();
-    const auto sharing = static_cast<std::uint32_t>(contest_.contended ? able_to_meet : 1);
+    const std::size_t items_in_scope = variant_.local ? extent().group : extent().items();
+    const auto sharing = static_cast<std::uint32_t>(variant_.contended ? items_in_scope : 1);
     return [sharing, rounds = extent().rounds](std::size_t item) {
       return item % sharing == 0 ? sharing * rounds : 0;
     };
   }
 
-  Contest contest_;
+  AtomicVariant variant_;
 };
 
 std::unique_ptr<MicroCase> prepare(const CaseRequest& request, bool local) {
   const auto session = shared_session(request.device);
-  const Contest contest{local, flag_at(request.axes, "contended")};
-  const Space space{{.group = session->is_cpu() ? 64U : 256U}};
+  const AtomicVariant variant{local, flag_at(request.axes, "contended")};
+  const ShapeSpace space{{.group = session->is_cpu() ? 64U : 256U}};
   return best_shape(request, space,
-                    [&](KernelShape shape) { return std::make_unique<Atomics>(session, contest, shape); });
+                    [&](KernelShape shape) { return std::make_unique<Atomics>(session, variant, shape); });
 }
 
 CaseEntry entry(const char* name, const char* help, bool local) {

@@ -23,14 +23,14 @@ Kernel kernel_for(ProfiledSession& session, const char* name, KernelShape shape,
   return kernel;
 }
 
-Space space_for(const ProfiledSession& session, std::optional<double> limit) {
+ShapeSpace space_for(const ProfiledSession& session, std::optional<double> limit) {
   return {session.is_cpu() ? KernelShape{16, 4, 64} : KernelShape{4, 4, 256}, {1, 2, 4, 8}, limit};
 }
 
 // What the shapes of a global case share. `from` has the pattern, with a key of zero, and salt unless it is
 // copied.
-struct Arena {
-  Arena(const CaseRequest& request, bool reads, bool writes)
+struct GlobalBuffers {
+  GlobalBuffers(const CaseRequest& request, bool reads, bool writes)
       : session(shared_session(request.device)),
         bytes(session->size_for(request.axes, std::size_t{session->is_cpu() ? 512U : 4096U} << 20U)),
         pattern(*session),
@@ -70,12 +70,12 @@ std::size_t words_in(const Extent& extent, KernelShape shape) {
 
 class GlobalRead : public ChecksumCase {
  public:
-  GlobalRead(const std::shared_ptr<Arena>& arena, KernelShape shape)
-      : ChecksumCase(arena->session, kernel_for(*arena->session, "global_read", shape),
-                     arena->extent_for(shape), Entries::each_group),
-        arena_(arena),
+  GlobalRead(const std::shared_ptr<GlobalBuffers>& buffers, KernelShape shape)
+      : ChecksumCase(buffers->session, kernel_for(*buffers->session, "global_read", shape),
+                     buffers->extent_for(shape), Entries::each_group),
+        buffers_(buffers),
         words_(words_in(extent(), shape)) {
-    kernel().set(3, arena->from);
+    kernel().set(3, buffers->from);
   }
 
   [[nodiscard]] double work() const override { return static_cast<double>(words_ * word); }
@@ -86,37 +86,37 @@ class GlobalRead : public ChecksumCase {
     return [each = words_ / extent().groups](std::size_t group) { return salted_sum(group * each, each); };
   }
 
-  std::shared_ptr<Arena> arena_;
+  std::shared_ptr<GlobalBuffers> buffers_;
   std::size_t words_;
 };
 
 // A write or a copy. Each launch overwrites the last one's result, so each is checked before the next.
 class GlobalWrite : public MicroCase {
  public:
-  GlobalWrite(const std::shared_ptr<Arena>& arena, KernelShape shape)
-      : arena_(arena),
-        extent_(arena->extent_for(shape)),
+  GlobalWrite(const std::shared_ptr<GlobalBuffers>& buffers, KernelShape shape)
+      : buffers_(buffers),
+        extent_(buffers->extent_for(shape)),
         words_(words_in(extent_, shape)),
-        kernel_(kernel_for(*arena->session, arena->from ? "global_copy" : "global_write", shape)) {
-    kernel_.set(0, arena->to);
+        kernel_(kernel_for(*buffers->session, buffers->from ? "global_copy" : "global_write", shape)) {
+    kernel_.set(0, buffers->to);
     kernel_.set(2, extent_.rounds);
-    if (arena->from) kernel_.set(3, arena->from);
+    if (buffers->from) kernel_.set(3, buffers->from);
   }
 
   Timing run() override {
     const std::uint32_t key = next_key();
     kernel_.set(1, key);
-    Timing timing = arena_->session->launch(kernel_, extent_.items(), extent_.group, arena_->to);
-    arena_->pattern.expect(arena_->to, words_, key);
+    Timing timing = buffers_->session->launch(kernel_, extent_.items(), extent_.group, buffers_->to);
+    buffers_->pattern.expect(buffers_->to, words_, key);
     return timing;
   }
 
   [[nodiscard]] double work() const override {
-    return static_cast<double>(words_ * word * (arena_->from ? 2 : 1));
+    return static_cast<double>(words_ * word * (buffers_->from ? 2 : 1));
   }
 
  private:
-  std::shared_ptr<Arena> arena_;
+  std::shared_ptr<GlobalBuffers> buffers_;
   Extent extent_;
   std::size_t words_;
   Kernel kernel_;
@@ -124,15 +124,15 @@ class GlobalWrite : public MicroCase {
 
 template <class Shaped>
 std::unique_ptr<MicroCase> prepare_global(const CaseRequest& request, bool reads, bool writes) {
-  const auto arena = std::make_shared<Arena>(request, reads, writes);
-  const ProfiledSession& session = *arena->session;
+  const auto buffers = std::make_shared<GlobalBuffers>(request, reads, writes);
+  const ProfiledSession& session = *buffers->session;
   // No GPU's cache holds much of a gibibyte. With less, the figure may rightly be beyond the memory's.
-  const auto limit = arena->bytes >= std::size_t{1} << 30U
+  const auto limit = buffers->bytes >= std::size_t{1} << 30U
                          ? limits_of(request.gpu, session.units()).global_memory
                          : std::nullopt;
   auto best = best_shape(request, space_for(session, limit),
-                         [&](KernelShape shape) { return std::make_unique<Shaped>(arena, shape); });
-  best->details["buffer_mib"] = static_cast<double>(arena->bytes) / mib;
+                         [&](KernelShape shape) { return std::make_unique<Shaped>(buffers, shape); });
+  best->details["buffer_mib"] = static_cast<double>(buffers->bytes) / mib;
   return best;
 }
 

@@ -15,9 +15,9 @@ constexpr std::uint32_t hops_per_round = 17;
 // More stops than any cache holds.
 constexpr std::size_t longest_warm_up = std::size_t{1} << 20U;
 
-class Chase : public ChecksumCase {
+class PointerChase : public ChecksumCase {
  public:
-  Chase(const std::shared_ptr<ProfiledSession>& on, std::size_t bytes)
+  PointerChase(const std::shared_ptr<ProfiledSession>& on, std::size_t bytes)
       : ChecksumCase(
             on, on->kernel(define_repeat(hops_per_round) + std::string(kernels::micro_latency), "chase"), {}),
         route_(bytes / sizeof(std::uint32_t) / words_per_stop),
@@ -44,7 +44,7 @@ class Chase : public ChecksumCase {
     kernel().set(4, stop(hops_));
     Timing timing = ChecksumCase::run();
     hops_ += std::size_t{extent().rounds} * hops_per_round;
-    post();
+    update_expected();
     return timing;
   }
 
@@ -66,7 +66,8 @@ class Chase : public ChecksumCase {
 
 std::unique_ptr<MicroCase> prepare(const CaseRequest& request) {
   const auto session = shared_session(request.device);
-  auto chase = std::make_unique<Chase>(session, session->size_for(request.axes, std::size_t{256} << 20U));
+  auto chase =
+      std::make_unique<PointerChase>(session, session->size_for(request.axes, std::size_t{256} << 20U));
   chase->warm_up();
   return chase;
 }

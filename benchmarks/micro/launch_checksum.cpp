@@ -10,8 +10,8 @@ std::uint32_t next_key() {
 }
 
 LaunchChecksum::LaunchChecksum(Session& session, std::size_t entries)
-    : session_(&session), buffer_(session.allocate(entries * sizeof(std::uint32_t))), posted_(entries) {
-  session.write<std::uint32_t>(buffer_, posted_);
+    : session_(&session), buffer_(session.allocate(entries * sizeof(std::uint32_t))), expected_(entries) {
+  session.write<std::uint32_t>(buffer_, expected_);
 }
 
 std::uint32_t LaunchChecksum::key() {
@@ -21,13 +21,13 @@ std::uint32_t LaunchChecksum::key() {
   return key;
 }
 
-void LaunchChecksum::post(std::size_t entries, const Sums& sums) {
-  for (std::size_t entry = 0; entry < entries; ++entry) posted_[entry] += (sums(entry) * keys_) + launches_;
+void LaunchChecksum::update_expected(std::size_t entries, const Sums& sums) {
+  for (std::size_t entry = 0; entry < entries; ++entry) expected_[entry] += (sums(entry) * keys_) + launches_;
   keys_ = launches_ = 0;
 }
 
-void LaunchChecksum::audit() const {
-  session_->expect(buffer_, posted_);
+void LaunchChecksum::verify() const {
+  session_->expect(buffer_, expected_);
 }
 
 // A GPU's unit holds up to 2,048 items at once. A processor's threads need many groups to share them evenly.
@@ -53,17 +53,17 @@ Timing ChecksumCase::run() {
   return session_->launch(kernel_, extent_.items(), extent_.group, checksum_.buffer());
 }
 
-void ChecksumCase::post() {
-  checksum_.post(extent_.groups * entries_per_group_, sums());
+void ChecksumCase::update_expected() {
+  checksum_.update_expected(extent_.groups * entries_per_group_, sums());
 }
 
 void ChecksumCase::verify() {
-  post();
-  checksum_.audit();
+  update_expected();
+  checksum_.verify();
 }
 
 bool ChecksumCase::grow(double factor) {
-  post();
+  update_expected();
   const double before = extent_.item_rounds();
   const double wanted = factor * static_cast<double>(extent_.groups) * extent_.rounds;
   const auto waves =

@@ -19,14 +19,14 @@ class LaunchChecksum {
   // For one more launch.
   std::uint32_t key();
   // Says what the launches since the last call added to the first `entries`.
-  void post(std::size_t entries, const Sums& sums);
+  void update_expected(std::size_t entries, const Sums& sums);
   // Throws a wrong-result unless the device's ledger is as posted.
-  void audit() const;
+  void verify() const;
 
  private:
   const Session* session_;
   Buffer buffer_;
-  std::vector<std::uint32_t> posted_;
+  std::vector<std::uint32_t> expected_;
   std::uint32_t keys_ = 0;
   std::uint32_t launches_ = 0;
 };
@@ -60,7 +60,7 @@ class ChecksumCase : public MicroCase {
   ChecksumCase(std::shared_ptr<ProfiledSession> session, Kernel kernel, Extent extent,
                Entries entries = Entries::each_item);
 
-  void post();
+  void update_expected();
 
   [[nodiscard]] const Kernel& kernel() const { return kernel_; }
   [[nodiscard]] const Extent& extent() const { return extent_; }

@@ -10,17 +10,14 @@
 #include "benchmarks/micro/shapes.hpp"
 #include "benchmarks/worker/nvml.hpp"
 #include "benchmarks/worker/platform.hpp"
+#include "harness/util/errors.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::micro {
 namespace {
 
 // As clrig's own.
-enum Status : std::uint8_t { fine, finding, bad_usage, could_not };
-
-struct BadUsage : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
+enum Status : std::uint8_t { passed, finding, bad_usage, unable };
 
 struct Options {
   std::optional<std::string> device;
@@ -48,7 +45,7 @@ Options read_options(std::span<char*> arguments) {
     } else if (parts[0] == "--set" && parts.size() == 3) {
       options.settings[parts[1]] = parts[2];
     } else {
-      throw BadUsage(fmt::format(R"(cannot understand "{}"; see --help)", argument));
+      throw UsageError(fmt::format(R"(cannot understand "{}"; see --help)", argument));
     }
   }
   return options;
@@ -69,7 +66,7 @@ FoundDevice choose_device(const std::optional<std::string>& selector) {
     names.push_back(fmt::format("{} ({}, {})", device.id, described.name, described.model));
   }
   if (!selector) return devices[0];
-  throw BadUsage(
+  throw UsageError(
       fmt::format(R"(--device: nothing matches "{}"; the devices are: {})", *selector, join(names)));
 }
 
@@ -96,7 +93,7 @@ std::vector<Variant> variants_of(const CaseEntry& entry, const Options& options)
     if (const auto given = options.settings.find(axis.name); given != options.settings.end()) {
       const auto value = plain_value(axis, given->second);
       if (!value)
-        throw BadUsage(
+        throw UsageError(
             fmt::format(R"("{}" takes {}, not "{}")", axis.name, accepted_by(axis), given->second));
       values = {*value};
     }
@@ -122,9 +119,9 @@ void check_axes(const Options& options, const std::vector<CaseEntry>& entries) {
   }
   for (const auto& [name, value] : options.settings) {
     if (name == "seconds" || name == "benchmark")
-      throw BadUsage(fmt::format("--set: use --benchmark_{}", name == "seconds" ? "min_time" : "filter"));
+      throw UsageError(fmt::format("--set: use --benchmark_{}", name == "seconds" ? "min_time" : "filter"));
     if (std::ranges::count(known, name) == 0)
-      throw BadUsage(fmt::format(R"(--set: no axis "{}"; {})", name, suggestion(name, known)));
+      throw UsageError(fmt::format(R"(--set: no axis "{}"; {})", name, suggestion(name, known)));
   }
 }
 
@@ -156,11 +153,11 @@ std::deque<Measurement> register_all(const Options& options, std::optional<Secon
 
 Status status_of(const std::exception_ptr& failure) try {
   if (failure) std::rethrow_exception(failure);
-  return fine;
+  return passed;
 } catch (const WorkFailed& failed) {
-  return is_failure(failed.outcome()) ? finding : could_not;
+  return is_failure(failed.outcome()) ? finding : unable;
 } catch (const std::exception&) {
-  return could_not;
+  return unable;
 }
 
 // Google Benchmark does not tell what it was asked for.
@@ -199,7 +196,7 @@ Status run(std::vector<char*> arguments) {
   std::locale::global(std::locale::classic());
   if (benchmark::RunSpecifiedBenchmarks() == 0) return bad_usage;
   Measurement::release();
-  Status status = fine;
+  Status status = passed;
   for (const Measurement& one : all) {
     if (status != finding && one.failure()) status = status_of(one.failure());
   }
@@ -211,7 +208,7 @@ Status run(std::vector<char*> arguments) {
 
 int main(int count, char** arguments) try {
   return clrig::micro::run({arguments, arguments + count});
-} catch (const clrig::micro::BadUsage& error) {
+} catch (const clrig::UsageError& error) {
   std::fprintf(stderr, "clrig-micro: %s\n", error.what());
   return clrig::micro::bad_usage;
 } catch (const std::exception& error) {

@@ -98,7 +98,7 @@ benchmark::internal::Benchmark* Measurement::register_as(const std::string& name
   return benchmark::RegisterBenchmark(name.c_str(), call)->UseManualTime();
 }
 
-void Measurement::put_case_away() {
+void Measurement::release_case() {
   progress().enter(Phase::teardown);
   if (current().one) current().one->finish();
   current().owner = nullptr;
@@ -107,7 +107,7 @@ void Measurement::put_case_away() {
 }
 
 void Measurement::release() {
-  put_case_away();
+  release_case();
   take_shared_session();
   cl::check_releases();
 }
@@ -115,7 +115,7 @@ void Measurement::release() {
 MicroCase& Measurement::prepared() {
   Prepared& kept = current();
   if (kept.owner == this) return *kept.one;
-  put_case_away();
+  release_case();
   kept.one = entry_.prepare(request_);
   kept.owner = this;
   progress().enter(Phase::warmup);

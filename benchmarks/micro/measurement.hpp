@@ -40,7 +40,7 @@ class Measurement {
   [[nodiscard]] const std::exception_ptr& failure() const { return failure_; }
 
   // Only one case is kept prepared at a time, since each may take a large part of the device's memory.
-  static void put_case_away();
+  static void release_case();
   // That, and the context.
   static void release();
 

@@ -21,9 +21,9 @@ Timing since(Time began) {
 }
 
 // The kernel, and the ledger that counts its launches.
-class Stamper {
+class StampKernel {
  public:
-  explicit Stamper(Session& session)
+  explicit StampKernel(Session& session)
       : kernel_(session.build({source_with(usual_stamp)}, "stamp")), checksum_(session, 1) {
     kernel_.set(0, checksum_.buffer());
   }
@@ -36,8 +36,8 @@ class Stamper {
   [[nodiscard]] const Buffer& result() const { return checksum_.buffer(); }
 
   void verify() {
-    checksum_.post(1, [](std::size_t /*entry*/) { return usual_stamp; });
-    checksum_.audit();
+    checksum_.update_expected(1, [](std::size_t /*entry*/) { return usual_stamp; });
+    checksum_.verify();
   }
 
  private:
@@ -48,10 +48,10 @@ class Stamper {
 class LaunchLatency : public MicroCase {
  public:
   explicit LaunchLatency(const CaseRequest& request)
-      : session_(shared_session(request.device)), stamper_(*session_) {}
+      : session_(shared_session(request.device)), stamp_kernel_(*session_) {}
 
   Timing run() override {
-    const Kernel& kernel = stamper_.next();
+    const Kernel& kernel = stamp_kernel_.next();
     const auto launch = [&](std::size_t /*index*/, cl_event* event) {
       session_->enqueue(kernel, 1, 1, event);
     };
@@ -59,12 +59,12 @@ class LaunchLatency : public MicroCase {
     // Seldom, unless results are late, since a launch that follows a read may take longer than one after a
     // launch.
     if (--until_read_ == 0)
-      until_read_ = wait_for_result(*session_, stamper_.result(), timing) ? 1 : launches_in_a_row;
+      until_read_ = wait_for_result(*session_, stamp_kernel_.result(), timing) ? 1 : launches_in_a_row;
     return timing;
   }
 
   void verify() override {
-    stamper_.verify();
+    stamp_kernel_.verify();
     until_read_ = 1;
   }
 
@@ -72,30 +72,30 @@ class LaunchLatency : public MicroCase {
 
  private:
   std::shared_ptr<ProfiledSession> session_;
-  Stamper stamper_;
+  StampKernel stamp_kernel_;
   std::size_t until_read_ = 1;
 };
 
 // On a queue without profiling, whose time stamps would cost as much as the launches.
 class LaunchRate : public MicroCase {
  public:
-  explicit LaunchRate(const CaseRequest& request) : session_(request.device), stamper_(session_) {}
+  explicit LaunchRate(const CaseRequest& request) : session_(request.device), stamp_kernel_(session_) {}
 
   Timing run() override {
     const Time began = Clock::now();
-    for (std::size_t i = 1; i < launches_in_a_row; ++i) session_.enqueue(stamper_.next(), 1, 1, nullptr);
-    session_.run(stamper_.next(), 1, 1);
+    for (std::size_t i = 1; i < launches_in_a_row; ++i) session_.enqueue(stamp_kernel_.next(), 1, 1, nullptr);
+    session_.run(stamp_kernel_.next(), 1, 1);
     Timing timing = since(began);
-    wait_for_result(session_, stamper_.result(), timing);
+    wait_for_result(session_, stamp_kernel_.result(), timing);
     return timing;
   }
 
-  void verify() override { stamper_.verify(); }
+  void verify() override { stamp_kernel_.verify(); }
   [[nodiscard]] double work() const override { return launches_in_a_row; }
 
  private:
   Session session_;
-  Stamper stamper_;
+  StampKernel stamp_kernel_;
 };
 
 // Up to the end of the first launch, since some drivers put most of their compiling off until then.
@@ -114,11 +114,11 @@ class Builds : public MicroCase {
     session_.run(kernel, 1, 1);
     Timing timing = since(began);
     wait_for_result(session_, checksum_.buffer(), timing);
-    checksum_.post(1, [=](std::size_t /*entry*/) { return stamp; });
+    checksum_.update_expected(1, [=](std::size_t /*entry*/) { return stamp; });
     return timing;
   }
 
-  void verify() override { checksum_.audit(); }
+  void verify() override { checksum_.verify(); }
   [[nodiscard]] double work() const override { return 1; }
 
  private:

@@ -10,7 +10,7 @@ namespace clrig::micro {
 namespace {
 
 // The figures go to the harness.
-struct Silence : benchmark::BenchmarkReporter {
+struct SilentReporter : benchmark::BenchmarkReporter {
   bool ReportContext(const Context& /*context*/) override { return true; }
   void ReportRuns(const std::vector<Run>& /*runs*/) override {}
 };
@@ -18,11 +18,11 @@ struct Silence : benchmark::BenchmarkReporter {
 Figures run_alone(Measurement& measurement, Seconds length) {
   // Whatever Google Benchmark's own variables say.
   measurement.register_as("micro")->MinTime(length.count())->Repetitions(1);
-  Silence silence;
-  benchmark::RunSpecifiedBenchmarks(&silence, "micro");
+  SilentReporter reporter;
+  benchmark::RunSpecifiedBenchmarks(&reporter, "micro");
   benchmark::ClearRegisteredBenchmarks();
   measurement.extend_to(length);
-  Measurement::put_case_away();
+  Measurement::release_case();
   return measurement.figures();
 }
 

@@ -17,7 +17,7 @@ namespace {
 constexpr std::array widths{1U, 2U, 4U, 8U, 16U};
 constexpr int tries = 4;
 // One that is this far behind is not tried again.
-constexpr double hopeless = 0.5;
+constexpr double least_share_to_retry = 0.5;
 // Of the hardware's limit.
 constexpr double near_enough = 0.98;
 // Of time on the device, which only a simulator uses up.
@@ -40,7 +40,8 @@ std::string text_of(KernelShape shape, const Axes& axes) {
   return to_text(own);
 }
 
-std::vector<std::uint32_t> candidates(Dimension dimension, const CaseRequest& request, const Space& space) {
+std::vector<std::uint32_t> candidates(Dimension dimension, const CaseRequest& request,
+                                      const ShapeSpace& space) {
   if (dimension.member == &KernelShape::width) return {widths.begin(), widths.end()};
   if (dimension.member == &KernelShape::chains) return space.chains;
   if (request.device.is_cpu) return {1, 16};
@@ -50,7 +51,7 @@ std::vector<std::uint32_t> candidates(Dimension dimension, const CaseRequest& re
 // One dimension after another, each from the best so far.
 class Search {
  public:
-  Search(const Maker& make, KernelShape first, Seconds length)
+  Search(const CaseFactory& make, KernelShape first, Seconds length)
       : make_(&make), length_(length), shape_(first) {
     consider(first);
   }
@@ -69,7 +70,7 @@ class Search {
   [[nodiscard]] bool was_cut_short() const { return spent_ >= budget; }
 
   std::unique_ptr<MicroCase> take() {
-    if (!best_) throw WorkFailed(Outcome::unsupported, misfit_);
+    if (!best_) throw WorkFailed(Outcome::unsupported, unsupported_reason_);
     return std::move(best_);
   }
 
@@ -81,7 +82,7 @@ class Search {
       one = (*make_)(shape);
     } catch (const WorkFailed& failure) {
       if (failure.outcome() != Outcome::unsupported) throw;
-      misfit_ = failure.what();
+      unsupported_reason_ = failure.what();
       return;
     }
     const double rate = best_rate_of(*one);
@@ -97,15 +98,16 @@ class Search {
   double best_rate_of(MicroCase& one) {
     progress().enter(Phase::warmup);
     Seconds least = calibrate(one, length_);
-    for (int i = 1;
-         i < tries && least < budget / 10 && (i == 1 || one.work() / least.count() > hopeless * rate_); ++i)
+    for (int i = 1; i < tries && least < budget / 10 &&
+                    (i == 1 || one.work() / least.count() > least_share_to_retry * rate_);
+         ++i)
       least = std::min(least, checked_against_host(one.run()).time);
     spent_ += least * tries;
     one.verify();
     return one.work() / least.count();
   }
 
-  const Maker* make_;
+  const CaseFactory* make_;
   Seconds length_;
   KernelShape shape_;
   double rate_ = 0;
@@ -113,7 +115,7 @@ class Search {
   std::set<KernelShape> tried_;
   Metrics by_width_;
   Seconds spent_{};
-  std::string misfit_;
+  std::string unsupported_reason_;
 };
 
 }  // namespace
@@ -167,7 +169,8 @@ void require_fit(const ProfiledSession& session, const Kernel& kernel, KernelSha
   }
 }
 
-std::unique_ptr<MicroCase> best_shape(const CaseRequest& request, const Space& space, const Maker& make) {
+std::unique_ptr<MicroCase> best_shape(const CaseRequest& request, const ShapeSpace& space,
+                                      const CaseFactory& make) {
   const Axes& axes = request.axes;
   KernelShape shape = space.standard;
   for (const auto& [axis, member] : dimensions) {

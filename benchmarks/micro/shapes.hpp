@@ -13,7 +13,7 @@ struct KernelShape {
   auto operator<=>(const KernelShape&) const = default;
 };
 
-struct Space {
+struct ShapeSpace {
   // It depends on the kind of device and nothing else, so it is the same under every driver.
   KernelShape standard;
   // Empty, like the widths, for a kernel that has only a work-group size.
@@ -36,9 +36,10 @@ void require_fit(const ProfiledSession& session, const Kernel& kernel, KernelSha
                  std::size_t local_bytes = 0);
 
 // Throws `unsupported` for a shape that does not fit the device.
-using Maker = std::function<std::unique_ptr<MicroCase>(KernelShape)>;
+using CaseFactory = std::function<std::unique_ptr<MicroCase>(KernelShape)>;
 // The case in the best shape that the request allows, with that shape among its facts. Every shape tried is
 // checked.
-std::unique_ptr<MicroCase> best_shape(const CaseRequest& request, const Space& space, const Maker& make);
+std::unique_ptr<MicroCase> best_shape(const CaseRequest& request, const ShapeSpace& space,
+                                      const CaseFactory& make);
 
 }  // namespace clrig::micro

@@ -38,7 +38,7 @@ class Contest(Subject):
         return float(rate)
 
     def waiting_share(self, processes: int) -> float:
-        """Of one core: clrig and its keepers, over five seconds within a window."""
+        """Of one core: clrig and its supervisors, over five seconds within a window."""
         command, _ = self.contention(workload="launch", seconds=12, processes=processes)
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
             time.sleep(6)

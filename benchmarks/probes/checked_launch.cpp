@@ -43,7 +43,7 @@ void finish_checked_launch(const Session& session, const Event& event, const Buf
     expected[item] = item;
     for (std::uint32_t done = 0; done < job.rounds; ++done) expected[item] = chain(expected[item], job.key);
   }
-  work_unwarily([&] {
+  run_ignoring_event_errors([&] {
     await_event(event.get(), "clEnqueueNDRangeKernel");
     session.expect(out, expected);
   });

@@ -9,14 +9,14 @@ namespace clrig::exit_probe {
 namespace {
 
 // Nothing is unwound, so all that the caller holds is still held.
-[[noreturn]] void leave(const ProbeCall& call, const std::function<bool()>& is_busy) {
+[[noreturn]] void exit_after_delay(const ProbeCall& call, const std::function<bool()>& is_busy) {
   std::this_thread::sleep_for(
       std::chrono::duration<double, std::milli>(number_at(call.order->axes, "delay_ms")));
-  call.take_leave({{"busy", is_busy() ? 1 : 0}});
+  call.report_before_exit({{"busy", is_busy() ? 1 : 0}});
   std::exit(EXIT_SUCCESS);
 }
 
-[[noreturn]] void leave_in_build(const ProbeCall& call, const Session& session) {
+[[noreturn]] void exit_in_build(const ProbeCall& call, const Session& session) {
   progress().enter(Phase::build);
   const std::string source = checked_launch_source();
   const char* text = source.c_str();
@@ -32,14 +32,14 @@ namespace {
     while (true) ::pause();
   }).detach();
   while (!begun) std::this_thread::yield();
-  leave(call, [&] { return !ended; });
+  exit_after_delay(call, [&] { return !ended; });
 }
 
-[[noreturn]] void leave_in_launch(const ProbeCall& call, const Session& session, const Kernel& kernel,
-                                  const Buffer& out, const CheckedLaunch& job) {
+[[noreturn]] void exit_in_launch(const ProbeCall& call, const Session& session, const Kernel& kernel,
+                                 const Buffer& out, const CheckedLaunch& job) {
   const Event event = start_checked_launch(session, kernel, out, job);
   cl::call(CL(clFlush), session.queue());
-  leave(call, [&] { return status_of(event.get()) > CL_COMPLETE; });
+  exit_after_delay(call, [&] { return status_of(event.get()) > CL_COMPLETE; });
 }
 
 // Doubles launches, after a checked one, until they show how many rounds last about a fifth of a second.
@@ -73,25 +73,25 @@ Metrics exit_during(const ProbeCall& call) {
   const std::string& during = text_at(call.order->axes, "during");
   {
     const Session session(find_device(call.order->pin, call.order->device, {}));
-    if (during == "build") leave_in_build(call, session);
+    if (during == "build") exit_in_build(call, session);
     const Kernel kernel = build_checked_launch(session);
     const Buffer out = checked_launch_buffer(session);
     progress().enter(Phase::warmup);
     // Some milliseconds on any device, for drivers whose first launch is as quick as the rest.
     constexpr std::uint32_t first_rounds = 1U << 20U;
-    if (during == "first-launch") leave_in_launch(call, session, kernel, out, {1, first_rounds});
+    if (during == "first-launch") exit_in_launch(call, session, kernel, out, {1, first_rounds});
     if (during == "kernel")
-      leave_in_launch(call, session, kernel, out, {1, rounds_for_long_kernel(session, kernel, out)});
+      exit_in_launch(call, session, kernel, out, {1, rounds_for_long_kernel(session, kernel, out)});
     do_checked_launch(session, kernel, out, {own_key()});
-    if (during == "unreleased") leave(call, [] { return false; });
+    if (during == "unreleased") exit_after_delay(call, [] { return false; });
     progress().enter(Phase::teardown);
   }
   cl::check_releases();
-  leave(call, [] { return false; });
+  exit_after_delay(call, [] { return false; });
 }
 
 // The same kernel in the same shape, so that it meets whatever a leaver left in the cache.
-Metrics succeed(const ProbeCall& call) {
+Metrics launch_after_exit(const ProbeCall& call) {
   const Session session(find_device(call.order->pin, call.order->device, {}));
   const Kernel kernel = build_checked_launch(session);
   const Buffer out = checked_launch_buffer(session);
@@ -101,8 +101,8 @@ Metrics succeed(const ProbeCall& call) {
   return {};
 }
 
-const RegisterProbe leaver("exit", exit_during);
-const RegisterProbe successor("succeed", succeed);
+const RegisterProbe exiting("exit", exit_during);
+const RegisterProbe successor("succeed", launch_after_exit);
 
 }  // namespace
 }  // namespace clrig::exit_probe

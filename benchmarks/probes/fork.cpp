@@ -40,7 +40,7 @@ Metrics use_held_context(const ProbeCall& /*call*/) {
   return {};
 }
 
-[[noreturn]] void be_child(const Spawn& order, bool runs_exit_handlers) {
+[[noreturn]] void run_child(const Spawn& order, bool runs_exit_handlers) {
   try {
     const Descriptor output = open_file(order.output, O_RDWR);
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(output.get(), stream);
@@ -58,7 +58,7 @@ Metrics use_held_context(const ProbeCall& /*call*/) {
 }
 
 // By polling, since SIGCHLD is part of what the driver may have changed.
-void attend(int child, Harness& harness) {
+void wait_for_child(int child, Harness& harness) {
   harness.send(Spawned{child});
   // Once the trial is over, a child that is stuck in the kernel must not keep it waiting.
   constexpr int most_late_polls = 500;
@@ -90,11 +90,11 @@ Metrics fork_child(const ProbeCall& call) {
   const int child = ::fork();
   if (child == 0) {
     harness = {};
-    be_child(std::get<Spawn>(*order), text_at(call.order->axes, "child") == "exit");
+    run_child(std::get<Spawn>(*order), text_at(call.order->axes, "child") == "exit");
   }
   if (child < 0) throw_errno("cannot fork");
   progress().end_call();
-  attend(child, harness);
+  wait_for_child(child, harness);
   return {};
 }
 

@@ -86,7 +86,7 @@ struct Snapshot {
 const Snapshot* before = nullptr;
 
 // A driver that resets a setting to the usual shows only in a host that had another.
-void be_unusual() {
+void set_unusual_settings() {
   std::fesetround(FE_UPWARD);
 #ifdef __x86_64__
   _mm_setcsr(_mm_getcsr() | flush_to_zero | denormals_are_zero);
@@ -95,8 +95,8 @@ void be_unusual() {
   ::umask(027);
 }
 
-Metrics look_before(const ProbeCall& call) {
-  if (flag_at(call.order->axes, "unusual")) be_unusual();
+Metrics snapshot_before(const ProbeCall& call) {
+  if (flag_at(call.order->axes, "unusual")) set_unusual_settings();
   before = new Snapshot;
   return {};
 }
@@ -110,7 +110,7 @@ std::string changed(const Settings& was, const Settings& is) {
   return join(names);
 }
 
-Metrics look_after(const ProbeCall& call) {
+Metrics compare_after(const ProbeCall& call) {
   const Snapshot after;
   Settings added = after.of_variables;
   for (const auto& variable : before->of_variables) added.erase(variable.first);
@@ -123,8 +123,8 @@ Metrics look_after(const ProbeCall& call) {
   return {};
 }
 
-const RegisterProbe first("environment-before", look_before);
-const RegisterProbe second("environment-after", look_after);
+const RegisterProbe first("environment-before", snapshot_before);
+const RegisterProbe second("environment-after", compare_after);
 
 }  // namespace
 }  // namespace clrig::host_environment_probe

@@ -70,7 +70,7 @@ bool is_open_in_some_thread(int signal) {
 }
 
 // A metric, by number, for each signal whose handler is no longer the host's.
-Metrics list_resources(const ProbeCall& call) {
+Metrics list_changed_signals(const ProbeCall& call) {
   Metrics replaced;
   sigset_t mask{};
   ::pthread_sigmask(SIG_SETMASK, nullptr, &mask);
@@ -89,7 +89,7 @@ Metrics list_resources(const ProbeCall& call) {
 
 // As a program's own bug would, since handlers treat a real fault unlike the same signal sent. False if this
 // processor has no such fault.
-bool commit_fault(int signal) {
+bool cause_fault(int signal) {
   const auto page = static_cast<std::size_t>(::getpagesize());
   switch (signal) {
     case SIGSEGV:
@@ -127,7 +127,7 @@ Metrics try_handler(const ProbeCall& call) {
     faulting = 0;
     return {{"ran", 1}};
   }
-  const bool was_fault = commit_fault(signal);
+  const bool was_fault = cause_fault(signal);
   faulting = 0;
   if (was_fault) return {{"ran", 0}};
   handled = 0;
@@ -140,11 +140,11 @@ Metrics try_handler(const ProbeCall& call) {
 
 // It is not to return.
 Metrics try_fault(const ProbeCall& call) {
-  return {{"survived", commit_fault(signal_of(call)) ? 1 : 0}};
+  return {{"survived", cause_fault(signal_of(call)) ? 1 : 0}};
 }
 
 const RegisterProbe setting_up("signals-before", set_up);
-const RegisterProbe counting("signals-after", list_resources);
+const RegisterProbe listing("signals-after", list_changed_signals);
 const RegisterProbe handling("signal", try_handler);
 const RegisterProbe crashing("fault", try_fault);
 

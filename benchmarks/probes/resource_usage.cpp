@@ -35,11 +35,11 @@ double anonymous_bytes() {
 
 }  // namespace
 
-void forgo_huge_pages() {
+void disable_huge_pages() {
   ::prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 }
 
-Metrics take_stock() {
+Metrics own_resource_usage() {
   const auto heap = ::mallinfo2();
   ::malloc_trim(0);
   return {{"heap", static_cast<double>(heap.uordblks + heap.hblkhd)},

@@ -6,12 +6,12 @@
 namespace clrig {
 
 // Huge pages would make memory grow in steps of 2 MiB.
-void forgo_huge_pages();
+void disable_huge_pages();
 
 // In bytes, "heap" that malloc has handed out and "resident" memory that is not a file's; and how many
 // "mappings", "descriptors" and "threads". First it gives free pages back, or a leak could grow unseen in
 // them.
-Metrics take_stock();
+Metrics own_resource_usage();
 
 // Quick and rough.
 double resident_bytes();

@@ -5,8 +5,8 @@
 namespace clrig::second_driver_probe {
 namespace {
 
-struct Lodger {
-  explicit Lodger(const Axes& axes)
+struct SecondDriver {
+  explicit SecondDriver(const Axes& axes)
       : session(find_device({text_at(axes, "other_library")}, text_at(axes, "other_device"), {})),
         kernel(build_checked_launch(session)),
         out(checked_launch_buffer(session)) {}
@@ -21,24 +21,24 @@ struct Lodger {
   Buffer out;
 };
 
-const Lodger* lodger = nullptr;
+const SecondDriver* second_driver = nullptr;
 
-Metrics arrive(const ProbeCall& call) {
-  lodger = new Lodger(call.order->axes);
-  lodger->work(1);
+Metrics open_second(const ProbeCall& call) {
+  second_driver = new SecondDriver(call.order->axes);
+  second_driver->work(1);
   return {};
 }
 
-Metrics depart(const ProbeCall& /*call*/) {
-  lodger->work(2);
+Metrics close_second(const ProbeCall& /*call*/) {
+  second_driver->work(2);
   progress().enter(Phase::teardown);
-  delete std::exchange(lodger, nullptr);
+  delete std::exchange(second_driver, nullptr);
   cl::check_releases();
   return {};
 }
 
-const RegisterProbe arriving("other-driver-arrives", arrive);
-const RegisterProbe departing("other-driver-departs", depart);
+const RegisterProbe opening("other-driver-arrives", open_second);
+const RegisterProbe closing("other-driver-departs", close_second);
 
 }  // namespace
 }  // namespace clrig::second_driver_probe

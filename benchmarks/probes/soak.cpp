@@ -95,7 +95,7 @@ class Soak {
 Soak* soak = nullptr;
 
 Metrics begin(const ProbeCall& call) {
-  forgo_huge_pages();
+  disable_huge_pages();
   soak = new Soak(*call.order);
   // What a first use costs is no growth.
   for (int i = 0; i < 3; ++i) soak->cycle();
@@ -108,7 +108,7 @@ Metrics stretch(const ProbeCall& call) {
   std::int64_t done = 0;
   Seconds total{};
   Seconds fastest = Seconds::max();
-  for (Time look = Clock::now(); done < wanted;) {
+  for (Time next_check = Clock::now(); done < wanted;) {
     const Time began = Clock::now();
     soak->cycle();
     const Seconds took = Clock::now() - began;
@@ -116,11 +116,11 @@ Metrics stretch(const ProbeCall& call) {
     fastest = std::min(fastest, took);
     ++done;
     ++progress_page().completed;
-    if (began < look) continue;
+    if (began < next_check) continue;
     if (resident_bytes() > most_resident) break;
-    look = began + std::chrono::milliseconds(20);
+    next_check = began + std::chrono::milliseconds(20);
   }
-  Metrics reading = take_stock();
+  Metrics reading = own_resource_usage();
   reading["cycles"] = static_cast<double>(done);
   reading["seconds"] = total.count();
   reading["fastest_s"] = done > 0 ? fastest.count() : 0;

@@ -6,9 +6,9 @@ namespace clrig {
 namespace {
 
 // A launch waits for two events, which belong to the two threads after its own.
-class Gates {
+class GatedLaunches {
  public:
-  Gates(ThreadGroup& thread_group, const std::vector<ThreadState>& thread_states, std::uint32_t key)
+  GatedLaunches(ThreadGroup& thread_group, const std::vector<ThreadState>& thread_states, std::uint32_t key)
       : first_(thread_group.size()), second_(thread_group.size()), launches_(thread_group.size()), key_(key) {
     thread_group.each(Phase::measure, [&](std::size_t own) {
       for (auto* gates : {&first_, &second_})
@@ -62,7 +62,7 @@ void count_callback(cl_event /*event*/, cl_int /*status*/, void* count) {
 
 void complete_user_events(ThreadGroup& thread_group, const std::vector<ThreadState>& thread_states,
                           std::uint32_t key) {
-  const Gates gates(thread_group, thread_states, key);
+  const GatedLaunches gates(thread_group, thread_states, key);
   thread_group.each(Phase::measure, [&](std::size_t own) {
     auto& callbacks = callbacks_of(own);
     // Both events are set before anything is thrown, or the neighbours would wait for ever.
@@ -84,7 +84,7 @@ void complete_user_events(ThreadGroup& thread_group, const std::vector<ThreadSta
 
 std::optional<std::string> fail_user_events(ThreadGroup& thread_group,
                                             const std::vector<ThreadState>& thread_states) {
-  Gates gates(thread_group, thread_states, 0);
+  GatedLaunches gates(thread_group, thread_states, 0);
   // Once one launch has failed, any call on the context may give an error.
   std::atomic<bool> refused = false;
   std::atomic<bool> any_failed = false;

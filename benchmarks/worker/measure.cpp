@@ -13,25 +13,25 @@ namespace {
 using Reporter = std::function<void(const Report&)>;
 
 // Sleeps on a timerfd, to which the kernel adds none of the 50 us of slack that it gives nanosleep.
-class Alarm {
+class Sleeper {
  public:
-  Alarm() : timer_(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) {
+  Sleeper() : timer_(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) {
     if (!timer_) throw_errno("cannot make a timer");
   }
 
   // False if the page said stop. It keeps beating, since waiting for work is no hang.
   bool sleep_until(Time time) {
-    constexpr std::chrono::milliseconds longest_nap(25);
+    constexpr std::chrono::milliseconds longest_sleep(25);
     for (Time now = Clock::now(); !progress_page().stop; now = Clock::now()) {
       if (now >= time) return true;
-      nap_until(std::min(time, now + longest_nap));
+      wait_for_timer(std::min(time, now + longest_sleep));
       progress().beat();
     }
     return false;
   }
 
  private:
-  void nap_until(Time time) {
+  void wait_for_timer(Time time) {
     const auto whole = std::chrono::floor<std::chrono::seconds>(time.time_since_epoch());
     const itimerspec when{.it_value = {whole.count(), (time.time_since_epoch() - whole).count()}};
     std::uint64_t expired = 0;
@@ -51,7 +51,7 @@ struct Request {
   Time started;
 };
 
-void count(const Request& request, const Window& window, Tally<std::int64_t>& tally) {
+void count(const Request& request, const Window& window, RequestCounts<std::int64_t>& tally) {
   const bool late = request.arrived - window.begin >= window.end - request.arrived;
   ++tally.served;
   if (late) ++tally.late;
@@ -76,33 +76,33 @@ double finished_share(Workload& workload, const Window& window, Time waited, Sec
 // process that has been free the longest, and none waits while a process is idle.
 double serve(Workload& workload, ArrivalQueue& queue, const Reporter& report) {
   Slot& slot = progress();
-  Alarm alarm;
+  Sleeper sleeper;
   report(Running{});
   while (!queue.open) {
-    if (!alarm.sleep_until(Clock::now() + std::chrono::milliseconds(2))) return 0;
+    if (!sleeper.sleep_until(Clock::now() + std::chrono::milliseconds(2))) return 0;
   }
 
   const Window window = queue.window;
-  Tally<std::int64_t> tally;
+  RequestCounts<std::int64_t> tally;
   double steps = 0;
   Clock::duration stepping{};
-  bool covered = false;
+  bool window_complete = false;
   for (Time now = Clock::now();;) {
     Request request{.taken = now, .arrived = now < queue.closing ? queue.take() : Time::max()};
-    if (!covered && request.arrived >= window.end) {
-      covered = true;
+    if (!window_complete && request.arrived >= window.end) {
+      window_complete = true;
       if (tally.served > 0) steps *= finished_share(workload, window, now, stepping / tally.served);
       queue.tally.add(tally);
       report(WindowComplete{window.begin.time_since_epoch().count()});
     }
-    if (!alarm.sleep_until(request.arrived)) return steps;
+    if (!sleeper.sleep_until(request.arrived)) return steps;
     request.started = Clock::now();
     workload.step();
     slot.beat();
     now = Clock::now();
 
     steps += window.credit(request.started, now);
-    if (covered || request.arrived < window.begin) continue;
+    if (window_complete || request.arrived < window.begin) continue;
     // From when it was due, not from when it was taken up, or a stall would hide the requests that it held
     // up.
     progress_page().latency.add(now - request.arrived);
@@ -111,17 +111,17 @@ double serve(Workload& workload, ArrivalQueue& queue, const Reporter& report) {
   }
 }
 
-double step_flat_out(Workload& workload, const Reporter& report) {
+double step_continuously(Workload& workload, const Reporter& report) {
   ProgressPage& page = progress_page();
   Slot& slot = progress();
-  workload.get_going();
+  workload.begin_measuring();
   // Read before the report, so that it is earlier than any window.
   Time started = Clock::now();
   report(Running{});
 
   Window window;
   double steps = 0;
-  bool covered = false;
+  bool window_complete = false;
   while (!page.stop.load(std::memory_order_relaxed)) {
     workload.step();
     slot.beat();
@@ -131,20 +131,20 @@ double step_flat_out(Workload& workload, const Reporter& report) {
     if (const Time begin{Clock::duration(page.window_begin.load())}; begin != window.begin) {
       window = {begin, begin + Clock::duration(page.window_length.load())};
       steps = 0;
-      covered = false;
+      window_complete = false;
       page.latency = {};
     }
     if (const double credit = window.credit(started, finished); credit > 0) {
       steps += credit;
       page.latency.add(finished - started);
     }
-    if (!covered && steps > 0 && finished >= window.end) {
-      covered = true;
+    if (!window_complete && steps > 0 && finished >= window.end) {
+      window_complete = true;
       steps *= finished_share(workload, window, finished, (window.end - window.begin) / steps);
       report(WindowComplete{window.begin.time_since_epoch().count()});
       // If the others have finished too, a moment's wait saves a whole long step.
       if (const Seconds took = finished - started; took > Seconds(0.1))
-        Alarm().sleep_until(finished + ticks(std::min(took / 20, Seconds(0.05))));
+        Sleeper().sleep_until(finished + ticks(std::min(took / 20, Seconds(0.05))));
     }
     started = finished;
   }
@@ -156,7 +156,7 @@ double step_flat_out(Workload& workload, const Reporter& report) {
 double measure(Workload& workload, const Measure& order, const Reporter& report) {
   progress().enter(Phase::measure);
   return order.queue ? serve(workload, *open_shared<ArrivalQueue>(*order.queue), report)
-                     : step_flat_out(workload, report);
+                     : step_continuously(workload, report);
 }
 
 }  // namespace clrig

@@ -18,7 +18,7 @@ struct ProbeCall {
   std::function<void(std::string)> warn;
   // For a probe that is about to end the process and not return: gives its answer, and the worker's last
   // word.
-  std::function<void(Metrics)> take_leave;
+  std::function<void(Metrics)> report_before_exit;
 };
 
 using ProbeFunction = Metrics (*)(const ProbeCall&);

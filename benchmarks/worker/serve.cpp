@@ -20,38 +20,39 @@ class Worker {
 
   void serve() {
     while (const auto order = harness_->receive()) {
-      const Report answer = std::visit([this](const auto& held) { return Report(this->obey(held)); }, *order);
+      const Report answer =
+          std::visit([this](const auto& held) { return Report(this->handle(held)); }, *order);
       const bool last = std::holds_alternative<Finished>(answer);
       progress().enter(last ? Phase::exit : Phase::ready);
       harness_->send(answer);
       if (last) return;
-      ++progress_page().orders_obeyed;
+      ++progress_page().orders_done;
     }
   }
 
  private:
-  static Description obey(const Describe& /*order*/) { return {describe_workloads()}; }
-  static Listing obey(const ListDevices& order) { return list_devices(order.pin); }
-  static GpuSamples obey(const SampleGpus& order) { return {sample_gpus(order.devices)}; }
+  static Description handle(const Describe& /*order*/) { return {describe_workloads()}; }
+  static Listing handle(const ListDevices& order) { return list_devices(order.pin); }
+  static GpuSamples handle(const SampleGpus& order) { return {sample_gpus(order.devices)}; }
 
-  Stepped obey(const Step& /*order*/) {
+  Stepped handle(const Step& /*order*/) {
     progress().enter(Phase::verify);
     workload_->step();
     workload_->verify();
     return {};
   }
 
-  Stepped obey(const CheckWaits& /*order*/) {
+  Stepped handle(const CheckWaits& /*order*/) {
     progress().enter(Phase::verify);
     check_waits(*workload_);
     return {};
   }
 
-  Ready obey(const Prepare& order) {
+  Ready handle(const Prepare& order) {
     workload_ = prepare_workload(order);
     progress().enter(Phase::warmup);
-    if (order.unwary) {
-      work_unwarily([&] { workload_->warm_up(); });
+    if (order.ignore_event_errors) {
+      run_ignoring_event_errors([&] { workload_->warm_up(); });
     } else {
       workload_->warm_up();
     }
@@ -59,29 +60,29 @@ class Worker {
             workload_->metrics(), workload_->warnings()};
   }
 
-  Measured obey(const Measure& order) {
+  Measured handle(const Measure& order) {
     measured_steps_ = measure(*workload_, order, [this](const Report& report) { harness_->send(report); });
     progress().enter(Phase::verify);
     workload_->verify();
     return {measured_steps_, workload_->metrics(), workload_->active_intervals(), workload_->warnings()};
   }
 
-  Probed obey(const Probe& order) {
+  Probed handle(const Probe& order) {
     Probed probed;
     probed.metrics =
         run_probe({&order, measured_steps_, [this](Facts facts) { harness_->send(Noted{std::move(facts)}); },
                    [&](std::string warning) { probed.warnings.push_back(std::move(warning)); },
-                   [this](Metrics metrics) { take_leave(std::move(metrics)); }});
+                   [this](Metrics metrics) { report_before_exit(std::move(metrics)); }});
     return probed;
   }
 
-  void take_leave(Metrics metrics) {
+  void report_before_exit(Metrics metrics) {
     progress().enter(Phase::exit);
     harness_->send(Probed{std::move(metrics)});
     harness_->send(Finished{});
   }
 
-  Finished obey(const Finish& /*order*/) {
+  Finished handle(const Finish& /*order*/) {
     progress().enter(Phase::teardown);
     if (workload_) workload_->finish();
     workload_.reset();
@@ -94,7 +95,7 @@ class Worker {
   double measured_steps_ = 0;
 };
 
-Failed last_word(const std::exception& error) {
+Failed failure_report(const std::exception& error) {
   if (const auto* user_program = dynamic_cast<const UserProgramFailed*>(&error))
     return {user_program->outcome(), user_program->failure()};
   Failed failed{.failure = {.phase = progress().phase(), .message = error.what()}};
@@ -118,7 +119,7 @@ void serve(const fs::path& socket) {
   try {
     Worker(harness).serve();
   } catch (const std::exception& error) {
-    harness.send(last_word(error));
+    harness.send(failure_report(error));
     // Past the exit handlers of a driver that has already failed.
     std::fflush(nullptr);
     std::_Exit(EXIT_FAILURE);

@@ -21,7 +21,7 @@ struct FailedEvent {
 };
 
 // Neither is reset after a failure, which ends the worker.
-thread_local bool unwary = false;
+thread_local bool ignoring_event_errors = false;
 thread_local std::optional<FailedEvent> first_failed_event;
 
 void require_device(bool holds, const FoundDevice& wanted, const char* object) {
@@ -70,21 +70,21 @@ cl_int status_of(cl_event event) {
 
 void await_event(cl_event event, const char* call) {
   const cl_int waited = cl::attempt(CL(clWaitForEvents), 1U, &event);
-  const bool goes_on = unwary && waited == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+  const bool goes_on = ignoring_event_errors && waited == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
   if (waited != CL_SUCCESS && !goes_on) cl::fail("clWaitForEvents", waited);
   // Some drivers let the wait succeed for a kernel that never ran, and admit it only here.
   const cl_int status = status_of(event);
   if (waited == CL_SUCCESS && status == CL_COMPLETE) return;
   const FailedEvent failed{call, waited, status};
-  if (!unwary) failed.raise();
+  if (!ignoring_event_errors) failed.raise();
   if (!first_failed_event) first_failed_event = failed;
   cl::call(CL(clFinish),
            cl::info<cl_command_queue>(CL(clGetEventInfo), event, cl_event_info{CL_EVENT_COMMAND_QUEUE}));
 }
 
-void work_unwarily(const std::function<void()>& work) {
+void run_ignoring_event_errors(const std::function<void()>& work) {
   first_failed_event.reset();
-  unwary = true;
+  ignoring_event_errors = true;
   try {
     work();
   } catch (const WorkFailed& error) {
@@ -96,7 +96,7 @@ void work_unwarily(const std::function<void()>& work) {
                                    first_failed_event->call, error.what(), first_failed_event->status));
     }
   }
-  unwary = false;
+  ignoring_event_errors = false;
   if (first_failed_event) first_failed_event->raise();
 }
 

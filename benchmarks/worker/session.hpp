@@ -45,7 +45,7 @@ cl_int status_of(cl_event event);
 // Most programs ask no event, so an error that only an event tells is no clean one. In `work`, await_event()
 // goes on past such an error as they would, with clFinish. If `work` then finds a wrong result, that is what
 // is thrown, and otherwise the event's error.
-void work_unwarily(const std::function<void()>& work);
+void run_ignoring_event_errors(const std::function<void()>& work);
 
 class Session {
  public:

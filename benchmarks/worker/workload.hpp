@@ -22,7 +22,7 @@ class Workload {
   virtual void warm_up();
 
   // Called before steps are timed. One that keeps several in flight fills its pipeline here.
-  virtual void get_going() {}
+  virtual void begin_measuring() {}
   // Returns when one more piece of work is complete on the device.
   virtual void step() = 0;
   // Whether step() takes the driver's word for that, and reads nothing back. Then define read_result() too.

@@ -132,14 +132,14 @@ Environment login_variables(const JobContext& job) {
 }
 
 std::vector<DriverRecord> assigned_devices(std::vector<DriverRecord> drivers, const Names& gpus,
-                                           const Names& obedient) {
-  const auto obeys = [&](const DriverRecord& driver) {
-    return std::ranges::count(obedient, driver.name) > 0;
+                                           const Names& self_filtering) {
+  const auto filters = [&](const DriverRecord& driver) {
+    return std::ranges::count(self_filtering, driver.name) > 0;
   };
   std::set<std::string> shown;
   for (const auto& driver : drivers) {
     for (const auto& device : driver.devices) {
-      if (obeys(driver) && !is_processor(device) && !gpus.empty()) shown.insert(device.id);
+      if (filters(driver) && !is_processor(device) && !gpus.empty()) shown.insert(device.id);
     }
   }
   for (auto& driver : drivers) {

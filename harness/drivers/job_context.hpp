@@ -50,6 +50,6 @@ Environment login_variables(const JobContext& job);
 // already hidden the others. A driver's only processor is no GPU, but several are counted as GPUs are.
 std::vector<DriverRecord> assigned_devices(std::vector<DriverRecord> drivers,
                                            const std::vector<std::string>& gpus,
-                                           const std::vector<std::string>& obedient);
+                                           const std::vector<std::string>& self_filtering);
 
 }  // namespace clrig

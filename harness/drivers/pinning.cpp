@@ -121,7 +121,7 @@ bool PinnedDriver::is_in_cache(const fs::path& file) const {
   });
 }
 
-PinnedDriver PinnedDriver::among(Environment variables, const fs::path& folder) const {
+PinnedDriver PinnedDriver::with_environment(Environment variables, const fs::path& folder) const {
   for (const char* variable : {faults_variable, layers_variable, sharing_variable}) variables.erase(variable);
   for (const auto& [name, value] : driver.env) variables[name] = value;
   offer_only({pin.library}, folder / "vendors", variables);
@@ -139,7 +139,8 @@ PinnedDriver pin_driver(const Driver& driver, const fs::path& folder) {
   const Driver whole = masking::with_secrets(driver);
   Environment variables = own_environment();
   make_caches(folder, variables);
-  return PinnedDriver{.pin = {library_of(driver)}, .driver = whole}.among(std::move(variables), folder);
+  return PinnedDriver{.pin = {library_of(driver)}, .driver = whole}.with_environment(std::move(variables),
+                                                                                     folder);
 }
 
 Environment unpinned_environment() {

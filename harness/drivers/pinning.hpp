@@ -25,7 +25,7 @@ struct PinnedDriver {
   void offer_too(const PinnedDriver& other, const fs::path& folder);
   [[nodiscard]] bool is_in_cache(const fs::path& file) const;
   // The same driver, with only `variables` beside its own, and so with no private cache. `folder` is made.
-  [[nodiscard]] PinnedDriver among(Environment variables, const fs::path& folder) const;
+  [[nodiscard]] PinnedDriver with_environment(Environment variables, const fs::path& folder) const;
 };
 
 // `folder` is made, and holds the driver's vendors folder and caches. Throws UsageError.

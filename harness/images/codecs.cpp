@@ -66,7 +66,7 @@ class JpegReader {
             grey};
   }
 
-  void skim() {
+  void scan() {
     auto& state = jpeg_.state;
     // All the data is still read, but little is computed from it.
     state.scale_denom = 8 * state.scale_num;
@@ -125,7 +125,7 @@ class PngReader {
             .indexed = indexed_};
   }
 
-  void skim() const {
+  void scan() const {
     std::vector<std::uint8_t> row(png_get_rowbytes(png_.state, png_.info));
     std::vector rows(header().shape.height, row.data());
     read(rows);
@@ -161,9 +161,9 @@ ImageHeader header_of(std::string_view file) {
 
 void check_whole(std::string_view file) {
   if (is_png(file)) {
-    PngReader(file).skim();
+    PngReader(file).scan();
   } else {
-    JpegReader(file).skim();
+    JpegReader(file).scan();
   }
 }
 

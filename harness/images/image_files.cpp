@@ -71,7 +71,7 @@ std::string cause_of(int error) {
 }
 
 // Null if its name is that of an image.
-const char* trouble_with_name(const std::string& name) {
+const char* reason_to_skip(const std::string& name) {
   // macOS leaves one beside each picture, with the same ending.
   if (name.starts_with('.')) return "it is hidden";
   const std::string ending = lower_case(fs::path(name).extension().string());
@@ -191,8 +191,8 @@ class ImageWalk {
     LeftOut left_out;
     std::size_t spare = 0;
     for (const std::string& name : entries_of(request_, beat)) {
-      if (const char* trouble = name.ends_with('/') ? "it is a folder" : trouble_with_name(name)) {
-        left_out.add(name, trouble);
+      if (const char* reason = name.ends_with('/') ? "it is a folder" : reason_to_skip(name)) {
+        left_out.add(name, reason);
       } else if (taken_ == request_.most_images) {
         ++spare;
       } else {

@@ -78,7 +78,7 @@ std::string variable_for(const std::string& value, const std::optional<std::stri
 }
 
 // One mark of a command.
-struct Slot {
+struct SecretMark {
   // Of the environment, which gives its value.
   std::string source;
   // Of the command, if the mark is in one. Else it is in the argument after `previous`.
@@ -88,24 +88,24 @@ struct Slot {
 
 // If `secrets` does not match the marks, as in a command that a user wrote with marks, the sources are the
 // command's own variables and the numbered ones.
-std::vector<Slot> slots_of(Command command) {
-  std::vector<Slot> slots;
+std::vector<SecretMark> marks_of(Command command) {
+  std::vector<SecretMark> secrets;
   std::size_t numbered = 0;
   for (const CommandText& one : texts_of(command)) {
     for (std::size_t left = marks_in(*one.text).size(); left > 0; --left) {
       const bool is_whole = one.variable && *one.text == secret_mark;
-      slots.push_back(
+      secrets.push_back(
           {is_whole ? one.variable.value_or("") : numbered_variable(++numbered), one.variable, one.previous});
     }
   }
-  for (std::size_t i = 0; i < slots.size() && slots.size() == command.secrets.size(); ++i)
-    slots[i].source = command.secrets[i];
-  return slots;
+  for (std::size_t i = 0; i < secrets.size() && secrets.size() == command.secrets.size(); ++i)
+    secrets[i].source = command.secrets[i];
+  return secrets;
 }
 
 // Empty if the environment has none.
-std::string value_from_environment(const Slot& slot) {
-  const std::string value = environment_variable(slot.source.c_str()).value_or("");
+std::string value_from_environment(const SecretMark& secret) {
+  const std::string value = environment_variable(secret.source.c_str()).value_or("");
   return has_secret_mark(value) ? "" : value;
 }
 
@@ -121,24 +121,24 @@ Values take_secrets(Command& command) {
   known.add_variables(command.env);
   known.add_arguments(command.run);
   known.add_arguments(command.check);
-  const auto written = slots_of(command);
+  const auto written = marks_of(command);
   if (written.size() != command.secrets.size() && !command.secrets.empty()) {
     throw UsageError(fmt::format(R"("secrets" names {}, but the command has {} {})",
                                  counted(command.secrets.size(), "variable"), counted(written.size(), "mark"),
                                  secret_mark));
   }
-  for (const Slot& slot : written) known.add(value_from_environment(slot));
+  for (const SecretMark& secret : written) known.add(value_from_environment(secret));
 
   command.secrets.clear();
   Values values;
-  auto slot = written.begin();
+  auto secret = written.begin();
   for (const CommandText& one : texts_of(command)) {
     const Spans spans = secrets_in(one);
     for (const Span& span : spans) {
       const std::string value(span.in(*one.text));
       const bool is_mark = has_secret_mark(value);
       const auto preferred = value == *one.text ? one.variable : std::nullopt;
-      command.secrets.push_back(is_mark ? (slot++)->source : variable_for(value, preferred));
+      command.secrets.push_back(is_mark ? (secret++)->source : variable_for(value, preferred));
       values.push_back(is_mark ? "" : value);
     }
     *one.text = with_marks(*one.text, spans);
@@ -158,20 +158,20 @@ void keep_secrets(const std::string& name, const Command& command, const Values&
 }
 
 Values secrets_of(const std::string& name, const Command& command) {
-  const auto slots = slots_of(command);
-  if (slots.empty()) return {};
+  const auto secrets = marks_of(command);
+  if (secrets.empty()) return {};
   Values values = kept_values(name, command);
-  values.resize(slots.size());
+  values.resize(secrets.size());
   std::vector<std::string> missing;
-  for (std::size_t i = 0; i < slots.size(); ++i) {
-    const Slot& slot = slots[i];
-    if (values[i].empty()) values[i] = value_from_environment(slot);
+  for (std::size_t i = 0; i < secrets.size(); ++i) {
+    const SecretMark& secret = secrets[i];
+    if (values[i].empty()) values[i] = value_from_environment(secret);
     known_secrets().add(values[i]);
     if (!values[i].empty()) continue;
     const std::string place =
-        slot.variable ? "its variable " + *slot.variable : "the argument after " + slot.previous;
+        secret.variable ? "its variable " + *secret.variable : "the argument after " + secret.previous;
     add_once(missing,
-             slot.source == slot.variable ? slot.source : fmt::format("{} ({})", slot.source, place));
+             secret.source == secret.variable ? secret.source : fmt::format("{} ({})", secret.source, place));
   }
   if (missing.empty()) return values;
   throw UsageError(fmt::format(
@@ -209,20 +209,20 @@ std::optional<Command> command_with_secrets(const Case& what) {
 }
 
 void erase_variable(const std::string& variable, Command& command) {
-  const auto slots = slots_of(command);
+  const auto secrets = marks_of(command);
   command.env.erase(variable);
   command.secrets.clear();
-  for (const Slot& slot : slots) {
-    if (slot.variable != variable) command.secrets.push_back(slot.source);
+  for (const SecretMark& secret : secrets) {
+    if (secret.variable != variable) command.secrets.push_back(secret.source);
   }
 }
 
 std::vector<std::string> erase_unavailable_variables(Command& command) {
   std::vector<std::string> sources;
-  for (const Slot& slot : slots_of(command)) {
-    if (!slot.variable || !value_from_environment(slot).empty()) continue;
-    add_once(sources, slot.source);
-    erase_variable(*slot.variable, command);
+  for (const SecretMark& secret : marks_of(command)) {
+    if (!secret.variable || !value_from_environment(secret).empty()) continue;
+    add_once(sources, secret.source);
+    erase_variable(*secret.variable, command);
   }
   return sources;
 }

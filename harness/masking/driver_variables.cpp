@@ -51,9 +51,9 @@ bool has_prefix_of(const DriverVariables& row, const std::string& variable) {
 constexpr const char* intel_debug_switch = "NEOReadDebugKeys";
 
 bool has_form_of_intel_debug_key(const std::string& variable) {
-  const auto is_small = [](unsigned char letter) { return std::islower(letter) != 0; };
-  return std::ranges::all_of(variable, masking::is_alphanumeric) && std::ranges::any_of(variable, is_small) &&
-         !is_small(static_cast<unsigned char>(variable[0]));
+  const auto is_lower = [](unsigned char letter) { return std::islower(letter) != 0; };
+  return std::ranges::all_of(variable, masking::is_alphanumeric) && std::ranges::any_of(variable, is_lower) &&
+         !is_lower(static_cast<unsigned char>(variable[0]));
 }
 
 }  // namespace

@@ -63,8 +63,8 @@ Text without_colour(Text text) {
   return text;
 }
 
-bool ends_with_small(Text text, Text small) {
-  return text.size() >= small.size() && lower_case(text.substr(text.size() - small.size())) == small;
+bool ends_with_small(Text text, Text lower) {
+  return text.size() >= lower.size() && lower_case(text.substr(text.size() - lower.size())) == lower;
 }
 
 void replace(std::string& text, const std::function<std::size_t(TextCursor)>& length_at,

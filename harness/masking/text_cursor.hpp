@@ -28,7 +28,7 @@ Text trailing_name(Text text);
 Text without_trailing(Text text, Text letters);
 // Without the terminal's colour codes at its end, raw or as programs escape them.
 Text without_colour(Text text);
-bool ends_with_small(Text text, Text small);
+bool ends_with_small(Text text, Text lower);
 
 // A place in some text.
 struct TextCursor {
@@ -42,7 +42,7 @@ struct TextCursor {
     return without_colour(before).size() < before.size() ? ' ' : before.back();
   }
   [[nodiscard]] char at(std::size_t offset) const { return offset < rest.size() ? rest[offset] : '\n'; }
-  [[nodiscard]] bool follows(Text small) const { return ends_with_small(without_colour(before), small); }
+  [[nodiscard]] bool follows(Text lower) const { return ends_with_small(without_colour(before), lower); }
   // What comes before the spaces that come before it.
   [[nodiscard]] Text lead() const { return without_colour(without_trailing(without_colour(before), " \t")); }
   [[nodiscard]] std::size_t until(Text ends) const { return std::min(rest.find_first_of(ends), rest.size()); }

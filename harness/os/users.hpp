@@ -26,7 +26,7 @@ unsigned effective_user_id();
 // give a login its GPUs.
 User ordinary_user();
 // An id that belongs to no account and is in no group, like the users that systemd and Kubernetes make up.
-User stranger();
+User unregistered_user();
 
 // The number, if it has no name.
 std::string user_name(unsigned id);

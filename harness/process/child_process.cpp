@@ -45,11 +45,11 @@ Spawn ChildProcess::spawn_order() {
   return launch_.order(output_.path());
 }
 
-void ChildProcess::make_room() const {
-  const fs::path room =
+void ChildProcess::make_user_program_folder() const {
+  const fs::path folder =
       fs::path(launch_.environment.at(progress_variable)).replace_extension(user_program_folder_suffix);
-  fs::create_directory(room);
-  if (const auto& user = launch_.spawn_options.user) give_to(*user, room);
+  fs::create_directory(folder);
+  if (const auto& user = launch_.spawn_options.user) give_to(*user, folder);
 }
 
 void ChildProcess::tell(const Order& order) {
@@ -64,7 +64,7 @@ void ChildProcess::tell(const Order& order) {
 void ChildProcess::watch(std::vector<pollfd>& watched) const {
   watched.push_back({output_.descriptor(), POLLIN, 0});
   watched.push_back({listener_ ? listener_.get() : channel_.descriptor(), POLLIN, 0});
-  watched.push_back({door_ ? door_->get() : rank_wrapper_.descriptor(), POLLIN, 0});
+  watched.push_back({wrapper_listener_ ? wrapper_listener_->get() : rank_wrapper_.descriptor(), POLLIN, 0});
 }
 
 void ChildProcess::read_input() {
@@ -76,9 +76,9 @@ void ChildProcess::read_input() {
     }
   }
   while (auto report = channel_.poll()) {
-    if (auto* last_word = std::get_if<Failed>(&*report)) {
-      last_word->failure.message = masking::masked(last_word->failure.message);
-      if (!failed_) failed_ = std::move(*last_word);
+    if (auto* failed = std::get_if<Failed>(&*report)) {
+      failed->failure.message = masking::masked(failed->failure.message);
+      if (!failed_) failed_ = std::move(*failed);
     } else if (std::holds_alternative<Finished>(*report)) {
       finished_ = true;
     } else if (auto* noted = std::get_if<Noted>(&*report)) {
@@ -92,10 +92,10 @@ void ChildProcess::read_input() {
 }
 
 void ChildProcess::read_rank_wrapper() {
-  if (door_) {
-    Descriptor socket = accept_at(*door_);
+  if (wrapper_listener_) {
+    Descriptor socket = accept_at(*wrapper_listener_);
     if (!socket) return;
-    door_.reset();
+    wrapper_listener_.reset();
     rank_wrapper_ = Channel<SupervisorReport, SupervisorOrder>(std::move(socket));
     rank_wrapper_.send(spawn_order());
   }
@@ -163,7 +163,7 @@ bool ChildProcess::changed_phase() {
 
 // A launcher has work to do before its last rank has started, and after the last has ended.
 bool ChildProcess::is_waiting_as_told() const {
-  if (launch_.is_worker) return !listener_ && page_->orders_obeyed == orders_sent_;
+  if (launch_.is_worker) return !listener_ && page_->orders_done == orders_sent_;
   return std::ranges::count(ranks_, 0, &ChildProcess::pid) == 0 &&
          !std::ranges::all_of(ranks_, &ChildProcess::has_exited);
 }

@@ -36,7 +36,7 @@ class ChildProcess {
 
   void tell(const Order& order);
   // Makes the folder that a worker needs to run a guest.
-  void make_room() const;
+  void make_user_program_folder() const;
 
   template <class R>
   [[nodiscard]] bool has() const {
@@ -94,7 +94,7 @@ class ChildProcess {
   Channel<Report, Order> channel_;
   // A launcher has ranks. Each rank has a rank wrapper for its parent, or waits at the door for one to come.
   std::vector<const ChildProcess*> ranks_;
-  std::shared_ptr<const Descriptor> door_;
+  std::shared_ptr<const Descriptor> wrapper_listener_;
   Channel<SupervisorReport, SupervisorOrder> rank_wrapper_;
   Watchdog watchdog_;
   std::deque<Order> outbox_;

@@ -22,7 +22,7 @@ constexpr Seconds shortest_machine_pause{0.5};
 
 }  // namespace
 
-ChildProcess& ProcessSet::enrol(Launch launch) {
+ChildProcess& ProcessSet::add_member(Launch launch) {
   // No further than needed, since later supervisors pass the limit on to the processes under test.
   raise_open_file_limit((4 * (members_.size() + 1)) + 64);
   return members_.emplace_back(scratch() / std::to_string(members_.size()), std::move(launch), hang_after_);
@@ -36,20 +36,20 @@ void ProcessSet::spawn(ChildProcess& member) {
 }
 
 ChildProcess& ProcessSet::start(Launch launch) {
-  ChildProcess& member = enrol(std::move(launch));
+  ChildProcess& member = add_member(std::move(launch));
   spawn(member);
   return member;
 }
 
 std::vector<ChildProcess*> ProcessSet::start_ranks(Launch launcher, const Launch& rank, std::size_t count) {
-  const fs::path path = next_door();
-  const auto door = std::make_shared<const Descriptor>(listen_at(path));
+  const fs::path path = next_wrapper_socket();
+  const auto listener = std::make_shared<const Descriptor>(listen_at(path));
   launcher.arguments.insert(launcher.arguments.end(), {own_file("libexec/clrig/clrig-rank-wrapper"), path});
   launcher.is_worker = false;
-  std::vector<ChildProcess*> all{&enrol(std::move(launcher))};
+  std::vector<ChildProcess*> all{&add_member(std::move(launcher))};
   while (all.size() <= count) {
-    all.push_back(&enrol(rank));
-    all.back()->door_ = door;
+    all.push_back(&add_member(rank));
+    all.back()->wrapper_listener_ = listener;
     all.front()->ranks_.push_back(all.back());
   }
   // Only now, since word of its end may come with word of its start, and is judged by its ranks.
@@ -58,14 +58,14 @@ std::vector<ChildProcess*> ProcessSet::start_ranks(Launch launcher, const Launch
 }
 
 std::pair<ChildProcess*, fs::path> ProcessSet::expect_child() {
-  const fs::path door = next_door();
-  ChildProcess& child = enrol({});
-  child.door_ = std::make_shared<const Descriptor>(listen_at(door));
+  const fs::path path = next_wrapper_socket();
+  ChildProcess& child = add_member({});
+  child.wrapper_listener_ = std::make_shared<const Descriptor>(listen_at(path));
   // A driver's fork handler runs before the child can say anything for itself.
   Slot& first = child.page().slots[0];
   first.enter(Phase::setup);
   first.begin_call("fork");
-  return {&child, door};
+  return {&child, path};
 }
 
 bool ProcessSet::hold_lock(const fs::path& file) {
@@ -87,9 +87,9 @@ bool ProcessSet::wait_until(const std::function<bool()>& done, Time deadline) {
     watched.clear();
     for (const auto& member : members_) member.watch(watched);
     watched.push_back({supervisor_.channel().descriptor(), POLLIN, 0});
-    const Time wake = std::max(Clock::now(), std::min(deadline, next_look_));
+    const Time wake = std::max(Clock::now(), std::min(deadline, next_check_));
     wait_for_events(watched, wake);
-    overslept_ = std::max<Seconds>(overslept_, Clock::now() - wake);
+    wake_delay_ = std::max<Seconds>(wake_delay_, Clock::now() - wake);
 
     for (std::size_t i = 0; i < members_.size(); ++i) {
       const auto own =
@@ -99,7 +99,7 @@ bool ProcessSet::wait_until(const std::function<bool()>& done, Time deadline) {
       members_[i].read_rank_wrapper();
     }
     if (watched.back().revents != 0) read_supervisor();
-    if (Clock::now() >= next_look_) look_for_hangs();
+    if (Clock::now() >= next_check_) check_for_hangs();
   }
   return true;
 }
@@ -150,8 +150,8 @@ void ProcessSet::read_supervisor() {
 // queue.
 void ProcessSet::check_for_machine_pause() {
   const auto before = std::exchange(time_in_run_queue_, time_in_run_queue());
-  const Seconds overslept = std::exchange(overslept_, {});
-  if (before && time_in_run_queue_ && overslept - (*time_in_run_queue_ - *before) > shortest_machine_pause)
+  const Seconds wake_delay = std::exchange(wake_delay_, {});
+  if (before && time_in_run_queue_ && wake_delay - (*time_in_run_queue_ - *before) > shortest_machine_pause)
     note_suspension();
 }
 
@@ -171,11 +171,11 @@ void ProcessSet::end_hung(ChildProcess& member, Failure hang) {
       .send(Kill{member.pid_, SIGKILL});
 }
 
-void ProcessSet::look_for_hangs() {
+void ProcessSet::check_for_hangs() {
   const Time now = Clock::now();
   const Seconds interval = std::min(hang_after_ / 8, Seconds(0.25));
   // After clrig itself was held up (a suspended job, say), the silence so far proves nothing.
-  if (Seconds(now - next_look_) > hang_after_ / 2) advanced_ = now;
+  if (Seconds(now - next_check_) > hang_after_ / 2) advanced_ = now;
   check_for_machine_pause();
   for (auto& member : members_) {
     if (member.changed_phase()) advanced_ = now;
@@ -189,7 +189,7 @@ void ProcessSet::look_for_hangs() {
       end_hung(member, std::move(*hang));
     }
   }
-  next_look_ = Clock::now() + ticks(interval);
+  next_check_ = Clock::now() + ticks(interval);
 }
 
 ToolResult run_tool(std::vector<std::string> arguments, Environment environment) {

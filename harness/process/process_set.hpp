@@ -44,8 +44,8 @@ class ProcessSet {
   void finish(ChildProcess& worker);
 
   // The supervisor runs this when the process set ends, even if clrig has been killed.
-  void undo_at_end(const Launch& command, std::string complaint) {
-    supervisor_.undo_at_end({command.order("/dev/null"), std::move(complaint)});
+  void undo_at_end(const Launch& command, std::string error_message) {
+    supervisor_.undo_at_end({command.order("/dev/null"), std::move(error_message)});
   }
   // Until the undos have run. False if another holds it.
   bool hold_lock(const fs::path& file);
@@ -60,11 +60,13 @@ class ProcessSet {
   [[nodiscard]] const fs::path& scratch() const { return supervisor_.scratch(); }
 
  private:
-  ChildProcess& enrol(Launch launch);
+  ChildProcess& add_member(Launch launch);
   void spawn(ChildProcess& member);
-  [[nodiscard]] fs::path next_door() const { return scratch() / (std::to_string(members_.size()) + ".door"); }
+  [[nodiscard]] fs::path next_wrapper_socket() const {
+    return scratch() / (std::to_string(members_.size()) + ".wrapper");
+  }
   void read_supervisor();
-  void look_for_hangs();
+  void check_for_hangs();
   void end_hung(ChildProcess& member, Failure hang);
   void check_for_machine_pause();
 
@@ -74,10 +76,10 @@ class ProcessSet {
   ChildProcess* starting_ = nullptr;
   std::optional<std::string> refusal_;
   std::optional<bool> locked_;
-  Time next_look_ = Clock::now();
+  Time next_check_ = Clock::now();
   std::optional<bool> supervisor_saw_stops_;
   // Since the last look for hangs: the most by which a wait has outlasted its deadline.
-  Seconds overslept_{};
+  Seconds wake_delay_{};
   std::optional<Seconds> time_in_run_queue_ = time_in_run_queue();
   Time advanced_;
   int stacks_taken_ = 0;

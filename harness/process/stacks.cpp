@@ -31,9 +31,9 @@ struct StackText {
   }
 };
 
-struct Walk {
+struct StackWalk {
   int pid = 0;
-  StackText* transcript = nullptr;
+  StackText* stacks = nullptr;
   int frames = 0;
 };
 
@@ -54,35 +54,35 @@ std::string describe(Dwfl_Module* module, Dwarf_Addr address) {
 }
 
 int add_frame(Dwfl_Frame* frame, void* data) {
-  auto& walk = *static_cast<Walk*>(data);
+  auto& walk = *static_cast<StackWalk*>(data);
   Dwarf_Addr address = 0;
   bool is_top = false;
   if (!dwfl_frame_pc(frame, &address, &is_top)) return DWARF_CB_ABORT;
   // A return address belongs to the instruction after the call.
   if (!is_top) --address;
   Dwfl_Module* module = dwfl_addrmodule(dwfl_thread_dwfl(dwfl_frame_thread(frame)), address);
-  walk.transcript->add(fmt::format("  #{:<2} {}\n", walk.frames, describe(module, address)));
+  walk.stacks->add(fmt::format("  #{:<2} {}\n", walk.frames, describe(module, address)));
   return ++walk.frames < most_frames ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
 int add_thread(Dwfl_Thread* thread, void* data) {
-  auto& walk = *static_cast<Walk*>(data);
+  auto& walk = *static_cast<StackWalk*>(data);
   const int id = dwfl_thread_tid(thread);
   const auto fact = [&](const char* file) {
     return std::string(trim(read_file(fmt::format("/proc/{}/task/{}/{}", walk.pid, id, file)).value_or("")));
   };
   const std::string channel = fact("wchan");
-  walk.transcript->add(fmt::format("Thread {} \"{}\"{}\n", id, fact("comm"),
-                                   channel.size() > 1 ? ", in the kernel's " + channel : ""));
+  walk.stacks->add(fmt::format("Thread {} \"{}\"{}\n", id, fact("comm"),
+                               channel.size() > 1 ? ", in the kernel's " + channel : ""));
   walk.frames = 0;
   dwfl_thread_getframes(thread, add_frame, data);
   if (walk.frames == 0) {
-    walk.transcript->add(fmt::format("  no stack: ptrace failed or is denied ({})\n", dwfl_errmsg(-1)));
+    walk.stacks->add(fmt::format("  no stack: ptrace failed or is denied ({})\n", dwfl_errmsg(-1)));
   }
   return DWARF_CB_OK;
 }
 
-void walk_threads(int pid, StackText& transcript) {
+void walk_threads(int pid, StackText& stacks) {
   // By build-id only. The standard search would ask debuginfod servers on the network.
   static const Dwfl_Callbacks callbacks{.find_elf = dwfl_linux_proc_find_elf,
                                         .find_debuginfo = dwfl_build_id_find_debuginfo};
@@ -90,11 +90,11 @@ void walk_threads(int pid, StackText& transcript) {
   int error = dwfl_linux_proc_report(session.get(), pid);
   if (error == 0) error = dwfl_report_end(session.get(), nullptr, nullptr);
   if (error == 0) error = dwfl_linux_proc_attach(session.get(), pid, false);
-  Walk walk{pid, &transcript};
+  StackWalk walk{pid, &stacks};
   if (error == 0) error = dwfl_getthreads(session.get(), add_thread, &walk);
   if (error != 0) {
-    transcript.add(fmt::format("No stacks: ptrace failed or is denied ({})\n",
-                               error > 0 ? std::strerror(error) : dwfl_errmsg(-1)));
+    stacks.add(fmt::format("No stacks: ptrace failed or is denied ({})\n",
+                           error > 0 ? std::strerror(error) : dwfl_errmsg(-1)));
   }
 }
 
@@ -102,19 +102,19 @@ void walk_threads(int pid, StackText& transcript) {
 
 std::string stacks_of(int pid) {
   // On a thread of its own, because stopping a thread that is stuck in the kernel never returns.
-  const auto transcript = std::make_shared<StackText>();
-  std::thread([pid, transcript] {
-    walk_threads(pid, *transcript);
-    const std::scoped_lock lock(transcript->mutex);
-    transcript->complete = true;
+  const auto stacks = std::make_shared<StackText>();
+  std::thread([pid, stacks] {
+    walk_threads(pid, *stacks);
+    const std::scoped_lock lock(stacks->mutex);
+    stacks->complete = true;
   }).detach();
 
   const Time deadline = Clock::now() + std::chrono::seconds(10);
   while (true) {
     sleep_for(std::chrono::milliseconds(10));
-    const std::scoped_lock lock(transcript->mutex);
-    if (transcript->complete) return transcript->text;
-    if (Clock::now() >= deadline) return transcript->text + "  no more stacks: this thread would not stop\n";
+    const std::scoped_lock lock(stacks->mutex);
+    if (stacks->complete) return stacks->text;
+    if (Clock::now() >= deadline) return stacks->text + "  no more stacks: this thread would not stop\n";
   }
 }
 

@@ -50,34 +50,33 @@ Supervisor::~Supervisor() {
     ::poll(watched.data(), watched.size(), 50);
   };
   try {
-    for (const auto& complaint : wait_for_end(Seconds(0.5), wait))
-      fmt::print(stderr, "clrig: {}\n", printable(complaint));
+    for (const auto& error_message : wait_for_end(Seconds(0.5), wait))
+      fmt::print(stderr, "clrig: {}\n", printable(error_message));
   } catch (const std::exception& error) {
     std::fputs(error.what(), stderr);
   }
 }
 
-bool Supervisor::dismiss(Seconds patience) {
-  const auto complaints = wait_for_end(patience, wait_for_events);
-  if (!complaints.empty()) throw std::runtime_error(join(complaints, "; "));
+bool Supervisor::dismiss(Seconds timeout) {
+  const auto errors = wait_for_end(timeout, wait_for_events);
+  if (!errors.empty()) throw std::runtime_error(join(errors, "; "));
   return !channel_.is_open();
 }
 
-std::vector<std::string> Supervisor::wait_for_end(Seconds patience,
-                                                  void (*wait)(std::vector<pollfd>&, Time)) {
+std::vector<std::string> Supervisor::wait_for_end(Seconds timeout, void (*wait)(std::vector<pollfd>&, Time)) {
   channel_.finish_sending();
-  std::vector<std::string> complaints;
-  const Time deadline = Clock::now() + ticks(has_undos_ ? std::max(patience, Seconds(60)) : patience);
+  std::vector<std::string> errors;
+  const Time deadline = Clock::now() + ticks(has_undos_ ? std::max(timeout, Seconds(60)) : timeout);
   while (channel_.is_open() && Clock::now() < deadline) {
     std::vector<pollfd> watched{{channel_.descriptor(), POLLIN, 0}};
     wait(watched, deadline);
     while (const auto report = channel_.poll()) {
-      if (const auto* refused = std::get_if<Refused>(&*report)) complaints.push_back(refused->message);
+      if (const auto* refused = std::get_if<Refused>(&*report)) errors.push_back(refused->message);
     }
   }
   has_undos_ = false;
   if (!channel_.is_open() && pid_ != 0) os::wait_for_exit(std::exchange(pid_, 0));
-  return complaints;
+  return errors;
 }
 
 }  // namespace clrig

@@ -28,11 +28,11 @@ class Supervisor {
 
   // Has it kill what is left. False if something still lives after `patience`: a process stuck in the kernel.
   // Throws if something could not be undone.
-  bool dismiss(Seconds patience);
+  bool dismiss(Seconds timeout);
 
  private:
   // Returns the complaints about undos that failed.
-  std::vector<std::string> wait_for_end(Seconds patience, void (*wait)(std::vector<pollfd>&, Time));
+  std::vector<std::string> wait_for_end(Seconds timeout, void (*wait)(std::vector<pollfd>&, Time));
 
   Channel<SupervisorReport, SupervisorOrder> channel_;
   fs::path scratch_;

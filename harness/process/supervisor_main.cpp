@@ -20,7 +20,7 @@ namespace {
 using Harness = Channel<SupervisorOrder, SupervisorReport>;
 
 // For an undo, and before it for processes that are slow to die.
-constexpr std::chrono::seconds undo_patience(20);
+constexpr std::chrono::seconds undo_timeout(20);
 
 // The child has a session of its own and default signals, whatever clrig's caller blocked or ignored.
 int start_child(const Spawn& order) {
@@ -41,7 +41,7 @@ int start_child(const Spawn& order) {
 
 bool succeeds(const Spawn& command) try {
   const int pid = start_child(command);
-  return os::wait_for_exit(pid, Clock::now() + undo_patience) == 0;
+  return os::wait_for_exit(pid, Clock::now() + undo_timeout) == 0;
 } catch (const std::exception&) {
   return false;
 }
@@ -55,29 +55,29 @@ class SupervisorProcess {
     while (harness_->is_open() && waiter.wait({harness_->descriptor(), -1})) {
       reap();
       while (const auto order = harness_->poll())
-        std::visit([this](const auto& held) { obey(held); }, *order);
+        std::visit([this](const auto& held) { handle(held); }, *order);
     }
   }
 
   void clean_up() {
-    if (!undos_.empty()) os::kill_descendants(Clock::now() + undo_patience);
+    if (!undos_.empty()) os::kill_descendants(Clock::now() + undo_timeout);
     for (const Undo& undo : undos_) {
-      if (!succeeds(undo.command)) harness_->send(Refused{undo.complaint});
+      if (!succeeds(undo.command)) harness_->send(Refused{undo.error_message});
     }
     os::kill_descendants();
   }
 
  private:
-  void obey(const Lock& order) {
+  void handle(const Lock& order) {
     Descriptor file = try_lock(order.path);
     const bool held = static_cast<bool>(file);
     if (held) locks_.push_back(std::move(file));
     harness_->send(Locked{held});
   }
 
-  void obey(const Undo& order) { undos_.insert(undos_.begin(), order); }
+  void handle(const Undo& order) { undos_.insert(undos_.begin(), order); }
 
-  void obey(const Spawn& order) try {
+  void handle(const Spawn& order) try {
     const int pid = start_child(order);
     children_.insert(pid);
     harness_->send(Spawned{pid});
@@ -85,11 +85,11 @@ class SupervisorProcess {
     harness_->send(Refused{error.what()});
   }
 
-  void obey(const Kill& order) const {
+  void handle(const Kill& order) const {
     if (children_.contains(order.pid)) os::send_signal(order.pid, order.signal);
   }
 
-  void obey(const ReportStops& /*order*/) {
+  void handle(const ReportStops& /*order*/) {
     reap();
     const bool was_stopped = detector_.was_stopped();
     harness_->send(Stops{std::exchange(child_stopped_, false) || was_stopped});
@@ -127,7 +127,7 @@ void remove_scratch(const fs::path& scratch) {
   fs::remove_all(scratch, error);
 }
 
-int keep(const fs::path& scratch_parent) {
+int supervise(const fs::path& scratch_parent) {
   Harness harness{Descriptor(STDIN_FILENO)};
   SupervisorProcess supervisor(harness);
   fs::path scratch;
@@ -152,7 +152,7 @@ int keep(const fs::path& scratch_parent) {
 }  // namespace clrig
 
 int main(int argc, char** argv) try {
-  return argc == 2 ? clrig::keep(argv[1]) : 2;
+  return argc == 2 ? clrig::supervise(argv[1]) : 2;
 } catch (const std::exception&) {
   return 1;
 }

@@ -38,7 +38,7 @@ struct Arrivals {
 
 // Of the requests that arrived in the window.
 template <class Count>
-struct Tally {
+struct RequestCounts {
   Count served{};
   // Those that found a process waiting, and how many ticks late it woke for them.
   Count prompt{};
@@ -50,7 +50,7 @@ struct Tally {
   Count backlog{};
 
   template <class Other>
-  void add(const Tally<Other>& other) {
+  void add(const RequestCounts<Other>& other) {
     served += other.served;
     prompt += other.prompt;
     overslept += other.overslept;
@@ -71,7 +71,7 @@ struct ArrivalQueue {
 
   // The earliest arrival that no worker has taken.
   alignas(64) std::atomic<Clock::duration> head;
-  Tally<std::atomic<std::int64_t>> tally;
+  RequestCounts<std::atomic<std::int64_t>> tally;
 
   // The caller's to serve. It may lie ahead.
   Time take() {

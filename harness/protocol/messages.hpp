@@ -81,7 +81,7 @@ struct Prepare {
   int index = 0;
   // Its first steps go on past a command that failed, as a program that asks no event would, to see whether
   // any other call tells.
-  bool unwary = false;
+  bool ignore_event_errors = false;
 
   static void fields(auto& self, auto&& field) {
     field("pin", self.pin);
@@ -91,7 +91,7 @@ struct Prepare {
     field("command", self.command);
     field("intent", self.execution_mode);
     field("index", self.index);
-    field("unwary", self.unwary);
+    field("unwary", self.ignore_event_errors);
   }
 };
 

@@ -70,7 +70,7 @@ struct ProgressPage {
   std::atomic<bool> stop;
 
   // Written by the child process. It is waiting as told only if it has obeyed every order sent.
-  alignas(64) std::atomic<std::uint32_t> orders_obeyed;
+  alignas(64) std::atomic<std::uint32_t> orders_done;
   std::atomic<bool> layer_loaded;
   // Rounds of a probe's loop, such as frames.
   std::atomic<std::uint64_t> completed;

@@ -56,11 +56,11 @@ struct Kill {
 // supervisor answers with Refused and the complaint.
 struct Undo {
   Spawn command;
-  std::string complaint;
+  std::string error_message;
 
   static void fields(auto& self, auto&& field) {
     field("command", self.command);
-    field("complaint", self.complaint);
+    field("complaint", self.error_message);
   }
 };
 

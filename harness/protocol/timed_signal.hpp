@@ -21,7 +21,7 @@ constexpr auto names_of(SignalPoint /*tag*/) {
 struct TimedSignalOrder {
   // Zero if there is no ambush.
   int signal = 0;
-  SignalPoint moment = SignalPoint::context;
+  SignalPoint point = SignalPoint::context;
   // How far into the call.
   Clock::duration delay{};
 };

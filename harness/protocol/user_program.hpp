@@ -14,7 +14,7 @@ inline constexpr const char* user_program_driver_variable = "CLRIG_DRIVER";
 inline constexpr const char* user_program_devices_variable = "CLRIG_DEVICES";
 
 // Beside the progress page lies a folder for the worker's use, with this in place of the page's extension.
-inline constexpr const char* user_program_folder_suffix = ".room";
+inline constexpr const char* user_program_folder_suffix = ".program";
 
 // The check of a guest that ended after the signal of an ambush, as it should.
 inline constexpr const char* ambushed_check = "ambushed";
@@ -38,7 +38,7 @@ struct Execution {
   FirstFailure failed_kernel;
   FirstFailure failed_work;
   // The first call to fail since the last kernel was enqueued.
-  FirstFailure setback;
+  FirstFailure recent_failure;
   // The loader did not offer the driver, or the driver did not offer the device.
   std::atomic<bool> other_driver;
   std::atomic<bool> other_device;

@@ -64,7 +64,7 @@ Worker& kill_and_restore(TrialContext& context, const std::string& device, const
                          from_name<SignalPoint>(at).value_or(SignalPoint::kernel)};
   for (order.delay = first_delay; order.delay > Clock::duration::zero();) {
     // So that there is a compilation to interrupt. The restart inherits whatever it leaves.
-    if (order.moment == SignalPoint::build) use_cold_caches(context, std::to_string(order.delay.count()));
+    if (order.point == SignalPoint::build) use_cold_caches(context, std::to_string(order.delay.count()));
     // Anew for each victim, so that the bystanders' figures cover only the last.
     if (!bystanders.empty()) context.wait_until(open_window(bystanders, std::chrono::hours(24)));
 
@@ -97,7 +97,7 @@ Observation witness(TrialContext& context, const Worker& victim, Time signalled)
         fmt::format("after {} the victim ended otherwise: {}", signal, end.message));
   context.trial().metrics["signal_after_ms"] = Milliseconds(timed_signal.order.delay).count();
   const std::string call(timed_signal.call.begin(), std::ranges::find(timed_signal.call, '\0'));
-  const bool in_kernel = timed_signal.order.moment == SignalPoint::kernel;
+  const bool in_kernel = timed_signal.order.point == SignalPoint::kernel;
   return {.result = "killed",
           .message = fmt::format("{} came while {}.", signal,
                                  in_kernel ? "a kernel was submitted and not yet waited out"

@@ -126,7 +126,7 @@ void TrialContext::prepare(const Worker& worker) {
   limiter_.admit(*this, worker);
   const Axes work = axes().contains("workload") ? axes() : lightest_work();
   const auto earlier = std::ranges::find(workers_, worker.process, &Worker::process) - workers_.begin();
-  if (config_->command) worker.process->make_room();
+  if (config_->command) worker.process->make_user_program_folder();
   worker.process->tell(Prepare{driver_.pin, worker.device, work, worker.options.context, config_->command,
                                worker.options.execution_mode, static_cast<int>(earlier),
                                worker.options.unwary});

@@ -1,4 +1,4 @@
-"""Stands in for the keeper beside it, and holds back its reports, so that several reach clrig at once."""
+"""Stands in for the supervisor beside it, and holds back its reports, so that several reach clrig at once."""
 
 import contextlib
 import socket
@@ -8,7 +8,7 @@ import threading
 import time
 
 clrig = socket.socket(fileno=0)
-keeper, its_end = socket.socketpair()
+supervisor, its_end = socket.socketpair()
 with its_end:
     process = subprocess.Popen([sys.argv[0] + ".real", *sys.argv[1:]], stdin=its_end)
 
@@ -21,6 +21,6 @@ def relay(source, sink, delay):
     sink.shutdown(socket.SHUT_WR)
 
 
-threading.Thread(target=relay, args=(clrig, keeper, 0), daemon=True).start()
-relay(keeper, clrig, 0.1)
+threading.Thread(target=relay, args=(clrig, supervisor, 0), daemon=True).start()
+relay(supervisor, clrig, 0.1)
 process.wait()

@@ -81,7 +81,7 @@ def test_a_failure_that_only_the_event_admits(observe):
 
 
 def test_keeps_the_first_error_and_takes_no_query_for_one(observe):
-    seen = observe("blunder")
+    seen = observe("invalid-calls")
     assert seen["wait_status"] == 0
     assert seen["failure"] == {"call": "clCreateBuffer", "code": -61, "from_event": False}
 

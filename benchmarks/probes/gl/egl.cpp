@@ -12,8 +12,8 @@
 #include "benchmarks/probes/gl/lazy_function.hpp"
 #include "benchmarks/worker/devices.hpp"
 
-#define EGL(function) CLRIG_LATE(global_symbol, function)
-#define EGL_EXTENSION(function) CLRIG_LATE(find_in_egl, function)
+#define EGL(function) CLRIG_LAZY(global_symbol, function)
+#define EGL_EXTENSION(function) CLRIG_LAZY(find_in_egl, function)
 
 namespace clrig {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "benchmarks/probes/gl/bridge.hpp"
+#include "benchmarks/probes/gl/interop_buffer.hpp"
 #include "benchmarks/probes/gl/vulkan.hpp"
 
 namespace clrig {
@@ -53,20 +53,20 @@ struct GlImports {
   std::vector<GLuint> semaphores;
 };
 
-class ExternalMemory : public Bridge {
+class ExternalMemory : public InteropBuffer {
  public:
-  ExternalMemory(const Crossing& crossing, const Session& session)
-      : platform_(crossing.device.platform),
+  ExternalMemory(const InteropSetup& setup, const Session& session)
+      : platform_(setup.device.platform),
         queue_(session.queue()),
-        by_event_(crossing.by_event),
-        gl_(crossing.bytes, by_event_) {
+        by_event_(setup.by_event),
+        gl_(setup.bytes, by_event_) {
     progress().enter(Phase::setup);
     const std::array<cl_mem_properties, 3> memory{
         CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR,
         static_cast<cl_mem_properties>(gl_.vulkan.memory_descriptor()), 0};
     // From OpenCL 3.0, which the loader need not have for the other paths.
-    shared_ = cl::create(CLRIG_LATE(global_symbol, clCreateBufferWithProperties), session.context(),
-                         memory.data(), cl_mem_flags{CL_MEM_READ_WRITE}, crossing.bytes, nullptr);
+    shared_ = cl::create(CLRIG_LAZY(global_symbol, clCreateBufferWithProperties), session.context(),
+                         memory.data(), cl_mem_flags{CL_MEM_READ_WRITE}, setup.bytes, nullptr);
     while (semaphores_.size() < gl_.semaphores.size()) import_semaphore(session.context());
   }
 
@@ -133,11 +133,11 @@ class ExternalMemory : public Bridge {
   std::vector<cl_semaphore_khr> semaphores_;
 };
 
-std::vector<cl_context_properties> admit(const Crossing& crossing) {
-  const std::string extensions = extensions_of(crossing.device);
+std::vector<cl_context_properties> check_support(const InteropSetup& setup) {
+  const std::string extensions = extensions_of(setup.device);
   require_extension(extensions, "cl_khr_external_memory_opaque_fd", "the device");
-  if (crossing.by_event) require_extension(extensions, "cl_khr_external_semaphore_opaque_fd", "the device");
-  if (uuid_of(crossing.device.handle) != device_under_gl(crossing.by_event)) {
+  if (setup.by_event) require_extension(extensions, "cl_khr_external_semaphore_opaque_fd", "the device");
+  if (uuid_of(setup.device.handle) != device_under_gl(setup.by_event)) {
     throw WorkFailed(Outcome::unsupported,
                      fmt::format("OpenGL runs on another device, {}, and memory is shared within one only",
                                  gl::text(GL_RENDERER)));
@@ -147,11 +147,11 @@ std::vector<cl_context_properties> admit(const Crossing& crossing) {
 
 }  // namespace
 
-constexpr Path external_memory{
-    admit,
-    [](const Crossing& crossing, Session& session) -> std::unique_ptr<Bridge> {
+constexpr InteropPath external_memory{
+    check_support,
+    [](const InteropSetup& setup, Session& session) -> std::unique_ptr<InteropBuffer> {
       progress().enter(Phase::graphics);
-      return std::make_unique<ExternalMemory>(crossing, session);
+      return std::make_unique<ExternalMemory>(setup, session);
     },
 };
 

@@ -5,21 +5,21 @@
 #include <algorithm>
 #include <deque>
 
-#include "benchmarks/probes/gl/bridge.hpp"
+#include "benchmarks/probes/gl/interop_buffer.hpp"
 #include "harness/protocol/opencl_names.hpp"
 
 namespace clrig {
 namespace {
 
-class GlSharing : public Bridge {
+class GlSharing : public InteropBuffer {
  public:
-  GlSharing(const Crossing& crossing, const Session& session)
-      : platform_(crossing.device.platform),
+  GlSharing(const InteropSetup& setup, const Session& session)
+      : platform_(setup.device.platform),
         context_(session.context()),
         queue_(session.queue()),
-        by_event_(crossing.by_event),
+        by_event_(setup.by_event),
         gl_takes_events_(has_extension(gl::extensions(), "GL_ARB_cl_event")),
-        in_gl_(gl::make_pixel_buffer(crossing.bytes, nullptr)) {
+        in_gl_(gl::make_pixel_buffer(setup.bytes, nullptr)) {
     gl::call(GL(glFinish));
     shared_ = cl::create(CL(clCreateFromGLBuffer), context_, cl_mem_flags{CL_MEM_WRITE_ONLY}, in_gl_);
   }
@@ -95,45 +95,45 @@ class GlSharing : public Bridge {
   cl::Handle<cl_event> released_;
 };
 
-std::vector<cl_context_properties> full_properties(const Crossing& crossing) {
-  return context_properties({.platform = crossing.device.platform, .properties = crossing.gl->sharing});
+std::vector<cl_context_properties> full_properties(const InteropSetup& setup) {
+  return context_properties({.platform = setup.device.platform, .properties = setup.gl->sharing});
 }
 
 std::string code_text(cl_int code) {
   return fmt::format("{} ({})", code, error_name(code).value_or("not a standard code"));
 }
 
-std::vector<cl_context_properties> admit_sharing(const Crossing& crossing) {
-  const std::string extensions = extensions_of(crossing.device);
+std::vector<cl_context_properties> check_sharing_support(const InteropSetup& setup) {
+  const std::string extensions = extensions_of(setup.device);
   const bool listed = has_extension(extensions, "cl_khr_gl_sharing");
-  if (!listed) crossing.note({{unlisted_fact, "cl_khr_gl_sharing"}});
-  if (crossing.by_event) require_extension(extensions, "cl_khr_gl_event", "the device");
+  if (!listed) setup.note({{unlisted_fact, "cl_khr_gl_sharing"}});
+  if (setup.by_event) require_extension(extensions, "cl_khr_gl_event", "the device");
   // NVIDIA's server driver shares under GLX without saying so. The scenario holds no refusal against it.
-  if (!listed) return crossing.gl->sharing;
+  if (!listed) return setup.gl->sharing;
 
   std::vector<cl_device_id> able(64);
   const cl_int code =
-      cl::attempt(CL_EXTENSION(crossing.device.platform, clGetGLContextInfoKHR),
-                  full_properties(crossing).data(), cl_gl_context_info{CL_DEVICES_FOR_GL_CONTEXT_KHR},
-                  able.size() * sizeof(cl_device_id), static_cast<void*>(able.data()), nullptr);
+      cl::attempt(CL_EXTENSION(setup.device.platform, clGetGLContextInfoKHR), full_properties(setup).data(),
+                  cl_gl_context_info{CL_DEVICES_FOR_GL_CONTEXT_KHR}, able.size() * sizeof(cl_device_id),
+                  static_cast<void*>(able.data()), nullptr);
   // Any other error may mean no more than "not with this OpenGL".
   if (code == CL_OUT_OF_RESOURCES || code == CL_OUT_OF_HOST_MEMORY) cl::fail("clGetGLContextInfoKHR", code);
-  if (code != CL_SUCCESS || std::ranges::count(able, crossing.device.handle) == 0) {
+  if (code != CL_SUCCESS || std::ranges::count(able, setup.device.handle) == 0) {
     throw WorkFailed(
         Outcome::unsupported,
         fmt::format("the device has cl_khr_gl_sharing, but not with {}: clGetGLContextInfoKHR {}",
                     gl::text(GL_RENDERER),
                     code == CL_SUCCESS ? "does not list it" : "returned " + code_text(code)));
   }
-  return crossing.gl->sharing;
+  return setup.gl->sharing;
 }
 
 }  // namespace
 
-constexpr Path gl_sharing{
-    admit_sharing,
-    [](const Crossing& crossing, Session& session) -> std::unique_ptr<Bridge> {
-      return std::make_unique<GlSharing>(crossing, session);
+constexpr InteropPath gl_sharing{
+    check_sharing_support,
+    [](const InteropSetup& setup, Session& session) -> std::unique_ptr<InteropBuffer> {
+      return std::make_unique<GlSharing>(setup, session);
     },
 };
 

@@ -10,7 +10,7 @@
 #define GLX_GLXEXT_PROTOTYPES
 #include <GL/glx.h>
 
-#define GLX(function) CLRIG_LATE(global_symbol, function)
+#define GLX(function) CLRIG_LAZY(global_symbol, function)
 
 namespace clrig {
 namespace {
@@ -42,7 +42,7 @@ GlContext open_glx() {
   GLXFBConfig* configs = call_glx(GLX(glXGetFBConfigs), display, DefaultScreen(display), &count);
   if (count == 0) throw WorkFailed("glXGetFBConfigs", 0, "GLX has no configurations");
   constexpr std::array version{GLX_CONTEXT_MAJOR_VERSION_ARB, 3, GLX_CONTEXT_MINOR_VERSION_ARB, 3, 0};
-  GLXContext context = call_glx(CLRIG_LATE(find_in_glx, glXCreateContextAttribsARB), display, *configs,
+  GLXContext context = call_glx(CLRIG_LAZY(find_in_glx, glXCreateContextAttribsARB), display, *configs,
                                 nullptr, True, version.data());
   cl::attempt(GLX(XFree), static_cast<void*>(configs));
   call_glx(GLX(glXMakeContextCurrent), display, GLXDrawable{}, GLXDrawable{}, context);

@@ -1,16 +1,16 @@
 // Down to the host and up again. It needs no extension.
-#include "benchmarks/probes/gl/bridge.hpp"
+#include "benchmarks/probes/gl/interop_buffer.hpp"
 #include "benchmarks/probes/gl/pictures.hpp"
 
 namespace clrig {
 namespace {
 
-class HostCopy : public Bridge {
+class HostCopy : public InteropBuffer {
  public:
-  HostCopy(const Crossing& crossing, Session& session)
+  HostCopy(const InteropSetup& setup, Session& session)
       : queue_(session.queue()),
-        by_event_(crossing.by_event),
-        bytes_(crossing.bytes),
+        by_event_(setup.by_event),
+        bytes_(setup.bytes),
         on_device_(session.allocate(bytes_)),
         on_host_(bytes_ / sizeof(std::uint32_t)),
         in_gl_(gl::make_pixel_buffer(bytes_, nullptr)) {}
@@ -52,10 +52,10 @@ class HostCopy : public Bridge {
 
 }  // namespace
 
-constexpr Path host_copy{
-    [](const Crossing& /*crossing*/) { return std::vector<cl_context_properties>{}; },
-    [](const Crossing& crossing, Session& session) -> std::unique_ptr<Bridge> {
-      return std::make_unique<HostCopy>(crossing, session);
+constexpr InteropPath host_copy{
+    [](const InteropSetup& /*setup*/) { return std::vector<cl_context_properties>{}; },
+    [](const InteropSetup& setup, Session& session) -> std::unique_ptr<InteropBuffer> {
+      return std::make_unique<HostCopy>(setup, session);
     },
 };
 

@@ -1,5 +1,5 @@
 // The gl-interop scenario inside its one process.
-#include "benchmarks/probes/gl/bridge.hpp"
+#include "benchmarks/probes/gl/interop_buffer.hpp"
 #include "benchmarks/probes/gl/pipeline.hpp"
 #include "benchmarks/probes/gl/screen.hpp"
 #include "benchmarks/worker/probe.hpp"
@@ -19,7 +19,7 @@ GlContext open_gl(const ProbeCall& probe) {
   return context;
 }
 
-const Path& path_of(const Axes& axes) {
+const InteropPath& path_of(const Axes& axes) {
   const std::string& name = text_at(axes, "path");
   if (name == "host-copy") return host_copy;
   return name == "gl-sharing" ? gl_sharing : external_memory;
@@ -27,12 +27,12 @@ const Path& path_of(const Axes& axes) {
 
 class Loop {
  public:
-  Loop(const Axes& axes, const Crossing& crossing, const Pictures& pictures, Screen& screen)
+  Loop(const Axes& axes, const InteropSetup& setup, const Pictures& pictures, Screen& screen)
       : finish_around_acquire_(flag_at(axes, "finish_around_acquire")),
         screen_(&screen),
-        session_(crossing.device),
+        session_(setup.device),
         pipeline_(session_, pictures, flag_at(axes, "extra_flushes")),
-        bridge_(path_of(axes).open(crossing, session_)) {}
+        interop_buffer_(path_of(axes).open(setup, session_)) {}
 
   // Returns once OpenGL has checked them all.
   Seconds run(std::uint32_t first, std::uint32_t end) {
@@ -52,21 +52,21 @@ class Loop {
   void close() {
     cl::call(CL(clFinish), session_.queue());
     gl::call(GL(glFinish));
-    bridge_->close();
+    interop_buffer_->close();
   }
 
  private:
   void show(std::uint32_t frame) {
     pipeline_.compute(frame);
-    bridge_->leave_gl();
+    interop_buffer_->leave_gl();
     if (finish_around_acquire_) cl::call(CL(clFinish), session_.queue());
-    const Buffer& target = bridge_->acquire();
+    const Buffer& target = interop_buffer_->acquire();
     if (finish_around_acquire_) finish_after_acquire();
     pipeline_.flush_if_asked();
     pipeline_.present(frame, target);
-    bridge_->release();
+    interop_buffer_->release();
     cl::call(CL(clFlush), session_.queue());
-    screen_->show(bridge_->enter_gl(), frame);
+    screen_->show(interop_buffer_->enter_gl(), frame);
   }
 
   // A frame then has up to three calls of clFinish, and which one hangs is the experiment's result.
@@ -78,7 +78,7 @@ class Loop {
   Screen* screen_;
   Session session_;
   FramePipeline pipeline_;
-  std::unique_ptr<Bridge> bridge_;
+  std::unique_ptr<InteropBuffer> interop_buffer_;
 };
 
 double frames_per_second(Loop&& loop, std::uint32_t frames) {
@@ -95,19 +95,19 @@ double frames_per_second(Loop&& loop, std::uint32_t frames) {
 
 Metrics interoperate(const ProbeCall& probe) {
   const Axes& axes = probe.order->axes;
-  const auto meet_opencl = [&] { return find_device(probe.order->pin, probe.order->device, {}); };
+  const auto find_opencl_device = [&] { return find_device(probe.order->pin, probe.order->device, {}); };
   const Pictures pictures(static_cast<int>(integer_at(axes, "side")));
 
   std::optional<FoundDevice> device;
-  if (text_at(axes, "order") == "cl-first") device = meet_opencl();
+  if (text_at(axes, "order") == "cl-first") device = find_opencl_device();
   const GlContext gl = open_gl(probe);
   Screen screen(pictures);
-  Crossing crossing{device ? *device : meet_opencl(), &gl, pictures.bytes(), text_at(axes, "sync") == "event",
-                    probe.note};
+  InteropSetup setup{device ? *device : find_opencl_device(), &gl, pictures.bytes(),
+                     text_at(axes, "sync") == "event", probe.note};
   progress().enter(Phase::device);
-  crossing.device.properties = path_of(axes).admit(crossing);
+  setup.device.properties = path_of(axes).check_support(setup);
 
-  const double rate = frames_per_second(Loop(axes, crossing, pictures, screen),
+  const double rate = frames_per_second(Loop(axes, setup, pictures, screen),
                                         static_cast<std::uint32_t>(integer_at(axes, "frames")));
   cl::check_releases();
   progress().enter(Phase::graphics);

@@ -4,7 +4,7 @@
 #include "benchmarks/worker/devices.hpp"
 
 // `find` takes the function's name and returns its address.
-#define CLRIG_LATE(find, function)                                               \
+#define CLRIG_LAZY(find, function)                                               \
   ::clrig::cl::Function(#function, [&] {                                         \
     static auto* const found = reinterpret_cast<decltype(&(function))>(          \
         ::clrig::required(reinterpret_cast<void*>(find(#function)), #function)); \

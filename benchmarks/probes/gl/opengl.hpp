@@ -9,7 +9,7 @@
 #include "benchmarks/probes/gl/lazy_function.hpp"
 
 // Names a function for gl::call.
-#define GL(function) CLRIG_LATE(::clrig::gl::find, function)
+#define GL(function) CLRIG_LAZY(::clrig::gl::find, function)
 
 namespace clrig::gl {
 

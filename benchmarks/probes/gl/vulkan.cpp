@@ -6,8 +6,8 @@
 
 #include "benchmarks/probes/gl/lazy_function.hpp"
 
-#define VK(function) CLRIG_LATE(global_symbol, function)
-#define VK_EXTENSION(function) CLRIG_LATE(finder_for(device_), function)
+#define VK(function) CLRIG_LAZY(global_symbol, function)
+#define VK_EXTENSION(function) CLRIG_LAZY(finder_for(device_), function)
 
 namespace clrig {
 namespace {

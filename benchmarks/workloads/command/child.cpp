@@ -29,7 +29,7 @@ bool has_child(idtype_t kind, int pid) {
 
 // The worker is a subreaper, so those that left the program's group are its children by now, or will be once
 // their parents have gone.
-void end_orphans() {
+void kill_orphans() {
   for (bool ended_one = true; ended_one && has_child(P_ALL, 0);) {
     ended_one = false;
     for (const int pid : all_processes()) {
@@ -49,7 +49,7 @@ Environment environment_of(const Invocation& invocation) {
 
 }  // namespace
 
-std::string Ending::words() const {
+std::string ProgramExit::words() const {
   return signal ? "was killed by " + signal_name(*signal)
                 : fmt::format("exited with status {}", status.value_or(0));
 }
@@ -81,7 +81,7 @@ Child::~Child() {
   if (pid_ != 0) ::kill(-pid_, SIGKILL);
 }
 
-bool Child::pass_on(OutputStream stream) {
+bool Child::forward_output(OutputStream stream) {
   Descriptor& pipe = pipes_.at(static_cast<std::size_t>(stream));
   std::array<char, 65536> chunk;  // NOLINT(cppcoreguidelines-pro-type-member-init): read fills it
   const auto count = pipe ? ::read(pipe.get(), chunk.data(), chunk.size()) : -1;
@@ -90,10 +90,10 @@ bool Child::pass_on(OutputStream stream) {
   return count > 0;
 }
 
-std::optional<Ending> Child::attend(Seconds longest) {
+std::optional<ProgramExit> Child::wait_for_output(Seconds longest) {
   std::ignore = child_waiter().wait({pipes_[0].get(), pipes_[1].get()}, longest);
-  pass_on(OutputStream::out);
-  pass_on(OutputStream::error);
+  forward_output(OutputStream::out);
+  forward_output(OutputStream::error);
   siginfo_t stopped{};
   ::waitid(P_PID, static_cast<id_t>(pid_), &stopped, WSTOPPED | WCONTINUED | WNOHANG);
   was_stopped_ = was_stopped_ || stopped.si_pid == pid_;
@@ -103,8 +103,8 @@ std::optional<Ending> Child::attend(Seconds longest) {
   return ended.si_pid == pid_ ? std::optional(reap()) : std::nullopt;
 }
 
-Ending Child::reap() {
-  Ending ending{.when = Clock::now()};
+ProgramExit Child::reap() {
+  ProgramExit ending{.when = Clock::now()};
   ::kill(-pid_, SIGKILL);
   int status = 0;
   rusage usage{};
@@ -113,10 +113,10 @@ Ending Child::reap() {
   if (WIFEXITED(status)) ending.status = WEXITSTATUS(status);
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-union-access): glibc's own layout
   ending.peak_memory_mib = static_cast<double>(usage.ru_maxrss) / 1024;
-  end_orphans();
+  kill_orphans();
   // What the pipes hold, which is 1 MiB at most.
   for (const OutputStream stream : {OutputStream::out, OutputStream::error}) {
-    for (int chunks = 0; chunks < 16 && pass_on(stream);) ++chunks;
+    for (int chunks = 0; chunks < 16 && forward_output(stream);) ++chunks;
   }
   return ending;
 }

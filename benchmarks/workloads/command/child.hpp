@@ -16,7 +16,7 @@ struct Invocation {
   fs::path input = "/dev/null";
 };
 
-struct Ending {
+struct ProgramExit {
   std::optional<int> signal;
   std::optional<int> status;
   Time when;
@@ -41,7 +41,7 @@ class Child {
 
   // Passes on its output, and returns when there was some, it has ended or the time has passed. Once it has
   // returned an ending, do not call it again.
-  std::optional<Ending> attend(Seconds longest);
+  std::optional<ProgramExit> wait_for_output(Seconds longest);
 
   [[nodiscard]] int pid() const { return pid_; }
   // By a signal, as far as attend() has seen.
@@ -51,8 +51,8 @@ class Child {
 
  private:
   // False if there was nothing.
-  bool pass_on(OutputStream stream);
-  Ending reap();
+  bool forward_output(OutputStream stream);
+  ProgramExit reap();
 
   Reader reader_;
   std::array<Descriptor, 2> pipes_;

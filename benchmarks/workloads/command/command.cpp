@@ -15,7 +15,7 @@
 namespace clrig::command {
 namespace {
 
-constexpr auto between_looks = std::chrono::milliseconds(25);
+constexpr auto poll_interval = std::chrono::milliseconds(25);
 // Memory that has been released is counted until the driver gets round to it, so the peak varies a little.
 constexpr double share_of_peak = 0.95;
 // Checks that take more than this share of a step lower the throughput enough to say so.
@@ -31,16 +31,16 @@ std::string replaced(std::string text, std::string_view mark, const std::string&
   return text;
 }
 
-class UsersProgram : public Workload {
+class CommandWorkload : public Workload {
  public:
   static WorkloadInfo describe() { return command_info(); }
 
-  explicit UsersProgram(const Prepare& order)
+  explicit CommandWorkload(const Prepare& order)
       : order_(order),
         command_(order.command.value_or(Command{})),
         accelerated_(!order.axes.contains("accelerate") || flag_at(order.axes, "accelerate")),
-        room_(fs::path(environment_variable(progress_variable).value_or(""))
-                  .replace_extension(user_program_folder_suffix)) {
+        folder_(fs::path(environment_variable(progress_variable).value_or(""))
+                    .replace_extension(user_program_folder_suffix)) {
     page_->user_program.present = true;
     if (!command_.checks_result())
       warnings_.emplace("the program's result is not checked; give it a digest, a number or a check");
@@ -57,7 +57,7 @@ class UsersProgram : public Workload {
     if (order_.execution_mode == ExecutionMode::hold) hold();
   }
 
-  void get_going() override {
+  void begin_measuring() override {
     sums_.clear();
     active_intervals_.clear();
   }
@@ -65,19 +65,19 @@ class UsersProgram : public Workload {
   void step() override {
     if (!child_) launch(std::nullopt);
     page_->user_program.execution.hold = false;
-    judge(attend_to_end());
+    judge(wait_for_exit());
   }
 
   // What would take too long in each step.
   void verify() override {
-    if (!std::exchange(went_unseen_, false)) return;
+    if (!std::exchange(ran_unobserved_, false)) return;
     if (!command_.unobserved) {
       if (order_.index == 0) require_observed();
       return;
     }
     warnings_.insert(unobserved_warning);
     note_missing_platform();
-    if (page_->user_program.execution.setback.get()) check_kernels(command_, *page_);
+    if (page_->user_program.execution.recent_failure.get()) check_kernels(command_, *page_);
   }
 
   void finish() override {
@@ -103,7 +103,7 @@ class UsersProgram : public Workload {
   }
 
  private:
-  [[nodiscard]] fs::path scratch() const { return room_ / "scratch"; }
+  [[nodiscard]] fs::path scratch() const { return folder_ / "scratch"; }
 
   [[nodiscard]] std::string filled_in(const std::string& text) const {
     return replaced(replaced(text, index_placeholder, std::to_string(order_.index)), scratch_placeholder,
@@ -122,13 +122,13 @@ class UsersProgram : public Workload {
   // It is not under test, so it is neither watched nor given planted faults.
   [[nodiscard]] Invocation checker() const {
     Invocation invocation = invocation_of(command_.check);
-    invocation.input = room_ / "output";
+    invocation.input = folder_ / "output";
     invocation.variables["OPENCL_LAYERS"] = invocation.variables[progress_variable] = std::nullopt;
     return invocation;
   }
 
   // Nothing of one execution is left for the next, or an old result could pass for a new one.
-  void clear_traces() {
+  void reset_execution() {
     fs::remove_all(scratch());
     fs::create_directory(scratch());
     timeline_ = {};
@@ -136,11 +136,11 @@ class UsersProgram : public Workload {
     std::construct_at(&page_->observed);
     std::construct_at(&page_->user_program.execution);
     for (Slot& slot : std::span(page_->slots).subspan(1)) std::construct_at(&slot);
-    captured_ = std::make_unique<CapturedOutput>(command_, room_ / "output");
+    captured_ = std::make_unique<CapturedOutput>(command_, folder_ / "output");
   }
 
   void launch(std::optional<std::uint64_t> hold_at_bytes) {
-    clear_traces();
+    reset_execution();
     page_->user_program.execution.hold_at_bytes = hold_at_bytes.value_or(0);
     page_->user_program.execution.hold = hold_at_bytes.has_value();
     Invocation invocation = invocation_of(command_.run);
@@ -160,11 +160,12 @@ class UsersProgram : public Workload {
   }
 
   // Inside a call, only the program's own progress counts. Outside, nothing but the time limit does.
-  std::optional<Ending> attend(const std::function<bool()>& enough, Seconds interval = between_looks) {
+  std::optional<ProgramExit> wait_until(const std::function<bool()>& enough,
+                                        Seconds interval = poll_interval) {
     start_clock();
-    std::optional<Ending> ending;
+    std::optional<ProgramExit> ending;
     while (!ending && !enough()) {
-      ending = child_->attend(interval);
+      ending = child_->wait_for_output(interval);
       if (child_->was_stopped()) page_->user_program.was_stopped = true;
       timeline_.add(Clock::now(), page_->observed.total(&DeviceCounts::kernels_enqueued),
                     page_->observed.total(&DeviceCounts::kernels_completed));
@@ -178,9 +179,9 @@ class UsersProgram : public Workload {
     return ending;
   }
 
-  Ending attend_to_end() {
-    return attend([] { return false; }, command_.figure ? between_looks / 5 : between_looks)
-        .value_or(Ending{});
+  ProgramExit wait_for_exit() {
+    return wait_until([] { return false; }, command_.figure ? poll_interval / 5 : poll_interval)
+        .value_or(ProgramExit{});
   }
 
   // For a program that ended without the layer. It is run again for this, since looking would slow an
@@ -192,9 +193,9 @@ class UsersProgram : public Workload {
       loads_driver = loads_driver || child_->has_mapped(order_.pin.library);
       return false;
     };
-    attend(look, std::chrono::milliseconds(1));
+    wait_until(look, std::chrono::milliseconds(1));
     const bool unobserved = loads_driver && !page_->layer_loaded;
-    clear_traces();
+    reset_execution();
     return unobserved;
   }
 
@@ -209,13 +210,13 @@ class UsersProgram : public Workload {
 
   void note_missing_platform() {
     if (accelerated_ && !page_->layer_loaded && lacks_platforms())
-      page_->user_program.execution.setback.offer("clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR,
-                                                  Phase::platform, false);
+      page_->user_program.execution.recent_failure.offer("clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR,
+                                                         Phase::platform, false);
   }
 
   void check_use_of_opencl() {
     if (!page_->layer_loaded && (!accelerated_ || command_.unobserved)) {
-      went_unseen_ = true;
+      ran_unobserved_ = true;
       return;
     }
     if (!accelerated_) {
@@ -225,11 +226,11 @@ class UsersProgram : public Workload {
                                .check = "switched-off",
                                .message = "the program ran kernels although accelerate is false"});
     }
-    if (!page_->layer_loaded && !page_->user_program.execution.setback.get()) require_observed();
+    if (!page_->layer_loaded && !page_->user_program.execution.recent_failure.get()) require_observed();
     for (auto& warning : check_kernels(command_, *page_)) warnings_.insert(std::move(warning));
   }
 
-  void judge(const Ending& ending) {
+  void judge(const ProgramExit& ending) {
     if (ending.status != command_.status || !command_.unobserved) note_missing_platform();
     check_ending(command_, ending, *page_);
     check_use_of_opencl();
@@ -241,7 +242,7 @@ class UsersProgram : public Workload {
     record(ending);
   }
 
-  void record(const Ending& ending) {
+  void record(const ProgramExit& ending) {
     const auto add = [&](const char* name, double value) {
       sums_[name].first += value;
       ++sums_[name].second;
@@ -284,7 +285,7 @@ class UsersProgram : public Workload {
       unsupported("hold", "a program that is not seen to run kernels cannot be held on a device");
     for (const double share : {share_of_peak, 0.0}) {
       launch(static_cast<std::uint64_t>(share * static_cast<double>(seen.peak_bytes)));
-      const auto ending = attend([&] { return seen.held.load(); });
+      const auto ending = wait_until([&] { return seen.held.load(); });
       if (!ending) return;
       judge(*ending);
       warnings_.emplace(
@@ -297,7 +298,7 @@ class UsersProgram : public Workload {
   Prepare order_;
   Command command_;
   bool accelerated_;
-  fs::path room_;
+  fs::path folder_;
   ProgressPage* page_ = &progress_page();
   // Of the execution under way, which may be held.
   std::unique_ptr<CapturedOutput> captured_;
@@ -305,14 +306,14 @@ class UsersProgram : public Workload {
   Time launched_;
   Timeline timeline_;
   // An execution has passed without the layer, for now.
-  bool went_unseen_ = false;
+  bool ran_unobserved_ = false;
   // Each metric's sum and count.
   std::map<std::string, std::pair<double, double>> sums_;
   std::vector<ActiveInterval> active_intervals_;
   std::set<std::string> warnings_;
 };
 
-const Registration<UsersProgram> registration;
+const Registration<CommandWorkload> registration;
 
 }  // namespace
 }  // namespace clrig::command

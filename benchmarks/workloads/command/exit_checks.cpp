@@ -10,19 +10,19 @@
 namespace clrig::command {
 namespace {
 
-std::string words_for(const FailedCall& failed) {
+std::string describe_failure(const FailedCall& failed) {
   const auto name = error_name(failed.code);
   const std::string code = name ? fmt::format("{} ({})", *name, failed.code) : std::to_string(failed.code);
   return failed.from_event ? fmt::format("a kernel's launch succeeded but its event ended with {}", code)
                            : fmt::format("{} returned {}", failed.call, code);
 }
 
-Failure failure_of(const FailedCall& failed, const std::string& sequel) {
+Failure failure_of(const FailedCall& failed, const std::string& afterwards) {
   return {.phase = failed.phase,
           .call = failed.call,
           .code = failed.code,
           .code_name = error_name(failed.code),
-          .message = fmt::format("{}, and the program {}", words_for(failed), sequel)};
+          .message = fmt::format("{}, and the program {}", describe_failure(failed), afterwards)};
 }
 
 [[noreturn]] void fell_back(const char* check, Failure failure) {
@@ -45,7 +45,7 @@ void check_placement(const Execution& seen) {
   }
 }
 
-Failure crash_of(const Ending& ending, const ProgressPage& page) {
+Failure crash_of(const ProgramExit& ending, const ProgressPage& page) {
   Failure failure{.call = page.call(),
                   .signal = ending.signal,
                   .exit_status = ending.status,
@@ -67,7 +67,7 @@ Failure crash_of(const Ending& ending, const ProgressPage& page) {
 
 // A program may catch the signal and leave as it likes. Death by another signal is no answer to it, whether
 // its own or, as a shell reports that, its child's.
-bool ended_by_timed_signal(const Ending& ending, const TimedSignal& timed_signal) {
+bool ended_by_timed_signal(const ProgramExit& ending, const TimedSignal& timed_signal) {
   if (!timed_signal.has_sprung() || ending.when < Time(Clock::duration(timed_signal.due))) return false;
   const int signal = ending.signal.value_or(ending.status.value_or(0) - 128);
   return signal == timed_signal.order.signal || (!ending.signal && (signal <= 0 || signal >= SIGRTMIN));
@@ -75,7 +75,7 @@ bool ended_by_timed_signal(const Ending& ending, const TimedSignal& timed_signal
 
 }  // namespace
 
-void check_ending(const Command& command, const Ending& ending, const ProgressPage& page) {
+void check_ending(const Command& command, const ProgramExit& ending, const ProgressPage& page) {
   Failure crash = crash_of(ending, page);
   if (ended_by_timed_signal(ending, page.timed_signal)) {
     crash.check = ambushed_check;
@@ -87,7 +87,7 @@ void check_ending(const Command& command, const Ending& ending, const ProgressPa
     throw UserProgramFailed(Outcome::api_error, failure_of(*failed, ending.words()));
   if (ending.status == command.status) return;
   // Few programs end tidily after an error, so that is the cause however it ended.
-  if (const auto failed = seen.setback.get())
+  if (const auto failed = seen.recent_failure.get())
     throw UserProgramFailed(Outcome::api_error, failure_of(*failed, ending.words()));
   throw UserProgramFailed(Outcome::crash, crash);
 }
@@ -96,9 +96,10 @@ std::vector<std::string> check_kernels(const Command& command, const ProgressPag
   const Execution& seen = page.user_program.execution;
   const std::uint64_t enqueued = page.observed.total(&DeviceCounts::kernels_enqueued);
   const std::uint64_t completed = page.observed.total(&DeviceCounts::kernels_completed);
-  const auto setback = seen.setback.get();
-  if (setback && (completed == 0 || setback->phase != Phase::measure))
-    fell_back("gave-up", failure_of(*setback, "ran no kernel after that, yet ended as if all were well"));
+  const auto recent_failure = seen.recent_failure.get();
+  if (recent_failure && (completed == 0 || recent_failure->phase != Phase::measure))
+    fell_back("gave-up",
+              failure_of(*recent_failure, "ran no kernel after that, yet ended as if all were well"));
   if (std::cmp_less(completed, command.kernels)) {
     std::string what = completed > 0 ? fmt::format("completed {} of the {} kernels that are asked of it",
                                                    completed, command.kernels)

@@ -8,7 +8,7 @@
 namespace clrig::command {
 
 // That it ended as it should.
-void check_ending(const Command& command, const Ending& ending, const ProgressPage& page);
+void check_ending(const Command& command, const ProgramExit& ending, const ProgressPage& page);
 
 // That its work was done by kernels, on its device. Returns warnings.
 std::vector<std::string> check_kernels(const Command& command, const ProgressPage& page);

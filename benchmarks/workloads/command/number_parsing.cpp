@@ -44,9 +44,9 @@ bool fits_grouping_commas(const std::string& text) {
   return form.find_in(text).has_value();
 }
 
-[[noreturn]] void refuse_doubt(const std::string& doubt) {
+[[noreturn]] void refuse_ambiguous(const std::string& ambiguity) {
   throw std::runtime_error(
-      doubt +
+      ambiguity +
       R"(; have the program print plain numbers, as most do with env = {LC_ALL = "C"} or --with env=LC_ALL=C)");
 }
 
@@ -66,7 +66,7 @@ PrintedNumber number_at(std::string_view line, std::string_view part) {
           (begin == 0 || line[begin - 1] == ',') && (end == line.size() || line[end] == ',')};
 }
 
-std::optional<double> value_of(const PrintedNumber& numeral, const std::string& pattern,
+std::optional<double> value_of(const PrintedNumber& printed, const std::string& pattern,
                                const Command& command) {
   const auto plain = [](std::string text) {
     // As C and Fortran print them.
@@ -75,26 +75,26 @@ std::optional<double> value_of(const PrintedNumber& numeral, const std::string& 
     std::ranges::replace(text, 'D', 'E');
     return text;
   };
-  std::string text = plain(numeral.text);
+  std::string text = plain(printed.text);
   if (text.find(',') == std::string::npos) {
-    if (numeral.whole != numeral.text && fits_decimal_comma(plain(numeral.whole)) &&
+    if (printed.whole != printed.text && fits_decimal_comma(plain(printed.whole)) &&
         has_decimal_comma(command)) {
-      refuse_doubt(
+      refuse_ambiguous(
           fmt::format(R"(the pattern takes "{:.80}" from "{:.80}", which is one number in this locale)",
-                      numeral.text, numeral.whole));
+                      printed.text, printed.whole));
     }
-    const bool is_meant = numeral.in_columns || pattern.find(",(") != std::string::npos ||
+    const bool is_meant = printed.in_columns || pattern.find(",(") != std::string::npos ||
                           pattern.find("),") != std::string::npos;
-    if (!is_meant && fits_grouping_commas(plain(numeral.whole))) {
-      refuse_doubt(fmt::format(R"(the pattern takes "{:.80}" from "{:.80}", which may be one number)",
-                               numeral.text, numeral.whole));
+    if (!is_meant && fits_grouping_commas(plain(printed.whole))) {
+      refuse_ambiguous(fmt::format(R"(the pattern takes "{:.80}" from "{:.80}", which may be one number)",
+                                   printed.text, printed.whole));
     }
     return parse_number<double>(text);
   }
   const bool decimal = fits_decimal_comma(text);
   const bool grouping = fits_grouping_commas(text);
   if (decimal && grouping)
-    refuse_doubt(fmt::format(R"(the comma in "{}" may mark decimals or thousands)", numeral.text));
+    refuse_ambiguous(fmt::format(R"(the comma in "{}" may mark decimals or thousands)", printed.text));
   if (!decimal && !grouping) return std::nullopt;
   std::erase(text, decimal ? '.' : ',');
   std::ranges::replace(text, ',', '.');

@@ -23,7 +23,7 @@ PrintedNumber number_at(std::string_view line, std::string_view part);
 
 // Absent if it is no finite number. One that could be read in two ways is no fault of the driver's, so that
 // throws std::runtime_error.
-std::optional<double> value_of(const PrintedNumber& numeral, const std::string& pattern,
+std::optional<double> value_of(const PrintedNumber& printed, const std::string& pattern,
                                const Command& command);
 
 }  // namespace clrig::command

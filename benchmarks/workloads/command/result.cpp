@@ -64,9 +64,9 @@ void check_number(const Command& command, const CapturedOutput& captured) {
 void check_by(const Invocation& checker) {
   if (checker.arguments.empty()) return;
   Child child(checker, [](OutputStream /*stream*/, std::string_view bytes) { pass_to_harness(bytes); });
-  std::optional<Ending> ending;
+  std::optional<ProgramExit> ending;
   while (!ending) {
-    ending = child.attend(std::chrono::milliseconds(50));
+    ending = child.wait_for_output(std::chrono::milliseconds(50));
     progress().beat();
   }
   if (ending->status != 0) wrong("check", "the checking command " + ending->words());

@@ -16,13 +16,13 @@ class Timeline {
   [[nodiscard]] Window bulk_of(Window whole) const;
 
  private:
-  struct Look {
+  struct CountSample {
     Time when;
     std::uint64_t enqueued = 0;
     std::uint64_t completed = 0;
   };
 
-  std::vector<Look> looks_;
+  std::vector<CountSample> samples_;
   Clock::duration spacing_{};
 };
 

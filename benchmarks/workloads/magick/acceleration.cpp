@@ -16,7 +16,7 @@ namespace {
 using namespace MagickCore;
 
 // Where ImageMagick puts its complaints. They go unread, since the layer knows more.
-auto complaints() {
+auto new_exception_info() {
   return std::unique_ptr<ExceptionInfo, decltype(&DestroyExceptionInfo)>(AcquireExceptionInfo(),
                                                                          DestroyExceptionInfo);
 }
@@ -29,13 +29,13 @@ bool has_opencl() {
 }
 
 void switch_off() {
-  InitImageMagickOpenCL(MAGICK_OPENCL_OFF, nullptr, nullptr, complaints().get());
+  InitImageMagickOpenCL(MAGICK_OPENCL_OFF, nullptr, nullptr, new_exception_info().get());
 }
 
 void switch_on(const FoundDevice& device) {
   cl_device_id handle = device.handle;
   InitImageMagickOpenCL(MAGICK_OPENCL_DEVICE_SELECT_USER, static_cast<void*>(&handle), nullptr,
-                        complaints().get());
+                        new_exception_info().get());
 }
 
 #else
@@ -51,11 +51,11 @@ void switch_off() {
 void switch_on(const FoundDevice& device) {
   const std::size_t position = index_in_device_list(device.handle);
   std::size_t count = 0;
-  MagickCLDevice* devices = GetOpenCLDevices(&count, complaints().get());
+  MagickCLDevice* devices = GetOpenCLDevices(&count, new_exception_info().get());
   for (std::size_t i = 0; i < count; ++i)
     SetOpenCLDeviceEnabled(devices[i], i == position ? MagickTrue : MagickFalse);
   // Asking again builds the kernels for the device that is now enabled.
-  GetOpenCLDevices(&count, complaints().get());
+  GetOpenCLDevices(&count, new_exception_info().get());
 }
 
 #endif

@@ -109,7 +109,7 @@ class Resize : public Workload {
   }
 
   // The first step starts several images, and may take as long as several steps.
-  void get_going() override { step(); }
+  void begin_measuring() override { step(); }
 
   // One image is finished and checked. Others are then still in flight.
   void step() override {

@@ -29,8 +29,8 @@ std::optional<std::string> lack_of_disk_space(const fs::path& folder) {
   rlimit size{};
   ::getrlimit(RLIMIT_FSIZE, &size);
   const Descriptor file(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
-  const auto claim = static_cast<off_t>(std::min(plenty_of_bytes, size.rlim_cur));
-  if ((!file || ::fallocate(file.get(), 0, 0, claim) != 0) && (errno == EDQUOT || errno == ENOSPC))
+  const auto trial_size = static_cast<off_t>(std::min(plenty_of_bytes, size.rlim_cur));
+  if ((!file || ::fallocate(file.get(), 0, 0, trial_size) != 0) && (errno == EDQUOT || errno == ENOSPC))
     return fmt::format("is nearly full: {}", std::strerror(errno));
   return std::nullopt;
 }

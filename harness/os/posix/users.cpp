@@ -14,7 +14,7 @@ namespace {
 
 constexpr unsigned nobody = 65534;
 // Just below the range in which systemd makes users up.
-constexpr unsigned first_stranger = 61000;
+constexpr unsigned first_unregistered_id = 61000;
 
 std::vector<unsigned> groups_of(const passwd& account) {
   int count = NGROUPS_MAX;
@@ -25,7 +25,7 @@ std::vector<unsigned> groups_of(const passwd& account) {
   return groups;
 }
 
-bool admits(const User& user, const fs::path& path) {
+bool mode_allows(const User& user, const fs::path& path) {
   struct stat file{};
   if (::stat(path.c_str(), &file) != 0) return true;
   const bool in_group = file.st_gid == user.group || std::ranges::count(user.other_groups, file.st_gid) > 0;
@@ -51,8 +51,8 @@ User ordinary_user() {
   return user;
 }
 
-User stranger() {
-  unsigned id = first_stranger;
+User unregistered_user() {
+  unsigned id = first_unregistered_id;
   while (::getpwuid(id) != nullptr || ::getgrgid(id) != nullptr) --id;
   return {id, id};
 }
@@ -73,7 +73,7 @@ std::optional<fs::path> obstacle_for(const User& user, const fs::path& path) {
     fs::path reached;
     for (const auto& part : way) {
       reached /= part;
-      if (!admits(user, reached)) return reached;
+      if (!mode_allows(user, reached)) return reached;
     }
   }
   return std::nullopt;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "harness/report/html/sections.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::report {
 namespace {

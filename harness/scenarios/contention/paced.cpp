@@ -25,7 +25,7 @@ struct Counter {
 
 // What became of the window's requests.
 struct Account {
-  Tally<std::int64_t> tally;
+  RequestCounts<std::int64_t> tally;
   std::int64_t unserved = 0;
   Histogram latency;
   bool overloaded = false;

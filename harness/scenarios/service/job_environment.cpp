@@ -57,7 +57,7 @@ Differences read_only_home(const JobEnvironment& /*login*/) {
 
 Differences other_user(const JobEnvironment& login) {
   const User was = login.spawn_options.user.value_or(User{});
-  const User other = stranger();
+  const User other = unregistered_user();
   const auto change = [was](const auto& edit) {
     return [=](JobEnvironment& job) {
       User user = job.spawn_options.user.value_or(was);

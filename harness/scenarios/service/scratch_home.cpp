@@ -113,7 +113,7 @@ class ScratchHome {
     if (variables.contains("TMPDIR") && user_ && user_->id != 0) variables["TMPDIR"] = root_ / "tmp";
 
     const PinnedDriver& pinned = context_->config().driver;
-    PinnedDriver driver = pinned.among(variables, root_ / "driver");
+    PinnedDriver driver = pinned.with_environment(variables, root_ / "driver");
     for_each_in(root_ / "driver", open_to_all);
     // Pinning would hide that the loader finds this driver only through the login's variables.
     if (!pinned.pin.layered && is_offered_by_variables(pinned.driver)) {

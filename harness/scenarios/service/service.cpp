@@ -62,7 +62,7 @@ void compare_with_root(const TrialConfig& config, const JobEnvironment& login, T
 
 TrialResult run_with_diagnosis(const TrialConfig& config) {
   const std::string& environment = text_at(config.axes, "environment");
-  if (environment == "other-user" && !can_become(stranger()))
+  if (environment == "other-user" && !can_become(unregistered_user()))
     return decline(config, "changing the user needs root");
   const auto& job = this_job();
   if (environment == job_environment && !job)

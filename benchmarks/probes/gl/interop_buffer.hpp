@@ -9,12 +9,12 @@
 namespace clrig {
 
 // Its functions are called in this order in each frame.
-class Bridge {
+class InteropBuffer {
  public:
-  Bridge() = default;
-  Bridge(const Bridge&) = delete;
-  Bridge& operator=(const Bridge&) = delete;
-  virtual ~Bridge() = default;
+  InteropBuffer() = default;
+  InteropBuffer(const InteropBuffer&) = delete;
+  InteropBuffer& operator=(const InteropBuffer&) = delete;
+  virtual ~InteropBuffer() = default;
 
   // Keeps OpenCL from overwriting what OpenGL is still reading.
   virtual void leave_gl() = 0;
@@ -28,7 +28,7 @@ class Bridge {
   virtual void close() {}
 };
 
-struct Crossing {
+struct InteropSetup {
   FoundDevice device;
   const GlContext* gl;
   std::size_t bytes;
@@ -37,21 +37,21 @@ struct Crossing {
   std::function<void(Facts)> note;
 };
 
-struct Path {
+struct InteropPath {
   // Throws `unsupported` if an extension is missing. Returns the properties that OpenCL's context needs.
-  std::vector<cl_context_properties> (*admit)(const Crossing&);
-  std::unique_ptr<Bridge> (*open)(const Crossing&, Session&);
+  std::vector<cl_context_properties> (*check_support)(const InteropSetup&);
+  std::unique_ptr<InteropBuffer> (*open)(const InteropSetup&, Session&);
 };
 
-extern const Path external_memory;
-extern const Path gl_sharing;
-extern const Path host_copy;
+extern const InteropPath external_memory;
+extern const InteropPath gl_sharing;
+extern const InteropPath host_copy;
 
 // The part of external_memory that needs no OpenCL.
 void try_external_memory_in_gl(std::size_t bytes, bool by_event);
 
 // An extension's function, for cl::call.
 #define CL_EXTENSION(platform, function) \
-  CLRIG_LATE([&](const char* name) { return extension_function(platform, name); }, function)
+  CLRIG_LAZY([&](const char* name) { return extension_function(platform, name); }, function)
 
 }  // namespace clrig
