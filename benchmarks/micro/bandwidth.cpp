@@ -186,7 +186,7 @@ CaseEntry global_entry(const char* name, const char* help, bool reads, bool writ
       .axes = shape_axes(),
       .prepare = [=](const CaseRequest& request) { return prepare_global<Shaped>(request, reads, writes); },
       .metrics = width_metrics()};
-  entry.axes.push_back(size_axis("Of each buffer; 0 is up to 4 GiB on a GPU and 512 MiB on a processor"));
+  entry.axes.push_back(size_axis("Size of each buffer; 0 is up to 4 GiB on a GPU and 512 MiB on a CPU"));
   entry.metrics.push_back(buffer_metric());
   return entry;
 }

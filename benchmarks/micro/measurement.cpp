@@ -41,9 +41,8 @@ Figures figures_of(const MicroCase& one, const Unit& unit, const Totals& totals)
   figures.facts["timer"] = sum.timer == Timer::device ? "device" : "host";
   if (sum.timer == Timer::host_instead)
     figures.warnings.emplace_back(
-        "the device's timer was not borne out by the host's clock, which was used instead; the timer leaves "
-        "work "
-        "out, or the host was busy");
+        "the device's timer disagreed with the host's clock, which was used instead; either the timer leaves "
+        "out some work or the host was busy");
 
   if (!one.limit) return figures;
   const double share = work / sum.time.count() / *one.limit;

@@ -152,7 +152,7 @@ std::vector<CaseEntry> describe() {
   const Unit milliseconds{{"time_ms", "ms", Better::lower, "Time of one build or context"}, 1e3};
   return {
       {.name = "launch-latency",
-       .help = "From enqueuing one work-item on an idle queue to its end",
+       .help = "Time from enqueuing one work-item on an idle queue to its end",
        .unit = {{"latency_us", "µs", Better::lower, "Time of one launch"}, 1e6},
        .prepare = [](const CaseRequest& request) { return std::make_unique<LaunchLatency>(request); },
        .metrics = {{"queued_us", "µs", Better::lower, "The part of a launch before the kernel starts"}}},

@@ -121,15 +121,16 @@ class Search {
 }  // namespace
 
 Axis work_group_axis() {
-  return integer_axis("work_group", 0, {0, 4096}, "Work-items in a work-group; 0 searches");
+  return integer_axis("work_group", 0, {0, 4096}, "Work-items in a work-group; 0 searches for the fastest");
 }
 
 std::vector<Axis> shape_axes() {
-  Axis width = integer_axis("width", 0, {0, 16}, "Lanes in a vector; 0 searches");
+  Axis width = integer_axis("width", 0, {0, 16}, "Lanes in a vector; 0 searches for the fastest");
   width.choices = {"0"};
   for (const unsigned lanes : widths) width.choices.push_back(std::to_string(lanes));
   return {width,
-          integer_axis("chains", 0, {0, 16}, "Independent vectors that an item has in flight; 0 searches"),
+          integer_axis("chains", 0, {0, 16},
+                       "Independent vectors that an item has in flight; 0 searches for the fastest"),
           work_group_axis()};
 }
 

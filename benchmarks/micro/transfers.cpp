@@ -126,7 +126,7 @@ CaseEntry entry(const char* name, const char* help, bool up) {
           .unit = gigabytes_a_second(),
           .axes = {choice_axis("memory", {"pinned", "pageable", "mapped"},
                                "The driver's host memory, the program's own, or the device's buffer mapped"),
-                   size_axis("Of each transfer; 0 is up to 128 MiB")},
+                   size_axis("Size of each transfer; 0 is up to 128 MiB")},
           .prepare = [=](const CaseRequest& request) { return std::make_unique<Transfer>(request, up); },
           .sweeps = {{"memory", {"pinned", "pageable", "mapped"}}, {"size_kib", {4, 1024, 0}}},
           .metrics = {buffer_metric(),
@@ -136,8 +136,8 @@ CaseEntry entry(const char* name, const char* help, bool up) {
 }
 
 std::vector<CaseEntry> describe() {
-  return {entry("upload", "From the host to the device", true),
-          entry("download", "From the device to the host", false)};
+  return {entry("upload", "Copies from the host to the device", true),
+          entry("download", "Copies from the device to the host", false)};
 }
 
 const RegisterCases registration(describe);

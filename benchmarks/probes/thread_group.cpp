@@ -9,7 +9,8 @@ ThreadGroup::ThreadGroup(std::size_t size) : size_(size), turn_(static_cast<std:
     while (threads_.size() < size) threads_.emplace_back([this, number = threads_.size()] { work(number); });
   } catch (const std::system_error& error) {
     for (std::size_t absent = threads_.size(); absent <= size; ++absent) turn_.arrive_and_drop();
-    throw WorkFailed(Outcome::unsupported, std::string("the host refuses so many threads: ") + error.what());
+    throw WorkFailed(Outcome::unsupported,
+                     std::string("the host cannot start that many threads: ") + error.what());
   }
 }
 

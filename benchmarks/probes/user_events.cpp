@@ -113,7 +113,7 @@ std::optional<std::string> fail_user_events(ThreadGroup& thread_group,
     throw WorkFailed(
         Outcome::violation, "failed-event",
         fmt::format("the wait succeeded for a launch whose user event had failed; its status is {}",
-                    status ? std::to_string(*status) : "not told"));
+                    status ? std::to_string(*status) : "unknown"));
   });
   gates.abandon();
   if (refused)

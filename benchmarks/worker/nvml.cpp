@@ -201,7 +201,7 @@ void set_compute_mode(const std::string& device, const std::string& mode) {
   if (found == compute_modes.end()) throw std::runtime_error("there is no compute mode " + mode);
 
   const int status = call("nvmlDeviceSetComputeMode", *gpu, static_cast<int>(found - compute_modes.begin()));
-  if (status == no_permission) throw std::runtime_error("NVML wants root for that");
+  if (status == no_permission) throw std::runtime_error("changing the compute mode needs root");
   if (status != success)
     throw std::runtime_error("nvmlDeviceSetComputeMode returned " + std::to_string(status));
 }

@@ -16,7 +16,8 @@ struct FailedEvent {
 
   [[noreturn]] void raise() const {
     if (waited != CL_SUCCESS) cl::fail("clWaitForEvents", waited);
-    throw WorkFailed(call, status, fmt::format("the wait succeeded, but the event has status {}", status));
+    throw WorkFailed(call, status,
+                     fmt::format("clWaitForEvents succeeded, but the event has status {}", status));
   }
 };
 
@@ -91,7 +92,7 @@ void run_ignoring_event_errors(const std::function<void()>& work) {
     if (!first_failed_event) throw;
     if (error.outcome() == Outcome::wrong_result) {
       throw WorkFailed(Outcome::wrong_result, "silent",
-                       fmt::format("{}, clFinish and the read all succeeded, but {}. Only its event tells "
+                       fmt::format("{}, clFinish and the read all succeeded, but {}. Only its event shows "
                                    "that the command failed, with status {}",
                                    first_failed_event->call, error.what(), first_failed_event->status));
     }

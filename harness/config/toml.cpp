@@ -51,7 +51,7 @@ Keys::Keys(const toml::table& table) {
     const std::string place = place_of(key.source());
     const auto [entry, is_new] = entries_.emplace(folded(key.str()), Entry{place, &value});
     if (!is_new) {
-      throw UsageError(fmt::format(R"({}: "{}" is also at {}, in other letter case; write it in one way)",
+      throw UsageError(fmt::format(R"({}: "{}" is also at {}, in another letter case; remove one of them)",
                                    place, key.str(), entry->second.place));
     }
   }

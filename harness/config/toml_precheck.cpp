@@ -95,7 +95,7 @@ class TomlPrecheck {
     const auto [code, length] = first_character(rest());
     if (is_smart_quote(code)) refuse(quote_advice);
     if (static_cast<unsigned char>(text_[at_]) > 0x7f && !is_odd_space(code)) {
-      refuse(fmt::format(R"("{}" (U+{:04X}) may stand only in quotes or in a comment)",
+      refuse(fmt::format(R"("{}" (U+{:04X}) is allowed only in quotes or in a comment)",
                          rest().substr(0, length), static_cast<unsigned>(code)));
     }
     at_ += length;

@@ -51,8 +51,8 @@ DeviceLock lock_devices(const std::set<std::string>& ids,
     if (!lock) {
       const char* reason = std::strerror(errno);
       tell(
-          fmt::format("Another clrig could use {} meanwhile: cannot lock {}: {}. CLRIG_DEVICE_LOCKS names "
-                      "another folder",
+          fmt::format("Another clrig could use {} during this run: cannot lock {}: {}. Set "
+                      "CLRIG_DEVICE_LOCKS to a writable folder",
                       hardware, file.string(), reason));
     }
     device_lock.push_back(std::move(lock));

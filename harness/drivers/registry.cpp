@@ -134,8 +134,8 @@ std::string edited(std::string text, const std::vector<Driver>& before, const st
 
 void check_driver(const Driver& driver, const std::string& place) {
   if (!is_name(driver.name)) {
-    throw UsageError(
-        fmt::format(R"({}: "{}" cannot name a driver; use letters, digits and . _ + -)", place, driver.name));
+    throw UsageError(fmt::format(R"({}: "{}" is not a valid driver name; use letters, digits and . _ + -)",
+                                 place, driver.name));
   }
   // TOML holds only UTF-8, and a registry that cannot be read back would lose every driver in it.
   const auto storable = [](const std::string& text) { return printable(text, "\t\n") == text; };

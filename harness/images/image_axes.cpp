@@ -21,7 +21,7 @@ std::optional<ImageSize> parse_image_size(std::string_view text) {
 }
 
 std::vector<Axis> image_axes() {
-  return {images_axis("images", "3000x2000", "The size of generated images, or the user's own"),
+  return {images_axis("images", "3000x2000", "The size of generated images, or the path of your own"),
           integer_axis("max_images", 8, {1, 1024}, "How many of a folder's files each process holds"),
           boolean_axis("decode", false, "Whether each step also decodes its image from JPEG or PNG")};
 }
@@ -32,7 +32,7 @@ Metric image_rate_metric() {
 
 Metric kernels_per_step_metric() {
   return {"kernels_per_step", "", Better::neither,
-          "Two for separate passes, one for fused passes, and none without OpenCL"};
+          "Kernels for each image: two for separate passes, one for fused passes, and none without OpenCL"};
 }
 
 Metric max_error_metric() {

@@ -151,7 +151,7 @@ void keep_secrets(const std::string& name, const Command& command, const Values&
   Values& kept = kept_values(name, command);
   if (!kept.empty() && kept != values) {
     throw UsageError(fmt::format(
-        R"(two commands "{}" differ only in a secret, which is no part of a name; give each a [command.NAME])",
+        R"(two commands "{}" differ only in a secret, which is not part of their names; give each a [command.NAME])",
         name));
   }
   kept = values;

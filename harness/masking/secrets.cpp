@@ -32,7 +32,7 @@ Driver with_secrets(Driver driver) {
     const auto given = environment_variable(name.c_str());
     if (!given || has_secret_mark(*given)) {
       throw UsageError(fmt::format(
-          R"(driver "{0}" has only the mask {1} for {2}; set {2} in the environment, or add the driver with it)",
+          R"(driver "{0}" has the placeholder {1} in place of a value for {2}; set {2} in the environment, or add the driver with it)",
           driver.name, secret_mark, name));
     }
     value = *given;

@@ -143,7 +143,7 @@ void ProcessSet::read_supervisor() {
   }
   // A scheduler that ends a job signals all its processes, clrig among them. That is no driver's crash.
   throw_if_interrupted();
-  if (!supervisor_.channel().is_open()) throw std::runtime_error("the keeper process was killed");
+  if (!supervisor_.channel().is_open()) throw std::runtime_error("clrig's supervisor process was killed");
 }
 
 // No process is told of such a pause. But unlike a busy host, it delays clrig without keeping it in the run

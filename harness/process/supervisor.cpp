@@ -41,7 +41,8 @@ Supervisor::Supervisor(const fs::path& scratch_parent) {
   }
   os::wait_for_exit(pid_);
   throw_if_interrupted();
-  throw std::runtime_error(first ? std::get<Refused>(*first).message : "the keeper process ended at once");
+  throw std::runtime_error(first ? std::get<Refused>(*first).message
+                                 : "clrig's supervisor process exited while starting");
 }
 
 Supervisor::~Supervisor() {

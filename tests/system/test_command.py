@@ -282,7 +282,7 @@ def test_compute_mode_shows_whose_context_locks_others_out(rig):
     assert {trial["observed"]["result"] for trial in trials("from-type", context="all-devices")} == {
         "locked-out"
     }
-    assert "one-device is its case" in trials(context="all-devices", status=3)[0]["failure"]["message"]
+    assert "with context=one-device" in trials(context="all-devices", status=3)[0]["failure"]["message"]
 
 
 def test_compute_mode_keeps_its_cells_when_no_program_is_given(rig):

@@ -82,7 +82,7 @@ def test_the_mode_is_read_from_nvml_and_must_be_enforced(rig):
     [
         (None, ALLOWED, "NVML cannot set a compute mode"),
         ({}, [], "needs --allow-device-changes"),
-        ({"unprivileged": 1}, ALLOWED, "wants root"),
+        ({"unprivileged": 1}, ALLOWED, "needs root"),
         ({"strangers": 1}, ALLOWED, "others are using"),
         ({"strangers": 1}, [*ALLOWED, "--allow-shared-gpu"], "another process holds"),
     ],

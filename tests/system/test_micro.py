@@ -118,7 +118,7 @@ def test_a_timer_that_flatters_the_device_gives_way_to_the_hosts_clock(rig, how,
     trial = micro(rig, driver, benchmark=benchmark, **axes).trial
     assert trial["metrics"]["value"] == trial["metrics"]["wall_value"]
     assert trial["facts"]["timer"] == "host"
-    assert "the device's timer was not borne out" in trial["warnings"][0]
+    assert "the device's timer disagreed with the host" in trial["warnings"][0]
 
 
 @pytest.mark.parametrize(

@@ -211,7 +211,7 @@ def test_generated_images_can_be_decoded(rig):
 def test_one_command_that_never_ran_is_caught_even_if_all_images_are_alike(rig, passes, fault):
     folder = save_all(rig.folder / "images", [Image.new("RGB", (60, 40))])
     run = resize(rig, rig.add("bad", fault), images=folder, passes=passes, seconds=30, status=1)
-    assert "lacks its upload's stamp" in failure_of(run, "wrong-result")["message"]
+    assert "lacks the marker" in failure_of(run, "wrong-result")["message"]
 
 
 @pytest.mark.parametrize(

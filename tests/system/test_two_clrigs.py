@@ -64,6 +64,6 @@ def test_a_wait_spends_none_of_a_budget(rig):
 def test_a_lock_that_cannot_be_made_is_said_and_stops_nothing(rig):
     rig.env["CLRIG_DEVICE_LOCKS"] = "/nonexistent"
     assert (
-        "Another clrig could use cpu meanwhile: cannot lock /nonexistent/"
+        "Another clrig could use cpu during this run: cannot lock /nonexistent/"
         in rig.contention(rig.add("a")).stderr
     )

@@ -73,7 +73,8 @@ Child::Child(const Invocation& invocation, Reader reader) : reader_(std::move(re
                       .dies_with_parent = true});
   } catch (const std::system_error& error) {
     if (error.code().value() != ENOEXEC) throw;
-    throw std::runtime_error(invocation.arguments[0] + " is no program; a script needs a #! line");
+    throw std::runtime_error(invocation.arguments[0] +
+                             " is not an executable program; a script needs a #! line");
   }
 }
 

@@ -204,8 +204,8 @@ class CommandWorkload : public Workload {
     unsupported(
         unobserved_check,
         "unobserved: the program loads the driver without clrig's layer, so nothing shows what it ran, or "
-        "where. It may have an OpenCL loader of its own, or clear its environment; unobserved=true accepts "
-        "that");
+        "where. It may have an OpenCL loader of its own, or clear its environment; set unobserved=true to "
+        "accept that");
   }
 
   void note_missing_platform() {
@@ -272,10 +272,11 @@ class CommandWorkload : public Workload {
                                                [](const DeviceCounts& one) { return one.contexts > 0; });
     const auto shown = std::ssize(order_.context.companions) + 1;
     if (shown == 1 || spanned >= shown) return;
-    unsupported("context",
-                fmt::format("the program was shown {} devices and made contexts on {}, so context=one-device "
-                            "is its case",
-                            shown, spanned));
+    unsupported(
+        "context",
+        fmt::format(
+            "the program was shown {} devices and made contexts on only {}; run it with context=one-device",
+            shown, spanned));
   }
 
   // A second execution is stopped where the first had most on the device.

@@ -39,9 +39,10 @@ void check_placement(const Execution& seen) {
                     "OCL_ICD_VENDORS and OCL_ICD_FILENAMES alone"});
   }
   if (seen.other_device) {
-    fell_back("other-device",
-              {.phase = Phase::device,
-               .message = "the program's driver lacked its device, or ran its kernels on another"});
+    fell_back(
+        "other-device",
+        {.phase = Phase::device,
+         .message = "the driver did not offer the program's assigned device, or ran its kernels on another"});
   }
 }
 
@@ -99,16 +100,16 @@ std::vector<std::string> check_kernels(const Command& command, const ProgressPag
   const auto recent_failure = seen.recent_failure.get();
   if (recent_failure && (completed == 0 || recent_failure->phase != Phase::measure))
     fell_back("gave-up",
-              failure_of(*recent_failure, "ran no kernel after that, yet ended as if all were well"));
+              failure_of(*recent_failure, "ran no kernel after that, but exited with the expected status"));
   if (std::cmp_less(completed, command.kernels)) {
-    std::string what = completed > 0 ? fmt::format("completed {} of the {} kernels that are asked of it",
+    std::string what = completed > 0 ? fmt::format("completed {} of the {} kernels that it must run",
                                                    completed, command.kernels)
                                      : "completed no kernel";
     if (enqueued > completed) what += fmt::format(", though it enqueued {}", enqueued);
     if (page.observed.calls == 0) what = "made no OpenCL call";
     fell_back(completed > 0 ? "few-kernels" : "no-kernel",
               {.phase = Phase::measure,
-               .message = fmt::format("the program {}, yet ended as if all were well", what)});
+               .message = fmt::format("the program {}, but exited with the expected status", what)});
   }
 
   std::vector<std::string> warnings;
@@ -117,14 +118,16 @@ std::vector<std::string> check_kernels(const Command& command, const ProgressPag
         fmt::format("the program ended with {} of its {} kernels unfinished", enqueued - completed, enqueued);
     if (!command.checks_result())
       fell_back("few-kernels",
-                {.phase = Phase::measure, .message = left + "; only a check of its result could clear it"});
+                {.phase = Phase::measure,
+                 .message = left + "; to pass, it needs a digest, a number or a check of its result"});
     warnings.emplace_back("the program ended with kernels unfinished");
   }
   // Programs that tune themselves try launches that cannot work.
   if (const auto failed = seen.failed_work.get()) {
     if (!command.checks_result())
-      throw UserProgramFailed(Outcome::api_error,
-                              failure_of(*failed, "went on; only a check of its result could clear it"));
+      throw UserProgramFailed(
+          Outcome::api_error,
+          failure_of(*failed, "went on; to pass, it needs a digest, a number or a check of its result"));
     warnings.push_back(failure_of(*failed, "went on").message);
   }
   if (const auto call = page.call())

@@ -20,8 +20,8 @@ double number_found(const char* check, const std::string& pattern, const std::op
   if (!found) wrong(check, fmt::format("no line of the program's output matches '{}'", pattern));
   const auto number = value_of(*found, pattern, command);
   if (!number)
-    wrong(check,
-          fmt::format(R"(the program gave "{:.80}" where '{}' wants a finite number)", found->text, pattern));
+    wrong(check, fmt::format(R"(the program gave "{:.80}" where '{}' should match a finite number)",
+                             found->text, pattern));
   return *number;
 }
 

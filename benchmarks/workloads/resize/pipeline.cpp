@@ -100,11 +100,11 @@ Resized Pipeline::collect() {
   Stamp stamp = 0;
   std::memcpy(&stamp, result.last(sizeof stamp).data(), sizeof stamp);
   if (stamp != stamp_of(turn)) {
-    throw WorkFailed(
-        Outcome::wrong_result,
-        fmt::format("resizing {}: the result lacks its upload's stamp, so a transfer or a kernel did "
-                    "not do its work, though its event is complete",
-                    source.name));
+    throw WorkFailed(Outcome::wrong_result,
+                     fmt::format("resizing {}: the result lacks the marker that was uploaded with the image, "
+                                 "so a transfer or a kernel did "
+                                 "not do its work, though its event is complete",
+                                 source.name));
   }
   return {index, result.first(settings_.side * settings_.side * source.shape.channels), lane.submitted};
 }

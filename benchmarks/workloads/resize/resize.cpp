@@ -86,9 +86,10 @@ class Resize : public Workload {
  public:
   static WorkloadInfo describe() {
     auto axes = image_axes();
-    axes.push_back(integer_axis("in_flight", 3, {1, 16}, "Images on their way through the device at once"));
+    axes.push_back(
+        integer_axis("in_flight", 3, {1, 16}, "Images being uploaded, resized or downloaded at once"));
     axes.push_back(choice_axis("passes", {"auto", "fused", "separate"},
-                               "One kernel for both directions, as suits a processor, or one for each"));
+                               "One kernel for both resize directions, which suits a CPU, or one for each"));
     return {.name = "resize",
             .version = 1,
             .help = "clrig's own kernels resize an image to 400x400 (Lanczos), with its upload and download",
