@@ -1,4 +1,4 @@
-// The three kernels of a gl-interop frame. benchmarks/probes/gl/pictures.cpp has their twins.
+// The three kernels of a gl-interop frame. benchmarks/probes/gl/pictures.cpp has the host's versions.
 kernel void scramble(global const uint* in, global uint* out) {
   const size_t i = get_global_id(0);
   out[i] = chain(in[i], (uint)i);

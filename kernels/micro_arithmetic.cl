@@ -27,7 +27,7 @@ typedef VECTOR(NUMBER) number;
   y##c += x##c * x##c;
 #define END(c) sum += x##c ^ y##c;
 #else
-// It counts, because mad24 is defined only for factors that stay within 24 bits.
+// This recurrence only counts up, because mad24 is defined only for factors that stay within 24 bits.
 #define BEGIN(c) words x##c = LOAD(inputs + c * WIDTH);
 #define STEP(c) x##c = mad24(x##c, (words)(one), (words)(1));
 #define END(c) sum += x##c;

@@ -10,7 +10,7 @@
 #define FETCH(c) const words x##c = from[at + c * group];
 
 #ifdef WANT_global_read
-// One entry for each group, or the ledger's own traffic would count against the result.
+// One checksum entry for each group, or writing the checksums would lower the measured bandwidth.
 kernel void global_read(global uint* checksum, uint key, uint rounds, global const words* restrict from) {
   local uint group_sum;
   if (get_local_id(0) == 0) group_sum = 0;

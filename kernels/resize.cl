@@ -3,8 +3,8 @@
 // A source's rows are padded to a multiple of 32 pixels. Each output row or column has a span, the first
 // source row or column that it draws on and their number, and a row of `stride` weights in a table.
 //
-// A stamp follows the pixels in each buffer. Every kernel hands it on, so a result shows which upload it is
-// of.
+// A stamp, one word, follows the pixels in each buffer. Every kernel copies it on, so a result shows which
+// upload it came from.
 
 #define EACH(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)
 
@@ -17,7 +17,7 @@ typedef union {
   float lanes[16];
 } Lanes;
 
-// With each colour multiplied by its pixel's opacity.
+// Converts to floats, with each colour multiplied by its pixel's opacity.
 float16 weighed(uchar16 bytes) {
   const Lanes levels = {convert_float16(bytes)};
   if (CHANNELS % 2 == 1) return levels.all;

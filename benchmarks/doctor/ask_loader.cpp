@@ -1,5 +1,6 @@
-// Finds out which libraries the host's loader would open, and lets it open none. That takes a dlopen of this
-// program's own, which would change where drivers find their parts; so it is apart from look.cpp.
+// Finds out which libraries the host's loader would open, and lets it open none. That needs this program to
+// define dlopen, which would change where drivers find their own libraries, so it is separate from
+// inspect.cpp.
 #include <CL/cl.h>
 
 #include <array>
@@ -13,7 +14,7 @@ namespace {
 // Null until the loader itself is open.
 std::vector<std::string>* requested = nullptr;
 
-// Through cl_loader_info, which began in ocl-icd.
+// Uses the cl_loader_info extension, which began in ocl-icd.
 std::string description_of(void* loader) {
   constexpr cl_uint version = 2;
   constexpr cl_uint name = 3;

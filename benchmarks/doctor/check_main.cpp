@@ -19,7 +19,7 @@ namespace {
   } catch (const std::exception& error) {
     harness.send(Failed{.failure = {.message = error.what()}});
   }
-  // Past the exit handlers of libraries that were opened only to be looked at.
+  // Skips the exit handlers of libraries that were opened only for inspection.
   std::_Exit(EXIT_SUCCESS);
 }
 

@@ -1,4 +1,5 @@
-// A program that finds one thing out for "clrig doctor". Usage: PROGRAM ANSWER_FILE [WORD]...
+// The shared main() of the programs that each run one check for "clrig doctor". Usage: PROGRAM ANSWER_FILE
+// [WORD]...
 //
 // To the harness it is a worker whose only order is Finish, so the watchdog covers it.
 #pragma once

@@ -19,7 +19,7 @@
 namespace clrig::doctor {
 namespace {
 
-// For the functions that end in (room, array, count). One that fails has listed nothing.
+// Calls a listing function whose arguments end in (capacity, array, count). Returns nothing if it fails.
 template <class T, class Function, class... Query>
 std::vector<T> list(const char* call, Function function, Query... query) {
   const InFlight in_flight(call);
@@ -107,7 +107,7 @@ Json run_query(const std::vector<std::string>& words) {
 
 Json answer(const std::vector<std::string>& words) {
   if (words.at(0) == "c++") {
-    // A host that has none has no such programs either.
+    // A failure is ignored: a host without libstdc++ has no C++ programs either.
     ::dlopen(runtime_name, RTLD_LAZY | RTLD_GLOBAL);
     return run_query({words.begin() + 1, words.end()});
   }

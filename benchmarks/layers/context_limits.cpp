@@ -31,13 +31,13 @@ ContextLimits& context_limits() {
   return *only;
 }
 
-// A process that exits in good order gives everything back, as it would to a driver.
+// A process that exits normally releases its contexts, as it would on a real driver.
 void release_all_locks() {
   const std::scoped_lock lock(context_limits().mutex);
   context_limits().contexts.clear();
 }
 
-// The same in every process that has the same driver.
+// A key for the device that is the same in every process that has the same driver.
 std::string key_of(cl_device_id device) {
   const auto all = siblings_of(device);
   return std::to_string(std::ranges::find(all, device) - all.begin());
@@ -65,7 +65,7 @@ cl_int admit(std::span<const cl_device_id> devices, HeldContext& held) try {
   for (auto* device : devices) held.context_locks.push_back(locks.acquire(key_of(device)));
   return CL_SUCCESS;
 } catch (const std::exception& error) {
-  // Not an error code, which would pass for the emulated refusal.
+  // Aborts, because an error code would be mistaken for the emulated refusal.
   std::fprintf(stderr, "clrig's layer: %s\n", error.what());
   std::abort();
 }
@@ -92,7 +92,7 @@ cl_context create(const cl_context_properties* properties, cl_uint count, const 
               std::move(held));
 }
 
-// Only the driver knows which devices this means, so it is asked first.
+// Only the driver knows which devices the type selects, so it is called first.
 cl_context create_from_type(const cl_context_properties* properties, cl_device_type type, Notify notify,
                             void* data, cl_int* error) {
   cl_context context = context_limits().next.clCreateContextFromType(properties, type, notify, data, error);

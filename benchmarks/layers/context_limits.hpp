@@ -1,4 +1,5 @@
-// Who may make a context: an emulated limit, exclusivity, and a lock that outlives its owner.
+// Emulates drivers that refuse contexts: a limit on their number, exclusive use, and a lock that outlives its
+// owner.
 #pragma once
 
 #include <vector>

@@ -18,7 +18,7 @@ Descriptor locked(const fs::path& path, int flags) {
   return file;
 }
 
-// The first to find the owner dead writes the time into its ticket.
+// The first process to find the owner dead writes the time into the lock file.
 Seconds since_found_dead(const fs::path& path, const Descriptor& file) {
   const Time now = Clock::now();
   if (const auto noted = parse_number<Clock::rep>(read_file(path).value_or("")))
@@ -49,7 +49,7 @@ Holders ContextLocks::holders_of(const std::string& device) const {
   Holders holders;
   std::error_code none_yet;
   for (const auto& entry : fs::directory_iterator(folder_ / device, none_yet)) {
-    // Tickets are given back without queueing, so one may vanish at any point here.
+    // Lock files are removed without the folder's lock, so one may vanish at any point here.
     const Descriptor file(::open(entry.path().c_str(), O_RDWR | O_CLOEXEC));
     if (!file) continue;
     if (!try_lock(file, Lockers::many)) {

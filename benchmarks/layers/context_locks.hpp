@@ -1,5 +1,6 @@
-// Who holds a context on which device, across the processes of a trial. Each context has a locked file in the
-// trial's scratch folder. The system drops the lock when its owner dies, and the file stays to tell of it.
+// Tracks which processes of a trial hold a context on which device. Each context has a locked file in the
+// trial's scratch folder. When its owner dies, the kernel drops the lock and the file remains, which shows
+// the death.
 #pragma once
 
 #include <optional>
@@ -24,13 +25,13 @@ class ContextLock {
 
 struct Holders {
   int contexts = 0;
-  // Whether any is another process's.
+  // Whether another process holds any of them.
   bool others = false;
-  // Since the latest owner that died holding one was first found dead.
+  // The time since a process that died holding a context was first found dead; the shortest, if several did.
   std::optional<Seconds> since_death;
 };
 
-// Serves one process at a time, for as long as it lives.
+// Holds a lock for as long as it lives, so only one process at a time counts and acquires contexts.
 class ContextLocks {
  public:
   ContextLocks();

@@ -20,7 +20,7 @@ struct Shown {
   cl_device_type type;
 };
 
-// Those that the loader offers and that the pinned library calls its own.
+// The platforms that the loader offers and that belong to the pinned library.
 std::vector<cl_platform_id> pinned_platforms() {
   void* library = ::dlopen(environment_variable(user_program_driver_variable).value_or("").c_str(),
                            RTLD_LAZY | RTLD_NOLOAD);
@@ -56,7 +56,7 @@ std::vector<Shown> find_shown() {
   return assigned;
 }
 
-// Its own device comes first. Never freed: calls may arrive while the process exits.
+// The assigned devices, with the program's own first. Never freed: calls may arrive while the process exits.
 const std::vector<Shown>& shown() {
   static const auto* const all = new std::vector<Shown>(find_shown());
   return *all;
@@ -81,15 +81,16 @@ cl_int answer_list(const std::vector<Item>& items, cl_uint room, Item* place, cl
   return items.empty() ? none : CL_SUCCESS;
 }
 
-// Each of these asks the driver first, so that its errors and planted faults reach the program. It is given a
-// place of the layer's own, which keeps hidden devices out of the program's.
+// These hooks call the driver first, so that its errors and planted faults reach the program. The driver
+// writes to a variable of the layer's, which keeps hidden devices out of the program's array.
 cl_int get_platforms(cl_uint room, cl_platform_id* place, cl_uint* count) {
   cl_platform_id first = nullptr;
   const cl_int code =
       unfiltered.clGetPlatformIDs(std::min(room, 1U), place != nullptr ? &first : nullptr, count);
   if (code != CL_SUCCESS) return code;
   auto platforms = pinned_platforms();
-  // A lone one is shown without a look at its devices, which would start the driver before the program does.
+  // A single platform is shown without listing its devices, which would start the driver before the program
+  // does.
   std::erase_if(platforms, [several = platforms.size() > 1](cl_platform_id platform) {
     return several && shown_among(platform, CL_DEVICE_TYPE_ALL).empty();
   });

@@ -1,3 +1,4 @@
+// Gives the layer's hooks the next dispatch table.
 #pragma once
 
 #include <CL/cl_layer.h>

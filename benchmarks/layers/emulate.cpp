@@ -23,7 +23,7 @@ class Planted {
   explicit Planted(Fault fault) : fault_(std::move(fault)) {}
   [[nodiscard]] const Fault& fault() const { return fault_; }
 
-  // Call once for each call.
+  // Whether the fault applies to this call. Call it once for each OpenCL call.
   bool fires() {
     if (fault_.phase && *fault_.phase != progress_page().phase()) return false;
     if (fault_.nth && ++calls_ != *fault_.nth) return false;
@@ -36,7 +36,7 @@ class Planted {
   std::atomic<std::uint64_t> calls_;
 };
 
-// Up to a limit for the process, so that no planted fault can take the host's memory.
+// Leaks up to a limit for the process, so that no planted fault can exhaust the host's memory.
 void leak(std::size_t bytes) {
   constexpr std::size_t most = std::size_t{1} << 29U;
   static std::atomic<std::size_t> leaked;
@@ -44,7 +44,7 @@ void leak(std::size_t bytes) {
   if (leaked.fetch_add(bytes) + bytes <= most) last = new char[bytes]();
 }
 
-// The faults that need to know nothing about the call.
+// Applies the faults that do not depend on the call's arguments.
 void apply_generic_fault(const Fault& fault) {
   switch (fault.action) {
     case Action::crash:

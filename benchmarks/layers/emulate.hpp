@@ -1,10 +1,11 @@
+// The half of the OpenCL layer that plants faults.
 #pragma once
 
 #include "benchmarks/layers/dispatch.hpp"
 
 namespace clrig::layer {
 
-// Hooks the calls that the environment plants faults in. Every other call goes straight down.
+// Hooks the calls that CLRIG_FAULTS names. Every other call goes straight to the driver.
 void plant_faults(cl_icd_dispatch& table);
 
 }  // namespace clrig::layer

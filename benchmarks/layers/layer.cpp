@@ -69,7 +69,7 @@ cl_int initialise(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_e
   for (const auto& path : split(environment_variable(layers_variable).value_or(""), ':')) {
     if (!path.empty()) chain_layer(path);
   }
-  // As if the driver had it, so that faults can be planted in it.
+  // Added below the hooks, as if the driver had it, so that faults can be planted in it.
   if (environment_variable(sharing_variable)) imitate_gl_sharing(table_below);
   own_table = table_below;
   plant_faults(own_table);

@@ -13,7 +13,7 @@
 #include "harness/protocol/opencl_names.hpp"
 #include "harness/protocol/progress.hpp"
 
-// Those that take no planted fault, but that other people's programs make.
+// Calls that take no planted fault, but that users' programs make and so must be observed.
 #define CLRIG_FURTHER_CALLS(X)    \
   X(clCreateBufferWithProperties) \
   X(clCreateFromGLTexture)        \
@@ -60,13 +60,14 @@
 namespace clrig::layer {
 namespace {
 
-// Programs find out what a driver offers by asking for it, and "no" is an answer.
+// Programs query a driver to learn what it supports, so these errors are not failures.
 bool is_capability_query(std::string_view call, cl_int code) {
   return call.starts_with("clGet") &&
          (code == CL_INVALID_VALUE || code == CL_DEVICE_NOT_FOUND || code == CL_PROFILING_INFO_NOT_AVAILABLE);
 }
 
-// After these a program may know that a kernel has ended, or may make no other call.
+// Kernels are polled after these calls, since the program may then know that one has ended, or may make no
+// further call.
 bool may_follow_kernels(std::string_view call) {
   constexpr std::array<std::string_view, 9> beginnings{
       "clFinish",     "clWaitForEvents", "clGetEvent",   "clEnqueueRead",        "clEnqueueWrite",

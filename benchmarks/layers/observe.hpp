@@ -1,5 +1,5 @@
-// Writes what a program does with OpenCL on the progress page, and changes nothing that the program can see.
-// The layer's own questions go to below(), so that they are neither counted nor struck by planted faults.
+// Records a program's OpenCL calls on the progress page, and changes nothing that the program can see. The
+// layer's own queries go to below(), so that they are neither counted nor affected by planted faults.
 #pragma once
 
 #include "benchmarks/layers/dispatch.hpp"

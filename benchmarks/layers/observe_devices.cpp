@@ -60,7 +60,7 @@ DeviceCounts& counts_of(cl_command_queue queue) {
 
 void count_context(cl_context context) {
   auto devices = devices_of(context);
-  // It still counts, as one that could not be placed.
+  // A context whose devices are unknown is counted in the last entry.
   if (devices.empty()) devices.push_back(nullptr);
   std::set<DeviceCounts*> distinct;
   for (auto* device : devices) distinct.insert(&counts_on(device));

@@ -1,4 +1,4 @@
-// Finds the counts that belong to an object's device. The driver is asked, not the program.
+// Finds the counters for the device of a queue or context, by querying the driver.
 #pragma once
 
 #include "benchmarks/layers/dispatch.hpp"
@@ -6,7 +6,7 @@
 
 namespace clrig::layer {
 
-// That of the queue, or the one that it is a part of. Null if the loader lists neither.
+// The queue's device, or the root device of a sub-device. Null if the loader lists neither.
 cl_device_id root_device_of(cl_command_queue queue);
 
 DeviceCounts& counts_of(cl_command_queue queue);

@@ -15,7 +15,7 @@ namespace clrig::layer {
 namespace {
 
 struct ObservedLaunch {
-  // Shared, so that one thread may ask it while another finds it ended.
+  // Shared, so that one thread may query the event while another retires it.
   std::shared_ptr<std::remove_pointer_t<cl_event>> event;
   DeviceCounts* counts = nullptr;
   const char* call = nullptr;
@@ -26,7 +26,7 @@ struct Followed {
   decltype(cl_icd_dispatch::clEnqueueNDRangeKernel) enqueue_range = nullptr;
   decltype(cl_icd_dispatch::clEnqueueTask) enqueue_task = nullptr;
   std::mutex mutex;
-  // Oldest first, and never empty.
+  // Each queue's pending launches, oldest first. No list is empty.
   std::map<cl_command_queue, std::deque<ObservedLaunch>> pending;
 };
 
@@ -36,14 +36,15 @@ Followed& followed() {
   return *state;
 }
 
-// It has no event if the queue has none unsettled.
+// The result has no event if the queue has no pending launch.
 ObservedLaunch oldest_in(cl_command_queue queue) {
   const std::scoped_lock lock(followed().mutex);
   const auto found = followed().pending.find(queue);
   return found == followed().pending.end() ? ObservedLaunch{} : found->second.front();
 }
 
-// Unless another thread has. Counted under the lock, so that whoever finds it gone finds it counted.
+// Removes the launch, unless another thread has. It is counted under the lock, so a thread that finds it gone
+// also finds it counted.
 void retire(cl_command_queue queue, const ObservedLaunch& launch, bool completed) {
   const std::scoped_lock lock(followed().mutex);
   const auto found = followed().pending.find(queue);
@@ -53,7 +54,7 @@ void retire(cl_command_queue queue, const ObservedLaunch& launch, bool completed
   if (found->second.empty()) followed().pending.erase(found);
 }
 
-// Stops at the first that has not ended, so the cost does not grow with the depth of the queue.
+// Stops at the first kernel that has not ended, so the cost does not grow with the depth of the queue.
 void poll_queue(cl_command_queue queue) {
   for (ObservedLaunch launch = oldest_in(queue); launch.event; launch = oldest_in(queue)) {
     cl_int status = CL_QUEUED;
@@ -72,7 +73,7 @@ void poll_queue(cl_command_queue queue) {
   }
 }
 
-// `enqueue` takes the place for the event.
+// `enqueue` makes the launch, and is given where to store its event.
 cl_int follow(const char* call, cl_command_queue queue, cl_event* wanted, auto enqueue) {
   // Keeps the list short for a program that never waits.
   poll_queue(queue);

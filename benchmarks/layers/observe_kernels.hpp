@@ -1,4 +1,4 @@
-// Follows each kernel to its end by asking its event. Callbacks will not do: a driver may give them
+// Follows each kernel to its end by querying its event. Callbacks are not enough: a driver may give them
 // CL_COMPLETE for a kernel that never ran.
 #pragma once
 
@@ -6,7 +6,7 @@
 
 namespace clrig::layer {
 
-// Hooks the launches in `table`. One for which the program wants no event gets one of the layer's own.
+// Hooks the launches in `table`. Where the program asks for no event, the layer asks for one of its own.
 void follow_kernels(cl_icd_dispatch& table);
 
 // Counts the kernels that have ended by now. It does not wait.

@@ -64,8 +64,8 @@ void UserProgramCall::begin() {
 
 void UserProgramCall::end(cl_int code) const {
   Execution& seen = execution();
-  // Once it has a device that works, to be told that there is no other is an answer. Only another kernel then
-  // shows that it has got over a failure.
+  // After the first launch, a failed search for further platforms or devices is not a failure, and only
+  // another launch shows that the program has recovered from one.
   const bool starting = seen.first_launch == 0;
   if (code != CL_SUCCESS) {
     if (is_needed_ && (starting || phase_ >= Phase::context))

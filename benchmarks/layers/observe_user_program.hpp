@@ -1,4 +1,4 @@
-// What the observer adds for a guest, whose worker cannot see inside it: see
+// The extra observations of a user's program, whose worker cannot see inside it. See
 // harness/protocol/user_program.hpp.
 #pragma once
 
@@ -11,24 +11,24 @@ namespace clrig::layer {
 
 bool is_user_program();
 
-// What the success or failure of one of OpenCL's calls says of the program that made it.
+// Records what the success or failure of one OpenCL function means for the program that called it.
 class UserProgramCall {
  public:
   UserProgramCall() = default;
   explicit UserProgramCall(std::string_view name);
 
-  // Both stand still while the program is held.
+  // Both block while the worker holds the program.
   static void begin();
   void end(cl_int code) const;
 
  private:
   std::string_view name_;
   Phase phase_ = Phase::start;
-  // It launches, transfers or waits.
+  // The call launches, transfers or waits.
   bool is_work_ = false;
-  // A program may give up on OpenCL when it fails.
+  // A program may stop using OpenCL when this call fails.
   bool is_needed_ = false;
-  // Its success shows that the program has got over failures in this phase and earlier ones.
+  // Success shows that the program has recovered from failures in this phase and earlier ones.
   bool clears_failure_ = false;
 };
 

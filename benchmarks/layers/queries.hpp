@@ -1,4 +1,4 @@
-// Lists that the layer asks the driver for. Each is empty if the driver will not tell.
+// Lists of platforms and devices that the layer queries. Each is empty if the query fails.
 #pragma once
 
 #include <vector>
@@ -7,7 +7,7 @@
 
 namespace clrig::layer {
 
-// For the calls that end in a capacity, a place and a count.
+// For the calls whose arguments end in (capacity, array, count).
 template <class Item, class Function, class... Leading>
 std::vector<Item> list_of(Function function, Leading... leading) {
   cl_uint count = 0;

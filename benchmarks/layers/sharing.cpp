@@ -91,7 +91,7 @@ cl_int device_info(cl_device_id device, cl_device_info name, size_t room, void* 
   return answer(list.c_str(), list.size() + 1, room, value, size);
 }
 
-// Any device can be copied to.
+// Lists every device, since the emulation copies and so works on any.
 cl_int gl_context_info(const cl_context_properties* properties, cl_gl_context_info name, size_t room,
                        void* value, size_t* size) {
   for (; properties != nullptr && properties[0] != 0; properties += 2) {
@@ -118,7 +118,7 @@ cl_context create_context(const cl_context_properties* properties, cl_uint count
       others.insert(others.end(), {name, properties[1]});
     }
   }
-  // A context and its display, or neither.
+  // The properties must give both an OpenGL context and its display, or neither.
   if (of_gl != 0 && of_gl != 2) return refuse<cl_context>(CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR, error);
   if (!others.empty()) others.push_back(0);
   cl_context context = state().driver.clCreateContext(others.empty() ? nullptr : others.data(), count,

@@ -1,3 +1,4 @@
+// Emulates OpenGL sharing on drivers that lack it.
 #pragma once
 
 #include "benchmarks/layers/dispatch.hpp"

@@ -38,7 +38,7 @@ auto with_timed_signal(std::string_view name, auto call) {
   timed_signal.due = due.time_since_epoch().count();
   set_timer(due.time_since_epoch());
   auto result = call();
-  // If the timer has fired, the signal is on its way, and the evidence must stand.
+  // If the timer has fired, the signal is on its way, so `due` must stay set.
   if (const Time returned = Clock::now(); returned < due) {
     timed_signal.longest = std::max(timed_signal.longest, returned - began);
     timed_signal.call[0] = '\0';
@@ -84,7 +84,8 @@ void hook(cl_icd_dispatch& table, std::string_view name) {
 cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset,
                       const size_t* global, const size_t* local, cl_uint waits, const cl_event* wait_for,
                       cl_event* event) {
-  // A kernel's first launch may be spent compiling it. By name, since programs may make a handle for each.
+  // A kernel's first launch may be spent compiling it, so it is skipped. Kernels are told apart by name,
+  // since a program may make a new handle for each launch.
   std::array<char, 256> name{};
   below().clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size() - 1, name.data(), nullptr);
   static std::mutex mutex;

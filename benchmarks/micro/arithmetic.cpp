@@ -17,15 +17,16 @@ namespace {
 
 using Words = std::vector<std::uint32_t>;
 
-// Items begin at this many different places in the ring. Few, since the host follows each lane of each.
+// Work-items begin at this many different places in the ring of inputs. Few, since the host recomputes each
+// lane of each.
 constexpr std::uint32_t starts = 11;
 // Enough that on a GPU the loop's own instructions are under 1%.
 constexpr std::uint32_t lane_steps_per_round = 512;
-// Chaotic, and exact in half precision, where it gives no subnormal, no result that rounding twice would
-// change, and no cycle shorter than 91.
+// The constant c of the map x^2 + c. It is chaotic, and exact in half precision, where it gives no subnormal,
+// no result that rounding twice would change, and no cycle shorter than 91.
 constexpr float offset = -1.9609375F;
 
-// The twins of the recurrences in micro_arithmetic.cl. Each turns inputs into what END adds.
+// The host's versions of the recurrences in micro_arithmetic.cl. Each turns inputs into what END adds.
 template <class Number>
 std::vector<Number> iterate(const Words& inputs, std::uint32_t steps, auto step) {
   std::vector<Number> values;
@@ -50,7 +51,8 @@ void follow_fp64(Words& lanes, std::uint32_t steps) {
       });
 }
 
-// In floats, which have 13 more bits of fraction and an exponent that is biased by 112 more.
+// Emulates half precision in floats, which have 13 more bits of fraction and an exponent that is biased by
+// 112 more.
 void follow_fp16(Words& lanes, std::uint32_t steps) {
   const auto step = [](float x) {
     const auto bits = std::bit_cast<std::uint32_t>((x * x) + offset);
@@ -86,7 +88,8 @@ struct Kind {
   void (*follow)(Words&, std::uint32_t);
   int multiply_adds_per_step;
   std::optional<double> HardwareLimits::* limit;
-  // Its floating-point configuration, which must round to nearest; zero if it is always there.
+  // The query for the type's floating-point configuration, which must round to nearest. Zero if every device
+  // has the type.
   cl_device_info configuration;
 };
 

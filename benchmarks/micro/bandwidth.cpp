@@ -11,7 +11,8 @@ namespace clrig::micro::bandwidth_cases {
 namespace {
 
 constexpr std::size_t word = sizeof(std::uint32_t);
-// Vectors between the chains of local_read, and so the places that its rounds go through.
+// The distance in vectors between the chains of local_read, and so the number of offsets that its rounds
+// cycle through.
 constexpr std::uint32_t spacing = 32;
 
 Kernel kernel_for(ProfiledSession& session, const char* name, KernelShape shape,
@@ -27,8 +28,8 @@ ShapeSpace space_for(const ProfiledSession& session, std::optional<double> limit
   return {session.is_cpu() ? KernelShape{16, 4, 64} : KernelShape{4, 4, 256}, {1, 2, 4, 8}, limit};
 }
 
-// What the shapes of a global case share. `from` has the pattern, with a key of zero, and salt unless it is
-// copied.
+// The buffers that all kernel shapes of a global-memory case share. `from` has the pattern with a key of
+// zero, salted unless it is copied.
 struct GlobalBuffers {
   GlobalBuffers(const CaseRequest& request, bool reads, bool writes)
       : session(shared_session(request.device)),
@@ -48,7 +49,8 @@ struct GlobalBuffers {
       throw WorkFailed(Outcome::unsupported,
                        fmt::format("one work-group of this shape covers {} of the {} bytes", round, bytes));
     }
-    // A GPU writes fastest when all its groups are close together. A read has its sum to pay for in each.
+    // A GPU writes fastest when its groups' ranges are small and close together. A read needs larger ones,
+    // since each group also computes a sum.
     const std::size_t gpu_kib = to ? 4 : 64;
     const std::size_t stretch =
         std::min((session->is_cpu() ? 256 : gpu_kib) << 10U, bytes / session->units() / 8);

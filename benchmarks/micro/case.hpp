@@ -13,22 +13,22 @@ struct CaseRequest {
   Axes axes;
   // Absent where NVML does not know the device.
   std::optional<GpuFacts> gpu;
-  // Take the standard shape wherever the axes would have a search.
+  // Use the standard shape where the axes would ask for a search.
   bool standard_shape = false;
   // The time that it is to be measured for.
   Seconds length{0.1};
 
-  // What a run is grown to. On a GPU, long enough that starting and draining cost under 0.1%, and short
-  // enough for a desktop's watchdog. A processor's threads may wake on one core, and take milliseconds to be
-  // parted.
+  // The duration that one run is grown to. On a GPU, long enough that starting and draining cost under 0.1%,
+  // and short enough for a desktop's watchdog. On a CPU it is longer, since threads may wake on one core and
+  // take milliseconds to spread out.
   [[nodiscard]] Seconds run_length() const { return std::min(length, Seconds(device.is_cpu ? 0.1 : 0.01)); }
 };
 
 enum class Timer : std::uint8_t {
   device,
-  // Because part of the work is the host's.
+  // The host's clock, because part of the work is the host's.
   host,
-  // Because the device's timer disagrees with it.
+  // The host's clock, because the device's timer disagrees with it.
   host_instead,
 };
 
@@ -38,9 +38,9 @@ struct Timing {
   Timer timer = Timer::host;
   Seconds time{};
   Seconds wall{};
-  // By the name of their metric, whose unit is microseconds.
+  // Parts of the time, by the name of their metric, whose unit is microseconds.
   std::map<std::string, Seconds> parts;
-  // With the device's timer: what timed the commands, and the call that enqueued them.
+  // Set with Timer::device: the session that timed the commands, and the call that enqueued them.
   ProfiledSession* session = nullptr;
   const char* call = nullptr;
 };
@@ -65,7 +65,7 @@ class MicroCase {
 
   // The most work that the hardware could do in a second, where that can be computed.
   std::optional<double> limit;
-  // How it came to be as it is, such as its shape.
+  // Metrics and facts about how the case was set up, such as its kernel shape.
   Metrics details;
   Facts facts;
 };
@@ -95,9 +95,9 @@ struct CaseEntry {
   Unit unit;
   std::vector<Axis> axes;
   std::function<std::unique_ptr<MicroCase>(const CaseRequest&)> prepare;
-  // What the stand-alone program sweeps.
+  // The axis values that clrig-micro sweeps.
   std::map<std::string, std::vector<Value>> sweeps;
-  // Beside those that every case has.
+  // Metrics in addition to those that every case has.
   std::vector<Metric> metrics;
   // Why a device cannot run it, if it cannot. May be null.
   std::function<std::optional<std::string>(const FoundDevice&)> lacking;

@@ -10,7 +10,7 @@ namespace {
 
 // A GPU's cache line, and the pair of lines that processors fetch together.
 constexpr std::uint32_t words_per_stop = 128 / sizeof(std::uint32_t);
-// Prime, so that no launch is a whole number of laps by the size's being round.
+// Prime, so that a launch is not a whole number of cycles through a buffer of a round size.
 constexpr std::uint32_t hops_per_round = 17;
 // More stops than any cache holds.
 constexpr std::size_t longest_warm_up = std::size_t{1} << 20U;
@@ -32,14 +32,15 @@ class PointerChase : public ChecksumCase {
     details["buffer_mib"] = static_cast<double>(bytes) / mib;
   }
 
-  // So that the caches hold whatever they will.
+  // Fills the caches with as much of the buffer as they will hold.
   void warm_up() {
     progress().enter(Phase::warmup);
     calibrate(*this, std::chrono::milliseconds(10));
     while (route_.size() <= longest_warm_up && hops_ < route_.size()) run();
   }
 
-  // It goes on from where the last one stopped, or a large set would be measured by its first part.
+  // Each run continues where the last one stopped, or a large working set would be measured by its first part
+  // only.
   Timing run() override {
     kernel().set(4, stop(hops_));
     Timing timing = ChecksumCase::run();

@@ -1,11 +1,11 @@
-// The host's side of the ledger that kernels/micro_shape.cl describes.
+// The host's side of the launch checksum that kernels/micro_shape.cl describes.
 #pragma once
 
 #include "benchmarks/micro/profiled_session.hpp"
 
 namespace clrig::micro {
 
-// Odd, and never the same twice in a process.
+// Returns a key that is odd, and never the same twice in a process.
 std::uint32_t next_key();
 
 class LaunchChecksum {
@@ -16,11 +16,11 @@ class LaunchChecksum {
   LaunchChecksum(Session& session, std::size_t entries);
 
   [[nodiscard]] const Buffer& buffer() const { return buffer_; }
-  // For one more launch.
+  // Returns the key for the next launch, and counts that launch.
   std::uint32_t key();
-  // Says what the launches since the last call added to the first `entries`.
+  // Adds to the first `entries` expected values what the launches since the last call should have added.
   void update_expected(std::size_t entries, const Sums& sums);
-  // Throws a wrong-result unless the device's ledger is as posted.
+  // Throws a wrong-result unless the device's checksums equal the expected values.
   void verify() const;
 
  private:
@@ -35,7 +35,7 @@ class LaunchChecksum {
 struct Extent {
   // llvmpipe leaves a loop after 65,535 rounds. The bound also keeps every launch short.
   static constexpr std::uint32_t most_rounds = 16383;
-  // So that a loop is one even on a simulator.
+  // So that the kernel loops even on a slow simulator.
   static constexpr std::uint32_t least_rounds = 2;
 
   std::size_t group = 1;
@@ -48,7 +48,7 @@ struct Extent {
   [[nodiscard]] double item_rounds() const { return static_cast<double>(items()) * rounds; }
 };
 
-// A kernel whose first arguments are the ledger, the key and the rounds.
+// A case whose kernel's first arguments are the checksum buffer, the key and the rounds.
 class ChecksumCase : public MicroCase {
  public:
   Timing run() override;
@@ -66,7 +66,7 @@ class ChecksumCase : public MicroCase {
   [[nodiscard]] const Extent& extent() const { return extent_; }
 
  private:
-  // At the present extent.
+  // The expected sums at the present extent.
   [[nodiscard]] virtual LaunchChecksum::Sums sums() const = 0;
 
   std::shared_ptr<ProfiledSession> session_;

@@ -20,10 +20,10 @@ constexpr std::array generations{
     Generation{"9.0", 128, 64, 64},
 };
 
-// 32 banks of a word each, in all of those.
+// Local memory has 32 banks of one word in all those generations.
 constexpr int local_bytes_per_cycle = 128;
 
-// Bits a second on one lane, less the line code's share, from the first generation on.
+// Bits a second on one PCIe lane, less the encoding overhead, from generation 1 on.
 constexpr std::array pcie_lane{2.5e9 * 8 / 10,   5e9 * 8 / 10,     8e9 * 128 / 130,
                                16e9 * 128 / 130, 32e9 * 128 / 130, 64e9};
 

@@ -1,4 +1,4 @@
-// What a GPU's hardware could do at best, in a second. Each is absent where it cannot be computed.
+// A GPU's theoretical peak rates, per second. Each is absent where it cannot be computed.
 #pragma once
 
 #include <cstddef>

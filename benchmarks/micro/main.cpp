@@ -16,7 +16,7 @@
 namespace clrig::micro {
 namespace {
 
-// As clrig's own.
+// The same exit statuses as clrig's.
 enum Status : std::uint8_t { passed, finding, bad_usage, unable };
 
 struct Options {
@@ -125,7 +125,8 @@ void check_axes(const Options& options, const std::vector<CaseEntry>& entries) {
   }
 }
 
-// What the device lacks is left out, since compare.py would read an error's time of zero as a speed-up.
+// Cases that the device cannot run are left out, since Google Benchmark's compare.py would read an error's
+// time of zero as a speed-up.
 std::deque<Measurement> register_all(const Options& options, std::optional<Seconds> length) {
   const auto entries = case_entries();
   check_axes(options, entries);
@@ -160,7 +161,7 @@ Status status_of(const std::exception_ptr& failure) try {
   return unable;
 }
 
-// Google Benchmark does not tell what it was asked for.
+// Parses --benchmark_min_time, whose value Google Benchmark does not expose.
 std::optional<Seconds> length_asked(const std::vector<char*>& arguments) {
   std::optional<Seconds> asked;
   for (const char* argument : arguments) {
@@ -173,7 +174,8 @@ std::optional<Seconds> length_asked(const std::vector<char*>& arguments) {
 
 Status run(std::vector<char*> arguments) {
   const auto asked = length_asked(arguments);
-  // Before the user's own flags, which outrank it. Versions differ on how a time is written.
+  // The default minimum time goes before the user's own flags, which override it. Versions differ on how a
+  // time is written.
   std::string length = CLRIG_DEFAULT_MIN_TIME;
   if (!environment_variable("BENCHMARK_MIN_TIME")) arguments.insert(arguments.begin() + 1, length.data());
   auto count = static_cast<int>(arguments.size());
@@ -192,7 +194,7 @@ Status run(std::vector<char*> arguments) {
   const std::unique_ptr<bool, void (*)(bool*)> on_return(&finished, [](bool* flag) { *flag = true; });
 
   const auto all = register_all(options, asked);
-  // The driver may have set another, in which Google Benchmark would write decimal commas into its JSON.
+  // The driver may have set a locale in which Google Benchmark would write decimal commas into its JSON.
   std::locale::global(std::locale::classic());
   if (benchmark::RunSpecifiedBenchmarks() == 0) return bad_usage;
   Measurement::release();

@@ -132,7 +132,7 @@ void Measurement::measure(benchmark::State& state) {
   totals_ = {};
   while (state.KeepRunningBatch(static_cast<benchmark::IterationCount>(batch))) totals_.add(one.run());
   conclude(one);
-  // For all the runs at once, since only now is it known which clock counts.
+  // Set once for all the runs, since only now is it known which clock counts.
   state.SetIterationTime(totals_.sum.time.count() * batch / quanta);
   show(figures_, entry_.unit, state);
 }

@@ -1,4 +1,4 @@
-// A case as one of Google Benchmark's benchmarks.
+// Runs a case as one of Google Benchmark's benchmarks.
 #pragma once
 
 #include <benchmark/benchmark.h>
@@ -26,7 +26,7 @@ class Measurement {
   Measurement(CaseEntry entry, CaseRequest request)
       : entry_(std::move(entry)), request_(std::move(request)) {}
 
-  // It must outlive the benchmarks' run.
+  // This object must outlive the run of the benchmarks.
   benchmark::internal::Benchmark* register_as(const std::string& name);
   // Called with the case's facts once it is ready to be measured. May be null.
   std::function<void(const Facts&)> when_ready;
@@ -34,14 +34,14 @@ class Measurement {
   // Google Benchmark stops early where a run is far smaller or larger than an iteration. This runs the rest.
   // Throws what went wrong in any call.
   void extend_to(Seconds length);
-  // Of the last call.
+  // The figures of the latest measurement.
   [[nodiscard]] const Figures& figures() const { return figures_; }
   // Null if nothing went wrong.
   [[nodiscard]] const std::exception_ptr& failure() const { return failure_; }
 
   // Only one case is kept prepared at a time, since each may take a large part of the device's memory.
   static void release_case();
-  // That, and the context.
+  // Releases the case and the shared context.
   static void release();
 
  private:

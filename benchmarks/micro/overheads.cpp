@@ -20,7 +20,7 @@ Timing since(Time began) {
   return {Timer::host, took, took};
 }
 
-// The kernel, and the ledger that counts its launches.
+// A minimal kernel, and the checksum that counts its launches.
 class StampKernel {
  public:
   explicit StampKernel(Session& session)
@@ -56,8 +56,8 @@ class LaunchLatency : public MicroCase {
       session_->enqueue(kernel, 1, 1, event);
     };
     Timing timing = session_->time("clEnqueueNDRangeKernel", 1, launch, ProfiledSession::From::queued);
-    // Seldom, unless results are late, since a launch that follows a read may take longer than one after a
-    // launch.
+    // The result is read seldom, unless it arrives late, since a launch that follows a read may take longer
+    // than one after a launch.
     if (--until_read_ == 0)
       until_read_ = wait_for_result(*session_, stamp_kernel_.result(), timing) ? 1 : launches_in_a_row;
     return timing;
@@ -98,7 +98,8 @@ class LaunchRate : public MicroCase {
   StampKernel stamp_kernel_;
 };
 
-// Up to the end of the first launch, since some drivers put most of their compiling off until then.
+// Times a build up to the end of the first launch, since some drivers put most of their compiling off until
+// then.
 class Builds : public MicroCase {
  public:
   Builds(const CaseRequest& request, bool cold)
@@ -127,7 +128,8 @@ class Builds : public MicroCase {
   LaunchChecksum checksum_;
 };
 
-// The process holds no other meanwhile, which could make it cheap. Drivers put work off here too.
+// The process holds no other context meanwhile, which could make a new one cheap. The timing includes a
+// transfer, since drivers put work off here too.
 class Contexts : public MicroCase {
  public:
   explicit Contexts(const CaseRequest& request) : device_(request.device) { take_shared_session(); }

@@ -7,20 +7,20 @@ namespace clrig::micro {
 
 inline constexpr std::uint32_t pattern_step = 0x9e3779b1;
 
-// Of `count` words from `first` on, with a key of zero.
+// The sum of `count` words from `first` on, with a key of zero.
 constexpr std::uint32_t pattern_sum(std::uint64_t first, std::uint64_t count) {
   return static_cast<std::uint32_t>((first * count) + (count * (count - 1) / 2)) * pattern_step;
 }
 
-// The same of a salted buffer. Without salt, stretches whose length is a power of two have few different
-// sums.
+// The same for a salted buffer, in which each page has its own offset. Without that, ranges whose length is a
+// power of two have few different sums.
 std::uint32_t salted_sum(std::uint64_t first, std::uint64_t count);
 
 void fill_pattern(std::span<std::uint32_t> words, std::uint32_t key);
 // Throws a wrong-result.
 void expect_pattern(std::span<const std::uint32_t> words, std::uint32_t key);
 
-// The same two on the device, where they take a small part of the time that a transfer would.
+// Fills and checks the pattern on the device, which is much quicker than a transfer.
 class DevicePattern {
  public:
   explicit DevicePattern(ProfiledSession& session);

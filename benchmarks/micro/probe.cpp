@@ -1,4 +1,4 @@
-// The micro scenario inside its one process.
+// The worker's part of the micro scenario.
 #include "benchmarks/worker/probe.hpp"
 
 #include <algorithm>
@@ -9,14 +9,14 @@
 namespace clrig::micro {
 namespace {
 
-// The figures go to the harness.
+// Prints nothing, since the figures go to the harness.
 struct SilentReporter : benchmark::BenchmarkReporter {
   bool ReportContext(const Context& /*context*/) override { return true; }
   void ReportRuns(const std::vector<Run>& /*runs*/) override {}
 };
 
 Figures run_alone(Measurement& measurement, Seconds length) {
-  // Whatever Google Benchmark's own variables say.
+  // These settings override Google Benchmark's environment variables.
   measurement.register_as("micro")->MinTime(length.count())->Repetitions(1);
   SilentReporter reporter;
   benchmark::RunSpecifiedBenchmarks(&reporter, "micro");
@@ -26,7 +26,8 @@ Figures run_alone(Measurement& measurement, Seconds length) {
   return measurement.figures();
 }
 
-// So that a driver which has become slower in one shape cannot hide that behind another.
+// Also measures the standard shape, so that a driver which has become slower in one shape cannot hide that
+// behind another.
 void add_standard_shape(const CaseEntry& entry, CaseRequest request, Figures& best) try {
   request.standard_shape = true;
   Measurement measurement(entry, request);

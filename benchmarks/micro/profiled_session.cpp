@@ -55,7 +55,7 @@ ProfiledSession::Stamps ProfiledSession::stamp(const char* call, std::size_t cou
   cl_event first = nullptr;
   cl_event last = nullptr;
   Stamps stamps{.began = Clock::now()};
-  // Those in between get no event, which would cost as much as a small command.
+  // Only the first and last commands get an event, which costs as much as a small command.
   for (std::size_t i = 0; i + 1 < count; ++i) enqueue(i, i == 0 ? &first : nullptr);
   enqueue(count - 1, &last);
   await_event(last, call);
@@ -78,8 +78,8 @@ void ProfiledSession::measure_timer() {
     cl::call(CL(clEnqueueWriteBuffer), queue(), buffer.get(), cl_bool{CL_FALSE}, std::size_t{0}, data.size(),
              data.data(), 0U, nullptr, event);
   };
-  // By the host's clock alone. A launch costs somewhat more than a tiny write, and more again after a long
-  // wait.
+  // Estimates the overhead by the host's clock alone. A launch costs somewhat more than a tiny write, and
+  // more again after a long wait.
   Seconds quickest = Seconds::max();
   for (int i = 0; i < 8; ++i) {
     const Stamps stamps = stamp("clEnqueueWriteBuffer", 1, write);
@@ -87,8 +87,8 @@ void ProfiledSession::measure_timer() {
   }
   overhead_ = 2 * quickest + std::chrono::microseconds(30);
 
-  // Some drivers give constants for times, or ticks. Each command ended at some moment while the host waited
-  // for it, which bounds the time between two however busy the host is.
+  // Some drivers report constants or raw ticks as times. Each command ended while the host waited for it,
+  // which bounds the time between two however busy the host is.
   const Stamps one = stamp("clEnqueueWriteBuffer", 1, write);
   std::this_thread::sleep_for(std::chrono::milliseconds(10));
   const Stamps two = stamp("clEnqueueWriteBuffer", 1, write);
@@ -110,7 +110,7 @@ Timing ProfiledSession::time(const char* call, std::size_t count, const Enqueue&
   }
   Timing timing{.timer = Timer::device, .time = running, .wall = wall, .session = this, .call = call};
   if (from == From::queued) {
-    // This stamp is the host's clock converted, and may be a little off.
+    // The queued timestamp is converted from the host's clock, and may be a little off.
     const Seconds waiting =
         std::clamp<Seconds>(stamps.start - stamps.queued, {}, std::max(wall - running, Seconds{}));
     timing.time += waiting;

@@ -6,7 +6,7 @@
 
 namespace clrig::micro {
 
-// How far the device's clock may run from the host's.
+// The largest ratio allowed between the rates of the device's clock and the host's.
 inline constexpr double clock_drift = 1.02;
 
 class ProfiledSession : public Session {
@@ -22,10 +22,10 @@ class ProfiledSession : public Session {
   // The axis size_kib in bytes. For zero it is `standard`, halved until it is a small part of the memory.
   [[nodiscard]] std::size_t size_for(const Axes& axes, std::size_t standard) const;
 
-  // A source is built once.
+  // Each source is built only once.
   [[nodiscard]] Kernel kernel(const std::string& source, const char* name);
 
-  // Is given each command's number, and where to put its event, which may be null.
+  // Enqueues one command. It is given the command's number, and where to put its event, which may be null.
   using Enqueue = std::function<void(std::size_t, cl_event*)>;
   enum class From : std::uint8_t { start, queued };
   // Times commands from the first's start, or its being queued, to the last's end. `call` is a string
@@ -33,7 +33,7 @@ class ProfiledSession : public Session {
   Timing time(const char* call, std::size_t count, const Enqueue& enqueue, From from = From::start);
   // `result` is a buffer that the kernel writes.
   Timing launch(const Kernel& kernel, std::size_t items, std::size_t group, const Buffer& result);
-  // By how much the host's wait for a command may honestly outlast the command.
+  // By how much the host's wait may outlast a command on a correct driver.
   [[nodiscard]] Seconds overhead() const { return overhead_; }
 
  private:
@@ -54,13 +54,13 @@ class ProfiledSession : public Session {
 // Returns whether it added any.
 bool wait_for_result(const Session& session, const Buffer& result, Timing& timing);
 
-// One serves case after case, since a GPU takes longer to make a context than to run a benchmark.
+// One session serves all cases, since a GPU takes longer to make a context than to run a benchmark.
 std::shared_ptr<ProfiledSession> shared_session(const FoundDevice& device);
-// Lets go of it. It is released with its last holder.
+// Gives up the shared session. It is released with its last holder.
 std::shared_ptr<ProfiledSession> take_shared_session();
 
 Axis size_axis(const std::string& help);
-// The size that the axis came to.
+// The buffer size that size_axis() resolved to.
 Metric buffer_metric();
 
 // "#define NAME VALUE", on a line of its own.

@@ -16,11 +16,11 @@ namespace {
 
 constexpr std::array widths{1U, 2U, 4U, 8U, 16U};
 constexpr int tries = 4;
-// One that is this far behind is not tried again.
+// A shape that reaches less than this share of the best rate is not tried again.
 constexpr double least_share_to_retry = 0.5;
-// Of the hardware's limit.
+// The search of chain counts is skipped at this share of the hardware's limit.
 constexpr double near_enough = 0.98;
-// Of time on the device, which only a simulator uses up.
+// The search's limit on device time, which only a simulator reaches.
 constexpr Seconds budget = std::chrono::seconds(10);
 
 struct Dimension {
@@ -48,7 +48,7 @@ std::vector<std::uint32_t> candidates(Dimension dimension, const CaseRequest& re
   return {64, 128, 256, 512, 1024};
 }
 
-// One dimension after another, each from the best so far.
+// Searches one dimension after another, each from the best shape so far.
 class Search {
  public:
   Search(const CaseFactory& make, KernelShape first, Seconds length)
@@ -94,7 +94,7 @@ class Search {
     best_ = std::move(one);
   }
 
-  // Whatever else the machine does can only slow a run.
+  // Takes the fastest of several runs, since other load can only slow a run.
   double best_rate_of(MicroCase& one) {
     progress().enter(Phase::warmup);
     Seconds least = calibrate(one, length_);

@@ -1,4 +1,5 @@
-// The shapes that a kernel can take, and the search for a device's best.
+// A kernel's shape (vector width, independent chains and work-group size), and the search for a device's
+// fastest.
 #pragma once
 
 #include "benchmarks/micro/profiled_session.hpp"
@@ -14,15 +15,15 @@ struct KernelShape {
 };
 
 struct ShapeSpace {
-  // It depends on the kind of device and nothing else, so it is the same under every driver.
+  // The standard shape depends only on the kind of device, so it is the same under every driver.
   KernelShape standard;
-  // Empty, like the widths, for a kernel that has only a work-group size.
+  // The chain counts to try. Empty for a kernel that has only a work-group size.
   std::vector<std::uint32_t> chains;
-  // See MicroCase.
+  // See MicroCase::limit.
   std::optional<double> limit;
 };
 
-// Each is zero for a search.
+// A value of zero on any of these axes asks for a search.
 Axis work_group_axis();
 std::vector<Axis> shape_axes();
 // The best figure that the search saw at each width.

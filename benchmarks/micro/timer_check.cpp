@@ -14,7 +14,7 @@ namespace {
 
 // In a run that is shorter than this many overheads, the allowance for overhead could hide a wrong timer.
 constexpr double conclusive_overheads = 10;
-// What a command is grown to when it is there only to check the timer.
+// The duration, in overheads, of a command that is run only to check the timer.
 constexpr double long_overheads = 50;
 // A busy host makes any one wait longer than its command.
 constexpr int most_disagreements = 10;
@@ -79,7 +79,7 @@ bool times_long_transfers(ProfiledSession& session, auto function) {
   return agrees;
 }
 
-// Found once for each kind of command.
+// Whether the timer is right for long commands. Checked once for each kind of command.
 bool times_long_commands(ProfiledSession& session, std::string_view call) {
   static std::map<std::string_view, bool> known;
   if (const auto found = known.find(call); found != known.end()) return found->second;

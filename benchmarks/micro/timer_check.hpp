@@ -1,4 +1,4 @@
-// The device's timer is used only as far as the host's clock confirms it.
+// Checks the device's timer against the host's clock.
 #pragma once
 
 #include "benchmarks/micro/case.hpp"

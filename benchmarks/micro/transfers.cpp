@@ -1,4 +1,4 @@
-// Between the host's memory and the device's.
+// The bandwidth of transfers between host and device memory.
 #include <cstring>
 
 #include "benchmarks/micro/launch_checksum.hpp"
@@ -86,7 +86,8 @@ class Transfer : public MicroCase {
     return up_ ? copy(CL(clEnqueueWriteBuffer)) : copy(CL(clEnqueueReadBuffer));
   }
 
-  // The host's copy counts. Where memory is shared, mapping moves nothing and would look infinitely fast.
+  // The time includes the host's memcpy. Where memory is shared, mapping moves nothing and would look
+  // infinitely fast.
   [[nodiscard]] Timing through_mapping(std::span<std::uint32_t> host) const {
     Timing timing;
     Time last = Clock::now();

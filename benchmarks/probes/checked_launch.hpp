@@ -1,4 +1,4 @@
-// A small checked launch, for probes that need work in their own hands.
+// A small kernel launch with a checked result, for probes that manage their own OpenCL objects.
 #pragma once
 
 #include <unistd.h>
@@ -12,27 +12,28 @@ namespace clrig {
 using Event = cl::Handle<cl_event>;
 
 struct CheckedLaunch {
-  // No two launches into one buffer have the same.
+  // Must differ between launches into one buffer.
   std::uint32_t key = 0;
   std::uint32_t rounds = 1;
-  // Of its one work-group.
+  // The size of the launch's only work-group.
   std::array<std::size_t, 3> shape{1, 1, 1};
 
   [[nodiscard]] std::size_t items() const { return shape[0] * shape[1] * shape[2]; }
 };
 
-// A driver may hand out memory that still holds the last process's answer, so that must be another.
+// A key for this process alone, since a driver may hand out memory that still holds the last process's
+// result.
 inline std::uint32_t own_key() {
   return static_cast<std::uint32_t>(::getpid());
 }
 
 std::string checked_launch_source();
 Kernel build_checked_launch(const Session& session);
-// Another kernel object of that program. A kernel's arguments are one thread's alone.
+// Another kernel object of the same program. Threads cannot share one, because of its arguments.
 Kernel checked_launch_like(const Kernel& kernel);
 
 inline constexpr std::size_t most_checked_launch_items = 256;
-// With no question to the device about its limits, whose answer could excuse a fault.
+// Does not query the device's limits, since a wrong answer could turn a fault into `unsupported`.
 Buffer checked_launch_buffer(const Session& session,
                              std::size_t bytes = most_checked_launch_items * sizeof(std::uint32_t));
 

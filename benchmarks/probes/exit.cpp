@@ -1,4 +1,4 @@
-// The inside of the exit scenario: sets the driver going, and calls exit() under it.
+// The worker's part of the exit scenario: starts some work in the driver, and calls exit() meanwhile.
 #include <cstdlib>
 #include <thread>
 
@@ -23,8 +23,8 @@ namespace {
   const auto program = cl::create(CL(clCreateProgramWithSource), session.context(), 1U, &text, nullptr);
   std::atomic<bool> begun = false;
   std::atomic<bool> ended = false;
-  // It touches nothing of clrig's that exit() destroys, and is not on the progress page, where its call would
-  // take the blame for whatever happens to the first thread.
+  // The thread uses nothing of clrig's that exit() destroys. It is not on the progress page, where its call
+  // would be blamed for whatever happens to the first thread.
   std::thread([&] {
     begun = true;
     clBuildProgram(program.get(), 0, nullptr, "", nullptr, nullptr);
@@ -90,7 +90,7 @@ Metrics exit_during(const ProbeCall& call) {
   exit_after_delay(call, [] { return false; });
 }
 
-// The same kernel in the same shape, so that it meets whatever a leaver left in the cache.
+// Runs the same kernel in the same shape, so that it uses whatever an exiting process left in the cache.
 Metrics launch_after_exit(const ProbeCall& call) {
   const Session session(find_device(call.order->pin, call.order->device, {}));
   const Kernel kernel = build_checked_launch(session);

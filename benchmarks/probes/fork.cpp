@@ -1,4 +1,5 @@
-// The inside of the fork scenario. The child becomes a worker of its own, and the parent is its rank wrapper.
+// The worker's part of the fork scenario. The child becomes a worker of its own, and the parent acts as its
+// rank wrapper.
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/wait.h>
@@ -22,7 +23,8 @@ using Harness = Channel<SupervisorOrder, SupervisorReport>;
 
 const Session* held = nullptr;
 
-// No further, since every call may start a thread that the child will lack.
+// Uses OpenCL up to the point that `after` names and no further, since every call may start a thread that the
+// child will lack.
 Metrics reach(const ProbeCall& call) {
   const Probe& order = *call.order;
   const std::string& after = text_at(order.axes, "after");
@@ -57,7 +59,7 @@ Metrics use_held_context(const ProbeCall& /*call*/) {
   std::_Exit(EXIT_SUCCESS);
 }
 
-// By polling, since SIGCHLD is part of what the driver may have changed.
+// Polls, since the driver may have changed how SIGCHLD is handled.
 void wait_for_child(int child, Harness& harness) {
   harness.send(Spawned{child});
   // Once the trial is over, a child that is stuck in the kernel must not keep it waiting.
@@ -83,7 +85,7 @@ Metrics fork_child(const ProbeCall& call) {
   if (!order) throw std::runtime_error("clrig did not say what the child is to do");
 
   progress().enter(Phase::setup);
-  // Or the child would write again what the parent has not yet written.
+  // Otherwise the child would repeat the parent's buffered output.
   std::fflush(nullptr);
   // Not InFlight, whose end the child would write to its parent's page.
   progress().begin_call("fork");

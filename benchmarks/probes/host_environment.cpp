@@ -1,4 +1,4 @@
-// The settings of a process that are its own to choose, before OpenCL is first used and after.
+// Probes that compare a process's floating-point mode, variables and limits before and after it uses OpenCL.
 #include <fmt/format.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -85,7 +85,7 @@ struct Snapshot {
 
 const Snapshot* before = nullptr;
 
-// A driver that resets a setting to the usual shows only in a host that had another.
+// A driver that resets a setting to its default is noticed only if the process had changed that setting.
 void set_unusual_settings() {
   std::fesetround(FE_UPWARD);
 #ifdef __x86_64__

@@ -1,5 +1,4 @@
-// A host program's signals: its handlers and its mask, set before OpenCL is first used, and its own faults
-// after.
+// Probes that set a program's signal handlers and mask before it uses OpenCL, and test them afterwards.
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -16,7 +15,7 @@
 namespace clrig::host_signals_probe {
 namespace {
 
-// Those that a program which waits for them in one thread blocks in all.
+// The signals that a program blocks in every thread, when it waits for them in one.
 constexpr std::array blocked{SIGHUP, SIGINT, SIGTERM, SIGUSR2};
 
 volatile std::sig_atomic_t handled = 0;
@@ -36,7 +35,7 @@ extern "C" void hosts_handler(int signal) {
   // NOLINTNEXTLINE(cert-err52-cpp,modernize-avoid-setjmp-longjmp): returning would run the fault again
   if (faulting == signal) ::siglongjmp(past_the_fault, 1);
   handled = signal;
-  // A fault that nobody provoked is the driver's crash.
+  // A fault that the probe did not cause is the driver's crash.
   if (signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL)
     std::signal(signal, SIG_DFL);
 }
@@ -87,8 +86,8 @@ Metrics list_changed_signals(const ProbeCall& call) {
   return replaced;
 }
 
-// As a program's own bug would, since handlers treat a real fault unlike the same signal sent. False if this
-// processor has no such fault.
+// Causes a real fault, as a program's own bug would, since handlers treat that differently from a signal that
+// was sent. False if this processor has no such fault.
 bool cause_fault(int signal) {
   const auto page = static_cast<std::size_t>(::getpagesize());
   switch (signal) {
@@ -138,7 +137,7 @@ Metrics try_handler(const ProbeCall& call) {
   return {{"ran", handled == signal ? 1 : 0}};
 }
 
-// It is not to return.
+// The fault should kill the process, so a return means that something swallowed it.
 Metrics try_fault(const ProbeCall& call) {
   return {{"survived", cause_fault(signal_of(call)) ? 1 : 0}};
 }

@@ -1,4 +1,4 @@
-// What this process holds of the host.
+// Measures this process's use of the host's memory, descriptors and threads.
 #pragma once
 
 #include "harness/protocol/axes.hpp"
@@ -8,12 +8,12 @@ namespace clrig {
 // Huge pages would make memory grow in steps of 2 MiB.
 void disable_huge_pages();
 
-// In bytes, "heap" that malloc has handed out and "resident" memory that is not a file's; and how many
-// "mappings", "descriptors" and "threads". First it gives free pages back, or a leak could grow unseen in
-// them.
+// Returns the bytes of "heap" that malloc has handed out and of "resident" memory that no file backs, and the
+// counts of "mappings", "descriptors" and "threads". First it returns free pages to the kernel, or a leak
+// could grow unseen in them.
 Metrics own_resource_usage();
 
-// Quick and rough.
+// A quick, rough measure of resident memory.
 double resident_bytes();
 
 }  // namespace clrig

@@ -1,4 +1,5 @@
-// The inside of the soak scenario: one stretch of cycles for each order, and then a reading.
+// The worker's part of the soak scenario. Each order runs a stretch of cycles, and then measures resource
+// usage.
 #include <algorithm>
 #include <random>
 
@@ -13,10 +14,11 @@ using Shape = std::array<std::size_t, 3>;
 
 // Large enough that a few lost ones show in a GPU's memory, which is handed out 2 MiB at a time.
 constexpr std::size_t buffer_bytes = std::size_t{256} << 10U;
-// A stretch that has taken this much ends early, before it harms the host.
+// A stretch that has used this much more memory ends early, before it harms the host.
 constexpr double runaway_bytes = 1024 * mib;
 
-// All that the kernel takes, mixed, so that late cycles have no more work than early ones.
+// All the work-group shapes that the kernel accepts, shuffled so that late cycles have no more work than
+// early ones.
 std::vector<Shape> shapes_for(const FoundDevice& device, const Session& session, const Kernel& kernel) {
   const std::size_t most = std::min(session.max_work_group(kernel), most_checked_launch_items);
   std::vector<std::size_t> limit(device_info<cl_uint>(device.handle, CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS));
@@ -69,7 +71,7 @@ class Soak {
   }
 
  private:
-  // With no program, whose leaks are another cycle's.
+  // Builds no program, since the "program" cycle covers those leaks.
   void use(const Session& session) const {
     progress().enter(Phase::measure);
     const std::array<std::uint32_t, 2> words{done_, ~done_};
@@ -97,7 +99,7 @@ Soak* soak = nullptr;
 Metrics begin(const ProbeCall& call) {
   disable_huge_pages();
   soak = new Soak(*call.order);
-  // What a first use costs is no growth.
+  // A few cycles first, so that the cost of first use is not counted as growth.
   for (int i = 0; i < 3; ++i) soak->cycle();
   return {};
 }

@@ -1,3 +1,4 @@
+// Runs the threads of the threads scenario in step.
 #pragma once
 
 #include <barrier>
@@ -11,7 +12,7 @@
 
 namespace clrig {
 
-// Threads that set about each task at the same moment.
+// A group of threads that start each task at the same moment.
 class ThreadGroup {
  public:
   explicit ThreadGroup(std::size_t size);
@@ -21,8 +22,8 @@ class ThreadGroup {
 
   [[nodiscard]] std::size_t size() const { return size_; }
 
-  // Each thread gets its own number. Once all have ended, so that nothing is torn down under them, this
-  // throws what the first to fail threw, in the phase that it was in.
+  // Runs the task on every thread, with that thread's number. Waits for all, so that nothing is torn down
+  // under them, and then rethrows the first failure in the phase where it happened.
   void each(Phase phase, std::function<void(std::size_t)> task);
 
  private:
@@ -32,7 +33,7 @@ class ThreadGroup {
   std::barrier<> turn_;
   std::atomic<std::size_t> awake_;
   Phase phase_ = Phase::setup;
-  // Empty when they are to end.
+  // Empty when the threads are to end.
   std::function<void(std::size_t)> task_;
   std::mutex failure_mutex_;
   std::exception_ptr failure_;

@@ -1,5 +1,5 @@
-// The inside of the threads scenario. What is shared is made by the first thread, and the rest by each for
-// itself.
+// The worker's part of the threads scenario. The first thread makes the shared objects, and each thread makes
+// the rest for itself.
 #include "benchmarks/probes/user_events.hpp"
 #include "benchmarks/worker/probe.hpp"
 
@@ -21,7 +21,8 @@ std::vector<ThreadState> make_thread_states(ThreadGroup& thread_group, const Pro
   }
 
   std::vector<ThreadState> thread_states(thread_group.size());
-  // In one go, since a thread that is handed a device too early must use it before that is ready.
+  // One task finds and uses the device, so that a thread that is given a device too early uses it before it
+  // is ready.
   thread_group.each(device ? Phase::context : Phase::device, [&](std::size_t own) {
     auto& session = thread_states[own].session;
     if (!common.session) {
@@ -70,7 +71,7 @@ Metrics work(const ProbeCall& call) {
 
   if (shared == Shared::events) {
     if (const auto warning = fail_user_events(thread_group, thread_states)) call.warn(*warning);
-    // Not released: what calls on that context do is now up to the driver.
+    // Not released: after a failed event, calls on the context are implementation-defined.
     static auto* const kept = new std::vector<ThreadState>;
     *kept = std::move(thread_states);
   } else {

@@ -1,5 +1,5 @@
-// The ids of a driver's devices, which hold from one process to the next. The worker and the layer must agree
-// on them, and each has its own way to ask the driver.
+// Gives devices ids that are the same in every process. The worker and the layer must agree on them, but
+// query the driver in different ways.
 #pragma once
 
 #include <CL/cl.h>
@@ -33,7 +33,7 @@ inline std::string type_name(cl_device_type type) {
   return (type & CL_DEVICE_TYPE_GPU) != 0 ? "gpu" : "accelerator";
 }
 
-// Give it all of a driver's devices, in the driver's order.
+// Call next() for each of a driver's devices, in the driver's order.
 class DeviceNamer {
  public:
   // `ask(name, value)` is clGetDeviceInfo for that device, and returns whether it succeeded.

@@ -1,4 +1,4 @@
-// A driver's devices, under ids that hold from one process to the next.
+// Lists and finds a driver's devices, by ids that are the same in every process.
 #pragma once
 
 #include <string>
@@ -17,7 +17,7 @@ struct FoundDevice {
   // See ContextShape.
   std::vector<cl_device_id> companions;
   bool twice = false;
-  // For its context, beside the platform: names and values in turn.
+  // Context properties besides the platform: names and values in turn.
   std::vector<cl_context_properties> properties;
 };
 

@@ -27,10 +27,10 @@ constexpr Seconds very_late_time = 100ms;
 
 // A round makes steps in a row, so that small delays add up, and then reads the result.
 struct Round {
-  // It ends with whichever of these comes first.
+  // The round ends at whichever of these limits comes first.
   Seconds length;
   int most_steps;
-  // It is late if the result takes longer than both of these.
+  // The round is late if the result takes longer than both of these.
   double tolerated_steps;
   Seconds tolerated_time;
 };
@@ -93,7 +93,7 @@ Seconds time_to_catch_up(Workload& workload, Seconds window_length, Seconds mean
   if (!workload.relies_on_waits()) return {};
   progress().enter(Phase::verify);
   const Seconds delay = delay_of_result(workload, std::max(mean_step, window_length / 1000));
-  // Now, since waits may be early only under the load of the other workers.
+  // Checked now, since waits may be early only under the load of the other workers.
   if (delay > std::max(very_late_steps * mean_step, window_length / 10)) {
     const Seconds length = std::max(very_late_time, 10 * very_late_steps * mean_step);
     require_punctual_results(workload, {length, INT_MAX, very_late_steps, length / 10});

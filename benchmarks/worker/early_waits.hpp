@@ -1,6 +1,6 @@
-// A driver may return from a wait, and call the event complete, while the kernel is still running. Only data
-// proves that a step has finished. Reading it after every step would slow the timed loop, so the waits are
-// checked outside the window.
+// Detects a driver that returns from a wait, and reports the event complete, while the kernel is still
+// running. Only data proves that a step has finished. Reading it after every step would slow the timed loop,
+// so the waits are checked outside the window.
 #pragma once
 
 #include "benchmarks/worker/workload.hpp"

@@ -1,3 +1,4 @@
+// The exceptions with which a worker reports a failure.
 #pragma once
 
 #include <memory>

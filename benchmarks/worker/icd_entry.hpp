@@ -1,3 +1,4 @@
+// Finds the entry point of an OpenCL driver library.
 #pragma once
 
 #include <CL/cl_ext.h>
@@ -5,7 +6,7 @@
 
 namespace clrig {
 
-// How a loader asks an open driver library for its platforms. Null if it is no driver.
+// The function with which a loader lists an open library's platforms. Null if the library is not a driver.
 inline clIcdGetPlatformIDsKHR_fn icd_entry_of(void* library) {
   constexpr const char* name = "clIcdGetPlatformIDsKHR";
   using Lookup = void* (*)(const char*);

@@ -1,4 +1,4 @@
-// Questions about the shared libraries in this process.
+// Identifies the shared libraries that are loaded in this process.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// Buffers as the host sees them.
+// Maps OpenCL buffers into host memory.
 #pragma once
 
 #include "benchmarks/worker/session.hpp"

@@ -19,7 +19,8 @@ class Sleeper {
     if (!timer_) throw_errno("cannot make a timer");
   }
 
-  // False if the page said stop. It keeps beating, since waiting for work is no hang.
+  // Returns false if the progress page says stop. It keeps showing progress, since waiting for work is not a
+  // hang.
   bool sleep_until(Time time) {
     constexpr std::chrono::milliseconds longest_sleep(25);
     for (Time now = Clock::now(); !progress_page().stop; now = Clock::now()) {
@@ -103,8 +104,8 @@ double serve(Workload& workload, ArrivalQueue& queue, const Reporter& report) {
 
     steps += window.credit(request.started, now);
     if (window_complete || request.arrived < window.begin) continue;
-    // From when it was due, not from when it was taken up, or a stall would hide the requests that it held
-    // up.
+    // Latency counts from the request's arrival, not from its start, or a stall would hide the requests that
+    // it held up.
     progress_page().latency.add(now - request.arrived);
     stepping += now - request.started;
     count(request, window, tally);

@@ -1,3 +1,4 @@
+// The worker's timed loop.
 #pragma once
 
 #include <functional>
@@ -6,8 +7,8 @@
 
 namespace clrig {
 
-// The timed loop. Steps until the progress page says stop, and returns the steps that the device finished in
-// its window, unverified. `report` is called twice, before and after the window. In it the loop makes no
+// Steps until the progress page says stop, and returns the steps that the device finished in the window,
+// unverified. `report` is called twice, before and after the window. During the window the loop makes no
 // system call, except to sleep until a request arrives.
 double measure(Workload& workload, const Measure& order, const std::function<void(const Report&)>& report);
 

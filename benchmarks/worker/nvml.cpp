@@ -127,7 +127,7 @@ GpuReadings readings_of(Handle gpu) {
   return readings;
 }
 
-// False if the GPU will not tell.
+// False if NVML cannot list the GPU's processes.
 bool add_users(const char* list, Handle gpu, std::vector<GpuUser>& users) {
   unsigned count = 0;
   std::vector<Process> processes;

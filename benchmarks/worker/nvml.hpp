@@ -1,3 +1,4 @@
+// Queries NVIDIA GPUs through NVML, which is loaded at run time, and sets their compute mode.
 #pragma once
 
 #include <string>

@@ -31,8 +31,8 @@ std::vector<cl_platform_id> platforms_of(void* library) {
   return list_platforms(cl::Function("clIcdGetPlatformIDsKHR", list));
 }
 
-// Once for each library. No program makes that call, so its failing in a forked child or among threads would
-// not be a fault that any program meets.
+// Asks each library only once. No real program makes that call, so its failing in a forked child or among
+// threads would not be a fault that users meet.
 std::vector<cl_platform_id> remembered_platforms_of(void* library) {
   static std::mutex mutex;
   static std::map<void*, std::vector<cl_platform_id>> known;
@@ -47,7 +47,7 @@ std::string library_behind(cl_platform_id platform) {
   return library_holding(reinterpret_cast<const void*>(table->clGetPlatformInfo));
 }
 
-// Loaders pass over a library that they cannot use in silence.
+// Loaders silently skip a library that they cannot use, so this finds the reason.
 void explain_absence(const Pin& pin) {
   const InFlight in_flight("dlopen");
   void* library = ::dlopen(pin.library.c_str(), RTLD_LAZY);

@@ -1,4 +1,4 @@
-// First contact with OpenCL, and the proof that the loader gave the driver that was asked for.
+// A worker's first OpenCL calls, which check that the loader gave the driver that was asked for.
 #pragma once
 
 #include <string>
@@ -15,7 +15,7 @@ struct PinnedPlatforms {
   std::string build_id;
 };
 
-// All that the loader has.
+// Every platform that the loader lists.
 std::vector<cl_platform_id> offered_platforms();
 
 // The loader's platforms that belong to the pinned library. If it has only others, that is a fallback.

@@ -10,14 +10,13 @@ namespace clrig {
 
 struct ProbeCall {
   const Probe* order;
-  // Of this worker's workload, in its last window.
+  // The steps that this worker's workload made in its last window.
   double measured_steps;
   // Puts facts in the trial's record, whatever happens next.
   std::function<void(Facts)> note;
   // Gives a reason to doubt the probe's figures.
   std::function<void(std::string)> warn;
-  // For a probe that is about to end the process and not return: gives its answer, and the worker's last
-  // word.
+  // For a probe that is about to end the process: sends its result and Finished.
   std::function<void(Metrics)> report_before_exit;
 };
 

@@ -120,7 +120,7 @@ void serve(const fs::path& socket) {
     Worker(harness).serve();
   } catch (const std::exception& error) {
     harness.send(failure_report(error));
-    // Past the exit handlers of a driver that has already failed.
+    // Skips the exit handlers of a driver that has already failed.
     std::fflush(nullptr);
     std::_Exit(EXIT_FAILURE);
   }

@@ -38,20 +38,21 @@ class Kernel {
   cl::Handle<cl_kernel> kernel_;
 };
 
-// Waits, and asks the event how it went. `call` is the one that it came from, a string literal.
+// Waits for the event, and checks its status. `call` is the function that made the event, as a string
+// literal.
 void await_event(cl_event event, const char* call);
 cl_int status_of(cl_event event);
 
-// Most programs ask no event, so an error that only an event tells is no clean one. In `work`, await_event()
-// goes on past such an error as they would, with clFinish. If `work` then finds a wrong result, that is what
-// is thrown, and otherwise the event's error.
+// Most programs check no events, so they miss an error that only an event reports. Inside `work`,
+// await_event() continues past such an error as they would, with clFinish. If `work` then finds a wrong
+// result, that is thrown, and otherwise the event's error.
 void run_ignoring_event_errors(const std::function<void()>& work);
 
 class Session {
  public:
   // A context or queue on any other device is a fallback.
   explicit Session(const FoundDevice& device, cl_command_queue_properties queue_properties = 0);
-  // On the same context.
+  // A session with a new queue on the same context.
   [[nodiscard]] Session with_own_queue() const;
 
   [[nodiscard]] cl_context context() const { return context_.get(); }
@@ -63,7 +64,7 @@ class Session {
 
   // A size beyond the device's stated limit is unsupported.
   [[nodiscard]] Buffer make_buffer(std::size_t bytes, cl_mem_flags flags) const;
-  // The same in the device's memory, and counted.
+  // Makes a read-write buffer, and counts it in allocated_bytes().
   [[nodiscard]] Buffer allocate(std::size_t bytes);
   [[nodiscard]] std::size_t allocated_bytes() const { return allocated_; }
 
@@ -76,12 +77,12 @@ class Session {
   // Throws a wrong-result unless the buffer holds `expected`.
   void expect(const Buffer& buffer, std::span<const std::uint32_t> expected, std::size_t first = 0) const;
 
-  // A group of zero is the driver's choice. The event may be null.
+  // With a `group` of zero, the driver chooses the work-group size. `event` may be null.
   void enqueue(const Kernel& kernel, std::size_t items, std::size_t group, cl_event* event) const {
     cl::call(CL(clEnqueueNDRangeKernel), queue_.get(), kernel.get(), 1U, nullptr, &items,
              group == 0 ? nullptr : &group, 0U, nullptr, event);
   }
-  // Runs a kernel to its end and asks the event how it went.
+  // Runs a kernel to its end, and checks its event's status.
   void run(const Kernel& kernel, std::size_t items, std::size_t group = 0) const;
 
  private:

@@ -18,14 +18,14 @@ class Workload {
   Workload& operator=(const Workload&) = delete;
   virtual ~Workload() = default;
 
-  // Leaves it with a checked result, and nothing more to compile.
+  // Runs a few checked steps, so that the driver has nothing more to compile.
   virtual void warm_up();
 
-  // Called before steps are timed. One that keeps several in flight fills its pipeline here.
+  // Called before steps are timed. A workload that keeps several in flight fills its pipeline here.
   virtual void begin_measuring() {}
   // Returns when one more piece of work is complete on the device.
   virtual void step() = 0;
-  // Whether step() takes the driver's word for that, and reads nothing back. Then define read_result() too.
+  // Whether step() trusts the driver's wait, and reads nothing back. Then define read_result() too.
   [[nodiscard]] virtual bool relies_on_waits() const { return false; }
   // Makes a blocking read of one word that the latest step wrote, and throws a wrong-result unless it is
   // right.
@@ -35,13 +35,13 @@ class Workload {
   // For a teardown that can fail. Called before the destructor, unless something has failed already.
   virtual void finish() {}
 
-  // In the unit of WorkloadInfo::rate, times a second.
+  // The work of one step: the unit of WorkloadInfo::rate, multiplied by a second.
   [[nodiscard]] virtual double work_per_step() const = 0;
   [[nodiscard]] virtual std::size_t buffer_bytes() const = 0;
-  // Those of WorkloadInfo::metrics, over the steps so far.
+  // The values of WorkloadInfo::metrics, over the steps so far.
   [[nodiscard]] virtual Metrics metrics() const { return {}; }
   [[nodiscard]] virtual std::vector<std::string> warnings() const { return {}; }
-  // For one that reports its own rate: each step since get_going().
+  // For a workload that reports its own rate: each step since begin_measuring().
   [[nodiscard]] virtual std::vector<ActiveInterval> active_intervals() const { return {}; }
 };
 

@@ -129,7 +129,7 @@ class Fma : public Workload {
   Buffer ring_;
   Ring sums_;
   Ring expected_{};
-  // Of the last work-item.
+  // The expected digest of the last work-item.
   std::uint32_t last_digest_ = 0;
   std::uint64_t steps_ = 0;
   std::uint64_t verified_ = 0;

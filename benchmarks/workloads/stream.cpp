@@ -33,7 +33,7 @@ constexpr std::uint32_t xorshift(std::uint32_t word) {
 // A map of words that is linear under exclusive or, given by what it makes of each single bit.
 using BitImages = std::array<std::uint32_t, 32>;
 
-// The same by bytes, which is quicker to apply.
+// The same map as a table for each byte, which is quicker to apply.
 class ByteTables {
  public:
   explicit ByteTables(const BitImages& images) {

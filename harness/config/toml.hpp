@@ -18,8 +18,8 @@ class TomlFile {
   TomlFile(const fs::path& path, std::string_view text);
 
   [[nodiscard]] const toml::table& table() const { return table_; }
-  // A string, number or boolean as text. A number with a point is as it was written, since 7.10 is not
-  // always 7.1.
+  // Returns a string, number or boolean as text. A number with a point is returned as written, since a
+  // program's argument 7.10 is not 7.1.
   [[nodiscard]] std::string scalar_of(const toml::node& node, std::string_view key) const;
 
  private:
@@ -29,7 +29,7 @@ class TomlFile {
   toml::table table_;
 };
 
-// A table whose keys are clrig's own words, which may be written in any letter case, but only once.
+// A table whose keys clrig defines. Each may be written in any letter case, but only once.
 class Keys {
  public:
   struct Entry {
@@ -39,11 +39,11 @@ class Keys {
 
   explicit Keys(const toml::table& table);
 
-  // `owner` is "a plan".
+  // `owner` names the table in the message, such as "a plan".
   void reject_unknown(const std::vector<std::string>& known, const std::string& owner) const;
   // Null if there is none.
   [[nodiscard]] const toml::node* get(const std::string& key) const;
-  // By their keys in lower case.
+  // The map's keys are in lower case.
   [[nodiscard]] const std::map<std::string, Entry>& entries() const { return entries_; }
 
  private:

@@ -10,7 +10,7 @@
 namespace clrig {
 namespace {
 
-// No file of clrig's needs over four. toml++ 3.3 overflows its stack on a key of many parts.
+// No file of clrig's needs more than four levels. toml++ 3.3 overflows its stack on a key of many parts.
 constexpr int deepest_toml = 16;
 
 constexpr std::string_view quote_advice = R"(a typographic quote does not begin or end text; use " or ')";

@@ -1,4 +1,4 @@
-// A look at TOML text before the parser has it, for what the parser would crash on or explain badly.
+// Checks TOML text before parsing, for input that toml++ would crash on or explain badly.
 #pragma once
 
 #include <string>
@@ -11,7 +11,7 @@ namespace clrig {
 // nesting.
 std::string precheck_toml(std::string_view text, const std::string& file);
 
-// For a line that the parser has refused: what its author may have meant, or nothing.
+// Advice for a line that the parser refused, or an empty string.
 std::string_view toml_advice(std::string_view line);
 
 }  // namespace clrig

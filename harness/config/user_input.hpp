@@ -1,4 +1,4 @@
-// The ways in which people type one word or one number.
+// Parses numbers as people type them, and explains those that are ambiguous.
 #pragma once
 
 #include <optional>
@@ -9,10 +9,10 @@
 
 namespace clrig {
 
-// Also with spaces around it or a plus sign.
+// Accepts surrounding spaces and a plus sign.
 std::optional<double> typed_number(std::string_view text);
 
-// "2.000", which is two to some and two thousand to others.
+// Whether the text is like "2.000", which means two in some locales and two thousand in others.
 bool looks_like_thousands(std::string_view text);
 
 // The end of a message about text that was refused as a number: "; write ...", or nothing.

@@ -21,7 +21,7 @@ std::string hardware_of(const std::string& id) {
   return is_pci_address ? id.substr(0, id.find('.', id.find('.') + 1)) : id;
 }
 
-// By the name of the hardware.
+// Keyed by hardware_of().
 std::map<std::string, fs::path> device_lock_files(const std::set<std::string>& ids) {
   const auto folder = environment_variable("CLRIG_DEVICE_LOCKS");
   std::map<std::string, fs::path> files;
@@ -38,7 +38,7 @@ std::map<std::string, fs::path> device_lock_files(const std::set<std::string>& i
 DeviceLock lock_devices(const std::set<std::string>& ids,
                         const std::function<void(const std::string&)>& tell) {
   DeviceLock device_lock;
-  // In one order, so that two clrigs cannot each wait for the other.
+  // Always in the same order, so that two clrig processes cannot deadlock.
   for (const auto& [hardware, file] : device_lock_files(ids)) {
     Descriptor lock = try_lock(file);
     for (bool told = false; !lock && errno == EWOULDBLOCK; told = true) {

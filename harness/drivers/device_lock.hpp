@@ -1,4 +1,4 @@
-// Keeps the clrigs of one host from using a device while another measures it.
+// Locks that keep one clrig process from using a device while another measures it.
 #pragma once
 
 #include <functional>
@@ -11,12 +11,13 @@ namespace clrig {
 
 using DeviceLock = std::vector<Descriptor>;
 
-// Waits until no other clrig has any of these devices. `tell` hears of a wait, and of a lock that cannot be
-// made, which is no reason to refuse. Throws Interrupted.
+// Waits until no other clrig holds any of these devices. `tell` is given a message when it must wait, and
+// when a lock cannot be made, which is not an error. Throws Interrupted.
 DeviceLock lock_devices(const std::set<std::string>& ids,
                         const std::function<void(const std::string&)>& tell);
 
-// For a short use that measures nothing, so several may overlap. Absent if one is being measured.
+// Takes shared locks, for a short use that measures nothing. Absent if another clrig is measuring one of the
+// devices.
 std::optional<DeviceLock> visit_devices(const std::vector<Device>& devices);
 
 }  // namespace clrig

@@ -23,7 +23,7 @@ std::string located(const std::string& name) {
   return find_library(name, own_environment()).value_or(name);
 }
 
-// The two loaders read different variables; this honours both.
+// ocl-icd and the Khronos loader read different variables; this honours both.
 std::vector<fs::path> offered_paths() {
   const std::string vendors =
       environment_variable("OCL_ICD_VENDORS")

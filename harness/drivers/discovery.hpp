@@ -1,3 +1,4 @@
+// Lists the drivers that clrig can use: those in the registry and those installed on the system.
 #pragma once
 
 #include <vector>

@@ -1,3 +1,4 @@
+// Samples GPUs' clocks, temperature, power and memory during a trial.
 #pragma once
 
 #include <string>
@@ -7,13 +8,14 @@
 
 namespace clrig {
 
-// NVML, through a worker of its own. If that fails or hangs, there are no samples and nothing else changes.
+// Calls NVML in a worker of its own. If NVML fails or hangs, there are no samples and the trial is otherwise
+// unaffected.
 class GpuMonitor {
  public:
   // With no devices it starts no process.
   GpuMonitor(ProcessSet& process_set, std::vector<std::string> devices);
 
-  // In two halves, so that a sample can be timed without waiting for it.
+  // request() returns at once, so a sample can be taken at a chosen time and collected later.
   void request();
   std::vector<GpuSample> collect();
   std::vector<GpuSample> sample() {

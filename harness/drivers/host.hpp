@@ -11,7 +11,7 @@ namespace clrig {
 
 const Host& this_host();
 
-// A job's node has the name that the scheduler gives it.
+// Replaces the host's name with the one that the scheduler uses for this node.
 void name_this_host(std::string name);
 
 // The value on a file's first line "KEY<separator>VALUE", without quotes.

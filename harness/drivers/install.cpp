@@ -35,7 +35,7 @@ fs::path find_installer() {
   for (const char* name : {"micromamba", "mamba", "conda"}) {
     if (const auto found = find_programs(name); !found.empty()) return found[0];
   }
-  // Often they are shell functions, and only these variables tell where the program is.
+  // These installers are often shell functions, and then only these variables tell where the program is.
   for (const char* variable : {"MAMBA_EXE", "CONDA_EXE"}) {
     if (const auto path = environment_variable(variable)) return *path;
   }
@@ -53,7 +53,8 @@ bool is_inside(const fs::path& path, const fs::path& folder) {
          begins_with(fs::weakly_canonical(path, ignored), fs::weakly_canonical(folder));
 }
 
-// By its path, the library that this leads to, or a variable such as LD_LIBRARY_PATH.
+// Whether the driver depends on the folder: by its path, by its library, or by a variable such as
+// LD_LIBRARY_PATH.
 bool uses_folder(const Driver& driver, const fs::path& folder) {
   const auto is_in_folder = [&](const std::string& path) {
     return path.starts_with('/') && is_inside(path, folder);
@@ -114,14 +115,14 @@ void require_unused_prefix(const Driver& driver) {
 void install_prefix(const std::string& spec, const Driver& driver) {
   require_unused_prefix(driver);
   const fs::path installer = find_installer();
-  // A prefix cannot be made elsewhere and moved, since its path is built in. So one that is there already,
-  // which another registry may name, is moved aside until the new one works.
+  // A prefix cannot be made elsewhere and moved, since its path is built in. So an existing prefix, which
+  // another registry may name, is moved aside until the new one works.
   const fs::path earlier = prefix_for('.' + driver.name + ".earlier");
   const auto undo = [&] {
     remove_prefix(driver);
     if (fs::exists(fs::symlink_status(earlier))) fs::rename(earlier, driver.path);
   };
-  // An attempt was killed.
+  // An earlier installation was killed before it could clean up.
   if (fs::exists(fs::symlink_status(earlier))) undo();
   if (fs::exists(fs::symlink_status(driver.path))) fs::rename(driver.path, earlier);
   try {

@@ -1,4 +1,4 @@
-// Drivers from conda-forge, each in a prefix of its own under $XDG_DATA_HOME/clrig/drivers.
+// Installs drivers from conda-forge, each in a prefix of its own under $XDG_DATA_HOME/clrig/drivers.
 #pragma once
 
 #include <string>
@@ -16,7 +16,7 @@ Descriptor lock_prefixes();
 // Throws UsageError if it is an installed driver whose files another driver uses.
 void require_unused_prefix(const Driver& driver);
 
-// Makes its prefix, or else leaves what was there. Does not register it.
+// Installs into the driver's prefix, and on failure restores what was there. Does not register the driver.
 void install_prefix(const std::string& spec, const Driver& driver);
 
 // Deletes the prefix of a driver that install_prefix made, and nothing else.

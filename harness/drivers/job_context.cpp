@@ -24,7 +24,8 @@ std::string value_of(const Environment& variables, const char* name) {
   return found == variables.end() ? "" : found->second;
 }
 
-// HTCondor says CUDA0 or OCL0 for 0, and htcondor_sharing() puts share1_ in front.
+// HTCondor writes GPU 0 as CUDA0 or OCL0, and the sharing configuration that clrig suggests puts share1_ in
+// front.
 Names gpus_in(const std::string& list) {
   Names gpus;
   for (const auto& piece : split(list, ',')) {
@@ -40,7 +41,8 @@ Names gpus_in(const std::string& list) {
 
 JobContext slurm_job(const Environment& variables) {
   JobContext job{"slurm " + value_of(variables, "SLURM_JOB_ID"), value_of(variables, "SLURMD_NODENAME")};
-  // These count within the job's cgroup, if it has one, and SLURM_JOB_GPUS within the node.
+  // The visibility variables number GPUs within the job's cgroup, if it has one, and SLURM_JOB_GPUS within
+  // the node.
   for (const char* name : visibility_variables) {
     if (job.gpus.empty()) job.gpus = gpus_in(value_of(variables, name));
   }
@@ -66,7 +68,8 @@ bool is_processor(const Device& device) {
   return device.type == "cpu";
 }
 
-// `position` is among the driver's devices of its kind, and absent if that means nothing.
+// `position` is the device's index among the driver's devices of its kind, or absent if indices cannot be
+// trusted.
 bool is_named(const Names& gpus, const Device& device, std::optional<int> position) {
   return std::ranges::any_of(gpus, [&](const std::string& name) {
     return (name.starts_with("GPU-") && device.id.starts_with(name)) || name == device.id ||
@@ -148,7 +151,8 @@ std::vector<DriverRecord> assigned_devices(std::vector<DriverRecord> drivers, co
     int processors = 0;
     int others = 0;
     for (auto& device : driver.devices) {
-      // If a driver obeys, the numbers are its own, and another's GPU 0 may be any card.
+      // If one driver filters its own devices, the indices are that driver's, and another driver's GPU 0 may
+      // be any card.
       const bool allowed =
           is_processor(device)
               ? one_processor || is_named(gpus, device, processors++)

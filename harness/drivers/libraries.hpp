@@ -1,4 +1,4 @@
-// Finding drivers' libraries without loading them.
+// Finds a driver's library from its .icd file or folder, without loading it.
 #pragma once
 
 #include <optional>
@@ -10,10 +10,10 @@
 
 namespace clrig {
 
-// Names a character in the line of an .icd file that editors add and do not show, if it has one.
+// If a line of an .icd file has an invisible character that editors add, names that character.
 std::optional<std::string> hidden_character_in(std::string_view line);
 
-// In order of name. Empty if it is no folder.
+// Sorted by name. Empty if the path is not a folder.
 std::vector<fs::path> icd_files_in(const fs::path& folder);
 
 // The library that a driver's path leads to. Throws UsageError.

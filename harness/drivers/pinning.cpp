@@ -16,7 +16,7 @@
 namespace clrig {
 namespace {
 
-// pocl, NVIDIA, Mesa, Intel's new and old names, AMD, ImageMagick, and whoever follows XDG.
+// The kernel cache variables of pocl, NVIDIA, Mesa, Intel (new and old), AMD, ImageMagick and XDG.
 constexpr std::array cache_variables{"POCL_CACHE_DIR",          "CUDA_CACHE_PATH", "MESA_SHADER_CACHE_DIR",
                                      "NEO_CACHE_DIR",           "cl_cache_dir",    "AMD_COMGR_CACHE_DIR",
                                      "MAGICK_OPENCL_CACHE_DIR", "XDG_CACHE_HOME"};
@@ -52,7 +52,7 @@ void search_first(const fs::path& folder, Environment& environment) {
   path = folder.string() + (path.empty() ? "" : ':' + path);
 }
 
-// By the names of their real files, such as libstdc++.so.6.0.30.
+// Compares the names of the real files, such as libstdc++.so.6.0.30.
 bool is_newer(const fs::path& library, const fs::path& other) {
   return ::strverscmp(fs::canonical(library).filename().c_str(), fs::canonical(other).filename().c_str()) > 0;
 }

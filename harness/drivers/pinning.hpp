@@ -1,3 +1,4 @@
+// Pins a process to one driver, by building the environment that it is started with.
 #pragma once
 
 #include "harness/model/driver.hpp"
@@ -11,29 +12,30 @@ struct PinnedDriver {
   Environment environment;
   Driver driver;
 
-  // For warming the cache and checking the device's health, which are about the real driver.
+  // Without planted faults, for warming the cache and checking the device's health, which concern the real
+  // driver.
   [[nodiscard]] PinnedDriver without_faults() const;
   // With clrig's layer above any that the driver has, and a loader that supports layers.
   [[nodiscard]] PinnedDriver with_layer() const;
   // Makes empty kernel caches in that folder, and uses those.
   void use_caches_in(const fs::path& folder);
-  // For a worker that loads the host's libstdc++: makes that the driver's own, if it brings a newer one.
-  // `folder` is made.
+  // For a worker that links libstdc++ dynamically: uses the driver's copy if that is newer than the host's.
+  // Makes `folder`.
   void use_its_cpp_runtime(const fs::path& folder);
-  // Has the loader offer that driver too, and adds those of its variables that this one lacks. `folder` is
-  // made.
+  // Has the loader offer `other` too, and adds those of its variables that this driver lacks. Makes `folder`.
   void offer_too(const PinnedDriver& other, const fs::path& folder);
   [[nodiscard]] bool is_in_cache(const fs::path& file) const;
-  // The same driver, with only `variables` beside its own, and so with no private cache. `folder` is made.
+  // The same driver pinned in `variables` instead of clrig's environment, and so with no private cache. Makes
+  // `folder`.
   [[nodiscard]] PinnedDriver with_environment(Environment variables, const fs::path& folder) const;
 };
 
-// `folder` is made, and holds the driver's vendors folder and caches. Throws UsageError.
+// Makes `folder`, which holds the driver's vendors folder and caches. Throws UsageError.
 PinnedDriver pin_driver(const Driver& driver, const fs::path& folder);
 
-// For a worker that loads no driver. It links the ICD loader all the same.
+// The environment for a worker that loads no driver, but still links the ICD loader.
 Environment unpinned_environment();
-// One in which the loader offers no driver at all. `folder` is made.
+// An environment in which the loader offers no driver at all. Makes `folder`.
 Environment driverless_environment(const fs::path& folder);
 
 // Puts the ICD loader that clrig carries before the host's.

@@ -172,7 +172,8 @@ void change_registry(const std::function<void(std::vector<Driver>&)>& change) {
   const std::vector<Driver> before = drivers_in(TomlFile(path, text));
   std::vector<Driver> after = before;
   change(after);
-  // Others may have been given the file on purpose, so an existing one is closed to them only for a secret.
+  // The user may have shared the file on purpose, so an existing file is made private only if it holds a
+  // secret.
   const bool has_secret = std::ranges::any_of(
       after, [](const Driver& driver) { return masking::masked_variables(driver.env) != driver.env; });
   if (after == before && !has_secret) return;

@@ -17,7 +17,7 @@ std::size_t offset_of(const std::string& text, const toml::source_position& posi
   return offset;
 }
 
-// The key may be written in any letter case. Null if there is none.
+// Finds the "driver" key, in any letter case, and its value. Both are null if there is none.
 std::pair<const toml::key*, const toml::node*> entries_in(const toml::table& parsed) {
   for (const auto& [key, node] : parsed) {
     if (folded(key.str()) == "driver") return {&key, &node};
@@ -29,7 +29,7 @@ bool is_inline_table(const toml::node& node) {
   return node.is_table() && node.as_table()->is_inline();
 }
 
-// With no line break inside a value, so that the file's own line ends can be used.
+// Writes no line break inside a value, so that the file's own line ends can be used.
 std::string formatted(const toml::table& table) {
   std::ostringstream text;
   text << toml::toml_formatter(table,
@@ -37,7 +37,7 @@ std::string formatted(const toml::table& table) {
   return text.str();
 }
 
-// The lines of its headers, keys and values, but not the comments between them.
+// Collects the lines of a node's headers, keys and values, but not the comments between them.
 void add_lines_of(const toml::node& node, std::set<std::size_t, std::greater<>>& lines) {
   const bool has_header = node.is_table() && !is_inline_table(node);
   const toml::source_region& source = node.source();
@@ -47,7 +47,7 @@ void add_lines_of(const toml::node& node, std::set<std::size_t, std::greater<>>&
   for (const auto& [key, value] : *node.as_table()) add_lines_of(value, lines);
 }
 
-// After an item of a list: its comma, if it has one.
+// Erases the comma that follows an item of a list, if there is one.
 void erase_comma(std::string& text, std::size_t from) {
   auto next = text.find_first_of(",]#", from);
   while (next != std::string::npos && text[next] == '#')
@@ -95,7 +95,7 @@ std::string with_entry_removed(std::string text, const toml::table& parsed, std:
   }
   std::set<std::size_t, std::greater<>> lines;
   add_lines_of(entry, lines);
-  // With the blank lines inside it, and the one that was put before it.
+  // Also erases the blank lines inside the entry, and the one before it.
   for (std::size_t line = *lines.begin(), first = *lines.rbegin(); line > 0 && line + 1 >= first; --line) {
     const std::size_t begin = offset_of_line(text, line);
     const std::size_t end = offset_of_line(text, line + 1);

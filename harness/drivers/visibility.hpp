@@ -6,11 +6,11 @@
 
 namespace clrig {
 
-// Those that a scheduler sets for a job's GPUs, in the order in which they are believed.
+// The variables that a scheduler sets for a job's GPUs, in order of precedence.
 inline constexpr std::array visibility_variables{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
                                                  "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"};
 
-// Whether it says which drivers or devices are seen, and not how they behave.
+// Whether the variable selects drivers or devices, rather than changing how they behave.
 inline bool chooses_devices(std::string_view variable) {
   return variable.starts_with("OCL_ICD_") || variable == "GPU_DEVICE_ORDINAL" ||
          variable == "ZE_AFFINITY_MASK" || variable.find("VISIBLE") != std::string_view::npos;

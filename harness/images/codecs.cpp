@@ -1,4 +1,5 @@
-// Both libraries want error handlers that do not return. These throw, which unwinds through their C frames.
+// libjpeg and libpng need error handlers that do not return. These throw, which unwinds through their C
+// frames.
 #include "harness/images/codecs.hpp"
 
 // Ahead of jpeglib.h, which needs it.
@@ -24,7 +25,7 @@ namespace {
   throw CodecError(message.data());
 }
 
-// Cameras and editors write such files, and every pixel is there.
+// Cameras and editors write files that cause these warnings, and every pixel is there.
 bool is_harmless_warning(int code) {
   return code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR || code == JWRN_NOT_SEQUENTIAL ||
          code == JWRN_ADOBE_XFORM;
@@ -97,7 +98,7 @@ struct Png {
   Png& operator=(const Png&) = delete;
   ~Png() { png_destroy_read_struct(&state, &info, nullptr); }
 
-  // Its warnings are about chunks that do not bear on the pixels.
+  // libpng's warnings are ignored: they concern chunks that do not affect the pixels.
   png_structp state = png_create_read_struct(
       PNG_LIBPNG_VER_STRING, nullptr, [](png_structp, const char* message) { throw CodecError(message); },
       [](png_structp, const char*) {});
@@ -190,7 +191,7 @@ std::string encode_jpeg(ImageSize size, std::span<const std::uint8_t> rgb) {
   jpeg_set_quality(&state, 90, TRUE);
   jpeg_start_compress(&state, TRUE);
   for (std::size_t y = 0; y < size.height; ++y) {
-    // Only read.
+    // libjpeg only reads the row.
     auto* row = const_cast<std::uint8_t*>(&rgb[3 * size.width * y]);
     jpeg_write_scanlines(&state, &row, 1);
   }

@@ -1,4 +1,4 @@
-// JPEG and PNG files in memory, to and from pixels of 8 bits a channel.
+// Decodes JPEG and PNG files in memory to pixels of 8 bits a channel, and encodes JPEG.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +29,7 @@ class CodecError : public std::runtime_error {
 struct ImageHeader {
   // A palette counts as its colours, and a transparent colour as alpha.
   Shape shape;
-  // Or otherwise neither grey nor RGB, which decode_rows() does not take.
+  // CMYK, or any other colour space that is neither grey nor RGB. decode_rows() does not take these.
   bool cmyk = false;
   // An opaque palette, or opaque grey of up to 8 bits.
   bool indexed = false;
@@ -37,12 +37,12 @@ struct ImageHeader {
 
 // These throw CodecError.
 ImageHeader header_of(std::string_view file);
-// Reads the file to its end, and keeps one row at a time.
+// Decodes the whole file to check it, keeping one row at a time.
 void check_whole(std::string_view file);
-// Into one place for each row of the file's shape, from the top.
+// `rows` has a destination for each row of the image, from the top.
 void decode_rows(std::string_view file, std::span<std::uint8_t*> rows);
 
-// As a camera might: quality 90, with colour at half the resolution.
+// Encodes as a camera might: quality 90, with colour at half the resolution.
 std::string encode_jpeg(ImageSize size, std::span<const std::uint8_t> rgb);
 
 }  // namespace clrig

@@ -1,5 +1,5 @@
-// The value of an `images` axis: a size such as "3000x2000", for generated images, or a path. Also what
-// else the workloads that take one have in common.
+// The axes and metrics that the image workloads share. The `images` axis is a size such as "3000x2000", for
+// generated images, or a path.
 #pragma once
 
 #include <optional>

@@ -17,7 +17,7 @@
 namespace clrig {
 namespace {
 
-// ImageMagick holds each in 8 GB or more. `resize` has `longest_side`.
+// ImageMagick needs 8 GB or more for an image of this size. `resize` is limited by `longest_side`.
 constexpr std::size_t most_pixels = 1'000'000'000;
 constexpr std::size_t most_file_gib = 2;
 // Nearly always enough for the header, with a camera's preview and profile ahead of it.
@@ -28,7 +28,7 @@ class OverLimit : public CodecError {
   using CodecError::CodecError;
 };
 
-// Every trial carries the list, so it is kept short.
+// The files that were left out, by reason. Every trial stores the list, so it is kept short.
 class LeftOut {
  public:
   void add(std::string name, const std::string& reason) {
@@ -70,16 +70,16 @@ std::string cause_of(int error) {
   return cause != nullptr ? cause : "error " + std::to_string(error);
 }
 
-// Null if its name is that of an image.
+// Null if the name is that of an image.
 const char* reason_to_skip(const std::string& name) {
-  // macOS leaves one beside each picture, with the same ending.
+  // macOS leaves a hidden file beside each picture, with the same extension.
   if (name.starts_with('.')) return "it is hidden";
   const std::string ending = lower_case(fs::path(name).extension().string());
   return ending == ".jpg" || ending == ".jpeg" || ending == ".png" ? nullptr
                                                                    : "it is not named .jpg, .jpeg or .png";
 }
 
-// By bytes, so that no locale changes the order. A folder's name ends in a slash.
+// Sorted by bytes, so that no locale changes the order. A folder's name ends in a slash.
 std::vector<std::string> entries_of(const ImageRequest& request, const std::function<void()>& beat) {
   std::vector<std::string> names;
   std::error_code error;
@@ -103,7 +103,7 @@ std::vector<std::string> entries_of(const ImageRequest& request, const std::func
 class ImageFile {
  public:
   explicit ImageFile(const fs::path& path) {
-    // Ahead of opening it, which would disturb a pipe or a device.
+    // Checked before opening, which would disturb a pipe or a device.
     struct stat status{};
     if (::stat(path.c_str(), &status) != 0) {
       const int error = errno;
@@ -176,7 +176,8 @@ class ImageWalk {
 
   std::vector<std::string> run(const std::function<void()>& beat) {
     if (std::error_code ignored; fs::is_directory(request_.path, ignored)) return run_in_folder(beat);
-    // Whoever names one file asks what ImageMagick does with it, and a retreat to the CPU is the answer.
+    // A single named file is accepted even if ImageMagick will resize it on the CPU, so that the trial
+    // reports that fallback.
     if (request_.user == ImageUser::magick_on_device) request_.user = ImageUser::magick_on_cpu;
     try {
       try_file(request_.path);
@@ -221,7 +222,7 @@ class ImageWalk {
     const ImageHeader header = file.header();
     check_suits(header, request_.user);
     const auto [width, height, channels] = header.shape;
-    // The least that ImageMagick's usual builds take.
+    // ImageMagick's usual builds take at least 8 bytes a pixel.
     const std::size_t bytes = bytes_ + (width * height * (request_.user == ImageUser::resize ? channels : 8));
     if (bytes > request_.most_bytes) {
       throw ImagesRefused("the images of " + request_.path.string() + " need more than the host's " +
@@ -240,7 +241,7 @@ class ImageWalk {
   std::size_t bytes_ = 0;
 };
 
-// Checksums, since each worker reads every file as it starts and a cryptographic hash would add to
+// CRC-32 and Adler-32, since each worker reads every file as it starts and a cryptographic hash would add to
 // `startup_s`.
 std::uint64_t checksum_of(const std::string& bytes) {
   const auto* data = reinterpret_cast<const Bytef*>(bytes.data());

@@ -1,4 +1,5 @@
-// Which of the user's files a workload can resize. The harness and the workers both ask here, so they agree.
+// Selects and reads the user's image files that a workload can resize. The harness and the workers both use
+// it, so they agree.
 #pragma once
 
 #include <functional>
@@ -8,7 +9,7 @@
 
 namespace clrig {
 
-// Workloads differ in what they read, and in how they hold it.
+// The workload that will use the images. Each accepts different files, and needs different memory.
 enum class ImageUser : std::uint8_t { resize, magick_on_cpu, magick_on_device };
 
 struct ImageRequest {
@@ -16,17 +17,17 @@ struct ImageRequest {
   fs::path path;
   ImageUser user = ImageUser::resize;
   std::size_t most_images = 1;
-  // Of their pixels, all together.
+  // The limit on the decoded pixels of all the images together.
   std::size_t most_bytes = SIZE_MAX;
   std::size_t most_entries = 1'000'000;
 };
 
 ImageUser image_user_of(const Axes& axes);
 
-// For a cell whose `images` is a path, within this host's memory.
+// The request for a cell whose `images` is a path, limited to this host's memory.
 ImageRequest image_request(const Axes& axes, ImageUser user);
 
-// The request is at fault: nothing in a folder can be used, or a limit is passed.
+// Nothing in the folder can be used, or the request exceeds a limit.
 class ImagesRefused : public std::invalid_argument {
  public:
   using std::invalid_argument::invalid_argument;
@@ -43,18 +44,18 @@ void check_image_limits(const ImageRequest& request);
 using TakeImage = std::function<void(const fs::path& file, std::string bytes, const ImageHeader& header)>;
 
 struct TakenImages {
-  // Of the files' contents, whatever their names, order and folder. Never zero.
+  // A digest of the files' contents, whatever their names, order and folder. Never zero.
   std::uint64_t digest = 0;
   // Sentences on what was left out of a folder.
   std::vector<std::string> warnings;
 };
 
-// Hands over whole, usable images in the order of their names, and calls `beat` as it works. Throws
-// ImagesRefused, or CodecError for the one file that was named.
+// Passes each usable image to `take`, in the order of their names, and calls `beat` to show progress. Throws
+// ImagesRefused, or CodecError if the request names a single file.
 TakenImages take_images(const ImageRequest& request, const TakeImage& take,
                         const std::function<void()>& beat);
 
-// As a trial stores it.
+// The digest as a trial stores it.
 std::string images_digest_text(std::uint64_t digest);
 
 }  // namespace clrig

@@ -43,7 +43,7 @@ Spans marks_in(Text text) {
   return marks;
 }
 
-// With the marks that it has already.
+// The secrets in an argument or value, including the marks that it already has.
 Spans secrets_in(const CommandText& one) {
   const std::string& text = *one.text;
   Spans spans = marks_in(text);
@@ -79,9 +79,9 @@ std::string variable_for(const std::string& value, const std::optional<std::stri
 
 // One mark of a command.
 struct SecretMark {
-  // Of the environment, which gives its value.
+  // The environment variable that supplies the value.
   std::string source;
-  // Of the command, if the mark is in one. Else it is in the argument after `previous`.
+  // The command's variable that holds the mark. If absent, the mark is in the argument after `previous`.
   std::optional<std::string> variable;
   std::string previous;
 };

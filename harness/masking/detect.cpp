@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// Or a long line without spaces would be searched to its end once for each colon in it.
+// Without this limit, a long line without spaces would be searched to its end once for each colon in it.
 constexpr std::size_t longest_word = 8192;
 // A word that has this many letters and digits in a row was not chosen by a person.
 constexpr std::size_t random_length = 16;
@@ -50,7 +50,7 @@ Span quoted_value(TextCursor cursor) {
   return {};
 }
 
-// These return a span of spot.rest, which is empty if no secret begins there.
+// The functions below return a span of cursor.rest, which is empty if no secret begins there.
 
 Span labelled_secret(TextCursor cursor) {
   Text label = label_of(cursor);

@@ -1,4 +1,4 @@
-// Finds the secrets that show themselves by their form, whoever's environment they came from.
+// Finds the secrets that can be recognised by their form alone, without knowing their values.
 #pragma once
 
 #include <vector>

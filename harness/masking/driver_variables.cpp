@@ -12,9 +12,10 @@ namespace clrig {
 namespace {
 
 struct DriverVariables {
-  // How the name of the library that reads them begins. Empty for the loader, and for the choice of devices.
+  // The start of the name of the library that reads them. Empty for the loader, and for the choice of
+  // devices.
   std::string_view library;
-  // How their names begin, with spaces between.
+  // The prefixes of the variables' names, separated by spaces.
   std::string_view prefixes;
   // Whether programs, or other libraries in them, have variables that begin the same way.
   bool shared = false;

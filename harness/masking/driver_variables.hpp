@@ -7,11 +7,11 @@
 
 namespace clrig {
 
-// Whether the ICD loader or any driver reads it.
+// Whether the ICD loader or any driver reads the variable.
 bool steers_drivers(const std::string& variable);
-// Whether the driver with that library does. `environment` is the one that the driver gets.
+// Whether the driver with that library reads the variable. `environment` is the one that the driver gets.
 bool steers_driver(const fs::path& library, const std::string& variable, const Environment& environment);
-// Whether it steers drivers and is not also a name that programs use for settings of their own.
+// Whether drivers read the variable, and programs do not also use its prefix for settings of their own.
 bool belongs_to_drivers_only(const std::string& variable);
 
 // A host's variables as a run records them. One whose whole value is a secret is a credential and no setting,
@@ -19,7 +19,7 @@ bool belongs_to_drivers_only(const std::string& variable);
 Environment recorded_settings(const Environment& variables);
 // A driver's own variables, masked, and those of clrig's environment that it reads only because of them.
 Environment recorded_variables(const Driver& driver);
-// Only those that hold no secret, for a job that will be given the stored values.
+// Removes the variables that hold a secret, for a job that will be given the stored values.
 Environment without_secrets(Environment variables);
 
 }  // namespace clrig

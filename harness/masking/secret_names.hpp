@@ -17,10 +17,10 @@ bool is_secret(Text name, Text value);
 // Whether any value would be a secret under that name.
 bool may_name_secret(Text name);
 
-// Whether it is a word that output uses for other things, such as "test" or "root".
+// Whether the word is common in ordinary output, such as "test" or "root".
 bool is_common_word(Text word);
 
-// Whether it says where a value is, as a path or a shell's $NAME does.
+// Whether the value only refers to a secret, as a path or a shell's $NAME does.
 bool is_reference(Text value);
 
 }  // namespace clrig::masking

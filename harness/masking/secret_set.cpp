@@ -106,7 +106,7 @@ void SecretSet::add_form(std::string form) {
 }
 
 void SecretSet::add(Text secret) {
-  // As it is, and as a URL, JSON and a shell's trace write it.
+  // The secret as it is, and as a URL, JSON and a shell's trace write it.
   add_form(std::string(trim(secret)));
   add_form(percent_encoded(secret));
   add_form(json_escaped(secret));

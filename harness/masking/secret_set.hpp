@@ -8,7 +8,7 @@
 
 namespace clrig::masking {
 
-// In order, with those that overlap made one.
+// Sorts the spans, and joins those that overlap.
 Spans merged(Spans spans);
 
 // The text from `start` on, with a mark in place of each of the spans, which have been merged.
@@ -19,17 +19,17 @@ class SecretSet {
   // A value that could be any other word or number, such as "test" or 1234, is not kept. It is masked only
   // after its name.
   void add(Text secret);
-  // The values that have a secret's name, and the evident secrets in the others.
+  // Adds the values that have a secret's name, and the evident secrets in the others.
   void add_variables(const Environment& variables);
   void add_arguments(const std::vector<std::string>& arguments);
 
-  // Where its values stand whole.
+  // Finds the whole occurrences of the set's values.
   [[nodiscard]] Spans find_in(Text text) const;
-  // Those, and the evident secrets.
+  // The same, plus the evident secrets.
   [[nodiscard]] Spans find_in_variable(Text name, Text value) const;
 
-  // Masks its values, also where one is cut short or broken in two, and the evident secrets. The text before
-  // `start` is searched too, and then left out.
+  // Masks the set's values, even where one is cut short or broken across lines, and the evident secrets. The
+  // text before `start` is searched too, and then left out.
   [[nodiscard]] std::string masked(Text text, std::size_t start = 0) const;
   [[nodiscard]] Environment masked(Environment variables) const;
 

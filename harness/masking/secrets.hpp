@@ -7,16 +7,17 @@
 
 namespace clrig::masking {
 
-// At first those of clrig's own environment. Drivers and commands add theirs as they are read. Only the main
-// thread uses it.
+// Starts with the secrets in clrig's own environment. Drivers and commands add theirs as they are read. Only
+// the main thread uses it.
 SecretSet& known_secrets();
 
 std::string masked(Text text);
 // Also adds their secrets to the known ones.
 Environment masked_variables(const Environment& variables);
 
-// A driver that is about to be started. A variable that holds a mark, as one copied from a report does, takes
-// the value of its namesake in clrig's environment. Throws UsageError if there is none.
+// Restores the secrets of a driver that is about to be started. A variable that holds a mark, as one copied
+// from a report does, takes the value of the same variable in clrig's environment. Throws UsageError if there
+// is none.
 Driver with_secrets(Driver driver);
 
 }  // namespace clrig::masking

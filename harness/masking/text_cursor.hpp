@@ -1,4 +1,4 @@
-// Looking at what stands around a place in some text, to tell whether something private begins there.
+// Helpers that examine the text around a position, to tell whether something private begins there.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@ using Text = std::string_view;
 inline constexpr std::size_t unmistakable = 8;
 inline constexpr Text digits = "0123456789";
 
-// `words` are parted by spaces.
+// `words` is a list separated by spaces.
 bool any_of_words(Text words, const std::function<bool(const std::string&)>& holds);
 bool is_among(Text word, Text words);
 bool is_alphanumeric(char letter);
@@ -26,16 +26,16 @@ Text leading(Text text, bool (*passes)(char));
 // The longest end of the text that could be a name.
 Text trailing_name(Text text);
 Text without_trailing(Text text, Text letters);
-// Without the terminal's colour codes at its end, raw or as programs escape them.
+// Removes the terminal colour codes at the end of the text, raw or as programs escape them.
 Text without_colour(Text text);
 bool ends_with_small(Text text, Text lower);
 
-// A place in some text.
+// A position in some text: what comes before it, and the rest.
 struct TextCursor {
   Text before;
   Text rest;
 
-  // A colour code or an escaped byte, such as \x00, parts words as a space does.
+  // The character before the position. A colour code or an escaped byte, such as \x00, counts as a space.
   [[nodiscard]] char previous() const {
     if (before.empty()) return '\n';
     if (before.size() >= 4 && before.substr(before.size() - 4, 2) == R"(\x)") return ' ';
@@ -43,12 +43,13 @@ struct TextCursor {
   }
   [[nodiscard]] char at(std::size_t offset) const { return offset < rest.size() ? rest[offset] : '\n'; }
   [[nodiscard]] bool follows(Text lower) const { return ends_with_small(without_colour(before), lower); }
-  // What comes before the spaces that come before it.
+  // The text before the position, without trailing spaces and colour codes.
   [[nodiscard]] Text lead() const { return without_colour(without_trailing(without_colour(before), " \t")); }
   [[nodiscard]] std::size_t until(Text ends) const { return std::min(rest.find_first_of(ends), rest.size()); }
 };
 
-// `length_at` says how much to replace at a spot, or zero. `mark_for` gets what is replaced.
+// `length_at` says how many bytes to replace at a position, or zero. `mark_for` is given those bytes and
+// returns their replacement.
 void replace(std::string& text, const std::function<std::size_t(TextCursor)>& length_at,
              const std::function<std::string(Text)>& mark_for);
 

@@ -1,14 +1,15 @@
-// Room on the disk. A driver that has none fails in ways that look like its own fault.
+// Checks for free disk space. On a full disk a driver fails in ways that look like its own fault.
 #pragma once
 
 #include "harness/os/posix.hpp"
 
 namespace clrig {
 
-// Why a compiler may run out of room there, as "has only 600 KiB free". Absent if it has plenty.
+// Says why a kernel compiler may run out of space in the folder, as "has only 600 KiB free". Absent if there
+// is plenty.
 std::optional<std::string> lack_of_disk_space(const fs::path& folder);
 
-// For a temporary folder in which something has failed. Throws if lack of room may be why.
+// Call after a failure, with the temporary folder that was in use. Throws if lack of space may be the cause.
 void rule_out_full_disk(const fs::path& folder);
 
 }  // namespace clrig

@@ -1,4 +1,4 @@
-// Files that must survive a power cut, and where clrig's own files are.
+// Reads users' files, writes files that must survive a power cut, and locates clrig's own files and folders.
 #pragma once
 
 #include <string>
@@ -8,16 +8,16 @@
 
 namespace clrig {
 
-// For files that the user names. Throws UsageError.
+// Reads a file that the user named. Throws UsageError.
 std::string read_input(const fs::path& path);
 // The same for what may be a pipe. Also throws if nothing writes to it, or once it has read over the limit.
 std::string read_bounded_input(const fs::path& path, std::size_t most_mib);
 
 inline constexpr fs::perms owner_only = fs::perms::owner_read | fs::perms::owner_write;
 
-// Leaves the file either as it was or complete, and on the disk. Without `permissions`, it keeps its own.
+// Writes atomically, and syncs to the disk. Without `permissions`, an existing file keeps its own.
 void replace_file(const fs::path& path, std::string_view content, std::optional<fs::perms> permissions = {});
-// For files that the user names, which may be pipes or lie in a folder that is not there yet.
+// Writes a file that the user named, which may be a pipe or lie in a folder that does not exist yet.
 void write_output(const fs::path& path, std::string_view content);
 void sync_file(const Descriptor& file, const fs::path& name);
 

@@ -1,4 +1,5 @@
-// How many more processes the host can take, so that clrig stops before it runs short.
+// Estimates how many more processes the host can take, so that clrig stops before memory, threads or
+// descriptors run out.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +10,7 @@
 namespace clrig {
 
 struct ProcessUsage {
-  // At its peak, shared pages included, which errs on the safe side.
+  // Peak resident memory, shared pages included, which errs on the safe side.
   double memory_mib = 0;
   double threads = 0;
   // Writable address space, used or not.
@@ -25,7 +26,7 @@ struct HostCapacity {
   double free_memory_mib = 0;
 };
 
-// The least of the machine's and the control groups'. /proc and /sys are looked for under `root`.
+// The tightest of the machine's and the cgroups' memory limits. /proc and /sys are looked for under `root`.
 struct HostMemory {
   double limit_mib = 0;
   // Less a small reserve, for clrig and the system.
@@ -33,8 +34,9 @@ struct HostMemory {
 };
 HostMemory host_memory(const fs::path& root = "/");
 
-// Within the machine's limits, the control groups' and the user's, leaving the fraction `reserve` of memory
-// and an eighth of the process ids unused. /proc and /sys are looked for under `root`.
+// How many more processes like `each` fit the machine's, the cgroups' and the user's limits, leaving the
+// fraction `reserve` of memory and an eighth of the process ids unused. /proc and /sys are looked for under
+// `root`.
 HostCapacity host_capacity(const ProcessUsage& each, double reserve, const fs::path& root = "/");
 
 // Raises this process's soft limit on descriptors to `needed`, as far as the hard limit allows.

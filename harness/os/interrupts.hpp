@@ -1,5 +1,5 @@
-// SIGINT, SIGTERM and SIGHUP become an Interrupted exception, thrown where clrig waits. So a record that is
-// being written is always finished.
+// Turns SIGINT, SIGTERM and SIGHUP into an Interrupted exception. It is thrown only where clrig waits, so a
+// record that is being written is always finished.
 #pragma once
 
 #include <poll.h>

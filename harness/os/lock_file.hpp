@@ -1,4 +1,4 @@
-// Locks that the clrigs of all users on a host share.
+// Advisory file locks, which the clrig processes of all users on a host share.
 #pragma once
 
 #include "harness/os/posix.hpp"
@@ -7,8 +7,8 @@ namespace clrig {
 
 enum class Lockers : bool { one, many };
 
-// Holds the lock for as long as it is open. None if that cannot be had now, and then errno is EWOULDBLOCK if
-// the lock is another's. The file is made if need be.
+// Locks the file, making it if needed, until the descriptor is closed. On failure the descriptor is empty,
+// and errno is EWOULDBLOCK if another process holds the lock.
 Descriptor try_lock(const fs::path& file, Lockers lockers = Lockers::one);
 
 // Locks an open file or folder until it is closed. On failure errno is EWOULDBLOCK if another holds the lock.

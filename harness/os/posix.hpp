@@ -1,4 +1,4 @@
-// The little of POSIX that every clrig process needs.
+// File descriptors, and the basic system calls that every clrig process needs.
 #pragma once
 
 #include <unistd.h>
@@ -42,7 +42,7 @@ class Descriptor {
 // Throws std::system_error for errno, with `attempt` ("cannot open x") in front.
 [[noreturn]] void throw_errno(const std::string& attempt);
 
-// Never inherited by children.
+// Throws on failure. No child inherits the descriptor.
 Descriptor open_file(const fs::path& path, int flags);
 void write_all(const Descriptor& file, std::string_view bytes, const fs::path& name);
 void write_file(const fs::path& path, std::string_view bytes);

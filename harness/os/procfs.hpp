@@ -1,4 +1,4 @@
-// What can be seen of a process from outside. Each is absent once the process has gone.
+// Reads the state, CPU time and memory of processes from /proc. A result is absent once the process has gone.
 #pragma once
 
 #include <optional>
@@ -13,17 +13,17 @@ std::vector<int> all_processes();
 // Parents before their children.
 std::vector<int> descendants_of(int pid);
 
-// By a signal. A debugger's stop does not count.
+// Whether a signal has stopped the process. A debugger's stop does not count.
 bool is_stopped(int pid);
 
 // For how long the calling thread has been ready to run and had no processor. Absent if the kernel does not
 // count.
 std::optional<Seconds> time_in_run_queue();
 
-// Of all its threads.
+// The CPU time of all the process's threads.
 std::optional<Seconds> cpu_time_of(int pid);
 
-// With that of its descendants, living or waited for.
+// The same plus the CPU time of its descendants, living or reaped.
 std::optional<Seconds> family_cpu_time_of(int pid);
 // Proportional set size: pages shared between processes, like the driver's code, are divided among them.
 std::optional<double> host_memory_mib_of(int pid);

@@ -1,3 +1,4 @@
+// Detects that this process was suspended.
 #pragma once
 
 #include <thread>

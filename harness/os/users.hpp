@@ -1,4 +1,4 @@
-// The host's users, and what they may reach.
+// The host's user accounts, and which files they may reach.
 #pragma once
 
 #include <optional>
@@ -8,7 +8,7 @@
 
 namespace clrig {
 
-// User 0 stands for root without its powers, so that permissions bind it.
+// Id 0 stands for root without capabilities, so that file permissions apply to it.
 struct User {
   unsigned id = 0;
   unsigned group = 0;
@@ -22,20 +22,20 @@ struct User {
 };
 
 unsigned effective_user_id();
-// For a root that wants to see what a person sees: the caller of sudo, or else "nobody" in the groups that
-// give a login its GPUs.
+// The user that root should test as, to behave like an ordinary login: the caller of sudo, or else "nobody"
+// in the groups that give access to GPUs.
 User ordinary_user();
 // An id that belongs to no account and is in no group, like the users that systemd and Kubernetes make up.
 User unregistered_user();
 
-// The number, if it has no name.
+// Both return the number if the id has no name.
 std::string user_name(unsigned id);
 std::string group_name(unsigned id);
 
 // The first folder or file on the way to `path` whose mode keeps the user out. Access lists are not read.
 std::optional<fs::path> obstacle_for(const User& user, const fs::path& path);
 
-// Makes the user its owner.
+// Makes the user the file's owner.
 void give_to(const User& user, const fs::path& path);
 
 }  // namespace clrig

@@ -87,7 +87,7 @@ void ChildProcess::read_input() {
       inbox_.push_back(std::move(*report));
     }
   }
-  // Last, so that what was written before a report is there with it.
+  // Drained last, so that the output written before a report is available with it.
   output_.drain();
 }
 
@@ -105,13 +105,14 @@ void ChildProcess::read_rank_wrapper() {
     if (const auto* exited = std::get_if<Exited>(&*report)) on_exit(exited->wait_status);
     if (std::holds_alternative<Stops>(*report)) note_suspension();
   }
-  // A forked child has no program of its own, and if its rank wrapper has gone, that is its parent's failure.
+  // A forked child is launched with no arguments. If its channel closes, that is recorded as its parent's
+  // failure.
   if (rank_wrapper_.is_open() || is_done() || launch_.arguments.empty()) return;
   read_input();
   if (!failed_) fail(Outcome::crash, failure_here("ended by its launcher"));
 }
 
-// No driver has been touched before a worker's first order.
+// A worker touches no driver before its first order, so a failure then is clrig's.
 void ChildProcess::fail(Outcome outcome, Failure failure) {
   const bool ours = launch_.is_worker && failure.phase == Phase::start;
   failed_ = {ours ? Outcome::harness_error : outcome, std::move(failure)};
@@ -174,11 +175,11 @@ std::optional<Failure> ChildProcess::check_for_hang(Time peers_advanced) {
       deadline != 0 && Clock::now() > Time(Clock::duration(deadline))) {
     Failure failure = failure_here("the program, or its checking command, had not ended at the time limit");
     failure.check = "time-limit";
-    // Wherever it happened to be.
+    // The call in flight is left out: at the time limit it is a matter of chance.
     failure.call.reset();
     return failure;
   }
-  // A guest's processor time takes a search of all processes, and matters only once it has stalled.
+  // The CPU time of the user's program takes a search of all processes, and matters only once it has stalled.
   const bool stalling = std::exchange(last_beats_, page_->beats()) == page_->beats() && !is_waiting_as_told();
   ProgressSample sample{
       .now = Clock::now(),

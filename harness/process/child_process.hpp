@@ -1,3 +1,4 @@
+// The harness's view of one child process: its messages, output, progress and failure.
 #pragma once
 
 #include <poll.h>
@@ -28,14 +29,14 @@ struct Launch {
   [[nodiscard]] Spawn order(const fs::path& output) const;
 };
 
-// A process under a ProcessSet. It is passive: the process set's event loop keeps it up to date.
+// A process in a ProcessSet. It is passive: the set's event loop keeps it up to date.
 class ChildProcess {
  public:
-  // Its files are `stem` with a suffix each.
+  // The paths of its output pipe, progress page and socket are `stem` plus a suffix.
   ChildProcess(const fs::path& stem, Launch launch, Seconds hang_after);
 
   void tell(const Order& order);
-  // Makes the folder that a worker needs to run a guest.
+  // Makes the folder that a worker needs to run the user's program.
   void make_user_program_folder() const;
 
   template <class R>
@@ -52,20 +53,20 @@ class ChildProcess {
   }
 
   [[nodiscard]] int pid() const { return pid_; }
-  // With that of the user's program, if it runs one. Absent once it has gone.
+  // CPU time, including that of the user's program if it runs one. Absent once the process has gone.
   [[nodiscard]] std::optional<Seconds> cpu_time() const;
   // The processes that do its work: itself, or those of the user's program.
   [[nodiscard]] std::vector<int> working_pids() const;
   [[nodiscard]] bool has_exited() const { return exited_; }
   // Set by the first thing that goes wrong, and never changed.
   [[nodiscard]] const std::optional<Failed>& failed() const { return failed_; }
-  // Nothing more will be learnt from it. One that failed may not have exited, and may never.
+  // Whether the process has exited or failed. One that failed may not have exited, and may never.
   [[nodiscard]] bool is_done() const { return exited_ || failed_; }
   [[nodiscard]] const std::string& output() const { return output_.text(); }
   [[nodiscard]] const Facts& facts() const { return facts_; }
   [[nodiscard]] const std::string& stacks() const { return stacks_; }
   [[nodiscard]] ProgressPage& page() const { return *page_; }
-  // Its first thread's.
+  // The progress of the process's first thread.
   [[nodiscard]] const Slot& progress() const { return page_->slots[0]; }
 
  private:
@@ -81,7 +82,7 @@ class ChildProcess {
   void on_exit(int wait_status);
   void fail(Outcome outcome, Failure failure);
   [[nodiscard]] bool is_waiting_as_told() const;
-  // How it has hung, if it has.
+  // Returns the failure if the process has hung.
   std::optional<Failure> check_for_hang(Time peers_advanced);
   // True if its phase is not the one at the last call.
   bool changed_phase();
@@ -92,7 +93,8 @@ class ChildProcess {
   Mapped<ProgressPage> page_;
   Descriptor listener_;
   Channel<Report, Order> channel_;
-  // A launcher has ranks. Each rank has a rank wrapper for its parent, or waits at the door for one to come.
+  // A launcher, such as mpiexec, has ranks. The parent of each rank is a rank wrapper, which connects to the
+  // listener.
   std::vector<const ChildProcess*> ranks_;
   std::shared_ptr<const Descriptor> wrapper_listener_;
   Channel<SupervisorReport, SupervisorOrder> rank_wrapper_;

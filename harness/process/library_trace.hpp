@@ -1,3 +1,4 @@
+// Finds out which shared libraries a process loaded.
 #pragma once
 
 #include <string>
@@ -7,8 +8,8 @@
 
 namespace clrig {
 
-// The dynamic linker's own log of what it loads. Unlike a look at a process's mappings, it has the plug-ins
-// that were closed again, and whatever was loaded a moment before a crash.
+// Reads the dynamic linker's LD_DEBUG log. Unlike a process's mappings, that has the plug-ins that were
+// closed again, and whatever was loaded just before a crash.
 class LibraryTrace {
  public:
   // Processes started with `environment` will write to files that begin with `stem`.

@@ -1,3 +1,4 @@
+// Collects the end of a child process's output.
 #pragma once
 
 #include <optional>
@@ -14,7 +15,7 @@ class OutputTail {
 
   [[nodiscard]] const fs::path& path() const { return path_; }
   [[nodiscard]] int descriptor() const { return pipe_.get(); }
-  // Takes what is there, up to a pipe's worth. Never blocks.
+  // Reads what has arrived, up to the pipe's capacity. Never blocks.
   void drain();
   // The end of the output, with its secrets masked, and NUL and other bytes that are not text as \xNN.
   [[nodiscard]] const std::string& text() const;

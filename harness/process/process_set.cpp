@@ -52,7 +52,8 @@ std::vector<ChildProcess*> ProcessSet::start_ranks(Launch launcher, const Launch
     all.back()->wrapper_listener_ = listener;
     all.front()->ranks_.push_back(all.back());
   }
-  // Only now, since word of its end may come with word of its start, and is judged by its ranks.
+  // The launcher starts after its ranks are registered, since its exit may be reported together with its
+  // start, and is judged by its ranks.
   spawn(*all.front());
   return all;
 }
@@ -61,7 +62,7 @@ std::pair<ChildProcess*, fs::path> ProcessSet::expect_child() {
   const fs::path path = next_wrapper_socket();
   ChildProcess& child = add_member({});
   child.wrapper_listener_ = std::make_shared<const Descriptor>(listen_at(path));
-  // A driver's fork handler runs before the child can say anything for itself.
+  // Set here, because a driver's fork handler runs before the child can write to its own page.
   Slot& first = child.page().slots[0];
   first.enter(Phase::setup);
   first.begin_call("fork");
@@ -146,8 +147,8 @@ void ProcessSet::read_supervisor() {
   if (!supervisor_.channel().is_open()) throw std::runtime_error("clrig's supervisor process was killed");
 }
 
-// No process is told of such a pause. But unlike a busy host, it delays clrig without keeping it in the run
-// queue.
+// Detects a pause of the whole virtual machine. No process is told of one, but unlike a busy host it delays
+// clrig without keeping it in the run queue.
 void ProcessSet::check_for_machine_pause() {
   const auto before = std::exchange(time_in_run_queue_, time_in_run_queue());
   const Seconds wake_delay = std::exchange(wake_delay_, {});
@@ -174,7 +175,7 @@ void ProcessSet::end_hung(ChildProcess& member, Failure hang) {
 void ProcessSet::check_for_hangs() {
   const Time now = Clock::now();
   const Seconds interval = std::min(hang_after_ / 8, Seconds(0.25));
-  // After clrig itself was held up (a suspended job, say), the silence so far proves nothing.
+  // If clrig itself was held up, as in a suspended job, the workers' lack of progress so far proves nothing.
   if (Seconds(now - next_check_) > hang_after_ / 2) advanced_ = now;
   check_for_machine_pause();
   for (auto& member : members_) {
@@ -200,7 +201,7 @@ ToolResult run_tool(std::vector<std::string> arguments, Environment environment)
   return {failed ? std::optional(failed->failure.message) : std::nullopt, tool.output()};
 }
 
-// Being root is not enough in a container that maps one user, or has dropped the capability.
+// Tries it, since being root is not enough in a container that maps one user or has dropped the capability.
 bool can_become(const User& user) {
   ProcessSet process_set;
   try {

@@ -1,3 +1,4 @@
+// Starts a group of child processes, runs their event loop, and detects their hangs.
 #pragma once
 
 #include <deque>
@@ -11,7 +12,7 @@ namespace clrig {
 
 inline constexpr Seconds default_hang_after{20};
 
-// Some processes under one supervisor and one event loop. None outlives the process set.
+// Child processes under one supervisor and one event loop. None outlives the set.
 class ProcessSet {
  public:
   explicit ProcessSet(Seconds hang_after = default_hang_after,
@@ -25,7 +26,8 @@ class ProcessSet {
   // ranks, which have no process id yet.
   std::vector<ChildProcess*> start_ranks(Launch launcher, const Launch& rank, std::size_t count);
 
-  // A worker that another will fork, and the door at which that one is to come as its rank wrapper.
+  // Prepares for a worker that another will fork. Returns it, and the socket to which its parent must connect
+  // to act as its rank wrapper.
   std::pair<ChildProcess*, fs::path> expect_child();
 
   // Runs the event loop until `done` holds or the deadline passes, and returns done(). A worker that hangs
@@ -47,10 +49,11 @@ class ProcessSet {
   void undo_at_end(const Launch& command, std::string error_message) {
     supervisor_.undo_at_end({command.order("/dev/null"), std::move(error_message)});
   }
-  // Until the undos have run. False if another holds it.
+  // Has the supervisor lock the file until the undo commands have run. False if another process holds the
+  // lock.
   bool hold_lock(const fs::path& file);
 
-  // Kills what is left. False if something would not die.
+  // Kills the remaining processes. False if one would not die.
   bool dismiss();
 
   // Asks whether any of the process set's processes has been stopped or frozen since the last call, and if so
@@ -78,7 +81,7 @@ class ProcessSet {
   std::optional<bool> locked_;
   Time next_check_ = Clock::now();
   std::optional<bool> supervisor_saw_stops_;
-  // Since the last look for hangs: the most by which a wait has outlasted its deadline.
+  // The most by which a wait has outlasted its deadline, since the last check for hangs.
   Seconds wake_delay_{};
   std::optional<Seconds> time_in_run_queue_ = time_in_run_queue();
   Time advanced_;

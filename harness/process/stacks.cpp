@@ -19,7 +19,7 @@ namespace {
 
 constexpr int most_frames = 64;
 
-// Filled thread by thread, so that one that will not stop does not cost the others.
+// Filled thread by thread, so that a thread that will not stop does not lose the others' stacks.
 struct StackText {
   std::mutex mutex;
   std::string text;

@@ -1,3 +1,4 @@
+// Takes the stack traces of a hung process.
 #pragma once
 
 #include <string>

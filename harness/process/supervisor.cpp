@@ -28,7 +28,7 @@ int spawn_supervisor(const Descriptor& socket, const fs::path& scratch_parent) {
 }  // namespace
 
 Supervisor::Supervisor(const fs::path& scratch_parent) {
-  // Close-on-exec matters: one leaked copy of our end would keep the supervisor from seeing us go.
+  // No child may inherit our end: one leaked copy would keep the supervisor from seeing clrig exit.
   auto [ours, theirs] = socket_pair();
   channel_ = Channel<SupervisorReport, SupervisorOrder>(std::move(ours));
   pid_ = spawn_supervisor(theirs, scratch_parent);
@@ -46,7 +46,8 @@ Supervisor::Supervisor(const fs::path& scratch_parent) {
 }
 
 Supervisor::~Supervisor() {
-  // It finishes by itself. This wait spares the caller a sight of dying processes, and outlasts an interrupt.
+  // The supervisor cleans up by itself. This short wait, which an interrupt does not end, lets its children
+  // die before clrig returns to its caller.
   const auto wait = [](std::vector<pollfd>& watched, Time /*deadline*/) {
     ::poll(watched.data(), watched.size(), 50);
   };

@@ -1,3 +1,4 @@
+// Starts and stops the supervisor, the process that is the parent of all others that clrig starts.
 #pragma once
 
 #include <poll.h>
@@ -26,12 +27,12 @@ class Supervisor {
     has_undos_ = true;
   }
 
-  // Has it kill what is left. False if something still lives after `patience`: a process stuck in the kernel.
-  // Throws if something could not be undone.
+  // Has the supervisor kill the remaining processes. False if one is still alive after `timeout`, because it
+  // is stuck in the kernel. Throws if an undo command failed.
   bool dismiss(Seconds timeout);
 
  private:
-  // Returns the complaints about undos that failed.
+  // Returns the error messages of the undo commands that failed.
   std::vector<std::string> wait_for_end(Seconds timeout, void (*wait)(std::vector<pollfd>&, Time));
 
   Channel<SupervisorReport, SupervisorOrder> channel_;

@@ -19,7 +19,7 @@ namespace {
 
 using Harness = Channel<SupervisorOrder, SupervisorReport>;
 
-// For an undo, and before it for processes that are slow to die.
+// How long an undo command may take, and how long to wait before it for processes that are slow to die.
 constexpr std::chrono::seconds undo_timeout(20);
 
 // The child has a session of its own and default signals, whatever clrig's caller blocked or ignored.
@@ -50,7 +50,7 @@ class SupervisorProcess {
  public:
   explicit SupervisorProcess(Harness& harness) : harness_(&harness) {}
 
-  // Until clrig has gone, or the supervisor is asked to end.
+  // Handles orders until clrig has gone, or a signal asks the supervisor to end.
   void serve(const os::ChildWaiter& waiter) {
     while (harness_->is_open() && waiter.wait({harness_->descriptor(), -1})) {
       reap();

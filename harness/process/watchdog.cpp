@@ -5,7 +5,8 @@
 namespace clrig {
 namespace {
 
-// Above a driver's idle polling threads, and below the share of one in 256 busy processes on two cores.
+// The share of a core above which a process counts as busy. It is more than a driver's idle polling threads
+// use, and less than one of 256 busy processes gets on two cores.
 constexpr double busy_share = 0.005;
 
 }  // namespace

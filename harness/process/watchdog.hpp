@@ -8,7 +8,8 @@
 
 namespace clrig {
 
-// A process that is using CPU may be compiling, or spinning on a long kernel, so it gets this much longer.
+// A process that is using CPU may be compiling, or spinning on a long kernel, so its time limit is multiplied
+// by this.
 inline constexpr int busy_allowance = 5;
 
 struct ProgressSample {
@@ -17,8 +18,8 @@ struct ProgressSample {
   std::uint64_t beats = 0;
   bool told_to_wait = false;
   Seconds cpu_time{};
-  // When any process of the trial last changed phase. Drivers start and end processes one at a time, so
-  // while that queue moves, those behind are not stuck. It cannot move for ever.
+  // When any process of the trial last changed phase. Drivers start and end processes one at a time, so a
+  // process is not stuck while others advance. There are finitely many phases, so that cannot last for ever.
   Time peers_advanced;
 };
 

@@ -1,4 +1,4 @@
-// The queue of a paced trial: a file that the harness and all the workers on one device map.
+// The request queue of a paced trial: a file that the harness and all the workers on one device map.
 #pragma once
 
 #include <atomic>
@@ -10,7 +10,7 @@
 
 namespace clrig {
 
-// With fewer, p99 is just the slowest.
+// The fewest requests for a p99 latency. With fewer, it is just the slowest.
 inline constexpr int arrivals_for_p99 = 100;
 
 // A Poisson process, in time since its origin. Each gap is drawn from a hash of the arrival before it, so one
@@ -36,17 +36,17 @@ struct Arrivals {
   }
 };
 
-// Of the requests that arrived in the window.
+// Counts of the requests that arrived in the measured window.
 template <class Count>
 struct RequestCounts {
   Count served{};
-  // Those that found a process waiting, and how many ticks late it woke for them.
+  // Requests that found a worker idle, and the total ticks by which the workers woke late for them.
   Count prompt{};
   Count overslept{};
-  // Those of the window's second half.
+  // Requests that arrived in the window's second half, and those of them that found a worker idle.
   Count late{};
   Count late_and_prompt{};
-  // Those that had not been started when the window ended.
+  // Requests that had not been started when the window ended.
   Count backlog{};
 
   template <class Other>
@@ -73,7 +73,7 @@ struct ArrivalQueue {
   alignas(64) std::atomic<Clock::duration> head;
   RequestCounts<std::atomic<std::int64_t>> tally;
 
-  // The caller's to serve. It may lie ahead.
+  // Takes the next request for the caller to serve, and returns its arrival time, which may be in the future.
   Time take() {
     Clock::duration arrival = head.load();
     while (!head.compare_exchange_weak(arrival, arrivals.after(arrival))) {

@@ -41,11 +41,11 @@ struct Axis {
   Value standard;
   std::optional<double> min;
   std::optional<double> max;
-  // An integer axis may have them too.
+  // The allowed values. An integer axis may have them too.
   std::vector<std::string> choices;
   std::string help;
-  // Then a cell has it only where it is not at its default. So an axis can be added to a released scenario,
-  // and the cells that do not use it keep their titles and ids.
+  // A cell has an optional axis only where it is not at its default. So an axis can be added to a released
+  // scenario, and the cells that do not use it keep their titles and ids.
   bool optional = false;
 
   static void fields(auto& self, auto&& field) {
@@ -70,12 +70,12 @@ Axis number_axis(std::string name, double standard, Range range, std::string hel
 // The first choice is the default.
 Axis choice_axis(std::string name, std::vector<std::string> choices, std::string help);
 Axis boolean_axis(std::string name, bool standard, std::string help);
-// See images.hpp. In a cell, a path is absolute.
+// See images/image_axes.hpp. In a cell, a path is absolute.
 Axis images_axis(std::string name, std::string standard, std::string help);
 
 Axis optional_axis(Axis axis);
 
-// Absent if the axis does not take it. Not for images.
+// Parses a value. Absent if the axis does not accept it. Not for an images axis.
 std::optional<Value> plain_value(const Axis& axis, const std::string& text);
 // "a whole number from 1 to 1024", "one, spread".
 std::string accepted_by(const Axis& axis);
@@ -102,7 +102,8 @@ struct Metric {
   std::string unit;
   Better better = Better::neither;
   std::string help;
-  // Whether `compare` gives a verdict on it. Each judged metric costs every other some power.
+  // Whether `compare` gives a verdict on the metric. Each judged metric lowers the statistical power for the
+  // others.
   bool judged = false;
   std::optional<Tolerance> tolerance;
 
@@ -121,9 +122,9 @@ struct Metric {
 
 using Metrics = std::map<std::string, double, std::less<>>;
 
-// The axes whose value brings axes, a unit and a version of its own.
+// The axes that choose the work to run. Each of their values has its own further axes, unit and version.
 inline constexpr std::array work_axes{"workload", "benchmark"};
-// The value of that one, if the cell has either; else empty.
+// The cell's workload or benchmark, or an empty string if it has neither.
 std::string work_in(const Axes& axes);
 
 // The workload that is the user's own program, and its axis that names one.
@@ -139,9 +140,9 @@ struct WorkloadInfo {
   std::vector<Axis> axes;
   // Throughput in the workload's own unit.
   Metric rate;
-  // What else it reports.
+  // The other metrics that it reports.
   std::vector<Metric> metrics;
-  // The program that has it, in libexec/clrig.
+  // The worker program that implements it, in libexec/clrig.
   std::string worker = "clrig-worker";
   // Whether its worker needs the observe layer.
   bool observed = false;

@@ -15,7 +15,7 @@ class Channel {
   Channel() = default;
   explicit Channel(Descriptor socket) : socket_(std::move(socket)) {}
 
-  // A message to a peer that has gone is dropped: its end is noticed by reading.
+  // A message to a peer that has gone is dropped; only reading notices that it has gone.
   void send(const Out& message);
   void finish_sending() const { clrig::finish_sending(socket_); }
   // The next message if all of it has arrived. Never blocks.
@@ -23,7 +23,7 @@ class Channel {
   // Blocks. Absent once the peer has gone.
   std::optional<In> receive() { return next(true); }
 
-  // For reading. A peer that has finished writing may still listen.
+  // Whether more can be read. A peer that has finished writing may still be reading.
   [[nodiscard]] bool is_open() const { return socket_ && open_; }
   [[nodiscard]] int descriptor() const { return is_open() ? socket_.get() : -1; }
 

@@ -16,11 +16,13 @@ struct Command {
   // Absolute, or it begins with {scratch}.
   std::string folder;
   double time_limit_s = 600;
-  // Its work is one execution, unless it is an amount for each or a figure that the pattern finds.
+  // The work done is one execution, unless `work` gives an amount for each, or the pattern `figure` finds a
+  // rate in the output.
   std::optional<double> work;
   std::optional<std::string> figure;
   std::optional<std::string> unit;
-  // Its checks. The digest is of standard output, unless `output` names a file in the scratch folder.
+  // The checks of an execution. The digest is of standard output, unless `output` names a file in the scratch
+  // folder.
   int status = 0;
   std::int64_t kernels = 1;
   std::optional<std::string> digest;
@@ -29,13 +31,12 @@ struct Command {
   std::optional<double> expect;
   std::optional<double> tolerance;
   std::vector<std::string> check;
-  // Whether it may pass although the layer could not watch it.
+  // Whether the program may pass although clrig's OpenCL layer could not observe it.
   bool unobserved = false;
   // For each mark of a secret in `run`, `check` and `env`, the variable that can give its value.
   std::vector<std::string> secrets;
 
-  // All that tells it from another command wherever it runs: neither its folder nor where its secrets come
-  // from.
+  // The command's identity on any host: every field except `folder` and `secrets`.
   [[nodiscard]] std::string description() const;
   bool operator==(const Command& other) const {
     return folder == other.folder && description() == other.description();
@@ -70,7 +71,7 @@ inline constexpr const char* scratch_placeholder = "{scratch}";
 
 WorkloadInfo command_info();
 
-// Named after its unit, so that one name has one meaning in any run.
+// The command's throughput metric. It is named after its unit, so that one name has one meaning in any run.
 Metric rate_metric_of(const Command& command);
 
 }  // namespace clrig

@@ -12,8 +12,8 @@ namespace clrig {
 struct Device {
   // Unique on its host: the UUID of an NVIDIA GPU, the PCI address of another, else "cpu", "cpu.1" and so on.
   std::string id;
-  // The stable_model() of the driver's name for it. A processor's comes from the host, since drivers rename
-  // it.
+  // The stable_model() of the driver's name for the device. A CPU's model comes from the host, since drivers
+  // rename it.
   std::string model;
   std::string name;
   std::string type;
@@ -45,7 +45,7 @@ std::string board_model(std::string_view board, std::string_view chip);
 // A selector is a type (cpu, gpu), an id, or part of a name. "cpu.0" is the first processor alone.
 bool selects(const std::string& selector, const Device& device);
 
-// NVML's facts and readings. Whatever a GPU will not tell is absent.
+// GpuFacts and GpuReadings come from NVML. A value that the GPU does not report is absent.
 struct GpuFacts {
   std::string id;
   std::optional<std::string> driver_version;

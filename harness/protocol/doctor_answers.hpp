@@ -1,4 +1,4 @@
-// What the programs in benchmarks/doctor find out. Each writes one of these to a file, as JSON.
+// The results of the programs in benchmarks/doctor. Each program writes one of these to a file, as JSON.
 #pragma once
 
 #include <optional>
@@ -8,12 +8,12 @@
 namespace clrig::doctor {
 
 inline constexpr const char* loader_name = "libOpenCL.so.1";
-// A process holds only one, so a driver that brings its own gets whichever was loaded first.
+// A process loads only one C++ runtime, so a driver that brings its own gets whichever was loaded first.
 inline constexpr const char* runtime_name = "libstdc++.so.6";
 
-// What came of opening a library.
+// The result of opening a library with dlopen.
 struct Library {
-  // The dynamic linker's words.
+  // The message from dlerror.
   std::optional<std::string> error;
   std::string path;
   bool is_driver = false;
@@ -34,7 +34,7 @@ struct Library {
 struct Requests {
   std::optional<std::string> error;
   std::string path;
-  // Empty if it does not say.
+  // The loader's name, version and vendor. Empty if it does not report them.
   std::string description;
   std::vector<std::string> libraries;
 
@@ -48,7 +48,7 @@ struct Requests {
 
 struct Platform {
   std::string name;
-  // Those of the libraries asked about that claim it.
+  // Which of the queried libraries report this platform as their own.
   std::vector<std::string> libraries;
   std::vector<std::string> devices;
 
@@ -62,7 +62,7 @@ struct Platform {
 // What the host's loader gives a program.
 struct Offer {
   std::vector<Platform> platforms;
-  // Those of the libraries asked about that are then in the process.
+  // Which of the queried libraries are loaded afterwards.
   std::vector<std::string> loaded;
 
   static void fields(auto& self, auto&& field) {

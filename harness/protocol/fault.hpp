@@ -32,7 +32,7 @@ constexpr auto names_of(Action /*tag*/) {
                     "skip",  "divert", "limit", "exclusive", "stuck", "leak"};
 }
 
-// These decide who may make a context, and take no conditions but `node`.
+// Whether the action limits who may make a context. Such actions take no condition but `node`.
 constexpr bool is_context_limit(Action action) {
   return action == Action::limit || action == Action::exclusive || action == Action::stuck;
 }
@@ -42,16 +42,17 @@ struct Fault {
   Action action = Action::error;
   // The error code, or the exit status.
   int code = 0;
-  // Of contexts, for a limit; of bytes, for a leak.
+  // The number of contexts for `limit`, or of bytes for `leak`.
   int count = 0;
-  // For a stuck lock, how long it lasts.
+  // How long `slow` and `spin` delay the call, or how long a `stuck` lock lasts.
   Seconds delay{};
 
-  // Which calls it strikes. `nth` counts from 1 in each process, over the calls made in `phase`.
+  // The conditions that choose the calls to affect. `nth` counts from 1 in each process, over the calls made
+  // in `phase`.
   std::optional<Phase> phase;
   std::optional<std::uint64_t> nth;
   double rate = 1;
-  // The one host that has it. The harness sees to this, and not the layer.
+  // The only host that has the fault. The harness applies this condition, not the layer.
   std::optional<std::string> node;
 };
 

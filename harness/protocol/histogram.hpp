@@ -1,3 +1,4 @@
+// A histogram of step latencies.
 #pragma once
 
 #include <algorithm>
@@ -50,7 +51,7 @@ class Histogram {
   };
   static_assert(sizeof(Bucket) == 8);
 
-  // Of the bucket's sample with that rank, which counts from 0.
+  // The estimated value of the bucket's sample with that rank, which counts from 0.
   [[nodiscard]] std::uint64_t value_in(std::size_t index, std::uint64_t rank) const;
 
   std::array<Bucket, std::size_t{range_bits - precision + 1} << precision> buckets_{};

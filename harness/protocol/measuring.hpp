@@ -1,4 +1,4 @@
-// The part of the conversation with a worker that is about a measured window.
+// The messages between the harness and a worker during a measured window.
 #pragma once
 
 #include "harness/protocol/axes.hpp"
@@ -7,7 +7,8 @@ namespace clrig {
 
 // Step until the progress page says stop. Answered by Running, WindowComplete and Measured, in that order.
 struct Measure {
-  // The file of an ArrivalQueue. With one, it steps once for each request that it takes, and not flat out.
+  // The file of an ArrivalQueue. With one, the worker steps once for each request that it takes, rather than
+  // continuously.
   std::optional<std::string> queue;
   static void fields(auto& self, auto&& field) { field("queue", self.queue); }
 };
@@ -38,7 +39,7 @@ struct ActiveInterval {
 struct Measured {
   double steps = 0;
   Metrics metrics;
-  // Of every step, if the workload reports its own rate.
+  // One for each step, if the workload reports its own rate.
   std::vector<ActiveInterval> active_intervals;
   std::vector<std::string> warnings;
 

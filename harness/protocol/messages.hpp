@@ -1,4 +1,4 @@
-// The conversation between the harness and a worker. The worker obeys orders one at a time until Finish.
+// The messages between the harness and a worker. The worker carries out orders one at a time until Finish.
 #pragma once
 
 #include <map>
@@ -48,11 +48,11 @@ struct ListDevices {
   static void fields(auto& self, auto&& field) { field("pin", self.pin); }
 };
 
-// How a workload's context departs from one context on one device.
+// How a workload's contexts differ from the default of one context on one device.
 struct ContextShape {
-  // Further devices for it to span. They get no work.
+  // Further devices for the context to span. They get no work.
   std::vector<std::string> companions;
-  // Whether a second one is made and held.
+  // Whether a second context is made and held.
   bool twice = false;
 
   static void fields(auto& self, auto&& field) {
@@ -61,8 +61,8 @@ struct ContextShape {
   }
 };
 
-// What comes after Ready. clrig's own workloads are then ready for anything, but a program that ends by
-// itself must be told.
+// What the harness will do with the worker after Ready. Only the user's program needs to know, because it
+// ends by itself.
 enum class ExecutionMode : std::uint8_t { visit, hold, measure };
 
 constexpr auto names_of(ExecutionMode /*tag*/) {
@@ -77,10 +77,10 @@ struct Prepare {
   ContextShape context;
   std::optional<Command> command;
   ExecutionMode execution_mode = ExecutionMode::visit;
-  // Among the trial's workers.
+  // The worker's index among the trial's workers.
   int index = 0;
-  // Its first steps go on past a command that failed, as a program that asks no event would, to see whether
-  // any other call tells.
+  // Makes the warm-up steps continue past a failed event, like a program that checks no events, to see
+  // whether any other call reports the failure.
   bool ignore_event_errors = false;
 
   static void fields(auto& self, auto&& field) {
@@ -156,7 +156,7 @@ struct Ready {
   // One step in the workload's own unit.
   double work_per_step = 0;
   double buffers_mib = 0;
-  // The workload's own, here and in Measured.
+  // The workload's own metrics, as in Measured.
   Metrics metrics;
   std::vector<std::string> warnings;
 
@@ -181,10 +181,10 @@ struct Probed {
 using Facts = std::map<std::string, std::string>;
 // Names an extension that the worker tries although the device does not list it.
 inline constexpr const char* unlisted_fact = "unlisted_extension";
-// Of a microbenchmark's value. The worker notes it as it begins to measure.
+// The unit of a microbenchmark's value. The worker notes it as it begins to measure.
 inline constexpr const char* unit_fact = "unit";
 
-// What the worker has found out about its surroundings. Sent at once, so that it outlives a crash.
+// Facts that the worker has found out about its environment. Sent at once, so that they survive a crash.
 struct Noted {
   Facts facts;
   static void fields(auto& self, auto&& field) { field("facts", self.facts); }
@@ -199,7 +199,7 @@ struct Stepped {};
 
 struct Finished {};
 
-// May take the place of any answer, and is the worker's last word.
+// May replace any answer, and is the worker's last message.
 struct Failed {
   Outcome outcome = Outcome::harness_error;
   Failure failure;

@@ -16,10 +16,10 @@ namespace clrig {
 struct DeviceCounts {
   // The cl_device_id, which means something only inside the process that wrote it.
   std::atomic<std::uintptr_t> handle;
-  // Made, whether or not released since. A context over several devices counts for each.
+  // Contexts made, whether or not released since. A context over several devices counts for each.
   std::atomic<std::uint64_t> contexts;
   std::atomic<std::uint64_t> kernels_enqueued;
-  // Those whose event said CL_COMPLETE when it was asked.
+  // Kernels whose event had the status CL_COMPLETE when the layer queried it.
   std::atomic<std::uint64_t> kernels_completed;
 };
 
@@ -31,7 +31,7 @@ struct FailedCall {
   bool from_event = false;
 };
 
-// Keeps the first that it is given.
+// Keeps the first failure that it is given.
 class FirstFailure {
  public:
   void offer(std::string_view call, int code, Phase phase, bool from_event);
@@ -49,7 +49,7 @@ class FirstFailure {
 
 struct Observed {
   std::atomic<std::uint64_t> calls;
-  // Of all buffers made, whether or not released since.
+  // The total size of all buffers made, whether or not released since.
   std::atomic<std::uint64_t> buffer_bytes;
   // In the order in which the loader lists platforms and their devices; a sub-device counts as its parent.
   // The last entry gathers those beyond it, and any that could not be placed.

@@ -61,7 +61,7 @@ namespace clrig {
 
 std::vector<std::string> opencl_calls();
 
-// The one that a program is in when it makes that call, for a program that does not say.
+// The phase that a call implies, for a user's program, which does not report its phases.
 Phase phase_of_call(std::string_view call);
 
 // Absent for a vendor's own code.

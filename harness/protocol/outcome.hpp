@@ -1,4 +1,4 @@
-// How a trial or a process ended, and where in its life it was.
+// The outcomes of a trial or process, the phases of a worker's life, and the record of a failure.
 #pragma once
 
 #include <array>

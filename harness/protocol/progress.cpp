@@ -62,7 +62,7 @@ std::uint64_t ProgressPage::beats() const {
 }
 
 ProgressPage& progress_page() {
-  // Never unmapped: a driver's threads and exit handlers may call in to the last.
+  // Never unmapped: a driver's threads and exit handlers may write to it until the process ends.
   static ProgressPage* const page = open_own_page();
   return *page;
 }
@@ -82,7 +82,7 @@ Slot& claim_slot() {
   for (Slot& slot : page.slots) {
     if (slot.claim(thread_id(), page.launched)) return slot;
   }
-  // Threads beyond the page's room go unwatched.
+  // A thread for which no slot is left gets one that the harness does not see.
   thread_local Slot spare;
   return spare;
 }

@@ -21,8 +21,8 @@
 
 namespace clrig {
 
-// One thread's progress. Only that thread writes. The harness reads beats() and phase() at any time, and
-// the rest once the thread has reported, stalled or died. A driver may have scribbled on any of it.
+// One thread's progress. Only that thread writes. The harness reads beats() and phase() at any time, and the
+// rest once the thread has reported, stalled or died. A faulty driver may have overwritten any of it.
 class alignas(64) Slot {
  public:
   // Takes the slot for `thread`, whose first phase began at `since`. True also if it has it already.
@@ -51,13 +51,13 @@ class alignas(64) Slot {
   std::atomic<int> thread_;
   std::atomic<std::uint8_t> phase_;
   std::atomic<std::uint64_t> beats_;
-  // As long as keeps a slot within three cache lines.
+  // The longest that keeps a slot within three cache lines.
   std::array<char, 56> call_{};
   Time entered_;
   std::array<Clock::duration, phase_count> spent_{};
 };
 
-// That a process can have watched, beside its first.
+// How many threads of a process have a slot, besides its first.
 inline constexpr std::size_t most_threads = 256;
 
 struct ProgressPage {
@@ -69,7 +69,7 @@ struct ProgressPage {
   std::atomic<Clock::rep> window_begin;
   std::atomic<bool> stop;
 
-  // Written by the child process. It is waiting as told only if it has obeyed every order sent.
+  // Written by the child process. It counts as idle only if it has finished every order sent.
   alignas(64) std::atomic<std::uint32_t> orders_done;
   std::atomic<bool> layer_loaded;
   // Rounds of a probe's loop, such as frames.
@@ -78,13 +78,13 @@ struct ProgressPage {
   std::atomic<std::uint64_t> images_digest;
   Observed observed;
   UserProgram user_program;
-  // Of the first thread's steps.
+  // The latencies of the first thread's steps.
   Histogram latency;
   std::array<Slot, most_threads + 1> slots;
 
-  // The first thread's.
+  // The first thread's phase.
   [[nodiscard]] Phase phase() const { return slots[0].phase(); }
-  // The first thread's, or else that of another.
+  // The call in flight on the first thread, or else on another.
   [[nodiscard]] std::optional<std::string> call() const;
   // Changes with any progress, even that of a thread which has no slot.
   [[nodiscard]] std::uint64_t beats() const;
@@ -95,8 +95,8 @@ static_assert(std::atomic<std::uint64_t>::is_always_lock_free, "locks do not rea
 // For child processes: the page that the environment names, or a private one outside the harness.
 ProgressPage& progress_page();
 Slot& claim_slot();
-// For a forked child, which would otherwise write to its parent's page: moves every mapping of that, the
-// layer's too, to this one.
+// For a forked child, which would otherwise write to its parent's page: points every mapping of that page,
+// the layer's too, at `path`.
 void change_progress_page(const fs::path& path);
 
 // The calling thread's slot. The first thread to ask gets the first.

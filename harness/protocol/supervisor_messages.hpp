@@ -1,5 +1,5 @@
-// The conversation between the harness and a supervisor, over the supervisor's standard input. A rank wrapper
-// knows the part of it that is about one child.
+// The messages between the harness and a supervisor, over the supervisor's standard input. A rank wrapper
+// uses those that concern one child.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,7 @@
 
 namespace clrig {
 
-// Where a process is put. What is absent is inherited.
+// The user, folder and terminal of a new process. What is absent is inherited.
 struct SpawnOptions {
   std::optional<User> user;
   std::optional<std::string> folder;
@@ -52,8 +52,8 @@ struct Kill {
   }
 };
 
-// A command for the supervisor to run when it ends, after it has killed the rest. If that fails, the
-// supervisor answers with Refused and the complaint.
+// A command for the supervisor to run when it ends, after it has killed the other processes. If the command
+// fails, the supervisor sends Refused with `error_message`.
 struct Undo {
   Spawn command;
   std::string error_message;
@@ -75,7 +75,7 @@ struct ReportStops {};
 
 using SupervisorOrder = std::variant<Spawn, Kill, Undo, Lock, ReportStops>;
 
-// The supervisor's first word, unless it is Refused.
+// The supervisor's first message, unless that is Refused.
 struct Opened {
   std::string scratch;
   static void fields(auto& self, auto&& field) { field("scratch", self.scratch); }

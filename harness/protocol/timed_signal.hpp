@@ -19,7 +19,7 @@ constexpr auto names_of(SignalPoint /*tag*/) {
 }
 
 struct TimedSignalOrder {
-  // Zero if there is no ambush.
+  // Zero if no signal is to be sent.
   int signal = 0;
   SignalPoint point = SignalPoint::context;
   // How far into the call.
@@ -30,12 +30,13 @@ struct TimedSignal {
   TimedSignalOrder order;
   // When the timer was set to fire; zero unless it is running or has fired.
   std::atomic<Clock::rep> due;
-  // Empty if the call returned first, even by too little to stop the timer.
+  // The call that the signal interrupted. Empty if the call returned first, even if too late to stop the
+  // timer.
   std::array<char, 64> call{};
-  // Of the calls that returned in time.
+  // The duration of the longest call that returned before the timer fired.
   Clock::duration longest{};
 
-  // For a process that is between calls, or that died of the signal.
+  // Whether the timer fired. Valid only for a process that is between calls, or that died of the signal.
   [[nodiscard]] bool has_sprung() const { return due != 0; }
 };
 

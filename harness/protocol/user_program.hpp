@@ -1,5 +1,5 @@
-// A guest is the user's program, which a worker runs and which shares that worker's progress page. This part
-// of the page is what the layer, the worker and the harness tell each other about it.
+// The part of the progress page about the user's program. The program shares the page of the worker that runs
+// it; the layer, the worker and the harness all use this part.
 #pragma once
 
 #include <atomic>
@@ -13,12 +13,13 @@ namespace clrig {
 inline constexpr const char* user_program_driver_variable = "CLRIG_DRIVER";
 inline constexpr const char* user_program_devices_variable = "CLRIG_DEVICES";
 
-// Beside the progress page lies a folder for the worker's use, with this in place of the page's extension.
+// The worker's own folder has the progress page's path, with this extension.
 inline constexpr const char* user_program_folder_suffix = ".program";
 
-// The check of a guest that ended after the signal of an ambush, as it should.
+// The `check` of a program that ended because of a timed signal, as it should.
 inline constexpr const char* ambushed_check = "ambushed";
-// How a worker says that the layer was not loaded: as a check if that is the end, and else as a warning.
+// How a worker reports that the layer was not loaded: as a `check` if that ends the trial, and otherwise as a
+// warning.
 inline constexpr const char* unobserved_check = "unobserved";
 inline constexpr const char* unobserved_warning =
     "unobserved: clrig's layer was not loaded, so nothing shows that kernels ran, or on which device";
@@ -31,7 +32,7 @@ struct Execution {
   std::atomic<Clock::rep> first_launch;
   std::atomic<Clock::rep> first_result;
   std::atomic<Clock::rep> last_result;
-  // Its memory objects now, and the most that they have been since it had a result.
+  // The size of the program's memory objects now, and their peak since its first kernel completed.
   std::atomic<std::uint64_t> live_bytes;
   std::atomic<std::uint64_t> peak_bytes;
   // The first kernel whose event failed, and the first launch, transfer or wait that did.
@@ -49,11 +50,11 @@ struct Execution {
 };
 
 struct UserProgram {
-  // Whether the worker is one that runs guests.
+  // Whether the worker runs a user's program.
   std::atomic<bool> present;
-  // Of the latest execution.
+  // The process id of the latest execution.
   std::atomic<int> pid;
-  // When the harness is to call it hung, whatever it is doing. Zero for never.
+  // When the harness is to treat the execution as hung, whatever it is doing. Zero for never.
   std::atomic<Clock::rep> deadline;
   // Set by the worker if a signal has stopped any execution.
   std::atomic<bool> was_stopped;

@@ -1,3 +1,4 @@
+// The measured window of a trial.
 #pragma once
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// The clock and the time types that clrig measures with.
 #pragma once
 
 #include <chrono>

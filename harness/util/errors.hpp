@@ -1,4 +1,5 @@
-// How a command fails. Any exception but these two means that clrig could not do the job.
+// Exit statuses, and the exceptions that end a command. Any other exception means that clrig could not do the
+// job.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +9,7 @@ namespace clrig {
 
 enum class Exit : std::uint8_t { ok = 0, finding = 1, usage = 2, unable = 3, undecided = 4 };
 
-// A finding outranks the failure to look for more, and that outranks doubt.
+// Combines two statuses: `finding` outranks `usage`, then `unable`, then `undecided`, then `ok`.
 constexpr Exit gravest(Exit one, Exit other) {
   return one == Exit::ok || (other != Exit::ok && other < one) ? other : one;
 }

@@ -1,3 +1,4 @@
+// The regular expressions with which users pick numbers out of a program's output.
 #pragma once
 
 #include <memory>

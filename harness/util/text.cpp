@@ -15,7 +15,7 @@ namespace {
 std::size_t printable_length(std::string_view text) {
   const auto [code, length] = first_character(text);
   const bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
-  // These break a line, or show what follows in another order than it has.
+  // These characters break a line, or change the order in which the following text is displayed.
   const bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
   return control || reorders || code == 0xfffe || code == 0xffff ? 0 : length;
 }

@@ -1,3 +1,4 @@
+// Makes untrusted text safe to print, and formats numbers, durations and counts.
 #pragma once
 
 #include <string>
@@ -18,19 +19,19 @@ constexpr bool is_continuation_byte(char byte) {
   return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80;
 }
 
-// Valid UTF-8 that cannot steer a terminal or break XML: other bytes and control characters, except those in
-// `keep`, are written as \xNN.
+// Returns valid UTF-8 that cannot control a terminal or break XML. Invalid bytes and control characters,
+// except those in `keep`, are written as \xNN.
 std::string printable(std::string_view text, std::string_view keep = "");
 
 std::string_view trim(std::string_view text);
-// With no-break spaces as plain ones, and no space around it.
+// Replaces no-break spaces with plain ones, and trims both ends.
 std::string normalize_spaces(std::string_view text);
-// The same in lower case, as clrig's own words are compared.
+// normalize_spaces() in lower case: the form in which clrig compares its own keys and values.
 std::string folded(std::string_view text);
 
 // Four significant digits, never in exponent form.
 std::string figure(double value);
-// Of an upper bound, so rounded up to two significant digits: "4.6%".
+// Formats an upper bound, so it rounds up, to two significant digits: "4.6%".
 std::string percent_text(double fraction);
 // "45 s", "3 min 20 s", "2 h 05 min".
 std::string duration_text(Seconds duration);
@@ -46,7 +47,7 @@ void add_once(std::vector<std::string>& lines, std::string line);
 // The present, as 2026-01-05T09:30:00Z.
 std::string timestamp();
 
-// The names of some things, for suggestion().
+// The `name` member of each element, for suggestion().
 std::vector<std::string> names_in(const auto& things) {
   std::vector<std::string> names;
   names.reserve(things.size());

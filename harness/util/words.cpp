@@ -8,7 +8,7 @@
 namespace clrig {
 namespace {
 
-// Edits from one word to the other, ignoring case. Swapping two neighbours is one edit.
+// The edit distance between two words, ignoring case. Swapping two neighbouring letters is one edit.
 std::size_t distance(std::string_view from, std::string_view to) {
   const auto same = [&](std::size_t i, std::size_t j) {
     return std::tolower(static_cast<unsigned char>(from[i - 1])) ==

@@ -1,4 +1,5 @@
-// Reading what users type, and answering their slips.
+// Parses, splits, joins and quotes words, and suggests corrections. None of it needs fmt, so the OpenCL layer
+// can link it.
 #pragma once
 
 #include <charconv>
@@ -33,7 +34,7 @@ constexpr bool is_ascii_alphanumeric(char letter) {
          (letter >= '0' && letter <= '9');
 }
 
-// A number and a unit: us, ms, s, m or h.
+// Parses a number and a unit: us, ms, s, m or h.
 std::optional<Seconds> parse_duration(std::string_view text);
 
 // Keeps empty pieces.

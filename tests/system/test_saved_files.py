@@ -137,7 +137,7 @@ def test_a_programs_arguments_arrive_as_written(rig):
     assert "only UTF-8" in rig("run", "contention", "--", "echo", "caf\udce9", status=2).stderr
 
 
-def test_flags_are_as_forgiving_and_as_wary(rig):
+def test_flags_accept_and_refuse_the_same_forms_as_files(rig):
     flags = ["--set=Workload=LAUNCH", "--set=processes=08,09,10", "--device=CPU", "--trials=+2"]
     cases = rig.json("run", "contention", "--dry-run", *flags)["cases"]
     assert [(case["axes"]["workload"], case["axes"]["processes"]) for case in cases] == [

@@ -12,7 +12,7 @@
 namespace clrig {
 namespace {
 
-TEST(Printable, KeepsTextAndDisarmsTheRest) {
+TEST(Printable, KeepsTextAndEscapesTheRest) {
   EXPECT_EQ(printable("naïve 日本 🙂"), "naïve 日本 🙂");
   EXPECT_EQ(printable("\x1b[2J\n\xc2\x9b\xff\xc0\x80", "\n"), "\\x1b[2J\n\\xc2\\x9b\\xff\\xc0\\x80");
   EXPECT_EQ(printable("a\xe2\x80\xa8z"), R"(a\xe2\x80\xa8z)");

@@ -1,4 +1,4 @@
-// An OpenGL 3.3 context with no window, current on this thread.
+// Makes an OpenGL 3.3 context with no window, through EGL or GLX, and makes it current on this thread.
 #pragma once
 
 #include <functional>

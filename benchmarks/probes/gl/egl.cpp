@@ -31,7 +31,7 @@ auto call_egl(cl::Function<Pointer> function, Arguments... arguments) {
   throw WorkFailed(function.name, code, fmt::format("{} failed with {:#x}", function.name, code));
 }
 
-// Lower is more alike.
+// Ranks how well an EGL device matches the OpenCL device; lower is better.
 int distance(EGLDeviceEXT candidate, const std::string& device) {
   const std::string extensions = call_egl(EGL_EXTENSION(eglQueryDeviceStringEXT), candidate, EGL_EXTENSIONS);
   if (has_extension(extensions, "EGL_EXT_device_persistent_id")) {

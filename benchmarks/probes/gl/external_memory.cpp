@@ -22,7 +22,7 @@ Uuid device_under_gl(bool by_event) {
   return uuid;
 }
 
-// What Vulkan exports, as OpenGL has it.
+// OpenGL's imports of the memory and semaphores that Vulkan exports.
 struct GlImports {
   GlImports(std::size_t bytes, bool by_event)
       : vulkan(device_under_gl(by_event), bytes, by_event ? 2 : 0),

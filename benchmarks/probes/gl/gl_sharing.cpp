@@ -29,8 +29,8 @@ class GlSharing : public InteropBuffer {
       gl::call(GL(glFinish));
       return;
     }
-    // A fence must outlive the command that waits for it. The screen has checked the frames of the older
-    // ones.
+    // A fence must outlive the command that waits for it. Screen has already checked the frames of older
+    // fences.
     if (fences_.size() == kept_fences) drop_oldest_fence();
     GLsync fence = gl::call(GL(glFenceSync), GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
     gl::call(GL(glFlush));
@@ -108,7 +108,8 @@ std::vector<cl_context_properties> check_sharing_support(const InteropSetup& set
   const bool listed = has_extension(extensions, "cl_khr_gl_sharing");
   if (!listed) setup.note({{unlisted_fact, "cl_khr_gl_sharing"}});
   if (setup.by_event) require_extension(extensions, "cl_khr_gl_event", "the device");
-  // NVIDIA's server driver shares under GLX without saying so. The scenario holds no refusal against it.
+  // NVIDIA's server driver shares under GLX without listing the extension, so it is tried anyway. The
+  // scenario does not count a refusal as a failure.
   if (!listed) return setup.gl->sharing;
 
   std::vector<cl_device_id> able(64);

@@ -1,4 +1,4 @@
-// Down to the host and up again. It needs no extension.
+// Downloads each frame from OpenCL and uploads it to OpenGL. It needs no extension.
 #include "benchmarks/probes/gl/interop_buffer.hpp"
 #include "benchmarks/probes/gl/pictures.hpp"
 
@@ -15,7 +15,7 @@ class HostCopy : public InteropBuffer {
         on_host_(bytes_ / sizeof(std::uint32_t)),
         in_gl_(gl::make_pixel_buffer(bytes_, nullptr)) {}
 
-  // OpenGL orders its own upload after its own reads, so only the other kind of wait has anything to do.
+  // OpenGL orders its own upload after its own reads, so waiting by events needs nothing here.
   void leave_gl() override {
     if (!by_event_) gl::call(GL(glFinish));
   }

@@ -1,4 +1,4 @@
-// The gl-interop scenario inside its one process.
+// The worker's part of the gl-interop scenario.
 #include "benchmarks/probes/gl/interop_buffer.hpp"
 #include "benchmarks/probes/gl/pipeline.hpp"
 #include "benchmarks/probes/gl/screen.hpp"
@@ -40,7 +40,7 @@ class Loop {
     for (std::uint32_t frame = first; frame < end; ++frame) {
       const Time started = Clock::now();
       show(frame);
-      // So that any count of frames shows that the path can work.
+      // The first frame is checked at once, so that a nonzero count of frames shows that the path can work.
       if (frame == 0) screen_->drain();
       progress_page().latency.add(Clock::now() - started);
       progress_page().completed = frame + 1;
@@ -69,7 +69,8 @@ class Loop {
     screen_->show(interop_buffer_->enter_gl(), frame);
   }
 
-  // A frame then has up to three calls of clFinish, and which one hangs is the experiment's result.
+  // A frame then has up to three calls of clFinish. This one has its own name, since which one hangs is the
+  // result.
   void finish_after_acquire() {
     cl::call(cl::Function("clFinish(after-acquire)", clFinish), session_.queue());
   }
@@ -115,7 +116,7 @@ Metrics interoperate(const ProbeCall& probe) {
   return {{"throughput", rate}};
 }
 
-// All that the other does in the graphics phase.
+// Does what interoperate() does in the graphics phase, without OpenCL.
 Metrics draw_alone(const ProbeCall& probe) {
   const Axes& axes = probe.order->axes;
   const Pictures pictures(static_cast<int>(integer_at(axes, "side")));

@@ -1,4 +1,4 @@
-// A way for OpenGL to read what OpenCL wrote: one for each value of the axis `path`.
+// The ways for OpenGL to read what OpenCL wrote: one for each value of the axis `path`.
 #pragma once
 
 #include <functional>
@@ -21,10 +21,11 @@ class InteropBuffer {
   // Returns the buffer for the last kernel to write.
   virtual const Buffer& acquire() = 0;
   virtual void release() = 0;
-  // After the flush. Returns the buffer for OpenGL to read, which will not do so too early.
+  // Called after the flush. Returns the buffer for OpenGL to read, synchronised so that it cannot read too
+  // early.
   virtual GLuint enter_gl() = 0;
 
-  // Once both are idle, and before the destructor.
+  // Called once OpenCL and OpenGL are idle, before the destructor.
   virtual void close() {}
 };
 

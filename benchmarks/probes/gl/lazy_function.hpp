@@ -19,10 +19,10 @@ void* required(void* address, const char* name);
 // For an extension that the device lists, so a null address is the driver's fault.
 void* extension_function(cl_platform_id platform, const char* name);
 
-// Its symbols become global, as if the worker were linked to it.
+// Opens a library and makes its symbols global, as if the worker were linked to it.
 void open_library(const char* file);
 
-// Among those and the worker's own.
+// Finds a symbol in those libraries or the worker.
 void* global_symbol(const char* name);
 
 // Throws `unsupported` unless the list, which is separated by spaces, has the extension.

@@ -1,3 +1,4 @@
+// Enqueues the OpenCL commands of a gl-interop frame.
 #pragma once
 
 #include "benchmarks/probes/gl/pictures.hpp"
@@ -14,7 +15,7 @@ class FramePipeline {
   // The upload, and all kernels but the last.
   void compute(std::uint32_t frame) const;
   void present(std::uint32_t frame, const Buffer& target) const;
-  // For after a command of someone else's.
+  // Call after enqueuing a command outside this class.
   void flush_if_asked() const;
 
  private:

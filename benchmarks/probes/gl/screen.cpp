@@ -19,7 +19,7 @@ void main() {
   colour = vec4((uvec4(pixel) >> uvec4(0, 8, 16, 24)) & 255u) / 255.0;
 })";
 
-// Returns where its key is.
+// Builds and binds the shaders. Returns the location of the uniform `key`.
 GLint use_program() {
   const GLuint program = gl::call(GL(glCreateProgram));
   const auto attach = [&](GLenum kind, const char* source) {

@@ -1,3 +1,4 @@
+// The OpenGL half of a gl-interop frame.
 #pragma once
 
 #include <deque>
@@ -17,7 +18,7 @@ class Screen {
   // Throws a wrong-result, for this frame or one of the last few: waiting for each count would serialise
   // OpenGL and OpenCL, and hide the races between them.
   void show(GLuint buffer, std::uint32_t frame);
-  // Checks those that are left.
+  // Checks the frames that are still pending.
   void drain();
 
  private:

@@ -1,3 +1,4 @@
+// Allocates the memory and semaphores that OpenCL and OpenGL share.
 #pragma once
 
 #include <vulkan/vulkan_core.h>
@@ -15,7 +16,7 @@ class VulkanExports {
   // Throws `unsupported` if Vulkan lacks the device or an extension.
   VulkanExports(const Uuid& device, std::size_t bytes, std::size_t semaphores);
 
-  // It may be more than was asked for.
+  // May be more than was asked for.
   [[nodiscard]] std::size_t allocated_bytes() const { return allocated_; }
   // Each call gives a new descriptor, which the importer then owns.
   [[nodiscard]] int memory_descriptor() const;

@@ -18,7 +18,8 @@ void call_mpi(cl::Function<Pointer> function, Arguments... arguments) {
     throw WorkFailed(function.name, code, fmt::format("{} returned {}", function.name, code));
 }
 
-// The one question that MPI answers without being initialised. The first line is enough; MPICH gives a page.
+// The version is the one query that MPI answers before MPI_Init. Its first line is enough; MPICH gives a
+// page.
 Metrics describe(const ProbeCall& probe) {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING + 1> text{};
   int length = 0;
@@ -42,7 +43,7 @@ Metrics initialise(const ProbeCall& /*probe*/) {
   return {{"mpi_init_s", took.count()}, {"rank", rank}, {"size", size}};
 }
 
-// The count of ranks goes along, so that a sum which comes to zero still proves something.
+// The ranks are summed too, so that a sum of zero steps still proves that the reduction ran.
 Metrics reduce(const ProbeCall& probe) {
   const std::array own{probe.measured_steps, 1.0};
   std::array sum{-1.0, -1.0};

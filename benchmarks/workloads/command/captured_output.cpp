@@ -10,7 +10,7 @@
 namespace clrig::command {
 namespace {
 
-// Patterns see only the beginning of a longer one.
+// Patterns see only the beginning of a longer line.
 constexpr std::size_t longest_line = 65536;
 constexpr std::size_t largest_copy = std::size_t{256} << 20U;
 // Output is data once it has this many binary bytes, and they are a sixteenth of it. Random bytes have more
@@ -80,7 +80,7 @@ void CapturedOutput::add(OutputStream stream, std::string_view bytes) {
   }
 }
 
-// Data would push the program's messages out of the end that the harness keeps.
+// Binary data would push the program's messages out of the part of the output that the harness keeps.
 void CapturedOutput::pass_unless_data(std::string_view bytes) {
   if (!out_is_data_) {
     out_bytes_ += bytes.size();

@@ -1,4 +1,4 @@
-// What an execution wrote, in bounded memory however much that is.
+// Searches, digests and forwards the output of the user's program, in bounded memory however much it writes.
 #pragma once
 
 #include <md5.h>
@@ -31,10 +31,10 @@ class CapturedOutput {
   CapturedOutput(const Command& command, const fs::path& copy);
 
   void add(OutputStream stream, std::string_view bytes);
-  // Takes last lines that have no end.
+  // Handles final lines that have no newline.
   void close();
 
-  // The last that their patterns found, on either stream.
+  // The last numbers that the patterns found, on either stream.
   [[nodiscard]] const std::optional<PrintedNumber>& figure() const { return figure_.found; }
   [[nodiscard]] const std::optional<PrintedNumber>& number() const { return number_.found; }
   // Present if it is standard output that is to be digested.
@@ -52,7 +52,7 @@ class CapturedOutput {
   Search figure_;
   Search number_;
   std::array<std::string, 2> lines_;
-  // Of standard output, until it is found to be data. From then on only its end is kept.
+  // Counts of standard output, until it is found to be binary data. From then on only its end is kept.
   std::size_t out_bytes_ = 0;
   std::size_t binary_bytes_ = 0;
   bool out_is_data_ = false;
@@ -63,7 +63,7 @@ class CapturedOutput {
   std::size_t copied_ = 0;
 };
 
-// To the worker's own output, whose end the harness keeps as evidence.
+// Writes to the worker's own output, whose end the harness keeps as evidence.
 void pass_to_harness(std::string_view bytes);
 
 }  // namespace clrig::command

@@ -27,8 +27,8 @@ bool has_child(idtype_t kind, int pid) {
   return ::waitid(kind, static_cast<id_t>(pid), &unused, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
-// The worker is a subreaper, so those that left the program's group are its children by now, or will be once
-// their parents have gone.
+// The worker is a subreaper, so processes that left the program's group are its children by now, or will be
+// once their parents have gone.
 void kill_orphans() {
   for (bool ended_one = true; ended_one && has_child(P_ALL, 0);) {
     ended_one = false;
@@ -115,7 +115,7 @@ ProgramExit Child::reap() {
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-union-access): glibc's own layout
   ending.peak_memory_mib = static_cast<double>(usage.ru_maxrss) / 1024;
   kill_orphans();
-  // What the pipes hold, which is 1 MiB at most.
+  // Drains the pipes, which hold 1 MiB at most.
   for (const OutputStream stream : {OutputStream::out, OutputStream::error}) {
     for (int chunks = 0; chunks < 16 && forward_output(stream);) ++chunks;
   }

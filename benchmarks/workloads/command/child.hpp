@@ -1,3 +1,4 @@
+// Runs the user's program, or its checking command, as a child of the worker.
 #pragma once
 
 #include <functional>
@@ -10,7 +11,7 @@ namespace clrig::command {
 
 struct Invocation {
   std::vector<std::string> arguments;
-  // Changes to the worker's own. A variable with no value is removed.
+  // Changes to the worker's own environment. A variable with no value is removed.
   std::map<std::string, std::optional<std::string>> variables;
   fs::path folder;
   fs::path input = "/dev/null";
@@ -39,18 +40,18 @@ class Child {
   Child& operator=(const Child&) = delete;
   ~Child();
 
-  // Passes on its output, and returns when there was some, it has ended or the time has passed. Once it has
-  // returned an ending, do not call it again.
+  // Forwards the program's output, and returns when there was some, the program has ended or the time has
+  // passed. Once it has returned a ProgramExit, do not call it again.
   std::optional<ProgramExit> wait_for_output(Seconds longest);
 
   [[nodiscard]] int pid() const { return pid_; }
-  // By a signal, as far as attend() has seen.
+  // Whether a signal has stopped the program, as far as wait_for_output() has seen.
   [[nodiscard]] bool was_stopped() const { return was_stopped_; }
   // Whether any process of its group has that file mapped now.
   [[nodiscard]] bool has_mapped(const fs::path& file) const;
 
  private:
-  // False if there was nothing.
+  // False if there was no output.
   bool forward_output(OutputStream stream);
   ProgramExit reap();
 
@@ -60,8 +61,8 @@ class Child {
   bool was_stopped_ = false;
 };
 
-// Whether the loader offers none. It loads no layer then, so the layer cannot tell. Asks in a process of its
-// own.
+// Whether the loader offers no platform. It then loads no layer, so the layer cannot report that. Asks in a
+// forked process.
 bool lacks_platforms();
 
 }  // namespace clrig::command

@@ -1,5 +1,5 @@
 // The user's own program as a workload. A step is one execution, with all its checks. The worker loads no
-// driver: the program does, and the layer tells of it on the progress page that the two share.
+// driver: the program does, and the layer records its calls on the progress page that the two share.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -16,7 +16,7 @@ namespace clrig::command {
 namespace {
 
 constexpr auto poll_interval = std::chrono::milliseconds(25);
-// Memory that has been released is counted until the driver gets round to it, so the peak varies a little.
+// Released memory is counted until the driver frees it, so the peak varies a little.
 constexpr double share_of_peak = 0.95;
 // Checks that take more than this share of a step lower the throughput enough to say so.
 constexpr double tolerated_checking = 0.02;
@@ -48,7 +48,8 @@ class CommandWorkload : public Workload {
       unsupported("context", "a program makes its own contexts, so it cannot be given two");
   }
 
-  // One that is about to be measured has had its caches warmed already, and its executions may be long.
+  // A program that is about to be measured is not run here: its caches are warm already, and its executions
+  // may be long.
   void warm_up() override {
     if (order_.execution_mode == ExecutionMode::measure) return;
     step();
@@ -68,7 +69,7 @@ class CommandWorkload : public Workload {
     judge(wait_for_exit());
   }
 
-  // What would take too long in each step.
+  // The checks that would take too long in each step.
   void verify() override {
     if (!std::exchange(ran_unobserved_, false)) return;
     if (!command_.unobserved) {
@@ -119,7 +120,7 @@ class CommandWorkload : public Workload {
     return invocation;
   }
 
-  // It is not under test, so it is neither watched nor given planted faults.
+  // The checking command is not under test, so it is neither observed nor given planted faults.
   [[nodiscard]] Invocation checker() const {
     Invocation invocation = invocation_of(command_.check);
     invocation.input = folder_ / "output";
@@ -159,7 +160,8 @@ class CommandWorkload : public Workload {
         (Clock::now() + ticks(Seconds(command_.time_limit_s))).time_since_epoch().count();
   }
 
-  // Inside a call, only the program's own progress counts. Outside, nothing but the time limit does.
+  // Inside an OpenCL call, the watchdog needs the program's own progress. Outside one, only the time limit
+  // applies.
   std::optional<ProgramExit> wait_until(const std::function<bool()>& enough,
                                         Seconds interval = poll_interval) {
     start_clock();
@@ -184,8 +186,8 @@ class CommandWorkload : public Workload {
         .value_or(ProgramExit{});
   }
 
-  // For a program that ended without the layer. It is run again for this, since looking would slow an
-  // execution that is measured.
+  // Whether a program that ended without the layer loads the driver. It is run again for this, since polling
+  // its mappings would slow a measured execution.
   bool loads_driver_unobserved() {
     launch(std::nullopt);
     bool loads_driver = false;
@@ -266,7 +268,8 @@ class CommandWorkload : public Workload {
                                  figure_in(command_, *captured_)});
   }
 
-  // Others are expected to be locked out of every device that it is shown.
+  // The scenario expects the program to occupy every device that it is shown, so it must make a context on
+  // each.
   void check_span() const {
     const auto spanned = std::ranges::count_if(page_->observed.devices,
                                                [](const DeviceCounts& one) { return one.contexts > 0; });
@@ -279,7 +282,7 @@ class CommandWorkload : public Workload {
             shown, spanned));
   }
 
-  // A second execution is stopped where the first had most on the device.
+  // Runs a second execution, and holds it where the first had the most memory on the device.
   void hold() {
     const Execution& seen = page_->user_program.execution;
     if (seen.first_result == 0)
@@ -301,12 +304,12 @@ class CommandWorkload : public Workload {
   bool accelerated_;
   fs::path folder_;
   ProgressPage* page_ = &progress_page();
-  // Of the execution under way, which may be held.
+  // The state of the execution under way, which may be held.
   std::unique_ptr<CapturedOutput> captured_;
   std::unique_ptr<Child> child_;
   Time launched_;
   Timeline timeline_;
-  // An execution has passed without the layer, for now.
+  // An execution ended without the layer; verify() decides whether that is acceptable.
   bool ran_unobserved_ = false;
   // Each metric's sum and count.
   std::map<std::string, std::pair<double, double>> sums_;

@@ -66,8 +66,8 @@ Failure crash_of(const ProgramExit& ending, const ProgressPage& page) {
   return failure;
 }
 
-// A program may catch the signal and leave as it likes. Death by another signal is no answer to it, whether
-// its own or, as a shell reports that, its child's.
+// A program may catch the timed signal and exit with any status. Death by another signal does not count,
+// whether it is the program's own or, as a shell reports it, its child's.
 bool ended_by_timed_signal(const ProgramExit& ending, const TimedSignal& timed_signal) {
   if (!timed_signal.has_sprung() || ending.when < Time(Clock::duration(timed_signal.due))) return false;
   const int signal = ending.signal.value_or(ending.status.value_or(0) - 128);
@@ -87,7 +87,7 @@ void check_ending(const Command& command, const ProgramExit& ending, const Progr
   if (const auto failed = seen.failed_kernel.get())
     throw UserProgramFailed(Outcome::api_error, failure_of(*failed, ending.words()));
   if (ending.status == command.status) return;
-  // Few programs end tidily after an error, so that is the cause however it ended.
+  // Few programs exit cleanly after an OpenCL error, so the error is the cause however the program ended.
   if (const auto failed = seen.recent_failure.get())
     throw UserProgramFailed(Outcome::api_error, failure_of(*failed, ending.words()));
   throw UserProgramFailed(Outcome::crash, crash);

@@ -7,10 +7,10 @@
 
 namespace clrig::command {
 
-// That it ended as it should.
+// Checks that the program ended with the expected status, on the right driver and device.
 void check_ending(const Command& command, const ProgramExit& ending, const ProgressPage& page);
 
-// That its work was done by kernels, on its device. Returns warnings.
+// Checks that kernels did the program's work. Returns warnings.
 std::vector<std::string> check_kernels(const Command& command, const ProgressPage& page);
 
 }  // namespace clrig::command

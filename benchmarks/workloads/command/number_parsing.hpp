@@ -12,17 +12,17 @@ namespace clrig::command {
 struct PrintedNumber {
   // What a pattern's group took.
   std::string text;
-  // With the digits, points and commas that it touches in its line.
+  // The text extended over the digits, points and commas that it touches in its line.
   std::string whole;
-  // Whether that has only commas and the ends of its line beside it, as columns of CSV have.
+  // Whether `whole` has only commas and the ends of its line beside it, as a column of CSV has.
   bool in_columns = false;
 };
 
 // `part` lies in `line`.
 PrintedNumber number_at(std::string_view line, std::string_view part);
 
-// Absent if it is no finite number. One that could be read in two ways is no fault of the driver's, so that
-// throws std::runtime_error.
+// Absent if the text is not a finite number. An ambiguous number is not the driver's fault, so that throws
+// std::runtime_error.
 std::optional<double> value_of(const PrintedNumber& printed, const std::string& pattern,
                                const Command& command);
 

@@ -1,5 +1,5 @@
-// Checks what an execution produced. Each does nothing unless the command asks for it, and throws
-// GuestFailed.
+// Checks what an execution produced. Each check does nothing unless the command asks for it, and throws
+// UserProgramFailed.
 #pragma once
 
 #include "benchmarks/workloads/command/captured_output.hpp"

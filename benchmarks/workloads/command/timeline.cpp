@@ -16,7 +16,7 @@ void Timeline::add(Time when, std::uint64_t enqueued, std::uint64_t completed) {
 Window Timeline::bulk_of(Window whole) const {
   const std::uint64_t quarter = samples_.empty() ? 0 : samples_.back().completed / 4;
   if (quarter == 0) return whole;
-  // A kernel ran at some time between its launch and the sight of its end, so this errs on the long side.
+  // A kernel ran at some time between its launch and when its end was seen, so this errs on the long side.
   Window middle = whole;
   for (const CountSample& sample : samples_) {
     if (sample.enqueued <= quarter) middle.begin = std::max(middle.begin, sample.when);

@@ -1,3 +1,4 @@
+// Finds the part of an execution in which the program was computing.
 #pragma once
 
 #include <vector>
@@ -6,7 +7,7 @@
 
 namespace clrig::command {
 
-// How an execution's kernels were spread over time, from looks at its counts.
+// Estimates when an execution ran its kernels, from samples of its kernel counts.
 class Timeline {
  public:
   void add(Time when, std::uint64_t enqueued, std::uint64_t completed);

@@ -15,7 +15,7 @@ namespace {
 
 using namespace MagickCore;
 
-// Where ImageMagick puts its complaints. They go unread, since the layer knows more.
+// ImageMagick needs somewhere to put its errors. They go unread, since the layer records more.
 auto new_exception_info() {
   return std::unique_ptr<ExceptionInfo, decltype(&DestroyExceptionInfo)>(AcquireExceptionInfo(),
                                                                          DestroyExceptionInfo);
@@ -23,7 +23,7 @@ auto new_exception_info() {
 
 #if MagickLibVersion < 0x700
 
-// Not by its list of features, which may name OpenCL all the same.
+// The list of features cannot be trusted: it may name OpenCL in a build without it.
 bool has_opencl() {
   return GetDefaultOpenCLEnv() != nullptr;
 }
@@ -70,7 +70,7 @@ void check_loader() {
   }
 }
 
-// ImageMagick leaves it in its kernel cache, under a name that depends on the version.
+// ImageMagick leaves the build log in its kernel cache, under a name that depends on the version.
 std::string build_log() {
   const fs::path cache = environment_variable("MAGICK_OPENCL_CACHE_DIR").value_or("");
   const char* name = MagickLibVersion < 0x700 ? "magick_badcl_build.log" : "magick_badcl.log";
@@ -83,7 +83,7 @@ std::string build_log() {
 }  // namespace
 
 std::string version() {
-  // It goes on with the machine, a date and an address.
+  // The full text continues with the machine, a date and a URL.
   const auto words = split(GetMagickVersion(nullptr), ' ');
   return fmt::format("{} {} {}", words.at(0), words.at(1), words.at(2));
 }

@@ -1,4 +1,4 @@
-// ImageMagick's OpenCL switches, which differ between versions 6 and 7, and what it does not say about them.
+// Switches ImageMagick's OpenCL on and off, in versions 6 and 7, and reports the failures that it hides.
 #pragma once
 
 #include <Magick++.h>

@@ -1,3 +1,4 @@
+// Finds an OpenCL device in ImageMagick 7's list of devices.
 #pragma once
 
 #include <algorithm>

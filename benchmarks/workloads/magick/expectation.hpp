@@ -1,4 +1,4 @@
-// What the result of resizing one image must be.
+// Checks ImageMagick's result of resizing one image.
 #pragma once
 
 #include <cstdint>

@@ -16,7 +16,8 @@ namespace {
 constexpr std::uint64_t kernels_per_resize = 2;
 
 void scale_to(Magick::Image& image, std::size_t width, std::size_t height) {
-  // ImageMagick's own choice for shrinking a photograph. Named, since for other images it has others.
+  // Lanczos is ImageMagick's default for shrinking a photograph. It is named, since other images get other
+  // filters.
   image.filterType(MagickCore::LanczosFilter);
   Magick::Geometry size(width, height);
   // Exactly that size, whatever the image's shape.
@@ -24,7 +25,7 @@ void scale_to(Magick::Image& image, std::size_t width, std::size_t height) {
   image.resize(size);
 }
 
-// Through OpenCL, resizing only enqueues; it is this that waits.
+// With OpenCL, resizing only enqueues; reading the pixels is what waits.
 void read_pixels(Magick::Image& image, Pixels& pixels) {
   pixels.resize(side * side * 4);
   image.write(0, 0, side, side, "RGBA", MagickCore::ShortPixel, pixels.data());
@@ -117,7 +118,7 @@ class MagickResize : public Workload {
 
   [[nodiscard]] double work_per_step() const override { return 1; }
 
-  // ImageMagick makes them, and frees them within each step.
+  // ImageMagick makes its buffers and frees them within each step.
   [[nodiscard]] std::size_t buffer_bytes() const override { return most_bytes_; }
 
   [[nodiscard]] Metrics metrics() const override {
@@ -130,7 +131,7 @@ class MagickResize : public Workload {
   [[nodiscard]] std::vector<std::string> warnings() const override { return sources_.warnings; }
 
  private:
-  // Since the first step began.
+  // The kernel counts since the first step began.
   [[nodiscard]] KernelCounts kernels() const {
     const Observed& observed = progress_page().observed;
     return {observed.total(&DeviceCounts::kernels_enqueued) - before_.anywhere,

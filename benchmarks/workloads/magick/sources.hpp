@@ -18,8 +18,8 @@ struct MagickSource {
   std::optional<Magick::Blob> file;
   bool has_alpha = false;
 
-  // With pixels of its own: decoded, or else copied. ImageMagick would keep an image that it had seen before
-  // on the device, and the upload would go unmeasured.
+  // Returns an image with pixels of its own, decoded or copied. ImageMagick would keep an image that it had
+  // seen before on the device, and the upload would go unmeasured.
   [[nodiscard]] Magick::Image fresh() const;
 };
 

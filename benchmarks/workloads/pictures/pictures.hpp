@@ -1,4 +1,4 @@
-// What the axes `images` and `max_images` give to a workload that resizes.
+// Generates or loads the images that the axes `images` and `max_images` ask for.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace clrig {
 
-// Of every result.
+// The width and height of every result.
 inline constexpr std::size_t resized_side = 400;
 
 inline constexpr const char* generated_name = "the generated image";
@@ -22,7 +22,7 @@ std::vector<std::uint8_t> generate_picture(ImageSize size);
 // was left out. If nothing can be used, that is unsupported.
 std::vector<std::string> take_pictures(const Axes& axes, ImageUser user, const TakeImage& take);
 
-// Throws an unsupported.
+// Throws `unsupported`.
 [[noreturn]] void refuse_picture(const std::string& name, const char* cause);
 
 }  // namespace clrig

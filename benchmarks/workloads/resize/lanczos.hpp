@@ -1,11 +1,11 @@
-// The filter, and the resize that it defines, in double precision on the host.
+// The Lanczos filter, and a reference resize in double precision on the host.
 #pragma once
 
 #include "benchmarks/workloads/resize/sources.hpp"
 
 namespace clrig::resize {
 
-// The source rows or columns that one of the result draws on. The weights add up to one.
+// The source rows or columns that one row or column of the result draws on. The weights add up to one.
 struct Taps {
   std::size_t first = 0;
   std::vector<double> weights;

@@ -55,8 +55,8 @@ Launcher::Program Launcher::build(const Session& session, std::size_t channels) 
   Program program;
   auto& [kernels, group] = program;
   if (passes_ == Passes::fused) {
-    // The widest span and the rest of its last pair. Never fewer than most images need, so that they share a
-    // cached program.
+    // Blocks to keep: the widest span and the rest of its last pair. Never fewer than most images need, so
+    // that they share a cached program.
     std::size_t kept = 8;
     for (const auto& [width, table] : across_)
       kept = std::max(kept, std::bit_ceil((table.stride / block) + 1));

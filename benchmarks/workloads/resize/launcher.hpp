@@ -10,7 +10,7 @@ namespace clrig::resize {
 
 enum class Passes : std::uint8_t { fused, separate };
 
-// It follows the pixels in each buffer; see kernels/resize.cl.
+// A marker that follows the pixels in each buffer; see kernels/resize.cl.
 using Stamp = cl_uint;
 
 // What one image needs on the device. Fused passes have nothing between them.
@@ -39,7 +39,7 @@ class Launcher {
   // Builds and uploads what the images need to become `side` by `side`.
   Launcher(Session& session, const std::vector<Source>& sources, std::size_t side, Passes passes);
 
-  // Each with its stamp.
+  // Buffer sizes, each including its stamp.
   [[nodiscard]] static std::size_t source_bytes(const Shape& shape);
   [[nodiscard]] std::size_t between_bytes(const Shape& shape) const;
   [[nodiscard]] std::size_t result_bytes(const Shape& shape) const;

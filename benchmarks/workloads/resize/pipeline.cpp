@@ -7,7 +7,8 @@
 namespace clrig::resize {
 namespace {
 
-// Otherwise the driver would take the blame for running out, or the host would kill the process.
+// Without this check, the driver would be blamed for running out of memory, or the host would kill the
+// process.
 void require_room(const FoundDevice& device, std::size_t bytes) {
   const auto room = device_info<cl_ulong>(device.handle, CL_DEVICE_GLOBAL_MEM_SIZE);
   if (bytes <= room) return;
@@ -76,8 +77,8 @@ void Pipeline::submit() {
   lane.commands.push_back(enqueue(CL(clEnqueueWriteBuffer), queue, lane.space.source.get(), cl_bool{CL_FALSE},
                                   std::size_t{0}, pixels.size(), pixels.data()));
   if (in_flight() > 1) {
-    // Only the upload may pass the image ahead. Left to itself, pocl finishes images in bursts, and the steps
-    // in a window would not match the work done in it.
+    // Only the upload may overlap the previous image. Without the barrier, pocl finishes images in bursts,
+    // and the steps in a window would not match the work done in it.
     cl_event ahead = lanes_[(turn - 1) % lanes_.size()].commands.back().event.get();
     cl::call(CL(clEnqueueBarrierWithWaitList), queue, 1U, &ahead, nullptr);
   }

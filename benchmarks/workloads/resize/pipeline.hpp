@@ -1,4 +1,4 @@
-// Takes a ring of images through the device, round and round, several at a time.
+// Uploads, resizes and downloads a ring of images repeatedly, several at a time.
 #pragma once
 
 #include "benchmarks/worker/mapping.hpp"
@@ -18,7 +18,7 @@ struct ResizeSettings {
 struct Resized {
   // Its place in the ring.
   std::size_t index;
-  // Until the next submit().
+  // Valid until the next submit().
   std::span<const std::uint8_t> pixels;
   Time submitted;
 };
@@ -37,7 +37,7 @@ class Pipeline {
   [[nodiscard]] bool is_full() const { return in_flight() == lanes_.size(); }
   [[nodiscard]] std::size_t device_bytes() const { return session_.allocated_bytes(); }
 
-  // Enqueues the next image's upload, kernels and download. Not when full.
+  // Enqueues the next image's upload, kernels and download. Do not call it when is_full().
   void submit();
   // Waits for the oldest. Throws a wrong-result if one of its commands did nothing.
   Resized collect();
@@ -50,7 +50,7 @@ class Pipeline {
     cl::Handle<cl_command_queue> queue;
     Workspace space;
     Pinned result;
-    // If images are redrawn.
+    // The upload's source, if images are redrawn.
     std::optional<Pinned> canvas;
     std::vector<KernelLaunch> commands;
     Time submitted;

@@ -11,7 +11,7 @@
 namespace clrig::resize {
 namespace {
 
-// In levels, from the reference before it is rounded. Rounding alone takes half of it.
+// The allowed difference from the unrounded reference, in levels of 255. Rounding alone takes half of it.
 constexpr double tolerance = 1;
 constexpr std::size_t shortest_ring = 3;
 
@@ -56,13 +56,13 @@ class ExpectedResize {
   }
 
   const Source* source_;
-  // Until there is a first result.
+  // Kept only until there is a first result.
   std::vector<double> reference_;
   std::vector<std::uint8_t> first_;
   double error_ = 0;
 };
 
-// llvmpipe is a processor that works as a GPU does, on scalars, and takes minutes to compile the fused
+// llvmpipe is a CPU device that works on scalars as a GPU does, and takes minutes to compile the fused
 // kernel.
 bool suits_fused(const FoundDevice& device) {
   const cl_device_info width = CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT;
@@ -152,11 +152,11 @@ class Resize : public Workload {
   }
 
   ResizeSettings settings_;
-  // Its ring has gone to the pipeline.
+  // Its ring has been moved to the pipeline.
   Sources sources_;
   Pipeline pipeline_;
   std::vector<ExpectedResize> expectations_;
-  // The first verify() ends the warm-up, whose images wait for compilers and so have no say in the latency.
+  // The first verify() ends the warm-up, whose images wait for compilers and so are left out of the latency.
   bool warm_ = false;
   std::optional<Histogram> latency_;
 };

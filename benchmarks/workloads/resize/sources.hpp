@@ -30,7 +30,8 @@ struct Source {
   // By how many rows the picture is moved down, its last rows coming back at the top.
   std::size_t roll = 0;
 
-  // Decodes or copies it, and leaves the padding as it is. A damaged file is unsupported.
+  // Decodes or copies the image into `pixels`, and leaves the padding as it is. A damaged file is
+  // unsupported.
   void draw(std::span<std::uint8_t> pixels) const;
 };
 
@@ -39,7 +40,8 @@ struct Sources {
   std::vector<std::string> warnings;
 };
 
-// Filled up to `at_least` with rolled copies, which cost a decoder no more than the originals do.
+// Fills the ring up to `at_least` images with rolled copies, which cost a decoder no more than the originals
+// do.
 Sources load_sources(const Axes& axes, std::size_t at_least);
 
 }  // namespace clrig::resize

@@ -18,14 +18,15 @@ std::optional<std::string> lack_of_disk_space(const fs::path& folder) {
   // need not be full afterwards.
   constexpr rlim_t plenty_of_bytes = 16 << 20;
   constexpr fsfilcnt_t plenty_of_files = 256;
-  // One that has no limit gives a total of zero.
+  // A file system that has no limit reports a total of zero.
   if (struct statvfs system{}; ::statvfs(folder.c_str(), &system) == 0) {
     if (const auto bytes = system.f_bavail * system.f_frsize; system.f_blocks > 0 && bytes < plenty_of_bytes)
       return fmt::format("has only {} KiB free", bytes / 1024);
     if (system.f_files > 0 && system.f_favail < plenty_of_files)
       return "has room for only " + counted(system.f_favail, "more file");
   }
-  // Only a real claim meets a quota. One beyond the limit on a file's size would end this process.
+  // Only a real allocation reveals a quota. It stays within RLIMIT_FSIZE, beyond which SIGXFSZ would kill
+  // this process.
   rlimit size{};
   ::getrlimit(RLIMIT_FSIZE, &size);
   const Descriptor file(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));

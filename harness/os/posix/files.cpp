@@ -15,7 +15,7 @@
 namespace clrig {
 namespace {
 
-// For a writer that a script started at the same time as clrig.
+// How long to wait for a pipe's writer, which a script may have started at the same time as clrig.
 constexpr std::chrono::seconds wait_for_writer{1};
 
 [[noreturn]] void cannot_read(const fs::path& path, const std::string& cause) {
@@ -31,7 +31,8 @@ std::string read_input(const fs::path& path) {
 }
 
 std::string read_bounded_input(const fs::path& path, std::size_t most_mib) {
-  // Opening a named pipe would otherwise block, deaf to signals, until someone wrote to it.
+  // Without O_NONBLOCK, opening a named pipe would block until it had a writer, and Ctrl-C would not end
+  // that.
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   if (!file) cannot_read(path, std::strerror(errno));
   std::vector<pollfd> watched{{file.get(), POLLIN, 0}};
@@ -62,7 +63,7 @@ void sync_file(const Descriptor& file, const fs::path& name) {
 }
 
 void replace_file(const fs::path& path, std::string_view content, std::optional<fs::perms> permissions) {
-  // Through links, so that a linked file stays linked.
+  // Follows symbolic links, so that a link is not replaced by a file.
   const fs::path target = fs::weakly_canonical(fs::absolute(path));
   if (!permissions && fs::exists(target)) permissions = fs::status(target).permissions();
   // A file that already has this name may be the user's.
@@ -103,7 +104,8 @@ fs::path own_file(const fs::path& relative) {
 }
 
 fs::path lock_file(std::string_view purpose) {
-  // Root, too, passes over one that is not everyone's, or it would lock other files than the rest do.
+  // Root also avoids /run/lock unless everyone can write there, or it would lock other files than other users
+  // do.
   std::error_code ignored;
   const bool is_shared =
       (fs::status("/run/lock", ignored).permissions() & fs::perms::others_write) != fs::perms::none;
@@ -115,7 +117,7 @@ fs::path user_folder(const char* variable, const fs::path& under_home) {
   if (const auto base = environment_variable(variable)) return fs::absolute(*base) / "clrig";
   if (const auto home = environment_variable("HOME")) return *home / under_home / "clrig";
   if (const passwd* user = ::getpwuid(::getuid())) return user->pw_dir / under_home / "clrig";
-  // Batch jobs may have no home at all. Nothing is there, and nothing can be put there.
+  // A batch job may have no home folder. This path has no files and cannot be written.
   return "/nonexistent" / under_home / "clrig";
 }
 

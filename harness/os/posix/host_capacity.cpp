@@ -27,7 +27,7 @@ struct Budget {
   double used;
 };
 
-// Absent for "max" too.
+// Absent if the file is missing or holds "max".
 std::optional<double> number_in(const fs::path& file) {
   return parse_number<double>(trim(read_file(file).value_or("")));
 }
@@ -39,7 +39,7 @@ std::optional<double> labelled_number(const std::string& text, const std::string
   return std::strtod(&text[at + label.size()], nullptr);
 }
 
-// This process's groups and all above them, in both versions of the hierarchy.
+// This process's cgroups and their ancestors, in both cgroup v1 and v2.
 std::vector<fs::path> control_groups(const fs::path& root) {
   std::vector<fs::path> groups;
   for (const auto& line : split(read_file(root / "proc/self/cgroup").value_or(""), '\n')) {
@@ -73,7 +73,7 @@ std::vector<Budget> memory_budgets(const fs::path& root) {
   return budgets;
 }
 
-// Where the kernel promises no more memory than it has.
+// Applies only under strict overcommit, where the kernel promises no more memory than it has.
 std::vector<Budget> commit_budgets(const fs::path& root) {
   if (number_in(root / "proc/sys/vm/overcommit_memory") != 2) return {};
   const std::string machine = read_file(root / "proc/meminfo").value_or("");

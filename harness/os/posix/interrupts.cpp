@@ -28,7 +28,7 @@ void catch_interrupts() {
     // Under nohup a run must outlive its terminal.
     if (signal == SIGHUP && before.sa_handler == SIG_IGN) ::sigaction(signal, &before, nullptr);
   }
-  // Ignored, it would make the system reap supervisors unseen.
+  // If SIGCHLD were ignored, the kernel would discard the exit statuses of clrig's children.
   std::signal(SIGCHLD, SIG_DFL);
 }
 
@@ -37,7 +37,7 @@ void throw_if_interrupted() {
 }
 
 void wait_for_events(std::vector<pollfd>& watched, Time deadline) {
-  // Also bounds the delay when a signal lands between the check and the call.
+  // The cap bounds the delay when a signal arrives between the check and ppoll.
   constexpr std::chrono::nanoseconds longest = std::chrono::milliseconds(250);
   const timespec timeout{0,
                          std::clamp<std::chrono::nanoseconds>(deadline - Clock::now(), {}, longest).count()};

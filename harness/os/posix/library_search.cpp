@@ -40,13 +40,13 @@ void add_cached_folders(const std::string& name, std::vector<std::string>& folde
   for (auto at = cache.find(ending); at != std::string::npos; at = cache.find(ending, at + 1)) {
     const std::size_t start = cache.find('/', cache.rfind('\0', at) + 1);
     std::string folder = cache.substr(start, at - start);
-    // Those are for particular processors.
+    // glibc-hwcaps folders hold builds for particular processors.
     if (folder.find("/glibc-hwcaps/") == std::string::npos) folders.push_back(std::move(folder));
   }
 }
 
-// The dynamic linker has the C library's folder built in, such as /lib/x86_64-linux-gnu, and its twin in
-// /usr.
+// The dynamic linker has the C library's folder built in, such as /lib/x86_64-linux-gnu, and the same folder
+// under /usr.
 void add_built_in_folders(std::vector<std::string>& folders) {
   if (Dl_info libc{}; ::dladdr(::gnu_get_libc_version(), &libc) != 0) {
     const std::string folder = fs::path(libc.dli_fname).parent_path();

@@ -9,7 +9,7 @@
 namespace clrig {
 
 Descriptor try_lock(const fs::path& file, Lockers lockers) {
-  // Its folder is anyone's to write in, so links are not followed, and nothing is written.
+  // Anyone can write in the lock's folder, so links are not followed and nothing is written.
   constexpr int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
   constexpr mode_t readable_by_all = 0644;
   Descriptor lock(::open(file.c_str(), flags | O_CREAT | O_EXCL, readable_by_all));

@@ -10,7 +10,7 @@
 namespace clrig {
 namespace {
 
-// A socket's address holds about a hundred bytes, so its folder is named through a descriptor.
+// A socket's address holds only about a hundred bytes, so its folder is named through a descriptor.
 Descriptor unix_socket(const fs::path& path, int flags, int (*attach)(int, const sockaddr*, socklen_t)) {
   const Descriptor folder = open_file(path.parent_path(), O_PATH | O_DIRECTORY);
   sockaddr_un address{.sun_family = AF_UNIX};
