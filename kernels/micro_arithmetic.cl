@@ -27,13 +27,13 @@ typedef VECTOR(NUMBER) number;
   y##c += x##c * x##c;
 #define END(c) sum += x##c ^ y##c;
 #else
-// It counts, because mad24 is defined only for factors that stay within 24 bits.
+// This recurrence only counts up, because mad24 is defined only for factors that stay within 24 bits.
 #define BEGIN(c) words x##c = LOAD(inputs + c * WIDTH);
 #define STEP(c) x##c = mad24(x##c, (words)(one), (words)(1));
 #define END(c) sum += x##c;
 #endif
 
-kernel void arithmetic(global uint* ledger, uint key, uint rounds, global const uint* ring, uint one) {
+kernel void arithmetic(global uint* checksum, uint key, uint rounds, global const uint* ring, uint one) {
   const uint item = get_global_id(0);
   global const uint* inputs = ring + item % STARTS;
   EACH(BEGIN)
@@ -42,5 +42,5 @@ kernel void arithmetic(global uint* ledger, uint key, uint rounds, global const 
   }
   words sum = 0;
   EACH(END)
-  ledger[item] += TOTAL(sum) * key + 1u;
+  checksum[item] += TOTAL(sum) * key + 1u;
 }

@@ -19,7 +19,7 @@
 namespace clrig::doctor {
 namespace {
 
-// For the functions that end in (room, array, count). One that fails has listed nothing.
+// Calls a listing function whose arguments end in (capacity, array, count). Returns nothing if it fails.
 template <class T, class Function, class... Query>
 std::vector<T> list(const char* call, Function function, Query... query) {
   const InFlight in_flight(call);
@@ -60,7 +60,7 @@ Library open_library(const std::string& name) {
   return opened;
 }
 
-Offer take_offer(std::span<const std::string> libraries) {
+Offer list_offer(std::span<const std::string> libraries) {
   void* loader = ::dlopen(loader_name, RTLD_LAZY | RTLD_GLOBAL);
   if (loader == nullptr) throw std::runtime_error(::dlerror());
   const auto platforms = list<cl_platform_id>("clGetPlatformIDs", FUNCTION_OF(loader, clGetPlatformIDs));
@@ -92,13 +92,13 @@ GpuList count_gpus() try { return {.ids = list_gpus()}; } catch (const std::runt
   return {.error = error.what()};
 }
 
-Json carry_out(const std::vector<std::string>& words) {
+Json run_query(const std::vector<std::string>& words) {
   if (words.at(0) == "late") {
-    take_offer({});
+    list_offer({});
     return encode(open_library(words.at(1)));
   }
   if (words.at(0) == "library") return encode(open_library(words.at(1)));
-  if (words.at(0) == "offer") return encode(take_offer(std::span(words).subspan(1)));
+  if (words.at(0) == "offer") return encode(list_offer(std::span(words).subspan(1)));
   if (words.at(0) == "sample") return encode(sample_gpus({words.begin() + 1, words.end()}));
   return encode(count_gpus());
 }
@@ -107,11 +107,11 @@ Json carry_out(const std::vector<std::string>& words) {
 
 Json answer(const std::vector<std::string>& words) {
   if (words.at(0) == "c++") {
-    // A host that has none has no such programs either.
+    // A failure is ignored: a host without libstdc++ has no C++ programs either.
     ::dlopen(runtime_name, RTLD_LAZY | RTLD_GLOBAL);
-    return carry_out({words.begin() + 1, words.end()});
+    return run_query({words.begin() + 1, words.end()});
   }
-  return carry_out(words);
+  return run_query(words);
 }
 
 }  // namespace clrig::doctor

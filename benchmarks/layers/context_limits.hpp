@@ -1,4 +1,5 @@
-// Who may make a context: an emulated limit, exclusivity, and a lock that outlives its owner.
+// Emulates drivers that refuse contexts: a limit on their number, exclusive use, and a lock that outlives its
+// owner.
 #pragma once
 
 #include <vector>
@@ -9,6 +10,6 @@
 namespace clrig::layer {
 
 // `rules` are limit, exclusive and stuck faults. They hold among the processes of one trial.
-void guard_contexts(cl_icd_dispatch& table, std::vector<Fault> rules);
+void limit_contexts(cl_icd_dispatch& table, std::vector<Fault> rules);
 
 }  // namespace clrig::layer

@@ -1,11 +1,11 @@
 #include "benchmarks/layers/context_locks.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 
 #include <algorithm>
 #include <cerrno>
 
+#include "harness/os/lock_file.hpp"
 #include "harness/protocol/messages.hpp"
 #include "harness/util/words.hpp"
 
@@ -14,13 +14,11 @@ namespace {
 
 Descriptor locked(const fs::path& path, int flags) {
   Descriptor file = open_file(path, flags);
-  while (::flock(file.get(), LOCK_EX) != 0) {
-    if (errno != EINTR) throw_errno("cannot lock " + path.string());
-  }
+  lock_exclusively(file, path);
   return file;
 }
 
-// The first to find the owner dead writes the time into its ticket.
+// The first process to find the owner dead writes the time into the lock file.
 Seconds since_found_dead(const fs::path& path, const Descriptor& file) {
   const Time now = Clock::now();
   if (const auto noted = parse_number<Clock::rep>(read_file(path).value_or("")))
@@ -51,10 +49,10 @@ Holders ContextLocks::holders_of(const std::string& device) const {
   Holders holders;
   std::error_code none_yet;
   for (const auto& entry : fs::directory_iterator(folder_ / device, none_yet)) {
-    // Tickets are given back without queueing, so one may vanish at any point here.
+    // Lock files are removed without the folder's lock, so one may vanish at any point here.
     const Descriptor file(::open(entry.path().c_str(), O_RDWR | O_CLOEXEC));
     if (!file) continue;
-    if (::flock(file.get(), LOCK_SH | LOCK_NB) != 0) {
+    if (!try_lock(file, Lockers::many)) {
       ++holders.contexts;
       holders.others = holders.others || !entry.path().filename().string().starts_with(own_prefix());
     } else if (fs::exists(entry.path())) {
@@ -65,7 +63,7 @@ Holders ContextLocks::holders_of(const std::string& device) const {
   return holders;
 }
 
-ContextLock ContextLocks::issue(const std::string& device) const {
+ContextLock ContextLocks::acquire(const std::string& device) const {
   fs::create_directories(folder_ / device);
   return ContextLock(folder_ / device /
                      (own_prefix() + std::to_string(Clock::now().time_since_epoch().count())));

@@ -23,8 +23,8 @@ class Planted {
   explicit Planted(Fault fault) : fault_(std::move(fault)) {}
   [[nodiscard]] const Fault& fault() const { return fault_; }
 
-  // Call once for each call.
-  bool strikes() {
+  // Whether the fault applies to this call. Call it once for each OpenCL call.
+  bool fires() {
     if (fault_.phase && *fault_.phase != progress_page().phase()) return false;
     if (fault_.nth && ++calls_ != *fault_.nth) return false;
     thread_local std::minstd_rand random(std::random_device{}());
@@ -36,7 +36,7 @@ class Planted {
   std::atomic<std::uint64_t> calls_;
 };
 
-// Up to a limit for the process, so that no planted fault can take the host's memory.
+// Leaks up to a limit for the process, so that no planted fault can exhaust the host's memory.
 void leak(std::size_t bytes) {
   constexpr std::size_t most = std::size_t{1} << 29U;
   static std::atomic<std::size_t> leaked;
@@ -44,8 +44,8 @@ void leak(std::size_t bytes) {
   if (leaked.fetch_add(bytes) + bytes <= most) last = new char[bytes]();
 }
 
-// The faults that need to know nothing about the call.
-void disturb(const Fault& fault) {
+// Applies the faults that do not depend on the call's arguments.
+void apply_generic_fault(const Fault& fault) {
   switch (fault.action) {
     case Action::crash:
       // Drivers install handlers that return, expecting the faulting instruction to run again.
@@ -98,11 +98,11 @@ struct Hook<Entry, Result (*)(Arguments...)> {
   static Result call(Arguments... arguments) {
     Function next = below().*Entry;
     for (Planted& candidate : planted()) {
-      if (!candidate.strikes()) continue;
+      if (!candidate.fires()) continue;
       const Fault& fault = candidate.fault();
       if (fault.action == Action::error) return answer_with_error<Result>(fault.code, arguments...);
-      disturb(fault);
-      if (const Function stand_in = tampered(fault.action).*Entry) next = stand_in;
+      apply_generic_fault(fault);
+      if (const Function replacement = silent_fault_table(fault.action).*Entry) next = replacement;
     }
     return next(arguments...);
   }
@@ -134,7 +134,7 @@ void plant_faults(cl_icd_dispatch& table) {
     corrupts = corrupts || fault.action == Action::corrupt;
   }
   if (corrupts) follow_buffers(table);
-  if (!rules.empty()) guard_contexts(table, std::move(rules));
+  if (!rules.empty()) limit_contexts(table, std::move(rules));
   install_timed_signal(table);
 }
 

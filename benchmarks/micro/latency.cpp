@@ -10,14 +10,14 @@ namespace {
 
 // A GPU's cache line, and the pair of lines that processors fetch together.
 constexpr std::uint32_t words_per_stop = 128 / sizeof(std::uint32_t);
-// Prime, so that no launch is a whole number of laps by the size's being round.
+// Prime, so that a launch is not a whole number of cycles through a buffer of a round size.
 constexpr std::uint32_t hops_per_round = 17;
 // More stops than any cache holds.
 constexpr std::size_t longest_warm_up = std::size_t{1} << 20U;
 
-class Chase : public ChecksumCase {
+class PointerChase : public ChecksumCase {
  public:
-  Chase(const std::shared_ptr<ProfiledSession>& on, std::size_t bytes)
+  PointerChase(const std::shared_ptr<ProfiledSession>& on, std::size_t bytes)
       : ChecksumCase(
             on, on->kernel(define_repeat(hops_per_round) + std::string(kernels::micro_latency), "chase"), {}),
         route_(bytes / sizeof(std::uint32_t) / words_per_stop),
@@ -32,19 +32,20 @@ class Chase : public ChecksumCase {
     details["buffer_mib"] = static_cast<double>(bytes) / mib;
   }
 
-  // So that the caches hold whatever they will.
+  // Fills the caches with as much of the buffer as they will hold.
   void warm_up() {
     progress().enter(Phase::warmup);
     calibrate(*this, std::chrono::milliseconds(10));
     while (route_.size() <= longest_warm_up && hops_ < route_.size()) run();
   }
 
-  // It goes on from where the last one stopped, or a large set would be measured by its first part.
+  // Each run continues where the last one stopped, or a large working set would be measured by its first part
+  // only.
   Timing run() override {
     kernel().set(4, stop(hops_));
     Timing timing = ChecksumCase::run();
     hops_ += std::size_t{extent().rounds} * hops_per_round;
-    post();
+    update_expected();
     return timing;
   }
 
@@ -66,7 +67,8 @@ class Chase : public ChecksumCase {
 
 std::unique_ptr<MicroCase> prepare(const CaseRequest& request) {
   const auto session = shared_session(request.device);
-  auto chase = std::make_unique<Chase>(session, session->size_for(request.axes, std::size_t{256} << 20U));
+  auto chase =
+      std::make_unique<PointerChase>(session, session->size_for(request.axes, std::size_t{256} << 20U));
   chase->warm_up();
   return chase;
 }

@@ -10,17 +10,14 @@
 #include "benchmarks/micro/shapes.hpp"
 #include "benchmarks/worker/nvml.hpp"
 #include "benchmarks/worker/platform.hpp"
+#include "harness/util/errors.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::micro {
 namespace {
 
-// As clrig's own.
-enum Status : std::uint8_t { fine, finding, bad_usage, could_not };
-
-struct BadUsage : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
+// The same exit statuses as clrig's.
+enum Status : std::uint8_t { passed, finding, bad_usage, unable };
 
 struct Options {
   std::optional<std::string> device;
@@ -48,7 +45,7 @@ Options read_options(std::span<char*> arguments) {
     } else if (parts[0] == "--set" && parts.size() == 3) {
       options.settings[parts[1]] = parts[2];
     } else {
-      throw BadUsage(fmt::format(R"(cannot understand "{}"; see --help)", argument));
+      throw UsageError(fmt::format(R"(cannot understand "{}"; see --help)", argument));
     }
   }
   return options;
@@ -69,7 +66,7 @@ FoundDevice choose_device(const std::optional<std::string>& selector) {
     names.push_back(fmt::format("{} ({}, {})", device.id, described.name, described.model));
   }
   if (!selector) return devices[0];
-  throw BadUsage(
+  throw UsageError(
       fmt::format(R"(--device: nothing matches "{}"; the devices are: {})", *selector, join(names)));
 }
 
@@ -96,7 +93,7 @@ std::vector<Variant> variants_of(const CaseEntry& entry, const Options& options)
     if (const auto given = options.settings.find(axis.name); given != options.settings.end()) {
       const auto value = plain_value(axis, given->second);
       if (!value)
-        throw BadUsage(
+        throw UsageError(
             fmt::format(R"("{}" takes {}, not "{}")", axis.name, accepted_by(axis), given->second));
       values = {*value};
     }
@@ -122,13 +119,14 @@ void check_axes(const Options& options, const std::vector<CaseEntry>& entries) {
   }
   for (const auto& [name, value] : options.settings) {
     if (name == "seconds" || name == "benchmark")
-      throw BadUsage(fmt::format("--set: use --benchmark_{}", name == "seconds" ? "min_time" : "filter"));
+      throw UsageError(fmt::format("--set: use --benchmark_{}", name == "seconds" ? "min_time" : "filter"));
     if (std::ranges::count(known, name) == 0)
-      throw BadUsage(fmt::format(R"(--set: no axis "{}"; {})", name, suggestion(name, known)));
+      throw UsageError(fmt::format(R"(--set: no axis "{}"; {})", name, suggestion(name, known)));
   }
 }
 
-// What the device lacks is left out, since compare.py would read an error's time of zero as a speed-up.
+// Cases that the device cannot run are left out, since Google Benchmark's compare.py would read an error's
+// time of zero as a speed-up.
 std::deque<Measurement> register_all(const Options& options, std::optional<Seconds> length) {
   const auto entries = case_entries();
   check_axes(options, entries);
@@ -156,14 +154,14 @@ std::deque<Measurement> register_all(const Options& options, std::optional<Secon
 
 Status status_of(const std::exception_ptr& failure) try {
   if (failure) std::rethrow_exception(failure);
-  return fine;
+  return passed;
 } catch (const WorkFailed& failed) {
-  return is_failure(failed.outcome()) ? finding : could_not;
+  return is_failure(failed.outcome()) ? finding : unable;
 } catch (const std::exception&) {
-  return could_not;
+  return unable;
 }
 
-// Google Benchmark does not tell what it was asked for.
+// Parses --benchmark_min_time, whose value Google Benchmark does not expose.
 std::optional<Seconds> length_asked(const std::vector<char*>& arguments) {
   std::optional<Seconds> asked;
   for (const char* argument : arguments) {
@@ -176,7 +174,8 @@ std::optional<Seconds> length_asked(const std::vector<char*>& arguments) {
 
 Status run(std::vector<char*> arguments) {
   const auto asked = length_asked(arguments);
-  // Before the user's own flags, which outrank it. Versions differ on how a time is written.
+  // The default minimum time goes before the user's own flags, which override it. Versions differ on how a
+  // time is written.
   std::string length = CLRIG_DEFAULT_MIN_TIME;
   if (!environment_variable("BENCHMARK_MIN_TIME")) arguments.insert(arguments.begin() + 1, length.data());
   auto count = static_cast<int>(arguments.size());
@@ -195,11 +194,11 @@ Status run(std::vector<char*> arguments) {
   const std::unique_ptr<bool, void (*)(bool*)> on_return(&finished, [](bool* flag) { *flag = true; });
 
   const auto all = register_all(options, asked);
-  // The driver may have set another, in which Google Benchmark would write decimal commas into its JSON.
+  // The driver may have set a locale in which Google Benchmark would write decimal commas into its JSON.
   std::locale::global(std::locale::classic());
   if (benchmark::RunSpecifiedBenchmarks() == 0) return bad_usage;
   Measurement::release();
-  Status status = fine;
+  Status status = passed;
   for (const Measurement& one : all) {
     if (status != finding && one.failure()) status = status_of(one.failure());
   }
@@ -211,7 +210,7 @@ Status run(std::vector<char*> arguments) {
 
 int main(int count, char** arguments) try {
   return clrig::micro::run({arguments, arguments + count});
-} catch (const clrig::micro::BadUsage& error) {
+} catch (const clrig::UsageError& error) {
   std::fprintf(stderr, "clrig-micro: %s\n", error.what());
   return clrig::micro::bad_usage;
 } catch (const std::exception& error) {

@@ -41,9 +41,8 @@ Figures figures_of(const MicroCase& one, const Unit& unit, const Totals& totals)
   figures.facts["timer"] = sum.timer == Timer::device ? "device" : "host";
   if (sum.timer == Timer::host_instead)
     figures.warnings.emplace_back(
-        "the device's timer was not borne out by the host's clock, which was used instead; the timer leaves "
-        "work "
-        "out, or the host was busy");
+        "the device's timer disagreed with the host's clock, which was used instead; either the timer leaves "
+        "out some work or the host was busy");
 
   if (!one.limit) return figures;
   const double share = work / sum.time.count() / *one.limit;
@@ -98,7 +97,7 @@ benchmark::internal::Benchmark* Measurement::register_as(const std::string& name
   return benchmark::RegisterBenchmark(name.c_str(), call)->UseManualTime();
 }
 
-void Measurement::put_case_away() {
+void Measurement::release_case() {
   progress().enter(Phase::teardown);
   if (current().one) current().one->finish();
   current().owner = nullptr;
@@ -107,7 +106,7 @@ void Measurement::put_case_away() {
 }
 
 void Measurement::release() {
-  put_case_away();
+  release_case();
   take_shared_session();
   cl::check_releases();
 }
@@ -115,7 +114,7 @@ void Measurement::release() {
 MicroCase& Measurement::prepared() {
   Prepared& kept = current();
   if (kept.owner == this) return *kept.one;
-  put_case_away();
+  release_case();
   kept.one = entry_.prepare(request_);
   kept.owner = this;
   progress().enter(Phase::warmup);
@@ -133,7 +132,7 @@ void Measurement::measure(benchmark::State& state) {
   totals_ = {};
   while (state.KeepRunningBatch(static_cast<benchmark::IterationCount>(batch))) totals_.add(one.run());
   conclude(one);
-  // For all the runs at once, since only now is it known which clock counts.
+  // Set once for all the runs, since only now is it known which clock counts.
   state.SetIterationTime(totals_.sum.time.count() * batch / quanta);
   show(figures_, entry_.unit, state);
 }

@@ -20,10 +20,10 @@ Timing since(Time began) {
   return {Timer::host, took, took};
 }
 
-// The kernel, and the ledger that counts its launches.
-class Stamper {
+// A minimal kernel, and the checksum that counts its launches.
+class StampKernel {
  public:
-  explicit Stamper(Session& session)
+  explicit StampKernel(Session& session)
       : kernel_(session.build({source_with(usual_stamp)}, "stamp")), checksum_(session, 1) {
     kernel_.set(0, checksum_.buffer());
   }
@@ -36,8 +36,8 @@ class Stamper {
   [[nodiscard]] const Buffer& result() const { return checksum_.buffer(); }
 
   void verify() {
-    checksum_.post(1, [](std::size_t /*entry*/) { return usual_stamp; });
-    checksum_.audit();
+    checksum_.update_expected(1, [](std::size_t /*entry*/) { return usual_stamp; });
+    checksum_.verify();
   }
 
  private:
@@ -48,23 +48,23 @@ class Stamper {
 class LaunchLatency : public MicroCase {
  public:
   explicit LaunchLatency(const CaseRequest& request)
-      : session_(shared_session(request.device)), stamper_(*session_) {}
+      : session_(shared_session(request.device)), stamp_kernel_(*session_) {}
 
   Timing run() override {
-    const Kernel& kernel = stamper_.next();
+    const Kernel& kernel = stamp_kernel_.next();
     const auto launch = [&](std::size_t /*index*/, cl_event* event) {
       session_->enqueue(kernel, 1, 1, event);
     };
     Timing timing = session_->time("clEnqueueNDRangeKernel", 1, launch, ProfiledSession::From::queued);
-    // Seldom, unless results are late, since a launch that follows a read may take longer than one after a
-    // launch.
+    // The result is read seldom, unless it arrives late, since a launch that follows a read may take longer
+    // than one after a launch.
     if (--until_read_ == 0)
-      until_read_ = wait_for_result(*session_, stamper_.result(), timing) ? 1 : launches_in_a_row;
+      until_read_ = wait_for_result(*session_, stamp_kernel_.result(), timing) ? 1 : launches_in_a_row;
     return timing;
   }
 
   void verify() override {
-    stamper_.verify();
+    stamp_kernel_.verify();
     until_read_ = 1;
   }
 
@@ -72,33 +72,34 @@ class LaunchLatency : public MicroCase {
 
  private:
   std::shared_ptr<ProfiledSession> session_;
-  Stamper stamper_;
+  StampKernel stamp_kernel_;
   std::size_t until_read_ = 1;
 };
 
 // On a queue without profiling, whose time stamps would cost as much as the launches.
 class LaunchRate : public MicroCase {
  public:
-  explicit LaunchRate(const CaseRequest& request) : session_(request.device), stamper_(session_) {}
+  explicit LaunchRate(const CaseRequest& request) : session_(request.device), stamp_kernel_(session_) {}
 
   Timing run() override {
     const Time began = Clock::now();
-    for (std::size_t i = 1; i < launches_in_a_row; ++i) session_.enqueue(stamper_.next(), 1, 1, nullptr);
-    session_.run(stamper_.next(), 1, 1);
+    for (std::size_t i = 1; i < launches_in_a_row; ++i) session_.enqueue(stamp_kernel_.next(), 1, 1, nullptr);
+    session_.run(stamp_kernel_.next(), 1, 1);
     Timing timing = since(began);
-    wait_for_result(session_, stamper_.result(), timing);
+    wait_for_result(session_, stamp_kernel_.result(), timing);
     return timing;
   }
 
-  void verify() override { stamper_.verify(); }
+  void verify() override { stamp_kernel_.verify(); }
   [[nodiscard]] double work() const override { return launches_in_a_row; }
 
  private:
   Session session_;
-  Stamper stamper_;
+  StampKernel stamp_kernel_;
 };
 
-// Up to the end of the first launch, since some drivers put most of their compiling off until then.
+// Times a build up to the end of the first launch, since some drivers put most of their compiling off until
+// then.
 class Builds : public MicroCase {
  public:
   Builds(const CaseRequest& request, bool cold)
@@ -114,11 +115,11 @@ class Builds : public MicroCase {
     session_.run(kernel, 1, 1);
     Timing timing = since(began);
     wait_for_result(session_, checksum_.buffer(), timing);
-    checksum_.post(1, [=](std::size_t /*entry*/) { return stamp; });
+    checksum_.update_expected(1, [=](std::size_t /*entry*/) { return stamp; });
     return timing;
   }
 
-  void verify() override { checksum_.audit(); }
+  void verify() override { checksum_.verify(); }
   [[nodiscard]] double work() const override { return 1; }
 
  private:
@@ -127,7 +128,8 @@ class Builds : public MicroCase {
   LaunchChecksum checksum_;
 };
 
-// The process holds no other meanwhile, which could make it cheap. Drivers put work off here too.
+// The process holds no other context meanwhile, which could make a new one cheap. The timing includes a
+// transfer, since drivers put work off here too.
 class Contexts : public MicroCase {
  public:
   explicit Contexts(const CaseRequest& request) : device_(request.device) { take_shared_session(); }
@@ -152,7 +154,7 @@ std::vector<CaseEntry> describe() {
   const Unit milliseconds{{"time_ms", "ms", Better::lower, "Time of one build or context"}, 1e3};
   return {
       {.name = "launch-latency",
-       .help = "From enqueuing one work-item on an idle queue to its end",
+       .help = "Time from enqueuing one work-item on an idle queue to its end",
        .unit = {{"latency_us", "µs", Better::lower, "Time of one launch"}, 1e6},
        .prepare = [](const CaseRequest& request) { return std::make_unique<LaunchLatency>(request); },
        .metrics = {{"queued_us", "µs", Better::lower, "The part of a launch before the kernel starts"}}},

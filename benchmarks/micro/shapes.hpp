@@ -1,4 +1,5 @@
-// The shapes that a kernel can take, and the search for a device's best.
+// A kernel's shape (vector width, independent chains and work-group size), and the search for a device's
+// fastest.
 #pragma once
 
 #include "benchmarks/micro/profiled_session.hpp"
@@ -13,16 +14,16 @@ struct KernelShape {
   auto operator<=>(const KernelShape&) const = default;
 };
 
-struct Space {
-  // It depends on the kind of device and nothing else, so it is the same under every driver.
+struct ShapeSpace {
+  // The standard shape depends only on the kind of device, so it is the same under every driver.
   KernelShape standard;
-  // Empty, like the widths, for a kernel that has only a work-group size.
+  // The chain counts to try. Empty for a kernel that has only a work-group size.
   std::vector<std::uint32_t> chains;
-  // See MicroCase.
+  // See MicroCase::limit.
   std::optional<double> limit;
 };
 
-// Each is zero for a search.
+// A value of zero on any of these axes asks for a search.
 Axis work_group_axis();
 std::vector<Axis> shape_axes();
 // The best figure that the search saw at each width.
@@ -36,9 +37,10 @@ void require_fit(const ProfiledSession& session, const Kernel& kernel, KernelSha
                  std::size_t local_bytes = 0);
 
 // Throws `unsupported` for a shape that does not fit the device.
-using Maker = std::function<std::unique_ptr<MicroCase>(KernelShape)>;
+using CaseFactory = std::function<std::unique_ptr<MicroCase>(KernelShape)>;
 // The case in the best shape that the request allows, with that shape among its facts. Every shape tried is
 // checked.
-std::unique_ptr<MicroCase> best_shape(const CaseRequest& request, const Space& space, const Maker& make);
+std::unique_ptr<MicroCase> best_shape(const CaseRequest& request, const ShapeSpace& space,
+                                      const CaseFactory& make);
 
 }  // namespace clrig::micro

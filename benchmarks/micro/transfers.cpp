@@ -1,4 +1,4 @@
-// Between the host's memory and the device's.
+// The bandwidth of transfers between host and device memory.
 #include <cstring>
 
 #include "benchmarks/micro/launch_checksum.hpp"
@@ -86,7 +86,8 @@ class Transfer : public MicroCase {
     return up_ ? copy(CL(clEnqueueWriteBuffer)) : copy(CL(clEnqueueReadBuffer));
   }
 
-  // The host's copy counts. Where memory is shared, mapping moves nothing and would look infinitely fast.
+  // The time includes the host's memcpy. Where memory is shared, mapping moves nothing and would look
+  // infinitely fast.
   [[nodiscard]] Timing through_mapping(std::span<std::uint32_t> host) const {
     Timing timing;
     Time last = Clock::now();
@@ -126,7 +127,7 @@ CaseEntry entry(const char* name, const char* help, bool up) {
           .unit = gigabytes_a_second(),
           .axes = {choice_axis("memory", {"pinned", "pageable", "mapped"},
                                "The driver's host memory, the program's own, or the device's buffer mapped"),
-                   size_axis("Of each transfer; 0 is up to 128 MiB")},
+                   size_axis("Size of each transfer; 0 is up to 128 MiB")},
           .prepare = [=](const CaseRequest& request) { return std::make_unique<Transfer>(request, up); },
           .sweeps = {{"memory", {"pinned", "pageable", "mapped"}}, {"size_kib", {4, 1024, 0}}},
           .metrics = {buffer_metric(),
@@ -136,8 +137,8 @@ CaseEntry entry(const char* name, const char* help, bool up) {
 }
 
 std::vector<CaseEntry> describe() {
-  return {entry("upload", "From the host to the device", true),
-          entry("download", "From the device to the host", false)};
+  return {entry("upload", "Copies from the host to the device", true),
+          entry("download", "Copies from the device to the host", false)};
 }
 
 const RegisterCases registration(describe);

@@ -1,4 +1,5 @@
-// The inside of the fork scenario. The child becomes a worker of its own, and the parent is its rank wrapper.
+// The worker's part of the fork scenario. The child becomes a worker of its own, and the parent acts as its
+// rank wrapper.
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/wait.h>
@@ -11,6 +12,7 @@
 #include "benchmarks/worker/platform.hpp"
 #include "benchmarks/worker/probe.hpp"
 #include "benchmarks/worker/serve.hpp"
+#include "harness/os/environment.hpp"
 #include "harness/protocol/channel.hpp"
 #include "harness/protocol/supervisor_messages.hpp"
 
@@ -21,7 +23,8 @@ using Harness = Channel<SupervisorOrder, SupervisorReport>;
 
 const Session* held = nullptr;
 
-// No further, since every call may start a thread that the child will lack.
+// Uses OpenCL up to the point that `after` names and no further, since every call may start a thread that the
+// child will lack.
 Metrics reach(const ProbeCall& call) {
   const Probe& order = *call.order;
   const std::string& after = text_at(order.axes, "after");
@@ -39,20 +42,14 @@ Metrics use_held_context(const ProbeCall& /*call*/) {
   return {};
 }
 
-std::string variable_in(const Spawn& order, const std::string& name) {
-  for (const auto& variable : order.environment) {
-    if (variable.starts_with(name + '=')) return variable.substr(name.size() + 1);
-  }
-  throw std::logic_error("the child was given no " + name);
-}
-
-[[noreturn]] void be_child(const Spawn& order, bool runs_exit_handlers) {
+[[noreturn]] void run_child(const Spawn& order, bool runs_exit_handlers) {
   try {
     const Descriptor output = open_file(order.output, O_RDWR);
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(output.get(), stream);
-    change_progress_page(variable_in(order, progress_variable));
+    const Environment variables = from_entries(order.environment);
+    change_progress_page(variables.at(progress_variable));
     progress().end_call();
-    serve(variable_in(order, channel_variable));
+    serve(variables.at(channel_variable));
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     progress().enter(Phase::start);
@@ -62,8 +59,8 @@ std::string variable_in(const Spawn& order, const std::string& name) {
   std::_Exit(EXIT_SUCCESS);
 }
 
-// By polling, since SIGCHLD is part of what the driver may have changed.
-void attend(int child, Harness& harness) {
+// Polls, since the driver may have changed how SIGCHLD is handled.
+void wait_for_child(int child, Harness& harness) {
   harness.send(Spawned{child});
   // Once the trial is over, a child that is stuck in the kernel must not keep it waiting.
   constexpr int most_late_polls = 500;
@@ -88,18 +85,18 @@ Metrics fork_child(const ProbeCall& call) {
   if (!order) throw std::runtime_error("clrig did not say what the child is to do");
 
   progress().enter(Phase::setup);
-  // Or the child would write again what the parent has not yet written.
+  // Otherwise the child would repeat the parent's buffered output.
   std::fflush(nullptr);
   // Not InFlight, whose end the child would write to its parent's page.
   progress().begin_call("fork");
   const int child = ::fork();
   if (child == 0) {
     harness = {};
-    be_child(std::get<Spawn>(*order), text_at(call.order->axes, "child") == "exit");
+    run_child(std::get<Spawn>(*order), text_at(call.order->axes, "child") == "exit");
   }
   if (child < 0) throw_errno("cannot fork");
   progress().end_call();
-  attend(child, harness);
+  wait_for_child(child, harness);
   return {};
 }
 

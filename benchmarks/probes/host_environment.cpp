@@ -1,4 +1,4 @@
-// The settings of a process that are its own to choose, before OpenCL is first used and after.
+// Probes that compare a process's floating-point mode, variables and limits before and after it uses OpenCL.
 #include <fmt/format.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -85,8 +85,8 @@ struct Snapshot {
 
 const Snapshot* before = nullptr;
 
-// A driver that resets a setting to the usual shows only in a host that had another.
-void be_unusual() {
+// A driver that resets a setting to its default is noticed only if the process had changed that setting.
+void set_unusual_settings() {
   std::fesetround(FE_UPWARD);
 #ifdef __x86_64__
   _mm_setcsr(_mm_getcsr() | flush_to_zero | denormals_are_zero);
@@ -95,8 +95,8 @@ void be_unusual() {
   ::umask(027);
 }
 
-Metrics look_before(const ProbeCall& call) {
-  if (flag_at(call.order->axes, "unusual")) be_unusual();
+Metrics snapshot_before(const ProbeCall& call) {
+  if (flag_at(call.order->axes, "unusual")) set_unusual_settings();
   before = new Snapshot;
   return {};
 }
@@ -110,7 +110,7 @@ std::string changed(const Settings& was, const Settings& is) {
   return join(names);
 }
 
-Metrics look_after(const ProbeCall& call) {
+Metrics compare_after(const ProbeCall& call) {
   const Snapshot after;
   Settings added = after.of_variables;
   for (const auto& variable : before->of_variables) added.erase(variable.first);
@@ -123,8 +123,8 @@ Metrics look_after(const ProbeCall& call) {
   return {};
 }
 
-const RegisterProbe first("environment-before", look_before);
-const RegisterProbe second("environment-after", look_after);
+const RegisterProbe first("environment-before", snapshot_before);
+const RegisterProbe second("environment-after", compare_after);
 
 }  // namespace
 }  // namespace clrig::host_environment_probe

@@ -1,5 +1,4 @@
-// A host program's signals: its handlers and its mask, set before OpenCL is first used, and its own faults
-// after.
+// Probes that set a program's signal handlers and mask before it uses OpenCL, and test them afterwards.
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -16,7 +15,7 @@
 namespace clrig::host_signals_probe {
 namespace {
 
-// Those that a program which waits for them in one thread blocks in all.
+// The signals that a program blocks in every thread, when it waits for them in one.
 constexpr std::array blocked{SIGHUP, SIGINT, SIGTERM, SIGUSR2};
 
 volatile std::sig_atomic_t handled = 0;
@@ -36,7 +35,7 @@ extern "C" void hosts_handler(int signal) {
   // NOLINTNEXTLINE(cert-err52-cpp,modernize-avoid-setjmp-longjmp): returning would run the fault again
   if (faulting == signal) ::siglongjmp(past_the_fault, 1);
   handled = signal;
-  // A fault that nobody provoked is the driver's crash.
+  // A fault that the probe did not cause is the driver's crash.
   if (signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL)
     std::signal(signal, SIG_DFL);
 }
@@ -70,7 +69,7 @@ bool is_open_in_some_thread(int signal) {
 }
 
 // A metric, by number, for each signal whose handler is no longer the host's.
-Metrics list_resources(const ProbeCall& call) {
+Metrics list_changed_signals(const ProbeCall& call) {
   Metrics replaced;
   sigset_t mask{};
   ::pthread_sigmask(SIG_SETMASK, nullptr, &mask);
@@ -87,9 +86,9 @@ Metrics list_resources(const ProbeCall& call) {
   return replaced;
 }
 
-// As a program's own bug would, since handlers treat a real fault unlike the same signal sent. False if this
-// processor has no such fault.
-bool commit_fault(int signal) {
+// Causes a real fault, as a program's own bug would, since handlers treat that differently from a signal that
+// was sent. False if this processor has no such fault.
+bool cause_fault(int signal) {
   const auto page = static_cast<std::size_t>(::getpagesize());
   switch (signal) {
     case SIGSEGV:
@@ -127,7 +126,7 @@ Metrics try_handler(const ProbeCall& call) {
     faulting = 0;
     return {{"ran", 1}};
   }
-  const bool was_fault = commit_fault(signal);
+  const bool was_fault = cause_fault(signal);
   faulting = 0;
   if (was_fault) return {{"ran", 0}};
   handled = 0;
@@ -138,13 +137,13 @@ Metrics try_handler(const ProbeCall& call) {
   return {{"ran", handled == signal ? 1 : 0}};
 }
 
-// It is not to return.
+// The fault should kill the process, so a return means that something swallowed it.
 Metrics try_fault(const ProbeCall& call) {
-  return {{"survived", commit_fault(signal_of(call)) ? 1 : 0}};
+  return {{"survived", cause_fault(signal_of(call)) ? 1 : 0}};
 }
 
 const RegisterProbe setting_up("signals-before", set_up);
-const RegisterProbe counting("signals-after", list_resources);
+const RegisterProbe listing("signals-after", list_changed_signals);
 const RegisterProbe handling("signal", try_handler);
 const RegisterProbe crashing("fault", try_fault);
 

@@ -1,7 +1,5 @@
 #include "harness/drivers/pinning.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -18,7 +16,7 @@
 namespace clrig {
 namespace {
 
-// pocl, NVIDIA, Mesa, Intel's new and old names, AMD, ImageMagick, and whoever follows XDG.
+// The kernel cache variables of pocl, NVIDIA, Mesa, Intel (new and old), AMD, ImageMagick and XDG.
 constexpr std::array cache_variables{"POCL_CACHE_DIR",          "CUDA_CACHE_PATH", "MESA_SHADER_CACHE_DIR",
                                      "NEO_CACHE_DIR",           "cl_cache_dir",    "AMD_COMGR_CACHE_DIR",
                                      "MAGICK_OPENCL_CACHE_DIR", "XDG_CACHE_HOME"};
@@ -37,7 +35,7 @@ void offer_only(const std::vector<std::string>& libraries, const fs::path& vendo
   fs::create_directories(vendors);
   for (std::size_t i = 0; i < libraries.size(); ++i) {
     const fs::path icd = vendors / (i == 0 ? "pinned.icd" : "pinned-" + std::to_string(i) + ".icd");
-    write_all(open_file(icd, O_WRONLY | O_CREAT | O_TRUNC), libraries[i] + '\n', icd);
+    write_file(icd, libraries[i] + '\n');
   }
   environment["OCL_ICD_VENDORS"] = vendors.string() + '/';
   environment["OCL_ICD_FILENAMES"] = join(libraries, ":");
@@ -54,7 +52,7 @@ void search_first(const fs::path& folder, Environment& environment) {
   path = folder.string() + (path.empty() ? "" : ':' + path);
 }
 
-// By the names of their real files, such as libstdc++.so.6.0.30.
+// Compares the names of the real files, such as libstdc++.so.6.0.30.
 bool is_newer(const fs::path& library, const fs::path& other) {
   return ::strverscmp(fs::canonical(library).filename().c_str(), fs::canonical(other).filename().c_str()) > 0;
 }
@@ -123,7 +121,7 @@ bool PinnedDriver::is_in_cache(const fs::path& file) const {
   });
 }
 
-PinnedDriver PinnedDriver::among(Environment variables, const fs::path& folder) const {
+PinnedDriver PinnedDriver::with_environment(Environment variables, const fs::path& folder) const {
   for (const char* variable : {faults_variable, layers_variable, sharing_variable}) variables.erase(variable);
   for (const auto& [name, value] : driver.env) variables[name] = value;
   offer_only({pin.library}, folder / "vendors", variables);
@@ -141,7 +139,8 @@ PinnedDriver pin_driver(const Driver& driver, const fs::path& folder) {
   const Driver whole = masking::with_secrets(driver);
   Environment variables = own_environment();
   make_caches(folder, variables);
-  return PinnedDriver{.pin = {library_of(driver)}, .driver = whole}.among(std::move(variables), folder);
+  return PinnedDriver{.pin = {library_of(driver)}, .driver = whole}.with_environment(std::move(variables),
+                                                                                     folder);
 }
 
 Environment unpinned_environment() {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 
 #include <algorithm>
 #include <cctype>
@@ -13,6 +12,7 @@
 #include "harness/drivers/registry_text.hpp"
 #include "harness/masking/secrets.hpp"
 #include "harness/os/files.hpp"
+#include "harness/os/lock_file.hpp"
 #include "harness/protocol/fault.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
@@ -110,8 +110,8 @@ std::vector<Driver> drivers_in(const TomlFile& file) {
 }
 
 // The result is read back, so that a layout which cannot be edited is never written in a damaged form.
-std::wstring edited(std::wstring text, const std::vector<Driver>& before, const std::vector<Driver>& after,
-                    const fs::path& path) {
+std::string edited(std::string text, const std::vector<Driver>& before, const std::vector<Driver>& after,
+                   const fs::path& path) {
   const std::string advice = "write each driver under a [[driver]] line, or make the change by hand";
   try {
     for (std::size_t index = before.size(); index-- > 0;) {
@@ -134,8 +134,8 @@ std::wstring edited(std::wstring text, const std::vector<Driver>& before, const 
 
 void check_driver(const Driver& driver, const std::string& place) {
   if (!is_name(driver.name)) {
-    throw UsageError(
-        fmt::format(R"({}: "{}" cannot name a driver; use letters, digits and . _ + -)", place, driver.name));
+    throw UsageError(fmt::format(R"({}: "{}" is not a valid driver name; use letters, digits and . _ + -)",
+                                 place, driver.name));
   }
   // TOML holds only UTF-8, and a registry that cannot be read back would lose every driver in it.
   const auto storable = [](const std::string& text) { return printable(text, "\t\n") == text; };
@@ -165,15 +165,15 @@ void change_registry(const std::function<void(std::vector<Driver>&)>& change) {
   const fs::path path = registry_path();
   fs::create_directories(path.parent_path());
   const Descriptor lock = open_file(path.string() + ".lock", O_RDWR | O_CREAT);
-  if (::flock(lock.get(), LOCK_EX) != 0) throw_errno("cannot lock " + path.string());
+  lock_exclusively(lock, path);
 
   const bool exists = fs::exists(path);
-  std::wstring text =
-      exists ? read_text_file(path) : from_utf8(fmt::format("format = {}\n", registry_format));
+  std::string text = exists ? read_text_file(path) : fmt::format("format = {}\n", registry_format);
   const std::vector<Driver> before = drivers_in(TomlFile(path, text));
   std::vector<Driver> after = before;
   change(after);
-  // Others may have been given the file on purpose, so an existing one is closed to them only for a secret.
+  // The user may have shared the file on purpose, so an existing file is made private only if it holds a
+  // secret.
   const bool has_secret = std::ranges::any_of(
       after, [](const Driver& driver) { return masking::masked_variables(driver.env) != driver.env; });
   if (after == before && !has_secret) return;

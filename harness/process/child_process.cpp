@@ -10,16 +10,13 @@
 #include "harness/masking/secrets.hpp"
 #include "harness/os/files.hpp"
 #include "harness/os/procfs.hpp"
+#include "harness/os/users.hpp"
 #include "harness/process/suspension.hpp"
-#include "harness/process/users.hpp"
 
 namespace clrig {
 
 Spawn Launch::order(const fs::path& output) const {
-  Spawn spawn{.arguments = arguments, .output = output, .spawn_options = spawn_options};
-  for (const auto& [name, value] : environment)
-    spawn.environment.push_back(fmt::format("{}={}", name, value));
-  return spawn;
+  return {arguments, to_entries(environment), output, spawn_options};
 }
 
 fs::path plain_worker() {
@@ -29,7 +26,7 @@ fs::path plain_worker() {
 ChildProcess::ChildProcess(const fs::path& stem, Launch launch, Seconds hang_after)
     : launch_(std::move(launch)),
       output_(stem.string() + ".output"),
-      page_(create_progress_page(stem.string() + ".progress")),
+      page_(create_shared<ProgressPage>(stem.string() + ".progress")),
       watchdog_(hang_after) {
   if (!launch_.is_worker) return;
   launch_.environment[progress_variable] = stem.string() + ".progress";
@@ -48,11 +45,11 @@ Spawn ChildProcess::spawn_order() {
   return launch_.order(output_.path());
 }
 
-void ChildProcess::make_room() const {
-  const fs::path room =
+void ChildProcess::make_user_program_folder() const {
+  const fs::path folder =
       fs::path(launch_.environment.at(progress_variable)).replace_extension(user_program_folder_suffix);
-  fs::create_directory(room);
-  if (const auto& user = launch_.spawn_options.user) give_to(*user, room);
+  fs::create_directory(folder);
+  if (const auto& user = launch_.spawn_options.user) give_to(*user, folder);
 }
 
 void ChildProcess::tell(const Order& order) {
@@ -67,7 +64,7 @@ void ChildProcess::tell(const Order& order) {
 void ChildProcess::watch(std::vector<pollfd>& watched) const {
   watched.push_back({output_.descriptor(), POLLIN, 0});
   watched.push_back({listener_ ? listener_.get() : channel_.descriptor(), POLLIN, 0});
-  watched.push_back({door_ ? door_->get() : rank_wrapper_.descriptor(), POLLIN, 0});
+  watched.push_back({wrapper_listener_ ? wrapper_listener_->get() : rank_wrapper_.descriptor(), POLLIN, 0});
 }
 
 void ChildProcess::read_input() {
@@ -79,9 +76,9 @@ void ChildProcess::read_input() {
     }
   }
   while (auto report = channel_.poll()) {
-    if (auto* last_word = std::get_if<Failed>(&*report)) {
-      last_word->failure.message = masking::masked(last_word->failure.message);
-      if (!failed_) failed_ = std::move(*last_word);
+    if (auto* failed = std::get_if<Failed>(&*report)) {
+      failed->failure.message = masking::masked(failed->failure.message);
+      if (!failed_) failed_ = std::move(*failed);
     } else if (std::holds_alternative<Finished>(*report)) {
       finished_ = true;
     } else if (auto* noted = std::get_if<Noted>(&*report)) {
@@ -90,15 +87,15 @@ void ChildProcess::read_input() {
       inbox_.push_back(std::move(*report));
     }
   }
-  // Last, so that what was written before a report is there with it.
+  // Drained last, so that the output written before a report is available with it.
   output_.drain();
 }
 
 void ChildProcess::read_rank_wrapper() {
-  if (door_) {
-    Descriptor socket = accept_at(*door_);
+  if (wrapper_listener_) {
+    Descriptor socket = accept_at(*wrapper_listener_);
     if (!socket) return;
-    door_.reset();
+    wrapper_listener_.reset();
     rank_wrapper_ = Channel<SupervisorReport, SupervisorOrder>(std::move(socket));
     rank_wrapper_.send(spawn_order());
   }
@@ -108,13 +105,14 @@ void ChildProcess::read_rank_wrapper() {
     if (const auto* exited = std::get_if<Exited>(&*report)) on_exit(exited->wait_status);
     if (std::holds_alternative<Stops>(*report)) note_suspension();
   }
-  // A forked child has no program of its own, and if its rank wrapper has gone, that is its parent's failure.
+  // A forked child is launched with no arguments. If its channel closes, that is recorded as its parent's
+  // failure.
   if (rank_wrapper_.is_open() || is_done() || launch_.arguments.empty()) return;
   read_input();
   if (!failed_) fail(Outcome::crash, failure_here("ended by its launcher"));
 }
 
-// No driver has been touched before a worker's first order.
+// A worker touches no driver before its first order, so a failure then is clrig's.
 void ChildProcess::fail(Outcome outcome, Failure failure) {
   const bool ours = launch_.is_worker && failure.phase == Phase::start;
   failed_ = {ours ? Outcome::harness_error : outcome, std::move(failure)};
@@ -166,7 +164,7 @@ bool ChildProcess::changed_phase() {
 
 // A launcher has work to do before its last rank has started, and after the last has ended.
 bool ChildProcess::is_waiting_as_told() const {
-  if (launch_.is_worker) return !listener_ && page_->orders_obeyed == orders_sent_;
+  if (launch_.is_worker) return !listener_ && page_->orders_done == orders_sent_;
   return std::ranges::count(ranks_, 0, &ChildProcess::pid) == 0 &&
          !std::ranges::all_of(ranks_, &ChildProcess::has_exited);
 }
@@ -177,11 +175,11 @@ std::optional<Failure> ChildProcess::check_for_hang(Time peers_advanced) {
       deadline != 0 && Clock::now() > Time(Clock::duration(deadline))) {
     Failure failure = failure_here("the program, or its checking command, had not ended at the time limit");
     failure.check = "time-limit";
-    // Wherever it happened to be.
+    // The call in flight is left out: at the time limit it is a matter of chance.
     failure.call.reset();
     return failure;
   }
-  // A guest's processor time takes a search of all processes, and matters only once it has stalled.
+  // The CPU time of the user's program takes a search of all processes, and matters only once it has stalled.
   const bool stalling = std::exchange(last_beats_, page_->beats()) == page_->beats() && !is_waiting_as_told();
   ProgressSample sample{
       .now = Clock::now(),

@@ -1,13 +1,12 @@
 #include "harness/process/process_set.hpp"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <csignal>
 #include <span>
 #include <utility>
 
 #include "harness/os/files.hpp"
+#include "harness/os/host_capacity.hpp"
 #include "harness/os/interrupts.hpp"
 #include "harness/process/stacks.hpp"
 #include "harness/process/suspension.hpp"
@@ -21,19 +20,11 @@ constexpr int most_stacks = 8;
 // A virtual machine's processors are taken away for much shorter times in ordinary running.
 constexpr Seconds shortest_machine_pause{0.5};
 
-// Raised no further than needed, since later supervisors pass the limit on to the processes under test.
-void make_room_for(std::size_t child_processes) {
-  const rlim_t needed = (4 * child_processes) + 64;
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) return;
-  limit.rlim_cur = std::min(needed, limit.rlim_max);
-  ::setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 }  // namespace
 
-ChildProcess& ProcessSet::enrol(Launch launch) {
-  make_room_for(members_.size() + 1);
+ChildProcess& ProcessSet::add_member(Launch launch) {
+  // No further than needed, since later supervisors pass the limit on to the processes under test.
+  raise_open_file_limit((4 * (members_.size() + 1)) + 64);
   return members_.emplace_back(scratch() / std::to_string(members_.size()), std::move(launch), hang_after_);
 }
 
@@ -45,36 +36,37 @@ void ProcessSet::spawn(ChildProcess& member) {
 }
 
 ChildProcess& ProcessSet::start(Launch launch) {
-  ChildProcess& member = enrol(std::move(launch));
+  ChildProcess& member = add_member(std::move(launch));
   spawn(member);
   return member;
 }
 
 std::vector<ChildProcess*> ProcessSet::start_ranks(Launch launcher, const Launch& rank, std::size_t count) {
-  const fs::path path = next_door();
-  const auto door = std::make_shared<const Descriptor>(listen_at(path));
+  const fs::path path = next_wrapper_socket();
+  const auto listener = std::make_shared<const Descriptor>(listen_at(path));
   launcher.arguments.insert(launcher.arguments.end(), {own_file("libexec/clrig/clrig-rank-wrapper"), path});
   launcher.is_worker = false;
-  std::vector<ChildProcess*> all{&enrol(std::move(launcher))};
+  std::vector<ChildProcess*> all{&add_member(std::move(launcher))};
   while (all.size() <= count) {
-    all.push_back(&enrol(rank));
-    all.back()->door_ = door;
+    all.push_back(&add_member(rank));
+    all.back()->wrapper_listener_ = listener;
     all.front()->ranks_.push_back(all.back());
   }
-  // Only now, since word of its end may come with word of its start, and is judged by its ranks.
+  // The launcher starts after its ranks are registered, since its exit may be reported together with its
+  // start, and is judged by its ranks.
   spawn(*all.front());
   return all;
 }
 
 std::pair<ChildProcess*, fs::path> ProcessSet::expect_child() {
-  const fs::path door = next_door();
-  ChildProcess& child = enrol({});
-  child.door_ = std::make_shared<const Descriptor>(listen_at(door));
-  // A driver's fork handler runs before the child can say anything for itself.
+  const fs::path path = next_wrapper_socket();
+  ChildProcess& child = add_member({});
+  child.wrapper_listener_ = std::make_shared<const Descriptor>(listen_at(path));
+  // Set here, because a driver's fork handler runs before the child can write to its own page.
   Slot& first = child.page().slots[0];
   first.enter(Phase::setup);
   first.begin_call("fork");
-  return {&child, door};
+  return {&child, path};
 }
 
 bool ProcessSet::hold_lock(const fs::path& file) {
@@ -96,9 +88,9 @@ bool ProcessSet::wait_until(const std::function<bool()>& done, Time deadline) {
     watched.clear();
     for (const auto& member : members_) member.watch(watched);
     watched.push_back({supervisor_.channel().descriptor(), POLLIN, 0});
-    const Time wake = std::max(Clock::now(), std::min(deadline, next_look_));
+    const Time wake = std::max(Clock::now(), std::min(deadline, next_check_));
     wait_for_events(watched, wake);
-    overslept_ = std::max<Seconds>(overslept_, Clock::now() - wake);
+    wake_delay_ = std::max<Seconds>(wake_delay_, Clock::now() - wake);
 
     for (std::size_t i = 0; i < members_.size(); ++i) {
       const auto own =
@@ -108,7 +100,7 @@ bool ProcessSet::wait_until(const std::function<bool()>& done, Time deadline) {
       members_[i].read_rank_wrapper();
     }
     if (watched.back().revents != 0) read_supervisor();
-    if (Clock::now() >= next_look_) look_for_hangs();
+    if (Clock::now() >= next_check_) check_for_hangs();
   }
   return true;
 }
@@ -152,15 +144,15 @@ void ProcessSet::read_supervisor() {
   }
   // A scheduler that ends a job signals all its processes, clrig among them. That is no driver's crash.
   throw_if_interrupted();
-  if (!supervisor_.channel().is_open()) throw std::runtime_error("the keeper process was killed");
+  if (!supervisor_.channel().is_open()) throw std::runtime_error("clrig's supervisor process was killed");
 }
 
-// No process is told of such a pause. But unlike a busy host, it delays clrig without keeping it in the run
-// queue.
+// Detects a pause of the whole virtual machine. No process is told of one, but unlike a busy host it delays
+// clrig without keeping it in the run queue.
 void ProcessSet::check_for_machine_pause() {
   const auto before = std::exchange(time_in_run_queue_, time_in_run_queue());
-  const Seconds overslept = std::exchange(overslept_, {});
-  if (before && time_in_run_queue_ && overslept - (*time_in_run_queue_ - *before) > shortest_machine_pause)
+  const Seconds wake_delay = std::exchange(wake_delay_, {});
+  if (before && time_in_run_queue_ && wake_delay - (*time_in_run_queue_ - *before) > shortest_machine_pause)
     note_suspension();
 }
 
@@ -180,11 +172,11 @@ void ProcessSet::end_hung(ChildProcess& member, Failure hang) {
       .send(Kill{member.pid_, SIGKILL});
 }
 
-void ProcessSet::look_for_hangs() {
+void ProcessSet::check_for_hangs() {
   const Time now = Clock::now();
   const Seconds interval = std::min(hang_after_ / 8, Seconds(0.25));
-  // After clrig itself was held up (a suspended job, say), the silence so far proves nothing.
-  if (Seconds(now - next_look_) > hang_after_ / 2) advanced_ = now;
+  // If clrig itself was held up, as in a suspended job, the workers' lack of progress so far proves nothing.
+  if (Seconds(now - next_check_) > hang_after_ / 2) advanced_ = now;
   check_for_machine_pause();
   for (auto& member : members_) {
     if (member.changed_phase()) advanced_ = now;
@@ -198,7 +190,7 @@ void ProcessSet::look_for_hangs() {
       end_hung(member, std::move(*hang));
     }
   }
-  next_look_ = Clock::now() + ticks(interval);
+  next_check_ = Clock::now() + ticks(interval);
 }
 
 ToolResult run_tool(std::vector<std::string> arguments, Environment environment) {
@@ -207,6 +199,17 @@ ToolResult run_tool(std::vector<std::string> arguments, Environment environment)
   process_set.wait_until([&] { return tool.is_done(); });
   const auto& failed = tool.failed();
   return {failed ? std::optional(failed->failure.message) : std::nullopt, tool.output()};
+}
+
+// Tries it, since being root is not enough in a container that maps one user or has dropped the capability.
+bool can_become(const User& user) {
+  ProcessSet process_set;
+  try {
+    process_set.start({{"/bin/sh", "-c", ""}, {}, false, {.user = user}});
+    return true;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
 }
 
 }  // namespace clrig

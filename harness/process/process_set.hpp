@@ -1,3 +1,4 @@
+// Starts a group of child processes, runs their event loop, and detects their hangs.
 #pragma once
 
 #include <deque>
@@ -11,7 +12,7 @@ namespace clrig {
 
 inline constexpr Seconds default_hang_after{20};
 
-// Some processes under one supervisor and one event loop. None outlives the process set.
+// Child processes under one supervisor and one event loop. None outlives the set.
 class ProcessSet {
  public:
   explicit ProcessSet(Seconds hang_after = default_hang_after,
@@ -25,7 +26,8 @@ class ProcessSet {
   // ranks, which have no process id yet.
   std::vector<ChildProcess*> start_ranks(Launch launcher, const Launch& rank, std::size_t count);
 
-  // A worker that another will fork, and the door at which that one is to come as its rank wrapper.
+  // Prepares for a worker that another will fork. Returns it, and the socket to which its parent must connect
+  // to act as its rank wrapper.
   std::pair<ChildProcess*, fs::path> expect_child();
 
   // Runs the event loop until `done` holds or the deadline passes, and returns done(). A worker that hangs
@@ -44,13 +46,14 @@ class ProcessSet {
   void finish(ChildProcess& worker);
 
   // The supervisor runs this when the process set ends, even if clrig has been killed.
-  void undo_at_end(const Launch& command, std::string complaint) {
-    supervisor_.undo_at_end({command.order("/dev/null"), std::move(complaint)});
+  void undo_at_end(const Launch& command, std::string error_message) {
+    supervisor_.undo_at_end({command.order("/dev/null"), std::move(error_message)});
   }
-  // Until the undos have run. False if another holds it.
+  // Has the supervisor lock the file until the undo commands have run. False if another process holds the
+  // lock.
   bool hold_lock(const fs::path& file);
 
-  // Kills what is left. False if something would not die.
+  // Kills the remaining processes. False if one would not die.
   bool dismiss();
 
   // Asks whether any of the process set's processes has been stopped or frozen since the last call, and if so
@@ -60,11 +63,13 @@ class ProcessSet {
   [[nodiscard]] const fs::path& scratch() const { return supervisor_.scratch(); }
 
  private:
-  ChildProcess& enrol(Launch launch);
+  ChildProcess& add_member(Launch launch);
   void spawn(ChildProcess& member);
-  [[nodiscard]] fs::path next_door() const { return scratch() / (std::to_string(members_.size()) + ".door"); }
+  [[nodiscard]] fs::path next_wrapper_socket() const {
+    return scratch() / (std::to_string(members_.size()) + ".wrapper");
+  }
   void read_supervisor();
-  void look_for_hangs();
+  void check_for_hangs();
   void end_hung(ChildProcess& member, Failure hang);
   void check_for_machine_pause();
 
@@ -74,10 +79,10 @@ class ProcessSet {
   ChildProcess* starting_ = nullptr;
   std::optional<std::string> refusal_;
   std::optional<bool> locked_;
-  Time next_look_ = Clock::now();
+  Time next_check_ = Clock::now();
   std::optional<bool> supervisor_saw_stops_;
-  // Since the last look for hangs: the most by which a wait has outlasted its deadline.
-  Seconds overslept_{};
+  // The most by which a wait has outlasted its deadline, since the last check for hangs.
+  Seconds wake_delay_{};
   std::optional<Seconds> time_in_run_queue_ = time_in_run_queue();
   Time advanced_;
   int stacks_taken_ = 0;
@@ -91,5 +96,8 @@ struct ToolResult {
 
 // Runs a program that is not under test, such as Python, to its end.
 ToolResult run_tool(std::vector<std::string> arguments, Environment environment = own_environment());
+
+// Whether this process may start others as that user.
+bool can_become(const User& user);
 
 }  // namespace clrig

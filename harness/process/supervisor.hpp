@@ -1,15 +1,14 @@
+// Starts and stops the supervisor, the process that is the parent of all others that clrig starts.
 #pragma once
 
 #include <poll.h>
 
+#include "harness/os/files.hpp"
 #include "harness/protocol/channel.hpp"
 #include "harness/protocol/supervisor_messages.hpp"
 #include "harness/util/clock.hpp"
 
 namespace clrig {
-
-// TMPDIR, or else /tmp.
-fs::path temporary_folder();
 
 // The harness's end of a supervisor process (supervisor_main.cpp). With nothing spawned, it is simply a
 // scratch folder that goes away even if clrig is killed.
@@ -28,13 +27,13 @@ class Supervisor {
     has_undos_ = true;
   }
 
-  // Has it kill what is left. False if something still lives after `patience`: a process stuck in the kernel.
-  // Throws if something could not be undone.
-  bool dismiss(Seconds patience);
+  // Has the supervisor kill the remaining processes. False if one is still alive after `timeout`, because it
+  // is stuck in the kernel. Throws if an undo command failed.
+  bool dismiss(Seconds timeout);
 
  private:
-  // Returns the complaints about undos that failed.
-  std::vector<std::string> wait_for_end(Seconds patience, void (*wait)(std::vector<pollfd>&, Time));
+  // Returns the error messages of the undo commands that failed.
+  std::vector<std::string> wait_for_end(Seconds timeout, void (*wait)(std::vector<pollfd>&, Time));
 
   Channel<SupervisorReport, SupervisorOrder> channel_;
   fs::path scratch_;

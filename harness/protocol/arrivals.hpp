@@ -1,20 +1,16 @@
-// The queue of a paced trial: a file that the harness and all the workers on one device map.
+// The request queue of a paced trial: a file that the harness and all the workers on one device map.
 #pragma once
-
-#include <fcntl.h>
-#include <sys/mman.h>
 
 #include <atomic>
 #include <cmath>
 #include <cstdint>
-#include <memory>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/shared_memory.hpp"
 #include "harness/protocol/window.hpp"
 
 namespace clrig {
 
-// With fewer, p99 is just the slowest.
+// The fewest requests for a p99 latency. With fewer, it is just the slowest.
 inline constexpr int arrivals_for_p99 = 100;
 
 // A Poisson process, in time since its origin. Each gap is drawn from a hash of the arrival before it, so one
@@ -40,21 +36,21 @@ struct Arrivals {
   }
 };
 
-// Of the requests that arrived in the window.
+// Counts of the requests that arrived in the measured window.
 template <class Count>
-struct Tally {
+struct RequestCounts {
   Count served{};
-  // Those that found a process waiting, and how many ticks late it woke for them.
+  // Requests that found a worker idle, and the total ticks by which the workers woke late for them.
   Count prompt{};
   Count overslept{};
-  // Those of the window's second half.
+  // Requests that arrived in the window's second half, and those of them that found a worker idle.
   Count late{};
   Count late_and_prompt{};
-  // Those that had not been started when the window ended.
+  // Requests that had not been started when the window ended.
   Count backlog{};
 
   template <class Other>
-  void add(const Tally<Other>& other) {
+  void add(const RequestCounts<Other>& other) {
     served += other.served;
     prompt += other.prompt;
     overslept += other.overslept;
@@ -75,9 +71,9 @@ struct ArrivalQueue {
 
   // The earliest arrival that no worker has taken.
   alignas(64) std::atomic<Clock::duration> head;
-  Tally<std::atomic<std::int64_t>> tally;
+  RequestCounts<std::atomic<std::int64_t>> tally;
 
-  // The caller's to serve. It may lie ahead.
+  // Takes the next request for the caller to serve, and returns its arrival time, which may be in the future.
   Time take() {
     Clock::duration arrival = head.load();
     while (!head.compare_exchange_weak(arrival, arrivals.after(arrival))) {
@@ -85,17 +81,5 @@ struct ArrivalQueue {
     return origin + arrival;
   }
 };
-
-struct UnmapQueue {
-  void operator()(ArrivalQueue* queue) const { ::munmap(queue, sizeof(ArrivalQueue)); }
-};
-using MappedQueue = std::unique_ptr<ArrivalQueue, UnmapQueue>;
-
-inline MappedQueue map_queue(const fs::path& file) {
-  void* memory = ::mmap(nullptr, sizeof(ArrivalQueue), PROT_READ | PROT_WRITE, MAP_SHARED,
-                        open_file(file, O_RDWR).get(), 0);
-  if (memory == MAP_FAILED) throw_errno("cannot map " + file.string());
-  return MappedQueue(static_cast<ArrivalQueue*>(memory));
-}
 
 }  // namespace clrig

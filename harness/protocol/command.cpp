@@ -1,26 +1,19 @@
 #include "harness/protocol/command.hpp"
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 
-#include "harness/os/posix.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
 
-bool is_plain(char letter) {
-  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
-         (letter >= '0' && letter <= '9');
-}
-
 // "ns/day" gives "ns_per_day".
 std::string metric_name_for(const std::string& unit) {
   std::string name;
   for (const char letter : unit) {
-    if (is_plain(letter)) {
+    if (is_ascii_alphanumeric(letter)) {
       name += letter;
     } else if (letter == '/' || letter == ' ') {
       name += letter == '/' ? "_per_" : "_";
@@ -47,12 +40,15 @@ WorkloadInfo command_info() {
   return {.name = command_workload,
           .version = 1,
           .help = "One checked execution of your own program, which the plan names or which follows --",
-          .axes = {{.name = command_axis, .type = AxisType::command, .standard = "", .help = "Which program"},
+          .axes = {{.name = command_axis,
+                    .type = AxisType::command,
+                    .standard = "",
+                    .help = "The name of the program in the plan"},
                    optional_axis(
                        boolean_axis("accelerate", true, "False for a program that must run no kernel"))},
           .rate = {"executions_per_s", "executions/s", Better::higher, "Checked executions a second"},
-          .metrics = {{"execution_s", "s", Better::lower, "From a program's launch to its end"},
-                      {"check_s", "s", Better::neither, "Spent checking an execution, after its end"},
+          .metrics = {{"execution_s", "s", Better::lower, "Time from a program's launch to its exit"},
+                      {"check_s", "s", Better::neither, "Time spent checking an execution after it exits"},
                       {"kernels_per_execution", "", Better::neither, "Kernels that an execution completed"},
                       {"peak_memory_mib", "MiB", Better::lower,
                        "The largest resident set of any of its processes"}},
@@ -68,18 +64,6 @@ Metric rate_metric_of(const Command& command) {
   if (!command.work) return command_info().rate;
   return {"work_" + metric_name_for(unit + "/s"), unit + "/s", Better::higher,
           "Checked work a second, start-up included"};
-}
-
-std::string quoted_words(const std::vector<std::string>& words) {
-  const auto is_safe = [](char letter) {
-    return is_plain(letter) || std::string_view("+,-./:=_").find(letter) != std::string_view::npos;
-  };
-  std::vector<std::string> quoted;
-  for (const auto& word : words) {
-    const bool bare = !word.empty() && std::ranges::all_of(word, is_safe);
-    quoted.push_back(bare ? word : '\'' + join(split(word, '\''), R"('\'')") + '\'');
-  }
-  return join(quoted, " ");
 }
 
 }  // namespace clrig

@@ -1,5 +1,5 @@
-// The conversation between the harness and a supervisor, over the supervisor's standard input. A rank wrapper
-// knows the part of it that is about one child.
+// The messages between the harness and a supervisor, over the supervisor's standard input. A rank wrapper
+// uses those that concern one child.
 #pragma once
 
 #include <optional>
@@ -7,22 +7,11 @@
 #include <variant>
 #include <vector>
 
+#include "harness/os/users.hpp"
+
 namespace clrig {
 
-// User 0 stands for root without its powers, so that permissions bind it.
-struct User {
-  unsigned id = 0;
-  unsigned group = 0;
-  std::vector<unsigned> other_groups;
-
-  static void fields(auto& self, auto&& field) {
-    field("id", self.id);
-    field("group", self.group);
-    field("other_groups", self.other_groups);
-  }
-};
-
-// Where a process is put. What is absent is inherited.
+// The user, folder and terminal of a new process. What is absent is inherited.
 struct SpawnOptions {
   std::optional<User> user;
   std::optional<std::string> folder;
@@ -63,15 +52,15 @@ struct Kill {
   }
 };
 
-// A command for the supervisor to run when it ends, after it has killed the rest. If that fails, the
-// supervisor answers with Refused and the complaint.
+// A command for the supervisor to run when it ends, after it has killed the other processes. If the command
+// fails, the supervisor sends Refused with `error_message`.
 struct Undo {
   Spawn command;
-  std::string complaint;
+  std::string error_message;
 
   static void fields(auto& self, auto&& field) {
     field("command", self.command);
-    field("complaint", self.complaint);
+    field("complaint", self.error_message);
   }
 };
 
@@ -86,7 +75,7 @@ struct ReportStops {};
 
 using SupervisorOrder = std::variant<Spawn, Kill, Undo, Lock, ReportStops>;
 
-// The supervisor's first word, unless it is Refused.
+// The supervisor's first message, unless that is Refused.
 struct Opened {
   std::string scratch;
   static void fields(auto& self, auto&& field) { field("scratch", self.scratch); }

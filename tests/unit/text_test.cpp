@@ -12,7 +12,7 @@
 namespace clrig {
 namespace {
 
-TEST(Printable, KeepsTextAndDisarmsTheRest) {
+TEST(Printable, KeepsTextAndEscapesTheRest) {
   EXPECT_EQ(printable("naïve 日本 🙂"), "naïve 日本 🙂");
   EXPECT_EQ(printable("\x1b[2J\n\xc2\x9b\xff\xc0\x80", "\n"), "\\x1b[2J\n\\xc2\\x9b\\xff\\xc0\\x80");
   EXPECT_EQ(printable("a\xe2\x80\xa8z"), R"(a\xe2\x80\xa8z)");
@@ -26,6 +26,11 @@ TEST(Printable, MakesAnyBytesValidTextWithNoControlsAndChangesThatNoFurther) {
     RC_ASSERT(std::ranges::none_of(safe, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }));
     RC_ASSERT(printable(safe) == safe);
   }));
+}
+
+TEST(QuotedWords, LeavesOnlySafeWordsBare) {
+  EXPECT_EQ(quoted_words({"a=1", "", "it's", "é"}), R"(a=1 '' 'it'\''s' 'é')");
+  EXPECT_EQ(quoted_words({"a b", "é'\n"}, Quoting::ascii), R"('a b' $'\303\251\047\012')");
 }
 
 TEST(Figure, HasFourDigitsAndNoExponent) {

@@ -4,7 +4,7 @@
 #include "benchmarks/worker/devices.hpp"
 
 // `find` takes the function's name and returns its address.
-#define CLRIG_LATE(find, function)                                               \
+#define CLRIG_LAZY(find, function)                                               \
   ::clrig::cl::Function(#function, [&] {                                         \
     static auto* const found = reinterpret_cast<decltype(&(function))>(          \
         ::clrig::required(reinterpret_cast<void*>(find(#function)), #function)); \
@@ -19,10 +19,10 @@ void* required(void* address, const char* name);
 // For an extension that the device lists, so a null address is the driver's fault.
 void* extension_function(cl_platform_id platform, const char* name);
 
-// Its symbols become global, as if the worker were linked to it.
+// Opens a library and makes its symbols global, as if the worker were linked to it.
 void open_library(const char* file);
 
-// Among those and the worker's own.
+// Finds a symbol in those libraries or the worker.
 void* global_symbol(const char* name);
 
 // Throws `unsupported` unless the list, which is separated by spaces, has the extension.

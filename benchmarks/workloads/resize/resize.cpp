@@ -11,7 +11,7 @@
 namespace clrig::resize {
 namespace {
 
-// In levels, from the reference before it is rounded. Rounding alone takes half of it.
+// The allowed difference from the unrounded reference, in levels of 255. Rounding alone takes half of it.
 constexpr double tolerance = 1;
 constexpr std::size_t shortest_ring = 3;
 
@@ -56,13 +56,13 @@ class ExpectedResize {
   }
 
   const Source* source_;
-  // Until there is a first result.
+  // Kept only until there is a first result.
   std::vector<double> reference_;
   std::vector<std::uint8_t> first_;
   double error_ = 0;
 };
 
-// llvmpipe is a processor that works as a GPU does, on scalars, and takes minutes to compile the fused
+// llvmpipe is a CPU device that works on scalars as a GPU does, and takes minutes to compile the fused
 // kernel.
 bool suits_fused(const FoundDevice& device) {
   const cl_device_info width = CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT;
@@ -86,9 +86,10 @@ class Resize : public Workload {
  public:
   static WorkloadInfo describe() {
     auto axes = image_axes();
-    axes.push_back(integer_axis("in_flight", 3, {1, 16}, "Images on their way through the device at once"));
+    axes.push_back(
+        integer_axis("in_flight", 3, {1, 16}, "Images being uploaded, resized or downloaded at once"));
     axes.push_back(choice_axis("passes", {"auto", "fused", "separate"},
-                               "One kernel for both directions, as suits a processor, or one for each"));
+                               "One kernel for both resize directions, which suits a CPU, or one for each"));
     return {.name = "resize",
             .version = 1,
             .help = "clrig's own kernels resize an image to 400x400 (Lanczos), with its upload and download",
@@ -109,7 +110,7 @@ class Resize : public Workload {
   }
 
   // The first step starts several images, and may take as long as several steps.
-  void get_going() override { step(); }
+  void begin_measuring() override { step(); }
 
   // One image is finished and checked. Others are then still in flight.
   void step() override {
@@ -151,11 +152,11 @@ class Resize : public Workload {
   }
 
   ResizeSettings settings_;
-  // Its ring has gone to the pipeline.
+  // Its ring has been moved to the pipeline.
   Sources sources_;
   Pipeline pipeline_;
   std::vector<ExpectedResize> expectations_;
-  // The first verify() ends the warm-up, whose images wait for compilers and so have no say in the latency.
+  // The first verify() ends the warm-up, whose images wait for compilers and so are left out of the latency.
   bool warm_ = false;
   std::optional<Histogram> latency_;
 };

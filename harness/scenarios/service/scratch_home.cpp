@@ -4,7 +4,7 @@
 
 #include "harness/drivers/discovery.hpp"
 #include "harness/os/files.hpp"
-#include "harness/process/users.hpp"
+#include "harness/os/users.hpp"
 #include "harness/trial/worker_usage.hpp"
 
 namespace clrig {
@@ -18,7 +18,7 @@ constexpr const char* homeless_cache = "/tmp/pocl";
 // pocl would make it, pocl is given a new folder of the trial's own, also in /tmp.
 bool would_make_homeless_cache(const JobEnvironment& job) {
   return !job.variables.contains("HOME") && !fs::exists(fs::symlink_status(homeless_cache)) &&
-         ::access("/tmp", W_OK) == 0;
+         can_access("/tmp", Access::write);
 }
 
 void open_to_all(const fs::path& path) {
@@ -113,7 +113,7 @@ class ScratchHome {
     if (variables.contains("TMPDIR") && user_ && user_->id != 0) variables["TMPDIR"] = root_ / "tmp";
 
     const PinnedDriver& pinned = context_->config().driver;
-    PinnedDriver driver = pinned.among(variables, root_ / "driver");
+    PinnedDriver driver = pinned.with_environment(variables, root_ / "driver");
     for_each_in(root_ / "driver", open_to_all);
     // Pinning would hide that the loader finds this driver only through the login's variables.
     if (!pinned.pin.layered && is_offered_by_variables(pinned.driver)) {

@@ -1,4 +1,4 @@
-#include "harness/process/users.hpp"
+#include "harness/os/users.hpp"
 
 #include <grp.h>
 #include <pwd.h>
@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <climits>
 
-#include "harness/process/process_set.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
@@ -15,7 +14,7 @@ namespace {
 
 constexpr unsigned nobody = 65534;
 // Just below the range in which systemd makes users up.
-constexpr unsigned first_stranger = 61000;
+constexpr unsigned first_unregistered_id = 61000;
 
 std::vector<unsigned> groups_of(const passwd& account) {
   int count = NGROUPS_MAX;
@@ -26,7 +25,7 @@ std::vector<unsigned> groups_of(const passwd& account) {
   return groups;
 }
 
-bool admits(const User& user, const fs::path& path) {
+bool mode_allows(const User& user, const fs::path& path) {
   struct stat file{};
   if (::stat(path.c_str(), &file) != 0) return true;
   const bool in_group = file.st_gid == user.group || std::ranges::count(user.other_groups, file.st_gid) > 0;
@@ -36,6 +35,10 @@ bool admits(const User& user, const fs::path& path) {
 }
 
 }  // namespace
+
+unsigned effective_user_id() {
+  return ::geteuid();
+}
 
 User ordinary_user() {
   const auto caller = parse_number<unsigned>(environment_variable("SUDO_UID").value_or(""));
@@ -48,21 +51,10 @@ User ordinary_user() {
   return user;
 }
 
-User stranger() {
-  unsigned id = first_stranger;
+User unregistered_user() {
+  unsigned id = first_unregistered_id;
   while (::getpwuid(id) != nullptr || ::getgrgid(id) != nullptr) --id;
   return {id, id};
-}
-
-// Being root is not enough in a container that maps one user, or has dropped the capability.
-bool can_become(const User& user) {
-  ProcessSet process_set;
-  try {
-    process_set.start({{"/bin/sh", "-c", ""}, {}, false, {.user = user}});
-    return true;
-  } catch (const std::runtime_error&) {
-    return false;
-  }
 }
 
 std::string user_name(unsigned id) {
@@ -81,7 +73,7 @@ std::optional<fs::path> obstacle_for(const User& user, const fs::path& path) {
     fs::path reached;
     for (const auto& part : way) {
       reached /= part;
-      if (!admits(user, reached)) return reached;
+      if (!mode_allows(user, reached)) return reached;
     }
   }
   return std::nullopt;
