@@ -103,7 +103,8 @@ void check_likeness(const fs::path& folder, const JobSpec& order, const DriverSe
 
 void furnish(const JobContext& job, const JobSpec& order) {
   const auto& cases = order.manifest.plan.cases;
-  const bool as_login = std::ranges::count(cases, "service", &Case::scenario) == std::ssize(cases);
+  const bool as_login = std::ranges::all_of(
+      cases, [](const Case& what) { return scenario_or_blank(what.scenario).needs_login_environment; });
   remember_login(order.terms.login);
   const Environment login = login_variables(job);
   for (const auto& [name, value] : job.variables) {

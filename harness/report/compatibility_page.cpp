@@ -114,8 +114,9 @@ class CompatibilityPage {
     const BasisKind basis_kind =
         basis_of(catalogue_->scenario(trial.scenario), trial.axes).value_or(Basis{}).kind;
     // Of the rest, what matters is that they work.
-    const Metric* rate =
-        trial.scenario == "contention" || trial.scenario == "micro" ? run.rate_metric(trial.axes) : nullptr;
+    const Metric* rate = scenario_or_blank(trial.scenario).report.rate_in_compatibility
+                             ? run.rate_metric(trial.axes)
+                             : nullptr;
     const std::string label =
         markdown::text(label_of(trial, *catalogue_) + (rate != nullptr ? ", " + rate->unit : ""));
     auto row = std::ranges::find(rows_, label, &Row::label);

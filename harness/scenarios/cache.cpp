@@ -169,6 +169,17 @@ Axes normalize_axes(Axes axes) {
   return axes;
 }
 
+ReportLayout layout() {
+  return {.title_axes = {"stress"},
+          .sections = {
+              {.title = "Kernel cache",
+               .about = "A cache that is filled at once, damaged or inherited, and the next start-up on it.",
+               .rows = {"stress", "processes"},
+               .metric = "startup_s",
+               .unit = "s",
+               .details = {"left by {other_driver}"}}}};
+}
+
 Scenario describe() {
   const auto footprint = footprint_metrics();
   return {
@@ -193,6 +204,7 @@ Scenario describe() {
                   {"cold_startup_s", "cold start s"},
                   {"startup_s", "next start s"},
                   {other_driver_fact, "left by"}},
+      .report = layout(),
       .normalize_axes = normalize_axes,
       .estimate = [](const Axes& axes) { return Seconds(3 + (0.5 * number_at(axes, "processes"))); },
       .run_with_diagnosis = run_with_diagnosis,

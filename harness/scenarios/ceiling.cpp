@@ -189,6 +189,39 @@ Axes check_reachable(Axes axes) {
                                integer_at(axes, "at_least"), integer_at(axes, "limit")));
 }
 
+ReportLayout layout() {
+  const Column most{"max_processes", "Most processes"};
+  const Column device_memory{"device_memory_mib", "Device memory"};
+  const Column host_memory{"host_memory_mib", "Host memory"};
+  return {.title_axes = {"workload"},
+          .length_axes = {"limit"},
+          .metric_titles = {{"max_processes", "the process ceiling"}},
+          .metric_formats = {{"max_processes", MetricFormat::count},
+                             {"started_together", MetricFormat::count},
+                             {"held_together", MetricFormat::count}},
+          .columns = {most,
+                      device_memory,
+                      host_memory,
+                      {"startup_s", "Startup"},
+                      {"recovery_s", "Recovery"},
+                      {"memory_kept_mib", "Memory kept"}},
+          .sections =
+              {{.kind = SectionKind::bars,
+                .id = "ceilings",
+                .title = "Ceilings",
+                .about =
+                    "The most processes that held the workload at once, started one at a time (ramp) or all "
+                    "together. A hatched bar is a lower bound: in one trial or more, clrig stopped at its "
+                    "own limit or the host's, so the bar is not the device's ceiling. Memory is per process.",
+                .rows = {"start"},
+                .metric = "max_processes",
+                .chart_title = "Most processes at once",
+                .columns = {most, device_memory, host_memory},
+                .observations = "What stopped it",
+                .details = {"Of {started_together} started together, {held_together} got in."}}},
+          .ceiling_metric = "max_processes"};
+}
+
 Scenario describe() {
   std::vector<Metric> metrics{
       {"max_processes", "processes", Better::higher,
@@ -216,6 +249,7 @@ Scenario describe() {
                   {"device_memory_mib", "device MiB"},
                   {"host_memory_mib", "host MiB"},
                   {"recovery_s", "recovery s"}},
+      .report = layout(),
       .normalize_axes = check_reachable,
       .estimate = [](const Axes& axes) { return Seconds(1 + (0.25 * number_at(axes, "limit"))); },
       .run = run_workers,

@@ -154,6 +154,33 @@ void run_workers(TrialContext& context) {
       refusal ? observation_of(result, *refusal, sentence) : Observation{result, sentence};
 }
 
+ReportLayout layout() {
+  const std::vector<Column> columns{{"first_admitted", "First"},
+                                    {"same_device_admitted", "Same device"},
+                                    {"other_device_admitted", "Other device"},
+                                    {"successor_admitted", "Successor"}};
+  ReportLayout report{
+      .value_order = {{"enforce", {"real", "emulated"}}},
+      .columns = columns,
+      .sections = {
+          {.kind = SectionKind::matrix,
+           .id = "modes",
+           .title = "Compute modes",
+           .about =
+               "Which processes got a context: a first, a second on the same device and on another while the "
+               "first held its context, and a successor after it had ended. A refusal that the mode explains "
+               "is no failure. Only passing trials count here; \"varied\" means that they disagreed.",
+           .rows = {"mode", "enforce"},
+           .across = "context",
+           .columns = columns,
+           .value_help = {{"current", "the mode that the device was found in"},
+                          {"one-device", "a context over the process's own device"},
+                          {"all-devices", "a context over all the devices"},
+                          {"twice", "two contexts in each process"}}}}};
+  for (const Column& column : columns) report.metric_formats[column.metric] = MetricFormat::admission;
+  return report;
+}
+
 Scenario describe() {
   const auto admitted = [](const char* name, const char* who) {
     return Metric{name, "", Better::neither,
@@ -177,6 +204,7 @@ Scenario describe() {
                   {"same_device_admitted", "same device"},
                   {"other_device_admitted", "other device"},
                   {"successor_admitted", "successor"}},
+      .report = layout(),
       .normalize_axes = normalize_mode_axes,
       .place = on_each_with_the_rest,
       .estimate = [](const Axes&) { return Seconds(1.5); },

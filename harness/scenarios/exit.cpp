@@ -47,6 +47,15 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
   return checked_against_control(std::move(trial_result), config, "such exits");
 }
 
+ReportLayout layout() {
+  return {.title_axes = {"during"},
+          .length_axes = {"exits"},
+          .sections = {{.title = "Exit",
+                        .about = "Processes that call exit() while the driver is busy, or after it.",
+                        .rows = {"during", "linger_ms", "exits"},
+                        .details = {"{busy_exits} exits found it busy"}}}};
+}
+
 Scenario describe() {
   return {
       .name = "exit",
@@ -67,6 +76,7 @@ Scenario describe() {
       .metrics = {{"busy_exits", "", Better::neither,
                    "Exits that began while the build or launch had not ended"}},
       .columns = {{"busy_exits", "while busy"}},
+      .report = layout(),
       .estimate =
           [](const Axes& axes) {
             return Seconds(1 + (number_at(axes, "exits") * (1 + (number_at(axes, "linger_ms") / 1000))));

@@ -50,6 +50,13 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
   return checked_against_control(std::move(trial_result), config, "a fork");
 }
 
+ReportLayout layout() {
+  return {.title_axes = {"after"},
+          .sections = {{.title = "Fork",
+                        .about = "OpenCL in a forked child, and in its parent afterwards.",
+                        .rows = {"after", "child"}}}};
+}
+
 Scenario describe() {
   return {
       .name = "fork",
@@ -64,6 +71,7 @@ Scenario describe() {
           "The specification does not speak of fork, and POSIX promises the child of a threaded process "
           "almost nothing. Process pools and pre-forking servers do it all the same.")},
       .columns = {{"parent", "parent"}, {"child", "child"}},
+      .report = layout(),
       .estimate = [](const Axes&) { return Seconds(1); },
       .run_with_diagnosis = run_with_diagnosis,
   };

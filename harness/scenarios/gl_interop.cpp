@@ -67,6 +67,18 @@ Axes normalize_axes(Axes axes) {
   return axes;
 }
 
+ReportLayout layout() {
+  return {.title_axes = {"path"},
+          .length_axes = {"frames"},
+          .sections = {{.title = "OpenGL interop",
+                        .about = "Frames that OpenCL computes and OpenGL reads and checks.",
+                        .rows = {"path", "enforce", "display", "order", "sync", "extra_flushes",
+                                 "finish_around_acquire"},
+                        .metric = "throughput",
+                        .unit = "frames/s",
+                        .facts = {"gl_renderer", "gl_version", unlisted_fact}}}};
+}
+
 Scenario describe() {
   return {
       .name = "gl-interop",
@@ -91,6 +103,7 @@ Scenario describe() {
                      "The extension that the device offers defines how a frame is shared and synchronised.")},
       .metrics = step_metrics(),
       .columns = {{"throughput", "frames/s"}, {"latency_p50_ms", "p50 ms"}, {"latency_p99_ms", "p99 ms"}},
+      .report = layout(),
       .normalize_axes = normalize_axes,
       .estimate = [](const Axes& axes) { return Seconds(1 + (number_at(axes, "frames") / 1000)); },
       .run_with_diagnosis = run_with_diagnosis,

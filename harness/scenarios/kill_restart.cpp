@@ -134,6 +134,31 @@ std::vector<DeviceIds> place(const Axes& axes, const DeviceIds& devices) {
   return cells;
 }
 
+ReportLayout layout() {
+  const Column recovery{"recovery_s", "Recovery"};
+  const Column step{"bystander_step_ms", "Bystander step"};
+  const Column stall{"bystander_stall_ms", "Bystander stall"};
+  const Column memory{"memory_kept_mib", "Memory kept"};
+  return {.title_axes = {"at", "signal"},
+          .value_order = {{"at", {"context", "build", "transfer", "kernel"}},
+                          {"signal", {"INT", "TERM", "KILL"}}},
+          .metric_titles = {{"recovery_s", "recovery time"}},
+          .metric_formats = {{"restarts_refused", MetricFormat::count}},
+          .columns =
+              {recovery, {"exit_s", "Exit"}, {"restarts_refused", "Restarts refused"}, step, stall, memory},
+          .sections = {{.kind = SectionKind::bars,
+                        .id = "recovery",
+                        .title = "Recovery after a kill",
+                        .about = "From the signal until a new process had a checked result, by what the "
+                                 "victim was doing and the signal it got. A failed trial gives no time, so a "
+                                 "marked bar leaves those trials out. A victim killed in a build starts with "
+                                 "empty caches, so the time after it can include a whole compilation.",
+                        .rows = {"at", "signal"},
+                        .metric = "recovery_s",
+                        .chart_title = "Recovery time",
+                        .columns = {recovery, step, stall, memory}}}};
+}
+
 Scenario describe() {
   std::vector<Metric> metrics = recovery_metrics();
   metrics.insert(metrics.end(),
@@ -157,6 +182,7 @@ Scenario describe() {
                   {"memory_kept_mib", "MiB kept"},
                   {"bystander_step_ms", "step ms"},
                   {"bystander_stall_ms", "stall ms"}},
+      .report = layout(),
       .normalize_axes = normalize_mode_axes,
       .place = place,
       .estimate = [](const Axes& axes) { return Seconds(2 + (0.2 * number_at(axes, "bystanders"))); },

@@ -22,6 +22,15 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
   return checked_against_control(std::move(trial_result), config, "threads");
 }
 
+ReportLayout layout() {
+  return {.title_axes = {"shared"},
+          .sections = {{.title = "Threads",
+                        .about = "Threads that start at once and share what the specification lets them.",
+                        .rows = {"shared", "threads"},
+                        .metric = "throughput",
+                        .unit = "launches/s"}}};
+}
+
 Scenario describe() {
   return {
       .name = "threads",
@@ -37,6 +46,7 @@ Scenario describe() {
                           "says is thread-safe.")},
       .metrics = {step_metrics().front()},
       .columns = {{"throughput", "launches/s"}},
+      .report = layout(),
       .estimate =
           [](const Axes& axes) {
             return Seconds(2 + (number_at(axes, "threads") * (0.1 + (number_at(axes, "rounds") / 5000))));

@@ -53,11 +53,24 @@ RegisterScenario::RegisterScenario(Scenario (*describe)()) noexcept {
   describers().push_back(describe);
 }
 
-std::vector<Scenario> registered_scenarios() {
-  std::vector<Scenario> scenarios;
-  for (const auto describe : describers()) scenarios.push_back(describe());
-  std::ranges::sort(scenarios, {}, &Scenario::name);
-  return scenarios;
+const std::vector<Scenario>& registered_scenarios() {
+  static const auto all = [] {
+    std::vector<Scenario> scenarios;
+    for (const auto describe : describers()) scenarios.push_back(describe());
+    std::ranges::sort(scenarios, {}, &Scenario::name);
+    return scenarios;
+  }();
+  return all;
+}
+
+const Scenario& scenario_or_blank(std::string_view name) {
+  static const Scenario blank;
+  const auto found = std::ranges::find(registered_scenarios(), name, &Scenario::name);
+  return found != registered_scenarios().end() ? *found : blank;
+}
+
+const std::string& warm_up_scenario() {
+  return std::ranges::find_if(registered_scenarios(), &Scenario::repeats_warm_up)->name;
 }
 
 }  // namespace clrig

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "harness/model/trial.hpp"
+#include "harness/trial/report_layout.hpp"
 #include "harness/util/clock.hpp"
 
 namespace clrig {
@@ -19,12 +20,6 @@ std::vector<DeviceIds> on_each_device(const Axes& axes, const DeviceIds& devices
 
 // The same, with all the other devices after it.
 std::vector<DeviceIds> on_each_with_the_rest(const Axes& axes, const DeviceIds& devices);
-
-struct Column {
-  // Or a fact.
-  std::string metric;
-  std::string heading;
-};
 
 // The basis of the cells that have one of those values on that axis, or of all if no axis is named.
 struct Claim {
@@ -53,8 +48,14 @@ struct Scenario {
   std::vector<Metric> metrics;
   // The metrics that a terminal has room for.
   std::vector<Column> columns;
+  ReportLayout report;
   // Axes that a bundle must not lower, since that would make failures of its own.
   std::vector<std::string> unshrinkable;
+  // Whether this is the scenario to run in order to repeat a failed warm-up. Exactly one scenario sets it.
+  bool repeats_warm_up = false;
+  // Whether the scenario itself compares a job's variables with a login's. In a scheduler's job that runs
+  // nothing else, clrig then runs with the login's variables, so that it can still list the devices.
+  bool needs_login_environment = false;
   // Gives one spelling to cases that mean the same, and throws UsageError for one that makes no sense. May be
   // null.
   Axes (*normalize_axes)(Axes) = nullptr;
@@ -77,7 +78,11 @@ struct RegisterScenario {
   explicit RegisterScenario(Scenario (*describe)()) noexcept;
 };
 
-// In the order of their names.
-std::vector<Scenario> registered_scenarios();
+// All scenarios, sorted by name.
+const std::vector<Scenario>& registered_scenarios();
+// For a name from a stored run. If this build has no such scenario, returns one that declares nothing.
+const Scenario& scenario_or_blank(std::string_view name);
+// The name of the scenario that sets `repeats_warm_up`.
+const std::string& warm_up_scenario();
 
 }  // namespace clrig

@@ -4,8 +4,8 @@ import os
 import sys
 from pathlib import Path
 
-from .fields import ModelError
-from .reader import read_model
+from .decoder import ModelError, read
+from .model import Model
 from .text import visible
 
 BAD_INPUT = 2
@@ -39,7 +39,7 @@ def main(arguments: list[str]) -> int:
     source, out = map(Path, arguments[:2])
 
     try:
-        model = read_model(source)
+        model = read(Model, source)
     except ModelError as error:
         return fail(BAD_INPUT, f"{source}: {error}")
 

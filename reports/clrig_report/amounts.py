@@ -1,16 +1,21 @@
 """A metric's value in words, the same in every chart and table."""
 
-from .model import Comparison, Summary
+import re
+from collections.abc import Iterator
+
+from .model import Cell, Comparison, Metric, Model, Summary
 from .text import number, short_number
 
-COUNTS = ("max_processes", "started_together", "held_together", "restarts_refused")
-# These are 1 or 0 in each trial, so a median would hide a disagreement.
-ADMISSIONS = ("first_admitted", "same_device_admitted", "other_device_admitted", "successor_admitted")
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
-def amount(value: float | None, metric: str, lower_bound: bool = False) -> str:
-    text = short_number(value, 5) if metric in COUNTS else number(value)
+def amount(value: float | None, metric: Metric, lower_bound: bool = False) -> str:
+    text = short_number(value, 5) if metric.format == "count" else number(value)
     return f"at least {text}" if lower_bound and value is not None else text
+
+
+def ceiling(processes: float, lower_bound: bool) -> str:
+    return amount(processes, Metric("processes", format="count"), lower_bound)
 
 
 def admission(summary: Summary) -> str:
@@ -18,20 +23,34 @@ def admission(summary: Summary) -> str:
     return "admitted" if values == {1} else "refused" if values == {0} else "varied"
 
 
-def median(summary: Summary, metric: str) -> str:
-    if metric in ADMISSIONS:
+def median(summary: Summary, metric: Metric) -> str:
+    if metric.format == "admission":
         return admission(summary)
     return amount(summary.median, metric, summary.lower_bound)
 
 
-def spread(summary: Summary, metric: str) -> str:
+def spread(summary: Summary, metric: Metric) -> str:
     """The model does not say which trials were lower bounds, so either end may be one."""
     if summary.low is None or summary.high is None:
         return ""
-    if metric in ADMISSIONS:
+    if metric.format == "admission":
         return "refused and admitted" if admission(summary) == "varied" else admission(summary)
     ends = (amount(end, metric, summary.lower_bound) for end in (summary.low, summary.high))
     return " – ".join(dict.fromkeys(ends))
+
+
+def details(cell: Cell, lines: list[str], model: Model, ranged: bool = False) -> Iterator[str]:
+    """Fills in each of a section's detail lines whose metrics and facts the cell has."""
+
+    def value(match: re.Match[str]) -> str:
+        name = match[1]
+        if name in cell.facts:
+            return cell.facts[name]
+        return (spread if ranged else median)(cell.metrics[name], model.metric(name))
+
+    for line in lines:
+        if all(name in cell.facts or name in cell.metrics for name in PLACEHOLDER.findall(line)):
+            yield PLACEHOLDER.sub(value, line)
 
 
 def ratio_bound(row: Comparison) -> str:

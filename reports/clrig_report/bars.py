@@ -57,7 +57,7 @@ def draw_bars(
         label = keys.shortened(", ".join(filter(None, axes.values())), 16)
         _write(plot, KEY[0] - 0.03, top + 0.5, label, ha="right")
         for index, cell in enumerate(members):
-            _draw_row(plot, top + index + 0.5, cell, metric.name, styles[cell.series])
+            _draw_row(plot, top + index + 0.5, cell, metric, styles[cell.series])
         top += len(members) + GAP
         plot.axhline(
             top - GAP / 2, xmin=-0.55, xmax=1.65, color="#dde1e8", linewidth=0.6, clip_on=False, zorder=0
@@ -75,7 +75,7 @@ def _draw_scale(plot: Plot, metric: Metric, summaries: list[Summary], full_scale
         return
     room = 1 - 0.04 - (ARROW_LENGTH if any(summary.lower_bound for summary in summaries) else 0)
     reach = max(full_scale or 0, *map(_reach, summaries))
-    scale_lengths(plot, reach / room, whole=metric.name in amounts.COUNTS)
+    scale_lengths(plot, reach / room, whole=metric.format == "count")
     if full_scale:
         plot.axvline(full_scale, color=INK, linewidth=1)
     plot.set_xlabel(literal(keys.shortened(metric.unit or metric.name, 24)))
@@ -83,13 +83,13 @@ def _draw_scale(plot: Plot, metric: Metric, summaries: list[Summary], full_scale
     plot.grid(True, axis="x")
 
 
-def _draw_row(plot: Plot, y: float, cell: Cell, metric: str, style: Style) -> None:
+def _draw_row(plot: Plot, y: float, cell: Cell, metric: Metric, style: Style) -> None:
     key = keys.line_artist(style, cell.emulated)
     key.set_data(KEY, [y] * 3)
     key.set(markevery=[1])
     _add_beside(plot, key)
 
-    summary, mark = cell.metrics.get(metric), keys.mark_for(cell, metric)
+    summary, mark = cell.metrics.get(metric.name), keys.mark_for(cell, metric.name)
     words = []
     if summary:
         _draw_bar(plot, y, summary, style)

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from .amounts import amount
+from . import amounts
 from .keys import (
     LEFT,
     TITLE_HEIGHT,
@@ -127,8 +127,10 @@ def _draw_line(plot: Axes, line: Line, metric: str, style: Style) -> None:
 
 
 def _ends(summary: Summary) -> tuple[float, float] | None:
-    if summary.interval or summary.low is None or summary.high is None or summary.n == 1:
-        return summary.interval
+    if summary.interval:
+        return summary.interval.low, summary.interval.high
+    if summary.low is None or summary.high is None or summary.n == 1:
+        return None
     return summary.low, summary.high
 
 
@@ -158,7 +160,7 @@ def _legend_name(line: Line) -> str:
     if not ceiling:
         return line.series
     work = ", with other work" if ceiling.other_work else ""
-    return f"{line.series}; ceiling {amount(ceiling.processes, 'max_processes', ceiling.lower_bound)}{work}"
+    return f"{line.series}; ceiling {amounts.ceiling(ceiling.processes, ceiling.lower_bound)}{work}"
 
 
 def _ceilings(sweep: Sweep) -> dict[float, list[Line]]:
@@ -179,7 +181,7 @@ def _draw_ceilings(plot: Axes, sweep: Sweep, styles: Mapping[str, Style]) -> Non
         dashes = "--" if bound or borrowed else "-"
         plot.axvline(processes, color=colour, linewidth=1.2, linestyle=dashes, zorder=1.8)
         if len(ceilings) <= MOST_CEILING_LABELS:
-            label = f"ceiling {amount(processes, 'max_processes', bound)}"
+            label = f"ceiling {amounts.ceiling(processes, bound)}"
             plot.annotate(
                 f"{label}, with other work" if borrowed else label,
                 (processes, 0.03),

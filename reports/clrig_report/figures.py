@@ -13,6 +13,7 @@ from .forest import Forest, draw_forest, find_forests
 from .gallery import Chart, Gallery
 from .groups import Group, emulation_of, find_groups, split_by_axes
 from .history import draw_course
+from .layouts import SectionLayout
 from .model import Axes, Cell, Metric, Model
 from .sizing import draw_setup
 from .styles import Style, assign_styles
@@ -37,31 +38,19 @@ class BarFigure:
     chart: Markup
 
 
-@dataclass(frozen=True)
-class BarSection:
-    id: str
-    scenario: str
-    by: tuple[str, ...]
-    title: str
-    metric: str
-    full_scale: float | None = None
-
-
-CEILINGS = BarSection("ceilings", "ceiling", ("start",), "Most processes at once", "max_processes")
-RECOVERY = BarSection("recovery", "kill-restart", ("at", "signal"), "Recovery time", "recovery_s")
-MICRO_AXES = ("benchmark", "memory", "size_kib", "width", "chains", "work_group")
-LIMIT = BarSection("limit", "micro", MICRO_AXES, "Share of the hardware's limit", "percent_of_limit", 100)
-
-
 class Figures:
     """Each method draws one section's charts into the gallery."""
 
     def __init__(self, model: Model, gallery: Gallery) -> None:
         self._model, self._gallery = model, gallery
-        self._sweeps = find_sweeps(model.cells)
+        self._sweeps = find_sweeps(model)
         charted = {line.series for sweep in self._sweeps for line in sweep.lines}
         charted |= {
-            cell.series for section in (CEILINGS, RECOVERY, LIMIT) for cell in self._cells_of(section)
+            cell.series
+            for scenario, layout in model.layouts.items()
+            for section in layout.sections
+            if section.kind in ("bars", "percentages")
+            for cell in self._cells_of(scenario, section)
         }
         self._styles: Mapping[str, Style] = assign_styles(
             cell.series for cell in model.cells if cell.series in charted
@@ -73,18 +62,21 @@ class Figures:
         )
         return [(sweep, [self._sweep_chart(sweep, panel) for panel in self._panels(sweep)]) for sweep in some]
 
-    def bars(self, section: BarSection) -> list[BarFigure]:
-        groups = find_groups(self._cells_of(section), section.by)
+    def bars(self, scenario: str, section: SectionLayout) -> list[BarFigure]:
+        groups = find_groups(self._cells_of(scenario, section), section.rows)
+        full_scale = 100 if section.kind == "percentages" else None
+        if full_scale:
+            groups = [group.narrowed(section.rows) for group in groups]
+        metric, layout = self._model.metric(section.metric), self._model.layout(scenario)
         figures = []
         for group in self._gallery.some(
             section.id, groups, self._model.most_charts // 4, lambda one: one.urgency
         ):
-            if section is LIMIT:
-                group = group.narrowed(section.by)  # noqa: PLW2901 - the same cells, under a shorter caption
-            rows = split_by_axes(group.cells, tuple(name for name in section.by if name not in group.axes))
-            metric = self._model.metric(section.metric)
-            draw = partial(draw_bars, rows, section.title, metric, self._styles, section.full_scale)
-            chart = Chart(section.title, _subject(group), group.device_model, group.emulation, draw)
+            rows = split_by_axes(
+                group.cells, [name for name in section.rows if name not in group.axes], layout
+            )
+            draw = partial(draw_bars, rows, section.chart_title, metric, self._styles, full_scale)
+            chart = Chart(section.chart_title, _subject(group), group.device_model, group.emulation, draw)
             figures.append(BarFigure(group, rows, self._gallery.inline(chart)))
         return figures
 
@@ -143,11 +135,11 @@ class Figures:
             for one in groups
         ]
 
-    def _cells_of(self, section: BarSection) -> list[Cell]:
-        cells = [cell for cell in self._model.cells if cell.scenario == section.scenario]
-        if section is not LIMIT:
+    def _cells_of(self, scenario: str, section: SectionLayout) -> list[Cell]:
+        cells = self._model.cells_of(scenario)
+        if section.kind != "percentages":
             return cells
-        # A driver that failed where another has a share of the limit keeps its row.
+        # A driver that failed where another has a percentage keeps its row.
         limited = [(cell.axes, cell.device.model) for cell in cells if section.metric in cell.metrics]
         return [cell for cell in cells if (cell.axes, cell.device.model) in limited]
 

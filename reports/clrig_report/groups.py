@@ -1,27 +1,13 @@
 """Which cells share a figure."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from .layouts import Layout
 from .model import Axes, Cell
 
 Place = tuple[str, str]  # host and device id
-
-# The order in which the values of these axes are shown. Unknown values follow.
-ORDER = {
-    "start": ("ramp", "together"),
-    "at": ("context", "build", "transfer", "kernel"),
-    "signal": ("INT", "TERM", "KILL"),
-    "mode": ("current", "default", "exclusive", "prohibited"),
-    "enforce": ("real", "emulated"),
-    "context": ("one-device", "all-devices", "twice"),
-    "mpi": ("none", "openmpi", "mpich"),
-    "order": ("mpi-first", "gl-first", "cl-first", "link-only"),
-    "path": ("host-copy", "gl-sharing", "external-memory"),
-    "sync": ("finish", "event"),
-    "environment": ("login", "detached", "scrubbed", "no-home", "readonly-home", "no-path", "other-user"),
-}
 
 
 @dataclass(frozen=True)
@@ -45,7 +31,7 @@ class Group:
     def urgency(self) -> int:
         return max(cell.urgency for cell in self.cells)
 
-    def narrowed(self, names: tuple[str, ...]) -> "Group":
+    def narrowed(self, names: Sequence[str]) -> "Group":
         """With those of the axes `names` among its own that have one value. The first name is kept apart."""
         values = {name: {cell.axes[name] for cell in self.cells if name in cell.axes} for name in names[1:]}
         alike = {name: found.pop() for name, found in values.items() if len(found) == 1}
@@ -61,7 +47,7 @@ def emulation_of(flags: Iterable[bool]) -> str:
     return "emulated" if found == {True} else "partly emulated" if True in found else ""
 
 
-def find_groups(cells: list[Cell], varying: tuple[str, ...]) -> list[Group]:
+def find_groups(cells: list[Cell], varying: Sequence[str]) -> list[Group]:
     # Drivers may disagree on a device's model; the first to name it in a run wins.
     models: dict[tuple[int, Place], str] = {}
     groups: dict[tuple[str, tuple[tuple[str, str], ...], str], list[Cell]] = defaultdict(list)
@@ -76,16 +62,17 @@ def find_groups(cells: list[Cell], varying: tuple[str, ...]) -> list[Group]:
     ]
 
 
-def split_by_axes(cells: list[Cell], names: tuple[str, ...]) -> list[tuple[Axes, list[Cell]]]:
+def split_by_axes(cells: list[Cell], names: Sequence[str], layout: Layout) -> list[tuple[Axes, list[Cell]]]:
     """Each combination of the axes `names` that occurs, in order, and its cells."""
     parts: dict[tuple[str, ...], list[Cell]] = defaultdict(list)
-    for cell in sorted(cells, key=lambda cell: [_rank(name, cell.axes.get(name, "")) for name in names]):
+    for cell in sorted(cells, key=lambda cell: [_rank(name, cell, layout) for name in names]):
         parts[tuple(cell.axes.get(name, "") for name in names)].append(cell)
     return [(dict(zip(names, values, strict=True)), part) for values, part in parts.items()]
 
 
-def _rank(axis: str, value: str) -> tuple[int, str]:
-    known = ORDER.get(axis, ())
+def _rank(axis: str, cell: Cell, layout: Layout) -> tuple[int, str]:
+    """Values that the layout does not list come last."""
+    value, known = cell.axes.get(axis, ""), layout.value_order.get(axis, [])
     return known.index(value) if value in known else len(known), value.zfill(9) if value.isdigit() else value
 
 

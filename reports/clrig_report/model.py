@@ -1,12 +1,15 @@
 """The report model, typed. Its strings are printable, but not escaped for any markup."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Annotated, Literal
 
+from .decoder import AnyAsText, Key, Multiline, Required
+from .layouts import Layout
 from .views import Answer, Grid, History, Omission, Sizing
 
-Axes = dict[str, str]
-
-VERDICTS = ("worse", "better", "inconclusive", "same")
+Axes = dict[str, AnyAsText]
 
 
 def is_failure(outcome: str) -> bool:
@@ -22,10 +25,17 @@ class Device:
 
 @dataclass(frozen=True)
 class Metric:
-    name: str
+    name: Required[str]
     unit: str = ""
     better: str = "neither"
     help: str = ""
+    format: str = ""  # "count" or "admission", if a scenario's layout says so
+
+
+@dataclass(frozen=True)
+class Interval:
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -33,11 +43,11 @@ class Summary:
     """One metric over a cell's trials."""
 
     median: float
-    low: float | None
-    high: float | None
+    low: Annotated[float | None, Key("min")]
+    high: Annotated[float | None, Key("max")]
     n: int | None
     lower_bound: bool  # in at least one trial, so the true value may be higher
-    interval: tuple[float, float] | None = None  # of the median, if there were trials enough
+    interval: Interval | None  # of the median, if there were enough trials
 
 
 @dataclass(frozen=True)
@@ -66,8 +76,12 @@ class Observation:
 class Basis:
     """Whether the specification promises what a trial asks for, or programs merely rely on it."""
 
-    promised: bool
+    kind: str
     why: str
+
+    @property
+    def promised(self) -> bool:
+        return self.kind == "promised"
 
     @property
     def heading(self) -> str:
@@ -77,11 +91,11 @@ class Basis:
 @dataclass(frozen=True)
 class Cell:
     run: int
-    series: str
-    driver_version: str
-    scenario: str
+    series: Required[str]
+    driver_version: Annotated[str, Key("driver.version")]
+    scenario: Required[str]
     axes: Axes
-    processes: int | None
+    processes: Annotated[int, Key("axes.processes")]  # 0 if it has no such axis
     host: str
     device: Device
     device_count: int
@@ -97,8 +111,12 @@ class Cell:
     ceiling: Ceiling | None
     observed: list[Observation]
     remarks: list[str]  # about its failures
-    facts: dict[str, str]
+    facts: dict[str, AnyAsText]
     warnings: list[str]
+
+    def __post_init__(self) -> None:
+        for name in [name for name, summary in self.metrics.items() if summary.n == 0]:
+            del self.metrics[name]
 
     @property
     def passed(self) -> int:
@@ -111,7 +129,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Comparison:
-    scenario: str
+    scenario: Required[str]
     axes: Axes
     device: Device
     baseline: str
@@ -121,7 +139,7 @@ class Comparison:
     title: str
     sides: str  # "new against old"
     position: int  # in the order of the cells
-    metric: str
+    metric: Required[str]
     metric_title: str
     unit: str
     better: str
@@ -133,7 +151,7 @@ class Comparison:
     baseline_lower_bound: bool
     candidate_lower_bound: bool
     confidence: float | None
-    verdict: str
+    verdict: Literal["worse", "better", "inconclusive", "same"]
     reason: str
     probably_worse: bool
     more_trials: int | None
@@ -153,7 +171,7 @@ class Analysis:
 class Statement:
     """The verdict of verify or bisect."""
 
-    verdict: str
+    verdict: Required[str]
     tone: str
     reason: str
     lines: list[str]
@@ -182,19 +200,14 @@ class Occurrence:
 class Recipe:
     """Commands for a shell. Any may be empty."""
 
-    setup: str
-    run: str
-    bundle: str
+    setup_command_line: str
+    run_command_line: str
+    bundle_command_line: str
     notes: list[str]
 
 
 @dataclass(frozen=True)
-class Failure:
-    signature: str
-    outcome: str
-    count: int
-    emulated: bool
-    basis: Basis | None
+class FailureDetail:
     phase: str
     check: str
     call: str
@@ -202,10 +215,20 @@ class Failure:
     code_name: str
     signal: int | None
     signal_name: str
-    message: str
+    message: Multiline
     diagnosis: str
-    output: str
-    stacks: str
+    output: Multiline
+
+
+@dataclass(frozen=True)
+class Failure:
+    signature: Required[str]
+    outcome: Required[str]
+    count: int
+    emulated: bool
+    basis: Basis | None
+    detail: Annotated[FailureDetail, Key("failure")]
+    stacks: Multiline
     evidence: str
     where: list[Occurrence]
     places: int  # of which `where` may have only some
@@ -285,22 +308,35 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Finding:
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Difference:
+    what: str
+    here: str
+    peers: str
+
+
+@dataclass(frozen=True)
 class Named:
     """A node or a device that stands out from its peers."""
 
     host: str
     device: Device | None
     emulated: bool
-    findings: list[tuple[str, str]]  # kind and sentence
-    differences: list[tuple[str, str, str]]  # what, its own and its peers'
+    findings: list[Finding]
+    differences: list[Difference]
 
 
 @dataclass(frozen=True)
 class Member:
     host: str
-    speed: float
     rank: int  # from 1, for the slowest
     named: bool
+    speed: float = math.nan
 
 
 @dataclass(frozen=True)
@@ -314,11 +350,14 @@ class Peers:
     emulated: bool
     members: list[Member]
 
+    def __post_init__(self) -> None:
+        self.members[:] = [member for member in self.members if not math.isnan(member.speed)]
+
 
 @dataclass(frozen=True)
 class Fleet:
-    verdict: str
-    summary: str
+    verdict: Required[str]
+    summary: Required[str]
     named: list[Named]
     doubts: list[str]
     notes: list[str]
@@ -327,26 +366,41 @@ class Fleet:
 
 @dataclass(frozen=True)
 class Model:
+    runs: Required[list[Run]]
+    cells: Required[list[Cell]]
+    answer: Required[Answer]
+    most_charts: Required[int]
     clrig_version: str
     margin_percent: float
     confidence: float
-    most_charts: int
     largest_page: int | None  # in bytes
-    answer: Answer
+    layouts: dict[str, Layout]  # by scenario
+    metrics: list[Metric]
     overview: list[Grid]
     history: History | None
     sizing: Sizing | None
     omissions: list[Omission]
-    runs: list[Run]
-    metrics: dict[str, Metric]
-    cells: list[Cell]
-    analysis: Analysis | None
+    analysis: Annotated[Analysis | None, Key("comparison")]
     statement: Statement | None
     fleet: Fleet | None
     failures: list[Failure]
 
+    @cached_property
+    def _metrics_by_name(self) -> dict[str, Metric]:
+        metrics = {metric.name: metric for metric in self.metrics}
+        for layout in self.layouts.values():
+            for name, metric_format in layout.metric_formats.items():
+                metrics[name] = replace(metrics.get(name, Metric(name)), format=metric_format)
+        return metrics
+
     def metric(self, name: str) -> Metric:
-        return self.metrics.get(name, Metric(name))
+        return self._metrics_by_name.get(name, Metric(name))
+
+    def layout(self, scenario: str) -> Layout:
+        return self.layouts.get(scenario, Layout())
+
+    def cells_of(self, scenario: str) -> list[Cell]:
+        return [cell for cell in self.cells if cell.scenario == scenario]
 
     def failures_in(self, cell: Cell) -> list[Failure]:
         """Their messages may come from another cell with the same signature."""

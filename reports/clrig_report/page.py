@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import get_args
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from . import amounts, tables, text
-from .figures import CEILINGS, LIMIT, RECOVERY, Figures
+from .figures import Figures
 from .gallery import Gallery
+from .layouts import SectionKind, SectionLayout
 from .matrix import find_matrices
 from .model import Model, is_failure
 from .variants import find_variants
@@ -15,12 +17,11 @@ from .variants import find_variants
 
 @dataclass(frozen=True)
 class Section:
-    """Its template has its id for a name, except that the tables of variants share one."""
-
     id: str
     title: str
     template: str
     content: object
+    layout: SectionLayout | None = None  # if a scenario declares it
 
 
 def render(model: Model, gallery: Gallery) -> str:
@@ -45,18 +46,30 @@ def _sections(model: Model, figures: Figures) -> list[Section]:
     add("charts", "Scaling", figures.sweeps())
     add("comparisons", "Ratios", figures.forests(), always=model.analysis is not None)
     add("failures", "Failures", model.failures, always=True)
-    add("limit", "Hardware limit", figures.bars(LIMIT))
     if model.history and not history_leads:
         add("history", "History", figures.courses(), always=True)
     add("sizing", "Sizing", figures.setups(), always=model.sizing is not None)
     add("fleet", "Fleet", figures.peers(), always=model.fleet is not None)
-    add("ceilings", "Ceilings", figures.bars(CEILINGS))
-    add("modes", "Compute modes", find_matrices(model.cells))
-    add("recovery", "Recovery", figures.bars(RECOVERY))
-    for kind, found in find_variants(model.cells):
-        sections.append(Section(kind.scenario, kind.title, "variants.html", (kind, found)))
-    add("cells", "All cells", tables.cell_tables(model.cells), always=True)
+    sections += _declared_sections(model, figures)
+    add("cells", "All cells", tables.cell_tables(model), always=True)
     add("systems", "Hosts, drivers and devices", model.runs, always=True)
+    return sections
+
+
+def _declared_sections(model: Model, figures: Figures) -> list[Section]:
+    """The sections that scenarios declare, for those scenarios that have cells to show in them."""
+    declared = [(scenario, one) for scenario, layout in model.layouts.items() for one in layout.sections]
+    sections = []
+    for scenario, one in sorted(declared, key=lambda pair: get_args(SectionKind).index(pair[1].kind)):
+        content: object
+        if one.kind == "table":
+            content = find_variants(model.cells_of(scenario), one, model.layout(scenario))
+        elif one.kind == "matrix":
+            content = find_matrices(model.cells_of(scenario), one, model.layout(scenario))
+        else:
+            content = figures.bars(scenario, one)
+        if content:
+            sections.append(Section(one.id, one.title, f"{one.kind}.html", content, one))
     return sections
 
 
@@ -70,7 +83,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals.update(admissions=tables.SCENARIO_COLUMNS["compute-mode"])
     environment.filters.update(
         number=text.number,
         short_number=text.short_number,
@@ -79,6 +91,8 @@ def _environment() -> Environment:
         counted=text.counted,
         settings=text.settings,
         amount=amounts.amount,
+        ceiling=amounts.ceiling,
+        details=amounts.details,
         median=amounts.median,
         spread=amounts.spread,
         ratio_bound=amounts.ratio_bound,

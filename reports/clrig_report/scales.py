@@ -42,8 +42,8 @@ def scale_processes(axes: Axes, counts: list[int], also: list[float]) -> None:
 def scale_values(axes: Axes, summaries: list[Summary]) -> None:
     """Linear from zero, or logarithmic when the medians are far apart."""
     medians = [summary.median for summary in summaries]
-    ends = [summary.interval or (summary.low, summary.high) for summary in summaries]
-    values = [*medians, *(value for pair in ends for value in pair if value is not None)]
+    ranges = [summary.interval or summary for summary in summaries]
+    values = [*medians, *(value for one in ranges for value in (one.low, one.high) if value is not None)]
     if min(medians) > 0 and max(medians) > LOG_SPREAD * min(medians):
         axes.set_yscale("log")
         axes.set_ylim(min(value for value in values if value > 0) / 1.5, max(values) * 1.5)

@@ -5,8 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from .groups import Group, find_groups
-from .model import Ceiling, Cell
-from .variants import KINDS
+from .model import Ceiling, Cell, Model
 
 
 @dataclass(frozen=True)
@@ -56,9 +55,9 @@ class Sweep(Group):
         return factors[0] if factors and math.isclose(min(factors), max(factors), rel_tol=0.005) else None
 
 
-def find_sweeps(cells: list[Cell]) -> list[Sweep]:
-    """The sweeps that have something to draw: a measurement, or a failure that no table of variants shows."""
-    tabled = {kind.scenario for kind in KINDS}
+def find_sweeps(model: Model) -> list[Sweep]:
+    """The sweeps that have a measurement to draw, or a failure that no section of the scenario shows."""
+    cells = model.cells
     series = list(dict.fromkeys(cell.series for cell in cells))
     sweeps = [
         Sweep(group.scenario, group.axes, group.device_model, group.cells, _lines(group.cells, series))
@@ -70,7 +69,7 @@ def find_sweeps(cells: list[Cell]) -> list[Sweep]:
         if sweep.has("throughput")
         or sweep.has("latency_p99_ms")
         or sweep.rate_metrics
-        or (sweep.scenario not in tabled and any(cell.failed for cell in sweep.cells))
+        or (not model.layout(sweep.scenario).sections and any(cell.failed for cell in sweep.cells))
     ]
 
 

@@ -4,48 +4,23 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 
-from .model import Axes, Cell, Comparison, Device, Failure, Run, Sitting
+from .layouts import MetricColumn
+from .model import Axes, Cell, Comparison, Device, Failure, Model, Run, Sitting
 
 FEW_ROWS = 20
 
-# The metrics that get a column, in order. The rest are listed under each row.
-USUAL_COLUMNS = {
-    "throughput": "Throughput",
-    "max_processes": "Most processes",
-    "value": "Value",
-    "latency_p50_ms": "p50",
-    "latency_p99_ms": "p99",
-    "latency_max_ms": "Max",
-    "fairness": "Fairness",
-    "startup_s": "Startup",
-    "host_memory_mib": "Host memory",
-    "device_memory_mib": "Device memory",
-    "cpu_share": "CPU share",
-}
-SCENARIO_COLUMNS = {
-    "ceiling": {
-        "max_processes": "Most processes",
-        "device_memory_mib": "Device memory",
-        "host_memory_mib": "Host memory",
-        "startup_s": "Startup",
-        "recovery_s": "Recovery",
-        "memory_kept_mib": "Memory kept",
-    },
-    "compute-mode": {
-        "first_admitted": "First",
-        "same_device_admitted": "Same device",
-        "other_device_admitted": "Other device",
-        "successor_admitted": "Successor",
-    },
-    "kill-restart": {
-        "recovery_s": "Recovery",
-        "exit_s": "Exit",
-        "restarts_refused": "Restarts refused",
-        "bystander_step_ms": "Bystander step",
-        "bystander_stall_ms": "Bystander stall",
-        "memory_kept_mib": "Memory kept",
-    },
-}
+# The columns of a scenario whose layout names none. Other metrics are listed under each row.
+USUAL_COLUMNS = [
+    MetricColumn("throughput", "Throughput"),
+    MetricColumn("latency_p50_ms", "p50"),
+    MetricColumn("latency_p99_ms", "p99"),
+    MetricColumn("latency_max_ms", "Max"),
+    MetricColumn("fairness", "Fairness"),
+    MetricColumn("startup_s", "Startup"),
+    MetricColumn("host_memory_mib", "Host memory"),
+    MetricColumn("device_memory_mib", "Device memory"),
+    MetricColumn("cpu_share", "CPU share"),
+]
 
 
 @dataclass(frozen=True)
@@ -74,14 +49,14 @@ class CellTable:
         return [name for name in cell.metrics if name not in self.columns and name != cell.rate_metric]
 
 
-def cell_tables(cells: list[Cell]) -> list[CellTable]:
+def cell_tables(model: Model) -> list[CellTable]:
     scenarios: dict[str, list[Cell]] = defaultdict(list)
-    for cell in cells:
+    for cell in model.cells:
         scenarios[cell.scenario].append(cell)
     return [
         CellTable(
             scenario=scenario,
-            columns=filled_columns(members),
+            columns=filled_columns(members, model.layout(scenario).columns or USUAL_COLUMNS),
             has_rate=any(cell.rate_metric in cell.metrics for cell in members),
             groups=_groups(members),
         )
@@ -89,10 +64,9 @@ def cell_tables(cells: list[Cell]) -> list[CellTable]:
     ]
 
 
-def filled_columns(cells: list[Cell]) -> dict[str, str]:
-    """The cells are of one scenario."""
-    titles = SCENARIO_COLUMNS.get(cells[0].scenario, USUAL_COLUMNS)
-    return {name: title for name, title in titles.items() if any(name in cell.metrics for cell in cells)}
+def filled_columns(cells: list[Cell], columns: list[MetricColumn]) -> dict[str, str]:
+    """The metric and heading of each column in which some cell has a value."""
+    return {one.metric: one.heading for one in columns if any(one.metric in cell.metrics for cell in cells)}
 
 
 def bands(count: int, most: int) -> list[slice]:
@@ -142,4 +116,4 @@ def _side_by_side(cells: list[Cell]) -> list[Cell]:
     configurations: dict[frozenset[tuple[str, str]], list[Cell]] = defaultdict(list)
     for cell in cells:
         configurations[frozenset(axis for axis in cell.axes.items() if axis[0] != "processes")].append(cell)
-    return [cell for same in configurations.values() for cell in sorted(same, key=lambda c: c.processes or 0)]
+    return [cell for same in configurations.values() for cell in sorted(same, key=lambda c: c.processes)]

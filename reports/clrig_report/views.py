@@ -1,6 +1,9 @@
 """The parts of the model that sum up its cells: the answer, the matrix, a history and a sizing."""
 
 from dataclasses import dataclass
+from typing import Annotated
+
+from .decoder import Key, Required
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,8 @@ class Tile:
 class Answer:
     """Its counts are of all the trials, even where the page lists only some."""
 
-    tone: str
-    headline: list[str]
+    tone: Required[str]
+    headline: Required[list[str]]
     devices: str
     drivers: str
     cells: int
@@ -64,8 +67,14 @@ class Column:
 
 
 @dataclass(frozen=True)
+class Tag:
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Square:
-    marks: list[tuple[str, str]]  # kind and text, the gravest first
+    marks: list[Tag]  # the worst first
     remarks: list[str]
     emulated: bool
 
@@ -115,7 +124,7 @@ class Course:
     unit: str
     better: str
     runs: int
-    readings: list[Reading]
+    readings: Annotated[list[Reading], Key("points")]
     steps: list[Step]
 
 
@@ -135,7 +144,7 @@ class Fit:
 
     processes: int
     capacity: float | None
-    devices: int | None
+    devices: Annotated[int | None, Key("devices_serving")]
     load: float | None
     predicted_p99_ms: float | None
     measured_p99_ms: float | None

@@ -1,18 +1,43 @@
 """Builders for made-up report models, and a parser for the page they become."""
 
+import json
+import os
+import subprocess
+import tempfile
+from functools import cache
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree.ElementTree import TreeBuilder
 
+from clrig_report.decoder import decode
 from clrig_report.gallery import Gallery
+from clrig_report.model import Model
 from clrig_report.page import render
-from clrig_report.reader import parse_model
 
+ROOT = Path(__file__).parents[2]
 DEVICE = {"id": "cpu", "model": "Xeon 8481C"}
 METRICS = [
     {"name": "throughput", "unit": "steps/s", "better": "higher", "help": "Checked steps per second"},
     {"name": "gflops", "unit": "GFLOP/s", "better": "higher", "help": "Arithmetic rate"},
     {"name": "latency_p99_ms", "unit": "ms", "better": "lower", "help": "Slow steps"},
 ]
+
+
+@cache
+def layouts():
+    """The layouts that the real scenarios declare. A script stands in for Python and saves the model."""
+    clrig = Path(os.environ.get("CLRIG_BUILD", ROOT / "build")) / "bin/clrig"
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder, "save-model")
+        script.write_text('#!/bin/sh\n[ "$1" = -c ] || cp "$5" model.json\n')
+        script.chmod(0o755)
+        command = [clrig, "report", ROOT / "tests/stored/h100-ceiling", "--out=report.html"]
+        subprocess.run(command, cwd=folder, env=os.environ | {"CLRIG_PYTHON": str(script)}, check=True)
+        return json.loads(Path(folder, "model.json").read_text())["layouts"]
+
+
+def parse_model(document):
+    return decode(Model, document)
 
 
 def summary(median, **changes):
@@ -88,9 +113,8 @@ def run(*drivers, **changes):
 
 def model(*cells, **changes):
     settings = {"clrig_version": "0.1.0", "margin_percent": 5.0, "confidence": 0.9, "most_charts": 48}
-    return (
-        settings | {"answer": answer(), "runs": [run()], "metrics": METRICS, "cells": list(cells)} | changes
-    )
+    content = {"answer": answer(), "runs": [run()], "metrics": METRICS, "cells": list(cells)}
+    return settings | content | {"layouts": layouts()} | changes
 
 
 def answer(**changes):

@@ -9,8 +9,7 @@ import pytest
 
 from clrig_report.gallery import Gallery
 from clrig_report.page import render
-from clrig_report.reader import parse_model
-from report_models import cell, everything, failure, model, verdict
+from report_models import cell, everything, failure, model, parse_model, verdict
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("CLRIG_TEST_BROWSER"), reason="set CLRIG_TEST_BROWSER=1 to run it"

@@ -5,20 +5,19 @@ import math
 import pytest
 
 from clrig_report.charts import draw_chart
-from clrig_report.reader import parse_model
 from clrig_report.styles import assign_styles
 from clrig_report.svg import drawing
 from clrig_report.sweeps import find_sweeps
-from report_models import cell, model, page, section, summary, words
+from report_models import cell, model, page, parse_model, section, summary, words
 
 
 def sweeps(*cells):
-    return find_sweeps(parse_model(model(*cells)).cells)
+    return find_sweeps(parse_model(model(*cells)))
 
 
 def chart(*cells, rate=False):
     parsed = parse_model(model(*cells))
-    (sweep,) = find_sweeps(parsed.cells)
+    (sweep,) = find_sweeps(parsed)
     styles = assign_styles(line.series for line in sweep.lines)
     second = (parsed.metric("gflops"), sweep.rate_per_step("gflops")) if rate else None
     with drawing("test"):

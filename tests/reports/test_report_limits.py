@@ -4,10 +4,21 @@ import pytest
 
 from clrig_report.bars import LOWER_BOUND, draw_bars
 from clrig_report.groups import split_by_axes
-from clrig_report.reader import parse_model
 from clrig_report.styles import assign_styles
 from clrig_report.svg import drawing
-from report_models import analysis, cell, chart_of, comparison, failure, model, page, rows, section, words
+from report_models import (
+    analysis,
+    cell,
+    chart_of,
+    comparison,
+    failure,
+    model,
+    page,
+    parse_model,
+    rows,
+    section,
+    words,
+)
 
 REFUSAL = {"call": "clCreateContext", "code": -5, "code_name": "CL_OUT_OF_RESOURCES"}
 REFUSAL_TEXT = "clCreateContext CL_OUT_OF_RESOURCES (-5)"
@@ -52,7 +63,10 @@ def bars(*cells):
     styles = assign_styles(each.series for each in parsed.cells)
     with drawing("test"):
         figure = draw_bars(
-            split_by_axes(parsed.cells, ("start",)), "", parsed.metric("max_processes"), styles
+            split_by_axes(parsed.cells, ["start"], parsed.layout("ceiling")),
+            "",
+            parsed.metric("max_processes"),
+            styles,
         )
         figure.draw_without_rendering()
     return figure.axes[0]

@@ -30,8 +30,8 @@ def full():
 
 
 def test_sections_come_in_order_and_have_links(full):
-    order = ["overview", "charts", "comparisons", "failures", "limit", "history", "sizing", "fleet"]
-    order += ["ceilings", "modes", "recovery", "micro", "cells", "systems"]
+    order = ["overview", "charts", "comparisons", "failures", "history", "sizing", "fleet"]
+    order += ["limit", "ceilings", "recovery", "modes", "micro", "cells", "systems"]
     assert [element.get("id") for element in full.iter("section")] == ["summary", *order]
     assert [link.get("href") for link in full.find(".//nav")] == [f"#{name}" for name in order]
 
@@ -128,6 +128,19 @@ def test_a_scenarios_own_metrics_are_shown():
     (row,) = rows(root, "cells")
     assert "leaked_mib 12.5" in words(section(root, "cells"))
     assert row[3].startswith("43 ")
+
+
+def test_a_scenario_that_this_build_lacks_is_drawn_plainly():
+    metrics = {"startup_s": summary(2), "leaked_mib": summary(12.5)}
+    root = page(model(cell(scenario="from-the-future", axes={"depth": 3}, metrics=metrics)))
+    assert [element.get("id") for element in root.iter("section")] == [
+        "summary",
+        "failures",
+        "cells",
+        "systems",
+    ]
+    assert rows(root, "cells") == [["old", "", "10 pass", "2.00 1.80 – 2.20"]]
+    assert "leaked_mib 12.5" in words(section(root, "cells"))
 
 
 def test_a_driver_that_failed_discovery_is_listed():

@@ -4,7 +4,6 @@ import pytest
 
 from clrig_report.forest import draw_forest, find_forests
 from clrig_report.history import draw_course
-from clrig_report.reader import parse_model
 from clrig_report.svg import drawing
 from report_models import (
     analysis,
@@ -15,6 +14,7 @@ from report_models import (
     course,
     model,
     page,
+    parse_model,
     rows,
     section,
     summary,

@@ -60,9 +60,10 @@ Json figures_in(const CellTrials& cell, const Run& run) {
 
 Json ceiling_model(const CellTrials& ceiling, const Trial& point) {
   const Trial& own = ceiling.first();
+  const std::string& metric = scenario_or_blank(own.scenario).report.ceiling_metric;
   const bool same_work = sizing::job_of(own.axes) == sizing::job_of(point.axes);
-  return {{"processes", median(ceiling.values("max_processes"))},
-          {"lower_bound", ceiling.is_bounded("max_processes")},
+  return {{"processes", median(ceiling.values(metric))},
+          {"lower_bound", ceiling.is_bounded(metric)},
           {"other_work", same_work ? "" : to_text(sizing::job_of(own.axes))}};
 }
 

@@ -103,18 +103,19 @@ std::vector<CurveMarks> curve_marks(const ReportInput& input) {
   const auto owner_of = [](const ShownCell& shown) {
     return Owner(shown.series, shown.cell.first().device.model, shown.cell.first().emulated);
   };
-  std::map<std::tuple<Owner, std::size_t, std::string, std::string, Axes>, Curve> curves;
+  std::map<std::tuple<Owner, std::size_t, std::string, std::string, std::string, Axes>, Curve> curves;
   std::map<Owner, std::multimap<double, const ShownCell*>> ceilings;
   for (std::size_t i = 0; i < input.cells.size(); ++i) {
     const ShownCell& shown = input.cells[i];
     const Trial& trial = shown.cell.first();
-    if (const auto values = shown.cell.values("max_processes");
-        trial.scenario == "ceiling" && !values.empty())
+    const ReportLayout& layout = scenario_or_blank(trial.scenario).report;
+    if (const auto values = shown.cell.values(layout.ceiling_metric); !values.empty())
       ceilings[owner_of(shown)].emplace(median(values), &shown);
     Axes others = trial.axes;
-    if (trial.scenario != "contention" || others.erase("processes") == 0) continue;
+    if (!layout.is_scaling_sweep || others.erase("processes") == 0) continue;
     const Labels& labels = input.labels[shown.run];
-    curves[{owner_of(shown), shown.run, labels.host(trial), labels.device(trial).id, others}].push_back(i);
+    curves[{owner_of(shown), shown.run, labels.host(trial), labels.device(trial).id, trial.scenario, others}]
+        .push_back(i);
   }
 
   std::vector<CurveMarks> marks(input.cells.size());

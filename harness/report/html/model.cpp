@@ -11,7 +11,11 @@ Json metrics_model(const ReportInput& input, const Json& model) {
   for (const Json& cell : model["cells"]) {
     for (const auto& metric : cell["metrics"].items()) wanted.insert(metric.key());
   }
-  wanted.insert({"throughput", "max_processes", "recovery_s"});
+  // A chart whose cells all failed still needs its metric's direction.
+  wanted.insert("throughput");
+  for (const Scenario& scenario : registered_scenarios()) {
+    for (const ReportSection& section : scenario.report.sections) wanted.insert(section.metric);
+  }
   Json metrics = Json::array();
   for (const Run& run : input.request.runs) {
     for (const Metric& metric : run.manifest.metrics) {
@@ -19,6 +23,24 @@ Json metrics_model(const ReportInput& input, const Json& model) {
     }
   }
   return metrics;
+}
+
+// Each scenario's layout, by the scenario's name, with the defaults filled in.
+Json layouts_model() {
+  Json layouts = Json::object();
+  for (const Scenario& scenario : registered_scenarios()) {
+    ReportLayout layout = scenario.report;
+    for (const Axis& axis : scenario.axes) {
+      if (axis.choices.size() > 1) layout.value_order.try_emplace(axis.name, axis.choices);
+    }
+    for (ReportSection& section : layout.sections) {
+      if (section.id.empty()) section.id = scenario.name;
+      if (section.chart_title.empty()) section.chart_title = section.title;
+      if (section.columns.empty()) section.columns = {{section.metric, section.chart_title}};
+    }
+    layouts[scenario.name] = encode(layout);
+  }
+  return layouts;
 }
 
 Json statement_model(Page& page) {
@@ -50,6 +72,7 @@ Json model_of(const ReportInput& input, const PageLimits& limits) {
   model["runs"] = runs_model(page);
   model["omissions"] = page.omissions.model();
   clip_all(model, limits);
+  model["layouts"] = layouts_model();
   return model;
 }
 

@@ -49,11 +49,11 @@ struct GridColumn {
   bool baseline = false;
 };
 
-// A scenario, and for `contention` its work too.
+// A scenario, and for a scaling sweep its workload too.
 using Heading = std::pair<std::string, std::string>;
 
 Heading heading_for(const std::string& scenario, const Axes& axes) {
-  if (scenario != "contention") return {scenario, ""};
+  if (!scenario_or_blank(scenario).report.is_scaling_sweep) return {scenario, ""};
   return {scenario, axes.contains(command_axis) ? to_text(axes.at(command_axis)) : work_in(axes)};
 }
 
@@ -166,7 +166,7 @@ Json grid_model(const std::string& device, const Grid& grid, Page& page) {
     }
     model["rows"].push_back({{"scenario", heading.first},
                              {"work", heading.second},
-                             {"help", page.input.titles.help(heading.first)},
+                             {"help", scenario_or_blank(heading.first).help},
                              {"squares", squares}});
   }
   return model;

@@ -159,9 +159,8 @@ void add_commands(const Attempt& attempt, const Run& run, ReproCommands& repro) 
     repro.run_command_line = shell_line(words);
     return;
   }
-  // Any scenario with that work begins with its warm-up.
   words.insert(words.end(),
-               {"clrig", "run", belongs_to_cell(trial) ? trial.scenario : "contention", "--driver",
+               {"clrig", "run", belongs_to_cell(trial) ? trial.scenario : warm_up_scenario(), "--driver",
                 trial.driver.name, "--trials", std::to_string(bundle::tries_for(attempt.rate))});
   if (drivers.size() > 1) words.insert(words.end(), {"--beside", drivers[1]->name});
   const double planned = run.manifest.plan.hang_after_s;

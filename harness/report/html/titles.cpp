@@ -9,21 +9,6 @@
 #include "harness/util/words.hpp"
 
 namespace clrig::report {
-namespace {
-
-// They say how long a trial goes on, and not what it is.
-constexpr std::array length_axes{"seconds", "frames", "cycles", "exits", "limit"};
-
-// They say what a trial is, even at their default.
-constexpr std::array defining_axes{"after", "at",   "check",  "cycle",  "during", "environment",
-                                   "mpi",   "path", "shared", "signal", "stress"};
-
-}  // namespace
-
-Titles::Titles() {
-  for (Scenario& scenario : registered_scenarios())
-    scenarios_[std::string(scenario.name)] = std::move(scenario);
-}
 
 void Titles::add(const std::string& scenario, const Axes& axes) {
   const std::string work = work_in(axes);
@@ -37,15 +22,13 @@ void Titles::add(const std::string& scenario, const Axes& axes) {
 bool Titles::tells(const std::string& scenario, const Axes& axes, const std::string& axis) const {
   const bool is_work = std::ranges::count(work_axes, axis) > 0;
   if (axis == "workload" && axes.contains(command_axis)) return false;
-  if (axis == command_axis || std::ranges::count(defining_axes, axis) > 0 ||
-      (is_work && (scenario == "contention" || scenario == "ceiling" || scenario == "micro")))
-    return true;
+  const Scenario& known = scenario_or_blank(scenario);
+  if (axis == command_axis || std::ranges::count(known.report.title_axes, axis) > 0) return true;
   const auto seen = values_.find({scenario, is_work ? "" : work_in(axes), axis});
   if (seen != values_.end() && seen->second.size() > 1) return true;
-  const auto known = scenarios_.find(scenario);
-  if (known == scenarios_.end() || std::ranges::count(length_axes, axis) > 0) return false;
-  const auto declared = std::ranges::find(known->second.axes, axis, &Axis::name);
-  return declared != known->second.axes.end() && declared->standard != axes.at(axis);
+  if (std::ranges::count(known.report.length_axes, axis) > 0) return false;
+  const auto declared = std::ranges::find(known.axes, axis, &Axis::name);
+  return declared != known.axes.end() && declared->standard != axes.at(axis);
 }
 
 std::string Titles::settings(const std::string& scenario, const Axes& axes, const Axes& told) const {
@@ -64,19 +47,12 @@ std::string Titles::of(const std::string& scenario, const Axes& axes) const {
   return telling.empty() ? scenario : fmt::format("{} ({})", scenario, telling);
 }
 
-std::string Titles::help(const std::string& scenario) const {
-  const auto known = scenarios_.find(scenario);
-  return known == scenarios_.end() ? "" : known->second.help;
-}
-
 std::string metric_title(const std::string& metric) {
-  static const std::map<std::string, std::string> titles{{"latency_p99_ms", "p99 latency"},
-                                                         {"max_processes", "the process ceiling"},
-                                                         {"recovery_s", "recovery time"},
-                                                         {"value", "the best figure"},
-                                                         {"standard_value", "the standard shape's figure"}};
   if (metric.starts_with("figure_")) return "the program's own figure";
-  return titles.contains(metric) ? titles.at(metric) : metric;
+  for (const Scenario& scenario : registered_scenarios()) {
+    if (scenario.report.metric_titles.contains(metric)) return scenario.report.metric_titles.at(metric);
+  }
+  return metric;
 }
 
 std::string in_prose(const std::vector<std::string>& items, std::size_t most) {

@@ -11,7 +11,6 @@ namespace clrig::report {
 
 class Titles {
  public:
-  Titles();
   // Before any is asked for, every case is added.
   void add(const std::string& scenario, const Axes& axes);
 
@@ -20,13 +19,10 @@ class Titles {
   // Its part in brackets, without the axes in `told`.
   [[nodiscard]] std::string settings(const std::string& scenario, const Axes& axes,
                                      const Axes& told = {}) const;
-  // What it tests, in a line. Empty if this clrig has no such scenario.
-  [[nodiscard]] std::string help(const std::string& scenario) const;
 
  private:
   [[nodiscard]] bool tells(const std::string& scenario, const Axes& axes, const std::string& axis) const;
 
-  std::map<std::string, Scenario> scenarios_;
   // By scenario, work and axis. Two values are enough to know that it varies.
   std::map<std::tuple<std::string, std::string, std::string>, std::set<Value>> values_;
 };

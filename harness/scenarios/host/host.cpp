@@ -52,6 +52,14 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
   return check == "environment" ? try_environment(config) : try_second_driver(config);
 }
 
+ReportLayout layout() {
+  return {.title_axes = {"check"},
+          .sections = {{.title = "The host program",
+                        .about = "What using a driver does to the program that uses it.",
+                        .rows = {"check"},
+                        .details = {"beside {other_driver}"}}}};
+}
+
 Scenario describe() {
   return {
       .name = "host",
@@ -65,6 +73,7 @@ Scenario describe() {
                            "take it that a library changes nothing.")},
       .metrics = {{"handlers_replaced", "", Better::neither, "Signals whose handler the driver replaces"}},
       .columns = {{"handlers_replaced", "handlers replaced"}, {other_driver_fact, "beside"}},
+      .report = layout(),
       .estimate = [](const Axes&) { return Seconds(4); },
       .run_with_diagnosis = run_with_diagnosis,
   };

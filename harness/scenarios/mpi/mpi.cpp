@@ -118,6 +118,18 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
   return run_trial_beside({name, Phase::mpi, run_without_opencl}, config, run_workers);
 }
 
+ReportLayout layout() {
+  return {.title_axes = {"mpi"},
+          .length_axes = {"seconds"},
+          .value_order = {{"mpi", {"none", "openmpi", "mpich"}}},
+          .sections = {{.title = "MPI",
+                        .about = "The same checked work in processes linked to each MPI, and to none.",
+                        .rows = {"mpi", "order", "ranks"},
+                        .metric = "throughput",
+                        .unit = "steps/s",
+                        .facts = {"mpi_version"}}}};
+}
+
 Scenario describe() {
   auto installations = mpi_names();
   installations.emplace_back("none");
@@ -137,6 +149,7 @@ Scenario describe() {
           "The specification does not speak of other libraries in the process, or of several processes.")},
       .metrics = metrics,
       .columns = {{"throughput", "steps/s"}, {"mpi_init_s", "MPI_Init s"}, {"startup_s", "start s"}},
+      .report = layout(),
       .estimate =
           [](const Axes& axes) {
             return Seconds(number_at(axes, "seconds") + 0.5 + (0.15 * number_at(axes, "ranks")));

@@ -93,6 +93,17 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
   return trial_result;
 }
 
+ReportLayout layout() {
+  return {
+      .title_axes = {"environment"},
+      .sections = {{.title = "Batch and init systems",
+                    .about = "What a job meets in each environment, and its time to a first checked result.",
+                    .rows = {"environment", "cache"},
+                    .metric = "startup_s",
+                    .unit = "s",
+                    .facts = {"login_user"}}}};
+}
+
 Scenario describe() {
   auto metrics = footprint_metrics();
   std::erase_if(metrics, [](const Metric& metric) { return metric.name.ends_with("_memory_mib"); });
@@ -112,6 +123,8 @@ Scenario describe() {
                "The specification does not say what a driver may need of its user, home or environment.")},
       .metrics = metrics,
       .columns = {{"device_works", "works"}, {"startup_s", "start s"}},
+      .report = layout(),
+      .needs_login_environment = true,
       .estimate = [](const Axes&) { return Seconds(2); },
       .run_with_diagnosis = run_with_diagnosis,
   };

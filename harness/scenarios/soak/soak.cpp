@@ -111,6 +111,19 @@ Axes normalize_axes(Axes axes) {
   return axes;
 }
 
+ReportLayout layout() {
+  return {.title_axes = {"cycle"},
+          .length_axes = {"cycles"},
+          .sections = {
+              {.title = "Soak",
+               .about = "One thing is made, used and released in a loop. Growth is over the second half.",
+               .rows = {"cycle", "cycles"},
+               .metric = "throughput",
+               .unit = "cycles/s",
+               .details = {"heap: {heap_per_cycle} B a cycle", "device: {device_per_cycle} B a cycle",
+                           "would see {least_leak} B a cycle"}}}};
+}
+
 Scenario describe() {
   std::vector<Metric> metrics = growth_metrics();
   metrics.insert(metrics.begin(), step_metrics().front());
@@ -132,6 +145,7 @@ Scenario describe() {
                   {"device_per_cycle", "device B/cycle"},
                   {"least_leak", "would see B/cycle"},
                   {"slowdown", "slowdown"}},
+      .report = layout(),
       .unshrinkable = {"cycles", "patience"},
       .normalize_axes = normalize_axes,
       .estimate =
