@@ -28,7 +28,7 @@ Value checked_images(const std::string& text, const std::string& place, const Sw
 }
 
 // As the axis would have it.
-std::string respelt(const Axis& axis, const std::string& text) {
+std::string canonical_spelling(const Axis& axis, const std::string& text) {
   if (axis.type == AxisType::boolean) return folded(text);
   for (const auto& choice : axis.choices) {
     if (folded(choice) == folded(text)) return choice;
@@ -42,7 +42,7 @@ Value checked_value(const Axis& axis, const Placed<Value>& given, const Sweep& s
   std::string text = to_text(given.value);
   if (axis.type == AxisType::images && !text.empty()) return checked_images(text, given.place, sweep);
   if (axis.type == AxisType::command) return text;
-  if (auto value = plain_value(axis, sweep.typed ? respelt(axis, text) : text)) return *value;
+  if (auto value = plain_value(axis, sweep.typed ? canonical_spelling(axis, text) : text)) return *value;
   if (axis.type == AxisType::choice) {
     throw UsageError(fmt::format(R"({}: no {} "{:.200}"; {})", given.place, axis.name, text,
                                  suggestion(text, axis.choices)));

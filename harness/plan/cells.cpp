@@ -53,7 +53,7 @@ std::size_t trials_of(const std::vector<Cell>& cells, int trials) {
   return all;
 }
 
-Case settled(Case what, const Scenario& scenario) {
+Case normalized(Case what, const Scenario& scenario) {
   if (scenario.normalize_axes != nullptr) what.axes = scenario.normalize_axes(what.axes);
   return what;
 }
@@ -63,7 +63,7 @@ void check_cell_count(const Plan& plan, const Catalogue& catalogue, const std::v
   std::size_t count = 0;
   for (const Case& written : plan.cases) {
     const Scenario& scenario = catalogue.scenario(written.scenario);
-    const Case what = settled(written, scenario);
+    const Case what = normalized(written, scenario);
     for (const auto& ids : by_driver) count += ids.empty() ? 0 : scenario.place(what.axes, ids).size();
     if (count <= most_cells) continue;
     throw UsageError(
@@ -101,7 +101,7 @@ std::vector<Cell> make_cells(const Plan& plan, const Catalogue& catalogue, const
   std::set<std::string> seen;
   for (const Case& written : plan.cases) {
     const Scenario& scenario = catalogue.scenario(written.scenario);
-    const Case what = settled(written, scenario);
+    const Case what = normalized(written, scenario);
     for (std::size_t i = 0; i < drivers.size(); ++i) {
       const DriverRecord& driver = drivers[i];
       if (by_driver[i].empty()) continue;
@@ -156,8 +156,8 @@ std::vector<ScheduledTrial> schedule(const std::vector<Cell>& cells, int trials,
   for (auto& entry : by_case) groups.push_back(std::move(entry.second));
 
   std::mt19937_64 random(seed);
-  std::vector<ScheduledTrial> turns;
-  turns.reserve(trials_of(cells, trials));
+  std::vector<ScheduledTrial> order;
+  order.reserve(trials_of(cells, trials));
   int rounds = 0;
   for (const Cell& cell : cells) rounds = std::max(rounds, cell.trials.value_or(trials));
   for (int trial = 0; trial < rounds; ++trial) {
@@ -165,11 +165,11 @@ std::vector<ScheduledTrial> schedule(const std::vector<Cell>& cells, int trials,
     for (auto& group : groups) {
       shuffle(group, random);
       for (const Cell* cell : group) {
-        if (trial < cell->trials.value_or(trials)) turns.push_back({cell, trial});
+        if (trial < cell->trials.value_or(trials)) order.push_back({cell, trial});
       }
     }
   }
-  return turns;
+  return order;
 }
 
 }  // namespace clrig

@@ -144,7 +144,7 @@ bool is_reserved(const std::string& variable) {
   return variable.starts_with("CLRIG_") || belongs_to_drivers_only(variable);
 }
 
-std::optional<std::string> trouble_with_program(const std::vector<std::string>& words,
+std::optional<std::string> problem_with_program(const std::vector<std::string>& words,
                                                 const Command& command) {
   if (words.empty()) return std::nullopt;
   const auto found = find_program(words[0], command);
@@ -156,7 +156,7 @@ std::optional<std::string> trouble_with_program(const std::vector<std::string>& 
       words[0].find(' ') != std::string::npos ? "; no shell splits it, so give each argument apart" : "");
 }
 
-std::optional<std::string> trouble_with(const Command& command) {
+std::optional<std::string> problem_with(const Command& command) {
   for (const auto& [broken, rule] : rules_for(command)) {
     if (broken) return rule;
   }
@@ -177,8 +177,8 @@ std::optional<std::string> trouble_with(const Command& command) {
   if (std::error_code ignored;
       command.folder != scratch_placeholder && !fs::is_directory(command.folder, ignored))
     return "there is no folder " + command.folder;
-  if (auto trouble = trouble_with_program(command.run, command)) return trouble;
-  return trouble_with_program(command.check, command);
+  if (auto problem = problem_with_program(command.run, command)) return problem;
+  return problem_with_program(command.check, command);
 }
 
 // Without a name, it is called after its program and arguments, less their secrets.
@@ -249,8 +249,8 @@ void adopt_inline_commands(Draft& draft) {
 
 void check_command(const DraftCommand& draft) {
   if (draft.name.empty()) throw UsageError(draft.place + ": a command needs a name");
-  if (const auto trouble = trouble_with(draft.command))
-    throw UsageError(fmt::format(R"({}: command "{}": {})", draft.place, draft.name, *trouble));
+  if (const auto problem = problem_with(draft.command))
+    throw UsageError(fmt::format(R"({}: command "{}": {})", draft.place, draft.name, *problem));
   masking::secrets_of(draft.name, draft.command);
 }
 

@@ -214,7 +214,7 @@ void check_commands_used(const Draft& draft, const std::vector<Case>& cases) {
 }
 
 // Of the cells that a case will make.
-std::string settled_id(const std::string& name, const Axes& axes, const Catalogue& catalogue) {
+std::string normalized_id(const std::string& name, const Axes& axes, const Catalogue& catalogue) {
   const Scenario& scenario = catalogue.scenario(name);
   return case_id({name, scenario.normalize_axes != nullptr ? scenario.normalize_axes(axes) : axes}, {});
 }
@@ -239,7 +239,7 @@ void add_cases(const Draft& draft, const Catalogue& catalogue, Plan& plan) {
     if (!written.optional) plan.required.emplace_back();
     for (auto& axes : expansion.run()) {
       if (!written.optional)
-        plan.required.back().push_back(settled_id(written.scenario.value, axes, catalogue));
+        plan.required.back().push_back(normalized_id(written.scenario.value, axes, catalogue));
       if (!seen.emplace(written.scenario.value, axes).second) continue;
       Case& added = cases.emplace_back(Case{written.scenario.value, std::move(axes)});
       if (added.axes.contains(command_axis))

@@ -15,7 +15,7 @@ namespace {
 
 // Each costs a process.
 constexpr std::size_t most_damaged = 8;
-constexpr const char* keeps_none =
+constexpr const char* no_movable_cache =
     "the driver keeps no kernel cache that clrig can move to a folder of its own";
 
 // The user's program has none unless the layer saw a kernel of it end.
@@ -23,45 +23,48 @@ void note_startup(const Metrics& measured, const char* name, TrialContext& conte
   if (measured.contains("startup_s")) context.trial().metrics[name] = measured.at("startup_s");
 }
 
-TrialResult visit(const TrialConfig& config, const KernelCache& cache, const char* role) {
+TrialResult run_on_cache(const TrialConfig& config, const KernelCache& cache, const char* role) {
   return TrialContext::run_trial(config, [&](TrialContext& context) {
     context.driver() = cache.used_by(context.driver());
-    note_startup(work_alone(context, {.role = role, .unwary = true}).metrics, "startup_s", context);
+    note_startup(run_one_worker(context, {.role = role, .ignores_failed_commands = true}).metrics,
+                 "startup_s", context);
   });
 }
 
 TrialResult build_at_once(const TrialConfig& config, const KernelCache& cache) {
-  TrialResult trial_result = TrialContext::run_trial(config, [&](TrialContext& context) {
+  TrialResult result = TrialContext::run_trial(config, [&](TrialContext& context) {
     context.driver() = cache.used_by(context.driver());
     Workers builders;
     while (std::ssize(builders) < integer_at(context.axes(), "processes"))
-      builders.push_back(
-          &context.start_idle(config.worker, config.devices.front().id, {.role = "builder", .unwary = true}));
+      builders.push_back(&context.start_idle(config.worker, config.devices.front().id,
+                                             {.role = "builder", .ignores_failed_commands = true}));
     for (const Worker* builder : builders) context.prepare(*builder);
     for (Worker* builder : builders) await_ready(context, *builder);
     context.finish(builders);
     note_startup(mean_metrics(builders), "cold_startup_s", context);
-    note_startup(work_alone(context, {.role = "heir", .unwary = true}).metrics, "startup_s", context);
+    note_startup(run_one_worker(context, {.role = "heir", .ignores_failed_commands = true}).metrics,
+                 "startup_s", context);
     context.trial().metrics["cache_entries"] = static_cast<double>(cache.entries().size());
     if (cache.entries().empty())
-      context.trial().warnings.push_back(fmt::format("{}, so only the builds were at once", keeps_none));
+      context.trial().warnings.push_back(
+          fmt::format("{}, so only the builds were at once", no_movable_cache));
   });
-  const auto& processes = trial_result.trial.processes;
-  if (is_failure(trial_result.trial.outcome) && !processes.empty() && processes.back().role == "heir")
+  const auto& processes = result.trial.processes;
+  if (is_failure(result.trial.outcome) && !processes.empty() && processes.back().role == "heir")
     add_diagnosis("The builders worked; it is the next process, on the cache that they left, that fails.",
-                  trial_result);
-  return checked_against_control(std::move(trial_result), config, "others building beside it");
+                  result);
+  return checked_against_control(std::move(result), config, "others building beside it");
 }
 
 // A library or the user's program may keep files of its own there, and what it does without them is not the
 // driver's doing. So these are the kinds of cache that clrig's own lightest work fills.
-std::set<fs::path> drivers_kinds(TrialConfig config, const KernelCache& filled) {
+std::set<fs::path> driver_cache_kinds(TrialConfig config, const KernelCache& filled) {
   if (config.axes.at("workload") == lightest_work().at("workload")) return filled.kinds();
   config.axes = lightest_work();
   config.worker = plain_worker();
   config.command.reset();
   const KernelCache plain(config.scratch_parent);
-  const Trial filling = visit(config, plain, "filler").trial;
+  const Trial filling = run_on_cache(config, plain, "filler").trial;
   if (filling.failure && plain.kinds().empty())
     throw std::runtime_error("cannot tell which caches are the driver's: " + filling.failure->message);
   return plain.kinds();
@@ -70,7 +73,7 @@ std::set<fs::path> drivers_kinds(TrialConfig config, const KernelCache& filled) 
 // One of each kind first, since drivers treat those of a kind alike.
 std::vector<KernelCache::Entry> entries_to_damage(const TrialConfig& config, const KernelCache& cache) {
   auto entries = cache.entries();
-  std::erase_if(entries, [own = drivers_kinds(config, cache)](const KernelCache::Entry& entry) {
+  std::erase_if(entries, [own = driver_cache_kinds(config, cache)](const KernelCache::Entry& entry) {
     return !own.contains(*entry.path.begin());
   });
   std::set<fs::path> kinds;
@@ -83,7 +86,7 @@ std::vector<KernelCache::Entry> entries_to_damage(const TrialConfig& config, con
 }
 
 // What a user would least like comes last, and a trial has the outcome of its worst entry.
-std::ptrdiff_t gravity_of(Outcome outcome) {
+std::ptrdiff_t severity_of(Outcome outcome) {
   constexpr std::array order{Outcome::pass,      Outcome::unsupported, Outcome::harness_error,
                              Outcome::api_error, Outcome::violation,   Outcome::crash,
                              Outcome::hang,      Outcome::fallback,    Outcome::wrong_result};
@@ -93,30 +96,30 @@ std::ptrdiff_t gravity_of(Outcome outcome) {
 // One entry at a time, since a driver that notices one may rebuild the rest, and so hide what it does with
 // those.
 TrialResult damage_each(const TrialConfig& config, const KernelCache& cache, bool to_nothing) {
-  TrialResult worst = visit(config, cache, "filler");
-  blame_ordinary_use("while filling the cache, before any damage", worst);
+  TrialResult worst = run_on_cache(config, cache, "filler");
+  attribute_to_ordinary_use("while filling the cache, before any damage", worst);
   if (worst.trial.outcome != Outcome::pass) return worst;
   auto entries = entries_to_damage(config, cache);
   const std::size_t all = entries.size();
   entries.resize(std::min(all, most_damaged));
-  if (entries.empty()) return decline(config, keeps_none);
+  if (entries.empty()) return unsupported_trial(config, no_movable_cache);
   cache.remember();
 
   std::vector<std::string> findings;
   Metrics figures{{"cache_entries", static_cast<double>(entries.size())}};
   for (const auto& [entry, size] : entries) {
     cache.restore_with_cut(entry, to_nothing ? 0 : size / 2);
-    TrialResult tried = visit(config, cache, "heir");
+    TrialResult tried = run_on_cache(config, cache, "heir");
     if (tried.trial.metrics.contains("startup_s"))
       figures["startup_s"] = std::max(figures["startup_s"], tried.trial.metrics.at("startup_s"));
     if (is_failure(tried.trial.outcome)) {
-      const bool lasts = is_failure(visit(config, cache, "heir").trial.outcome);
+      const bool lasts = is_failure(run_on_cache(config, cache, "heir").trial.outcome);
       tried.trial.facts["entry"] = entry.filename();
       findings.push_back(fmt::format("With {} {}: {}, and the next process {}.", entry.filename().string(),
-                                     to_nothing ? "emptied" : "cut in half", ending_of(tried.trial),
+                                     to_nothing ? "emptied" : "cut in half", outcome_text(tried.trial),
                                      lasts ? "fails too" : "works"));
     }
-    if (gravity_of(tried.trial.outcome) > gravity_of(worst.trial.outcome)) worst = std::move(tried);
+    if (severity_of(tried.trial.outcome) > severity_of(worst.trial.outcome)) worst = std::move(tried);
   }
   if (all > entries.size())
     worst.trial.warnings.push_back(fmt::format("only {} of the {} entries were tried", entries.size(), all));
@@ -127,11 +130,11 @@ TrialResult damage_each(const TrialConfig& config, const KernelCache& cache, boo
 
 // From the nearest other build that keeps its cache in the same place.
 TrialResult inherit(const TrialConfig& config, const KernelCache& own) {
-  TrialResult alone = visit(config, own, "filler");
-  blame_ordinary_use("on an empty cache", alone);
+  TrialResult alone = run_on_cache(config, own, "filler");
+  attribute_to_ordinary_use("on an empty cache", alone);
   if (alone.trial.outcome != Outcome::pass) return alone;
-  const auto kinds = drivers_kinds(config, own);
-  if (kinds.empty()) return decline(config, keeps_none);
+  const auto kinds = driver_cache_kinds(config, own);
+  if (kinds.empty()) return unsupported_trial(config, no_movable_cache);
 
   for (const OtherDriver& other : config.others) {
     if (other.is_same_build_as(config.driver) ||
@@ -140,20 +143,19 @@ TrialResult inherit(const TrialConfig& config, const KernelCache& own) {
     const KernelCache cache(config.scratch_parent);
     TrialConfig theirs = config;
     theirs.driver = config.driver.pin.layered ? other.pinned.with_layer() : other.pinned;
-    if (visit(theirs, cache, "filler").trial.outcome != Outcome::pass ||
+    if (run_on_cache(theirs, cache, "filler").trial.outcome != Outcome::pass ||
         std::ranges::none_of(cache.kinds(), [&](const fs::path& kind) { return kinds.contains(kind); }))
       continue;
     const auto inherited = static_cast<double>(cache.entries().size());
-    TrialResult trial_result = visit(config, cache, "heir");
-    trial_result.trial.facts[other_driver_fact] = other.title();
-    if (trial_result.trial.outcome == Outcome::pass) trial_result.trial.metrics["cache_entries"] = inherited;
-    add_diagnosis(fmt::format("The cache was left by {}. On an empty one it works.", other.title()),
-                  trial_result);
-    return trial_result;
+    TrialResult result = run_on_cache(config, cache, "heir");
+    result.trial.facts[other_driver_fact] = other.title();
+    if (result.trial.outcome == Outcome::pass) result.trial.metrics["cache_entries"] = inherited;
+    add_diagnosis(fmt::format("The cache was left by {}. On an empty one it works.", other.title()), result);
+    return result;
   }
-  return decline(config,
-                 fmt::format("it takes another version of this driver, which works on the same device; {}",
-                             other_driver_advice));
+  return unsupported_trial(
+      config, fmt::format("it takes another version of this driver, which works on the same device; {}",
+                          other_driver_advice));
 }
 
 TrialResult run_with_diagnosis(const TrialConfig& config) {
@@ -181,7 +183,7 @@ ReportLayout layout() {
 }
 
 Scenario describe() {
-  const auto footprint = footprint_metrics();
+  const auto usage = usage_metrics();
   return {
       .name = "cache",
       .help =
@@ -197,7 +199,7 @@ Scenario describe() {
                            {"upgraded"}),
                  relied_on("The specification knows of no cache. A kill, a power cut or a full disk leaves "
                            "such entries.")},
-      .metrics = {*std::ranges::find(footprint, "startup_s", &Metric::name),
+      .metrics = {*std::ranges::find(usage, "startup_s", &Metric::name),
                   {"cold_startup_s", "s", Better::lower, "The mean start-up of processes that build at once"},
                   {"cache_entries", "", Better::neither, "Files that were made, damaged or inherited"}},
       .columns = {{"cache_entries", "entries"},

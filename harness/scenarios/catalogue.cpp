@@ -14,7 +14,7 @@
 namespace clrig {
 namespace {
 
-std::string last_words(const ChildProcess& worker) {
+std::string failure_text(const ChildProcess& worker) {
   return fmt::format("{}\n{}", worker.failed().value_or(Failed{}).failure.message, trim(worker.output()));
 }
 
@@ -29,7 +29,7 @@ WorkloadInfo ask_optional_worker(ProcessSet& process_set, WorkloadInfo declared,
   if (auto description = process_set.ask<Description>(worker, Describe{}))
     return description->workloads.at(0);
   declared.unavailable =
-      fmt::format("{} does not start: {}\n{}", declared.worker, last_words(worker), advice);
+      fmt::format("{} does not start: {}\n{}", declared.worker, failure_text(worker), advice);
   return declared;
 }
 
@@ -40,7 +40,7 @@ std::vector<WorkloadInfo> ask_for_benchmarks(ProcessSet& process_set) {
   if (!fs::exists(worker_of(stand_in))) return {stand_in};
   ChildProcess& worker = process_set.start({{worker_of(stand_in)}, unpinned_environment()});
   if (auto description = process_set.ask<Description>(worker, Describe{})) return description->workloads;
-  stand_in.unavailable = fmt::format("{} does not start: {}", micro_worker, last_words(worker));
+  stand_in.unavailable = fmt::format("{} does not start: {}", micro_worker, failure_text(worker));
   return {stand_in};
 }
 
@@ -60,7 +60,7 @@ Catalogue Catalogue::load() {
   ProcessSet process_set;
   ChildProcess& worker = process_set.start({{plain_worker()}, unpinned_environment()});
   auto description = process_set.ask<Description>(worker, Describe{});
-  if (!description) throw std::runtime_error("clrig's worker does not start: " + last_words(worker));
+  if (!description) throw std::runtime_error("clrig's worker does not start: " + failure_text(worker));
   auto& workloads = description->workloads;
   workloads.push_back(ask_optional_worker(process_set, magick_resize_info(), "Magick++", magick_advice));
   std::ranges::sort(workloads, {}, &WorkloadInfo::name);

@@ -31,7 +31,7 @@ class Ramp {
   // The first has shown how much one takes of the host. It goes, so that all of these start as equals.
   void start_together() {
     context_->finish(std::exchange(holders_, {}));
-    const std::size_t count = std::clamp<std::size_t>(room().processes, 1, limit_);
+    const std::size_t count = std::clamp<std::size_t>(capacity_left().processes, 1, limit_);
     Workers starters;
     while (starters.size() < count) starters.push_back(&start_another());
     for (Worker* worker : starters) admit(*worker);
@@ -40,10 +40,10 @@ class Ramp {
   }
 
   // Returns what stopped it, unless that was the device.
-  std::optional<std::string> climb() {
+  std::optional<std::string> add_until_refused() {
     for (int refused = refusal_ ? 1 : 0; holders_.size() < limit_;) {
       // Asked after the last refusal too, which may have been the host's.
-      if (const HostCapacity left = room(); left.processes == 0) return left.resource;
+      if (const HostCapacity left = capacity_left(); left.processes == 0) return left.resource;
       require_unshared(*context_, device_, harm, holders_.size());
       if (refused > retries) return std::nullopt;
       if (!admit(start_another())) {
@@ -57,7 +57,7 @@ class Ramp {
     return "limit";
   }
 
-  [[nodiscard]] HostCapacity room() const {
+  [[nodiscard]] HostCapacity capacity_left() const {
     return host_capacity(process_usage_, number_at(context_->axes(), "host_reserve") / 100);
   }
   [[nodiscard]] const Workers& holders() const { return holders_; }
@@ -118,7 +118,7 @@ void name_resource(Observation& seen, const GpuSample* gpu, const Metrics& metri
   }
 }
 
-void require_fillable(TrialContext& context, const std::string& device) {
+void require_safe_to_fill(TrialContext& context, const std::string& device) {
   if (const auto accelerate = context.axes().find("accelerate");
       accelerate != context.axes().end() && accelerate->second == Value(false)) {
     context.unsupported("with accelerate=false no process holds the device");
@@ -143,20 +143,20 @@ Observation reached(std::size_t held, const Failure& refusal) {
                         fmt::format("The device holds {}; in the next process, {}.", held, refusal.message));
 }
 
-void run_workers(TrialContext& context) {
+void run(TrialContext& context) {
   const std::string& device = context.config().devices.front().id;
-  require_fillable(context, device);
+  require_safe_to_fill(context, device);
 
   Ramp ramp(context);
   ramp.start_first();
   if (text_at(context.axes(), "start") == "together") ramp.start_together();
-  const auto stopped_by = ramp.climb();
+  const auto stopped_by = ramp.add_until_refused();
   const Workers& holders = ramp.holders();
 
   Trial& trial = context.trial();
   const auto loaded = context.gpus().sample();
-  record_footprint(context, holders, loaded);
-  const double free_host_mib = ramp.room().free_memory_mib;
+  record_usage(context, holders, loaded);
+  const double free_host_mib = ramp.capacity_left().free_memory_mib;
   // After the figures, since the user's program then goes on to its end.
   context.step(holders);
   trial.metrics.merge(mean_metrics(holders));
@@ -183,7 +183,7 @@ void run_workers(TrialContext& context) {
   context.violation("ceiling-too-low", shortfall, ramp.refusal());
 }
 
-Axes check_reachable(Axes axes) {
+Axes check_at_least(Axes axes) {
   if (integer_at(axes, "at_least") <= integer_at(axes, "limit")) return axes;
   throw UsageError(fmt::format("ceiling: at_least={} cannot be shown with limit={}; raise the limit",
                                integer_at(axes, "at_least"), integer_at(axes, "limit")));
@@ -232,7 +232,7 @@ Scenario describe() {
       {"held_together", "processes", Better::higher,
        "With start=together: those of them that got a checked result"}};
   std::ranges::copy(recovery_metrics(), std::back_inserter(metrics));
-  std::ranges::copy(footprint_metrics(), std::back_inserter(metrics));
+  std::ranges::copy(usage_metrics(), std::back_inserter(metrics));
   return {
       .name = "ceiling",
       .help = "The largest number of processes that can hold a workload on a device at once",
@@ -250,9 +250,9 @@ Scenario describe() {
                   {"host_memory_mib", "host MiB"},
                   {"recovery_s", "recovery s"}},
       .report = layout(),
-      .normalize_axes = check_reachable,
+      .normalize_axes = check_at_least,
       .estimate = [](const Axes& axes) { return Seconds(1 + (0.25 * number_at(axes, "limit"))); },
-      .run = run_workers,
+      .run = run,
   };
 }
 

@@ -10,9 +10,9 @@ namespace clrig::compute_mode_scenario {
 namespace {
 
 // Starts processes, and holds what each meets against what the devices' modes promise.
-class Doorman {
+class AccessChecker {
  public:
-  explicit Doorman(TrialContext& context)
+  explicit AccessChecker(TrialContext& context)
       : context_(&context), modes_(impose_mode(context)), context_axis_(text_at(context.axes(), "context")) {}
 
   // Null if it was refused. Records which, as the metric ROLE_admitted.
@@ -34,7 +34,7 @@ class Doorman {
 
     const auto refusal = context_->refusal_of(worker);
     // A mode refuses contexts, or hides the device. It explains no later error.
-    if (refusal && refusal->phase > Phase::context) TrialContext::blame(worker);
+    if (refusal && refusal->phase > Phase::context) TrialContext::treat_as_failure(worker);
     if (refusal && either && !barred && !anyone_admitted_) prove_one_context(device);
     std::string metric = role + "_admitted";
     std::ranges::replace(metric, '-', '_');
@@ -97,58 +97,59 @@ class Doorman {
   std::optional<Failure> refusal_;
 };
 
-struct Met {
+struct Admissions {
   bool first = false;
   bool same_device = false;
   std::optional<bool> other_device;
 };
 
 // The result, and why.
-std::pair<const char*, const char*> explain(const Met& met, ComputeMode mode, const std::string& context) {
-  if (!met.first) {
+std::pair<const char*, const char*> explain(const Admissions& admitted, ComputeMode mode,
+                                            const std::string& context) {
+  if (!admitted.first) {
     if (mode == ComputeMode::prohibited) return {"prohibited", "no process gets a context"};
     if (context == "twice") return {"one-context", "even one process cannot have two contexts on the device"};
     return {"prohibited",
             "a context over all devices is refused, because another of them is in prohibited mode"};
   }
-  if (met.other_device == false) {
+  if (admitted.other_device == false) {
     if (context != "all-devices")
-      return {met.same_device ? "shared" : "exclusive",
+      return {admitted.same_device ? "shared" : "exclusive",
               "the other device refuses processes, because of its own mode"};
     return {"locked-out",
             "jobs on different devices lock each other out, because a context over all devices claims every "
             "one of "
             "them; make each job's context over its own device only"};
   }
-  if (met.same_device) return {"shared", "processes share the device"};
-  if (!met.other_device)
+  if (admitted.same_device) return {"shared", "processes share the device"};
+  if (!admitted.other_device)
     return {"exclusive", "the device takes one process at a time; there is no other device to try"};
   return {"exclusive",
           "each device takes one process at a time, and jobs on different devices coexist, because each "
           "one's context is over its own device only"};
 }
 
-void run_workers(TrialContext& context) {
+void run(TrialContext& context) {
   const auto& devices = context.config().devices;
   const std::string& device = devices.front().id;
-  Doorman doorman(context);
+  AccessChecker checker(context);
 
-  Worker* first = doorman.try_process("first", device);
-  Met met{.first = first != nullptr};
+  Worker* first = checker.try_process("first", device);
+  Admissions admitted{.first = first != nullptr};
   if (first != nullptr) {
-    doorman.hold(device);
-    met.same_device = doorman.visit("same-device", device);
-    if (devices.size() > 1) met.other_device = doorman.visit("other-device", devices[1].id);
+    checker.hold(device);
+    admitted.same_device = checker.visit("same-device", device);
+    if (devices.size() > 1) admitted.other_device = checker.visit("other-device", devices[1].id);
     context.step({first});
     context.finish({first});
-    doorman.release();
-    doorman.visit("successor", device);
+    checker.release();
+    checker.visit("successor", device);
   }
 
-  const auto [result, why] = explain(met, doorman.mode_of(device), text_at(context.axes(), "context"));
-  const auto& refusal = doorman.first_refusal();
+  const auto [result, why] = explain(admitted, checker.mode_of(device), text_at(context.axes(), "context"));
+  const auto& refusal = checker.first_refusal();
   const auto sentence = fmt::format("In {}{} mode, {}.{}", context.trial().emulated ? "emulated " : "",
-                                    name_of(doorman.mode_of(device)), why,
+                                    name_of(checker.mode_of(device)), why,
                                     refusal ? " The refusal: " + refusal->message + '.' : "");
   context.trial().observed =
       refusal ? observation_of(result, *refusal, sentence) : Observation{result, sentence};
@@ -208,7 +209,7 @@ Scenario describe() {
       .normalize_axes = normalize_mode_axes,
       .place = on_each_with_the_rest,
       .estimate = [](const Axes&) { return Seconds(1.5); },
-      .run = run_workers,
+      .run = run,
   };
 }
 

@@ -14,7 +14,7 @@ bool needs_busy_driver(const std::string& during) {
   return during != "idle" && during != "unreleased";
 }
 
-void run_workers(TrialContext& context) {
+void run(TrialContext& context) {
   const std::string& during = text_at(context.axes(), "during");
   const std::string& device = context.config().devices.front().id;
   const auto exits = static_cast<std::size_t>(integer_at(context.axes(), "exits"));
@@ -40,11 +40,11 @@ void run_workers(TrialContext& context) {
 }
 
 TrialResult run_with_diagnosis(const TrialConfig& config) {
-  TrialResult trial_result = TrialContext::run_trial(config, run_workers);
-  const auto& processes = trial_result.trial.processes;
-  if (is_failure(trial_result.trial.outcome) && !processes.empty() && processes.back().role == "successor")
-    add_diagnosis("The exit was clean; it is the next process that fails.", trial_result);
-  return checked_against_control(std::move(trial_result), config, "such exits");
+  TrialResult result = TrialContext::run_trial(config, run);
+  const auto& processes = result.trial.processes;
+  if (is_failure(result.trial.outcome) && !processes.empty() && processes.back().role == "successor")
+    add_diagnosis("The exit was clean; it is the next process that fails.", result);
+  return checked_against_control(std::move(result), config, "such exits");
 }
 
 ReportLayout layout() {

@@ -5,7 +5,7 @@
 namespace clrig::fork_scenario {
 namespace {
 
-void run_workers(TrialContext& context) {
+void run(TrialContext& context) {
   const bool has_worked = text_at(context.axes(), "after") == "kernel";
   Worker& parent =
       context.start_idle(context.config().worker, context.config().devices.front().id, {.role = "parent"});
@@ -35,19 +35,19 @@ void run_workers(TrialContext& context) {
 }
 
 TrialResult run_with_diagnosis(const TrialConfig& config) {
-  TrialResult trial_result = TrialContext::run_trial(config, run_workers);
-  for (const ProcessRecord& process : trial_result.trial.processes) {
+  TrialResult result = TrialContext::run_trial(config, run);
+  for (const ProcessRecord& process : result.trial.processes) {
     const bool works = process.outcome == Outcome::pass;
-    trial_result.trial.facts[process.role] = works ? "works" : name_of(process.outcome);
+    result.trial.facts[process.role] = works ? "works" : name_of(process.outcome);
   }
-  const Facts& facts = trial_result.trial.facts;
+  const Facts& facts = result.trial.facts;
   if (facts.contains("child") && facts.contains("parent") && facts.at("child") != "works")
     add_diagnosis(facts.at("parent") == "works" ? "It is the child that fails; the parent still works."
                                                 : "Both parent and child fail.",
-                  trial_result);
+                  result);
   else if (facts.contains("child"))
-    add_diagnosis("It is the parent that fails, after the fork.", trial_result);
-  return checked_against_control(std::move(trial_result), config, "a fork");
+    add_diagnosis("It is the parent that fails, after the fork.", result);
+  return checked_against_control(std::move(result), config, "a fork");
 }
 
 ReportLayout layout() {

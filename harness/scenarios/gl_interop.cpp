@@ -19,7 +19,7 @@ Worker& start(TrialContext& context) {
   return context.start_idle(program, context.config().devices.front().id);
 }
 
-void run_workers(TrialContext& context) {
+void run(TrialContext& context) {
   Trial& trial = context.trial();
   if (text_at(context.axes(), "enforce") == "emulated") {
     trial.emulated = true;
@@ -41,8 +41,8 @@ void run_without_opencl(TrialContext& context) {
 }
 
 // A device promises nothing about an extension that it does not list, until one frame has passed.
-void mark_unlisted_unsupported(TrialResult& trial_result) {
-  const Trial& trial = trial_result.trial;
+void mark_unlisted_unsupported(TrialResult& result) {
+  const Trial& trial = result.trial;
   const auto extension = trial.facts.find(unlisted_fact);
   if (extension == trial.facts.end() || !trial.failure || trial.outcome == Outcome::harness_error) return;
   constexpr std::array trying{Phase::device, Phase::context, Phase::build, Phase::setup, Phase::warmup};
@@ -51,14 +51,13 @@ void mark_unlisted_unsupported(TrialResult& trial_result) {
     return;
   mark_unsupported(
       fmt::format("the device lacks {}; tried anyway: {}", extension->second, trial.failure->message),
-      trial_result);
+      result);
 }
 
 TrialResult run_with_diagnosis(const TrialConfig& config) {
-  TrialResult trial_result =
-      run_trial_beside({"OpenGL", Phase::graphics, run_without_opencl}, config, run_workers);
-  mark_unlisted_unsupported(trial_result);
-  return trial_result;
+  TrialResult result = run_trial_beside({"OpenGL", Phase::graphics, run_without_opencl}, config, run);
+  mark_unlisted_unsupported(result);
+  return result;
 }
 
 // Only sharing is ever imitated.

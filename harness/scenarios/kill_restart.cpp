@@ -58,7 +58,7 @@ void stop_bystanders(TrialContext& context, const Workers& bystanders) {
 }
 
 // Returns the victim that was signalled in time.
-Worker& kill_and_restore(TrialContext& context, const std::string& device, const Workers& bystanders) {
+Worker& start_and_signal_victim(TrialContext& context, const std::string& device, const Workers& bystanders) {
   const std::string& at = text_at(context.axes(), "at");
   TimedSignalOrder order{signal_named(text_at(context.axes(), "signal")),
                          from_name<SignalPoint>(at).value_or(SignalPoint::kernel)};
@@ -81,7 +81,7 @@ Worker& kill_and_restore(TrialContext& context, const std::string& device, const
 }
 
 // The evidence that it died, and where.
-Observation witness(TrialContext& context, const Worker& victim, Time signalled) {
+Observation await_death(TrialContext& context, const Worker& victim, Time signalled) {
   const ChildProcess& process = *victim.process;
   const TimedSignal& timed_signal = process.page().timed_signal;
   const std::string signal = "SIG" + text_at(context.axes(), "signal");
@@ -106,7 +106,7 @@ Observation witness(TrialContext& context, const Worker& victim, Time signalled)
           .call = call};
 }
 
-void run_workers(TrialContext& context) {
+void run(TrialContext& context) {
   const std::string& device = context.config().devices.front().id;
   const ComputeModes modes = impose_mode(context);
   if (modes.at(device) == ComputeMode::prohibited)
@@ -115,9 +115,9 @@ void run_workers(TrialContext& context) {
 
   const Workers bystanders = start_bystanders(context, modes);
   const auto before = context.gpus().sample();
-  const Worker& victim = kill_and_restore(context, device, bystanders);
+  const Worker& victim = start_and_signal_victim(context, device, bystanders);
   const Time signalled{Clock::duration(victim.process->page().timed_signal.due)};
-  context.trial().observed = witness(context, victim, signalled);
+  context.trial().observed = await_death(context, victim, signalled);
 
   await_recovery(context, device, signalled, "the kill");
   stop_bystanders(context, bystanders);
@@ -186,7 +186,7 @@ Scenario describe() {
       .normalize_axes = normalize_mode_axes,
       .place = place,
       .estimate = [](const Axes& axes) { return Seconds(2 + (0.2 * number_at(axes, "bystanders"))); },
-      .run = run_workers,
+      .run = run,
   };
 }
 

@@ -5,7 +5,7 @@ namespace clrig::micro_scenario {
 namespace {
 
 // The cases themselves are in benchmarks/micro.
-void run_workers(TrialContext& context) {
+void run(TrialContext& context) {
   context.driver().use_its_cpp_runtime(context.process_set().scratch() / "runtime");
   std::erase_if(context.driver().environment,
                 [](const auto& variable) { return variable.first.starts_with("BENCHMARK_"); });
@@ -14,7 +14,7 @@ void run_workers(TrialContext& context) {
   context.wait([&] { return worker.process->facts().contains(unit_fact); });
   context.gpus().request();
   const Metrics figures = context.await_probe(worker);
-  record_footprint(context, {&worker}, context.gpus().collect());
+  record_usage(context, {&worker}, context.gpus().collect());
   context.trial().metrics = worker.metrics = figures;
 }
 
@@ -66,7 +66,7 @@ Scenario describe() {
                   {"shape", "best shape"}},
       .report = layout(),
       .estimate = [](const Axes& axes) { return Seconds(1.5 + (4 * number_at(axes, "seconds"))); },
-      .run = run_workers,
+      .run = run,
   };
 }
 

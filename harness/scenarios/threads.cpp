@@ -5,7 +5,7 @@
 namespace clrig::threads_scenario {
 namespace {
 
-void run_workers(TrialContext& context) {
+void run(TrialContext& context) {
   // So that the threads compile at once too.
   use_cold_caches(context);
   Worker& worker = context.start_idle(context.config().worker, context.config().devices.front().id);
@@ -13,13 +13,13 @@ void run_workers(TrialContext& context) {
 }
 
 TrialResult run_with_diagnosis(const TrialConfig& config) {
-  TrialResult trial_result = TrialContext::run_trial(config, run_workers);
+  TrialResult result = TrialContext::run_trial(config, run);
   // With shared events, nothing comes in these phases but the failing of them and what follows.
-  const Phase phase = trial_result.trial.failure.value_or(Failure{}).phase;
+  const Phase phase = result.trial.failure.value_or(Failure{}).phase;
   if (text_at(config.axes, "shared") == "events" && phase >= Phase::ready && phase != Phase::measure)
-    trial_result.trial.basis =
+    result.trial.basis =
         relied_on("Once a command has failed, the specification leaves its context to the driver.").basis;
-  return checked_against_control(std::move(trial_result), config, "threads");
+  return checked_against_control(std::move(result), config, "threads");
 }
 
 ReportLayout layout() {

@@ -50,7 +50,7 @@ Metrics combine(const Workers& workers, const std::string& rate_metric) {
   }
   metrics["throughput"] *= count;
   metrics[rate_metric] =
-      active_intervals.empty() ? metrics[rate_metric] * count : joint_figure(active_intervals);
+      active_intervals.empty() ? metrics[rate_metric] * count : combined_rate(active_intervals);
   metrics["fairness"] = std::min(1.0, count * mean * mean / squares);
   add_latency(latency, metrics);
   return metrics;
@@ -74,7 +74,7 @@ std::vector<Metric> window_metrics() {
                      Tolerance{15}});
   metrics.push_back(
       {"cpu_share", "cores", Better::neither, "Processor time per process, over the window's length"});
-  std::ranges::copy(footprint_metrics(), std::back_inserter(metrics));
+  std::ranges::copy(usage_metrics(), std::back_inserter(metrics));
   return metrics;
 }
 
@@ -129,10 +129,10 @@ void follow_window(TrialContext& context, const Workers& workers, Time begin, Se
     for (const auto& [name, value] : own_metrics) workers[i]->metrics[name] = value;
     workers[i]->metrics["throughput"] = steps / length.count();
     workers[i]->metrics[rate_metric] = active_intervals.empty() ? steps * work_per_step[i] / length.count()
-                                                                : joint_figure({active_intervals});
+                                                                : combined_rate({active_intervals});
     add_latency(workers[i]->process->page().latency, workers[i]->metrics);
   }
-  record_footprint(context, workers, context.gpus().collect());
+  record_usage(context, workers, context.gpus().collect());
   context.check_waits(workers);
 
   Trial& trial = context.trial();

@@ -13,17 +13,17 @@ namespace clrig {
 namespace {
 
 // So that a library which fails only now and then is not cleared by luck.
-constexpr int tries_alone = 3;
+constexpr int tries_without_driver = 3;
 
 // Before its first order a worker is loading the library, and after its last it runs the exit handlers.
 bool may_be_at_fault(const CompanionLibrary& companion, const Failure& failure) {
   return failure.phase == companion.phase || failure.phase == Phase::start || failure.phase == Phase::exit;
 }
 
-std::optional<Failure> failure_alone(const CompanionLibrary& companion, TrialConfig config,
-                                     const Failure& like, const Environment& drivers_own = {}) {
+std::optional<Failure> failure_without_driver(const CompanionLibrary& companion, TrialConfig config,
+                                              const Failure& like, const Environment& drivers_own = {}) {
   config.monitored.clear();
-  for (int i = 0; i < tries_alone; ++i) {
+  for (int i = 0; i < tries_without_driver; ++i) {
     const TrialResult control = TrialContext::run_trial(config, [&](TrialContext& context) {
       context.driver() = {.environment =
                               driverless_environment(context.process_set().scratch() / "no-driver")};
@@ -44,10 +44,10 @@ std::optional<Failure> failure_alone(const CompanionLibrary& companion, TrialCon
 }
 
 // A driver is its library and its variables, and either can break another library.
-std::string what_it_takes(const CompanionLibrary& companion, const TrialConfig& config,
-                          const Failure& failure) {
+std::string driver_cause_of(const CompanionLibrary& companion, const TrialConfig& config,
+                            const Failure& failure) {
   const Environment& variables = config.driver.driver.env;
-  if (variables.empty() || !failure_alone(companion, config, failure, variables))
+  if (variables.empty() || !failure_without_driver(companion, config, failure, variables))
     return fmt::format("With no OpenCL driver visible, {} does not fail there.", companion.name);
   std::vector<std::string> names;
   for (const auto& variable : variables) names.push_back(variable.first);
@@ -56,7 +56,7 @@ std::string what_it_takes(const CompanionLibrary& companion, const TrialConfig& 
 }
 
 // Open MPI draws a box round its complaints.
-std::string first_words(const std::string& output) {
+std::string first_line_in_brackets(const std::string& output) {
   for (const auto& line : split(output, '\n')) {
     if (std::ranges::any_of(line, [](unsigned char letter) { return std::isalpha(letter) != 0; }))
       return fmt::format(" ({})", trim(line));
@@ -73,41 +73,42 @@ std::string family_of(const std::string& file) {
 }
 
 // Two copies of one library are the usual cause of such crashes, though many pairs are harmless.
-std::vector<std::string> twins_among(const std::vector<std::string>& libraries) {
+std::vector<std::string> duplicate_libraries(const std::vector<std::string>& libraries) {
   std::map<std::string, std::vector<std::string>> families;
   for (const auto& path : libraries) families[family_of(fs::path(path).filename())].push_back(path);
-  std::vector<std::string> twins;
+  std::vector<std::string> duplicates;
   for (const auto& [name, copies] : families) {
-    if (copies.size() > 1) twins.push_back(join(copies, " and "));
+    if (copies.size() > 1) duplicates.push_back(join(copies, " and "));
   }
-  return twins;
+  return duplicates;
 }
 
 }  // namespace
 
 TrialResult run_trial_beside(const CompanionLibrary& companion, const TrialConfig& config,
-                             const std::function<void(TrialContext&)>& run_workers) {
-  TrialResult trial_result = TrialContext::run_trial(config, [&](TrialContext& context) {
+                             const std::function<void(TrialContext&)>& body) {
+  TrialResult result = TrialContext::run_trial(config, [&](TrialContext& context) {
     context.trace_libraries();
-    run_workers(context);
+    body(context);
   });
-  const Trial& trial = trial_result.trial;
+  const Trial& trial = result.trial;
   // With no process to its name, the error is clrig's own.
   const bool own_error = trial.outcome == Outcome::harness_error && trial.processes.empty();
-  if (!trial.failure || trial.outcome == Outcome::unsupported || own_error) return trial_result;
+  if (!trial.failure || trial.outcome == Outcome::unsupported || own_error) return result;
 
   if (may_be_at_fault(companion, *trial.failure)) {
-    if (const auto own = failure_alone(companion, config, *trial.failure)) {
+    if (const auto own = failure_without_driver(companion, config, *trial.failure)) {
       mark_unsupported(fmt::format("{} fails here with no OpenCL driver visible too: {}{}", companion.name,
-                                   own->message, first_words(own->output)),
-                       trial_result);
-      return trial_result;
+                                   own->message, first_line_in_brackets(own->output)),
+                       result);
+      return result;
     }
-    add_diagnosis(what_it_takes(companion, config, *trial.failure), trial_result);
+    add_diagnosis(driver_cause_of(companion, config, *trial.failure), result);
   }
-  if (const auto twins = twins_among(trial.libraries); !twins.empty() && trial.outcome == Outcome::crash)
-    add_diagnosis(fmt::format("Loaded side by side: {}.", join(twins, "; ")), trial_result);
-  return trial_result;
+  if (const auto duplicates = duplicate_libraries(trial.libraries);
+      !duplicates.empty() && trial.outcome == Outcome::crash)
+    add_diagnosis(fmt::format("Loaded side by side: {}.", join(duplicates, "; ")), result);
+  return result;
 }
 
 }  // namespace clrig

@@ -17,6 +17,6 @@ struct CompanionLibrary {
 // Plays a trial and records the libraries that it loads. If it fails where the companion library may be at
 // fault, plays that alone with no driver visible. Should it fail there too, the trial is `unsupported`.
 TrialResult run_trial_beside(const CompanionLibrary& companion, const TrialConfig& config,
-                             const std::function<void(TrialContext&)>& run_workers);
+                             const std::function<void(TrialContext&)>& body);
 
 }  // namespace clrig

@@ -103,7 +103,7 @@ ComputeModes impose_mode(TrialContext& context) {
       check_may_change(context, device.id, wanted);
       to_change.push_back(device.id);
     }
-    if (!emulated && modes[device.id] == ComputeMode::exclusive && strangers_on(context, device.id) > 0) {
+    if (!emulated && modes[device.id] == ComputeMode::exclusive && other_users_on(context, device.id) > 0) {
       context.unsupported(
           fmt::format("another process holds {}, so in exclusive mode every new one is refused", device.id));
     }
@@ -116,7 +116,7 @@ ComputeModes impose_mode(TrialContext& context) {
 bool is_closed(const TrialContext& context, const std::string& device) {
   const ComputeMode mode = mode_named(real_mode_of(context.idle_gpus(), device).value_or("default"));
   return mode == ComputeMode::prohibited ||
-         (mode == ComputeMode::exclusive && strangers_on(context, device) > 0);
+         (mode == ComputeMode::exclusive && other_users_on(context, device) > 0);
 }
 
 void require_unshared(TrialContext& context, const std::string& device, const char* harm, std::size_t own) {

@@ -8,7 +8,7 @@
 
 namespace clrig {
 
-Worker& work_alone(TrialContext& context, WorkerOptions options) {
+Worker& run_one_worker(TrialContext& context, WorkerOptions options) {
   Worker& worker = context.start_worker(context.config().devices.front().id, std::move(options));
   await_ready(context, worker);
   context.finish({&worker});
@@ -19,11 +19,11 @@ void use_cold_caches(TrialContext& context, const std::string& name) {
   context.driver().use_caches_in(context.process_set().scratch() / name);
 }
 
-TrialResult decline(const TrialConfig& config, const std::string& why) {
+TrialResult unsupported_trial(const TrialConfig& config, const std::string& why) {
   return TrialContext::run_trial(config, [&](TrialContext& context) { context.unsupported(why); });
 }
 
-void blame_ordinary_use(const std::string& when, TrialResult& failed) {
+void attribute_to_ordinary_use(const std::string& when, TrialResult& failed) {
   if (!is_failure(failed.trial.outcome)) return;
   add_diagnosis(fmt::format("It failed {}.", when), failed);
   // Of how a process ends, the specification promises nothing.
@@ -31,23 +31,24 @@ void blame_ordinary_use(const std::string& when, TrialResult& failed) {
     failed.trial.basis = ordinary_use().basis;
 }
 
-TrialResult checked_against_control(TrialResult trial_result, const TrialConfig& config,
+TrialResult checked_against_control(TrialResult result, const TrialConfig& config,
                                     const std::string& without) {
-  if (!is_failure(trial_result.trial.outcome)) return trial_result;
+  if (!is_failure(result.trial.outcome)) return result;
   const Trial control = TrialContext::run_trial(config, [](TrialContext& context) {
                           use_cold_caches(context);
-                          work_alone(context);
+                          run_one_worker(context);
                         }).trial;
   if (control.outcome == Outcome::pass) {
-    add_diagnosis(fmt::format("A process works without {}.", without), trial_result);
+    add_diagnosis(fmt::format("A process works without {}.", without), result);
   } else if (is_failure(control.outcome)) {
-    add_diagnosis(fmt::format("A process afterwards fails without {} too: {}.", without, ending_of(control)),
-                  trial_result);
+    add_diagnosis(
+        fmt::format("A process afterwards fails without {} too: {}.", without, outcome_text(control)),
+        result);
   }
-  return trial_result;
+  return result;
 }
 
-std::string ending_of(const Trial& failed) {
+std::string outcome_text(const Trial& failed) {
   const Failure failure = failed.failure.value_or(Failure{});
   // A crash's call and a hang's length vary, and a diagnosis is the same for the same fault.
   const std::string detail = failure.signal_name.value_or(

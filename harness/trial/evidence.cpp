@@ -13,7 +13,7 @@ constexpr std::size_t output_in_record = 2000;
 
 // Open MPI follows whatever a process said as it died with pages of its own: a backtrace, or the story of a
 // daemon that did not start. Their lines begin with "[host:pid]".
-std::string_view before_epilogue(std::string_view output) {
+std::string_view without_mpi_trailer(std::string_view output) {
   const auto mark =
       std::min(output.find("*** Process received signal ***"), output.find(" ORTE_ERROR_LOG: "));
   const auto line = mark == std::string_view::npos ? mark : output.rfind('\n', mark);
@@ -22,39 +22,38 @@ std::string_view before_epilogue(std::string_view output) {
 
 }  // namespace
 
-Failure signed_failure(const Failed& failed, const std::string& output) {
+Failure failure_with_signature(const Failed& failed, const std::string& output) {
   Failure failure = failed.failure;
-  const std::string_view own = before_epilogue(output);
+  const std::string_view own = without_mpi_trailer(output);
   failure.output = own.substr(own.size() - std::min(own.size(), output_in_record));
   failure.signature = signature_of(failed.outcome, failure);
   return failure;
 }
 
-void record_outcome(const Failed& failed, const std::string& output, TrialResult& trial_result) {
-  trial_result.trial.outcome = failed.outcome;
-  trial_result.trial.failure = signed_failure(failed, output);
-  if (failed.outcome != Outcome::unsupported)
-    trial_result.evidence["failure.txt"] = failed.failure.message + '\n';
+void record_outcome(const Failed& failed, const std::string& output, TrialResult& result) {
+  result.trial.outcome = failed.outcome;
+  result.trial.failure = failure_with_signature(failed, output);
+  if (failed.outcome != Outcome::unsupported) result.evidence["failure.txt"] = failed.failure.message + '\n';
 }
 
-void add_evidence(const ChildProcess& process, const std::string& prefix, TrialResult& trial_result) {
-  if (!process.output().empty()) trial_result.evidence[prefix + "output.txt"] = process.output();
-  if (!process.stacks().empty()) trial_result.evidence[prefix + "stacks.txt"] = process.stacks();
+void add_evidence(const ChildProcess& process, const std::string& prefix, TrialResult& result) {
+  if (!process.output().empty()) result.evidence[prefix + "output.txt"] = process.output();
+  if (!process.stacks().empty()) result.evidence[prefix + "stacks.txt"] = process.stacks();
 }
 
-void record_failure(const ChildProcess& process, const Failed& failed, TrialResult& trial_result) {
-  record_outcome(failed, process.output(), trial_result);
-  if (failed.outcome != Outcome::unsupported) add_evidence(process, "", trial_result);
+void record_failure(const ChildProcess& process, const Failed& failed, TrialResult& result) {
+  record_outcome(failed, process.output(), result);
+  if (failed.outcome != Outcome::unsupported) add_evidence(process, "", result);
 }
 
-void record_violation(std::string check, std::string message, TrialResult& trial_result) {
-  Trial& trial = trial_result.trial;
+void record_violation(std::string check, std::string message, TrialResult& result) {
+  Trial& trial = result.trial;
   record_outcome({Outcome::violation,
                   {.phase = Phase::ready,
                    .check = std::move(check),
                    .message = std::move(message),
                    .figures = {trial.metrics.begin(), trial.metrics.end()}}},
-                 "", trial_result);
+                 "", result);
   drop_metrics(trial);
 }
 
@@ -63,8 +62,8 @@ void Violations::add(const char* check, std::string clause) {
   clauses_.push_back(std::move(clause));
 }
 
-void Violations::record(TrialResult& trial_result) const {
-  if (!checks_.empty()) record_violation(join(checks_, "+"), join(clauses_, "; "), trial_result);
+void Violations::record(TrialResult& result) const {
+  if (!checks_.empty()) record_violation(join(checks_, "+"), join(clauses_, "; "), result);
 }
 
 void drop_metrics(Trial& trial) {
@@ -74,19 +73,19 @@ void drop_metrics(Trial& trial) {
   for (auto& process : trial.processes) process.metrics.clear();
 }
 
-void add_diagnosis(const std::string& sentence, TrialResult& trial_result) {
-  auto& failure = trial_result.trial.failure;
+void add_diagnosis(const std::string& sentence, TrialResult& result) {
+  auto& failure = result.trial.failure;
   if (!failure) return;
   failure->diagnosis = failure->diagnosis ? *failure->diagnosis + ' ' + sentence : sentence;
-  trial_result.evidence["failure.txt"] += sentence + '\n';
+  result.evidence["failure.txt"] += sentence + '\n';
 }
 
-void mark_unsupported(std::string message, TrialResult& trial_result) {
-  const Failure was = trial_result.trial.failure.value_or(Failure{});
-  trial_result.evidence["failure.txt"] += message + '\n';
+void mark_unsupported(std::string message, TrialResult& result) {
+  const Failure was = result.trial.failure.value_or(Failure{});
+  result.evidence["failure.txt"] += message + '\n';
   record_outcome({Outcome::unsupported, {.phase = was.phase, .message = std::move(message)}}, was.output,
-                 trial_result);
-  for (auto& process : trial_result.trial.processes) {
+                 result);
+  for (auto& process : result.trial.processes) {
     if (process.outcome == Outcome::pass) continue;
     process.outcome = Outcome::unsupported;
     process.signature.reset();

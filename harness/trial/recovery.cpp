@@ -13,7 +13,7 @@ namespace {
 constexpr double tolerated_mib = 32;
 constexpr auto between_tries = std::chrono::milliseconds(100);
 
-Time end_of_patience(const TrialContext& context) {
+Time patience_deadline(const TrialContext& context) {
   return Clock::now() + ticks(Seconds(number_at(context.axes(), "patience")));
 }
 
@@ -23,8 +23,8 @@ std::optional<double> used_mib(const std::vector<GpuSample>& samples, const std:
 }
 
 // A dead worker that NVML still lists is no stranger; it is the leak.
-bool has_new_stranger(const TrialContext& context, const std::vector<GpuUser>& before,
-                      const std::vector<GpuUser>& now) {
+bool has_new_user(const TrialContext& context, const std::vector<GpuUser>& before,
+                  const std::vector<GpuUser>& now) {
   return std::ranges::any_of(now, [&](const GpuUser& user) {
     return std::ranges::count(before, user.pid, &GpuUser::pid) == 0 && !context.has_started(user.pid);
   });
@@ -47,7 +47,7 @@ std::vector<Metric> recovery_metrics() {
 }
 
 void await_recovery(TrialContext& context, const std::string& device, Time since, const char* after_what) {
-  const Time deadline = end_of_patience(context);
+  const Time deadline = patience_deadline(context);
   for (int refused = 0;; ++refused) {
     Worker& worker = context.start_worker(device, {.role = "restart", .may_be_refused = true});
     const auto refusal = context.refusal_of(worker);
@@ -59,7 +59,7 @@ void await_recovery(TrialContext& context, const std::string& device, Time since
       return;
     }
     // What a killed compiler has left in the cache is no refusal, even if the next process mends it.
-    if (refusal->phase == Phase::build) TrialContext::blame(worker);
+    if (refusal->phase == Phase::build) TrialContext::treat_as_failure(worker);
     if (Clock::now() >= deadline) {
       context.violation(
           "locked-out",
@@ -74,12 +74,12 @@ void await_recovery(TrialContext& context, const std::string& device, Time since
 void await_memory(TrialContext& context, const std::string& device, const std::vector<GpuSample>& before) {
   const auto baseline = used_mib(before, device);
   if (!baseline) return;
-  if (strangers_on(context, device) > 0) {
+  if (other_users_on(context, device) > 0) {
     context.trial().warnings.push_back(
         fmt::format("whether memory came back was not checked, since other processes were using {}", device));
     return;
   }
-  for (const Time deadline = end_of_patience(context);; context.wait_until(Clock::now() + between_tries)) {
+  for (const Time deadline = patience_deadline(context);; context.wait_until(Clock::now() + between_tries)) {
     const auto samples = context.gpus().sample();
     const auto used = used_mib(samples, device);
     if (!used) return;
@@ -89,7 +89,7 @@ void await_memory(TrialContext& context, const std::string& device, const std::v
       return;
     }
     if (Clock::now() < deadline) continue;
-    if (has_new_stranger(context, users_on(before, device), users_on(samples, device))) {
+    if (has_new_user(context, users_on(before, device), users_on(samples, device))) {
       context.unsupported(fmt::format(
           "{:.0f} MiB on {} did not come back, but it has a user that clrig cannot identify", kept, device));
     }

@@ -5,7 +5,7 @@
 namespace clrig {
 namespace {
 
-std::vector<Scenario (*)()>& describers() {
+std::vector<Scenario (*)()>& describe_functions() {
   static std::vector<Scenario (*)()> all;
   return all;
 }
@@ -50,13 +50,13 @@ Axis workload_axis(std::string standard) {
 }
 
 RegisterScenario::RegisterScenario(Scenario (*describe)()) noexcept {
-  describers().push_back(describe);
+  describe_functions().push_back(describe);
 }
 
 const std::vector<Scenario>& registered_scenarios() {
   static const auto all = [] {
     std::vector<Scenario> scenarios;
-    for (const auto describe : describers()) scenarios.push_back(describe());
+    for (const auto describe : describe_functions()) scenarios.push_back(describe());
     std::ranges::sort(scenarios, {}, &Scenario::name);
     return scenarios;
   }();

@@ -13,7 +13,7 @@ namespace clrig {
 namespace {
 
 // The last line of output, less every word that could hold an address, a process id, a path or a secret.
-std::string last_words(const std::string& output) {
+std::string stable_last_line(const std::string& output) {
   std::vector<std::string> kept;
   for (const auto& word : split(split(trim(output), '\n').back(), ' ')) {
     const bool varies =
@@ -28,7 +28,7 @@ void add_crash(const Failure& failure, std::vector<std::string>& parts) {
   // A process that ends itself says why, and that tells one assertion from another. Before any other
   // signal, the last line is just whatever came last.
   if (failure.signal && *failure.signal != SIGABRT) return;
-  if (const auto words = last_words(failure.output); !words.empty())
+  if (const auto words = stable_last_line(failure.output); !words.empty())
     parts.push_back(stable_hash(words).substr(0, 8));
 }
 

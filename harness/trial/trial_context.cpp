@@ -15,7 +15,7 @@ namespace clrig {
 namespace {
 
 // Ends the play. Not a std::exception, since it is no error of clrig's.
-struct Halted {};
+struct TrialEnded {};
 
 // Of the signal itself, through a handler that exits as shells report it, or of a call that it interrupted.
 // Any other death is the driver's, even while the timer runs.
@@ -34,7 +34,7 @@ ProcessRecord record_of(const Worker& worker) {
   if (const auto& failed = worker.process->failed();
       failed && !died_of_timed_signal(*worker.process, *failed)) {
     record.outcome = failed->outcome;
-    record.signature = signed_failure(*failed, worker.process->output()).signature;
+    record.signature = failure_with_signature(*failed, worker.process->output()).signature;
   }
   return record;
 }
@@ -55,32 +55,32 @@ const Failed* Worker::failure() const {
 }
 
 TrialResult TrialContext::run_trial(const TrialConfig& config,
-                                    const std::function<void(TrialContext&)>& run_workers) {
-  TrialResult trial_result;
-  Trial& trial = trial_result.trial;
+                                    const std::function<void(TrialContext&)>& body) {
+  TrialResult result;
+  Trial& trial = result.trial;
   for (const auto& device : config.devices) trial.devices.push_back({device});
   try {
     TrialContext context(config, trial);
     try {
-      run_workers(context);
-    } catch (const Halted&) {
+      body(context);
+    } catch (const TrialEnded&) {
       context.cause_ = context.first_failed();
       if (context.cause_ == nullptr && !context.verdict_)
         throw std::logic_error("the trial ended for no reason");
     }
-    context.wind_down();
-    context.record(trial_result);
+    context.finish_workers();
+    context.record(result);
     context.kill_and_restore();
   } catch (const std::exception& error) {
     // A wedged device is just when putting its mode back fails, and that must not erase what wedged it.
     if (is_failure(trial.outcome)) {
       trial.warnings.emplace_back(error.what());
     } else {
-      record_outcome({Outcome::harness_error, {.message = error.what()}}, "", trial_result);
+      record_outcome({Outcome::harness_error, {.message = error.what()}}, "", result);
     }
   }
   if (trial.outcome != Outcome::pass) drop_metrics(trial);
-  return trial_result;
+  return result;
 }
 
 TrialContext::TrialContext(const TrialConfig& config, Trial& trial)
@@ -98,7 +98,7 @@ Worker& TrialContext::start_worker(const std::string& device, WorkerOptions opti
 }
 
 Worker& TrialContext::start_idle(const fs::path& program, const std::string& device, WorkerOptions options) {
-  if (first_failed() != nullptr) throw Halted{};
+  if (first_failed() != nullptr) throw TrialEnded{};
   ChildProcess& process = process_set_.start({{program}, driver_.environment, true, options.spawn_options});
   process.page().timed_signal.order = options.timed_signal;
   return workers_.emplace_back(Worker{&process, device, std::move(options)});
@@ -129,7 +129,7 @@ void TrialContext::prepare(const Worker& worker) {
   if (config_->command) worker.process->make_room();
   worker.process->tell(Prepare{driver_.pin, worker.device, work, worker.options.context, config_->command,
                                worker.options.execution_mode, static_cast<int>(earlier),
-                               worker.options.unwary});
+                               worker.options.ignores_failed_commands});
 }
 
 void TrialContext::start_probe(const Worker& worker, const std::string& name, Axes arguments) {
@@ -159,7 +159,7 @@ void TrialContext::trace_libraries() {
 
 void TrialContext::wait(const std::function<bool()>& done, Time deadline) {
   process_set_.wait_until([&] { return first_failed() != nullptr || done(); }, deadline);
-  if (first_failed() != nullptr) throw Halted{};
+  if (first_failed() != nullptr) throw TrialEnded{};
 }
 
 std::optional<Failure> TrialContext::refusal_of(Worker& worker) {
@@ -191,9 +191,9 @@ void TrialContext::check_waits(const Workers& workers) {
   }
 }
 
-void TrialContext::blame(Worker& refused) {
+void TrialContext::treat_as_failure(Worker& refused) {
   refused.options.may_be_refused = false;
-  throw Halted{};
+  throw TrialEnded{};
 }
 
 bool TrialContext::has_started(unsigned pid) const {
@@ -214,12 +214,12 @@ void TrialContext::violation(const char* check, std::string message, Failure cau
   cause.check = check;
   cause.message = std::move(message);
   verdict_ = {Outcome::violation, std::move(cause)};
-  throw Halted{};
+  throw TrialEnded{};
 }
 
 void TrialContext::unsupported(std::string message) {
   verdict_ = {Outcome::unsupported, {.message = std::move(message)}};
-  throw Halted{};
+  throw TrialEnded{};
 }
 
 // A driver's failure outranks the outcomes that say nothing about it.
@@ -234,7 +234,7 @@ const Worker* TrialContext::first_failed() const {
 }
 
 // After a failure too, the others verify their work and finish, so that each has an outcome of its own.
-void TrialContext::wind_down() {
+void TrialContext::finish_workers() {
   for (const Worker& worker : workers_) {
     worker.process->page().stop = true;
     if (!worker.options.needs_peers) worker.process->tell(Finish{});
@@ -275,25 +275,25 @@ void TrialContext::record_findings(const Worker& worker) {
   }
 }
 
-void TrialContext::record(TrialResult& trial_result) {
+void TrialContext::record(TrialResult& result) {
   if (cause_ == nullptr || !is_failure(cause_->failure()->outcome)) cause_ = first_failed();
   trial_->outcome = Outcome::pass;
   if (verdict_ && (is_failure(verdict_->outcome) || cause_ == nullptr)) {
-    record_outcome(*verdict_, "", trial_result);
+    record_outcome(*verdict_, "", result);
     cause_ = nullptr;
   }
   for (const Worker& worker : workers_) {
     const std::string prefix = fmt::format("process-{}-", trial_->processes.size());
     if (!worker.process->is_done()) {
       // Killed for a peer's sake, so it has no outcome of its own. A launcher may have said why.
-      if (worker.options.role == "launcher") add_evidence(*worker.process, "launcher-", trial_result);
+      if (worker.options.role == "launcher") add_evidence(*worker.process, "launcher-", result);
       continue;
     }
     trial_->processes.push_back(record_of(worker));
     if (&worker == cause_) {
-      record_failure(*worker.process, *worker.failure(), trial_result);
+      record_failure(*worker.process, *worker.failure(), result);
     } else if (worker.failure() != nullptr) {
-      add_evidence(*worker.process, prefix, trial_result);
+      add_evidence(*worker.process, prefix, result);
     }
   }
   const auto& [failure, completed] = std::tie(trial_->failure, trial_->completed);

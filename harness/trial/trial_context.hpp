@@ -71,7 +71,7 @@ struct WorkerOptions {
   bool needs_peers = false;
   ExecutionMode execution_mode = ExecutionMode::visit;
   // See Prepare.
-  bool unwary = false;
+  bool ignores_failed_commands = false;
 };
 
 struct Worker {
@@ -91,8 +91,7 @@ class TrialContext {
  public:
   // Plays a trial to its end, and records its outcome, figures and evidence. Everything that it started has
   // been killed by the time it returns. Throws only Interrupted.
-  static TrialResult run_trial(const TrialConfig& config,
-                               const std::function<void(TrialContext&)>& run_workers);
+  static TrialResult run_trial(const TrialConfig& config, const std::function<void(TrialContext&)>& body);
 
   [[nodiscard]] const TrialConfig& config() const { return *config_; }
   [[nodiscard]] const Axes& axes() const { return config_->axes; }
@@ -149,17 +148,17 @@ class TrialContext {
                               Failure cause = {.phase = Phase::ready});
   [[noreturn]] void unsupported(std::string message);
   // Its error was not the refusal that its part allows for.
-  [[noreturn]] static void blame(Worker& refused);
+  [[noreturn]] static void treat_as_failure(Worker& refused);
 
  private:
   TrialContext(const TrialConfig& config, Trial& trial);
 
   [[nodiscard]] const Worker* first_failed() const;
-  void wind_down();
+  void finish_workers();
   // Kills what is left, and undoes what was changed.
   void kill_and_restore();
   void record_findings(const Worker& worker);
-  void record(TrialResult& trial_result);
+  void record(TrialResult& result);
 
   const TrialConfig* config_;
   Trial* trial_;

@@ -78,7 +78,7 @@ void warn_about(const Telemetry& telemetry, const std::string& device, Trial& tr
 
 }  // namespace
 
-std::vector<Metric> footprint_metrics() {
+std::vector<Metric> usage_metrics() {
   std::vector<Metric> metrics{
       // Another program that loads the driver's libraries takes about 100 MiB off this.
       {"host_memory_mib", "MiB", Better::lower,
@@ -116,7 +116,7 @@ Ready await_ready(TrialContext& context, Worker& worker) {
   return ready;
 }
 
-void record_footprint(TrialContext& context, const Workers& workers, const std::vector<GpuSample>& loaded) {
+void record_usage(TrialContext& context, const Workers& workers, const std::vector<GpuSample>& loaded) {
   for (Worker* worker : workers) {
     if (!is_steady(*worker)) continue;
     for (const int pid : worker->process->working_pids()) {

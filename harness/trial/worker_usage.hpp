@@ -5,17 +5,17 @@
 
 namespace clrig {
 
-std::vector<Metric> footprint_metrics();
+std::vector<Metric> usage_metrics();
 
 // Waits for a worker to be Ready, and records its start-up.
 Ready await_ready(TrialContext& context, Worker& worker);
 
 // Records the memory of living workers, and each device's telemetry from `loaded`.
-void record_footprint(TrialContext& context, const Workers& workers, const std::vector<GpuSample>& loaded);
+void record_usage(TrialContext& context, const Workers& workers, const std::vector<GpuSample>& loaded);
 
 // As far as NVML tells. Strangers are those that were there before the trial's first worker.
 std::vector<GpuUser> users_on(const std::vector<GpuSample>& samples, const std::string& device);
-inline std::size_t strangers_on(const TrialContext& context, const std::string& device) {
+inline std::size_t other_users_on(const TrialContext& context, const std::string& device) {
   return users_on(context.idle_gpus(), device).size();
 }
 

@@ -46,13 +46,13 @@ def main(arguments: list[str]) -> int:
     # matplotlib refuses to load if the caller's environment names a back end that it does not have.
     os.environ.pop("MPLBACKEND", None)
     try:
-        from .gallery import Gallery  # noqa: PLC0415 - a missing dependency gets a message, not a traceback
+        from .chart_set import ChartSet  # noqa: PLC0415 - a missing dependency gets a message, not a traceback
         from .page import render  # noqa: PLC0415
     except ImportError as error:
         return fail(CANNOT_RUN, f"{error}; reports need matplotlib and Jinja2 installed for {sys.executable}")
 
-    gallery = Gallery()
-    page = render(model, gallery).encode()
+    chart_set = ChartSet()
+    page = render(model, chart_set).encode()
     if model.largest_page and len(page) >= model.largest_page:
         # clrig knows these words, and tries again with less.
         return fail(CANNOT_RUN, f"the page is too large: {len(page)} bytes")
@@ -61,7 +61,7 @@ def main(arguments: list[str]) -> int:
         if arguments[2:]:
             out = folder = Path(arguments[2])
             folder.mkdir(parents=True, exist_ok=True)
-            for name, content in gallery.files(arguments[3]):
+            for name, content in chart_set.files(arguments[3]):
                 out = folder / name
                 write_atomically(out, content)
     except OSError as error:

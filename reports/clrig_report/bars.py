@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
-from . import amounts, keys
-from .keys import TITLE_HEIGHT, WIDTH, X_AXIS_HEIGHT
+from . import amounts, decorations
+from .decorations import TITLE_HEIGHT, WIDTH, X_AXIS_HEIGHT
 from .model import Axes, Cell, Metric, Summary
 from .scales import scale_lengths
 from .styles import Style
@@ -34,7 +34,7 @@ def draw_bars(
     cells = [cell for _, members in rows for cell in members]
     summaries = [cell.metrics[metric.name] for cell in cells if metric.name in cell.metrics]
     legend = [
-        (keys.line_artist(styles[series], emulated), keys.legend_label(series, emulated))
+        (decorations.line_artist(styles[series], emulated), decorations.legend_label(series, emulated))
         for series, emulated in dict.fromkeys((cell.series, cell.emulated) for cell in cells)
     ]
     if any(summary.low != summary.high for summary in summaries):
@@ -43,7 +43,7 @@ def draw_bars(
         legend.append((_arrow(), LOWER_BOUND))
 
     length = len(cells) + GAP * len(rows)
-    bottom = X_AXIS_HEIGHT + keys.legend_height(legend)
+    bottom = X_AXIS_HEIGHT + decorations.legend_height(legend)
     height = bottom + ROW_HEIGHT * length + TITLE_HEIGHT
     figure = Figure(figsize=(WIDTH, height))
     plot = figure.add_axes(
@@ -54,7 +54,7 @@ def draw_bars(
 
     top = GAP / 2
     for axes, members in rows:
-        label = keys.shortened(", ".join(filter(None, axes.values())), 16)
+        label = decorations.shortened(", ".join(filter(None, axes.values())), 16)
         _write(plot, KEY[0] - 0.03, top + 0.5, label, ha="right")
         for index, cell in enumerate(members):
             _draw_row(plot, top + index + 0.5, cell, metric, styles[cell.series])
@@ -62,8 +62,8 @@ def draw_bars(
         plot.axhline(
             top - GAP / 2, xmin=-0.55, xmax=1.65, color="#dde1e8", linewidth=0.6, clip_on=False, zorder=0
         )
-    keys.draw_heading(figure, title, metric.better)
-    keys.draw_legend(figure, legend, bottom - X_AXIS_HEIGHT)
+    decorations.draw_heading(figure, title, metric.better)
+    decorations.draw_legend(figure, legend, bottom - X_AXIS_HEIGHT)
     return figure
 
 
@@ -78,18 +78,18 @@ def _draw_scale(plot: Plot, metric: Metric, summaries: list[Summary], full_scale
     scale_lengths(plot, reach / room, whole=metric.format == "count")
     if full_scale:
         plot.axvline(full_scale, color=INK, linewidth=1)
-    plot.set_xlabel(literal(keys.shortened(metric.unit or metric.name, 24)))
+    plot.set_xlabel(literal(decorations.shortened(metric.unit or metric.name, 24)))
     plot.set_axisbelow(True)
     plot.grid(True, axis="x")
 
 
 def _draw_row(plot: Plot, y: float, cell: Cell, metric: Metric, style: Style) -> None:
-    key = keys.line_artist(style, cell.emulated)
+    key = decorations.line_artist(style, cell.emulated)
     key.set_data(KEY, [y] * 3)
     key.set(markevery=[1])
     _add_beside(plot, key)
 
-    summary, mark = cell.metrics.get(metric.name), keys.mark_for(cell, metric.name)
+    summary, mark = cell.metrics.get(metric.name), decorations.mark_for(cell, metric.name)
     words = []
     if summary:
         _draw_bar(plot, y, summary, style)
@@ -97,9 +97,9 @@ def _draw_row(plot: Plot, y: float, cell: Cell, metric: Metric, style: Style) ->
     elif mark:
         # Words, because an empty row could pass for zero, and any band for a bar.
         outcomes = ", ".join(f"{count} {name}" for name, count in cell.outcomes.items())
-        _write(plot, 0.03, y, keys.shortened(outcomes, 36), color=mark.colour)
+        _write(plot, 0.03, y, decorations.shortened(outcomes, 36), color=mark.colour)
     if mark:
-        _add_beside(plot, keys.mark_artist(mark, [1.04], y))
+        _add_beside(plot, decorations.mark_artist(mark, [1.04], y))
         words.append(f"({cell.failed} failed)" if summary else mark.label)
     bound = summary is not None and summary.lower_bound
     colour = mark.colour if mark else INK

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from . import amounts
-from .keys import (
+from .decorations import (
     LEFT,
     TITLE_HEIGHT,
     WIDTH,

@@ -7,19 +7,19 @@ from functools import partial
 from markupsafe import Markup
 
 from .bars import draw_bars
+from .chart_set import Chart, ChartSet
 from .charts import draw_chart
 from .fleet import draw_peers
 from .forest import Forest, draw_forest, find_forests
-from .gallery import Chart, Gallery
 from .groups import Group, emulation_of, find_groups, split_by_axes
-from .history import draw_course
+from .history import draw_time_series
 from .layouts import SectionLayout
 from .model import Axes, Cell, Metric, Model
 from .sizing import draw_setup
 from .styles import Style, assign_styles
 from .sweeps import Sweep, find_sweeps
 from .text import counted, settings
-from .views import Course, Setup
+from .views import Setup, TimeSeries
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,10 @@ class BarFigure:
 
 
 class Figures:
-    """Each method draws one section's charts into the gallery."""
+    """Each method draws one section's charts into the chart_set."""
 
-    def __init__(self, model: Model, gallery: Gallery) -> None:
-        self._model, self._gallery = model, gallery
+    def __init__(self, model: Model, chart_set: ChartSet) -> None:
+        self._model, self._chart_set = model, chart_set
         self._sweeps = find_sweeps(model)
         charted = {line.series for sweep in self._sweeps for line in sweep.lines}
         charted |= {
@@ -57,8 +57,8 @@ class Figures:
         )
 
     def sweeps(self) -> list[tuple[Sweep, list[Markup]]]:
-        some = self._gallery.some(
-            "charts", self._sweeps, self._model.most_charts // 2, lambda one: one.urgency
+        some = self._chart_set.most_important(
+            "charts", self._sweeps, self._model.most_charts // 2, lambda one: one.priority
         )
         return [(sweep, [self._sweep_chart(sweep, panel) for panel in self._panels(sweep)]) for sweep in some]
 
@@ -69,41 +69,41 @@ class Figures:
             groups = [group.narrowed(section.rows) for group in groups]
         metric, layout = self._model.metric(section.metric), self._model.layout(scenario)
         figures = []
-        for group in self._gallery.some(
-            section.id, groups, self._model.most_charts // 4, lambda one: one.urgency
+        for group in self._chart_set.most_important(
+            section.id, groups, self._model.most_charts // 4, lambda one: one.priority
         ):
             rows = split_by_axes(
                 group.cells, [name for name in section.rows if name not in group.axes], layout
             )
             draw = partial(draw_bars, rows, section.chart_title, metric, self._styles, full_scale)
             chart = Chart(section.chart_title, _subject(group), group.device_model, group.emulation, draw)
-            figures.append(BarFigure(group, rows, self._gallery.inline(chart)))
+            figures.append(BarFigure(group, rows, self._chart_set.inline(chart)))
         return figures
 
     def forests(self) -> dict[tuple[str, str], list[Markup]]:
         """By the two drivers and the device."""
         found = find_forests(self._model.analysis.comparisons) if self._model.analysis else []
         charts: dict[tuple[str, str], list[Markup]] = {}
-        for forest in self._gallery.some(
-            "comparisons", found, self._model.most_charts // 3, lambda one: one.urgency
+        for forest in self._chart_set.most_important(
+            "comparisons", found, self._model.most_charts // 3, lambda one: one.priority
         ):
             chart = self._forest_chart(forest)
-            charts.setdefault((chart.subject, chart.place), []).append(self._gallery.inline(chart))
+            charts.setdefault((chart.subject, chart.place), []).append(self._chart_set.inline(chart))
         return charts
 
-    def courses(self) -> list[tuple[Course, Markup]]:
-        courses = [one for one in self._model.history.courses if one.readings] if self._model.history else []
+    def time_series(self) -> list[tuple[TimeSeries, Markup]]:
+        drawn = [one for one in self._model.history.series if one.readings] if self._model.history else []
         charts = [
             Chart(
                 f"History of {one.metric}",
                 one.title,
                 one.device,
                 emulation_of(r.emulated for r in one.readings),
-                partial(draw_course, one),
+                partial(draw_time_series, one),
             )
-            for one in courses
+            for one in drawn
         ]
-        return list(zip(courses, map(self._gallery.inline, charts), strict=True))
+        return list(zip(drawn, map(self._chart_set.inline, charts), strict=True))
 
     def setups(self) -> list[tuple[Setup, Markup | None]]:
         sizing = self._model.sizing
@@ -112,7 +112,7 @@ class Figures:
 
         def chart(setup: Setup) -> Markup:
             emulation = emulation_of([setup.emulated])
-            return self._gallery.inline(
+            return self._chart_set.inline(
                 Chart("Devices needed", setup.title, sizing.question, emulation, partial(draw_setup, setup))
             )
 
@@ -123,7 +123,7 @@ class Figures:
         groups = [group for group in self._model.fleet.groups if group.members] if self._model.fleet else []
         groups.sort(key=lambda group: not any(member.named for member in group.members))
         return [
-            self._gallery.inline(
+            self._chart_set.inline(
                 Chart(
                     f"Fleet by {one.metric}",
                     one.driver,
@@ -175,7 +175,7 @@ class Figures:
                 self._model.confidence,
                 panel.second_axis,
             )
-        return self._gallery.inline(
+        return self._chart_set.inline(
             Chart(panel.title, _subject(sweep), sweep.device_model, sweep.emulation, draw)
         )
 

@@ -3,8 +3,8 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from . import keys
-from .model import Peers
+from . import decorations
+from .model import PeerGroup
 from .styles import COLOURS
 from .svg import MUTED, literal
 
@@ -13,13 +13,13 @@ MOST_LABELS = 6
 FEW = 12
 
 
-def draw_peers(group: Peers) -> Figure:
+def draw_peers(group: PeerGroup) -> Figure:
     members = sorted(group.members, key=lambda member: member.rank)
     count = members[-1].rank
-    figure = Figure(figsize=(keys.WIDTH, 2.9))
+    figure = Figure(figsize=(decorations.WIDTH, 2.9))
     plot = figure.add_axes((0.11, 0.17, 0.86, 0.72))
-    keys.draw_heading(figure, f"{group.metric} under {group.driver}", "")
-    plot.set_xlabel(literal(f"{keys.shortened(group.model, 44)}, slowest first"))
+    decorations.draw_heading(figure, f"{group.metric} under {group.driver}", "")
+    plot.set_xlabel(literal(f"{decorations.shortened(group.model, 44)}, slowest first"))
     plot.set_ylabel("Speed, as a fraction of the peers'")
     top = max(1.0, members[-1].speed) * 1.1
     plot.set_ylim(0, top)
@@ -50,7 +50,7 @@ def draw_peers(group: Peers) -> Figure:
     for rank, member in [pair for pair in ranked if pair[1].named][:MOST_LABELS]:
         height = max(member.speed - top / 14, height + top / 14)
         plot.annotate(
-            literal(keys.shortened(member.host, 24)),
+            literal(decorations.shortened(member.host, 24)),
             (rank, member.speed),
             (rank + count / 14, height),
             va="center",

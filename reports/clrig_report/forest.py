@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from . import amounts, keys
-from .keys import TITLE_HEIGHT, WIDTH
+from . import amounts, decorations
+from .decorations import TITLE_HEIGHT, WIDTH
 from .model import Comparison
 from .scales import scale_ratios
 from .svg import INK, MUTED, literal
@@ -36,7 +36,7 @@ class Forest:
     rows: list[Comparison]
 
     @property
-    def urgency(self) -> int:
+    def priority(self) -> int:
         return max(2 if row.verdict == "worse" else int(row.verdict == "better") for row in self.rows)
 
 
@@ -78,7 +78,7 @@ def draw_forest(forest: Forest, margin_percent: float, confidence: float) -> Fig
     for index, row in enumerate(rows):
         _draw_row(plot, index, row)
 
-    keys.draw_heading(figure, keys.sentence_case(first.metric_title), first.better)
+    decorations.draw_heading(figure, decorations.sentence_case(first.metric_title), first.better)
     levels = " or more" if any(row.confidence not in (None, confidence) for row in rows) else ""
     key = f"Lines are {percent(confidence)}{levels} intervals. The band is the margin, ±{percent(margin)}."
     figure.text(0.5, 0.08 / height, key, color=MUTED, size=8, ha="center")
@@ -113,7 +113,7 @@ def _label(row: Comparison) -> str:
     """Two lines, the scenario over its settings where that fits."""
     scenario, _, settings = row.title.removesuffix(")").partition(" (")
     if len(settings) <= LABEL_COLUMNS:
-        return f"{keys.shortened(scenario, LABEL_COLUMNS)}\n{settings}".strip()
-    text = keys.shortened(f"{scenario} {settings}", 2 * LABEL_COLUMNS)
+        return f"{decorations.shortened(scenario, LABEL_COLUMNS)}\n{settings}".strip()
+    text = decorations.shortened(f"{scenario} {settings}", 2 * LABEL_COLUMNS)
     lines = textwrap.wrap(text, LABEL_COLUMNS)
     return "\n".join(lines if len(lines) == 2 else (text[:LABEL_COLUMNS], text[LABEL_COLUMNS:]))

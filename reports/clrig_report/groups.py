@@ -28,8 +28,8 @@ class Group:
         return emulation_of(cell.emulated for cell in self.cells)
 
     @property
-    def urgency(self) -> int:
-        return max(cell.urgency for cell in self.cells)
+    def priority(self) -> int:
+        return max(cell.priority for cell in self.cells)
 
     def narrowed(self, names: Sequence[str]) -> "Group":
         """With those of the axes `names` among its own that have one value. The first name is kept apart."""

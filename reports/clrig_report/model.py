@@ -105,7 +105,7 @@ class Cell:
     outcomes: dict[str, int]
     rate_metric: str
     metrics: dict[str, Summary]
-    urgency: int  # its claim to a figure, where not all get one
+    priority: int  # its claim to a figure, where not all get one
     best_by: str  # the metric by which it has its curve's best count, if it has
     best_is_clear: bool  # the intervals rule out every other count
     ceiling: Ceiling | None
@@ -168,7 +168,7 @@ class Analysis:
 
 
 @dataclass(frozen=True)
-class Statement:
+class VerdictSummary:
     """The verdict of verify or bisect."""
 
     verdict: Required[str]
@@ -197,7 +197,7 @@ class Occurrence:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ReproCommands:
     """Commands for a shell. Any may be empty."""
 
     setup_command_line: str
@@ -232,7 +232,7 @@ class Failure:
     evidence: str
     where: list[Occurrence]
     places: int  # of which `where` may have only some
-    recipe: Recipe
+    repro: ReproCommands
 
 
 @dataclass(frozen=True)
@@ -321,7 +321,7 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Named:
+class Outlier:
     """A node or a device that stands out from its peers."""
 
     host: str
@@ -332,7 +332,7 @@ class Named:
 
 
 @dataclass(frozen=True)
-class Member:
+class PeerDevice:
     host: str
     rank: int  # from 1, for the slowest
     named: bool
@@ -340,7 +340,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Peers:
+class PeerGroup:
     """The devices of one model under one driver, by one metric."""
 
     model: str
@@ -348,7 +348,7 @@ class Peers:
     metric: str
     named_below: float | None
     emulated: bool
-    members: list[Member]
+    members: list[PeerDevice]
 
     def __post_init__(self) -> None:
         self.members[:] = [member for member in self.members if not math.isnan(member.speed)]
@@ -358,10 +358,10 @@ class Peers:
 class Fleet:
     verdict: Required[str]
     summary: Required[str]
-    named: list[Named]
+    named: list[Outlier]
     doubts: list[str]
     notes: list[str]
-    groups: list[Peers]
+    groups: list[PeerGroup]
 
 
 @dataclass(frozen=True)
@@ -381,7 +381,7 @@ class Model:
     sizing: Sizing | None
     omissions: list[Omission]
     analysis: Annotated[Analysis | None, Key("comparison")]
-    statement: Statement | None
+    statement: VerdictSummary | None
     fleet: Fleet | None
     failures: list[Failure]
 

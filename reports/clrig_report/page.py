@@ -7,8 +7,8 @@ from typing import get_args
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from . import amounts, tables, text
+from .chart_set import ChartSet
 from .figures import Figures
-from .gallery import Gallery
 from .layouts import SectionKind, SectionLayout
 from .matrix import find_matrices
 from .model import Model, is_failure
@@ -24,10 +24,10 @@ class Section:
     layout: SectionLayout | None = None  # if a scenario declares it
 
 
-def render(model: Model, gallery: Gallery) -> str:
-    sections = _sections(model, Figures(model, gallery))
+def render(model: Model, chart_set: ChartSet) -> str:
+    sections = _sections(model, Figures(model, chart_set))
     template = _environment().get_template("report.html")
-    return template.render(model=model, sections=sections, omissions=[*model.omissions, *gallery.omissions])
+    return template.render(model=model, sections=sections, omissions=[*model.omissions, *chart_set.omissions])
 
 
 def _sections(model: Model, figures: Figures) -> list[Section]:
@@ -42,12 +42,12 @@ def _sections(model: Model, figures: Figures) -> list[Section]:
     # A folder of runs is given for its history.
     history_leads = model.history is not None and bool(model.history.folder)
     if history_leads:
-        add("history", "History", figures.courses(), always=True)
+        add("history", "History", figures.time_series(), always=True)
     add("charts", "Scaling", figures.sweeps())
     add("comparisons", "Ratios", figures.forests(), always=model.analysis is not None)
     add("failures", "Failures", model.failures, always=True)
     if model.history and not history_leads:
-        add("history", "History", figures.courses(), always=True)
+        add("history", "History", figures.time_series(), always=True)
     add("sizing", "Sizing", figures.setups(), always=model.sizing is not None)
     add("fleet", "Fleet", figures.peers(), always=model.fleet is not None)
     sections += _declared_sections(model, figures)

@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from . import keys
+from . import decorations
 from .styles import COLOURS
 from .svg import INK
 from .views import Setup
@@ -13,14 +13,14 @@ MOST_LABELS = 16
 
 
 def draw_setup(setup: Setup) -> Figure:
-    figure = Figure(figsize=(keys.WIDTH, HEIGHT))
-    plot = figure.add_axes((keys.LEFT / keys.WIDTH, 0.19, 0.84, 0.66))
+    figure = Figure(figsize=(decorations.WIDTH, HEIGHT))
+    plot = figure.add_axes((decorations.LEFT / decorations.WIDTH, 0.19, 0.84, 0.66))
     top = 1.3 * max(fit.devices or 1 for fit in setup.counts)
     every = 1 + (len(setup.counts) - 1) // MOST_LABELS
     for index, fit in enumerate(setup.counts):
         chosen = fit.processes == setup.chosen
         if fit.devices is None:
-            plot.plot([index], [0.06 * top], "X", color=keys.FAILED)
+            plot.plot([index], [0.06 * top], "X", color=decorations.FAILED)
         else:
             plot.bar(index, fit.devices, 0.7, color=COLOURS[0] if chosen else "#c5ccd6")
         if fit.devices is not None and (chosen or every == 1):
@@ -40,5 +40,5 @@ def draw_setup(setup: Setup) -> Figure:
     rejected = "; × cannot serve the demand" if any(fit.devices is None for fit in setup.counts) else ""
     plot.set_xlabel(f"processes on each device{rejected}")
     plot.set_ylabel("devices, without spares")
-    keys.draw_heading(figure, "Devices that serve the demand", "")
+    decorations.draw_heading(figure, "Devices that serve the demand", "")
     return figure

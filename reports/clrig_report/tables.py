@@ -77,9 +77,9 @@ def bands(count: int, most: int) -> list[slice]:
 
 def by_interest(rows: list[Comparison]) -> tuple[list[Comparison], list[Comparison]]:
     """Those to show, and those to fold away if they are many."""
-    dull = [row for row in rows if row.verdict in ("same", "inconclusive") and not row.probably_worse]
+    unchanged = [row for row in rows if row.verdict in ("same", "inconclusive") and not row.probably_worse]
     # The model has the gravest first, so these are its last.
-    return (rows[: -len(dull)], dull) if len(dull) > FEW_ROWS else (rows, [])
+    return (rows[: -len(unchanged)], unchanged) if len(unchanged) > FEW_ROWS else (rows, [])
 
 
 def failures_by_basis(failures: list[Failure]) -> dict[str, list[Failure]]:

@@ -115,7 +115,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Course:
+class TimeSeries:
     """One series of a history. `readings` are the newest of its `runs`."""
 
     title: str
@@ -134,7 +134,7 @@ class History:
     answer: str
     totals: str
     events: list[Point]
-    courses: list[Course]
+    series: list[TimeSeries]
     notes: list[str]
 
 

@@ -9,8 +9,8 @@ from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree.ElementTree import TreeBuilder
 
+from clrig_report.chart_set import ChartSet
 from clrig_report.decoder import decode
-from clrig_report.gallery import Gallery
 from clrig_report.model import Model
 from clrig_report.page import render
 
@@ -121,7 +121,7 @@ def answer(**changes):
     return {"tone": "good", "headline": ["All 80 trials passed."]} | changes
 
 
-def course(values, **changes):
+def time_series(values, **changes):
     points = [
         {"day": f"2026-01-{day + 1:02}", "value": value, "driver": "old"} for day, value in enumerate(values)
     ]
@@ -156,7 +156,7 @@ def everything(text="name", emulated=False):
     )
     detail = texts("phase", "check", "call", "code_name", "signal_name", "message", "output", "diagnosis")
     where = [common | texts("series", "driver", "hosts", "expected") | {"count": 1}]
-    recipe = texts("run_command_line", "setup_command_line", "bundle_command_line") | {"notes": [text]}
+    repro = texts("run_command_line", "setup_command_line", "bundle_command_line") | {"notes": [text]}
     curve = common | {
         "host": text,
         "warnings": [text],
@@ -206,11 +206,11 @@ def everything(text="name", emulated=False):
         runs=[run(driver, path=text)],
         metrics=[{"name": name, "unit": text, "help": text} for name in curve["metrics"]],
         comparison=analysis(row, notes=[text], findings=[text]),
-        failures=[failure(signature=text, failure=detail, stacks=text, where=where, recipe=recipe, **flag)],
+        failures=[failure(signature=text, failure=detail, stacks=text, where=where, repro=repro, **flag)],
         history=texts("answer", "totals")
         | {
             "events": [point],
-            "courses": [course([1, 2], **texts("title", "device", "metric", "unit"), points=readings)],
+            "series": [time_series([1, 2], **texts("title", "device", "metric", "unit"), points=readings)],
             "notes": [text],
         },
         sizing=texts("question", "unit")
@@ -249,10 +249,10 @@ class _Parser(HTMLParser):
         self.tree.data(data)
 
 
-def page(document, gallery=None):
+def page(document, chart_set=None):
     """The rendered report as an element tree."""
     parser = _Parser()
-    parser.feed(render(parse_model(document), gallery or Gallery()))
+    parser.feed(render(parse_model(document), chart_set or ChartSet()))
     return parser.tree.close()
 
 

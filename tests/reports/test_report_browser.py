@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from clrig_report.gallery import Gallery
+from clrig_report.chart_set import ChartSet
 from clrig_report.page import render
 from report_models import cell, everything, failure, model, parse_model, verdict
 
@@ -78,7 +78,7 @@ def browser():
 @pytest.fixture(scope="module", params=PAGES)
 def file(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("page") / "report.html"
-    path.write_text(render(parse_model(PAGES[request.param]()), Gallery()), encoding="utf-8")
+    path.write_text(render(parse_model(PAGES[request.param]()), ChartSet()), encoding="utf-8")
     return path
 
 

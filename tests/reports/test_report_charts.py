@@ -185,7 +185,7 @@ def test_the_best_count_and_the_ceiling_are_marked(bound, label):
 
 
 def test_of_too_many_figures_the_urgent_are_drawn_and_the_page_says_so():
-    cells = [cell(axes={"processes": 1, "seconds": n}, urgency=3 if n == 7 else 0) for n in range(9)]
+    cells = [cell(axes={"processes": 1, "seconds": n}, priority=3 if n == 7 else 0) for n in range(9)]
     shown = section(page(model(*cells, most_charts=3)), "charts")
     assert [words(title) for title in shown.iter("h3")] == ["contention seconds=7"]
     assert "Only 1 of 9 figures are drawn" in words(shown)

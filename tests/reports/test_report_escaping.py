@@ -8,7 +8,7 @@ from xml.etree.ElementTree import fromstring
 import pytest
 from matplotlib.figure import Figure
 
-from clrig_report.gallery import Gallery
+from clrig_report.chart_set import ChartSet
 from clrig_report.svg import drawing, inline_svg, literal
 from clrig_report.text import visible
 from report_models import everything, page, words
@@ -66,16 +66,16 @@ def harmless():
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_text_changes_the_page_or_a_saved_chart_into_anything_else(seed, harmless):
-    dice, texts, gallery = random.Random(seed), {}, Gallery()
+    dice, texts, chart_set = random.Random(seed), {}, ChartSet()
     document = filled(everything(PLACEHOLDER), lambda key: texts.setdefault(key, f"[{key}{hostile(dice)}]"))
-    root = page(document, gallery)
+    root = page(document, chart_set)
     assert skeleton(root) == harmless
     assert "".join(root.itertext()).replace("\n", "").isprintable()
     for key in ("series", "model", "version", "signature", "headline", "run_command_line", "warnings"):
         assert " ".join(visible(texts[key]).split()) in words(root)
 
-    files = dict(gallery.files("svg"))
-    assert len(files) == len(gallery.charts) > 5
+    files = dict(chart_set.files("svg"))
+    assert len(files) == len(chart_set.charts) > 5
     for name, content in files.items():
         assert re.fullmatch(r"[0-9]+(-[a-z0-9]+)+\.svg", name)
         drawn = [

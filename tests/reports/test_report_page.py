@@ -5,7 +5,7 @@ from xml.etree.ElementTree import fromstring
 
 import pytest
 
-from clrig_report.gallery import Gallery
+from clrig_report.chart_set import ChartSet
 from clrig_report.text import number
 from report_models import (
     analysis,
@@ -61,15 +61,15 @@ def test_the_page_refers_only_to_itself(full):
 
 
 def test_emulation_is_labelled_everywhere_and_only_then(full):
-    gallery = Gallery()
-    root = page(everything(emulated=True), gallery)
+    chart_set = ChartSet()
+    root = page(everything(emulated=True), chart_set)
     assert words(root.find(".//title")).startswith("[emulated]")
     assert words(root.find("body")[0]) == "emulated"
     for element in root.iter("section"):
         assert element.find(".//span[@class='tag emulated']") is not None
     for chart in root.iter("svg"):
         assert "EMULATED" in words(chart)
-    files = list(gallery.files("svg"))
+    files = list(chart_set.files("svg"))
     assert len(files) == len(root.findall(".//svg"))
     for name, content in files:
         assert "EMULATED" in name

@@ -3,7 +3,7 @@
 import pytest
 
 from clrig_report.forest import draw_forest, find_forests
-from clrig_report.history import draw_course
+from clrig_report.history import draw_time_series
 from clrig_report.svg import drawing
 from report_models import (
     analysis,
@@ -11,13 +11,13 @@ from report_models import (
     cell,
     chart_of,
     comparison,
-    course,
     model,
     page,
     parse_model,
     rows,
     section,
     summary,
+    time_series,
     words,
 )
 
@@ -102,10 +102,10 @@ def test_a_lower_bound_leaves_a_forests_interval_open():
 def test_a_history_marks_a_change_between_its_two_runs(confirmed, label):
     steps = [{"index": 2, "verdict": "worse", "confirmed": confirmed}]
     (parsed,) = parse_model(
-        model(history={"courses": [course([9, 9, 5, 5], steps=steps, runs=700)]})
-    ).history.courses
+        model(history={"series": [time_series([9, 9, 5, 5], steps=steps, runs=700)]})
+    ).history.series
     with drawing("test"):
-        plot = draw_course(parsed).axes[0]
+        plot = draw_time_series(parsed).axes[0]
     assert list(plot.lines[0].get_ydata()) == [9, 9, 5, 5]
     assert plot.lines[-1].get_xdata()[0] == 1.5
     assert plot.texts[-1].get_text().strip() == label

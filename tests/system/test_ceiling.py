@@ -88,7 +88,7 @@ def test_a_gpu_in_use_by_others_is_left_alone_unless_told(rig):
     assert ceiling(rig, "a", limit=2, flags=["--allow-shared-gpu"]).trial["outcome"] == "pass"
 
 
-def test_the_ramp_stops_for_a_stranger_who_arrives(rig):
+def test_the_ramp_stops_when_another_user_arrives(rig):
     rig.stand_in_nvml(stranger_after=2)
     trial = ceiling(rig, rig.add("a"), status=3).trial
     assert (trial["outcome"], len(trial["processes"])) == ("unsupported", 2)

@@ -87,7 +87,7 @@ def test_the_mode_is_read_from_nvml_and_must_be_enforced(rig):
         ({"strangers": 1}, [*ALLOWED, "--allow-shared-gpu"], "another process holds"),
     ],
 )
-def test_the_real_mode_is_not_touched_without_leave(rig, state, flags, reason):
+def test_the_real_mode_is_not_touched_without_permission(rig, state, flags, reason):
     if state is not None:
         rig.stand_in_nvml(**state)
     trial = rig.run("compute-mode", rig.add("a"), flags=flags, status=3, **REAL).trial
@@ -130,7 +130,7 @@ def test_a_mode_that_cannot_be_put_back_does_not_erase_the_failure(rig):
     assert "could not put cpu back in default mode" in run.stdout
 
 
-def test_an_interrupted_run_tells_of_a_mode_that_it_could_not_put_back(rig):
+def test_an_interrupted_run_reports_a_mode_that_it_could_not_put_back(rig):
     process = start_changing(rig, rig.stand_in_nvml(only_once=1))
     process.terminate()
     assert "could not put cpu back" in process.communicate()[1]

@@ -36,7 +36,7 @@ def test_each_workload_records_every_declared_figure(rig, workload, rate, per_st
     assert trial["devices"][0]["metrics"] == metrics
 
 
-def test_throughput_and_latency_tell_the_same_story(rig):
+def test_throughput_and_latency_agree(rig):
     """Every step sleeps 20 ms, which bounds the rate from above on any machine."""
     slow = rig.add("slow", "clWaitForEvents:slow=20ms")
     for process in rig.contention(slow, processes=2, seconds=0.5).trial["processes"]:

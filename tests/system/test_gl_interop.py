@@ -60,7 +60,7 @@ def test_a_listed_extension_without_its_functions_is_a_violation(rig):
     assert signature(trial) == "violation:missing-function"
 
 
-def test_sharing_that_works_unlisted_is_measured_and_then_held_to_account(rig):
+def test_sharing_that_works_unlisted_is_measured_and_a_later_failure_counts(rig):
     faults = {"good": [], "never": ["clEnqueueAcquireGLObjects:error"], "later": ["clFlush:error:nth=2"]}
     drivers = [rig.add(name, *fault, CLRIG_GL_SHARING="unlisted") for name, fault in faults.items()]
     run = frames(rig, *drivers, sync="event", status=1, **SHARING)

@@ -129,14 +129,14 @@ def test_an_mpi_that_fails_by_itself_is_not_held_against_the_driver(rig, ranks):
     assert "crash" not in [process["outcome"] for process in trial["processes"]]
 
 
-def test_a_broken_mpi_does_not_excuse_a_drivers_own_failure(rig):
+def test_a_broken_mpi_does_not_hide_a_drivers_own_failure(rig):
     rig.env["OMPI_MCA_pml"] = "no-such-component"
     run = job(rig, rig.add("bad", "clBuildProgram:error"), mpi="openmpi", order="cl-first", status=1)
     assert run.trial["failure"]["call"] == "clBuildProgram"
 
 
 @pytest.mark.parametrize("how", ["aborts-at-exit", "fails-at-exit"])
-def test_an_mpi_that_ends_badly_excuses_only_the_same_ending(rig, how):
+def test_an_mpi_that_fails_at_exit_explains_only_the_same_failure(rig, how):
     rig.env |= {"LD_PRELOAD": str(FIXTURES / "libbroken-mpi.so"), "BROKEN_MPI": how}
     assert job(rig, rig.add("good"), mpi="mpich", ranks=1, status=3).trial["outcome"] == "unsupported"
     trial = job(rig, rig.add("bad", **untidy("dies-at-exit")), mpi="mpich", ranks=1, status=1).trial

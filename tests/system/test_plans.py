@@ -75,7 +75,7 @@ def test_a_seed_fixes_the_order_and_drivers_are_interleaved(rig, plan):
         ("trials = 2", "trials = ", "plan.toml:2: "),
     ],
 )
-def test_a_slip_in_a_plan_is_named_before_anything_runs(rig, plan, right, wrong, message):
+def test_a_mistake_in_a_plan_is_named_before_anything_runs(rig, plan, right, wrong, message):
     plan.write_text(PLAN.replace(right, wrong))
     assert message in rig("run", "plan.toml", "--out=out", status=2).stderr
     assert not (rig.folder / "out").exists()
@@ -107,7 +107,7 @@ def test_a_slip_in_a_plan_is_named_before_anything_runs(rig, plan, right, wrong,
         ([], "see clrig --help"),
     ],
 )
-def test_a_slip_in_a_flag_is_named_before_anything_runs(rig, arguments, message):
+def test_a_mistake_in_a_flag_is_named_before_anything_runs(rig, arguments, message):
     result = rig(*arguments, status=2)
     assert message in result.stderr
     assert result.stdout == ""

@@ -12,10 +12,10 @@ from made_up_runs import failed, many_cells, many_hosts, trial, write_run
 @pytest.fixture
 def decide(rig):
     """Takes a list of trials for each run, or else words for the command line."""
-    keeper = rig.folder / "keep-the-model"
-    keeper.write_text('#!/bin/sh\n[ "$1" = -c ] || cp "$5" model.json\n')
-    keeper.chmod(0o755)
-    rig.env["CLRIG_PYTHON"] = str(keeper)
+    script = rig.folder / "keep-the-model"
+    script.write_text('#!/bin/sh\n[ "$1" = -c ] || cp "$5" model.json\n')
+    script.chmod(0o755)
+    rig.env["CLRIG_PYTHON"] = str(script)
 
     def model_of(*arguments, **plan):
         words = [
@@ -226,9 +226,9 @@ def test_a_history_shows_a_step_that_the_last_run_alone_does_not(rig, decide, as
     model = decide(*(["runs"] if as_folder else runs))
     assert model["answer"]["tone"] == "bad"
     assert model["answer"]["headline"][0] == "Over 30 runs: 2 changes for the worse still stand."
-    course = next(one for one in model["history"]["courses"] if one["metric"] == "throughput")
-    assert [step["index"] for step in course["steps"]] == [18]
-    assert [point["driver"] for point in course["points"][17:19]] == ["nightly 1", "nightly 2"]
+    series = next(one for one in model["history"]["series"] if one["metric"] == "throughput")
+    assert [step["index"] for step in series["steps"]] == [18]
+    assert [point["driver"] for point in series["points"][17:19]] == ["nightly 1", "nightly 2"]
     assert len(model["runs"]) == (1 if as_folder else 30)
 
 

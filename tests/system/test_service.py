@@ -122,7 +122,7 @@ def test_another_user_lacks_the_logins_groups(rig, fussy, public):
 
 
 @pytest.mark.skipif(not IS_ROOT, reason="only root has anything to drop")
-def test_root_gives_up_its_powers_even_where_no_other_user_can_reach_the_driver(rig):
+def test_root_drops_its_capabilities_even_where_no_other_user_can_reach_the_driver(rig):
     rig.folder.chmod(0o700)
     grind = oclgrind()
     locked = rig.folder / "locked"

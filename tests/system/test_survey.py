@@ -18,7 +18,7 @@ def test_the_survey_has_every_scenario_and_each_says_what_is_promised(rig):
     assert "Relied on, but not promised (the rest)" in rig("list", "service").stdout
 
 
-def test_the_table_and_the_report_keep_promises_apart_from_habits(rig):
+def test_the_table_and_the_report_keep_what_is_promised_apart_from_what_is_relied_on(rig):
     rig.add("good", path=oclgrind())
     rig.add("bad", "clCreateContext:error=-5:nth=2", path=oclgrind(), **untidy("dies-at-fork"))
     (rig.folder / "plan.toml").write_text("""note = "A <first> look."

@@ -21,7 +21,7 @@ struct Sentence {
   std::string text;
 };
 
-struct VerdictCounts {
+struct TrialCounts {
   std::size_t trials = 0;
   std::size_t passed = 0;
   std::size_t failed = 0;
@@ -37,8 +37,8 @@ struct VerdictCounts {
   }
 };
 
-VerdictCounts tally_of(const ReportInput& input, bool only_current) {
-  VerdictCounts tally;
+TrialCounts trial_counts(const ReportInput& input, bool only_current) {
+  TrialCounts tally;
   for (const ShownCell& shown : input.cells) {
     if (!only_current || input.is_current(shown.run)) tally.add(shown.cell);
   }
@@ -46,7 +46,7 @@ VerdictCounts tally_of(const ReportInput& input, bool only_current) {
 }
 
 // A comparison's rows, gathered by case and by driver.
-struct Standings {
+struct ComparisonCounts {
   std::set<std::string> baselines;
   std::set<std::string> candidates;
   std::set<std::string> worse_candidates;
@@ -58,7 +58,7 @@ struct Standings {
   std::size_t suspect = 0;
   bool known = false;
 
-  Standings(const Analysis& analysis, const ReportInput& input) {
+  ComparisonCounts(const Analysis& analysis, const ReportInput& input) {
     for (const Comparison& row : analysis.comparisons) {
       const auto [baseline, candidate] = sides_of(row, input.request.runs.size());
       const std::size_t number = input.case_of(row);
@@ -84,16 +84,16 @@ struct Standings {
   }
 };
 
-Sentence regression_in(const Standings& standings) {
-  if (standings.candidates.size() == 1) {
-    return {Tone::bad, fmt::format("{} is worse than {} in {} of {}{}.", *standings.candidates.begin(),
-                                   standings.baseline(), grouped(standings.worse.size()),
-                                   many(standings.cases.size(), "case"), standings.gains())};
+Sentence regression_in(const ComparisonCounts& counts) {
+  if (counts.candidates.size() == 1) {
+    return {Tone::bad,
+            fmt::format("{} is worse than {} in {} of {}{}.", *counts.candidates.begin(), counts.baseline(),
+                        grouped(counts.worse.size()), many(counts.cases.size(), "case"), counts.gains())};
   }
-  const std::size_t count = standings.worse_candidates.size();
+  const std::size_t count = counts.worse_candidates.size();
   return {Tone::bad, fmt::format("{} of {} {} worse than {} in some case.", grouped(count),
-                                 many(standings.candidates.size(), "driver"), count == 1 ? "is" : "are",
-                                 standings.baseline())};
+                                 many(counts.candidates.size(), "driver"), count == 1 ? "is" : "are",
+                                 counts.baseline())};
 }
 
 std::string cases_compared(std::size_t compared, const ReportInput& input) {
@@ -107,26 +107,25 @@ std::string cases_compared(std::size_t compared, const ReportInput& input) {
 }
 
 Sentence change_sentence(const Analysis& analysis, const ReportInput& input) {
-  const Standings standings(analysis, input);
-  if (!standings.worse.empty()) return regression_in(standings);
+  const ComparisonCounts counts(analysis, input);
+  if (!counts.worse.empty()) return regression_in(counts);
   if (!analysis.findings.empty())
     return {Tone::bad, fmt::format("The comparison has {}.", many(analysis.findings.size(), "finding"))};
   if (!analysis.gaps.empty()) return {Tone::inconclusive, "The comparison has gaps, so it clears nothing."};
-  const std::string candidates = in_prose(in_order(standings.candidates), 3);
-  const char* verb = standings.candidates.size() == 1 ? "is" : "are";
-  const char* aside = standings.known ? ", known failures aside" : "";
-  if (standings.open > 0) {
+  const std::string candidates = in_prose(in_order(counts.candidates), 3);
+  const char* verb = counts.candidates.size() == 1 ? "is" : "are";
+  const char* aside = counts.known ? ", known failures aside" : "";
+  if (counts.open > 0) {
     return {
         Tone::inconclusive,
-        fmt::format(
-            "{} {} not shown to be worse than {}{}, but {} of {} {} inconclusive{}.", candidates, verb,
-            standings.baseline(), aside, grouped(standings.open), many(standings.judged, "comparison"),
-            standings.open == 1 ? "is" : "are",
-            standings.suspect > 0 ? fmt::format(" ({} probably worse)", grouped(standings.suspect)) : "")};
+        fmt::format("{} {} not shown to be worse than {}{}, but {} of {} {} inconclusive{}.", candidates,
+                    verb, counts.baseline(), aside, grouped(counts.open), many(counts.judged, "comparison"),
+                    counts.open == 1 ? "is" : "are",
+                    counts.suspect > 0 ? fmt::format(" ({} probably worse)", grouped(counts.suspect)) : "")};
   }
-  return {standings.known ? Tone::inconclusive : Tone::good,
-          fmt::format("{} {} no worse than {} in {}{}{}.", candidates, verb, standings.baseline(),
-                      cases_compared(standings.cases.size(), input), standings.gains(), aside)};
+  return {counts.known ? Tone::inconclusive : Tone::good,
+          fmt::format("{} {} no worse than {} in {}{}{}.", candidates, verb, counts.baseline(),
+                      cases_compared(counts.cases.size(), input), counts.gains(), aside)};
 }
 
 // For a sentence that leaves the earlier runs out.
@@ -135,7 +134,7 @@ const char* scope_of(const ReportInput& input) {
 }
 
 Sentence passing_sentence(const ReportInput& input) {
-  const VerdictCounts tally = tally_of(input, true);
+  const TrialCounts tally = trial_counts(input, true);
   if (tally.passed == 0) return {Tone::inconclusive, "Nothing was measured: no trial ran to a result."};
   const char* scope = scope_of(input);
   if (tally.passed == tally.trials) {
@@ -149,13 +148,13 @@ Sentence passing_sentence(const ReportInput& input) {
 
 // "10 of its 30 trials". The passes of other drivers would make a fault look rarer than it is.
 std::string failures_under(const std::set<std::string>& drivers, const ReportInput& input) {
-  VerdictCounts tally;
+  TrialCounts tally;
   for (const ShownCell& shown : input.cells) {
     if (input.is_current(shown.run) && drivers.contains(input.labels[shown.run].driver(shown.cell.first())))
       tally.add(shown.cell);
   }
   const char* whose = drivers.size() == 1 ? "its " : "their ";
-  const bool are_all = tally.trials == tally_of(input, true).trials;
+  const bool are_all = tally.trials == trial_counts(input, true).trials;
   return fmt::format("{} of {}{}", grouped(tally.failed), are_all ? "" : whose, many(tally.trials, "trial"));
 }
 
@@ -268,7 +267,7 @@ std::vector<std::string> cautions_of(const ReportInput& input) {
                           many(run.planned(), "trial"))
             : line + '.');
   }
-  if (const std::size_t count = tally_of(input, false).unsupported; count > 0)
+  if (const std::size_t count = trial_counts(input, false).unsupported; count > 0)
     add(many(count, "trial") + " ended as unsupported, which says nothing about the driver.");
   for (const auto& reason : input.request.skipped) add("Skipped: " + reason);
   if (!input.analysis) return lines;
@@ -294,7 +293,7 @@ Json tiles_of(const ReportInput& input) {
     tiles.push_back(
         tile(analysis->count(Verdict::same) - static_cast<std::size_t>(uneventful), "same", Tone::plain));
   }
-  const VerdictCounts tally = tally_of(input, true);
+  const TrialCounts tally = trial_counts(input, true);
   tiles.push_back(tile(tally.failed, fmt::format("of {} failed", many(tally.trials, "trial")), Tone::bad));
   std::set<std::string_view> signatures;
   for (const ShownFault& fault : input.faults) {
@@ -321,7 +320,7 @@ Json lists_of(const ReportInput& input) {
     lists.push_back({{"title", title}, {"tone", encode(tone)}, {"points", encode(points)}, {"more", more}});
   };
   if (input.history)
-    add("What has changed over time", Tone::bad, standing_changes(*input.history, input.titles));
+    add("What has changed over time", Tone::bad, open_regressions(*input.history, input.titles));
   auto worse = changes_that_are(Verdict::worse, input);
   if (input.analysis) {
     const auto first_known =
@@ -341,7 +340,7 @@ Json lists_of(const ReportInput& input) {
 
 // "emulated", "partly emulated" or nothing.
 std::string emulation_of(const ReportInput& input) {
-  const VerdictCounts tally = tally_of(input, false);
+  const TrialCounts tally = trial_counts(input, false);
   if (tally.emulated > 0 && tally.emulated == tally.trials) return "emulated";
   const bool elsewhere =
       std::ranges::any_of(input.faults,
@@ -370,7 +369,7 @@ Json answer_model(const Page& page) {
           {"devices", in_prose(in_order(models), 6)},
           {"drivers", in_prose(in_order(drivers), 12)},
           {"cells", input.cells.size()},
-          {"trials", tally_of(input, false).trials},
+          {"trials", trial_counts(input, false).trials},
           {"emulation", emulation_of(input)},
           {"cautions", cautions_of(input)},
           {"tiles", tiles_of(input)},

@@ -67,7 +67,7 @@ Json ceiling_model(const CellTrials& ceiling, const Trial& point) {
           {"other_work", same_work ? "" : to_text(sizing::job_of(own.axes))}};
 }
 
-Json cell_model(const ShownCell& shown, const CurveMarks& marks, int urgency, const ReportInput& input) {
+Json cell_model(const ShownCell& shown, const CurveMarks& marks, int priority, const ReportInput& input) {
   const CellTrials& cell = shown.cell;
   const Trial& first = cell.first();
   const Run& run = input.request.runs[shown.run];
@@ -90,7 +90,7 @@ Json cell_model(const ShownCell& shown, const CurveMarks& marks, int urgency, co
           {"device", encode(labels.device(first))},
           {"device_count", first.devices.size()},
           {"emulated", std::ranges::any_of(cell.trials, &Trial::emulated)},
-          {"urgency", urgency},
+          {"priority", priority},
           {"basis", encode(basis_in(cell))},
           {"trials", cell.trials.size()},
           {"outcomes", outcomes},
@@ -106,31 +106,31 @@ Json cell_model(const ShownCell& shown, const CurveMarks& marks, int urgency, co
 }
 
 // Of each case: 3 if it got worse, 2 if it fails, 1 if it changed otherwise.
-std::vector<int> urgencies_in(const ReportInput& input) {
-  std::vector<int> urgencies(input.cases());
+std::vector<int> priorities_in(const ReportInput& input) {
+  std::vector<int> priorities(input.cases());
   for (const ShownCell& shown : input.cells) {
-    if (shown.cell.failures() > 0) urgencies[shown.case_number] = 2;
+    if (shown.cell.failures() > 0) priorities[shown.case_number] = 2;
   }
-  if (!input.analysis) return urgencies;
+  if (!input.analysis) return priorities;
   for (const Comparison& row : input.analysis->comparisons) {
-    int& urgency = urgencies[input.case_of(row)];
-    if (row.verdict == Verdict::worse) urgency = 3;
-    if (row.verdict == Verdict::better || row.probably_worse) urgency = std::max(urgency, 1);
+    int& priority = priorities[input.case_of(row)];
+    if (row.verdict == Verdict::worse) priority = 3;
+    if (row.verdict == Verdict::better || row.probably_worse) priority = std::max(priority, 1);
   }
-  return urgencies;
+  return priorities;
 }
 
 }  // namespace
 
 Json cells_model(Page& page) {
   const ReportInput& input = page.input;
-  const auto urgencies = urgencies_in(input);
+  const auto priorities = priorities_in(input);
   const auto marks = curve_marks(input);
   const auto chosen = chosen_by(input.cells.size(), page.limits.cells, [&](std::size_t index) {
     const ShownCell& shown = input.cells[index];
     // Of many runs, the last two say most. The cells of a case stay together.
     const bool is_old = shown.run + 2 < input.request.runs.size();
-    return std::tuple(is_old, -urgencies[shown.case_number], shown.case_number);
+    return std::tuple(is_old, -priorities[shown.case_number], shown.case_number);
   });
   page.omissions.add(
       "cells", chosen.size(), input.cells.size(),
@@ -139,7 +139,7 @@ Json cells_model(Page& page) {
   Json cells = Json::array();
   for (const std::size_t index : chosen) {
     const ShownCell& shown = input.cells[index];
-    cells.push_back(cell_model(shown, marks[index], urgencies[shown.case_number], input));
+    cells.push_back(cell_model(shown, marks[index], priorities[shown.case_number], input));
   }
   return cells;
 }

@@ -104,7 +104,7 @@ std::vector<Point> points_where(const ReportInput& input, auto is_wanted) {
     if (is_wanted(row)) rows.push_back(&row);
   }
   std::ranges::stable_sort(rows, {}, [](const Comparison* row) {
-    return std::pair(row->expected.has_value(), -gravity_of(*row));
+    return std::pair(row->expected.has_value(), -severity_of(*row));
   });
   std::map<std::string, std::size_t> numbers;
   std::vector<Rows> topics;
@@ -125,7 +125,7 @@ std::vector<Point> points_where(const ReportInput& input, auto is_wanted) {
 
 }  // namespace
 
-double gravity_of(const Comparison& row) {
+double severity_of(const Comparison& row) {
   if (const double ratio = row.ratio.value_or(0); row.metric != failure_rate_metric)
     return ratio > 0 ? std::abs(std::log(ratio)) : 0;
   const double change = std::abs(row.candidate_value.value_or(0) - row.baseline_value.value_or(0));

@@ -10,7 +10,7 @@ namespace {
 auto rank_of(const Comparison* row) {
   constexpr std::array order{Verdict::worse, Verdict::better, Verdict::inconclusive, Verdict::same};
   return std::tuple(std::ranges::find(order, row->verdict) - order.begin(), row->expected.has_value(),
-                    !row->probably_worse, -gravity_of(*row));
+                    !row->probably_worse, -severity_of(*row));
 }
 
 Json row_model(const Comparison& row, std::size_t position, const ReportInput& input) {

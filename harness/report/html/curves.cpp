@@ -21,12 +21,12 @@ std::vector<double> observations_of(const CellTrials& cell, const std::string& m
   return medians;
 }
 
-// Whether it is still the best wherever in their intervals the medians lie. `sound` is by rising count.
-bool is_clear(const std::vector<const CellTrials*>& sound, std::size_t best, const std::string& metric,
+// Whether it is still the best wherever in their intervals the medians lie. `passing` is by rising count.
+bool is_clear(const std::vector<const CellTrials*>& passing, std::size_t best, const std::string& metric,
               double share) {
-  const auto own = interval_of_median(*sound[best], metric);
-  for (std::size_t i = 0; i < sound.size(); ++i) {
-    const auto other = interval_of_median(*sound[i], metric);
+  const auto own = interval_of_median(*passing[best], metric);
+  for (std::size_t i = 0; i < passing.size(); ++i) {
+    const auto other = interval_of_median(*passing[i], metric);
     if (!own || !other) return false;
     if (i < best && other->high >= share * own->low) return false;
     if (i > best && own->low < share * other->high) return false;
@@ -42,7 +42,7 @@ void mark_best(const Curve& curve, const ReportInput& input, std::vector<CurveMa
   const Metric* rate = input.request.runs[first.run].rate_metric(axes);
   const std::string metric = rate != nullptr && rate->judged ? rate->name : "throughput";
 
-  std::multimap<Value, std::pair<std::size_t, double>> sound;
+  std::multimap<Value, std::pair<std::size_t, double>> passing;
   std::size_t tried = 0;
   double highest = 0;
   for (const std::size_t index : curve) {
@@ -51,20 +51,20 @@ void mark_best(const Curve& curve, const ReportInput& input, std::vector<CurveMa
     const auto values = cell.values(metric);
     if (values.empty() || cell.failures() > 0) continue;
     const double middle = median(values);
-    sound.emplace(cell.first().axes.at("processes"), std::pair(index, middle));
+    passing.emplace(cell.first().axes.at("processes"), std::pair(index, middle));
     highest = std::max(highest, middle);
   }
   if (tried < 2 || highest <= 0) return;
   const double share = 1 - (input.request.options.margin_percent / 100);
   std::vector<const CellTrials*> cells;
-  cells.reserve(sound.size());
-  for (const auto& point : sound) cells.push_back(&input.cells[point.second.first].cell);
-  const auto best =
-      std::ranges::find_if(sound, [&](const auto& point) { return point.second.second >= share * highest; });
+  cells.reserve(passing.size());
+  for (const auto& point : passing) cells.push_back(&input.cells[point.second.first].cell);
+  const auto best = std::ranges::find_if(
+      passing, [&](const auto& point) { return point.second.second >= share * highest; });
   CurveMarks& mark = marks[best->second.first];
   mark.best_by = metric;
   mark.best_is_clear =
-      is_clear(cells, static_cast<std::size_t>(std::distance(sound.begin(), best)), metric, share);
+      is_clear(cells, static_cast<std::size_t>(std::distance(passing.begin(), best)), metric, share);
 }
 
 // That of the same work before another's, then that of the same device, and then the lowest.

@@ -9,18 +9,18 @@ namespace clrig::report {
 namespace {
 
 // What one driver did in the failing cells of one topic.
-struct Showing {
+struct DriverFailures {
   std::map<Outcome, std::size_t> outcomes;
   std::size_t trials = 0;
   // Without its version, where the name is enough.
   std::string series;
 };
 
-struct Trouble {
+struct FailureTopic {
   const Trial* example = nullptr;
   Axes shared;
   std::set<Axes> cases;
-  std::map<std::string, Showing> drivers;
+  std::map<std::string, DriverFailures> drivers;
   std::optional<std::string> known;
 
   void add(const CellTrials& cell, const Labels& labels) {
@@ -28,11 +28,11 @@ struct Trouble {
     if (example == nullptr) shared = (example = &first)->axes;
     keep_shared(shared, first.axes);
     cases.insert(first.axes);
-    Showing& showing = drivers[labels.driver(first)];
-    showing.series = labels.series(first);
-    showing.trials += cell.telling();
+    DriverFailures& failures = drivers[labels.driver(first)];
+    failures.series = labels.series(first);
+    failures.trials += cell.telling();
     for (const Trial* trial : cell.trials) {
-      if (is_failure(trial->outcome)) ++showing.outcomes[trial->outcome];
+      if (is_failure(trial->outcome)) ++failures.outcomes[trial->outcome];
     }
   }
   [[nodiscard]] bool is_promised() const {
@@ -40,13 +40,14 @@ struct Trouble {
   }
   // A wrong answer that nothing reports is the worst that a driver can do.
   [[nodiscard]] auto rank() const {
-    const bool lies = std::ranges::any_of(
+    const bool has_wrong_result = std::ranges::any_of(
         drivers, [](const auto& one) { return one.second.outcomes.contains(Outcome::wrong_result); });
-    return std::tuple(known.has_value(), !is_promised(), !lies, -std::ssize(drivers), -std::ssize(cases));
+    return std::tuple(known.has_value(), !is_promised(), !has_wrong_result, -std::ssize(drivers),
+                      -std::ssize(cases));
   }
 };
 
-std::string deed_of(Outcome outcome) {
+std::string verb_for(Outcome outcome) {
   switch (outcome) {
     case Outcome::api_error:
       return "returns an error";
@@ -63,53 +64,53 @@ std::string deed_of(Outcome outcome) {
   }
 }
 
-Point point_of(const Trouble& trouble, const ReportInput& input) {
-  constexpr std::size_t most_told = 3;
-  const Trial& example = *trouble.example;
+Point point_of(const FailureTopic& topic, const ReportInput& input) {
+  constexpr std::size_t most_listed = 3;
+  const Trial& example = *topic.example;
   std::set<std::string> names;
   std::vector<std::string> accounts;
-  for (const auto& [driver, showing] : trouble.drivers) {
-    names.insert(showing.series);
-    if (accounts.size() == most_told) continue;
-    std::vector<std::string> deeds;
-    deeds.reserve(showing.outcomes.size());
-    for (const auto& [outcome, count] : showing.outcomes)
-      deeds.push_back(fmt::format("{} in {}", deed_of(outcome), grouped(count)));
+  for (const auto& [driver, failures] : topic.drivers) {
+    names.insert(failures.series);
+    if (accounts.size() == most_listed) continue;
+    std::vector<std::string> verbs;
+    verbs.reserve(failures.outcomes.size());
+    for (const auto& [outcome, count] : failures.outcomes)
+      verbs.push_back(fmt::format("{} in {}", verb_for(outcome), grouped(count)));
     // Only the checks that failed are recorded, so they have no share.
     accounts.push_back(
         belongs_to_cell(example)
-            ? fmt::format("{} {} of {}", driver, in_prose(deeds, 6), many(showing.trials, "trial"))
-            : fmt::format("{} {}", driver, deed_of(showing.outcomes.begin()->first)));
+            ? fmt::format("{} {} of {}", driver, in_prose(verbs, 6), many(failures.trials, "trial"))
+            : fmt::format("{} {}", driver, verb_for(failures.outcomes.begin()->first)));
   }
-  if (names.size() > most_told)
-    accounts.push_back(fmt::format("and so on for {} more", grouped(names.size() - most_told)));
+  if (names.size() > most_listed)
+    accounts.push_back(fmt::format("and so on for {} more", grouped(names.size() - most_listed)));
   return {
-      fmt::format("{} fails{} under {}.", input.titles.of(example.scenario, trouble.shared),
-                  trouble.cases.size() > 1 ? " in " + many(trouble.cases.size(), "case") : "",
+      fmt::format("{} fails{} under {}.", input.titles.of(example.scenario, topic.shared),
+                  topic.cases.size() > 1 ? " in " + many(topic.cases.size(), "case") : "",
                   in_prose(in_order(names))),
       fmt::format(
           "{}{}.{}",
           example.device.model.empty() || input.has_one_model() ? "" : "On " + example.device.model + ", ",
           join(accounts, "; "),
-          trouble.is_promised() ? "" : " Programs rely on this, but OpenCL does not promise it."),
-      "failures", example.emulated, trouble.known};
+          topic.is_promised() ? "" : " Programs rely on this, but OpenCL does not promise it."),
+      "failures", example.emulated, topic.known};
 }
 
 }  // namespace
 
 std::vector<Point> failure_points(const ReportInput& input) {
-  std::map<std::string, Trouble> troubles;
+  std::map<std::string, FailureTopic> topics;
   const auto add = [&](const CellTrials& cell, std::size_t run) {
     const auto failed = std::ranges::find_if(cell.trials, is_failure, &Trial::outcome);
     if (failed == cell.trials.end() || !input.is_current(run)) return;
     const Trial& trial = **failed;
     const auto known = reason_for_failures(cell, input.request.options.expectations);
-    Trouble& trouble = troubles[join({trial.scenario, rate_key(trial.axes), trial.device.model,
-                                      trial.basis ? std::string(name_of(trial.basis->kind)) : "",
-                                      trial.emulated ? "emulated" : "", known.value_or("")},
-                                     "\n")];
-    trouble.known = known;
-    trouble.add(cell, input.labels[run]);
+    FailureTopic& topic = topics[join({trial.scenario, rate_key(trial.axes), trial.device.model,
+                                       trial.basis ? std::string(name_of(trial.basis->kind)) : "",
+                                       trial.emulated ? "emulated" : "", known.value_or("")},
+                                      "\n")];
+    topic.known = known;
+    topic.add(cell, input.labels[run]);
   };
   for (const ShownCell& shown : input.cells) add(shown.cell, shown.run);
   for (const ShownFault& fault : input.faults) {
@@ -117,8 +118,8 @@ std::vector<Point> failure_points(const ReportInput& input) {
       if (!belongs_to_cell(cell.first())) add(cell, fault.run);
     }
   }
-  std::multimap<decltype(Trouble{}.rank()), const Trouble*> ranked;
-  for (const auto& entry : troubles) ranked.emplace(entry.second.rank(), &entry.second);
+  std::multimap<decltype(FailureTopic{}.rank()), const FailureTopic*> ranked;
+  for (const auto& entry : topics) ranked.emplace(entry.second.rank(), &entry.second);
   std::vector<Point> points;
   points.reserve(ranked.size());
   for (const auto& entry : ranked) points.push_back(point_of(*entry.second, input));

@@ -39,7 +39,7 @@ Json failure_model(const ShownFault& fault, const std::vector<const CellTrials*>
           {"evidence", group.example->evidence ? (run.path / *group.example->evidence).string() : ""},
           {"where", places_of(fault, page)},
           {"places", group.cells.size()},
-          {"recipe", encode(repro_commands_for(group, run, failing))}};
+          {"repro", encode(repro_commands_for(group, run, failing))}};
 }
 
 }  // namespace

@@ -15,8 +15,8 @@ namespace {
 using history::ChangePoint;
 using history::SeriesName;
 
-std::string day_of(const history::RunPosition& moment) {
-  return moment.started.substr(0, moment.started.find('T'));
+std::string day_of(const history::RunPosition& position) {
+  return position.started.substr(0, position.started.find('T'));
 }
 
 std::string subject_of(const SeriesName& name, const Titles& titles) {
@@ -98,15 +98,15 @@ std::string key_of(const SeriesName& name) {
 }
 
 // Where a series has that run under that driver, if it does.
-std::optional<std::size_t> index_in(const history::Series& series, const history::RunPosition& moment) {
+std::optional<std::size_t> index_in(const history::Series& series, const history::RunPosition& position) {
   const auto found = std::ranges::find_if(series.points, [&](const history::SeriesPoint& point) {
-    return point.run->path == moment.run && point.environment->driver == moment.driver.name;
+    return point.run->path == position.run && point.environment->driver == position.driver.name;
   });
   if (found == series.points.end()) return std::nullopt;
   return static_cast<std::size_t>(found - series.points.begin());
 }
 
-struct Segmentation {
+struct ChartedSeries {
   const history::SeriesRow* row;
   const history::Series* series;
   // With the index of the first point after each.
@@ -117,23 +117,23 @@ struct Segmentation {
 };
 
 // `history_of` lists the series in the order that `series_in` gives.
-std::vector<Segmentation> segmentations_of(const history::History& past,
+std::vector<ChartedSeries> series_to_chart(const history::History& past,
                                            const std::vector<history::Series>& all) {
-  std::vector<Segmentation> segmentations;
+  std::vector<ChartedSeries> charts;
   std::multimap<std::string, std::size_t> by_name;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    segmentations.push_back(
+    charts.push_back(
         {&past.series.at(i), &all[i], {}, all[i].measure != nullptr && !all[i].has_tolerance() ? 2 : 3});
     by_name.emplace(key_of(past.series[i].name), i);
   }
-  const auto mark = [&](const SeriesName& name, const history::RunPosition& moment, bool stands,
+  const auto mark = [&](const SeriesName& name, const history::RunPosition& position, bool stands,
                         const Json& step) {
     for (auto [each, end] = by_name.equal_range(key_of(name)); each != end; ++each) {
-      Segmentation& segmentation = segmentations[each->second];
-      const auto index = index_in(*segmentation.series, moment);
+      ChartedSeries& chart = charts[each->second];
+      const auto index = index_in(*chart.series, position);
       if (!index) continue;
-      segmentation.rank = std::min(segmentation.rank, stands ? 0 : 1);
-      if (!step.is_null()) segmentation.steps.emplace_back(*index, step);
+      chart.rank = std::min(chart.rank, stands ? 0 : 1);
+      if (!step.is_null()) chart.steps.emplace_back(*index, step);
     }
   };
   for (const auto* changes : {&past.change_points, &past.unconfirmed}) {
@@ -145,15 +145,15 @@ std::vector<Segmentation> segmentations_of(const history::History& past,
   for (const auto& trend : past.trends) mark(trend.name, trend.last, trend.stands, nullptr);
   for (const auto& cell : past.wrong_results) mark(cell.name, cell.last, true, nullptr);
   for (const auto& cell : past.flaky) mark(cell.name, cell.last, false, nullptr);
-  std::erase_if(segmentations, [](const Segmentation& segmentation) { return segmentation.rank == 3; });
-  std::ranges::stable_sort(segmentations, {}, &Segmentation::rank);
-  return segmentations;
+  std::erase_if(charts, [](const ChartedSeries& chart) { return chart.rank == 3; });
+  std::ranges::stable_sort(charts, {}, &ChartedSeries::rank);
+  return charts;
 }
 
-Json segmentation_model(const Segmentation& segmentation, const Page& page) {
-  const SeriesName& name = segmentation.row->name;
-  const auto& points = segmentation.series->points;
-  const history::MeasuredQuantity* measure = segmentation.series->measure;
+Json series_model(const ChartedSeries& chart, const Page& page) {
+  const SeriesName& name = chart.row->name;
+  const auto& points = chart.series->points;
+  const history::MeasuredQuantity* measure = chart.series->measure;
   const Run& newest = page.input.request.runs.back();
   std::string unit = measure == nullptr ? "% of trials" : "";
   for (const Metric& metric : newest.judged_metrics(name.axes)) {
@@ -177,7 +177,7 @@ Json segmentation_model(const Segmentation& segmentation, const Page& page) {
          {"emulated", point.emulated},
          {"driver", with_version(point.environment->driver, point.environment->version)}});
   }
-  for (auto [index, step] : segmentation.steps) {
+  for (auto [index, step] : chart.steps) {
     if (index < first) continue;
     step["index"] = index - first;
     model["steps"].push_back(step);
@@ -187,7 +187,7 @@ Json segmentation_model(const Segmentation& segmentation, const Page& page) {
 
 }  // namespace
 
-std::vector<Point> standing_changes(const history::History& past, const Titles& titles) {
+std::vector<Point> open_regressions(const history::History& past, const Titles& titles) {
   std::vector<Point> points;
   points.reserve(past.wrong_results.size());
   for (const auto& cell : past.wrong_results) points.push_back(point_of(cell, titles));
@@ -221,13 +221,11 @@ Json history_model(Page& page) {
 
   std::vector<std::string> notes_again;
   const auto series = history::series_in(input.archive->runs(), notes_again);
-  const auto segmentations = segmentations_of(past, series);
-  const auto drawn =
-      std::span(segmentations).first(std::min(segmentations.size(), (page.limits.charts + 3) / 4));
-  page.omissions.add("history", drawn.size(), segmentations.size(),
-                     "series are drawn: first those that changed.", rest);
-  for (const Segmentation& segmentation : drawn)
-    model["courses"].push_back(segmentation_model(segmentation, page));
+  const auto charts = series_to_chart(past, series);
+  const auto drawn = std::span(charts).first(std::min(charts.size(), (page.limits.charts + 3) / 4));
+  page.omissions.add("history", drawn.size(), charts.size(), "series are drawn: first those that changed.",
+                     rest);
+  for (const ChartedSeries& chart : drawn) model["series"].push_back(series_model(chart, page));
   return model;
 }
 

@@ -39,7 +39,7 @@ struct Square {
       ++passing;
     }
   }
-  [[nodiscard]] bool is_grave() const { return failing > 0 || verdicts.contains(Verdict::worse); }
+  [[nodiscard]] bool has_problem() const { return failing > 0 || verdicts.contains(Verdict::worse); }
 };
 
 struct GridColumn {
@@ -152,7 +152,8 @@ Json grid_model(const std::string& device, const Grid& grid, Page& page) {
   rows.reserve(grid.rows.size());
   for (const auto& row : grid.rows) rows.push_back(&row);
   const auto chosen = chosen_by(rows.size(), page.limits.items / 2, [&](std::size_t index) {
-    return std::ranges::none_of(rows[index]->second, [](const auto& one) { return one.second.is_grave(); });
+    return std::ranges::none_of(rows[index]->second,
+                                [](const auto& one) { return one.second.has_problem(); });
   });
   page.omissions.add("overview", chosen.size(), rows.size(),
                      "rows are shown, with failures and regressions first.",
@@ -191,7 +192,7 @@ Json overview_model(Page& page) {
   for (const auto& grid : grids) all.push_back(&grid);
   const auto chosen = chosen_by(all.size(), page.limits.items / 8, [&](std::size_t index) {
     return std::ranges::none_of(all[index]->second.rows, [](const auto& row) {
-      return std::ranges::any_of(row.second, [](const auto& one) { return one.second.is_grave(); });
+      return std::ranges::any_of(row.second, [](const auto& one) { return one.second.has_problem(); });
     });
   });
   page.omissions.add("overview", chosen.size(), all.size(),

@@ -41,10 +41,10 @@ std::vector<Point> changes_that_are(Verdict verdict, const ReportInput& input);
 std::vector<Point> suspected_changes(const ReportInput& input);
 std::vector<Point> failure_points(const ReportInput& input);
 // The changes for the worse in a history that have not been undone. In history.cpp.
-std::vector<Point> standing_changes(const history::History& past, const Titles& titles);
+std::vector<Point> open_regressions(const history::History& past, const Titles& titles);
 
 // How far a row is from no change, for ordering. A rise in failures is graver than any change in speed.
-double gravity_of(const Comparison& row);
+double severity_of(const Comparison& row);
 
 // The baseline's name and the candidate's. One driver in two runs is "the earlier run" and "the last run".
 std::pair<std::string, std::string> sides_of(const Comparison& row, std::size_t runs);

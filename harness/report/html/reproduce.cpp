@@ -46,16 +46,16 @@ struct Attempt {
   bundle::Rate rate{1, 1};
 };
 
-Attempt likeliest_in(const FailureGroup& group, const std::vector<const CellTrials*>& cells) {
-  std::set<const Trial*> struck;
-  for (const CellTrials& place : group.cells) struck.insert(place.trials.begin(), place.trials.end());
+Attempt likeliest_case(const FailureGroup& group, const std::vector<const CellTrials*>& cells) {
+  std::set<const Trial*> failed;
+  for (const CellTrials& place : group.cells) failed.insert(place.trials.begin(), place.trials.end());
   Attempt best{group.example};
   double highest = 0;
   for (const CellTrials* cell : cells) {
     Attempt attempt{nullptr, {0, 0}};
     for (const Trial* trial : cell->trials) {
       if (trial->outcome != Outcome::unsupported) ++attempt.rate.tries;
-      if (trial->failure && struck.contains(trial) && attempt.rate.struck++ == 0) attempt.trial = trial;
+      if (trial->failure && failed.contains(trial) && attempt.rate.struck++ == 0) attempt.trial = trial;
     }
     if (attempt.trial == nullptr || attempt.rate.share() <= highest) continue;
     highest = attempt.rate.share();
@@ -176,23 +176,23 @@ void add_commands(const Attempt& attempt, const Run& run, ReproCommands& repro) 
 ReproCommands repro_commands_for(const FailureGroup& group, const Run& run,
                                  const std::vector<const CellTrials*>& cells) {
   ReproCommands repro;
-  Attempt attempt = likeliest_in(group, cells);
-  const Trial& struck = *attempt.trial;
-  if (belongs_to_cell(struck)) {
+  Attempt attempt = likeliest_case(group, cells);
+  const Trial& failed = *attempt.trial;
+  if (belongs_to_cell(failed)) {
     repro.notes.push_back(fmt::format("It struck {} of {} of this case under this driver, first on host {}.",
                                       grouped(attempt.rate.struck), many(attempt.rate.tries, "trial"),
-                                      struck.host));
+                                      failed.host));
   } else if (const Trial* cause =
-                 struck.scenario == health_scenario ? failure_before(struck, run) : nullptr) {
+                 failed.scenario == health_scenario ? failure_before(failed, run) : nullptr) {
     attempt.trial = cause;
     repro.notes.push_back(
-        fmt::format("On host {} it struck in the health check after this case failed.", struck.host));
+        fmt::format("On host {} it struck in the health check after this case failed.", failed.host));
   } else {
     repro.notes.push_back(
-        fmt::format("On host {} it struck outside the trials, in {}.", struck.host, struck.scenario));
+        fmt::format("On host {} it struck outside the trials, in {}.", failed.host, failed.scenario));
   }
   add_commands(attempt, run, repro);
-  if (is_failure(struck.outcome)) {
+  if (is_failure(failed.outcome)) {
     repro.bundle_command_line = shell_line({"clrig", "bundle", run.path.string(), "--signature",
                                             group.failure.signature, "--out", "fault.tar.gz"});
   }

@@ -19,7 +19,7 @@ void Titles::add(const std::string& scenario, const Axes& axes) {
   }
 }
 
-bool Titles::tells(const std::string& scenario, const Axes& axes, const std::string& axis) const {
+bool Titles::belongs_in_title(const std::string& scenario, const Axes& axes, const std::string& axis) const {
   const bool is_work = std::ranges::count(work_axes, axis) > 0;
   if (axis == "workload" && axes.contains(command_axis)) return false;
   const Scenario& known = scenario_or_blank(scenario);
@@ -31,10 +31,10 @@ bool Titles::tells(const std::string& scenario, const Axes& axes, const std::str
   return declared != known.axes.end() && declared->standard != axes.at(axis);
 }
 
-std::string Titles::settings(const std::string& scenario, const Axes& axes, const Axes& told) const {
+std::string Titles::settings(const std::string& scenario, const Axes& axes, const Axes& omitted) const {
   std::vector<std::string> words;
   for (const auto& [axis, value] : axes) {
-    if (told.contains(axis) || !tells(scenario, axes, axis)) continue;
+    if (omitted.contains(axis) || !belongs_in_title(scenario, axes, axis)) continue;
     const bool leads = axis == command_axis || std::ranges::count(work_axes, axis) > 0;
     words.insert(leads ? words.begin() : words.end(), leads ? to_text(value) : axis + '=' + to_text(value));
   }
@@ -43,8 +43,8 @@ std::string Titles::settings(const std::string& scenario, const Axes& axes, cons
 
 std::string Titles::of(const std::string& scenario, const Axes& axes) const {
   if (scenario == discovery_scenario) return "listing devices";
-  const std::string telling = settings(scenario, axes);
-  return telling.empty() ? scenario : fmt::format("{} ({})", scenario, telling);
+  const std::string settings_text = settings(scenario, axes);
+  return settings_text.empty() ? scenario : fmt::format("{} ({})", scenario, settings_text);
 }
 
 std::string metric_title(const std::string& metric) {

@@ -16,12 +16,13 @@ class Titles {
 
   // "contention (fma, processes=4)". The axes may be only some of a case's.
   [[nodiscard]] std::string of(const std::string& scenario, const Axes& axes) const;
-  // Its part in brackets, without the axes in `told`.
+  // Its part in brackets, without the axes in `omitted`.
   [[nodiscard]] std::string settings(const std::string& scenario, const Axes& axes,
-                                     const Axes& told = {}) const;
+                                     const Axes& omitted = {}) const;
 
  private:
-  [[nodiscard]] bool tells(const std::string& scenario, const Axes& axes, const std::string& axis) const;
+  [[nodiscard]] bool belongs_in_title(const std::string& scenario, const Axes& axes,
+                                      const std::string& axis) const;
 
   // By scenario, work and axis. Two values are enough to know that it varies.
   std::map<std::tuple<std::string, std::string, std::string>, std::set<Value>> values_;

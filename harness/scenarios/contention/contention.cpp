@@ -11,7 +11,7 @@ std::size_t processes(const Axes& axes) {
   return static_cast<std::size_t>(integer_at(axes, "processes"));
 }
 
-void run_workers(TrialContext& context) {
+void run(TrialContext& context) {
   const auto& devices = context.config().devices;
   const bool paced = context.axes().contains("rate");
   if (paced) require_one_in_flight(context);
@@ -66,7 +66,7 @@ Scenario describe() {
       .normalize_axes = normalize_pace_axes,
       .place = place,
       .estimate = estimate,
-      .run = run_workers,
+      .run = run,
   };
   std::ranges::copy(pace_axes(), std::back_inserter(scenario.axes));
   std::ranges::copy(pace_metrics(), std::back_inserter(scenario.metrics));

@@ -17,14 +17,14 @@ namespace {
 constexpr std::array latency_metrics{"latency_p50_ms", "latency_p99_ms", "latency_max_ms"};
 
 // One device's queue, and those who serve it.
-struct Counter {
+struct DeviceQueue {
   DeviceRecord* device;
   Workers workers;
   MappedQueue queue;
 };
 
 // What became of the window's requests.
-struct Account {
+struct RequestCounts {
   Tally<std::int64_t> tally;
   std::int64_t unserved = 0;
   Histogram latency;
@@ -34,61 +34,60 @@ struct Account {
   [[nodiscard]] std::int64_t backlog() const { return tally.backlog + unserved; }
 };
 
-Counter open_counter(TrialContext& context, DeviceRecord& device, const Workers& all, std::size_t index) {
+DeviceQueue open_queue(TrialContext& context, DeviceRecord& device, const Workers& all, std::size_t index) {
   const fs::path file = context.process_set().scratch() / fmt::format("queue-{}", index);
   write_all(open_file(file, O_RDWR | O_CREAT | O_EXCL), std::string(sizeof(ArrivalQueue), '\0'), file);
-  Counter counter{&device, workers_on(all, device.name.id), map_queue(file)};
-  for (const Worker* worker : counter.workers) worker->process->tell(Measure{file.string()});
-  return counter;
+  DeviceQueue one{&device, workers_on(all, device.name.id), map_queue(file)};
+  for (const Worker* worker : one.workers) worker->process->tell(Measure{file.string()});
+  return one;
 }
 
-void start_arrivals(const Counter& counter, Arrivals arrivals, Time origin, Seconds length) {
-  ArrivalQueue& queue = *counter.queue;
+void start_arrivals(const DeviceQueue& one, Arrivals arrivals, Time origin, Seconds length) {
+  ArrivalQueue& queue = *one.queue;
   const Time begin = origin + ticks(lead_in_share * length);
   queue.arrivals = arrivals;
   queue.origin = origin;
   queue.window = {begin, begin + ticks(length)};
   queue.closing = queue.window.end + ticks(std::max(length / 2, Seconds(0.5)));
   queue.head = arrivals.first();
-  for (const Worker* worker : counter.workers) {
+  for (const Worker* worker : one.workers) {
     worker->process->page().window_length = ticks(length).count();
     worker->process->page().window_begin = begin.time_since_epoch().count();
   }
   queue.open = true;
 }
 
-Account account_of(const Counter& counter) {
-  const ArrivalQueue& queue = *counter.queue;
-  Account account;
-  account.tally.add(queue.tally);
-  for (const Worker* worker : counter.workers) account.latency.merge(worker->process->page().latency);
+RequestCounts counts_of(const DeviceQueue& one) {
+  const ArrivalQueue& queue = *one.queue;
+  RequestCounts counts;
+  counts.tally.add(queue.tally);
+  for (const Worker* worker : one.workers) counts.latency.merge(worker->process->page().latency);
   // Those that nobody took count with the time that they had waited, so that they cannot improve a quantile.
   for (auto next = queue.head.load(); queue.origin + next < queue.window.end;
        next = queue.arrivals.after(next)) {
     if (queue.origin + next < queue.window.begin) continue;
-    ++account.unserved;
-    account.latency.add(queue.closing - (queue.origin + next));
+    ++counts.unserved;
+    counts.latency.add(queue.closing - (queue.origin + next));
   }
   // A queue that keeps up empties again and again. One that does not may still drain after the window, but
   // its latencies then depend on the window's length.
-  const bool hardly_emptied = 20 * account.tally.late_and_prompt < account.tally.late;
-  account.overloaded =
-      account.unserved > 0 || (hardly_emptied && account.backlog() > std::ssize(counter.workers));
-  return account;
+  const bool hardly_emptied = 20 * counts.tally.late_and_prompt < counts.tally.late;
+  counts.overloaded = counts.unserved > 0 || (hardly_emptied && counts.backlog() > std::ssize(one.workers));
+  return counts;
 }
 
-void record(const Account& account, Metrics& metrics) {
-  const auto& tally = account.tally;
-  const auto arrivals = static_cast<double>(account.arrivals());
+void record(const RequestCounts& counts, Metrics& metrics) {
+  const auto& tally = counts.tally;
+  const auto arrivals = static_cast<double>(counts.arrivals());
   metrics["arrivals"] = arrivals;
-  metrics["backlog"] = static_cast<double>(account.backlog());
-  metrics["unserved"] = static_cast<double>(account.unserved);
+  metrics["backlog"] = static_cast<double>(counts.backlog());
+  metrics["unserved"] = static_cast<double>(counts.unserved);
   if (tally.prompt > 0)
     metrics["wake_ms"] =
         1e3 * Seconds(Clock::duration(tally.overslept)).count() / static_cast<double>(tally.prompt);
   if (arrivals > 0) {
     metrics["queued_share"] = 1 - (static_cast<double>(tally.prompt) / arrivals);
-    add_latency(account.latency, metrics);
+    add_latency(counts.latency, metrics);
   }
 }
 
@@ -98,13 +97,13 @@ void drop_empty_latency(Metrics& metrics) {
   for (const char* name : latency_metrics) metrics.erase(name);
 }
 
-Account record_all(const std::vector<Counter>& counters, Trial& trial) {
-  Account all;
-  for (const Counter& counter : counters) {
-    const Account own = account_of(counter);
-    record(own, counter.device->metrics);
-    drop_empty_latency(counter.device->metrics);
-    for (Worker* worker : counter.workers) drop_empty_latency(worker->metrics);
+RequestCounts record_all(const std::vector<DeviceQueue>& queues, Trial& trial) {
+  RequestCounts all;
+  for (const DeviceQueue& one : queues) {
+    const RequestCounts own = counts_of(one);
+    record(own, one.device->metrics);
+    drop_empty_latency(one.device->metrics);
+    for (Worker* worker : one.workers) drop_empty_latency(worker->metrics);
     all.tally.add(own.tally);
     all.unserved += own.unserved;
     all.latency.merge(own.latency);
@@ -123,7 +122,7 @@ bool has_settled(TrialContext& context) {
 }
 
 // Without figures, so that the trials of a cell share one warning.
-void warn(TrialContext& context, const Account& all) {
+void warn(TrialContext& context, const RequestCounts& all) {
   Trial& trial = context.trial();
   if (all.overloaded) {
     trial.lower_bounds.assign(latency_metrics.begin(), latency_metrics.end());
@@ -148,7 +147,7 @@ void warn(TrialContext& context, const Account& all) {
 }
 
 // A failed trial loses its metrics, so the message has them.
-void judge(TrialContext& context, const Account& all, std::uint32_t seed) {
+void judge(TrialContext& context, const RequestCounts& all, std::uint32_t seed) {
   const Metrics& metrics = context.trial().metrics;
   const double limit = number_at(context.axes(), "p99_ms");
   const std::string load = fmt::format("{} arrived with arrival_seed={}",
@@ -217,10 +216,9 @@ void measure_paced(TrialContext& context, const Workers& workers, Seconds length
   const Axes& axes = context.axes();
   Trial& trial = context.trial();
   const auto work_per_step = await_all_ready(context, workers);
-  std::vector<Counter> counters;
-  counters.reserve(trial.devices.size());
-  for (auto& device : trial.devices)
-    counters.push_back(open_counter(context, device, workers, counters.size()));
+  std::vector<DeviceQueue> queues;
+  queues.reserve(trial.devices.size());
+  for (auto& device : trial.devices) queues.push_back(open_queue(context, device, workers, queues.size()));
   for (const Worker* worker : workers) context.await<Running>(*worker);
 
   const auto seed = axes.contains("arrival_seed")
@@ -228,13 +226,13 @@ void measure_paced(TrialContext& context, const Workers& workers, Seconds length
                         : std::max(1U, std::random_device{}());
   const double each = number_at(axes, "rate") / static_cast<double>(workers.size());
   const Time origin = Clock::now() + std::chrono::milliseconds(20);
-  for (std::size_t i = 0; i < counters.size(); ++i) {
-    const Arrivals arrivals{(i << 32U) + seed, each * static_cast<double>(counters[i].workers.size())};
-    start_arrivals(counters[i], arrivals, origin, length);
+  for (std::size_t i = 0; i < queues.size(); ++i) {
+    const Arrivals arrivals{(i << 32U) + seed, each * static_cast<double>(queues[i].workers.size())};
+    start_arrivals(queues[i], arrivals, origin, length);
   }
-  follow_window(context, workers, counters.front().queue->window.begin, length, work_per_step);
+  follow_window(context, workers, queues.front().queue->window.begin, length, work_per_step);
 
-  const Account all = record_all(counters, trial);
+  const RequestCounts all = record_all(queues, trial);
   if (all.arrivals() == 0)
     context.unsupported(R"(no request arrived in the window; raise "seconds" or "rate")");
   trial.metrics["arrival_seed"] = seed;

@@ -9,7 +9,7 @@
 namespace clrig::host_scenario {
 namespace {
 
-void look_around(TrialContext& context, bool unusual) {
+void check_host_settings(TrialContext& context, bool unusual) {
   use_cold_caches(context, unusual ? "unusual-caches" : "usual-caches");
   Worker& worker = context.start_idle(context.config().worker, context.config().devices.front().id,
                                       {.role = unusual ? "unusual-host" : "usual-host"});
@@ -21,14 +21,14 @@ void look_around(TrialContext& context, bool unusual) {
 }
 
 TrialResult try_environment(const TrialConfig& config) {
-  TrialResult trial_result = TrialContext::run_trial(config, [](TrialContext& context) {
-    look_around(context, false);
-    look_around(context, true);
+  TrialResult result = TrialContext::run_trial(config, [](TrialContext& context) {
+    check_host_settings(context, false);
+    check_host_settings(context, true);
   });
-  if (trial_result.trial.outcome != Outcome::pass)
-    return checked_against_control(std::move(trial_result), config, "settings of its own");
+  if (result.trial.outcome != Outcome::pass)
+    return checked_against_control(std::move(result), config, "settings of its own");
 
-  const Facts facts = trial_result.trial.facts;
+  const Facts facts = result.trial.facts;
   Violations violations;
   for (const auto& [fact, check, what] :
        {std::array{"floating_point_changed", "floating-point", "floating-point mode"},
@@ -37,13 +37,13 @@ TrialResult try_environment(const TrialConfig& config) {
     if (facts.contains(fact))
       violations.add(check, fmt::format("the host's {} changed: {}", what, facts.at(fact)));
   }
-  violations.record(trial_result);
-  if (trial_result.trial.outcome == Outcome::pass && facts.contains("variables_added")) {
+  violations.record(result);
+  if (result.trial.outcome == Outcome::pass && facts.contains("variables_added")) {
     // That takes nothing from the host, but its children and its other libraries see them.
-    trial_result.trial.observed = {"adds-variables",
-                                   fmt::format("Using the driver sets {}.", facts.at("variables_added"))};
+    result.trial.observed = {"adds-variables",
+                             fmt::format("Using the driver sets {}.", facts.at("variables_added"))};
   }
-  return trial_result;
+  return result;
 }
 
 TrialResult run_with_diagnosis(const TrialConfig& config) {

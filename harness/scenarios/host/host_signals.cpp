@@ -18,17 +18,17 @@ struct Preparation {
 
 // A process that prepares its signals, does checked work, and then runs a probe.
 struct SignalTest {
-  TrialResult trial_result;
+  TrialResult result;
   // Otherwise it failed at its work, which says nothing of signals.
   bool reached = false;
   // Absent if the probe did not return.
   std::optional<Metrics> answer;
 };
 
-SignalTest experiment(const TrialConfig& config, Preparation preparation, bool cold, const char* probe,
-                      int signal = 0) {
+SignalTest run_signal_test(const TrialConfig& config, Preparation preparation, bool cold, const char* probe,
+                           int signal = 0) {
   SignalTest made;
-  made.trial_result = TrialContext::run_trial(config, [&](TrialContext& context) {
+  made.result = TrialContext::run_trial(config, [&](TrialContext& context) {
     if (cold) use_cold_caches(context);
     Worker& worker = context.start_idle(config.worker, config.devices.front().id);
     context.probe({&worker}, "signals-before",
@@ -38,14 +38,14 @@ SignalTest experiment(const TrialConfig& config, Preparation preparation, bool c
     made.reached = true;
     made.answer = context.probe({&worker}, probe, {{"signal", std::int64_t{signal}}}).front();
   });
-  made.reached = made.reached && made.trial_result.trial.outcome != Outcome::harness_error;
+  made.reached = made.reached && made.result.trial.outcome != Outcome::harness_error;
   return made;
 }
 
 // Whether a fault failed to end the process as a failure.
 bool was_swallowed(const SignalTest& fault) {
   if (fault.answer) return fault.answer->at("survived") > 0;
-  const Trial& ending = fault.trial_result.trial;
+  const Trial& ending = fault.result.trial;
   return ending.outcome != Outcome::crash || ending.failure.value_or(Failure{}).exit_status == 0;
 }
 
@@ -54,20 +54,20 @@ bool was_swallowed(const SignalTest& fault) {
 TrialResult try_signals(const TrialConfig& config) {
   // A compiler sets handlers of its own, so the kernel must be compiled. Where a warm cache gives the same
   // handlers, it makes the experiments quicker.
-  SignalTest gpu_list = experiment(config, {.handlers = true, .mask = true}, true, "signals-after");
-  const Metrics replaced = gpu_list.answer.value_or(Metrics{});
-  if (gpu_list.trial_result.trial.outcome != Outcome::pass)
-    return checked_against_control(std::move(gpu_list.trial_result), config, "handlers of its own");
-  const bool cold =
-      !replaced.empty() && experiment(config, {.handlers = true}, false, "signals-after").answer != replaced;
+  SignalTest first = run_signal_test(config, {.handlers = true, .mask = true}, true, "signals-after");
+  const Metrics replaced = first.answer.value_or(Metrics{});
+  if (first.result.trial.outcome != Outcome::pass)
+    return checked_against_control(std::move(first.result), config, "handlers of its own");
+  const bool cold = !replaced.empty() &&
+                    run_signal_test(config, {.handlers = true}, false, "signals-after").answer != replaced;
 
   // Each in a process of its own, since one signal may make a driver put back all the handlers.
   std::vector<std::string> names;
   std::vector<std::string> lost;
   for (int signal = 1; signal < NSIG; ++signal) {
     if (!replaced.contains(std::to_string(signal))) continue;
-    SignalTest tried = experiment(config, {.handlers = true}, cold, "signal", signal);
-    if (!tried.reached) return std::move(tried.trial_result);
+    SignalTest tried = run_signal_test(config, {.handlers = true}, cold, "signal", signal);
+    if (!tried.reached) return std::move(tried.result);
     names.push_back(signal_name(signal));
     if (!tried.answer || tried.answer->at("ran") == 0) lost.push_back(signal_name(signal));
   }
@@ -75,13 +75,13 @@ TrialResult try_signals(const TrialConfig& config) {
   std::vector<std::string> survived;
   std::vector<std::string> untried;
   for (const int signal : {SIGILL, SIGBUS, SIGFPE, SIGSEGV}) {
-    SignalTest tried = experiment(config, {}, cold, "fault", signal);
-    if (!tried.reached) return std::move(tried.trial_result);
+    SignalTest tried = run_signal_test(config, {}, cold, "fault", signal);
+    if (!tried.reached) return std::move(tried.result);
     if (was_swallowed(tried)) survived.push_back(signal_name(signal));
     if (tried.answer && tried.answer->at("survived") == 0) untried.push_back(signal_name(signal));
   }
 
-  Trial& trial = gpu_list.trial_result.trial;
+  Trial& trial = first.result.trial;
   trial.metrics["handlers_replaced"] = static_cast<double>(names.size());
   if (!names.empty()) trial.facts["replaced"] = join(names);
   if (!untried.empty())
@@ -93,12 +93,12 @@ TrialResult try_signals(const TrialConfig& config) {
     violations.add("mask", "no longer blocked or open as the host had it: " + trial.facts["mask_changed"]);
   if (!survived.empty())
     violations.add("own-fault", "a fault in the host's own code does not stop it: " + join(survived));
-  violations.record(gpu_list.trial_result);
+  violations.record(first.result);
   if (trial.outcome == Outcome::pass && !names.empty())
     trial.observed = {
         "chained",
         fmt::format("The driver sets handlers for {}, and they lead on to the host's.", join(names))};
-  return std::move(gpu_list.trial_result);
+  return std::move(first.result);
 }
 
 }  // namespace clrig

@@ -36,39 +36,39 @@ std::string device_of(const OtherDriver& other, const TrialConfig& config) {
 bool works_alone(const OtherDriver& other, TrialConfig config) {
   config.devices = {{device_of(other, config)}};
   config.driver = other.pinned;
-  return TrialContext::run_trial(config, [](TrialContext& context) { work_alone(context); }).trial.outcome ==
-         Outcome::pass;
+  return TrialContext::run_trial(config, [](TrialContext& context) {
+           run_one_worker(context);
+         }).trial.outcome == Outcome::pass;
 }
 
 TrialResult beside(const OtherDriver& other, const TrialConfig& config) {
   const Axes arguments{{"other_library", other.pinned.pin.library},
                        {"other_device", device_of(other, config)}};
-  std::string turn = "the other's first use, with this one only loaded";
-  TrialResult trial_result = TrialContext::run_trial(config, [&](TrialContext& context) {
+  std::string step = "the other's first use, with this one only loaded";
+  TrialResult result = TrialContext::run_trial(config, [&](TrialContext& context) {
     // Two compilers clash only if both have something to compile.
     use_cold_caches(context);
     context.driver().offer_too(other.pinned, context.process_set().scratch() / "vendors");
     context.trace_libraries();
     Worker& worker = context.start_idle(config.worker, config.devices.front().id);
     context.probe({&worker}, "other-driver-arrives", arguments);
-    turn = "this one's first use, after the other's";
+    step = "this one's first use, after the other's";
     context.prepare(worker);
     context.await<Ready>(worker);
-    turn = "the other's next use, after this one's first";
+    step = "the other's next use, after this one's first";
     context.probe({&worker}, "other-driver-departs");
-    turn = "this one's next use, or the end of the process";
+    step = "this one's next use, or the end of the process";
     context.step({&worker});
     context.finish({&worker});
   });
-  trial_result.trial.facts[other_driver_fact] = other.title();
+  result.trial.facts[other_driver_fact] = other.title();
   if (library_stem(other.pinned) == library_stem(config.driver))
-    trial_result.trial.basis =
-        relied_on("These are two builds of one library, which share their names.").basis;
-  if (is_failure(trial_result.trial.outcome))
+    result.trial.basis = relied_on("These are two builds of one library, which share their names.").basis;
+  if (is_failure(result.trial.outcome))
     add_diagnosis(fmt::format("Beside {}, which works alone, the failure came in {}. Either may be at fault.",
-                              other.title(), turn),
-                  trial_result);
-  return trial_result;
+                              other.title(), step),
+                  result);
+  return result;
 }
 
 }  // namespace
@@ -78,7 +78,8 @@ TrialResult try_second_driver(const TrialConfig& config) {
     if (works_alone(other, config))
       return checked_against_control(beside(other, config), config, "a second driver");
   }
-  return decline(config, fmt::format("it takes a second driver that works; {}", other_driver_advice));
+  return unsupported_trial(config,
+                           fmt::format("it takes a second driver that works; {}", other_driver_advice));
 }
 
 }  // namespace clrig

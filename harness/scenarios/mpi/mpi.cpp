@@ -82,7 +82,7 @@ class Job {
   bool uses_mpi_ = false;
 };
 
-void run_workers(TrialContext& context) {
+void run(TrialContext& context) {
   if (context.config().worker != plain_worker() || context.config().command)
     context.unsupported(
         fmt::format("{} is not linked into the MPI workers", context.config().workload->name));
@@ -113,9 +113,9 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
   if (name == "none")
     return TrialContext::run_trial(config, [](TrialContext& context) {
       context.trace_libraries();
-      run_workers(context);
+      run(context);
     });
-  return run_trial_beside({name, Phase::mpi, run_without_opencl}, config, run_workers);
+  return run_trial_beside({name, Phase::mpi, run_without_opencl}, config, run);
 }
 
 ReportLayout layout() {

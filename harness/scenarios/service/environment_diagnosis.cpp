@@ -42,8 +42,8 @@ std::vector<fs::path> gpu_nodes() {
   return nodes;
 }
 
-void add_fact(const char* name, const std::string& value, TrialResult& trial_result) {
-  std::string& fact = trial_result.trial.facts[name];
+void add_fact(const char* name, const std::string& value, TrialResult& result) {
+  std::string& fact = result.trial.facts[name];
   fact += fact.empty() ? value : ", " + value;
 }
 
@@ -55,7 +55,7 @@ JobEnvironment EnvironmentDiagnosis::with(const Changes& changes) const {
   return job;
 }
 
-ScratchHomeResult EnvironmentDiagnosis::home_result(const JobEnvironment& job) const {
+ScratchHomeResult EnvironmentDiagnosis::run_job(const JobEnvironment& job) const {
   const bool warm = text_at(config_->axes, "cache") == "warm";
   return run_in_scratch_home(*config_, job, warm ? std::optional(login_) : std::nullopt);
 }
@@ -63,16 +63,16 @@ ScratchHomeResult EnvironmentDiagnosis::home_result(const JobEnvironment& job) c
 TrialResult EnvironmentDiagnosis::try_job() const {
   Changes all(differences_.size());
   std::iota(all.begin(), all.end(), 0);
-  return home_result(with(all)).trial_result;
+  return run_job(with(all)).result;
 }
 
 bool EnvironmentDiagnosis::fails(const Changes& changes) const {
-  return is_failure(home_result(with(changes)).trial_result.trial.outcome);
+  return is_failure(run_job(with(changes)).result.trial.outcome);
 }
 
 bool EnvironmentDiagnosis::is_confirmed(const Changes& cause) const {
   for (int i = 0; i < confirmations; ++i) {
-    if (!fails(cause) || home_result(login_).trial_result.trial.outcome != Outcome::pass) return false;
+    if (!fails(cause) || run_job(login_).result.trial.outcome != Outcome::pass) return false;
   }
   return true;
 }
@@ -81,8 +81,8 @@ void EnvironmentDiagnosis::explain(TrialResult& failed) const {
   const bool vanished = has_vanished(failed.trial);
   failed.trial.facts["effect"] = vanished ? "vanished" : "failed";
   if (differences_.empty()) return;
-  const ScratchHomeResult login = home_result(login_);
-  if (const auto& failure = login.trial_result.trial.failure) {
+  const ScratchHomeResult login = run_job(login_);
+  if (const auto& failure = login.result.trial.failure) {
     add_diagnosis(
         fmt::format("A login does not work either ({}), so this environment is not shown to be the cause.",
                     split(failure->message, '\n')[0]),
@@ -122,7 +122,7 @@ void EnvironmentDiagnosis::find_folder(const Changes& cause, const ScratchHomeRe
   const auto works_with = [&](const Changes& some) {
     JobEnvironment job = with(cause);
     for (const std::size_t index : some) job.writable_folders.push_back(login.folders_made[index]);
-    return home_result(job).trial_result.trial.outcome == Outcome::pass;
+    return run_job(job).result.trial.outcome == Outcome::pass;
   };
   for (const Changes& cure : find_causes(login.folders_made.size(), works_with, 1)) {
     if (!works_with(cure)) continue;

@@ -21,7 +21,7 @@ class EnvironmentDiagnosis {
   using Changes = std::vector<std::size_t>;
 
   [[nodiscard]] JobEnvironment with(const Changes& changes) const;
-  [[nodiscard]] ScratchHomeResult home_result(const JobEnvironment& job) const;
+  [[nodiscard]] ScratchHomeResult run_job(const JobEnvironment& job) const;
   [[nodiscard]] bool fails(const Changes& changes) const;
   [[nodiscard]] bool is_confirmed(const Changes& cause) const;
   void describe(const Changes& cause, const ScratchHomeResult& login, TrialResult& failed) const;

@@ -11,13 +11,13 @@ namespace clrig {
 namespace {
 
 // Where pocl puts its cache when there is no HOME.
-constexpr const char* homeless_cache = "/tmp/pocl";
+constexpr const char* pocl_fallback_cache = "/tmp/pocl";
 
 // Only the user who made that folder can use it, so one that a trial left behind would lock other users' jobs
 // out. Nor may clrig delete it, since another job may have made it or begun to use it meanwhile. So where
 // pocl would make it, pocl is given a new folder of the trial's own, also in /tmp.
-bool would_make_homeless_cache(const JobEnvironment& job) {
-  return !job.variables.contains("HOME") && !fs::exists(fs::symlink_status(homeless_cache)) &&
+bool would_create_fallback_cache(const JobEnvironment& job) {
+  return !job.variables.contains("HOME") && !fs::exists(fs::symlink_status(pocl_fallback_cache)) &&
          ::access("/tmp", W_OK) == 0;
 }
 
@@ -66,9 +66,10 @@ class ScratchHome {
 
   Worker& run(const JobEnvironment& job, const char* role) {
     if (!job.home_is_writable) close_home(job.writable_folders);
-    if (!job.variables.contains("HOME") && fs::exists(fs::symlink_status(homeless_cache))) {
+    if (!job.variables.contains("HOME") && fs::exists(fs::symlink_status(pocl_fallback_cache))) {
       context_->trial().warnings.push_back(
-          std::string(homeless_cache) + " exists; without a home pocl uses it, so its cache may not be cold");
+          std::string(pocl_fallback_cache) +
+          " exists; without a home pocl uses it, so its cache may not be cold");
     }
     context_->driver() = driver_in(job);
     SpawnOptions spawn_options = job.spawn_options;
@@ -108,7 +109,7 @@ class ScratchHome {
   [[nodiscard]] PinnedDriver driver_in(const JobEnvironment& job) const {
     Environment variables = job.variables;
     if (variables.contains("HOME")) variables["HOME"] = home();
-    if (would_make_homeless_cache(job)) variables["POCL_CACHE_DIR"] = root_ / "tmp/pocl";
+    if (would_create_fallback_cache(job)) variables["POCL_CACHE_DIR"] = root_ / "tmp/pocl";
     // Left alone for a user who can write there.
     if (variables.contains("TMPDIR") && user_ && user_->id != 0) variables["TMPDIR"] = root_ / "tmp";
 
@@ -142,18 +143,18 @@ class ScratchHome {
 ScratchHomeResult run_in_scratch_home(TrialConfig config, const JobEnvironment& job,
                                       const std::optional<JobEnvironment>& first) {
   const auto& user = job.spawn_options.user;
-  if (would_make_homeless_cache(job) || (user && obstacle_for(*user, config.scratch_parent)))
+  if (would_create_fallback_cache(job) || (user && obstacle_for(*user, config.scratch_parent)))
     config.scratch_parent = "/tmp";
   config.monitored.clear();
 
-  ScratchHomeResult home_result;
-  home_result.trial_result = TrialContext::run_trial(config, [&](TrialContext& context) {
+  ScratchHomeResult made;
+  made.result = TrialContext::run_trial(config, [&](TrialContext& context) {
     ScratchHome scratch_home(context, user);
     if (first) scratch_home.run(*first, "earlier-login");
     context.trial().metrics = scratch_home.run(job, "job").metrics;
-    home_result.folders_made = folders_in(scratch_home.home());
+    made.folders_made = folders_in(scratch_home.home());
   });
-  return home_result;
+  return made;
 }
 
 }  // namespace clrig

@@ -7,7 +7,7 @@
 namespace clrig {
 
 struct ScratchHomeResult {
-  TrialResult trial_result;
+  TrialResult result;
   // The folders that the driver made in the home, relative to it: ".cache/pocl".
   std::vector<fs::path> folders_made;
 };

@@ -39,15 +39,15 @@ LoginUser choose_user(const TrialConfig& config) {
 }
 
 // It is what such a job should meet, so it is an observation and no failure.
-void accept_hidden(TrialResult& trial_result) {
-  Trial& trial = trial_result.trial;
+void accept_hidden(TrialResult& result) {
+  Trial& trial = result.trial;
   const Failure refusal = trial.failure.value_or(Failure{});
   trial.observed = observation_of("hidden", refusal, refusal.diagnosis.value_or(""));
   trial.observed->resource = trial.facts["cause"];
   trial.outcome = Outcome::pass;
   trial.failure.reset();
   trial.metrics = {{"device_works", 0}};
-  trial_result.evidence.clear();
+  result.evidence.clear();
 }
 
 // For a login that fails, though clrig itself could list the device.
@@ -55,7 +55,7 @@ void compare_with_root(const TrialConfig& config, const JobEnvironment& login, T
   JobEnvironment as_root = login;
   as_root.spawn_options.user.reset();
   if (!login.spawn_options.user ||
-      run_in_scratch_home(config, as_root, std::nullopt).trial_result.trial.outcome != Outcome::pass)
+      run_in_scratch_home(config, as_root, std::nullopt).result.trial.outcome != Outcome::pass)
     return;
   add_diagnosis("The same login worked for root.", failed);
 }
@@ -63,17 +63,17 @@ void compare_with_root(const TrialConfig& config, const JobEnvironment& login, T
 TrialResult run_with_diagnosis(const TrialConfig& config) {
   const std::string& environment = text_at(config.axes, "environment");
   if (environment == "other-user" && !can_become(stranger()))
-    return decline(config, "changing the user needs root");
+    return unsupported_trial(config, "changing the user needs root");
   const auto& job = this_job();
   if (environment == job_environment && !job)
-    return decline(config, "clrig is not in a scheduler's job; add --on slurm or --on htcondor");
+    return unsupported_trial(config, "clrig is not in a scheduler's job; add --on slurm or --on htcondor");
 
   const auto [user, warning] = choose_user(config);
   const JobEnvironment login =
       login_as(user, environment == job_environment && job ? login_variables(*job) : own_environment());
   const EnvironmentDiagnosis diagnosis(config, login, differences_of(environment, login));
-  TrialResult trial_result = diagnosis.try_job();
-  Trial& trial = trial_result.trial;
+  TrialResult result = diagnosis.try_job();
+  Trial& trial = result.trial;
   trial.facts["login_user"] = user_name(user ? user->id : ::geteuid());
   if (warning) trial.warnings.push_back(*warning);
 
@@ -84,13 +84,13 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
     if (denied_its_gpu)
       trial.observed = {"visible", "The device works although the job is told that it has no GPU."};
   }
-  if (!is_failure(trial.outcome)) return trial_result;
-  diagnosis.explain(trial_result);
-  if (environment == "login") compare_with_root(config, login, trial_result);
+  if (!is_failure(trial.outcome)) return result;
+  diagnosis.explain(result);
+  if (environment == "login") compare_with_root(config, login, result);
   if (denied_its_gpu && trial.facts["effect"] == "vanished" && trial.facts.contains("cause")) {
-    accept_hidden(trial_result);
+    accept_hidden(result);
   }
-  return trial_result;
+  return result;
 }
 
 ReportLayout layout() {
@@ -105,7 +105,7 @@ ReportLayout layout() {
 }
 
 Scenario describe() {
-  auto metrics = footprint_metrics();
+  auto metrics = usage_metrics();
   std::erase_if(metrics, [](const Metric& metric) { return metric.name.ends_with("_memory_mib"); });
   metrics.insert(metrics.begin(),
                  {"device_works", "", Better::neither,

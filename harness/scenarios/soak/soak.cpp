@@ -48,7 +48,7 @@ std::optional<double> device_bytes_of(TrialContext& context, const Worker& worke
   const GpuSample* gpu = sample_for(samples, worker.device);
   if (gpu == nullptr || !gpu->users) return std::nullopt;
   std::optional<double> held;
-  if (strangers_on(context, worker.device) == 0) {
+  if (other_users_on(context, worker.device) == 0) {
     if (gpu->users->size() <= 1) held = gpu->readings.memory_used_mib;
   } else {
     const auto own =
@@ -58,49 +58,48 @@ std::optional<double> device_bytes_of(TrialContext& context, const Worker& worke
   return held ? std::optional(*held * mib) : std::nullopt;
 }
 
-void run_workers(TrialContext& context, SoakLog& log) {
+void run(TrialContext& context, SoakLog& log) {
   // Or what one trial compiles would be warm for the next.
   use_cold_caches(context);
   context.trial().completed = Completed{"cycle"};
   Worker& worker = context.start_idle(context.config().worker, context.config().devices.front().id);
-  const auto go_on_for = [&](std::int64_t cycles) {
+  const auto run_cycles = [&](std::int64_t cycles) {
     Metrics reading = context.probe({&worker}, "soak", {{"stretch", cycles}}).front();
     if (const auto bytes = device_bytes_of(context, worker)) reading["device"] = *bytes;
     log.add(std::move(reading));
   };
   context.probe({&worker}, "soak-begin");
-  go_on_for(0);
+  run_cycles(0);
 
   // What still grows may be a cache, so it gets as long again, and again, to level off.
   const std::int64_t most = cycles_in(context.axes()) * integer_at(context.axes(), "patience");
   for (std::int64_t goal = cycles_in(context.axes());; goal = std::min(2 * goal, most)) {
-    while (log.cycles() < goal && !log.has_run_away())
-      go_on_for(std::min(goal / readings, goal - log.cycles()));
+    while (log.cycles() < goal && !log.has_grown_dangerously())
+      run_cycles(std::min(goal / readings, goal - log.cycles()));
     if (!context.trial().metrics.contains("throughput"))
       context.trial().metrics["throughput"] = log.throughput();
-    if (goal == most || log.has_run_away() || log.is_settled()) break;
+    if (goal == most || log.has_grown_dangerously() || log.is_settled()) break;
   }
   context.probe({&worker}, "soak-end");
 }
 
 TrialResult run_with_diagnosis(const TrialConfig& config) {
   SoakLog log(kind_in(config.axes).tolerated_bytes);
-  TrialResult trial_result =
-      TrialContext::run_trial(config, [&](TrialContext& context) { run_workers(context, log); });
-  if (trial_result.trial.outcome == Outcome::pass) {
-    log.record(trial_result);
+  TrialResult result = TrialContext::run_trial(config, [&](TrialContext& context) { run(context, log); });
+  if (result.trial.outcome == Outcome::pass) {
+    log.record(result);
     if (!config.monitored.empty() && !log.has_device_memory()) {
-      trial_result.trial.warnings.emplace_back(
+      result.trial.warnings.emplace_back(
           "device memory was not judged, since NVML did not give the worker's own; other processes may have "
           "been on the device");
     }
   } else if (log.cycles() == 0) {
-    trial_result = checked_against_control(std::move(trial_result), config, "the loop");
+    result = checked_against_control(std::move(result), config, "the loop");
   } else if (const std::string leaks = log.leaks(); !leaks.empty()) {
-    add_diagnosis(fmt::format("Until then, {}.", leaks), trial_result);
+    add_diagnosis(fmt::format("Until then, {}.", leaks), result);
   }
-  if (log.cycles() > 0) trial_result.evidence["readings.csv"] = log.to_csv();
-  return trial_result;
+  if (log.cycles() > 0) result.evidence["readings.csv"] = log.to_csv();
+  return result;
 }
 
 Axes normalize_axes(Axes axes) {

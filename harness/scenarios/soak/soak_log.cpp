@@ -21,7 +21,7 @@ struct Resource {
   bool in_bytes;
   // The rise over a quarter of a soak that means nothing.
   double noise;
-  double runaway;
+  double danger_limit;
 
   [[nodiscard]] std::string metric() const { return std::string(key) + "_per_cycle"; }
   [[nodiscard]] std::string amount(double value) const {
@@ -39,7 +39,7 @@ constexpr std::array resources{
     Resource{"descriptors", "descriptors", "the number of descriptors", false, 2, 512},
     Resource{"threads", "threads", "the number of threads", false, 2, 512}};
 
-struct Holding {
+struct ResourceGrowth {
   const Resource* resource;
   Growth growth;
 };
@@ -50,8 +50,8 @@ bool has_all(const std::vector<Metrics>& readings, const Resource& resource) {
          });
 }
 
-std::vector<Holding> resource_usage_in(const std::vector<Metrics>& readings, double tolerated_bytes) {
-  std::vector<Holding> resource_usage;
+std::vector<ResourceGrowth> growth_in(const std::vector<Metrics>& readings, double tolerated_bytes) {
+  std::vector<ResourceGrowth> growths;
   for (const Resource& resource : resources) {
     if (!has_all(readings, resource)) continue;
     std::vector<Reading> series;
@@ -59,13 +59,13 @@ std::vector<Holding> resource_usage_in(const std::vector<Metrics>& readings, dou
     for (const Metrics& reading : readings)
       series.push_back({reading.at("cycles"), reading.at(resource.key)});
     Growth growth = growth_of(series, resource.noise, resource.in_bytes ? tolerated_bytes : 0);
-    if (growth.total > resource.runaway) {
+    if (growth.total > resource.danger_limit) {
       if (growth.course != GrowthPattern::leak) growth.per_cycle = growth.total / series.back().cycles;
       growth.course = GrowthPattern::leak;
     }
-    resource_usage.push_back({&resource, growth});
+    growths.push_back({&resource, growth});
   }
-  return resource_usage;
+  return growths;
 }
 
 Slowdown slowdown_in(const std::vector<Metrics>& readings) {
@@ -107,10 +107,10 @@ double SoakLog::throughput() const {
   return readings_.back().at("cycles") / readings_.back().at("seconds");
 }
 
-bool SoakLog::has_run_away() const {
+bool SoakLog::has_grown_dangerously() const {
   return std::ranges::any_of(resources, [&](const Resource& resource) {
     return has_all(readings_, resource) &&
-           readings_.back().at(resource.key) - readings_.front().at(resource.key) > resource.runaway;
+           readings_.back().at(resource.key) - readings_.front().at(resource.key) > resource.danger_limit;
   });
 }
 
@@ -120,13 +120,14 @@ bool SoakLog::has_device_memory() const {
 
 bool SoakLog::is_settled() const {
   return !slowdown_in(readings_).is_steady &&
-         std::ranges::all_of(resource_usage_in(readings_, tolerated_bytes_),
-                             [](const Holding& one) { return one.growth.course <= GrowthPattern::slight; });
+         std::ranges::all_of(growth_in(readings_, tolerated_bytes_), [](const ResourceGrowth& one) {
+           return one.growth.course <= GrowthPattern::slight;
+         });
 }
 
 std::string SoakLog::leaks() const {
   std::vector<std::string> clauses;
-  for (const auto& [resource, growth] : resource_usage_in(readings_, tolerated_bytes_)) {
+  for (const auto& [resource, growth] : growth_in(readings_, tolerated_bytes_)) {
     if (growth.course == GrowthPattern::leak)
       clauses.push_back(
           fmt::format("{} grows by {} a cycle", resource->words, resource->amount(growth.per_cycle)));
@@ -136,12 +137,12 @@ std::string SoakLog::leaks() const {
   return join(clauses);
 }
 
-void SoakLog::record(TrialResult& trial_result) const {
-  Trial& trial = trial_result.trial;
+void SoakLog::record(TrialResult& result) const {
+  Trial& trial = result.trial;
   std::vector<std::string> leaking;
   std::vector<std::string> levelled;
   std::vector<std::string> slight;
-  for (const auto& [resource, growth] : resource_usage_in(readings_, tolerated_bytes_)) {
+  for (const auto& [resource, growth] : growth_in(readings_, tolerated_bytes_)) {
     trial.metrics[resource->metric()] = growth.per_cycle;
     if (growth.course == GrowthPattern::leak) add_once(leaking, resource->check);
     if (growth.course == GrowthPattern::levels_off)
@@ -162,7 +163,7 @@ void SoakLog::record(TrialResult& trial_result) const {
 
   if (!leaking.empty() || slowdown.is_steady) {
     record_violation(leaking.empty() ? "slowdown" : "leak:" + join(leaking, "+"),
-                     fmt::format("after {} cycles, {}", cycles(), leaks()), trial_result);
+                     fmt::format("after {} cycles, {}", cycles(), leaks()), result);
   } else if (!slight.empty()) {
     trial.observed = {
         "slight-growth",

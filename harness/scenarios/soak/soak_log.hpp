@@ -17,7 +17,7 @@ class SoakLog {
   [[nodiscard]] std::int64_t cycles() const;
   [[nodiscard]] double throughput() const;
   // Something has grown so far that going on could harm the host or the device.
-  [[nodiscard]] bool has_run_away() const;
+  [[nodiscard]] bool has_grown_dangerously() const;
   // In every reading.
   [[nodiscard]] bool has_device_memory() const;
   // Nothing grows any more, and the cycles are not getting slower.
@@ -26,7 +26,7 @@ class SoakLog {
   // In clauses. Empty if there are none.
   [[nodiscard]] std::string leaks() const;
   // Gives a trial that has passed so far its figures, and its violation if it has one.
-  void record(TrialResult& trial_result) const;
+  void record(TrialResult& result) const;
   [[nodiscard]] std::string to_csv() const;
 
  private:

@@ -10,7 +10,7 @@ from typing import TypeVar
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from .keys import shortened, stamp_emulation
+from .decorations import shortened, stamp_emulation
 from .svg import MUTED, drawing, inline_svg, literal
 from .views import Omission
 
@@ -35,14 +35,16 @@ class Chart:
         return ", ".join(filter(None, (self.title, self.subject, self.place, self.emulation)))
 
 
-class Gallery:
+class ChartSet:
     def __init__(self) -> None:
         self.charts: list[Chart] = []
         self.omissions: list[Omission] = []
 
-    def some(self, section: str, figures: Sequence[T], most: int, urgency: Callable[[T], int]) -> list[T]:
+    def most_important(
+        self, section: str, figures: Sequence[T], most: int, priority: Callable[[T], int]
+    ) -> list[T]:
         """The most urgent, in their own order. The section says how many others there are."""
-        ranked = sorted(range(len(figures)), key=lambda index: -urgency(figures[index]))
+        ranked = sorted(range(len(figures)), key=lambda index: -priority(figures[index]))
         kept = sorted(ranked[: max(most, 1)])
         if len(kept) < len(figures):
             text = f"Only {len(kept)} of {len(figures):,} figures are drawn, the gravest."
