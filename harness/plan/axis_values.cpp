@@ -27,7 +27,7 @@ Value checked_images(const std::string& text, const std::string& place, const Sw
   throw UsageError(fmt::format("{}: {}", place, error.what()));
 }
 
-// As the axis would have it.
+// Rewrites a value as typed, in any letter case or number format, to the spelling that the axis accepts.
 std::string canonical_spelling(const Axis& axis, const std::string& text) {
   if (axis.type == AxisType::boolean) return folded(text);
   for (const auto& choice : axis.choices) {

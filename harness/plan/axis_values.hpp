@@ -1,3 +1,4 @@
+// Converts the values that a user gave for an axis to the axis's type, and checks them.
 #pragma once
 
 #include "harness/plan/draft.hpp"

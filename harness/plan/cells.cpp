@@ -16,7 +16,7 @@
 namespace clrig {
 namespace {
 
-// Their order takes 1.6 GB.
+// The schedule of this many trials takes 1.6 GB.
 constexpr std::size_t most_trials = 100'000'000;
 
 void check_selectors(const Plan& plan, const std::vector<DriverRecord>& drivers) {
@@ -58,7 +58,7 @@ Case normalized(Case what, const Scenario& scenario) {
   return what;
 }
 
-// Counts them without making them.
+// Counts the cells without making them.
 void check_cell_count(const Plan& plan, const Catalogue& catalogue, const std::vector<DeviceIds>& by_driver) {
   std::size_t count = 0;
   for (const Case& written : plan.cases) {

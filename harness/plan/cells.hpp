@@ -1,4 +1,4 @@
-// From a plan's cases to cells on this host's devices, and the order of their trials.
+// Turns a plan's cases into cells on this host's devices, and puts their trials in order.
 #pragma once
 
 #include <cstdint>
@@ -8,11 +8,11 @@
 
 namespace clrig {
 
-// Each takes some kilobytes of memory.
+// A limit, because each cell takes some kilobytes of memory.
 inline constexpr std::size_t most_cells = 1'000'000;
 
-// Throws UsageError for too many, and for a selector that matches nothing, unless a driver failed to list its
-// devices.
+// Throws UsageError for too many cells, and for a device selector that matches nothing, unless a driver
+// failed to list its devices.
 std::vector<Cell> make_cells(const Plan& plan, const Catalogue& catalogue, const std::string& host,
                              const std::vector<DriverRecord>& drivers);
 
@@ -20,7 +20,7 @@ std::vector<Cell> make_cells(const Plan& plan, const Catalogue& catalogue, const
 // Throws UsageError for an id that no cell has.
 void keep_only(const std::vector<std::string>& ids, Manifest& manifest);
 
-// Throws UsageError if they have more trials than can be put in order.
+// Throws UsageError if there are too many trials to schedule in memory.
 void check_trial_count(const std::vector<Cell>& cells, int trials);
 void check_trial_count(std::size_t all);
 
@@ -29,8 +29,9 @@ struct ScheduledTrial {
   int trial;
 };
 
-// In rounds of one trial for each cell. A round takes the cases in random order, and runs a case's drivers
-// one after another in random order, so that drift falls on all drivers alike. A seed fixes the order.
+// Orders the trials in rounds of one for each cell. A round takes the cases in random order, and runs a
+// case's drivers one after another in random order, so that drift affects all drivers alike. The seed fixes
+// the order.
 std::vector<ScheduledTrial> schedule(const std::vector<Cell>& cells, int trials, std::uint32_t seed);
 
 }  // namespace clrig

@@ -110,7 +110,7 @@ void anchor_at(const fs::path& base, Command& command) {
   }
 }
 
-// Each is true if the command is wrong.
+// Each pair has whether the command breaks a rule, and the message for that.
 std::vector<std::pair<bool, const char*>> rules_for(const Command& command) {
   const std::string digest = command.digest.value_or(std::string(32, '0'));
   const fs::path output = fs::path(command.output.value_or("file")).lexically_normal();
@@ -139,7 +139,8 @@ std::vector<std::pair<bool, const char*>> rules_for(const Command& command) {
   };
 }
 
-// It would make the driver another than the one that the run describes, or hide the program from the layer.
+// Setting one of these would change the driver from the one that the run describes, or hide the program from
+// clrig's layer.
 bool is_reserved(const std::string& variable) {
   return variable.starts_with("CLRIG_") || belongs_to_drivers_only(variable);
 }
@@ -181,7 +182,7 @@ std::optional<std::string> problem_with(const Command& command) {
   return problem_with_program(command.check, command);
 }
 
-// Without a name, it is called after its program and arguments, less their secrets.
+// A command without a name is named after its program and arguments, with their secrets masked.
 DraftCommand masked_command(const std::optional<std::string>& given_name, const std::string& place,
                             const std::vector<CommandKey>& keys, const fs::path& base) {
   Command command;

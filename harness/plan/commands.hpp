@@ -1,4 +1,5 @@
-// The user's programs, from a plan's tables or from flags. All of these throw UsageError.
+// Reads and checks the commands that run users' programs, from a plan's tables or from flags. Every function
+// throws UsageError.
 #pragma once
 
 #include "harness/plan/draft.hpp"
@@ -16,14 +17,14 @@ struct CommandKey {
 DraftCommand read_command(const Placed<std::string>& name, const std::vector<CommandKey>& keys,
                           const fs::path& base);
 
-// For the words after "--", and the flags that go with them.
+// Reads the words after "--", and the --with flags that describe them.
 DraftCommand command_from_flags(const std::vector<std::string>& program,
                                 const std::vector<std::string>& with);
 
 // In a plan that has no [command.NAME], a case's `command` is a program and its arguments.
 void adopt_inline_commands(Draft& draft);
 
-// That it makes sense, and that this host has its folder, programs and secrets.
+// Checks that the command's keys are consistent, and that this host has its folder, programs and secrets.
 void check_command(const DraftCommand& draft);
 
 }  // namespace clrig

@@ -95,7 +95,8 @@ std::vector<DraftCommand> read_commands(const TomlFile& file, const toml::node& 
   return commands;
 }
 
-// "1,000" or "1,05", but not the "08,09,10" of seq -w.
+// Whether the comma between two values is probably part of one number: "1,000" or "1,05", but not the
+// "08,09,10" of seq -w.
 bool is_one_number(const std::string& before, const std::string& after) {
   return (before + after).find_first_not_of("0123456789") == std::string::npos && after.size() > 1 &&
          after[0] == '0' && (before.size() != after.size() || (before[0] != '0' && after == "000"));
@@ -140,7 +141,7 @@ Draft read_plan_file(const fs::path& path) {
 }
 
 Sweep parse_set_flag(const std::string& text) {
-  // Each value keeps a copy.
+  // The place is shortened, because each value keeps a copy of it.
   constexpr std::size_t longest_place = 200;
   Sweep sweep{.place = "--set " + text.substr(0, longest_place) + (text.size() > longest_place ? "..." : ""),
               .typed = true};

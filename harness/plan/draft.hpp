@@ -20,13 +20,14 @@ struct Placed {
 struct Sweep {
   std::string axis;
   std::string place;
-  // Those that the user wrote are all text, and take their type from the axis.
+  // Values that the user wrote are all text, and take their type from the axis.
   std::vector<Placed<Value>> values;
   // What a relative path among them is relative to. Empty for the working folder.
   fs::path folder;
-  // By the user, in any letter case. A stored case must be exact, since it has been judged by its words.
+  // Whether a user typed the values, so that any letter case is accepted. A stored case must be exact,
+  // because its consent was decided on its exact words.
   bool typed = false;
-  // Spaced as [1,5, 2,5].
+  // Whether the list is spaced as [1,5, 2,5], which suggests decimal commas.
   bool paired = false;
 };
 
@@ -57,7 +58,7 @@ struct Draft {
   // From --set. Each replaces that axis in every case that has it.
   std::vector<Sweep> overrides;
   std::vector<DraftCommand> commands;
-  // From "--": the one of those that is the workload of every case that takes one.
+  // The name of the command given after "--". It is the workload of every case that takes one.
   std::optional<std::string> program;
 };
 

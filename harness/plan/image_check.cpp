@@ -22,7 +22,7 @@ void check_request(ImageRequest request) {
 }  // namespace
 
 void check_images(const Plan& plan, bool runs_here) {
-  // Of each kind, the one that takes most.
+  // For each folder and workload, only the request for the most images is checked.
   std::map<std::tuple<fs::path, ImageUser, std::size_t>, ImageRequest> requests;
   for (const Case& what : plan.cases) {
     if (!what.axes.contains("images") || parse_image_size(text_at(what.axes, "images"))) continue;
@@ -39,7 +39,8 @@ void check_images(const Plan& plan, bool runs_here) {
       throw UsageError(fmt::format(
           "images for {}: {}", request.user == ImageUser::resize ? "resize" : "magick-resize", error.what()));
     } catch (const CodecError&) {
-      // Of a file that was named by itself. Its trials are unsupported and say why, and the others can run.
+      // A single named file cannot be decoded. Its trials will be unsupported and say why, and the others can
+      // run.
       continue;
     }
   }

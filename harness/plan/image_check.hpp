@@ -1,3 +1,4 @@
+// Checks the user's image files before a plan runs.
 #pragma once
 
 #include "harness/model/plan.hpp"

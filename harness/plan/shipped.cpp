@@ -23,7 +23,7 @@ std::optional<fs::path> find_plan(const std::string& name, const fs::path& folde
   for (const auto& plan : shipped_plans()) {
     if (plan.name == lower_case(name)) return plan.path;
   }
-  // For the system's own words on why it cannot be read.
+  // A name that looks like a path is returned anyway, so that the error gives the system's reason.
   return name.find_first_of("./") != std::string::npos ? std::optional(folder / name) : std::nullopt;
 }
 
@@ -41,7 +41,8 @@ class PlanFiles {
   static constexpr int deepest = 1000;
   static constexpr std::size_t most_includes = 10'000;
 
-  // Returns its other keys. A plan that has been read already adds nothing, so a circle ends.
+  // Collects the plan's cases and commands, and returns its other keys. A plan that has been read already
+  // adds nothing, so circular includes end.
   Draft read_with_includes(const fs::path& path, int depth) {
     std::error_code error;
     if (!seen_.insert(fs::weakly_canonical(path, error)).second) return {};

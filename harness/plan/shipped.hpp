@@ -1,3 +1,4 @@
+// Finds the plans that ship with clrig, and reads the plan that a word on the command line names.
 #pragma once
 
 #include "harness/plan/draft.hpp"

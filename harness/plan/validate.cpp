@@ -21,7 +21,7 @@ constexpr int default_trials = 10;
 // Far more than could ever be run; a guard against a sweep that would exhaust memory first.
 constexpr double most_cases = 100'000;
 
-// Multiplies out one case.
+// Expands one case into every combination of its sweeps.
 class Expansion {
  public:
   Expansion(DraftCase draft, std::vector<Sweep> overrides, const Catalogue& catalogue)
@@ -29,7 +29,7 @@ class Expansion {
         overrides_(std::move(overrides)),
         catalogue_(&catalogue),
         scenario_(&catalogue.scenario(draft_.scenario.value, draft_.scenario.place)) {
-    // To name a command is to choose that workload.
+    // Naming a command implies workload=command.
     for (auto* sweeps : {&draft_.sweeps, &overrides_}) {
       const Sweep* command = find(*sweeps, command_axis);
       if (command == nullptr || find(*sweeps, "workload") != nullptr ||
@@ -39,7 +39,7 @@ class Expansion {
     }
   }
 
-  // Where its commands were named.
+  // The place at which the case's commands were named.
   [[nodiscard]] std::string command_place() const {
     const Sweep* sweep = sweep_for(command_axis);
     return sweep != nullptr ? sweep->place : draft_.scenario.place;
@@ -84,7 +84,7 @@ class Expansion {
     return all;
   }
 
-  // After run().
+  // Valid only after run().
   [[nodiscard]] bool has_axis(const std::string& name) const { return axes_seen_.contains(name); }
 
   [[noreturn]] void reject(const Sweep& sweep) const {
@@ -118,7 +118,7 @@ class Expansion {
     return owners;
   }
 
-  // The axis of a workload that --set has replaced.
+  // Whether the axis belongs to a workload that --set has replaced.
   [[nodiscard]] bool displaced(const std::string& axis) const {
     return find(overrides_, work_axis_of(*scenario_)) != nullptr && !owners_of(axis).empty();
   }
@@ -157,8 +157,8 @@ class Expansion {
   std::set<std::string> axes_seen_;
 };
 
-// --set reaches a scenario's optional axis only if no case has that as a standing one. So what it does to a
-// plan does not change when a scenario gains an axis that others have.
+// --set applies to a scenario's optional axis only if no case of the plan has that axis as a regular one. So
+// its effect on a plan does not change when a scenario gains an axis that others have.
 std::vector<Sweep> overrides_for(const DraftCase& written, const Draft& draft, const Catalogue& catalogue) {
   const auto has = [&](const DraftCase& one, const Sweep& sweep, bool optional) {
     return std::ranges::any_of(
@@ -193,7 +193,8 @@ Command command_named(const std::string& name, const Draft& draft, const std::st
   return found->command;
 }
 
-// Or a run would pass on clrig's own workload in place of the user's.
+// Refuses a plan in which no case runs the user's command, since it would pass on clrig's own workload
+// instead.
 void check_commands_used(const Draft& draft, const std::vector<Case>& cases) {
   const auto is_set = [&](const char* axis) {
     return std::ranges::count(draft.overrides, axis, &Sweep::axis) > 0;
@@ -213,7 +214,7 @@ void check_commands_used(const Draft& draft, const std::vector<Case>& cases) {
                                first.name, first.name));
 }
 
-// Of the cells that a case will make.
+// The case_id of the cells that a case will make, without their devices.
 std::string normalized_id(const std::string& name, const Axes& axes, const Catalogue& catalogue) {
   const Scenario& scenario = catalogue.scenario(name);
   return case_id({name, scenario.normalize_axes != nullptr ? scenario.normalize_axes(axes) : axes}, {});

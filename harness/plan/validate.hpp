@@ -1,3 +1,4 @@
+// Checks a draft plan, and expands its sweeps into cases.
 #pragma once
 
 #include <cstdint>

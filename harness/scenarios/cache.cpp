@@ -1,3 +1,5 @@
+// Does a driver survive its on-disk kernel cache being filled by many processes at once, damaged, or left by
+// another version?
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,12 +15,12 @@
 namespace clrig::cache_scenario {
 namespace {
 
-// Each costs a process.
+// The most cache entries to damage. Each takes another process.
 constexpr std::size_t most_damaged = 8;
 constexpr const char* no_movable_cache =
     "the driver keeps no kernel cache that clrig can move to a folder of its own";
 
-// The user's program has none unless the layer saw a kernel of it end.
+// The user's program has no start-up time unless the layer saw one of its kernels end.
 void note_startup(const Metrics& measured, const char* name, TrialContext& context) {
   if (measured.contains("startup_s")) context.trial().metrics[name] = measured.at("startup_s");
 }
@@ -56,8 +58,8 @@ TrialResult build_at_once(const TrialConfig& config, const KernelCache& cache) {
   return checked_against_control(std::move(result), config, "others building beside it");
 }
 
-// A library or the user's program may keep files of its own there, and what it does without them is not the
-// driver's doing. So these are the kinds of cache that clrig's own lightest work fills.
+// The kinds of cache that clrig's own lightest workload fills. A library or the user's program may keep files
+// in the others, and what it does without them is not the driver's fault.
 std::set<fs::path> driver_cache_kinds(TrialConfig config, const KernelCache& filled) {
   if (config.axes.at("workload") == lightest_work().at("workload")) return filled.kinds();
   config.axes = lightest_work();
@@ -70,7 +72,7 @@ std::set<fs::path> driver_cache_kinds(TrialConfig config, const KernelCache& fil
   return plain.kinds();
 }
 
-// One of each kind first, since drivers treat those of a kind alike.
+// Puts one entry with each file extension first, since drivers treat entries of one kind alike.
 std::vector<KernelCache::Entry> entries_to_damage(const TrialConfig& config, const KernelCache& cache) {
   auto entries = cache.entries();
   std::erase_if(entries, [own = driver_cache_kinds(config, cache)](const KernelCache::Entry& entry) {
@@ -85,7 +87,7 @@ std::vector<KernelCache::Entry> entries_to_damage(const TrialConfig& config, con
   return chosen;
 }
 
-// What a user would least like comes last, and a trial has the outcome of its worst entry.
+// Higher is worse. A trial gets the outcome of its worst entry.
 std::ptrdiff_t severity_of(Outcome outcome) {
   constexpr std::array order{Outcome::pass,      Outcome::unsupported, Outcome::harness_error,
                              Outcome::api_error, Outcome::violation,   Outcome::crash,
@@ -93,8 +95,8 @@ std::ptrdiff_t severity_of(Outcome outcome) {
   return std::ranges::find(order, outcome) - order.begin();
 }
 
-// One entry at a time, since a driver that notices one may rebuild the rest, and so hide what it does with
-// those.
+// Damages one entry at a time, because a driver that notices one may rebuild the rest, and so hide how it
+// handles those.
 TrialResult damage_each(const TrialConfig& config, const KernelCache& cache, bool to_nothing) {
   TrialResult worst = run_on_cache(config, cache, "filler");
   attribute_to_ordinary_use("while filling the cache, before any damage", worst);
@@ -128,7 +130,7 @@ TrialResult damage_each(const TrialConfig& config, const KernelCache& cache, boo
   return worst;
 }
 
-// From the nearest other build that keeps its cache in the same place.
+// Runs on a cache filled by the first other build of a driver that uses the same kind of cache.
 TrialResult inherit(const TrialConfig& config, const KernelCache& own) {
   TrialResult alone = run_on_cache(config, own, "filler");
   attribute_to_ordinary_use("on an empty cache", alone);

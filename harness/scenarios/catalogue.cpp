@@ -33,7 +33,7 @@ WorkloadInfo ask_optional_worker(ProcessSet& process_set, WorkloadInfo declared,
   return declared;
 }
 
-// Without its worker only the default is known, and that says why it cannot run.
+// If the worker cannot be asked, returns only the default benchmark, with the reason why it cannot run.
 std::vector<WorkloadInfo> ask_for_benchmarks(ProcessSet& process_set) {
   WorkloadInfo stand_in{.name = "fp32", .rate = {"gflops"}, .worker = micro_worker};
   stand_in.unavailable = worker_of(stand_in).string() + " is missing";

@@ -1,3 +1,5 @@
+// The catalogue of everything that can be run: scenarios, and the workloads and benchmarks that the workers
+// report.
 #pragma once
 
 #include <span>
@@ -8,29 +10,27 @@
 
 namespace clrig {
 
-// Everything that can be run: the harness's scenarios, and the workloads and benchmarks that the workers
-// report.
 class Catalogue {
  public:
   explicit Catalogue(std::vector<WorkloadInfo> workloads, std::vector<WorkloadInfo> benchmarks = {});
-  // Starts the workers to ask. No driver is loaded.
+  // Starts the worker programs to ask what they offer. No driver is loaded.
   static Catalogue load();
 
   [[nodiscard]] const std::vector<Scenario>& scenarios() const { return scenarios_; }
   [[nodiscard]] const std::vector<WorkloadInfo>& workloads() const { return workloads_; }
   [[nodiscard]] const std::vector<WorkloadInfo>& benchmarks() const { return benchmarks_; }
-  // Whichever of those two it chooses from, or none.
+  // The workloads or the benchmarks, whichever the scenario chooses from. Empty if it takes neither.
   [[nodiscard]] std::span<const WorkloadInfo> work_of(const Scenario& scenario) const;
 
   // Throws UsageError, which begins with `place`.
   [[nodiscard]] const Scenario& scenario(const std::string& name, const std::string& place = "the run") const;
-  // Or its benchmark. Null if the cell has neither.
+  // The cell's workload or benchmark. Null if it has neither.
   [[nodiscard]] const WorkloadInfo* workload_of(const Axes& axes) const;
-  // The same, with what the case's command makes of it.
+  // As workload_of(), but with the unit and digest of the case's command, if it has one.
   [[nodiscard]] std::optional<WorkloadInfo> workload_in(const Case& what) const;
-  // The scenario's, and then its workload's. Throws as scenario() does.
+  // The scenario's axes, and then its workload's. Throws as scenario() does.
   [[nodiscard]] std::vector<Axis> axes_of(const Case& what, const std::string& place = "the run") const;
-  // Each once.
+  // All metrics. If several have one name, the first declaration holds for all.
   [[nodiscard]] std::vector<Metric> metrics() const;
 
  private:
@@ -39,10 +39,10 @@ class Catalogue {
   std::vector<WorkloadInfo> benchmarks_;
 };
 
-// Empty if it has none of work_axes.
+// "workload" or "benchmark", whichever axis the scenario has, or else empty.
 std::string work_axis_of(const Scenario& scenario);
 
-// Its rate first.
+// The workload's metrics, with its rate first.
 std::vector<Metric> metrics_of(const WorkloadInfo& workload);
 // The program that has a workload, unless it is unavailable.
 fs::path worker_of(const WorkloadInfo& workload);

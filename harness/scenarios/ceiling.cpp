@@ -1,3 +1,5 @@
+// How many processes can hold a device at once? Adds processes until one is refused, then checks that the
+// device recovers.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -28,7 +30,8 @@ class Ramp {
   // If even one process is refused, that is a plain failure.
   void start_first() { admit(context_->start_worker(device_, {.execution_mode = ExecutionMode::hold})); }
 
-  // The first has shown how much one takes of the host. It goes, so that all of these start as equals.
+  // Starts as many at once as the host has room for, going by the first process's use. That process exits
+  // first, so that all start under the same conditions.
   void start_together() {
     context_->finish(std::exchange(holders_, {}));
     const std::size_t count = std::clamp<std::size_t>(capacity_left().processes, 1, limit_);
@@ -39,10 +42,11 @@ class Ramp {
     context_->trial().metrics["held_together"] = static_cast<double>(holders_.size());
   }
 
-  // Returns what stopped it, unless that was the device.
+  // Adds processes one at a time. Returns nothing if the device refused one, and otherwise the limit or host
+  // resource that stopped it.
   std::optional<std::string> add_until_refused() {
     for (int refused = refusal_ ? 1 : 0; holders_.size() < limit_;) {
-      // Asked after the last refusal too, which may have been the host's.
+      // The host is checked after the last refusal too, since it may have caused that refusal.
       if (const HostCapacity left = capacity_left(); left.processes == 0) return left.resource;
       require_unshared(*context_, device_, harm, holders_.size());
       if (refused > retries) return std::nullopt;
@@ -61,7 +65,7 @@ class Ramp {
     return host_capacity(process_usage_, number_at(context_->axes(), "host_reserve") / 100);
   }
   [[nodiscard]] const Workers& holders() const { return holders_; }
-  // The first at the boundary.
+  // The first refusal at the ceiling.
   [[nodiscard]] Failure refusal() const { return refusal_.value_or(Failure{}); }
 
  private:
@@ -97,7 +101,8 @@ class Ramp {
   std::optional<Failure> refusal_;
 };
 
-// Error codes do not tell: NVIDIA says CL_OUT_OF_HOST_MEMORY with the host nearly empty.
+// Says which resource ran out, from measurements. Error codes do not tell: NVIDIA returns
+// CL_OUT_OF_HOST_MEMORY while most of the host's memory is free.
 void name_resource(Observation& seen, const GpuSample* gpu, const Metrics& metrics, double free_host_mib) {
   const auto each = metrics.find("device_memory_mib");
   const auto free = gpu != nullptr ? gpu->readings.memory_free_mib : std::nullopt;
@@ -157,7 +162,7 @@ void run(TrialContext& context) {
   const auto loaded = context.gpus().sample();
   record_usage(context, holders, loaded);
   const double free_host_mib = ramp.capacity_left().free_memory_mib;
-  // After the figures, since the user's program then goes on to its end.
+  // Step only after measuring, because the user's program then runs to its end.
   context.step(holders);
   trial.metrics.merge(mean_metrics(holders));
   trial.metrics["max_processes"] = static_cast<double>(holders.size());
@@ -178,7 +183,7 @@ void run(TrialContext& context) {
   const auto wanted = integer_at(context.axes(), "at_least");
   if (std::ssize(holders) >= wanted) return;
   const auto shortfall = fmt::format("at_least={} was not met. {}", wanted, seen.message);
-  // Not unsupported, which would leave a gate open.
+  // This is an error and not `unsupported`, which would let a CI gate pass.
   if (stopped_by) throw std::runtime_error(shortfall);
   context.violation("ceiling-too-low", shortfall, ramp.refusal());
 }

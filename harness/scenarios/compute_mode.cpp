@@ -1,3 +1,5 @@
+// Do jobs lock each other out? While one process holds a context, starts others on the same device and on
+// another.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,13 +11,13 @@
 namespace clrig::compute_mode_scenario {
 namespace {
 
-// Starts processes, and holds what each meets against what the devices' modes promise.
+// Starts processes, and checks that each is admitted or refused as the devices' compute modes require.
 class AccessChecker {
  public:
   explicit AccessChecker(TrialContext& context)
       : context_(&context), modes_(impose_mode(context)), context_axis_(text_at(context.axes(), "context")) {}
 
-  // Null if it was refused. Records which, as the metric ROLE_admitted.
+  // Returns null if the process was refused. Records the answer as the metric ROLE_admitted.
   Worker* try_process(const std::string& role, const std::string& device) {
     const DeviceIds needed = devices_for(device);
     const bool barred = std::ranges::any_of(needed, [&](const std::string& id) {
@@ -25,7 +27,7 @@ class AccessChecker {
     // NVIDIA describes exclusive mode both as one process and as one context for each device.
     const bool either = context_axis_ == "twice" && modes_.at(device) == ComputeMode::exclusive;
     const ContextShape shape{{needed.begin() + 1, needed.end()}, context_axis_ == "twice"};
-    // With nobody in its way, a refusal is a plain api-error.
+    // If nothing explains a refusal, it is a plain api-error.
     Worker& worker = context_->start_worker(
         device, {.role = role,
                  .context = shape,
@@ -60,7 +62,7 @@ class AccessChecker {
     return &worker;
   }
 
-  // Whether it got in. It leaves at once.
+  // Starts a process that exits at once, and returns whether it was admitted.
   bool visit(const std::string& role, const std::string& device) {
     Worker* worker = try_process(role, device);
     if (worker != nullptr) context_->finish({worker});
@@ -80,7 +82,7 @@ class AccessChecker {
     context_->finish({&control});
   }
 
-  // Its own comes first.
+  // The devices in a process's context, with its own device first.
   [[nodiscard]] DeviceIds devices_for(const std::string& device) const {
     DeviceIds needed{device};
     for (const auto& [id, mode] : modes_) {
@@ -103,7 +105,7 @@ struct Admissions {
   std::optional<bool> other_device;
 };
 
-// The result, and why.
+// Returns the observation's result and its explanation.
 std::pair<const char*, const char*> explain(const Admissions& admitted, ComputeMode mode,
                                             const std::string& context) {
   if (!admitted.first) {

@@ -1,3 +1,5 @@
+// Does a process exit cleanly while the driver is building or running a kernel, and does the next process
+// still work?
 #include <array>
 
 #include "harness/trial/control.hpp"
@@ -7,7 +9,8 @@
 namespace clrig::exit_scenario {
 namespace {
 
-// What exit() tears down under the driver depends on how far that has got, so the exits take these in turn.
+// What exit() destroys under the driver depends on how far the driver has got, so the exits use these delays
+// in turn.
 constexpr std::array delays_ms{2.0, 0.5, 1.0, 4.0, 1.5, 3.0, 32.0, 128.0};
 
 bool needs_busy_driver(const std::string& during) {

@@ -1,3 +1,4 @@
+// Does OpenCL work in a forked child, and still work in its parent?
 #include "harness/trial/control.hpp"
 #include "harness/trial/evidence.hpp"
 #include "harness/trial/scenario.hpp"
@@ -17,7 +18,7 @@ void run(TrialContext& context) {
   }
 
   Worker& child = context.start_child(parent);
-  // Ordered now, so that the parent is tried even if the child's failure ends the play.
+  // The parent gets its order now, so that it is tested even if the child's failure ends the trial.
   if (has_worked) {
     parent.process->tell(Step{});
   } else if (text_at(context.axes(), "after") == "context") {

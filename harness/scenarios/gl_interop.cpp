@@ -1,3 +1,4 @@
+// Does every frame that OpenCL computes reach OpenGL intact, by each way of sharing it?
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -12,7 +13,7 @@
 namespace clrig::gl_interop_scenario {
 namespace {
 
-// The frames themselves are in benchmarks/probes/gl.
+// The frame loop is in benchmarks/probes/gl.
 Worker& start(TrialContext& context) {
   const fs::path program = plain_worker().replace_filename("clrig-worker-gl");
   if (!fs::exists(program)) context.unsupported("clrig was built without OpenGL; see docs/install.md");
@@ -40,7 +41,7 @@ void run_without_opencl(TrialContext& context) {
   context.probe({&start(context)}, "gl-alone");
 }
 
-// A device promises nothing about an extension that it does not list, until one frame has passed.
+// If the device does not list the extension, a failure before the first good frame only means `unsupported`.
 void mark_unlisted_unsupported(TrialResult& result) {
   const Trial& trial = result.trial;
   const auto extension = trial.facts.find(unlisted_fact);
@@ -60,7 +61,7 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
   return result;
 }
 
-// Only sharing is ever imitated.
+// Only the gl-sharing path can be emulated.
 Axes normalize_axes(Axes axes) {
   if (text_at(axes, "path") != "gl-sharing") axes["enforce"] = std::string("real");
   return axes;

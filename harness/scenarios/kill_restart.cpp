@@ -1,3 +1,5 @@
+// After a process is killed in the middle of an OpenCL call, how soon can another use the device, and are
+// others disturbed?
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -15,8 +17,8 @@ namespace {
 
 using Milliseconds = std::chrono::duration<double, std::milli>;
 
-// How far into the call the first victim is struck. One whose calls all return sooner is spared, and the next
-// is struck halfway through the longest of them.
+// How far into the call the first victim is signalled. If all its calls return sooner, it exits normally, and
+// the next victim is signalled halfway through the longest of them.
 constexpr auto first_delay = std::chrono::milliseconds(50);
 
 int signal_named(const std::string& name) {
@@ -24,7 +26,7 @@ int signal_named(const std::string& name) {
   return name == "INT" ? SIGINT : SIGTERM;
 }
 
-// On the victim's device, unless its mode allows only one process there.
+// Bystanders run on the victim's device, unless its compute mode allows only one process there.
 Workers start_bystanders(TrialContext& context, const ComputeModes& modes) {
   const auto count = static_cast<std::size_t>(integer_at(context.axes(), "bystanders"));
   const auto& devices = context.config().devices;
@@ -57,15 +59,16 @@ void stop_bystanders(TrialContext& context, const Workers& bystanders) {
   context.trial().metrics["bystander_stall_ms"] = Milliseconds(latency.max()).count();
 }
 
-// Returns the victim that was signalled in time.
+// Starts victims until one gets the signal during a call, and returns that one.
 Worker& start_and_signal_victim(TrialContext& context, const std::string& device, const Workers& bystanders) {
   const std::string& at = text_at(context.axes(), "at");
   TimedSignalOrder order{signal_named(text_at(context.axes(), "signal")),
                          from_name<SignalPoint>(at).value_or(SignalPoint::kernel)};
   for (order.delay = first_delay; order.delay > Clock::duration::zero();) {
-    // So that there is a compilation to interrupt. The restart inherits whatever it leaves.
+    // A cold cache ensures that there is a compilation to interrupt. The restart inherits whatever that
+    // leaves.
     if (order.moment == SignalPoint::build) use_cold_caches(context, std::to_string(order.delay.count()));
-    // Anew for each victim, so that the bystanders' figures cover only the last.
+    // Each victim gets a new window, so that the bystanders' metrics cover only the last.
     if (!bystanders.empty()) context.wait_until(open_window(bystanders, std::chrono::hours(24)));
 
     Worker& victim = context.start_worker(device, {.role = "victim", .timed_signal = order});
@@ -80,7 +83,7 @@ Worker& start_and_signal_victim(TrialContext& context, const std::string& device
       fmt::format("the workload spends no time in a {} call that a signal could land in", at));
 }
 
-// The evidence that it died, and where.
+// Waits for the victim to die, and returns an observation of the call that it was in.
 Observation await_death(TrialContext& context, const Worker& victim, Time signalled) {
   const ChildProcess& process = *victim.process;
   const TimedSignal& timed_signal = process.page().timed_signal;
@@ -125,7 +128,7 @@ void run(TrialContext& context) {
   context.trial().devices.front().metrics = context.trial().metrics;
 }
 
-// Other devices are there only for bystanders that exclusive mode might keep off the victim's.
+// A cell includes other devices only for bystanders that exclusive mode might keep off the victim's.
 std::vector<DeviceIds> place(const Axes& axes, const DeviceIds& devices) {
   const auto bystanders = static_cast<std::size_t>(integer_at(axes, "bystanders"));
   auto cells = on_each_with_the_rest(axes, devices);

@@ -1,10 +1,11 @@
+// How near to the hardware's limit does one checked microbenchmark get? The benchmarks are in
+// benchmarks/micro.
 #include "harness/trial/scenario.hpp"
 #include "harness/trial/worker_usage.hpp"
 
 namespace clrig::micro_scenario {
 namespace {
 
-// The cases themselves are in benchmarks/micro.
 void run(TrialContext& context) {
   context.driver().use_its_cpp_runtime(context.process_set().scratch() / "runtime");
   std::erase_if(context.driver().environment,

@@ -1,3 +1,4 @@
+// Can several threads start at once and share the objects that the specification calls thread-safe?
 #include "harness/trial/common_window.hpp"
 #include "harness/trial/control.hpp"
 #include "harness/trial/scenario.hpp"
@@ -6,7 +7,7 @@ namespace clrig::threads_scenario {
 namespace {
 
 void run(TrialContext& context) {
-  // So that the threads compile at once too.
+  // With a cold cache the threads also compile at the same time.
   use_cold_caches(context);
   Worker& worker = context.start_idle(context.config().worker, context.config().devices.front().id);
   context.trial().metrics = worker.metrics = context.probe({&worker}, "threads").front();
@@ -14,7 +15,8 @@ void run(TrialContext& context) {
 
 TrialResult run_with_diagnosis(const TrialConfig& config) {
   TrialResult result = TrialContext::run_trial(config, run);
-  // With shared events, nothing comes in these phases but the failing of them and what follows.
+  // With shared events, these phases hold only the test that makes an event fail on purpose, and what follows
+  // it.
   const Phase phase = result.trial.failure.value_or(Failure{}).phase;
   if (text_at(config.axes, "shared") == "events" && phase >= Phase::ready && phase != Phase::measure)
     result.trial.basis =

@@ -5,7 +5,7 @@
 namespace clrig {
 
 double combined_rate(const std::vector<std::vector<ActiveInterval>>& processes) {
-  // After the first process's last spell the load falls away.
+  // Count only until the first process has stopped for good, because the load falls after that.
   std::int64_t horizon = INT64_MAX;
   for (const auto& own : processes) horizon = std::min(horizon, own.back().end);
   std::vector<ActiveInterval> intervals;

@@ -1,25 +1,25 @@
-// Measuring several workers over one common window.
+// Measures several workers over one time window that is the same for all.
 #pragma once
 
 #include "harness/trial/trial_context.hpp"
 
 namespace clrig {
 
-// Throughput and latency, and those with what else a window records.
+// step_metrics() are throughput and latency. window_metrics() adds fairness, start-up time and resource use.
 std::vector<Metric> step_metrics();
 std::vector<Metric> window_metrics();
 
 void add_latency(const Histogram& latency, Metrics& metrics);
 
-// They step until their progress pages say stop, and then report Measured.
+// Starts the workers' step loops. Each runs until its progress page says stop, and then reports Measured.
 void start_stepping(TrialContext& context, const Workers& workers);
-// Makes workers that are stepping forget any earlier window, and returns when the new one will begin.
+// Gives running workers a new window, in place of any earlier one, and returns when it will begin.
 Time open_window(const Workers& workers, Seconds length);
 
-// Returns the work of each one's step.
+// Returns the amount of work in one step of each worker, in the workload's unit.
 std::vector<double> await_all_ready(TrialContext& context, const Workers& workers);
-// Waits until all have covered the window, stops them, and records window_metrics() for each process, each
-// device and the trial.
+// Waits until every worker has passed the window's end, stops them, and records window_metrics() for each
+// process, each device and the trial.
 void follow_window(TrialContext& context, const Workers& workers, Time begin, Seconds length,
                    const std::vector<double>& work_per_step);
 

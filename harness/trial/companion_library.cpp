@@ -12,7 +12,7 @@
 namespace clrig {
 namespace {
 
-// So that a library which fails only now and then is not cleared by luck.
+// More than one, so that a library which fails only now and then is not cleared by luck.
 constexpr int tries_without_driver = 3;
 
 // Before its first order a worker is loading the library, and after its last it runs the exit handlers.
@@ -43,7 +43,7 @@ std::optional<Failure> failure_without_driver(const CompanionLibrary& companion,
   return std::nullopt;
 }
 
-// A driver is its library and its variables, and either can break another library.
+// Says whether it is the driver's library or its variables that make the companion library fail.
 std::string driver_cause_of(const CompanionLibrary& companion, const TrialConfig& config,
                             const Failure& failure) {
   const Environment& variables = config.driver.driver.env;
@@ -55,7 +55,7 @@ std::string driver_cause_of(const CompanionLibrary& companion, const TrialConfig
                      join(names), companion.name);
 }
 
-// Open MPI draws a box round its complaints.
+// Skips lines without letters, because Open MPI draws a box around its error messages.
 std::string first_line_in_brackets(const std::string& output) {
   for (const auto& line : split(output, '\n')) {
     if (std::ranges::any_of(line, [](unsigned char letter) { return std::isalpha(letter) != 0; }))

@@ -9,13 +9,13 @@
 namespace clrig {
 namespace {
 
-// As NVML names it.
+// The device's compute mode, as NVML names it.
 std::optional<std::string> real_mode_of(const std::vector<GpuSample>& samples, const std::string& device) {
   const GpuSample* sample = sample_for(samples, device);
   return sample != nullptr ? sample->facts.compute_mode : std::nullopt;
 }
 
-// The name that is left is the retired exclusive-thread.
+// The only other name that NVML gives is the retired exclusive-thread mode.
 ComputeMode mode_named(const std::string& name) {
   return from_name<ComputeMode>(name).value_or(ComputeMode::exclusive);
 }
@@ -28,7 +28,8 @@ void emulate(TrialContext& context, ComputeMode mode) {
   if (mode == ComputeMode::prohibited) faults += " clCreateContext:error=-2 clCreateContextFromType:error=-2";
 }
 
-// Nothing is changed until every device has passed this.
+// Ends the trial unless the device's mode may be changed. No mode is changed until every device has passed
+// this.
 void check_may_change(TrialContext& context, const std::string& device, const std::string& wanted) {
   const auto before = real_mode_of(context.idle_gpus(), device);
   if (!before)
@@ -45,7 +46,7 @@ void check_may_change(TrialContext& context, const std::string& device, const st
   }
   require_unshared(context, device, "a change of mode could lock them out");
 
-  // Or one clrig could take another's temporary mode for the one to put back.
+  // Without the lock, one clrig could take another's temporary mode for the mode to restore.
   if (!context.process_set().hold_lock(lock_file("mode-" + stable_hash(device))) ||
       real_mode_of(context.gpus().sample(), device) != before) {
     context.unsupported(fmt::format("something else is changing the mode of {}", device));

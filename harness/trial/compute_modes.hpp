@@ -1,4 +1,4 @@
-// Putting a trial's devices in a compute mode, for real or by emulation.
+// Puts a trial's devices in a compute mode, through NVML or by emulation.
 #pragma once
 
 #include <array>
@@ -17,18 +17,19 @@ using ComputeModes = std::map<std::string, ComputeMode>;
 
 Axis mode_axis();
 Axis enforce_axis();
-// With mode=current nothing is imposed, so `enforce` can only be real.
+// With mode=current no mode is set, so this makes `enforce` real.
 Axes normalize_mode_axes(Axes axes);
 
-// Call before the first worker starts. Returns the mode of each device from then on; one that NVML does not
-// know is in the default mode. Ends the play as unsupported if the cell's mode cannot be had.
+// Call before the first worker starts. Returns the mode that each device then has; a device that NVML does
+// not know is in the default mode. Ends the trial as unsupported if the cell's mode cannot be set.
 ComputeModes impose_mode(TrialContext& context);
 
-// Whether its real mode keeps every new process out.
+// Whether the device's real compute mode refuses every new process.
 bool is_closed(const TrialContext& context, const std::string& device);
 
-// Ends the play as unsupported if others are using the device and the user has not allowed disturbing them.
-// `own` is the number of the trial's processes on it.
+// Ends the trial as unsupported if other processes are using the device and the user has not allowed
+// disturbing them. `harm` says what could happen to them, and `own` is the number of the trial's processes on
+// the device.
 void require_unshared(TrialContext& context, const std::string& device, const char* harm,
                       std::size_t own = 0);
 

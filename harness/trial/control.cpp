@@ -26,7 +26,7 @@ TrialResult unsupported_trial(const TrialConfig& config, const std::string& why)
 void attribute_to_ordinary_use(const std::string& when, TrialResult& failed) {
   if (!is_failure(failed.trial.outcome)) return;
   add_diagnosis(fmt::format("It failed {}.", when), failed);
-  // Of how a process ends, the specification promises nothing.
+  // The specification promises nothing about how a process ends.
   if (failed.trial.failure.value_or(Failure{}).phase != Phase::exit)
     failed.trial.basis = ordinary_use().basis;
 }
@@ -50,7 +50,7 @@ TrialResult checked_against_control(TrialResult result, const TrialConfig& confi
 
 std::string outcome_text(const Trial& failed) {
   const Failure failure = failed.failure.value_or(Failure{});
-  // A crash's call and a hang's length vary, and a diagnosis is the same for the same fault.
+  // Leaves out a crash's call and a hang's length. They vary, and the same fault must get the same diagnosis.
   const std::string detail = failure.signal_name.value_or(
       failure.code ? failure.code_name.value_or(std::to_string(*failure.code)) : "");
   return fmt::format("{}{}", name_of(failed.outcome), detail.empty() ? "" : " (" + detail + ')');

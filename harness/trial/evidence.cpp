@@ -8,11 +8,11 @@
 namespace clrig {
 namespace {
 
-// The rest is in the evidence folder.
+// How many bytes of output a trial's record keeps. The rest is in the evidence folder.
 constexpr std::size_t output_in_record = 2000;
 
-// Open MPI follows whatever a process said as it died with pages of its own: a backtrace, or the story of a
-// daemon that did not start. Their lines begin with "[host:pid]".
+// After a dying process's own output, Open MPI prints a backtrace or a report on a daemon that did not start.
+// This cuts that off, so that the process's own last line can go into the signature.
 std::string_view without_mpi_trailer(std::string_view output) {
   const auto mark =
       std::min(output.find("*** Process received signal ***"), output.find(" ORTE_ERROR_LOG: "));

@@ -1,3 +1,4 @@
+// A driver's kernel caches in a temporary folder, for scenarios that fill, damage or hand on a cache.
 #pragma once
 
 #include <set>
@@ -8,8 +9,8 @@
 
 namespace clrig {
 
-// Kernel caches of clrig's own making that outlast one stage. Nothing outside them is ever read or changed:
-// links are passed over. They go away with this, or with clrig.
+// The caches outlast a TrialContext, and are deleted when this object is destroyed or clrig dies. Symbolic
+// links are not followed, so nothing outside the folder is read or changed.
 class KernelCache {
  public:
   struct Entry {
@@ -21,13 +22,13 @@ class KernelCache {
 
   [[nodiscard]] PinnedDriver used_by(PinnedDriver driver) const;
 
-  // The files that are not empty. The last written, which is what a driver runs, comes first.
+  // The files that are not empty. The newest comes first, since that is the one that a driver runs.
   [[nodiscard]] std::vector<Entry> entries() const;
-  // The kinds of cache that have any, such as "POCL_CACHE_DIR".
+  // The kinds of cache that have entries, each named by its variable, such as "POCL_CACHE_DIR".
   [[nodiscard]] std::set<fs::path> kinds() const;
 
   void remember() const;
-  // Makes it a copy of what was remembered, which shares no file with anything, and cuts that entry short.
+  // Restores the caches from the copy that remember() made, without hard links, and truncates that entry.
   void restore_with_cut(const fs::path& entry, std::uintmax_t size) const;
 
  private:

@@ -30,7 +30,7 @@ double processes_at_once(const Axes& axes) {
       {amount_at(axes, "processes"), amount_at(axes, "ranks"), amount_at(axes, "bystanders") + 1});
 }
 
-// The least that one process takes, on average. A device's buffers are host memory only on a processor.
+// The least host memory that one process takes, on average. Buffers count only on a CPU device.
 double least_mib_each(const Axes& axes, const std::vector<std::string>& devices) {
   const auto is_processor = [](const std::string& id) { return id.starts_with("cpu"); };
   const bool spread = axes.contains("placement") && text_at(axes, "placement") == "spread";
@@ -100,7 +100,7 @@ void require_free_memory(const TrialConfig& config) {
 }
 
 void StartLimiter::admit(TrialContext& context, const Worker& worker) {
-  // The ceiling scenario makes this check itself, since its result says what stopped it.
+  // A scenario that fills the device makes this check itself, because its result says what stopped it.
   if (worker.options.may_be_refused && worker.options.execution_mode == ExecutionMode::hold) return;
   const auto has_prepared = [](const auto& one) {
     return one.first->is_done() || one.first->page().orders_obeyed > one.second;
@@ -112,7 +112,7 @@ void StartLimiter::admit(TrialContext& context, const Worker& worker) {
   };
   // The first was covered by require_free_memory().
   if (admitted_ > 0 && !fits()) {
-    // A worker counts an order after it has answered it, so that wakes nobody.
+    // This has to poll: a worker counts an order after it has replied, so no event follows the count.
     while (!std::ranges::all_of(starting_, has_prepared))
       context.wait_until(Clock::now() + std::chrono::milliseconds(10));
     starting_.clear();

@@ -1,4 +1,4 @@
-// The programs that a command names, as this host has them.
+// Finds the programs that a user's command names on this host, and identifies them by digest.
 #pragma once
 
 #include "harness/os/posix.hpp"
@@ -6,13 +6,15 @@
 
 namespace clrig {
 
-// A word with a slash is taken from the command's folder, and any other from its PATH or else clrig's.
+// A word with a slash is relative to the command's folder. Any other is looked up on the command's PATH, or
+// else on clrig's.
 std::optional<fs::path> find_program(const std::string& word, const Command& command);
 
-// With their absolute paths, so that a job which has no PATH starts the same ones.
+// Returns the command with absolute paths for its programs, so that a job which has no PATH starts the same
+// ones.
 Command with_programs_found(Command command);
 
-// The workload that this command is. Its `library` changes with the command and with the program's file.
+// Describes the command as a workload. Its `library` changes whenever the command or the program's file does.
 WorkloadInfo workload_for(const Command& command, WorkloadInfo general);
 
 }  // namespace clrig

@@ -22,7 +22,7 @@ std::optional<double> used_mib(const std::vector<GpuSample>& samples, const std:
   return sample != nullptr ? sample->readings.memory_used_mib : std::nullopt;
 }
 
-// A dead worker that NVML still lists is no stranger; it is the leak.
+// A dead worker that NVML still lists does not count as a new user, since that is the leak itself.
 bool has_new_user(const TrialContext& context, const std::vector<GpuUser>& before,
                   const std::vector<GpuUser>& now) {
   return std::ranges::any_of(now, [&](const GpuUser& user) {
@@ -58,7 +58,8 @@ void await_recovery(TrialContext& context, const std::string& device, Time since
       context.finish({&worker});
       return;
     }
-    // What a killed compiler has left in the cache is no refusal, even if the next process mends it.
+    // A failed build comes from what a killed compiler left in the cache. That is a failure and not a
+    // refusal, even if the next process repairs the cache.
     if (refusal->phase == Phase::build) TrialContext::treat_as_failure(worker);
     if (Clock::now() >= deadline) {
       context.violation(

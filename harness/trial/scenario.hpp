@@ -1,4 +1,5 @@
-// A scenario is what is done around the work. Each is one file that defines a static RegisterScenario.
+// What a scenario declares: its axes, metrics and report layout, and the function that runs one trial. Each
+// scenario is a file or folder in harness/scenarios that defines a static RegisterScenario.
 #pragma once
 
 #include <string>
@@ -15,13 +16,14 @@ struct TrialConfig;
 
 using DeviceIds = std::vector<std::string>;
 
-// One cell for each device.
+// For Scenario::place: one cell for each device.
 std::vector<DeviceIds> on_each_device(const Axes& axes, const DeviceIds& devices);
 
-// The same, with all the other devices after it.
+// For Scenario::place: one cell for each device, with all the other devices listed after it.
 std::vector<DeviceIds> on_each_with_the_rest(const Axes& axes, const DeviceIds& devices);
 
-// The basis of the cells that have one of those values on that axis, or of all if no axis is named.
+// Says whether the OpenCL specification promises what a cell tests, or programs merely rely on it. It applies
+// to the cells that have one of `values` on `axis`, or to all cells if no axis is named.
 struct Claim {
   Basis basis;
   std::optional<std::string> axis;
@@ -36,42 +38,45 @@ struct Claim {
 
 Claim promised(std::string why, std::optional<std::string> axis = {}, std::vector<std::string> values = {});
 Claim relied_on(std::string why, std::optional<std::string> axis = {}, std::vector<std::string> values = {});
-// One process at its work, with nothing done to it.
+// The claim for one process that makes valid calls and is not disturbed.
 Claim ordinary_use(std::optional<std::string> axis = {}, std::vector<std::string> values = {});
 
 struct Scenario {
   std::string name;
   std::string help;
   std::vector<Axis> axes;
-  // The first that fits a cell holds. The last fits all.
+  // A cell gets the first claim that applies to it. The last one must apply to all cells.
   std::vector<Claim> claims;
   std::vector<Metric> metrics;
-  // The metrics that a terminal has room for.
+  // The columns of the table in a terminal.
   std::vector<Column> columns;
   ReportLayout report;
-  // Axes that a bundle must not lower, since that would make failures of its own.
+  // The axes that `clrig bundle` must not lower while it shrinks a case, because that would cause other
+  // failures.
   std::vector<std::string> unshrinkable;
   // Whether this is the scenario to run in order to repeat a failed warm-up. Exactly one scenario sets it.
   bool repeats_warm_up = false;
   // Whether the scenario itself compares a job's variables with a login's. In a scheduler's job that runs
   // nothing else, clrig then runs with the login's variables, so that it can still list the devices.
   bool needs_login_environment = false;
-  // Gives one spelling to cases that mean the same, and throws UsageError for one that makes no sense. May be
-  // null.
+  // Rewrites equivalent cases to the same axes, so that they share a cell, and throws UsageError for an
+  // invalid combination. May be null.
   Axes (*normalize_axes)(Axes) = nullptr;
   // The devices of each cell that a case makes under one driver.
   std::vector<DeviceIds> (*place)(const Axes&, const DeviceIds&) = on_each_device;
   // Roughly how long a trial takes.
   Seconds (*estimate)(const Axes&) = nullptr;
-  // Plays one trial. If a worker fails, the stage ends the play by an exception and records why.
+  // Runs one trial. If a worker fails, the context ends the trial with an exception and records why.
   void (*run)(TrialContext&) = nullptr;
-  // In place of `run`, for a trial that may take several: one, and then others to find out why it failed.
+  // Set this instead of `run` to call TrialContext::run_trial() several times: for the trial itself, and then
+  // to find out why it failed.
   TrialResult (*run_with_diagnosis)(const TrialConfig&) = nullptr;
 };
 
 std::optional<Basis> basis_of(const Scenario& scenario, const Axes& axes);
 
-// The catalogue fills in its choices, and adds the chosen workload's own axes to the cell.
+// The `workload` axis, with that default. The catalogue fills in its choices, and adds the chosen workload's
+// own axes to the cell.
 Axis workload_axis(std::string standard);
 
 struct RegisterScenario {

@@ -1,3 +1,4 @@
+// Computes the signature by which failures are grouped and matched.
 #pragma once
 
 #include <string>
@@ -6,8 +7,9 @@
 
 namespace clrig {
 
-// The same for the same fault in any run, such as "api-error:context:clCreateContext:CL_OUT_OF_RESOURCES".
-// Users store these, so the form must not change.
+// A signature is the same for the same fault in any run, such as
+// "api-error:context:clCreateContext:CL_OUT_OF_RESOURCES". Users store signatures, so the form must not
+// change.
 std::string signature_of(Outcome outcome, const Failure& failure);
 
 }  // namespace clrig

@@ -14,15 +14,15 @@
 namespace clrig {
 namespace {
 
-// Ends the play. Not a std::exception, since it is no error of clrig's.
+// Thrown to end a trial early. It is not a std::exception, because those are recorded as clrig's own errors.
 struct TrialEnded {};
 
-// Of the signal itself, through a handler that exits as shells report it, or of a call that it interrupted.
-// Any other death is the driver's, even while the timer runs.
+// Whether the process died of the signal itself, of a handler that exits with 128 + the signal, or of a call
+// that the signal interrupted. Any other death is the driver's failure, even while the timer runs.
 bool died_of_timed_signal(const ChildProcess& process, const Failed& failed) {
   const TimedSignal& timed_signal = process.page().timed_signal;
   const int signal = timed_signal.order.signal;
-  // Its worker has seen how it ended.
+  // For the user's program, the worker that ran it has already decided.
   if (process.page().user_program.present) return failed.failure.check == ambushed_check;
   return timed_signal.has_sprung() &&
          (failed.failure.signal == signal || failed.failure.exit_status == 128 + signal ||
@@ -72,7 +72,8 @@ TrialResult TrialContext::run_trial(const TrialConfig& config,
     context.record(result);
     context.kill_and_restore();
   } catch (const std::exception& error) {
-    // A wedged device is just when putting its mode back fails, and that must not erase what wedged it.
+    // Restoring the compute mode is likeliest to fail on a hung device, and that error must not replace the
+    // failure that hung it.
     if (is_failure(trial.outcome)) {
       trial.warnings.emplace_back(error.what());
     } else {
@@ -170,7 +171,7 @@ std::optional<Failure> TrialContext::refusal_of(Worker& worker) {
     worker.options.may_be_refused = false;
     return std::nullopt;
   }
-  // Until it has gone, it may hold what the next one needs.
+  // Until the process has exited, it may hold what the next one needs.
   wait([&] { return process.has_exited(); }, Clock::now() + ticks(config_->hang_after));
   return failed->failure;
 }
@@ -222,7 +223,7 @@ void TrialContext::unsupported(std::string message) {
   throw TrialEnded{};
 }
 
-// A driver's failure outranks the outcomes that say nothing about it.
+// Prefers a worker with a driver's failure to one that is unsupported or has a harness error.
 const Worker* TrialContext::first_failed() const {
   const Worker* other = nullptr;
   for (const Worker& worker : workers_) {
@@ -243,7 +244,8 @@ void TrialContext::finish_workers() {
     return worker.process->is_done() || worker.options.needs_peers;
   };
   process_set_.wait_until([&] { return std::ranges::all_of(workers_, settled); });
-  // While the trial's own files are still there. A refusal that was looked for is as doubtful as a failure.
+  // Check the disk while the trial's files are still on it. A full disk could also explain an expected
+  // refusal.
   if (std::ranges::any_of(workers_,
                           [](const Worker& worker) { return worker.process->failed().has_value(); }))
     rule_out_full_disk(config_->scratch_parent);
@@ -285,7 +287,8 @@ void TrialContext::record(TrialResult& result) {
   for (const Worker& worker : workers_) {
     const std::string prefix = fmt::format("process-{}-", trial_->processes.size());
     if (!worker.process->is_done()) {
-      // Killed for a peer's sake, so it has no outcome of its own. A launcher may have said why.
+      // This worker is killed because a peer failed, so it has no outcome of its own. A launcher's output may
+      // say why.
       if (worker.options.role == "launcher") add_evidence(*worker.process, "launcher-", result);
       continue;
     }

@@ -1,4 +1,5 @@
-// What a scenario plays on: it starts workers and waits for them here, and leaves its figures in trial().
+// The interface that scenarios are written against: start workers, wait for them, and record results in
+// trial().
 #pragma once
 
 #include <deque>
@@ -19,7 +20,7 @@ struct Permissions {
   bool shared_gpu = false;
 };
 
-// Another of the sitting's drivers, as it was listed.
+// Another driver of the same run, for scenarios that need two.
 struct OtherDriver {
   PinnedDriver pinned;
   std::string version;
@@ -32,19 +33,19 @@ struct OtherDriver {
   }
 };
 
-// Names the one that a trial used.
+// The fact that names the other driver that a trial used.
 inline constexpr const char* other_driver_fact = "other_driver";
 inline constexpr const char* other_driver_advice = "name one with --beside";
 
 struct TrialConfig {
   PinnedDriver driver;
-  // The one named by --beside; else those that have a device, from the one before this driver backwards and
-  // round.
+  // The driver named by --beside. Without that flag, all other drivers that have a device, in reverse order
+  // from this one.
   std::vector<OtherDriver> others;
   // The worker program that has the cell's workload.
   fs::path worker = plain_worker();
   std::vector<DeviceName> devices;
-  // The ids of those that NVML knows.
+  // The ids of the devices that NVML knows.
   std::vector<std::string> monitored;
   Axes axes;
   // Null if the cell has none. Its workers then do lightest_work().
@@ -55,22 +56,23 @@ struct TrialConfig {
   fs::path scratch_parent = temporary_folder();
 };
 
+// The axes of the cheapest checked workload.
 Axes lightest_work();
 
-// What a worker is there for.
+// How a worker is started, and which of its errors the scenario expects.
 struct WorkerOptions {
   std::string role = "worker";
   ContextShape context;
-  // Then an api-error before it is Ready is an answer, which refusal_of() gives, and no failure.
+  // If set, an api-error before Ready is not a failure. refusal_of() returns it.
   bool may_be_refused = false;
-  // Then dying of the signal is no failure.
+  // A signal to send during a call. Dying of that signal is not a failure.
   TimedSignalOrder timed_signal;
   SpawnOptions spawn_options;
-  // A launcher, a rank or a forked child. Once one has failed, the rest may wait for it for ever, so they are
-  // killed.
+  // Set for a launcher, an MPI rank or a forked child. Once one has failed, the rest may wait for it for
+  // ever, so they are killed instead of being told to finish.
   bool needs_peers = false;
   ExecutionMode execution_mode = ExecutionMode::visit;
-  // See Prepare.
+  // If set, the worker's first steps go on past a failed command, as a program that checks no event would.
   bool ignores_failed_commands = false;
 };
 
@@ -81,7 +83,7 @@ struct Worker {
   Metrics metrics;
   std::vector<ActiveInterval> active_intervals;
 
-  // Null unless it has failed in a way that its part does not call for.
+  // Null unless the worker has failed in a way that its options do not allow for.
   [[nodiscard]] const Failed* failure() const;
 };
 
@@ -89,42 +91,43 @@ using Workers = std::vector<Worker*>;
 
 class TrialContext {
  public:
-  // Plays a trial to its end, and records its outcome, figures and evidence. Everything that it started has
-  // been killed by the time it returns. Throws only Interrupted.
+  // Runs `body` as one trial, and returns its outcome, metrics and evidence. Every process that it started
+  // has been killed by the time this returns. Throws only Interrupted.
   static TrialResult run_trial(const TrialConfig& config, const std::function<void(TrialContext&)>& body);
 
   [[nodiscard]] const TrialConfig& config() const { return *config_; }
   [[nodiscard]] const Axes& axes() const { return config_->axes; }
   [[nodiscard]] Trial& trial() { return *trial_; }
-  // A change holds for the workers started after it.
+  // A change to the driver applies to the workers started after it.
   [[nodiscard]] PinnedDriver& driver() { return driver_; }
   [[nodiscard]] ProcessSet& process_set() { return process_set_; }
   [[nodiscard]] GpuMonitor& gpus() { return gpus_; }
-  // From before the first worker started.
+  // The state of the GPUs before the first worker started.
   [[nodiscard]] const std::vector<GpuSample>& idle_gpus() const { return idle_gpus_; }
 
   [[nodiscard]] bool has_started(unsigned pid) const;
 
-  // It prepares the cell's workload, and then reports Ready.
+  // Starts a worker that prepares the cell's workload and then reports Ready.
   Worker& start_worker(const std::string& device, WorkerOptions options = {});
-  // It does nothing until told to.
+  // Starts a worker that does nothing until it gets an order.
   Worker& start_idle(const fs::path& program, const std::string& device, WorkerOptions options = {});
-  // The same under a launcher, which is the last of those returned.
+  // Starts idle workers under an MPI launcher. The launcher is the last of those returned.
   Workers start_ranks(std::vector<std::string> launcher, const fs::path& program, const std::string& device,
                       std::size_t count);
-  // Has a worker fork. The child is a worker too, and the parent obeys no more orders until that has gone.
+  // Makes a worker fork. The child is a worker too, and the parent takes no more orders until the child has
+  // exited.
   Worker& start_child(const Worker& parent);
   void prepare(const Worker& worker);
-  // The probe gets the cell's axes, and `arguments` among them.
+  // Makes a worker run a function from benchmarks/probes, which gets the cell's axes and `arguments`.
   void start_probe(const Worker& worker, const std::string& name, Axes arguments = {});
-  // Returns its metrics. Its warnings go into the trial.
+  // Returns the probe's metrics, and adds its warnings to the trial.
   Metrics await_probe(const Worker& worker);
-  // Has all run one of their probes at once, and returns each one's metrics.
+  // Runs a probe in all those workers at once, and returns each one's metrics.
   std::vector<Metrics> probe(const Workers& workers, const std::string& name, const Axes& arguments = {});
   // Records in the trial the libraries that the workers started after this load, up to any crash.
   void trace_libraries();
 
-  // The waits end the play as soon as any worker has failed.
+  // Each wait throws if a worker has failed, which ends the trial.
   void wait(const std::function<bool()>& done, Time deadline = Time::max());
   void wait_until(Time time) {
     wait([] { return false; }, time);
@@ -134,20 +137,23 @@ class TrialContext {
     wait([&] { return worker.process->has<R>(); });
     return *worker.process->take<R>();  // NOLINT(bugprone-unchecked-optional-access): it has one
   }
-  // Waits until a worker that may be refused has been refused and gone, or has a Ready to be taken.
+  // For a worker with `may_be_refused`. Waits until it is ready, or has been refused and has exited. Returns
+  // the refusal, if any. The Ready message is left for await().
   std::optional<Failure> refusal_of(Worker& worker);
-  // Has each in turn do one more step and verify it.
+  // Makes each worker in turn do one more step and verify it.
   void step(const Workers& workers);
-  // Has one on each device check that the driver's waits last until its kernels end. None may be stepping.
+  // Makes one worker on each device check that the driver's waits last until its kernels end. No worker may
+  // be in its step loop.
   void check_waits(const Workers& workers);
-  // Has them release everything, and waits until they have gone.
+  // Makes the workers release everything, and waits until they have exited.
   void finish(const Workers& workers);
 
-  // End the play. `check` names the scenario's rule in the signature, and `cause` is a refusal that broke it.
+  // These three end the trial. `check` names the scenario's rule in the signature, and `cause` is a refusal
+  // that broke the rule.
   [[noreturn]] void violation(const char* check, std::string message,
                               Failure cause = {.phase = Phase::ready});
   [[noreturn]] void unsupported(std::string message);
-  // Its error was not the refusal that its part allows for.
+  // For a worker whose error was not the kind of refusal that the scenario expected.
   [[noreturn]] static void treat_as_failure(Worker& refused);
 
  private:
@@ -155,7 +161,7 @@ class TrialContext {
 
   [[nodiscard]] const Worker* first_failed() const;
   void finish_workers();
-  // Kills what is left, and undoes what was changed.
+  // Kills the remaining processes, and undoes any change to a device.
   void kill_and_restore();
   void record_findings(const Worker& worker);
   void record(TrialResult& result);
@@ -169,7 +175,8 @@ class TrialContext {
   std::deque<Worker> workers_;
   StartLimiter limiter_;
   std::optional<LibraryTrace> trace_;
-  // What ended the play: the scenario's own verdict, or a worker. Later failures may be its consequences.
+  // What ended the trial: the scenario's own verdict, or a worker's failure. Later failures may be
+  // consequences of it.
   std::optional<Failed> verdict_;
   const Worker* cause_ = nullptr;
 };

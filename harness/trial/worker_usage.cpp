@@ -13,14 +13,15 @@ std::string startup_metric(Phase phase) {
   return fmt::format("startup_{}_s", name_of(phase));
 }
 
-// Counted, not matched by id: in a container NVML gives the host's ids, so our own look like strangers.
+// Processes are counted and not matched by id, because in a container NVML gives the host's ids.
 std::optional<int> other_users(const GpuSample* idle, const GpuSample& loaded, std::size_t own) {
   if (idle == nullptr || !idle->users || !loaded.users) return std::nullopt;
   return std::max(static_cast<int>(idle->users->size()),
                   static_cast<int>(loaded.users->size()) - static_cast<int>(own));
 }
 
-// A look at the user's program may find it starting or ending, unless it is held.
+// Whether the worker's memory is worth measuring. The user's program may be starting or ending, unless it is
+// held.
 bool is_steady(const Worker& worker) {
   const UserProgram& user_program = worker.process->page().user_program;
   return !user_program.present || (user_program.execution.held && user_program.execution.hold);
@@ -106,7 +107,7 @@ Ready await_ready(TrialContext& context, Worker& worker) {
   for (const auto& warning : ready.warnings) {
     if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
   }
-  // Its start-up is among its own metrics.
+  // The user's program has its start-up time in `ready.metrics`.
   if (is_user_program) return ready;
   for (const Phase phase : startup_phases) {
     const double seconds = worker.process->progress().spent_in(phase).count();

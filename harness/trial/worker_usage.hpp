@@ -1,4 +1,4 @@
-// What a worker costs: its start-up time and its memory, and the state of the GPU that it is on.
+// Records each worker's start-up time and memory, and the state of the GPU that it uses.
 #pragma once
 
 #include "harness/trial/trial_context.hpp"
@@ -13,13 +13,14 @@ Ready await_ready(TrialContext& context, Worker& worker);
 // Records the memory of living workers, and each device's telemetry from `loaded`.
 void record_usage(TrialContext& context, const Workers& workers, const std::vector<GpuSample>& loaded);
 
-// As far as NVML tells. Strangers are those that were there before the trial's first worker.
+// users_on() lists a device's processes as far as NVML tells. other_users_on() counts those that were there
+// before the trial's first worker.
 std::vector<GpuUser> users_on(const std::vector<GpuSample>& samples, const std::string& device);
 inline std::size_t other_users_on(const TrialContext& context, const std::string& device) {
   return users_on(context.idle_gpus(), device).size();
 }
 
-// The mean of each metric that all of them have.
+// The mean of each metric that all the workers have.
 Metrics mean_metrics(const Workers& workers);
 Workers workers_on(const Workers& workers, const std::string& device);
 

@@ -54,7 +54,7 @@ def main(arguments: list[str]) -> int:
     chart_set = ChartSet()
     page = render(model, chart_set).encode()
     if model.largest_page and len(page) >= model.largest_page:
-        # clrig knows these words, and tries again with less.
+        # clrig looks for these words, and then tries again with smaller limits.
         return fail(CANNOT_RUN, f"the page is too large: {len(page)} bytes")
     try:
         write_atomically(out, page)

@@ -135,7 +135,7 @@ def _arrow() -> Line2D:
 
 
 def _add_beside(plot: Plot, artist: Line2D) -> None:
-    """Its x is a share of the plot's width, and so off the value scale."""
+    """Adds an artist whose x is a share of the plot's width, and not a value."""
     artist.set(transform=plot.get_yaxis_transform(), clip_on=False)
     plot.add_artist(artist)
 

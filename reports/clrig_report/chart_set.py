@@ -1,4 +1,4 @@
-"""Every chart of a page: drawn for it, counted against its limit, and kept so that it can be saved alone."""
+"""Draws a page's charts as inline SVG, limits their number, and can save each as a file."""
 
 import io
 import re
@@ -43,7 +43,7 @@ class ChartSet:
     def most_important(
         self, section: str, figures: Sequence[T], most: int, priority: Callable[[T], int]
     ) -> list[T]:
-        """The most urgent, in their own order. The section says how many others there are."""
+        """Keeps the `most` of highest priority, in order, and notes how many the section leaves out."""
         ranked = sorted(range(len(figures)), key=lambda index: -priority(figures[index]))
         kept = sorted(ranked[: max(most, 1)])
         if len(kept) < len(figures):
@@ -58,7 +58,7 @@ class ChartSet:
             return inline_svg(_drawn(chart), chart.description)
 
     def files(self, kind: str) -> Iterator[tuple[str, bytes]]:
-        """The name and content of each, as "svg" or "png"."""
+        """The file name and content of each chart. `kind` is "svg" or "png"."""
         for number, chart in enumerate(self.charts, 1):
             with drawing(str(number)):
                 content = _saved(_captioned(chart), kind)
@@ -78,7 +78,7 @@ def _drawn(chart: Chart) -> Figure:
 
 
 def _captioned(chart: Chart) -> Figure:
-    """Away from the page, a chart has to say for itself what it is of."""
+    """Adds the subject and device, which a saved chart cannot take from the page."""
     figure = _drawn(chart)
     lines = [
         line

@@ -164,7 +164,7 @@ def _legend_name(line: Line) -> str:
 
 
 def _ceilings(sweep: Sweep) -> dict[float, list[Line]]:
-    """A logarithmic axis has no place for a device that held nothing; the legend still says so."""
+    """The lines by their ceiling. A log axis cannot show a ceiling of 0, so only the legend has that."""
     found: dict[float, list[Line]] = {}
     for line in sweep.lines:
         if line.ceiling and line.ceiling.processes >= 1:

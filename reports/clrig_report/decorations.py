@@ -48,7 +48,7 @@ def draw_heading(figure: Figure, title: str, better: str) -> None:
 
 
 def stamp_emulation(figure: Figure, emulation: str) -> None:
-    """A badge, and the same across the plot, where no crop can lose it."""
+    """Adds a badge, and a watermark across the plot so that cropping cannot remove the label."""
     box = {"facecolor": EMULATED, "edgecolor": "none", "boxstyle": "round,pad=0.3"}
     y = 1 - 0.22 / figure.get_figheight()
     figure.text(0.98, y, emulation.upper(), color="white", size=8, weight="bold", ha="right", bbox=box)

@@ -81,7 +81,7 @@ class Figures:
         return figures
 
     def forests(self) -> dict[tuple[str, str], list[Markup]]:
-        """By the two drivers and the device."""
+        """The forest plots of ratios, by the pair of drivers and the device."""
         found = find_forests(self._model.analysis.comparisons) if self._model.analysis else []
         charts: dict[tuple[str, str], list[Markup]] = {}
         for forest in self._chart_set.most_important(
@@ -119,7 +119,7 @@ class Figures:
         return [(setup, chart(setup) if setup.chosen else None) for setup in sizing.setups]
 
     def peers(self) -> list[Markup]:
-        """Those in which a device is named come first."""
+        """The fleet's charts, with those that have an outlier first."""
         groups = [group for group in self._model.fleet.groups if group.members] if self._model.fleet else []
         groups.sort(key=lambda group: not any(member.named for member in group.members))
         return [

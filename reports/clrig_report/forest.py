@@ -41,7 +41,7 @@ class Forest:
 
 
 def find_forests(rows: list[Comparison]) -> list[Forest]:
-    """A ratio without an interval would look like a finding, so it is only in the table."""
+    """Groups rows into forest plots. A ratio without an interval would mislead, so it is left out."""
     groups: dict[tuple[object, ...], list[Comparison]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: row.position):
         if all(value and value > 0 for value in (row.ratio, row.low, row.high)) and not (

@@ -32,7 +32,7 @@ class Group:
         return max(cell.priority for cell in self.cells)
 
     def narrowed(self, names: Sequence[str]) -> "Group":
-        """With those of the axes `names` among its own that have one value. The first name is kept apart."""
+        """Adds to the shared axes those of `names` that have only one value, except the first."""
         values = {name: {cell.axes[name] for cell in self.cells if name in cell.axes} for name in names[1:]}
         alike = {name: found.pop() for name, found in values.items() if len(found) == 1}
         return Group(self.scenario, self.axes | alike, self.device_model, self.cells)

@@ -61,7 +61,7 @@ class Ceiling:
 
 @dataclass(frozen=True)
 class Observation:
-    """What `count` passing trials met. The message, and any figure in it, is the first one's."""
+    """What `count` passing trials observed. The message is that of the first."""
 
     result: str
     message: str
@@ -105,8 +105,8 @@ class Cell:
     outcomes: dict[str, int]
     rate_metric: str
     metrics: dict[str, Summary]
-    priority: int  # its claim to a figure, where not all get one
-    best_by: str  # the metric by which it has its curve's best count, if it has
+    priority: int  # where not all cells get a chart, the highest do
+    best_by: str  # if it has its curve's best process count, the metric that decided
     best_is_clear: bool  # the intervals rule out every other count
     ceiling: Ceiling | None
     observed: list[Observation]
@@ -164,7 +164,7 @@ class Analysis:
     notes: list[str]
     findings: list[str]
     never_failed: int  # comparisons of failure rates, which are not listed
-    comparisons: list[Comparison]  # the gravest first
+    comparisons: list[Comparison]  # the worst first
 
 
 @dataclass(frozen=True)
@@ -403,7 +403,7 @@ class Model:
         return [cell for cell in self.cells if cell.scenario == scenario]
 
     def failures_in(self, cell: Cell) -> list[Failure]:
-        """Their messages may come from another cell with the same signature."""
+        """The failures in that cell. Their messages may come from another cell with the same signature."""
         if cell.passed == cell.trials:
             return []
         key = (cell.series, cell.scenario, cell.axes, cell.device)

@@ -76,14 +76,14 @@ def bands(count: int, most: int) -> list[slice]:
 
 
 def by_interest(rows: list[Comparison]) -> tuple[list[Comparison], list[Comparison]]:
-    """Those to show, and those to fold away if they are many."""
+    """Splits the rows into those to show, and the unchanged ones to fold away if they are many."""
     unchanged = [row for row in rows if row.verdict in ("same", "inconclusive") and not row.probably_worse]
-    # The model has the gravest first, so these are its last.
+    # The model has the worst first, so these are its last.
     return (rows[: -len(unchanged)], unchanged) if len(unchanged) > FEW_ROWS else (rows, [])
 
 
 def failures_by_basis(failures: list[Failure]) -> dict[str, list[Failure]]:
-    """By heading: first those that have none, then the promised."""
+    """Groups failures by heading: those without a basis, then the promised, then the rest."""
     sections: dict[str, list[Failure]] = {}
     for failure in sorted(failures, key=lambda f: 1 + (not f.basis.promised) if f.basis else 0):
         sections.setdefault(failure.basis.heading if failure.basis else "", []).append(failure)

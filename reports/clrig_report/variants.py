@@ -16,7 +16,7 @@ class VariantTable:
 
     @staticmethod
     def basis_of(cells: list[Cell]) -> Basis | None:
-        """A cell that failed before anything was done to it counts as promised, unlike its row."""
+        """The row's basis. It prefers relied-on, since a cell that failed in ordinary use says promised."""
         return min((cell.basis for cell in cells if cell.basis), key=lambda b: b.promised, default=None)
 
     @property

@@ -1,4 +1,4 @@
-"""The parts of the model that sum up its cells: the answer, the matrix, a history and a sizing."""
+"""The parts of the model that sum up its cells: the summary, the overview, a history and a sizing."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -8,7 +8,7 @@ from .decoder import Key, Required
 
 @dataclass(frozen=True)
 class Point:
-    """A finding in words. `state` and `tone` are a history's."""
+    """A finding in words. Only those of a history have `state` and `tone`."""
 
     lead: str
     detail: str
@@ -36,7 +36,7 @@ class Tile:
 
 @dataclass(frozen=True)
 class Answer:
-    """Its counts are of all the trials, even where the page lists only some."""
+    """The summary at the top. It counts all the trials, even where the page lists only some."""
 
     tone: Required[str]
     headline: Required[list[str]]

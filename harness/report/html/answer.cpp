@@ -1,5 +1,5 @@
-// The top of the page. Its tone is good only if there is nothing that a gate or a careful reader would stop
-// at.
+// The summary at the top of the page. Its tone is good only if nothing failed, got worse or was left
+// undecided.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,7 +13,7 @@
 namespace clrig::report {
 namespace {
 
-// Of each kind. The sections have the rest.
+// The most points in each list of the summary. The sections have the rest.
 constexpr std::size_t most_points = 5;
 
 struct Sentence {
@@ -128,7 +128,7 @@ Sentence change_sentence(const Analysis& analysis, const ReportInput& input) {
                       cases_compared(counts.cases.size(), input), counts.gains(), aside)};
 }
 
-// For a sentence that leaves the earlier runs out.
+// The words that limit a sentence to the last run, if the page has earlier ones too.
 const char* scope_of(const ReportInput& input) {
   return !input.request.folder.empty() || !input.is_current(0) ? " of the last run" : "";
 }
@@ -182,7 +182,7 @@ Sentence failure_sentence(const ReportInput& input) {
           ? fmt::format("There are failures outside the trials{}", scope_of(input))
           : fmt::format("{}{} {}", share, scope_of(input), failing.size() == 1 ? "fails" : "fail");
   const std::string how_often = failing.empty() ? "" : ", in " + failures_under(drivers, input);
-  // Not every case under every one of them.
+  // "Or", because not every case need fail under each of the drivers.
   const std::string under = drivers.size() <= 2 ? join(in_order(drivers), " or ")
                                                 : "one or more of " + many(drivers.size(), "driver");
   return {all_known ? Tone::inconclusive : Tone::bad,
@@ -198,7 +198,7 @@ Sentence history_sentence(const history::History& past) {
   return {cleared ? Tone::good : Tone::inconclusive, text};
 }
 
-// Why a page with nothing wrong on it would still be no pass.
+// Adds the reasons why a page without failures or regressions is still not a pass.
 void add_shortcomings(const ReportInput& input, std::vector<Sentence>& sentences) {
   const auto runs = input.request.runs;
   for (std::size_t i = 0; i < runs.size(); ++i) {
@@ -220,7 +220,7 @@ void add_shortcomings(const ReportInput& input, std::vector<Sentence>& sentences
   }
 }
 
-// The gravest first.
+// The sentences of the headline, the worst first.
 std::vector<Sentence> sentences_of(const ReportInput& input) {
   std::vector<Sentence> sentences;
   if (const auto& sized = input.sizing) {
@@ -248,7 +248,7 @@ std::vector<Sentence> sentences_of(const ReportInput& input) {
   return sentences;
 }
 
-// Each is said once.
+// The notices under the headline, without repeats.
 std::vector<std::string> cautions_of(const ReportInput& input) {
   std::vector<std::string> lines;
   std::set<std::string> said;
@@ -314,7 +314,7 @@ Json lists_of(const ReportInput& input) {
   Json lists = Json::array();
   const auto add = [&](const char* title, Tone tone, std::vector<Point> points) {
     if (points.empty()) return;
-    // "And 1 more" would take as much room.
+    // A single extra point is shown, since "And 1 more" would take as much room.
     const std::size_t more = points.size() > most_points + 1 ? points.size() - most_points : 0;
     points.resize(points.size() - more);
     lists.push_back({{"title", title}, {"tone", encode(tone)}, {"points", encode(points)}, {"more", more}});

@@ -9,7 +9,7 @@
 namespace clrig::report {
 namespace {
 
-// Each trial may have one with a figure of its own.
+// A limit is needed, because each trial may have a remark with a number of its own.
 constexpr std::size_t most_remarks = 10;
 
 // A trial that failed in ordinary use has that basis in place of its cell's.
@@ -105,7 +105,7 @@ Json cell_model(const ShownCell& shown, const CurveMarks& marks, int priority, c
           {"warnings", warnings_in(cell)}};
 }
 
-// Of each case: 3 if it got worse, 2 if it fails, 1 if it changed otherwise.
+// Each case's priority for a place on the page: 3 if it got worse, 2 if it fails, 1 if it changed otherwise.
 std::vector<int> priorities_in(const ReportInput& input) {
   std::vector<int> priorities(input.cases());
   for (const ShownCell& shown : input.cells) {

@@ -1,3 +1,4 @@
+// Turns the rows of a comparison into the summary's sentences on what got worse or better.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,7 +14,7 @@ namespace {
 
 using Rows = std::vector<const Comparison*>;
 
-// It may list thousands of new signatures.
+// A reason is clipped, since it may list thousands of new signatures.
 constexpr std::size_t longest_reason = 240;
 
 // "27% lower", "3.1 times as high".
@@ -37,7 +38,7 @@ std::string change_in_failures(const Comparison& row) {
   return after > before ? "fails more often" : "fails in a new way";
 }
 
-// `rows` are of one metric, the gravest first.
+// Describes the change in rows of one metric, which come worst first.
 std::string change_in(const Rows& rows, double margin) {
   const Comparison& row = *rows[0];
   if (row.metric == failure_rate_metric) return change_in_failures(row);
@@ -62,7 +63,7 @@ std::string figures_of(const Comparison& row) {
                      side(*row.baseline_value, row.baseline_lower_bound));
 }
 
-// Of rows that share drivers, device and work, the gravest first.
+// Sums up rows that share drivers, device and workload, and come worst first.
 Point point_of(const Rows& rows, bool name_driver, const ReportInput& input) {
   std::vector<Rows> by_metric;
   std::set<std::size_t> cases;
@@ -73,7 +74,7 @@ Point point_of(const Rows& rows, bool name_driver, const ReportInput& input) {
     cases.insert(input.case_of(*row));
     keep_shared(shared, row->axes);
   }
-  // A tail's latency moves furthest, and says least.
+  // p99 latency goes last: it changes most, but is the least informative.
   std::ranges::stable_partition(by_metric,
                                 [](const Rows& some) { return some[0]->metric != "latency_p99_ms"; });
   std::vector<std::string> changes;
@@ -129,7 +130,7 @@ double severity_of(const Comparison& row) {
   if (const double ratio = row.ratio.value_or(0); row.metric != failure_rate_metric)
     return ratio > 0 ? std::abs(std::log(ratio)) : 0;
   const double change = std::abs(row.candidate_value.value_or(0) - row.baseline_value.value_or(0));
-  // To fail as often in another way counts as much as half the speed.
+  // Failing as often but in another way ranks with a halving of speed.
   return change > 0 ? 1000 + change : std::numbers::ln2;
 }
 

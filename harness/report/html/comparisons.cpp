@@ -1,4 +1,4 @@
-// The comparison's rows, the gravest first.
+// The model of the comparison's rows, the worst first.
 #include <algorithm>
 
 #include "harness/report/html/points.hpp"

@@ -21,7 +21,8 @@ std::vector<double> observations_of(const CellTrials& cell, const std::string& m
   return medians;
 }
 
-// Whether it is still the best wherever in their intervals the medians lie. `passing` is by rising count.
+// Whether that cell is still the best wherever in their intervals the medians lie. `passing` is sorted by
+// process count.
 bool is_clear(const std::vector<const CellTrials*>& passing, std::size_t best, const std::string& metric,
               double share) {
   const auto own = interval_of_median(*passing[best], metric);
@@ -67,7 +68,8 @@ void mark_best(const Curve& curve, const ReportInput& input, std::vector<CurveMa
       is_clear(cells, static_cast<std::size_t>(std::distance(passing.begin(), best)), metric, share);
 }
 
-// That of the same work before another's, then that of the same device, and then the lowest.
+// Chooses a curve's ceiling. Prefers one measured with the same workload, then one of the same device, and
+// then the lowest.
 const ShownCell* ceiling_for(const Trial& trial, const std::multimap<double, const ShownCell*>& ceilings) {
   const Axes job = sizing::job_of(trial.axes);
   const ShownCell* nearest = nullptr;

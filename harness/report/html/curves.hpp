@@ -6,21 +6,21 @@
 
 namespace clrig::report {
 
-// Of the median, at `interval_confidence` or more, from order statistics alone. Absent under five
-// observations. A node's trials are alike, so where nodes are pooled each is one observation.
+// A distribution-free interval of the median, at `interval_confidence` or more. Absent under five
+// observations. A node's trials are not independent, so where nodes are pooled each node is one observation.
 std::optional<Interval> interval_of_median(const CellTrials& cell, const std::string& metric);
 
 struct CurveMarks {
-  // The metric by which this cell has its curve's best count: the fewest processes within the margin of the
-  // highest median, among counts at which no trial failed.
+  // Set on the cell with its curve's best count, to the metric that decided. The best count is the fewest
+  // processes within the margin of the highest median, among counts at which no trial failed.
   std::optional<std::string> best_by;
-  // Of such a cell: whether the intervals rule out every other count.
+  // For that cell: whether the intervals rule out every other count.
   bool best_is_clear = false;
-  // The `ceiling` cell of the same driver on that device, or else on its model.
+  // The cell that measured the process ceiling under the same driver on that device, or else on its model.
   const ShownCell* ceiling = nullptr;
 };
 
-// One for each of the material's cells.
+// Returns the marks for each of `input.cells`.
 std::vector<CurveMarks> curve_marks(const ReportInput& input);
 
 }  // namespace clrig::report

@@ -1,3 +1,4 @@
+// Turns failing cells into the summary's sentences on what fails.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -12,7 +13,7 @@ namespace {
 struct DriverFailures {
   std::map<Outcome, std::size_t> outcomes;
   std::size_t trials = 0;
-  // Without its version, where the name is enough.
+  // The driver's name, without its version where the name is enough.
   std::string series;
 };
 
@@ -38,7 +39,7 @@ struct FailureTopic {
   [[nodiscard]] bool is_promised() const {
     return !example->basis || example->basis->kind == BasisKind::promised;
   }
-  // A wrong answer that nothing reports is the worst that a driver can do.
+  // Lower comes first. A silently wrong result is the worst that a driver can do.
   [[nodiscard]] auto rank() const {
     const bool has_wrong_result = std::ranges::any_of(
         drivers, [](const auto& one) { return one.second.outcomes.contains(Outcome::wrong_result); });
@@ -76,7 +77,7 @@ Point point_of(const FailureTopic& topic, const ReportInput& input) {
     verbs.reserve(failures.outcomes.size());
     for (const auto& [outcome, count] : failures.outcomes)
       verbs.push_back(fmt::format("{} in {}", verb_for(outcome), grouped(count)));
-    // Only the checks that failed are recorded, so they have no share.
+    // Outside cells only failed checks are recorded, so there is no total to give.
     accounts.push_back(
         belongs_to_cell(example)
             ? fmt::format("{} {} of {}", driver, in_prose(verbs, 6), many(failures.trials, "trial"))

@@ -7,7 +7,8 @@
 namespace clrig::report {
 namespace {
 
-// Slowest first. Of too many, both ends and an even sample of those between, each with its true rank.
+// Lists devices from the slowest. If there are too many, keeps the outliers, both ends and an even sample,
+// each with its true rank.
 Json members_model(std::vector<fleet::Member> members, std::size_t most) {
   std::ranges::stable_sort(members, {}, &fleet::Member::speed);
   const std::size_t stride = ((2 * members.size()) + most - 1) / most;

@@ -69,7 +69,7 @@ Point point_of(const history::FlakyCell& cell, const Titles& titles) {
           "history", cell.name.emulated};
 }
 
-// Those that stand come first.
+// Lists the history's findings, with open regressions first.
 Json events_of(const history::History& past, const Titles& titles) {
   std::multimap<Tone, Json> events;
   const auto add = [&](const auto& finding, const std::string& state, Tone tone) {
@@ -97,7 +97,7 @@ std::string key_of(const SeriesName& name) {
   return join({name.scenario, to_text(name.axes), name.model, name.machine.value_or(""), name.metric}, "\n");
 }
 
-// Where a series has that run under that driver, if it does.
+// The index of that run and driver among the series' points, if it is there.
 std::optional<std::size_t> index_in(const history::Series& series, const history::RunPosition& position) {
   const auto found = std::ranges::find_if(series.points, [&](const history::SeriesPoint& point) {
     return point.run->path == position.run && point.environment->driver == position.driver.name;
@@ -109,10 +109,10 @@ std::optional<std::size_t> index_in(const history::Series& series, const history
 struct ChartedSeries {
   const history::SeriesRow* row;
   const history::Series* series;
-  // With the index of the first point after each.
+  // The changes, each with the index of the first point after it.
   std::vector<std::pair<std::size_t, Json>> steps;
-  // 0 if something for the worse stands in it, 1 if anything else was found, and 2 for other figures that
-  // have no tolerance.
+  // 0 if the series has an open regression, 1 if it has any other finding, 2 if its metric has no tolerance,
+  // and 3 if it is not drawn.
   int rank = 3;
 };
 

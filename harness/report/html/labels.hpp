@@ -15,9 +15,9 @@ class Labels {
   [[nodiscard]] bool by_model() const { return hosts_ > most_hosts_shown; }
   [[nodiscard]] bool several_hosts() const { return hosts_ > 1; }
 
-  // What tells one line of a chart from another.
+  // The name of the trial's line in a chart.
   [[nodiscard]] std::string series(const Trial& trial) const;
-  // The same for a sentence, which always has the version.
+  // The driver's name for a sentence, always with its version.
   [[nodiscard]] std::string driver(const Trial& trial) const;
   [[nodiscard]] std::string host(const Trial& trial) const { return by_model() ? "all nodes" : trial.host; }
   [[nodiscard]] DeviceName device(const Trial& trial) const;

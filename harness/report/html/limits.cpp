@@ -22,7 +22,7 @@ void clip_members(Json& object, const PageLimits& limits) {
   Json kept = Json::object();
   for (const auto& [key, value] : object.items()) {
     if (kept.size() == std::max(fewest_fields, 2 * limits.items)) break;
-    // A command that is cut is another command.
+    // A clipped command would do something else.
     const bool is_command = key.ends_with("command_line") || key == "confirm" || key == "rest";
     if (key != "stacks" && !is_command) clip_all(value, limits);
     kept[clipped(key, shortest_text)] = std::move(value);
@@ -65,7 +65,7 @@ std::string clipped(const std::string& text, std::size_t most) {
   if (text.size() <= most) return text;
   std::size_t head = most * 2 / 3;
   std::size_t tail = text.size() - (most - head);
-  // No character has more bytes to step over, though text that is not UTF-8 may.
+  // Move to a character boundary. UTF-8 needs at most three steps, and other text must not take more.
   for (int step = 0; step < 3; ++step) {
     if (head > 0 && continues_character(text[head])) --head;
     if (tail < text.size() && continues_character(text[tail])) ++tail;

@@ -9,25 +9,25 @@
 
 namespace clrig::report {
 
-// A page must get through mail, and open on a telephone.
+// In bytes. A page must fit in an email, and open on a phone.
 inline constexpr std::uintmax_t largest_page = 10'000'000;
 
 struct PageLimits {
   std::size_t cells = 1200;
   std::size_t comparisons = 600;
   std::size_t failures = 100;
-  // Of one failure.
+  // The cells listed for one failure.
   std::size_t places = 40;
   std::size_t charts = 48;
-  // Of one chart of a fleet or a history.
+  // The points in one chart of a fleet or a history.
   std::size_t points = 400;
-  // Of any other list: runs, set-ups, a host's drivers, notes, the rows and columns of the matrix.
+  // The length of any other list: runs, set-ups, a host's drivers, notes, the overview's rows and columns.
   std::size_t items = 64;
   // In bytes.
   std::size_t text = 2000;
   std::size_t stacks = 16'000;
 
-  // For a page whose text was so long, or so full of markup, that it came out too large. Absent at the end.
+  // Smaller limits, for a page that came out too large. Absent once they cannot be halved.
   [[nodiscard]] std::optional<PageLimits> halved() const;
 };
 
@@ -46,7 +46,7 @@ std::vector<std::size_t> chosen_by(std::size_t count, std::size_t most, auto ran
   return order;
 }
 
-// What a section leaves out, said in that section.
+// Collects the notes in which each section says what it leaves out.
 class Omissions {
  public:
   // Does nothing if all are shown. `rest` is a command that gives them all.
@@ -61,10 +61,11 @@ class Omissions {
   Json model_ = Json::array();
 };
 
-// Keeps both ends, and says between them how much is gone.
+// Shortens a text to `most` bytes. Keeps both ends, and says between them how much was left out.
 std::string clipped(const std::string& text, std::size_t most);
 
-// Clips every text and every list of texts in a model, except stacks and commands, which have been seen to.
+// Clips every text and every list of texts in a model, except stacks and commands, which have limits of their
+// own.
 void clip_all(Json& model, const PageLimits& limits);
 
 }  // namespace clrig::report

@@ -5,7 +5,7 @@
 namespace clrig::report {
 namespace {
 
-// Those that the page's cells or comparisons have.
+// The declarations of the metrics that the page shows.
 Json metrics_model(const ReportInput& input, const Json& model) {
   std::set<std::string> wanted;
   for (const Json& cell : model["cells"]) {

@@ -1,3 +1,4 @@
+// Builds the report model: the JSON that the Python package draws.
 #pragma once
 
 #include "harness/report/html/limits.hpp"
@@ -5,7 +6,7 @@
 
 namespace clrig::report {
 
-// All that the page says, for the Python package to draw. Its size is bounded by the limits.
+// The model's size is bounded by the limits.
 Json model_of(const ReportInput& input, const PageLimits& limits);
 
 }  // namespace clrig::report

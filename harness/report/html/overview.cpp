@@ -10,14 +10,14 @@
 namespace clrig::report {
 namespace {
 
-// One scenario under one driver.
+// The results of one scenario under one driver.
 struct Square {
   std::size_t cells = 0;
   std::size_t failing = 0;
   std::size_t known = 0;
   std::size_t passing = 0;
   std::size_t broken = 0;
-  // Over the failing cells.
+  // The failed trials, out of all trials of the failing cells.
   Count trials{0, 0};
   std::set<Outcome> failures;
   std::map<Verdict, std::size_t> verdicts;
@@ -59,7 +59,7 @@ Heading heading_for(const std::string& scenario, const Axes& axes) {
 
 struct Grid {
   std::map<std::string, GridColumn> columns;
-  // By series within each.
+  // Each row's squares, by series.
   std::map<Heading, std::map<std::string, Square>> rows;
 };
 
@@ -125,7 +125,7 @@ void add_verdicts(const ReportInput& input, std::map<std::string, Grid>& grids) 
   }
 }
 
-// By run, and then as the plan has its drivers. If they are too many, the newest.
+// Orders the columns by run, and then as the plan has its drivers. If there are too many, keeps the newest.
 std::vector<const GridColumn*> columns_of(const Grid& grid, Page& page) {
   std::vector<const GridColumn*> columns;
   columns.reserve(grid.columns.size());

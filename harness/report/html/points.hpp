@@ -35,15 +35,15 @@ inline void keep_shared(Axes& shared, const Axes& other) {
   });
 }
 
-// Each gives the gravest first.
+// Each of these returns the worst point first.
 std::vector<Point> changes_that_are(Verdict verdict, const ReportInput& input);
-// Those that are inconclusive, although their whole interval is on the bad side.
+// The comparisons that are inconclusive, although their whole interval is on the bad side.
 std::vector<Point> suspected_changes(const ReportInput& input);
 std::vector<Point> failure_points(const ReportInput& input);
 // The changes for the worse in a history that have not been undone. In history.cpp.
 std::vector<Point> open_regressions(const history::History& past, const Titles& titles);
 
-// How far a row is from no change, for ordering. A rise in failures is graver than any change in speed.
+// How far a row is from no change, for sorting. A rise in failures outranks any change in speed.
 double severity_of(const Comparison& row);
 
 // The baseline's name and the candidate's. One driver in two runs is "the earlier run" and "the last run".

@@ -11,7 +11,7 @@
 namespace clrig::report {
 namespace {
 
-// Fewer show nothing that their comparison does not.
+// With fewer runs, a history would show nothing that their comparison does not.
 constexpr std::size_t runs_for_history = 4;
 
 Json statement_in(const Run& run) {
@@ -22,8 +22,8 @@ Json statement_in(const Run& run) {
   return verdict["statement"];
 }
 
-// Runs that only add to each other, such as a sweep and a ceiling, read as one. That takes each driver to
-// have one version, and to have no case in two of them.
+// Whether labels need run numbers. Runs that only add to each other, such as a sweep and a ceiling, are shown
+// as one. That requires each driver to have one version, and no case in two of the runs.
 bool need_numbers(std::span<const Run> runs) {
   if (runs.size() < 2) return false;
   std::map<std::tuple<std::string_view, std::string_view, Axes>, const Run*> cases;

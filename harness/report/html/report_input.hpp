@@ -37,7 +37,7 @@ struct ShownFault {
   bool known = false;
 };
 
-// It points into the request's runs and archive.
+// Holds pointers into the request's runs and archive, which must outlive it.
 class ReportInput {
  public:
   // Throws UsageError.
@@ -51,15 +51,15 @@ class ReportInput {
   // "clrig compare a b --json". For many runs, and for a command that takes one, RUN stands for each.
   [[nodiscard]] std::string command(const char* name, const std::string& flags, bool takes_one = false) const;
 
-  // `flags`, and those that make a command judge as this page does.
+  // These return `flags` and the further flags that make a command judge as this page does.
   [[nodiscard]] std::string with_margin(const std::string& flags) const;
   [[nodiscard]] std::string with_expectations(const std::string& flags) const;
 
   ReportRequest request;
-  // Of verify or bisect, or null. It stands in place of a comparison.
+  // The verdict of verify or bisect, or null. It is shown instead of a comparison.
   Json statement;
   std::optional<Analysis> analysis;
-  // Of the last run.
+  // The fleet analysis of the last run, if that has several hosts.
   std::optional<fleet::View> fleet;
   std::optional<history::History> history;
   std::optional<sizing::Sizing> sizing;

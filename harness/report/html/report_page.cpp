@@ -13,7 +13,7 @@
 namespace clrig {
 namespace {
 
-// What the package says, having written nothing, of a page that would be over the size it was given.
+// The Python package prints this, and writes nothing, if the page would be over `largest_page`.
 constexpr std::string_view too_large = "the page is too large";
 
 [[noreturn]] void lack_python(const std::string& cause) {

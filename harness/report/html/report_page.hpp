@@ -1,4 +1,4 @@
-// Writing the HTML report: harness/report decides what it says, and the Python package draws it.
+// Writes the HTML report: this folder decides what it says, and the Python package in reports/ draws it.
 #pragma once
 
 #include <optional>
@@ -20,8 +20,8 @@ struct ChartFiles {
 void write_report(const report::ReportRequest& request, const fs::path& file,
                   const std::optional<ChartFiles>& charts = {});
 
-// Into the last run's folder. Only complains if that fails: running and gating need
-// no Python.
+// Writes the report into the last run's folder. If that fails it only prints an error, because running and
+// gating must not need Python.
 std::optional<fs::path> try_report(std::span<const Run> runs, const CompareOptions& options);
 inline std::optional<fs::path> try_report(const Run& run, const CompareOptions& options) {
   return try_report(std::span(&run, 1), options);

@@ -21,7 +21,8 @@ using CommandWords = std::vector<std::string>;
 // A command is given whole or not at all.
 constexpr std::size_t longest_command = 8000;
 
-// A page spells out what it cannot show, so such a word is given as $'...', which a shell reads back exactly.
+// Quotes words for bash. A word with unprintable bytes is written as $'...', which a page can show and a
+// shell reads back exactly.
 std::string shell_line(const CommandWords& words) {
   const auto is_shown = [](char byte) { return byte >= ' ' && byte <= '~'; };
   CommandWords quoted;
@@ -40,7 +41,7 @@ std::string shell_line(const CommandWords& words) {
   return join(quoted, " ");
 }
 
-// The case to run, and how often the failure struck it.
+// The case to run, and how often the failure occurred in it.
 struct Attempt {
   const Trial* trial;
   bundle::Rate rate{1, 1};
@@ -64,7 +65,7 @@ Attempt likeliest_case(const FailureGroup& group, const std::vector<const CellTr
   return best;
 }
 
-// A health check follows a failure on its device, which is what may have wedged it.
+// Finds the failure that led to a health check, since that failure may be what broke the device.
 const Trial* failure_before(const Trial& check, const Run& run) {
   const Trial* last = nullptr;
   for (const Trial* record : run.records()) {
@@ -77,7 +78,7 @@ const Trial* failure_before(const Trial& check, const Run& run) {
   return last;
 }
 
-// The latest on its host that had begun by then.
+// The latest sitting on the trial's host that had begun when the trial started.
 const Sitting* sitting_of(const Trial& trial, const Run& run) {
   const Sitting* found = nullptr;
   for (const Sitting& sitting : run.manifest.sittings) {
@@ -114,7 +115,7 @@ std::string setup_of(const std::vector<const DriverRecord*>& drivers) {
   return join(commands, "; ");
 }
 
-// Those of the host that steered its drivers.
+// An `env` prefix with the host's variables that affect drivers.
 CommandWords variables_on(const Host& host) {
   CommandWords words;
   for (const auto& [name, value] : bundle::variables_of(host, {}))

@@ -1,4 +1,4 @@
-// The commands that bring a failure back.
+// Builds the shell commands that reproduce a failure.
 #pragma once
 
 #include "harness/analysis/compare/failures.hpp"
@@ -12,7 +12,7 @@ struct ReproCommands {
   std::string run_command_line;
   // Packs the failure for someone else.
   std::string bundle_command_line;
-  // What else it takes, in sentences.
+  // Sentences on what else is needed to reproduce it.
   std::vector<std::string> notes;
 
   static void fields(auto& self, auto&& field) {
@@ -23,7 +23,7 @@ struct ReproCommands {
   }
 };
 
-// For the cell in which the failure is likeliest. `cells` are all of the run's.
+// Returns the commands for the cell in which the failure is likeliest, among `cells`.
 ReproCommands repro_commands_for(const FailureGroup& group, const Run& run,
                                  const std::vector<const CellTrials*>& cells);
 

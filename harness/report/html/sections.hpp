@@ -13,7 +13,7 @@ struct Page {
   Omissions omissions;
 };
 
-// Its counts are of all the trials, whatever the limits.
+// The summary counts all the trials, whatever the limits.
 Json answer_model(const Page& page);
 Json overview_model(Page& page);
 Json cells_model(Page& page);

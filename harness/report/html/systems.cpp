@@ -7,7 +7,7 @@
 namespace clrig::report {
 namespace {
 
-// One for each different set-up, the commonest first.
+// One sitting for each different set-up, the commonest first.
 std::vector<Sitting> typical_sittings(const Run& run) {
   std::map<std::string, std::vector<const Sitting*>> by_setup;
   for (const Sitting& sitting : run.manifest.sittings) {
@@ -59,7 +59,7 @@ Json runs_model(Page& page) {
   Listed devices;
   Listed gpus;
   Json models = Json::array();
-  // The last has the first claim to the room.
+  // Go from the last run backwards, so that it is the oldest that are left out.
   for (std::size_t i = runs.size(); i-- > runs.size() - shown;) {
     const Run& run = runs[i];
     // A verdict on stored runs alone has no trials of its own.

@@ -11,12 +11,12 @@ namespace clrig::report {
 
 class Titles {
  public:
-  // Before any is asked for, every case is added.
+  // Every case must be added before a title is asked for.
   void add(const std::string& scenario, const Axes& axes);
 
   // "contention (fma, processes=4)". The axes may be only some of a case's.
   [[nodiscard]] std::string of(const std::string& scenario, const Axes& axes) const;
-  // Its part in brackets, without the axes in `omitted`.
+  // The title's part in brackets, without the axes in `omitted`.
   [[nodiscard]] std::string settings(const std::string& scenario, const Axes& axes,
                                      const Axes& omitted = {}) const;
 
@@ -34,7 +34,7 @@ std::string metric_title(const std::string& metric);
 // "a", "a and b", "a, b and c", and beyond `most`, "a, b, c and 4 more".
 std::string in_prose(const std::vector<std::string>& items, std::size_t most = 4);
 
-// With version 9 before version 10.
+// Sorts names so that version 9 comes before version 10.
 std::vector<std::string> in_order(const std::set<std::string>& names);
 
 // "12,345".

@@ -1,3 +1,4 @@
+// How do throughput and latency change as more processes share a device?
 #include <algorithm>
 
 #include "harness/scenarios/contention/paced.hpp"

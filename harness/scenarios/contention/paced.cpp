@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::array latency_metrics{"latency_p50_ms", "latency_p99_ms", "latency_max_ms"};
 
-// One device's queue, and those who serve it.
+// One device's queue of requests, and the workers that serve it.
 struct DeviceQueue {
   DeviceRecord* device;
   Workers workers;
@@ -62,7 +62,8 @@ RequestCounts counts_of(const DeviceQueue& one) {
   RequestCounts counts;
   counts.tally.add(queue.tally);
   for (const Worker* worker : one.workers) counts.latency.merge(worker->process->page().latency);
-  // Those that nobody took count with the time that they had waited, so that they cannot improve a quantile.
+  // Requests that were never served count with the time that they had waited, so that they cannot improve a
+  // quantile.
   for (auto next = queue.head.load(); queue.origin + next < queue.window.end;
        next = queue.arrivals.after(next)) {
     if (queue.origin + next < queue.window.begin) continue;
@@ -91,7 +92,7 @@ void record(const RequestCounts& counts, Metrics& metrics) {
   }
 }
 
-// The latency of no request is unknown, not zero.
+// If no request was served, the latency is unknown and not zero.
 void drop_empty_latency(Metrics& metrics) {
   if (metrics.at("latency_max_ms") > 0) return;
   for (const char* name : latency_metrics) metrics.erase(name);
@@ -121,7 +122,7 @@ bool has_settled(TrialContext& context) {
                            context.trial().metrics.at("latency_p50_ms"));
 }
 
-// Without figures, so that the trials of a cell share one warning.
+// The warnings hold no numbers, so that the trials of a cell share one.
 void warn(TrialContext& context, const RequestCounts& all) {
   Trial& trial = context.trial();
   if (all.overloaded) {
@@ -146,7 +147,7 @@ void warn(TrialContext& context, const RequestCounts& all) {
     trial.warnings.emplace_back("much of the latency is the host's delay in waking a process; see wake_ms");
 }
 
-// A failed trial loses its metrics, so the message has them.
+// Checks `p99_ms`. A failed trial loses its metrics, so the messages quote them.
 void judge(TrialContext& context, const RequestCounts& all, std::uint32_t seed) {
   const Metrics& metrics = context.trial().metrics;
   const double limit = number_at(context.axes(), "p99_ms");
@@ -163,7 +164,7 @@ void judge(TrialContext& context, const RequestCounts& all, std::uint32_t seed) 
                       fmt::format("p99 was {} ms, over p99_ms={}; {}", figure(p99), limit, load),
                       {.phase = Phase::measure});
   }
-  // Not unsupported, which would leave the gate open.
+  // This is an error and not `unsupported`, which would let a CI gate pass.
   if (!has_settled(context)) throw std::runtime_error(fmt::format("p99_ms cannot be judged: {}", unsettled));
 }
 

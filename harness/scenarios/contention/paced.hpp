@@ -8,10 +8,11 @@ namespace clrig {
 
 std::vector<Axis> pace_axes();
 std::vector<Metric> pace_metrics();
-// Throws UsageError for a gate that could not be judged.
+// Throws UsageError if `p99_ms` has no rate, or if too few requests would arrive to measure.
 Axes normalize_pace_axes(Axes axes);
 
-// A workload that keeps several steps in flight would be timed on another request's result.
+// Ends the trial as unsupported if the workload keeps several steps in flight, because a request would then
+// be timed on another's result.
 void require_one_in_flight(TrialContext& context);
 
 // As measure_together(), but a latency runs from a request's arrival. Also records pace_metrics().

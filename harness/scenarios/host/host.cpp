@@ -1,3 +1,5 @@
+// Does using a driver change the program that loads it: its signal handlers, its settings, or another driver
+// in it?
 #include <fmt/format.h>
 
 #include "harness/scenarios/host/host_signals.hpp"
@@ -39,7 +41,7 @@ TrialResult try_environment(const TrialConfig& config) {
   }
   violations.record(result);
   if (result.trial.outcome == Outcome::pass && facts.contains("variables_added")) {
-    // That takes nothing from the host, but its children and its other libraries see them.
+    // Added variables are no violation, but the program's children and its other libraries see them.
     result.trial.observed = {"adds-variables",
                              fmt::format("Using the driver sets {}.", facts.at("variables_added"))};
   }

@@ -16,10 +16,10 @@ struct Preparation {
   bool mask = false;
 };
 
-// A process that prepares its signals, does checked work, and then runs a probe.
+// The result of a process that sets up its signals, does checked work, and then runs a probe.
 struct SignalTest {
   TrialResult result;
-  // Otherwise it failed at its work, which says nothing of signals.
+  // False if the process failed before the probe, which says nothing about signals.
   bool reached = false;
   // Absent if the probe did not return.
   std::optional<Metrics> answer;
@@ -42,7 +42,7 @@ SignalTest run_signal_test(const TrialConfig& config, Preparation preparation, b
   return made;
 }
 
-// Whether a fault failed to end the process as a failure.
+// Whether the process survived its own fault, or exited with status 0.
 bool was_swallowed(const SignalTest& fault) {
   if (fault.answer) return fault.answer->at("survived") > 0;
   const Trial& ending = fault.result.trial;
@@ -52,8 +52,8 @@ bool was_swallowed(const SignalTest& fault) {
 }  // namespace
 
 TrialResult try_signals(const TrialConfig& config) {
-  // A compiler sets handlers of its own, so the kernel must be compiled. Where a warm cache gives the same
-  // handlers, it makes the experiments quicker.
+  // A compiler installs handlers of its own, so the first test has a cold cache. If a warm cache gives the
+  // same handlers, the other tests use it, which is quicker.
   SignalTest first = run_signal_test(config, {.handlers = true, .mask = true}, true, "signals-after");
   const Metrics replaced = first.answer.value_or(Metrics{});
   if (first.result.trial.outcome != Outcome::pass)
@@ -61,7 +61,7 @@ TrialResult try_signals(const TrialConfig& config) {
   const bool cold = !replaced.empty() &&
                     run_signal_test(config, {.handlers = true}, false, "signals-after").answer != replaced;
 
-  // Each in a process of its own, since one signal may make a driver put back all the handlers.
+  // Each signal is tried in a new process, since one signal may make a driver restore all the handlers.
   std::vector<std::string> names;
   std::vector<std::string> lost;
   for (int signal = 1; signal < NSIG; ++signal) {

@@ -1,11 +1,12 @@
+// The `signals` check of the `host` scenario.
 #pragma once
 
 #include "harness/trial/trial_context.hpp"
 
 namespace clrig {
 
-// Whether, once it has used OpenCL, a program's handlers still run, its mask holds, and its own faults stop
-// it.
+// Checks that after a program has used OpenCL, its signal handlers still run, its signal mask is unchanged,
+// and its own faults still kill it.
 TrialResult try_signals(const TrialConfig& config);
 
 }  // namespace clrig

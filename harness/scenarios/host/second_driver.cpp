@@ -16,8 +16,9 @@ std::string library_stem(const PinnedDriver& driver) {
   return file.substr(0, file.find(".so"));
 }
 
-// Another implementation before another version of this one, which few hosts have side by side. One on the
-// same device before one on another, which the user may not have chosen.
+// The other drivers, best first. Another implementation is preferred to another version of this one, which
+// few hosts have side by side. A driver for the same device is preferred to one for a device that the user
+// may not have chosen.
 std::vector<OtherDriver> candidates_for(const TrialConfig& config) {
   std::vector<OtherDriver> others = config.others;
   std::erase_if(others, [&](const OtherDriver& other) { return other.is_same_build_as(config.driver); });

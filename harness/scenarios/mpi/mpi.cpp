@@ -1,3 +1,4 @@
+// Does OpenCL still work in a process that is linked to MPI, whichever is initialised first?
 #include <fmt/format.h>
 
 #include <cmath>
@@ -48,7 +49,7 @@ class Job {
       ranks_[i]->metrics["mpi_init_s"] = answers[i].at("mpi_init_s");
       if (answers[i].at("size") == count()) numbers.insert(answers[i].at("rank"));
     }
-    // As when the launcher belongs to another MPI, and each process takes itself for a job of one.
+    // This happens if the launcher belongs to another MPI: each process then runs as a job of one rank.
     if (numbers.size() != ranks_.size()) {
       context_->violation("mpi-world", fmt::format("the {} processes did not become one job", ranks_.size()),
                           {.phase = Phase::mpi, .call = "MPI_Init"});
@@ -96,7 +97,7 @@ void run(TrialContext& context) {
     if (!mpi_first) job.initialise();
   });
   job.reduce_and_finalise(context.trial().metrics.at("throughput") * window.count());
-  // MPI_Finalize unloads plug-ins, and may take something from under the driver.
+  // MPI_Finalize unloads plug-ins, and may unload a library that the driver still needs.
   context.step(job.ranks());
   job.end();
 }

@@ -15,7 +15,8 @@ namespace {
 constexpr std::string_view worker_prefix = "clrig-worker-mpi-";
 constexpr const char* launcher_suffix = ".launcher";
 
-// By these a launcher would spread ranks over the job's nodes, and a lone rank would join the job's own MPI.
+// Prefixes of a scheduler's variables. With them a launcher would spread ranks over the job's nodes, and a
+// single rank would join the job's own MPI.
 constexpr std::array job_variables{"SLURM_", "PBS_", "LSB_",      "LSF_",      "PE_HOSTFILE",  "SGE_",
                                    "FLUX_",  "PMI_", "PMIX_RANK", "PMIX_NAME", "PMIX_SERVER_", "OMPI_COMM_"};
 
@@ -53,19 +54,19 @@ void confine_mpi(Environment& environment, const fs::path& scratch) {
     return std::ranges::any_of(job_variables,
                                [&](const char* start) { return variable.first.starts_with(start); });
   });
-  // By its bare name, because LD_PRELOAD cannot hold a path with a space.
+  // The library is preloaded by its bare name, because LD_PRELOAD cannot hold a path with a space.
   append(environment["LD_LIBRARY_PATH"], own_file("libexec/clrig/loopback"));
   append(environment["LD_PRELOAD"], "libclrig-loopback.so");
   environment.merge(Environment{
       {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
       {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
-      // More ranks than cores, in Open MPI 4 and 5.
+      // Allow more ranks than cores, in Open MPI 4 and 5.
       {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
       {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"},
       // Open MPI 4 and 5 would bind each rank to one core or socket, where plain workers get all of them.
       {"OMPI_MCA_hwloc_base_binding_policy", "none"},
       {"PRTE_MCA_hwloc_default_binding_policy", "none"},
-      // It would want an ssh that it has no use for.
+      // Otherwise Open MPI requires ssh, even on one host.
       {"OMPI_MCA_plm", "isolated"},
       // Shared memory and loopback only.
       {"OMPI_MCA_btl", "^tcp,openib,ofi,uct,usnic"},

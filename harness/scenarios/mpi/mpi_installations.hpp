@@ -16,7 +16,7 @@ struct MpiInstallation {
 // Open MPI and MPICH, whether or not they were found, and then those that the user added.
 std::vector<std::string> mpi_names();
 
-// Absent if there is no worker for it.
+// Absent if clrig was built without a worker for that MPI.
 std::optional<MpiInstallation> find_mpi(const std::string& name);
 
 // Keeps a job on this host, off the network and out of any scheduler's allocation, with its files in

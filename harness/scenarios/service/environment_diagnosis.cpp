@@ -16,8 +16,8 @@ namespace clrig {
 namespace {
 
 constexpr std::size_t most_causes = 3;
-// With the trial itself and the first login, a fault that strikes at random is taken for the environment's in
-// under one trial in 250.
+// With the trial itself and the first login, this blames the environment for a random fault in under one
+// trial in 250.
 constexpr int confirmations = 3;
 
 bool has_vanished(const Trial& trial) {
@@ -116,7 +116,7 @@ void EnvironmentDiagnosis::describe(const Changes& cause, const ScratchHomeResul
   find_obstacle(cause, failed);
 }
 
-// Among those that the driver makes at a login.
+// Finds which of the folders that the driver creates at a login must be writable.
 void EnvironmentDiagnosis::find_folder(const Changes& cause, const ScratchHomeResult& login,
                                        TrialResult& failed) const {
   const auto works_with = [&](const Changes& some) {
@@ -133,7 +133,7 @@ void EnvironmentDiagnosis::find_folder(const Changes& cause, const ScratchHomeRe
   }
 }
 
-// What the modes let the login's user reach, and not the job's.
+// Finds the driver's files and device nodes that the login's user may open and the job's may not.
 void EnvironmentDiagnosis::find_obstacle(const Changes& cause, TrialResult& failed) const {
   const auto before = login_.spawn_options.user;
   const auto after = with(cause).spawn_options.user;

@@ -1,4 +1,4 @@
-// Finding out which of a job's differences from a login made it fail.
+// Finds out which of a job's differences from a login made it fail.
 #pragma once
 
 #include "harness/scenarios/service/scratch_home.hpp"
@@ -13,7 +13,7 @@ class EnvironmentDiagnosis {
 
   [[nodiscard]] TrialResult try_job() const;
 
-  // For a job that failed. Adds a diagnosis, and the facts "effect", "cause" and "folder" as far as it finds
+  // Adds a diagnosis to a job that failed, with the facts "effect", "cause" and "folder" as far as it finds
   // them.
   void explain(TrialResult& failed) const;
 

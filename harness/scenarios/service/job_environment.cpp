@@ -14,7 +14,7 @@ namespace {
 
 using Differences = std::vector<LoginDifference>;
 
-// The beginnings of the variables that only a session has.
+// Prefixes of the variables that only a login session has.
 constexpr std::array session_variables{"DBUS_SESSION_", "DISPLAY",      "SSH_",         "TERM",    "WAYLAND_",
                                        "XAUTHORITY",    "XDG_RUNTIME_", "XDG_SESSION_", "XDG_SEAT"};
 
@@ -77,12 +77,12 @@ Differences other_user(const JobEnvironment& login) {
   return all;
 }
 
-// As HTCondor tells a job that it has none.
+// HTCondor sets these values for a job that has no GPU.
 Differences no_gpu_assigned(const JobEnvironment& /*login*/) {
   return {set("CUDA_VISIBLE_DEVICES", "10000"), set("GPU_DEVICE_ORDINAL", "10000")};
 }
 
-// These would lead out of the scratch home.
+// Removes the variables that name folders outside the scratch home.
 Environment without_places(Environment variables) {
   forget_caches(variables);
   for (const char* variable : {"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "PWD", "OLDPWD"})
@@ -90,7 +90,7 @@ Environment without_places(Environment variables) {
   return variables;
 }
 
-// What the scheduler really gave. A value is quoted only if it can hold no secret.
+// The differences of the real job that clrig runs in. A value is quoted only if it cannot hold a secret.
 Differences real_job(const JobEnvironment& login) {
   const Environment given = without_places(this_job().value_or(JobContext{}).variables);
   Differences all{detached(login).front()};
@@ -99,7 +99,7 @@ Differences real_job(const JobEnvironment& login) {
   }
   for (const auto& [name, value] : given) {
     const auto before = login.variables.find(name);
-    // The lodging decides these.
+    // These are set for the scratch home and its user.
     const bool replaced = name == "HOME" || name == "TMPDIR" || name == "USER" || name == "LOGNAME";
     if (before != login.variables.end() && (replaced || before->second == value)) continue;
     all.push_back(set(name, value));

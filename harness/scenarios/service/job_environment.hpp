@@ -1,4 +1,4 @@
-// What a login gives a process, and what batch and init systems give it in place of that.
+// Describes a login's environment, and how that of a job under a batch or init system differs from it.
 #pragma once
 
 #include <functional>
@@ -16,7 +16,7 @@ struct JobEnvironment {
   // With no folder, the process starts in its home.
   SpawnOptions spawn_options;
   bool home_is_writable = true;
-  // Relative to a home that is not.
+  // Folders that stay writable in a read-only home, relative to it.
   std::vector<fs::path> writable_folders;
 };
 
@@ -24,7 +24,7 @@ struct JobEnvironment {
 struct LoginDifference {
   // The variable, or a word for what else it is about: "CUDA_VISIBLE_DEVICES", "home", "group video".
   std::string name;
-  // "PATH is unset".
+  // The difference in words: "PATH is unset".
   std::string clause;
   std::function<void(JobEnvironment&)> apply;
 };
@@ -32,13 +32,13 @@ struct LoginDifference {
 inline constexpr const char* home_difference = "home";
 inline constexpr const char* user_difference = "user";
 
-// The first is "login".
+// The values of the `environment` axis. The first is "login".
 std::vector<std::string> environment_names();
 
-// The one that needs clrig to be in a scheduler's job.
+// The value of that axis that needs clrig to run in a scheduler's job.
 inline constexpr const char* job_environment = "job";
 
-// With those variables and the driver's default kernel cache. `user` is absent if clrig is not root.
+// A login with those variables and the driver's default kernel cache. `user` is absent if clrig is not root.
 JobEnvironment login_as(const std::optional<User>& user, Environment variables);
 
 std::vector<LoginDifference> differences_of(const std::string& environment, const JobEnvironment& login);

@@ -33,7 +33,7 @@ void for_each_in(const fs::path& folder, auto visit) {
   }
 }
 
-// Two levels, which is where caches have their own name.
+// Lists folders two levels deep, since that is where a cache has its own name: ".cache/pocl".
 std::vector<fs::path> folders_in(const fs::path& home) {
   std::vector<fs::path> folders;
   for (fs::recursive_directory_iterator entry(home), end; entry != end; ++entry) {
@@ -52,9 +52,9 @@ class ScratchHome {
         user_(user),
         root_(context.process_set().scratch()),
         programs_(own_file("libexec/clrig")) {
-    // The layer counts contexts in the last.
+    // clrig's layer counts contexts in the folder "contexts".
     for (const char* folder : {"home", "tmp", "contexts"}) make_own(root_ / folder);
-    // An installation in root's own home, say.
+    // Copy the workers if the user cannot reach them, as when clrig is installed in root's home.
     if (user && obstacle_for(*user, context.config().worker)) {
       fs::copy(programs_, root_ / "programs", fs::copy_options::recursive);
       programs_ = root_ / "programs";
@@ -110,7 +110,7 @@ class ScratchHome {
     Environment variables = job.variables;
     if (variables.contains("HOME")) variables["HOME"] = home();
     if (would_create_fallback_cache(job)) variables["POCL_CACHE_DIR"] = root_ / "tmp/pocl";
-    // Left alone for a user who can write there.
+    // Root can write to the login's TMPDIR, so only other users get a new one.
     if (variables.contains("TMPDIR") && user_ && user_->id != 0) variables["TMPDIR"] = root_ / "tmp";
 
     const PinnedDriver& pinned = context_->config().driver;

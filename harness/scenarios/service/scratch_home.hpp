@@ -1,4 +1,4 @@
-// Runs a cell's workload once in given circumstances, under a scratch home.
+// Runs a cell's workload once in a given job environment, with a temporary home folder.
 #pragma once
 
 #include "harness/scenarios/service/job_environment.hpp"
@@ -12,7 +12,7 @@ struct ScratchHomeResult {
   std::vector<fs::path> folders_made;
 };
 
-// With `first`, the same user runs the workload in those circumstances beforehand, and so fills the cache.
+// With `first`, the same user runs the workload in that environment beforehand, which fills the cache.
 ScratchHomeResult run_in_scratch_home(TrialConfig config, const JobEnvironment& job,
                                       const std::optional<JobEnvironment>& first);
 

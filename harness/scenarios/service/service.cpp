@@ -1,3 +1,5 @@
+// The device works at a login but not in a batch job or a service: which difference in the environment is the
+// cause?
 #include <fmt/format.h>
 
 #include "harness/drivers/discovery.hpp"
@@ -14,7 +16,7 @@ namespace clrig::service_scenario {
 namespace {
 
 struct LoginUser {
-  // Absent if clrig is not root, and stays who it is.
+  // Absent if clrig is not root, and so cannot change its user.
   std::optional<User> user;
   std::optional<std::string> warning;
 };
@@ -38,7 +40,7 @@ LoginUser choose_user(const TrialConfig& config) {
                                        : "clrig may not become " + name)};
 }
 
-// It is what such a job should meet, so it is an observation and no failure.
+// A job that was assigned no GPU should not see one, so this turns the failure into an observation.
 void accept_hidden(TrialResult& result) {
   Trial& trial = result.trial;
   const Failure refusal = trial.failure.value_or(Failure{});
@@ -50,7 +52,7 @@ void accept_hidden(TrialResult& result) {
   result.evidence.clear();
 }
 
-// For a login that fails, though clrig itself could list the device.
+// Tries the login as root. This is for a login that fails although clrig itself could list the device.
 void compare_with_root(const TrialConfig& config, const JobEnvironment& login, TrialResult& failed) {
   JobEnvironment as_root = login;
   as_root.spawn_options.user.reset();

@@ -1,3 +1,4 @@
+// Does the driver leak? Creates, uses and releases one kind of object in a loop, and watches what grows.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -15,15 +16,15 @@
 namespace clrig::soak_scenario {
 namespace {
 
-// In the cell's number of cycles.
+// The number of readings taken over the cell's `cycles`.
 constexpr std::int64_t readings = 20;
 
 struct Kind {
   const char* name;
-  // Some seconds' worth.
+  // The default number of cycles, which take a few seconds.
   std::int64_t cycles;
   Seconds each;
-  // In a cycle. More for what a program makes seldom, and little for what it makes thousands of a second.
+  // The growth in one cycle that is not yet a leak. It is larger for objects that programs create seldom.
   double tolerated_bytes;
 };
 
@@ -41,8 +42,8 @@ std::int64_t cycles_in(const Axes& axes) {
   return given > 0 ? given : kind_in(axes).cycles;
 }
 
-// All that is in use, if the worker has the device to itself: in a container NVML has other process ids. Else
-// its own.
+// The worker's device memory. If it has the device to itself, this is all the memory in use, which also works
+// in a container, where NVML has other process ids.
 std::optional<double> device_bytes_of(TrialContext& context, const Worker& worker) {
   const auto samples = context.gpus().sample();
   const GpuSample* gpu = sample_for(samples, worker.device);
@@ -59,7 +60,7 @@ std::optional<double> device_bytes_of(TrialContext& context, const Worker& worke
 }
 
 void run(TrialContext& context, SoakLog& log) {
-  // Or what one trial compiles would be warm for the next.
+  // Otherwise one trial would warm the kernel cache for the next.
   use_cold_caches(context);
   context.trial().completed = Completed{"cycle"};
   Worker& worker = context.start_idle(context.config().worker, context.config().devices.front().id);
@@ -71,7 +72,8 @@ void run(TrialContext& context, SoakLog& log) {
   context.probe({&worker}, "soak-begin");
   run_cycles(0);
 
-  // What still grows may be a cache, so it gets as long again, and again, to level off.
+  // Something that still grows may be a cache, so the number of cycles is doubled until it levels off or
+  // reaches the limit.
   const std::int64_t most = cycles_in(context.axes()) * integer_at(context.axes(), "patience");
   for (std::int64_t goal = cycles_in(context.axes());; goal = std::min(2 * goal, most)) {
     while (log.cycles() < goal && !log.has_grown_dangerously())

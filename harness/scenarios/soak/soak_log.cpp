@@ -15,11 +15,11 @@ namespace {
 
 struct Resource {
   const char* key;
-  // In a signature, and in a sentence.
+  // The resource's name in a signature, and then in a sentence.
   const char* check;
   const char* words;
   bool in_bytes;
-  // The rise over a quarter of a soak that means nothing.
+  // Growth over a quarter of a soak up to this amount is noise.
   double noise;
   double danger_limit;
 
@@ -156,7 +156,7 @@ void SoakLog::record(TrialResult& result) const {
                       resource->words));
   }
   const Slowdown slowdown = slowdown_in(readings_);
-  // It takes four stretches after the first reading.
+  // A slowdown compares quarters, so it needs four readings after the first.
   if (readings_.size() > 4) trial.metrics["slowdown"] = slowdown.factor;
   trial.metrics["least_leak"] =
       std::max(tolerated_bytes_, 4 * resources.front().noise / static_cast<double>(cycles()));

@@ -1,4 +1,4 @@
-// The readings of a soak, and what they come to.
+// Collects a soak's readings of resource use, and decides whether they show a leak.
 #pragma once
 
 #include "harness/model/trial.hpp"
@@ -11,21 +11,22 @@ class SoakLog {
  public:
   explicit SoakLog(double tolerated_bytes) : tolerated_bytes_(tolerated_bytes) {}
 
-  // What the probe "soak" answers for a stretch, with "device" where that is known. The first has no cycles.
+  // Adds the probe's answer for a batch of cycles, with "device" memory where that is known. The first
+  // reading has no cycles.
   void add(Metrics reading);
 
   [[nodiscard]] std::int64_t cycles() const;
   [[nodiscard]] double throughput() const;
-  // Something has grown so far that going on could harm the host or the device.
+  // Whether something has grown so far that going on could harm the host or the device.
   [[nodiscard]] bool has_grown_dangerously() const;
-  // In every reading.
+  // Whether every reading has the device's memory.
   [[nodiscard]] bool has_device_memory() const;
-  // Nothing grows any more, and the cycles are not getting slower.
+  // Whether nothing grows any more, and the cycles are not getting slower.
   [[nodiscard]] bool is_settled() const;
 
-  // In clauses. Empty if there are none.
+  // Describes the leaks, as clauses for a sentence. Empty if there are none.
   [[nodiscard]] std::string leaks() const;
-  // Gives a trial that has passed so far its figures, and its violation if it has one.
+  // Records the metrics in a trial that has passed so far, and a violation if there is a leak or a slowdown.
   void record(TrialResult& result) const;
   [[nodiscard]] std::string to_csv() const;
 
