@@ -154,7 +154,8 @@ std::optional<std::string> problem_with_program(const std::vector<std::string>& 
   const bool on_path = words[0].find('/') == std::string::npos;
   return fmt::format(
       R"(there is no program "{}" {}{})", words[0], on_path ? "on PATH" : "from " + command.folder,
-      words[0].find(' ') != std::string::npos ? "; no shell splits it, so give each argument apart" : "");
+      words[0].find(' ') != std::string::npos ? "; no shell splits it, so give each argument separately"
+                                              : "");
 }
 
 std::optional<std::string> problem_with(const Command& command) {
@@ -171,9 +172,10 @@ std::optional<std::string> problem_with(const Command& command) {
   }
   for (const auto& [name, value] : command.env) {
     if (name.empty() || name.find('=') != std::string::npos)
-      return fmt::format(R"("{}" is no name for a variable)", name);
+      return fmt::format(R"("{}" is not a valid variable name)", name);
     if (is_reserved(name))
-      return name + R"( steers clrig or the driver; a driver's own variables go in "clrig drivers add")";
+      return name +
+             R"( is reserved for clrig or the driver; a driver's own variables go in "clrig drivers add")";
   }
   if (std::error_code ignored;
       command.folder != scratch_placeholder && !fs::is_directory(command.folder, ignored))

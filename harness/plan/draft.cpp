@@ -152,7 +152,7 @@ Sweep parse_set_flag(const std::string& text) {
   for (const auto& value : split(text.substr(equals + 1), ',')) {
     if (!before.empty() && is_one_number(before, value)) {
       throw UsageError(
-          fmt::format(R"({}: a comma parts the values of a sweep, so "{},{}" would be two; write a )"
+          fmt::format(R"({}: a comma separates the values of a sweep, so "{},{}" would be two; write a )"
                       "number as 0.5 or 1000",
                       sweep.place, before, value));
     }

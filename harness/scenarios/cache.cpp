@@ -49,7 +49,7 @@ TrialResult build_at_once(const TrialConfig& config, const KernelCache& cache) {
     context.trial().metrics["cache_entries"] = static_cast<double>(cache.entries().size());
     if (cache.entries().empty())
       context.trial().warnings.push_back(
-          fmt::format("{}, so only the builds were at once", no_movable_cache));
+          fmt::format("{}, so only concurrent builds were tested", no_movable_cache));
   });
   const auto& processes = result.trial.processes;
   if (is_failure(result.trial.outcome) && !processes.empty() && processes.back().role == "heir")
@@ -156,7 +156,7 @@ TrialResult inherit(const TrialConfig& config, const KernelCache& own) {
     return result;
   }
   return unsupported_trial(
-      config, fmt::format("it takes another version of this driver, which works on the same device; {}",
+      config, fmt::format("this needs another version of the driver that works on the same device; {}",
                           other_driver_advice));
 }
 
@@ -193,14 +193,17 @@ Scenario describe() {
           "version left",
       .axes = {workload_axis("launch"),
                choice_axis("stress", {"concurrent", "truncated", "emptied", "upgraded"},
-                           "What happens to it. Entries are cut in half or emptied one at a time"),
-               integer_axis("processes", 8, {1, 1024}, "Those that build at once")},
-      .claims = {relied_on("The specification knows of no cache. Jobs that start together share one.",
-                           "stress", {"concurrent"}),
-                 relied_on("The specification knows of no cache. A user's outlives an upgrade.", "stress",
-                           {"upgraded"}),
-                 relied_on("The specification knows of no cache. A kill, a power cut or a full disk leaves "
-                           "such entries.")},
+                           "What happens to the cache. Entries are cut in half or emptied one at a time"),
+               integer_axis("processes", 8, {1, 1024}, "Processes that build at once")},
+      .claims =
+          {relied_on("The specification does not cover kernel caches. Jobs that start together share one.",
+                     "stress", {"concurrent"}),
+           relied_on(
+               "The specification does not cover kernel caches. A user's cache outlives a driver upgrade.",
+               "stress", {"upgraded"}),
+           relied_on(
+               "The specification does not cover kernel caches. A kill, a power cut or a full disk leaves "
+               "damaged entries.")},
       .metrics = {*std::ranges::find(usage, "startup_s", &Metric::name),
                   {"cold_startup_s", "s", Better::lower, "The mean start-up of processes that build at once"},
                   {"cache_entries", "", Better::neither, "Files that were made, damaged or inherited"}},

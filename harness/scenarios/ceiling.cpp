@@ -233,9 +233,9 @@ Scenario describe() {
        "Processes that held the workload at once, each with a checked result", true},
       {"teardown_s", "s", Better::neither, "From telling them all to end until the last had gone"},
       {"started_together", "processes", Better::neither,
-       "With start=together: those that were started at once"},
+       "With start=together: processes that were started at once"},
       {"held_together", "processes", Better::higher,
-       "With start=together: those of them that got a checked result"}};
+       "With start=together: how many of those got a checked result"}};
   std::ranges::copy(recovery_metrics(), std::back_inserter(metrics));
   std::ranges::copy(usage_metrics(), std::back_inserter(metrics));
   return {
@@ -243,7 +243,7 @@ Scenario describe() {
       .help = "The largest number of processes that can hold a workload on a device at once",
       .axes = {workload_axis("fma"), integer_axis("limit", 256, {1, 4096}, "The most processes to try"),
                choice_axis("start", {"ramp", "together"},
-                           "One at a time, or all at once and then one at a time"),
+                           "Start processes one at a time, or all at once and then one at a time"),
                integer_axis("at_least", 1, {1, 4096}, "A lower ceiling is a violation"),
                number_axis("host_reserve", 10, {0, 100}, "Percent of the host's memory to leave unused"),
                patience_axis()},

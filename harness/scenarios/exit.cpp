@@ -38,7 +38,7 @@ void run(TrialContext& context) {
     context.finish({&successor});
   }
   if (!needs_busy_driver(during)) return;
-  if (busy == 0) context.unsupported("the driver had finished each time before the process could leave");
+  if (busy == 0) context.unsupported("the driver had finished each time before the process could exit");
   trial.metrics["busy_exits"] = busy;
 }
 
@@ -64,17 +64,17 @@ Scenario describe() {
       .name = "exit",
       .help =
           "Processes call exit() while the driver is busy, or after it; each must end cleanly, "
-          "and the next work",
-      .axes = {choice_axis(
-                   "during", {"first-launch", "build", "kernel", "idle", "unreleased"},
-                   "What the driver is doing. If nothing, all has been released (idle) or none of it"),
+          "and the next process must work",
+      .axes = {choice_axis("during", {"first-launch", "build", "kernel", "idle", "unreleased"},
+                           "What the driver is doing. With idle and unreleased it does nothing, and the "
+                           "objects have or have not been released"),
                integer_axis("exits", 8, {1, 1000},
-                            "Processes that leave, one after another and each at another moment"),
+                            "Processes that exit, one after another and each after a different delay"),
                integer_axis("linger_ms", 0, {0, 10000},
                             "Time that the program's own exit handlers take, after the driver's have run")},
-      .claims = {relied_on("The specification does not speak of a process's end. Every program ends, though.",
+      .claims = {relied_on("The specification does not cover a process's end. Every program ends, though.",
                            "during", {"idle", "unreleased"}),
-                 relied_on("The specification does not speak of a process's end. Programs leave with work "
+                 relied_on("The specification does not cover a process's end. Programs exit with work "
                            "pending on any error or interrupt.")},
       .metrics = {{"busy_exits", "", Better::neither,
                    "Exits that began while the build or launch had not ended"}},

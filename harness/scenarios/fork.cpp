@@ -69,7 +69,7 @@ Scenario describe() {
                            "Checked work in a context of its own and then _exit(), or only exit(), which "
                            "runs the driver's handlers")},
       .claims = {relied_on(
-          "The specification does not speak of fork, and POSIX promises the child of a threaded process "
+          "The specification does not cover fork, and POSIX promises the child of a threaded process "
           "almost nothing. Process pools and pre-forking servers do it all the same.")},
       .columns = {{"parent", "parent"}, {"child", "child"}},
       .report = layout(),

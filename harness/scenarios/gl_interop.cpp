@@ -97,7 +97,7 @@ Scenario describe() {
                integer_axis("side", 512, {1, 8192}, "Width and height of a frame, in pixels of four bytes"),
                boolean_axis("extra_flushes", false, "clFlush after every command, not once a frame"),
                boolean_axis("finish_around_acquire", false, "clFinish before and after the acquire")},
-      .claims = {relied_on("The specification does not speak of other libraries in the process.", "path",
+      .claims = {relied_on("The specification does not cover other libraries in the process.", "path",
                            {"host-copy"}),
                  promised(
                      "The extension that the device offers defines how a frame is shared and synchronised.")},

@@ -103,7 +103,7 @@ Observation await_death(TrialContext& context, const Worker& victim, Time signal
   const bool in_kernel = timed_signal.order.moment == SignalPoint::kernel;
   return {.result = "killed",
           .message = fmt::format("{} came while {}.", signal,
-                                 in_kernel ? "a kernel was submitted and not yet waited out"
+                                 in_kernel ? "a kernel was submitted and its wait had not returned"
                                            : call + " had begun and not returned"),
           .phase = end.phase,
           .call = call};
@@ -173,9 +173,12 @@ Scenario describe() {
   return {
       .name = "kill-restart",
       .help =
-          "Kill a process in the middle of a call, and see how soon another can work and who else suffers",
-      .axes = {workload_axis("fma"), choice_axis("signal", {"KILL", "TERM", "INT"}, "What the victim gets"),
-               choice_axis("at", {"kernel", "context", "build", "transfer"}, "What it is doing then"),
+          "Kill a process in the middle of a call, and see how soon another can work and whether others are "
+          "disturbed",
+      .axes = {workload_axis("fma"),
+               choice_axis("signal", {"KILL", "TERM", "INT"}, "The signal that the victim gets"),
+               choice_axis("at", {"kernel", "context", "build", "transfer"},
+                           "What the victim is doing when it gets the signal"),
                integer_axis("bystanders", 0, {0, 256}, "Processes that do checked work throughout"),
                mode_axis(), enforce_axis(), patience_axis()},
       .claims = {relied_on("The specification does not say what becomes of a device when a process dies.")},

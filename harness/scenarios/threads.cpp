@@ -41,9 +41,9 @@ Scenario describe() {
           "checked work",
       .axes = {choice_axis(
                    "shared", {"nothing", "device", "context", "queue", "events"},
-                   "What one thread has made for all. With nothing, each makes the process's first call"),
+                   "The object that the threads share. With nothing, each makes the process's first call"),
                integer_axis("threads", 8, {1, most_threads}, "Threads that call OpenCL"),
-               integer_axis("rounds", 200, {1, 1e7}, "Checked launches by each")},
+               integer_axis("rounds", 200, {1, 1e7}, "Checked launches by each thread")},
       .claims = {promised("Every call that clrig makes from several threads is one that the specification "
                           "says is thread-safe.")},
       .metrics = {step_metrics().front()},

@@ -42,7 +42,7 @@ void check_may_change(TrialContext& context, const std::string& device, const st
   }
   if (!context.config().permissions.shared_gpu && !sample_for(context.idle_gpus(), device)->users) {
     context.unsupported(
-        fmt::format("NVML will not tell who is using {}; --allow-shared-gpu goes on regardless", device));
+        fmt::format("NVML does not list the processes on {}; pass --allow-shared-gpu to run anyway", device));
   }
   require_unshared(context, device, "a change of mode could lock them out");
 
@@ -128,7 +128,7 @@ void require_unshared(TrialContext& context, const std::string& device, const ch
   context.wait_until(Clock::now() + std::chrono::milliseconds(500));
   if (const std::size_t now = users(); now > own) {
     context.unsupported(
-        fmt::format("others are using {} ({} in NVML), and {}; --allow-shared-gpu goes on regardless", device,
+        fmt::format("others are using {} ({} in NVML), and {}; pass --allow-shared-gpu to run anyway", device,
                     counted(now - own, "user"), harm));
   }
 }

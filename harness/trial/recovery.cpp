@@ -33,9 +33,8 @@ bool has_new_user(const TrialContext& context, const std::vector<GpuUser>& befor
 }  // namespace
 
 Axis patience_axis() {
-  return number_axis(
-      "patience", 10, {0.1, 3600},
-      "Seconds to wait for a victim to die, for refusals to stop, and for memory to come back");
+  return number_axis("patience", 10, {0.1, 3600},
+                     "Seconds to wait for a victim to die, for refusals to stop, and for memory to be freed");
 }
 
 std::vector<Metric> recovery_metrics() {
@@ -43,7 +42,8 @@ std::vector<Metric> recovery_metrics() {
            "From the signal, or the last process's end, until a new process had a checked result", true},
           {"restarts_refused", "", Better::lower,
            "New processes that were refused before one got a checked result"},
-          {"memory_kept_mib", "MiB", Better::lower, "Device memory that did not come back; needs NVML"}};
+          {"memory_kept_mib", "MiB", Better::lower,
+           "Device memory still in use after the processes had gone; needs NVML"}};
 }
 
 void await_recovery(TrialContext& context, const std::string& device, Time since, const char* after_what) {

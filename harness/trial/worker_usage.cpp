@@ -73,7 +73,7 @@ void warn_about(const Telemetry& telemetry, const std::string& device, Trial& tr
   if (telemetry.other_users > 0) trial.warnings.push_back("other processes were using " + device);
   for (const auto& reason : telemetry.readings.throttle_reasons.value_or(std::vector<std::string>{})) {
     if (reason != "idle")
-      trial.warnings.push_back(fmt::format("the clocks of {} were held down: {}", device, reason));
+      trial.warnings.push_back(fmt::format("the clocks of {} were throttled: {}", device, reason));
   }
 }
 

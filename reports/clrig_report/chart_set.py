@@ -47,7 +47,7 @@ class ChartSet:
         ranked = sorted(range(len(figures)), key=lambda index: -priority(figures[index]))
         kept = sorted(ranked[: max(most, 1)])
         if len(kept) < len(figures):
-            text = f"Only {len(kept)} of {len(figures):,} figures are drawn, the gravest."
+            text = f"Only {len(kept)} of {len(figures):,} figures are drawn, the worst first."
             text += " The tables on this page have the numbers of the rest."
             self.omissions.append(Omission(section, text, ""))
         return [figures[index] for index in kept]

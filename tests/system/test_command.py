@@ -431,7 +431,7 @@ def test_a_run_is_not_resumed_or_silently_compared_with_another_program(rig):
         (["--with=figure=x", "--with=unit=x", "--", "true"], "exactly one group"),
         (["--with=work=2", "--", "true"], "need a unit"),
         (["--with=number=(.)", "--", "true"], "go together"),
-        (["--with=env=POCL_DEVICES=basic", "--", "true"], "steers clrig or the driver"),
+        (["--with=env=POCL_DEVICES=basic", "--", "true"], "is reserved for clrig or the driver"),
         (["--with=folder=nowhere", "--", "true"], "no folder"),
     ],
 )

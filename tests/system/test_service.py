@@ -143,7 +143,7 @@ def test_a_vendors_folder_that_only_root_can_read_is_no_failure_of_the_driver(ri
     rig.folder.chmod(0o700)
     (rig.folder / "grind.icd").write_text(f"{oclgrind()}\n")
     rig.env["OCL_ICD_VENDORS"] = str(rig.folder)
-    assert "is closed to" in job(rig, "grind", "login", status=0).trial["warnings"][0]
+    assert "is not accessible to" in job(rig, "grind", "login", status=0).trial["warnings"][0]
 
 
 @pytest.mark.skipif(not IS_ROOT, reason="only root changes the user")

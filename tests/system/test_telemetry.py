@@ -37,7 +37,7 @@ def test_strangers_and_throttling_are_pointed_out(rig):
     assert telemetry["throttle_reasons"] == ["idle", "power-cap", "software-thermal"]
     assert "device_memory_mib" not in run.trial["metrics"]
     assert "other processes were using cpu" in run.stdout
-    assert "held down: power-cap" in run.stdout
+    assert "throttled: power-cap" in run.stdout
 
 
 @pytest.mark.parametrize("fault", ["crash_at_start", "hang_under_load"])

@@ -111,7 +111,8 @@ Sentence change_sentence(const Analysis& analysis, const ReportInput& input) {
   if (!counts.worse.empty()) return regression_in(counts);
   if (!analysis.findings.empty())
     return {Tone::bad, fmt::format("The comparison has {}.", many(analysis.findings.size(), "finding"))};
-  if (!analysis.gaps.empty()) return {Tone::inconclusive, "The comparison has gaps, so it clears nothing."};
+  if (!analysis.gaps.empty())
+    return {Tone::inconclusive, "The comparison is incomplete, so it cannot show that nothing got worse."};
   const std::string candidates = in_prose(in_order(counts.candidates), 3);
   const char* verb = counts.candidates.size() == 1 ? "is" : "are";
   const char* aside = counts.known ? ", known failures aside" : "";
@@ -186,7 +187,8 @@ Sentence failure_sentence(const ReportInput& input) {
   const std::string under = drivers.size() <= 2 ? join(in_order(drivers), " or ")
                                                 : "one or more of " + many(drivers.size(), "driver");
   return {all_known ? Tone::inconclusive : Tone::bad,
-          fmt::format("{} under {}{}{}.", what, under, how_often, all_known ? ", all in known ways" : "")};
+          fmt::format("{} under {}{}{}.", what, under, how_often,
+                      all_known ? ", all of them known failures" : "")};
 }
 
 Sentence history_sentence(const history::History& past) {
@@ -204,7 +206,8 @@ void add_shortcomings(const ReportInput& input, std::vector<Sentence>& sentences
   for (std::size_t i = 0; i < runs.size(); ++i) {
     if (!input.is_current(i) || runs[i].manifest.plan.drivers.empty()) continue;
     if (const auto shortfall = runs[i].shortfall()) {
-      sentences.push_back({Tone::inconclusive, fmt::format("This is no pass: {}.", *shortfall)});
+      sentences.push_back(
+          {Tone::inconclusive, fmt::format("The run does not count as a pass: {}.", *shortfall)});
       break;
     }
   }

@@ -42,7 +42,7 @@ Json comparison_model(Page& page) {
   const std::size_t judged = rows.size();
   std::ranges::stable_sort(rows, {}, rank_of);
   rows.resize(std::min(judged, page.limits.comparisons));
-  page.omissions.add("comparisons", rows.size(), judged, "comparisons are listed, the gravest first.",
+  page.omissions.add("comparisons", rows.size(), judged, "comparisons are listed, the worst first.",
                      input.command("compare", input.with_expectations(input.with_margin("--json"))));
   Json listed_rows = Json::array();
   for (const Comparison* row : rows)

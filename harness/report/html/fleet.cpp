@@ -35,8 +35,8 @@ Json fleet_model(Page& page) {
   for (const fleet::Doubt& doubt : view->cannot_tell) model["doubts"].push_back(doubt.sentence());
 
   const auto named = std::span(view->named).first(std::min(view->named.size(), page.limits.failures));
-  page.omissions.add("fleet", named.size(), view->named.size(),
-                     "that stand out are listed, the gravest first.", rest);
+  page.omissions.add("fleet", named.size(), view->named.size(), "outliers are listed, the worst first.",
+                     rest);
   const std::size_t most_lines = page.limits.items / 4;
   std::size_t findings = 0;
   std::size_t shown_findings = 0;
@@ -54,7 +54,7 @@ Json fleet_model(Page& page) {
     return std::ranges::none_of(view->groups[index].members, &fleet::Member::named);
   });
   page.omissions.add("fleet", chosen.size(), view->groups.size(),
-                     "charts are drawn: first those that name a device.", rest);
+                     "charts are drawn: first those with an outlier.", rest);
   std::size_t dots = 0;
   std::size_t shown_dots = 0;
   for (const std::size_t index : chosen) {
@@ -65,8 +65,8 @@ Json fleet_model(Page& page) {
     model["groups"].push_back(encode(group));
     model["groups"].back()["members"] = members;
   }
-  page.omissions.add("fleet", shown_dots, dots,
-                     "dots are drawn: named devices, and an even sample of the rest.", rest);
+  page.omissions.add("fleet", shown_dots, dots, "dots are drawn: outliers, and an even sample of the rest.",
+                     rest);
   return model;
 }
 

@@ -217,7 +217,7 @@ Json history_model(Page& page) {
              {"notes", notes}};
   model["events"] = events_of(past, input.titles);
   page.omissions.cut(model["events"], page.limits.failures, "history",
-                     "findings are listed, with those that stand first.", rest);
+                     "findings are listed, with open regressions first.", rest);
 
   std::vector<std::string> notes_again;
   const auto series = history::series_in(input.archive->runs(), notes_again);

@@ -142,7 +142,7 @@ void add_case(const Trial& trial, const Run& run, CommandWords& words, ReproComm
   };
   if (trial.axes.contains("mode") && !is("mode", "current") && is("enforce", "real"))
     repro.notes.emplace_back(
-        "If the GPU is in another compute mode, it takes root and --allow-device-changes.");
+        "If the GPU is in another compute mode, this needs root and --allow-device-changes.");
   if (!command) return;
   sizing::add_program(to_text(trial.axes.at(command_axis)), *command, words);
   repro.notes.emplace_back("The program and its files must be where they were.");
@@ -180,17 +180,17 @@ ReproCommands repro_commands_for(const FailureGroup& group, const Run& run,
   Attempt attempt = likeliest_case(group, cells);
   const Trial& failed = *attempt.trial;
   if (belongs_to_cell(failed)) {
-    repro.notes.push_back(fmt::format("It struck {} of {} of this case under this driver, first on host {}.",
-                                      grouped(attempt.rate.struck), many(attempt.rate.tries, "trial"),
-                                      failed.host));
+    repro.notes.push_back(
+        fmt::format("It occurred in {} of {} of this case under this driver, first on host {}.",
+                    grouped(attempt.rate.struck), many(attempt.rate.tries, "trial"), failed.host));
   } else if (const Trial* cause =
                  failed.scenario == health_scenario ? failure_before(failed, run) : nullptr) {
     attempt.trial = cause;
     repro.notes.push_back(
-        fmt::format("On host {} it struck in the health check after this case failed.", failed.host));
+        fmt::format("On host {} it occurred in the health check after this case failed.", failed.host));
   } else {
     repro.notes.push_back(
-        fmt::format("On host {} it struck outside the trials, in {}.", failed.host, failed.scenario));
+        fmt::format("On host {} it occurred outside the trials, in {}.", failed.host, failed.scenario));
   }
   add_commands(attempt, run, repro);
   if (is_failure(failed.outcome)) {

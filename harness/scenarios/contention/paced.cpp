@@ -183,8 +183,8 @@ std::vector<Axis> pace_axes() {
 std::vector<Metric> pace_metrics() {
   return {
       {"arrivals", "requests", Better::neither, "With a rate: requests that arrived in the window"},
-      {"backlog", "requests", Better::lower, "With a rate: those still waiting when it ended"},
-      {"unserved", "requests", Better::lower, "With a rate: those never started"},
+      {"backlog", "requests", Better::lower, "With a rate: requests still waiting when the window ended"},
+      {"unserved", "requests", Better::lower, "With a rate: requests that were never started"},
       {"queued_share", "", Better::lower, "With a rate: the share that found every process busy"},
       {"wake_ms", "ms", Better::neither, "With a rate: mean delay in waking an idle process for a request"},
       {"arrival_seed", "", Better::neither, "With a rate: the seed of the arrivals"}};

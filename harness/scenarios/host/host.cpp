@@ -67,12 +67,12 @@ Scenario describe() {
       .name = "host",
       .help = "What using a driver does to the program that uses it",
       .axes = {choice_axis("check", {"signals", "environment", "second-driver"},
-                           "Its handlers, mask and own faults; its floating-point mode, variables and "
-                           "limits; or another driver in it")},
+                           "What to check in the program: its signal handling; its floating-point mode, "
+                           "variables and limits; or a second driver that it uses")},
       .claims = {promised("The ICD extension exists so that one process can use several implementations.",
                           "check", {"second-driver"}),
                  relied_on("The specification does not say what a driver may change in its host. Programs "
-                           "take it that a library changes nothing.")},
+                           "assume that a library changes nothing.")},
       .metrics = {{"handlers_replaced", "", Better::neither, "Signals whose handler the driver replaces"}},
       .columns = {{"handlers_replaced", "handlers replaced"}, {other_driver_fact, "beside"}},
       .report = layout(),

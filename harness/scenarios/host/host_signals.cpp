@@ -90,14 +90,13 @@ TrialResult try_signals(const TrialConfig& config) {
   Violations violations;
   if (!lost.empty()) violations.add("handlers", "the host's own handler does not run: " + join(lost));
   if (trial.facts.contains("mask_changed"))
-    violations.add("mask", "no longer blocked or open as the host had it: " + trial.facts["mask_changed"]);
+    violations.add("mask", "the host's signal mask changed: " + trial.facts["mask_changed"]);
   if (!survived.empty())
     violations.add("own-fault", "a fault in the host's own code does not stop it: " + join(survived));
   violations.record(first.result);
   if (trial.outcome == Outcome::pass && !names.empty())
-    trial.observed = {
-        "chained",
-        fmt::format("The driver sets handlers for {}, and they lead on to the host's.", join(names))};
+    trial.observed = {"chained",
+                      fmt::format("The driver sets handlers for {}, and they call the host's.", join(names))};
   return std::move(first.result);
 }
 

@@ -80,7 +80,7 @@ TrialResult try_second_driver(const TrialConfig& config) {
       return checked_against_control(beside(other, config), config, "a second driver");
   }
   return unsupported_trial(config,
-                           fmt::format("it takes a second driver that works; {}", other_driver_advice));
+                           fmt::format("this needs a second driver that works; {}", other_driver_advice));
 }
 
 }  // namespace clrig

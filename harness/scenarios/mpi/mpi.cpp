@@ -144,10 +144,10 @@ Scenario describe() {
                choice_axis("order", {"mpi-first", "cl-first", "link-only"},
                            "MPI_Init before the first OpenCL call, after the first kernels, or never"),
                integer_axis("ranks", 1, {1, 256},
-                            "One starts by itself; more start under the MPI's launcher"),
+                            "The number of ranks. One starts directly, and more under the MPI's launcher"),
                number_axis("seconds", 1, {0.01, 86400}, "Length of the window")},
       .claims = {relied_on(
-          "The specification does not speak of other libraries in the process, or of several processes.")},
+          "The specification does not cover other libraries in the process, or of several processes.")},
       .metrics = metrics,
       .columns = {{"throughput", "steps/s"}, {"mpi_init_s", "MPI_Init s"}, {"startup_s", "start s"}},
       .report = layout(),

@@ -36,7 +36,7 @@ LoginUser choose_user(const TrialConfig& config) {
   if (!obstacle && can_become(person)) return {person};
   const std::string name = user_name(person.id);
   return {User{}, fmt::format("ran as root without its capabilities, because {}",
-                              obstacle ? fmt::format("{} is closed to {}", obstacle->string(), name)
+                              obstacle ? fmt::format("{} is not accessible to {}", obstacle->string(), name)
                                        : "clrig may not become " + name)};
 }
 
@@ -116,7 +116,7 @@ Scenario describe() {
       .name = "service",
       .help = "What a job meets under a batch or init system, and which difference from a login is to blame",
       .axes = {workload_axis("launch"),
-               choice_axis("environment", environment_names(), "What the job is given"),
+               choice_axis("environment", environment_names(), "The environment that the job runs in"),
                choice_axis("cache", {"cold", "warm"},
                            "Whether the user has run the same work at a login before, in the same home")},
       .claims =

@@ -107,8 +107,8 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
 Axes normalize_axes(Axes axes) {
   axes["cycles"] = cycles_in(axes);
   if (cycles_in(axes) < readings)
-    throw UsageError(
-        fmt::format("soak: {} cycles cannot show growth; it takes at least {}", cycles_in(axes), readings));
+    throw UsageError(fmt::format("soak: {} cycles cannot show growth; set cycles to at least {}",
+                                 cycles_in(axes), readings));
   return axes;
 }
 
@@ -134,7 +134,8 @@ Scenario describe() {
           "Make, use and release one thing in a loop, and see what grows: a leak, or a cache that levels off",
       .axes = {choice_axis("cycle", names_in(kinds),
                            "What each cycle makes; launch-shape goes round many work-group shapes"),
-               integer_axis("cycles", 0, {0, 1e9}, "At least 20; 0 for a number that suits the cycle"),
+               integer_axis("cycles", 0, {0, 1e9},
+                            "The number of cycles: at least 20, or 0 for a number that suits the cycle"),
                integer_axis("patience", 4, {1, 1024},
                             "While something still grows, go on to this many times the cycles")},
       .claims = {relied_on("The specification has a released object deleted, but does not limit what a "
