@@ -159,7 +159,7 @@ const Trial* failure_before(const Run& run, const Trial& check) {
 // The briefest case before which that work is warmed up.
 Case case_for_warm_up(Axes work) {
   work["seconds"] = 0.01;
-  return {warm_up_scenario(), std::move(work)};
+  return {scenario_that_repeats_warm_up(), std::move(work)};
 }
 
 std::size_t distance(const RunCell& cell, const RunCell& origin) {

@@ -69,7 +69,7 @@ const Scenario& scenario_or_blank(std::string_view name) {
   return found != registered_scenarios().end() ? *found : blank;
 }
 
-const std::string& warm_up_scenario() {
+const std::string& scenario_that_repeats_warm_up() {
   return std::ranges::find_if(registered_scenarios(), &Scenario::repeats_warm_up)->name;
 }
 

@@ -88,6 +88,6 @@ const std::vector<Scenario>& registered_scenarios();
 // For a name from a stored run. If this build has no such scenario, returns one that declares nothing.
 const Scenario& scenario_or_blank(std::string_view name);
 // The name of the scenario that sets `repeats_warm_up`.
-const std::string& warm_up_scenario();
+const std::string& scenario_that_repeats_warm_up();
 
 }  // namespace clrig

@@ -161,8 +161,8 @@ void add_commands(const Attempt& attempt, const Run& run, ReproCommands& repro) 
     return;
   }
   words.insert(words.end(),
-               {"clrig", "run", belongs_to_cell(trial) ? trial.scenario : warm_up_scenario(), "--driver",
-                trial.driver.name, "--trials", std::to_string(bundle::tries_for(attempt.rate))});
+               {"clrig", "run", belongs_to_cell(trial) ? trial.scenario : scenario_that_repeats_warm_up(),
+                "--driver", trial.driver.name, "--trials", std::to_string(bundle::tries_for(attempt.rate))});
   if (drivers.size() > 1) words.insert(words.end(), {"--beside", drivers[1]->name});
   const double planned = run.manifest.plan.hang_after_s;
   const double patience = sitting != nullptr ? sitting->hang_after_s.value_or(planned) : planned;
