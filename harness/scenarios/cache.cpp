@@ -99,7 +99,7 @@ std::ptrdiff_t severity_of(Outcome outcome) {
 // handles those.
 TrialResult damage_each(const TrialConfig& config, const KernelCache& cache, bool to_nothing) {
   TrialResult worst = run_on_cache(config, cache, "filler");
-  attribute_to_ordinary_use("while filling the cache, before any damage", worst);
+  attribute_to_ordinary_use(config, "while filling the cache, before any damage", worst);
   if (worst.trial.outcome != Outcome::pass) return worst;
   auto entries = entries_to_damage(config, cache);
   const std::size_t all = entries.size();
@@ -133,7 +133,7 @@ TrialResult damage_each(const TrialConfig& config, const KernelCache& cache, boo
 // Runs on a cache filled by the first other build of a driver that uses the same kind of cache.
 TrialResult inherit(const TrialConfig& config, const KernelCache& own) {
   TrialResult alone = run_on_cache(config, own, "filler");
-  attribute_to_ordinary_use("on an empty cache", alone);
+  attribute_to_ordinary_use(config, "on an empty cache", alone);
   if (alone.trial.outcome != Outcome::pass) return alone;
   const auto kinds = driver_cache_kinds(config, own);
   if (kinds.empty()) return unsupported_trial(config, no_movable_cache);

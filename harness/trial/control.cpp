@@ -23,11 +23,11 @@ TrialResult unsupported_trial(const TrialConfig& config, const std::string& why)
   return TrialContext::run_trial(config, [&](TrialContext& context) { context.unsupported(why); });
 }
 
-void attribute_to_ordinary_use(const std::string& when, TrialResult& failed) {
+void attribute_to_ordinary_use(const TrialConfig& config, const std::string& when, TrialResult& failed) {
   if (!is_failure(failed.trial.outcome)) return;
   add_diagnosis(fmt::format("It failed {}.", when), failed);
-  // The specification promises nothing about how a process ends.
-  if (failed.trial.failure.value_or(Failure{}).phase != Phase::exit)
+  // The specification promises nothing about how a process ends, or about the user's program.
+  if (!config.command && failed.trial.failure.value_or(Failure{}).phase != Phase::exit)
     failed.trial.basis = ordinary_use().basis;
 }
 

@@ -15,7 +15,7 @@ TrialResult unsupported_trial(const TrialConfig& config, const std::string& why)
 
 // Records that a trial failed before the scenario had done anything unusual. `when` completes "It failed
 // ...".
-void attribute_to_ordinary_use(const std::string& when, TrialResult& failed);
+void attribute_to_ordinary_use(const TrialConfig& config, const std::string& when, TrialResult& failed);
 
 // If the trial has failed, runs one process of plain work as a control, and adds its outcome to the
 // diagnosis. `without` names what the control leaves out: "a fork".

@@ -45,6 +45,12 @@ def test_an_execution_is_a_step_and_start_up_is_apart(rig):
     assert not {"host_memory_mib", "startup_build_s"} & set(metrics)
 
 
+def test_a_failure_of_the_users_program_is_not_called_a_broken_promise(rig):
+    result = run(rig, "false", status=1)
+    assert result.trial["basis"] is None
+    assert "Promised" not in result.stdout
+
+
 def test_a_figure_is_the_last_match_and_is_what_compare_judges(rig):
     rig.add("other")
     keys = [r"--with=figure=speed=(\d+)", "--with=unit=steps/day"]
