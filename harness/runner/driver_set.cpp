@@ -58,7 +58,7 @@ TrialResult run_to_end(const TrialConfig& config, const Scenario& scenario) try 
 TrialResult run_one_trial(TrialConfig config, const Scenario& scenario) {
   const WorkloadInfo* workload = config.workload;
   if (workload == nullptr) return run_to_end(config, scenario);
-  if (workload->unavailable) return decline(config, *workload->unavailable);
+  if (workload->unavailable) return unsupported_trial(config, *workload->unavailable);
   config.worker = worker_of(*workload);
   if (workload->observed) config.driver = config.driver.with_layer();
   TrialResult trial_result = run_to_end(config, scenario);
