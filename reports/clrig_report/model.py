@@ -163,6 +163,7 @@ class Comparison:
 class Analysis:
     notes: list[str]
     findings: list[str]
+    counts: dict[str, int]  # of all comparisons, by verdict
     never_failed: int  # comparisons of failure rates, which are not listed
     comparisons: list[Comparison]  # the worst first
 

@@ -39,13 +39,18 @@ def _sections(model: Model, figures: Figures) -> list[Section]:
             sections.append(Section(name, title, f"{name}.html", content))
 
     add("overview", "Scenarios by driver", model.overview)
+    # What went wrong comes before how fast it was.
+    has_failures = any(is_failure(failure.outcome) for failure in model.failures)
+    if has_failures:
+        add("failures", "Failures", model.failures)
     # A folder of runs is given for its history.
     history_leads = model.history is not None and bool(model.history.folder)
     if history_leads:
         add("history", "History", figures.time_series(), always=True)
-    add("charts", "Scaling", figures.sweeps())
     add("comparisons", "Ratios", figures.forests(), always=model.analysis is not None)
-    add("failures", "Failures", model.failures, always=True)
+    add("charts", "Scaling", figures.sweeps())
+    if not has_failures:
+        add("failures", "Failures", model.failures, always=True)
     if model.history and not history_leads:
         add("history", "History", figures.time_series(), always=True)
     add("sizing", "Sizing", figures.setups(), always=model.sizing is not None)

@@ -83,9 +83,13 @@ def by_interest(rows: list[Comparison]) -> tuple[list[Comparison], list[Comparis
 
 
 def failures_by_basis(failures: list[Failure]) -> dict[str, list[Failure]]:
-    """Groups failures by heading: those without a basis, then the promised, then the rest."""
+    """Groups failures by heading: those without a basis, then the promised, then the rest.
+
+    Wrong results come first under their heading, and so does a heading that has any.
+    """
     sections: dict[str, list[Failure]] = {}
-    for failure in sorted(failures, key=lambda f: 1 + (not f.basis.promised) if f.basis else 0):
+    by_basis = sorted(failures, key=lambda f: 1 + (not f.basis.promised) if f.basis else 0)
+    for failure in sorted(by_basis, key=lambda f: f.outcome != "wrong-result"):
         sections.setdefault(failure.basis.heading if failure.basis else "", []).append(failure)
     return sections
 

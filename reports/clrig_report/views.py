@@ -28,13 +28,6 @@ class PointList:
 
 
 @dataclass(frozen=True)
-class Tile:
-    count: int
-    label: str
-    tone: str
-
-
-@dataclass(frozen=True)
 class Answer:
     """The summary at the top. It counts all the trials, even where the page lists only some."""
 
@@ -46,7 +39,6 @@ class Answer:
     trials: int
     emulation: str
     cautions: list[str]
-    tiles: list[Tile]
     lists: list[PointList]
 
 

@@ -193,7 +193,6 @@ def everything(text="name", emulated=False):
             headline=[text, text],
             emulation="emulated" if emulated else "",
             cautions=[text],
-            tiles=[{"count": 1, "label": text}],
             lists=[{"title": text, "points": [point], "more": 2}],
         ),
         overview=[
@@ -205,7 +204,7 @@ def everything(text="name", emulated=False):
         ],
         runs=[run(driver, path=text)],
         metrics=[{"name": name, "unit": text, "help": text} for name in curve["metrics"]],
-        comparison=analysis(row, notes=[text], findings=[text]),
+        comparison=analysis(row, notes=[text], findings=[text], counts={"worse": 1}),
         failures=[failure(signature=text, failure=detail, stacks=text, where=where, repro=repro, **flag)],
         history=texts("answer", "totals")
         | {

@@ -30,7 +30,7 @@ def full():
 
 
 def test_sections_come_in_order_and_have_links(full):
-    order = ["overview", "charts", "comparisons", "failures", "history", "sizing", "fleet"]
+    order = ["overview", "failures", "comparisons", "charts", "history", "sizing", "fleet"]
     order += ["limit", "ceilings", "recovery", "modes", "micro", "cells", "systems"]
     assert [element.get("id") for element in full.iter("section")] == ["summary", *order]
     assert [link.get("href") for link in full.find(".//nav")] == [f"#{name}" for name in order]
@@ -115,6 +115,15 @@ def test_failures_expand_and_stand_apart_from_what_could_not_run():
     assert len(root.findall(".//div[@id='not-run']/article")) == 2
     expandable = [block.text for block in root.find(".//article").findall("div[@class='folded']/pre")]
     assert expandable == ["#0 futex_wait\n#1 clFinish", "one\ntwo"]
+
+
+def test_a_wrong_result_comes_before_other_failures_and_before_any_chart():
+    crash = failure("crash", basis={"kind": "promised"})
+    wrong = failure("wrong-result", basis={"kind": "relied-on"})
+    root = page(model(cell(), failures=[crash, wrong], comparison=analysis(comparison())))
+    first, second, *charts = (element for element in root.iter() if element.tag in ("article", "svg"))
+    assert [words(card[0]).split()[1] for card in (first, second)] == ["wrong-result", "crash"]
+    assert [chart.tag for chart in charts] == ["svg", "svg"]
 
 
 def test_a_failed_cell_has_a_dash_for_a_number():

@@ -131,7 +131,6 @@ def test_a_page_that_would_be_too_large_is_drawn_again_with_less(rig):
     ]
     page = assert_small_and_honest(rig, write_run(rig.folder / "run", trials, b'"' * 100_000))
     assert "Only 50 of 2,000 groups of failures are listed" in page
-    assert "<b>2,000</b> distinct failures" in page
 
 
 @slow

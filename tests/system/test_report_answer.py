@@ -40,10 +40,6 @@ def leads(model):
     return {one["title"]: [point["lead"] for point in one["points"]] for one in model["answer"]["lists"]}
 
 
-def tiles(model):
-    return {tile["label"]: tile["count"] for tile in model["answer"]["tiles"]}
-
-
 OLD, NEW = "old 570.172.08", "new 580.178.04"
 UNSUPPORTED, BROKEN = failed("unsupported:start"), failed("harness-error:start")
 
@@ -54,9 +50,10 @@ def test_the_answer_says_what_got_worse_what_fails_and_what_got_better(decide):
     assert model["answer"]["tone"] == "bad"
     assert model["answer"]["headline"] == [
         f"{NEW} is worse than {OLD} in 2 of 3 cases, and better in 1.",
-        f"1 of 3 cases fails under {NEW}, in 10 of its 30 trials.",
-        "2 comparisons are inconclusive.",
+        f"There are failures under {NEW}.",
+        "Some comparisons are inconclusive.",
     ]
+    assert list(leads(model)) == ["What fails", "What got worse", "What got better"]
     assert leads(model) == {
         "What got worse": [
             "contention (fma, processes=2): now fails.",
@@ -68,7 +65,7 @@ def test_the_answer_says_what_got_worse_what_fails_and_what_got_better(decide):
         ],
     }
     assert (
-        model["answer"]["lists"][0]["points"][1]["detail"]
+        model["answer"]["lists"][1]["points"][1]["detail"]
         == f"Under {NEW} against {OLD}: 250 steps/s against 1,000."
     )
 
@@ -122,6 +119,22 @@ def test_only_a_clean_and_complete_run_looks_like_a_pass(decide, trials, plan, t
     assert words in answer["headline"][0]
 
 
+def test_the_headline_has_one_count(decide):
+    answer = decide(cell("old", 1000) + cell("new", 250))["answer"]
+    assert answer["headline"] == [f"{NEW} is worse than {OLD} in 1 of 1 case."]
+
+
+def test_a_wrong_value_is_quoted_before_any_other_failure_or_change(decide):
+    wrong = trial("new", None, 2) | failed("wrong-result:work", "item 7 is 3, not 4")
+    hangs = cell("new", None, scenario="fork", axes={"after": "kernel"})
+    old = cell("old", 1000) + cell("old", 1000, 2)
+    answer = decide([*old, *hangs, *cell("new", 250), *cell("new", 1000, 2, count=9), wrong])["answer"]
+    assert answer["headline"][1] == f"There are wrong results under {NEW}, and other failures under {NEW}."
+    first = answer["lists"][0]["points"][0]
+    assert first["lead"] == "contention (fma, processes=2) gives wrong results under new."
+    assert "The first wrong result: item 7 is 3, not 4." in first["detail"]
+
+
 def test_a_known_failure_is_told_but_is_neither_an_alarm_nor_a_pass(rig, decide):
     (rig.folder / "known.toml").write_text(
         '[[expect]]\nsignature = "hang:*"\nversion = "580.*"\nreason = "bug 12"\n'
@@ -148,10 +161,10 @@ def test_the_matrix_has_every_driver_in_the_plans_order_with_its_own_verdicts(de
         for name, square in zip(speeds, grid["rows"][0]["squares"], strict=True)
     }
     assert marks["v10"] == ["passes"]
-    assert marks["v9"] == ["passes", "2 same"]
-    assert marks["v7"] == ["2 worse", "passes"]
-    assert marks["v5"] == ["fails", "1 worse", "2 inconclusive"]
-    assert marks["v2"] == ["passes", "2 better"]
+    assert marks["v9"] == ["passes", "same in 1 case"]
+    assert marks["v7"] == ["worse in 1 case"]
+    assert marks["v5"] == ["fails", "worse in 1 case"]
+    assert marks["v2"] == ["passes", "better in 1 case"]
 
 
 @pytest.mark.parametrize(
@@ -196,12 +209,10 @@ def test_limits_leave_out_the_uneventful_and_change_no_count(rig, decide):
         for row in rig.json("compare", "run-1", status=1)["comparisons"]
         if row["metric"] != "failure_rate"
     ]
-    assert tiles(model) == {
+    assert model["comparison"]["counts"] == {
         name: verdicts.count(name) for name in ("worse", "better", "inconclusive", "same")
-    } | {
-        "of 8,000 trials failed": 0,
-        "distinct failures": 0,
     }
+    assert model["answer"]["trials"] == 8000
     planted = {"workload": "fma", "processes": 8, "seconds": 200, "placement": "one"}
     assert model["comparison"]["comparisons"][0]["axes"] == planted
     assert [one["series"] for one in model["cells"] if one["axes"] == planted] == ["old", "new"]
@@ -217,7 +228,7 @@ def test_a_large_fleets_chart_keeps_every_named_node_at_its_rank(decide):
     assert len(members) < 400
     assert [one["rank"] for one in members if one["named"]] == list(range(1, 26))
     assert members[-1]["rank"] == 500
-    assert tiles(model)["nodes stand out"] == 25
+    assert model["answer"]["headline"][0].startswith("25 of 500 nodes")
 
 
 def nights(rig, count):
@@ -267,7 +278,7 @@ def test_cases_that_the_baseline_lacks_are_not_called_no_worse(rig, decide):
     answer = decide(cell("a", 9) + cell("a", None, 4), cell("a", 9) + cell("a", 9, 2) + cell("a", 9, 4))[
         "answer"
     ]
-    assert {"count": 0, "label": "of 30 trials failed", "tone": "plain"} in answer["tiles"]
+    assert "What fails" not in [one["title"] for one in answer["lists"]]
     shutil.rmtree(rig.folder / "run-1")
     answer = decide(cell("old", 9) + cell("new", 9) + cell("new", 9, 2))["answer"]
     assert "in the 1 of 2 cases that could be compared" in answer["headline"][0]

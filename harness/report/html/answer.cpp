@@ -24,14 +24,12 @@ struct Sentence {
 struct TrialCounts {
   std::size_t trials = 0;
   std::size_t passed = 0;
-  std::size_t failed = 0;
   std::size_t unsupported = 0;
   std::size_t emulated = 0;
 
   void add(const CellTrials& cell) {
     trials += cell.trials.size();
     passed += cell.count(Outcome::pass);
-    failed += cell.failures();
     unsupported += cell.count(Outcome::unsupported);
     emulated += static_cast<std::size_t>(std::ranges::count_if(cell.trials, &Trial::emulated));
   }
@@ -147,48 +145,75 @@ Sentence passing_sentence(const ReportInput& input) {
                                   grouped(tally.trials - tally.passed), grouped(tally.trials))};
 }
 
-// "10 of its 30 trials". The passes of other drivers would make a fault look rarer than it is.
-std::string failures_under(const std::set<std::string>& drivers, const ReportInput& input) {
-  TrialCounts tally;
-  for (const ShownCell& shown : input.cells) {
-    if (input.is_current(shown.run) && drivers.contains(input.labels[shown.run].driver(shown.cell.first())))
-      tally.add(shown.cell);
-  }
-  const char* whose = drivers.size() == 1 ? "its " : "their ";
-  const bool are_all = tally.trials == trial_counts(input, true).trials;
-  return fmt::format("{} of {}{}", grouped(tally.failed), are_all ? "" : whose, many(tally.trials, "trial"));
+// "Or", because not every case need fail under each of the drivers.
+std::string any_of_drivers(const std::set<std::string>& drivers) {
+  return drivers.size() <= 2 ? join(in_order(drivers), " or ")
+                             : "one or more of " + many(drivers.size(), "driver");
 }
 
-Sentence failure_sentence(const ReportInput& input) {
+// The drivers that fail in the current runs.
+struct FailingDrivers {
+  std::set<std::string> all;
+  std::set<std::string> with_wrong_results;
+  std::set<std::string> with_other_failures;
+  bool all_known = true;
+
+  explicit FailingDrivers(const ReportInput& input) {
+    for (const ShownFault& fault : input.faults) {
+      const Outcome outcome = fault.group.example->outcome;
+      if (!input.is_current(fault.run) || !is_failure(outcome)) continue;
+      all_known = all_known && fault.known;
+      for (const CellTrials& cell : fault.group.cells) {
+        const std::string driver = input.labels[fault.run].driver(cell.first());
+        all.insert(driver);
+        (outcome == Outcome::wrong_result ? with_wrong_results : with_other_failures).insert(driver);
+      }
+    }
+  }
+};
+
+std::string failures_without_count(const FailingDrivers& drivers, const ReportInput& input) {
+  std::vector<std::string> kinds;
+  if (!drivers.with_wrong_results.empty())
+    kinds.push_back("wrong results under " + any_of_drivers(drivers.with_wrong_results));
+  if (!drivers.with_other_failures.empty()) {
+    kinds.push_back((kinds.empty() ? "failures under " : "other failures under ") +
+                    any_of_drivers(drivers.with_other_failures));
+  }
+  return (*scope_of(input) != '\0' ? "The last run has " : "There are ") + join(kinds, ", and ");
+}
+
+std::string failures_with_count(const FailingDrivers& drivers, const ReportInput& input) {
   std::set<std::size_t> cases;
   std::set<std::size_t> failing;
-  std::set<std::string> drivers;
   for (const ShownCell& shown : input.cells) {
     if (!input.is_current(shown.run)) continue;
     cases.insert(shown.case_number);
     if (shown.cell.failures() > 0) failing.insert(shown.case_number);
   }
-  bool all_known = true;
-  for (const ShownFault& fault : input.faults) {
-    if (!input.is_current(fault.run) || !is_failure(fault.group.example->outcome)) continue;
-    all_known = all_known && fault.known;
-    for (const CellTrials& cell : fault.group.cells)
-      drivers.insert(input.labels[fault.run].driver(cell.first()));
-  }
-  if (drivers.empty()) return passing_sentence(input);
+  const std::string under = any_of_drivers(drivers.all);
+  if (failing.empty())
+    return fmt::format("There are failures outside the trials{} under {}", scope_of(input), under);
   const std::string share =
       cases.size() == 1 ? "The one case" : grouped(failing.size()) + " of " + many(cases.size(), "case");
-  const std::string what =
-      failing.empty()
-          ? fmt::format("There are failures outside the trials{}", scope_of(input))
-          : fmt::format("{}{} {}", share, scope_of(input), failing.size() == 1 ? "fails" : "fail");
-  const std::string how_often = failing.empty() ? "" : ", in " + failures_under(drivers, input);
-  // "Or", because not every case need fail under each of the drivers.
-  const std::string under = drivers.size() <= 2 ? join(in_order(drivers), " or ")
-                                                : "one or more of " + many(drivers.size(), "driver");
-  return {all_known ? Tone::inconclusive : Tone::bad,
-          fmt::format("{} under {}{}{}.", what, under, how_often,
-                      all_known ? ", all of them known failures" : "")};
+  return fmt::format("{}{} {} under {}{}", share, scope_of(input), failing.size() == 1 ? "fails" : "fail",
+                     under, drivers.with_wrong_results.empty() ? "" : ", with wrong results");
+}
+
+// The page opens with one count. So failures are counted only if no other bad news leads, and passes only if
+// there is nothing else to say.
+void add_trial_sentence(const ReportInput& input, std::vector<Sentence>& sentences) {
+  const FailingDrivers drivers(input);
+  if (drivers.all.empty()) {
+    Sentence passing = passing_sentence(input);
+    if (passing.tone != Tone::good || sentences.empty())
+      sentences.insert(sentences.begin(), std::move(passing));
+    return;
+  }
+  const bool leads = std::ranges::count(sentences, Tone::bad, &Sentence::tone) == 0;
+  sentences.push_back({drivers.all_known ? Tone::inconclusive : Tone::bad,
+                       (leads ? failures_with_count : failures_without_count)(drivers, input) +
+                           (drivers.all_known ? "; all are known failures." : ".")});
 }
 
 Sentence history_sentence(const history::History& past) {
@@ -235,18 +260,15 @@ std::vector<Sentence> sentences_of(const ReportInput& input) {
   if (input.history) sentences.push_back(history_sentence(*input.history));
   if (const auto& analysis = input.analysis) {
     sentences.push_back(change_sentence(*analysis, input));
-    if (const std::size_t open = analysis->count(Verdict::inconclusive);
-        open > 0 && analysis->has_finding()) {
-      sentences.push_back({Tone::inconclusive, fmt::format("{} {} inconclusive.", many(open, "comparison"),
-                                                           open == 1 ? "is" : "are")});
-    }
+    if (analysis->count(Verdict::inconclusive) > 0 && analysis->has_finding())
+      sentences.push_back({Tone::inconclusive, "Some comparisons are inconclusive."});
   }
   if (const auto& view = input.fleet) {
     const Tone doubt = view->verdict == fleet::FleetVerdict::alike ? Tone::good : Tone::inconclusive;
     sentences.push_back({view->named.empty() ? doubt : Tone::bad, view->summary});
   }
-  sentences.push_back(failure_sentence(input));
   add_shortcomings(input, sentences);
+  add_trial_sentence(input, sentences);
   std::ranges::stable_sort(sentences, {}, &Sentence::tone);
   return sentences;
 }
@@ -282,37 +304,6 @@ std::vector<std::string> cautions_of(const ReportInput& input) {
   return lines;
 }
 
-Json tile(std::size_t count, const std::string& label, Tone tone) {
-  return {{"count", count}, {"label", label}, {"tone", encode(count > 0 ? tone : Tone::plain)}};
-}
-
-Json tiles_of(const ReportInput& input) {
-  Json tiles = Json::array();
-  if (const auto& analysis = input.analysis) {
-    const auto uneventful = std::ranges::count_if(analysis->comparisons, &Comparison::is_uneventful);
-    tiles.push_back(tile(analysis->count(Verdict::worse), "worse", Tone::bad));
-    tiles.push_back(tile(analysis->count(Verdict::better), "better", Tone::good));
-    tiles.push_back(tile(analysis->count(Verdict::inconclusive), "inconclusive", Tone::inconclusive));
-    tiles.push_back(
-        tile(analysis->count(Verdict::same) - static_cast<std::size_t>(uneventful), "same", Tone::plain));
-  }
-  const TrialCounts tally = trial_counts(input, true);
-  tiles.push_back(tile(tally.failed, fmt::format("of {} failed", many(tally.trials, "trial")), Tone::bad));
-  std::set<std::string_view> signatures;
-  for (const ShownFault& fault : input.faults) {
-    if (input.is_current(fault.run) && is_failure(fault.group.example->outcome))
-      signatures.insert(fault.group.failure.signature);
-  }
-  tiles.push_back(
-      tile(signatures.size(), signatures.size() == 1 ? "distinct failure" : "distinct failures", Tone::bad));
-  if (input.fleet && !input.fleet->named.empty()) {
-    std::set<std::string_view> hosts;
-    for (const auto& named : input.fleet->named) hosts.insert(named.host);
-    tiles.push_back(tile(hosts.size(), hosts.size() == 1 ? "node stands out" : "nodes stand out", Tone::bad));
-  }
-  return tiles;
-}
-
 Json lists_of(const ReportInput& input) {
   Json lists = Json::array();
   const auto add = [&](const char* title, Tone tone, std::vector<Point> points) {
@@ -322,6 +313,10 @@ Json lists_of(const ReportInput& input) {
     points.resize(points.size() - more);
     lists.push_back({{"title", title}, {"tone", encode(tone)}, {"points", encode(points)}, {"more", more}});
   };
+  // Failures come before changes in speed, unless all of them are known.
+  const auto failures = failure_points(input);
+  const bool failures_lead = !failures.empty() && !failures[0].known;
+  if (failures_lead) add("What fails", Tone::bad, failures);
   if (input.history)
     add("What has changed over time", Tone::bad, open_regressions(*input.history, input.titles));
   auto worse = changes_that_are(Verdict::worse, input);
@@ -335,7 +330,7 @@ Json lists_of(const ReportInput& input) {
     worse.insert(first_known, findings.begin(), findings.end());
   }
   add("What got worse", Tone::bad, std::move(worse));
-  add("What fails", Tone::bad, failure_points(input));
+  if (!failures_lead) add("What fails", Tone::bad, failures);
   add("What is probably worse, but not proved", Tone::inconclusive, suspected_changes(input));
   add("What got better", Tone::good, changes_that_are(Verdict::better, input));
   return lists;
@@ -375,7 +370,6 @@ Json answer_model(const Page& page) {
           {"trials", trial_counts(input, false).trials},
           {"emulation", emulation_of(input)},
           {"cautions", cautions_of(input)},
-          {"tiles", tiles_of(input)},
           {"lists", lists_of(input)}};
 }
 

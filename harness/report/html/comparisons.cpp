@@ -7,10 +7,11 @@
 namespace clrig::report {
 namespace {
 
+constexpr std::array verdict_order{Verdict::worse, Verdict::better, Verdict::inconclusive, Verdict::same};
+
 auto rank_of(const Comparison* row) {
-  constexpr std::array order{Verdict::worse, Verdict::better, Verdict::inconclusive, Verdict::same};
-  return std::tuple(std::ranges::find(order, row->verdict) - order.begin(), row->expected.has_value(),
-                    !row->probably_worse, -severity_of(*row));
+  return std::tuple(std::ranges::find(verdict_order, row->verdict) - verdict_order.begin(),
+                    row->expected.has_value(), !row->probably_worse, -severity_of(*row));
 }
 
 Json row_model(const Comparison& row, std::size_t position, const ReportInput& input) {
@@ -40,6 +41,9 @@ Json comparison_model(Page& page) {
     if (!row.is_uneventful()) rows.push_back(&row);
   }
   const std::size_t judged = rows.size();
+  Json counts = Json::object();
+  for (const Verdict verdict : verdict_order)
+    counts[std::string(name_of(verdict))] = std::ranges::count(rows, verdict, &Comparison::verdict);
   std::ranges::stable_sort(rows, {}, rank_of);
   rows.resize(std::min(judged, page.limits.comparisons));
   page.omissions.add("comparisons", rows.size(), judged, "comparisons are listed, the worst first.",
@@ -49,6 +53,7 @@ Json comparison_model(Page& page) {
     listed_rows.push_back(
         row_model(*row, static_cast<std::size_t>(row - analysis.comparisons.data()), input));
   return {{"comparisons", listed_rows},
+          {"counts", counts},
           {"never_failed", std::ranges::count_if(analysis.comparisons, &Comparison::never_failed)},
           {"findings", analysis.findings},
           {"notes", analysis.notes}};

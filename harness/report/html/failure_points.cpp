@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "harness/report/html/limits.hpp"
 #include "harness/report/html/points.hpp"
 #include "harness/util/words.hpp"
 
@@ -19,6 +20,7 @@ struct DriverFailures {
 
 struct FailureTopic {
   const Trial* example = nullptr;
+  const Trial* first_wrong_result = nullptr;
   Axes shared;
   std::set<Axes> cases;
   std::map<std::string, DriverFailures> drivers;
@@ -34,16 +36,21 @@ struct FailureTopic {
     failures.trials += cell.telling();
     for (const Trial* trial : cell.trials) {
       if (is_failure(trial->outcome)) ++failures.outcomes[trial->outcome];
+      if (trial->outcome == Outcome::wrong_result && first_wrong_result == nullptr)
+        first_wrong_result = trial;
     }
   }
   [[nodiscard]] bool is_promised() const {
     return !example->basis || example->basis->kind == BasisKind::promised;
   }
+  [[nodiscard]] bool has_only_wrong_results() const {
+    return std::ranges::all_of(drivers, [](const auto& one) {
+      return one.second.outcomes.size() == 1 && one.second.outcomes.contains(Outcome::wrong_result);
+    });
+  }
   // Lower comes first. A silently wrong result is the worst that a driver can do.
   [[nodiscard]] auto rank() const {
-    const bool has_wrong_result = std::ranges::any_of(
-        drivers, [](const auto& one) { return one.second.outcomes.contains(Outcome::wrong_result); });
-    return std::tuple(known.has_value(), !is_promised(), !has_wrong_result, -std::ssize(drivers),
+    return std::tuple(known.has_value(), first_wrong_result == nullptr, !is_promised(), -std::ssize(drivers),
                       -std::ssize(cases));
   }
 };
@@ -63,6 +70,15 @@ std::string verb_for(Outcome outcome) {
     default:
       return "fails the scenario's check";
   }
+}
+
+// Quotes what the check found, so that the value itself is at the top of the page.
+std::string wrong_value_in(const FailureTopic& topic) {
+  constexpr std::size_t longest_message = 240;
+  if (topic.first_wrong_result == nullptr) return "";
+  const std::string message = topic.first_wrong_result->failure.value_or(Failure{}).message;
+  const std::string line = message.substr(0, message.find('\n'));
+  return line.empty() ? "" : fmt::format(" The first wrong result: {}.", clipped(line, longest_message));
 }
 
 Point point_of(const FailureTopic& topic, const ReportInput& input) {
@@ -86,13 +102,14 @@ Point point_of(const FailureTopic& topic, const ReportInput& input) {
   if (names.size() > most_listed)
     accounts.push_back(fmt::format("and so on for {} more", grouped(names.size() - most_listed)));
   return {
-      fmt::format("{} fails{} under {}.", input.titles.of(example.scenario, topic.shared),
+      fmt::format("{} {}{} under {}.", input.titles.of(example.scenario, topic.shared),
+                  topic.has_only_wrong_results() ? "gives wrong results" : "fails",
                   topic.cases.size() > 1 ? " in " + many(topic.cases.size(), "case") : "",
                   in_prose(in_order(names))),
       fmt::format(
-          "{}{}.{}",
+          "{}{}.{}{}",
           example.device.model.empty() || input.has_one_model() ? "" : "On " + example.device.model + ", ",
-          join(accounts, "; "),
+          join(accounts, "; "), wrong_value_in(topic),
           topic.is_promised() ? "" : " Programs rely on this, but OpenCL does not promise it."),
       "failures", example.emulated, topic.known};
 }

@@ -48,11 +48,13 @@ Json failures_model(Page& page) {
   const ReportInput& input = page.input;
   const auto chosen = chosen_by(input.faults.size(), page.limits.failures, [&](std::size_t index) {
     const ShownFault& fault = input.faults[index];
-    return std::tuple(!input.is_current(fault.run), fault.known);
+    return std::tuple(!input.is_current(fault.run), fault.known,
+                      fault.group.example->outcome != Outcome::wrong_result);
   });
-  page.omissions.add("failures", chosen.size(), input.faults.size(),
-                     "groups of failures are listed: the most frequent, and known ones last.",
-                     input.command("export", "--format csv", true));
+  page.omissions.add(
+      "failures", chosen.size(), input.faults.size(),
+      "groups of failures are listed: wrong results, then the most frequent, and known ones last.",
+      input.command("export", "--format csv", true));
   std::vector<std::vector<const CellTrials*>> failing(input.request.runs.size());
   for (const ShownCell& shown : input.cells) {
     if (shown.cell.count(Outcome::pass) < shown.cell.trials.size()) failing[shown.run].push_back(&shown.cell);

@@ -20,7 +20,8 @@ struct Square {
   // The failed trials, out of all trials of the failing cells.
   Count trials{0, 0};
   std::set<Outcome> failures;
-  std::map<Verdict, std::size_t> verdicts;
+  // The cases that have each verdict in some metric.
+  std::map<Verdict, std::set<std::size_t>> verdicts;
   bool emulated = false;
 
   void add(const CellTrials& cell, const Expectations& expectations) {
@@ -38,6 +39,20 @@ struct Square {
     } else if (cell.count(Outcome::pass) > 0) {
       ++passing;
     }
+  }
+  // As in the headline, a case is worse or better if any metric is. It is the same only if all its metrics
+  // are.
+  [[nodiscard]] std::size_t cases_that_are(Verdict verdict) const {
+    if (!verdicts.contains(verdict)) return 0;
+    std::set<std::size_t> cases = verdicts.at(verdict);
+    for (const auto& [other, others] : verdicts) {
+      const bool overrides = verdict == Verdict::same
+                                 ? other != verdict
+                                 : verdict == Verdict::inconclusive && other == Verdict::worse;
+      if (!overrides) continue;
+      for (const std::size_t number : others) cases.erase(number);
+    }
+    return cases.size();
   }
   [[nodiscard]] bool has_problem() const { return failing > 0 || verdicts.contains(Verdict::worse); }
 };
@@ -74,13 +89,13 @@ Json square_model(const Square& square) {
     return fmt::format("{} of {} {}", grouped(count), grouped(square.cells), some);
   };
   const auto add_verdict = [&](Verdict verdict, const char* name) {
-    const std::size_t count = square.verdicts.contains(verdict) ? square.verdicts.at(verdict) : 0;
-    add(name, count, fmt::format("{} {}", grouped(count), name));
+    const std::size_t count = square.cases_that_are(verdict);
+    add(name, count, fmt::format("{} in {}", name, many(count, "case")));
   };
   const std::size_t idle = square.cells - square.failing - square.passing - square.broken;
   add("fails", square.failing, share(square.failing, "fails", "fail"));
   add_verdict(Verdict::worse, "worse");
-  add("passes", square.failing == 0 ? square.passing : 0, share(square.passing, "passes", "pass"));
+  add("passes", square.has_problem() ? 0 : square.passing, share(square.passing, "passes", "pass"));
   add_verdict(Verdict::better, "better");
   add_verdict(Verdict::inconclusive, "inconclusive");
   add_verdict(Verdict::same, "same");
@@ -119,9 +134,10 @@ void add_verdicts(const ReportInput& input, std::map<std::string, Grid>& grids) 
       if (each->second->run == last && (own == nullptr || fits)) own = each->second;
     }
     if (own != nullptr)
-      ++grids[own->cell.first().device.model]
-            .rows[heading_for(row.scenario, row.axes)][own->series]
-            .verdicts[row.verdict];
+      grids[own->cell.first().device.model]
+          .rows[heading_for(row.scenario, row.axes)][own->series]
+          .verdicts[row.verdict]
+          .insert(number);
   }
 }
 
