@@ -156,7 +156,7 @@ TrialResult inherit(const TrialConfig& config, const KernelCache& own) {
     return result;
   }
   return unsupported_trial(
-      config, fmt::format("this needs another version of the driver that works on the same device; {}",
+      config, fmt::format("this needs another version of this driver that works on the same device; {}",
                           other_driver_advice));
 }
 

@@ -9,15 +9,18 @@ ROOT = Path(__file__).parents[2]
 EXCEPTIONS = {
     # Sizing is defined as a calculation on the results of these two.
     "harness/analysis/sizing/": {"contention", "ceiling"},
+    # The example in the message for a case that names no scenario.
+    "harness/plan/draft.cpp": {"contention"},
     # The rest are other things of the same name. Phases and planted faults:
     "harness/protocol/": {"exit", "mpi"},
     # The system call, and the probe that makes it:
     "harness/process/": {"fork"},
     "harness/trial/trial_context.cpp": {"fork"},
-    # An axis, an axis's value, and a resource that can leak:
+    # An axis, an axis's value, a resource that can leak, and a cause of refusals:
     "harness/scenarios/service/": {"cache"},
     "harness/scenarios/fork.cpp": {"exit"},
     "harness/scenarios/soak/": {"threads"},
+    "harness/scenarios/ceiling.cpp": {"compute-mode"},
 }
 # The key of a JSON member, as in field("cache", ...) and {"threads", 1}.
 JSON_KEY = re.compile(r'field\("\w+"|\{"(cache|ceiling|threads)", (?!")')

@@ -110,7 +110,8 @@ Point point_of(const FailureTopic& topic, const ReportInput& input) {
           "{}{}.{}{}",
           example.device.model.empty() || input.has_one_model() ? "" : "On " + example.device.model + ", ",
           join(accounts, "; "), wrong_value_in(topic),
-          topic.is_promised() ? "" : " Programs rely on this, but OpenCL does not promise it."),
+          topic.is_promised() ? ""
+                              : " OpenCL does not promise that this case works, but programs rely on it."),
       "failures", example.emulated, topic.known};
 }
 
