@@ -158,7 +158,7 @@ const Trial* failure_before(const Run& run, const Trial& check) {
 // The shortest case that triggers a warm-up of that work.
 Case case_for_warm_up(Axes work) {
   work["seconds"] = 0.01;
-  return {"contention", std::move(work)};
+  return {scenario_that_repeats_warm_up(), std::move(work)};
 }
 
 std::size_t distance(const RunCell& cell, const RunCell& origin) {

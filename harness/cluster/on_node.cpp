@@ -106,7 +106,8 @@ void check_same_setup(const fs::path& folder, const JobSpec& spec, const DriverS
 
 void furnish(const JobContext& job, const JobSpec& spec) {
   const auto& cases = spec.manifest.plan.cases;
-  const bool as_login = std::ranges::count(cases, "service", &Case::scenario) == std::ssize(cases);
+  const bool as_login = std::ranges::all_of(
+      cases, [](const Case& what) { return scenario_or_blank(what.scenario).needs_login_environment; });
   remember_login(spec.terms.login);
   const Environment login = login_variables(job);
   for (const auto& [name, value] : job.variables) {

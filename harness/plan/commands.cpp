@@ -110,7 +110,7 @@ void anchor_at(const fs::path& base, Command& command) {
   }
 }
 
-// Each is true if the command is wrong.
+// Each pair has whether the command breaks a rule, and the message for that.
 std::vector<std::pair<bool, const char*>> rules_for(const Command& command) {
   const std::string digest = command.digest.value_or(std::string(32, '0'));
   const fs::path output = fs::path(command.output.value_or("file")).lexically_normal();
@@ -139,12 +139,13 @@ std::vector<std::pair<bool, const char*>> rules_for(const Command& command) {
   };
 }
 
-// It would make the driver another than the one that the run describes, or hide the program from the layer.
+// Setting one of these would change the driver from the one that the run describes, or hide the program from
+// clrig's layer.
 bool is_reserved(const std::string& variable) {
   return variable.starts_with("CLRIG_") || belongs_to_drivers_only(variable);
 }
 
-std::optional<std::string> trouble_with_program(const std::vector<std::string>& words,
+std::optional<std::string> problem_with_program(const std::vector<std::string>& words,
                                                 const Command& command) {
   if (words.empty()) return std::nullopt;
   const auto found = find_program(words[0], command);
@@ -153,10 +154,11 @@ std::optional<std::string> trouble_with_program(const std::vector<std::string>& 
   const bool on_path = words[0].find('/') == std::string::npos;
   return fmt::format(
       R"(there is no program "{}" {}{})", words[0], on_path ? "on PATH" : "from " + command.folder,
-      words[0].find(' ') != std::string::npos ? "; no shell splits it, so give each argument apart" : "");
+      words[0].find(' ') != std::string::npos ? "; no shell splits it, so give each argument separately"
+                                              : "");
 }
 
-std::optional<std::string> trouble_with(const Command& command) {
+std::optional<std::string> problem_with(const Command& command) {
   for (const auto& [broken, rule] : rules_for(command)) {
     if (broken) return rule;
   }
@@ -170,18 +172,19 @@ std::optional<std::string> trouble_with(const Command& command) {
   }
   for (const auto& [name, value] : command.env) {
     if (name.empty() || name.find('=') != std::string::npos)
-      return fmt::format(R"("{}" is no name for a variable)", name);
+      return fmt::format(R"("{}" is not a valid variable name)", name);
     if (is_reserved(name))
-      return name + R"( steers clrig or the driver; a driver's own variables go in "clrig drivers add")";
+      return name +
+             R"( is reserved for clrig or the driver; a driver's own variables go in "clrig drivers add")";
   }
   if (std::error_code ignored;
       command.folder != scratch_placeholder && !fs::is_directory(command.folder, ignored))
     return "there is no folder " + command.folder;
-  if (auto trouble = trouble_with_program(command.run, command)) return trouble;
-  return trouble_with_program(command.check, command);
+  if (auto problem = problem_with_program(command.run, command)) return problem;
+  return problem_with_program(command.check, command);
 }
 
-// Without a name, it is called after its program and arguments, less their secrets.
+// A command without a name is named after its program and arguments, with their secrets masked.
 DraftCommand masked_command(const std::optional<std::string>& given_name, const std::string& place,
                             const std::vector<CommandKey>& keys, const fs::path& base) {
   Command command;
@@ -249,8 +252,8 @@ void adopt_inline_commands(Draft& draft) {
 
 void check_command(const DraftCommand& draft) {
   if (draft.name.empty()) throw UsageError(draft.place + ": a command needs a name");
-  if (const auto trouble = trouble_with(draft.command))
-    throw UsageError(fmt::format(R"({}: command "{}": {})", draft.place, draft.name, *trouble));
+  if (const auto problem = problem_with(draft.command))
+    throw UsageError(fmt::format(R"({}: command "{}": {})", draft.place, draft.name, *problem));
   masking::secrets_of(draft.name, draft.command);
 }
 

@@ -1,3 +1,5 @@
+// How many processes can hold a device at once? Adds processes until one is refused, then checks that the
+// device recovers.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -28,10 +30,11 @@ class Ramp {
   // If even one process is refused, that is a plain failure.
   void start_first() { admit(context_->start_worker(device_, {.execution_mode = ExecutionMode::hold})); }
 
-  // The first has shown how much one takes of the host. It goes, so that all of these start as equals.
+  // Starts as many at once as the host has room for, going by the first process's use. That process exits
+  // first, so that all start under the same conditions.
   void start_together() {
     context_->finish(std::exchange(holders_, {}));
-    const std::size_t count = std::clamp<std::size_t>(room().processes, 1, limit_);
+    const std::size_t count = std::clamp<std::size_t>(capacity_left().processes, 1, limit_);
     Workers starters;
     while (starters.size() < count) starters.push_back(&start_another());
     for (Worker* worker : starters) admit(*worker);
@@ -39,11 +42,12 @@ class Ramp {
     context_->trial().metrics["held_together"] = static_cast<double>(holders_.size());
   }
 
-  // Returns what stopped it, unless that was the device.
-  std::optional<std::string> climb() {
+  // Adds processes one at a time. Returns nothing if the device refused one, and otherwise the limit or host
+  // resource that stopped it.
+  std::optional<std::string> add_until_refused() {
     for (int refused = refusal_ ? 1 : 0; holders_.size() < limit_;) {
-      // Asked after the last refusal too, which may have been the host's.
-      if (const HostCapacity left = room(); left.processes == 0) return left.resource;
+      // The host is checked after the last refusal too, since it may have caused that refusal.
+      if (const HostCapacity left = capacity_left(); left.processes == 0) return left.resource;
       require_unshared(*context_, device_, harm, holders_.size());
       if (refused > retries) return std::nullopt;
       if (!admit(start_another())) {
@@ -57,11 +61,11 @@ class Ramp {
     return "limit";
   }
 
-  [[nodiscard]] HostCapacity room() const {
+  [[nodiscard]] HostCapacity capacity_left() const {
     return host_capacity(process_usage_, number_at(context_->axes(), "host_reserve") / 100);
   }
   [[nodiscard]] const Workers& holders() const { return holders_; }
-  // The first at the boundary.
+  // The first refusal at the ceiling.
   [[nodiscard]] Failure refusal() const { return refusal_.value_or(Failure{}); }
 
  private:
@@ -97,7 +101,8 @@ class Ramp {
   std::optional<Failure> refusal_;
 };
 
-// Error codes do not tell: NVIDIA says CL_OUT_OF_HOST_MEMORY with the host nearly empty.
+// Says which resource ran out, from measurements. Error codes do not tell: NVIDIA returns
+// CL_OUT_OF_HOST_MEMORY while most of the host's memory is free.
 void name_resource(Observation& seen, const GpuSample* gpu, const Metrics& metrics, double free_host_mib) {
   const auto each = metrics.find("device_memory_mib");
   const auto free = gpu != nullptr ? gpu->readings.memory_free_mib : std::nullopt;
@@ -118,7 +123,7 @@ void name_resource(Observation& seen, const GpuSample* gpu, const Metrics& metri
   }
 }
 
-void require_fillable(TrialContext& context, const std::string& device) {
+void require_safe_to_fill(TrialContext& context, const std::string& device) {
   if (const auto accelerate = context.axes().find("accelerate");
       accelerate != context.axes().end() && accelerate->second == Value(false)) {
     context.unsupported("with accelerate=false no process holds the device");
@@ -143,21 +148,21 @@ Observation reached(std::size_t held, const Failure& refusal) {
                         fmt::format("The device holds {}; in the next process, {}.", held, refusal.message));
 }
 
-void run_workers(TrialContext& context) {
+void run(TrialContext& context) {
   const std::string& device = context.config().devices.front().id;
-  require_fillable(context, device);
+  require_safe_to_fill(context, device);
 
   Ramp ramp(context);
   ramp.start_first();
   if (text_at(context.axes(), "start") == "together") ramp.start_together();
-  const auto stopped_by = ramp.climb();
+  const auto stopped_by = ramp.add_until_refused();
   const Workers& holders = ramp.holders();
 
   Trial& trial = context.trial();
   const auto loaded = context.gpus().sample();
-  record_footprint(context, holders, loaded);
-  const double free_host_mib = ramp.room().free_memory_mib;
-  // After the figures, since the user's program then goes on to its end.
+  record_usage(context, holders, loaded);
+  const double free_host_mib = ramp.capacity_left().free_memory_mib;
+  // Step only after measuring, because the user's program then runs to its end.
   context.step(holders);
   trial.metrics.merge(mean_metrics(holders));
   trial.metrics["max_processes"] = static_cast<double>(holders.size());
@@ -178,15 +183,48 @@ void run_workers(TrialContext& context) {
   const auto wanted = integer_at(context.axes(), "at_least");
   if (std::ssize(holders) >= wanted) return;
   const auto shortfall = fmt::format("at_least={} was not met. {}", wanted, seen.message);
-  // Not unsupported, which would leave a gate open.
+  // This is an error and not `unsupported`, which would let a CI gate pass.
   if (stopped_by) throw std::runtime_error(shortfall);
   context.violation("ceiling-too-low", shortfall, ramp.refusal());
 }
 
-Axes check_reachable(Axes axes) {
+Axes check_at_least(Axes axes) {
   if (integer_at(axes, "at_least") <= integer_at(axes, "limit")) return axes;
   throw UsageError(fmt::format("ceiling: at_least={} cannot be shown with limit={}; raise the limit",
                                integer_at(axes, "at_least"), integer_at(axes, "limit")));
+}
+
+ReportLayout layout() {
+  const Column most{"max_processes", "Most processes"};
+  const Column device_memory{"device_memory_mib", "Device memory"};
+  const Column host_memory{"host_memory_mib", "Host memory"};
+  return {.title_axes = {"workload"},
+          .length_axes = {"limit"},
+          .metric_titles = {{"max_processes", "the process ceiling"}},
+          .metric_formats = {{"max_processes", MetricFormat::count},
+                             {"started_together", MetricFormat::count},
+                             {"held_together", MetricFormat::count}},
+          .columns = {most,
+                      device_memory,
+                      host_memory,
+                      {"startup_s", "Startup"},
+                      {"recovery_s", "Recovery"},
+                      {"memory_kept_mib", "Memory kept"}},
+          .sections =
+              {{.kind = SectionKind::bars,
+                .id = "ceilings",
+                .title = "Ceilings",
+                .about =
+                    "The most processes that held the workload at once, started one at a time (ramp) or all "
+                    "together. A hatched bar is a lower bound: in one trial or more, clrig stopped at its "
+                    "own limit or the host's, so the bar is not the device's ceiling. Memory is per process.",
+                .rows = {"start"},
+                .metric = "max_processes",
+                .chart_title = "Most processes at once",
+                .columns = {most, device_memory, host_memory},
+                .observations = "What stopped it",
+                .details = {"Of {started_together} started together, {held_together} got in."}}},
+          .ceiling_metric = "max_processes"};
 }
 
 Scenario describe() {
@@ -195,17 +233,17 @@ Scenario describe() {
        "Processes that held the workload at once, each with a checked result", true},
       {"teardown_s", "s", Better::neither, "From telling them all to end until the last had gone"},
       {"started_together", "processes", Better::neither,
-       "With start=together: those that were started at once"},
+       "With start=together: processes that were started at once"},
       {"held_together", "processes", Better::higher,
-       "With start=together: those of them that got a checked result"}};
+       "With start=together: how many of those got a checked result"}};
   std::ranges::copy(recovery_metrics(), std::back_inserter(metrics));
-  std::ranges::copy(footprint_metrics(), std::back_inserter(metrics));
+  std::ranges::copy(usage_metrics(), std::back_inserter(metrics));
   return {
       .name = "ceiling",
       .help = "The largest number of processes that can hold a workload on a device at once",
       .axes = {workload_axis("fma"), integer_axis("limit", 256, {1, 4096}, "The most processes to try"),
                choice_axis("start", {"ramp", "together"},
-                           "One at a time, or all at once and then one at a time"),
+                           "Start processes one at a time, or all at once and then one at a time"),
                integer_axis("at_least", 1, {1, 4096}, "A lower ceiling is a violation"),
                number_axis("host_reserve", 10, {0, 100}, "Percent of the host's memory to leave unused"),
                patience_axis()},
@@ -216,9 +254,10 @@ Scenario describe() {
                   {"device_memory_mib", "device MiB"},
                   {"host_memory_mib", "host MiB"},
                   {"recovery_s", "recovery s"}},
-      .normalize_axes = check_reachable,
+      .report = layout(),
+      .normalize_axes = check_at_least,
       .estimate = [](const Axes& axes) { return Seconds(1 + (0.25 * number_at(axes, "limit"))); },
-      .run = run_workers,
+      .run = run,
   };
 }
 

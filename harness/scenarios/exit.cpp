@@ -1,3 +1,5 @@
+// Does a process exit cleanly while the driver is building or running a kernel, and does the next process
+// still work?
 #include <array>
 
 #include "harness/trial/control.hpp"
@@ -7,14 +9,15 @@
 namespace clrig::exit_scenario {
 namespace {
 
-// What exit() tears down under the driver depends on how far that has got, so the exits take these in turn.
+// What exit() destroys under the driver depends on how far the driver has got, so the exits use these delays
+// in turn.
 constexpr std::array delays_ms{2.0, 0.5, 1.0, 4.0, 1.5, 3.0, 32.0, 128.0};
 
 bool needs_busy_driver(const std::string& during) {
   return during != "idle" && during != "unreleased";
 }
 
-void run_workers(TrialContext& context) {
+void run(TrialContext& context) {
   const std::string& during = text_at(context.axes(), "during");
   const std::string& device = context.config().devices.front().id;
   const auto exits = static_cast<std::size_t>(integer_at(context.axes(), "exits"));
@@ -35,16 +38,25 @@ void run_workers(TrialContext& context) {
     context.finish({&successor});
   }
   if (!needs_busy_driver(during)) return;
-  if (busy == 0) context.unsupported("the driver had finished each time before the process could leave");
+  if (busy == 0) context.unsupported("the driver had finished each time before the process could exit");
   trial.metrics["busy_exits"] = busy;
 }
 
 TrialResult run_with_diagnosis(const TrialConfig& config) {
-  TrialResult trial_result = TrialContext::run_trial(config, run_workers);
-  const auto& processes = trial_result.trial.processes;
-  if (is_failure(trial_result.trial.outcome) && !processes.empty() && processes.back().role == "successor")
-    add_diagnosis("The exit was clean; it is the next process that fails.", trial_result);
-  return checked_against_control(std::move(trial_result), config, "such exits");
+  TrialResult result = TrialContext::run_trial(config, run);
+  const auto& processes = result.trial.processes;
+  if (is_failure(result.trial.outcome) && !processes.empty() && processes.back().role == "successor")
+    add_diagnosis("The exit was clean; it is the next process that fails.", result);
+  return checked_against_control(std::move(result), config, "such exits");
+}
+
+ReportLayout layout() {
+  return {.title_axes = {"during"},
+          .length_axes = {"exits"},
+          .sections = {{.title = "Exit",
+                        .about = "Processes that call exit() while the driver is busy, or after it.",
+                        .rows = {"during", "linger_ms", "exits"},
+                        .details = {"{busy_exits} exits found it busy"}}}};
 }
 
 Scenario describe() {
@@ -52,21 +64,22 @@ Scenario describe() {
       .name = "exit",
       .help =
           "Processes call exit() while the driver is busy, or after it; each must end cleanly, "
-          "and the next work",
-      .axes = {choice_axis(
-                   "during", {"first-launch", "build", "kernel", "idle", "unreleased"},
-                   "What the driver is doing. If nothing, all has been released (idle) or none of it"),
+          "and the next process must work",
+      .axes = {choice_axis("during", {"first-launch", "build", "kernel", "idle", "unreleased"},
+                           "What the driver is doing. With idle and unreleased it does nothing, and the "
+                           "objects have or have not been released"),
                integer_axis("exits", 8, {1, 1000},
-                            "Processes that leave, one after another and each at another moment"),
+                            "Processes that exit, one after another and each after a different delay"),
                integer_axis("linger_ms", 0, {0, 10000},
                             "Time that the program's own exit handlers take, after the driver's have run")},
-      .claims = {relied_on("The specification does not speak of a process's end. Every program ends, though.",
+      .claims = {relied_on("The specification does not cover a process's end. Every program ends, though.",
                            "during", {"idle", "unreleased"}),
-                 relied_on("The specification does not speak of a process's end. Programs leave with work "
+                 relied_on("The specification does not cover a process's end. Programs exit with work "
                            "pending on any error or interrupt.")},
       .metrics = {{"busy_exits", "", Better::neither,
                    "Exits that began while the build or launch had not ended"}},
       .columns = {{"busy_exits", "while busy"}},
+      .report = layout(),
       .estimate =
           [](const Axes& axes) {
             return Seconds(1 + (number_at(axes, "exits") * (1 + (number_at(axes, "linger_ms") / 1000))));

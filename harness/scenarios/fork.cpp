@@ -1,3 +1,4 @@
+// Does OpenCL work in a forked child, and still work in its parent?
 #include "harness/trial/control.hpp"
 #include "harness/trial/evidence.hpp"
 #include "harness/trial/scenario.hpp"
@@ -5,7 +6,7 @@
 namespace clrig::fork_scenario {
 namespace {
 
-void run_workers(TrialContext& context) {
+void run(TrialContext& context) {
   const bool has_worked = text_at(context.axes(), "after") == "kernel";
   Worker& parent =
       context.start_idle(context.config().worker, context.config().devices.front().id, {.role = "parent"});
@@ -17,7 +18,7 @@ void run_workers(TrialContext& context) {
   }
 
   Worker& child = context.start_child(parent);
-  // Ordered now, so that the parent is tried even if the child's failure ends the play.
+  // The parent gets its order now, so that it is tested even if the child's failure ends the trial.
   if (has_worked) {
     parent.process->tell(Step{});
   } else if (text_at(context.axes(), "after") == "context") {
@@ -35,19 +36,26 @@ void run_workers(TrialContext& context) {
 }
 
 TrialResult run_with_diagnosis(const TrialConfig& config) {
-  TrialResult trial_result = TrialContext::run_trial(config, run_workers);
-  for (const ProcessRecord& process : trial_result.trial.processes) {
+  TrialResult result = TrialContext::run_trial(config, run);
+  for (const ProcessRecord& process : result.trial.processes) {
     const bool works = process.outcome == Outcome::pass;
-    trial_result.trial.facts[process.role] = works ? "works" : name_of(process.outcome);
+    result.trial.facts[process.role] = works ? "works" : name_of(process.outcome);
   }
-  const Facts& facts = trial_result.trial.facts;
+  const Facts& facts = result.trial.facts;
   if (facts.contains("child") && facts.contains("parent") && facts.at("child") != "works")
     add_diagnosis(facts.at("parent") == "works" ? "It is the child that fails; the parent still works."
                                                 : "Both parent and child fail.",
-                  trial_result);
+                  result);
   else if (facts.contains("child"))
-    add_diagnosis("It is the parent that fails, after the fork.", trial_result);
-  return checked_against_control(std::move(trial_result), config, "a fork");
+    add_diagnosis("It is the parent that fails, after the fork.", result);
+  return checked_against_control(std::move(result), config, "a fork");
+}
+
+ReportLayout layout() {
+  return {.title_axes = {"after"},
+          .sections = {{.title = "Fork",
+                        .about = "OpenCL in a forked child, and in its parent afterwards.",
+                        .rows = {"after", "child"}}}};
 }
 
 Scenario describe() {
@@ -61,9 +69,10 @@ Scenario describe() {
                            "Checked work in a context of its own and then _exit(), or only exit(), which "
                            "runs the driver's handlers")},
       .claims = {relied_on(
-          "The specification does not speak of fork, and POSIX promises the child of a threaded process "
+          "The specification does not cover fork, and POSIX promises the child of a threaded process "
           "almost nothing. Process pools and pre-forking servers do it all the same.")},
       .columns = {{"parent", "parent"}, {"child", "child"}},
+      .report = layout(),
       .estimate = [](const Axes&) { return Seconds(1); },
       .run_with_diagnosis = run_with_diagnosis,
   };

@@ -1,3 +1,4 @@
+// Does every frame that OpenCL computes reach OpenGL intact, by each way of sharing it?
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -12,14 +13,14 @@
 namespace clrig::gl_interop_scenario {
 namespace {
 
-// The frames themselves are in benchmarks/probes/gl.
+// The frame loop is in benchmarks/probes/gl.
 Worker& start(TrialContext& context) {
   const fs::path program = plain_worker().replace_filename("clrig-worker-gl");
   if (!fs::exists(program)) context.unsupported("clrig was built without OpenGL; see docs/install.md");
   return context.start_idle(program, context.config().devices.front().id);
 }
 
-void run_workers(TrialContext& context) {
+void run(TrialContext& context) {
   Trial& trial = context.trial();
   if (text_at(context.axes(), "enforce") == "emulated") {
     trial.emulated = true;
@@ -40,9 +41,9 @@ void run_without_opencl(TrialContext& context) {
   context.probe({&start(context)}, "gl-alone");
 }
 
-// A device promises nothing about an extension that it does not list, until one frame has passed.
-void mark_unlisted_unsupported(TrialResult& trial_result) {
-  const Trial& trial = trial_result.trial;
+// If the device does not list the extension, a failure before the first good frame only means `unsupported`.
+void mark_unlisted_unsupported(TrialResult& result) {
+  const Trial& trial = result.trial;
   const auto extension = trial.facts.find(unlisted_fact);
   if (extension == trial.facts.end() || !trial.failure || trial.outcome == Outcome::harness_error) return;
   constexpr std::array trying{Phase::device, Phase::context, Phase::build, Phase::setup, Phase::warmup};
@@ -51,20 +52,31 @@ void mark_unlisted_unsupported(TrialResult& trial_result) {
     return;
   mark_unsupported(
       fmt::format("the device lacks {}; tried anyway: {}", extension->second, trial.failure->message),
-      trial_result);
+      result);
 }
 
 TrialResult run_with_diagnosis(const TrialConfig& config) {
-  TrialResult trial_result =
-      run_trial_beside({"OpenGL", Phase::graphics, run_without_opencl}, config, run_workers);
-  mark_unlisted_unsupported(trial_result);
-  return trial_result;
+  TrialResult result = run_trial_beside({"OpenGL", Phase::graphics, run_without_opencl}, config, run);
+  mark_unlisted_unsupported(result);
+  return result;
 }
 
-// Only sharing is ever imitated.
+// Only the gl-sharing path can be emulated.
 Axes normalize_axes(Axes axes) {
   if (text_at(axes, "path") != "gl-sharing") axes["enforce"] = std::string("real");
   return axes;
+}
+
+ReportLayout layout() {
+  return {.title_axes = {"path"},
+          .length_axes = {"frames"},
+          .sections = {{.title = "OpenGL interop",
+                        .about = "Frames that OpenCL computes and OpenGL reads and checks.",
+                        .rows = {"path", "enforce", "display", "order", "sync", "extra_flushes",
+                                 "finish_around_acquire"},
+                        .metric = "throughput",
+                        .unit = "frames/s",
+                        .facts = {"gl_renderer", "gl_version", unlisted_fact}}}};
 }
 
 Scenario describe() {
@@ -85,12 +97,13 @@ Scenario describe() {
                integer_axis("side", 512, {1, 8192}, "Width and height of a frame, in pixels of four bytes"),
                boolean_axis("extra_flushes", false, "clFlush after every command, not once a frame"),
                boolean_axis("finish_around_acquire", false, "clFinish before and after the acquire")},
-      .claims = {relied_on("The specification does not speak of other libraries in the process.", "path",
+      .claims = {relied_on("The specification does not cover other libraries in the process.", "path",
                            {"host-copy"}),
                  promised(
                      "The extension that the device offers defines how a frame is shared and synchronised.")},
       .metrics = step_metrics(),
       .columns = {{"throughput", "frames/s"}, {"latency_p50_ms", "p50 ms"}, {"latency_p99_ms", "p99 ms"}},
+      .report = layout(),
       .normalize_axes = normalize_axes,
       .estimate = [](const Axes& axes) { return Seconds(1 + (number_at(axes, "frames") / 1000)); },
       .run_with_diagnosis = run_with_diagnosis,

@@ -1,3 +1,5 @@
+// After a process is killed in the middle of an OpenCL call, how soon can another use the device, and are
+// others disturbed?
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -15,8 +17,8 @@ namespace {
 
 using Milliseconds = std::chrono::duration<double, std::milli>;
 
-// How far into the call the first victim is struck. One whose calls all return sooner is spared, and the next
-// is struck halfway through the longest of them.
+// How far into the call the first victim is signalled. If all its calls return sooner, it exits normally, and
+// the next victim is signalled halfway through the longest of them.
 constexpr auto first_delay = std::chrono::milliseconds(50);
 
 int signal_named(const std::string& name) {
@@ -24,7 +26,7 @@ int signal_named(const std::string& name) {
   return name == "INT" ? SIGINT : SIGTERM;
 }
 
-// On the victim's device, unless its mode allows only one process there.
+// Bystanders run on the victim's device, unless its compute mode allows only one process there.
 Workers start_bystanders(TrialContext& context, const ComputeModes& modes) {
   const auto count = static_cast<std::size_t>(integer_at(context.axes(), "bystanders"));
   const auto& devices = context.config().devices;
@@ -57,15 +59,16 @@ void stop_bystanders(TrialContext& context, const Workers& bystanders) {
   context.trial().metrics["bystander_stall_ms"] = Milliseconds(latency.max()).count();
 }
 
-// Returns the victim that was signalled in time.
-Worker& kill_and_restore(TrialContext& context, const std::string& device, const Workers& bystanders) {
+// Starts victims until one gets the signal during a call, and returns that one.
+Worker& start_and_signal_victim(TrialContext& context, const std::string& device, const Workers& bystanders) {
   const std::string& at = text_at(context.axes(), "at");
   TimedSignalOrder order{signal_named(text_at(context.axes(), "signal")),
                          from_name<SignalPoint>(at).value_or(SignalPoint::kernel)};
   for (order.delay = first_delay; order.delay > Clock::duration::zero();) {
-    // So that there is a compilation to interrupt. The restart inherits whatever it leaves.
+    // A cold cache ensures that there is a compilation to interrupt. The restart inherits whatever that
+    // leaves.
     if (order.point == SignalPoint::build) use_cold_caches(context, std::to_string(order.delay.count()));
-    // Anew for each victim, so that the bystanders' figures cover only the last.
+    // Each victim gets a new window, so that the bystanders' metrics cover only the last.
     if (!bystanders.empty()) context.wait_until(open_window(bystanders, std::chrono::hours(24)));
 
     Worker& victim = context.start_worker(device, {.role = "victim", .timed_signal = order});
@@ -80,8 +83,8 @@ Worker& kill_and_restore(TrialContext& context, const std::string& device, const
       fmt::format("the workload spends no time in a {} call that a signal could land in", at));
 }
 
-// The evidence that it died, and where.
-Observation witness(TrialContext& context, const Worker& victim, Time signalled) {
+// Waits for the victim to die, and returns an observation of the call that it was in.
+Observation await_death(TrialContext& context, const Worker& victim, Time signalled) {
   const ChildProcess& process = *victim.process;
   const TimedSignal& timed_signal = process.page().timed_signal;
   const std::string signal = "SIG" + text_at(context.axes(), "signal");
@@ -100,13 +103,13 @@ Observation witness(TrialContext& context, const Worker& victim, Time signalled)
   const bool in_kernel = timed_signal.order.point == SignalPoint::kernel;
   return {.result = "killed",
           .message = fmt::format("{} came while {}.", signal,
-                                 in_kernel ? "a kernel was submitted and not yet waited out"
+                                 in_kernel ? "a kernel was submitted and its wait had not returned"
                                            : call + " had begun and not returned"),
           .phase = end.phase,
           .call = call};
 }
 
-void run_workers(TrialContext& context) {
+void run(TrialContext& context) {
   const std::string& device = context.config().devices.front().id;
   const ComputeModes modes = impose_mode(context);
   if (modes.at(device) == ComputeMode::prohibited)
@@ -115,9 +118,9 @@ void run_workers(TrialContext& context) {
 
   const Workers bystanders = start_bystanders(context, modes);
   const auto before = context.gpus().sample();
-  const Worker& victim = kill_and_restore(context, device, bystanders);
+  const Worker& victim = start_and_signal_victim(context, device, bystanders);
   const Time signalled{Clock::duration(victim.process->page().timed_signal.due)};
-  context.trial().observed = witness(context, victim, signalled);
+  context.trial().observed = await_death(context, victim, signalled);
 
   await_recovery(context, device, signalled, "the kill");
   stop_bystanders(context, bystanders);
@@ -125,13 +128,38 @@ void run_workers(TrialContext& context) {
   context.trial().devices.front().metrics = context.trial().metrics;
 }
 
-// Other devices are there only for bystanders that exclusive mode might keep off the victim's.
+// A cell includes other devices only for bystanders that exclusive mode might keep off the victim's.
 std::vector<DeviceIds> place(const Axes& axes, const DeviceIds& devices) {
   const auto bystanders = static_cast<std::size_t>(integer_at(axes, "bystanders"));
   auto cells = on_each_with_the_rest(axes, devices);
   for (auto& cell : cells)
     cell.resize(text_at(axes, "mode") == "default" ? 1 : std::min(cell.size(), 1 + bystanders));
   return cells;
+}
+
+ReportLayout layout() {
+  const Column recovery{"recovery_s", "Recovery"};
+  const Column step{"bystander_step_ms", "Bystander step"};
+  const Column stall{"bystander_stall_ms", "Bystander stall"};
+  const Column memory{"memory_kept_mib", "Memory kept"};
+  return {.title_axes = {"at", "signal"},
+          .value_order = {{"at", {"context", "build", "transfer", "kernel"}},
+                          {"signal", {"INT", "TERM", "KILL"}}},
+          .metric_titles = {{"recovery_s", "recovery time"}},
+          .metric_formats = {{"restarts_refused", MetricFormat::count}},
+          .columns =
+              {recovery, {"exit_s", "Exit"}, {"restarts_refused", "Restarts refused"}, step, stall, memory},
+          .sections = {{.kind = SectionKind::bars,
+                        .id = "recovery",
+                        .title = "Recovery after a kill",
+                        .about = "From the signal until a new process had a checked result, by what the "
+                                 "victim was doing and the signal it got. A failed trial gives no time, so a "
+                                 "marked bar leaves those trials out. A victim killed in a build starts with "
+                                 "empty caches, so the time after it can include a whole compilation.",
+                        .rows = {"at", "signal"},
+                        .metric = "recovery_s",
+                        .chart_title = "Recovery time",
+                        .columns = {recovery, step, stall, memory}}}};
 }
 
 Scenario describe() {
@@ -145,9 +173,12 @@ Scenario describe() {
   return {
       .name = "kill-restart",
       .help =
-          "Kill a process in the middle of a call, and see how soon another can work and who else suffers",
-      .axes = {workload_axis("fma"), choice_axis("signal", {"KILL", "TERM", "INT"}, "What the victim gets"),
-               choice_axis("at", {"kernel", "context", "build", "transfer"}, "What it is doing then"),
+          "Kill a process in the middle of a call, and see how soon another can work and whether others are "
+          "disturbed",
+      .axes = {workload_axis("fma"),
+               choice_axis("signal", {"KILL", "TERM", "INT"}, "The signal that the victim gets"),
+               choice_axis("at", {"kernel", "context", "build", "transfer"},
+                           "What the victim is doing when it gets the signal"),
                integer_axis("bystanders", 0, {0, 256}, "Processes that do checked work throughout"),
                mode_axis(), enforce_axis(), patience_axis()},
       .claims = {relied_on("The specification does not say what becomes of a device when a process dies.")},
@@ -157,10 +188,11 @@ Scenario describe() {
                   {"memory_kept_mib", "MiB kept"},
                   {"bystander_step_ms", "step ms"},
                   {"bystander_stall_ms", "stall ms"}},
+      .report = layout(),
       .normalize_axes = normalize_mode_axes,
       .place = place,
       .estimate = [](const Axes& axes) { return Seconds(2 + (0.2 * number_at(axes, "bystanders"))); },
-      .run = run_workers,
+      .run = run,
   };
 }
 

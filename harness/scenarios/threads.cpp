@@ -1,3 +1,4 @@
+// Can several threads start at once and share the objects that the specification calls thread-safe?
 #include "harness/trial/common_window.hpp"
 #include "harness/trial/control.hpp"
 #include "harness/trial/scenario.hpp"
@@ -5,21 +6,31 @@
 namespace clrig::threads_scenario {
 namespace {
 
-void run_workers(TrialContext& context) {
-  // So that the threads compile at once too.
+void run(TrialContext& context) {
+  // With a cold cache the threads also compile at the same time.
   use_cold_caches(context);
   Worker& worker = context.start_idle(context.config().worker, context.config().devices.front().id);
   context.trial().metrics = worker.metrics = context.probe({&worker}, "threads").front();
 }
 
 TrialResult run_with_diagnosis(const TrialConfig& config) {
-  TrialResult trial_result = TrialContext::run_trial(config, run_workers);
-  // With shared events, nothing comes in these phases but the failing of them and what follows.
-  const Phase phase = trial_result.trial.failure.value_or(Failure{}).phase;
+  TrialResult result = TrialContext::run_trial(config, run);
+  // With shared events, these phases hold only the test that makes an event fail on purpose, and what follows
+  // it.
+  const Phase phase = result.trial.failure.value_or(Failure{}).phase;
   if (text_at(config.axes, "shared") == "events" && phase >= Phase::ready && phase != Phase::measure)
-    trial_result.trial.basis =
+    result.trial.basis =
         relied_on("Once a command has failed, the specification leaves its context to the driver.").basis;
-  return checked_against_control(std::move(trial_result), config, "threads");
+  return checked_against_control(std::move(result), config, "threads");
+}
+
+ReportLayout layout() {
+  return {.title_axes = {"shared"},
+          .sections = {{.title = "Threads",
+                        .about = "Threads that start at once and share what the specification lets them.",
+                        .rows = {"shared", "threads"},
+                        .metric = "throughput",
+                        .unit = "launches/s"}}};
 }
 
 Scenario describe() {
@@ -30,13 +41,14 @@ Scenario describe() {
           "checked work",
       .axes = {choice_axis(
                    "shared", {"nothing", "device", "context", "queue", "events"},
-                   "What one thread has made for all. With nothing, each makes the process's first call"),
+                   "The object that the threads share. With nothing, each makes the process's first call"),
                integer_axis("threads", 8, {1, most_threads}, "Threads that call OpenCL"),
-               integer_axis("rounds", 200, {1, 1e7}, "Checked launches by each")},
+               integer_axis("rounds", 200, {1, 1e7}, "Checked launches by each thread")},
       .claims = {promised("Every call that clrig makes from several threads is one that the specification "
                           "says is thread-safe.")},
       .metrics = {step_metrics().front()},
       .columns = {{"throughput", "launches/s"}},
+      .report = layout(),
       .estimate =
           [](const Axes& axes) {
             return Seconds(2 + (number_at(axes, "threads") * (0.1 + (number_at(axes, "rounds") / 5000))));

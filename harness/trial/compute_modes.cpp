@@ -9,13 +9,13 @@
 namespace clrig {
 namespace {
 
-// As NVML names it.
+// The device's compute mode, as NVML names it.
 std::optional<std::string> real_mode_of(const std::vector<GpuSample>& samples, const std::string& device) {
   const GpuSample* sample = sample_for(samples, device);
   return sample != nullptr ? sample->facts.compute_mode : std::nullopt;
 }
 
-// The name that is left is the retired exclusive-thread.
+// The only other name that NVML gives is the retired exclusive-thread mode.
 ComputeMode mode_named(const std::string& name) {
   return from_name<ComputeMode>(name).value_or(ComputeMode::exclusive);
 }
@@ -28,7 +28,8 @@ void emulate(TrialContext& context, ComputeMode mode) {
   if (mode == ComputeMode::prohibited) faults += " clCreateContext:error=-2 clCreateContextFromType:error=-2";
 }
 
-// Nothing is changed until every device has passed this.
+// Ends the trial unless the device's mode may be changed. No mode is changed until every device has passed
+// this.
 void check_may_change(TrialContext& context, const std::string& device, const std::string& wanted) {
   const auto before = real_mode_of(context.idle_gpus(), device);
   if (!before)
@@ -41,11 +42,11 @@ void check_may_change(TrialContext& context, const std::string& device, const st
   }
   if (!context.config().permissions.shared_gpu && !sample_for(context.idle_gpus(), device)->users) {
     context.unsupported(
-        fmt::format("NVML will not tell who is using {}; --allow-shared-gpu goes on regardless", device));
+        fmt::format("NVML does not list the processes on {}; pass --allow-shared-gpu to run anyway", device));
   }
   require_unshared(context, device, "a change of mode could lock them out");
 
-  // Or one clrig could take another's temporary mode for the one to put back.
+  // Without the lock, one clrig could take another's temporary mode for the mode to restore.
   if (!context.process_set().hold_lock(lock_file("mode-" + stable_hash(device))) ||
       real_mode_of(context.gpus().sample(), device) != before) {
     context.unsupported(fmt::format("something else is changing the mode of {}", device));
@@ -103,7 +104,7 @@ ComputeModes impose_mode(TrialContext& context) {
       check_may_change(context, device.id, wanted);
       to_change.push_back(device.id);
     }
-    if (!emulated && modes[device.id] == ComputeMode::exclusive && strangers_on(context, device.id) > 0) {
+    if (!emulated && modes[device.id] == ComputeMode::exclusive && other_users_on(context, device.id) > 0) {
       context.unsupported(
           fmt::format("another process holds {}, so in exclusive mode every new one is refused", device.id));
     }
@@ -116,7 +117,7 @@ ComputeModes impose_mode(TrialContext& context) {
 bool is_closed(const TrialContext& context, const std::string& device) {
   const ComputeMode mode = mode_named(real_mode_of(context.idle_gpus(), device).value_or("default"));
   return mode == ComputeMode::prohibited ||
-         (mode == ComputeMode::exclusive && strangers_on(context, device) > 0);
+         (mode == ComputeMode::exclusive && other_users_on(context, device) > 0);
 }
 
 void require_unshared(TrialContext& context, const std::string& device, const char* harm, std::size_t own) {
@@ -127,7 +128,7 @@ void require_unshared(TrialContext& context, const std::string& device, const ch
   context.wait_until(Clock::now() + std::chrono::milliseconds(500));
   if (const std::size_t now = users(); now > own) {
     context.unsupported(
-        fmt::format("others are using {} ({} in NVML), and {}; --allow-shared-gpu goes on regardless", device,
+        fmt::format("others are using {} ({} in NVML), and {}; pass --allow-shared-gpu to run anyway", device,
                     counted(now - own, "user"), harm));
   }
 }

@@ -5,7 +5,7 @@
 namespace clrig {
 namespace {
 
-std::vector<Scenario (*)()>& describers() {
+std::vector<Scenario (*)()>& describe_functions() {
   static std::vector<Scenario (*)()> all;
   return all;
 }
@@ -40,7 +40,9 @@ Claim ordinary_use(std::optional<std::string> axis, std::vector<std::string> val
 
 std::optional<Basis> basis_of(const Scenario& scenario, const Axes& axes) {
   for (const auto& [basis, axis, values] : scenario.claims) {
-    if (!axis || std::ranges::count(values, to_text(axes.at(*axis))) > 0) return basis;
+    if (axis && std::ranges::count(values, to_text(axes.at(*axis))) == 0) continue;
+    const bool is_unknown = basis.kind == BasisKind::promised && axes.contains(command_axis);
+    return is_unknown ? std::nullopt : std::optional(basis);
   }
   return std::nullopt;
 }
@@ -50,14 +52,27 @@ Axis workload_axis(std::string standard) {
 }
 
 RegisterScenario::RegisterScenario(Scenario (*describe)()) noexcept {
-  describers().push_back(describe);
+  describe_functions().push_back(describe);
 }
 
-std::vector<Scenario> registered_scenarios() {
-  std::vector<Scenario> scenarios;
-  for (const auto describe : describers()) scenarios.push_back(describe());
-  std::ranges::sort(scenarios, {}, &Scenario::name);
-  return scenarios;
+const std::vector<Scenario>& registered_scenarios() {
+  static const auto all = [] {
+    std::vector<Scenario> scenarios;
+    for (const auto describe : describe_functions()) scenarios.push_back(describe());
+    std::ranges::sort(scenarios, {}, &Scenario::name);
+    return scenarios;
+  }();
+  return all;
+}
+
+const Scenario& scenario_or_blank(std::string_view name) {
+  static const Scenario blank;
+  const auto found = std::ranges::find(registered_scenarios(), name, &Scenario::name);
+  return found != registered_scenarios().end() ? *found : blank;
+}
+
+const std::string& scenario_that_repeats_warm_up() {
+  return std::ranges::find_if(registered_scenarios(), &Scenario::repeats_warm_up)->name;
 }
 
 }  // namespace clrig

@@ -13,14 +13,15 @@ std::string startup_metric(Phase phase) {
   return fmt::format("startup_{}_s", name_of(phase));
 }
 
-// Counted, not matched by id: in a container NVML gives the host's ids, so our own look like strangers.
+// Processes are counted and not matched by id, because in a container NVML gives the host's ids.
 std::optional<int> other_users(const GpuSample* idle, const GpuSample& loaded, std::size_t own) {
   if (idle == nullptr || !idle->users || !loaded.users) return std::nullopt;
   return std::max(static_cast<int>(idle->users->size()),
                   static_cast<int>(loaded.users->size()) - static_cast<int>(own));
 }
 
-// A look at the user's program may find it starting or ending, unless it is held.
+// Whether the worker's memory is worth measuring. The user's program may be starting or ending, unless it is
+// held.
 bool is_steady(const Worker& worker) {
   const UserProgram& user_program = worker.process->page().user_program;
   return !user_program.present || (user_program.execution.held && user_program.execution.hold);
@@ -72,13 +73,13 @@ void warn_about(const Telemetry& telemetry, const std::string& device, Trial& tr
   if (telemetry.other_users > 0) trial.warnings.push_back("other processes were using " + device);
   for (const auto& reason : telemetry.readings.throttle_reasons.value_or(std::vector<std::string>{})) {
     if (reason != "idle")
-      trial.warnings.push_back(fmt::format("the clocks of {} were held down: {}", device, reason));
+      trial.warnings.push_back(fmt::format("the clocks of {} were throttled: {}", device, reason));
   }
 }
 
 }  // namespace
 
-std::vector<Metric> footprint_metrics() {
+std::vector<Metric> usage_metrics() {
   std::vector<Metric> metrics{
       // Another program that loads the driver's libraries takes about 100 MiB off this.
       {"host_memory_mib", "MiB", Better::lower,
@@ -106,7 +107,7 @@ Ready await_ready(TrialContext& context, Worker& worker) {
   for (const auto& warning : ready.warnings) {
     if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
   }
-  // Its start-up is among its own metrics.
+  // The user's program has its start-up time in `ready.metrics`.
   if (is_user_program) return ready;
   for (const Phase phase : startup_phases) {
     const double seconds = worker.process->progress().spent_in(phase).count();
@@ -116,7 +117,7 @@ Ready await_ready(TrialContext& context, Worker& worker) {
   return ready;
 }
 
-void record_footprint(TrialContext& context, const Workers& workers, const std::vector<GpuSample>& loaded) {
+void record_usage(TrialContext& context, const Workers& workers, const std::vector<GpuSample>& loaded) {
   for (Worker* worker : workers) {
     if (!is_steady(*worker)) continue;
     for (const int pid : worker->process->working_pids()) {

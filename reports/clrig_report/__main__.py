@@ -4,8 +4,8 @@ import os
 import sys
 from pathlib import Path
 
-from .fields import ModelError
-from .reader import read_model
+from .decoder import ModelError, read
+from .model import Model
 from .text import visible
 
 BAD_INPUT = 2
@@ -39,29 +39,29 @@ def main(arguments: list[str]) -> int:
     source, out = map(Path, arguments[:2])
 
     try:
-        model = read_model(source)
+        model = read(Model, source)
     except ModelError as error:
         return fail(BAD_INPUT, f"{source}: {error}")
 
     # matplotlib refuses to load if the caller's environment names a back end that it does not have.
     os.environ.pop("MPLBACKEND", None)
     try:
-        from .gallery import Gallery  # noqa: PLC0415 - a missing dependency gets a message, not a traceback
+        from .chart_set import ChartSet  # noqa: PLC0415 - a missing dependency gets a message, not a traceback
         from .page import render  # noqa: PLC0415
     except ImportError as error:
         return fail(CANNOT_RUN, f"{error}; reports need matplotlib and Jinja2 installed for {sys.executable}")
 
-    gallery = Gallery()
-    page = render(model, gallery).encode()
+    chart_set = ChartSet()
+    page = render(model, chart_set).encode()
     if model.largest_page and len(page) >= model.largest_page:
-        # clrig knows these words, and tries again with less.
+        # clrig looks for these words, and then tries again with smaller limits.
         return fail(CANNOT_RUN, f"the page is too large: {len(page)} bytes")
     try:
         write_atomically(out, page)
         if arguments[2:]:
             out = folder = Path(arguments[2])
             folder.mkdir(parents=True, exist_ok=True)
-            for name, content in gallery.files(arguments[3]):
+            for name, content in chart_set.files(arguments[3]):
                 out = folder / name
                 write_atomically(out, content)
     except OSError as error:

@@ -7,18 +7,19 @@ from functools import partial
 from markupsafe import Markup
 
 from .bars import draw_bars
+from .chart_set import Chart, ChartSet
 from .charts import draw_chart
 from .fleet import draw_peers
 from .forest import Forest, draw_forest, find_forests
-from .gallery import Chart, Gallery
 from .groups import Group, emulation_of, find_groups, split_by_axes
-from .history import draw_course
+from .history import draw_time_series
+from .layouts import SectionLayout
 from .model import Axes, Cell, Metric, Model
 from .sizing import draw_setup
 from .styles import Style, assign_styles
 from .sweeps import Sweep, find_sweeps
 from .text import counted, settings
-from .views import Course, Setup
+from .views import Setup, TimeSeries
 
 
 @dataclass(frozen=True)
@@ -37,81 +38,72 @@ class BarFigure:
     chart: Markup
 
 
-@dataclass(frozen=True)
-class BarSection:
-    id: str
-    scenario: str
-    by: tuple[str, ...]
-    title: str
-    metric: str
-    full_scale: float | None = None
-
-
-CEILINGS = BarSection("ceilings", "ceiling", ("start",), "Most processes at once", "max_processes")
-RECOVERY = BarSection("recovery", "kill-restart", ("at", "signal"), "Recovery time", "recovery_s")
-MICRO_AXES = ("benchmark", "memory", "size_kib", "width", "chains", "work_group")
-LIMIT = BarSection("limit", "micro", MICRO_AXES, "Share of the hardware's limit", "percent_of_limit", 100)
-
-
 class Figures:
-    """Each method draws one section's charts into the gallery."""
+    """Each method draws one section's charts into the chart_set."""
 
-    def __init__(self, model: Model, gallery: Gallery) -> None:
-        self._model, self._gallery = model, gallery
-        self._sweeps = find_sweeps(model.cells)
+    def __init__(self, model: Model, chart_set: ChartSet) -> None:
+        self._model, self._chart_set = model, chart_set
+        self._sweeps = find_sweeps(model)
         charted = {line.series for sweep in self._sweeps for line in sweep.lines}
         charted |= {
-            cell.series for section in (CEILINGS, RECOVERY, LIMIT) for cell in self._cells_of(section)
+            cell.series
+            for scenario, layout in model.layouts.items()
+            for section in layout.sections
+            if section.kind in ("bars", "percentages")
+            for cell in self._cells_of(scenario, section)
         }
         self._styles: Mapping[str, Style] = assign_styles(
             cell.series for cell in model.cells if cell.series in charted
         )
 
     def sweeps(self) -> list[tuple[Sweep, list[Markup]]]:
-        some = self._gallery.some(
-            "charts", self._sweeps, self._model.most_charts // 2, lambda one: one.urgency
+        some = self._chart_set.most_important(
+            "charts", self._sweeps, self._model.most_charts // 2, lambda one: one.priority
         )
         return [(sweep, [self._sweep_chart(sweep, panel) for panel in self._panels(sweep)]) for sweep in some]
 
-    def bars(self, section: BarSection) -> list[BarFigure]:
-        groups = find_groups(self._cells_of(section), section.by)
+    def bars(self, scenario: str, section: SectionLayout) -> list[BarFigure]:
+        groups = find_groups(self._cells_of(scenario, section), section.rows)
+        full_scale = 100 if section.kind == "percentages" else None
+        if full_scale:
+            groups = [group.narrowed(section.rows) for group in groups]
+        metric, layout = self._model.metric(section.metric), self._model.layout(scenario)
         figures = []
-        for group in self._gallery.some(
-            section.id, groups, self._model.most_charts // 4, lambda one: one.urgency
+        for group in self._chart_set.most_important(
+            section.id, groups, self._model.most_charts // 4, lambda one: one.priority
         ):
-            if section is LIMIT:
-                group = group.narrowed(section.by)  # noqa: PLW2901 - the same cells, under a shorter caption
-            rows = split_by_axes(group.cells, tuple(name for name in section.by if name not in group.axes))
-            metric = self._model.metric(section.metric)
-            draw = partial(draw_bars, rows, section.title, metric, self._styles, section.full_scale)
-            chart = Chart(section.title, _subject(group), group.device_model, group.emulation, draw)
-            figures.append(BarFigure(group, rows, self._gallery.inline(chart)))
+            rows = split_by_axes(
+                group.cells, [name for name in section.rows if name not in group.axes], layout
+            )
+            draw = partial(draw_bars, rows, section.chart_title, metric, self._styles, full_scale)
+            chart = Chart(section.chart_title, _subject(group), group.device_model, group.emulation, draw)
+            figures.append(BarFigure(group, rows, self._chart_set.inline(chart)))
         return figures
 
     def forests(self) -> dict[tuple[str, str], list[Markup]]:
-        """By the two drivers and the device."""
+        """The forest plots of ratios, by the pair of drivers and the device."""
         found = find_forests(self._model.analysis.comparisons) if self._model.analysis else []
         charts: dict[tuple[str, str], list[Markup]] = {}
-        for forest in self._gallery.some(
-            "comparisons", found, self._model.most_charts // 3, lambda one: one.urgency
+        for forest in self._chart_set.most_important(
+            "comparisons", found, self._model.most_charts // 3, lambda one: one.priority
         ):
             chart = self._forest_chart(forest)
-            charts.setdefault((chart.subject, chart.place), []).append(self._gallery.inline(chart))
+            charts.setdefault((chart.subject, chart.place), []).append(self._chart_set.inline(chart))
         return charts
 
-    def courses(self) -> list[tuple[Course, Markup]]:
-        courses = [one for one in self._model.history.courses if one.readings] if self._model.history else []
+    def time_series(self) -> list[tuple[TimeSeries, Markup]]:
+        drawn = [one for one in self._model.history.series if one.readings] if self._model.history else []
         charts = [
             Chart(
                 f"History of {one.metric}",
                 one.title,
                 one.device,
                 emulation_of(r.emulated for r in one.readings),
-                partial(draw_course, one),
+                partial(draw_time_series, one),
             )
-            for one in courses
+            for one in drawn
         ]
-        return list(zip(courses, map(self._gallery.inline, charts), strict=True))
+        return list(zip(drawn, map(self._chart_set.inline, charts), strict=True))
 
     def setups(self) -> list[tuple[Setup, Markup | None]]:
         sizing = self._model.sizing
@@ -120,18 +112,18 @@ class Figures:
 
         def chart(setup: Setup) -> Markup:
             emulation = emulation_of([setup.emulated])
-            return self._gallery.inline(
+            return self._chart_set.inline(
                 Chart("Devices needed", setup.title, sizing.question, emulation, partial(draw_setup, setup))
             )
 
         return [(setup, chart(setup) if setup.chosen else None) for setup in sizing.setups]
 
     def peers(self) -> list[Markup]:
-        """Those in which a device is named come first."""
+        """The fleet's charts, with those that have an outlier first."""
         groups = [group for group in self._model.fleet.groups if group.members] if self._model.fleet else []
         groups.sort(key=lambda group: not any(member.named for member in group.members))
         return [
-            self._gallery.inline(
+            self._chart_set.inline(
                 Chart(
                     f"Fleet by {one.metric}",
                     one.driver,
@@ -143,11 +135,11 @@ class Figures:
             for one in groups
         ]
 
-    def _cells_of(self, section: BarSection) -> list[Cell]:
-        cells = [cell for cell in self._model.cells if cell.scenario == section.scenario]
-        if section is not LIMIT:
+    def _cells_of(self, scenario: str, section: SectionLayout) -> list[Cell]:
+        cells = self._model.cells_of(scenario)
+        if section.kind != "percentages":
             return cells
-        # A driver that failed where another has a share of the limit keeps its row.
+        # A driver that failed where another has a percentage keeps its row.
         limited = [(cell.axes, cell.device.model) for cell in cells if section.metric in cell.metrics]
         return [cell for cell in cells if (cell.axes, cell.device.model) in limited]
 
@@ -183,7 +175,7 @@ class Figures:
                 self._model.confidence,
                 panel.second_axis,
             )
-        return self._gallery.inline(
+        return self._chart_set.inline(
             Chart(panel.title, _subject(sweep), sweep.device_model, sweep.emulation, draw)
         )
 

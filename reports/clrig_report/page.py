@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import get_args
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from . import amounts, tables, text
-from .figures import CEILINGS, LIMIT, RECOVERY, Figures
-from .gallery import Gallery
+from .chart_set import ChartSet
+from .figures import Figures
+from .layouts import SectionKind, SectionLayout
 from .matrix import find_matrices
 from .model import Model, is_failure
 from .variants import find_variants
@@ -15,18 +17,17 @@ from .variants import find_variants
 
 @dataclass(frozen=True)
 class Section:
-    """Its template has its id for a name, except that the tables of variants share one."""
-
     id: str
     title: str
     template: str
     content: object
+    layout: SectionLayout | None = None  # if a scenario declares it
 
 
-def render(model: Model, gallery: Gallery) -> str:
-    sections = _sections(model, Figures(model, gallery))
+def render(model: Model, chart_set: ChartSet) -> str:
+    sections = _sections(model, Figures(model, chart_set))
     template = _environment().get_template("report.html")
-    return template.render(model=model, sections=sections, omissions=[*model.omissions, *gallery.omissions])
+    return template.render(model=model, sections=sections, omissions=[*model.omissions, *chart_set.omissions])
 
 
 def _sections(model: Model, figures: Figures) -> list[Section]:
@@ -38,25 +39,42 @@ def _sections(model: Model, figures: Figures) -> list[Section]:
             sections.append(Section(name, title, f"{name}.html", content))
 
     add("overview", "Scenarios by driver", model.overview)
+    # What went wrong comes before how fast it was.
+    has_failures = any(is_failure(failure.outcome) for failure in model.failures)
+    if has_failures:
+        add("failures", "Failures", model.failures)
     # A folder of runs is given for its history.
     history_leads = model.history is not None and bool(model.history.folder)
     if history_leads:
-        add("history", "History", figures.courses(), always=True)
-    add("charts", "Scaling", figures.sweeps())
+        add("history", "History", figures.time_series(), always=True)
     add("comparisons", "Ratios", figures.forests(), always=model.analysis is not None)
-    add("failures", "Failures", model.failures, always=True)
-    add("limit", "Hardware limit", figures.bars(LIMIT))
+    add("charts", "Scaling", figures.sweeps())
+    if not has_failures:
+        add("failures", "Failures", model.failures, always=True)
     if model.history and not history_leads:
-        add("history", "History", figures.courses(), always=True)
+        add("history", "History", figures.time_series(), always=True)
     add("sizing", "Sizing", figures.setups(), always=model.sizing is not None)
     add("fleet", "Fleet", figures.peers(), always=model.fleet is not None)
-    add("ceilings", "Ceilings", figures.bars(CEILINGS))
-    add("modes", "Compute modes", find_matrices(model.cells))
-    add("recovery", "Recovery", figures.bars(RECOVERY))
-    for kind, found in find_variants(model.cells):
-        sections.append(Section(kind.scenario, kind.title, "variants.html", (kind, found)))
-    add("cells", "All cells", tables.cell_tables(model.cells), always=True)
+    sections += _declared_sections(model, figures)
+    add("cells", "All cells", tables.cell_tables(model), always=True)
     add("systems", "Hosts, drivers and devices", model.runs, always=True)
+    return sections
+
+
+def _declared_sections(model: Model, figures: Figures) -> list[Section]:
+    """The sections that scenarios declare, for those scenarios that have cells to show in them."""
+    declared = [(scenario, one) for scenario, layout in model.layouts.items() for one in layout.sections]
+    sections = []
+    for scenario, one in sorted(declared, key=lambda pair: get_args(SectionKind).index(pair[1].kind)):
+        content: object
+        if one.kind == "table":
+            content = find_variants(model.cells_of(scenario), one, model.layout(scenario))
+        elif one.kind == "matrix":
+            content = find_matrices(model.cells_of(scenario), one, model.layout(scenario))
+        else:
+            content = figures.bars(scenario, one)
+        if content:
+            sections.append(Section(one.id, one.title, f"{one.kind}.html", content, one))
     return sections
 
 
@@ -70,7 +88,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals.update(admissions=tables.SCENARIO_COLUMNS["compute-mode"])
     environment.filters.update(
         number=text.number,
         short_number=text.short_number,
@@ -79,6 +96,8 @@ def _environment() -> Environment:
         counted=text.counted,
         settings=text.settings,
         amount=amounts.amount,
+        ceiling=amounts.ceiling,
+        details=amounts.details,
         median=amounts.median,
         spread=amounts.spread,
         ratio_bound=amounts.ratio_bound,

@@ -1,11 +1,14 @@
-"""The parts of the model that sum up its cells: the answer, the matrix, a history and a sizing."""
+"""The parts of the model that sum up its cells: the summary, the overview, a history and a sizing."""
 
 from dataclasses import dataclass
+from typing import Annotated
+
+from .decoder import Key, Required
 
 
 @dataclass(frozen=True)
 class Point:
-    """A finding in words. `state` and `tone` are a history's."""
+    """A finding in words. Only those of a history have `state` and `tone`."""
 
     lead: str
     detail: str
@@ -25,25 +28,17 @@ class PointList:
 
 
 @dataclass(frozen=True)
-class Tile:
-    count: int
-    label: str
-    tone: str
-
-
-@dataclass(frozen=True)
 class Answer:
-    """Its counts are of all the trials, even where the page lists only some."""
+    """The summary at the top. It counts all the trials, even where the page lists only some."""
 
-    tone: str
-    headline: list[str]
+    tone: Required[str]
+    headline: Required[list[str]]
     devices: str
     drivers: str
     cells: int
     trials: int
     emulation: str
     cautions: list[str]
-    tiles: list[Tile]
     lists: list[PointList]
 
 
@@ -64,8 +59,14 @@ class Column:
 
 
 @dataclass(frozen=True)
+class Tag:
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Square:
-    marks: list[tuple[str, str]]  # kind and text, the gravest first
+    marks: list[Tag]  # the worst first
     remarks: list[str]
     emulated: bool
 
@@ -106,7 +107,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Course:
+class TimeSeries:
     """One series of a history. `readings` are the newest of its `runs`."""
 
     title: str
@@ -115,7 +116,7 @@ class Course:
     unit: str
     better: str
     runs: int
-    readings: list[Reading]
+    readings: Annotated[list[Reading], Key("points")]
     steps: list[Step]
 
 
@@ -125,7 +126,7 @@ class History:
     answer: str
     totals: str
     events: list[Point]
-    courses: list[Course]
+    series: list[TimeSeries]
     notes: list[str]
 
 
@@ -135,7 +136,7 @@ class Fit:
 
     processes: int
     capacity: float | None
-    devices: int | None
+    devices: Annotated[int | None, Key("devices_serving")]
     load: float | None
     predicted_p99_ms: float | None
     measured_p99_ms: float | None

@@ -1,18 +1,43 @@
 """Builders for made-up report models, and a parser for the page they become."""
 
+import json
+import os
+import subprocess
+import tempfile
+from functools import cache
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree.ElementTree import TreeBuilder
 
-from clrig_report.gallery import Gallery
+from clrig_report.chart_set import ChartSet
+from clrig_report.decoder import decode
+from clrig_report.model import Model
 from clrig_report.page import render
-from clrig_report.reader import parse_model
 
+ROOT = Path(__file__).parents[2]
 DEVICE = {"id": "cpu", "model": "Xeon 8481C"}
 METRICS = [
     {"name": "throughput", "unit": "steps/s", "better": "higher", "help": "Checked steps per second"},
     {"name": "gflops", "unit": "GFLOP/s", "better": "higher", "help": "Arithmetic rate"},
     {"name": "latency_p99_ms", "unit": "ms", "better": "lower", "help": "Slow steps"},
 ]
+
+
+@cache
+def layouts():
+    """The layouts that the real scenarios declare. A script stands in for Python and saves the model."""
+    clrig = Path(os.environ.get("CLRIG_BUILD", ROOT / "build")) / "bin/clrig"
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder, "save-model")
+        script.write_text('#!/bin/sh\n[ "$1" = -c ] || cp "$5" model.json\n')
+        script.chmod(0o755)
+        command = [clrig, "report", ROOT / "tests/stored/h100-ceiling", "--out=report.html"]
+        subprocess.run(command, cwd=folder, env=os.environ | {"CLRIG_PYTHON": str(script)}, check=True)
+        return json.loads(Path(folder, "model.json").read_text())["layouts"]
+
+
+def parse_model(document):
+    return decode(Model, document)
 
 
 def summary(median, **changes):
@@ -88,16 +113,15 @@ def run(*drivers, **changes):
 
 def model(*cells, **changes):
     settings = {"clrig_version": "0.1.0", "margin_percent": 5.0, "confidence": 0.9, "most_charts": 48}
-    return (
-        settings | {"answer": answer(), "runs": [run()], "metrics": METRICS, "cells": list(cells)} | changes
-    )
+    content = {"answer": answer(), "runs": [run()], "metrics": METRICS, "cells": list(cells)}
+    return settings | content | {"layouts": layouts()} | changes
 
 
 def answer(**changes):
     return {"tone": "good", "headline": ["All 80 trials passed."]} | changes
 
 
-def course(values, **changes):
+def time_series(values, **changes):
     points = [
         {"day": f"2026-01-{day + 1:02}", "value": value, "driver": "old"} for day, value in enumerate(values)
     ]
@@ -132,7 +156,7 @@ def everything(text="name", emulated=False):
     )
     detail = texts("phase", "check", "call", "code_name", "signal_name", "message", "output", "diagnosis")
     where = [common | texts("series", "driver", "hosts", "expected") | {"count": 1}]
-    recipe = texts("run_command_line", "setup_command_line", "bundle_command_line") | {"notes": [text]}
+    repro = texts("run_command_line", "setup_command_line", "bundle_command_line") | {"notes": [text]}
     curve = common | {
         "host": text,
         "warnings": [text],
@@ -169,7 +193,6 @@ def everything(text="name", emulated=False):
             headline=[text, text],
             emulation="emulated" if emulated else "",
             cautions=[text],
-            tiles=[{"count": 1, "label": text}],
             lists=[{"title": text, "points": [point], "more": 2}],
         ),
         overview=[
@@ -181,12 +204,12 @@ def everything(text="name", emulated=False):
         ],
         runs=[run(driver, path=text)],
         metrics=[{"name": name, "unit": text, "help": text} for name in curve["metrics"]],
-        comparison=analysis(row, notes=[text], findings=[text]),
-        failures=[failure(signature=text, failure=detail, stacks=text, where=where, recipe=recipe, **flag)],
+        comparison=analysis(row, notes=[text], findings=[text], counts={"worse": 1}),
+        failures=[failure(signature=text, failure=detail, stacks=text, where=where, repro=repro, **flag)],
         history=texts("answer", "totals")
         | {
             "events": [point],
-            "courses": [course([1, 2], **texts("title", "device", "metric", "unit"), points=readings)],
+            "series": [time_series([1, 2], **texts("title", "device", "metric", "unit"), points=readings)],
             "notes": [text],
         },
         sizing=texts("question", "unit")
@@ -225,10 +248,10 @@ class _Parser(HTMLParser):
         self.tree.data(data)
 
 
-def page(document, gallery=None):
+def page(document, chart_set=None):
     """The rendered report as an element tree."""
     parser = _Parser()
-    parser.feed(render(parse_model(document), gallery or Gallery()))
+    parser.feed(render(parse_model(document), chart_set or ChartSet()))
     return parser.tree.close()
 
 

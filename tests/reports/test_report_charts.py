@@ -5,20 +5,19 @@ import math
 import pytest
 
 from clrig_report.charts import draw_chart
-from clrig_report.reader import parse_model
 from clrig_report.styles import assign_styles
 from clrig_report.svg import drawing
 from clrig_report.sweeps import find_sweeps
-from report_models import cell, model, page, section, summary, words
+from report_models import cell, model, page, parse_model, section, summary, words
 
 
 def sweeps(*cells):
-    return find_sweeps(parse_model(model(*cells)).cells)
+    return find_sweeps(parse_model(model(*cells)))
 
 
 def chart(*cells, rate=False):
     parsed = parse_model(model(*cells))
-    (sweep,) = find_sweeps(parsed.cells)
+    (sweep,) = find_sweeps(parsed)
     styles = assign_styles(line.series for line in sweep.lines)
     second = (parsed.metric("gflops"), sweep.rate_per_step("gflops")) if rate else None
     with drawing("test"):
@@ -186,7 +185,7 @@ def test_the_best_count_and_the_ceiling_are_marked(bound, label):
 
 
 def test_of_too_many_figures_the_urgent_are_drawn_and_the_page_says_so():
-    cells = [cell(axes={"processes": 1, "seconds": n}, urgency=3 if n == 7 else 0) for n in range(9)]
+    cells = [cell(axes={"processes": 1, "seconds": n}, priority=3 if n == 7 else 0) for n in range(9)]
     shown = section(page(model(*cells, most_charts=3)), "charts")
     assert [words(title) for title in shown.iter("h3")] == ["contention seconds=7"]
     assert "Only 1 of 9 figures are drawn" in words(shown)

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import fromstring
 
 import pytest
 
-from clrig_report.gallery import Gallery
+from clrig_report.chart_set import ChartSet
 from clrig_report.text import number
 from report_models import (
     analysis,
@@ -30,8 +30,8 @@ def full():
 
 
 def test_sections_come_in_order_and_have_links(full):
-    order = ["overview", "charts", "comparisons", "failures", "limit", "history", "sizing", "fleet"]
-    order += ["ceilings", "modes", "recovery", "micro", "cells", "systems"]
+    order = ["overview", "failures", "comparisons", "charts", "history", "sizing", "fleet"]
+    order += ["limit", "ceilings", "recovery", "modes", "micro", "cells", "systems"]
     assert [element.get("id") for element in full.iter("section")] == ["summary", *order]
     assert [link.get("href") for link in full.find(".//nav")] == [f"#{name}" for name in order]
 
@@ -61,15 +61,15 @@ def test_the_page_refers_only_to_itself(full):
 
 
 def test_emulation_is_labelled_everywhere_and_only_then(full):
-    gallery = Gallery()
-    root = page(everything(emulated=True), gallery)
+    chart_set = ChartSet()
+    root = page(everything(emulated=True), chart_set)
     assert words(root.find(".//title")).startswith("[emulated]")
     assert words(root.find("body")[0]) == "emulated"
     for element in root.iter("section"):
         assert element.find(".//span[@class='tag emulated']") is not None
     for chart in root.iter("svg"):
         assert "EMULATED" in words(chart)
-    files = list(gallery.files("svg"))
+    files = list(chart_set.files("svg"))
     assert len(files) == len(root.findall(".//svg"))
     for name, content in files:
         assert "EMULATED" in name
@@ -117,6 +117,15 @@ def test_failures_expand_and_stand_apart_from_what_could_not_run():
     assert expandable == ["#0 futex_wait\n#1 clFinish", "one\ntwo"]
 
 
+def test_a_wrong_result_comes_before_other_failures_and_before_any_chart():
+    crash = failure("crash", basis={"kind": "promised"})
+    wrong = failure("wrong-result", basis={"kind": "relied-on"})
+    root = page(model(cell(), failures=[crash, wrong], comparison=analysis(comparison())))
+    first, second, *charts = (element for element in root.iter() if element.tag in ("article", "svg"))
+    assert [words(card[0]).split()[1] for card in (first, second)] == ["wrong-result", "crash"]
+    assert [chart.tag for chart in charts] == ["svg", "svg"]
+
+
 def test_a_failed_cell_has_a_dash_for_a_number():
     root = page(model(cell("old"), cell("new", throughput=None)))
     assert [row[2:] for row in rows(root, "cells")] == [["10 pass", "100 90.0 – 110"], ["10 hang", "–"]]
@@ -128,6 +137,19 @@ def test_a_scenarios_own_metrics_are_shown():
     (row,) = rows(root, "cells")
     assert "leaked_mib 12.5" in words(section(root, "cells"))
     assert row[3].startswith("43 ")
+
+
+def test_a_scenario_that_this_build_lacks_is_drawn_plainly():
+    metrics = {"startup_s": summary(2), "leaked_mib": summary(12.5)}
+    root = page(model(cell(scenario="from-the-future", axes={"depth": 3}, metrics=metrics)))
+    assert [element.get("id") for element in root.iter("section")] == [
+        "summary",
+        "failures",
+        "cells",
+        "systems",
+    ]
+    assert rows(root, "cells") == [["old", "", "10 pass", "2.00 1.80 – 2.20"]]
+    assert "leaked_mib 12.5" in words(section(root, "cells"))
 
 
 def test_a_driver_that_failed_discovery_is_listed():

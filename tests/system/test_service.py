@@ -122,7 +122,7 @@ def test_another_user_lacks_the_logins_groups(rig, fussy, public):
 
 
 @pytest.mark.skipif(not IS_ROOT, reason="only root has anything to drop")
-def test_root_gives_up_its_powers_even_where_no_other_user_can_reach_the_driver(rig):
+def test_root_drops_its_capabilities_even_where_no_other_user_can_reach_the_driver(rig):
     rig.folder.chmod(0o700)
     grind = oclgrind()
     locked = rig.folder / "locked"
@@ -143,7 +143,7 @@ def test_a_vendors_folder_that_only_root_can_read_is_no_failure_of_the_driver(ri
     rig.folder.chmod(0o700)
     (rig.folder / "grind.icd").write_text(f"{oclgrind()}\n")
     rig.env["OCL_ICD_VENDORS"] = str(rig.folder)
-    assert "is closed to" in job(rig, "grind", "login", status=0).trial["warnings"][0]
+    assert "is not accessible to" in job(rig, "grind", "login", status=0).trial["warnings"][0]
 
 
 @pytest.mark.skipif(not IS_ROOT, reason="only root changes the user")

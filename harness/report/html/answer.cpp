@@ -1,5 +1,5 @@
-// The top of the page. Its tone is good only if there is nothing that a gate or a careful reader would stop
-// at.
+// The summary at the top of the page. Its tone is good only if nothing failed, got worse or was left
+// undecided.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,7 +13,7 @@
 namespace clrig::report {
 namespace {
 
-// Of each kind. The sections have the rest.
+// The most points in each list of the summary. The sections have the rest.
 constexpr std::size_t most_points = 5;
 
 struct Sentence {
@@ -21,24 +21,22 @@ struct Sentence {
   std::string text;
 };
 
-struct VerdictCounts {
+struct TrialCounts {
   std::size_t trials = 0;
   std::size_t passed = 0;
-  std::size_t failed = 0;
   std::size_t unsupported = 0;
   std::size_t emulated = 0;
 
   void add(const CellTrials& cell) {
     trials += cell.trials.size();
     passed += cell.count(Outcome::pass);
-    failed += cell.failures();
     unsupported += cell.count(Outcome::unsupported);
     emulated += static_cast<std::size_t>(std::ranges::count_if(cell.trials, &Trial::emulated));
   }
 };
 
-VerdictCounts tally_of(const ReportInput& input, bool only_current) {
-  VerdictCounts tally;
+TrialCounts trial_counts(const ReportInput& input, bool only_current) {
+  TrialCounts tally;
   for (const ShownCell& shown : input.cells) {
     if (!only_current || input.is_current(shown.run)) tally.add(shown.cell);
   }
@@ -46,7 +44,7 @@ VerdictCounts tally_of(const ReportInput& input, bool only_current) {
 }
 
 // A comparison's rows, gathered by case and by driver.
-struct Standings {
+struct ComparisonCounts {
   std::set<std::string> baselines;
   std::set<std::string> candidates;
   std::set<std::string> worse_candidates;
@@ -58,7 +56,7 @@ struct Standings {
   std::size_t suspect = 0;
   bool known = false;
 
-  Standings(const Analysis& analysis, const ReportInput& input) {
+  ComparisonCounts(const Analysis& analysis, const ReportInput& input) {
     for (const Comparison& row : analysis.comparisons) {
       const auto [baseline, candidate] = sides_of(row, input.request.runs.size());
       const std::size_t number = input.case_of(row);
@@ -84,16 +82,16 @@ struct Standings {
   }
 };
 
-Sentence regression_in(const Standings& standings) {
-  if (standings.candidates.size() == 1) {
-    return {Tone::bad, fmt::format("{} is worse than {} in {} of {}{}.", *standings.candidates.begin(),
-                                   standings.baseline(), grouped(standings.worse.size()),
-                                   many(standings.cases.size(), "case"), standings.gains())};
+Sentence regression_in(const ComparisonCounts& counts) {
+  if (counts.candidates.size() == 1) {
+    return {Tone::bad,
+            fmt::format("{} is worse than {} in {} of {}{}.", *counts.candidates.begin(), counts.baseline(),
+                        grouped(counts.worse.size()), many(counts.cases.size(), "case"), counts.gains())};
   }
-  const std::size_t count = standings.worse_candidates.size();
+  const std::size_t count = counts.worse_candidates.size();
   return {Tone::bad, fmt::format("{} of {} {} worse than {} in some case.", grouped(count),
-                                 many(standings.candidates.size(), "driver"), count == 1 ? "is" : "are",
-                                 standings.baseline())};
+                                 many(counts.candidates.size(), "driver"), count == 1 ? "is" : "are",
+                                 counts.baseline())};
 }
 
 std::string cases_compared(std::size_t compared, const ReportInput& input) {
@@ -107,35 +105,35 @@ std::string cases_compared(std::size_t compared, const ReportInput& input) {
 }
 
 Sentence change_sentence(const Analysis& analysis, const ReportInput& input) {
-  const Standings standings(analysis, input);
-  if (!standings.worse.empty()) return regression_in(standings);
+  const ComparisonCounts counts(analysis, input);
+  if (!counts.worse.empty()) return regression_in(counts);
   if (!analysis.findings.empty())
     return {Tone::bad, fmt::format("The comparison has {}.", many(analysis.findings.size(), "finding"))};
-  if (!analysis.gaps.empty()) return {Tone::inconclusive, "The comparison has gaps, so it clears nothing."};
-  const std::string candidates = in_prose(in_order(standings.candidates), 3);
-  const char* verb = standings.candidates.size() == 1 ? "is" : "are";
-  const char* aside = standings.known ? ", known failures aside" : "";
-  if (standings.open > 0) {
+  if (!analysis.gaps.empty())
+    return {Tone::inconclusive, "The comparison is incomplete, so it cannot show that nothing got worse."};
+  const std::string candidates = in_prose(in_order(counts.candidates), 3);
+  const char* verb = counts.candidates.size() == 1 ? "is" : "are";
+  const char* aside = counts.known ? ", known failures aside" : "";
+  if (counts.open > 0) {
     return {
         Tone::inconclusive,
-        fmt::format(
-            "{} {} not shown to be worse than {}{}, but {} of {} {} inconclusive{}.", candidates, verb,
-            standings.baseline(), aside, grouped(standings.open), many(standings.judged, "comparison"),
-            standings.open == 1 ? "is" : "are",
-            standings.suspect > 0 ? fmt::format(" ({} probably worse)", grouped(standings.suspect)) : "")};
+        fmt::format("{} {} not shown to be worse than {}{}, but {} of {} {} inconclusive{}.", candidates,
+                    verb, counts.baseline(), aside, grouped(counts.open), many(counts.judged, "comparison"),
+                    counts.open == 1 ? "is" : "are",
+                    counts.suspect > 0 ? fmt::format(" ({} probably worse)", grouped(counts.suspect)) : "")};
   }
-  return {standings.known ? Tone::inconclusive : Tone::good,
-          fmt::format("{} {} no worse than {} in {}{}{}.", candidates, verb, standings.baseline(),
-                      cases_compared(standings.cases.size(), input), standings.gains(), aside)};
+  return {counts.known ? Tone::inconclusive : Tone::good,
+          fmt::format("{} {} no worse than {} in {}{}{}.", candidates, verb, counts.baseline(),
+                      cases_compared(counts.cases.size(), input), counts.gains(), aside)};
 }
 
-// For a sentence that leaves the earlier runs out.
+// The words that limit a sentence to the last run, if the page has earlier ones too.
 const char* scope_of(const ReportInput& input) {
   return !input.request.folder.empty() || !input.is_current(0) ? " of the last run" : "";
 }
 
 Sentence passing_sentence(const ReportInput& input) {
-  const VerdictCounts tally = tally_of(input, true);
+  const TrialCounts tally = trial_counts(input, true);
   if (tally.passed == 0) return {Tone::inconclusive, "Nothing was measured: no trial ran to a result."};
   const char* scope = scope_of(input);
   if (tally.passed == tally.trials) {
@@ -147,47 +145,75 @@ Sentence passing_sentence(const ReportInput& input) {
                                   grouped(tally.trials - tally.passed), grouped(tally.trials))};
 }
 
-// "10 of its 30 trials". The passes of other drivers would make a fault look rarer than it is.
-std::string failures_under(const std::set<std::string>& drivers, const ReportInput& input) {
-  VerdictCounts tally;
-  for (const ShownCell& shown : input.cells) {
-    if (input.is_current(shown.run) && drivers.contains(input.labels[shown.run].driver(shown.cell.first())))
-      tally.add(shown.cell);
-  }
-  const char* whose = drivers.size() == 1 ? "its " : "their ";
-  const bool are_all = tally.trials == tally_of(input, true).trials;
-  return fmt::format("{} of {}{}", grouped(tally.failed), are_all ? "" : whose, many(tally.trials, "trial"));
+// "Or", because not every case need fail under each of the drivers.
+std::string any_of_drivers(const std::set<std::string>& drivers) {
+  return drivers.size() <= 2 ? join(in_order(drivers), " or ")
+                             : "one or more of " + many(drivers.size(), "driver");
 }
 
-Sentence failure_sentence(const ReportInput& input) {
+// The drivers that fail in the current runs.
+struct FailingDrivers {
+  std::set<std::string> all;
+  std::set<std::string> with_wrong_results;
+  std::set<std::string> with_other_failures;
+  bool all_known = true;
+
+  explicit FailingDrivers(const ReportInput& input) {
+    for (const ShownFault& fault : input.faults) {
+      const Outcome outcome = fault.group.example->outcome;
+      if (!input.is_current(fault.run) || !is_failure(outcome)) continue;
+      all_known = all_known && fault.known;
+      for (const CellTrials& cell : fault.group.cells) {
+        const std::string driver = input.labels[fault.run].driver(cell.first());
+        all.insert(driver);
+        (outcome == Outcome::wrong_result ? with_wrong_results : with_other_failures).insert(driver);
+      }
+    }
+  }
+};
+
+std::string failures_without_count(const FailingDrivers& drivers, const ReportInput& input) {
+  std::vector<std::string> kinds;
+  if (!drivers.with_wrong_results.empty())
+    kinds.push_back("wrong results under " + any_of_drivers(drivers.with_wrong_results));
+  if (!drivers.with_other_failures.empty()) {
+    kinds.push_back((kinds.empty() ? "failures under " : "other failures under ") +
+                    any_of_drivers(drivers.with_other_failures));
+  }
+  return (*scope_of(input) != '\0' ? "The last run has " : "There are ") + join(kinds, ", and ");
+}
+
+std::string failures_with_count(const FailingDrivers& drivers, const ReportInput& input) {
   std::set<std::size_t> cases;
   std::set<std::size_t> failing;
-  std::set<std::string> drivers;
   for (const ShownCell& shown : input.cells) {
     if (!input.is_current(shown.run)) continue;
     cases.insert(shown.case_number);
     if (shown.cell.failures() > 0) failing.insert(shown.case_number);
   }
-  bool all_known = true;
-  for (const ShownFault& fault : input.faults) {
-    if (!input.is_current(fault.run) || !is_failure(fault.group.example->outcome)) continue;
-    all_known = all_known && fault.known;
-    for (const CellTrials& cell : fault.group.cells)
-      drivers.insert(input.labels[fault.run].driver(cell.first()));
-  }
-  if (drivers.empty()) return passing_sentence(input);
+  const std::string under = any_of_drivers(drivers.all);
+  if (failing.empty())
+    return fmt::format("There are failures outside the trials{} under {}", scope_of(input), under);
   const std::string share =
       cases.size() == 1 ? "The one case" : grouped(failing.size()) + " of " + many(cases.size(), "case");
-  const std::string what =
-      failing.empty()
-          ? fmt::format("There are failures outside the trials{}", scope_of(input))
-          : fmt::format("{}{} {}", share, scope_of(input), failing.size() == 1 ? "fails" : "fail");
-  const std::string how_often = failing.empty() ? "" : ", in " + failures_under(drivers, input);
-  // Not every case under every one of them.
-  const std::string under = drivers.size() <= 2 ? join(in_order(drivers), " or ")
-                                                : "one or more of " + many(drivers.size(), "driver");
-  return {all_known ? Tone::inconclusive : Tone::bad,
-          fmt::format("{} under {}{}{}.", what, under, how_often, all_known ? ", all in known ways" : "")};
+  return fmt::format("{}{} {} under {}{}", share, scope_of(input), failing.size() == 1 ? "fails" : "fail",
+                     under, drivers.with_wrong_results.empty() ? "" : ", with wrong results");
+}
+
+// The page opens with one count. So failures are counted only if no other bad news leads, and passes only if
+// there is nothing else to say.
+void add_trial_sentence(const ReportInput& input, std::vector<Sentence>& sentences) {
+  const FailingDrivers drivers(input);
+  if (drivers.all.empty()) {
+    Sentence passing = passing_sentence(input);
+    if (passing.tone != Tone::good || sentences.empty())
+      sentences.insert(sentences.begin(), std::move(passing));
+    return;
+  }
+  const bool leads = std::ranges::count(sentences, Tone::bad, &Sentence::tone) == 0;
+  sentences.push_back({drivers.all_known ? Tone::inconclusive : Tone::bad,
+                       (leads ? failures_with_count : failures_without_count)(drivers, input) +
+                           (drivers.all_known ? "; all are known failures." : ".")});
 }
 
 Sentence history_sentence(const history::History& past) {
@@ -199,13 +225,14 @@ Sentence history_sentence(const history::History& past) {
   return {cleared ? Tone::good : Tone::inconclusive, text};
 }
 
-// Why a page with nothing wrong on it would still be no pass.
+// Adds the reasons why a page without failures or regressions is still not a pass.
 void add_shortcomings(const ReportInput& input, std::vector<Sentence>& sentences) {
   const auto runs = input.request.runs;
   for (std::size_t i = 0; i < runs.size(); ++i) {
     if (!input.is_current(i) || runs[i].manifest.plan.drivers.empty()) continue;
     if (const auto shortfall = runs[i].shortfall()) {
-      sentences.push_back({Tone::inconclusive, fmt::format("This is no pass: {}.", *shortfall)});
+      sentences.push_back(
+          {Tone::inconclusive, fmt::format("The run does not count as a pass: {}.", *shortfall)});
       break;
     }
   }
@@ -221,7 +248,7 @@ void add_shortcomings(const ReportInput& input, std::vector<Sentence>& sentences
   }
 }
 
-// The gravest first.
+// The sentences of the headline, the worst first.
 std::vector<Sentence> sentences_of(const ReportInput& input) {
   std::vector<Sentence> sentences;
   if (const auto& sized = input.sizing) {
@@ -233,23 +260,20 @@ std::vector<Sentence> sentences_of(const ReportInput& input) {
   if (input.history) sentences.push_back(history_sentence(*input.history));
   if (const auto& analysis = input.analysis) {
     sentences.push_back(change_sentence(*analysis, input));
-    if (const std::size_t open = analysis->count(Verdict::inconclusive);
-        open > 0 && analysis->has_finding()) {
-      sentences.push_back({Tone::inconclusive, fmt::format("{} {} inconclusive.", many(open, "comparison"),
-                                                           open == 1 ? "is" : "are")});
-    }
+    if (analysis->count(Verdict::inconclusive) > 0 && analysis->has_finding())
+      sentences.push_back({Tone::inconclusive, "Some comparisons are inconclusive."});
   }
   if (const auto& view = input.fleet) {
     const Tone doubt = view->verdict == fleet::FleetVerdict::alike ? Tone::good : Tone::inconclusive;
     sentences.push_back({view->named.empty() ? doubt : Tone::bad, view->summary});
   }
-  sentences.push_back(failure_sentence(input));
   add_shortcomings(input, sentences);
+  add_trial_sentence(input, sentences);
   std::ranges::stable_sort(sentences, {}, &Sentence::tone);
   return sentences;
 }
 
-// Each is said once.
+// The notices under the headline, without repeats.
 std::vector<std::string> cautions_of(const ReportInput& input) {
   std::vector<std::string> lines;
   std::set<std::string> said;
@@ -268,7 +292,7 @@ std::vector<std::string> cautions_of(const ReportInput& input) {
                           many(run.planned(), "trial"))
             : line + '.');
   }
-  if (const std::size_t count = tally_of(input, false).unsupported; count > 0)
+  if (const std::size_t count = trial_counts(input, false).unsupported; count > 0)
     add(many(count, "trial") + " ended as unsupported, which says nothing about the driver.");
   for (const auto& reason : input.request.skipped) add("Skipped: " + reason);
   if (!input.analysis) return lines;
@@ -280,48 +304,21 @@ std::vector<std::string> cautions_of(const ReportInput& input) {
   return lines;
 }
 
-Json tile(std::size_t count, const std::string& label, Tone tone) {
-  return {{"count", count}, {"label", label}, {"tone", encode(count > 0 ? tone : Tone::plain)}};
-}
-
-Json tiles_of(const ReportInput& input) {
-  Json tiles = Json::array();
-  if (const auto& analysis = input.analysis) {
-    const auto uneventful = std::ranges::count_if(analysis->comparisons, &Comparison::is_uneventful);
-    tiles.push_back(tile(analysis->count(Verdict::worse), "worse", Tone::bad));
-    tiles.push_back(tile(analysis->count(Verdict::better), "better", Tone::good));
-    tiles.push_back(tile(analysis->count(Verdict::inconclusive), "inconclusive", Tone::inconclusive));
-    tiles.push_back(
-        tile(analysis->count(Verdict::same) - static_cast<std::size_t>(uneventful), "same", Tone::plain));
-  }
-  const VerdictCounts tally = tally_of(input, true);
-  tiles.push_back(tile(tally.failed, fmt::format("of {} failed", many(tally.trials, "trial")), Tone::bad));
-  std::set<std::string_view> signatures;
-  for (const ShownFault& fault : input.faults) {
-    if (input.is_current(fault.run) && is_failure(fault.group.example->outcome))
-      signatures.insert(fault.group.failure.signature);
-  }
-  tiles.push_back(
-      tile(signatures.size(), signatures.size() == 1 ? "distinct failure" : "distinct failures", Tone::bad));
-  if (input.fleet && !input.fleet->named.empty()) {
-    std::set<std::string_view> hosts;
-    for (const auto& named : input.fleet->named) hosts.insert(named.host);
-    tiles.push_back(tile(hosts.size(), hosts.size() == 1 ? "node stands out" : "nodes stand out", Tone::bad));
-  }
-  return tiles;
-}
-
 Json lists_of(const ReportInput& input) {
   Json lists = Json::array();
   const auto add = [&](const char* title, Tone tone, std::vector<Point> points) {
     if (points.empty()) return;
-    // "And 1 more" would take as much room.
+    // A single extra point is shown, since "And 1 more" would take as much room.
     const std::size_t more = points.size() > most_points + 1 ? points.size() - most_points : 0;
     points.resize(points.size() - more);
     lists.push_back({{"title", title}, {"tone", encode(tone)}, {"points", encode(points)}, {"more", more}});
   };
+  // Failures come before changes in speed, unless all of them are known.
+  const auto failures = failure_points(input);
+  const bool failures_lead = !failures.empty() && !failures[0].known;
+  if (failures_lead) add("What fails", Tone::bad, failures);
   if (input.history)
-    add("What has changed over time", Tone::bad, standing_changes(*input.history, input.titles));
+    add("What has changed over time", Tone::bad, open_regressions(*input.history, input.titles));
   auto worse = changes_that_are(Verdict::worse, input);
   if (input.analysis) {
     const auto first_known =
@@ -333,7 +330,7 @@ Json lists_of(const ReportInput& input) {
     worse.insert(first_known, findings.begin(), findings.end());
   }
   add("What got worse", Tone::bad, std::move(worse));
-  add("What fails", Tone::bad, failure_points(input));
+  if (!failures_lead) add("What fails", Tone::bad, failures);
   add("What is probably worse, but not proved", Tone::inconclusive, suspected_changes(input));
   add("What got better", Tone::good, changes_that_are(Verdict::better, input));
   return lists;
@@ -341,7 +338,7 @@ Json lists_of(const ReportInput& input) {
 
 // "emulated", "partly emulated" or nothing.
 std::string emulation_of(const ReportInput& input) {
-  const VerdictCounts tally = tally_of(input, false);
+  const TrialCounts tally = trial_counts(input, false);
   if (tally.emulated > 0 && tally.emulated == tally.trials) return "emulated";
   const bool elsewhere =
       std::ranges::any_of(input.faults,
@@ -370,10 +367,9 @@ Json answer_model(const Page& page) {
           {"devices", in_prose(in_order(models), 6)},
           {"drivers", in_prose(in_order(drivers), 12)},
           {"cells", input.cells.size()},
-          {"trials", tally_of(input, false).trials},
+          {"trials", trial_counts(input, false).trials},
           {"emulation", emulation_of(input)},
           {"cautions", cautions_of(input)},
-          {"tiles", tiles_of(input)},
           {"lists", lists_of(input)}};
 }
 

@@ -21,12 +21,13 @@ std::vector<double> observations_of(const CellTrials& cell, const std::string& m
   return medians;
 }
 
-// Whether it is still the best wherever in their intervals the medians lie. `sound` is by rising count.
-bool is_clear(const std::vector<const CellTrials*>& sound, std::size_t best, const std::string& metric,
+// Whether that cell is still the best wherever in their intervals the medians lie. `passing` is sorted by
+// process count.
+bool is_clear(const std::vector<const CellTrials*>& passing, std::size_t best, const std::string& metric,
               double share) {
-  const auto own = interval_of_median(*sound[best], metric);
-  for (std::size_t i = 0; i < sound.size(); ++i) {
-    const auto other = interval_of_median(*sound[i], metric);
+  const auto own = interval_of_median(*passing[best], metric);
+  for (std::size_t i = 0; i < passing.size(); ++i) {
+    const auto other = interval_of_median(*passing[i], metric);
     if (!own || !other) return false;
     if (i < best && other->high >= share * own->low) return false;
     if (i > best && own->low < share * other->high) return false;
@@ -42,7 +43,7 @@ void mark_best(const Curve& curve, const ReportInput& input, std::vector<CurveMa
   const Metric* rate = input.request.runs[first.run].rate_metric(axes);
   const std::string metric = rate != nullptr && rate->judged ? rate->name : "throughput";
 
-  std::multimap<Value, std::pair<std::size_t, double>> sound;
+  std::multimap<Value, std::pair<std::size_t, double>> passing;
   std::size_t tried = 0;
   double highest = 0;
   for (const std::size_t index : curve) {
@@ -51,23 +52,24 @@ void mark_best(const Curve& curve, const ReportInput& input, std::vector<CurveMa
     const auto values = cell.values(metric);
     if (values.empty() || cell.failures() > 0) continue;
     const double middle = median(values);
-    sound.emplace(cell.first().axes.at("processes"), std::pair(index, middle));
+    passing.emplace(cell.first().axes.at("processes"), std::pair(index, middle));
     highest = std::max(highest, middle);
   }
   if (tried < 2 || highest <= 0) return;
   const double share = 1 - (input.request.options.margin_percent / 100);
   std::vector<const CellTrials*> cells;
-  cells.reserve(sound.size());
-  for (const auto& point : sound) cells.push_back(&input.cells[point.second.first].cell);
-  const auto best =
-      std::ranges::find_if(sound, [&](const auto& point) { return point.second.second >= share * highest; });
+  cells.reserve(passing.size());
+  for (const auto& point : passing) cells.push_back(&input.cells[point.second.first].cell);
+  const auto best = std::ranges::find_if(
+      passing, [&](const auto& point) { return point.second.second >= share * highest; });
   CurveMarks& mark = marks[best->second.first];
   mark.best_by = metric;
   mark.best_is_clear =
-      is_clear(cells, static_cast<std::size_t>(std::distance(sound.begin(), best)), metric, share);
+      is_clear(cells, static_cast<std::size_t>(std::distance(passing.begin(), best)), metric, share);
 }
 
-// That of the same work before another's, then that of the same device, and then the lowest.
+// Chooses a curve's ceiling. Prefers one measured with the same workload, then one of the same device, and
+// then the lowest.
 const ShownCell* ceiling_for(const Trial& trial, const std::multimap<double, const ShownCell*>& ceilings) {
   const Axes job = sizing::job_of(trial.axes);
   const ShownCell* nearest = nullptr;
@@ -103,18 +105,19 @@ std::vector<CurveMarks> curve_marks(const ReportInput& input) {
   const auto owner_of = [](const ShownCell& shown) {
     return Owner(shown.series, shown.cell.first().device.model, shown.cell.first().emulated);
   };
-  std::map<std::tuple<Owner, std::size_t, std::string, std::string, Axes>, Curve> curves;
+  std::map<std::tuple<Owner, std::size_t, std::string, std::string, std::string, Axes>, Curve> curves;
   std::map<Owner, std::multimap<double, const ShownCell*>> ceilings;
   for (std::size_t i = 0; i < input.cells.size(); ++i) {
     const ShownCell& shown = input.cells[i];
     const Trial& trial = shown.cell.first();
-    if (const auto values = shown.cell.values("max_processes");
-        trial.scenario == "ceiling" && !values.empty())
+    const ReportLayout& layout = scenario_or_blank(trial.scenario).report;
+    if (const auto values = shown.cell.values(layout.ceiling_metric); !values.empty())
       ceilings[owner_of(shown)].emplace(median(values), &shown);
     Axes others = trial.axes;
-    if (trial.scenario != "contention" || others.erase("processes") == 0) continue;
+    if (!layout.is_scaling_sweep || others.erase("processes") == 0) continue;
     const Labels& labels = input.labels[shown.run];
-    curves[{owner_of(shown), shown.run, labels.host(trial), labels.device(trial).id, others}].push_back(i);
+    curves[{owner_of(shown), shown.run, labels.host(trial), labels.device(trial).id, trial.scenario, others}]
+        .push_back(i);
   }
 
   std::vector<CurveMarks> marks(input.cells.size());

@@ -10,17 +10,18 @@
 namespace clrig::report {
 namespace {
 
-// One scenario under one driver.
+// The results of one scenario under one driver.
 struct Square {
   std::size_t cells = 0;
   std::size_t failing = 0;
   std::size_t known = 0;
   std::size_t passing = 0;
   std::size_t broken = 0;
-  // Over the failing cells.
+  // The failed trials, out of all trials of the failing cells.
   Count trials{0, 0};
   std::set<Outcome> failures;
-  std::map<Verdict, std::size_t> verdicts;
+  // The cases that have each verdict in some metric.
+  std::map<Verdict, std::set<std::size_t>> verdicts;
   bool emulated = false;
 
   void add(const CellTrials& cell, const Expectations& expectations) {
@@ -39,7 +40,21 @@ struct Square {
       ++passing;
     }
   }
-  [[nodiscard]] bool is_grave() const { return failing > 0 || verdicts.contains(Verdict::worse); }
+  // As in the headline, a case is worse or better if any metric is. It is the same only if all its metrics
+  // are.
+  [[nodiscard]] std::size_t cases_that_are(Verdict verdict) const {
+    if (!verdicts.contains(verdict)) return 0;
+    std::set<std::size_t> cases = verdicts.at(verdict);
+    for (const auto& [other, others] : verdicts) {
+      const bool overrides = verdict == Verdict::same
+                                 ? other != verdict
+                                 : verdict == Verdict::inconclusive && other == Verdict::worse;
+      if (!overrides) continue;
+      for (const std::size_t number : others) cases.erase(number);
+    }
+    return cases.size();
+  }
+  [[nodiscard]] bool has_problem() const { return failing > 0 || verdicts.contains(Verdict::worse); }
 };
 
 struct GridColumn {
@@ -49,17 +64,17 @@ struct GridColumn {
   bool baseline = false;
 };
 
-// A scenario, and for `contention` its work too.
+// A scenario, and for a scaling sweep its workload too.
 using Heading = std::pair<std::string, std::string>;
 
 Heading heading_for(const std::string& scenario, const Axes& axes) {
-  if (scenario != "contention") return {scenario, ""};
+  if (!scenario_or_blank(scenario).report.is_scaling_sweep) return {scenario, ""};
   return {scenario, axes.contains(command_axis) ? to_text(axes.at(command_axis)) : work_in(axes)};
 }
 
 struct Grid {
   std::map<std::string, GridColumn> columns;
-  // By series within each.
+  // Each row's squares, by series.
   std::map<Heading, std::map<std::string, Square>> rows;
 };
 
@@ -74,13 +89,13 @@ Json square_model(const Square& square) {
     return fmt::format("{} of {} {}", grouped(count), grouped(square.cells), some);
   };
   const auto add_verdict = [&](Verdict verdict, const char* name) {
-    const std::size_t count = square.verdicts.contains(verdict) ? square.verdicts.at(verdict) : 0;
-    add(name, count, fmt::format("{} {}", grouped(count), name));
+    const std::size_t count = square.cases_that_are(verdict);
+    add(name, count, fmt::format("{} in {}", name, many(count, "case")));
   };
   const std::size_t idle = square.cells - square.failing - square.passing - square.broken;
   add("fails", square.failing, share(square.failing, "fails", "fail"));
   add_verdict(Verdict::worse, "worse");
-  add("passes", square.failing == 0 ? square.passing : 0, share(square.passing, "passes", "pass"));
+  add("passes", square.has_problem() ? 0 : square.passing, share(square.passing, "passes", "pass"));
   add_verdict(Verdict::better, "better");
   add_verdict(Verdict::inconclusive, "inconclusive");
   add_verdict(Verdict::same, "same");
@@ -119,13 +134,14 @@ void add_verdicts(const ReportInput& input, std::map<std::string, Grid>& grids) 
       if (each->second->run == last && (own == nullptr || fits)) own = each->second;
     }
     if (own != nullptr)
-      ++grids[own->cell.first().device.model]
-            .rows[heading_for(row.scenario, row.axes)][own->series]
-            .verdicts[row.verdict];
+      grids[own->cell.first().device.model]
+          .rows[heading_for(row.scenario, row.axes)][own->series]
+          .verdicts[row.verdict]
+          .insert(number);
   }
 }
 
-// By run, and then as the plan has its drivers. If they are too many, the newest.
+// Orders the columns by run, and then as the plan has its drivers. If there are too many, keeps the newest.
 std::vector<const GridColumn*> columns_of(const Grid& grid, Page& page) {
   std::vector<const GridColumn*> columns;
   columns.reserve(grid.columns.size());
@@ -152,7 +168,8 @@ Json grid_model(const std::string& device, const Grid& grid, Page& page) {
   rows.reserve(grid.rows.size());
   for (const auto& row : grid.rows) rows.push_back(&row);
   const auto chosen = chosen_by(rows.size(), page.limits.items / 2, [&](std::size_t index) {
-    return std::ranges::none_of(rows[index]->second, [](const auto& one) { return one.second.is_grave(); });
+    return std::ranges::none_of(rows[index]->second,
+                                [](const auto& one) { return one.second.has_problem(); });
   });
   page.omissions.add("overview", chosen.size(), rows.size(),
                      "rows are shown, with failures and regressions first.",
@@ -166,7 +183,7 @@ Json grid_model(const std::string& device, const Grid& grid, Page& page) {
     }
     model["rows"].push_back({{"scenario", heading.first},
                              {"work", heading.second},
-                             {"help", page.input.titles.help(heading.first)},
+                             {"help", scenario_or_blank(heading.first).help},
                              {"squares", squares}});
   }
   return model;
@@ -191,7 +208,7 @@ Json overview_model(Page& page) {
   for (const auto& grid : grids) all.push_back(&grid);
   const auto chosen = chosen_by(all.size(), page.limits.items / 8, [&](std::size_t index) {
     return std::ranges::none_of(all[index]->second.rows, [](const auto& row) {
-      return std::ranges::any_of(row.second, [](const auto& one) { return one.second.is_grave(); });
+      return std::ranges::any_of(row.second, [](const auto& one) { return one.second.has_problem(); });
     });
   });
   page.omissions.add("overview", chosen.size(), all.size(),

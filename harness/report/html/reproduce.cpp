@@ -25,22 +25,22 @@ std::string shell_line(const CommandWords& words) {
   return quoted_words(words, Quoting::ascii);
 }
 
-// The case to run, and how often the failure struck it.
+// The case to run, and how often the failure occurred in it.
 struct Attempt {
   const Trial* trial;
   bundle::Rate rate{1, 1};
 };
 
-Attempt likeliest_in(const FailureGroup& group, const std::vector<const CellTrials*>& cells) {
-  std::set<const Trial*> struck;
-  for (const CellTrials& place : group.cells) struck.insert(place.trials.begin(), place.trials.end());
+Attempt likeliest_case(const FailureGroup& group, const std::vector<const CellTrials*>& cells) {
+  std::set<const Trial*> failed;
+  for (const CellTrials& place : group.cells) failed.insert(place.trials.begin(), place.trials.end());
   Attempt best{group.example};
   double highest = 0;
   for (const CellTrials* cell : cells) {
     Attempt attempt{nullptr, {0, 0}};
     for (const Trial* trial : cell->trials) {
       if (trial->outcome != Outcome::unsupported) ++attempt.rate.tries;
-      if (trial->failure && struck.contains(trial) && attempt.rate.struck++ == 0) attempt.trial = trial;
+      if (trial->failure && failed.contains(trial) && attempt.rate.struck++ == 0) attempt.trial = trial;
     }
     if (attempt.trial == nullptr || attempt.rate.share() <= highest) continue;
     highest = attempt.rate.share();
@@ -49,7 +49,7 @@ Attempt likeliest_in(const FailureGroup& group, const std::vector<const CellTria
   return best;
 }
 
-// A health check follows a failure on its device, which is what may have wedged it.
+// Finds the failure that led to a health check, since that failure may be what broke the device.
 const Trial* failure_before(const Trial& check, const Run& run) {
   const Trial* last = nullptr;
   for (const Trial* record : run.records()) {
@@ -62,7 +62,7 @@ const Trial* failure_before(const Trial& check, const Run& run) {
   return last;
 }
 
-// The latest on its host that had begun by then.
+// The latest sitting on the trial's host that had begun when the trial started.
 const Sitting* sitting_of(const Trial& trial, const Run& run) {
   const Sitting* found = nullptr;
   for (const Sitting& sitting : run.manifest.sittings) {
@@ -99,7 +99,7 @@ std::string setup_of(const std::vector<const DriverRecord*>& drivers) {
   return join(commands, "; ");
 }
 
-// Those of the host that steered its drivers.
+// An `env` prefix with the host's variables that affect drivers.
 CommandWords variables_on(const Host& host) {
   CommandWords words;
   for (const auto& [name, value] : bundle::variables_of(host, {}))
@@ -126,7 +126,7 @@ void add_case(const Trial& trial, const Run& run, CommandWords& words, ReproComm
   };
   if (trial.axes.contains("mode") && !is("mode", "current") && is("enforce", "real"))
     repro.notes.emplace_back(
-        "If the GPU is in another compute mode, it takes root and --allow-device-changes.");
+        "If the GPU is in another compute mode, this needs root and --allow-device-changes.");
   if (!command) return;
   sizing::add_program(to_text(trial.axes.at(command_axis)), *command, words);
   repro.notes.emplace_back("The program and its files must be where they were.");
@@ -144,10 +144,9 @@ void add_commands(const Attempt& attempt, const Run& run, ReproCommands& repro) 
     repro.run_command_line = shell_line(words);
     return;
   }
-  // Any scenario with that work begins with its warm-up.
   words.insert(words.end(),
-               {"clrig", "run", belongs_to_cell(trial) ? trial.scenario : "contention", "--driver",
-                trial.driver.name, "--trials", std::to_string(bundle::tries_for(attempt.rate))});
+               {"clrig", "run", belongs_to_cell(trial) ? trial.scenario : scenario_that_repeats_warm_up(),
+                "--driver", trial.driver.name, "--trials", std::to_string(bundle::tries_for(attempt.rate))});
   if (drivers.size() > 1) words.insert(words.end(), {"--beside", drivers[1]->name});
   const double planned = run.manifest.plan.hang_after_s;
   const double patience = sitting != nullptr ? sitting->hang_after_s.value_or(planned) : planned;
@@ -162,23 +161,23 @@ void add_commands(const Attempt& attempt, const Run& run, ReproCommands& repro) 
 ReproCommands repro_commands_for(const FailureGroup& group, const Run& run,
                                  const std::vector<const CellTrials*>& cells) {
   ReproCommands repro;
-  Attempt attempt = likeliest_in(group, cells);
-  const Trial& struck = *attempt.trial;
-  if (belongs_to_cell(struck)) {
-    repro.notes.push_back(fmt::format("It struck {} of {} of this case under this driver, first on host {}.",
-                                      grouped(attempt.rate.struck), many(attempt.rate.tries, "trial"),
-                                      struck.host));
+  Attempt attempt = likeliest_case(group, cells);
+  const Trial& failed = *attempt.trial;
+  if (belongs_to_cell(failed)) {
+    repro.notes.push_back(
+        fmt::format("It occurred in {} of {} of this case under this driver, first on host {}.",
+                    grouped(attempt.rate.struck), many(attempt.rate.tries, "trial"), failed.host));
   } else if (const Trial* cause =
-                 struck.scenario == health_scenario ? failure_before(struck, run) : nullptr) {
+                 failed.scenario == health_scenario ? failure_before(failed, run) : nullptr) {
     attempt.trial = cause;
     repro.notes.push_back(
-        fmt::format("On host {} it struck in the health check after this case failed.", struck.host));
+        fmt::format("On host {} it occurred in the health check after this case failed.", failed.host));
   } else {
     repro.notes.push_back(
-        fmt::format("On host {} it struck outside the trials, in {}.", struck.host, struck.scenario));
+        fmt::format("On host {} it occurred outside the trials, in {}.", failed.host, failed.scenario));
   }
   add_commands(attempt, run, repro);
-  if (is_failure(struck.outcome)) {
+  if (is_failure(failed.outcome)) {
     repro.bundle_command_line = shell_line({"clrig", "bundle", run.path.string(), "--signature",
                                             group.failure.signature, "--out", "fault.tar.gz"});
   }

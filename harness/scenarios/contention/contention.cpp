@@ -1,3 +1,4 @@
+// How do throughput and latency change as more processes share a device?
 #include <algorithm>
 
 #include "harness/scenarios/contention/paced.hpp"
@@ -11,7 +12,7 @@ std::size_t processes(const Axes& axes) {
   return static_cast<std::size_t>(integer_at(axes, "processes"));
 }
 
-void run_workers(TrialContext& context) {
+void run(TrialContext& context) {
   const auto& devices = context.config().devices;
   const bool paced = context.axes().contains("rate");
   if (paced) require_one_in_flight(context);
@@ -47,9 +48,9 @@ Scenario describe() {
       .axes = {workload_axis("fma"), integer_axis("processes", 1, {1, 1024}, "Processes in all"),
                number_axis("seconds", 1, {0.01, 86400}, "Length of the window"),
                choice_axis("placement", {"one", "spread"},
-                           "All processes on one device, or dealt out over all the chosen devices")},
+                           "All processes on one device, or spread over all the chosen devices")},
       .claims = {ordinary_use("processes", {"1"}),
-                 relied_on("The specification does not speak of several processes on a device.")},
+                 relied_on("The specification does not cover several processes on a device.")},
       .metrics = window_metrics(),
       .columns = {{"throughput", "steps/s"},
                   {"latency_p50_ms", "p50 ms"},
@@ -57,10 +58,20 @@ Scenario describe() {
                   {"backlog", "backlog"},
                   {"fairness", "fairness"},
                   {"startup_s", "start s"}},
+      .report = {.title_axes = {"workload"},
+                 .length_axes = {"seconds"},
+                 .metric_titles = {{"latency_p99_ms", "p99 latency"},
+                                   {"latency_max_ms", "maximum latency"},
+                                   {"startup_s", "start-up time"},
+                                   {"host_memory_mib", "host memory"},
+                                   {"device_memory_mib", "device memory"}},
+                 .is_scaling_sweep = true,
+                 .rate_in_compatibility = true},
+      .repeats_warm_up = true,
       .normalize_axes = normalize_pace_axes,
       .place = place,
       .estimate = estimate,
-      .run = run_workers,
+      .run = run,
   };
   std::ranges::copy(pace_axes(), std::back_inserter(scenario.axes));
   std::ranges::copy(pace_metrics(), std::back_inserter(scenario.metrics));

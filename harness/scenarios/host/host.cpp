@@ -1,3 +1,5 @@
+// Does using a driver change the program that loads it: its signal handlers, its settings, or another driver
+// in it?
 #include <fmt/format.h>
 
 #include "harness/scenarios/host/host_signals.hpp"
@@ -9,7 +11,7 @@
 namespace clrig::host_scenario {
 namespace {
 
-void look_around(TrialContext& context, bool unusual) {
+void check_host_settings(TrialContext& context, bool unusual) {
   use_cold_caches(context, unusual ? "unusual-caches" : "usual-caches");
   Worker& worker = context.start_idle(context.config().worker, context.config().devices.front().id,
                                       {.role = unusual ? "unusual-host" : "usual-host"});
@@ -21,14 +23,14 @@ void look_around(TrialContext& context, bool unusual) {
 }
 
 TrialResult try_environment(const TrialConfig& config) {
-  TrialResult trial_result = TrialContext::run_trial(config, [](TrialContext& context) {
-    look_around(context, false);
-    look_around(context, true);
+  TrialResult result = TrialContext::run_trial(config, [](TrialContext& context) {
+    check_host_settings(context, false);
+    check_host_settings(context, true);
   });
-  if (trial_result.trial.outcome != Outcome::pass)
-    return checked_against_control(std::move(trial_result), config, "settings of its own");
+  if (result.trial.outcome != Outcome::pass)
+    return checked_against_control(std::move(result), config, "settings of its own");
 
-  const Facts facts = trial_result.trial.facts;
+  const Facts facts = result.trial.facts;
   Violations violations;
   for (const auto& [fact, check, what] :
        {std::array{"floating_point_changed", "floating-point", "floating-point mode"},
@@ -37,13 +39,13 @@ TrialResult try_environment(const TrialConfig& config) {
     if (facts.contains(fact))
       violations.add(check, fmt::format("the host's {} changed: {}", what, facts.at(fact)));
   }
-  violations.record(trial_result);
-  if (trial_result.trial.outcome == Outcome::pass && facts.contains("variables_added")) {
-    // That takes nothing from the host, but its children and its other libraries see them.
-    trial_result.trial.observed = {"adds-variables",
-                                   fmt::format("Using the driver sets {}.", facts.at("variables_added"))};
+  violations.record(result);
+  if (result.trial.outcome == Outcome::pass && facts.contains("variables_added")) {
+    // Added variables are no violation, but the program's children and its other libraries see them.
+    result.trial.observed = {"adds-variables",
+                             fmt::format("Using the driver sets {}.", facts.at("variables_added"))};
   }
-  return trial_result;
+  return result;
 }
 
 TrialResult run_with_diagnosis(const TrialConfig& config) {
@@ -52,19 +54,28 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
   return check == "environment" ? try_environment(config) : try_second_driver(config);
 }
 
+ReportLayout layout() {
+  return {.title_axes = {"check"},
+          .sections = {{.title = "The host program",
+                        .about = "What using a driver does to the program that uses it.",
+                        .rows = {"check"},
+                        .details = {"beside {other_driver}"}}}};
+}
+
 Scenario describe() {
   return {
       .name = "host",
       .help = "What using a driver does to the program that uses it",
       .axes = {choice_axis("check", {"signals", "environment", "second-driver"},
-                           "Its handlers, mask and own faults; its floating-point mode, variables and "
-                           "limits; or another driver in it")},
+                           "What to check in the program: its signal handling; its floating-point mode, "
+                           "variables and limits; or a second driver that it uses")},
       .claims = {promised("The ICD extension exists so that one process can use several implementations.",
                           "check", {"second-driver"}),
                  relied_on("The specification does not say what a driver may change in its host. Programs "
-                           "take it that a library changes nothing.")},
+                           "assume that a library changes nothing.")},
       .metrics = {{"handlers_replaced", "", Better::neither, "Signals whose handler the driver replaces"}},
       .columns = {{"handlers_replaced", "handlers replaced"}, {other_driver_fact, "beside"}},
+      .report = layout(),
       .estimate = [](const Axes&) { return Seconds(4); },
       .run_with_diagnosis = run_with_diagnosis,
   };

@@ -1,3 +1,4 @@
+// Does OpenCL still work in a process that is linked to MPI, whichever is initialised first?
 #include <fmt/format.h>
 
 #include <cmath>
@@ -48,7 +49,7 @@ class Job {
       ranks_[i]->metrics["mpi_init_s"] = answers[i].at("mpi_init_s");
       if (answers[i].at("size") == count()) numbers.insert(answers[i].at("rank"));
     }
-    // As when the launcher belongs to another MPI, and each process takes itself for a job of one.
+    // This happens if the launcher belongs to another MPI: each process then runs as a job of one rank.
     if (numbers.size() != ranks_.size()) {
       context_->violation("mpi-world", fmt::format("the {} processes did not become one job", ranks_.size()),
                           {.phase = Phase::mpi, .call = "MPI_Init"});
@@ -82,7 +83,7 @@ class Job {
   bool uses_mpi_ = false;
 };
 
-void run_workers(TrialContext& context) {
+void run(TrialContext& context) {
   if (context.config().worker != plain_worker() || context.config().command)
     context.unsupported(
         fmt::format("{} is not linked into the MPI workers", context.config().workload->name));
@@ -96,7 +97,7 @@ void run_workers(TrialContext& context) {
     if (!mpi_first) job.initialise();
   });
   job.reduce_and_finalise(context.trial().metrics.at("throughput") * window.count());
-  // MPI_Finalize unloads plug-ins, and may take something from under the driver.
+  // MPI_Finalize unloads plug-ins, and may unload a library that the driver still needs.
   context.step(job.ranks());
   job.end();
 }
@@ -113,9 +114,21 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
   if (name == "none")
     return TrialContext::run_trial(config, [](TrialContext& context) {
       context.trace_libraries();
-      run_workers(context);
+      run(context);
     });
-  return run_trial_beside({name, Phase::mpi, run_without_opencl}, config, run_workers);
+  return run_trial_beside({name, Phase::mpi, run_without_opencl}, config, run);
+}
+
+ReportLayout layout() {
+  return {.title_axes = {"mpi"},
+          .length_axes = {"seconds"},
+          .value_order = {{"mpi", {"none", "openmpi", "mpich"}}},
+          .sections = {{.title = "MPI",
+                        .about = "The same checked work in processes linked to each MPI, and to none.",
+                        .rows = {"mpi", "order", "ranks"},
+                        .metric = "throughput",
+                        .unit = "steps/s",
+                        .facts = {"mpi_version"}}}};
 }
 
 Scenario describe() {
@@ -131,12 +144,13 @@ Scenario describe() {
                choice_axis("order", {"mpi-first", "cl-first", "link-only"},
                            "MPI_Init before the first OpenCL call, after the first kernels, or never"),
                integer_axis("ranks", 1, {1, 256},
-                            "One starts by itself; more start under the MPI's launcher"),
+                            "The number of ranks. One starts directly, and more under the MPI's launcher"),
                number_axis("seconds", 1, {0.01, 86400}, "Length of the window")},
       .claims = {relied_on(
-          "The specification does not speak of other libraries in the process, or of several processes.")},
+          "The specification does not cover other libraries in the process, or of several processes.")},
       .metrics = metrics,
       .columns = {{"throughput", "steps/s"}, {"mpi_init_s", "MPI_Init s"}, {"startup_s", "start s"}},
+      .report = layout(),
       .estimate =
           [](const Axes& axes) {
             return Seconds(number_at(axes, "seconds") + 0.5 + (0.15 * number_at(axes, "ranks")));

@@ -1,4 +1,4 @@
-// Finding out which of a job's differences from a login made it fail.
+// Finds out which of a job's differences from a login made it fail.
 #pragma once
 
 #include "harness/scenarios/service/scratch_home.hpp"
@@ -13,7 +13,7 @@ class EnvironmentDiagnosis {
 
   [[nodiscard]] TrialResult try_job() const;
 
-  // For a job that failed. Adds a diagnosis, and the facts "effect", "cause" and "folder" as far as it finds
+  // Adds a diagnosis to a job that failed, with the facts "effect", "cause" and "folder" as far as it finds
   // them.
   void explain(TrialResult& failed) const;
 
@@ -21,7 +21,7 @@ class EnvironmentDiagnosis {
   using Changes = std::vector<std::size_t>;
 
   [[nodiscard]] JobEnvironment with(const Changes& changes) const;
-  [[nodiscard]] ScratchHomeResult home_result(const JobEnvironment& job) const;
+  [[nodiscard]] ScratchHomeResult run_job(const JobEnvironment& job) const;
   [[nodiscard]] bool fails(const Changes& changes) const;
   [[nodiscard]] bool is_confirmed(const Changes& cause) const;
   void describe(const Changes& cause, const ScratchHomeResult& login, TrialResult& failed) const;

@@ -11,13 +11,13 @@ namespace clrig {
 namespace {
 
 // Where pocl puts its cache when there is no HOME.
-constexpr const char* homeless_cache = "/tmp/pocl";
+constexpr const char* pocl_fallback_cache = "/tmp/pocl";
 
 // Only the user who made that folder can use it, so one that a trial left behind would lock other users' jobs
 // out. Nor may clrig delete it, since another job may have made it or begun to use it meanwhile. So where
 // pocl would make it, pocl is given a new folder of the trial's own, also in /tmp.
-bool would_make_homeless_cache(const JobEnvironment& job) {
-  return !job.variables.contains("HOME") && !fs::exists(fs::symlink_status(homeless_cache)) &&
+bool would_create_fallback_cache(const JobEnvironment& job) {
+  return !job.variables.contains("HOME") && !fs::exists(fs::symlink_status(pocl_fallback_cache)) &&
          can_access("/tmp", Access::write);
 }
 
@@ -33,7 +33,7 @@ void for_each_in(const fs::path& folder, auto visit) {
   }
 }
 
-// Two levels, which is where caches have their own name.
+// Lists folders two levels deep, since that is where a cache has its own name: ".cache/pocl".
 std::vector<fs::path> folders_in(const fs::path& home) {
   std::vector<fs::path> folders;
   for (fs::recursive_directory_iterator entry(home), end; entry != end; ++entry) {
@@ -52,9 +52,9 @@ class ScratchHome {
         user_(user),
         root_(context.process_set().scratch()),
         programs_(own_file("libexec/clrig")) {
-    // The layer counts contexts in the last.
+    // clrig's layer counts contexts in the folder "contexts".
     for (const char* folder : {"home", "tmp", "contexts"}) make_own(root_ / folder);
-    // An installation in root's own home, say.
+    // Copy the workers if the user cannot reach them, as when clrig is installed in root's home.
     if (user && obstacle_for(*user, context.config().worker)) {
       fs::copy(programs_, root_ / "programs", fs::copy_options::recursive);
       programs_ = root_ / "programs";
@@ -66,9 +66,10 @@ class ScratchHome {
 
   Worker& run(const JobEnvironment& job, const char* role) {
     if (!job.home_is_writable) close_home(job.writable_folders);
-    if (!job.variables.contains("HOME") && fs::exists(fs::symlink_status(homeless_cache))) {
+    if (!job.variables.contains("HOME") && fs::exists(fs::symlink_status(pocl_fallback_cache))) {
       context_->trial().warnings.push_back(
-          std::string(homeless_cache) + " exists; without a home pocl uses it, so its cache may not be cold");
+          std::string(pocl_fallback_cache) +
+          " exists; without a home pocl uses it, so its cache may not be cold");
     }
     context_->driver() = driver_in(job);
     SpawnOptions spawn_options = job.spawn_options;
@@ -108,8 +109,8 @@ class ScratchHome {
   [[nodiscard]] PinnedDriver driver_in(const JobEnvironment& job) const {
     Environment variables = job.variables;
     if (variables.contains("HOME")) variables["HOME"] = home();
-    if (would_make_homeless_cache(job)) variables["POCL_CACHE_DIR"] = root_ / "tmp/pocl";
-    // Left alone for a user who can write there.
+    if (would_create_fallback_cache(job)) variables["POCL_CACHE_DIR"] = root_ / "tmp/pocl";
+    // Root can write to the login's TMPDIR, so only other users get a new one.
     if (variables.contains("TMPDIR") && user_ && user_->id != 0) variables["TMPDIR"] = root_ / "tmp";
 
     const PinnedDriver& pinned = context_->config().driver;
@@ -142,18 +143,18 @@ class ScratchHome {
 ScratchHomeResult run_in_scratch_home(TrialConfig config, const JobEnvironment& job,
                                       const std::optional<JobEnvironment>& first) {
   const auto& user = job.spawn_options.user;
-  if (would_make_homeless_cache(job) || (user && obstacle_for(*user, config.scratch_parent)))
+  if (would_create_fallback_cache(job) || (user && obstacle_for(*user, config.scratch_parent)))
     config.scratch_parent = "/tmp";
   config.monitored.clear();
 
-  ScratchHomeResult home_result;
-  home_result.trial_result = TrialContext::run_trial(config, [&](TrialContext& context) {
+  ScratchHomeResult made;
+  made.result = TrialContext::run_trial(config, [&](TrialContext& context) {
     ScratchHome scratch_home(context, user);
     if (first) scratch_home.run(*first, "earlier-login");
     context.trial().metrics = scratch_home.run(job, "job").metrics;
-    home_result.folders_made = folders_in(scratch_home.home());
+    made.folders_made = folders_in(scratch_home.home());
   });
-  return home_result;
+  return made;
 }
 
 }  // namespace clrig

@@ -1,3 +1,5 @@
+// The device works at a login but not in a batch job or a service: which difference in the environment is the
+// cause?
 #include <fmt/format.h>
 
 #include "harness/drivers/discovery.hpp"
@@ -14,7 +16,7 @@ namespace clrig::service_scenario {
 namespace {
 
 struct LoginUser {
-  // Absent if clrig is not root, and stays who it is.
+  // Absent if clrig is not root, and so cannot change its user.
   std::optional<User> user;
   std::optional<std::string> warning;
 };
@@ -34,28 +36,28 @@ LoginUser choose_user(const TrialConfig& config) {
   if (!obstacle && can_become(person)) return {person};
   const std::string name = user_name(person.id);
   return {User{}, fmt::format("ran as root without its capabilities, because {}",
-                              obstacle ? fmt::format("{} is closed to {}", obstacle->string(), name)
+                              obstacle ? fmt::format("{} is not accessible to {}", obstacle->string(), name)
                                        : "clrig may not become " + name)};
 }
 
-// It is what such a job should meet, so it is an observation and no failure.
-void accept_hidden(TrialResult& trial_result) {
-  Trial& trial = trial_result.trial;
+// A job that was assigned no GPU should not see one, so this turns the failure into an observation.
+void accept_hidden(TrialResult& result) {
+  Trial& trial = result.trial;
   const Failure refusal = trial.failure.value_or(Failure{});
   trial.observed = observation_of("hidden", refusal, refusal.diagnosis.value_or(""));
   trial.observed->resource = trial.facts["cause"];
   trial.outcome = Outcome::pass;
   trial.failure.reset();
   trial.metrics = {{"device_works", 0}};
-  trial_result.evidence.clear();
+  result.evidence.clear();
 }
 
-// For a login that fails, though clrig itself could list the device.
+// Tries the login as root. This is for a login that fails although clrig itself could list the device.
 void compare_with_root(const TrialConfig& config, const JobEnvironment& login, TrialResult& failed) {
   JobEnvironment as_root = login;
   as_root.spawn_options.user.reset();
   if (!login.spawn_options.user ||
-      run_in_scratch_home(config, as_root, std::nullopt).trial_result.trial.outcome != Outcome::pass)
+      run_in_scratch_home(config, as_root, std::nullopt).result.trial.outcome != Outcome::pass)
     return;
   add_diagnosis("The same login worked for root.", failed);
 }
@@ -63,17 +65,17 @@ void compare_with_root(const TrialConfig& config, const JobEnvironment& login, T
 TrialResult run_with_diagnosis(const TrialConfig& config) {
   const std::string& environment = text_at(config.axes, "environment");
   if (environment == "other-user" && !can_become(unregistered_user()))
-    return decline(config, "changing the user needs root");
+    return unsupported_trial(config, "changing the user needs root");
   const auto& job = this_job();
   if (environment == job_environment && !job)
-    return decline(config, "clrig is not in a scheduler's job; add --on slurm or --on htcondor");
+    return unsupported_trial(config, "clrig is not in a scheduler's job; add --on slurm or --on htcondor");
 
   const auto [user, warning] = choose_user(config);
   const JobEnvironment login =
       login_as(user, environment == job_environment && job ? login_variables(*job) : own_environment());
   const EnvironmentDiagnosis diagnosis(config, login, differences_of(environment, login));
-  TrialResult trial_result = diagnosis.try_job();
-  Trial& trial = trial_result.trial;
+  TrialResult result = diagnosis.try_job();
+  Trial& trial = result.trial;
   trial.facts["login_user"] = user_name(user ? user->id : effective_user_id());
   if (warning) trial.warnings.push_back(*warning);
 
@@ -84,17 +86,28 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
     if (denied_its_gpu)
       trial.observed = {"visible", "The device works although the job is told that it has no GPU."};
   }
-  if (!is_failure(trial.outcome)) return trial_result;
-  diagnosis.explain(trial_result);
-  if (environment == "login") compare_with_root(config, login, trial_result);
+  if (!is_failure(trial.outcome)) return result;
+  diagnosis.explain(result);
+  if (environment == "login") compare_with_root(config, login, result);
   if (denied_its_gpu && trial.facts["effect"] == "vanished" && trial.facts.contains("cause")) {
-    accept_hidden(trial_result);
+    accept_hidden(result);
   }
-  return trial_result;
+  return result;
+}
+
+ReportLayout layout() {
+  return {
+      .title_axes = {"environment"},
+      .sections = {{.title = "Batch and init systems",
+                    .about = "What a job meets in each environment, and its time to a first checked result.",
+                    .rows = {"environment", "cache"},
+                    .metric = "startup_s",
+                    .unit = "s",
+                    .facts = {"login_user"}}}};
 }
 
 Scenario describe() {
-  auto metrics = footprint_metrics();
+  auto metrics = usage_metrics();
   std::erase_if(metrics, [](const Metric& metric) { return metric.name.ends_with("_memory_mib"); });
   metrics.insert(metrics.begin(),
                  {"device_works", "", Better::neither,
@@ -103,7 +116,7 @@ Scenario describe() {
       .name = "service",
       .help = "What a job meets under a batch or init system, and which difference from a login is to blame",
       .axes = {workload_axis("launch"),
-               choice_axis("environment", environment_names(), "What the job is given"),
+               choice_axis("environment", environment_names(), "The environment that the job runs in"),
                choice_axis("cache", {"cold", "warm"},
                            "Whether the user has run the same work at a login before, in the same home")},
       .claims =
@@ -112,6 +125,8 @@ Scenario describe() {
                "The specification does not say what a driver may need of its user, home or environment.")},
       .metrics = metrics,
       .columns = {{"device_works", "works"}, {"startup_s", "start s"}},
+      .report = layout(),
+      .needs_login_environment = true,
       .estimate = [](const Axes&) { return Seconds(2); },
       .run_with_diagnosis = run_with_diagnosis,
   };

@@ -1,3 +1,4 @@
+// Does the driver leak? Creates, uses and releases one kind of object in a loop, and watches what grows.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -15,15 +16,15 @@
 namespace clrig::soak_scenario {
 namespace {
 
-// In the cell's number of cycles.
+// The number of readings taken over the cell's `cycles`.
 constexpr std::int64_t readings = 20;
 
 struct Kind {
   const char* name;
-  // Some seconds' worth.
+  // The default number of cycles, which take a few seconds.
   std::int64_t cycles;
   Seconds each;
-  // In a cycle. More for what a program makes seldom, and little for what it makes thousands of a second.
+  // The growth in one cycle that is not yet a leak. It is larger for objects that programs create seldom.
   double tolerated_bytes;
 };
 
@@ -41,14 +42,14 @@ std::int64_t cycles_in(const Axes& axes) {
   return given > 0 ? given : kind_in(axes).cycles;
 }
 
-// All that is in use, if the worker has the device to itself: in a container NVML has other process ids. Else
-// its own.
+// The worker's device memory. If it has the device to itself, this is all the memory in use, which also works
+// in a container, where NVML has other process ids.
 std::optional<double> device_bytes_of(TrialContext& context, const Worker& worker) {
   const auto samples = context.gpus().sample();
   const GpuSample* gpu = sample_for(samples, worker.device);
   if (gpu == nullptr || !gpu->users) return std::nullopt;
   std::optional<double> held;
-  if (strangers_on(context, worker.device) == 0) {
+  if (other_users_on(context, worker.device) == 0) {
     if (gpu->users->size() <= 1) held = gpu->readings.memory_used_mib;
   } else {
     const auto own =
@@ -58,57 +59,70 @@ std::optional<double> device_bytes_of(TrialContext& context, const Worker& worke
   return held ? std::optional(*held * mib) : std::nullopt;
 }
 
-void run_workers(TrialContext& context, SoakLog& log) {
-  // Or what one trial compiles would be warm for the next.
+void run(TrialContext& context, SoakLog& log) {
+  // Otherwise one trial would warm the kernel cache for the next.
   use_cold_caches(context);
   context.trial().completed = Completed{"cycle"};
   Worker& worker = context.start_idle(context.config().worker, context.config().devices.front().id);
-  const auto go_on_for = [&](std::int64_t cycles) {
+  const auto run_cycles = [&](std::int64_t cycles) {
     Metrics reading = context.probe({&worker}, "soak", {{"stretch", cycles}}).front();
     if (const auto bytes = device_bytes_of(context, worker)) reading["device"] = *bytes;
     log.add(std::move(reading));
   };
   context.probe({&worker}, "soak-begin");
-  go_on_for(0);
+  run_cycles(0);
 
-  // What still grows may be a cache, so it gets as long again, and again, to level off.
+  // Something that still grows may be a cache, so the number of cycles is doubled until it levels off or
+  // reaches the limit.
   const std::int64_t most = cycles_in(context.axes()) * integer_at(context.axes(), "patience");
   for (std::int64_t goal = cycles_in(context.axes());; goal = std::min(2 * goal, most)) {
-    while (log.cycles() < goal && !log.has_run_away())
-      go_on_for(std::min(goal / readings, goal - log.cycles()));
+    while (log.cycles() < goal && !log.has_grown_dangerously())
+      run_cycles(std::min(goal / readings, goal - log.cycles()));
     if (!context.trial().metrics.contains("throughput"))
       context.trial().metrics["throughput"] = log.throughput();
-    if (goal == most || log.has_run_away() || log.is_settled()) break;
+    if (goal == most || log.has_grown_dangerously() || log.is_settled()) break;
   }
   context.probe({&worker}, "soak-end");
 }
 
 TrialResult run_with_diagnosis(const TrialConfig& config) {
   SoakLog log(kind_in(config.axes).tolerated_bytes);
-  TrialResult trial_result =
-      TrialContext::run_trial(config, [&](TrialContext& context) { run_workers(context, log); });
-  if (trial_result.trial.outcome == Outcome::pass) {
-    log.record(trial_result);
+  TrialResult result = TrialContext::run_trial(config, [&](TrialContext& context) { run(context, log); });
+  if (result.trial.outcome == Outcome::pass) {
+    log.record(result);
     if (!config.monitored.empty() && !log.has_device_memory()) {
-      trial_result.trial.warnings.emplace_back(
+      result.trial.warnings.emplace_back(
           "device memory was not judged, since NVML did not give the worker's own; other processes may have "
           "been on the device");
     }
   } else if (log.cycles() == 0) {
-    trial_result = checked_against_control(std::move(trial_result), config, "the loop");
+    result = checked_against_control(std::move(result), config, "the loop");
   } else if (const std::string leaks = log.leaks(); !leaks.empty()) {
-    add_diagnosis(fmt::format("Until then, {}.", leaks), trial_result);
+    add_diagnosis(fmt::format("Until then, {}.", leaks), result);
   }
-  if (log.cycles() > 0) trial_result.evidence["readings.csv"] = log.to_csv();
-  return trial_result;
+  if (log.cycles() > 0) result.evidence["readings.csv"] = log.to_csv();
+  return result;
 }
 
 Axes normalize_axes(Axes axes) {
   axes["cycles"] = cycles_in(axes);
   if (cycles_in(axes) < readings)
-    throw UsageError(
-        fmt::format("soak: {} cycles cannot show growth; it takes at least {}", cycles_in(axes), readings));
+    throw UsageError(fmt::format("soak: {} cycles cannot show growth; set cycles to at least {}",
+                                 cycles_in(axes), readings));
   return axes;
+}
+
+ReportLayout layout() {
+  return {.title_axes = {"cycle"},
+          .length_axes = {"cycles"},
+          .sections = {
+              {.title = "Soak",
+               .about = "One thing is made, used and released in a loop. Growth is over the second half.",
+               .rows = {"cycle", "cycles"},
+               .metric = "throughput",
+               .unit = "cycles/s",
+               .details = {"heap: {heap_per_cycle} B a cycle", "device: {device_per_cycle} B a cycle",
+                           "would see {least_leak} B a cycle"}}}};
 }
 
 Scenario describe() {
@@ -120,7 +134,8 @@ Scenario describe() {
           "Make, use and release one thing in a loop, and see what grows: a leak, or a cache that levels off",
       .axes = {choice_axis("cycle", names_in(kinds),
                            "What each cycle makes; launch-shape goes round many work-group shapes"),
-               integer_axis("cycles", 0, {0, 1e9}, "At least 20; 0 for a number that suits the cycle"),
+               integer_axis("cycles", 0, {0, 1e9},
+                            "The number of cycles: at least 20, or 0 for a number that suits the cycle"),
                integer_axis("patience", 4, {1, 1024},
                             "While something still grows, go on to this many times the cycles")},
       .claims = {relied_on("The specification has a released object deleted, but does not limit what a "
@@ -132,6 +147,7 @@ Scenario describe() {
                   {"device_per_cycle", "device B/cycle"},
                   {"least_leak", "would see B/cycle"},
                   {"slowdown", "slowdown"}},
+      .report = layout(),
       .unshrinkable = {"cycles", "patience"},
       .normalize_axes = normalize_axes,
       .estimate =

@@ -1,4 +1,4 @@
-"""Every chart of a page: drawn for it, counted against its limit, and kept so that it can be saved alone."""
+"""Draws a page's charts as inline SVG, limits their number, and can save each as a file."""
 
 import io
 import re
@@ -10,7 +10,7 @@ from typing import TypeVar
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from .keys import shortened, stamp_emulation
+from .decorations import shortened, stamp_emulation
 from .svg import MUTED, drawing, inline_svg, literal
 from .views import Omission
 
@@ -35,17 +35,19 @@ class Chart:
         return ", ".join(filter(None, (self.title, self.subject, self.place, self.emulation)))
 
 
-class Gallery:
+class ChartSet:
     def __init__(self) -> None:
         self.charts: list[Chart] = []
         self.omissions: list[Omission] = []
 
-    def some(self, section: str, figures: Sequence[T], most: int, urgency: Callable[[T], int]) -> list[T]:
-        """The most urgent, in their own order. The section says how many others there are."""
-        ranked = sorted(range(len(figures)), key=lambda index: -urgency(figures[index]))
+    def most_important(
+        self, section: str, figures: Sequence[T], most: int, priority: Callable[[T], int]
+    ) -> list[T]:
+        """Keeps the `most` of highest priority, in order, and notes how many the section leaves out."""
+        ranked = sorted(range(len(figures)), key=lambda index: -priority(figures[index]))
         kept = sorted(ranked[: max(most, 1)])
         if len(kept) < len(figures):
-            text = f"Only {len(kept)} of {len(figures):,} figures are drawn, the gravest."
+            text = f"Only {len(kept)} of {len(figures):,} figures are drawn, the worst first."
             text += " The tables on this page have the numbers of the rest."
             self.omissions.append(Omission(section, text, ""))
         return [figures[index] for index in kept]
@@ -56,7 +58,7 @@ class Gallery:
             return inline_svg(_drawn(chart), chart.description)
 
     def files(self, kind: str) -> Iterator[tuple[str, bytes]]:
-        """The name and content of each, as "svg" or "png"."""
+        """The file name and content of each chart. `kind` is "svg" or "png"."""
         for number, chart in enumerate(self.charts, 1):
             with drawing(str(number)):
                 content = _saved(_captioned(chart), kind)
@@ -76,7 +78,7 @@ def _drawn(chart: Chart) -> Figure:
 
 
 def _captioned(chart: Chart) -> Figure:
-    """Away from the page, a chart has to say for itself what it is of."""
+    """Adds the subject and device, which a saved chart cannot take from the page."""
     figure = _drawn(chart)
     lines = [
         line
