@@ -8,7 +8,7 @@
 #include "harness/bundle/redact.hpp"
 #include "harness/bundle/replay_setup.hpp"
 #include "harness/bundle/retry.hpp"
-#include "harness/output/markdown.hpp"
+#include "harness/output/document.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
@@ -17,16 +17,9 @@
 namespace clrig::bundle {
 namespace {
 
-using Rows = std::vector<std::vector<std::string>>;
-
 // The rest is in the evidence. Trackers limit the length of a report.
 constexpr std::size_t output_lines = 30;
 constexpr std::size_t stack_lines = 100;
-
-std::string table(Rows rows) {
-  for (auto& row : rows) std::ranges::transform(row, row.begin(), markdown::text);
-  return markdown::table(rows);
-}
 
 std::string shell_word(const std::string& raw) {
   return quoted_words({printable(raw)});
@@ -41,69 +34,68 @@ std::string text_of(const Case& what) {
   return case_title(what.scenario, what.axes);
 }
 
-std::string lead(const Bundle& bundle) {
-  std::string text =
-      fmt::format("# {}{}\n\n", markdown::text(bundle.signature), bundle.emulated ? " (emulated)" : "");
+void add_lead(Document& out, const Bundle& bundle) {
+  out.heading(1, bundle.signature + (bundle.emulated ? " (emulated)" : ""));
   if (!bundle.driver.inject.empty()) {
-    text += fmt::format(
-        "**Emulated.** clrig planted a fault in this driver ({}), so this shows nothing wrong with "
-        "the driver itself.\n\n",
-        markdown::text(join(bundle.driver.inject)));
+    out.line(markup("**Emulated.** clrig planted a fault in this driver (") + join(bundle.driver.inject) +
+             "), so this shows nothing wrong with the driver itself.");
   } else if (bundle.emulated) {
-    text +=
-        "**Emulated.** clrig imitated a device state or an extension, so the fault may be the "
-        "imitation's.\n\n";
+    out.line(markup(
+        "**Emulated.** clrig imitated a device state or an extension, so the fault may be the imitation's."));
   }
   const std::string driver = bundle.driver.platform.empty()
                                  ? fs::path(bundle.driver.library).filename().string()
                                  : bundle.driver.platform;
-  text += fmt::format("Under {}, this struck in **{}**", markdown::text(driver), frequency_of(bundle));
+  RichText text = markup("Under ") + driver + ", this struck in " + bold(frequency_of(bundle));
   if (bundle.occurs_in_trial()) {
     const auto [low, high] = interval_of_rate({bundle.rate.struck, bundle.rate.tries}, 0.95);
-    text += fmt::format(" (95% interval: {:.3g}% to {})", 100 * low, percent_text(high));
+    text = text + fmt::format(" (95% interval: {:.3g}% to {})", 100 * low, percent_text(high));
   }
-  return text +
-         fmt::format(" of {}. A {} is one {} in fresh processes.\n\n", markdown::text(title_of(bundle)),
-                     bundle.unit(),
-                     bundle.occurs_at_start() ? "start of clrig, with empty kernel caches," : "execution");
+  out.line(text +
+           fmt::format(" of {}. A {} is one {} in fresh processes.", title_of(bundle), bundle.unit(),
+                       bundle.occurs_at_start() ? "start of clrig, with empty kernel caches," : "execution"));
 }
 
-std::string what_fails(const BundleContents& contents) {
+void add_failure(Document& out, const BundleContents& contents) {
   const Trial& example = contents.bundle.example;
   const Failure failure = example.failure.value_or(Failure{});
   const auto named = [](const std::optional<std::string>& name, const std::optional<int>& number) {
     if (!number) return std::string();
     return name ? fmt::format("{} ({})", *name, *number) : std::to_string(*number);
   };
-  Rows rows{{"Field", "Value"},
-            {"Outcome", std::string(name_of(example.outcome))},
-            {"Phase", std::string(name_of(failure.phase))},
-            {"Check", failure.check.value_or("")},
-            {"Call", failure.call.value_or("")},
-            {"Code", named(failure.code_name, failure.code)},
-            {"Signal", named(failure.signal_name, failure.signal)},
-            {"Exit status", named(std::nullopt, failure.exit_status)},
-            {"Hang limit",
-             example.outcome == Outcome::hang ? fmt::format("{} s", contents.bundle.hang_after_s) : ""},
-            {"Message", join(split(failure.message, '\n'), " ")},
-            {"Diagnosis", failure.diagnosis.value_or("")},
-            {"Warnings", join(example.warnings, "; ")}};
-  std::erase_if(rows, [](const auto& row) { return row[1].empty(); });
-  std::string text = "## What fails\n\n" + table(rows);
+  const std::vector<Words> rows{
+      {"Outcome", std::string(name_of(example.outcome))},
+      {"Phase", std::string(name_of(failure.phase))},
+      {"Check", failure.check.value_or("")},
+      {"Call", failure.call.value_or("")},
+      {"Code", named(failure.code_name, failure.code)},
+      {"Signal", named(failure.signal_name, failure.signal)},
+      {"Exit status", named(std::nullopt, failure.exit_status)},
+      {"Hang limit",
+       example.outcome == Outcome::hang ? fmt::format("{} s", contents.bundle.hang_after_s) : ""},
+      {"Message", join(split(failure.message, '\n'), " ")},
+      {"Diagnosis", failure.diagnosis.value_or("")},
+      {"Warnings", join(example.warnings, "; ")}};
+  Table table({"Field", "Value"});
+  for (const Words& row : rows) {
+    if (!row[1].empty()) table.add_strings(row);
+  }
+  out.heading(2, "What fails");
+  out.table(table);
 
   if (auto lines = split(trim(failure.output), '\n'); !trim(failure.output).empty()) {
     if (lines.size() > output_lines) lines.erase(lines.begin(), lines.end() - output_lines);
-    text += "\nThe last output:\n\n" + markdown::block(join(lines, "\n"));
+    out.line("The last output:");
+    out.verbatim(join(lines, "\n"));
   }
   if (const auto stacks = contents.evidence.find("stacks.txt"); stacks != contents.evidence.end()) {
     auto lines = split(trim(stacks->second), '\n');
     const bool cut = lines.size() > stack_lines;
     if (cut) lines.resize(stack_lines);
-    text += fmt::format("\nThe stacks{}:\n\n{}",
-                        cut ? " begin as follows, and are whole in `evidence/stacks.txt`" : "",
-                        markdown::block(join(lines, "\n")));
+    out.line(
+        markup(cut ? "The stacks begin as follows, and are whole in `evidence/stacks.txt`:" : "The stacks:"));
+    out.verbatim(join(lines, "\n"));
   }
-  return text + '\n';
 }
 
 std::string describe_device(const DeviceName& name, const DriverRecord& driver) {
@@ -147,17 +139,18 @@ std::vector<std::pair<std::string, std::string>> versions_of(const Bundle& bundl
   return rows;
 }
 
-std::string versions(const Bundle& bundle) {
-  Rows rows{{"Part", "Version"}};
-  for (const auto& [label, value] : versions_of(bundle)) rows.push_back({label, value});
-  return "## Versions\n\n" + table(rows) + '\n';
+void add_versions(Document& out, const Bundle& bundle) {
+  Table table({"Part", "Version"});
+  for (const auto& [label, value] : versions_of(bundle)) table.add({label, value});
+  out.heading(2, "Versions");
+  out.table(table);
 }
 
 // The first row has its whole case, and the others what differs from that.
-std::string run_cells(const Bundle& bundle) {
-  if (bundle.run_cells.empty()) return "";
+void add_run_cells(Document& out, const Bundle& bundle) {
+  if (bundle.run_cells.empty()) return;
   const RunCell& first = bundle.run_cells[0];
-  Rows rows{{"Cell", "Driver", "Device", "Passed", "This fault", "Other failures"}};
+  Table table({"Cell", "Driver", "Device", "Passed", "This fault", "Other failures"});
   for (const RunCell& cell : bundle.run_cells) {
     std::string label = text_of(cell.what);
     if (&cell != &first && cell.what.scenario == first.what.scenario) {
@@ -167,41 +160,43 @@ std::string run_cells(const Bundle& bundle) {
       });
       label = own.empty() ? "as the first" : "as the first, but " + to_text(own);
     }
-    rows.push_back(
+    table.add(
         {label,
          fmt::format("{} {}{}", cell.driver.name, cell.driver.version, cell.emulated ? " (emulated)" : ""),
          cell.devices, std::to_string(cell.passed), std::to_string(cell.rate.struck),
          std::to_string(cell.rate.tries - cell.passed - cell.rate.struck)});
   }
-  return "## What passed and failed in the same run\n\n" + table(rows) + '\n';
+  out.heading(2, "What passed and failed in the same run");
+  out.table(table);
 }
 
-std::string commands(const Bundle& bundle) {
+void add_commands(Document& out, const Bundle& bundle) {
   std::string add = "clrig drivers add suspect " + shell_word(bundle.driver.library);
   for (const auto& [name, value] : variables_of(bundle.host, bundle.driver))
     add += " --env " + shell_word(fmt::format("{}={}", name, value));
   for (const auto& fault : bundle.driver.inject) add += " --inject " + shell_word(fault);
 
   std::string run = "clrig devices --driver suspect";
-  std::string files;
+  Words files;
   if (bundle.what && bundle.what->command) {
     run = "clrig run plan.toml --driver suspect";
-    files = fmt::format("plan.toml is in the bundle. The program ({}) and its files are not.\n\n",
-                        markdown::text(quoted_words(bundle.what->command->run)));
+    files.push_back(fmt::format("plan.toml is in the bundle. The program ({}) and its files are not.",
+                                quoted_words(bundle.what->command->run)));
   } else if (bundle.what) {
     run = fmt::format("clrig run {} --driver suspect --trials {}", shell_word(bundle.what->scenario),
                       tries_for(bundle.rate));
     for (const auto& [axis, value] : bundle.what->axes) {
       run += " --set " + shell_word(fmt::format("{}={}", axis, to_text(value)));
       if (to_text(value).find('/') != std::string::npos)
-        files += fmt::format("The files of {} are not in the bundle.\n\n", markdown::text(axis));
+        files.push_back(fmt::format("The files of {} are not in the bundle.", axis));
     }
   }
-  return fmt::format(
-      "## To reproduce\n\nWith the bundle, which says whether the fault came back:\n\n{}\nOr without it, "
-      "with your own paths in place of these:\n\n{}\n{}",
-      markdown::block("clrig replay BUNDLE.tar.gz [--driver NAME]"),
-      markdown::block(fmt::format("{}\n{} --hang-after {}", add, run, bundle.hang_after_s)), files);
+  out.heading(2, "To reproduce");
+  out.line("With the bundle, which says whether the fault came back:");
+  out.verbatim("clrig replay BUNDLE.tar.gz [--driver NAME]");
+  out.line("Or without it, with your own paths in place of these:");
+  out.verbatim(fmt::format("{}\n{} --hang-after {}", add, run, bundle.hang_after_s));
+  for (const auto& line : files) out.line(line);
 }
 
 }  // namespace
@@ -223,11 +218,18 @@ std::string privacy_note(const Bundle& bundle) {
 
 std::string summary_of(const BundleContents& contents) {
   const Bundle& bundle = contents.bundle;
-  std::string notes = "## About this report\n\n- " + markdown::text(bundle.shrinking) + '\n';
-  for (const auto& remark : bundle.remarks) notes += "- " + markdown::text(remark) + '\n';
-  notes += "- " + markdown::text(privacy_note(bundle)) + '\n';
-  return lead(bundle) + what_fails(contents) + versions(bundle) + run_cells(bundle) + commands(bundle) +
-         notes;
+  Document out;
+  add_lead(out, bundle);
+  add_failure(out, contents);
+  add_versions(out, bundle);
+  add_run_cells(out, bundle);
+  add_commands(out, bundle);
+  std::vector<RichText> notes{bundle.shrinking};
+  notes.insert(notes.end(), bundle.remarks.begin(), bundle.remarks.end());
+  notes.emplace_back(privacy_note(bundle));
+  out.heading(2, "About this report");
+  out.list(notes);
+  return as_markdown(out);
 }
 
 std::string plan_text(const Bundle& bundle, const Case& what) {

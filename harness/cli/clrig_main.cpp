@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "harness/cli/gate.hpp"
-#include "harness/cli/options.hpp"
+#include "harness/cli/run.hpp"
+#include "harness/gate/ctest_step.hpp"
 #include "harness/os/interrupts.hpp"
 #include "harness/os/posix.hpp"
 #include "harness/output/terminal.hpp"
@@ -17,9 +17,9 @@ int dispatch(const Words& words) {
   catch_interrupts();
   int status = 0;
   if (!words.empty() && fs::path(words[0]).filename() == "clrig-gate") {
-    status = static_cast<int>(run_gate(from(1)).status);
+    status = static_cast<int>(gate::run_gate(from(1), parse_run_for_gate).status);
   } else if (words.size() > 1 && words[1] == "ctest-step") {
-    status = run_ctest_step(from(2));
+    status = gate::run_ctest_step(from(2), parse_run_for_gate);
   } else if (const Action chosen = parse_command_line(from(1))) {
     status = static_cast<int>(chosen());
   }

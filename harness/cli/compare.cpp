@@ -3,7 +3,6 @@
 #include "harness/cli/options.hpp"
 #include "harness/os/files.hpp"
 #include "harness/output/terminal.hpp"
-#include "harness/protocol/json.hpp"
 #include "harness/report/comparison_text.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/util/words.hpp"
@@ -39,17 +38,14 @@ Exit execute(const CompareCommand& command) {
   check_target(command.markdown, "--markdown");
 
   const Analysis analysis = compare(read_for_verdicts(command.runs), options);
-  if (command.junit) write_output(*command.junit, to_junit(analysis, command.fail_on_inconclusive));
-  if (command.markdown) write_output(*command.markdown, to_markdown(analysis));
+  const Document document = document_of(analysis, command.fail_on_inconclusive);
+  if (command.junit) write_output(*command.junit, as_junit(document));
+  if (command.markdown) write_output(*command.markdown, as_markdown(pull_request_summary(analysis)));
   if (analysis.comparisons.empty() && analysis.findings.empty()) {
     for (const auto& line : analysis.notes) note(line);
     throw std::runtime_error(analysis.gaps.back());
   }
-  if (command.json) {
-    emit(dump(encode(analysis), 2) + '\n');
-  } else {
-    print_analysis(analysis);
-  }
+  print_document(document, command.json);
   const Exit status = analysis.status(command.fail_on_inconclusive);
   if (status == Exit::unable)
     throw std::runtime_error("this comparison clears nothing: " + join(analysis.gaps, "; "));

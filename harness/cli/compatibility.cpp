@@ -12,7 +12,7 @@ struct CompatibilityCommand {
 
 Exit execute(const CompatibilityCommand& command) {
   const auto runs = read_runs(command.runs, Detail::outline);
-  emit(compatibility_page(runs, Catalogue::load()));
+  emit(as_markdown(compatibility_page(runs, Catalogue::load())));
   return Exit::ok;
 }
 

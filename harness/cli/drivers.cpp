@@ -7,10 +7,8 @@
 #include "harness/drivers/install.hpp"
 #include "harness/drivers/libraries.hpp"
 #include "harness/drivers/registry.hpp"
-#include "harness/masking/secrets.hpp"
 #include "harness/output/terminal.hpp"
-#include "harness/protocol/json.hpp"
-#include "harness/util/words.hpp"
+#include "harness/report/listings.hpp"
 
 namespace clrig::drivers_command {
 namespace {
@@ -56,24 +54,7 @@ void add(const Driver& driver) {
 }
 
 Exit execute(const DriversListCommand& command) {
-  auto drivers = known_drivers();
-  for (Driver& driver : drivers) driver.env = masking::masked_variables(driver.env);
-  if (command.json) {
-    emit(dump({{"drivers", encode(drivers)}}, 2) + '\n');
-    return Exit::ok;
-  }
-  if (drivers.empty()) {
-    print_line("No drivers. \"clrig drivers install pocl\" gives one that runs on the processor.");
-    return Exit::ok;
-  }
-  Table table({"name", "origin", "path", "variables", "planted faults"});
-  for (const auto& driver : drivers) {
-    Words variables;
-    for (const auto& [name, value] : driver.env) variables.push_back(fmt::format("{}={}", name, value));
-    table.add({driver.name, std::string(name_of(driver.origin)), driver.path, join(variables),
-               join(driver.inject)});
-  }
-  table.print();
+  print_document(driver_listing(known_drivers()), command.json);
   return Exit::ok;
 }
 

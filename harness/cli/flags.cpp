@@ -1,6 +1,7 @@
 #include "harness/cli/flags.hpp"
 
 #include "harness/config/user_input.hpp"
+#include "harness/plan/validate.hpp"
 #include "harness/results/expectations_file.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/words.hpp"
@@ -37,6 +38,11 @@ std::optional<Seconds> budget_of(const Flag& budget) {
     if (const auto time = parse_duration(folded(*budget) + unit)) return time;
   }
   reject_flag("--budget takes a time such as 90s, 10m or 2h", *budget);
+}
+
+Seconds hang_limit_of(const Flag& hang_after) {
+  return Seconds(hang_after_of({.hang_after = from_flag(hang_after, "--hang-after")})
+                     .value_or(default_hang_after.count()));
 }
 
 CompareOptions compare_options_of(const Flag& margin, const Flag& expect) {

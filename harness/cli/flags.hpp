@@ -1,4 +1,4 @@
-// The values of flags that several subcommands have. All of these throw UsageError.
+// Parses the values of flags that several subcommands have. All of these throw UsageError.
 #pragma once
 
 #include "harness/analysis/compare/compare.hpp"
@@ -13,6 +13,8 @@ double margin_percent_of(const Flag& margin);
 std::optional<double> percent_of(const Flag& text, const char* flag);
 // A number of seconds, or a number and a unit.
 std::optional<Seconds> budget_of(const Flag& budget);
+// The value of --hang-after, or its default.
+Seconds hang_limit_of(const Flag& hang_after);
 
 CompareOptions compare_options_of(const Flag& margin, const Flag& expect);
 

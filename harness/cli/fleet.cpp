@@ -2,7 +2,6 @@
 #include "harness/cli/fleet_runs.hpp"
 #include "harness/cli/options.hpp"
 #include "harness/output/terminal.hpp"
-#include "harness/protocol/json.hpp"
 #include "harness/report/fleet_text.hpp"
 
 namespace clrig::fleet_command {
@@ -18,11 +17,7 @@ struct FleetCommand {
 Exit execute(const FleetCommand& command) {
   const CompareOptions options = compare_options_of(command.margin, command.expect);
   const fleet::View view = fleet::view_of(read_for_verdicts(command.runs), options);
-  if (command.json) {
-    emit(dump(encode(view), 2) + '\n');
-  } else {
-    print_fleet(view);
-  }
+  print_document(document_of(view), command.json);
   if (view.verdict == fleet::FleetVerdict::named) return Exit::finding;
   if (view.verdict == fleet::FleetVerdict::incomplete)
     throw std::runtime_error("this clears no fleet: " + some_of(view.gaps, 3));

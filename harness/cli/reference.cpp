@@ -11,7 +11,7 @@ struct ReferenceCommand {
 
 Exit execute(const ReferenceCommand& command) {
   const manual::Contents contents{describe_subcommands(), Catalogue::load(), shipped_plans()};
-  emit(command.man ? man_page(contents) : reference_page(contents));
+  emit(command.man ? man_page(contents) : as_markdown(reference_page(contents)));
   return Exit::ok;
 }
 

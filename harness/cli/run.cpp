@@ -1,96 +1,39 @@
 #include "harness/cli/run.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
-#include "harness/analysis/compare/hosts.hpp"
 #include "harness/cli/flags.hpp"
-#include "harness/cli/options.hpp"
-#include "harness/cli/run_request.hpp"
-#include "harness/drivers/host.hpp"
+#include "harness/cluster/cluster_run.hpp"
 #include "harness/output/terminal.hpp"
-#include "harness/report/comparison_text.hpp"
 #include "harness/report/dry_run.hpp"
-#include "harness/report/fleet_text.hpp"
 #include "harness/report/html/report_page.hpp"
 #include "harness/report/progress_line.hpp"
-#include "harness/report/summaries.hpp"
+#include "harness/report/run_summary.hpp"
 #include "harness/results/reader.hpp"
-#include "harness/trial/memory_checks.hpp"
-#include "harness/util/text.hpp"
-#include "harness/util/words.hpp"
+#include "harness/runner/local_run.hpp"
 
 namespace clrig {
 namespace run_command {
 namespace {
 
-void note_idle_drivers(const Run& run, const DriverSet& driver_set) {
-  for (const auto& driver : driver_set.drivers()) {
-    const std::string name = labelled(driver.name, driver.emulated);
-    if (driver.failure) {
-      note(fmt::format("{}: listing devices: {}", name, describe_failure(driver.outcome, *driver.failure)));
-    } else if (!run.has_cells(driver.name)) {
-      note(name + ": none of its devices is among those chosen");
-    }
-  }
-}
+// NOLINTNEXTLINE(misc-multiple-inheritance): two sets of options, and no behaviour
+struct RunCommand : RunOptions, ClusterOptions {};
 
-std::string outline(const Run& run, const DriverSet& driver_set, const Catalogue& catalogue) {
-  const auto turns = trials_left(run, driver_set);
-  const Plan& plan = run.manifest.plan;
-  return fmt::format("{}, {} each: {} to run, in about {}{}", counted(run.manifest.cells.size(), "cell"),
-                     counted(static_cast<std::size_t>(plan.trials), "trial"), counted(turns.size(), "trial"),
-                     duration_text(estimate(turns, catalogue)),
-                     plan.more_trials ? ", and more where needed" : "");
-}
-
-void note_how_to_finish(const char* event, const Run& run) {
-  note(fmt::format("{} after {} of {}. To finish: clrig run --resume --out {}", event, run.recorded(),
-                   counted(run.planned(), "trial"), quoted_words({run.path})));
-}
-
-// Unless --trials fixes their number.
-void let_trials_grow(Plan& plan, bool plan_has_trials, bool is_judged) {
-  if (!plan_has_trials) {
-    plan.trials = first_chosen_trials;
-    plan.more_trials = MoreTrials::until_precise;
-  } else if (is_judged) {
-    plan.more_trials = MoreTrials::until_settled;
+// Returns nothing after a dry run.
+std::optional<Run> make_run(const RunCommand& command, const Catalogue& catalogue, const Judge& judge,
+                            bool has_baseline) {
+  const auto budget = budget_of(command.budget);
+  if (is_for_cluster(command, command)) {
+    const auto [folder, previews] = run_on_cluster(command, command, catalogue, note);
+    if (!command.dry_run) return read_run(folder, Detail::outline);
+    print_document(dry_run_of(previews), command.json);
+    return std::nullopt;
   }
-}
-
-void print_dry_run(const RunCommand& command, const Run& planned, const DriverSet& driver_set,
-                   const Catalogue& catalogue) {
-  if (command.json) {
-    print_plan_as_json(planned, catalogue);
-  } else {
-    print_plan(planned);
-    print_line(outline(planned, driver_set, catalogue));
-  }
-  if (const auto idle = planned.idle_driver())
-    throw std::runtime_error("nothing could run on driver " + *idle);
-  if (const auto unusable = unusable_driver(planned.manifest.plan, driver_set.drivers()))
-    throw std::runtime_error(*unusable);
-}
-
-// "0 failures" must not pass for a test of those.
-void print_untested(const Run& run) {
-  std::map<std::string, bool> tested;
-  std::vector<std::string> cells;
-  for (const CellTrials& cell : group_by_cell(run.cell_trials())) {
-    const std::string& driver = cell.first().driver.name;
-    const bool is_unsupported = cell.count(Outcome::unsupported) == cell.trials.size();
-    tested[driver] |= !is_unsupported;
-    if (is_unsupported)
-      add_once(cells, cell.title() + (run.manifest.plan.drivers.size() > 1 ? " under " + driver : ""));
-  }
-  for (const auto& [driver, is_tested] : tested) {
-    if (!is_tested) print_line(fmt::format("Not tested: {}, since all its trials are unsupported.", driver));
-  }
-  if (cells.empty()) return;
-  print_line(fmt::format("Not tested: {} that {} unsupported here: {}.", counted(cells.size(), "cell"),
-                         cells.size() == 1 ? "is" : "are", some_of(cells, 3)));
+  const LocalRun local(command, catalogue, has_baseline, terminal_callbacks());
+  if (!command.dry_run) return local.run(judge, margin_percent_of(command.margin), budget);
+  Document plan = dry_run_of(local.planned(), catalogue);
+  plan.line(local.outline(local.planned()));
+  print_document(plan, command.json);
+  local.check_drivers();
+  return std::nullopt;
 }
 
 Exit execute(const RunCommand& command) {
@@ -106,8 +49,27 @@ Exit execute(const RunCommand& command) {
         so_far.compares_drivers() || command.budget ? analysis_of({&so_far, 1}, options) : std::nullopt;
     return analysis ? std::vector{*analysis} : std::vector<Analysis>{};
   };
-  const auto run = make_run(command, catalogue, options, judge);
-  return run ? conclude(*run, catalogue, options, !command.no_report) : Exit::ok;
+  const auto run = make_run(command, catalogue, judge, false);
+  return run ? conclude_run(*run, catalogue, options, !command.no_report) : Exit::ok;
+}
+
+void add_cluster_options(const Parser& parser, ClusterOptions& options) {
+  parser.option("--on", "SCHEDULER", options.on, "Run as jobs of slurm or htcondor; the flags below need it");
+  parser.option("--jobs", "N", options.jobs,
+                "Share the cases among at most N jobs (default: one for each node)");
+  parser.flag("--each-node", options.each_node, "Run the whole plan on each usable node that matches");
+  parser.option("--node", "NAME,...", options.nodes, "Run the whole plan on each of these nodes");
+  parser.option("--exclude", "NAME,...", options.excluded, "Do not use these nodes, nor wait for them");
+  parser.option("--partition", "NAME", options.partition, "Slurm's partition");
+  parser.option("--constraint", "TEXT", options.constraint, "Slurm's features, or HTCondor's requirements");
+  parser.option("--gpus", "N", options.gpus, "For each job (default: 1, or all if each node runs the plan)");
+  parser.option("--cpus", "N", options.cpus, "For each job (default: its GPUs' part of a node)");
+  parser.flag("--exclusive", options.exclusive, "Ask for whole nodes");
+  parser.option("--time-limit", "TIME", options.time_limit,
+                "For each job, such as 2h (default: from the plan)");
+  parser.option("--queue-limit", "TIME", options.queue_limit, "Give up a job that has not started by then");
+  parser.option("--scheduler-option", "TEXT", options.scheduler_options,
+                "An option of sbatch, or a line of HTCondor's submit file; may be repeated");
 }
 
 void add_options(const Parser& parser, RunCommand& command) {
@@ -138,97 +100,35 @@ const RegisterSubcommand registration("run", define);
 }  // namespace
 }  // namespace run_command
 
-RunCommand parse_run_command(Words words) {
-  RunCommand command;
+void add_running_options(const Parser& parser, RunOptions& options) {
+  parser.option("--device", "SEL", options.devices,
+                "An id, cpu, gpu or part of a name; may be repeated (default: all)");
+  parser.option("--set", "AXIS=V1,V2", options.sets, "Set or sweep an axis; may be repeated");
+  parser.option("--with", "KEY=VALUE", options.with,
+                "Say how the program after -- is run, measured or checked; may be repeated");
+  parser.option("--beside", "NAME", options.beside,
+                "The other driver of trials that take two (default: the one named before)");
+  parser.option("--hang-after", "SECONDS", options.hang_after, hang_help);
+  parser.option("--seed", "N", options.seed, "Fixes the order of trials (default: random, and recorded)");
+  parser.option("--out", "DIR", options.out, "The run's folder (default: a new one in clrig-runs)");
+  parser.flag("--resume", options.resume, "Finish the run in --out, or start it if there is none");
+  parser.flag("--dry-run", options.dry_run, "Show the cells, and run nothing");
+  parser.flag("--no-report", options.no_report, "Do not write report.html");
+  parser.flag("--allow-device-changes", options.allow_device_changes,
+              "Let enforce=real set a GPU's compute mode for a trial; needs root");
+  parser.flag("--allow-shared-gpu", options.allow_shared_gpu,
+              "Fill a GPU, or change its mode, even though others are using it");
+  parser.program(options.program, "End with -- PROGRAM ARGUMENT... to make your own program the workload.");
+}
+
+gate::ParsedRun parse_run_for_gate(Words words) {
+  run_command::RunCommand command;
   words.insert(words.begin(), "run");
   parse_command_line(std::move(words), [&](const Parser& app) {
     run_command::add_options(app.subcommand("run", run_command::help, [] { return Exit::ok; }), command);
   });
-  return command;
-}
-
-std::optional<Run> make_run(const RunCommand& command, const Catalogue& catalogue,
-                            const CompareOptions& options, const Judge& judge, bool has_baseline) {
-  const Time began = Clock::now();
-  const auto budget = budget_of(command.budget);
-  if (is_for_cluster(command, command)) {
-    const auto folder = run_on_cluster(command, command, catalogue);
-    return folder ? std::optional(read_run(*folder, Detail::outline)) : std::nullopt;
-  }
-  RunRequest request = read_request(command, catalogue);
-  Run& planned = request.run;
-  const DriverSet driver_set(request.drivers, request.hang_after,
-                             {command.allow_device_changes, command.allow_shared_gpu}, request.beside);
-  if (request.resumes) {
-    check_resumable(planned, driver_set, catalogue);
-  } else {
-    if (!command.trials)
-      run_command::let_trials_grow(planned.manifest.plan, request.has_trials,
-                                   has_baseline || planned.compares_drivers());
-    planned.manifest.cells =
-        make_cells(planned.manifest.plan, catalogue, this_host().name, driver_set.drivers());
-  }
-  run_command::note_idle_drivers(planned, driver_set);
-  if (planned.manifest.cells.empty() && (command.dry_run || driver_set.listing_failures().empty())) {
-    throw std::runtime_error("nothing could run: no OpenCL device was found; see \"clrig doctor\"");
-  }
-  if (!command.only.empty() && !request.resumes && !planned.manifest.cells.empty())
-    keep_only(command.only, planned.manifest);
-  check_trial_count(planned.manifest.cells, planned.manifest.plan.trials);
-  check_cells_fit_in_memory(planned.manifest.cells);
-  if (command.dry_run) {
-    run_command::print_dry_run(command, planned, driver_set, catalogue);
-    return std::nullopt;
-  }
-
-  RunWriter writer = request.resumes ? RunWriter(planned.path) : RunWriter(planned.path, planned.manifest);
-  const Run& run = writer.run();
-  note(fmt::format("{} (seed {})", run_command::outline(run, driver_set, catalogue), run.manifest.seed));
-  try {
-    ProgressLine progress(run);
-    PlanRunner runner(writer, driver_set, catalogue, progress);
-    runner.finish_plan();
-    if (budget || run.manifest.plan.more_trials) {
-      add_trials(writer, runner, progress, judge, options.margin_percent,
-                 budget ? std::optional(began + runner.waited() + ticks(*budget)) : std::nullopt);
-    }
-  } catch (const Interrupted&) {
-    run_command::note_how_to_finish("Interrupted", run);
-    throw;
-  } catch (const std::exception&) {
-    run_command::note_how_to_finish("Stopped", run);
-    throw;
-  }
-  return run;
-}
-
-Exit conclude(const Run& run, const Catalogue& catalogue, const CompareOptions& options, bool with_report) {
-  print_cells(run, catalogue);
-  const auto analysis = analysis_of({&run, 1}, options);
-  if (analysis) {
-    print_analysis(*analysis);
-  } else {
-    for (const auto& line : unmet_expectations(run, options.expectations)) print_line('\n' + line);
-  }
-  print_failures(run, options.expectations);
-  const bool has_outlier = print_fleet_of(run, options);
-
-  const auto records = run.records();
-  const auto failures = static_cast<std::size_t>(std::ranges::count_if(records, is_failure, &Trial::outcome));
-  const auto known = static_cast<std::size_t>(std::ranges::count_if(
-      records, [&](const Trial* trial) { return expectation_for(*trial, options.expectations) != nullptr; }));
-  if (const auto& remark = run.manifest.plan.note) print_lines('\n' + *remark);
-  print_line(fmt::format("\n{} of {} run, {}{}.", run.recorded(), counted(run.planned(), "trial"),
-                         counted(failures, "failure"), known > 0 ? fmt::format(" ({} known)", known) : ""));
-  print_line("Run: " + run.path.string());
-  if (const auto report = with_report ? try_report({run}, options) : std::nullopt)
-    print_line("Report: " + report->string());
-  run_command::print_untested(run);
-
-  const Exit compared = analysis && run.compares_drivers() ? analysis->status() : Exit::ok;
-  if (failures > known || has_outlier || compared == Exit::finding) return Exit::finding;
-  if (const auto reason = run.shortfall()) throw std::runtime_error(*reason);
-  return compared;
+  return {compare_options_of(command.margin, command.expect), !command.no_report,
+          std::bind_front(run_command::make_run, command)};
 }
 
 }  // namespace clrig

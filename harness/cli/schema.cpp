@@ -16,7 +16,7 @@ Exit execute(const SchemaCommand& command) {
     throw UsageError("there is no schema \"" + command.what + "\"; " +
                      suggestion(command.what, {"run", "trial"}));
   }
-  emit(dump(command.what == "run" ? manifest_schema() : trial_schema(), 2) + '\n');
+  print_document({.json = command.what == "run" ? manifest_schema() : trial_schema()}, true);
   return Exit::ok;
 }
 

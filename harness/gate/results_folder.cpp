@@ -8,8 +8,9 @@
 
 #include "harness/os/files.hpp"
 #include "harness/os/interrupts.hpp"
-#include "harness/output/markdown.hpp"
+#include "harness/output/document.hpp"
 #include "harness/results/reader.hpp"
+#include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::gate {
@@ -54,16 +55,19 @@ Descriptor claim_results(const fs::path& folder, const OnWait& on_wait) {
 }
 
 void write_summary(const fs::path& folder, Exit status, const std::vector<std::string>& notices) {
-  std::string page = status == Exit::ok
-                         ? "# clrig passed\n\n"
-                         : fmt::format("# clrig failed with status {}\n\n", static_cast<int>(status));
-  for (const auto& notice : notices) page += fmt::format("**{}**\n\n", markdown::text(notice));
+  Document out;
+  out.heading(1, status == Exit::ok ? "clrig passed"
+                                    : fmt::format("clrig failed with status {}", static_cast<int>(status)));
+  for (const auto& notice : notices) out.line(bold(notice));
   for (const ResultFile& part : {between_drivers, against_baseline}) {
-    if (const auto text = read_file(folder / fmt::format("{}.md", part.name)))
-      page += fmt::format("## {}\n\n{}\n", part.title, *text);
+    const auto markdown = read_file(folder / fmt::format("{}.md", part.name));
+    if (!markdown) continue;
+    out.heading(2, part.title);
+    out.line(markup(std::string(trim(*markdown))));
   }
-  page += "## The end of the log\n\n" + markdown::block(end_of(read_file(folder / log_file).value_or("")));
-  replace_file(folder / summary_file, page);
+  out.heading(2, "The end of the log");
+  out.verbatim(end_of(read_file(folder / log_file).value_or("")));
+  replace_file(folder / summary_file, as_markdown(out));
 }
 
 }  // namespace clrig::gate

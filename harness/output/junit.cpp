@@ -1,7 +1,8 @@
-#include "harness/output/junit.hpp"
-
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "harness/output/document.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -16,29 +17,32 @@ std::string escaped(std::string_view text) {
   return xml;
 }
 
-}  // namespace
-
-void JUnit::add(const std::string& group, const std::string& name, double seconds, const Result& result) {
-  ++tests_;
-  std::string body;
-  if (!result.element.empty()) {
-    ++elements_.at(result.element);
-    const std::string type = result.type.empty() ? "" : fmt::format(R"( type="{}")", escaped(result.type));
-    // GitLab shows the element's text, and not its message.
-    const std::string text = result.output.empty() ? result.message : result.message + "\n\n" + result.output;
-    body = fmt::format(R"(<{0}{1} message="{2}">{3}</{0}>)", result.element, type, escaped(result.message),
-                       escaped(text));
-  }
-  cases_ += fmt::format("    <testcase classname=\"{}\" name=\"{}\" time=\"{:.3f}\">{}</testcase>\n",
-                        escaped(group), escaped(name), seconds, body);
+std::string result_element(const TestResult& result) {
+  if (result.element.empty()) return "";
+  const std::string type = result.type.empty() ? "" : fmt::format(R"( type="{}")", escaped(result.type));
+  // GitLab shows the element's text, and not its message.
+  const std::string text = result.output.empty() ? result.message : result.message + "\n\n" + result.output;
+  return fmt::format(R"(<{0}{1} message="{2}">{3}</{0}>)", result.element, type, escaped(result.message),
+                     escaped(text));
 }
 
-std::string JUnit::document() const {
+}  // namespace
+
+std::string as_junit(const Document& document) {
+  std::string cases;
+  for (const auto& [group, name, seconds, result] : document.tests) {
+    cases += fmt::format("    <testcase classname=\"{}\" name=\"{}\" time=\"{:.3f}\">{}</testcase>\n",
+                         escaped(group), escaped(name), seconds, result_element(result));
+  }
+  const auto count = [&](const char* element) {
+    return std::ranges::count_if(document.tests,
+                                 [&](const auto& test) { return test.result.element == element; });
+  };
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
       "  <testsuite name=\"clrig\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\">\n{}"
       "  </testsuite>\n</testsuites>\n",
-      tests_, elements_.at("failure"), elements_.at("error"), elements_.at("skipped"), cases_);
+      document.tests.size(), count("failure"), count("error"), count("skipped"), cases);
 }
 
 }  // namespace clrig

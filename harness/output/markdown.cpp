@@ -1,15 +1,18 @@
-#include "harness/output/markdown.hpp"
+#include <fmt/format.h>
 
 #include <cctype>
 
+#include "harness/output/document.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
-namespace clrig::markdown {
+namespace clrig {
 namespace {
 
-// GitHub and GitLab find mentions, references, addresses and emoji after escapes are undone. A word joiner,
-// which does not show, breaks them up.
+// GitHub and GitLab find mentions, references, addresses and emoji after escapes are undone. An invisible
+// word joiner breaks them up.
+constexpr std::string_view word_joiner = "&#8288;";
+
 bool begins_reference(std::string_view before, char letter, char next) {
   if (letter == '.') return before.ends_with("www");
   if (letter == ':') return next == '/' || (next != ' ' && (before.empty() || before.ends_with(' ')));
@@ -34,30 +37,64 @@ std::string with_markup_escaped(std::string_view raw, std::string_view joiner) {
   return safe;
 }
 
+std::string inline_markdown(const RichText& text) {
+  std::string line;
+  for (const auto& [span, escaping] : text.spans) {
+    line += escaping == RichText::Escaping::none
+                ? span
+                : with_markup_escaped(span, escaping == RichText::Escaping::full ? word_joiner : "");
+  }
+  return line;
+}
+
+struct MarkdownPrinter {
+  std::string operator()(const RichText& text) const { return inline_markdown(text) + '\n'; }
+  std::string operator()(Document::Blank /*blank*/) const { return ""; }
+  std::string operator()(const Document::Heading& heading) const {
+    return std::string(heading.level, '#') + ' ' + (*this)(heading.text);
+  }
+
+  std::string operator()(const Document::Verbatim& block) const {
+    const std::string lines = printable(block.text, "\n\t");
+    std::string fence = "```";
+    while (lines.find(fence) != std::string::npos) fence += '`';
+    return fence + '\n' + lines + (lines.ends_with('\n') ? "" : "\n") + fence + '\n';
+  }
+
+  std::string operator()(const Document::List& list) const {
+    std::string lines;
+    for (std::size_t i = 0; i < list.items.size(); ++i)
+      lines += (list.numbered ? fmt::format("{}. ", i + 1) : "- ") + (*this)(list.items[i]);
+    return lines;
+  }
+
+  std::string operator()(const Table& table) const {
+    std::string lines = "|";
+    for (const auto& heading : table.headings)
+      lines += fmt::format(" {} |", inline_markdown(heading.substr(heading.starts_with('>') ? 1 : 0)));
+    lines += "\n|" + join(Words(table.headings.size(), "---"), "|") + '|';
+    for (const auto& row : table.rows) {
+      lines += "\n|";
+      for (const RichText& cell : row) lines += fmt::format(" {} |", inline_markdown(cell));
+    }
+    return lines + '\n';
+  }
+};
+
 }  // namespace
 
-std::string text(std::string_view raw) {
-  return with_markup_escaped(raw, "&#8288;");
+RichText shortened(const std::string& text, std::size_t most) {
+  RichText kept = text;
+  for (std::size_t size = most; inline_markdown(kept).size() > most; size = size * 3 / 4)
+    kept = text.substr(0, size) + markup("…");
+  return kept;
 }
 
-std::string prose(std::string_view own) {
-  return with_markup_escaped(own, "");
+std::string as_markdown(const Document& document) {
+  Words blocks;
+  for (const auto& block : document.blocks) blocks.push_back(std::visit(MarkdownPrinter{}, block));
+  std::erase(blocks, "");
+  return join(blocks, "\n");
 }
 
-std::string block(std::string_view raw) {
-  const std::string lines = printable(raw, "\n\t");
-  std::string fence = "```";
-  while (lines.find(fence) != std::string::npos) fence += '`';
-  return fence + '\n' + lines + (lines.ends_with('\n') ? "" : "\n") + fence + '\n';
-}
-
-std::string table(const std::vector<std::vector<std::string>>& rows) {
-  std::string lines;
-  for (const auto& row : rows) {
-    lines += "| " + join(row, " | ") + " |\n";
-    if (&row == &rows.front()) lines += '|' + join(std::vector<std::string>(row.size(), "---"), "|") + "|\n";
-  }
-  return lines;
-}
-
-}  // namespace clrig::markdown
+}  // namespace clrig

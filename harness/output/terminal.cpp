@@ -2,25 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cstdio>
 #include <fstream>
-#include <functional>
 
 #include "harness/masking/secrets.hpp"
 #include "harness/os/posix.hpp"
-#include "harness/util/text.hpp"
-#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
-
-std::string with_breaks_marked(std::string_view line) {
-  const std::size_t blank = std::min(line.find_first_not_of('\n'), line.size());
-  std::string_view rest = line.substr(blank);
-  while (rest.ends_with('\n')) rest.remove_suffix(1);
-  return std::string(blank, '\n') + join(split(rest, '\n'), "\n    | ");
-}
 
 // JSON's writer passes DEL and the C1 controls, which some terminals obey.
 std::string with_controls_escaped(std::string_view document) {
@@ -44,7 +33,7 @@ std::ofstream& copy_of_output() {
   return file;
 }
 
-// Checked, so that output cut short by a full disk is not a success.
+// Throws if the write fails, so that output cut short by a full disk is not a success.
 void write_out(std::string_view safe) {
   copy_of_output() << safe << std::flush;
   if (std::fwrite(safe.data(), 1, safe.size(), stdout) != safe.size() || std::fflush(stdout) != 0)
@@ -53,31 +42,26 @@ void write_out(std::string_view safe) {
 
 }  // namespace
 
-void emit(std::string_view document) {
-  write_out(with_controls_escaped(document));
+void emit(std::string_view formatted) {
+  write_out(with_controls_escaped(formatted));
 }
 
-void print_lines(std::string_view lines) {
-  write_out(printable(lines, "\n") + '\n');
+void print_document(const Document& document, bool json) {
+  write_out(json ? with_controls_escaped(as_json(document)) : as_text(document));
 }
 
-void note_block(std::string_view lines) {
-  const std::string safe = printable(lines, "\n") + '\n';
+void print_line(std::string_view line) {
+  print_document({.blocks = {RichText(std::string(line))}});
+}
+
+void note_document(const Document& document) {
+  const std::string safe = as_text(document);
   copy_of_output() << safe << std::flush;
   std::fputs(safe.c_str(), stderr);
 }
 
-void copy_output_to(const std::string& path) {
-  copy_of_output().open(path);
-  if (!copy_of_output()) throw_errno("cannot write " + path);
-}
-
-void print_line(std::string_view line) {
-  print_lines(with_breaks_marked(line));
-}
-
 void note(std::string_view line) {
-  note_block(with_breaks_marked(line));
+  note_document({.blocks = {RichText(std::string(line))}});
 }
 
 void print_error(std::string_view message) noexcept {
@@ -85,22 +69,9 @@ void print_error(std::string_view message) noexcept {
   note("clrig: " + masking::masked(message));
 }
 
-void Table::print() const {
-  std::vector<std::string> lines(rows_.size());
-  for (std::size_t column = 0; column < rows_[0].size(); ++column) {
-    std::vector<std::string> cells;
-    cells.reserve(rows_.size());
-    for (const auto& row : rows_) cells.push_back(printable(row.at(column)));
-    if (std::all_of(cells.begin() + 1, cells.end(), std::mem_fn(&std::string::empty))) continue;
-    const bool right = cells[0].starts_with('>');
-    if (right) cells[0].erase(0, 1);
-    const std::size_t width = std::ranges::max(cells, {}, &std::string::size).size();
-    for (std::size_t row = 0; row < cells.size(); ++row) {
-      lines[row] +=
-          right ? fmt::format("  {:>{}}", cells[row], width) : fmt::format("  {:<{}}", cells[row], width);
-    }
-  }
-  for (const auto& line : lines) print_line(line.substr(0, line.find_last_not_of(' ') + 1));
+void copy_output_to(const std::string& path) {
+  copy_of_output().open(path);
+  if (!copy_of_output()) throw_errno("cannot write " + path);
 }
 
 }  // namespace clrig

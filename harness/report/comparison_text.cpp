@@ -6,9 +6,6 @@
 #include <cmath>
 
 #include "harness/output/grouping.hpp"
-#include "harness/output/junit.hpp"
-#include "harness/output/markdown.hpp"
-#include "harness/output/terminal.hpp"
 #include "harness/report/summaries.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
@@ -60,13 +57,13 @@ bool fails_on_both_sides(const Comparison& row) {
   return row.is_unexpectedly(Verdict::same) && row.metric == failure_rate_metric && !row.never_failed();
 }
 
-void print_table(const std::vector<Comparison>& rows) {
+void add_table(Document& out, const std::vector<Comparison>& rows) {
   if (std::ranges::all_of(rows, &Comparison::is_uneventful)) return;
   const Comparison& first = rows[0];
   const AxisSplit split(rows, [](const Comparison& row) { return row.axes; });
-  print_line('\n' + sides_of(first));
-  print_line(fmt::format("{} on {}", case_title(first.scenario, split.shared()),
-                         first.nodes || first.among_hosts ? first.place() : first.device.id));
+  out.paragraph(sides_of(first));
+  out.line(fmt::format("{} on {}", case_title(first.scenario, split.shared()),
+                       first.nodes || first.among_hosts ? first.place() : first.device.id));
   Table table({"", "metric", ">baseline", ">candidate", ">ratio",
                fmt::format("{}% interval", 100 * interval_confidence), "verdict", ""});
   for (const auto& row : rows) {
@@ -75,10 +72,10 @@ void print_table(const std::vector<Comparison>& rows) {
                text_of(row.candidate_value, row.candidate_lower_bound), text_of(row.ratio), interval_of(row),
                std::string(name_of(row.verdict)), remark_on(row)});
   }
-  table.print();
+  out.table(table);
 }
 
-JUnit::Result result_of(const Comparison& row, bool inconclusive_fails) {
+TestResult result_of(const Comparison& row, bool inconclusive_fails) {
   if (fails_on_both_sides(row))
     return {row.cleared ? "skipped" : "failure", "it fails on both sides: " + row.reason};
   if (!row.expected && row.cleared && (row.verdict == Verdict::same || row.verdict == Verdict::better))
@@ -97,45 +94,40 @@ JUnit::Result result_of(const Comparison& row, bool inconclusive_fails) {
 constexpr std::size_t most_rows = 12;
 constexpr std::size_t most_lines = 10;
 
-std::string brief(const std::string& raw, std::size_t most = 200) {
-  std::string safe = markdown::text(raw);
-  for (std::size_t kept = most; safe.size() > most; kept = kept * 3 / 4)
-    safe = markdown::text(raw.substr(0, kept)) + "…";
-  return safe;
+void add_rest_count(Document& out, std::size_t count, std::size_t most) {
+  if (count > most) out.line(fmt::format("And {} more, which the report has.", count - most));
 }
 
-std::string left_out(std::size_t count, std::size_t most) {
-  return count > most ? fmt::format("\nAnd {} more, which the report has.\n", count - most) : "";
-}
-
-std::string bullets(const Lines& lines, std::string_view label) {
-  std::string list = lines.empty() ? "" : "\n";
-  for (std::size_t i = 0; i < std::min(lines.size(), most_lines); ++i)
-    list += fmt::format("- {}{}\n", label, brief(lines[i], 400));
-  return list + left_out(lines.size(), most_lines);
+void add_bullets(Document& out, const Lines& lines, const RichText& label = {}) {
+  std::vector<RichText> items;
+  for (const auto& line : std::span(lines).first(std::min(lines.size(), most_lines)))
+    items.push_back(label + shortened(line, 400));
+  out.list(items);
+  add_rest_count(out, lines.size(), most_lines);
 }
 
 // The largest changes come first, and failures before those.
-std::string markdown_rows(const Analysis& analysis, const std::string& heading, bool folded, auto wanted) {
+void add_summary_rows(Document& out, const Analysis& analysis, const std::string& heading, bool folded,
+                      auto wanted) {
   std::vector<Comparison> rows;
   std::ranges::copy_if(analysis.comparisons, std::back_inserter(rows), wanted);
-  if (rows.empty()) return "";
+  if (rows.empty()) return;
   std::ranges::stable_sort(rows, std::greater{}, [](const Comparison& row) {
     return std::pair(row.metric == failure_rate_metric, std::abs(std::log(row.ratio.value_or(1))));
   });
-  std::vector<Lines> table{{"Cell", "Driver", "Metric", "Baseline", "Candidate", "Ratio",
-                            fmt::format("{}% interval", 100 * interval_confidence), "Remarks"}};
+  Table table({"Cell", "Driver", "Metric", "Baseline", "Candidate", "Ratio",
+               fmt::format("{}% interval", 100 * interval_confidence), "Remarks"});
   for (const Comparison& row : std::span(rows).first(std::min(rows.size(), most_rows))) {
-    table.push_back({brief(row.title()), brief(labelled(row.candidate, row.emulated), 60),
-                     brief(metric_of(row), 60), text_of(row.baseline_value, row.baseline_lower_bound),
-                     text_of(row.candidate_value, row.candidate_lower_bound), text_of(row.ratio),
-                     interval_of(row), brief(remark_on(row))});
+    table.add({shortened(row.title(), 200), shortened(labelled(row.candidate, row.emulated), 60),
+               shortened(metric_of(row), 60), text_of(row.baseline_value, row.baseline_lower_bound),
+               text_of(row.candidate_value, row.candidate_lower_bound), text_of(row.ratio), interval_of(row),
+               shortened(remark_on(row), 200)});
   }
-  const std::string body = markdown::table(table) + left_out(rows.size(), most_rows);
-  if (folded)
-    return fmt::format("\n<details><summary>{} ({})</summary>\n\n{}\n</details>\n", heading, rows.size(),
-                       body);
-  return fmt::format("\n**{} ({})**\n\n{}", heading, rows.size(), body);
+  const std::string title = fmt::format("{} ({})", heading, rows.size());
+  out.line(folded ? markup("<details><summary>") + title + markup("</summary>") : bold(title));
+  out.table(table);
+  add_rest_count(out, rows.size(), most_rows);
+  if (folded) out.line(markup("</details>"));
 }
 
 const char* headline_of(const Analysis& analysis) {
@@ -149,19 +141,30 @@ const char* headline_of(const Analysis& analysis) {
   return analysis.count(Verdict::worse) > 0 ? "only known failures got worse" : "nothing got worse";
 }
 
-}  // namespace
+void add_tests(Document& out, const Analysis& analysis, bool inconclusive_fails) {
+  // GitLab keeps one case of each class and name in a job, and a gate writes two comparisons.
+  const std::string group = analysis.between_runs ? "clrig.compare.earlier-runs" : "clrig.compare";
+  for (const Comparison& row : analysis.comparisons) {
+    out.tests.push_back({fmt::format("{}.{}.against.{}", group, row.candidate, row.baseline),
+                         labelled(row.title() + ": " + row.metric, row.emulated), 0,
+                         result_of(row, inconclusive_fails)});
+  }
+  for (const auto& finding : analysis.findings)
+    out.tests.push_back({group, finding, 0, {"failure", finding}});
+  for (const auto& gap : analysis.gaps) out.tests.push_back({group, gap, 0, {"error", gap}});
+}
 
-void print_analysis(const Analysis& analysis) {
+void add_analysis(Document& out, const Analysis& analysis) {
   const auto key = [](const Comparison& row) {
     return std::tuple(row.baseline, row.candidate, row.scenario, workload_in(row.axes), row.device.id,
                       row.device.model, row.host, row.nodes, row.emulated);
   };
-  for_each_stretch(analysis.comparisons, key, print_table);
-  print_line("");
-  print_some(analysis.notes);
-  print_some(analysis.findings, "Finding: ");
-  print_some(analysis.gaps, "Gap: ");
-  print_line(analysis.totals());
+  for_each_stretch(analysis.comparisons, key, [&](const auto& rows) { add_table(out, rows); });
+  out.blank();
+  add_some(out, analysis.notes);
+  add_some(out, analysis.findings, "Finding: ");
+  add_some(out, analysis.gaps, "Gap: ");
+  out.line(analysis.totals());
   if (analysis.status() != Exit::undecided) return;
   const bool only_failures = std::ranges::all_of(analysis.comparisons, [](const Comparison& row) {
     return row.cleared || row.metric == failure_rate_metric;
@@ -169,51 +172,53 @@ void print_analysis(const Analysis& analysis) {
   const char* more_trials = analysis.between_runs
                                 ? "run again on a quiet host, with no --trials"
                                 : R"(add trials with "clrig run --resume --out RUN --budget 10m")";
-  print_line(fmt::format("Not cleared: {} {}", counted(analysis.undecided(), "result"),
-                         only_failures ? "with many failures. If they are known, name them with --expect."
-                                       : fmt::format("may be much worse. To decide, {}.", more_trials)));
+  out.line(fmt::format("Not cleared: {} {}", counted(analysis.undecided(), "result"),
+                       only_failures ? "with many failures. If they are known, name them with --expect."
+                                     : fmt::format("may be much worse. To decide, {}.", more_trials)));
 }
 
-std::string to_junit(const Analysis& analysis, bool inconclusive_fails) {
-  JUnit suite;
-  // GitLab keeps one case of each class and name in a job, and a gate writes two comparisons.
-  const std::string group = analysis.between_runs ? "clrig.compare.earlier-runs" : "clrig.compare";
-  for (const Comparison& row : analysis.comparisons) {
-    suite.add(fmt::format("{}.{}.against.{}", group, row.candidate, row.baseline),
-              labelled(row.title() + ": " + row.metric, row.emulated), 0, result_of(row, inconclusive_fails));
-  }
-  for (const auto& finding : analysis.findings) suite.add(group, finding, 0, {"failure", finding});
-  for (const auto& gap : analysis.gaps) suite.add(group, gap, 0, {"error", gap});
-  return suite.document();
+}  // namespace
+
+Document document_of(const Analysis& analysis, bool inconclusive_fails) {
+  Document out{.json = encode(analysis)};
+  add_analysis(out, analysis);
+  add_tests(out, analysis, inconclusive_fails);
+  return out;
 }
 
-std::string to_markdown(const Analysis& analysis) {
+Document pull_request_summary(const Analysis& analysis) {
   Lines sides;
   for (const Comparison& row : analysis.comparisons) add_once(sides, sides_of(row));
-  std::string page = fmt::format("### clrig: {}\n\n{}\n", headline_of(analysis), analysis.totals());
-  if (analysis.error_rate_holds)
-    page += fmt::format("New failure signatures aside, the chance of any false alarm is at most {:.3g}%.\n",
-                        analysis.false_alarm_percent);
-  page +=
-      bullets(sides, "") + bullets(analysis.findings, "**Finding:** ") + bullets(analysis.gaps, "**Gap:** ");
+  Document out;
+  out.heading(3, fmt::format("clrig: {}", headline_of(analysis)));
+  RichText totals = analysis.totals();
+  if (analysis.error_rate_holds) {
+    totals = totals + markup(fmt::format(
+                          "\nNew failure signatures aside, the chance of any false alarm is at most {:.3g}%.",
+                          analysis.false_alarm_percent));
+  }
+  out.line(totals);
+  add_bullets(out, sides);
+  add_bullets(out, analysis.findings, bold("Finding:") + " ");
+  add_bullets(out, analysis.gaps, bold("Gap:") + " ");
 
   const auto with = [](Verdict verdict) {
     return [=](const Comparison& row) { return row.is_unexpectedly(verdict); };
   };
-  page += markdown_rows(analysis, "Worse", false, with(Verdict::worse));
-  page += markdown_rows(analysis, "Probably worse", false, &Comparison::probably_worse);
-  page += markdown_rows(analysis, "Not cleared", false, [](const Comparison& row) {
+  add_summary_rows(out, analysis, "Worse", false, with(Verdict::worse));
+  add_summary_rows(out, analysis, "Probably worse", false, &Comparison::probably_worse);
+  add_summary_rows(out, analysis, "Not cleared", false, [](const Comparison& row) {
     return row.verdict != Verdict::worse && !row.cleared && !row.probably_worse && !fails_on_both_sides(row);
   });
-  page += markdown_rows(analysis, "Failing on both sides", false, fails_on_both_sides);
-  page += markdown_rows(analysis, "Better", true, with(Verdict::better));
-  page += markdown_rows(analysis, "Inconclusive", true, [](const Comparison& row) {
+  add_summary_rows(out, analysis, "Failing on both sides", false, fails_on_both_sides);
+  add_summary_rows(out, analysis, "Better", true, with(Verdict::better));
+  add_summary_rows(out, analysis, "Inconclusive", true, [](const Comparison& row) {
     return row.is_unexpectedly(Verdict::inconclusive) && row.cleared;
   });
-  page += markdown_rows(analysis, "Known failures", true, [](const Comparison& row) {
-    return row.expected && row.metric == failure_rate_metric;
-  });
-  return page + bullets(analysis.notes, "");
+  add_summary_rows(out, analysis, "Known failures", true,
+                   [](const Comparison& row) { return row.expected && row.metric == failure_rate_metric; });
+  add_bullets(out, analysis.notes);
+  return out;
 }
 
 }  // namespace clrig

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "harness/analysis/compare/compare.hpp"
+#include "harness/output/document.hpp"
 
 namespace clrig {
 
-void print_analysis(const Analysis& analysis);
+// Tables and a verdict, the JSON, and a test for each row, finding and gap. The test of an inconclusive row
+// is skipped, unless `inconclusive_fails`.
+Document document_of(const Analysis& analysis, bool inconclusive_fails = false);
 
-// A test case for each row, finding and gap. What is inconclusive is skipped, unless it is to fail.
-std::string to_junit(const Analysis& analysis, bool inconclusive_fails);
-
-// Short enough for a comment, however large the comparison.
-std::string to_markdown(const Analysis& analysis);
+// A summary that is short enough for a comment on a pull request, however large the comparison.
+Document pull_request_summary(const Analysis& analysis);
 
 }  // namespace clrig

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "harness/analysis/compare/hosts.hpp"
-#include "harness/output/markdown.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
@@ -19,8 +18,6 @@ constexpr const char* legend =
     "what a program cannot handle: a crash, a hang, a wrong result, work done elsewhere, or a scenario's own "
     "check. "
     "`1/2` is the share of trials, a number in brackets is a signature below, and a dash could not be tried.";
-
-using Rows = std::vector<std::vector<std::string>>;
 
 // The axes that are not at their defaults, and the one that says most.
 std::string label_of(const Trial& trial, const Catalogue& catalogue) {
@@ -43,9 +40,8 @@ class CompatibilityPage {
   explicit CompatibilityPage(const Catalogue& catalogue) : catalogue_(&catalogue) {}
 
   void add(const Run& run) {
-    if (run.manifest.plan.note) add_once(remarks_, markdown::text(*run.manifest.plan.note));
-    if (const auto shortfall = run.shortfall())
-      add_once(remarks_, "**Incomplete:** " + markdown::text(*shortfall) + '.');
+    if (run.manifest.plan.note) add_remark(*run.manifest.plan.note);
+    if (const auto shortfall = run.shortfall()) add_remark(bold("Incomplete:") + " " + *shortfall + ".");
     const auto cells = group_by_model(run.cell_trials());
     std::map<std::tuple<std::string, std::string, std::string>, std::size_t> columns;
     for (const auto& name : run.manifest.plan.drivers) {
@@ -58,37 +54,39 @@ class CompatibilityPage {
         if (is_new) add_column(trial);
         add_entry(run, cell, column->second);
       }
-      if (columns.size() == before)
-        add_once(remarks_, fmt::format("Nothing ran on {}.", markdown::text(name)));
+      if (columns.size() == before) add_remark(fmt::format("Nothing ran on {}.", name));
     }
     for (const Trial* record : run.records()) {
       if (belongs_to_cell(*record) || !is_failure(record->outcome)) continue;
-      add_once(remarks_,
-               fmt::format("{} failed outside the trials, in its {} [{}].",
-                           markdown::text(record->driver.name), record->scenario, number_of(*record)));
+      add_remark(
+          fmt::format("{} failed outside the trials, in its {}", record->driver.name, record->scenario) +
+          markup(fmt::format(" [{}].", number_of(*record))));
     }
   }
 
-  [[nodiscard]] std::string text() const {
-    std::string page = "# Compatibility\n\nWritten by `clrig compatibility`.";
-    for (const auto& remark : remarks_) page += ' ' + remark;
-    page += fmt::format("\n\n{}\n{}\n", markdown::table(drivers_), legend);
+  [[nodiscard]] Document document() const {
+    Document out;
+    out.heading(1, "Compatibility");
+    RichText opening = markup("Written by `clrig compatibility`.");
+    for (const RichText& remark : remarks_) opening = opening + " " + remark;
+    out.line(opening);
+    out.table(drivers_);
+    out.line(markup(legend));
     for (const BasisKind basis_kind : {BasisKind::promised, BasisKind::relied_on}) {
-      Rows table{{""}};
-      table[0].insert(table[0].end(), headings_.begin(), headings_.end());
+      Table table(headings_);
+      table.headings.insert(table.headings.begin(), "");
       for (const Row& row : rows_) {
         if (row.basis_kind != basis_kind) continue;
-        table.push_back({row.label});
+        table.add({row.label});
         for (std::size_t i = 0; i < headings_.size(); ++i)
-          table.back().push_back(row.entries.contains(i) ? row.entries.at(i) : "");
+          table.rows.back().push_back(markup(row.entries.contains(i) ? row.entries.at(i) : ""));
       }
-      if (table.size() > 1)
-        page += fmt::format("\n## {}\n\n{}", heading_of(basis_kind), markdown::table(table));
+      if (!table.rows.empty()) out.heading(2, heading_of(basis_kind));
+      out.table(table);
     }
-    if (!signatures_.empty()) page += "\n## Signatures\n\n";
-    for (std::size_t i = 0; i < signatures_.size(); ++i)
-      page += fmt::format("{}. {}\n", i + 1, signatures_[i]);
-    return page;
+    if (!signatures_.empty()) out.heading(2, "Signatures");
+    out.list({signatures_.begin(), signatures_.end()}, true);
+    return out;
   }
 
  private:
@@ -96,17 +94,22 @@ class CompatibilityPage {
     std::string scenario;
     std::string label;
     BasisKind basis_kind;
+    // By column. Each is Markdown, made only of clrig's words and numbers.
     std::map<std::size_t, std::string> entries;
   };
 
+  void add_remark(RichText remark) {
+    if (std::ranges::count(remarks_, remark) == 0) remarks_.push_back(std::move(remark));
+  }
+
   void add_column(const Trial& trial) {
-    const std::string name = markdown::text(trial.driver.name);
+    const std::string& name = trial.driver.name;
     std::string heading = name;
     for (int copy = 2; std::ranges::count(headings_, heading) > 0; ++copy)
       heading = fmt::format("{} ({})", name, copy);
     headings_.push_back(heading);
-    drivers_.push_back({heading, markdown::text(trial.driver.version), markdown::text(trial.device.model),
-                        markdown::text(trial.started.substr(0, trial.started.find('T')))});
+    drivers_.add({heading, trial.driver.version, trial.device.model,
+                  trial.started.substr(0, trial.started.find('T'))});
   }
 
   void add_entry(const Run& run, const CellTrials& cell, std::size_t column) {
@@ -116,8 +119,7 @@ class CompatibilityPage {
     // Of the rest, what matters is that they work.
     const Metric* rate =
         trial.scenario == "contention" || trial.scenario == "micro" ? run.rate_metric(trial.axes) : nullptr;
-    const std::string label =
-        markdown::text(label_of(trial, *catalogue_) + (rate != nullptr ? ", " + rate->unit : ""));
+    const std::string label = label_of(trial, *catalogue_) + (rate != nullptr ? ", " + rate->unit : "");
     auto row = std::ranges::find(rows_, label, &Row::label);
     if (row == rows_.end()) {
       row = rows_.insert(std::ranges::upper_bound(rows_, trial.scenario, {}, &Row::scenario),
@@ -155,26 +157,26 @@ class CompatibilityPage {
   // A violation's words are clrig's own, and say what its signature does not.
   std::size_t number_of(const Trial& failed) {
     const Failure failure = failed.failure.value_or(Failure{});
-    const std::string line = markdown::text(
-        failure.signature + (failed.outcome == Outcome::violation ? " – " + failure.message : ""));
+    const std::string line =
+        failure.signature + (failed.outcome == Outcome::violation ? " – " + failure.message : "");
     add_once(signatures_, line);
     return static_cast<std::size_t>(std::ranges::find(signatures_, line) - signatures_.begin()) + 1;
   }
 
   const Catalogue* catalogue_;
-  std::vector<std::string> remarks_;
+  std::vector<RichText> remarks_;
   std::vector<std::string> headings_;
-  Rows drivers_{{"Driver", "Version", "Device", "Tried"}};
+  Table drivers_{Words{"Driver", "Version", "Device", "Tried"}};
   std::vector<Row> rows_;
   std::vector<std::string> signatures_;
 };
 
 }  // namespace
 
-std::string compatibility_page(std::span<const Run> runs, const Catalogue& catalogue) {
+Document compatibility_page(std::span<const Run> runs, const Catalogue& catalogue) {
   CompatibilityPage page(catalogue);
   for (const Run& run : runs) page.add(run);
-  return page.text();
+  return page.document();
 }
 
 }  // namespace clrig

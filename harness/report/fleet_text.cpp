@@ -4,18 +4,15 @@
 
 #include <algorithm>
 
-#include "harness/output/terminal.hpp"
 #include "harness/report/summaries.hpp"
 #include "harness/util/text.hpp"
 
-namespace clrig {
+namespace clrig::fleet {
 namespace {
 
-using namespace fleet;
-
-void print_groups(const std::vector<Group>& groups) {
+void add_groups(Document& out, const std::vector<Group>& groups) {
   if (groups.empty()) return;
-  print_line("\nSpeed as a fraction of the peers', over all cases");
+  out.paragraph("Speed as a fraction of the peers', over all cases");
   Table table(
       {"model", "driver", "metric", ">devices", ">cases", ">spread", ">slowest", ">fastest", ">named below"});
   for (const Group& group : groups) {
@@ -26,7 +23,7 @@ void print_groups(const std::vector<Group>& groups) {
                fmt::format("{:.2f}", fastest.speed),
                group.named_below ? fmt::format("{:.2f}", *group.named_below) : "too few trials"});
   }
-  table.print();
+  out.table(table);
 }
 
 // A line break in a name must not start a line that reads like a verdict.
@@ -35,37 +32,32 @@ std::vector<std::string> on_one_line_each(std::vector<std::string> sentences) {
   return sentences;
 }
 
-void print_named(const Named& named) {
-  print_line('\n' + labelled(printable(named.title()), named.emulated));
-  for (const FleetFinding& finding : named.findings) print_line("  " + printable(finding.text));
+void add_named(Document& out, const Named& named) {
+  out.paragraph(labelled(printable(named.title()), named.emulated));
+  for (const FleetFinding& finding : named.findings) out.line("  " + printable(finding.text));
   for (const auto& [what, here, peers] : named.differences)
-    print_line(printable(fmt::format("  differs too: {}, {} against {}", what, here, peers)));
+    out.line(printable(fmt::format("  differs too: {}, {} against {}", what, here, peers)));
 }
 
 }  // namespace
 
-void print_fleet(const View& view) {
+Document document_of(const View& view) {
+  Document out{.json = encode(view)};
   constexpr std::size_t most_named = 25;
-  print_line(fmt::format("Fleet: {} on {}, {}, at a margin of {}%", counted(view.devices, "device"),
-                         counted(view.nodes, "node"), counted(view.trials, "trial"), view.margin_percent));
-  print_groups(view.groups);
+  out.line(fmt::format("Fleet: {} on {}, {}, at a margin of {}%", counted(view.devices, "device"),
+                       counted(view.nodes, "node"), counted(view.trials, "trial"), view.margin_percent));
+  add_groups(out, view.groups);
   for (const Named& named : std::span(view.named).first(std::min(most_named, view.named.size())))
-    print_named(named);
+    add_named(out, named);
   if (view.named.size() > most_named)
-    print_line(fmt::format("\nAnd {} more, which `clrig fleet --json` has.", view.named.size() - most_named));
-  print_line("");
-  print_some(on_one_line_each(view.notes));
-  for (const Doubt& doubt : view.cannot_tell) print_line(printable(doubt.sentence()));
-  print_some(on_one_line_each(view.gaps), "Gap: ");
-  print_line(printable(view.summary));
+    out.paragraph(
+        fmt::format("And {} more, which `clrig fleet --json` has.", view.named.size() - most_named));
+  out.blank();
+  add_some(out, on_one_line_each(view.notes));
+  for (const Doubt& doubt : view.cannot_tell) out.line(printable(doubt.sentence()));
+  add_some(out, on_one_line_each(view.gaps), "Gap: ");
+  out.line(printable(view.summary));
+  return out;
 }
 
-bool print_fleet_of(const Run& run, const CompareOptions& options) {
-  if (count_hosts({&run, 1}) < 2) return false;
-  const View view = view_of({&run, 1}, options);
-  print_line("");
-  print_fleet(view);
-  return view.verdict == FleetVerdict::named;
-}
-
-}  // namespace clrig
+}  // namespace clrig::fleet

@@ -1,14 +1,11 @@
-// The fleet view for a terminal.
+// The result of `clrig fleet`, for a terminal and as JSON.
 #pragma once
 
 #include "harness/analysis/fleet/fleet.hpp"
+#include "harness/output/document.hpp"
 
-namespace clrig {
+namespace clrig::fleet {
 
-void print_fleet(const fleet::View& view);
+Document document_of(const View& view);
 
-// For the end of a run. Prints nothing if it has one host.
-// True if it names a node.
-bool print_fleet_of(const Run& run, const CompareOptions& options);
-
-}  // namespace clrig
+}  // namespace clrig::fleet

@@ -6,7 +6,7 @@
 #include <cstdio>
 
 #include "harness/output/terminal.hpp"
-#include "harness/report/summaries.hpp"
+#include "harness/runner/trial_text.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -27,11 +27,11 @@ void ProgressLine::draw(const std::string& line) const {
   std::fputs(("\r\x1b[K" + printable(printable(line).substr(0, width))).c_str(), stderr);
 }
 
-void ProgressLine::starting(const ScheduledTrial& turn, std::optional<Seconds> time_left) {
+void ProgressLine::starting(const ScheduledTrial& trial, std::optional<Seconds> time_left) {
   const std::size_t number = run_->recorded() + 1;
   position_ = time_left ? fmt::format("[{}/{}, ETA {}]", number, run_->planned(), duration_text(*time_left))
                         : fmt::format("[{}]", number);
-  const Cell& cell = *turn.cell;
+  const Cell& cell = *trial.cell;
   draw(fmt::format("{} {}: {} {}", position_, cell.driver, cell.what.scenario, to_text(cell.what.axes)));
 }
 
@@ -52,6 +52,10 @@ void ProgressLine::recorded(const Trial& record) {
   draw("");
   note(printable(fmt::format("{} {}: {}: {}", position_, labelled(record.driver.name, record.emulated),
                              CellTrials{{&record}}.title(), result)));
+}
+
+RunCallbacks terminal_callbacks() {
+  return {note, print_error, [](const Run& run) { return std::make_unique<ProgressLine>(run); }};
 }
 
 }  // namespace clrig

@@ -1,6 +1,7 @@
+// Shows the progress of a run on standard error.
 #pragma once
 
-#include "harness/runner/plan_runner.hpp"
+#include "harness/runner/callbacks.hpp"
 
 namespace clrig {
 
@@ -13,7 +14,7 @@ class ProgressLine : public RunListener {
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine() override { draw(""); }
 
-  void starting(const ScheduledTrial& turn, std::optional<Seconds> time_left) override;
+  void starting(const ScheduledTrial& trial, std::optional<Seconds> time_left) override;
   void recorded(const Trial& record) override;
   void remark(const std::string& sentence) override;
 
@@ -24,5 +25,8 @@ class ProgressLine : public RunListener {
   bool redraws_;
   std::string position_ = "[warm-up]";
 };
+
+// Callbacks that print to standard error, with a ProgressLine for each run.
+RunCallbacks terminal_callbacks();
 
 }  // namespace clrig

@@ -10,7 +10,6 @@
 #include "harness/analysis/compare/failures.hpp"
 #include "harness/analysis/compare/hosts.hpp"
 #include "harness/output/grouping.hpp"
-#include "harness/output/terminal.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
@@ -55,7 +54,7 @@ std::string describe_some(const std::set<const CellTrials*>& some, const std::ve
 }
 
 // What was observed and what to beware of, each once.
-void print_remarks(const std::vector<CellTrials>& cells, std::size_t most) {
+void add_remarks(Document& out, const std::vector<CellTrials>& cells, std::size_t most) {
   std::vector<std::string> remarks;
   std::map<std::string, std::set<const CellTrials*>> places;
   for (const auto& cell : cells) {
@@ -73,11 +72,11 @@ void print_remarks(const std::vector<CellTrials>& cells, std::size_t most) {
   }
   for (const auto& remark : std::span(remarks).first(std::min(most, remarks.size()))) {
     const std::string where = describe_some(places[remark], cells);
-    if (!where.empty()) print_line(fmt::format("  {}:", where));
-    print_line((where.empty() ? "  " : "    ") + remark);
+    if (!where.empty()) out.line(fmt::format("  {}:", where));
+    out.line((where.empty() ? "  " : "    ") + remark);
   }
   if (remarks.size() > most)
-    print_line(fmt::format("  And {} more, which the trials have.", remarks.size() - most));
+    out.line(fmt::format("  And {} more, which the trials have.", remarks.size() - most));
 }
 
 // "cpu (EPYC)", "cpu (EPYC) at node7", or "H100 in 40 nodes".
@@ -103,12 +102,12 @@ std::string driver_of(const Trial& trial, const std::vector<CellTrials>& cells) 
                   trial.emulated);
 }
 
-void print_cell_table(const Run& run, const Catalogue& catalogue, const std::vector<CellTrials>& cells,
-                      std::size_t hosts) {
+void add_cell_table(Document& out, const Run& run, const Catalogue& catalogue,
+                    const std::vector<CellTrials>& cells, std::size_t hosts) {
   const Trial& first = cells[0].first();
   const AxisSplit split(cells, [](const CellTrials& cell) { return cell.first().axes; });
-  print_line('\n' + case_title(first.scenario, split.shared()));
-  print_line(fmt::format("on {}; medians of the trials that passed", place_of(cells, hosts)));
+  out.paragraph(case_title(first.scenario, split.shared()));
+  out.line(fmt::format("on {}; medians of the trials that passed", place_of(cells, hosts)));
 
   auto columns = catalogue.scenario(first.scenario).columns;
   if (const Metric* rate = run.rate_metric(first.axes); rate != nullptr && first.axes.contains("workload"))
@@ -124,11 +123,11 @@ void print_cell_table(const Run& run, const Catalogue& catalogue, const std::vec
     const auto facts = cell.facts();
     for (const auto& [name, heading] : columns)
       row.push_back(facts.contains(name) ? facts.at(name) : median_of(cell, name));
-    table.add(std::move(row));
+    table.add_strings(row);
   }
-  table.print();
+  out.table(table);
   constexpr std::size_t most_remarks = 10;
-  print_remarks(cells, hosts > most_hosts_shown ? most_remarks : SIZE_MAX);
+  add_remarks(out, cells, hosts > most_hosts_shown ? most_remarks : SIZE_MAX);
 }
 
 std::string title_among(std::size_t hosts, const CellTrials& cell) {
@@ -141,23 +140,13 @@ std::string title_among(std::size_t hosts, const CellTrials& cell) {
 
 }  // namespace
 
-void print_some(const std::vector<std::string>& lines, const std::string& label) {
+void add_some(Document& out, const std::vector<std::string>& lines, const std::string& label) {
   constexpr std::size_t most = 100;
-  for (const auto& line : std::span(lines).first(std::min(most, lines.size()))) print_line(label + line);
-  if (lines.size() > most) print_line(fmt::format("And {} more, which --json has.", lines.size() - most));
+  for (const auto& line : std::span(lines).first(std::min(most, lines.size()))) out.line(label + line);
+  if (lines.size() > most) out.line(fmt::format("And {} more, which --json has.", lines.size() - most));
 }
 
-std::string labelled(const std::string& driver, bool emulated) {
-  return emulated ? driver + " (emulated)" : driver;
-}
-
-std::string describe_failure(Outcome outcome, const Failure& failure) {
-  const std::string message = split(failure.message, '\n')[0];
-  if (!is_failure(outcome)) return fmt::format("{}: {}", name_of(outcome), message);
-  return fmt::format("{} in phase {}: {}", name_of(outcome), name_of(failure.phase), message);
-}
-
-void print_cells(const Run& run, const Catalogue& catalogue) {
+void add_cells(Document& out, const Run& run, const Catalogue& catalogue) {
   const std::size_t hosts = count_hosts({&run, 1});
   const bool by_model = hosts > most_hosts_shown;
   const auto key = [&](const CellTrials& cell) {
@@ -166,30 +155,30 @@ void print_cells(const Run& run, const Catalogue& catalogue) {
                       by_model ? trial.device.model : trial.device.id);
   };
   for_each_stretch((by_model ? group_by_model : group_by_cell)(run.cell_trials()), key,
-                   [&](const auto& cells) { print_cell_table(run, catalogue, cells, hosts); });
+                   [&](const auto& cells) { add_cell_table(out, run, catalogue, cells, hosts); });
 }
 
-void print_failures(const Run& run, const Expectations& expectations) {
+void add_failures(Document& out, const Run& run, const Expectations& expectations) {
   constexpr std::size_t most_places = 4;
   const std::size_t hosts = count_hosts({&run, 1});
   std::optional<BasisKind> basis_kind;
   for (const auto& group : group_failures(run)) {
     if (std::exchange(basis_kind, group.basis_kind) != group.basis_kind && group.basis_kind)
-      print_line(fmt::format("\n{}:", heading_of(*group.basis_kind)));
-    print_line(fmt::format("\n{} ({})", group.failure.signature, counted(group.count, "time")));
-    print_line("  " + describe_failure(group.example->outcome, group.failure));
+      out.paragraph(fmt::format("{}:", heading_of(*group.basis_kind)));
+    out.paragraph(fmt::format("{} ({})", group.failure.signature, counted(group.count, "time")));
+    out.line("  " + describe_failure(group.example->outcome, group.failure));
     if (const auto output = trim(group.failure.output); !output.empty())
-      print_line("  last output: " + split(output, '\n').back());
+      out.line("  last output: " + split(output, '\n').back());
     for (std::size_t i = 0; i < std::min(most_places, group.cells.size()); ++i) {
       const Trial& trial = group.cells[i].first();
       const auto known = reason_for_failures(group.cells[i], expectations);
-      print_line(fmt::format("  {}: {}{}", labelled(trial.driver.name, trial.emulated),
-                             title_among(hosts, group.cells[i]), known ? "; known: " + *known : ""));
+      out.line(fmt::format("  {}: {}{}", labelled(trial.driver.name, trial.emulated),
+                           title_among(hosts, group.cells[i]), known ? "; known: " + *known : ""));
     }
     if (group.cells.size() > most_places)
-      print_line(fmt::format("  and {} more", group.cells.size() - most_places));
+      out.line(fmt::format("  and {} more", group.cells.size() - most_places));
     if (const auto& evidence = group.example->evidence)
-      print_line("  evidence: " + (run.path / *evidence).string());
+      out.line("  evidence: " + (run.path / *evidence).string());
   }
 }
 

@@ -1,21 +1,18 @@
-// Results as text for a terminal.
+// The parts of a run's summary: tables of its cells, and its failures.
 #pragma once
 
 #include "harness/model/expectations.hpp"
+#include "harness/output/document.hpp"
+#include "harness/runner/trial_text.hpp"
 #include "harness/scenarios/catalogue.hpp"
 
 namespace clrig {
 
-// By model, if the run has many hosts.
-void print_cells(const Run& run, const Catalogue& catalogue);
-void print_failures(const Run& run, const Expectations& expectations = {});
+// If the run has many hosts, devices of one model share a row.
+void add_cells(Document& out, const Run& run, const Catalogue& catalogue);
+void add_failures(Document& out, const Run& run, const Expectations& expectations = {});
 
-// Each on a line of its own, unless there are more than anyone would read.
-void print_some(const std::vector<std::string>& lines, const std::string& label = "");
-
-// "pocl-7.1", or "flaky (emulated)".
-std::string labelled(const std::string& driver, bool emulated);
-// "crash in phase build: killed by SIGSEGV in clBuildProgram", on one line.
-std::string describe_failure(Outcome outcome, const Failure& failure);
+// Adds each line with the label before it. After 100 lines, it adds only how many are left.
+void add_some(Document& out, const Words& lines, const std::string& label = "");
 
 }  // namespace clrig

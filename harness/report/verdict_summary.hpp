@@ -1,34 +1,15 @@
+// The verdict of `verify` or `bisect` in words.
 #pragma once
 
-#include <string>
-#include <vector>
+#include "harness/analysis/sequential/bisect.hpp"
+#include "harness/analysis/sequential/verify.hpp"
+#include "harness/output/document.hpp"
 
 namespace clrig {
 
-// A verdict in words, the same in a terminal and in the report.
-struct VerdictSummary {
-  std::string verdict;
-  // "good", "bad" or "inconclusive".
-  std::string tone;
-  std::string reason;
-  std::vector<std::string> lines;
-  std::vector<std::string> headings;
-  std::vector<std::vector<std::string>> rows;
-  std::vector<std::string> notes;
-  bool emulated = false;
-
-  static void fields(auto& self, auto&& field) {
-    field("verdict", self.verdict);
-    field("tone", self.tone);
-    field("reason", self.reason);
-    field("lines", self.lines);
-    field("headings", self.headings);
-    field("rows", self.rows);
-    field("notes", self.notes);
-    field("emulated", self.emulated);
-  }
-};
-
-void print_verdict_summary(const VerdictSummary& statement);
+// The JSON is the result's, with the path of `run` and the "statement" that the HTML report shows. The text
+// has the failures of `run` and the same statement.
+Document document_of(const Verification& result, const Run& run);
+Document document_of(const Bisection& result, const Run& run);
 
 }  // namespace clrig

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "harness/model/cells.hpp"
-#include "harness/output/junit.hpp"
+#include "harness/output/document.hpp"
 #include "harness/results/export.hpp"
 #include "harness/util/text.hpp"
 
@@ -11,7 +11,7 @@ namespace clrig {
 namespace {
 
 // The worst that happened in the cell, if anything did.
-JUnit::Result result_of(const CellTrials& cell, const Expectations& expectations) {
+TestResult result_of(const CellTrials& cell, const Expectations& expectations) {
   const auto severity = [&](const Trial* trial) {
     if (is_failure(trial->outcome)) return expectation_for(*trial, expectations) != nullptr ? 2 : 4;
     if (trial->outcome == Outcome::harness_error) return 3;
@@ -32,7 +32,7 @@ JUnit::Result result_of(const CellTrials& cell, const Expectations& expectations
 }  // namespace
 
 std::string to_junit(const Run& run, const Expectations& expectations) {
-  JUnit suite;
+  Document suite;
   // Readers keep one test case of each name.
   const bool by_host = run.has_several_hosts();
   for (const auto& cell : group_by_cell(run.records())) {
@@ -40,12 +40,13 @@ std::string to_junit(const Run& run, const Expectations& expectations) {
     for (const Trial* trial : cell.trials) seconds += trial->duration_s;
     const std::string name = cell.title() + (by_host ? " at " + cell.first().host : "") +
                              (cell.first().emulated ? " (emulated)" : "");
-    suite.add("clrig." + cell.first().driver.name, name, seconds, result_of(cell, expectations));
+    suite.tests.push_back(
+        {"clrig." + cell.first().driver.name, name, seconds, result_of(cell, expectations)});
   }
   // Or a run that was cut short would show as all green.
   if (const auto shortfall = run.shortfall())
-    suite.add("clrig", "the run is complete", 0, {"error", *shortfall});
-  return suite.document();
+    suite.tests.push_back({"clrig", "the run is complete", 0, {"error", *shortfall}});
+  return as_junit(suite);
 }
 
 }  // namespace clrig

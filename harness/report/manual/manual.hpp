@@ -1,8 +1,7 @@
 // The reference page and the man page, made from what the commands and the catalogue declare.
 #pragma once
 
-#include <array>
-
+#include "harness/output/document.hpp"
 #include "harness/plan/shipped.hpp"
 
 namespace clrig::manual {
@@ -38,7 +37,7 @@ std::vector<Entry> files();
 std::string claim_text(const Scenario& scenario, const Claim& claim);
 
 // Neither says anything of this host, so they are the same wherever all workers were built.
-std::string reference_page(const Contents& contents);
+Document reference_page(const Contents& contents);
 std::string man_page(const Contents& contents);
 
 }  // namespace clrig::manual

@@ -1,93 +1,95 @@
 #include <fmt/format.h>
 
-#include "harness/output/markdown.hpp"
 #include "harness/report/manual/manual.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::manual {
 namespace {
 
-using markdown::prose;
-using Rows = std::vector<std::vector<std::string>>;
-
-std::string code(const std::string& word) {
-  return word.empty() ? word : '`' + join(split(word, '|'), "\\|") + '`';
+RichText code(const std::string& word) {
+  return markup(word.empty() ? word : '`' + join(split(word, '|'), "\\|") + '`');
 }
 
-// Nothing if there are only headings.
-std::string table_of(const Rows& rows) {
-  return rows.size() > 1 ? '\n' + markdown::table(rows) : "";
+Table entry_table(const char* heading, const std::vector<Entry>& entries) {
+  Table table({heading, "Meaning"});
+  for (const auto& [term, meaning] : entries) table.add({code(term), prose(meaning)});
+  return table;
 }
 
-std::string entry_table(const char* heading, const std::vector<Entry>& entries) {
-  Rows rows{{heading, "Meaning"}};
-  for (const auto& [term, meaning] : entries) rows.push_back({code(term), prose(meaning)});
-  return table_of(rows);
-}
-
-std::string axis_table(const std::vector<Axis>& axes) {
-  Rows rows{{"Axis", "Default", "Takes", "Meaning"}};
+Table axis_table(const std::vector<Axis>& axes) {
+  Table table({"Axis", "Default", "Takes", "Meaning"});
   for (const Axis& axis : axes) {
-    rows.push_back(
-        {code(axis.name), code(to_text(axis.standard)), prose(accepted_by(axis)), prose(axis.help)});
+    table.add({code(axis.name), code(to_text(axis.standard)), prose(accepted_by(axis)), prose(axis.help)});
   }
-  return table_of(rows);
+  return table;
 }
 
-std::string metric_table(const std::vector<Metric>& metrics) {
-  Rows rows{{"Metric", "Unit", "Better", "Meaning"}};
+Table metric_table(const std::vector<Metric>& metrics) {
+  Table table({"Metric", "Unit", "Better", "Meaning"});
   for (const Metric& metric : metrics) {
-    rows.push_back({code(metric.name) + (metric.judged ? " (judged)" : ""), prose(metric.unit),
-                    metric.better == Better::neither ? "" : std::string(name_of(metric.better)),
-                    prose(metric.help)});
+    table.add({code(metric.name) + (metric.judged ? " (judged)" : ""), prose(metric.unit),
+               metric.better == Better::neither ? "" : std::string(name_of(metric.better)),
+               prose(metric.help)});
   }
-  return table_of(rows);
+  return table;
 }
 
-std::string heading(const std::string& name, const std::string& help) {
-  return fmt::format("\n### {}\n\n{}.\n", name, prose(help));
+void add_section(Document& out, const std::string& name, const std::string& help) {
+  out.heading(3, prose(name));
+  out.line(prose(help + '.'));
 }
 
-std::string scenario_section(const Scenario& scenario) {
-  std::string section = heading(scenario.name, scenario.help) + '\n';
-  for (const Claim& claim : scenario.claims) section += "- " + prose(claim_text(scenario, claim)) + '\n';
-  return section + axis_table(scenario.axes) + metric_table(scenario.metrics);
+void add_scenario_section(Document& out, const Scenario& scenario) {
+  add_section(out, scenario.name, scenario.help);
+  std::vector<RichText> claims;
+  claims.reserve(scenario.claims.size());
+  for (const Claim& claim : scenario.claims) claims.push_back(prose(claim_text(scenario, claim)));
+  out.list(claims);
+  out.table(axis_table(scenario.axes));
+  out.table(metric_table(scenario.metrics));
 }
 
-std::string work_sections(const std::vector<WorkloadInfo>& workloads) {
-  std::string sections;
+void add_work_sections(Document& out, const char* heading, const std::vector<WorkloadInfo>& workloads) {
+  out.heading(2, heading);
   for (const WorkloadInfo& work : workloads) {
-    sections += heading(work.name, fmt::format("{}. Version {}", work.help, work.version)) +
-                axis_table(work.axes) + metric_table(metrics_of(work));
+    add_section(out, work.name, fmt::format("{}. Version {}", work.help, work.version));
+    out.table(axis_table(work.axes));
+    out.table(metric_table(metrics_of(work)));
   }
-  return sections;
 }
 
 }  // namespace
 
-std::string reference_page(const Contents& contents) {
-  std::string page =
-      "# Reference\n\n"
+Document reference_page(const Contents& contents) {
+  Document out;
+  out.heading(1, "Reference");
+  out.line(markup(
       "`clrig reference` writes this page from the program's own declarations. `compare` gives verdicts on "
-      "the\n"
-      "metrics that are marked as judged, and on the failure rate.\n\n"
+      "the\nmetrics that are marked as judged, and on the failure rate."));
+  out.line(markup(
       "[Commands](#commands) · [Exit status](#exit-status) · [Environment](#environment) · "
-      "[Scenarios](#scenarios) ·\n[Workloads](#workloads) · [Benchmarks](#benchmarks) · [Plans](#plans)\n\n"
-      "## Commands\n";
+      "[Scenarios](#scenarios) ·\n[Workloads](#workloads) · [Benchmarks](#benchmarks) · [Plans](#plans)"));
+  out.heading(2, "Commands");
   for (const Usage& usage : contents.commands) {
-    page += heading(usage.command, usage.help) + '\n' + markdown::block(usage.command + usage.arguments) +
-            entry_table("Argument", usage.options);
+    add_section(out, usage.command, usage.help);
+    out.verbatim(usage.command + usage.arguments);
+    out.table(entry_table("Argument", usage.options));
   }
-  page += "\n## Exit status\n" + entry_table("Status", exit_statuses());
-  page += "\n## Environment\n" + entry_table("Variable", variables()) + entry_table("File", files());
-  page += "\n## Scenarios\n";
-  for (const Scenario& scenario : contents.catalogue.scenarios()) page += scenario_section(scenario);
-  page += "\n## Workloads\n" + work_sections(contents.catalogue.workloads());
-  page += "\n## Benchmarks\n" + work_sections(contents.catalogue.benchmarks());
+  out.heading(2, "Exit status");
+  out.table(entry_table("Status", exit_statuses()));
+  out.heading(2, "Environment");
+  out.table(entry_table("Variable", variables()));
+  out.table(entry_table("File", files()));
+  out.heading(2, "Scenarios");
+  for (const Scenario& scenario : contents.catalogue.scenarios()) add_scenario_section(out, scenario);
+  add_work_sections(out, "Workloads", contents.catalogue.workloads());
+  add_work_sections(out, "Benchmarks", contents.catalogue.benchmarks());
   std::vector<Entry> plans;
   plans.reserve(contents.plans.size());
   for (const ShippedPlan& plan : contents.plans) plans.push_back({plan.name, plan.help});
-  return page + "\n## Plans\n" + entry_table("Plan", plans);
+  out.heading(2, "Plans");
+  out.table(entry_table("Plan", plans));
+  return out;
 }
 
 }  // namespace clrig::manual

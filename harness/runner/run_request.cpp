@@ -1,4 +1,4 @@
-#include "harness/cli/run_request.hpp"
+#include "harness/runner/run_request.hpp"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,6 @@
 #include "harness/drivers/discovery.hpp"
 #include "harness/masking/command_secrets.hpp"
 #include "harness/masking/secrets.hpp"
-#include "harness/output/terminal.hpp"
 #include "harness/plan/cells.hpp"
 #include "harness/plan/commands.hpp"
 #include "harness/plan/image_check.hpp"
@@ -22,7 +21,7 @@
 namespace clrig {
 namespace {
 
-// Flags outrank the plan.
+// Flags override the plan.
 void apply_flags(const RunOptions& command, Draft& draft) {
   if (!command.drivers.empty()) draft.drivers.clear();
   for (const auto& name : command.drivers) draft.drivers.push_back({name, "--driver"});
@@ -70,13 +69,13 @@ void check_same_plan(const RunOptions& command, const Draft& draft, const Plan& 
   require(seed_of(draft).value_or(stored.manifest.seed) == stored.manifest.seed, "seed");
 }
 
-// The folder is all that names them.
-void name_programs(const Plan& stored) {
+// Only the run folder names the programs that a resumed run will start, so the user is told of them.
+void note_programs(const Plan& stored, const MessageCallback& on_note) {
   std::set<std::string> programs;
   for (const Case& what : stored.cases) {
     if (what.command) programs.insert(quoted_words(what.command->run));
   }
-  for (const auto& words : programs) note(printable("The run's program: " + masking::masked(words)));
+  for (const auto& words : programs) on_note(printable("The run's program: " + masking::masked(words)));
 }
 
 Manifest new_manifest(const Draft& draft, const Plan& plan, const Catalogue& catalogue) {
@@ -104,6 +103,20 @@ void check_folder(const RunOptions& command, const fs::path& folder, bool taken)
 
 }  // namespace
 
+RunOptions with_plan_resolved(RunOptions options) {
+  if (options.what || options.program.size() != 1 || !options.with.empty()) return options;
+  const std::string word = options.program[0];
+  std::error_code ignored;
+  if (std::ranges::count(registered_scenarios(), word, &Scenario::name) > 0 ||
+      std::ranges::count(shipped_plans(), word, &ShippedPlan::name) > 0 ||
+      (fs::is_regular_file(word, ignored) &&
+       (word.ends_with(".toml") || ::access(word.c_str(), X_OK) != 0))) {
+    options.what = word;
+    options.program.clear();
+  }
+  return options;
+}
+
 void declare_rate_of(const Case& what, Manifest& manifest) {
   if (!what.command) return;
   const Metric rate = rate_metric_of(*what.command);
@@ -118,13 +131,14 @@ Run new_run(const std::optional<std::string>& out, const Catalogue& catalogue, c
   return run;
 }
 
-RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, const Purpose& purpose) {
-  const RunOptions command = with_plan_settled(options);
+RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, const MessageCallback& on_note,
+                        const RequestPurpose& purpose) {
+  const RunOptions command = with_plan_resolved(options);
   const fs::path folder = folder_for(command.out);
   const bool taken = holds_run(folder);
   check_folder(command, folder, taken);
 
-  // First, so that a driver's secret is known if a command has it too.
+  // The drivers are read first, so that a driver's secret is known if a command has it too.
   auto known = known_drivers();
   Draft draft = command.what ? draft_for(*command.what, catalogue) : read_plan_file(default_plan());
   apply_flags(command, draft);
@@ -152,18 +166,18 @@ RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, c
   }
   made_by = purpose.command;
   if (taken) check_same_plan(command, draft, plan, request.run);
-  const Plan& settled = request.run.manifest.plan;
-  if (taken) name_programs(settled);
+  const Plan& final_plan = request.run.manifest.plan;
+  if (taken) note_programs(final_plan, on_note);
   // Throws if a stored command's secret has not been given again.
-  for (const Case& what : settled.cases) masking::secrets_of(what);
-  for (const auto& name : settled.drivers) {
+  for (const Case& what : final_plan.cases) masking::secrets_of(what);
+  for (const auto& name : final_plan.drivers) {
     expect(name);
     request.drivers.push_back(driver_named(known, name, folder));
   }
-  if (settled.beside && purpose.elsewhere)
+  if (final_plan.beside && purpose.elsewhere)
     throw UsageError("--beside does not go with --on; name both drivers with --driver");
-  if (settled.beside) request.beside = driver_named(known, *settled.beside, folder);
-  request.hang_after = Seconds(hang_after_of(draft).value_or(settled.hang_after_s));
+  if (final_plan.beside) request.beside = driver_named(known, *final_plan.beside, folder);
+  request.hang_after = Seconds(hang_after_of(draft).value_or(final_plan.hang_after_s));
   return request;
 }
 

@@ -1,21 +1,20 @@
-#include "harness/cli/laboratory.hpp"
+#include "harness/runner/sequential_run.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "harness/analysis/compare/environment_diff.hpp"
-#include "harness/cli/flags.hpp"
+#include "harness/drivers/discovery.hpp"
 #include "harness/drivers/host.hpp"
-#include "harness/os/files.hpp"
-#include "harness/output/terminal.hpp"
 #include "harness/plan/validate.hpp"
-#include "harness/report/html/report_page.hpp"
-#include "harness/report/summaries.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/runner/stored_side.hpp"
+#include "harness/runner/trial_text.hpp"
 #include "harness/trial/memory_checks.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -41,19 +40,50 @@ bool is_chosen(const TestedCell& subject, const Plan& plan, const Run& side) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(modernize-pass-by-value): it is a part of a larger command
+DriverOrRun version_named(const std::string& word, const char* flag) {
+  const auto known = known_drivers();
+  const bool is_driver = std::ranges::count(known, word, &Driver::name) > 0;
+  if (is_driver && names_a_run(word)) {
+    throw UsageError(
+        fmt::format(R"({0}: "{1}" is both a driver and a run here; write ./{1} for the run, or go to )"
+                    "another folder for the driver",
+                    flag, word));
+  }
+  if (names_a_run(word) || word.find('/') != std::string::npos) return read_side(word, flag);
+  return driver_named(known, word, flag).name;
+}
+
+std::vector<DriverOrRun> versions_to_bisect(const Words& drivers, const Words& runs) {
+  if (drivers.empty() == runs.empty())
+    throw UsageError("bisect takes its versions, oldest first, either from --driver or from --run");
+  if (drivers.size() + runs.size() < 2) throw UsageError("bisect needs at least two versions");
+  std::vector<DriverOrRun> versions(drivers.begin(), drivers.end());
+  std::set<std::pair<fs::path, Words>> seen;
+  for (const auto& word : runs) {
+    Run side = read_side(word, "--run");
+    if (!seen.emplace(fs::canonical(side.path), side.manifest.plan.drivers).second)
+      throw UsageError("--run: " + word + " is given twice");
+    versions.emplace_back(std::move(side));
+  }
+  return versions;
+}
+
 SequentialRun::SequentialRun(const RunOptions& command, const char* purpose,
-                             std::vector<DriverOrRun> versions)
-    : command_(with_plan_settled(command)), versions_(std::move(versions)) {
+                             std::vector<DriverOrRun> versions, std::optional<Seconds> budget,
+                             RunCallbacks callbacks)
+    : command_(with_plan_resolved(command)),
+      versions_(std::move(versions)),
+      callbacks_(std::move(callbacks)) {
   if (!command_.what)
     throw UsageError(fmt::format("{0} needs a plan or a scenario; see clrig {0} --help", purpose));
   if (command_.json && command_.dry_run) throw UsageError("--dry-run has no verdict to write as --json");
-  if (const auto budget = budget_of(command_.budget)) deadline_ = Clock::now() + ticks(*budget);
+  if (budget) deadline_ = Clock::now() + ticks(*budget);
   command_.drivers.clear();
   for (const DriverOrRun& version : versions_) {
     if (const auto* name = std::get_if<std::string>(&version)) command_.drivers.push_back(*name);
   }
-  request_ = read_request(command_, catalogue_, {purpose, [this](Plan& plan) { adapt(plan); }});
+  request_ =
+      read_request(command_, catalogue_, callbacks_.on_note, {purpose, [this](Plan& plan) { adapt(plan); }});
   driver_set_ = std::make_unique<DriverSet>(
       request_.drivers, request_.hang_after,
       Permissions{command_.allow_device_changes, command_.allow_shared_gpu}, request_.beside);
@@ -119,7 +149,7 @@ void SequentialRun::adapt(Plan& plan) {
   }
   Draft stored;
   for (const TestedCell& subject : subjects_) add_stored_case(subject.what, "the stored run", stored);
-  // Only the user's own are run, whatever a stored run names.
+  // Only programs that the user named are run, whatever a stored run names.
   for (const Case& asked : plan.cases) {
     const auto runs_it = [&](const TestedCell& subject) {
       return rate_key(subject.what.axes) == rate_key(asked.axes);
@@ -140,11 +170,6 @@ void SequentialRun::make_live_cells() {
   for (const Cell& cell : manifest.cells)
     add_subject(
         live_subject_of(cell, *std::ranges::find(driver_set_->drivers(), cell.driver, &DriverRecord::name)));
-}
-
-void SequentialRun::print_subjects() const {
-  for (const TestedCell& subject : subjects_) print_line(subject.title());
-  print_line(counted(subjects_.size(), "cell") + "; their results decide how many trials they get");
 }
 
 bool SequentialRun::checks_result(std::size_t version, const TestedCell& subject) const {
@@ -176,15 +201,15 @@ TrialSource SequentialRun::live_trial_source(const DriverRecord& driver) {
           }};
 }
 
-void SequentialRun::run_trials(const std::function<void(std::vector<TrialSource>&)>& inquiry) {
+void SequentialRun::run_trials(const std::function<void()>& search) {
   const Run& planned = request_.run;
   writer_ = request_.resumes ? std::make_unique<RunWriter>(planned.path)
                              : std::make_unique<RunWriter>(planned.path, planned.manifest);
-  // A resumed inquiry may end otherwise.
+  // A resumed run may reach another verdict.
   for (const char* file : {verdict_file, report_file}) fs::remove(planned.path / file);
   try {
-    ProgressLine progress(run());
-    runner_ = std::make_unique<PlanRunner>(*writer_, *driver_set_, catalogue_, progress);
+    const auto listener = callbacks_.listener_for(run());
+    runner_ = std::make_unique<PlanRunner>(*writer_, *driver_set_, catalogue_, *listener);
     if (deadline_) *deadline_ += runner_->waited();
     auto driver = driver_set_->drivers().begin();
     for (const DriverOrRun& version : versions_) {
@@ -192,10 +217,11 @@ void SequentialRun::run_trials(const std::function<void(std::vector<TrialSource>
       trial_sources_.push_back(side != nullptr ? stored_trial_source(*side, subjects_)
                                                : live_trial_source(*driver++));
     }
-    inquiry(trial_sources_);
+    search();
     runner_.reset();
   } catch (const Interrupted&) {
-    note("Interrupted. To go on, repeat the command with --resume --out " + quoted_words({planned.path}));
+    callbacks_.on_note("Interrupted. To go on, repeat the command with --resume --out " +
+                       quoted_words({planned.path}));
     throw;
   }
 }
@@ -216,30 +242,61 @@ std::vector<std::string> SequentialRun::caveats(std::size_t older, std::size_t n
   return lines;
 }
 
-void SequentialRun::publish(Json result, const VerdictSummary& statement) const {
-  result["run"] = run().path.string();
-  result["statement"] = encode(statement);
-  const std::string document = dump(result, 2) + '\n';
-  replace_file(run().path / verdict_file, document);
-
+std::vector<Run> SequentialRun::all_runs() const {
   std::vector<Run> runs;
   for (const DriverOrRun& version : versions_) {
     if (const auto* side = std::get_if<Run>(&version)) runs.push_back(*side);
   }
   runs.push_back(run());
-  const auto report = command_.no_report ? std::nullopt : try_report(runs, {});
-  if (command_.json) {
-    emit(document);
-  } else {
-    print_failures(run());
-    print_verdict_summary(statement);
-    print_line("Run: " + run().path.string());
-    if (report) print_line("Report: " + report->string());
-  }
-  const auto is_idle = [](const TrialSource& one) {
+  return runs;
+}
+
+bool SequentialRun::ran_nothing() const {
+  return std::ranges::all_of(trial_sources_, [](const TrialSource& one) {
     return one.all_drawn().empty() && one.incidents().empty();
-  };
-  if (std::ranges::all_of(trial_sources_, is_idle)) throw std::runtime_error("nothing could run");
+  });
+}
+
+Verification SequentialRun::run_verify(VerifyOptions options) {
+  const Manifest& manifest = request_.run.manifest;
+  options.seed = manifest.seed;
+  options.trials = manifest.plan.trials;
+  options.patience = command_.trials ? options.trials : std::max(options.trials, default_patience);
+  options.not_tested = missing_cases_;
+  for (std::size_t subject = 0; subject < subjects_.size(); ++subject) {
+    if (!checks_result(1, subjects_[subject])) options.unchecked.insert(subject);
+  }
+  Verification result;
+  run_trials([&] { result = verify(trial_sources_[0], trial_sources_[1], subjects_, options); });
+  if (!result.faults.empty()) std::ranges::copy(caveats(0, 1), std::back_inserter(result.notes));
+  return result;
+}
+
+void SequentialRun::check_metric(const BisectOptions& options) const {
+  if (!options.metric) return;
+  if (options.signature)
+    throw UsageError("--metric looks for a slowdown and --signature for a failure; give one");
+  Words judged;
+  for (const Metric& metric : run().manifest.metrics) {
+    if (metric.judged) judged.push_back(metric.name);
+  }
+  if (std::ranges::count(judged, *options.metric) == 0)
+    throw UsageError(fmt::format(R"(--metric: "{}" is not judged; {})", *options.metric,
+                                 suggestion(*options.metric, judged)));
+}
+
+Bisection SequentialRun::run_bisect(BisectOptions options) {
+  const Manifest& manifest = request_.run.manifest;
+  options.seed = manifest.seed;
+  options.scales.manifest = &manifest;
+  options.scales.trials =
+      command_.trials ? manifest.plan.trials : std::max(manifest.plan.trials, options.scales.trials);
+  Bisection result;
+  run_trials([&] { result = bisect(trial_sources_, subjects_, options); });
+  if (const auto& step = result.step)
+    std::ranges::copy(caveats(step->first, step->second), std::back_inserter(result.notes));
+  for (const auto& line : missing_cases_) result.notes.push_back("Not tested: " + line + '.');
+  return result;
 }
 
 }  // namespace clrig

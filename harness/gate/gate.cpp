@@ -1,4 +1,4 @@
-#include "harness/cli/gate.hpp"
+#include "harness/gate/gate.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -6,35 +6,37 @@
 #include <algorithm>
 
 #include "harness/analysis/compare/hosts.hpp"
-#include "harness/cli/flags.hpp"
-#include "harness/cli/run.hpp"
 #include "harness/gate/baseline.hpp"
 #include "harness/gate/results_folder.hpp"
 #include "harness/os/files.hpp"
 #include "harness/output/terminal.hpp"
-#include "harness/protocol/json.hpp"
 #include "harness/report/comparison_text.hpp"
+#include "harness/report/run_summary.hpp"
 #include "harness/results/export.hpp"
 #include "harness/util/text.hpp"
 
-namespace clrig {
+namespace clrig::gate {
 namespace {
+
+void print_paragraph(const std::string& text) {
+  print_document({.blocks = {Document::Blank{}, RichText(text)}});
+}
 
 class Gate {
  public:
-  explicit Gate(gate::Flags flags) : flags_(std::move(flags)) {}
+  explicit Gate(Flags flags) : flags_(std::move(flags)) {}
 
-  GateResult run() {
+  GateResult run(const RunParser& parse_run) {
     attempt([&] {
       if (flags_.mistake) throw UsageError(*flags_.mistake);
       Descriptor lock;
       if (flags_.lock) {
         lock = open_file(flags_.baselines.value_or(""), O_RDONLY | O_DIRECTORY);
-        gate::wait_for_lock(lock, flags_.baselines.value_or(""), print_line);
+        wait_for_lock(lock, flags_.baselines.value_or(""), print_line);
       }
-      run_and_judge();
+      run_and_judge(parse_run(flags_.run_words));
     });
-    gate::write_summary(flags_.out, result_.status, notices_);
+    write_summary(flags_.out, result_.status, notices_);
     return result_;
   }
 
@@ -47,60 +49,60 @@ class Gate {
     record(status_of(error));
   }
 
-  // For the log and the summary.
+  // Prints the sentence, and puts it at the top of summary.md.
   void announce(const std::string& sentence) {
-    print_line('\n' + sentence);
+    print_paragraph(sentence);
     notices_.push_back(sentence);
   }
 
-  const gate::Baseline& baseline_of(const Run& run) {
+  const Baseline& baseline_of(const Run& run) {
     if (!baseline_) baseline_.emplace(flags_, run.manifest);
     return *baseline_;
   }
 
-  // The gates, and the two comparisons of each, share the error rate.
+  // Divides the false-alarm rate among the --gates gates, and between the two comparisons of this one.
   [[nodiscard]] CompareOptions options_for(const Run& run) const {
     CompareOptions options = options_;
     options.false_alarm_percent /= flags_.gates * (flags_.baselines && run.compares_drivers() ? 2 : 1);
     return options;
   }
 
-  // While trials are being added.
+  // The comparisons that decide whether the run needs more trials.
   std::vector<Analysis> analyses_of(const Run& run) {
     std::vector<Analysis> analyses;
     if (run.compares_drivers()) analyses.push_back(compare({&run, 1}, options_for(run)));
-    if (!flags_.baselines || flags_.mode == gate::BaselineMode::accept) return analyses;
-    const gate::Baseline& baseline = baseline_of(run);
+    if (!flags_.baselines || flags_.mode == BaselineMode::accept) return analyses;
+    const Baseline& baseline = baseline_of(run);
     if (!baseline.is_empty() && !baseline.damage()) analyses.push_back(baseline.judge(run, options_for(run)));
     return analyses;
   }
 
-  void write_part(const gate::ResultFile& part, const Analysis& analysis, bool counts) const {
-    const fs::path file = flags_.out / part.name;
-    write_output(file.string() + ".md", to_markdown(analysis));
-    write_output(file.string() + ".json", dump(encode(analysis), 2) + '\n');
-    if (counts) write_output(file.string() + ".xml", to_junit(analysis, flags_.fail_on_inconclusive));
+  void write_comparison(const ResultFile& target, const Analysis& analysis, bool with_junit) const {
+    const fs::path file = flags_.out / target.name;
+    const Document document = document_of(analysis, flags_.fail_on_inconclusive);
+    write_output(file.string() + ".md", as_markdown(pull_request_summary(analysis)));
+    write_output(file.string() + ".json", as_json(document));
+    if (with_junit) write_output(file.string() + ".xml", as_junit(document));
   }
 
-  void run_and_judge() {
-    const RunCommand command = parse_run_command(flags_.run_words);
-    options_ = compare_options_of(command.margin, command.expect);
+  void run_and_judge(const ParsedRun& command) {
+    options_ = command.options;
     const auto catalogue = Catalogue::load();
     const Judge judge = [&](const Run& so_far) { return analyses_of(so_far); };
-    const auto run = make_run(command, catalogue, options_, judge, flags_.baselines.has_value());
+    const auto run = command.make(catalogue, judge, flags_.baselines.has_value());
     if (!run) throw std::runtime_error("clrig made no run");
     result_.is_unsupported = run->is_all_unsupported();
 
     write_output(flags_.out / "run.xml", to_junit(*run, options_.expectations));
-    attempt([&] { record(conclude(*run, catalogue, options_for(*run), !command.no_report)); });
+    attempt([&] { record(conclude_run(*run, catalogue, options_for(*run), command.with_report)); });
     if (run->compares_drivers()) {
       const Analysis analysis = compare({&*run, 1}, options_for(*run));
-      write_part(gate::between_drivers, analysis, true);
+      write_comparison(between_drivers, analysis, true);
       record(analysis.status(flags_.fail_on_inconclusive));
     }
     if (!flags_.baselines) return;
     const auto analysis = judge_against_baseline(*run);
-    if (flags_.mode == gate::BaselineMode::check) return;
+    if (flags_.mode == BaselineMode::check) return;
     if (result_.status == Exit::ok) {
       store(*run, analysis);
     } else {
@@ -108,13 +110,13 @@ class Gate {
     }
   }
 
-  void report_new_cases(const gate::Baseline& baseline) {
+  void report_new_cases(const Baseline& baseline) {
     if (baseline.new_cases().empty() || baseline.damage()) return;
-    write_output(flags_.out / gate::no_baseline_file, "");
+    write_output(flags_.out / no_baseline_file, "");
     if (!baseline.is_empty()) {
       announce(fmt::format("Not compared, since the baseline has no run of it: {}.",
                            some_of(baseline.new_cases())));
-      if (flags_.mode == gate::BaselineMode::check && baseline.has_replaced_case()) {
+      if (flags_.mode == BaselineMode::check && baseline.has_replaced_case()) {
         announce(
             "That takes the place of a case which has a baseline, so it is not cleared. Run the gate in its "
             "update mode to start a baseline for it.");
@@ -124,25 +126,25 @@ class Gate {
     }
     result_.had_no_baseline = true;
     announce(fmt::format("NO BASELINE: {} has no earlier run of these cases here.{}", flags_.name,
-                         flags_.mode == gate::BaselineMode::check
+                         flags_.mode == BaselineMode::check
                              ? " Nothing was compared, so nothing is cleared. Run the gate "
                                "in its update mode to start one."
                              : ""));
-    if (flags_.mode != gate::BaselineMode::check) return;
+    if (flags_.mode != BaselineMode::check) return;
     result_.lacks_only_baseline = result_.status == Exit::ok;
     record(Exit::unable);
   }
 
-  // Absent if it does not count.
+  // Returns nothing if there is no baseline, or if the run is being accepted.
   std::optional<Analysis> judge_against_baseline(const Run& run) {
-    const gate::Baseline& baseline = baseline_of(run);
-    const bool accepts = flags_.mode == gate::BaselineMode::accept;
+    const Baseline& baseline = baseline_of(run);
+    const bool accepts = flags_.mode == BaselineMode::accept;
     report_new_cases(baseline);
     if (baseline.is_empty() || (accepts && baseline.damage())) return std::nullopt;
-    print_line(fmt::format("\n== {}", gate::against_baseline.title));
+    print_paragraph(fmt::format("== {}", against_baseline.title));
     Analysis analysis = baseline.judge(run, options_for(run));
-    print_analysis(analysis);
-    write_part(gate::against_baseline, analysis, !accepts);
+    print_document(document_of(analysis));
+    write_comparison(against_baseline, analysis, !accepts);
     if (accepts) {
       announce("The run is to be accepted, so how it compares with the baseline does not count.");
       return std::nullopt;
@@ -166,25 +168,26 @@ class Gate {
     list(kept.unreadable, "Runs that could not be read no longer count, and are left for you to remove");
   }
 
-  gate::Flags flags_;
+  Flags flags_;
   CompareOptions options_;
-  std::optional<gate::Baseline> baseline_;
+  std::optional<Baseline> baseline_;
   std::vector<std::string> notices_;
   GateResult result_;
 };
 
 }  // namespace
 
-GateResult run_gate(const Words& words) {
-  gate::Flags flags = gate::read_flags(words);
+GateResult run_gate(const Words& words, const RunParser& parse_run) {
+  Flags flags = read_flags(words);
   if (flags.help) {
-    print_lines(gate::usage);
+    print_document({.blocks = {Document::Verbatim{usage}}});
     return {};
   }
-  // Before anything that can fail or wait long, so that no earlier job's results are published as this one's.
-  const Descriptor lock = gate::claim_results(flags.out, print_line);
-  copy_output_to(flags.out / gate::log_file);
-  return Gate(std::move(flags)).run();
+  // This comes before anything that can fail or wait long, so that an earlier job's results are never
+  // published as this job's.
+  const Descriptor lock = claim_results(flags.out, print_line);
+  copy_output_to(flags.out / log_file);
+  return Gate(std::move(flags)).run(parse_run);
 }
 
-}  // namespace clrig
+}  // namespace clrig::gate

@@ -1,4 +1,5 @@
-// What the tests of clrig_add_tests run. Each case leaves a word in its folder, which the summary counts.
+#include "harness/gate/ctest_step.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,14 +7,14 @@
 #include <set>
 #include <span>
 
-#include "harness/cli/gate.hpp"
 #include "harness/gate/stored_runs.hpp"
 #include "harness/os/files.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
-namespace clrig::ctest_step {
+namespace clrig::gate {
 namespace {
 
 enum class CaseEnding : std::uint8_t { judged, without_baseline, unsupported };
@@ -25,11 +26,11 @@ constexpr const char* ending_file = "ending";
 // The tests' SKIP_RETURN_CODE.
 constexpr int skipped = 77;
 
-gate::BaselineMode chosen_mode() {
-  return gate::mode_named(environment_variable("CLRIG_BASELINE_MODE").value_or("check"));
+BaselineMode chosen_mode() {
+  return mode_named(environment_variable("CLRIG_BASELINE_MODE").value_or("check"));
 }
 
-bool is_readable(const gate::StoredRun& stored) try {
+bool is_readable(const StoredRun& stored) try {
   return !read_run(stored.path, Detail::judged).path.empty();
 } catch (const UsageError&) {
   return false;
@@ -38,13 +39,13 @@ bool is_readable(const gate::StoredRun& stored) try {
 // Deletes the runs that the gate stored for a case, and the folders of the case and its device if that
 // empties them. Throws if a run remains.
 void drop_baseline(const fs::path& folder) {
-  // It may lead to a baseline that is in use.
+  // A link may lead to a baseline that is in use.
   if (fs::is_symlink(folder) || fs::is_symlink(folder.parent_path()))
     throw std::runtime_error(folder.string() + " is reached by a link, which is left for you to remove");
-  for (const gate::StoredRun& stored : gate::runs_in(folder)) {
-    if (stored.is_gates && is_readable(stored)) gate::delete_run(stored);
+  for (const StoredRun& stored : runs_in(folder)) {
+    if (stored.is_gates && is_readable(stored)) delete_run(stored);
   }
-  if (const auto left = gate::runs_in(folder); !left.empty()) {
+  if (const auto left = runs_in(folder); !left.empty()) {
     throw std::runtime_error(fmt::format("clrig-gate {} the run {}, so it is left for you to move",
                                          left[0].is_gates ? "cannot read" : "did not store",
                                          left[0].path.string()));
@@ -56,19 +57,19 @@ void drop_baseline(const fs::path& folder) {
 }
 
 void start(const fs::path& results, const fs::path& baselines) {
-  for (const fs::path& folder : gate::folders_in(results)) fs::remove(folder / ending_file);
+  for (const fs::path& folder : folders_in(results)) fs::remove(folder / ending_file);
   if (!baselines.empty()) fs::create_directories(baselines);
 }
 
 int run_case(const fs::path& out, const fs::path& baselines, const std::string& name,
-             std::span<const std::string> options) {
+             std::span<const std::string> options, const RunParser& parse_run) {
   Words words{"--out=" + out.string(), "--no-report"};
   if (!baselines.empty()) {
     words.insert(words.end(), {"--baseline=" + baselines.string(), "--name=" + name,
                                fmt::format("--mode={}", name_of(chosen_mode()))});
   }
   words.insert(words.end(), options.begin(), options.end());
-  const GateResult result = run_gate(words);
+  const GateResult result = run_gate(words, parse_run);
   const auto end = [&](CaseEnding ending, int status) {
     replace_file(out / ending_file, name_of(ending));
     return status;
@@ -76,7 +77,7 @@ int run_case(const fs::path& out, const fs::path& baselines, const std::string& 
   if (result.is_unsupported) {
     // A case that has a baseline once ran here. That it no longer can is a finding until it is accepted.
     if (baselines.empty() || result.had_no_baseline) return end(CaseEnding::unsupported, skipped);
-    if (chosen_mode() == gate::BaselineMode::accept) {
+    if (chosen_mode() == BaselineMode::accept) {
       drop_baseline(baselines / name / out.filename());
       return end(CaseEnding::unsupported, skipped);
     }
@@ -88,14 +89,14 @@ int run_case(const fs::path& out, const fs::path& baselines, const std::string& 
 // A device that is gone has no tests that could fail. The folder may hold the user's own files too, so only
 // an entry with a case's runs in it counts as a device.
 void find_lost_devices(const fs::path& baselines, std::span<const std::string> present) {
-  for (const fs::path& device : gate::folders_in(baselines)) {
+  for (const fs::path& device : folders_in(baselines)) {
     const auto ids = split(device.filename().string(), '+');
     const auto lost =
         std::ranges::find_if(ids, [&](const auto& id) { return std::ranges::count(present, id) == 0; });
     if (lost == ids.end()) continue;
-    for (const fs::path& folder : gate::folders_in(device)) {
-      if (!gate::is_key(folder.filename()) || gate::runs_in(folder).empty()) continue;
-      if (chosen_mode() != gate::BaselineMode::accept) {
+    for (const fs::path& folder : folders_in(device)) {
+      if (!is_key(folder.filename()) || runs_in(folder).empty()) continue;
+      if (chosen_mode() != BaselineMode::accept) {
         throw std::runtime_error(fmt::format(
             "The baseline has runs on the device {}, and the plan now has no case on it. If that is "
             "intended, run ctest with CLRIG_BASELINE_MODE=accept.",
@@ -128,7 +129,7 @@ void finish(const fs::path& results, const fs::path& baselines, const std::strin
             std::span<const std::string> devices) {
   std::map<CaseEnding, int> cases;
   std::vector<fs::path> runs;
-  for (const fs::path& folder : gate::folders_in(results)) {
+  for (const fs::path& folder : folders_in(results)) {
     const auto ending = from_name<CaseEnding>(read_file(folder / ending_file).value_or(""));
     if (!ending) continue;
     ++cases[*ending];
@@ -141,7 +142,7 @@ void finish(const fs::path& results, const fs::path& baselines, const std::strin
   if (cases[CaseEnding::judged] + cases[CaseEnding::without_baseline] == 0)
     throw std::runtime_error("Nothing was tested: no case ran, or each was unsupported.");
   if (!baselines.empty()) find_lost_devices(baselines / name, devices);
-  if (!baselines.empty() && chosen_mode() == gate::BaselineMode::check && cases[CaseEnding::judged] == 0) {
+  if (!baselines.empty() && chosen_mode() == BaselineMode::check && cases[CaseEnding::judged] == 0) {
     throw std::runtime_error(
         "Nothing was compared: no case has a baseline. Run ctest with CLRIG_BASELINE_MODE=update to start "
         "one.");
@@ -150,22 +151,23 @@ void finish(const fs::path& results, const fs::path& baselines, const std::strin
 }
 
 }  // namespace
-}  // namespace clrig::ctest_step
 
-int clrig::run_ctest_step(const Words& words) {
+int run_ctest_step(const Words& words, const RunParser& parse_run) {
   const auto is = [&](const char* step, std::size_t least) {
     return words.size() > least && words[0] == step;
   };
-  if (is("case", 3)) return ctest_step::run_case(words[1], words[2], words[3], std::span(words).subspan(4));
+  if (is("case", 3)) return run_case(words[1], words[2], words[3], std::span(words).subspan(4), parse_run);
   if (is("start", 2)) {
-    ctest_step::start(words[1], words[2]);
+    start(words[1], words[2]);
   } else if (is("finish", 3)) {
-    ctest_step::finish(words[1], words[2], words[3], std::span(words).subspan(4));
+    finish(words[1], words[2], words[3], std::span(words).subspan(4));
   } else if (is("fail", 1)) {
-    note_block(printable(words[1], "\n"));
+    note_document({.blocks = {Document::Verbatim{words[1]}}});
     return static_cast<int>(Exit::unable);
   } else {
     throw UsageError("ctest-step is for the tests that clrig_add_tests makes");
   }
   return 0;
 }
+
+}  // namespace clrig::gate

@@ -1,12 +1,17 @@
-// The options of all the commands that make a run.
+// The options that `run`, `verify` and `bisect` share.
 #pragma once
 
-#include "harness/cli/options.hpp"
+#include <optional>
+#include <string>
+#include <vector>
 
 namespace clrig {
 
+using Words = std::vector<std::string>;
+
 // Numbers stay text here, so that flags and plans are checked by the same code.
 struct RunOptions {
+  // A plan file, a shipped plan or a scenario.
   std::optional<std::string> what;
   Words drivers;
   Words devices;
@@ -20,7 +25,7 @@ struct RunOptions {
   std::optional<std::string> margin;
   std::optional<std::string> expect;
   Words only;
-  // The user's program, and what --with says of it.
+  // The user's program, and its --with settings.
   Words program;
   Words with;
   bool resume = false;
@@ -30,11 +35,5 @@ struct RunOptions {
   bool allow_device_changes = false;
   bool allow_shared_gpu = false;
 };
-
-// Those that mean the same in all of them.
-void add_running_options(const Parser& parser, RunOptions& options);
-
-// After "--" there may be a plan and not a program, if nothing else names one.
-RunOptions with_plan_settled(RunOptions options);
 
 }  // namespace clrig

@@ -1,0 +1,118 @@
+// `clrig verify` and `clrig bisect`.
+#include "harness/cli/flags.hpp"
+#include "harness/cli/run.hpp"
+#include "harness/os/files.hpp"
+#include "harness/output/terminal.hpp"
+#include "harness/report/dry_run.hpp"
+#include "harness/report/html/report_page.hpp"
+#include "harness/report/progress_line.hpp"
+#include "harness/report/verdict_summary.hpp"
+#include "harness/results/expectations_file.hpp"
+#include "harness/results/reader.hpp"
+#include "harness/runner/sequential_run.hpp"
+
+namespace clrig::sequential_commands {
+namespace {
+
+struct VerifyCommand : RunOptions {
+  std::string broken;
+  std::string fixed;
+  std::optional<std::string> signature;
+  std::optional<std::string> max_rate;
+};
+
+struct BisectCommand : RunOptions {
+  Words runs;
+  std::optional<std::string> signature;
+  std::optional<std::string> metric;
+};
+
+// Stores the verdict, writes the report and prints the result. Throws if nothing could run.
+void publish(const RunOptions& command, const SequentialRun& sequential, Document out) {
+  const fs::path& folder = sequential.run().path;
+  replace_file(folder / verdict_file, as_json(out));
+  out.line("Run: " + folder.string());
+  if (const auto report = command.no_report ? std::nullopt : try_report(sequential.all_runs(), {}))
+    out.line("Report: " + report->string());
+  print_document(out, command.json);
+  if (sequential.ran_nothing()) throw std::runtime_error("nothing could run");
+}
+
+Exit execute(const VerifyCommand& command) {
+  VerifyOptions options{.signature = command.signature.value_or(""),
+                        .expectations = read_expectations(command.expect)};
+  if (const auto percent = percent_of(command.max_rate, "--max-rate")) options.max_rate = *percent / 100;
+  std::vector versions{version_named(command.broken, "--broken"), version_named(command.fixed, "--fixed")};
+  if (command.broken == command.fixed) {
+    throw UsageError("--broken and --fixed are both " + command.broken +
+                     "; if that driver was upgraded in place, give a run from before as --broken");
+  }
+  SequentialRun sequential(command, "verify", std::move(versions), budget_of(command.budget),
+                           terminal_callbacks());
+  if (command.dry_run) {
+    print_document(dry_run_of(sequential.subjects()));
+    return Exit::ok;
+  }
+  const Verification result = sequential.run_verify(options);
+  publish(command, sequential, document_of(result, sequential.run()));
+  if (result.verdict == FixStatus::fixed) return Exit::ok;
+  if (result.verdict == FixStatus::still_failing) return Exit::finding;
+  return result.not_tested.empty() ? Exit::undecided : Exit::unable;
+}
+
+Exit execute(const BisectCommand& command) {
+  const BisectOptions options{.scales = {.margin_percent = margin_percent_of(command.margin)},
+                              .signature = command.signature,
+                              .metric = command.metric,
+                              .expectations = read_expectations(command.expect)};
+  SequentialRun sequential(command, "bisect", versions_to_bisect(command.drivers, command.runs),
+                           budget_of(command.budget), terminal_callbacks());
+  sequential.check_metric(options);
+  if (command.dry_run) {
+    print_document(dry_run_of(sequential.subjects()));
+    return Exit::ok;
+  }
+  const Bisection result = sequential.run_bisect(options);
+  publish(command, sequential, document_of(result, sequential.run()));
+  return result.verdict == Bisected::found ? Exit::finding : Exit::undecided;
+}
+
+void define_verify(const Parser& app) {
+  Subcommand<VerifyCommand>(app, "verify", "Show whether a driver fixes another's fault")
+      .option("plan", "", &RunOptions::what, plan_help)
+      .option("--broken", "DRIVER|RUN", &VerifyCommand::broken,
+              "Has the fault. For a run with several drivers, write RUN@DRIVER")
+      .option("--fixed", "DRIVER|RUN", &VerifyCommand::fixed, "Is said not to have it")
+      .option("--signature", "S", &VerifyCommand::signature,
+              "The fault, or the start of its signature (default: all that are found)")
+      .option("--max-rate", "PERCENT", &VerifyCommand::max_rate,
+              "Fixed means that the remaining rate is shown to be under this (default 5)")
+      .option("--trials", "N", &RunOptions::trials,
+              "Trials of each cell in which to make the fault happen (default: up to 30)")
+      .option("--budget", "TIME", &RunOptions::budget, give_up_help)
+      .option("--expect", "FILE", &RunOptions::expect,
+              "Other failures that the fixed driver is known to have")
+      .flag("--json", &RunOptions::json, json_help)
+      .with(add_running_options);
+}
+
+void define_bisect(const Parser& app) {
+  Subcommand<BisectCommand>(app, "bisect", "Find the first version that fails or is slow")
+      .option("plan", "", &RunOptions::what, plan_help)
+      .list("--driver", "NAME", &RunOptions::drivers, "The versions, oldest first")
+      .list("--run", "RUN", &BisectCommand::runs, "Or stored runs, oldest first; RUN@DRIVER picks a driver")
+      .option("--signature", "S", &BisectCommand::signature, "Look for this failure, or one that starts so")
+      .option("--metric", "NAME", &BisectCommand::metric, "Look for a change for the worse in this metric")
+      .option("--trials", "N", &RunOptions::trials, "Trials of a cell at each look (default 10)")
+      .option("--budget", "TIME", &RunOptions::budget, give_up_help)
+      .option("--margin", "PERCENT", &RunOptions::margin, margin_help)
+      .option("--expect", "FILE", &RunOptions::expect, "Known failures, which are not looked for")
+      .flag("--json", &RunOptions::json, json_help)
+      .with(add_running_options);
+}
+
+const RegisterSubcommand verify_registration("verify", define_verify);
+const RegisterSubcommand bisect_registration("bisect", define_bisect);
+
+}  // namespace
+}  // namespace clrig::sequential_commands

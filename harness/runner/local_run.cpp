@@ -1,0 +1,106 @@
+#include "harness/runner/local_run.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/drivers/host.hpp"
+#include "harness/runner/trial_text.hpp"
+#include "harness/trial/memory_checks.hpp"
+#include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
+
+namespace clrig {
+namespace {
+
+// Decides whether the run may add trials by itself. It is not called if --trials fixes their number.
+void allow_more_trials(Plan& plan, bool plan_has_trials, bool is_judged) {
+  if (!plan_has_trials) {
+    plan.trials = first_chosen_trials;
+    plan.more_trials = MoreTrials::until_precise;
+  } else if (is_judged) {
+    plan.more_trials = MoreTrials::until_settled;
+  }
+}
+
+}  // namespace
+
+LocalRun::LocalRun(const RunOptions& options, const Catalogue& catalogue, bool has_baseline,
+                   RunCallbacks callbacks)
+    : catalogue_(&catalogue),
+      callbacks_(std::move(callbacks)),
+      request_(read_request(options, catalogue, callbacks_.on_note)),
+      driver_set_(request_.drivers, request_.hang_after,
+                  {options.allow_device_changes, options.allow_shared_gpu}, request_.beside) {
+  Manifest& manifest = request_.run.manifest;
+  if (request_.resumes) {
+    check_resumable(planned(), driver_set_, catalogue);
+  } else {
+    if (!options.trials)
+      allow_more_trials(manifest.plan, request_.has_trials, has_baseline || planned().compares_drivers());
+    manifest.cells = make_cells(manifest.plan, catalogue, this_host().name, driver_set_.drivers());
+  }
+  note_idle_drivers();
+  if (manifest.cells.empty() && (options.dry_run || driver_set_.listing_failures().empty()))
+    throw std::runtime_error("nothing could run: no OpenCL device was found; see \"clrig doctor\"");
+  if (!options.only.empty() && !request_.resumes && !manifest.cells.empty())
+    keep_only(options.only, manifest);
+  check_trial_count(manifest.cells, manifest.plan.trials);
+  check_cells_fit_in_memory(manifest.cells);
+}
+
+void LocalRun::note_idle_drivers() const {
+  for (const auto& driver : driver_set_.drivers()) {
+    const std::string name = labelled(driver.name, driver.emulated);
+    if (driver.failure) {
+      callbacks_.on_note(
+          fmt::format("{}: listing devices: {}", name, describe_failure(driver.outcome, *driver.failure)));
+    } else if (!planned().has_cells(driver.name)) {
+      callbacks_.on_note(name + ": none of its devices is among those chosen");
+    }
+  }
+}
+
+std::string LocalRun::outline(const Run& run) const {
+  const auto left = trials_left(run, driver_set_);
+  const Plan& plan = run.manifest.plan;
+  return fmt::format("{}, {} each: {} to run, in about {}{}", counted(run.manifest.cells.size(), "cell"),
+                     counted(static_cast<std::size_t>(plan.trials), "trial"), counted(left.size(), "trial"),
+                     duration_text(estimate(left, *catalogue_)),
+                     plan.more_trials ? ", and more where needed" : "");
+}
+
+void LocalRun::check_drivers() const {
+  if (const auto idle = planned().idle_driver())
+    throw std::runtime_error("nothing could run on driver " + *idle);
+  if (const auto unusable = unusable_driver(planned().manifest.plan, driver_set_.drivers()))
+    throw std::runtime_error(*unusable);
+}
+
+Run LocalRun::run(const Judge& judge, double margin_percent, std::optional<Seconds> budget) const {
+  RunWriter writer =
+      request_.resumes ? RunWriter(planned().path) : RunWriter(planned().path, planned().manifest);
+  const Run& so_far = writer.run();
+  const auto note_how_to_finish = [&](const char* event) {
+    callbacks_.on_note(fmt::format("{} after {} of {}. To finish: clrig run --resume --out {}", event,
+                                   so_far.recorded(), counted(so_far.planned(), "trial"),
+                                   quoted_words({so_far.path})));
+  };
+  callbacks_.on_note(fmt::format("{} (seed {})", outline(so_far), so_far.manifest.seed));
+  try {
+    const auto listener = callbacks_.listener_for(so_far);
+    PlanRunner runner(writer, driver_set_, *catalogue_, *listener);
+    runner.finish_plan();
+    if (budget || so_far.manifest.plan.more_trials) {
+      add_trials(writer, runner, *listener, judge, margin_percent,
+                 budget ? std::optional(began_ + runner.waited() + ticks(*budget)) : std::nullopt);
+    }
+  } catch (const Interrupted&) {
+    note_how_to_finish("Interrupted");
+    throw;
+  } catch (const std::exception&) {
+    note_how_to_finish("Stopped");
+    throw;
+  }
+  return so_far;
+}
+
+}  // namespace clrig
