@@ -37,6 +37,11 @@ class Gate {
       run_and_judge(parse_run(flags_.run_words));
     });
     write_summary(flags_.out, result_.status, notices_);
+    print_paragraph(fmt::format("The gate {}. Summary: {}",
+                                result_.status == Exit::ok
+                                    ? "passed"
+                                    : fmt::format("failed with status {}", static_cast<int>(result_.status)),
+                                (flags_.out / summary_file).string()));
     return result_;
   }
 
@@ -106,7 +111,10 @@ class Gate {
     if (result_.status == Exit::ok) {
       store(*run, analysis);
     } else {
-      announce("This run did not pass, so the baseline is unchanged.");
+      announce(flags_.mode == BaselineMode::accept
+                   ? "Not accepted: this run by itself did not pass, so the baseline is unchanged. Fix what "
+                     "is reported above, or name known failures with --expect."
+                   : "This run did not pass, so the baseline is unchanged.");
     }
   }
 
@@ -146,7 +154,7 @@ class Gate {
     print_document(document_of(analysis));
     write_comparison(against_baseline, analysis, !accepts);
     if (accepts) {
-      announce("The run is to be accepted, so how it compares with the baseline does not count.");
+      announce("In accept mode, the comparison with the baseline does not count.");
       return std::nullopt;
     }
     const Exit status = analysis.status(flags_.fail_on_inconclusive);

@@ -16,8 +16,6 @@
 namespace clrig::gate {
 namespace {
 
-constexpr const char* summary_file = "summary.md";
-
 std::string end_of(const std::string& log) {
   constexpr std::ptrdiff_t most_lines = 40;
   auto lines = split(log, '\n');

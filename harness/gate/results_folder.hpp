@@ -24,6 +24,7 @@ struct ResultFile {
 inline constexpr ResultFile between_drivers{"drivers", "Between the plan's drivers"};
 inline constexpr ResultFile against_baseline{"baseline", "Against the baseline"};
 
+inline constexpr const char* summary_file = "summary.md";
 inline constexpr const char* log_file = "run.log";
 inline constexpr const char* no_baseline_file = "no-baseline";
 

@@ -100,6 +100,9 @@ struct Document {
   Json json;
 };
 
+// The number of lines that a terminal would show.
+std::size_t height_of(const Document& document);
+
 // Each printer's result ends with a newline, unless it is empty.
 std::string as_text(const Document& document);
 std::string as_markdown(const Document& document);

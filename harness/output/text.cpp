@@ -62,4 +62,8 @@ std::string as_text(const Document& document) {
   return text;
 }
 
+std::size_t height_of(const Document& document) {
+  return static_cast<std::size_t>(std::ranges::count(as_text(document), '\n'));
+}
+
 }  // namespace clrig

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <utility>
 
 #include "harness/output/grouping.hpp"
 #include "harness/report/summaries.hpp"
@@ -13,8 +15,6 @@
 namespace clrig {
 namespace {
 
-using Lines = std::vector<std::string>;
-
 std::string text_of(const std::optional<double>& value, bool lower_bound = false) {
   return value ? (lower_bound ? "at least " : "") + figure(*value) : "";
 }
@@ -23,18 +23,34 @@ std::string metric_of(const Comparison& row) {
   return row.unit.empty() ? row.metric : fmt::format("{} ({})", row.metric, row.unit);
 }
 
-std::string interval_of(const Comparison& row) {
+// Names the row's confidence unless it is the `stated` one.
+std::string interval_of(const Comparison& row, double stated = interval_confidence) {
   if (!row.low) return "";
-  const bool usual = std::abs(row.confidence - interval_confidence) < 1e-9;
   std::string ends = text_of(row.low) + " to " + text_of(row.high);
   // A steady GPU's interval is narrower than four digits show.
   if (text_of(row.low) == text_of(row.high) && row.low != row.high)
     ends = fmt::format("{:.6f} to {:.6f}", *row.low, row.high.value_or(0));
-  return ends + (usual ? "" : fmt::format(" ({:.4g}%)", 100 * row.confidence));
+  return ends +
+         (std::abs(row.confidence - stated) < 1e-9 ? "" : fmt::format(" ({:.4g}%)", 100 * row.confidence));
+}
+
+// The confidence that all of the rows' intervals have, or 0 if they differ.
+double shared_confidence(std::span<const Comparison> rows) {
+  std::optional<double> shared;
+  for (const Comparison& row : rows) {
+    if (!row.low) continue;
+    if (shared && std::abs(*shared - row.confidence) >= 1e-9) return 0;
+    shared = row.confidence;
+  }
+  return shared.value_or(interval_confidence);
+}
+
+std::string interval_heading(double confidence) {
+  return confidence > 0 ? fmt::format("{:.4g}% interval", 100 * confidence) : "interval (confidence)";
 }
 
 std::string remark_on(const Comparison& row) {
-  Lines parts;
+  Words parts;
   if (row.probably_worse) parts.emplace_back("probably worse");
   if (row.verdict == Verdict::inconclusive && !row.cleared && !row.probably_worse &&
       row.metric != failure_rate_metric)
@@ -58,21 +74,78 @@ bool fails_on_both_sides(const Comparison& row) {
 }
 
 void add_table(Document& out, const std::vector<Comparison>& rows) {
-  if (std::ranges::all_of(rows, &Comparison::is_uneventful)) return;
   const Comparison& first = rows[0];
   const AxisSplit split(rows, [](const Comparison& row) { return row.axes; });
-  out.paragraph(sides_of(first));
   out.line(fmt::format("{} on {}", case_title(first.scenario, split.shared()),
                        first.nodes || first.among_hosts ? first.place() : first.device.id));
-  Table table({"", "metric", ">baseline", ">candidate", ">ratio",
-               fmt::format("{}% interval", 100 * interval_confidence), "verdict", ""});
+  const double confidence = shared_confidence(rows);
+  Table table(
+      {"", "metric", ">baseline", ">candidate", ">ratio", interval_heading(confidence), "verdict", ""});
   for (const auto& row : rows) {
-    if (row.is_uneventful()) continue;
     table.add({split.own(row.axes), metric_of(row), text_of(row.baseline_value, row.baseline_lower_bound),
-               text_of(row.candidate_value, row.candidate_lower_bound), text_of(row.ratio), interval_of(row),
-               std::string(name_of(row.verdict)), remark_on(row)});
+               text_of(row.candidate_value, row.candidate_lower_bound), text_of(row.ratio),
+               interval_of(row, confidence), std::string(name_of(row.verdict)), remark_on(row)});
   }
   out.table(table);
+}
+
+Document tables_of(const std::vector<Comparison>& rows) {
+  const auto key = [](const Comparison& row) {
+    return std::tuple(row.baseline, row.candidate, row.scenario, workload_in(row.axes), row.device.id,
+                      row.device.model, row.host, row.nodes, row.emulated);
+  };
+  Document out;
+  std::string above;
+  for_each_stretch(rows, key, [&](const std::vector<Comparison>& some) {
+    const std::string sides = sides_of(some[0]);
+    if (std::exchange(above, sides) != sides) out.paragraph(sides);
+    add_table(out, some);
+  });
+  return out;
+}
+
+// Whether nothing is against the row but that its trials are too few or too noisy.
+bool is_only_uncertain(const Comparison& row) {
+  return row.verdict == Verdict::inconclusive && !row.probably_worse && row.metric != failure_rate_metric;
+}
+
+// Counts the rows by scenario, in a line for each pair of drivers.
+void add_uncertain_counts(Document& out, const std::vector<Comparison>& rows) {
+  std::map<std::string, std::map<std::string, int>> counts;
+  for (const Comparison& row : rows) ++counts[sides_of(row)][row.scenario];
+  if (!rows.empty()) out.paragraph("Inconclusive and not cleared, by scenario:");
+  for (const auto& [sides, scenarios] : counts) {
+    Words parts;
+    for (const auto& [scenario, count] : scenarios) parts.push_back(fmt::format("{} in {}", count, scenario));
+    out.line(fmt::format("  {}: {}", sides, join(parts)));
+  }
+}
+
+// If the tables are too long, rows that are cleared are left out. If they are still too long, rows that are
+// only uncertain are counted instead of listed. Rows that are worse, probably worse or failing always stay.
+void add_rows(Document& out, const Analysis& analysis, bool inconclusive_fails) {
+  std::vector<Comparison> rows = analysis.comparisons;
+  std::erase_if(rows, std::mem_fn(&Comparison::is_uneventful));
+  const auto too_long = [&] {
+    return rows.size() > screen_lines || height_of(tables_of(rows)) > screen_lines;
+  };
+  const auto is_harmless = [&](const Comparison& row) {
+    return row.cleared && row.verdict != Verdict::worse && !fails_on_both_sides(row) &&
+           !(inconclusive_fails && row.verdict == Verdict::inconclusive);
+  };
+  const std::size_t cleared = too_long() ? std::erase_if(rows, is_harmless) : 0;
+  std::vector<Comparison> uncertain;
+  if (too_long()) {
+    std::ranges::copy_if(rows, std::back_inserter(uncertain), is_only_uncertain);
+    std::erase_if(rows, is_only_uncertain);
+  }
+  out.append(tables_of(rows));
+  add_uncertain_counts(out, uncertain);
+  if (cleared > 0 || !uncertain.empty())
+    out.paragraph(fmt::format("Not listed: {}. The report and \"clrig compare --json\" have every row.",
+                              uncertain.empty() ? counted(cleared, "cleared result")
+                                                : fmt::format("those {}, and {}", uncertain.size(),
+                                                              counted(cleared, "cleared result"))));
 }
 
 TestResult result_of(const Comparison& row, bool inconclusive_fails) {
@@ -80,7 +153,7 @@ TestResult result_of(const Comparison& row, bool inconclusive_fails) {
     return {row.cleared ? "skipped" : "failure", "it fails on both sides: " + row.reason};
   if (!row.expected && row.cleared && (row.verdict == Verdict::same || row.verdict == Verdict::better))
     return {};
-  Lines parts{std::string(name_of(row.verdict))};
+  Words parts{std::string(name_of(row.verdict))};
   if (row.ratio) parts.push_back("ratio " + text_of(row.ratio));
   for (const auto& part : {interval_of(row), remark_on(row)}) {
     if (!part.empty()) parts.push_back(part);
@@ -98,7 +171,7 @@ void add_rest_count(Document& out, std::size_t count, std::size_t most) {
   if (count > most) out.line(fmt::format("And {} more, which the report has.", count - most));
 }
 
-void add_bullets(Document& out, const Lines& lines, const RichText& label = {}) {
+void add_bullets(Document& out, const Words& lines, const RichText& label = {}) {
   std::vector<RichText> items;
   for (const auto& line : std::span(lines).first(std::min(lines.size(), most_lines)))
     items.push_back(label + shortened(line, 400));
@@ -115,13 +188,15 @@ void add_summary_rows(Document& out, const Analysis& analysis, const std::string
   std::ranges::stable_sort(rows, std::greater{}, [](const Comparison& row) {
     return std::pair(row.metric == failure_rate_metric, std::abs(std::log(row.ratio.value_or(1))));
   });
-  Table table({"Cell", "Driver", "Metric", "Baseline", "Candidate", "Ratio",
-               fmt::format("{}% interval", 100 * interval_confidence), "Remarks"});
-  for (const Comparison& row : std::span(rows).first(std::min(rows.size(), most_rows))) {
+  const auto shown = std::span(rows).first(std::min(rows.size(), most_rows));
+  const double confidence = shared_confidence(shown);
+  Table table({"Cell", "Driver", "Metric", "Baseline", "Candidate", "Ratio", interval_heading(confidence),
+               "Remarks"});
+  for (const Comparison& row : shown) {
     table.add({shortened(row.title(), 200), shortened(labelled(row.candidate, row.emulated), 60),
                shortened(metric_of(row), 60), text_of(row.baseline_value, row.baseline_lower_bound),
-               text_of(row.candidate_value, row.candidate_lower_bound), text_of(row.ratio), interval_of(row),
-               shortened(remark_on(row), 200)});
+               text_of(row.candidate_value, row.candidate_lower_bound), text_of(row.ratio),
+               interval_of(row, confidence), shortened(remark_on(row), 200)});
   }
   const std::string title = fmt::format("{} ({})", heading, rows.size());
   out.line(folded ? markup("<details><summary>") + title + markup("</summary>") : bold(title));
@@ -154,40 +229,45 @@ void add_tests(Document& out, const Analysis& analysis, bool inconclusive_fails)
   for (const auto& gap : analysis.gaps) out.tests.push_back({group, gap, 0, {"error", gap}});
 }
 
-void add_analysis(Document& out, const Analysis& analysis) {
-  const auto key = [](const Comparison& row) {
-    return std::tuple(row.baseline, row.candidate, row.scenario, workload_in(row.axes), row.device.id,
-                      row.device.model, row.host, row.nodes, row.emulated);
-  };
-  for_each_stretch(analysis.comparisons, key, [&](const auto& rows) { add_table(out, rows); });
+}  // namespace
+
+std::string verdict_line(const Analysis& analysis) {
+  if (analysis.status() != Exit::undecided) return fmt::format("Verdict: {}.", headline_of(analysis));
+  const bool only_failures = std::ranges::all_of(analysis.comparisons, [](const Comparison& row) {
+    return row.cleared || row.metric == failure_rate_metric;
+  });
+  const char* advice =
+      analysis.between_runs
+          ? "compare with more baseline runs, or measure both drivers in one run, on a quiet host"
+          : R"(add trials with "clrig run --resume --out RUN --budget 10m")";
+  return fmt::format("Not cleared: {} {}", counted(analysis.undecided(), "result"),
+                     only_failures ? "with many failures. If they are known, name them with --expect."
+                                   : fmt::format("may be much worse. To decide, {}.", advice));
+}
+
+Document results_of(const Analysis& analysis, bool inconclusive_fails) {
+  Document out;
+  add_rows(out, analysis, inconclusive_fails);
   out.blank();
   add_some(out, analysis.notes);
   add_some(out, analysis.findings, "Finding: ");
   add_some(out, analysis.gaps, "Gap: ");
   out.line(analysis.totals());
-  if (analysis.status() != Exit::undecided) return;
-  const bool only_failures = std::ranges::all_of(analysis.comparisons, [](const Comparison& row) {
-    return row.cleared || row.metric == failure_rate_metric;
-  });
-  const char* more_trials = analysis.between_runs
-                                ? "run again on a quiet host, with no --trials"
-                                : R"(add trials with "clrig run --resume --out RUN --budget 10m")";
-  out.line(fmt::format("Not cleared: {} {}", counted(analysis.undecided(), "result"),
-                       only_failures ? "with many failures. If they are known, name them with --expect."
-                                     : fmt::format("may be much worse. To decide, {}.", more_trials)));
+  return out;
 }
 
-}  // namespace
-
 Document document_of(const Analysis& analysis, bool inconclusive_fails) {
-  Document out{.json = encode(analysis)};
-  add_analysis(out, analysis);
+  Document out = results_of(analysis, inconclusive_fails);
+  const bool fails_by_flag = analysis.status(inconclusive_fails) != analysis.status();
+  out.line(fails_by_flag ? "Not cleared: some results are inconclusive, and --fail-on-inconclusive was given."
+                         : verdict_line(analysis));
+  out.json = encode(analysis);
   add_tests(out, analysis, inconclusive_fails);
   return out;
 }
 
 Document pull_request_summary(const Analysis& analysis) {
-  Lines sides;
+  Words sides;
   for (const Comparison& row : analysis.comparisons) add_once(sides, sides_of(row));
   Document out;
   out.heading(3, fmt::format("clrig: {}", headline_of(analysis)));

@@ -6,7 +6,12 @@
 
 namespace clrig {
 
-// Tables and a verdict, the JSON, and a test for each row, finding and gap. The test of an inconclusive row
+// The tables, notes and totals, for a terminal.
+Document results_of(const Analysis& analysis, bool inconclusive_fails = false);
+// The verdict in one line. If it is undecided, the line says what would decide it.
+std::string verdict_line(const Analysis& analysis);
+
+// Both of those, the JSON, and a test for each row, finding and gap. The test of an inconclusive row
 // is skipped, unless `inconclusive_fails`.
 Document document_of(const Analysis& analysis, bool inconclusive_fails = false);
 

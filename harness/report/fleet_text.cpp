@@ -13,8 +13,8 @@ namespace {
 void add_groups(Document& out, const std::vector<Group>& groups) {
   if (groups.empty()) return;
   out.paragraph("Speed as a fraction of the peers', over all cases");
-  Table table(
-      {"model", "driver", "metric", ">devices", ">cases", ">spread", ">slowest", ">fastest", ">named below"});
+  Table table({"model", "driver", "metric", ">devices", ">cases", ">spread", ">slowest", ">fastest",
+               ">outlier below"});
   for (const Group& group : groups) {
     const auto [slowest, fastest] = std::ranges::minmax(group.members, {}, &Member::speed);
     table.add({group.model, labelled(group.driver, group.emulated), group.metric,
@@ -26,32 +26,32 @@ void add_groups(Document& out, const std::vector<Group>& groups) {
   out.table(table);
 }
 
-// A line break in a name must not start a line that reads like a verdict.
+// Escapes line breaks, so that a host's name cannot start a line that reads like a verdict.
 std::vector<std::string> on_one_line_each(std::vector<std::string> sentences) {
   for (std::string& sentence : sentences) sentence = printable(sentence);
   return sentences;
 }
 
-void add_named(Document& out, const Named& named) {
+void add_outlier(Document& out, const Named& named) {
   out.paragraph(labelled(printable(named.title()), named.emulated));
   for (const FleetFinding& finding : named.findings) out.line("  " + printable(finding.text));
   for (const auto& [what, here, peers] : named.differences)
-    out.line(printable(fmt::format("  differs too: {}, {} against {}", what, here, peers)));
+    out.line(printable(fmt::format("  also differs in {}: {} here, {} on its peers", what, here, peers)));
 }
 
 }  // namespace
 
 Document document_of(const View& view) {
   Document out{.json = encode(view)};
-  constexpr std::size_t most_named = 25;
+  constexpr std::size_t most_outliers = 25;
   out.line(fmt::format("Fleet: {} on {}, {}, at a margin of {}%", counted(view.devices, "device"),
                        counted(view.nodes, "node"), counted(view.trials, "trial"), view.margin_percent));
   add_groups(out, view.groups);
-  for (const Named& named : std::span(view.named).first(std::min(most_named, view.named.size())))
-    add_named(out, named);
-  if (view.named.size() > most_named)
+  for (const Named& named : std::span(view.named).first(std::min(most_outliers, view.named.size())))
+    add_outlier(out, named);
+  if (view.named.size() > most_outliers)
     out.paragraph(
-        fmt::format("And {} more, which `clrig fleet --json` has.", view.named.size() - most_named));
+        fmt::format("And {} more, which `clrig fleet --json` has.", view.named.size() - most_outliers));
   out.blank();
   add_some(out, on_one_line_each(view.notes));
   for (const Doubt& doubt : view.cannot_tell) out.line(printable(doubt.sentence()));

@@ -91,6 +91,7 @@ Document document_of(const History& history) {
   add_some(out, history.gaps, "Not tested: ");
   add_some(out, history.cannot_tell, "Cannot tell: ");
   for (const auto& line : history.notes) out.line(line);
+  repeat_verdict(out, answer_of(history));
   return out;
 }
 

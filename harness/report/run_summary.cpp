@@ -11,27 +11,73 @@
 #include "harness/report/html/report_page.hpp"
 #include "harness/report/summaries.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
 
-// "0 failures" must not pass for a test of those.
+// Names the drivers and cells whose trials were all unsupported, so that "0 failures" is not taken to cover
+// them.
 void add_untested(Document& out, const Run& run) {
+  const auto cells = group_by_cell(run.cell_trials());
+  const auto is_unsupported = [](const CellTrials& cell) {
+    return cell.count(Outcome::unsupported) == cell.trials.size();
+  };
   std::map<std::string, bool> tested;
-  std::vector<std::string> cells;
-  for (const CellTrials& cell : group_by_cell(run.cell_trials())) {
-    const std::string& driver = cell.first().driver.name;
-    const bool is_unsupported = cell.count(Outcome::unsupported) == cell.trials.size();
-    tested[driver] |= !is_unsupported;
-    if (is_unsupported)
-      add_once(cells, cell.title() + (run.manifest.plan.drivers.size() > 1 ? " under " + driver : ""));
-  }
+  for (const CellTrials& cell : cells) tested[cell.first().driver.name] |= !is_unsupported(cell);
   for (const auto& [driver, is_tested] : tested) {
     if (!is_tested) out.line(fmt::format("Not tested: {}, since all its trials are unsupported.", driver));
   }
-  if (cells.empty()) return;
-  out.line(fmt::format("Not tested: {} that {} unsupported here: {}.", counted(cells.size(), "cell"),
-                       cells.size() == 1 ? "is" : "are", some_of(cells, 3)));
+  Words titles;
+  for (const CellTrials& cell : cells) {
+    const std::string& driver = cell.first().driver.name;
+    if (is_unsupported(cell) && tested[driver])
+      add_once(titles, cell.title() + (tested.size() > 1 ? " under " + driver : ""));
+  }
+  if (titles.empty()) return;
+  out.line(fmt::format("Not tested: {} that {} unsupported here: {}.", counted(titles.size(), "cell"),
+                       titles.size() == 1 ? "is" : "are", some_of(titles, 3)));
+}
+
+// Adds the fleet view of a run on several hosts. Returns whether it found an outlier.
+bool add_fleet(Document& out, const Run& run, const CompareOptions& options) {
+  if (count_hosts({&run, 1}) < 2) return false;
+  const fleet::View view = fleet::view_of({&run, 1}, options);
+  out.blank();
+  out.append(document_of(view));
+  return view.verdict == fleet::FleetVerdict::named;
+}
+
+// Adds the counts and the verdict, and returns the exit status. `comparison` is null unless it decides that.
+Exit add_verdict(Document& out, const Run& run, const Expectations& expectations, const Analysis* comparison,
+                 bool has_outlier) {
+  const auto records = run.records();
+  const auto failures = static_cast<std::size_t>(std::ranges::count_if(records, is_failure, &Trial::outcome));
+  const auto known = static_cast<std::size_t>(std::ranges::count_if(
+      records, [&](const Trial* trial) { return expectation_for(*trial, expectations) != nullptr; }));
+  out.line(fmt::format("{} of {} run, {}{}.", run.recorded(), counted(run.planned(), "trial"),
+                       counted(failures, "failure"), known > 0 ? fmt::format(" ({} known)", known) : ""));
+
+  const Exit compared = comparison != nullptr ? comparison->status() : Exit::ok;
+  Words findings;
+  if (compared == Exit::finding) findings.emplace_back("a driver is worse than the baseline");
+  if (has_outlier) findings.emplace_back("a node is an outlier");
+  if (failures > known)
+    findings.emplace_back(R"(there are failures, which "clrig bundle" can pack for a bug report)");
+  if (!findings.empty()) {
+    out.line("This run failed: " + join(findings, "; ") + '.');
+    return Exit::finding;
+  }
+  if (run.shortfall()) {
+    out.line("Not cleared: this run is incomplete.");
+    return Exit::unable;
+  }
+  if (comparison != nullptr && compared != Exit::ok) {
+    out.line(verdict_line(*comparison));
+  } else {
+    out.line(known > 0 ? "This run passed, apart from its known failures." : "This run passed.");
+  }
+  return compared;
 }
 
 }  // namespace
@@ -42,37 +88,28 @@ Exit conclude_run(const Run& run, const Catalogue& catalogue, const CompareOptio
   add_cells(out, run, catalogue);
   const auto analysis = analysis_of({&run, 1}, options);
   if (analysis) {
-    out.append(document_of(*analysis));
+    out.append(results_of(*analysis));
+    if (!run.compares_drivers())
+      out.line(
+          "That comparison does not count in the verdict, since the drivers were not named with --driver.");
   } else {
     for (const auto& line : unmet_expectations(run, options.expectations)) out.paragraph(line);
   }
   add_failures(out, run, options.expectations);
-  bool has_outlier = false;
-  if (count_hosts({&run, 1}) > 1) {
-    const fleet::View view = fleet::view_of({&run, 1}, options);
-    out.blank();
-    out.append(document_of(view));
-    has_outlier = view.verdict == fleet::FleetVerdict::named;
-  }
-
-  const auto records = run.records();
-  const auto failures = static_cast<std::size_t>(std::ranges::count_if(records, is_failure, &Trial::outcome));
-  const auto known = static_cast<std::size_t>(std::ranges::count_if(
-      records, [&](const Trial* trial) { return expectation_for(*trial, options.expectations) != nullptr; }));
-  if (const auto& remark = run.manifest.plan.note) out.verbatim('\n' + *remark);
-  out.paragraph(fmt::format("{} of {} run, {}{}.", run.recorded(), counted(run.planned(), "trial"),
-                            counted(failures, "failure"),
-                            known > 0 ? fmt::format(" ({} known)", known) : ""));
-  out.line("Run: " + run.path.string());
-  if (const auto report = with_report ? try_report({run}, options) : std::nullopt)
-    out.line("Report: " + report->string());
+  const bool has_outlier = add_fleet(out, run, options);
+  add_conclusions(out, run, catalogue);
+  out.blank();
+  if (const auto& remark = run.manifest.plan.note) out.verbatim(*remark);
   add_untested(out, run);
+  const Exit status = add_verdict(out, run, options.expectations,
+                                  analysis && run.compares_drivers() ? &*analysis : nullptr, has_outlier);
+  out.line("Run: " + run.path.string());
   print_document(out);
-
-  const Exit compared = analysis && run.compares_drivers() ? analysis->status() : Exit::ok;
-  if (failures > known || has_outlier || compared == Exit::finding) return Exit::finding;
-  if (const auto reason = run.shortfall()) throw std::runtime_error(*reason);
-  return compared;
+  if (const auto report = with_report ? try_report({run}, options) : std::nullopt)
+    print_line("Report: " + report->string());
+  if (const auto reason = run.shortfall(); reason && status != Exit::finding)
+    throw std::runtime_error(*reason);
+  return status;
 }
 
 }  // namespace clrig

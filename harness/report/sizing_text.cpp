@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "harness/analysis/sizing/sentences.hpp"
+#include "harness/report/summaries.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::sizing {
@@ -33,7 +34,7 @@ void add_ranking(Document& out, const Sizing& sizing) {
 void add_counts(Document& out, const Setup& setup, const std::vector<Fit>& counts, int chosen,
                 const std::string& unit) {
   out.paragraph(setup.title());
-  Table table({"", ">processes", ">can do " + unit, ">devices serving", ">load", ">predicted p99 ms",
+  Table table({"", ">processes", ">capacity " + unit, ">devices serving", ">load", ">predicted p99 ms",
                ">measured p99 ms", "basis", "rejected because"});
   std::string above;
   for (const Fit& fit : counts) {
@@ -82,6 +83,7 @@ Document document_of(const Sizing& sizing) {
   for (const Option& option : sizing.options) add_option(out, option, sizing.unit);
   for (const auto& [setup, counts] : sizing.rejected) add_counts(out, setup, counts, 0, sizing.unit);
   add_sharing(out, sizing.options);
+  repeat_verdict(out, "Answer: " + answer_of(sizing).front());
   return out;
 }
 

@@ -25,58 +25,93 @@ std::string median_of(const CellTrials& cell, std::string_view metric) {
          (std::ranges::all_of(values, whole) ? fmt::format("{}", median(values)) : figure(median(values)));
 }
 
+// "3 pass, 1 crash".
 std::string outcomes_of(const CellTrials& cell) {
   std::map<Outcome, int> counts;
   for (const Trial* trial : cell.trials) ++counts[trial->outcome];
-  std::vector<std::string> parts;
+  Words parts;
   parts.reserve(counts.size());
   for (const auto& [outcome, count] : counts) parts.push_back(fmt::format("{} {}", count, name_of(outcome)));
   return join(parts);
 }
 
-// Some of a table's cells: by what they share if no other has it all, and else one by one.
-std::string describe_some(const std::set<const CellTrials*>& some, const std::vector<CellTrials>& cells) {
-  const auto traits = [](const CellTrials& cell) {
-    Axes axes = cell.first().axes;
-    axes["driver"] = cell.first().driver.name;
-    return axes;
-  };
-  const AxisSplit table(cells, traits);
-  const Axes shared = AxisSplit(std::vector(some.begin(), some.end()), [&](const CellTrials* cell) {
-                        return traits(*cell);
+std::vector<CellTrials> shown_cells(const Run& run) {
+  return (count_hosts({&run, 1}) > most_hosts_shown ? group_by_model : group_by_cell)(run.cell_trials());
+}
+
+// The cell's axes, with its driver as one more.
+Axes traits_of(const CellTrials& cell) {
+  Axes axes = cell.first().axes;
+  axes["driver"] = cell.first().driver.name;
+  return axes;
+}
+
+using CellSet = std::set<const CellTrials*>;
+
+// Names some of the cells: by the axes that they share if no other cell has those values, else one by one.
+std::string describe_some(const CellSet& some, const std::vector<CellTrials>& cells) {
+  const AxisSplit all(cells, traits_of);
+  const Axes shared = AxisSplit(std::vector(some.begin(), some.end()), [](const CellTrials* cell) {
+                        return traits_of(*cell);
                       }).shared();
-  const auto has_them = [&](const CellTrials& cell) { return std::ranges::includes(traits(cell), shared); };
-  if (std::ranges::count_if(cells, has_them) == std::ssize(some)) return table.own(shared);
-  std::vector<std::string> each;
-  each.reserve(some.size());
-  for (const CellTrials* cell : some) each.push_back(table.own(traits(*cell)));
+  const auto has_them = [&](const CellTrials& cell) {
+    return std::ranges::includes(traits_of(cell), shared);
+  };
+  if (std::ranges::count_if(cells, has_them) == std::ssize(some)) return all.own(shared);
+  Words each;
+  for (const CellTrials* cell : some) add_once(each, all.own(traits_of(*cell)));
+  constexpr std::size_t most = 4;
+  if (each.size() > most) {
+    const std::size_t rest = each.size() - most + 1;
+    each.resize(most - 1);
+    each.push_back(fmt::format("and {} more", rest));
+  }
   return join(each, "; ");
 }
 
-// What was observed and what to beware of, each once.
-void add_remarks(Document& out, const std::vector<CellTrials>& cells, std::size_t most) {
-  std::vector<std::string> remarks;
-  std::map<std::string, std::set<const CellTrials*>> places;
-  for (const auto& cell : cells) {
-    const auto add = [&](const std::string& remark) {
+// What the cell's trials observed, and what is known of its failures.
+Words findings_in(const CellTrials& cell) {
+  Words lines = failure_remarks(cell);
+  for (const auto& [seen, count] : cell.observations()) lines.push_back(seen.message);
+  return lines;
+}
+
+Words warnings_in(const CellTrials& cell) {
+  Words lines;
+  for (const Trial* trial : cell.trials) {
+    for (const auto& warning : trial->warnings) add_once(lines, "Warning: " + warning);
+    if (trial->outcome == Outcome::unsupported && trial->failure)
+      add_once(lines, "Unsupported: " + trial->failure->message);
+  }
+  return lines;
+}
+
+// Adds each distinct remark once, under the cells that it is about.
+void add_remarks(Document& out, const std::vector<CellTrials>& cells, Words (*remarks_on)(const CellTrials&),
+                 std::size_t most) {
+  Words remarks;
+  std::map<std::string, CellSet> places;
+  for (const CellTrials& cell : cells) {
+    for (const auto& remark : remarks_on(cell)) {
       if (!places.contains(remark)) remarks.push_back(remark);
       places[remark].insert(&cell);
-    };
-    for (const auto& [seen, count] : cell.observations()) add(seen.message);
-    for (const auto& remark : failure_remarks(cell)) add(remark);
-    for (const Trial* trial : cell.trials) {
-      for (const auto& warning : trial->warnings) add("Warning: " + warning);
-      if (trial->outcome == Outcome::unsupported && trial->failure)
-        add("Unsupported: " + trial->failure->message);
     }
   }
+  std::string above;
   for (const auto& remark : std::span(remarks).first(std::min(most, remarks.size()))) {
     const std::string where = describe_some(places[remark], cells);
-    if (!where.empty()) out.line(fmt::format("  {}:", where));
+    if (std::exchange(above, where) != where && !where.empty()) out.line(fmt::format("  {}:", where));
     out.line((where.empty() ? "  " : "    ") + remark);
   }
   if (remarks.size() > most)
-    out.line(fmt::format("  And {} more, which the trials have.", remarks.size() - most));
+    out.line(fmt::format("  And {} more, which the report has.", remarks.size() - most));
+}
+
+constexpr std::size_t most_remarks = 10;
+
+// Whether add_conclusions() gives the findings of the scenario's cells.
+bool concludes_findings(const Scenario& scenario) {
+  return !scenario.conclusion.question.empty() && scenario.conclusion.best_axis.empty();
 }
 
 // "cpu (EPYC)", "cpu (EPYC) at node7", or "H100 in 40 nodes".
@@ -126,8 +161,41 @@ void add_cell_table(Document& out, const Run& run, const Catalogue& catalogue,
     table.add_strings(row);
   }
   out.table(table);
-  constexpr std::size_t most_remarks = 10;
-  add_remarks(out, cells, hosts > most_hosts_shown ? most_remarks : SIZE_MAX);
+  const std::size_t most = hosts > most_hosts_shown ? most_remarks : SIZE_MAX;
+  if (!concludes_findings(catalogue.scenario(first.scenario))) add_remarks(out, cells, findings_in, most);
+  add_remarks(out, cells, warnings_in, most);
+}
+
+// Adds a row for each scenario and a column for each driver, and then the distinct warnings.
+void add_outcome_table(Document& out, const Run& run, const std::vector<CellTrials>& cells) {
+  Words drivers;
+  Words warnings;
+  std::map<std::string, std::map<std::string, CellTrials>> by_scenario;
+  for (const CellTrials& cell : cells) {
+    const Trial& trial = cell.first();
+    add_once(drivers, trial.driver.name);
+    auto& trials = by_scenario[labelled(trial.scenario, trial.emulated)][trial.driver.name].trials;
+    trials.insert(trials.end(), cell.trials.begin(), cell.trials.end());
+    for (const auto& line : warnings_in(cell)) add_once(warnings, line);
+  }
+  Table table(drivers);
+  table.headings.insert(table.headings.begin(), "scenario");
+  for (auto& [scenario, by_driver] : by_scenario) {
+    Words row{scenario};
+    for (const auto& driver : drivers) row.push_back(outcomes_of(by_driver[driver]));
+    table.add_strings(row);
+  }
+  out.paragraph(
+      fmt::format("Trials of {}. The figures are in the report, and in \"clrig export {} --format csv\".",
+                  counted(cells.size(), "cell"), quoted_words({run.path})));
+  out.table(table);
+  // The cells that are unsupported are named at the end of the summary, so their reasons may be cut short.
+  const auto reasons = std::ranges::stable_partition(
+      warnings, [](const std::string& line) { return line.starts_with("Warning"); });
+  const std::size_t left_out = reasons.size() - std::min(reasons.size(), most_remarks);
+  warnings.resize(warnings.size() - left_out);
+  add_some(out, warnings, "  ");
+  if (left_out > 0) out.line(fmt::format("  And {} more, which the report has.", left_out));
 }
 
 std::string title_among(std::size_t hosts, const CellTrials& cell) {
@@ -138,7 +206,155 @@ std::string title_among(std::size_t hosts, const CellTrials& cell) {
   return hosts > 1 ? title + " at " + hosts_of(cell.trials, 3) : title;
 }
 
+// clrig cannot know that the calls of a user's program are valid, so the specification says nothing of them.
+bool is_in_users_program(const FailureGroup& group) {
+  return group.basis_kind && std::ranges::all_of(group.cells, [](const CellTrials& cell) {
+           return cell.first().axes.contains(command_axis);
+         });
+}
+
+std::string failure_heading(const FailureGroup& group) {
+  if (is_in_users_program(group))
+    return "Failures in your program, whose cause may be the program or the driver";
+  return group.basis_kind ? heading_of(*group.basis_kind) : "";
+}
+
+// "pocl: contention processes=4 on cpu; known: bug 12".
+std::string failure_place(const CellTrials& cell, std::size_t hosts, const Expectations& expectations) {
+  const auto known = reason_for_failures(cell, expectations);
+  return fmt::format("  {}: {}{}", labelled(cell.first().driver.name, cell.first().emulated),
+                     title_among(hosts, cell), known ? "; known: " + *known : "");
+}
+
+void add_failure(Document& out, const FailureGroup& group, const Run& run, std::size_t hosts,
+                 const Expectations& expectations) {
+  constexpr std::size_t most_places = 4;
+  out.paragraph(fmt::format("{} ({})", group.failure.signature, counted(group.count, "time")));
+  out.line("  " + describe_failure(group.example->outcome, group.failure));
+  if (const auto output = trim(group.failure.output); !output.empty())
+    out.line("  last output: " + split(output, '\n').back());
+  for (const CellTrials& cell : std::span(group.cells).first(std::min(most_places, group.cells.size())))
+    out.line(failure_place(cell, hosts, expectations));
+  if (group.cells.size() > most_places)
+    out.line(fmt::format("  and {} more", group.cells.size() - most_places));
+  if (const auto& evidence = group.example->evidence)
+    out.line("  evidence: " + (run.path / *evidence).string());
+}
+
+void add_brief_failure(Document& out, const FailureGroup& group, const Expectations& expectations) {
+  Words drivers;
+  Words scenarios;
+  for (const CellTrials& cell : group.cells) {
+    add_once(drivers, labelled(cell.first().driver.name, cell.first().emulated));
+    add_once(scenarios, cell.first().scenario);
+  }
+  const bool known = std::ranges::all_of(group.cells, [&](const CellTrials& cell) {
+    return reason_for_failures(cell, expectations).has_value();
+  });
+  out.line(fmt::format("  {} ({}{}) in {} under {}", group.failure.signature, counted(group.count, "time"),
+                       known ? ", known" : "", join(scenarios), join(drivers)));
+  out.line("    " + describe_failure(group.example->outcome, group.failure));
+}
+
+// Says how one driver's trials of a scenario ended: "all 6 trials passed", or which of its cells failed.
+std::string outcome_sentence(const std::vector<CellTrials>& cells, const Conclusion& conclusion) {
+  CellTrials all;
+  CellSet failing;
+  for (const CellTrials& cell : cells) {
+    all.trials.insert(all.trials.end(), cell.trials.begin(), cell.trials.end());
+    if (cell.failures() > 0) failing.insert(&cell);
+  }
+  if (all.telling() == 0) return "no answer, since no trial could run";
+  const std::size_t idle = all.trials.size() - all.telling();
+  const std::string rest =
+      idle > 0 ? fmt::format("; {} more could not run, so the answer is partial", idle) : "";
+  if (failing.empty()) {
+    return fmt::format("{} passed{}{}", counted(all.telling(), "trial"),
+                       conclusion.if_passed.empty() ? "" : ", and " + conclusion.if_passed, rest);
+  }
+  const std::string where = describe_some(failing, cells);
+  return fmt::format("{} of {} failed{}{}", all.failures(), counted(all.telling(), "trial"),
+                     where.empty() ? "" : ", with " + where, rest);
+}
+
+// Returns a line for each distinct answer, with the drivers that gave it.
+Words outcome_answers(const std::vector<CellTrials>& cells, const Conclusion& conclusion) {
+  std::map<std::string, std::vector<CellTrials>> by_driver;
+  for (const CellTrials& cell : cells)
+    by_driver[labelled(cell.first().driver.name, cell.first().emulated)].push_back(cell);
+  std::map<std::string, Words> drivers;
+  for (const auto& [driver, own] : by_driver) drivers[outcome_sentence(own, conclusion)].push_back(driver);
+  Words lines;
+  for (const auto& [sentence, names] : drivers)
+    lines.push_back(fmt::format("{}: {}.", join(names), sentence));
+  std::ranges::sort(lines);
+  return lines;
+}
+
+// Returns a line for each sweep of the axis, with the value whose median rate is highest. A cell with a
+// failure is never the best.
+Words best_values(const Run& run, const std::vector<CellTrials>& cells, const std::string& axis) {
+  const std::size_t hosts = count_hosts({&run, 1});
+  const auto others = [&](const CellTrials& cell) {
+    Axes axes = cell.first().axes;
+    axes.erase(axis);
+    axes["device"] = hosts > most_hosts_shown ? cell.models() : cell.device_ids();
+    if (hosts <= most_hosts_shown) axes["host"] = cell.first().host;
+    return axes;
+  };
+  std::map<std::pair<std::string, Axes>, std::map<double, const CellTrials*>> sweeps;
+  for (const CellTrials& cell : cells) {
+    const Metric* rate = run.rate_metric(cell.first().axes);
+    const auto values = rate != nullptr ? cell.values(rate->name) : std::vector<double>{};
+    if (!values.empty() && cell.failures() == 0)
+      sweeps[{labelled(cell.first().driver.name, cell.first().emulated), others(cell)}][median(values)] =
+          &cell;
+  }
+  Words lines;
+  for (const auto& [key, sweep] : sweeps) {
+    const auto& [highest, best] = *sweep.rbegin();
+    const Metric* rate = run.rate_metric(best->first().axes);
+    if (sweep.size() < 2 || rate == nullptr) continue;
+    // Axes that are the same in all sweeps of this workload need not be named.
+    std::vector<CellTrials> alike;
+    const std::string workload = workload_in(key.second);
+    std::ranges::copy_if(cells, std::back_inserter(alike),
+                         [&](const CellTrials& cell) { return workload_in(cell.first().axes) == workload; });
+    lines.push_back(fmt::format("{}, {}: the highest median is at {}={}, {} {}; the lowest is {}.", key.first,
+                                trim(workload + ' ' + AxisSplit(alike, others).own(key.second)), axis,
+                                to_text(best->first().axes.at(axis)), figure(highest), rate->unit,
+                                figure(sweep.begin()->first)));
+  }
+  return lines;
+}
+
+void add_conclusion(Document& out, const Run& run, const Scenario& scenario,
+                    const std::vector<CellTrials>& cells) {
+  const Conclusion& conclusion = scenario.conclusion;
+  if (conclusion.question.empty()) return;
+  const bool by_outcome = concludes_findings(scenario);
+  Words answers =
+      by_outcome ? outcome_answers(cells, conclusion) : best_values(run, cells, conclusion.best_axis);
+  if (answers.empty()) return;
+  if (!by_outcome && answers.size() > most_remarks) {
+    answers[most_remarks - 1] =
+        fmt::format("And {} more, which the report has.", answers.size() - most_remarks + 1);
+    answers.resize(most_remarks);
+  }
+  out.paragraph(fmt::format("{} ({})", conclusion.question, scenario.name));
+  out.list({answers.begin(), answers.end()});
+  if (by_outcome) add_remarks(out, cells, findings_in, most_remarks);
+  const bool failed = std::ranges::any_of(cells, [](const CellTrials& cell) { return cell.failures() > 0; });
+  const bool ran = std::ranges::any_of(cells, [](const CellTrials& cell) { return cell.telling() > 0; });
+  const std::string& next = failed ? conclusion.next_if_failed : conclusion.next_if_passed;
+  if (ran && !next.empty()) out.line("  Next: " + next + '.');
+}
+
 }  // namespace
+
+void repeat_verdict(Document& out, const std::string& verdict) {
+  if (height_of(out) > screen_lines / 2) out.paragraph(verdict);
+}
 
 void add_some(Document& out, const std::vector<std::string>& lines, const std::string& label) {
   constexpr std::size_t most = 100;
@@ -154,32 +370,43 @@ void add_cells(Document& out, const Run& run, const Catalogue& catalogue) {
     return std::tuple(trial.scenario, workload_in(trial.axes), by_model ? "" : trial.host,
                       by_model ? trial.device.model : trial.device.id);
   };
-  for_each_stretch((by_model ? group_by_model : group_by_cell)(run.cell_trials()), key,
-                   [&](const auto& cells) { add_cell_table(out, run, catalogue, cells, hosts); });
+  const auto cells = shown_cells(run);
+  Document tables;
+  for_each_stretch(cells, key,
+                   [&](const auto& some) { add_cell_table(tables, run, catalogue, some, hosts); });
+  if (height_of(tables) <= screen_lines) {
+    out.append(tables);
+  } else {
+    add_outcome_table(out, run, cells);
+  }
 }
 
 void add_failures(Document& out, const Run& run, const Expectations& expectations) {
-  constexpr std::size_t most_places = 4;
+  constexpr std::size_t most_in_full = 5;
   const std::size_t hosts = count_hosts({&run, 1});
-  std::optional<BasisKind> basis_kind;
-  for (const auto& group : group_failures(run)) {
-    if (std::exchange(basis_kind, group.basis_kind) != group.basis_kind && group.basis_kind)
-      out.paragraph(fmt::format("{}:", heading_of(*group.basis_kind)));
-    out.paragraph(fmt::format("{} ({})", group.failure.signature, counted(group.count, "time")));
-    out.line("  " + describe_failure(group.example->outcome, group.failure));
-    if (const auto output = trim(group.failure.output); !output.empty())
-      out.line("  last output: " + split(output, '\n').back());
-    for (std::size_t i = 0; i < std::min(most_places, group.cells.size()); ++i) {
-      const Trial& trial = group.cells[i].first();
-      const auto known = reason_for_failures(group.cells[i], expectations);
-      out.line(fmt::format("  {}: {}{}", labelled(trial.driver.name, trial.emulated),
-                           title_among(hosts, group.cells[i]), known ? "; known: " + *known : ""));
+  auto groups = group_failures(run);
+  std::ranges::stable_sort(groups, {}, is_in_users_program);
+  const bool brief = groups.size() > most_in_full;
+  std::optional<std::string> above;
+  for (const FailureGroup& group : groups) {
+    const std::string heading = failure_heading(group);
+    if (std::exchange(above, heading) != heading && (brief || !heading.empty()))
+      out.paragraph(heading.empty() ? "Errors, and failures outside trials:" : heading + ':');
+    if (brief) {
+      add_brief_failure(out, group, expectations);
+    } else {
+      add_failure(out, group, run, hosts, expectations);
     }
-    if (group.cells.size() > most_places)
-      out.line(fmt::format("  and {} more", group.cells.size() - most_places));
-    if (const auto& evidence = group.example->evidence)
-      out.line("  evidence: " + (run.path / *evidence).string());
   }
+}
+
+void add_conclusions(Document& out, const Run& run, const Catalogue& catalogue) {
+  const auto scenario_of = [](const CellTrials& cell) { return cell.first().scenario; };
+  auto cells = shown_cells(run);
+  std::ranges::stable_sort(cells, {}, scenario_of);
+  for_each_stretch(cells, scenario_of, [&](const std::vector<CellTrials>& some) {
+    add_conclusion(out, run, catalogue.scenario(scenario_of(some[0])), some);
+  });
 }
 
 }  // namespace clrig

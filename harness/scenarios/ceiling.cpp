@@ -219,6 +219,10 @@ Scenario describe() {
       .normalize_axes = check_reachable,
       .estimate = [](const Axes& axes) { return Seconds(1 + (0.25 * number_at(axes, "limit"))); },
       .run = run_workers,
+      .conclusion = {.question = "How many processes does a device hold?",
+                     .next_if_passed = "let the scheduler start no more jobs on a device than it held here",
+                     .next_if_failed =
+                         "run fewer processes on a device, with --set limit=N to find a count that works"},
   };
 }
 

@@ -94,6 +94,12 @@ Scenario describe() {
       .normalize_axes = normalize_axes,
       .estimate = [](const Axes& axes) { return Seconds(1 + (number_at(axes, "frames") / 1000)); },
       .run_with_diagnosis = run_with_diagnosis,
+      .conclusion =
+          {.question = "Does OpenCL hang or fail beside OpenGL?",
+           .if_passed = "every frame was correct",
+           .next_if_passed =
+               "a rare hang needs more frames, so raise them with --set frames=N on the host that hangs",
+           .next_if_failed = "use a path and sync that passed, if there is one"},
   };
 }
 

@@ -161,6 +161,11 @@ Scenario describe() {
       .place = place,
       .estimate = [](const Axes& axes) { return Seconds(2 + (0.2 * number_at(axes, "bystanders"))); },
       .run = run_workers,
+      .conclusion = {.question = "Does a killed job lock others out of the device?",
+                     .if_passed = "a new process got a correct result after each kill",
+                     .next_if_passed = "if jobs are still refused, look for a process that holds the device, "
+                                       "or repeat this with your own program after --",
+                     .next_if_failed = "have jobs end without a signal where they can"},
   };
 }
 

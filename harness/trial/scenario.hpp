@@ -44,6 +44,19 @@ Claim relied_on(std::string why, std::optional<std::string> axis = {}, std::vect
 // One process at its work, with nothing done to it.
 Claim ordinary_use(std::optional<std::string> axis = {}, std::vector<std::string> values = {});
 
+// The words with which a run's summary answers the question that a scenario tests.
+struct Conclusion {
+  // Empty if the summary gives no answer for this scenario.
+  std::string question;
+  // What it means if every trial passed: "a new process worked after every kill".
+  std::string if_passed;
+  // What the user should do next.
+  std::string next_if_passed;
+  std::string next_if_failed;
+  // If set, the answer is the value of this axis that has the highest rate, and is given only for a sweep.
+  std::string best_axis;
+};
+
 struct Scenario {
   std::string name;
   std::string help;
@@ -66,6 +79,7 @@ struct Scenario {
   void (*run)(TrialContext&) = nullptr;
   // In place of `run`, for a trial that may take several: one, and then others to find out why it failed.
   TrialResult (*run_with_diagnosis)(const TrialConfig&) = nullptr;
+  Conclusion conclusion;
 };
 
 std::optional<Basis> basis_of(const Scenario& scenario, const Axes& axes);

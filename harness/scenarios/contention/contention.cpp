@@ -61,6 +61,11 @@ Scenario describe() {
       .place = place,
       .estimate = estimate,
       .run = run_workers,
+      .conclusion =
+          {.question = "How many processes get the most out of a device?",
+           .next_if_passed =
+               "\"clrig size RUN --demand RATE\" says how many processes and devices serve a demand",
+           .best_axis = "processes"},
   };
   std::ranges::copy(pace_axes(), std::back_inserter(scenario.axes));
   std::ranges::copy(pace_metrics(), std::back_inserter(scenario.metrics));

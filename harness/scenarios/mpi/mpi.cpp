@@ -142,6 +142,12 @@ Scenario describe() {
             return Seconds(number_at(axes, "seconds") + 0.5 + (0.15 * number_at(axes, "ranks")));
           },
       .run_with_diagnosis = run_with_diagnosis,
+      .conclusion = {.question = "Does linking to MPI break OpenCL?",
+                     .if_passed = "every rank got correct results",
+                     .next_if_passed = "if your program still fails, compare its MPI and libraries with "
+                                       "those that the trials recorded",
+                     .next_if_failed =
+                         "use an MPI and an order of initialisation that passed, if there is one"},
   };
 }
 

@@ -114,6 +114,12 @@ Scenario describe() {
       .columns = {{"device_works", "works"}, {"startup_s", "start s"}},
       .estimate = [](const Axes&) { return Seconds(2); },
       .run_with_diagnosis = run_with_diagnosis,
+      .conclusion =
+          {.question = "Can a batch job reach the device?",
+           .next_if_passed = "if real jobs still fail, test their environment with \"clrig run service --set "
+                             "environment=job --on SCHEDULER\"",
+           .next_if_failed =
+               "give jobs what the cause names, and try that first with \"clrig drivers add --env\""},
   };
 }
 
