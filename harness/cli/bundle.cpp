@@ -26,8 +26,9 @@ void define(const Parser& app) {
       .option("--out", "FILE", &BundleCommand::out, "The bundle to write, a .tar.gz file")
       .option("--signature", "S", &BundleCommand::signature,
               "The fault, or the start of its signature (default: the run's only one)")
-      .option("--driver", "NAME", &BundleCommand::driver, "Whose fault, if several drivers have it")
-      .option("--budget", "TIME", &BundleCommand::budget, "For trying smaller cells (default 2m)")
+      .option("--driver", "NAME", &BundleCommand::driver, "The driver to report, if several have the fault")
+      .option("--budget", "TIME", &BundleCommand::budget,
+              "Time to spend looking for a smaller case that has the fault (default 2m)")
       .flag("--no-shrink", &BundleCommand::no_shrink, "Run nothing; take the smallest cell that the run has")
       .flag("--trust", &BundleCommand::trust, "Let shrinking run the program that the run names")
       .flag("--json", &BundleCommand::json, json_help);

@@ -14,7 +14,7 @@ Exit execute(const JobCommand& command) {
 }
 
 void define(const Parser& app) {
-  Subcommand<JobCommand>(app, "job", "What a scheduler starts on a node for run --on")
+  Subcommand<JobCommand>(app, "job", "Run one job of \"clrig run --on\"; a scheduler starts this, not you")
       .option("folder", "", &JobCommand::folder, "The job's folder in the run");
 }
 

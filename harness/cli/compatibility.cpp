@@ -19,7 +19,7 @@ Exit execute(const CompatibilityCommand& command) {
 void define(const Parser& app) {
   Subcommand<CompatibilityCommand>(app, "compatibility",
                                    "Write a Markdown table of what works on which driver")
-      .option("runs", "", &CompatibilityCommand::runs, "Run folders, as of the plan \"survey\"");
+      .option("runs", "", &CompatibilityCommand::runs, "Run folders, usually of the plan \"survey\"");
 }
 
 const RegisterSubcommand registration("compatibility", define);

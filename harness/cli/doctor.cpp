@@ -23,7 +23,7 @@ Exit execute(const DoctorCommand& command) {
 }
 
 void define(const Parser& app) {
-  Subcommand<DoctorCommand>(app, "doctor", "Say why OpenCL does not work, or is not what it seems")
+  Subcommand<DoctorCommand>(app, "doctor", "Diagnose this host's OpenCL loader, drivers and devices")
       .option("--driver", "NAME", &DoctorCommand::drivers, "Only this driver; may be repeated")
       .option("--hang-after", "SECONDS", &DoctorCommand::hang_after, hang_help)
       .flag("--json", &DoctorCommand::json, json_help);

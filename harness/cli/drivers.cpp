@@ -36,11 +36,12 @@ bool same_definition(const Driver& one, const Driver& other) {
   return one.path == other.path && one.env == other.env && one.inject == other.inject;
 }
 
-// False if it is there already, so that set-up scripts can run twice. Another of that name is an error.
+// False if the driver is registered already, so that set-up scripts can run twice. Throws if a different
+// driver has its name.
 bool is_new(const std::vector<Driver>& drivers, const Driver& driver) {
-  const auto namesake = std::ranges::find(drivers, driver.name, &Driver::name);
-  if (namesake == drivers.end()) return true;
-  if (same_definition(*namesake, driver)) return false;
+  const auto same_name = std::ranges::find(drivers, driver.name, &Driver::name);
+  if (same_name == drivers.end()) return true;
+  if (same_definition(*same_name, driver)) return false;
   throw UsageError(
       fmt::format(R"(there is a different driver "{0}" already; "clrig drivers remove {0}" frees the name)",
                   driver.name));
@@ -108,7 +109,8 @@ void define(const Parser& app) {
       .option("name", "", &DriversAddCommand::name, "The name for --driver and plans")
       .option("path", "", &DriversAddCommand::path,
               "An .icd file, a vendors folder, an install prefix or the library")
-      .option("--env", "K=V", &DriversAddCommand::env, "A variable that it needs; may be repeated")
+      .option("--env", "K=V", &DriversAddCommand::env,
+              "An environment variable for the driver; may be repeated")
       .option("--inject", "FAULT", &DriversAddCommand::inject,
               "Plant a fault, such as clCreateContext:error=-5:rate=0.1; may be repeated");
 

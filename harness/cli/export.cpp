@@ -38,7 +38,8 @@ void define(const Parser& app) {
   Subcommand<ExportCommand>(app, "export", "Write a run to standard output in another tool's format")
       .option("run", "", &ExportCommand::run, "A run folder")
       .option("--format", "FORMAT", &ExportCommand::format, "csv, gbench or junit")
-      .option("--expect", "FILE", &ExportCommand::expect, "Known failures, which junit shows as skipped");
+      .option("--expect", "FILE", &ExportCommand::expect,
+              "A file of known failures, which junit shows as skipped");
 }
 
 const RegisterSubcommand registration("export", define);

@@ -9,9 +9,9 @@ namespace clrig {
 using Flag = std::optional<std::string>;
 
 double margin_percent_of(const Flag& margin);
-// Above 0 and under 100.
+// The percentage must be above 0 and under 100.
 std::optional<double> percent_of(const Flag& text, const char* flag);
-// A number of seconds, or a number and a unit.
+// Takes a number of seconds, or a number and a unit.
 std::optional<Seconds> budget_of(const Flag& budget);
 // The value of --hang-after, or its default.
 Seconds hang_limit_of(const Flag& hang_after);

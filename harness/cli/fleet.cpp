@@ -20,14 +20,15 @@ Exit execute(const FleetCommand& command) {
   print_document(document_of(view), command.json);
   if (view.verdict == fleet::FleetVerdict::named) return Exit::finding;
   if (view.verdict == fleet::FleetVerdict::incomplete)
-    throw std::runtime_error("this clears no fleet: " + some_of(view.gaps, 3));
+    throw std::runtime_error("the fleet is not cleared, because results are missing: " +
+                             some_of(view.gaps, 3));
   return view.verdict == fleet::FleetVerdict::alike ? Exit::ok : Exit::undecided;
 }
 
 void define(const Parser& app) {
   Subcommand<FleetCommand>(app, "fleet",
                            "Name the nodes and devices that are slower or fail more than their peers")
-      .option("runs", "", &FleetCommand::runs, "Run folders, which are taken together")
+      .option("runs", "", &FleetCommand::runs, "Run folders, which are analysed as one fleet")
       .option("--margin", "PERCENT", &FleetCommand::margin, margin_help)
       .option("--expect", "FILE", &FleetCommand::expect, expect_help)
       .flag("--json", &FleetCommand::json, json_help);

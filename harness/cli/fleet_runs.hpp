@@ -1,3 +1,4 @@
+// Reads runs for `compare` and `fleet`, which may be given thousands of them.
 #pragma once
 
 #include <list>
@@ -7,8 +8,8 @@
 
 namespace clrig {
 
-// For a command that gives verdicts and then ends. The runs are never freed, since for a fleet that would
-// take a sixth of its time.
+// For a command that gives verdicts and then exits. The runs are never freed, since for a large fleet that
+// would take a sixth of the command's time.
 inline std::span<const Run> read_for_verdicts(const std::vector<std::string>& folders) {
   static auto* const kept = new std::list<std::vector<Run>>;
   return kept->emplace_back(read_runs(folders, Detail::judged));

@@ -40,7 +40,8 @@ Exit execute(const HistoryCommand& command) {
   for (const auto& reason : history.skipped) print_error("skipped: " + reason);
   if (history.verdict() == history::HistoryVerdict::worse) return Exit::finding;
   if (!history.skipped.empty())
-    throw std::runtime_error("this history clears nothing until what was skipped is mended or moved away");
+    throw std::runtime_error(
+        "this history clears nothing until the skipped runs are repaired or moved out of the folder");
   if (history.series.empty()) throw std::runtime_error("no trial in " + command.folder + " passed or failed");
   if (history.verdict() == history::HistoryVerdict::incomplete)
     throw std::runtime_error(history.gaps.front());

@@ -22,7 +22,7 @@ struct MergeCommand {
 };
 
 void clear_out(const fs::path& out) {
-  // The manifest last, since it marks the rest as a merge's.
+  // The manifest is removed last, since it marks the other files as an unfinished merge's.
   for (const char* name : {journal_file, evidence_folder, manifest_file}) fs::remove_all(out / name);
 }
 
@@ -40,7 +40,7 @@ Descriptor claim(const MergeCommand& command) {
 }
 
 void merge_all(const Words& runs, Merger& merger) {
-  // Whatever makes one of the runs incomplete and would be hidden by the others.
+  // The reasons why single runs are incomplete, which the other runs' trials would hide.
   Words outstanding;
   std::vector<Run> taken;
   for (const auto& folder : runs) {

@@ -15,7 +15,7 @@ std::map<std::string_view, RegisterSubcommand::Define>& definitions() {
   return all;
 }
 
-std::map<std::string, Words*>& program_takers() {
+std::map<std::string, Words*>& program_targets() {
   static std::map<std::string, Words*> all;
   return all;
 }
@@ -41,13 +41,14 @@ std::string explain(const CLI::App& root, const CLI::ParseError& error) {
   return '"' + command + "\" does not know \"" + extras[0] + "\"; " + suggestion(extras[0], known);
 }
 
-// Elsewhere "--" only ends the flags.
+// Moves the words after "--" to a subcommand that takes a program. For other subcommands "--" only ends the
+// flags.
 void take_program(Words& words) {
-  const auto taker = words.empty() ? program_takers().end() : program_takers().find(words[0]);
+  const auto target = words.empty() ? program_targets().end() : program_targets().find(words[0]);
   const auto mark = std::ranges::find(words, "--");
-  if (taker == program_takers().end() || mark == words.end()) return;
+  if (target == program_targets().end() || mark == words.end()) return;
   if (mark + 1 == words.end()) throw UsageError(R"("--" needs a program after it)");
-  taker->second->assign(mark + 1, words.end());
+  target->second->assign(mark + 1, words.end());
   words.erase(mark, words.end());
 }
 
@@ -77,7 +78,7 @@ void describe_each(const CLI::App& parent, const std::string& prefix, std::vecto
       usage.options.push_back({term, option->get_description()});
     }
     if (has_choices) usage.arguments += " [OPTION]...";
-    if (program_takers().contains(app->get_name())) {
+    if (program_targets().contains(app->get_name())) {
       usage.arguments += " [-- PROGRAM ARGUMENT...]";
       usage.options.push_back({"-- PROGRAM ARGUMENT...", "Make your own program the workload"});
     }
@@ -122,7 +123,7 @@ void Parser::flag(const char* name, bool& target, const char* help) const {
 }
 
 void Parser::program(Words& target, const char* help) const {
-  program_takers()[app_->get_name()] = &target;
+  program_targets()[app_->get_name()] = &target;
   app_->footer(help);
 }
 

@@ -50,7 +50,7 @@ Exit run_replay_command(const ReplayCommand& command, const Catalogue& catalogue
 
 Exit execute(const ReplayCommand& command) {
   const auto catalogue = Catalogue::load();
-  // Any message may quote the bundle, whose line breaks must not start lines.
+  // An error may quote the bundle, so its line breaks are escaped.
   try {
     return run_replay_command(command, catalogue);
   } catch (const UsageError& error) {
@@ -62,13 +62,14 @@ Exit execute(const ReplayCommand& command) {
 
 void define(const Parser& app) {
   Subcommand<ReplayCommand>(app, "replay", "Run a bundle, and say whether its fault came back")
-      .option("file", "", &ReplayCommand::file, "A bundle")
-      .option("--driver", "NAME", &ReplayCommand::driver, "Default: the one here that is like the bundle's")
-      .option("--beside", "NAME", &ReplayCommand::beside, "The other driver, for a fault that takes two")
+      .option("file", "", &ReplayCommand::file, "A bundle, as made by \"clrig bundle\"")
+      .option("--driver", "NAME", &ReplayCommand::driver,
+              "The driver to replay on (default: one of the bundle's platform and version)")
+      .option("--beside", "NAME", &ReplayCommand::beside, "The second driver, for a fault that needs two")
       .option("--device", "SEL", &ReplayCommand::device,
-              "Default: the one here that is most like the bundle's")
+              "The device to replay on (default: the one most like the bundle's)")
       .option("--trials", "N", &ReplayCommand::trials,
-              "The most to run (default: enough for the fault's rate)")
+              "The most trials to run (default: enough for the fault's rate)")
       .option("--out", "DIR", &ReplayCommand::out, "The run's folder (default: a new one in clrig-runs)")
       .flag("--trust", &ReplayCommand::trust, "Use the library, variables and files that the bundle names")
       .flag("--dry-run", &ReplayCommand::dry_run, "Show what the bundle holds and names, and run nothing")

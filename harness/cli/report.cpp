@@ -21,7 +21,7 @@ struct ReportCommand : SizeOptions {
   Flag demand;
 };
 
-// In the title of every page that clrig has drawn.
+// Every report has this in its title, which tells it from a file of the user's.
 constexpr const char* report_title = "clrig report: ";
 
 std::optional<ChartFiles> chart_files_of(const ReportCommand& command) {
@@ -37,7 +37,7 @@ std::optional<ChartFiles> chart_files_of(const ReportCommand& command) {
   return files;
 }
 
-// One that is no run itself.
+// Whether the paths are one folder that is not itself a run.
 bool is_history_folder(const Words& paths) {
   std::error_code ignored;
   const fs::path path = paths[0];
@@ -45,7 +45,7 @@ bool is_history_folder(const Words& paths) {
          !fs::exists(path / journal_file, ignored);
 }
 
-// Returns the newest of its runs.
+// Adds the folder's runs to the request, and returns the newest run's path.
 std::string add_history(const std::string& folder, history::RunSearch& search,
                         report::ReportRequest& request) {
   history::read_runs_under(folder, search);
@@ -67,7 +67,7 @@ Exit execute(const ReportCommand& command) {
   report::ReportRequest request{.options = compare_options_of(command.margin, command.expect)};
   const auto charts = chart_files_of(command);
   if (command.demand) {
-    request.question = question_in(*command.demand, command);
+    request.question = sizing_request_of(*command.demand, command);
     request.question->expectations = request.options.expectations;
   } else if (command.any()) {
     throw UsageError("--p99-ms, --headroom, --spares, --price and --where size a fleet, and need --demand");
@@ -95,12 +95,14 @@ void define(const Parser& app) {
   Subcommand<ReportCommand>(app, "report", "Write one HTML file with charts, verdicts and failures")
       .option("runs", "", &ReportCommand::runs, "Run folders, or one folder of runs for their history")
       .option("--out", "FILE", &ReportCommand::out,
-              "Default: report.html in the folder, or here for several runs")
+              "The file to write (default: report.html in the run's folder, or here for several runs)")
       .option("--margin", "PERCENT", &ReportCommand::margin, margin_help)
-      .option("--expect", "FILE", &ReportCommand::expect, "Known failures, which are marked")
+      .option("--expect", "FILE", &ReportCommand::expect, "A file of known failures, which the report marks")
       .option("--charts", "DIR", &ReportCommand::charts, "Save each chart as a file there too")
-      .option("--chart-format", "svg|png", &ReportCommand::chart_format, "Of those files (default svg)")
-      .option("--demand", "RATE", &ReportCommand::demand, "Size a fleet for it too, as \"clrig size\" does")
+      .option("--chart-format", "svg|png", &ReportCommand::chart_format,
+              "The format of the chart files (default svg)")
+      .option("--demand", "RATE", &ReportCommand::demand,
+              "Also size a fleet for this demand, as \"clrig size\" does")
       .with(add_size_options);
 }
 

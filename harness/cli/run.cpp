@@ -43,8 +43,8 @@ Exit execute(const RunCommand& command) {
   const CompareOptions options = compare_options_of(command.margin, command.expect);
   const auto catalogue = Catalogue::load();
   const Judge judge = [&](const Run& so_far) {
-    // Drivers that merely share a host need not be versions of one another, and get more trials only on
-    // request.
+    // Drivers that were found and not named need not be versions of one another, so comparing them adds
+    // trials only with --budget.
     const auto analysis =
         so_far.compares_drivers() || command.budget ? analysis_of({&so_far, 1}, options) : std::nullopt;
     return analysis ? std::vector{*analysis} : std::vector<Analysis>{};
@@ -62,12 +62,15 @@ void add_cluster_options(const Parser& parser, ClusterOptions& options) {
   parser.option("--exclude", "NAME,...", options.excluded, "Do not use these nodes, nor wait for them");
   parser.option("--partition", "NAME", options.partition, "Slurm's partition");
   parser.option("--constraint", "TEXT", options.constraint, "Slurm's features, or HTCondor's requirements");
-  parser.option("--gpus", "N", options.gpus, "For each job (default: 1, or all if each node runs the plan)");
-  parser.option("--cpus", "N", options.cpus, "For each job (default: its GPUs' part of a node)");
+  parser.option("--gpus", "N", options.gpus,
+                "GPUs for each job (default: 1, or all if each node runs the plan)");
+  parser.option("--cpus", "N", options.cpus,
+                "Cores for each job (default: its GPUs' share of the node's cores)");
   parser.flag("--exclusive", options.exclusive, "Ask for whole nodes");
   parser.option("--time-limit", "TIME", options.time_limit,
-                "For each job, such as 2h (default: from the plan)");
-  parser.option("--queue-limit", "TIME", options.queue_limit, "Give up a job that has not started by then");
+                "Each job's time limit, such as 2h (default: estimated from the plan)");
+  parser.option("--queue-limit", "TIME", options.queue_limit,
+                "Cancel a job that has been queued for this long");
   parser.option("--scheduler-option", "TEXT", options.scheduler_options,
                 "An option of sbatch, or a line of HTCondor's submit file; may be repeated");
 }
@@ -76,14 +79,15 @@ void add_options(const Parser& parser, RunCommand& command) {
   parser.option("plan", "", command.what,
                 "A plan file, a shipped plan or a scenario (default: the plan \"default\")");
   parser.option("--driver", "NAME", command.drivers,
-                "May be repeated; the first is the baseline (default: all)");
+                "A driver to test; may be repeated, and the first is the baseline (default: all)");
   parser.option("--trials", "N", command.trials,
-                "Exactly so many trials of each cell (default: as many as it needs)");
+                "Run exactly this many trials of each cell (default: as many as it needs)");
   parser.option("--budget", "TIME", command.budget,
-                "Until this has passed, such as 10m, add trials to cells that comparing leaves open");
+                "For up to this long, such as 10m, add trials to cells whose comparison is inconclusive");
   parser.option("--margin", "PERCENT", command.margin, margin_help);
   parser.option("--expect", "FILE", command.expect, expect_help);
-  parser.option("--only", "ID", command.only, "Just this case, as --dry-run lists it; may be repeated");
+  parser.option("--only", "ID", command.only,
+                "Run only the case with this id, which --dry-run lists; may be repeated");
   parser.flag("--json", command.json, "With --dry-run, write the cases as JSON");
   add_running_options(parser, command);
   add_cluster_options(parser, command);
@@ -102,12 +106,12 @@ const RegisterSubcommand registration("run", define);
 
 void add_running_options(const Parser& parser, RunOptions& options) {
   parser.option("--device", "SEL", options.devices,
-                "An id, cpu, gpu or part of a name; may be repeated (default: all)");
+                "A device's id or part of its name, or cpu or gpu; may be repeated (default: all)");
   parser.option("--set", "AXIS=V1,V2", options.sets, "Set or sweep an axis; may be repeated");
   parser.option("--with", "KEY=VALUE", options.with,
                 "Say how the program after -- is run, measured or checked; may be repeated");
   parser.option("--beside", "NAME", options.beside,
-                "The other driver of trials that take two (default: the one named before)");
+                "The second driver, for trials that need two (default: the previous driver of the run)");
   parser.option("--hang-after", "SECONDS", options.hang_after, hang_help);
   parser.option("--seed", "N", options.seed, "Fixes the order of trials (default: random, and recorded)");
   parser.option("--out", "DIR", options.out, "The run's folder (default: a new one in clrig-runs)");

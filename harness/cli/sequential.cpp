@@ -81,17 +81,18 @@ void define_verify(const Parser& app) {
   Subcommand<VerifyCommand>(app, "verify", "Show whether a driver fixes another's fault")
       .option("plan", "", &RunOptions::what, plan_help)
       .option("--broken", "DRIVER|RUN", &VerifyCommand::broken,
-              "Has the fault. For a run with several drivers, write RUN@DRIVER")
-      .option("--fixed", "DRIVER|RUN", &VerifyCommand::fixed, "Is said not to have it")
+              "The driver or stored run that has the fault. For a run with several drivers, write RUN@DRIVER")
+      .option("--fixed", "DRIVER|RUN", &VerifyCommand::fixed,
+              "The driver or stored run that is said to fix it")
       .option("--signature", "S", &VerifyCommand::signature,
               "The fault, or the start of its signature (default: all that are found)")
       .option("--max-rate", "PERCENT", &VerifyCommand::max_rate,
-              "Fixed means that the remaining rate is shown to be under this (default 5)")
+              "Call the fault fixed only if its rate is shown to be under this (default 5)")
       .option("--trials", "N", &RunOptions::trials,
-              "Trials of each cell in which to make the fault happen (default: up to 30)")
+              "Trials of each cell in which to reproduce the fault (default: up to 30)")
       .option("--budget", "TIME", &RunOptions::budget, give_up_help)
       .option("--expect", "FILE", &RunOptions::expect,
-              "Other failures that the fixed driver is known to have")
+              "A file of other failures that the fixed driver is known to have")
       .flag("--json", &RunOptions::json, json_help)
       .with(add_running_options);
 }
@@ -99,14 +100,17 @@ void define_verify(const Parser& app) {
 void define_bisect(const Parser& app) {
   Subcommand<BisectCommand>(app, "bisect", "Find the first version that fails or is slow")
       .option("plan", "", &RunOptions::what, plan_help)
-      .list("--driver", "NAME", &RunOptions::drivers, "The versions, oldest first")
-      .list("--run", "RUN", &BisectCommand::runs, "Or stored runs, oldest first; RUN@DRIVER picks a driver")
-      .option("--signature", "S", &BisectCommand::signature, "Look for this failure, or one that starts so")
-      .option("--metric", "NAME", &BisectCommand::metric, "Look for a change for the worse in this metric")
-      .option("--trials", "N", &RunOptions::trials, "Trials of a cell at each look (default 10)")
+      .list("--driver", "NAME", &RunOptions::drivers, "The drivers to search, oldest first")
+      .list("--run", "RUN", &BisectCommand::runs,
+            "Stored runs to search instead, oldest first; RUN@DRIVER picks a driver")
+      .option("--signature", "S", &BisectCommand::signature,
+              "Look for the failure whose signature is or starts with this")
+      .option("--metric", "NAME", &BisectCommand::metric, "Look for a regression in this metric")
+      .option("--trials", "N", &RunOptions::trials,
+              "Trials of a cell each time that a version is tested (default 10)")
       .option("--budget", "TIME", &RunOptions::budget, give_up_help)
       .option("--margin", "PERCENT", &RunOptions::margin, margin_help)
-      .option("--expect", "FILE", &RunOptions::expect, "Known failures, which are not looked for")
+      .option("--expect", "FILE", &RunOptions::expect, "A file of known failures, which the search ignores")
       .flag("--json", &RunOptions::json, json_help)
       .with(add_running_options);
 }

@@ -15,7 +15,7 @@ struct SizeCommand : SizeOptions {
 };
 
 Exit execute(const SizeCommand& command) {
-  sizing::SizingRequest question = question_in(command.demand, command);
+  sizing::SizingRequest question = sizing_request_of(command.demand, command);
   question.expectations = read_expectations(command.expect);
   const sizing::Sizing sizing = size_fleet(read_runs(command.runs), question);
   print_document(document_of(sizing), command.json);
@@ -32,7 +32,8 @@ void define(const Parser& app) {
       .option("runs", "", &SizeCommand::runs, "Runs of `contention`, flat out or paced, and of `ceiling`")
       .option("--demand", "RATE", &SizeCommand::demand, demand_help)
       .with(add_size_options)
-      .option("--expect", "FILE", &SizeCommand::expect, "Known failures, which are left out")
+      .option("--expect", "FILE", &SizeCommand::expect,
+              "A file of known failures, which the sizing leaves out")
       .flag("--json", &SizeCommand::json, json_help);
 }
 

@@ -33,17 +33,17 @@ sizing::Condition condition_in(const std::string& text) {
 
 void add_size_options(const Parser& parser, SizeOptions& options) {
   parser.option("--p99-ms", "MS", options.p99_ms,
-                "The latency, queueing included, that 99% must stay within");
+                "The limit on the 99th percentile of latency, queueing included");
   parser.option("--headroom", "PERCENT", options.headroom,
-                "Of each device's capacity, to leave unused (default 20)");
-  parser.option("--spares", "N", options.spares, "Devices to add, for those that are down (default 0)");
+                "The share of each device's capacity to leave unused (default 20)");
+  parser.option("--spares", "N", options.spares, "Spare devices to add (default 0)");
   parser.option("--price", "DEVICE=AMOUNT", options.prices,
-                "For an hour of cpu, gpu or a model; may be repeated");
+                "The hourly price of cpu, gpu or a device model; may be repeated");
   parser.option("--where", "NAME=VALUE", options.where,
                 "Use only this driver, host or value of an axis; also !=");
 }
 
-sizing::SizingRequest question_in(const std::string& demand, const SizeOptions& options) {
+sizing::SizingRequest sizing_request_of(const std::string& demand, const SizeOptions& options) {
   sizing::SizingRequest question{.demand =
                                      checked_number(number_axis("--demand", 0, {1e-9, 1e15}, ""), demand)};
   if (options.p99_ms)
@@ -52,7 +52,7 @@ sizing::SizingRequest question_in(const std::string& demand, const SizeOptions& 
     const bool marked = text->ends_with('%');
     if (marked) text->pop_back();
     question.headroom_percent = checked_number(number_axis("--headroom", 0, {0, 99}, ""), *text);
-    // Meant as a fraction, it would leave next to none.
+    // A value under 1 was probably meant as a fraction, and would leave almost no headroom.
     if (!marked && question.headroom_percent > 0 && question.headroom_percent < 1) {
       throw UsageError(fmt::format("--headroom is in percent: write {:g}, or {}% if so little is meant",
                                    100 * question.headroom_percent, *text));

@@ -7,7 +7,7 @@
 
 namespace clrig {
 
-inline constexpr const char* demand_help = "In the workload's own unit, such as images/s";
+inline constexpr const char* demand_help = "The rate to serve, in the workload's own unit, such as images/s";
 
 struct SizeOptions {
   Flag p99_ms;
@@ -22,6 +22,6 @@ struct SizeOptions {
 void add_size_options(const Parser& parser, SizeOptions& options);
 
 // Throws UsageError.
-sizing::SizingRequest question_in(const std::string& demand, const SizeOptions& options);
+sizing::SizingRequest sizing_request_of(const std::string& demand, const SizeOptions& options);
 
 }  // namespace clrig

@@ -64,12 +64,12 @@ Baseline::Baseline(const Flags& flags, const Manifest& manifest) : mode_(flags.m
   }
   std::ranges::stable_sort(entries_, {}, &Entry::time);
 
-  std::optional<std::string> damage_elsewhere;
+  std::optional<std::string> error_elsewhere;
   for (const Entry& entry : entries_) {
     const bool is_own = entry.plan_folder() == plan_folder_;
     if (is_replaced(entry)) continue;
     if (!entry.run) {
-      (is_own ? damage_ : damage_elsewhere) = entry.error;
+      (is_own ? read_error_ : error_elsewhere) = entry.error;
     } else if (!is_own) {
       take_from_other_plan(entry, manifest);
     } else if (Run run = with_only(*entry.run, [&](const Cell& cell) { return !is_replaced(entry, cell); });
@@ -79,7 +79,7 @@ Baseline::Baseline(const Flags& flags, const Manifest& manifest) : mode_(flags.m
   }
   list_new_cases(manifest);
   if (new_cases_.empty()) return;
-  if (!damage_) damage_ = damage_elsewhere;
+  if (!read_error_) read_error_ = error_elsewhere;
   if (entries_.empty()) return;
   const auto& newest = entries_.back().run;
   has_replaced_case_ = newest && !std::ranges::all_of(newest->manifest.cells, [&](const Cell& cell) {
@@ -90,15 +90,16 @@ Baseline::Baseline(const Flags& flags, const Manifest& manifest) : mode_(flags.m
 void Baseline::read(const fs::path& plan_folder) {
   bool is_first = true;
   for (StoredRun& stored : runs_in(plan_folder)) {
-    Entry entry{.time = stored.path.filename(),
-                .is_start = stored.mode ? stored.mode == BaselineMode::accept : stored.is_gates && is_first};
-    is_first = is_first && !stored.is_gates;
+    Entry entry{
+        .time = stored.path.filename(),
+        .is_start = stored.mode ? stored.mode == BaselineMode::accept : stored.stored_by_gate && is_first};
+    is_first = is_first && !stored.stored_by_gate;
     try {
       entry.run = read_run(stored.path, Detail::outline);
     } catch (const UsageError& error) {
       entry.error = error.what();
     }
-    if (!stored.is_gates && entry.run && !entry.run->manifest.sittings.empty()) {
+    if (!stored.stored_by_gate && entry.run && !entry.run->manifest.sittings.empty()) {
       entry.time = entry.run->manifest.sittings[0].started;
       std::erase_if(entry.time, [](char letter) { return letter == '-' || letter == ':' || letter == 'Z'; });
     }
@@ -107,23 +108,24 @@ void Baseline::read(const fs::path& plan_folder) {
   }
 }
 
-// By a later start under its own plan. The user's own runs never are.
+// Whether a later run restarted the baseline of the entry's own plan. Runs that the user put there are never
+// replaced.
 bool Baseline::is_replaced(const Entry& entry) const {
-  return entry.stored.is_gates && std::ranges::any_of(entries_, [&](const Entry& later) {
+  return entry.stored.stored_by_gate && std::ranges::any_of(entries_, [&](const Entry& later) {
            return later.is_start && later.time > entry.time && later.plan_folder() == entry.plan_folder();
          });
 }
 
-// By a later start under any plan that asks for the cell.
+// Whether a later run restarted the baseline under any plan that asks for the cell.
 bool Baseline::is_replaced(const Entry& entry, const Cell& cell) const {
-  return entry.stored.is_gates && std::ranges::any_of(entries_, [&](const Entry& later) {
+  return entry.stored.stored_by_gate && std::ranges::any_of(entries_, [&](const Entry& later) {
            return later.is_start && later.time > entry.time && later.run && entry.run &&
                   asks_for(later.run->manifest, cell, *entry.run);
          });
 }
 
-// Another plan may be there to test other drivers. So its runs count for their namesakes, and otherwise only
-// as the one former driver of a plan that has no runs yet.
+// Another plan may exist to test other drivers, so its cells count only for drivers of the same name. The
+// exception is a renamed driver: both plans have one driver, and this plan has no runs yet.
 void Baseline::take_from_other_plan(const Entry& entry, const Manifest& manifest) {
   if (!entry.run) return;
   const auto& drivers = manifest.plan.drivers;
@@ -144,9 +146,9 @@ void Baseline::list_new_cases(const Manifest& manifest) {
 }
 
 Analysis Baseline::judge(const Run& run, CompareOptions options) const {
-  if (damage_)
-    throw UsageError(*damage_ + "; mend that run, move it out of the baseline, or accept a new one");
-  // The other half are replaced by newer runs as they come.
+  if (read_error_)
+    throw UsageError(*read_error_ + "; repair that run, move it out of the baseline, or accept a new one");
+  // At most half of the kept runs set the level, so that newer runs can replace the other half.
   options.level_runs = std::min(options.level_runs, (keep_ + 1) / 2);
   std::vector<Run> runs = runs_;
   runs.push_back(run);
@@ -154,14 +156,14 @@ Analysis Baseline::judge(const Run& run, CompareOptions options) const {
 }
 
 Baseline::Kept Baseline::add(const Run& run, const std::optional<Analysis>& analysis) const {
-  // The runs that set a level stay, or a slow drift would carry the baseline along.
+  // The runs that set the baseline's level are kept, or the baseline would follow a slow drift.
   std::set<fs::path> needed;
   for (const Comparison& row : analysis ? analysis->comparisons : std::vector<Comparison>{}) {
     for (const std::size_t position : row.baseline_runs) {
       if (runs_[position].path.parent_path() == plan_folder_) needed.insert(runs_[position].path);
     }
   }
-  // The newest take the other places, and at least half of all. This run is one of them.
+  // The newest runs fill the remaining places, and at least half of all places. This run is one of them.
   std::size_t places = std::max({keep_ - std::min(keep_, needed.size()), keep_ / 2, std::size_t{1}}) - 1;
   const bool has_other_plans =
       std::ranges::count(entries_, plan_folder_, &Entry::plan_folder) < std::ssize(entries_);
@@ -171,7 +173,7 @@ Baseline::Kept Baseline::add(const Run& run, const std::optional<Analysis>& anal
   for (const Entry& entry : entries_ | std::views::reverse) {
     if (entry.plan_folder() != plan_folder_) continue;
     const bool counts = mode_ != BaselineMode::accept && !is_replaced(entry);
-    if (!entry.stored.is_gates) {
+    if (!entry.stored.stored_by_gate) {
       kept.users.push_back(entry.stored.path);
       ++kept.runs;
     } else if (!entry.run) {

@@ -1,4 +1,4 @@
-// Which stored runs a new one is judged against, and which are kept once it has joined them.
+// Decides which stored runs a new run is compared with, and which are kept once it has been added.
 #pragma once
 
 #include "harness/analysis/compare/compare.hpp"
@@ -10,23 +10,23 @@ namespace clrig::gate {
 // cell was last accepted.
 class Baseline {
  public:
-  // For a run with that plan and those cells. Throws if a folder cannot be listed.
+  // Reads the baseline of a run with that manifest. Throws if a folder cannot be listed.
   Baseline(const Flags& flags, const Manifest& manifest);
 
-  [[nodiscard]] bool is_empty() const { return runs_.empty() && !damage_; }
+  [[nodiscard]] bool is_empty() const { return runs_.empty() && !read_error_; }
   // The titles of the run's cases that no stored run has.
   [[nodiscard]] const std::vector<std::string>& new_cases() const { return new_cases_; }
   // There are new cases, and the newest stored run has a case that this run lacks: one may have been edited.
   [[nodiscard]] bool has_replaced_case() const { return has_replaced_case_; }
   // Why a run that may be part of it could not be read.
-  [[nodiscard]] const std::optional<std::string>& damage() const { return damage_; }
+  [[nodiscard]] const std::optional<std::string>& read_error() const { return read_error_; }
 
-  // Throws UsageError if there is damage.
+  // Compares the run with the baseline. Throws UsageError if read_error() has a value.
   [[nodiscard]] Analysis judge(const Run& run, CompareOptions options) const;
 
   struct Kept {
     std::size_t runs = 0;
-    // Those that the gate does not delete: the user's own, and any that it could not read.
+    // The runs that the gate does not delete: the user's own, and any that it could not read.
     std::vector<fs::path> users;
     std::vector<fs::path> unreadable;
   };
@@ -40,7 +40,7 @@ class Baseline {
     // Absent if it could not be read, and then `error` says why.
     std::optional<Run> run;
     std::string error;
-    // As in the names of stored runs.
+    // When it was made, in the format of the names of stored runs.
     std::string time;
     // It was accepted, or it is the first of a baseline that was begun from nothing.
     bool is_start = false;
@@ -59,11 +59,11 @@ class Baseline {
   fs::path plan_folder_;
   // Oldest first.
   std::vector<Entry> entries_;
-  // Those that count, cut down to the cells that do.
+  // The runs that count as the baseline, each with only the cells that count.
   std::vector<Run> runs_;
   std::vector<std::string> new_cases_;
   bool has_replaced_case_ = false;
-  std::optional<std::string> damage_;
+  std::optional<std::string> read_error_;
 };
 
 }  // namespace clrig::gate

@@ -43,11 +43,11 @@ void drop_baseline(const fs::path& folder) {
   if (fs::is_symlink(folder) || fs::is_symlink(folder.parent_path()))
     throw std::runtime_error(folder.string() + " is reached by a link, which is left for you to remove");
   for (const StoredRun& stored : runs_in(folder)) {
-    if (stored.is_gates && is_readable(stored)) delete_run(stored);
+    if (stored.stored_by_gate && is_readable(stored)) delete_run(stored);
   }
   if (const auto left = runs_in(folder); !left.empty()) {
     throw std::runtime_error(fmt::format("clrig-gate {} the run {}, so it is left for you to move",
-                                         left[0].is_gates ? "cannot read" : "did not store",
+                                         left[0].stored_by_gate ? "cannot read" : "did not store",
                                          left[0].path.string()));
   }
   std::error_code not_empty;

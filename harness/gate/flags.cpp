@@ -46,7 +46,8 @@ void check_together(const Flags& flags) {
   if (flags.run_words.empty()) throw UsageError(R"(name a plan; see "clrig-gate --help")");
   if (!flags.baselines && (flags.mode != BaselineMode::check || flags.lock))
     throw UsageError("--mode and --lock need --baseline");
-  // Made here, it would be new in each job of a runner that keeps nothing, and every update would pass.
+  // The folder is not created here: on a CI runner that keeps nothing it would be empty in each job, and
+  // every update would pass.
   if (std::error_code ignored; flags.baselines && !fs::is_directory(*flags.baselines, ignored)) {
     throw UsageError(
         fmt::format("the baseline folder {} does not exist; make it, on a disk that outlives the job",
@@ -82,10 +83,10 @@ Flags read_flags(const std::vector<std::string>& words) {
     try {
       step();
     } catch (const UsageError& error) {
-      if (!flags.mistake) flags.mistake = error.what();
+      if (!flags.usage_error) flags.usage_error = error.what();
     }
   };
-  // The last of each counts.
+  // These flags go to `clrig run` too. If one is repeated, its last value counts.
   std::map<std::string, std::string> shared_with_run;
   auto word = words.begin();
   for (; word != words.end() && *word != "--"; ++word) {

@@ -31,8 +31,8 @@ struct Flags {
   bool lock = false;
   bool fail_on_inconclusive = false;
   std::vector<std::string> run_words;
-  // The first thing that is wrong. It is not thrown, since the last results must be cleared even so.
-  std::optional<std::string> mistake;
+  // The first usage error. It is not thrown, because the previous job's results must still be removed.
+  std::optional<std::string> usage_error;
 };
 
 Flags read_flags(const std::vector<std::string>& words);

@@ -28,7 +28,7 @@ class Gate {
 
   GateResult run(const RunParser& parse_run) {
     attempt([&] {
-      if (flags_.mistake) throw UsageError(*flags_.mistake);
+      if (flags_.usage_error) throw UsageError(*flags_.usage_error);
       Descriptor lock;
       if (flags_.lock) {
         lock = open_file(flags_.baselines.value_or(""), O_RDONLY | O_DIRECTORY);
@@ -78,7 +78,8 @@ class Gate {
     if (run.compares_drivers()) analyses.push_back(compare({&run, 1}, options_for(run)));
     if (!flags_.baselines || flags_.mode == BaselineMode::accept) return analyses;
     const Baseline& baseline = baseline_of(run);
-    if (!baseline.is_empty() && !baseline.damage()) analyses.push_back(baseline.judge(run, options_for(run)));
+    if (!baseline.is_empty() && !baseline.read_error())
+      analyses.push_back(baseline.judge(run, options_for(run)));
     return analyses;
   }
 
@@ -119,14 +120,15 @@ class Gate {
   }
 
   void report_new_cases(const Baseline& baseline) {
-    if (baseline.new_cases().empty() || baseline.damage()) return;
+    if (baseline.new_cases().empty() || baseline.read_error()) return;
     write_output(flags_.out / no_baseline_file, "");
     if (!baseline.is_empty()) {
       announce(fmt::format("Not compared, since the baseline has no run of it: {}.",
                            some_of(baseline.new_cases())));
       if (flags_.mode == BaselineMode::check && baseline.has_replaced_case()) {
         announce(
-            "That takes the place of a case which has a baseline, so it is not cleared. Run the gate in its "
+            "The new case takes the place of a case which has a baseline, so it is not cleared. Run the gate "
+            "in its "
             "update mode to start a baseline for it.");
         record(Exit::unable);
       }
@@ -148,7 +150,7 @@ class Gate {
     const Baseline& baseline = baseline_of(run);
     const bool accepts = flags_.mode == BaselineMode::accept;
     report_new_cases(baseline);
-    if (baseline.is_empty() || (accepts && baseline.damage())) return std::nullopt;
+    if (baseline.is_empty() || (accepts && baseline.read_error())) return std::nullopt;
     print_paragraph(fmt::format("== {}", against_baseline.title));
     Analysis analysis = baseline.judge(run, options_for(run));
     print_document(document_of(analysis));

@@ -35,7 +35,7 @@ void wait_for_lock(const Descriptor& file, const fs::path& name, const OnWait& o
 }
 
 Descriptor claim_results(const fs::path& folder, const OnWait& on_wait) {
-  // Names such as run and drivers.md could be anyone's.
+  // A marker file is needed, since names such as run and drivers.md could be the user's own.
   const fs::path mark = folder / ".clrig-gate";
   fs::create_directories(folder);
   if (!fs::is_empty(folder) && !fs::is_regular_file(mark)) {

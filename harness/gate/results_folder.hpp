@@ -1,4 +1,4 @@
-// The folder that a CI job publishes.
+// The gate's results folder, which a CI job publishes.
 #pragma once
 
 #include <functional>
@@ -10,7 +10,7 @@
 
 namespace clrig::gate {
 
-// Told once, if a lock is held by another process.
+// Called once, if another process holds a lock.
 using OnWait = std::function<void(const std::string& sentence)>;
 
 // Holds flock(LOCK_EX) on an open file until it is closed. Throws UsageError or Interrupted.
@@ -32,7 +32,7 @@ inline constexpr const char* no_baseline_file = "no-baseline";
 // descriptor is open. Throws UsageError for a folder that holds anything and is not marked as a gate's.
 Descriptor claim_results(const fs::path& folder, const OnWait& on_wait);
 
-// summary.md, from the files of the parts and the log.
+// Writes summary.md from the notices, the comparisons' Markdown files and the log.
 void write_summary(const fs::path& folder, Exit status, const std::vector<std::string>& notices);
 
 }  // namespace clrig::gate

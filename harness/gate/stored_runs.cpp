@@ -34,7 +34,7 @@ std::string name_for_now() {
                      std::chrono::nanoseconds(now - second).count());
 }
 
-// Removed with all that is in it when it goes out of scope.
+// A temporary folder, which is removed with its contents when it goes out of scope.
 class HiddenFolder {
  public:
   explicit HiddenFolder(const fs::path& parent) {
@@ -56,7 +56,8 @@ class HiddenFolder {
   fs::path path_;
 };
 
-// What cancelled jobs left. A recent one may be that of a gate still at work.
+// Removes the temporary folders that cancelled jobs left. A recent one is kept, since a gate may still be
+// using it.
 void remove_hidden_folders(const fs::path& plan_folder) {
   std::error_code error;
   for (const fs::path& folder : folders_in(plan_folder)) {
@@ -114,12 +115,12 @@ std::vector<StoredRun> runs_in(const fs::path& plan_folder) {
   std::vector<StoredRun> runs;
   for (const fs::path& folder : folders_in(plan_folder)) {
     const std::string name = folder.filename();
-    const bool is_gates = matches(name, "########T######.#########Z") && !fs::is_symlink(folder);
+    const bool stored_by_gate = matches(name, "########T######.#########Z") && !fs::is_symlink(folder);
     const bool may_be_run = ::access(folder.c_str(), X_OK) != 0 || fs::exists(folder / manifest_file) ||
                             fs::exists(folder / journal_file);
-    if (name.starts_with('.') || (!is_gates && !may_be_run)) continue;
-    const std::string mode = is_gates ? read_file(folder / mode_file).value_or("") : "";
-    runs.push_back({folder, is_gates, from_name<BaselineMode>(trim(mode))});
+    if (name.starts_with('.') || (!stored_by_gate && !may_be_run)) continue;
+    const std::string mode = stored_by_gate ? read_file(folder / mode_file).value_or("") : "";
+    runs.push_back({folder, stored_by_gate, from_name<BaselineMode>(trim(mode))});
   }
   return runs;
 }

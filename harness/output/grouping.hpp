@@ -1,4 +1,4 @@
-// Splitting rows into tables that are short enough to read.
+// Helpers that split rows into tables which are short enough to read.
 #pragma once
 
 #include <algorithm>
@@ -8,13 +8,13 @@
 
 namespace clrig {
 
-// Calls `print` with each stretch of items that have one key.
+// Calls `action` with each group of consecutive items that have the same key.
 template <class T>
-void for_each_stretch(const std::vector<T>& items, auto key, auto print) {
+void for_each_group(const std::vector<T>& items, auto key, auto action) {
   for (auto first = items.begin(); first != items.end();) {
     const auto last =
         std::find_if(first, items.end(), [&](const T& item) { return key(item) != key(*first); });
-    print(std::vector<T>(first, last));
+    action(std::vector<T>(first, last));
     first = last;
   }
 }
@@ -40,7 +40,7 @@ class AxisSplit {
   Axes shared_;
 };
 
-// Unlike work_in, this keeps all benchmarks in one table.
+// The value of the `workload` axis, if any. It ignores `benchmark`, so that all benchmarks share one table.
 inline std::string workload_in(const Axes& axes) {
   return axes.contains("workload") ? to_text(axes.at("workload")) : "";
 }

@@ -96,7 +96,7 @@ Document tables_of(const std::vector<Comparison>& rows) {
   };
   Document out;
   std::string above;
-  for_each_stretch(rows, key, [&](const std::vector<Comparison>& some) {
+  for_each_group(rows, key, [&](const std::vector<Comparison>& some) {
     const std::string sides = sides_of(some[0]);
     if (std::exchange(above, sides) != sides) out.paragraph(sides);
     add_table(out, some);
@@ -179,7 +179,7 @@ void add_bullets(Document& out, const Words& lines, const RichText& label = {}) 
   add_rest_count(out, lines.size(), most_lines);
 }
 
-// The largest changes come first, and failures before those.
+// Adds a table of the wanted rows: failure rates first, and then the largest changes.
 void add_summary_rows(Document& out, const Analysis& analysis, const std::string& heading, bool folded,
                       auto wanted) {
   std::vector<Comparison> rows;

@@ -19,17 +19,17 @@ constexpr const char* legend =
     "check. "
     "`1/2` is the share of trials, a number in brackets is a signature below, and a dash could not be tried.";
 
-// The axes that are not at their defaults, and the one that says most.
+// A row's label: the scenario, the axes that are not at their defaults, and the scenario's main choice axis.
 std::string label_of(const Trial& trial, const Catalogue& catalogue) {
   const Scenario& scenario = catalogue.scenario(trial.scenario);
-  const auto is_telling = [&](const Axis& axis) {
+  const auto is_choice = [&](const Axis& axis) {
     return axis.type == AxisType::choice && axis.name != "workload";
   };
-  const auto telling = std::ranges::find_if(scenario.axes, is_telling);
+  const auto main_axis = std::ranges::find_if(scenario.axes, is_choice);
   Axes axes = trial.axes;
   for (const Axis& axis : catalogue.axes_of({trial.scenario, trial.axes})) {
-    const bool kept =
-        telling != scenario.axes.end() && axis.name == telling->name && scenario.axes.begin() + 1 >= telling;
+    const bool kept = main_axis != scenario.axes.end() && axis.name == main_axis->name &&
+                      scenario.axes.begin() + 1 >= main_axis;
     if (!kept && axes.contains(axis.name) && axes.at(axis.name) == axis.standard) axes.erase(axis.name);
   }
   return case_title(trial.scenario, axes);
@@ -137,8 +137,8 @@ class CompatibilityPage {
       if (!is_failure(trial->outcome)) continue;
       const std::string word =
           trial->outcome == Outcome::api_error ? "error" : fmt::format("**{}**", name_of(trial->outcome));
-      const bool unprovoked = trial->basis && trial->basis->kind != basis_kind;
-      ++counts[fmt::format("{}{} [{}]", word, unprovoked ? " in ordinary use" : "", number_of(*trial))];
+      const bool in_ordinary_use = trial->basis && trial->basis->kind != basis_kind;
+      ++counts[fmt::format("{}{} [{}]", word, in_ordinary_use ? " in ordinary use" : "", number_of(*trial))];
     }
     std::vector<std::string> parts;
     parts.reserve(counts.size());
@@ -154,7 +154,8 @@ class CompatibilityPage {
     return fmt::format("{} {}/{}", result, cell.telling(), cell.trials.size());
   }
 
-  // A violation's words are clrig's own, and say what its signature does not.
+  // Returns the failure's number in the list of signatures. A violation is listed with its message, which
+  // clrig wrote and which says more than the signature.
   std::size_t number_of(const Trial& failed) {
     const Failure failure = failed.failure.value_or(Failure{});
     const std::string line =

@@ -33,7 +33,7 @@ void read_runs_under(const fs::path& folder, RunSearch& search) {
   } catch (const std::runtime_error& error) {
     search.skipped.emplace_back(error.what());
   }
-  // Links last, so that a run goes by its own name and not by "latest".
+  // Links are followed last, so that a run goes by its own name and not by "latest".
   for (const bool links : {false, true}) {
     for (const auto& path : inner) {
       if (fs::is_symlink(path) == links) read_runs_under(path, search);

@@ -1,4 +1,4 @@
-// Finding the runs of a history, for `history` and `report`.
+// Finds the runs in a folder of runs, for `history` and `report`.
 #pragma once
 
 #include "harness/analysis/history/archive.hpp"
@@ -15,7 +15,7 @@ struct RunSearch {
   bool found_run = false;
 };
 
-// At any depth. What cannot be read is skipped, with the reason.
+// Reads the runs at any depth. One that cannot be read is added to `skipped`, with the reason.
 void read_runs_under(const fs::path& folder, RunSearch& search);
 
 // A sentence for each run without trials that may be the newest. Without it, a night on which nothing ran

@@ -127,7 +127,7 @@ std::string place_of(const std::vector<CellTrials>& cells, std::size_t hosts) {
   return fmt::format("{} in {}", first.device.model, counted(names.size(), "node"));
 }
 
-// With its version, if the table has another.
+// The driver's name, with its version if the table has another version of it.
 std::string driver_of(const Trial& trial, const std::vector<CellTrials>& cells) {
   const bool ambiguous = std::ranges::any_of(cells, [&](const CellTrials& cell) {
     return cell.first().driver.name == trial.driver.name &&
@@ -372,8 +372,7 @@ void add_cells(Document& out, const Run& run, const Catalogue& catalogue) {
   };
   const auto cells = shown_cells(run);
   Document tables;
-  for_each_stretch(cells, key,
-                   [&](const auto& some) { add_cell_table(tables, run, catalogue, some, hosts); });
+  for_each_group(cells, key, [&](const auto& some) { add_cell_table(tables, run, catalogue, some, hosts); });
   if (height_of(tables) <= screen_lines) {
     out.append(tables);
   } else {
@@ -404,7 +403,7 @@ void add_conclusions(Document& out, const Run& run, const Catalogue& catalogue) 
   const auto scenario_of = [](const CellTrials& cell) { return cell.first().scenario; };
   auto cells = shown_cells(run);
   std::ranges::stable_sort(cells, {}, scenario_of);
-  for_each_stretch(cells, scenario_of, [&](const std::vector<CellTrials>& some) {
+  for_each_group(cells, scenario_of, [&](const std::vector<CellTrials>& some) {
     add_conclusion(out, run, catalogue.scenario(scenario_of(some[0])), some);
   });
 }

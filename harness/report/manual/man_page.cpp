@@ -3,7 +3,7 @@
 namespace clrig::manual {
 namespace {
 
-// One line, which roff prints as it is.
+// Escapes one line, so that roff prints it as it is.
 std::string roff(std::string_view text) {
   std::string line = text.starts_with('.') || text.starts_with('\'') ? "\\&" : "";
   for (const char letter : text) {

@@ -36,7 +36,7 @@ std::vector<Entry> files();
 // "Promised by the specification (check=signals): ...".
 std::string claim_text(const Scenario& scenario, const Claim& claim);
 
-// Neither says anything of this host, so they are the same wherever all workers were built.
+// Neither page depends on the host, so they are the same in any build that has all the workers.
 Document reference_page(const Contents& contents);
 std::string man_page(const Contents& contents);
 
