@@ -109,20 +109,28 @@ bool is_only_uncertain(const Comparison& row) {
   return row.verdict == Verdict::inconclusive && !row.probably_worse && row.metric != failure_rate_metric;
 }
 
-// Counts the rows by scenario, in a line for each pair of drivers.
-void add_uncertain_counts(Document& out, const std::vector<Comparison>& rows) {
-  std::map<std::string, std::map<std::string, int>> counts;
-  for (const Comparison& row : rows) ++counts[sides_of(row)][row.scenario];
-  if (!rows.empty()) out.paragraph("Inconclusive and not cleared, by scenario:");
-  for (const auto& [sides, scenarios] : counts) {
-    Words parts;
-    for (const auto& [scenario, count] : scenarios) parts.push_back(fmt::format("{} in {}", count, scenario));
-    out.line(fmt::format("  {}: {}", sides, join(parts)));
+// Adds a line for the rows that have the same drivers and result, with their number in each scenario.
+void add_counts(Document& out, const std::vector<Comparison>& rows) {
+  std::map<std::string, std::map<std::string, std::map<std::string, int>>> counts;
+  for (const Comparison& row : rows) {
+    const std::string result =
+        is_only_uncertain(row) ? "inconclusive figures"
+                               : fmt::format("{} {} ({})", row.metric, name_of(row.verdict), remark_on(row));
+    ++counts[sides_of(row)][result][row.scenario];
+  }
+  for (const auto& [sides, results] : counts) {
+    out.paragraph(sides + ", counted by scenario");
+    for (const auto& [result, scenarios] : results) {
+      Words parts;
+      for (const auto& [scenario, count] : scenarios)
+        parts.push_back(fmt::format("{} in {}", count, scenario));
+      out.line(fmt::format("  {}: {}", result, join(parts)));
+    }
   }
 }
 
-// If the tables are too long, rows that are cleared are left out. If they are still too long, rows that are
-// only uncertain are counted instead of listed. Rows that are worse, probably worse or failing always stay.
+// While the tables are too long, this leaves out the rows that are cleared, then counts those that are only
+// uncertain, and then counts the failure rates. A figure that is worse or probably worse always has its row.
 void add_rows(Document& out, const Analysis& analysis, bool inconclusive_fails) {
   std::vector<Comparison> rows = analysis.comparisons;
   std::erase_if(rows, std::mem_fn(&Comparison::is_uneventful));
@@ -134,18 +142,19 @@ void add_rows(Document& out, const Analysis& analysis, bool inconclusive_fails) 
            !(inconclusive_fails && row.verdict == Verdict::inconclusive);
   };
   const std::size_t cleared = too_long() ? std::erase_if(rows, is_harmless) : 0;
-  std::vector<Comparison> uncertain;
-  if (too_long()) {
-    std::ranges::copy_if(rows, std::back_inserter(uncertain), is_only_uncertain);
-    std::erase_if(rows, is_only_uncertain);
-  }
+  std::vector<Comparison> summed;
+  const auto count_instead = [&](auto is_counted) {
+    if (!too_long()) return;
+    std::ranges::copy_if(rows, std::back_inserter(summed), is_counted);
+    std::erase_if(rows, is_counted);
+  };
+  count_instead(is_only_uncertain);
+  count_instead([](const Comparison& row) { return row.metric == failure_rate_metric; });
   out.append(tables_of(rows));
-  add_uncertain_counts(out, uncertain);
-  if (cleared > 0 || !uncertain.empty())
-    out.paragraph(fmt::format("Not listed: {}. The report and \"clrig compare --json\" have every row.",
-                              uncertain.empty() ? counted(cleared, "cleared result")
-                                                : fmt::format("those {}, and {}", uncertain.size(),
-                                                              counted(cleared, "cleared result"))));
+  add_counts(out, summed);
+  if (cleared == 0 && summed.empty()) return;
+  out.paragraph((cleared > 0 ? fmt::format("Not listed: {}. ", counted(cleared, "cleared result")) : "") +
+                R"(The report and "clrig compare --json" have the details.)");
 }
 
 TestResult result_of(const Comparison& row, bool inconclusive_fails) {

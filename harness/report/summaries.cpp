@@ -69,9 +69,8 @@ std::string describe_some(const CellSet& some, const std::vector<CellTrials>& ce
   return join(each, "; ");
 }
 
-// What the cell's trials observed, and what is known of its failures.
-Words findings_in(const CellTrials& cell) {
-  Words lines = failure_remarks(cell);
+Words observations_in(const CellTrials& cell) {
+  Words lines;
   for (const auto& [seen, count] : cell.observations()) lines.push_back(seen.message);
   return lines;
 }
@@ -109,9 +108,13 @@ void add_remarks(Document& out, const std::vector<CellTrials>& cells, Words (*re
 
 constexpr std::size_t most_remarks = 10;
 
-// Whether add_conclusions() gives the findings of the scenario's cells.
-bool concludes_findings(const Scenario& scenario) {
-  return !scenario.conclusion.question.empty() && scenario.conclusion.best_axis.empty();
+// Whether the scenario's answer says how its trials ended, and so includes the diagnoses of its failures.
+bool answers_by_outcome(const Conclusion& conclusion) {
+  return !conclusion.question.empty() && conclusion.best_axis.empty();
+}
+
+bool answers_with_observations(const Conclusion& conclusion) {
+  return answers_by_outcome(conclusion) && conclusion.if_passed.empty();
 }
 
 // "cpu (EPYC)", "cpu (EPYC) at node7", or "H100 in 40 nodes".
@@ -162,7 +165,9 @@ void add_cell_table(Document& out, const Run& run, const Catalogue& catalogue,
   }
   out.table(table);
   const std::size_t most = hosts > most_hosts_shown ? most_remarks : SIZE_MAX;
-  if (!concludes_findings(catalogue.scenario(first.scenario))) add_remarks(out, cells, findings_in, most);
+  const Conclusion& conclusion = catalogue.scenario(first.scenario).conclusion;
+  if (!answers_with_observations(conclusion)) add_remarks(out, cells, observations_in, most);
+  if (!answers_by_outcome(conclusion)) add_remarks(out, cells, failure_remarks, most);
   add_remarks(out, cells, warnings_in, most);
 }
 
@@ -173,8 +178,9 @@ void add_outcome_table(Document& out, const Run& run, const std::vector<CellTria
   std::map<std::string, std::map<std::string, CellTrials>> by_scenario;
   for (const CellTrials& cell : cells) {
     const Trial& trial = cell.first();
-    add_once(drivers, trial.driver.name);
-    auto& trials = by_scenario[labelled(trial.scenario, trial.emulated)][trial.driver.name].trials;
+    const std::string driver = labelled(trial.driver.name, trial.emulated);
+    add_once(drivers, driver);
+    auto& trials = by_scenario[trial.scenario][driver].trials;
     trials.insert(trials.end(), cell.trials.begin(), cell.trials.end());
     for (const auto& line : warnings_in(cell)) add_once(warnings, line);
   }
@@ -272,9 +278,11 @@ std::string outcome_sentence(const std::vector<CellTrials>& cells, const Conclus
     return fmt::format("{} passed{}{}", counted(all.telling(), "trial"),
                        conclusion.if_passed.empty() ? "" : ", and " + conclusion.if_passed, rest);
   }
+  Words signatures;
+  for (const auto& [signature, count] : all.signatures()) signatures.push_back(signature);
   const std::string where = describe_some(failing, cells);
-  return fmt::format("{} of {} failed{}{}", all.failures(), counted(all.telling(), "trial"),
-                     where.empty() ? "" : ", with " + where, rest);
+  return fmt::format("{} of {} failed ({}){}{}", all.failures(), counted(all.telling(), "trial"),
+                     some_of(signatures, 2), where.empty() ? "" : ", with " + where, rest);
 }
 
 // Returns a line for each distinct answer, with the drivers that gave it.
@@ -286,7 +294,7 @@ Words outcome_answers(const std::vector<CellTrials>& cells, const Conclusion& co
   for (const auto& [driver, own] : by_driver) drivers[outcome_sentence(own, conclusion)].push_back(driver);
   Words lines;
   for (const auto& [sentence, names] : drivers)
-    lines.push_back(fmt::format("{}: {}.", join(names), sentence));
+    lines.push_back(fmt::format("{}{}: {}.", names.size() > 1 ? "Each of " : "", join(names), sentence));
   std::ranges::sort(lines);
   return lines;
 }
@@ -332,7 +340,7 @@ void add_conclusion(Document& out, const Run& run, const Scenario& scenario,
                     const std::vector<CellTrials>& cells) {
   const Conclusion& conclusion = scenario.conclusion;
   if (conclusion.question.empty()) return;
-  const bool by_outcome = concludes_findings(scenario);
+  const bool by_outcome = answers_by_outcome(conclusion);
   Words answers =
       by_outcome ? outcome_answers(cells, conclusion) : best_values(run, cells, conclusion.best_axis);
   if (answers.empty()) return;
@@ -343,7 +351,8 @@ void add_conclusion(Document& out, const Run& run, const Scenario& scenario,
   }
   out.paragraph(fmt::format("{} ({})", conclusion.question, scenario.name));
   out.list({answers.begin(), answers.end()});
-  if (by_outcome) add_remarks(out, cells, findings_in, most_remarks);
+  if (answers_with_observations(conclusion)) add_remarks(out, cells, observations_in, most_remarks);
+  if (by_outcome) add_remarks(out, cells, failure_remarks, most_remarks);
   const bool failed = std::ranges::any_of(cells, [](const CellTrials& cell) { return cell.failures() > 0; });
   const bool ran = std::ranges::any_of(cells, [](const CellTrials& cell) { return cell.telling() > 0; });
   const std::string& next = failed ? conclusion.next_if_failed : conclusion.next_if_passed;

@@ -182,7 +182,6 @@ Scenario describe() {
       .estimate = [](const Axes&) { return Seconds(1.5); },
       .run = run_workers,
       .conclusion = {.question = "Does the compute mode refuse a second job?",
-                     .if_passed = "the compute mode explains every admission and refusal",
                      .next_if_passed = "if a real device is in exclusive mode, give each job its own device, "
                                        "or have the administrator set the default mode",
                      .next_if_failed = "check the mode and the device's other users with nvidia-smi"},

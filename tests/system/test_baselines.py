@@ -169,3 +169,10 @@ def test_a_baseline_of_the_first_release_opens_whole(rig, gate):
     assert {tuple(row["baseline_runs"]) for row in rows if row["metric"] == "throughput"} == {(0, 1)}
     assert gate.call(*quick, "--mode=accept") == 0
     assert [run.parent for run in gate.kept if "default" in run.parts] == [stored[0].parent]
+
+
+def test_a_failing_run_is_not_accepted(gate):
+    bad = gate.rig.add("bad", "clCreateContext:error=-5")
+    assert gate.call(f"--driver={bad}", "--trials=1", "--mode=accept") == 1
+    assert "Not accepted: this run by itself did not pass" in gate.output
+    assert "The gate failed with status 1. Summary: clrig-results/summary.md" in gate.output

@@ -80,6 +80,7 @@ def test_a_work_group_beyond_the_device_is_unsupported_and_alone_is_no_pass(rig)
     beside = rig.contention(rig.add("wide"), narrow, workload="fma", status=1).stdout
     assert "Finding: narrow could not run" in beside
     assert "Not tested: narrow, since all its trials are unsupported." in beside.splitlines()
+    assert beside.count("Not tested") == 1
 
 
 def test_spread_loads_every_device(rig):

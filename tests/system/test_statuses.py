@@ -194,10 +194,14 @@ def test_a_case_that_was_not_tested_is_no_pass_unless_it_is_optional(rig):
     plan.write_text(text)
     assert "compute-mode" in rig.run(plan, "good", status=3).stderr.splitlines()[-1]
     plan.write_text(text + "optional = true\n")
-    assert rig.run(plan, "good").stdout.splitlines()[-1].startswith("Not tested: 1 cell")
+    untested, _, verdict, folder = rig.run(plan, "good").stdout.splitlines()[-4:]
+    assert untested.startswith("Not tested: 1 cell")
+    assert (verdict, folder.split()[0]) == ("This run passed.", "Run:")
 
 
 def test_the_plan_for_the_gl_hang_is_no_pass_without_a_shared_buffer(rig):
     run = rig.run("gl-hang", rig.add("good"), frames=2, side=16, sync="finish", status=3)
-    assert run.stdout.splitlines()[-1].startswith("Not tested: 7 cells")
+    assert run.stdout.splitlines()[-4].startswith("Not tested: 7 cells")
+    assert run.stdout.splitlines()[-2] == "Not cleared: this run is incomplete."
+    assert "could not run, so the answer is partial" in run.stdout
     assert "was not tested" in run.stderr
