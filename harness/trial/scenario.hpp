@@ -48,7 +48,8 @@ Claim ordinary_use(std::optional<std::string> axis = {}, std::vector<std::string
 struct Conclusion {
   // Empty if the summary gives no answer for this scenario.
   std::string question;
-  // What it means if every trial passed: "a new process worked after every kill".
+  // What it means if every trial passed: "a new process worked after every kill". If this is empty, the
+  // trials' observations are given as the answer.
   std::string if_passed;
   // What the user should do next.
   std::string next_if_passed;
