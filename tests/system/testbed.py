@@ -165,7 +165,7 @@ def check_a_killed_node_loses_nothing(bed, rig, *flags):
     assert len(run.trials) <= 25
     assert victim not in {trial["host"] for trial in run.trials[len(before) :]}
     assert [sitting["job"].split()[0] for sitting in run.manifest["sittings"]] == [bed.scheduler] * 3
-    assert resume(rig).trials == run.trials
+    assert resume(rig, status=NO_FINDING).trials == run.trials
     wait_for(lambda: bed.nodes_up() == set(NODES))
 
 
