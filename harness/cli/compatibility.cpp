@@ -12,14 +12,14 @@ struct CompatibilityCommand {
 
 Exit execute(const CompatibilityCommand& command) {
   const auto runs = read_runs(command.runs, Detail::outline);
-  emit(compatibility_page(runs, Catalogue::load()));
+  emit(as_markdown(compatibility_page(runs, Catalogue::load())));
   return Exit::ok;
 }
 
 void define(const Parser& app) {
   Subcommand<CompatibilityCommand>(app, "compatibility",
                                    "Write a Markdown table of what works on which driver")
-      .option("runs", "", &CompatibilityCommand::runs, "Run folders, as of the plan \"survey\"");
+      .option("runs", "", &CompatibilityCommand::runs, "Run folders, usually of the plan \"survey\"");
 }
 
 const RegisterSubcommand registration("compatibility", define);

@@ -4,19 +4,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <utility>
 
 #include "harness/output/grouping.hpp"
-#include "harness/output/junit.hpp"
-#include "harness/output/markdown.hpp"
-#include "harness/output/terminal.hpp"
 #include "harness/report/summaries.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
-
-using Lines = std::vector<std::string>;
 
 std::string text_of(const std::optional<double>& value, bool lower_bound = false) {
   return value ? (lower_bound ? "at least " : "") + figure(*value) : "";
@@ -26,18 +23,34 @@ std::string metric_of(const Comparison& row) {
   return row.unit.empty() ? row.metric : fmt::format("{} ({})", row.metric, row.unit);
 }
 
-std::string interval_of(const Comparison& row) {
+// Names the row's confidence unless it is the `stated` one.
+std::string interval_of(const Comparison& row, double stated = interval_confidence) {
   if (!row.low) return "";
-  const bool usual = std::abs(row.confidence - interval_confidence) < 1e-9;
   std::string ends = text_of(row.low) + " to " + text_of(row.high);
   // A steady GPU's interval is narrower than four digits show.
   if (text_of(row.low) == text_of(row.high) && row.low != row.high)
     ends = fmt::format("{:.6f} to {:.6f}", *row.low, row.high.value_or(0));
-  return ends + (usual ? "" : fmt::format(" ({:.4g}%)", 100 * row.confidence));
+  return ends +
+         (std::abs(row.confidence - stated) < 1e-9 ? "" : fmt::format(" ({:.4g}%)", 100 * row.confidence));
+}
+
+// The confidence that all of the rows' intervals have, or 0 if they differ.
+double shared_confidence(std::span<const Comparison> rows) {
+  std::optional<double> shared;
+  for (const Comparison& row : rows) {
+    if (!row.low) continue;
+    if (shared && std::abs(*shared - row.confidence) >= 1e-9) return 0;
+    shared = row.confidence;
+  }
+  return shared.value_or(interval_confidence);
+}
+
+std::string interval_heading(double confidence) {
+  return confidence > 0 ? fmt::format("{:.4g}% interval", 100 * confidence) : "interval (confidence)";
 }
 
 std::string remark_on(const Comparison& row) {
-  Lines parts;
+  Words parts;
   if (row.probably_worse) parts.emplace_back("probably worse");
   if (row.verdict == Verdict::inconclusive && !row.cleared && !row.probably_worse &&
       row.metric != failure_rate_metric)
@@ -61,30 +74,96 @@ bool fails_on_both_sides(const Comparison& row) {
   return row.is_unexpectedly(Verdict::same) && row.metric == failure_rate_metric && !row.never_failed();
 }
 
-void print_table(const std::vector<Comparison>& rows) {
-  if (std::ranges::all_of(rows, &Comparison::is_uneventful)) return;
+void add_table(Document& out, const std::vector<Comparison>& rows) {
   const Comparison& first = rows[0];
   const AxisSplit split(rows, [](const Comparison& row) { return row.axes; });
-  print_line('\n' + sides_of(first));
-  print_line(fmt::format("{} on {}", case_title(first.scenario, split.shared()),
-                         first.nodes || first.among_hosts ? first.place() : first.device.id));
-  Table table({"", "metric", ">baseline", ">candidate", ">ratio",
-               fmt::format("{}% interval", 100 * interval_confidence), "verdict", ""});
+  out.line(fmt::format("{} on {}", case_title(first.scenario, split.shared()),
+                       first.nodes || first.among_hosts ? first.place() : first.device.id));
+  const double confidence = shared_confidence(rows);
+  Table table(
+      {"", "metric", ">baseline", ">candidate", ">ratio", interval_heading(confidence), "verdict", ""});
   for (const auto& row : rows) {
-    if (row.is_uneventful()) continue;
     table.add({split.own(row.axes), metric_of(row), text_of(row.baseline_value, row.baseline_lower_bound),
-               text_of(row.candidate_value, row.candidate_lower_bound), text_of(row.ratio), interval_of(row),
-               std::string(name_of(row.verdict)), remark_on(row)});
+               text_of(row.candidate_value, row.candidate_lower_bound), text_of(row.ratio),
+               interval_of(row, confidence), std::string(name_of(row.verdict)), remark_on(row)});
   }
-  table.print();
+  out.table(table);
 }
 
-JUnit::Result result_of(const Comparison& row, bool inconclusive_fails) {
+Document tables_of(const std::vector<Comparison>& rows) {
+  const auto key = [](const Comparison& row) {
+    return std::tuple(row.baseline, row.candidate, row.scenario, workload_in(row.axes), row.device.id,
+                      row.device.model, row.host, row.nodes, row.emulated);
+  };
+  Document out;
+  std::string above;
+  for_each_group(rows, key, [&](const std::vector<Comparison>& some) {
+    const std::string sides = sides_of(some[0]);
+    if (std::exchange(above, sides) != sides) out.paragraph(sides);
+    add_table(out, some);
+  });
+  return out;
+}
+
+// Whether nothing is against the row but that its trials are too few or too noisy.
+bool is_only_uncertain(const Comparison& row) {
+  return row.verdict == Verdict::inconclusive && !row.probably_worse && row.metric != failure_rate_metric;
+}
+
+// Adds a line for the rows that have the same drivers and result, with their number in each scenario.
+void add_counts(Document& out, const std::vector<Comparison>& rows) {
+  std::map<std::string, std::map<std::string, std::map<std::string, int>>> counts;
+  for (const Comparison& row : rows) {
+    const std::string result =
+        is_only_uncertain(row) ? "inconclusive figures"
+                               : fmt::format("{} {} ({})", row.metric, name_of(row.verdict), remark_on(row));
+    ++counts[sides_of(row)][result][row.scenario];
+  }
+  for (const auto& [sides, results] : counts) {
+    out.paragraph(sides + ", counted by scenario");
+    for (const auto& [result, scenarios] : results) {
+      Words parts;
+      for (const auto& [scenario, count] : scenarios)
+        parts.push_back(fmt::format("{} in {}", count, scenario));
+      out.line(fmt::format("  {}: {}", result, join(parts)));
+    }
+  }
+}
+
+// While the tables are too long, this leaves out the rows that are cleared, then counts those that are only
+// uncertain, and then counts the failure rates. A figure that is worse or probably worse always has its row.
+void add_rows(Document& out, const Analysis& analysis, bool inconclusive_fails) {
+  std::vector<Comparison> rows = analysis.comparisons;
+  std::erase_if(rows, std::mem_fn(&Comparison::is_uneventful));
+  const auto too_long = [&] {
+    return rows.size() > screen_lines || height_of(tables_of(rows)) > screen_lines;
+  };
+  const auto is_harmless = [&](const Comparison& row) {
+    return row.cleared && row.verdict != Verdict::worse && !fails_on_both_sides(row) &&
+           !(inconclusive_fails && row.verdict == Verdict::inconclusive);
+  };
+  const std::size_t cleared = too_long() ? std::erase_if(rows, is_harmless) : 0;
+  std::vector<Comparison> summed;
+  const auto count_instead = [&](auto is_counted) {
+    if (!too_long()) return;
+    std::ranges::copy_if(rows, std::back_inserter(summed), is_counted);
+    std::erase_if(rows, is_counted);
+  };
+  count_instead(is_only_uncertain);
+  count_instead([](const Comparison& row) { return row.metric == failure_rate_metric; });
+  out.append(tables_of(rows));
+  add_counts(out, summed);
+  if (cleared == 0 && summed.empty()) return;
+  out.paragraph((cleared > 0 ? fmt::format("Not listed: {}. ", counted(cleared, "cleared result")) : "") +
+                R"(The report and "clrig compare --json" have the details.)");
+}
+
+TestResult result_of(const Comparison& row, bool inconclusive_fails) {
   if (fails_on_both_sides(row))
     return {row.cleared ? "skipped" : "failure", "it fails on both sides: " + row.reason};
   if (!row.expected && row.cleared && (row.verdict == Verdict::same || row.verdict == Verdict::better))
     return {};
-  Lines parts{std::string(name_of(row.verdict))};
+  Words parts{std::string(name_of(row.verdict))};
   if (row.ratio) parts.push_back("ratio " + text_of(row.ratio));
   for (const auto& part : {interval_of(row), remark_on(row)}) {
     if (!part.empty()) parts.push_back(part);
@@ -98,45 +177,42 @@ JUnit::Result result_of(const Comparison& row, bool inconclusive_fails) {
 constexpr std::size_t most_rows = 12;
 constexpr std::size_t most_lines = 10;
 
-std::string brief(const std::string& raw, std::size_t most = 200) {
-  std::string safe = markdown::text(raw);
-  for (std::size_t kept = most; safe.size() > most; kept = kept * 3 / 4)
-    safe = markdown::text(raw.substr(0, kept)) + "…";
-  return safe;
+void add_rest_count(Document& out, std::size_t count, std::size_t most) {
+  if (count > most) out.line(fmt::format("And {} more, which the report has.", count - most));
 }
 
-std::string left_out(std::size_t count, std::size_t most) {
-  return count > most ? fmt::format("\nAnd {} more, which the report has.\n", count - most) : "";
+void add_bullets(Document& out, const Words& lines, const RichText& label = {}) {
+  std::vector<RichText> items;
+  for (const auto& line : std::span(lines).first(std::min(lines.size(), most_lines)))
+    items.push_back(label + shortened(line, 400));
+  out.list(items);
+  add_rest_count(out, lines.size(), most_lines);
 }
 
-std::string bullets(const Lines& lines, std::string_view label) {
-  std::string list = lines.empty() ? "" : "\n";
-  for (std::size_t i = 0; i < std::min(lines.size(), most_lines); ++i)
-    list += fmt::format("- {}{}\n", label, brief(lines[i], 400));
-  return list + left_out(lines.size(), most_lines);
-}
-
-// The largest changes come first, and failures before those.
-std::string markdown_rows(const Analysis& analysis, const std::string& heading, bool folded, auto wanted) {
+// Adds a table of the wanted rows: failure rates first, and then the largest changes.
+void add_summary_rows(Document& out, const Analysis& analysis, const std::string& heading, bool folded,
+                      auto wanted) {
   std::vector<Comparison> rows;
   std::ranges::copy_if(analysis.comparisons, std::back_inserter(rows), wanted);
-  if (rows.empty()) return "";
+  if (rows.empty()) return;
   std::ranges::stable_sort(rows, std::greater{}, [](const Comparison& row) {
     return std::pair(row.metric == failure_rate_metric, std::abs(std::log(row.ratio.value_or(1))));
   });
-  std::vector<Lines> table{{"Cell", "Driver", "Metric", "Baseline", "Candidate", "Ratio",
-                            fmt::format("{}% interval", 100 * interval_confidence), "Remarks"}};
-  for (const Comparison& row : std::span(rows).first(std::min(rows.size(), most_rows))) {
-    table.push_back({brief(row.title()), brief(labelled(row.candidate, row.emulated), 60),
-                     brief(metric_of(row), 60), text_of(row.baseline_value, row.baseline_lower_bound),
-                     text_of(row.candidate_value, row.candidate_lower_bound), text_of(row.ratio),
-                     interval_of(row), brief(remark_on(row))});
+  const auto shown = std::span(rows).first(std::min(rows.size(), most_rows));
+  const double confidence = shared_confidence(shown);
+  Table table({"Cell", "Driver", "Metric", "Baseline", "Candidate", "Ratio", interval_heading(confidence),
+               "Remarks"});
+  for (const Comparison& row : shown) {
+    table.add({shortened(row.title(), 200), shortened(labelled(row.candidate, row.emulated), 60),
+               shortened(metric_of(row), 60), text_of(row.baseline_value, row.baseline_lower_bound),
+               text_of(row.candidate_value, row.candidate_lower_bound), text_of(row.ratio),
+               interval_of(row, confidence), shortened(remark_on(row), 200)});
   }
-  const std::string body = markdown::table(table) + left_out(rows.size(), most_rows);
-  if (folded)
-    return fmt::format("\n<details><summary>{} ({})</summary>\n\n{}\n</details>\n", heading, rows.size(),
-                       body);
-  return fmt::format("\n**{} ({})**\n\n{}", heading, rows.size(), body);
+  const std::string title = fmt::format("{} ({})", heading, rows.size());
+  out.line(folded ? markup("<details><summary>") + title + markup("</summary>") : bold(title));
+  out.table(table);
+  add_rest_count(out, rows.size(), most_rows);
+  if (folded) out.line(markup("</details>"));
 }
 
 const char* headline_of(const Analysis& analysis) {
@@ -150,71 +226,89 @@ const char* headline_of(const Analysis& analysis) {
   return analysis.count(Verdict::worse) > 0 ? "only known failures got worse" : "nothing got worse";
 }
 
-}  // namespace
-
-void print_analysis(const Analysis& analysis) {
-  const auto key = [](const Comparison& row) {
-    return std::tuple(row.baseline, row.candidate, row.scenario, workload_in(row.axes), row.device.id,
-                      row.device.model, row.host, row.nodes, row.emulated);
-  };
-  for_each_stretch(analysis.comparisons, key, print_table);
-  print_line("");
-  print_some(analysis.notes);
-  print_some(analysis.findings, "Finding: ");
-  print_some(analysis.gaps, "Gap: ");
-  print_line(analysis.totals());
-  if (analysis.status() != Exit::undecided) return;
-  const bool only_failures = std::ranges::all_of(analysis.comparisons, [](const Comparison& row) {
-    return row.cleared || row.metric == failure_rate_metric;
-  });
-  const char* more_trials = analysis.between_runs
-                                ? "run again on a quiet host, with no --trials"
-                                : R"(add trials with "clrig run --resume --out RUN --budget 10m")";
-  print_line(fmt::format("Not cleared: {} {}", counted(analysis.undecided(), "result"),
-                         only_failures ? "with many failures. If they are known, name them with --expect."
-                                       : fmt::format("may be much worse. To decide, {}.", more_trials)));
-}
-
-std::string to_junit(const Analysis& analysis, bool inconclusive_fails) {
-  JUnit suite;
+void add_tests(Document& out, const Analysis& analysis, bool inconclusive_fails) {
   // GitLab keeps one case of each class and name in a job, and a gate writes two comparisons.
   const std::string group = analysis.between_runs ? "clrig.compare.earlier-runs" : "clrig.compare";
   for (const Comparison& row : analysis.comparisons) {
-    suite.add(fmt::format("{}.{}.against.{}", group, row.candidate, row.baseline),
-              labelled(row.title() + ": " + row.metric, row.emulated), 0, result_of(row, inconclusive_fails));
+    out.tests.push_back({fmt::format("{}.{}.against.{}", group, row.candidate, row.baseline),
+                         labelled(row.title() + ": " + row.metric, row.emulated), 0,
+                         result_of(row, inconclusive_fails)});
   }
-  for (const auto& finding : analysis.findings) suite.add(group, finding, 0, {"failure", finding});
-  for (const auto& gap : analysis.gaps) suite.add(group, gap, 0, {"error", gap});
-  return suite.document();
+  for (const auto& finding : analysis.findings)
+    out.tests.push_back({group, finding, 0, {"failure", finding}});
+  for (const auto& gap : analysis.gaps) out.tests.push_back({group, gap, 0, {"error", gap}});
 }
 
-std::string to_markdown(const Analysis& analysis) {
-  Lines sides;
+}  // namespace
+
+std::string verdict_line(const Analysis& analysis) {
+  if (analysis.status() != Exit::undecided) return fmt::format("Verdict: {}.", headline_of(analysis));
+  const bool only_failures = std::ranges::all_of(analysis.comparisons, [](const Comparison& row) {
+    return row.cleared || row.metric == failure_rate_metric;
+  });
+  const char* advice =
+      analysis.between_runs
+          ? "compare with more baseline runs, or measure both drivers in one run, on a quiet host"
+          : R"(add trials with "clrig run --resume --out RUN --budget 10m")";
+  return fmt::format("Not cleared: {} {}", counted(analysis.undecided(), "result"),
+                     only_failures ? "with many failures. If they are known, name them with --expect."
+                                   : fmt::format("may be much worse. To decide, {}.", advice));
+}
+
+Document results_of(const Analysis& analysis, bool inconclusive_fails) {
+  Document out;
+  add_rows(out, analysis, inconclusive_fails);
+  out.blank();
+  add_some(out, analysis.notes);
+  add_some(out, analysis.findings, "Finding: ");
+  add_some(out, analysis.gaps, "Gap: ");
+  out.line(analysis.totals());
+  return out;
+}
+
+Document document_of(const Analysis& analysis, bool inconclusive_fails) {
+  Document out = results_of(analysis, inconclusive_fails);
+  const bool fails_by_flag = analysis.status(inconclusive_fails) != analysis.status();
+  out.line(fails_by_flag ? "Not cleared: some results are inconclusive, and --fail-on-inconclusive was given."
+                         : verdict_line(analysis));
+  out.json = encode(analysis);
+  add_tests(out, analysis, inconclusive_fails);
+  return out;
+}
+
+Document pull_request_summary(const Analysis& analysis) {
+  Words sides;
   for (const Comparison& row : analysis.comparisons) add_once(sides, sides_of(row));
-  std::string page = fmt::format("### clrig: {}\n\n{}\n", headline_of(analysis), analysis.totals());
-  if (analysis.error_rate_holds)
-    page += fmt::format("New failure signatures aside, the chance of any false alarm is at most {:.3g}%.\n",
-                        analysis.false_alarm_percent);
-  page +=
-      bullets(sides, "") + bullets(analysis.findings, "**Finding:** ") + bullets(analysis.gaps, "**Gap:** ");
+  Document out;
+  out.heading(3, fmt::format("clrig: {}", headline_of(analysis)));
+  RichText totals = analysis.totals();
+  if (analysis.error_rate_holds) {
+    totals = totals + markup(fmt::format(
+                          "\nNew failure signatures aside, the chance of any false alarm is at most {:.3g}%.",
+                          analysis.false_alarm_percent));
+  }
+  out.line(totals);
+  add_bullets(out, sides);
+  add_bullets(out, analysis.findings, bold("Finding:") + " ");
+  add_bullets(out, analysis.gaps, bold("Gap:") + " ");
 
   const auto with = [](Verdict verdict) {
     return [=](const Comparison& row) { return row.is_unexpectedly(verdict); };
   };
-  page += markdown_rows(analysis, "Worse", false, with(Verdict::worse));
-  page += markdown_rows(analysis, "Probably worse", false, &Comparison::probably_worse);
-  page += markdown_rows(analysis, "Not cleared", false, [](const Comparison& row) {
+  add_summary_rows(out, analysis, "Worse", false, with(Verdict::worse));
+  add_summary_rows(out, analysis, "Probably worse", false, &Comparison::probably_worse);
+  add_summary_rows(out, analysis, "Not cleared", false, [](const Comparison& row) {
     return row.verdict != Verdict::worse && !row.cleared && !row.probably_worse && !fails_on_both_sides(row);
   });
-  page += markdown_rows(analysis, "Failing on both sides", false, fails_on_both_sides);
-  page += markdown_rows(analysis, "Better", true, with(Verdict::better));
-  page += markdown_rows(analysis, "Inconclusive", true, [](const Comparison& row) {
+  add_summary_rows(out, analysis, "Failing on both sides", false, fails_on_both_sides);
+  add_summary_rows(out, analysis, "Better", true, with(Verdict::better));
+  add_summary_rows(out, analysis, "Inconclusive", true, [](const Comparison& row) {
     return row.is_unexpectedly(Verdict::inconclusive) && row.cleared;
   });
-  page += markdown_rows(analysis, "Known failures", true, [](const Comparison& row) {
-    return row.expected && row.metric == failure_rate_metric;
-  });
-  return page + bullets(analysis.notes, "");
+  add_summary_rows(out, analysis, "Known failures", true,
+                   [](const Comparison& row) { return row.expected && row.metric == failure_rate_metric; });
+  add_bullets(out, analysis.notes);
+  return out;
 }
 
 }  // namespace clrig

@@ -2,15 +2,20 @@
 #pragma once
 
 #include "harness/analysis/compare/compare.hpp"
+#include "harness/output/document.hpp"
 
 namespace clrig {
 
-void print_analysis(const Analysis& analysis);
+// The tables, notes and totals, for a terminal.
+Document results_of(const Analysis& analysis, bool inconclusive_fails = false);
+// The verdict in one line. If it is undecided, the line says what would decide it.
+std::string verdict_line(const Analysis& analysis);
 
-// A test case for each row, finding and gap. What is inconclusive is skipped, unless it is to fail.
-std::string to_junit(const Analysis& analysis, bool inconclusive_fails);
+// Both of those, the JSON, and a test for each row, finding and gap. The test of an inconclusive row
+// is skipped, unless `inconclusive_fails`.
+Document document_of(const Analysis& analysis, bool inconclusive_fails = false);
 
-// Short enough for a comment, however large the comparison.
-std::string to_markdown(const Analysis& analysis);
+// A summary that is short enough for a comment on a pull request, however large the comparison.
+Document pull_request_summary(const Analysis& analysis);
 
 }  // namespace clrig

@@ -41,6 +41,20 @@ Claim relied_on(std::string why, std::optional<std::string> axis = {}, std::vect
 // The claim for one process that makes valid calls and is not disturbed.
 Claim ordinary_use(std::optional<std::string> axis = {}, std::vector<std::string> values = {});
 
+// The words with which a run's summary answers the question that a scenario tests.
+struct Conclusion {
+  // Empty if the summary gives no answer for this scenario.
+  std::string question;
+  // What it means if every trial passed: "a new process worked after every kill". If this is empty, the
+  // trials' observations are given as the answer.
+  std::string if_passed;
+  // What the user should do next.
+  std::string next_if_passed;
+  std::string next_if_failed;
+  // If set, the answer is the value of this axis that has the highest rate, and is given only for a sweep.
+  std::string best_axis;
+};
+
 struct Scenario {
   std::string name;
   std::string help;
@@ -71,6 +85,7 @@ struct Scenario {
   // Set this instead of `run` to call TrialContext::run_trial() several times: for the trial itself, and then
   // to find out why it failed.
   TrialResult (*run_with_diagnosis)(const TrialConfig&) = nullptr;
+  Conclusion conclusion;
 };
 
 // The specification's promises hold for valid calls. clrig cannot know that the user's program makes only
