@@ -15,7 +15,7 @@
 namespace clrig::micro::arithmetic_cases {
 namespace {
 
-using Words = std::vector<std::uint32_t>;
+using Uints = std::vector<std::uint32_t>;
 
 // Work-items begin at this many different places in the ring of inputs. Few, since the host recomputes each
 // lane of each.
@@ -28,7 +28,7 @@ constexpr float offset = -1.9609375F;
 
 // The host's versions of the recurrences in micro_arithmetic.cl. Each turns inputs into what END adds.
 template <class Number>
-std::vector<Number> iterate(const Words& inputs, std::uint32_t steps, auto step) {
+std::vector<Number> iterate(const Uints& inputs, std::uint32_t steps, auto step) {
   std::vector<Number> values;
   for (const std::uint32_t input : inputs) values.push_back(static_cast<Number>(input) / 256);
   for (std::uint32_t i = 0; i < steps; ++i) {
@@ -37,12 +37,12 @@ std::vector<Number> iterate(const Words& inputs, std::uint32_t steps, auto step)
   return values;
 }
 
-void follow_fp32(Words& lanes, std::uint32_t steps) {
+void follow_fp32(Uints& lanes, std::uint32_t steps) {
   std::ranges::transform(iterate<float>(lanes, steps, [](float x) { return std::fma(x, x, offset); }),
                          lanes.begin(), [](float x) { return std::bit_cast<std::uint32_t>(x); });
 }
 
-void follow_fp64(Words& lanes, std::uint32_t steps) {
+void follow_fp64(Uints& lanes, std::uint32_t steps) {
   std::ranges::transform(
       iterate<double>(lanes, steps, [](double x) { return std::fma(x, x, double{offset}); }), lanes.begin(),
       [](double x) {
@@ -53,7 +53,7 @@ void follow_fp64(Words& lanes, std::uint32_t steps) {
 
 // Emulates half precision in floats, which have 13 more bits of fraction and an exponent that is biased by
 // 112 more.
-void follow_fp16(Words& lanes, std::uint32_t steps) {
+void follow_fp16(Uints& lanes, std::uint32_t steps) {
   const auto step = [](float x) {
     const auto bits = std::bit_cast<std::uint32_t>((x * x) + offset);
     return std::bit_cast<float>((bits + 0xfffU + ((bits >> 13U) & 1U)) & ~0x1fffU);
@@ -64,8 +64,8 @@ void follow_fp16(Words& lanes, std::uint32_t steps) {
   });
 }
 
-void follow_int32(Words& lanes, std::uint32_t steps) {
-  Words others = lanes;
+void follow_int32(Uints& lanes, std::uint32_t steps) {
+  Uints others = lanes;
   for (std::uint32_t& y : others) y += 0x9e3779b1U;
   for (std::uint32_t i = 0; i < steps; ++i) {
     for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
@@ -76,7 +76,7 @@ void follow_int32(Words& lanes, std::uint32_t steps) {
   std::ranges::transform(lanes, others, lanes.begin(), std::bit_xor{});
 }
 
-void follow_int24(Words& lanes, std::uint32_t steps) {
+void follow_int24(Uints& lanes, std::uint32_t steps) {
   static_assert((Extent::most_rounds * lane_steps_per_round) + 256 < (1U << 24U));
   for (std::uint32_t& x : lanes) x += steps;
 }
@@ -85,7 +85,7 @@ struct Kind {
   const char* name;
   const char* macro;
   const char* help;
-  void (*follow)(Words&, std::uint32_t);
+  void (*follow)(Uints&, std::uint32_t);
   int multiply_adds_per_step;
   std::optional<double> HardwareLimits::* limit;
   // The query for the type's floating-point configuration, which must round to nearest. Zero if every device
@@ -151,7 +151,7 @@ class Arithmetic : public ChecksumCase {
 
  private:
   [[nodiscard]] LaunchChecksum::Sums sums() const override {
-    Words results = inputs_;
+    Uints results = inputs_;
     kind_->follow(results, extent().rounds * steps_per_round(*kind_, shape_));
     std::array<std::uint32_t, starts> by_start{};
     for (std::uint32_t start = 0; start < starts; ++start) {
@@ -163,7 +163,7 @@ class Arithmetic : public ChecksumCase {
 
   const Kind* kind_;
   KernelShape shape_;
-  Words inputs_;
+  Uints inputs_;
   Buffer ring_;
 };
 

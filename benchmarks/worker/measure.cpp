@@ -59,7 +59,7 @@ void count(const Request& request, const Window& window, RequestCounts<std::int6
   if (request.taken <= request.arrived) {
     ++tally.prompt;
     if (late) ++tally.late_and_prompt;
-    tally.overslept += (request.started - request.arrived).count();
+    tally.wake_delay += (request.started - request.arrived).count();
   } else if (request.started >= window.end) {
     ++tally.backlog;
   }

@@ -36,7 +36,8 @@ void add_random_runs(Text value, SecretSet& secrets) {
 
 // Whether the name is also an ordinary word or number, such as "vm" or "gpu".
 bool is_common(const std::string& name) {
-  return name.size() < 3 || is_common_word(name) || (name.size() < unmistakable && consists_of(name, digits));
+  return name.size() < 3 || is_common_word(name) ||
+         (name.size() < distinctive_length && consists_of(name, digits));
 }
 
 // The length of the domain that starts `length` characters on, or zero. A single label is likelier
@@ -59,7 +60,7 @@ bool is_used_as_name(TextCursor cursor, const std::string& name) {
   return any_of_words("/home/ /users/ ~ @",
                       [&](const std::string& start) { return cursor.follows(start); }) ||
          any_of_words("user user= user: host host= host: name= hostname: username: node node:",
-                      [&](const std::string& label) { return ends_with_small(lead, label); });
+                      [&](const std::string& label) { return ends_with_lower(lead, label); });
 }
 
 bool begins_with(TextCursor cursor, const std::string& small) {
@@ -76,7 +77,7 @@ std::size_t name_at(TextCursor cursor, const std::string& name, bool all_common)
   if (!begins_with(cursor, name)) return 0;
   if (all_common || is_common(name))
     return is_whole_word(cursor, name) && is_used_as_name(cursor, name) ? name.size() : 0;
-  if (name.size() >= unmistakable) return name.size();
+  if (name.size() >= distinctive_length) return name.size();
   // Names such as "ada" and "c001" also occur inside hexadecimal numbers.
   if (consists_of(name, hex_digits)) return is_whole_word(cursor, name) ? name.size() : 0;
   return !is_letter(cursor.previous()) && !is_letter(cursor.at(name.size())) ? name.size() : 0;

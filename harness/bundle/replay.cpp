@@ -146,7 +146,7 @@ void run_replay(const ReplayOptions& options, const ReplayPlan& replay_plan, con
 ReplayPlan plan_replay(const ReplayOptions& options, const Catalogue& catalogue) {
   ReplayPlan result{read_bundle(options.file), new_run(options.out, catalogue, "replay")};
   const Bundle& bundle = result.opened.bundle;
-  const SanitizedCase sanitized = disarm(bundle, catalogue, options.file);
+  const SanitizedCase sanitized = sanitize(bundle, catalogue, options.file);
   const Plan plan = checked_plan(sanitized.what, bundle.hang_after_s, catalogue, options.file);
   result.tries = tries_for(bundle.rate);
   if (options.trials) {

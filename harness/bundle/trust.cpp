@@ -152,7 +152,7 @@ Command at_home(Command command) {
   return command;
 }
 
-SanitizedCase disarm(const Bundle& bundle, const Catalogue& catalogue, const std::string& place) {
+SanitizedCase sanitize(const Bundle& bundle, const Catalogue& catalogue, const std::string& place) {
   if (!bundle.what) return {};
   // A workload that is left to its default has axes too.
   Case defaults{bundle.what->scenario, bundle.what->axes};

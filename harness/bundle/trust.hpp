@@ -18,7 +18,7 @@ struct SanitizedCase {
 };
 
 // Throws UsageError, which begins with `place`.
-SanitizedCase disarm(const Bundle& bundle, const Catalogue& catalogue, const std::string& place);
+SanitizedCase sanitize(const Bundle& bundle, const Catalogue& catalogue, const std::string& place);
 
 // Lists where a validated plan and its planted faults ask for much time, or much of the host.
 ConsentItems excesses(const Bundle& bundle, const Plan& plan, const std::vector<std::string>& inject,

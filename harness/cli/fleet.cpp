@@ -16,7 +16,7 @@ struct FleetCommand {
 
 Exit execute(const FleetCommand& command) {
   const CompareOptions options = compare_options_of(command.margin, command.expect);
-  const fleet::View view = fleet::view_of(read_for_verdicts(command.runs), options);
+  const fleet::FleetReport view = fleet::analyse_fleet(read_for_verdicts(command.runs), options);
   print_document(document_of(view), command.json);
   if (view.verdict == fleet::FleetVerdict::named) return Exit::finding;
   if (view.verdict == fleet::FleetVerdict::incomplete)

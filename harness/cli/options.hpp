@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/util/aliases.hpp"
 #include "harness/util/errors.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): the library's name
@@ -20,7 +21,6 @@ namespace manual {
 struct Usage;
 }
 
-using Words = std::vector<std::string>;
 using Action = std::function<Exit()>;
 
 // The program, or one of its subcommands. It keeps CLI11, which is slow to compile, to one file.

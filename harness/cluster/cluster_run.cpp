@@ -216,13 +216,14 @@ ClusterRun run_on_cluster(const RunOptions& command, const ClusterOptions& clust
   settings.hang_after_s = request.hang_after.count();
   settings.device_changes = command.allow_device_changes;
   settings.shared_gpu = command.allow_shared_gpu;
-  if (const auto changed = changed_setting(state.terms, settings); changed && has_begun(request, state))
+  if (const auto changed = changed_setting(state.settings, settings); changed && has_begun(request, state))
     refuse_resume(request, *changed + " has changed; start a new run with another --out");
-  state.terms = std::move(settings);
+  state.settings = std::move(settings);
   if (request.resumes && !state.request.options.empty())
     on_note("The run's scheduler options: " + quoted_words(state.request.options));
   // Unless drivers are named, each node also uses its own system drivers.
-  if (!request.resumes && !manifest.plan.drivers_named) manifest.plan.drivers = names_in(state.terms.drivers);
+  if (!request.resumes && !manifest.plan.drivers_named)
+    manifest.plan.drivers = names_in(state.settings.drivers);
 
   const auto nodes = matching_nodes(*scheduler, state.request, manifest.plan);
   auto fresh = request.resumes ? std::vector<SubmittedJob>()

@@ -11,7 +11,7 @@ namespace clrig {
 inline constexpr const char* state_file = "cluster.json";
 inline constexpr const char* jobs_folder = "jobs";
 // The files in each job's folder.
-inline constexpr const char* order_file = "order.json";
+inline constexpr const char* spec_file = "order.json";
 inline constexpr const char* begun_file = "begun";
 inline constexpr const char* ended_file = "ended";
 inline constexpr const char* output_file = "output.txt";
@@ -108,7 +108,7 @@ struct ClusterState {
   // Part of each job's name, by which the job is found even if clrig was killed before it had the id.
   std::string token;
   JobRequest request;
-  JobSettings terms;
+  JobSettings settings;
   // The nodes that each run the whole plan. Empty if the plan is divided among jobs.
   std::vector<std::string> nodes;
   std::vector<SubmittedJob> jobs;
@@ -118,7 +118,7 @@ struct ClusterState {
   static void fields(auto& self, auto&& field) {
     field("token", self.token);
     field("request", self.request);
-    field("terms", self.terms);
+    field("terms", self.settings);
     field("nodes", self.nodes);
     field("jobs", self.jobs);
     field("left_out", self.left_out);
@@ -133,7 +133,7 @@ struct JobSpec {
   std::vector<int> rounds;
   // How many trials earlier jobs made, by cell id.
   std::map<std::string, int> earlier;
-  JobSettings terms;
+  JobSettings settings;
   // How many GPUs clrig asked the scheduler for.
   std::optional<int> gpus;
 
@@ -141,7 +141,7 @@ struct JobSpec {
     field("manifest", self.manifest);
     field("rounds", self.rounds);
     field("earlier", self.earlier);
-    field("terms", self.terms);
+    field("terms", self.settings);
     field("gpus", self.gpus);
   }
 };

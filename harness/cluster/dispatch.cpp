@@ -64,7 +64,7 @@ Seconds time_for(const JobSpec& spec, const Catalogue& catalogue, int gpus, cons
   for (std::size_t i = 0; i < plan.cases.size(); ++i)
     each += estimate_of(plan.cases[i], catalogue) * spec.rounds[i];
   // Unless the user named the drivers, allow for two more that the node itself has.
-  const std::size_t drivers = plan.drivers_named ? plan.drivers.size() : spec.terms.drivers.size() + 2;
+  const std::size_t drivers = plan.drivers_named ? plan.drivers.size() : spec.settings.drivers.size() + 2;
   Seconds time = time_allowance + time_factor * each * static_cast<double>(drivers) * std::max(gpus, 1);
   for (const Node& node : nodes) time = std::min(time, node.longest.value_or(time));
   return time;

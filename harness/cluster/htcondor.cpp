@@ -13,7 +13,6 @@
 namespace clrig {
 namespace {
 
-using Words = std::vector<std::string>;
 using State = JobStatus::State;
 
 constexpr std::array own_commands{"arguments",  "batch_name", "error",        "executable",

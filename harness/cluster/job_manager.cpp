@@ -159,7 +159,7 @@ JobSpec JobManager::spec_for(const SubmittedJob& job, const RemainingWork& remai
                             .plan = whole.plan,
                             .metrics = whole.metrics,
                             .rate_metrics = whole.rate_metrics},
-               .terms = state_.terms};
+               .settings = state_.settings};
   std::map<std::size_t, int> rounds;
   std::set<std::string> hosts;
   for (const SubmittedJob& before : state_.jobs) {
@@ -229,7 +229,7 @@ void JobManager::submit(const std::vector<PendingJob>& pending_jobs) {
       continue;
     }
     fs::create_directories(folder_of(job));
-    store(folder_of(job) / order_file, pending_job.spec);
+    store(folder_of(job) / spec_file, pending_job.spec);
     try {
       job.id = scheduler_->submit(pending_job.submission);
       refusals = 0;

@@ -61,7 +61,7 @@ void restore_from_registry(Driver& driver) {
 }  // namespace
 
 JobSecrets::JobSecrets(const Plan& plan, const std::vector<Driver>& drivers, ClusterState& state) {
-  const Handover handover = handover_for(plan, drivers, state.terms.login);
+  const Handover handover = handover_for(plan, drivers, state.settings.login);
   if (handover.commands.empty() && handover.drivers.empty() && handover.variables.empty()) return;
   const std::string text = dump(encode(handover));
   if (state.request.scheduler == SchedulerKind::slurm) {
@@ -73,7 +73,7 @@ JobSecrets::JobSecrets(const Plan& plan, const std::vector<Driver>& drivers, Clu
   // Only the last path component is used, since the token is read from the run folder and may be hostile.
   const fs::path file = folder / fs::path("job-secrets-" + state.token).filename();
   replace_file(file, text, owner_only);
-  file_ = state.terms.secrets_file = file;
+  file_ = state.settings.secrets_file = file;
 }
 
 JobSecrets::~JobSecrets() {
@@ -81,7 +81,7 @@ JobSecrets::~JobSecrets() {
 }
 
 void receive_secrets(JobSpec& spec) {
-  const auto& file = spec.terms.secrets_file;
+  const auto& file = spec.settings.secrets_file;
   const auto text = file ? read_file(*file) : environment_variable(handover_variable);
   set_environment_variable(handover_variable, std::nullopt);
   auto handover = decode<Handover>(Json::parse(text.value_or("{}")));
@@ -93,7 +93,7 @@ void receive_secrets(JobSpec& spec) {
     keep_secrets(name, *what.command, handover.commands[name]);
     secrets_of(what);
   }
-  for (Driver& driver : spec.terms.drivers) {
+  for (Driver& driver : spec.settings.drivers) {
     if (handover.drivers.contains(driver.name)) driver.env = handover.drivers.at(driver.name);
     restore_from_registry(driver);
   }

@@ -28,28 +28,28 @@ void check_visibility(const Driver& driver) {
 
 // The loader's variables only say where drivers are, and each job records those that it found.
 Environment settings_in(const Login& login) {
-  Environment settings = without_secrets(login.values);
-  std::erase_if(settings, [](const auto& variable) {
-    return !steers_drivers(variable.first) || variable.first.starts_with("OCL_ICD_");
+  Environment variables = without_secrets(login.values);
+  std::erase_if(variables, [](const auto& variable) {
+    return !affects_drivers(variable.first) || variable.first.starts_with("OCL_ICD_");
   });
-  return settings;
+  return variables;
 }
 
 }  // namespace
 
 JobSettings job_settings_for(const Plan& plan, const std::vector<Driver>& drivers,
                              const Catalogue& catalogue) {
-  JobSettings terms{.login = login_of(own_environment())};
-  std::ranges::copy_if(drivers, std::back_inserter(terms.drivers),
+  JobSettings settings{.login = login_of(own_environment())};
+  std::ranges::copy_if(drivers, std::back_inserter(settings.drivers),
                        [](const Driver& driver) { return driver.origin != Origin::system; });
-  std::ranges::for_each(terms.drivers, check_visibility);
-  for (Driver& driver : terms.drivers) driver.env = masking::masked_variables(driver.env);
+  std::ranges::for_each(settings.drivers, check_visibility);
+  for (Driver& driver : settings.drivers) driver.env = masking::masked_variables(driver.env);
   for (const Case& what : plan.cases) {
     if (const WorkloadInfo* workload = catalogue.workload_of(what.axes))
-      terms.workloads[workload->name] = workload->version;
+      settings.workloads[workload->name] = workload->version;
   }
-  terms.programs = programs_of(plan, catalogue);
-  return terms;
+  settings.programs = programs_of(plan, catalogue);
+  return settings;
 }
 
 std::optional<std::string> changed_setting(const JobSettings& before, const JobSettings& now) {

@@ -19,7 +19,7 @@ std::string run_job_trials(const fs::path& folder, const JobContext& job, JobSpe
   masking::receive_secrets(spec);
   const auto catalogue = Catalogue::load();
   const auto drivers = drivers_for(spec);
-  const JobSettings& settings = spec.terms;
+  const JobSettings& settings = spec.settings;
   const DriverSet driver_set(drivers, Seconds(settings.hang_after_s),
                              {settings.device_changes, settings.shared_gpu});
   const Manifest manifest = manifest_on_node(folder, job, spec, drivers, driver_set, catalogue);
@@ -37,14 +37,14 @@ Exit run_node_job(const fs::path& job_folder, const RunCallbacks& callbacks) {
   const auto& job = this_job();
   if (!job) throw UsageError(R"("clrig job" is started by a scheduler; see "clrig run --on")");
   const fs::path folder = fs::weakly_canonical(fs::absolute(job_folder));
-  const auto spec = read_stored<JobSpec>(folder / order_file);
+  const auto spec = read_stored<JobSpec>(folder / spec_file);
   // The scheduler has restarted the job. Its specification is out of date, and it may be on another node.
   if (fs::exists(folder / begun_file)) {
     if (!fs::exists(folder / ended_file))
       replace_file(folder / ended_file, "was pre-empted or lost its node, and was started again\n");
     return Exit::unable;
   }
-  furnish(*job, spec);
+  set_job_environment(*job, spec);
   if (!job->node.empty()) name_this_host(job->node);
   replace_file(folder / begun_file, this_host().name + '\n');
 

@@ -64,7 +64,7 @@ void check_drivers(const Run& run, const JobSpec& spec, const std::vector<Driver
                    const JobContext& job) {
   const std::string given = job.gpus.empty() ? "no GPU" : "the GPUs " + join(job.gpus);
   for (const auto& driver : drivers) {
-    const bool added = std::ranges::count(spec.terms.drivers, driver.name, &Driver::name) > 0;
+    const bool added = std::ranges::count(spec.settings.drivers, driver.name, &Driver::name) > 0;
     const bool needed =
         run.manifest.plan.drivers_named || (added && driver.outcome == Outcome::harness_error);
     if (!needed || is_failure(driver.outcome) || run.has_cells(driver.name)) continue;
@@ -83,13 +83,13 @@ void check_same_setup(const fs::path& folder, const JobSpec& spec, const DriverS
   for (const Case& what : spec.manifest.plan.cases) {
     const WorkloadInfo* workload = catalogue.workload_of(what.axes);
     if (workload == nullptr) continue;
-    const auto version = spec.terms.workloads.find(workload->name);
-    if (version == spec.terms.workloads.end() || version->second != workload->version)
+    const auto version = spec.settings.workloads.find(workload->name);
+    if (version == spec.settings.workloads.end() || version->second != workload->version)
       throw std::runtime_error(fmt::format(R"(clrig has another version of "{}" here)", workload->name));
   }
   for (const auto& [name, digest] : programs_of(spec.manifest.plan, catalogue)) {
-    if (const auto sent = spec.terms.programs.find(name);
-        sent != spec.terms.programs.end() && sent->second == digest)
+    if (const auto sent = spec.settings.programs.find(name);
+        sent != spec.settings.programs.end() && sent->second == digest)
       continue;
     throw std::runtime_error(
         fmt::format("the program of {} is not the one that was submitted; keep it unchanged in a folder that "
@@ -104,11 +104,11 @@ void check_same_setup(const fs::path& folder, const JobSpec& spec, const DriverS
 
 }  // namespace
 
-void furnish(const JobContext& job, const JobSpec& spec) {
+void set_job_environment(const JobContext& job, const JobSpec& spec) {
   const auto& cases = spec.manifest.plan.cases;
   const bool as_login = std::ranges::all_of(
       cases, [](const Case& what) { return scenario_or_blank(what.scenario).needs_login_environment; });
-  remember_login(spec.terms.login);
+  remember_login(spec.settings.login);
   const Environment login = login_variables(job);
   for (const auto& [name, value] : job.variables) {
     if (as_login && !is_job_variable(name) && is_storable(name) && !login.contains(name))
@@ -121,7 +121,7 @@ void furnish(const JobContext& job, const JobSpec& spec) {
 }
 
 std::vector<Driver> drivers_for(const JobSpec& spec) {
-  std::vector<Driver> known = spec.terms.drivers;
+  std::vector<Driver> known = spec.settings.drivers;
   for (auto& driver : known_drivers()) {
     if (driver.origin == Origin::system && std::ranges::count(known, driver.name, &Driver::name) == 0)
       known.push_back(std::move(driver));

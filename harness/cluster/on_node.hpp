@@ -8,7 +8,7 @@ namespace clrig {
 
 // Sets up the job's variables: HTCondor gives no PATH, HOME or USER, and names GPUs as no driver does. A plan
 // of only `service` tests what a job's variables break, so it lists devices without them.
-void furnish(const JobContext& job, const JobSpec& spec);
+void set_job_environment(const JobContext& job, const JobSpec& spec);
 
 // The drivers in the job's spec, and the node's own.
 std::vector<Driver> drivers_for(const JobSpec& spec);

@@ -13,7 +13,6 @@
 namespace clrig {
 namespace {
 
-using Words = std::vector<std::string>;
 using State = JobStatus::State;
 
 // The command comes as the script's arguments, so the shell interprets none of it.

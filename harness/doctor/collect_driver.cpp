@@ -28,7 +28,7 @@ Environment steering_of(const DriverFacts& facts) {
   const Environment environment = environment_of(facts.driver);
   Environment variables = environment;
   std::erase_if(variables, [&](const auto& variable) {
-    return variable.first != "LD_PRELOAD" && !steers_driver(facts.library, variable.first, environment);
+    return variable.first != "LD_PRELOAD" && !affects_driver(facts.library, variable.first, environment);
   });
   // Leaves out caches, since the checks have their own, and device choices, which may be a scheduler's.
   forget_caches(variables);

@@ -40,7 +40,7 @@ Host describe_host() {
       .memory_mib = sum_mib(read_file("/proc/meminfo").value_or(""), "MemTotal").value_or(0),
       .env = own_environment(),
   };
-  std::erase_if(host.env, [](const auto& variable) { return !steers_drivers(variable.first); });
+  std::erase_if(host.env, [](const auto& variable) { return !affects_drivers(variable.first); });
   host.env = recorded_settings(host.env);
   return host;
 }

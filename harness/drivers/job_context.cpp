@@ -107,7 +107,8 @@ bool is_job_variable(const std::string& name) {
 }
 
 bool is_storable(const std::string& name) {
-  return steers_drivers(name) || is_visibility_variable(name) || std::ranges::count(login_settings, name) > 0;
+  return affects_drivers(name) || is_visibility_variable(name) ||
+         std::ranges::count(login_settings, name) > 0;
 }
 
 Login login_of(const Environment& variables) {

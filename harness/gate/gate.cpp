@@ -46,7 +46,7 @@ class Gate {
   }
 
  private:
-  void record(Exit status) { result_.status = gravest(result_.status, status); }
+  void record(Exit status) { result_.status = most_severe(result_.status, status); }
 
   // An error in one step does not keep the others from finding a regression.
   void attempt(const std::function<void()>& step) try { step(); } catch (const std::exception& error) {

@@ -59,13 +59,13 @@ Span labelled_secret(TextCursor cursor) {
       cursor.before.substr(0, static_cast<std::size_t>(label.data() - cursor.before.data()));
   const bool in_query = before_label.ends_with('?') || before_label.ends_with('&');
   // A signed URL gives access as a token does.
-  if (in_query && (label == "sig" || ends_with_small(label, "signature"))) label = "token";
+  if (in_query && (label == "sig" || ends_with_lower(label, "signature"))) label = "token";
   if (!may_name_secret(label)) return {};
 
   Span value = quoted_value(cursor);
   if (value.end == 0) {
     // These headers have several words, as in "Basic ...".
-    const bool header = ends_with_small(label, "authorization") || ends_with_small(label, "cookie");
+    const bool header = ends_with_lower(label, "authorization") || ends_with_lower(label, "cookie");
     Text word = cursor.rest.substr(0, cursor.until(header ? "\r\n\0"sv : word_ends));
     if (in_query) word = word.substr(0, word.find_first_of("&\"'"));
     if (header && (before_label.ends_with('"') || before_label.ends_with('\'')))

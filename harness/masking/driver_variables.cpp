@@ -59,13 +59,13 @@ bool has_form_of_intel_debug_key(const std::string& variable) {
 
 }  // namespace
 
-bool steers_drivers(const std::string& variable) {
+bool affects_drivers(const std::string& variable) {
   return std::ranges::any_of(driver_variables,
                              [&](const auto& row) { return has_prefix_of(row, variable); }) ||
          (environment_variable(intel_debug_switch) && has_form_of_intel_debug_key(variable));
 }
 
-bool steers_driver(const fs::path& library, const std::string& variable, const Environment& environment) {
+bool affects_driver(const fs::path& library, const std::string& variable, const Environment& environment) {
   const std::string name = library.filename();
   if (name.starts_with(intel_gpu_library) && environment.contains(intel_debug_switch) &&
       has_form_of_intel_debug_key(variable))

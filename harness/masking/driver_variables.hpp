@@ -8,9 +8,9 @@
 namespace clrig {
 
 // Whether the ICD loader or any driver reads the variable.
-bool steers_drivers(const std::string& variable);
+bool affects_drivers(const std::string& variable);
 // Whether the driver with that library reads the variable. `environment` is the one that the driver gets.
-bool steers_driver(const fs::path& library, const std::string& variable, const Environment& environment);
+bool affects_driver(const fs::path& library, const std::string& variable, const Environment& environment);
 // Whether drivers read the variable, and programs do not also use its prefix for settings of their own.
 bool belongs_to_drivers_only(const std::string& variable);
 

@@ -90,7 +90,8 @@ bool could_be_password(Text value) {
   if (consists_of(value, "0123456789.,:ekKMGx") ||
       is_among(value, "float16 float32 float64 uint16 uint32 uint64"))
     return false;
-  return value.size() >= unmistakable || (value.size() >= 6 && value.find_first_of(digits) != Text::npos);
+  return value.size() >= distinctive_length ||
+         (value.size() >= 6 && value.find_first_of(digits) != Text::npos);
 }
 
 }  // namespace

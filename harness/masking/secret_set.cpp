@@ -43,7 +43,7 @@ std::string base64_of(Text secret, std::size_t offset) {
 
 // Output may begin inside a secret, and a process that is killed may end inside one.
 void add_cut_ends(Text text, Text secret, Spans& spans) {
-  for (std::size_t length = unmistakable; length < secret.size() && length <= text.size(); ++length) {
+  for (std::size_t length = distinctive_length; length < secret.size() && length <= text.size(); ++length) {
     if (text.starts_with(secret.substr(secret.size() - length))) spans.push_back({0, length});
     if (text.ends_with(secret.substr(0, length))) spans.push_back({text.size() - length, text.size()});
   }
@@ -111,18 +111,19 @@ void SecretSet::add(Text secret) {
   add_form(percent_encoded(secret));
   add_form(json_escaped(secret));
   add_form(join(split(secret, '\''), R"('\'')"));
-  for (std::size_t offset = 0; offset < 3 && secret.size() >= unmistakable && !is_reference(secret); ++offset)
+  for (std::size_t offset = 0; offset < 3 && secret.size() >= distinctive_length && !is_reference(secret);
+       ++offset)
     add_form(base64_of(secret, offset));
   // A key's lines, a login's password and the token of a header may each be printed alone.
   const auto lines = split(secret, '\n');
   for (const auto& line : lines) {
-    if (trim(line).size() >= 2 * unmistakable && !line.starts_with("-----"))
+    if (trim(line).size() >= 2 * distinctive_length && !line.starts_with("-----"))
       add_form(std::string(trim(line)));
   }
   if (lines.size() > 1) return;
   if (const auto colon = secret.find(':'); colon != Text::npos && secret.find("://") == Text::npos)
     add_form(std::string(secret.substr(colon + 1)));
-  if (const Text last = secret.substr(secret.rfind(' ') + 1); last.size() >= unmistakable)
+  if (const Text last = secret.substr(secret.rfind(' ') + 1); last.size() >= distinctive_length)
     add_form(std::string(last));
   // In a script or a connection string, the value may end here.
   add_form(std::string(secret.substr(0, secret.find_first_of(";&|"))));
@@ -148,7 +149,7 @@ Spans SecretSet::find_in(Text text) const {
     for (auto at = text.find(secret); at != Text::npos; at = text.find(secret, at + 1)) {
       const TextCursor cursor{text.substr(0, at), text.substr(at)};
       const bool alone = !is_alphanumeric(cursor.previous()) && !is_alphanumeric(cursor.at(secret.size()));
-      if (alone || secret.size() >= unmistakable) spans.push_back({at, at + secret.size()});
+      if (alone || secret.size() >= distinctive_length) spans.push_back({at, at + secret.size()});
     }
   }
   return spans;

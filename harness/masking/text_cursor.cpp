@@ -63,7 +63,7 @@ Text without_colour(Text text) {
   return text;
 }
 
-bool ends_with_small(Text text, Text lower) {
+bool ends_with_lower(Text text, Text lower) {
   return text.size() >= lower.size() && lower_case(text.substr(text.size() - lower.size())) == lower;
 }
 

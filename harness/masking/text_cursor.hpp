@@ -11,7 +11,7 @@ namespace clrig::masking {
 using Text = std::string_view;
 
 // Text this long does not turn up by chance, even inside a word.
-inline constexpr std::size_t unmistakable = 8;
+inline constexpr std::size_t distinctive_length = 8;
 inline constexpr Text digits = "0123456789";
 
 // `words` is a list separated by spaces.
@@ -28,7 +28,7 @@ Text trailing_name(Text text);
 Text without_trailing(Text text, Text letters);
 // Removes the terminal colour codes at the end of the text, raw or as programs escape them.
 Text without_colour(Text text);
-bool ends_with_small(Text text, Text lower);
+bool ends_with_lower(Text text, Text lower);
 
 // A position in some text: what comes before it, and the rest.
 struct TextCursor {
@@ -42,7 +42,7 @@ struct TextCursor {
     return without_colour(before).size() < before.size() ? ' ' : before.back();
   }
   [[nodiscard]] char at(std::size_t offset) const { return offset < rest.size() ? rest[offset] : '\n'; }
-  [[nodiscard]] bool follows(Text lower) const { return ends_with_small(without_colour(before), lower); }
+  [[nodiscard]] bool follows(Text lower) const { return ends_with_lower(without_colour(before), lower); }
   // The text before the position, without trailing spaces and colour codes.
   [[nodiscard]] Text lead() const { return without_colour(without_trailing(without_colour(before), " \t")); }
   [[nodiscard]] std::size_t until(Text ends) const { return std::min(rest.find_first_of(ends), rest.size()); }

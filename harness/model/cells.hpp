@@ -28,7 +28,7 @@ struct CellTrials {
   [[nodiscard]] std::size_t count(Outcome outcome) const;
   [[nodiscard]] std::size_t failures() const;
   // The number of trials that passed or failed. Other outcomes say nothing about the driver.
-  [[nodiscard]] std::size_t telling() const { return failures() + count(Outcome::pass); }
+  [[nodiscard]] std::size_t passed_or_failed() const { return failures() + count(Outcome::pass); }
   // The number of failures with each signature.
   [[nodiscard]] std::map<std::string, std::size_t> signatures() const;
   // The metric's values in the trials that passed.

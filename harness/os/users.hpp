@@ -36,6 +36,6 @@ std::string group_name(unsigned id);
 std::optional<fs::path> obstacle_for(const User& user, const fs::path& path);
 
 // Makes the user the file's owner.
-void give_to(const User& user, const fs::path& path);
+void change_owner(const User& user, const fs::path& path);
 
 }  // namespace clrig

@@ -7,10 +7,9 @@
 #include <vector>
 
 #include "harness/protocol/json.hpp"
+#include "harness/util/aliases.hpp"
 
 namespace clrig {
-
-using Words = std::vector<std::string>;
 
 // The text of one line or table cell. A plain string converts to it, and is escaped in full.
 struct RichText {

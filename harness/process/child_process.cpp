@@ -36,7 +36,7 @@ ChildProcess::ChildProcess(const fs::path& stem, Launch launch, Seconds hang_aft
     fs::permissions(stem.parent_path(), fs::perms::group_exec | fs::perms::others_exec,
                     fs::perm_options::add);
     for (const char* variable : {progress_variable, channel_variable})
-      give_to(*user, launch_.environment[variable]);
+      change_owner(*user, launch_.environment[variable]);
   }
 }
 
@@ -49,7 +49,7 @@ void ChildProcess::make_user_program_folder() const {
   const fs::path folder =
       fs::path(launch_.environment.at(progress_variable)).replace_extension(user_program_folder_suffix);
   fs::create_directory(folder);
-  if (const auto& user = launch_.spawn_options.user) give_to(*user, folder);
+  if (const auto& user = launch_.spawn_options.user) change_owner(*user, folder);
 }
 
 void ChildProcess::tell(const Order& order) {

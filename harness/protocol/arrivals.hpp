@@ -42,7 +42,7 @@ struct RequestCounts {
   Count served{};
   // Requests that found a worker idle, and the total ticks by which the workers woke late for them.
   Count prompt{};
-  Count overslept{};
+  Count wake_delay{};
   // Requests that arrived in the window's second half, and those of them that found a worker idle.
   Count late{};
   Count late_and_prompt{};
@@ -53,7 +53,7 @@ struct RequestCounts {
   void add(const RequestCounts<Other>& other) {
     served += other.served;
     prompt += other.prompt;
-    overslept += other.overslept;
+    wake_delay += other.wake_delay;
     late += other.late;
     late_and_prompt += other.late_and_prompt;
     backlog += other.backlog;

@@ -37,7 +37,7 @@ struct TimedSignal {
   Clock::duration longest{};
 
   // Whether the timer fired. Valid only for a process that is between calls, or that died of the signal.
-  [[nodiscard]] bool has_sprung() const { return due != 0; }
+  [[nodiscard]] bool has_fired() const { return due != 0; }
 };
 
 }  // namespace clrig

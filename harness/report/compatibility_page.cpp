@@ -115,10 +115,11 @@ class CompatibilityPage {
   void add_entry(const Run& run, const CellTrials& cell, std::size_t column) {
     const Trial& trial = cell.first();
     const BasisKind basis_kind =
-        basis_of(catalogue_->scenario(trial.scenario), trial.axes).value_or(Basis{}).kind;
+        basis_of(catalogue_->scenario(trial.scenario), trial.axes).value_or(Basis{BasisKind::relied_on}).kind;
     // Of the rest, what matters is that they work.
-    const Metric* rate =
-        scenario_or_blank(trial.scenario).report.rate_in_compatibility ? run.rate_metric(trial.axes) : nullptr;
+    const Metric* rate = scenario_or_blank(trial.scenario).report.rate_in_compatibility
+                             ? run.rate_metric(trial.axes)
+                             : nullptr;
     const std::string label = label_of(trial, *catalogue_) + (rate != nullptr ? ", " + rate->unit : "");
     auto row = std::ranges::find(rows_, label, &Row::label);
     if (row == rows_.end()) {
@@ -127,7 +128,7 @@ class CompatibilityPage {
     }
     std::string& entry = row->entries[column];
     entry += (entry.empty() ? "" : "; ") + entry_for(cell, basis_kind, rate) +
-             (trial.emulated && cell.telling() > 0 ? " (emulated)" : "");
+             (trial.emulated && cell.passed_or_failed() > 0 ? " (emulated)" : "");
   }
 
   std::string entry_for(const CellTrials& cell, BasisKind basis_kind, const Metric* rate) {
@@ -146,12 +147,12 @@ class CompatibilityPage {
       parts.push_back(
           count == cell.trials.size() ? words : fmt::format("{} {}/{}", words, count, cell.trials.size()));
     if (!parts.empty()) return join(parts);
-    if (cell.telling() == 0) return "–";
+    if (cell.passed_or_failed() == 0) return "–";
     auto figures = rate != nullptr ? cell.values(rate->name) : std::vector<double>{};
     if (figures.empty() && rate != nullptr) figures = cell.values("value");
     std::string result = figures.empty() ? "ok" : figure(median(figures));
-    if (cell.telling() == cell.trials.size()) return result;
-    return fmt::format("{} {}/{}", result, cell.telling(), cell.trials.size());
+    if (cell.passed_or_failed() == cell.trials.size()) return result;
+    return fmt::format("{} {}/{}", result, cell.passed_or_failed(), cell.trials.size());
   }
 
   // Returns the failure's number in the list of signatures. A violation is listed with its message, which

@@ -10,13 +10,13 @@
 namespace clrig::fleet {
 namespace {
 
-void add_groups(Document& out, const std::vector<Group>& groups) {
+void add_groups(Document& out, const std::vector<SpeedGroup>& groups) {
   if (groups.empty()) return;
   out.paragraph("Speed as a fraction of the peers', over all cases");
   Table table({"model", "driver", "metric", ">devices", ">cases", ">spread", ">slowest", ">fastest",
                ">outlier below"});
-  for (const Group& group : groups) {
-    const auto [slowest, fastest] = std::ranges::minmax(group.members, {}, &Member::speed);
+  for (const SpeedGroup& group : groups) {
+    const auto [slowest, fastest] = std::ranges::minmax(group.members, {}, &DeviceSpeed::speed);
     table.add({group.model, labelled(group.driver, group.emulated), group.metric,
                std::to_string(group.members.size()), std::to_string(group.cases),
                fmt::format("{:.1f}%", group.spread_percent), fmt::format("{:.2f}", slowest.speed),
@@ -32,7 +32,7 @@ std::vector<std::string> on_one_line_each(std::vector<std::string> sentences) {
   return sentences;
 }
 
-void add_outlier(Document& out, const Named& named) {
+void add_outlier(Document& out, const Outlier& named) {
   out.paragraph(labelled(printable(named.title()), named.emulated));
   for (const FleetFinding& finding : named.findings) out.line("  " + printable(finding.text));
   for (const auto& [what, here, peers] : named.differences)
@@ -41,13 +41,13 @@ void add_outlier(Document& out, const Named& named) {
 
 }  // namespace
 
-Document document_of(const View& view) {
+Document document_of(const FleetReport& view) {
   Document out{.json = encode(view)};
   constexpr std::size_t most_outliers = 25;
   out.line(fmt::format("Fleet: {} on {}, {}, at a margin of {}%", counted(view.devices, "device"),
                        counted(view.nodes, "node"), counted(view.trials, "trial"), view.margin_percent));
   add_groups(out, view.groups);
-  for (const Named& named : std::span(view.named).first(std::min(most_outliers, view.named.size())))
+  for (const Outlier& named : std::span(view.named).first(std::min(most_outliers, view.named.size())))
     add_outlier(out, named);
   if (view.named.size() > most_outliers)
     out.paragraph(

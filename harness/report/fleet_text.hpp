@@ -6,6 +6,6 @@
 
 namespace clrig::fleet {
 
-Document document_of(const View& view);
+Document document_of(const FleetReport& view);
 
 }  // namespace clrig::fleet

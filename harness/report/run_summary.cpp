@@ -42,7 +42,7 @@ void add_untested(Document& out, const Run& run) {
 // Adds the fleet view of a run on several hosts. Returns whether it found an outlier.
 bool add_fleet(Document& out, const Run& run, const CompareOptions& options) {
   if (count_hosts({&run, 1}) < 2) return false;
-  const fleet::View view = fleet::view_of({&run, 1}, options);
+  const fleet::FleetReport view = fleet::analyse_fleet({&run, 1}, options);
   out.blank();
   out.append(document_of(view));
   return view.verdict == fleet::FleetVerdict::named;

@@ -270,18 +270,18 @@ std::string outcome_sentence(const std::vector<CellTrials>& cells, const Conclus
     all.trials.insert(all.trials.end(), cell.trials.begin(), cell.trials.end());
     if (cell.failures() > 0) failing.insert(&cell);
   }
-  if (all.telling() == 0) return "no answer, since no trial could run";
-  const std::size_t idle = all.trials.size() - all.telling();
+  if (all.passed_or_failed() == 0) return "no answer, since no trial could run";
+  const std::size_t idle = all.trials.size() - all.passed_or_failed();
   const std::string rest =
       idle > 0 ? fmt::format("; {} more could not run, so the answer is partial", idle) : "";
   if (failing.empty()) {
-    return fmt::format("{} passed{}{}", counted(all.telling(), "trial"),
+    return fmt::format("{} passed{}{}", counted(all.passed_or_failed(), "trial"),
                        conclusion.if_passed.empty() ? "" : ", and " + conclusion.if_passed, rest);
   }
   Words signatures;
   for (const auto& [signature, count] : all.signatures()) signatures.push_back(signature);
   const std::string where = describe_some(failing, cells);
-  return fmt::format("{} of {} failed ({}){}{}", all.failures(), counted(all.telling(), "trial"),
+  return fmt::format("{} of {} failed ({}){}{}", all.failures(), counted(all.passed_or_failed(), "trial"),
                      some_of(signatures, 2), where.empty() ? "" : ", with " + where, rest);
 }
 
@@ -354,7 +354,8 @@ void add_conclusion(Document& out, const Run& run, const Scenario& scenario,
   if (answers_with_observations(conclusion)) add_remarks(out, cells, observations_in, most_remarks);
   if (by_outcome) add_remarks(out, cells, failure_remarks, most_remarks);
   const bool failed = std::ranges::any_of(cells, [](const CellTrials& cell) { return cell.failures() > 0; });
-  const bool ran = std::ranges::any_of(cells, [](const CellTrials& cell) { return cell.telling() > 0; });
+  const bool ran =
+      std::ranges::any_of(cells, [](const CellTrials& cell) { return cell.passed_or_failed() > 0; });
   const std::string& next = failed ? conclusion.next_if_failed : conclusion.next_if_passed;
   if (ran && !next.empty()) out.line("  Next: " + next + '.');
 }

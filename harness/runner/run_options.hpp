@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-namespace clrig {
+#include "harness/util/aliases.hpp"
 
-using Words = std::vector<std::string>;
+namespace clrig {
 
 // Numbers stay text here, so that flags and plans are checked by the same code.
 struct RunOptions {

@@ -110,7 +110,7 @@ RunOptions with_plan_resolved(RunOptions options) {
   if (std::ranges::count(registered_scenarios(), word, &Scenario::name) > 0 ||
       std::ranges::count(shipped_plans(), word, &ShippedPlan::name) > 0 ||
       (fs::is_regular_file(word, ignored) &&
-       (word.ends_with(".toml") || ::access(word.c_str(), X_OK) != 0))) {
+       (word.ends_with(".toml") || !can_access(word, Access::execute)))) {
     options.what = word;
     options.program.clear();
   }

@@ -74,8 +74,8 @@ Worker& start_and_signal_victim(TrialContext& context, const std::string& device
     Worker& victim = context.start_worker(device, {.role = "victim", .timed_signal = order});
     context.wait([&] { return victim.process->has<Ready>() || victim.process->is_done(); });
     const TimedSignal& timed_signal = victim.process->page().timed_signal;
-    if (timed_signal.has_sprung() && timed_signal.call[0] != '\0') return victim;
-    victim.options.role = timed_signal.has_sprung() ? "missed" : "spared";
+    if (timed_signal.has_fired() && timed_signal.call[0] != '\0') return victim;
+    victim.options.role = timed_signal.has_fired() ? "missed" : "spared";
     context.finish({&victim});
     order.delay = std::min(order.delay, timed_signal.longest) / 2;
   }

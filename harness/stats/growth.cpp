@@ -37,15 +37,15 @@ Growth growth_of(std::span<const Reading> readings, double noise, double tolerat
     const bool steady = third > noise && fourth + noise > 0.75 * third;
     // A cache that has just filled still shows in the last quarter's slope.
     const bool to_the_end = slope_between(readings, 0.875, 1) * quarter > fourth / 4;
-    growth.course = steady && to_the_end ? GrowthPattern::leak : GrowthPattern::unsettled;
+    growth.pattern = steady && to_the_end ? GrowthPattern::leak : GrowthPattern::unsettled;
   } else if (std::min(third, fourth) > noise / 4) {
-    growth.course = GrowthPattern::unsettled;
+    growth.pattern = GrowthPattern::unsettled;
   } else if (growth.total > std::max(4 * noise, 16 * fourth)) {
-    growth.course = GrowthPattern::levels_off;
+    growth.pattern = GrowthPattern::levels_off;
   }
-  if (growth.course > GrowthPattern::slight && growth.per_cycle <= tolerated_per_cycle &&
+  if (growth.pattern > GrowthPattern::slight && growth.per_cycle <= tolerated_per_cycle &&
       fourth <= tolerated_per_cycle * quarter)
-    growth.course = GrowthPattern::slight;
+    growth.pattern = GrowthPattern::slight;
   return growth;
 }
 

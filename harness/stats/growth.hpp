@@ -24,7 +24,7 @@ enum class GrowthPattern : std::uint8_t {
 };
 
 struct Growth {
-  GrowthPattern course = GrowthPattern::flat;
+  GrowthPattern pattern = GrowthPattern::flat;
   // The slope over the second half of the cycles.
   double per_cycle = 0;
   double total = 0;

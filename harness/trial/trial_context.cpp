@@ -23,8 +23,8 @@ bool died_of_timed_signal(const ChildProcess& process, const Failed& failed) {
   const TimedSignal& timed_signal = process.page().timed_signal;
   const int signal = timed_signal.order.signal;
   // For the user's program, the worker that ran it has already decided.
-  if (process.page().user_program.present) return failed.failure.check == ambushed_check;
-  return timed_signal.has_sprung() &&
+  if (process.page().user_program.present) return failed.failure.check == timed_signal_check;
+  return timed_signal.has_fired() &&
          (failed.failure.signal == signal || failed.failure.exit_status == 128 + signal ||
           failed.outcome == Outcome::api_error);
 }
@@ -119,7 +119,7 @@ Workers TrialContext::start_ranks(std::vector<std::string> launcher, const fs::p
 
 Worker& TrialContext::start_child(const Worker& parent) {
   const auto [process, door] = process_set_.expect_child();
-  start_probe(parent, "fork", {{"door", door.string()}});
+  start_probe(parent, "fork", {{"socket", door.string()}});
   return workers_.emplace_back(Worker{process, parent.device, {.role = "child", .needs_peers = true}});
 }
 

@@ -4,10 +4,14 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace clrig {
 
 namespace fs = std::filesystem;
+
+// A command line, or any other list of words.
+using Words = std::vector<std::string>;
 
 // Environment variables, by name.
 using Environment = std::map<std::string, std::string>;

@@ -10,7 +10,7 @@ namespace clrig {
 enum class Exit : std::uint8_t { ok = 0, finding = 1, usage = 2, unable = 3, undecided = 4 };
 
 // Combines two statuses: `finding` outranks `usage`, then `unable`, then `undecided`, then `ok`.
-constexpr Exit gravest(Exit one, Exit other) {
+constexpr Exit most_severe(Exit one, Exit other) {
   return one == Exit::ok || (other != Exit::ok && other < one) ? other : one;
 }
 

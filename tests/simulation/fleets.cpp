@@ -97,8 +97,9 @@ Claim claim_about(const SimulatedFleet& farm, std::string what, std::function<bo
 }
 
 Claim alarms(const std::string& what, const SimulatedFleet& farm, std::optional<double> at_most = 0.01) {
-  Claim claim = claim_about(farm, "`fleet` names a healthy node: " + what,
-                            [](const Run& run) { return !fleet::view_of({&run, 1}, {}).named.empty(); });
+  Claim claim = claim_about(farm, "`fleet` names a healthy node: " + what, [](const Run& run) {
+    return !fleet::analyse_fleet({&run, 1}, {}).named.empty();
+  });
   claim.at_most = at_most;
   return claim;
 }
@@ -107,8 +108,8 @@ Claim names(const std::string& what, const SimulatedFleet& farm,
             std::optional<double> at_least = std::nullopt) {
   Claim claim =
       claim_about(farm, "`fleet` names just the slow: " + what, [slow = farm.speeds.size()](const Run& run) {
-        const auto named = fleet::view_of({&run, 1}, {}).named;
-        return named.size() == slow && std::ranges::all_of(named, [&](const fleet::Named& one) {
+        const auto named = fleet::analyse_fleet({&run, 1}, {}).named;
+        return named.size() == slow && std::ranges::all_of(named, [&](const fleet::Outlier& one) {
                  return std::stoul(one.host) < slow;
                });
       });
@@ -121,7 +122,9 @@ Claim clears(const std::string& what, const SimulatedFleet& farm,
   const bool healthy = farm.speeds.empty();
   Claim claim = claim_about(
       farm, (healthy ? "`fleet` clears a healthy fleet: " : "`fleet` clears a slow node: ") + what,
-      [](const Run& run) { return fleet::view_of({&run, 1}, {}).verdict == fleet::FleetVerdict::alike; });
+      [](const Run& run) {
+        return fleet::analyse_fleet({&run, 1}, {}).verdict == fleet::FleetVerdict::alike;
+      });
   (healthy ? claim.at_least : claim.at_most) = promise;
   return claim;
 }

@@ -74,13 +74,13 @@ class Fleet : public testing::Test {
         Sitting{.host = {.name = host, .cores = 16}, .drivers = {driver}});
   }
 
-  View view(const CompareOptions& options = {}) { return view_of({&run_, 1}, options); }
+  FleetReport view(const CompareOptions& options = {}) { return analyse_fleet({&run_, 1}, options); }
   Analysis compared() { return compare({&run_, 1}, {}); }
 
   // "n1 slower", for each finding.
   std::vector<std::string> findings(const CompareOptions& options = {}) {
     std::vector<std::string> all;
-    for (const Named& named : view(options).named) {
+    for (const Outlier& named : view(options).named) {
       for (const FleetFinding& finding : named.findings)
         all.push_back(named.host + ' ' + std::string(name_of(finding.kind)));
     }
@@ -156,7 +156,7 @@ TEST_F(Fleet, OtherModelsDriversCasesAndWorkloadVersionsAreNoPeers) {
   add(7, 1);
   add(7, 1, {.speed = 10, .processes = 9});
   add(8, 1, {.speed = 10, .workload_version = 2});
-  const View seen = view();
+  const FleetReport seen = view();
   EXPECT_EQ(seen.verdict, FleetVerdict::cannot_tell);
   EXPECT_THAT(seen.cannot_tell.at(0).places, ElementsAre("n5 gpu", "n6 gpu", "n7 gpu"));
   EXPECT_THAT(seen.cannot_tell.at(1).places, ElementsAre("n8 gpu"));
@@ -249,7 +249,7 @@ TEST_F(Fleet, OtherProgramsOrImagesAreNoPeersAndNoPass) {
 
 TEST_F(Fleet, ACaseOrNodeThatWasNotTestedIsAGap) {
   const auto only_gap = [&] {
-    const View seen = view();
+    const FleetReport seen = view();
     take();
     return seen.verdict == FleetVerdict::incomplete && seen.gaps.size() == 1 ? seen.gaps[0] : seen.summary;
   };

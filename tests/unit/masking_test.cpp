@@ -149,13 +149,13 @@ TEST(Masking, HtCondorJobsReadSecretsFromAPrivateFileThatDoesNotLast) {
   ::setenv("XDG_STATE_HOME", state_home.c_str(), 1);
   const Driver driver{.name = "licensed", .env = {{"LICENSE_TOKEN", made_up}}};
   ClusterState state{.token = "0", .request = {.scheduler = SchedulerKind::htcondor}};
-  state.terms.drivers = {{.name = driver.name, .env = masked_variables(driver.env)}};
+  state.settings.drivers = {{.name = driver.name, .env = masked_variables(driver.env)}};
   {
     const JobSecrets secrets({}, {driver}, state);
-    EXPECT_EQ(fs::status(state.terms.secrets_file.value_or("")).permissions(), owner_only);
-    JobSpec order{.terms = state.terms};
+    EXPECT_EQ(fs::status(state.settings.secrets_file.value_or("")).permissions(), owner_only);
+    JobSpec order{.settings = state.settings};
     receive_secrets(order);
-    EXPECT_EQ(order.terms.drivers.at(0).env, driver.env);
+    EXPECT_EQ(order.settings.drivers.at(0).env, driver.env);
   }
   EXPECT_TRUE(fs::is_empty(state_home / "clrig"));
   ::unsetenv("XDG_STATE_HOME");

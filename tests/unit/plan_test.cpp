@@ -19,7 +19,6 @@ namespace {
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-using Words = std::vector<std::string>;
 // One [[case]] of `contention`: the values of each axis that it names.
 using Sweeps = std::map<std::string, Words>;
 

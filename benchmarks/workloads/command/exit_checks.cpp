@@ -69,7 +69,7 @@ Failure crash_of(const ProgramExit& ending, const ProgressPage& page) {
 // A program may catch the timed signal and exit with any status. Death by another signal does not count,
 // whether it is the program's own or, as a shell reports it, its child's.
 bool ended_by_timed_signal(const ProgramExit& ending, const TimedSignal& timed_signal) {
-  if (!timed_signal.has_sprung() || ending.when < Time(Clock::duration(timed_signal.due))) return false;
+  if (!timed_signal.has_fired() || ending.when < Time(Clock::duration(timed_signal.due))) return false;
   const int signal = ending.signal.value_or(ending.status.value_or(0) - 128);
   return signal == timed_signal.order.signal || (!ending.signal && (signal <= 0 || signal >= SIGRTMIN));
 }
@@ -79,7 +79,7 @@ bool ended_by_timed_signal(const ProgramExit& ending, const TimedSignal& timed_s
 void check_ending(const Command& command, const ProgramExit& ending, const ProgressPage& page) {
   Failure crash = crash_of(ending, page);
   if (ended_by_timed_signal(ending, page.timed_signal)) {
-    crash.check = ambushed_check;
+    crash.check = timed_signal_check;
     throw UserProgramFailed(Outcome::crash, crash);
   }
   const Execution& seen = page.user_program.execution;

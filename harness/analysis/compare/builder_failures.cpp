@@ -83,8 +83,8 @@ CellPair without_known(CellPair pair, const Expectations& expectations) {
 void report_what_cannot_run(const CellPair& pair, ComparisonBuilder& builder) {
   Analysis& analysis = builder.analysis();
   const auto& trials = pair.candidate.trials;
-  const std::size_t ran = pair.candidate.telling();
-  if (ran == trials.size() || pair.baseline.telling() == 0) return;
+  const std::size_t ran = pair.candidate.passed_or_failed();
+  if (ran == trials.size() || pair.baseline.passed_or_failed() == 0) return;
   const Trial& example = **std::ranges::find_if(trials, [](const Trial* trial) {
     return trial->outcome != Outcome::pass && !is_failure(trial->outcome);
   });
@@ -116,8 +116,8 @@ void judge_failures(const CellPair& whole, const FlakySignatures& flaky_signatur
   Comparison row = builder.row_for(whole, failure_rate_metric);
   row.expected = reason_for_failures(whole.candidate, builder.expectations());
   const CellPair pair = row.expected ? whole : without_known(whole, builder.expectations());
-  const Count before{pair.baseline.failures(), pair.baseline.telling()};
-  const Count after{pair.candidate.failures(), pair.candidate.telling()};
+  const Count before{pair.baseline.failures(), pair.baseline.passed_or_failed()};
+  const Count after{pair.candidate.failures(), pair.candidate.passed_or_failed()};
   row.candidate_value = after.rate();
   if (before.of > 0) row.baseline_value = before.rate();
   if (before.hits > 0) row.ratio = after.rate() / before.rate();
@@ -169,7 +169,7 @@ std::string sentence_on(const std::vector<const Trial*>& failures, const CellTri
                         const std::string& title) {
   const Trial& trial = *failures[0];
   return fmt::format("{}{} fails {} of {} of {}: {}", trial.driver.name, trial.emulated ? " (emulated)" : "",
-                     failures.size(), counted(cell.telling(), "trial"), title, signature_in(trial));
+                     failures.size(), counted(cell.passed_or_failed(), "trial"), title, signature_in(trial));
 }
 
 // A wrong result or a fallback to the CPU, which a program would not notice.
@@ -221,7 +221,7 @@ std::vector<std::string> known_signatures(const CellTrials& cell, const Expectat
 FlakySignatures::FlakySignatures(const std::vector<CellPair>& pairs)
     : beyond_chance_(0.001 / static_cast<double>(std::max<std::size_t>(pairs.size(), 1))) {
   const auto add = [](const CellTrials& cell, Tally& tally) {
-    tally.trials += cell.telling();
+    tally.trials += cell.passed_or_failed();
     for (const auto& [signature, hits] : cell.signatures()) tally.signatures[signature] += hits;
   };
   for (const CellPair& pair : pairs) {
@@ -237,7 +237,7 @@ std::map<std::string, double> FlakySignatures::p_values(const CellPair& pair) co
   const auto tallies = by_device_.find(key_of(pair));
   if (tallies == by_device_.end() || pair.baseline.count(Outcome::pass) == 0) return found;
   const auto& [baseline, candidate] = tallies->second;
-  const std::size_t own_trials = pair.candidate.telling();
+  const std::size_t own_trials = pair.candidate.passed_or_failed();
   for (const auto& [signature, hits] : pair.candidate.signatures()) {
     if (!baseline.signatures.contains(signature)) continue;
     const Count before{baseline.signatures.at(signature), baseline.trials};
@@ -254,7 +254,9 @@ void add_failure_rate_row(const CellPair& pair, const FlakySignatures& flaky_sig
                           ComparisonBuilder& builder) {
   report_what_cannot_run(pair, builder);
   if (!pair.nodes.empty()) report_broken_nodes(pair, builder);
-  if (pair.candidate.telling() == 0 || pair.baseline.telling() + pair.candidate.failures() == 0) return;
+  if (pair.candidate.passed_or_failed() == 0 ||
+      pair.baseline.passed_or_failed() + pair.candidate.failures() == 0)
+    return;
   judge_failures(pair, flaky_signatures, builder);
   note_fixed_failures(pair, builder);
 }

@@ -292,9 +292,9 @@ void report_broken_nodes(const CellPair& fleet, ComparisonBuilder& builder) {
   std::vector<const Trial*> refusing;
   for (const auto& node : fleet.nodes) {
     for (const auto& [baseline, candidate, none] : node) {
-      const bool mostly_refuses = candidate.count(Outcome::unsupported) > candidate.telling() &&
+      const bool mostly_refuses = candidate.count(Outcome::unsupported) > candidate.passed_or_failed() &&
                                   baseline.count(Outcome::unsupported) == 0;
-      if (baseline.telling() > 0 && (candidate.telling() == 0 || mostly_refuses))
+      if (baseline.passed_or_failed() > 0 && (candidate.passed_or_failed() == 0 || mostly_refuses))
         refusing.push_back(&candidate.first());
       const auto known_here = known_signatures(candidate, builder.expectations());
       const Count own = unknown_failures(candidate, known_here);
@@ -306,7 +306,7 @@ void report_broken_nodes(const CellPair& fleet, ComparisonBuilder& builder) {
   }
   // A failure on every node is reported for the fleet as a whole, not here.
   if (fleet.candidate.count(Outcome::pass) == 0) failing.clear();
-  if (fleet.candidate.telling() == 0) refusing.clear();
+  if (fleet.candidate.passed_or_failed() == 0) refusing.clear();
   for (const auto& [trials, what] : {std::pair(&failing, "fails"), std::pair(&refusing, "could not run")}) {
     if (trials->empty()) continue;
     const Trial& trial = *trials->front();

@@ -143,7 +143,7 @@ Analysis compare(std::span<const Run> runs, const CompareOptions& options) {
   add_environment_diffs(runs, pairing.pairs, analysis);
   std::ranges::copy(unmet_expectations(runs.back(), options.expectations),
                     std::back_inserter(analysis.notes));
-  const auto has_baseline = [](const CellPair& pair) { return pair.baseline.telling() > 0; };
+  const auto has_baseline = [](const CellPair& pair) { return pair.baseline.passed_or_failed() > 0; };
   if (runs.size() > 1 && !pairing.pairs.empty() && std::ranges::none_of(pairing.pairs, has_baseline))
     analysis.gaps.emplace_back("no trial of the baseline could run; make the baseline again");
   for (const Run& run : runs) {

@@ -48,7 +48,7 @@ std::vector<const FleetDevice*> reference_peers_in(const PeerGroup& peer_group,
 }
 
 void add_contrast(const FleetDevice& unit, const std::vector<const FleetDevice*>& reference_peers,
-                  const FleetIndex& fleet_index, Named& named) {
+                  const FleetIndex& fleet_index, Outlier& named) {
   std::map<std::pair<std::string, std::string>, std::size_t> votes;
   for (const FleetDevice* peer : reference_peers) {
     for (const EnvironmentDiff& diff : differences_between(*peer, unit, fleet_index)) {

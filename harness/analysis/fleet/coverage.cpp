@@ -17,7 +17,7 @@ using TestedNodes = std::map<std::string_view, std::set<std::string_view>>;
 void add_tested_nodes(const PeerGroup& peer_group, TestedNodes& tested) {
   for (const CaseResults& case_results : peer_group.all_case_results) {
     for (const auto& [unit, cell] : case_results.device_results) {
-      if (cell.telling() > 0) tested[case_results.title].insert(peer_group.units[unit].place.first);
+      if (cell.passed_or_failed() > 0) tested[case_results.title].insert(peer_group.units[unit].place.first);
     }
   }
 }
@@ -49,7 +49,8 @@ void find_untested(const PeerGroup& peer_group, const CaseResults& case_results,
   const std::size_t ran = case_results.devices_tested();
   for (const auto& [unit, cell] : case_results.device_results) {
     const DevicePlace& place = peer_group.units[unit].place;
-    if (cell.telling() > 0 || (ran == 0 && under_any[case_results.title].contains(place.first))) continue;
+    if (cell.passed_or_failed() > 0 || (ran == 0 && under_any[case_results.title].contains(place.first)))
+      continue;
     // A benchmark that no device of the model supports, such as fp16, is only a note.
     if (ran == 0 && cell.first().axes.contains("benchmark")) {
       add_once(findings.notes, fmt::format("No {} can run {} under {}.", peer_group.model, case_results.title,

@@ -262,7 +262,7 @@ void name_wrong_results(const PeerGroup& peer_group, const FleetDevice& unit, Fl
   findings.name(peer_group, unit,
                 {.kind = FindingKind::wrong_result,
                  .text = fmt::format("{} of {} under {} gave a wrong result, first {} in {}", wrong.size(),
-                                     counted(unit.all.telling(), "trial"), peer_group.driver,
+                                     counted(unit.all.passed_or_failed(), "trial"), peer_group.driver,
                                      signature_in(first), case_title(first.scenario, first.axes)),
                  .signature = signature_in(first)});
 }

@@ -29,15 +29,15 @@ double severity_of(const FleetFinding& finding) {
   return finding.speed ? 1 - *finding.speed : 1;
 }
 
-std::vector<Named> most_severe_first(std::map<DevicePlace, Named> by_place) {
-  std::vector<Named> named;
+std::vector<Outlier> most_severe_first(std::map<DevicePlace, Outlier> by_place) {
+  std::vector<Outlier> named;
   named.reserve(by_place.size());
   for (auto& entry : by_place) {
     std::ranges::stable_sort(entry.second.findings, std::greater{}, severity_of);
     named.push_back(std::move(entry.second));
   }
   std::ranges::stable_sort(named, std::greater{},
-                           [](const Named& one) { return severity_of(one.findings[0]); });
+                           [](const Outlier& one) { return severity_of(one.findings[0]); });
   return named;
 }
 
@@ -60,10 +60,10 @@ std::vector<Doubt> by_reason(const std::map<DevicePlace, std::string>& reasons,
   return doubts;
 }
 
-std::string summary_of_named(const View& view) {
+std::string summary_of_named(const FleetReport& view) {
   std::set<std::string> wrong;
   std::set<std::string> others;
-  for (const Named& named : view.named) {
+  for (const Outlier& named : view.named) {
     for (const FleetFinding& finding : named.findings)
       (finding.kind == FindingKind::wrong_result ? wrong : others).insert(named.host);
   }
@@ -78,7 +78,7 @@ std::string summary_of_named(const View& view) {
   return join(sentences, " ");
 }
 
-void conclude(View& view) {
+void conclude(FleetReport& view) {
   const std::string fleet =
       fmt::format("{} on {}", counted(view.devices, "device"), counted(view.nodes, "node"));
   std::size_t doubtful = 0;
@@ -102,7 +102,7 @@ void conclude(View& view) {
 
 }  // namespace
 
-std::string Named::title() const {
+std::string Outlier::title() const {
   return device ? fmt::format("{} {} ({})", host, device->id, device->model) : host;
 }
 
@@ -110,7 +110,7 @@ std::string Doubt::sentence() const {
   return fmt::format("Cannot tell for {}: {}.", some_of(places, 3), reason);
 }
 
-View view_of(std::span<const Run> runs, const CompareOptions& options) {
+FleetReport analyse_fleet(std::span<const Run> runs, const CompareOptions& options) {
   const FleetIndex fleet_index = fleet_index_of(runs);
   FleetFindings findings{&options};
   for (const auto& [host, reason] : untested_nodes_of(runs)) findings.untested[{host, ""}] = reason;
@@ -120,14 +120,14 @@ View view_of(std::span<const Run> runs, const CompareOptions& options) {
   check_speed(fleet_index, findings);
   add_contrasts(fleet_index, findings);
 
-  View view{.margin_percent = options.margin_percent,
-            .false_alarm_percent = options.false_alarm_percent,
-            .nodes = fleet_index.nodes.size(),
-            .devices = count_devices(fleet_index),
-            .trials = fleet_index.trials,
-            .cannot_tell = by_reason(findings.doubts, findings),
-            .notes = std::move(findings.notes),
-            .groups = std::move(findings.groups)};
+  FleetReport view{.margin_percent = options.margin_percent,
+                   .false_alarm_percent = options.false_alarm_percent,
+                   .nodes = fleet_index.nodes.size(),
+                   .devices = count_devices(fleet_index),
+                   .trials = fleet_index.trials,
+                   .cannot_tell = by_reason(findings.doubts, findings),
+                   .notes = std::move(findings.notes),
+                   .groups = std::move(findings.groups)};
   for (const Run& run : runs) {
     if (const auto shortfall = run.shortfall())
       view.gaps.push_back(fmt::format("{} is incomplete: {}", run.path.string(), *shortfall));

@@ -77,7 +77,7 @@ struct NodeDifference {
   }
 };
 
-struct Named {
+struct Outlier {
   std::string host;
   // Absent for the node as a whole. Devices that ran a case together are joined with '+'.
   std::optional<DeviceName> device;
@@ -96,7 +96,7 @@ struct Named {
   }
 };
 
-struct Member {
+struct DeviceSpeed {
   std::string host;
   std::string device;
   double speed = 1;
@@ -112,7 +112,7 @@ struct Member {
 };
 
 // The devices of one model under one driver, by one metric over all their cases.
-struct Group {
+struct SpeedGroup {
   std::string model;
   std::string driver;
   std::string metric;
@@ -122,7 +122,7 @@ struct Group {
   // A device below this speed is an outlier. Absent if the trials are too few to find any.
   std::optional<double> named_below;
   bool emulated = false;
-  std::vector<Member> members;
+  std::vector<DeviceSpeed> members;
 
   static void fields(auto& self, auto&& field) {
     field("model", self.model);
@@ -154,7 +154,7 @@ constexpr auto names_of(FleetVerdict /*tag*/) {
   return std::array{"named", "incomplete", "cannot-tell", "alike"};
 }
 
-struct View {
+struct FleetReport {
   FleetVerdict verdict = FleetVerdict::cannot_tell;
   std::string summary;
   double margin_percent = default_margin_percent;
@@ -163,12 +163,12 @@ struct View {
   std::size_t devices = 0;
   std::size_t trials = 0;
   // The outliers, most severe first.
-  std::vector<Named> named;
+  std::vector<Outlier> named;
   std::vector<Doubt> cannot_tell;
   // What was not tested, in sentences.
   std::vector<std::string> gaps;
   std::vector<std::string> notes;
-  std::vector<Group> groups;
+  std::vector<SpeedGroup> groups;
 
   static void fields(auto& self, auto&& field) {
     field("verdict", self.verdict);
@@ -187,6 +187,6 @@ struct View {
 };
 
 // The runs are taken together, as if they had been merged.
-View view_of(std::span<const Run> runs, const CompareOptions& options);
+FleetReport analyse_fleet(std::span<const Run> runs, const CompareOptions& options);
 
 }  // namespace clrig::fleet

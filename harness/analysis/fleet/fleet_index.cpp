@@ -104,8 +104,8 @@ class IndexBuilder {
 }  // namespace
 
 std::size_t CaseResults::devices_tested() const {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(device_results, [](const DeviceResult& one) { return one.cell.telling() > 0; }));
+  return static_cast<std::size_t>(std::ranges::count_if(
+      device_results, [](const DeviceResult& one) { return one.cell.passed_or_failed() > 0; }));
 }
 
 const DriverRecord* FleetNode::driver(const std::string& name) const {
@@ -156,7 +156,7 @@ FleetIndex fleet_index_of(std::span<const Run> runs) {
 }
 
 void FleetFindings::name(const PeerGroup& peer_group, const FleetDevice& unit, FleetFinding finding) {
-  Named& entry = named[unit.place];
+  Outlier& entry = named[unit.place];
   entry.host = unit.place.first;
   entry.device = {unit.place.second, peer_group.model};
   finding.driver = peer_group.driver;
@@ -166,7 +166,7 @@ void FleetFindings::name(const PeerGroup& peer_group, const FleetDevice& unit, F
 }
 
 void FleetFindings::name(const std::string& host, FleetFinding finding) {
-  Named& entry = named[{host, ""}];
+  Outlier& entry = named[{host, ""}];
   entry.host = host;
   entry.emulated = entry.emulated || finding.emulated;
   entry.findings.push_back(std::move(finding));

@@ -63,12 +63,12 @@ FleetIndex fleet_index_of(std::span<const Run> runs);
 
 struct FleetFindings {
   const CompareOptions* options = nullptr;
-  std::map<DevicePlace, Named> named;
+  std::map<DevicePlace, Outlier> named;
   // Why each place cannot be judged, or was not tested. Only the first reason is kept.
   std::map<DevicePlace, std::string> doubts;
   std::map<DevicePlace, std::string> untested;
   std::vector<std::string> notes;
-  std::vector<Group> groups;
+  std::vector<SpeedGroup> groups;
 
   void name(const PeerGroup& peer_group, const FleetDevice& unit, FleetFinding finding);
   void name(const std::string& host, FleetFinding finding);

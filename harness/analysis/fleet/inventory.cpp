@@ -37,8 +37,8 @@ Presence presence_in(const FleetIndex& fleet_index) {
     for (const FleetDevice& unit : peer_group.units) {
       const std::string& host = unit.place.first;
       presence.having[peer_group.driver].insert(host);
-      if (unit.all.telling() > 0) presence.running[peer_group.driver].insert(host);
-      if (unit.all.telling() == 0) presence.refusals[{peer_group.driver, host}] = &unit.all.first();
+      if (unit.all.passed_or_failed() > 0) presence.running[peer_group.driver].insert(host);
+      if (unit.all.passed_or_failed() == 0) presence.refusals[{peer_group.driver, host}] = &unit.all.first();
       for (const auto& entry : unit.all.signatures())
         presence.failing_hosts[{peer_group.driver, entry.first}].insert(host);
     }

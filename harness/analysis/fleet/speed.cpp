@@ -248,19 +248,19 @@ std::map<std::size_t, DeviceScores> judge_cases(MetricCases& metric_cases, Outli
 }
 
 // If a few devices are far faster than the rest, they may be the only healthy ones.
-void doubt_all_but_fastest(const Group& group, double reach, FleetFindings& findings) {
-  const auto is_fast = [&](const Member& member) {
+void doubt_all_but_fastest(const SpeedGroup& group, double reach, FleetFindings& findings) {
+  const auto is_fast = [&](const DeviceSpeed& member) {
     return std::log(member.speed) > std::max(reach, std::log(gross_ratio));
   };
   std::vector<std::string> fast;
-  for (const Member& member : group.members) {
+  for (const DeviceSpeed& member : group.members) {
     if (is_fast(member)) fast.push_back(member.host + ' ' + member.device);
   }
   if (fast.empty()) return;
   const std::string reason =
       fmt::format("{} under {} is far better on {}, so all the other devices may be running too slowly",
                   group.metric, group.driver, some_of(fast));
-  for (const Member& member : group.members) {
+  for (const DeviceSpeed& member : group.members) {
     if (!is_fast(member)) findings.doubts.try_emplace({member.host, member.device}, reason);
   }
 }
@@ -285,8 +285,8 @@ void judge(MetricCases& metric_cases, const Levels& levels, Progresses& progress
   pooled.reserve(by_device.size());
   for (auto& [unit, device_scores] : by_device) pooled.push_back(std::move(device_scores.pooled));
   const PeerRanking ranking = ranking_of(pooled, threshold);
-  Group group{peer_group.model, peer_group.driver, metric_cases.metric, metric_cases.cases.size(),
-              100 * ranking.spread};
+  SpeedGroup group{peer_group.model, peer_group.driver, metric_cases.metric, metric_cases.cases.size(),
+                   100 * ranking.spread};
   if (ranking.reach) group.named_below = std::exp(-*ranking.reach);
   for (auto& [number, device_scores] : by_device) {
     const FleetDevice& unit = peer_group.units[number];
@@ -315,7 +315,7 @@ void judge(MetricCases& metric_cases, const Levels& levels, Progresses& progress
     }
   }
   if (metric_cases.has_tolerance()) {
-    if (std::ranges::none_of(group.members, &Member::named)) return;
+    if (std::ranges::none_of(group.members, &DeviceSpeed::named)) return;
   } else if (threshold.gross && ranking.reach) {
     doubt_all_but_fastest(group, *ranking.reach, findings);
   }

@@ -134,7 +134,7 @@ void RunArchive::add_cells(const Run& run, RunSummary& summary) {
     CellSample sample{.subject = &*subjects_.insert(subject_of(cell.first())).first,
                       .environment = &*environments_.insert(environment_of(cell, run)).first,
                       .emulated = std::ranges::any_of(cell.trials, &Trial::emulated),
-                      .outcomes = {cell.count(Outcome::pass), cell.telling()}};
+                      .outcomes = {cell.count(Outcome::pass), cell.passed_or_failed()}};
     for (const Trial* trial : cell.trials) add_failure(*trial, sample.outcomes);
     add_figures(run, cell, sample);
     summary.samples.push_back(std::move(sample));

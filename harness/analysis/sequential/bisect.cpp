@@ -189,7 +189,7 @@ class Search {
     const CellTrials& cell = cell_of(version);
     const Symptom& symptom = target_.symptom;
     entry.count = {symptom.signature ? cell.signatures()[*symptom.signature] : cell.failures(),
-                   cell.telling()};
+                   cell.passed_or_failed()};
     if (const auto values = cell.values(symptom.metric.value_or("")); !values.empty())
       entry.value = median(values);
   }

@@ -38,8 +38,8 @@ double SequentialTest::p_value(const std::string& signature) const {
   const std::size_t hits = evidence_.signatures()[signature];
   // If the versions are alike, each failure is equally likely to fall on either.
   if (!faulty_->is_stored() && !other_->is_stored()) return std::pow(0.5, hits);
-  const double p =
-      p_of_no_higher_rate({hits, evidence_.telling()}, {0, other_->drawn(subject_).count(Outcome::pass)});
+  const double p = p_of_no_higher_rate({hits, evidence_.passed_or_failed()},
+                                       {0, other_->drawn(subject_).count(Outcome::pass)});
   // Among many stored cells some failed more often by chance, so the p-value is corrected for their number.
   return faulty_->is_stored() ? std::min(1.0, p * static_cast<double>(test_options_.subjects)) : p;
 }
@@ -48,7 +48,7 @@ std::string SequentialTest::run_round(bool needs_faulty) {
   const std::size_t most = std::max(rounds_per_patience * static_cast<std::size_t>(test_options_.patience),
                                     2 * test_options_.least_passes);
   const CellTrials& others = other_->drawn(subject_);
-  if (others.telling() >= trials_to_pass && others.count(Outcome::pass) == 0)
+  if (others.passed_or_failed() >= trials_to_pass && others.count(Outcome::pass) == 0)
     return "every trial fails in another way";
 
   if (other_->is_stored()) {
@@ -56,7 +56,7 @@ std::string SequentialTest::run_round(bool needs_faulty) {
     if (faulty_->is_stored() || rounds_++ > 0) return "the stored run has too few trials to decide";
     // The number of trials is fixed beforehand, since stopping when the rate looked high would overstate it.
     while (evidence_.trials.size() <
-           std::max(static_cast<std::size_t>(test_options_.patience), others.telling())) {
+           std::max(static_cast<std::size_t>(test_options_.patience), others.passed_or_failed())) {
       const Trial* trial = faulty_->draw(subject_);
       if (trial == nullptr) return faulty_->stop_reason(subject_);
       evidence_.trials.push_back(trial);

@@ -50,7 +50,7 @@ std::optional<Comparison> measure(TrialSource& older, TrialSource& newer, std::s
                                   std::mt19937_64& random,
                                   const std::function<bool(const Comparison&)>& suffices) {
   const bool stored = newer.is_stored();
-  const int batches = stored ? 1 : most_looks;
+  const int batches = stored ? 1 : most_batches;
   CellTrials before = stored ? older.drawn(subject) : CellTrials{};
   CellTrials after = stored ? newer.drawn(subject) : CellTrials{};
   std::optional<Comparison> found;

@@ -9,7 +9,7 @@
 namespace clrig {
 
 // Live trials are judged after each batch, up to this many times, with the error rate split between them.
-inline constexpr int most_looks = 3;
+inline constexpr int most_batches = 3;
 
 struct MetricSettings {
   // Provides the metrics' declarations.

@@ -44,7 +44,7 @@ const Trial* TrialSource::draw(std::size_t subject) {
     }
     if (trial.outcome == Outcome::pass || is_failure(trial.outcome)) {
       identity_.emulated = identity_.emulated || trial.emulated;
-      return record.telling.trials.emplace_back(&trials_.emplace_back(std::move(trial)));
+      return record.passed_or_failed.trials.emplace_back(&trials_.emplace_back(std::move(trial)));
     }
     last_problem = fmt::format("{}: {}", name_of(trial.outcome), trial.failure.value_or(Failure{}).message);
     if (!is_stored() && (trial.outcome == Outcome::unsupported || ++record.errors == most_harness_errors))
@@ -56,7 +56,7 @@ const Trial* TrialSource::draw(std::size_t subject) {
 const CellTrials& TrialSource::drawn(std::size_t subject) {
   while (is_stored() && draw(subject) != nullptr) {
   }
-  return records_[subject].telling;
+  return records_[subject].passed_or_failed;
 }
 
 std::vector<const Trial*> TrialSource::all_drawn() const {

@@ -73,7 +73,7 @@ class TrialSource {
 
  private:
   struct Record {
-    CellTrials telling;
+    CellTrials passed_or_failed;
     int asked = 0;
     int errors = 0;
     std::string stop_reason;

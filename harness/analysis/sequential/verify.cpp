@@ -97,7 +97,7 @@ class Verifier {
     FaultStatus fault{(*subjects_)[subject], signature_in(example),
                       example.failure.value_or(Failure{}).message};
     const CellTrials& before = broken_->drawn(subject);
-    fault.broken = {before.signatures()[fault.signature], before.telling()};
+    fault.broken = {before.signatures()[fault.signature], before.passed_or_failed()};
     for (const Trial* trial : candidate_->drawn(subject).trials) {
       const bool counts = is_unexpected(*trial);
       fault.candidate.hits += counts ? 1 : 0;
@@ -232,7 +232,8 @@ class Verifier {
       const CellTrials& cell = broken_->drawn(subject);
       for (const auto& seen : cell.signatures()) add_once(others, seen.first);
       if (!broken_->stop_reason(subject).empty()) stop_reason = broken_->stop_reason(subject);
-      if (!cell.trials.empty()) fewest = std::min(fewest.value_or(cell.telling()), cell.telling());
+      if (!cell.trials.empty())
+        fewest = std::min(fewest.value_or(cell.passed_or_failed()), cell.passed_or_failed());
     }
     if (!others.empty())
       result_.notes.push_back("The broken driver fails in other ways: " + join(others) + '.');

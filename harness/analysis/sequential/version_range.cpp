@@ -39,7 +39,7 @@ bool can_run(TrialSource& version, std::size_t subject,
              const std::function<bool(const CellTrials&)>& matters) {
   const CellTrials& cell = version.drawn(subject);
   while (cell.count(Outcome::pass) == 0 && !matters(cell)) {
-    if (cell.telling() >= trials_to_pass || version.draw(subject) == nullptr) return false;
+    if (cell.passed_or_failed() >= trials_to_pass || version.draw(subject) == nullptr) return false;
   }
   return true;
 }
@@ -117,7 +117,7 @@ void draw_round(VersionRange& range, const Ends& ends) {
 }
 
 int batches_in(const VersionRange& range) {
-  return range.at(0).is_stored() ? 1 : most_looks;
+  return range.at(0).is_stored() ? 1 : most_batches;
 }
 
 int rounds_in(const VersionRange& range) {
@@ -152,8 +152,9 @@ Ends pairs_between(const VersionRange& range, const Ends& ends) {
     TrialSource& oldest = range.at(span.first);
     for (std::size_t version = span.first + 1; version < span.second; ++version) {
       if (!can_run(range.at(version), subject, has_fault)) continue;
-      pairs.push_back(
-          {subject, {span.first, version}, oldest.is_stored() ? 0 : oldest.drawn(subject).telling()});
+      pairs.push_back({subject,
+                       {span.first, version},
+                       oldest.is_stored() ? 0 : oldest.drawn(subject).passed_or_failed()});
     }
   }
   return pairs;
@@ -171,7 +172,7 @@ bool explain_absence(const VersionRange& range, const Ends& ends, Bisection& res
                                   range.name_at(oldest), faults.begin()->first, range.name_at(newest));
       return false;
     }
-    fewest = std::min({fewest, newer.telling(), range.at(oldest).drawn(subject).telling()});
+    fewest = std::min({fewest, newer.passed_or_failed(), range.at(oldest).drawn(subject).passed_or_failed()});
     add_once(newer_by_oldest[oldest], range.name_at(newest));
   }
   std::vector<std::string> clauses;
@@ -191,7 +192,7 @@ void mark_by_faults(const VersionRange& range, Bisection& result) {
   for (std::size_t version = 0; version < result.versions.size(); ++version) {
     const CellTrials all{range.at(version).all_drawn()};
     MarkedVersion& entry = result.versions[version];
-    entry.count = {all.failures(), all.telling()};
+    entry.count = {all.failures(), all.passed_or_failed()};
     if (!faults_in(all, *range.options).empty()) {
       entry.mark = Mark::bad;
     } else if (all.count(Outcome::pass) > 0) {
@@ -215,7 +216,7 @@ FaultVerdict VersionRange::sequential_test(VersionSpan span, std::size_t subject
   // Each step of the search is one more chance to clear a bad version.
   const auto steps = static_cast<double>(std::bit_width(versions->size() - 1));
   const SequentialOptions test_options{.level = default_false_alarm_percent / 100 / steps,
-                                       .patience = most_looks * options->scales.trials,
+                                       .patience = most_batches * options->scales.trials,
                                        .subjects = subjects->size()};
   return SequentialTest(at(span.second), at(span.first), subject, test_options, random).decide(signature);
 }

@@ -79,7 +79,7 @@ std::optional<fs::path> obstacle_for(const User& user, const fs::path& path) {
   return std::nullopt;
 }
 
-void give_to(const User& user, const fs::path& path) {
+void change_owner(const User& user, const fs::path& path) {
   if (user.id != ::geteuid() && ::lchown(path.c_str(), user.id, user.group) != 0)
     throw_errno("cannot give " + path.string() + " to user " + user_name(user.id));
 }

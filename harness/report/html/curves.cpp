@@ -48,7 +48,7 @@ void mark_best(const Curve& curve, const ReportInput& input, std::vector<CurveMa
   double highest = 0;
   for (const std::size_t index : curve) {
     const CellTrials& cell = input.cells[index].cell;
-    if (cell.telling() > 0) ++tried;
+    if (cell.passed_or_failed() > 0) ++tried;
     const auto values = cell.values(metric);
     if (values.empty() || cell.failures() > 0) continue;
     const double middle = median(values);

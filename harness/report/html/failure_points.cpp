@@ -33,7 +33,7 @@ struct FailureTopic {
     cases.insert(first.axes);
     DriverFailures& failures = drivers[labels.driver(first)];
     failures.series = labels.series(first);
-    failures.trials += cell.telling();
+    failures.trials += cell.passed_or_failed();
     for (const Trial* trial : cell.trials) {
       if (is_failure(trial->outcome)) ++failures.outcomes[trial->outcome];
       if (trial->outcome == Outcome::wrong_result && first_wrong_result == nullptr)

@@ -10,8 +10,8 @@ namespace {
 
 // Lists devices from the slowest. If there are too many, keeps the outliers, both ends and an even sample,
 // each with its true rank.
-Json members_model(std::vector<fleet::Member> members, std::size_t most) {
-  std::ranges::stable_sort(members, {}, &fleet::Member::speed);
+Json members_model(std::vector<fleet::DeviceSpeed> members, std::size_t most) {
+  std::ranges::stable_sort(members, {}, &fleet::DeviceSpeed::speed);
   const std::size_t stride = ((2 * members.size()) + most - 1) / most;
   std::size_t named = 0;
   Json model = Json::array();
@@ -41,7 +41,7 @@ Json fleet_model(Page& page) {
   const std::size_t most_lines = page.limits.items / 4;
   std::size_t findings = 0;
   std::size_t shown_findings = 0;
-  for (fleet::Named one : named) {
+  for (fleet::Outlier one : named) {
     findings += one.findings.size() + one.differences.size();
     one.findings.resize(std::min(one.findings.size(), most_lines));
     one.differences.resize(std::min(one.differences.size(), most_lines));
@@ -52,14 +52,14 @@ Json fleet_model(Page& page) {
   page.omissions.add("fleet", shown_findings, findings, "lines about them are listed.", rest);
 
   const auto chosen = chosen_by(view->groups.size(), (page.limits.charts + 1) / 2, [&](std::size_t index) {
-    return std::ranges::none_of(view->groups[index].members, &fleet::Member::named);
+    return std::ranges::none_of(view->groups[index].members, &fleet::DeviceSpeed::named);
   });
   page.omissions.add("fleet", chosen.size(), view->groups.size(),
                      "charts are drawn: first those with an outlier.", rest);
   std::size_t dots = 0;
   std::size_t shown_dots = 0;
   for (const std::size_t index : chosen) {
-    fleet::Group group = view->groups[index];
+    fleet::SpeedGroup group = view->groups[index];
     dots += group.members.size();
     const Json members = members_model(std::exchange(group.members, {}), page.limits.points);
     shown_dots += members.size();

@@ -32,7 +32,7 @@ struct Square {
     }
     if (cell.failures() > 0) {
       ++failing;
-      trials = {trials.hits + cell.failures(), trials.of + cell.telling()};
+      trials = {trials.hits + cell.failures(), trials.of + cell.passed_or_failed()};
       if (reason_for_failures(cell, expectations)) ++known;
     } else if (cell.count(Outcome::harness_error) > 0) {
       ++broken;

@@ -52,7 +52,7 @@ ReportInput::ReportInput(const ReportRequest& asked)
     : request(asked), statement(statement_in(asked.runs.back())) {
   const auto runs = request.runs;
   if (statement.is_null()) analysis = analysis_of(runs, request.options);
-  if (count_hosts(runs.last(1)) > 1) fleet = fleet::view_of(runs.last(1), request.options);
+  if (count_hosts(runs.last(1)) > 1) fleet = fleet::analyse_fleet(runs.last(1), request.options);
   if (request.question) sizing = sizing::size_fleet(runs, *request.question);
   add_history();
   const bool numbered = need_numbers(runs);

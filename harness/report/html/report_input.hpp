@@ -60,7 +60,7 @@ class ReportInput {
   Json statement;
   std::optional<Analysis> analysis;
   // The fleet analysis of the last run, if that has several hosts.
-  std::optional<fleet::View> fleet;
+  std::optional<fleet::FleetReport> fleet;
   std::optional<history::History> history;
   std::optional<sizing::Sizing> sizing;
   // The archive that `history` came from.

@@ -84,7 +84,7 @@ void record(const QueueTotals& counts, Metrics& metrics) {
   metrics["unserved"] = static_cast<double>(counts.unserved);
   if (tally.prompt > 0)
     metrics["wake_ms"] =
-        1e3 * Seconds(Clock::duration(tally.overslept)).count() / static_cast<double>(tally.prompt);
+        1e3 * Seconds(Clock::duration(tally.wake_delay)).count() / static_cast<double>(tally.prompt);
   if (arrivals > 0) {
     metrics["queued_share"] = 1 - (static_cast<double>(tally.prompt) / arrivals);
     add_latency(counts.latency, metrics);

@@ -88,7 +88,7 @@ class ScratchHome {
  private:
   void make_own(const fs::path& folder) const {
     fs::create_directory(folder);
-    if (user_) give_to(*user_, folder);
+    if (user_) change_owner(*user_, folder);
   }
 
   void close_home(const std::vector<fs::path>& except) const {

@@ -60,8 +60,8 @@ std::vector<ResourceGrowth> growth_in(const std::vector<Metrics>& readings, doub
       series.push_back({reading.at("cycles"), reading.at(resource.key)});
     Growth growth = growth_of(series, resource.noise, resource.in_bytes ? tolerated_bytes : 0);
     if (growth.total > resource.danger_limit) {
-      if (growth.course != GrowthPattern::leak) growth.per_cycle = growth.total / series.back().cycles;
-      growth.course = GrowthPattern::leak;
+      if (growth.pattern != GrowthPattern::leak) growth.per_cycle = growth.total / series.back().cycles;
+      growth.pattern = GrowthPattern::leak;
     }
     growths.push_back({&resource, growth});
   }
@@ -121,14 +121,14 @@ bool SoakLog::has_device_memory() const {
 bool SoakLog::is_settled() const {
   return !slowdown_in(readings_).is_steady &&
          std::ranges::all_of(growth_in(readings_, tolerated_bytes_), [](const ResourceGrowth& one) {
-           return one.growth.course <= GrowthPattern::slight;
+           return one.growth.pattern <= GrowthPattern::slight;
          });
 }
 
 std::string SoakLog::leaks() const {
   std::vector<std::string> clauses;
   for (const auto& [resource, growth] : growth_in(readings_, tolerated_bytes_)) {
-    if (growth.course == GrowthPattern::leak)
+    if (growth.pattern == GrowthPattern::leak)
       clauses.push_back(
           fmt::format("{} grows by {} a cycle", resource->words, resource->amount(growth.per_cycle)));
   }
@@ -144,12 +144,12 @@ void SoakLog::record(TrialResult& result) const {
   std::vector<std::string> slight;
   for (const auto& [resource, growth] : growth_in(readings_, tolerated_bytes_)) {
     trial.metrics[resource->metric()] = growth.per_cycle;
-    if (growth.course == GrowthPattern::leak) add_once(leaking, resource->check);
-    if (growth.course == GrowthPattern::levels_off)
+    if (growth.pattern == GrowthPattern::leak) add_once(leaking, resource->check);
+    if (growth.pattern == GrowthPattern::levels_off)
       levelled.push_back(fmt::format("{} by {}", resource->words, resource->amount(growth.total)));
-    if (growth.course == GrowthPattern::slight)
+    if (growth.pattern == GrowthPattern::slight)
       slight.push_back(fmt::format("{} by {}", resource->words, resource->amount(growth.per_cycle)));
-    if (growth.course == GrowthPattern::unsettled)
+    if (growth.pattern == GrowthPattern::unsettled)
       trial.warnings.push_back(
           fmt::format("{} was still growing at the end, but not enough or not steadily enough for a leak; "
                       "more cycles would tell",
