@@ -15,7 +15,7 @@ Bundle create_bundle(const BundleOptions& options, Seconds budget, const TrialCa
   const auto catalogue = Catalogue::load();
   BundleContents contents = choose_fault(run, {options.signature, options.driver}, catalogue);
   if (!contents.bundle.occurs_in_trial()) {
-    contents.bundle.shrinking = "Not shrunk: the fault struck outside a trial.";
+    contents.bundle.shrinking = "Not shrunk: the fault occurred outside a trial.";
   } else if (options.no_shrink) {
     contents.bundle.shrinking = "Not shrunk, as was asked: this is the run's smallest cell with the fault.";
   } else if (contents.bundle.what && contents.bundle.what->command && !options.trust) {

@@ -158,7 +158,7 @@ ReplayPlan plan_replay(const ReplayOptions& options, const Catalogue& catalogue)
   const ReplayDriver& driver = result.replay_driver;
   // A number of trials that the user chose needs no consent.
   const ConsentItems costly =
-      excesses(bundle, plan, driver.plain.inject, options.trials ? 1 : result.tries, catalogue);
+      resource_consent_items(bundle, plan, driver.plain.inject, options.trials ? 1 : result.tries, catalogue);
   for (const auto* items : {&driver.needed, &sanitized.consent_items, &costly})
     std::ranges::copy(*items, std::back_inserter(result.consent_items));
   result.left_out = driver.left_out;

@@ -60,7 +60,7 @@ void add_lead(Document& out, const Bundle& bundle) {
   const std::string driver = bundle.driver.platform.empty()
                                  ? fs::path(bundle.driver.library).filename().string()
                                  : bundle.driver.platform;
-  RichText text = markup("Under ") + driver + ", this struck in " + bold(frequency_of(bundle));
+  RichText text = markup("Under ") + driver + ", this occurred in " + bold(frequency_of(bundle));
   if (bundle.occurs_in_trial()) {
     const auto [low, high] = interval_of_rate({bundle.rate.struck, bundle.rate.tries}, 0.95);
     text = text + fmt::format(" (95% interval: {:.3g}% to {})", 100 * low, percent_text(high));

@@ -173,8 +173,9 @@ SanitizedCase sanitize(const Bundle& bundle, const Catalogue& catalogue, const s
   return {std::move(what), std::move(consent_items)};
 }
 
-ConsentItems excesses(const Bundle& bundle, const Plan& plan, const std::vector<std::string>& inject,
-                      std::size_t tries, const Catalogue& catalogue) {
+ConsentItems resource_consent_items(const Bundle& bundle, const Plan& plan,
+                                    const std::vector<std::string>& inject, std::size_t tries,
+                                    const Catalogue& catalogue) {
   ConsentItems consent_items;
   Seconds each = plan.cases.empty() ? listing_estimate : Seconds{};
   for (const Case& what : plan.cases) {

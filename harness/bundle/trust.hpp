@@ -21,8 +21,9 @@ struct SanitizedCase {
 SanitizedCase sanitize(const Bundle& bundle, const Catalogue& catalogue, const std::string& place);
 
 // Lists where a validated plan and its planted faults ask for much time, or much of the host.
-ConsentItems excesses(const Bundle& bundle, const Plan& plan, const std::vector<std::string>& inject,
-                      std::size_t tries, const Catalogue& catalogue);
+ConsentItems resource_consent_items(const Bundle& bundle, const Plan& plan,
+                                    const std::vector<std::string>& inject, std::size_t tries,
+                                    const Catalogue& catalogue);
 
 struct ReplayDriver {
   // The driver with only what the replay needs. It requires consent if `needed` is not empty.

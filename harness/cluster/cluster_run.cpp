@@ -231,17 +231,17 @@ ClusterRun run_on_cluster(const RunOptions& command, const ClusterOptions& clust
   if (!request.resumes && !command.dry_run) lock = claim_folder(folder);
   std::optional<masking::JobSecrets> secrets;
   if (!command.dry_run) secrets.emplace(manifest.plan, request.drivers, state);
-  const JobManager::Tell tell = [&](const std::string& line) {
+  const JobManager::Notify tell = [&](const std::string& line) {
     if (!command.dry_run) on_note(line);
   };
   JobManager manager(folder, std::move(lock), std::move(manifest), state, catalogue, *scheduler, tell);
-  manager.look();
+  manager.poll_jobs();
   const auto pending_jobs = manager.propose(std::move(fresh), nodes);
   if (command.dry_run) return {folder, previews_of(pending_jobs, *scheduler)};
   note_submission(pending_jobs, *scheduler, state, on_note);
   const std::string advice = "To finish: clrig run --resume --out " + quoted_words({folder.string()});
   try {
-    manager.carry_out(pending_jobs);
+    manager.submit_and_wait(pending_jobs);
   } catch (const Interrupted&) {
     on_note("Interrupted. " + advice);
     throw;

@@ -23,7 +23,7 @@ bool is_usable(const std::vector<Node>& nodes, const std::string& name) {
 }  // namespace
 
 JobManager::JobManager(const fs::path& folder, Descriptor lock, Manifest manifest, ClusterState state,
-                       const Catalogue& catalogue, const Scheduler& scheduler, Tell notify)
+                       const Catalogue& catalogue, const Scheduler& scheduler, Notify notify)
     : folder_(fs::weakly_canonical(fs::absolute(folder))),
       writes_(lock),
       merger_(folder, std::move(lock), std::move(manifest)),
@@ -250,7 +250,7 @@ void JobManager::end(SubmittedJob& job, std::optional<std::string> trouble) {
                       counted(merger_.recorded(), "trial")));
 }
 
-void JobManager::carry_out(const std::vector<PendingJob>& pending_jobs) {
+void JobManager::submit_and_wait(const std::vector<PendingJob>& pending_jobs) {
   try {
     submit(pending_jobs);
     wait();

@@ -18,19 +18,19 @@ struct PendingJob {
 
 class JobManager {
  public:
-  using Tell = std::function<void(const std::string&)>;
+  using Notify = std::function<void(const std::string&)>;
 
   // Reads what earlier jobs have written. Without a `lock` on the folder, only propose() may be used.
   JobManager(const fs::path& folder, Descriptor lock, Manifest manifest, ClusterState state,
-             const Catalogue& catalogue, const Scheduler& scheduler, Tell notify);
+             const Catalogue& catalogue, const Scheduler& scheduler, Notify notify);
 
   // Plans jobs for the work that is missing and not queued. `fresh` are the jobs of a new run.
   std::vector<PendingJob> propose(std::vector<SubmittedJob> fresh, const std::vector<Node>& nodes);
   // Submits the jobs, and returns when all have ended. An interrupt cancels them, and keeps their results.
-  void carry_out(const std::vector<PendingJob>& pending_jobs);
+  void submit_and_wait(const std::vector<PendingJob>& pending_jobs);
 
   // Asks the scheduler about the jobs that are not over. Throws SchedulerError.
-  void look();
+  void poll_jobs();
   [[nodiscard]] std::vector<std::string> outstanding() const;
 
  private:
@@ -79,7 +79,7 @@ class JobManager {
   ClusterState state_;
   const Catalogue* catalogue_;
   const Scheduler* scheduler_;
-  Tell notify_;
+  Notify notify_;
   std::map<std::string, std::size_t> positions_;
   // By job number.
   std::map<int, std::vector<PlacedCell>> placed_;

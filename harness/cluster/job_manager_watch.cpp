@@ -124,7 +124,7 @@ void JobManager::check_nodes() {
   for (const Node& node : scheduler_->nodes()) obstacles_[node.name] = node.obstacle;
 }
 
-void JobManager::look() {
+void JobManager::poll_jobs() {
   // The markers are read before the queue, so a job that has begun and is then seen waiting was
   // surely requeued.
   read_marker_files();
@@ -154,7 +154,7 @@ void JobManager::wait() {
   while (is_busy()) {
     sleep_for(pause_after(Clock::now() - began));
     try {
-      look();
+      poll_jobs();
       if (std::exchange(silent_since, std::nullopt)) notify_("The scheduler answers again");
     } catch (const SchedulerError& error) {
       if (!silent_since)

@@ -118,8 +118,8 @@ Workers TrialContext::start_ranks(std::vector<std::string> launcher, const fs::p
 }
 
 Worker& TrialContext::start_child(const Worker& parent) {
-  const auto [process, door] = process_set_.expect_child();
-  start_probe(parent, "fork", {{"socket", door.string()}});
+  const auto [process, socket_path] = process_set_.expect_child();
+  start_probe(parent, "fork", {{"socket", socket_path.string()}});
   return workers_.emplace_back(Worker{process, parent.device, {.role = "child", .needs_peers = true}});
 }
 

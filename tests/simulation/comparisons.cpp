@@ -120,7 +120,7 @@ struct SimulatedComparison {
   double trials = 0;
 };
 
-SimulatedComparison play(const SimulatedHost& world, Random& random) {
+SimulatedComparison simulate(const SimulatedHost& world, Random& random) {
   const auto cells = static_cast<std::size_t>(world.cells);
   std::vector<Run> runs;
   std::optional<Analysis> analysis;
@@ -142,13 +142,14 @@ SimulatedComparison play(const SimulatedHost& world, Random& random) {
 
 auto how_often(SimulatedHost world, std::function<bool(const SimulatedComparison&)> happened) {
   return [world = std::move(world), happened = std::move(happened)](Random& random) {
-    return once_if(happened(play(world, random)));
+    return once_if(happened(simulate(world, random)));
   };
 }
 
 auto exits(Exit status, SimulatedHost world) {
-  return how_often(std::move(world),
-                   [=](const SimulatedComparison& played) { return played.analysis.status() == status; });
+  return how_often(std::move(world), [=](const SimulatedComparison& simulated) {
+    return simulated.analysis.status() == status;
+  });
 }
 
 Claim alarms(const std::string& noise, SimulatedHost world, std::optional<double> at_most = 0.01) {
@@ -156,8 +157,8 @@ Claim alarms(const std::string& noise, SimulatedHost world, std::optional<double
 }
 
 Claim doubts(const std::string& noise, SimulatedHost world, std::optional<double> at_most) {
-  const auto is_not_cleared = [](const SimulatedComparison& played) {
-    return played.analysis.status() != Exit::ok;
+  const auto is_not_cleared = [](const SimulatedComparison& simulated) {
+    return simulated.analysis.status() != Exit::ok;
   };
   return {"Equals exit with any status but 0: " + noise, how_often(std::move(world), is_not_cleared),
           at_most};
@@ -165,13 +166,13 @@ Claim doubts(const std::string& noise, SimulatedHost world, std::optional<double
 
 // How often the first cell's throughput gets that verdict.
 auto first_reads(Verdict verdict, SimulatedHost world) {
-  return how_often(std::move(world), [=](const SimulatedComparison& played) {
-    return played.analysis.comparisons.front().verdict == verdict;
+  return how_often(std::move(world), [=](const SimulatedComparison& simulated) {
+    return simulated.analysis.comparisons.front().verdict == verdict;
   });
 }
 
 Claim caught(const std::string& what, SimulatedHost world, std::optional<double> at_least) {
-  return {.what = what, .play = first_reads(Verdict::worse, std::move(world)), .at_least = at_least};
+  return {.what = what, .simulate = first_reads(Verdict::worse, std::move(world)), .at_least = at_least};
 }
 
 Claim passes_slowdown(const std::string& how, SimulatedHost world) {
@@ -181,7 +182,7 @@ Claim passes_slowdown(const std::string& how, SimulatedHost world) {
 
 auto all_read_same(SimulatedHost world) {
   return [world = std::move(world)](Random& random) {
-    auto rows = play(world, random).analysis.comparisons;
+    auto rows = simulate(world, random).analysis.comparisons;
     std::erase_if(rows, [](const Comparison& row) { return row.metric != "throughput"; });
     return Count{static_cast<std::size_t>(std::ranges::count(rows, Verdict::same, &Comparison::verdict)),
                  rows.size()};
@@ -249,25 +250,26 @@ std::vector<Claim> comparison_claims() {
         caught("A halving is `worse`: separate runs, " + counted(static_cast<std::size_t>(runs), "baseline"),
                {.noise = quiet, .speed = 0.5, .baseline_runs = runs}, 0.99));
   }
-  claims.insert(claims.end(),
-                {passes_slowdown("20%", {loud}),
-                 passes_slowdown("20%, `--trials 10`", {.noise = loud, .trials = 10}),
-                 passes_slowdown("1%, `--trials 3`", {.noise = lognormal(0.01), .trials = 3}),
-                 passes_slowdown("10%, `--trials 3`", {.noise = lognormal(0.1), .trials = 3}),
-                 passes_slowdown("20%, `--trials 3`", {.noise = loud, .trials = 3}),
-                 passes_slowdown("20%, `--trials 3`, and it is the only cell",
-                                 {.noise = loud, .cells = 1, .trials = 3}),
-                 passes_slowdown("the same in separate runs",
-                                 {.noise = loud, .cells = 1, .trials = 3, .baseline_runs = 1}),
-                 {.what = "An equal cell reads `same`: 3%", .play = all_read_same({quiet}), .at_least = 0.9},
-                 {.what = "A slowdown just at the margin reads `same`: one cell, 3%",
-                  .play = first_reads(Verdict::same, {.noise = quiet, .cells = 1, .speed = 0.95}),
-                  .at_most = 0.0625},
-                 {.what = "A run stops at 4 trials a cell: 0.5%",
-                  .play = how_often(
-                      {lognormal(0.005)},
-                      [](const SimulatedComparison& played) { return played.trials == first_chosen_trials; }),
-                  .at_least = 0.99}});
+  claims.insert(
+      claims.end(),
+      {passes_slowdown("20%", {loud}),
+       passes_slowdown("20%, `--trials 10`", {.noise = loud, .trials = 10}),
+       passes_slowdown("1%, `--trials 3`", {.noise = lognormal(0.01), .trials = 3}),
+       passes_slowdown("10%, `--trials 3`", {.noise = lognormal(0.1), .trials = 3}),
+       passes_slowdown("20%, `--trials 3`", {.noise = loud, .trials = 3}),
+       passes_slowdown("20%, `--trials 3`, and it is the only cell",
+                       {.noise = loud, .cells = 1, .trials = 3}),
+       passes_slowdown("the same in separate runs",
+                       {.noise = loud, .cells = 1, .trials = 3, .baseline_runs = 1}),
+       {.what = "An equal cell reads `same`: 3%", .simulate = all_read_same({quiet}), .at_least = 0.9},
+       {.what = "A slowdown just at the margin reads `same`: one cell, 3%",
+        .simulate = first_reads(Verdict::same, {.noise = quiet, .cells = 1, .speed = 0.95}),
+        .at_most = 0.0625},
+       {.what = "A run stops at 4 trials a cell: 0.5%",
+        .simulate = how_often(
+            {lognormal(0.005)},
+            [](const SimulatedComparison& simulated) { return simulated.trials == first_chosen_trials; }),
+        .at_least = 0.99}});
   return claims;
 }
 

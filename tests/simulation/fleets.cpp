@@ -91,8 +91,8 @@ Run run_on(const SimulatedFleet& farm, Random& random) {
 Claim claim_about(const SimulatedFleet& farm, std::string what, std::function<bool(const Run&)> happened) {
   const auto trials = static_cast<double>(farm.nodes) * farm.trials * static_cast<double>(farm.cases);
   return {.what = std::move(what),
-          .play = [farm, happened = std::move(happened)](
-                      Random& random) { return once_if(happened(run_on(farm, random))); },
+          .simulate = [farm, happened = std::move(happened)](
+                          Random& random) { return once_if(happened(run_on(farm, random))); },
           .weight = trials > 500 ? 0.25 : 4};
 }
 

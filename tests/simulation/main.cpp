@@ -17,7 +17,7 @@ bool holds(const Claim& claim, int repeats) {
   Random random(seed);
   Count total{};
   for (int repeat = 0; repeat < claim.repeats_for(repeats); ++repeat) {
-    const Count count = claim.play(random);
+    const Count count = claim.simulate(random);
     total = {total.hits + count.hits, total.of + count.of};
   }
   const Interval plausible = interval_of_rate(total, 0.998);

@@ -75,7 +75,7 @@ std::vector<Claim> sequential_claims() {
   const auto unfixed = [&](const std::string& how, const Sides& sides) {
     claims.push_back({.what = fmt::format("`verify` calls an unfixed fault fixed: it strikes {:g}%{}",
                                           100 * sides.broken_rate, how),
-                      .play = called_fixed(sides),
+                      .simulate = called_fixed(sides),
                       .at_most = 0.01,
                       .weight = 4});
   };
@@ -87,22 +87,23 @@ std::vector<Claim> sequential_claims() {
   for (const double rate : {0.1, 0.05}) {
     claims.push_back(
         {.what = fmt::format("`verify` calls a fault fixed that fell from 100% to {:g}%", 100 * rate),
-         .play = called_fixed({1, rate}),
+         .simulate = called_fixed({1, rate}),
          .at_most = 0.01,
          .weight = 4});
   }
   claims.push_back({.what = "`verify` calls a fixed fault fixed: it struck 20%",
-                    .play = called_fixed({0.2, 0}),
+                    .simulate = called_fixed({0.2, 0}),
                     .at_least = 0.99});
   claims.push_back({.what = "`bisect` names the wrong one of 8 versions: the fault strikes 20%",
-                    .play = bisection_is(false),
+                    .simulate = bisection_is(false),
                     .at_most = 0.01});
-  claims.push_back({.what = "`bisect` names the right one", .play = bisection_is(true), .at_least = 0.98});
+  claims.push_back(
+      {.what = "`bisect` names the right one", .simulate = bisection_is(true), .at_least = 0.98});
   claims.push_back({.what = "`bisect` names the right one, though the newest is good again",
-                    .play = bisection_is(true, true),
+                    .simulate = bisection_is(true, true),
                     .at_least = 0.98});
   claims.push_back({.what = "`bisect` names one of 8 equal versions as slower: 10% lognormal",
-                    .play = blames_an_equal,
+                    .simulate = blames_an_equal,
                     .at_most = 0.01});
   return claims;
 }

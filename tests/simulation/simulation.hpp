@@ -16,7 +16,7 @@ using Random = std::mt19937_64;
 struct Claim {
   std::string what;
   // One repeat: how often the thing happened, of how many chances.
-  std::function<Count(Random&)> play;
+  std::function<Count(Random&)> simulate;
   // The rate that is promised. With neither, it is only shown.
   std::optional<double> at_most;
   std::optional<double> at_least;

@@ -325,7 +325,7 @@ TEST(Trust, ManyProcessesAndLongHangsNeedConsent) {
   const Catalogue catalogue({{.name = "fma"}});
   const auto consent_items = [&](const Case& what, const std::vector<std::string>& inject,
                                  std::size_t tries) {
-    return excesses({}, checked_plan(what, 120, catalogue, ""), inject, tries, catalogue);
+    return resource_consent_items({}, checked_plan(what, 120, catalogue, ""), inject, tries, catalogue);
   };
   EXPECT_THAT(consent_items({"ceiling", {{"limit", std::int64_t{64}}}}, {}, 5), IsEmpty());
   EXPECT_THAT(consent_items({"ceiling", {{"limit", std::int64_t{65}}}}, {}, 5),

@@ -206,7 +206,7 @@ TEST_F(Histories, ATimeIsWorseWhenItRises) {
     cell.better = Better::lower;
     step_at(30, 1.3)(run, cell);
   });
-  EXPECT_EQ(history.standing(), 1);
+  EXPECT_EQ(history.open_regressions(), 1);
 }
 
 TEST_F(Histories, AnUpgradeNeedsFewerRunsThanAScan) {
@@ -272,8 +272,8 @@ TEST_F(Histories, FirmwarePowerLimitLoaderAndVariablesAreNamedBesideAChange) {
 TEST_F(Histories, AStepInTheNewestRunsIsUnconfirmedUnlessEnormous) {
   const History one = simulate(50, step_at(49, 0.5));
   EXPECT_THAT(places(one.unconfirmed), ElementsAre(49));
-  EXPECT_EQ(one.standing(), 0);
-  EXPECT_EQ(simulate(20, step_at(17, 0.5)).standing(), 1);
+  EXPECT_EQ(one.open_regressions(), 0);
+  EXPECT_EQ(simulate(20, step_at(17, 0.5)).open_regressions(), 1);
 }
 
 TEST_F(Histories, ADriftIsOneTrendAndNoStaircase) {
@@ -291,7 +291,7 @@ TEST_F(Histories, ALargeDeclineOfAnyShapeIsNotPutDownToWandering) {
         const auto decline = [=](int run, CellSpec& cell) {
           cell.value *= 1 - (0.4 * std::pow(static_cast<double>(run) / runs, power));
         };
-        EXPECT_GT(simulate(runs, decline, lognormal(noise), 3).standing(), 0)
+        EXPECT_GT(simulate(runs, decline, lognormal(noise), 3).open_regressions(), 0)
             << runs << ' ' << power << ' ' << noise;
       }
     }
@@ -324,7 +324,7 @@ TEST_F(Histories, SmallStepsAddUpToATrend) {
   const auto stairs = [](int run, CellSpec& cell) { cell.value *= std::pow(0.97, std::floor(run / 50.0)); };
   const History history = simulate(200, stairs, lognormal(0.003));
   EXPECT_THAT(history.change_points, IsEmpty());
-  EXPECT_EQ(history.standing(), 1);
+  EXPECT_EQ(history.open_regressions(), 1);
 }
 
 TEST_F(Histories, ModelsAndWorkloadVersionsAreNeverMixed) {
@@ -379,7 +379,7 @@ TEST_F(Histories, ALowerBoundShowsOnlyThatItsSideIsTheHigher) {
     };
     return simulate(60, script);
   };
-  EXPECT_EQ(ceiling(false).standing(), 1);
+  EXPECT_EQ(ceiling(false).open_regressions(), 1);
   EXPECT_THAT(ceiling(true).change_points, IsEmpty());
   EXPECT_THAT(ceiling(true).cannot_tell, Contains(HasSubstr("lower bound")));
 }
@@ -388,13 +388,14 @@ TEST_F(Histories, AFailureThatBeginsAndStopsIsTwoChangesAndNotFlaky) {
   const History history =
       simulate(30, [](int run, CellSpec& cell) { cell.failures = run >= 10 && run < 14 ? 1 : 0; });
   EXPECT_THAT(places(history.change_points), ElementsAre(10, 14));
-  EXPECT_EQ(history.standing(), 0);
+  EXPECT_EQ(history.open_regressions(), 0);
   EXPECT_THAT(history.flaky, IsEmpty());
 }
 
 TEST_F(Histories, ANewFailureInTheNewestRunIsARegression) {
-  EXPECT_EQ(
-      simulate(3, [](int run, CellSpec& cell) { cell = {.trials = 10, .failures = run / 2}; }).standing(), 1);
+  EXPECT_EQ(simulate(3, [](int run, CellSpec& cell) { cell = {.trials = 10, .failures = run / 2}; })
+                .open_regressions(),
+            1);
 }
 
 TEST_F(Histories, AFailureThatComesAndGoesIsFlakyAndNoChange) {
@@ -413,7 +414,7 @@ TEST_F(Histories, FlakinessThatAnUpgradeBringsIsARegression) {
     cell.failures = run >= 70 && run % 3 == 2 ? 1 : 0;
   });
   EXPECT_THAT(places(history.change_points), ElementsAre(70));
-  EXPECT_EQ(history.standing(), 1);
+  EXPECT_EQ(history.open_regressions(), 1);
   ASSERT_EQ(history.flaky.size(), 1);
   EXPECT_EQ(history.flaky[0].trials, 30);
 }
@@ -586,7 +587,7 @@ TEST_F(Histories, OtherImagesStartANewSeriesAndUnknownOnesDoNot) {
   EXPECT_FALSE(alarms(halved_with("small")));
   EXPECT_THAT(halved_with("small").notes, Contains(HasSubstr("The images of")));
   EXPECT_EQ(halved_with("small", 21).verdict(), HistoryVerdict::cannot_tell);
-  EXPECT_EQ(halved_with(std::nullopt).standing(), 1);
+  EXPECT_EQ(halved_with(std::nullopt).open_regressions(), 1);
   EXPECT_THAT(halved_with(std::nullopt).notes, Contains(HasSubstr("no digest")));
 }
 
@@ -664,7 +665,7 @@ TEST_F(Histories, AFailureIsNotUndoneByItsHostsSuccessor) {
       cell = {.host = run < 20 ? "a" : "b", .failures = run >= 10 && run < 20 ? 1 : 0};
     });
   };
-  EXPECT_EQ(until(22).standing(), 1);
+  EXPECT_EQ(until(22).open_regressions(), 1);
   EXPECT_TRUE(until(40).change_points.at(0).ended);
 }
 
@@ -675,7 +676,7 @@ TEST_F(Histories, AStrayFailureDoesNotHideAnOutage) {
         cell = {.trials = trials, .failures = run >= first ? trials : static_cast<int>(run == 3)};
       });
       EXPECT_THAT(places(history.change_points), ElementsAre(first));
-      EXPECT_EQ(history.standing(), 1);
+      EXPECT_EQ(history.open_regressions(), 1);
     }
   }
 }
@@ -685,7 +686,7 @@ TEST_F(Histories, AStrayFailureDoesNotKeepAnOutageOpen) {
     cell = {.trials = 5, .failures = run >= 10 && run < 14 ? 5 : static_cast<int>(run == 30)};
   });
   EXPECT_THAT(places(history.change_points), ElementsAre(10, 14));
-  EXPECT_EQ(history.standing(), 0);
+  EXPECT_EQ(history.open_regressions(), 0);
 }
 
 TEST_F(Histories, AFrequentFailureInThreeSuccessiveRunsIsNoOutage) {
@@ -701,11 +702,11 @@ TEST_F(Histories, AChangeInASeriesThatHasEndedIsNoOpenRegression) {
     });
   };
   const History history = followed_by({.workload_version = 2}, 10);
-  EXPECT_EQ(history.standing(), 0);
+  EXPECT_EQ(history.open_regressions(), 0);
   EXPECT_TRUE(history.change_points.at(0).ended);
   EXPECT_THAT(followed_by({.model = "A100"}, 10).notes, Contains(HasSubstr("no longer runs")));
-  EXPECT_EQ(followed_by({.workload_version = 2}, 9).standing(), 1);
-  EXPECT_EQ(followed_by({.otherwise = Outcome::unsupported}, 40).standing(), 1);
+  EXPECT_EQ(followed_by({.workload_version = 2}, 9).open_regressions(), 1);
+  EXPECT_EQ(followed_by({.otherwise = Outcome::unsupported}, 40).open_regressions(), 1);
 }
 
 TEST_F(Histories, AFailureEndsWithItsCellButNotBetweenItsRuns) {
@@ -715,8 +716,8 @@ TEST_F(Histories, AFailureEndsWithItsCellButNotBetweenItsRuns) {
       cell.failures = run == 30 ? 1 : 0;
     });
   };
-  EXPECT_EQ(until(45).standing(), 1);
-  EXPECT_EQ(until(80).standing(), 0);
+  EXPECT_EQ(until(45).open_regressions(), 1);
+  EXPECT_EQ(until(80).open_regressions(), 0);
 }
 
 TEST_F(Histories, TheEndOfABriefGainIsNoRegression) {
@@ -729,11 +730,11 @@ TEST_F(Histories, TheEndOfABriefGainIsNoRegression) {
   const History blip = gain(12, step_at(0, 1));
   ASSERT_THAT(places(blip.change_points), ElementsAre(50, 62));
   EXPECT_TRUE(blip.change_points[1].ends_blip);
-  EXPECT_EQ(blip.standing(), 0);
-  EXPECT_EQ(gain(40, step_at(0, 1)).standing(), 1);
-  EXPECT_EQ(gain(12, upgrade_at(62, 1)).standing(), 1);
-  EXPECT_EQ(gain(12, step_at(62, 0.8)).standing(), 1);
-  EXPECT_EQ(gain(12, step_at(25, 0.8)).standing(), 1);
+  EXPECT_EQ(blip.open_regressions(), 0);
+  EXPECT_EQ(gain(40, step_at(0, 1)).open_regressions(), 1);
+  EXPECT_EQ(gain(12, upgrade_at(62, 1)).open_regressions(), 1);
+  EXPECT_EQ(gain(12, step_at(62, 0.8)).open_regressions(), 1);
+  EXPECT_EQ(gain(12, step_at(25, 0.8)).open_regressions(), 1);
 }
 
 Script flaky_on(int hosts, std::mt19937& random) {
@@ -810,7 +811,7 @@ TEST_F(Histories, DISABLED_LongSimulation) {
     int stood = 0;
     rate(fmt::format("{}: one step, within 2 runs", what), cells > 1 ? 100 : 500, [&] {
       const History history = simulate(runs, script, noise, cells);
-      stood += history.standing() > 0 ? 1 : 0;
+      stood += history.open_regressions() > 0 ? 1 : 0;
       return only_step_near(at, history);
     });
     fmt::print("  exits 1: {}\n", stood);

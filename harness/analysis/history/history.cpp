@@ -116,14 +116,14 @@ std::string SeriesName::title() const {
 }
 
 HistoryVerdict History::verdict() const {
-  if (standing() > 0 || !wrong_results.empty()) return HistoryVerdict::worse;
+  if (open_regressions() > 0 || !wrong_results.empty()) return HistoryVerdict::worse;
   if (!skipped.empty() || !gaps.empty() || series.empty()) return HistoryVerdict::incomplete;
   if (!cannot_tell.empty() || std::ranges::count(unconfirmed, Verdict::worse, &ChangePoint::verdict) > 0)
     return HistoryVerdict::cannot_tell;
   return HistoryVerdict::cleared;
 }
 
-std::size_t History::standing() const {
+std::size_t History::open_regressions() const {
   return static_cast<std::size_t>(std::ranges::count_if(change_points, &ChangePoint::stands) +
                                   std::ranges::count_if(trends, &Trend::stands));
 }

@@ -217,7 +217,7 @@ struct History {
 
   [[nodiscard]] HistoryVerdict verdict() const;
   // The number of open regressions, both steps and trends.
-  [[nodiscard]] std::size_t standing() const;
+  [[nodiscard]] std::size_t open_regressions() const;
   // The number of continuing series that are too short to show a step, not counting those with a tolerance.
   [[nodiscard]] std::size_t too_short() const;
 
