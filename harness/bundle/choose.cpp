@@ -187,8 +187,10 @@ void add_run_cells(const std::vector<CellTrials>& cells, const Trial* source, Bu
   }
   std::ranges::stable_sort(bundle.run_cells, {}, [&](const RunCell& cell) { return distance(cell, origin); });
   if (bundle.run_cells.size() <= most_run_cells) return;
-  bundle.remarks.push_back(fmt::format("Of the run's {} cells, the {} most like this one are listed.",
-                                       bundle.run_cells.size(), most_run_cells));
+  bundle.remarks.push_back(
+      fmt::format("The run tested {} combinations of case, driver and device. The {} nearest to the failing "
+                  "one are listed.",
+                  bundle.run_cells.size(), most_run_cells));
   bundle.run_cells.resize(most_run_cells);
 }
 
@@ -227,8 +229,9 @@ void take_evidence(Files evidence, BundleContents& contents) {
     return file.first.starts_with("process-") && ++others > most_evidence_files;
   });
   if (evidence.size() < all) {
-    remarks.push_back(fmt::format("Evidence: {} from other processes were left out.",
-                                  counted(all - evidence.size(), "file")));
+    remarks.push_back(
+        fmt::format("The bundle leaves out {} of output and stacks from the trial's other processes.",
+                    counted(all - evidence.size(), "file")));
   }
   for (auto& [name, text] : evidence) {
     if (text.size() <= longest_evidence) continue;

@@ -93,7 +93,9 @@ Plan trusted_plan(const ReplayOptions& options, const Bundle& bundle, const Cata
     return checked_plan(what, bundle.hang_after_s, catalogue, options.file);
   } catch (const UsageError& error) {
     // Everything but the files that the case names was checked before.
-    throw std::runtime_error(fmt::format("{}; a bundle does not hold the files that it names", error.what()));
+    throw std::runtime_error(
+        fmt::format("{}; a bundle does not hold the files that its case reads, so get them from the sender",
+                    error.what()));
   }
 }
 

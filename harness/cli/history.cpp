@@ -41,7 +41,8 @@ Exit execute(const HistoryCommand& command) {
   if (history.verdict() == history::HistoryVerdict::worse) return Exit::finding;
   if (!history.skipped.empty())
     throw std::runtime_error(
-        "this history clears nothing until the skipped runs are repaired or moved out of the folder");
+        "some runs could not be read, so the history cannot pass; repair them, or move them out of the "
+        "folder");
   if (history.series.empty()) throw std::runtime_error("no trial in " + command.folder + " passed or failed");
   if (history.verdict() == history::HistoryVerdict::incomplete)
     throw std::runtime_error(history.gaps.front());

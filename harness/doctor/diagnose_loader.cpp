@@ -37,8 +37,9 @@ void diagnose_variable(const Variable& variable, const LoaderFacts& loader, Diag
   evidence.insert(evidence.begin(), fmt::format("{}=\"{}\"", name, variable.value));
   const char* form = std::ranges::count(loader.reads, name) > 0 ? " in this form" : "";
   if (!variable.followed) {
-    evidence.push_back(fmt::format("{} did not ask for a test driver that was offered in the same way",
-                                   loader.requests.path));
+    evidence.push_back(
+        fmt::format("clrig set this variable to a dummy driver, and the loader {} did not try to load it",
+                    loader.requests.path));
   }
   if (!variable.broken_parts.empty()) {
     diagnosis.add({Id::variable_dangling, name, name + " points at no driver", evidence,

@@ -1,4 +1,5 @@
-// The program, library and images that a trial used. Trials with different inputs are never pooled.
+// Identifies the user's program, the workload's library (such as ImageMagick) and the picture files that a
+// trial used. Trials with different inputs are never pooled.
 #pragma once
 
 #include "harness/model/cells.hpp"

@@ -214,9 +214,9 @@ std::string title_among(std::size_t hosts, const CellTrials& cell) {
 
 // clrig cannot know that the calls of a user's program are valid, so the specification says nothing of them.
 bool is_in_users_program(const FailureGroup& group) {
-  return group.basis_kind && std::ranges::all_of(group.cells, [](const CellTrials& cell) {
-           return cell.first().axes.contains(command_axis);
-         });
+  return !group.cells.empty() && std::ranges::all_of(group.cells, [](const CellTrials& cell) {
+    return cell.first().axes.contains(command_axis);
+  });
 }
 
 std::string failure_heading(const FailureGroup& group) {

@@ -139,8 +139,9 @@ void Merger::take_plan(const Manifest& other, const fs::path& source) {
     moved.folder = before->folder;
     if (moved != *before) {
       throw UsageError(
-          fmt::format("{}: {} has another env, check or time limit than in the runs before it; "
-                      "run it with the same keys on every host",
+          fmt::format("{}: {} has other variables, another result check or another time limit than in the "
+                      "runs before it; "
+                      "give it the same settings on every host",
                       source.string(), to_text(what.axes)));
     }
   }

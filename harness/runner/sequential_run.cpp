@@ -124,8 +124,9 @@ void SequentialRun::take_stored_subjects(const Plan& asked) {
   for (const Case& what : asked.cases) {
     if (std::ranges::none_of(subjects_,
                              [&](const TestedCell& subject) { return asks_for(what, subject.what); }))
-      missing_cases_.push_back(fmt::format("no stored run has {}; store it too, or leave it out of the plan",
-                                           case_title(what.scenario, what.axes)));
+      missing_cases_.push_back(fmt::format(
+          "no stored run has {}; make the stored run with that case too, or leave it out of the plan",
+          case_title(what.scenario, what.axes)));
   }
 }
 

@@ -1,4 +1,5 @@
-// Runs `verify` or `bisect`: takes trials from drivers and stored runs, and records the new ones in a run.
+// Supplies `verify` and `bisect` with trials one at a time, until they have a verdict. A trial is either run
+// now on a driver and recorded, or read from a stored run.
 #pragma once
 
 #include "harness/analysis/sequential/bisect.hpp"

@@ -1,4 +1,4 @@
-// The sentences about a sizing that the terminal output and the report share.
+// The answer of `clrig size` as sentences, which the terminal output and the report share.
 #pragma once
 
 #include "harness/analysis/sizing/sizing.hpp"

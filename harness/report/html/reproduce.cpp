@@ -173,8 +173,8 @@ ReproCommands repro_commands_for(const FailureGroup& group, const Run& run,
     repro.notes.push_back(
         fmt::format("On host {} it occurred in the health check after this case failed.", failed.host));
   } else {
-    repro.notes.push_back(
-        fmt::format("On host {} it occurred outside the trials, in {}.", failed.host, failed.scenario));
+    repro.notes.push_back(fmt::format("On host {} the fault occurred outside the trials, in {}.", failed.host,
+                                      failed.scenario));
   }
   add_commands(attempt, run, repro);
   if (is_failure(failed.outcome)) {
