@@ -180,6 +180,15 @@ void note_submission(const std::vector<PendingJob>& pending_jobs, const Schedule
     on_note("Other jobs may share their nodes and disturb the timings; --exclusive asks for whole nodes");
 }
 
+void check_options(const RunOptions& command, const ClusterOptions& cluster) {
+  if (command.budget || !command.only.empty())
+    throw UsageError("--budget and --only do not go with --on, since cells are made on the nodes");
+  if (static_cast<int>(cluster.each_node) + static_cast<int>(!cluster.nodes.empty()) +
+          static_cast<int>(cluster.jobs.has_value()) >
+      1)
+    throw UsageError("--jobs, --each-node and --node exclude one another");
+}
+
 }  // namespace
 
 bool is_for_cluster(const RunOptions& command, const ClusterOptions& cluster) {
@@ -193,13 +202,7 @@ bool is_for_cluster(const RunOptions& command, const ClusterOptions& cluster) {
 
 ClusterRun run_on_cluster(const RunOptions& command, const ClusterOptions& cluster,
                           const Catalogue& catalogue, const MessageCallback& on_note) {
-  if (command.budget || !command.only.empty())
-    throw UsageError("--budget and --only do not go with --on, since cells are made on the nodes");
-  if (static_cast<int>(cluster.each_node) + static_cast<int>(!cluster.nodes.empty()) +
-          static_cast<int>(cluster.jobs.has_value()) >
-      1)
-    throw UsageError("--jobs, --each-node and --node exclude one another");
-
+  check_options(command, cluster);
   // The lock is taken before the run is read, so that nothing can change it afterwards.
   Descriptor lock =
       holds_state(command) && !command.dry_run ? lock_folder(command.out.value_or("")) : Descriptor();

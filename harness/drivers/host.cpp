@@ -6,7 +6,6 @@
 
 #include <algorithm>
 
-#include "harness/drivers/host.hpp"
 #include "harness/masking/driver_variables.hpp"
 #include "harness/os/environment.hpp"
 #include "harness/os/procfs.hpp"

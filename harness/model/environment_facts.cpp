@@ -40,12 +40,11 @@ void add_trial_facts(const Trial& trial, EnvironmentFacts& facts) {
   for (const auto& device : trial.devices) {
     add_fact(facts, fact_name::device, device.name.id);
     add_fact(facts, "device model", device.name.model);
-    const auto& telemetry = device.telemetry;
-    if (!telemetry) continue;
-    for (const auto& reason : telemetry->readings.throttle_reasons.value_or(std::vector<std::string>{})) {
+    const Telemetry telemetry = device.telemetry.value_or(Telemetry{});
+    for (const auto& reason : telemetry.readings.throttle_reasons.value_or(std::vector<std::string>{})) {
       if (reason != "idle") add_fact(facts, throttling_fact, reason);
     }
-    if (telemetry->other_users > 0) add_fact(facts, other_users_fact, "some");
+    if (telemetry.other_users > 0) add_fact(facts, other_users_fact, "some");
   }
 }
 

@@ -64,9 +64,11 @@ void note(std::string_view line) {
   note_document({.blocks = {RichText(std::string(line))}});
 }
 
-void print_error(std::string_view message) noexcept {
+void print_error(std::string_view message) noexcept try {
   // It may quote input that was refused before its secrets were masked.
   note("clrig: " + masking::masked(message));
+} catch (const std::exception&) {
+  std::fputs("clrig: an error occurred, and its message could not be printed\n", stderr);
 }
 
 void copy_output_to(const std::string& path) {

@@ -140,7 +140,7 @@ void add_rows(Document& out, const Analysis& analysis, bool inconclusive_fails) 
   };
   const auto is_harmless = [&](const Comparison& row) {
     return row.cleared && row.verdict != Verdict::worse && !fails_on_both_sides(row) &&
-           !(inconclusive_fails && row.verdict == Verdict::inconclusive);
+           (!inconclusive_fails || row.verdict != Verdict::inconclusive);
   };
   const std::size_t cleared = too_long() ? std::erase_if(rows, is_harmless) : 0;
   std::vector<Comparison> summed;

@@ -170,7 +170,7 @@ def test_runs_of_another_program_file_or_env_are_not_merged(rig):
 
     rig.add("a")
     first = made_on("first")
-    assert "another env" in merge(rig, first, made_on("env", "--with=env=A=1"), status=2).stderr
+    assert "other variables" in merge(rig, first, made_on("env", "--with=env=A=1"), status=2).stderr
     assert len(merge(rig, first, made_on("same"), out="alike").trials) == 2
     program.write_bytes(program.read_bytes() + b"rebuilt")
     assert "another program" in merge(rig, first, made_on("rebuilt"), status=2).stderr

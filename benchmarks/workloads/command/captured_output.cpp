@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <ranges>
 
 #include "harness/util/words.hpp"
 
@@ -97,7 +98,7 @@ void CapturedOutput::pass_unless_data(std::string_view bytes) {
 void CapturedOutput::close() {
   // Lines of text after the data, such as an error message.
   if (out_end_.ends_with('\n')) {
-    const auto data_end = std::find_if(out_end_.rbegin(), out_end_.rend(), is_binary_byte).base();
+    const auto data_end = std::ranges::find_if(std::views::reverse(out_end_), is_binary_byte).base();
     const auto start = data_end == out_end_.begin() ? std::ranges::find(out_end_, '\n') + 1 : data_end;
     pass_to_harness({start, out_end_.end()});
   }

@@ -26,6 +26,14 @@ std::string versions_of(const CellTrials& cell) {
   return join(versions);
 }
 
+// `factor` is the least ratio that could be proven.
+std::string run_noise_reason(const Comparison& row, double factor) {
+  const bool fell = row.ratio.value_or(1) < 1;
+  return fmt::format("with {:.1f}% allowed for noise between runs, a {} of under {:.0f}% cannot be proven",
+                     row.run_noise_percent.value_or(0), fell ? "drop" : "rise",
+                     100 * (fell ? 1 - (1 / factor) : factor - 1));
+}
+
 }  // namespace
 
 ComparisonBuilder::ComparisonBuilder(std::span<const Run> runs, const CompareOptions& options,
@@ -128,12 +136,7 @@ void ComparisonBuilder::explain_inconclusive(const Entry& entry, std::size_t fam
                       trials_to_reach(level * clrig::interim_analysis_with(1, {}).share)));
     }
   } else if (test.least_factor && row.reason.empty()) {
-    const double factor = test.least_factor(level * entry.interim.share);
-    const bool fell = row.ratio.value_or(1) < 1;
-    row.reason =
-        fmt::format("with {:.1f}% allowed for noise between runs, a {} of under {:.0f}% cannot be proven",
-                    row.run_noise_percent.value_or(0), fell ? "drop" : "rise",
-                    100 * (fell ? 1 - (1 / factor) : factor - 1));
+    row.reason = run_noise_reason(row, test.least_factor(level * entry.interim.share));
   } else if (row.reason.empty()) {
     row.reason =
         test.if_significant ? "beyond the margin, but not significant" : "not shown to be within the margin";

@@ -202,6 +202,24 @@ double allow_for_runs(const BaselineLevel& level, std::size_t trials, const Shif
   return error;
 }
 
+// The samples with the lower bounds of the lower side made huge. That side is the candidate if the figure
+// fell.
+Samples with_lower_side_huge(Samples samples, bool fell, const CellTrials& baseline,
+                             const CellTrials& candidate, const Metric& metric) {
+  (fell ? samples.after : samples.before) = with_huge_bounds(fell ? candidate : baseline, metric.name);
+  return samples;
+}
+
+void mark_gross_and_noisy(const Samples& samples, const Shift& shift, PendingTest& test) {
+  test.gross =
+      shift.interval && (shift.interval->high < 1 / gross_factor || shift.interval->low > gross_factor);
+  test.noisy = is_noisy(samples.before) || is_noisy(samples.after);
+}
+
+Verdict verdict_for(bool fell, const Metric& metric) {
+  return fell == (metric.better == Better::higher) ? Verdict::worse : Verdict::better;
+}
+
 void judge(const CellPair& whole, const Metric& metric, Samples samples, Comparison row,
            ComparisonBuilder& builder) {
   std::optional<BaselineLevel> level;
@@ -219,11 +237,9 @@ void judge(const CellPair& whole, const Metric& metric, Samples samples, Compari
   // huge.
   const bool fell = plain.ratio < 1;
   const bool doubtful = fell ? row.candidate_lower_bound : row.baseline_lower_bound;
-  Samples tested = samples;
-  if (doubtful) {
-    const CellTrials& baseline = level ? level->trials : whole.baseline;
-    (fell ? tested.after : tested.before) = with_huge_bounds(fell ? whole.candidate : baseline, metric.name);
-  }
+  const CellTrials& baseline = level ? level->trials : whole.baseline;
+  const Samples tested =
+      doubtful ? with_lower_side_huge(samples, fell, baseline, whole.candidate, metric) : samples;
   Shift shift = doubtful ? shift_between(tested.before, tested.after, row.confidence) : plain;
   const Clearance clearance(metric, margin);
   if ((row.baseline_lower_bound || row.candidate_lower_bound) &&
@@ -234,12 +250,11 @@ void judge(const CellPair& whole, const Metric& metric, Samples samples, Compari
     return;
   }
 
-  const bool higher = metric.better == Better::higher;
   PendingTest test{.least_p = shift.least_p,
                    .has_tolerance = metric.tolerance.has_value(),
                    .settled_by = forecast(samples, plain.ratio, margin)};
   const bool beyond = std::abs(shift.ratio - 1) > margin;
-  if (beyond) test.if_significant = fell != higher ? Verdict::better : Verdict::worse;
+  if (beyond) test.if_significant = verdict_for(fell, metric);
   // With a tolerance, the test is against the edge of the tolerance rather than against a ratio of 1.
   const double edge = fell ? 1 - margin : 1 + margin;
   const double null = beyond && test.has_tolerance ? edge : 1;
@@ -263,9 +278,7 @@ void judge(const CellPair& whole, const Metric& metric, Samples samples, Compari
   if (test.has_tolerance ? !beyond && !clearance.may_be_worse(bounds) : is_within(shift.interval, margin))
     row.verdict = Verdict::same;
   // Times are never gross, since their tails can scatter that much by themselves.
-  test.gross = higher && shift.interval &&
-               (shift.interval->high < 1 / gross_factor || shift.interval->low > gross_factor);
-  test.noisy = higher && (is_noisy(samples.before) || is_noisy(samples.after));
+  if (metric.better == Better::higher) mark_gross_and_noisy(samples, shift, test);
   test.is_far = clearance.is_far_worse(plain.ratio);
   test.is_far_decisive = level || test.has_tolerance || !plain.interval;
   test.too_wide = clearance.may_be_far_worse(bounds);

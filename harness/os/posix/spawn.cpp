@@ -100,7 +100,8 @@ bool set_up_child(const SpawnRequest& request) {
 // Not inlined, so that no variable of the caller's is live across vfork.
 [[gnu::noinline]] int fork_and_exec(const SpawnRequest& request, char* const* argv, char* const* envp,
                                     int errors) {
-  // NOLINTNEXTLINE(bugprone-unsafe-functions): posix_spawn cannot change user or set a parent-death signal
+  // posix_spawn cannot change user or set a parent-death signal.
+  // NOLINTNEXTLINE(bugprone-unsafe-functions,cert-msc24-c,cert-msc33-c)
   const int pid = request.use_vfork && !request.user ? ::vfork() : ::fork();
   if (pid == 0) exec_child(request, argv, envp, errors);
   return pid;
