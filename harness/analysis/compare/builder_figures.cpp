@@ -210,7 +210,10 @@ Samples with_lower_side_huge(Samples samples, bool fell, const CellTrials& basel
   return samples;
 }
 
-void mark_gross_and_noisy(const Samples& samples, const Shift& shift, PendingTest& test) {
+void mark_gross_and_noisy(const Samples& samples, const Shift& shift, const Metric& metric,
+                          PendingTest& test) {
+  // Times are never gross, since their tails can scatter that much by themselves.
+  if (metric.better != Better::higher) return;
   test.gross =
       shift.interval && (shift.interval->high < 1 / gross_factor || shift.interval->low > gross_factor);
   test.noisy = is_noisy(samples.before) || is_noisy(samples.after);
@@ -277,8 +280,7 @@ void judge(const CellPair& whole, const Metric& metric, Samples samples, Compari
   }
   if (test.has_tolerance ? !beyond && !clearance.may_be_worse(bounds) : is_within(shift.interval, margin))
     row.verdict = Verdict::same;
-  // Times are never gross, since their tails can scatter that much by themselves.
-  if (metric.better == Better::higher) mark_gross_and_noisy(samples, shift, test);
+  mark_gross_and_noisy(samples, shift, metric, test);
   test.is_far = clearance.is_far_worse(plain.ratio);
   test.is_far_decisive = level || test.has_tolerance || !plain.interval;
   test.too_wide = clearance.may_be_far_worse(bounds);
