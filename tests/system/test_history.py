@@ -29,8 +29,10 @@ def derive(real, folder, count, change=lambda *_: None):
     for number in range(count):
         manifest, trials = real.manifest, real.trials
         drift = dice.lognormvariate(0, 0.03)
+        # One trial's figures for all, so that only the planted noise tells them apart.
+        metrics = dict(trials[0]["metrics"])
         for trial in trials:
-            trial["started"] = started(number)
+            trial |= {"started": started(number), "metrics": dict(metrics)}
             trial["metrics"]["throughput"] *= drift * dice.lognormvariate(0, 0.01)
             trial["metrics"]["latency_p99_ms"] *= dice.lognormvariate(0, 0.2)
         change(number, manifest, trials)
