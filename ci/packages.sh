@@ -1,16 +1,19 @@
 # shellcheck shell=bash
 # The Debian and Ubuntu packages that each job needs, and a function that installs those that are missing.
 
-# shellcheck disable=SC2034  # read by the scripts that source this file
-build_packages=(
+compile_packages=(
   g++ cmake ninja-build pkg-config ccache
   libarchive-dev libbenchmark-dev libboost-dev libcli11-dev libdw-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev
-  libjpeg-dev libmd-dev libpcre2-dev libpng-dev libsimdjson-dev zlib1g-dev
-  ocl-icd-opencl-dev pocl-opencl-icd
+  libjpeg-dev libmd-dev libpcre2-dev libpng-dev libsimdjson-dev ocl-icd-opencl-dev zlib1g-dev
+)
+run_packages=(pocl-opencl-icd python3 python3-jinja2 python3-matplotlib)
+# For the MPI and OpenGL workers.
+worker_packages=(
   libmpich-dev libopenmpi-dev mpich openmpi-bin
   libegl-dev libegl-mesa0 libgl-dev libgl1-mesa-dri libvulkan-dev libx11-dev
-  python3 python3-jinja2 python3-matplotlib
 )
+# shellcheck disable=SC2034  # read by the scripts that source this file
+build_packages=("${compile_packages[@]}" "${run_packages[@]}" "${worker_packages[@]}")
 # shellcheck disable=SC2034
 test_packages=(
   ffmpeg libbenchmark-tools libglx-mesa0 libgmock-dev libgtest-dev librapidcheck-dev oclgrind

@@ -17,6 +17,7 @@ function(clrig_layer folder)
   list(FILTER sources EXCLUDE REGEX "_main\\.cpp$")
   add_library(${target} STATIC ${sources})
   target_link_libraries(${target} PUBLIC clrig_options ${layer_USES})
+  clrig_unite(${target})
 
   if(layer_SHARED_WITH_WORKERS)
     # The OpenCL layer must need no shared library but libc. So each program takes only the functions that it calls, and
@@ -36,7 +37,6 @@ function(clrig_layer folder)
   else()
     clrig_precompile(${target} REUSE_FROM clrig_model)
   endif()
-  clrig_unite(${target})
 endfunction()
 
 # Nothing refers to the file of a scenario or a subcommand, which registers itself, so those layers are linked whole.

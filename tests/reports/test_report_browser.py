@@ -11,9 +11,7 @@ from clrig_report.chart_set import ChartSet
 from clrig_report.page import render
 from report_models import cell, everything, failure, model, parse_model, verdict
 
-pytestmark = pytest.mark.skipif(
-    not os.environ.get("CLRIG_TEST_BROWSER"), reason="set CLRIG_TEST_BROWSER=1 to run it"
-)
+pytestmark = pytest.mark.slow
 
 SCRIPT = "document.documentElement.dataset.ran=1"
 HOSTILE = f"""'"></title></style></pre></svg><script>{SCRIPT}</script><img src=absent.png onerror={SCRIPT}>"""

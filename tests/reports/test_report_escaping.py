@@ -1,6 +1,5 @@
 """Text stays text, on the page, in its charts and in the files that they are saved as."""
 
-import os
 import random
 import re
 from xml.etree.ElementTree import fromstring
@@ -13,8 +12,7 @@ from clrig_report.svg import drawing, inline_svg, literal
 from clrig_report.text import visible
 from report_models import everything, page, words
 
-# CLRIG_TEST_SEEDS=100 looks further.
-SEEDS = range(int(os.environ.get("CLRIG_TEST_SEEDS", "1")))
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 100))]
 MARKUP = (
     "<script>",
     "</svg>",

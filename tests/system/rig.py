@@ -38,7 +38,6 @@ WRONG_RESULT = {
 }
 
 
-slow = pytest.mark.skipif(not os.environ.get("CLRIG_TEST_SLOW"), reason="set CLRIG_TEST_SLOW=1 to run it")
 needs_real_heap = pytest.mark.skipif(
     SANITIZED,
     reason="AddressSanitizer's allocator gives no figures for the heap, and keeps what is freed",

@@ -7,18 +7,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from rig import missing
 
 CACHE = Path(os.environ.get("CLRIG_ROOTS") or Path.home() / ".cache/clrig/roots")
 USER = 4242
 HOME = "/home/stranger"
-
-in_roots = pytest.mark.skipif(
-    not os.environ.get("CLRIG_TEST_PACKAGES"), reason="set CLRIG_TEST_PACKAGES=1 to run it"
-)
-cold = pytest.mark.skipif(not os.environ.get("CLRIG_TEST_COLD"), reason="set CLRIG_TEST_COLD=1 to run it")
 
 # In namespaces of their own, so that no mount or process outlives the command.
 ENTER = """

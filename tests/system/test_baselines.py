@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from edited_runs import keep_only_figures
-from rig import BUILD, STORED, slow, store_trials, trials_in
+from rig import BUILD, STORED, store_trials, trials_in
 
 BOTH = "0.01,0.02"
 
@@ -66,7 +66,7 @@ def test_a_speed_up_is_the_new_level_and_not_noise(gate):
     assert len(gate.kept) == 7
 
 
-@pytest.mark.parametrize("keep", [pytest.param(1, marks=slow), 10])
+@pytest.mark.parametrize("keep", [pytest.param(1, marks=pytest.mark.slow), 10])
 def test_a_slow_drift_closes_the_gate_until_it_is_accepted(gate, keep):
     speeds = [1, 1, 0.99, 0.97, 0.95, 0.92, 0.89] + [0.89 * 0.96**step for step in range(1, 11)]
     closed = next(speed for speed in speeds if gate(speed, f"--keep={keep}") != 0)

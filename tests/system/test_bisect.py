@@ -1,5 +1,7 @@
+import pytest
+
 from edited_runs import edited_run
-from rig import slow, trials_in
+from rig import trials_in
 
 QUICK = ["contention", "--set=workload=launch", "--set=seconds=0.01", "--no-report"]
 REFUSES = "clCreateContext:error=-5"
@@ -10,7 +12,7 @@ def marks(answer):
     return [version["mark"] for version in answer["versions"]]
 
 
-@slow
+@pytest.mark.slow
 def test_a_failure_is_found_past_versions_that_cannot_run(rig):
     versions = [
         rig.add("no-devices", POCL_DEVICES="none"),

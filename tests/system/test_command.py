@@ -8,7 +8,7 @@ import tarfile
 
 import pytest
 
-from rig import FIXTURES, NO_FINDING, TWO_DEVICES, slow
+from rig import FIXTURES, NO_FINDING, TWO_DEVICES
 
 JOB = FIXTURES / "job"
 # What the job writes after its four kernels.
@@ -61,7 +61,7 @@ def test_a_figure_is_the_last_match_and_is_what_compare_judges(rig):
     assert "throughput" not in judged
 
 
-@slow
+@pytest.mark.slow
 def test_figures_add_up_only_while_programs_compute_at_once(rig):
     def figure(script):
         keys = [r"figure=speed=(\d+)", "unit=x"]
@@ -316,7 +316,7 @@ def test_a_program_may_catch_the_signal(rig):
     assert "exited with status 255" in " ".join(trial["warnings"])
 
 
-@slow
+@pytest.mark.slow
 def test_service_names_what_the_program_needs(rig):
     rig.env["LICENCE"] = "yes"
     program = ["sh", "-c", '[ -n "$LICENCE" ] && exec "$0"', JOB]
@@ -335,7 +335,7 @@ def test_service_names_what_the_program_needs(rig):
     assert "LICENCE" in by_environment["scrubbed"]["facts"]["cause"].split(", ")
 
 
-@slow
+@pytest.mark.slow
 def test_verify_and_bisect_take_a_program(rig):
     rig.add("broken", "clBuildProgram:error=-11")
     flags = ["contention", "--set=seconds=0.01", "--no-report", "--json"]

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from edited_runs import keep_only_figures
-from rig import BUILD, STORED, TWO_DEVICES, slow, trials_in
+from rig import BUILD, STORED, TWO_DEVICES, trials_in
 
 SAMPLE = Path(__file__).parents[2] / "examples/ctest"
 QUICK = "PLAN contention SET workload=launch seconds=0.05"
@@ -238,7 +238,7 @@ def test_accepting_a_lost_device_deletes_only_stored_runs(project):
     assert [path for path in spared if not path.exists()] == []
 
 
-@pytest.mark.parametrize("generator", ["Ninja", pytest.param("Ninja Multi-Config", marks=slow)])
+@pytest.mark.parametrize("generator", ["Ninja", pytest.param("Ninja Multi-Config", marks=pytest.mark.slow)])
 def test_a_target_is_the_program_and_its_slowdown_fails(rig, project, generator):
     rig.add("good")
     (project.source / "job.cpp").write_text('#include <cstdio>\nint main() { std::puts("speed " SPEED); }\n')

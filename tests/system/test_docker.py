@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from rig import BUILD, conda_program, missing, trials_in
-from roots import CACHE, USER, base, checked, in_roots
+from roots import CACHE, USER, base, checked
 
 SOURCE = Path(__file__).parents[2]
 COMPOSE = SOURCE / "docker/compose.yaml"
@@ -53,18 +53,13 @@ def image_of(name, path, place):
 
 
 @pytest.fixture(scope="module")
-def build(tmp_path_factory):
-    """Builds a target. Unless it is to be cold, the packages come from the build folder."""
+def build():
+    """Builds a service's image from the source."""
     micromamba = shutil.which("micromamba") or missing("micromamba")
     options = [
         f"--build-arg=BASE={image_of('localhost/base', base(), '/')}",
         f"--build-arg=MICROMAMBA={image_of('localhost/micromamba', micromamba, '/bin/micromamba')}",
     ]
-    if not os.environ.get("CLRIG_TEST_COLD"):
-        packages = tmp_path_factory.mktemp("packages")
-        checked(["cpack", "--config", BUILD / "CPackConfig.cmake", "-G", "DEB", "-B", packages])
-        shutil.rmtree(packages / "_CPack_Packages")
-        options.append(f"--build-context=packages={packages}")
 
     def build(service):
         how = service["build"]
@@ -105,7 +100,7 @@ def container_of(service):
     return lambda *command, status=0: buildah("run", *options, container, "--", *command, status=status)
 
 
-@in_roots
+@pytest.mark.slow
 def test_the_cpu_service_compares_every_pocl_and_leaves_the_report(build, services, results):
     build(services["cpu"])
     run = container_of(services["cpu"])
@@ -136,7 +131,7 @@ def test_the_cpu_service_compares_every_pocl_and_leaves_the_report(build, servic
         assert {trial["outcome"] for trial in trials_in(results / name)} == {"pass"}
 
 
-@in_roots
+@pytest.mark.slow
 def test_the_nvidia_service_fails_without_a_gpu(build, services, results):
     build(services["nvidia"])
     run = container_of(services["nvidia"])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import BUILD, POCL, conda_program, oclgrind, slow
+from rig import BUILD, POCL, conda_program, oclgrind
 
 
 def listing(rig, name):
@@ -135,7 +135,7 @@ def test_install_says_how_to_get_an_installer(rig):
     assert "needs micromamba, mamba or conda" in rig("drivers", "install", "pocl=6.0", status=3).stderr
 
 
-@slow
+@pytest.mark.slow
 def test_two_versions_side_by_side_under_both_loaders(rig):
     conda = conda_program()
     for spec in ("pocl=6.0", "pocl=7.1", "pocl=7.1"):
@@ -159,7 +159,7 @@ def test_two_versions_side_by_side_under_both_loaders(rig):
     assert [path.name for path in (rig.folder / "data/clrig/drivers").iterdir()] == ["pocl-7.1"]
 
 
-@slow
+@pytest.mark.slow
 def test_oclgrind_finds_no_fault_in_the_kernels(rig):
     library = oclgrind()
     log = rig.folder / "oclgrind.log"

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from rig import conda_pocl, missing, signature, slow, untidy, worker
+from rig import conda_pocl, missing, signature, untidy, worker
 
 SHARING = {"path": "gl-sharing", "enforce": "emulated"}
 
@@ -83,7 +83,9 @@ def test_glx_needs_a_display_and_works_with_one(rig, display):
         # A frame has three kernels. The last frame is checked after the loop.
         ("clEnqueueNDRangeKernel:skip:nth=58", 20, {}),
         ("clEnqueueNDRangeKernel:skip:nth=120", 40, SHARING),
-        pytest.param("clEnqueueNDRangeKernel:corrupt:nth=2", 1, {**SHARING, "sync": "event"}, marks=slow),
+        pytest.param(
+            "clEnqueueNDRangeKernel:corrupt:nth=2", 1, {**SHARING, "sync": "event"}, marks=pytest.mark.slow
+        ),
         ("clEnqueueReadBuffer:corrupt:nth=30", 30, {"sync": "event"}),
     ],
 )
@@ -114,7 +116,7 @@ def test_a_rare_hang_gives_its_rate_its_call_and_a_stack_that_ends_in_the_wait(r
     assert sum(int(row["completed"]) + 1 for row in rows) == total
 
 
-@slow
+@pytest.mark.slow
 def test_the_two_experiments_change_the_calls_of_a_frame(rig):
     run = frames(
         rig, rig.add("a", "clFlush:error:nth=25"), extra_flushes=["false", "true"], status=1, **SHARING

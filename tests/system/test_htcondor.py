@@ -1,6 +1,5 @@
-"""`run --on htcondor` on a real pool. It downloads Debian 13, so it needs CLRIG_TEST_HTCONDOR set."""
+"""`run --on htcondor` on a real pool. It downloads Debian 13."""
 
-import os
 import re
 
 import pytest
@@ -9,7 +8,7 @@ import testbed
 from rig import TWO_DEVICES, wait_for
 from testbed import journal, outstanding, submit
 
-pytestmark = pytest.mark.skipif(not os.environ.get("CLRIG_TEST_HTCONDOR"), reason="needs CLRIG_TEST_HTCONDOR")
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from rig import Run, meddling, slow, trials_in, untidy, wait_for
+from rig import Run, meddling, trials_in, untidy, wait_for
 
 TRIALS = 6
 
@@ -39,9 +39,9 @@ def stop_after(rig, trials, *drivers):
         (signal.SIGINT, os.killpg),
         (signal.SIGTERM, os.kill),
         (signal.SIGKILL, os.killpg),
-        pytest.param(signal.SIGINT, os.kill, marks=slow),
-        pytest.param(signal.SIGTERM, os.killpg, marks=slow),
-        pytest.param(signal.SIGKILL, os.kill, marks=slow),
+        pytest.param(signal.SIGINT, os.kill, marks=pytest.mark.slow),
+        pytest.param(signal.SIGTERM, os.killpg, marks=pytest.mark.slow),
+        pytest.param(signal.SIGKILL, os.kill, marks=pytest.mark.slow),
     ],
 )
 def test_no_descendant_remains_and_resume_completes(rig, number, send):

@@ -1,7 +1,6 @@
 """Results are the same in any locale, and the user's program keeps the user's."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -10,20 +9,20 @@ from pathlib import Path
 import pytest
 
 import hard_images
-from rig import BUILD, FIXTURES, missing, slow, worker
+from rig import BUILD, FIXTURES, missing, worker
 
 GERMAN, TURKISH = "de_DE.UTF-8", "tr_TR.UTF-8"
 SOURCES = Path("/usr/share/i18n/locales")
 
 
 @pytest.fixture(scope="module")
-def locales(tmp_path_factory):
+def locales(request, tmp_path_factory):
     if not shutil.which("localedef") or not (SOURCES / "de_DE").exists():
         missing("localedef and its sources, from the package locales")
     folder = tmp_path_factory.mktemp("locales")
     for name in (GERMAN, TURKISH):
         source = (SOURCES / name[:5]).read_text()
-        if not os.environ.get("CLRIG_TEST_SLOW"):
+        if not request.config.getoption("markexpr"):
             # Its order of letters takes most of localedef's time.
             source = re.sub(r"(?ms)(?<=^LC_COLLATE$).*(?=^END LC_COLLATE)", '\ncopy "C"\n', source)
         subprocess.run(["localedef", "-f", "UTF-8", folder / name], input=source, text=True, check=True)
@@ -98,7 +97,7 @@ def test_google_benchmarks_json(rig):
         assert json.loads(text)["benchmarks"][0]["real_time"] > 0
 
 
-@slow
+@pytest.mark.slow
 def test_imagemagick_builds_its_kernels(rig):
     """Its build options hold fractions, so the cache must be cold."""
     worker("magick")

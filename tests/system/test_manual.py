@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from guides import commands_in, script_of
-from rig import BUILD, conda_program, slow, worker
+from rig import BUILD, conda_program, worker
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -63,7 +63,7 @@ def test_every_written_page_opens_with_a_command():
 
 
 # The other pages open with a build, or need a GPU and a cluster.
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
     [

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import FIXTURES, conda_pocl, slow, untidy, wait_for, worker
+from rig import FIXTURES, conda_pocl, untidy, wait_for, worker
 
 BOTH = ["openmpi", "mpich"]
 ORDERS = ["mpi-first", "cl-first", "link-only"]
@@ -192,7 +192,7 @@ def test_a_missing_worker_is_unsupported_and_a_further_one_is_a_value_of_the_axi
     assert "built without mpich" in found["mpich"]["failure"]["message"]
 
 
-@slow
+@pytest.mark.slow
 def test_cmake_adds_an_installation_by_its_wrapper_and_refuses_a_wrong_one(rig):
     def configure(entry):
         source, options = Path(__file__).parents[2], ["-DBUILD_TESTING=OFF", f"-DCLRIG_MPI={entry}"]

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 import re
 import shutil
 import tarfile
@@ -11,20 +10,20 @@ from pathlib import Path
 import pytest
 
 from rig import BUILD, missing, trials_in
-from roots import HOME, Root, checked, cold, in_roots
+from roots import HOME, Root, checked
 
 SOURCE = Path(__file__).parents[2]
 PYTHON_ADVICE = "Everything else works without it"
 
 
 @pytest.fixture(scope="module")
-def packages(tmp_path_factory):
+def packages(request, tmp_path_factory):
     if not shutil.which("dpkg-shlibdeps"):
         missing("dpkg-dev")
     if "CMAKE_BUILD_TYPE:STRING=Release" not in (BUILD / "CMakeCache.txt").read_text():
         pytest.skip("only a release build is packed")
     folder = tmp_path_factory.mktemp("packages")
-    quick = [] if os.environ.get("CLRIG_TEST_PACKAGES") else ["-D", "CPACK_DEBIAN_COMPRESSION_TYPE=none"]
+    quick = [] if request.config.getoption("markexpr") else ["-D", "CPACK_DEBIAN_COMPRESSION_TYPE=none"]
     # Nothing in a package may depend on the umask.
     checked(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder, *quick], umask=0o077)
     shutil.rmtree(folder / "_CPack_Packages")
@@ -200,7 +199,7 @@ def other_workers(root, clrig):
             assert re.search(library, trial["failure"]["message"])
 
 
-@in_roots
+@pytest.mark.slow
 def test_the_deb_alone_then_with_a_driver_then_with_its_suggestions(root, deb):
     shutil.copyfile(deb, root.folder / "tmp" / deb.name)
     root.install(f"/tmp/{deb.name}")
@@ -217,7 +216,7 @@ def test_the_deb_alone_then_with_a_driver_then_with_its_suggestions(root, deb):
         assert {trial["outcome"] for trial in trials_of(root, "clrig", case)} == {"pass"}
 
 
-@in_roots
+@pytest.mark.slow
 def test_the_deb_with_its_recommendations_draws_and_leaves_nothing_behind(root, deb):
     shutil.copyfile(deb, root.folder / "tmp" / deb.name)
     root.install(f"/tmp/{deb.name}", recommends=True)
@@ -229,12 +228,12 @@ def test_the_deb_with_its_recommendations_draws_and_leaves_nothing_behind(root, 
     assert root.as_root("find /etc /usr /var/lib /var/cache -iname '*clrig*'").stdout == ""
 
 
-@in_roots
+@pytest.mark.slow
 def test_lintian_accepts_the_deb(deb):
     checked([shutil.which("lintian") or missing("lintian"), "--fail-on=error,warning", deb])
 
 
-@in_roots
+@pytest.mark.slow
 def test_the_tarball_runs_anywhere_with_only_a_driver(root, tarball):
     root.install("pocl-opencl-icd")
     assert not root.has("python3")
@@ -251,7 +250,7 @@ def test_the_tarball_runs_anywhere_with_only_a_driver(root, tarball):
     other_workers(root, "bin/clrig")
 
 
-@cold
+@pytest.mark.slow
 def test_a_build_from_a_git_url_as_the_manual_says(root):
     """Of the last commit."""
     section = (SOURCE / "docs/install.md").read_text().partition("## From source")[2]

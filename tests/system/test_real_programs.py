@@ -1,7 +1,6 @@
-"""The manual's worked examples: ffmpeg and OpenMM, unmodified. Set CLRIG_TEST_OPENMM for the second."""
+"""The manual's worked examples: ffmpeg and OpenMM, unmodified."""
 
 import hashlib
-import os
 import re
 import shutil
 import subprocess
@@ -10,7 +9,7 @@ from pathlib import Path
 import pytest
 import tomllib
 
-from rig import BUILD, TWO_DEVICES, conda_pocl, conda_program, missing, slow
+from rig import BUILD, TWO_DEVICES, conda_pocl, conda_program, missing
 
 EXAMPLES = Path(__file__).parents[2] / "examples/command"
 BRIEF = {"seconds": 0.05, "processes": 2}
@@ -32,8 +31,6 @@ def blur(rig):
 
 @pytest.fixture
 def water(rig):
-    if not os.environ.get("CLRIG_TEST_OPENMM"):
-        pytest.skip("set CLRIG_TEST_OPENMM=1 to install OpenMM and run it, which takes two minutes")
     prefix = BUILD / "tests/openmm"
     if not list(prefix.glob("conda-meta/openmm-*")):
         where = ["--yes", "--quiet", f"--prefix={prefix}", "--override-channels", "--channel=conda-forge"]
@@ -63,12 +60,12 @@ def check_example(rig, plan, rate):
     }
 
 
-@slow
+@pytest.mark.slow
 def test_ffmpeg_is_spread_and_killed(rig, blur):
     check_example(rig, blur, "work_frames_per_s")
 
 
-@slow
+@pytest.mark.slow
 def test_ffmpegs_wrong_output_on_a_damaged_cache_does_not_pass(rig, blur):
     cache = rig.folder / "cache"
     rig.add("one", path=conda_pocl("7.1"), POCL_CACHE_DIR=cache)
@@ -92,10 +89,12 @@ def test_ffmpegs_wrong_output_on_a_damaged_cache_does_not_pass(rig, blur):
     )
 
 
+@pytest.mark.slow
 def test_openmm_is_spread_and_killed(rig, water):
     check_example(rig, water, "figure_ns_per_day")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["clBuildProgram:error=-11", "clCreateContext:error=-5"])
 def test_openmms_silent_move_to_its_cpu_platform_is_a_fallback(rig, water, fault):
     rig.add("one", fault)

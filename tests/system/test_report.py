@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from made_up_runs import EVIDENCE, LONG_STACKS, SHAPES, failed, many_cells, trial, write_run
-from rig import BUILD, signature, slow, trials_in
+from rig import BUILD, signature, trials_in
 
 
 def commands(run, kind):
@@ -133,7 +133,7 @@ def test_a_page_that_would_be_too_large_is_drawn_again_with_less(rig):
     assert "Only 50 of 2,000 groups of failures are listed" in page
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_100000_trials_of_any_shape_make_a_page_under_10_mb(rig, shape):
     assert_small_and_honest(rig, write_run(rig.folder / "run", SHAPES[shape](100_000), LONG_STACKS.encode()))

@@ -5,7 +5,9 @@ import re
 import time
 from pathlib import Path
 
-from rig import FIXTURES, slow, trials_in, untidy
+import pytest
+
+from rig import FIXTURES, trials_in, untidy
 
 MIB = 1 << 20
 
@@ -44,7 +46,7 @@ def test_a_worker_that_prints_a_gigabyte_costs_a_tail(rig):
     assert "the end of the flood" in output[-2000:]
 
 
-@slow
+@pytest.mark.slow
 def test_so_does_a_program_of_the_users(rig):
     rig.add("a")
     program = ["sh", "-c", '"$0" && yes | head -c 1000000000', FIXTURES / "job"]
@@ -53,7 +55,7 @@ def test_so_does_a_program_of_the_users(rig):
     assert disk < 2 * MIB
 
 
-@slow
+@pytest.mark.slow
 def test_256_workers_run_in_one_trial_with_1024_descriptors(rig):
     rig.add("a")
     # The hard limit too, so that clrig cannot raise it.

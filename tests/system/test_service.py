@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import FIXTURES, POCL, oclgrind, slow
+from rig import FIXTURES, POCL, oclgrind
 
 IS_ROOT = os.geteuid() == 0
 HOMELESS_CACHE = Path("/tmp/pocl")
@@ -48,7 +48,8 @@ def test_pocl_works_in_these_and_nothing_is_left_in_the_real_home_or_in_tmp(rig)
 
 
 @pytest.mark.parametrize(
-    ("cache", "effect", "code"), [("cold", "vanished", -1), pytest.param("warm", "failed", -11, marks=slow)]
+    ("cache", "effect", "code"),
+    [("cold", "vanished", -1), pytest.param("warm", "failed", -11, marks=pytest.mark.slow)],
 )
 def test_the_real_read_only_home_fault_is_narrowed_to_its_folder(rig, cache, effect, code):
     run = job(rig, "pocl", "readonly-home", cache=cache, report=True)
@@ -67,7 +68,7 @@ def test_a_drivers_own_cache_variable_is_kept_so_that_the_remedy_can_be_shown(ri
     assert job(rig, "cured", "readonly-home", status=0).trial["outcome"] == "pass"
 
 
-@slow
+@pytest.mark.slow
 def test_pocl_needs_path_for_its_linker(rig):
     trial = job(rig, "pocl", "no-path").trial
     assert (trial["outcome"], trial["facts"]["cause"]) == ("crash", "PATH")

@@ -1,4 +1,6 @@
-from rig import oclgrind, slow, untidy
+import pytest
+
+from rig import oclgrind, untidy
 
 LEAK = ["soak", "--set=cycles=100", "--set=patience=1"]
 
@@ -63,7 +65,7 @@ def test_the_table_and_the_report_keep_what_is_promised_apart_from_what_is_relie
     assert "crash:setup:fork" not in promised
 
 
-@slow
+@pytest.mark.slow
 def test_a_leak_can_be_compared_bisected_verified_and_bundled(rig):
     rig.add("1", path=oclgrind())
     rig.add("2", "clCreateBuffer:leak=65536", path=oclgrind())

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import FIXTURES, Run, slow, trials_in, wait_for
+from rig import FIXTURES, Run, trials_in, wait_for
 
 RUN_AGAIN = "an attempt was suspended, so the trial was run again"
 TWO_WORKERS = ["--set=workload=launch", "--set=processes=2", "--set=seconds=0.3"]
@@ -54,7 +54,7 @@ def pause(pids, seconds):
         (["clrig-worker"], 0.05),
         # For longer than a hang takes.
         (["clrig-supervisor", "clrig-worker"], 1.8),
-        pytest.param(["clrig-worker"], 1.8, marks=slow),
+        pytest.param(["clrig-worker"], 1.8, marks=pytest.mark.slow),
     ],
 )
 def test_a_stopped_trial_is_run_again(rig, names, seconds):

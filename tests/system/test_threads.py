@@ -1,7 +1,9 @@
-from rig import signature, slow, untidy
+import pytest
+
+from rig import signature, untidy
 
 
-@slow
+@pytest.mark.slow
 def test_pocl_fails_threads_that_list_devices_at_once_and_no_others(rig):
     rig.add("pocl")
     run = rig.run("threads", "pocl", shared="nothing", rounds=1, trials=4, status=1)

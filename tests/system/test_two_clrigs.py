@@ -4,7 +4,9 @@ import contextlib
 import signal
 import time
 
-from rig import TWO_DEVICES, slow, trials_in, wait_for
+import pytest
+
+from rig import TWO_DEVICES, trials_in, wait_for
 
 
 @contextlib.contextmanager
@@ -47,7 +49,7 @@ def test_the_second_waits_until_the_first_has_gone_however_it_goes(rig):
     wait_for(lambda: rig.processes() == {})
 
 
-@slow
+@pytest.mark.slow
 def test_a_wait_spends_none_of_a_budget(rig):
     sides = [f"--broken={rig.add('bad', 'clCreateContext:error')}", f"--fixed={rig.add('a')}"]
     work = ["contention", "--set=workload=launch", "--set=seconds=0.01"]

@@ -1,7 +1,9 @@
 import json
 import shutil
 
-from rig import FIXTURES, TWO_DEVICES, conda_pocl, slow, store_trials, trials_in, wait_for, worker
+import pytest
+
+from rig import FIXTURES, TWO_DEVICES, conda_pocl, store_trials, trials_in, wait_for, worker
 
 QUICK = ["contention", "--set=workload=launch", "--set=seconds=0.01"]
 GL_FIRST = ["gl-interop", "--set=order=gl-first", "--set=frames=10", "--set=side=8"]
@@ -30,7 +32,7 @@ def stored(rig, driver, trials, status):
     return rig.contention(driver, trials=trials, seconds=0.01, status=status).path
 
 
-@slow
+@pytest.mark.slow
 def test_the_gl_first_abort_is_fixed_in_pocl_7_1(rig):
     worker("gl")
     rig.env["__EGL_VENDOR_LIBRARY_FILENAMES"] = "/usr/share/glvnd/egl_vendor.d/50_mesa.json"
