@@ -76,5 +76,4 @@ if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
 
-clrig_unite(clrig-layer clrig-worker clrig-worker-gl clrig_magick_resize clrig_micro clrig_resize clrig_workloads
-  unit-tests)
+clrig_unite(clrig-layer clrig-worker clrig-worker-gl clrig_magick_resize clrig_micro clrig_resize unit-tests)

@@ -1,8 +1,10 @@
 # A layer is a folder of harness/ and a static library, clrig_FOLDER, of all the .cpp files under it but *_main.cpp.
 #
-#   clrig_layer(FOLDER [SHARED_WITH_WORKERS] [USES FOLDER... | USES ALL_ABOVE])
+#   clrig_layer(FOLDER [SHARED_WITH_WORKERS | OPTIMIZED] [USES FOLDER... | USES ALL_ABOVE])
+#
+# OPTIMIZED is for a layer whose time grows with the number of trials.
 function(clrig_layer folder)
-  cmake_parse_arguments(PARSE_ARGV 1 layer SHARED_WITH_WORKERS "" USES)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "SHARED_WITH_WORKERS;OPTIMIZED" "" USES)
   get_property(above GLOBAL PROPERTY CLRIG_LAYERS)
   set_property(GLOBAL APPEND PROPERTY CLRIG_LAYERS ${folder})
   if(layer_USES STREQUAL ALL_ABOVE)
@@ -30,12 +32,19 @@ function(clrig_layer folder)
 
   target_link_libraries(${target} PUBLIC fmt::fmt)
   target_compile_definitions(${target} PUBLIC CLRIG_VERSION="${PROJECT_VERSION}")
-  # Little here is hot, and this makes it smaller and quicker to build.
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
-  if(folder STREQUAL model)
-    clrig_precompile(${target})
+  # -Og compiles in a third less time than -Os. A precompiled header serves only one level, so the first layer with each
+  # level has one.
+  set(level -Og)
+  if(layer_OPTIMIZED)
+    set(level -Os)
+  endif()
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${level}>)
+  get_property(first GLOBAL PROPERTY CLRIG_FIRST_LAYER${level})
+  if(first)
+    clrig_precompile(${target} REUSE_FROM ${first})
   else()
-    clrig_precompile(${target} REUSE_FROM clrig_model)
+    clrig_precompile(${target})
+    set_property(GLOBAL PROPERTY CLRIG_FIRST_LAYER${level} ${target})
   endif()
 endfunction()
 
