@@ -12,12 +12,13 @@ inline constexpr int bundle_format = 1;
 using Files = std::map<std::string, std::string>;
 
 struct Rate {
-  std::size_t struck = 0;
+  std::size_t hits = 0;
   std::size_t tries = 0;
 
-  [[nodiscard]] double share() const { return static_cast<double>(struck) / static_cast<double>(tries); }
+  [[nodiscard]] double share() const { return static_cast<double>(hits) / static_cast<double>(tries); }
+  Rate operator+(Rate other) const { return {hits + other.hits, tries + other.tries}; }
   static void fields(auto& self, auto&& field) {
-    field("struck", self.struck);
+    field("struck", self.hits);
     field("tries", self.tries);
   }
 };

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <tuple>
 #include <utility>
 
@@ -25,10 +24,6 @@ constexpr std::size_t most_run_cells = 16;
 constexpr std::size_t most_evidence_files = 48;
 constexpr std::size_t longest_evidence = 256 << 10;
 
-bool has(const Trial& record, const std::string& signature) {
-  return is_failure(record.outcome) && record.failure && record.failure->signature == signature;
-}
-
 void check_driver_in(const Run& run, const std::string& name) {
   std::vector<std::string> names;
   for (const Sitting& sitting : run.manifest.sittings) {
@@ -39,19 +34,19 @@ void check_driver_in(const Run& run, const std::string& name) {
                                name, printable(join(names))));
 }
 
-Records records_with_fault(const Run& run, const Wanted& wanted) {
-  if (wanted.driver) check_driver_in(run, *wanted.driver);
+Records records_with_fault(const Run& run, const std::string& start,
+                           const std::optional<std::string>& driver) {
+  if (driver) check_driver_in(run, *driver);
   std::map<std::string, Records> all;
   for (const Trial* record : run.records()) {
     if (is_failure(record->outcome) && record->failure &&
-        wanted.driver.value_or(record->driver.name) == record->driver.name)
+        driver.value_or(record->driver.name) == record->driver.name)
       all[record->failure->signature].push_back(record);
   }
-  const std::string place = run.path.string() + (wanted.driver ? " under driver " + *wanted.driver : "");
+  const std::string place = run.path.string() + (driver ? " under driver " + *driver : "");
   if (all.empty())
     throw UsageError(fmt::format("nothing failed in {}, so there is no fault to bundle", place));
 
-  const std::string start = wanted.signature.value_or("");
   if (all.contains(start)) return all.at(start);
   auto fitting = all;
   std::erase_if(fitting, [&](const auto& fault) { return !fault.first.starts_with(start); });
@@ -70,15 +65,13 @@ Records records_with_fault(const Run& run, const Wanted& wanted) {
 // Only trials that passed or failed count as tries.
 RunCell tally(const CellTrials& cell, const std::string& signature) {
   const Trial& first = cell.first();
-  const auto struck =
-      std::ranges::count_if(cell.trials, [&](const Trial* one) { return has(*one, signature); });
   const auto passed = static_cast<std::size_t>(std::ranges::count_if(
       cell.trials, [](const Trial* one) { return one->outcome == Outcome::pass && !was_cut_short(*one); }));
   return {.what = {first.scenario, first.axes},
           .driver = first.driver,
           .devices = cell.device_ids(),
-          .emulated = std::ranges::any_of(cell.trials, &Trial::emulated),
-          .rate = {static_cast<std::size_t>(struck), passed + cell.failures()},
+          .emulated = cell.is_emulated(),
+          .rate = {cell.signatures()[signature], passed + cell.failures()},
           .passed = passed};
 }
 
@@ -86,7 +79,7 @@ RunCell tally(const CellTrials& cell, const std::string& signature) {
 double estimate_of(const Trial& trial, const Catalogue& catalogue) try {
   return catalogue.scenario(trial.scenario).estimate(trial.axes).count();
 } catch (const std::exception&) {
-  return std::numeric_limits<double>::infinity();
+  return HUGE_VAL;
 }
 
 double size_score(const Axes& axes) {
@@ -100,7 +93,7 @@ const Trial& smallest(const Records& records, const std::vector<CellTrials>& cel
   std::map<const Trial*, double> shares;
   for (const auto& cell : cells) {
     const Rate rate = tally(cell, signature).rate;
-    for (const Trial* trial : cell.trials) shares[trial] = rate.struck > 0 ? rate.share() : 0;
+    for (const Trial* trial : cell.trials) shares[trial] = rate.hits > 0 ? rate.share() : 0;
   }
   return *std::ranges::min(records, {}, [&](const Trial* record) {
     return std::tuple(record->emulated, !belongs_to_cell(*record), estimate_of(*record, catalogue),
@@ -134,12 +127,13 @@ Rate rate_over_sittings(const Run& run, const Bundle& bundle) {
     const DriverRecord* driver = driver_in(sitting, bundle.example);
     if (driver == nullptr) continue;
     const auto is_it = [&](const Trial& one) {
-      return one.driver.name == driver->name && has(one, bundle.signature);
+      return one.driver.name == driver->name && is_failure(one.outcome) &&
+             signature_in(one) == bundle.signature;
     };
     ++rate.tries;
     if (std::ranges::any_of(sitting.incidents, is_it) ||
         driver->failure.value_or(Failure{}).signature == bundle.signature)
-      ++rate.struck;
+      ++rate.hits;
   }
   return rate;
 }
@@ -153,12 +147,6 @@ const Trial* failure_before(const Run& run, const Trial& check) {
       last = trial;
   }
   return last;
-}
-
-// The shortest case that triggers a warm-up of that work.
-Case case_for_warm_up(Axes work) {
-  work["seconds"] = 0.01;
-  return {scenario_that_repeats_warm_up(), std::move(work)};
 }
 
 std::size_t distance(const RunCell& cell, const RunCell& origin) {
@@ -203,13 +191,12 @@ bool is_own_evidence(const std::string& name) {
                                parse_number<unsigned>(words[1]).has_value());
 }
 
-// Reads nothing outside the run, whatever the record says.
 Files evidence_of(const Run& run, const Trial& record) {
-  std::error_code error;
-  const fs::path folder = fs::canonical(run.path / record.evidence.value_or(""), error);
-  if (error || folder.parent_path() != fs::canonical(run.path) / evidence_folder) return {};
+  const auto folder = evidence_in(run.path, record.evidence.value_or(""));
+  if (!folder) return {};
   Files files;
-  for (const auto& entry : fs::directory_iterator(folder, error)) {
+  std::error_code error;
+  for (const auto& entry : fs::directory_iterator(*folder, error)) {
     const std::string name = entry.path().filename();
     if (is_own_evidence(name) && entry.is_regular_file() && !entry.is_symlink())
       files[name] = read_input(entry.path());
@@ -243,8 +230,9 @@ void take_evidence(Files evidence, BundleContents& contents) {
   contents.evidence = std::move(evidence);
 }
 
-BundleContents choose_fault(const Run& run, const Wanted& wanted, const Catalogue& catalogue) {
-  const Records records = records_with_fault(run, wanted);
+BundleContents choose_fault(const Run& run, const std::string& start,
+                            const std::optional<std::string>& driver, const Catalogue& catalogue) {
+  const Records records = records_with_fault(run, start, driver);
   const auto cells = group_by_cell(run.cell_trials());
   BundleContents contents;
   Bundle& bundle = contents.bundle;
@@ -258,11 +246,13 @@ BundleContents choose_fault(const Run& run, const Wanted& wanted, const Catalogu
   add_run_cells(cells, source, bundle);
   if (source != nullptr) {
     bundle.what = {source->scenario, source->axes};
-    bundle.rate = {source == &example ? bundle.run_cells[0].rate.struck : 1, bundle.run_cells[0].rate.tries};
+    bundle.rate = {source == &example ? bundle.run_cells[0].rate.hits : 1, bundle.run_cells[0].rate.tries};
   } else {
     bundle.rate = rate_over_sittings(run, bundle);
     if (example.scenario != discovery_scenario) {
-      bundle.what = case_for_warm_up(example.axes);
+      // The shortest case that triggers a warm-up of that work.
+      bundle.what = {scenario_that_repeats_warm_up(), example.axes};
+      bundle.what->axes["seconds"] = 0.01;
       // A warm-up runs without planted faults.
       bundle.driver.inject.clear();
       bundle.driver.emulated = false;

@@ -13,7 +13,7 @@ Bundle create_bundle(const BundleOptions& options, Seconds budget, const TrialCa
   check_free(options.out);
   const Run run = read_run(options.run);
   const auto catalogue = Catalogue::load();
-  BundleContents contents = choose_fault(run, {options.signature, options.driver}, catalogue);
+  BundleContents contents = choose_fault(run, options.signature.value_or(""), options.driver, catalogue);
   if (!contents.bundle.occurs_in_trial()) {
     contents.bundle.shrinking = "Not shrunk: the fault occurred outside a trial.";
   } else if (options.no_shrink) {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -12,7 +11,6 @@
 #include "harness/bundle/summary.hpp"
 #include "harness/os/files.hpp"
 #include "harness/protocol/json.hpp"
-#include "harness/results/reader.hpp"
 #include "harness/util/errors.hpp"
 
 namespace clrig::bundle {
@@ -51,7 +49,7 @@ Bundle to_bundle(const std::string& text) {
   auto bundle = decode<Bundle>(json);
   if (bundle.format < 1) throw DecodeError("format", "must be at least 1");
   if (bundle.signature.empty()) throw DecodeError("signature", "is empty");
-  if (bundle.rate.struck == 0 || bundle.rate.struck > bundle.rate.tries)
+  if (bundle.rate.hits == 0 || bundle.rate.hits > bundle.rate.tries)
     throw DecodeError("rate", "is not that of a fault that was seen");
   if (!bundle.what && bundle.example.scenario != discovery_scenario) throw DecodeError("case", "is missing");
   if (bundle.example.devices.empty()) bundle.example.devices.push_back({bundle.example.device});

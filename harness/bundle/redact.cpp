@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <functional>
 
 #include "harness/bundle/addresses.hpp"
 #include "harness/masking/secret_names.hpp"
-#include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::bundle {
 namespace {
@@ -18,6 +19,13 @@ using namespace masking;
 constexpr Text address_mark = "<address>";
 constexpr Text uuid_mark = "<uuid-";
 constexpr Text hex_digits = "0123456789abcdefABCDEF";
+// Each mark, and the kind of thing that it replaces.
+constexpr std::array<std::pair<Text, const char*>, 6> mark_kinds{{{host_mark, "host names"},
+                                                                  {user_mark, "user names"},
+                                                                  {home_mark, "home folders"},
+                                                                  {uuid_mark, "UUIDs"},
+                                                                  {address_mark, "network addresses"},
+                                                                  {secret_mark, "secrets"}}};
 
 void put_marks(std::string& text, const std::function<std::size_t(TextCursor)>& length_at, Text mark,
                std::set<Text>& used) {
@@ -121,16 +129,14 @@ std::vector<std::string> longest_first(const std::set<std::string>& words) {
 }  // namespace
 
 bool has_mark(Text text) {
-  return std::ranges::any_of(
-      std::vector{home_mark, host_mark, user_mark, secret_mark, uuid_mark, address_mark},
-      [&](Text mark) { return text.find(mark) != Text::npos; });
+  return std::ranges::any_of(mark_kinds,
+                             [&](const auto& kind) { return text.find(kind.first) != Text::npos; });
 }
 
 void Private::learn_homes(Text text) {
   for (const Text parent : {"/home/", "/Users/", "/users/"}) {
     for (auto at = text.find(parent); at != Text::npos; at = text.find(parent, at + 1)) {
-      Text name = leading(text.substr(at + parent.size()), is_in_name);
-      while (name.ends_with('.')) name.remove_suffix(1);
+      const Text name = without_trailing(leading(text.substr(at + parent.size()), is_in_name), ".");
       // The homes that the service scenario makes have only hidden folders in them.
       if (name.empty() || name.starts_with('.')) continue;
       users.emplace(name);
@@ -146,8 +152,8 @@ void Private::learn_secrets(const Environment& variables) {
 
 Redactor::Redactor(Private known) : secrets_(std::move(known.secrets)), versions_(std::move(known.versions)) {
   std::set<std::string> homes;
-  for (std::string home : known.homes) {
-    while (home.ends_with('/')) home.pop_back();
+  for (const auto& given : known.homes) {
+    const std::string home(without_trailing(given, "/"));
     // Services and containers use these as homes, and they name no one.
     if (home.starts_with('/') && !is_among(home, "/bin /dev /home /opt /tmp /usr /usr/sbin /var"))
       homes.insert(home);
@@ -170,16 +176,9 @@ Redactor::Redactor(Private known) : secrets_(std::move(known.secrets)), versions
   users_ = longest_first(users);
 }
 
-void Redactor::remove_secrets(std::string& text) {
+void Redactor::remove_secrets_and_uuids(std::string& text) {
   text = secrets_.masked(text);
   if (has_secret_mark(text)) marks_.insert(secret_mark);
-}
-
-void Redactor::remove_addresses(std::string& text) {
-  put_marks(text, [&](TextCursor cursor) { return address_at(cursor, versions_); }, address_mark, marks_);
-}
-
-void Redactor::remove_uuids(std::string& text) {
   replace(text, uuid_at, [&](Text uuid) {
     marks_.insert(uuid_mark);
     const auto entry = uuids_.try_emplace(lower_case(uuid.substr(0, 8)), uuids_.size() + 1).first;
@@ -200,16 +199,14 @@ std::string Redactor::text(std::string text) {
   for (const Text mark : {host_mark, user_mark}) {
     if (text == mark) return std::string(*marks_.insert(mark).first);
   }
-  remove_secrets(text);
-  remove_uuids(text);
-  remove_addresses(text);
+  remove_secrets_and_uuids(text);
+  put_marks(text, [&](TextCursor cursor) { return address_at(cursor, versions_); }, address_mark, marks_);
   remove_names(text, false);
   return text;
 }
 
 std::string Redactor::product(std::string text) {
-  remove_secrets(text);
-  remove_uuids(text);
+  remove_secrets_and_uuids(text);
   remove_names(text, true);
   return text;
 }
@@ -226,11 +223,8 @@ Environment Redactor::variables(const Environment& variables) {
 }
 
 std::vector<std::string> Redactor::removed() const {
-  const std::vector<std::pair<Text, const char*>> kinds{
-      {host_mark, "host names"}, {user_mark, "user names"},           {home_mark, "home folders"},
-      {uuid_mark, "UUIDs"},      {address_mark, "network addresses"}, {secret_mark, "secrets"}};
   std::vector<std::string> found;
-  for (const auto& [mark, kind] : kinds) {
+  for (const auto& [mark, kind] : mark_kinds) {
     if (marks_.contains(mark)) found.emplace_back(kind);
   }
   return found;

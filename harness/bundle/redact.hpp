@@ -47,9 +47,7 @@ class Redactor {
   [[nodiscard]] std::vector<std::string> removed() const;
 
  private:
-  void remove_secrets(std::string& text);
-  void remove_uuids(std::string& text);
-  void remove_addresses(std::string& text);
+  void remove_secrets_and_uuids(std::string& text);
   void remove_names(std::string& text, bool all_common);
 
   masking::SecretSet secrets_;

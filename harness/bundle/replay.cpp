@@ -7,6 +7,7 @@
 #include "harness/drivers/discovery.hpp"
 #include "harness/masking/command_secrets.hpp"
 #include "harness/masking/secret_names.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/plan/validate.hpp"
 #include "harness/runner/run_request.hpp"
 #include "harness/runner/trial_text.hpp"
@@ -162,7 +163,7 @@ ReplayPlan plan_replay(const ReplayOptions& options, const Catalogue& catalogue)
   const ConsentItems costly =
       resource_consent_items(bundle, plan, driver.plain.inject, options.trials ? 1 : result.tries, catalogue);
   for (const auto* items : {&driver.needed, &sanitized.consent_items, &costly})
-    std::ranges::copy(*items, std::back_inserter(result.consent_items));
+    append_all(result.consent_items, *items);
   result.left_out = driver.left_out;
   for (const auto& item : driver.optional) {
     if (options.trust) {

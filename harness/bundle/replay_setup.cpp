@@ -9,6 +9,7 @@
 #include "harness/drivers/libraries.hpp"
 #include "harness/drivers/visibility.hpp"
 #include "harness/masking/driver_variables.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/plan/cells.hpp"
 #include "harness/plan/validate.hpp"
 #include "harness/runner/driver_set.hpp"
@@ -36,15 +37,11 @@ std::vector<std::string> differing_variables(Environment ours, Environment their
   return names;
 }
 
-std::string type_of(const DeviceName& device, const DriverRecord& driver) {
-  const auto found = std::ranges::find(driver.devices, device.id, &Device::id);
-  return found != driver.devices.end() ? found->type : "";
-}
-
 std::vector<Device> devices_like(const Bundle& bundle, std::vector<Device> free, bool any_type) {
   std::vector<Device> chosen;
   for (const auto& theirs : bundle.example.devices) {
-    const std::string type = type_of(theirs.name, bundle.driver);
+    const Device* listed = find_by(bundle.driver.devices, theirs.name.id, &Device::id);
+    const std::string type = listed != nullptr ? listed->type : "";
     const auto best = std::ranges::max_element(free, {}, [&](const Device& device) {
       return std::tuple(device.model == theirs.name.model, device.type == type, device.id == theirs.name.id);
     });
@@ -109,13 +106,12 @@ void check_same_devices(const Bundle& bundle, const DriverRecord& here) {
   for (std::size_t index = 0; index < bundle.example.devices.size(); ++index) {
     const DeviceName& theirs = bundle.example.devices[index].name;
     // Names are compared too, since all of a driver's CPU devices have the same model.
-    const auto listed = std::ranges::find(bundle.driver.devices, theirs.id, &Device::id);
-    const bool is_listed = listed != bundle.driver.devices.end();
+    const Device* listed = find_by(bundle.driver.devices, theirs.id, &Device::id);
     if (index < ours.size() && ours[index].model == theirs.model &&
-        (!is_listed || ours[index].name == listed->name))
+        (listed == nullptr || ours[index].name == listed->name))
       continue;
     throw std::runtime_error(fmt::format("the driver lacked a device that the run used ({})",
-                                         is_listed ? listed->name : theirs.model));
+                                         listed != nullptr ? listed->name : theirs.model));
   }
 }
 
@@ -124,9 +120,7 @@ Cell cell_for(const Plan& plan, const Bundle& bundle, const DriverRecord& here,
   DriverRecord narrowed = here;
   std::erase_if(narrowed.devices,
                 [&](const Device& device) { return selector && !selects(*selector, device); });
-  std::vector<std::string> ids;
-  ids.reserve(here.devices.size());
-  for (const auto& device : here.devices) ids.push_back(device.id);
+  const auto ids = transformed(here.devices, &Device::id);
   if (selector && narrowed.devices.empty()) {
     throw UsageError(
         fmt::format(R"(--device: nothing matches "{}"; the devices are: {})", *selector, join(ids)));

@@ -21,17 +21,15 @@ bool was_reproduced(const Bundle& bundle, const ReplayCounts& tally) {
   return std::ranges::count(tally.signatures, bundle.signature) > 0;
 }
 
-void note_failures(const Run& run, ReplayCounts& tally) {
-  const auto add = [&](Outcome outcome, const std::optional<Failure>& failure) {
-    if (is_failure(outcome) && failure) add_once(tally.signatures, failure->signature);
-  };
-  for (const Trial* record : run.records()) {
-    add(record->outcome, record->failure);
-    tally.emulated = tally.emulated || record->emulated;
-  }
-  // The journal has only the first failure to list devices.
+// Listing devices, in the form of a trial.
+Trial listing_in(const Run& run) {
   const DriverRecord& driver = run.manifest.sittings.back().drivers.front();
-  add(driver.outcome, driver.failure);
+  return {.outcome = driver.outcome, .failure = driver.failure};
+}
+
+void note_failure(const Trial& record, ReplayCounts& tally) {
+  if (is_failure(record.outcome) && record.failure) add_once(tally.signatures, signature_in(record));
+  tally.emulated = tally.emulated || record.emulated;
 }
 
 // A ceiling trial passes if the device refuses a process early, but then it never reached the fault.
@@ -56,8 +54,7 @@ void count(const Bundle& bundle, const Trial& trial, ReplayCounts& tally) {
 
 void try_once(const Bundle& bundle, const Run& run, PlanRunner& runner, ReplayCounts& tally) {
   if (!bundle.what) {
-    const DriverRecord& listing = run.manifest.sittings.back().drivers.front();
-    count(bundle, {.outcome = listing.outcome, .failure = listing.failure}, tally);
+    count(bundle, listing_in(run), tally);
   } else if (run.manifest.cells.empty()) {
     tally.obstacle = "the driver did not list its devices";
   } else if (const auto trial = runner.trial(run.manifest.cells.front(), static_cast<int>(tally.tries))) {
@@ -65,7 +62,9 @@ void try_once(const Bundle& bundle, const Run& run, PlanRunner& runner, ReplayCo
   } else {
     tally.obstacle = "the device stopped working";
   }
-  note_failures(run, tally);
+  for (const Trial* record : run.records()) note_failure(*record, tally);
+  // The journal has only the first failure to list devices.
+  note_failure(listing_in(run), tally);
 }
 
 // A warm-up may fail in every sitting while the trials pass.
@@ -107,7 +106,7 @@ std::string reason_for_verdict(const Bundle& bundle, const ReplayCounts& tally) 
 std::size_t tries_for(Rate rate) {
   // Laplace's rule of succession gives the chance of each further miss. The observed rate itself would let
   // one trial answer for a fault that was seen once in one.
-  const auto misses = static_cast<double>(rate.tries - rate.struck);
+  const auto misses = static_cast<double>(rate.tries - rate.hits);
   std::size_t tries = 0;
   for (double escape = 1; tries < fewest_tries || (escape > 0.01 && tries < most_tries); ++tries) {
     const auto further = static_cast<double>(tries);

@@ -51,10 +51,10 @@ std::optional<double> between(const Axis& axis, double low, double high) {
   return parse_number<double>(fmt::format("{:.1g}", std::sqrt(low * high)));
 }
 
-class Search {
+class ShrinkSearch {
  public:
-  Search(const Case& start, Rate seen, const Catalogue& catalogue, Seconds budget,
-         const std::function<ShrinkAttempt(const Case&)>& attempt)
+  ShrinkSearch(const Case& start, Rate seen, const Catalogue& catalogue, Seconds budget,
+               const std::function<ShrinkAttempt(const Case&)>& attempt)
       : catalogue_(&catalogue),
         scenario_(&catalogue.scenario(start.scenario)),
         attempt_(&attempt),
@@ -80,7 +80,7 @@ class Search {
   }
 
  private:
-  struct Step {
+  struct KeptCase {
     Case what;
     Rate rate;
   };
@@ -126,24 +126,25 @@ class Search {
   }
 
   // Absent if the budget has no time for the trial, or it neither passed nor failed.
-  std::optional<bool> try_once(const Case& what, double share_of_budget) {
+  std::optional<Rate> try_once(const Case& what, double share_of_budget) {
     if (spent_ + scenario_->estimate(what.axes) > budget_ * share_of_budget) {
       cut_short_ = true;
       return std::nullopt;
     }
     const ShrinkAttempt made = (*attempt_)(what);
     spent_ += made.took;
-    if (made.struck) ++trials_;
-    return made.struck;
+    if (!made.occurred) return std::nullopt;
+    ++trials_;
+    return Rate{*made.occurred ? 1U : 0U, 1};
   }
 
   // Ends as soon as it has the hits, or cannot get them.
   Rate try_for(const Case& what, std::size_t hits, std::size_t most) {
     Rate rate;
-    while (rate.struck < hits && rate.struck + (most - rate.tries) >= hits) {
-      const auto struck = try_once(what, search_share);
-      if (!struck) break;
-      rate = {rate.struck + (*struck ? 1 : 0), rate.tries + 1};
+    while (rate.hits < hits && rate.hits + (most - rate.tries) >= hits) {
+      const auto once = try_once(what, search_share);
+      if (!once) break;
+      rate = rate + *once;
     }
     return rate;
   }
@@ -161,18 +162,18 @@ class Search {
     if (what == best() || !tried_.insert(what.axes).second) return false;
     const Rate rate = try_for(what, hits_for_a_step, at_least(hits_for_a_step / (least_share * share())));
     if (rate.tries > 0) ++cases_;
-    if (rate.struck < hits_for_a_step) return false;
+    if (rate.hits < hits_for_a_step) return false;
     steps_.push_back({std::move(what), rate});
     return true;
   }
 
   // Checks that the fault still occurs in the run's own cell. Returns the number of tries if it did not.
   std::optional<std::size_t> misses_of_start() {
-    Step& start = steps_.front();
+    KeptCase& start = steps_.front();
     const std::size_t most = std::max<std::size_t>(10, at_least(hits_to_confirm / share()));
     const Rate again = try_for(start.what, 1, most);
-    start.rate = {start.rate.struck + again.struck, start.rate.tries + again.tries};
-    return again.struck == 0 && again.tries > 0 ? std::optional(again.tries) : std::nullopt;
+    start.rate = start.rate + again;
+    return again.hits == 0 && again.tries > 0 ? std::optional(again.tries) : std::nullopt;
   }
 
   void lower_number(const Axis& axis, double least) {
@@ -224,15 +225,15 @@ class Search {
   Shrunk confirm() {
     const std::size_t wanted = at_least(hits_to_confirm / share());
     for (; steps_.size() > 1; steps_.pop_back()) {
-      const Step& step = steps_.back();
+      const KeptCase& step = steps_.back();
       Rate rate;
       while (rate.tries < wanted) {
-        const auto struck = try_once(step.what, 1);
-        if (!struck) break;
-        rate = {rate.struck + (*struck ? 1 : 0), rate.tries + 1};
+        const auto once = try_once(step.what, 1);
+        if (!once) break;
+        rate = rate + *once;
       }
       const bool fresh = rate.tries == wanted;
-      if (!fresh) rate = {rate.struck + step.rate.struck, rate.tries + step.rate.tries};
+      if (!fresh) rate = rate + step.rate;
       if (rate.share() < least_share * share()) continue;
       return {step.what, rate,
               fmt::format("Shrunk from the run's cell, by {}. Its rate {}.{}", effort(),
@@ -259,7 +260,7 @@ class Search {
   Seconds budget_;
   Seconds spent_{};
   // The start, and each case that was kept.
-  std::vector<Step> steps_;
+  std::vector<KeptCase> steps_;
   std::set<Axes> tried_;
   std::set<std::string> lowered_;
   std::size_t cases_ = 0;
@@ -271,7 +272,7 @@ class Search {
 
 Shrunk shrink(const Case& start, Rate seen, const Catalogue& catalogue, Seconds budget,
               const std::function<ShrinkAttempt(const Case&)>& attempt) {
-  return Search(start, seen, catalogue, budget, attempt).run();
+  return ShrinkSearch(start, seen, catalogue, budget, attempt).run();
 }
 
 void try_smaller(BundleContents& contents, const Catalogue& catalogue, Seconds budget,
@@ -288,8 +289,8 @@ void try_smaller(BundleContents& contents, const Catalogue& catalogue, Seconds b
   }
   const Shrunk shrunk = shrink(plan.cases.front(), bundle.rate, catalogue, budget, [&](const Case& what) {
     const Time began = Clock::now();
-    const auto struck = rerunner->occurs(what);
-    return ShrinkAttempt{struck, Clock::now() - began};
+    const auto occurred = rerunner->occurs(what);
+    return ShrinkAttempt{occurred, Clock::now() - began};
   });
   bundle.shrinking = shrunk.description;
   if (rerunner->wedged()) bundle.shrinking += " The device stopped working, which ended the search.";

@@ -11,7 +11,7 @@ namespace clrig::bundle {
 
 struct ShrinkAttempt {
   // Whether the fault occurred. Absent if the trial neither passed nor failed, or could not be run.
-  std::optional<bool> struck;
+  std::optional<bool> occurred;
   Seconds took{};
 };
 

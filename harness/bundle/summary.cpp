@@ -10,6 +10,7 @@
 #include "harness/bundle/replay_setup.hpp"
 #include "harness/bundle/retry.hpp"
 #include "harness/model/environment_facts.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/output/document.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/stats/statistics.hpp"
@@ -39,13 +40,7 @@ std::string toml_string(const std::string& text) {
 std::string toml_text(const Json& value) {
   if (value.is_string()) return toml_string(value.get<std::string>());
   if (!value.is_array()) return dump(value);
-  std::vector<std::string> items;
-  std::ranges::transform(value, std::back_inserter(items), toml_text);
-  return '[' + join(items) + ']';
-}
-
-std::string text_of(const Case& what) {
-  return case_title(what.scenario, what.axes);
+  return '[' + join(transformed(value, toml_text)) + ']';
 }
 
 void add_lead(Document& out, const Bundle& bundle) {
@@ -62,7 +57,7 @@ void add_lead(Document& out, const Bundle& bundle) {
                                  : bundle.driver.platform;
   RichText text = markup("Under ") + driver + ", this occurred in " + bold(frequency_of(bundle));
   if (bundle.occurs_in_trial()) {
-    const auto [low, high] = interval_of_rate({bundle.rate.struck, bundle.rate.tries}, 0.95);
+    const auto [low, high] = interval_of_rate({bundle.rate.hits, bundle.rate.tries}, 0.95);
     text = text + fmt::format(" (95% interval: {:.3g}% to {})", 100 * low, percent_text(high));
   }
   out.line(text +
@@ -129,10 +124,9 @@ std::vector<std::pair<std::string, std::string>> versions_of(const Bundle& bundl
   }
   facts.erase(fact_name::host);
 
-  std::vector<std::pair<std::string, std::string>> rows;
-  rows.reserve(facts.size());
-  for (const auto& [name, values] : facts)
-    rows.emplace_back(name, join({values.begin(), values.end()}, "; "));
+  auto rows = transformed(facts, [](const auto& fact) {
+    return std::pair(fact.first, join({fact.second.begin(), fact.second.end()}, "; "));
+  });
   EnvironmentFacts of_driver;
   add_driver_facts(driver, of_driver);
   std::ranges::stable_partition(rows, [&](const auto& row) { return of_driver.contains(row.first); });
@@ -152,7 +146,7 @@ void add_run_cells(Document& out, const Bundle& bundle) {
   const RunCell& first = bundle.run_cells[0];
   Table table({"Cell", "Driver", "Device", "Passed", "This fault", "Other failures"});
   for (const RunCell& cell : bundle.run_cells) {
-    std::string label = text_of(cell.what);
+    std::string label = case_title(cell.what.scenario, cell.what.axes);
     if (&cell != &first && cell.what.scenario == first.what.scenario) {
       Axes own = cell.what.axes;
       std::erase_if(own, [&](const auto& axis) {
@@ -163,8 +157,8 @@ void add_run_cells(Document& out, const Bundle& bundle) {
     table.add(
         {label,
          fmt::format("{} {}{}", cell.driver.name, cell.driver.version, cell.emulated ? " (emulated)" : ""),
-         cell.devices, std::to_string(cell.passed), std::to_string(cell.rate.struck),
-         std::to_string(cell.rate.tries - cell.passed - cell.rate.struck)});
+         cell.devices, std::to_string(cell.passed), std::to_string(cell.rate.hits),
+         std::to_string(cell.rate.tries - cell.passed - cell.rate.hits)});
   }
   out.heading(2, "What passed and failed in the same run");
   out.table(table);
@@ -204,11 +198,12 @@ void add_commands(Document& out, const Bundle& bundle) {
 std::string title_of(const Bundle& bundle) {
   if (!bundle.what) return "listing devices";
   if (bundle.example.scenario == warm_up_scenario) return "the warm-up of " + to_text(bundle.example.axes);
-  return (bundle.occurs_in_trial() ? "" : "the health check after ") + text_of(*bundle.what);
+  return (bundle.occurs_in_trial() ? "" : "the health check after ") +
+         case_title(bundle.what->scenario, bundle.what->axes);
 }
 
 std::string frequency_of(const Bundle& bundle) {
-  return fmt::format("{} of {}", bundle.rate.struck, counted(bundle.rate.tries, bundle.unit()));
+  return fmt::format("{} of {}", bundle.rate.hits, counted(bundle.rate.tries, bundle.unit()));
 }
 
 std::string privacy_note(const Bundle& bundle) {
@@ -225,7 +220,7 @@ std::string summary_of(const BundleContents& contents) {
   add_run_cells(out, bundle);
   add_commands(out, bundle);
   std::vector<RichText> notes{bundle.shrinking};
-  notes.insert(notes.end(), bundle.remarks.begin(), bundle.remarks.end());
+  append_all(notes, bundle.remarks);
   notes.emplace_back(privacy_note(bundle));
   out.heading(2, "About this report");
   out.list(notes);

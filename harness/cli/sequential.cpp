@@ -61,7 +61,7 @@ Exit execute(const VerifyCommand& command) {
 }
 
 Exit execute(const BisectCommand& command) {
-  const BisectOptions options{.scales = {.margin_percent = margin_percent_of(command.margin)},
+  const BisectOptions options{.settings = {.margin_percent = margin_percent_of(command.margin)},
                               .signature = command.signature,
                               .metric = command.metric,
                               .expectations = read_expectations(command.expect)};

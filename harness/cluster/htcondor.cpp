@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "harness/cluster/scheduler.hpp"
-#include "harness/model/map_values.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"

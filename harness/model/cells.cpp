@@ -1,11 +1,10 @@
 #include "harness/model/cells.hpp"
 
-#include <algorithm>
 #include <map>
 #include <tuple>
 #include <unordered_map>
 
-#include "harness/model/map_values.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
@@ -13,15 +12,11 @@ namespace {
 
 auto key_of(const Trial& trial) {
   Axes others = trial.axes;
-  const auto take = [&](const char* name) {
-    auto axis = others.extract(name);
-    return axis ? axis.mapped() : Value{};
-  };
-  const std::string workload = work_in(others);
-  const Value processes = take("processes");
+  const auto processes = others.extract("processes");
   // Sweeps run over `processes`, so it varies fastest.
-  return std::tuple(trial.scenario, workload, trial.host, trial.device.id, others, processes,
-                    join(device_ids_of(trial), "+"), trial.driver.name, trial.driver.version);
+  return std::tuple(trial.scenario, work_in(others), trial.host, trial.device.id, others,
+                    processes ? processes.mapped() : Value{}, join(device_ids_of(trial), "+"),
+                    trial.driver.name, trial.driver.version);
 }
 
 // Hashes and compares trials by their cell, without the copies that key_of() makes.
@@ -61,10 +56,7 @@ std::string signature_in(const Trial& trial) {
 }
 
 std::vector<std::string> device_ids_of(const Trial& trial) {
-  std::vector<std::string> ids;
-  ids.reserve(trial.devices.size());
-  for (const auto& device : trial.devices) ids.push_back(device.name.id);
-  return ids;
+  return transformed(trial.devices, [](const DeviceRecord& device) { return device.name.id; });
 }
 
 int processes_held(const Trial& failed) {

@@ -1,6 +1,7 @@
 // Groups trials by cell, and summarises the trials of one cell.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,7 @@ struct CellTrials {
   [[nodiscard]] std::size_t failures() const;
   // The number of trials that passed or failed. Other outcomes say nothing about the driver.
   [[nodiscard]] std::size_t passed_or_failed() const { return failures() + count(Outcome::pass); }
+  [[nodiscard]] bool is_emulated() const { return std::ranges::any_of(trials, &Trial::emulated); }
   // The number of failures with each signature.
   [[nodiscard]] std::map<std::string, std::size_t> signatures() const;
   // The metric's values in the trials that passed.

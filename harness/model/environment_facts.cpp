@@ -20,8 +20,7 @@ void add_fact(EnvironmentFacts& facts, const std::string& name, std::optional<do
 }
 
 bool includes_device(const EnvironmentFacts& facts, const std::string& id) {
-  const auto devices = facts.find(fact_name::device);
-  return devices != facts.end() && devices->second.contains(id);
+  return facts.contains(fact_name::device) && facts.at(fact_name::device).contains(id);
 }
 
 }  // namespace

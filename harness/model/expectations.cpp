@@ -55,6 +55,10 @@ const Expectation* expectation_for(const Trial& trial, const Expectations& expec
   return found == expectations.end() ? nullptr : &*found;
 }
 
+bool is_unexpected_failure(const Trial& trial, const Expectations& expectations) {
+  return is_failure(trial.outcome) && expectation_for(trial, expectations) == nullptr;
+}
+
 std::optional<std::string> reason_for_failures(const CellTrials& cell, const Expectations& expectations) {
   std::vector<std::string> reasons;
   for (const Trial* trial : cell.trials) {

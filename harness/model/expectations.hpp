@@ -30,6 +30,9 @@ bool is_free_text(const std::string& axis);
 // The first expectation that matches the trial's failure, or null.
 const Expectation* expectation_for(const Trial& trial, const Expectations& expectations);
 
+// Whether the trial failed in a way that no expectation names.
+bool is_unexpected_failure(const Trial& trial, const Expectations& expectations);
+
 // The expectations' reasons. Absent unless the cell has failures and all of them are expected.
 std::optional<std::string> reason_for_failures(const CellTrials& cell, const Expectations& expectations);
 

@@ -6,13 +6,13 @@
 #include <functional>
 
 #include "harness/model/cells.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
 
 const DriverRecord* Sitting::driver(const std::string& name) const {
-  const auto found = std::ranges::find(drivers, name, &DriverRecord::name);
-  return found == drivers.end() ? nullptr : &*found;
+  return find_by(drivers, name, &DriverRecord::name);
 }
 
 std::string rate_key(const Axes& axes) {
@@ -41,8 +41,8 @@ std::size_t Run::planned() const {
   return total;
 }
 
-std::size_t Run::recorded() const {
-  return cell_trials().size();
+std::size_t Run::count(Outcome outcome) const {
+  return static_cast<std::size_t>(std::ranges::count(trials, outcome, &Trial::outcome));
 }
 
 bool Run::holds(const Trial& trial) const {
@@ -65,12 +65,11 @@ std::optional<std::string> Run::idle_driver() const {
 }
 
 bool Run::is_all_unsupported() const {
-  return !trials.empty() && recorded() == planned() &&
-         std::ranges::count(trials, Outcome::unsupported, &Trial::outcome) == std::ssize(trials);
+  return !trials.empty() && recorded() == planned() && count(Outcome::unsupported) == trials.size();
 }
 
 std::optional<std::string> Run::untested_case() const {
-  if (std::ranges::count(trials, Outcome::unsupported, &Trial::outcome) == 0) return std::nullopt;
+  if (count(Outcome::unsupported) == 0) return std::nullopt;
   std::multimap<std::string, CellTrials> cells;
   for (CellTrials& cell : group_by_cell(cell_trials())) {
     std::string id = case_id({cell.first().scenario, cell.first().axes}, {});
@@ -106,9 +105,6 @@ std::optional<std::string> Run::untested_case() const {
 }
 
 std::optional<std::string> Run::shortfall() const {
-  const auto count = [&](Outcome outcome) {
-    return static_cast<std::size_t>(std::ranges::count(trials, outcome, &Trial::outcome));
-  };
   if (const auto errors = count(Outcome::harness_error); errors > 0)
     return counted(errors, "trial") + " ended in a harness-error";
   if (const auto& left = manifest.outstanding; !left.empty())
@@ -124,20 +120,13 @@ std::optional<std::string> Run::shortfall() const {
 }
 
 std::vector<const Trial*> Run::cell_trials() const {
-  std::vector<const Trial*> some;
-  for (const auto& trial : trials) {
-    if (trial.scenario != discovery_scenario) some.push_back(&trial);
-  }
-  return some;
+  return filtered(addresses_of(trials),
+                  [](const Trial* trial) { return trial->scenario != discovery_scenario; });
 }
 
 std::vector<const Trial*> Run::records() const {
-  std::vector<const Trial*> all;
-  all.reserve(trials.size());
-  for (const auto& trial : trials) all.push_back(&trial);
-  for (const auto& sitting : manifest.sittings) {
-    for (const auto& incident : sitting.incidents) all.push_back(&incident);
-  }
+  auto all = addresses_of(trials);
+  for (const auto& sitting : manifest.sittings) append_all(all, addresses_of(sitting.incidents));
   return all;
 }
 
@@ -150,8 +139,7 @@ std::optional<Command> Run::command(const Axes& axes) const {
 }
 
 const Metric* Run::metric(std::string_view name) const {
-  const auto found = std::ranges::find(manifest.metrics, name, &Metric::name);
-  return found == manifest.metrics.end() ? nullptr : &*found;
+  return find_by(manifest.metrics, name, &Metric::name);
 }
 
 const Metric* Run::rate_metric(const Axes& axes) const {
@@ -160,8 +148,7 @@ const Metric* Run::rate_metric(const Axes& axes) const {
 }
 
 std::vector<Metric> Run::judged_metrics(const Axes& axes) const {
-  std::vector<Metric> judged;
-  std::ranges::copy_if(manifest.metrics, std::back_inserter(judged), &Metric::judged);
+  auto judged = filtered(manifest.metrics, &Metric::judged);
   const Metric* rate = rate_metric(axes);
   // In a paced cell, throughput is just the requested rate, and fairness depends on the random arrivals.
   const bool is_paced = axes.contains("rate");

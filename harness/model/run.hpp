@@ -116,8 +116,9 @@ struct Run {
 
   [[nodiscard]] int planned(const Cell& cell) const { return cell.trials.value_or(manifest.plan.trials); }
   [[nodiscard]] std::size_t planned() const;
+  [[nodiscard]] std::size_t count(Outcome outcome) const;
   // How many of the planned trials have been recorded.
-  [[nodiscard]] std::size_t recorded() const;
+  [[nodiscard]] std::size_t recorded() const { return cell_trials().size(); }
   // Whether this object, by its address, is one of the run's trials.
   [[nodiscard]] bool holds(const Trial& trial) const;
   [[nodiscard]] bool has_several_hosts() const;

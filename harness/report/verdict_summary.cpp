@@ -52,7 +52,7 @@ VerdictSummary verdict_summary_of(const Verification& result) {
     if (line != result.reason) summary.notes.push_back("Not tested: " + line + '.');
   }
   for (const FaultStatus& fault : result.faults) {
-    summary.rows.push_back({fault.subject.title(), fault.signature, count_text(fault.broken),
+    summary.rows.push_back({fault.cell.title(), fault.signature, count_text(fault.broken),
                             count_text(fault.candidate),
                             fault.upper_bound ? percent_text(*fault.upper_bound) : "",
                             std::string(name_of(fault.verdict)), fault.reason});
@@ -68,7 +68,7 @@ VerdictSummary verdict_summary_of(const Bisection& result) {
                          .headings = {"version", "is", "failed", symptom.metric.value_or("median"), "why"},
                          .notes = result.notes,
                          .emulated = result.emulated};
-  if (result.symptom) summary.lines.push_back("Cell: " + symptom.subject.title());
+  if (result.symptom) summary.lines.push_back("Cell: " + symptom.cell.title());
   if (symptom.signature) summary.lines.push_back("Failure: " + *symptom.signature);
   if (symptom.metric && symptom.ratio)
     summary.lines.push_back(

@@ -50,9 +50,8 @@ Json repetition(const Run& run, const Trial& trial, const CellTrials& cell, cons
   }
   if (const Metric* unit = run.rate_metric(trial.axes); unit != nullptr && trial.metrics.contains("value"))
     add_time(trial.metrics.at("value"), *unit, entry);
-  for (const auto& [metric, value] : trial.metrics) {
+  for (const auto& [metric, value] : trial.metrics)
     entry[std::ranges::count(trial.lower_bounds, metric) > 0 ? metric + "_at_least" : metric] = value;
-  }
   return entry;
 }
 

@@ -43,6 +43,12 @@ void read_lines(const fs::path& journal, JournalOffset& offset,
   }
 }
 
+Trial parse_trial(std::string_view line) {
+  auto trial = decode<Trial>(Json::parse(line));
+  if (trial.outcome != Outcome::pass && !trial.failure) throw DecodeError("failure", "is missing");
+  return trial;
+}
+
 std::size_t whole_length(std::string_view journal) {
   const std::size_t last_line = journal.rfind('\n') + 1;
   const std::string_view rest = journal.substr(last_line);

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "harness/model/trial.hpp"
 #include "harness/os/posix.hpp"
 
 namespace clrig {
@@ -21,6 +22,9 @@ using JournalLines = std::span<const std::string_view>;
 // batch. Each line has QuickDecoder's padding after it. Throws std::system_error.
 void read_lines(const fs::path& journal, JournalOffset& offset,
                 const std::function<void(JournalLines)>& take);
+
+// Decodes a line that QuickDecoder has rejected. Throws Json::exception or DecodeError.
+Trial parse_trial(std::string_view line);
 
 // The length of the part of a journal's text that consists of whole trials.
 std::size_t whole_length(std::string_view journal);

@@ -41,9 +41,7 @@ void for_each_line(const fs::path& journal, JournalOffset& offset, auto visit) {
 Trial outline_of(std::string_view line, QuickDecoder& decoder) {
   static const QuickDecoder::Choice least{.parts = false, .metrics = std::vector<std::string>()};
   auto quick = decoder.trial(line, least);
-  Trial trial = quick ? std::move(*quick) : decode<Trial>(Json::parse(line));
-  if (lacks_failure(trial)) throw DecodeError("failure", "is missing");
-  return trial;
+  return quick ? std::move(*quick) : parse_trial(line);
 }
 
 std::string merge_key_of(Sitting sitting) {
@@ -51,8 +49,16 @@ std::string merge_key_of(Sitting sitting) {
   return stable_hash(dump(encode(sitting)));
 }
 
-std::string merge_key_of(const Case& what) {
-  return title_of(what, {});
+// Why trials of the two commands cannot be pooled, or null if they can.
+const char* difference_between(const Command& before, const Command& now) {
+  if (before.run != now.run) return "runs another program than in the runs before it";
+  if (std::tie(before.work, before.figure, before.unit) != std::tie(now.work, now.figure, now.unit))
+    return "has another work, figure or unit than in the runs before it";
+  // The description leaves out the command's folder, which may differ between hosts.
+  if (before.description() == now.description()) return nullptr;
+  return "has other variables, another result check or another time limit than in the runs before it; give "
+         "it "
+         "the same settings on every host";
 }
 
 }  // namespace
@@ -82,7 +88,7 @@ Merger::Merger(fs::path folder, Descriptor lock, Manifest manifest)
   for (Cell& cell : manifest_.cells) cell.trials = cell.trials.value_or(manifest_.plan.trials);
   index_cells();
   for (std::size_t i = 0; i < manifest_.plan.cases.size(); ++i)
-    cases_[merge_key_of(manifest_.plan.cases[i])] = i;
+    cases_[title_of(manifest_.plan.cases[i], {})] = i;
   for (std::size_t i = 0; i < manifest_.sittings.size(); ++i)
     sittings_[merge_key_of(manifest_.sittings[i])] = i;
 
@@ -121,29 +127,12 @@ void Merger::take_plan(const Manifest& other, const fs::path& source) {
   // Trials beyond the plan's count as further interim analyses, so the smaller number is the cautious one.
   plan.trials = std::min(plan.trials, other.plan.trials);
   for (const Case& what : other.plan.cases) {
-    const auto [known, is_new] = cases_.try_emplace(merge_key_of(what), plan.cases.size());
+    const auto [known, is_new] = cases_.try_emplace(title_of(what, {}), plan.cases.size());
     if (is_new) plan.cases.push_back(what);
     const auto& before = plan.cases[known->second].command;
     if (!before || !what.command) continue;
-    if (before->run != what.command->run) {
-      throw UsageError(fmt::format("{}: {} runs another program than in the runs before it", source.string(),
-                                   to_text(what.axes)));
-    }
-    const auto measure = [](const Command& one) { return std::tie(one.work, one.figure, one.unit); };
-    if (measure(*before) != measure(*what.command)) {
-      throw UsageError(fmt::format("{}: {} has another work, figure or unit than in the runs before it",
-                                   source.string(), to_text(what.axes)));
-    }
-    // The command's folder may differ between hosts.
-    Command moved = *what.command;
-    moved.folder = before->folder;
-    if (moved != *before) {
-      throw UsageError(
-          fmt::format("{}: {} has other variables, another result check or another time limit than in the "
-                      "runs before it; "
-                      "give it the same settings on every host",
-                      source.string(), to_text(what.axes)));
-    }
+    if (const char* difference = difference_between(*before, *what.command))
+      throw UsageError(fmt::format("{}: {} {}", source.string(), to_text(what.axes), difference));
   }
   for (const Metric& metric : other.metrics) {
     if (std::ranges::count(manifest_.metrics, metric.name, &Metric::name) == 0)
@@ -217,18 +206,16 @@ void Merger::take_line(std::string_view line, const fs::path& source) {
   if (unwritten_.size() >= block_size) flush();
 }
 
-// Reads nothing outside the source's evidence folder, whatever the record says. Absent if it was deleted.
+// Absent if the evidence was deleted, or lies outside the source's evidence folder.
 std::optional<std::string> Merger::copy_evidence(const fs::path& source, const std::string& relative,
                                                  const std::string& name) const {
   if (!lock_) return {};
-  std::error_code error;
-  const fs::path from = fs::canonical(source / relative, error);
-  if (error || from.parent_path() != fs::canonical(source) / evidence_folder || !fs::is_directory(from))
-    return {};
+  const auto from = evidence_in(source, relative);
+  if (!from || !fs::is_directory(*from)) return {};
   const fs::path to = fs::path(evidence_folder) / name;
   fs::remove_all(folder_ / to);
   fs::create_directories(folder_ / to);
-  for (const auto& entry : fs::directory_iterator(from)) {
+  for (const auto& entry : fs::directory_iterator(*from)) {
     if (fs::is_regular_file(entry.symlink_status()))
       fs::copy_file(entry, folder_ / to / entry.path().filename());
   }

@@ -1,7 +1,6 @@
 // Merges several run folders into one, by trial id.
 #pragma once
 
-#include <span>
 #include <unordered_map>
 
 #include "harness/model/inputs.hpp"

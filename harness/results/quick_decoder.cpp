@@ -152,7 +152,8 @@ std::optional<Manifest> QuickDecoder::manifest(const std::string& text) {
 
 std::optional<Trial> QuickDecoder::trial(std::string_view padded, const Choice& choice) {
   auto trial = decoded<Trial>(parser_->parse(padded.data(), padded.size(), false), choice);
-  if (trial && !choice.parts) {
+  if (!trial || (trial->outcome != Outcome::pass && !trial->failure)) return std::nullopt;
+  if (!choice.parts) {
     trial->processes = std::vector<ProcessRecord>();
     trial->libraries = std::vector<std::string>();
     if (trial->basis && choice.metrics) std::string().swap(trial->basis->why);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <future>
 #include <set>
@@ -25,7 +24,7 @@ namespace {
 
 template <class Read>
 auto read_at(const std::string& place, std::string_view text, Read read) try {
-  return read(Json::parse(text));
+  return read(text);
 } catch (const Json::exception& error) {
   const std::string_view message = error.what();
   throw UsageError(fmt::format("{}: not JSON:{}", place, message.substr(message.find(']') + 1)));
@@ -33,7 +32,8 @@ auto read_at(const std::string& place, std::string_view text, Read read) try {
   throw UsageError(fmt::format("{}: {}", place, error.what()));
 }
 
-Manifest to_manifest(const Json& json) {
+Manifest parse_manifest(std::string_view text) {
+  const Json json = Json::parse(text);
   if (const int format = json.contains("format") ? decode<int>(json["format"], "format") : 0;
       format > run_format) {
     const Json::json_pointer maker("/sittings/0/clrig_version");
@@ -77,7 +77,7 @@ Manifest read_manifest(const fs::path& file) {
   const std::string text = read_input(file);
   auto quick = QuickDecoder().manifest(text);
   Manifest manifest =
-      quick && quick->format <= run_format ? std::move(*quick) : read_at(file, text, to_manifest);
+      quick && quick->format <= run_format ? std::move(*quick) : read_at(file, text, parse_manifest);
   add_tolerances(manifest.metrics);
   for (Sitting& sitting : manifest.sittings) {
     // Secrets in a stored run are masked, so that a comparison neither shows them nor reports them
@@ -87,12 +87,6 @@ Manifest read_manifest(const fs::path& file) {
     stabilise_models(sitting);
   }
   return manifest;
-}
-
-Trial to_trial(const Json& json) {
-  auto trial = decode<Trial>(json);
-  if (lacks_failure(trial)) throw DecodeError("failure", "is missing");
-  return trial;
 }
 
 // Shares a long batch with a second thread, which has ended when this returns. Each takes the next line that
@@ -150,9 +144,7 @@ void read_journal(Run& run, const QuickDecoder::Choice& choice) try {
   const auto add = [&](std::string_view line, std::optional<Trial>& quick) {
     ++number;
     if (trim(line).empty()) return;
-    Trial& trial = quick && !lacks_failure(*quick)
-                       ? run.trials.emplace_back(std::move(*quick))
-                       : run.trials.emplace_back(read_at(place(), line, to_trial));
+    Trial& trial = run.trials.emplace_back(quick ? std::move(*quick) : read_at(place(), line, parse_trial));
     if (trial.devices.empty()) trial.devices.push_back({trial.device});
     stabilise_models(trial);
     if (!ids.insert(trial.id).second)
@@ -176,9 +168,7 @@ Run read_run_to_resume(const fs::path& folder, Detail detail) {
 }
 
 Run read_run(const fs::path& folder, Detail detail) {
-  Run run = read_run_to_resume(folder, detail);
-  masking::mask_stored_commands(run);
-  return run;
+  return std::move(read_runs({folder.string()}, detail).front());
 }
 
 std::vector<Run> read_runs(const std::vector<std::string>& folders, Detail detail) {
@@ -192,6 +182,13 @@ std::vector<Run> read_runs(const std::vector<std::string>& folders, Detail detai
   for (Run& run : runs) read_journal(run, choice);
   std::ranges::for_each(runs, masking::mask_stored_commands);
   return runs;
+}
+
+std::optional<fs::path> evidence_in(const fs::path& run, const std::string& relative) {
+  std::error_code error;
+  const fs::path folder = fs::canonical(run / relative, error);
+  if (error || folder.parent_path() != fs::canonical(run) / evidence_folder) return std::nullopt;
+  return folder;
 }
 
 std::string read_stacks(const Run& run, const Trial& trial) {

@@ -35,10 +35,8 @@ Run read_run_to_resume(const fs::path& folder, Detail detail = Detail::all);
 // Refuses a run that is given twice, since its trials would count twice.
 std::vector<Run> read_runs(const std::vector<std::string>& folders, Detail detail = Detail::all);
 
-// A trial that did not pass must have a failure. Every reader rejects one that lacks it.
-inline bool lacks_failure(const Trial& trial) {
-  return trial.outcome != Outcome::pass && !trial.failure;
-}
+// The folder that a record names as its evidence. Absent unless it lies in the run's own evidence folder.
+std::optional<fs::path> evidence_in(const fs::path& run, const std::string& relative);
 
 // The stacks in a trial's evidence, if any. Reads nothing outside the run, whatever the record says.
 std::string read_stacks(const Run& run, const Trial& trial);

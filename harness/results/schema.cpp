@@ -5,10 +5,13 @@
 namespace clrig {
 namespace {
 
-Json of_type(Json type) {
-  Json schema = Json::object();
-  schema["type"] = std::move(type);
+Json with(Json schema, const char* key, Json value) {
+  schema[key] = std::move(value);
   return schema;
+}
+
+Json of_type(Json type) {
+  return with(Json::object(), "type", std::move(type));
 }
 
 template <class T>
@@ -31,11 +34,6 @@ Json struct_schema() {
 Json or_null(Json schema) {
   schema["type"] = Json::array({schema["type"], "null"});
   if (schema.contains("enum")) schema["enum"].push_back(nullptr);
-  return schema;
-}
-
-Json with(Json schema, const char* key, Json value) {
-  schema[key] = std::move(value);
   return schema;
 }
 

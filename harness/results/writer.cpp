@@ -56,16 +56,14 @@ void mask_findings(TrialResult& trial_result) {
 Descriptor lock_folder(const fs::path& folder) {
   Descriptor lock = open_file(folder, O_RDONLY | O_DIRECTORY);
   // Any other error is a file system that cannot lock, as on some clusters. That is no reason to refuse.
-  if (!try_lock(lock) && errno == EWOULDBLOCK) {
+  if (!try_lock(lock) && errno == EWOULDBLOCK)
     throw UsageError(fmt::format("another clrig is writing to {}", folder.string()));
-  }
   return lock;
 }
 
 Descriptor claim_folder(const fs::path& folder) {
-  if (std::error_code error; !fs::create_directories(folder, error) && error) {
+  if (std::error_code error; !fs::create_directories(folder, error) && error)
     throw UsageError(fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
-  }
   Descriptor lock = lock_folder(folder);
   if (holds_run(folder))
     throw UsageError(fmt::format("{} already holds a run; choose another --out", folder.string()));
@@ -81,12 +79,10 @@ std::string incident_id(std::size_t sitting, std::size_t number) {
 }
 
 bool holds_run(const fs::path& folder) {
+  constexpr std::array names{manifest_file, journal_file, evidence_folder, report_file, verdict_file};
+  std::error_code ignored;
   return std::ranges::any_of(
-      std::array{manifest_file, journal_file, evidence_folder, report_file, verdict_file},
-      [&](const char* name) {
-        std::error_code ignored;
-        return fs::exists(fs::symlink_status(folder / name, ignored));
-      });
+      names, [&](const char* name) { return fs::exists(fs::symlink_status(folder / name, ignored)); });
 }
 
 RunWriter::RunWriter(const fs::path& folder, Manifest manifest)
@@ -125,10 +121,6 @@ void RunWriter::open_journal() {
   const std::size_t whole = whole_length(text);
   if (whole < text.size()) fs::resize_file(path, whole);
   if (whole > 0 && text[whole - 1] != '\n') write_all(journal_, "\n", path);
-}
-
-void RunWriter::write_manifest() const {
-  store_manifest(run_.path, run_.manifest);
 }
 
 std::exception_ptr RunWriter::store_evidence(TrialResult& trial_result, const std::string& name) const try {

@@ -45,7 +45,7 @@ class RunWriter {
 
  private:
   void open_journal();
-  void write_manifest() const;
+  void write_manifest() const { store_manifest(run_.path, run_.manifest); }
   // Returns any error, to be thrown after the record is stored. Otherwise a full disk would lose
   // only failures.
   [[nodiscard]] std::exception_ptr store_evidence(TrialResult& trial_result, const std::string& name) const;

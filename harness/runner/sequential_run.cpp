@@ -289,9 +289,9 @@ void SequentialRun::check_metric(const BisectOptions& options) const {
 Bisection SequentialRun::run_bisect(BisectOptions options) {
   const Manifest& manifest = request_.run.manifest;
   options.seed = manifest.seed;
-  options.scales.manifest = &manifest;
-  options.scales.trials =
-      command_.trials ? manifest.plan.trials : std::max(manifest.plan.trials, options.scales.trials);
+  options.settings.manifest = &manifest;
+  options.settings.trials =
+      command_.trials ? manifest.plan.trials : std::max(manifest.plan.trials, options.settings.trials);
   Bisection result;
   run_trials([&] { result = bisect(trial_sources_, subjects_, options); });
   if (const auto& step = result.step)

@@ -176,6 +176,12 @@ double median(std::vector<double> values) {
   return values.size() % 2 == 1 ? *upper : std::midpoint(*std::max_element(values.begin(), upper), *upper);
 }
 
+double median_deviation(std::vector<double> values) {
+  const double centre = median(values);
+  for (double& value : values) value = std::abs(value - centre);
+  return median_deviation_scale * median(std::move(values));
+}
+
 Shift shift_between(const std::vector<double>& baseline, const std::vector<double>& candidate,
                     double confidence) {
   const Ratios ratios(baseline, candidate);

@@ -10,6 +10,11 @@ namespace clrig {
 // Needs at least one value.
 double median(std::vector<double> values);
 
+// The median distance from the median, scaled to estimate the standard deviation of normal values.
+double median_deviation(std::vector<double> values);
+// For normal values: the standard deviation over the median distance from the median.
+inline constexpr double median_deviation_scale = 1.4826;
+
 struct Interval {
   double low;
   double high;

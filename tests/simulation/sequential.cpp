@@ -7,7 +7,7 @@
 namespace clrig::simulation {
 namespace {
 
-// With `stored`, it has just that many trials of each subject.
+// With `stored`, it has just that many trials of each cell.
 TrialSource failing(const std::string& name, double rate, std::optional<int> stored, Random& random) {
   const auto source = [rate, stored, &random](std::size_t, int number) -> std::variant<Trial, std::string> {
     if (stored && number >= *stored) return "there are no more";
@@ -48,7 +48,7 @@ auto bisection_is(bool right, bool newest_is_good = false) {
     }
     const Manifest manifest;
     const Bisection result = bisect(versions, {TestedCell{}},
-                                    {.scales = {&manifest}, .seed = static_cast<std::uint32_t>(random())});
+                                    {.settings = {&manifest}, .seed = static_cast<std::uint32_t>(random())});
     return once_if(result.verdict == Bisected::found &&
                    (result.first_bad == std::to_string(first_bad)) == right);
   };
@@ -64,7 +64,7 @@ Count blames_an_equal(Random& random) {
   versions.reserve(count);
   for (std::size_t i = 0; i < count; ++i) versions.emplace_back(Identity{{std::to_string(i)}}, source);
   const Manifest manifest{.metrics = {{"throughput", "", Better::higher, "", true}}};
-  const BisectOptions options{.scales = {&manifest}, .seed = static_cast<std::uint32_t>(random())};
+  const BisectOptions options{.settings = {&manifest}, .seed = static_cast<std::uint32_t>(random())};
   return once_if(bisect(versions, {TestedCell{}}, options).verdict == Bisected::found);
 }
 

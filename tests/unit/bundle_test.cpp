@@ -214,7 +214,7 @@ TEST_F(Shrink, FindsAThresholdExactlyAndLowersTheRest) {
   const Shrunk shrunk =
       from(contention(200), {10, 10}, [](const Axes& axes) { return integer_at(axes, "processes") >= 43; });
   EXPECT_EQ(to_text(axes_in(shrunk)), "workload=launch processes=43 placement=one seconds=0.01");
-  EXPECT_EQ(shrunk.rate.struck, 5);
+  EXPECT_EQ(shrunk.rate.hits, 5);
   EXPECT_EQ(shrunk.rate.tries, 5);
 }
 

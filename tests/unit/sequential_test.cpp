@@ -12,11 +12,11 @@ using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-// One script for each subject, repeated without end: '.' passes, '?' is unsupported, '<' is a ceiling that
+// One script for each cell, repeated without end: '.' passes, '?' is unsupported, '<' is a ceiling that
 // the host had no room for, 'w' is a wrong result, and any other letter is a signature.
 TrialSource scripted(const std::string& name, const std::vector<std::string>& scripts, double speed = 100) {
-  const auto source = [=](std::size_t subject, int number) -> std::variant<Trial, std::string> {
-    const char letter = scripts[subject][static_cast<std::size_t>(number) % scripts[subject].size()];
+  const auto source = [=](std::size_t cell_index, int number) -> std::variant<Trial, std::string> {
+    const char letter = scripts[cell_index][static_cast<std::size_t>(number) % scripts[cell_index].size()];
     if (letter == '<') return Trial{.outcome = Outcome::pass, .lower_bounds = {"max_processes"}};
     if (letter == '.')
       return Trial{.outcome = Outcome::pass, .metrics = {{"throughput", speed * (1 + (number % 7 * 0.001))}}};
@@ -105,7 +105,7 @@ Bisection bisected(const std::vector<std::pair<std::string, double>>& list, Bise
   for (const auto& [script, speed] : list)
     versions.push_back(scripted(std::to_string(versions.size()), {script}, speed));
   const Manifest manifest{.metrics = {{"throughput", "", Better::higher, "", true}}};
-  options.scales = {&manifest};
+  options.settings = {&manifest};
   return bisect(versions, {TestedCell{}}, options);
 }
 
@@ -171,7 +171,7 @@ TEST(Bisect, BlamesNoVersionForAChangeWithinAMetricsTolerance) {
     });
   }
   const Manifest manifest{.metrics = {{"startup_s", "s", Better::lower, "", true, Tolerance{50, 0.25}}}};
-  EXPECT_EQ(bisect(versions, {TestedCell{}}, {.scales = {&manifest}}).first_bad, "2");
+  EXPECT_EQ(bisect(versions, {TestedCell{}}, {.settings = {&manifest}}).first_bad, "2");
 }
 
 TEST(Bisect, BlamesNoVersionForAGradualSlowdown) {

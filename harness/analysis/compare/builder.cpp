@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "harness/analysis/compare/hosts.hpp"
-#include "harness/stats/statistics.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -77,8 +78,6 @@ InterimAnalysis ComparisonBuilder::interim_analysis_of(const CellPair& pair) con
 
 Comparison ComparisonBuilder::row_for(const CellPair& pair, const std::string& metric) const {
   const Trial& trial = pair.candidate.first();
-  const bool before = std::ranges::any_of(pair.baseline.trials, &Trial::emulated);
-  const bool after = std::ranges::any_of(pair.candidate.trials, &Trial::emulated);
   Comparison row{.scenario = trial.scenario,
                  .axes = trial.axes,
                  .device = trial.device,
@@ -88,9 +87,9 @@ Comparison ComparisonBuilder::row_for(const CellPair& pair, const std::string& m
                  .candidate_version = versions_of(pair.candidate),
                  .metric = metric,
                  .margin_percent = analysis_.margin_percent,
-                 .emulated = before || after,
-                 .baseline_emulated = before,
-                 .candidate_emulated = after};
+                 .emulated = pair.baseline.is_emulated() || pair.candidate.is_emulated(),
+                 .baseline_emulated = pair.baseline.is_emulated(),
+                 .candidate_emulated = pair.candidate.is_emulated()};
   if (pair.nodes.empty()) {
     row.devices = device_ids_of(trial);
     row.host = trial.host;
@@ -98,9 +97,7 @@ Comparison ComparisonBuilder::row_for(const CellPair& pair, const std::string& m
     return row;
   }
   std::set<std::string_view> hosts;
-  for (const auto& node : pair.nodes) {
-    for (const CellPair& device : node) hosts.insert(device.candidate.first().host);
-  }
+  for (const CellPair& device : std::views::join(pair.nodes)) hosts.insert(device.candidate.first().host);
   row.device = {.model = pair.candidate.models()};
   row.nodes = hosts.size();
   return row;
@@ -115,7 +112,7 @@ void ComparisonBuilder::add_row(Comparison row, const CellPair& pair, PendingTes
   add_row(std::move(row));
 }
 
-void ComparisonBuilder::explain_inconclusive(const Entry& entry, std::size_t family_size) {
+void ComparisonBuilder::explain_inconclusive(const TestedRow& entry, std::size_t family_size) {
   Comparison& row = analysis_.comparisons[entry.row];
   const PendingTest& test = entry.test;
   const double level = analysis_.false_alarm_percent / 100 / static_cast<double>(family_size);
@@ -156,14 +153,13 @@ void ComparisonBuilder::explain_inconclusive(const Entry& entry, std::size_t fam
   }
 }
 
-void ComparisonBuilder::assign_verdicts(const std::vector<Entry>& family) {
+void ComparisonBuilder::assign_verdicts(const std::vector<TestedRow>& family) {
   const double error_rate = analysis_.false_alarm_percent / 100;
-  std::vector<double> p_values;
-  p_values.reserve(family.size());
-  for (const Entry& entry : family) p_values.push_back(entry.test.p / entry.interim.share);
+  const auto p_values =
+      transformed(family, [](const TestedRow& entry) { return entry.test.p / entry.interim.share; });
   const auto passed = significant(p_values, error_rate);
   // Only noisy rows can show a gross change by chance, so only they share the error rate for that.
-  const auto noisy = std::ranges::count_if(family, [](const Entry& entry) { return entry.test.noisy; });
+  const auto noisy = std::ranges::count_if(family, [](const TestedRow& entry) { return entry.test.noisy; });
   const double gross_level = error_rate / static_cast<double>(std::max<std::ptrdiff_t>(noisy, 1));
 
   for (std::size_t i = 0; i < family.size(); ++i) {

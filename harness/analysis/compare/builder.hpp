@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "harness/analysis/compare/compare.hpp"
+#include "harness/stats/statistics.hpp"
 
 namespace clrig {
 
@@ -11,6 +12,10 @@ namespace clrig {
 inline constexpr double gross_factor = 2;
 // Whether the values differ among themselves by the gross factor.
 bool is_noisy(const std::vector<double>& values);
+
+inline bool is_within(const std::optional<Interval>& interval, double margin) {
+  return interval && interval->low >= 1 - margin && interval->high <= 1 + margin;
+}
 
 struct PendingTest {
   double p = 1;
@@ -47,8 +52,8 @@ class ComparisonBuilder {
                     const std::vector<CellPair>& pairs);
 
   [[nodiscard]] std::span<const Run> runs() const { return runs_; }
+  [[nodiscard]] const CompareOptions& options() const { return *options_; }
   [[nodiscard]] const Expectations& expectations() const { return options_->expectations; }
-  [[nodiscard]] std::size_t level_runs() const { return options_->level_runs; }
   [[nodiscard]] double margin() const { return analysis_.margin_percent / 100; }
   [[nodiscard]] InterimAnalysis interim_analysis_of(const CellPair& pair) const;
   // The median spread of the candidate's cells on that device, since one cell's few trials may agree by luck.
@@ -65,7 +70,7 @@ class ComparisonBuilder {
   void assign_verdicts();
 
  private:
-  struct Entry {
+  struct TestedRow {
     std::size_t row = 0;
     PendingTest test;
     InterimAnalysis interim;
@@ -73,8 +78,8 @@ class ComparisonBuilder {
   };
 
   [[nodiscard]] InterimAnalysis interim_analysis_with(int trials, const Plan& plan) const;
-  void assign_verdicts(const std::vector<Entry>& family);
-  void explain_inconclusive(const Entry& entry, std::size_t family_size);
+  void assign_verdicts(const std::vector<TestedRow>& family);
+  void explain_inconclusive(const TestedRow& entry, std::size_t family_size);
 
   std::span<const Run> runs_;
   const CompareOptions* options_;
@@ -82,8 +87,8 @@ class ComparisonBuilder {
   bool has_added_trials_;
   bool several_hosts_;
   Analysis analysis_;
-  std::vector<Entry> entries_;
-  std::vector<Entry> entries_with_tolerance_;
+  std::vector<TestedRow> entries_;
+  std::vector<TestedRow> entries_with_tolerance_;
   // Keyed by host and device, and the second map by metric too.
   std::map<std::pair<std::string, std::string>, std::vector<const CellTrials*>> candidates_;
   std::map<std::tuple<std::string, std::string, std::string>, double> usual_spreads_;

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <set>
 
 #include "harness/analysis/compare/builder.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/model/thresholds.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
@@ -101,13 +101,13 @@ void note_fixed_failures(const CellPair& pair, ComparisonBuilder& builder) {
   if (pair.candidate.failures() > 0) return;
   std::string title;
   for (const Trial* trial : pair.baseline.trials) {
-    if (const Expectation* known = expectation_for(*trial, builder.expectations())) {
-      if (title.empty()) title = builder.title_of(pair);
-      add_once(builder.analysis().notes,
-               fmt::format("Now passes: {} under {}, where {} has the known failure {} ({}).", title,
-                           pair.candidate.first().driver.name, trial->driver.name, signature_in(*trial),
-                           known->reason));
-    }
+    const Expectation* known = expectation_for(*trial, builder.expectations());
+    if (known == nullptr) continue;
+    if (title.empty()) title = builder.title_of(pair);
+    add_once(builder.analysis().notes,
+             fmt::format("Now passes: {} under {}, where {} has the known failure {} ({}).", title,
+                         pair.candidate.first().driver.name, trial->driver.name, signature_in(*trial),
+                         known->reason));
   }
 }
 
@@ -158,11 +158,8 @@ void judge_failures(const CellPair& whole, const FlakySignatures& flaky_signatur
 
 // The candidate's trials in a cell that failed in a way that no expectation names.
 std::vector<const Trial*> unexpected_failures(const CellTrials& cell, const ComparisonBuilder& builder) {
-  std::vector<const Trial*> failures;
-  std::ranges::copy_if(cell.trials, std::back_inserter(failures), [&](const Trial* trial) {
-    return is_failure(trial->outcome) && expectation_for(*trial, builder.expectations()) == nullptr;
-  });
-  return failures;
+  return filtered(cell.trials,
+                  [&](const Trial* trial) { return is_unexpected_failure(*trial, builder.expectations()); });
 }
 
 std::string sentence_on(const std::vector<const Trial*>& failures, const CellTrials& cell,
@@ -187,13 +184,12 @@ void report_persistent_failures(const Pairing& pairing, ComparisonBuilder& build
       worse.emplace(row.candidate, row.title());
   }
   for (const CellPair& pair : pairing.pairs) {
-    auto failures = unexpected_failures(pair.candidate, builder);
+    const auto failures = unexpected_failures(pair.candidate, builder);
     if (failures.empty()) continue;
     const std::string title = builder.title_of(pair);
     if (worse.contains({pair.candidate.first().driver.name, title})) continue;
-    if (std::ranges::any_of(failures, is_silent_failure)) {
-      std::erase_if(failures, std::not_fn(is_silent_failure));
-      analysis.findings.push_back(sentence_on(failures, pair.candidate, title));
+    if (const auto silent = filtered(failures, is_silent_failure); !silent.empty()) {
+      analysis.findings.push_back(sentence_on(silent, pair.candidate, title));
     } else if (pair.candidate.count(Outcome::pass) == 0) {
       analysis.gaps.push_back(sentence_on(failures, pair.candidate, title) +
                               ", so nothing was measured there");

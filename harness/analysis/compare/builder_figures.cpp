@@ -7,6 +7,7 @@
 #include "harness/analysis/compare/builder.hpp"
 #include "harness/analysis/compare/clearance.hpp"
 #include "harness/analysis/compare/run_noise.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
 
@@ -89,20 +90,6 @@ bool have_ratio(const CellPair& pair, const Samples& samples, Comparison& row, C
   return row.reason.empty();
 }
 
-std::vector<double> with_huge_bounds(const CellTrials& cell, const std::string& metric) {
-  std::vector<double> values;
-  for (const Trial* trial : cell.trials) {
-    const CellTrials one{{trial}};
-    for (const double value : one.values(metric))
-      values.push_back(one.is_bounded(metric) ? value * 1e9 : value);
-  }
-  return values;
-}
-
-bool is_within(const std::optional<Interval>& interval, double margin) {
-  return interval && interval->low >= 1 - margin && interval->high <= 1 + margin;
-}
-
 // Makes a PendingTest's `settled_by`, from the normal approximation at 80% power.
 auto forecast(const Samples& samples, double ratio, double margin) {
   const double spread = spread_within({samples.before, samples.after});
@@ -131,7 +118,7 @@ struct BaselineLevel {
   std::vector<std::size_t> runs;
   CellTrials trials;
   std::vector<std::size_t> counts;
-  Noise noise;
+  RunNoise noise;
 };
 
 BaselineLevel level_of(const CellPair& pair, const Metric& metric, const Samples& samples,
@@ -141,9 +128,7 @@ BaselineLevel level_of(const CellPair& pair, const Metric& metric, const Samples
   std::vector<CellTrials> cells;
   std::vector<std::vector<double>> values;
   for (std::size_t i = 0; i + 1 < runs.size(); ++i) {
-    CellTrials own;
-    std::ranges::copy_if(pair.baseline.trials, std::back_inserter(own.trials),
-                         [&](const Trial* trial) { return runs[i].holds(*trial); });
+    CellTrials own{filtered(pair.baseline.trials, [&](const Trial* trial) { return runs[i].holds(*trial); })};
     if (own.values(metric.name).empty()) continue;
     positions.push_back(i);
     values.push_back(own.values(metric.name));
@@ -159,10 +144,11 @@ BaselineLevel level_of(const CellPair& pair, const Metric& metric, const Samples
       .noise = noise_of(values, {least_run_noise(runs.back(), trial, metric, same_device),
                                  std::max(spread_within(all), builder.usual_spread(pair, metric))})};
   const double margin = metric.margin_at(median(samples.before), builder.margin());
-  for (const std::size_t i : level_runs(values, level.noise, metric.better, margin, builder.level_runs())) {
+  for (const std::size_t i :
+       level_runs(values, level.noise, metric.better, margin, builder.options().level_runs)) {
     level.runs.push_back(positions[i]);
     level.counts.push_back(values[i].size());
-    std::ranges::copy(cells[i].trials, std::back_inserter(level.trials.trials));
+    append_all(level.trials.trials, cells[i].trials);
   }
   return level;
 }
@@ -206,7 +192,13 @@ double allow_for_runs(const BaselineLevel& level, std::size_t trials, const Shif
 // fell.
 Samples with_lower_side_huge(Samples samples, bool fell, const CellTrials& baseline,
                              const CellTrials& candidate, const Metric& metric) {
-  (fell ? samples.after : samples.before) = with_huge_bounds(fell ? candidate : baseline, metric.name);
+  std::vector<double>& values = fell ? samples.after : samples.before;
+  values.clear();
+  for (const Trial* trial : (fell ? candidate : baseline).trials) {
+    const CellTrials one{{trial}};
+    for (const double value : one.values(metric.name))
+      values.push_back(one.is_bounded(metric.name) ? value * 1e9 : value);
+  }
   return samples;
 }
 
@@ -217,10 +209,6 @@ void mark_gross_and_noisy(const Samples& samples, const Shift& shift, const Metr
   test.gross =
       shift.interval && (shift.interval->high < 1 / gross_factor || shift.interval->low > gross_factor);
   test.noisy = is_noisy(samples.before) || is_noisy(samples.after);
-}
-
-Verdict verdict_for(bool fell, const Metric& metric) {
-  return fell == (metric.better == Better::higher) ? Verdict::worse : Verdict::better;
 }
 
 void judge(const CellPair& whole, const Metric& metric, Samples samples, Comparison row,
@@ -257,7 +245,7 @@ void judge(const CellPair& whole, const Metric& metric, Samples samples, Compari
                    .has_tolerance = metric.tolerance.has_value(),
                    .settled_by = forecast(samples, plain.ratio, margin)};
   const bool beyond = std::abs(shift.ratio - 1) > margin;
-  if (beyond) test.if_significant = verdict_for(fell, metric);
+  if (beyond) test.if_significant = verdict_on_change(fell, metric.better);
   // With a tolerance, the test is against the edge of the tolerance rather than against a ratio of 1.
   const double edge = fell ? 1 - margin : 1 + margin;
   const double null = beyond && test.has_tolerance ? edge : 1;

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <set>
 
 #include "harness/analysis/compare/builder.hpp"
 #include "harness/analysis/compare/clearance.hpp"
 #include "harness/analysis/compare/hosts.hpp"
 #include "harness/analysis/compare/run_noise.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
 
@@ -76,7 +78,7 @@ std::optional<double> add_device_shift(const CellPair& device, const Metric& met
   if (std::abs(shift.ratio - 1) > margin && shift.p / 2 <= level) {
     for (double& value : before) value *= fell ? 1 - margin : 1 + margin;
     const double p = shift_between(before, after, interval_confidence).p / 2;
-    const bool is_worse = fell == (metric.better == Better::higher);
+    const bool is_worse = verdict_on_change(fell, metric.better) == Verdict::worse;
     if (p <= level && !is_worse) ++found.better;
     if (p <= level && is_worse) {
       found.worse.push_back({&device.candidate.first(), std::log(shift.ratio)});
@@ -114,44 +116,33 @@ double p_of_minority(const DeviceShifts& found, bool interleaved) {
 std::vector<SlowerDevice> outliers_in(const DeviceShifts& found) {
   if (found.worse.empty()) return {};
   const double centre = median(found.device_logs);
-  std::vector<double> distances;
-  distances.reserve(found.device_logs.size());
-  for (const double log : found.device_logs) distances.push_back(std::abs(log - centre));
-  constexpr double deviations = 1.4826;
-  const double reach =
-      deviations * median(distances) * standard_errors_for(0.01 / static_cast<double>(distances.size()));
-  std::vector<SlowerDevice> outliers = found.worse;
-  std::erase_if(outliers, [&](const SlowerDevice& one) { return std::abs(one.log - centre) <= reach; });
-  return outliers;
+  const double reach = median_deviation(found.device_logs) *
+                       standard_errors_for(0.01 / static_cast<double>(found.device_logs.size()));
+  return filtered(found.worse, [&](const SlowerDevice& one) { return std::abs(one.log - centre) > reach; });
 }
 
 std::string reason_for(const std::vector<SlowerDevice>& slower_devices, const DeviceShifts& found,
                        const char* claim) {
-  std::vector<const Trial*> trials;
-  trials.reserve(slower_devices.size());
-  for (const SlowerDevice& one : slower_devices) trials.push_back(one.trial);
   const double furthest =
       std::ranges::max(slower_devices, {}, [](const SlowerDevice& one) { return std::abs(one.log); }).log;
   return fmt::format(
       "the ratio shown is the typical node's, but the candidate {} on {} of {} devices (worst ratio {}): {}",
       claim, slower_devices.size(), found.device_logs.size(), figure(std::exp(furthest)),
-      hosts_of(trials, 3));
+      hosts_of(transformed(slower_devices, &SlowerDevice::trial), 3));
 }
 
 // The positions of the earlier runs that have the metric, and each one's level: the median of its trials,
 // each divided by its own device's median over all earlier runs.
 auto levels_by_run(const CellPair& fleet, std::span<const Run> earlier, const std::string& metric) {
   std::vector<std::vector<double>> relative(earlier.size());
-  for (const auto& node : fleet.nodes) {
-    for (const CellPair& device : node) {
-      const auto all = device.baseline.values(metric);
-      const double usual = all.empty() ? 0 : median(all);
-      if (usual <= 0) continue;
-      for (const Trial* trial : device.baseline.trials) {
-        const auto run = std::ranges::find_if(earlier, [&](const Run& one) { return one.holds(*trial); });
-        for (const double value : CellTrials{{trial}}.values(metric))
-          relative.at(static_cast<std::size_t>(run - earlier.begin())).push_back(value / usual);
-      }
+  for (const CellPair& device : std::views::join(fleet.nodes)) {
+    const auto all = device.baseline.values(metric);
+    const double usual = all.empty() ? 0 : median(all);
+    if (usual <= 0) continue;
+    for (const Trial* trial : device.baseline.trials) {
+      const auto run = std::ranges::find_if(earlier, [&](const Run& one) { return one.holds(*trial); });
+      for (const double value : CellTrials{{trial}}.values(metric))
+        relative.at(static_cast<std::size_t>(run - earlier.begin())).push_back(value / usual);
     }
   }
   std::vector<std::size_t> positions;
@@ -171,10 +162,11 @@ void allow_for_earlier_runs(const CellPair& fleet, const Metric& metric, Shift& 
   const auto [positions, levels] = levels_by_run(fleet, runs.first(runs.size() - 1), metric.name);
   if (levels.empty()) return;
   // The scatter of the nodes includes each node's own noise between runs. This is the part that they share.
-  const Noise noise = noise_of(levels, {least_run_noise(runs.back(), fleet.candidate.first(), metric) / 2});
+  const RunNoise noise =
+      noise_of(levels, {least_run_noise(runs.back(), fleet.candidate.first(), metric) / 2});
   std::vector<double> level;
   for (const std::size_t run :
-       level_runs(levels, noise, metric.better, row.margin_percent / 100, builder.level_runs())) {
+       level_runs(levels, noise, metric.better, row.margin_percent / 100, builder.options().level_runs)) {
     level.push_back(levels[run][0]);
     row.baseline_runs.push_back(positions[run]);
   }
@@ -205,12 +197,10 @@ Count unknown_failures(const CellTrials& cell, const std::vector<std::string>& k
 Count usual_failures(const CellPair& fleet, const std::vector<std::string>& known) {
   CellTrials working;
   std::set<const Trial*> seen;
-  for (const auto& node : fleet.nodes) {
-    for (const auto& [baseline, candidate, none] : node) {
-      if (baseline.count(Outcome::pass) + candidate.count(Outcome::pass) > 0 &&
-          seen.insert(&baseline.first()).second)
-        std::ranges::copy(baseline.trials, std::back_inserter(working.trials));
-    }
+  for (const auto& [baseline, candidate, none] : std::views::join(fleet.nodes)) {
+    if (baseline.count(Outcome::pass) + candidate.count(Outcome::pass) > 0 &&
+        seen.insert(&baseline.first()).second)
+      append_all(working.trials, baseline.trials);
   }
   return unknown_failures(working, known);
 }
@@ -244,9 +234,8 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
                    .is_far = clearance.is_far_worse(shift.ratio),
                    .p_if_normal = shift.p / 2,
                    .too_wide = too_wide};
-  const bool fell = shift.ratio < 1;
   if (std::abs(shift.ratio - 1) > margin)
-    test.if_significant = fell == (metric.better == Better::higher) ? Verdict::worse : Verdict::better;
+    test.if_significant = verdict_on_change(shift.ratio < 1, metric.better);
   const bool interleaved =
       builder.runs().size() == 1 && fleet.baseline.first().host == fleet.candidate.first().host;
   const double minority = 2 * p_of_minority(found, interleaved);
@@ -276,7 +265,7 @@ void judge_over_fleet(const CellPair& fleet, const Metric& metric, Comparison ro
   } else if (found.bounded && !test.if_significant) {
     row.reason = "only a lower bound was measured";
     row.ratio = row.low = row.high = std::nullopt;
-  } else if (interval.low >= 1 - margin && interval.high <= 1 + margin) {
+  } else if (is_within(interval, margin)) {
     row.verdict = Verdict::same;
   }
   builder.add_row(std::move(row), fleet, std::move(test));
@@ -290,19 +279,17 @@ void report_broken_nodes(const CellPair& fleet, ComparisonBuilder& builder) {
                                static_cast<double>(builder.runs().back().trials.size());
   std::vector<const Trial*> failing;
   std::vector<const Trial*> refusing;
-  for (const auto& node : fleet.nodes) {
-    for (const auto& [baseline, candidate, none] : node) {
-      const bool mostly_refuses = candidate.count(Outcome::unsupported) > candidate.passed_or_failed() &&
-                                  baseline.count(Outcome::unsupported) == 0;
-      if (baseline.passed_or_failed() > 0 && (candidate.passed_or_failed() == 0 || mostly_refuses))
-        refusing.push_back(&candidate.first());
-      const auto known_here = known_signatures(candidate, builder.expectations());
-      const Count own = unknown_failures(candidate, known_here);
-      if (own.hits == 0 || usual.of == 0 || p_of_no_higher_rate(own, usual) >= beyond_chance) continue;
-      // The node itself may be at fault, and then it fails under both.
-      const Count before = unknown_failures(baseline, known_here);
-      if (before.hits == 0 || p_of_no_higher_rate(own, before) <= rare) failing.push_back(&candidate.first());
-    }
+  for (const auto& [baseline, candidate, none] : std::views::join(fleet.nodes)) {
+    const bool mostly_refuses = candidate.count(Outcome::unsupported) > candidate.passed_or_failed() &&
+                                baseline.count(Outcome::unsupported) == 0;
+    if (baseline.passed_or_failed() > 0 && (candidate.passed_or_failed() == 0 || mostly_refuses))
+      refusing.push_back(&candidate.first());
+    const auto known_here = known_signatures(candidate, builder.expectations());
+    const Count own = unknown_failures(candidate, known_here);
+    if (own.hits == 0 || usual.of == 0 || p_of_no_higher_rate(own, usual) >= beyond_chance) continue;
+    // The node itself may be at fault, and then it fails under both.
+    const Count before = unknown_failures(baseline, known_here);
+    if (before.hits == 0 || p_of_no_higher_rate(own, before) <= rare) failing.push_back(&candidate.first());
   }
   // A failure on every node is reported for the fleet as a whole, not here.
   if (fleet.candidate.count(Outcome::pass) == 0) failing.clear();

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "harness/analysis/compare/builder.hpp"
-#include "harness/stats/statistics.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -45,7 +45,11 @@ void add_environment_diffs(std::span<const Run> runs, const std::vector<CellPair
                            Analysis& analysis) {
   const auto earlier = runs.first(std::max<std::size_t>(runs.size() - 1, 1));
   std::map<std::string, CellPair> by_candidate;
-  for (const CellPair& pair : pairs) by_candidate[pair.candidate.first().driver.name].pool(pair);
+  for (const CellPair& pair : pairs) {
+    CellPair& all = by_candidate[pair.candidate.first().driver.name];
+    append_all(all.baseline.trials, pair.baseline.trials);
+    append_all(all.candidate.trials, pair.candidate.trials);
+  }
   for (const auto& [name, all] : by_candidate) {
     for (auto& found :
          environment_diffs_between({earlier, all.baseline.trials}, {runs.last(1), all.candidate.trials})) {
@@ -62,15 +66,6 @@ bool ratio_opposes_medians(const Comparison& row) {
   if (row.is_uneventful() || !row.ratio || !row.baseline_value || !row.candidate_value) return false;
   const double rise = *row.candidate_value - *row.baseline_value;
   return rise * (*row.ratio - 1) < 0 && std::abs(*row.ratio - 1) > noticeable;
-}
-
-void qualify_error_rate(const Run& run, Analysis& analysis) {
-  if (!run.manifest.purpose) return;
-  analysis.error_rate_holds = false;
-  analysis.notes.push_back(
-      fmt::format("{} chose this run's trials by their results, so the stated confidence and false-alarm "
-                  "rate do not hold.",
-                  *run.manifest.purpose));
 }
 
 }  // namespace
@@ -124,7 +119,7 @@ Analysis compare(std::span<const Run> runs, const CompareOptions& options) {
   analysis.notes = pairing.notes;
   analysis.between_runs = runs.size() > 1;
   report_new_faults(pairing, options.expectations, analysis);
-  if (!pairing.pairs.empty()) std::ranges::copy(pairing.missing, std::back_inserter(analysis.findings));
+  if (!pairing.pairs.empty()) append_all(analysis.findings, pairing.missing);
 
   const FlakySignatures flaky_signatures(pairing.pairs);
   for (const CellPair& pair : pairing.pairs) {
@@ -134,15 +129,20 @@ Analysis compare(std::span<const Run> runs, const CompareOptions& options) {
   }
   builder.assign_verdicts();
   report_persistent_failures(pairing, builder);
-  qualify_error_rate(runs.back(), analysis);
+  if (const auto& purpose = runs.back().manifest.purpose) {
+    analysis.error_rate_holds = false;
+    analysis.notes.push_back(
+        fmt::format("{} chose this run's trials by their results, so the stated confidence and false-alarm "
+                    "rate do not hold.",
+                    *purpose));
+  }
   if (std::ranges::any_of(analysis.comparisons, ratio_opposes_medians)) {
     analysis.notes.emplace_back(
         "A ratio is the median over all pairs of trials, not the ratio of the two medians. With noisy "
         "trials, the two can point in opposite directions.");
   }
   add_environment_diffs(runs, pairing.pairs, analysis);
-  std::ranges::copy(unmet_expectations(runs.back(), options.expectations),
-                    std::back_inserter(analysis.notes));
+  append_all(analysis.notes, unmet_expectations(runs.back(), options.expectations));
   const auto has_baseline = [](const CellPair& pair) { return pair.baseline.passed_or_failed() > 0; };
   if (runs.size() > 1 && !pairing.pairs.empty() && std::ranges::none_of(pairing.pairs, has_baseline))
     analysis.gaps.emplace_back("no trial of the baseline could run; make the baseline again");

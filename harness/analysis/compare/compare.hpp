@@ -21,6 +21,11 @@ constexpr auto names_of(Verdict /*tag*/) {
   return std::array{"better", "worse", "same", "inconclusive"};
 }
 
+// The verdict on a change that is proved and beyond the margin.
+constexpr Verdict verdict_on_change(bool fell, Better better) {
+  return fell == (better == Better::higher) ? Verdict::worse : Verdict::better;
+}
+
 struct Comparison {
   std::string scenario;
   Axes axes;

@@ -9,6 +9,7 @@
 #include "harness/analysis/compare/hosts.hpp"
 #include "harness/model/environment_facts.hpp"
 #include "harness/model/inputs.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
 
 namespace clrig {
@@ -31,9 +32,7 @@ EnvironmentFacts facts_of(const Provenance& side, DriverDiffs driver_diffs) {
   EnvironmentFacts facts;
   for (const Trial* trial : side.trials) add_trial_facts(*trial, facts);
   std::vector<const Sitting*> sittings = side.sittings;
-  for (const Run& run : side.runs) {
-    for (const Sitting& sitting : run.manifest.sittings) sittings.push_back(&sitting);
-  }
+  for (const Run& run : side.runs) append_all(sittings, addresses_of(run.manifest.sittings));
   for (const Sitting* sitting : sittings) {
     const DriverRecord* driver = sitting->driver(side.trials[0]->driver.name);
     if (driver == nullptr || !facts[fact_name::host].contains(sitting->host.name)) continue;

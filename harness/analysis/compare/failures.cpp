@@ -7,6 +7,7 @@
 #include <map>
 
 #include "harness/analysis/compare/hosts.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
 
@@ -14,7 +15,7 @@ namespace clrig {
 namespace {
 
 // Each iteration of the loop is one chance to fail, so the iterations of passing trials count too.
-void add_rates(const CellTrials& cell, std::vector<std::string>& remarks) {
+std::vector<std::string> remarks_on_rates(const CellTrials& cell) {
   std::size_t rounds = 0;
   std::string unit;
   std::map<std::string, std::size_t> failures_by_signature;
@@ -28,20 +29,19 @@ void add_rates(const CellTrials& cell, std::vector<std::string>& remarks) {
     ++failures_by_signature[trial->failure->signature];
     ++rounds;
   }
-  for (const auto& [signature, hits] : failures_by_signature) {
+  return transformed(failures_by_signature, [&](const auto& entry) {
+    const auto& [signature, hits] = entry;
     const auto [low, high] = interval_of_rate({hits, rounds}, 0.95);
-    remarks.push_back(fmt::format("{} occurred {} in {}: once in {:.0f} (95% interval: {:.0f} to {:.0f}).",
-                                  signature, counted(hits, "time"), counted(rounds, unit),
-                                  static_cast<double>(rounds) / static_cast<double>(hits), 1 / high,
-                                  1 / low));
-  }
+    return fmt::format("{} occurred {} in {}: once in {:.0f} (95% interval: {:.0f} to {:.0f}).", signature,
+                       counted(hits, "time"), counted(rounds, unit),
+                       static_cast<double>(rounds) / static_cast<double>(hits), 1 / high, 1 / low);
+  });
 }
 
 }  // namespace
 
 std::vector<std::string> failure_remarks(const CellTrials& cell) {
-  std::vector<std::string> remarks;
-  add_rates(cell, remarks);
+  auto remarks = remarks_on_rates(cell);
   for (const Trial* trial : cell.trials) {
     if (trial->failure && trial->failure->diagnosis) add_once(remarks, *trial->failure->diagnosis);
   }

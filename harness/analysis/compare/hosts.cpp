@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <set>
 
-#include "harness/model/map_values.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -27,11 +26,10 @@ std::vector<CellTrials> group_by_model(const std::vector<const Trial*>& trials) 
     const auto processes = others.extract("processes");
     return std::tuple(trial.scenario, work_in(others), trial.device.model, others,
                       processes ? processes.mapped() : Value{}, cell.models(), trial.driver.name,
-                      trial.driver.version, std::ranges::any_of(cell.trials, &Trial::emulated));
+                      trial.driver.version, cell.is_emulated());
   };
   std::map<decltype(key_of({})), CellTrials> by_key;
-  for (const CellTrials& cell : group_by_cell(trials))
-    std::ranges::copy(cell.trials, std::back_inserter(by_key[key_of(cell)].trials));
+  for (const CellTrials& cell : group_by_cell(trials)) append_all(by_key[key_of(cell)].trials, cell.trials);
   return map_values(std::move(by_key));
 }
 

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "harness/analysis/compare/run_noise.hpp"
-#include "harness/model/map_values.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
 
 namespace clrig {
@@ -87,7 +87,7 @@ void add_imprecise_cases(const Run& run, double margin, CaseNeeds& needs) {
 
 std::vector<AddedTrials> choose_added_trials(const Run& run, std::span<const Analysis> analyses,
                                              double margin_percent, AddedTrialLimits limits) {
-  struct Option {
+  struct OpenCase {
     Priority priority;
     AddedTrials added;
     Seconds cost{};
@@ -98,13 +98,13 @@ std::vector<AddedTrials> choose_added_trials(const Run& run, std::span<const Ana
   std::map<std::string_view, double> durations;
   for (const Trial& trial : run.trials) durations[trial.id] = trial.duration_s;
 
-  std::map<std::string, Option> by_case;
+  std::map<std::string, OpenCase> by_case;
   for (const Cell& cell : run.manifest.cells) {
     const auto found = needs.open.find(case_id(cell.what, cell.devices));
     const int done = run.planned(cell);
     const int next = trials_at_next_analysis(done, plan);
     if (found == needs.open.end() || next > limits.trials) continue;
-    Option& option = by_case[found->first];
+    OpenCase& option = by_case[found->first];
     option.priority = found->second;
     option.added.cell_ids.push_back(cell.id);
     option.added.trials = next;
@@ -114,10 +114,10 @@ std::vector<AddedTrials> choose_added_trials(const Run& run, std::span<const Ana
     }
   }
   auto options = map_values(std::move(by_case));
-  std::ranges::stable_sort(options, {}, &Option::priority);
+  std::ranges::stable_sort(options, {}, &OpenCase::priority);
 
   std::vector<AddedTrials> chosen;
-  for (Option& option : options) {
+  for (OpenCase& option : options) {
     if (option.cost > limits.time) continue;
     limits.time -= option.cost;
     chosen.push_back(std::move(option.added));

@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
-#include <span>
 
 #include "harness/analysis/compare/hosts.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
@@ -55,10 +56,6 @@ Side side_of(const std::vector<TrialOrigin>& sources) {
   }
   side.cells = group_by_cell(trials);
   return side;
-}
-
-Side side_of(const Run& run, const std::string& driver) {
-  return side_of({{&run, driver}});
 }
 
 std::vector<std::string> drivers_in(Runs runs) {
@@ -110,7 +107,7 @@ struct MatchingCells {
     Cells cells;
     for (const auto& [place, there] : by_place) {
       if (candidate.hosts.contains(place.first) && fewer[place.first] > 0 && !candidates.contains(place))
-        std::ranges::copy(there, std::back_inserter(cells));
+        append_all(cells, there);
     }
     return cells;
   }
@@ -179,7 +176,7 @@ Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) 
     CellPair pair{.candidate = cell};
     for (const CellTrials* match : counterparts(cell, by_kind[kind_of(cell)], pairing)) {
       used.insert(match);
-      std::ranges::copy(match->trials, std::back_inserter(pair.baseline.trials));
+      append_all(pair.baseline.trials, match->trials);
     }
     if (pair.baseline.trials.empty()) {
       ++alone;
@@ -200,11 +197,7 @@ Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) 
     used.insert(matching.baseline.begin(), matching.baseline.end());
     for (const CellTrials* cell : matching.lost(candidate)) used.erase(cell);
   }
-  Cells left;
-  for (const auto& cell : baseline.cells) {
-    if (!used.contains(&cell)) left.push_back(&cell);
-  }
-  return left;
+  return filtered(addresses_of(baseline.cells), [&](const CellTrials* cell) { return !used.contains(cell); });
 }
 
 // The pairs of one case, model and two drivers, by observation. Empty if they are no fleet. Pairs that share
@@ -219,19 +212,17 @@ std::vector<std::vector<CellPair>> observations_in(const std::vector<const CellP
     if (hosts.size() >= least_fleet) place.second.clear();
     by_place[place].push_back(*pair);
   }
-  std::vector<std::vector<CellPair>> nodes;
-  if (by_place.size() < least_fleet) return nodes;
-  for (auto& entry : by_place) nodes.push_back(std::move(entry.second));
-  return nodes;
+  if (by_place.size() < least_fleet) return {};
+  return map_values(std::move(by_place));
 }
 
 CellPair pool_of(std::vector<std::vector<CellPair>> nodes) {
   CellPair fleet{.nodes = std::move(nodes)};
   std::set<const Trial*> baselines;
-  for (const auto& node : fleet.nodes) {
-    for (const CellPair& pair : node)
-      fleet.pool(baselines.insert(&pair.baseline.first()).second ? pair
-                                                                 : CellPair{.candidate = pair.candidate});
+  for (const CellPair& pair : std::views::join(fleet.nodes)) {
+    if (baselines.insert(&pair.baseline.first()).second)
+      append_all(fleet.baseline.trials, pair.baseline.trials);
+    append_all(fleet.candidate.trials, pair.candidate.trials);
   }
   return fleet;
 }
@@ -279,10 +270,10 @@ void pair_within(Runs run, const std::optional<std::string>& named, Pairing& pai
     throw UsageError(
         fmt::format("{} has one driver; give another run to compare it with", run[0].path.string()));
   }
-  const Side baseline = side_of(run[0], named.value_or(drivers[0]));
+  const Side baseline = side_of({{run.data(), named.value_or(drivers[0])}});
   for (const auto& name : drivers) {
     if (name == baseline.driver) continue;
-    const Side candidate = side_of(run[0], name);
+    const Side candidate = side_of({{run.data(), name}});
     const std::size_t paired = pairing.pairs.size();
     const auto left = pair_sides(baseline, candidate, pairing);
     const Plan& plan = run[0].manifest.plan;
@@ -302,10 +293,9 @@ void pair_within(Runs run, const std::optional<std::string>& named, Pairing& pai
 // other lacks, those are one driver. Any other keeps its name, so that all its cells are reported missing.
 std::map<std::string, std::string> later_names(const Run& earlier, const Run& last) {
   const auto only_in = [](const Run& one, const Run& other) {
-    auto names = one.manifest.plan.drivers;
-    std::erase_if(
-        names, [&](const auto& name) { return std::ranges::count(other.manifest.plan.drivers, name) > 0; });
-    return names;
+    return filtered(one.manifest.plan.drivers, [&](const auto& name) {
+      return std::ranges::count(other.manifest.plan.drivers, name) == 0;
+    });
   };
   std::map<std::string, std::string> names;
   for (const auto& name : earlier.manifest.plan.drivers) names[name] = name;
@@ -330,11 +320,11 @@ void pair_between(Runs earlier, const Run& last, const std::optional<std::string
     }
   }
   for (const auto& name : candidates) {
-    const Side candidate = side_of(last, name);
+    const Side candidate = side_of({{&last, name}});
     if (!baselines.contains(name)) {
       pairing.notes.push_back(
           "Not compared, since no earlier run has this driver (--baseline chooses another): " + name + '.');
-      std::ranges::copy(candidate.cells, std::back_inserter(pairing.unpaired));
+      append_all(pairing.unpaired, candidate.cells);
       continue;
     }
     pair_sides(side_of(baselines[name]), candidate, pairing);
@@ -352,11 +342,6 @@ void pair_between(Runs earlier, const Run& last, const std::optional<std::string
 }
 
 }  // namespace
-
-void CellPair::pool(const CellPair& other) {
-  std::ranges::copy(other.baseline.trials, std::back_inserter(baseline.trials));
-  std::ranges::copy(other.candidate.trials, std::back_inserter(candidate.trials));
-}
 
 Pairing pair_cells(Runs runs, const std::optional<std::string>& baseline) {
   Pairing pairing;

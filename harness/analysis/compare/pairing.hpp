@@ -20,9 +20,6 @@ struct CellPair {
   CellTrials candidate;
   // For a fleet: the pairs that this one pools, in groups that each count as one observation.
   std::vector<std::vector<CellPair>> nodes;
-
-  // Adds the other's trials to each side.
-  void pool(const CellPair& other);
 };
 
 struct Pairing {

@@ -7,6 +7,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
 
 namespace clrig {
@@ -33,8 +34,8 @@ bool is_processor(const Run& run, const Trial& trial) {
   for (const Sitting& sitting : run.manifest.sittings) {
     if (sitting.host.name != trial.host) continue;
     for (const DriverRecord& driver : sitting.drivers) {
-      const auto device = std::ranges::find(driver.devices, trial.device.id, &Device::id);
-      if (device != driver.devices.end()) return device->type == "cpu";
+      if (const Device* device = find_by(driver.devices, trial.device.id, &Device::id))
+        return device->type == "cpu";
     }
   }
   return trial.device.id.starts_with("cpu");
@@ -73,11 +74,11 @@ double least_run_noise(const Run& run, const Trial& trial, const Metric& metric,
   return std::hypot(own, same_device ? 0 : tail * device_noise);
 }
 
-Noise noise_of(const std::vector<std::vector<double>>& earlier, Noise least) {
+RunNoise noise_of(const std::vector<std::vector<double>>& earlier, RunNoise least) {
   const double expected =
       std::max(least.between_runs, std::min(run_noise_per_trial_noise * least.between_trials,
                                             std::max(most_noise_from_trials, 1.5 * least.between_runs)));
-  Noise noise{expected, least.between_trials};
+  RunNoise noise{expected, least.between_trials};
   auto changes = changes_in(earlier, expected);
   if (changes.size() >= 3) {
     // The upper 99% confidence bound on the noise, from those changes.
@@ -96,7 +97,7 @@ Noise noise_of(const std::vector<std::vector<double>>& earlier, Noise least) {
   return noise;
 }
 
-double error_between_runs(Noise noise, const std::vector<std::size_t>& earlier, std::size_t trials) {
+double error_between_runs(RunNoise noise, const std::vector<std::size_t>& earlier, std::size_t trials) {
   double all = 0;
   double squares = 0;
   for (const std::size_t count : earlier) {
@@ -109,14 +110,14 @@ double error_between_runs(Noise noise, const std::vector<std::size_t>& earlier, 
                     noise.between_trials * std::sqrt((1 / all) + (1 / static_cast<double>(trials))));
 }
 
-std::vector<std::size_t> level_runs(const std::vector<std::vector<double>>& earlier, Noise noise,
+std::vector<std::size_t> level_runs(const std::vector<std::vector<double>>& earlier, RunNoise noise,
                                     Better better, double margin, std::size_t most) {
   std::vector<std::size_t> chosen{0};
   for (std::size_t run = 1; run < earlier.size(); ++run) {
     std::vector<double> level;
     std::vector<std::size_t> counts;
     for (const std::size_t one : chosen) {
-      level.insert(level.end(), earlier[one].begin(), earlier[one].end());
+      append_all(level, earlier[one]);
       counts.push_back(earlier[one].size());
     }
     const double ratio = median(earlier[run]) / median(level);

@@ -18,21 +18,21 @@ double tail_factor(const Metric& metric);
 double least_run_noise(const Run& run, const Trial& trial, const Metric& metric, bool same_device = true);
 
 // Standard deviations of logarithms.
-struct Noise {
+struct RunNoise {
   double between_runs = 0;
   double between_trials = 0;
 };
 
 // `earlier` has the positive values of each earlier run, oldest first. `least` is the noise expected from the
 // device and the trials. It is used unless the differences between successive runs contradict it.
-Noise noise_of(const std::vector<std::vector<double>>& earlier, Noise least);
+RunNoise noise_of(const std::vector<std::vector<double>>& earlier, RunNoise least);
 
 // The standard error of the logarithm of a new run's ratio to some earlier ones, given their trial counts.
-double error_between_runs(Noise noise, const std::vector<std::size_t>& earlier, std::size_t trials);
+double error_between_runs(RunNoise noise, const std::vector<std::size_t>& earlier, std::size_t trials);
 
 // The positions of the runs that set the level: the first `most`, or the first since the last step for the
 // better. Runs that are plainly worse than those before them never count.
-std::vector<std::size_t> level_runs(const std::vector<std::vector<double>>& earlier, Noise noise,
+std::vector<std::size_t> level_runs(const std::vector<std::vector<double>>& earlier, RunNoise noise,
                                     Better better, double margin, std::size_t most);
 
 }  // namespace clrig

@@ -5,6 +5,7 @@
 
 #include "harness/analysis/fleet/fleet_index.hpp"
 #include "harness/model/environment_facts.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
 
 namespace clrig::fleet {
@@ -37,10 +38,8 @@ std::vector<EnvironmentDiff> differences_between(const FleetDevice& peer, const 
 // Picks peers evenly across the group, since neighbouring nodes are often alike.
 std::vector<const FleetDevice*> reference_peers_in(const PeerGroup& peer_group,
                                                    const FleetFindings& findings) {
-  std::vector<const FleetDevice*> clear;
-  for (const FleetDevice& unit : peer_group.units) {
-    if (!findings.named.contains(unit.place)) clear.push_back(&unit);
-  }
+  const auto clear = filtered(addresses_of(peer_group.units),
+                              [&](const FleetDevice* unit) { return !findings.named.contains(unit->place); });
   std::vector<const FleetDevice*> reference_peers(std::min(most_reference_peers, clear.size()));
   for (std::size_t i = 0; i < reference_peers.size(); ++i)
     reference_peers[i] = clear[i * clear.size() / reference_peers.size()];

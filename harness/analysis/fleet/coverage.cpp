@@ -14,14 +14,6 @@ namespace {
 // By case, the nodes on which a trial passed or failed.
 using TestedNodes = std::map<std::string_view, std::set<std::string_view>>;
 
-void add_tested_nodes(const PeerGroup& peer_group, TestedNodes& tested) {
-  for (const CaseResults& case_results : peer_group.all_case_results) {
-    for (const auto& [unit, cell] : case_results.device_results) {
-      if (cell.passed_or_failed() > 0) tested[case_results.title].insert(peer_group.units[unit].place.first);
-    }
-  }
-}
-
 void doubt_other_inputs(const PeerGroup& peer_group, FleetFindings& findings) {
   std::map<std::string_view, const CaseResults*> usual;
   for (const CaseResults& case_results : peer_group.all_case_results) {
@@ -102,8 +94,13 @@ void check_coverage(const FleetIndex& fleet_index, FleetFindings& findings) {
   TestedNodes under_any;
   std::map<std::string, TestedNodes> by_driver;
   for (const PeerGroup& peer_group : fleet_index.peer_groups) {
-    add_tested_nodes(peer_group, under_any);
-    add_tested_nodes(peer_group, by_driver[peer_group.driver]);
+    for (const CaseResults& case_results : peer_group.all_case_results) {
+      for (const auto& [unit, cell] : case_results.device_results) {
+        if (cell.passed_or_failed() == 0) continue;
+        under_any[case_results.title].insert(peer_group.units[unit].place.first);
+        by_driver[peer_group.driver][case_results.title].insert(peer_group.units[unit].place.first);
+      }
+    }
   }
   for (const PeerGroup& peer_group : fleet_index.peer_groups) {
     doubt_other_inputs(peer_group, findings);

@@ -5,6 +5,7 @@
 
 #include "harness/analysis/fleet/fleet_index.hpp"
 #include "harness/analysis/fleet/peer_ranking.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/model/thresholds.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
@@ -43,9 +44,7 @@ struct RecordSet {
     total.add(record);
   }
   [[nodiscard]] std::vector<std::string> signatures() const {
-    std::vector<std::string> all;
-    all.reserve(total.failures.size());
-    for (const auto& entry : total.failures) all.push_back(entry.first);
+    auto all = transformed(total.failures, [](const auto& entry) { return entry.first; });
     // With one signature, "any" is the same test again.
     if (all.size() == 2) all.erase(all.begin());
     return records.size() > 1 ? all : std::vector<std::string>{};
@@ -56,7 +55,7 @@ FailureRecord record_of(const DeviceResult& device_result, const Expectations& e
   FailureRecord record{device_result.unit};
   for (const Trial* trial : device_result.cell.trials) {
     if (trial->outcome == Outcome::pass) ++record.trials;
-    if (!is_failure(trial->outcome) || expectation_for(*trial, expectations) != nullptr) continue;
+    if (!is_unexpected_failure(*trial, expectations)) continue;
     ++record.trials;
     ++record.failures[any_failure];
     if (const std::string signature = signature_in(*trial); signature != any_failure)
@@ -115,9 +114,7 @@ bool is_absent_on_peers(const std::string& signature, std::span<const FailureRec
 // than all the rest. Testing a group keeps bad devices from hiding each other.
 void find_excesses(const RecordSet& record_set, const std::string& signature,
                    const std::vector<FailureRecord>& device_totals, double level, Excesses& excesses) {
-  std::vector<const FailureRecord*> order;
-  order.reserve(record_set.records.size());
-  for (const FailureRecord& record : record_set.records) order.push_back(&record);
+  auto order = addresses_of(record_set.records);
   std::ranges::stable_sort(order, std::greater{},
                            [&](const FailureRecord* one) { return one->count(signature).rate(); });
   Count rest{};
@@ -171,9 +168,7 @@ FleetFinding finding_of(const PeerGroup& peer_group, std::vector<Excess> excesse
                                one.own.rate(), one.peers.rate()});
   }
   const std::string where =
-      most.case_results == nullptr
-          ? "over all cases"
-          : "in " + case_title(most.case_results->example().scenario, most.case_results->example().axes);
+      most.case_results == nullptr ? "over all cases" : "in " + most.case_results->title;
   finding.text = fmt::format("{} of {} under {} failed with {}{}, against {} of {} on {}, {}", most.own.hits,
                              counted(most.own.of, "trial"), peer_group.driver, commonest,
                              most.signature == any_failure ? " or otherwise" : "", most.peers.hits,
@@ -211,7 +206,7 @@ void note_shared_failures(const PeerGroup& peer_group, const std::vector<Failure
     if (device_total.trials == 0 || excesses.contains(device_total.unit)) continue;
     total.add(device_total);
     const FleetDevice& unit = peer_group.units[device_total.unit];
-    emulated = emulated || (unit.emulated && !device_total.failures.empty());
+    emulated = emulated || (unit.all.is_emulated() && !device_total.failures.empty());
     for (const auto& entry : device_total.failures) places[entry.first].insert(unit.place.first);
   }
   places.erase(any_failure);
@@ -246,10 +241,9 @@ void doubt_frequent_failures(const PeerGroup& peer_group, const RecordSet& recor
 
 // A device that gave a wrong result is reported whatever its peers do.
 void name_wrong_results(const PeerGroup& peer_group, const FleetDevice& unit, FleetFindings& findings) {
-  std::vector<const Trial*> wrong;
-  std::ranges::copy_if(unit.all.trials, std::back_inserter(wrong), [&](const Trial* trial) {
+  const auto wrong = filtered(unit.all.trials, [&](const Trial* trial) {
     return trial->outcome == Outcome::wrong_result &&
-           expectation_for(*trial, findings.options->expectations) == nullptr;
+           is_unexpected_failure(*trial, findings.options->expectations);
   });
   if (wrong.empty()) return;
   const Trial& first = *wrong.front();

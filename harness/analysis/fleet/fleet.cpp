@@ -6,6 +6,7 @@
 #include <set>
 
 #include "harness/analysis/fleet/fleet_index.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -30,12 +31,8 @@ double severity_of(const FleetFinding& finding) {
 }
 
 std::vector<Outlier> most_severe_first(std::map<DevicePlace, Outlier> by_place) {
-  std::vector<Outlier> named;
-  named.reserve(by_place.size());
-  for (auto& entry : by_place) {
-    std::ranges::stable_sort(entry.second.findings, std::greater{}, severity_of);
-    named.push_back(std::move(entry.second));
-  }
+  auto named = map_values(std::move(by_place));
+  for (Outlier& one : named) std::ranges::stable_sort(one.findings, std::greater{}, severity_of);
   std::ranges::stable_sort(named, std::greater{},
                            [](const Outlier& one) { return severity_of(one.findings[0]); });
   return named;
@@ -54,10 +51,7 @@ std::vector<Doubt> by_reason(const std::map<DevicePlace, std::string>& reasons,
     if (place != node && (reasons.contains(node) || findings.untested.contains(node))) continue;
     places[reason].push_back(device.empty() ? host : fmt::format("{} {}", host, device));
   }
-  std::vector<Doubt> doubts;
-  doubts.reserve(places.size());
-  for (auto& [reason, some] : places) doubts.push_back({reason, std::move(some)});
-  return doubts;
+  return transformed(places, [](const auto& entry) { return Doubt{entry.first, entry.second}; });
 }
 
 std::string summary_of_named(const FleetReport& view) {

@@ -6,6 +6,8 @@
 #include <ranges>
 #include <unordered_set>
 
+#include "harness/model/lists.hpp"
+
 namespace clrig::fleet {
 namespace {
 
@@ -22,10 +24,11 @@ struct FleetCell {
 // A driver upgrade may rename a device. A device with several names gets the one that most devices have had,
 // so that it stays among its peers.
 void unify_models(std::vector<FleetCell>& cells) {
-  using Device = std::pair<std::string, DevicePlace>;
-  const auto device_of = [](const FleetCell& one) { return Device(one.cell.first().driver.name, one.place); };
+  const auto device_of = [](const FleetCell& one) {
+    return std::pair(one.cell.first().driver.name, one.place);
+  };
   // For each device: the names that it has had, each with the driver version that gave it.
-  std::map<Device, std::map<std::string, std::string>> names;
+  std::map<std::pair<std::string, DevicePlace>, std::map<std::string, std::string>> names;
   std::map<std::string, std::size_t> devices_named;
   for (const FleetCell& one : cells) {
     if (names[device_of(one)].try_emplace(one.model, one.cell.first().driver.version).second)
@@ -55,51 +58,43 @@ void complete_inputs(std::vector<FleetCell>& cells) {
   for (FleetCell& one : cells) one.inputs.fill_from(usual.at(one.title));
 }
 
-// Sorts cells into peer groups, devices and cases.
-class IndexBuilder {
- public:
-  explicit IndexBuilder(FleetIndex& fleet_index) : fleet_index_(&fleet_index) {}
+// The position in `items` of the one with that key, which is added if it is new.
+template <class Key>
+std::size_t index_in(std::map<Key, std::size_t>& index, Key key, auto& items) {
+  const auto [found, is_new] = index.try_emplace(std::move(key), items.size());
+  if (is_new) items.emplace_back();
+  return found->second;
+}
 
-  void add(const FleetCell& entry) {
-    const auto& [run, cell, place, model, title, inputs] = entry;
-    const Trial& trial = cell.first();
-    const std::size_t number = index_in(peer_groups_, {trial.driver.name, model}, fleet_index_->peer_groups);
-    PeerGroup& peer_group = fleet_index_->peer_groups[number];
-    peer_group.driver = trial.driver.name;
+// Sorts cells into peer groups, devices and cases.
+std::vector<PeerGroup> peer_groups_of(const std::vector<FleetCell>& cells) {
+  std::vector<PeerGroup> peer_groups;
+  std::map<std::pair<std::string, std::string>, std::size_t> groups;
+  std::map<std::pair<std::size_t, DevicePlace>, std::size_t> units;
+  std::map<std::tuple<std::size_t, std::string, Inputs>, std::size_t> cases;
+  std::map<std::array<std::size_t, 3>, std::size_t> results;
+  for (const auto& [run, cell, place, model, title, inputs] : cells) {
+    const std::size_t number = index_in(groups, {cell.first().driver.name, model}, peer_groups);
+    PeerGroup& peer_group = peer_groups[number];
+    peer_group.driver = cell.first().driver.name;
     peer_group.model = model;
 
-    const std::size_t unit_number = index_in(units_, {number, place}, peer_group.units);
-    FleetDevice& unit = peer_group.units[unit_number];
-    unit.place = place;
-    unit.emulated = unit.emulated || std::ranges::any_of(cell.trials, &Trial::emulated);
-    std::ranges::copy(cell.trials, std::back_inserter(unit.all.trials));
+    const std::size_t unit_number = index_in(units, {number, place}, peer_group.units);
+    peer_group.units[unit_number].place = place;
+    append_all(peer_group.units[unit_number].all.trials, cell.trials);
 
-    const std::size_t case_number =
-        index_in(all_case_results_, {number, title, inputs}, peer_group.all_case_results);
+    const std::size_t case_number = index_in(cases, {number, title, inputs}, peer_group.all_case_results);
     CaseResults& case_results = peer_group.all_case_results[case_number];
     case_results.run = run;
     case_results.title = title;
     case_results.inputs = inputs;
-    DeviceResult& device_result = case_results.device_results[index_in(
-        device_results_, {number, case_number, unit_number}, case_results.device_results)];
-    device_result.unit = unit_number;
-    std::ranges::copy(cell.trials, std::back_inserter(device_result.cell.trials));
+    auto& by_device = case_results.device_results;
+    DeviceResult& result = by_device[index_in(results, {number, case_number, unit_number}, by_device)];
+    result.unit = unit_number;
+    append_all(result.cell.trials, cell.trials);
   }
-
- private:
-  template <class Key>
-  static std::size_t index_in(std::map<Key, std::size_t>& index, Key key, auto& items) {
-    const auto [found, is_new] = index.try_emplace(std::move(key), items.size());
-    if (is_new) items.emplace_back();
-    return found->second;
-  }
-
-  FleetIndex* fleet_index_;
-  std::map<std::pair<std::string, std::string>, std::size_t> peer_groups_;
-  std::map<std::pair<std::size_t, DevicePlace>, std::size_t> units_;
-  std::map<std::tuple<std::size_t, std::string, Inputs>, std::size_t> all_case_results_;
-  std::map<std::array<std::size_t, 3>, std::size_t> device_results_;
-};
+  return peer_groups;
+}
 
 }  // namespace
 
@@ -138,19 +133,18 @@ FleetIndex fleet_index_of(std::span<const Run> runs) {
       const Trial& first = cell.first();
       fleet_index.nodes.try_emplace(first.host);
       for (auto& [inputs, part] : split_by_inputs(cell)) {
-        cells.push_back({.run = &run,
-                         .cell = std::move(part),
-                         .place = {first.host, cell.device_ids()},
-                         .model = cell.models(),
-                         .title = case_title(first.scenario, first.axes),
-                         .inputs = inputs});
+        cells.push_back({&run,
+                         std::move(part),
+                         {first.host, cell.device_ids()},
+                         cell.models(),
+                         case_title(first.scenario, first.axes),
+                         inputs});
       }
     }
   }
   unify_models(cells);
   complete_inputs(cells);
-  IndexBuilder builder(fleet_index);
-  for (const FleetCell& cell : cells) builder.add(cell);
+  fleet_index.peer_groups = peer_groups_of(cells);
   for (auto& [host, node] : fleet_index.nodes) std::ranges::stable_sort(node.sittings, {}, &Sitting::started);
   return fleet_index;
 }
@@ -160,7 +154,7 @@ void FleetFindings::name(const PeerGroup& peer_group, const FleetDevice& unit, F
   entry.host = unit.place.first;
   entry.device = {unit.place.second, peer_group.model};
   finding.driver = peer_group.driver;
-  finding.emulated = unit.emulated;
+  finding.emulated = unit.all.is_emulated();
   entry.emulated = entry.emulated || finding.emulated;
   entry.findings.push_back(std::move(finding));
 }

@@ -13,7 +13,6 @@ using DevicePlace = std::pair<std::string, std::string>;
 struct FleetDevice {
   DevicePlace place;
   CellTrials all;
-  bool emulated = false;
 };
 
 struct DeviceResult {

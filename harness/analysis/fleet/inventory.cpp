@@ -71,7 +71,7 @@ void check_incidents(const FleetIndex& fleet_index, Presence& presence, FleetFin
   std::map<std::array<std::string, 3>, std::map<std::string, const Trial*>> kinds;
   for (const auto& [host, node] : fleet_index.nodes) {
     for (const Trial* one : node.incidents) {
-      if (is_failure(one->outcome) && expectation_for(*one, findings.options->expectations) == nullptr)
+      if (is_unexpected_failure(*one, findings.options->expectations))
         kinds[{one->driver.name, signature_in(*one), one->scenario}].try_emplace(host, one);
     }
   }
@@ -148,9 +148,8 @@ void check_refusals(const PeerGroup& peer_group, Presence& presence, FleetFindin
       FleetFinding& finding = by_unit[unit];
       if (finding.cases.empty()) {
         finding = {.kind = FindingKind::cannot_run,
-                   .text = fmt::format("{} could not run under {}, unlike on {}: {}",
-                                       case_title(trial.scenario, trial.axes), peer_group.driver,
-                                       counted(ran, "peer"), first_line(trial)),
+                   .text = fmt::format("{} could not run under {}, unlike on {}: {}", case_results.title,
+                                       peer_group.driver, counted(ran, "peer"), first_line(trial)),
                    .peers = ran};
       }
       finding.cases.push_back({trial.scenario, trial.axes, 0, 1});

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <functional>
 #include <numbers>
-#include <span>
 
+#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
 
 namespace clrig::fleet {
@@ -19,9 +19,8 @@ constexpr double most_degrees = 30;
 // A device within this many standard deviations joins the reference set.
 constexpr double inclusion_limit = 2.5;
 
-// For normal values: a standard deviation in median deviations, the share of the information that a median
-// deviation keeps, and the variance of a median of a few over that of their mean.
-constexpr double deviations = 1.4826;
+// For normal values: the share of the information that a median deviation keeps, and the variance of a median
+// of a few over that of their mean.
 constexpr double deviation_efficiency = 0.37;
 constexpr double median_variance = 1.4;
 
@@ -38,7 +37,7 @@ double trial_noise(const std::vector<DeviceSample>& samples) {
       if (i > 1) gaps.push_back(std::abs(scores[i] - scores[i - 2]));
     }
   }
-  return gaps.empty() ? 0 : median(std::move(gaps)) * deviations / std::numbers::sqrt2;
+  return gaps.empty() ? 0 : median(std::move(gaps)) * median_deviation_scale / std::numbers::sqrt2;
 }
 
 // The devices that the others are measured against.
@@ -52,11 +51,8 @@ struct ReferenceSet {
 };
 
 // `floor` is the variance that trials alone give a device's median.
-ReferenceSet reference_of(std::span<const double> medians, double floor) {
-  ReferenceSet reference{medians.size(), median({medians.begin(), medians.end()})};
-  std::vector<double> distances;
-  for (const double one : medians) distances.push_back(std::abs(one - reference.centre));
-  reference.spread = deviations * median(std::move(distances));
+ReferenceSet reference_of(const std::vector<double>& medians, double floor) {
+  ReferenceSet reference{medians.size(), median(medians), median_deviation(medians)};
   const auto size = static_cast<double>(reference.size);
   const double weight = deviation_efficiency * (size - 1);
   const double variance =
@@ -74,7 +70,7 @@ ReferenceSet find_reference(std::vector<double> medians, double floor, const Out
   // One device may just be lucky.
   if (size == 1 && (!threshold.gross || medians[0] - medians[1] < *threshold.gross)) size = 2;
   while (true) {
-    const ReferenceSet reference = reference_of(std::span(medians).first(size), floor);
+    const ReferenceSet reference = reference_of({medians.data(), medians.data() + size}, floor);
     const double least = reference.centre - (inclusion_limit * reference.error);
     const auto within =
         static_cast<std::size_t>(std::ranges::count_if(medians, [&](double one) { return one >= least; }));
@@ -106,8 +102,7 @@ struct GapLimits {
 Rank rank_of(const DeviceSample& sample, double gap, const GapLimits& gap_limits,
              const std::vector<double>& peers, const OutlierThreshold& threshold) {
   if (sample.scores.size() < least_trials) return Rank::untested;
-  if (sample.bounded) return Rank::ordinary;
-  if (gap <= gap_limits.lower()) return Rank::ordinary;
+  if (sample.bounded || gap <= gap_limits.lower()) return Rank::ordinary;
   if (p_of_ranks(sample.scores, gap_limits.lift, peers) <= threshold.level) return Rank::behind;
   const double p = p_of_ranks(sample.scores, 0, peers);
   // The rest handles so few trials that the rank test can barely reach the level, if at all.
@@ -125,12 +120,9 @@ Rank rank_of(const DeviceSample& sample, double gap, const GapLimits& gap_limits
 }  // namespace
 
 PeerRanking ranking_of(const std::vector<DeviceSample>& samples, const OutlierThreshold& threshold) {
-  std::vector<double> medians;
-  std::vector<double> sizes;
-  for (const DeviceSample& sample : samples) {
-    medians.push_back(median(sample.scores));
-    sizes.push_back(static_cast<double>(sample.scores.size()));
-  }
+  const auto medians = transformed(samples, [](const DeviceSample& one) { return median(one.scores); });
+  const auto sizes =
+      transformed(samples, [](const auto& one) { return static_cast<double>(one.scores.size()); });
   const double usual_size = median(sizes);
   const double noise = median_variance * square(trial_noise(samples));
   const ReferenceSet reference = find_reference(medians, noise / usual_size, threshold);
@@ -151,7 +143,7 @@ PeerRanking ranking_of(const std::vector<DeviceSample>& samples, const OutlierTh
   for (std::size_t i = 0; i < samples.size(); ++i) {
     if (reference.centre - medians[i] > gap_limits_for(sizes[i]).lower()) continue;
     ++ranking.peers;
-    std::ranges::copy(samples[i].scores, std::back_inserter(peers));
+    append_all(peers, samples[i].scores);
   }
   std::ranges::sort(peers);
   for (std::size_t i = 0; i < samples.size(); ++i) {

@@ -6,7 +6,7 @@
 
 #include "harness/analysis/fleet/fleet_index.hpp"
 #include "harness/analysis/fleet/peer_ranking.hpp"
-#include "harness/model/map_values.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/model/thresholds.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
@@ -200,9 +200,7 @@ Levels levels_for(const std::vector<MetricCases>& all_metrics, double error_rate
 // The user's margin, or the metric's tolerance at the devices' typical value, as a difference of scores.
 double margin_of(const SpeedSeries& series, double margin) {
   if (!series.metric.tolerance) return -std::log1p(-margin);
-  std::vector<double> medians;
-  medians.reserve(series.samples.size());
-  for (const DeviceSample& sample : series.samples) medians.push_back(median(sample.scores));
+  auto medians = transformed(series.samples, [](const DeviceSample& one) { return median(one.scores); });
   // Uses the best third, as the reference set does, so that bad devices do not widen the margin.
   std::ranges::sort(medians, std::greater{});
   const double wide = series.metric.margin_at(std::exp(series.sign() * medians[medians.size() / 3]), margin);
@@ -267,11 +265,10 @@ void doubt_all_but_fastest(const SpeedGroup& group, double reach, FleetFindings&
 
 void judge(MetricCases& metric_cases, const Levels& levels, Progresses& progresses, FleetFindings& findings) {
   const PeerGroup& peer_group = *metric_cases.peer_group;
-  std::vector<double> margins;
-  margins.reserve(metric_cases.cases.size());
   for (SpeedSeries& series : metric_cases.cases)
-    margins.push_back(series.margin = margin_of(series, findings.options->margin_percent / 100));
-  OutlierThreshold threshold{weight_of(metric_cases) * levels.overall, median(margins)};
+    series.margin = margin_of(series, findings.options->margin_percent / 100);
+  OutlierThreshold threshold{weight_of(metric_cases) * levels.overall,
+                             median(transformed(metric_cases.cases, &SpeedSeries::margin))};
   if (!is_erratic(metric_cases.metric)) threshold.gross = std::log(gross_ratio);
   OutlierThreshold single = threshold;
   if (metric_cases.cases.size() > 1) {
@@ -281,9 +278,7 @@ void judge(MetricCases& metric_cases, const Levels& levels, Progresses& progress
   }
   auto by_device = judge_cases(metric_cases, single, progresses);
 
-  std::vector<DeviceSample> pooled;
-  pooled.reserve(by_device.size());
-  for (auto& [unit, device_scores] : by_device) pooled.push_back(std::move(device_scores.pooled));
+  const auto pooled = transformed(by_device, [](const auto& entry) { return entry.second.pooled; });
   const PeerRanking ranking = ranking_of(pooled, threshold);
   SpeedGroup group{peer_group.model, peer_group.driver, metric_cases.metric, metric_cases.cases.size(),
                    100 * ranking.spread};
@@ -301,7 +296,7 @@ void judge(MetricCases& metric_cases, const Levels& levels, Progresses& progress
     const bool named = has(Rank::behind);
     group.members.push_back(
         {unit.place.first, unit.place.second, std::exp(-device_scores.overall.gap), named});
-    group.emulated = group.emulated || unit.emulated;
+    group.emulated = group.emulated || unit.all.is_emulated();
     const bool far_overall =
         !pooled[index].bounded && device_scores.overall.gap > threshold.margin &&
         looks_far_worse(metric_cases.metric, device_scores.overall.gap, ranking.error, false);

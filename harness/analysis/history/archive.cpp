@@ -7,6 +7,7 @@
 
 #include "harness/model/environment_facts.hpp"
 #include "harness/model/inputs.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
@@ -74,10 +75,8 @@ RunEnvironment environment_of(const CellTrials& cell, const Run& run) {
   return found;
 }
 
-SeriesSubject subject_of(const Trial& trial) {
-  std::vector<std::string> models;
-  models.reserve(trial.devices.size());
-  for (const auto& device : trial.devices) models.push_back(device.name.model);
+SeriesCell series_cell_of(const Trial& trial) {
+  const auto models = transformed(trial.devices, [](const DeviceRecord& one) { return one.name.model; });
   return {trial.scenario, trial.axes, join(models, " + ")};
 }
 
@@ -97,7 +96,7 @@ bool RunEnvironment::same_driver(const RunEnvironment& other) const {
 }
 
 void RunArchive::add_failure(const Trial& trial, Outcomes& outcomes) const {
-  if (!is_failure(trial.outcome) || expectation_for(trial, known_) != nullptr) return;
+  if (!is_unexpected_failure(trial, known_)) return;
   ++outcomes.signatures[signature_in(trial)];
   if (trial.outcome == Outcome::wrong_result) outcomes.wrong_results.insert(signature_in(trial));
 }
@@ -131,9 +130,9 @@ void RunArchive::add_figures(const Run& run, const CellTrials& cell, CellSample&
 
 void RunArchive::add_cells(const Run& run, RunSummary& summary) {
   for (const CellTrials& cell : group_by_cell(run.cell_trials())) {
-    CellSample sample{.subject = &*subjects_.insert(subject_of(cell.first())).first,
+    CellSample sample{.cell = &*cells_.insert(series_cell_of(cell.first())).first,
                       .environment = &*environments_.insert(environment_of(cell, run)).first,
-                      .emulated = std::ranges::any_of(cell.trials, &Trial::emulated),
+                      .emulated = cell.is_emulated(),
                       .outcomes = {cell.count(Outcome::pass), cell.passed_or_failed()}};
     for (const Trial* trial : cell.trials) add_failure(*trial, sample.outcomes);
     add_figures(run, cell, sample);
@@ -145,7 +144,7 @@ void RunArchive::add_cells(const Run& run, RunSummary& summary) {
 void RunArchive::add_outside(const Run& run, RunSummary& summary) {
   for (const Sitting& sitting : run.manifest.sittings) {
     for (const DriverRecord& driver : sitting.drivers) {
-      CellSample sample{.subject = &*subjects_.insert({outside_scenario}).first,
+      CellSample sample{.cell = &*cells_.insert({outside_scenario}).first,
                         .environment = &*environments_.insert(environment_in(&sitting, driver, {})).first,
                         .emulated = driver.emulated};
       Outcomes& outcomes = sample.outcomes;
@@ -187,9 +186,7 @@ void RunArchive::add(const Run& run) {
 }
 
 std::vector<const RunSummary*> RunArchive::runs() const {
-  std::vector<const RunSummary*> ordered;
-  ordered.reserve(runs_.size());
-  for (const auto& run : runs_) ordered.push_back(&run.second);
+  auto ordered = transformed(runs_, [](const auto& run) { return &run.second; });
   std::ranges::sort(ordered, {}, [](const RunSummary* run) { return std::tie(run->time, run->path); });
   return ordered;
 }

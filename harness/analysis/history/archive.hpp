@@ -2,7 +2,6 @@
 #pragma once
 
 #include <chrono>
-#include <cstdint>
 #include <set>
 #include <string_view>
 
@@ -16,13 +15,13 @@ inline constexpr const char* outside_scenario = "outside-trials";
 // A series or driver that is absent from fewer runs than this has not ended; it may just run less often.
 inline constexpr std::size_t runs_to_end = 10;
 
-struct SeriesSubject {
+struct SeriesCell {
   std::string scenario;
   Axes axes;
   // Joined by " + " for a cell over several devices.
   std::string model;
 
-  auto operator<=>(const SeriesSubject&) const = default;
+  auto operator<=>(const SeriesCell&) const = default;
 };
 
 struct RunEnvironment {
@@ -44,6 +43,10 @@ struct RunEnvironment {
   [[nodiscard]] std::string_view fact(const std::string& name) const;
   // Whether both have the same driver name, version, build and planted faults.
   [[nodiscard]] bool same_driver(const RunEnvironment& other) const;
+  // A driver that fails to list its devices has no platform, and matches any.
+  [[nodiscard]] bool same_platform(const RunEnvironment& other) const {
+    return platform.empty() || other.platform.empty() || platform == other.platform;
+  }
 };
 
 // Two figures are comparable only if all of this is equal.
@@ -78,7 +81,7 @@ struct Outcomes {
 
 // One cell in one run.
 struct CellSample {
-  const SeriesSubject* subject;
+  const SeriesCell* cell;
   const RunEnvironment* environment;
   bool emulated = false;
   std::vector<Figure> figures;
@@ -95,7 +98,7 @@ struct RunSummary {
   std::vector<CellSample> samples;
 };
 
-// Keeps a few numbers for each cell of each run. Equal subjects, environments and quantities are stored once.
+// Keeps a few numbers for each cell of each run. Equal cells, environments and quantities are stored once.
 class RunArchive {
  public:
   explicit RunArchive(Expectations known = {}) : known_(std::move(known)) {}
@@ -117,7 +120,7 @@ class RunArchive {
 
   Expectations known_;
   std::map<std::string, Metric> metrics_;
-  std::set<SeriesSubject> subjects_;
+  std::set<SeriesCell> cells_;
   std::set<RunEnvironment> environments_;
   std::set<MeasuredQuantity> measures_;
   std::map<std::string, RunSummary> runs_;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "harness/analysis/history/judging.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/model/thresholds.hpp"
 #include "harness/util/text.hpp"
 
@@ -103,22 +104,17 @@ ChangePoint failure_change(const Series& series, const std::string& signature, R
   const Count after = count_of(signature, part_of(series, window.cut, window.end));
   ChangePoint change = change_in(series, window);
   change.signature = signature;
-  change.before.value = share(before.hits, before.of);
-  change.after.value = share(after.hits, after.of);
+  change.before.value = before.rate();
+  change.after.value = after.rate();
   if (before.hits > 0) change.ratio = change.after.value / change.before.value;
   change.verdict = change.after.value > change.before.value ? Verdict::worse : Verdict::better;
   return change;
 }
 
-double p_of_same_share(const Series& series, const std::string& signature, RunWindow window) {
-  return p_of_equal_rates(count_of(signature, part_of(series, window.first, window.cut)),
-                          count_of(signature, part_of(series, window.cut, window.end)));
-}
-
 TimeSeries time_series_of(const Series& series, const std::string& signature) {
   TimeSeries time_series{.upgrades = upgrades_in(series)};
   for (const SeriesPoint& point : series.points) {
-    time_series.values.push_back(share(count_of(signature, {&point, 1}).hits, point.outcomes.trials));
+    time_series.values.push_back(count_of(signature, {&point, 1}).rate());
     time_series.trials.push_back(point.outcomes.trials);
   }
   return time_series;
@@ -138,8 +134,9 @@ Places bounds_of(const Series& series, const std::string& signature, const TimeS
   Places bounds{0};
   for (std::size_t i = 0; i + 1 < cuts.size(); ++i) {
     // Runs that have more trials meet a rare failure more often, and that is no change.
-    if (std::ranges::binary_search(sure, cuts[i]) ||
-        p_of_same_share(series, signature, {bounds.back(), cuts[i], cuts[i + 1]}) <= false_alarm_rate)
+    const Count before = count_of(signature, part_of(series, bounds.back(), cuts[i]));
+    const Count after = count_of(signature, part_of(series, cuts[i], cuts[i + 1]));
+    if (std::ranges::binary_search(sure, cuts[i]) || p_of_equal_rates(before, after) <= false_alarm_rate)
       bounds.push_back(cuts[i]);
   }
   bounds.push_back(cuts.back());
@@ -153,12 +150,11 @@ std::optional<std::size_t> place_of_recovery(const Series& series, const std::st
   const auto count_from = [&](std::size_t i) {
     return count_of(signature, part_of(series, bounds[i], bounds[i + 1]));
   };
-  const auto rate = [](Count count) { return share(count.hits, count.of); };
   const Count was = count_from(rise - 1);
   for (std::size_t i = rise + 1; i + 1 < bounds.size(); ++i) {
     const Count is = count_from(i);
-    if (rate(is) <= std::lerp(rate(was), rate(count_from(rise)), 0.25) &&
-        (rate(is) <= 2 * rate(was) || p_of_equal_rates(was, is) > 1 - interval_confidence))
+    if (is.rate() <= std::lerp(was.rate(), count_from(rise).rate(), 0.25) &&
+        (is.rate() <= 2 * was.rate() || p_of_equal_rates(was, is) > 1 - interval_confidence))
       return bounds[i];
   }
   return std::nullopt;
@@ -192,8 +188,7 @@ void add_flaky(const Series& series, const std::string& signature, const std::ve
       stretches[{i, point.environment->driver, point.environment->version}].push_back(point);
   }
   for (const auto& [key, points] : stretches) {
-    const auto passed = [](const SeriesPoint& point) { return point.outcomes.passes > 0; };
-    if (count_of(signature, points).hits > 0 && std::ranges::any_of(points, passed))
+    if (count_of(signature, points).hits > 0 && !std::ranges::all_of(points, none_passed))
       history.flaky.push_back(tally_of(series, signature, points));
   }
 }
@@ -221,8 +216,7 @@ std::optional<RunWindow> newest_rise(const Series& series, const std::string& si
 // passed significantly more often.
 void judge_wrong_results(const Series& series, const std::string& signature, History& history) {
   const Points all = series.points;
-  std::vector<SeriesPoint> current;
-  std::ranges::copy_if(all, std::back_inserter(current), [&](const SeriesPoint& point) {
+  const auto current = filtered(series.points, [&](const SeriesPoint& point) {
     return point.environment->same_driver(*all.back().environment);
   });
   if (count_of(signature, current).hits > 0) {
@@ -268,8 +262,8 @@ void judge_failure(const Series& series, const std::string& signature, const Alp
     if (change.verdict != Verdict::worse) continue;
     const RegressionStatus status =
         regression_status_of(series, window.cut, place_of_recovery(series, signature, bounds, i));
-    change.stands = status == RegressionStatus::stands;
-    change.ended = status == RegressionStatus::ended;
+    change.stands = status.stands;
+    change.ended = status.ended;
     stands = stands || change.stands;
   }
   add_flaky(series, signature, bounds, history);

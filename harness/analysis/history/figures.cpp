@@ -5,6 +5,7 @@
 
 #include "harness/analysis/history/judging.hpp"
 #include "harness/analysis/history/segmentation.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::history {
@@ -32,9 +33,7 @@ Verdict verdict_on(const Move& move, const Scale& scale) {
 
 ChangePoint step_in(const Series& series, const Move& move, const Scale& scale) {
   const auto fill = [](Plateau& side, Points points) {
-    std::vector<double> values;
-    for (const SeriesPoint& point : points) values.push_back(point.value);
-    side.value = median(values);
+    side.value = median(transformed(points, &SeriesPoint::value));
     side.lower_bound = is_bounded(points);
   };
   ChangePoint change = change_in(series, move.window);
@@ -103,10 +102,10 @@ void add_moves(const Series& series, const TimeSeries& time_series, std::span<co
     const bool ends_blip = after_blip && back == move.window.cut;
     const RegressionStatus status = verdict == Verdict::worse && !ends_blip
                                         ? regression_status_of(series, move.window.cut, back)
-                                        : RegressionStatus::undone;
+                                        : RegressionStatus{};
     const auto set_status = [&](auto& finding) {
-      finding.stands = status == RegressionStatus::stands;
-      finding.ended = status == RegressionStatus::ended;
+      finding.stands = status.stands;
+      finding.ended = status.ended;
     };
     if (move.trend) {
       set_status(history.trends.emplace_back(trend_in(series, move, scale)));
@@ -121,8 +120,8 @@ void add_moves(const Series& series, const TimeSeries& time_series, std::span<co
 
 void judge_figures(const Series& series, const AlphaBudget& alpha_budget, History& history) {
   const Scale scale{series.measure, history.margin_percent / 100};
-  TimeSeries time_series{.upgrades = upgrades_in(series)};
-  for (const SeriesPoint& point : series.points) time_series.values.push_back(point.level);
+  const TimeSeries time_series{.values = transformed(series.points, &SeriesPoint::level),
+                               .upgrades = upgrades_in(series)};
   Segmentation segmentation = segmentation_of(time_series, alpha_budget, scale);
   const SeriesName name = name_in(series, series.points);
   if (segmentation.is_autocorrelated && !series.has_tolerance()) {

@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <functional>
 
-#include "harness/analysis/history/coverage.hpp"
 #include "harness/analysis/history/judging.hpp"
-#include "harness/analysis/history/segmentation.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/model/thresholds.hpp"
 #include "harness/util/text.hpp"
 
@@ -138,7 +137,6 @@ History history_of(const RunArchive& archive, double margin_percent) {
   History history{.margin_percent = margin_percent, .runs = runs.size(), .notes = archive.notes()};
   const auto all = series_in(runs, history.notes);
   const AlphaBudget alpha_budget = alpha_budget_for(all);
-  const auto append = [](auto& list, const auto& more) { list.insert(list.end(), more.begin(), more.end()); };
   std::vector<ChangePoint> shared;
   for (const Series& series : all) {
     const AlphaBudget own_budget = share_for(series, alpha_budget);
@@ -148,14 +146,14 @@ History history_of(const RunArchive& archive, double margin_percent) {
       return std::ranges::any_of(shared, [&](const ChangePoint& change) { return is_part_of(own, change); });
     };
     for (auto* changes : {&found.change_points, &found.unconfirmed}) {
-      if (series.role == Role::shared) append(shared, *changes);
+      if (series.role == Role::shared) append_all(shared, *changes);
       if (series.role == Role::member) std::erase_if(*changes, is_reported);
     }
-    append(history.change_points, found.change_points);
-    append(history.unconfirmed, found.unconfirmed);
-    append(history.trends, found.trends);
-    append(history.flaky, found.flaky);
-    append(history.wrong_results, found.wrong_results);
+    append_all(history.change_points, found.change_points);
+    append_all(history.unconfirmed, found.unconfirmed);
+    append_all(history.trends, found.trends);
+    append_all(history.flaky, found.flaky);
+    append_all(history.wrong_results, found.wrong_results);
     for (const auto& doubt : found.cannot_tell) add_once(history.cannot_tell, doubt);
     for (const auto& note : found.notes) add_once(history.notes, note);
   }

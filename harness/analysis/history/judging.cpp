@@ -1,9 +1,7 @@
 #include "harness/analysis/history/judging.hpp"
 
 #include <algorithm>
-#include <numeric>
 
-#include "harness/analysis/history/segmentation.hpp"
 #include "harness/model/environment_facts.hpp"
 
 namespace clrig::history {
@@ -34,14 +32,10 @@ Points part_of(const Series& series, std::size_t first, std::size_t end) {
   return Points(series.points).subspan(first, end - first);
 }
 
-double share(std::size_t part, std::size_t whole) {
-  return static_cast<double>(part) / static_cast<double>(whole);
-}
-
 SeriesName name_in(const Series& series, Points points) {
-  return {series.subject->scenario,
-          series.subject->axes,
-          series.subject->model,
+  return {series.cell->scenario,
+          series.cell->axes,
+          series.cell->model,
           series.machine,
           series.measure != nullptr ? series.measure->metric : failure_rate_metric,
           std::ranges::any_of(points, &SeriesPoint::emulated)};
@@ -82,8 +76,7 @@ bool machines_agree(const Series& series, const TimeSeries& time_series, RunWind
   // Under a half, so that one of two machines is not enough.
   constexpr double most_disagreeing = 0.4;
   const auto centre = [&](const SeriesValues& values) {
-    return time_series.trials.empty() ? median(values)
-                                      : std::reduce(values.begin(), values.end()) / real(values.size());
+    return time_series.trials.empty() ? median(values) : mean_of(values);
   };
   std::map<std::string_view, SeriesValues> before;
   std::map<std::string_view, SeriesValues> after;
@@ -110,10 +103,10 @@ RegressionStatus regression_status_of(const Series& series, std::size_t cut,
     const Points since = part_of(series, *back, series.points.size());
     if (series.role == Role::shared ||
         std::ranges::count(since, series.points[cut].machine, &SeriesPoint::machine) > 0)
-      return RegressionStatus::undone;
-    if (since.size() >= runs_to_end) return RegressionStatus::ended;
+      return {};
+    if (since.size() >= runs_to_end) return {.ended = true};
   }
-  return series.ended ? RegressionStatus::ended : RegressionStatus::stands;
+  return {.stands = !series.ended, .ended = series.ended};
 }
 
 }  // namespace clrig::history

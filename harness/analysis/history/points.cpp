@@ -1,8 +1,10 @@
-#include "harness/analysis/history/points.hpp"
+// Turns a timeline into the points of a series.
 
 #include <algorithm>
 #include <cmath>
 
+#include "harness/analysis/history/series.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
 
 namespace clrig::history {
@@ -17,7 +19,8 @@ using Levels = std::map<const CellSample*, double>;
 
 // A machine's speed relative to the others. It uses the runs nearest in time under the same driver version,
 // so that neither a step nor a driver is mistaken for the machine. Absent if the versions seldom match.
-std::optional<double> offset_from(const Timeline& others, const Timeline& machine, const Levels& levels) {
+std::optional<double> offset_from(const CellTimeline& others, const CellTimeline& machine,
+                                  const Levels& levels) {
   std::size_t neighbours = 0;
   std::vector<double> differences;
   for (const TimelineEntry& entry : machine) {
@@ -35,14 +38,13 @@ std::optional<double> offset_from(const Timeline& others, const Timeline& machin
 
 // Removes the offsets between machines that take turns, and leaves out those whose offset is unknown. A
 // machine that replaces another keeps its offset, since that is a real change.
-Levels levels_of(const Timeline& line, const Measures& measures) {
+Levels levels_of(const CellTimeline& line, const Measures& measures) {
   Levels levels;
   for (const TimelineEntry& entry : line) levels[entry.sample] = std::log(figure_in(entry, measures)->median);
-  std::vector<Timeline> machines;
-  for (auto& machine : by_machine(line)) machines.push_back(std::move(machine.second));
-  std::ranges::stable_sort(machines, std::greater{}, &Timeline::size);
-  Timeline levelled;
-  for (const Timeline& machine : machines) {
+  auto machines = map_values(by_machine(line));
+  std::ranges::stable_sort(machines, std::greater{}, &CellTimeline::size);
+  CellTimeline levelled;
+  for (const CellTimeline& machine : machines) {
     const bool takes_turns = machine.size() >= runs_to_know_machine && count_during(machine, levelled) > 1;
     const std::optional<double> offset = takes_turns ? offset_from(levelled, machine, levels) : 0;
     if (!offset) {
@@ -76,15 +78,14 @@ void link_to_previous(std::vector<SeriesPoint>& points) {
 }
 
 // A run is one point, however many devices of the model it used.
-std::vector<SeriesPoint> points_of(const Timeline& line, auto fill) {
+std::vector<SeriesPoint> points_of(const CellTimeline& line, auto fill) {
   std::vector<SeriesPoint> points;
   for (auto first = line.begin(); first != line.end();) {
-    const Timeline run(first,
-                       std::ranges::upper_bound(first, line.end(), first->place, {}, &TimelineEntry::place));
+    const CellTimeline run(
+        first, std::ranges::upper_bound(first, line.end(), first->place, {}, &TimelineEntry::place));
     SeriesPoint& point = points.emplace_back(
         SeriesPoint{first->run, run.back().sample->environment, run.back().machine, first->place});
-    point.emulated =
-        std::ranges::any_of(run, &CellSample::emulated, [](const TimelineEntry& one) { return one.sample; });
+    point.emulated = std::ranges::any_of(run, &CellSample::emulated, &TimelineEntry::sample);
     fill(point, run);
     first += std::ssize(run);
   }
@@ -94,26 +95,20 @@ std::vector<SeriesPoint> points_of(const Timeline& line, auto fill) {
 
 }  // namespace
 
-std::vector<SeriesPoint> figures_of(Timeline line, const Measures& measures) {
+std::vector<SeriesPoint> figures_of(CellTimeline line, const Measures& measures) {
   std::erase_if(line, [&](const TimelineEntry& entry) { return figure_in(entry, measures) == nullptr; });
   const Levels levels = levels_of(line, measures);
   std::erase_if(line, [&](const TimelineEntry& entry) { return !levels.contains(entry.sample); });
-  return points_of(line, [&](SeriesPoint& point, const Timeline& run) {
-    std::vector<double> values;
-    std::vector<double> logs;
-    for (const TimelineEntry& entry : run) {
-      const Figure& figure = *figure_in(entry, measures);
-      values.push_back(figure.median);
-      logs.push_back(levels.at(entry.sample));
-      point.lower_bound = point.lower_bound || figure.lower_bound;
-    }
-    point.value = median(values);
-    point.level = median(logs);
+  return points_of(line, [&](SeriesPoint& point, const CellTimeline& run) {
+    const auto figures = transformed(run, [&](const auto& entry) { return figure_in(entry, measures); });
+    point.value = median(transformed(figures, &Figure::median));
+    point.level = median(transformed(run, [&](const auto& entry) { return levels.at(entry.sample); }));
+    point.lower_bound = std::ranges::any_of(figures, &Figure::lower_bound);
   });
 }
 
-std::vector<SeriesPoint> outcomes_of(const Timeline& line) {
-  return points_of(line, [](SeriesPoint& point, const Timeline& run) {
+std::vector<SeriesPoint> outcomes_of(const CellTimeline& line) {
+  return points_of(line, [](SeriesPoint& point, const CellTimeline& run) {
     for (const TimelineEntry& entry : run) {
       const Outcomes& outcomes = entry.sample->outcomes;
       point.outcomes.passes += outcomes.passes;

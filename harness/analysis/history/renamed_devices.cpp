@@ -1,9 +1,10 @@
-#include "harness/analysis/history/renamed_devices.hpp"
+// Follows a device whose model gets another name, as happens when its driver is upgraded.
 
 #include <algorithm>
 #include <ranges>
 #include <utility>
 
+#include "harness/analysis/history/timeline.hpp"
 #include "harness/model/environment_facts.hpp"
 
 namespace clrig::history {
@@ -24,41 +25,41 @@ bool is_same_device(const RunEnvironment& earlier, const RunEnvironment& later) 
 // Tracks the names of one device in one case. Entries must be given newest first.
 class DeviceNames {
  public:
-  const SeriesSubject* subject_for(const TimelineEntry& entry) {
+  const SeriesCell* cell_for(const TimelineEntry& entry) {
     if (!this_run_.empty() && this_run_.back().place != entry.place) next_run_ = std::exchange(this_run_, {});
-    const auto [known, is_new] = subjects_.try_emplace(entry.subject, entry.subject);
+    const auto [known, is_new] = cells_.try_emplace(entry.cell, entry.cell);
     if (is_new && !next_run_.empty()) {
       const RunEnvironment& own = *entry.sample->environment;
       const auto same = std::ranges::find(next_run_, own.driver, [](const TimelineEntry& later) {
         return later.sample->environment->driver;
       });
       const TimelineEntry& next = same != next_run_.end() ? *same : next_run_.back();
-      if (is_same_device(own, *next.sample->environment)) known->second = subjects_.at(next.subject);
+      if (is_same_device(own, *next.sample->environment)) known->second = cells_.at(next.cell);
     }
     this_run_.push_back(entry);
     return known->second;
   }
 
  private:
-  std::map<const SeriesSubject*, const SeriesSubject*> subjects_;
-  Timeline this_run_;
-  Timeline next_run_;
+  std::map<const SeriesCell*, const SeriesCell*> cells_;
+  CellTimeline this_run_;
+  CellTimeline next_run_;
 };
 
 }  // namespace
 
-Timeline entries_in(const std::vector<const RunSummary*>& runs) {
-  Timeline entries;
+CellTimeline entries_in(const std::vector<const RunSummary*>& runs) {
+  CellTimeline entries;
   for (std::size_t place = 0; place < runs.size(); ++place) {
     for (const CellSample& sample : runs[place]->samples)
-      entries.push_back({place, runs[place], &sample, sample.subject});
+      entries.push_back({place, runs[place], &sample, sample.cell});
   }
   std::map<std::tuple<std::string_view, const std::string&, const Axes&>, DeviceNames> devices;
   for (TimelineEntry& entry : std::views::reverse(entries)) {
     const RunEnvironment& where = *entry.sample->environment;
     // A CI runner may have a new name for each run.
     const std::string_view device = has_uuid(where) ? where.device_ids : where.machine;
-    entry.subject = devices[{device, entry.subject->scenario, entry.subject->axes}].subject_for(entry);
+    entry.cell = devices[{device, entry.cell->scenario, entry.cell->axes}].cell_for(entry);
   }
   return entries;
 }

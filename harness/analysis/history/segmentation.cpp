@@ -40,10 +40,8 @@ double slope_of(const SeriesValues& values, Segment segment) {
 // Two-sided, from the Mann-Kendall test. Ties and the normal approximation both err toward no trend.
 double p_of_no_trend(const SeriesValues& values, Segment segment) {
   std::int64_t lead = 0;
-  for (std::size_t i = segment.first; i < segment.end; ++i) {
-    for (std::size_t j = i + 1; j < segment.end; ++j)
-      lead += static_cast<int>(values[j] > values[i]) - static_cast<int>(values[j] < values[i]);
-  }
+  for (std::size_t i = segment.first; i < segment.end; ++i)
+    lead += rises_less_falls(values, {i, i + 1, segment.end});
   const double runs = real(segment.end - segment.first);
   const boost::math::normal chance(0, std::sqrt(runs * (runs - 1) * ((2 * runs) + 5) / 18));
   return 2 * cdf(chance, 1 - std::abs(static_cast<double>(lead)));

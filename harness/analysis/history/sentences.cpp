@@ -36,9 +36,8 @@ std::vector<std::string> causes_of(const ChangePoint& change) {
 
 std::string answer_of(const History& history) {
   std::vector<std::string> findings;
-  if (const std::size_t open = history.open_regressions(); open > 0) {
+  if (const std::size_t open = history.open_regressions(); open > 0)
     findings.push_back(counted(open, "open regression") + '.');
-  }
   if (!history.wrong_results.empty())
     findings.emplace_back("A driver that is still in use has given wrong results.");
   if (!findings.empty()) return join(findings, " ");

@@ -5,11 +5,7 @@
 #include <algorithm>
 #include <span>
 
-#include "harness/analysis/history/driver_lineage.hpp"
-#include "harness/analysis/history/points.hpp"
-#include "harness/analysis/history/renamed_devices.hpp"
 #include "harness/util/text.hpp"
-#include "harness/util/words.hpp"
 
 namespace clrig::history {
 namespace {
@@ -18,7 +14,8 @@ namespace {
 constexpr std::size_t runs_to_stand_alone = 30;
 
 // `whole` has the runs of all machines.
-std::map<std::string, OtherMachines> failures_on_other_machines(const Timeline& line, const Timeline& whole) {
+std::map<std::string, OtherMachines> failures_on_other_machines(const CellTimeline& line,
+                                                                const CellTimeline& whole) {
   const auto own = by_machine(line);
   std::map<std::string, OtherMachines> seen;
   for (const TimelineEntry& entry : whole) {
@@ -52,8 +49,8 @@ bool differ_only_in_images(MeasuredQuantity one, const MeasuredQuantity& other) 
 
 // One list of quantities for each series of figures. Runs with no digest of images join the next
 // that have one.
-std::vector<Measures> measures_in(const Timeline& line, std::vector<std::string>& notes) {
-  const std::string work = work_in(line.front().subject->axes);
+std::vector<Measures> measures_in(const CellTimeline& line, std::vector<std::string>& notes) {
+  const std::string work = work_in(line.front().cell->axes);
   std::vector<Measures> all;
   for (const TimelineEntry& entry : line) {
     for (const Figure& figure : entry.sample->figures) {
@@ -80,25 +77,25 @@ std::vector<Measures> measures_in(const Timeline& line, std::vector<std::string>
   return all;
 }
 
-void add_series(const Timeline& line, const Timeline& whole, Role role, std::vector<Series>& series,
+void add_series(const CellTimeline& line, const CellTimeline& whole, Role role, std::vector<Series>& series,
                 std::vector<std::string>& notes) {
-  const SeriesSubject* subject = line.front().subject;
+  const SeriesCell* cell = line.front().cell;
   std::optional<std::string> machine;
   if (line.size() < whole.size() && by_machine(line).size() == 1) machine = line.front().machine;
   const auto add = [&](const MeasuredQuantity* measure, std::vector<SeriesPoint> points) {
     if (role == Role::shared && is_one_machine(points)) return;
-    series.push_back({subject, measure, machine, std::move(points), role});
+    series.push_back({cell, measure, machine, std::move(points), role});
     if (measure == nullptr) series.back().other_machines = failures_on_other_machines(line, whole);
   };
   for (const Measures& measures : measures_in(line, notes)) add(measures.back(), figures_of(line, measures));
   const auto passed = [](const TimelineEntry& entry) { return entry.sample->outcomes.signatures.empty(); };
-  if (subject->scenario != outside_scenario || !std::ranges::all_of(line, passed))
+  if (cell->scenario != outside_scenario || !std::ranges::all_of(line, passed))
     add(nullptr, outcomes_of(line));
 }
 
-void add_series_by_machine(Timeline whole, std::vector<Series>& series, std::vector<std::string>& notes) {
+void add_series_by_machine(CellTimeline whole, std::vector<Series>& series, std::vector<std::string>& notes) {
   name_machines(whole);
-  Timeline pool;
+  CellTimeline pool;
   for (const auto& [name, machine] : by_machine(whole)) {
     // A stray run on another machine does not separate a machine from its successor.
     const bool overlaps_others = count_during(machine, whole) - machine.size() > machine.size() / 10;
@@ -138,20 +135,20 @@ bool belongs_in(const Series& series, const CellSample& sample) {
     return series.measure != nullptr && figure.measure != series.measure &&
            figure.measure->metric == series.measure->metric;
   };
-  return sample.subject == series.subject && where.driver == series.points.back().environment->driver &&
+  return sample.cell == series.cell && where.driver == series.points.back().environment->driver &&
          (!series.machine || series.machine == where.machine || series.machine == where.hardware) &&
          std::ranges::none_of(sample.figures, supersedes);
 }
 
 std::vector<Series> series_in(const std::vector<const RunSummary*>& runs, std::vector<std::string>& notes) {
-  const auto by_value = [](const SeriesSubject* one, const SeriesSubject* other) { return *one < *other; };
-  std::map<const SeriesSubject*, Timeline, decltype(by_value)> subjects;
+  const auto by_value = [](const SeriesCell* one, const SeriesCell* other) { return *one < *other; };
+  std::map<const SeriesCell*, CellTimeline, decltype(by_value)> cells;
   for (const TimelineEntry& entry : entries_in(runs)) {
-    if (entry.sample->outcomes.trials > 0) subjects[entry.subject].push_back(entry);
+    if (entry.sample->outcomes.trials > 0) cells[entry.cell].push_back(entry);
   }
   std::vector<Series> series;
-  for (const auto& subject : subjects) {
-    for (const Timeline& line : timelines_by_driver(subject.second, notes))
+  for (const auto& cell : cells) {
+    for (const CellTimeline& line : timelines_by_driver(cell.second, notes))
       add_series_by_machine(line, series, notes);
   }
   for (Series& one : series) one.ended = has_ended(one, runs);

@@ -1,7 +1,7 @@
 // Builds the series that are judged from the runs in an archive.
 #pragma once
 
-#include "harness/analysis/history/archive.hpp"
+#include "harness/analysis/history/timeline.hpp"
 
 namespace clrig::history {
 
@@ -25,6 +25,13 @@ struct SeriesPoint {
   Outcomes outcomes;
 };
 
+// Quantities whose figures are comparable.
+using Measures = std::vector<const MeasuredQuantity*>;
+
+// These turn a timeline into the points of a series, one for each run.
+std::vector<SeriesPoint> figures_of(CellTimeline line, const Measures& measures);
+std::vector<SeriesPoint> outcomes_of(const CellTimeline& line);
+
 enum class Role : std::uint8_t {
   alone,
   // Pools several machines that take turns, to find changes that none has enough runs to show.
@@ -44,7 +51,7 @@ struct OtherMachines {
 };
 
 struct Series {
-  const SeriesSubject* subject;
+  const SeriesCell* cell;
   // Null in a series of outcomes.
   const MeasuredQuantity* measure;
   // Present if the series is of one machine among several.

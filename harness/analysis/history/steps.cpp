@@ -6,6 +6,8 @@
 #include <numeric>
 #include <set>
 
+#include "harness/model/lists.hpp"
+
 namespace clrig::history {
 namespace {
 
@@ -48,10 +50,9 @@ std::vector<StepTest> tests_for(std::size_t runs, const Places& upgrades, const 
       if (cut % stride == 0 && least_p(window) <= alpha_budget.scan) windows.insert(window);
     }
   }
-  std::vector<StepTest> tests;
-  tests.reserve(windows.size() + upgrades.size());
-  for (const RunWindow& window : windows)
-    tests.push_back({window, alpha_budget.scan / real(windows.size()), true});
+  auto tests = transformed(windows, [&](RunWindow window) {
+    return StepTest{window, alpha_budget.scan / real(windows.size()), true};
+  });
   for (const std::size_t cut : upgrades) {
     tests.push_back({between(upgrades, within(around(cut, widest, widest), 0, runs)),
                      alpha_budget.upgrades / real(upgrades.size()), false});
@@ -64,15 +65,10 @@ std::vector<StepTest> tests_for(std::size_t runs, const Places& upgrades, const 
 // A cheap filter that spares nearly all windows the exact test. No window that it rejects could be
 // significant.
 bool is_promising(const SeriesValues& values, RunWindow window) {
-  std::int64_t lead = 0;
-  for (std::size_t i = window.first; i < window.cut; ++i) {
-    for (std::size_t j = window.cut; j < window.end; ++j)
-      lead += static_cast<int>(values[j] > values[i]) - static_cast<int>(values[j] < values[i]);
-  }
   const double before = real(window.cut - window.first);
   const double after = real(window.end - window.cut);
   const double deviations = std::min(before, after) < 8 ? 2.3 : 3;
-  return std::abs(static_cast<double>(lead)) >
+  return std::abs(static_cast<double>(rises_less_falls(values, window))) >
          deviations * std::sqrt(before * after * (before + after + 1) / 3);
 }
 
@@ -114,7 +110,7 @@ SeriesValues log_likelihood_ratios(const TimeSeries& time_series, RunWindow wind
   }
   const auto mean = [](const SeriesValues& shares) {
     constexpr double least = 1e-4;
-    return std::clamp(std::reduce(shares.begin(), shares.end()) / real(shares.size()), least, 1 - least);
+    return std::clamp(mean_of(shares), least, 1 - least);
   };
   const double failing = std::log(mean(after) / mean(before));
   const double passing = std::log((1 - mean(after)) / (1 - mean(before)));
@@ -146,12 +142,21 @@ std::size_t locate(const TimeSeries& time_series, RunWindow window, double noise
 
 }  // namespace
 
-double real(std::size_t count) {
-  return static_cast<double>(count);
+double mean_of(const SeriesValues& values) {
+  return std::reduce(values.begin(), values.end()) / real(values.size());
 }
 
 SeriesValues slice(const SeriesValues& values, std::size_t first, std::size_t end) {
   return {values.data() + first, values.data() + end};
+}
+
+std::int64_t rises_less_falls(const SeriesValues& values, RunWindow window) {
+  std::int64_t sum = 0;
+  for (std::size_t i = window.first; i < window.cut; ++i) {
+    for (std::size_t j = window.cut; j < window.end; ++j)
+      sum += static_cast<int>(values[j] > values[i]) - static_cast<int>(values[j] < values[i]);
+  }
+  return sum;
 }
 
 Shift shift_of_logs(SeriesValues before, SeriesValues after) {

@@ -44,11 +44,20 @@ struct RunWindow {
   auto operator<=>(const RunWindow&) const = default;
 };
 
-double real(std::size_t count);
+constexpr double real(std::size_t count) {
+  return static_cast<double>(count);
+}
+constexpr double share(std::size_t part, std::size_t whole) {
+  return real(part) / real(whole);
+}
+
+double mean_of(const SeriesValues& values);
 SeriesValues slice(const SeriesValues& values, std::size_t first, std::size_t end);
 RunWindow around(std::size_t cut, std::size_t before, std::size_t after);
 RunWindow within(RunWindow window, std::size_t first, std::size_t end);
 
+// Over all pairs of a run before the cut and one after it: how many more rise than fall.
+std::int64_t rises_less_falls(const SeriesValues& values, RunWindow window);
 Shift shift_of_logs(SeriesValues before, SeriesValues after);
 Shift shift_in(const SeriesValues& values, RunWindow window);
 // A standard deviation, from neighbours' differences so that steps, drift and outliers do not inflate it.

@@ -4,19 +4,19 @@
 
 namespace clrig::history {
 
-Timeline merged(const Timeline& one, const Timeline& other) {
-  Timeline both;
+CellTimeline merged(const CellTimeline& one, const CellTimeline& other) {
+  CellTimeline both;
   std::ranges::merge(one, other, std::back_inserter(both), {}, &TimelineEntry::place, &TimelineEntry::place);
   return both;
 }
 
-std::size_t count_during(const Timeline& span, const Timeline& line) {
+std::size_t count_during(const CellTimeline& span, const CellTimeline& line) {
   return static_cast<std::size_t>(
       std::ranges::upper_bound(line, span.back().place, {}, &TimelineEntry::place) -
       std::ranges::lower_bound(line, span.front().place, {}, &TimelineEntry::place));
 }
 
-void name_machines(Timeline& line) {
+void name_machines(CellTimeline& line) {
   std::map<std::string_view, std::size_t> runs;
   for (const TimelineEntry& entry : line) ++runs[entry.sample->environment->machine];
   for (TimelineEntry& entry : line) {
@@ -25,8 +25,8 @@ void name_machines(Timeline& line) {
   }
 }
 
-std::map<std::string_view, Timeline> by_machine(const Timeline& line) {
-  std::map<std::string_view, Timeline> machines;
+std::map<std::string_view, CellTimeline> by_machine(const CellTimeline& line) {
+  std::map<std::string_view, CellTimeline> machines;
   for (const TimelineEntry& entry : line) machines[entry.machine].push_back(entry);
   return machines;
 }

@@ -13,21 +13,27 @@ struct TimelineEntry {
   std::size_t place;
   const RunSummary* run;
   const CellSample* sample;
-  // The sample's subject, with the newest name of its device.
-  const SeriesSubject* subject;
+  // The sample's cell, with the newest name of its device.
+  const SeriesCell* cell;
   // The machine's name, or its hardware if the name does not recur.
   std::string_view machine;
 };
 // Oldest first.
-using Timeline = std::vector<TimelineEntry>;
+using CellTimeline = std::vector<TimelineEntry>;
 
-Timeline merged(const Timeline& one, const Timeline& other);
+// An entry for each sample, with the cell of its device's newest name. A driver upgrade may rename a device.
+CellTimeline entries_in(const std::vector<const RunSummary*>& runs);
+
+// One timeline for each driver, whatever names it has had. Adds to `notes` which names were joined.
+std::vector<CellTimeline> timelines_by_driver(const CellTimeline& entries, std::vector<std::string>& notes);
+
+CellTimeline merged(const CellTimeline& one, const CellTimeline& other);
 // How many entries of `line` lie in the time that `span` covers.
-std::size_t count_during(const Timeline& span, const Timeline& line);
+std::size_t count_during(const CellTimeline& span, const CellTimeline& line);
 
 // Sets each entry's `machine`.
-void name_machines(Timeline& line);
-std::map<std::string_view, Timeline> by_machine(const Timeline& line);
+void name_machines(CellTimeline& line);
+std::map<std::string_view, CellTimeline> by_machine(const CellTimeline& line);
 
 // A driver's name and version.
 using DriverRelease = std::pair<std::string_view, std::string_view>;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "harness/model/thresholds.hpp"
 
@@ -69,10 +68,6 @@ class SplitSearch {
   [[nodiscard]] const std::optional<Split>& best() const { return best_; }
 
  private:
-  static double mean_of(const SeriesValues& values) {
-    return std::reduce(values.begin(), values.end()) / real(values.size());
-  }
-
   // The variance of the runs' median, relative to that of one run.
   [[nodiscard]] double variance_of(const SeriesValues& runs) const {
     return std::min(1.0, stretch_->inflation * (runs.size() > 2 ? 1.4 : 1) / real(runs.size()));

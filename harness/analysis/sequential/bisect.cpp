@@ -2,30 +2,28 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "harness/analysis/sequential/version_range.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {
 
 // Empty if the version has passed in that cell, or was never tried there.
-std::string why_it_cannot_run(TrialSource& version, std::size_t subject) {
-  const CellTrials& cell = version.drawn(subject);
-  if (cell.trials.empty()) return version.stop_reason(subject);
+std::string why_it_cannot_run(TrialSource& version, std::size_t cell_index) {
+  const CellTrials& cell = version.drawn(cell_index);
+  if (cell.trials.empty()) return version.stop_reason(cell_index);
   return cell.count(Outcome::pass) == 0 ? "every trial fails: " + signature_in(cell.first()) : "";
 }
 
-class Search {
+class BisectSearch {
  public:
-  Search(VersionRange& range, BisectTarget target, Bisection& result)
+  BisectSearch(VersionRange& range, BisectTarget target, Bisection& result)
       : range_(&range), target_(std::move(target)), result_(&result) {
     result.symptom = target_.symptom;
-    for (std::size_t version = 0; version < result.versions.size(); ++version) {
-      if (version < target_.ends.first) mark(version, Mark::skipped);
-    }
+    for (std::size_t version = 0; version < target_.ends.first; ++version) mark(version, Mark::skipped);
     mark(target_.ends.first, Mark::good);
     mark(target_.ends.second, Mark::bad);
     if (target_.fault_verdict) fault_verdicts_[target_.ends] = *target_.fault_verdict;
@@ -43,14 +41,14 @@ class Search {
 
  private:
   [[nodiscard]] const CellTrials& cell_of(std::size_t version) const {
-    return range_->at(version).drawn(target_.subject);
+    return range_->at(version).drawn(target_.cell_index);
   }
 
   void mark(std::size_t version, Mark mark) {
     MarkedVersion& entry = result_->versions[version];
     entry.mark = mark;
     if (mark != Mark::skipped) return;
-    entry.reason = why_it_cannot_run(range_->at(version), target_.subject);
+    entry.reason = why_it_cannot_run(range_->at(version), target_.cell_index);
     if (entry.reason.empty())
       entry.reason = "its figures cannot be compared with those of the other versions";
   }
@@ -66,16 +64,16 @@ class Search {
   // Judges the older version of the span, given that the newer has the failure.
   Mark judge_failure(VersionSpan span, const std::string& signature) {
     const FaultVerdict& fault_verdict = fault_verdicts_[span] =
-        range_->sequential_test(span, target_.subject, signature);
-    if (fault_verdict.fault == FaultVerdict::Fault::present) return Mark::bad;
+        range_->sequential_test(span, target_.cell_index, signature);
+    if (fault_verdict.fault == FaultState::present) return Mark::bad;
     return cell_of(span.first).count(Outcome::pass) > 0 ? Mark::good : Mark::skipped;
   }
 
   std::optional<Comparison> measure_step(VersionSpan span,
                                          const std::function<bool(const Comparison&)>& suffices) {
     auto row =
-        measure(range_->at(span.first), range_->at(span.second), target_.subject,
-                target_.symptom.metric.value_or(""), range_->options->scales, range_->random, suffices);
+        measure(range_->at(span.first), range_->at(span.second), target_.cell_index,
+                target_.symptom.metric.value_or(""), range_->options->settings, range_->random, suffices);
     if (row && row->verdict == Verdict::worse) steps_[span] = *row;
     return row;
   }
@@ -85,9 +83,9 @@ class Search {
 
   // `row` compares a version with the oldest.
   [[nodiscard]] Mark mark_for(const Comparison& row) const {
-    const MetricSettings& scales = range_->options->scales;
+    const MetricSettings& settings = range_->options->settings;
     const double margin =
-        scales.metric(row.metric).margin_at(row.baseline_value.value_or(0), scales.margin_percent / 100);
+        settings.metric(row.metric).margin_at(row.baseline_value.value_or(0), settings.margin_percent / 100);
     const bool beyond = (row.ratio < quarter_ratio()) == (quarter_ratio() < 1);
     return beyond && std::abs(row.ratio.value_or(1) - 1) > margin ? Mark::bad : Mark::good;
   }
@@ -100,10 +98,10 @@ class Search {
     if (cell.count(Outcome::pass) == 0) return Mark::skipped;
     if (signature) return judge_failure({version, target_.ends.second}, *signature);
     const auto rows = compare_metrics(cell_of(target_.ends.first), cell,
-                                      sampling_of(range_->at(target_.ends.first), range_->at(version)),
-                                      range_->options->scales, default_false_alarm_percent);
-    const auto row = std::ranges::find(rows, target_.symptom.metric.value_or(""), &Comparison::metric);
-    return row == rows.end() ? Mark::skipped : mark_for(*row);
+                                      are_separate_runs(range_->at(target_.ends.first), range_->at(version)),
+                                      range_->options->settings, default_false_alarm_percent);
+    const Comparison* row = find_by(rows, target_.symptom.metric.value_or(""), &Comparison::metric);
+    return row != nullptr ? mark_for(*row) : Mark::skipped;
   }
 
   Mark judge_speed(std::size_t version) {
@@ -204,14 +202,14 @@ class Search {
 
 }  // namespace
 
-Bisection bisect(std::vector<TrialSource>& versions, const std::vector<TestedCell>& subjects,
+Bisection bisect(std::vector<TrialSource>& versions, const std::vector<TestedCell>& cells,
                  const BisectOptions& options) {
-  VersionRange range{&versions, &subjects, &options, std::mt19937_64(options.seed)};
+  VersionRange range{&versions, &cells, &options, std::mt19937_64(options.seed)};
   Bisection result{.versions = std::vector<MarkedVersion>(versions.size())};
-  if (auto target = test_ends(range, result)) Search(range, std::move(*target), result).run();
+  if (auto target = test_ends(range, result)) BisectSearch(range, std::move(*target), result).run();
   for (std::size_t version = 0; version < versions.size(); ++version) {
     MarkedVersion& entry = result.versions[version];
-    if (!result.symptom && !subjects.empty() && entry.mark == Mark::untested) {
+    if (!result.symptom && !cells.empty() && entry.mark == Mark::untested) {
       entry.reason = why_it_cannot_run(versions[version], 0);
       if (!entry.reason.empty()) entry.mark = Mark::skipped;
     }

@@ -14,14 +14,14 @@ constexpr auto names_of(Bisected /*tag*/) {
 
 // What a later version has and the oldest lacks: a signature, or else a worse metric.
 struct Symptom {
-  TestedCell subject;
+  TestedCell cell;
   std::optional<std::string> signature;
   std::optional<std::string> metric;
   // The later version's figure over the oldest's.
   std::optional<double> ratio;
 
   static void fields(auto& self, auto&& field) {
-    TestedCell::fields(self.subject, field);
+    TestedCell::fields(self.cell, field);
     field("signature", self.signature);
     field("metric", self.metric);
     field("ratio", self.ratio);
@@ -85,7 +85,7 @@ struct Bisection {
 };
 
 struct BisectOptions {
-  MetricSettings scales;
+  MetricSettings settings;
   // Setting either restricts the search to that kind of symptom. The signature may be a prefix.
   std::optional<std::string> signature;
   std::optional<std::string> metric;
@@ -94,7 +94,7 @@ struct BisectOptions {
 };
 
 // The versions are oldest first, and all live or all stored.
-Bisection bisect(std::vector<TrialSource>& versions, const std::vector<TestedCell>& subjects,
+Bisection bisect(std::vector<TrialSource>& versions, const std::vector<TestedCell>& cells,
                  const BisectOptions& options);
 
 }  // namespace clrig

@@ -16,7 +16,7 @@ struct SequentialOptions {
   // A number of trials in which a fault should show. The test gives up after many times as many.
   int patience = 0;
   // How many cells the fault could have been picked from.
-  std::size_t subjects = 1;
+  std::size_t cells = 1;
   // The other version needs this many passes, however low the p-value is.
   std::size_t least_passes = 1;
   // Whether a failure with another signature ends the test. If not, or if this is empty, the trial
@@ -24,9 +24,10 @@ struct SequentialOptions {
   std::function<bool(const Trial&)> disqualifies;
 };
 
+enum class FaultState : std::uint8_t { gone, present, replaced, unproven };
+
 struct FaultVerdict {
-  enum class Fault : std::uint8_t { gone, present, replaced, unproven };
-  Fault fault = Fault::unproven;
+  FaultState fault = FaultState::unproven;
   // The p-value: the chance that a version with the fault would have done as well. Absent once it has failed.
   std::optional<double> chance;
   // The other version's failure that ended the test.
@@ -38,8 +39,8 @@ struct FaultVerdict {
 class SequentialTest {
  public:
   // `random` decides who goes first in each round.
-  SequentialTest(TrialSource& faulty, TrialSource& other, std::size_t subject, SequentialOptions test_options,
-                 std::mt19937_64& random);
+  SequentialTest(TrialSource& faulty, TrialSource& other, std::size_t cell_index,
+                 SequentialOptions test_options, std::mt19937_64& random);
 
   // Draws trials until there is a verdict. A second signature reuses the trials, and draws more if need be.
   FaultVerdict decide(const std::string& signature);
@@ -53,7 +54,7 @@ class SequentialTest {
 
   TrialSource* faulty_;
   TrialSource* other_;
-  std::size_t subject_;
+  std::size_t cell_index_;
   SequentialOptions test_options_;
   std::mt19937_64* random_;
   std::size_t rounds_ = 0;
@@ -66,7 +67,7 @@ class SequentialTest {
 
 // Draws a trial of each source in random order, so that drift and after-effects fall on both alike. The
 // second is not drawn if the first has no more.
-std::pair<const Trial*, const Trial*> draw_both(TrialSource& one, TrialSource& other, std::size_t subject,
+std::pair<const Trial*, const Trial*> draw_both(TrialSource& one, TrialSource& other, std::size_t cell_index,
                                                 std::mt19937_64& random);
 
 }  // namespace clrig

@@ -23,18 +23,18 @@ struct MetricSettings {
 };
 
 // Figures from separate runs differ by more than their trials show, which a comparison must allow for.
-enum class Sampling : bool { one_run, separate_runs };
-
-Sampling sampling_of(const TrialSource& older, const TrialSource& newer);
+inline bool are_separate_runs(const TrialSource& older, const TrialSource& newer) {
+  return older.identity().run != newer.identity().run;
+}
 
 // The rows for the judged metrics, with `false_alarm_percent` for them all.
-std::vector<Comparison> compare_metrics(const CellTrials& older, const CellTrials& newer, Sampling sampling,
-                                        const MetricSettings& scales, double false_alarm_percent);
+std::vector<Comparison> compare_metrics(const CellTrials& older, const CellTrials& newer, bool separate_runs,
+                                        const MetricSettings& settings, double false_alarm_percent);
 
 // One metric's row, from new interleaved batches until `suffices` holds, or from all stored trials. Absent if
 // the two versions give no ratio.
-std::optional<Comparison> measure(TrialSource& older, TrialSource& newer, std::size_t subject,
-                                  const std::string& metric, const MetricSettings& scales,
+std::optional<Comparison> measure(TrialSource& older, TrialSource& newer, std::size_t cell_index,
+                                  const std::string& metric, const MetricSettings& settings,
                                   std::mt19937_64& random,
                                   const std::function<bool(const Comparison&)>& suffices);
 

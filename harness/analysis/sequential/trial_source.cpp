@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "harness/util/words.hpp"
-
 namespace clrig {
 namespace {
 
@@ -12,10 +10,7 @@ constexpr int most_harness_errors = 3;
 }  // namespace
 
 std::string TestedCell::title() const {
-  std::vector<std::string> ids;
-  ids.reserve(devices.size());
-  for (const auto& device : devices) ids.push_back(device.id);
-  return title_of(what, ids);
+  return title_of(what, transformed(devices, &DeviceName::id));
 }
 
 std::string Identity::label() const {
@@ -23,11 +18,11 @@ std::string Identity::label() const {
          (run ? " in " + *run : "") + (emulated ? " (emulated)" : "");
 }
 
-const Trial* TrialSource::draw(std::size_t subject) {
-  Record& record = records_[subject];
+const Trial* TrialSource::draw(std::size_t cell_index) {
+  Record& record = records_[cell_index];
   std::string last_problem;
   while (record.stop_reason.empty()) {
-    auto next = source_(subject, record.asked++);
+    auto next = source_(cell_index, record.asked++);
     if (const auto* stop_reason = std::get_if<std::string>(&next)) {
       record.stop_reason = last_problem.empty() ? *stop_reason : last_problem;
       break;
@@ -53,17 +48,10 @@ const Trial* TrialSource::draw(std::size_t subject) {
   return nullptr;
 }
 
-const CellTrials& TrialSource::drawn(std::size_t subject) {
-  while (is_stored() && draw(subject) != nullptr) {
+const CellTrials& TrialSource::drawn(std::size_t cell_index) {
+  while (is_stored() && draw(cell_index) != nullptr) {
   }
-  return records_[subject].passed_or_failed;
-}
-
-std::vector<const Trial*> TrialSource::all_drawn() const {
-  std::vector<const Trial*> all;
-  all.reserve(trials_.size());
-  for (const Trial& trial : trials_) all.push_back(&trial);
-  return all;
+  return records_[cell_index].passed_or_failed;
 }
 
 }  // namespace clrig

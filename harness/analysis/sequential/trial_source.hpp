@@ -7,11 +7,12 @@
 #include <variant>
 
 #include "harness/model/cells.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/model/plan.hpp"
 
 namespace clrig {
 
-// A cell without its driver. Code that refers to one by its index calls it a subject.
+// A cell without its driver. A `cell_index` is a position in the list of those that are being tested.
 struct TestedCell {
   Case what;
   std::vector<DeviceName> devices;
@@ -42,12 +43,12 @@ struct Identity {
 
 class TrialSource {
  public:
-  // Gives the trial with that number in the subject with that index, or the reason why there is none.
-  using Source = std::function<std::variant<Trial, std::string>(std::size_t subject, int number)>;
+  // Gives the trial with that number in that cell, or the reason why there is none.
+  using NextTrial = std::function<std::variant<Trial, std::string>(std::size_t cell_index, int number)>;
   // Gives the driver's failures so far in listing devices, warm-ups and health checks.
   using Incidents = std::function<std::vector<Trial>()>;
 
-  TrialSource(Identity identity, Source source, Incidents incidents = {})
+  TrialSource(Identity identity, NextTrial source, Incidents incidents = {})
       : identity_(std::move(identity)), source_(std::move(source)), incidents_(std::move(incidents)) {}
   // It cannot be copied, since the trials that have been drawn point into it.
   TrialSource(const TrialSource&) = delete;
@@ -63,13 +64,13 @@ class TrialSource {
   }
 
   // The next trial that passes or fails. Null if there will be no more.
-  const Trial* draw(std::size_t subject);
+  const Trial* draw(std::size_t cell_index);
   // The trials drawn so far, which may be none. For a stored run, this draws them all.
-  const CellTrials& drawn(std::size_t subject);
+  const CellTrials& drawn(std::size_t cell_index);
   // Why there will be no more trials. Empty while there may be.
-  const std::string& stop_reason(std::size_t subject) { return records_[subject].stop_reason; }
-  // The trials drawn in all subjects.
-  [[nodiscard]] std::vector<const Trial*> all_drawn() const;
+  const std::string& stop_reason(std::size_t cell_index) { return records_[cell_index].stop_reason; }
+  // The trials drawn in all cells.
+  [[nodiscard]] std::vector<const Trial*> all_drawn() const { return addresses_of(trials_); }
 
  private:
   struct Record {
@@ -80,7 +81,7 @@ class TrialSource {
   };
 
   Identity identity_;
-  Source source_;
+  NextTrial source_;
   Incidents incidents_;
   std::deque<Trial> trials_;
   std::map<std::size_t, Record> records_;

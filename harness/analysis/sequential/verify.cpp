@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <utility>
 
 #include "harness/analysis/sequential/sequential_test.hpp"
 #include "harness/model/inputs.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -36,18 +36,14 @@ std::optional<std::string> other_inputs(const CellTrials& before, const CellTria
 
 class Verifier {
  public:
-  Verifier(TrialSource& broken, TrialSource& candidate, const std::vector<TestedCell>& subjects,
+  Verifier(TrialSource& broken, TrialSource& candidate, const std::vector<TestedCell>& cells,
            const VerifyOptions& options)
-      : broken_(&broken),
-        candidate_(&candidate),
-        subjects_(&subjects),
-        options_(&options),
-        random_(options.seed) {}
+      : broken_(&broken), candidate_(&candidate), cells_(&cells), options_(&options), random_(options.seed) {}
 
   Verification run() && {
     result_.not_tested = options_->not_tested;
     reproduce();
-    for (std::size_t subject = 0; subject < subjects_->size(); ++subject) test_candidate(subject);
+    for (std::size_t cell_index = 0; cell_index < cells_->size(); ++cell_index) test_candidate(cell_index);
     if (result_.faults.empty()) {
       explain_absence();
     } else {
@@ -69,23 +65,22 @@ class Verifier {
     return is_sought(trial) && (!options_->signature.empty() || faults_.contains(signature_in(trial)));
   }
   [[nodiscard]] bool is_unexpected(const Trial& trial) const {
-    return is_the_fault(trial) ||
-           (is_failure(trial.outcome) && expectation_for(trial, options_->expectations) == nullptr);
+    return is_the_fault(trial) || is_unexpected_failure(trial, options_->expectations);
   }
   [[nodiscard]] std::size_t count(FixStatus verdict) const {
     return static_cast<std::size_t>(std::ranges::count(result_.faults, verdict, &FaultStatus::verdict));
   }
-  [[nodiscard]] bool shows_fault(std::size_t subject) const {
-    return std::ranges::any_of(broken_->drawn(subject).trials,
+  [[nodiscard]] bool shows_fault(std::size_t cell_index) const {
+    return std::ranges::any_of(broken_->drawn(cell_index).trials,
                                [&](const Trial* trial) { return is_sought(*trial); });
   }
 
   void reproduce() {
     bool found = false;
     for (int round = 0; round < (found ? options_->trials : options_->patience); ++round) {
-      for (std::size_t subject = 0; subject < subjects_->size(); ++subject) {
-        if (!shows_fault(subject)) broken_->draw(subject);
-        found = found || shows_fault(subject);
+      for (std::size_t cell_index = 0; cell_index < cells_->size(); ++cell_index) {
+        if (!shows_fault(cell_index)) broken_->draw(cell_index);
+        found = found || shows_fault(cell_index);
       }
     }
     for (const Trial* trial : broken_->all_drawn()) {
@@ -93,12 +88,12 @@ class Verifier {
     }
   }
 
-  [[nodiscard]] FaultStatus fault_status_of(std::size_t subject, const Trial& example) const {
-    FaultStatus fault{(*subjects_)[subject], signature_in(example),
+  [[nodiscard]] FaultStatus fault_status_of(std::size_t cell_index, const Trial& example) const {
+    FaultStatus fault{(*cells_)[cell_index], signature_in(example),
                       example.failure.value_or(Failure{}).message};
-    const CellTrials& before = broken_->drawn(subject);
+    const CellTrials& before = broken_->drawn(cell_index);
     fault.broken = {before.signatures()[fault.signature], before.passed_or_failed()};
-    for (const Trial* trial : candidate_->drawn(subject).trials) {
+    for (const Trial* trial : candidate_->drawn(cell_index).trials) {
       const bool counts = is_unexpected(*trial);
       fault.candidate.hits += counts ? 1 : 0;
       fault.candidate.of += counts || trial->outcome == Outcome::pass ? 1 : 0;
@@ -107,15 +102,15 @@ class Verifier {
     return fault;
   }
 
-  void record(std::size_t subject, const Trial& example, const FaultVerdict& fault_verdict) {
-    FaultStatus& fault = result_.faults.emplace_back(fault_status_of(subject, example));
+  void record(std::size_t cell_index, const Trial& example, const FaultVerdict& fault_verdict) {
+    FaultStatus& fault = result_.faults.emplace_back(fault_status_of(cell_index, example));
     fault.p = fault_verdict.chance;
     if (fault_verdict.failure != nullptr) {
       fault.verdict = FixStatus::still_failing;
       fault.reason = is_the_fault(*fault_verdict.failure)
                          ? "the same failure"
                          : "a different failure instead: " + signature_in(*fault_verdict.failure);
-    } else if (const auto obstacle = obstacle_to_fix(subject, fault_verdict)) {
+    } else if (const auto obstacle = obstacle_to_fix(cell_index, fault_verdict)) {
       fault.reason = *obstacle;
     } else {
       fault.verdict = FixStatus::fixed;
@@ -128,15 +123,15 @@ class Verifier {
   }
 
   // Why the fault cannot be called fixed, although the candidate has not failed.
-  [[nodiscard]] std::optional<std::string> obstacle_to_fix(std::size_t subject,
+  [[nodiscard]] std::optional<std::string> obstacle_to_fix(std::size_t cell_index,
                                                            const FaultVerdict& fault_verdict) const {
-    const CellTrials& after = candidate_->drawn(subject);
+    const CellTrials& after = candidate_->drawn(cell_index);
     if (after.trials.empty()) return fault_verdict.stop_reason;
-    if (options_->unchecked.contains(subject))
+    if (options_->unchecked.contains(cell_index))
       return "nothing checked the program's result; give it a digest, number or check";
-    if (const auto difference = other_inputs(broken_->drawn(subject), after))
+    if (const auto difference = other_inputs(broken_->drawn(cell_index), after))
       return fmt::format("the candidate ran with {}; give both drivers the same", *difference);
-    if (fault_verdict.fault == FaultVerdict::Fault::gone) return std::nullopt;
+    if (fault_verdict.fault == FaultState::gone) return std::nullopt;
     const std::size_t passes = after.count(Outcome::pass);
     if (passes >= passes_needed()) return fault_verdict.stop_reason;
     return fmt::format("{}; the candidate passed {}, and it takes {} to rule out a rate of {:g}%",
@@ -144,42 +139,42 @@ class Verifier {
                        100 * options_->max_rate);
   }
 
-  void note_untried(std::size_t subject) {
-    const std::string& stop_reason = candidate_->stop_reason(subject);
+  void note_untried(std::size_t cell_index) {
+    const std::string& stop_reason = candidate_->stop_reason(cell_index);
     result_.not_tested.push_back(
-        fmt::format("the candidate was not tried in {}: {}", (*subjects_)[subject].title(),
-                    stop_reason.empty() ? broken_->stop_reason(subject) : stop_reason));
+        fmt::format("the candidate was not tried in {}: {}", (*cells_)[cell_index].title(),
+                    stop_reason.empty() ? broken_->stop_reason(cell_index) : stop_reason));
   }
 
-  void test_candidate(std::size_t subject) {
+  void test_candidate(std::size_t cell_index) {
     SequentialOptions test_options{
         .level = 1 - fix_confidence,
         .patience = options_->patience,
-        .subjects = subjects_->size(),
+        .cells = cells_->size(),
         .disqualifies = [this](const Trial& trial) { return is_unexpected(trial); }};
     // If nothing checks the result, no number of passes could show a fix.
-    if (!options_->unchecked.contains(subject)) test_options.least_passes = passes_needed();
-    SequentialTest sequential_test(*broken_, *candidate_, subject, std::move(test_options), random_);
+    if (!options_->unchecked.contains(cell_index)) test_options.least_passes = passes_needed();
+    SequentialTest sequential_test(*broken_, *candidate_, cell_index, std::move(test_options), random_);
 
     // The test adds trials, which may bring further signatures.
     std::map<std::string, const Trial*> examples;
-    for (std::size_t next = 0; next < broken_->drawn(subject).trials.size();) {
-      const Trial* trial = broken_->drawn(subject).trials[next++];
+    for (std::size_t next = 0; next < broken_->drawn(cell_index).trials.size();) {
+      const Trial* trial = broken_->drawn(cell_index).trials[next++];
       if (!is_sought(*trial) || !examples.emplace(signature_in(*trial), trial).second) continue;
       faults_.insert(signature_in(*trial));
       sequential_test.decide(signature_in(*trial));
     }
     // Verdicts are taken again, since trials drawn for a later signature may have changed an earlier one.
     for (const auto& [signature, example] : examples)
-      record(subject, *example, sequential_test.verdict_so_far(signature));
-    if (!examples.empty() && candidate_->drawn(subject).trials.empty()) note_untried(subject);
+      record(cell_index, *example, sequential_test.verdict_so_far(signature));
+    if (!examples.empty() && candidate_->drawn(cell_index).trials.empty()) note_untried(cell_index);
   }
 
   // Returns whether the candidate ran the cell.
-  bool test_other_cell(std::size_t subject) {
-    const CellTrials& before = broken_->drawn(subject);
-    const CellTrials& after = candidate_->drawn(subject);
-    while (after.trials.size() < other_cell_trials && candidate_->draw(subject) != nullptr) {
+  bool test_other_cell(std::size_t cell_index) {
+    const CellTrials& before = broken_->drawn(cell_index);
+    const CellTrials& after = candidate_->drawn(cell_index);
+    while (after.trials.size() < other_cell_trials && candidate_->draw(cell_index) != nullptr) {
     }
     const auto old_faults = before.signatures();
     for (const Trial* trial : after.trials) {
@@ -188,22 +183,22 @@ class Verifier {
       const bool set_aside =
           trial->outcome != Outcome::wrong_result && old_faults.contains(signature_in(*trial));
       if (!is_the_fault(*trial) && (!is_unexpected(*trial) || set_aside)) continue;
-      record(subject, *trial, {.fault = FaultVerdict::Fault::replaced, .failure = trial});
+      record(cell_index, *trial, {.fault = FaultState::replaced, .failure = trial});
       break;
     }
     if (after.trials.size() < (candidate_->is_stored() ? 1 : other_cell_trials) && !before.trials.empty())
-      note_untried(subject);
+      note_untried(cell_index);
     if (after.trials.empty() && before.trials.empty()) {
-      result_.notes.push_back(fmt::format("Neither driver could run {}: {}.", (*subjects_)[subject].title(),
-                                          candidate_->stop_reason(subject)));
+      result_.notes.push_back(fmt::format("Neither driver could run {}: {}.", (*cells_)[cell_index].title(),
+                                          candidate_->stop_reason(cell_index)));
     }
     return !after.trials.empty();
   }
 
   void test_other_cells() {
     std::size_t tried = 0;
-    for (std::size_t subject = 0; subject < subjects_->size(); ++subject) {
-      if (!shows_fault(subject) && test_other_cell(subject)) ++tried;
+    for (std::size_t cell_index = 0; cell_index < cells_->size(); ++cell_index) {
+      if (!shows_fault(cell_index) && test_other_cell(cell_index)) ++tried;
     }
     if (tried == 0) return;
     result_.notes.push_back(
@@ -228,10 +223,10 @@ class Verifier {
     std::vector<std::string> others;
     std::optional<std::size_t> fewest;
     std::string stop_reason = "the plan has no cells";
-    for (std::size_t subject = 0; subject < subjects_->size(); ++subject) {
-      const CellTrials& cell = broken_->drawn(subject);
+    for (std::size_t cell_index = 0; cell_index < cells_->size(); ++cell_index) {
+      const CellTrials& cell = broken_->drawn(cell_index);
       for (const auto& seen : cell.signatures()) add_once(others, seen.first);
-      if (!broken_->stop_reason(subject).empty()) stop_reason = broken_->stop_reason(subject);
+      if (!broken_->stop_reason(cell_index).empty()) stop_reason = broken_->stop_reason(cell_index);
       if (!cell.trials.empty())
         fewest = std::min(fewest.value_or(cell.passed_or_failed()), cell.passed_or_failed());
     }
@@ -271,8 +266,8 @@ class Verifier {
   void conclude() {
     if (count(FixStatus::still_failing) == 0 && judge_incidents()) return;
     for (const FixStatus verdict : {FixStatus::still_failing, FixStatus::inconclusive}) {
-      const auto first = std::ranges::find(result_.faults, verdict, &FaultStatus::verdict);
-      if (first == result_.faults.end()) continue;
+      const FaultStatus* first = find_by(result_.faults, verdict, &FaultStatus::verdict);
+      if (first == nullptr) continue;
       result_.verdict = verdict;
       result_.reason = (verdict == FixStatus::still_failing ? "the candidate has " : "") + first->reason;
       return;
@@ -300,7 +295,7 @@ class Verifier {
 
   TrialSource* broken_;
   TrialSource* candidate_;
-  const std::vector<TestedCell>* subjects_;
+  const std::vector<TestedCell>* cells_;
   const VerifyOptions* options_;
   std::mt19937_64 random_;
   // The signatures that the broken driver has been found to have, and that are sought.
@@ -310,9 +305,9 @@ class Verifier {
 
 }  // namespace
 
-Verification verify(TrialSource& broken, TrialSource& candidate, const std::vector<TestedCell>& subjects,
+Verification verify(TrialSource& broken, TrialSource& candidate, const std::vector<TestedCell>& cells,
                     const VerifyOptions& options) {
-  return Verifier(broken, candidate, subjects, options).run();
+  return Verifier(broken, candidate, cells, options).run();
 }
 
 }  // namespace clrig

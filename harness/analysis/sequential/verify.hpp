@@ -22,7 +22,7 @@ constexpr auto names_of(FixStatus /*tag*/) {
 
 // One signature in one cell.
 struct FaultStatus {
-  TestedCell subject;
+  TestedCell cell;
   std::string signature;
   std::string message;
   FixStatus verdict = FixStatus::inconclusive;
@@ -37,7 +37,7 @@ struct FaultStatus {
   std::optional<double> upper_bound;
 
   static void fields(auto& self, auto&& field) {
-    TestedCell::fields(self.subject, field);
+    TestedCell::fields(self.cell, field);
     field("signature", self.signature);
     field("message", self.message);
     field("verdict", self.verdict);
@@ -86,7 +86,7 @@ struct VerifyOptions {
   std::string signature;
   // The upper bound on the candidate's failure rate must fall below this.
   double max_rate = default_max_rate;
-  // The subjects in which nothing checks what the candidate computes.
+  // The cells in which nothing checks what the candidate computes.
   std::set<std::size_t> unchecked;
   // What the caller already knows cannot be tried.
   std::vector<std::string> not_tested;
@@ -95,7 +95,7 @@ struct VerifyOptions {
   std::uint32_t seed = 0;
 };
 
-Verification verify(TrialSource& broken, TrialSource& candidate, const std::vector<TestedCell>& subjects,
+Verification verify(TrialSource& broken, TrialSource& candidate, const std::vector<TestedCell>& cells,
                     const VerifyOptions& options);
 
 }  // namespace clrig

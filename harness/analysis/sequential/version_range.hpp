@@ -12,7 +12,7 @@ using VersionSpan = std::pair<std::size_t, std::size_t>;
 
 struct VersionRange {
   std::vector<TrialSource>* versions = nullptr;
-  const std::vector<TestedCell>* subjects = nullptr;
+  const std::vector<TestedCell>* cells = nullptr;
   const BisectOptions* options = nullptr;
   std::mt19937_64 random;
 
@@ -20,11 +20,11 @@ struct VersionRange {
   // The version's name as the user gave it.
   [[nodiscard]] std::string name_at(std::size_t version) const;
   // Tests whether the newer version's fault is absent from the older.
-  FaultVerdict sequential_test(VersionSpan span, std::size_t subject, const std::string& signature);
+  FaultVerdict sequential_test(VersionSpan span, std::size_t cell_index, const std::string& signature);
 };
 
 struct BisectTarget {
-  std::size_t subject = 0;
+  std::size_t cell_index = 0;
   // The oldest version that can run it, and the one that has the symptom.
   VersionSpan ends;
   Symptom symptom;

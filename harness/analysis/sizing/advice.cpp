@@ -7,6 +7,7 @@
 
 #include "harness/analysis/sizing/fit.hpp"
 #include "harness/analysis/sizing/scheduler_config.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
@@ -20,22 +21,22 @@ constexpr double full_host = 0.75;
 constexpr double idle_gpu_percent = 60;
 constexpr double busy_gpu_percent = 90;
 
-std::optional<double> typical(const std::vector<CountSample>& samples,
-                              std::optional<double> CountSample::* member) {
+std::optional<double> typical(const std::vector<SweepTrial>& samples,
+                              std::optional<double> SweepTrial::* member) {
   std::vector<double> values;
-  for (const CountSample& sample : samples) {
+  for (const SweepTrial& sample : samples) {
     if (const auto& value = sample.*member) values.push_back(*value);
   }
   return values.empty() ? std::nullopt : std::optional(median(values));
 }
 
-void advise_on_host(const std::vector<CountSample>& samples, const SetupPlace& place, const SizedNode& node,
+void advise_on_host(const std::vector<SweepTrial>& samples, const SetupPlace& place, const SizedNode& node,
                     Option& option) {
-  const auto used = typical(samples, &CountSample::cores);
+  const auto used = typical(samples, &SweepTrial::cores);
   if (!used || node.cores == 0) return;
   HostUse& use = option.host_use.emplace(HostUse{place.host, node.cores, *used});
   if (option.setup.cpu_only) return;
-  use.gpu_percent = typical(samples, &CountSample::gpu_percent);
+  use.gpu_percent = typical(samples, &SweepTrial::gpu_percent);
   const auto loaded = static_cast<double>(place.devices.size());
   const bool full = *used * loaded >= full_host * node.cores;
   // A driver that spins while it waits fills the host's cores without being held up by them.
@@ -137,14 +138,6 @@ void advise_on_trials(const Evidence& evidence, std::size_t trials, Option& opti
     option.warnings.push_back(fmt::format("The sweep has {}.", counted(more, "more warning")));
 }
 
-void advise_on_figure(const std::vector<CountSample>& samples, Option& option) {
-  if (const auto share = typical(samples, &CountSample::startup_share)) {
-    option.warnings.push_back(
-        fmt::format("Start-up was {:.0f}% of each execution, and jobs as short may deliver that much less.",
-                    100 * *share));
-  }
-}
-
 // Rounds up to three digits. Rounding down would test less than the load that is to be confirmed.
 double rounded_up(double value) {
   const double unit = std::pow(10, std::floor(std::log10(value)) - 2);
@@ -153,13 +146,13 @@ double rounded_up(double value) {
 }
 
 // The paced run that would confirm the option. Empty if it would take over a day.
-std::string confirm_command(const SetupPlace& place, const std::vector<CountSample>& samples,
+std::string confirm_command(const SetupPlace& place, const std::vector<SweepTrial>& samples,
                             const std::optional<Command>& command, const Option& option) {
   constexpr double longest_window_s = 86400;
   const auto devices = std::ssize(place.devices);
   const double rate = rounded_up(option.fit.steps_per_second.value_or(1) * static_cast<double>(devices));
   const double each = rate / static_cast<double>(devices);
-  const double slow_step_s = std::ranges::max(samples, {}, &CountSample::p99_ms).p99_ms / 1e3;
+  const double slow_step_s = std::ranges::max(samples, {}, &SweepTrial::p99_ms).p99_ms / 1e3;
   // Aims for 1,000 requests if they fit in a minute, and otherwise 200, with time for a queue to settle.
   const double seconds = std::max({std::clamp(1000 / each, 5.0, 60.0), 200 / each, 20 * slow_step_s});
   if (seconds > longest_window_s) return "";
@@ -206,20 +199,24 @@ void add_program(const std::string& name, const Command& command, std::vector<st
       add(value.is_object() ? flag + '=' + item.key() : flag, item.value());
   }
   words.emplace_back("--");
-  words.insert(words.end(), command.run.begin(), command.run.end());
+  append_all(words, command.run);
 }
 
 void add_advice(const Evidence& evidence, const std::optional<Command>& command, Option& option) {
   const CountEvidence& count = evidence.counts.at(option.fit.processes);
   const SetupPlace& place = slowest_place(count);
-  const std::vector<CountSample>& samples = count.flat_out.at(place);
+  const std::vector<SweepTrial>& samples = count.flat_out.at(place);
   const SizedNode& node = evidence.nodes.at(place);
   option.ceiling = evidence.ceiling;
   if (!evidence.no_latency) option.confirm_command = confirm_command(place, samples, command, option);
   option.confirm_host = place.host;
   if (option.setup.emulated)
     option.warnings.emplace_back("These figures are emulated, and not a real device's.");
-  if (command && command->figure) advise_on_figure(samples, option);
+  if (const auto share = typical(samples, &SweepTrial::startup_share); share && command && command->figure) {
+    option.warnings.push_back(
+        fmt::format("Start-up was {:.0f}% of each execution, and jobs as short may deliver that much less.",
+                    100 * *share));
+  }
   advise_on_host(samples, place, node, option);
   advise_on_ceiling(evidence, option);
   advise_on_places(evidence, option);

@@ -7,6 +7,7 @@
 
 #include "harness/model/inputs.hpp"
 #include "harness/model/lead_in.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/protocol/arrivals.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/util/errors.hpp"
@@ -169,20 +170,20 @@ const Metrics& metrics_on(const DeviceRecord& device, const Trial& trial) {
   return trial.devices.size() == 1 ? trial.metrics : device.metrics;
 }
 
-std::optional<CountSample> sample_of(const Trial& trial, const Run& run, int processes) {
+std::optional<SweepTrial> sample_of(const Trial& trial, const Run& run, int processes) {
   const Metric* unit = run.rate_metric(trial.axes);
-  std::optional<CountSample> slowest;
+  std::optional<SweepTrial> slowest;
   for (const DeviceRecord& device : trial.devices) {
     const Metrics& metrics = metrics_on(device, trial);
     const auto get = [&](std::string_view name) { return find_in(metrics, name).value_or(0); };
-    CountSample own{get(unit != nullptr ? unit->name : "throughput"), get("throughput"),
-                    get("latency_p99_ms"), get("latency_max_ms")};
+    SweepTrial own{get(unit != nullptr ? unit->name : "throughput"), get("throughput"), get("latency_p99_ms"),
+                   get("latency_max_ms")};
     if (std::min({own.rate, own.steps_per_second, own.p99_ms}) <= 0) return std::nullopt;
     if (const auto share = find_in(metrics, "cpu_share")) own.cores = *share * processes;
     if (get("execution_s") > 0) own.startup_share = get("startup_s") / get("execution_s");
     if (device.telemetry && number_at(trial.axes, "seconds") >= window_for_utilization_s)
       own.gpu_percent = device.telemetry->readings.utilization_percent;
-    CountSample worse = slowest && slowest->rate < own.rate ? *slowest : own;
+    SweepTrial worse = slowest && slowest->rate < own.rate ? *slowest : own;
     worse.p99_ms = std::max(own.p99_ms, slowest.value_or(own).p99_ms);
     worse.max_ms = std::max(own.max_ms, slowest.value_or(own).max_ms);
     slowest = worse;
@@ -245,12 +246,9 @@ void add_sweep(const EvidenceSource& source, SweepData& sweep_data) {
   const auto all = static_cast<int>(integer_at(first.axes, "processes"));
   const auto devices = static_cast<int>(first.devices.size());
   const int processes = (all + devices - 1) / devices;
-  SetupPlace place{first.host};
+  const SetupPlace place{first.host, device_ids_of(first)};
   std::set<Setup> setups;
-  for (const DeviceRecord& device : first.devices) {
-    place.devices.push_back(device.name.id);
-    setups.insert(source.setup_on(device.name));
-  }
+  for (const DeviceRecord& device : first.devices) setups.insert(source.setup_on(device.name));
   const bool even = setups.size() == 1 && all % devices == 0 && (devices == 1 || uses_opencl(first.axes));
   if (!even)
     add_once(sweep_data.notes, "Of trials spread unevenly, or over unlike devices, only failures count.");
@@ -317,10 +315,9 @@ void add_warm_up(const Trial& incident, SweepData& sweep_data) {
 // Failures to list devices, to warm up or to pass a health check.
 void add_incidents(const Run& run, const std::vector<Condition>& of_device, const Expectations& known,
                    SweepData& sweep_data) {
-  std::vector<const Trial*> incidents = run.records();
-  std::erase_if(incidents, [&](const Trial* record) {
-    return belongs_to_cell(*record) || !is_failure(record->outcome) || !is_wanted(*record, of_device) ||
-           expectation_for(*record, known) != nullptr;
+  const auto incidents = filtered(run.records(), [&](const Trial* record) {
+    return !belongs_to_cell(*record) && is_wanted(*record, of_device) &&
+           is_unexpected_failure(*record, known);
   });
   if (incidents.empty()) return;
   for (const Trial* incident : incidents) {
@@ -397,9 +394,8 @@ SweepData collect_sweeps(std::span<const Run> runs, const SizingRequest& request
   const Expectations& known = request.expectations;
   check_conditions(runs, where);
   // A ceiling belongs to the device, so conditions that choose the job do not apply to it.
-  std::vector<Condition> of_device;
-  std::ranges::copy_if(where, std::back_inserter(of_device),
-                       [](const Condition& one) { return one.name == "driver" || one.name == "host"; });
+  const auto of_device =
+      filtered(where, [](const Condition& one) { return one.name == "driver" || one.name == "host"; });
   SweepData sweep_data;
   std::vector<EvidenceSource> sweeps;
   std::vector<EvidenceSource> ceilings;

@@ -17,7 +17,7 @@ struct SetupPlace {
 };
 
 // The figures of one trial that ran flat out.
-struct CountSample {
+struct SweepTrial {
   double rate = 0;
   double steps_per_second = 0;
   double p99_ms = 0;
@@ -43,7 +43,7 @@ struct Paced {
 
 // The trials with one number of processes on a device.
 struct CountEvidence {
-  std::map<SetupPlace, std::vector<CountSample>> flat_out;
+  std::map<SetupPlace, std::vector<SweepTrial>> flat_out;
   // Keyed by steps a second on each device, and by place.
   std::map<std::pair<double, SetupPlace>, Paced> paced;
   std::size_t failures = 0;

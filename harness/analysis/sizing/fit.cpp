@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/model/map_values.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/stats/queueing.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
@@ -23,12 +23,6 @@ constexpr double arrivals_to_confirm = 300;
 constexpr double busier_to_confirm = 2;
 constexpr double most_devices = 1e9;
 
-std::vector<double> column(const std::vector<CountSample>& samples, double CountSample::* member) {
-  std::vector<double> values(samples.size());
-  std::ranges::transform(samples, values.begin(), [&](const CountSample& sample) { return sample.*member; });
-  return values;
-}
-
 // Each end is a one-sided bound on the geometric mean, by Student's t.
 Interval bounds_of(const std::vector<double>& values) {
   if (values.size() == 1) return {values[0] * (1 - lone_trial_discount), values[0]};
@@ -42,19 +36,18 @@ Interval bounds_of(const std::vector<double>& values) {
   return {std::exp(mean - reach), std::exp(mean + reach)};
 }
 
-double cautious_rate(const std::vector<CountSample>& samples) {
-  return bounds_of(column(samples, &CountSample::rate)).low;
+double cautious_rate(const std::vector<SweepTrial>& samples) {
+  return bounds_of(transformed(samples, &SweepTrial::rate)).low;
 }
 
 // The worst of each figure over the places.
 Level level_of(int processes, const CountEvidence& count) {
   Level level{processes, HUGE_VAL};
   for (const auto& [place, samples] : count.flat_out) {
-    const auto tails = column(samples, &CountSample::p99_ms);
-    std::vector<double> stalls;
-    for (const CountSample& sample : samples) stalls.push_back(sample.max_ms - sample.p99_ms);
+    const auto tails = transformed(samples, &SweepTrial::p99_ms);
+    const auto stalls = transformed(samples, [](const SweepTrial& one) { return one.max_ms - one.p99_ms; });
     level.steps_per_second =
-        std::min(level.steps_per_second, bounds_of(column(samples, &CountSample::steps_per_second)).low);
+        std::min(level.steps_per_second, bounds_of(transformed(samples, &SweepTrial::steps_per_second)).low);
     // Tails scatter so much that the bound from a few trials would be far beyond any that was seen.
     level.p99_ms = std::max(level.p99_ms, std::min(bounds_of(tails).high, std::ranges::max(tails)));
     level.stall_ms = std::max(level.stall_ms, median(stalls));
@@ -259,7 +252,7 @@ std::vector<SlowDevice> slow_devices_in(const Evidence& evidence) {
     std::vector<std::pair<double, const SetupPlace*>> rates;
     rates.reserve(count.flat_out.size());
     for (const auto& [place, samples] : count.flat_out)
-      rates.emplace_back(median(column(samples, &CountSample::rate)), &place);
+      rates.emplace_back(median(transformed(samples, &SweepTrial::rate)), &place);
     std::ranges::sort(rates);
     for (const auto& [rate, place] : rates) {
       // The share is of the upper median, so that of two places the slower is compared with the faster.

@@ -7,6 +7,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -93,10 +94,10 @@ std::string htcondor_sharing(const Ids& gpu_ids, int processes) {
   check(gpu_ids, processes);
   std::vector<std::string> rows;
   for (int share = 1; share <= processes; ++share) {
-    Ids aliases;
-    for (const auto& id : gpu_ids)
-      aliases.push_back(fmt::format("share{}_{}", share, visible_name(id, gpu_ids)));
-    rows.push_back("  " + join(aliases));
+    const auto alias = [&](const auto& id) {
+      return fmt::format("share{}_{}", share, visible_name(id, gpu_ids));
+    };
+    rows.push_back("  " + join(transformed(gpu_ids, alias)));
   }
   const bool by_uuid = std::ranges::any_of(gpu_ids, is_uuid);
   return heading(gpu_ids, processes) +

@@ -7,6 +7,7 @@
 
 #include "harness/analysis/sizing/advice.hpp"
 #include "harness/analysis/sizing/fit.hpp"
+#include "harness/model/lists.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
@@ -21,8 +22,7 @@ void add_setup(const Setup& setup, const SweepData& sweep_data, const SizingRequ
   const Evidence& evidence = sweep_data.setups.at(setup);
   const auto fittings = fit_counts(evidence, request);
   if (fittings.empty()) return;
-  std::vector<Fit> counts(fittings.size());
-  std::ranges::transform(fittings, counts.begin(), &Fitting::fit);
+  const auto counts = transformed(fittings, &Fitting::fit);
   const Fit best = std::ranges::min(counts, {}, [](const Fit& fit) {
     return std::tuple(fit.devices_serving.value_or(INT64_MAX), fit.basis != FitBasis::confirmed,
                       fit.processes);
@@ -54,9 +54,8 @@ bool applies(const Price& price, const Setup& setup) {
 // A price for a model overrides one for "cpu" or "gpu".
 std::optional<double> price_of(const Setup& setup, const std::vector<Price>& prices) {
   for (const bool kind : {false, true}) {
-    std::vector<Price> found;
-    std::ranges::copy_if(prices, std::back_inserter(found),
-                         [&](const Price& price) { return is_kind(price) == kind && applies(price, setup); });
+    const auto found =
+        filtered(prices, [&](const Price& price) { return is_kind(price) == kind && applies(price, setup); });
     if (found.size() > 1) {
       throw UsageError(fmt::format(R"(--price: both "{}" and "{}" match {}; give it one price)",
                                    found[0].device, found[1].device, setup.device));

@@ -40,7 +40,7 @@ Attempt likeliest_case(const FailureGroup& group, const std::vector<const CellTr
     Attempt attempt{nullptr, {0, 0}};
     for (const Trial* trial : cell->trials) {
       if (trial->outcome != Outcome::unsupported) ++attempt.rate.tries;
-      if (trial->failure && failed.contains(trial) && attempt.rate.struck++ == 0) attempt.trial = trial;
+      if (trial->failure && failed.contains(trial) && attempt.rate.hits++ == 0) attempt.trial = trial;
     }
     if (attempt.trial == nullptr || attempt.rate.share() <= highest) continue;
     highest = attempt.rate.share();
@@ -166,7 +166,7 @@ ReproCommands repro_commands_for(const FailureGroup& group, const Run& run,
   if (belongs_to_cell(failed)) {
     repro.notes.push_back(
         fmt::format("It occurred in {} of {} of this case under this driver, first on host {}.",
-                    grouped(attempt.rate.struck), many(attempt.rate.tries, "trial"), failed.host));
+                    grouped(attempt.rate.hits), many(attempt.rate.tries, "trial"), failed.host));
   } else if (const Trial* cause =
                  failed.scenario == health_scenario ? failure_before(failed, run) : nullptr) {
     attempt.trial = cause;
