@@ -11,10 +11,12 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from .decorations import shortened, stamp_emulation
+from .forest import Forest
+from .groups import Group
 from .svg import MUTED, drawing, inline_svg, literal
 from .views import Omission
 
-T = TypeVar("T")
+T = TypeVar("T", bound=Group | Forest)
 
 DOTS_PER_INCH = 200
 # matplotlib draws no picture with a side of 65,536 pixels.
@@ -40,11 +42,9 @@ class ChartSet:
         self.charts: list[Chart] = []
         self.omissions: list[Omission] = []
 
-    def most_important(
-        self, section: str, figures: Sequence[T], most: int, priority: Callable[[T], int]
-    ) -> list[T]:
+    def most_important(self, section: str, figures: Sequence[T], most: int) -> list[T]:
         """Keeps the `most` of highest priority, in order, and notes how many the section leaves out."""
-        ranked = sorted(range(len(figures)), key=lambda index: -priority(figures[index]))
+        ranked = sorted(range(len(figures)), key=lambda index: -figures[index].priority)
         kept = sorted(ranked[: max(most, 1)])
         if len(kept) < len(figures):
             text = f"Only {len(kept)} of {len(figures):,} figures are drawn, the worst first."

@@ -7,21 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from . import amounts
-from .decorations import (
-    LEFT,
-    TITLE_HEIGHT,
-    WIDTH,
-    X_AXIS_HEIGHT,
-    draw_heading,
-    draw_legend,
-    legend_height,
-    legend_label,
-    line_artist,
-    mark_artist,
-    mark_for,
-    shortened,
-)
+from . import amounts, decorations
+from .decorations import LEFT, TITLE_HEIGHT, WIDTH, X_AXIS_HEIGHT, line_artist, mark_artist, mark_for
 from .model import Metric, Summary
 from .scales import plain_ticks, scale_processes, scale_values
 from .styles import Style
@@ -50,16 +37,13 @@ def draw_chart(
     best = [
         (count, cell) for line in sweep.lines for count, cell in line.points if cell.best_by in marks_best
     ]
-    legend = [
-        (line_artist(styles[line.series], line.emulated), legend_label(_legend_name(line), line.emulated))
-        for line in sweep.lines
-    ]
+    legend = [(line_artist(styles[line.series], line.emulated), _legend_label(line)) for line in sweep.lines]
     legend += _keys_to_points(sweep, metric.name, confidence)
     if best:
         legend.append((_ring(), "best count: the fewest within the margin of the top"))
     legend += [(mark_artist(mark, [], 0), mark.label) for mark in marks]
 
-    plot_bottom = X_AXIS_HEIGHT + legend_height(legend)
+    plot_bottom = X_AXIS_HEIGHT + decorations.legend_height(legend)
     strip_bottom = plot_bottom + PLOT_HEIGHT + GAP_PADDING
     strip_height = GAP_ROW_HEIGHT * len(marked)
     height = strip_bottom + strip_height + TITLE_HEIGHT
@@ -79,8 +63,8 @@ def draw_chart(
         strip = _add_axes(figure, strip_bottom, strip_height)
         _draw_marks(strip, marked, metric.name, styles)
         strip.set_xlim(plot.get_xlim())
-    draw_heading(figure, title, metric.better)
-    draw_legend(figure, legend, plot_bottom - X_AXIS_HEIGHT)
+    decorations.draw_heading(figure, title, metric.better)
+    decorations.draw_legend(figure, legend, plot_bottom - X_AXIS_HEIGHT)
     return figure
 
 
@@ -92,7 +76,7 @@ def _add_axes(figure: Figure, bottom: float, height: float) -> Axes:
 def _draw_plot(plot: Axes, sweep: Sweep, metric: Metric, styles: Mapping[str, Style]) -> None:
     scale_processes(plot, sweep.process_counts, list(_ceilings(sweep)))
     plot.set_xlabel("processes")
-    summaries = [cell.metrics[metric.name] for cell in sweep.cells if metric.name in cell.metrics]
+    summaries = sweep.summaries(metric.name)
     if not summaries:
         plot.set_yticks([])
         plot.text(0.5, 0.5, "no measurements", color=MUTED, ha="center", transform=plot.transAxes)
@@ -145,7 +129,7 @@ def _ring() -> Line2D:
 
 
 def _keys_to_points(sweep: Sweep, metric: str, confidence: float) -> list[tuple[Line2D, str]]:
-    summaries = [cell.metrics[metric] for cell in sweep.cells if metric in cell.metrics]
+    summaries = sweep.summaries(metric)
     keys = []
     if any(summary.interval for summary in summaries):
         capped = Line2D([], [], color=MUTED, linestyle="none", marker="|", markersize=10)
@@ -155,12 +139,12 @@ def _keys_to_points(sweep: Sweep, metric: str, confidence: float) -> list[tuple[
     return keys
 
 
-def _legend_name(line: Line) -> str:
-    ceiling = line.ceiling
-    if not ceiling:
-        return line.series
-    work = ", with other work" if ceiling.other_work else ""
-    return f"{line.series}; ceiling {amounts.ceiling(ceiling.processes, ceiling.lower_bound)}{work}"
+def _legend_label(line: Line) -> str:
+    name = line.series
+    if ceiling := line.ceiling:
+        work = ", with other work" if ceiling.other_work else ""
+        name += f"; ceiling {amounts.ceiling(ceiling.processes, ceiling.lower_bound)}{work}"
+    return decorations.legend_label(name, line.emulated)
 
 
 def _ceilings(sweep: Sweep) -> dict[float, list[Line]]:
@@ -222,4 +206,4 @@ def _draw_marks(strip: Axes, lines: list[Line], metric: str, styles: Mapping[str
 
 def _axis_label(metric: Metric, plot: Axes) -> str:
     scale = " (log scale)" if plot.get_yscale() == "log" else ""
-    return literal(shortened(metric.unit or metric.name, 24)) + scale
+    return literal(decorations.shortened(metric.unit or metric.name, 24)) + scale

@@ -10,7 +10,7 @@ from .bars import draw_bars
 from .chart_set import Chart, ChartSet
 from .charts import draw_chart
 from .fleet import draw_peers
-from .forest import Forest, draw_forest, find_forests
+from .forest import draw_forest, find_forests
 from .groups import Group, emulation_of, find_groups, split_by_axes
 from .history import draw_time_series
 from .layouts import SectionLayout
@@ -57,9 +57,7 @@ class Figures:
         )
 
     def sweeps(self) -> list[tuple[Sweep, list[Markup]]]:
-        some = self._chart_set.most_important(
-            "charts", self._sweeps, self._model.most_charts // 2, lambda one: one.priority
-        )
+        some = self._chart_set.most_important("charts", self._sweeps, self._model.most_charts // 2)
         return [(sweep, [self._sweep_chart(sweep, panel) for panel in self._panels(sweep)]) for sweep in some]
 
     def bars(self, scenario: str, section: SectionLayout) -> list[BarFigure]:
@@ -69,9 +67,7 @@ class Figures:
             groups = [group.narrowed(section.rows) for group in groups]
         metric, layout = self._model.metric(section.metric), self._model.layout(scenario)
         figures = []
-        for group in self._chart_set.most_important(
-            section.id, groups, self._model.most_charts // 4, lambda one: one.priority
-        ):
+        for group in self._chart_set.most_important(section.id, groups, self._model.most_charts // 4):
             rows = split_by_axes(
                 group.cells, [name for name in section.rows if name not in group.axes], layout
             )
@@ -84,26 +80,24 @@ class Figures:
         """The forest plots of ratios, by the pair of drivers and the device."""
         found = find_forests(self._model.analysis.comparisons) if self._model.analysis else []
         charts: dict[tuple[str, str], list[Markup]] = {}
-        for forest in self._chart_set.most_important(
-            "comparisons", found, self._model.most_charts // 3, lambda one: one.priority
-        ):
-            chart = self._forest_chart(forest)
-            charts.setdefault((chart.subject, chart.place), []).append(self._chart_set.inline(chart))
+        for forest in self._chart_set.most_important("comparisons", found, self._model.most_charts // 3):
+            first = forest.rows[0]
+            device = f"{first.device.model} ({first.device.id})"
+            emulation = emulation_of(row.emulated for row in forest.rows)
+            draw = partial(draw_forest, forest, self._model.margin_percent, self._model.confidence)
+            chart = Chart(f"Ratios of {first.metric_title}", first.sides, device, emulation, draw)
+            charts.setdefault((first.sides, device), []).append(self._chart_set.inline(chart))
         return charts
 
     def time_series(self) -> list[tuple[TimeSeries, Markup]]:
         drawn = [one for one in self._model.history.series if one.readings] if self._model.history else []
-        charts = [
-            Chart(
-                f"History of {one.metric}",
-                one.title,
-                one.device,
-                emulation_of(r.emulated for r in one.readings),
-                partial(draw_time_series, one),
-            )
-            for one in drawn
-        ]
-        return list(zip(drawn, map(self._chart_set.inline, charts), strict=True))
+        charts = []
+        for one in drawn:
+            emulation = emulation_of(reading.emulated for reading in one.readings)
+            draw = partial(draw_time_series, one)
+            chart = Chart(f"History of {one.metric}", one.title, one.device, emulation, draw)
+            charts.append((one, self._chart_set.inline(chart)))
+        return charts
 
     def setups(self) -> list[tuple[Setup, Markup | None]]:
         sizing = self._model.sizing
@@ -122,18 +116,14 @@ class Figures:
         """The fleet's charts, with those that have an outlier first."""
         groups = [group for group in self._model.fleet.groups if group.members] if self._model.fleet else []
         groups.sort(key=lambda group: not any(member.named for member in group.members))
-        return [
-            self._chart_set.inline(
-                Chart(
-                    f"Fleet by {one.metric}",
-                    one.driver,
-                    one.model,
-                    emulation_of([one.emulated]),
-                    partial(draw_peers, one),
-                )
+        charts = []
+        for one in groups:
+            emulation = emulation_of([one.emulated])
+            chart = Chart(
+                f"Fleet by {one.metric}", one.driver, one.model, emulation, partial(draw_peers, one)
             )
-            for one in groups
-        ]
+            charts.append(self._chart_set.inline(chart))
+        return charts
 
     def _cells_of(self, scenario: str, section: SectionLayout) -> list[Cell]:
         cells = self._model.cells_of(scenario)
@@ -154,7 +144,7 @@ class Figures:
                 panels = [Panel("Throughput", throughput, (rates[0], factor))]
         else:
             panels = [Panel("Throughput", throughput), *(Panel("Workload rate", rate) for rate in rates)]
-        if sweep.has("latency_p99_ms"):
+        if sweep.summaries("latency_p99_ms"):
             panels.insert(1, Panel("p99 latency", self._model.metric("latency_p99_ms")))
         return panels
 
@@ -177,18 +167,6 @@ class Figures:
             )
         return self._chart_set.inline(
             Chart(panel.title, _subject(sweep), sweep.device_model, sweep.emulation, draw)
-        )
-
-    def _forest_chart(self, forest: Forest) -> Chart:
-        first = forest.rows[0]
-        draw = partial(draw_forest, forest, self._model.margin_percent, self._model.confidence)
-        emulation = emulation_of(row.emulated for row in forest.rows)
-        return Chart(
-            f"Ratios of {first.metric_title}",
-            first.sides,
-            f"{first.device.model} ({first.device.id})",
-            emulation,
-            draw,
         )
 
 

@@ -2,7 +2,6 @@
 
 import math
 import textwrap
-from collections import defaultdict
 from dataclasses import dataclass
 
 from matplotlib.axes import Axes
@@ -11,6 +10,7 @@ from matplotlib.lines import Line2D
 
 from . import amounts, decorations
 from .decorations import TITLE_HEIGHT, WIDTH
+from .groups import group_by
 from .model import Comparison
 from .scales import scale_ratios
 from .svg import INK, MUTED, literal
@@ -42,15 +42,15 @@ class Forest:
 
 def find_forests(rows: list[Comparison]) -> list[Forest]:
     """Groups rows into forest plots. A ratio without an interval would mislead, so it is left out."""
-    groups: dict[tuple[object, ...], list[Comparison]] = defaultdict(list)
-    for row in sorted(rows, key=lambda row: row.position):
-        if all(value and value > 0 for value in (row.ratio, row.low, row.high)) and not (
-            row.baseline_lower_bound and row.candidate_lower_bound
-        ):
-            groups[row.sides, row.device, row.metric, row.better].append(row)
+    drawn = [
+        row
+        for row in sorted(rows, key=lambda row: row.position)
+        if all(value and value > 0 for value in (row.ratio, row.low, row.high))
+        and not (row.baseline_lower_bound and row.candidate_lower_bound)
+    ]
     return [
         Forest(group[start : start + MOST_ROWS])
-        for group in groups.values()
+        for group in group_by(drawn, lambda row: (row.sides, row.device, row.metric, row.better)).values()
         for start in range(0, len(group), MOST_ROWS)
     ]
 

@@ -1,12 +1,15 @@
 """Which cells share a figure."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from .layouts import Layout
-from .model import Axes, Cell
+from .model import Axes, Cell, Summary
 
+T = TypeVar("T")
+K = TypeVar("K")
 Place = tuple[str, str]  # host and device id
 
 
@@ -35,10 +38,18 @@ class Group:
         """Adds to the shared axes those of `names` that have only one value, except the first."""
         values = {name: {cell.axes[name] for cell in self.cells if name in cell.axes} for name in names[1:]}
         alike = {name: found.pop() for name, found in values.items() if len(found) == 1}
-        return Group(self.scenario, self.axes | alike, self.device_model, self.cells)
+        return replace(self, axes=self.axes | alike)
 
-    def has(self, metric: str) -> bool:
-        return any(metric in cell.metrics for cell in self.cells)
+    def summaries(self, metric: str) -> list[Summary]:
+        return [cell.metrics[metric] for cell in self.cells if metric in cell.metrics]
+
+
+def group_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """Unlike itertools.groupby, it needs no sorting. Keys and items keep their order."""
+    groups: dict[K, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
 def emulation_of(flags: Iterable[bool]) -> str:
@@ -64,9 +75,8 @@ def find_groups(cells: list[Cell], varying: Sequence[str]) -> list[Group]:
 
 def split_by_axes(cells: list[Cell], names: Sequence[str], layout: Layout) -> list[tuple[Axes, list[Cell]]]:
     """Each combination of the axes `names` that occurs, in order, and its cells."""
-    parts: dict[tuple[str, ...], list[Cell]] = defaultdict(list)
-    for cell in sorted(cells, key=lambda cell: [_rank(name, cell, layout) for name in names]):
-        parts[tuple(cell.axes.get(name, "") for name in names)].append(cell)
+    ordered = sorted(cells, key=lambda cell: [_rank(name, cell, layout) for name in names])
+    parts = group_by(ordered, lambda cell: tuple(cell.axes.get(name, "") for name in names))
     return [(dict(zip(names, values, strict=True)), part) for values, part in parts.items()]
 
 
@@ -82,13 +92,10 @@ def _place(cell: Cell) -> Place:
 
 def _split_by_device(cells: list[Cell]) -> list[list[Cell]]:
     """Gives each device of a run its own chart. Across runs a device joins itself, else any of its model."""
-    runs: dict[int, dict[Place, list[Cell]]] = defaultdict(lambda: defaultdict(list))
-    for cell in cells:
-        runs[cell.run][_place(cell)].append(cell)
-
     charts: dict[int, list[Cell]] = defaultdict(list)
     chart_of: dict[Place, int] = {}
-    for devices in runs.values():
+    for run in group_by(cells, lambda cell: cell.run).values():
+        devices = group_by(run, _place)
         free = list(range(max(len(charts), len(devices))))
         for place in sorted(devices, key=lambda place: (place not in chart_of, place)):
             if chart_of.get(place) not in free:

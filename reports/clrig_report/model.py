@@ -382,7 +382,7 @@ class Model:
     sizing: Sizing | None
     omissions: list[Omission]
     analysis: Annotated[Analysis | None, Key("comparison")]
-    statement: VerdictSummary | None
+    verdict_summary: VerdictSummary | None
     fleet: Fleet | None
     failures: list[Failure]
 

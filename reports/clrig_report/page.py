@@ -18,7 +18,8 @@ from .variants import find_variants
 @dataclass(frozen=True)
 class Section:
     id: str
-    title: str
+    title: str  # in the list of sections
+    heading: str
     template: str
     content: object
     layout: SectionLayout | None = None  # if a scenario declares it
@@ -34,11 +35,11 @@ def _sections(model: Model, figures: Figures) -> list[Section]:
     """In reading order, which is also that of the saved charts."""
     sections: list[Section] = []
 
-    def add(name: str, title: str, content: object, *, always: bool = False) -> None:
+    def add(name: str, title: str, content: object, *, always: bool = False, heading: str = "") -> None:
         if content or always:
-            sections.append(Section(name, title, f"{name}.html", content))
+            sections.append(Section(name, title, heading or title, f"{name}.html", content))
 
-    add("overview", "Scenarios by driver", model.overview)
+    add("overview", "Scenarios by driver", model.overview, heading="Scenarios by driver version")
     # What went wrong comes before how fast it was.
     has_failures = any(is_failure(failure.outcome) for failure in model.failures)
     if has_failures:
@@ -48,7 +49,7 @@ def _sections(model: Model, figures: Figures) -> list[Section]:
     if history_leads:
         add("history", "History", figures.time_series(), always=True)
     add("comparisons", "Ratios", figures.forests(), always=model.analysis is not None)
-    add("charts", "Scaling", figures.sweeps())
+    add("charts", "Scaling", figures.sweeps(), heading="Scaling with process count")
     if not has_failures:
         add("failures", "Failures", model.failures, always=True)
     if model.history and not history_leads:
@@ -74,7 +75,7 @@ def _declared_sections(model: Model, figures: Figures) -> list[Section]:
         else:
             content = figures.bars(scenario, one)
         if content:
-            sections.append(Section(one.id, one.title, f"{one.kind}.html", content, one))
+            sections.append(Section(one.id, one.title, one.title, f"{one.kind}.html", content, one))
     return sections
 
 

@@ -1,10 +1,9 @@
 """The lines of the charts against process count."""
 
 import math
-from collections import defaultdict
 from dataclasses import dataclass
 
-from .groups import Group, find_groups
+from .groups import Group, find_groups, group_by
 from .model import Ceiling, Cell, Model
 
 
@@ -66,19 +65,14 @@ def find_sweeps(model: Model) -> list[Sweep]:
     return [
         sweep
         for sweep in sweeps
-        if sweep.has("throughput")
-        or sweep.has("latency_p99_ms")
+        if sweep.summaries("throughput")
+        or sweep.summaries("latency_p99_ms")
         or sweep.rate_metrics
         or (not model.layout(sweep.scenario).sections and any(cell.failed for cell in sweep.cells))
     ]
 
 
 def _lines(cells: list[Cell], series_order: list[str]) -> list[Line]:
-    points: dict[tuple[int, bool], list[tuple[int, Cell]]] = defaultdict(list)
-    for cell in cells:
-        if cell.processes:
-            points[series_order.index(cell.series), cell.emulated].append((cell.processes, cell))
-    return [
-        Line(series_order[index], emulated, sorted(points[index, emulated], key=lambda point: point[0]))
-        for index, emulated in sorted(points)
-    ]
+    ordered = sorted(cells, key=lambda cell: (series_order.index(cell.series), cell.emulated, cell.processes))
+    lines = group_by(ordered, lambda cell: (cell.series, cell.emulated))
+    return [Line(*key, [(cell.processes, cell) for cell in own]) for key, own in lines.items()]

@@ -1,9 +1,9 @@
 """The rows and columns of the cell and system tables."""
 
 import math
-from collections import defaultdict
 from dataclasses import dataclass
 
+from .groups import group_by
 from .layouts import MetricColumn
 from .model import Axes, Cell, Comparison, Device, Failure, Model, Run, Sitting
 
@@ -50,9 +50,6 @@ class CellTable:
 
 
 def cell_tables(model: Model) -> list[CellTable]:
-    scenarios: dict[str, list[Cell]] = defaultdict(list)
-    for cell in model.cells:
-        scenarios[cell.scenario].append(cell)
     return [
         CellTable(
             scenario=scenario,
@@ -60,7 +57,7 @@ def cell_tables(model: Model) -> list[CellTable]:
             has_rate=any(cell.rate_metric in cell.metrics for cell in members),
             groups=_groups(members),
         )
-        for scenario, members in scenarios.items()
+        for scenario, members in group_by(model.cells, lambda cell: cell.scenario).items()
     ]
 
 
@@ -87,11 +84,9 @@ def failures_by_basis(failures: list[Failure]) -> dict[str, list[Failure]]:
 
     Wrong results come first under their heading, and so does a heading that has any.
     """
-    sections: dict[str, list[Failure]] = {}
     by_basis = sorted(failures, key=lambda f: 1 + (not f.basis.promised) if f.basis else 0)
-    for failure in sorted(by_basis, key=lambda f: f.outcome != "wrong-result"):
-        sections.setdefault(failure.basis.heading if failure.basis else "", []).append(failure)
-    return sections
+    ordered = sorted(by_basis, key=lambda f: f.outcome != "wrong-result")
+    return group_by(ordered, lambda f: f.basis.heading if f.basis else "")
 
 
 def distinct_sittings(run: Run) -> list[tuple[Sitting, list[str]]]:
@@ -101,9 +96,7 @@ def distinct_sittings(run: Run) -> list[tuple[Sitting, list[str]]]:
 
 
 def _groups(cells: list[Cell]) -> list[CellGroup]:
-    groups: dict[tuple[str, Device, str | None], list[Cell]] = defaultdict(list)
-    for cell in cells:
-        groups[cell.host, cell.device, cell.axes.get("workload")].append(cell)
+    groups = group_by(cells, lambda cell: (cell.host, cell.device, cell.axes.get("workload")))
     return [
         CellGroup(host, device, _shared_axes(members), _side_by_side(members))
         for (host, device, _), members in groups.items()
@@ -117,7 +110,5 @@ def _shared_axes(cells: list[Cell]) -> Axes:
 
 def _side_by_side(cells: list[Cell]) -> list[Cell]:
     """Puts the series of one configuration on adjacent rows, by rising process count."""
-    configurations: dict[frozenset[tuple[str, str]], list[Cell]] = defaultdict(list)
-    for cell in cells:
-        configurations[frozenset(axis for axis in cell.axes.items() if axis[0] != "processes")].append(cell)
+    configurations = group_by(cells, lambda cell: frozenset((cell.axes | {"processes": ""}).items()))
     return [cell for same in configurations.values() for cell in sorted(same, key=lambda c: c.processes)]

@@ -1,6 +1,6 @@
 """A section of kind `table`: a row for each variant of a scenario, and a column for each series."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .groups import Group, find_groups, split_by_axes
 from .layouts import Layout, SectionLayout
@@ -28,21 +28,14 @@ def find_variants(cells: list[Cell], section: SectionLayout, layout: Layout) -> 
     return [_table(group, section, layout) for group in find_groups(cells, section.rows)]
 
 
-def _all_have(axis: str, group: Group) -> bool:
-    return all(axis in cell.axes for cell in group.cells)
-
-
-def _values_of(axis: str, group: Group) -> set[str]:
-    return {cell.axes[axis] for cell in group.cells if axis in cell.axes}
-
-
 def _table(group: Group, section: SectionLayout, layout: Layout) -> VariantTable:
-    first = group.cells[0].axes
-    varying = [name for name in section.rows if len(_values_of(name, group)) > 1] or section.rows[:1]
-    shared = {name: value for name, value in first.items() if name not in varying and _all_have(name, group)}
+    values = {name: {cell.axes[name] for cell in group.cells if name in cell.axes} for name in section.rows}
+    varying = [name for name in section.rows if len(values[name]) > 1] or section.rows[:1]
+    in_all = set.intersection(*(set(cell.axes) for cell in group.cells)) - set(varying)
+    shared = {name: value for name, value in group.cells[0].axes.items() if name in in_all}
     facts = [(name, cell.facts[name]) for name in section.facts for cell in group.cells if name in cell.facts]
     return VariantTable(
-        Group(group.scenario, shared, group.device_model, group.cells),
+        replace(group, axes=shared),
         list(dict.fromkeys(cell.series for cell in group.cells)),
         split_by_axes(group.cells, varying, layout),
         list(dict.fromkeys(facts)),

@@ -130,9 +130,9 @@ def time_series(values, **changes):
 
 def verdict(text="name"):
     """A run of verify or bisect, with `text` in every free-form string. Its middle column is empty."""
-    statement = {"verdict": text, "tone": "bad", "reason": text, "lines": [text], "notes": [text]}
+    verdict_summary = {"verdict": text, "tone": "bad", "reason": text, "lines": [text], "notes": [text]}
     table = {"headings": [text, "why", "is"], "rows": [[text, "", ""], [text, "", text]], "emulated": False}
-    return model(statement=statement | table)
+    return model(verdict_summary=verdict_summary | table)
 
 
 def everything(text="name", emulated=False):

@@ -44,7 +44,7 @@ PAGES = {
     "hostile": lambda: everything(HOSTILE),
     "unbroken": lambda: everything("W" * 300),
     "many-drivers": many_drivers,
-    "verdict": lambda: everything() | {"statement": verdict(HOSTILE + "W" * 300)["statement"]},
+    "verdict": lambda: everything() | {"verdict_summary": verdict(HOSTILE + "W" * 300)["verdict_summary"]},
 }
 
 

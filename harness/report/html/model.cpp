@@ -60,7 +60,7 @@ Json model_of(const ReportInput& input, const PageLimits& limits) {
              {"confidence", interval_confidence},
              {"most_charts", limits.charts}};
   model["answer"] = answer_model(page);
-  model["statement"] = statement_model(page);
+  model["verdict_summary"] = statement_model(page);
   model["overview"] = overview_model(page);
   model["comparison"] = comparison_model(page);
   model["failures"] = failures_model(page);
