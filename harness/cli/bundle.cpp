@@ -20,21 +20,20 @@ Exit execute(const BundleCommand& command) {
   return Exit::ok;
 }
 
-void define(const Parser& app) {
-  Subcommand<BundleCommand>(app, "bundle", "Pack one fault of a run for a bug report")
-      .option("run", "", &BundleCommand::run, "A run folder")
-      .option("--out", "FILE", &BundleCommand::out, "The bundle to write, a .tar.gz file")
-      .option("--signature", "S", &BundleCommand::signature,
-              "The fault, or the start of its signature (default: the run's only one)")
-      .option("--driver", "NAME", &BundleCommand::driver, "The driver to report, if several have the fault")
-      .option("--budget", "TIME", &BundleCommand::budget,
-              "Time to spend looking for a smaller case that has the fault (default 2m)")
-      .flag("--no-shrink", &BundleCommand::no_shrink, "Run nothing; take the smallest cell that the run has")
-      .flag("--trust", &BundleCommand::trust, "Let shrinking run the program that the run names")
-      .flag("--json", &BundleCommand::json, json_help);
+void add_options(const Parser& parser, BundleCommand& command) {
+  parser.option("run", "", command.run, "A run folder");
+  parser.option("--out", "FILE", command.out, "The bundle to write, a .tar.gz file");
+  parser.option("--signature", "S", command.signature,
+                "The fault, or the start of its signature (default: the run's only one)");
+  parser.option("--driver", "NAME", command.driver, "The driver to report, if several have the fault");
+  parser.option("--budget", "TIME", command.budget,
+                "Time to spend looking for a smaller case that has the fault (default 2m)");
+  parser.flag("--no-shrink", command.no_shrink, "Run nothing; take the smallest cell that the run has");
+  parser.flag("--trust", command.trust, "Let shrinking run the program that the run names");
+  parser.flag("--json", command.json, json_help);
 }
 
-const RegisterSubcommand registration("bundle", define);
+const RegisterSubcommand registration("bundle", "Pack one fault of a run for a bug report", add_options);
 
 }  // namespace
 }  // namespace clrig::bundle::bundle_command

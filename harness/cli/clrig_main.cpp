@@ -3,7 +3,6 @@
 #include "harness/cli/run.hpp"
 #include "harness/gate/ctest_step.hpp"
 #include "harness/os/interrupts.hpp"
-#include "harness/os/posix.hpp"
 #include "harness/output/terminal.hpp"
 
 namespace clrig {
@@ -20,7 +19,7 @@ int dispatch(const Words& words) {
     status = static_cast<int>(gate::run_gate(from(1), parse_run_for_gate).status);
   } else if (words.size() > 1 && words[1] == "ctest-step") {
     status = gate::run_ctest_step(from(2), parse_run_for_gate);
-  } else if (const Action chosen = parse_command_line(from(1))) {
+  } else if (const CommandAction chosen = parse_command_line(from(1))) {
     status = static_cast<int>(chosen());
   }
   throw_if_interrupted();

@@ -1,5 +1,5 @@
 #include "harness/cli/options.hpp"
-#include "harness/cluster/node_job.hpp"
+#include "harness/cluster/on_node.hpp"
 #include "harness/report/progress_line.hpp"
 
 namespace clrig::cluster_job_command {
@@ -13,12 +13,13 @@ Exit execute(const JobCommand& command) {
   return run_node_job(command.folder, terminal_callbacks());
 }
 
-void define(const Parser& app) {
-  Subcommand<JobCommand>(app, "job", "Run one job of \"clrig run --on\"; a scheduler starts this, not you")
-      .option("folder", "", &JobCommand::folder, "The job's folder in the run");
+void add_options(const Parser& parser, JobCommand& command) {
+  parser.option("folder", "", command.folder, "The job's folder in the run");
 }
 
-const RegisterSubcommand registration("job", define);
+const RegisterSubcommand registration("job",
+                                      "Run one job of \"clrig run --on\"; a scheduler starts this, not you",
+                                      add_options);
 
 }  // namespace
 }  // namespace clrig::cluster_job_command

@@ -12,12 +12,12 @@ namespace {
 
 struct CompareCommand {
   Words runs;
-  std::optional<std::string> baseline;
-  std::optional<std::string> margin;
-  std::optional<std::string> false_alarms;
-  std::optional<std::string> expect;
-  std::optional<std::string> junit;
-  std::optional<std::string> markdown;
+  Flag baseline;
+  Flag margin;
+  Flag false_alarms;
+  Flag expect;
+  Flag junit;
+  Flag markdown;
   bool fail_on_inconclusive = false;
   bool json = false;
 };
@@ -52,22 +52,22 @@ Exit execute(const CompareCommand& command) {
   return status;
 }
 
-void define(const Parser& app) {
-  Subcommand<CompareCommand>(app, "compare", "Compare a run's drivers, or the last run with the others")
-      .option("runs", "", &CompareCommand::runs, "Run folders")
-      .option("--baseline", "DRIVER", &CompareCommand::baseline, "The driver to judge the others against")
-      .option("--margin", "PERCENT", &CompareCommand::margin, margin_help)
-      .option("--false-alarms", "PERCENT", &CompareCommand::false_alarms,
-              "The chance of any false alarm in the whole comparison (default 1)")
-      .option("--expect", "FILE", &CompareCommand::expect, expect_help)
-      .option("--junit", "FILE", &CompareCommand::junit, "Write the verdicts as JUnit XML too")
-      .option("--markdown", "FILE", &CompareCommand::markdown, "Write a summary for a pull request too")
-      .flag("--fail-on-inconclusive", &CompareCommand::fail_on_inconclusive,
-            "Exit 4 if any verdict is inconclusive, even one that is cleared")
-      .flag("--json", &CompareCommand::json, json_help);
+void add_options(const Parser& parser, CompareCommand& command) {
+  parser.option("runs", "", command.runs, "Run folders");
+  parser.option("--baseline", "DRIVER", command.baseline, "The driver to judge the others against");
+  parser.option("--margin", "PERCENT", command.margin, margin_help);
+  parser.option("--false-alarms", "PERCENT", command.false_alarms,
+                "The chance of any false alarm in the whole comparison (default 1)");
+  parser.option("--expect", "FILE", command.expect, expect_help);
+  parser.option("--junit", "FILE", command.junit, "Write the verdicts as JUnit XML too");
+  parser.option("--markdown", "FILE", command.markdown, "Write a summary for a pull request too");
+  parser.flag("--fail-on-inconclusive", command.fail_on_inconclusive,
+              "Exit 4 if any verdict is inconclusive, even one that is cleared");
+  parser.flag("--json", command.json, json_help);
 }
 
-const RegisterSubcommand registration("compare", define);
+const RegisterSubcommand registration("compare", "Compare a run's drivers, or the last run with the others",
+                                      add_options);
 
 }  // namespace
 }  // namespace clrig::compare_command

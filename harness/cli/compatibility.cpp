@@ -16,13 +16,12 @@ Exit execute(const CompatibilityCommand& command) {
   return Exit::ok;
 }
 
-void define(const Parser& app) {
-  Subcommand<CompatibilityCommand>(app, "compatibility",
-                                   "Write a Markdown table of what works on which driver")
-      .option("runs", "", &CompatibilityCommand::runs, "Run folders, usually of the plan \"survey\"");
+void add_options(const Parser& parser, CompatibilityCommand& command) {
+  parser.option("runs", "", command.runs, "Run folders, usually of the plan \"survey\"");
 }
 
-const RegisterSubcommand registration("compatibility", define);
+const RegisterSubcommand registration("compatibility", "Write a Markdown table of what works on which driver",
+                                      add_options);
 
 }  // namespace
 }  // namespace clrig::compatibility_command

@@ -12,7 +12,7 @@ namespace {
 
 struct DevicesCommand {
   Words drivers;
-  std::optional<std::string> hang_after;
+  Flag hang_after;
   bool json = false;
 };
 
@@ -33,14 +33,13 @@ Exit execute(const DevicesCommand& command) {
       "runs on the processor");
 }
 
-void define(const Parser& app) {
-  Subcommand<DevicesCommand>(app, "devices", "List each driver's devices")
-      .option("--driver", "NAME", &DevicesCommand::drivers, "Only this driver; may be repeated")
-      .option("--hang-after", "SECONDS", &DevicesCommand::hang_after, hang_help)
-      .flag("--json", &DevicesCommand::json, json_help);
+void add_options(const Parser& parser, DevicesCommand& command) {
+  parser.option("--driver", "NAME", command.drivers, "Only this driver; may be repeated");
+  parser.option("--hang-after", "SECONDS", command.hang_after, hang_help);
+  parser.flag("--json", command.json, json_help);
 }
 
-const RegisterSubcommand registration("devices", define);
+const RegisterSubcommand registration("devices", "List each driver's devices", add_options);
 
 }  // namespace
 }  // namespace clrig::devices_command

@@ -9,7 +9,7 @@ namespace {
 
 struct DoctorCommand {
   Words drivers;
-  std::optional<std::string> hang_after;
+  Flag hang_after;
   bool json = false;
 };
 
@@ -22,14 +22,14 @@ Exit execute(const DoctorCommand& command) {
   throw std::runtime_error("nothing was found wrong, but not everything could be checked");
 }
 
-void define(const Parser& app) {
-  Subcommand<DoctorCommand>(app, "doctor", "Diagnose this host's OpenCL loader, drivers and devices")
-      .option("--driver", "NAME", &DoctorCommand::drivers, "Only this driver; may be repeated")
-      .option("--hang-after", "SECONDS", &DoctorCommand::hang_after, hang_help)
-      .flag("--json", &DoctorCommand::json, json_help);
+void add_options(const Parser& parser, DoctorCommand& command) {
+  parser.option("--driver", "NAME", command.drivers, "Only this driver; may be repeated");
+  parser.option("--hang-after", "SECONDS", command.hang_after, hang_help);
+  parser.flag("--json", command.json, json_help);
 }
 
-const RegisterSubcommand registration("doctor", define);
+const RegisterSubcommand registration("doctor", "Diagnose this host's OpenCL loader, drivers and devices",
+                                      add_options);
 
 }  // namespace
 }  // namespace clrig::doctor_command

@@ -1,7 +1,6 @@
 #include "harness/results/export.hpp"
 
-#include <functional>
-#include <map>
+#include <algorithm>
 
 #include "harness/cli/options.hpp"
 #include "harness/output/terminal.hpp"
@@ -19,30 +18,26 @@ struct ExportCommand {
 };
 
 Exit execute(const ExportCommand& command) {
-  const auto junit = [known = read_expectations(command.expect)](const Run& run) {
-    return to_junit(run, known);
-  };
-  const std::map<std::string, std::function<std::string(const Run&)>> formats{
-      {"csv", to_csv}, {"gbench", to_gbench}, {"junit", junit}};
-  const auto format = formats.find(command.format);
-  if (format == formats.end()) {
-    Words names;
-    for (const auto& known : formats) names.push_back(known.first);
-    throw UsageError("--format: no format \"" + command.format + "\"; " + suggestion(command.format, names));
-  }
-  emit(format->second(read_run(command.run)));
+  const Expectations known = read_expectations(command.expect);
+  const Words formats{"csv", "gbench", "junit"};
+  if (std::ranges::count(formats, command.format) == 0)
+    throw UsageError("--format: no format \"" + command.format + "\"; " +
+                     suggestion(command.format, formats));
+  const Run run = read_run(command.run);
+  if (command.format == "csv") emit(to_csv(run));
+  if (command.format == "gbench") emit(to_gbench(run));
+  if (command.format == "junit") emit(to_junit(run, known));
   return Exit::ok;
 }
 
-void define(const Parser& app) {
-  Subcommand<ExportCommand>(app, "export", "Write a run to standard output in another tool's format")
-      .option("run", "", &ExportCommand::run, "A run folder")
-      .option("--format", "FORMAT", &ExportCommand::format, "csv, gbench or junit")
-      .option("--expect", "FILE", &ExportCommand::expect,
-              "A file of known failures, which junit shows as skipped");
+void add_options(const Parser& parser, ExportCommand& command) {
+  parser.option("run", "", command.run, "A run folder");
+  parser.option("--format", "FORMAT", command.format, "csv, gbench or junit");
+  parser.option("--expect", "FILE", command.expect, "A file of known failures, which junit shows as skipped");
 }
 
-const RegisterSubcommand registration("export", define);
+const RegisterSubcommand registration("export", "Write a run to standard output in another tool's format",
+                                      add_options);
 
 }  // namespace
 }  // namespace clrig::export_command

@@ -9,8 +9,8 @@ namespace {
 
 struct FleetCommand {
   Words runs;
-  std::optional<std::string> margin;
-  std::optional<std::string> expect;
+  Flag margin;
+  Flag expect;
   bool json = false;
 };
 
@@ -25,16 +25,15 @@ Exit execute(const FleetCommand& command) {
   return view.verdict == fleet::FleetVerdict::alike ? Exit::ok : Exit::undecided;
 }
 
-void define(const Parser& app) {
-  Subcommand<FleetCommand>(app, "fleet",
-                           "Name the nodes and devices that are slower or fail more than their peers")
-      .option("runs", "", &FleetCommand::runs, "Run folders, which are analysed as one fleet")
-      .option("--margin", "PERCENT", &FleetCommand::margin, margin_help)
-      .option("--expect", "FILE", &FleetCommand::expect, expect_help)
-      .flag("--json", &FleetCommand::json, json_help);
+void add_options(const Parser& parser, FleetCommand& command) {
+  parser.option("runs", "", command.runs, "Run folders, which are analysed as one fleet");
+  parser.option("--margin", "PERCENT", command.margin, margin_help);
+  parser.option("--expect", "FILE", command.expect, expect_help);
+  parser.flag("--json", command.json, json_help);
 }
 
-const RegisterSubcommand registration("fleet", define);
+const RegisterSubcommand registration(
+    "fleet", "Name the nodes and devices that are slower or fail more than their peers", add_options);
 
 }  // namespace
 }  // namespace clrig::fleet_command

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "harness/cli/flags.hpp"
 #include "harness/cli/options.hpp"
 #include "harness/output/terminal.hpp"
@@ -15,8 +13,8 @@ namespace {
 
 struct HistoryCommand {
   std::string folder;
-  std::optional<std::string> margin;
-  std::optional<std::string> expect;
+  Flag margin;
+  Flag expect;
   bool json = false;
 };
 
@@ -26,38 +24,35 @@ Exit execute(const HistoryCommand& command) {
   const double margin_percent = margin_percent_of(command.margin);
   if (std::error_code ignored; !fs::is_directory(command.folder, ignored))
     throw UsageError(command.folder + " is not a folder; give one that has runs in it");
-  RunSearch search{RunArchive(read_expectations(command.expect))};
-  read_runs_under(command.folder, search);
-  if (!search.found_run && search.skipped.empty()) {
+  const RunSearch search(command.folder, read_expectations(command.expect));
+  if (!search.found_run && search.unreadable.empty()) {
     throw UsageError(
         fmt::format("{} has no runs: expected folders with a {} in them, as `clrig run --out` makes",
                     command.folder, manifest_file));
   }
   History history = history_of(search.archive, margin_percent);
-  history.skipped = search.skipped;
-  std::ranges::copy(newer_empty_runs(search), std::back_inserter(history.skipped));
+  history.skipped = search.skipped();
   print_document(document_of(history), command.json);
   for (const auto& reason : history.skipped) print_error("skipped: " + reason);
-  if (history.verdict() == history::HistoryVerdict::worse) return Exit::finding;
+  if (history.verdict() == HistoryVerdict::worse) return Exit::finding;
   if (!history.skipped.empty())
     throw std::runtime_error(
         "some runs could not be read, so the history cannot pass; repair them, or move them out of the "
         "folder");
   if (history.series.empty()) throw std::runtime_error("no trial in " + command.folder + " passed or failed");
-  if (history.verdict() == history::HistoryVerdict::incomplete)
-    throw std::runtime_error(history.gaps.front());
-  return history.verdict() == history::HistoryVerdict::cleared ? Exit::ok : Exit::undecided;
+  if (history.verdict() == HistoryVerdict::incomplete) throw std::runtime_error(history.gaps.front());
+  return history.verdict() == HistoryVerdict::cleared ? Exit::ok : Exit::undecided;
 }
 
-void define(const Parser& app) {
-  Subcommand<HistoryCommand>(app, "history", "Find trends, changes and flaky cells in a folder of runs")
-      .option("folder", "", &HistoryCommand::folder, "A folder with runs in it, at any depth")
-      .option("--margin", "PERCENT", &HistoryCommand::margin, margin_help)
-      .option("--expect", "FILE", &HistoryCommand::expect, expect_help)
-      .flag("--json", &HistoryCommand::json, json_help);
+void add_options(const Parser& parser, HistoryCommand& command) {
+  parser.option("folder", "", command.folder, "A folder with runs in it, at any depth");
+  parser.option("--margin", "PERCENT", command.margin, margin_help);
+  parser.option("--expect", "FILE", command.expect, expect_help);
+  parser.flag("--json", command.json, json_help);
 }
 
-const RegisterSubcommand registration("history", define);
+const RegisterSubcommand registration("history", "Find trends, changes and flaky cells in a folder of runs",
+                                      add_options);
 
 }  // namespace
 }  // namespace clrig::history_command

@@ -15,13 +15,12 @@ Exit execute(const ListCommand& command) {
   return Exit::ok;
 }
 
-void define(const Parser& app) {
-  Subcommand<ListCommand>(app, "list", "List scenarios, workloads and plans")
-      .option("scenario", "", &ListCommand::scenario, "Show this scenario's axes and metrics")
-      .flag("--json", &ListCommand::json, json_help);
+void add_options(const Parser& parser, ListCommand& command) {
+  parser.option("scenario", "", command.scenario, "Show this scenario's axes and metrics");
+  parser.flag("--json", command.json, json_help);
 }
 
-const RegisterSubcommand registration("list", define);
+const RegisterSubcommand registration("list", "List scenarios, workloads and plans", add_options);
 
 }  // namespace
 }  // namespace clrig::list_command

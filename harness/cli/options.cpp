@@ -10,8 +10,8 @@
 namespace clrig {
 namespace {
 
-std::map<std::string_view, RegisterSubcommand::Define>& definitions() {
-  static std::map<std::string_view, RegisterSubcommand::Define> all;
+std::map<std::string_view, DefineSubcommands>& definitions() {
+  static std::map<std::string_view, DefineSubcommands> all;
   return all;
 }
 
@@ -88,7 +88,7 @@ void describe_each(const CLI::App& parent, const std::string& prefix, std::vecto
 
 }  // namespace
 
-Parser Parser::subcommand(const char* name, const char* help, Action action) const {
+Parser Parser::subcommand(const char* name, const char* help, CommandAction action) const {
   CLI::App* app = app_->add_subcommand(name, help);
   if (action) {
     app->callback([chosen = chosen_, action = std::move(action)] { *chosen = action; });
@@ -127,30 +127,28 @@ void Parser::program(Words& target, const char* help) const {
   app_->footer(help);
 }
 
-RegisterSubcommand::RegisterSubcommand(const char* name, Define define) noexcept {
-  definitions()[name] = define;
+RegisterSubcommand::RegisterSubcommand(const char* name, DefineSubcommands define) noexcept {
+  definitions()[name] = std::move(define);
+}
+
+void define_all_subcommands(const Parser& app) {
+  for (const auto& [name, define] : definitions()) define(app);
 }
 
 std::vector<manual::Usage> describe_subcommands() {
   CLI::App app;
-  Action unused;
-  for (const auto& [name, define] : definitions()) define({app, unused});
+  CommandAction unused;
+  define_all_subcommands({app, unused});
   std::vector<manual::Usage> usages;
   describe_each(app, "clrig", usages);
   return usages;
 }
 
-Action parse_command_line(Words words) {
-  return parse_command_line(std::move(words), [](const Parser& parser) {
-    for (const auto& [name, define] : definitions()) define(parser);
-  });
-}
-
-Action parse_command_line(Words words, const std::function<void(const Parser&)>& define) {
+CommandAction parse_command_line(Words words, const DefineSubcommands& define) {
   CLI::App app(manual::purpose, "clrig");
   app.set_version_flag("--version", "clrig " CLRIG_VERSION);
   app.require_subcommand(1);
-  Action chosen;
+  CommandAction chosen;
   define({app, chosen});
   app.footer(
       "Exit status: 0 cleared, 1 a finding, 2 bad usage or input, 3 clrig could not do the job, 4 it "

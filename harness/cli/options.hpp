@@ -21,15 +21,24 @@ namespace manual {
 struct Usage;
 }
 
-using Action = std::function<Exit()>;
+using CommandAction = std::function<Exit()>;
 
 // The program, or one of its subcommands. It keeps CLI11, which is slow to compile, to one file.
 class Parser {
  public:
-  Parser(CLI::App& app, Action& chosen) : app_(&app), chosen_(&chosen) {}
+  Parser(CLI::App& app, CommandAction& chosen) : app_(&app), chosen_(&chosen) {}
 
   // With no action, it has subcommands of its own.
-  [[nodiscard]] Parser subcommand(const char* name, const char* help, Action action = {}) const;
+  [[nodiscard]] Parser subcommand(const char* name, const char* help, CommandAction action = {}) const;
+
+  template <class Command>
+  using AddOptions = void (*)(const Parser&, Command&);
+  // Adds a subcommand that fills in a Command, and then calls execute() on it.
+  template <class Command>
+  void add_command(const char* name, const char* help, AddOptions<Command> add_options) const {
+    const auto command = std::make_shared<Command>();
+    add_options(subcommand(name, help, [command] { return execute(*command); }), *command);
+  }
 
   // A name without dashes is positional. It is required unless it is optional or a flag that may be repeated.
   void option(const char* name, const char* value, std::optional<std::string>& target,
@@ -44,40 +53,7 @@ class Parser {
 
  private:
   CLI::App* app_;
-  Action* chosen_;
-};
-
-// Fills in a Command, and then calls execute() on it.
-template <class Command>
-class Subcommand {
- public:
-  Subcommand(const Parser& parent, const char* name, const char* help)
-      : parser_(parent.subcommand(name, help, [command = command_] { return execute(*command); })) {}
-  // For a Command that is declared in another namespace than its function.
-  Subcommand(const Parser& parent, const char* name, const char* help, Exit (*action)(const Command&))
-      : parser_(parent.subcommand(name, help, [action, command = command_] { return action(*command); })) {}
-
-  Subcommand& option(const char* name, const char* value, auto member, const char* help) {
-    parser_.option(name, value, (*command_).*member, help);
-    return *this;
-  }
-  Subcommand& list(const char* name, const char* value, Words Command::* member, const char* help) {
-    parser_.list(name, value, (*command_).*member, help);
-    return *this;
-  }
-  Subcommand& flag(const char* name, bool Command::* member, const char* help) {
-    parser_.flag(name, (*command_).*member, help);
-    return *this;
-  }
-  // For options that several subcommands share.
-  Subcommand& with(auto add_options) {
-    add_options(parser_, *command_);
-    return *this;
-  }
-
- private:
-  std::shared_ptr<Command> command_ = std::make_shared<Command>();
-  Parser parser_;
+  CommandAction* chosen_;
 };
 
 inline constexpr const char* json_help = "Write JSON, and nothing else, to standard output";
@@ -87,17 +63,21 @@ inline constexpr const char* expect_help = "A file of known failures, which do n
 inline constexpr const char* plan_help = "A plan file, a shipped plan or a scenario";
 inline constexpr const char* give_up_help = "Give up after this long, such as 2h";
 
+using DefineSubcommands = std::function<void(const Parser&)>;
+
+// --help lists the subcommands in the order of their names.
 struct RegisterSubcommand {
-  using Define = void (*)(const Parser&);
-  // --help lists them in the order of these names.
-  RegisterSubcommand(const char* name, Define define) noexcept;
+  template <class Command>
+  RegisterSubcommand(const char* name, const char* help, Parser::AddOptions<Command> add_options) noexcept
+      : RegisterSubcommand(name, [=](const Parser& app) { app.add_command(name, help, add_options); }) {}
+  // For one that has subcommands of its own.
+  RegisterSubcommand(const char* name, DefineSubcommands define) noexcept;
 };
 
+void define_all_subcommands(const Parser& app);
 std::vector<manual::Usage> describe_subcommands();
 
 // Empty if the words asked only for help or the version. Throws UsageError.
-Action parse_command_line(Words words);
-// The same, for only the subcommands that `define` declares.
-Action parse_command_line(Words words, const std::function<void(const Parser&)>& define);
+CommandAction parse_command_line(Words words, const DefineSubcommands& define = define_all_subcommands);
 
 }  // namespace clrig

@@ -15,13 +15,13 @@ Exit execute(const ReferenceCommand& command) {
   return Exit::ok;
 }
 
-void define(const Parser& app) {
-  Subcommand<ReferenceCommand>(app, "reference",
-                               "Write every command, scenario, workload, axis and metric as Markdown")
-      .flag("--man", &ReferenceCommand::man, "Write the man page instead");
+void add_options(const Parser& parser, ReferenceCommand& command) {
+  parser.flag("--man", command.man, "Write the man page instead");
 }
 
-const RegisterSubcommand registration("reference", define);
+const RegisterSubcommand registration("reference",
+                                      "Write every command, scenario, workload, axis and metric as Markdown",
+                                      add_options);
 
 }  // namespace
 }  // namespace clrig::reference_command

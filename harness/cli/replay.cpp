@@ -41,7 +41,7 @@ Exit run_replay_command(const ReplayCommand& command, const Catalogue& catalogue
     return command.trust || user_agrees();
   };
   const ReplayResult result = replay(command, plan, catalogue, ask, terminal_callbacks());
-  if (result.run && !command.no_report) try_report(*result.run, {});
+  if (result.run && !command.no_report) try_report({&*result.run, 1}, {});
   print_document(document_of(plan, result), command.json);
   if (result.verdict == ReplayVerdict::could_not_run)
     throw std::runtime_error("the bundle could not be run: " + result.reason);
@@ -60,24 +60,24 @@ Exit execute(const ReplayCommand& command) {
   }
 }
 
-void define(const Parser& app) {
-  Subcommand<ReplayCommand>(app, "replay", "Run a bundle, and say whether its fault came back")
-      .option("file", "", &ReplayCommand::file, "A bundle, as made by \"clrig bundle\"")
-      .option("--driver", "NAME", &ReplayCommand::driver,
-              "The driver to replay on (default: one of the bundle's platform and version)")
-      .option("--beside", "NAME", &ReplayCommand::beside, "The second driver, for a fault that needs two")
-      .option("--device", "SEL", &ReplayCommand::device,
-              "The device to replay on (default: the one most like the bundle's)")
-      .option("--trials", "N", &ReplayCommand::trials,
-              "The most trials to run (default: enough for the fault's rate)")
-      .option("--out", "DIR", &ReplayCommand::out, "The run's folder (default: a new one in clrig-runs)")
-      .flag("--trust", &ReplayCommand::trust, "Use the library, variables and files that the bundle names")
-      .flag("--dry-run", &ReplayCommand::dry_run, "Show what the bundle holds and names, and run nothing")
-      .flag("--no-report", &ReplayCommand::no_report, "Do not write report.html")
-      .flag("--json", &ReplayCommand::json, json_help);
+void add_options(const Parser& parser, ReplayCommand& command) {
+  parser.option("file", "", command.file, "A bundle, as made by \"clrig bundle\"");
+  parser.option("--driver", "NAME", command.driver,
+                "The driver to replay on (default: one of the bundle's platform and version)");
+  parser.option("--beside", "NAME", command.beside, "The second driver, for a fault that needs two");
+  parser.option("--device", "SEL", command.device,
+                "The device to replay on (default: the one most like the bundle's)");
+  parser.option("--trials", "N", command.trials,
+                "The most trials to run (default: enough for the fault's rate)");
+  parser.option("--out", "DIR", command.out, "The run's folder (default: a new one in clrig-runs)");
+  parser.flag("--trust", command.trust, "Use the library, variables and files that the bundle names");
+  parser.flag("--dry-run", command.dry_run, "Show what the bundle holds and names, and run nothing");
+  parser.flag("--no-report", command.no_report, "Do not write report.html");
+  parser.flag("--json", command.json, json_help);
 }
 
-const RegisterSubcommand registration("replay", define);
+const RegisterSubcommand registration("replay", "Run a bundle, and say whether its fault came back",
+                                      add_options);
 
 }  // namespace
 }  // namespace clrig::bundle::replay_command

@@ -4,7 +4,7 @@
 #include "harness/cluster/cluster_run.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/report/dry_run.hpp"
-#include "harness/report/html/report_page.hpp"
+#include "harness/report/html/report_input.hpp"
 #include "harness/report/progress_line.hpp"
 #include "harness/report/run_summary.hpp"
 #include "harness/results/reader.hpp"
@@ -45,8 +45,9 @@ Exit execute(const RunCommand& command) {
   const Judge judge = [&](const Run& so_far) {
     // Drivers that were found and not named need not be versions of one another, so comparing them adds
     // trials only with --budget.
-    const auto analysis =
-        so_far.compares_drivers() || command.budget ? analysis_of({&so_far, 1}, options) : std::nullopt;
+    const auto analysis = so_far.compares_drivers() || command.budget
+                              ? report::analysis_of({&so_far, 1}, options)
+                              : std::nullopt;
     return analysis ? std::vector{*analysis} : std::vector<Analysis>{};
   };
   const auto run = make_run(command, catalogue, judge, false);
@@ -95,11 +96,7 @@ void add_options(const Parser& parser, RunCommand& command) {
 
 constexpr const char* help = "Run a plan or a scenario";
 
-void define(const Parser& app) {
-  Subcommand<RunCommand>(app, "run", help, execute).with(add_options);
-}
-
-const RegisterSubcommand registration("run", define);
+const RegisterSubcommand registration("run", help, add_options);
 
 }  // namespace
 }  // namespace run_command

@@ -3,6 +3,7 @@
 
 #include "harness/cli/options.hpp"
 #include "harness/gate/gate.hpp"
+#include "harness/runner/run_options.hpp"
 
 namespace clrig {
 

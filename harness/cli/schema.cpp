@@ -20,12 +20,11 @@ Exit execute(const SchemaCommand& command) {
   return Exit::ok;
 }
 
-void define(const Parser& app) {
-  Subcommand<SchemaCommand>(app, "schema", "Write the JSON Schema of a run's files")
-      .option("what", "", &SchemaCommand::what, "run for run.json, or trial for a line of trials.jsonl");
+void add_options(const Parser& parser, SchemaCommand& command) {
+  parser.option("what", "", command.what, "run for run.json, or trial for a line of trials.jsonl");
 }
 
-const RegisterSubcommand registration("schema", define);
+const RegisterSubcommand registration("schema", "Write the JSON Schema of a run's files", add_options);
 
 }  // namespace
 }  // namespace clrig::schema_command

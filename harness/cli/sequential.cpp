@@ -17,14 +17,14 @@ namespace {
 struct VerifyCommand : RunOptions {
   std::string broken;
   std::string fixed;
-  std::optional<std::string> signature;
-  std::optional<std::string> max_rate;
+  Flag signature;
+  Flag max_rate;
 };
 
 struct BisectCommand : RunOptions {
   Words runs;
-  std::optional<std::string> signature;
-  std::optional<std::string> metric;
+  Flag signature;
+  Flag metric;
 };
 
 // Stores the verdict, writes the report and prints the result. Throws if nothing could run.
@@ -77,46 +77,46 @@ Exit execute(const BisectCommand& command) {
   return result.verdict == Bisected::found ? Exit::finding : Exit::undecided;
 }
 
-void define_verify(const Parser& app) {
-  Subcommand<VerifyCommand>(app, "verify", "Show whether a driver fixes another's fault")
-      .option("plan", "", &RunOptions::what, plan_help)
-      .option("--broken", "DRIVER|RUN", &VerifyCommand::broken,
-              "The driver or stored run that has the fault. For a run with several drivers, write RUN@DRIVER")
-      .option("--fixed", "DRIVER|RUN", &VerifyCommand::fixed,
-              "The driver or stored run that is said to fix it")
-      .option("--signature", "S", &VerifyCommand::signature,
-              "The fault, or the start of its signature (default: all that are found)")
-      .option("--max-rate", "PERCENT", &VerifyCommand::max_rate,
-              "Call the fault fixed only if its rate is shown to be under this (default 5)")
-      .option("--trials", "N", &RunOptions::trials,
-              "Trials of each cell in which to reproduce the fault (default: up to 30)")
-      .option("--budget", "TIME", &RunOptions::budget, give_up_help)
-      .option("--expect", "FILE", &RunOptions::expect,
-              "A file of other failures that the fixed driver is known to have")
-      .flag("--json", &RunOptions::json, json_help)
-      .with(add_running_options);
+void add_verify_options(const Parser& parser, VerifyCommand& command) {
+  parser.option("plan", "", command.what, plan_help);
+  parser.option(
+      "--broken", "DRIVER|RUN", command.broken,
+      "The driver or stored run that has the fault. For a run with several drivers, write RUN@DRIVER");
+  parser.option("--fixed", "DRIVER|RUN", command.fixed, "The driver or stored run that is said to fix it");
+  parser.option("--signature", "S", command.signature,
+                "The fault, or the start of its signature (default: all that are found)");
+  parser.option("--max-rate", "PERCENT", command.max_rate,
+                "Call the fault fixed only if its rate is shown to be under this (default 5)");
+  parser.option("--trials", "N", command.trials,
+                "Trials of each cell in which to reproduce the fault (default: up to 30)");
+  parser.option("--budget", "TIME", command.budget, give_up_help);
+  parser.option("--expect", "FILE", command.expect,
+                "A file of other failures that the fixed driver is known to have");
+  parser.flag("--json", command.json, json_help);
+  add_running_options(parser, command);
 }
 
-void define_bisect(const Parser& app) {
-  Subcommand<BisectCommand>(app, "bisect", "Find the first version that fails or is slow")
-      .option("plan", "", &RunOptions::what, plan_help)
-      .list("--driver", "NAME", &RunOptions::drivers, "The drivers to search, oldest first")
-      .list("--run", "RUN", &BisectCommand::runs,
-            "Stored runs to search instead, oldest first; RUN@DRIVER picks a driver")
-      .option("--signature", "S", &BisectCommand::signature,
-              "Look for the failure whose signature is or starts with this")
-      .option("--metric", "NAME", &BisectCommand::metric, "Look for a regression in this metric")
-      .option("--trials", "N", &RunOptions::trials,
-              "Trials of a cell each time that a version is tested (default 10)")
-      .option("--budget", "TIME", &RunOptions::budget, give_up_help)
-      .option("--margin", "PERCENT", &RunOptions::margin, margin_help)
-      .option("--expect", "FILE", &RunOptions::expect, "A file of known failures, which the search ignores")
-      .flag("--json", &RunOptions::json, json_help)
-      .with(add_running_options);
+void add_bisect_options(const Parser& parser, BisectCommand& command) {
+  parser.option("plan", "", command.what, plan_help);
+  parser.list("--driver", "NAME", command.drivers, "The drivers to search, oldest first");
+  parser.list("--run", "RUN", command.runs,
+              "Stored runs to search instead, oldest first; RUN@DRIVER picks a driver");
+  parser.option("--signature", "S", command.signature,
+                "Look for the failure whose signature is or starts with this");
+  parser.option("--metric", "NAME", command.metric, "Look for a regression in this metric");
+  parser.option("--trials", "N", command.trials,
+                "Trials of a cell each time that a version is tested (default 10)");
+  parser.option("--budget", "TIME", command.budget, give_up_help);
+  parser.option("--margin", "PERCENT", command.margin, margin_help);
+  parser.option("--expect", "FILE", command.expect, "A file of known failures, which the search ignores");
+  parser.flag("--json", command.json, json_help);
+  add_running_options(parser, command);
 }
 
-const RegisterSubcommand verify_registration("verify", define_verify);
-const RegisterSubcommand bisect_registration("bisect", define_bisect);
+const RegisterSubcommand verify_registration("verify", "Show whether a driver fixes another's fault",
+                                             add_verify_options);
+const RegisterSubcommand bisect_registration("bisect", "Find the first version that fails or is slow",
+                                             add_bisect_options);
 
 }  // namespace
 }  // namespace clrig::sequential_commands

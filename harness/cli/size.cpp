@@ -15,9 +15,9 @@ struct SizeCommand : SizeOptions {
 };
 
 Exit execute(const SizeCommand& command) {
-  sizing::SizingRequest question = sizing_request_of(command.demand, command);
-  question.expectations = read_expectations(command.expect);
-  const sizing::Sizing sizing = size_fleet(read_runs(command.runs), question);
+  sizing::SizingRequest request = sizing_request_of(command.demand, command);
+  request.expectations = read_expectations(command.expect);
+  const sizing::Sizing sizing = size_fleet(read_runs(command.runs), request);
   print_document(document_of(sizing), command.json);
   if (sizing.options.empty()) return sizing.rejected.empty() ? Exit::unable : Exit::finding;
   if (sizing.incomplete) {
@@ -27,17 +27,16 @@ Exit execute(const SizeCommand& command) {
   return Exit::ok;
 }
 
-void define(const Parser& app) {
-  Subcommand<SizeCommand>(app, "size", "Say how many devices serve a demand, from measured sweeps")
-      .option("runs", "", &SizeCommand::runs, "Runs of `contention`, flat out or paced, and of `ceiling`")
-      .option("--demand", "RATE", &SizeCommand::demand, demand_help)
-      .with(add_size_options)
-      .option("--expect", "FILE", &SizeCommand::expect,
-              "A file of known failures, which the sizing leaves out")
-      .flag("--json", &SizeCommand::json, json_help);
+void add_options(const Parser& parser, SizeCommand& command) {
+  parser.option("runs", "", command.runs, "Runs of `contention`, flat out or paced, and of `ceiling`");
+  parser.option("--demand", "RATE", command.demand, demand_help);
+  add_size_options(parser, command);
+  parser.option("--expect", "FILE", command.expect, "A file of known failures, which the sizing leaves out");
+  parser.flag("--json", command.json, json_help);
 }
 
-const RegisterSubcommand registration("size", define);
+const RegisterSubcommand registration("size", "Say how many devices serve a demand, from measured sweeps",
+                                      add_options);
 
 }  // namespace
 }  // namespace clrig::size_command

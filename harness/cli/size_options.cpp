@@ -44,26 +44,26 @@ void add_size_options(const Parser& parser, SizeOptions& options) {
 }
 
 sizing::SizingRequest sizing_request_of(const std::string& demand, const SizeOptions& options) {
-  sizing::SizingRequest question{.demand =
-                                     checked_number(number_axis("--demand", 0, {1e-9, 1e15}, ""), demand)};
+  sizing::SizingRequest request{.demand =
+                                    checked_number(number_axis("--demand", 0, {1e-9, 1e15}, ""), demand)};
   if (options.p99_ms)
-    question.p99_ms = checked_number(number_axis("--p99-ms", 0, {1e-9, 1e12}, ""), *options.p99_ms);
+    request.p99_ms = checked_number(number_axis("--p99-ms", 0, {1e-9, 1e12}, ""), *options.p99_ms);
   if (Flag text = options.headroom) {
     const bool marked = text->ends_with('%');
     if (marked) text->pop_back();
-    question.headroom_percent = checked_number(number_axis("--headroom", 0, {0, 99}, ""), *text);
+    request.headroom_percent = checked_number(number_axis("--headroom", 0, {0, 99}, ""), *text);
     // A value under 1 was probably meant as a fraction, and would leave almost no headroom.
-    if (!marked && question.headroom_percent > 0 && question.headroom_percent < 1) {
+    if (!marked && request.headroom_percent > 0 && request.headroom_percent < 1) {
       throw UsageError(fmt::format("--headroom is in percent: write {:g}, or {}% if so little is meant",
-                                   100 * question.headroom_percent, *text));
+                                   100 * request.headroom_percent, *text));
     }
   }
   if (options.spares)
-    question.spares =
+    request.spares =
         static_cast<int>(checked_number(integer_axis("--spares", 0, {0, 1e6}, ""), *options.spares));
-  std::ranges::transform(options.prices, std::back_inserter(question.prices), price_in);
-  std::ranges::transform(options.where, std::back_inserter(question.where), condition_in);
-  return question;
+  std::ranges::transform(options.prices, std::back_inserter(request.prices), price_in);
+  std::ranges::transform(options.where, std::back_inserter(request.where), condition_in);
+  return request;
 }
 
 }  // namespace clrig

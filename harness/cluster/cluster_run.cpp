@@ -109,9 +109,7 @@ ClusterState state_for(const RunRequest& request, const ClusterOptions& cluster)
   // With fewer GPUs, the devices that a job no longer got would count as done.
   if (!request.run.manifest.cells.empty() && state.request.gpus != gpus)
     refuse("it has cells already, so --gpus must stay as it was");
-  const auto is_excluded = [&](const auto& node) {
-    return std::ranges::count(state.request.excluded, node) > 0;
-  };
+  const auto is_excluded = [&](const auto& node) { return state.request.excludes(node); };
   if (request.resumes && !state.nodes.empty() && std::ranges::all_of(state.nodes, is_excluded))
     refuse("--exclude would leave none of its nodes; start a new run on others");
   return state;
@@ -121,9 +119,7 @@ ClusterState state_for(const RunRequest& request, const ClusterOptions& cluster)
 std::vector<Node> matching_nodes(const Scheduler& scheduler, const JobRequest& request, const Plan& plan) {
   auto nodes = scheduler.nodes();
   const int gpus = wants_gpus(request, plan, nodes) ? request.gpus.value_or(1) : 0;
-  std::erase_if(nodes, [&](const Node& node) {
-    return node.gpus < gpus || std::ranges::count(request.excluded, node.name) > 0;
-  });
+  std::erase_if(nodes, [&](const Node& node) { return node.gpus < gpus || request.excludes(node.name); });
   return nodes;
 }
 
@@ -234,7 +230,7 @@ ClusterRun run_on_cluster(const RunOptions& command, const ClusterOptions& clust
   if (!request.resumes && !command.dry_run) lock = claim_folder(folder);
   std::optional<masking::JobSecrets> secrets;
   if (!command.dry_run) secrets.emplace(manifest.plan, request.drivers, state);
-  const JobManager::Notify tell = [&](const std::string& line) {
+  const auto tell = [&](const std::string& line) {
     if (!command.dry_run) on_note(line);
   };
   JobManager manager(folder, std::move(lock), std::move(manifest), state, catalogue, *scheduler, tell);

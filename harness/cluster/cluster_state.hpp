@@ -1,6 +1,7 @@
 // The files in which a run keeps the state of its scheduler jobs. docs/fleet.md describes them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "harness/drivers/job_context.hpp"
@@ -35,6 +36,10 @@ struct JobRequest {
   // Extra options, in the scheduler's own syntax.
   std::vector<std::string> options;
   std::vector<std::string> excluded;
+
+  [[nodiscard]] bool excludes(const std::string& node) const {
+    return std::ranges::count(excluded, node) > 0;
+  }
 
   static void fields(auto& self, auto&& field) {
     field("scheduler", self.scheduler);

@@ -185,7 +185,7 @@ RemainingWork remaining_work_of(const ClusterState& state,
   }
   for (const auto& [key, work] : all) {
     if (work.latest == nullptr) continue;
-    const bool given_up = work.latest->over && std::ranges::count(state.request.excluded, key.first) > 0;
+    const bool given_up = work.latest->over && state.request.excludes(key.first);
     const int rounds = rounds_lacking(work.cells, trials);
     if (given_up) {
       if (rounds > 0) remaining.given_up.insert(key.first);

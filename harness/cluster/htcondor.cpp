@@ -13,8 +13,6 @@
 namespace clrig {
 namespace {
 
-using State = JobStatus::State;
-
 constexpr std::array own_commands{"arguments",  "batch_name", "error",        "executable",
                                   "initialdir", "output",     "requirements", "should_transfer_files"};
 
@@ -137,16 +135,16 @@ class HtCondor : public Scheduler {
     std::map<std::string, JobStatus> found;
     std::optional<std::vector<Machine>> pool;
     for (const auto& row : rows_in(output, '\t', 9)) {
-      JobStatus& status = found[row[1]] = {std::string(trim(row[0])), State::running, "is running"};
-      if (row[2] == "5") status = {status.id, State::held, fmt::format("was held ({})", row[8])};
-      if (row[2] == "3") status = {status.id, State::failed, "was cancelled"};
+      JobStatus& status = found[row[1]] = {std::string(trim(row[0])), JobState::running, "is running"};
+      if (row[2] == "5") status = {status.id, JobState::held, fmt::format("was held ({})", row[8])};
+      if (row[2] == "3") status = {status.id, JobState::failed, "was cancelled"};
       if (row[2] != "1") continue;
-      status = {status.id, State::waiting, "is waiting"};
+      status = {status.id, JobState::waiting, "is waiting"};
       if (!row[3].starts_with("no match")) continue;
       if (!pool) pool = machines();
       const std::string why =
           why_unmatched({row[4], number_in(row[5]), number_in(row[6]), number_in(row[7])}, *pool);
-      if (!why.empty()) status = {status.id, State::stuck, fmt::format("cannot start ({})", why)};
+      if (!why.empty()) status = {status.id, JobState::stuck, fmt::format("cannot start ({})", why)};
     }
     return found;
   }
@@ -157,9 +155,9 @@ class HtCondor : public Scheduler {
                               '\t', 4);
     if (rows.empty()) return std::nullopt;
     const Words& row = rows[0];
-    if (row[0] == "3") return JobStatus{id, State::failed, fmt::format("was cancelled ({})", row[3])};
-    if (row[1] == "0") return JobStatus{id, State::finished, ""};
-    return JobStatus{id, State::failed,
+    if (row[0] == "3") return JobStatus{id, JobState::failed, fmt::format("was cancelled ({})", row[3])};
+    if (row[1] == "0") return JobStatus{id, JobState::finished, ""};
+    return JobStatus{id, JobState::failed,
                      parse_number<int>(row[1]) ? fmt::format("failed (exit status {})", row[1])
                                                : fmt::format("failed (signal {})", row[2])};
   }

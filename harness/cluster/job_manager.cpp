@@ -23,7 +23,7 @@ bool is_usable(const std::vector<Node>& nodes, const std::string& name) {
 }  // namespace
 
 JobManager::JobManager(const fs::path& folder, Descriptor lock, Manifest manifest, ClusterState state,
-                       const Catalogue& catalogue, const Scheduler& scheduler, Notify notify)
+                       const Catalogue& catalogue, const Scheduler& scheduler, MessageCallback notify)
     : folder_(fs::weakly_canonical(fs::absolute(folder))),
       writes_(lock),
       merger_(folder, std::move(lock), std::move(manifest)),

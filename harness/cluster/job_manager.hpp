@@ -1,11 +1,11 @@
 // The submit host's side of a run: submitting jobs, watching them, and merging what they write.
 #pragma once
 
-#include <functional>
 #include <set>
 
 #include "harness/cluster/dispatch.hpp"
 #include "harness/results/merge.hpp"
+#include "harness/runner/callbacks.hpp"
 
 namespace clrig {
 
@@ -18,11 +18,9 @@ struct PendingJob {
 
 class JobManager {
  public:
-  using Notify = std::function<void(const std::string&)>;
-
   // Reads what earlier jobs have written. Without a `lock` on the folder, only propose() may be used.
   JobManager(const fs::path& folder, Descriptor lock, Manifest manifest, ClusterState state,
-             const Catalogue& catalogue, const Scheduler& scheduler, Notify notify);
+             const Catalogue& catalogue, const Scheduler& scheduler, MessageCallback notify);
 
   // Plans jobs for the work that is missing and not queued. `fresh` are the jobs of a new run.
   std::vector<PendingJob> propose(std::vector<SubmittedJob> fresh, const std::vector<Node>& nodes);
@@ -79,7 +77,7 @@ class JobManager {
   ClusterState state_;
   const Catalogue* catalogue_;
   const Scheduler* scheduler_;
-  Notify notify_;
+  MessageCallback notify_;
   std::map<std::string, std::size_t> positions_;
   // By job number.
   std::map<int, std::vector<PlacedCell>> placed_;

@@ -13,8 +13,6 @@
 namespace clrig {
 namespace {
 
-using State = JobStatus::State;
-
 // Longer than HTCondor's cycle of matching, and than NFS caches that a file is not there.
 constexpr Seconds stuck_timeout{180};
 constexpr Seconds silence_timeout{900};
@@ -52,19 +50,18 @@ void JobManager::read_marker_files() {
 void JobManager::judge(SubmittedJob& job, JobStatus status) {
   Watch& watch = watches_[job.number];
   job.id = status.id;
-  const bool queued = status.state == State::waiting || status.state == State::stuck;
-  if (status.state == State::failed) {
+  const bool queued = status.state == JobState::waiting || status.state == JobState::stuck;
+  if (status.state == JobState::failed) {
     const bool silent = !job.ran_on && status.description.starts_with("failed");
     end(job, silent ? fmt::format("{} before it began; {}", status.description, sharing_advice)
                     : status.description);
     return;
   }
-  if (status.state == State::held) {
+  if (status.state == JobState::held) {
     give_up(job, status.description);
     return;
   }
-  if (job.node && status.state != State::finished &&
-      std::ranges::count(state_.request.excluded, *job.node) > 0) {
+  if (job.node && status.state != JobState::finished && state_.request.excludes(*job.node)) {
     give_up(job, "was cancelled, since its node is excluded");
     return;
   }
@@ -72,18 +69,19 @@ void JobManager::judge(SubmittedJob& job, JobStatus status) {
     give_up(job, "was pre-empted or lost its node, and was put back in the queue");
     return;
   }
-  if (status.state == State::finished) {
+  if (status.state == JobState::finished) {
     watch.queued_as.reset();
-    status = {status.id, State::stuck,
+    status = {status.id, JobState::stuck,
               fmt::format("has ended, but its results cannot be seen; {}", sharing_advice)};
   } else if (const auto obstacle = obstacles_.find(job.node.value_or(""));
              queued && obstacle != obstacles_.end() && !obstacle->second.empty()) {
-    status = {status.id, State::stuck, fmt::format("cannot start (its node is {})", obstacle->second)};
+    status = {status.id, JobState::stuck, fmt::format("cannot start (its node is {})", obstacle->second)};
   }
 
   const Time now = Clock::now();
   const Seconds limit(state_.request.queue_limit_s.value_or(Seconds::max().count()));
-  watch.stuck_since = status.state == State::stuck ? watch.stuck_since.value_or(now) : std::optional<Time>();
+  watch.stuck_since =
+      status.state == JobState::stuck ? watch.stuck_since.value_or(now) : std::optional<Time>();
   if (watch.stuck_since &&
       now - *watch.stuck_since > (queued ? std::min(limit, stuck_timeout) : stuck_timeout)) {
     give_up(job, status.description);
@@ -107,7 +105,7 @@ void JobManager::judge_missing(SubmittedJob& job) {
   } catch (const SchedulerError&) {
     last.reset();  // Many sites keep no accounts.
   }
-  if (last && (last->state == State::finished || last->state == State::failed)) {
+  if (last && (last->state == JobState::finished || last->state == JobState::failed)) {
     judge(job, *last);
   } else {
     end(job, "was lost, and the scheduler has no record of why");
@@ -142,7 +140,7 @@ void JobManager::poll_jobs() {
     }
     watches_[job.number].queued_as = status->second.id;
     if (const auto node = read_file(folder_of(job) / begun_file);
-        node && status->second.state >= State::running)
+        node && status->second.state >= JobState::running)
       job.ran_on = trim(*node);
     judge(job, status->second);
   }
@@ -177,7 +175,7 @@ void JobManager::cancel_all() try {
     std::vector<std::string> ids;
     bool any = false;
     for (const auto& [name, status] : scheduler_->statuses(prefix())) {
-      if (status.state >= State::finished) continue;
+      if (status.state >= JobState::finished) continue;
       any = true;
       if (!asked.contains(status.id)) ids.push_back(status.id);
     }

@@ -10,7 +10,7 @@ namespace clrig::masking {
 // read, and which lasts as long as this object.
 class JobSecrets {
  public:
-  // `drivers` are as the registry has them. Sets `state.terms.secrets_file` if it writes a file.
+  // `drivers` are as the registry has them. Sets `state.settings.secrets_file` if it writes a file.
   JobSecrets(const Plan& plan, const std::vector<Driver>& drivers, ClusterState& state);
   JobSecrets(const JobSecrets&) = delete;
   JobSecrets& operator=(const JobSecrets&) = delete;

@@ -5,12 +5,10 @@
 #include <algorithm>
 
 #include "harness/cluster/dispatch.hpp"
-#include "harness/drivers/host.hpp"
 #include "harness/drivers/job_context.hpp"
 #include "harness/masking/driver_variables.hpp"
 #include "harness/masking/secrets.hpp"
 #include "harness/os/environment.hpp"
-#include "harness/protocol/json.hpp"
 #include "harness/util/errors.hpp"
 
 namespace clrig {
@@ -55,7 +53,7 @@ JobSettings job_settings_for(const Plan& plan, const std::vector<Driver>& driver
 std::optional<std::string> changed_setting(const JobSettings& before, const JobSettings& now) {
   auto drivers = before.drivers;
   for (Driver& driver : drivers) driver.env = masking::masked_variables(driver.env);
-  if (dump(encode(now.drivers)) != dump(encode(drivers))) return "a driver";
+  if (now.drivers != drivers) return "a driver";
   if (now.workloads != before.workloads) return "a workload";
   if (now.programs != before.programs) return "its program";
   if (settings_in(now.login) != settings_in(before.login))

@@ -5,11 +5,15 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "harness/cluster/dispatch.hpp"
+#include "harness/cluster/job_secrets.hpp"
+#include "harness/cluster/stored.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/drivers/host.hpp"
-#include "harness/masking/driver_variables.hpp"
 #include "harness/os/environment.hpp"
+#include "harness/os/interrupts.hpp"
 #include "harness/runner/plan_runner.hpp"
+#include "harness/runner/resume.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -102,8 +106,8 @@ void check_same_setup(const fs::path& folder, const JobSpec& spec, const DriverS
   check_resumable(earlier, driver_set, catalogue);
 }
 
-}  // namespace
-
+// Sets up the job's variables: HTCondor gives no PATH, HOME or USER, and names GPUs as no driver does. A plan
+// of only `service` tests what a job's variables break, so it lists devices without them.
 void set_job_environment(const JobContext& job, const JobSpec& spec) {
   const auto& cases = spec.manifest.plan.cases;
   const bool as_login = std::ranges::all_of(
@@ -120,6 +124,7 @@ void set_job_environment(const JobContext& job, const JobSpec& spec) {
   for (const auto& [name, value] : login) ::setenv(name.c_str(), value.c_str(), as_login ? 1 : 0);
 }
 
+// The drivers in the job's spec, and the node's own.
 std::vector<Driver> drivers_for(const JobSpec& spec) {
   std::vector<Driver> known = spec.settings.drivers;
   for (auto& driver : known_drivers()) {
@@ -134,6 +139,8 @@ std::vector<Driver> drivers_for(const JobSpec& spec) {
   return named;
 }
 
+// Makes cells on the devices that the job may use. Throws if they would not be comparable with the
+// run's others.
 Manifest manifest_on_node(const fs::path& folder, const JobContext& job, const JobSpec& spec,
                           const std::vector<Driver>& drivers, const DriverSet& driver_set,
                           const Catalogue& catalogue) {
@@ -156,6 +163,54 @@ Manifest manifest_on_node(const fs::path& folder, const JobContext& job, const J
   }
   plan_rounds(manifest.cells, spec, catalogue);
   return manifest;
+}
+
+// Returns why the job could not do all of its work, or an empty string if it did.
+std::string run_job_trials(const fs::path& folder, const JobContext& job, JobSpec spec,
+                           const RunCallbacks& callbacks) {
+  masking::receive_secrets(spec);
+  const auto catalogue = Catalogue::load();
+  const auto drivers = drivers_for(spec);
+  const JobSettings& settings = spec.settings;
+  const DriverSet driver_set(drivers, Seconds(settings.hang_after_s),
+                             {settings.device_changes, settings.shared_gpu});
+  const Manifest manifest = manifest_on_node(folder, job, spec, drivers, driver_set, catalogue);
+
+  RunWriter writer(folder, manifest);
+  const auto listener = callbacks.listener_for(writer.run());
+  PlanRunner runner(writer, driver_set, catalogue, *listener);
+  if (manifest.cells.empty()) return "found no driver that could list its devices";
+  return runner.finish_plan(spec.earlier) ? "" : "had a device that stopped working";
+}
+
+}  // namespace
+
+Exit run_node_job(const fs::path& job_folder, const RunCallbacks& callbacks) {
+  const auto& job = this_job();
+  if (!job) throw UsageError(R"("clrig job" is started by a scheduler; see "clrig run --on")");
+  const fs::path folder = fs::weakly_canonical(fs::absolute(job_folder));
+  const auto spec = read_stored<JobSpec>(folder / spec_file);
+  // The scheduler has restarted the job. Its specification is out of date, and it may be on another node.
+  if (fs::exists(folder / begun_file)) {
+    if (!fs::exists(folder / ended_file))
+      replace_file(folder / ended_file, "was pre-empted or lost its node, and was started again\n");
+    return Exit::unable;
+  }
+  set_job_environment(*job, spec);
+  if (!job->node.empty()) name_this_host(job->node);
+  replace_file(folder / begun_file, this_host().name + '\n');
+
+  std::string trouble;
+  try {
+    trouble = run_job_trials(folder, *job, spec, callbacks);
+  } catch (const std::exception& error) {
+    // If the scheduler is ending the job, that is the reason, and the scheduler will give it.
+    sleep_for(std::chrono::seconds(1));
+    callbacks.on_error(error.what());
+    trouble = fmt::format("could not do its work ({})", printable(error.what()));
+  }
+  replace_file(folder / ended_file, trouble + '\n');
+  return trouble.empty() ? Exit::ok : Exit::unable;
 }
 
 }  // namespace clrig

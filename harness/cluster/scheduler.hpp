@@ -32,12 +32,12 @@ struct Submission {
   Seconds time_limit{};
 };
 
-struct JobStatus {
-  // `stuck` is not expected to change by itself, and `held` will not.
-  enum class State : std::uint8_t { waiting, stuck, held, running, finished, failed };
+// `stuck` is not expected to change by itself, and `held` will not.
+enum class JobState : std::uint8_t { waiting, stuck, held, running, finished, failed };
 
+struct JobStatus {
   std::string id;
-  State state = State::waiting;
+  JobState state = JobState::waiting;
   // What to say after the job's name: "ran out of time".
   std::string description;
 };

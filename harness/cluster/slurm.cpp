@@ -7,13 +7,10 @@
 
 #include "harness/cluster/scheduler.hpp"
 #include "harness/util/errors.hpp"
-#include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
-
-using State = JobStatus::State;
 
 // The command comes as the script's arguments, so the shell interprets none of it.
 constexpr const char* script = "#!/bin/sh\nexec \"$@\"\n";
@@ -64,14 +61,14 @@ std::string obstacle_in(const std::string& state) {
 }
 
 JobStatus pending(const std::string& id, const std::string& reason) {
-  if (has(lower_case(reason), "held")) return {id, State::held, fmt::format("was held ({})", reason)};
+  if (has(lower_case(reason), "held")) return {id, JobState::held, fmt::format("was held ({})", reason)};
   const auto begins = [&](const char* start) { return reason.starts_with(start); };
   const bool limit = (begins("QOSM") || begins("AssocM")) && has(reason, "PerJob");
   // Slurm also says ReqNodeNotAvail of busy nodes, if others are down, so that is judged by the nodes'
   // states.
   if (limit || std::ranges::any_of(lasting_reasons, begins))
-    return {id, State::stuck, fmt::format("cannot start ({})", reason)};
-  return {id, State::waiting, reason == "None" ? "is waiting" : fmt::format("is waiting ({})", reason)};
+    return {id, JobState::stuck, fmt::format("cannot start ({})", reason)};
+  return {id, JobState::waiting, reason == "None" ? "is waiting" : fmt::format("is waiting ({})", reason)};
 }
 
 JobStatus status_of(const std::string& id, const std::string& state, const std::string& reason) {
@@ -86,15 +83,15 @@ JobStatus status_of(const std::string& id, const std::string& state, const std::
       {"TIMEOUT", "ran out of time"},
   };
   if (const auto ending = endings.find(state); ending != endings.end())
-    return {id, State::failed, ending->second};
-  if (state == "FAILED") return {id, State::failed, fmt::format("failed ({})", reason)};
-  if (state == "COMPLETED") return {id, State::finished, ""};
-  if (state == "COMPLETING") return {id, State::running, "is ending"};
-  if (state == "SUSPENDED" || state == "STOPPED") return {id, State::running, "is suspended"};
+    return {id, JobState::failed, ending->second};
+  if (state == "FAILED") return {id, JobState::failed, fmt::format("failed ({})", reason)};
+  if (state == "COMPLETED") return {id, JobState::finished, ""};
+  if (state == "COMPLETING") return {id, JobState::running, "is ending"};
+  if (state == "SUSPENDED" || state == "STOPPED") return {id, JobState::running, "is suspended"};
   if (has(state, "HOLD") || state == "SPECIAL_EXIT")
-    return {id, State::held, fmt::format("was held ({})", state)};
+    return {id, JobState::held, fmt::format("was held ({})", state)};
   if (state == "PENDING" || state.starts_with("REQUEUE")) return pending(id, reason);
-  return {id, State::running, "is running"};
+  return {id, JobState::running, "is running"};
 }
 
 class Slurm : public Scheduler {

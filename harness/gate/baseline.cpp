@@ -62,10 +62,10 @@ Baseline::Baseline(const Flags& flags, const Manifest& manifest) : mode_(flags.m
   for (const fs::path& other : folders_in(folder)) {
     if (!flags.only && other != plan_folder_ && is_key(other.filename())) read(other);
   }
-  std::ranges::stable_sort(entries_, {}, &Entry::time);
+  std::ranges::stable_sort(entries_, {}, &BaselineRun::time);
 
   std::optional<std::string> error_elsewhere;
-  for (const Entry& entry : entries_) {
+  for (const BaselineRun& entry : entries_) {
     const bool is_own = entry.plan_folder() == plan_folder_;
     if (is_replaced(entry)) continue;
     if (!entry.run) {
@@ -90,7 +90,7 @@ Baseline::Baseline(const Flags& flags, const Manifest& manifest) : mode_(flags.m
 void Baseline::read(const fs::path& plan_folder) {
   bool is_first = true;
   for (StoredRun& stored : runs_in(plan_folder)) {
-    Entry entry{
+    BaselineRun entry{
         .time = stored.path.filename(),
         .is_start = stored.mode ? stored.mode == BaselineMode::accept : stored.stored_by_gate && is_first};
     is_first = is_first && !stored.stored_by_gate;
@@ -110,15 +110,15 @@ void Baseline::read(const fs::path& plan_folder) {
 
 // Whether a later run restarted the baseline of the entry's own plan. Runs that the user put there are never
 // replaced.
-bool Baseline::is_replaced(const Entry& entry) const {
-  return entry.stored.stored_by_gate && std::ranges::any_of(entries_, [&](const Entry& later) {
+bool Baseline::is_replaced(const BaselineRun& entry) const {
+  return entry.stored.stored_by_gate && std::ranges::any_of(entries_, [&](const BaselineRun& later) {
            return later.is_start && later.time > entry.time && later.plan_folder() == entry.plan_folder();
          });
 }
 
 // Whether a later run restarted the baseline under any plan that asks for the cell.
-bool Baseline::is_replaced(const Entry& entry, const Cell& cell) const {
-  return entry.stored.stored_by_gate && std::ranges::any_of(entries_, [&](const Entry& later) {
+bool Baseline::is_replaced(const BaselineRun& entry, const Cell& cell) const {
+  return entry.stored.stored_by_gate && std::ranges::any_of(entries_, [&](const BaselineRun& later) {
            return later.is_start && later.time > entry.time && later.run && entry.run &&
                   asks_for(later.run->manifest, cell, *entry.run);
          });
@@ -126,11 +126,11 @@ bool Baseline::is_replaced(const Entry& entry, const Cell& cell) const {
 
 // Another plan may exist to test other drivers, so its cells count only for drivers of the same name. The
 // exception is a renamed driver: both plans have one driver, and this plan has no runs yet.
-void Baseline::take_from_other_plan(const Entry& entry, const Manifest& manifest) {
+void Baseline::take_from_other_plan(const BaselineRun& entry, const Manifest& manifest) {
   if (!entry.run) return;
   const auto& drivers = manifest.plan.drivers;
   const bool is_former = drivers.size() == 1 && entry.run->manifest.plan.drivers.size() == 1 &&
-                         std::ranges::count(entries_, plan_folder_, &Entry::plan_folder) == 0;
+                         std::ranges::count(entries_, plan_folder_, &BaselineRun::plan_folder) == 0;
   Run run = with_only(*entry.run, [&](const Cell& cell) {
     return (is_former || std::ranges::count(drivers, cell.driver) > 0) &&
            asks_for(manifest, cell, *entry.run) && !is_replaced(entry, cell);
@@ -166,11 +166,11 @@ Baseline::Kept Baseline::add(const Run& run, const std::optional<Analysis>& anal
   // The newest runs fill the remaining places, and at least half of all places. This run is one of them.
   std::size_t places = std::max({keep_ - std::min(keep_, needed.size()), keep_ / 2, std::size_t{1}}) - 1;
   const bool has_other_plans =
-      std::ranges::count(entries_, plan_folder_, &Entry::plan_folder) < std::ssize(entries_);
+      std::ranges::count(entries_, plan_folder_, &BaselineRun::plan_folder) < std::ssize(entries_);
 
   store_run(run.path, plan_folder_, mode_);
   Kept kept{.runs = 1};
-  for (const Entry& entry : entries_ | std::views::reverse) {
+  for (const BaselineRun& entry : entries_ | std::views::reverse) {
     if (entry.plan_folder() != plan_folder_) continue;
     const bool counts = mode_ != BaselineMode::accept && !is_replaced(entry);
     if (!entry.stored.stored_by_gate) {

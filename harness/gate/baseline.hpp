@@ -35,7 +35,7 @@ class Baseline {
   [[nodiscard]] Kept add(const Run& run, const std::optional<Analysis>& analysis) const;
 
  private:
-  struct Entry {
+  struct BaselineRun {
     StoredRun stored;
     // Absent if it could not be read, and then `error` says why.
     std::optional<Run> run;
@@ -49,16 +49,16 @@ class Baseline {
   };
 
   void read(const fs::path& plan_folder);
-  [[nodiscard]] bool is_replaced(const Entry& entry) const;
-  [[nodiscard]] bool is_replaced(const Entry& entry, const Cell& cell) const;
-  void take_from_other_plan(const Entry& entry, const Manifest& manifest);
+  [[nodiscard]] bool is_replaced(const BaselineRun& entry) const;
+  [[nodiscard]] bool is_replaced(const BaselineRun& entry, const Cell& cell) const;
+  void take_from_other_plan(const BaselineRun& entry, const Manifest& manifest);
   void list_new_cases(const Manifest& manifest);
 
   BaselineMode mode_;
   std::size_t keep_;
   fs::path plan_folder_;
   // Oldest first.
-  std::vector<Entry> entries_;
+  std::vector<BaselineRun> entries_;
   // The runs that count as the baseline, each with only the cells that count.
   std::vector<Run> runs_;
   std::vector<std::string> new_cases_;

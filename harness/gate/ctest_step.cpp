@@ -11,7 +11,6 @@
 #include "harness/os/files.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/results/reader.hpp"
-#include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::gate {

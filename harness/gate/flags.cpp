@@ -77,7 +77,7 @@ BaselineMode mode_named(const std::string& name) {
   throw UsageError(fmt::format(R"(the mode is check, update or accept, not "{}")", name));
 }
 
-Flags read_flags(const std::vector<std::string>& words) {
+Flags read_flags(const Words& words) {
   Flags flags;
   const auto attempt = [&](const auto& step) {
     try {

@@ -1,12 +1,12 @@
 // clrig-gate's own flags. All other words are for `clrig run`.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "harness/os/posix.hpp"
+#include "harness/util/aliases.hpp"
 #include "harness/util/enum_names.hpp"
 
 namespace clrig::gate {
@@ -30,12 +30,12 @@ struct Flags {
   std::optional<std::string> only;
   bool lock = false;
   bool fail_on_inconclusive = false;
-  std::vector<std::string> run_words;
+  Words run_words;
   // The first usage error. It is not thrown, because the previous job's results must still be removed.
   std::optional<std::string> usage_error;
 };
 
-Flags read_flags(const std::vector<std::string>& words);
+Flags read_flags(const Words& words);
 
 extern const char* const usage;
 

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "harness/analysis/compare/hosts.hpp"
 #include "harness/gate/baseline.hpp"
 #include "harness/gate/results_folder.hpp"
@@ -13,7 +11,6 @@
 #include "harness/report/comparison_text.hpp"
 #include "harness/report/run_summary.hpp"
 #include "harness/results/export.hpp"
-#include "harness/util/text.hpp"
 
 namespace clrig::gate {
 namespace {
@@ -32,7 +29,7 @@ class Gate {
       Descriptor lock;
       if (flags_.lock) {
         lock = open_file(flags_.baselines.value_or(""), O_RDONLY | O_DIRECTORY);
-        wait_for_lock(lock, flags_.baselines.value_or(""), print_line);
+        wait_for_lock(lock, flags_.baselines.value_or(""));
       }
       run_and_judge(parse_run(flags_.run_words));
     });
@@ -128,8 +125,7 @@ class Gate {
       if (flags_.mode == BaselineMode::check && baseline.has_replaced_case()) {
         announce(
             "The new case takes the place of a case which has a baseline, so it is not cleared. Run the gate "
-            "in its "
-            "update mode to start a baseline for it.");
+            "in its update mode to start a baseline for it.");
         record(Exit::unable);
       }
       return;
@@ -195,7 +191,7 @@ GateResult run_gate(const Words& words, const RunParser& parse_run) {
   }
   // This comes before anything that can fail or wait long, so that an earlier job's results are never
   // published as this job's.
-  const Descriptor lock = claim_results(flags.out, print_line);
+  const Descriptor lock = claim_results(flags.out);
   copy_output_to(flags.out / log_file);
   return Gate(std::move(flags)).run(parse_run);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "harness/runner/more_trials.hpp"
-#include "harness/runner/run_options.hpp"
 
 namespace clrig::gate {
 

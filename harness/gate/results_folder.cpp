@@ -8,7 +8,7 @@
 #include "harness/os/files.hpp"
 #include "harness/os/interrupts.hpp"
 #include "harness/os/lock_file.hpp"
-#include "harness/output/document.hpp"
+#include "harness/output/terminal.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
@@ -26,15 +26,15 @@ std::string end_of(const std::string& log) {
 
 }  // namespace
 
-void wait_for_lock(const Descriptor& file, const fs::path& name, const OnWait& on_wait) {
+void wait_for_lock(const Descriptor& file, const fs::path& name) {
   for (bool said = false; !try_lock(file); said = true) {
     if (errno != EWOULDBLOCK) throw UsageError("cannot lock " + name.string());
-    if (!said) on_wait("Waiting for another job that has locked " + name.string());
+    if (!said) print_line("Waiting for another job that has locked " + name.string());
     sleep_for(std::chrono::milliseconds(100));
   }
 }
 
-Descriptor claim_results(const fs::path& folder, const OnWait& on_wait) {
+Descriptor claim_results(const fs::path& folder) {
   // A marker file is needed, since names such as run and drivers.md could be the user's own.
   const fs::path mark = folder / ".clrig-gate";
   fs::create_directories(folder);
@@ -43,7 +43,7 @@ Descriptor claim_results(const fs::path& folder, const OnWait& on_wait) {
         "{} holds files and is not an earlier gate's; give --out a new or empty folder", folder.string()));
   }
   Descriptor lock = open_file(mark, O_WRONLY | O_CREAT);
-  wait_for_lock(lock, folder, on_wait);
+  wait_for_lock(lock, folder);
   if (fs::exists(folder / "run" / manifest_file)) fs::remove_all(folder / "run");
   for (const ResultFile& part : {between_drivers, against_baseline}) {
     for (const char* kind : {"xml", "md", "json"}) fs::remove(folder / fmt::format("{}.{}", part.name, kind));

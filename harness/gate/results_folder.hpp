@@ -1,7 +1,6 @@
 // The gate's results folder, which a CI job publishes.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -10,11 +9,9 @@
 
 namespace clrig::gate {
 
-// Called once, if another process holds a lock.
-using OnWait = std::function<void(const std::string& sentence)>;
-
-// Holds flock(LOCK_EX) on an open file until it is closed. Throws UsageError or Interrupted.
-void wait_for_lock(const Descriptor& file, const fs::path& name, const OnWait& on_wait);
+// Holds flock(LOCK_EX) on an open file until it is closed, and says so if it must wait. Throws UsageError or
+// Interrupted.
+void wait_for_lock(const Descriptor& file, const fs::path& name);
 
 // The two comparisons that a gate can make. Each has a .md, .xml and .json file of that name.
 struct ResultFile {
@@ -30,7 +27,7 @@ inline constexpr const char* no_baseline_file = "no-baseline";
 
 // Waits for other gates that use the folder, and removes their results. It is this gate's while the
 // descriptor is open. Throws UsageError for a folder that holds anything and is not marked as a gate's.
-Descriptor claim_results(const fs::path& folder, const OnWait& on_wait);
+Descriptor claim_results(const fs::path& folder);
 
 // Writes summary.md from the notices, the comparisons' Markdown files and the log.
 void write_summary(const fs::path& folder, Exit status, const std::vector<std::string>& notices);

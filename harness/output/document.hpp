@@ -14,14 +14,14 @@ namespace clrig {
 // The text of one line or table cell. A plain string converts to it, and is escaped in full.
 struct RichText {
   enum class Escaping : std::uint8_t { full, markup_only, none };
-  using Span = std::pair<std::string, Escaping>;
+  using Fragment = std::pair<std::string, Escaping>;
 
   RichText() = default;
-  RichText(std::string text, Escaping escaping = Escaping::full) : spans{{std::move(text), escaping}} {}
+  RichText(std::string text, Escaping escaping = Escaping::full) : fragments{{std::move(text), escaping}} {}
   RichText(const char* text) : RichText(std::string(text)) {}
   bool operator==(const RichText&) const = default;
 
-  std::vector<Span> spans;
+  std::vector<Fragment> fragments;
 };
 
 RichText operator+(RichText left, const RichText& right);
@@ -32,6 +32,9 @@ RichText markup(std::string text);
 RichText bold(const RichText& text);
 // Cuts the text so that its escaped Markdown has at most about `most` bytes.
 RichText shortened(const std::string& text, std::size_t most);
+
+// Empty if there is no value.
+std::string figure_or_blank(std::optional<double> value);
 
 struct Table {
   // In a terminal, a heading that begins with '>' aligns its column to the right, and a column that is empty
@@ -101,6 +104,15 @@ struct Document {
 
 // The number of lines that a terminal would show.
 std::size_t height_of(const Document& document);
+// Results that take more lines than this are shown in a shorter form.
+inline constexpr std::size_t screen_lines = 50;
+
+// Adds each line with the label before it. After 100 lines, it adds only how many are left.
+void add_some(Document& out, const Words& lines, const std::string& label = "");
+// If only `most` of `count` things were added, says that the HTML report has the rest.
+void add_rest_count(Document& out, std::size_t count, std::size_t most, std::string_view indent = "");
+// For a document that opens with its verdict: repeats it at the end if it may have scrolled out of view.
+void repeat_verdict(Document& out, const std::string& verdict);
 
 // Each printer's result ends with a newline, unless it is empty.
 std::string as_text(const Document& document);

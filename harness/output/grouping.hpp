@@ -19,16 +19,18 @@ void for_each_group(const std::vector<T>& items, auto key, auto action) {
   }
 }
 
+// Removes from `shared` each axis that does not have the same value in `other`.
+inline void keep_shared(Axes& shared, const Axes& other) {
+  std::erase_if(shared, [&](const auto& axis) {
+    return !other.contains(axis.first) || other.at(axis.first) != axis.second;
+  });
+}
+
 // A table's heading has the axes that all its rows share, and each row has the rest.
 class AxisSplit {
  public:
   AxisSplit(const auto& rows, auto axes_of) : shared_(axes_of(rows.front())) {
-    for (const auto& row : rows) {
-      const Axes axes = axes_of(row);
-      std::erase_if(shared_, [&](const auto& axis) {
-        return !axes.contains(axis.first) || axes.at(axis.first) != axis.second;
-      });
-    }
+    for (const auto& row : rows) keep_shared(shared_, axes_of(row));
   }
   [[nodiscard]] const Axes& shared() const { return shared_; }
   [[nodiscard]] std::string own(Axes axes) const {

@@ -39,10 +39,10 @@ std::string with_markup_escaped(std::string_view raw, std::string_view joiner) {
 
 std::string inline_markdown(const RichText& text) {
   std::string line;
-  for (const auto& [span, escaping] : text.spans) {
+  for (const auto& [fragment, escaping] : text.fragments) {
     line += escaping == RichText::Escaping::none
-                ? span
-                : with_markup_escaped(span, escaping == RichText::Escaping::full ? word_joiner : "");
+                ? fragment
+                : with_markup_escaped(fragment, escaping == RichText::Escaping::full ? word_joiner : "");
   }
   return line;
 }

@@ -13,7 +13,7 @@ namespace {
 
 std::string unstyled(const RichText& text) {
   std::string all;
-  for (const auto& span : text.spans) all += span.first;
+  for (const auto& fragment : text.fragments) all += fragment.first;
   return all;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/report/summaries.hpp"
+#include "harness/runner/trial_text.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 

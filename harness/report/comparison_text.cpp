@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "harness/output/grouping.hpp"
-#include "harness/report/summaries.hpp"
+#include "harness/runner/trial_text.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -176,10 +176,6 @@ TestResult result_of(const Comparison& row, bool inconclusive_fails) {
 // GitHub takes 65,536 characters in a comment. These limits keep the summary under that, and readable.
 constexpr std::size_t most_rows = 12;
 constexpr std::size_t most_lines = 10;
-
-void add_rest_count(Document& out, std::size_t count, std::size_t most) {
-  if (count > most) out.line(fmt::format("And {} more, which the report has.", count - most));
-}
 
 void add_bullets(Document& out, const Words& lines, const RichText& label = {}) {
   std::vector<RichText> items;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "harness/report/summaries.hpp"
+#include "harness/runner/trial_text.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::fleet {

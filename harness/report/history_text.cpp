@@ -3,20 +3,18 @@
 #include <fmt/format.h>
 
 #include "harness/analysis/history/sentences.hpp"
-#include "harness/report/summaries.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::history {
 namespace {
 
-std::string figure_if(const std::optional<double>& value) {
-  return value ? figure(*value) : "";
-}
-
 // Changes that came with the same run and driver share a table.
 void add_changes(Document& out, const std::vector<ChangePoint>& changes, bool confirmed) {
-  std::vector<std::string> headings;
+  const Words columns{"",       "metric", ">before",
+                      ">after", ">ratio", fmt::format("{}% interval", 100 * interval_confidence),
+                      ">runs",  ""};
+  Words headings;
   std::map<std::string, Table> tables;
   for (const ChangePoint& change : changes) {
     std::string heading =
@@ -24,14 +22,13 @@ void add_changes(Document& out, const std::vector<ChangePoint>& changes, bool co
                                      change.after.edge.started, change.after.edge.run));
     for (const auto& cause : causes_of(change)) heading += "\n  " + printable(cause);
     add_once(headings, heading);
-    const Table empty({"", "metric", ">before", ">after", ">ratio",
-                       fmt::format("{}% interval", 100 * interval_confidence), ">runs", ""});
-    tables.try_emplace(heading, empty)
+    tables.try_emplace(heading, columns)
         .first->second.add(
             {confirmed ? state_of(change) : fmt::format("{}?", name_of(change.verdict)),
              change.signature.value_or(change.name.metric), text_of(change.before, change),
-             text_of(change.after, change), figure_if(change.ratio),
-             change.low && change.high ? figure_if(change.low) + " to " + figure_if(change.high) : "",
+             text_of(change.after, change), figure_or_blank(change.ratio),
+             change.low && change.high ? figure_or_blank(change.low) + " to " + figure_or_blank(change.high)
+                                       : "",
              fmt::format("{}+{}", change.before.runs, change.after.runs), change.name.title()});
   }
   for (const auto& heading : headings) {
@@ -52,7 +49,7 @@ void add_trends(Document& out, const std::vector<Trend>& trends) {
     return position.started.substr(0, position.started.find('T'));
   };
   for (const Trend& trend : trends) {
-    std::vector<std::string> drivers{text_of(trend.first.driver)};
+    Words drivers{text_of(trend.first.driver)};
     add_once(drivers, text_of(trend.last.driver));
     table.add({state_of(trend), trend.name.metric, percent(100 * (trend.ratio - 1)),
                std::to_string(trend.runs), percent(trend.percent_per_30_days),
@@ -64,7 +61,7 @@ void add_trends(Document& out, const std::vector<Trend>& trends) {
 
 void add_failing(Document& out, const char* heading, const std::vector<FlakyCell>& cells) {
   if (cells.empty()) return;
-  out.paragraph(fmt::format("{}", heading));
+  out.paragraph(heading);
   Table table({"signature", ">trials", fmt::format("{}% interval", 100 * interval_confidence), ">runs",
                "last in", "driver", ""});
   for (const FlakyCell& cell : cells) {

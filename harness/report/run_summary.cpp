@@ -86,7 +86,7 @@ Exit conclude_run(const Run& run, const Catalogue& catalogue, const CompareOptio
                   bool with_report) {
   Document out;
   add_cells(out, run, catalogue);
-  const auto analysis = analysis_of({&run, 1}, options);
+  const auto analysis = report::analysis_of({&run, 1}, options);
   if (analysis) {
     out.append(results_of(*analysis));
     if (!run.compares_drivers())
@@ -105,7 +105,7 @@ Exit conclude_run(const Run& run, const Catalogue& catalogue, const CompareOptio
                                   analysis && run.compares_drivers() ? &*analysis : nullptr, has_outlier);
   out.line("Run: " + run.path.string());
   print_document(out);
-  if (const auto report = with_report ? try_report({run}, options) : std::nullopt)
+  if (const auto report = with_report ? try_report({&run, 1}, options) : std::nullopt)
     print_line("Report: " + report->string());
   if (const auto reason = run.shortfall(); reason && status != Exit::finding)
     throw std::runtime_error(*reason);

@@ -5,15 +5,10 @@
 #include <utility>
 
 #include "harness/analysis/sizing/sentences.hpp"
-#include "harness/report/summaries.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::sizing {
 namespace {
-
-std::string figure_of(std::optional<double> value) {
-  return value ? figure(*value) : "";
-}
 
 std::string basis_of(const Fit& fit) {
   return fit.basis ? std::string(name_of(*fit.basis)) : "";
@@ -24,7 +19,7 @@ void add_ranking(Document& out, const Sizing& sizing) {
   Table table({">devices", ">processes", ">cost an hour", ">per million " + sizing.result, "basis", "", ""});
   for (const Option& option : sizing.options) {
     table.add({std::to_string(option.devices_needed), std::to_string(option.fit.processes),
-               figure_of(option.cost_per_hour),
+               figure_or_blank(option.cost_per_hour),
                option.cost_per_result ? figure(1e6 * *option.cost_per_result) : "", basis_of(option.fit),
                option.setup.title(), option.setup.cpu_only ? "CPU only" : ""});
   }
@@ -40,10 +35,10 @@ void add_counts(Document& out, const Setup& setup, const std::vector<Fit>& count
   for (const Fit& fit : counts) {
     const std::string reason = fit.rejected.value_or("");
     const bool repeated = std::exchange(above, reason) == reason && !reason.empty();
-    table.add({fit.processes == chosen ? "*" : "", std::to_string(fit.processes), figure_of(fit.capacity),
-               fit.devices_serving ? std::to_string(*fit.devices_serving) : "", figure_of(fit.load),
-               figure_of(fit.predicted_p99_ms), figure_of(fit.measured_p99_ms), basis_of(fit),
-               repeated ? "the same" : reason});
+    table.add({fit.processes == chosen ? "*" : "", std::to_string(fit.processes),
+               figure_or_blank(fit.capacity), fit.devices_serving ? std::to_string(*fit.devices_serving) : "",
+               figure_or_blank(fit.load), figure_or_blank(fit.predicted_p99_ms),
+               figure_or_blank(fit.measured_p99_ms), basis_of(fit), repeated ? "the same" : reason});
   }
   out.table(table);
 }

@@ -7,6 +7,7 @@
 #include "harness/analysis/compare/failures.hpp"
 #include "harness/analysis/compare/hosts.hpp"
 #include "harness/report/summaries.hpp"
+#include "harness/runner/trial_text.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/report/summaries.hpp"
+#include "harness/runner/trial_text.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -15,10 +16,10 @@ struct VerdictSummary {
   // "good", "bad" or "inconclusive".
   std::string tone;
   std::string reason;
-  std::vector<std::string> lines;
-  std::vector<std::string> headings;
-  std::vector<std::vector<std::string>> rows;
-  std::vector<std::string> notes;
+  Words lines;
+  Words headings;
+  std::vector<Words> rows;
+  Words notes;
   bool emulated = false;
 
   static void fields(auto& self, auto&& field) {
@@ -78,8 +79,8 @@ VerdictSummary verdict_summary_of(const Bisection& result) {
                                         figure(*result.ratio), figure(*result.low), figure(*result.high)));
   }
   for (const auto& [identity, mark, reason, count, value] : result.versions) {
-    summary.rows.push_back({identity.label(), std::string(name_of(mark)), count_text(count),
-                            value ? figure(*value) : "", reason});
+    summary.rows.push_back(
+        {identity.label(), std::string(name_of(mark)), count_text(count), figure_or_blank(value), reason});
   }
   return summary;
 }

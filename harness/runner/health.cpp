@@ -32,16 +32,16 @@ void Health::mark_working(const Trial& passed) {
     const Target target{passed.driver.name, device.name.id};
     has_worked_.insert(target);
     if (const auto known = states_.find(target);
-        known != states_.end() && known->second == State::never_worked)
-      known->second = State::healthy;
+        known != states_.end() && known->second == TargetState::never_worked)
+      known->second = TargetState::healthy;
   }
 }
 
-Health::State Health::first_state(const Target& target, const Cell& cell) {
-  if (warm(target, lightest_work())) return State::healthy;
+Health::TargetState Health::first_state(const Target& target, const Cell& cell) {
+  if (warm(target, lightest_work())) return TargetState::healthy;
   check_after(cell);
-  if (!has_worked_.contains(target)) return State::never_worked;
-  return recovers(target) ? State::healthy : State::wedged;
+  if (!has_worked_.contains(target)) return TargetState::never_worked;
+  return recovers(target) ? TargetState::healthy : TargetState::wedged;
 }
 
 void Health::warm_up(const Cell& cell) {
@@ -58,7 +58,7 @@ void Health::warm_up(const Cell& cell) {
   for (const auto& device : cell.devices) {
     const Target target{cell.driver, device};
     if (!states_.contains(target)) states_[target] = first_state(target, cell);
-    if (work.empty() || warmed_.contains({target, work}) || states_[target] == State::wedged) continue;
+    if (work.empty() || warmed_.contains({target, work}) || states_[target] == TargetState::wedged) continue;
     if (!warm(target, work, cell.what.command)) check_after(cell);
   }
 }
@@ -81,14 +81,14 @@ bool Health::recovers(const Target& target) const {
 void Health::check_after(const Cell& cell) {
   for (auto& [target, state] : states_) {
     const bool shared = std::ranges::count(cell.devices, target.second) > 0;
-    if (shared && state == State::healthy && !recovers(target)) state = State::wedged;
+    if (shared && state == TargetState::healthy && !recovers(target)) state = TargetState::wedged;
   }
 }
 
 bool Health::is_wedged(const Cell& cell) const {
   return std::ranges::any_of(cell.devices, [&](const std::string& device) {
     const auto found = states_.find({cell.driver, device});
-    return found != states_.end() && found->second == State::wedged;
+    return found != states_.end() && found->second == TargetState::wedged;
   });
 }
 

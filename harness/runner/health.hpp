@@ -28,10 +28,10 @@ class Health {
  private:
   // A driver and a device.
   using Target = std::pair<std::string, std::string>;
-  enum class State : std::uint8_t { healthy, never_worked, wedged };
+  enum class TargetState : std::uint8_t { healthy, never_worked, wedged };
 
   [[nodiscard]] TrialResult probe(const Target& target, const Case& what) const;
-  State first_state(const Target& target, const Cell& cell);
+  TargetState first_state(const Target& target, const Cell& cell);
   bool warm(const Target& target, const Axes& axes, const std::optional<Command>& command = {});
   [[nodiscard]] bool recovers(const Target& target) const;
 
@@ -39,7 +39,7 @@ class Health {
   const Catalogue* catalogue_;
   std::function<void(TrialResult)> report_;
   std::set<Target> has_worked_;
-  std::map<Target, State> states_;
+  std::map<Target, TargetState> states_;
   std::set<std::pair<Target, Axes>> warmed_;
 };
 

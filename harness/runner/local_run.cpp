@@ -3,25 +3,13 @@
 #include <fmt/format.h>
 
 #include "harness/drivers/host.hpp"
+#include "harness/runner/resume.hpp"
 #include "harness/runner/trial_text.hpp"
 #include "harness/trial/memory_checks.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
-namespace {
-
-// Decides whether the run may add trials by itself. It is not called if --trials fixes their number.
-void allow_more_trials(Plan& plan, bool plan_has_trials, bool is_judged) {
-  if (!plan_has_trials) {
-    plan.trials = first_chosen_trials;
-    plan.more_trials = MoreTrials::until_precise;
-  } else if (is_judged) {
-    plan.more_trials = MoreTrials::until_settled;
-  }
-}
-
-}  // namespace
 
 LocalRun::LocalRun(const RunOptions& options, const Catalogue& catalogue, bool has_baseline,
                    RunCallbacks callbacks)
@@ -34,8 +22,13 @@ LocalRun::LocalRun(const RunOptions& options, const Catalogue& catalogue, bool h
   if (request_.resumes) {
     check_resumable(planned(), driver_set_, catalogue);
   } else {
-    if (!options.trials)
-      allow_more_trials(manifest.plan, request_.has_trials, has_baseline || planned().compares_drivers());
+    if (!request_.has_trials) {
+      manifest.plan.trials = first_chosen_trials;
+      manifest.plan.more_trials = MoreTrials::until_precise;
+    } else if (!options.trials && (has_baseline || planned().compares_drivers())) {
+      // A plan's own number of trials may be added to, unlike that of --trials.
+      manifest.plan.more_trials = MoreTrials::until_settled;
+    }
     manifest.cells = make_cells(manifest.plan, catalogue, this_host().name, driver_set_.drivers());
   }
   note_idle_drivers();

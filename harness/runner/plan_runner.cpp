@@ -1,17 +1,12 @@
 #include "harness/runner/plan_runner.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <csignal>
 #include <set>
 
 #include "harness/drivers/host.hpp"
 #include "harness/drivers/job_context.hpp"
-#include "harness/drivers/visibility.hpp"
 #include "harness/os/interrupts.hpp"
-#include "harness/runner/changed_images.hpp"
-#include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -20,25 +15,6 @@ namespace {
 Seconds estimate_of(const ScheduledTrial& scheduled, const Catalogue& catalogue) {
   return catalogue.scenario(scheduled.cell->what.scenario).estimate(scheduled.cell->what.axes);
 }
-
-// Estimates the time left from the scenarios' estimates, scaled by how accurate they have been so far.
-class Forecast {
- public:
-  explicit Forecast(Seconds estimated) : left_(estimated) {}
-
-  [[nodiscard]] Seconds time_left() const {
-    return done_ > Seconds{} ? left_ * (Seconds(Clock::now() - began_) / done_) : left_;
-  }
-  void pass(Seconds estimated, bool was_run) {
-    left_ -= estimated;
-    if (was_run) done_ += estimated;
-  }
-
- private:
-  Seconds left_;
-  Seconds done_{};
-  Time began_ = Clock::now();
-};
 
 // A scheduler that ends a job may signal the workers before clrig. This waits a second for clrig's own
 // signal, which throws, so that the killed trial is not recorded as a failure.
@@ -53,29 +29,6 @@ std::set<std::string> devices_of(const Run& run) {
   std::set<std::string> ids;
   for (const Cell& cell : run.manifest.cells) ids.insert(cell.devices.begin(), cell.devices.end());
   return ids;
-}
-
-// Leaves out variables that choose devices, which may change when a job is requeued. Devices are
-// checked by id.
-Environment settings_of(const Host& host) {
-  Environment settings = host.env;
-  std::erase_if(settings, [](const auto& variable) { return chooses_devices(variable.first); });
-  return settings;
-}
-
-// Describes how a driver has changed between two listings. Empty if it has not.
-std::string change_between(const DriverRecord& before, const DriverRecord& now) {
-  if (before.inject != now.inject || before.env != now.env) return "its variables or planted faults";
-  if (before.devices.empty() || now.devices.empty()) return "";
-  if (before.version != now.version) return fmt::format("version {} became {}", before.version, now.version);
-  for (const auto& device : before.devices) {
-    const auto same = std::ranges::find(now.devices, device.id, &Device::id);
-    if (same == now.devices.end() ||
-        (same->name == device.name && same->compute_units == device.compute_units))
-      continue;
-    return fmt::format("{} was {} with {} units", device.id, device.name, device.compute_units);
-  }
-  return before.build_id != now.build_id ? "its library is another build" : "";
 }
 
 }  // namespace
@@ -94,40 +47,6 @@ Seconds estimate(const std::vector<ScheduledTrial>& pending, const Catalogue& ca
   Seconds total{};
   for (const ScheduledTrial& scheduled : pending) total += estimate_of(scheduled, catalogue);
   return total;
-}
-
-void check_resumable(const Run& run, const DriverSet& driver_set, const Catalogue& catalogue) {
-  const auto refuse = [&](const std::string& reason) {
-    throw UsageError(
-        fmt::format("cannot resume {}: {}; start a new run with another --out", run.path.string(), reason));
-  };
-  for (const auto& sitting : run.manifest.sittings) {
-    if (sitting.host.name != this_host().name || sitting.host.cpu != this_host().cpu) {
-      refuse(fmt::format("it was made on another host, {} ({})", sitting.host.name, sitting.host.cpu));
-    }
-    if (sitting.host.cores != this_host().cores)
-      refuse(fmt::format("it had {} cores, not {}", sitting.host.cores, this_host().cores));
-    if (settings_of(sitting.host) != settings_of(this_host()))
-      refuse("environment variables that affect drivers have changed");
-    for (const auto& before : sitting.drivers) {
-      const auto now = std::ranges::find(driver_set.drivers(), before.name, &DriverRecord::name);
-      const std::string change = now == driver_set.drivers().end() ? "" : change_between(before, *now);
-      if (!change.empty()) refuse(fmt::format(R"(driver "{}" has changed: {})", before.name, change));
-    }
-  }
-  if (const auto images = changed_images(run)) refuse(fmt::format("the images in {} have changed", *images));
-  std::map<std::string, std::optional<WorkloadInfo>> workloads;
-  for (const Cell& cell : run.manifest.cells) {
-    const std::string key = rate_key(cell.what.axes);
-    if (!workloads.contains(key)) workloads[key] = catalogue.workload_in(cell.what);
-  }
-  for (const auto& trial : run.trials) {
-    const auto& workload = workloads[rate_key(trial.axes)];
-    if (workload &&
-        (trial.workload_version != workload->version || trial.workload_library != workload->library)) {
-      refuse(fmt::format(R"(workload "{}" has a new version)", workload->name));
-    }
-  }
 }
 
 PlanRunner::PlanRunner(RunWriter& writer, const DriverSet& driver_set, const Catalogue& catalogue,
@@ -180,12 +99,19 @@ bool PlanRunner::finish_plan(const std::map<std::string, int>& made_elsewhere) {
   for (const ScheduledTrial& scheduled : pending) health_.warm_up(*scheduled.cell);
 
   bool whole = true;
-  Forecast forecast(estimate(pending, *catalogue_));
+  const Time began = Clock::now();
+  Seconds left = estimate(pending, *catalogue_);
+  Seconds done{};
   for (const ScheduledTrial& scheduled : pending) {
-    const bool runnable = !health_.is_wedged(*scheduled.cell);
-    if (runnable) take(scheduled, forecast.time_left());
-    forecast.pass(estimate_of(scheduled, *catalogue_), runnable);
-    whole = whole && runnable;
+    const Seconds estimated = estimate_of(scheduled, *catalogue_);
+    if (health_.is_wedged(*scheduled.cell)) {
+      whole = false;
+    } else {
+      // The scenarios' estimates are scaled by how accurate they have been so far.
+      take(scheduled, done > Seconds{} ? left * (Seconds(Clock::now() - began) / done) : left);
+      done += estimated;
+    }
+    left -= estimated;
   }
   return whole;
 }

@@ -27,9 +27,6 @@ class RunListener {
 std::vector<ScheduledTrial> trials_left(const Run& run, const DriverSet& driver_set);
 Seconds estimate(const std::vector<ScheduledTrial>& pending, const Catalogue& catalogue);
 
-// Throws UsageError if trials made here and now would not be comparable with those that the run has.
-void check_resumable(const Run& run, const DriverSet& driver_set, const Catalogue& catalogue);
-
 class PlanRunner {
  public:
   // Waits for the run's devices, and locks them against other clrig processes while it lives. Records the

@@ -10,10 +10,10 @@
 #include "harness/drivers/host.hpp"
 #include "harness/plan/validate.hpp"
 #include "harness/results/reader.hpp"
+#include "harness/runner/resume.hpp"
 #include "harness/runner/stored_side.hpp"
 #include "harness/runner/trial_text.hpp"
 #include "harness/trial/memory_checks.hpp"
-#include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
@@ -173,10 +173,9 @@ void SequentialRun::make_live_cells() {
         live_subject_of(cell, *std::ranges::find(driver_set_->drivers(), cell.driver, &DriverRecord::name)));
 }
 
-bool SequentialRun::checks_result(std::size_t version, const TestedCell& subject) const {
+const Run& SequentialRun::run_of(std::size_t version) const {
   const auto* side = std::get_if<Run>(&versions_[version]);
-  const auto command = (side != nullptr ? *side : run()).command(subject.what.axes);
-  return !command || command->checks_result();
+  return side != nullptr ? *side : run();
 }
 
 TrialSource SequentialRun::live_trial_source(const DriverRecord& driver) {
@@ -229,8 +228,7 @@ void SequentialRun::run_trials(const std::function<void()>& search) {
 
 std::vector<std::string> SequentialRun::caveats(std::size_t older, std::size_t newer) const {
   const auto provenance = [&](std::size_t version) {
-    const auto* side = std::get_if<Run>(&versions_[version]);
-    return Provenance{{side != nullptr ? side : &run(), 1}, trial_sources_[version].all_drawn()};
+    return Provenance{{&run_of(version), 1}, trial_sources_[version].all_drawn()};
   };
   std::vector<std::string> lines = incomplete_runs_;
   if (trial_sources_[older].is_stored() || trial_sources_[newer].is_stored()) {
@@ -265,7 +263,8 @@ Verification SequentialRun::run_verify(VerifyOptions options) {
   options.patience = command_.trials ? options.trials : std::max(options.trials, default_patience);
   options.not_tested = missing_cases_;
   for (std::size_t subject = 0; subject < subjects_.size(); ++subject) {
-    if (!checks_result(1, subjects_[subject])) options.unchecked.insert(subject);
+    const auto command = run_of(1).command(subjects_[subject].what.axes);
+    if (command && !command->checks_result()) options.unchecked.insert(subject);
   }
   Verification result;
   run_trials([&] { result = verify(trial_sources_[0], trial_sources_[1], subjects_, options); });

@@ -45,8 +45,8 @@ class SequentialRun {
   void adapt(Plan& plan);
   void make_live_cells();
   [[nodiscard]] TrialSource live_trial_source(const DriverRecord& driver);
-  // False if the version runs the user's program in that cell, and nothing checks what the program computes.
-  [[nodiscard]] bool checks_result(std::size_t version, const TestedCell& subject) const;
+  // The stored run of that version, or run() for a driver.
+  [[nodiscard]] const Run& run_of(std::size_t version) const;
   // Starts the run, and calls `search` once `trial_sources_` has a source for each version.
   void run_trials(const std::function<void()>& search);
   // Says which stored runs are incomplete, and what besides the driver differs between two versions.

@@ -1,7 +1,7 @@
 // Short descriptions of drivers and failures, for progress messages and summaries.
 #pragma once
 
-#include "harness/model/trial.hpp"
+#include "harness/protocol/outcome.hpp"
 
 namespace clrig {
 

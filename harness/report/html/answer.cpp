@@ -26,21 +26,22 @@ struct TrialCounts {
   std::size_t passed = 0;
   std::size_t unsupported = 0;
   std::size_t emulated = 0;
-
-  void add(const CellTrials& cell) {
-    trials += cell.trials.size();
-    passed += cell.count(Outcome::pass);
-    unsupported += cell.count(Outcome::unsupported);
-    emulated += static_cast<std::size_t>(std::ranges::count_if(cell.trials, &Trial::emulated));
-  }
+  std::set<std::size_t> cases;
+  std::set<std::size_t> failing_cases;
 };
 
 TrialCounts trial_counts(const ReportInput& input, bool only_current) {
-  TrialCounts tally;
+  TrialCounts counts;
   for (const ShownCell& shown : input.cells) {
-    if (!only_current || input.is_current(shown.run)) tally.add(shown.cell);
+    if (only_current && !input.is_current(shown.run)) continue;
+    counts.trials += shown.cell.trials.size();
+    counts.passed += shown.cell.count(Outcome::pass);
+    counts.unsupported += shown.cell.count(Outcome::unsupported);
+    counts.emulated += static_cast<std::size_t>(std::ranges::count_if(shown.cell.trials, &Trial::emulated));
+    counts.cases.insert(shown.case_number);
+    if (shown.cell.failures() > 0) counts.failing_cases.insert(shown.case_number);
   }
-  return tally;
+  return counts;
 }
 
 // A comparison's rows, gathered by case and by driver.
@@ -95,12 +96,8 @@ Sentence regression_in(const ComparisonCounts& counts) {
 }
 
 std::string cases_compared(std::size_t compared, const ReportInput& input) {
-  std::set<std::size_t> cases;
-  for (const ShownCell& shown : input.cells) {
-    if (input.is_current(shown.run)) cases.insert(shown.case_number);
-  }
-  if (compared < cases.size())
-    return fmt::format("the {} of {} that could be compared", grouped(compared), many(cases.size(), "case"));
+  if (const std::size_t cases = trial_counts(input, true).cases.size(); compared < cases)
+    return fmt::format("the {} of {} that could be compared", grouped(compared), many(cases, "case"));
   return compared == 1 ? "the one case" : "all " + many(compared, "case");
 }
 
@@ -133,16 +130,16 @@ const char* scope_of(const ReportInput& input) {
 }
 
 Sentence passing_sentence(const ReportInput& input) {
-  const TrialCounts tally = trial_counts(input, true);
-  if (tally.passed == 0) return {Tone::inconclusive, "Nothing was measured: no trial ran to a result."};
+  const TrialCounts counts = trial_counts(input, true);
+  if (counts.passed == 0) return {Tone::inconclusive, "Nothing was measured: no trial ran to a result."};
   const char* scope = scope_of(input);
-  if (tally.passed == tally.trials) {
-    return {Tone::good, tally.trials == 1
+  if (counts.passed == counts.trials) {
+    return {Tone::good, counts.trials == 1
                             ? fmt::format("The one trial{} passed.", scope)
-                            : fmt::format("All {}{} passed.", many(tally.trials, "trial"), scope)};
+                            : fmt::format("All {}{} passed.", many(counts.trials, "trial"), scope)};
   }
   return {Tone::good, fmt::format("No trial{} failed, but {} of {} could not run.", scope,
-                                  grouped(tally.trials - tally.passed), grouped(tally.trials))};
+                                  grouped(counts.trials - counts.passed), grouped(counts.trials))};
 }
 
 // "Or", because not every case need fail under each of the drivers.
@@ -184,20 +181,15 @@ std::string failures_without_count(const FailingDrivers& drivers, const ReportIn
 }
 
 std::string failures_with_count(const FailingDrivers& drivers, const ReportInput& input) {
-  std::set<std::size_t> cases;
-  std::set<std::size_t> failing;
-  for (const ShownCell& shown : input.cells) {
-    if (!input.is_current(shown.run)) continue;
-    cases.insert(shown.case_number);
-    if (shown.cell.failures() > 0) failing.insert(shown.case_number);
-  }
+  const TrialCounts counts = trial_counts(input, true);
+  const std::size_t cases = counts.cases.size();
+  const std::size_t failing = counts.failing_cases.size();
   const std::string under = any_of_drivers(drivers.all);
-  if (failing.empty())
+  if (failing == 0)
     return fmt::format("There are failures outside the trials{} under {}", scope_of(input), under);
-  const std::string share =
-      cases.size() == 1 ? "The one case" : grouped(failing.size()) + " of " + many(cases.size(), "case");
-  return fmt::format("{}{} {} under {}{}", share, scope_of(input), failing.size() == 1 ? "fails" : "fail",
-                     under, drivers.with_wrong_results.empty() ? "" : ", with wrong results");
+  const std::string share = cases == 1 ? "The one case" : grouped(failing) + " of " + many(cases, "case");
+  return fmt::format("{}{} {} under {}{}", share, scope_of(input), failing == 1 ? "fails" : "fail", under,
+                     drivers.with_wrong_results.empty() ? "" : ", with wrong results");
 }
 
 // The page opens with one count. So failures are counted only if no other bad news leads, and passes only if
@@ -236,12 +228,11 @@ void add_shortcomings(const ReportInput& input, std::vector<Sentence>& sentences
       break;
     }
   }
-  if (input.analysis || !input.statement.is_null() || input.sizing) return;
-  const Plan& plan = runs[0].manifest.plan;
+  if (input.analysis || !input.verdict_summary.is_null() || input.sizing) return;
   if (runs.size() > 1) {
     sentences.push_back(
         {Tone::inconclusive, "Nothing was compared: no case of the last run has a counterpart in another."});
-  } else if (plan.drivers_named && plan.drivers.size() > 1) {
+  } else if (runs[0].compares_drivers()) {
     sentences.push_back(
         {Tone::inconclusive,
          "Nothing was compared: no case ran on one device model under the baseline and another driver."});
@@ -321,13 +312,9 @@ Json lists_of(const ReportInput& input) {
     add("What has changed over time", Tone::bad, open_regressions(*input.history, input.titles));
   auto worse = changes_that_are(Verdict::worse, input);
   if (input.analysis) {
-    const auto first_known =
-        std::ranges::find_if(worse, [](const Point& point) { return point.known.has_value(); });
-    std::vector<Point> findings;
-    findings.reserve(input.analysis->findings.size());
+    auto place = std::ranges::find_if(worse, [](const Point& point) { return point.known.has_value(); });
     for (const auto& finding : input.analysis->findings)
-      findings.push_back({finding + '.', "", "comparisons"});
-    worse.insert(first_known, findings.begin(), findings.end());
+      place = worse.insert(place, {finding + '.', "", "comparisons"}) + 1;
   }
   add("What got worse", Tone::bad, std::move(worse));
   if (!failures_lead) add("What fails", Tone::bad, failures);
@@ -338,14 +325,14 @@ Json lists_of(const ReportInput& input) {
 
 // "emulated", "partly emulated" or nothing.
 std::string emulation_of(const ReportInput& input) {
-  const TrialCounts tally = trial_counts(input, false);
-  if (tally.emulated > 0 && tally.emulated == tally.trials) return "emulated";
+  const TrialCounts counts = trial_counts(input, false);
+  if (counts.emulated > 0 && counts.emulated == counts.trials) return "emulated";
   const bool elsewhere =
       std::ranges::any_of(input.faults,
                           [](const ShownFault& fault) { return fault.group.example->emulated; }) ||
       (input.history &&
        std::ranges::any_of(input.history->series, [](const auto& row) { return row.name.emulated; }));
-  return tally.emulated > 0 || elsewhere ? "partly emulated" : "";
+  return counts.emulated > 0 || elsewhere ? "partly emulated" : "";
 }
 
 }  // namespace

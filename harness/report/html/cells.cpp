@@ -4,7 +4,7 @@
 #include "harness/analysis/sizing/evidence.hpp"
 #include "harness/report/html/curves.hpp"
 #include "harness/report/html/sections.hpp"
-#include "harness/util/text.hpp"
+#include "harness/trial/scenario.hpp"
 
 namespace clrig::report {
 namespace {
@@ -125,9 +125,8 @@ std::vector<int> priorities_in(const ReportInput& input) {
 Json cells_model(Page& page) {
   const ReportInput& input = page.input;
   const auto priorities = priorities_in(input);
-  const auto marks = curve_marks(input);
-  const auto chosen = chosen_by(input.cells.size(), page.limits.cells, [&](std::size_t index) {
-    const ShownCell& shown = input.cells[index];
+  auto marks = curve_marks(input);
+  const auto chosen = chosen_by(input.cells, page.limits.cells, [&](const ShownCell& shown) {
     // Of many runs, the last two say most. The cells of a case stay together.
     const bool is_old = shown.run + 2 < input.request.runs.size();
     return std::tuple(is_old, -priorities[shown.case_number], shown.case_number);
@@ -135,12 +134,10 @@ Json cells_model(Page& page) {
   page.omissions.add(
       "cells", chosen.size(), input.cells.size(),
       "cells are in the tables and charts: first those that got worse, and then those that fail.",
-      input.command("export", "--format csv", true));
+      input.export_command());
   Json cells = Json::array();
-  for (const std::size_t index : chosen) {
-    const ShownCell& shown = input.cells[index];
-    cells.push_back(cell_model(shown, marks[index], priorities[shown.case_number], input));
-  }
+  for (const ShownCell* shown : chosen)
+    cells.push_back(cell_model(*shown, marks[shown], priorities[shown->case_number], input));
   return cells;
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "harness/output/grouping.hpp"
 #include "harness/report/html/limits.hpp"
 #include "harness/report/html/points.hpp"
 #include "harness/util/words.hpp"

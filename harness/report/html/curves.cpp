@@ -4,11 +4,12 @@
 #include <cmath>
 
 #include "harness/analysis/sizing/evidence.hpp"
+#include "harness/trial/scenario.hpp"
 
 namespace clrig::report {
 namespace {
 
-using Curve = std::vector<std::size_t>;
+using Curve = std::vector<const ShownCell*>;
 
 std::vector<double> observations_of(const CellTrials& cell, const std::string& metric) {
   std::map<std::string_view, CellTrials> by_host;
@@ -23,11 +24,10 @@ std::vector<double> observations_of(const CellTrials& cell, const std::string& m
 
 // Whether that cell is still the best wherever in their intervals the medians lie. `passing` is sorted by
 // process count.
-bool is_clear(const std::vector<const CellTrials*>& passing, std::size_t best, const std::string& metric,
-              double share) {
-  const auto own = interval_of_median(*passing[best], metric);
+bool is_clear(const Curve& passing, std::size_t best, const std::string& metric, double share) {
+  const auto own = interval_of_median(passing[best]->cell, metric);
   for (std::size_t i = 0; i < passing.size(); ++i) {
-    const auto other = interval_of_median(*passing[i], metric);
+    const auto other = interval_of_median(passing[i]->cell, metric);
     if (!own || !other) return false;
     if (i < best && other->high >= share * own->low) return false;
     if (i > best && own->low < share * other->high) return false;
@@ -35,37 +35,28 @@ bool is_clear(const std::vector<const CellTrials*>& passing, std::size_t best, c
   return true;
 }
 
-void mark_best(const Curve& curve, const ReportInput& input, std::vector<CurveMarks>& marks) {
-  const ShownCell& first = input.cells[curve[0]];
+void mark_best(const Curve& curve, const ReportInput& input, std::map<const ShownCell*, CurveMarks>& marks) {
+  const ShownCell& first = *curve[0];
   const Axes& axes = first.cell.first().axes;
   // A paced cell's throughput is only the rate that was asked for.
   if (axes.contains("rate")) return;
   const Metric* rate = input.request.runs[first.run].rate_metric(axes);
   const std::string metric = rate != nullptr && rate->judged ? rate->name : "throughput";
 
-  std::multimap<Value, std::pair<std::size_t, double>> passing;
-  std::size_t tried = 0;
-  double highest = 0;
-  for (const std::size_t index : curve) {
-    const CellTrials& cell = input.cells[index].cell;
-    if (cell.passed_or_failed() > 0) ++tried;
-    const auto values = cell.values(metric);
-    if (values.empty() || cell.failures() > 0) continue;
-    const double middle = median(values);
-    passing.emplace(cell.first().axes.at("processes"), std::pair(index, middle));
-    highest = std::max(highest, middle);
-  }
-  if (tried < 2 || highest <= 0) return;
+  const auto was_tried = [](const ShownCell* shown) { return shown->cell.passed_or_failed() > 0; };
+  const auto median_at = [&](const ShownCell* shown) { return median(shown->cell.values(metric)); };
+  Curve passing = curve;
+  std::erase_if(passing, [&](const ShownCell* shown) {
+    return shown->cell.failures() > 0 || shown->cell.values(metric).empty();
+  });
+  std::ranges::stable_sort(passing, {},
+                           [](const ShownCell* shown) { return shown->cell.first().axes.at("processes"); });
+  const double highest = passing.empty() ? 0 : median_at(std::ranges::max(passing, {}, median_at));
+  if (std::ranges::count_if(curve, was_tried) < 2 || highest <= 0) return;
   const double share = 1 - (input.request.options.margin_percent / 100);
-  std::vector<const CellTrials*> cells;
-  cells.reserve(passing.size());
-  for (const auto& point : passing) cells.push_back(&input.cells[point.second.first].cell);
-  const auto best = std::ranges::find_if(
-      passing, [&](const auto& point) { return point.second.second >= share * highest; });
-  CurveMarks& mark = marks[best->second.first];
-  mark.best_by = metric;
-  mark.best_is_clear =
-      is_clear(cells, static_cast<std::size_t>(std::distance(passing.begin(), best)), metric, share);
+  std::size_t best = 0;
+  while (median_at(passing[best]) < share * highest) ++best;
+  marks[passing[best]] = {metric, is_clear(passing, best, metric, share)};
 }
 
 // Chooses a curve's ceiling. Prefers one measured with the same workload, then one of the same device, and
@@ -100,15 +91,14 @@ std::optional<Interval> interval_of_median(const CellTrials& cell, const std::st
   return Interval{values[outside], values[count - 1 - outside]};
 }
 
-std::vector<CurveMarks> curve_marks(const ReportInput& input) {
+std::map<const ShownCell*, CurveMarks> curve_marks(const ReportInput& input) {
   using Owner = std::tuple<std::string_view, std::string_view, bool>;
   const auto owner_of = [](const ShownCell& shown) {
     return Owner(shown.series, shown.cell.first().device.model, shown.cell.first().emulated);
   };
   std::map<std::tuple<Owner, std::size_t, std::string, std::string, std::string, Axes>, Curve> curves;
   std::map<Owner, std::multimap<double, const ShownCell*>> ceilings;
-  for (std::size_t i = 0; i < input.cells.size(); ++i) {
-    const ShownCell& shown = input.cells[i];
+  for (const ShownCell& shown : input.cells) {
     const Trial& trial = shown.cell.first();
     const ReportLayout& layout = scenario_or_blank(trial.scenario).report;
     if (const auto values = shown.cell.values(layout.ceiling_metric); !values.empty())
@@ -117,19 +107,19 @@ std::vector<CurveMarks> curve_marks(const ReportInput& input) {
     if (!layout.is_scaling_sweep || others.erase("processes") == 0) continue;
     const Labels& labels = input.labels[shown.run];
     curves[{owner_of(shown), shown.run, labels.host(trial), labels.device(trial).id, trial.scenario, others}]
-        .push_back(i);
+        .push_back(&shown);
   }
 
-  std::vector<CurveMarks> marks(input.cells.size());
+  std::map<const ShownCell*, CurveMarks> marks;
   for (const auto& [key, curve] : curves) {
     mark_best(curve, input, marks);
     // A ceiling is one device's, and says nothing of a count that is spread over several.
     const bool spread = std::ranges::any_of(
-        curve, [&](std::size_t index) { return input.cells[index].cell.first().devices.size() > 1; });
+        curve, [](const ShownCell* shown) { return shown->cell.first().devices.size() > 1; });
     const auto found = ceilings.find(std::get<0>(key));
     if (spread || found == ceilings.end()) continue;
-    const ShownCell* ceiling = ceiling_for(input.cells[curve[0]].cell.first(), found->second);
-    for (const std::size_t index : curve) marks[index].ceiling = ceiling;
+    const ShownCell* ceiling = ceiling_for(curve[0]->cell.first(), found->second);
+    for (const ShownCell* shown : curve) marks[shown].ceiling = ceiling;
   }
   return marks;
 }

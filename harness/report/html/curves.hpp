@@ -20,7 +20,7 @@ struct CurveMarks {
   const ShownCell* ceiling = nullptr;
 };
 
-// Returns the marks for each of `input.cells`.
-std::vector<CurveMarks> curve_marks(const ReportInput& input);
+// Returns the marks of those of `input.cells` that have any.
+std::map<const ShownCell*, CurveMarks> curve_marks(const ReportInput& input);
 
 }  // namespace clrig::report

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "harness/output/grouping.hpp"
 #include "harness/report/html/limits.hpp"
 #include "harness/report/html/points.hpp"
 #include "harness/util/words.hpp"

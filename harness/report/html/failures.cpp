@@ -46,24 +46,20 @@ Json failure_model(const ShownFault& fault, const std::vector<const CellTrials*>
 
 Json failures_model(Page& page) {
   const ReportInput& input = page.input;
-  const auto chosen = chosen_by(input.faults.size(), page.limits.failures, [&](std::size_t index) {
-    const ShownFault& fault = input.faults[index];
+  const auto chosen = chosen_by(input.faults, page.limits.failures, [&](const ShownFault& fault) {
     return std::tuple(!input.is_current(fault.run), fault.known,
                       fault.group.example->outcome != Outcome::wrong_result);
   });
   page.omissions.add(
       "failures", chosen.size(), input.faults.size(),
       "groups of failures are listed: wrong results, then the most frequent, and known ones last.",
-      input.command("export", "--format csv", true));
+      input.export_command());
   std::vector<std::vector<const CellTrials*>> failing(input.request.runs.size());
   for (const ShownCell& shown : input.cells) {
     if (shown.cell.count(Outcome::pass) < shown.cell.trials.size()) failing[shown.run].push_back(&shown.cell);
   }
   Json failures = Json::array();
-  for (const std::size_t index : chosen) {
-    const ShownFault& fault = input.faults[index];
-    failures.push_back(failure_model(fault, failing[fault.run], page));
-  }
+  for (const ShownFault* fault : chosen) failures.push_back(failure_model(*fault, failing[fault->run], page));
   return failures;
 }
 

@@ -1,6 +1,5 @@
 // The nodes that stand out, and every device beside its peers.
 #include <algorithm>
-#include <utility>
 
 #include "harness/report/html/sections.hpp"
 #include "harness/util/words.hpp"
@@ -51,19 +50,19 @@ Json fleet_model(Page& page) {
   }
   page.omissions.add("fleet", shown_findings, findings, "lines about them are listed.", rest);
 
-  const auto chosen = chosen_by(view->groups.size(), (page.limits.charts + 1) / 2, [&](std::size_t index) {
-    return std::ranges::none_of(view->groups[index].members, &fleet::DeviceSpeed::named);
-  });
+  const auto chosen =
+      chosen_by(view->groups, (page.limits.charts + 1) / 2, [](const fleet::SpeedGroup& group) {
+        return std::ranges::none_of(group.members, &fleet::DeviceSpeed::named);
+      });
   page.omissions.add("fleet", chosen.size(), view->groups.size(),
                      "charts are drawn: first those with an outlier.", rest);
   std::size_t dots = 0;
   std::size_t shown_dots = 0;
-  for (const std::size_t index : chosen) {
-    fleet::SpeedGroup group = view->groups[index];
-    dots += group.members.size();
-    const Json members = members_model(std::exchange(group.members, {}), page.limits.points);
+  for (const fleet::SpeedGroup* group : chosen) {
+    dots += group->members.size();
+    const Json members = members_model(group->members, page.limits.points);
     shown_dots += members.size();
-    model["groups"].push_back(encode(group));
+    model["groups"].push_back(encode(*group));
     model["groups"].back()["members"] = members;
   }
   page.omissions.add("fleet", shown_dots, dots, "dots are drawn: outliers, and an even sample of the rest.",

@@ -220,7 +220,7 @@ Json history_model(Page& page) {
                      "findings are listed, with open regressions first.", rest);
 
   std::vector<std::string> notes_again;
-  const auto series = history::series_in(input.archive->runs(), notes_again);
+  const auto series = history::series_in(input.request.archive->runs(), notes_again);
   const auto charts = series_to_chart(past, series);
   const auto drawn = std::span(charts).first(std::min(charts.size(), (page.limits.charts + 3) / 4));
   page.omissions.add("history", drawn.size(), charts.size(), "series are drawn: first those that changed.",

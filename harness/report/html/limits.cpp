@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/report/html/titles.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig::report {
 namespace {
@@ -13,10 +14,6 @@ namespace {
 constexpr std::size_t shortest_text = 120;
 // More than any scenario or workload declares.
 constexpr std::size_t fewest_fields = 48;
-
-bool continues_character(char byte) {
-  return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80;
-}
 
 void clip_members(Json& object, const PageLimits& limits) {
   Json kept = Json::object();
@@ -67,8 +64,8 @@ std::string clipped(const std::string& text, std::size_t most) {
   std::size_t tail = text.size() - (most - head);
   // Move to a character boundary. UTF-8 needs at most three steps, and other text must not take more.
   for (int step = 0; step < 3; ++step) {
-    if (head > 0 && continues_character(text[head])) --head;
-    if (tail < text.size() && continues_character(text[tail])) ++tail;
+    if (head > 0 && is_continuation_byte(text[head])) --head;
+    if (tail < text.size() && is_continuation_byte(text[tail])) ++tail;
   }
   return fmt::format("{} [... {} left out ...] {}", text.substr(0, head), many(tail - head, "byte"),
                      text.substr(tail));

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <numeric>
+#include <set>
 
 #include "harness/protocol/json.hpp"
 
@@ -31,19 +31,18 @@ struct PageLimits {
   [[nodiscard]] std::optional<PageLimits> halved() const;
 };
 
-// Which `most` of `count` things to show: those with the lowest rank, in their own order.
-std::vector<std::size_t> chosen_by(std::size_t count, std::size_t most, auto rank_of) {
-  std::vector<std::size_t> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  if (count <= most) return order;
-  std::vector<decltype(rank_of(std::size_t{}))> ranks;
-  ranks.reserve(count);
-  for (const std::size_t index : order) ranks.push_back(rank_of(index));
-  std::ranges::stable_sort(order,
-                           [&](std::size_t one, std::size_t other) { return ranks[one] < ranks[other]; });
-  order.resize(most);
-  std::ranges::sort(order);
-  return order;
+// The `most` items of lowest rank, in their own order.
+template <class Items, class Item = std::ranges::range_value_t<Items>>
+std::vector<const Item*> chosen_by(const Items& items, std::size_t most, auto rank_of) {
+  std::vector<const Item*> chosen;
+  chosen.reserve(items.size());
+  for (const Item& item : items) chosen.push_back(&item);
+  if (chosen.size() <= most) return chosen;
+  auto ranked = chosen;
+  std::ranges::stable_sort(ranked, {}, [&](const Item* item) { return rank_of(*item); });
+  const std::set kept(ranked.begin(), ranked.begin() + static_cast<std::ptrdiff_t>(most));
+  std::erase_if(chosen, [&](const Item* item) { return !kept.contains(item); });
+  return chosen;
 }
 
 // Collects the notes in which each section says what it leaves out.

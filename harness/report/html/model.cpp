@@ -1,6 +1,6 @@
-#include "harness/report/html/model.hpp"
-
+// Puts the parts of the model together.
 #include "harness/report/html/sections.hpp"
+#include "harness/trial/scenario.hpp"
 
 namespace clrig::report {
 namespace {
@@ -43,12 +43,12 @@ Json layouts_model() {
   return layouts;
 }
 
-Json statement_model(Page& page) {
-  Json statement = page.input.statement;
-  if (statement.is_object() && statement["rows"].is_array())
-    page.omissions.cut(statement["rows"], page.limits.comparisons, "verdict", "rows are listed.",
+Json verdict_summary_model(Page& page) {
+  Json summary = page.input.verdict_summary;
+  if (summary.is_object() && summary["rows"].is_array())
+    page.omissions.cut(summary["rows"], page.limits.comparisons, "verdict", "rows are listed.",
                        "verdict.json");
-  return statement;
+  return summary;
 }
 
 }  // namespace
@@ -60,7 +60,7 @@ Json model_of(const ReportInput& input, const PageLimits& limits) {
              {"confidence", interval_confidence},
              {"most_charts", limits.charts}};
   model["answer"] = answer_model(page);
-  model["verdict_summary"] = statement_model(page);
+  model["verdict_summary"] = verdict_summary_model(page);
   model["overview"] = overview_model(page);
   model["comparison"] = comparison_model(page);
   model["failures"] = failures_model(page);

@@ -2,10 +2,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
-#include "harness/report/html/points.hpp"
 #include "harness/report/html/sections.hpp"
 #include "harness/stats/statistics.hpp"
+#include "harness/trial/scenario.hpp"
 
 namespace clrig::report {
 namespace {
@@ -65,9 +66,9 @@ struct GridColumn {
 };
 
 // A scenario, and for a scaling sweep its workload too.
-using Heading = std::pair<std::string, std::string>;
+using RowHeading = std::pair<std::string, std::string>;
 
-Heading heading_for(const std::string& scenario, const Axes& axes) {
+RowHeading heading_for(const std::string& scenario, const Axes& axes) {
   if (!scenario_or_blank(scenario).report.is_scaling_sweep) return {scenario, ""};
   return {scenario, axes.contains(command_axis) ? to_text(axes.at(command_axis)) : work_in(axes)};
 }
@@ -75,8 +76,12 @@ Heading heading_for(const std::string& scenario, const Axes& axes) {
 struct Grid {
   std::map<std::string, GridColumn> columns;
   // Each row's squares, by series.
-  std::map<Heading, std::map<std::string, Square>> rows;
+  std::map<RowHeading, std::map<std::string, Square>> rows;
 };
+
+bool row_has_problem(const decltype(Grid::rows)::value_type& row) {
+  return std::ranges::any_of(row.second, [](const auto& one) { return one.second.has_problem(); });
+}
 
 Json square_model(const Square& square) {
   Json marks = Json::array();
@@ -142,17 +147,17 @@ void add_verdicts(const ReportInput& input, std::map<std::string, Grid>& grids) 
 }
 
 // Orders the columns by run, and then as the plan has its drivers. If there are too many, keeps the newest.
-std::vector<const GridColumn*> columns_of(const Grid& grid, Page& page) {
-  std::vector<const GridColumn*> columns;
+std::vector<GridColumn> columns_of(const Grid& grid, Page& page) {
+  std::vector<GridColumn> columns;
   columns.reserve(grid.columns.size());
-  for (const auto& entry : grid.columns) columns.push_back(&entry.second);
-  std::ranges::stable_sort(columns, {}, [&](const GridColumn* column) {
-    const auto& drivers = page.input.request.runs[column->run].manifest.plan.drivers;
-    return std::pair(column->run, std::ranges::find(drivers, column->driver.name) - drivers.begin());
+  for (const auto& entry : grid.columns) columns.push_back(entry.second);
+  std::ranges::stable_sort(columns, {}, [&](const GridColumn& column) {
+    const auto& drivers = page.input.request.runs[column.run].manifest.plan.drivers;
+    return std::pair(column.run, std::ranges::find(drivers, column.driver.name) - drivers.begin());
   });
   const std::size_t kept = std::min(columns.size(), page.limits.items / 2);
   page.omissions.add("overview", kept, columns.size(), "columns are shown: the last.",
-                     page.input.command("export", "--format csv", true));
+                     page.input.export_command());
   columns.erase(columns.begin(), columns.end() - static_cast<std::ptrdiff_t>(kept));
   return columns;
 }
@@ -160,25 +165,18 @@ std::vector<const GridColumn*> columns_of(const Grid& grid, Page& page) {
 Json grid_model(const std::string& device, const Grid& grid, Page& page) {
   const auto columns = columns_of(grid, page);
   Json model{{"device", device}, {"columns", Json::array()}, {"rows", Json::array()}};
-  for (const GridColumn* column : columns) {
+  for (const GridColumn& column : columns) {
     model["columns"].push_back(
-        {{"series", column->series}, {"version", column->driver.version}, {"baseline", column->baseline}});
+        {{"series", column.series}, {"version", column.driver.version}, {"baseline", column.baseline}});
   }
-  std::vector<const decltype(grid.rows)::value_type*> rows;
-  rows.reserve(grid.rows.size());
-  for (const auto& row : grid.rows) rows.push_back(&row);
-  const auto chosen = chosen_by(rows.size(), page.limits.items / 2, [&](std::size_t index) {
-    return std::ranges::none_of(rows[index]->second,
-                                [](const auto& one) { return one.second.has_problem(); });
-  });
-  page.omissions.add("overview", chosen.size(), rows.size(),
-                     "rows are shown, with failures and regressions first.",
-                     page.input.command("export", "--format csv", true));
-  for (const std::size_t index : chosen) {
-    const auto& [heading, by_series] = *rows[index];
+  const auto chosen = chosen_by(grid.rows, page.limits.items / 2, std::not_fn(row_has_problem));
+  page.omissions.add("overview", chosen.size(), grid.rows.size(),
+                     "rows are shown, with failures and regressions first.", page.input.export_command());
+  for (const auto* row : chosen) {
+    const auto& [heading, by_series] = *row;
     Json squares = Json::array();
-    for (const GridColumn* column : columns) {
-      const auto square = by_series.find(column->series);
+    for (const GridColumn& column : columns) {
+      const auto square = by_series.find(column.series);
       squares.push_back(square_model(square == by_series.end() ? Square{} : square->second));
     }
     model["rows"].push_back({{"scenario", heading.first},
@@ -203,20 +201,13 @@ Json overview_model(Page& page) {
   }
   add_verdicts(input, grids);
 
-  std::vector<const decltype(grids)::value_type*> all;
-  all.reserve(grids.size());
-  for (const auto& grid : grids) all.push_back(&grid);
-  const auto chosen = chosen_by(all.size(), page.limits.items / 8, [&](std::size_t index) {
-    return std::ranges::none_of(all[index]->second.rows, [](const auto& row) {
-      return std::ranges::any_of(row.second, [](const auto& one) { return one.second.has_problem(); });
-    });
+  const auto chosen = chosen_by(grids, page.limits.items / 8, [](const auto& grid) {
+    return std::ranges::none_of(grid.second.rows, row_has_problem);
   });
-  page.omissions.add("overview", chosen.size(), all.size(),
-                     "device models are shown, with failures and regressions first.",
-                     input.command("export", "--format csv", true));
+  page.omissions.add("overview", chosen.size(), grids.size(),
+                     "device models are shown, with failures and regressions first.", input.export_command());
   Json model = Json::array();
-  for (const std::size_t index : chosen)
-    model.push_back(grid_model(all[index]->first, all[index]->second, page));
+  for (const auto* grid : chosen) model.push_back(grid_model(grid->first, grid->second, page));
   return model;
 }
 

@@ -28,13 +28,6 @@ struct Point {
   }
 };
 
-// A point is titled by the axes that all its cases have in common.
-inline void keep_shared(Axes& shared, const Axes& other) {
-  std::erase_if(shared, [&](const auto& axis) {
-    return !other.contains(axis.first) || other.at(axis.first) != axis.second;
-  });
-}
-
 // Each of these returns the worst point first.
 std::vector<Point> changes_that_are(Verdict verdict, const ReportInput& input);
 // The comparisons that are inconclusive, although their whole interval is on the bad side.

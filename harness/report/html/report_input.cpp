@@ -14,7 +14,7 @@ namespace {
 // With fewer runs, a history would show nothing that their comparison does not.
 constexpr std::size_t runs_for_history = 4;
 
-Json statement_in(const Run& run) {
+Json verdict_summary_in(const Run& run) {
   const fs::path file = run.path / verdict_file;
   if (!run.manifest.purpose || !fs::exists(file)) return nullptr;
   const Json verdict = Json::parse(read_input(file), nullptr, false);
@@ -49,11 +49,11 @@ std::optional<Analysis> analysis_of(std::span<const Run> runs, const CompareOpti
 }
 
 ReportInput::ReportInput(const ReportRequest& asked)
-    : request(asked), statement(statement_in(asked.runs.back())) {
+    : request(asked), verdict_summary(verdict_summary_in(asked.runs.back())) {
   const auto runs = request.runs;
-  if (statement.is_null()) analysis = analysis_of(runs, request.options);
+  if (verdict_summary.is_null()) analysis = analysis_of(runs, request.options);
   if (count_hosts(runs.last(1)) > 1) fleet = fleet::analyse_fleet(runs.last(1), request.options);
-  if (request.question) sizing = sizing::size_fleet(runs, *request.question);
+  if (request.sizing) sizing = sizing::size_fleet(runs, *request.sizing);
   add_history();
   const bool numbered = need_numbers(runs);
   for (std::size_t i = 0; i < runs.size(); ++i) {
@@ -63,8 +63,7 @@ ReportInput::ReportInput(const ReportRequest& asked)
 }
 
 void ReportInput::add_history() {
-  archive = request.archive;
-  if (archive == nullptr && analysis && request.runs.size() >= runs_for_history) {
+  if (request.archive == nullptr && analysis && request.runs.size() >= runs_for_history) {
     own_archive_ = std::make_unique<history::RunArchive>(request.options.expectations);
     for (const Run& run : request.runs) {
       try {
@@ -73,10 +72,10 @@ void ReportInput::add_history() {
         request.skipped.emplace_back(error.what());
       }
     }
-    archive = own_archive_.get();
+    request.archive = own_archive_.get();
   }
-  if (archive == nullptr) return;
-  history = history::history_of(*archive, request.options.margin_percent);
+  if (request.archive == nullptr) return;
+  history = history::history_of(*request.archive, request.options.margin_percent);
   history->skipped = request.skipped;
 }
 
@@ -130,13 +129,16 @@ std::string ReportInput::with_expectations(const std::string& flags) const {
   return flags + " --expect " + quoted_words({place.substr(0, place.rfind(':'))});
 }
 
-std::string ReportInput::command(const char* name, const std::string& flags, bool takes_one) const {
+std::string ReportInput::command(const char* name, const std::string& flags) const {
   constexpr std::size_t most_named = 4;
-  std::vector<std::string> paths;
+  Words paths;
   for (const Run& run : request.runs) paths.push_back(run.path.string());
-  const bool named = paths.size() <= (takes_one ? 1 : most_named);
-  const char* stand_in = takes_one ? "RUN" : "RUN...";
-  return fmt::format("clrig {} {} {}", name, named ? quoted_words(paths) : stand_in, flags);
+  return fmt::format("clrig {} {} {}", name, paths.size() <= most_named ? quoted_words(paths) : "RUN...",
+                     flags);
+}
+
+std::string ReportInput::export_command() const {
+  return request.runs.size() == 1 ? command("export", "--format csv") : "clrig export RUN --format csv";
 }
 
 }  // namespace clrig::report

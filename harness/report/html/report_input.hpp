@@ -19,7 +19,7 @@ struct ReportRequest {
   const history::RunArchive* archive = nullptr;
   std::string folder;
   std::vector<std::string> skipped;
-  std::optional<sizing::SizingRequest> question;
+  std::optional<clrig::sizing::SizingRequest> sizing;
 };
 
 struct ShownCell {
@@ -48,23 +48,24 @@ class ReportInput {
   [[nodiscard]] std::size_t case_of(const Comparison& row) const;
   [[nodiscard]] std::size_t cases() const { return cases_.size(); }
   [[nodiscard]] bool has_one_model() const { return models_.size() == 1; }
-  // "clrig compare a b --json". For many runs, and for a command that takes one, RUN stands for each.
-  [[nodiscard]] std::string command(const char* name, const std::string& flags, bool takes_one = false) const;
+  // "clrig compare a b --json", or for many runs "clrig compare RUN... --json".
+  [[nodiscard]] std::string command(const char* name, const std::string& flags) const;
+  // The command that lists every cell. It takes one run, so for several, RUN stands for each.
+  [[nodiscard]] std::string export_command() const;
 
   // These return `flags` and the further flags that make a command judge as this page does.
   [[nodiscard]] std::string with_margin(const std::string& flags) const;
   [[nodiscard]] std::string with_expectations(const std::string& flags) const;
 
+  // Its `archive` is the one that `history` came from.
   ReportRequest request;
   // The verdict of verify or bisect, or null. It is shown instead of a comparison.
-  Json statement;
+  Json verdict_summary;
   std::optional<Analysis> analysis;
   // The fleet analysis of the last run, if that has several hosts.
   std::optional<fleet::FleetReport> fleet;
   std::optional<history::History> history;
   std::optional<sizing::Sizing> sizing;
-  // The archive that `history` came from.
-  const history::RunArchive* archive = nullptr;
   // One for each run.
   std::vector<Labels> labels;
   Titles titles;
@@ -75,8 +76,8 @@ class ReportInput {
   void add_run(std::size_t index);
   void add_history();
 
-  using CaseKey = std::tuple<std::string, Axes, std::string>;
-  std::map<CaseKey, std::size_t> cases_;
+  // By scenario, axes and device models.
+  std::map<std::tuple<std::string, Axes, std::string>, std::size_t> cases_;
   std::set<std::string> models_;
   std::unique_ptr<history::RunArchive> own_archive_;
 };

@@ -6,7 +6,8 @@
 #include "harness/os/files.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/process/process_set.hpp"
-#include "harness/report/html/model.hpp"
+#include "harness/report/history_folder.hpp"
+#include "harness/report/html/sections.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/util/text.hpp"
 
@@ -15,6 +16,9 @@ namespace {
 
 // The Python package prints this, and writes nothing, if the page would be over `largest_page`.
 constexpr std::string_view too_large = "the page is too large";
+
+// Every report has this in its title, which tells it from a file of the user's.
+constexpr const char* report_title = "clrig report: ";
 
 [[noreturn]] void lack_python(const std::string& cause) {
   throw std::runtime_error(fmt::format(
@@ -45,8 +49,6 @@ std::string find_python() {
   lack_python("there is no Python here that can draw");
 }
 
-}  // namespace
-
 void write_report(const report::ReportRequest& request, const fs::path& file,
                   const std::optional<ChartFiles>& charts) {
   const std::string python = find_python();
@@ -72,9 +74,50 @@ void write_report(const report::ReportRequest& request, const fs::path& file,
   }
 }
 
+// Whether the paths are one folder that is not itself a run.
+bool is_history_folder(const Words& paths) {
+  std::error_code ignored;
+  const fs::path path = paths[0];
+  return paths.size() == 1 && fs::is_directory(path, ignored) && !fs::exists(path / manifest_file, ignored) &&
+         !fs::exists(path / journal_file, ignored);
+}
+
+}  // namespace
+
+fs::path report_on(const Words& paths, report::ReportRequest request, const std::optional<std::string>& out,
+                   const std::optional<ChartFiles>& charts) {
+  fs::path file = out.value_or(paths.size() == 1 ? fs::path(paths[0]) / report_file : report_file);
+  if (is_part_of_run(file) || fs::is_directory(file))
+    throw UsageError("--out " + file.string() + ": expected the name of an HTML file");
+  if (!out && read_file(file).value_or(report_title).find(report_title) == std::string::npos)
+    throw UsageError(file.string() +
+                     " is not a report of clrig's, and would be replaced; name a file with --out");
+
+  Words folders = paths;
+  std::optional<history::RunSearch> search;
+  if (is_history_folder(paths)) {
+    search.emplace(paths[0], request.options.expectations);
+    for (const auto& reason : search->unreadable) print_error("skipped: " + reason);
+    const auto found = search->archive.runs();
+    if (found.empty()) {
+      throw UsageError(fmt::format(
+          "{} is not a run: expected a folder with a {} in it, or a folder of runs that have trials",
+          paths[0], manifest_file));
+    }
+    request.archive = &search->archive;
+    request.folder = paths[0];
+    request.skipped = search->skipped();
+    folders = {found.back()->path};
+  }
+  const auto runs = read_runs(folders, request.sizing ? Detail::all : Detail::outline);
+  request.runs = runs;
+  write_report(request, file, charts);
+  return file;
+}
+
 std::optional<fs::path> try_report(std::span<const Run> runs, const CompareOptions& options) try {
   fs::path file = runs.back().path / report_file;
-  write_report({runs, options}, file);
+  write_report({runs, options}, file, {});
   return file;
 } catch (const std::exception& error) {
   print_error(std::string("no report was written: ") + error.what());

@@ -7,8 +7,6 @@
 
 namespace clrig {
 
-using report::analysis_of;
-
 // Where to save each chart as a file too.
 struct ChartFiles {
   fs::path folder;
@@ -16,15 +14,13 @@ struct ChartFiles {
   std::string format;
 };
 
-// Throws if there is no Python to draw with.
-void write_report(const report::ReportRequest& request, const fs::path& file,
-                  const std::optional<ChartFiles>& charts = {});
+// Reads the runs, or the one folder of runs, at `paths` into the request, and returns the file that it wrote.
+// Throws UsageError, or std::runtime_error if there is no Python to draw with.
+fs::path report_on(const Words& paths, report::ReportRequest request, const std::optional<std::string>& out,
+                   const std::optional<ChartFiles>& charts);
 
 // Writes the report into the last run's folder. If that fails it only prints an error, because running and
 // gating must not need Python.
 std::optional<fs::path> try_report(std::span<const Run> runs, const CompareOptions& options);
-inline std::optional<fs::path> try_report(const Run& run, const CompareOptions& options) {
-  return try_report(std::span(&run, 1), options);
-}
 
 }  // namespace clrig

@@ -16,12 +16,10 @@
 namespace clrig::report {
 namespace {
 
-using CommandWords = std::vector<std::string>;
-
 // A command is given whole or not at all.
 constexpr std::size_t longest_command = 8000;
 
-std::string shell_line(const CommandWords& words) {
+std::string shell_line(const Words& words) {
   return quoted_words(words, Quoting::ascii);
 }
 
@@ -87,10 +85,10 @@ std::vector<const DriverRecord*> drivers_of(const Trial& trial, const Sitting& s
 }
 
 std::string setup_of(const std::vector<const DriverRecord*>& drivers) {
-  CommandWords commands;
+  Words commands;
   for (const DriverRecord* driver : drivers) {
     if (driver->library.empty()) continue;
-    CommandWords words{"clrig", "drivers", "add", driver->name, driver->library};
+    Words words{"clrig", "drivers", "add", driver->name, driver->library};
     for (const auto& [name, value] : driver->env)
       words.insert(words.end(), {"--env", fmt::format("{}={}", name, value)});
     for (const auto& fault : driver->inject) words.insert(words.end(), {"--inject", fault});
@@ -100,15 +98,15 @@ std::string setup_of(const std::vector<const DriverRecord*>& drivers) {
 }
 
 // An `env` prefix with the host's variables that affect drivers.
-CommandWords variables_on(const Host& host) {
-  CommandWords words;
+Words variables_on(const Host& host) {
+  Words words;
   for (const auto& [name, value] : bundle::variables_of(host, {}))
     words.push_back(fmt::format("{}={}", name, value));
   if (!words.empty()) words.insert(words.begin(), "env");
   return words;
 }
 
-void add_case(const Trial& trial, const Run& run, CommandWords& words, ReproCommands& repro) {
+void add_case(const Trial& trial, const Run& run, Words& words, ReproCommands& repro) {
   // Alone, "cpu" would choose every processor device.
   for (const auto& device : trial.devices)
     words.insert(words.end(), {"--device", device.name.id == "cpu" ? "cpu.0" : device.name.id});
@@ -138,7 +136,7 @@ void add_commands(const Attempt& attempt, const Run& run, ReproCommands& repro) 
   const auto drivers = sitting != nullptr ? drivers_of(trial, *sitting) : std::vector<const DriverRecord*>();
   repro.setup_command_line = setup_of(drivers);
 
-  CommandWords words = sitting != nullptr ? variables_on(sitting->host) : CommandWords();
+  Words words = sitting != nullptr ? variables_on(sitting->host) : Words();
   if (trial.scenario == discovery_scenario) {
     words.insert(words.end(), {"clrig", "devices", "--driver", trial.driver.name});
     repro.run_command_line = shell_line(words);
@@ -149,9 +147,9 @@ void add_commands(const Attempt& attempt, const Run& run, ReproCommands& repro) 
                 "--driver", trial.driver.name, "--trials", std::to_string(bundle::tries_for(attempt.rate))});
   if (drivers.size() > 1) words.insert(words.end(), {"--beside", drivers[1]->name});
   const double planned = run.manifest.plan.hang_after_s;
-  const double patience = sitting != nullptr ? sitting->hang_after_s.value_or(planned) : planned;
-  if (patience != default_hang_after.count())
-    words.insert(words.end(), {"--hang-after", fmt::format("{}", patience)});
+  const double hang_after_s = sitting != nullptr ? sitting->hang_after_s.value_or(planned) : planned;
+  if (hang_after_s != default_hang_after.count())
+    words.insert(words.end(), {"--hang-after", fmt::format("{}", hang_after_s)});
   add_case(trial, run, words, repro);
   repro.run_command_line = shell_line(words);
 }

@@ -1,10 +1,13 @@
-// The parts of the model that the Python package draws. Each is in a file of its own.
+// Builds the report model: the JSON that the Python package draws. Each part is in a file of its own.
 #pragma once
 
 #include "harness/report/html/limits.hpp"
 #include "harness/report/html/report_input.hpp"
 
 namespace clrig::report {
+
+// The whole model. Its size is bounded by the limits.
+Json model_of(const ReportInput& input, const PageLimits& limits);
 
 // What the parts of one page share.
 struct Page {

@@ -1,5 +1,5 @@
 // How many devices serve the demand, by set-up and by processes on each.
-#include <algorithm>
+#include <cstdlib>
 
 #include "harness/analysis/sizing/sentences.hpp"
 #include "harness/report/html/sections.hpp"
@@ -10,9 +10,9 @@ namespace {
 Json setup_model(const sizing::Setup& setup, const std::vector<sizing::Fit>& counts, int chosen, Page& page) {
   Json model{
       {"title", setup.title()}, {"emulated", setup.emulated}, {"chosen", chosen}, {"counts", Json::array()}};
-  const auto shown = chosen_by(counts.size(), page.limits.items,
-                               [&](std::size_t index) { return std::abs(counts[index].processes - chosen); });
-  for (const std::size_t index : shown) model["counts"].push_back(encode(counts[index]));
+  const auto shown = chosen_by(counts, page.limits.items,
+                               [&](const sizing::Fit& fit) { return std::abs(fit.processes - chosen); });
+  for (const sizing::Fit* fit : shown) model["counts"].push_back(encode(*fit));
   page.omissions.add("sizing", shown.size(), counts.size(), "counts of a set-up are listed.",
                      page.input.command("size", "--demand RATE"));
   return model;

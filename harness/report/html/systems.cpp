@@ -63,7 +63,7 @@ Json runs_model(Page& page) {
   for (std::size_t i = runs.size(); i-- > runs.size() - shown;) {
     const Run& run = runs[i];
     // A verdict on stored runs alone has no trials of its own.
-    if (!input.statement.is_null() && run.manifest.plan.drivers.empty()) continue;
+    if (!input.verdict_summary.is_null() && run.manifest.plan.drivers.empty()) continue;
     auto own = input.labels[i].by_model() ? typical_sittings(run) : run.manifest.sittings;
     sittings.take(own, most);
     for (Sitting& sitting : own) {

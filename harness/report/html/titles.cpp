@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <span>
 
+#include "harness/model/trial.hpp"
+#include "harness/trial/scenario.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::report {

@@ -2,10 +2,8 @@
 #pragma once
 
 #include <set>
-#include <span>
 
-#include "harness/model/run.hpp"
-#include "harness/trial/scenario.hpp"
+#include "harness/protocol/axes.hpp"
 
 namespace clrig::report {
 

@@ -21,7 +21,7 @@ std::string tagged(const std::string& term, const std::string& meaning) {
   return ".TP\n.B\n" + roff(term) + roff(meaning);
 }
 
-std::string tagged_entries(const std::vector<Entry>& entries) {
+std::string tagged_entries(const std::vector<TermEntry>& entries) {
   std::string text;
   for (const auto& [term, meaning] : entries) text += tagged(term, meaning);
   return text;

@@ -6,7 +6,7 @@
 
 namespace clrig::manual {
 
-std::vector<Entry> exit_statuses() {
+std::vector<TermEntry> exit_statuses() {
   return {{"0", "Cleared: all that was asked for was tested, and nothing is wrong"},
           {"1",
            "A finding: a failure, a regression, a fault that is still there, a node that stands out, or a "
@@ -17,7 +17,7 @@ std::vector<Entry> exit_statuses() {
           {"128+N", "Interrupted by signal N; --resume finishes the run"}};
 }
 
-std::vector<Entry> variables() {
+std::vector<TermEntry> variables() {
   return {
       {"CI", "If set, progress is a plain line for each trial, even on a terminal"},
       {"CLRIG_DEVICE_LOCKS",
@@ -28,7 +28,7 @@ std::vector<Entry> variables() {
       {"XDG_CONFIG_HOME, XDG_DATA_HOME", "Where added drivers are listed, and installed ones kept"}};
 }
 
-std::vector<Entry> files() {
+std::vector<TermEntry> files() {
   return {{"~/.config/clrig/drivers.toml", "The drivers that were added or installed"},
           {"~/.local/share/clrig/drivers", "The prefixes that drivers install made"},
           {"clrig-runs", "Runs that were given no --out"}};

@@ -6,7 +6,7 @@
 
 namespace clrig::manual {
 
-struct Entry {
+struct TermEntry {
   std::string term;
   std::string meaning;
 };
@@ -17,7 +17,7 @@ struct Usage {
   // What follows that: "NAME PATH [OPTION]...".
   std::string arguments;
   std::string help;
-  std::vector<Entry> options;
+  std::vector<TermEntry> options;
 };
 
 struct Contents {
@@ -29,9 +29,9 @@ struct Contents {
 inline constexpr const char* purpose =
     "clrig runs OpenCL devices the way production does, checks every result, and says what changed.";
 
-std::vector<Entry> exit_statuses();
-std::vector<Entry> variables();
-std::vector<Entry> files();
+std::vector<TermEntry> exit_statuses();
+std::vector<TermEntry> variables();
+std::vector<TermEntry> files();
 
 // "Promised by the specification (check=signals): ...".
 std::string claim_text(const Scenario& scenario, const Claim& claim);

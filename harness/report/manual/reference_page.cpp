@@ -10,7 +10,7 @@ RichText code(const std::string& word) {
   return markup(word.empty() ? word : '`' + join(split(word, '|'), "\\|") + '`');
 }
 
-Table entry_table(const char* heading, const std::vector<Entry>& entries) {
+Table entry_table(const char* heading, const std::vector<TermEntry>& entries) {
   Table table({heading, "Meaning"});
   for (const auto& [term, meaning] : entries) table.add({code(term), prose(meaning)});
   return table;
@@ -84,7 +84,7 @@ Document reference_page(const Contents& contents) {
   for (const Scenario& scenario : contents.catalogue.scenarios()) add_scenario_section(out, scenario);
   add_work_sections(out, "Workloads", contents.catalogue.workloads());
   add_work_sections(out, "Benchmarks", contents.catalogue.benchmarks());
-  std::vector<Entry> plans;
+  std::vector<TermEntry> plans;
   plans.reserve(contents.plans.size());
   for (const ShippedPlan& plan : contents.plans) plans.push_back({plan.name, plan.help});
   out.heading(2, "Plans");
