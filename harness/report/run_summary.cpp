@@ -48,15 +48,16 @@ bool add_fleet(Document& out, const Run& run, const CompareOptions& options) {
   return view.verdict == fleet::FleetVerdict::named;
 }
 
-// Adds the counts and the verdict, and returns the exit status. `comparison` is null unless it decides that.
-Exit add_verdict(Document& out, const Run& run, const Expectations& expectations, const Analysis* comparison,
-                 bool has_outlier) {
+// Prints the counts and the verdict, and returns the exit status. `comparison` is null unless it decides
+// that.
+Exit print_verdict(const Run& run, const Expectations& expectations, const Analysis* comparison,
+                   bool has_outlier) {
   const auto records = run.records();
   const auto failures = static_cast<std::size_t>(std::ranges::count_if(records, is_failure, &Trial::outcome));
   const auto known = static_cast<std::size_t>(std::ranges::count_if(
       records, [&](const Trial* trial) { return expectation_for(*trial, expectations) != nullptr; }));
-  out.line(fmt::format("{} of {} run, {}{}.", run.recorded(), counted(run.planned(), "trial"),
-                       counted(failures, "failure"), known > 0 ? fmt::format(" ({} known)", known) : ""));
+  print_line(fmt::format("{} of {} run, {}{}.", run.recorded(), counted(run.planned(), "trial"),
+                         counted(failures, "failure"), known > 0 ? fmt::format(" ({} known)", known) : ""));
 
   const Exit compared = comparison != nullptr ? comparison->status() : Exit::ok;
   Words findings;
@@ -65,17 +66,18 @@ Exit add_verdict(Document& out, const Run& run, const Expectations& expectations
   if (failures > known)
     findings.emplace_back(R"(there are failures, which "clrig bundle" can pack for a bug report)");
   if (!findings.empty()) {
-    out.line("This run failed: " + join(findings, "; ") + '.');
+    print_line("This run failed: " + join(findings, "; ") + '.');
     return Exit::finding;
   }
-  if (run.shortfall()) {
-    out.line("Not cleared: this run is incomplete.");
+  if (const auto reason = run.shortfall()) {
+    print_error(*reason);
+    print_line("Not cleared: this run is incomplete.");
     return Exit::unable;
   }
   if (comparison != nullptr && compared != Exit::ok) {
-    out.line(verdict_line(*comparison));
+    print_line(verdict_line(*comparison));
   } else {
-    out.line(known > 0 ? "This run passed, apart from its known failures." : "This run passed.");
+    print_line(known > 0 ? "This run passed, apart from its known failures." : "This run passed.");
   }
   return compared;
 }
@@ -101,14 +103,12 @@ Exit conclude_run(const Run& run, const Catalogue& catalogue, const CompareOptio
   out.blank();
   if (const auto& remark = run.manifest.plan.note) out.verbatim(*remark);
   add_untested(out, run);
-  const Exit status = add_verdict(out, run, options.expectations,
-                                  analysis && run.compares_drivers() ? &*analysis : nullptr, has_outlier);
-  out.line("Run: " + run.path.string());
   print_document(out);
+  const Exit status = print_verdict(run, options.expectations,
+                                    analysis && run.compares_drivers() ? &*analysis : nullptr, has_outlier);
+  print_line("Run: " + run.path.string());
   if (const auto report = with_report ? try_report({&run, 1}, options) : std::nullopt)
     print_line("Report: " + report->string());
-  if (const auto reason = run.shortfall(); reason && status != Exit::finding)
-    throw std::runtime_error(*reason);
   return status;
 }
 

@@ -6,8 +6,8 @@
 
 namespace clrig {
 
-// Prints the run's results, writes its report, and returns the exit status. Throws if nothing failed but the
-// run is incomplete.
+// Prints the run's results, writes its report, and returns the exit status. The output ends with the verdict
+// and the paths, so the reason why a run is incomplete goes to standard error before them.
 Exit conclude_run(const Run& run, const Catalogue& catalogue, const CompareOptions& options,
                   bool with_report);
 

@@ -57,16 +57,29 @@ def test_the_answer_says_what_got_worse_what_fails_and_what_got_better(decide):
     assert leads(model) == {
         "What got worse": [
             "contention (fma, processes=2): now fails.",
-            "contention (fma, processes=1): throughput is 75% lower, and p99 latency is 4.0 times as high.",
+            "contention (fma, processes=1): throughput is 75% lower and p99 latency is 4.0 times as high.",
         ],
         "What fails": ["contention (fma, processes=2) fails under new."],
         "What got better": [
-            "contention (fma, processes=4): throughput is 50% higher, and p99 latency is 33% lower."
+            "contention (fma, processes=4): throughput is 50% higher and p99 latency is 33% lower."
         ],
     }
     assert (
         model["answer"]["lists"][1]["points"][1]["detail"]
         == f"Under {NEW} against {OLD}: 250 steps/s against 1,000."
+    )
+
+
+def test_changes_in_several_metrics_read_as_one_list(decide):
+    def trials(driver, speed):
+        return [
+            one | {"metrics": one["metrics"] | {"startup_s": 1000 / one["metrics"]["throughput"]}}
+            for one in cell(driver, speed, noise=1e-5)
+        ]
+
+    (lead,) = leads(decide([*trials("old", 1000), *trials("new", 250)]))["What got worse"]
+    assert lead.endswith(
+        "75% lower, start-up time is 4.0 times as high and p99 latency is 4.0 times as high."
     )
 
 

@@ -1,6 +1,7 @@
 """Exit 0 means cleared: what `run` and `compare` exit with, and how many trials a run takes to know."""
 
 import shutil
+import subprocess
 import xml.etree.ElementTree as ET
 from collections import Counter
 
@@ -206,3 +207,16 @@ def test_the_plan_for_the_gl_hang_is_no_pass_without_a_shared_buffer(rig):
     assert "could not run, so the answer is partial" in run.stdout
     assert "was not tested" in run.stderr
     assert "add `optional = true` to the [[case]]" in run.stderr
+
+
+def test_an_incomplete_run_gives_its_reason_before_the_verdict_and_the_paths(rig):
+    words = ["compute-mode", "--set=mode=exclusive", "--set=enforce=real", "--trials=1", "--out=run"]
+    with rig.start("run", *words, "--driver", rig.add("good"), stderr=subprocess.STDOUT) as process:
+        lines = process.communicate()[0].splitlines()
+    assert process.returncode == 3
+    assert lines[-4:] == [
+        "clrig: nothing could run",
+        "Not cleared: this run is incomplete.",
+        "Run: run",
+        "Report: run/report.html",
+    ]

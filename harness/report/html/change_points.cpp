@@ -93,7 +93,7 @@ Point point_of(const Rows& rows, bool name_driver, const ReportInput& input) {
                           input.titles.settings(top.scenario, top.axes, shared));
   }
   return {fmt::format("{}{}: {}.", input.titles.of(top.scenario, shared),
-                      name_driver ? " under " + top.candidate : "", join(changes, ", and ")),
+                      name_driver ? " under " + top.candidate : "", in_prose(changes, changes.size())),
           fmt::format("{}: {}.", detail, figures_of(top)), "comparisons", top.emulated, top.expected};
 }
 
