@@ -4,6 +4,7 @@
 #include <string>
 
 #include "harness/model/driver.hpp"
+#include "harness/os/posix.hpp"
 
 namespace clrig {
 
