@@ -233,10 +233,10 @@ def worker(name):
     return path if path.exists() else missing(f"the worker for {name}")
 
 
-def untidy(how):
+def side_effect(how):
     """A driver's variables, for a layer that misbehaves in that way."""
-    return {"OPENCL_LAYERS": FIXTURES / "libuntidy-layer.so", "UNTIDY": how}
+    return {"OPENCL_LAYERS": FIXTURES / "libside-effects-layer.so", "SIDE_EFFECT": how}
 
 
-def meddling(how):
-    return {"LD_PRELOAD": FIXTURES / "libmeddler.so", "MEDDLE": how}
+def preload_action(how):
+    return {"LD_PRELOAD": FIXTURES / "libworker-preload.so", "PRELOAD_ACTION": how}

@@ -1,4 +1,4 @@
-from rig import oclgrind, signature, untidy
+from rig import oclgrind, side_effect, signature
 
 
 def test_pocl_hangs_in_a_child_once_devices_are_listed_and_the_parent_goes_on(rig):
@@ -25,7 +25,7 @@ def test_a_child_works_on_a_driver_that_has_no_threads(rig):
 
 def test_it_says_which_of_the_two_failed(rig):
     for how in ("dies-at-fork", "parent-dies"):
-        rig.add(how, path=oclgrind(), **untidy(how))
+        rig.add(how, path=oclgrind(), **side_effect(how))
     rig.add("corrupts", "clEnqueueNDRangeKernel:corrupt", path=oclgrind())
     trials = rig.by_driver("fork", "dies-at-fork", "parent-dies", after="kernel", status=1)
 
@@ -54,9 +54,9 @@ def test_an_exit_counts_only_if_the_driver_was_busy(rig):
 
 
 def test_a_tidy_exit_that_ends_badly_is_a_crash(rig):
-    rig.add("tidy", path=oclgrind())
-    rig.add("untidy", path=oclgrind(), **untidy("dies-at-exit"))
-    run = rig.run("exit", "tidy", "untidy", during=["idle", "unreleased"], exits=2, status=1)
-    assert [signature(trial) for trial in run.of("tidy")] == [None, None]
-    assert [signature(trial) for trial in run.of("untidy")] == ["crash:exit:exit-7"] * 2
+    rig.add("good", path=oclgrind())
+    rig.add("bad", path=oclgrind(), **side_effect("dies-at-exit"))
+    run = rig.run("exit", "good", "bad", during=["idle", "unreleased"], exits=2, status=1)
+    assert [signature(trial) for trial in run.of("good")] == [None, None]
+    assert [signature(trial) for trial in run.of("bad")] == ["crash:exit:exit-7"] * 2
     assert "occurred 1 time in 1 exit" in run.stdout

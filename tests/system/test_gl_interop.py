@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from rig import conda_pocl, missing, signature, slow, untidy, worker
+from rig import conda_pocl, missing, side_effect, signature, slow, worker
 
 SHARING = {"path": "gl-sharing", "enforce": "emulated"}
 
@@ -56,7 +56,7 @@ def test_a_path_that_the_driver_lacks_names_its_extension(rig):
 
 
 def test_a_listed_extension_without_its_functions_is_a_violation(rig):
-    trial = frames(rig, rig.add("boasts", **untidy("boasts")), path="gl-sharing", status=1).trial
+    trial = frames(rig, rig.add("boasts", **side_effect("boasts")), path="gl-sharing", status=1).trial
     assert signature(trial) == "violation:missing-function"
 
 

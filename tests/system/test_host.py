@@ -1,11 +1,11 @@
-from rig import oclgrind, signature, untidy
+from rig import oclgrind, side_effect, signature
 
 
 def under_each(rig, check, ways):
-    rig.add("tidy", path=oclgrind())
+    rig.add("good", path=oclgrind())
     for how in ways:
-        rig.add(how, path=oclgrind(), **untidy(how))
-    return rig.by_driver("host", "tidy", *ways, check=check, status=1)
+        rig.add(how, path=oclgrind(), **side_effect(how))
+    return rig.by_driver("host", "good", *ways, check=check, status=1)
 
 
 def test_pocl_keeps_the_hosts_handler_for_sigusr1_from_running(rig):
@@ -26,8 +26,8 @@ def test_handlers_masks_and_own_faults(rig):
         "hides-faults": "violation:handlers+own-fault",
     }
     trials = under_each(rig, "signals", expected)
-    assert {how: signature(trial) for how, trial in trials.items()} == {"tidy": None, **expected}
-    assert trials["tidy"]["metrics"] == {"handlers_replaced": 0}
+    assert {how: signature(trial) for how, trial in trials.items()} == {"good": None, **expected}
+    assert trials["good"]["metrics"] == {"handlers_replaced": 0}
     assert trials["passes-on"]["observed"]["result"] == "chained"
     assert trials["swallows"]["failure"]["message"].endswith(": SIGTERM")
 
@@ -42,7 +42,7 @@ def test_floating_point_mode_variables_and_settings(rig):
         "umask": "violation:settings",
     }
     trials = under_each(rig, "environment", expected)
-    assert {how: signature(trial) for how, trial in trials.items()} == {"tidy": None, **expected}
+    assert {how: signature(trial) for how, trial in trials.items()} == {"good": None, **expected}
     assert trials["sets"]["facts"] == {"variables_added": "DRIVERS_OWN"}
     assert trials["unsets"]["facts"] == {"variables_changed": "HOSTS_OWN"}
     assert "a secret" not in str(trials)

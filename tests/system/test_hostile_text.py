@@ -11,7 +11,7 @@ import xml.etree.ElementTree as ET
 import pytest
 from markdown_it import MarkdownIt
 
-from rig import STORED, store_trials, trials_in, untidy
+from rig import STORED, side_effect, store_trials, trials_in
 
 # Each that could do harm holds the word EVIL.
 PIECES = [
@@ -97,8 +97,8 @@ def check_outputs(rig, run, shown, workload):
 
 def test_a_driver_with_a_hostile_name(rig):
     drivers = [
-        rig.add("good", **untidy("hostile")),
-        rig.add("bad", "clFinish:crash", "clWaitForEvents:crash", **untidy("hostile")),
+        rig.add("good", **side_effect("hostile")),
+        rig.add("bad", "clFinish:crash", "clWaitForEvents:crash", **side_effect("hostile")),
     ]
     run = rig.contention(*drivers, trials=3, status=1)
     assert "\ufffd" in run.trials[0]["driver"]["version"]

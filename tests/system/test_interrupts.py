@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from rig import Run, meddling, slow, trials_in, untidy, wait_for
+from rig import Run, preload_action, side_effect, slow, trials_in, wait_for
 
 TRIALS = 6
 
@@ -45,7 +45,7 @@ def stop_after(rig, trials, *drivers):
     ],
 )
 def test_no_descendant_remains_and_resume_completes(rig, number, send):
-    process, out, command = start_run(rig, rig.add("forks", **meddling("daemon")))
+    process, out, command = start_run(rig, rig.add("forks", **preload_action("daemon")))
     wait_for_trials(out, 2)
     wait_for(lambda: list(rig.processes().values()).count("stray-daemon") == 2)
 
@@ -157,7 +157,7 @@ def test_a_wedged_device_is_reported_once_and_its_trials_wait_for_a_resume(rig):
 def test_a_device_that_failed_its_warm_up_and_then_worked_can_still_be_wedged(rig):
     mark = rig.folder / "mark"
     mark.touch()
-    process, out, _ = start_run(rig, rig.add("a", MARK=mark, **untidy("")))
+    process, out, _ = start_run(rig, rig.add("a", MARK=mark, **side_effect("")))
     wait_for_trials(out, 1)
     mark.write_text("for good")
     assert "wedged" in process.communicate()[1]

@@ -1,6 +1,6 @@
 import pytest
 
-from rig import TWO_DEVICES, meddling, untidy
+from rig import TWO_DEVICES, preload_action, side_effect
 
 CALLS = {
     "context": ("context", {"clCreateContext"}),
@@ -33,7 +33,7 @@ def test_a_lock_that_outlives_its_owner_is_a_violation(rig):
 
 
 def test_a_restart_that_cannot_build_was_not_refused(rig):
-    bad = rig.add("bad", MARK=rig.folder / "mark", **untidy("half-built"))
+    bad = rig.add("bad", MARK=rig.folder / "mark", **side_effect("half-built"))
     trial = rig.run("kill-restart", bad, at="build", signal="KILL", status=1).trial
     assert trial["failure"]["signature"] == "api-error:build:clBuildProgram:CL_BUILD_PROGRAM_FAILURE"
     assert [process["role"] for process in trial["processes"]][-1] == "restart"
@@ -73,7 +73,7 @@ def test_device_memory_must_come_back(rig, leaks, outcome):
 
 
 def test_a_victim_that_outlives_the_signal_is_a_violation(rig):
-    deaf = rig.add("deaf", **meddling("block-term"))
+    deaf = rig.add("deaf", **preload_action("block-term"))
     trial = rig.run("kill-restart", deaf, signal="TERM", patience=0.5, status=1).trial
     assert trial["failure"]["signature"] == "violation:survived"
 

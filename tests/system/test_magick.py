@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import hard_images
-from rig import BUILD, FIXTURES, TWO_DEVICES, missing, untidy
+from rig import BUILD, FIXTURES, TWO_DEVICES, missing, side_effect
 
 WORKER = "libexec/clrig/clrig-worker-magick"
 
@@ -135,7 +135,7 @@ def test_a_context_on_another_device_is_a_fallback(rig, magick):
         pytest.skip("version 7 makes its context over all devices")
     # From source, since pocl crashes on a binary for a device that is not in the context.
     # ImageMagick asks for the size of that device's build log, and allocates it even if it was not told one.
-    bad = magick("clCreateContext:divert", MAGICK_OCL_REC=1, **TWO_DEVICES, **untidy("sizes-refusals"))
+    bad = magick("clCreateContext:divert", MAGICK_OCL_REC=1, **TWO_DEVICES, **side_effect("sizes-refusals"))
     run = resize(rig, bad, flags=["--device=cpu.1"], status=1)
     assert "on another device" in failure_of(run, "fallback")["message"]
 

@@ -22,8 +22,8 @@ def by_benchmark(run):
     return {trial["axes"]["benchmark"]: trial for trial in run.trials}
 
 
-def cheater(rig, **how):
-    return rig.add("cheat", path=oclgrind(), OPENCL_LAYERS=FIXTURES / "libcheating-layer.so", **how)
+def false_speed_driver(rig, **how):
+    return rig.add("false-speed", path=oclgrind(), OPENCL_LAYERS=FIXTURES / "libfalse-speed-layer.so", **how)
 
 
 def test_the_shipped_plan_has_every_benchmark_and_each_gives_a_figure_in_its_unit(rig):
@@ -84,26 +84,28 @@ def test_a_timed_kernel_or_transfer_that_never_ran_is_caught(rig):
     trials = micro(rig, driver, benchmark=["fp32", *GLOBAL], status=1, **SMALL).trials
     driver = rig.add("b", "clEnqueueReadBuffer:skip:phase=measure:nth=2")
     trials += micro(rig, driver, benchmark="download", size_kib=256, status=1).trials
-    driver = cheater(rig, CHEAT_UPLOADS=1)
+    driver = false_speed_driver(rig, CUT_UPLOAD=1)
     trials += micro(rig, driver, benchmark="upload", size_kib=4, status=1).trials
     assert [trial["failure"]["signature"] for trial in trials] == ["wrong-result:work"] * 6
 
 
 def test_work_that_the_compiler_removed_is_caught(rig):
-    driver = cheater(rig, CHEAT_FROM="round < rounds", CHEAT_TO="round + 1 < rounds")
+    driver = false_speed_driver(rig, REPLACE_SOURCE="round < rounds", REPLACE_WITH="round + 1 < rounds")
     for trial in micro(rig, driver, benchmark=LOOPING, status=1, **SHAPE, size_kib=16).trials:
         assert trial["outcome"] == "wrong-result", trial["axes"]
 
 
 def test_a_multiply_add_that_rounds_twice_is_caught(rig):
-    driver = cheater(rig, CHEAT_FROM="fma(x##c, x##c,", CHEAT_TO="fma(fma(x##c, x##c, (number)0), (number)1,")
+    driver = false_speed_driver(
+        rig, REPLACE_SOURCE="fma(x##c, x##c,", REPLACE_WITH="fma(fma(x##c, x##c, (number)0), (number)1,"
+    )
     run = micro(rig, driver, benchmark=["fp32", "fp64"], status=1, **SHAPE)
     assert [trial["outcome"] for trial in run.trials] == ["wrong-result"] * 2
 
 
 def test_groups_that_all_read_one_stretch_are_caught(rig):
-    cheat = {"CHEAT_FROM": "get_group_id(0) * group * CHAINS * rounds", "CHEAT_TO": 0}
-    driver = rig.add("cheat", OPENCL_LAYERS=FIXTURES / "libcheating-layer.so", **cheat)
+    replacement = {"REPLACE_SOURCE": "get_group_id(0) * group * CHAINS * rounds", "REPLACE_WITH": 0}
+    driver = rig.add("false-speed", OPENCL_LAYERS=FIXTURES / "libfalse-speed-layer.so", **replacement)
     # Large enough that each stretch has 65,536 words, whose plain sums would all be alike.
     trial = micro(rig, driver, benchmark="global-read", size_kib=1 << 18, status=1, **SHAPE).trial
     assert trial["outcome"] == "wrong-result"
@@ -113,7 +115,7 @@ def test_groups_that_all_read_one_stretch_are_caught(rig):
     ("how", "benchmark"), [("ticks", "fp32"), ("late", "memory-latency"), ("late", "global-read")]
 )
 def test_a_timer_that_flatters_the_device_gives_way_to_the_hosts_clock(rig, how, benchmark):
-    driver = rig.add("cheat", OPENCL_LAYERS=FIXTURES / "libcheating-layer.so", CHEAT_TIMER=how)
+    driver = rig.add("false-speed", OPENCL_LAYERS=FIXTURES / "libfalse-speed-layer.so", WRONG_TIMER=how)
     axes = {"fp32": SHAPE, "memory-latency": {"size_kib": 16}, "global-read": SMALL}[benchmark]
     trial = micro(rig, driver, benchmark=benchmark, **axes).trial
     assert trial["metrics"]["value"] == trial["metrics"]["wall_value"]
@@ -132,7 +134,7 @@ def test_a_timer_that_flatters_the_device_gives_way_to_the_hosts_clock(rig, how,
     ],
 )
 def test_a_timer_that_leaves_out_a_part_gives_way_to_the_hosts_clock(rig, share, names, axes):
-    driver = rig.add("cheat", OPENCL_LAYERS=FIXTURES / "libcheating-layer.so", CHEAT_SHARE=share)
+    driver = rig.add("false-speed", OPENCL_LAYERS=FIXTURES / "libfalse-speed-layer.so", REPORTED_SHARE=share)
     for trial in micro(rig, driver, benchmark=names, **axes).trials:
         assert (trial["facts"]["timer"], trial["outcome"]) == ("host", "pass"), trial["axes"]
         assert trial["metrics"]["value"] == trial["metrics"]["wall_value"]
@@ -146,7 +148,9 @@ def test_an_honest_timer_is_used(rig):
 
 
 def test_events_that_outlast_the_wait_are_a_violation(rig):
-    trial = micro(rig, cheater(rig, CHEAT_TIMER="early"), benchmark="fp32", status=1, **SHAPE).trial
+    trial = micro(
+        rig, false_speed_driver(rig, WRONG_TIMER="early"), benchmark="fp32", status=1, **SHAPE
+    ).trial
     assert trial["failure"]["signature"] == "violation:device-timer"
 
 

@@ -26,9 +26,9 @@ def grind(rig):
     rig.env["OCL_ICD_VENDORS"] = str(rig.folder / "grind.icd")
 
 
-def cheat(rig, **how):
+def use_false_speed_layer(rig, **how):
     rig.env |= {"OPENCL_LAYERS": str(BUILD / "libexec/clrig/libclrig-layer.so"), **how}
-    rig.env["CLRIG_LAYERS"] = str(FIXTURES / "libcheating-layer.so")
+    rig.env["CLRIG_LAYERS"] = str(FIXTURES / "libfalse-speed-layer.so")
 
 
 def test_its_times_are_for_fixed_work_so_that_compare_py_can_read_them(rig, alone):
@@ -48,7 +48,7 @@ def test_its_times_are_for_fixed_work_so_that_compare_py_can_read_them(rig, alon
 
 
 def test_its_times_are_the_hosts_where_the_devices_timer_leaves_work_out(rig, alone):
-    cheat(rig, CHEAT_SHARE="0.5")
+    use_false_speed_layer(rig, REPORTED_SHARE="0.5")
     alone("--benchmark_filter=^fp32", *SMALL, "--benchmark_out=a.json")
     (fp32,) = json.loads((rig.folder / "a.json").read_text())["benchmarks"]
     assert fp32["real_time"] == pytest.approx(1e6 / fp32["wall_value"], rel=1e-3)
@@ -70,7 +70,7 @@ def test_every_kernel_is_clean_under_oclgrind(rig, alone, grind, kind):
     ]
     if kind == "gpu":
         rig.env |= {"OPENCL_LAYERS": str(BUILD / "libexec/clrig/libclrig-layer.so"), "AS_GPU": "1"}
-        rig.env |= {"CLRIG_LAYERS": str(FIXTURES / "libfussy-layer.so"), "NEEDS": "PATH"}
+        rig.env |= {"CLRIG_LAYERS": str(FIXTURES / "libneeds-environment-layer.so"), "NEEDS": "PATH"}
     document = json.loads(alone(*flags, *SMALL).stdout)
     assert document["context"]["device_id"] == kind
     assert len(document["benchmarks"]) >= 17
@@ -79,13 +79,13 @@ def test_every_kernel_is_clean_under_oclgrind(rig, alone, grind, kind):
 
 def test_those_checks_do_see_a_race(rig, alone, grind):
     rig.env |= {"OCLGRIND_DATA_RACES": "1", "OCLGRIND_LOG": str(rig.folder / "log")}
-    cheat(rig, CHEAT_FROM="barrier(CLK_LOCAL_MEM_FENCE);", CHEAT_TO="")
+    use_false_speed_layer(rig, REPLACE_SOURCE="barrier(CLK_LOCAL_MEM_FENCE);", REPLACE_WITH="")
     alone("--benchmark_filter=local-read", *SMALL, status=1)
     assert "data race" in (rig.folder / "log").read_text()
 
 
 def test_a_wrong_result_is_an_error_and_the_others_still_run(rig, alone, grind):
-    cheat(rig, CHEAT_FROM="y##c += x##c * x##c;", CHEAT_TO="")
+    use_false_speed_layer(rig, REPLACE_SOURCE="y##c += x##c * x##c;", REPLACE_WITH="")
     output = alone("--benchmark_filter=^int|^local", "--benchmark_format=json", *SMALL, status=1).stdout
     entries = json.loads(output)["benchmarks"]
     assert ["value" in entry for entry in entries] == [True, False, True]
@@ -93,7 +93,7 @@ def test_a_wrong_result_is_an_error_and_the_others_still_run(rig, alone, grind):
 
 
 def test_a_driver_that_exits_with_status_0_is_no_success(rig, alone, grind):
-    cheat(rig, CHEAT_EXIT="1")
+    use_false_speed_layer(rig, EXIT_AT_BUILD="1")
     alone("--benchmark_filter=launch-latency", status=1)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import FIXTURES, conda_pocl, slow, untidy, wait_for, worker
+from rig import FIXTURES, conda_pocl, side_effect, slow, wait_for, worker
 
 BOTH = ["openmpi", "mpich"]
 ORDERS = ["mpi-first", "cl-first", "link-only"]
@@ -139,7 +139,7 @@ def test_a_broken_mpi_does_not_hide_a_drivers_own_failure(rig):
 def test_an_mpi_that_fails_at_exit_explains_only_the_same_failure(rig, how):
     rig.env |= {"LD_PRELOAD": str(FIXTURES / "libbroken-mpi.so"), "BROKEN_MPI": how}
     assert job(rig, rig.add("good"), mpi="mpich", ranks=1, status=3).trial["outcome"] == "unsupported"
-    trial = job(rig, rig.add("bad", **untidy("dies-at-exit")), mpi="mpich", ranks=1, status=1).trial
+    trial = job(rig, rig.add("bad", **side_effect("dies-at-exit")), mpi="mpich", ranks=1, status=1).trial
     assert trial["failure"]["signature"] == "crash:exit:exit-7"
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import FIXTURES, TWO_DEVICES, meddling
+from rig import FIXTURES, TWO_DEVICES, preload_action
 
 QUICK_HANG = ["--hang-after=1"]
 
@@ -96,7 +96,7 @@ def test_a_driver_that_exits_with_status_0_has_crashed(rig):
 
 
 def test_a_flood_of_output_keeps_its_tail_and_stays_text(rig):
-    bad = rig.add("bad", "clCreateContext:crash", **meddling("chatter"))
+    bad = rig.add("bad", "clCreateContext:crash", **preload_action("chatter"))
     run = rig.contention(bad, status=1, report=True)
     assert run.trial["failure"]["output"].endswith('"last words"\n')
     kept = run.evidence(run.trial, "output.txt")
@@ -145,7 +145,7 @@ def test_a_context_on_another_device_is_a_fallback(rig):
 def test_another_library_is_a_fallback_even_with_the_same_name_and_version(rig):
     original = Path(rig.json("devices", "--driver=pocl")["drivers"][0]["library"])
     twin = shutil.copy(original, rig.folder)
-    bad = rig.add("bad", path=twin, **meddling("unpin"))
+    bad = rig.add("bad", path=twin, **preload_action("unpin"))
     _, trial = failure_beside_a_good_driver(rig, bad, "fallback")
     assert trial["failure"]["message"] == f"asked for {twin} but the loader gave {original}"
 

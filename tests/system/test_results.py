@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import NO_FINDING, STORED, TWO_DEVICES, WRONG_RESULT, meddling, missing, store_trials
+from rig import NO_FINDING, STORED, TWO_DEVICES, WRONG_RESULT, missing, preload_action, store_trials
 
 
 def verdicts(rig, *arguments, status=0):
@@ -83,7 +83,7 @@ def test_nothing_to_compare_is_no_pass(rig):
 
 @pytest.fixture
 def mixed(rig):
-    bad = rig.add("bad", "clCreateContext:crash", **meddling("chatter"))
+    bad = rig.add("bad", "clCreateContext:crash", **preload_action("chatter"))
     return rig.contention(rig.add("good"), bad, trials=2, status=1)
 
 

@@ -5,7 +5,7 @@ import re
 import time
 from pathlib import Path
 
-from rig import FIXTURES, slow, trials_in, untidy
+from rig import FIXTURES, side_effect, slow, trials_in
 
 MIB = 1 << 20
 
@@ -33,7 +33,7 @@ def peaks_of(rig, *arguments, status):
 
 
 def test_a_worker_that_prints_a_gigabyte_costs_a_tail(rig):
-    rig.add("loud", "clWaitForEvents:crash", **untidy("floods"))
+    rig.add("loud", "clWaitForEvents:crash", **side_effect("floods"))
     memory, disk = peaks_of(rig, "--driver=loud", "--set=workload=launch", status=1)
     # Far more than it takes, to leave room for the sanitizers.
     assert 0 < memory < 400 * MIB

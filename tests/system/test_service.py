@@ -21,11 +21,11 @@ def public():
 
 
 @pytest.fixture
-def fussy(rig, public):
+def driver_needing(rig, public):
     """Adds Oclgrind, which starts ten times as fast as a cold pocl, under a layer that needs something."""
     library = oclgrind()
-    layer = shutil.copy(FIXTURES / "libfussy-layer.so", public)
-    return lambda needs, name="fussy", **env: rig.add(
+    layer = shutil.copy(FIXTURES / "libneeds-environment-layer.so", public)
+    return lambda needs, name="conditional", **env: rig.add(
         name, path=library, OPENCL_LAYERS=layer, NEEDS=needs, **env
     )
 
@@ -73,18 +73,18 @@ def test_pocl_needs_path_for_its_linker(rig):
     assert (trial["outcome"], trial["facts"]["cause"]) == ("crash", "PATH")
 
 
-def test_one_variable_is_found_among_all_that_a_scrubbed_job_lacks(rig, fussy):
+def test_one_variable_is_found_among_all_that_a_scrubbed_job_lacks(rig, driver_needing):
     rig.env |= {f"NOISE_{number}": "1" for number in range(40)} | {"LICENCE_FILE": "x"}
-    run = job(rig, fussy("LICENCE_FILE"), ["scrubbed", "detached"])
+    run = job(rig, driver_needing("LICENCE_FILE"), ["scrubbed", "detached"])
     found = {trial["axes"]["environment"]: trial["facts"].get("cause") for trial in run.trials}
     assert found == {"scrubbed": "LICENCE_FILE", "detached": None}
     assert "The device works at a login, and vanishes here. Cause: LICENCE_FILE is unset." in run.stdout
 
 
 @pytest.mark.parametrize("needs", ["terminal", "DISPLAY"])
-def test_a_detached_job_has_no_session(rig, fussy, needs):
+def test_a_detached_job_has_no_session(rig, driver_needing, needs):
     rig.env["DISPLAY"] = "none"
-    assert job(rig, fussy(needs), "detached").trial["facts"]["cause"] == needs
+    assert job(rig, driver_needing(needs), "detached").trial["facts"]["cause"] == needs
 
 
 def test_a_driver_that_only_a_variable_registers_vanishes_with_it(rig, public):
@@ -95,21 +95,21 @@ def test_a_driver_that_only_a_variable_registers_vanishes_with_it(rig, public):
     assert (trial["outcome"], trial["facts"]["cause"]) == ("fallback", "OCL_ICD_VENDORS")
 
 
-def test_a_hidden_gpu_is_an_observation_but_a_hidden_processor_is_a_failure(rig, fussy):
+def test_a_hidden_gpu_is_an_observation_but_a_hidden_processor_is_a_failure(rig, driver_needing):
     needs = "unset=GPU_DEVICE_ORDINAL"
-    trial = job(rig, fussy(needs, AS_GPU=1), "no-gpu-assigned", status=0).trial
+    trial = job(rig, driver_needing(needs, AS_GPU=1), "no-gpu-assigned", status=0).trial
     assert (trial["observed"]["result"], trial["observed"]["resource"]) == ("hidden", "GPU_DEVICE_ORDINAL")
     assert trial["metrics"] == {"device_works": 0}
-    assert job(rig, fussy(needs, "processor"), "no-gpu-assigned").trial["outcome"] == "api-error"
+    assert job(rig, driver_needing(needs, "processor"), "no-gpu-assigned").trial["outcome"] == "api-error"
 
 
-def test_a_failure_that_a_login_has_too_is_not_pinned_on_the_environment(rig, fussy):
-    trial = job(rig, fussy("NEVER_SET", AS_GPU=1), "no-gpu-assigned").trial
+def test_a_failure_that_a_login_has_too_is_not_pinned_on_the_environment(rig, driver_needing):
+    trial = job(rig, driver_needing("NEVER_SET", AS_GPU=1), "no-gpu-assigned").trial
     assert "A login does not work either" in trial["failure"]["diagnosis"]
     assert "cause" not in trial["facts"]
 
 
-def test_another_user_lacks_the_logins_groups(rig, fussy, public):
+def test_another_user_lacks_the_logins_groups(rig, driver_needing, public):
     if not IS_ROOT:
         assert "needs root" in job(rig, "pocl", "other-user", status=3).trial["failure"]["message"]
         return
@@ -118,7 +118,7 @@ def test_another_user_lacks_the_logins_groups(rig, fussy, public):
     os.chown(node, 0, grp.getgrnam("video").gr_gid)
     node.chmod(0o660)
     rig.env["SUDO_UID"] = ""
-    assert job(rig, fussy(f"file={node}"), "other-user").trial["facts"]["cause"] == "group video"
+    assert job(rig, driver_needing(f"file={node}"), "other-user").trial["facts"]["cause"] == "group video"
 
 
 @pytest.mark.skipif(not IS_ROOT, reason="only root has anything to drop")
@@ -127,7 +127,7 @@ def test_root_drops_its_capabilities_even_where_no_other_user_can_reach_the_driv
     grind = oclgrind()
     locked = rig.folder / "locked"
     locked.touch(0o400)
-    layer = {"OPENCL_LAYERS": FIXTURES / "libfussy-layer.so", "NEEDS": f"file={locked}"}
+    layer = {"OPENCL_LAYERS": FIXTURES / "libneeds-environment-layer.so", "NEEDS": f"file={locked}"}
     trial = job(rig, rig.add("private", path=shutil.copy(grind, rig.folder), **layer), "login").trial
     assert trial["facts"]["login_user"] == "root"
     assert "without its capabilities" in trial["warnings"][0]

@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from rig import needs_real_heap, oclgrind, signature, untidy
+from rig import needs_real_heap, oclgrind, side_effect, signature
 
 
 @needs_real_heap
@@ -27,7 +27,7 @@ def test_a_planted_leak_is_reported_at_its_size_and_none_without_it(rig):
 def test_each_kind_of_growth_is_told_from_a_cache(rig):
     ways = ["cache", "late-leak", "descriptors", "threads", "pages"]
     for how in ways:
-        rig.add(how, path=oclgrind(), **untidy(how))
+        rig.add(how, path=oclgrind(), **side_effect(how))
     rig.add("skips", "clEnqueueNDRangeKernel:skip:nth=50", path=oclgrind())
     trials = rig.by_driver("soak", *ways, "skips", cycles=400, status=1)
 
@@ -48,7 +48,7 @@ def test_each_kind_of_growth_is_told_from_a_cache(rig):
 
 @needs_real_heap
 def test_cycles_that_get_ever_slower_are_a_violation(rig):
-    rig.add("slower", path=oclgrind(), **untidy("slower"))
+    rig.add("slower", path=oclgrind(), **side_effect("slower"))
     assert signature(rig.run("soak", "slower", cycles=60, patience=1, status=1).trial) == "violation:slowdown"
 
 

@@ -1,4 +1,4 @@
-from rig import oclgrind, slow, untidy
+from rig import oclgrind, side_effect, slow
 
 LEAK = ["soak", "--set=cycles=100", "--set=patience=1"]
 
@@ -20,7 +20,7 @@ def test_the_survey_has_every_scenario_and_each_says_what_is_promised(rig):
 
 def test_the_table_and_the_report_keep_what_is_promised_apart_from_what_is_relied_on(rig):
     rig.add("good", path=oclgrind())
-    rig.add("bad", "clCreateContext:error=-5:nth=2", path=oclgrind(), **untidy("dies-at-fork"))
+    rig.add("bad", "clCreateContext:error=-5:nth=2", path=oclgrind(), **side_effect("dies-at-fork"))
     (rig.folder / "plan.toml").write_text("""note = "A <first> look."
         [[case]]
         scenario = "threads"

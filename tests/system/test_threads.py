@@ -1,4 +1,4 @@
-from rig import signature, slow, untidy
+from rig import side_effect, signature, slow
 
 
 @slow
@@ -35,7 +35,7 @@ def test_one_lost_launch_or_one_stuck_thread_among_many_is_found(rig):
 
 
 def test_a_failed_user_event_must_fail_the_wait(rig):
-    rig.add("never-fails", **untidy("never-fails"))
+    rig.add("never-fails", **side_effect("never-fails"))
     trial = rig.run("threads", "never-fails", shared="events", threads=1, rounds=5, status=1).trial
     assert signature(trial) == "violation:failed-event"
     assert (
@@ -44,6 +44,6 @@ def test_a_failed_user_event_must_fail_the_wait(rig):
 
 
 def test_a_check_that_the_driver_rules_out_is_said_to_be_missing(rig):
-    rig.add("spoils", **untidy("spoils"))
+    rig.add("spoils", **side_effect("spoils"))
     (warning,) = rig.run("threads", "spoils", shared="events", threads=1, rounds=1).trial["warnings"]
     assert "were not checked" in warning

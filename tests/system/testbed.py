@@ -203,8 +203,8 @@ def check_an_interrupt_cancels_our_jobs_and_keeps_their_trials(bed, rig, bystand
 
 def check_service_names_what_the_job_changed(bed, rig, variable):
     rig.env["API_TOKEN"] = "hunter2"
-    layer = shutil.copy(FIXTURES / "libfussy-layer.so", bed.folder)
-    driver = rig.add("fussy", path=oclgrind(), OPENCL_LAYERS=layer, NEEDS=f"unset={variable}")
+    layer = shutil.copy(FIXTURES / "libneeds-environment-layer.so", bed.folder)
+    driver = rig.add("conditional", path=oclgrind(), OPENCL_LAYERS=layer, NEEDS=f"unset={variable}")
     work = ["service", "--set=environment=job", "--no-report", f"--driver={driver}", "--trials=1"]
     run = submit(bed, rig, work=work, status=1)
     assert run.trial["facts"]["cause"] == variable
