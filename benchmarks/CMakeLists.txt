@@ -32,7 +32,7 @@ clrig_embed_kernels(clrig_micro_kernels
 
 add_library(clrig_worker_core STATIC
   worker/devices.cpp worker/early_waits.cpp worker/libraries.cpp worker/main.cpp worker/mapping.cpp worker/measure.cpp
-  worker/nvml.cpp worker/opencl.cpp worker/platform.cpp worker/probe.cpp worker/serve.cpp worker/session.cpp
+  worker/nvml.cpp worker/opencl.cpp worker/platform.cpp worker/serve.cpp worker/session.cpp
   worker/workload.cpp)
 target_link_libraries(clrig_worker_core PUBLIC clrig_beside_driver PkgConfig::OpenCL ${CMAKE_DL_LIBS})
 

@@ -7,7 +7,6 @@
 #include <CL/cl_ext.h>
 #include <link.h>
 
-#include <algorithm>
 #include <array>
 #include <span>
 
@@ -82,7 +81,7 @@ Offer list_offer(std::span<const std::string> libraries) {
     offer.loaded.push_back(name);
     const auto own = list<cl_platform_id>("clIcdGetPlatformIDsKHR", icd_entry_of(library));
     for (std::size_t i = 0; i < platforms.size(); ++i) {
-      if (std::ranges::count(own, platforms[i]) > 0) offer.platforms[i].libraries.push_back(name);
+      if (contains(own, platforms[i])) offer.platforms[i].libraries.push_back(name);
     }
   }
   return offer;

@@ -1,4 +1,4 @@
-#include "benchmarks/layers/context_limits.hpp"
+// Emulates drivers that refuse contexts.
 
 #include <algorithm>
 #include <cstdio>
@@ -8,6 +8,7 @@
 #include <span>
 
 #include "benchmarks/layers/context_locks.hpp"
+#include "benchmarks/layers/emulate.hpp"
 #include "benchmarks/layers/queries.hpp"
 
 namespace clrig::layer {
@@ -44,14 +45,10 @@ std::string key_of(cl_device_id device) {
 }
 
 cl_int refusal_code(const Fault& rule, const Holders& holders) {
-  switch (rule.action) {
-    case Action::limit:
-      return holders.contexts >= rule.count ? CL_OUT_OF_RESOURCES : CL_SUCCESS;
-    case Action::exclusive:
-      return holders.others ? CL_DEVICE_NOT_AVAILABLE : CL_SUCCESS;
-    default:
-      return holders.since_death && *holders.since_death < rule.delay ? CL_DEVICE_NOT_AVAILABLE : CL_SUCCESS;
-  }
+  if (rule.action == FaultAction::limit)
+    return holders.contexts >= rule.count ? CL_OUT_OF_RESOURCES : CL_SUCCESS;
+  if (rule.action == FaultAction::exclusive) return holders.others ? CL_DEVICE_NOT_AVAILABLE : CL_SUCCESS;
+  return holders.since_death && *holders.since_death < rule.delay ? CL_DEVICE_NOT_AVAILABLE : CL_SUCCESS;
 }
 
 cl_int admit(std::span<const cl_device_id> devices, HeldContext& held) try {
@@ -70,11 +67,6 @@ cl_int admit(std::span<const cl_device_id> devices, HeldContext& held) try {
   std::abort();
 }
 
-cl_context refuse_context(cl_int code, cl_int* error) {
-  if (error != nullptr) *error = code;
-  return nullptr;
-}
-
 cl_context keep(cl_context context, HeldContext held) {
   const std::scoped_lock lock(context_limits().mutex);
   if (context != nullptr) context_limits().contexts[context] = std::move(held);
@@ -87,7 +79,7 @@ cl_context create(const cl_context_properties* properties, cl_uint count, const 
                   Notify notify, void* data, cl_int* error) {
   HeldContext held;
   if (const cl_int code = admit({devices, devices != nullptr ? count : 0}, held); code != CL_SUCCESS)
-    return refuse_context(code, error);
+    return refuse(code, error);
   return keep(context_limits().next.clCreateContext(properties, count, devices, notify, data, error),
               std::move(held));
 }
@@ -101,7 +93,7 @@ cl_context create_from_type(const cl_context_properties* properties, cl_device_t
   const cl_int code = admit(devices_of(context), held);
   if (code == CL_SUCCESS) return keep(context, std::move(held));
   below().clReleaseContext(context);
-  return refuse_context(code, error);
+  return refuse(code, error);
 }
 
 cl_int count_reference(cl_context context, int change, cl_int code) {

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "harness/os/lock_file.hpp"
 #include "harness/protocol/messages.hpp"

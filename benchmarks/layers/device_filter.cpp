@@ -27,7 +27,7 @@ std::vector<cl_platform_id> pinned_platforms() {
   const auto list = library != nullptr ? icd_entry_of(library) : nullptr;
   const auto offered = list_of<cl_platform_id>(below().clGetPlatformIDs);
   auto own = list != nullptr ? list_of<cl_platform_id>(list) : std::vector<cl_platform_id>{};
-  std::erase_if(own, [&](cl_platform_id platform) { return std::ranges::count(offered, platform) == 0; });
+  std::erase_if(own, [&](cl_platform_id platform) { return !contains(offered, platform); });
   if (own.empty() && !offered.empty()) progress_page().user_program.execution.other_driver = true;
   return own;
 }
@@ -106,22 +106,11 @@ cl_int get_devices(cl_platform_id platform, cl_device_type type, cl_uint room, c
   return answer_list(shown_among(platform, type), room, place, count, CL_DEVICE_NOT_FOUND);
 }
 
-cl_platform_id platform_in(const cl_context_properties* properties) {
-  for (; properties != nullptr && properties[0] != 0; properties += 2) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): OpenCL passes it as an integer
-    if (properties[0] == CL_CONTEXT_PLATFORM) return reinterpret_cast<cl_platform_id>(properties[1]);
-  }
-  return nullptr;
-}
-
 cl_context create_on_assigned_devices(const cl_context_properties* properties, cl_device_type type,
                                       void (*notify)(const char*, const void*, size_t, void*), void* data,
                                       cl_int* error) {
   const auto devices = shown_among(platform_in(properties), type);
-  if (devices.empty()) {
-    if (error != nullptr) *error = CL_DEVICE_NOT_FOUND;
-    return nullptr;
-  }
+  if (devices.empty()) return refuse(CL_DEVICE_NOT_FOUND, error);
   const auto all = siblings_of(devices[0]);
   if (all == devices) return unfiltered.clCreateContextFromType(properties, type, notify, data, error);
   return unfiltered.clCreateContext(properties, static_cast<cl_uint>(devices.size()), devices.data(), notify,
@@ -138,7 +127,7 @@ void filter_devices(cl_icd_dispatch& table) {
 }
 
 bool is_shown(cl_device_id device) {
-  return std::ranges::count(shown(), device, &Shown::device) > 0;
+  return contains(shown(), device, &Shown::device);
 }
 
 }  // namespace clrig::layer

@@ -7,10 +7,7 @@
 #include <thread>
 #include <tuple>
 
-#include "benchmarks/layers/context_limits.hpp"
-#include "benchmarks/layers/silent_faults.hpp"
-#include "benchmarks/layers/timed_signal.hpp"
-#include "harness/protocol/fault.hpp"
+#include "benchmarks/layers/queries.hpp"
 #include "harness/protocol/messages.hpp"
 #include "harness/protocol/opencl_names.hpp"
 #include "harness/protocol/progress.hpp"
@@ -47,23 +44,23 @@ void leak(std::size_t bytes) {
 // Applies the faults that do not depend on the call's arguments.
 void apply_generic_fault(const Fault& fault) {
   switch (fault.action) {
-    case Action::crash:
+    case FaultAction::crash:
       // Drivers install handlers that return, expecting the faulting instruction to run again.
       std::signal(SIGSEGV, SIG_DFL);
       std::raise(SIGSEGV);
       break;
-    case Action::exit:
+    case FaultAction::exit:
       std::_Exit(fault.code);
-    case Action::hang:
+    case FaultAction::hang:
       while (true) ::pause();
-    case Action::slow:
+    case FaultAction::slow:
       std::this_thread::sleep_for(fault.delay);
       break;
-    case Action::spin:
+    case FaultAction::spin:
       for (const Time end = Clock::now() + ticks(fault.delay); Clock::now() < end;) {
       }
       break;
-    case Action::leak:
+    case FaultAction::leak:
       leak(static_cast<std::size_t>(fault.count));
       break;
     default:
@@ -75,44 +72,29 @@ void apply_generic_fault(const Fault& fault) {
 template <class Result, class... Arguments>
 Result answer_with_error(cl_int code, Arguments... arguments) {
   if constexpr (std::is_pointer_v<Result>) {
-    if (cl_int* error = std::get<sizeof...(Arguments) - 1>(std::tie(arguments...))) *error = code;
-    return nullptr;
+    return refuse(code, std::get<sizeof...(Arguments) - 1>(std::tie(arguments...)));
   } else {
     return code;
   }
 }
 
-template <auto Entry, class Function>
-struct Hook;
-
-template <auto Entry, class Result, class... Arguments>
-struct Hook<Entry, Result (*)(Arguments...)> {
-  using Function = Result (*)(Arguments...);
-
+template <auto Entry>
+void plant(cl_icd_dispatch& table, const Fault& added) {
   // Never freed: calls may arrive while the process exits.
-  static std::deque<Planted>& planted() {
-    static auto* const faults = new std::deque<Planted>;
-    return *faults;
-  }
-
-  static Result call(Arguments... arguments) {
-    Function next = below().*Entry;
-    for (Planted& candidate : planted()) {
+  static auto* const planted = new std::deque<Planted>;
+  planted->emplace_back(added);
+  table.*Entry = [](auto... arguments) {
+    auto next = below().*Entry;
+    using Result = decltype(next(arguments...));
+    for (Planted& candidate : *planted) {
       if (!candidate.fires()) continue;
       const Fault& fault = candidate.fault();
-      if (fault.action == Action::error) return answer_with_error<Result>(fault.code, arguments...);
+      if (fault.action == FaultAction::error) return answer_with_error<Result>(fault.code, arguments...);
       apply_generic_fault(fault);
-      if (const Function replacement = silent_fault_table(fault.action).*Entry) next = replacement;
+      if (const auto replacement = silent_fault_table(fault.action).*Entry) next = replacement;
     }
     return next(arguments...);
-  }
-};
-
-template <auto Entry>
-void plant(cl_icd_dispatch& table, const Fault& fault) {
-  using EntryHook = Hook<Entry, std::remove_reference_t<decltype(table.*Entry)>>;
-  EntryHook::planted().emplace_back(fault);
-  table.*Entry = &EntryHook::call;
+  };
 }
 
 }  // namespace
@@ -131,7 +113,7 @@ void plant_faults(cl_icd_dispatch& table) {
   if (fault.call == #name) plant<&cl_icd_dispatch::name>(table, fault);
     CLRIG_OPENCL_CALLS(CLRIG_PLANT)
 #undef CLRIG_PLANT
-    corrupts = corrupts || fault.action == Action::corrupt;
+    corrupts = corrupts || fault.action == FaultAction::corrupt;
   }
   if (corrupts) follow_buffers(table);
   if (!rules.empty()) limit_contexts(table, std::move(rules));

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <deque>
 #include <stdexcept>
 
@@ -13,7 +12,7 @@
 #include "benchmarks/layers/emulate.hpp"
 #include "benchmarks/layers/observe.hpp"
 #include "benchmarks/layers/observe_user_program.hpp"
-#include "benchmarks/layers/sharing.hpp"
+#include "benchmarks/layers/queries.hpp"
 #include "harness/protocol/messages.hpp"
 #include "harness/protocol/progress.hpp"
 
@@ -98,12 +97,7 @@ CL_API_ENTRY cl_int CL_API_CALL clGetLayerInfo(cl_layer_info param_name, size_t 
                                                void* param_value, size_t* param_value_size_ret) {
   constexpr cl_layer_api_version version = CL_LAYER_API_VERSION_100;
   if (param_name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
-  if (param_value != nullptr) {
-    if (param_value_size < sizeof version) return CL_INVALID_VALUE;
-    std::memcpy(param_value, &version, sizeof version);
-  }
-  if (param_value_size_ret != nullptr) *param_value_size_ret = sizeof version;
-  return CL_SUCCESS;
+  return clrig::layer::answer(&version, sizeof version, param_value_size, param_value, param_value_size_ret);
 }
 
 CL_API_ENTRY cl_int CL_API_CALL clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,

@@ -1,6 +1,8 @@
-// Lists of platforms and devices that the layer queries. Each is empty if the query fails.
+// What the layer's hooks share: queries of the driver, whose lists are empty if they fail, and ways to
+// answer.
 #pragma once
 
+#include <cstring>
 #include <vector>
 
 #include "benchmarks/layers/dispatch.hpp"
@@ -35,6 +37,29 @@ inline std::vector<cl_device_id> siblings_of(cl_device_id device) {
   below().clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), static_cast<void*>(&platform),
                           nullptr);
   return devices_of(platform);
+}
+
+// Null if the properties name none.
+inline cl_platform_id platform_in(const cl_context_properties* properties) {
+  for (; properties != nullptr && properties[0] != 0; properties += 2) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): OpenCL passes it as an integer
+    if (properties[0] == CL_CONTEXT_PLATFORM) return reinterpret_cast<cl_platform_id>(properties[1]);
+  }
+  return nullptr;
+}
+
+// Fails a clCreate call.
+inline std::nullptr_t refuse(cl_int code, cl_int* error) {
+  if (error != nullptr) *error = code;
+  return nullptr;
+}
+
+// Answers a clGet...Info call with `data`.
+inline cl_int answer(const void* data, size_t bytes, size_t room, void* value, size_t* size) {
+  if (value != nullptr && room < bytes) return CL_INVALID_VALUE;
+  if (value != nullptr && bytes > 0) std::memcpy(value, data, bytes);
+  if (size != nullptr) *size = bytes;
+  return CL_SUCCESS;
 }
 
 }  // namespace clrig::layer

@@ -1,4 +1,4 @@
-#include "benchmarks/layers/sharing.hpp"
+// Emulates OpenGL sharing on drivers that lack it.
 
 #include <dlfcn.h>
 
@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "benchmarks/layers/emulate.hpp"
 #include "benchmarks/layers/queries.hpp"
 #include "harness/os/posix.hpp"
 #include "harness/protocol/messages.hpp"
@@ -60,19 +61,6 @@ State& state() {
   return *all;
 }
 
-template <class Object>
-Object refuse(cl_int code, cl_int* error) {
-  if (error != nullptr) *error = code;
-  return nullptr;
-}
-
-cl_int answer(const void* data, size_t bytes, size_t room, void* value, size_t* size) {
-  if (value != nullptr && room < bytes) return CL_INVALID_VALUE;
-  if (value != nullptr && bytes > 0) std::memcpy(value, data, bytes);
-  if (size != nullptr) *size = bytes;
-  return CL_SUCCESS;
-}
-
 bool shares(cl_context context) {
   const std::scoped_lock lock(state().mutex);
   return state().contexts.contains(context);
@@ -94,15 +82,12 @@ cl_int device_info(cl_device_id device, cl_device_info name, size_t room, void* 
 // Lists every device, since the emulation copies and so works on any.
 cl_int gl_context_info(const cl_context_properties* properties, cl_gl_context_info name, size_t room,
                        void* value, size_t* size) {
-  for (; properties != nullptr && properties[0] != 0; properties += 2) {
-    if (properties[0] != CL_CONTEXT_PLATFORM) continue;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the API passes it as an integer
-    auto devices = devices_of(reinterpret_cast<cl_platform_id>(properties[1]));
-    if (name == CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR && !devices.empty()) devices.resize(1);
-    return answer(static_cast<const void*>(devices.data()), devices.size() * sizeof(cl_device_id), room,
-                  value, size);
-  }
-  return CL_INVALID_PLATFORM;
+  cl_platform_id platform = platform_in(properties);
+  if (platform == nullptr) return CL_INVALID_PLATFORM;
+  auto devices = devices_of(platform);
+  if (name == CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR && !devices.empty()) devices.resize(1);
+  return answer(static_cast<const void*>(devices.data()), devices.size() * sizeof(cl_device_id), room, value,
+                size);
 }
 
 cl_context create_context(const cl_context_properties* properties, cl_uint count, const cl_device_id* devices,
@@ -119,7 +104,7 @@ cl_context create_context(const cl_context_properties* properties, cl_uint count
     }
   }
   // The properties must give both an OpenGL context and its display, or neither.
-  if (of_gl != 0 && of_gl != 2) return refuse<cl_context>(CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR, error);
+  if (of_gl != 0 && of_gl != 2) return refuse(CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR, error);
   if (!others.empty()) others.push_back(0);
   cl_context context = state().driver.clCreateContext(others.empty() ? nullptr : others.data(), count,
                                                       devices, notify, data, error);
@@ -130,11 +115,11 @@ cl_context create_context(const cl_context_properties* properties, cl_uint count
 }
 
 cl_mem create_from_gl(cl_context context, cl_mem_flags flags, cl_GLuint buffer, cl_int* error) {
-  if (!shares(context)) return refuse<cl_mem>(CL_INVALID_CONTEXT, error);
+  if (!shares(context)) return refuse(CL_INVALID_CONTEXT, error);
   cl_GLint bytes = 0;
   if (gl<unsigned char>("glIsBuffer", buffer) != 0)
     with_bound(buffer, [&] { gl("glGetBufferParameteriv", copy_buffer, buffer_size, &bytes); });
-  if (bytes <= 0) return refuse<cl_mem>(CL_INVALID_GL_OBJECT, error);
+  if (bytes <= 0) return refuse(CL_INVALID_GL_OBJECT, error);
   cl_mem memory = state().driver.clCreateBuffer(context, flags, static_cast<size_t>(bytes), nullptr, error);
   const std::scoped_lock lock(state().mutex);
   if (memory != nullptr) state().buffers[memory] = {buffer, std::vector<char>(static_cast<size_t>(bytes))};
@@ -177,9 +162,9 @@ cl_int hand_over(cl_command_queue queue, cl_uint count, const cl_mem* objects, c
 }
 
 cl_event create_event(cl_context context, cl_GLsync fence, cl_int* error) {
-  if (!shares(context)) return refuse<cl_event>(CL_INVALID_CONTEXT, error);
+  if (!shares(context)) return refuse(CL_INVALID_CONTEXT, error);
   if (gl<cl_GLenum>("glClientWaitSync", fence, 0U, ~cl_ulong{0}) == wait_failed)
-    return refuse<cl_event>(CL_INVALID_GL_OBJECT, error);
+    return refuse(CL_INVALID_GL_OBJECT, error);
   cl_event event = state().driver.clCreateUserEvent(context, error);
   if (event != nullptr) state().driver.clSetUserEventStatus(event, CL_COMPLETE);
   return event;

@@ -1,4 +1,4 @@
-#include "benchmarks/layers/silent_faults.hpp"
+// Planted faults in which a call reports success.
 
 #include <algorithm>
 #include <cstring>
@@ -6,8 +6,8 @@
 #include <mutex>
 #include <set>
 #include <utility>
-#include <vector>
 
+#include "benchmarks/layers/emulate.hpp"
 #include "benchmarks/layers/queries.hpp"
 
 namespace clrig::layer {
@@ -130,7 +130,7 @@ cl_context divert_context(const cl_context_properties* properties, cl_uint count
 
 }  // namespace
 
-const cl_icd_dispatch& silent_fault_table(Action action) {
+const cl_icd_dispatch& silent_fault_table(FaultAction action) {
   static constexpr cl_icd_dispatch none{};
   static constexpr cl_icd_dispatch corrupt{.clEnqueueReadBuffer = corrupt_read,
                                            .clEnqueueNDRangeKernel = corrupt_kernel};
@@ -139,16 +139,9 @@ const cl_icd_dispatch& silent_fault_table(Action action) {
                                         .clEnqueueWriteBuffer = skip_transfer<const void>,
                                         .clEnqueueNDRangeKernel = skip_kernel};
   static constexpr cl_icd_dispatch divert{.clCreateContext = divert_context};
-  switch (action) {
-    case Action::corrupt:
-      return corrupt;
-    case Action::skip:
-      return skip;
-    case Action::divert:
-      return divert;
-    default:
-      return none;
-  }
+  if (action == FaultAction::corrupt) return corrupt;
+  if (action == FaultAction::skip) return skip;
+  return action == FaultAction::divert ? divert : none;
 }
 
 void follow_buffers(cl_icd_dispatch& table) {

@@ -1,4 +1,4 @@
-#include "benchmarks/layers/timed_signal.hpp"
+// Signals the process in the middle of an OpenCL call.
 
 #include <algorithm>
 #include <array>
@@ -8,8 +8,8 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <utility>
 
+#include "benchmarks/layers/emulate.hpp"
 #include "harness/protocol/progress.hpp"
 
 namespace clrig::layer {
@@ -48,37 +48,24 @@ auto with_timed_signal(std::string_view name, auto call) {
   return result;
 }
 
-template <auto Entry, class Function>
-struct WholeCall;
-
-template <auto Entry, class Result, class... Arguments>
-struct WholeCall<Entry, Result (*)(Arguments...)> {
-  static inline std::string_view name;
-  static Result call(Arguments... arguments) {
+template <auto Entry>
+void hook_call(cl_icd_dispatch& table, std::string_view its_name) {
+  static const std::string_view name = its_name;
+  table.*Entry = [](auto... arguments) {
     return with_timed_signal(name, [&] { return (without_timed_signal.*Entry)(arguments...); });
-  }
-};
+  };
+}
 
 // Transfers are made to block, so that they are under way while their call is.
-template <auto Entry, class Function>
-struct Transfer;
-
-template <auto Entry, class Result, class... Rest>
-struct Transfer<Entry, Result (*)(cl_command_queue, cl_mem, cl_bool, Rest...)> {
-  static inline std::string_view name;
-  static Result call(cl_command_queue queue, cl_mem memory, cl_bool /*blocking*/, Rest... rest) {
+template <auto Entry>
+void hook_transfer(cl_icd_dispatch& table, std::string_view its_name) {
+  static const std::string_view name = its_name;
+  table.*Entry = [](cl_command_queue queue, cl_mem memory, cl_bool /*blocking*/, auto... rest) {
     // So that the wait is for the transfer, and not for kernels ahead of it.
     below().clFinish(queue);
     return with_timed_signal(name,
                              [&] { return (without_timed_signal.*Entry)(queue, memory, CL_TRUE, rest...); });
-  }
-};
-
-template <template <auto, class> class Kind, auto Entry>
-void hook(cl_icd_dispatch& table, std::string_view name) {
-  using Hook = Kind<Entry, std::remove_reference_t<decltype(table.*Entry)>>;
-  Hook::name = name;
-  table.*Entry = &Hook::call;
+  };
 }
 
 cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset,
@@ -115,21 +102,21 @@ void install_timed_signal(cl_icd_dispatch& table) {
   without_timed_signal = table;
   switch (order.point) {
     case SignalPoint::context:
-      hook<WholeCall, &cl_icd_dispatch::clCreateContext>(table, "clCreateContext");
-      hook<WholeCall, &cl_icd_dispatch::clCreateContextFromType>(table, "clCreateContextFromType");
+      hook_call<&cl_icd_dispatch::clCreateContext>(table, "clCreateContext");
+      hook_call<&cl_icd_dispatch::clCreateContextFromType>(table, "clCreateContextFromType");
       break;
     case SignalPoint::build:
-      hook<WholeCall, &cl_icd_dispatch::clBuildProgram>(table, "clBuildProgram");
+      hook_call<&cl_icd_dispatch::clBuildProgram>(table, "clBuildProgram");
       break;
     case SignalPoint::kernel:
       table.clEnqueueNDRangeKernel = enqueue_kernel;
       break;
     case SignalPoint::transfer:
-      hook<Transfer, &cl_icd_dispatch::clEnqueueReadBuffer>(table, "clEnqueueReadBuffer");
-      hook<Transfer, &cl_icd_dispatch::clEnqueueWriteBuffer>(table, "clEnqueueWriteBuffer");
-      hook<Transfer, &cl_icd_dispatch::clEnqueueMapBuffer>(table, "clEnqueueMapBuffer");
-      hook<Transfer, &cl_icd_dispatch::clEnqueueReadImage>(table, "clEnqueueReadImage");
-      hook<Transfer, &cl_icd_dispatch::clEnqueueWriteImage>(table, "clEnqueueWriteImage");
+      hook_transfer<&cl_icd_dispatch::clEnqueueReadBuffer>(table, "clEnqueueReadBuffer");
+      hook_transfer<&cl_icd_dispatch::clEnqueueWriteBuffer>(table, "clEnqueueWriteBuffer");
+      hook_transfer<&cl_icd_dispatch::clEnqueueMapBuffer>(table, "clEnqueueMapBuffer");
+      hook_transfer<&cl_icd_dispatch::clEnqueueReadImage>(table, "clEnqueueReadImage");
+      hook_transfer<&cl_icd_dispatch::clEnqueueWriteImage>(table, "clEnqueueWriteImage");
       break;
   }
 }

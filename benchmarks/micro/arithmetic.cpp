@@ -29,8 +29,7 @@ constexpr float offset = -1.9609375F;
 // The host's versions of the recurrences in micro_arithmetic.cl. Each turns inputs into what END adds.
 template <class Number>
 std::vector<Number> iterate(const Uints& inputs, std::uint32_t steps, auto step) {
-  std::vector<Number> values;
-  for (const std::uint32_t input : inputs) values.push_back(static_cast<Number>(input) / 256);
+  auto values = map_to_vector(inputs, [](std::uint32_t input) { return static_cast<Number>(input) / 256; });
   for (std::uint32_t i = 0; i < steps; ++i) {
     for (Number& x : values) x = step(x);
   }
@@ -191,18 +190,15 @@ std::vector<CaseEntry> describe() {
       {"gflops", "GFLOP/s", Better::higher, "Floating-point operations, two to a fused multiply-add"},
       1e9,
       1e6};
-  std::vector<CaseEntry> entries;
-  entries.reserve(kinds.size());
-  for (const Kind& kind : kinds) {
-    entries.push_back({.name = kind.name,
-                       .help = kind.help,
-                       .unit = kind.name[0] == 'f' ? flops : operations_a_second(),
-                       .axes = shape_axes(),
-                       .prepare = [&](const CaseRequest& request) { return prepare(kind, request); },
-                       .metrics = width_metrics(),
-                       .lacking = [&](const FoundDevice& device) { return lacking(kind, device); }});
-  }
-  return entries;
+  return map_to_vector(kinds, [&](const Kind& kind) {
+    return CaseEntry{.name = kind.name,
+                     .help = kind.help,
+                     .unit = kind.name[0] == 'f' ? flops : operations_a_second(),
+                     .axes = shape_axes(),
+                     .prepare = [&](const CaseRequest& request) { return prepare(kind, request); },
+                     .metrics = width_metrics(),
+                     .lacking = [&](const FoundDevice& device) { return lacking(kind, device); }};
+  });
 }
 
 const RegisterCases registration(describe);

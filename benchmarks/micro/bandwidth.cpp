@@ -1,5 +1,4 @@
 // The bandwidth of global and local memory.
-#include <fmt/format.h>
 
 #include "benchmarks/micro/launch_checksum.hpp"
 #include "benchmarks/micro/limits.hpp"
@@ -38,17 +37,15 @@ struct GlobalBuffers {
         from(reads ? session->allocate(bytes) : nullptr),
         to(writes ? session->allocate(bytes) : nullptr) {
     if (reads && writes && 2 * bytes > session->info<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE))
-      throw WorkFailed(Outcome::unsupported, "two such buffers are more than the device's memory");
+      throw unsupported("two such buffers are more than the device's memory");
     if (reads) pattern.fill(from, bytes / word, 0, !writes);
   }
 
   // As much of the buffer as whole groups cover.
   [[nodiscard]] Extent extent_for(KernelShape shape) const {
     const std::size_t round = word * shape.width * shape.chains * shape.group;
-    if (round > bytes) {
-      throw WorkFailed(Outcome::unsupported,
-                       fmt::format("one work-group of this shape covers {} of the {} bytes", round, bytes));
-    }
+    if (round > bytes)
+      throw unsupported("one work-group of this shape covers {} of the {} bytes", round, bytes);
     // A GPU writes fastest when its groups' ranges are small and close together. A read needs larger ones,
     // since each group also computes a sum.
     const std::size_t gpu_kib = to ? 4 : 64;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "benchmarks/micro/timer_check.hpp"
 #include "benchmarks/worker/workload.hpp"
 
 namespace clrig::micro {
@@ -13,23 +12,16 @@ constexpr int version = 1;
 // A small run is mostly overhead, so it says little about how far to grow.
 constexpr double fastest_growth = 64;
 
-std::vector<std::vector<CaseEntry> (*)()>& describers() {
-  static std::vector<std::vector<CaseEntry> (*)()> all;
-  return all;
-}
-
 std::vector<WorkloadInfo> describe_cases() {
-  std::vector<WorkloadInfo> all;
-  for (const CaseEntry& entry : case_entries()) {
-    all.push_back({.name = entry.name,
-                   .version = version,
-                   .help = entry.help,
-                   .axes = entry.axes,
-                   .rate = entry.unit.metric,
-                   .metrics = entry.metrics,
-                   .worker = micro_worker});
-  }
-  return all;
+  return map_to_vector(case_entries(), [](const CaseEntry& entry) {
+    return WorkloadInfo{.name = entry.name,
+                        .version = version,
+                        .help = entry.help,
+                        .axes = entry.axes,
+                        .rate = entry.unit.metric,
+                        .metrics = entry.metrics,
+                        .worker = micro_worker};
+  });
 }
 
 const RegisterBenchmarks registration(describe_cases);
@@ -55,13 +47,9 @@ Unit operations_a_second() {
   return {{"gops", "GOP/s", Better::higher, "Integer or atomic operations, two to a multiply-add"}, 1e9, 1e6};
 }
 
-RegisterCases::RegisterCases(std::vector<CaseEntry> (*describe)()) noexcept {
-  describers().push_back(describe);
-}
-
 std::vector<CaseEntry> case_entries() {
   std::vector<CaseEntry> all;
-  for (const auto describe : describers()) std::ranges::move(describe(), std::back_inserter(all));
+  for (const auto describe : RegisterCases::entries()) std::ranges::move(describe(), std::back_inserter(all));
   std::ranges::sort(all, {}, &CaseEntry::name);
   return all;
 }

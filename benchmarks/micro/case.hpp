@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "benchmarks/worker/devices.hpp"
+#include "harness/util/register.hpp"
 
 namespace clrig::micro {
 
@@ -70,6 +71,10 @@ class MicroCase {
   Facts facts;
 };
 
+// Takes the sum of some runs. If the host waited longer than the device's time and the overhead of that many
+// launches explain, the result has the host's time in its place.
+Timing checked_against_host(Timing sum, std::int64_t runs = 1);
+
 // Grows a case until one run takes about `length`. Returns the time of the last run, checked against the
 // host's clock.
 Seconds calibrate(MicroCase& one, Seconds length);
@@ -103,9 +108,7 @@ struct CaseEntry {
   std::function<std::optional<std::string>(const FoundDevice&)> lacking;
 };
 
-struct RegisterCases {
-  explicit RegisterCases(std::vector<CaseEntry> (*describe)()) noexcept;
-};
+using RegisterCases = Register<std::vector<CaseEntry> (*)()>;
 
 std::vector<CaseEntry> case_entries();
 

@@ -1,7 +1,6 @@
 // clrig-micro: the same cases as an ordinary Google Benchmark program, on whatever the ICD loader offers.
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <deque>
 #include <locale>
@@ -15,9 +14,6 @@
 
 namespace clrig::micro {
 namespace {
-
-// The same exit statuses as clrig's.
-enum Status : std::uint8_t { passed, finding, bad_usage, unable };
 
 struct Options {
   std::optional<std::string> device;
@@ -45,7 +41,7 @@ Options read_options(std::span<char*> arguments) {
     } else if (parts[0] == "--set" && parts.size() == 3) {
       options.settings[parts[1]] = parts[2];
     } else {
-      throw UsageError(fmt::format(R"(cannot understand "{}"; see --help)", argument));
+      throw UsageError(R"(cannot understand "{}"; see --help)", argument);
     }
   }
   return options;
@@ -66,8 +62,7 @@ FoundDevice choose_device(const std::optional<std::string>& selector) {
     names.push_back(fmt::format("{} ({}, {})", device.id, described.name, described.model));
   }
   if (!selector) return devices[0];
-  throw UsageError(
-      fmt::format(R"(--device: nothing matches "{}"; the devices are: {})", *selector, join(names)));
+  throw UsageError(R"(--device: nothing matches "{}"; the devices are: {})", *selector, join(names));
 }
 
 void add_context(const FoundDevice& device) {
@@ -92,9 +87,7 @@ std::vector<Variant> variants_of(const CaseEntry& entry, const Options& options)
     if (entry.sweeps.contains(axis.name)) values = entry.sweeps.at(axis.name);
     if (const auto given = options.settings.find(axis.name); given != options.settings.end()) {
       const auto value = plain_value(axis, given->second);
-      if (!value)
-        throw UsageError(
-            fmt::format(R"("{}" takes {}, not "{}")", axis.name, accepted_by(axis), given->second));
+      if (!value) throw UsageError(R"("{}" takes {}, not "{}")", axis.name, accepted_by(axis), given->second);
       values = {*value};
     }
     std::vector<Variant> longer;
@@ -113,15 +106,12 @@ std::vector<Variant> variants_of(const CaseEntry& entry, const Options& options)
 void check_axes(const Options& options, const std::vector<CaseEntry>& entries) {
   std::vector<std::string> known;
   for (const CaseEntry& entry : entries) {
-    for (const Axis& axis : entry.axes) {
-      if (std::ranges::count(known, axis.name) == 0) known.push_back(axis.name);
-    }
+    for (const Axis& axis : entry.axes) add_once(known, axis.name);
   }
   for (const auto& [name, value] : options.settings) {
     if (name == "seconds" || name == "benchmark")
-      throw UsageError(fmt::format("--set: use --benchmark_{}", name == "seconds" ? "min_time" : "filter"));
-    if (std::ranges::count(known, name) == 0)
-      throw UsageError(fmt::format(R"(--set: no axis "{}"; {})", name, suggestion(name, known)));
+      throw UsageError("--set: use --benchmark_{}", name == "seconds" ? "min_time" : "filter");
+    if (!contains(known, name)) throw UsageError(R"(--set: no axis "{}"; {})", name, suggestion(name, known));
   }
 }
 
@@ -152,13 +142,13 @@ std::deque<Measurement> register_all(const Options& options, std::optional<Secon
   return all;
 }
 
-Status status_of(const std::exception_ptr& failure) try {
+Exit exit_status_of(const std::exception_ptr& failure) try {
   if (failure) std::rethrow_exception(failure);
-  return passed;
+  return Exit::ok;
 } catch (const WorkFailed& failed) {
-  return is_failure(failed.outcome()) ? finding : unable;
-} catch (const std::exception&) {
-  return unable;
+  return is_failure(failed.outcome()) ? Exit::finding : Exit::unable;
+} catch (const std::exception& error) {
+  return status_of(error);
 }
 
 // Parses --benchmark_min_time, whose value Google Benchmark does not expose.
@@ -172,7 +162,7 @@ std::optional<Seconds> length_asked(const std::vector<char*>& arguments) {
   return asked > Seconds{} ? asked : std::nullopt;
 }
 
-Status run(std::vector<char*> arguments) {
+Exit run(std::vector<char*> arguments) {
   const auto asked = length_asked(arguments);
   // The default minimum time goes before the user's own flags, which override it. Versions differ on how a
   // time is written.
@@ -189,19 +179,17 @@ Status run(std::vector<char*> arguments) {
   std::atexit([] {
     if (finished) return;
     std::fflush(nullptr);
-    std::_Exit(finding);
+    std::_Exit(static_cast<int>(Exit::finding));
   });
   const std::unique_ptr<bool, void (*)(bool*)> on_return(&finished, [](bool* flag) { *flag = true; });
 
   const auto all = register_all(options, asked);
   // The driver may have set a locale in which Google Benchmark would write decimal commas into its JSON.
   std::locale::global(std::locale::classic());
-  if (benchmark::RunSpecifiedBenchmarks() == 0) return bad_usage;
+  if (benchmark::RunSpecifiedBenchmarks() == 0) return Exit::usage;
   Measurement::release();
-  Status status = passed;
-  for (const Measurement& one : all) {
-    if (status != finding && one.failure()) status = status_of(one.failure());
-  }
+  Exit status = Exit::ok;
+  for (const Measurement& one : all) status = most_severe(status, exit_status_of(one.failure()));
   return status;
 }
 
@@ -209,11 +197,8 @@ Status run(std::vector<char*> arguments) {
 }  // namespace clrig::micro
 
 int main(int count, char** arguments) try {
-  return clrig::micro::run({arguments, arguments + count});
-} catch (const clrig::UsageError& error) {
-  std::fprintf(stderr, "clrig-micro: %s\n", error.what());
-  return clrig::micro::bad_usage;
+  return static_cast<int>(clrig::micro::run({arguments, arguments + count}));
 } catch (const std::exception& error) {
   std::fprintf(stderr, "clrig-micro: %s\n", error.what());
-  return clrig::micro::status_of(std::current_exception());
+  return static_cast<int>(clrig::micro::exit_status_of(std::current_exception()));
 }

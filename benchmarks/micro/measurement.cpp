@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "benchmarks/micro/profiled_session.hpp"
-#include "benchmarks/micro/timer_check.hpp"
 
 namespace clrig::micro {
 namespace {

@@ -1,7 +1,5 @@
 #include "benchmarks/micro/pattern.hpp"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <future>
 
@@ -23,7 +21,7 @@ std::uint32_t count_right(std::span<const std::uint32_t> words, std::uint32_t ke
 
 void require_all(std::size_t right, std::size_t words) {
   if (right == words) return;
-  throw WorkFailed(Outcome::wrong_result, fmt::format("{} of the result's {} words are right", right, words));
+  throw wrong_result("{} of the result's {} words are right", right, words);
 }
 
 }  // namespace
@@ -89,8 +87,7 @@ void DevicePattern::expect(const Buffer& buffer, std::size_t words, std::uint32_
   std::array total{key};
   session_->write<std::uint32_t>(total_, total);
   run(count_, buffer, words, key);
-  cl::call(CL(clEnqueueReadBuffer), session_->queue(), total_.get(), cl_bool{CL_TRUE}, std::size_t{0},
-           sizeof total, total.data(), 0U, nullptr, nullptr);
+  session_->read<std::uint32_t>(total_, total);
   require_all(total[0] - key, words);
 }
 

@@ -35,8 +35,7 @@ void add_standard_shape(const CaseEntry& entry, CaseRequest request, Figures& be
   best.metrics["standard_value"] = standard.metrics.at("value");
   best.facts["standard_shape"] = standard.facts.at("shape");
   for (const auto& warning : standard.warnings) {
-    if (std::ranges::count(best.warnings, warning) == 0)
-      best.warnings.push_back("in the standard shape, " + warning);
+    if (!contains(best.warnings, warning)) best.warnings.push_back("in the standard shape, " + warning);
   }
 } catch (const WorkFailed& failure) {
   if (failure.outcome() != Outcome::unsupported) throw;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <thread>
 
 namespace clrig::micro {
@@ -12,7 +13,7 @@ using Nanoseconds = std::chrono::duration<std::int64_t, std::nano>;
 // What reading either clock may cost.
 constexpr Seconds jitter = std::chrono::microseconds(50);
 
-Nanoseconds read(cl_event event, cl_profiling_info name) {
+Nanoseconds profiled_time(cl_event event, cl_profiling_info name) {
   return Nanoseconds(cl::info<cl_ulong>(CL(clGetEventProfilingInfo), event, name));
 }
 
@@ -64,9 +65,9 @@ ProfiledSession::Stamps ProfiledSession::stamp(const char* call, std::size_t cou
   const cl::Handle<cl_event> first_held(first);
   const cl::Handle<cl_event> last_held(last);
   if (first != nullptr) await_event(first, call);
-  stamps.queued = read(first != nullptr ? first : last, CL_PROFILING_COMMAND_QUEUED);
-  stamps.start = read(first != nullptr ? first : last, CL_PROFILING_COMMAND_START);
-  stamps.end = read(last, CL_PROFILING_COMMAND_END);
+  stamps.queued = profiled_time(first != nullptr ? first : last, CL_PROFILING_COMMAND_QUEUED);
+  stamps.start = profiled_time(first != nullptr ? first : last, CL_PROFILING_COMMAND_START);
+  stamps.end = profiled_time(last, CL_PROFILING_COMMAND_END);
   return stamps;
 }
 
@@ -131,10 +132,9 @@ Timing ProfiledSession::launch(const Kernel& kernel, std::size_t items, std::siz
 
 bool wait_for_result(const Session& session, const Buffer& result, Timing& timing) {
   const auto time_to_read = [&] {
-    std::uint32_t word = 0;
+    std::array<std::uint32_t, 1> word{};
     const Time began = Clock::now();
-    cl::call(CL(clEnqueueReadBuffer), session.queue(), result.get(), cl_bool{CL_TRUE}, std::size_t{0},
-             sizeof word, &word, 0U, nullptr, nullptr);
+    session.read<std::uint32_t>(result, word);
     return Seconds(Clock::now() - began);
   };
   const Seconds first = time_to_read();

@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <set>
 
 #include "benchmarks/micro/pattern.hpp"
-#include "benchmarks/micro/timer_check.hpp"
 #include "kernels/micro_shape.hpp"
 
 namespace clrig::micro {
@@ -135,13 +133,10 @@ std::vector<Axis> shape_axes() {
 }
 
 std::vector<Metric> width_metrics() {
-  std::vector<Metric> metrics;
-  metrics.reserve(widths.size());
-  for (const unsigned width : widths) {
-    metrics.push_back({fmt::format("width_{}", width), "", Better::higher,
-                       fmt::format("The best single launch that the search saw at width {}", width)});
-  }
-  return metrics;
+  return map_to_vector(widths, [](unsigned width) {
+    return Metric{fmt::format("width_{}", width), "", Better::higher,
+                  fmt::format("The best single launch that the search saw at width {}", width)};
+  });
 }
 
 bool has_search(const Axes& axes) {
@@ -158,16 +153,10 @@ std::string shape_source(KernelShape shape) {
 
 void require_fit(const ProfiledSession& session, const Kernel& kernel, KernelShape shape,
                  std::size_t local_bytes) {
-  if (const auto most = session.max_work_group(kernel); shape.group > most) {
-    throw WorkFailed(
-        Outcome::unsupported,
-        fmt::format("work_group={} is over the device's limit of {} for this kernel", shape.group, most));
-  }
+  session.require_work_group(kernel, shape.group);
   // Drivers take a little of it for themselves.
-  if (const auto room = session.info<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE); local_bytes + 1024 > room) {
-    throw WorkFailed(Outcome::unsupported,
-                     fmt::format("this shape needs {} of the {} bytes of local memory", local_bytes, room));
-  }
+  if (const auto room = session.info<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE); local_bytes + 1024 > room)
+    throw unsupported("this shape needs {} of the {} bytes of local memory", local_bytes, room);
 }
 
 std::unique_ptr<MicroCase> best_shape(const CaseRequest& request, const ShapeSpace& space,

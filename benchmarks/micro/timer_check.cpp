@@ -1,5 +1,4 @@
-#include "benchmarks/micro/timer_check.hpp"
-
+// Checks the device's timer against the host's clock.
 #include <algorithm>
 #include <array>
 

@@ -40,7 +40,7 @@ constexpr size_t thread_count = 8;
 constexpr unsigned call_limit_s = 3;
 constexpr unsigned compile_limit_s = 30;  // Also for loading a driver, and a first launch, which may compile.
 using Data = std::array<cl_uint, items>;
-using Shape = std::array<size_t, 3>;
+using GroupShape = std::array<size_t, 3>;
 
 std::atomic<const char*> stage = "start";
 
@@ -135,7 +135,7 @@ struct Job {
 
   // Launches one work-group.
   cl_int launch(cl_uint steps, cl_event* done = nullptr, const std::vector<cl_event>& after = {},
-                Shape shape = {items, 1, 1}) const {
+                GroupShape shape = {items, 1, 1}) const {
     check(clSetKernelArg(kernel, 0, sizeof(cl_mem), static_cast<const void*>(&buffer)));
     check(clSetKernelArg(kernel, 1, sizeof steps, &steps));
     return clEnqueueNDRangeKernel(queue, kernel, 3, nullptr, shape.data(), shape.data(),
@@ -143,7 +143,7 @@ struct Job {
                                   done);
   }
 
-  void run(cl_event* done = nullptr, Shape shape = {items, 1, 1}) const {
+  void run(cl_event* done = nullptr, GroupShape shape = {items, 1, 1}) const {
     enter("a launch", compile_limit_s);
     check(launch(1, done, {}, shape));
     check(clFinish(queue));
@@ -307,8 +307,8 @@ std::array<double, 2> memory() {
   return {static_cast<double>(heap.uordblks + heap.hblkhd), pages * getpagesize()};
 }
 
-std::vector<Shape> small_shapes() {
-  std::vector<Shape> shapes;
+std::vector<GroupShape> small_shapes() {
+  std::vector<GroupShape> shapes;
   for (size_t z = 1; z <= 64; ++z)
     for (size_t y = 1; y * z <= items; ++y)
       for (size_t x = 1; x * y * z <= items; ++x) shapes.push_back({x, y, z});
@@ -337,7 +337,7 @@ bool soak(const std::string& what, unsigned cycles) {
     }
     if (what == "buffer") check(clReleaseMemObject(std::exchange(job.buffer, make_buffer(context))));
     cl_event done = nullptr;
-    job.run(what == "event" ? &done : nullptr, what == "shape" ? shapes[cycle] : Shape{items, 1, 1});
+    job.run(what == "event" ? &done : nullptr, what == "shape" ? shapes[cycle] : GroupShape{items, 1, 1});
     if (done != nullptr) check(clReleaseEvent(done));
   }
   const auto after = memory();

@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <sys/wait.h>
 
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 

@@ -8,12 +8,13 @@
 #include <clocale>
 
 #include "benchmarks/worker/probe.hpp"
-#include "harness/os/posix.hpp"
 #include "harness/util/words.hpp"
 
 #ifdef __x86_64__
 #include <fpu_control.h>
 #include <xmmintrin.h>
+
+#include "harness/os/environment.hpp"
 #endif
 
 namespace clrig::host_environment_probe {
@@ -40,15 +41,6 @@ Settings floating_point() {
   mode["x87 precision"] = std::to_string(x87 & _FPU_EXTENDED);
 #endif
   return mode;
-}
-
-Settings variables() {
-  Settings all;
-  for (char* const* entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    all.emplace(text.substr(0, text.find('=')), text);
-  }
-  return all;
 }
 
 Settings process() {
@@ -79,7 +71,7 @@ Settings process() {
 
 struct Snapshot {
   Settings of_floating_point = floating_point();
-  Settings of_variables = variables();
+  Settings of_variables = own_environment();
   Settings of_process = process();
 };
 

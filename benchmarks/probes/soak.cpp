@@ -10,7 +10,7 @@
 namespace clrig::soak_probe {
 namespace {
 
-using Shape = std::array<std::size_t, 3>;
+using GroupShape = std::array<std::size_t, 3>;
 
 // Large enough that a few lost ones show in a GPU's memory, which is handed out 2 MiB at a time.
 constexpr std::size_t buffer_bytes = std::size_t{256} << 10U;
@@ -19,13 +19,13 @@ constexpr double runaway_bytes = 1024 * mib;
 
 // All the work-group shapes that the kernel accepts, shuffled so that late cycles have no more work than
 // early ones.
-std::vector<Shape> shapes_for(const FoundDevice& device, const Session& session, const Kernel& kernel) {
+std::vector<GroupShape> shapes_for(const FoundDevice& device, const Session& session, const Kernel& kernel) {
   const std::size_t most = std::min(session.max_work_group(kernel), most_checked_launch_items);
   std::vector<std::size_t> limit(device_info<cl_uint>(device.handle, CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS));
   cl::call(CL(clGetDeviceInfo), device.handle, cl_device_info{CL_DEVICE_MAX_WORK_ITEM_SIZES},
            limit.size() * sizeof(std::size_t), limit.data(), nullptr);
   limit.resize(3, 1);
-  std::vector<Shape> shapes;
+  std::vector<GroupShape> shapes;
   for (std::size_t x = 1; x <= std::min(most, limit[0]); ++x) {
     for (std::size_t y = 1; y <= std::min(most / x, limit[1]); ++y) {
       for (std::size_t z = 1; z <= std::min(most / (x * y), limit[2]); ++z) shapes.push_back({x, y, z});
@@ -90,7 +90,7 @@ class Soak {
   std::unique_ptr<Session> session_;
   std::unique_ptr<Kernel> kernel_;
   Buffer out_;
-  std::vector<Shape> shapes_;
+  std::vector<GroupShape> shapes_;
   std::uint32_t done_ = 0;
 };
 

@@ -1,13 +1,9 @@
 #include "benchmarks/worker/devices.hpp"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
-#include <map>
-#include <span>
 
 #include "benchmarks/worker/libraries.hpp"
 #include "benchmarks/worker/platform.hpp"
@@ -17,17 +13,6 @@ namespace {
 
 std::string device_text(cl_device_id device, cl_device_info name) {
   return cl::text_info(CL(clGetDeviceInfo), device, name);
-}
-
-std::vector<cl_device_id> devices_of(cl_platform_id platform) {
-  constexpr cl_device_type all = CL_DEVICE_TYPE_ALL;
-  cl_uint count = 0;
-  const cl_int code = cl::attempt(CL(clGetDeviceIDs), platform, all, 0U, nullptr, &count);
-  if (code == CL_DEVICE_NOT_FOUND || (code == CL_SUCCESS && count == 0)) return {};
-  if (code != CL_SUCCESS) cl::fail("clGetDeviceIDs", code);
-  std::vector<cl_device_id> devices(count);
-  cl::call(CL(clGetDeviceIDs), platform, all, count, devices.data(), nullptr);
-  return devices;
 }
 
 // ROCm's CL_DEVICE_NAME is the instruction set, which different boards share.
@@ -43,9 +28,8 @@ std::string model_of(const FoundDevice& device, const std::string& name) {
 const FoundDevice& with_id(const std::vector<FoundDevice>& devices, const std::string& id) {
   const auto found = std::ranges::find(devices, id, &FoundDevice::id);
   if (found != devices.end()) return *found;
-  throw WorkFailed(
-      Outcome::fallback, "other-device",
-      fmt::format("asked for device {} but the driver offers {} in its place", id, devices[0].id));
+  throw fallback("other-device", "asked for device {} but the driver offers {} in its place", id,
+                 devices[0].id);
 }
 
 }  // namespace
@@ -67,8 +51,9 @@ std::vector<FoundDevice> devices_on(const std::vector<cl_platform_id>& platforms
   progress().enter(Phase::device);
   std::vector<FoundDevice> found;
   DeviceNamer namer;
+  constexpr cl_device_type all = CL_DEVICE_TYPE_ALL;
   for (auto* platform : platforms) {
-    for (auto* device : devices_of(platform)) {
+    for (auto* device : cl::list<cl_device_id>(CL_DEVICE_NOT_FOUND, CL(clGetDeviceIDs), platform, all)) {
       const auto type = device_info<cl_device_type>(device, CL_DEVICE_TYPE);
       const auto ask = [&](cl_device_info name, auto& value) {
         return cl::attempt(CL(clGetDeviceInfo), device, name, sizeof value, &value, nullptr) == CL_SUCCESS;
@@ -99,7 +84,7 @@ std::string extensions_of(const FoundDevice& device) {
 }
 
 bool has_extension(const std::string& list, const std::string& extension) {
-  return std::ranges::count(split(list, ' '), extension) > 0;
+  return contains(split(list, ' '), extension);
 }
 
 Listing list_devices(const Pin& pin) {
@@ -127,11 +112,8 @@ FoundDevice find_device(const Pin& pin, const std::string& id, const ContextShap
   device.twice = context.twice;
   for (const auto& other : context.companions) {
     const FoundDevice& companion = with_id(devices, other);
-    if (companion.platform != device.platform) {
-      throw WorkFailed(
-          Outcome::unsupported,
-          fmt::format("{} and {} are on different platforms, so no context spans both", id, other));
-    }
+    if (companion.platform != device.platform)
+      throw unsupported("{} and {} are on different platforms, so no context spans both", id, other);
     device.companions.push_back(companion.handle);
   }
   return device;

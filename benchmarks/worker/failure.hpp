@@ -1,6 +1,8 @@
 // The exceptions with which a worker reports a failure.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -35,7 +37,23 @@ class WorkFailed : public std::runtime_error {
   int code_ = 0;
 };
 
-// The same for a failure of the user's program, whose phase and call are not the worker's.
+// These make a WorkFailed whose message is formatted as by fmt::format.
+template <class... Values>
+WorkFailed unsupported(fmt::format_string<Values...> format, Values&&... values) {
+  return {Outcome::unsupported, fmt::format(format, std::forward<Values>(values)...)};
+}
+
+template <class... Values>
+WorkFailed wrong_result(fmt::format_string<Values...> format, Values&&... values) {
+  return {Outcome::wrong_result, fmt::format(format, std::forward<Values>(values)...)};
+}
+
+template <class... Values>
+WorkFailed fallback(const char* check, fmt::format_string<Values...> format, Values&&... values) {
+  return {Outcome::fallback, check, fmt::format(format, std::forward<Values>(values)...)};
+}
+
+// The same as WorkFailed for a failure of the user's program, whose phase and call are not the worker's.
 class UserProgramFailed : public std::runtime_error {
  public:
   UserProgramFailed(Outcome outcome, Failure failure)

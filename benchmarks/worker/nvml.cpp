@@ -6,7 +6,6 @@
 #include <array>
 #include <limits>
 #include <stdexcept>
-#include <utility>
 
 #include "harness/protocol/progress.hpp"
 
@@ -14,7 +13,7 @@ namespace clrig {
 namespace {
 
 // NVML comes with the driver and its header with the CUDA toolkit, so the little used is declared here.
-using Handle = struct OpaqueGpu*;
+using NvmlDevice = struct OpaqueGpu*;
 constexpr int success = 0;
 constexpr int no_permission = 4;
 constexpr int insufficient_size = 7;
@@ -74,7 +73,7 @@ std::optional<std::string> text(const char* name, Arguments... arguments) {
   return buffer.data();
 }
 
-GpuFacts facts_of(const std::string& id, Handle gpu) {
+GpuFacts facts_of(const std::string& id, NvmlDevice gpu) {
   GpuFacts facts{
       .id = id,
       .driver_version = text("nvmlSystemGetDriverVersion"),
@@ -96,7 +95,7 @@ GpuFacts facts_of(const std::string& id, Handle gpu) {
   return facts;
 }
 
-std::optional<std::vector<std::string>> throttling_of(Handle gpu) {
+std::optional<std::vector<std::string>> throttling_of(NvmlDevice gpu) {
   auto bits = query<std::uint64_t>("nvmlDeviceGetCurrentClocksEventReasons", gpu);
   if (!bits) bits = query<std::uint64_t>("nvmlDeviceGetCurrentClocksThrottleReasons", gpu);
   if (!bits) return std::nullopt;
@@ -109,7 +108,7 @@ std::optional<std::vector<std::string>> throttling_of(Handle gpu) {
   return reasons;
 }
 
-GpuReadings readings_of(Handle gpu) {
+GpuReadings readings_of(NvmlDevice gpu) {
   GpuReadings readings{
       .clock_mhz = reading(1, "nvmlDeviceGetClockInfo", gpu, sm_clock),
       .memory_clock_mhz = reading(1, "nvmlDeviceGetClockInfo", gpu, memory_clock),
@@ -128,7 +127,7 @@ GpuReadings readings_of(Handle gpu) {
 }
 
 // False if NVML cannot list the GPU's processes.
-bool add_users(const char* list, Handle gpu, std::vector<GpuUser>& users) {
+bool add_users(const char* list, NvmlDevice gpu, std::vector<GpuUser>& users) {
   unsigned count = 0;
   std::vector<Process> processes;
   int status = call(list, gpu, &count, processes.data());
@@ -148,24 +147,24 @@ bool add_users(const char* list, Handle gpu, std::vector<GpuUser>& users) {
   return true;
 }
 
-std::optional<std::vector<GpuUser>> users_of(Handle gpu) {
+std::optional<std::vector<GpuUser>> users_of(NvmlDevice gpu) {
   std::vector<GpuUser> users;
   if (!add_users("nvmlDeviceGetComputeRunningProcesses_v2", gpu, users)) return std::nullopt;
   // A process with both kinds of context is in both lists.
   std::vector<GpuUser> graphics;
   add_users("nvmlDeviceGetGraphicsRunningProcesses_v2", gpu, graphics);
   for (const auto& user : graphics) {
-    if (std::ranges::count(users, user.pid, &GpuUser::pid) == 0) users.push_back(user);
+    if (!contains(users, user.pid, &GpuUser::pid)) users.push_back(user);
   }
   return users;
 }
 
-std::optional<Handle> handle_of(const std::string& id) {
+std::optional<NvmlDevice> handle_of(const std::string& id) {
   static const bool available = call("nvmlInit_v2") == success;
   if (!available) return std::nullopt;
-  const bool is_address = id.find(':') != std::string::npos;
-  return query<Handle>(is_address ? "nvmlDeviceGetHandleByPciBusId_v2" : "nvmlDeviceGetHandleByUUID",
-                       id.c_str());
+  const bool is_address = contains(id, ':');
+  return query<NvmlDevice>(is_address ? "nvmlDeviceGetHandleByPciBusId_v2" : "nvmlDeviceGetHandleByUUID",
+                           id.c_str());
 }
 
 }  // namespace
@@ -187,7 +186,7 @@ std::vector<std::string> list_gpus() {
   std::vector<std::string> ids;
   const unsigned count = query<unsigned>("nvmlDeviceGetCount_v2").value_or(0);
   for (unsigned index = 0; index < count; ++index) {
-    const auto gpu = query<Handle>("nvmlDeviceGetHandleByIndex_v2", index);
+    const auto gpu = query<NvmlDevice>("nvmlDeviceGetHandleByIndex_v2", index);
     if (const auto id = gpu ? text("nvmlDeviceGetUUID", *gpu) : std::nullopt) ids.push_back(*id);
   }
   return ids;

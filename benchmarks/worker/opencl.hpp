@@ -7,12 +7,12 @@
 #include <CL/cl.h>
 #include <CL/cl_ext.h>
 
-#include <algorithm>
 #include <exception>
 #include <memory>
 #include <optional>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 #include "benchmarks/worker/failure.hpp"
 #include "harness/protocol/progress.hpp"
@@ -47,15 +47,32 @@ template <class Pointer, class... Arguments>
 
 // A destructor cannot throw, so a failed release is kept until check_releases() is called. After a failure
 // nothing is released: calling a broken driver again could hide the first fault behind a second.
-struct Release {
-  void operator()(cl_context context) const;
-  void operator()(cl_command_queue queue) const;
-  void operator()(cl_program program) const;
-  void operator()(cl_kernel kernel) const;
-  void operator()(cl_mem memory) const;
-  void operator()(cl_event event) const;
+class Release {
+ public:
+  void operator()(cl_context context) const { release(CL(clReleaseContext), context); }
+  void operator()(cl_command_queue queue) const { release(CL(clReleaseCommandQueue), queue); }
+  void operator()(cl_program program) const { release(CL(clReleaseProgram), program); }
+  void operator()(cl_kernel kernel) const { release(CL(clReleaseKernel), kernel); }
+  void operator()(cl_mem memory) const { release(CL(clReleaseMemObject), memory); }
+  void operator()(cl_event event) const { release(CL(clReleaseEvent), event); }
+
+ private:
+  friend void check_releases();
+
+  template <class Pointer, class Raw>
+  static void release(Function<Pointer> function, Raw raw) {
+    if (std::uncaught_exceptions() > 0 || last_code != CL_SUCCESS) return;
+    last_code = attempt(function, raw);
+    last_call = function.name;
+  }
+
+  static inline thread_local const char* last_call = nullptr;
+  static inline thread_local cl_int last_code = CL_SUCCESS;
 };
-void check_releases();
+
+inline void check_releases() {
+  if (Release::last_code != CL_SUCCESS) fail(Release::last_call, Release::last_code);
+}
 
 template <class Raw>
 using Handle = std::unique_ptr<std::remove_pointer_t<Raw>, Release>;
@@ -68,6 +85,19 @@ auto create(Function<Pointer> function, Arguments... arguments) {
   if (code != CL_SUCCESS) fail(function.name, code);
   if (raw == nullptr) fail(function.name, code, "but no object");
   return Handle<decltype(raw)>(raw);
+}
+
+// For the functions whose arguments end in (capacity, array, count), and that return `none` if there are no
+// items.
+template <class Item, class Pointer, class... Leading>
+std::vector<Item> list(cl_int none, Function<Pointer> function, Leading... leading) {
+  cl_uint count = 0;
+  const cl_int code = attempt(function, leading..., 0U, nullptr, &count);
+  if (code == none || (code == CL_SUCCESS && count == 0)) return {};
+  if (code != CL_SUCCESS) fail(function.name, code);
+  std::vector<Item> items(count);
+  call(function, leading..., count, items.data(), nullptr);
+  return items;
 }
 
 // For the clGet...Info functions; `query` is their arguments up to the parameter's name.

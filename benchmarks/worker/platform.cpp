@@ -2,9 +2,7 @@
 
 #include <CL/cl_icd.h>
 #include <dlfcn.h>
-#include <fmt/format.h>
 
-#include <algorithm>
 #include <mutex>
 
 #include "benchmarks/worker/icd_entry.hpp"
@@ -13,22 +11,11 @@
 namespace clrig {
 namespace {
 
-template <class Pointer>
-std::vector<cl_platform_id> list_platforms(cl::Function<Pointer> function) {
-  cl_uint count = 0;
-  const cl_int code = cl::attempt(function, 0U, nullptr, &count);
-  if (code == CL_PLATFORM_NOT_FOUND_KHR || (code == CL_SUCCESS && count == 0)) return {};
-  if (code != CL_SUCCESS) cl::fail(function.name, code);
-  std::vector<cl_platform_id> platforms(count);
-  cl::call(function, count, platforms.data(), nullptr);
-  return platforms;
-}
-
 // Asks the library itself, as a loader does. Names and versions prove nothing: two builds can share them.
 std::vector<cl_platform_id> platforms_of(void* library) {
   const auto list = icd_entry_of(library);
   if (list == nullptr) return {};
-  return list_platforms(cl::Function("clIcdGetPlatformIDsKHR", list));
+  return cl::list<cl_platform_id>(CL_PLATFORM_NOT_FOUND_KHR, cl::Function("clIcdGetPlatformIDsKHR", list));
 }
 
 // Asks each library only once. No real program makes that call, so its failing in a forked child or among
@@ -61,7 +48,7 @@ void explain_absence(const Pin& pin) {
 
 std::vector<cl_platform_id> offered_platforms() {
   progress().enter(Phase::platform);
-  return list_platforms(CL(clGetPlatformIDs));
+  return cl::list<cl_platform_id>(CL_PLATFORM_NOT_FOUND_KHR, CL(clGetPlatformIDs));
 }
 
 PinnedPlatforms open_platforms(const Pin& pin) {
@@ -78,16 +65,14 @@ PinnedPlatforms open_platforms(const Pin& pin) {
   if (void* library = ::dlopen(pin.library.c_str(), RTLD_LAZY | RTLD_NOLOAD)) {
     pinned = {remembered_platforms_of(library), build_id_of(library)};
   }
-  std::erase_if(pinned.platforms, [&](cl_platform_id own) { return std::ranges::count(offered, own) == 0; });
+  std::erase_if(pinned.platforms, [&](cl_platform_id own) { return !contains(offered, own); });
   if (pinned.platforms.empty()) {
-    throw WorkFailed(
-        Outcome::fallback, "other-library",
-        fmt::format("asked for {} but the loader gave {}", pin.library, library_behind(offered[0])));
+    throw fallback("other-library", "asked for {} but the loader gave {}", pin.library,
+                   library_behind(offered[0]));
   }
   if (!pin.build_id.empty() && pinned.build_id != pin.build_id) {
-    throw WorkFailed(Outcome::fallback, "other-library",
-                     fmt::format("{} was replaced during the run: build-id {} became {}", pin.library,
-                                 pin.build_id, pinned.build_id));
+    throw fallback("other-library", "{} was replaced during the run: build-id {} became {}", pin.library,
+                   pin.build_id, pinned.build_id);
   }
   return pinned;
 }

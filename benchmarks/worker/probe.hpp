@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "harness/protocol/messages.hpp"
+#include "harness/util/register.hpp"
 
 namespace clrig {
 
@@ -20,12 +21,11 @@ struct ProbeCall {
   std::function<void(Metrics)> report_before_exit;
 };
 
-using ProbeFunction = Metrics (*)(const ProbeCall&);
-
-struct RegisterProbe {
-  RegisterProbe(const char* name, ProbeFunction function) noexcept;
+struct ProbeEntry {
+  const char* name;
+  Metrics (*run)(const ProbeCall&);
 };
 
-Metrics run_probe(const ProbeCall& call);
+using RegisterProbe = Register<ProbeEntry>;
 
 }  // namespace clrig

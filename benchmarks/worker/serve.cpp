@@ -1,5 +1,6 @@
 #include "benchmarks/worker/serve.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
@@ -14,9 +15,9 @@
 namespace clrig {
 namespace {
 
-class Worker {
+class OrderHandler {
  public:
-  explicit Worker(Channel<Order, Report>& harness) : harness_(&harness) {}
+  explicit OrderHandler(Channel<Order, Report>& harness) : harness_(&harness) {}
 
   void serve() {
     while (const auto order = harness_->receive()) {
@@ -68,11 +69,14 @@ class Worker {
   }
 
   Probed handle(const Probe& order) {
+    const auto probe = std::ranges::find(RegisterProbe::entries(), order.name, &ProbeEntry::name);
+    if (probe == RegisterProbe::entries().end())
+      throw std::logic_error("this worker has no probe " + order.name);
     Probed probed;
     probed.metrics =
-        run_probe({&order, measured_steps_, [this](Facts facts) { harness_->send(Noted{std::move(facts)}); },
-                   [&](std::string warning) { probed.warnings.push_back(std::move(warning)); },
-                   [this](Metrics metrics) { report_before_exit(std::move(metrics)); }});
+        probe->run({&order, measured_steps_, [this](Facts facts) { harness_->send(Noted{std::move(facts)}); },
+                    [&](std::string warning) { probed.warnings.push_back(std::move(warning)); },
+                    [this](Metrics metrics) { report_before_exit(std::move(metrics)); }});
     return probed;
   }
 
@@ -117,7 +121,7 @@ Failed failure_report(const std::exception& error) {
 void serve(const fs::path& socket) {
   Channel<Order, Report> harness(connect_to(socket));
   try {
-    Worker(harness).serve();
+    OrderHandler(harness).serve();
   } catch (const std::exception& error) {
     harness.send(failure_report(error));
     // Skips the exit handlers of a driver that has already failed.

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <functional>
 #include <vector>
 
 namespace clrig {
@@ -27,8 +26,7 @@ thread_local std::optional<FailedEvent> first_failed_event;
 
 void require_device(bool holds, const FoundDevice& wanted, const char* object) {
   if (holds) return;
-  throw WorkFailed(Outcome::fallback, "other-device",
-                   fmt::format("asked for a {} on {} but got one on another device", object, wanted.id));
+  throw fallback("other-device", "asked for a {} on {} but got one on another device", object, wanted.id);
 }
 
 cl::Handle<cl_context> make_context(const FoundDevice& device) {
@@ -142,13 +140,15 @@ std::size_t Session::max_work_group(const Kernel& kernel) const {
                                cl_kernel_work_group_info{CL_KERNEL_WORK_GROUP_SIZE});
 }
 
+void Session::require_work_group(const Kernel& kernel, std::size_t size) const {
+  if (const auto most = max_work_group(kernel); size > most)
+    throw unsupported("work_group={} is over the device's limit of {} for this kernel", size, most);
+}
+
 Buffer Session::make_buffer(std::size_t bytes, cl_mem_flags flags) const {
   const auto limit = device_info<cl_ulong>(device_, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-  if (bytes > limit) {
-    throw WorkFailed(
-        Outcome::unsupported,
-        fmt::format("a buffer of {} MiB is over the device's limit of {} MiB", bytes >> 20U, limit >> 20U));
-  }
+  if (bytes > limit)
+    throw unsupported("a buffer of {} MiB is over the device's limit of {} MiB", bytes >> 20U, limit >> 20U);
   return cl::create(CL(clCreateBuffer), context_.get(), flags, bytes, nullptr);
 }
 
@@ -161,14 +161,12 @@ void Session::expect(const Buffer& buffer, std::span<const std::uint32_t> expect
   // Poisoned, so that a read which does nothing cannot pass.
   std::vector<std::uint32_t> got(expected.size());
   std::ranges::transform(expected, got.begin(), std::bit_not{});
-  cl::call(CL(clEnqueueReadBuffer), queue_.get(), buffer.get(), cl_bool{CL_TRUE},
-           first * sizeof(std::uint32_t), expected.size_bytes(), got.data(), 0U, nullptr, nullptr);
+  read<std::uint32_t>(buffer, got, first);
 
   const auto [wanted, found] = std::ranges::mismatch(expected, got);
   if (found == got.end()) return;
-  throw WorkFailed(Outcome::wrong_result,
-                   fmt::format("element {} of the result is {:#010x}, not {:#010x}",
-                               first + static_cast<std::size_t>(found - got.begin()), *found, *wanted));
+  throw wrong_result("element {} of the result is {:#010x}, not {:#010x}",
+                     first + static_cast<std::size_t>(found - got.begin()), *found, *wanted);
 }
 
 void Session::run(const Kernel& kernel, std::size_t items, std::size_t group) const {

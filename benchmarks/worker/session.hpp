@@ -62,16 +62,24 @@ class Session {
   [[nodiscard]] Kernel build(std::initializer_list<std::string_view> sources, const char* name) const;
   [[nodiscard]] std::size_t max_work_group(const Kernel& kernel) const;
 
+  // Throws `unsupported` unless the kernel can run in work-groups of that size.
+  void require_work_group(const Kernel& kernel, std::size_t size) const;
+
   // A size beyond the device's stated limit is unsupported.
   [[nodiscard]] Buffer make_buffer(std::size_t bytes, cl_mem_flags flags) const;
   // Makes a read-write buffer, and counts it in allocated_bytes().
   [[nodiscard]] Buffer allocate(std::size_t bytes);
   [[nodiscard]] std::size_t allocated_bytes() const { return allocated_; }
 
-  // Both block. `first` is in elements.
+  // All three block. `first` is in elements.
   template <class T>
   void write(const Buffer& buffer, std::span<const T> data, std::size_t first = 0) const {
     cl::call(CL(clEnqueueWriteBuffer), queue_.get(), buffer.get(), cl_bool{CL_TRUE}, first * sizeof(T),
+             data.size_bytes(), data.data(), 0U, nullptr, nullptr);
+  }
+  template <class T>
+  void read(const Buffer& buffer, std::span<T> data, std::size_t first = 0) const {
+    cl::call(CL(clEnqueueReadBuffer), queue_.get(), buffer.get(), cl_bool{CL_TRUE}, first * sizeof(T),
              data.size_bytes(), data.data(), 0U, nullptr, nullptr);
   }
   // Throws a wrong-result unless the buffer holds `expected`.

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <memory>
-#include <string_view>
 #include <vector>
 
 #include "benchmarks/worker/devices.hpp"
 #include "harness/protocol/axes.hpp"
+#include "harness/util/register.hpp"
 
 namespace clrig {
 
@@ -53,18 +53,15 @@ struct WorkloadEntry {
 // In the order of their names.
 std::vector<WorkloadInfo> describe_workloads();
 std::unique_ptr<Workload> prepare_workload(const Prepare& order);
-void register_workload(WorkloadEntry entry) noexcept;
 
 // For the worker of `micro`, whose cases are declared like workloads and run by a probe.
-struct RegisterBenchmarks {
-  explicit RegisterBenchmarks(std::vector<WorkloadInfo> (*describe)()) noexcept;
-};
+using RegisterBenchmarks = Register<std::vector<WorkloadInfo> (*)()>;
 
 // W has a static describe(), and a constructor from a device and the cell's axes. One that must not load the
 // driver itself takes the order instead.
 template <class W>
-struct Registration {
-  Registration() noexcept { register_workload({&W::describe, prepare}); }
+struct Registration : Register<WorkloadEntry> {
+  Registration() noexcept : Register(&W::describe, &prepare) {}
 
   static std::unique_ptr<Workload> prepare(const Prepare& order) {
     if constexpr (std::is_constructible_v<W, const Prepare&>) {

@@ -1,7 +1,5 @@
 #include "kernels/fma.hpp"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <bit>
 #include <cmath>
@@ -71,11 +69,7 @@ class Fma : public Workload {
         digests_(session_.allocate(items_ * sizeof(std::uint32_t))),
         ring_(session_.allocate(ring_size * sizeof(float))),
         sums_(reference_sums(iterations_)) {
-    if (const auto limit = session_.max_work_group(kernel_); group_ > limit) {
-      throw WorkFailed(
-          Outcome::unsupported,
-          fmt::format("work_group={} is over the device's limit of {} for this kernel", group_, limit));
-    }
+    session_.require_work_group(kernel_, group_);
     std::array<float, ring_size> inputs{};
     for (std::uint32_t position = 0; position < ring_size; ++position) {
       inputs.at(position) = static_cast<float>(input_at(position));

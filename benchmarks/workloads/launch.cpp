@@ -10,7 +10,7 @@
 namespace clrig {
 namespace {
 
-class Launch : public Workload {
+class LaunchWorkload : public Workload {
  public:
   static WorkloadInfo describe() {
     return {.name = "launch",
@@ -19,7 +19,7 @@ class Launch : public Workload {
             .rate = {"launch_rate", "launches/s", Better::higher, "Kernels launched and waited for"}};
   }
 
-  Launch(const FoundDevice& device, const Axes& /*axes*/)
+  LaunchWorkload(const FoundDevice& device, const Axes& /*axes*/)
       : session_(device),
         kernel_(session_.build({kernels::digest, kernels::launch}, "launch")),
         digest_(session_.allocate(sizeof expected_)) {
@@ -47,7 +47,7 @@ class Launch : public Workload {
   std::uint32_t key_ = 0;
 };
 
-const Registration<Launch> registration;
+const Registration<LaunchWorkload> registration;
 
 }  // namespace
 }  // namespace clrig

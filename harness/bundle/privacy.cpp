@@ -1,14 +1,12 @@
 #include "harness/bundle/privacy.hpp"
 
-#include <pwd.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <array>
 
 #include "harness/drivers/host.hpp"
 #include "harness/masking/secrets.hpp"
 #include "harness/os/environment.hpp"
+#include "harness/os/users.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/reader.hpp"
 
@@ -19,9 +17,9 @@ namespace {
 constexpr const char* login_fact = "login_user";
 
 void add_account(unsigned id, Private& known) {
-  if (const passwd* account = ::getpwuid(id)) {
-    known.users.insert(account->pw_name);
-    known.homes.insert(account->pw_dir);
+  if (const auto account = account_of(id)) {
+    known.users.insert(account->name);
+    known.homes.insert(account->home);
   }
 }
 
@@ -87,9 +85,8 @@ Private private_to(const Run& run) {
   known.homes.insert(environment_variable("HOME").value_or(""));
   for (const char* name : {"USER", "LOGNAME", "SUDO_USER"})
     known.users.insert(environment_variable(name).value_or(""));
-  add_account(::getuid(), known);
-  if (struct stat file{}; ::stat((run.path / manifest_file).c_str(), &file) == 0)
-    add_account(file.st_uid, known);
+  add_account(real_user_id(), known);
+  if (const auto owner = owner_of(run.path / manifest_file)) add_account(*owner, known);
 
   for (const Trial* record : run.records()) add_names(*record, known);
   for (const Cell& cell : run.manifest.cells) {

@@ -196,8 +196,8 @@ ConsentItems resource_consent_items(const Bundle& bundle, const Plan& plan,
   bool may_hang = bundle.example.outcome == Outcome::hang;
   for (const auto& text : inject) {
     const Fault fault = parse_fault(text);
-    if (fault.action != Action::stuck) delay += fault.delay;
-    may_hang = may_hang || fault.action == Action::hang;
+    if (fault.action != FaultAction::stuck) delay += fault.delay;
+    may_hang = may_hang || fault.action == FaultAction::hang;
   }
   const Seconds hang_after(plan.hang_after_s);
   const std::size_t hangs = may_hang ? std::min(tries, most_other_failures) : 0;

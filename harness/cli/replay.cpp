@@ -1,8 +1,7 @@
 #include <algorithm>
-#include <array>
 
 #include "harness/cli/options.hpp"
-#include "harness/os/interrupts.hpp"
+#include "harness/os/console.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/report/bundle_text.hpp"
 #include "harness/report/html/report_page.hpp"
@@ -19,13 +18,9 @@ struct ReplayCommand : ReplayOptions {
 };
 
 bool user_agrees() {
-  if (::isatty(STDIN_FILENO) == 0 || ::isatty(STDERR_FILENO) == 0) return false;
+  if (!is_input_terminal() || !terminal_columns()) return false;
   note("Go on only if you trust the sender. Use them? [y/N]");
-  std::vector<pollfd> input{{STDIN_FILENO, POLLIN, 0}};
-  while (input[0].revents == 0) wait_for_events(input, Clock::now() + std::chrono::minutes(1));
-  std::array<char, 256> line{};
-  const auto size = ::read(STDIN_FILENO, line.data(), line.size());
-  const auto answer = trim({line.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))});
+  const std::string answer(trim(read_typed_line()));
   return answer == "y" || answer == "Y" || answer == "yes";
 }
 

@@ -85,7 +85,7 @@ void receive_secrets(JobSpec& spec) {
   const auto text = file ? read_file(*file) : environment_variable(handover_variable);
   set_environment_variable(handover_variable, std::nullopt);
   auto handover = decode<Handover>(Json::parse(text.value_or("{}")));
-  for (const auto& [name, value] : handover.variables) ::setenv(name.c_str(), value.c_str(), 0);
+  add_environment_variables(handover.variables, /*replace=*/false);
   known_secrets().add_variables(handover.variables);
   for (const Case& what : spec.manifest.plan.cases) {
     if (!what.command) continue;

@@ -117,7 +117,7 @@ void set_job_environment(const JobContext& job, const JobSpec& spec) {
     if (is_visibility_variable(name) && (has("CUDA") || has("OCL") || has("share")))
       set_environment_variable(name, join(job.gpus, ","));
   }
-  for (const auto& [name, value] : login) ::setenv(name.c_str(), value.c_str(), as_login ? 1 : 0);
+  add_environment_variables(login, /*replace=*/as_login);
 }
 
 std::vector<Driver> drivers_for(const JobSpec& spec) {

@@ -1,8 +1,6 @@
 #include "harness/cluster/scheduler.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
@@ -35,17 +33,6 @@ Environment client_environment() {
   return environment;
 }
 
-// Files in memory, since pipes would need a loop to keep them from filling.
-Descriptor memory_file() {
-  Descriptor file(::memfd_create("client", MFD_CLOEXEC));
-  if (!file) throw_errno("cannot make a file in memory");
-  return file;
-}
-
-std::string content_of(const Descriptor& file) {
-  return read_file(fmt::format("/proc/self/fd/{}", file.get())).value_or("");
-}
-
 int start_client(const std::vector<std::string>& words, const std::array<Descriptor, 3>& streams) try {
   return os::spawn({.arguments = words,
                     .search_path = true,
@@ -61,9 +48,10 @@ int start_client(const std::vector<std::string>& words, const std::array<Descrip
 }  // namespace
 
 std::string run_client(const std::vector<std::string>& words, std::string_view input) {
-  const std::array streams{memory_file(), memory_file(), memory_file()};
+  // Files in memory, since pipes would need a loop to keep them from filling.
+  const std::array streams{make_memory_file(), make_memory_file(), make_memory_file()};
   write_all(streams[0], input, "the input of " + words[0]);
-  ::lseek(streams[0].get(), 0, SEEK_SET);
+  seek_to(streams[0], 0);
   const int pid = start_client(words, streams);
   const auto status = os::wait_for_exit(pid, Clock::now() + client_timeout);
   if (!status) {

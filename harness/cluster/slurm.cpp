@@ -6,6 +6,7 @@
 #include <set>
 
 #include "harness/cluster/scheduler.hpp"
+#include "harness/os/users.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
@@ -154,7 +155,7 @@ class Slurm : public Scheduler {
   [[nodiscard]] std::map<std::string, JobStatus> statuses(const std::string& prefix) const override {
     std::map<std::string, JobStatus> found;
     const std::string output = run_client({"squeue", "--noheader", "--all", "--states=all",
-                                           fmt::format("--user={}", ::getuid()), "--format=%j|%i|%T|%r"});
+                                           fmt::format("--user={}", real_user_id()), "--format=%j|%i|%T|%r"});
     for (const auto& row : rows_in(output, '|', 4)) {
       if (row[0].starts_with(prefix)) found[row[0]] = status_of(row[1], row[2], row[3]);
     }

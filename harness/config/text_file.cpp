@@ -56,8 +56,8 @@ std::string read_text_file(const fs::path& path) {
     cause = fmt::format("byte 0x{:02X} is not UTF-8, and may be Latin-1 or a Windows code page",
                         static_cast<unsigned char>(rest[0]));
   }
-  throw UsageError(fmt::format("{}:{}: {}; save the file as UTF-8", path.string(),
-                               1 + std::count(text.begin(), end, '\n'), cause));
+  throw UsageError("{}:{}: {}; save the file as UTF-8", path.string(),
+                   1 + std::count(text.begin(), end, '\n'), cause);
 }
 
 std::string encoded_like(std::string_view original, std::string text) {

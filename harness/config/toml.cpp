@@ -22,8 +22,8 @@ TomlFile::TomlFile(const fs::path& path, std::string_view text)
     const std::size_t number = error.source().begin.line;
     const auto from = std::string_view(columns_).substr(offset_of_line(columns_, number));
     const std::string_view advice = toml_advice(from.substr(0, from.find('\n')));
-    throw UsageError(fmt::format("{}:{}: {}{}{}", path.string(), number, error.description(),
-                                 advice.empty() ? "" : "; ", advice));
+    throw UsageError("{}:{}: {}{}{}", path.string(), number, error.description(), advice.empty() ? "" : "; ",
+                     advice);
   }
   std::erase_if(columns_, is_continuation_byte);
   for (std::size_t i = 0; i < columns_.size(); ++i) {
@@ -36,8 +36,8 @@ std::string TomlFile::scalar_of(const toml::node& node, std::string_view key) co
   if (const auto* flag = node.as_boolean()) return flag->get() ? "true" : "false";
   if (const auto* integer = node.as_integer()) return std::to_string(integer->get());
   if (!node.is_floating_point()) {
-    throw UsageError(fmt::format(R"({}: a value of "{}" must be a number, text, true or false)",
-                                 place_of(node.source()), key));
+    throw UsageError(R"({}: a value of "{}" must be a number, text, true or false)", place_of(node.source()),
+                     key);
   }
   const auto& start = node.source().begin;
   const auto from = std::string_view(columns_).substr(line_starts_.at(start.line - 1) + start.column - 1);
@@ -46,22 +46,27 @@ std::string TomlFile::scalar_of(const toml::node& node, std::string_view key) co
   return written;
 }
 
+bool TomlFile::flag_of(const toml::node& node, std::string_view key) const {
+  const std::string word = folded(scalar_of(node, key));
+  if (word == "true" || word == "false") return word == "true";
+  throw UsageError(R"({}: "{}" takes true or false)", place_of(node.source()), key);
+}
+
 Keys::Keys(const toml::table& table) {
   for (const auto& [key, value] : table) {
     const std::string place = place_of(key.source());
     const auto [entry, is_new] = entries_.emplace(folded(key.str()), Entry{place, &value});
     if (!is_new) {
-      throw UsageError(fmt::format(R"({}: "{}" is also at {}, in another letter case; remove one of them)",
-                                   place, key.str(), entry->second.place));
+      throw UsageError(R"({}: "{}" is also at {}, in another letter case; remove one of them)", place,
+                       key.str(), entry->second.place);
     }
   }
 }
 
 void Keys::reject_unknown(const std::vector<std::string>& known, const std::string& owner) const {
   for (const auto& [key, entry] : entries_) {
-    if (std::ranges::count(known, key) > 0) continue;
-    throw UsageError(
-        fmt::format(R"({}: {} has no key "{:.200}"; {})", entry.place, owner, key, suggestion(key, known)));
+    if (contains(known, key)) continue;
+    throw UsageError(R"({}: {} has no key "{:.200}"; {})", entry.place, owner, key, suggestion(key, known));
   }
 }
 
@@ -72,7 +77,7 @@ const toml::node* Keys::get(const std::string& key) const {
 
 std::string text_of(const toml::node& node, std::string_view key) {
   if (const auto* text = node.as_string()) return text->get();
-  throw UsageError(fmt::format(R"({}: "{}" takes text in quotes)", place_of(node.source()), key));
+  throw UsageError(R"({}: "{}" takes text in quotes)", place_of(node.source()), key);
 }
 
 std::string place_of(const toml::source_region& source) {
@@ -89,9 +94,7 @@ std::size_t offset_of_line(std::string_view text, std::size_t line) {
 std::vector<const toml::node*> items_of(const toml::node& node) {
   const auto* list = node.as_array();
   if (list == nullptr) return {&node};
-  std::vector<const toml::node*> items;
-  for (const auto& item : *list) items.push_back(&item);
-  return items;
+  return map_to_vector(*list, [](const toml::node& item) { return &item; });
 }
 
 bool looks_like_decimal_commas(const toml::node& node) {

@@ -21,6 +21,8 @@ class TomlFile {
   // Returns a string, number or boolean as text. A number with a point is returned as written, since a
   // program's argument 7.10 is not 7.1.
   [[nodiscard]] std::string scalar_of(const toml::node& node, std::string_view key) const;
+  // Accepts true or false, bare or as text in any letter case.
+  [[nodiscard]] bool flag_of(const toml::node& node, std::string_view key) const;
 
  private:
   // The text with one byte for each character, since toml++ counts columns in characters.

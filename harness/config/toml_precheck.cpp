@@ -10,14 +10,12 @@
 namespace clrig {
 namespace {
 
+using namespace std::string_view_literals;
+
 // No file of clrig's needs more than four levels. toml++ 3.3 overflows its stack on a key of many parts.
 constexpr int deepest_toml = 16;
 
 constexpr std::string_view quote_advice = R"(a typographic quote does not begin or end text; use " or ')";
-
-bool is_among(char letter, std::string_view letters) {
-  return letters.find(letter) != std::string_view::npos;
-}
 
 // No-break and zero-width spaces, and the like.
 bool is_odd_space(char32_t code) {
@@ -56,8 +54,7 @@ class TomlPrecheck {
   [[nodiscard]] std::string_view rest() const { return text_.substr(at_); }
 
   [[noreturn]] void refuse(std::string_view cause) const {
-    throw UsageError(
-        fmt::format("{}:{}: {}", *file_, 1 + std::ranges::count(text_.substr(0, at_), '\n'), cause));
+    throw UsageError("{}:{}: {}", *file_, 1 + std::ranges::count(text_.substr(0, at_), '\n'), cause);
   }
 
   // A string that does not end is left for the parser to report.
@@ -82,10 +79,10 @@ class TomlPrecheck {
   }
 
   void check_nesting(char letter) {
-    if (is_among(letter, "[{") && ++brackets_ > deepest_toml)
+    if (contains("[{"sv, letter) && ++brackets_ > deepest_toml)
       refuse(fmt::format("lists and tables are nested over the limit of {} deep", deepest_toml));
-    if (is_among(letter, "]}")) brackets_ = std::max(brackets_ - 1, 0);
-    if (is_among(letter, "=,\n")) dots_ = 0;
+    if (contains("]}"sv, letter)) brackets_ = std::max(brackets_ - 1, 0);
+    if (contains("=,\n"sv, letter)) dots_ = 0;
     if (letter == '.' && ++dots_ >= deepest_toml)
       refuse(fmt::format("a dotted key is over the limit of {} parts", deepest_toml));
   }
@@ -122,9 +119,9 @@ std::string_view toml_advice(std::string_view line) {
   const auto first = line.find_first_not_of("= \t", equals);
   if (first == std::string_view::npos) return {};
   const std::string_view value = line.substr(first, line.find('#', first) - first);
-  if (value.starts_with('"') && is_among('\\', value))
+  if (value.starts_with('"') && contains(value, '\\'))
     return R"(in "..." a backslash begins an escape, and in '...' it does not)";
-  if (is_among(',', value) && value.find_first_not_of("+-0123456789.,; \t\r") == std::string_view::npos)
+  if (contains(value, ',') && value.find_first_not_of("+-0123456789.,; \t\r") == std::string_view::npos)
     return "write a number with a decimal point and no commas, as 0.5 or 1000, and a list as [1, 2]";
   if ((value[0] >= 'a' && value[0] <= 'z') || (value[0] >= 'A' && value[0] <= 'Z'))
     return "text goes in quotes, and true and false are in lower case";

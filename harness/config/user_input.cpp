@@ -1,6 +1,5 @@
 #include "harness/config/user_input.hpp"
 
-#include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {

@@ -1,13 +1,13 @@
-#include "harness/doctor/caches.hpp"
+// Checks whether this user can use a driver's kernel cache.
 
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/statvfs.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstring>
 
+#include "harness/doctor/collect.hpp"
 #include "harness/os/posix.hpp"
 #include "harness/util/text.hpp"
 
@@ -15,9 +15,7 @@ namespace clrig::doctor {
 namespace {
 
 std::optional<Cache> locate(Family family, const Environment& environment) {
-  const auto value = [&](const char* name) {
-    return environment.contains(name) ? environment.at(name) : std::string();
-  };
+  const auto value = [&](const char* name) { return lookup_or(environment, name); };
   if (family == Family::pocl) {
     const std::string leaf = value("POCL_KERNEL_CACHE") == "0" ? "/pocl/uncached" : "/pocl/kcache";
     Cache cache{"POCL_CACHE_DIR", "/tmp" + leaf};

@@ -30,16 +30,15 @@ fs::path CheckRunner::new_folder() {
 }
 
 Environment CheckRunner::with_own_caches(Environment environment) {
-  PinnedDriver holder{.environment = std::move(environment)};
-  holder.use_caches_in(scratch_.scratch() / "caches");
-  return holder.environment;
+  use_caches_in(scratch_.scratch() / "caches", environment);
+  return environment;
 }
 
 PinnedDriver CheckRunner::isolate(const Driver& driver) {
   const fs::path folder = new_folder();
   PinnedDriver pinned = pin_driver(driver, folder);
   // A new cache is used even if the driver names one, since a warm cache would hide a broken compiler.
-  pinned.use_caches_in(folder);
+  use_caches_in(folder, pinned.environment);
   if (!driver.env.contains("OPENCL_LAYERS"))
     pinned.environment.erase(pinned.pin.layered ? layers_variable : "OPENCL_LAYERS");
   // Some loaders load every driver whatever they are told, and one's crash would be blamed on all.

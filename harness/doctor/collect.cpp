@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "harness/doctor/caches.hpp"
 #include "harness/drivers/device_lock.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/drivers/libraries.hpp"
@@ -31,7 +30,7 @@ void collect_known(CheckRunner& runner, const Lines& named, HostFacts& facts) {
   const auto known = known_drivers();
   for (const auto& name : named) driver_named(known, name, "--driver");
   for (const auto& driver : known) {
-    if (named.empty() ? is_dangling(driver) : std::ranges::count(named, driver.name) == 0) continue;
+    if (named.empty() ? is_dangling(driver) : !contains(named, driver.name)) continue;
     if (named.empty() && !driver.inject.empty()) {
       facts.skipped_drivers.push_back(driver.name);
     } else {

@@ -16,6 +16,12 @@ DriverFacts collect_driver(CheckRunner& runner, const Driver& driver);
 // loads them.
 void try_kernels(CheckRunner& runner, const LoaderFacts& loader, DriverFacts& facts);
 
+// Finds and tests the cache that a driver uses in that environment, leaving no file behind. Absent if the
+// driver has none, or clrig does not know where it is.
+std::optional<Cache> collect_cache(Family family, const Environment& environment);
+// Whether the folder is mounted noexec. That breaks pocl, which loads its cached kernels as libraries.
+bool forbids_execution(const fs::path& folder);
+
 // Collects the loader, its variables, and the platforms it offers. Unusable caches are tested as they are.
 LoaderFacts collect_loader(CheckRunner& runner, const std::vector<DriverFacts>& drivers);
 // The library that an .icd file or other driver path leads to, if any.

@@ -4,7 +4,6 @@
 #include <cerrno>
 #include <cstring>
 
-#include "harness/doctor/caches.hpp"
 #include "harness/doctor/collect.hpp"
 #include "harness/drivers/libraries.hpp"
 #include "harness/masking/driver_variables.hpp"
@@ -113,7 +112,7 @@ void find_hidden(const CheckRunner& runner, const PinnedDriver& driver, DriverFa
       facts.hidden_by.insert(suspect);
   }
   if (facts.hidden_by.empty()) facts.hidden_by = suspects;
-  std::erase_if(all, [&](const Device& one) { return std::ranges::count(visible, one.id, &Device::id) > 0; });
+  std::erase_if(all, [&](const Device& one) { return contains(visible, one.id, &Device::id); });
   facts.hidden = std::move(all);
 }
 

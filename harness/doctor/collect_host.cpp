@@ -1,6 +1,5 @@
 // Collects what can keep a user from a working driver: compute modes, device nodes, limits and ImageMagick.
 #include <fmt/format.h>
-#include <grp.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -10,7 +9,6 @@
 #include <set>
 
 #include "harness/doctor/collect.hpp"
-#include "harness/drivers/libraries.hpp"
 #include "harness/images/magick_workload.hpp"
 #include "harness/os/environment.hpp"
 #include "harness/os/users.hpp"
@@ -42,10 +40,9 @@ bool may_use_gpu(const fs::path& process) {
 std::optional<std::string> process_name(unsigned pid) {
   const fs::path process = fs::path("/proc") / std::to_string(pid);
   const auto name = read_file(process / "comm");
-  struct stat status{};
-  if (!has_hosts_process_ids() || !name || !may_use_gpu(process) || ::stat(process.c_str(), &status) != 0)
-    return std::nullopt;
-  return fmt::format("{}, user {}", trim(*name), user_name(status.st_uid));
+  const auto owner = owner_of(process);
+  if (!has_hosts_process_ids() || !name || !may_use_gpu(process) || !owner) return std::nullopt;
+  return fmt::format("{}, user {}", trim(*name), user_name(*owner));
 }
 
 void collect_node(const fs::path& path, NodeKind kind, HostFacts& facts) {
@@ -53,13 +50,12 @@ void collect_node(const fs::path& path, NodeKind kind, HostFacts& facts) {
   const int error = errno;
   struct stat status{};
   if ((error != EACCES && error != EPERM) || ::stat(path.c_str(), &status) != 0) return;
-  const group* its_group = ::getgrgid(status.st_gid);
   std::error_code ignored;
   facts.nodes.push_back(
       {.kind = kind,
        .path = path,
        .owner = user_name(status.st_uid),
-       .group = its_group != nullptr ? its_group->gr_name : std::to_string(status.st_gid),
+       .group = group_name(status.st_gid),
        .mode = status.st_mode & 0777U,
        .withheld = error == EPERM,
        .kernel_driver =
@@ -84,7 +80,7 @@ std::optional<Magick> installed_magick(const CheckRunner& runner, Lines& gaps) {
   for (const auto& line : split(tool.output(), '\n')) {
     const auto words = split(line, ' ');
     if (line.starts_with("Version: ImageMagick ")) magick.version = words.at(2);
-    if (line.starts_with("Features:")) magick.claims_opencl = std::ranges::count(words, "OpenCL") > 0;
+    if (line.starts_with("Features:")) magick.claims_opencl = contains(words, "OpenCL");
   }
   return magick.version.empty() ? std::nullopt : std::optional(magick);
 }
@@ -106,7 +102,7 @@ bool own_magick_lacks_opencl(CheckRunner& runner, const DriverFacts& driver) {
   process_set.wait_until([&] { return worker.is_done() || worker.progress().phase() >= Phase::context; });
   process_set.dismiss();
   const std::string reason = worker.failed().value_or(Failed{}).failure.message;
-  return reason.find("built without OpenCL") != std::string::npos;
+  return contains(reason, "built without OpenCL");
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ class TestVendorsFolder {
     for (const char* name : driver_variables) environment.erase(name);
     environment[variable] = value;
     const Requests requests = runner_->ask_loader(environment).answer.value_or(Requests{});
-    return std::ranges::count(requests.libraries, library()) > 0;
+    return contains(requests.libraries, library());
   }
 
  private:
@@ -162,8 +162,8 @@ void collect_offer(CheckRunner& runner, const std::vector<DriverFacts>& drivers,
     facts.works_without_layers = !runner.take_offer({}, with_good_caches).failed;
   if (!offer) return;
   for (const auto& name : layers) {
-    facts.layers.push_back({name, std::ranges::count(offer->loaded, name) > 0,
-                            runner.open_library(name, own_environment()).answer});
+    facts.layers.push_back(
+        {name, contains(offer->loaded, name), runner.open_library(name, own_environment()).answer});
   }
   if (failed) return;
 

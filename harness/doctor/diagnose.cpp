@@ -24,9 +24,8 @@ Lines lines_of(const std::string& text) {
 
 // Distributions build ImageMagick without OpenCL, so that is a fault only for someone who counts on it.
 void diagnose_magick(const HostFacts& facts, const Magick& magick, Diagnosis& diagnosis) {
-  const auto choice = facts.environment.find("MAGICK_OCL_DEVICE");
-  const bool expected = choice != facts.environment.end() && !choice->second.empty() &&
-                        std::ranges::count(Lines{"OFF", "off", "false", "FALSE", "0"}, choice->second) == 0;
+  const std::string choice = lookup_or(facts.environment, "MAGICK_OCL_DEVICE");
+  const bool expected = !contains(Lines{"", "OFF", "off", "false", "FALSE", "0"}, choice);
   const bool is_own = magick.program.empty();
   const std::string name = is_own ? "the ImageMagick that clrig was built with"
                                   : fmt::format("ImageMagick {} ({})", magick.version, magick.program);
@@ -50,7 +49,7 @@ void diagnose_magick(const HostFacts& facts, const Magick& magick, Diagnosis& di
                "install the package that has libOpenCL.so (Debian and Ubuntu: ocl-icd-opencl-dev)"};
   }
   if (expected) {
-    finding.evidence.push_back(fmt::format("MAGICK_OCL_DEVICE={} asks for OpenCL", choice->second));
+    finding.evidence.push_back(fmt::format("MAGICK_OCL_DEVICE={} asks for OpenCL", choice));
     diagnosis.add(std::move(finding));
   } else {
     diagnosis.notes.push_back(finding.summary +
@@ -63,13 +62,12 @@ void diagnose_magick(const HostFacts& facts, const Magick& magick, Diagnosis& di
 void add_limits_and_variables(const HostFacts& facts, Finding& finding) {
   constexpr std::array caused_by_variables{Id::listing_fails, Id::no_devices, Id::kernel_fails};
   constexpr std::array caused_by_limits{Id::programs_fail, Id::driver_not_offered, Id::no_linker};
-  const bool may_be_a_variable = std::ranges::count(caused_by_variables, finding.id) > 0;
+  const bool may_be_a_variable = contains(caused_by_variables, finding.id);
   const bool is_unmapped = std::ranges::any_of(finding.evidence, [](const std::string& line) {
-    return line.find("failed to map segment") != std::string::npos ||
-           line.find("cannot map") != std::string::npos || line.find("annot allocate") != std::string::npos;
+    return contains(line, "failed to map segment") || contains(line, "cannot map") ||
+           contains(line, "annot allocate");
   });
-  const bool may_be_a_limit =
-      may_be_a_variable || is_unmapped || std::ranges::count(caused_by_limits, finding.id) > 0;
+  const bool may_be_a_limit = may_be_a_variable || is_unmapped || contains(caused_by_limits, finding.id);
   if (finding.emulated || !may_be_a_limit) return;
 
   Lines commands;
@@ -97,7 +95,7 @@ void mark_failures_unchecked(const std::string& scratch_problem, Diagnosis& diag
   constexpr std::array failures{Id::programs_fail, Id::driver_not_offered, Id::listing_fails,
                                 Id::no_devices,    Id::kernel_fails,       Id::no_linker};
   const auto is_in_doubt = [&](const Finding& finding) {
-    return std::ranges::count(failures, finding.id) > 0 ||
+    return contains(failures, finding.id) ||
            (finding.id == Id::layer_broken && finding.subject == "OPENCL_LAYERS");
   };
   for (const auto& finding : diagnosis.findings) {
@@ -120,7 +118,7 @@ void Diagnosis::add(Finding finding) {
   }
   for (const auto& line : finding.evidence) add_once(same->evidence, line);
   for (const auto& name : finding.drivers) add_once(same->drivers, name);
-  if (same->remedy.find(finding.remedy) == std::string::npos && finding.id == Id::cache_unwritable)
+  if (!contains(same->remedy, finding.remedy) && finding.id == Id::cache_unwritable)
     same->remedy += "; " + finding.remedy;
   same->emulated = same->emulated && finding.emulated;
 }
@@ -132,7 +130,7 @@ void Diagnosis::add(Finding finding, const DriverFacts& driver) {
 
 bool Diagnosis::concerns(const DriverFacts& driver, Id id) const {
   return std::ranges::any_of(findings, [&](const Finding& finding) {
-    return finding.id == id && std::ranges::count(finding.drivers, driver.driver.name) > 0;
+    return finding.id == id && contains(finding.drivers, driver.driver.name);
   });
 }
 
@@ -153,12 +151,10 @@ Lines evidence_of(const DriverFacts& driver, const std::string& device, const Fa
 }
 
 Lines platforms_in(const Offer& offer) {
-  Lines lines;
-  for (const auto& platform : offer.platforms) {
-    lines.push_back(fmt::format("{} ({})", platform.name,
-                                platform.devices.empty() ? "no devices" : join(platform.devices)));
-  }
-  return lines;
+  return map_to_vector(offer.platforms, [](const Platform& platform) {
+    return fmt::format("{} ({})", platform.name,
+                       platform.devices.empty() ? "no devices" : join(platform.devices));
+  });
 }
 
 Diagnosis diagnose(const HostFacts& facts) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "harness/doctor/diagnose.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig::doctor {
 namespace {
@@ -15,7 +16,7 @@ bool uses(Family family, const ClosedNode& node) {
   if (family == Family::amd) return module.empty() || module == "amdgpu";
   if (family == Family::intel_gpu) return module.empty() || module == "i915" || module == "xe";
   return (family == Family::rusticl || family == Family::clover) &&
-         std::ranges::count(Lines{"", "amdgpu", "radeon", "nouveau", "i915", "xe"}, module) > 0;
+         contains(Lines{"", "amdgpu", "radeon", "nouveau", "i915", "xe"}, module);
 }
 
 // A driver that ran a kernel can still be blocked by an NVIDIA node's permissions, since each node is one
@@ -67,16 +68,12 @@ void diagnose_node(const HostFacts& facts, const ClosedNode& node, Diagnosis& di
 Lines holders_of(const Gpu& gpu) {
   if (!gpu.sample.users) return {"NVML does not report which processes are using it"};
   if (gpu.sample.users->empty()) return {"NVML lists no process on it; in a container it may not list all"};
-  Lines lines;
-  for (const auto& user : *gpu.sample.users) {
-    const auto name = gpu.process_names.find(user.pid);
-    lines.push_back(fmt::format("in use by process {} ({}){}", user.pid,
-                                name != gpu.process_names.end()
-                                    ? name->second
-                                    : "NVML's id, which may be the host's and not this system's",
-                                user.memory_mib ? fmt::format(", with {:.0f} MiB", *user.memory_mib) : ""));
-  }
-  return lines;
+  return map_to_vector(*gpu.sample.users, [&](const GpuUser& user) {
+    return fmt::format(
+        "in use by process {} ({}){}", user.pid,
+        lookup_or(gpu.process_names, user.pid, "NVML's id, which may be the host's and not this system's"),
+        user.memory_mib ? fmt::format(", with {:.0f} MiB", *user.memory_mib) : "");
+  });
 }
 
 void diagnose_mode(const HostFacts& facts, const Gpu& gpu, Diagnosis& diagnosis) {

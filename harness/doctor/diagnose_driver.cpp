@@ -11,10 +11,6 @@
 namespace clrig::doctor {
 namespace {
 
-bool contains(const std::string& text, std::string_view part) {
-  return text.find(part) != std::string::npos;
-}
-
 std::string removal_of(const DriverFacts& facts) {
   const Driver& driver = facts.driver;
   if (!facts.is_system()) return fmt::format("run \"clrig drivers remove {}\"", driver.name);
@@ -76,10 +72,9 @@ Finding empty_finding(const HostFacts& all, const DriverFacts& facts) {
 }
 
 void diagnose_hidden(const DriverFacts& facts, Diagnosis& diagnosis) {
-  Lines evidence;
-  for (const auto& device : facts.hidden)
-    evidence.push_back(
-        fmt::format("without it, {} also lists {} ({})", facts.driver.name, device.id, device.name));
+  const Lines evidence = map_to_vector(facts.hidden, [&](const Device& device) {
+    return fmt::format("without it, {} also lists {} ({})", facts.driver.name, device.id, device.name);
+  });
   for (const auto& [name, value] : facts.hidden_by) {
     const bool own = facts.driver.env.contains(name);
     diagnosis.add(

@@ -10,12 +10,12 @@ namespace clrig::doctor {
 namespace {
 
 std::string remedy_for(const Variable& variable, const LoaderFacts& loader) {
-  const auto reads = [&](const char* name) { return std::ranges::count(loader.reads, name) > 0; };
-  if (reads(variable.name.c_str()))
+  if (contains(loader.reads, variable.name))
     return fmt::format("set {} to a folder of .icd files, with a slash at the end", variable.name);
-  if (reads("OCL_ICD_VENDORS"))
+  if (contains(loader.reads, "OCL_ICD_VENDORS"))
     return "unset it, and set OCL_ICD_VENDORS to a folder of .icd files, with a slash at the end";
-  if (reads("OCL_ICD_FILENAMES")) return "unset it, and name the drivers' libraries in OCL_ICD_FILENAMES";
+  if (contains(loader.reads, "OCL_ICD_FILENAMES"))
+    return "unset it, and name the drivers' libraries in OCL_ICD_FILENAMES";
   return "unset it, or put a loader that reads it, such as ocl-icd, first on LD_LIBRARY_PATH";
 }
 
@@ -35,7 +35,7 @@ void diagnose_variable(const Variable& variable, const LoaderFacts& loader, Diag
   const std::string& name = variable.name;
   Lines evidence = variable.broken_parts;
   evidence.insert(evidence.begin(), fmt::format("{}=\"{}\"", name, variable.value));
-  const char* form = std::ranges::count(loader.reads, name) > 0 ? " in this form" : "";
+  const char* form = contains(loader.reads, name) ? " in this form" : "";
   if (!variable.followed) {
     evidence.push_back(
         fmt::format("clrig set this variable to a dummy driver, and the loader {} did not try to load it",

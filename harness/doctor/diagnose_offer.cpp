@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "harness/doctor/diagnose.hpp"
-#include "harness/protocol/command.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -16,8 +15,8 @@ std::string instead(const Offer& offer) {
 }
 
 bool is_named_by_variable(const LoaderFacts& loader, const std::string& library) {
-  return std::ranges::any_of(
-      loader.variables, [&](const Variable& one) { return std::ranges::count(one.libraries, library) > 0; });
+  return std::ranges::any_of(loader.variables,
+                             [&](const Variable& one) { return contains(one.libraries, library); });
 }
 
 // Whether a broken .icd file, judging by its name, belongs to this driver and so has been reported already.
@@ -30,7 +29,7 @@ bool has_broken_icd(const HostFacts& facts, const DriverFacts& driver) {
              [&](const DriverFacts& other) {
                const std::string names = fs::path(other.driver.path).filename().string() + other.icd_line;
                return other.is_system() && (other.file_problem || (other.opened && other.opened->error)) &&
-                      names.find(vendors.at(family)) != std::string::npos;
+                      contains(names, vendors.at(family));
              });
 }
 
@@ -62,9 +61,9 @@ Finding unregistered(const LoaderFacts& loader, const DriverFacts& driver, const
                          driver.driver.path);
     if (const auto icd = default_icd_of(loader, driver.library))
       remedy += fmt::format(", or unset it: {} does", *icd);
-  } else if (std::ranges::count(loader.reads, "OCL_ICD_FILENAMES") > 0) {
+  } else if (contains(loader.reads, "OCL_ICD_FILENAMES")) {
     remedy += "; without root, set OCL_ICD_FILENAMES=" + driver.driver.path;
-  } else if (std::ranges::count(loader.reads, "OCL_ICD_VENDORS") > 0) {
+  } else if (contains(loader.reads, "OCL_ICD_VENDORS")) {
     remedy += "; without root, put that file in a folder of your own, and name the folder in OCL_ICD_VENDORS";
   }
   return {Id::driver_unregistered,
@@ -72,11 +71,6 @@ Finding unregistered(const LoaderFacts& loader, const DriverFacts& driver, const
           fmt::format("driver {} is installed, but programs do not get it", name),
           {fmt::format("no .icd file in {} names {}", place, file), instead(offer)},
           remedy};
-}
-
-Absence absence_of(const LoaderFacts& loader, const std::string& library) {
-  const auto found = loader.absences.find(library);
-  return found != loader.absences.end() ? found->second : Absence{};
 }
 
 // The library loads beside the C++ runtime that it picks itself, and not beside the one that came first.
@@ -126,14 +120,13 @@ Finding not_offered(const LoaderFacts& loader, const DriverFacts& driver, const 
                                  : fmt::format("the loader asks for \"{}\"", join(asked, "\", \"")),
                    instead(offer)},
                   "try another loader, or offer this driver alone through OCL_ICD_VENDORS"};
-  const bool is_loaded = std::ranges::count(offer.loaded, driver.library) > 0;
+  const bool is_loaded = contains(offer.loaded, driver.library);
   if (const auto text = misreading_of(driver, asked); text && !is_loaded) {
     finding.evidence.insert(finding.evidence.begin(),
                             fmt::format("{} holds \"{}\"", driver.driver.path, *text));
     finding.remedy =
         fmt::format("make {} the only line of that file, with no space or carriage return", driver.library);
-  } else if (!is_loaded && !driver.icd_line.empty() &&
-             std::ranges::count(asked, trim(driver.icd_line)) == 0) {
+  } else if (!is_loaded && !driver.icd_line.empty() && !contains(asked, trim(driver.icd_line))) {
     // conda's loader has a vendors folder of its own.
     finding.remedy =
         fmt::format("this loader does not read {}; set OCL_ICD_VENDORS={}/, or use another loader",
@@ -158,13 +151,13 @@ void diagnose_offer(const HostFacts& facts, Diagnosis& diagnosis) {
   });
   for (const auto& driver : facts.drivers) {
     if (!driver.is_system() || !driver.has_devices()) continue;
-    const Absence absence = absence_of(loader, driver.library);
+    const Absence absence = lookup_or(loader.absences, driver.library);
     if (absence.language == Language::cpp) diagnosis.add(clash(driver, absence), driver);
     if (has_devices_of(*loader.offer, driver.library)) continue;
 
     const bool is_named = driver.driver.path.ends_with(".icd") ||
                           is_named_by_variable(loader, driver.library) ||
-                          std::ranges::count(loader.offer->loaded, driver.library) > 0;
+                          contains(loader.offer->loaded, driver.library);
     if (!is_named) {
       if (has_broken_icd(facts, driver) || (has_bad_variable && default_icd_of(loader, driver.library)))
         continue;
@@ -177,7 +170,7 @@ void diagnose_offer(const HostFacts& facts, Diagnosis& diagnosis) {
 
   const Variable* replacement = replacement_in(loader);
   for (const auto& [file, library] : loader.default_drivers) {
-    const bool examined = std::ranges::count(facts.drivers, library, &DriverFacts::library) > 0;
+    const bool examined = contains(facts.drivers, library, &DriverFacts::library);
     if (replacement != nullptr && !has_bad_variable && !examined && facts.about_all)
       diagnosis.notes.push_back(
           fmt::format("{} hides {} from programs; it was not examined", replacement->name, file));

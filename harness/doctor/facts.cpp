@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/util/containers.hpp"
+
 namespace clrig::doctor {
 
 Family family_of(const fs::path& library) {
@@ -24,8 +26,7 @@ bool DriverFacts::died_listing() const {
 
 std::vector<Platform> LoaderFacts::platforms_of(const std::string& library) const {
   std::vector<Platform> platforms = offer.value_or(Offer{}).platforms;
-  std::erase_if(platforms,
-                [&](const Platform& one) { return std::ranges::count(one.libraries, library) == 0; });
+  std::erase_if(platforms, [&](const Platform& one) { return !contains(one.libraries, library); });
   return platforms;
 }
 
@@ -45,7 +46,7 @@ bool HostFacts::is_refusal(const std::string& device, const Failed& failed) cons
 
 bool has_devices_of(const Offer& offer, const std::string& library) {
   return std::ranges::any_of(offer.platforms, [&](const Platform& one) {
-    return !one.devices.empty() && std::ranges::count(one.libraries, library) > 0;
+    return !one.devices.empty() && contains(one.libraries, library);
   });
 }
 

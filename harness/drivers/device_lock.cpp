@@ -16,8 +16,8 @@ namespace {
 
 // cpu and cpu.1 are one processor, and 0000:03:00.0 and 0000:03:00.0.1 are parts of one card.
 std::string hardware_of(const std::string& id) {
-  if (id.starts_with("cpu.")) return "cpu";
-  const bool is_pci_address = id.find(':') != std::string::npos;
+  if (is_cpu_id(id)) return "cpu";
+  const bool is_pci_address = contains(id, ':');
   return is_pci_address ? id.substr(0, id.find('.', id.find('.') + 1)) : id;
 }
 

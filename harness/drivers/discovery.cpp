@@ -19,7 +19,7 @@ constexpr const char* default_vendors = "/etc/OpenCL/vendors";
 constexpr const char* nvidia_library = "libnvidia-opencl.so.1";
 
 std::string located(const std::string& name) {
-  if (name.find('/') != std::string::npos) return fs::absolute(name);
+  if (contains(name, '/')) return fs::absolute(name);
   return find_library(name, own_environment()).value_or(name);
 }
 
@@ -30,7 +30,7 @@ std::vector<fs::path> offered_paths() {
           .value_or(environment_variable("OPENCL_VENDOR_PATH").value_or(default_vendors));
   std::error_code ignored;
   std::vector<fs::path> paths = icd_files_in(fs::absolute(vendors));
-  if (vendors.ends_with(".icd") && vendors.find('/') == std::string::npos) {
+  if (vendors.ends_with(".icd") && !contains(vendors, '/')) {
     paths.push_back(fs::path(default_vendors) / vendors);
   } else if (const auto file = located(vendors); fs::is_regular_file(file, ignored)) {
     paths.emplace_back(file);
@@ -68,9 +68,8 @@ std::vector<Driver> system_drivers() {
   for (const auto& path : system_paths()) {
     Driver driver{.name = name_for(path), .origin = Origin::system, .path = path};
     if (!libraries.insert(identity_of(driver)).second) continue;
-    for (int copy = 2; std::ranges::count(drivers, driver.name, &Driver::name) > 0; ++copy) {
+    for (int copy = 2; contains(drivers, driver.name, &Driver::name); ++copy)
       driver.name = fmt::format("{}-{}", name_for(path), copy);
-    }
     drivers.push_back(std::move(driver));
   }
   return drivers;
@@ -81,7 +80,7 @@ std::vector<Driver> system_drivers() {
 std::vector<Driver> known_drivers() {
   std::vector<Driver> drivers = read_registry();
   for (auto& driver : system_drivers()) {
-    if (std::ranges::count(drivers, driver.name, &Driver::name) == 0) drivers.push_back(std::move(driver));
+    if (!contains(drivers, driver.name, &Driver::name)) drivers.push_back(std::move(driver));
   }
   return drivers;
 }
@@ -92,7 +91,7 @@ bool is_offered_by_variables(const Driver& driver) {
   };
   const auto is_found_without = [&](const fs::path& icd) {
     const std::string name(trim(split(read_file(icd).value_or(""), '\n')[0]));
-    return leads_to_it(icd) && (name.find('/') != std::string::npos || find_library(name, {}));
+    return leads_to_it(icd) && (contains(name, '/') || find_library(name, {}));
   };
   return driver.origin == Origin::system && std::ranges::any_of(offered_paths(), leads_to_it) &&
          std::ranges::none_of(icd_files_in(default_vendors), is_found_without);
@@ -102,7 +101,7 @@ const Driver& driver_named(const std::vector<Driver>& known, const std::string& 
                            const std::string& place) {
   const auto found = std::ranges::find(known, name, &Driver::name);
   if (found != known.end()) return *found;
-  throw UsageError(fmt::format(R"({}: no driver "{}"; {})", place, name, suggestion(name, names_in(known))));
+  throw UsageError(R"({}: no driver "{}"; {})", place, name, suggestion(name, names_in(known)));
 }
 
 }  // namespace clrig

@@ -1,13 +1,7 @@
 #include "harness/drivers/host.hpp"
 
-#include <fmt/format.h>
-#include <sched.h>
-#include <sys/utsname.h>
-
-#include <algorithm>
-
 #include "harness/masking/driver_variables.hpp"
-#include "harness/os/environment.hpp"
+#include "harness/os/host_capacity.hpp"
 #include "harness/os/procfs.hpp"
 #include "harness/util/text.hpp"
 
@@ -26,16 +20,13 @@ std::string processor_model(const std::string& machine) {
 }
 
 Host describe_host() {
-  utsname system{};
-  ::uname(&system);
-  cpu_set_t allowed{};
-  const bool restricted = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+  const SystemFacts system = system_facts();
   Host host{
-      .name = std::data(system.nodename),
-      .os = value_in("/etc/os-release", "PRETTY_NAME", '=').value_or(std::data(system.sysname)),
-      .kernel = std::data(system.release),
-      .cpu = processor_model(std::data(system.machine)),
-      .cores = restricted ? CPU_COUNT(&allowed) : static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN)),
+      .name = system.host_name,
+      .os = value_in("/etc/os-release", "PRETTY_NAME", '=').value_or(system.os),
+      .kernel = system.kernel,
+      .cpu = processor_model(system.machine),
+      .cores = system.cores,
       .memory_mib = sum_mib(read_file("/proc/meminfo").value_or(""), "MemTotal").value_or(0),
       .env = own_environment(),
   };

@@ -1,6 +1,5 @@
 #include "harness/drivers/install.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -84,10 +83,8 @@ void run_installer(const fs::path& installer, const std::string& spec, const Dri
 
 Driver driver_for_spec(const std::string& spec) {
   const auto parts = split(spec, '=');
-  if (parts.size() > 2 || parts.back().empty()) {
-    throw UsageError(
-        fmt::format(R"(drivers install: "{}" is not PACKAGE or PACKAGE=VERSION, such as pocl=6.0)", spec));
-  }
+  if (parts.size() > 2 || parts.back().empty())
+    throw UsageError(R"(drivers install: "{}" is not PACKAGE or PACKAGE=VERSION, such as pocl=6.0)", spec);
   Driver driver{.name = parts.size() == 2 ? parts[0] + '-' + parts[1] : spec, .origin = Origin::installed};
   driver.path = prefix_for(driver.name);
   check_driver(driver, "drivers install");
@@ -97,7 +94,7 @@ Driver driver_for_spec(const std::string& spec) {
 Descriptor lock_prefixes() {
   const fs::path folder = prefix_for("");
   fs::create_directories(folder);
-  Descriptor lock = open_file(folder, O_RDONLY | O_DIRECTORY);
+  Descriptor lock = open_folder(folder);
   // Any other error is a file system that cannot lock.
   while (!try_lock(lock) && errno == EWOULDBLOCK) sleep_for(std::chrono::milliseconds(100));
   return lock;
@@ -107,8 +104,7 @@ void require_unused_prefix(const Driver& driver) {
   if (driver.origin != Origin::installed || !fs::exists(driver.path)) return;
   for (const Driver& other : known_drivers()) {
     if (other.name == driver.name || !uses_folder(other, driver.path)) continue;
-    throw UsageError(
-        fmt::format(R"(driver "{}" uses the files of "{}"; remove it first)", other.name, driver.name));
+    throw UsageError(R"(driver "{}" uses the files of "{}"; remove it first)", other.name, driver.name);
   }
 }
 

@@ -19,11 +19,6 @@ using Names = std::vector<std::string>;
 constexpr std::array job_prefixes{"SLURM_", "SLURMD_", "_CONDOR_", "_CHIRP_", "BATCH_SYSTEM"};
 constexpr std::array login_settings{"PATH", "LD_LIBRARY_PATH", "HOME", "USER", "LOGNAME"};
 
-std::string value_of(const Environment& variables, const char* name) {
-  const auto found = variables.find(name);
-  return found == variables.end() ? "" : found->second;
-}
-
 // HTCondor writes GPU 0 as CUDA0 or OCL0, and the sharing configuration that clrig suggests puts share1_ in
 // front.
 Names gpus_in(const std::string& list) {
@@ -40,19 +35,19 @@ Names gpus_in(const std::string& list) {
 }
 
 JobContext slurm_job(const Environment& variables) {
-  JobContext job{"slurm " + value_of(variables, "SLURM_JOB_ID"), value_of(variables, "SLURMD_NODENAME")};
+  JobContext job{"slurm " + lookup_or(variables, "SLURM_JOB_ID"), lookup_or(variables, "SLURMD_NODENAME")};
   // The visibility variables number GPUs within the job's cgroup, if it has one, and SLURM_JOB_GPUS within
   // the node.
   for (const char* name : visibility_variables) {
-    if (job.gpus.empty()) job.gpus = gpus_in(value_of(variables, name));
+    if (job.gpus.empty()) job.gpus = gpus_in(lookup_or(variables, name));
   }
-  if (job.gpus.empty()) job.gpus = gpus_in(value_of(variables, "SLURM_JOB_GPUS"));
+  if (job.gpus.empty()) job.gpus = gpus_in(lookup_or(variables, "SLURM_JOB_GPUS"));
   return job;
 }
 
 JobContext htcondor_job(const Environment& variables) {
   const auto attribute = [&](const char* ad, const char* name) {
-    return value_in(value_of(variables, ad), name, '=').value_or("");
+    return value_in(lookup_or(variables, ad), name, '=').value_or("");
   };
   return {
       "htcondor " + attribute("_CONDOR_JOB_AD", "ClusterId") + '.' + attribute("_CONDOR_JOB_AD", "ProcId"),
@@ -98,17 +93,15 @@ const std::optional<JobContext>& this_job() {
 }
 
 bool is_visibility_variable(const std::string& name) {
-  return std::ranges::count(visibility_variables, name) > 0;
+  return contains(visibility_variables, name);
 }
 
 bool is_job_variable(const std::string& name) {
-  const auto begins = [&](const char* prefix) { return name.starts_with(prefix); };
-  return is_visibility_variable(name) || (name != "SLURM_CONF" && std::ranges::any_of(job_prefixes, begins));
+  return is_visibility_variable(name) || (name != "SLURM_CONF" && starts_with_any(name, job_prefixes));
 }
 
 bool is_storable(const std::string& name) {
-  return affects_drivers(name) || is_visibility_variable(name) ||
-         std::ranges::count(login_settings, name) > 0;
+  return affects_drivers(name) || is_visibility_variable(name) || contains(login_settings, name);
 }
 
 Login login_of(const Environment& variables) {
@@ -137,13 +130,11 @@ Environment login_variables(const JobContext& job) {
 
 std::vector<DriverRecord> assigned_devices(std::vector<DriverRecord> drivers, const Names& gpus,
                                            const Names& self_filtering) {
-  const auto filters = [&](const DriverRecord& driver) {
-    return std::ranges::count(self_filtering, driver.name) > 0;
-  };
   std::set<std::string> shown;
   for (const auto& driver : drivers) {
     for (const auto& device : driver.devices) {
-      if (filters(driver) && !is_processor(device) && !gpus.empty()) shown.insert(device.id);
+      if (contains(self_filtering, driver.name) && !is_processor(device) && !gpus.empty())
+        shown.insert(device.id);
     }
   }
   for (auto& driver : drivers) {

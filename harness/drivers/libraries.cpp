@@ -1,11 +1,8 @@
 #include "harness/drivers/libraries.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 
-#include "harness/os/environment.hpp"
 #include "harness/os/files.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
@@ -19,8 +16,8 @@ fs::path only_icd_under(const fs::path& folder) {
     const auto files = icd_files_in(folder / place);
     if (files.size() == 1) return files[0];
     if (files.empty()) continue;
-    throw UsageError(fmt::format("{} holds {} drivers; give one of these instead: {}", folder.string(),
-                                 files.size(), join({files.begin(), files.end()})));
+    throw UsageError("{} holds {} drivers; give one of these instead: {}", folder.string(), files.size(),
+                     join({files.begin(), files.end()}));
   }
   throw UsageError(folder.string() + " has no .icd file, in itself or in etc/OpenCL/vendors");
 }
@@ -32,16 +29,13 @@ fs::path library_named_in(const fs::path& icd, const Environment& env) {
   if (name.empty()) throw UsageError(icd.string() + " is empty; it should name a library");
   Environment environment = env;
   environment.merge(own_environment());
-  const auto library =
-      name.find('/') == std::string::npos ? find_library(name, environment) : icd.parent_path() / name;
+  const auto library = !contains(name, '/') ? find_library(name, environment) : icd.parent_path() / name;
   if (library && is_native_library(*library)) return *library;
   if (const auto hidden = hidden_character_in(name)) {
-    throw UsageError(
-        fmt::format("{} has {}, so it names no library; write it again as plain text without that",
-                    icd.string(), *hidden));
+    throw UsageError("{} has {}, so it names no library; write it again as plain text without that",
+                     icd.string(), *hidden);
   }
-  throw UsageError(
-      fmt::format("{} names {}, which is missing or is not a library for this machine", icd.string(), name));
+  throw UsageError("{} names {}, which is missing or is not a library for this machine", icd.string(), name);
 }
 
 }  // namespace
@@ -56,7 +50,7 @@ std::optional<std::string> hidden_character_in(std::string_view line) {
       {"\u2060", "a word joiner (U+2060)"},
   });
   for (const auto& [bytes, name] : hidden) {
-    if (line.find(bytes) != std::string_view::npos) return name;
+    if (contains(line, bytes)) return name;
   }
   return std::nullopt;
 }
@@ -75,7 +69,7 @@ fs::path library_of(const Driver& driver) {
   const fs::path path = driver.path;
   std::error_code error;
   const auto status = fs::status(path, error);
-  if (error) throw UsageError(fmt::format("{}: {}", driver.path, error.message()));
+  if (error) throw UsageError("{}: {}", driver.path, error.message());
   if (fs::is_directory(status)) return fs::canonical(library_named_in(only_icd_under(path), driver.env));
   if (path.extension() == ".icd") return fs::canonical(library_named_in(path, driver.env));
   if (is_native_library(path)) return fs::canonical(path);

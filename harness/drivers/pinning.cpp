@@ -21,13 +21,6 @@ constexpr std::array cache_variables{"POCL_CACHE_DIR",          "CUDA_CACHE_PATH
                                      "NEO_CACHE_DIR",           "cl_cache_dir",    "AMD_COMGR_CACHE_DIR",
                                      "MAGICK_OPENCL_CACHE_DIR", "XDG_CACHE_HOME"};
 
-void make_caches(const fs::path& folder, Environment& environment) {
-  for (const char* variable : cache_variables) {
-    environment[variable] = folder / variable;
-    fs::create_directories(folder / variable);
-  }
-}
-
 // ocl-icd reads only OCL_ICD_VENDORS. The Khronos loader, which CUDA ships, adds OCL_ICD_FILENAMES to the
 // vendors folder, and takes that folder from OCL_ICD_VENDORS only if it ends in a slash.
 void offer_only(const std::vector<std::string>& libraries, const fs::path& vendors,
@@ -41,15 +34,14 @@ void offer_only(const std::vector<std::string>& libraries, const fs::path& vendo
   environment["OCL_ICD_FILENAMES"] = join(libraries, ":");
 }
 
-// The host's loader is part of the stack under test, so clrig's own stands in only where the host has none,
-// or where a layer is needed, which not every loader supports.
-void provide_loader(Environment& environment, bool needs_layers) {
-  if (needs_layers || !find_library("libOpenCL.so.1", environment)) use_own_loader(environment);
-}
-
 void search_first(const fs::path& folder, Environment& environment) {
   std::string& path = environment["LD_LIBRARY_PATH"];
   path = folder.string() + (path.empty() ? "" : ':' + path);
+}
+
+// The host's loader is part of the stack under test, so clrig's own stands in only where the host has none.
+void provide_loader(Environment& environment) {
+  if (!find_library("libOpenCL.so.1", environment)) use_own_loader(environment);
 }
 
 // Compares the names of the real files, such as libstdc++.so.6.0.30.
@@ -65,6 +57,13 @@ std::vector<std::string> faults_here(std::vector<std::string> faults) {
 }
 
 }  // namespace
+
+void use_caches_in(const fs::path& folder, Environment& environment) {
+  for (const char* variable : cache_variables) {
+    environment[variable] = folder / variable;
+    fs::create_directories(folder / variable);
+  }
+}
 
 void use_own_loader(Environment& environment) {
   search_first(own_file("libexec/clrig/loader"), environment);
@@ -97,12 +96,9 @@ PinnedDriver PinnedDriver::with_layer() const {
   layered.pin.layered = true;
   layered.environment[layers_variable] =
       std::exchange(layered.environment["OPENCL_LAYERS"], own_file("libexec/clrig/libclrig-layer.so"));
-  provide_loader(layered.environment, true);
+  // Not every loader supports layers.
+  use_own_loader(layered.environment);
   return layered;
-}
-
-void PinnedDriver::use_caches_in(const fs::path& folder) {
-  make_caches(folder, environment);
 }
 
 void PinnedDriver::offer_too(const PinnedDriver& other, const fs::path& folder) {
@@ -115,9 +111,8 @@ void PinnedDriver::offer_too(const PinnedDriver& other, const fs::path& folder) 
 
 bool PinnedDriver::is_in_cache(const fs::path& file) const {
   return std::ranges::any_of(cache_variables, [&](const char* variable) {
-    const auto folder = environment.find(variable);
-    return folder != environment.end() && !folder->second.empty() &&
-           file.string().starts_with(folder->second);
+    const std::string folder = lookup_or(environment, variable);
+    return !folder.empty() && file.string().starts_with(folder);
   });
 }
 
@@ -125,7 +120,7 @@ PinnedDriver PinnedDriver::with_environment(Environment variables, const fs::pat
   for (const char* variable : {faults_variable, layers_variable, sharing_variable}) variables.erase(variable);
   for (const auto& [name, value] : driver.env) variables[name] = value;
   offer_only({pin.library}, folder / "vendors", variables);
-  provide_loader(variables, false);
+  provide_loader(variables);
   if (const auto faults = faults_here(driver.inject); !faults.empty())
     variables[faults_variable] = join(faults, " ");
 
@@ -138,22 +133,21 @@ PinnedDriver PinnedDriver::with_environment(Environment variables, const fs::pat
 PinnedDriver pin_driver(const Driver& driver, const fs::path& folder) {
   const Driver whole = masking::with_secrets(driver);
   Environment variables = own_environment();
-  make_caches(folder, variables);
+  use_caches_in(folder, variables);
   return PinnedDriver{.pin = {library_of(driver)}, .driver = whole}.with_environment(std::move(variables),
                                                                                      folder);
 }
 
 Environment unpinned_environment() {
   Environment environment = own_environment();
-  provide_loader(environment, false);
+  provide_loader(environment);
   return environment;
 }
 
 Environment driverless_environment(const fs::path& folder) {
   Environment environment = unpinned_environment();
-  make_caches(folder, environment);
-  fs::create_directories(folder / "vendors");
-  environment["OCL_ICD_VENDORS"] = (folder / "vendors").string() + '/';
+  use_caches_in(folder, environment);
+  offer_only({}, folder / "vendors", environment);
   environment.erase("OCL_ICD_FILENAMES");
   return environment;
 }

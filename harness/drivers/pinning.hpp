@@ -17,8 +17,6 @@ struct PinnedDriver {
   [[nodiscard]] PinnedDriver without_faults() const;
   // With clrig's layer above any that the driver has, and a loader that supports layers.
   [[nodiscard]] PinnedDriver with_layer() const;
-  // Makes empty kernel caches in that folder, and uses those.
-  void use_caches_in(const fs::path& folder);
   // For a worker that links libstdc++ dynamically: uses the driver's copy if that is newer than the host's.
   // Makes `folder`.
   void use_its_cpp_runtime(const fs::path& folder);
@@ -40,6 +38,8 @@ Environment driverless_environment(const fs::path& folder);
 
 // Puts the ICD loader that clrig carries before the host's.
 void use_own_loader(Environment& environment);
+// Makes empty kernel caches in that folder, and points the environment at them.
+void use_caches_in(const fs::path& folder, Environment& environment);
 // Removes the variables that move a kernel cache away from its default place.
 void forget_caches(Environment& environment);
 

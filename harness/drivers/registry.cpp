@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "harness/config/text_file.hpp"
 #include "harness/config/toml.hpp"
@@ -28,15 +27,7 @@ fs::path registry_path() {
 
 const toml::table& table_of(const toml::node& node, std::string_view key) {
   if (const auto* table = node.as_table()) return *table;
-  throw UsageError(fmt::format(R"({}: "{}" must be a table)", place_of(node.source()), key));
-}
-
-bool is_installed(const TomlFile& file, const toml::node* node) {
-  if (node == nullptr) return false;
-  const std::string word = folded(file.scalar_of(*node, "installed"));
-  if (word != "true" && word != "false")
-    throw UsageError(place_of(node->source()) + R"(: "installed" takes true or false)");
-  return word == "true";
+  throw UsageError(R"({}: "{}" must be a table)", place_of(node.source()), key);
 }
 
 void check_registry_format(const TomlFile& file, const toml::node* node) {
@@ -55,8 +46,10 @@ Driver read_driver(const TomlFile& file, const toml::table& written) {
   const auto* path = table.get("path");
   if (name == nullptr || path == nullptr) throw UsageError(place + ": a driver needs a name and a path");
 
+  const auto* installed = table.get("installed");
   Driver driver{.name = normalize_spaces(text_of(*name, "name")),
-                .origin = is_installed(file, table.get("installed")) ? Origin::installed : Origin::added,
+                .origin = installed != nullptr && file.flag_of(*installed, "installed") ? Origin::installed
+                                                                                        : Origin::added,
                 .path = text_of(*path, "path")};
   if (const auto* env = table.get("env")) {
     for (const auto& [key, value] : table_of(*env, "env")) driver.env.emplace(key.str(), text_of(value, key));
@@ -82,12 +75,11 @@ toml::table to_table(const Driver& driver) {
 }
 
 bool is_name(const std::string& name) {
-  const auto alphanumeric = [](unsigned char letter) { return std::isalnum(letter) != 0; };
-  return !name.empty() && name.size() <= 100 && alphanumeric(static_cast<unsigned char>(name[0])) &&
-         std::ranges::all_of(name, [&](char letter) {
-           return alphanumeric(static_cast<unsigned char>(letter)) ||
-                  std::string_view("._+-").find(letter) != std::string_view::npos;
-         });
+  const auto is_allowed = [](char letter) {
+    return is_ascii_alphanumeric(letter) || contains(std::string_view("._+-"), letter);
+  };
+  return !name.empty() && name.size() <= 100 && is_ascii_alphanumeric(name[0]) &&
+         std::ranges::all_of(name, is_allowed);
 }
 
 std::vector<Driver> drivers_in(const TomlFile& file) {
@@ -100,10 +92,8 @@ std::vector<Driver> drivers_in(const TomlFile& file) {
   if (entries == nullptr) return drivers;
   for (const auto* entry : items_of(*entries)) {
     Driver driver = read_driver(file, table_of(*entry, "driver"));
-    if (std::ranges::count(drivers, driver.name, &Driver::name) > 0) {
-      throw UsageError(
-          fmt::format(R"({}: a second driver named "{}")", place_of(entry->source()), driver.name));
-    }
+    if (contains(drivers, driver.name, &Driver::name))
+      throw UsageError(R"({}: a second driver named "{}")", place_of(entry->source()), driver.name);
     drivers.push_back(std::move(driver));
   }
   return drivers;
@@ -115,42 +105,41 @@ std::string edited(std::string text, const std::vector<Driver>& before, const st
   const std::string advice = "write each driver under a [[driver]] line, or make the change by hand";
   try {
     for (std::size_t index = before.size(); index-- > 0;) {
-      if (std::ranges::count(after, before[index]) == 0)
+      if (!contains(after, before[index]))
         text = with_entry_removed(text, TomlFile(path, text).table(), index);
     }
     for (const Driver& driver : after) {
-      if (std::ranges::count(before, driver) == 0)
+      if (!contains(before, driver))
         text = with_entry_added(text, TomlFile(path, text).table(), to_table(driver));
     }
     if (drivers_in(TomlFile(path, text)) == after) return text;
   } catch (const UsageError& error) {
-    throw UsageError(
-        fmt::format("{} cannot be changed as it is laid out ({}); {}", path.string(), error.what(), advice));
+    throw UsageError("{} cannot be changed as it is laid out ({}); {}", path.string(), error.what(), advice);
   }
-  throw UsageError(fmt::format("{} cannot be changed as it is laid out; {}", path.string(), advice));
+  throw UsageError("{} cannot be changed as it is laid out; {}", path.string(), advice);
 }
 
 }  // namespace
 
 void check_driver(const Driver& driver, const std::string& place) {
   if (!is_name(driver.name)) {
-    throw UsageError(fmt::format(R"({}: "{}" is not a valid driver name; use letters, digits and . _ + -)",
-                                 place, driver.name));
+    throw UsageError(R"({}: "{}" is not a valid driver name; use letters, digits and . _ + -)", place,
+                     driver.name);
   }
   // TOML holds only UTF-8, and a registry that cannot be read back would lose every driver in it.
   const auto storable = [](const std::string& text) { return printable(text, "\t\n") == text; };
   if (!storable(driver.path)) throw UsageError(place + ": the path is not printable UTF-8");
   for (const auto& [name, value] : driver.env) {
-    if (name.empty() || name.find('=') != std::string::npos || !storable(name) || !storable(value)) {
-      throw UsageError(fmt::format(R"({}: "{}={}" is not a variable and a value in printable UTF-8)", place,
-                                   name, masking::masked_variables(driver.env).at(name)));
+    if (name.empty() || contains(name, '=') || !storable(name) || !storable(value)) {
+      throw UsageError(R"({}: "{}={}" is not a variable and a value in printable UTF-8)", place, name,
+                       masking::masked_variables(driver.env).at(name));
     }
   }
   for (const auto& fault : driver.inject) {
     try {
       parse_fault(fault);
     } catch (const std::invalid_argument& error) {
-      throw UsageError(fmt::format(R"({}: fault "{}": {})", place, fault, error.what()));
+      throw UsageError(R"({}: fault "{}": {})", place, fault, error.what());
     }
   }
 }

@@ -77,7 +77,7 @@ std::string with_entry_added(std::string text, const toml::table& parsed, toml::
     const std::size_t header = offset_of(text, entries->source().begin);
     if (text[header] == '[') text.insert(text.find(']', header), "]").insert(header, "[");
   }
-  const std::string line_end = text.find("\r\n") != std::string::npos ? "\r\n" : "\n";
+  const std::string line_end = contains(text, "\r\n") ? "\r\n" : "\n";
   const toml::table added{{key != nullptr ? key->str() : "driver", toml::array{std::move(entry)}}};
   if (!text.ends_with('\n')) text += line_end;
   if (!text.ends_with('\n' + line_end)) text += line_end;

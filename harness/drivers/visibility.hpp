@@ -4,6 +4,8 @@
 #include <array>
 #include <string_view>
 
+#include "harness/util/containers.hpp"
+
 namespace clrig {
 
 // The variables that a scheduler sets for a job's GPUs, in order of precedence.
@@ -13,7 +15,7 @@ inline constexpr std::array visibility_variables{"CUDA_VISIBLE_DEVICES", "ROCR_V
 // Whether the variable selects drivers or devices, rather than changing how they behave.
 inline bool chooses_devices(std::string_view variable) {
   return variable.starts_with("OCL_ICD_") || variable == "GPU_DEVICE_ORDINAL" ||
-         variable == "ZE_AFFINITY_MASK" || variable.find("VISIBLE") != std::string_view::npos;
+         variable == "ZE_AFFINITY_MASK" || contains(variable, "VISIBLE");
 }
 
 }  // namespace clrig

@@ -1,6 +1,5 @@
 #include "harness/gate/gate.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -31,7 +30,7 @@ class Gate {
       if (flags_.usage_error) throw UsageError(*flags_.usage_error);
       Descriptor lock;
       if (flags_.lock) {
-        lock = open_file(flags_.baselines.value_or(""), O_RDONLY | O_DIRECTORY);
+        lock = open_folder(flags_.baselines.value_or(""));
         wait_for_lock(lock, flags_.baselines.value_or(""), print_line);
       }
       run_and_judge(parse_run(flags_.run_words));

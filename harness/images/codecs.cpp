@@ -3,7 +3,6 @@
 #include "harness/images/codecs.hpp"
 
 // Ahead of jpeglib.h, which needs it.
-#include <cstdio>
 //
 #include <jpeglib.h>
 //
@@ -161,19 +160,11 @@ ImageHeader header_of(std::string_view file) {
 }
 
 void check_whole(std::string_view file) {
-  if (is_png(file)) {
-    PngReader(file).scan();
-  } else {
-    JpegReader(file).scan();
-  }
+  is_png(file) ? PngReader(file).scan() : JpegReader(file).scan();
 }
 
 void decode_rows(std::string_view file, std::span<std::uint8_t*> rows) {
-  if (is_png(file)) {
-    PngReader(file).read(rows);
-  } else {
-    JpegReader(file).read(rows);
-  }
+  is_png(file) ? PngReader(file).read(rows) : JpegReader(file).read(rows);
 }
 
 std::string encode_jpeg(ImageSize size, std::span<const std::uint8_t> rgb) {

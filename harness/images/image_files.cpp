@@ -1,17 +1,14 @@
 #include "harness/images/image_files.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
-#include <charconv>
-#include <cstring>
 #include <map>
 #include <system_error>
 
+#include "harness/os/host_capacity.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
@@ -64,12 +61,6 @@ class LeftOut {
   std::size_t others_ = 0;
 };
 
-// In English, whatever locale a driver has set.
-std::string cause_of(int error) {
-  const char* cause = ::strerrordesc_np(error);
-  return cause != nullptr ? cause : "error " + std::to_string(error);
-}
-
 // Null if the name is that of an image.
 const char* reason_to_skip(const std::string& name) {
   // macOS leaves a hidden file beside each picture, with the same extension.
@@ -94,7 +85,7 @@ std::vector<std::string> entries_of(const ImageRequest& request, const std::func
     names.push_back(entry->path().filename().string() + (entry->is_directory(ignored) ? "/" : ""));
     beat();
   }
-  if (error) throw ImagesRefused("cannot read " + request.path.string() + ": " + cause_of(error.value()));
+  if (error) throw ImagesRefused("cannot read " + request.path.string() + ": " + errno_text(error.value()));
   std::ranges::sort(names);
   return names;
 }
@@ -104,17 +95,16 @@ class ImageFile {
  public:
   explicit ImageFile(const fs::path& path) {
     // Checked before opening, which would disturb a pipe or a device.
-    struct stat status{};
-    if (::stat(path.c_str(), &status) != 0) {
-      const int error = errno;
-      std::error_code ignored;
-      throw CodecError(fs::is_symlink(path, ignored) ? "it is a link that leads nowhere" : cause_of(error));
-    }
-    if (!S_ISREG(status.st_mode)) throw CodecError("it is a pipe, a socket or a device");
-    size_ = static_cast<std::size_t>(status.st_size);
+    std::error_code error;
+    const auto status = fs::status(path, error);
+    if (std::error_code ignored; error)
+      throw CodecError(fs::is_symlink(path, ignored) ? "it is a link that leads nowhere"
+                                                     : errno_text(error.value()));
+    if (!fs::is_regular_file(status)) throw CodecError("it is a pipe, a socket or a device");
+    size_ = fs::file_size(path, error);
     if (size_ == 0) throw CodecError("it is empty");
-    file_ = Descriptor(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-    if (!file_) throw CodecError(cause_of(errno));
+    file_ = open_to_read(path, Blocking::no);
+    if (!file_) throw CodecError(errno_text(errno));
     read_to(head_bytes);
     if (!bytes_.starts_with("\xff\xd8\xff") && !bytes_.starts_with("\x89PNG"))
       throw CodecError("it is not a JPEG or PNG file");
@@ -141,10 +131,10 @@ class ImageFile {
     std::size_t have = bytes_.size();
     bytes_.resize(std::min(end, size_));
     while (have < bytes_.size()) {
-      const auto count = ::read(file_.get(), &bytes_[have], bytes_.size() - have);
-      if (count == 0) throw CodecError("the file ends too soon");
-      if (count < 0 && errno != EINTR) throw CodecError(cause_of(errno));
-      if (count > 0) have += static_cast<std::size_t>(count);
+      const auto count = read_some(file_, std::span(bytes_).subspan(have));
+      if (!count) throw CodecError(errno_text(errno));
+      if (*count == 0) throw CodecError("the file ends too soon");
+      have += *count;
     }
   }
 
@@ -155,7 +145,7 @@ class ImageFile {
 
 void check_suits(const ImageHeader& header, ImageUser user) {
   const auto [width, height, channels] = header.shape;
-  const std::string size = "it is " + std::to_string(width) + 'x' + std::to_string(height);
+  const std::string size = fmt::format("it is {}x{}", width, height);
   if (user == ImageUser::resize && std::max(width, height) > longest_side)
     throw OverLimit(size + ", and no side may be over " + std::to_string(longest_side));
   if (width * height > most_pixels)
@@ -259,16 +249,15 @@ ImageRequest image_request(const Axes& axes, ImageUser user) {
   ImageRequest request{text_at(axes, "images"), user,
                        static_cast<std::size_t>(integer_at(axes, "max_images"))};
   // With `decode`, resize keeps the files, and the pixels only of those in flight.
-  if (user != ImageUser::resize || !flag_at(axes, "decode"))
-    request.most_bytes = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+  if (user != ImageUser::resize || !flag_at(axes, "decode")) request.most_bytes = physical_memory_bytes();
   return request;
 }
 
 void check_image_path(const fs::path& path) try {
   if (std::error_code ignored; !fs::is_directory(path, ignored)) {
     const ImageFile opened(path);
-  } else if (::access(path.c_str(), R_OK | X_OK) != 0) {
-    throw CodecError(cause_of(errno));
+  } else if (!can_access(path, Access::read) || !can_access(path, Access::execute)) {
+    throw CodecError(errno_text(errno));
   }
 } catch (const CodecError& error) {
   throw ImagesRefused("cannot use " + path.string() + ": " + error.what());
@@ -293,9 +282,7 @@ TakenImages take_images(const ImageRequest& request, const TakeImage& take,
 }
 
 std::string images_digest_text(std::uint64_t digest) {
-  std::array<char, 16> digits{};
-  const std::string text(digits.begin(), std::to_chars(digits.begin(), digits.end(), digest, 16).ptr);
-  return std::string(digits.size() - text.size(), '0') + text;
+  return fmt::format("{:016x}", digest);
 }
 
 }  // namespace clrig

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "harness/masking/secret_names.hpp"
 #include "harness/masking/secrets.hpp"
 #include "harness/os/environment.hpp"
@@ -123,9 +121,9 @@ Values take_secrets(Command& command) {
   known.add_arguments(command.check);
   const auto written = marks_of(command);
   if (written.size() != command.secrets.size() && !command.secrets.empty()) {
-    throw UsageError(fmt::format(R"("secrets" names {}, but the command has {} {})",
-                                 counted(command.secrets.size(), "variable"), counted(written.size(), "mark"),
-                                 secret_mark));
+    throw UsageError(R"("secrets" names {}, but the command has {} {})",
+                     counted(command.secrets.size(), "variable"), counted(written.size(), "mark"),
+                     secret_mark);
   }
   for (const SecretMark& secret : written) known.add(value_from_environment(secret));
 
@@ -150,9 +148,9 @@ void keep_secrets(const std::string& name, const Command& command, const Values&
   if (values.empty()) return;
   Values& kept = kept_values(name, command);
   if (!kept.empty() && kept != values) {
-    throw UsageError(fmt::format(
+    throw UsageError(
         R"(two commands "{}" differ only in a secret, which is not part of their names; give each a [command.NAME])",
-        name));
+        name);
   }
   kept = values;
 }
@@ -174,16 +172,15 @@ Values secrets_of(const std::string& name, const Command& command) {
              secret.source == secret.variable ? secret.source : fmt::format("{} ({})", secret.source, place));
   }
   if (missing.empty()) return values;
-  throw UsageError(fmt::format(
+  throw UsageError(
       R"(command "{}" needs a secret that clrig does not store; set {} in the environment, or give the )"
       "command again with the value",
-      name, join(missing, " and ")));
+      name, join(missing, " and "));
 }
 
 Values secrets_of(const Case& what) {
   if (!what.command) return {};
-  const auto name = what.axes.find(command_axis);
-  return secrets_of(name == what.axes.end() ? "" : to_text(name->second), *what.command);
+  return secrets_of(to_text(lookup_or(what.axes, command_axis, std::string())), *what.command);
 }
 
 std::optional<Command> command_with_secrets(const Case& what) {

@@ -1,10 +1,8 @@
 #include "harness/masking/detect.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "harness/masking/secret_names.hpp"
-#include "harness/os/posix.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::masking {
@@ -20,7 +18,7 @@ constexpr Text word_ends = " \t\r\n\0\x1b"sv;
 
 // The name whose value begins here, or nothing: NAME=VALUE, --name VALUE, "name": VALUE or Name: VALUE.
 Text label_of(TextCursor cursor) {
-  if (word_ends.find(cursor.at(0)) != Text::npos || cursor.at(0) == '=') return "";
+  if (contains(word_ends, cursor.at(0)) || cursor.at(0) == '=') return "";
   const Text lead = cursor.lead();
   const bool spaced = lead.size() < without_colour(cursor.before).size();
   if (!lead.ends_with('=') && !lead.ends_with(':')) {
@@ -37,7 +35,7 @@ Text label_of(TextCursor cursor) {
   // Messages have colons too: "unexpected token: x", "Running pass: y", "/etc/passwd: no such file".
   const bool prose =
       (is_short && is_among(lower_case(name), "auth key keys license pass pat token tokens")) ||
-      name.find('.') != Text::npos || unquoted.substr(0, unquoted.size() - name.size()).ends_with('/');
+      contains(name, '.') || unquoted.substr(0, unquoted.size() - name.size()).ends_with('/');
   return spaced && !prose ? name : "";
 }
 
@@ -102,8 +100,8 @@ Span login_at(TextCursor cursor) {
   // Stacks have "ns::f@plt" and "libc.so.6:memcpy@GLIBC_2.14", images "name:tag@sha256:...", and video modes
   // "1920:1080@60".
   const Text host = leading(word.substr(end + 1), is_in_name);
-  const bool other = cursor.at(user + 1) == ':' || is_among(host, "plt sha256") ||
-                     host.find('_') != Text::npos || consists_of(host, digits);
+  const bool other = cursor.at(user + 1) == ':' || is_among(host, "plt sha256") || contains(host, '_') ||
+                     consists_of(host, digits);
   return {0, other ? 0 : end};
 }
 
@@ -136,9 +134,8 @@ Span service_token(TextCursor cursor) {
       ' ');
   // Ordinary names begin with these too: hf_model_cache, ASIA_PACIFIC.
   static const auto ambiguous = split("AIza AKIA ASIA eyJ hf_ hvs. npm_ sk-", ' ');
-  const auto begins_it = [&](const std::string& prefix) { return cursor.rest.starts_with(prefix); };
-  const bool is_distinct = std::ranges::any_of(distinct, begins_it);
-  if (!is_distinct && std::ranges::none_of(ambiguous, begins_it)) return {};
+  const bool is_distinct = starts_with_any(cursor.rest, distinct);
+  if (!is_distinct && !starts_with_any(cursor.rest, ambiguous)) return {};
   const Text word = without_trailing(leading(cursor.rest.substr(0, longest_word), is_in_name), ".");
   const bool is_token =
       is_distinct ? word.size() >= random_length : word.size() >= 20 && has_random_run(word);

@@ -43,8 +43,7 @@ constexpr auto driver_variables = std::to_array<DriverVariables>({
 });
 
 bool has_prefix_of(const DriverVariables& row, const std::string& variable) {
-  return masking::any_of_words(row.prefixes,
-                               [&](const auto& prefix) { return variable.starts_with(prefix); });
+  return starts_with_any(variable, split(row.prefixes, ' '));
 }
 
 // Once this is set, Intel's GPU driver obeys hundreds of variables that have no prefix, such as

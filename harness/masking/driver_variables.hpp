@@ -1,8 +1,6 @@
 // The environment variables that change how OpenCL drivers behave, and what a run records of them.
 #pragma once
 
-#include <string_view>
-
 #include "harness/model/driver.hpp"
 
 namespace clrig {

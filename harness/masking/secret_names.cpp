@@ -4,7 +4,6 @@
 #include <cctype>
 #include <cstdint>
 
-#include "harness/os/posix.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::masking {
@@ -52,7 +51,7 @@ std::vector<std::string> words_of(Text name) {
 }
 
 Likelihood likelihood_of_word(const std::string& word, bool is_first, bool is_last) {
-  const auto has = [&](const std::string& part) { return word.find(part) != Text::npos; };
+  const auto has = [&](const std::string& part) { return contains(word, part); };
   const auto ends_in = [&](const std::string& ending) { return word.ends_with(ending); };
   if (any_of_words("passphrase passw sshpass", has)) return Likelihood::password;
   if (any_of_words("accesskey apikey authkey credential licencekey licensekey privatekey secret", has) ||
@@ -97,7 +96,7 @@ bool could_be_password(Text value) {
 }  // namespace
 
 bool has_secret_mark(Text text) {
-  return text.find(secret_mark) != Text::npos;
+  return contains(text, secret_mark);
 }
 
 bool is_common_word(Text word) {
@@ -105,8 +104,7 @@ bool is_common_word(Text word) {
 }
 
 bool is_reference(Text value) {
-  if (any_of_words("./ ../ ~/ ${ $( {scratch}",
-                   [&](const auto& start) { return value.starts_with(start); }) ||
+  if (starts_with_any(value, split("./ ../ ~/ ${ $( {scratch}", ' ')) ||
       any_of_words(".crt .json .key .lic .pem .txt", [&](const auto& end) { return value.ends_with(end); }))
     return true;
   if (value.starts_with('$') && value.size() > 1)

@@ -121,7 +121,7 @@ void SecretSet::add(Text secret) {
       add_form(std::string(trim(line)));
   }
   if (lines.size() > 1) return;
-  if (const auto colon = secret.find(':'); colon != Text::npos && secret.find("://") == Text::npos)
+  if (const auto colon = secret.find(':'); colon != Text::npos && !contains(secret, "://"))
     add_form(std::string(secret.substr(colon + 1)));
   if (const Text last = secret.substr(secret.rfind(' ') + 1); last.size() >= distinctive_length)
     add_form(std::string(last));

@@ -1,7 +1,5 @@
 #include "harness/masking/secrets.hpp"
 
-#include <fmt/format.h>
-
 #include "harness/masking/secret_names.hpp"
 #include "harness/os/environment.hpp"
 #include "harness/util/errors.hpp"
@@ -31,9 +29,9 @@ Driver with_secrets(Driver driver) {
     if (!has_secret_mark(value)) continue;
     const auto given = environment_variable(name.c_str());
     if (!given || has_secret_mark(*given)) {
-      throw UsageError(fmt::format(
+      throw UsageError(
           R"(driver "{0}" has the placeholder {1} in place of a value for {2}; set {2} in the environment, or add the driver with it)",
-          driver.name, secret_mark, name));
+          driver.name, secret_mark, name);
     }
     value = *given;
   }

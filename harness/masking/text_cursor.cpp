@@ -1,10 +1,8 @@
 #include "harness/masking/text_cursor.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cctype>
 
-#include "harness/os/posix.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::masking {
@@ -14,7 +12,7 @@ bool any_of_words(Text words, const std::function<bool(const std::string&)>& hol
 }
 
 bool is_among(Text word, Text words) {
-  if (word.empty() || word.find(' ') != Text::npos) return false;
+  if (word.empty() || contains(word, ' ')) return false;
   for (auto at = words.find(word); at != Text::npos; at = words.find(word, at + 1)) {
     const std::size_t end = at + word.size();
     if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' ')) return true;
@@ -43,9 +41,7 @@ Text leading(Text text, bool (*passes)(char)) {
 }
 
 Text trailing_name(Text text) {
-  std::size_t start = text.size();
-  while (start > 0 && is_in_name(text[start - 1])) --start;
-  return text.substr(start);
+  return {std::find_if_not(text.rbegin(), text.rend(), is_in_name).base(), text.end()};
 }
 
 Text without_trailing(Text text, Text letters) {

@@ -89,8 +89,7 @@ std::optional<std::string> Run::untested_case() const {
         const Trial& trial = each->second.first();
         add("", each->second);
         // A CPU driver that the user did not ask for need not support all that the GPU's does.
-        if (manifest.plan.drivers_named || !trial.device.id.starts_with("cpu"))
-          add(trial.driver.name, each->second);
+        if (manifest.plan.drivers_named || !is_cpu_id(trial.device.id)) add(trial.driver.name, each->second);
       }
     }
     for (const auto& [who, trial] : examples) {

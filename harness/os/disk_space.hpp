@@ -12,4 +12,9 @@ std::optional<std::string> lack_of_disk_space(const fs::path& folder);
 // Call after a failure, with the temporary folder that was in use. Throws if lack of space may be the cause.
 void rule_out_full_disk(const fs::path& folder);
 
+// Allocates space beyond the file's end, where no reader sees it. False on failure, with errno telling why.
+bool reserve_disk_space(const Descriptor& file, std::size_t bytes);
+// Frees the part of that space that was not written.
+void release_disk_space(const Descriptor& file);
+
 }  // namespace clrig

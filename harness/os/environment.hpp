@@ -1,7 +1,6 @@
 // Environment variables, and the search for programs and libraries that they direct.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 

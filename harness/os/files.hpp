@@ -36,5 +36,9 @@ fs::path temporary_folder();
 fs::path make_scratch_folder(const fs::path& parent);
 // Returns a descriptor that reads the new FIFO without blocking.
 Descriptor make_named_pipe(const fs::path& path);
+// Makes a file that has no name and is on no disk.
+Descriptor make_memory_file();
+// Reads an open file from its start.
+std::string content_of(const Descriptor& file);
 
 }  // namespace clrig

@@ -1,5 +1,5 @@
-// Estimates how many more processes the host can take, so that clrig stops before memory, threads or
-// descriptors run out.
+// Tells what the host has, and estimates how many more processes it can take, so that clrig stops before
+// memory, threads or descriptors run out.
 #pragma once
 
 #include <cstddef>
@@ -8,6 +8,18 @@
 #include "harness/os/posix.hpp"
 
 namespace clrig {
+
+// What uname(2) says of the host, and the cores that this process may run on.
+struct SystemFacts {
+  std::string host_name;
+  std::string os;
+  std::string kernel;
+  std::string machine;
+  int cores = 0;
+};
+
+SystemFacts system_facts();
+std::size_t physical_memory_bytes();
 
 struct ProcessUsage {
   // Peak resident memory, shared pages included, which errs on the safe side.

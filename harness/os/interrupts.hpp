@@ -13,7 +13,9 @@ namespace clrig {
 void catch_interrupts();
 void throw_if_interrupted();
 
-// poll(), until `deadline` at the latest. Throws Interrupted.
+// poll(), until `deadline` at the latest.
+void poll_until(std::vector<pollfd>& watched, Time deadline);
+// The same, and throws Interrupted.
 void wait_for_events(std::vector<pollfd>& watched, Time deadline);
 void sleep_for(Seconds duration);
 

@@ -6,10 +6,10 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "harness/util/aliases.hpp"
 #include "harness/util/words.hpp"
@@ -44,6 +44,16 @@ class Descriptor {
 
 // Throws on failure. No child inherits the descriptor.
 Descriptor open_file(const fs::path& path, int flags);
+// The same for a folder, to lock or sync it.
+Descriptor open_folder(const fs::path& path);
+// Whether opening and reading a pipe wait for its writer.
+enum class Blocking : bool { no, yes };
+// On failure the descriptor is empty, and errno tells why.
+Descriptor open_to_read(const fs::path& path, Blocking blocking);
+// Returns how many bytes were read, which is zero at the end. Absent on failure, with errno telling why.
+std::optional<std::size_t> read_some(const Descriptor& file, std::span<char> into);
+// False on failure, with errno telling why.
+bool seek_to(const Descriptor& file, std::size_t offset);
 void write_all(const Descriptor& file, std::string_view bytes, const fs::path& name);
 void write_file(const fs::path& path, std::string_view bytes);
 // Absent if the file cannot be read, with errno telling why.
@@ -61,9 +71,13 @@ std::optional<std::string> environment_variable(const char* name);
 // Removes the variable if `value` is absent.
 void set_environment_variable(const std::string& name, const std::optional<std::string>& value);
 
+// Sets the variables, but not those that are already set unless `replace` is true.
+void add_environment_variables(const Environment& variables, bool replace);
 // The kernel's id of the calling thread.
 int thread_id();
 // "SIGSEGV".
 std::string signal_name(int signal);
+// An errno value in English, whatever locale a driver has set.
+std::string errno_text(int error);
 
 }  // namespace clrig

@@ -5,11 +5,12 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/util/aliases.hpp"
 #include "harness/util/clock.hpp"
 
 namespace clrig {
 
-std::vector<int> all_processes();
+std::vector<int> all_processes(const fs::path& proc = "/proc");
 // Parents before their children.
 std::vector<int> descendants_of(int pid);
 

@@ -41,6 +41,10 @@ int spawn(const SpawnRequest& request);
 // Reaps the child and returns its wait status. Absent if it is still running at the deadline.
 std::optional<int> wait_for_exit(int pid, Time deadline = Time::max());
 
+// Decodes the wait status of a process that has ended: the signal that killed it, or else its exit status.
+std::optional<int> signal_in(int wait_status);
+int exit_status_in(int wait_status);
+
 struct ChildEvent {
   int pid = 0;
   // Absent if the child was only stopped or continued.

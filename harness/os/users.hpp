@@ -21,7 +21,15 @@ struct User {
   }
 };
 
+struct Account {
+  std::string name;
+  std::string home;
+};
+
+unsigned real_user_id();
 unsigned effective_user_id();
+std::optional<Account> account_of(unsigned id);
+std::optional<unsigned> owner_of(const fs::path& path);
 // The user that root should test as, to behave like an ordinary login: the caller of sudo, or else "nobody"
 // in the groups that give access to GPUs.
 User ordinary_user();

@@ -24,7 +24,7 @@ Value checked_images(const std::string& text, const std::string& place, const Sw
     throw std::invalid_argument(fmt::format("the name of {} is not UTF-8; rename it", path));
   return path;
 } catch (const std::invalid_argument& error) {
-  throw UsageError(fmt::format("{}: {}", place, error.what()));
+  throw UsageError("{}: {}", place, error.what());
 }
 
 // Rewrites a value as typed, in any letter case or number format, to the spelling that the axis accepts.
@@ -44,25 +44,21 @@ Value checked_value(const Axis& axis, const Placed<Value>& given, const Sweep& s
   if (axis.type == AxisType::command) return text;
   if (auto value = plain_value(axis, sweep.typed ? canonical_spelling(axis, text) : text)) return *value;
   if (axis.type == AxisType::choice) {
-    throw UsageError(fmt::format(R"({}: no {} "{:.200}"; {})", given.place, axis.name, text,
-                                 suggestion(text, axis.choices)));
+    throw UsageError(R"({}: no {} "{:.200}"; {})", given.place, axis.name, text,
+                     suggestion(text, axis.choices));
   }
-  throw UsageError(fmt::format(R"({}: "{}" takes {}, not "{:.200}"{})", given.place, axis.name,
-                               accepted_by(axis), text, number_advice(text)));
+  throw UsageError(R"({}: "{}" takes {}, not "{:.200}"{})", given.place, axis.name, accepted_by(axis), text,
+                   number_advice(text));
 }
 
 }  // namespace
 
 std::vector<Value> checked_values(const Axis& axis, const Sweep& sweep) {
   if (sweep.paired && axis.type == AxisType::number) {
-    throw UsageError(
-        fmt::format(R"({}: "{}" may have decimal commas; write [1.5, 2.5], or space all commas alike)",
-                    sweep.place, axis.name));
+    throw UsageError(R"({}: "{}" may have decimal commas; write [1.5, 2.5], or space all commas alike)",
+                     sweep.place, axis.name);
   }
-  std::vector<Value> values;
-  values.reserve(sweep.values.size());
-  for (const auto& given : sweep.values) values.push_back(checked_value(axis, given, sweep));
-  return values;
+  return map_to_vector(sweep.values, [&](const auto& given) { return checked_value(axis, given, sweep); });
 }
 
 }  // namespace clrig

@@ -26,15 +26,12 @@ void check_selectors(const Plan& plan, const std::vector<DriverRecord>& drivers)
     devices.insert(devices.end(), driver.devices.begin(), driver.devices.end());
   }
   std::vector<std::string> ids;
-  for (const auto& device : devices) {
-    if (std::ranges::count(ids, device.id) == 0) ids.push_back(device.id);
-  }
+  for (const auto& device : devices) add_once(ids, device.id);
   for (const auto& selector : plan.devices) {
     if (devices.empty() ||
         std::ranges::any_of(devices, [&](const auto& one) { return selects(selector, one); }))
       continue;
-    throw UsageError(
-        fmt::format(R"(--device: nothing matches "{}"; the devices are: {})", selector, join(ids)));
+    throw UsageError(R"(--device: nothing matches "{}"; the devices are: {})", selector, join(ids));
   }
 }
 
@@ -53,23 +50,18 @@ std::size_t trials_of(const std::vector<Cell>& cells, int trials) {
   return all;
 }
 
-Case normalized(Case what, const Scenario& scenario) {
-  if (scenario.normalize_axes != nullptr) what.axes = scenario.normalize_axes(what.axes);
-  return what;
-}
-
 // Counts the cells without making them.
 void check_cell_count(const Plan& plan, const Catalogue& catalogue, const std::vector<DeviceIds>& by_driver) {
   std::size_t count = 0;
   for (const Case& written : plan.cases) {
     const Scenario& scenario = catalogue.scenario(written.scenario);
-    const Case what = normalized(written, scenario);
-    for (const auto& ids : by_driver) count += ids.empty() ? 0 : scenario.place(what.axes, ids).size();
+    const Axes axes = scenario.normalize_axes(written.axes);
+    for (const auto& ids : by_driver) count += ids.empty() ? 0 : scenario.place(axes, ids).size();
     if (count <= most_cells) continue;
     throw UsageError(
-        fmt::format("{} on these drivers and devices are over the limit of {} cells; sweep less, or "
-                    "choose with --driver and --device",
-                    counted(plan.cases.size(), "case"), most_cells));
+        "{} on these drivers and devices are over the limit of {} cells; sweep less, or "
+        "choose with --driver and --device",
+        counted(plan.cases.size(), "case"), most_cells);
   }
 }
 
@@ -92,16 +84,15 @@ std::string case_id(const Case& what, const std::vector<std::string>& devices) {
 std::vector<Cell> make_cells(const Plan& plan, const Catalogue& catalogue, const std::string& host,
                              const std::vector<DriverRecord>& drivers) {
   check_selectors(plan, drivers);
-  std::vector<DeviceIds> by_driver;
-  by_driver.reserve(drivers.size());
-  for (const auto& driver : drivers) by_driver.push_back(chosen_devices(plan, driver));
+  const auto by_driver =
+      map_to_vector(drivers, [&](const auto& driver) { return chosen_devices(plan, driver); });
   check_cell_count(plan, catalogue, by_driver);
 
   std::vector<Cell> cells;
   std::set<std::string> seen;
-  for (const Case& written : plan.cases) {
-    const Scenario& scenario = catalogue.scenario(written.scenario);
-    const Case what = normalized(written, scenario);
+  for (Case what : plan.cases) {
+    const Scenario& scenario = catalogue.scenario(what.scenario);
+    what.axes = scenario.normalize_axes(what.axes);
     for (std::size_t i = 0; i < drivers.size(); ++i) {
       const DriverRecord& driver = drivers[i];
       if (by_driver[i].empty()) continue;
@@ -118,10 +109,10 @@ std::vector<Cell> make_cells(const Plan& plan, const Catalogue& catalogue, const
 void keep_only(const std::vector<std::string>& ids, Manifest& manifest) {
   const auto id_of = [](const Cell& cell) { return case_id(cell.what, cell.devices); };
   for (const auto& id : ids) {
-    if (std::ranges::count(manifest.cells, id, id_of) > 0) continue;
-    throw UsageError(fmt::format(R"(--only: the plan has no case "{}" here; --dry-run lists them)", id));
+    if (contains(manifest.cells, id, id_of)) continue;
+    throw UsageError(R"(--only: the plan has no case "{}" here; --dry-run lists them)", id);
   }
-  const auto is_kept = [&](const Cell& cell) { return std::ranges::count(ids, id_of(cell)) > 0; };
+  const auto is_kept = [&](const Cell& cell) { return contains(ids, id_of(cell)); };
   std::map<std::string, std::set<std::string>> devices;
   for (const Cell& cell : manifest.cells)
     devices[cell.driver].insert(cell.devices.begin(), cell.devices.end());
@@ -143,17 +134,15 @@ void check_trial_count(const std::vector<Cell>& cells, int trials) {
 
 void check_trial_count(std::size_t all) {
   if (all <= most_trials) return;
-  throw UsageError(fmt::format("{} trials in all are over the limit of {}; lower --trials, or sweep less",
-                               all, most_trials));
+  throw UsageError("{} trials in all are over the limit of {}; lower --trials, or sweep less", all,
+                   most_trials);
 }
 
 std::vector<ScheduledTrial> schedule(const std::vector<Cell>& cells, int trials, std::uint32_t seed) {
   check_trial_count(cells, trials);
   std::map<std::tuple<std::string, Axes, std::vector<std::string>>, std::vector<const Cell*>> by_case;
   for (const Cell& cell : cells) by_case[{cell.what.scenario, cell.what.axes, cell.devices}].push_back(&cell);
-  std::vector<std::vector<const Cell*>> groups;
-  groups.reserve(by_case.size());
-  for (auto& entry : by_case) groups.push_back(std::move(entry.second));
+  auto groups = map_to_vector(by_case, [](const auto& entry) { return entry.second; });
 
   std::mt19937_64 random(seed);
   std::vector<ScheduledTrial> order;

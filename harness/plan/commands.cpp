@@ -19,8 +19,8 @@ namespace clrig {
 namespace {
 
 [[noreturn]] void reject(const CommandKey& key, std::string_view takes) {
-  throw UsageError(fmt::format(R"({}: "{}" takes {}, not "{:.200}"{})", key.place, key.name, takes,
-                               join(key.values), key.values.size() == 1 ? number_advice(key.values[0]) : ""));
+  throw UsageError(R"({}: "{}" takes {}, not "{:.200}"{})", key.place, key.name, takes, join(key.values),
+                   key.values.size() == 1 ? number_advice(key.values[0]) : "");
 }
 
 const std::string& text_in(const CommandKey& key) {
@@ -48,10 +48,6 @@ void read_variables(const CommandKey& key, Command& command) {
     if (equals == std::string::npos) reject(key, "NAME=VALUE");
     command.env[text.substr(0, equals)] = text.substr(equals + 1);
   }
-}
-
-void read_digest(const CommandKey& key, Command& command) {
-  command.digest = folded(text_in(key));
 }
 
 void read_time_limit(const CommandKey& key, Command& command) {
@@ -83,7 +79,7 @@ constexpr auto readers = std::to_array<Reader>({
                   Command& command) { command.status = static_cast<int>(whole_in(key, 0, 255)); }},
     {"kernels",
      [](const CommandKey& key, Command& command) { command.kernels = whole_in(key, 1, INT32_MAX); }},
-    {"digest", read_digest},
+    {"digest", [](const CommandKey& key, Command& command) { command.digest = folded(text_in(key)); }},
     {"output", [](const CommandKey& key, Command& command) { command.output = text_in(key); }},
     {"number", [](const CommandKey& key, Command& command) { command.number = text_in(key); }},
     {"expect", [](const CommandKey& key, Command& command) { command.expect = number_given(key); }},
@@ -114,7 +110,7 @@ void anchor_at(const fs::path& base, Command& command) {
 std::vector<std::pair<bool, const char*>> rules_for(const Command& command) {
   const std::string digest = command.digest.value_or(std::string(32, '0'));
   const fs::path output = fs::path(command.output.value_or("file")).lexically_normal();
-  const auto has_nul = [](const std::string& word) { return word.find('\0') != std::string::npos; };
+  const auto has_nul = [](const std::string& word) { return contains(word, '\0'); };
   return {
       {command.run.empty() || command.run[0].empty(),
        R"(it needs a program, as in run = ["./job", "input"])"},
@@ -151,11 +147,10 @@ std::optional<std::string> problem_with_program(const std::vector<std::string>& 
   const auto found = find_program(words[0], command);
   if (found && can_access(*found, Access::execute)) return std::nullopt;
   if (found) return found->string() + " is not executable";
-  const bool on_path = words[0].find('/') == std::string::npos;
-  return fmt::format(
-      R"(there is no program "{}" {}{})", words[0], on_path ? "on PATH" : "from " + command.folder,
-      words[0].find(' ') != std::string::npos ? "; no shell splits it, so give each argument separately"
-                                              : "");
+  const bool on_path = !contains(words[0], '/');
+  return fmt::format(R"(there is no program "{}" {}{})", words[0],
+                     on_path ? "on PATH" : "from " + command.folder,
+                     contains(words[0], ' ') ? "; no shell splits it, so give each argument separately" : "");
 }
 
 std::optional<std::string> problem_with(const Command& command) {
@@ -171,8 +166,7 @@ std::optional<std::string> problem_with(const Command& command) {
     }
   }
   for (const auto& [name, value] : command.env) {
-    if (name.empty() || name.find('=') != std::string::npos)
-      return fmt::format(R"("{}" is not a valid variable name)", name);
+    if (name.empty() || contains(name, '=')) return fmt::format(R"("{}" is not a valid variable name)", name);
     if (is_reserved(name))
       return name +
              R"( is reserved for clrig or the driver; a driver's own variables go in "clrig drivers add")";
@@ -184,15 +178,16 @@ std::optional<std::string> problem_with(const Command& command) {
   return problem_with_program(command.check, command);
 }
 
-// A command without a name is named after its program and arguments, with their secrets masked.
-DraftCommand masked_command(const std::optional<std::string>& given_name, const std::string& place,
-                            const std::vector<CommandKey>& keys, const fs::path& base) {
+}  // namespace
+
+DraftCommand read_command(const std::optional<std::string>& given_name, const std::string& place,
+                          const std::vector<CommandKey>& keys, const fs::path& base) {
   Command command;
   for (const CommandKey& key : keys) {
     const auto* reader = std::ranges::find(readers, key.name, &Reader::name);
     if (reader == readers.end()) {
-      throw UsageError(fmt::format(R"({}: a command has no key "{}"; {})", key.place, key.name,
-                                   suggestion(key.name, names_in(readers))));
+      throw UsageError(R"({}: a command has no key "{}"; {})", key.place, key.name,
+                       suggestion(key.name, names_in(readers)));
     }
     // Orders and runs are JSON, so the program would be given other bytes.
     if (!std::ranges::all_of(key.values, is_utf8)) reject(key, "only UTF-8");
@@ -204,16 +199,9 @@ DraftCommand masked_command(const std::optional<std::string>& given_name, const 
   const std::string name = given_name ? *given_name : default_command_name(command.run);
   anchor_at(base, command);
   if (!is_utf8(command.folder))
-    throw UsageError(fmt::format("{}: the name of {} is not UTF-8; rename it", place, command.folder));
+    throw UsageError("{}: the name of {} is not UTF-8; rename it", place, command.folder);
   masking::keep_secrets(name, command, secrets);
   return {name, place, std::move(command)};
-}
-
-}  // namespace
-
-DraftCommand read_command(const Placed<std::string>& name, const std::vector<CommandKey>& keys,
-                          const fs::path& base) {
-  return masked_command(name.value, name.place, keys, base);
 }
 
 DraftCommand command_from_flags(const std::vector<std::string>& program,
@@ -234,7 +222,7 @@ DraftCommand command_from_flags(const std::vector<std::string>& program,
     if (known == keys.end()) known = keys.insert(known, {key, "--with " + key});
     known->values.push_back(text.substr(equals + 1));
   }
-  return masked_command(name, "--", keys, {});
+  return read_command(name, "--", keys, {});
 }
 
 void adopt_inline_commands(Draft& draft) {
@@ -242,10 +230,9 @@ void adopt_inline_commands(Draft& draft) {
   for (DraftCase& written : draft.cases) {
     const auto sweep = std::ranges::find(written.sweeps, command_axis, &Sweep::axis);
     if (sweep == written.sweeps.end()) continue;
-    std::vector<std::string> program;
-    for (const auto& word : sweep->values) program.push_back(to_text(word.value));
+    const auto program = map_to_vector(sweep->values, [](const auto& word) { return to_text(word.value); });
     draft.commands.push_back(
-        masked_command(std::nullopt, sweep->place, {{"run", sweep->place, program}}, sweep->folder));
+        read_command(std::nullopt, sweep->place, {{"run", sweep->place, program}}, sweep->folder));
     sweep->values = {{draft.commands.back().name, sweep->place}};
   }
 }
@@ -253,7 +240,7 @@ void adopt_inline_commands(Draft& draft) {
 void check_command(const DraftCommand& draft) {
   if (draft.name.empty()) throw UsageError(draft.place + ": a command needs a name");
   if (const auto problem = problem_with(draft.command))
-    throw UsageError(fmt::format(R"({}: command "{}": {})", draft.place, draft.name, *problem));
+    throw UsageError(R"({}: command "{}": {})", draft.place, draft.name, *problem);
   masking::secrets_of(draft.name, draft.command);
 }
 

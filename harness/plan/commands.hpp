@@ -14,8 +14,9 @@ struct CommandKey {
 };
 
 // Relative paths are taken from `base`. Here and below, the command comes back with its secrets masked.
-DraftCommand read_command(const Placed<std::string>& name, const std::vector<CommandKey>& keys,
-                          const fs::path& base);
+// A command without a name is named after its program and arguments.
+DraftCommand read_command(const std::optional<std::string>& given_name, const std::string& place,
+                          const std::vector<CommandKey>& keys, const fs::path& base);
 
 // Reads the words after "--", and the --with flags that describe them.
 DraftCommand command_from_flags(const std::vector<std::string>& program,

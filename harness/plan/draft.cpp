@@ -2,10 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "harness/config/toml.hpp"
-#include "harness/config/user_input.hpp"
 #include "harness/plan/commands.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
@@ -24,8 +21,7 @@ Placed<std::string> word_of(const toml::node& node, std::string_view key) {
 
 std::vector<const toml::node*> some_items_of(const toml::node& node, std::string_view key) {
   auto items = items_of(node);
-  if (items.empty())
-    throw UsageError(fmt::format(R"({}: "{}" is an empty list)", place_of(node.source()), key));
+  if (items.empty()) throw UsageError(R"({}: "{}" is an empty list)", place_of(node.source()), key);
   return items;
 }
 
@@ -33,7 +29,7 @@ std::vector<const toml::node*> some_items_of(const toml::node& node, std::string
   for (const auto& [key, entry] : keys.entries()) {
     const std::string hint = suggestion(key, {"scenario"});
     if (!hint.starts_with("did you")) continue;
-    throw UsageError(fmt::format(R"({}: a case has no key "{}"; {})", entry.place, key, hint));
+    throw UsageError(R"({}: a case has no key "{}"; {})", entry.place, key, hint);
   }
   throw UsageError(place_of(table.source()) +
                    R"(: a case needs a scenario, such as scenario = "contention")");
@@ -51,10 +47,7 @@ DraftCase read_case(const TomlFile& file, const toml::node& node, const fs::path
   for (const auto& [key, entry] : keys.entries()) {
     if (key == "scenario") continue;
     if (key == "optional") {
-      const std::string word = folded(file.scalar_of(*entry.value, key));
-      if (word != "true" && word != "false")
-        throw UsageError(entry.place + R"(: "optional" takes true or false)");
-      draft.optional = word == "true";
+      draft.optional = file.flag_of(*entry.value, key);
       continue;
     }
     Sweep& sweep = draft.sweeps.emplace_back(Sweep{.axis = key,
@@ -90,7 +83,7 @@ std::vector<DraftCommand> read_commands(const TomlFile& file, const toml::node& 
     std::vector<CommandKey> keys;
     const Keys written(table_of(table));
     for (const auto& [key, entry] : written.entries()) keys.push_back(read_command_key(file, key, entry));
-    commands.push_back(read_command({std::string(name.str()), place_of(name.source())}, keys, folder));
+    commands.push_back(read_command(std::string(name.str()), place_of(name.source()), keys, folder));
   }
   return commands;
 }
@@ -151,10 +144,9 @@ Sweep parse_set_flag(const std::string& text) {
   std::string before;
   for (const auto& value : split(text.substr(equals + 1), ',')) {
     if (!before.empty() && is_one_number(before, value)) {
-      throw UsageError(
-          fmt::format(R"({}: a comma separates the values of a sweep, so "{},{}" would be two; write a )"
-                      "number as 0.5 or 1000",
-                      sweep.place, before, value));
+      throw UsageError(R"({}: a comma separates the values of a sweep, so "{},{}" would be two; write a )"
+                       "number as 0.5 or 1000",
+                       sweep.place, before, value);
     }
     before = trim(value);
     sweep.values.push_back({before, sweep.place});

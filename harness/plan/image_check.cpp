@@ -1,7 +1,5 @@
 #include "harness/plan/image_check.hpp"
 
-#include <fmt/format.h>
-
 #include <map>
 #include <tuple>
 
@@ -36,8 +34,8 @@ void check_images(const Plan& plan, bool runs_here) {
     try {
       check_request(request);
     } catch (const ImagesRefused& error) {
-      throw UsageError(fmt::format(
-          "images for {}: {}", request.user == ImageUser::resize ? "resize" : "magick-resize", error.what()));
+      throw UsageError("images for {}: {}", request.user == ImageUser::resize ? "resize" : "magick-resize",
+                       error.what());
     } catch (const CodecError&) {
       // A single named file cannot be decoded. Its trials will be unsupported and say why, and the others can
       // run.

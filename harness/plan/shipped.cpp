@@ -1,7 +1,5 @@
 #include "harness/plan/shipped.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
@@ -11,7 +9,6 @@
 #include "harness/os/files.hpp"
 #include "harness/plan/commands.hpp"
 #include "harness/util/errors.hpp"
-#include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
@@ -48,17 +45,17 @@ class PlanFiles {
     if (!seen_.insert(fs::weakly_canonical(path, error)).second) return {};
     if (const auto size = fs::file_size(path, error); !error) bytes_ += size;
     if (depth > 0 && bytes_ > most_text_mib << 20U) {
-      throw UsageError(fmt::format("{}: with it, the plan's files are over the limit of {} MiB",
-                                   path.string(), most_text_mib));
+      throw UsageError("{}: with it, the plan's files are over the limit of {} MiB", path.string(),
+                       most_text_mib);
     }
     Draft draft = read_plan_file(path);
     includes_ += draft.includes.size();
     std::ranges::move(draft.commands, std::back_inserter(commands_));
     for (const auto& [name, place] : draft.includes) {
       if (includes_ > most_includes)
-        throw UsageError(fmt::format("{}: the plan is over the limit of {} includes", place, most_includes));
+        throw UsageError("{}: the plan is over the limit of {} includes", place, most_includes);
       if (depth == deepest)
-        throw UsageError(fmt::format("{}: includes are nested over the limit of {} deep", place, deepest));
+        throw UsageError("{}: includes are nested over the limit of {} deep", place, deepest);
       read_with_includes(included(name, place, path.parent_path()), depth + 1);
     }
     std::ranges::move(draft.cases, std::back_inserter(cases_));
@@ -67,12 +64,10 @@ class PlanFiles {
 
   static fs::path included(const std::string& name, const std::string& place, const fs::path& folder) {
     const auto path = find_plan(name, folder);
-    if (!path) {
-      throw UsageError(
-          fmt::format(R"({}: no plan "{}"; {})", place, name, suggestion(name, names_in(shipped_plans()))));
-    }
+    if (!path)
+      throw UsageError(R"({}: no plan "{}"; {})", place, name, suggestion(name, names_in(shipped_plans())));
     if (!can_access(*path, Access::read))
-      throw UsageError(fmt::format("{}: cannot read {}: {}", place, path->string(), std::strerror(errno)));
+      throw UsageError("{}: cannot read {}: {}", place, path->string(), std::strerror(errno));
     return *path;
   }
 
@@ -102,7 +97,7 @@ fs::path default_plan() {
 
 Draft draft_for(const std::string& what, const Catalogue& catalogue) {
   auto names = names_in(catalogue.scenarios());
-  if (std::ranges::count(names, what) > 0) return {.cases = {{{what, "run"}}}};
+  if (contains(names, what)) return {.cases = {{{what, "run"}}}};
   if (const auto path = find_plan(what, {})) {
     Draft draft = PlanFiles().read(*path);
     if (draft.cases.empty()) throw UsageError(path->string() + ": the plan has no [[case]]");
@@ -110,7 +105,7 @@ Draft draft_for(const std::string& what, const Catalogue& catalogue) {
     return draft;
   }
   std::ranges::copy(names_in(shipped_plans()), std::back_inserter(names));
-  throw UsageError(fmt::format(R"(run: no scenario or plan "{}"; {})", what, suggestion(what, names)));
+  throw UsageError(R"(run: no scenario or plan "{}"; {})", what, suggestion(what, names));
 }
 
 }  // namespace clrig

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/config/user_input.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/plan/axis_values.hpp"
 #include "harness/plan/cells.hpp"
@@ -61,7 +60,7 @@ class Expansion {
                          [&](const Axis& axis) { return axis.name == work; });
     check_size(count(scenario_->axes, ""));
     double inner = 0;
-    for (const Axes& chosen : multiply({{}}, work_axis)) {
+    for (const Axes& chosen : combinations_of(work_axis)) {
       const WorkloadInfo* workload = catalogue_->workload_of(chosen);
       inner += workload != nullptr ? count(workload->axes, "") : 1;
     }
@@ -73,9 +72,9 @@ class Expansion {
   std::vector<Axes> run() {
     std::vector<Axes> all;
     std::map<const WorkloadInfo*, std::vector<Axes>> inners{{nullptr, {Axes{}}}};
-    for (const Axes& outer : multiply({{}}, scenario_->axes)) {
+    for (const Axes& outer : combinations_of(scenario_->axes)) {
       const WorkloadInfo* workload = catalogue_->workload_of(outer);
-      if (!inners.contains(workload)) inners[workload] = multiply({{}}, workload->axes);
+      if (!inners.contains(workload)) inners[workload] = combinations_of(workload->axes);
       for (const Axes& inner : inners[workload]) all.emplace_back(outer).insert(inner.begin(), inner.end());
     }
     for (const auto& sweep : draft_.sweeps) {
@@ -95,8 +94,8 @@ class Expansion {
       hint = fmt::format("use --{}, or put it above the first [[case]]",
                          sweep.axis == "trials" ? "trials" : "driver");
     }
-    throw UsageError(fmt::format(R"({}: scenario "{}" has no axis "{}"; {})", sweep.place, scenario_->name,
-                                 sweep.axis, hint));
+    throw UsageError(R"({}: scenario "{}" has no axis "{}"; {})", sweep.place, scenario_->name, sweep.axis,
+                     hint);
   }
 
  private:
@@ -113,7 +112,7 @@ class Expansion {
   [[nodiscard]] std::vector<std::string> owners_of(const std::string& axis) const {
     std::vector<std::string> owners;
     for (const auto& workload : catalogue_->work_of(*scenario_)) {
-      if (std::ranges::count(workload.axes, axis, &Axis::name) > 0) owners.push_back(workload.name);
+      if (contains(workload.axes, axis, &Axis::name)) owners.push_back(workload.name);
     }
     return owners;
   }
@@ -125,19 +124,16 @@ class Expansion {
 
   void check_size(double size) const {
     if (size <= most_cases) return;
-    throw UsageError(fmt::format("{}: the sweeps make over {} combinations, the limit for one case",
-                                 draft_.scenario.place, most_cases));
+    throw UsageError("{}: the sweeps make over {} combinations, the limit for one case",
+                     draft_.scenario.place, most_cases);
   }
 
-  [[nodiscard]] std::vector<Value> values_of(const Axis& axis) const {
-    const Sweep* sweep = sweep_for(axis.name);
-    return sweep != nullptr ? checked_values(axis, *sweep) : std::vector{axis.standard};
-  }
-
-  std::vector<Axes> multiply(std::vector<Axes> product, const std::vector<Axis>& axes) {
+  std::vector<Axes> combinations_of(const std::vector<Axis>& axes) {
+    std::vector<Axes> product(1);
     for (const Axis& axis : axes) {
       axes_seen_.insert(axis.name);
-      const auto values = values_of(axis);
+      const Sweep* sweep = sweep_for(axis.name);
+      const auto values = sweep != nullptr ? checked_values(axis, *sweep) : std::vector{axis.standard};
       std::vector<Axes> longer;
       for (const Axes& partial : product) {
         for (const Value& value : values) {
@@ -178,16 +174,14 @@ Command command_named(const std::string& name, const Draft& draft, const std::st
   const auto found = std::ranges::find(draft.commands, name, &DraftCommand::name);
   if (found == draft.commands.end()) {
     if (name.empty() || draft.commands.empty()) {
-      throw UsageError(
-          fmt::format("{}: {} needs a program; give it after --, or name a [command.NAME] of the plan", place,
-                      name.empty() ? "workload=command" : "command=" + name));
+      throw UsageError("{}: {} needs a program; give it after --, or name a [command.NAME] of the plan",
+                       place, name.empty() ? "workload=command" : "command=" + name);
     }
-    throw UsageError(
-        fmt::format(R"({}: no command "{}"; {})", place, name, suggestion(name, names_in(draft.commands))));
+    throw UsageError(R"({}: no command "{}"; {})", place, name, suggestion(name, names_in(draft.commands)));
   }
   for (const DraftCommand& other : draft.commands) {
     if (other.name == name && other.command != found->command)
-      throw UsageError(fmt::format(R"({}: command "{}" is also at {})", other.place, name, found->place));
+      throw UsageError(R"({}: command "{}" is also at {})", other.place, name, found->place);
   }
   check_command(*found);
   return found->command;
@@ -196,10 +190,7 @@ Command command_named(const std::string& name, const Draft& draft, const std::st
 // Refuses a plan in which no case runs the user's command, since it would pass on clrig's own workload
 // instead.
 void check_commands_used(const Draft& draft, const std::vector<Case>& cases) {
-  const auto is_set = [&](const char* axis) {
-    return std::ranges::count(draft.overrides, axis, &Sweep::axis) > 0;
-  };
-  if (draft.program && is_set(command_axis))
+  if (draft.program && contains(draft.overrides, command_axis, &Sweep::axis))
     throw UsageError("--set command: the program after -- is the command");
   if (draft.commands.empty() ||
       std::ranges::any_of(cases, [](const Case& one) { return one.command.has_value(); }))
@@ -208,16 +199,10 @@ void check_commands_used(const Draft& draft, const std::vector<Case>& cases) {
     throw UsageError(
         "--: no case would run the program; it takes a scenario that has a workload, and no other --set "
         "workload");
-  if (is_set("workload")) return;
+  if (contains(draft.overrides, "workload", &Sweep::axis)) return;
   const DraftCommand& first = draft.commands[0];
-  throw UsageError(fmt::format(R"({}: no case runs command "{}"; give one command = "{}")", first.place,
-                               first.name, first.name));
-}
-
-// The case_id of the cells that a case will make, without their devices.
-std::string normalized_id(const std::string& name, const Axes& axes, const Catalogue& catalogue) {
-  const Scenario& scenario = catalogue.scenario(name);
-  return case_id({name, scenario.normalize_axes != nullptr ? scenario.normalize_axes(axes) : axes}, {});
+  throw UsageError(R"({}: no case runs command "{}"; give one command = "{}")", first.place, first.name,
+                   first.name);
 }
 
 void add_cases(const Draft& draft, const Catalogue& catalogue, Plan& plan) {
@@ -231,18 +216,18 @@ void add_cases(const Draft& draft, const Catalogue& catalogue, Plan& plan) {
     if (!overrides.contains(scenario)) overrides[scenario] = overrides_for(written, draft, catalogue);
     size += expansions.emplace_back(written, overrides[scenario], catalogue).size();
     if (size > static_cast<double>(most_cells))
-      throw UsageError(
-          fmt::format("{}: with this case, the plan is over the limit of {} cells", place, most_cells));
+      throw UsageError("{}: with this case, the plan is over the limit of {} cells", place, most_cells);
   }
   for (std::size_t i = 0; i < expansions.size(); ++i) {
     const DraftCase& written = draft.cases[i];
     Expansion& expansion = expansions[i];
+    const Scenario& scenario = catalogue.scenario(written.scenario.value);
     if (!written.optional) plan.required.emplace_back();
     for (auto& axes : expansion.run()) {
       if (!written.optional)
-        plan.required.back().push_back(normalized_id(written.scenario.value, axes, catalogue));
-      if (!seen.emplace(written.scenario.value, axes).second) continue;
-      Case& added = cases.emplace_back(Case{written.scenario.value, std::move(axes)});
+        plan.required.back().push_back(case_id({scenario.name, scenario.normalize_axes(axes)}, {}));
+      if (!seen.emplace(scenario.name, axes).second) continue;
+      Case& added = cases.emplace_back(Case{scenario.name, std::move(axes)});
       if (added.axes.contains(command_axis))
         added.command = command_named(text_at(added.axes, command_axis), draft, expansion.command_place());
     }
@@ -250,8 +235,8 @@ void add_cases(const Draft& draft, const Catalogue& catalogue, Plan& plan) {
   check_commands_used(draft, cases);
   for (const auto& sweep : draft.overrides) {
     if (std::ranges::count(draft.overrides, sweep.axis, &Sweep::axis) > 1) {
-      throw UsageError(fmt::format(R"({}: "{}" is set twice; a sweep is written {}=V1,V2)", sweep.place,
-                                   sweep.axis, sweep.axis));
+      throw UsageError(R"({}: "{}" is set twice; a sweep is written {}=V1,V2)", sweep.place, sweep.axis,
+                       sweep.axis);
     }
     if (std::ranges::none_of(expansions, [&](const auto& one) { return one.has_axis(sweep.axis); })) {
       expansions.front().reject(sweep);
@@ -262,8 +247,7 @@ void add_cases(const Draft& draft, const Catalogue& catalogue, Plan& plan) {
 std::vector<std::string> choose_drivers(const Draft& draft, const std::vector<Driver>& known) {
   std::vector<std::string> names;
   for (const auto& [name, place] : draft.drivers) {
-    if (std::ranges::count(names, name) > 0)
-      throw UsageError(fmt::format(R"({}: driver "{}" is named twice)", place, name));
+    if (contains(names, name)) throw UsageError(R"({}: driver "{}" is named twice)", place, name);
     names.push_back(driver_named(known, name, place).name);
   }
   for (const auto& driver : known) {

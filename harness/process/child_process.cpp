@@ -1,7 +1,6 @@
 #include "harness/process/child_process.hpp"
 
 #include <fmt/format.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <csignal>
@@ -10,6 +9,7 @@
 #include "harness/masking/secrets.hpp"
 #include "harness/os/files.hpp"
 #include "harness/os/procfs.hpp"
+#include "harness/os/spawn.hpp"
 #include "harness/os/users.hpp"
 #include "harness/process/suspension.hpp"
 
@@ -128,23 +128,22 @@ Failure ChildProcess::failure_here(std::string message) const {
 void ChildProcess::on_exit(int wait_status) {
   read_input();
   exited_ = true;
-  if (wait_status == 0 && !failed_ && std::ranges::count(ranks_, 0, &ChildProcess::pid) > 0)
+  if (wait_status == 0 && !failed_ && contains(ranks_, 0, &ChildProcess::pid))
     fail(Outcome::crash, failure_here("ended before all its ranks had started"));
   if (failed_ || (wait_status == 0 && (finished_ || !launch_.is_worker))) return;
 
   Failure failure;
-  if (WIFSIGNALED(wait_status)) {
-    const int signal = WTERMSIG(wait_status);
-    failure = failure_here("killed by " + signal_name(signal));
+  if (const auto signal = os::signal_in(wait_status)) {
+    failure = failure_here("killed by " + signal_name(*signal));
     if (signal == SIGKILL)
       failure.message += ", which clrig did not send; the host may have run out of memory";
     failure.signal = signal;
-    failure.signal_name = signal_name(signal);
+    failure.signal_name = signal_name(*signal);
   } else {
     const bool early = launch_.is_worker && !finished_;
-    failure =
-        failure_here(fmt::format("exited {}with status {}", early ? "early " : "", WEXITSTATUS(wait_status)));
-    failure.exit_status = WEXITSTATUS(wait_status);
+    const int status = os::exit_status_in(wait_status);
+    failure = failure_here(fmt::format("exited {}with status {}", early ? "early " : "", status));
+    failure.exit_status = status;
   }
   fail(Outcome::crash, std::move(failure));
 }
@@ -165,8 +164,7 @@ bool ChildProcess::changed_phase() {
 // A launcher has work to do before its last rank has started, and after the last has ended.
 bool ChildProcess::is_waiting_as_told() const {
   if (launch_.is_worker) return !listener_ && page_->orders_done == orders_sent_;
-  return std::ranges::count(ranks_, 0, &ChildProcess::pid) == 0 &&
-         !std::ranges::all_of(ranks_, &ChildProcess::has_exited);
+  return !contains(ranks_, 0, &ChildProcess::pid) && !std::ranges::all_of(ranks_, &ChildProcess::has_exited);
 }
 
 std::optional<Failure> ChildProcess::check_for_hang(Time peers_advanced) {

@@ -20,9 +20,9 @@ OutputTail::OutputTail(fs::path path) : path_(std::move(path)), pipe_(make_named
 
 void OutputTail::drain() {
   std::array<char, kept_bytes> chunk{};
-  const auto count = ::read(pipe_.get(), chunk.data(), chunk.size());
-  if (count <= 0) return;
-  bytes_.append(chunk.data(), static_cast<std::size_t>(count));
+  const std::size_t count = read_some(pipe_, chunk).value_or(0);
+  if (count == 0) return;
+  bytes_.append(chunk.data(), count);
   if (bytes_.size() > 2 * kept_bytes) bytes_.erase(0, bytes_.size() - (2 * kept_bytes));
   text_.reset();
 }
@@ -32,11 +32,8 @@ const std::string& OutputTail::text() const {
   const auto excess = [](const std::string& text) { return text.size() - std::min(text.size(), kept_bytes); };
   std::string text;
   for (const char byte : masking::known_secrets().masked(bytes_, excess(bytes_))) {
-    if (is_binary_byte(byte)) {
-      text += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
-    } else {
-      text += byte;
-    }
+    text +=
+        is_binary_byte(byte) ? fmt::format("\\x{:02x}", static_cast<unsigned char>(byte)) : std::string{byte};
   }
   return text_.emplace(text.substr(excess(text)));
 }

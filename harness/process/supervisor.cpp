@@ -6,7 +6,6 @@
 #include <cstdio>
 #include <utility>
 
-#include "harness/os/files.hpp"
 #include "harness/os/interrupts.hpp"
 #include "harness/os/spawn.hpp"
 #include "harness/util/text.hpp"
@@ -48,11 +47,8 @@ Supervisor::Supervisor(const fs::path& scratch_parent) {
 Supervisor::~Supervisor() {
   // The supervisor cleans up by itself. This short wait, which an interrupt does not end, lets its children
   // die before clrig returns to its caller.
-  const auto wait = [](std::vector<pollfd>& watched, Time /*deadline*/) {
-    ::poll(watched.data(), watched.size(), 50);
-  };
   try {
-    for (const auto& error_message : wait_for_end(Seconds(0.5), wait))
+    for (const auto& error_message : wait_for_end(Seconds(0.5), poll_until))
       fmt::print(stderr, "clrig: {}\n", printable(error_message));
   } catch (const std::exception& error) {
     std::fputs(error.what(), stderr);

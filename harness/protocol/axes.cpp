@@ -45,7 +45,7 @@ std::string to_text(const Axes& axes) {
     if (const auto found = axes.find(name); found != axes.end()) append(*found);
   }
   for (const auto& axis : axes) {
-    if (std::ranges::find(leading, axis.first) == leading.end()) append(axis);
+    if (!contains(leading, axis.first)) append(axis);
   }
   return text;
 }
@@ -61,7 +61,7 @@ std::optional<Value> plain_value(const Axis& axis, const std::string& text) {
     if (axis.type == AxisType::integer && !std::holds_alternative<std::int64_t>(value)) return std::nullopt;
     if (axis.choices.empty()) return value;
   }
-  return std::ranges::count(axis.choices, to_text(value)) > 0 ? std::optional(value) : std::nullopt;
+  return contains(axis.choices, to_text(value)) ? std::optional(value) : std::nullopt;
 }
 
 std::string accepted_by(const Axis& axis) {

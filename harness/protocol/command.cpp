@@ -1,7 +1,6 @@
 #include "harness/protocol/command.hpp"
 
-#include <array>
-#include <charconv>
+#include <fmt/format.h>
 
 #include "harness/protocol/json.hpp"
 #include "harness/util/words.hpp"
@@ -18,9 +17,7 @@ std::string metric_name_for(const std::string& unit) {
     } else if (letter == '/' || letter == ' ') {
       name += letter == '/' ? "_per_" : "_";
     } else {
-      std::array<char, 2> digits{};
-      auto* end = std::to_chars(digits.begin(), digits.end(), static_cast<unsigned char>(letter), 16).ptr;
-      name += 'x' + std::string(digits.begin(), end);
+      name += fmt::format("x{:x}", static_cast<unsigned char>(letter));
     }
   }
   return name;

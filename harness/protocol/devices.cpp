@@ -5,14 +5,6 @@
 namespace clrig {
 namespace {
 
-bool contains_ignoring_case(const std::string& text, const std::string& part) {
-  return lower_case(text).find(lower_case(part)) != std::string::npos;
-}
-
-bool contains_digit(std::string_view text) {
-  return text.find_first_of("0123456789") != std::string_view::npos;
-}
-
 // As in "NAME (radeonsi, navi21, LLVM 15.0.6, DRM 3.49, 6.1.0-18-amd64)". Releases differ in the order, and
 // in which parts they have. They also rename chips.
 std::string without_mesa_versions(std::string_view name) {
@@ -32,7 +24,7 @@ std::string without_mesa_versions(std::string_view name) {
 
 std::string board_model(std::string_view board, std::string_view chip) {
   if (board.empty()) return std::string(chip);
-  if (chip.empty() || contains_digit(board)) return std::string(board);
+  if (chip.empty() || board.find_first_of("0123456789") != std::string_view::npos) return std::string(board);
   return std::string(board) + " (" + std::string(chip) + ')';
 }
 
@@ -51,7 +43,8 @@ std::string stable_model(std::string_view name) {
 bool selects(const std::string& selector, const Device& device) {
   if (selector == "cpu" || selector == "gpu") return device.type == selector;
   return selector == device.id || selector == device.id + ".0" ||
-         contains_ignoring_case(device.name, selector) || contains_ignoring_case(device.model, selector);
+         contains(lower_case(device.name), lower_case(selector)) ||
+         contains(lower_case(device.model), lower_case(selector));
 }
 
 }  // namespace clrig

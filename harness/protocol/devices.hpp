@@ -34,6 +34,11 @@ struct Device {
   }
 };
 
+// Whether a Device::id is a CPU device's.
+constexpr bool is_cpu_id(std::string_view id) {
+  return id.starts_with("cpu");
+}
+
 // A device's name without what changes when its driver or the kernel is upgraded: the versions of LLVM, DRM,
 // Linux and Vulkan in Mesa's, ROCm's ECC and XNACK flags, and the PCI id after Intel's product names.
 // Applying it again changes nothing.

@@ -1,9 +1,7 @@
 #include "harness/protocol/fault.hpp"
 
-#include <algorithm>
 #include <stdexcept>
 
-#include "harness/os/posix.hpp"
 #include "harness/protocol/opencl_names.hpp"
 #include "harness/util/words.hpp"
 
@@ -39,44 +37,37 @@ E named(const std::string& kind, const std::string& word) {
 }
 
 // Empty if any call will do.
-std::vector<std::string> calls_that_take(Action action) {
-  switch (action) {
-    case Action::corrupt:
-      return {"clEnqueueNDRangeKernel", "clEnqueueReadBuffer"};
-    case Action::skip:
-      return {"clEnqueueNDRangeKernel", "clEnqueueReadBuffer", "clEnqueueWriteBuffer", "clReleaseMemObject"};
-    case Action::divert:
-    case Action::limit:
-    case Action::exclusive:
-    case Action::stuck:
-      return {"clCreateContext"};
-    default:
-      return {};
-  }
+std::vector<std::string> calls_that_take(FaultAction action) {
+  if (action == FaultAction::corrupt) return {"clEnqueueNDRangeKernel", "clEnqueueReadBuffer"};
+  if (action == FaultAction::skip)
+    return {"clEnqueueNDRangeKernel", "clEnqueueReadBuffer", "clEnqueueWriteBuffer", "clReleaseMemObject"};
+  if (action == FaultAction::divert || is_context_limit(action)) return {"clCreateContext"};
+  return {};
 }
 
 void read_action(const Clause& clause, Fault& fault) {
-  fault.action = named<Action>("action", clause.word);
+  fault.action = named<FaultAction>("action", clause.word);
   const auto calls = calls_that_take(fault.action);
-  require(calls.empty() || std::ranges::count(calls, fault.call) > 0,
+  require(calls.empty() || contains(calls, fault.call),
           clause.word + " applies only to " + join(calls, " and "));
 
-  if (fault.action == Action::error) {
+  if (fault.action == FaultAction::error) {
     const std::string code = clause.argument.value_or("CL_OUT_OF_RESOURCES");
     fault.code = error_code(code).value_or(parse_number<int>(code).value_or(0));
     require(fault.code < 0, "error takes a negative code or its name, such as -5 or CL_OUT_OF_RESOURCES");
-  } else if (fault.action == Action::exit) {
+  } else if (fault.action == FaultAction::exit) {
     fault.code = parse_number<int>(clause.argument.value_or("0")).value_or(-1);
     require(fault.code >= 0 && fault.code <= 255, "exit takes a status from 0 to 255");
-  } else if (fault.action == Action::limit) {
+  } else if (fault.action == FaultAction::limit) {
     fault.count = parse_number<int>(clause.argument.value_or("")).value_or(0);
     require(fault.count > 0, "limit takes a number of contexts, such as limit=42");
-  } else if (fault.action == Action::leak) {
+  } else if (fault.action == FaultAction::leak) {
     fault.count = parse_number<int>(clause.argument.value_or("")).value_or(0);
     require(fault.count > 0, "leak takes a number of bytes, such as leak=4096");
-  } else if (fault.action == Action::stuck && !clause.argument) {
+  } else if (fault.action == FaultAction::stuck && !clause.argument) {
     fault.delay = Seconds::max();
-  } else if (fault.action == Action::slow || fault.action == Action::spin || fault.action == Action::stuck) {
+  } else if (fault.action == FaultAction::slow || fault.action == FaultAction::spin ||
+             fault.action == FaultAction::stuck) {
     fault.delay = required(parse_duration(clause.argument.value_or("")),
                            clause.word + " takes a time with its unit, such as " + clause.word + "=2ms");
   } else {
@@ -96,7 +87,7 @@ void read_condition(const Clause& clause, Fault& fault) {
     fault.phase = named<Phase>("phase", argument);
   } else if (clause.word == "node") {
     fault.node = argument;
-    require(!argument.empty() && argument.find(' ') == std::string::npos, "node takes the name of a host");
+    require(!argument.empty() && !contains(argument, ' '), "node takes the name of a host");
   } else {
     require(false, "no condition \"" + clause.word + "\"; " +
                        suggestion(clause.word, {"rate", "nth", "phase", "node"}));
@@ -111,7 +102,7 @@ Fault parse_fault(std::string_view text) {
           "expected CALL:ACTION[:CONDITION]..., such as clCreateContext:error=-5:rate=0.1");
   Fault fault{.call = parts[0]};
   const auto calls = opencl_calls();
-  require(std::ranges::count(calls, fault.call) > 0,
+  require(contains(calls, fault.call),
           "the layer does not intercept \"" + fault.call + "\"; " + suggestion(fault.call, calls));
   read_action(clause_of(parts[1]), fault);
   for (std::size_t i = 2; i < parts.size(); ++i) {

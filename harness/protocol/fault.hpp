@@ -12,7 +12,7 @@
 
 namespace clrig {
 
-enum class Action : std::uint8_t {
+enum class FaultAction : std::uint8_t {
   error,
   crash,
   exit,
@@ -27,19 +27,19 @@ enum class Action : std::uint8_t {
   stuck,
   leak
 };
-constexpr auto names_of(Action /*tag*/) {
+constexpr auto names_of(FaultAction /*tag*/) {
   return std::array{"error", "crash",  "exit",  "hang",      "slow",  "spin", "corrupt",
                     "skip",  "divert", "limit", "exclusive", "stuck", "leak"};
 }
 
 // Whether the action limits who may make a context. Such actions take no condition but `node`.
-constexpr bool is_context_limit(Action action) {
-  return action == Action::limit || action == Action::exclusive || action == Action::stuck;
+constexpr bool is_context_limit(FaultAction action) {
+  return action == FaultAction::limit || action == FaultAction::exclusive || action == FaultAction::stuck;
 }
 
 struct Fault {
   std::string call;
-  Action action = Action::error;
+  FaultAction action = FaultAction::error;
   // The error code, or the exit status.
   int code = 0;
   // The number of contexts for `limit`, or of bytes for `leak`.

@@ -1,6 +1,5 @@
 #include "harness/protocol/histogram.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 namespace clrig {

@@ -46,7 +46,7 @@ struct Measured {
   static void fields(auto& self, auto&& field) {
     field("steps", self.steps);
     field("metrics", self.metrics);
-    field("spells", self.active_intervals);
+    field("active_intervals", self.active_intervals);
     field("warnings", self.warnings);
   }
 };

@@ -89,9 +89,9 @@ struct Prepare {
     field("axes", self.axes);
     field("context", self.context);
     field("command", self.command);
-    field("intent", self.execution_mode);
+    field("execution_mode", self.execution_mode);
     field("index", self.index);
-    field("unwary", self.ignore_event_errors);
+    field("ignore_event_errors", self.ignore_event_errors);
   }
 };
 

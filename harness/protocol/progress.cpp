@@ -1,6 +1,5 @@
 #include "harness/protocol/progress.hpp"
 
-#include <algorithm>
 #include <stdexcept>
 
 #include "harness/protocol/messages.hpp"

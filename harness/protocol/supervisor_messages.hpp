@@ -37,7 +37,7 @@ struct Spawn {
     field("arguments", self.arguments);
     field("environment", self.environment);
     field("output", self.output);
-    field("surroundings", self.spawn_options);
+    field("spawn_options", self.spawn_options);
   }
 };
 
@@ -60,7 +60,7 @@ struct Undo {
 
   static void fields(auto& self, auto&& field) {
     field("command", self.command);
-    field("complaint", self.error_message);
+    field("error_message", self.error_message);
   }
 };
 

@@ -1,10 +1,10 @@
 #include "harness/report/progress_line.hpp"
 
 #include <fmt/format.h>
-#include <sys/ioctl.h>
 
 #include <cstdio>
 
+#include "harness/os/console.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/runner/trial_text.hpp"
 #include "harness/util/text.hpp"
@@ -13,17 +13,15 @@ namespace clrig {
 
 ProgressLine::ProgressLine(const Run& run)
     : run_(&run),
-      redraws_(::isatty(STDERR_FILENO) != 0 && !environment_variable("CI") &&
-               environment_variable("TERM") != "dumb") {
+      redraws_(terminal_columns() && !environment_variable("CI") && environment_variable("TERM") != "dumb") {
   draw(position_);
 }
 
 void ProgressLine::draw(const std::string& line) const {
   if (!redraws_) return;
   // A line that wrapped could not be redrawn.
-  winsize size{};
-  ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-  const std::size_t width = size.ws_col > 0 ? size.ws_col - 1U : 79;
+  const std::size_t columns = terminal_columns().value_or(0);
+  const std::size_t width = columns > 0 ? columns - 1 : 79;
   std::fputs(("\r\x1b[K" + printable(printable(line).substr(0, width))).c_str(), stderr);
 }
 

@@ -1,9 +1,6 @@
 #include "harness/results/journal.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
-#include <cerrno>
 
 #include "harness/protocol/json.hpp"
 #include "harness/results/quick_decoder.hpp"
@@ -13,18 +10,17 @@ namespace clrig {
 void read_lines(const fs::path& journal, JournalOffset& offset,
                 const std::function<void(JournalLines)>& take) {
   constexpr std::size_t chunk = 1U << 20U;
-  const Descriptor file(::open(journal.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file || (offset.bytes > 0 && ::lseek(file.get(), static_cast<off_t>(offset.bytes), SEEK_SET) < 0))
+  const Descriptor file = open_to_read(journal, Blocking::yes);
+  if (!file || (offset.bytes > 0 && !seek_to(file, offset.bytes)))
     throw_errno("cannot read " + journal.string());
   std::vector<char> buffer;
   std::size_t held = 0;
   while (true) {
     buffer.resize(std::max(buffer.size(), held + chunk + QuickDecoder::padding));
-    const auto count = ::read(file.get(), &buffer[held], chunk);
-    if (count == 0) break;
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) throw_errno("cannot read " + journal.string());
-    std::string_view rest(buffer.data(), held + static_cast<std::size_t>(count));
+    const auto count = read_some(file, {&buffer[held], chunk});
+    if (!count) throw_errno("cannot read " + journal.string());
+    if (*count == 0) break;
+    std::string_view rest(buffer.data(), held + *count);
     std::vector<std::string_view> lines;
     for (auto end = rest.find('\n', held); end != std::string_view::npos; end = rest.find('\n')) {
       lines.push_back(rest.substr(0, end));

@@ -93,10 +93,9 @@ Merger::Merger(fs::path folder, Descriptor lock, Manifest manifest)
   if (!lock_ || !fs::exists(path)) return;
   // A kill or a full disk may have left half a line, or one without its end.
   fs::resize_file(path, end.bytes);
+  const Descriptor file = open_file(path, O_RDONLY);
   if (char last = '\n';
-      end.bytes > 0 &&
-      ::pread(open_file(path, O_RDONLY).get(), &last, 1, static_cast<off_t>(end.bytes) - 1) == 1 &&
-      last != '\n')
+      end.bytes > 0 && seek_to(file, end.bytes - 1) && read_some(file, {&last, 1}) && last != '\n')
     unwritten_ = "\n";
 }
 

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "harness/masking/secrets.hpp"
+#include "harness/os/disk_space.hpp"
 #include "harness/os/files.hpp"
 #include "harness/os/lock_file.hpp"
 #include "harness/protocol/json.hpp"
@@ -54,7 +55,7 @@ void mask_findings(TrialResult& trial_result) {
 }  // namespace
 
 Descriptor lock_folder(const fs::path& folder) {
-  Descriptor lock = open_file(folder, O_RDONLY | O_DIRECTORY);
+  Descriptor lock = open_folder(folder);
   // Any other error is a file system that cannot lock, as on some clusters. That is no reason to refuse.
   if (!try_lock(lock) && errno == EWOULDBLOCK) {
     throw UsageError(fmt::format("another clrig is writing to {}", folder.string()));
@@ -102,14 +103,12 @@ RunWriter::RunWriter(const fs::path& folder) : lock_(lock_folder(folder)) {
 
 RunWriter::~RunWriter() {
   // Frees the unused part of the reserved space.
-  if (has_reserved_) std::ignore = ::ftruncate(journal_.get(), ::lseek(journal_.get(), 0, SEEK_END));
+  if (has_reserved_) release_disk_space(journal_);
 }
 
 void RunWriter::reserve_room() {
-  // The space lies beyond the file's end, where no reader sees it. Other errors mean no support for
-  // fallocate.
-  const off_t end = ::lseek(journal_.get(), 0, SEEK_END);
-  const bool done = ::fallocate(journal_.get(), FALLOC_FL_KEEP_SIZE, end, room_for_a_line) == 0;
+  // Other errors mean that the file system cannot reserve space.
+  const bool done = reserve_disk_space(journal_, room_for_a_line);
   const bool full = !done && (errno == ENOSPC || errno == EDQUOT);
   has_reserved_ = has_reserved_ || done || full;
   if (full) throw_errno("no room for another trial in " + run_.path.string());

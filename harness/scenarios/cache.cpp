@@ -9,8 +9,6 @@
 #include "harness/trial/kernel_cache.hpp"
 #include "harness/trial/scenario.hpp"
 #include "harness/trial/worker_usage.hpp"
-#include "harness/util/text.hpp"
-#include "harness/util/words.hpp"
 
 namespace clrig::cache_scenario {
 namespace {
@@ -38,8 +36,7 @@ TrialResult build_at_once(const TrialConfig& config, const KernelCache& cache) {
     context.driver() = cache.used_by(context.driver());
     Workers builders;
     while (std::ssize(builders) < integer_at(context.axes(), "processes"))
-      builders.push_back(&context.start_idle(config.worker, config.devices.front().id,
-                                             {.role = "builder", .ignores_failed_commands = true}));
+      builders.push_back(&context.start_idle({.role = "builder", .ignores_failed_commands = true}));
     for (const Worker* builder : builders) context.prepare(*builder);
     for (Worker* builder : builders) await_ready(context, *builder);
     context.finish(builders);
@@ -139,8 +136,7 @@ TrialResult inherit(const TrialConfig& config, const KernelCache& own) {
   if (kinds.empty()) return unsupported_trial(config, no_movable_cache);
 
   for (const OtherDriver& other : config.others) {
-    if (other.is_same_build_as(config.driver) ||
-        std::ranges::count(other.devices, config.devices.front().id) == 0)
+    if (other.is_same_build_as(config.driver) || !contains(other.devices, config.devices.front().id))
       continue;
     const KernelCache cache(config.scratch_parent);
     TrialConfig theirs = config;

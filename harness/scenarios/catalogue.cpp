@@ -18,30 +18,16 @@ std::string failure_text(const ChildProcess& worker) {
   return fmt::format("{}\n{}", worker.failed().value_or(Failed{}).failure.message, trim(worker.output()));
 }
 
-// The workload as its worker describes it, or as declared and with the reason why it cannot run.
-WorkloadInfo ask_optional_worker(ProcessSet& process_set, WorkloadInfo declared, const char* library,
-                                 const char* advice) {
-  if (!fs::exists(worker_of(declared))) {
-    declared.unavailable = fmt::format("clrig was built without {}; {}", library, advice);
-    return declared;
-  }
+// Returns what an optional worker offers, or else `declared` with the reason why it cannot run.
+std::vector<WorkloadInfo> ask_optional_worker(ProcessSet& process_set, WorkloadInfo declared,
+                                              const std::string& if_missing, const std::string& advice) {
+  declared.unavailable = if_missing;
+  if (!fs::exists(worker_of(declared))) return {declared};
   ChildProcess& worker = process_set.start({{worker_of(declared)}, unpinned_environment()});
-  if (auto description = process_set.ask<Description>(worker, Describe{}))
-    return description->workloads.at(0);
-  declared.unavailable =
-      fmt::format("{} does not start: {}\n{}", declared.worker, failure_text(worker), advice);
-  return declared;
-}
-
-// If the worker cannot be asked, returns only the default benchmark, with the reason why it cannot run.
-std::vector<WorkloadInfo> ask_for_benchmarks(ProcessSet& process_set) {
-  WorkloadInfo stand_in{.name = "fp32", .rate = {"gflops"}, .worker = micro_worker};
-  stand_in.unavailable = worker_of(stand_in).string() + " is missing";
-  if (!fs::exists(worker_of(stand_in))) return {stand_in};
-  ChildProcess& worker = process_set.start({{worker_of(stand_in)}, unpinned_environment()});
   if (auto description = process_set.ask<Description>(worker, Describe{})) return description->workloads;
-  stand_in.unavailable = fmt::format("{} does not start: {}", micro_worker, failure_text(worker));
-  return {stand_in};
+  declared.unavailable =
+      fmt::format("{} does not start: {}{}", declared.worker, failure_text(worker), advice);
+  return {declared};
 }
 
 }  // namespace
@@ -62,16 +48,20 @@ Catalogue Catalogue::load() {
   auto description = process_set.ask<Description>(worker, Describe{});
   if (!description) throw std::runtime_error("clrig's worker does not start: " + failure_text(worker));
   auto& workloads = description->workloads;
-  workloads.push_back(ask_optional_worker(process_set, magick_resize_info(), "Magick++", magick_advice));
+  const std::string advice = magick_advice;
+  const auto magick = ask_optional_worker(process_set, magick_resize_info(),
+                                          "clrig was built without Magick++; " + advice, '\n' + advice);
+  workloads.push_back(magick.at(0));
   std::ranges::sort(workloads, {}, &WorkloadInfo::name);
-  return Catalogue(std::move(workloads), ask_for_benchmarks(process_set));
+  const WorkloadInfo default_benchmark{.name = "fp32", .rate = {"gflops"}, .worker = micro_worker};
+  const std::string missing = worker_of(default_benchmark).string() + " is missing";
+  return Catalogue(std::move(workloads), ask_optional_worker(process_set, default_benchmark, missing, ""));
 }
 
 const Scenario& Catalogue::scenario(const std::string& name, const std::string& place) const {
   const auto found = std::ranges::find(scenarios_, name, &Scenario::name);
   if (found != scenarios_.end()) return *found;
-  throw UsageError(
-      fmt::format(R"({}: no scenario "{}"; {})", place, name, suggestion(name, names_in(scenarios_))));
+  throw UsageError(R"({}: no scenario "{}"; {})", place, name, suggestion(name, names_in(scenarios_)));
 }
 
 std::span<const WorkloadInfo> Catalogue::work_of(const Scenario& scenario) const {
@@ -102,7 +92,7 @@ std::vector<Axis> Catalogue::axes_of(const Case& what, const std::string& place)
 std::vector<Metric> Catalogue::metrics() const {
   std::vector<Metric> all;
   const auto add = [&](const Metric& metric) {
-    if (std::ranges::count(all, metric.name, &Metric::name) == 0) all.push_back(metric);
+    if (!contains(all, metric.name, &Metric::name)) all.push_back(metric);
   };
   for (const auto& scenario : scenarios_) std::ranges::for_each(scenario.metrics, add);
   for (const auto& workload : workloads_) std::ranges::for_each(metrics_of(workload), add);
@@ -122,7 +112,7 @@ fs::path worker_of(const WorkloadInfo& workload) {
 
 std::string work_axis_of(const Scenario& scenario) {
   for (const char* name : work_axes) {
-    if (std::ranges::count(scenario.axes, name, &Axis::name) > 0) return name;
+    if (contains(scenario.axes, name, &Axis::name)) return name;
   }
   return "";
 }

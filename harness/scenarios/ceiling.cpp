@@ -24,7 +24,7 @@ class Ramp {
  public:
   explicit Ramp(TrialContext& context)
       : context_(&context),
-        device_(context.config().devices.front().id),
+        device_(context.device()),
         limit_(static_cast<std::size_t>(integer_at(context.axes(), "limit"))) {}
 
   // If even one process is refused, that is a plain failure.
@@ -124,15 +124,12 @@ void name_resource(Observation& seen, const GpuSample* gpu, const Metrics& metri
 }
 
 void require_safe_to_fill(TrialContext& context, const std::string& device) {
-  if (const auto accelerate = context.axes().find("accelerate");
-      accelerate != context.axes().end() && accelerate->second == Value(false)) {
+  if (lookup_or(context.axes(), "accelerate", true) == Value(false))
     context.unsupported("with accelerate=false no process holds the device");
-  }
   require_unshared(context, device, harm);
   const GpuSample* idle = sample_for(context.idle_gpus(), device);
-  if (idle != nullptr ? !idle->users : !device.starts_with("cpu")) {
+  if (idle != nullptr ? !idle->users : !is_cpu_id(device))
     context.trial().warnings.push_back(fmt::format("whether others were using {} could not be seen", device));
-  }
 }
 
 Observation not_reached(std::size_t held, const std::string& stopped_by) {
@@ -149,7 +146,7 @@ Observation reached(std::size_t held, const Failure& refusal) {
 }
 
 void run(TrialContext& context) {
-  const std::string& device = context.config().devices.front().id;
+  const std::string& device = context.device();
   require_safe_to_fill(context, device);
 
   Ramp ramp(context);
@@ -190,8 +187,8 @@ void run(TrialContext& context) {
 
 Axes check_at_least(Axes axes) {
   if (integer_at(axes, "at_least") <= integer_at(axes, "limit")) return axes;
-  throw UsageError(fmt::format("ceiling: at_least={} cannot be shown with limit={}; raise the limit",
-                               integer_at(axes, "at_least"), integer_at(axes, "limit")));
+  throw UsageError("ceiling: at_least={} cannot be shown with limit={}; raise the limit",
+                   integer_at(axes, "at_least"), integer_at(axes, "limit"));
 }
 
 ReportLayout layout() {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/trial/compute_modes.hpp"
+#include "harness/trial/control.hpp"
 #include "harness/trial/scenario.hpp"
 #include "harness/trial/worker_usage.hpp"
 
@@ -22,7 +23,7 @@ class AccessChecker {
     const DeviceIds needed = devices_for(device);
     const bool barred = std::ranges::any_of(needed, [&](const std::string& id) {
       return modes_.at(id) == ComputeMode::prohibited ||
-             (modes_.at(id) == ComputeMode::exclusive && std::ranges::count(held_, id) > 0);
+             (modes_.at(id) == ComputeMode::exclusive && contains(held_, id));
     });
     // NVIDIA describes exclusive mode both as one process and as one context for each device.
     const bool either = context_axis_ == "twice" && modes_.at(device) == ComputeMode::exclusive;
@@ -37,7 +38,8 @@ class AccessChecker {
     const auto refusal = context_->refusal_of(worker);
     // A mode refuses contexts, or hides the device. It explains no later error.
     if (refusal && refusal->phase > Phase::context) TrialContext::treat_as_failure(worker);
-    if (refusal && either && !barred && !anyone_admitted_) prove_one_context(device);
+    // Shows that a process with one context is admitted.
+    if (refusal && either && !barred && !anyone_admitted_) run_one_worker(*context_, {.role = "control"});
     std::string metric = role + "_admitted";
     std::ranges::replace(metric, '-', '_');
     context_->trial().metrics[metric] = refusal ? 0 : 1;
@@ -76,12 +78,6 @@ class AccessChecker {
   [[nodiscard]] const std::optional<Failure>& first_refusal() const { return refusal_; }
 
  private:
-  void prove_one_context(const std::string& device) {
-    Worker& control = context_->start_worker(device, {.role = "control"});
-    await_ready(*context_, control);
-    context_->finish({&control});
-  }
-
   // The devices in a process's context, with its own device first.
   [[nodiscard]] DeviceIds devices_for(const std::string& device) const {
     DeviceIds needed{device};

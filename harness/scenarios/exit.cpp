@@ -13,13 +13,8 @@ namespace {
 // in turn.
 constexpr std::array delays_ms{2.0, 0.5, 1.0, 4.0, 1.5, 3.0, 32.0, 128.0};
 
-bool needs_busy_driver(const std::string& during) {
-  return during != "idle" && during != "unreleased";
-}
-
 void run(TrialContext& context) {
   const std::string& during = text_at(context.axes(), "during");
-  const std::string& device = context.config().devices.front().id;
   const auto exits = static_cast<std::size_t>(integer_at(context.axes(), "exits"));
   Trial& trial = context.trial();
   trial.completed = Completed{"exit"};
@@ -27,17 +22,17 @@ void run(TrialContext& context) {
   for (std::size_t done = 0; done < exits; ++done) {
     const bool cold = during == "build" || during == "first-launch";
     if (done == 0 || cold) use_cold_caches(context, std::to_string(done) + "-caches");
-    Worker& leaver = context.start_idle(context.config().worker, device, {.role = "leaver"});
+    Worker& leaver = context.start_idle({.role = "leaver"});
     const double delay = delays_ms.at(done % delays_ms.size());
     busy += context.probe({&leaver}, "exit", {{"delay_ms", delay}}).front().at("busy");
     context.wait([&] { return leaver.process->is_done(); });
     ++trial.completed->count;
     if (!cold && done + 1 < exits) continue;
-    Worker& successor = context.start_idle(context.config().worker, device, {.role = "successor"});
+    Worker& successor = context.start_idle({.role = "successor"});
     context.probe({&successor}, "succeed");
     context.finish({&successor});
   }
-  if (!needs_busy_driver(during)) return;
+  if (during == "idle" || during == "unreleased") return;
   if (busy == 0) context.unsupported("the driver had finished each time before the process could exit");
   trial.metrics["busy_exits"] = busy;
 }
@@ -48,15 +43,6 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
   if (is_failure(result.trial.outcome) && !processes.empty() && processes.back().role == "successor")
     add_diagnosis("The exit was clean; it is the next process that fails.", result);
   return checked_against_control(std::move(result), config, "such exits");
-}
-
-ReportLayout layout() {
-  return {.title_axes = {"during"},
-          .length_axes = {"exits"},
-          .sections = {{.title = "Exit",
-                        .about = "Processes that call exit() while the driver is busy, or after it.",
-                        .rows = {"during", "linger_ms", "exits"},
-                        .details = {"{busy_exits} exits found it busy"}}}};
 }
 
 Scenario describe() {
@@ -79,7 +65,12 @@ Scenario describe() {
       .metrics = {{"busy_exits", "", Better::neither,
                    "Exits that began while the build or launch had not ended"}},
       .columns = {{"busy_exits", "while busy"}},
-      .report = layout(),
+      .report = {.title_axes = {"during"},
+                 .length_axes = {"exits"},
+                 .sections = {{.title = "Exit",
+                               .about = "Processes that call exit() while the driver is busy, or after it.",
+                               .rows = {"during", "linger_ms", "exits"},
+                               .details = {"{busy_exits} exits found it busy"}}}},
       .estimate =
           [](const Axes& axes) {
             return Seconds(1 + (number_at(axes, "exits") * (1 + (number_at(axes, "linger_ms") / 1000))));

@@ -8,8 +8,7 @@ namespace {
 
 void run(TrialContext& context) {
   const bool has_worked = text_at(context.axes(), "after") == "kernel";
-  Worker& parent =
-      context.start_idle(context.config().worker, context.config().devices.front().id, {.role = "parent"});
+  Worker& parent = context.start_idle({.role = "parent"});
   if (has_worked) {
     context.prepare(parent);
     context.await<Ready>(parent);
@@ -51,13 +50,6 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
   return checked_against_control(std::move(result), config, "a fork");
 }
 
-ReportLayout layout() {
-  return {.title_axes = {"after"},
-          .sections = {{.title = "Fork",
-                        .about = "OpenCL in a forked child, and in its parent afterwards.",
-                        .rows = {"after", "child"}}}};
-}
-
 Scenario describe() {
   return {
       .name = "fork",
@@ -72,7 +64,10 @@ Scenario describe() {
           "The specification does not cover fork, and POSIX promises the child of a threaded process "
           "almost nothing. Process pools and pre-forking servers do it all the same.")},
       .columns = {{"parent", "parent"}, {"child", "child"}},
-      .report = layout(),
+      .report = {.title_axes = {"after"},
+                 .sections = {{.title = "Fork",
+                               .about = "OpenCL in a forked child, and in its parent afterwards.",
+                               .rows = {"after", "child"}}}},
       .estimate = [](const Axes&) { return Seconds(1); },
       .run_with_diagnosis = run_with_diagnosis,
   };

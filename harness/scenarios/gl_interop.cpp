@@ -1,7 +1,6 @@
 // Does every frame that OpenCL computes reach OpenGL intact, by each way of sharing it?
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 
 #include "harness/trial/common_window.hpp"
@@ -17,7 +16,7 @@ namespace {
 Worker& start(TrialContext& context) {
   const fs::path program = plain_worker().replace_filename("clrig-worker-gl");
   if (!fs::exists(program)) context.unsupported("clrig was built without OpenGL; see docs/install.md");
-  return context.start_idle(program, context.config().devices.front().id);
+  return context.start_idle(program, context.device());
 }
 
 void run(TrialContext& context) {
@@ -47,9 +46,7 @@ void mark_unlisted_unsupported(TrialResult& result) {
   const auto extension = trial.facts.find(unlisted_fact);
   if (extension == trial.facts.end() || !trial.failure || trial.outcome == Outcome::harness_error) return;
   constexpr std::array trying{Phase::device, Phase::context, Phase::build, Phase::setup, Phase::warmup};
-  if (std::ranges::count(trying, trial.failure->phase) == 0 ||
-      trial.completed.value_or(Completed{}).count > 0)
-    return;
+  if (!contains(trying, trial.failure->phase) || trial.completed.value_or(Completed{}).count > 0) return;
   mark_unsupported(
       fmt::format("the device lacks {}; tried anyway: {}", extension->second, trial.failure->message),
       result);
@@ -65,18 +62,6 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
 Axes normalize_axes(Axes axes) {
   if (text_at(axes, "path") != "gl-sharing") axes["enforce"] = std::string("real");
   return axes;
-}
-
-ReportLayout layout() {
-  return {.title_axes = {"path"},
-          .length_axes = {"frames"},
-          .sections = {{.title = "OpenGL interop",
-                        .about = "Frames that OpenCL computes and OpenGL reads and checks.",
-                        .rows = {"path", "enforce", "display", "order", "sync", "extra_flushes",
-                                 "finish_around_acquire"},
-                        .metric = "throughput",
-                        .unit = "frames/s",
-                        .facts = {"gl_renderer", "gl_version", unlisted_fact}}}};
 }
 
 Scenario describe() {
@@ -103,7 +88,15 @@ Scenario describe() {
                      "The extension that the device offers defines how a frame is shared and synchronised.")},
       .metrics = step_metrics(),
       .columns = {{"throughput", "frames/s"}, {"latency_p50_ms", "p50 ms"}, {"latency_p99_ms", "p99 ms"}},
-      .report = layout(),
+      .report = {.title_axes = {"path"},
+                 .length_axes = {"frames"},
+                 .sections = {{.title = "OpenGL interop",
+                               .about = "Frames that OpenCL computes and OpenGL reads and checks.",
+                               .rows = {"path", "enforce", "display", "order", "sync", "extra_flushes",
+                                        "finish_around_acquire"},
+                               .metric = "throughput",
+                               .unit = "frames/s",
+                               .facts = {"gl_renderer", "gl_version", unlisted_fact}}}},
       .normalize_axes = normalize_axes,
       .estimate = [](const Axes& axes) { return Seconds(1 + (number_at(axes, "frames") / 1000)); },
       .run_with_diagnosis = run_with_diagnosis,

@@ -33,8 +33,8 @@ Workers start_bystanders(TrialContext& context, const ComputeModes& modes) {
   const bool exclusive = modes.at(devices.front().id) == ComputeMode::exclusive;
   if (exclusive && count >= devices.size()) {
     context.unsupported(
-        fmt::format("in exclusive mode each bystander needs a device of its own, and there are {} to spare",
-                    devices.size() - 1));
+        "in exclusive mode each bystander needs a device of its own, and there are {} to spare",
+        devices.size() - 1);
   }
   Workers bystanders;
   while (bystanders.size() < count) {
@@ -79,8 +79,7 @@ Worker& start_and_signal_victim(TrialContext& context, const std::string& device
     context.finish({&victim});
     order.delay = std::min(order.delay, timed_signal.longest) / 2;
   }
-  context.unsupported(
-      fmt::format("the workload spends no time in a {} call that a signal could land in", at));
+  context.unsupported("the workload spends no time in a {} call that a signal could land in", at);
 }
 
 // Waits for the victim to die, and returns an observation of the call that it was in.
@@ -110,7 +109,7 @@ Observation await_death(TrialContext& context, const Worker& victim, Time signal
 }
 
 void run(TrialContext& context) {
-  const std::string& device = context.config().devices.front().id;
+  const std::string& device = context.device();
   const ComputeModes modes = impose_mode(context);
   if (modes.at(device) == ComputeMode::prohibited)
     context.unsupported("in prohibited mode no process can start, so none can be killed");

@@ -10,39 +10,13 @@ void run(TrialContext& context) {
   context.driver().use_its_cpp_runtime(context.process_set().scratch() / "runtime");
   std::erase_if(context.driver().environment,
                 [](const auto& variable) { return variable.first.starts_with("BENCHMARK_"); });
-  Worker& worker = context.start_idle(context.config().worker, context.config().devices.front().id);
+  Worker& worker = context.start_idle();
   context.start_probe(worker, "micro");
   context.wait([&] { return worker.process->facts().contains(unit_fact); });
   context.gpus().request();
   const Metrics figures = context.await_probe(worker);
   record_usage(context, {&worker}, context.gpus().collect());
   context.trial().metrics = worker.metrics = figures;
-}
-
-ReportLayout layout() {
-  return {
-      .title_axes = {"benchmark"},
-      .length_axes = {"seconds"},
-      .metric_titles = {{"value", "the best figure"}, {"standard_value", "the standard shape's figure"}},
-      .columns = {{"value", "Value"}},
-      .sections =
-          {{.kind = SectionKind::percentages,
-            .id = "limit",
-            .title = "Percent of the hardware's limit",
-            .about =
-                "The limit comes from the clocks, widths and link that the device reports. Benchmarks and "
-                "devices that have no known limit, such as processors, are only under Microbenchmarks.",
-            .rows = {"benchmark", "memory", "size_kib", "width", "chains", "work_group"},
-            .metric = "percent_of_limit",
-            .chart_title = "Share of the hardware's limit",
-            .columns = {{"percent_of_limit", "Percent"}, {"value", "Measured"}, {"limit", "Limit"}}},
-           {.title = "Microbenchmarks",
-            .about = "Each is checked, and in the best kernel shape that a brief search found.",
-            .rows = {"benchmark", "memory", "contended", "size_kib", "width", "chains", "work_group"},
-            .metric = "value",
-            .details = {"{percent_of_limit}% of the hardware's limit", "{buffer_mib} MiB", "{shape}",
-                        "{standard_value} in the standard shape"}}},
-      .rate_in_compatibility = true};
 }
 
 Scenario describe() {
@@ -66,7 +40,30 @@ Scenario describe() {
                   {"wall_value", "by the host"},
                   {"standard_value", "standard shape"},
                   {"shape", "best shape"}},
-      .report = layout(),
+      .report =
+          {.title_axes = {"benchmark"},
+           .length_axes = {"seconds"},
+           .metric_titles = {{"value", "the best figure"}, {"standard_value", "the standard shape's figure"}},
+           .columns = {{"value", "Value"}},
+           .sections =
+               {{.kind = SectionKind::percentages,
+                 .id = "limit",
+                 .title = "Percent of the hardware's limit",
+                 .about =
+                     "The limit comes from the clocks, widths and link that the device reports. Benchmarks "
+                     "and "
+                     "devices that have no known limit, such as processors, are only under Microbenchmarks.",
+                 .rows = {"benchmark", "memory", "size_kib", "width", "chains", "work_group"},
+                 .metric = "percent_of_limit",
+                 .chart_title = "Share of the hardware's limit",
+                 .columns = {{"percent_of_limit", "Percent"}, {"value", "Measured"}, {"limit", "Limit"}}},
+                {.title = "Microbenchmarks",
+                 .about = "Each is checked, and in the best kernel shape that a brief search found.",
+                 .rows = {"benchmark", "memory", "contended", "size_kib", "width", "chains", "work_group"},
+                 .metric = "value",
+                 .details = {"{percent_of_limit}% of the hardware's limit", "{buffer_mib} MiB", "{shape}",
+                             "{standard_value} in the standard shape"}}},
+           .rate_in_compatibility = true},
       .estimate = [](const Axes& axes) { return Seconds(1.5 + (4 * number_at(axes, "seconds"))); },
       .run = run,
   };

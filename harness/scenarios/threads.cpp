@@ -9,7 +9,7 @@ namespace {
 void run(TrialContext& context) {
   // With a cold cache the threads also compile at the same time.
   use_cold_caches(context);
-  Worker& worker = context.start_idle(context.config().worker, context.config().devices.front().id);
+  Worker& worker = context.start_idle();
   context.trial().metrics = worker.metrics = context.probe({&worker}, "threads").front();
 }
 
@@ -22,15 +22,6 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
     result.trial.basis =
         relied_on("Once a command has failed, the specification leaves its context to the driver.").basis;
   return checked_against_control(std::move(result), config, "threads");
-}
-
-ReportLayout layout() {
-  return {.title_axes = {"shared"},
-          .sections = {{.title = "Threads",
-                        .about = "Threads that start at once and share what the specification lets them.",
-                        .rows = {"shared", "threads"},
-                        .metric = "throughput",
-                        .unit = "launches/s"}}};
 }
 
 Scenario describe() {
@@ -48,7 +39,13 @@ Scenario describe() {
                           "says is thread-safe.")},
       .metrics = {step_metrics().front()},
       .columns = {{"throughput", "launches/s"}},
-      .report = layout(),
+      .report = {.title_axes = {"shared"},
+                 .sections = {{.title = "Threads",
+                               .about =
+                                   "Threads that start at once and share what the specification lets them.",
+                               .rows = {"shared", "threads"},
+                               .metric = "throughput",
+                               .unit = "launches/s"}}},
       .estimate =
           [](const Axes& axes) {
             return Seconds(2 + (number_at(axes, "threads") * (0.1 + (number_at(axes, "rounds") / 5000))));

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "harness/os/procfs.hpp"
-#include "harness/trial/active_intervals.hpp"
 #include "harness/trial/worker_usage.hpp"
 #include "harness/util/text.hpp"
 
@@ -21,9 +19,8 @@ struct CpuReading {
 };
 
 std::vector<CpuReading> read_cpu(const Workers& workers) {
-  std::vector<CpuReading> readings;
-  for (const Worker* worker : workers) readings.push_back({Clock::now(), worker->process->cpu_time()});
-  return readings;
+  return map_to_vector(
+      workers, [](const Worker* worker) { return CpuReading{Clock::now(), worker->process->cpu_time()}; });
 }
 
 void record_cpu_share(const Workers& workers, const std::vector<CpuReading>& before) {
@@ -33,6 +30,31 @@ void record_cpu_share(const Workers& workers, const std::vector<CpuReading>& bef
     const auto& [ended, last] = after[i];
     if (first && last) workers[i]->metrics["cpu_share"] = (*last - *first) / Seconds(ended - began);
   }
+}
+
+// Combines the rates that the user's programs report for themselves, from at least one interval each: the
+// work done, divided by the time in which any was computing. That is the sum of their rates if all compute at
+// once, and their mean if they take turns. A plain sum would credit a device with each process's speed while
+// the others were still starting.
+double combined_rate(const std::vector<std::vector<ActiveInterval>>& processes) {
+  // Count only until the first process has stopped for good, because the load falls after that.
+  std::int64_t horizon = INT64_MAX;
+  for (const auto& own : processes) horizon = std::min(horizon, own.back().end);
+  std::vector<ActiveInterval> intervals;
+  for (const auto& own : processes) std::ranges::copy(own, std::back_inserter(intervals));
+  std::ranges::sort(intervals, {}, &ActiveInterval::begin);
+
+  double work = 0;
+  double busy = 0;
+  std::int64_t reached = INT64_MIN;
+  for (const ActiveInterval& interval : intervals) {
+    const std::int64_t end = std::min(interval.end, horizon);
+    if (end <= interval.begin) continue;
+    work += interval.figure * static_cast<double>(end - interval.begin);
+    if (end > reached) busy += static_cast<double>(end - std::max(interval.begin, reached));
+    reached = std::max(reached, end);
+  }
+  return work / busy;
 }
 
 // Rates add up, latencies pool, and the rest are means over the processes.
@@ -102,9 +124,7 @@ Time open_window(const Workers& workers, Seconds length) {
 }
 
 std::vector<double> await_all_ready(TrialContext& context, const Workers& workers) {
-  std::vector<double> work_per_step;
-  for (Worker* worker : workers) work_per_step.push_back(await_ready(context, *worker).work_per_step);
-  return work_per_step;
+  return map_to_vector(workers, [&](Worker* worker) { return await_ready(context, *worker).work_per_step; });
 }
 
 void follow_window(TrialContext& context, const Workers& workers, Time begin, Seconds length,

@@ -49,8 +49,7 @@ std::string driver_cause_of(const CompanionLibrary& companion, const TrialConfig
   const Environment& variables = config.driver.driver.env;
   if (variables.empty() || !failure_without_driver(companion, config, failure, variables))
     return fmt::format("With no OpenCL driver visible, {} does not fail there.", companion.name);
-  std::vector<std::string> names;
-  for (const auto& variable : variables) names.push_back(variable.first);
+  const auto names = map_to_vector(variables, &Environment::value_type::first);
   return fmt::format("The variables given to this driver ({}) make {} fail there, even without its library.",
                      join(names), companion.name);
 }

@@ -32,24 +32,23 @@ void emulate(TrialContext& context, ComputeMode mode) {
 // this.
 void check_may_change(TrialContext& context, const std::string& device, const std::string& wanted) {
   const auto before = real_mode_of(context.idle_gpus(), device);
-  if (!before)
-    context.unsupported(fmt::format("NVML cannot set a compute mode on {}; use enforce=emulated", device));
+  if (!before) context.unsupported("NVML cannot set a compute mode on {}; use enforce=emulated", device);
   if (!context.config().permissions.device_changes) {
     context.unsupported(
-        fmt::format("{} is in {} mode; changing that to {} needs --allow-device-changes and root, or use "
-                    "enforce=emulated",
-                    device, *before, wanted));
+        "{} is in {} mode; changing that to {} needs --allow-device-changes and root, or use "
+        "enforce=emulated",
+        device, *before, wanted);
   }
   if (!context.config().permissions.shared_gpu && !sample_for(context.idle_gpus(), device)->users) {
-    context.unsupported(
-        fmt::format("NVML does not list the processes on {}; pass --allow-shared-gpu to run anyway", device));
+    context.unsupported("NVML does not list the processes on {}; pass --allow-shared-gpu to run anyway",
+                        device);
   }
   require_unshared(context, device, "a change of mode could lock them out");
 
   // Without the lock, one clrig could take another's temporary mode for the mode to restore.
   if (!context.process_set().hold_lock(lock_file("mode-" + stable_hash(device))) ||
       real_mode_of(context.gpus().sample(), device) != before) {
-    context.unsupported(fmt::format("something else is changing the mode of {}", device));
+    context.unsupported("something else is changing the mode of {}", device);
   }
 }
 
@@ -64,9 +63,8 @@ void change(TrialContext& context, const std::string& device, const std::string&
       context.process_set().start({{tool, device, wanted}, unpinned_environment(), false});
   context.wait([&] { return setter.is_done(); }, Clock::now() + ticks(context.config().hang_after));
   if (real_mode_of(context.gpus().sample(), device) != wanted) {
-    context.unsupported(
-        fmt::format("could not put {} in {} mode: {}", device, wanted,
-                    setter.output().empty() ? "NVML does not show the change" : trim(setter.output())));
+    context.unsupported("could not put {} in {} mode: {}", device, wanted,
+                        setter.output().empty() ? "NVML does not show the change" : trim(setter.output()));
   }
 }
 
@@ -97,16 +95,16 @@ ComputeModes impose_mode(TrialContext& context) {
     const std::string real = real_mode_of(context.idle_gpus(), device.id).value_or("default");
     modes[device.id] = mode_named(wanted == "current" ? real : wanted);
     if (emulated && real != "default") {
-      context.unsupported(
-          fmt::format("{} is really in {} mode, which no layer can hide; use mode=current", device.id, real));
+      context.unsupported("{} is really in {} mode, which no layer can hide; use mode=current", device.id,
+                          real);
     }
     if (!emulated && wanted != "current" && wanted != real) {
       check_may_change(context, device.id, wanted);
       to_change.push_back(device.id);
     }
     if (!emulated && modes[device.id] == ComputeMode::exclusive && other_users_on(context, device.id) > 0) {
-      context.unsupported(
-          fmt::format("another process holds {}, so in exclusive mode every new one is refused", device.id));
+      context.unsupported("another process holds {}, so in exclusive mode every new one is refused",
+                          device.id);
     }
   }
   for (const auto& device : to_change) change(context, device, wanted);
@@ -127,9 +125,8 @@ void require_unshared(TrialContext& context, const std::string& device, const ch
   // NVML may go on listing a process for a moment after it has gone.
   context.wait_until(Clock::now() + std::chrono::milliseconds(500));
   if (const std::size_t now = users(); now > own) {
-    context.unsupported(
-        fmt::format("others are using {} ({} in NVML), and {}; pass --allow-shared-gpu to run anyway", device,
-                    counted(now - own, "user"), harm));
+    context.unsupported("others are using {} ({} in NVML), and {}; pass --allow-shared-gpu to run anyway",
+                        device, counted(now - own, "user"), harm);
   }
 }
 

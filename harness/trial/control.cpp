@@ -9,14 +9,14 @@
 namespace clrig {
 
 Worker& run_one_worker(TrialContext& context, WorkerOptions options) {
-  Worker& worker = context.start_worker(context.config().devices.front().id, std::move(options));
+  Worker& worker = context.start_worker(context.device(), std::move(options));
   await_ready(context, worker);
   context.finish({&worker});
   return worker;
 }
 
 void use_cold_caches(TrialContext& context, const std::string& name) {
-  context.driver().use_caches_in(context.process_set().scratch() / name);
+  use_caches_in(context.process_set().scratch() / name, context.driver().environment);
 }
 
 TrialResult unsupported_trial(const TrialConfig& config, const std::string& why) {

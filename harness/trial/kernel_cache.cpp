@@ -23,7 +23,7 @@ void copy_tree(const fs::path& from, const fs::path& to) {
 }  // namespace
 
 PinnedDriver KernelCache::used_by(PinnedDriver driver) const {
-  driver.use_caches_in(folder());
+  use_caches_in(folder(), driver.environment);
   return driver;
 }
 

@@ -9,8 +9,6 @@
 #include "harness/os/host_capacity.hpp"
 #include "harness/trial/trial_context.hpp"
 #include "harness/util/errors.hpp"
-#include "harness/util/text.hpp"
-#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -32,11 +30,10 @@ double processes_at_once(const Axes& axes) {
 
 // The least host memory that one process takes, on average. Buffers count only on a CPU device.
 double least_mib_each(const Axes& axes, const std::vector<std::string>& devices) {
-  const auto is_processor = [](const std::string& id) { return id.starts_with("cpu"); };
   const bool spread = axes.contains("placement") && text_at(axes, "placement") == "spread";
   const auto used = std::span(devices).first(spread ? devices.size() : 1);
   const double on_processors =
-      static_cast<double>(std::ranges::count_if(used, is_processor)) / static_cast<double>(used.size());
+      static_cast<double>(std::ranges::count_if(used, is_cpu_id)) / static_cast<double>(used.size());
 
   const auto size = axes.contains("images") ? parse_image_size(text_at(axes, "images")) : std::nullopt;
   const double image_mib = size ? static_cast<double>(size->width * size->height * 3) / mib : 0;
@@ -46,10 +43,7 @@ double least_mib_each(const Axes& axes, const std::vector<std::string>& devices)
 }
 
 double least_mib_each(const TrialConfig& config) {
-  std::vector<std::string> devices;
-  devices.reserve(config.devices.size());
-  for (const DeviceName& device : config.devices) devices.push_back(device.id);
-  return least_mib_each(config.axes, devices);
+  return least_mib_each(config.axes, map_to_vector(config.devices, &DeviceName::id));
 }
 
 // The largest resident set of one process at that work. Zero until there has been a warm-up.
@@ -58,8 +52,7 @@ double& measured_mib_each(const TrialConfig& config) {
   Axes work = config.axes;
   std::erase_if(work, [&](const auto& axis) {
     return axis.first != "workload" &&
-           (config.workload == nullptr ||
-            std::ranges::count(config.workload->axes, axis.first, &Axis::name) == 0);
+           (config.workload == nullptr || !contains(config.workload->axes, axis.first, &Axis::name));
   });
   return measured[{config.driver.driver.name, config.devices.front().id, work}];
 }
@@ -76,16 +69,14 @@ void check_cells_fit_in_memory(const std::vector<Cell>& cells) {
   for (const Cell& cell : cells) {
     const double needed = processes_at_once(cell.what.axes) * least_mib_each(cell.what.axes, cell.devices);
     if (needed <= limit) continue;
-    throw UsageError(fmt::format("{} needs at least {} of host memory, and there is only {}; {}",
-                                 title_of(cell.what, cell.devices), memory_text(needed), memory_text(limit),
-                                 load_advice));
+    throw UsageError("{} needs at least {} of host memory, and there is only {}; {}",
+                     title_of(cell.what, cell.devices), memory_text(needed), memory_text(limit), load_advice);
   }
 }
 
 void remember_memory_use(const TrialConfig& config, const Worker& worker, const Ready& ready) {
-  const auto program = ready.metrics.find("peak_memory_mib");
   measured_mib_each(config) =
-      program != ready.metrics.end() ? program->second : process_usage_of(worker.process->pid()).memory_mib;
+      lookup_or(ready.metrics, "peak_memory_mib", process_usage_of(worker.process->pid()).memory_mib);
 }
 
 void require_free_memory(const TrialConfig& config) {

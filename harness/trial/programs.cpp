@@ -18,7 +18,7 @@ std::optional<std::string> script_of(const Command& command) {
                                     "octave",  "perl", "pypy", "python", "ruby",  "sh",  "zsh"};
   std::string name = fs::path(command.run.at(0)).filename();
   name.erase(name.find_last_not_of("0123456789.") + 1);
-  if (std::ranges::count(interpreters, name) == 0) return std::nullopt;
+  if (!contains(interpreters, name)) return std::nullopt;
   const auto argument = std::find_if(command.run.begin() + 1, command.run.end(),
                                      [](const std::string& word) { return !word.starts_with('-'); });
   if (argument == command.run.end()) return std::nullopt;
@@ -31,7 +31,7 @@ std::optional<std::string> script_of(const Command& command) {
 
 std::optional<fs::path> find_program(const std::string& word, const Command& command) {
   std::vector<fs::path> places{fs::path(command.folder) / word};
-  if (word.find('/') == std::string::npos)
+  if (!contains(word, '/'))
     places = command.env.contains("PATH") ? find_programs(word, command.env.at("PATH")) : find_programs(word);
   std::error_code ignored;
   if (places.empty() || !fs::is_regular_file(places[0], ignored)) return std::nullopt;

@@ -26,7 +26,7 @@ std::optional<double> used_mib(const std::vector<GpuSample>& samples, const std:
 bool has_new_user(const TrialContext& context, const std::vector<GpuUser>& before,
                   const std::vector<GpuUser>& now) {
   return std::ranges::any_of(now, [&](const GpuUser& user) {
-    return std::ranges::count(before, user.pid, &GpuUser::pid) == 0 && !context.has_started(user.pid);
+    return !contains(before, user.pid, &GpuUser::pid) && !context.has_started(user.pid);
   });
 }
 
@@ -91,8 +91,8 @@ void await_memory(TrialContext& context, const std::string& device, const std::v
     }
     if (Clock::now() < deadline) continue;
     if (has_new_user(context, users_on(before, device), users_on(samples, device))) {
-      context.unsupported(fmt::format(
-          "{:.0f} MiB on {} did not come back, but it has a user that clrig cannot identify", kept, device));
+      context.unsupported("{:.0f} MiB on {} did not come back, but it has a user that clrig cannot identify",
+                          kept, device);
     }
     context.violation("memory-leak", fmt::format("{:.0f} MiB on {} did not come back", kept, device));
   }

@@ -2,21 +2,12 @@
 
 #include <algorithm>
 
+#include "harness/util/containers.hpp"
+
 namespace clrig {
-namespace {
-
-std::vector<Scenario (*)()>& describe_functions() {
-  static std::vector<Scenario (*)()> all;
-  return all;
-}
-
-}  // namespace
 
 std::vector<DeviceIds> on_each_device(const Axes& /*axes*/, const DeviceIds& devices) {
-  std::vector<DeviceIds> cells;
-  cells.reserve(devices.size());
-  for (const auto& id : devices) cells.push_back({id});
-  return cells;
+  return map_to_vector(devices, [](const std::string& id) { return DeviceIds{id}; });
 }
 
 std::vector<DeviceIds> on_each_with_the_rest(const Axes& /*axes*/, const DeviceIds& devices) {
@@ -40,7 +31,7 @@ Claim ordinary_use(std::optional<std::string> axis, std::vector<std::string> val
 
 std::optional<Basis> basis_of(const Scenario& scenario, const Axes& axes) {
   for (const auto& [basis, axis, values] : scenario.claims) {
-    if (axis && std::ranges::count(values, to_text(axes.at(*axis))) == 0) continue;
+    if (axis && !contains(values, to_text(axes.at(*axis)))) continue;
     const bool is_unknown = basis.kind == BasisKind::promised && axes.contains(command_axis);
     return is_unknown ? std::nullopt : std::optional(basis);
   }
@@ -51,14 +42,9 @@ Axis workload_axis(std::string standard) {
   return choice_axis("workload", {std::move(standard)}, "The checked work that each process does");
 }
 
-RegisterScenario::RegisterScenario(Scenario (*describe)()) noexcept {
-  describe_functions().push_back(describe);
-}
-
 const std::vector<Scenario>& registered_scenarios() {
   static const auto all = [] {
-    std::vector<Scenario> scenarios;
-    for (const auto describe : describe_functions()) scenarios.push_back(describe());
+    auto scenarios = map_to_vector(RegisterScenario::entries(), [](auto describe) { return describe(); });
     std::ranges::sort(scenarios, {}, &Scenario::name);
     return scenarios;
   }();

@@ -8,6 +8,7 @@
 #include "harness/model/trial.hpp"
 #include "harness/trial/report_layout.hpp"
 #include "harness/util/clock.hpp"
+#include "harness/util/register.hpp"
 
 namespace clrig {
 
@@ -74,8 +75,8 @@ struct Scenario {
   // nothing else, clrig then runs with the login's variables, so that it can still list the devices.
   bool needs_login_environment = false;
   // Rewrites equivalent cases to the same axes, so that they share a cell, and throws UsageError for an
-  // invalid combination. May be null.
-  Axes (*normalize_axes)(Axes) = nullptr;
+  // invalid combination.
+  Axes (*normalize_axes)(Axes) = [](Axes given) { return given; };
   // The devices of each cell that a case makes under one driver.
   std::vector<DeviceIds> (*place)(const Axes&, const DeviceIds&) = on_each_device;
   // Roughly how long a trial takes.
@@ -96,9 +97,7 @@ std::optional<Basis> basis_of(const Scenario& scenario, const Axes& axes);
 // own axes to the cell.
 Axis workload_axis(std::string standard);
 
-struct RegisterScenario {
-  explicit RegisterScenario(Scenario (*describe)()) noexcept;
-};
+using RegisterScenario = Register<Scenario (*)()>;
 
 // All scenarios, sorted by name.
 const std::vector<Scenario>& registered_scenarios();

@@ -1,7 +1,5 @@
 #include "harness/trial/trial_context.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -149,9 +147,7 @@ Metrics TrialContext::await_probe(const Worker& worker) {
 std::vector<Metrics> TrialContext::probe(const Workers& workers, const std::string& name,
                                          const Axes& arguments) {
   for (const Worker* worker : workers) start_probe(*worker, name, arguments);
-  std::vector<Metrics> answers;
-  for (const Worker* worker : workers) answers.push_back(await_probe(*worker));
-  return answers;
+  return map_to_vector(workers, [&](const Worker* worker) { return await_probe(*worker); });
 }
 
 void TrialContext::trace_libraries() {
@@ -300,8 +296,7 @@ void TrialContext::record(TrialResult& result) {
     }
   }
   const auto& [failure, completed] = std::tie(trial_->failure, trial_->completed);
-  if ((failure && failure->check == unobserved_check) ||
-      std::ranges::count(trial_->warnings, unobserved_warning) > 0)
+  if ((failure && failure->check == unobserved_check) || contains(trial_->warnings, unobserved_warning))
     trial_->facts["layer"] = unobserved_check;
   if (failure && completed && is_stepping(failure->phase))
     failure->message += ", after " + counted(completed->count, completed->unit);

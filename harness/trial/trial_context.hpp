@@ -2,6 +2,8 @@
 // trial().
 #pragma once
 
+#include <fmt/format.h>
+
 #include <deque>
 #include <string>
 #include <vector>
@@ -97,6 +99,8 @@ class TrialContext {
 
   [[nodiscard]] const TrialConfig& config() const { return *config_; }
   [[nodiscard]] const Axes& axes() const { return config_->axes; }
+  // The id of the cell's first device, which is its only one in most scenarios.
+  [[nodiscard]] const std::string& device() const { return config_->devices.front().id; }
   [[nodiscard]] Trial& trial() { return *trial_; }
   // A change to the driver applies to the workers started after it.
   [[nodiscard]] PinnedDriver& driver() { return driver_; }
@@ -111,6 +115,10 @@ class TrialContext {
   Worker& start_worker(const std::string& device, WorkerOptions options = {});
   // Starts a worker that does nothing until it gets an order.
   Worker& start_idle(const fs::path& program, const std::string& device, WorkerOptions options = {});
+  // The same with the cell's own worker program, on device().
+  Worker& start_idle(WorkerOptions options = {}) {
+    return start_idle(config_->worker, device(), std::move(options));
+  }
   // Starts idle workers under an MPI launcher. The launcher is the last of those returned.
   Workers start_ranks(std::vector<std::string> launcher, const fs::path& program, const std::string& device,
                       std::size_t count);
@@ -153,6 +161,11 @@ class TrialContext {
   [[noreturn]] void violation(const char* check, std::string message,
                               Failure cause = {.phase = Phase::ready});
   [[noreturn]] void unsupported(std::string message);
+  template <class... Values>
+    requires(sizeof...(Values) > 0)
+  [[noreturn]] void unsupported(fmt::format_string<Values...> format, Values&&... values) {
+    unsupported(fmt::format(format, std::forward<Values>(values)...));
+  }
   // For a worker whose error was not the kind of refusal that the scenario expected.
   [[noreturn]] static void treat_as_failure(Worker& refused);
 

@@ -103,10 +103,7 @@ Ready await_ready(TrialContext& context, Worker& worker) {
   const bool is_user_program = worker.process->page().user_program.present;
   if (!is_user_program) worker.metrics["device_buffers_mib"] = ready.buffers_mib;
   for (const auto& [name, value] : ready.metrics) worker.metrics[name] = value;
-  auto& warnings = context.trial().warnings;
-  for (const auto& warning : ready.warnings) {
-    if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
-  }
+  for (const auto& warning : ready.warnings) add_once(context.trial().warnings, warning);
   // The user's program has its start-up time in `ready.metrics`.
   if (is_user_program) return ready;
   for (const Phase phase : startup_phases) {

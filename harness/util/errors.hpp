@@ -2,6 +2,8 @@
 // job.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstdint>
 #include <stdexcept>
 
@@ -18,6 +20,10 @@ constexpr Exit most_severe(Exit one, Exit other) {
 class UsageError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+  template <class... Values>
+    requires(sizeof...(Values) > 0)
+  explicit UsageError(fmt::format_string<Values...> format, Values&&... values)
+      : std::runtime_error(fmt::format(format, std::forward<Values>(values)...)) {}
 };
 
 inline Exit status_of(const std::exception& error) {

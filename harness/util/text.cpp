@@ -107,10 +107,6 @@ std::string stable_hash(std::string_view text) {
   return fmt::format("{:016x}", hash);
 }
 
-void add_once(std::vector<std::string>& lines, std::string line) {
-  if (std::ranges::count(lines, line) == 0) lines.push_back(std::move(line));
-}
-
 std::string timestamp() {
   return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
 }

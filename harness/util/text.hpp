@@ -3,7 +3,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "harness/util/words.hpp"
 
@@ -41,18 +40,7 @@ std::string counted(std::size_t count, std::string_view noun);
 // Sixteen hexadecimal digits that are the same for the same text on every host and in every release.
 std::string stable_hash(std::string_view text);
 
-// Adds a line unless it is there.
-void add_once(std::vector<std::string>& lines, std::string line);
-
 // The present, as 2026-01-05T09:30:00Z.
 std::string timestamp();
-
-// The `name` member of each element, for suggestion().
-std::vector<std::string> names_in(const auto& things) {
-  std::vector<std::string> names;
-  names.reserve(things.size());
-  for (const auto& thing : things) names.emplace_back(thing.name);
-  return names;
-}
 
 }  // namespace clrig

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "harness/util/clock.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig {
 

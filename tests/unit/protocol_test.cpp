@@ -107,7 +107,7 @@ TEST(Channel, CarriesLongMessagesAndAnyBytesAndThenTheEnd) {
 
 TEST(Fault, ReadsItsActionAndConditions) {
   const Fault fault = parse_fault("clWaitForEvents:slow=2.5ms:phase=measure:nth=7:rate=0.25");
-  EXPECT_EQ(fault.action, Action::slow);
+  EXPECT_EQ(fault.action, FaultAction::slow);
   EXPECT_DOUBLE_EQ(fault.delay.count(), 0.0025);
   EXPECT_EQ(fault.phase, Phase::measure);
   EXPECT_EQ(fault.nth, 7U);

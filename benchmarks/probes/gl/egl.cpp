@@ -49,7 +49,7 @@ int distance(EGLDeviceEXT candidate, const std::string& device) {
     const std::string pci_address = fs::canonical(card, ignored).filename();
     if (!pci_address.empty() && device.starts_with(pci_address)) return 0;
   }
-  return has_extension(extensions, "EGL_MESA_device_software") == device.starts_with("cpu") ? 1 : 2;
+  return has_extension(extensions, "EGL_MESA_device_software") == is_cpu_id(device) ? 1 : 2;
 }
 
 EGLDisplay open_display(const std::string& device) {

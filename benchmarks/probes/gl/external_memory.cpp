@@ -1,5 +1,4 @@
 // OpenCL and OpenGL both import one allocation of Vulkan's, and signal each other through its semaphores.
-#include <fmt/format.h>
 
 #include <array>
 
@@ -138,9 +137,8 @@ std::vector<cl_context_properties> check_support(const InteropSetup& setup) {
   require_extension(extensions, "cl_khr_external_memory_opaque_fd", "the device");
   if (setup.by_event) require_extension(extensions, "cl_khr_external_semaphore_opaque_fd", "the device");
   if (uuid_of(setup.device.handle) != device_under_gl(setup.by_event)) {
-    throw WorkFailed(Outcome::unsupported,
-                     fmt::format("OpenGL runs on another device, {}, and memory is shared within one only",
-                                 gl::text(GL_RENDERER)));
+    throw unsupported("OpenGL runs on another device, {}, and memory is shared within one only",
+                      gl::text(GL_RENDERER));
   }
   return {};
 }

@@ -2,7 +2,6 @@
 #include <CL/cl_gl.h>
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <deque>
 
 #include "benchmarks/probes/gl/interop_buffer.hpp"
@@ -95,10 +94,6 @@ class GlSharing : public InteropBuffer {
   cl::Handle<cl_event> released_;
 };
 
-std::vector<cl_context_properties> full_properties(const InteropSetup& setup) {
-  return context_properties({.platform = setup.device.platform, .properties = setup.gl->sharing});
-}
-
 std::string code_text(cl_int code) {
   return fmt::format("{} ({})", code, error_name(code).value_or("not a standard code"));
 }
@@ -112,19 +107,19 @@ std::vector<cl_context_properties> check_sharing_support(const InteropSetup& set
   // scenario does not count a refusal as a failure.
   if (!listed) return setup.gl->sharing;
 
+  const auto properties =
+      context_properties({.platform = setup.device.platform, .properties = setup.gl->sharing});
   std::vector<cl_device_id> able(64);
   const cl_int code =
-      cl::attempt(CL_EXTENSION(setup.device.platform, clGetGLContextInfoKHR), full_properties(setup).data(),
+      cl::attempt(CL_EXTENSION(setup.device.platform, clGetGLContextInfoKHR), properties.data(),
                   cl_gl_context_info{CL_DEVICES_FOR_GL_CONTEXT_KHR}, able.size() * sizeof(cl_device_id),
                   static_cast<void*>(able.data()), nullptr);
   // Any other error may mean no more than "not with this OpenGL".
   if (code == CL_OUT_OF_RESOURCES || code == CL_OUT_OF_HOST_MEMORY) cl::fail("clGetGLContextInfoKHR", code);
-  if (code != CL_SUCCESS || std::ranges::count(able, setup.device.handle) == 0) {
-    throw WorkFailed(
-        Outcome::unsupported,
-        fmt::format("the device has cl_khr_gl_sharing, but not with {}: clGetGLContextInfoKHR {}",
-                    gl::text(GL_RENDERER),
-                    code == CL_SUCCESS ? "does not list it" : "returned " + code_text(code)));
+  if (code != CL_SUCCESS || !contains(able, setup.device.handle)) {
+    throw unsupported("the device has cl_khr_gl_sharing, but not with {}: clGetGLContextInfoKHR {}",
+                      gl::text(GL_RENDERER),
+                      code == CL_SUCCESS ? "does not list it" : "returned " + code_text(code));
   }
   return setup.gl->sharing;
 }

@@ -31,8 +31,7 @@ auto call_glx(cl::Function<Pointer> function, Arguments... arguments) {
 }  // namespace
 
 GlContext open_glx() {
-  if (!environment_variable("DISPLAY"))
-    throw WorkFailed(Outcome::unsupported, "GLX needs a DISPLAY, and none is set");
+  if (!environment_variable("DISPLAY")) throw unsupported("GLX needs a DISPLAY, and none is set");
   open_library("libX11.so.6");
   open_library("libGL.so.1");
   Display* display = call_glx(GLX(XOpenDisplay), nullptr);

@@ -14,7 +14,7 @@ GlContext open_gl(const ProbeCall& probe) {
   progress().enter(Phase::graphics);
   GlContext context =
       text_at(probe.order->axes, "display") == "glx" ? open_glx() : open_egl(probe.order->device);
-  gl::use(context);
+  gl::find = context.find;
   probe.note({{"gl_renderer", gl::text(GL_RENDERER)}, {"gl_version", gl::text(GL_VERSION)}});
   return context;
 }

@@ -6,8 +6,7 @@
 namespace clrig {
 
 void* required(void* address, const char* name) {
-  if (address == nullptr)
-    throw WorkFailed(Outcome::unsupported, fmt::format("there is no function {}", name));
+  if (address == nullptr) throw unsupported("there is no function {}", name);
   return address;
 }
 
@@ -27,8 +26,7 @@ void* global_symbol(const char* name) {
 }
 
 void require_extension(const std::string& list, const std::string& extension, const std::string& owner) {
-  if (!has_extension(list, extension))
-    throw WorkFailed(Outcome::unsupported, fmt::format("{} lacks {}", owner, extension));
+  if (!has_extension(list, extension)) throw unsupported("{} lacks {}", owner, extension);
 }
 
 }  // namespace clrig

@@ -5,21 +5,11 @@
 namespace clrig::gl {
 namespace {
 
-void* (*finder)(const char*) = nullptr;
-
 std::string as_text(const GLubyte* bytes) {
   return bytes != nullptr ? reinterpret_cast<const char*>(bytes) : "";
 }
 
 }  // namespace
-
-void use(const GlContext& context) {
-  finder = context.find;
-}
-
-void* find(const char* name) {
-  return finder(name);
-}
 
 void check(const char* call) {
   if (const GLenum code = GL(glGetError).pointer(); code != GL_NO_ERROR)

@@ -13,9 +13,8 @@
 
 namespace clrig::gl {
 
-// Call first. A process has one context.
-void use(const GlContext& context);
-void* find(const char* name);
+// GlContext::find of the process's one context. Set it before any call.
+inline void* (*find)(const char* name) = nullptr;
 
 void check(const char* call);
 

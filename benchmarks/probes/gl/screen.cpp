@@ -1,7 +1,5 @@
 #include "benchmarks/probes/gl/screen.hpp"
 
-#include <fmt/format.h>
-
 namespace clrig {
 namespace {
 
@@ -76,10 +74,8 @@ void Screen::test_itself() const {
     pixels.back() ^= static_cast<std::uint32_t>(flaws);
     const GLuint buffer = gl::make_pixel_buffer(pictures_->bytes(), pixels.data());
     draw(buffer, 0, 0, queries_[0]);
-    if (const std::size_t found = wrong_pixels(queries_[0]); found != flaws) {
-      throw WorkFailed(Outcome::wrong_result,
-                       fmt::format("OpenGL found {} wrong pixels in a picture that has {}", found, flaws));
-    }
+    if (const std::size_t found = wrong_pixels(queries_[0]); found != flaws)
+      throw wrong_result("OpenGL found {} wrong pixels in a picture that has {}", found, flaws);
     gl::call(GL(glDeleteBuffers), 1, &buffer);
   }
 }
@@ -122,8 +118,8 @@ void Screen::check_oldest() {
   unchecked_.pop_front();
   if (const std::size_t wrong = wrong_pixels(query); wrong != 0) {
     progress_page().completed = frame;
-    throw WorkFailed(Outcome::wrong_result, fmt::format("OpenGL saw {} of the {} pixels of frame {} wrong",
-                                                        wrong, pictures_->pixels(), frame + 1));
+    throw wrong_result("OpenGL saw {} of the {} pixels of frame {} wrong", wrong, pictures_->pixels(),
+                       frame + 1);
   }
 }
 

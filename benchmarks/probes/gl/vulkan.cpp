@@ -42,7 +42,7 @@ std::uint32_t device_local_type(VkPhysicalDevice physical, std::uint32_t allowed
     const bool local = (memory.memoryTypes[type].propertyFlags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) != 0;
     if (local && ((allowed >> type) & 1U) != 0) return type;
   }
-  throw WorkFailed(Outcome::unsupported, "Vulkan cannot export the device's own memory");
+  throw unsupported("Vulkan cannot export the device's own memory");
 }
 
 }  // namespace

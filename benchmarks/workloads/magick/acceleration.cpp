@@ -3,9 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <memory>
-#include <vector>
 
 #include "benchmarks/workloads/magick/device_index.hpp"
 #include "harness/images/magick_workload.hpp"
@@ -94,26 +92,20 @@ void start() {
 }
 
 void accelerate_on(const FoundDevice& device) {
-  if (!has_opencl()) {
-    throw WorkFailed(Outcome::unsupported,
-                     fmt::format("{} was built without OpenCL; {}", version(), magick_advice));
-  }
+  if (!has_opencl()) throw unsupported("{} was built without OpenCL; {}", version(), magick_advice);
   check_loader();
   progress().enter(Phase::context);
   switch_on(device);
 
   const Observed& observed = progress_page().observed;
   const bool placed = observed.on_device(device.handle, &DeviceCounts::contexts) > 0;
-  if (!placed && observed.total(&DeviceCounts::contexts) > 0) {
-    throw WorkFailed(Outcome::fallback, "other-device",
-                     fmt::format("asked for a context on {} but got one on another device", device.id));
-  }
+  if (!placed && observed.total(&DeviceCounts::contexts) > 0)
+    throw fallback("other-device", "asked for a context on {} but got one on another device", device.id);
   check_calls();
   if (!placed) {
     const auto choice = environment_variable("MAGICK_OCL_DEVICE");
-    throw WorkFailed(Outcome::fallback, "no-context",
-                     fmt::format("ImageMagick made no context on {}{}", device.id,
-                                 choice ? "; MAGICK_OCL_DEVICE is " + *choice : ""));
+    throw fallback("no-context", "ImageMagick made no context on {}{}", device.id,
+                   choice ? "; MAGICK_OCL_DEVICE is " + *choice : "");
   }
 }
 

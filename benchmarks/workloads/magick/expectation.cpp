@@ -42,9 +42,8 @@ void ExpectedImage::compare_with_cpu(const Pixels& result) {
     }
   }
   if (error_ <= tolerance) return;
-  throw WorkFailed(Outcome::wrong_result,
-                   fmt::format("resizing {}: {} is {:.1f} of 255, and {:.1f} on the CPU", name_,
-                               place_of(worst), level(result, worst), level(pixels_, worst)));
+  throw wrong_result("resizing {}: {} is {:.1f} of 255, and {:.1f} on the CPU", name_, place_of(worst),
+                     level(result, worst), level(pixels_, worst));
 }
 
 void ExpectedImage::check(const Pixels& result) {
@@ -54,9 +53,8 @@ void ExpectedImage::check(const Pixels& result) {
     has_first_ = true;
   } else if (result != pixels_) {
     const auto [got, first] = std::ranges::mismatch(result, pixels_);
-    throw WorkFailed(Outcome::wrong_result,
-                     fmt::format("resizing {}: {} is {} of 65535, and was {} the first time", name_,
-                                 place_of(static_cast<std::size_t>(got - result.begin())), *got, *first));
+    throw wrong_result("resizing {}: {} is {} of 65535, and was {} the first time", name_,
+                       place_of(static_cast<std::size_t>(got - result.begin())), *got, *first);
   }
 }
 

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 #include <malloc.h>
 
 #include <algorithm>
@@ -103,10 +102,8 @@ class MagickResize : public Workload {
     check_calls();
     // A driver may be late with the status of the last step, whose pixels were right.
     if (const KernelCounts counts = kernels(); counts.completed + kernels_per_resize < counts.enqueued) {
-      throw WorkFailed(
-          Outcome::wrong_result,
-          fmt::format("every result has been read, but only {} of {} kernels' events are complete",
-                      counts.completed, counts.enqueued));
+      throw wrong_result("every result has been read, but only {} of {} kernels' events are complete",
+                         counts.completed, counts.enqueued);
     }
   }
 
@@ -143,17 +140,15 @@ class MagickResize : public Workload {
     const KernelCounts counts = kernels();
     if (!accelerated_) {
       if (counts.anywhere == 0) return;
-      throw WorkFailed(Outcome::fallback, "switched-off",
-                       "ImageMagick used OpenCL although it was switched off");
+      throw fallback("switched-off", "ImageMagick used OpenCL although it was switched off");
     }
     if (counts.anywhere != counts.enqueued) {
-      throw WorkFailed(Outcome::fallback, "other-device",
-                       fmt::format("asked for {} but ImageMagick ran kernels on another device", device_.id));
+      throw fallback("other-device", "asked for {} but ImageMagick ran kernels on another device",
+                     device_.id);
     }
     if (counts.enqueued < steps_ * kernels_per_resize) {
-      throw WorkFailed(
-          Outcome::fallback, "on-cpu",
-          fmt::format("ImageMagick resized {} on the CPU: {}", source.name, fallback_reason(source.image)));
+      throw fallback("on-cpu", "ImageMagick resized {} on the CPU: {}", source.name,
+                     fallback_reason(source.image));
     }
   }
 

@@ -1,7 +1,5 @@
 #include "benchmarks/workloads/pictures/pictures.hpp"
 
-#include <fmt/format.h>
-
 #include "benchmarks/worker/failure.hpp"
 #include "harness/protocol/progress.hpp"
 
@@ -35,7 +33,7 @@ std::vector<std::string> take_pictures(const Axes& axes, ImageUser user, const T
 }
 
 void refuse_picture(const std::string& name, const char* cause) {
-  throw WorkFailed(Outcome::unsupported, fmt::format("cannot decode {}: {}", name, cause));
+  throw unsupported("cannot decode {}: {}", name, cause);
 }
 
 }  // namespace clrig

@@ -1,7 +1,5 @@
 #include "benchmarks/workloads/resize/pipeline.hpp"
 
-#include <fmt/format.h>
-
 #include <cstring>
 
 namespace clrig::resize {
@@ -12,10 +10,8 @@ namespace {
 void require_room(const FoundDevice& device, std::size_t bytes) {
   const auto room = device_info<cl_ulong>(device.handle, CL_DEVICE_GLOBAL_MEM_SIZE);
   if (bytes <= room) return;
-  throw WorkFailed(
-      Outcome::unsupported,
-      fmt::format(R"(the images need {} MiB, and the device has {}; lower "max_images" or "in_flight")",
-                  bytes >> 20U, room >> 20U));
+  throw unsupported(R"(the images need {} MiB, and the device has {}; lower "max_images" or "in_flight")",
+                    bytes >> 20U, room >> 20U);
 }
 
 }  // namespace
@@ -101,11 +97,11 @@ Resized Pipeline::collect() {
   Stamp stamp = 0;
   std::memcpy(&stamp, result.last(sizeof stamp).data(), sizeof stamp);
   if (stamp != stamp_of(turn)) {
-    throw WorkFailed(Outcome::wrong_result,
-                     fmt::format("resizing {}: the result lacks the marker that was uploaded with the image, "
-                                 "so a transfer or a kernel did "
-                                 "not do its work, though its event is complete",
-                                 source.name));
+    throw wrong_result(
+        "resizing {}: the result lacks the marker that was uploaded with the image, "
+        "so a transfer or a kernel did "
+        "not do its work, though its event is complete",
+        source.name);
   }
   return {index, result.first(settings_.side * settings_.side * source.shape.channels), lane.submitted};
 }

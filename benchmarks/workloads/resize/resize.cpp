@@ -50,9 +50,8 @@ class ExpectedResize {
   [[noreturn]] void reject(std::size_t index, int level, const std::string& instead) const {
     const std::size_t channels = source_->shape.channels;
     const std::size_t pixel = index / channels;
-    throw WorkFailed(Outcome::wrong_result, fmt::format("resizing {}: channel {} at ({}, {}) is {}, and {}",
-                                                        source_->name, index % channels, pixel % resized_side,
-                                                        pixel / resized_side, level, instead));
+    throw wrong_result("resizing {}: channel {} at ({}, {}) is {}, and {}", source_->name, index % channels,
+                       pixel % resized_side, pixel / resized_side, level, instead);
   }
 
   const Source* source_;

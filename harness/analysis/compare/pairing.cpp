@@ -156,7 +156,7 @@ Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) 
   // device.
   std::map<CellPlace, std::string> models;
   for (const auto& cell : candidate.cells) {
-    if (!cell.first().device.id.starts_with("cpu")) models.try_emplace(place_of(cell), cell.models());
+    if (!is_cpu_id(cell.first().device.id)) models.try_emplace(place_of(cell), cell.models());
   }
   for (const auto& cell : baseline.cells) {
     auto kind = kind_of(cell);

@@ -37,7 +37,7 @@ bool is_processor(const Run& run, const Trial& trial) {
       if (device != driver.devices.end()) return device->type == "cpu";
     }
   }
-  return trial.device.id.starts_with("cpu");
+  return is_cpu_id(trial.device.id);
 }
 
 // The changes between successive runs, smallest first, scaled to estimate one run's noise. Steps

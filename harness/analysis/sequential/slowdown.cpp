@@ -27,7 +27,7 @@ std::vector<Comparison> compare_metrics(const CellTrials& older, const CellTrial
   std::vector<Run> runs(separate ? 2 : 1, empty);
   // Each side becomes one cell, even if it pools several devices. The device type sets the noise
   // between runs.
-  const bool on_processor = !older.trials.empty() && older.first().device.id.starts_with("cpu");
+  const bool on_processor = !older.trials.empty() && is_cpu_id(older.first().device.id);
   const auto add = [&](const CellTrials& cell, const char* driver, Run& run) {
     for (const Trial* trial : cell.trials) {
       Trial& copy = run.trials.emplace_back(*trial);

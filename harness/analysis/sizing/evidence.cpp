@@ -82,7 +82,7 @@ struct EvidenceSource {
   [[nodiscard]] Setup setup_on(const DeviceName& device) const {
     const Trial& trial = cell.first();
     const auto listed = std::ranges::find(driver.devices, device.id, &Device::id);
-    const bool is_cpu = listed != driver.devices.end() ? listed->type == "cpu" : device.id.starts_with("cpu");
+    const bool is_cpu = listed != driver.devices.end() ? listed->type == "cpu" : is_cpu_id(device.id);
     const bool on_host = !uses_opencl(trial.axes);
     return {.driver = trial.driver.name,
             .driver_version = trial.driver.version,

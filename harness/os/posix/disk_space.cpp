@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <tuple>
 
 #include "harness/util/text.hpp"
 
@@ -42,6 +43,15 @@ void rule_out_full_disk(const fs::path& folder) {
         "the temporary folder {} {}, so a failure may not be the driver's; make room there, or set TMPDIR",
         folder.string(), *lack));
   }
+}
+
+bool reserve_disk_space(const Descriptor& file, std::size_t bytes) {
+  const off_t end = ::lseek(file.get(), 0, SEEK_END);
+  return ::fallocate(file.get(), FALLOC_FL_KEEP_SIZE, end, static_cast<off_t>(bytes)) == 0;
+}
+
+void release_disk_space(const Descriptor& file) {
+  std::ignore = ::ftruncate(file.get(), ::lseek(file.get(), 0, SEEK_END));
 }
 
 }  // namespace clrig

@@ -4,7 +4,9 @@ namespace clrig {
 
 Environment own_environment() {
   std::vector<std::string> entries;
-  for (char* const* entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  // clearenv() leaves a null pointer.
+  for (char* const* entry = environ; entry != nullptr && *entry != nullptr; ++entry)
+    entries.emplace_back(*entry);
   return from_entries(entries);
 }
 
@@ -18,10 +20,8 @@ Environment from_entries(const std::vector<std::string>& entries) {
 }
 
 std::vector<std::string> to_entries(const Environment& environment) {
-  std::vector<std::string> entries;
-  entries.reserve(environment.size());
-  for (const auto& [name, value] : environment) entries.emplace_back(name).append("=").append(value);
-  return entries;
+  return map_to_vector(environment,
+                       [](const auto& variable) { return variable.first + '=' + variable.second; });
 }
 
 std::vector<fs::path> find_programs(const std::string& name, const std::string& path_variable) {
@@ -29,9 +29,8 @@ std::vector<fs::path> find_programs(const std::string& name, const std::string& 
   for (const auto& folder : split(path_variable, ':')) {
     const fs::path path = fs::path(folder) / name;
     std::error_code ignored;
-    if (!folder.empty() && ::access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path, ignored)) {
+    if (!folder.empty() && can_access(path, Access::execute) && fs::is_regular_file(path, ignored))
       found.push_back(path);
-    }
   }
   return found;
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <pwd.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -31,9 +32,8 @@ std::string read_input(const fs::path& path) {
 }
 
 std::string read_bounded_input(const fs::path& path, std::size_t most_mib) {
-  // Without O_NONBLOCK, opening a named pipe would block until it had a writer, and Ctrl-C would not end
-  // that.
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  // Ctrl-C would not end a wait to open a named pipe.
+  const Descriptor file = open_to_read(path, Blocking::no);
   if (!file) cannot_read(path, std::strerror(errno));
   std::vector<pollfd> watched{{file.get(), POLLIN, 0}};
   const Time deadline = Clock::now() + wait_for_writer;
@@ -42,13 +42,13 @@ std::string read_bounded_input(const fs::path& path, std::size_t most_mib) {
   std::string bytes;
   std::array<char, 16384> chunk{};
   while (bytes.size() <= most_mib << 20U) {
-    const auto count = ::read(file.get(), chunk.data(), chunk.size());
-    if (count > 0) {
-      bytes.append(chunk.data(), static_cast<std::size_t>(count));
-    } else if (count == 0) {
+    const auto count = read_some(file, chunk);
+    if (count && *count > 0) {
+      bytes.append(chunk.data(), *count);
+    } else if (count) {
       if (bytes.empty() && watched[0].revents == 0) cannot_read(path, "it is a pipe that nothing writes to");
       return bytes;
-    } else if (errno == EAGAIN || errno == EINTR) {
+    } else if (errno == EAGAIN) {
       wait_for_events(watched, Clock::now() + wait_for_writer);
     } else {
       cannot_read(path, std::strerror(errno));
@@ -81,7 +81,7 @@ void replace_file(const fs::path& path, std::string_view content, std::optional<
     ::unlink(partial.c_str());
     throw;
   }
-  sync_file(open_file(target.parent_path(), O_RDONLY | O_DIRECTORY), target);
+  sync_file(open_folder(target.parent_path()), target);
 }
 
 void write_output(const fs::path& path, std::string_view content) {
@@ -135,6 +135,16 @@ Descriptor make_named_pipe(const fs::path& path) {
   if (::mkfifo(path.c_str(), 0600) != 0) throw_errno("cannot make " + path.string());
   // As a writer too, so that it never reads as closed.
   return open_file(path, O_RDWR | O_NONBLOCK);
+}
+
+Descriptor make_memory_file() {
+  Descriptor file(::memfd_create("clrig", MFD_CLOEXEC));
+  if (!file) throw_errno("cannot make a file in memory");
+  return file;
+}
+
+std::string content_of(const Descriptor& file) {
+  return read_file("/proc/self/fd/" + std::to_string(file.get())).value_or("");
 }
 
 }  // namespace clrig

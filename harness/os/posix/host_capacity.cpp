@@ -1,6 +1,8 @@
 #include "harness/os/host_capacity.hpp"
 
+#include <sched.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -82,11 +84,8 @@ std::vector<Budget> commit_budgets(const fs::path& root) {
 
 double own_users_threads(const fs::path& root) {
   double threads = 0;
-  std::error_code error;
-  for (fs::directory_iterator entry(root / "proc", error), end; !error && entry != end;
-       entry.increment(error)) {
-    if (!parse_number<int>(entry->path().filename().string())) continue;
-    const std::string status = read_file(entry->path() / "status").value_or("");
+  for (const int pid : all_processes(root / "proc")) {
+    const std::string status = read_file(root / "proc" / std::to_string(pid) / "status").value_or("");
     if (labelled_number(status, "Uid:") == ::getuid())
       threads += labelled_number(status, "Threads:").value_or(0);
   }
@@ -125,6 +124,20 @@ double files_left() {
 }
 
 }  // namespace
+
+SystemFacts system_facts() {
+  utsname system{};
+  ::uname(&system);
+  cpu_set_t allowed{};
+  const bool restricted = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+  return {std::data(system.nodename), std::data(system.sysname), std::data(system.release),
+          std::data(system.machine),
+          restricted ? CPU_COUNT(&allowed) : static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN))};
+}
+
+std::size_t physical_memory_bytes() {
+  return static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+}
 
 ProcessUsage process_usage_of(int pid) {
   const std::string status = read_file("/proc/" + std::to_string(pid) + "/status").value_or("");

@@ -36,14 +36,18 @@ void throw_if_interrupted() {
   if (caught != 0) throw Interrupted{caught};
 }
 
-void wait_for_events(std::vector<pollfd>& watched, Time deadline) {
+void poll_until(std::vector<pollfd>& watched, Time deadline) {
   // The cap bounds the delay when a signal arrives between the check and ppoll.
   constexpr std::chrono::nanoseconds longest = std::chrono::milliseconds(250);
   const timespec timeout{0,
                          std::clamp<std::chrono::nanoseconds>(deadline - Clock::now(), {}, longest).count()};
-  throw_if_interrupted();
   if (::ppoll(watched.data(), watched.size(), &timeout, nullptr) < 0 && errno != EINTR)
     throw_errno("cannot wait");
+}
+
+void wait_for_events(std::vector<pollfd>& watched, Time deadline) {
+  throw_if_interrupted();
+  poll_until(watched, deadline);
   throw_if_interrupted();
 }
 

@@ -41,7 +41,7 @@ void add_cached_folders(const std::string& name, std::vector<std::string>& folde
     const std::size_t start = cache.find('/', cache.rfind('\0', at) + 1);
     std::string folder = cache.substr(start, at - start);
     // glibc-hwcaps folders hold builds for particular processors.
-    if (folder.find("/glibc-hwcaps/") == std::string::npos) folders.push_back(std::move(folder));
+    if (!contains(folder, "/glibc-hwcaps/")) folders.push_back(std::move(folder));
   }
 }
 

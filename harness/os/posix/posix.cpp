@@ -20,6 +20,23 @@ Descriptor open_file(const fs::path& path, int flags) {
   return file;
 }
 
+Descriptor open_folder(const fs::path& path) {
+  return open_file(path, O_RDONLY | O_DIRECTORY);
+}
+
+Descriptor open_to_read(const fs::path& path, Blocking blocking) {
+  return Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | (blocking == Blocking::no ? O_NONBLOCK : 0)));
+}
+
+std::optional<std::size_t> read_some(const Descriptor& file, std::span<char> into) {
+  const auto count = TEMP_FAILURE_RETRY(::read(file.get(), into.data(), into.size()));
+  return count < 0 ? std::nullopt : std::optional(static_cast<std::size_t>(count));
+}
+
+bool seek_to(const Descriptor& file, std::size_t offset) {
+  return ::lseek(file.get(), static_cast<off_t>(offset), SEEK_SET) >= 0;
+}
+
 void write_all(const Descriptor& file, std::string_view bytes, const fs::path& name) {
   while (!bytes.empty()) {
     const auto written = ::write(file.get(), bytes.data(), bytes.size());
@@ -36,19 +53,15 @@ void write_file(const fs::path& path, std::string_view bytes) {
 }
 
 std::optional<std::string> read_file(const fs::path& path) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor file = open_to_read(path, Blocking::yes);
   if (!file) return std::nullopt;
   std::string text;
   std::array<char, 16384> chunk{};
-  while (true) {
-    const auto count = ::read(file.get(), chunk.data(), chunk.size());
-    if (count == 0) return text;
-    if (count > 0) {
-      text.append(chunk.data(), static_cast<std::size_t>(count));
-    } else if (errno != EINTR) {
-      return std::nullopt;
-    }
+  while (const auto count = read_some(file, chunk)) {
+    if (*count == 0) return text;
+    text.append(chunk.data(), *count);
   }
+  return std::nullopt;
 }
 
 bool can_access(const fs::path& path, Access access) {
@@ -76,6 +89,10 @@ void set_environment_variable(const std::string& name, const std::optional<std::
   }
 }
 
+void add_environment_variables(const Environment& variables, bool replace) {
+  for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), replace ? 1 : 0);
+}
+
 int thread_id() {
   return ::gettid();
 }
@@ -83,6 +100,11 @@ int thread_id() {
 std::string signal_name(int signal) {
   const char* name = ::sigabbrev_np(signal);
   return name != nullptr ? std::string("SIG") + name : "signal " + std::to_string(signal);
+}
+
+std::string errno_text(int error) {
+  const char* text = ::strerrordesc_np(error);
+  return text != nullptr ? text : "error " + std::to_string(error);
 }
 
 }  // namespace clrig

@@ -33,10 +33,10 @@ Seconds reaped_cpu_time_of(int pid) {
 
 }  // namespace
 
-std::vector<int> all_processes() {
+std::vector<int> all_processes(const fs::path& proc) {
   std::vector<int> pids;
   std::error_code error;
-  for (fs::directory_iterator entry("/proc", error), end; !error && entry != end; entry.increment(error)) {
+  for (fs::directory_iterator entry(proc, error), end; !error && entry != end; entry.increment(error)) {
     if (const auto pid = parse_number<int>(entry->path().filename().string())) pids.push_back(*pid);
   }
   return pids;

@@ -137,6 +137,14 @@ std::optional<int> wait_for_exit(int pid, Time deadline) {
   }
 }
 
+std::optional<int> signal_in(int wait_status) {
+  return WIFSIGNALED(wait_status) ? std::optional(WTERMSIG(wait_status)) : std::nullopt;
+}
+
+int exit_status_in(int wait_status) {
+  return WEXITSTATUS(wait_status);
+}
+
 std::optional<ChildEvent> next_child_event(int pid) {
   int status = 0;
   const int child = ::waitpid(pid, &status, WNOHANG | WUNTRACED | WCONTINUED);

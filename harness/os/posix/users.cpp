@@ -28,7 +28,7 @@ std::vector<unsigned> groups_of(const passwd& account) {
 bool mode_allows(const User& user, const fs::path& path) {
   struct stat file{};
   if (::stat(path.c_str(), &file) != 0) return true;
-  const bool in_group = file.st_gid == user.group || std::ranges::count(user.other_groups, file.st_gid) > 0;
+  const bool in_group = file.st_gid == user.group || contains(user.other_groups, file.st_gid);
   const mode_t others = S_ISDIR(file.st_mode) ? S_IXOTH : S_IROTH;
   if (file.st_uid == user.id) return (file.st_mode & (others << 6U)) != 0;
   return (file.st_mode & (in_group ? others << 3U : others)) != 0;
@@ -36,8 +36,22 @@ bool mode_allows(const User& user, const fs::path& path) {
 
 }  // namespace
 
+unsigned real_user_id() {
+  return ::getuid();
+}
+
 unsigned effective_user_id() {
   return ::geteuid();
+}
+
+std::optional<Account> account_of(unsigned id) {
+  const passwd* found = ::getpwuid(id);
+  return found != nullptr ? std::optional(Account{found->pw_name, found->pw_dir}) : std::nullopt;
+}
+
+std::optional<unsigned> owner_of(const fs::path& path) {
+  struct stat file{};
+  return ::stat(path.c_str(), &file) == 0 ? std::optional(file.st_uid) : std::nullopt;
 }
 
 User ordinary_user() {
@@ -58,8 +72,7 @@ User unregistered_user() {
 }
 
 std::string user_name(unsigned id) {
-  const passwd* found = ::getpwuid(id);
-  return found != nullptr ? found->pw_name : std::to_string(id);
+  return account_of(id).value_or(Account{std::to_string(id)}).name;
 }
 
 std::string group_name(unsigned id) {

@@ -141,8 +141,7 @@ void warn(TrialContext& context, const QueueTotals& all) {
     trial.warnings.push_back(fmt::format(
         "under {} requests arrived, so p99 is just the slowest; raise \"seconds\"", arrivals_for_p99));
   }
-  const auto wake = trial.metrics.find("wake_ms");
-  if (wake != trial.metrics.end() && wake->second > trial.metrics.at("latency_p50_ms") / 2)
+  if (lookup_or(trial.metrics, "wake_ms") > trial.metrics.at("latency_p50_ms") / 2)
     trial.warnings.emplace_back("much of the latency is the host's delay in waking a process; see wake_ms");
 }
 
@@ -200,9 +199,9 @@ Axes normalize_pace_axes(Axes axes) {
   const double seconds = number_at(axes, "seconds");
   const int needed = axes.contains("p99_ms") ? arrivals_for_p99 : 1;
   if (rate * seconds >= needed) return axes;
-  throw UsageError(fmt::format("contention: rate={} for seconds={} brings under {}{}; raise either", rate,
-                               seconds, counted(static_cast<std::size_t>(needed), "request"),
-                               needed > 1 ? ", too few to judge \"p99_ms\"" : ""));
+  throw UsageError("contention: rate={} for seconds={} brings under {}{}; raise either", rate, seconds,
+                   counted(static_cast<std::size_t>(needed), "request"),
+                   needed > 1 ? ", too few to judge \"p99_ms\"" : "");
 }
 
 void require_one_in_flight(TrialContext& context) {

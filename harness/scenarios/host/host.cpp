@@ -2,8 +2,7 @@
 // in it?
 #include <fmt/format.h>
 
-#include "harness/scenarios/host/host_signals.hpp"
-#include "harness/scenarios/host/second_driver.hpp"
+#include "harness/scenarios/host/checks.hpp"
 #include "harness/trial/control.hpp"
 #include "harness/trial/evidence.hpp"
 #include "harness/trial/scenario.hpp"
@@ -13,8 +12,7 @@ namespace {
 
 void check_host_settings(TrialContext& context, bool unusual) {
   use_cold_caches(context, unusual ? "unusual-caches" : "usual-caches");
-  Worker& worker = context.start_idle(context.config().worker, context.config().devices.front().id,
-                                      {.role = unusual ? "unusual-host" : "usual-host"});
+  Worker& worker = context.start_idle({.role = unusual ? "unusual-host" : "usual-host"});
   context.probe({&worker}, "environment-before", {{"unusual", unusual}});
   context.prepare(worker);
   context.await<Ready>(worker);
@@ -54,14 +52,6 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
   return check == "environment" ? try_environment(config) : try_second_driver(config);
 }
 
-ReportLayout layout() {
-  return {.title_axes = {"check"},
-          .sections = {{.title = "The host program",
-                        .about = "What using a driver does to the program that uses it.",
-                        .rows = {"check"},
-                        .details = {"beside {other_driver}"}}}};
-}
-
 Scenario describe() {
   return {
       .name = "host",
@@ -75,7 +65,11 @@ Scenario describe() {
                            "assume that a library changes nothing.")},
       .metrics = {{"handlers_replaced", "", Better::neither, "Signals whose handler the driver replaces"}},
       .columns = {{"handlers_replaced", "handlers replaced"}, {other_driver_fact, "beside"}},
-      .report = layout(),
+      .report = {.title_axes = {"check"},
+                 .sections = {{.title = "The host program",
+                               .about = "What using a driver does to the program that uses it.",
+                               .rows = {"check"},
+                               .details = {"beside {other_driver}"}}}},
       .estimate = [](const Axes&) { return Seconds(4); },
       .run_with_diagnosis = run_with_diagnosis,
   };

@@ -1,9 +1,9 @@
-#include "harness/scenarios/host/host_signals.hpp"
 
 #include <fmt/format.h>
 
 #include <csignal>
 
+#include "harness/scenarios/host/checks.hpp"
 #include "harness/trial/control.hpp"
 #include "harness/trial/evidence.hpp"
 #include "harness/util/words.hpp"
@@ -30,7 +30,7 @@ SignalTest run_signal_test(const TrialConfig& config, Preparation preparation, b
   SignalTest made;
   made.result = TrialContext::run_trial(config, [&](TrialContext& context) {
     if (cold) use_cold_caches(context);
-    Worker& worker = context.start_idle(config.worker, config.devices.front().id);
+    Worker& worker = context.start_idle();
     context.probe({&worker}, "signals-before",
                   {{"handlers", preparation.handlers}, {"mask", preparation.mask}});
     context.prepare(worker);

@@ -1,9 +1,9 @@
-#include "harness/scenarios/host/second_driver.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "harness/scenarios/host/checks.hpp"
 #include "harness/trial/control.hpp"
 #include "harness/trial/evidence.hpp"
 #include "harness/trial/scenario.hpp"
@@ -24,14 +24,14 @@ std::vector<OtherDriver> candidates_for(const TrialConfig& config) {
   std::erase_if(others, [&](const OtherDriver& other) { return other.is_same_build_as(config.driver); });
   std::ranges::stable_sort(others, {}, [&](const OtherDriver& other) {
     return std::pair(library_stem(other.pinned) == library_stem(config.driver),
-                     std::ranges::count(other.devices, config.devices.front().id) == 0);
+                     !contains(other.devices, config.devices.front().id));
   });
   return others;
 }
 
 std::string device_of(const OtherDriver& other, const TrialConfig& config) {
   const std::string& own = config.devices.front().id;
-  return std::ranges::count(other.devices, own) > 0 ? own : other.devices.front();
+  return contains(other.devices, own) ? own : other.devices.front();
 }
 
 bool works_alone(const OtherDriver& other, TrialConfig config) {
@@ -51,7 +51,7 @@ TrialResult beside(const OtherDriver& other, const TrialConfig& config) {
     use_cold_caches(context);
     context.driver().offer_too(other.pinned, context.process_set().scratch() / "vendors");
     context.trace_libraries();
-    Worker& worker = context.start_idle(config.worker, config.devices.front().id);
+    Worker& worker = context.start_idle();
     context.probe({&worker}, "other-driver-arrives", arguments);
     step = "this one's first use, after the other's";
     context.prepare(worker);

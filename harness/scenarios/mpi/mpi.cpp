@@ -18,14 +18,14 @@ class Job {
  public:
   explicit Job(TrialContext& context) : context_(&context) {
     const std::string& name = text_at(context.axes(), "mpi");
-    const std::string& device = context.config().devices.front().id;
+    const std::string& device = context.device();
     const auto count = static_cast<std::size_t>(integer_at(context.axes(), "ranks"));
     if (name == "none") {
       while (ranks_.size() < count) ranks_.push_back(&context.start_idle(plain_worker(), device));
       return;
     }
     const auto mpi = find_mpi(name);
-    if (!mpi) context.unsupported(fmt::format("clrig was built without {}; see docs/install.md", name));
+    if (!mpi) context.unsupported("clrig was built without {}; see docs/install.md", name);
     confine_mpi(context.driver().environment, context.process_set().scratch());
     if (count == 1) {
       ranks_ = {&context.start_idle(mpi->worker, device, {.role = "rank"})};
@@ -85,8 +85,7 @@ class Job {
 
 void run(TrialContext& context) {
   if (context.config().worker != plain_worker() || context.config().command)
-    context.unsupported(
-        fmt::format("{} is not linked into the MPI workers", context.config().workload->name));
+    context.unsupported("{} is not linked into the MPI workers", context.config().workload->name);
   const bool mpi_first = text_at(context.axes(), "order") == "mpi-first";
   const Seconds window(number_at(context.axes(), "seconds"));
 
@@ -119,18 +118,6 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
   return run_trial_beside({name, Phase::mpi, run_without_opencl}, config, run);
 }
 
-ReportLayout layout() {
-  return {.title_axes = {"mpi"},
-          .length_axes = {"seconds"},
-          .value_order = {{"mpi", {"none", "openmpi", "mpich"}}},
-          .sections = {{.title = "MPI",
-                        .about = "The same checked work in processes linked to each MPI, and to none.",
-                        .rows = {"mpi", "order", "ranks"},
-                        .metric = "throughput",
-                        .unit = "steps/s",
-                        .facts = {"mpi_version"}}}};
-}
-
 Scenario describe() {
   auto installations = mpi_names();
   installations.emplace_back("none");
@@ -150,7 +137,15 @@ Scenario describe() {
           "The specification does not cover other libraries in the process, or of several processes.")},
       .metrics = metrics,
       .columns = {{"throughput", "steps/s"}, {"mpi_init_s", "MPI_Init s"}, {"startup_s", "start s"}},
-      .report = layout(),
+      .report = {.title_axes = {"mpi"},
+                 .length_axes = {"seconds"},
+                 .value_order = {{"mpi", {"none", "openmpi", "mpich"}}},
+                 .sections = {{.title = "MPI",
+                               .about = "The same checked work in processes linked to each MPI, and to none.",
+                               .rows = {"mpi", "order", "ranks"},
+                               .metric = "throughput",
+                               .unit = "steps/s",
+                               .facts = {"mpi_version"}}}},
       .estimate =
           [](const Axes& axes) {
             return Seconds(number_at(axes, "seconds") + 0.5 + (0.15 * number_at(axes, "ranks")));

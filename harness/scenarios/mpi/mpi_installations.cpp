@@ -1,10 +1,8 @@
 #include "harness/scenarios/mpi/mpi_installations.hpp"
 
-#include <algorithm>
 #include <array>
 #include <set>
 
-#include "harness/os/environment.hpp"
 #include "harness/os/files.hpp"
 #include "harness/process/child_process.hpp"
 #include "harness/util/text.hpp"
@@ -50,10 +48,8 @@ std::optional<MpiInstallation> find_mpi(const std::string& name) {
 }
 
 void confine_mpi(Environment& environment, const fs::path& scratch) {
-  std::erase_if(environment, [](const auto& variable) {
-    return std::ranges::any_of(job_variables,
-                               [&](const char* start) { return variable.first.starts_with(start); });
-  });
+  std::erase_if(environment,
+                [](const auto& variable) { return starts_with_any(variable.first, job_variables); });
   // The library is preloaded by its bare name, because LD_PRELOAD cannot hold a path with a space.
   append(environment["LD_LIBRARY_PATH"], own_file("libexec/clrig/loopback"));
   append(environment["LD_PRELOAD"], "libclrig-loopback.so");

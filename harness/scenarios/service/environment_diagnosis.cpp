@@ -7,9 +7,7 @@
 
 #include "harness/drivers/discovery.hpp"
 #include "harness/os/users.hpp"
-#include "harness/stats/delta_debug.hpp"
 #include "harness/trial/evidence.hpp"
-#include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
@@ -112,7 +110,7 @@ void EnvironmentDiagnosis::describe(const Changes& cause, const ScratchHomeResul
   const bool another = failed.trial.facts.contains("cause");
   add_diagnosis(fmt::format("{}: {}.", another ? "Another cause" : "Cause", join(clauses, " and ")), failed);
   add_fact("cause", join(names, " and "), failed);
-  if (std::ranges::count(names, home_difference) > 0) find_folder(cause, login, failed);
+  if (contains(names, home_difference)) find_folder(cause, login, failed);
   find_obstacle(cause, failed);
 }
 
@@ -126,8 +124,8 @@ void EnvironmentDiagnosis::find_folder(const Changes& cause, const ScratchHomeRe
   };
   for (const Changes& cure : find_causes(login.folders_made.size(), works_with, 1)) {
     if (!works_with(cure)) continue;
-    std::vector<std::string> folders;
-    for (const std::size_t index : cure) folders.push_back("~" / login.folders_made[index]);
+    const auto folders =
+        map_to_vector(cure, [&](std::size_t index) { return ("~" / login.folders_made[index]).string(); });
     add_diagnosis(fmt::format("It works if only {} can be written.", join(folders, " and ")), failed);
     add_fact("folder", join(folders), failed);
   }

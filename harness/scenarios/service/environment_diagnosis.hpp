@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/scenarios/service/scratch_home.hpp"
+#include "harness/stats/delta_debug.hpp"
 
 namespace clrig {
 
@@ -18,8 +19,6 @@ class EnvironmentDiagnosis {
   void explain(TrialResult& failed) const;
 
  private:
-  using Changes = std::vector<std::size_t>;
-
   [[nodiscard]] JobEnvironment with(const Changes& changes) const;
   [[nodiscard]] ScratchHomeResult run_job(const JobEnvironment& job) const;
   [[nodiscard]] bool fails(const Changes& changes) const;

@@ -38,16 +38,13 @@ Differences detached(const JobEnvironment& login) {
       {"terminal", "there is no terminal", [](JobEnvironment& job) { job.spawn_options.terminal = false; }},
       {"folder", "the working folder is /", [](JobEnvironment& job) { job.spawn_options.folder = "/"; }}};
   for (const auto& variable : login.variables) {
-    const auto begins = [&](const char* start) { return variable.first.starts_with(start); };
-    if (std::ranges::any_of(session_variables, begins)) all.push_back(unset(variable.first));
+    if (starts_with_any(variable.first, session_variables)) all.push_back(unset(variable.first));
   }
   return all;
 }
 
 Differences scrubbed(const JobEnvironment& login) {
-  Differences all;
-  for (const auto& variable : login.variables) all.push_back(unset(variable.first));
-  return all;
+  return map_to_vector(login.variables, [](const auto& variable) { return unset(variable.first); });
 }
 
 Differences read_only_home(const JobEnvironment& /*login*/) {
@@ -67,7 +64,7 @@ Differences other_user(const JobEnvironment& login) {
     };
   };
   Differences all{
-      {user_difference,
+      {"user",
        fmt::format("it runs as user {}, who has no account, and not as {}", other.id, user_name(was.id)),
        change([=](User& user) { user = {other.id, other.group, user.other_groups}; })}};
   for (const unsigned group : was.other_groups) {
@@ -130,10 +127,7 @@ constexpr std::array kinds{
 }  // namespace
 
 std::vector<std::string> environment_names() {
-  std::vector<std::string> names;
-  names.reserve(kinds.size());
-  for (const Kind& kind : kinds) names.emplace_back(kind.name);
-  return names;
+  return names_in(kinds);
 }
 
 JobEnvironment login_as(const std::optional<User>& user, Environment variables) {

@@ -30,7 +30,6 @@ struct LoginDifference {
 };
 
 inline constexpr const char* home_difference = "home";
-inline constexpr const char* user_difference = "user";
 
 // The values of the `environment` axis. The first is "login".
 std::vector<std::string> environment_names();

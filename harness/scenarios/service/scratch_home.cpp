@@ -77,8 +77,7 @@ class ScratchHome {
     if (!spawn_options.folder) spawn_options.folder = home();
 
     Worker& worker = context_->start_idle(programs_ / context_->config().worker.filename(),
-                                          context_->config().devices.front().id,
-                                          {.role = role, .spawn_options = spawn_options});
+                                          context_->device(), {.role = role, .spawn_options = spawn_options});
     context_->prepare(worker);
     await_ready(*context_, worker);
     context_->finish({&worker});

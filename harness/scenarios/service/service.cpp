@@ -79,8 +79,7 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
   trial.facts["login_user"] = user_name(user ? user->id : effective_user_id());
   if (warning) trial.warnings.push_back(*warning);
 
-  const bool denied_its_gpu =
-      environment == "no-gpu-assigned" && !config.devices.front().id.starts_with("cpu");
+  const bool denied_its_gpu = environment == "no-gpu-assigned" && !is_cpu_id(config.devices.front().id);
   if (trial.outcome == Outcome::pass) {
     trial.metrics["device_works"] = 1;
     if (denied_its_gpu)
@@ -93,17 +92,6 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
     accept_hidden(result);
   }
   return result;
-}
-
-ReportLayout layout() {
-  return {
-      .title_axes = {"environment"},
-      .sections = {{.title = "Batch and init systems",
-                    .about = "What a job meets in each environment, and its time to a first checked result.",
-                    .rows = {"environment", "cache"},
-                    .metric = "startup_s",
-                    .unit = "s",
-                    .facts = {"login_user"}}}};
 }
 
 Scenario describe() {
@@ -125,7 +113,15 @@ Scenario describe() {
                "The specification does not say what a driver may need of its user, home or environment.")},
       .metrics = metrics,
       .columns = {{"device_works", "works"}, {"startup_s", "start s"}},
-      .report = layout(),
+      .report =
+          {.title_axes = {"environment"},
+           .sections = {{.title = "Batch and init systems",
+                         .about =
+                             "What a job meets in each environment, and its time to a first checked result.",
+                         .rows = {"environment", "cache"},
+                         .metric = "startup_s",
+                         .unit = "s",
+                         .facts = {"login_user"}}}},
       .needs_login_environment = true,
       .estimate = [](const Axes&) { return Seconds(2); },
       .run_with_diagnosis = run_with_diagnosis,

@@ -10,8 +10,6 @@
 #include "harness/trial/scenario.hpp"
 #include "harness/trial/worker_usage.hpp"
 #include "harness/util/errors.hpp"
-#include "harness/util/text.hpp"
-#include "harness/util/words.hpp"
 
 namespace clrig::soak_scenario {
 namespace {
@@ -63,7 +61,7 @@ void run(TrialContext& context, SoakLog& log) {
   // Otherwise one trial would warm the kernel cache for the next.
   use_cold_caches(context);
   context.trial().completed = Completed{"cycle"};
-  Worker& worker = context.start_idle(context.config().worker, context.config().devices.front().id);
+  Worker& worker = context.start_idle();
   const auto run_cycles = [&](std::int64_t cycles) {
     Metrics reading = context.probe({&worker}, "soak", {{"stretch", cycles}}).front();
     if (const auto bytes = device_bytes_of(context, worker)) reading["device"] = *bytes;
@@ -107,22 +105,9 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
 Axes normalize_axes(Axes axes) {
   axes["cycles"] = cycles_in(axes);
   if (cycles_in(axes) < readings)
-    throw UsageError(fmt::format("soak: {} cycles cannot show growth; set cycles to at least {}",
-                                 cycles_in(axes), readings));
+    throw UsageError("soak: {} cycles cannot show growth; set cycles to at least {}", cycles_in(axes),
+                     readings);
   return axes;
-}
-
-ReportLayout layout() {
-  return {.title_axes = {"cycle"},
-          .length_axes = {"cycles"},
-          .sections = {
-              {.title = "Soak",
-               .about = "One thing is made, used and released in a loop. Growth is over the second half.",
-               .rows = {"cycle", "cycles"},
-               .metric = "throughput",
-               .unit = "cycles/s",
-               .details = {"heap: {heap_per_cycle} B a cycle", "device: {device_per_cycle} B a cycle",
-                           "would see {least_leak} B a cycle"}}}};
 }
 
 Scenario describe() {
@@ -147,7 +132,17 @@ Scenario describe() {
                   {"device_per_cycle", "device B/cycle"},
                   {"least_leak", "would see B/cycle"},
                   {"slowdown", "slowdown"}},
-      .report = layout(),
+      .report = {.title_axes = {"cycle"},
+                 .length_axes = {"cycles"},
+                 .sections =
+                     {{.title = "Soak",
+                       .about =
+                           "One thing is made, used and released in a loop. Growth is over the second half.",
+                       .rows = {"cycle", "cycles"},
+                       .metric = "throughput",
+                       .unit = "cycles/s",
+                       .details = {"heap: {heap_per_cycle} B a cycle", "device: {device_per_cycle} B a cycle",
+                                   "would see {least_leak} B a cycle"}}}},
       .unshrinkable = {"cycles", "patience"},
       .normalize_axes = normalize_axes,
       .estimate =

@@ -4,10 +4,8 @@
 
 #include <algorithm>
 
-#include "harness/os/posix.hpp"
 #include "harness/stats/growth.hpp"
 #include "harness/trial/evidence.hpp"
-#include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
@@ -54,10 +52,8 @@ std::vector<ResourceGrowth> growth_in(const std::vector<Metrics>& readings, doub
   std::vector<ResourceGrowth> growths;
   for (const Resource& resource : resources) {
     if (!has_all(readings, resource)) continue;
-    std::vector<Reading> series;
-    series.reserve(readings.size());
-    for (const Metrics& reading : readings)
-      series.push_back({reading.at("cycles"), reading.at(resource.key)});
+    const auto series = map_to_vector(
+        readings, [&](const Metrics& one) { return Reading{one.at("cycles"), one.at(resource.key)}; });
     Growth growth = growth_of(series, resource.noise, resource.in_bytes ? tolerated_bytes : 0);
     if (growth.total > resource.danger_limit) {
       if (growth.pattern != GrowthPattern::leak) growth.per_cycle = growth.total / series.back().cycles;
@@ -69,22 +65,17 @@ std::vector<ResourceGrowth> growth_in(const std::vector<Metrics>& readings, doub
 }
 
 Slowdown slowdown_in(const std::vector<Metrics>& readings) {
-  std::vector<double> fastest;
-  fastest.reserve(readings.size());
-  for (const Metrics& reading : std::span(readings).subspan(1)) fastest.push_back(reading.at("fastest_s"));
-  return slowdown_of(fastest);
+  const auto fastest = [](const Metrics& reading) { return reading.at("fastest_s"); };
+  return slowdown_of(map_to_vector(std::span(readings).subspan(1), fastest));
 }
 
 }  // namespace
 
 std::vector<Metric> growth_metrics() {
-  std::vector<Metric> metrics;
-  metrics.reserve(resources.size());
-  for (const Resource& resource : resources) {
-    metrics.push_back(
-        {resource.metric(), resource.in_bytes ? "B" : "", Better::lower,
-         fmt::format("Growth of {} in a cycle, over the second half of a soak", resource.words)});
-  }
+  auto metrics = map_to_vector(resources, [](const Resource& resource) {
+    return Metric{resource.metric(), resource.in_bytes ? "B" : "", Better::lower,
+                  fmt::format("Growth of {} in a cycle, over the second half of a soak", resource.words)};
+  });
   metrics.push_back({"least_leak", "B", Better::neither,
                      "The least growth of the heap in a cycle that would have counted"});
   metrics.push_back(
@@ -179,11 +170,10 @@ std::string SoakLog::to_csv() const {
   for (const Resource& resource : resources) keys.emplace_back(resource.key);
   std::string text = join(keys, ",") + '\n';
   for (const Metrics& reading : readings_) {
-    std::vector<std::string> row;
-    row.reserve(keys.size());
-    for (const auto& key : keys)
-      row.push_back(reading.contains(key) ? fmt::format("{}", reading.at(key)) : "");
-    text += join(row, ",") + '\n';
+    const auto cell = [&](const std::string& key) {
+      return reading.contains(key) ? fmt::format("{}", reading.at(key)) : "";
+    };
+    text += join(map_to_vector(keys, cell), ",") + '\n';
   }
   return text;
 }

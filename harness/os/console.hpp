@@ -1,0 +1,15 @@
+// The terminal that clrig was started from, if any.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace clrig {
+
+// Absent unless standard error is a terminal. Zero if its width is unknown.
+std::optional<std::size_t> terminal_columns();
+bool is_input_terminal();
+// Waits for a line on standard input. Throws Interrupted.
+std::string read_typed_line();
+
+}  // namespace clrig
