@@ -38,7 +38,7 @@ bool is_processor(const Run& run, const Trial& trial) {
         return device->type == "cpu";
     }
   }
-  return trial.device.id.starts_with("cpu");
+  return is_cpu_id(trial.device.id);
 }
 
 // The changes between successive runs, smallest first, scaled to estimate one run's noise. Steps
