@@ -36,7 +36,7 @@ la_ssize_t append(archive* /*tar*/, void* bytes, const void* more, std::size_t s
 }
 
 [[noreturn]] void refuse(const fs::path& path, const std::string& reason) {
-  throw UsageError(fmt::format("{} is not a usable bundle: {}", path.string(), printable(reason)));
+  throw UsageError("{} is not a usable bundle: {}", path.string(), printable(reason));
 }
 
 [[noreturn]] void refuse_size(const fs::path& path) {
@@ -52,7 +52,7 @@ std::string inflated(const fs::path& path) {
   std::error_code error;
   if (fs::exists(path, error) && !fs::is_regular_file(path, error)) refuse(path, "it is not a file");
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(::gzopen(path.c_str(), "rbe"), ::gzclose);
-  if (!file) throw UsageError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+  if (!file) throw UsageError("cannot read {}: {}", path.string(), std::strerror(errno));
   if (fs::file_size(path) > most_bytes) refuse_size(path);
 
   std::string bytes;
@@ -71,7 +71,7 @@ std::string inflated(const fs::path& path) {
 std::string checked_name(archive_entry* entry, const fs::path& path) {
   const char* given = archive_entry_pathname(entry);
   const std::string name = given != nullptr ? given : "";
-  if (name.empty() || name.starts_with('/') || std::ranges::count(split(name, '/'), "..") > 0)
+  if (name.empty() || name.starts_with('/') || contains(split(name, '/'), ".."))
     refuse(path, fmt::format(R"("{}" leads outside its folder; do not unpack it)", name));
   const auto type = archive_entry_filetype(entry);
   if ((type != AE_IFREG && type != AE_IFDIR) || archive_entry_hardlink(entry) != nullptr)

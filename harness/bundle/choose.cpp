@@ -29,9 +29,9 @@ void check_driver_in(const Run& run, const std::string& name) {
   for (const Sitting& sitting : run.manifest.sittings) {
     for (const auto& driver : sitting.drivers) add_once(names, driver.name);
   }
-  if (std::ranges::count(names, name) > 0) return;
-  throw UsageError(fmt::format(R"(--driver: {} has no driver "{}"; its drivers are: {})", run.path.string(),
-                               name, printable(join(names))));
+  if (contains(names, name)) return;
+  throw UsageError(R"(--driver: {} has no driver "{}"; its drivers are: {})", run.path.string(), name,
+                   printable(join(names)));
 }
 
 Records records_with_fault(const Run& run, const std::string& start,
@@ -44,8 +44,7 @@ Records records_with_fault(const Run& run, const std::string& start,
       all[record->failure->signature].push_back(record);
   }
   const std::string place = run.path.string() + (driver ? " under driver " + *driver : "");
-  if (all.empty())
-    throw UsageError(fmt::format("nothing failed in {}, so there is no fault to bundle", place));
+  if (all.empty()) throw UsageError("nothing failed in {}, so there is no fault to bundle", place);
 
   if (all.contains(start)) return all.at(start);
   auto fitting = all;
@@ -117,8 +116,8 @@ void add_host_and_driver(const Run& run, Bundle& bundle) {
     bundle.driver = *driver;
   }
   if (found) return;
-  throw UsageError(fmt::format(R"({} does not describe the driver "{}" that failed, so the run is damaged)",
-                               (run.path / manifest_file).string(), bundle.example.driver.name));
+  throw UsageError(R"({} does not describe the driver "{}" that failed, so the run is damaged)",
+                   (run.path / manifest_file).string(), bundle.example.driver.name);
 }
 
 Rate rate_over_sittings(const Run& run, const Bundle& bundle) {
@@ -164,7 +163,7 @@ void add_run_cells(const std::vector<CellTrials>& cells, const Trial* source, Bu
   for (const auto& cell : cells) {
     RunCell counts = tally(cell, bundle.signature);
     if (counts.rate.tries == 0) continue;
-    if (std::ranges::count(cell.trials, source) == 0) {
+    if (!contains(cell.trials, source)) {
       bundle.run_cells.push_back(std::move(counts));
       continue;
     }

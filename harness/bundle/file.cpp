@@ -62,9 +62,9 @@ Bundle to_bundle(const std::string& text) {
 void check_free(const fs::path& path) {
   if (!path.has_filename()) throw UsageError("--out needs the name of a file, such as fault.tar.gz");
   if (std::error_code ignored; fs::exists(fs::symlink_status(path, ignored)))
-    throw UsageError(fmt::format("{} already exists; remove it, or choose another --out", path.string()));
+    throw UsageError("{} already exists; remove it, or choose another --out", path.string());
   if (const fs::path parent = fs::absolute(path).parent_path() / ""; !can_access(parent, Access::write))
-    throw UsageError(fmt::format("--out: cannot write in {}: {}", parent.string(), std::strerror(errno)));
+    throw UsageError("--out: cannot write in {}: {}", parent.string(), std::strerror(errno));
 }
 
 Bundle write_bundle(const fs::path& path, BundleContents contents, Private known) {
@@ -92,18 +92,17 @@ OpenedBundle read_bundle(const fs::path& path) try {
     if (fs::path(name).filename() == description_file) descriptions.push_back(&text);
   }
   if (descriptions.size() != 1) {
-    throw UsageError(fmt::format(R"({} is not a bundle: it has {} {}; "clrig bundle" makes one)",
-                                 path.string(), descriptions.empty() ? "no" : "more than one",
-                                 description_file));
+    throw UsageError(R"({} is not a bundle: it has {} {}; "clrig bundle" makes one)", path.string(),
+                     descriptions.empty() ? "no" : "more than one", description_file);
   }
   opened.bundle = to_bundle(*descriptions[0]);
   return opened;
 } catch (const Json::exception& error) {
   const std::string_view message = error.what();
-  throw UsageError(fmt::format("{}: {}: not JSON:{}", path.string(), description_file,
-                               message.substr(message.find(']') + 1, 200)));
+  throw UsageError("{}: {}: not JSON:{}", path.string(), description_file,
+                   message.substr(message.find(']') + 1, 200));
 } catch (const DecodeError& error) {
-  throw UsageError(fmt::format("{}: {}: {}", path.string(), description_file, error.what()));
+  throw UsageError("{}: {}: {}", path.string(), description_file, error.what());
 }
 
 }  // namespace clrig::bundle

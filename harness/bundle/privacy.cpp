@@ -9,6 +9,7 @@
 #include "harness/os/users.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/reader.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig::bundle {
 namespace {
@@ -34,14 +35,14 @@ bool is_own_word(std::string_view owner, std::string_view key, std::string_view 
                                                   "check",     "call",        "type",     "code_name",
                                                   "inject",    "signal_name", "build_id", "role"};
   if (owner == "axes") return text.find_first_of("/ ") == std::string_view::npos;
-  return owner != "facts" && owner != "command" && std::ranges::count(keys, key) > 0;
+  return owner != "facts" && owner != "command" && contains(keys, key);
 }
 
 // A replay finds its driver and device by these, and a host may be called "epyc" or "h100".
 bool is_product(std::string_view owner, std::string_view key) {
   constexpr std::array<std::string_view, 6> keys{"model",    "vendor",  "cpu",
                                                  "platform", "version", "driver_version"};
-  return owner != "facts" && (std::ranges::count(keys, key) > 0 || (owner == "devices" && key == "name"));
+  return owner != "facts" && (contains(keys, key) || (owner == "devices" && key == "name"));
 }
 
 void learn_secrets_of(const Command& command, Private& known) {

@@ -7,7 +7,6 @@
 #include "harness/drivers/discovery.hpp"
 #include "harness/masking/command_secrets.hpp"
 #include "harness/masking/secret_names.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/plan/validate.hpp"
 #include "harness/runner/run_request.hpp"
 #include "harness/runner/trial_text.hpp"
@@ -178,10 +177,10 @@ ReplayPlan plan_replay(const ReplayOptions& options, const Catalogue& catalogue)
 ReplayResult replay(const ReplayOptions& options, const ReplayPlan& replay_plan, const Catalogue& catalogue,
                     const AskConsent& ask, const RunCallbacks& callbacks) {
   const ReplayDriver& driver = replay_plan.replay_driver;
-  if (driver.lack) throw UsageError(fmt::format("{}; {}", *driver.lack, driver_advice));
+  if (driver.lack) throw UsageError("{}; {}", *driver.lack, driver_advice);
   if (!replay_plan.consent_items.empty() && !ask(replay_plan.consent_items)) {
-    throw UsageError(fmt::format("nothing was run. If you trust the sender, add --trust{}",
-                                 driver.needed.empty() ? "" : fmt::format("; or {}", driver_advice)));
+    throw UsageError("nothing was run. If you trust the sender, add --trust{}",
+                     driver.needed.empty() ? "" : fmt::format("; or {}", driver_advice));
   }
   ReplayResult result{.driver = options.trust ? driver.full : driver.plain};
   run_replay(options, replay_plan, catalogue, callbacks, result);

@@ -9,7 +9,6 @@
 #include "harness/drivers/libraries.hpp"
 #include "harness/drivers/visibility.hpp"
 #include "harness/masking/driver_variables.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/plan/cells.hpp"
 #include "harness/plan/validate.hpp"
 #include "harness/runner/driver_set.hpp"
@@ -59,10 +58,8 @@ Plan checked_plan(const std::optional<Case>& what, double hang_after_s, const Ca
   Draft draft{.hang_after = Placed<Value>{number_value(hang_after_s), place}};
   if (what) add_stored_case(*what, place, draft);
   Plan plan = validate(draft, catalogue, {});
-  for (Case& checked : plan.cases) {
-    if (const auto normalize_axes = catalogue.scenario(checked.scenario).normalize_axes)
-      checked.axes = normalize_axes(checked.axes);
-  }
+  for (Case& checked : plan.cases)
+    checked.axes = catalogue.scenario(checked.scenario).normalize_axes(checked.axes);
   return plan;
 }
 
@@ -120,10 +117,9 @@ Cell cell_for(const Plan& plan, const Bundle& bundle, const DriverRecord& here,
   DriverRecord narrowed = here;
   std::erase_if(narrowed.devices,
                 [&](const Device& device) { return selector && !selects(*selector, device); });
-  const auto ids = transformed(here.devices, &Device::id);
+  const auto ids = map_to_vector(here.devices, &Device::id);
   if (selector && narrowed.devices.empty()) {
-    throw UsageError(
-        fmt::format(R"(--device: nothing matches "{}"; the devices are: {})", *selector, join(ids)));
+    throw UsageError(R"(--device: nothing matches "{}"; the devices are: {})", *selector, join(ids));
   }
 
   narrowed.devices = devices_like(bundle, narrowed.devices, selector.has_value());

@@ -18,7 +18,7 @@ constexpr std::size_t fewest_tries = 5;
 constexpr std::size_t most_tries = 1000;
 
 bool was_reproduced(const Bundle& bundle, const ReplayCounts& tally) {
-  return std::ranges::count(tally.signatures, bundle.signature) > 0;
+  return contains(tally.signatures, bundle.signature);
 }
 
 // Listing devices, in the form of a trial.

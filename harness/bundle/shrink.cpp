@@ -91,8 +91,7 @@ class ShrinkSearch {
   // The least value to try, for an axis that is a size: one that makes a trial longer, or any count (whose 0
   // may mean "choose"). Other numbers are limits, and lowering them would cause failures of their own.
   [[nodiscard]] std::optional<Value> least_of(const Axis& axis, const Case& what) const {
-    if (!what.axes.contains(axis.name) || std::ranges::count(scenario_->unshrinkable, axis.name) > 0)
-      return std::nullopt;
+    if (!what.axes.contains(axis.name) || contains(scenario_->unshrinkable, axis.name)) return std::nullopt;
     const Value& now = what.axes.at(axis.name);
     if (axis.type == AxisType::boolean && axis.standard == Value(false)) return false;
     if (axis.type == AxisType::images) {
@@ -155,7 +154,7 @@ class ShrinkSearch {
       if (axis.optional && given != what.axes.end() && given->second == axis.standard) what.axes.erase(given);
     }
     try {
-      if (scenario_->normalize_axes != nullptr) what.axes = scenario_->normalize_axes(what.axes);
+      what.axes = scenario_->normalize_axes(what.axes);
     } catch (const UsageError&) {
       return false;
     }

@@ -10,7 +10,6 @@
 #include "harness/bundle/replay_setup.hpp"
 #include "harness/bundle/retry.hpp"
 #include "harness/model/environment_facts.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/output/document.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/stats/statistics.hpp"
@@ -40,7 +39,7 @@ std::string toml_string(const std::string& text) {
 std::string toml_text(const Json& value) {
   if (value.is_string()) return toml_string(value.get<std::string>());
   if (!value.is_array()) return dump(value);
-  return '[' + join(transformed(value, toml_text)) + ']';
+  return '[' + join(map_to_vector(value, toml_text)) + ']';
 }
 
 void add_lead(Document& out, const Bundle& bundle) {
@@ -124,7 +123,7 @@ std::vector<std::pair<std::string, std::string>> versions_of(const Bundle& bundl
   }
   facts.erase(fact_name::host);
 
-  auto rows = transformed(facts, [](const auto& fact) {
+  auto rows = map_to_vector(facts, [](const auto& fact) {
     return std::pair(fact.first, join({fact.second.begin(), fact.second.end()}, "; "));
   });
   EnvironmentFacts of_driver;

@@ -48,7 +48,7 @@ bool is_harmless(const Axis& axis, const Value& value) {
 // Ignores the axis's default, since a ceiling's default is itself over the limit.
 bool is_many_processes(const Axis& axis, const Value& value) {
   constexpr std::array<std::string_view, 4> counts{"bystanders", "limit", "processes", "ranks"};
-  return std::ranges::count(counts, axis.name) > 0 && parse_number<double>(to_text(value)) > most_processes;
+  return contains(counts, axis.name) && parse_number<double>(to_text(value)) > most_processes;
 }
 
 // Whether a value is far above its default, and also high in the axis's range.
@@ -229,7 +229,7 @@ ReplayDriver replay_driver(const Bundle& bundle, const std::optional<Driver>& ou
     result.left_out.push_back(
         fmt::format("the library {} (driver {} is in its place)", library, result.plain.name));
     for (const auto& fault : bundle.driver.inject) {
-      if (std::ranges::count(result.plain.inject, fault) == 0)
+      if (!contains(result.plain.inject, fault))
         result.left_out.push_back(
             fmt::format("the planted fault {} (it was part of the bundle's driver)", fault));
     }

@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "harness/cli/flags.hpp"
 #include "harness/cli/options.hpp"
@@ -6,6 +5,7 @@
 #include "harness/output/terminal.hpp"
 #include "harness/report/listings.hpp"
 #include "harness/runner/driver_set.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig::devices_command {
 namespace {
@@ -27,7 +27,7 @@ Exit execute(const DevicesCommand& command) {
     if (!command.drivers.empty() && driver.devices.empty())
       throw std::runtime_error("driver " + driver.name + " has no devices");
   }
-  if (std::ranges::count(driver_set.drivers(), Outcome::pass, &DriverRecord::outcome) > 0) return Exit::ok;
+  if (contains(driver_set.drivers(), Outcome::pass, &DriverRecord::outcome)) return Exit::ok;
   throw std::runtime_error(
       "no OpenCL device found; \"clrig doctor\" says why, and \"clrig drivers install pocl\" gives one that "
       "runs on the processor");

@@ -1,11 +1,10 @@
 #include "harness/results/export.hpp"
 
-#include <algorithm>
-
 #include "harness/cli/options.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/results/expectations_file.hpp"
 #include "harness/results/reader.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::export_command {
@@ -20,7 +19,7 @@ struct ExportCommand {
 Exit execute(const ExportCommand& command) {
   const Expectations known = read_expectations(command.expect);
   const Words formats{"csv", "gbench", "junit"};
-  if (std::ranges::count(formats, command.format) == 0)
+  if (!contains(formats, command.format))
     throw UsageError("--format: no format \"" + command.format + "\"; " +
                      suggestion(command.format, formats));
   const Run run = read_run(command.run);

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include "harness/cli/flags.hpp"
 #include "harness/cli/options.hpp"
 #include "harness/output/terminal.hpp"
@@ -26,9 +24,8 @@ Exit execute(const HistoryCommand& command) {
     throw UsageError(command.folder + " is not a folder; give one that has runs in it");
   const RunSearch search(command.folder, read_expectations(command.expect));
   if (!search.found_run && search.unreadable.empty()) {
-    throw UsageError(
-        fmt::format("{} has no runs: expected folders with a {} in them, as `clrig run --out` makes",
-                    command.folder, manifest_file));
+    throw UsageError("{} has no runs: expected folders with a {} in them, as `clrig run --out` makes",
+                     command.folder, manifest_file);
   }
   History history = history_of(search.archive, margin_percent);
   history.skipped = search.skipped();

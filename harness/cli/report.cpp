@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include "harness/cli/size_options.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/report/html/report_page.hpp"
@@ -24,9 +22,9 @@ std::optional<ChartFiles> chart_files_of(const ReportCommand& command) {
   }
   ChartFiles files{*command.charts, command.chart_format.value_or("svg")};
   if (files.format != "svg" && files.format != "png")
-    throw UsageError(fmt::format(R"(--chart-format takes svg or png, not "{}")", files.format));
+    throw UsageError(R"(--chart-format takes svg or png, not "{}")", files.format);
   if (files.folder.empty() || (fs::exists(files.folder) && !fs::is_directory(files.folder)))
-    throw UsageError(fmt::format(R"(--charts "{}": expected the name of a folder)", *command.charts));
+    throw UsageError(R"(--charts "{}": expected the name of a folder)", *command.charts);
   return files;
 }
 

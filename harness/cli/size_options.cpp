@@ -1,7 +1,5 @@
 #include "harness/cli/size_options.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace clrig {
@@ -9,14 +7,13 @@ namespace {
 
 double checked_number(const Axis& axis, const std::string& text) {
   if (const auto value = plain_value(axis, text)) return number_at({{axis.name, *value}}, axis.name);
-  throw UsageError(fmt::format(R"({} takes {}, not "{}")", axis.name, accepted_by(axis), text));
+  throw UsageError(R"({} takes {}, not "{}")", axis.name, accepted_by(axis), text);
 }
 
 sizing::Price price_in(const std::string& text) {
   const auto equals = text.rfind('=');
   if (equals == std::string::npos || equals == 0)
-    throw UsageError(
-        fmt::format(R"(--price takes DEVICE=AMOUNT, such as H100=3.5 or cpu=0.8, not "{}")", text));
+    throw UsageError(R"(--price takes DEVICE=AMOUNT, such as H100=3.5 or cpu=0.8, not "{}")", text);
   return {text.substr(0, equals),
           checked_number(number_axis("--price", 0, {0, 1e12}, ""), text.substr(equals + 1))};
 }
@@ -24,7 +21,7 @@ sizing::Price price_in(const std::string& text) {
 sizing::Condition condition_in(const std::string& text) {
   const auto equals = text.find('=');
   if (equals == std::string::npos || equals == 0)
-    throw UsageError(fmt::format(R"(--where takes NAME=VALUE or NAME!=VALUE, not "{}")", text));
+    throw UsageError(R"(--where takes NAME=VALUE or NAME!=VALUE, not "{}")", text);
   const bool equal = text[equals - 1] != '!';
   return {text.substr(0, equal ? equals : equals - 1), text.substr(equals + 1), equal};
 }
@@ -54,8 +51,8 @@ sizing::SizingRequest sizing_request_of(const std::string& demand, const SizeOpt
     request.headroom_percent = checked_number(number_axis("--headroom", 0, {0, 99}, ""), *text);
     // A value under 1 was probably meant as a fraction, and would leave almost no headroom.
     if (!marked && request.headroom_percent > 0 && request.headroom_percent < 1) {
-      throw UsageError(fmt::format("--headroom is in percent: write {:g}, or {}% if so little is meant",
-                                   100 * request.headroom_percent, *text));
+      throw UsageError("--headroom is in percent: write {:g}, or {}% if so little is meant",
+                       100 * request.headroom_percent, *text);
     }
   }
   if (options.spares)

@@ -12,6 +12,7 @@
 #include "harness/masking/secrets.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/results/writer.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -20,14 +21,14 @@ namespace {
 
 int count_flag(const std::string& text, const char* flag, int least) {
   if (const auto count = parse_number<int>(text); count && *count >= least) return *count;
-  throw UsageError(fmt::format(R"({} takes a whole number from {}, not "{}")", flag, least, text));
+  throw UsageError(R"({} takes a whole number from {}, not "{}")", flag, least, text);
 }
 
 double seconds_flag(const std::string& text, const char* flag) {
   constexpr Seconds year = std::chrono::hours(24 * 365);
   if (const auto time = parse_duration(text); time && *time >= Seconds(1) && *time <= year)
     return time->count();
-  throw UsageError(fmt::format(R"({} takes a time with its unit, such as 30m or 2h, not "{}")", flag, text));
+  throw UsageError(R"({} takes a time with its unit, such as 30m or 2h, not "{}")", flag, text);
 }
 
 Words node_names(const Words& lists, const char* flag) {
@@ -35,8 +36,7 @@ Words node_names(const Words& lists, const char* flag) {
   for (const auto& list : lists) {
     for (const auto& name : split(list, ',')) {
       if (name.empty() || name.find_first_of("[]/ ") != std::string::npos)
-        throw UsageError(
-            fmt::format(R"({} takes the names of nodes, with commas between, not "{}")", flag, list));
+        throw UsageError(R"({} takes the names of nodes, with commas between, not "{}")", flag, list);
       add_once(names, name);
     }
   }
@@ -66,7 +66,7 @@ bool holds_state(const RunOptions& command) {
 }
 
 [[noreturn]] void refuse_resume(const RunRequest& request, const std::string& reason) {
-  throw UsageError(fmt::format("cannot resume {}: {}", request.run.path.string(), reason));
+  throw UsageError("cannot resume {}: {}", request.run.path.string(), reason);
 }
 
 // Whether the run has trials, or jobs that may have made some. Its settings must not change after that.
@@ -92,8 +92,8 @@ ClusterState state_for(const RunRequest& request, const ClusterOptions& cluster)
   if (cluster.on) {
     const auto kind = from_name<SchedulerKind>(*cluster.on);
     if (!kind) {
-      throw UsageError(fmt::format(R"(--on: no scheduler "{}"; {})", *cluster.on,
-                                   suggestion(*cluster.on, {"slurm", "htcondor"})));
+      throw UsageError(R"(--on: no scheduler "{}"; {})", *cluster.on,
+                       suggestion(*cluster.on, {"slurm", "htcondor"}));
     }
     if (request.resumes && *kind != state.request.scheduler)
       refuse(fmt::format("it was made on {}", name_of(state.request.scheduler)));
@@ -127,14 +127,13 @@ std::vector<SubmittedJob> start_plan(const ClusterOptions& cluster, const std::v
                                      const Plan& plan, const Catalogue& catalogue, ClusterState& state,
                                      const MessageCallback& on_note) {
   if (nodes.empty()) {
-    throw UsageError(
-        fmt::format("{} has no node in that partition that meets the constraint and has the GPUs",
-                    name_of(state.request.scheduler)));
+    throw UsageError("{} has no node in that partition that meets the constraint and has the GPUs",
+                     name_of(state.request.scheduler));
   }
   for (const auto& name : state.nodes) {
-    if (std::ranges::count(nodes, name, &Node::name) > 0) continue;
-    throw UsageError(fmt::format(R"(--node: "{}" is not among the nodes that match; {})", name,
-                                 suggestion(name, names_in(nodes))));
+    if (contains(nodes, name, &Node::name)) continue;
+    throw UsageError(R"(--node: "{}" is not among the nodes that match; {})", name,
+                     suggestion(name, names_in(nodes)));
   }
   std::size_t usable = 0;
   for (const Node& node : nodes) {
@@ -152,13 +151,11 @@ std::vector<SubmittedJob> start_plan(const ClusterOptions& cluster, const std::v
 }
 
 std::vector<JobPreview> previews_of(const std::vector<PendingJob>& pending_jobs, const Scheduler& scheduler) {
-  std::vector<JobPreview> previews;
-  previews.reserve(pending_jobs.size());
-  for (const auto& [job, spec, submission] : pending_jobs) {
-    previews.push_back({job.number, job.node, spec.manifest.plan.cases, spec.rounds,
-                        masking::masked(job.trouble ? *job.trouble : scheduler.describe(submission))});
-  }
-  return previews;
+  return map_to_vector(pending_jobs, [&](const PendingJob& pending) {
+    const auto& [job, spec, submission] = pending;
+    return JobPreview{job.number, job.node, spec.manifest.plan.cases, spec.rounds,
+                      masking::masked(job.trouble ? *job.trouble : scheduler.describe(submission))};
+  });
 }
 
 void note_submission(const std::vector<PendingJob>& pending_jobs, const Scheduler& scheduler,
@@ -249,7 +246,7 @@ ClusterRun run_on_cluster(const RunOptions& command, const ClusterOptions& clust
   for (const auto& line : left) on_note("Outstanding: " + line);
   if (!left.empty()) on_note(advice);
   for (const auto& node : state.request.excluded) {
-    if (std::ranges::count(state.nodes, node) > 0)
+    if (contains(state.nodes, node))
       on_note(fmt::format("{} is excluded, so the run does not wait for what it lacks", node));
   }
   return {folder};

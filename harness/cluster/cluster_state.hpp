@@ -1,11 +1,11 @@
 // The files in which a run keeps the state of its scheduler jobs. docs/fleet.md describes them.
 #pragma once
 
-#include <algorithm>
 #include <array>
 
 #include "harness/drivers/job_context.hpp"
 #include "harness/model/driver.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig {
 
@@ -37,9 +37,7 @@ struct JobRequest {
   std::vector<std::string> options;
   std::vector<std::string> excluded;
 
-  [[nodiscard]] bool excludes(const std::string& node) const {
-    return std::ranges::count(excluded, node) > 0;
-  }
+  [[nodiscard]] bool excludes(const std::string& node) const { return contains(excluded, node); }
 
   static void fields(auto& self, auto&& field) {
     field("scheduler", self.scheduler);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/util/containers.hpp"
+
 namespace clrig {
 namespace {
 
@@ -81,8 +83,7 @@ int rounds_lacking(const std::vector<const PlacedCell*>& cells, int trials) {
 }  // namespace
 
 std::string case_key(Case what, const Catalogue& catalogue) {
-  if (const auto normalize_axes = catalogue.scenario(what.scenario).normalize_axes)
-    what.axes = normalize_axes(what.axes);
+  what.axes = catalogue.scenario(what.scenario).normalize_axes(what.axes);
   return title_of(what, {});
 }
 
@@ -206,8 +207,7 @@ void plan_rounds(std::vector<Cell>& cells, const JobSpec& spec, const Catalogue&
   // The rounds that a case has had on the same devices under all of its drivers.
   std::map<std::string, int> whole;
   for (const Cell& cell : cells) {
-    const auto earlier = spec.earlier.find(cell.id);
-    const int count = earlier == spec.earlier.end() ? 0 : earlier->second;
+    const int count = lookup_or(spec.earlier, cell.id);
     int& least = whole.try_emplace(case_id(cell.what, cell.devices), count).first->second;
     least = std::min(least, count);
   }

@@ -1,11 +1,9 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "harness/cluster/scheduler.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
@@ -21,8 +19,7 @@ std::string literal(const std::string& text) {
   // "$$(" is expanded again at the match, and a backslash at the end would join the next line.
   if (text.find_first_of("\n\r") != std::string::npos || text.find("$$") != std::string::npos ||
       text.ends_with('\\'))
-    throw UsageError(
-        fmt::format(R"(HTCondor cannot be given "{}", with its line break, $$ or last backslash)", text));
+    throw UsageError(R"(HTCondor cannot be given "{}", with its line break, $$ or last backslash)", text);
   return join(split(text, '$'), "$(DOLLAR)");
 }
 
@@ -78,20 +75,16 @@ class HtCondor : public Scheduler {
       if (name.empty() || name.size() == trim(option).size() ||
           name.find_first_of(" \t:@") != std::string::npos ||
           option.find_first_of("\n\r") != std::string::npos || trim(option).ends_with('\\')) {
-        throw UsageError(fmt::format(
+        throw UsageError(
             R"(--scheduler-option takes one line of a submit file, such as request_memory=8GB, not "{}")",
-            option));
+            option);
       }
-      if (std::ranges::count(own_commands, name) > 0)
-        throw UsageError(fmt::format("--scheduler-option: clrig sets {} itself; see clrig run --help", name));
+      if (contains(own_commands, name))
+        throw UsageError("--scheduler-option: clrig sets {} itself; see clrig run --help", name);
     }
   }
 
-  [[nodiscard]] std::vector<Node> nodes() const override {
-    std::vector<Node> found;
-    for (auto& machine : machines()) found.push_back(std::move(machine.node));
-    return found;
-  }
+  [[nodiscard]] std::vector<Node> nodes() const override { return map_to_vector(machines(), &Machine::node); }
 
   [[nodiscard]] std::string describe(const Submission& job) const override {
     const auto seconds = std::ceil(job.time_limit.count());

@@ -8,6 +8,7 @@
 #include "harness/cluster/stored.hpp"
 #include "harness/os/interrupts.hpp"
 #include "harness/results/reader.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -36,7 +37,7 @@ JobManager::JobManager(const fs::path& folder, Descriptor lock, Manifest manifes
   for (int number = 0; SubmittedJob& job : state_.jobs) {
     if (job.number != ++number ||
         std::ranges::any_of(job.cases, [&](auto one) { return one >= cases.size(); }))
-      throw UsageError(fmt::format("{} belongs to another run", (folder / state_file).string()));
+      throw UsageError("{} belongs to another run", (folder / state_file).string());
     gather(job);
   }
 }
@@ -84,7 +85,7 @@ std::optional<std::string> JobManager::driver_missed_by(int job) const {
   if (drivers == drivers_.end()) return std::nullopt;
   for (const auto& name : measured_) {
     // A fleet may be mixed, but the cases of one plan must all meet the same drivers.
-    const bool expected = state_.nodes.empty() || std::ranges::count(drivers->second.present, name) > 0;
+    const bool expected = state_.nodes.empty() || contains(drivers->second.present, name);
     if (expected && !drivers->second.measured.contains(name)) return name;
   }
   return std::nullopt;
@@ -191,9 +192,9 @@ std::vector<PendingJob> JobManager::propose(std::vector<SubmittedJob> fresh, con
   std::vector<PendingJob> pending_jobs;
   for (SubmittedJob& job : fresh.empty() ? follow_up_jobs(now, nodes) : std::move(fresh)) {
     if (fs::exists(folder_of(job))) {
-      throw UsageError(fmt::format(
+      throw UsageError(
           "{} is left from another run, and its results would be mistaken for this run's; remove it",
-          folder_of(job).string()));
+          folder_of(job).string());
     }
     std::vector<Node> candidates;
     std::ranges::copy_if(nodes, std::back_inserter(candidates), [&](const Node& node) {

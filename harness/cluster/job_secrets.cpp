@@ -1,7 +1,5 @@
 #include "harness/cluster/job_secrets.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstdlib>
 
@@ -103,9 +101,9 @@ void mask_scheduler_options(std::vector<std::string>& options) {
   for (std::string& option : options) {
     if (has_secret_mark(option)) {
       throw UsageError(
-          fmt::format("the scheduler option {} needs a secret that clrig does not store; give each "
-                      "--scheduler-option again",
-                      option));
+          "the scheduler option {} needs a secret that clrig does not store; give each "
+          "--scheduler-option again",
+          option);
     }
     for (const Span& span : evident_secrets(option)) known_secrets().add(span.in(option));
     option = masked(option);

@@ -1,7 +1,5 @@
 #include "harness/cluster/job_settings.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "harness/cluster/dispatch.hpp"
@@ -18,9 +16,9 @@ namespace {
 void check_visibility(const Driver& driver) {
   for (const auto& [name, value] : driver.env) {
     if (!is_visibility_variable(name) || value.empty()) continue;
-    throw UsageError(fmt::format(
+    throw UsageError(
         R"(driver "{}" sets {}, which would lead jobs to GPUs that they were not given; add it without that)",
-        driver.name, name));
+        driver.name, name);
   }
 }
 

@@ -14,6 +14,7 @@
 #include "harness/os/interrupts.hpp"
 #include "harness/runner/plan_runner.hpp"
 #include "harness/runner/resume.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -68,7 +69,7 @@ void check_drivers(const Run& run, const JobSpec& spec, const std::vector<Driver
                    const JobContext& job) {
   const std::string given = job.gpus.empty() ? "no GPU" : "the GPUs " + join(job.gpus);
   for (const auto& driver : drivers) {
-    const bool added = std::ranges::count(spec.settings.drivers, driver.name, &Driver::name) > 0;
+    const bool added = contains(spec.settings.drivers, driver.name, &Driver::name);
     const bool needed =
         run.manifest.plan.drivers_named || (added && driver.outcome == Outcome::harness_error);
     if (!needed || is_failure(driver.outcome) || run.has_cells(driver.name)) continue;
@@ -128,15 +129,13 @@ void set_job_environment(const JobContext& job, const JobSpec& spec) {
 std::vector<Driver> drivers_for(const JobSpec& spec) {
   std::vector<Driver> known = spec.settings.drivers;
   for (auto& driver : known_drivers()) {
-    if (driver.origin == Origin::system && std::ranges::count(known, driver.name, &Driver::name) == 0)
+    if (driver.origin == Origin::system && !contains(known, driver.name, &Driver::name))
       known.push_back(std::move(driver));
   }
   const Plan& plan = spec.manifest.plan;
   if (!plan.drivers_named) return known;
-  std::vector<Driver> named;
-  named.reserve(plan.drivers.size());
-  for (const auto& name : plan.drivers) named.push_back(driver_named(known, name, "this node"));
-  return named;
+  return map_to_vector(plan.drivers,
+                       [&](const auto& name) { return driver_named(known, name, "this node"); });
 }
 
 // Makes cells on the devices that the job may use. Throws if they would not be comparable with the

@@ -10,6 +10,7 @@
 #include "harness/os/environment.hpp"
 #include "harness/os/files.hpp"
 #include "harness/os/spawn.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -25,10 +26,9 @@ Environment client_environment() {
   Environment environment = own_environment();
   std::erase_if(environment, [](const auto& variable) {
     const std::string& name = variable.first;
-    const auto begins = [&](const char* prefix) { return name.starts_with(prefix); };
     // Outside a job, variables that look like a job's are the user's settings for the clients, and are kept.
     return is_visibility_variable(name) || (this_job() && is_job_variable(name)) ||
-           std::ranges::any_of(client_settings, begins);
+           starts_with_any(name, client_settings);
   });
   return environment;
 }

@@ -24,10 +24,6 @@ constexpr std::array own_options{"array",    "chdir",     "clusters", "constrain
 constexpr std::array lasting_reasons{"BadConstraints", "DependencyNeverSatisfied", "Invalid", "NodeDown",
                                      "Partition"};
 
-bool has(const std::string& text, const char* part) {
-  return text.find(part) != std::string::npos;
-}
-
 int leading_number(const std::string& text) {
   return parse_number<int>(text.substr(0, text.find_first_not_of("0123456789"))).value_or(0);
 }
@@ -45,7 +41,7 @@ int gpus_among(std::string gres) {
 
 // Parses a time such as "30:00" or "2-00:00:00". Absent for "infinite".
 std::optional<Seconds> time_in(const std::string& text) {
-  if (!has(text, ":")) return std::nullopt;
+  if (!contains(text, ":")) return std::nullopt;
   const auto days = split(text, '-');
   double seconds = 0;
   for (const auto& part : split(days.back(), ':')) seconds = (60 * seconds) + leading_number(part);
@@ -54,7 +50,7 @@ std::optional<Seconds> time_in(const std::string& text) {
 
 // Of the suffixes that follow a node's state, those for power saving do not keep it from taking jobs.
 std::string obstacle_in(const std::string& state) {
-  if (has(state, "*")) return "not responding";
+  if (contains(state, "*")) return "not responding";
   const std::string word = state.substr(0, state.find_first_of("~#!%@^-+"));
   const bool usable =
       std::set<std::string>{"idle", "mixed", "allocated", "completing", "planned"}.contains(word);
@@ -62,12 +58,12 @@ std::string obstacle_in(const std::string& state) {
 }
 
 JobStatus pending(const std::string& id, const std::string& reason) {
-  if (has(lower_case(reason), "held")) return {id, JobState::held, fmt::format("was held ({})", reason)};
-  const auto begins = [&](const char* start) { return reason.starts_with(start); };
-  const bool limit = (begins("QOSM") || begins("AssocM")) && has(reason, "PerJob");
+  if (contains(lower_case(reason), "held")) return {id, JobState::held, fmt::format("was held ({})", reason)};
+  const bool limit =
+      (reason.starts_with("QOSM") || reason.starts_with("AssocM")) && contains(reason, "PerJob");
   // Slurm also says ReqNodeNotAvail of busy nodes, if others are down, so that is judged by the nodes'
   // states.
-  if (limit || std::ranges::any_of(lasting_reasons, begins))
+  if (limit || starts_with_any(reason, lasting_reasons))
     return {id, JobState::stuck, fmt::format("cannot start ({})", reason)};
   return {id, JobState::waiting, reason == "None" ? "is waiting" : fmt::format("is waiting ({})", reason)};
 }
@@ -89,7 +85,7 @@ JobStatus status_of(const std::string& id, const std::string& state, const std::
   if (state == "COMPLETED") return {id, JobState::finished, ""};
   if (state == "COMPLETING") return {id, JobState::running, "is ending"};
   if (state == "SUSPENDED" || state == "STOPPED") return {id, JobState::running, "is suspended"};
-  if (has(state, "HOLD") || state == "SPECIAL_EXIT")
+  if (contains(state, "HOLD") || state == "SPECIAL_EXIT")
     return {id, JobState::held, fmt::format("was held ({})", state)};
   if (state == "PENDING" || state.starts_with("REQUEUE")) return pending(id, reason);
   return {id, JobState::running, "is running"};
@@ -100,16 +96,15 @@ class Slurm : public Scheduler {
   explicit Slurm(JobRequest request) : request_(std::move(request)) {
     for (const auto& option : request_.options) {
       if (!option.starts_with("--") || option.size() == 2) {
-        throw UsageError(fmt::format(
+        throw UsageError(
             R"(--scheduler-option takes one of sbatch's long options, such as --account=lab, not "{}")",
-            option));
+            option);
       }
       // sbatch accepts any prefix of an option's name.
       const auto name = option.substr(2, option.find('=') - 2);
       for (const std::string_view own : own_options) {
         if (own.starts_with(name))
-          throw UsageError(
-              fmt::format("--scheduler-option: clrig sets --{} itself; see clrig run --help", own));
+          throw UsageError("--scheduler-option: clrig sets --{} itself; see clrig run --help", own);
       }
     }
   }
@@ -193,7 +188,8 @@ class Slurm : public Scheduler {
     return true;
   } catch (const SchedulerError& error) {
     // A site may refuse the bare job for other reasons, and a real one will then say so.
-    return !has(error.what(), "configuration is not available") && !has(error.what(), "Invalid feature");
+    return !contains(error.what(), "configuration is not available") &&
+           !contains(error.what(), "Invalid feature");
   }
 
   [[nodiscard]] Words command(const Submission& job) const {

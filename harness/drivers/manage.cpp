@@ -18,9 +18,8 @@ bool is_registered(const std::vector<Driver>& drivers, const Driver& driver) {
   const auto other = std::ranges::find(drivers, driver.name, &Driver::name);
   if (other == drivers.end()) return false;
   if (other->path == driver.path && other->env == driver.env && other->inject == driver.inject) return true;
-  throw UsageError(
-      fmt::format(R"(there is a different driver "{0}" already; "clrig drivers remove {0}" frees the name)",
-                  driver.name));
+  throw UsageError(R"(there is a different driver "{0}" already; "clrig drivers remove {0}" frees the name)",
+                   driver.name);
 }
 
 void register_driver(const Driver& driver) {
@@ -51,8 +50,8 @@ Driver install_driver(const std::string& spec, const std::function<void(const st
 Driver remove_driver(const std::string& name) {
   Driver driver = driver_named(known_drivers(), name, "drivers remove");
   if (driver.origin == Origin::system) {
-    throw UsageError(fmt::format(R"("{}" is the system's driver, from {}; only added drivers can be removed)",
-                                 driver.name, driver.path));
+    throw UsageError(R"("{}" is the system's driver, from {}; only added drivers can be removed)",
+                     driver.name, driver.path);
   }
   require_unused_prefix(driver);
   change_registry([&](std::vector<Driver>& drivers) {

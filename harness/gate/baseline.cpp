@@ -5,6 +5,7 @@
 #include <set>
 
 #include "harness/results/reader.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::gate {
@@ -30,8 +31,8 @@ bool has_case(const Manifest& manifest, const Case& what) {
 // Whether a run has a stored cell's case on its devices, or would have if none had been lost.
 bool asks_for(const Manifest& manifest, const Cell& cell, const Run& stored) {
   if (!has_case(manifest, cell.what)) return false;
-  if (std::ranges::count(manifest.cells, cell.devices, &Cell::devices) > 0) return true;
-  return std::ranges::count(manifest.plan.drivers, cell.driver) > 0 &&
+  if (contains(manifest.cells, cell.devices, &Cell::devices)) return true;
+  return contains(manifest.plan.drivers, cell.driver) &&
          std::ranges::all_of(cell.devices,
                              [&](const auto& id) { return is_chosen(id, manifest.plan, stored); });
 }
@@ -130,10 +131,10 @@ void Baseline::take_from_other_plan(const BaselineRun& entry, const Manifest& ma
   if (!entry.run) return;
   const auto& drivers = manifest.plan.drivers;
   const bool is_former = drivers.size() == 1 && entry.run->manifest.plan.drivers.size() == 1 &&
-                         std::ranges::count(entries_, plan_folder_, &BaselineRun::plan_folder) == 0;
+                         !contains(entries_, plan_folder_, &BaselineRun::plan_folder);
   Run run = with_only(*entry.run, [&](const Cell& cell) {
-    return (is_former || std::ranges::count(drivers, cell.driver) > 0) &&
-           asks_for(manifest, cell, *entry.run) && !is_replaced(entry, cell);
+    return (is_former || contains(drivers, cell.driver)) && asks_for(manifest, cell, *entry.run) &&
+           !is_replaced(entry, cell);
   });
   if (!run.manifest.cells.empty()) runs_.push_back(std::move(run));
 }

@@ -11,6 +11,7 @@
 #include "harness/os/files.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/results/reader.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::gate {
@@ -90,8 +91,7 @@ int run_case(const fs::path& out, const fs::path& baselines, const std::string& 
 void find_lost_devices(const fs::path& baselines, std::span<const std::string> present) {
   for (const fs::path& device : folders_in(baselines)) {
     const auto ids = split(device.filename().string(), '+');
-    const auto lost =
-        std::ranges::find_if(ids, [&](const auto& id) { return std::ranges::count(present, id) == 0; });
+    const auto lost = std::ranges::find_if(ids, [&](const auto& id) { return !contains(present, id); });
     if (lost == ids.end()) continue;
     for (const fs::path& folder : folders_in(device)) {
       if (!is_key(folder.filename()) || runs_in(folder).empty()) continue;

@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 
+#include "harness/util/containers.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/words.hpp"
 
@@ -17,7 +18,7 @@ constexpr std::array flags_with_values{"--out",   "--baseline", "--name",   "--m
 
 int count_from(const std::string& flag, const std::string& text) {
   const int count = parse_number<int>(text).value_or(0);
-  if (count < 1) throw UsageError(fmt::format(R"({} takes a number from 1, not "{}")", flag, text));
+  if (count < 1) throw UsageError(R"({} takes a number from 1, not "{}")", flag, text);
   return count;
 }
 
@@ -30,14 +31,14 @@ void set_flag(const std::string& flag, const std::string& value, Flags& flags) {
   if (flag == "--keep") flags.keep = static_cast<std::size_t>(count_from(flag, value));
   if (flag == "--gates") flags.gates = count_from(flag, value);
   if (flag == "--name") {
-    if (std::ranges::count(split(value, '/'), "..") > 0)
-      throw UsageError(fmt::format(R"(--name "{}" leads out of the baseline folder)", value));
+    if (contains(split(value, '/'), ".."))
+      throw UsageError(R"(--name "{}" leads out of the baseline folder)", value);
     flags.name = value;
   }
   if (flag == "--only") {
     const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0; };
     if (flags.only || !std::ranges::all_of(value, is_plain))
-      throw UsageError(fmt::format(R"(--only takes the id of one case, not "{}")", value));
+      throw UsageError(R"(--only takes the id of one case, not "{}")", value);
     flags.only = value;
   }
 }
@@ -49,9 +50,8 @@ void check_together(const Flags& flags) {
   // The folder is not created here: on a CI runner that keeps nothing it would be empty in each job, and
   // every update would pass.
   if (std::error_code ignored; flags.baselines && !fs::is_directory(*flags.baselines, ignored)) {
-    throw UsageError(
-        fmt::format("the baseline folder {} does not exist; make it, on a disk that outlives the job",
-                    flags.baselines->string()));
+    throw UsageError("the baseline folder {} does not exist; make it, on a disk that outlives the job",
+                     flags.baselines->string());
   }
 }
 
@@ -74,7 +74,7 @@ Runs a plan, compares the drivers that it names, compares the run with a baselin
 
 BaselineMode mode_named(const std::string& name) {
   if (const auto mode = from_name<BaselineMode>(name)) return *mode;
-  throw UsageError(fmt::format(R"(the mode is check, update or accept, not "{}")", name));
+  throw UsageError(R"(the mode is check, update or accept, not "{}")", name);
 }
 
 Flags read_flags(const Words& words) {
@@ -97,7 +97,7 @@ Flags read_flags(const Words& words) {
       flags.lock = true;
     } else if (*word == "--fail-on-inconclusive") {
       flags.fail_on_inconclusive = true;
-    } else if (std::ranges::count(flags_with_values, flag) == 0) {
+    } else if (!contains(flags_with_values, flag)) {
       flags.run_words.push_back(*word);
     } else {
       std::string value = word->substr(std::min(flag.size() + 1, word->size()));

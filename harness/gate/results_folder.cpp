@@ -39,8 +39,8 @@ Descriptor claim_results(const fs::path& folder) {
   const fs::path mark = folder / ".clrig-gate";
   fs::create_directories(folder);
   if (!fs::is_empty(folder) && !fs::is_regular_file(mark)) {
-    throw UsageError(fmt::format(
-        "{} holds files and is not an earlier gate's; give --out a new or empty folder", folder.string()));
+    throw UsageError("{} holds files and is not an earlier gate's; give --out a new or empty folder",
+                     folder.string());
   }
   Descriptor lock = open_file(mark, O_WRONLY | O_CREAT);
   wait_for_lock(lock, folder);

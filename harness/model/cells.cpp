@@ -4,7 +4,6 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "harness/model/lists.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
@@ -47,7 +46,7 @@ bool belongs_to_cell(const Trial& record) {
 }
 
 bool was_cut_short(const Trial& trial) {
-  return std::ranges::count(trial.lower_bounds, "max_processes") > 0 &&
+  return contains(trial.lower_bounds, "max_processes") &&
          (!trial.observed || trial.observed->resource != "limit");
 }
 
@@ -56,7 +55,7 @@ std::string signature_in(const Trial& trial) {
 }
 
 std::vector<std::string> device_ids_of(const Trial& trial) {
-  return transformed(trial.devices, [](const DeviceRecord& device) { return device.name.id; });
+  return map_to_vector(trial.devices, [](const DeviceRecord& device) { return device.name.id; });
 }
 
 int processes_held(const Trial& failed) {
@@ -106,8 +105,8 @@ std::map<std::string, std::string> CellTrials::facts() const {
 }
 
 bool CellTrials::is_bounded(std::string_view metric) const {
-  return std::ranges::any_of(
-      trials, [&](const Trial* trial) { return std::ranges::count(trial->lower_bounds, metric) > 0; });
+  return std::ranges::any_of(trials,
+                             [&](const Trial* trial) { return contains(trial->lower_bounds, metric); });
 }
 
 std::vector<std::pair<Observation, int>> CellTrials::observations() const {

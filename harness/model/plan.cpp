@@ -7,6 +7,14 @@
 
 namespace clrig {
 
+std::string title_of(const Case& what, const std::vector<std::string>& devices) {
+  return fmt::format("{} {} on {}", what.scenario, to_text(what.axes), join(devices, "+"));
+}
+
+std::string case_id(const Case& what, const std::vector<std::string>& devices) {
+  return stable_hash(title_of(what, devices));
+}
+
 std::string default_command_name(const std::vector<std::string>& program) {
   constexpr std::size_t longest_name = 60;
   std::string words = printable(quoted_words(program));

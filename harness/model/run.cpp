@@ -6,7 +6,6 @@
 #include <functional>
 
 #include "harness/model/cells.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -22,9 +21,8 @@ std::string rate_key(const Axes& axes) {
 
 std::optional<std::string> unusable_driver(const Plan& plan, const std::vector<DriverRecord>& drivers) {
   if (plan.drivers_named || !plan.devices.empty()) return std::nullopt;
-  const bool has_gpu = std::ranges::any_of(drivers, [](const DriverRecord& driver) {
-    return std::ranges::count(driver.devices, "gpu", &Device::type) > 0;
-  });
+  const bool has_gpu = std::ranges::any_of(
+      drivers, [](const DriverRecord& driver) { return contains(driver.devices, "gpu", &Device::type); });
   for (const DriverRecord& driver : drivers) {
     // A platform that is empty beside a working GPU is for another vendor's hardware, as Mesa's often are.
     if (!driver.devices.empty() || (has_gpu && !driver.platform.empty())) continue;
@@ -54,7 +52,7 @@ bool Run::has_several_hosts() const {
 }
 
 bool Run::has_cells(const std::string& driver) const {
-  return std::ranges::count(manifest.cells, driver, &Cell::driver) > 0;
+  return contains(manifest.cells, driver, &Cell::driver);
 }
 
 std::optional<std::string> Run::idle_driver() const {

@@ -73,14 +73,6 @@ void shuffle(std::vector<T>& items, std::mt19937_64& random) {
 
 }  // namespace
 
-std::string title_of(const Case& what, const std::vector<std::string>& devices) {
-  return fmt::format("{} {} on {}", what.scenario, to_text(what.axes), join(devices, "+"));
-}
-
-std::string case_id(const Case& what, const std::vector<std::string>& devices) {
-  return stable_hash(title_of(what, devices));
-}
-
 std::vector<Cell> make_cells(const Plan& plan, const Catalogue& catalogue, const std::string& host,
                              const std::vector<DriverRecord>& drivers) {
   check_selectors(plan, drivers);

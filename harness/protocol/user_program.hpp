@@ -17,7 +17,7 @@ inline constexpr const char* user_program_devices_variable = "CLRIG_DEVICES";
 inline constexpr const char* user_program_folder_suffix = ".program";
 
 // The `check` of a program that ended because of a timed signal, as it should.
-inline constexpr const char* timed_signal_check = "ambushed";
+inline constexpr const char* timed_signal_check = "timed-signal";
 // How a worker reports that the layer was not loaded: as a `check` if that ends the trial, and otherwise as a
 // warning.
 inline constexpr const char* unobserved_check = "unobserved";

@@ -7,6 +7,7 @@
 
 #include "harness/analysis/compare/hosts.hpp"
 #include "harness/output/grouping.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -46,9 +47,7 @@ std::string describe_some(const CellSet& some, const std::vector<CellTrials>& ce
 }
 
 Words observations_in(const CellTrials& cell) {
-  Words lines;
-  for (const auto& [seen, count] : cell.observations()) lines.push_back(seen.message);
-  return lines;
+  return map_to_vector(cell.observations(), [](const auto& seen) { return seen.first.message; });
 }
 
 void add_remarks(Document& out, const std::vector<CellTrials>& cells, Words (*remarks_on)(const CellTrials&),

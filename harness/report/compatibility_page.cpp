@@ -6,6 +6,7 @@
 
 #include "harness/analysis/compare/hosts.hpp"
 #include "harness/stats/statistics.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -79,7 +80,7 @@ class CompatibilityPage {
         if (row.basis_kind != basis_kind) continue;
         table.add({row.label});
         for (std::size_t i = 0; i < headings_.size(); ++i)
-          table.rows.back().push_back(markup(row.entries.contains(i) ? row.entries.at(i) : ""));
+          table.rows.back().push_back(markup(lookup_or(row.entries, i)));
       }
       if (!table.rows.empty()) out.heading(2, heading_of(basis_kind));
       out.table(table);
@@ -99,14 +100,13 @@ class CompatibilityPage {
   };
 
   void add_remark(RichText remark) {
-    if (std::ranges::count(remarks_, remark) == 0) remarks_.push_back(std::move(remark));
+    if (!contains(remarks_, remark)) remarks_.push_back(std::move(remark));
   }
 
   void add_column(const Trial& trial) {
     const std::string& name = trial.driver.name;
     std::string heading = name;
-    for (int copy = 2; std::ranges::count(headings_, heading) > 0; ++copy)
-      heading = fmt::format("{} ({})", name, copy);
+    for (int copy = 2; contains(headings_, heading); ++copy) heading = fmt::format("{} ({})", name, copy);
     headings_.push_back(heading);
     drivers_.add({heading, trial.driver.version, trial.device.model,
                   trial.started.substr(0, trial.started.find('T'))});

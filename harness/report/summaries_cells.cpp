@@ -12,6 +12,7 @@
 #include "harness/report/summaries.hpp"
 #include "harness/runner/trial_text.hpp"
 #include "harness/stats/statistics.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -30,10 +31,8 @@ std::string median_of(const CellTrials& cell, std::string_view metric) {
 std::string outcomes_of(const CellTrials& cell) {
   std::map<Outcome, int> counts;
   for (const Trial* trial : cell.trials) ++counts[trial->outcome];
-  Words parts;
-  parts.reserve(counts.size());
-  for (const auto& [outcome, count] : counts) parts.push_back(fmt::format("{} {}", count, name_of(outcome)));
-  return join(parts);
+  return join(map_to_vector(
+      counts, [](const auto& one) { return fmt::format("{} {}", one.second, name_of(one.first)); }));
 }
 
 Words warnings_in(const CellTrials& cell) {

@@ -1,7 +1,5 @@
 #include "harness/results/expectations_file.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "harness/config/toml.hpp"
@@ -37,10 +35,10 @@ Patterns patterns_of(const toml::node* node, std::string_view key, const auto& r
   for (const auto* item : items_of(*node)) {
     const std::string& pattern = patterns.emplace_back(normalize_spaces(read(*item, key)));
     if (const char* trouble = key == "reason" ? nullptr : trouble_with_pattern(pattern))
-      throw UsageError(fmt::format(R"({}: "{}" {})", place_of(item->source()), key, trouble));
+      throw UsageError(R"({}: "{}" {})", place_of(item->source()), key, trouble);
   }
-  if (patterns.empty() || std::ranges::count(patterns, "") > 0)
-    throw UsageError(fmt::format(R"({}: "{}" is empty)", place_of(node->source()), key));
+  if (patterns.empty() || contains(patterns, ""))
+    throw UsageError(R"({}: "{}" is empty)", place_of(node->source()), key);
   return patterns;
 }
 
@@ -49,8 +47,7 @@ Patterns axis_patterns(const TomlFile& file, const std::string& axis, const Keys
     std::string text = file.scalar_of(item, key);
     if (is_free_text(axis)) return text;
     if (const auto advice = number_advice(text); !advice.empty() && !item.is_number())
-      throw UsageError(
-          fmt::format(R"({}: "{}" cannot be "{:.200}"{})", place_of(item.source()), axis, text, advice));
+      throw UsageError(R"({}: "{}" cannot be "{:.200}"{})", place_of(item.source()), axis, text, advice);
     const auto number = typed_number(text);
     return number ? to_text(number_value(*number)) : text;
   });
@@ -58,7 +55,7 @@ Patterns axis_patterns(const TomlFile& file, const std::string& axis, const Keys
 
 const toml::table& table_of(const toml::node& node, const char* advice) {
   if (const auto* table = node.as_table()) return *table;
-  throw UsageError(fmt::format("{}: {}", place_of(node.source()), advice));
+  throw UsageError("{}: {}", place_of(node.source()), advice);
 }
 
 Expectation read_expectation(const TomlFile& file, const toml::node& node) {
@@ -71,8 +68,7 @@ Expectation read_expectation(const TomlFile& file, const toml::node& node) {
         {"version", R"("580.*", or "*" for every version)"},
         {"reason", "the address of the bug report"}}) {
     if (table.get(key) == nullptr)
-      throw UsageError(
-          fmt::format("{}: an expectation needs a {}, such as {}", expectation.place, key, example));
+      throw UsageError("{}: an expectation needs a {}, such as {}", expectation.place, key, example);
   }
   // A version is always in quotes, since 7.10 as a number is 7.1.
   const auto patterns = [&](const char* key) { return patterns_of(table.get(key), key, text_of); };

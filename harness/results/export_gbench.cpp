@@ -5,6 +5,7 @@
 #include "harness/model/cells.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/export.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig {
 namespace {
@@ -51,7 +52,7 @@ Json repetition(const Run& run, const Trial& trial, const CellTrials& cell, cons
   if (const Metric* unit = run.rate_metric(trial.axes); unit != nullptr && trial.metrics.contains("value"))
     add_time(trial.metrics.at("value"), *unit, entry);
   for (const auto& [metric, value] : trial.metrics)
-    entry[std::ranges::count(trial.lower_bounds, metric) > 0 ? metric + "_at_least" : metric] = value;
+    entry[contains(trial.lower_bounds, metric) ? metric + "_at_least" : metric] = value;
   return entry;
 }
 

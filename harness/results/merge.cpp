@@ -31,9 +31,9 @@ void for_each_line(const fs::path& journal, JournalOffset& offset, auto visit) {
       }
     });
   } catch (const Json::exception&) {
-    throw UsageError(fmt::format("{}:{}: not JSON", journal.string(), number));
+    throw UsageError("{}:{}: not JSON", journal.string(), number);
   } catch (const DecodeError& error) {
-    throw UsageError(fmt::format("{}:{}: {}", journal.string(), number, error.what()));
+    throw UsageError("{}:{}: {}", journal.string(), number, error.what());
   }
 }
 
@@ -131,11 +131,10 @@ void Merger::take_plan(const Manifest& other, const fs::path& source) {
     const auto& before = plan.cases[known->second].command;
     if (!before || !what.command) continue;
     if (const char* difference = difference_between(*before, *what.command))
-      throw UsageError(fmt::format("{}: {} {}", source.string(), to_text(what.axes), difference));
+      throw UsageError("{}: {} {}", source.string(), to_text(what.axes), difference);
   }
   for (const Metric& metric : other.metrics) {
-    if (std::ranges::count(manifest_.metrics, metric.name, &Metric::name) == 0)
-      manifest_.metrics.push_back(metric);
+    if (!contains(manifest_.metrics, metric.name, &Metric::name)) manifest_.metrics.push_back(metric);
   }
   manifest_.rate_metrics.insert(other.rate_metrics.begin(), other.rate_metrics.end());
 }

@@ -41,8 +41,8 @@ void merge_all(const Words& runs, Merger& merger) {
     throw_if_interrupted();
     const Run run{folder, merger.take(folder)};
     if (const auto& purpose = run.manifest.purpose) {
-      throw UsageError(fmt::format(R"({} was made by "clrig {}", which chose its trials by their results)",
-                                   folder, *purpose));
+      throw UsageError(R"({} was made by "clrig {}", which chose its trials by their results)", folder,
+                       *purpose);
     }
     if (const auto& clash = merger.clash()) {
       throw UsageError(

@@ -27,9 +27,9 @@ auto read_at(const std::string& place, std::string_view text, Read read) try {
   return read(text);
 } catch (const Json::exception& error) {
   const std::string_view message = error.what();
-  throw UsageError(fmt::format("{}: not JSON:{}", place, message.substr(message.find(']') + 1)));
+  throw UsageError("{}: not JSON:{}", place, message.substr(message.find(']') + 1));
 } catch (const DecodeError& error) {
-  throw UsageError(fmt::format("{}: {}", place, error.what()));
+  throw UsageError("{}: {}", place, error.what());
 }
 
 Manifest parse_manifest(std::string_view text) {
@@ -125,8 +125,7 @@ QuickDecoder::Choice choice_for(Detail detail, std::span<const Run> runs) {
 Run read_folder(const fs::path& folder) {
   const fs::path manifest = folder / manifest_file;
   if (std::error_code ignored; !fs::exists(manifest, ignored)) {
-    throw UsageError(
-        fmt::format("{} is not a run: expected a folder with a {} in it", folder.string(), manifest_file));
+    throw UsageError("{} is not a run: expected a folder with a {} in it", folder.string(), manifest_file);
   }
   return {folder, read_manifest(manifest)};
 }
@@ -147,8 +146,7 @@ void read_journal(Run& run, const QuickDecoder::Choice& choice) try {
     Trial& trial = run.trials.emplace_back(quick ? std::move(*quick) : read_at(place(), line, parse_trial));
     if (trial.devices.empty()) trial.devices.push_back({trial.device});
     stabilise_models(trial);
-    if (!ids.insert(trial.id).second)
-      throw UsageError(fmt::format("{}: trial {} is there twice", place(), trial.id));
+    if (!ids.insert(trial.id).second) throw UsageError("{}: trial {} is there twice", place(), trial.id);
   };
   JournalOffset start;
   read_lines(journal, start, [&](JournalLines lines) {

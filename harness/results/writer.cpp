@@ -58,16 +58,15 @@ Descriptor lock_folder(const fs::path& folder) {
   Descriptor lock = open_folder(folder);
   // Any other error is a file system that cannot lock, as on some clusters. That is no reason to refuse.
   if (!try_lock(lock) && errno == EWOULDBLOCK)
-    throw UsageError(fmt::format("another clrig is writing to {}", folder.string()));
+    throw UsageError("another clrig is writing to {}", folder.string());
   return lock;
 }
 
 Descriptor claim_folder(const fs::path& folder) {
   if (std::error_code error; !fs::create_directories(folder, error) && error)
-    throw UsageError(fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
+    throw UsageError("cannot make the folder {}: {}", folder.string(), error.message());
   Descriptor lock = lock_folder(folder);
-  if (holds_run(folder))
-    throw UsageError(fmt::format("{} already holds a run; choose another --out", folder.string()));
+  if (holds_run(folder)) throw UsageError("{} already holds a run; choose another --out", folder.string());
   return lock;
 }
 
@@ -127,7 +126,7 @@ std::exception_ptr RunWriter::store_evidence(TrialResult& trial_result, const st
   fs::path relative = fs::path(evidence_folder) / name;
   // Numbers repeat if a trial was killed before its line was written, or the user has deleted lines to have
   // them run again. The earlier folder stays, since the user may have put files in it.
-  while (std::ranges::count(run_.trials, relative.string(), &Trial::evidence) > 0 ||
+  while (contains(run_.trials, relative.string(), &Trial::evidence) ||
          fs::exists(fs::symlink_status(run_.path / relative)))
     relative += '+';
   fs::create_directories(run_.path / relative);
@@ -146,7 +145,7 @@ void RunWriter::add_sitting(Sitting sitting) {
 
 void RunWriter::plan_trials(const std::vector<std::string>& cell_ids, int trials) {
   for (Cell& cell : run_.manifest.cells) {
-    if (std::ranges::count(cell_ids, cell.id) > 0) cell.trials = std::max(trials, run_.planned(cell));
+    if (contains(cell_ids, cell.id)) cell.trials = std::max(trials, run_.planned(cell));
   }
   write_manifest();
 }

@@ -13,6 +13,7 @@
 #include "harness/trial/evidence.hpp"
 #include "harness/trial/memory_checks.hpp"
 #include "harness/trial/programs.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 
@@ -90,7 +91,7 @@ DriverSet::DriverSet(const std::vector<Driver>& drivers, Seconds hang_after, Per
     : hang_after_(hang_after), permissions_(permissions) {
   for (const auto& driver : drivers) list(driver);
   if (beside) {
-    const bool is_new = std::ranges::count(records_, beside->name, &DriverRecord::name) == 0;
+    const bool is_new = !contains(records_, beside->name, &DriverRecord::name);
     if (is_new) list(*beside);
     const DriverRecord& record = *std::ranges::find(records_, beside->name, &DriverRecord::name);
     if (record.devices.empty())
@@ -154,7 +155,7 @@ void DriverSet::find_gpus() {
 bool DriverSet::can_run(const Cell& cell) const {
   const auto driver = std::ranges::find(records_, cell.driver, &DriverRecord::name);
   return driver != records_.end() && std::ranges::all_of(cell.devices, [&](const std::string& id) {
-           return std::ranges::count(driver->devices, id, &Device::id) > 0;
+           return contains(driver->devices, id, &Device::id);
          });
 }
 
@@ -199,7 +200,7 @@ TrialResult DriverSet::run_trial(const Cell& cell, const Catalogue& catalogue, c
                      .permissions = permissions_};
   for (const auto& id : cell.devices) {
     config.devices.push_back({id, std::ranges::find(driver.devices, id, &Device::id)->model});
-    if (std::ranges::count(driver.gpus, id, &GpuFacts::id) > 0) config.monitored.push_back(id);
+    if (contains(driver.gpus, id, &GpuFacts::id)) config.monitored.push_back(id);
   }
 
   const std::string started = timestamp();

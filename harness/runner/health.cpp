@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/os/interrupts.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig {
 namespace {
@@ -80,7 +81,7 @@ bool Health::recovers(const Target& target) const {
 
 void Health::check_after(const Cell& cell) {
   for (auto& [target, state] : states_) {
-    const bool shared = std::ranges::count(cell.devices, target.second) > 0;
+    const bool shared = contains(cell.devices, target.second);
     if (shared && state == TargetState::healthy && !recovers(target)) state = TargetState::wedged;
   }
 }

@@ -7,6 +7,7 @@
 #include "harness/drivers/host.hpp"
 #include "harness/drivers/job_context.hpp"
 #include "harness/os/interrupts.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -69,7 +70,7 @@ PlanRunner::PlanRunner(RunWriter& writer, const DriverSet& driver_set, const Cat
   writer.add_sitting(std::move(sitting));
   for (const TrialResult& failure : driver_set.listing_failures()) {
     await_interrupt(failure.trial);
-    if (std::ranges::count(run.trials, failure.trial.id, &Trial::id) == 0) writer.add_trial(failure);
+    if (!contains(run.trials, failure.trial.id, &Trial::id)) writer.add_trial(failure);
   }
   for (const auto& trial : run.trials) {
     if (trial.outcome == Outcome::pass) health_.mark_working(trial);
@@ -93,8 +94,7 @@ void PlanRunner::take(const ScheduledTrial& scheduled, std::optional<Seconds> ti
 bool PlanRunner::finish_plan(const std::map<std::string, int>& made_elsewhere) {
   auto pending = trials_left(writer_->run(), *driver_set_);
   std::erase_if(pending, [&](const ScheduledTrial& scheduled) {
-    const auto made = made_elsewhere.find(scheduled.cell->id);
-    return made != made_elsewhere.end() && scheduled.trial < made->second;
+    return scheduled.trial < lookup_or(made_elsewhere, scheduled.cell->id);
   });
   for (const ScheduledTrial& scheduled : pending) health_.warm_up(*scheduled.cell);
 

@@ -65,8 +65,7 @@ std::string change_between(const DriverRecord& before, const DriverRecord& now) 
 
 void check_resumable(const Run& run, const DriverSet& driver_set, const Catalogue& catalogue) {
   const auto refuse = [&](const std::string& reason) {
-    throw UsageError(
-        fmt::format("cannot resume {}: {}; start a new run with another --out", run.path.string(), reason));
+    throw UsageError("cannot resume {}: {}; start a new run with another --out", run.path.string(), reason);
   };
   for (const auto& sitting : run.manifest.sittings) {
     if (sitting.host.name != this_host().name || sitting.host.cpu != this_host().cpu) {

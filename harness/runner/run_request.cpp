@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <random>
 #include <set>
 
@@ -16,6 +15,7 @@
 #include "harness/plan/validate.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/results/writer.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -55,7 +55,7 @@ void check_same_plan(const RunOptions& command, const Draft& draft, const Plan& 
             ? "repeat the command that made it"
             : fmt::format(R"("clrig run --resume --out {}" finishes it as it was planned)",
                           stored.path.string());
-    throw UsageError(fmt::format("cannot resume {} with other {}; {}", stored.path.string(), part, advice));
+    throw UsageError("cannot resume {} with other {}; {}", stored.path.string(), part, advice);
   };
   require((!command.what && command.sets.empty() && command.program.empty()) || asked.cases == plan.cases,
           "cases");
@@ -92,13 +92,11 @@ void check_folder(const RunOptions& command, const fs::path& folder, bool taken)
   if (command.resume && !command.out)
     throw UsageError("--resume needs --out, the folder of the run to finish");
   if (taken && !command.resume) {
-    throw UsageError(fmt::format("{} already holds a run; add --resume to finish it, or choose another --out",
-                                 folder.string()));
+    throw UsageError("{} already holds a run; add --resume to finish it, or choose another --out",
+                     folder.string());
   }
-  if (command.resume && !taken && !command.what) {
-    throw UsageError(
-        fmt::format("{} holds no run to resume; name a plan to start one there", folder.string()));
-  }
+  if (command.resume && !taken && !command.what)
+    throw UsageError("{} holds no run to resume; name a plan to start one there", folder.string());
 }
 
 }  // namespace
@@ -107,8 +105,8 @@ RunOptions with_plan_resolved(RunOptions options) {
   if (options.what || options.program.size() != 1 || !options.with.empty()) return options;
   const std::string word = options.program[0];
   std::error_code ignored;
-  if (std::ranges::count(registered_scenarios(), word, &Scenario::name) > 0 ||
-      std::ranges::count(shipped_plans(), word, &ShippedPlan::name) > 0 ||
+  if (contains(registered_scenarios(), word, &Scenario::name) ||
+      contains(shipped_plans(), word, &ShippedPlan::name) ||
       (fs::is_regular_file(word, ignored) &&
        (word.ends_with(".toml") || !can_access(word, Access::execute)))) {
     options.what = word;
@@ -121,7 +119,7 @@ void declare_rate_of(const Case& what, Manifest& manifest) {
   if (!what.command) return;
   const Metric rate = rate_metric_of(*what.command);
   manifest.rate_metrics[rate_key(what.axes)] = rate.name;
-  if (std::ranges::count(manifest.metrics, rate.name, &Metric::name) == 0) manifest.metrics.push_back(rate);
+  if (!contains(manifest.metrics, rate.name, &Metric::name)) manifest.metrics.push_back(rate);
 }
 
 Run new_run(const std::optional<std::string>& out, const Catalogue& catalogue, const char* purpose) {
@@ -143,8 +141,7 @@ RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, c
   Draft draft = command.what ? draft_for(*command.what, catalogue) : read_plan_file(default_plan());
   apply_flags(command, draft);
   const auto expect = [&](const std::string& name) {
-    if (purpose.elsewhere && std::ranges::count(known, name, &Driver::name) == 0)
-      known.push_back({name, Origin::system});
+    if (purpose.elsewhere && !contains(known, name, &Driver::name)) known.push_back({name, Origin::system});
   };
   for (const auto& driver : draft.drivers) expect(driver.value);
   Plan plan = validate(draft, catalogue, known);
@@ -161,8 +158,8 @@ RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, c
                      .has_trials = draft.trials.has_value()};
   auto& made_by = request.run.manifest.purpose;
   if (taken && made_by != purpose.command) {
-    throw UsageError(fmt::format(R"(cannot resume {}: it was made by "clrig {}"; repeat that command)",
-                                 folder.string(), made_by.value_or("run")));
+    throw UsageError(R"(cannot resume {}: it was made by "clrig {}"; repeat that command)", folder.string(),
+                     made_by.value_or("run"));
   }
   made_by = purpose.command;
   if (taken) check_same_plan(command, draft, plan, request.run);

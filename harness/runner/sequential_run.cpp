@@ -14,12 +14,13 @@
 #include "harness/runner/stored_side.hpp"
 #include "harness/runner/trial_text.hpp"
 #include "harness/trial/memory_checks.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
 
-TestedCell live_subject_of(const Cell& cell, const DriverRecord& driver) {
+TestedCell live_tested_cell(const Cell& cell, const DriverRecord& driver) {
   TestedCell subject{cell.what, {}, this_host().name};
   for (const auto& id : cell.devices) {
     const auto device = std::ranges::find(driver.devices, id, &Device::id);
@@ -42,12 +43,11 @@ bool is_chosen(const TestedCell& subject, const Plan& plan, const Run& side) {
 
 DriverOrRun version_named(const std::string& word, const char* flag) {
   const auto known = known_drivers();
-  const bool is_driver = std::ranges::count(known, word, &Driver::name) > 0;
+  const bool is_driver = contains(known, word, &Driver::name);
   if (is_driver && names_a_run(word)) {
-    throw UsageError(
-        fmt::format(R"({0}: "{1}" is both a driver and a run here; write ./{1} for the run, or go to )"
-                    "another folder for the driver",
-                    flag, word));
+    throw UsageError(R"({0}: "{1}" is both a driver and a run here; write ./{1} for the run, or go to )"
+                     "another folder for the driver",
+                     flag, word);
   }
   if (names_a_run(word) || word.find('/') != std::string::npos) return read_side(word, flag);
   return driver_named(known, word, flag).name;
@@ -74,8 +74,7 @@ SequentialRun::SequentialRun(const RunOptions& command, const char* purpose,
     : command_(with_plan_resolved(command)),
       versions_(std::move(versions)),
       callbacks_(std::move(callbacks)) {
-  if (!command_.what)
-    throw UsageError(fmt::format("{0} needs a plan or a scenario; see clrig {0} --help", purpose));
+  if (!command_.what) throw UsageError("{0} needs a plan or a scenario; see clrig {0} --help", purpose);
   if (command_.json && command_.dry_run) throw UsageError("--dry-run has no verdict to write as --json");
   if (budget) deadline_ = Clock::now() + ticks(*budget);
   command_.drivers.clear();
@@ -94,8 +93,7 @@ SequentialRun::SequentialRun(const RunOptions& command, const char* purpose,
 
 bool SequentialRun::asks_for(const Case& asked, const Case& stored) const {
   if (asked.scenario != stored.scenario) return false;
-  const auto normalize_axes = catalogue_.scenario(asked.scenario).normalize_axes;
-  const Axes axes = normalize_axes != nullptr ? normalize_axes(asked.axes) : asked.axes;
+  const Axes axes = catalogue_.scenario(asked.scenario).normalize_axes(asked.axes);
   if (command_.what != asked.scenario) return axes == stored.axes;
   if (asked.command &&
       (!stored.axes.contains(command_axis) || stored.axes.at(command_axis) != axes.at(command_axis)))
@@ -115,7 +113,7 @@ void SequentialRun::take_stored_subjects(const Plan& asked) {
       incomplete_runs_.push_back(fmt::format("{} is incomplete: {}.", side->path.string(), *shortfall));
     const std::vector<TestedCell> earlier = subjects_;
     for (const auto& cell : group_by_cell(side->cell_trials())) {
-      const TestedCell subject = subject_of(cell);
+      const TestedCell subject = tested_cell_of(cell);
       const bool wanted =
           std::ranges::any_of(asked.cases, [&](const Case& what) { return asks_for(what, subject.what); });
       if (wanted && is_chosen(subject, asked, *side) && !find_like(subject, earlier)) add_subject(subject);
@@ -139,10 +137,9 @@ void SequentialRun::adapt(Plan& plan) {
   if (command_.drivers.size() == versions_.size()) return;
   take_stored_subjects(plan);
   if (subjects_.empty()) {
-    throw UsageError(
-        fmt::format(R"(no stored run has a cell of "{}" with those axes and devices; name the plan or )"
-                    "scenario that it was made with",
-                    command_.what.value_or("")));
+    throw UsageError(R"(no stored run has a cell of "{}" with those axes and devices; name the plan or )"
+                     "scenario that it was made with",
+                     command_.what.value_or(""));
   }
   if (command_.drivers.empty()) {
     plan = {.trials = plan.trials, .hang_after_s = plan.hang_after_s};
@@ -170,7 +167,7 @@ void SequentialRun::make_live_cells() {
   if (command_.drivers.size() < versions_.size()) return;
   for (const Cell& cell : manifest.cells)
     add_subject(
-        live_subject_of(cell, *std::ranges::find(driver_set_->drivers(), cell.driver, &DriverRecord::name)));
+        live_tested_cell(cell, *std::ranges::find(driver_set_->drivers(), cell.driver, &DriverRecord::name)));
 }
 
 const Run& SequentialRun::run_of(std::size_t version) const {
@@ -184,7 +181,7 @@ TrialSource SequentialRun::live_trial_source(const DriverRecord& driver) {
   for (const Cell& cell : run().manifest.cells) {
     if (cell.driver != driver.name) continue;
     cells.push_back(&cell);
-    own.push_back(live_subject_of(cell, driver));
+    own.push_back(live_tested_cell(cell, driver));
   }
   const auto source = [this, &driver, cells, own](std::size_t subject,
                                                   int number) -> std::variant<Trial, std::string> {
@@ -280,9 +277,9 @@ void SequentialRun::check_metric(const BisectOptions& options) const {
   for (const Metric& metric : run().manifest.metrics) {
     if (metric.judged) judged.push_back(metric.name);
   }
-  if (std::ranges::count(judged, *options.metric) == 0)
-    throw UsageError(fmt::format(R"(--metric: "{}" is not judged; {})", *options.metric,
-                                 suggestion(*options.metric, judged)));
+  if (!contains(judged, *options.metric))
+    throw UsageError(R"(--metric: "{}" is not judged; {})", *options.metric,
+                     suggestion(*options.metric, judged));
 }
 
 Bisection SequentialRun::run_bisect(BisectOptions options) {

@@ -1,11 +1,10 @@
 #include "harness/runner/stored_side.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "harness/results/reader.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
@@ -47,20 +46,19 @@ Run read_side(const std::string& word, const char* flag) {
   const auto [folder, named] = folder_and_driver(word);
   Run run = read_run(folder);
   auto drivers = run.manifest.plan.drivers;
-  if (named && std::ranges::count(drivers, *named) == 0)
-    throw UsageError(
-        fmt::format(R"({}: {} has no driver "{}"; {})", flag, folder, *named, suggestion(*named, drivers)));
+  if (named && !contains(drivers, *named))
+    throw UsageError(R"({}: {} has no driver "{}"; {})", flag, folder, *named, suggestion(*named, drivers));
   // Drivers that were merely found may have had none of the chosen devices.
   if (drivers.size() > 1) std::erase_if(drivers, [&](const auto& driver) { return !run.has_cells(driver); });
   if (!named && drivers.size() != 1) {
-    throw UsageError(fmt::format("{0}: {1} has trials of {2}; write {1}@DRIVER, with one of: {3}", flag,
-                                 folder, counted(drivers.size(), "driver"), join(run.manifest.plan.drivers)));
+    throw UsageError("{0}: {1} has trials of {2}; write {1}@DRIVER, with one of: {3}", flag, folder,
+                     counted(drivers.size(), "driver"), join(run.manifest.plan.drivers));
   }
   keep_driver(named ? *named : drivers[0], run);
   return run;
 }
 
-TestedCell subject_of(const CellTrials& cell) {
+TestedCell tested_cell_of(const CellTrials& cell) {
   TestedCell subject{{cell.first().scenario, cell.first().axes}, {}, cell.first().host};
   for (const auto& device : cell.first().devices) subject.devices.push_back(device.name);
   return subject;
@@ -91,7 +89,7 @@ std::vector<Trial> incidents_of(const Run& run, const std::string& driver) {
 TrialSource stored_trial_source(const Run& side, const std::vector<TestedCell>& subjects) {
   const auto cells = group_by_cell(side.cell_trials());
   std::vector<TestedCell> own;
-  std::ranges::transform(cells, std::back_inserter(own), subject_of);
+  std::ranges::transform(cells, std::back_inserter(own), tested_cell_of);
   // Every stored cell is used, even one from another host or another device of the same model.
   std::vector<std::vector<const Trial*>> trials(subjects.size());
   for (std::size_t cell = 0; cell < cells.size(); ++cell) {

@@ -12,7 +12,7 @@ bool names_a_run(const std::string& word);
 // Reads the run with only that driver's records. Throws UsageError, which begins with `flag`.
 Run read_side(const std::string& word, const char* flag);
 
-TestedCell subject_of(const CellTrials& cell);
+TestedCell tested_cell_of(const CellTrials& cell);
 
 // Finds the cell with the same case on the same devices, whatever a driver calls their model. Failing that,
 // it finds the first with the same models.

@@ -35,7 +35,7 @@ void add_crash(const Failure& failure, std::vector<std::string>& parts) {
 }  // namespace
 
 std::string signature_of(Outcome outcome, const Failure& failure) {
-  // A fault that strikes steps at random would otherwise have one signature for each phase that has steps.
+  // A fault that occurs in steps at random would otherwise have one signature for each phase that has steps.
   const bool stepping = is_stepping(failure.phase);
   std::vector<std::string> parts{
       std::string(name_of(outcome)),

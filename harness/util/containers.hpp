@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +39,37 @@ auto map_to_vector(const auto& range, auto convert) {
   results.reserve(std::ranges::size(range));
   for (const auto& element : range) results.push_back(std::invoke(convert, element));
   return results;
+}
+
+template <class Item>
+std::vector<Item> filtered(const std::vector<Item>& items, auto is_wanted) {
+  std::vector<Item> wanted;
+  std::ranges::copy_if(items, std::back_inserter(wanted), is_wanted);
+  return wanted;
+}
+
+auto addresses_of(const auto& items) {
+  return map_to_vector(items, [](const auto& item) { return &item; });
+}
+
+void append_all(auto& items, const auto& more) {
+  items.insert(items.end(), more.begin(), more.end());
+}
+
+// The map's values, in the order of their keys.
+template <class Key, class Mapped>
+std::vector<Mapped> map_values(std::map<Key, Mapped> map) {
+  std::vector<Mapped> values;
+  values.reserve(map.size());
+  for (auto& entry : map) values.push_back(std::move(entry.second));
+  return values;
+}
+
+// The first item whose member has that value, or null.
+template <class Item>
+const Item* find_by(const std::vector<Item>& items, const auto& value, auto member) {
+  const auto found = std::ranges::find(items, value, member);
+  return found == items.end() ? nullptr : &*found;
 }
 
 // Adds a line unless it is there.

@@ -73,7 +73,7 @@ Count blames_an_equal(Random& random) {
 std::vector<Claim> sequential_claims() {
   std::vector<Claim> claims;
   const auto unfixed = [&](const std::string& how, const Sides& sides) {
-    claims.push_back({.what = fmt::format("`verify` calls an unfixed fault fixed: it strikes {:g}%{}",
+    claims.push_back({.what = fmt::format("`verify` calls an unfixed fault fixed: its rate is {:g}%{}",
                                           100 * sides.broken_rate, how),
                       .simulate = called_fixed(sides),
                       .at_most = 0.01,
@@ -91,10 +91,10 @@ std::vector<Claim> sequential_claims() {
          .at_most = 0.01,
          .weight = 4});
   }
-  claims.push_back({.what = "`verify` calls a fixed fault fixed: it struck 20%",
+  claims.push_back({.what = "`verify` calls a fixed fault fixed: its rate was 20%",
                     .simulate = called_fixed({0.2, 0}),
                     .at_least = 0.99});
-  claims.push_back({.what = "`bisect` names the wrong one of 8 versions: the fault strikes 20%",
+  claims.push_back({.what = "`bisect` names the wrong one of 8 versions: the fault has a rate of 20%",
                     .simulate = bisection_is(false),
                     .at_most = 0.01});
   claims.push_back(

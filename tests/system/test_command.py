@@ -300,7 +300,7 @@ def test_compute_mode_keeps_its_cells_when_no_program_is_given(rig):
     assert axes("lock-out", "--set=workload=stream") == axes("lock-out")
 
 
-def test_kill_restart_strikes_the_program(rig):
+def test_kill_restart_signals_the_program(rig):
     result = run(rig, JOB, scenario="kill-restart", at=["build", "kernel"], bystanders=1)
     assert {trial["observed"]["call"] for trial in result.trials} == {
         "clBuildProgram",

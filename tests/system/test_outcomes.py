@@ -171,7 +171,7 @@ def test_devices_reports_a_crash_and_lists_the_rest(rig):
     assert [(driver["outcome"], len(driver["devices"])) for driver in drivers] == [("crash", 0), ("pass", 1)]
 
 
-def test_a_fault_at_a_rate_strikes_some_processes_with_one_signature(rig):
+def test_a_fault_at_a_rate_occurs_in_some_processes_with_one_signature(rig):
     run = rig.contention(rig.add("flaky", "clCreateContext:crash:rate=0.5"), trials=8, processes=4, status=1)
     processes = [process for trial in run.trials for process in trial["processes"]]
     assert {(process["outcome"], process["signature"]) for process in processes} == {

@@ -308,7 +308,7 @@ class CommandWorkload : public Workload {
   std::unique_ptr<CapturedOutput> captured_;
   std::unique_ptr<Child> child_;
   Time launched_;
-  Timeline timeline_;
+  KernelTimeline timeline_;
   // An execution ended without the layer; verify() decides whether that is acceptable.
   bool ran_unobserved_ = false;
   // Each metric's sum and count.

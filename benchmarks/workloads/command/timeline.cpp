@@ -2,7 +2,7 @@
 
 namespace clrig::command {
 
-void Timeline::add(Time when, std::uint64_t enqueued, std::uint64_t completed) {
+void KernelTimeline::add(Time when, std::uint64_t enqueued, std::uint64_t completed) {
   constexpr std::size_t most_samples = 4096;
   if (samples_.size() >= 2 && samples_.back().when - samples_[samples_.size() - 2].when < spacing_)
     samples_.pop_back();
@@ -13,7 +13,7 @@ void Timeline::add(Time when, std::uint64_t enqueued, std::uint64_t completed) {
   samples_.resize(most_samples / 2);
 }
 
-Window Timeline::bulk_of(Window whole) const {
+Window KernelTimeline::bulk_of(Window whole) const {
   const std::uint64_t quarter = samples_.empty() ? 0 : samples_.back().completed / 4;
   if (quarter == 0) return whole;
   // A kernel ran at some time between its launch and when its end was seen, so this errs on the long side.

@@ -8,7 +8,7 @@
 namespace clrig::command {
 
 // Estimates when an execution ran its kernels, from samples of its kernel counts.
-class Timeline {
+class KernelTimeline {
  public:
   void add(Time when, std::uint64_t enqueued, std::uint64_t completed);
 

@@ -73,8 +73,8 @@ Launcher::Program Launcher::build(const Session& session, std::size_t channels) 
 
 // Each `band` rows or columns of the result share a span, whose ends are multiples of `alignment`. Their
 // weights take turns, with zeros where one does not reach.
-Launcher::Table Launcher::upload_table(Session& session, std::size_t from, std::size_t band,
-                                       std::size_t alignment) const {
+Launcher::WeightTable Launcher::upload_table(Session& session, std::size_t from, std::size_t band,
+                                             std::size_t alignment) const {
   const auto all = lanczos_taps(from, side_);
   std::vector<std::array<cl_uint, 2>> spans;
   std::size_t stride = 0;
@@ -110,8 +110,8 @@ std::size_t Launcher::result_bytes(const Shape& shape) const {
 void Launcher::launch(cl_command_queue queue, const Shape& shape, const Workspace& space,
                       std::vector<KernelLaunch>& commands) const {
   const auto& [kernels, group] = programs_.at(shape.channels);
-  const Table& down = down_.at(shape.height);
-  const Table& across = across_.at(shape.width);
+  const WeightTable& down = down_.at(shape.height);
+  const WeightTable& across = across_.at(shape.width);
   const auto pitch = static_cast<cl_uint>(pitch_of(shape) / sizeof(cl_uchar16));
   const auto height = static_cast<cl_uint>(shape.height);
   const auto side = static_cast<cl_uint>(side_);

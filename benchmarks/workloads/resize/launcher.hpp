@@ -49,7 +49,7 @@ class Launcher {
               std::vector<KernelLaunch>& commands) const;
 
  private:
-  struct Table {
+  struct WeightTable {
     Buffer spans;
     Buffer weights;
     cl_uint stride;
@@ -60,15 +60,15 @@ class Launcher {
   };
 
   [[nodiscard]] Program build(const Session& session, std::size_t channels) const;
-  [[nodiscard]] Table upload_table(Session& session, std::size_t from, std::size_t band,
-                                   std::size_t alignment) const;
+  [[nodiscard]] WeightTable upload_table(Session& session, std::size_t from, std::size_t band,
+                                         std::size_t alignment) const;
 
   std::size_t side_;
   Passes passes_;
   // By the number of channels, the height and the width.
   std::map<std::size_t, Program> programs_;
-  std::map<std::size_t, Table> down_;
-  std::map<std::size_t, Table> across_;
+  std::map<std::size_t, WeightTable> down_;
+  std::map<std::size_t, WeightTable> across_;
 };
 
 }  // namespace clrig::resize

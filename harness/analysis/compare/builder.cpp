@@ -7,7 +7,6 @@
 #include <set>
 
 #include "harness/analysis/compare/hosts.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -156,7 +155,7 @@ void ComparisonBuilder::explain_inconclusive(const TestedRow& entry, std::size_t
 void ComparisonBuilder::assign_verdicts(const std::vector<TestedRow>& family) {
   const double error_rate = analysis_.false_alarm_percent / 100;
   const auto p_values =
-      transformed(family, [](const TestedRow& entry) { return entry.test.p / entry.interim.share; });
+      map_to_vector(family, [](const TestedRow& entry) { return entry.test.p / entry.interim.share; });
   const auto passed = significant(p_values, error_rate);
   // Only noisy rows can show a gross change by chance, so only they share the error rate for that.
   const auto noisy = std::ranges::count_if(family, [](const TestedRow& entry) { return entry.test.noisy; });

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "harness/analysis/compare/builder.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/model/thresholds.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
@@ -74,7 +73,7 @@ CellPair without_known(CellPair pair, const Expectations& expectations) {
     return true;
   });
   std::erase_if(pair.baseline.trials, [&](const Trial* trial) {
-    return std::ranges::count(known, signature_in(*trial)) > 0 ||
+    return contains(known, signature_in(*trial)) ||
            (!expected_here.empty() && expected_here.contains(key(trial)));
   });
   return pair;

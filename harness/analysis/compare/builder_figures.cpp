@@ -7,7 +7,6 @@
 #include "harness/analysis/compare/builder.hpp"
 #include "harness/analysis/compare/clearance.hpp"
 #include "harness/analysis/compare/run_noise.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
 

@@ -9,7 +9,6 @@
 #include "harness/analysis/compare/clearance.hpp"
 #include "harness/analysis/compare/hosts.hpp"
 #include "harness/analysis/compare/run_noise.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
 
@@ -128,7 +127,7 @@ std::string reason_for(const std::vector<SlowerDevice>& slower_devices, const De
   return fmt::format(
       "the ratio shown is the typical node's, but the candidate {} on {} of {} devices (worst ratio {}): {}",
       claim, slower_devices.size(), found.device_logs.size(), figure(std::exp(furthest)),
-      hosts_of(transformed(slower_devices, &SlowerDevice::trial), 3));
+      hosts_of(map_to_vector(slower_devices, &SlowerDevice::trial), 3));
 }
 
 // The positions of the earlier runs that have the metric, and each one's level: the median of its trials,
@@ -188,7 +187,7 @@ void allow_for_earlier_runs(const CellPair& fleet, const Metric& metric, Shift& 
 Count unknown_failures(const CellTrials& cell, const std::vector<std::string>& known) {
   Count count{0, cell.count(Outcome::pass)};
   for (const auto& [signature, hits] : cell.signatures()) {
-    if (std::ranges::count(known, signature) == 0) count = {count.hits + hits, count.of + hits};
+    if (!contains(known, signature)) count = {count.hits + hits, count.of + hits};
   }
   return count;
 }

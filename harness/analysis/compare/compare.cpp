@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "harness/analysis/compare/builder.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -53,7 +52,7 @@ void add_environment_diffs(std::span<const Run> runs, const std::vector<CellPair
   for (const auto& [name, all] : by_candidate) {
     for (auto& found :
          environment_diffs_between({earlier, all.baseline.trials}, {runs.last(1), all.candidate.trials})) {
-      if (std::ranges::count(analysis.differences, found) > 0) continue;
+      if (contains(analysis.differences, found)) continue;
       analysis.notes.push_back(found.sentence());
       analysis.differences.push_back(std::move(found));
     }

@@ -9,8 +9,8 @@
 #include "harness/analysis/compare/hosts.hpp"
 #include "harness/model/environment_facts.hpp"
 #include "harness/model/inputs.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig {
 namespace {

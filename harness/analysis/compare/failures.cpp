@@ -7,7 +7,6 @@
 #include <map>
 
 #include "harness/analysis/compare/hosts.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
 
@@ -29,7 +28,7 @@ std::vector<std::string> remarks_on_rates(const CellTrials& cell) {
     ++failures_by_signature[trial->failure->signature];
     ++rounds;
   }
-  return transformed(failures_by_signature, [&](const auto& entry) {
+  return map_to_vector(failures_by_signature, [&](const auto& entry) {
     const auto& [signature, hits] = entry;
     const auto [low, high] = interval_of_rate({hits, rounds}, 0.95);
     return fmt::format("{} occurred {} in {}: once in {:.0f} (95% interval: {:.0f} to {:.0f}).", signature,

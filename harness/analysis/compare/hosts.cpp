@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "harness/analysis/compare/run_noise.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig {
 namespace {

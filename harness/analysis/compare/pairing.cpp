@@ -7,7 +7,6 @@
 #include <set>
 
 #include "harness/analysis/compare/hosts.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
@@ -258,17 +257,15 @@ std::string host_of(const CellTrials& cell, bool several) {
 }
 
 void require_driver(const std::vector<std::string>& drivers, const std::string& name) {
-  if (std::ranges::count(drivers, name) > 0) return;
-  throw UsageError(
-      fmt::format(R"(--baseline: the run has no driver "{}"; {})", name, suggestion(name, drivers)));
+  if (contains(drivers, name)) return;
+  throw UsageError(R"(--baseline: the run has no driver "{}"; {})", name, suggestion(name, drivers));
 }
 
 void pair_within(Runs run, const std::optional<std::string>& named, Pairing& pairing) {
   const auto drivers = drivers_in(run);
   if (named) require_driver(drivers, *named);
   if (drivers.size() < 2) {
-    throw UsageError(
-        fmt::format("{} has one driver; give another run to compare it with", run[0].path.string()));
+    throw UsageError("{} has one driver; give another run to compare it with", run[0].path.string());
   }
   const Side baseline = side_of({{run.data(), named.value_or(drivers[0])}});
   for (const auto& name : drivers) {
@@ -293,9 +290,8 @@ void pair_within(Runs run, const std::optional<std::string>& named, Pairing& pai
 // other lacks, those are one driver. Any other keeps its name, so that all its cells are reported missing.
 std::map<std::string, std::string> later_names(const Run& earlier, const Run& last) {
   const auto only_in = [](const Run& one, const Run& other) {
-    return filtered(one.manifest.plan.drivers, [&](const auto& name) {
-      return std::ranges::count(other.manifest.plan.drivers, name) == 0;
-    });
+    return filtered(one.manifest.plan.drivers,
+                    [&](const auto& name) { return !contains(other.manifest.plan.drivers, name); });
   };
   std::map<std::string, std::string> names;
   for (const auto& name : earlier.manifest.plan.drivers) names[name] = name;

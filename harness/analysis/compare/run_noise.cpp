@@ -7,8 +7,8 @@
 #include <numbers>
 #include <numeric>
 
-#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig {
 namespace {

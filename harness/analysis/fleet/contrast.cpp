@@ -5,8 +5,8 @@
 
 #include "harness/analysis/fleet/fleet_index.hpp"
 #include "harness/model/environment_facts.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig::fleet {
 namespace {
@@ -54,8 +54,7 @@ void add_contrast(const FleetDevice& unit, const std::vector<const FleetDevice*>
       const std::string& what = diff.what;
       // A variable that is different on every node, such as a job's own folder, explains nothing.
       const std::size_t count = ++votes[{what, what.starts_with(fact_name::variable) ? diff.baseline : ""}];
-      if (2 * count > reference_peers.size() &&
-          std::ranges::count(named.differences, what, &NodeDifference::what) == 0)
+      if (2 * count > reference_peers.size() && !contains(named.differences, what, &NodeDifference::what))
         named.differences.push_back({what, diff.candidate, diff.baseline});
     }
   }
@@ -69,7 +68,7 @@ void add_contrasts(const FleetIndex& fleet_index, FleetFindings& findings) {
     for (const FleetDevice& unit : peer_group.units) {
       const auto named = findings.named.find(unit.place);
       if (named != findings.named.end() &&
-          std::ranges::count(named->second.findings, peer_group.driver, &FleetFinding::driver) > 0)
+          contains(named->second.findings, peer_group.driver, &FleetFinding::driver))
         add_contrast(unit, reference_peers, fleet_index, named->second);
     }
   }

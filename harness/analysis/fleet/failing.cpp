@@ -5,7 +5,6 @@
 
 #include "harness/analysis/fleet/fleet_index.hpp"
 #include "harness/analysis/fleet/peer_ranking.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/model/thresholds.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
@@ -44,7 +43,7 @@ struct RecordSet {
     total.add(record);
   }
   [[nodiscard]] std::vector<std::string> signatures() const {
-    auto all = transformed(total.failures, [](const auto& entry) { return entry.first; });
+    auto all = map_to_vector(total.failures, [](const auto& entry) { return entry.first; });
     // With one signature, "any" is the same test again.
     if (all.size() == 2) all.erase(all.begin());
     return records.size() > 1 ? all : std::vector<std::string>{};

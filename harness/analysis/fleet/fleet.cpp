@@ -6,7 +6,6 @@
 #include <set>
 
 #include "harness/analysis/fleet/fleet_index.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -51,7 +50,7 @@ std::vector<Doubt> by_reason(const std::map<DevicePlace, std::string>& reasons,
     if (place != node && (reasons.contains(node) || findings.untested.contains(node))) continue;
     places[reason].push_back(device.empty() ? host : fmt::format("{} {}", host, device));
   }
-  return transformed(places, [](const auto& entry) { return Doubt{entry.first, entry.second}; });
+  return map_to_vector(places, [](const auto& entry) { return Doubt{entry.first, entry.second}; });
 }
 
 std::string summary_of_named(const FleetReport& view) {

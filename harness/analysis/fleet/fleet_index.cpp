@@ -6,7 +6,7 @@
 #include <ranges>
 #include <unordered_set>
 
-#include "harness/model/lists.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig::fleet {
 namespace {

@@ -5,8 +5,8 @@
 #include <functional>
 #include <numbers>
 
-#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig::fleet {
 namespace {
@@ -120,9 +120,9 @@ Rank rank_of(const DeviceSample& sample, double gap, const GapLimits& gap_limits
 }  // namespace
 
 PeerRanking ranking_of(const std::vector<DeviceSample>& samples, const OutlierThreshold& threshold) {
-  const auto medians = transformed(samples, [](const DeviceSample& one) { return median(one.scores); });
+  const auto medians = map_to_vector(samples, [](const DeviceSample& one) { return median(one.scores); });
   const auto sizes =
-      transformed(samples, [](const auto& one) { return static_cast<double>(one.scores.size()); });
+      map_to_vector(samples, [](const auto& one) { return static_cast<double>(one.scores.size()); });
   const double usual_size = median(sizes);
   const double noise = median_variance * square(trial_noise(samples));
   const ReferenceSet reference = find_reference(medians, noise / usual_size, threshold);

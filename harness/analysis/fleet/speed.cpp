@@ -6,7 +6,6 @@
 
 #include "harness/analysis/fleet/fleet_index.hpp"
 #include "harness/analysis/fleet/peer_ranking.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/model/thresholds.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
@@ -78,8 +77,7 @@ std::vector<SpeedSeries> series_in(const CaseResults& case_results, const Metric
       }
       DeviceSample& sample = series.samples.back();
       sample.scores.push_back(series.sign() * std::log(value->second));
-      if (series.sign() > 0 && std::ranges::count(trial->lower_bounds, metric.name) > 0)
-        sample.bounded = true;
+      if (series.sign() > 0 && contains(trial->lower_bounds, metric.name)) sample.bounded = true;
     }
   }
   return map_values(std::move(by_work));
@@ -200,7 +198,7 @@ Levels levels_for(const std::vector<MetricCases>& all_metrics, double error_rate
 // The user's margin, or the metric's tolerance at the devices' typical value, as a difference of scores.
 double margin_of(const SpeedSeries& series, double margin) {
   if (!series.metric.tolerance) return -std::log1p(-margin);
-  auto medians = transformed(series.samples, [](const DeviceSample& one) { return median(one.scores); });
+  auto medians = map_to_vector(series.samples, [](const DeviceSample& one) { return median(one.scores); });
   // Uses the best third, as the reference set does, so that bad devices do not widen the margin.
   std::ranges::sort(medians, std::greater{});
   const double wide = series.metric.margin_at(std::exp(series.sign() * medians[medians.size() / 3]), margin);
@@ -268,7 +266,7 @@ void judge(MetricCases& metric_cases, const Levels& levels, Progresses& progress
   for (SpeedSeries& series : metric_cases.cases)
     series.margin = margin_of(series, findings.options->margin_percent / 100);
   OutlierThreshold threshold{weight_of(metric_cases) * levels.overall,
-                             median(transformed(metric_cases.cases, &SpeedSeries::margin))};
+                             median(map_to_vector(metric_cases.cases, &SpeedSeries::margin))};
   if (!is_erratic(metric_cases.metric)) threshold.gross = std::log(gross_ratio);
   OutlierThreshold single = threshold;
   if (metric_cases.cases.size() > 1) {
@@ -278,7 +276,7 @@ void judge(MetricCases& metric_cases, const Levels& levels, Progresses& progress
   }
   auto by_device = judge_cases(metric_cases, single, progresses);
 
-  const auto pooled = transformed(by_device, [](const auto& entry) { return entry.second.pooled; });
+  const auto pooled = map_to_vector(by_device, [](const auto& entry) { return entry.second.pooled; });
   const PeerRanking ranking = ranking_of(pooled, threshold);
   SpeedGroup group{peer_group.model, peer_group.driver, metric_cases.metric, metric_cases.cases.size(),
                    100 * ranking.spread};

@@ -7,7 +7,6 @@
 
 #include "harness/model/environment_facts.hpp"
 #include "harness/model/inputs.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
@@ -19,8 +18,8 @@ namespace {
 std::chrono::sys_seconds time_of(const Trial& trial, const Run& run) {
   std::tm parts{};
   if (strptime(trial.started.c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr) {
-    throw UsageError(fmt::format(R"({}: trial {} started at "{}"; expected a time like 2026-01-05T09:30:00Z)",
-                                 run.path.string(), trial.id, trial.started));
+    throw UsageError(R"({}: trial {} started at "{}"; expected a time like 2026-01-05T09:30:00Z)",
+                     run.path.string(), trial.id, trial.started);
   }
   return std::chrono::sys_seconds(std::chrono::seconds(timegm(&parts)));
 }
@@ -76,7 +75,7 @@ RunEnvironment environment_of(const CellTrials& cell, const Run& run) {
 }
 
 SeriesCell series_cell_of(const Trial& trial) {
-  const auto models = transformed(trial.devices, [](const DeviceRecord& one) { return one.name.model; });
+  const auto models = map_to_vector(trial.devices, [](const DeviceRecord& one) { return one.name.model; });
   return {trial.scenario, trial.axes, join(models, " + ")};
 }
 
@@ -186,7 +185,7 @@ void RunArchive::add(const Run& run) {
 }
 
 std::vector<const RunSummary*> RunArchive::runs() const {
-  auto ordered = transformed(runs_, [](const auto& run) { return &run.second; });
+  auto ordered = map_to_vector(runs_, [](const auto& run) { return &run.second; });
   std::ranges::sort(ordered, {}, [](const RunSummary* run) { return std::tie(run->time, run->path); });
   return ordered;
 }

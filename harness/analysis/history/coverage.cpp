@@ -6,7 +6,6 @@
 
 #include "harness/analysis/compare/hosts.hpp"
 #include "harness/analysis/history/judging.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/model/thresholds.hpp"
 #include "harness/util/text.hpp"
 
@@ -45,7 +44,7 @@ void note_cells_that_never_ran(const std::vector<Series>& all, const RunSummary&
   for (const CellSample& sample : newest.samples) {
     const SeriesCell& cell = *sample.cell;
     if (sample.outcomes.trials == 0 && cell.scenario != outside_scenario &&
-        std::ranges::count(all, &cell, &Series::cell) == 0)
+        !contains(all, &cell, &Series::cell))
       add_once(titles, SeriesName{cell.scenario, cell.axes, cell.model}.title());
   }
   if (!titles.empty()) history.notes.push_back(fmt::format("No run could test {}.", some_of(titles, 3)));

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "harness/analysis/history/judging.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/model/thresholds.hpp"
 #include "harness/util/text.hpp"
 

@@ -5,7 +5,6 @@
 
 #include "harness/analysis/history/judging.hpp"
 #include "harness/analysis/history/segmentation.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::history {
@@ -33,7 +32,7 @@ Verdict verdict_on(const Move& move, const Scale& scale) {
 
 ChangePoint step_in(const Series& series, const Move& move, const Scale& scale) {
   const auto fill = [](Plateau& side, Points points) {
-    side.value = median(transformed(points, &SeriesPoint::value));
+    side.value = median(map_to_vector(points, &SeriesPoint::value));
     side.lower_bound = is_bounded(points);
   };
   ChangePoint change = change_in(series, move.window);
@@ -120,7 +119,7 @@ void add_moves(const Series& series, const TimeSeries& time_series, std::span<co
 
 void judge_figures(const Series& series, const AlphaBudget& alpha_budget, History& history) {
   const Scale scale{series.measure, history.margin_percent / 100};
-  const TimeSeries time_series{.values = transformed(series.points, &SeriesPoint::level),
+  const TimeSeries time_series{.values = map_to_vector(series.points, &SeriesPoint::level),
                                .upgrades = upgrades_in(series)};
   Segmentation segmentation = segmentation_of(time_series, alpha_budget, scale);
   const SeriesName name = name_in(series, series.points);

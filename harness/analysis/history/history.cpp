@@ -6,7 +6,6 @@
 #include <functional>
 
 #include "harness/analysis/history/judging.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/model/thresholds.hpp"
 #include "harness/util/text.hpp"
 
@@ -117,7 +116,7 @@ std::string SeriesName::title() const {
 HistoryVerdict History::verdict() const {
   if (open_regressions() > 0 || !wrong_results.empty()) return HistoryVerdict::worse;
   if (!skipped.empty() || !gaps.empty() || series.empty()) return HistoryVerdict::incomplete;
-  if (!cannot_tell.empty() || std::ranges::count(unconfirmed, Verdict::worse, &ChangePoint::verdict) > 0)
+  if (!cannot_tell.empty() || contains(unconfirmed, Verdict::worse, &ChangePoint::verdict))
     return HistoryVerdict::cannot_tell;
   return HistoryVerdict::cleared;
 }

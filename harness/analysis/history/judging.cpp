@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/model/environment_facts.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig::history {
 namespace {
@@ -101,8 +102,7 @@ RegressionStatus regression_status_of(const Series& series, std::size_t cut,
   if (back) {
     // A recovery on a replacement machine does not undo the regression.
     const Points since = part_of(series, *back, series.points.size());
-    if (series.role == Role::shared ||
-        std::ranges::count(since, series.points[cut].machine, &SeriesPoint::machine) > 0)
+    if (series.role == Role::shared || contains(since, series.points[cut].machine, &SeriesPoint::machine))
       return {};
     if (since.size() >= runs_to_end) return {.ended = true};
   }

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "harness/analysis/history/series.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/stats/statistics.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig::history {
 namespace {
@@ -100,9 +100,9 @@ std::vector<SeriesPoint> figures_of(CellTimeline line, const Measures& measures)
   const Levels levels = levels_of(line, measures);
   std::erase_if(line, [&](const TimelineEntry& entry) { return !levels.contains(entry.sample); });
   return points_of(line, [&](SeriesPoint& point, const CellTimeline& run) {
-    const auto figures = transformed(run, [&](const auto& entry) { return figure_in(entry, measures); });
-    point.value = median(transformed(figures, &Figure::median));
-    point.level = median(transformed(run, [&](const auto& entry) { return levels.at(entry.sample); }));
+    const auto figures = map_to_vector(run, [&](const auto& entry) { return figure_in(entry, measures); });
+    point.value = median(map_to_vector(figures, &Figure::median));
+    point.level = median(map_to_vector(run, [&](const auto& entry) { return levels.at(entry.sample); }));
     point.lower_bound = std::ranges::any_of(figures, &Figure::lower_bound);
   });
 }

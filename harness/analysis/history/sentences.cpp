@@ -44,7 +44,7 @@ std::string answer_of(const History& history) {
   if (history.series.empty()) return "Cannot tell, since the runs have no trials to judge.";
   if (!history.skipped.empty()) return "Cannot tell, since the runs that were skipped may hide a regression.";
   if (!history.gaps.empty()) return "Cannot tell, since the newest runs left something untested.";
-  if (std::ranges::count(history.unconfirmed, Verdict::worse, &ChangePoint::verdict) > 0)
+  if (contains(history.unconfirmed, Verdict::worse, &ChangePoint::verdict))
     return "The newest runs look worse, but there are too few to be sure. Add more runs.";
   if (!history.cannot_tell.empty())
     return "Cannot tell, since some cells could not be cleared. No regression was found.";

@@ -55,7 +55,7 @@ std::vector<Measures> measures_in(const CellTimeline& line, std::vector<std::str
   for (const TimelineEntry& entry : line) {
     for (const Figure& figure : entry.sample->figures) {
       const MeasuredQuantity& measure = *figure.measure;
-      const auto has_it = [&](const Measures& some) { return std::ranges::count(some, &measure) > 0; };
+      const auto has_it = [&](const Measures& some) { return contains(some, &measure); };
       if (std::ranges::any_of(all, has_it)) continue;
       const auto last = std::ranges::find(all.rbegin(), all.rend(), measure.metric,
                                           [](const Measures& some) { return some.back()->metric; });

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <set>
 
-#include "harness/model/lists.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig::history {
 namespace {
@@ -50,7 +50,7 @@ std::vector<StepTest> tests_for(std::size_t runs, const Places& upgrades, const 
       if (cut % stride == 0 && least_p(window) <= alpha_budget.scan) windows.insert(window);
     }
   }
-  auto tests = transformed(windows, [&](RunWindow window) {
+  auto tests = map_to_vector(windows, [&](RunWindow window) {
     return StepTest{window, alpha_budget.scan / real(windows.size()), true};
   });
   for (const std::size_t cut : upgrades) {

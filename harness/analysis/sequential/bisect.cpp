@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "harness/analysis/sequential/version_range.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {

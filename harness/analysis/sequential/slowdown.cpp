@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "harness/analysis/sequential/sequential_test.hpp"
-#include "harness/model/lists.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig {
 

@@ -10,7 +10,7 @@ constexpr int most_harness_errors = 3;
 }  // namespace
 
 std::string TestedCell::title() const {
-  return title_of(what, transformed(devices, &DeviceName::id));
+  return title_of(what, map_to_vector(devices, &DeviceName::id));
 }
 
 std::string Identity::label() const {

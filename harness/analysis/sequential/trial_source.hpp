@@ -7,8 +7,8 @@
 #include <variant>
 
 #include "harness/model/cells.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/model/plan.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig {
 

@@ -8,7 +8,6 @@
 
 #include "harness/analysis/sequential/sequential_test.hpp"
 #include "harness/model/inputs.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 

@@ -8,7 +8,6 @@
 #include <set>
 #include <utility>
 
-#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 

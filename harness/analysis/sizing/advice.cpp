@@ -7,7 +7,6 @@
 
 #include "harness/analysis/sizing/fit.hpp"
 #include "harness/analysis/sizing/scheduler_config.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"

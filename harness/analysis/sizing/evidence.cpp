@@ -7,7 +7,6 @@
 
 #include "harness/model/inputs.hpp"
 #include "harness/model/lead_in.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/protocol/arrivals.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/util/errors.hpp"
@@ -63,12 +62,12 @@ void check_conditions(std::span<const Run> runs, const std::vector<Condition>& w
       }
     }
     if (values.empty()) {
-      throw UsageError(fmt::format(R"(--where: no trial has "{}"; {})", condition.name,
-                                   suggestion(condition.name, {names.begin(), names.end()})));
+      throw UsageError(R"(--where: no trial has "{}"; {})", condition.name,
+                       suggestion(condition.name, {names.begin(), names.end()}));
     }
     if (!values.contains(condition.value)) {
-      throw UsageError(fmt::format(R"(--where: no trial has {} "{}"; {})", condition.name, condition.value,
-                                   suggestion(condition.value, {values.begin(), values.end()})));
+      throw UsageError(R"(--where: no trial has {} "{}"; {})", condition.name, condition.value,
+                       suggestion(condition.value, {values.begin(), values.end()}));
     }
   }
 }
@@ -141,9 +140,8 @@ void identify_job(const std::vector<EvidenceSource>& sweeps, SweepData& sweep_da
   std::vector<std::string> jobs;
   for (const EvidenceSource& source : sweeps) add_once(jobs, to_text(job_of(source.cell.first().axes)));
   if (jobs.size() > 1) {
-    throw UsageError(
-        fmt::format("a demand is for one job, and these runs have {}; choose with --where AXIS=VALUE:\n  {}",
-                    jobs.size(), join(jobs, "\n  ")));
+    throw UsageError("a demand is for one job, and these runs have {}; choose with --where AXIS=VALUE:\n  {}",
+                     jobs.size(), join(jobs, "\n  "));
   }
   Inputs known;
   for (const EvidenceSource& source : sweeps) {
@@ -155,10 +153,10 @@ void identify_job(const std::vector<EvidenceSource>& sweeps, SweepData& sweep_da
                                                                                   : "another command";
     if (difference) {
       throw UsageError(
-          fmt::format("in {}, {} ran with {} than {} in {}, so their steps are not the same work; "
-                      "size each alone, or choose with --where host=NAME",
-                      source.run->path.string(), trial.host, *difference, first.cell.first().host,
-                      first.run->path.string()));
+          "in {}, {} ran with {} than {} in {}, so their steps are not the same work; "
+          "size each alone, or choose with --where host=NAME",
+          source.run->path.string(), trial.host, *difference, first.cell.first().host,
+          first.run->path.string());
     }
     known.fill_from(own);
   }
@@ -212,8 +210,8 @@ void add_paced(const Trial& trial, const SetupPlace& place, CountEvidence& count
     p99_ms = std::max(p99_ms, find_in(metrics, "latency_p99_ms").value_or(0));
     arrivals = std::min(arrivals, find_in(metrics, "arrivals").value_or(0));
   }
-  const bool overloaded = trial.failure ? trial.failure->check == "overloaded"
-                                        : std::ranges::count(trial.lower_bounds, "latency_p99_ms") > 0;
+  const bool overloaded =
+      trial.failure ? trial.failure->check == "overloaded" : contains(trial.lower_bounds, "latency_p99_ms");
   if (overloaded) {
     paced.overloaded_at = std::min(paced.overloaded_at.value_or(load), served);
   } else if (trial.failure) {
@@ -273,7 +271,7 @@ void add_sweep(const EvidenceSource& source, SweepData& sweep_data) {
 Ceiling ceiling_in(const Trial& trial) {
   const Axes job = job_of(trial.axes);
   if (const auto held = find_in(trial.metrics, "max_processes"))
-    return {static_cast<int>(*held), std::ranges::count(trial.lower_bounds, "max_processes") > 0, job};
+    return {static_cast<int>(*held), contains(trial.lower_bounds, "max_processes"), job};
   return {processes_held(trial), false, job};
 }
 

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/model/lists.hpp"
 #include "harness/stats/queueing.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
@@ -37,17 +36,17 @@ Interval bounds_of(const std::vector<double>& values) {
 }
 
 double cautious_rate(const std::vector<SweepTrial>& samples) {
-  return bounds_of(transformed(samples, &SweepTrial::rate)).low;
+  return bounds_of(map_to_vector(samples, &SweepTrial::rate)).low;
 }
 
 // The worst of each figure over the places.
 Level level_of(int processes, const CountEvidence& count) {
   Level level{processes, HUGE_VAL};
   for (const auto& [place, samples] : count.flat_out) {
-    const auto tails = transformed(samples, &SweepTrial::p99_ms);
-    const auto stalls = transformed(samples, [](const SweepTrial& one) { return one.max_ms - one.p99_ms; });
-    level.steps_per_second =
-        std::min(level.steps_per_second, bounds_of(transformed(samples, &SweepTrial::steps_per_second)).low);
+    const auto tails = map_to_vector(samples, &SweepTrial::p99_ms);
+    const auto stalls = map_to_vector(samples, [](const SweepTrial& one) { return one.max_ms - one.p99_ms; });
+    level.steps_per_second = std::min(level.steps_per_second,
+                                      bounds_of(map_to_vector(samples, &SweepTrial::steps_per_second)).low);
     // Tails scatter so much that the bound from a few trials would be far beyond any that was seen.
     level.p99_ms = std::max(level.p99_ms, std::min(bounds_of(tails).high, std::ranges::max(tails)));
     level.stall_ms = std::max(level.stall_ms, median(stalls));
@@ -252,7 +251,7 @@ std::vector<SlowDevice> slow_devices_in(const Evidence& evidence) {
     std::vector<std::pair<double, const SetupPlace*>> rates;
     rates.reserve(count.flat_out.size());
     for (const auto& [place, samples] : count.flat_out)
-      rates.emplace_back(median(transformed(samples, &SweepTrial::rate)), &place);
+      rates.emplace_back(median(map_to_vector(samples, &SweepTrial::rate)), &place);
     std::ranges::sort(rates);
     for (const auto& [rate, place] : rates) {
       // The share is of the upper median, so that of two places the slower is compared with the faster.

@@ -7,7 +7,6 @@
 #include <set>
 #include <stdexcept>
 
-#include "harness/model/lists.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -97,7 +96,7 @@ std::string htcondor_sharing(const Ids& gpu_ids, int processes) {
     const auto alias = [&](const auto& id) {
       return fmt::format("share{}_{}", share, visible_name(id, gpu_ids));
     };
-    rows.push_back("  " + join(transformed(gpu_ids, alias)));
+    rows.push_back("  " + join(map_to_vector(gpu_ids, alias)));
   }
   const bool by_uuid = std::ranges::any_of(gpu_ids, is_uuid);
   return heading(gpu_ids, processes) +

@@ -7,7 +7,6 @@
 
 #include "harness/analysis/sizing/advice.hpp"
 #include "harness/analysis/sizing/fit.hpp"
-#include "harness/model/lists.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
@@ -22,7 +21,7 @@ void add_setup(const Setup& setup, const SweepData& sweep_data, const SizingRequ
   const Evidence& evidence = sweep_data.setups.at(setup);
   const auto fittings = fit_counts(evidence, request);
   if (fittings.empty()) return;
-  const auto counts = transformed(fittings, &Fitting::fit);
+  const auto counts = map_to_vector(fittings, &Fitting::fit);
   const Fit best = std::ranges::min(counts, {}, [](const Fit& fit) {
     return std::tuple(fit.devices_serving.value_or(INT64_MAX), fit.basis != FitBasis::confirmed,
                       fit.processes);
@@ -57,8 +56,8 @@ std::optional<double> price_of(const Setup& setup, const std::vector<Price>& pri
     const auto found =
         filtered(prices, [&](const Price& price) { return is_kind(price) == kind && applies(price, setup); });
     if (found.size() > 1) {
-      throw UsageError(fmt::format(R"(--price: both "{}" and "{}" match {}; give it one price)",
-                                   found[0].device, found[1].device, setup.device));
+      throw UsageError(R"(--price: both "{}" and "{}" match {}; give it one price)", found[0].device,
+                       found[1].device, setup.device);
     }
     if (!found.empty()) return found[0].per_hour;
   }
@@ -71,8 +70,8 @@ void check_prices(const std::vector<Price>& prices, const SweepData& sweep_data)
   for (const Price& price : prices) {
     const auto is_priced = [&](const auto& entry) { return applies(price, entry.first); };
     if (is_kind(price) || std::ranges::any_of(sweep_data.setups, is_priced)) continue;
-    throw UsageError(fmt::format(R"(--price: no device matches "{}"; use cpu, gpu or part of: {})",
-                                 price.device, join(models)));
+    throw UsageError(R"(--price: no device matches "{}"; use cpu, gpu or part of: {})", price.device,
+                     join(models));
   }
 }
 

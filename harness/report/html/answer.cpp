@@ -8,6 +8,7 @@
 #include "harness/analysis/sizing/sentences.hpp"
 #include "harness/report/html/points.hpp"
 #include "harness/report/html/sections.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::report {
@@ -202,7 +203,7 @@ void add_trial_sentence(const ReportInput& input, std::vector<Sentence>& sentenc
       sentences.insert(sentences.begin(), std::move(passing));
     return;
   }
-  const bool leads = std::ranges::count(sentences, Tone::bad, &Sentence::tone) == 0;
+  const bool leads = !contains(sentences, Tone::bad, &Sentence::tone);
   sentences.push_back({drivers.all_known ? Tone::inconclusive : Tone::bad,
                        (leads ? failures_with_count : failures_without_count)(drivers, input) +
                            (drivers.all_known ? "; all are known failures." : ".")});
@@ -347,10 +348,8 @@ Json answer_model(const Page& page) {
     drivers.insert(with_version(trial.driver.name, trial.driver.version));
   }
   const auto sentences = sentences_of(input);
-  Json headline = Json::array();
-  for (const Sentence& sentence : sentences) headline.push_back(sentence.text);
   return {{"tone", encode(sentences[0].tone)},
-          {"headline", headline},
+          {"headline", map_to_vector(sentences, &Sentence::text)},
           {"devices", in_prose(in_order(models), 6)},
           {"drivers", in_prose(in_order(drivers), 12)},
           {"cells", input.cells.size()},

@@ -5,6 +5,7 @@
 #include "harness/report/html/curves.hpp"
 #include "harness/report/html/sections.hpp"
 #include "harness/trial/scenario.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig::report {
 namespace {
@@ -135,10 +136,9 @@ Json cells_model(Page& page) {
       "cells", chosen.size(), input.cells.size(),
       "cells are in the tables and charts: first those that got worse, and then those that fail.",
       input.export_command());
-  Json cells = Json::array();
-  for (const ShownCell* shown : chosen)
-    cells.push_back(cell_model(*shown, marks[shown], priorities[shown->case_number], input));
-  return cells;
+  return map_to_vector(chosen, [&](const ShownCell* shown) {
+    return cell_model(*shown, marks[shown], priorities[shown->case_number], input);
+  });
 }
 
 }  // namespace clrig::report

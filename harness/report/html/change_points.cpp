@@ -8,6 +8,7 @@
 #include "harness/output/grouping.hpp"
 #include "harness/report/html/limits.hpp"
 #include "harness/report/html/points.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::report {
@@ -78,10 +79,8 @@ Point point_of(const Rows& rows, bool name_driver, const ReportInput& input) {
   // p99 latency goes last: it changes most, but is the least informative.
   std::ranges::stable_partition(by_metric,
                                 [](const Rows& some) { return some[0]->metric != "latency_p99_ms"; });
-  std::vector<std::string> changes;
-  changes.reserve(by_metric.size());
-  for (const Rows& some : by_metric)
-    changes.push_back(change_in(some, input.request.options.margin_percent / 100));
+  const double margin = input.request.options.margin_percent / 100;
+  const Words changes = map_to_vector(by_metric, [&](const Rows& some) { return change_in(some, margin); });
 
   const Comparison& top = *by_metric[0][0];
   const auto [baseline, candidate] = sides_of(top, input.request.runs.size());
@@ -119,10 +118,7 @@ std::vector<Point> points_where(const ReportInput& input, auto is_wanted) {
     const auto [found, is_new] = numbers.try_emplace(key, topics.size());
     (is_new ? topics.emplace_back() : topics[found->second]).push_back(row);
   }
-  std::vector<Point> points;
-  points.reserve(topics.size());
-  for (const Rows& topic : topics) points.push_back(point_of(topic, several, input));
-  return points;
+  return map_to_vector(topics, [&](const Rows& topic) { return point_of(topic, several, input); });
 }
 
 }  // namespace

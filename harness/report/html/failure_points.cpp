@@ -6,6 +6,7 @@
 #include "harness/output/grouping.hpp"
 #include "harness/report/html/limits.hpp"
 #include "harness/report/html/points.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::report {
@@ -90,10 +91,9 @@ Point point_of(const FailureTopic& topic, const ReportInput& input) {
   for (const auto& [driver, failures] : topic.drivers) {
     names.insert(failures.series);
     if (accounts.size() == most_listed) continue;
-    std::vector<std::string> verbs;
-    verbs.reserve(failures.outcomes.size());
-    for (const auto& [outcome, count] : failures.outcomes)
-      verbs.push_back(fmt::format("{} in {}", verb_for(outcome), grouped(count)));
+    const Words verbs = map_to_vector(failures.outcomes, [](const auto& one) {
+      return verb_for(one.first) + " in " + grouped(one.second);
+    });
     // Outside cells only failed checks are recorded, so there is no total to give.
     accounts.push_back(
         belongs_to_cell(example)
@@ -140,10 +140,7 @@ std::vector<Point> failure_points(const ReportInput& input) {
   }
   std::multimap<decltype(FailureTopic{}.rank()), const FailureTopic*> ranked;
   for (const auto& entry : topics) ranked.emplace(entry.second.rank(), &entry.second);
-  std::vector<Point> points;
-  points.reserve(ranked.size());
-  for (const auto& entry : ranked) points.push_back(point_of(*entry.second, input));
-  return points;
+  return map_to_vector(ranked, [&](const auto& entry) { return point_of(*entry.second, input); });
 }
 
 }  // namespace clrig::report

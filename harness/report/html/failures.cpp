@@ -2,6 +2,7 @@
 #include "harness/report/html/reproduce.hpp"
 #include "harness/report/html/sections.hpp"
 #include "harness/results/reader.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig::report {
 namespace {
@@ -58,9 +59,8 @@ Json failures_model(Page& page) {
   for (const ShownCell& shown : input.cells) {
     if (shown.cell.count(Outcome::pass) < shown.cell.trials.size()) failing[shown.run].push_back(&shown.cell);
   }
-  Json failures = Json::array();
-  for (const ShownFault* fault : chosen) failures.push_back(failure_model(*fault, failing[fault->run], page));
-  return failures;
+  return map_to_vector(chosen,
+                       [&](const auto* fault) { return failure_model(*fault, failing[fault->run], page); });
 }
 
 }  // namespace clrig::report

@@ -7,6 +7,7 @@
 #include "harness/report/html/points.hpp"
 #include "harness/report/html/sections.hpp"
 #include "harness/stats/statistics.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::report {
@@ -19,7 +20,7 @@ std::string day_of(const history::RunPosition& position) {
   return position.started.substr(0, position.started.find('T'));
 }
 
-std::string subject_of(const SeriesName& name, const Titles& titles) {
+std::string series_title(const SeriesName& name, const Titles& titles) {
   if (name.scenario == history::outside_scenario) return "listing devices, warm-ups and health checks";
   return titles.of(name.scenario, name.axes);
 }
@@ -40,7 +41,7 @@ Point point_of(const ChangePoint& change, const Titles& titles) {
                             : (side.lower_bound ? "at least " : "") + amount_text(side.value);
   };
   return {
-      fmt::format("{}: {} went from {} to {} on {}.", subject_of(change.name, titles),
+      fmt::format("{}: {} went from {} to {} on {}.", series_title(change.name, titles),
                   change.signature ? "the rate of " + *change.signature : metric_title(change.name.metric),
                   level(change.before), level(change.after), day_of(change.after.edge)),
       fmt::format("On {}, from run {}: {}.{}", place_of(change.name), change.after.edge.run,
@@ -51,7 +52,7 @@ Point point_of(const ChangePoint& change, const Titles& titles) {
 Point point_of(const history::Trend& trend, const Titles& titles) {
   const std::string first = history::text_of(trend.first.driver);
   const std::string last = history::text_of(trend.last.driver);
-  return {fmt::format("{}: {} drifted by {:+.1f}% from {} to {}.", subject_of(trend.name, titles),
+  return {fmt::format("{}: {} drifted by {:+.1f}% from {} to {}.", series_title(trend.name, titles),
                       metric_title(trend.name.metric), 100 * (trend.ratio - 1), day_of(trend.first),
                       day_of(trend.last)),
           fmt::format("On {}, over {}, under {}.", place_of(trend.name), many(trend.runs, "run"),
@@ -60,7 +61,7 @@ Point point_of(const history::Trend& trend, const Titles& titles) {
 }
 
 Point point_of(const history::FlakyCell& cell, const Titles& titles) {
-  return {fmt::format("{}: {} in {} of {}.", subject_of(cell.name, titles), cell.signature,
+  return {fmt::format("{}: {} in {} of {}.", series_title(cell.name, titles), cell.signature,
                       grouped(cell.failures), many(cell.trials, "trial")),
           fmt::format(
               "On {}, in {} of {}; last in {} under {}. The {}% interval of its rate is {:.3g}% to {:.3g}%.",
@@ -88,9 +89,7 @@ Json events_of(const history::History& past, const Titles& titles) {
   for (const auto& change : past.unconfirmed)
     add(change, fmt::format("{}, unconfirmed", name_of(change.verdict)), Tone::inconclusive);
   for (const auto& cell : past.flaky) add(cell, "flaky", Tone::inconclusive);
-  Json list = Json::array();
-  for (auto& entry : events) list.push_back(std::move(entry.second));
-  return list;
+  return map_to_vector(events, [](const auto& entry) { return entry.second; });
 }
 
 std::string key_of(const SeriesName& name) {
@@ -159,7 +158,7 @@ Json series_model(const ChartedSeries& chart, const Page& page) {
   for (const Metric& metric : newest.judged_metrics(name.axes)) {
     if (metric.name == name.metric) unit = metric.unit;
   }
-  Json model{{"title", subject_of(name, page.input.titles)},
+  Json model{{"title", series_title(name, page.input.titles)},
              {"device", place_of(name)},
              {"metric", measure != nullptr ? metric_title(name.metric) : "failures"},
              {"unit", unit},
@@ -188,9 +187,7 @@ Json series_model(const ChartedSeries& chart, const Page& page) {
 }  // namespace
 
 std::vector<Point> open_regressions(const history::History& past, const Titles& titles) {
-  std::vector<Point> points;
-  points.reserve(past.wrong_results.size());
-  for (const auto& cell : past.wrong_results) points.push_back(point_of(cell, titles));
+  auto points = map_to_vector(past.wrong_results, [&](const auto& cell) { return point_of(cell, titles); });
   for (const auto& change : past.change_points) {
     if (change.stands) points.push_back(point_of(change, titles));
   }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "harness/protocol/json.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig::report {
 
@@ -34,9 +35,7 @@ struct PageLimits {
 // The `most` items of lowest rank, in their own order.
 template <class Items, class Item = std::ranges::range_value_t<Items>>
 std::vector<const Item*> chosen_by(const Items& items, std::size_t most, auto rank_of) {
-  std::vector<const Item*> chosen;
-  chosen.reserve(items.size());
-  for (const Item& item : items) chosen.push_back(&item);
+  auto chosen = map_to_vector(items, [](const Item& item) { return &item; });
   if (chosen.size() <= most) return chosen;
   auto ranked = chosen;
   std::ranges::stable_sort(ranked, {}, [&](const Item* item) { return rank_of(*item); });

@@ -7,6 +7,7 @@
 #include "harness/report/html/sections.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/trial/scenario.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig::report {
 namespace {
@@ -106,9 +107,7 @@ Json square_model(const Square& square) {
   add_verdict(Verdict::same, "same");
   add("inconclusive", square.broken, share(square.broken, "harness error", "in error"));
   add("idle", idle, share(idle, "unsupported", "unsupported"));
-  std::vector<std::string> remarks;
-  remarks.reserve(square.failures.size() + 2);
-  for (const Outcome outcome : square.failures) remarks.emplace_back(name_of(outcome));
+  Words remarks = map_to_vector(square.failures, [](Outcome one) { return std::string(name_of(one)); });
   if (square.trials.hits < square.trials.of)
     remarks.push_back(
         fmt::format("in {} of {}", grouped(square.trials.hits), many(square.trials.of, "trial")));
@@ -148,9 +147,7 @@ void add_verdicts(const ReportInput& input, std::map<std::string, Grid>& grids) 
 
 // Orders the columns by run, and then as the plan has its drivers. If there are too many, keeps the newest.
 std::vector<GridColumn> columns_of(const Grid& grid, Page& page) {
-  std::vector<GridColumn> columns;
-  columns.reserve(grid.columns.size());
-  for (const auto& entry : grid.columns) columns.push_back(entry.second);
+  auto columns = map_to_vector(grid.columns, [](const auto& entry) { return entry.second; });
   std::ranges::stable_sort(columns, {}, [&](const GridColumn& column) {
     const auto& drivers = page.input.request.runs[column.run].manifest.plan.drivers;
     return std::pair(column.run, std::ranges::find(drivers, column.driver.name) - drivers.begin());
@@ -175,10 +172,8 @@ Json grid_model(const std::string& device, const Grid& grid, Page& page) {
   for (const auto* row : chosen) {
     const auto& [heading, by_series] = *row;
     Json squares = Json::array();
-    for (const GridColumn& column : columns) {
-      const auto square = by_series.find(column.series);
-      squares.push_back(square_model(square == by_series.end() ? Square{} : square->second));
-    }
+    for (const GridColumn& column : columns)
+      squares.push_back(square_model(lookup_or(by_series, column.series)));
     model["rows"].push_back({{"scenario", heading.first},
                              {"work", heading.second},
                              {"help", scenario_or_blank(heading.first).help},
@@ -206,9 +201,7 @@ Json overview_model(Page& page) {
   });
   page.omissions.add("overview", chosen.size(), grids.size(),
                      "device models are shown, with failures and regressions first.", input.export_command());
-  Json model = Json::array();
-  for (const auto* grid : chosen) model.push_back(grid_model(grid->first, grid->second, page));
-  return model;
+  return map_to_vector(chosen, [&](const auto* grid) { return grid_model(grid->first, grid->second, page); });
 }
 
 }  // namespace clrig::report

@@ -100,9 +100,9 @@ fs::path report_on(const Words& paths, report::ReportRequest request, const std:
     for (const auto& reason : search->unreadable) print_error("skipped: " + reason);
     const auto found = search->archive.runs();
     if (found.empty()) {
-      throw UsageError(fmt::format(
+      throw UsageError(
           "{} is not a run: expected a folder with a {} in it, or a folder of runs that have trials",
-          paths[0], manifest_file));
+          paths[0], manifest_file);
     }
     request.archive = &search->archive;
     request.folder = paths[0];

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <set>
 
 #include "harness/analysis/sizing/advice.hpp"
@@ -11,6 +10,7 @@
 #include "harness/process/process_set.hpp"
 #include "harness/report/html/titles.hpp"
 #include "harness/trial/trial_context.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::report {
@@ -52,7 +52,7 @@ const Trial* failure_before(const Trial& check, const Run& run) {
   const Trial* last = nullptr;
   for (const Trial* record : run.records()) {
     if (!is_failure(record->outcome) || record->scenario == health_scenario || record->host != check.host ||
-        std::ranges::count(record->devices, check.device, &DeviceRecord::name) == 0)
+        !contains(record->devices, check.device, &DeviceRecord::name))
       continue;
     if (record->started <= check.started && (last == nullptr || last->started <= record->started))
       last = record;

@@ -3,6 +3,7 @@
 
 #include "harness/report/html/sections.hpp"
 #include "harness/results/reader.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig::report {
 namespace {
@@ -28,10 +29,7 @@ std::vector<Sitting> typical_sittings(const Run& run) {
     Sitting& example = by_hosts.emplace(hosts.size(), *alike[0])->second;
     if (hosts.size() > 1) example.host.name += fmt::format(", and {} more like it", hosts.size() - 1);
   }
-  std::vector<Sitting> typical;
-  typical.reserve(by_hosts.size());
-  for (auto& entry : by_hosts) typical.push_back(std::move(entry.second));
-  return typical;
+  return map_to_vector(by_hosts, [](const auto& entry) { return entry.second; });
 }
 
 // How many of some things are listed, of how many.

@@ -9,6 +9,7 @@
 
 #include "harness/model/trial.hpp"
 #include "harness/trial/scenario.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::report {
@@ -16,20 +17,20 @@ namespace clrig::report {
 void Titles::add(const std::string& scenario, const Axes& axes) {
   const std::string work = work_in(axes);
   for (const auto& [axis, value] : axes) {
-    const bool is_work = std::ranges::count(work_axes, axis) > 0;
+    const bool is_work = contains(work_axes, axis);
     auto& seen = values_[{scenario, is_work ? "" : work, axis}];
     if (seen.size() < 2) seen.insert(value);
   }
 }
 
 bool Titles::belongs_in_title(const std::string& scenario, const Axes& axes, const std::string& axis) const {
-  const bool is_work = std::ranges::count(work_axes, axis) > 0;
+  const bool is_work = contains(work_axes, axis);
   if (axis == "workload" && axes.contains(command_axis)) return false;
   const Scenario& known = scenario_or_blank(scenario);
-  if (axis == command_axis || std::ranges::count(known.report.title_axes, axis) > 0) return true;
+  if (axis == command_axis || contains(known.report.title_axes, axis)) return true;
   const auto seen = values_.find({scenario, is_work ? "" : work_in(axes), axis});
   if (seen != values_.end() && seen->second.size() > 1) return true;
-  if (std::ranges::count(known.report.length_axes, axis) > 0) return false;
+  if (contains(known.report.length_axes, axis)) return false;
   const auto declared = std::ranges::find(known.axes, axis, &Axis::name);
   return declared != known.axes.end() && declared->standard != axes.at(axis);
 }
@@ -38,7 +39,7 @@ std::string Titles::settings(const std::string& scenario, const Axes& axes, cons
   std::vector<std::string> words;
   for (const auto& [axis, value] : axes) {
     if (omitted.contains(axis) || !belongs_in_title(scenario, axes, axis)) continue;
-    const bool leads = axis == command_axis || std::ranges::count(work_axes, axis) > 0;
+    const bool leads = axis == command_axis || contains(work_axes, axis);
     words.insert(leads ? words.begin() : words.end(), leads ? to_text(value) : axis + '=' + to_text(value));
   }
   return join(words);

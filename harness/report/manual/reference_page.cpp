@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "harness/report/manual/manual.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::manual {
@@ -41,10 +42,8 @@ void add_section(Document& out, const std::string& name, const std::string& help
 
 void add_scenario_section(Document& out, const Scenario& scenario) {
   add_section(out, scenario.name, scenario.help);
-  std::vector<RichText> claims;
-  claims.reserve(scenario.claims.size());
-  for (const Claim& claim : scenario.claims) claims.push_back(prose(claim_text(scenario, claim)));
-  out.list(claims);
+  out.list(
+      map_to_vector(scenario.claims, [&](const Claim& one) { return prose(claim_text(scenario, one)); }));
   out.table(axis_table(scenario.axes));
   out.table(metric_table(scenario.metrics));
 }
@@ -84,9 +83,8 @@ Document reference_page(const Contents& contents) {
   for (const Scenario& scenario : contents.catalogue.scenarios()) add_scenario_section(out, scenario);
   add_work_sections(out, "Workloads", contents.catalogue.workloads());
   add_work_sections(out, "Benchmarks", contents.catalogue.benchmarks());
-  std::vector<TermEntry> plans;
-  plans.reserve(contents.plans.size());
-  for (const ShippedPlan& plan : contents.plans) plans.push_back({plan.name, plan.help});
+  const auto plans =
+      map_to_vector(contents.plans, [](const auto& one) { return TermEntry{one.name, one.help}; });
   out.heading(2, "Plans");
   out.table(entry_table("Plan", plans));
   return out;
