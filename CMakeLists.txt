@@ -24,7 +24,7 @@ find_package(PkgConfig REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tomlplusplus 3.3 REQUIRED)
-pkg_check_modules(Dw REQUIRED IMPORTED_TARGET libdw)
+pkg_check_modules(Dw REQUIRED IMPORTED_TARGET libdw libelf)
 # Not FindOpenCL, which prefers the CUDA toolkit's loader. That one has no layers.
 pkg_check_modules(OpenCL REQUIRED IMPORTED_TARGET OpenCL)
 

@@ -65,7 +65,8 @@ add_subdirectory(workloads/magick)
 
 add_library(clrig-layer MODULE
   layers/context_limits.cpp layers/timed_signal.cpp layers/device_filter.cpp layers/emulate.cpp layers/layer.cpp
-  layers/observe.cpp layers/observe_devices.cpp layers/observe_user_program.cpp layers/observe_kernels.cpp
+  layers/observe.cpp layers/observe_activity.cpp
+  layers/observe_devices.cpp layers/observe_user_program.cpp layers/observe_kernels.cpp
   layers/sharing.cpp layers/silent_faults.cpp layers/context_locks.cpp)
 target_link_libraries(clrig-layer PRIVATE clrig_beside_driver ${CMAKE_DL_LIBS})
 target_link_options(clrig-layer PRIVATE

@@ -32,20 +32,22 @@ function(clrig_layer folder)
 
   target_link_libraries(${target} PUBLIC fmt::fmt)
   target_compile_definitions(${target} PUBLIC CLRIG_VERSION="${PROJECT_VERSION}")
-  # -Og compiles in a third less time than -Os. A precompiled header serves only one level, so the first layer with each
-  # level has one.
+  # -Og compiles in a third less time than -Os.
   set(level -Og)
   if(layer_OPTIMIZED)
     set(level -Os)
   endif()
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${level}>)
-  get_property(first GLOBAL PROPERTY CLRIG_FIRST_LAYER${level})
-  if(first)
-    clrig_precompile(${target} REUSE_FROM ${first})
-  else()
-    clrig_precompile(${target})
-    set_property(GLOBAL PROPERTY CLRIG_FIRST_LAYER${level} ${target})
+  # A precompiled header serves only one level.
+  set(headers clrig_headers${level})
+  if(NOT TARGET ${headers})
+    file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+    add_library(${headers} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+    target_link_libraries(${headers} PRIVATE clrig_options)
+    target_compile_options(${headers} PRIVATE $<$<CONFIG:Release>:${level}>)
+    clrig_precompile(${headers})
   endif()
+  clrig_precompile(${target} REUSE_FROM ${headers})
 endfunction()
 
 # Nothing refers to the file of a scenario or a subcommand, which registers itself, so those layers are linked whole.

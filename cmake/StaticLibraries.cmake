@@ -2,6 +2,7 @@
 # that lack them, and a driver that brings its own copy does not find ours loaded.
 
 find_library(CLRIG_MD NAMES libmd.a md REQUIRED)
+find_library(CLRIG_PUGIXML NAMES libpugixml.a pugixml REQUIRED)
 find_library(CLRIG_PCRE2 NAMES libpcre2-8.a pcre2-8 REQUIRED)
 
 find_path(CLRIG_JPEG_HEADERS jpeglib.h REQUIRED)

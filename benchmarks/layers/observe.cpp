@@ -144,6 +144,7 @@ void watch(cl_icd_dispatch& table, std::string_view name) {
 
 void observe(cl_icd_dispatch& table) {
   follow_kernels(table);
+  if (is_user_program()) follow_user_program(table);
   next_create_buffer = std::exchange(table.clCreateBuffer, create_buffer);
 #define CLRIG_WATCH(name) watch<&cl_icd_dispatch::name>(table, #name);
   CLRIG_OPENCL_CALLS(CLRIG_WATCH)

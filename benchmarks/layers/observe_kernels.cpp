@@ -74,7 +74,7 @@ void poll_queue(cl_command_queue queue) {
 }
 
 // `enqueue` makes the launch, and is given where to store its event.
-cl_int follow(const char* call, cl_command_queue queue, cl_event* wanted, auto enqueue) {
+cl_int follow(const char* call, cl_command_queue queue, cl_kernel kernel, cl_event* wanted, auto enqueue) {
   // Keeps the list short for a program that never waits.
   poll_queue(queue);
   cl_event event = nullptr;
@@ -82,7 +82,7 @@ cl_int follow(const char* call, cl_command_queue queue, cl_event* wanted, auto e
   if (wanted != nullptr) *wanted = event;
   DeviceCounts& counts = counts_of(queue);
   ++counts.kernels_enqueued;
-  if (is_user_program()) note_launch(queue);
+  if (is_user_program()) note_launch(queue, kernel);
   if (event == nullptr) return CL_SUCCESS;
 
   if (wanted != nullptr) below().clRetainEvent(event);
@@ -95,14 +95,14 @@ cl_int follow(const char* call, cl_command_queue queue, cl_event* wanted, auto e
 cl_int enqueue_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset,
                      const size_t* global, const size_t* local, cl_uint waits, const cl_event* wait_for,
                      cl_event* wanted) {
-  return follow("clEnqueueNDRangeKernel", queue, wanted, [&](cl_event* event) {
+  return follow("clEnqueueNDRangeKernel", queue, kernel, wanted, [&](cl_event* event) {
     return followed().enqueue_range(queue, kernel, dimensions, offset, global, local, waits, wait_for, event);
   });
 }
 
 cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint waits, const cl_event* wait_for,
                     cl_event* wanted) {
-  return follow("clEnqueueTask", queue, wanted, [&](cl_event* event) {
+  return follow("clEnqueueTask", queue, kernel, wanted, [&](cl_event* event) {
     return followed().enqueue_task(queue, kernel, waits, wait_for, event);
   });
 }

@@ -2,7 +2,9 @@
 // answer.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
+#include <string>
 #include <vector>
 
 #include "benchmarks/layers/dispatch.hpp"
@@ -23,12 +25,25 @@ inline std::vector<cl_device_id> devices_of(cl_platform_id platform) {
   return list_of<cl_device_id>(below().clGetDeviceIDs, platform, cl_device_type{CL_DEVICE_TYPE_ALL});
 }
 
-inline std::vector<cl_device_id> devices_of(cl_context context) {
+// For the calls whose arguments end in (size, value, size returned).
+template <class Item, class Function, class... Leading>
+std::vector<Item> array_of(Function function, Leading... leading) {
   std::size_t bytes = 0;
-  below().clGetContextInfo(context, CL_CONTEXT_DEVICES, 0, nullptr, &bytes);
-  std::vector<cl_device_id> devices(bytes / sizeof(cl_device_id));
-  below().clGetContextInfo(context, CL_CONTEXT_DEVICES, bytes, static_cast<void*>(devices.data()), nullptr);
-  return devices;
+  if (function(leading..., 0, nullptr, &bytes) != CL_SUCCESS) return {};
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): OpenCL's handles are pointers
+  std::vector<Item> items(bytes / sizeof(Item));
+  if (function(leading..., bytes, static_cast<void*>(items.data()), nullptr) != CL_SUCCESS) return {};
+  return items;
+}
+
+template <class Function, class... Leading>
+std::string text_of(Function function, Leading... leading) {
+  const auto letters = array_of<char>(function, leading...);
+  return {letters.begin(), std::ranges::find(letters, '\0')};
+}
+
+inline std::vector<cl_device_id> devices_of(cl_context context) {
+  return array_of<cl_device_id>(below().clGetContextInfo, context, cl_context_info{CL_CONTEXT_DEVICES});
 }
 
 // All the devices of its platform, itself among them.

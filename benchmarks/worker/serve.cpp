@@ -25,6 +25,7 @@ class OrderHandler {
           std::visit([this](const auto& held) { return Report(this->handle(held)); }, *order);
       const bool last = std::holds_alternative<Finished>(answer);
       progress().enter(last ? Phase::exit : Phase::ready);
+      if (last) progress_page().exits_with = 1 + EXIT_SUCCESS;
       harness_->send(answer);
       if (last) return;
       ++progress_page().orders_done;
@@ -82,6 +83,7 @@ class OrderHandler {
 
   void report_before_exit(Metrics metrics) {
     progress().enter(Phase::exit);
+    progress_page().exits_with = 1 + EXIT_SUCCESS;
     harness_->send(Probed{std::move(metrics)});
     harness_->send(Finished{});
   }
@@ -123,6 +125,7 @@ void serve(const fs::path& socket) {
   try {
     OrderHandler(harness).serve();
   } catch (const std::exception& error) {
+    progress_page().exits_with = 1 + EXIT_FAILURE;
     harness.send(failure_report(error));
     // Skips the exit handlers of a driver that has already failed.
     std::fflush(nullptr);

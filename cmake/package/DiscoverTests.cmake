@@ -54,8 +54,14 @@ endfunction()
 # Generous, since clrig's own watchdog gives the better account of a hang, after 100 s if it uses CPU.
 function(_clrig_timeout_of case trials budget result)
   string(JSON estimate GET "${case}" estimate_s)
-  string(REGEX MATCH "^[0-9]+" estimate "${estimate}")
   string(JSON drivers LENGTH "${case}" drivers)
+  if(estimate STREQUAL "")
+    # The user's program has no estimate, and each execution may take its whole time limit.
+    string(JSON limit GET "${case}" command time_limit_s)
+    string(REGEX MATCH "^[0-9]+" limit "${limit}")
+    math(EXPR estimate "${limit} * ${trials} * ${drivers} / 10")
+  endif()
+  string(REGEX MATCH "^[0-9]+" estimate "${estimate}")
   if(NOT budget)
     # The trials that clrig adds by itself take 10 minutes at most, or twice as long as the first ones.
     set(budget 600)

@@ -74,6 +74,14 @@ struct Bundle {
   }
   [[nodiscard]] const char* unit() const { return occurs_at_start() ? "sitting" : "trial"; }
 
+  // Keeps only the first of a suite's failed tests, since a bundle must stay small.
+  void set_example(Trial trial) {
+    constexpr std::size_t most_tests = 100;
+    std::erase_if(trial.tests, [](const TestRecord& test) { return test.outcome != TestOutcome::fail; });
+    trial.tests.resize(std::min(trial.tests.size(), most_tests));
+    example = std::move(trial);
+  }
+
   static void fields(auto& self, auto&& field) {
     field("format", self.format);
     field("signature", self.signature);

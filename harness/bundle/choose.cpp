@@ -48,7 +48,8 @@ Records records_with_fault(const Run& run, const std::string& start,
 
   if (all.contains(start)) return all.at(start);
   auto fitting = all;
-  std::erase_if(fitting, [&](const auto& fault) { return !fault.first.starts_with(start); });
+  std::erase_if(fitting,
+                [&](const auto& fault) { return !has_signature_starting(*fault.second.front(), start); });
   if (fitting.size() == 1) return fitting.begin()->second;
 
   std::string message = fitting.empty() ? fmt::format(R"(no fault in {} begins with "{}")", place, start)
@@ -237,7 +238,7 @@ BundleContents choose_fault(const Run& run, const std::string& start,
   Bundle& bundle = contents.bundle;
   bundle.signature = records[0]->failure.value_or(Failure{}).signature;
   const Trial& example = smallest(records, cells, bundle.signature, catalogue);
-  bundle.example = example;
+  bundle.set_example(example);
   add_host_and_driver(run, bundle);
 
   const Trial* source = belongs_to_cell(example) ? &example : nullptr;

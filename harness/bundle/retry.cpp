@@ -7,6 +7,8 @@
 
 #include "harness/bundle/replay_setup.hpp"
 #include "harness/drivers/discovery.hpp"
+#include "harness/model/test_results.hpp"
+#include "harness/protocol/user_program.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
@@ -27,9 +29,46 @@ Trial listing_in(const Run& run) {
   return {.outcome = driver.outcome, .failure = driver.failure};
 }
 
-void note_failure(const Trial& record, ReplayCounts& tally) {
-  if (is_failure(record.outcome) && record.failure) add_once(tally.signatures, signature_in(record));
+bool has_fault_of(const Bundle& bundle, const Trial& trial) {
+  if (!is_failure(trial.outcome) || !trial.failure) return false;
+  const Failure& here = *trial.failure;
+  const Failure theirs = bundle.example.failure.value_or(Failure{});
+  const auto fails_here = [&](const TestRecord& test) {
+    const TestRecord* same = find_by(trial.tests, test.name, &TestRecord::name);
+    return same != nullptr && same->outcome == TestOutcome::fail;
+  };
+  if (here.signature == bundle.signature)
+    return !has_only_failed_tests(trial) || std::ranges::all_of(bundle.example.tests, fails_here);
+  // One of the two may have no stack.
+  if (here.signature_without_stack == bundle.signature || theirs.signature_without_stack == here.signature)
+    return true;
+  // Bundles of the first release call a program's own bad status a crash.
+  return bundle.example.outcome == Outcome::crash && !theirs.call && !theirs.signal &&
+         here.check == exit_status_check && here.exit_status == theirs.exit_status &&
+         (here.phase == Phase::start) == (theirs.phase == Phase::start);
+}
+
+// An interpreter, a shell or a test runner starts even if the sender's program is not here.
+std::optional<std::string> missing_program(const Bundle& bundle, const Trial& trial) {
+  if (!trial.axes.contains(command_axis) || !is_failure(trial.outcome) || trial.outcome == Outcome::hang ||
+      !trial.failure || trial.failure->phase != Phase::start || trial.failure->signal ||
+      has_fault_of(bundle, trial))
+    return std::nullopt;
+  return fmt::format(
+      "the program, or a file that it needs, seems to be missing here: {}. A bundle does not hold the "
+      "program, so get "
+      "it from the sender",
+      join(split(trial.failure->message, '\n'), "; "));
+}
+
+void note_failure(const Bundle& bundle, const Trial& record, ReplayCounts& tally) {
   tally.emulated = tally.emulated || record.emulated;
+  if (has_fault_of(bundle, record)) {
+    add_once(tally.signatures, bundle.signature);
+  } else if (is_failure(record.outcome) && !missing_program(bundle, record)) {
+    add_once(tally.signatures,
+             signature_in(record) + (has_only_failed_tests(record) ? " (other tests)" : ""));
+  }
 }
 
 // A ceiling trial passes if the device refuses a process early, but then it never reached the fault.
@@ -46,6 +85,7 @@ std::optional<std::string> lower_ceiling(const Trial& trial, const Trial& exampl
 
 void count(const Bundle& bundle, const Trial& trial, ReplayCounts& tally) {
   tally.obstacle = obstacle_in(trial);
+  if (!tally.obstacle) tally.obstacle = missing_program(bundle, trial);
   if (!tally.obstacle) tally.obstacle = lower_ceiling(trial, bundle.example);
   if (tally.obstacle) return;
   ++tally.tries;
@@ -62,9 +102,9 @@ void try_once(const Bundle& bundle, const Run& run, PlanRunner& runner, ReplayCo
   } else {
     tally.obstacle = "the device stopped working";
   }
-  for (const Trial* record : run.records()) note_failure(*record, tally);
+  for (const Trial* record : run.records()) note_failure(bundle, *record, tally);
   // The journal has only the first failure to list devices.
-  note_failure(listing_in(run), tally);
+  note_failure(bundle, listing_in(run), tally);
 }
 
 // A warm-up may fail in every sitting while the trials pass.
@@ -196,7 +236,7 @@ std::optional<bool> Rerunner::occurs(const Case& what) {
   if (trial_result.trial.outcome == Outcome::pass) return false;
   health_.check_after(cell);
   wedged_ = health_.is_wedged(cell);
-  if (trial_result.trial.failure.value_or(Failure{}).signature != bundle_->signature) return false;
+  if (!has_fault_of(*bundle_, trial_result.trial)) return false;
   examples_[cell.what.axes] = std::move(trial_result);
   return true;
 }

@@ -301,7 +301,7 @@ void try_smaller(BundleContents& contents, const Catalogue& catalogue, Seconds b
   bundle.shrunk = true;
   bundle.what = shrunk.what;
   bundle.rate = shrunk.rate;
-  bundle.example = example.trial;
+  bundle.set_example(example.trial);
   bundle.clrig_version = CLRIG_VERSION;
   bundle.host = this_host();
   bundle.driver = rerunner->driver();

@@ -1,6 +1,7 @@
 // `clrig verify` and `clrig bisect`.
 #include "harness/cli/flags.hpp"
 #include "harness/cli/run.hpp"
+#include "harness/drivers/discovery.hpp"
 #include "harness/os/files.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/report/dry_run.hpp"
@@ -16,7 +17,8 @@ namespace {
 
 struct VerifyCommand : RunOptions {
   std::string broken;
-  std::string fixed;
+  Flag fixed;
+  Words variables;
   Flag signature;
   Flag max_rate;
 };
@@ -26,6 +28,8 @@ struct BisectCommand : RunOptions {
   Flag signature;
   Flag metric;
 };
+
+constexpr const char* test_help = "Judge only this test of a suite that is run with junit=PATH";
 
 // Stores the verdict, writes the report and prints the result. Throws if nothing could run.
 void publish(const RunOptions& command, const SequentialRun& sequential, Document out) {
@@ -42,10 +46,15 @@ Exit execute(const VerifyCommand& command) {
   VerifyOptions options{.signature = command.signature.value_or(""),
                         .expectations = read_expectations(command.expect)};
   if (const auto percent = percent_of(command.max_rate, "--max-rate")) options.max_rate = *percent / 100;
-  std::vector versions{version_named(command.broken, "--broken"), version_named(command.fixed, "--fixed")};
-  if (command.broken == command.fixed) {
-    throw UsageError("--broken and --fixed are both " + command.broken +
-                     "; if that driver was upgraded in place, give a run from before as --broken");
+  if (!command.fixed && command.variables.empty())
+    throw UsageError("verify needs --fixed, or a work-around in --env");
+  std::vector versions{version_named(command.broken, "--broken")};
+  for (const auto& candidate : with_variables(command.fixed.value_or(command.broken), command.variables)) {
+    if (candidate == command.broken) {
+      throw UsageError("--broken and --fixed are both " + command.broken +
+                       "; if that driver was upgraded in place, give a run from before as --broken");
+    }
+    versions.push_back(version_named(candidate, "--fixed"));
   }
   SequentialRun sequential(command, "verify", std::move(versions), budget_of(command.budget),
                            terminal_callbacks());
@@ -83,6 +92,10 @@ void add_verify_options(const Parser& parser, VerifyCommand& command) {
       "--broken", "DRIVER|RUN", command.broken,
       "The driver or stored run that has the fault. For a run with several drivers, write RUN@DRIVER");
   parser.option("--fixed", "DRIVER|RUN", command.fixed, "The driver or stored run that is said to fix it");
+  parser.option("--env", "NAME=V1,V2", command.variables,
+                "Set this variable for the fixed driver, which by default is the broken one; values are "
+                "tried until one fixes the fault");
+  parser.option("--test", "NAME", command.test, test_help);
   parser.option("--signature", "S", command.signature,
                 "The fault, or the start of its signature (default: all that are found)");
   parser.option("--max-rate", "PERCENT", command.max_rate,
@@ -103,6 +116,7 @@ void add_bisect_options(const Parser& parser, BisectCommand& command) {
               "Stored runs to search instead, oldest first; RUN@DRIVER picks a driver");
   parser.option("--signature", "S", command.signature,
                 "Look for the failure whose signature is or starts with this");
+  parser.option("--test", "NAME", command.test, test_help);
   parser.option("--metric", "NAME", command.metric, "Look for a regression in this metric");
   parser.option("--trials", "N", command.trials,
                 "Trials of a cell each time that a version is tested (default 10)");

@@ -18,7 +18,9 @@ struct CaseGroup {
 };
 
 Seconds estimate_of(const Case& what, const Catalogue& catalogue) {
-  return catalogue.scenario(what.scenario).estimate(what.axes);
+  // Nothing is known of the time that a user's program takes, but that it may use all of its limit.
+  const Seconds program(what.command ? what.command->time_limit_s / time_factor : 0);
+  return catalogue.scenario(what.scenario).estimate(what.axes) + program;
 }
 
 // Groups the cases that must share a job: a sweep of `processes` makes a curve only on one device.

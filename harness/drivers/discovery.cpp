@@ -7,6 +7,7 @@
 
 #include "harness/drivers/libraries.hpp"
 #include "harness/drivers/registry.hpp"
+#include "harness/masking/secrets.hpp"
 #include "harness/os/environment.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
@@ -97,11 +98,41 @@ bool is_offered_by_variables(const Driver& driver) {
          std::ranges::none_of(icd_files_in(default_vendors), is_found_without);
 }
 
-const Driver& driver_named(const std::vector<Driver>& known, const std::string& name,
-                           const std::string& place) {
-  const auto found = std::ranges::find(known, name, &Driver::name);
-  if (found != known.end()) return *found;
-  throw UsageError(R"({}: no driver "{}"; {})", place, name, suggestion(name, names_in(known)));
+Driver driver_named(const std::vector<Driver>& known, const std::string& name, const std::string& place) {
+  if (const Driver* found = find_by(known, name, &Driver::name)) return *found;
+  const auto equals = name.rfind('=');
+  const auto plus = name.rfind('+', equals);
+  if (equals == std::string::npos || plus == std::string::npos)
+    throw UsageError(R"({}: no driver "{}"; {})", place, name, suggestion(name, names_in(known)));
+  Driver driver = driver_named(known, name.substr(0, plus), place);
+  const auto value_start = name.find('=', plus) + 1;
+  const Environment added{{name.substr(plus + 1, value_start - plus - 2), name.substr(value_start)}};
+  check_driver({.name = "driver", .env = added}, place);
+  if (masking::masked_variables(added) != added) {
+    throw UsageError(
+        R"({}: {} holds a secret, which must not be part of a driver's name; use "clrig drivers add --env")",
+        place, added.begin()->first);
+  }
+  driver.name = name;
+  driver.env.insert_or_assign(added.begin()->first, added.begin()->second);
+  return driver;
+}
+
+std::vector<std::string> with_variables(const std::string& driver, const std::vector<std::string>& sweeps) {
+  std::vector<std::string> names{driver};
+  for (const std::string& sweep : sweeps) {
+    const auto equals = sweep.find('=');
+    if (equals == 0 || equals == std::string::npos)
+      throw UsageError("--env {}: expected NAME=VALUE, or NAME=V1,V2 to try several values",
+                       masking::masked(sweep));
+    std::vector<std::string> longer;
+    for (const auto& name : names) {
+      for (const auto& value : split(sweep.substr(equals + 1), ','))
+        add_once(longer, fmt::format("{}+{}={}", name, sweep.substr(0, equals), value));
+    }
+    names = std::move(longer);
+  }
+  return names;
 }
 
 }  // namespace clrig

@@ -12,8 +12,11 @@ namespace clrig {
 std::vector<Driver> known_drivers();
 
 // Throws UsageError, which begins with `place`.
-const Driver& driver_named(const std::vector<Driver>& known, const std::string& name,
-                           const std::string& place);
+// "pocl+NAME=VALUE" is the driver pocl with that variable added.
+Driver driver_named(const std::vector<Driver>& known, const std::string& name, const std::string& place);
+// The names of a driver with each combination of values from sweeps of the form NAME=V1,V2. Throws
+// UsageError.
+std::vector<std::string> with_variables(const std::string& driver, const std::vector<std::string>& sweeps);
 
 // Whether it is a system driver that the loader finds only because of some variable in clrig's environment.
 bool is_offered_by_variables(const Driver& driver);

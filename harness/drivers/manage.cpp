@@ -48,6 +48,8 @@ Driver install_driver(const std::string& spec, const std::function<void(const st
 }
 
 Driver remove_driver(const std::string& name) {
+  if (contains(name, "="))
+    throw UsageError("drivers remove: {} is not stored, so there is nothing to remove", name);
   Driver driver = driver_named(known_drivers(), name, "drivers remove");
   if (driver.origin == Origin::system) {
     throw UsageError(R"("{}" is the system's driver, from {}; only added drivers can be removed)",

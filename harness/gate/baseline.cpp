@@ -4,6 +4,7 @@
 #include <ranges>
 #include <set>
 
+#include "harness/model/stack_signatures.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/util/containers.hpp"
 #include "harness/util/text.hpp"
@@ -153,6 +154,7 @@ Analysis Baseline::judge(const Run& run, CompareOptions options) const {
   options.level_runs = std::min(options.level_runs, (keep_ + 1) / 2);
   std::vector<Run> runs = runs_;
   runs.push_back(run);
+  share_stack_signatures(runs);
   return compare(runs, options);
 }
 

@@ -45,6 +45,10 @@ bool belongs_to_cell(const Trial& record) {
          record.scenario != health_scenario;
 }
 
+bool has_signature_starting(const Trial& trial, const std::string& start) {
+  return is_failure(trial.outcome) && trial.failure && trial.failure->has_signature_starting(start);
+}
+
 bool was_cut_short(const Trial& trial) {
   return contains(trial.lower_bounds, "max_processes") &&
          (!trial.observed || trial.observed->resource != "limit");

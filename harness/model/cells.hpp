@@ -13,6 +13,7 @@ namespace clrig {
 bool belongs_to_cell(const Trial& record);
 // The failure's signature, or empty if the trial did not fail.
 std::string signature_in(const Trial& trial);
+bool has_signature_starting(const Trial& trial, const std::string& start);
 // Whether the host ran out of resources before the trial reached the limit that it was asked to test. Such a
 // pass is no evidence that a fault is gone.
 bool was_cut_short(const Trial& trial);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "harness/model/test_results.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -37,10 +38,35 @@ bool covers(const Expectation& expectation, const Trial& trial, Letters names = 
          std::ranges::all_of(expectation.axes, has_value);
 }
 
-bool foresees(const Expectation& expectation, const Trial& trial, Letters names = Letters::exact) {
-  return is_failure(trial.outcome) &&
-         matches(expectation.signature, signature_in(trial), Letters::any_case) &&
+bool foresees_test(const Expectation& expectation, const Trial& trial, const std::string& test,
+                   Letters names = Letters::exact) {
+  return matches(expectation.test, test, names) &&
+         matches(expectation.signature,
+                 fmt::format("{}:{}", name_of(Outcome::wrong_result), failed_tests_check),
+                 Letters::any_case) &&
          covers(expectation, trial, names);
+}
+
+bool foresees(const Expectation& expectation, const Trial& trial, Letters names = Letters::exact) {
+  if (!is_failure(trial.outcome) || !trial.failure) return false;
+  if (has_only_failed_tests(trial)) {
+    return std::ranges::any_of(trial.tests, [&](const TestRecord& test) {
+      return test.outcome == TestOutcome::fail && foresees_test(expectation, trial, test.name, names);
+    });
+  }
+  const auto& without_stack = trial.failure->signature_without_stack;
+  return expectation.test.empty() &&
+         (matches(expectation.signature, trial.failure->signature, Letters::any_case) ||
+          (without_stack && matches(expectation.signature, *without_stack, Letters::any_case))) &&
+         covers(expectation, trial, names);
+}
+
+// Whether the trial would have shown the expected failure, and did not.
+bool passes_despite(const Expectation& expectation, const Trial& trial) {
+  if (expectation.test.empty()) return trial.outcome == Outcome::pass && covers(expectation, trial);
+  return std::ranges::any_of(trial.tests, [&](const TestRecord& test) {
+    return test.outcome == TestOutcome::pass && foresees_test(expectation, trial, test.name);
+  });
 }
 
 }  // namespace
@@ -49,7 +75,19 @@ bool is_free_text(const std::string& axis) {
   return axis == "images" || axis == command_axis;
 }
 
+const Expectation* expectation_for_test(const Trial& trial, const std::string& test,
+                                        const Expectations& expectations) {
+  const auto found =
+      std::ranges::find_if(expectations, [&](const auto& one) { return foresees_test(one, trial, test); });
+  return found == expectations.end() ? nullptr : &*found;
+}
+
 const Expectation* expectation_for(const Trial& trial, const Expectations& expectations) {
+  const auto is_unknown = [&](const TestRecord& test) {
+    return test.outcome == TestOutcome::fail &&
+           expectation_for_test(trial, test.name, expectations) == nullptr;
+  };
+  if (expectations.empty() || std::ranges::any_of(trial.tests, is_unknown)) return nullptr;
   const auto found =
       std::ranges::find_if(expectations, [&](const auto& one) { return foresees(one, trial); });
   return found == expectations.end() ? nullptr : &*found;
@@ -87,15 +125,14 @@ std::vector<std::string> unmet_expectations(const Run& run, const Expectations& 
                       to_text(trial.axes)));
       continue;
     }
-    const auto passed = std::ranges::count_if(records, [&](const Trial* trial) {
-      return trial->outcome == Outcome::pass && covers(expectation, *trial);
-    });
+    const auto passed = std::ranges::count_if(
+        records, [&](const Trial* trial) { return passes_despite(expectation, *trial); });
     if (passed == 0) continue;
-    sentences.push_back(
-        fmt::format("Now passes: {} expects {} ({}), but that failure did not occur in {}. If it is fixed, "
-                    "remove the expectation.",
-                    expectation.place, join(expectation.signature, " or "), expectation.reason,
-                    counted(static_cast<std::size_t>(passed), "passed trial")));
+    sentences.push_back(fmt::format(
+        "Now passes: {} expects {} ({}), but that failure did not occur in {}. If it is fixed, "
+        "remove the expectation.",
+        expectation.place, join(expectation.test.empty() ? expectation.signature : expectation.test, " or "),
+        expectation.reason, counted(static_cast<std::size_t>(passed), "passed trial")));
   }
   return sentences;
 }

@@ -14,6 +14,8 @@ struct Expectation {
   std::string place;
   std::string reason;
   Patterns signature;
+  // If given, it names only these tests of a suite.
+  Patterns test;
   Patterns version;
   Patterns driver;
   Patterns scenario;
@@ -27,7 +29,12 @@ using Expectations = std::vector<Expectation>;
 // Whether the axis holds names that the user chose, in which letter case and leading zeros matter.
 bool is_free_text(const std::string& axis);
 
-// The first expectation that matches the trial's failure, or null.
+// The first expectation that covers the trial, and matches a failure of that test in it. Null if there is
+// none.
+const Expectation* expectation_for_test(const Trial& trial, const std::string& test,
+                                        const Expectations& expectations);
+
+// The first expectation that matches the trial's failure, or null. Each failed test of a suite needs one.
 const Expectation* expectation_for(const Trial& trial, const Expectations& expectations);
 
 // Whether the trial failed in a way that no expectation names.

@@ -116,6 +116,56 @@ struct Completed {
   }
 };
 
+enum class TestOutcome : std::uint8_t { pass, fail, skip };
+constexpr auto names_of(TestOutcome /*tag*/) {
+  return std::array{"pass", "fail", "skip"};
+}
+
+// One test of the user's suite.
+struct TestRecord {
+  std::string name;
+  TestOutcome outcome = TestOutcome::pass;
+  // The first line of a failure's message.
+  std::optional<std::string> message;
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("outcome", self.outcome);
+    field("message", self.message);
+  }
+};
+
+struct KernelRecord {
+  std::string name;
+  std::uint64_t launches = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("launches", self.launches);
+  }
+};
+
+// A call of clBuildProgram, clCompileProgram or clLinkProgram.
+struct BuildRecord {
+  std::string call;
+  std::string options;
+  // Both are absent if the call never returned.
+  std::optional<int> code;
+  std::optional<double> seconds;
+
+  static void fields(auto& self, auto&& field) {
+    field("call", self.call);
+    field("options", self.options);
+    field("code", self.code);
+    field("seconds", self.seconds);
+  }
+};
+
+// The fact that says whether the user's program ran under clrig's layer, and two of its values.
+inline constexpr const char* layer_fact = "layer";
+inline constexpr const char* layer_observed = "observed";
+inline constexpr const char* layer_left_out = "left out";
+
 enum class BasisKind : std::uint8_t { promised, relied_on };
 constexpr auto names_of(BasisKind /*tag*/) {
   return std::array{"promised", "relied-on"};
@@ -171,6 +221,10 @@ struct Trial {
   std::map<std::string, std::string> facts;
   // The shared libraries that its workers loaded, where the scenario is about them.
   std::vector<std::string> libraries;
+  // Of the user's program: its tests, sorted by name, and the kernels and builds of one execution.
+  std::vector<TestRecord> tests;
+  std::vector<KernelRecord> kernels;
+  std::vector<BuildRecord> builds;
   // Present unless the trial passed.
   std::optional<Failure> failure;
   std::vector<std::string> warnings;
@@ -200,6 +254,9 @@ struct Trial {
     field("completed", self.completed);
     field("facts", self.facts);
     field("libraries", self.libraries);
+    field("tests", self.tests);
+    field("kernels", self.kernels);
+    field("builds", self.builds);
     field("failure", self.failure);
     field("warnings", self.warnings);
     field("processes", self.processes);

@@ -21,6 +21,9 @@ void replace_file(const fs::path& path, std::string_view content, std::optional<
 void write_output(const fs::path& path, std::string_view content);
 void sync_file(const Descriptor& file, const fs::path& name);
 
+// The regular files in `folder` whose relative paths match a shell pattern, sorted.
+std::vector<fs::path> files_matching(const fs::path& folder, const std::string& pattern);
+
 // A path inside the build folder or the installed folder that this program is in.
 fs::path own_file(const fs::path& relative);
 

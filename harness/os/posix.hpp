@@ -77,6 +77,10 @@ void add_environment_variables(const Environment& variables, bool replace);
 int thread_id();
 // "SIGSEGV".
 std::string signal_name(int signal);
+// Whether the signal reports an error of the program itself, as SIGSEGV and SIGABRT do.
+bool is_program_error(int signal);
+// A shell gives this plus the signal as the status of a program that a signal has killed.
+inline constexpr int shell_signal_base = 128;
 // An errno value in English, whatever locale a driver has set.
 std::string errno_text(int error);
 

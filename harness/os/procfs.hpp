@@ -14,6 +14,10 @@ std::vector<int> all_processes(const fs::path& proc = "/proc");
 // Parents before their children.
 std::vector<int> descendants_of(int pid);
 
+std::vector<int> threads_of(int pid);
+std::optional<int> process_of(int thread);
+bool thread_exists(int thread);
+
 // Whether a signal has stopped the process. A debugger's stop does not count.
 bool is_stopped(int pid);
 

@@ -50,13 +50,28 @@ std::size_t trials_of(const std::vector<Cell>& cells, int trials) {
   return all;
 }
 
+// A program that needs several devices gets them in groups. The last group overlaps the one before it, if
+// that is the only way to use every device.
+std::vector<DeviceIds> devices_of_cells(const Axes& axes, const std::optional<Command>& command,
+                                        const Scenario& scenario, const DeviceIds& ids) {
+  if (!command || !command->devices) return scenario.place(axes, ids);
+  const auto size = std::min(*command->devices, std::ssize(ids));
+  std::vector<DeviceIds> groups;
+  for (auto first = ids.begin(); first != ids.end(); first += size) {
+    first = std::min(first, ids.end() - size);
+    groups.emplace_back(first, first + size);
+  }
+  return groups;
+}
+
 // Counts the cells without making them.
 void check_cell_count(const Plan& plan, const Catalogue& catalogue, const std::vector<DeviceIds>& by_driver) {
   std::size_t count = 0;
   for (const Case& written : plan.cases) {
     const Scenario& scenario = catalogue.scenario(written.scenario);
     const Axes axes = scenario.normalize_axes(written.axes);
-    for (const auto& ids : by_driver) count += ids.empty() ? 0 : scenario.place(axes, ids).size();
+    for (const auto& ids : by_driver)
+      count += ids.empty() ? 0 : devices_of_cells(axes, written.command, scenario, ids).size();
     if (count <= most_cells) continue;
     throw UsageError(
         "{} on these drivers and devices are over the limit of {} cells; sweep less, or "
@@ -88,7 +103,7 @@ std::vector<Cell> make_cells(const Plan& plan, const Catalogue& catalogue, const
     for (std::size_t i = 0; i < drivers.size(); ++i) {
       const DriverRecord& driver = drivers[i];
       if (by_driver[i].empty()) continue;
-      for (auto& devices : scenario.place(what.axes, by_driver[i])) {
+      for (auto& devices : devices_of_cells(what.axes, what.command, scenario, by_driver[i])) {
         const auto key = join({host, driver.name, join(devices), what.scenario, to_text(what.axes)}, "\n");
         if (seen.insert(key).second)
           cells.push_back({stable_hash(key), what, driver.name, std::move(devices)});

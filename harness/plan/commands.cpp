@@ -78,13 +78,15 @@ constexpr auto readers = std::to_array<Reader>({
     {"status", [](const CommandKey& key,
                   Command& command) { command.status = static_cast<int>(whole_in(key, 0, 255)); }},
     {"kernels",
-     [](const CommandKey& key, Command& command) { command.kernels = whole_in(key, 1, INT32_MAX); }},
+     [](const CommandKey& key, Command& command) { command.kernels = whole_in(key, 0, INT32_MAX); }},
     {"digest", [](const CommandKey& key, Command& command) { command.digest = folded(text_in(key)); }},
     {"output", [](const CommandKey& key, Command& command) { command.output = text_in(key); }},
     {"number", [](const CommandKey& key, Command& command) { command.number = text_in(key); }},
     {"expect", [](const CommandKey& key, Command& command) { command.expect = number_given(key); }},
     {"tolerance", [](const CommandKey& key, Command& command) { command.tolerance = number_given(key); }},
     {"check", [](const CommandKey& key, Command& command) { command.check = key.values; }},
+    {"junit", [](const CommandKey& key, Command& command) { command.junit = text_in(key); }},
+    {"devices", [](const CommandKey& key, Command& command) { command.devices = whole_in(key, 1, 64); }},
     {"unobserved", read_unobserved},
     {"secrets", [](const CommandKey& key, Command& command) { command.secrets = key.values; }},
 });
@@ -109,7 +111,10 @@ void anchor_at(const fs::path& base, Command& command) {
 // Each pair has whether the command breaks a rule, and the message for that.
 std::vector<std::pair<bool, const char*>> rules_for(const Command& command) {
   const std::string digest = command.digest.value_or(std::string(32, '0'));
-  const fs::path output = fs::path(command.output.value_or("file")).lexically_normal();
+  const auto leaves_scratch = [](const std::optional<std::string>& name) {
+    const fs::path path = fs::path(name.value_or("file")).lexically_normal();
+    return path.empty() || path.is_absolute() || *path.begin() == "..";
+  };
   const auto has_nul = [](const std::string& word) { return contains(word, '\0'); };
   return {
       {command.run.empty() || command.run[0].empty(),
@@ -127,7 +132,9 @@ std::vector<std::pair<bool, const char*>> rules_for(const Command& command) {
            digest.find_first_not_of("0123456789abcdef") != std::string::npos,
        "digest takes what md5sum or sha256sum prints: 32 or 64 hexadecimal digits"},
       {command.output && !command.digest, "output names the file for a digest, and there is no digest"},
-      {output.empty() || output.is_absolute() || *output.begin() == "..",
+      {leaves_scratch(command.junit),
+       "junit must be a name or pattern inside {scratch}, or one trial could pass on the results of another"},
+      {leaves_scratch(command.output),
        "output must be a name inside {scratch}, or one execution could pass on the file of another"},
       {command.number.has_value() != command.expect.has_value() || (command.tolerance && !command.number),
        "number and expect go together, and tolerance with them"},
@@ -194,7 +201,9 @@ DraftCommand read_command(const std::optional<std::string>& given_name, const st
     reader->read(key, command);
   }
   const std::string in_scratch = std::string(scratch_placeholder) + '/';
-  if (command.output && command.output->starts_with(in_scratch)) command.output->erase(0, in_scratch.size());
+  for (auto* name : {&command.output, &command.junit}) {
+    if (*name && (*name)->starts_with(in_scratch)) (*name)->erase(0, in_scratch.size());
+  }
   const auto secrets = masking::take_secrets(command);
   const std::string name = given_name ? *given_name : default_command_name(command.run);
   anchor_at(base, command);

@@ -187,6 +187,17 @@ Command command_named(const std::string& name, const Draft& draft, const std::st
   return found->command;
 }
 
+Command command_for(const Case& what, const Draft& draft, const std::string& place,
+                    const Catalogue& catalogue) {
+  Command command = command_named(text_at(what.axes, command_axis), draft, place);
+  if ((command.junit || command.devices) && !catalogue.scenario(what.scenario).runs_program_as_test) {
+    throw UsageError(R"({}: scenario "{}" takes no "{}"; use the scenario "{}")", place, what.scenario,
+                     command.junit ? "junit" : "devices",
+                     std::ranges::find_if(registered_scenarios(), &Scenario::runs_program_as_test)->name);
+  }
+  return command;
+}
+
 // Refuses a plan in which no case runs the user's command, since it would pass on clrig's own workload
 // instead.
 void check_commands_used(const Draft& draft, const std::vector<Case>& cases) {
@@ -229,7 +240,7 @@ void add_cases(const Draft& draft, const Catalogue& catalogue, Plan& plan) {
       if (!seen.emplace(scenario.name, axes).second) continue;
       Case& added = cases.emplace_back(Case{scenario.name, std::move(axes)});
       if (added.axes.contains(command_axis))
-        added.command = command_named(text_at(added.axes, command_axis), draft, expansion.command_place());
+        added.command = command_for(added, draft, expansion.command_place(), catalogue);
     }
   }
   check_commands_used(draft, cases);

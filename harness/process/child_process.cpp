@@ -12,6 +12,7 @@
 #include "harness/os/spawn.hpp"
 #include "harness/os/users.hpp"
 #include "harness/process/suspension.hpp"
+#include "harness/process/top_frames.hpp"
 
 namespace clrig {
 
@@ -46,8 +47,7 @@ Spawn ChildProcess::spawn_order() {
 }
 
 void ChildProcess::make_user_program_folder() const {
-  const fs::path folder =
-      fs::path(launch_.environment.at(progress_variable)).replace_extension(user_program_folder_suffix);
+  const fs::path folder = user_program_folder().path;
   fs::create_directory(folder);
   if (const auto& user = launch_.spawn_options.user) change_owner(*user, folder);
 }
@@ -78,7 +78,7 @@ void ChildProcess::read_input() {
   while (auto report = channel_.poll()) {
     if (auto* failed = std::get_if<Failed>(&*report)) {
       failed->failure.message = masking::masked(failed->failure.message);
-      if (!failed_) failed_ = std::move(*failed);
+      if (!failed_) add_crash_stacks(failed_.emplace(std::move(*failed)));
     } else if (std::holds_alternative<Finished>(*report)) {
       finished_ = true;
     } else if (auto* noted = std::get_if<Noted>(&*report)) {
@@ -101,7 +101,7 @@ void ChildProcess::read_rank_wrapper() {
   }
   if (!rank_wrapper_.is_open()) return;
   while (const auto report = rank_wrapper_.poll()) {
-    if (const auto* spawned = std::get_if<Spawned>(&*report)) pid_ = spawned->pid;
+    if (const auto* spawned = std::get_if<Spawned>(&*report)) on_spawn(spawned->pid);
     if (const auto* exited = std::get_if<Exited>(&*report)) on_exit(exited->wait_status);
     if (std::holds_alternative<Stops>(*report)) note_suspension();
   }
@@ -115,7 +115,35 @@ void ChildProcess::read_rank_wrapper() {
 // A worker touches no driver before its first order, so a failure then is clrig's.
 void ChildProcess::fail(Outcome outcome, Failure failure) {
   const bool ours = launch_.is_worker && failure.phase == Phase::start;
-  failed_ = {ours ? Outcome::harness_error : outcome, std::move(failure)};
+  add_crash_stacks(failed_.emplace(Failed{ours ? Outcome::harness_error : outcome, std::move(failure)}));
+}
+
+// The crashes of a program's child processes are evidence, even where the program went on.
+void ChildProcess::add_crash_stacks(Failed& failed) {
+  if (!tracer_) return;
+  Failure& failure = failed.failure;
+  const int status = failure.signal ? shell_signal_base + *failure.signal : failure.exit_status.value_or(0);
+  const ProcessCrash* cause = nullptr;
+  const auto crashes = tracer_->crashes();
+  for (const ProcessCrash& crash : crashes) {
+    stacks_ += masking::masked(crash.stack.text);
+    // A worker that exits after its child has crashed, as Open MPI does without its daemon, has the child's
+    // fault.
+    const bool follows_child = cause != nullptr && cause->signal && !crash.signal && crash.pid == pid_;
+    if (!follows_child && (crash.status() == status || !page_->user_program.present)) cause = &crash;
+  }
+  if (failed.outcome != Outcome::crash || cause == nullptr) return;
+  if (auto frames = top_frames(*cause); !frames.empty())
+    failure.stack = {cause->signal ? std::optional(signal_name(*cause->signal)) : std::nullopt,
+                     std::move(frames)};
+}
+
+void ChildProcess::on_spawn(int pid) {
+  pid_ = pid;
+  if (!launch_.is_worker && ranks_.empty()) return;
+  // A launcher's exit is never a crash of its own.
+  if (!launch_.is_worker) page_->exits_with = any_exit_status;
+  tracer_ = std::make_unique<CrashTracer>(pid, *page_, launch_.traces_descendants);
 }
 
 Failure ChildProcess::failure_here(std::string message) const {
@@ -169,6 +197,7 @@ bool ChildProcess::is_waiting_as_told() const {
 
 std::optional<Failure> ChildProcess::check_for_hang(Time peers_advanced) {
   if ((!launch_.is_worker && ranks_.empty()) || pid_ == 0 || is_done()) return std::nullopt;
+  if (tracer_ && tracer_->is_taking_stack()) peers_advanced = Clock::now();
   if (const auto deadline = page_->user_program.deadline.load();
       deadline != 0 && Clock::now() > Time(Clock::duration(deadline))) {
     Failure failure = failure_here("the program, or its checking command, had not ended at the time limit");

@@ -10,10 +10,12 @@
 #include <vector>
 
 #include "harness/os/environment.hpp"
+#include "harness/process/crash_tracer.hpp"
 #include "harness/process/output_tail.hpp"
 #include "harness/process/watchdog.hpp"
 #include "harness/protocol/channel.hpp"
 #include "harness/protocol/messages.hpp"
+#include "harness/protocol/program_activity.hpp"
 #include "harness/protocol/progress.hpp"
 #include "harness/protocol/supervisor_messages.hpp"
 
@@ -25,6 +27,8 @@ struct Launch {
   // A worker takes orders and must make progress. Anything else is a tool, judged by its exit status.
   bool is_worker = true;
   SpawnOptions spawn_options;
+  // Whether the processes that a worker starts are traced for crashes too.
+  bool traces_descendants = false;
 
   [[nodiscard]] Spawn order(const fs::path& output) const;
 };
@@ -38,6 +42,9 @@ class ChildProcess {
   void tell(const Order& order);
   // Makes the folder that a worker needs to run the user's program.
   void make_user_program_folder() const;
+  [[nodiscard]] ProgramFolder user_program_folder() const {
+    return ProgramFolder(launch_.environment.at(progress_variable));
+  }
 
   template <class R>
   [[nodiscard]] bool has() const {
@@ -65,6 +72,9 @@ class ChildProcess {
   [[nodiscard]] const std::string& output() const { return output_.text(); }
   [[nodiscard]] const Facts& facts() const { return facts_; }
   [[nodiscard]] const std::string& stacks() const { return stacks_; }
+  [[nodiscard]] std::optional<std::string> unprivileged_program() const {
+    return tracer_ ? tracer_->unprivileged_program() : std::nullopt;
+  }
   [[nodiscard]] ProgressPage& page() const { return *page_; }
   // The progress of the process's first thread.
   [[nodiscard]] const Slot& progress() const { return page_->slots[0]; }
@@ -79,8 +89,10 @@ class ChildProcess {
   void watch(std::vector<pollfd>& watched) const;
   void read_input();
   void read_rank_wrapper();
+  void on_spawn(int pid);
   void on_exit(int wait_status);
   void fail(Outcome outcome, Failure failure);
+  void add_crash_stacks(Failed& failed);
   [[nodiscard]] bool is_waiting_as_told() const;
   // Returns the failure if the process has hung.
   std::optional<Failure> check_for_hang(Time peers_advanced);
@@ -91,6 +103,7 @@ class ChildProcess {
   Launch launch_;
   OutputTail output_;
   Mapped<ProgressPage> page_;
+  std::unique_ptr<CrashTracer> tracer_;
   Descriptor listener_;
   Channel<Report, Order> channel_;
   // A launcher, such as mpiexec, has ranks. The parent of each rank is a rank wrapper, which connects to the

@@ -96,8 +96,9 @@ bool ProcessSet::wait_until(const std::function<bool()>& done, Time deadline) {
       const auto own =
           std::span(watched).subspan(i * ChildProcess::watched_count, ChildProcess::watched_count);
       if (std::ranges::all_of(own, [](const pollfd& one) { return one.revents == 0; })) continue;
-      members_[i].read_input();
+      // In this order, a rank is traced before it gets its first order.
       members_[i].read_rank_wrapper();
+      members_[i].read_input();
     }
     if (watched.back().revents != 0) read_supervisor();
     if (Clock::now() >= next_check_) check_for_hangs();
@@ -127,7 +128,7 @@ bool ProcessSet::check_for_suspension() {
 void ProcessSet::read_supervisor() {
   while (const auto report = supervisor_.channel().poll()) {
     if (const auto* spawned = std::get_if<Spawned>(&*report)) {
-      starting_->pid_ = spawned->pid;
+      starting_->on_spawn(spawned->pid);
     } else if (const auto* refused = std::get_if<Refused>(&*report)) {
       refusal_ = refused->message;
     } else if (const auto* locked = std::get_if<Locked>(&*report)) {
@@ -158,6 +159,11 @@ void ProcessSet::check_for_machine_pause() {
 
 void ProcessSet::end_hung(ChildProcess& member, Failure hang) {
   const auto pids = member.working_pids();
+  if (member.tracer_) {
+    member.tracer_->detach();
+    // A stopped process takes a moment to leave the ptrace stop for an ordinary one.
+    sleep_for(std::chrono::milliseconds(20));
+  }
   if (is_stopped(member.pid_) || std::ranges::any_of(pids, is_stopped)) {
     note_suspension();
     member.fail(Outcome::harness_error, member.failure_here("stopped by a signal, and not continued"));

@@ -30,6 +30,10 @@ std::string Command::description() const {
   // A CI job's folder may change from run to run.
   json["folder"] = "";
   json.erase("secrets");
+  // Stored runs hold a digest of this text, so a key that is not given must not change it.
+  json["kernels"] = kernels.value_or(1);
+  if (!junit) json.erase("junit");
+  if (!devices) json.erase("devices");
   return dump(json);
 }
 

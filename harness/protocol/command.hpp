@@ -24,13 +24,18 @@ struct Command {
   // The checks of an execution. The digest is of standard output, unless `output` names a file in the scratch
   // folder.
   int status = 0;
-  std::int64_t kernels = 1;
+  // The least number of completed kernels. By default a test needs none, and a measured program one.
+  std::optional<std::int64_t> kernels;
   std::optional<std::string> digest;
   std::optional<std::string> output;
   std::optional<std::string> number;
   std::optional<double> expect;
   std::optional<double> tolerance;
   std::vector<std::string> check;
+  // The files in the scratch folder that have a test suite's results, as a shell pattern.
+  std::optional<std::string> junit;
+  // How many devices the program is shown, if not one.
+  std::optional<std::int64_t> devices;
   // Whether the program may pass although clrig's OpenCL layer could not observe it.
   bool unobserved = false;
   // For each mark of a secret in `run`, `check` and `env`, the variable that can give its value.
@@ -42,7 +47,7 @@ struct Command {
     return folder == other.folder && description() == other.description();
   }
 
-  [[nodiscard]] bool checks_result() const { return digest || number || !check.empty(); }
+  [[nodiscard]] bool checks_result() const { return digest || number || junit || !check.empty(); }
 
   static void fields(auto& self, auto&& field) {
     field("run", self.run);
@@ -60,6 +65,8 @@ struct Command {
     field("expect", self.expect);
     field("tolerance", self.tolerance);
     field("check", self.check);
+    field("junit", self.junit);
+    field("devices", self.devices);
     field("unobserved", self.unobserved);
     field("secrets", self.secrets);
   }

@@ -63,10 +63,10 @@ struct ContextShape {
 
 // What the harness will do with the worker after Ready. Only the user's program needs to know, because it
 // ends by itself.
-enum class ExecutionMode : std::uint8_t { visit, hold, measure };
+enum class ExecutionMode : std::uint8_t { visit, hold, measure, test };
 
 constexpr auto names_of(ExecutionMode /*tag*/) {
-  return std::array{"visit", "hold", "measure"};
+  return std::array{"visit", "hold", "measure", "test"};
 }
 
 // Set a workload up and run a few checked steps. Answered by Ready.

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "harness/util/enum_names.hpp"
 
@@ -64,6 +65,20 @@ constexpr bool is_stepping(Phase phase) {
   return phase == Phase::warmup || phase == Phase::measure || phase == Phase::verify;
 }
 
+// The part of a crash's stack that is the same in every run.
+struct StackTop {
+  // The signal that ended the process, if it did not call exit(). That process may be a child of the one that
+  // failed.
+  std::optional<std::string> signal_name;
+  // The top functions, and then the OpenCL call that the thread was in.
+  std::vector<std::string> frames;
+
+  static void fields(auto& self, auto&& field) {
+    field("signal_name", self.signal_name);
+    field("frames", self.frames);
+  }
+};
+
 // Why something did not pass. A worker fills in what it knows; the harness adds what it saw from outside.
 struct Failure {
   Phase phase = Phase::start;
@@ -78,10 +93,18 @@ struct Failure {
   std::string message;
   std::string output;
   std::string signature;
+  // For a crash whose stack gives its signature: that stack, and the signature that it would have without.
+  std::optional<StackTop> stack;
+  std::optional<std::string> signature_without_stack;
   // What further experiments in the same trial showed, in sentences.
   std::optional<std::string> diagnosis;
   // Those of the scenario's metrics that are the fault itself, such as the size of a leak.
   std::map<std::string, double> figures;
+
+  // Whether either form of its signature begins so.
+  [[nodiscard]] bool has_signature_starting(const std::string& start) const {
+    return signature.starts_with(start) || signature_without_stack.value_or(signature).starts_with(start);
+  }
 
   static void fields(auto& self, auto&& field) {
     field("phase", self.phase);
@@ -95,6 +118,8 @@ struct Failure {
     field("message", self.message);
     field("output", self.output);
     field("signature", self.signature);
+    field("stack", self.stack);
+    field("signature_without_stack", self.signature_without_stack);
     field("diagnosis", self.diagnosis);
     field("figures", self.figures);
   }

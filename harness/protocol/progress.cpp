@@ -19,8 +19,8 @@ ProgressPage* open_own_page() {
 }  // namespace
 
 bool Slot::claim(int thread, Time since) {
-  int owner = 0;
-  if (!thread_.compare_exchange_strong(owner, thread)) return owner == thread;
+  int owner = thread_;
+  if (owner != 0 || !thread_.compare_exchange_strong(owner, thread)) return owner == thread;
   entered_ = since;
   beat();
   return true;
@@ -78,11 +78,15 @@ void change_progress_page(const fs::path& path) {
 
 Slot& claim_slot() {
   ProgressPage& page = progress_page();
-  for (Slot& slot : page.slots) {
-    if (slot.claim(thread_id(), page.launched)) return slot;
+  const int thread = thread_id();
+  if (page.slots[0].claim(thread, page.launched)) return page.slots[0];
+  // The search starts from the thread's id, so that it is short however many threads came before.
+  for (std::size_t step = 0; step < most_threads; ++step) {
+    Slot& slot = page.slots.at(1 + ((static_cast<std::size_t>(thread) + step) % most_threads));
+    if (slot.claim(thread, page.launched)) return slot;
   }
-  // A thread for which no slot is left gets one that the harness does not see.
-  thread_local Slot spare;
+  // The threads for which no slot is left share one that the harness does not see.
+  static Slot spare;
   return spare;
 }
 

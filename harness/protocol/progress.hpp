@@ -27,6 +27,11 @@ class alignas(64) Slot {
  public:
   // Takes the slot for `thread`, whose first phase began at `since`. True also if it has it already.
   bool claim(int thread, Time since);
+  // Frees the slot of a thread that has ended.
+  void release() {
+    end_call();
+    thread_ = 0;
+  }
 
   void beat() { beats_.store(beats_.load(std::memory_order_relaxed) + 1, std::memory_order_release); }
   void enter(Phase phase);
@@ -41,6 +46,8 @@ class alignas(64) Slot {
     beat();
   }
 
+  // Zero if the slot is free.
+  [[nodiscard]] int thread() const { return thread_; }
   [[nodiscard]] bool is_in_call() const { return call_[0] != '\0'; }
   [[nodiscard]] std::uint64_t beats() const { return beats_.load(std::memory_order_acquire); }
   [[nodiscard]] Phase phase() const;
@@ -60,6 +67,8 @@ class alignas(64) Slot {
 // How many threads of a process have a slot, besides its first.
 inline constexpr std::size_t most_threads = 256;
 
+inline constexpr int any_exit_status = -1;
+
 struct ProgressPage {
   // Written by the harness.
   Time launched;
@@ -72,6 +81,8 @@ struct ProgressPage {
   // Written by the child process. It counts as idle only if it has finished every order sent.
   alignas(64) std::atomic<std::uint32_t> orders_done;
   std::atomic<bool> layer_loaded;
+  // One more than the status with which the worker has chosen to exit, or `any_exit_status`.
+  std::atomic<int> exits_with;
   // Rounds of a probe's loop, such as frames.
   std::atomic<std::uint64_t> completed;
   // See TakenImages. Zero if it has read no image files.
@@ -101,7 +112,9 @@ void change_progress_page(const fs::path& path);
 
 // The calling thread's slot. The first thread to ask gets the first.
 inline Slot& progress() {
-  constinit thread_local Slot* slot = nullptr;
+  // With the default model, a thread's first use of a variable in a library allocates memory, and that takes
+  // long enough to hide a race between threads.
+  [[gnu::tls_model("initial-exec")]] constinit thread_local Slot* slot = nullptr;
   if (slot == nullptr) slot = &claim_slot();
   return *slot;
 }

@@ -13,9 +13,10 @@ namespace clrig {
 inline constexpr const char* user_program_driver_variable = "CLRIG_DRIVER";
 inline constexpr const char* user_program_devices_variable = "CLRIG_DEVICES";
 
-// The worker's own folder has the progress page's path, with this extension.
-inline constexpr const char* user_program_folder_suffix = ".program";
-
+// The `check` of a program that ended by itself with another status than the expected one.
+inline constexpr const char* exit_status_check = "status";
+// The `check` of a program that went on without OpenCL after an error.
+inline constexpr const char* gave_up_check = "gave-up";
 // The `check` of a program that ended because of a timed signal, as it should.
 inline constexpr const char* timed_signal_check = "timed-signal";
 // How a worker reports that the layer was not loaded: as a `check` if that ends the trial, and otherwise as a
@@ -26,8 +27,18 @@ inline constexpr const char* unobserved_warning =
 
 // What the layer has seen of one execution, beyond Observed.
 struct Execution {
-  // Observed::calls counts those that have begun.
-  std::atomic<std::uint64_t> calls_returned;
+  // Whether a test could have caused the error on purpose, by a bad argument, a bad source or a user event. A
+  // lack of devices, compilers or memory is the driver's own.
+  [[nodiscard]] bool may_be_deliberate(const FailedCall& failed) const;
+
+  std::atomic<bool> has_context;
+  std::atomic<bool> has_built;
+  std::atomic<bool> has_failed_user_event;
+  // How its processes have called exit(): from a thread in a call or one of the driver's, or from another.
+  std::atomic<bool> exited_in_call;
+  std::atomic<bool> exited_outside_call;
+  // The process with the latest failed call then exited with hardly any more use of the processor.
+  std::atomic<bool> exited_soon_after_failure;
   // When a kernel was first enqueued, and when one was first and last seen complete.
   std::atomic<Clock::rep> first_launch;
   std::atomic<Clock::rep> first_result;

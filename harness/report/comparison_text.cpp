@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "harness/output/grouping.hpp"
+#include "harness/report/test_changes_text.hpp"
 #include "harness/runner/trial_text.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
@@ -230,6 +231,7 @@ void add_tests(Document& out, const Analysis& analysis, bool inconclusive_fails)
                          labelled(row.title() + ": " + row.metric, row.emulated), 0,
                          result_of(row, inconclusive_fails)});
   }
+  add_test_change_cases(out, group, analysis.test_changes);
   for (const auto& finding : analysis.findings)
     out.tests.push_back({group, finding, 0, {"failure", finding}});
   for (const auto& gap : analysis.gaps) out.tests.push_back({group, gap, 0, {"error", gap}});
@@ -254,6 +256,7 @@ std::string verdict_line(const Analysis& analysis) {
 Document results_of(const Analysis& analysis, bool inconclusive_fails) {
   Document out;
   add_rows(out, analysis, inconclusive_fails);
+  add_test_changes(out, analysis.test_changes);
   out.blank();
   add_some(out, analysis.notes);
   add_some(out, analysis.findings, "Finding: ");
@@ -287,6 +290,7 @@ Document pull_request_summary(const Analysis& analysis) {
   add_bullets(out, sides);
   add_bullets(out, analysis.findings, bold("Finding:") + " ");
   add_bullets(out, analysis.gaps, bold("Gap:") + " ");
+  add_test_changes(out, analysis.test_changes);
 
   const auto with = [](Verdict verdict) {
     return [=](const Comparison& row) { return row.is_unexpectedly(verdict); };

@@ -22,10 +22,11 @@ Json planned_cases_json(const Run& run, const Catalogue& catalogue) {
                        {"command", encode(command)},
                        {"devices", cell.devices},
                        {"drivers", Json::array()},
-                       {"estimate_s", 0.0}});
+                       {"estimate_s", command ? Json() : Json(0.0)}});
     }
     Json& entry = cases[position->second];
     entry["drivers"].push_back(cell.driver);
+    if (command) continue;
     entry["estimate_s"] = entry["estimate_s"].get<double>() +
                           (catalogue.scenario(scenario).estimate(axes).count() * run.planned(cell));
   }

@@ -60,20 +60,21 @@ const toml::table& table_of(const toml::node& node, const char* advice) {
 
 Expectation read_expectation(const TomlFile& file, const toml::node& node) {
   const Keys table(table_of(node, "an expectation is a table; begin it with [[expect]]"));
-  table.reject_unknown({"signature", "version", "reason", "driver", "scenario", "device", "axes"},
+  table.reject_unknown({"signature", "test", "version", "reason", "driver", "scenario", "device", "axes"},
                        "an expectation");
   Expectation expectation{place_of(node.source())};
   for (const auto& [key, example] :
        {std::pair{"signature", R"("hang:work:clFlush", as "clrig run" prints it)"},
         {"version", R"("580.*", or "*" for every version)"},
         {"reason", "the address of the bug report"}}) {
-    if (table.get(key) == nullptr)
+    if (table.get(key) == nullptr && (std::string_view(key) != "signature" || table.get("test") == nullptr))
       throw UsageError("{}: an expectation needs a {}, such as {}", expectation.place, key, example);
   }
   // A version is always in quotes, since 7.10 as a number is 7.1.
   const auto patterns = [&](const char* key) { return patterns_of(table.get(key), key, text_of); };
   expectation.reason = join(patterns("reason"), " ");
   expectation.signature = patterns("signature");
+  expectation.test = patterns("test");
   expectation.version = patterns("version");
   expectation.driver = patterns("driver");
   expectation.scenario = patterns("scenario");

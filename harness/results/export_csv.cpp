@@ -80,7 +80,7 @@ std::string to_csv(const Run& run) {
       "phase,call,code,signal,signature,message,observed,lower_bounds";
   for (const auto& name : axes) csv += ',' + text_field(name);
   for (const auto& name : metrics) csv += ',' + text_field(axes.contains(name) ? name + "_measured" : name);
-  csv += ",diagnosis,completed";
+  csv += ",diagnosis,completed,failed_tests";
   for (const Trial* trial : run.records()) {
     csv += '\n' + join(fixed_fields(*trial), ",");
     for (const auto& name : axes) csv += ',' + axis_field(trial->axes, name);
@@ -90,6 +90,9 @@ std::string to_csv(const Run& run) {
     }
     csv += ',' + text_field(trial->failure.value_or(Failure{}).diagnosis.value_or(""));
     csv += ',' + (trial->completed ? std::to_string(trial->completed->count) : "");
+    const auto failed =
+        filtered(trial->tests, [](const TestRecord& test) { return test.outcome == TestOutcome::fail; });
+    csv += ',' + text_field(join(names_in(failed), "\n"));
   }
   return csv + '\n';
 }

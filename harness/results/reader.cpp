@@ -11,6 +11,7 @@
 
 #include "harness/masking/driver_variables.hpp"
 #include "harness/masking/secrets.hpp"
+#include "harness/model/stack_signatures.hpp"
 #include "harness/os/files.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/results/journal.hpp"
@@ -179,6 +180,7 @@ std::vector<Run> read_runs(const std::vector<std::string>& folders, Detail detai
   const auto choice = choice_for(detail, runs);
   for (Run& run : runs) read_journal(run, choice);
   std::ranges::for_each(runs, masking::mask_stored_commands);
+  share_stack_signatures(runs);
   return runs;
 }
 

@@ -6,6 +6,7 @@
 #include "harness/drivers/host.hpp"
 #include "harness/masking/command_secrets.hpp"
 #include "harness/masking/driver_variables.hpp"
+#include "harness/model/test_results.hpp"
 #include "harness/os/disk_space.hpp"
 #include "harness/runner/suspended_trials.hpp"
 #include "harness/trial/compute_modes.hpp"
@@ -56,15 +57,36 @@ TrialResult run_to_end(const TrialConfig& config, const Scenario& scenario) try 
 }
 
 // Adds the worker program and the OpenCL layer that the workload needs, and runs the trial.
-TrialResult run_one_trial(TrialConfig config, const Scenario& scenario) {
+TrialResult run_one_trial(TrialConfig config, const Scenario& scenario, bool may_leave_layer_out) {
   const WorkloadInfo* workload = config.workload;
   if (workload == nullptr) return run_to_end(config, scenario);
   if (workload->unavailable) return unsupported_trial(config, *workload->unavailable);
   config.worker = worker_of(*workload);
-  if (workload->observed) config.driver = config.driver.with_layer();
+  if (workload->observed && !may_leave_layer_out) config.driver = config.driver.with_layer();
   TrialResult trial_result = run_to_end(config, scenario);
+  if (const auto program = lookup_or(trial_result.trial.facts, set_user_id_fact);
+      !program.empty() && trial_result.trial.outcome != Outcome::pass) {
+    config.traces_program = false;
+    trial_result = run_to_end(config, scenario);
+    trial_result.trial.warnings.push_back("the trial was repeated without taking stacks, since " + program +
+                                          " does not get its privileges under ptrace");
+  }
+  if (may_leave_layer_out && !config.driver.pin.layered && is_failure(trial_result.trial.outcome) &&
+      !has_only_failed_tests(trial_result.trial))
+    add_diagnosis("It failed without clrig's layer, after a trial that did not fail so with it.",
+                  trial_result);
   trial_result.trial.workload_library = workload->library;
   return trial_result;
+}
+
+// Without clrig's layer, only the driver can hide devices from a program. Returns whether it will show just
+// the cell's.
+bool show_only_assigned(const DriverRecord& driver, TrialConfig& config) {
+  const auto ids = map_to_vector(config.devices, &DeviceName::id);
+  if (ids == map_to_vector(driver.devices, &Device::id)) return true;
+  if (!contains(driver.library, "libnvidia-opencl") || config.monitored != ids) return false;
+  config.driver.environment["CUDA_VISIBLE_DEVICES"] = join(ids, ",");
+  return true;
 }
 
 Worker& start_one(TrialContext& context) {
@@ -203,16 +225,22 @@ TrialResult DriverSet::run_trial(const Cell& cell, const Catalogue& catalogue, c
     if (contains(driver.gpus, id, &GpuFacts::id)) config.monitored.push_back(id);
   }
 
+  // The layer changes a program's timing, which can hide a race.
+  const bool may_leave_layer_out = observed_cells_.erase(cell.id) > 0 && show_only_assigned(driver, config);
+
   const std::string started = timestamp();
   Time began;
   TrialResult trial_result = repeat_if_suspended([&] {
     began = Clock::now();
-    return run_one_trial(config, scenario);
+    return run_one_trial(config, scenario, may_leave_layer_out);
   });
   Trial& trial = trial_result.trial;
   trial.duration_s = Seconds(Clock::now() - began).count();
   // A full disk throws and leaves no record, so that a resume repeats the trial with undamaged caches.
   if (trial.outcome == Outcome::harness_error) rule_out_full_disk(config.scratch_parent);
+  if (scenario.runs_program_as_test && lookup_or(trial.facts, layer_fact) == layer_observed &&
+      (trial.outcome == Outcome::pass || has_only_failed_tests(trial)))
+    observed_cells_.insert(cell.id);
   trial.scenario = cell.what.scenario;
   trial.axes = cell.what.axes;
   trial.host = this_host().name;

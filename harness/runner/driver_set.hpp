@@ -1,6 +1,7 @@
 // Lists the devices of this host's drivers, and runs single trials on them.
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "harness/model/plan.hpp"
@@ -48,6 +49,8 @@ class DriverSet {
   std::vector<TrialResult> listing_failures_;
   std::optional<OtherDriver> beside_;
   std::optional<std::string> nvml_problem_;
+  // The cells whose last trial showed, under clrig's layer, that their program uses the device as it should.
+  mutable std::set<std::string> observed_cells_;
 };
 
 }  // namespace clrig

@@ -50,7 +50,8 @@ void Health::warm_up(const Cell& cell) {
   // A microbenchmark needs no warm-up: it times nothing that a cold cache slows, unless that is
   // what it measures.
   if (const WorkloadInfo* workload = catalogue_->workload_of(cell.what.axes);
-      workload != nullptr && cell.what.axes.contains("workload")) {
+      workload != nullptr && cell.what.axes.contains("workload") &&
+      !catalogue_->scenario(cell.what.scenario).runs_program_as_test) {
     work["workload"] = workload->name;
     for (const auto& axis : workload->axes) {
       if (cell.what.axes.contains(axis.name)) work[axis.name] = cell.what.axes.at(axis.name);

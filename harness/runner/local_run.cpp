@@ -54,11 +54,13 @@ void LocalRun::note_idle_drivers() const {
 
 std::string LocalRun::outline(const Run& run) const {
   const auto left = trials_left(run, driver_set_);
+  const auto time = time_for(left, run, *catalogue_);
   const Plan& plan = run.manifest.plan;
-  return fmt::format("{}, {} each: {} to run, in about {}{}", counted(run.manifest.cells.size(), "cell"),
-                     counted(static_cast<std::size_t>(plan.trials), "trial"), counted(left.size(), "trial"),
-                     duration_text(estimate(left, *catalogue_)),
-                     plan.more_trials ? ", and more where needed" : "");
+  return fmt::format(
+      "{}, {} each: {} to run, {}{}", counted(run.manifest.cells.size(), "cell"),
+      counted(static_cast<std::size_t>(plan.trials), "trial"), counted(left.size(), "trial"),
+      time ? "in about " + duration_text(*time) : "in a time that is unknown until your program has run",
+      plan.more_trials ? ", and more where needed" : "");
 }
 
 void LocalRun::check_drivers() const {

@@ -44,9 +44,16 @@ std::vector<ScheduledTrial> trials_left(const Run& run, const DriverSet& driver_
   return pending;
 }
 
-Seconds estimate(const std::vector<ScheduledTrial>& pending, const Catalogue& catalogue) {
+std::optional<Seconds> time_for(const std::vector<ScheduledTrial>& pending, const Run& run,
+                                const Catalogue& catalogue) {
+  std::map<std::string_view, Seconds> durations;
+  for (const Trial& trial : run.trials) durations[trial.id] = Seconds(trial.duration_s);
   Seconds total{};
-  for (const ScheduledTrial& scheduled : pending) total += estimate_of(scheduled, catalogue);
+  for (const ScheduledTrial& scheduled : pending) {
+    const auto first = durations.find(scheduled.cell->trial_id(0));
+    if (scheduled.cell->what.command && first == durations.end()) return std::nullopt;
+    total += scheduled.cell->what.command ? first->second : estimate_of(scheduled, catalogue);
+  }
   return total;
 }
 
@@ -100,15 +107,19 @@ bool PlanRunner::finish_plan(const std::map<std::string, int>& made_elsewhere) {
 
   bool whole = true;
   const Time began = Clock::now();
-  Seconds left = estimate(pending, *catalogue_);
+  Seconds left{};
+  for (const ScheduledTrial& scheduled : pending) left += estimate_of(scheduled, *catalogue_);
   Seconds done{};
+  const bool is_known = std::ranges::none_of(
+      pending, [](const ScheduledTrial& one) { return one.cell->what.command.has_value(); });
   for (const ScheduledTrial& scheduled : pending) {
     const Seconds estimated = estimate_of(scheduled, *catalogue_);
     if (health_.is_wedged(*scheduled.cell)) {
       whole = false;
     } else {
       // The scenarios' estimates are scaled by how accurate they have been so far.
-      take(scheduled, done > Seconds{} ? left * (Seconds(Clock::now() - began) / done) : left);
+      const auto first_guess = is_known ? std::optional(left) : std::nullopt;
+      take(scheduled, done > Seconds{} ? left * (Seconds(Clock::now() - began) / done) : first_guess);
       done += estimated;
     }
     left -= estimated;

@@ -25,7 +25,9 @@ class RunListener {
 
 // The trials that the run lacks and these drivers can run, in order.
 std::vector<ScheduledTrial> trials_left(const Run& run, const DriverSet& driver_set);
-Seconds estimate(const std::vector<ScheduledTrial>& pending, const Catalogue& catalogue);
+// Roughly how long they will take. Absent if one has a user's program that has not run yet.
+std::optional<Seconds> time_for(const std::vector<ScheduledTrial>& pending, const Run& run,
+                                const Catalogue& catalogue);
 
 class PlanRunner {
  public:

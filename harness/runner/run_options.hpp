@@ -13,6 +13,8 @@ struct RunOptions {
   // A plan file, a shipped plan or a scenario.
   std::optional<std::string> what;
   Words drivers;
+  // Sweeps of a variable, each value of which makes a further driver of each of those.
+  Words driver_variables;
   Words devices;
   Words sets;
   std::optional<std::string> beside;
@@ -23,6 +25,8 @@ struct RunOptions {
   std::optional<std::string> budget;
   std::optional<std::string> margin;
   std::optional<std::string> expect;
+  // For verify and bisect: the one test of a suite that counts.
+  std::optional<std::string> test;
   Words only;
   // The user's program, and its --with settings.
   Words program;

@@ -35,6 +35,14 @@ void apply_flags(const RunOptions& command, Draft& draft) {
   draft.program = draft.commands.emplace_back(command_from_flags(command.program, command.with)).name;
 }
 
+void add_driver_variables(const Words& sweeps, Draft& draft) {
+  if (sweeps.empty()) return;
+  if (draft.drivers.empty()) throw UsageError("--env needs --driver, the driver whose variable it sets");
+  for (const auto& driver : std::vector(draft.drivers)) {
+    for (const auto& name : with_variables(driver.value, sweeps)) draft.drivers.push_back({name, "--env"});
+  }
+}
+
 fs::path folder_for(const std::optional<std::string>& out) {
   if (out == "") throw UsageError("--out is empty");
   if (out) return *out;
@@ -140,6 +148,7 @@ RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, c
   auto known = known_drivers();
   Draft draft = command.what ? draft_for(*command.what, catalogue) : read_plan_file(default_plan());
   apply_flags(command, draft);
+  add_driver_variables(command.driver_variables, draft);
   const auto expect = [&](const std::string& name) {
     if (purpose.elsewhere && !contains(known, name, &Driver::name)) known.push_back({name, Origin::system});
   };

@@ -8,6 +8,7 @@
 #include "harness/analysis/compare/environment_diff.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/drivers/host.hpp"
+#include "harness/model/stack_signatures.hpp"
 #include "harness/plan/validate.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/runner/resume.hpp"
@@ -49,7 +50,7 @@ DriverOrRun version_named(const std::string& word, const char* flag) {
                      "another folder for the driver",
                      flag, word);
   }
-  if (names_a_run(word) || word.find('/') != std::string::npos) return read_side(word, flag);
+  if (names_a_run(word) || word.find('/') < word.find('=')) return read_side(word, flag);
   return driver_named(known, word, flag).name;
 }
 
@@ -78,9 +79,12 @@ SequentialRun::SequentialRun(const RunOptions& command, const char* purpose,
   if (command_.json && command_.dry_run) throw UsageError("--dry-run has no verdict to write as --json");
   if (budget) deadline_ = Clock::now() + ticks(*budget);
   command_.drivers.clear();
-  for (const DriverOrRun& version : versions_) {
+  std::vector<Run*> stored;
+  for (DriverOrRun& version : versions_) {
     if (const auto* name = std::get_if<std::string>(&version)) command_.drivers.push_back(*name);
+    if (auto* side = std::get_if<Run>(&version)) stored.push_back(side);
   }
+  share_stack_signatures(stored);
   request_ =
       read_request(command_, catalogue_, callbacks_.on_note, {purpose, [this](Plan& plan) { adapt(plan); }});
   driver_set_ = std::make_unique<DriverSet>(
@@ -89,6 +93,11 @@ SequentialRun::SequentialRun(const RunOptions& command, const char* purpose,
   if (request_.resumes) check_resumable(request_.run, *driver_set_, catalogue_);
   make_live_cells();
   check_cells_fit_in_memory(request_.run.manifest.cells);
+  const auto has_tests = [&](const TestedCell& subject) {
+    return run_of(0).command(subject.what.axes).value_or(Command{}).junit.has_value();
+  };
+  if (command_.test && !std::ranges::all_of(subjects_, has_tests))
+    throw UsageError("--test names a test of your suite, so every case needs a command with junit=PATH");
 }
 
 bool SequentialRun::asks_for(const Case& asked, const Case& stored) const {
@@ -213,6 +222,7 @@ void SequentialRun::run_trials(const std::function<void()>& search) {
       const auto* side = std::get_if<Run>(&version);
       trial_sources_.push_back(side != nullptr ? stored_trial_source(*side, subjects_)
                                                : live_trial_source(*driver++));
+      if (command_.test) trial_sources_.back().keep_only_test(*command_.test);
     }
     search();
     runner_.reset();
@@ -228,6 +238,7 @@ std::vector<std::string> SequentialRun::caveats(std::size_t older, std::size_t n
     return Provenance{{&run_of(version), 1}, trial_sources_[version].all_drawn()};
   };
   std::vector<std::string> lines = incomplete_runs_;
+  if (command_.test) lines.push_back(fmt::format("Only the test {} was judged.", *command_.test));
   if (trial_sources_[older].is_stored() || trial_sources_[newer].is_stored()) {
     lines.emplace_back(
         "The two were not tried side by side. The confidence holds only if nothing but the driver "
@@ -261,11 +272,29 @@ Verification SequentialRun::run_verify(VerifyOptions options) {
   options.not_tested = missing_cases_;
   for (std::size_t subject = 0; subject < subjects_.size(); ++subject) {
     const auto command = run_of(1).command(subjects_[subject].what.axes);
-    if (command && !command->checks_result()) options.unchecked.insert(subject);
+    if (command && !command->checks_result() &&
+        !scenario_or_blank(subjects_[subject].what.scenario).runs_program_as_test)
+      options.unchecked.insert(subject);
   }
-  Verification result;
-  run_trials([&] { result = verify(trial_sources_[0], trial_sources_[1], subjects_, options); });
-  if (!result.faults.empty()) std::ranges::copy(caveats(0, 1), std::back_inserter(result.notes));
+  options.candidates = versions_.size() - 1;
+  std::vector<Verification> results;
+  run_trials([&] {
+    do {
+      results.push_back(verify(trial_sources_[0], trial_sources_[results.size() + 1], subjects_, options));
+    } while (results.size() < options.candidates && results.back().verdict != FixStatus::fixed &&
+             !results.back().faults.empty());
+  });
+  const auto best = std::ranges::min_element(results, {}, [](const Verification& one) {
+    return std::pair(one.verdict != FixStatus::fixed, one.verdict == FixStatus::still_failing);
+  });
+  Verification result = *best;
+  for (const Verification& other : results) {
+    if (&other != &*best)
+      result.notes.push_back(
+          fmt::format("{} is {}: {}.", other.candidate.driver.name, name_of(other.verdict), other.reason));
+  }
+  if (!result.faults.empty())
+    append_all(result.notes, caveats(0, 1 + static_cast<std::size_t>(best - results.begin())));
   return result;
 }
 

@@ -1,6 +1,7 @@
 #include "harness/trial/evidence.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "harness/trial/signature.hpp"
 #include "harness/util/words.hpp"
@@ -26,7 +27,10 @@ Failure failure_with_signature(const Failed& failed, const std::string& output) 
   Failure failure = failed.failure;
   const std::string_view own = without_mpi_trailer(output);
   failure.output = own.substr(own.size() - std::min(own.size(), output_in_record));
-  failure.signature = signature_of(failed.outcome, failure);
+  failure.signature = signature_without_stack(failed.outcome, failure);
+  if (failed.outcome == Outcome::crash && failure.stack)
+    failure.signature_without_stack =
+        std::exchange(failure.signature, signature_with_stack(failure, *failure.stack, own));
   return failure;
 }
 

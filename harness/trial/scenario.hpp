@@ -74,6 +74,10 @@ struct Scenario {
   // Whether the scenario itself compares a job's variables with a login's. In a scheduler's job that runs
   // nothing else, clrig then runs with the login's variables, so that it can still list the devices.
   bool needs_login_environment = false;
+  // Whether it runs the user's program once in each trial, and takes its exit status for a check of its
+  // result. The program then gets no warm-up, may have `junit` and `devices`, and runs without clrig's layer
+  // in some trials.
+  bool runs_program_as_test = false;
   // Rewrites equivalent cases to the same axes, so that they share a cell, and throws UsageError for an
   // invalid combination.
   Axes (*normalize_axes)(Axes) = [](Axes given) { return given; };

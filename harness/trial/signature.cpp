@@ -1,40 +1,51 @@
 #include "harness/trial/signature.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <csignal>
 
 #include "harness/masking/secret_names.hpp"
 #include "harness/os/posix.hpp"
+#include "harness/protocol/user_program.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
 
-// The last line of output, less every word that could hold an address, a process id, a path or a secret.
-std::string stable_last_line(const std::string& output) {
-  std::vector<std::string> kept;
-  for (const auto& word : split(split(trim(output), '\n').back(), ' ')) {
-    const bool varies =
-        std::ranges::any_of(word, [](unsigned char c) { return std::isdigit(c) != 0 || c == '/'; });
-    if (!varies && !word.empty() && !masking::has_secret_mark(word)) kept.push_back(word);
-  }
-  return join(kept, " ");
+// A digest of a text, less every word that could hold an address, a process id, a path or a secret.
+void add_digest(std::string text, std::vector<std::string>& parts) {
+  std::ranges::replace(text, '\n', ' ');
+  const auto kept = filtered(split(text, ' '), [](const std::string& word) {
+    return !word.empty() && word.find_first_of("0123456789/") == std::string::npos &&
+           !masking::has_secret_mark(word);
+  });
+  if (!kept.empty()) parts.push_back(stable_hash(join(kept, " ")).substr(0, 8));
 }
 
-void add_crash(const Failure& failure, std::vector<std::string>& parts) {
-  parts.push_back(failure.signal_name.value_or("exit-" + std::to_string(failure.exit_status.value_or(0))));
-  // A process that ends itself says why, and that tells one assertion from another. Before any other
-  // signal, the last line is just whatever came last.
-  if (failure.signal && *failure.signal != SIGABRT) return;
-  if (const auto words = stable_last_line(failure.output); !words.empty())
-    parts.push_back(stable_hash(words).substr(0, 8));
+std::string ending_of(const Failure& failure) {
+  return failure.signal_name.value_or("exit-" + std::to_string(failure.exit_status.value_or(0)));
+}
+
+// A process that ends itself says why, and that tells one assertion from another. Before any other signal,
+// the last line is just whatever came last.
+void add_last_line(const Failure& failure, std::vector<std::string>& parts) {
+  if (!failure.signal || *failure.signal == SIGABRT)
+    add_digest(split(trim(failure.output), '\n').back(), parts);
+}
+
+// The last line that is not a note on the one before it. Of a failed assertion only the place is kept, since
+// a race may fail any of a function's assertions.
+std::string reason_in(std::string_view output) {
+  auto lines = split(trim(output), '\n');
+  while (lines.size() > 1 && lines.back().starts_with("note: ")) lines.pop_back();
+  const std::string& line = lines.back();
+  const auto assertion = line.find(": Assertion `");
+  return assertion == std::string::npos ? line : split(line.substr(0, assertion), ' ').back();
 }
 
 }  // namespace
 
-std::string signature_of(Outcome outcome, const Failure& failure) {
+std::string signature_without_stack(Outcome outcome, const Failure& failure) {
   // A fault that occurs in steps at random would otherwise have one signature for each phase that has steps.
   const bool stepping = is_stepping(failure.phase);
   std::vector<std::string> parts{
@@ -43,7 +54,18 @@ std::string signature_of(Outcome outcome, const Failure& failure) {
   // Kernels crash on the driver's threads, while the worker is in whichever call it has reached.
   if (failure.call && (outcome != Outcome::crash || !stepping)) parts.push_back(*failure.call);
   if (failure.code) parts.push_back(failure.code_name.value_or(std::to_string(*failure.code)));
-  if (outcome == Outcome::crash) add_crash(failure, parts);
+  if (outcome == Outcome::crash || failure.check == exit_status_check) parts.push_back(ending_of(failure));
+  if (outcome == Outcome::crash) add_last_line(failure, parts);
+  // The message goes on with the last lines that the program wrote.
+  if (failure.check == exit_status_check)
+    add_digest(failure.message.substr(std::min(failure.message.find('\n'), failure.message.size())), parts);
+  return join(parts, ":");
+}
+
+std::string signature_with_stack(const Failure& crash, const StackTop& stack, std::string_view output) {
+  std::vector<std::string> parts{std::string(name_of(Outcome::crash)),
+                                 stack.signal_name.value_or(ending_of(crash)), join(stack.frames, "+")};
+  if (stack.signal_name.value_or("SIGABRT") == "SIGABRT") add_digest(reason_in(output), parts);
   return join(parts, ":");
 }
 

@@ -7,6 +7,7 @@
 #include "harness/images/image_files.hpp"
 #include "harness/os/disk_space.hpp"
 #include "harness/trial/evidence.hpp"
+#include "harness/trial/program_records.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -23,7 +24,7 @@ bool died_of_timed_signal(const ChildProcess& process, const Failed& failed) {
   // For the user's program, the worker that ran it has already decided.
   if (process.page().user_program.present) return failed.failure.check == timed_signal_check;
   return timed_signal.has_fired() &&
-         (failed.failure.signal == signal || failed.failure.exit_status == 128 + signal ||
+         (failed.failure.signal == signal || failed.failure.exit_status == shell_signal_base + signal ||
           failed.outcome == Outcome::api_error);
 }
 
@@ -68,6 +69,7 @@ TrialResult TrialContext::run_trial(const TrialConfig& config,
     }
     context.finish_workers();
     context.record(result);
+    if (config.command) context.record_program(*config.command, result);
     context.kill_and_restore();
   } catch (const std::exception& error) {
     // Restoring the compute mode is likeliest to fail on a hung device, and that error must not replace the
@@ -98,7 +100,12 @@ Worker& TrialContext::start_worker(const std::string& device, WorkerOptions opti
 
 Worker& TrialContext::start_idle(const fs::path& program, const std::string& device, WorkerOptions options) {
   if (first_failed() != nullptr) throw TrialEnded{};
-  ChildProcess& process = process_set_.start({{program}, driver_.environment, true, options.spawn_options});
+  ChildProcess& process =
+      process_set_.start({{program},
+                          driver_.environment,
+                          true,
+                          options.spawn_options,
+                          config_->command ? config_->traces_program : options.traces_descendants});
   process.page().timed_signal.order = options.timed_signal;
   return workers_.emplace_back(Worker{&process, device, std::move(options)});
 }
@@ -297,9 +304,21 @@ void TrialContext::record(TrialResult& result) {
   }
   const auto& [failure, completed] = std::tie(trial_->failure, trial_->completed);
   if ((failure && failure->check == unobserved_check) || contains(trial_->warnings, unobserved_warning))
-    trial_->facts["layer"] = unobserved_check;
+    trial_->facts[layer_fact] = unobserved_check;
   if (failure && completed && is_stepping(failure->phase))
     failure->message += ", after " + counted(completed->count, completed->unit);
+}
+
+void TrialContext::record_program(const Command& command, TrialResult& result) const {
+  const auto first = std::ranges::find_if(
+      workers_, [](const Worker& worker) { return worker.process->page().user_program.present.load(); });
+  if (first == workers_.end()) return;
+  const ChildProcess& process = *(cause_ != nullptr ? cause_->process : first->process);
+  if (const auto program = process.unprivileged_program()) trial_->facts[set_user_id_fact] = *program;
+  record_kernels_and_builds(process.user_program_folder(), result);
+  if (!command.junit) return;
+  result.evidence["output.txt"] = process.output();
+  record_tests(process.user_program_folder(), *command.junit, result);
 }
 
 }  // namespace clrig

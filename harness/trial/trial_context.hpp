@@ -37,6 +37,8 @@ struct OtherDriver {
 
 // The fact that names the other driver that a trial used.
 inline constexpr const char* other_driver_fact = "other_driver";
+// The fact that names a program which tracing kept from getting its privileges.
+inline constexpr const char* set_user_id_fact = "set_user_id";
 inline constexpr const char* other_driver_advice = "name one with --beside";
 
 struct TrialConfig {
@@ -53,6 +55,8 @@ struct TrialConfig {
   // Null if the cell has none. Its workers then do lightest_work().
   const WorkloadInfo* workload = nullptr;
   std::optional<Command> command;
+  // Whether the user's program is traced, for the stacks of its crashes.
+  bool traces_program = true;
   Seconds hang_after{};
   Permissions permissions;
   fs::path scratch_parent = temporary_folder();
@@ -73,6 +77,8 @@ struct WorkerOptions {
   // Set for a launcher, an MPI rank or a forked child. Once one has failed, the rest may wait for it for
   // ever, so they are killed instead of being told to finish.
   bool needs_peers = false;
+  // Whether the processes that the worker starts are traced for crashes too, as a user's program always is.
+  bool traces_descendants = false;
   ExecutionMode execution_mode = ExecutionMode::visit;
   // If set, the worker's first steps go on past a failed command, as a program that checks no event would.
   bool ignores_failed_commands = false;
@@ -178,6 +184,7 @@ class TrialContext {
   void kill_and_restore();
   void record_findings(const Worker& worker);
   void record(TrialResult& result);
+  void record_program(const Command& command, TrialResult& result) const;
 
   const TrialConfig* config_;
   Trial* trial_;

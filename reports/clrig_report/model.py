@@ -366,6 +366,46 @@ class Fleet:
 
 
 @dataclass(frozen=True)
+class ChangedTest:
+    name: str
+    verdict: str
+    words: str  # the verdict, as "began to fail"
+    reason: str
+    message: str
+    expected: str
+    title: str
+    baseline_driver: str
+    candidate_driver: str
+    emulated: bool
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    launches: int
+
+
+@dataclass(frozen=True)
+class Build:
+    call: str
+    options: str
+    code: int | None
+    seconds: float | None  # None if the call never returned
+
+
+@dataclass(frozen=True)
+class Program:
+    title: str
+    series: str
+    device: str
+    emulated: bool
+    kernel_count: int
+    build_count: int
+    kernels: list[Kernel]
+    builds: list[Build]
+
+
+@dataclass(frozen=True)
 class Model:
     runs: Required[list[Run]]
     cells: Required[list[Cell]]
@@ -385,6 +425,8 @@ class Model:
     verdict_summary: VerdictSummary | None
     fleet: Fleet | None
     failures: list[Failure]
+    test_changes: list[ChangedTest]
+    programs: list[Program]
 
     @cached_property
     def _metrics_by_name(self) -> dict[str, Metric]:

@@ -39,6 +39,7 @@ def _sections(model: Model, figures: Figures) -> list[Section]:
         if content or always:
             sections.append(Section(name, title, heading or title, f"{name}.html", content))
 
+    add("tests", "Tests", model.test_changes, heading="Tests that changed")
     add("overview", "Scenarios by driver", model.overview, heading="Scenarios by driver version")
     # What went wrong comes before how fast it was.
     has_failures = any(is_failure(failure.outcome) for failure in model.failures)
@@ -57,6 +58,7 @@ def _sections(model: Model, figures: Figures) -> list[Section]:
     add("sizing", "Sizing", figures.setups(), always=model.sizing is not None)
     add("fleet", "Fleet", figures.peers(), always=model.fleet is not None)
     sections += _declared_sections(model, figures)
+    add("programs", "Kernels and builds", model.programs)
     add("cells", "All cells", tables.cell_tables(model), always=True)
     add("systems", "Hosts, drivers and devices", model.runs, always=True)
     return sections

@@ -1,13 +1,14 @@
 """The generated pages are current, the commands that open each page work, and the links lead somewhere."""
 
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from guides import commands_in, script_of
-from rig import BUILD, conda_program, worker
+from rig import BUILD, conda_program, missing, worker
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -83,6 +84,7 @@ def test_every_written_page_opens_with_a_command():
 def test_a_page_opens_with_commands_that_run(rig, page):
     if page == "faults":
         conda_program()
+        shutil.which("piglit") or missing("piglit")
     rig.env["PATH"] = f"{BUILD / 'bin'}:{rig.env['PATH']}"
     script = script_of(commands_in(ROOT / f"docs/{page}.md"))
     subprocess.run(["bash", "-c", script], cwd=rig.folder, env=rig.env, check=True)

@@ -51,7 +51,7 @@ def test_the_gl_first_abort_is_fixed_in_pocl_7_1(rig):
     assert not answer["emulated"]
     (rig.folder / "proof/report.html").unlink()
     rig("report", "proof")
-    assert "at 99% confidence" in (rig.folder / "proof/report.html").read_text()
+    assert "With 99% confidence" in (rig.folder / "proof/report.html").read_text()
 
 
 def test_the_same_failure_or_another_is_no_fix(rig):

@@ -44,8 +44,8 @@ TEST(StableHash, IsFnv1a) {
 }
 
 std::string abort_signature(const std::string& output) {
-  return signature_of(Outcome::crash,
-                      {.phase = Phase::build, .signal = SIGABRT, .signal_name = "SIGABRT", .output = output});
+  return signature_without_stack(
+      Outcome::crash, {.phase = Phase::build, .signal = SIGABRT, .signal_name = "SIGABRT", .output = output});
 }
 
 TEST(Signature, IgnoresAddressesIdsAndPaths) {
@@ -56,7 +56,8 @@ TEST(Signature, IgnoresAddressesIdsAndPaths) {
 
 TEST(Signature, IsTheSameWhicheverStepAFaultStrikes) {
   for (const Phase phase : {Phase::warmup, Phase::measure, Phase::verify}) {
-    EXPECT_EQ(signature_of(Outcome::hang, {.phase = phase, .call = "clFlush"}), "hang:work:clFlush");
+    EXPECT_EQ(signature_without_stack(Outcome::hang, {.phase = phase, .call = "clFlush"}),
+              "hang:work:clFlush");
   }
 }
 

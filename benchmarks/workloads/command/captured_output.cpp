@@ -19,6 +19,8 @@ constexpr std::size_t largest_copy = std::size_t{256} << 20U;
 constexpr std::size_t least_binary_bytes = 256;
 constexpr std::size_t bytes_per_binary_byte = 16;
 constexpr std::size_t longest_text_after_data = 4096;
+// A longer line is left out whole, since a secret that was cut in two would not be masked.
+constexpr std::size_t longest_quoted_line = 300;
 
 }  // namespace
 
@@ -69,6 +71,9 @@ void CapturedOutput::add(OutputStream stream, std::string_view bytes) {
     }
     write_all(copy_, bytes, copy_path_);
   }
+  std::string& end = ends_.at(static_cast<std::size_t>(stream));
+  end += bytes.substr(bytes.size() - std::min(bytes.size(), longest_text_after_data));
+  end.erase(0, end.size() - std::min(end.size(), longest_text_after_data));
   if (!figure_.pattern && !number_.pattern) return;
   std::string& line = lines_.at(static_cast<std::size_t>(stream));
   for (const char letter : bytes) {
@@ -83,26 +88,32 @@ void CapturedOutput::add(OutputStream stream, std::string_view bytes) {
 
 // Binary data would push the program's messages out of the part of the output that the harness keeps.
 void CapturedOutput::pass_unless_data(std::string_view bytes) {
-  if (!out_is_data_) {
-    out_bytes_ += bytes.size();
-    binary_bytes_ += static_cast<std::size_t>(std::ranges::count_if(bytes, is_binary_byte));
-    out_is_data_ = binary_bytes_ >= least_binary_bytes && binary_bytes_ * bytes_per_binary_byte >= out_bytes_;
-    const std::string_view text(bytes.begin(), std::ranges::find_if(bytes, is_binary_byte));
-    pass_to_harness(out_is_data_ ? text.substr(0, text.rfind('\n') + 1) : bytes);
-  }
-  if (!out_is_data_) return;
-  out_end_ += bytes.substr(bytes.size() - std::min(bytes.size(), longest_text_after_data));
-  out_end_.erase(0, out_end_.size() - std::min(out_end_.size(), longest_text_after_data));
+  if (out_is_data_) return;
+  out_bytes_ += bytes.size();
+  binary_bytes_ += static_cast<std::size_t>(std::ranges::count_if(bytes, is_binary_byte));
+  out_is_data_ = binary_bytes_ >= least_binary_bytes && binary_bytes_ * bytes_per_binary_byte >= out_bytes_;
+  const std::string_view text(bytes.begin(), std::ranges::find_if(bytes, is_binary_byte));
+  pass_to_harness(out_is_data_ ? text.substr(0, text.rfind('\n') + 1) : bytes);
 }
 
 void CapturedOutput::close() {
   // Lines of text after the data, such as an error message.
-  if (out_end_.ends_with('\n')) {
-    const auto data_end = std::ranges::find_if(std::views::reverse(out_end_), is_binary_byte).base();
-    const auto start = data_end == out_end_.begin() ? std::ranges::find(out_end_, '\n') + 1 : data_end;
-    pass_to_harness({start, out_end_.end()});
+  if (const std::string& end = ends_[0]; out_is_data_ && end.ends_with('\n')) {
+    const auto data_end = std::ranges::find_if(std::views::reverse(end), is_binary_byte).base();
+    pass_to_harness({data_end == end.begin() ? std::ranges::find(end, '\n') + 1 : data_end, end.end()});
   }
   for (auto& line : lines_) search(line);
+}
+
+std::string CapturedOutput::last_lines() const {
+  std::string lines;
+  for (std::string end : ends_) {
+    end.erase(end.find_last_not_of(" \t\r\n") + 1);
+    const std::string line = end.substr(end.find_last_of("\r\n") + 1);
+    if (!line.empty() && line.size() <= longest_quoted_line && std::ranges::none_of(line, is_binary_byte))
+      lines += '\n' + line;
+  }
+  return lines;
 }
 
 void CapturedOutput::search(std::string& line) {

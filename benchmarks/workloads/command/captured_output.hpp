@@ -34,6 +34,8 @@ class CapturedOutput {
   // Handles final lines that have no newline.
   void close();
 
+  // The last line of text on each stream, each after a newline.
+  [[nodiscard]] std::string last_lines() const;
   // The last numbers that the patterns found, on either stream.
   [[nodiscard]] const std::optional<PrintedNumber>& figure() const { return figure_.found; }
   [[nodiscard]] const std::optional<PrintedNumber>& number() const { return number_.found; }
@@ -52,11 +54,12 @@ class CapturedOutput {
   Search figure_;
   Search number_;
   std::array<std::string, 2> lines_;
-  // Counts of standard output, until it is found to be binary data. From then on only its end is kept.
+  // The end of each stream.
+  std::array<std::string, 2> ends_;
+  // Counts of standard output, until it is found to be binary data.
   std::size_t out_bytes_ = 0;
   std::size_t binary_bytes_ = 0;
   bool out_is_data_ = false;
-  std::string out_end_;
   std::optional<Digest> digest_;
   fs::path copy_path_;
   Descriptor copy_;

@@ -10,6 +10,8 @@
 #include "benchmarks/workloads/command/exit_checks.hpp"
 #include "benchmarks/workloads/command/result.hpp"
 #include "benchmarks/workloads/command/timeline.hpp"
+#include "harness/os/procfs.hpp"
+#include "harness/protocol/program_activity.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::command {
@@ -39,10 +41,9 @@ class CommandWorkload : public Workload {
       : order_(order),
         command_(order.command.value_or(Command{})),
         accelerated_(!order.axes.contains("accelerate") || flag_at(order.axes, "accelerate")),
-        folder_(fs::path(environment_variable(progress_variable).value_or(""))
-                    .replace_extension(user_program_folder_suffix)) {
+        folder_(environment_variable(progress_variable).value_or("")) {
     page_->user_program.present = true;
-    if (!command_.checks_result())
+    if (!command_.checks_result() && !is_test())
       warnings_.emplace("the program's result is not checked; give it a digest, a number or a check");
     if (order.context.twice)
       unsupported("context", "a program makes its own contexts, so it cannot be given two");
@@ -54,7 +55,7 @@ class CommandWorkload : public Workload {
     if (order_.execution_mode == ExecutionMode::measure) return;
     step();
     verify();
-    check_span();
+    if (!is_test()) check_span();
     if (order_.execution_mode == ExecutionMode::hold) hold();
   }
 
@@ -78,7 +79,7 @@ class CommandWorkload : public Workload {
     }
     warnings_.insert(unobserved_warning);
     note_missing_platform();
-    if (page_->user_program.execution.recent_failure.get()) check_kernels(command_, *page_);
+    if (page_->user_program.execution.recent_failure.get()) check_kernels(ended_);
   }
 
   void finish() override {
@@ -104,11 +105,11 @@ class CommandWorkload : public Workload {
   }
 
  private:
-  [[nodiscard]] fs::path scratch() const { return folder_ / "scratch"; }
+  [[nodiscard]] bool is_test() const { return order_.execution_mode == ExecutionMode::test; }
 
   [[nodiscard]] std::string filled_in(const std::string& text) const {
     return replaced(replaced(text, index_placeholder, std::to_string(order_.index)), scratch_placeholder,
-                    scratch());
+                    folder_.scratch());
   }
 
   [[nodiscard]] Invocation invocation_of(const std::vector<std::string>& words) const {
@@ -123,21 +124,26 @@ class CommandWorkload : public Workload {
   // The checking command is not under test, so it is neither observed nor given planted faults.
   [[nodiscard]] Invocation checker() const {
     Invocation invocation = invocation_of(command_.check);
-    invocation.input = folder_ / "output";
+    invocation.input = folder_.output();
     invocation.variables["OPENCL_LAYERS"] = invocation.variables[progress_variable] = std::nullopt;
     return invocation;
   }
 
   // Nothing of one execution is left for the next, or an old result could pass for a new one.
   void reset_execution() {
-    fs::remove_all(scratch());
-    fs::create_directory(scratch());
+    for (const fs::path& folder : {folder_.scratch(), folder_.builds()}) {
+      fs::remove_all(folder);
+      fs::create_directory(folder);
+    }
+    fs::remove(folder_.activity());
+    create_shared<ProgramActivity>(folder_.activity());
+    unfinished_call_.reset();
     timeline_ = {};
     page_->layer_loaded = false;
     std::construct_at(&page_->observed);
     std::construct_at(&page_->user_program.execution);
     for (Slot& slot : std::span(page_->slots).subspan(1)) std::construct_at(&slot);
-    captured_ = std::make_unique<CapturedOutput>(command_, folder_ / "output");
+    captured_ = std::make_unique<CapturedOutput>(command_, folder_.output());
   }
 
   void launch(std::optional<std::uint64_t> hold_at_bytes) {
@@ -160,6 +166,15 @@ class CommandWorkload : public Workload {
         (Clock::now() + ticks(Seconds(command_.time_limit_s))).time_since_epoch().count();
   }
 
+  // A test suite has many processes, and goes on after one has crashed in a call.
+  void free_slots_of_ended_threads() {
+    for (Slot& slot : std::span(page_->slots).subspan(1)) {
+      if (slot.thread() == 0 || thread_exists(slot.thread())) continue;
+      if (slot.is_in_call()) unfinished_call_ = slot.call();
+      slot.release();
+    }
+  }
+
   // Inside an OpenCL call, the watchdog needs the program's own progress. Outside one, only the time limit
   // applies.
   std::optional<ProgramExit> wait_until(const std::function<bool()>& enough,
@@ -171,7 +186,8 @@ class CommandWorkload : public Workload {
       if (child_->was_stopped()) page_->user_program.was_stopped = true;
       timeline_.add(Clock::now(), page_->observed.total(&DeviceCounts::kernels_enqueued),
                     page_->observed.total(&DeviceCounts::kernels_completed));
-      if (page_->observed.calls == page_->user_program.execution.calls_returned) progress().beat();
+      free_slots_of_ended_threads();
+      if (!page_->call()) progress().beat();
     }
     page_->user_program.deadline = 0;
     if (ending) {
@@ -191,11 +207,11 @@ class CommandWorkload : public Workload {
   bool loads_driver_unobserved() {
     launch(std::nullopt);
     bool loads_driver = false;
-    const auto look = [&] {
+    const auto poll_mappings = [&] {
       loads_driver = loads_driver || child_->has_mapped(order_.pin.library);
       return false;
     };
-    wait_until(look, std::chrono::milliseconds(1));
+    wait_until(poll_mappings, std::chrono::milliseconds(1));
     const bool unobserved = loads_driver && !page_->layer_loaded;
     reset_execution();
     return unobserved;
@@ -211,12 +227,13 @@ class CommandWorkload : public Workload {
   }
 
   void note_missing_platform() {
-    if (accelerated_ && !page_->layer_loaded && lacks_platforms())
+    if (accelerated_ && order_.pin.layered && !page_->layer_loaded && lacks_platforms())
       page_->user_program.execution.recent_failure.offer("clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR,
                                                          Phase::platform, false);
   }
 
   void check_use_of_opencl() {
+    if (!order_.pin.layered) return;
     if (!page_->layer_loaded && (!accelerated_ || command_.unobserved)) {
       ran_unobserved_ = true;
       return;
@@ -229,14 +246,19 @@ class CommandWorkload : public Workload {
                                .message = "the program ran kernels although accelerate is false"});
     }
     if (!page_->layer_loaded && !page_->user_program.execution.recent_failure.get()) require_observed();
-    for (auto& warning : check_kernels(command_, *page_)) warnings_.insert(std::move(warning));
+    for (auto& warning : check_kernels(ended_)) warnings_.insert(std::move(warning));
   }
 
   void judge(const ProgramExit& ending) {
     if (ending.status != command_.status || !command_.unobserved) note_missing_platform();
-    check_ending(command_, ending, *page_);
+    ended_ = {&command_,         page_, ending, unfinished_call_, captured_->last_lines(), is_test(),
+              order_.pin.layered};
+    check_ending(ended_);
+    // A suite's failing tests explain its status, and may be known ones. They must not hide a fallback.
+    if (command_.junit && page_->layer_loaded) check_use_of_opencl();
+    check_status(ended_);
     check_use_of_opencl();
-    check_digest(command_, *captured_, scratch());
+    check_digest(command_, *captured_, folder_.scratch());
     check_number(command_, *captured_);
     start_clock();
     check_by(checker());
@@ -302,13 +324,15 @@ class CommandWorkload : public Workload {
   Prepare order_;
   Command command_;
   bool accelerated_;
-  fs::path folder_;
+  ProgramFolder folder_;
   ProgressPage* page_ = &progress_page();
   // The state of the execution under way, which may be held.
   std::unique_ptr<CapturedOutput> captured_;
   std::unique_ptr<Child> child_;
   Time launched_;
   KernelTimeline timeline_;
+  std::optional<std::string> unfinished_call_;
+  EndedExecution ended_;
   // An execution ended without the layer; verify() decides whether that is acceptable.
   bool ran_unobserved_ = false;
   // Each metric's sum and count.

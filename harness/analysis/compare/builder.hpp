@@ -97,6 +97,9 @@ class ComparisonBuilder {
 // Adds a row for each judged metric, such as speed, latency and ceilings.
 void add_metric_rows(const CellPair& pair, ComparisonBuilder& builder);
 
+// Adds the tests of the user's suite that changed, and findings for those that fail.
+void compare_programs(const CellPair& pair, ComparisonBuilder& builder);
+
 // The signatures whose every occurrence in the cell is a known failure.
 std::vector<std::string> known_signatures(const CellTrials& cell, const Expectations& expectations);
 

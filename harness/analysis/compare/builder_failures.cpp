@@ -183,7 +183,9 @@ void report_persistent_failures(const Pairing& pairing, ComparisonBuilder& build
       worse.emplace(row.candidate, row.title());
   }
   for (const CellPair& pair : pairing.pairs) {
-    const auto failures = unexpected_failures(pair.candidate, builder);
+    auto failures = unexpected_failures(pair.candidate, builder);
+    // Failed tests are reported by name.
+    std::erase_if(failures, [](const Trial* trial) { return has_only_failed_tests(*trial); });
     if (failures.empty()) continue;
     const std::string title = builder.title_of(pair);
     if (worse.contains({pair.candidate.first().driver.name, title})) continue;

@@ -105,7 +105,12 @@ std::string Analysis::totals() const {
   const auto known = std::ranges::count_if(
       comparisons, [](const Comparison& row) { return row.verdict == Verdict::worse && row.expected; });
   const auto suspect = std::ranges::count(comparisons, true, &Comparison::probably_worse);
-  return fmt::format("{} worse{}, {} better, {} same, {} inconclusive{}, at a margin of {}%.",
+  std::map<TestVerdict, int> tests;
+  for (const TestChange& change : test_changes) ++tests[change.verdict];
+  const auto changes = map_to_vector(
+      tests, [](const auto& one) { return fmt::format("{} {}", one.second, words_for(one.first)); });
+  return fmt::format("{}{} worse{}, {} better, {} same, {} inconclusive{}, at a margin of {}%.",
+                     tests.empty() ? "" : fmt::format("Tests: {}. Metrics: ", join(changes)),
                      count(Verdict::worse), known > 0 ? fmt::format(" ({} known)", known) : "",
                      count(Verdict::better), count(Verdict::same) - uneventful, count(Verdict::inconclusive),
                      suspect > 0 ? fmt::format(" ({} probably worse)", suspect) : "", margin_percent);
@@ -125,7 +130,9 @@ Analysis compare(std::span<const Run> runs, const CompareOptions& options) {
     add_metric_rows(pair, builder);
     add_failure_rate_row(pair, flaky_signatures, builder);
     compare_observations(pair, builder);
+    compare_programs(pair, builder);
   }
+  std::ranges::stable_sort(analysis.test_changes, {}, &TestChange::verdict);
   builder.assign_verdicts();
   report_persistent_failures(pairing, builder);
   if (const auto& purpose = runs.back().manifest.purpose) {

@@ -6,6 +6,7 @@
 #include "harness/analysis/compare/environment_diff.hpp"
 #include "harness/analysis/compare/interim_analysis.hpp"
 #include "harness/analysis/compare/pairing.hpp"
+#include "harness/analysis/compare/test_changes.hpp"
 #include "harness/model/expectations.hpp"
 #include "harness/util/errors.hpp"
 
@@ -139,6 +140,8 @@ struct Analysis {
   // Whether the stated false-alarm rate is valid. If not, a note says why.
   bool error_rate_holds = true;
   std::vector<Comparison> comparisons;
+  // The worst first.
+  std::vector<TestChange> test_changes;
   // What else differs between the sides. Each also has a sentence in `notes`.
   std::vector<EnvironmentDiff> differences;
   // What is wrong with the candidate, besides its `worse` verdicts.
@@ -163,6 +166,7 @@ struct Analysis {
     field("false_alarm_percent", self.false_alarm_percent);
     field("error_rate_holds", self.error_rate_holds);
     field("comparisons", self.comparisons);
+    field("test_changes", self.test_changes);
     field("differences", self.differences);
     field("findings", self.findings);
     field("gaps", self.gaps);

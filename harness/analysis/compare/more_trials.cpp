@@ -15,6 +15,10 @@ namespace {
 // A cell with no figure exists to show failures, and some failures occur only now and then.
 constexpr std::size_t trials_without_figures = 10;
 
+// With this many trials a side, a test that fails half of its runs is taken for a changed one once in 30,000
+// times.
+constexpr int trials_for_changed_test = 8;
+
 // Cases with a lower value get their trials first.
 struct Priority {
   bool cleared = true;
@@ -46,7 +50,10 @@ CaseNeeds needs_of(std::span<const Analysis> analyses) {
   }
   for (const Analysis& analysis : analyses) {
     for (const Comparison& row : analysis.comparisons) {
-      if (!row.expected && (row.open || !row.cleared))
+      // Two sides that always fail would go on doing so.
+      const bool is_settled =
+          row.metric == failure_rate_metric && row.baseline_value == 1 && row.candidate_value == 1;
+      if (!row.expected && !is_settled && (row.open || !row.cleared))
         needs.add(id_of(row), row.candidate,
                   {row.cleared, row.more_trials.value_or(Priority{}.trials_wanted)});
     }
@@ -70,7 +77,24 @@ bool is_precise(const CellTrials& cell, const Run& run, double margin) {
     if (reach > standard_errors_for(1 - interval_confidence) * enough) return false;
   }
   const std::size_t passes = cell.count(Outcome::pass);
+  has_figure = has_figure || !cell.first().tests.empty();
   return passes == 0 || (has_figure && cell.failures() == 0) || cell.trials.size() >= trials_without_figures;
+}
+
+// A test that changed may only be flaky.
+void add_changed_tests(const Run& run, std::span<const Analysis> analyses, CaseNeeds& needs) {
+  std::set<std::string> changed;
+  for (const Analysis& analysis : analyses) {
+    for (const TestChange& change : analysis.test_changes) {
+      if (!change.expected && (change.verdict == TestVerdict::worse || change.verdict == TestVerdict::better))
+        changed.insert(case_id({change.scenario, change.axes}, change.devices));
+    }
+  }
+  for (const Cell& cell : run.manifest.cells) {
+    if (changed.empty() || run.planned(cell) >= trials_for_changed_test) continue;
+    if (const std::string id = case_id(cell.what, cell.devices); changed.contains(id))
+      needs.open[id].cleared = false;
+  }
 }
 
 void add_imprecise_cases(const Run& run, double margin, CaseNeeds& needs) {
@@ -94,6 +118,7 @@ std::vector<AddedTrials> choose_added_trials(const Run& run, std::span<const Ana
   };
   const Plan& plan = run.manifest.plan;
   CaseNeeds needs = needs_of(analyses);
+  add_changed_tests(run, analyses, needs);
   if (plan.more_trials == MoreTrials::until_precise) add_imprecise_cases(run, margin_percent / 100, needs);
   std::map<std::string_view, double> durations;
   for (const Trial& trial : run.trials) durations[trial.id] = trial.duration_s;

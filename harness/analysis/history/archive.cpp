@@ -96,8 +96,23 @@ bool RunEnvironment::same_driver(const RunEnvironment& other) const {
 
 void RunArchive::add_failure(const Trial& trial, Outcomes& outcomes) const {
   if (!is_unexpected_failure(trial, known_)) return;
-  ++outcomes.signatures[signature_in(trial)];
+  ++outcomes.signatures[lookup_or(stack_signatures_, signature_in(trial), signature_in(trial))];
   if (trial.outcome == Outcome::wrong_result) outcomes.wrong_results.insert(signature_in(trial));
+}
+
+void RunArchive::learn_stack_signatures(const Run& run) {
+  for (const Trial* record : run.records()) {
+    if (!record->failure || !record->failure->signature_without_stack) continue;
+    const auto [names, is_new] =
+        stack_signatures_.try_emplace(*record->failure->signature_without_stack, record->failure->signature);
+    if (!is_new) continue;
+    for (auto& earlier : runs_) {
+      for (CellSample& sample : earlier.second.samples) {
+        auto& counts = sample.outcomes.signatures;
+        if (const auto stackless = counts.extract(names->first)) counts[names->second] += stackless.mapped();
+      }
+    }
+  }
 }
 
 void RunArchive::add_figures(const Run& run, const CellTrials& cell, CellSample& sample) {
@@ -173,6 +188,7 @@ void RunArchive::add(const Run& run) {
     notes_.push_back(run.path.string() + " has no trials.");
     return;
   }
+  learn_stack_signatures(run);
   const Trial& first = *std::ranges::min_element(run.trials, {}, &Trial::started);
   RunSummary summary{run.path, first.started, time_of(first, run), run.trials.size(), run.shortfall()};
   add_cells(run, summary);

@@ -114,11 +114,15 @@ class RunArchive {
 
  private:
   void add_failure(const Trial& trial, Outcomes& outcomes) const;
+  void learn_stack_signatures(const Run& run);
   void add_figures(const Run& run, const CellTrials& cell, CellSample& sample);
   void add_cells(const Run& run, RunSummary& summary);
   void add_outside(const Run& run, RunSummary& summary);
 
   Expectations known_;
+  // For the signature of a crash without a stack, that of the first such crash with one. They form one
+  // series.
+  std::map<std::string, std::string> stack_signatures_;
   std::map<std::string, Metric> metrics_;
   std::set<SeriesCell> cells_;
   std::set<RunEnvironment> environments_;

@@ -63,6 +63,8 @@ class TrialSource {
     return incidents_ ? incidents_() : std::vector<Trial>{};
   }
 
+  // From now on, a trial passes or fails with that test of its suite.
+  void keep_only_test(std::string name) { test_ = std::move(name); }
   // The next trial that passes or fails. Null if there will be no more.
   const Trial* draw(std::size_t cell_index);
   // The trials drawn so far, which may be none. For a stored run, this draws them all.
@@ -83,6 +85,7 @@ class TrialSource {
   Identity identity_;
   NextTrial source_;
   Incidents incidents_;
+  std::optional<std::string> test_;
   std::deque<Trial> trials_;
   std::map<std::size_t, Record> records_;
 };

@@ -8,6 +8,7 @@
 
 #include "harness/analysis/sequential/sequential_test.hpp"
 #include "harness/model/inputs.hpp"
+#include "harness/model/test_results.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -29,6 +30,16 @@ std::optional<std::string> other_inputs(const CellTrials& before, const CellTria
   for (const Trial* trial : before.trials) known.fill_from(files_of(trial));
   for (const Trial* trial : after.trials) {
     if (auto difference = files_of(trial).difference_from(known)) return difference;
+  }
+  return std::nullopt;
+}
+
+// A suite also passes if the tests that failed are no longer run.
+std::optional<std::string> test_not_passed(const CellTrials& before, const CellTrials& after) {
+  const TestTally now = tally_tests(after);
+  for (const auto& [name, counts] : tally_tests(before)) {
+    if (counts.failures > 0 && counts_in(now, name).passes < after.count(Outcome::pass))
+      return std::string(name);
   }
   return std::nullopt;
 }
@@ -56,8 +67,11 @@ class Verifier {
   }
 
  private:
+  [[nodiscard]] double error_rate() const {
+    return (1 - fix_confidence) / static_cast<double>(options_->candidates);
+  }
   [[nodiscard]] bool is_sought(const Trial& trial) const {
-    return is_failure(trial.outcome) && signature_in(trial).starts_with(options_->signature);
+    return has_signature_starting(trial, options_->signature);
   }
   // Whether the trial has a fault that is being verified, from this cell or any other.
   [[nodiscard]] bool is_the_fault(const Trial& trial) const {
@@ -97,7 +111,7 @@ class Verifier {
       fault.candidate.hits += counts ? 1 : 0;
       fault.candidate.of += counts || trial->outcome == Outcome::pass ? 1 : 0;
     }
-    if (fault.candidate.of > 0) fault.upper_bound = upper_bound_of(fault.candidate, fix_confidence);
+    if (fault.candidate.of > 0) fault.upper_bound = upper_bound_of(fault.candidate, 1 - error_rate());
     return fault;
   }
 
@@ -117,8 +131,7 @@ class Verifier {
   }
 
   [[nodiscard]] std::size_t passes_needed() const {
-    return static_cast<std::size_t>(
-        std::ceil(std::log(1 - fix_confidence) / std::log1p(-options_->max_rate)));
+    return static_cast<std::size_t>(std::ceil(std::log(error_rate()) / std::log1p(-options_->max_rate)));
   }
 
   // Why the fault cannot be called fixed, although the candidate has not failed.
@@ -130,6 +143,9 @@ class Verifier {
       return "nothing checked the program's result; give it a digest, number or check";
     if (const auto difference = other_inputs(broken_->drawn(cell_index), after))
       return fmt::format("the candidate ran with {}; give both drivers the same", *difference);
+    if (const auto test = test_not_passed(broken_->drawn(cell_index), after))
+      return fmt::format("the test {} failed on the broken driver, and the candidate skipped or lacks it",
+                         *test);
     if (fault_verdict.fault == FaultState::gone) return std::nullopt;
     const std::size_t passes = after.count(Outcome::pass);
     if (passes >= passes_needed()) return fault_verdict.stop_reason;
@@ -147,7 +163,7 @@ class Verifier {
 
   void test_candidate(std::size_t cell_index) {
     SequentialOptions test_options{
-        .level = 1 - fix_confidence,
+        .level = error_rate(),
         .patience = options_->patience,
         .cells = cells_->size(),
         .disqualifies = [this](const Trial& trial) { return is_unexpected(trial); }};

@@ -92,6 +92,8 @@ struct VerifyOptions {
   std::vector<std::string> not_tested;
   // The candidate's other failures that do not count against it.
   Expectations expectations;
+  // How many candidates may be tried, which share the chance of a wrong verdict.
+  std::size_t candidates = 1;
   std::uint32_t seed = 0;
 };
 

@@ -28,7 +28,7 @@ using Ends = std::vector<VersionPair>;
 // The signatures in a cell that may be the symptom.
 Faults faults_in(CellTrials cell, const BisectOptions& options) {
   std::erase_if(cell.trials, [&](const Trial* trial) {
-    if (options.signature) return !signature_in(*trial).starts_with(*options.signature);
+    if (options.signature) return !has_signature_starting(*trial, *options.signature);
     return options.metric || expectation_for(*trial, options.expectations) != nullptr;
   });
   return cell.signatures();

@@ -1,10 +1,12 @@
 #include "harness/os/files.hpp"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <pwd.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
@@ -91,6 +93,22 @@ void write_output(const fs::path& path, std::string_view content) {
   }
   fs::create_directories(fs::absolute(path).parent_path());
   replace_file(path, content);
+}
+
+std::vector<fs::path> files_matching(const fs::path& folder, const std::string& pattern) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error),
+       end;
+       !error && entry != end; entry.increment(error)) {
+    const fs::path name = entry->path().lexically_relative(folder);
+    if (std::error_code ignored;
+        entry->is_regular_file(ignored) &&
+        (name == pattern || ::fnmatch(pattern.c_str(), name.c_str(), FNM_PATHNAME) == 0))
+      files.push_back(entry->path());
+  }
+  std::ranges::sort(files);
+  return files;
 }
 
 fs::path own_file(const fs::path& relative) {

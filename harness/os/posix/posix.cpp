@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <system_error>
@@ -95,6 +96,10 @@ void add_environment_variables(const Environment& variables, bool replace) {
 
 int thread_id() {
   return ::gettid();
+}
+
+bool is_program_error(int signal) {
+  return contains(std::array{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP}, signal);
 }
 
 std::string signal_name(int signal) {

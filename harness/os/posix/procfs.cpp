@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <ctime>
 #include <map>
@@ -53,6 +55,23 @@ std::vector<int> descendants_of(int pid) {
   }
   family.erase(family.begin());
   return family;
+}
+
+std::vector<int> threads_of(int pid) {
+  return all_processes(fs::path("/proc") / std::to_string(pid) / "task");
+}
+
+std::optional<int> process_of(int thread) {
+  constexpr std::string_view label = "Tgid:\t";
+  for (const auto& line :
+       split(read_file(fs::path("/proc") / std::to_string(thread) / "status").value_or(""), '\n')) {
+    if (line.starts_with(label)) return parse_number<int>(line.substr(label.size()));
+  }
+  return std::nullopt;
+}
+
+bool thread_exists(int thread) {
+  return ::kill(thread, 0) == 0 || errno != ESRCH;
 }
 
 bool is_stopped(int pid) {

@@ -102,8 +102,25 @@ std::string cases_compared(std::size_t compared, const ReportInput& input) {
   return compared == 1 ? "the one case" : "all " + many(compared, "case");
 }
 
+// Absent unless a test of the user's suite has begun to fail.
+std::optional<Sentence> tests_sentence(const Analysis& analysis) {
+  const auto worse = filtered(analysis.test_changes, [](const TestChange& change) {
+    return change.verdict == TestVerdict::worse && change.is_finding();
+  });
+  if (worse.empty()) return std::nullopt;
+  std::set<std::string> names;
+  std::set<std::string> drivers;
+  for (const TestChange& change : worse) {
+    names.insert(change.name);
+    drivers.insert(change.candidate_driver);
+  }
+  return Sentence{Tone::bad, fmt::format("{} began to fail under {}.", many(names.size(), "test"),
+                                         in_prose(in_order(drivers), 3))};
+}
+
 Sentence change_sentence(const Analysis& analysis, const ReportInput& input) {
   const ComparisonCounts counts(analysis, input);
+  if (const auto sentence = tests_sentence(analysis)) return *sentence;
   if (!counts.worse.empty()) return regression_in(counts);
   if (!analysis.findings.empty())
     return {Tone::bad, fmt::format("The comparison has {}.", many(analysis.findings.size(), "finding"))};

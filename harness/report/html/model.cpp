@@ -64,6 +64,8 @@ Json model_of(const ReportInput& input, const PageLimits& limits) {
   model["overview"] = overview_model(page);
   model["comparison"] = comparison_model(page);
   model["failures"] = failures_model(page);
+  model["test_changes"] = test_changes_model(page);
+  model["programs"] = programs_model(page);
   model["fleet"] = fleet_model(page);
   model["history"] = history_model(page);
   model["sizing"] = sizing_model(page);

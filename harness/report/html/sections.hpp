@@ -21,6 +21,8 @@ Json answer_model(const Page& page);
 Json overview_model(Page& page);
 Json cells_model(Page& page);
 Json failures_model(Page& page);
+Json test_changes_model(Page& page);
+Json programs_model(Page& page);
 Json runs_model(Page& page);
 // These are null where there is nothing to show.
 Json comparison_model(Page& page);

@@ -28,7 +28,8 @@ class Job {
     if (!mpi) context.unsupported("clrig was built without {}; see docs/install.md", name);
     confine_mpi(context.driver().environment, context.process_set().scratch());
     if (count == 1) {
-      ranks_ = {&context.start_idle(mpi->worker, device, {.role = "rank"})};
+      // Open MPI starts a daemon for a process that has no launcher, and the driver may crash in that.
+      ranks_ = {&context.start_idle(mpi->worker, device, {.role = "rank", .traces_descendants = true})};
     } else {
       if (!fs::exists(mpi->launcher)) context.unsupported("there is no launcher " + mpi->launcher.string());
       ranks_ = context.start_ranks({mpi->launcher, "-n", std::to_string(count)}, mpi->worker, device, count);
