@@ -4,7 +4,6 @@
 #include "harness/trial/control.hpp"
 #include "harness/trial/scenario.hpp"
 #include "harness/trial/trial_context.hpp"
-#include "harness/util/errors.hpp"
 
 namespace clrig::program_scenario {
 namespace {
@@ -21,7 +20,8 @@ void use_empty_caches(TrialContext& context) {
 
 void run(TrialContext& context) {
   const TrialConfig& config = context.config();
-  const Command command = config.command.value_or(Command{});
+  if (!config.command) context.unsupported("this scenario runs only your own program; give it after --");
+  const Command& command = *config.command;
   if (std::cmp_less(config.devices.size(), command.devices.value_or(1))) {
     context.unsupported(fmt::format("the program needs {} devices, and only {} can be had from this driver",
                                     command.devices.value_or(1), config.devices.size()));
@@ -37,12 +37,6 @@ void run(TrialContext& context) {
   Metrics& metrics = context.trial().metrics = ready.metrics;
   metrics["run_time_s"] = metrics.at("execution_s");
   metrics.erase("execution_s");
-}
-
-Axes normalize_axes(Axes axes) {
-  if (!axes.contains(command_axis))
-    throw UsageError("program: this scenario runs only your own program; give it after --");
-  return axes;
 }
 
 Scenario describe() {
@@ -61,7 +55,6 @@ Scenario describe() {
                              {"kernels_per_execution", "Kernels"},
                              {"peak_memory_mib", "Peak memory"}}},
       .runs_program_as_test = true,
-      .normalize_axes = normalize_axes,
       .estimate = [](const Axes& /*axes*/) { return Seconds(1); },
       .run = run};
 }

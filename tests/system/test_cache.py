@@ -25,7 +25,7 @@ def test_an_entry_cut_in_half_crashes_every_later_process(rig):
         "cache", rig.add("pocl"), "keeps-none", "cannot-build", stress="truncated", status=1
     )
 
-    assert signature(trials["pocl"]) == "crash:work:SIGBUS"
+    assert signature(trials["pocl"]).startswith("crash:SIGBUS:pocl_check_kernel_dlhandle_cache")
     assert (
         "launch.so cut in half: crash (SIGBUS), and the next process fails too"
         in trials["pocl"]["failure"]["diagnosis"]

@@ -34,7 +34,7 @@ def test_a_shell_around_the_program_changes_nothing(rig):
 
 
 def test_a_workers_crash_has_a_stack_and_names_the_call(rig):
-    truncated = rig.run("cache", "pocl", cache="truncated", processes=1, status=1)
+    truncated = rig.run("cache", "pocl", stress="truncated", processes=1, status=1)
     assert signature(truncated.trial).startswith("crash:SIGBUS:")
     assert "libpocl" in truncated.evidence(truncated.trial, "stacks.txt")
     for fault in ("crash", "exit=3"):

@@ -58,5 +58,5 @@ def test_a_tidy_exit_that_ends_badly_is_a_crash(rig):
     rig.add("bad", path=oclgrind(), **side_effect("dies-at-exit"))
     run = rig.run("exit", "good", "bad", during=["idle", "unreleased"], exits=2, status=1)
     assert [signature(trial) for trial in run.of("good")] == [None, None]
-    assert [signature(trial) for trial in run.of("bad")] == ["crash:exit:exit-7"] * 2
+    assert [signature(trial) for trial in run.of("bad")] == ["crash:exit-7:change_host_state"] * 2
     assert "occurred 1 time in 1 exit" in run.stdout

@@ -43,5 +43,5 @@ def test_an_upward_or_sideways_include_fails(source, folder, include, reason):
 
 def test_a_layer_cannot_be_allowed_to_use_a_later_one(source):
     layers = source / "harness/CMakeLists.txt"
-    layers.write_text(layers.read_text().replace("clrig_layer(stats)", "clrig_layer(stats USES cli)"))
+    layers.write_text(layers.read_text().replace("stats OPTIMIZED)", "stats USES cli)"))
     assert "stats uses cli, which is not listed above it" in check(source).stderr

@@ -109,7 +109,7 @@ def test_a_ranks_own_failure_is_recorded_not_the_launchers_answer_to_it(rig, mpi
 def test_the_rank_that_failed_is_blamed_while_its_peers_wait_for_it(rig):
     driver = rig.add("odd", LD_PRELOAD=FIXTURES / "libbroken-mpi.so", BROKEN_MPI="last-rank-aborts")
     trial = job(rig, driver, mpi="mpich", ranks=3, status=1).trial
-    assert trial["failure"]["signature"] == "crash:mpi:MPI_Init:SIGABRT"
+    assert trial["failure"]["signature"] == "crash:SIGABRT:MPI_Init"
     assert [process["outcome"] for process in trial["processes"]] == ["crash"]
 
 
@@ -140,7 +140,7 @@ def test_an_mpi_that_fails_at_exit_explains_only_the_same_failure(rig, how):
     rig.env |= {"LD_PRELOAD": str(FIXTURES / "libbroken-mpi.so"), "BROKEN_MPI": how}
     assert job(rig, rig.add("good"), mpi="mpich", ranks=1, status=3).trial["outcome"] == "unsupported"
     trial = job(rig, rig.add("bad", **side_effect("dies-at-exit")), mpi="mpich", ranks=1, status=1).trial
-    assert trial["failure"]["signature"] == "crash:exit:exit-7"
+    assert trial["failure"]["signature"] == "crash:exit-7:change_host_state"
 
 
 @pytest.mark.parametrize(

@@ -118,6 +118,11 @@ def test_kernels_that_only_the_baseline_runs_are_a_finding(rig):
     assert "ran kernels under plain and none under idle" in result.stdout
 
 
+def test_a_workload_of_clrigs_cannot_stand_in_for_the_program(rig):
+    trial = rig.run("program", "plain", workload="launch", status=3).trial
+    assert "only your own program" in trial["failure"]["message"]
+
+
 def test_a_program_can_ask_for_several_devices(rig):
     rig.add("two", **TWO_DEVICES)
     trials = run(rig, TEST, "two-devices", driver="two", keys=["devices=2"], trials=2).trials
@@ -199,7 +204,6 @@ def test_a_variable_is_swept_without_adding_a_driver(rig):
     ("words", "message"),
     [
         (["program"], "needs a program"),
-        (["program", "--set=workload=fma"], "only your own program"),
         (["contention", "--with=junit=a.xml", "--", "true"], 'use the scenario "program"'),
         (["contention", "--with=devices=2", "--", "true"], 'use the scenario "program"'),
         (["program", "--with=junit=/tmp/a.xml", "--", "true"], "inside {scratch}"),

@@ -19,7 +19,7 @@ EXCEPTIONS = {
     # An axis, an axis's value, a resource that can leak, and a cause of refusals:
     "harness/scenarios/service/": {"cache"},
     "harness/scenarios/fork.cpp": {"exit"},
-    "harness/scenarios/soak/": {"threads"},
+    "harness/scenarios/soak/": {"threads", "program"},
     "harness/scenarios/ceiling.cpp": {"compute-mode"},
 }
 # The key of a JSON member, as in field("cache", ...) and {"threads", 1}.
