@@ -38,7 +38,8 @@ struct Command {
   std::optional<std::int64_t> devices;
   // Whether the program may pass although clrig's OpenCL layer could not observe it.
   bool unobserved = false;
-  // For each mark of a secret in `run`, `check` and `env`, the variable that can give its value.
+  // For each "<secret>" in `run`, `check` and `env`, in that order, the environment variable that has its
+  // value.
   std::vector<std::string> secrets;
 
   // The command's identity on any host: every field except `folder` and `secrets`.

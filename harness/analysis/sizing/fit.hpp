@@ -1,24 +1,28 @@
-// Works out from a setup's trials how many devices each number of processes would need.
+// For one driver and device model, works out how many devices a demand needs at each number of processes per
+// device.
 #pragma once
 
 #include "harness/analysis/sizing/evidence.hpp"
 
 namespace clrig::sizing {
 
-// A place that delivers clearly less than its peers at some number of processes.
+// One device on one host whose throughput is clearly below that of the others of its model, at some number of
+// processes.
 struct SlowDevice {
   SetupPlace place;
   int processes = 0;
+  // Its throughput as a fraction of theirs.
   double share = 1;
 };
 
 std::vector<SlowDevice> slow_devices_in(const Evidence& evidence);
-// The count must have been measured flat out.
+// That number of processes must have trials that ran without a set request rate.
 const SetupPlace& slowest_place(const CountEvidence& count);
 
 struct Fitting {
   Fit fit;
-  // Sentences on where paced trials have overruled the sweep or the model.
+  // Sentences on where trials at a set request rate contradicted the unthrottled trials or the queueing
+  // model, and were used instead.
   std::vector<std::string> corrections;
 };
 
