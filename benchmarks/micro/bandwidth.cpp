@@ -37,7 +37,7 @@ struct GlobalBuffers {
         from(reads ? session->allocate(bytes) : nullptr),
         to(writes ? session->allocate(bytes) : nullptr) {
     if (reads && writes && 2 * bytes > session->info<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE))
-      throw unsupported("two such buffers are more than the device's memory");
+      throw unsupported("two buffers of this size do not fit in the device's memory");
     if (reads) pattern.fill(from, bytes / word, 0, !writes);
   }
 

@@ -105,9 +105,10 @@ Timing ProfiledSession::time(const char* call, std::size_t count, const Enqueue&
 
   const Seconds running = stamps.end - stamps.start;
   if (running < Seconds{} || running > wall * clock_drift + jitter) {
-    throw WorkFailed(Outcome::violation, "device-timer",
-                     fmt::format("by its events {} took {:.6f} s, but the host waited {:.6f} s", call,
-                                 running.count(), wall.count()));
+    throw WorkFailed(
+        Outcome::violation, "device-timer",
+        fmt::format("by its events' profiling times {} took {:.6f} s, but the host waited {:.6f} s", call,
+                    running.count(), wall.count()));
   }
   Timing timing{.timer = Timer::device, .time = running, .wall = wall, .session = this, .call = call};
   if (from == From::queued) {

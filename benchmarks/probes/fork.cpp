@@ -81,7 +81,7 @@ void wait_for_child(int child, Harness& harness) {
 Metrics fork_child(const ProbeCall& call) {
   Harness harness(connect_to(text_at(call.order->axes, "socket")));
   const auto order = harness.receive();
-  if (!order) throw std::runtime_error("clrig did not say what the child is to do");
+  if (!order) throw std::runtime_error("clrig did not say what the forked child is to do");
 
   progress().enter(Phase::setup);
   // Otherwise the child would repeat the parent's buffered output.

@@ -67,7 +67,7 @@ PinnedPlatforms open_platforms(const Pin& pin) {
   }
   std::erase_if(pinned.platforms, [&](cl_platform_id own) { return !contains(offered, own); });
   if (pinned.platforms.empty()) {
-    throw fallback("other-library", "asked for {} but the loader gave {}", pin.library,
+    throw fallback("other-library", "asked for the driver {} but the loader gave {}", pin.library,
                    library_behind(offered[0]));
   }
   if (!pin.build_id.empty() && pinned.build_id != pin.build_id) {

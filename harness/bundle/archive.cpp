@@ -72,10 +72,11 @@ std::string checked_name(archive_entry* entry, const fs::path& path) {
   const char* given = archive_entry_pathname(entry);
   const std::string name = given != nullptr ? given : "";
   if (name.empty() || name.starts_with('/') || contains(split(name, '/'), ".."))
-    refuse(path, fmt::format(R"("{}" leads outside its folder; do not unpack it)", name));
+    refuse(path,
+           fmt::format(R"("{}" is a path outside the bundle's folder; do not unpack the bundle)", name));
   const auto type = archive_entry_filetype(entry);
   if ((type != AE_IFREG && type != AE_IFDIR) || archive_entry_hardlink(entry) != nullptr)
-    refuse(path, fmt::format(R"("{}" is a link or a special file; do not unpack it)", name));
+    refuse(path, fmt::format(R"("{}" is a link or a special file; do not unpack the bundle)", name));
   return fs::path(name).lexically_normal();
 }
 

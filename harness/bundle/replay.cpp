@@ -55,7 +55,8 @@ void restore_command(Case& what) {
   leave_out_unknown_variables(command);
   if (has_lost_part(join(command.run) + join(command.check) + command.folder)) {
     throw std::runtime_error(
-        "part of its command was removed; fill that in, in the bundle's plan.toml, and run that plan");
+        "part of its command was removed for privacy; complete the command in the bundle's plan.toml, and "
+        "run that plan");
   }
   try {
     masking::secrets_of(what);
@@ -75,8 +76,9 @@ std::optional<std::string> lacking_variables(const Bundle& bundle, const ReplayD
     clauses.push_back(
         fmt::format("the bundle has no value for {}; set that in the environment", join(names)));
   if (!trusted && !replay_driver.variables_to_trust.empty()) {
-    clauses.push_back(fmt::format("it ran without {}, which the fault may need; add --trust to use that",
-                                  join(replay_driver.variables_to_trust)));
+    clauses.push_back(
+        fmt::format("the replay ran without {}, which the fault may need; add --trust to use that",
+                    join(replay_driver.variables_to_trust)));
   }
   return clauses.empty() ? std::nullopt : std::optional(join(clauses, "; and "));
 }

@@ -162,7 +162,7 @@ std::optional<std::string> obstacle_in(const Trial& trial) {
                        split(trial.failure.value_or(Failure{}).message, '\n')[0]);
   }
   if (!was_cut_short(trial)) return std::nullopt;
-  return fmt::format("this host ran short of {} before the trial got as far as the case asks",
+  return fmt::format("this host ran short of {} before the trial reached the load that the case asks for",
                      trial.observed.value_or(Observation{}).resource.value_or("room"));
 }
 
@@ -206,7 +206,7 @@ std::string explain(const Bundle& bundle, const ReplayCounts& tally) {
   if (tally.lacking && !was_reproduced(bundle, tally)) text += ", but " + *tally.lacking;
   if (tally.unplanted.empty()) return text;
   return fmt::format("{}. The bundle's planted fault ({}) was not used{}", text, join(tally.unplanted),
-                     was_reproduced(bundle, tally) ? "" : ", so this says nothing about it");
+                     was_reproduced(bundle, tally) ? "" : ", so this replay says nothing about that fault");
 }
 
 // Uses only a driver that is registered here, since the run may be someone else's and name any library.

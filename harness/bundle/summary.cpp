@@ -185,9 +185,9 @@ void add_commands(Document& out, const Bundle& bundle) {
     }
   }
   out.heading(2, "To reproduce");
-  out.line("With the bundle, which says whether the fault came back:");
+  out.line("With the bundle; this command says whether the fault recurs:");
   out.verbatim("clrig replay BUNDLE.tar.gz [--driver NAME]");
-  out.line("Or without it, with your own paths in place of these:");
+  out.line("Or without the bundle, with your own paths in place of these:");
   out.verbatim(fmt::format("{}\n{} --hang-after {}", add, run, bundle.hang_after_s));
   for (const auto& line : files) out.line(line);
 }

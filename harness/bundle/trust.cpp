@@ -121,7 +121,7 @@ void add_variables(const Bundle& bundle, bool named, ReplayDriver& result) {
       result.left_out.push_back(line + " (part of it was removed from the bundle)");
       if (may_cause_fault) result.variables_to_set.push_back(name);
     } else if (named && ours.env.contains(name)) {
-      result.left_out.push_back(fmt::format("{} (driver {} has its own)", line, ours.name));
+      result.left_out.push_back(fmt::format("{} (driver {} sets this variable itself)", line, ours.name));
     } else if (named || is_cache(name)) {
       result.full.env[name] = value;
       result.optional.push_back(line);
@@ -219,15 +219,16 @@ ReplayDriver replay_driver(const Bundle& bundle, const std::optional<Driver>& ou
   const std::string library = at_home(bundle.driver.library);
   ReplayDriver result{.plain = ours.value_or(Driver{.name = "bundled", .path = library})};
   if (!ours && is_lost(bundle.driver.library)) {
-    result.lack =
-        fmt::format("no driver here is like the bundle's, whose library was {}", bundle.driver.library);
+    result.lack = fmt::format(
+        "no driver on this host has the platform and version of the bundle's driver, whose library was {}",
+        bundle.driver.library);
   } else if (!ours) {
     result.needed.push_back("the library " + library);
   }
   if (named) {
     // A planted fault is part of the driver that the user has replaced.
     result.left_out.push_back(
-        fmt::format("the library {} (driver {} is in its place)", library, result.plain.name));
+        fmt::format("the library {} (driver {} is used instead)", library, result.plain.name));
     for (const auto& fault : bundle.driver.inject) {
       if (!contains(result.plain.inject, fault))
         result.left_out.push_back(

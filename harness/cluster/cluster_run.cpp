@@ -103,7 +103,7 @@ ClusterState state_for(const RunRequest& request, const ClusterOptions& cluster)
   if (!request.resumes) state.nodes = named;
   if (request.resumes &&
       ((cluster.each_node && state.nodes.empty()) || (!named.empty() && named != state.nodes)))
-    refuse("its nodes were chosen otherwise; --exclude gives one up");
+    refuse("it was started with another choice of nodes; to drop a node, use --exclude");
   const auto gpus = state.request.gpus;
   apply_cluster_flags(cluster, state.request);
   // With fewer GPUs, the devices that a job no longer got would count as done.
@@ -127,13 +127,14 @@ std::vector<SubmittedJob> start_plan(const ClusterOptions& cluster, const std::v
                                      const Plan& plan, const Catalogue& catalogue, ClusterState& state,
                                      const MessageCallback& on_note) {
   if (nodes.empty()) {
-    throw UsageError("{} has no node in that partition that meets the constraint and has the GPUs",
+    throw UsageError("{} has no node that matches the request; check --partition, --constraint and --gpus",
                      name_of(state.request.scheduler));
   }
   for (const auto& name : state.nodes) {
     if (contains(nodes, name, &Node::name)) continue;
-    throw UsageError(R"(--node: "{}" is not among the nodes that match; {})", name,
-                     suggestion(name, names_in(nodes)));
+    throw UsageError(
+        R"(--node: "{}" is not among the nodes that match --partition, --constraint and --gpus; {})", name,
+        suggestion(name, names_in(nodes)));
   }
   std::size_t usable = 0;
   for (const Node& node : nodes) {
@@ -146,7 +147,9 @@ std::vector<SubmittedJob> start_plan(const ClusterOptions& cluster, const std::v
       state.left_out[node.name] = node.obstacle;
     }
   }
-  if (usable == 0) throw std::runtime_error("none of the nodes that match takes jobs now");
+  if (usable == 0)
+    throw std::runtime_error(
+        "none of the nodes that match --partition, --constraint and --gpus takes jobs now; try again later");
   return first_jobs(state, plan, catalogue, usable);
 }
 
@@ -247,7 +250,7 @@ ClusterRun run_on_cluster(const RunOptions& command, const ClusterOptions& clust
   if (!left.empty()) on_note(advice);
   for (const auto& node : state.request.excluded) {
     if (contains(state.nodes, node))
-      on_note(fmt::format("{} is excluded, so the run does not wait for what it lacks", node));
+      on_note(fmt::format("{} is excluded, so the run does not wait for that node's missing trials", node));
   }
   return {folder};
 }

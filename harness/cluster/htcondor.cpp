@@ -19,7 +19,8 @@ std::string literal(const std::string& text) {
   // "$$(" is expanded again at the match, and a backslash at the end would join the next line.
   if (text.find_first_of("\n\r") != std::string::npos || text.find("$$") != std::string::npos ||
       text.ends_with('\\'))
-    throw UsageError(R"(HTCondor cannot be given "{}", with its line break, $$ or last backslash)", text);
+    throw UsageError(
+        R"(HTCondor cannot be given "{}", since it has a line break, $$ or a trailing backslash)", text);
   return join(split(text, '$'), "$(DOLLAR)");
 }
 
@@ -61,7 +62,7 @@ std::string why_unmatched(const Queued& job, const std::vector<Machine>& machine
     if (busy) return "";
     any = true;
   }
-  return any ? "no machine matches it, though they are idle; they must share this host's file system"
+  return any ? "no machine matches the job, though some are idle; machines must share this host's file system"
              : "no machine has the processors, GPUs and memory that it asks for";
 }
 

@@ -37,7 +37,9 @@ JobManager::JobManager(const fs::path& folder, Descriptor lock, Manifest manifes
   for (int number = 0; SubmittedJob& job : state_.jobs) {
     if (job.number != ++number ||
         std::ranges::any_of(job.cases, [&](auto one) { return one >= cases.size(); }))
-      throw UsageError("{} belongs to another run", (folder / state_file).string());
+      throw UsageError(
+          "{} belongs to another run, so this run cannot be resumed; start a new run with another --out",
+          (folder / state_file).string());
     gather(job);
   }
 }
@@ -130,7 +132,7 @@ void JobManager::save() {
   merger_.replan(now.trials);
   std::map<std::string, std::string> untested;
   for (const auto& [node, obstacle] : state_.left_out) untested[node] = "it was " + obstacle;
-  for (const auto& node : now.given_up) untested[node] = "it was given up with --exclude";
+  for (const auto& node : now.given_up) untested[node] = "it was dropped with --exclude";
   merger_.commit(outstanding(), std::move(untested));
 }
 
@@ -205,9 +207,11 @@ std::vector<PendingJob> JobManager::propose(std::vector<SubmittedJob> fresh, con
       const auto node = std::ranges::find(nodes, job.node.value_or(""), &Node::name);
       pending_job.job.over = true;
       pending_job.job.trouble =
-          job.node ? "was not submitted, since its node is " +
-                         (node == nodes.end() ? "not among those that match" : node->obstacle)
-                   : "was not submitted, since no node takes jobs";
+          job.node
+              ? "was not submitted, since its node is " +
+                    (node == nodes.end() ? "not among those that match --partition, --constraint and --gpus"
+                                         : node->obstacle)
+              : "was not submitted, since no node takes jobs";
       continue;
     }
     pending_job.submission = resources_for(state_, job, pending_job.spec, *catalogue_, candidates);
@@ -226,7 +230,7 @@ void JobManager::submit(const std::vector<PendingJob>& pending_jobs) {
     SubmittedJob& job = state_.jobs.at(static_cast<std::size_t>(pending_job.job.number) - 1);
     throw_if_interrupted();
     if (job.over || refusals == most_refusals) {
-      end(job, job.trouble.value_or("was not submitted, after the refusals before it"));
+      end(job, job.trouble.value_or("was not submitted, since the scheduler refused the jobs before it"));
       continue;
     }
     fs::create_directories(folder_of(job));
@@ -266,7 +270,8 @@ void JobManager::submit_and_wait(const std::vector<PendingJob>& pending_jobs) {
     if (job.trouble) gather(job);
   }
   for (const auto& name : merger_.manifest().plan.drivers) {
-    if (!measured_.empty() && !measured_.contains(name)) notify_(name + ": no job had a device under it");
+    if (!measured_.empty() && !measured_.contains(name))
+      notify_(name + ": no job had a device under this driver");
   }
   save();
 }

@@ -159,8 +159,8 @@ void JobManager::wait() {
         notify_(fmt::format("The scheduler does not answer, so clrig waits ({})", error.what()));
       silent_since = silent_since.value_or(Clock::now());
       if (Clock::now() - *silent_since > silence_timeout) {
-        notify_(
-            fmt::format("No answer for {}; the jobs are left as they are", duration_text(silence_timeout)));
+        notify_(fmt::format("No answer from the scheduler for {}; the jobs are left as they are",
+                            duration_text(silence_timeout)));
         return;
       }
     }
@@ -194,7 +194,8 @@ void JobManager::cancel_all() try {
     if (!job.over) end(job, "was cancelled by an interrupt");
   }
 } catch (const SchedulerError& error) {
-  notify_(fmt::format("The jobs named {}* could not be cancelled ({})", prefix(), error.what()));
+  notify_(fmt::format("The jobs named {}* could not be cancelled ({}); cancel them with scancel or condor_rm",
+                      prefix(), error.what()));
   read_marker_files();
 }
 

@@ -16,9 +16,9 @@ namespace {
 void check_visibility(const Driver& driver) {
   for (const auto& [name, value] : driver.env) {
     if (!is_visibility_variable(name) || value.empty()) continue;
-    throw UsageError(
-        R"(driver "{}" sets {}, which would lead jobs to GPUs that they were not given; add it without that)",
-        driver.name, name);
+    throw UsageError(R"(driver "{}" sets {}, which would make jobs use GPUs that they were not given; )"
+                     R"(add the driver again without that variable)",
+                     driver.name, name);
   }
 }
 

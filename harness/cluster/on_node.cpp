@@ -90,7 +90,9 @@ void check_same_setup(const fs::path& folder, const JobSpec& spec, const DriverS
     if (workload == nullptr) continue;
     const auto version = spec.settings.workloads.find(workload->name);
     if (version == spec.settings.workloads.end() || version->second != workload->version)
-      throw std::runtime_error(fmt::format(R"(clrig has another version of "{}" here)", workload->name));
+      throw std::runtime_error(fmt::format(
+          R"(clrig has another version of "{}" on this node; use the same build of clrig on every node)",
+          workload->name));
   }
   for (const auto& [name, digest] : programs_of(spec.manifest.plan, catalogue)) {
     if (const auto sent = spec.settings.programs.find(name);

@@ -69,7 +69,7 @@ std::optional<std::string> try_kernels_if_free(CheckRunner& runner, const Loader
   if (driver.family() == Family::pocl && forbids_execution(runner.new_folder()))
     return "the temporary folder is mounted noexec; set TMPDIR to one that is not";
   const auto device_lock = visit_devices(driver.listing.devices);
-  if (!device_lock) return "another clrig is measuring a device of it";
+  if (!device_lock) return "another clrig is measuring one of this driver's devices";
   try_kernels(runner, loader, driver);
   return std::nullopt;
 }

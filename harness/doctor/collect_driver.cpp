@@ -41,7 +41,7 @@ std::optional<std::string> read_icd(const std::string& path, std::string& line) 
   std::error_code error;
   const auto status = fs::status(path, error);
   if (std::error_code ignored; status.type() == fs::file_type::not_found && fs::is_symlink(path, ignored))
-    return fmt::format("{} is a link to {}, which is not there", path, fs::read_symlink(path).string());
+    return fmt::format("{} is a link to {}, which does not exist", path, fs::read_symlink(path).string());
   if (error) return fmt::format("{}: {}", path, error.message());
   if (!fs::is_regular_file(status)) return path + " is not a regular file";
   const auto text = read_file(path);

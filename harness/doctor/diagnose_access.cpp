@@ -39,9 +39,10 @@ std::string access_remedy_for(const ClosedNode& node, const std::string& user) {
   if ((node.mode & group_access) == group_access && node.group != "root")
     return fmt::format("as root, run \"usermod -aG {} {}\"; then log in again", node.group, user);
   return node.kind == NodeKind::nvidia
-             ? "as root, make the nodes readable and writable; the kernel module's NVreg_DeviceFileMode and "
-               "NVreg_DeviceFileGID make that last"
-             : "as root, add a udev rule that gives the nodes mode 0660 and a group that this user is in";
+             ? "as root, make the device nodes readable and writable; the kernel module's "
+               "NVreg_DeviceFileMode and NVreg_DeviceFileGID make that permanent"
+             : "as root, add a udev rule that gives the device nodes mode 0660 and a group that this user is "
+               "in";
 }
 
 void diagnose_node(const HostFacts& facts, const ClosedNode& node, Diagnosis& diagnosis) {
@@ -62,7 +63,8 @@ void diagnose_node(const HostFacts& facts, const ClosedNode& node, Diagnosis& di
                   driver);
   }
   if (!matters)
-    diagnosis.notes.push_back(describe(node, facts.user) + "; no driver examined was stopped by that");
+    diagnosis.notes.push_back(describe(node, facts.user) +
+                              "; this did not affect any driver that was examined");
 }
 
 Lines holders_of(const Gpu& gpu) {

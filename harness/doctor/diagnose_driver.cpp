@@ -37,7 +37,8 @@ Finding load_finding(const DriverFacts& facts, const Library& opened) {
   }
   evidence.push_back("dlopen: " + *opened.error);
   if (opened.error->starts_with(facts.library + ": cannot open shared object file: No such"))
-    return about(facts, Id::library_missing, "names a library that is not there", evidence, reinstall(facts));
+    return about(facts, Id::library_missing, "names a library that does not exist", evidence,
+                 reinstall(facts));
   return about(facts, Id::library_unloadable, "has a library that does not load", evidence,
                contains(*opened.error, "No such file")
                    ? "install the library that it needs, or add that library's folder to LD_LIBRARY_PATH"
@@ -73,13 +74,14 @@ Finding empty_finding(const HostFacts& all, const DriverFacts& facts) {
 
 void diagnose_hidden(const DriverFacts& facts, Diagnosis& diagnosis) {
   const Lines evidence = map_to_vector(facts.hidden, [&](const Device& device) {
-    return fmt::format("without it, {} also lists {} ({})", facts.driver.name, device.id, device.name);
+    return fmt::format("without the variable, {} also lists {} ({})", facts.driver.name, device.id,
+                       device.name);
   });
   for (const auto& [name, value] : facts.hidden_by) {
     const bool own = facts.driver.env.contains(name);
     diagnosis.add(
         {Id::devices_hidden, name, fmt::format("{}=\"{}\" hides devices", name, value), evidence,
-         own ? fmt::format("add driver {} again without it", facts.driver.name)
+         own ? fmt::format("add driver {} again without that variable", facts.driver.name)
              : fmt::format("unset {}; but if a scheduler set it, ask the scheduler for the devices instead",
                            name)},
         facts);
@@ -136,7 +138,7 @@ std::optional<Finding> early_finding(const DriverFacts& facts) {
     return about(facts, Id::icd_broken, "has an .icd file that cannot be used",
                  {fmt::format("{} has {}, which the loader takes for part of the library's name",
                               facts.driver.path, *facts.hidden_character)},
-                 fmt::format("write {} again as plain text without it", facts.driver.path));
+                 fmt::format("write {} again as plain text without that character", facts.driver.path));
   }
   if (facts.file_problem) {
     const bool is_icd = facts.driver.path.ends_with(".icd");

@@ -13,10 +13,10 @@ std::string remedy_for(const Variable& variable, const LoaderFacts& loader) {
   if (contains(loader.reads, variable.name))
     return fmt::format("set {} to a folder of .icd files, with a slash at the end", variable.name);
   if (contains(loader.reads, "OCL_ICD_VENDORS"))
-    return "unset it, and set OCL_ICD_VENDORS to a folder of .icd files, with a slash at the end";
+    return "unset this variable, and set OCL_ICD_VENDORS to a folder of .icd files, with a slash at the end";
   if (contains(loader.reads, "OCL_ICD_FILENAMES"))
-    return "unset it, and name the drivers' libraries in OCL_ICD_FILENAMES";
-  return "unset it, or put a loader that reads it, such as ocl-icd, first on LD_LIBRARY_PATH";
+    return "unset this variable, and name the drivers' libraries in OCL_ICD_FILENAMES";
+  return "unset this variable, or put a loader that reads it, such as ocl-icd, first on LD_LIBRARY_PATH";
 }
 
 // Portable scripts set one variable for each kind of loader. That is fine if programs get just what
@@ -43,7 +43,7 @@ void diagnose_variable(const Variable& variable, const LoaderFacts& loader, Diag
   }
   if (!variable.broken_parts.empty()) {
     diagnosis.add({Id::variable_dangling, name, name + " points at no driver", evidence,
-                   variable.followed ? "correct it, or unset it" : remedy_for(variable, loader)});
+                   variable.followed ? "correct this variable, or unset it" : remedy_for(variable, loader)});
   } else if (!variable.followed && is_redundant(variable, loader)) {
     diagnosis.notes.push_back(
         fmt::format("the loader ignores {}, but another variable has the same effect", name));

@@ -60,7 +60,7 @@ Finding unregistered(const LoaderFacts& loader, const DriverFacts& driver, const
     remedy = fmt::format("set {} to a folder with an .icd file that holds {}", replacement->name,
                          driver.driver.path);
     if (const auto icd = default_icd_of(loader, driver.library))
-      remedy += fmt::format(", or unset it: {} does", *icd);
+      remedy += fmt::format(", or unset the variable, since {} already names that library", *icd);
   } else if (contains(loader.reads, "OCL_ICD_FILENAMES")) {
     remedy += "; without root, set OCL_ICD_FILENAMES=" + driver.driver.path;
   } else if (contains(loader.reads, "OCL_ICD_VENDORS")) {
@@ -85,7 +85,7 @@ Finding clash(const DriverFacts& driver, const Absence& absence) {
   const bool only_cpp = absence.language == Language::cpp;
   Finding finding{Id::runtime_clash,
                   name,
-                  fmt::format("driver {} vanishes from {}", name,
+                  fmt::format("driver {} is not listed in {}", name,
                               only_cpp ? "C++ programs, which load another libstdc++ first"
                                        : "programs, since another libstdc++ is loaded before its own"),
                   {},

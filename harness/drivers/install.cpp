@@ -104,7 +104,8 @@ void require_unused_prefix(const Driver& driver) {
   if (driver.origin != Origin::installed || !fs::exists(driver.path)) return;
   for (const Driver& other : known_drivers()) {
     if (other.name == driver.name || !uses_folder(other, driver.path)) continue;
-    throw UsageError(R"(driver "{}" uses the files of "{}"; remove it first)", other.name, driver.name);
+    throw UsageError(R"(driver "{}" uses the files of "{}"; remove the former first)", other.name,
+                     driver.name);
   }
 }
 

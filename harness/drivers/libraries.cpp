@@ -32,7 +32,7 @@ fs::path library_named_in(const fs::path& icd, const Environment& env) {
   const auto library = !contains(name, '/') ? find_library(name, environment) : icd.parent_path() / name;
   if (library && is_native_library(*library)) return *library;
   if (const auto hidden = hidden_character_in(name)) {
-    throw UsageError("{} has {}, so it names no library; write it again as plain text without that",
+    throw UsageError("{} has {}, so it names no library; write it again as plain text without that character",
                      icd.string(), *hidden);
   }
   throw UsageError("{} names {}, which is missing or is not a library for this machine", icd.string(), name);

@@ -35,7 +35,8 @@ void check_registry_format(const TomlFile& file, const toml::node* node) {
   const std::string place = place_of(node->source());
   const auto format = typed_number(file.scalar_of(*node, "format"));
   if (!format) throw UsageError(place + R"(: "format" takes a number)");
-  if (*format > registry_format) throw UsageError(place + ": the registry was written by a newer clrig");
+  if (*format > registry_format)
+    throw UsageError(place + ": the registry was written by a newer clrig; upgrade clrig to read it");
 }
 
 Driver read_driver(const TomlFile& file, const toml::table& written) {

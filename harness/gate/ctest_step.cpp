@@ -41,7 +41,8 @@ bool is_readable(const StoredRun& stored) try {
 void drop_baseline(const fs::path& folder) {
   // A link may lead to a baseline that is in use.
   if (fs::is_symlink(folder) || fs::is_symlink(folder.parent_path()))
-    throw std::runtime_error(folder.string() + " is reached by a link, which is left for you to remove");
+    throw std::runtime_error(
+        folder.string() + " is reached by a link, so the baseline was not removed; remove the link yourself");
   for (const StoredRun& stored : runs_in(folder)) {
     if (stored.stored_by_gate && is_readable(stored)) delete_run(stored);
   }

@@ -32,7 +32,7 @@ void set_flag(const std::string& flag, const std::string& value, Flags& flags) {
   if (flag == "--gates") flags.gates = count_from(flag, value);
   if (flag == "--name") {
     if (contains(split(value, '/'), ".."))
-      throw UsageError(R"(--name "{}" leads out of the baseline folder)", value);
+      throw UsageError(R"(--name "{}" leads out of the baseline folder; give a name without "..")", value);
     flags.name = value;
   }
   if (flag == "--only") {

@@ -98,7 +98,7 @@ class ImageFile {
     std::error_code error;
     const auto status = fs::status(path, error);
     if (std::error_code ignored; error)
-      throw CodecError(fs::is_symlink(path, ignored) ? "it is a link that leads nowhere"
+      throw CodecError(fs::is_symlink(path, ignored) ? "it is a broken symbolic link"
                                                      : errno_text(error.value()));
     if (!fs::is_regular_file(status)) throw CodecError("it is a pipe, a socket or a device");
     size_ = fs::file_size(path, error);
@@ -154,7 +154,8 @@ void check_suits(const ImageHeader& header, ImageUser user) {
     throw CodecError("its colours are CMYK, or otherwise neither grey nor RGB; convert it to RGB");
   if (header.indexed && user == ImageUser::magick_on_device)
     throw CodecError(
-        "ImageMagick keeps palette and greyscale images off the device; convert it to true colour");
+        "ImageMagick does not use OpenCL for palette and greyscale images; convert this image to true "
+        "colour");
 }
 
 // Calls `visit` with each file whose header suits, until enough of those calls have returned.

@@ -45,7 +45,7 @@ class PlanFiles {
     if (!seen_.insert(fs::weakly_canonical(path, error)).second) return {};
     if (const auto size = fs::file_size(path, error); !error) bytes_ += size;
     if (depth > 0 && bytes_ > most_text_mib << 20U) {
-      throw UsageError("{}: with it, the plan's files are over the limit of {} MiB", path.string(),
+      throw UsageError("{}: with this file, the plan's files are over the limit of {} MiB", path.string(),
                        most_text_mib);
     }
     Draft draft = read_plan_file(path);

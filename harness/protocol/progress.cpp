@@ -11,7 +11,8 @@ ProgressPage* open_own_page() {
   const auto path = environment_variable(progress_variable);
   if (!path) return static_cast<ProgressPage*>(map_private(sizeof(ProgressPage)));
   if (fs::file_size(*path) != sizeof(ProgressPage)) {
-    throw std::runtime_error("the harness is from another build of clrig");
+    throw std::runtime_error(
+        "the harness is from another build of clrig than this worker; rebuild or reinstall clrig");
   }
   return open_shared<ProgressPage>(*path).release();
 }

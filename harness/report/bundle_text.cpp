@@ -18,8 +18,9 @@ void add_titled_list(Document& out, const std::string& title, const Words& lines
 
 void add_replay_run(Document& out, const Run& run, const std::vector<ReplayDifference>& differences) {
   add_failures(out, run);
-  out.paragraph(differences.empty() ? "Nothing that was recorded differs between there and here."
-                                    : "What differs:");
+  out.paragraph(differences.empty()
+                    ? "Nothing that was recorded differs between the bundle's run and this replay."
+                    : "What differs between the bundle's run (there) and this replay (here):");
   const auto shown = [](const std::string& value) { return value.empty() ? "none" : value; };
   for (const auto& [what, there, here] : differences)
     add_titled_list(out, "  " + what, {"  there: " + shown(there), "  here:  " + shown(here)});
@@ -70,10 +71,12 @@ Document fault_of(const ReplayPlan& replay_plan) {
 
 Document consent_request(const ConsentItems& items, bool trusted) {
   Document out;
-  add_titled_list(out,
-                  trusted ? "Trusted, and so used:"
-                          : "The bundle asks for what could run code, reach files or take much of this host:",
-                  items);
+  add_titled_list(
+      out,
+      trusted
+          ? "Trusted, and so used:"
+          : "The bundle has settings that could run code, access files or use much of this host's resources:",
+      items);
   return out;
 }
 
@@ -92,10 +95,10 @@ Document dry_run_of(const ReplayPlan& replay_plan) {
               {"left_out", replay_plan.left_out},
               {"bundle", encode(bundle)}};
   add_titled_list(out, "It holds:", files);
-  add_titled_list(out, "Used only if you trust it:", replay_plan.consent_items);
+  add_titled_list(out, "Used only with your consent or --trust:", replay_plan.consent_items);
   add_titled_list(out, "Left out:", replay_plan.left_out);
   if (driver.lack) add_titled_list(out, "It needs --driver:", {*driver.lack});
-  out.line(fmt::format("A replay would take up to {}. Nothing was run.",
+  out.line(fmt::format("A replay would take up to {}. Nothing was run, because of --dry-run.",
                        counted(replay_plan.tries, bundle.unit())));
   return out;
 }

@@ -46,7 +46,7 @@ void ProgressLine::recorded(const Trial& record) {
   }
   if (record.observed && record.outcome == Outcome::pass) result += ". " + record.observed->message;
   if (record.scenario == health_scenario)
-    result += "; the device is wedged, and its other trials are skipped";
+    result += "; the device has stopped working, and its other trials are skipped";
   draw("");
   note(printable(fmt::format("{} {}: {}: {}", position_, labelled(record.driver.name, record.emulated),
                              CellTrials{{&record}}.title(), result)));

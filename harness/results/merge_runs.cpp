@@ -41,15 +41,16 @@ void merge_all(const Words& runs, Merger& merger) {
     throw_if_interrupted();
     const Run run{folder, merger.take(folder)};
     if (const auto& purpose = run.manifest.purpose) {
-      throw UsageError(R"({} was made by "clrig {}", which chose its trials by their results)", folder,
-                       *purpose);
+      throw UsageError(R"({} was made by "clrig {}", which chose its trials by their results, so merging it )"
+                       R"(would bias the statistics; merge only runs made by "clrig run")",
+                       folder, *purpose);
     }
     if (const auto& clash = merger.clash()) {
       throw UsageError(
           *clash + R"(; runs of one case on one host are not merged, but given to "compare" or "history")");
     }
     if (const auto& mismatch = merger.mismatch())
-      throw UsageError(*mismatch + "; make them the same on every host, and run it again there");
+      throw UsageError(*mismatch + "; make them the same on every host, and repeat the run that differs");
     taken.push_back(
         {folder, {.sittings = run.manifest.sittings, .untested_nodes = run.manifest.untested_nodes}});
     for (const auto& line : run.manifest.outstanding)

@@ -147,7 +147,8 @@ void read_journal(Run& run, const QuickDecoder::Choice& choice) try {
     Trial& trial = run.trials.emplace_back(quick ? std::move(*quick) : read_at(place(), line, parse_trial));
     if (trial.devices.empty()) trial.devices.push_back({trial.device});
     stabilise_models(trial);
-    if (!ids.insert(trial.id).second) throw UsageError("{}: trial {} is there twice", place(), trial.id);
+    if (!ids.insert(trial.id).second)
+      throw UsageError("{}: trial {} appears twice; remove the repeated line", place(), trial.id);
   };
   JournalOffset start;
   read_lines(journal, start, [&](JournalLines lines) {

@@ -58,7 +58,7 @@ Descriptor lock_folder(const fs::path& folder) {
   Descriptor lock = open_folder(folder);
   // Any other error is a file system that cannot lock, as on some clusters. That is no reason to refuse.
   if (!try_lock(lock) && errno == EWOULDBLOCK)
-    throw UsageError("another clrig is writing to {}", folder.string());
+    throw UsageError("another clrig is writing to {}; wait for it, or choose another --out", folder.string());
   return lock;
 }
 
@@ -106,7 +106,7 @@ void RunWriter::reserve_room() {
   const bool done = reserve_disk_space(journal_, room_for_a_line);
   const bool full = !done && (errno == ENOSPC || errno == EDQUOT);
   has_reserved_ = has_reserved_ || done || full;
-  if (full) throw_errno("no room for another trial in " + run_.path.string());
+  if (full) throw_errno("no disk space for another trial in " + run_.path.string());
 }
 
 void RunWriter::open_journal() {

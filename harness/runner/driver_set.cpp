@@ -73,8 +73,9 @@ TrialResult run_one_trial(TrialConfig config, const Scenario& scenario, bool may
   }
   if (may_leave_layer_out && !config.driver.pin.layered && is_failure(trial_result.trial.outcome) &&
       !has_only_failed_tests(trial_result.trial))
-    add_diagnosis("It failed without clrig's layer, after a trial that did not fail so with it.",
-                  trial_result);
+    add_diagnosis(
+        "This trial failed without clrig's layer, after one with the layer did not fail in that way.",
+        trial_result);
   trial_result.trial.workload_library = workload->library;
   return trial_result;
 }
@@ -91,7 +92,7 @@ bool show_only_assigned(const DriverRecord& driver, TrialConfig& config) {
 
 Worker& start_one(TrialContext& context) {
   const std::string& device = context.config().devices.front().id;
-  if (is_closed(context, device)) context.unsupported("its compute mode keeps new processes out");
+  if (is_closed(context, device)) context.unsupported("the device's compute mode refuses new processes");
   Worker& worker = context.start_worker(device);
   remember_memory_use(context.config(), worker, context.await<Ready>(worker));
   return worker;

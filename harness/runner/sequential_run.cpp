@@ -200,7 +200,7 @@ TrialSource SequentialRun::live_trial_source(const DriverRecord& driver) {
     const Cell& cell = *cells[*found];
     if (deadline_ && Clock::now() > *deadline_ && number >= run().planned(cell)) return "the budget ran out";
     if (auto trial = runner_->trial(cell, number)) return std::move(*trial);
-    return "the device is wedged";
+    return "the device has stopped working";
   };
   return {{.driver = {driver.name, driver.version}, .emulated = driver.emulated}, source, [this, &driver] {
             return incidents_of(run(), driver.name);
@@ -241,7 +241,7 @@ std::vector<std::string> SequentialRun::caveats(std::size_t older, std::size_t n
   if (command_.test) lines.push_back(fmt::format("Only the test {} was judged.", *command_.test));
   if (trial_sources_[older].is_stored() || trial_sources_[newer].is_stored()) {
     lines.emplace_back(
-        "The two were not tried side by side. The confidence holds only if nothing but the driver "
+        "The two drivers were not tried side by side. The confidence holds only if nothing but the driver "
         "changed between them.");
   }
   for (const auto& found : environment_diffs_between(provenance(older), provenance(newer)))

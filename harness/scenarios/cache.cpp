@@ -148,7 +148,9 @@ TrialResult inherit(const TrialConfig& config, const KernelCache& own) {
     TrialResult result = run_on_cache(config, cache, "heir");
     result.trial.facts[other_driver_fact] = other.title();
     if (result.trial.outcome == Outcome::pass) result.trial.metrics["cache_entries"] = inherited;
-    add_diagnosis(fmt::format("The cache was left by {}. On an empty one it works.", other.title()), result);
+    add_diagnosis(
+        fmt::format("The cache was left by {}. With an empty cache, this driver works.", other.title()),
+        result);
     return result;
   }
   return unsupported_trial(

@@ -118,7 +118,8 @@ void name_resource(Observation& seen, const GpuSample* gpu, const Metrics& metri
                                 *free, each->second);
   } else {
     seen.message += fmt::format(
-        " Memory did not run out: the device had {:.0f} MiB free, at {:.0f} a process, and the host {:.0f}.",
+        " Memory did not run out: the device had {:.0f} MiB free, a process takes {:.0f}, and the host had "
+        "{:.0f} free.",
         *free, each->second, free_host_mib);
   }
 }
@@ -129,7 +130,8 @@ void require_safe_to_fill(TrialContext& context, const std::string& device) {
   require_unshared(context, device, harm);
   const GpuSample* idle = sample_for(context.idle_gpus(), device);
   if (idle != nullptr ? !idle->users : !is_cpu_id(device))
-    context.trial().warnings.push_back(fmt::format("whether others were using {} could not be seen", device));
+    context.trial().warnings.push_back(
+        fmt::format("clrig could not tell whether other processes were using {}", device));
 }
 
 Observation not_reached(std::size_t held, const std::string& stopped_by) {
@@ -174,7 +176,7 @@ void run(TrialContext& context) {
   const Time released = Clock::now();
   context.finish(holders);
   if (!context.config().command) trial.metrics["teardown_s"] = Seconds(Clock::now() - released).count();
-  await_recovery(context, device, Clock::now(), "the last process had gone");
+  await_recovery(context, device, Clock::now(), "the last process had exited");
   await_memory(context, device, context.idle_gpus());
 
   const auto wanted = integer_at(context.axes(), "at_least");

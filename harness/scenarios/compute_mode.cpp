@@ -53,7 +53,9 @@ class AccessChecker {
     if (!refusal && barred) {
       context_->violation(
           "mode-not-enforced",
-          fmt::format("the {} process was let onto {}, against its compute mode", role, device));
+          fmt::format(
+              "the {} process got a context on {}, which the device's compute mode should have refused", role,
+              device));
     }
     if (refusal) {
       if (!refusal_) refusal_ = refusal;

@@ -33,7 +33,10 @@ void run(TrialContext& context) {
     context.finish({&successor});
   }
   if (during == "idle" || during == "unreleased") return;
-  if (busy == 0) context.unsupported("the driver had finished each time before the process could exit");
+  if (busy == 0)
+    context.unsupported(
+        "the driver had finished each time before the process could exit, so no exit during its work was "
+        "tested");
   trial.metrics["busy_exits"] = busy;
 }
 

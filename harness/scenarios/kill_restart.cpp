@@ -90,13 +90,13 @@ Observation await_death(TrialContext& context, const Worker& victim, Time signal
   context.wait([&] { return process.has_exited(); },
                signalled + ticks(Seconds(number_at(context.axes(), "patience"))));
   if (!process.has_exited())
-    context.violation("survived", fmt::format("the process is still there after {}", signal));
+    context.violation("survived", fmt::format("the process has not exited after {}", signal));
   context.trial().metrics["exit_s"] = Seconds(Clock::now() - signalled).count();
 
   const Failure end = process.failed().value_or(Failed{}).failure;
   if (end.signal != timed_signal.order.signal)
     context.trial().warnings.push_back(
-        fmt::format("after {} the victim ended otherwise: {}", signal, end.message));
+        fmt::format("after {} the victim ended, but not by that signal: {}", signal, end.message));
   context.trial().metrics["signal_after_ms"] = Milliseconds(timed_signal.order.delay).count();
   const std::string call(timed_signal.call.begin(), std::ranges::find(timed_signal.call, '\0'));
   const bool in_kernel = timed_signal.order.point == SignalPoint::kernel;

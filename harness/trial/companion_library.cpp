@@ -48,10 +48,12 @@ std::string driver_cause_of(const CompanionLibrary& companion, const TrialConfig
                             const Failure& failure) {
   const Environment& variables = config.driver.driver.env;
   if (variables.empty() || !failure_without_driver(companion, config, failure, variables))
-    return fmt::format("With no OpenCL driver visible, {} does not fail there.", companion.name);
+    return fmt::format("With no OpenCL driver visible, {} does not fail in that phase.", companion.name);
   const auto names = map_to_vector(variables, &Environment::value_type::first);
-  return fmt::format("The variables given to this driver ({}) make {} fail there, even without its library.",
-                     join(names), companion.name);
+  return fmt::format(
+      "The variables given to this driver ({}) make {} fail in that phase, even when the driver's library is "
+      "not loaded.",
+      join(names), companion.name);
 }
 
 // Skips lines without letters, because Open MPI draws a box around its error messages.
@@ -97,8 +99,8 @@ TrialResult run_trial_beside(const CompanionLibrary& companion, const TrialConfi
 
   if (may_be_at_fault(companion, *trial.failure)) {
     if (const auto own = failure_without_driver(companion, config, *trial.failure)) {
-      mark_unsupported(fmt::format("{} fails here with no OpenCL driver visible too: {}{}", companion.name,
-                                   own->message, first_line_in_brackets(own->output)),
+      mark_unsupported(fmt::format("{} fails on this host with no OpenCL driver visible too: {}{}",
+                                   companion.name, own->message, first_line_in_brackets(own->output)),
                        result);
       return result;
     }

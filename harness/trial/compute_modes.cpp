@@ -43,12 +43,12 @@ void check_may_change(TrialContext& context, const std::string& device, const st
     context.unsupported("NVML does not list the processes on {}; pass --allow-shared-gpu to run anyway",
                         device);
   }
-  require_unshared(context, device, "a change of mode could lock them out");
+  require_unshared(context, device, "a change of mode could lock them out of the device");
 
   // Without the lock, one clrig could take another's temporary mode for the mode to restore.
   if (!context.process_set().hold_lock(lock_file("mode-" + stable_hash(device))) ||
       real_mode_of(context.gpus().sample(), device) != before) {
-    context.unsupported("something else is changing the mode of {}", device);
+    context.unsupported("another process is changing the compute mode of {}", device);
   }
 }
 
@@ -125,8 +125,9 @@ void require_unshared(TrialContext& context, const std::string& device, const ch
   // NVML may go on listing a process for a moment after it has gone.
   context.wait_until(Clock::now() + std::chrono::milliseconds(500));
   if (const std::size_t now = users(); now > own) {
-    context.unsupported("others are using {} ({} in NVML), and {}; pass --allow-shared-gpu to run anyway",
-                        device, counted(now - own, "user"), harm);
+    context.unsupported(
+        "other processes are using {} ({} in NVML), and {}; pass --allow-shared-gpu to run anyway", device,
+        counted(now - own, "user"), harm);
   }
 }
 

@@ -108,10 +108,10 @@ void StartLimiter::admit(TrialContext& context, const Worker& worker) {
       context.wait_until(Clock::now() + std::chrono::milliseconds(10));
     starting_.clear();
     if (!fits()) {
-      throw std::runtime_error(fmt::format(
-          "the trial was stopped before process {}: one takes up to {} of host memory, and only {} "
-          "is free; {}",
-          admitted_ + 1, memory_text(each), memory_text(host_memory().free_mib), load_advice));
+      throw std::runtime_error(
+          fmt::format("the trial was stopped before process {}: each process takes up to {} of host memory, "
+                      "and only {} is free; {}",
+                      admitted_ + 1, memory_text(each), memory_text(host_memory().free_mib), load_advice));
     }
     add_once(context.trial().warnings, "host memory was short, so the processes did not all start at once");
   }

@@ -76,8 +76,8 @@ void await_memory(TrialContext& context, const std::string& device, const std::v
   const auto baseline = used_mib(before, device);
   if (!baseline) return;
   if (other_users_on(context, device) > 0) {
-    context.trial().warnings.push_back(
-        fmt::format("whether memory came back was not checked, since other processes were using {}", device));
+    context.trial().warnings.push_back(fmt::format(
+        "whether device memory was freed was not checked, since other processes were using {}", device));
     return;
   }
   for (const Time deadline = patience_deadline(context);; context.wait_until(Clock::now() + between_tries)) {
@@ -91,10 +91,13 @@ void await_memory(TrialContext& context, const std::string& device, const std::v
     }
     if (Clock::now() < deadline) continue;
     if (has_new_user(context, users_on(before, device), users_on(samples, device))) {
-      context.unsupported("{:.0f} MiB on {} did not come back, but it has a user that clrig cannot identify",
-                          kept, device);
+      context.unsupported(
+          "{:.0f} MiB of device memory on {} was not freed, but it may belong to another process, which "
+          "clrig cannot identify",
+          kept, device);
     }
-    context.violation("memory-leak", fmt::format("{:.0f} MiB on {} did not come back", kept, device));
+    context.violation("memory-leak",
+                      fmt::format("{:.0f} MiB of device memory on {} was not freed", kept, device));
   }
 }
 

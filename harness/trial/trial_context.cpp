@@ -259,7 +259,7 @@ void TrialContext::finish_workers() {
 void TrialContext::kill_and_restore() {
   process_set_.check_for_suspension();
   if (!process_set_.dismiss())
-    trial_->warnings.emplace_back("a process would not die, and may still hold the device");
+    trial_->warnings.emplace_back("a killed process did not exit, and may still hold the device");
 }
 
 void TrialContext::record_findings(const Worker& worker) {

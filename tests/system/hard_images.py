@@ -78,7 +78,7 @@ def fill(folder, *kinds):
         for name, content in files.items():
             (folder / name).write_bytes(content)
     reasons = {name: reason for name, (_, reason) in UNUSABLE.items()}
-    return reasons | {"more.png/": "a folder", "gone.png": "leads nowhere", "pipe.png": "a pipe"}
+    return reasons | {"more.png/": "a folder", "gone.png": "broken symbolic link", "pipe.png": "a pipe"}
 
 
 def check_listed(lines, reasons):

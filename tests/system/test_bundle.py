@@ -388,8 +388,8 @@ def test_bad_archives_are_refused_and_nothing_is_written(rig):
     good = ("bundle.json", files_in(STORED)["bundle.json"].encode(), {})
     target = rig.folder / "escaped"
     for entries, message in [
-        ([good, (f"a/../../{rig.folder.name}/escaped", b"x", {})], "leads outside"),
-        ([good, (str(target), b"x", {})], "leads outside"),
+        ([good, (f"a/../../{rig.folder.name}/escaped", b"x", {})], "is a path outside"),
+        ([good, (str(target), b"x", {})], "is a path outside"),
         ([good, ("link", b"", {"type": tarfile.SYMTYPE, "linkname": str(target)})], "is a link"),
         ([good, ("link", b"", {"type": tarfile.LNKTYPE, "linkname": "bundle.json"})], "is a link"),
         ([good, ("pipe", b"", {"type": tarfile.FIFOTYPE})], "special file"),

@@ -83,7 +83,7 @@ def test_the_mode_is_read_from_nvml_and_must_be_enforced(rig):
         (None, ALLOWED, "NVML cannot set a compute mode"),
         ({}, [], "needs --allow-device-changes"),
         ({"unprivileged": 1}, ALLOWED, "needs root"),
-        ({"strangers": 1}, ALLOWED, "others are using"),
+        ({"strangers": 1}, ALLOWED, "other processes are using"),
         ({"strangers": 1}, [*ALLOWED, "--allow-shared-gpu"], "another process holds"),
     ],
 )
@@ -144,7 +144,7 @@ def test_two_runs_do_not_change_one_device_at_once(rig):
     second = rig.run("compute-mode", rig.add("a"), flags=ALLOWED, status=3, mode="default", enforce="real")
     first.terminate()
     first.communicate()
-    assert "something else is changing" in second.stdout
+    assert "another process is changing" in second.stdout
     assert (nvml / "changes").read_text().split() == ["cpu=3", "cpu=0"]
 
 

@@ -68,7 +68,7 @@ def test_only_the_named_drivers_are_examined(machine):
 @pytest.mark.parametrize(
     ("spoil", "evidence"),
     [
-        (lambda icd: icd.symlink_to("/nowhere"), "is a link to /nowhere, which is not there"),
+        (lambda icd: icd.symlink_to("/nowhere"), "is a link to /nowhere, which does not exist"),
         (lambda icd: icd.write_text("\n"), "is empty"),
         (lambda icd: icd.touch(mode=0), "Permission denied"),
         (lambda icd: icd.mkdir(), "is not a regular file"),

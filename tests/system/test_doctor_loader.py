@@ -79,7 +79,7 @@ def test_a_driver_that_needs_its_own_libstdcxx(machine, first):
         machine.stand_in_loader()
         machine.env["OCL_ICD_FILENAMES"] = OCLGRIND
     finding = machine.finds("runtime-clash")
-    assert f"driver new vanishes from {first}" in finding["summary"]
+    assert f"driver new is not listed in {first}" in finding["summary"]
     assert "`CXXABI_TM_9' not found" in finding["evidence"]
     assert finding["remedy"].endswith(f"LD_PRELOAD={runtime}")
     machine.env["LD_PRELOAD"] = runtime

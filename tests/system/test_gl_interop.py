@@ -147,7 +147,7 @@ def test_an_opengl_that_fails_by_itself_is_not_held_against_the_driver(rig):
     rig.env["MESA_GL_VERSION_OVERRIDE"] = "2.1"
     trial = frames(rig, rig.add("good"), order="cl-first", status=3).trial
     assert trial["outcome"] == "unsupported"
-    assert "OpenGL fails here with no OpenCL driver visible too: egl" in trial["failure"]["message"]
+    assert "OpenGL fails on this host with no OpenCL driver visible too: egl" in trial["failure"]["message"]
 
 
 def test_an_opengl_that_fails_only_beside_the_driver_is_a_failure(rig):

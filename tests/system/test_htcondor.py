@@ -79,7 +79,7 @@ def test_an_interrupt_cancels_our_jobs_and_keeps_their_trials(bed, rig):
     [
         (["--scheduler-option=hold=true"], "was held"),
         (["--scheduler-option=request_memory=1TB", "--queue-limit=8s"], "no machine has the .* memory"),
-        (["--scheduler-option=request_disk=900TB", "--queue-limit=8s"], "no machine matches it"),
+        (["--scheduler-option=request_disk=900TB", "--queue-limit=8s"], "no machine matches the job"),
         (["--time-limit=5s", "--trials=500"], r"was held \(it ran out of time\)"),
     ],
 )

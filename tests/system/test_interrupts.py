@@ -138,7 +138,7 @@ def test_a_wedged_device_is_reported_once_and_its_trials_wait_for_a_resume(rig):
     _, stderr = process.communicate()
 
     assert process.returncode == 1
-    assert "wedged" in stderr
+    assert "the device has stopped working" in stderr
     assert sum(trial["outcome"] != "pass" for trial in trials_in(out)) == 1
     assert len(trials_in(out)) < TRIALS
     assert [one["scenario"] for one in Run(out, "", "").manifest["sittings"][0]["incidents"]] == [
@@ -160,5 +160,5 @@ def test_a_device_that_failed_its_warm_up_and_then_worked_can_still_be_wedged(ri
     process, out, _ = start_run(rig, rig.add("a", MARK=mark, **side_effect("")))
     wait_for_trials(out, 1)
     mark.write_text("for good")
-    assert "wedged" in process.communicate()[1]
+    assert "the device has stopped working" in process.communicate()[1]
     assert [trial["outcome"] for trial in trials_in(out) if trial["outcome"] != "pass"] == ["api-error"]

@@ -22,7 +22,7 @@ def test_every_signal_at_every_moment_recovers(rig):
         assert 0 < metrics["exit_s"] < metrics["recovery_s"]
         assert metrics["restarts_refused"] == 0
         assert [process["role"] for process in trial["processes"]][-2:] == ["victim", "restart"]
-        assert not any("ended otherwise" in warning for warning in trial["warnings"])
+        assert not any("not by that signal" in warning for warning in trial["warnings"])
 
 
 def test_a_lock_that_outlives_its_owner_is_a_violation(rig):

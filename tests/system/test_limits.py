@@ -101,7 +101,8 @@ def test_includes_that_go_too_deep_or_add_up_to_too_much(rig):
     assert len(rig.json("run", "1.toml", "--dry-run")["cases"]) == 1
     assert "1000.toml:1: includes are nested over the limit of 1000 deep" in refusal(rig, "0.toml")
     os.truncate(rig.folder / "1001.toml", 2**24)
-    assert "1001.toml: with it, the plan's files are over the limit of 16 MiB" in refusal(rig, "1000.toml")
+    message = "1001.toml: with this file, the plan's files are over the limit of 16 MiB"
+    assert message in refusal(rig, "1000.toml")
 
 
 def test_files_without_an_end_or_a_beginning(rig):

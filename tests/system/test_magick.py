@@ -109,7 +109,7 @@ def test_a_folder_as_people_have_them(rig, magick):
     for name in hard_images.USABLE:
         (rig.folder / "photos" / name).unlink()
     flags = ["--set=workload=magick-resize", "--set=images=photos"]
-    assert "greyscale images off the device" in rig("run", "contention", *flags, status=2).stderr
+    assert "OpenCL for palette and greyscale images" in rig("run", "contention", *flags, status=2).stderr
 
 
 @pytest.mark.parametrize("name", ["plain.png", "plain.jpg"])

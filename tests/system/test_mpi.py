@@ -125,7 +125,7 @@ def test_an_mpi_that_fails_by_itself_is_not_held_against_the_driver(rig, ranks):
     run = job(rig, rig.add("good"), mpi=["openmpi", "none"], ranks=ranks)
     (trial,) = (trial for trial in run.trials if trial["axes"]["mpi"] == "openmpi")
     assert trial["outcome"] == "unsupported"
-    assert "openmpi fails here with no OpenCL driver visible too" in trial["failure"]["message"]
+    assert "openmpi fails on this host with no OpenCL driver visible too" in trial["failure"]["message"]
     assert "crash" not in [process["outcome"] for process in trial["processes"]]
 
 

@@ -147,7 +147,7 @@ def test_another_library_is_a_fallback_even_with_the_same_name_and_version(rig):
     twin = shutil.copy(original, rig.folder)
     bad = rig.add("bad", path=twin, **preload_action("unpin"))
     _, trial = failure_beside_a_good_driver(rig, bad, "fallback")
-    assert trial["failure"]["message"] == f"asked for {twin} but the loader gave {original}"
+    assert trial["failure"]["message"] == f"asked for the driver {twin} but the loader gave {original}"
 
 
 @pytest.mark.parametrize(

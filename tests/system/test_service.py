@@ -79,7 +79,8 @@ def test_one_variable_is_found_among_all_that_a_scrubbed_job_lacks(rig, driver_n
     run = job(rig, driver_needing("LICENCE_FILE"), ["scrubbed", "detached"])
     found = {trial["axes"]["environment"]: trial["facts"].get("cause") for trial in run.trials}
     assert found == {"scrubbed": "LICENCE_FILE", "detached": None}
-    assert "The device works at a login, and vanishes here. Cause: LICENCE_FILE is unset." in run.stdout
+    said = "The device works at a login, and vanishes in this environment. Cause: LICENCE_FILE is unset."
+    assert said in run.stdout
 
 
 @pytest.mark.parametrize("needs", ["terminal", "DISPLAY"])
@@ -106,7 +107,7 @@ def test_a_hidden_gpu_is_an_observation_but_a_hidden_processor_is_a_failure(rig,
 
 def test_a_failure_that_a_login_has_too_is_not_pinned_on_the_environment(rig, driver_needing):
     trial = job(rig, driver_needing("NEVER_SET", AS_GPU=1), "no-gpu-assigned").trial
-    assert "A login does not work either" in trial["failure"]["diagnosis"]
+    assert "A login environment does not work either" in trial["failure"]["diagnosis"]
     assert "cause" not in trial["facts"]
 
 

@@ -161,7 +161,7 @@ def test_a_node_where_a_driver_has_no_device_is_no_pass_until_it_is_given_up(pat
     result = patchy("run", "--resume", f"--out={run}", "--no-report", "--exclude=node2")
     assert "node2 is excluded" in result.stderr
     assert (outstanding(run), journal(run)) == ([], kept)
-    assert "node2, since it was given up" in patchy("fleet", run, status=3).stderr
+    assert "node2, since it was dropped" in patchy("fleet", run, status=3).stderr
 
 
 def test_a_resume_must_be_like_the_first_sitting(patchy, monkeypatch):

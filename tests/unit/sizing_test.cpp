@@ -409,7 +409,7 @@ TEST_F(Size, AFailedCeilingIsNamed) {
   add_sweep();
   Trial& trial = add_ceiling(0);
   fail(trial, Outcome::hang);
-  EXPECT_THAT(size({.demand = 1}).explanation, Optional(HasSubstr("to hold: the-signature")));
+  EXPECT_THAT(size({.demand = 1}).explanation, Optional(HasSubstr("got a checked result: the-signature")));
   trial.processes.assign(9, {.role = "worker", .outcome = Outcome::pass});
   EXPECT_THAT(best({.demand = 1}).warnings, Contains(HasSubstr("`ceiling` trial failed (the-signature)")));
 }

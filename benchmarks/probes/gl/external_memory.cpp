@@ -137,7 +137,7 @@ std::vector<cl_context_properties> check_support(const InteropSetup& setup) {
   require_extension(extensions, "cl_khr_external_memory_opaque_fd", "the device");
   if (setup.by_event) require_extension(extensions, "cl_khr_external_semaphore_opaque_fd", "the device");
   if (uuid_of(setup.device.handle) != device_under_gl(setup.by_event)) {
-    throw unsupported("OpenGL runs on another device, {}, and memory is shared within one only",
+    throw unsupported("OpenGL runs on another device, {}, and memory cannot be shared between devices",
                       gl::text(GL_RENDERER));
   }
   return {};

@@ -75,7 +75,7 @@ void Screen::test_itself() const {
     const GLuint buffer = gl::make_pixel_buffer(pictures_->bytes(), pixels.data());
     draw(buffer, 0, 0, queries_[0]);
     if (const std::size_t found = wrong_pixels(queries_[0]); found != flaws)
-      throw wrong_result("OpenGL found {} wrong pixels in a picture that has {}", found, flaws);
+      throw wrong_result("OpenGL found {} wrong pixels in a test picture made with {} wrong", found, flaws);
     gl::call(GL(glDeleteBuffers), 1, &buffer);
   }
 }

@@ -193,7 +193,7 @@ void report_persistent_failures(const Pairing& pairing, ComparisonBuilder& build
       analysis.findings.push_back(sentence_on(silent, pair.candidate, title));
     } else if (pair.candidate.count(Outcome::pass) == 0) {
       analysis.gaps.push_back(sentence_on(failures, pair.candidate, title) +
-                              ", so nothing was measured there");
+                              ", so nothing was measured in that cell");
     }
   }
   if (pairing.pairs.empty()) return;

@@ -82,7 +82,7 @@ void find_missing_gpus(const FleetIndex& fleet_index, FleetFindings& findings) {
       if (has_gpu) continue;
       findings.untested.try_emplace(
           {host, ""},
-          fmt::format(R"(it lists no GPU, unlike {} with its processor; run "clrig doctor" there)",
+          fmt::format(R"(it lists no GPU, unlike {} with its processor; run "clrig doctor" on that node)",
                       counted(with_gpu, "node")));
     }
   }

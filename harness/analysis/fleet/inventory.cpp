@@ -130,7 +130,8 @@ void check_idle_nodes(const FleetIndex& fleet_index, Presence& presence, FleetFi
     }
   }
   for (const auto& [host, node] : fleet_index.nodes) {
-    if (!busy.contains(host)) findings.untested.try_emplace({host, ""}, "no trial passed or failed there");
+    if (!busy.contains(host))
+      findings.untested.try_emplace({host, ""}, "no trial passed or failed on this node");
   }
 }
 

@@ -42,7 +42,7 @@ struct MetricCases {
 // How far a device got towards being judged. Each value but the last has an entry in `reasons`.
 enum class Progress : std::uint8_t { no_pass, no_peers, few_trials, noisy, judged };
 constexpr std::array reasons{
-    "no trial passed there, so there is no speed to judge",
+    "no trial passed on this device, so there is no speed to judge",
     "fewer than two other devices of the model ran the same case under the same driver. To run every case on "
     "every node, use `clrig run --on slurm --each-node`",
     "too few trials passed; each device needs 3, and more to judge latency",

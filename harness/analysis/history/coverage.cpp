@@ -32,7 +32,7 @@ void check_later_runs(const Series& series, RunList runs, History& history) {
     const auto failed = [&](const CellSample& sample) { return is_failed_attempt(series, sample); };
     if (std::ranges::none_of(run->samples, failed)) continue;
     const SeriesName name = name_in(series, series.points);
-    add_once(history.gaps, fmt::format("{} {} under {} in {}. It last did in {}.", name.title(),
+    add_once(history.gaps, fmt::format("{} {} under {} in {}. It last worked in {}.", name.title(),
                                        series.measure != nullptr ? "gave no " + name.metric : "could not run",
                                        last.environment->driver, run->path, last.run->path));
     return;
@@ -124,7 +124,7 @@ void check_coverage(const std::vector<Series>& all, const std::vector<const RunS
     const std::string title = name_in(series, series.points).title();
     if (series.ended) {
       if (series.measure == nullptr && series.role != Role::shared) {
-        history.notes.push_back(fmt::format("{} no longer runs under {}. It last did in {}.", title,
+        history.notes.push_back(fmt::format("{} no longer runs under {}. It last ran in {}.", title,
                                             last.environment->driver, last.run->path));
       }
       continue;

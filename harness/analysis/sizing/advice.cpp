@@ -108,7 +108,8 @@ void advise_on_places(const Evidence& evidence, Option& option) {
   }
   if (evidence.variants.size() > 1) {
     option.warnings.emplace_back(
-        "The trials pool different builds or settings of the driver under one name and version.");
+        "The trials pool different builds or settings of the driver under one name and version, so the "
+        "capacity may fit none of them.");
   }
 }
 
@@ -116,8 +117,8 @@ void advise_on_trials(const Evidence& evidence, std::size_t trials, Option& opti
   for (const auto& [processes, count] : evidence.counts) {
     if (count.failures == 0) continue;
     option.warnings.push_back(
-        fmt::format("At processes={}, {} failed ({}), so do not let a device take that many.", processes,
-                    counted(count.failures, "trial"), count.first_signature));
+        fmt::format("At processes={}, {} failed ({}), so do not run that many processes on a device.",
+                    processes, counted(count.failures, "trial"), count.first_signature));
   }
   if (trials == 1) {
     option.warnings.push_back(
@@ -213,7 +214,8 @@ void add_advice(const Evidence& evidence, const std::optional<Command>& command,
     option.warnings.emplace_back("These figures are emulated, and not a real device's.");
   if (const auto share = typical(samples, &SweepTrial::startup_share); share && command && command->figure) {
     option.warnings.push_back(
-        fmt::format("Start-up was {:.0f}% of each execution, and jobs as short may deliver that much less.",
+        fmt::format("Start-up was {:.0f}% of each execution, so jobs this short may deliver that much less "
+                    "than the program's figure.",
                     100 * *share));
   }
   advise_on_host(samples, place, node, option);

@@ -249,7 +249,9 @@ void add_sweep(const EvidenceSource& source, SweepData& sweep_data) {
   for (const DeviceRecord& device : first.devices) setups.insert(source.setup_on(device.name));
   const bool even = setups.size() == 1 && all % devices == 0 && (devices == 1 || uses_opencl(first.axes));
   if (!even)
-    add_once(sweep_data.notes, "Of trials spread unevenly, or over unlike devices, only failures count.");
+    add_once(sweep_data.notes,
+             "Trials with processes spread unevenly, or over unlike devices, are left out of the capacity; "
+             "only their failures count.");
 
   for (const Trial* trial : source.cell.trials) {
     if (is_failure(trial->outcome) && !missed_p99_limit(*trial)) {
@@ -322,9 +324,10 @@ void add_incidents(const Run& run, const std::vector<Condition>& of_device, cons
     if (incident->scenario == warm_up_scenario) add_warm_up(*incident, sweep_data);
   }
   const Trial& first = *incidents.front();
-  sweep_data.notes.push_back(fmt::format("In {}, {} came outside the trials, first in a {} of {} on {}: {}.",
-                                         run.path.string(), counted(incidents.size(), "failure"),
-                                         first.scenario, first.driver.name, first.host, signature_in(first)));
+  sweep_data.notes.push_back(
+      fmt::format("In {}, {} occurred outside the trials, first in a {} of {} on {}: {}.", run.path.string(),
+                  counted(incidents.size(), "failure"), first.scenario, first.driver.name, first.host,
+                  signature_in(first)));
 }
 
 bool is_on_setup(const Trial& trial, const Setup& setup) {

@@ -196,8 +196,8 @@ class Fitter {
     }
     if (const double floor = predicted(0); floor > target()) {
       return fmt::format(
-          "a step takes up to {} ms flat out (p99 with processes={}), but under {} ms cannot be promised at "
-          "any load{}",
+          "a step takes up to {} ms flat out (p99 with processes={}), but a p99 under {} ms cannot be "
+          "promised at any load{}",
           figure(least.p99_ms), least.processes, figure(floor),
           factor_ > 1 ? ", going by the paced trials" : " unless a paced run shows it (--set rate=...)");
     }
@@ -231,7 +231,7 @@ std::optional<std::string> reason_to_reject(int processes, const Evidence& evide
   if (const auto& ceiling = evidence.ceiling;
       ceiling && !ceiling->lower_bound && processes > ceiling->processes) {
     if (ceiling->processes == 0 && evidence.ceiling_failure)
-      return "a `ceiling` trial failed before any process was seen to hold: " + *evidence.ceiling_failure;
+      return "a `ceiling` trial failed before any process got a checked result: " + *evidence.ceiling_failure;
     return fmt::format("it is above the measured ceiling of {}", ceiling->processes);
   }
   if (count.flat_out.empty()) return "it was not measured flat out, so its capacity is unknown";

@@ -152,10 +152,12 @@ void judge(TrialContext& context, const QueueTotals& all, std::uint32_t seed) {
   const std::string load = fmt::format("{} arrived with arrival_seed={}",
                                        counted(static_cast<std::size_t>(all.arrivals()), "request"), seed);
   if (all.overloaded) {
-    context.violation("overloaded",
-                      fmt::format("{} steps a second did not keep up: {}, and {} still waited at the end",
-                                  figure(metrics.at("throughput")), load, all.backlog()),
-                      {.phase = Phase::measure});
+    context.violation(
+        "overloaded",
+        fmt::format(
+            "the device completed {} steps a second and did not keep up: {}, and {} still waited at the end",
+            figure(metrics.at("throughput")), load, all.backlog()),
+        {.phase = Phase::measure});
   }
   if (const double p99 = metrics.at("latency_p99_ms"); p99 > limit) {
     context.violation("p99-too-high",
@@ -207,8 +209,8 @@ Axes normalize_pace_axes(Axes axes) {
 void require_one_in_flight(TrialContext& context) {
   if (!context.axes().contains("in_flight") || integer_at(context.axes(), "in_flight") == 1) return;
   context.unsupported(
-      "with several images in flight a step ends another request than it starts, so it cannot be paced; "
-      "set in_flight=1, and overlap requests with more processes");
+      "with several images in flight a step starts one request and finishes another, so steps cannot be "
+      "paced; set in_flight=1, and overlap requests with more processes");
 }
 
 void measure_paced(TrialContext& context, const Workers& workers, Seconds length) {

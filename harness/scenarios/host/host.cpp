@@ -35,7 +35,7 @@ TrialResult try_environment(const TrialConfig& config) {
         {"variables_changed", "variables", "variables"},
         {"settings_changed", "settings", "settings"}}) {
     if (facts.contains(fact))
-      violations.add(check, fmt::format("the host's {} changed: {}", what, facts.at(fact)));
+      violations.add(check, fmt::format("the host program's {} changed: {}", what, facts.at(fact)));
   }
   violations.record(result);
   if (result.trial.outcome == Outcome::pass && facts.contains("variables_added")) {

@@ -88,15 +88,17 @@ TrialResult try_signals(const TrialConfig& config) {
     trial.warnings.push_back("not tried, since clrig cannot cause the fault on this processor: " +
                              join(untried));
   Violations violations;
-  if (!lost.empty()) violations.add("handlers", "the host's own handler does not run: " + join(lost));
+  if (!lost.empty()) violations.add("handlers", "the host program's own handler does not run: " + join(lost));
   if (trial.facts.contains("mask_changed"))
-    violations.add("mask", "the host's signal mask changed: " + trial.facts["mask_changed"]);
+    violations.add("mask", "the host program's signal mask changed: " + trial.facts["mask_changed"]);
   if (!survived.empty())
-    violations.add("own-fault", "a fault in the host's own code does not stop it: " + join(survived));
+    violations.add("own-fault", "a fault in the host program's own code does not terminate the process: " +
+                                    join(survived));
   violations.record(first.result);
   if (trial.outcome == Outcome::pass && !names.empty())
-    trial.observed = {"chained",
-                      fmt::format("The driver sets handlers for {}, and they call the host's.", join(names))};
+    trial.observed = {
+        "chained", fmt::format("The driver sets handlers for {}, and they call the host program's handlers.",
+                               join(names))};
   return std::move(first.result);
 }
 

@@ -45,7 +45,7 @@ bool works_alone(const OtherDriver& other, TrialConfig config) {
 TrialResult beside(const OtherDriver& other, const TrialConfig& config) {
   const Axes arguments{{"other_library", other.pinned.pin.library},
                        {"other_device", device_of(other, config)}};
-  std::string step = "the other's first use, with this one only loaded";
+  std::string step = "the other driver's first use, with this driver only loaded";
   TrialResult result = TrialContext::run_trial(config, [&](TrialContext& context) {
     // Two compilers clash only if both have something to compile.
     use_cold_caches(context);
@@ -53,12 +53,12 @@ TrialResult beside(const OtherDriver& other, const TrialConfig& config) {
     context.trace_libraries();
     Worker& worker = context.start_idle();
     context.probe({&worker}, "other-driver-arrives", arguments);
-    step = "this one's first use, after the other's";
+    step = "this driver's first use, after the other's";
     context.prepare(worker);
     context.await<Ready>(worker);
-    step = "the other's next use, after this one's first";
+    step = "the other driver's next use, after this driver's first";
     context.probe({&worker}, "other-driver-departs");
-    step = "this one's next use, or the end of the process";
+    step = "this driver's next use, or the end of the process";
     context.step({&worker});
     context.finish({&worker});
   });

@@ -52,7 +52,10 @@ class Job {
     }
     // This happens if the launcher belongs to another MPI: each process then runs as a job of one rank.
     if (numbers.size() != ranks_.size()) {
-      context_->violation("mpi-world", fmt::format("the {} processes did not become one job", ranks_.size()),
+      context_->violation("mpi-world",
+                          fmt::format("the {} processes did not become one job in MPI_COMM_WORLD; the "
+                                      "launcher may belong to another MPI",
+                                      ranks_.size()),
                           {.phase = Phase::mpi, .call = "MPI_Init"});
     }
   }

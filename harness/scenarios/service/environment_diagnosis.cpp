@@ -81,20 +81,21 @@ void EnvironmentDiagnosis::explain(TrialResult& failed) const {
   if (differences_.empty()) return;
   const ScratchHomeResult login = run_job(login_);
   if (const auto& failure = login.result.trial.failure) {
-    add_diagnosis(
-        fmt::format("A login does not work either ({}), so this environment is not shown to be the cause.",
-                    split(failure->message, '\n')[0]),
-        failed);
+    add_diagnosis(fmt::format("A login environment does not work either ({}), so this environment is not "
+                              "shown to be the cause.",
+                              split(failure->message, '\n')[0]),
+                  failed);
     return;
   }
   auto causes =
       find_causes(differences_.size(), [&](const Changes& changes) { return fails(changes); }, most_causes);
   std::erase_if(causes, [&](const Changes& cause) { return !is_confirmed(cause); });
   if (causes.empty()) {
-    add_diagnosis("The failure comes and goes, so it could not be pinned on this environment.", failed);
+    add_diagnosis("The failure is intermittent, so this environment could not be shown to cause it.", failed);
     return;
   }
-  add_diagnosis(fmt::format("The device works at a login, and {} here.", vanished ? "vanishes" : "fails"),
+  add_diagnosis(fmt::format("The device works at a login, and {} in this environment.",
+                            vanished ? "vanishes" : "fails"),
                 failed);
   for (const Changes& cause : causes) describe(cause, login, failed);
 }

@@ -125,12 +125,12 @@ Scenario describe() {
       .needs_login_environment = true,
       .estimate = [](const Axes&) { return Seconds(2); },
       .run_with_diagnosis = run_with_diagnosis,
-      .conclusion =
-          {.question = "Can a batch job reach the device?",
-           .next_if_passed = "if real jobs still fail, test their environment with \"clrig run service --set "
-                             "environment=job --on SCHEDULER\"",
-           .next_if_failed =
-               "give jobs what the cause names, and try that first with \"clrig drivers add --env\""},
+      .conclusion = {.question = "Can a batch job reach the device?",
+                     .next_if_passed =
+                         "if real jobs still fail, test their environment with \"clrig run service --set "
+                         "environment=job --on SCHEDULER\"",
+                     .next_if_failed = "give jobs the variable or permission that the diagnosis names, and "
+                                       "try that first with \"clrig drivers add --env\""},
   };
 }
 

@@ -90,8 +90,8 @@ TrialResult run_with_diagnosis(const TrialConfig& config) {
     log.record(result);
     if (!config.monitored.empty() && !log.has_device_memory()) {
       result.trial.warnings.emplace_back(
-          "device memory was not judged, since NVML did not give the worker's own; other processes may have "
-          "been on the device");
+          "device memory was not judged, since NVML did not report the worker's own usage; other processes "
+          "may have been on the device");
     }
   } else if (log.cycles() == 0) {
     result = checked_against_control(std::move(result), config, "the loop");
