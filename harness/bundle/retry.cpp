@@ -37,8 +37,9 @@ bool has_fault_of(const Bundle& bundle, const Trial& trial) {
     const TestRecord* same = find_by(trial.tests, test.name, &TestRecord::name);
     return same != nullptr && same->outcome == TestOutcome::fail;
   };
-  if (here.signature == bundle.signature)
-    return !has_only_failed_tests(trial) || std::ranges::all_of(bundle.example.tests, fails_here);
+  if (here.signature == bundle.signature) return true;
+  if (has_only_failed_tests(trial) && has_only_failed_tests(bundle.example))
+    return std::ranges::all_of(bundle.example.tests, fails_here);
   // One of the two may have no stack.
   if (here.signature_without_stack == bundle.signature || theirs.signature_without_stack == here.signature)
     return true;
@@ -66,8 +67,7 @@ void note_failure(const Bundle& bundle, const Trial& record, ReplayCounts& tally
   if (has_fault_of(bundle, record)) {
     add_once(tally.signatures, bundle.signature);
   } else if (is_failure(record.outcome) && !missing_program(bundle, record)) {
-    add_once(tally.signatures,
-             signature_in(record) + (has_only_failed_tests(record) ? " (other tests)" : ""));
+    add_once(tally.signatures, signature_in(record));
   }
 }
 

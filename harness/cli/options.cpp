@@ -1,6 +1,7 @@
 #include "harness/cli/options.hpp"
 
 #include <CLI/CLI.hpp>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -37,6 +38,9 @@ std::string explain(const CLI::App& root, const CLI::ParseError& error) {
   } else if (!extras.empty()) {
     for (const auto* child : app->get_subcommands({})) known.push_back(child->get_name());
   }
+  if (known.empty() && !extras.empty() && program_targets().contains(app->get_name()))
+    return fmt::format(R"({}; your own program goes after "--", as in: {} program -- {})", error.what(),
+                       command, extras[0]);
   if (known.empty()) return std::string(error.what()) + "; see " + command + " --help";
   return '"' + command + "\" does not know \"" + extras[0] + "\"; " + suggestion(extras[0], known);
 }

@@ -41,7 +41,7 @@ Text leading(Text text, bool (*passes)(char)) {
 }
 
 Text trailing_name(Text text) {
-  return {std::find_if_not(text.rbegin(), text.rend(), is_in_name).base(), text.end()};
+  return {std::ranges::find_if_not(text.rbegin(), text.rend(), is_in_name).base(), text.end()};
 }
 
 Text without_trailing(Text text, Text letters) {

@@ -40,11 +40,11 @@ bool covers(const Expectation& expectation, const Trial& trial, Letters names = 
 
 bool foresees_test(const Expectation& expectation, const Trial& trial, const std::string& test,
                    Letters names = Letters::exact) {
-  return matches(expectation.test, test, names) &&
-         matches(expectation.signature,
-                 fmt::format("{}:{}", name_of(Outcome::wrong_result), failed_tests_check),
-                 Letters::any_case) &&
-         covers(expectation, trial, names);
+  const bool names_it = expectation.test.empty()
+                            ? has_only_failed_tests(trial) &&
+                                  matches(expectation.signature, signature_in(trial), Letters::any_case)
+                            : matches(expectation.test, test, names);
+  return names_it && covers(expectation, trial, names);
 }
 
 bool foresees(const Expectation& expectation, const Trial& trial, Letters names = Letters::exact) {

@@ -26,6 +26,11 @@ bool has_only_failed_tests(const Trial& trial) {
   return trial.failure && trial.failure->check == failed_tests_check;
 }
 
+std::string signature_of_tests(const std::vector<std::string>& failed) {
+  return fmt::format("{}:{}:{:.8}", name_of(Outcome::wrong_result), failed_tests_check,
+                     stable_hash(join(failed, "\n")));
+}
+
 TestState TestCounts::state() const {
   if (failures > 0) return passes > 0 ? TestState::flaky : TestState::fail;
   if (passes > 0) return TestState::pass;
@@ -39,8 +44,10 @@ TestTally tally_tests(const CellTrials& cell) {
       TestCounts& counts = tally.try_emplace(tally.end(), test.name)->second;
       if (test.outcome == TestOutcome::pass) ++counts.passes;
       if (test.outcome == TestOutcome::skip) ++counts.skips;
-      if (test.outcome == TestOutcome::fail && counts.failures++ == 0 && test.message)
-        counts.message = *test.message;
+      if (test.outcome == TestOutcome::fail && counts.failures++ == 0) {
+        if (test.message) counts.message = *test.message;
+        counts.failed_in = trial;
+      }
     }
   }
   return tally;
@@ -86,6 +93,7 @@ Trial with_only_test(Trial trial, const std::string& name) {
     trial.outcome = Outcome::pass;
     trial.failure.reset();
   } else if (trial.failure) {
+    trial.failure->signature = signature_of_tests({name});
     trial.failure->message = fmt::format("{} failed: {}", name, test->message.value_or(""));
   }
   std::erase_if(trial.tests, [&](const TestRecord& other) { return other.name != name; });

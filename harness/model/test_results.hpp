@@ -10,6 +10,8 @@ namespace clrig {
 // The `check` of a trial that failed only because some of its tests did.
 inline constexpr const char* failed_tests_check = "tests";
 bool has_only_failed_tests(const Trial& trial);
+// The signature of such a trial, which differs for each set of tests.
+std::string signature_of_tests(const std::vector<std::string>& failed);
 
 // What a test did in the trials of one cell. It is `flaky` if it both passed and failed.
 enum class TestState : std::uint8_t { pass, fail, flaky, skip, absent };
@@ -23,6 +25,7 @@ struct TestCounts {
   std::size_t skips = 0;
   // Of the first failure.
   std::string_view message;
+  const Trial* failed_in = nullptr;
 
   [[nodiscard]] TestState state() const;
 };

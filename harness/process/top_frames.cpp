@@ -98,8 +98,8 @@ std::vector<std::string> top_frames(const ProcessCrash& crash) {
   }
   if (names.empty()) return names;
   // The stack is asked first, since no slot shows a call that a library makes, or one without clrig's layer.
-  const auto entry = std::find_if(all.rbegin(), all.rend(),
-                                  [](const StackFrame& frame) { return call_of(frame).has_value(); });
+  const auto entry = std::ranges::find_if(all.rbegin(), all.rend(),
+                                          [](const StackFrame& frame) { return call_of(frame).has_value(); });
   if (const auto call = entry != all.rend() ? call_of(*entry) : crash.call) add_once(names, *call);
   return names;
 }

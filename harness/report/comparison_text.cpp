@@ -213,7 +213,8 @@ void add_summary_rows(Document& out, const Analysis& analysis, const std::string
 }
 
 const char* headline_of(const Analysis& analysis) {
-  if (analysis.has_finding()) return "something got worse";
+  if (analysis.has_unexpected(Verdict::worse)) return "something got worse";
+  if (analysis.has_finding()) return "something fails or is missing; see the findings";
   if (!analysis.gaps.empty()) return "this comparison clears nothing";
   if (std::ranges::any_of(analysis.comparisons, &Comparison::probably_worse))
     return "something probably got worse, but it is not proven";

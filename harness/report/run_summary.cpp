@@ -61,7 +61,9 @@ Exit print_verdict(const Run& run, const Expectations& expectations, const Analy
 
   const Exit compared = comparison != nullptr ? comparison->status() : Exit::ok;
   Words findings;
-  if (compared == Exit::finding) findings.emplace_back("a driver is worse than the baseline");
+  if (compared == Exit::finding)
+    findings.emplace_back(comparison->has_unexpected(Verdict::worse) ? "a driver is worse than the baseline"
+                                                                     : "the comparison has findings");
   if (has_outlier) findings.emplace_back("a node is an outlier");
   if (failures > known)
     findings.emplace_back(R"(there are failures, which "clrig bundle" can pack for a bug report)");

@@ -51,10 +51,13 @@ void add_suite(Document& suite, const std::string& group, const CellTrials& cell
     const std::string lead = change ? words_for(*change) : std::string(name_of(counts.state()));
     TestResult result;
     if (counts.failures > 0 || change == TestVerdict::vanished) {
-      const bool is_known = expectation_for_test(cell.first(), std::string(name), expectations) != nullptr;
+      const bool is_known =
+          expectation_for_test(counts.failed_in != nullptr ? *counts.failed_in : cell.first(),
+                               std::string(name), expectations) != nullptr;
       result = {is_known ? "skipped" : "failure",
-                fmt::format("{}, with {} in {}: {}", lead, counted(counts.failures, "failure"),
-                            counted(counts.failures + counts.passes, "run"), counts.message),
+                fmt::format("{}, with {} in {}{}{}", lead, counted(counts.failures, "failure"),
+                            counted(counts.failures + counts.passes, "run"),
+                            counts.message.empty() ? "" : ": ", counts.message),
                 lead};
     } else if (counts.passes == 0) {
       result = {"skipped", "the suite skipped it"};

@@ -187,7 +187,7 @@ std::vector<Run> read_runs(const std::vector<std::string>& folders, Detail detai
 
 std::optional<fs::path> evidence_in(const fs::path& run, const std::string& relative) {
   std::error_code error;
-  const fs::path folder = fs::canonical(run / relative, error);
+  fs::path folder = fs::canonical(run / relative, error);
   if (error || folder.parent_path() != fs::canonical(run) / evidence_folder) return std::nullopt;
   return folder;
 }

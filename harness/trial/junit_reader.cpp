@@ -4,6 +4,7 @@
 #include <pugixml.hpp>
 
 #include <algorithm>
+#include <sstream>
 #include <stdexcept>
 
 #include "harness/masking/secrets.hpp"
@@ -55,7 +56,34 @@ struct TestCollector : pugi::xml_tree_walker {
   }
 };
 
+// Masks decoded text, since XML may write a secret with entities or in another encoding.
+struct SecretMasker : pugi::xml_tree_walker {
+  bool has_masked = false;
+
+  void mask(auto place) {
+    const std::string text = masking::masked(place.value());
+    if (text != place.value()) has_masked = place.set_value(text.c_str());
+  }
+  bool for_each(pugi::xml_node& node) override {
+    mask(node);
+    for (const pugi::xml_attribute attribute : node.attributes()) mask(attribute);
+    return true;
+  }
+};
+
 }  // namespace
+
+std::string masked_xml(std::string_view xml) {
+  pugi::xml_document document;
+  const bool is_whole =
+      document.load_buffer(xml.data(), xml.size(), pugi::parse_default | pugi::parse_comments);
+  SecretMasker masker;
+  document.traverse(masker);
+  if (!masker.has_masked) return is_whole ? std::string(xml) : masking::masked(xml);
+  std::ostringstream text;
+  document.save(text);
+  return text.str();
+}
 
 std::vector<TestRecord> read_junit(std::string_view xml) {
   if (trim(xml).empty()) throw std::invalid_argument("is empty");

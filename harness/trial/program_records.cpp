@@ -34,7 +34,7 @@ std::optional<std::string> read_tests(const fs::path& scratch, const std::string
           fmt::format("the JUnit results are over the limit of {} MiB", most_results_mib));
     const std::string xml = read_input(file);
     result.evidence[files.size() == 1 ? "junit.xml" : fmt::format("junit-{}.xml", number++)] =
-        masking::masked(xml);
+        masked_xml(xml);
     try {
       std::ranges::move(read_junit(xml), std::back_inserter(tests));
     } catch (const std::invalid_argument& error) {
@@ -108,6 +108,7 @@ void record_tests(const ProgramFolder& folder, const std::string& pattern, Trial
     fail(Outcome::wrong_result, failed_tests_check,
          fmt::format("{} of {} failed: {}", failed.size(), counted(trial.tests.size(), "test"),
                      some_names(failed)));
+    if (trial.failure) trial.failure->signature = signature_of_tests(failed);
   } else if (trial.outcome == Outcome::pass &&
              std::ranges::count(trial.tests, TestOutcome::pass, &TestRecord::outcome) == 0) {
     fail(Outcome::unsupported, "junit", "the suite skipped all its tests");

@@ -28,7 +28,7 @@ bool starts_with_any(std::string_view text, const auto& prefixes) {
 
 // A copy of the key's value in a map, or `otherwise` if it has none.
 template <class Map>
-Map::mapped_type lookup_or(const Map& map, const auto& key, typename Map::mapped_type otherwise = {}) {
+Map::mapped_type lookup_or(const Map& map, const auto& key, const typename Map::mapped_type& otherwise = {}) {
   const auto found = map.find(key);
   return found != map.end() ? found->second : otherwise;
 }

@@ -118,6 +118,11 @@ def test_kernels_that_only_the_baseline_runs_are_a_finding(rig):
     assert "ran kernels under plain and none under idle" in result.stdout
 
 
+def test_a_program_that_drops_the_layer_is_unsupported(rig):
+    trial = run(rig, "env", "-u", "OPENCL_LAYERS", JOB, "after=100", status=3).trial
+    assert (trial["outcome"], trial["facts"]["layer"]) == ("unsupported", "unobserved")
+
+
 def test_a_workload_of_clrigs_cannot_stand_in_for_the_program(rig):
     trial = rig.run("program", "plain", workload="launch", status=3).trial
     assert "only your own program" in trial["failure"]["message"]

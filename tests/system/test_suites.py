@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from rig import FIXTURES, NO_FINDING, conda_pocl, missing, signature
+from rig import FIXTURES, NO_FINDING, conda_pocl, expecting, missing, signature
 
 TEST = FIXTURES / "self-checking"
 JUNIT = "--with=junit={scratch}/results.xml"
@@ -71,7 +71,8 @@ def test_each_kind_of_change_is_named_everywhere(rig):
         "suite.shaky": ("pass", "flaky", "flaky"),
     }
     trial = run.of("new")[0]
-    assert signature(trial) == "wrong-result:tests"
+    assert signature(trial).startswith("wrong-result:tests:")
+    assert signature(trial) != signature(run.of("old")[0])
     assert {"name": "suite.broken", "outcome": "fail", "message": "<b>off by one"} in trial["tests"]
     assert 'name="broken"' in run.evidence(trial, "junit.xml")
     assert "1 test failed under both old and new" in run.stdout
@@ -152,6 +153,28 @@ def test_an_expectation_covers_only_the_tests_that_it_names(rig):
     run("*", driver=rig.add("crashing", "clCreateContext:crash", TESTS="a:pass"), status=1)
 
 
+def test_an_expected_signature_does_not_cover_a_further_test(rig):
+    sides = drivers(rig, old="a:pass b:fail", new="a:fail b:fail")
+    run = rig.run("program", *sides, flags=[JUNIT], program=SUITE, status=1)
+    known = expecting(rig, signature(run.of("old")[0]))
+    assert "1 test began to fail" in rig("compare", run.path, f"--expect={known}", status=1).stdout
+    assert "has 2 faults" in rig("bundle", run.path, "--out=fault.tar.gz", status=2).stderr
+
+
+def test_fewer_failing_tests_are_not_called_worse(rig):
+    sides = drivers(rig, old="a:fail b:fail", new="a:pass b:fail")
+    run = rig.run("program", *sides, flags=[JUNIT], program=SUITE, status=1)
+    assert "is worse" not in run.stdout
+    assert [row["verdict"] for row in rig.json("compare", run.path, status=1)["comparisons"]] == ["same"]
+
+
+def test_a_suite_that_makes_no_opencl_call_runs_once_and_does_not_pass(rig):
+    program = ["sh", "-c", 'echo >>runs; exec sh suite.sh true "$0"', "{scratch}"]
+    trial = rig.run("program", *drivers(rig, cl="a:pass"), flags=[JUNIT], program=program, status=1).trial
+    assert (signature(trial), trial["failure"]["diagnosis"]) == ("fallback:no-kernel", None)
+    assert (rig.folder / "runs").read_text() == "\n"
+
+
 def test_verify_and_bisect_take_a_tests_name(rig):
     drivers(
         rig, v1="a:pass b:fail", v2="a:pass b:pass", v3="a:fail b:pass", v4="a:fail b:fail", less="a:pass"
@@ -218,8 +241,10 @@ def test_missing_results_and_a_suite_that_skips_everything_never_pass(rig):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "iso-8859-1"])
 def test_results_are_read_in_any_encoding_and_a_repeated_test_fails_if_it_ever_did(rig, encoding):
     xml = f"""<?xml version="1.0" encoding="{encoding.removesuffix("-sig")}"?>\r
-        <testsuites><testsuite><testsuite><testcase name="é"><system-out>\x1b[1m</system-out></testcase></testsuite>
-        <testcase name="x"/><testcase name="x"><error>\n  late\nmore</error></testcase><testcase name="x"/></testsuite></testsuites>"""
+        <testsuites><testsuite>
+        <testsuite><testcase name="é"><system-out>\x1b[1m</system-out></testcase></testsuite>
+        <testcase name="x"/><testcase name="x"><error>\n  late\nmore</error></testcase><testcase name="x"/>
+        </testsuite></testsuites>"""
     assert writing(rig, xml.encode(encoding), "*.xml").trial["tests"] == [
         {"name": "x", "outcome": "fail", "message": "late"},
         {"name": "é", "outcome": "pass", "message": None},
@@ -227,11 +252,11 @@ def test_results_are_read_in_any_encoding_and_a_repeated_test_fails_if_it_ever_d
 
 
 def test_secrets_stay_out_of_the_results(rig):
-    rig.env["API_TOKEN"] = "hunter2hunter2"
-    run = writing(
-        rig,
-        '<testsuite><testcase name="a[hunter2hunter2]"><failure message="hunter2hunter2"/></testcase></testsuite>',
-    )
+    rig.env["API_TOKEN"] = "hunter2&hunter2"
+    case = '<testcase name="a[SECRET]"><failure message="SECRET"/></testcase>'
+    run = writing(rig, f"<testsuite>{case}</testsuite>".replace("SECRET", "hunter2&amp;hunter2"))
+    kept = ElementTree.fromstring(run.evidence(run.trial, "junit.xml"))
+    assert kept.find("testcase").get("name") == "a[<secret>]"
     assert not any(b"hunter2" in path.read_bytes() for path in run.path.rglob("*") if path.is_file())
 
 
@@ -275,7 +300,7 @@ def test_a_ctest_project(rig):
         "skips": "skip",
         "disabled": "skip",
     }
-    assert {signature(trial) for trial in run.trials} == {"wrong-result:tests"}
+    assert {trial["failure"]["check"] for trial in run.trials} == {"tests"}
 
 
 def test_a_pytest_suite(rig):

@@ -67,7 +67,8 @@ class CommandWorkload : public Workload {
   void step() override {
     if (!child_) launch(std::nullopt);
     page_->user_program.execution.hold = false;
-    judge(wait_for_exit());
+    const auto ending = is_test() && order_.pin.layered ? wait_for_driver() : std::nullopt;
+    judge(ending ? *ending : wait_for_exit());
   }
 
   // The checks that would take too long in each step.
@@ -202,17 +203,21 @@ class CommandWorkload : public Workload {
         .value_or(ProgramExit{});
   }
 
-  // Whether a program that ended without the layer loads the driver. It is run again for this, since polling
-  // its mappings would slow a measured execution.
+  // Polls the program's mappings until it has loaded the driver. Returns its exit, if that comes first.
+  std::optional<ProgramExit> wait_for_driver() {
+    loads_driver_ = false;
+    return wait_until(
+        [&] { return loads_driver_ = page_->layer_loaded || child_->has_mapped(order_.pin.library); },
+        std::chrono::milliseconds(is_test() ? 5 : 1));
+  }
+
+  // Whether a program that ended without the layer loads the driver. Polling would slow a measured execution,
+  // so such a program is run again for this.
   bool loads_driver_unobserved() {
+    if (is_test()) return loads_driver_;
     launch(std::nullopt);
-    bool loads_driver = false;
-    const auto poll_mappings = [&] {
-      loads_driver = loads_driver || child_->has_mapped(order_.pin.library);
-      return false;
-    };
-    wait_until(poll_mappings, std::chrono::milliseconds(1));
-    const bool unobserved = loads_driver && !page_->layer_loaded;
+    if (!wait_for_driver()) wait_for_exit();
+    const bool unobserved = loads_driver_ && !page_->layer_loaded;
     reset_execution();
     return unobserved;
   }
@@ -335,6 +340,7 @@ class CommandWorkload : public Workload {
   EndedExecution ended_;
   // An execution ended without the layer; verify() decides whether that is acceptable.
   bool ran_unobserved_ = false;
+  bool loads_driver_ = false;
   // Each metric's sum and count.
   std::map<std::string, std::pair<double, double>> sums_;
   std::vector<ActiveInterval> active_intervals_;

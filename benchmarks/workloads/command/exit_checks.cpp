@@ -113,7 +113,7 @@ void check_kernel_count(const EndedExecution& execution) {
                          ? fmt::format("completed {} of the {} kernels that it must run", completed, least)
                          : "completed no kernel";
   if (enqueued > completed) what += fmt::format(", though it enqueued {}", enqueued);
-  if (page.observed.calls == 0) what = "made no OpenCL call";
+  if (page.observed.calls == 0) what = "made no OpenCL call, so it tested nothing of the driver";
   fell_back(completed > 0 ? "few-kernels" : "no-kernel",
             {.phase = page.observed.calls > 0 ? Phase::measure : Phase::start,
              .message = fmt::format("the program {}, but exited with the expected status", what)});

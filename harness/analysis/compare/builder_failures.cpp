@@ -110,6 +110,20 @@ void note_fixed_failures(const CellPair& pair, ComparisonBuilder& builder) {
   }
 }
 
+// Those of the baseline, and those of any set of failed tests that all fail under the baseline too.
+std::map<std::string, std::size_t> signatures_seen_before(const CellPair& pair) {
+  auto seen = pair.baseline.signatures();
+  const TestTally before = tally_tests(pair.baseline);
+  const auto is_new = [&](const TestRecord& test) {
+    return test.outcome == TestOutcome::fail && counts_in(before, test.name).failures == 0;
+  };
+  for (const Trial* trial : pair.candidate.trials) {
+    if (has_only_failed_tests(*trial) && std::ranges::none_of(trial->tests, is_new))
+      seen.try_emplace(signature_in(*trial));
+  }
+  return seen;
+}
+
 void judge_failures(const CellPair& whole, const FlakySignatures& flaky_signatures,
                     ComparisonBuilder& builder) {
   Comparison row = builder.row_for(whole, failure_rate_metric);
@@ -128,7 +142,7 @@ void judge_failures(const CellPair& whole, const FlakySignatures& flaky_signatur
   row.cleared = row.expected || p_of_at_least(after, most_failure_rate) > flaky_signatures.beyond_chance();
   if (!row.cleared) row.reason += fmt::format(", so the failure rate is over {:g}%", 100 * most_failure_rate);
 
-  const auto seen = pair.baseline.signatures();
+  const auto seen = signatures_seen_before(pair);
   std::vector<std::string> new_signatures;
   std::vector<double> flaky;
   const auto p_values = flaky_signatures.p_values(whole);

@@ -44,7 +44,8 @@ class SuiteComparison {
     const TestCounts then = counts_in(before_, name);
     const auto verdict = before_.empty() ? std::nullopt : test_verdict(then.state(), now.state());
     if (!verdict && now.failures == 0) return;
-    const Expectation* known = expectation_for_test(*trial_, std::string(name), builder_->expectations());
+    const Expectation* known = expectation_for_test(now.failed_in != nullptr ? *now.failed_in : *trial_,
+                                                    std::string(name), builder_->expectations());
     if (known != nullptr && known->test.empty() && now.failures == 0) known = nullptr;
     if (!verdict) {
       if (known == nullptr) still_failing_.emplace_back(name);

@@ -334,7 +334,8 @@ Json lists_of(const ReportInput& input) {
     for (const auto& finding : input.analysis->findings)
       place = worse.insert(place, {finding + '.', "", "comparisons"}) + 1;
   }
-  add("What got worse", Tone::bad, std::move(worse));
+  const bool is_worse = input.analysis && input.analysis->count(Verdict::worse) > 0;
+  add(is_worse ? "What got worse" : "Findings", Tone::bad, std::move(worse));
   if (!failures_lead) add("What fails", Tone::bad, failures);
   add("What is probably worse, but not proved", Tone::inconclusive, suspected_changes(input));
   add("What got better", Tone::good, changes_that_are(Verdict::better, input));
