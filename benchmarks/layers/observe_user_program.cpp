@@ -74,6 +74,11 @@ cl_int set_user_event_status(cl_event event, cl_int status) {
   return next_set_user_event_status(event, status);
 }
 
+// A library's destructor runs after all exit handlers, the driver's among them.
+[[gnu::destructor]] void end_program() {
+  if (next_set_user_event_status != nullptr) wait_for_faulted_thread();
+}
+
 void track_peak_memory() {
   Execution& seen = execution();
   if (seen.first_result == 0) return;

@@ -1,5 +1,6 @@
 // The main of every worker.
 #include <cstdio>
+#include <cstdlib>
 
 #include "benchmarks/worker/serve.hpp"
 #include "harness/protocol/messages.hpp"
@@ -12,6 +13,8 @@ int main() try {
     return 2;
   }
   clrig::progress().beat();
+  // Registered first, so that it runs after the driver's handlers.
+  std::atexit(clrig::wait_for_faulted_thread);
   clrig::serve(*socket);
   return 0;
 } catch (const std::exception& error) {

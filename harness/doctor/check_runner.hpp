@@ -1,4 +1,5 @@
-// Runs the doctor's checks, each in a fresh process under the watchdog that has ended when the call returns.
+// Runs each check of `clrig doctor` in a fresh process, under the watchdog. That process has ended when the
+// call returns.
 #pragma once
 
 #include "harness/doctor/facts.hpp"
@@ -21,7 +22,7 @@ class CheckRunner {
   [[nodiscard]] Seconds hang_after() const { return hang_after_; }
   // Makes an empty folder that lasts as long as this object.
   fs::path new_folder();
-  // Waits until the folders have gone, however slow the disk.
+  // Removes the folders, and waits for that for up to the hang limit.
   void close() { scratch_.dismiss(hang_after_); }
   // Points the environment at private kernel caches instead of the user's.
   Environment with_own_caches(Environment environment);
@@ -29,7 +30,9 @@ class CheckRunner {
   PinnedDriver isolate(const Driver& driver);
 
   CheckResult<Library> open_library(const std::string& name, const Environment& environment);
+  // The driver libraries that the ICD loader tries to open.
   CheckResult<Requests> ask_loader(const Environment& environment);
+  // The platforms that the loader offers a program. A program in C++ has the host's libstdc++ loaded first.
   CheckResult<Offer> take_offer(Lines libraries, const Environment& environment,
                                 Language language = Language::c);
   // Opens the library after listing platforms, when the other drivers' libraries are already loaded.
@@ -48,6 +51,7 @@ class CheckRunner {
   CheckResult<T> run_check(const char* program, Lines words, const Environment& environment);
 
   Seconds hang_after_;
+  // It removes the folders even if clrig is killed.
   Supervisor scratch_;
   int folders_ = 0;
 };

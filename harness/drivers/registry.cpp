@@ -115,9 +115,10 @@ std::string edited(std::string text, const std::vector<Driver>& before, const st
     }
     if (drivers_in(TomlFile(path, text)) == after) return text;
   } catch (const UsageError& error) {
-    throw UsageError("{} cannot be changed as it is laid out ({}); {}", path.string(), error.what(), advice);
+    throw UsageError("{} has a TOML layout that clrig cannot edit ({}); {}", path.string(), error.what(),
+                     advice);
   }
-  throw UsageError("{} cannot be changed as it is laid out; {}", path.string(), advice);
+  throw UsageError("{} has a TOML layout that clrig cannot edit; {}", path.string(), advice);
 }
 
 }  // namespace

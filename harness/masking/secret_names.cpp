@@ -4,6 +4,7 @@
 #include <cctype>
 #include <cstdint>
 
+#include "harness/util/aliases.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::masking {

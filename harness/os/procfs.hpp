@@ -20,6 +20,7 @@ bool thread_exists(int thread);
 
 // Whether a signal has stopped the process. A debugger's stop does not count.
 bool is_stopped(int pid);
+bool is_in_ptrace_stop(int thread);
 
 // For how long the calling thread has been ready to run and had no processor. Absent if the kernel does not
 // count.

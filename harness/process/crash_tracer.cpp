@@ -64,7 +64,7 @@ bool has_called_exit(int thread) {
 // Runs on a thread of its own, since only the thread that attached to a process may trace it.
 class CrashTracer::Loop {
  public:
-  Loop(int worker, const ProgressPage& page) : worker_(worker), page_(&page) {}
+  Loop(int worker, ProgressPage& page) : worker_(worker), page_(&page) {}
 
   void attach(bool descendants) const {
     const long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXIT |
@@ -92,6 +92,7 @@ class CrashTracer::Loop {
 
   void on_stop(int thread, int signal, int event) {
     if (event == 0) last_signals_[thread] = signal;
+    if (event == 0 && is_program_error(signal)) page_->last_fault = Clock::now().time_since_epoch().count();
     if (event == PTRACE_EVENT_EXIT) on_exit(thread);
     if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
       // The process was stopped by a signal, and stays so until SIGCONT.
@@ -144,7 +145,7 @@ class CrashTracer::Loop {
   }
 
   int worker_;
-  const ProgressPage* page_;
+  ProgressPage* page_;
   std::map<int, int> last_signals_;
   int last_crashed_ = 0;
   std::atomic<bool> is_taking_stack_;
@@ -154,7 +155,7 @@ class CrashTracer::Loop {
   std::optional<std::string> unprivileged_program_;
 };
 
-CrashTracer::CrashTracer(int worker, const ProgressPage& page, bool descendants)
+CrashTracer::CrashTracer(int worker, ProgressPage& page, bool descendants)
     : loop_(std::make_shared<Loop>(worker, page)) {
   std::promise<void> attached;
   const auto done = attached.get_future();

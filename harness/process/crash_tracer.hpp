@@ -31,7 +31,7 @@ class CrashTracer {
  public:
   // Traces all threads of the worker, and with `descendants` all processes that it starts from now on. Does
   // nothing if ptrace is denied. The page must outlive this object.
-  CrashTracer(int worker, const ProgressPage& page, bool descendants);
+  CrashTracer(int worker, ProgressPage& page, bool descendants);
   CrashTracer(const CrashTracer&) = delete;
   CrashTracer& operator=(const CrashTracer&) = delete;
   ~CrashTracer() { detach(); }

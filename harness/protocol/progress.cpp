@@ -1,7 +1,9 @@
 #include "harness/protocol/progress.hpp"
 
 #include <stdexcept>
+#include <thread>
 
+#include "harness/os/procfs.hpp"
 #include "harness/protocol/messages.hpp"
 
 namespace clrig {
@@ -75,6 +77,17 @@ void change_progress_page(const fs::path& path) {
   if (!page.slots[0].claim(thread_id(), page.launched))
     throw std::runtime_error("the child still has its parent's progress page");
   page.layer_loaded = layer_loaded;
+}
+
+void wait_for_faulted_thread() {
+  constexpr auto time_to_die = std::chrono::milliseconds(200);
+  const ProgressPage& page = progress_page();
+  const auto is_delayed = [&] {
+    return std::ranges::any_of(threads_of(thread_id()), is_in_ptrace_stop) ||
+           Clock::now() < Time(Clock::duration(page.last_fault)) + time_to_die;
+  };
+  for (const Time limit = Clock::now() + (5 * time_to_die); is_delayed() && Clock::now() < limit;)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 Slot& claim_slot() {

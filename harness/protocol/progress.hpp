@@ -77,6 +77,8 @@ struct ProgressPage {
   std::atomic<Clock::rep> window_length;
   std::atomic<Clock::rep> window_begin;
   std::atomic<bool> stop;
+  // When a traced thread last received a signal such as SIGSEGV.
+  std::atomic<Clock::rep> last_fault;
 
   // Written by the child process. It counts as idle only if it has finished every order sent.
   alignas(64) std::atomic<std::uint32_t> orders_done;
@@ -109,6 +111,10 @@ Slot& claim_slot();
 // For a forked child, which would otherwise write to its parent's page: points every mapping of that page,
 // the layer's too, at `path`.
 void change_progress_page(const fs::path& path);
+
+// For the last moment of a process that exits. A thread that has faulted loses time in ptrace stops, and
+// without this wait the exit could overtake it and hide the crash.
+void wait_for_faulted_thread();
 
 // The calling thread's slot. The first thread to ask gets the first.
 inline Slot& progress() {

@@ -101,3 +101,10 @@ def test_openmms_silent_move_to_its_cpu_platform_is_a_fallback(rig, water, fault
     trial = rig.run(water, "one", flags=only(rig, water, "contention"), status=1, **BRIEF).trial
     assert trial["outcome"] == "fallback"
     assert "CPU platform" in trial["failure"]["output"]
+
+
+@pytest.mark.slow
+def test_openmm_passes_as_a_program_unless_the_driver_cannot_build(rig, water):
+    drivers = rig.add("good"), rig.add("broken", "clBuildProgram:error=-11")
+    trials = rig.by_driver("program", *drivers, program=["python", water.with_suffix(".py"), "5"], status=1)
+    assert (trials["good"]["outcome"], trials["broken"]["outcome"]) == ("pass", "fallback")

@@ -10,7 +10,8 @@ namespace clrig::resize {
 
 enum class Passes : std::uint8_t { fused, separate };
 
-// A marker that follows the pixels in each buffer; see kernels/resize.cl.
+// A number after the pixels in each buffer. The kernels copy it from source to result, which shows that a
+// result is not left over from an earlier step.
 using Stamp = cl_uint;
 
 // What one image needs on the device. Fused passes have nothing between them.
@@ -50,6 +51,7 @@ class Launcher {
 
  private:
   struct WeightTable {
+    // For each output pixel, the range of source pixels that it reads.
     Buffer spans;
     Buffer weights;
     cl_uint stride;
@@ -65,7 +67,7 @@ class Launcher {
 
   std::size_t side_;
   Passes passes_;
-  // By the number of channels, the height and the width.
+  // The keys of these three are an image's number of channels, its height and its width.
   std::map<std::size_t, Program> programs_;
   std::map<std::size_t, WeightTable> down_;
   std::map<std::size_t, WeightTable> across_;

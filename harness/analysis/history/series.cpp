@@ -68,7 +68,8 @@ std::vector<Measures> measures_in(const CellTimeline& line, std::vector<std::str
                                     entry.run->path, work));
         last->push_back(&measure);
       } else {
-        add_once(notes, fmt::format("The {} of {} changed in {}, so a new series starts there.",
+        add_once(notes, fmt::format("The {} of {} changed in the run {}, so a new series starts there: later "
+                                    "figures are not compared with earlier ones.",
                                     images ? "images" : "version or buffer size", work, entry.run->path));
         all.push_back({&measure});
       }

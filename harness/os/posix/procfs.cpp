@@ -74,6 +74,10 @@ bool thread_exists(int thread) {
   return ::kill(thread, 0) == 0 || errno != ESRCH;
 }
 
+bool is_in_ptrace_stop(int thread) {
+  return stat_text(thread, 3) == "t";
+}
+
 bool is_stopped(int pid) {
   return stat_text(pid, 3) == "T";
 }
