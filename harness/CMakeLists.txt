@@ -57,6 +57,10 @@ add_executable(clrig-supervisor process/supervisor_main.cpp)
 target_link_libraries(clrig-supervisor PRIVATE clrig_protocol Threads::Threads)
 add_executable(clrig-rank-wrapper process/rank_wrapper_main.cpp)
 target_link_libraries(clrig-rank-wrapper PRIVATE clrig_protocol)
+# They call nothing of fmt, but only a release build drops the functions in their libraries that do.
+foreach(program clrig-supervisor clrig-rank-wrapper)
+  target_link_libraries(${program} PRIVATE $<$<NOT:$<CONFIG:Release>>:fmt::fmt>)
+endforeach()
 clrig_place(libexec/clrig clrig-supervisor clrig-rank-wrapper)
 
 clrig_slim(clrig clrig-rank-wrapper clrig-supervisor)

@@ -10,6 +10,7 @@
 #include "harness/plan/validate.hpp"
 #include "harness/runner/run_request.hpp"
 #include "harness/runner/trial_text.hpp"
+#include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/util/containers.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::doctor {
 

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "harness/model/cells.hpp"
 #include "harness/os/console.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/runner/trial_text.hpp"

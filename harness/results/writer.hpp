@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "harness/model/run.hpp"
+#include "harness/os/posix.hpp"
 
 namespace clrig {
 

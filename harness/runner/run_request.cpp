@@ -16,6 +16,7 @@
 #include "harness/results/reader.hpp"
 #include "harness/results/writer.hpp"
 #include "harness/util/containers.hpp"
+#include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {

@@ -1,10 +1,14 @@
 """Every crash has a stack, and its signature tells it from other crashes."""
 
+import os
+import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
-from rig import FIXTURES, SANITIZED, expecting, signature
+from rig import FIXTURES, SANITIZED, Rig, expecting, missing, signature
 
 TEST = FIXTURES / "self-checking"
 needs_plain_fixture = pytest.mark.skipif(SANITIZED, reason="a program with LeakSanitizer is not traced")
@@ -75,3 +79,19 @@ def test_a_program_with_a_leak_checker_still_passes(rig):
     assert (
         rig.run("program", "plain", program=["sh", "-c", './clean && "$0"', TEST]).trial["outcome"] == "pass"
     )
+
+
+def test_a_set_user_id_program_still_gets_its_privileges():
+    if os.geteuid() != 0:
+        missing("root")
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        rig = Rig(Path(name), Path(name, "cache"))
+        tool = shutil.copy(shutil.which("id"), name)
+        os.chown(tool, 4243, 4243)
+        Path(tool).chmod(0o4755)
+        for folder in (rig.folder, rig.scratch):
+            os.chown(folder, 4242, 4242)
+        rig.program = ["setpriv", "--reuid=4242", "--regid=4242", "--clear-groups", *rig.program]
+        program = ["sh", "-c", '[ "$(./id -u)" = 4243 ] && exec "$0"', TEST]
+        (warning,) = rig.run("program", "pocl", program=program).trial["warnings"]
+        assert "repeated without taking stacks" in warning
