@@ -132,7 +132,8 @@ void ChildProcess::add_crash_stacks(Failed& failed) {
     const bool follows_child = cause != nullptr && cause->signal && !crash.signal && crash.pid == pid_;
     if (!follows_child && (crash.status() == status || !page_->user_program.present)) cause = &crash;
   }
-  if (failed.outcome != Outcome::crash || cause == nullptr) return;
+  // A child that dies inside fork() has a stack only if it happened to be traced in time.
+  if (failed.outcome != Outcome::crash || cause == nullptr || failure.call == "fork") return;
   if (auto frames = top_frames(*cause); !frames.empty())
     failure.stack = {cause->signal ? std::optional(signal_name(*cause->signal)) : std::nullopt,
                      std::move(frames)};

@@ -104,7 +104,7 @@ def test_a_folder_as_people_have_them(rig, magick):
     by_mode = {trial["axes"]["accelerate"]: trial for trial in run.trials}
     assert by_mode[True]["metrics"]["kernels_per_step"] == 2
     hard_images.check_listed(by_mode[False]["warnings"], reasons)
-    hard_images.check_listed(by_mode[True]["warnings"], reasons | dict.fromkeys(on_cpu, "convert it"))
+    hard_images.check_listed(by_mode[True]["warnings"], reasons | dict.fromkeys(on_cpu, "; convert "))
 
     for name in hard_images.USABLE:
         (rig.folder / "photos" / name).unlink()
