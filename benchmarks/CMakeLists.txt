@@ -27,6 +27,7 @@ endif()
 
 include(EmbedKernels)
 clrig_embed_kernels(clrig_kernels churn digest fma frame launch resize resize_fused resize_separate stream)
+clrig_embed_kernels(clrig_replay_kernels replay_local replay_order replay_rounding)
 clrig_embed_kernels(clrig_micro_kernels
   micro_arithmetic micro_atomics micro_latency micro_memory micro_overhead micro_pattern micro_shape micro_timer)
 
@@ -54,8 +55,11 @@ add_executable(clrig-worker
   probes/host_signals.cpp
   probes/second_driver.cpp
   probes/soak.cpp
-  probes/threads.cpp)
-target_link_libraries(clrig-worker PRIVATE clrig_workloads Threads::Threads)
+  probes/threads.cpp
+
+  replay/experiments.cpp replay/explain.cpp replay/layouts.cpp replay/prepared_launch.cpp replay/probe.cpp
+  replay/replayer.cpp replay/workload.cpp)
+target_link_libraries(clrig-worker PRIVATE clrig_workloads clrig_replay_kernels clrig_trace Threads::Threads)
 
 add_subdirectory(micro)
 add_subdirectory(probes/gl)
@@ -67,8 +71,11 @@ add_library(clrig-layer MODULE
   layers/context_limits.cpp layers/timed_signal.cpp layers/device_filter.cpp layers/emulate.cpp layers/layer.cpp
   layers/observe.cpp layers/observe_activity.cpp
   layers/observe_devices.cpp layers/observe_user_program.cpp layers/observe_kernels.cpp
-  layers/sharing.cpp layers/silent_faults.cpp layers/context_locks.cpp)
-target_link_libraries(clrig-layer PRIVATE clrig_beside_driver ${CMAKE_DL_LIBS})
+  layers/sharing.cpp layers/silent_faults.cpp layers/context_locks.cpp
+
+  layers/capture/capture.cpp layers/capture/includes.cpp layers/capture/kernels.cpp layers/capture/launches.cpp
+  layers/capture/memory_objects.cpp layers/capture/programs.cpp layers/capture/snapshot.cpp)
+target_link_libraries(clrig-layer PRIVATE clrig_trace clrig_beside_driver ${CMAKE_DL_LIBS})
 target_link_options(clrig-layer PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layers/exports.map LINKER:-z,nodelete)
 

@@ -4,7 +4,8 @@
 compile_packages=(
   g++ cmake ninja-build pkg-config ccache
   libarchive-dev libbenchmark-dev libboost-dev libcli11-dev libdw-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev
-  libjpeg-dev libmd-dev libpcre2-dev libpng-dev libpugixml-dev libsimdjson-dev ocl-icd-opencl-dev zlib1g-dev
+  libjpeg-dev libmd-dev libpcre2-dev libpng-dev libpugixml-dev libsimdjson-dev libxxhash-dev libzstd-dev
+  ocl-icd-opencl-dev zlib1g-dev
 )
 run_packages=(pocl-opencl-icd python3 python3-jinja2 python3-matplotlib)
 # For the MPI and OpenGL workers.

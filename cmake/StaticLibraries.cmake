@@ -4,6 +4,8 @@
 find_library(CLRIG_MD NAMES libmd.a md REQUIRED)
 find_library(CLRIG_PUGIXML NAMES libpugixml.a pugixml REQUIRED)
 find_library(CLRIG_PCRE2 NAMES libpcre2-8.a pcre2-8 REQUIRED)
+find_library(CLRIG_ZSTD NAMES libzstd.a zstd REQUIRED)
+find_path(CLRIG_XXHASH_HEADERS xxhash.h REQUIRED)
 
 find_path(CLRIG_JPEG_HEADERS jpeglib.h REQUIRED)
 find_path(CLRIG_PNG_HEADERS png.h REQUIRED)

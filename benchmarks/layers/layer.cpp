@@ -7,6 +7,7 @@
 #include <deque>
 #include <stdexcept>
 
+#include "benchmarks/layers/capture/capture.hpp"
 #include "benchmarks/layers/device_filter.hpp"
 #include "benchmarks/layers/dispatch.hpp"
 #include "benchmarks/layers/emulate.hpp"
@@ -73,6 +74,7 @@ cl_int initialise(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_e
   own_table = table_below;
   plant_faults(own_table);
   if (is_user_program()) filter_devices(own_table);
+  capture::record_launches(own_table);
   observe(own_table);
   progress_page().layer_loaded = true;
   *own_entries = entry_count;

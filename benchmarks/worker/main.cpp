@@ -3,8 +3,26 @@
 #include <cstdlib>
 
 #include "benchmarks/worker/serve.hpp"
+#include "harness/os/write_limits.hpp"
 #include "harness/protocol/messages.hpp"
 #include "harness/protocol/progress.hpp"
+
+namespace clrig {
+namespace {
+
+// Before a driver is loaded, since threads that exist already would not be limited.
+void limit_writes() {
+  const auto listed = environment_variable(writable_variable);
+  if (!listed) return;
+  const fs::path own = fs::path(environment_variable(progress_variable).value_or("")).parent_path();
+  std::vector<fs::path> folders{own, "/dev", "/proc"};
+  append_all(folders, split(*listed, '\n'));
+  set_environment_variable("TMPDIR", own);
+  limit_writes_to(folders);
+}
+
+}  // namespace
+}  // namespace clrig
 
 int main() try {
   const auto socket = clrig::environment_variable(clrig::channel_variable);
@@ -13,6 +31,7 @@ int main() try {
     return 2;
   }
   clrig::progress().beat();
+  clrig::limit_writes();
   // Registered first, so that it runs after the driver's handlers.
   std::atexit(clrig::wait_for_faulted_thread);
   clrig::serve(*socket);

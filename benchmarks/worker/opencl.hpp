@@ -54,6 +54,7 @@ class Release {
   void operator()(cl_program program) const { release(CL(clReleaseProgram), program); }
   void operator()(cl_kernel kernel) const { release(CL(clReleaseKernel), kernel); }
   void operator()(cl_mem memory) const { release(CL(clReleaseMemObject), memory); }
+  void operator()(cl_sampler sampler) const { release(CL(clReleaseSampler), sampler); }
   void operator()(cl_event event) const { release(CL(clReleaseEvent), event); }
 
  private:

@@ -43,15 +43,14 @@ cl::Handle<cl_context> make_context(const FoundDevice& device) {
   return context;
 }
 
-// A driver that has no log to give must not hide the build's own error.
+}  // namespace
+
 std::string build_log(cl_program program, cl_device_id device) try {
   return cl::text_info(CL(clGetProgramBuildInfo), program, device,
                        cl_program_build_info{CL_PROGRAM_BUILD_LOG});
 } catch (const WorkFailed&) {
   return "";
 }
-
-}  // namespace
 
 Kernel::Kernel(cl::Handle<cl_program> program, const char* name)
     : Kernel(std::shared_ptr(std::move(program)), name) {}

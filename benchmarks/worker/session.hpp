@@ -42,6 +42,8 @@ class Kernel {
 // literal.
 void await_event(cl_event event, const char* call);
 cl_int status_of(cl_event event);
+// Empty if the driver has none to give, which must not hide the build's own error.
+std::string build_log(cl_program program, cl_device_id device);
 
 // Most programs check no events, so they miss an error that only an event reports. Inside `work`,
 // await_event() continues past such an error as they would, with clFinish. If `work` then finds a wrong

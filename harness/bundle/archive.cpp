@@ -82,6 +82,14 @@ std::string checked_name(archive_entry* entry, const fs::path& path) {
 
 }  // namespace
 
+bool fits_in_archive(const std::map<std::string, std::string>& files) {
+  // A header, and the padding to a whole block.
+  constexpr std::size_t overhead = 2048;
+  std::size_t bytes = 0;
+  for (const auto& file : files) bytes += file.second.size() + overhead;
+  return bytes <= most_bytes && std::ssize(files) <= most_entries;
+}
+
 std::string pack(const std::map<std::string, std::string>& files) {
   std::string bytes;
   const Archive tar(archive_write_new(), archive_write_free);

@@ -9,6 +9,9 @@
 
 namespace clrig::bundle {
 
+// Whether unpack() would take them.
+bool fits_in_archive(const std::map<std::string, std::string>& files);
+
 // The tar headers name no owner.
 std::string pack(const std::map<std::string, std::string>& files);
 

@@ -69,10 +69,14 @@ struct Bundle {
   [[nodiscard]] bool occurs_at_start() const {
     return example.scenario == discovery_scenario || example.scenario == warm_up_scenario;
   }
+  // Such a fault shows only when the results of a program's kernels are compared with another driver's.
+  [[nodiscard]] bool needs_two_drivers() const { return example.scenario == kernel_diff_scenario; }
   [[nodiscard]] bool occurs_in_trial() const {
-    return !occurs_at_start() && example.scenario != health_scenario;
+    return !occurs_at_start() && example.scenario != health_scenario && !needs_two_drivers();
   }
-  [[nodiscard]] const char* unit() const { return occurs_at_start() ? "sitting" : "trial"; }
+  [[nodiscard]] const char* unit() const {
+    return occurs_at_start() || needs_two_drivers() ? "sitting" : "trial";
+  }
 
   // Keeps only the first of a suite's failed tests, since a bundle must stay small.
   void set_example(Trial trial) {
@@ -105,6 +109,8 @@ struct Bundle {
 struct BundleContents {
   Bundle bundle;
   Files evidence;
+  // The user's code and data, by relative path. They are packed as they are.
+  Files reproducers;
 };
 
 }  // namespace clrig::bundle

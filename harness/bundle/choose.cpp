@@ -249,7 +249,9 @@ BundleContents choose_fault(const Run& run, const std::string& start,
     bundle.rate = {source == &example ? bundle.run_cells[0].rate.hits : 1, bundle.run_cells[0].rate.tries};
   } else {
     bundle.rate = rate_over_sittings(run, bundle);
-    if (example.scenario != discovery_scenario) {
+    if (bundle.needs_two_drivers()) {
+      bundle.what = {scenario_that_tests_programs(), example.axes};
+    } else if (example.scenario != discovery_scenario) {
       // The shortest case that triggers a warm-up of that work.
       bundle.what = {scenario_that_repeats_warm_up(), example.axes};
       bundle.what->axes["seconds"] = 0.01;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/bundle/retry.hpp"
+#include "harness/runner/callbacks.hpp"
 
 namespace clrig::bundle {
 
@@ -12,9 +13,11 @@ struct BundleOptions {
   std::optional<std::string> driver;
   bool no_shrink = false;
   bool trust = false;
+  bool reproducer = false;
 };
 
 // Returns the bundle as it was written. `budget` limits the shrinking.
-Bundle create_bundle(const BundleOptions& options, Seconds budget, const TrialCallback& on_trial);
+Bundle create_bundle(const BundleOptions& options, Seconds budget, const TrialCallback& on_trial,
+                     const MessageCallback& on_note);
 
 }  // namespace clrig::bundle

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <cerrno>
 #include <cstring>
 
@@ -10,7 +9,7 @@
 #include "harness/bundle/privacy.hpp"
 #include "harness/bundle/summary.hpp"
 #include "harness/os/files.hpp"
-#include "harness/protocol/json.hpp"
+#include "harness/protocol/bounded_json.hpp"
 #include "harness/util/errors.hpp"
 
 namespace clrig::bundle {
@@ -20,27 +19,9 @@ namespace {
 constexpr const char* folder = "clrig-bundle/";
 constexpr const char* description_file = "bundle.json";
 
-// The parser's stack grows with depth, and its time with the square of these counts.
-Json parse_within_limits(const std::string& text) {
-  constexpr std::size_t deepest = 16;
-  constexpr int most_objects = 20'000;
-  constexpr int most_keys = 1000;
-  std::array<int, deepest + 1> keys{};
-  int objects = 0;
-  return Json::parse(text, [&](int level, Json::parse_event_t event, const Json& /*parsed*/) {
-    const auto depth = static_cast<std::size_t>(level);
-    const bool opens = event == Json::parse_event_t::object_start;
-    if (depth >= deepest || (opens && ++objects > most_objects) ||
-        (event == Json::parse_event_t::key && ++keys.at(depth) > most_keys))
-      throw DecodeError("", "it is too large or too deeply nested");
-    if (opens) keys.at(depth + 1) = 0;
-    return true;
-  });
-}
-
 Bundle to_bundle(const std::string& text) {
   if (text.size() > 4 << 20) throw DecodeError("", "it is too large");
-  const Json json = parse_within_limits(text);
+  const Json json = parse_within_limits(text, {.objects = 20'000, .keys = 1000});
   if (const int format = json.contains("format") ? decode<int>(json["format"], "format") : 0;
       format > bundle_format) {
     throw DecodeError(
@@ -76,9 +57,14 @@ Bundle write_bundle(const fs::path& path, BundleContents contents, Private known
   add("summary.md", summary_of(contents));
   if (bundle.what) add("plan.toml", plan_text(bundle, *bundle.what));
   for (const auto& [name, text] : contents.evidence) add("evidence/" + name, text);
+  for (const auto& [name, text] : contents.reproducers) add("reproducers/" + name, text);
+  if (!fits_in_archive(files)) {
+    throw std::runtime_error(
+        R"(the reproducers are too large for a bundle; "clrig diff" writes them to a folder that you can send)");
+  }
   const std::string bytes = pack(files);
   check_free(path);
-  replace_file(path, bytes);
+  replace_file(path, bytes, contents.reproducers.empty() ? std::nullopt : std::optional(owner_only));
   return bundle;
 }
 

@@ -180,6 +180,10 @@ ReplayPlan plan_replay(const ReplayOptions& options, const Catalogue& catalogue)
 ReplayResult replay(const ReplayOptions& options, const ReplayPlan& replay_plan, const Catalogue& catalogue,
                     const AskConsent& ask, const RunCallbacks& callbacks) {
   const ReplayDriver& driver = replay_plan.replay_driver;
+  if (replay_plan.opened.bundle.needs_two_drivers()) {
+    throw std::runtime_error(
+        R"(the program checks nothing, so its fault shows only against another driver. Run "clrig diff" with it, or build the bundle's reproducer if it has one)");
+  }
   if (driver.lack) throw UsageError("{}; {}", *driver.lack, driver_advice);
   if (!replay_plan.consent_items.empty() && !ask(replay_plan.consent_items)) {
     throw UsageError("nothing was run. If you trust the sender, add --trust{}",

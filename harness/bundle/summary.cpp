@@ -163,6 +163,21 @@ void add_run_cells(Document& out, const Bundle& bundle) {
   out.table(table);
 }
 
+void add_reproducers(Document& out, const BundleContents& contents) {
+  if (contents.reproducers.empty()) return;
+  out.heading(2, "Reproducers");
+  out.line(
+      "Each needs only an OpenCL loader, takes the first device, and exits 0 only if the driver is right. "
+      "They hold the program's kernel source and data, from which nothing was removed.");
+  Words commands;
+  for (const auto& file : contents.reproducers) {
+    if (const fs::path path = "reproducers/" + file.first; path.extension() == ".c")
+      commands.push_back(fmt::format("(cd {} && cc {} -lOpenCL -lm && ./a.out)",
+                                     shell_word(path.parent_path()), path.filename().string()));
+  }
+  out.verbatim(join(commands, "\n"));
+}
+
 void add_commands(Document& out, const Bundle& bundle) {
   std::string add = "clrig drivers add suspect " + shell_word(bundle.driver.library);
   for (const auto& [name, value] : variables_of(bundle.host, bundle.driver))
@@ -196,6 +211,7 @@ void add_commands(Document& out, const Bundle& bundle) {
 
 std::string title_of(const Bundle& bundle) {
   if (!bundle.what) return "listing devices";
+  if (bundle.needs_two_drivers()) return "the comparison of the kernels of " + to_text(bundle.example.axes);
   if (bundle.example.scenario == warm_up_scenario) return "the warm-up of " + to_text(bundle.example.axes);
   return (bundle.occurs_in_trial() ? "" : "the health check after ") +
          case_title(bundle.what->scenario, bundle.what->axes);
@@ -217,7 +233,8 @@ std::string summary_of(const BundleContents& contents) {
   add_failure(out, contents);
   add_versions(out, bundle);
   add_run_cells(out, bundle);
-  add_commands(out, bundle);
+  add_reproducers(out, contents);
+  if (!bundle.needs_two_drivers()) add_commands(out, bundle);
   std::vector<RichText> notes{bundle.shrinking};
   append_all(notes, bundle.remarks);
   notes.emplace_back(privacy_note(bundle));

@@ -169,6 +169,8 @@ SanitizedCase sanitize(const Bundle& bundle, const Catalogue& catalogue, const s
     consent_items.push_back(fmt::format("the {} {}", axis.name, at_home(to_text(given->second))));
     what.axes.erase(given);
   }
+  // It has no default for its file.
+  if (work_in(what.axes) == trace_workload) what.axes["workload"] = lightest_work().at("workload");
   check_showable(consent_items, place);
   return {std::move(what), std::move(consent_items)};
 }

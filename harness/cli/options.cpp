@@ -39,8 +39,8 @@ std::string explain(const CLI::App& root, const CLI::ParseError& error) {
     for (const auto* child : app->get_subcommands({})) known.push_back(child->get_name());
   }
   if (known.empty() && !extras.empty() && program_targets().contains(app->get_name()))
-    return fmt::format(R"({}; your own program goes after "--", as in: {} program -- {})", error.what(),
-                       command, extras[0]);
+    return fmt::format(R"({}; your own program goes after "--", as in: {}{} -- {})", error.what(), command,
+                       app->get_name() == "record" || app->get_name() == "diff" ? "" : " program", extras[0]);
   if (known.empty()) return std::string(error.what()) + "; see " + command + " --help";
   return '"' + command + "\" does not know \"" + extras[0] + "\"; " + suggestion(extras[0], known);
 }
@@ -84,7 +84,7 @@ void describe_each(const CLI::App& parent, const std::string& prefix, std::vecto
     if (has_choices) usage.arguments += " [OPTION]...";
     if (program_targets().contains(app->get_name())) {
       usage.arguments += " [-- PROGRAM ARGUMENT...]";
-      usage.options.push_back({"-- PROGRAM ARGUMENT...", "Make your own program the workload"});
+      usage.options.push_back({"-- PROGRAM ARGUMENT...", "Your own program"});
     }
     usages.push_back(std::move(usage));
   }

@@ -2,6 +2,7 @@
 
 #include "harness/cli/flags.hpp"
 #include "harness/cluster/cluster_run.hpp"
+#include "harness/diff/programs_of_runs.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/report/dry_run.hpp"
 #include "harness/report/html/report_input.hpp"
@@ -28,7 +29,8 @@ std::optional<Run> make_run(const RunCommand& command, const Catalogue& catalogu
     return std::nullopt;
   }
   const LocalRun local(command, catalogue, has_baseline, terminal_callbacks());
-  if (!command.dry_run) return local.run(judge, margin_percent_of(command.margin), budget);
+  if (!command.dry_run)
+    return local.run(judge, margin_percent_of(command.margin), budget, diff::compare_unchecked_programs);
   Document plan = dry_run_of(local.planned(), catalogue);
   plan.line(local.outline(local.planned()));
   print_document(plan, command.json);

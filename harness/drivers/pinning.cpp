@@ -109,6 +109,15 @@ void PinnedDriver::offer_too(const PinnedDriver& other, const fs::path& folder) 
   offer_only({pin.library, other.pin.library}, folder, environment);
 }
 
+void PinnedDriver::limit_writes(const fs::path& also) {
+  Words folders =
+      map_to_vector(cache_variables, [&](const char* name) { return lookup_or(environment, name); });
+  std::error_code ignored;
+  for (const std::string& folder : folders) fs::create_directories(folder, ignored);
+  folders.push_back(also);
+  environment[writable_variable] = join(folders, "\n");
+}
+
 bool PinnedDriver::is_in_cache(const fs::path& file) const {
   return std::ranges::any_of(cache_variables, [&](const char* variable) {
     const std::string folder = lookup_or(environment, variable);

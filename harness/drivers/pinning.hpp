@@ -22,6 +22,9 @@ struct PinnedDriver {
   void use_its_cpp_runtime(const fs::path& folder);
   // Has the loader offer `other` too, and adds those of its variables that this driver lacks. Makes `folder`.
   void offer_too(const PinnedDriver& other, const fs::path& folder);
+  // For a worker that runs a trace's kernels: lets it write only in its trial's folder, the kernel caches and
+  // `also`.
+  void limit_writes(const fs::path& also = {});
   [[nodiscard]] bool is_in_cache(const fs::path& file) const;
   // The same driver pinned in `variables` instead of clrig's environment, and so with no private cache. Makes
   // `folder`.

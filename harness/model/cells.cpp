@@ -42,7 +42,7 @@ struct SameCell {
 
 bool belongs_to_cell(const Trial& record) {
   return record.scenario != discovery_scenario && record.scenario != warm_up_scenario &&
-         record.scenario != health_scenario;
+         record.scenario != health_scenario && record.scenario != kernel_diff_scenario;
 }
 
 bool has_signature_starting(const Trial& trial, const std::string& start) {

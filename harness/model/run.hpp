@@ -53,7 +53,7 @@ struct Sitting {
   // The plan's hang limit, unless a resume set another.
   std::optional<double> hang_after_s;
   std::vector<DriverRecord> drivers;
-  // What went wrong between trials: in a warm-up or a health check.
+  // What went wrong between trials: in a warm-up, a health check or a comparison of kernels' results.
   std::vector<Trial> incidents;
   // The scheduler and job id, if the sitting ran as a job: "slurm 1234".
   std::optional<std::string> job;

@@ -192,6 +192,8 @@ struct Basis {
 inline constexpr const char* discovery_scenario = "discovery";
 inline constexpr const char* warm_up_scenario = "warm-up";
 inline constexpr const char* health_scenario = "health-check";
+// Two drivers' results for the kernels of a program that checks nothing.
+inline constexpr const char* kernel_diff_scenario = "kernel-diff";
 
 struct Trial {
   std::string id;

@@ -1,6 +1,7 @@
 // Reads users' files, writes files that must survive a power cut, and locates clrig's own files and folders.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -17,9 +18,16 @@ inline constexpr fs::perms owner_only = fs::perms::owner_read | fs::perms::owner
 
 // Writes atomically, and syncs to the disk. Without `permissions`, an existing file keeps its own.
 void replace_file(const fs::path& path, std::string_view content, std::optional<fs::perms> permissions = {});
+// The same for content that `write` produces piece by piece.
+void replace_file_by(const fs::path& path, const std::function<void(const Descriptor&)>& write,
+                     std::optional<fs::perms> permissions = {});
 // Writes a file that the user named, which may be a pipe or lie in a folder that does not exist yet.
 void write_output(const fs::path& path, std::string_view content);
 void sync_file(const Descriptor& file, const fs::path& name);
+// Every write through the descriptor goes to the end of the file, which is made if it is not there.
+Descriptor open_to_append(const fs::path& path);
+// Fills `into` from that offset, and leaves the descriptor's own offset alone. False if it cannot.
+bool read_at(const Descriptor& file, std::uint64_t offset, std::span<char> into);
 
 // The regular files in `folder` whose relative paths match a shell pattern, sorted.
 std::vector<fs::path> files_matching(const fs::path& folder, const std::string& pattern);

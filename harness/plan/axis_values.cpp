@@ -5,6 +5,7 @@
 #include "harness/config/text_file.hpp"
 #include "harness/config/user_input.hpp"
 #include "harness/images/image_files.hpp"
+#include "harness/trace/trace_file.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/words.hpp"
 
@@ -27,6 +28,15 @@ Value checked_images(const std::string& text, const std::string& place, const Sw
   throw UsageError("{}: {}", place, error.what());
 }
 
+Value checked_trace(const std::string& text, const std::string& place, const Sweep& sweep) try {
+  trace::open_checked(sweep.folder / text);
+  std::string path = fs::canonical(sweep.folder / text);
+  if (!is_utf8(path)) throw UsageError("the name of {} is not UTF-8; rename it", path);
+  return path;
+} catch (const UsageError& error) {
+  throw UsageError("{}: {}", place, error.what());
+}
+
 // Rewrites a value as typed, in any letter case or number format, to the spelling that the axis accepts.
 std::string canonical_spelling(const Axis& axis, const std::string& text) {
   if (axis.type == AxisType::boolean) return folded(text);
@@ -41,6 +51,7 @@ std::string canonical_spelling(const Axis& axis, const std::string& text) {
 Value checked_value(const Axis& axis, const Placed<Value>& given, const Sweep& sweep) {
   std::string text = to_text(given.value);
   if (axis.type == AxisType::images && !text.empty()) return checked_images(text, given.place, sweep);
+  if (axis.type == AxisType::trace && !text.empty()) return checked_trace(text, given.place, sweep);
   if (axis.type == AxisType::command) return text;
   if (auto value = plain_value(axis, sweep.typed ? canonical_spelling(axis, text) : text)) return *value;
   if (axis.type == AxisType::choice) {

@@ -134,6 +134,9 @@ class Expansion {
       axes_seen_.insert(axis.name);
       const Sweep* sweep = sweep_for(axis.name);
       const auto values = sweep != nullptr ? checked_values(axis, *sweep) : std::vector{axis.standard};
+      if (axis.type == AxisType::trace && contains(values, axis.standard))
+        throw UsageError(R"({}: workload={} needs a file from "clrig record"; set it with {}=FILE)",
+                         draft_.scenario.place, trace_workload, axis.name);
       std::vector<Axes> longer;
       for (const Axes& partial : product) {
         for (const Value& value : values) {
@@ -192,8 +195,7 @@ Command command_for(const Case& what, const Draft& draft, const std::string& pla
   Command command = command_named(text_at(what.axes, command_axis), draft, place);
   if ((command.junit || command.devices) && !catalogue.scenario(what.scenario).runs_program_as_test) {
     throw UsageError(R"({}: scenario "{}" takes no "{}"; use the scenario "{}")", place, what.scenario,
-                     command.junit ? "junit" : "devices",
-                     std::ranges::find_if(registered_scenarios(), &Scenario::runs_program_as_test)->name);
+                     command.junit ? "junit" : "devices", scenario_that_tests_programs());
   }
   return command;
 }

@@ -68,6 +68,7 @@ std::string accepted_by(const Axis& axis) {
   if (axis.type == AxisType::boolean) return "true or false";
   if (axis.type == AxisType::images) return "WIDTHxHEIGHT, or a JPEG or PNG file or folder";
   if (axis.type == AxisType::command) return "the name of one of the plan's commands";
+  if (axis.type == AxisType::trace) return R"(a file from "clrig record")";
   if (!axis.choices.empty()) return join(axis.choices);
   return std::string(axis.type == AxisType::integer ? "a whole number" : "a number") + " from " +
          to_text(number_value(axis.min.value_or(0))) + " to " + to_text(number_value(axis.max.value_or(0)));

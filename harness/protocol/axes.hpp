@@ -30,9 +30,9 @@ double number_at(const Axes& axes, std::string_view name);
 bool flag_at(const Axes& axes, std::string_view name);
 const std::string& text_at(const Axes& axes, std::string_view name);
 
-enum class AxisType : std::uint8_t { integer, number, choice, boolean, images, command };
+enum class AxisType : std::uint8_t { integer, number, choice, boolean, images, command, trace };
 constexpr auto names_of(AxisType /*tag*/) {
-  return std::array{"integer", "number", "choice", "boolean", "images", "command"};
+  return std::array{"integer", "number", "choice", "boolean", "images", "command", "trace"};
 }
 
 struct Axis {
@@ -130,6 +130,9 @@ std::string work_in(const Axes& axes);
 // The workload that is the user's own program, and its axis that names one.
 inline constexpr const char* command_workload = "command";
 inline constexpr const char* command_axis = "command";
+// The workload that replays a trace, and its axis that names the file.
+inline constexpr const char* trace_workload = "trace";
+inline constexpr const char* trace_axis = "trace";
 
 // A workload, or a benchmark of `micro`. No two have one name.
 struct WorkloadInfo {

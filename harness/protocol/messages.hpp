@@ -22,6 +22,8 @@ inline constexpr const char* faults_variable = "CLRIG_FAULTS";
 inline constexpr const char* layers_variable = "CLRIG_LAYERS";
 // If set, the layer imitates cl_khr_gl_sharing; if to "unlisted", without adding it to the device's list.
 inline constexpr const char* sharing_variable = "CLRIG_GL_SHARING";
+// If set, the worker can write only in its trial's folder and in these, which are separated by newlines.
+inline constexpr const char* writable_variable = "CLRIG_WRITABLE";
 
 inline constexpr const char* micro_worker = "clrig-worker-micro";
 

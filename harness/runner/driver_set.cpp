@@ -208,21 +208,29 @@ std::vector<OtherDriver> DriverSet::others_than(const DriverRecord& driver) cons
   return others;
 }
 
+TrialConfig DriverSet::config_for(const std::string& driver, const DeviceIds& devices) const {
+  const DriverRecord& record = *find_by(records_, driver, &DriverRecord::name);
+  TrialConfig config{.driver = pinned_.at(driver),
+                     .others = others_than(record),
+                     .hang_after = hang_after_,
+                     .permissions = permissions_};
+  for (const auto& id : devices)
+    config.devices.push_back({id, find_by(record.devices, id, &Device::id)->model});
+  return config;
+}
+
 TrialResult DriverSet::run_trial(const Cell& cell, const Catalogue& catalogue, const Scenario& scenario,
                                  bool faults) const {
   const DriverRecord& driver = *std::ranges::find(records_, cell.driver, &DriverRecord::name);
-  const PinnedDriver& pinned = pinned_.at(cell.driver);
   const auto workload = catalogue.workload_in(cell.what);
   const auto command = masking::command_with_secrets(cell.what);
-  TrialConfig config{.driver = faults ? pinned : pinned.without_faults(),
-                     .others = others_than(driver),
-                     .axes = cell.what.axes,
-                     .workload = workload ? &*workload : nullptr,
-                     .command = command ? std::optional(with_programs_found(*command)) : std::nullopt,
-                     .hang_after = hang_after_,
-                     .permissions = permissions_};
+  TrialConfig config = config_for(cell.driver, cell.devices);
+  if (!faults) config.driver = config.driver.without_faults();
+  if (cell.what.axes.contains(trace_axis)) config.driver.limit_writes();
+  config.axes = cell.what.axes;
+  config.workload = workload ? &*workload : nullptr;
+  if (command) config.command = with_programs_found(*command);
   for (const auto& id : cell.devices) {
-    config.devices.push_back({id, std::ranges::find(driver.devices, id, &Device::id)->model});
     if (contains(driver.gpus, id, &GpuFacts::id)) config.monitored.push_back(id);
   }
 

@@ -28,6 +28,9 @@ class DriverSet {
   // Whether the cell's driver and devices are here.
   [[nodiscard]] bool can_run(const Cell& cell) const;
 
+  // What a trial on those devices needs, apart from its work and the monitoring of GPUs.
+  [[nodiscard]] TrialConfig config_for(const std::string& driver, const DeviceIds& devices) const;
+
   // Runs one trial of a cell. The record lacks only its id and number. Throws if a full disk made it fail.
   [[nodiscard]] TrialResult run(const Cell& cell, const Catalogue& catalogue) const;
   // Starts and ends one worker of the workload, on the real driver without planted faults.

@@ -70,7 +70,8 @@ void LocalRun::check_drivers() const {
     throw std::runtime_error(*unusable);
 }
 
-Run LocalRun::run(const Judge& judge, double margin_percent, std::optional<Seconds> budget) const {
+Run LocalRun::run(const Judge& judge, double margin_percent, std::optional<Seconds> budget,
+                  const AfterTrials& after_trials) const {
   RunWriter writer =
       request_.resumes ? RunWriter(planned().path) : RunWriter(planned().path, planned().manifest);
   const Run& so_far = writer.run();
@@ -88,6 +89,7 @@ Run LocalRun::run(const Judge& judge, double margin_percent, std::optional<Secon
       add_trials(writer, runner, *listener, judge, margin_percent,
                  budget ? std::optional(began_ + runner.waited() + ticks(*budget)) : std::nullopt);
     }
+    after_trials(writer, driver_set_, [&](const std::string& sentence) { listener->remark(sentence); });
   } catch (const Interrupted&) {
     note_how_to_finish("Interrupted");
     throw;

@@ -6,6 +6,8 @@
 
 namespace clrig {
 
+using AfterTrials = std::function<void(RunWriter&, const DriverSet&, const MessageCallback&)>;
+
 class LocalRun {
  public:
   // Lists the drivers' devices and makes the cells, but writes nothing. `has_baseline` says that the run will
@@ -19,7 +21,9 @@ class LocalRun {
   void check_drivers() const;
 
   // The budget counts from construction, without the time spent waiting for another clrig.
-  [[nodiscard]] Run run(const Judge& judge, double margin_percent, std::optional<Seconds> budget) const;
+  // `after_trials` is called while the devices are still locked.
+  [[nodiscard]] Run run(const Judge& judge, double margin_percent, std::optional<Seconds> budget,
+                        const AfterTrials& after_trials) const;
 
  private:
   void note_idle_drivers() const;

@@ -44,16 +44,6 @@ void add_driver_variables(const Words& sweeps, Draft& draft) {
   }
 }
 
-fs::path folder_for(const std::optional<std::string>& out) {
-  if (out == "") throw UsageError("--out is empty");
-  if (out) return *out;
-  std::string name = timestamp();
-  std::erase(name, ':');
-  fs::path folder = fs::path("clrig-runs") / name;
-  for (int copy = 2; fs::exists(folder); ++copy) folder.replace_filename(fmt::format("{}-{}", name, copy));
-  return folder;
-}
-
 // Whatever the command repeats of the stored plan must agree with it.
 void check_same_plan(const RunOptions& command, const Draft& draft, const Plan& asked, const Run& stored) {
   const Plan& plan = stored.manifest.plan;
@@ -109,6 +99,16 @@ void check_folder(const RunOptions& command, const fs::path& folder, bool taken)
 }
 
 }  // namespace
+
+fs::path folder_for(const std::optional<std::string>& out) {
+  if (out == "") throw UsageError("--out is empty");
+  if (out) return *out;
+  std::string name = timestamp();
+  std::erase(name, ':');
+  fs::path folder = fs::path("clrig-runs") / name;
+  for (int copy = 2; fs::exists(folder); ++copy) folder.replace_filename(fmt::format("{}-{}", name, copy));
+  return folder;
+}
 
 RunOptions with_plan_resolved(RunOptions options) {
   if (options.what || options.program.size() != 1 || !options.with.empty()) return options;

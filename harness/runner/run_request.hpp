@@ -32,6 +32,9 @@ struct RequestPurpose {
   bool elsewhere = false;
 };
 
+// The folder that --out names, or else a new name in clrig-runs. Throws UsageError.
+fs::path folder_for(const std::optional<std::string>& out);
+
 // Adds the rate metric of a user's program to the manifest, since the catalogue does not know its unit.
 void declare_rate_of(const Case& what, Manifest& manifest);
 

@@ -6,6 +6,7 @@
 
 #include "harness/drivers/pinning.hpp"
 #include "harness/images/magick_workload.hpp"
+#include "harness/trace/trace_file.hpp"
 #include "harness/trial/programs.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
@@ -28,6 +29,17 @@ std::vector<WorkloadInfo> ask_optional_worker(ProcessSet& process_set, WorkloadI
   declared.unavailable =
       fmt::format("{} does not start: {}{}", declared.worker, failure_text(worker), advice);
   return {declared};
+}
+
+// Its `library` changes whenever the trace does.
+WorkloadInfo workload_for_trace(const fs::path& file, WorkloadInfo general) {
+  try {
+    const trace::TraceFile opened(file);
+    general.library = fmt::format("trace {:.8}", opened.id());
+  } catch (const trace::BadTrace& error) {
+    general.unavailable = fmt::format("cannot read the trace {}: {}", file.string(), error.what());
+  }
+  return general;
 }
 
 }  // namespace
@@ -79,6 +91,7 @@ const WorkloadInfo* Catalogue::workload_of(const Axes& axes) const {
 std::optional<WorkloadInfo> Catalogue::workload_in(const Case& what) const {
   const WorkloadInfo* workload = workload_of(what.axes);
   if (workload == nullptr) return std::nullopt;
+  if (what.axes.contains(trace_axis)) return workload_for_trace(text_at(what.axes, trace_axis), *workload);
   return what.command ? workload_for(*what.command, *workload) : *workload;
 }
 

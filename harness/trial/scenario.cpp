@@ -61,4 +61,8 @@ const std::string& scenario_that_repeats_warm_up() {
   return std::ranges::find_if(registered_scenarios(), &Scenario::repeats_warm_up)->name;
 }
 
+const std::string& scenario_that_tests_programs() {
+  return std::ranges::find_if(registered_scenarios(), &Scenario::runs_program_as_test)->name;
+}
+
 }  // namespace clrig

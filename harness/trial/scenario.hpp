@@ -109,5 +109,7 @@ const std::vector<Scenario>& registered_scenarios();
 const Scenario& scenario_or_blank(std::string_view name);
 // The name of the scenario that sets `repeats_warm_up`.
 const std::string& scenario_that_repeats_warm_up();
+// The same for `runs_program_as_test`.
+const std::string& scenario_that_tests_programs();
 
 }  // namespace clrig

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import get_args
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 
-from . import amounts, tables, text
+from . import amounts, tables, templating, text
 from .chart_set import ChartSet
 from .figures import Figures
 from .layouts import SectionKind, SectionLayout
@@ -83,14 +83,7 @@ def _declared_sections(model: Model, figures: Figures) -> list[Section]:
 
 @cache
 def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("clrig_report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = templating.environment()
     environment.filters.update(
         number=text.number,
         short_number=text.short_number,

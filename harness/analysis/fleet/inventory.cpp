@@ -48,6 +48,7 @@ Presence presence_in(const FleetIndex& fleet_index) {
 
 std::string activity_of(const Trial& incident) {
   if (incident.scenario == discovery_scenario) return "listing devices";
+  if (incident.scenario == kernel_diff_scenario) return "a comparison of a program's kernels";
   return fmt::format("a {} of {}", incident.scenario == health_scenario ? "health check" : "warm-up",
                      incident.device.id);
 }

@@ -65,6 +65,11 @@ void sync_file(const Descriptor& file, const fs::path& name) {
 }
 
 void replace_file(const fs::path& path, std::string_view content, std::optional<fs::perms> permissions) {
+  replace_file_by(path, [&](const Descriptor& file) { write_all(file, content, path); }, permissions);
+}
+
+void replace_file_by(const fs::path& path, const std::function<void(const Descriptor&)>& write,
+                     std::optional<fs::perms> permissions) {
   // Follows symbolic links, so that a link is not replaced by a file.
   const fs::path target = fs::weakly_canonical(fs::absolute(path));
   if (!permissions && fs::exists(target)) permissions = fs::status(target).permissions();
@@ -76,7 +81,7 @@ void replace_file(const fs::path& path, std::string_view content, std::optional<
   if (!file) throw_errno("cannot open " + partial.string());
   try {
     if (permissions) fs::permissions(partial, *permissions);
-    write_all(file, content, partial);
+    write(file);
     sync_file(file, partial);
     fs::rename(partial, target);
   } catch (...) {
@@ -93,6 +98,16 @@ void write_output(const fs::path& path, std::string_view content) {
   }
   fs::create_directories(fs::absolute(path).parent_path());
   replace_file(path, content);
+}
+
+Descriptor open_to_append(const fs::path& path) {
+  return open_file(path, O_WRONLY | O_CREAT | O_APPEND);
+}
+
+bool read_at(const Descriptor& file, std::uint64_t offset, std::span<char> into) {
+  const auto count =
+      TEMP_FAILURE_RETRY(::pread(file.get(), into.data(), into.size(), static_cast<off_t>(offset)));
+  return std::cmp_equal(count, into.size());
 }
 
 std::vector<fs::path> files_matching(const fs::path& folder, const std::string& pattern) {

@@ -6,6 +6,7 @@
 #include "harness/os/files.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/process/process_set.hpp"
+#include "harness/report/diff_text.hpp"
 #include "harness/report/history_folder.hpp"
 #include "harness/report/html/sections.hpp"
 #include "harness/results/reader.hpp"
@@ -49,17 +50,30 @@ std::string find_python() {
   lack_python("there is no Python here that can draw");
 }
 
+Words python_command(const std::string& python, const char* module, const fs::path& model,
+                     const fs::path& page) {
+  // Not -m, which would put the current folder first on the module path.
+  constexpr const char* start =
+      "import runpy, sys; sys.path[0] = sys.argv.pop(1); runpy.run_module(sys.argv.pop(1), "
+      "run_name='__main__')";
+  return {python, "-B", "-c", start, own_file("share/clrig/python"), module, model, page};
+}
+
+std::optional<fs::path> try_writing(const fs::path& file, const auto& write) try {
+  write();
+  return file;
+} catch (const std::exception& error) {
+  print_error(std::string("no report was written: ") + error.what());
+  return std::nullopt;
+}
+
 void write_report(const report::ReportRequest& request, const fs::path& file,
                   const std::optional<ChartFiles>& charts) {
   const std::string python = find_python();
   const report::ReportInput input(request);
   const Supervisor scratch;
   const fs::path model = scratch.scratch() / "model.json";
-  // Not -m, which would put the current folder first on the module path.
-  constexpr const char* start =
-      "import runpy, sys; sys.path[0] = sys.argv.pop(1); runpy.run_module('clrig_report', "
-      "run_name='__main__')";
-  std::vector<std::string> words{python, "-B", "-c", start, own_file("share/clrig/python"), model, file};
+  Words words = python_command(python, "clrig_report", model, file);
   if (charts) words.insert(words.end(), {charts->folder, charts->format});
 
   for (std::optional limits = report::PageLimits{}; limits;) {
@@ -115,13 +129,21 @@ fs::path report_on(const Words& paths, report::ReportRequest request, const std:
   return file;
 }
 
-std::optional<fs::path> try_report(std::span<const Run> runs, const CompareOptions& options) try {
-  fs::path file = runs.back().path / report_file;
-  write_report({runs, options}, file, {});
-  return file;
-} catch (const std::exception& error) {
-  print_error(std::string("no report was written: ") + error.what());
-  return std::nullopt;
+std::optional<fs::path> try_report(std::span<const Run> runs, const CompareOptions& options) {
+  const fs::path file = runs.back().path / report_file;
+  return try_writing(file, [&] { write_report({runs, options}, file, {}); });
+}
+
+std::optional<fs::path> try_diff_report(const diff::DiffResult& result) {
+  const fs::path file = fs::path(result.folder) / report_file;
+  return try_writing(file, [&] {
+    const Supervisor scratch;
+    const fs::path model = scratch.scratch() / "model.json";
+    write_file(model, dump(diff::report_model_of(result)));
+    const auto drawn = run_tool(python_command(find_python(), "clrig_report.diff_page", model, file));
+    if (drawn.problem)
+      throw std::runtime_error(fmt::format("Python {}:\n{}", *drawn.problem, trim(drawn.output)));
+  });
 }
 
 }  // namespace clrig

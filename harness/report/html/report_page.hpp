@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "harness/diff/findings.hpp"
 #include "harness/report/html/report_input.hpp"
 
 namespace clrig {
@@ -22,5 +23,7 @@ fs::path report_on(const Words& paths, report::ReportRequest request, const std:
 // Writes the report into the last run's folder. If that fails it only prints an error, because running and
 // gating must not need Python.
 std::optional<fs::path> try_report(std::span<const Run> runs, const CompareOptions& options);
+// The same for the folder of `clrig diff`.
+std::optional<fs::path> try_diff_report(const diff::DiffResult& result);
 
 }  // namespace clrig

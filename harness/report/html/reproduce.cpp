@@ -142,6 +142,13 @@ void add_commands(const Attempt& attempt, const Run& run, ReproCommands& repro) 
     repro.run_command_line = shell_line(words);
     return;
   }
+  if (const auto command = run.command(trial.axes); command && trial.scenario == kernel_diff_scenario) {
+    append_all(words, Words{"clrig", "diff", "--driver", run.manifest.plan.drivers.at(0), "--driver",
+                            trial.driver.name});
+    sizing::add_program(to_text(trial.axes.at(command_axis)), *command, words);
+    repro.run_command_line = shell_line(words);
+    return;
+  }
   words.insert(words.end(),
                {"clrig", "run", belongs_to_cell(trial) ? trial.scenario : scenario_that_repeats_warm_up(),
                 "--driver", trial.driver.name, "--trials", std::to_string(bundle::tries_for(attempt.rate))});

@@ -1,0 +1,150 @@
+// A trace as a workload. A step replays each of its launches from the recorded inputs, and checks the
+// results.
+#include "benchmarks/worker/workload.hpp"
+
+#include <set>
+
+#include "benchmarks/replay/explain.hpp"
+#include "benchmarks/replay/prepared_launch.hpp"
+#include "harness/trace/trace_file.hpp"
+
+namespace clrig::replay {
+namespace {
+
+// Launches keep their inputs on the host, and their memory objects on the device, until they have this much.
+constexpr std::size_t most_kept_bytes = std::size_t{256} << 20U;
+
+std::vector<trace::Content> contents_of(const Memories& memories) {
+  return map_to_vector(memories, trace::content_of);
+}
+
+class TraceWorkload : public Workload {
+ public:
+  static WorkloadInfo describe() {
+    return {.name = trace_workload,
+            .help = "Replay the launches of a trace from \"clrig record\", and check their results",
+            .axes = {{.name = trace_axis,
+                      .type = AxisType::trace,
+                      .standard = std::string(),
+                      .help = "The trace"}},
+            .rate = {"replay_rate", "launches/s", Better::higher,
+                     "Recorded launches replayed and checked, with the transfers of their memory"},
+            .metrics = {
+                {"kernel_time_ms", "ms", Better::lower, "A step's time in kernels, without the transfers"}}};
+  }
+
+  TraceWorkload(const FoundDevice& device, const Axes& axes)
+      : file_(std::make_shared<trace::TraceFile>(text_at(axes, trace_axis))),
+        index_(file_->index()),
+        replayer_(device, trace::ChunkStore("/dev/null", file_), index_.traits),
+        layouts_(replayer_) {
+    for (const trace::IndexEntry& entry : index_.entries) {
+      trace::TracedLaunch launch = replayer_.store().launch(entry.launch);
+      if (!launch.has_results()) continue;
+      try {
+        replayer_.program(launch.program);
+        if (!launch.kernel.empty()) add(entry, std::move(launch));
+      } catch (const WorkFailed& error) {
+        // Figures for a part of the trace would pass for those of the whole.
+        if (error.outcome() != Outcome::unsupported) throw;
+        throw unsupported("kernel {} cannot be replayed: {}", index_.kernels[entry.kernel].name,
+                          error.what());
+      }
+    }
+    if (steps_.empty()) throw unsupported("the trace has no launch with results");
+  }
+
+  void warm_up() override {
+    step();
+    if (std::ranges::all_of(steps_, &ReplayStep::is_unchecked))
+      throw unsupported("no launch of the trace can be checked here: {}", *warnings_.begin());
+    begin_measuring();
+  }
+
+  void begin_measuring() override {
+    kernel_time_ = {};
+    step_count_ = 0;
+  }
+
+  void step() override {
+    for (ReplayStep& one : steps_) {
+      if (one.prepared) {
+        replay(one, *one.prepared, one.inputs);
+      } else {
+        replay(one, PreparedLaunch(replayer_, one.launch, replayer_.program(one.launch.program)),
+               replayer_.inputs_of(one.launch));
+      }
+    }
+    ++step_count_;
+  }
+
+  // Each step has checked itself.
+  void verify() override {}
+  [[nodiscard]] double work_per_step() const override { return static_cast<double>(steps_.size()); }
+  [[nodiscard]] std::size_t buffer_bytes() const override { return kept_bytes_; }
+  [[nodiscard]] std::vector<std::string> warnings() const override {
+    return {warnings_.begin(), warnings_.end()};
+  }
+  [[nodiscard]] Metrics metrics() const override {
+    if (step_count_ == 0) return {};
+    return {{"kernel_time_ms", 1000 * kernel_time_.count() / step_count_}};
+  }
+
+ private:
+  struct ReplayStep {
+    const trace::IndexEntry* entry;
+    trace::TracedLaunch launch;
+    // The recorded results, or this driver's if those have been found to differ only by rounding.
+    std::vector<trace::Content> accepted;
+    bool is_unchecked = false;
+    std::optional<PreparedLaunch> prepared;
+    Memories inputs;
+  };
+
+  void add(const trace::IndexEntry& entry, trace::TracedLaunch launch) {
+    ReplayStep& added = steps_.emplace_back(ReplayStep{&entry, std::move(launch)});
+    std::size_t bytes = 0;
+    for (const trace::TracedMemory& memory : added.launch.memories) {
+      added.accepted.push_back(memory.after.value_or(memory.before));
+      bytes += memory.before.size;
+    }
+    if (kept_bytes_ + bytes > most_kept_bytes) return;
+    kept_bytes_ += bytes;
+    added.prepared.emplace(replayer_, added.launch, replayer_.program(added.launch.program));
+    added.inputs = replayer_.inputs_of(added.launch);
+  }
+
+  void replay(ReplayStep& one, const PreparedLaunch& prepared, const Memories& inputs) {
+    kernel_time_ += prepared.time(inputs);
+    Memories results = prepared.results();
+    auto contents = contents_of(results);
+    if (contents == one.accepted) return;
+
+    const trace::TracedKernel& kernel = index_.kernels[one.entry->kernel];
+    const bool is_intermittent = contents_of(prepared.run(inputs)) == one.accepted;
+    const auto [mismatch, doubt] = explain(replayer_, layouts_, one.launch,
+                                           {std::move(results), is_intermittent, kernel.varying_arguments});
+    if (mismatch) {
+      throw wrong_result("launch {} of the trace, kernel {:.100}: {}", one.entry->number, kernel.name,
+                         trace::mismatch_text(one.launch, *mismatch));
+    }
+    if (doubt) warnings_.insert(fmt::format("kernel {:.100} is not fully checked: {}", kernel.name, *doubt));
+    one.is_unchecked = doubt.has_value();
+    one.accepted = std::move(contents);
+  }
+
+  std::shared_ptr<const trace::TraceFile> file_;
+  trace::TraceIndex index_;
+  Replayer replayer_;
+  LayoutFinder layouts_;
+  std::vector<ReplayStep> steps_;
+  std::size_t kept_bytes_ = 0;
+  Seconds kernel_time_{};
+  int step_count_ = 0;
+  std::set<std::string> warnings_;
+};
+
+const Registration<TraceWorkload> workload_registration;
+
+}  // namespace
+}  // namespace clrig::replay

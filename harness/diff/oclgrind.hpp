@@ -1,0 +1,31 @@
+// Checks a launch under Oclgrind, a simulator that finds a kernel's own races and bad accesses.
+#pragma once
+
+#include "harness/diff/replay.hpp"
+
+namespace clrig::diff {
+
+struct OclgrindVerdict {
+  // The first error that it found in the kernel.
+  std::optional<std::string> error;
+  // The launch with its results. If there is neither that nor an error, `obstacle` says why.
+  std::optional<trace::ChunkId> launch;
+  std::string obstacle;
+};
+
+class Oclgrind {
+ public:
+  // Null if it is not installed, or does not start.
+  static std::unique_ptr<Oclgrind> find();
+  explicit Oclgrind(const Driver& driver);
+
+  // Gives up after about 20 seconds.
+  OclgrindVerdict check(const trace::ChunkStore& store, const trace::ChunkId& launch,
+                        const trace::DeviceTraits& recorded_on);
+
+ private:
+  DriverSet drivers_;
+  Side side_;
+};
+
+}  // namespace clrig::diff
