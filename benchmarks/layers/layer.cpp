@@ -63,8 +63,27 @@ void chain_layer(const std::string& path) {
   overlay(table_below, table, entries);
 }
 
+// A loader adds layers only once it has been asked for platforms. A library such as pyopencl brings a copy of
+// its own, and another may then use its objects through the system's, which nothing would have started.
+void start_system_loader(const cl_icd_dispatch* first_loader) {
+  void* library = ::dlopen("libOpenCL.so.1", RTLD_LAZY);
+  void* list_platforms = library != nullptr ? ::dlsym(library, "clGetPlatformIDs") : nullptr;
+  Dl_info system{};
+  Dl_info first{};
+  if (::dladdr(list_platforms, &system) == 0 || ::dladdr(first_loader, &first) == 0 ||
+      system.dli_fbase == first.dli_fbase)
+    return;
+  cl_uint count = 0;
+  reinterpret_cast<cl_api_clGetPlatformIDs>(list_platforms)(0, nullptr, &count);
+}
+
 cl_int initialise(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_entries,
                   const cl_icd_dispatch** table) try {
+  *own_entries = entry_count;
+  *table = &own_table;
+  // A second loader gets the same hooks.
+  static bool is_initialised = false;
+  if (is_initialised) return CL_SUCCESS;
   overlay(table_below, target, entries);
   for (const auto& path : split(environment_variable(layers_variable).value_or(""), ':')) {
     if (!path.empty()) chain_layer(path);
@@ -77,8 +96,8 @@ cl_int initialise(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_e
   capture::record_launches(own_table);
   observe(own_table);
   progress_page().layer_loaded = true;
-  *own_entries = entry_count;
-  *table = &own_table;
+  is_initialised = true;
+  if (is_user_program()) start_system_loader(target);
   return CL_SUCCESS;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "clrig's layer: %s\n", error.what());

@@ -66,9 +66,8 @@ void LayoutFinder::ask_compiler(const trace::ChunkId& program, const Words& type
     if (size == 0 || size > largest_type) continue;
     auto layout =
         trace::layout_of_samples(answer.substr(sizeof size, size), answer.substr(sizeof size + size, size));
-    std::size_t covered = 0;
-    for (const trace::Lane& lane : layout.lanes) covered += lane.width;
-    if (covered == size || (covered > 0 && !may_have_union)) known_[{program, types[i]}] = std::move(layout);
+    if (!layout.has_padding() || (!layout.lanes.empty() && !may_have_union))
+      known_[{program, types[i]}] = std::move(layout);
   }
 }
 

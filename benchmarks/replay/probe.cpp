@@ -24,7 +24,7 @@ class TaskRunner {
         replayer_(device,
                   trace::ChunkStore(task.folder,
                                     task.file ? std::make_shared<trace::TraceFile>(*task.file) : nullptr),
-                  task.other_device),
+                  task.other_device, task.adds_argument_info),
         layouts_(replayer_) {}
 
   ReplayAnswer answer(const ReplayItem& item) try {

@@ -46,12 +46,13 @@ trace::DeviceTraits traits_of(const FoundDevice& device) {
 }
 
 Replayer::Replayer(const FoundDevice& device, trace::ChunkStore store,
-                   std::optional<trace::DeviceTraits> other_device)
+                   std::optional<trace::DeviceTraits> other_device, bool adds_argument_info)
     : device_(device),
       session_(device),
       store_(std::move(store)),
       traits_(traits_of(device)),
-      other_device_(std::move(other_device)) {
+      other_device_(std::move(other_device)),
+      adds_argument_info_(adds_argument_info) {
   const fs::path folder = environment_variable(progress_variable).value_or("") + ".replay";
   fs::create_directory(folder);
   fs::current_path(folder);
@@ -94,7 +95,8 @@ cl::Handle<cl_program> Replayer::build(const trace::TracedProgram& traced, const
   std::vector<cl::Handle<cl_program>> parts;
   for (const trace::CompilationUnit& unit : traced.units) {
     cl_program part = parts.emplace_back(create(unit, edit)).get();
-    const std::string options = edited_options(unit.options, edit, has_relaxed_math(traced));
+    std::string options = edited_options(unit.options, edit, has_relaxed_math(traced));
+    if (adds_argument_info_ && unit.kind == trace::UnitKind::source) options += trace::argument_info_option;
     if (!traced.link_options) {
       check("clBuildProgram",
             cl::attempt(CL(clBuildProgram), part, 1U, &device_.handle, options.c_str(), nullptr, nullptr),

@@ -28,7 +28,7 @@ class Replayer {
   // Changes the working folder to a new one in the trial's, where the programs' headers are written.
   // `other_device` is the one that the programs were written for, if that is not this one.
   Replayer(const FoundDevice& device, trace::ChunkStore store,
-           std::optional<trace::DeviceTraits> other_device);
+           std::optional<trace::DeviceTraits> other_device, bool adds_argument_info = false);
 
   // Builds the program unless it has been. Throws WorkFailed: `unsupported` if it is for another kind of
   // device.
@@ -64,6 +64,7 @@ class Replayer {
   trace::ChunkStore store_;
   trace::DeviceTraits traits_;
   std::optional<trace::DeviceTraits> other_device_;
+  bool adds_argument_info_;
   std::map<std::pair<trace::ChunkId, ProgramEdit>, cl::Handle<cl_program>> programs_;
 };
 

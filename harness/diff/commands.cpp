@@ -104,7 +104,7 @@ Recording record_trace(const RecordOptions& options, Seconds hang_after, const M
   const Supervisor scratch;
   const trace::ChunkStore store(scratch.scratch() / "store");
   Recording recording = record_program(side, command, store, on_note);
-  examine(side, store, recording.index, true);
+  examine(side, store, recording.index);
   if (recording.has_launches()) trace::write_trace(file, recording.index, store);
   return recording;
 }

@@ -70,6 +70,7 @@ class ResultComparer {
 
   // Records a failure, and returns the suspect's results if they need explaining.
   std::optional<trace::ChunkId> differing_results(const trace::IndexEntry& entry, const Replayed& replayed) {
+    if (!kernel_of(entry).name.empty() && (replayed.failed || replayed.has_run())) ++result_->replayed;
     if (const auto& failed = replayed.failed) {
       KernelFinding& finding = add_finding(entry, kind_of(failed->outcome));
       finding.failure = failed->failure;
@@ -83,7 +84,7 @@ class ResultComparer {
                       fmt::format("it was not replayed on {}: {}", pair_->bad->title(), replayed.obstacle()));
       return std::nullopt;
     }
-    if (!kernel_of(entry).name.empty()) ++result_->replayed;
+
     if (replayed.answer->launch == entry.launch) return std::nullopt;
     if (pair_->store->launch(entry.launch).has_results()) return replayed.answer->launch;
     leave_undecided(entry, "the trace has no results for it, since it failed while it was recorded");

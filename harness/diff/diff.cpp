@@ -86,7 +86,7 @@ class Differ {
       if (reason && finding.record != original.record) {
         KernelFinding whole = original;
         const bool is_clean =
-            oclgrind_->check(*pair_.store, whole.record, pair_.index->traits).launch.has_value();
+            oclgrind_->check(*pair_.store, whole.record, pair_.index->traits, whole).launch.has_value();
         if (is_clean) reason = check_under_oclgrind(pair_, *oclgrind_, finding = whole);
       }
       if (reason) {
@@ -155,7 +155,7 @@ DiffResult diff_program(Side good, Side bad, const Command& command, const DiffS
                                          good.title(), describe_failure(recording.trial.outcome, *failure),
                                          trim(failure->output)));
   }
-  examine(good, scratch.store, recording.index, true);
+  examine(good, scratch.store, recording.index);
   if (settings.trace_file && recording.has_launches())
     trace::write_trace(*settings.trace_file, recording.index, scratch.store);
   DiffResult result = Differ({&good, &bad, &scratch.store, &recording.index, on_note}, settings).run();
@@ -174,7 +174,7 @@ DiffResult diff_trace(std::optional<Side> good, Side bad, std::shared_ptr<const 
     on_note(
         fmt::format("Replaying on {}, device {}, for the right results", good->title(), good->origin.device));
     allow_for_long_launches(index, *good);
-    examine(*good, scratch.store, index, false);
+    examine(*good, scratch.store, index);
   }
   return Differ({good ? &*good : nullptr, &bad, &scratch.store, &index, on_note}, settings).run();
 }

@@ -101,7 +101,7 @@ void shrink_launch(const DriverPair& pair, KernelFinding& finding) {
 
 std::optional<std::string> check_under_oclgrind(const DriverPair& pair, Oclgrind& oclgrind,
                                                 KernelFinding& finding) {
-  const OclgrindVerdict verdict = oclgrind.check(*pair.store, finding.record, pair.index->traits);
+  const OclgrindVerdict verdict = oclgrind.check(*pair.store, finding.record, pair.index->traits, finding);
   if (verdict.error) return "the kernel is at fault, not the driver: Oclgrind reports: " + *verdict.error;
   if (!verdict.launch) {
     finding.notes.push_back(
@@ -117,7 +117,7 @@ std::optional<std::string> check_under_oclgrind(const DriverPair& pair, Oclgrind
         "Oclgrind finds no race or bad access, but its results match neither driver's.");
     return std::nullopt;
   }
-  finding.notes.push_back(fmt::format("Oclgrind finds no race, bad access or uninitialised value{}.",
+  finding.notes.push_back(fmt::format("Oclgrind finds no race or bad access{}.",
                                       finding.mismatch ? ", and gives the expected results" : ""));
   return std::nullopt;
 }

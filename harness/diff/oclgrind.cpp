@@ -10,20 +10,23 @@ namespace {
 constexpr Seconds simulation_hang_after{4};
 
 // An error's first line says what it is, and a later one where.
-std::optional<std::string> first_error_in(const std::string& log) {
+std::optional<std::string> first_error_in(const std::string& log, bool allows_uninitialized_writes) {
   constexpr std::array beginnings{"Invalid ",
                                   "Unaligned ",
                                   "Read-write data race",
                                   "Write-write data race",
-                                  "Uninitialized",
+                                  "Uninitialized ",
                                   "Work-group divergence",
                                   "Controlflow depends on",
-                                  "Instruction depends on an",
-                                  "Index (",
-                                  "Undefined"};
+                                  "Instruction depends on",
+                                  "Index ("};
+  // Idle work-items often copy uninitialised values to local memory, which does no harm by itself.
+  const std::string allowed =
+      allows_uninitialized_writes ? "Uninitialized value written" : "Uninitialized value written to local";
   std::optional<std::string> error;
   for (const std::string& line : split(log, '\n')) {
-    if (!error && starts_with_any(line, beginnings)) error = line.substr(0, line.find(" at "));
+    if (!error && starts_with_any(line, beginnings) && !line.starts_with(allowed))
+      error = line.substr(0, std::min(line.find(" at "), line.find(" address 0x")));
     if (const auto at = line.find("At line "); error && at != std::string::npos)
       return *error + " at line " + split(line.substr(at + 8), ' ')[0];
   }
@@ -42,7 +45,7 @@ std::unique_ptr<Oclgrind> Oclgrind::find() try {
       return std::make_unique<Oclgrind>(Driver{.name = "Oclgrind",
                                                .path = library,
                                                .env = {{"OCLGRIND_DATA_RACES", "1"},
-                                                       {"OCLGRIND_MAX_ERRORS", "1"},
+                                                       {"OCLGRIND_MAX_ERRORS", "10000"},
                                                        {"OCLGRIND_MAX_WGSIZE", "8192"},
                                                        {"OCLGRIND_LOCAL_MEM_SIZE", "4194304"},
                                                        {"OCLGRIND_CONSTANT_MEM_SIZE", "268435456"},
@@ -60,21 +63,28 @@ Oclgrind::Oclgrind(const Driver& driver)
 }
 
 OclgrindVerdict Oclgrind::check(const trace::ChunkStore& store, const trace::ChunkId& launch,
-                                const trace::DeviceTraits& recorded_on) {
+                                const trace::DeviceTraits& recorded_on, const KernelFinding& finding) {
   const fs::path log = store.folder() / "oclgrind.log";
   Environment& variables = side_.config.driver.environment;
   variables["OCLGRIND_LOG"] = log;
+  // Copying a struct copies its padding, and no value that is written can crash a kernel.
+  const bool allows_uninitialized_writes = !finding.mismatch || finding.mismatch->layout.has_padding();
   OclgrindVerdict verdict;
-  // Its check for uninitialised values crashes on some kernels, which are then run without it.
-  for (const char* checks_uninitialized : {"1", "0"}) {
-    variables["OCLGRIND_UNINITIALIZED"] = checks_uninitialized;
+  // Its check for uninitialised values crashes on some kernels and fills the log on others, which are then
+  // run without it.
+  for (const bool checks_uninitialized : {true, false}) {
+    variables["OCLGRIND_UNINITIALIZED"] = checks_uninitialized ? "1" : "0";
+    // The optimiser makes undefined values of its own, which that check would report.
+    variables["OCLGRIND_BUILD_OPTIONS"] = checks_uninitialized ? "-cl-opt-disable" : "";
     fs::remove(log);
     const Replayed replayed = replay_one(side_, store, trace::ReplayMode::run, launch, recorded_on);
     const std::string errors = read_file(log).value_or("");
-    verdict = {first_error_in(errors)};
+    verdict = {first_error_in(errors, allows_uninitialized_writes)};
     if (verdict.error) break;
     const bool is_too_slow = replayed.failed && replayed.failed->outcome == Outcome::hang;
-    if (replayed.answer && !replayed.answer->skipped && trim(errors).empty()) {
+    const bool is_incomplete =
+        contains(errors, "suppressing further errors") || contains(errors, "FATAL ERROR");
+    if (replayed.answer && !replayed.answer->skipped && !is_incomplete) {
       verdict.launch = replayed.answer->launch;
     } else if (is_too_slow) {
       verdict.obstacle = "it takes too long there";

@@ -1,6 +1,7 @@
 // Checks a launch under Oclgrind, a simulator that finds a kernel's own races and bad accesses.
 #pragma once
 
+#include "harness/diff/findings.hpp"
 #include "harness/diff/replay.hpp"
 
 namespace clrig::diff {
@@ -19,9 +20,9 @@ class Oclgrind {
   static std::unique_ptr<Oclgrind> find();
   explicit Oclgrind(const Driver& driver);
 
-  // Gives up after about 20 seconds.
+  // Checks a launch that may have that finding's fault. Gives up after about 20 seconds.
   OclgrindVerdict check(const trace::ChunkStore& store, const trace::ChunkId& launch,
-                        const trace::DeviceTraits& recorded_on);
+                        const trace::DeviceTraits& recorded_on, const KernelFinding& finding);
 
  private:
   DriverSet drivers_;

@@ -95,7 +95,7 @@ void add_all_once(std::vector<std::size_t>& known, const std::vector<std::size_t
 
 }  // namespace
 
-Recording record_program(const Side& side, const Command& command, const trace::ChunkStore& store,
+Recording record_program(Side& side, const Command& command, const trace::ChunkStore& store,
                          const MessageCallback& on_note) {
   on_note(fmt::format("Recording on {}, device {}", side.title(), side.origin.device));
   auto [recording, suspicion] = record_once(side, command, store, false);
@@ -109,13 +109,13 @@ Recording record_program(const Side& side, const Command& command, const trace::
     throw std::runtime_error("the program cannot be recorded: " + trial.failure.value_or(Failure{}).message);
   recording.index.command =
       map_to_vector(command.run, [](const std::string& word) { return masking::masked(word); });
-  recording.index.origin = side.origin;
+  side.has_recorded = true;
   return std::move(recording);
 }
 
-void examine(Side& side, const trace::ChunkStore& store, trace::TraceIndex& index, bool has_recorded) {
+void examine(Side& side, const trace::ChunkStore& store, trace::TraceIndex& index) {
   ReplayRequest request{.mode = trace::ReplayMode::examine};
-  if (!has_recorded) request.other_device = index.traits;
+  if (!side.has_recorded) request.other_device = index.traits;
   std::vector<std::set<std::string>> shapes(index.kernels.size());
   for (const trace::IndexEntry& entry : index.entries) {
     auto& known = shapes[entry.kernel];
@@ -129,11 +129,11 @@ void examine(Side& side, const trace::ChunkStore& store, trace::TraceIndex& inde
     trace::IndexEntry entry = index.entries[i];
     trace::TracedKernel& kernel = index.kernels[entry.kernel];
     if (const auto& answer = replayed[i].answer; answer && !answer->skipped) {
-      if (!has_recorded || !store.launch(entry.launch).has_results()) entry.launch = answer->launch;
+      if (!side.has_recorded || !store.launch(entry.launch).has_results()) entry.launch = answer->launch;
       entry.seconds = answer->seconds;
       add_all_once(kernel.varying_arguments, answer->varying_arguments);
       add_all_once(kernel.unwritten_dependent_arguments, answer->unwritten_dependent_arguments);
-    } else if (!has_recorded || store.launch(entry.launch).has_results()) {
+    } else if (!side.has_recorded || store.launch(entry.launch).has_results()) {
       // A launch without results is the one that the program failed in, and is kept for another driver.
       trace::add_omission(
           index.omissions, kernel.name,

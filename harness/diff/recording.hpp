@@ -19,13 +19,13 @@ struct Recording {
 
 // Runs the program under the recording layer, which writes to the store's folder. The launches have not been
 // examined. Throws if the program cannot be recorded.
-Recording record_program(const Side& side, const Command& command, const trace::ChunkStore& store,
+Recording record_program(Side& side, const Command& command, const trace::ChunkStore& store,
                          const MessageCallback& on_note);
 
 // Replays each launch on that driver, and notes in the index which results vary and how long each takes.
 // Unless the driver is the one that recorded them, its results replace the recorded ones. A launch that it
 // cannot replay becomes an omission.
-void examine(Side& side, const trace::ChunkStore& store, trace::TraceIndex& index, bool has_recorded);
+void examine(Side& side, const trace::ChunkStore& store, trace::TraceIndex& index);
 
 // What the index says of sampling and of kernels whose results vary, in sentences.
 Words remarks_on(const trace::TraceIndex& index);

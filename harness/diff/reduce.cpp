@@ -95,7 +95,7 @@ class Reducer {
             ->check(store,
                     store.put(launch_with(
                         source, " -Wuninitialized -Wreturn-type -Werror=uninitialized -Werror=return-type")),
-                    pair_->index->traits)
+                    pair_->index->traits, *finding_)
             .launch;
     if (!simulated) return false;
     trace::TracedLaunch launch = launch_with(source);
@@ -127,7 +127,7 @@ void reduce_source(const DriverPair& pair, Oclgrind& oclgrind, Seconds budget, K
   if (pair.store->program(pair.store->launch(finding.record).program).units.front().kind !=
       trace::UnitKind::source)
     return;
-  if (!oclgrind.check(*pair.store, finding.record, pair.index->traits).launch) {
+  if (!oclgrind.check(*pair.store, finding.record, pair.index->traits, finding).launch) {
     finding.notes.emplace_back(
         "The source was not reduced, since that takes a launch that Oclgrind can check.");
     return;

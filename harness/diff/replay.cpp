@@ -52,6 +52,7 @@ std::vector<Replayed> replay(Side& side, const trace::ChunkStore& store, const R
         .mode = request.mode,
         .is_reference = request.is_reference,
         .other_device = request.other_device,
+        .adds_argument_info = side.has_recorded,
         .items = map_to_vector(pending, [&](std::size_t i) { return request.items[i]; })};
     auto [answers, trial] = run_worker(side, store, task, request.has_empty_caches);
     if (!answers.empty()) side.traits = answers.front().traits;

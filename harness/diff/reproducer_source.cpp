@@ -331,7 +331,7 @@ class ReproducerWriter {
     const auto is_like_first = [&](const trace::Lane& lane) {
       return lane.kind == lanes[0].kind && lane.width == lanes[0].width;
     };
-    if (lanes.size() * lanes[0].width == step && std::ranges::all_of(lanes, is_like_first)) {
+    if (!check.layout.has_padding() && std::ranges::all_of(lanes, is_like_first)) {
       lanes.resize(1);
       step = lanes[0].width;
     }

@@ -12,6 +12,8 @@ struct Side {
   trace::TraceOrigin origin;
   // Known once a worker has replayed something there.
   std::optional<trace::DeviceTraits> traits;
+  // Whether the program was recorded here, just now.
+  bool has_recorded = false;
 
   // "pocl-7.1", or "slow (emulated)".
   [[nodiscard]] std::string title() const;

@@ -13,7 +13,7 @@ namespace {
 
 // A launch that is slower by less than this is within what waking a thread varies by.
 constexpr Tolerance launch_tolerance{0, 20e-6};
-constexpr Tolerance build_tolerance{50, 0.25};
+constexpr Tolerance build_tolerance{50, 0.5};
 
 // The launches of one kernel that have one shape, or the build of one program.
 struct TimedPart {
@@ -26,15 +26,26 @@ struct TimedPart {
   std::array<std::vector<double>, 2> seconds;
   bool is_open = true;
 
+  std::optional<Tolerance> tolerance;
+
   [[nodiscard]] Metric metric() const {
-    return {is_build ? "build_s" : "launch_s",
-            "s",
-            Better::lower,
-            "",
-            true,
-            is_build ? build_tolerance : launch_tolerance};
+    const char* name = tolerance ? "short_launch_s" : "launch_s";
+    return {is_build ? "build_s" : name, "s", Better::lower, "", true, tolerance};
   }
 };
+
+// A change must be proved to exceed a tolerance, which no number of trials does for one that lies near it.
+bool is_cleared(const Comparison& row) {
+  constexpr double near = 1.25;
+  return row.cleared ||
+         (row.has_tolerance && row.high && *row.high < near * (1 + (row.margin_percent / 100)));
+}
+
+// The first trials are too few to prove anything, so a part that looks slower gets the next ones too.
+bool needs_more_trials(const Comparison& row, int trials) {
+  if (row.verdict != Verdict::inconclusive) return false;
+  return !is_cleared(row) || (trials == first_chosen_trials && row.ratio > 1 + (row.margin_percent / 100));
+}
 
 class TimeComparer {
  public:
@@ -51,19 +62,12 @@ class TimeComparer {
     std::vector<Comparison> rows;
     for (int done = 0, wanted = first_chosen_trials; has_open_part() && wanted <= most_chosen_trials;
          wanted = trials_at_next_analysis(wanted, plan())) {
-      pair_->on_note(fmt::format(
-          "{} may be slower; taking {} trials",
-          counted(static_cast<std::size_t>(std::ranges::count(parts_, true, &TimedPart::is_open)), "part"),
-          wanted));
+      pair_->on_note(fmt::format("Taking {} trials of the kernels and builds that may be slower: {}", wanted,
+                                 std::ranges::count(parts_, true, &TimedPart::is_open)));
       for (; done < wanted && Clock::now() < deadline; ++done) take_trial();
       if (done < wanted) break;
       rows = analyse();
-      // One more stage settles most of what is cleared but open, and the rest is near the margin.
-      for (const Comparison& row : rows) {
-        part_of(row).is_open &=
-            row.verdict == Verdict::inconclusive &&
-            (!row.cleared || (wanted == first_chosen_trials && row.ratio > 1 + (row.margin_percent / 100)));
-      }
+      for (const Comparison& row : rows) part_of(row).is_open &= needs_more_trials(row, wanted);
     }
     report(rows);
   }
@@ -98,11 +102,14 @@ class TimeComparer {
       const bool is_timed = entry.seconds.size() >= static_cast<std::size_t>(first_chosen_trials);
       if (pair_->good != nullptr && !guilty_programs.contains(kernel.program) &&
           (is_timed || kernel.name.empty()))
-        builds.try_emplace(kernel.program, TimedPart{true}).first->second.entries.push_back(&entry);
+        builds.try_emplace(kernel.program, TimedPart{.is_build = true, .tolerance = build_tolerance})
+            .first->second.entries.push_back(&entry);
       if (!is_timed || guilty_kernels.contains({kernel.program, kernel.name})) continue;
       const double total =
           totals[{entry.kernel, entry.shape}] * static_cast<double>(kernel.launches) / recorded[entry.kernel];
-      parts_.push_back({false, {&entry}, total / median(entry.seconds)});
+      TimedPart& part = parts_.emplace_back(TimedPart{false, {&entry}, total / median(entry.seconds)});
+      if (median(entry.seconds) * margin_percent_ / 100 < launch_tolerance.absolute)
+        part.tolerance = launch_tolerance;
     }
     append_all(parts_, map_values(std::move(builds)));
   }
@@ -162,7 +169,11 @@ class TimeComparer {
   [[nodiscard]] std::vector<Comparison> analyse() const {
     const bool is_stored = pair_->good == nullptr;
     const Words names{"good", is_stored ? "good" : "bad"};
-    Run empty{.manifest = {.plan = plan(), .metrics = {TimedPart{false}.metric(), TimedPart{true}.metric()}}};
+    Run empty{.manifest = {.plan = plan()}};
+    for (const TimedPart& part : parts_) {
+      if (!contains(empty.manifest.metrics, part.metric().name, &Metric::name))
+        empty.manifest.metrics.push_back(part.metric());
+    }
     empty.manifest.plan.drivers = is_stored ? Words{"good"} : names;
     std::vector<Run> runs(is_stored ? 2 : 1, empty);
     const DeviceName device{is_cpu_id(pair_->bad->origin.device) ? "cpu" : "gpu"};
@@ -216,7 +227,7 @@ class TimeComparer {
       const TimedPart& part = part_of(row);
       if (row.verdict == Verdict::worse)
         by_kernel[{part.entries.front()->kernel, part.is_build}].push_back(finding_for(part, row));
-      if (row.cleared) part_of(row).is_open = false;
+      if (is_cleared(row)) part_of(row).is_open = false;
     }
     const auto cost_of = [](const KernelFinding& finding) {
       return finding.slowdown.value_or(Slowdown{}).cost_seconds;

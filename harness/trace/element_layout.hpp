@@ -35,6 +35,11 @@ struct ElementLayout {
   std::size_t size = 1;
   std::vector<Lane> lanes{Lane{}};
 
+  [[nodiscard]] bool has_padding() const {
+    std::size_t covered = 0;
+    for (const Lane& lane : lanes) covered += lane.width;
+    return covered < size;
+  }
   static void fields(auto& self, auto&& field) {
     field("size", self.size);
     field("lanes", self.lanes);

@@ -68,6 +68,9 @@ struct TracedProgram {
 };
 
 inline constexpr const char* header_folder = "include";
+// Recording adds this to a source's options, so that the driver keeps the names and types of arguments. The
+// trace does not have it.
+inline constexpr const char* argument_info_option = " -cl-kernel-arg-info";
 
 // The values are OpenCL's own constants.
 struct ImageShape {

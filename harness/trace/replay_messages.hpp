@@ -55,6 +55,8 @@ struct ReplayTask {
   bool is_reference = false;
   // The device that the results to be compared with came from, if that is not the worker's.
   std::optional<DeviceTraits> other_device;
+  // Whether to build as the recording did, so that the kernel cache has the programs.
+  bool adds_argument_info = false;
   std::vector<ReplayItem> items;
 
   static void fields(auto& self, auto&& field) {
@@ -64,6 +66,7 @@ struct ReplayTask {
     field("answers", self.answers);
     field("reference", self.is_reference);
     field("other_device", self.other_device);
+    field("argument_info", self.adds_argument_info);
     field("items", self.items);
   }
 };

@@ -117,8 +117,7 @@ BuiltProgram stored_program(const auto& describe) {
   return built;
 }
 
-// Called before the build, whose callback may already launch a kernel. Returns the options to build with,
-// which make the driver keep the names and types of arguments.
+// Called before the build, whose callback may already launch a kernel. Returns the options to build with.
 std::string note_build(cl_program program, const char* given_options,
                        const std::map<std::string, std::string>& embedded = {}) {
   const std::string options = given_options != nullptr ? given_options : "";
@@ -136,7 +135,7 @@ std::string note_build(cl_program program, const char* given_options,
     });
   }
   set_state(program, state);
-  return state.kind == trace::UnitKind::source ? options + " -cl-kernel-arg-info" : options;
+  return state.kind == trace::UnitKind::source ? options + trace::argument_info_option : options;
 }
 
 void journal_build(const BuiltProgram& built) {
