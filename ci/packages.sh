@@ -18,8 +18,8 @@ build_packages=("${compile_packages[@]}" "${run_packages[@]}" "${worker_packages
 # shellcheck disable=SC2034
 test_packages=(
   ffmpeg libbenchmark-tools libglx-mesa0 libgmock-dev libgtest-dev librapidcheck-dev oclgrind
-  python3-jsonschema python3-markdown-it python3-numpy python3-pil python3-pytest python3-scipy python3-yaml xvfb
-  iproute2 locales munge slurm-client slurmctld slurmd
+  python3-jsonschema python3-markdown-it python3-numpy python3-pil python3-pyopencl python3-pytest python3-scipy
+  python3-yaml xvfb iproute2 locales munge slurm-client slurmctld slurmd
 )
 # Left out where the distribution has none, as Debian 13 has no oclgrind. The tests that need one are then skipped.
 optional_packages=(oclgrind)

@@ -48,9 +48,12 @@ ProgramEdit other_rounding(const std::string& source, bool is_relaxed, bool coar
   std::string text(kernels::replay_rounding);
   const auto wrap = [&](const std::string& function, int ulps) {
     if (!contains(source, function)) return;
-    // A driver may have defined the name as a macro for its own function, so the name cannot be reused.
-    text += fmt::format("#ifndef {0}\n#define {0}(...) CLRIG_MOVED({0}(__VA_ARGS__), {1})\n#endif\n",
-                        function, ulps);
+    // pocl defines each name as a macro for its own function, which is then the one to replace.
+    const auto macro = [&](const std::string& name) {
+      return fmt::format("#define {0}(...) CLRIG_MOVED({0}(__VA_ARGS__), {1})\n", name, ulps);
+    };
+    text +=
+        fmt::format("#ifdef {}\n{}#else\n{}#endif\n", function, macro("_cl_" + function), macro(function));
   };
   for (const std::string& name : split(rounded_functions, ' '))
     wrap(name, coarse && is_relaxed ? imprecise_ulps : 4);

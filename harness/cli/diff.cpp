@@ -15,14 +15,16 @@ struct DiffCommand : diff::RecordOptions {
   Flag budget;
   Flag hang_after;
   bool reduce = false;
+  bool no_timing = false;
   bool no_report = false;
   bool json = false;
 };
 
 Exit execute(const DiffCommand& command) {
-  const diff::DiffSettings settings{.margin_percent = margin_percent_of(command.margin),
-                                    .budget = budget_of(command.budget),
-                                    .reduces_source = command.reduce};
+  const diff::DiffSettings settings{
+      .margin_percent = command.no_timing ? std::nullopt : std::optional(margin_percent_of(command.margin)),
+      .budget = budget_of(command.budget),
+      .reduces_source = command.reduce};
   const diff::DiffResult result =
       diff::diff_drivers(command, command.file, settings, hang_limit_of(command.hang_after), note);
   diff::store_json(result);
@@ -46,6 +48,8 @@ void add_options(const Parser& parser, DiffCommand& command) {
                 "The folder for the report, reproducers and trace (default: a new one in clrig-runs)");
   parser.flag("--reduce", command.reduce,
               "Shrink each guilty kernel's source too; needs C-Vise and Oclgrind");
+  parser.flag("--no-timing", command.no_timing,
+              "Compare only results, and not how long kernels and builds take");
   parser.option("--budget", "TIME", command.budget,
                 "The most time for timing (default 3m), and for each reduction (default 30m)");
   parser.option("--margin", "PERCENT", command.margin, "Ignore slowdowns smaller than this (default 5)");

@@ -35,9 +35,21 @@ class ResultComparer {
     const auto second = run_on_bad(differing);
     for (std::size_t i = 0; i < items.size(); ++i)
       items[i].is_intermittent = second[i].answer.value_or(trace::ReplayAnswer{}).launch == items[i].launch;
-    const auto explained = pair_->explain(items);
-    for (std::size_t i = 0; i < items.size(); ++i)
-      judge(*differing[i], explained[i], items[i].is_intermittent);
+    // Each kernel's first launches go first, since the rest need no explaining once it is guilty.
+    std::size_t done = 0;
+    for (const std::size_t most : {std::size_t{1}, std::size_t{8}, items.size()}) {
+      std::vector<std::size_t> counts(index_->kernels.size());
+      std::vector<std::size_t> chosen;
+      for (std::size_t i = 0; i < items.size(); ++i) {
+        const std::size_t rank = counts[differing[i]->kernel]++;
+        if (rank >= done && rank < most && !guilty_kernels_.contains(differing[i]->kernel))
+          chosen.push_back(i);
+      }
+      const auto explained = pair_->explain(map_to_vector(chosen, [&](std::size_t i) { return items[i]; }));
+      for (std::size_t k = 0; k < chosen.size(); ++k)
+        judge(*differing[chosen[k]], explained[k], items[chosen[k]].is_intermittent);
+      done = most;
+    }
   }
 
  private:
@@ -151,12 +163,26 @@ bool DriverPair::shows_fault(const KernelFinding& finding, const trace::ChunkId&
   return trace::exceeds_tolerance(results_in(launch), results_in(replayed.answer->launch), *finding.mismatch);
 }
 
-std::vector<Replayed> DriverPair::explain(std::vector<trace::ReplayItem> items) const {
-  return replay(good != nullptr ? *good : *bad, *store,
-                {.mode = trace::ReplayMode::explain,
-                 .items = std::move(items),
-                 .is_reference = good != nullptr,
-                 .other_device = good != nullptr ? bad->traits : index->traits});
+std::vector<Replayed> DriverPair::explain(const std::vector<trace::ReplayItem>& items) const {
+  ReplayRequest on_bad{.mode = trace::ReplayMode::explain, .items = items, .other_device = index->traits};
+  if (good == nullptr) return replay(*bad, *store, on_bad);
+  auto explained = replay(*good, *store, {on_bad.mode, items, true, bad->traits});
+
+  // The suspect may round in a way that the good driver cannot be made to, such as by fusing operations.
+  std::vector<Replayed*> wrong;
+  on_bad.items.clear();
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (const auto& answer = explained[i].answer; !answer || !answer->explanation.mismatch) continue;
+    wrong.push_back(&explained[i]);
+    on_bad.items.push_back(items[i]);
+  }
+  const auto second = replay(*bad, *store, on_bad);
+  for (std::size_t i = 0; i < wrong.size(); ++i) {
+    const auto& answer = second[i].answer;
+    if (answer && !answer->skipped && !answer->explanation.mismatch && !answer->explanation.doubt)
+      *wrong[i] = second[i];
+  }
+  return explained;
 }
 
 void compare_results(const DriverPair& pair, DiffResult& result) {

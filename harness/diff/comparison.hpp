@@ -25,7 +25,7 @@ struct DriverPair {
   [[nodiscard]] bool shows_fault(const KernelFinding& finding, const trace::ChunkId& launch,
                                  const Replayed& replayed) const;
   // Experiments on each difference. The items are as for ReplayMode::explain.
-  [[nodiscard]] std::vector<Replayed> explain(std::vector<trace::ReplayItem> items) const;
+  [[nodiscard]] std::vector<Replayed> explain(const std::vector<trace::ReplayItem>& items) const;
 };
 
 // Replays every launch on the suspect, and adds to the result each kernel's first failure or wrong result,

@@ -133,7 +133,8 @@ void run_on_suspect(const Side& bad, const Command& command, DiffResult& result)
   const Trial trial = run_program(bad, command).trial;
   if (!trial.failure) return;
   const std::string message = describe_failure(trial.outcome, *trial.failure);
-  if (!is_failure(trial.outcome)) {
+  // Before the first call, the driver may simply not have loaded beside the program's libraries.
+  if (!is_failure(trial.outcome) || trial.failure->phase == Phase::start) {
     trace::add_omission(result.undecided, "",
                         fmt::format("the program could not be run on {}: {}", bad.title(), message));
     return;

@@ -69,10 +69,14 @@ OclgrindVerdict Oclgrind::check(const trace::ChunkStore& store, const trace::Chu
   variables["OCLGRIND_LOG"] = log;
   // Copying a struct copies its padding, and no value that is written can crash a kernel.
   const bool allows_uninitialized_writes = !finding.mismatch || finding.mismatch->layout.has_padding();
+  const bool has_image = std::ranges::any_of(store.launch(launch).memories,
+                                             [](const auto& memory) { return memory.image.has_value(); });
   OclgrindVerdict verdict;
   // Its check for uninitialised values crashes on some kernels and fills the log on others, which are then
   // run without it.
   for (const bool checks_uninitialized : {true, false}) {
+    // That check takes whatever is read from an image for uninitialised.
+    if (checks_uninitialized && has_image) continue;
     variables["OCLGRIND_UNINITIALIZED"] = checks_uninitialized ? "1" : "0";
     // The optimiser makes undefined values of its own, which that check would report.
     variables["OCLGRIND_BUILD_OPTIONS"] = checks_uninitialized ? "-cl-opt-disable" : "";

@@ -64,6 +64,7 @@ std::vector<const KernelFinding*> by_importance(const DiffResult& result) {
 std::string verdict_of(const DiffResult& result) {
   const std::string bad = title_of(result.bad);
   if (const auto findings = by_importance(result); !findings.empty()) {
+    if (findings.front()->record.empty()) return fmt::format("The program fails on {}.", bad);
     const bool is_slowdown = findings.front()->is_slowdown();
     return fmt::format("{} {}: {}{}.", bad, is_slowdown ? "is slower" : "is at fault",
                        title_of(*findings.front()),

@@ -213,9 +213,11 @@ def test_free_memory_is_checked_before_a_trial_and_before_each_process(rig):
     stopped = rig.contention(driver, processes=3, status=3).trial
     assert "stopped before process 2" in stopped["failure"]["message"]
     batched = "host memory was short, so the processes did not all start at once"
+    # So that the first processes are still starting when clrig comes to the last.
+    slow = rig.add("slow", "clCreateContext:slow=1s")
     for free_mib in (500, 24000):
         with_memory(rig, free_mib, free_mib)
-        assert (batched in rig.contention(driver, processes=8).trial["warnings"]) == (free_mib == 500)
+        assert (batched in rig.contention(slow, processes=8).trial["warnings"]) == (free_mib == 500)
 
 
 def test_a_program_that_is_too_big_for_that_many_is_not_started(rig):

@@ -67,10 +67,12 @@ FollowedKernel describe_kernel(cl_kernel kernel) {
   state.arguments.resize(count);
   followed.address_spaces.resize(count);
   for (cl_uint i = 0; i < count; ++i) {
-    const auto text = [&](cl_kernel_arg_info name) {
-      return text_of(below().clGetKernelArgInfo, kernel, i, name);
+    const auto text = [&](cl_kernel_arg_info what) {
+      return text_of(below().clGetKernelArgInfo, kernel, i, what);
     };
-    state.arguments[i].traced = {.name = text(CL_KERNEL_ARG_NAME),
+    // pocl puts this before any name that is also a built-in function's.
+    const std::string name = text(CL_KERNEL_ARG_NAME);
+    state.arguments[i].traced = {.name = name.substr(name.starts_with("_cl_") ? 4 : 0),
                                  .type = plain_type(text(CL_KERNEL_ARG_TYPE_NAME))};
     below().clGetKernelArgInfo(kernel, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof(cl_uint),
                                &followed.address_spaces[i], nullptr);
