@@ -82,15 +82,20 @@ class ObservedBuild {
   Time began_;
 };
 
+// A build's callback may release the program before its log has been read.
+std::unique_ptr<_cl_program, decltype(cl_icd_dispatch::clReleaseProgram)> hold(cl_program program) {
+  return {below().clRetainProgram(program) == CL_SUCCESS ? program : nullptr, below().clReleaseProgram};
+}
+
 using BuildCallback = void(CL_CALLBACK*)(cl_program, void*);
 
 cl_int build_program(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
                      BuildCallback notify, void* data) {
   if (program == nullptr) return unfollowed.clBuildProgram(program, count, devices, options, notify, data);
   const ObservedBuild build("clBuildProgram", {&program, 1}, options);
+  const auto held = hold(program);
   const cl_int code = unfollowed.clBuildProgram(program, count, devices, options, notify, data);
-  // A callback may have released the program.
-  build.end(code, notify == nullptr ? program : nullptr);
+  build.end(code, held.get());
   return code;
 }
 
@@ -98,9 +103,10 @@ cl_int compile_program(cl_program program, cl_uint count, const cl_device_id* de
                        cl_uint header_count, const cl_program* headers, const char** header_names,
                        BuildCallback notify, void* data) {
   const ObservedBuild build("clCompileProgram", {&program, program != nullptr ? 1U : 0U}, options);
+  const auto held = hold(program);
   const cl_int code = unfollowed.clCompileProgram(program, count, devices, options, header_count, headers,
                                                   header_names, notify, data);
-  build.end(code, notify == nullptr ? program : nullptr);
+  build.end(code, held.get());
   return code;
 }
 

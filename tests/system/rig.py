@@ -144,8 +144,10 @@ class Rig:
         assert process.returncode in (status if isinstance(status, tuple) else (status,)), stdout + stderr
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
-    def json(self, *arguments, status=0):
-        return json.loads(self(*arguments, "--json", status=status).stdout)
+    def json(self, *arguments, status=0, program=()):
+        return json.loads(
+            self(*arguments, "--json", *(["--", *program] if program else []), status=status).stdout
+        )
 
     def add(self, name, *inject, path=POCL, **env):
         """Adds the system's pocl under a name. Sharing one kernel cache saves each test a second."""
@@ -214,6 +216,16 @@ def conda_pocl(version):
         conda_program()
         env = os.environ | {"XDG_CONFIG_HOME": str(home), "XDG_DATA_HOME": str(home)}
         subprocess.run([BUILD / "bin/clrig", "drivers", "install", f"pocl={version}"], env=env, check=True)
+    return prefix
+
+
+def openmm_prefix():
+    prefix = BUILD / "tests/openmm"
+    if not list(prefix.glob("conda-meta/openmm-*")):
+        where = ["--yes", "--quiet", f"--prefix={prefix}", "--override-channels", "--channel=conda-forge"]
+        subprocess.run([conda_program(), "create", *where, "python=3.12", "numpy", "ocl-icd"], check=True)
+        # Its dependencies would bring CUDA.
+        subprocess.run([conda_program(), "install", *where, "--no-deps", "openmm=8.6.1"], check=True)
     return prefix
 
 

@@ -78,6 +78,7 @@ def test_every_written_page_opens_with_a_command():
         "plans",
         "results",
         "scenarios",
+        "traces",
         "workloads",
     ],
 )

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import tomllib
 
-from rig import BUILD, TWO_DEVICES, conda_pocl, conda_program, missing
+from rig import TWO_DEVICES, conda_pocl, missing, openmm_prefix
 
 EXAMPLES = Path(__file__).parents[2] / "examples/command"
 BRIEF = {"seconds": 0.05, "processes": 2}
@@ -31,13 +31,7 @@ def blur(rig):
 
 @pytest.fixture
 def water(rig):
-    prefix = BUILD / "tests/openmm"
-    if not list(prefix.glob("conda-meta/openmm-*")):
-        where = ["--yes", "--quiet", f"--prefix={prefix}", "--override-channels", "--channel=conda-forge"]
-        subprocess.run([conda_program(), "create", *where, "python=3.12", "numpy", "ocl-icd"], check=True)
-        # Its dependencies would bring CUDA.
-        subprocess.run([conda_program(), "install", *where, "--no-deps", "openmm=8.6.1"], check=True)
-    rig.env["PATH"] = f"{prefix}/bin:{rig.env['PATH']}"
+    rig.env["PATH"] = f"{openmm_prefix()}/bin:{rig.env['PATH']}"
     return EXAMPLES / "water.toml"
 
 
