@@ -161,7 +161,7 @@ class Explainer {
     if (is_settled() || !is_uniform || contains(source_, "_linear_id") || contains(source_, "get_sub_group"))
       return;
     allow_order(run(reversed_order(replayer_->device().is_cpu)),
-                "depends on the order in which work-items run");
+                "changes too when the work-items run in reverse order");
   }
 
   void try_unwritten_memory() {

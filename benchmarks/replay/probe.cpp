@@ -135,13 +135,14 @@ Metrics run_task(const ProbeCall& call) {
       trace::from_json<trace::ReplayTask>(read_input(text_at(order.axes, trace::task_argument)));
   const Descriptor answers = open_to_append(task.answers);
   const FoundDevice device = find_device(order.pin, order.device, {});
-  std::optional traits = traits_of(device);
+  const auto send = [&](const ReplayAnswer& answer) {
+    write_all(answers, trace::to_json(answer) + '\n', task.answers);
+  };
+  send({.traits = traits_of(device)});
   TaskRunner runner(device, task);
   for (const ReplayItem& item : task.items) {
     progress().enter(Phase::measure);
-    ReplayAnswer answer = runner.answer(item);
-    answer.traits = std::exchange(traits, std::nullopt);
-    write_all(answers, trace::to_json(answer) + '\n', task.answers);
+    send(runner.answer(item));
   }
   return {};
 }

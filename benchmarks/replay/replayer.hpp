@@ -47,7 +47,7 @@ class Replayer {
   [[nodiscard]] const FoundDevice& device() const { return device_; }
   [[nodiscard]] bool has_other_device() const { return other_device_.has_value(); }
   [[nodiscard]] bool has_other_kind_of_device() const {
-    return other_device_ && (other_device_->vendor != traits_.vendor || other_device_->type != traits_.type);
+    return other_device_ && !other_device_->is_same_kind_as(traits_);
   }
 
  private:

@@ -77,22 +77,16 @@ class Differ {
     }
     const KernelFinding original = finding;
     if (repeats && !is_hang && !is_build) shrink_launch(pair_, finding);
-    if (!is_build && !oclgrind_) {
-      finding.notes.emplace_back(
-          "The kernel was not checked for races and bad accesses, since Oclgrind is not installed.");
-    } else if (!is_build) {
-      auto reason = check_under_oclgrind(pair_, *oclgrind_, finding);
-      // Cutting the launch may itself have made the kernel misbehave.
-      if (reason && finding.record != original.record) {
-        KernelFinding whole = original;
-        const bool is_clean =
-            oclgrind_->check(*pair_.store, whole.record, pair_.index->traits, whole).launch.has_value();
-        if (is_clean) reason = check_under_oclgrind(pair_, *oclgrind_, finding = whole);
-      }
-      if (reason) {
-        trace::add_omission(result_.undecided, kernel, fmt::format("{}, but {}", finding.message, *reason));
-        return false;
-      }
+    auto doubt = is_build ? std::nullopt : doubt_about_kernel(pair_, oclgrind_.get(), finding);
+    // Cutting the launch may itself have made the kernel misbehave.
+    if (doubt && oclgrind_ && finding.record != original.record &&
+        oclgrind_->check(*pair_.store, original.record, pair_.index->traits, original).launch) {
+      finding = original;
+      doubt = doubt_about_kernel(pair_, oclgrind_.get(), finding);
+    }
+    if (doubt) {
+      trace::add_omission(result_.undecided, kernel, fmt::format("{}, but {}", finding.message, *doubt));
+      return false;
     }
     if (!repeats || is_hang || !settings_->folder) return true;
     if (settings_->reduces_source && oclgrind_)

@@ -29,6 +29,17 @@ std::vector<trace::TracedLaunch> smaller_launches(trace::TracedLaunch launch) {
   return chosen;
 }
 
+// A program that has seen a GPU may leave out barriers between the work-items of a warp, and use a fence or
+// volatile in their place.
+bool may_need_lockstep(const DriverPair& pair, const KernelFinding& finding) {
+  const trace::DeviceTraits& good = pair.index->traits;
+  const trace::DeviceTraits bad = pair.bad->traits.value_or(trace::DeviceTraits{});
+  const std::string source =
+      trace::all_source_of(pair.store->program(pair.store->launch(finding.record).program), *pair.store);
+  return good.type == "gpu" && !good.is_same_kind_as(bad) && contains(source, "local") &&
+         (contains(source, "mem_fence") || contains(source, "volatile"));
+}
+
 // A change to the options, and its description.
 using OptionChange = std::pair<std::string, trace::TracedProgram>;
 
@@ -99,10 +110,15 @@ void shrink_launch(const DriverPair& pair, KernelFinding& finding) {
   }
 }
 
-std::optional<std::string> check_under_oclgrind(const DriverPair& pair, Oclgrind& oclgrind,
-                                                KernelFinding& finding) {
-  const OclgrindVerdict verdict = oclgrind.check(*pair.store, finding.record, pair.index->traits, finding);
+std::optional<std::string> doubt_about_kernel(const DriverPair& pair, Oclgrind* oclgrind,
+                                              KernelFinding& finding) {
+  const OclgrindVerdict verdict =
+      oclgrind != nullptr ? oclgrind->check(*pair.store, finding.record, pair.index->traits, finding)
+                          : OclgrindVerdict{.obstacle = "it is not installed"};
   if (verdict.error) return "the kernel is at fault, not the driver: Oclgrind reports: " + *verdict.error;
+  if (!verdict.launch && may_need_lockstep(pair, finding))
+    return "the kernel may rely on a GPU's work-items running in lockstep, which Oclgrind could not check: " +
+           verdict.obstacle;
   if (!verdict.launch) {
     finding.notes.push_back(
         "Oclgrind could not check the kernel for races and bad accesses: " + verdict.obstacle + '.');

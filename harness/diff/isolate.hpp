@@ -16,9 +16,10 @@ bool adopt_if_faulty(const DriverPair& pair, const trace::TracedLaunch& launch, 
 // Looks for a launch with fewer work-groups that has the fault too.
 void shrink_launch(const DriverPair& pair, KernelFinding& finding);
 
-// Returns why the fault is not the suspect driver's, if Oclgrind shows that. Otherwise adds a note.
-std::optional<std::string> check_under_oclgrind(const DriverPair& pair, Oclgrind& oclgrind,
-                                                KernelFinding& finding);
+// Returns why the fault may not be the suspect driver's, if there is a reason. Otherwise adds a note.
+// `oclgrind` is null if it is not installed.
+std::optional<std::string> doubt_about_kernel(const DriverPair& pair, Oclgrind* oclgrind,
+                                              KernelFinding& finding);
 
 // Fills in `cured_by`.
 void try_build_options(const DriverPair& pair, KernelFinding& finding);

@@ -55,7 +55,10 @@ std::vector<Replayed> replay(Side& side, const trace::ChunkStore& store, const R
         .adds_argument_info = side.has_recorded,
         .items = map_to_vector(pending, [&](std::size_t i) { return request.items[i]; })};
     auto [answers, trial] = run_worker(side, store, task, request.has_empty_caches);
-    if (!answers.empty()) side.traits = answers.front().traits;
+    if (!answers.empty()) {
+      side.traits = answers.front().traits;
+      answers.erase(answers.begin());
+    }
     for (std::size_t i = 0; i < answers.size(); ++i) all[pending.at(i)].answer = std::move(answers[i]);
     pending.erase(pending.begin(), pending.begin() + std::ssize(answers));
     if (pending.empty()) break;

@@ -255,6 +255,9 @@ struct DeviceTraits {
   std::vector<std::string> extensions;
   std::string type;
 
+  [[nodiscard]] bool is_same_kind_as(const DeviceTraits& other) const {
+    return vendor == other.vendor && type == other.type;
+  }
   static void fields(auto& self, auto&& field) {
     field("vendor", self.vendor);
     field("type", self.type);

@@ -96,7 +96,7 @@ struct ReplayAnswer {
   std::vector<std::size_t> varying_arguments;
   std::vector<std::size_t> unwritten_dependent_arguments;
   Explanation explanation;
-  // Only in a worker's first answer.
+  // A worker's first line has only this, and answers no item.
   std::optional<DeviceTraits> traits;
 
   static void fields(auto& self, auto&& field) {

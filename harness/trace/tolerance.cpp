@@ -3,6 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "harness/util/containers.hpp"
+
 namespace clrig::trace {
 namespace {
 
@@ -17,11 +19,12 @@ constexpr double dense_share = 0.02;
 // A driver may round up to this many times as many values differently as one run did.
 constexpr std::size_t count_factor = 16;
 
-double median_or_zero(std::vector<double> values) {
+// Zero if there are no values.
+double quantile_of(std::vector<double> values, double share) {
   if (values.empty()) return 0;
-  const auto middle = values.begin() + (std::ssize(values) / 2);
-  std::ranges::nth_element(values, middle);
-  return *middle;
+  const auto place = values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size()));
+  std::ranges::nth_element(values, place);
+  return *place;
 }
 
 // A long is read as signed, since it may hold a sum in fixed point.
@@ -39,7 +42,7 @@ double allowed_by_type(const Values& values, std::size_t index) {
   return std::max(allowed_ulps * values.ulp(index), flushed);
 }
 
-// Medians are taken of at most about this many values.
+// Quantiles are taken of at most about this many values.
 std::size_t sampling_step(const Values& values) {
   return (values.size() / 65536) | 1U;
 }
@@ -67,7 +70,9 @@ Differences::Differences(std::string_view before, std::string_view expected, std
     const double allowed = is_input && !right.lane(i).is_floating() ? 0 : allowed_by_type(right, i);
     if (distance > allowed) open_.push_back({i, distance});
   }
-  typical_ = median_or_zero(std::move(magnitudes));
+  // Not the median, since half of the values may be rounding noise, as the imaginary parts of a real signal
+  // are.
+  typical_ = quantile_of(std::move(magnitudes), 0.9);
   is_dense_ = static_cast<double>(differing) >= dense_share * static_cast<double>(written);
 }
 
@@ -99,7 +104,8 @@ bool Differences::allow(std::string_view one_run, std::string_view other_run, Ev
 
   // A value may have stayed in place by chance, so each is allowed its lane's median movement too.
   std::vector<double> medians(by_lane.size());
-  if (open_.size() <= count_factor * moved) std::ranges::transform(by_lane, medians.begin(), median_or_zero);
+  if (open_.size() <= count_factor * moved)
+    medians = map_to_vector(by_lane, [](const auto& lane) { return quantile_of(lane, 0.5); });
   std::erase_if(open_, [&](const Open& value) {
     const bool is_integer = !one.lane(value.index).is_floating();
     if (evidence == Evidence::integer_rounding && !is_integer) return false;

@@ -99,7 +99,7 @@ class Differences {
   std::string_view found_;
   ElementLayout layout_;
   std::vector<Open> open_;
-  // The median magnitude of the values that the launch wrote, without zeros.
+  // The magnitude of the larger values that the launch wrote.
   double typical_ = 0;
   bool is_dense_ = false;
   double largest_allowed_ = 0;

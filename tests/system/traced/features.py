@@ -39,7 +39,7 @@ program = build(
 launch(program, "hidden", (64,), buffer(numbers, cl.mem_flags.HOST_NO_ACCESS))
 
 whole = buffer(np.arange(2048, dtype=np.int32))
-launch(program, "overlapping", (64,), whole, whole.get_sub_region(4096, 256), None, np.int32([1, 3]))
+launch(program, "overlapping", (64,), whole, whole.get_sub_region(4096, 256), np.uintp(0), np.int32([1, 3]))
 
 mapped = cl.Buffer(context, cl.mem_flags.ALLOC_HOST_PTR, numbers.nbytes)
 view, _ = cl.enqueue_map_buffer(queue, mapped, cl.map_flags.WRITE, 0, numbers.shape, numbers.dtype)
