@@ -32,7 +32,6 @@ class Explainer {
     if (is_settled()) return {};
     try_experiments();
     if (is_settled()) return {.doubt = doubt_};
-    if (const auto reason = dependence_on_device()) return {.doubt = reason};
 
     const auto& [memory, differences] = *open_.begin();
     const auto& image = launch_->memories[memory].image;
@@ -57,6 +56,7 @@ class Explainer {
     if (suspicion_->is_intermittent) return;
     try_unwritten_memory();
     try_thresholds();
+    try_device_differences();
   }
 
   [[nodiscard]] bool may_depend_on_order() const {
@@ -210,13 +210,18 @@ class Explainer {
     }
   }
 
-  [[nodiscard]] std::optional<std::string> dependence_on_device() const {
-    if (suspicion_->is_intermittent) return std::nullopt;
-    if (const auto extension = replayer_->tested_extension(source_))
-      return fmt::format("its source tests for {}, which only one of the devices has", *extension);
+  void try_device_differences() {
+    if (is_settled()) return;
     if (replayer_->has_other_kind_of_device() && contains(source_, "sub_group"))
-      return "its source uses sub-groups, whose size depends on the device";
-    return std::nullopt;
+      close_with_doubt("may depend on the size of the device's sub-groups",
+                       [](std::size_t, const Differences&) { return true; });
+    const auto edit = replayer_->other_devices_extensions(source_);
+    if (!edit || is_settled()) return;
+    const Memories other = run(*edit);
+    close_with_doubt("depends on an extension that only one of the devices has",
+                     [&](std::size_t memory, const Differences&) {
+                       return other.empty() || other[memory] != base_[memory];
+                     });
   }
 
   Replayer* replayer_;

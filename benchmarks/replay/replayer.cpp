@@ -9,6 +9,8 @@ namespace {
 // A program that generates its sources may have thousands.
 constexpr std::size_t most_programs_kept = 256;
 
+constexpr const char* foreign_binary = "its program was loaded as a binary, which this driver does not take";
+
 bool is_relaxing(const std::string& option) {
   return option == "-cl-fast-relaxed-math" || option == "-cl-unsafe-math-optimizations";
 }
@@ -82,7 +84,7 @@ cl::Handle<cl_program> Replayer::create(const trace::CompilationUnit& unit, cons
                                      ? nullptr
                                      : cl::attempt(CL(clCreateProgramWithBinary), session_.context(), 1U,
                                                    &device_.handle, &size, &start, nullptr, &code));
-  if (!program) throw unsupported("its program was loaded as a binary, which this driver does not take");
+  if (!program) throw unsupported("{}", foreign_binary);
   return program;
 }
 
@@ -123,70 +125,74 @@ cl_program Replayer::built(const trace::ChunkId& id, const ProgramEdit& edit) {
   if (programs_.size() == most_programs_kept) programs_.clear();
   const Phase phase = progress().phase();
   progress().enter(Phase::build);
-  cl_program program = (programs_[{id, edit}] = build(store_.program(id), edit)).get();
-  progress().enter(phase);
-  return program;
-}
-
-Words Replayer::differing_extensions() const {
-  const Words& others = other_device_ ? other_device_->extensions : traits_.extensions;
-  Words differing =
-      filtered(others, [&](const std::string& name) { return !contains(traits_.extensions, name); });
-  append_all(differing,
-             filtered(traits_.extensions, [&](const std::string& name) { return !contains(others, name); }));
-  return differing;
-}
-
-std::optional<std::string> Replayer::tested_extension(const std::string& source) const {
-  const Words extensions = differing_extensions();
-  for (const std::string& line : split(source, '\n')) {
-    if (!contains(line, '#') || !contains(line, "if") || contains(line, "pragma")) continue;
-    const auto named =
-        std::ranges::find_if(extensions, [&](const std::string& name) { return contains(line, name); });
-    if (named != extensions.end()) return *named;
+  cl::Handle<cl_program> program;
+  try {
+    program = build(store_.program(id), edit);
+  } catch (const WorkFailed& error) {
+    if (edit == ProgramEdit{}) {
+      const auto reason = error.outcome() == Outcome::unsupported
+                              ? error.what()
+                              : dependence_on_other_device(store_.program(id));
+      if (!reason) throw;
+      unbuildable_[id] = *reason;
+    }
   }
-  return std::nullopt;
+  progress().enter(phase);
+  // A failure is kept too, since a build takes long.
+  return (programs_[{id, edit}] = std::move(program)).get();
+}
+
+std::optional<ProgramEdit> Replayer::other_devices_extensions(const std::string& source) const {
+  if (!other_device_) return std::nullopt;
+  const Words conditions = filtered(split(source, '\n'), [](const std::string& line) {
+    return contains(line, '#') && contains(line, "if") && !contains(line, "pragma");
+  });
+  const std::string tested = join(conditions, "\n");
+  std::string prologue;
+  for (const std::string& name : traits_.extensions) {
+    if (contains(tested, name) && !contains(other_device_->extensions, name))
+      prologue += "#undef " + name + '\n';
+  }
+  for (const std::string& name : other_device_->extensions) {
+    if (contains(tested, name) && !contains(traits_.extensions, name)) prologue += "#define " + name + " 1\n";
+  }
+  return prologue.empty() ? std::nullopt : std::optional(ProgramEdit{prologue});
 }
 
 // A program may have chosen its source or options for the device that it was recorded on.
-void Replayer::refuse_if_for_other_device(const trace::TracedProgram& traced) const {
-  if (!other_device_) return;
-  if (contains(traced.units, trace::UnitKind::binary, &trace::CompilationUnit::kind))
-    throw unsupported("its program was loaded as a binary, which this driver does not take");
-  if (!has_other_kind_of_device()) return;
+std::optional<std::string> Replayer::dependence_on_other_device(const trace::TracedProgram& traced) const {
+  if (other_device_ && contains(traced.units, trace::UnitKind::binary, &trace::CompilationUnit::kind))
+    return foreign_binary;
+  if (!other_device_ || other_device_->is_same_kind_as(traits_)) return std::nullopt;
   const std::string source = trace::all_source_of(traced, store_);
   for (const std::string& name : other_device_->extensions) {
     const bool is_used = contains(source, name) || (name == "cl_khr_fp64" && contains(source, "double"));
     if (is_used && !contains(traits_.extensions, name))
-      throw unsupported("its program uses {}, which this device lacks", name);
+      return fmt::format("its program uses {}, which this device lacks", name);
   }
   if (contains(source, "asm(") || contains(source, "asm volatile") || contains(source, "asm ("))
-    throw unsupported("its program has inline assembly for another kind of device");
+    return "its program has inline assembly for another kind of device";
   constexpr std::array vendors_prefixes{"-cl-nv-", "-cl-intel-", "-nv-",        "-ze-",
                                         "-f",      "-O",         "-cl-std=CL2", "-cl-std=CLC"};
   for (const trace::CompilationUnit& unit : traced.units) {
     for (const std::string& option : trace::split_options(unit.options)) {
       if (starts_with_any(option, vendors_prefixes))
-        throw unsupported("its program is built with {}, which not every driver has to take", option);
+        return fmt::format("its program is built with {}, which not every driver has to take", option);
     }
   }
+  return std::nullopt;
 }
 
-cl_program Replayer::program(const trace::ChunkId& id) try {
-  return built(id, {});
-} catch (const WorkFailed& error) {
-  if (error.outcome() == Outcome::api_error) refuse_if_for_other_device(store_.program(id));
-  throw;
+cl_program Replayer::program(const trace::ChunkId& id) {
+  if (cl_program program = built(id, {})) return program;
+  throw unsupported("{}", unbuildable_.at(id));
 }
 
-cl_program Replayer::edited_program(const trace::ChunkId& id, const ProgramEdit& edit) try {
+cl_program Replayer::edited_program(const trace::ChunkId& id, const ProgramEdit& edit) {
   const auto is_source = [](const trace::CompilationUnit& unit) {
     return unit.kind == trace::UnitKind::source;
   };
   return std::ranges::all_of(store_.program(id).units, is_source) ? built(id, edit) : nullptr;
-} catch (const WorkFailed&) {
-  // The failure is kept, since a build takes long.
-  return programs_[{id, edit}].get();
 }
 
 Memories Replayer::inputs_of(const trace::TracedLaunch& launch) const {

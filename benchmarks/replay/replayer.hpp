@@ -35,8 +35,8 @@ class Replayer {
   cl_program program(const trace::ChunkId& id);
   // Null if the program has no source, or does not build with that edit.
   cl_program edited_program(const trace::ChunkId& id, const ProgramEdit& edit);
-  // An extension that only one of the two devices has, and that a condition in the source tests.
-  [[nodiscard]] std::optional<std::string> tested_extension(const std::string& source) const;
+  // An edit that gives the source the other device's extension macros. Absent if it tests none that differs.
+  [[nodiscard]] std::optional<ProgramEdit> other_devices_extensions(const std::string& source) const;
 
   // The memory before the launch, or after it.
   [[nodiscard]] Memories inputs_of(const trace::TracedLaunch& launch) const;
@@ -56,8 +56,8 @@ class Replayer {
                                               const ProgramEdit& edit) const;
   [[nodiscard]] cl::Handle<cl_program> build(const trace::TracedProgram& traced,
                                              const ProgramEdit& edit) const;
-  void refuse_if_for_other_device(const trace::TracedProgram& traced) const;
-  [[nodiscard]] Words differing_extensions() const;
+  [[nodiscard]] std::optional<std::string> dependence_on_other_device(
+      const trace::TracedProgram& traced) const;
 
   FoundDevice device_;
   Session session_;
@@ -66,6 +66,8 @@ class Replayer {
   std::optional<trace::DeviceTraits> other_device_;
   bool adds_argument_info_;
   std::map<std::pair<trace::ChunkId, ProgramEdit>, cl::Handle<cl_program>> programs_;
+  // Why each of these programs is not for this device.
+  std::map<trace::ChunkId, std::string> unbuildable_;
 };
 
 }  // namespace clrig::replay

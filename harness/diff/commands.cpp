@@ -61,13 +61,15 @@ void check_trace_target(const fs::path& file) {
     throw UsageError("--out: cannot write in {}: {}", parent.string(), errno_text(errno));
 }
 
-// It will hold the user's code and data, so it is for the owner alone.
-void make_private_folder(const fs::path& folder) {
+// It will hold the user's code and data, so it is for the owner alone. False if it was there.
+bool make_private_folder(const fs::path& folder) {
   std::error_code error;
   if (fs::exists(folder, error) && (!fs::is_directory(folder, error) || !fs::is_empty(folder, error)))
     throw UsageError("{} already exists and is not an empty folder; choose another --out", folder.string());
-  if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all);
+  const bool is_new = fs::create_directories(folder, error);
   if (error) throw UsageError("--out: cannot make {}: {}", folder.string(), error.message());
+  if (is_new) fs::permissions(folder, fs::perms::owner_all);
+  return is_new;
 }
 
 void check_diff_usage(const RecordOptions& options, bool has_file, const DiffSettings& settings) {
@@ -123,14 +125,21 @@ DiffResult diff_drivers(const RecordOptions& options, const std::optional<std::s
       side_of(drivers, options.drivers.back(), options.devices, good ? good->origin.device : recorded_on);
 
   const fs::path folder = folder_for(options.out);
-  make_private_folder(folder);
+  const bool is_new = make_private_folder(folder);
   settings.folder = folder;
   settings.trace_file = folder / "program.trace";
   const DeviceLock lock = lock_devices({good.value_or(bad).origin.device, bad.origin.device}, on_note);
-  DiffResult result = opened ? diff_trace(good, bad, opened, settings, on_note)
-                             : diff_program(good.value_or(bad), bad, command, settings, on_note);
-  result.folder = folder;
-  return result;
+  try {
+    DiffResult result = opened ? diff_trace(good, bad, opened, settings, on_note)
+                               : diff_program(good.value_or(bad), bad, command, settings, on_note);
+    result.folder = folder;
+    return result;
+  } catch (...) {
+    // This removes only an empty folder.
+    std::error_code ignored;
+    if (is_new) fs::remove(folder, ignored);
+    throw;
+  }
 }
 
 }  // namespace clrig::diff

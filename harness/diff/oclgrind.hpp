@@ -23,6 +23,10 @@ class Oclgrind {
   // Checks a launch that may have that finding's fault. Gives up after about 20 seconds.
   OclgrindVerdict check(const trace::ChunkStore& store, const trace::ChunkId& launch,
                         const trace::DeviceTraits& recorded_on, const KernelFinding& finding);
+  // Whether work-items that write the same value to one place count as racing. Many sound kernels do that.
+  void count_equal_writes(bool counts) {
+    side_.config.driver.environment["OCLGRIND_UNIFORM_WRITES"] = counts ? "1" : "0";
+  }
 
  private:
   DriverSet drivers_;

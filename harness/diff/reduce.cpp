@@ -127,7 +127,12 @@ void reduce_source(const DriverPair& pair, Oclgrind& oclgrind, Seconds budget, K
   if (pair.store->program(pair.store->launch(finding.record).program).units.front().kind !=
       trace::UnitKind::source)
     return;
-  if (!oclgrind.check(*pair.store, finding.record, pair.index->traits, finding).launch) {
+  // A variant may have no kind of race that the original has not.
+  const auto is_clean = [&](bool counts_equal_writes) {
+    oclgrind.count_equal_writes(counts_equal_writes);
+    return oclgrind.check(*pair.store, finding.record, pair.index->traits, finding).launch.has_value();
+  };
+  if (!is_clean(true) && !is_clean(false)) {
     finding.notes.emplace_back(
         "The source was not reduced, since that takes a launch that Oclgrind can check.");
     return;
@@ -137,6 +142,7 @@ void reduce_source(const DriverPair& pair, Oclgrind& oclgrind, Seconds budget, K
   pair.on_note(fmt::format("Reducing its {} with C-Vise, for up to {}", counted(line_count(original), "line"),
                            duration_text(budget)));
   const auto stop = reducer.run(budget);
+  oclgrind.count_equal_writes(false);
   const bool is_reduced =
       reducer.best() != original && adopt_if_faulty(pair, reducer.launch_with(reducer.best()), finding);
   finding.notes.push_back((is_reduced

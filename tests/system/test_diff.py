@@ -141,6 +141,13 @@ def test_a_slower_kernel_is_named_with_its_ratio(rig):
     assert finding["ratio"] > 1
 
 
+def test_a_kernel_is_slower_than_its_stored_times(rig):
+    rig("record", "--driver=good", "--out=t.trace", "--", JOB)
+    slow = rig.add("slow", "clEnqueueNDRangeKernel:slow=50ms")
+    (finding,) = diff(rig, "t.trace", drivers=[slow], flags=["--no-report"])["findings"]
+    assert (finding["kind"], finding["kernel"]) == ("slower", "add")
+
+
 @pytest.mark.slow
 def test_a_slower_build_is_named(rig):
     slow = rig.add("slow", "clBuildProgram:slow=3s")
