@@ -26,6 +26,15 @@ constexpr int imprecise_ulps = 8192;
 // GPUs filter with weights of eight bits.
 constexpr int filtering_ulps = 32768;
 
+// A macro in place of a built-in function, for which `@` stands in the body. pocl defines each name as a
+// macro for its own function, which is then the one to replace.
+std::string replacement_of(const std::string& function, const char* parameters, const std::string& body) {
+  const auto macro = [&](const std::string& name) {
+    return fmt::format("#define {}{} {}\n", name, parameters, join(split(body, '@'), name));
+  };
+  return fmt::format("#ifdef {}\n{}#else\n{}#endif\n", function, macro("_cl_" + function), macro(function));
+}
+
 void put_bits(std::string& bytes, std::size_t at, std::size_t width, std::uint64_t bits) {
   std::memcpy(&bytes[at], &bits, width);
 }
@@ -48,12 +57,7 @@ ProgramEdit other_rounding(const std::string& source, bool is_relaxed, bool coar
   std::string text(kernels::replay_rounding);
   const auto wrap = [&](const std::string& function, int ulps) {
     if (!contains(source, function)) return;
-    // pocl defines each name as a macro for its own function, which is then the one to replace.
-    const auto macro = [&](const std::string& name) {
-      return fmt::format("#define {0}(...) CLRIG_MOVED({0}(__VA_ARGS__), {1})\n", name, ulps);
-    };
-    text +=
-        fmt::format("#ifdef {}\n{}#else\n{}#endif\n", function, macro("_cl_" + function), macro(function));
+    text += replacement_of(function, "(...)", fmt::format("CLRIG_MOVED(@(__VA_ARGS__), {})", ulps));
   };
   for (const std::string& name : split(rounded_functions, ' '))
     wrap(name, coarse && is_relaxed ? imprecise_ulps : 4);
@@ -63,6 +67,14 @@ ProgramEdit other_rounding(const std::string& source, bool is_relaxed, bool coar
   for (const std::string& name : imprecise) wrap(name, coarse ? imprecise_ulps : 4);
   wrap("read_imagef", coarse && contains(source, "FILTER_LINEAR") ? filtering_ulps : 2);
   return {.prologue = text + "#line 1\n"};
+}
+
+ProgramEdit operands_of_24_bits() {
+  // Zero for operands that fit. An operand with a side effect would be evaluated too often, which only makes
+  // a difference undecided.
+  const std::string spoilt = "(((a) ^ ((a) << 8 >> 8)) | ((b) ^ ((b) << 8 >> 8)))";
+  return {.prologue = replacement_of("mul24", "(a, b)", "(@(a, b) + " + spoilt + ')') +
+                      replacement_of("mad24", "(a, b, c)", "(@(a, b, c) + " + spoilt + ')') + "#line 1\n"};
 }
 
 ProgramEdit reversed_order(bool across_groups) {

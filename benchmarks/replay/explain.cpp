@@ -12,6 +12,7 @@ using trace::Evidence;
 
 class Explainer {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp): verdicts must repeat
   Explainer(Replayer& replayer, LayoutFinder& layouts, const trace::TracedLaunch& launch,
             const Suspicion& suspicion)
       : replayer_(&replayer),
@@ -29,7 +30,11 @@ class Explainer {
         open_.try_emplace(i, inputs_[i], expected_[i], suspicion_->found[i],
                           layouts_->of_memory(*launch_, i, expected_[i]));
     }
-    if (is_settled()) return {};
+    for (auto& [memory, differences] : open_) {
+      if (has_option("-cl-denorms-are-zero") || has_relaxed_math(program_)) differences.ignore_flushed();
+      if (differences.has_other_payload() && !doubt_)
+        doubt_ = title_of(memory) + " has NaNs whose payloads differ";
+    }
     try_experiments();
     if (is_settled()) return {.doubt = doubt_};
 
@@ -57,10 +62,20 @@ class Explainer {
     try_unwritten_memory();
     try_thresholds();
     try_device_differences();
+    try_undefined_results();
   }
 
   [[nodiscard]] bool may_depend_on_order() const {
     return suspicion_->is_on_reference || contains(source_, "atom_") || contains(source_, "atomic_");
+  }
+
+  [[nodiscard]] std::string title_of(std::size_t memory) const {
+    return trace::argument_title(*launch_, launch_->argument_of(memory));
+  }
+
+  [[nodiscard]] bool has_option(const char* option) const {
+    return std::ranges::any_of(program_.units,
+                               [&](const auto& unit) { return contains(unit.options, option); });
   }
 
   bool is_settled() {
@@ -110,17 +125,18 @@ class Explainer {
     is_settled();
     for (auto entry = open_.begin(); entry != open_.end();) {
       const bool closes = applies(entry->first, entry->second);
-      if (closes && !doubt_)
-        doubt_ = trace::argument_title(*launch_, launch_->argument_of(entry->first)) + ' ' + reason;
+      if (closes && !doubt_) doubt_ = title_of(entry->first) + ' ' + reason;
       entry = closes ? open_.erase(entry) : std::next(entry);
     }
   }
 
-  // The same values in another order are what atomics are expected to give.
+  // The same values in another order are what atomics are expected to give. If several memory objects vary,
+  // their orders may have to match, which this cannot check.
   void close_varying(const std::vector<std::size_t>& arguments, const std::string& reason) {
     const auto varies = [&](std::size_t memory) { return contains(arguments, launch_->argument_of(memory)); };
-    std::erase_if(open_,
-                  [&](const auto& entry) { return varies(entry.first) && entry.second.is_permutation(); });
+    std::erase_if(open_, [&](const auto& entry) {
+      return arguments.size() == 1 && varies(entry.first) && entry.second.is_permutation();
+    });
     close_with_doubt(reason, [&](std::size_t memory, const Differences&) { return varies(memory); });
   }
 
@@ -130,6 +146,10 @@ class Explainer {
     std::vector<std::size_t> varying;
     for (auto& [memory, differences] : open_) {
       if (differences.allow(base_[memory], other[memory], Evidence::order))
+        varying.push_back(launch_->argument_of(memory));
+    }
+    for (std::size_t memory = 0; memory < other.size(); ++memory) {
+      if (!open_.contains(memory) && other[memory] != base_[memory])
         varying.push_back(launch_->argument_of(memory));
     }
     close_varying(varying, reason);
@@ -161,7 +181,7 @@ class Explainer {
     if (is_settled() || !is_uniform || contains(source_, "_linear_id") || contains(source_, "get_sub_group"))
       return;
     allow_order(run(reversed_order(replayer_->device().is_cpu)),
-                "changes too when the work-items run in reverse order");
+                "changes too when the kernel is rebuilt to run its work-items in reverse order");
   }
 
   void try_unwritten_memory() {
@@ -224,6 +244,37 @@ class Explainer {
                      });
   }
 
+  // OpenCL leaves these results open.
+  void try_undefined_results() {
+    if (replayer_->has_other_kind_of_device() || contains(source_, "native_") || contains(source_, "half_")) {
+      close_with_doubt("has denormals that one driver may flush to zero",
+                       [](std::size_t, Differences& differences) {
+                         differences.ignore_flushed();
+                         return differences.empty();
+                       });
+    }
+    if (is_settled()) return;
+    if (has_option("-cl-fast-relaxed-math") || has_option("-cl-finite-math-only")) {
+      const bool is_finite = are_finite(inputs_) && are_finite(expected_);
+      close_with_doubt("may depend on a NaN or an infinity, which the build options rule out",
+                       [&](std::size_t, const Differences&) { return !is_finite; });
+    }
+    if (is_settled() || (!contains(source_, "mul24") && !contains(source_, "mad24"))) return;
+    const Memories other = run(operands_of_24_bits());
+    close_with_doubt("depends on mul24 or mad24 with operands of over 24 bits",
+                     [&](std::size_t memory, const Differences&) {
+                       return !other.empty() && other[memory] != base_[memory];
+                     });
+  }
+
+  bool are_finite(const Memories& memories) {
+    for (std::size_t i = 0; i < memories.size(); ++i) {
+      const trace::ElementLayout layout = layouts_->of_memory(*launch_, i, memories[i]);
+      if (!trace::Values(memories[i], layout).are_all_finite()) return false;
+    }
+    return true;
+  }
+
   Replayer* replayer_;
   LayoutFinder* layouts_;
   const trace::TracedLaunch* launch_;
@@ -237,8 +288,7 @@ class Explainer {
   // By memory.
   std::map<std::size_t, Differences> open_;
   std::optional<std::string> doubt_;
-  std::minstd_rand
-      random_;  // NOLINT(cert-msc32-c,cert-msc51-cpp,bugprone-random-generator-seed): verdicts must repeat
+  std::minstd_rand random_;
 };
 
 }  // namespace

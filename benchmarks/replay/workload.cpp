@@ -51,6 +51,9 @@ class TraceWorkload : public Workload {
                           error.what());
       }
     }
+    for (const trace::Omission& omission : index_.omissions)
+      warnings_.insert(fmt::format("the trace lacks launches of kernel {:.100}, so they are not checked: {}",
+                                   omission.kernel, omission.reason));
     if (steps_.empty()) throw unsupported("the trace has no launch with results");
   }
 
@@ -125,8 +128,12 @@ class TraceWorkload : public Workload {
     const auto [mismatch, doubt] = explain(replayer_, layouts_, one.launch,
                                            {std::move(results), is_intermittent, kernel.varying_arguments});
     if (mismatch) {
-      throw wrong_result("launch {} of the trace, kernel {:.100}: {}", one.entry->number, kernel.name,
-                         trace::mismatch_text(one.launch, *mismatch));
+      throw UserProgramFailed(
+          Outcome::wrong_result,
+          {.phase = progress().phase(),
+           .check = trace::kernel_check(kernel.name),
+           .message = fmt::format("launch {} of the trace, kernel {:.100}: {}", one.entry->number,
+                                  kernel.name, trace::mismatch_text(one.launch, *mismatch))});
     }
     if (doubt) warnings_.insert(fmt::format("kernel {:.100} is not fully checked: {}", kernel.name, *doubt));
     one.is_unchecked = doubt.has_value();

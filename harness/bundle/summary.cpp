@@ -211,7 +211,7 @@ void add_commands(Document& out, const Bundle& bundle) {
 
 std::string title_of(const Bundle& bundle) {
   if (!bundle.what) return "listing devices";
-  if (bundle.needs_two_drivers()) return "the comparison of the kernels of " + to_text(bundle.example.axes);
+  if (bundle.needs_two_drivers()) return "a run that compares the program's kernels with another driver's";
   if (bundle.example.scenario == warm_up_scenario) return "the warm-up of " + to_text(bundle.example.axes);
   return (bundle.occurs_in_trial() ? "" : "the health check after ") +
          case_title(bundle.what->scenario, bundle.what->axes);

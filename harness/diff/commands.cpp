@@ -14,6 +14,14 @@
 namespace clrig::diff {
 namespace {
 
+constexpr const char* kept_trace = "program.trace";
+
+// The folder of an earlier diff stands for its trace.
+fs::path trace_at(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored) ? path / kept_trace : path;
+}
+
 Command command_in(const RecordOptions& options) {
   const DraftCommand draft = command_from_flags(options.program, options.with);
   check_command(draft);
@@ -24,7 +32,7 @@ Command command_in(const RecordOptions& options) {
 }
 
 std::vector<Driver> drivers_in(const RecordOptions& options) {
-  const auto known = known_drivers();
+  auto known = known_drivers();
   if (options.drivers.empty()) return known;
   std::vector<Driver> named;
   for (const std::string& name : options.drivers) {
@@ -55,8 +63,10 @@ std::string default_driver(const DriverSet& drivers, const std::vector<Driver>& 
 
 void check_trace_target(const fs::path& file) {
   std::error_code ignored;
-  if (!file.has_filename() || (fs::exists(file, ignored) && !trace::is_trace(file)))
-    throw UsageError("--out {}: expected the name of a new file, or of a trace to replace", file.string());
+  if (!file.has_filename()) throw UsageError("--out needs the name of a file, such as job.trace");
+  // It may be the only recording from before an upgrade.
+  if (fs::exists(fs::symlink_status(file, ignored)))
+    throw UsageError("{} already exists; remove it, or choose another --out", file.string());
   if (const fs::path parent = fs::absolute(file).parent_path() / ""; !can_access(parent, Access::write))
     throw UsageError("--out: cannot write in {}: {}", parent.string(), errno_text(errno));
 }
@@ -115,7 +125,7 @@ DiffResult diff_drivers(const RecordOptions& options, const std::optional<std::s
                         DiffSettings settings, Seconds hang_after, const MessageCallback& on_note) {
   check_diff_usage(options, file.has_value(), settings);
   const auto named = drivers_in(options);
-  const auto opened = file ? trace::open_checked(*file) : nullptr;
+  const auto opened = file ? trace::open_checked(trace_at(*file)) : nullptr;
   const Command command = opened ? Command{} : command_in(options);
   const DriverSet drivers(named, hang_after);
   const std::string recorded_on = opened ? opened->index().origin.device : "";
@@ -127,7 +137,7 @@ DiffResult diff_drivers(const RecordOptions& options, const std::optional<std::s
   const fs::path folder = folder_for(options.out);
   const bool is_new = make_private_folder(folder);
   settings.folder = folder;
-  settings.trace_file = folder / "program.trace";
+  settings.trace_file = folder / kept_trace;
   const DeviceLock lock = lock_devices({good.value_or(bad).origin.device, bad.origin.device}, on_note);
   try {
     DiffResult result = opened ? diff_trace(good, bad, opened, settings, on_note)

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "harness/analysis/compare/hosts.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig::diff {
@@ -50,6 +51,9 @@ class ResultComparer {
         judge(*differing[chosen[k]], explained[k], items[chosen[k]].is_intermittent);
       done = most;
     }
+    if (!rounded_kernels_.empty())
+      result_->notes.push_back(fmt::format("Results differ, within what rounding or atomics allow, in: {}.",
+                                           some_of(rounded_kernels_, 8)));
   }
 
  private:
@@ -112,6 +116,7 @@ class ResultComparer {
     }
     const auto& [mismatch, doubt] = explained.answer->explanation;
     if (doubt) leave_undecided(entry, "its results differ, but " + *doubt);
+    if (!doubt && !mismatch) add_once(rounded_kernels_, kernel_of(entry).name.substr(0, 80));
     if (!mismatch) return;
     const trace::TracedLaunch launch = pair_->store->launch(entry.launch);
     KernelFinding& finding = add_finding(entry, FindingKind::wrong_result);
@@ -126,6 +131,7 @@ class ResultComparer {
   DiffResult* result_;
   std::set<std::size_t> guilty_kernels_;
   std::set<trace::ChunkId> failed_programs_;
+  Words rounded_kernels_;
 };
 
 }  // namespace
@@ -156,11 +162,12 @@ bool DriverPair::shows_fault(const KernelFinding& finding, const trace::ChunkId&
            replayed.failed->failure.code == finding.failure->code;
   }
   if (!finding.mismatch || !replayed.answer || replayed.answer->skipped) return false;
-  const auto results_in = [&](const trace::ChunkId& id) {
-    return store->get(
-        store->launch(id).memories.at(finding.mismatch->memory).after.value_or(trace::Content{}));
-  };
-  return trace::exceeds_tolerance(results_in(launch), results_in(replayed.answer->launch), *finding.mismatch);
+  return trace::exceeds_tolerance(results_in(launch, *finding.mismatch),
+                                  results_in(replayed.answer->launch, *finding.mismatch), *finding.mismatch);
+}
+
+std::string DriverPair::results_in(const trace::ChunkId& launch, const trace::Mismatch& mismatch) const {
+  return store->get(store->launch(launch).memories.at(mismatch.memory).after.value_or(trace::Content{}));
 }
 
 std::vector<Replayed> DriverPair::explain(const std::vector<trace::ReplayItem>& items) const {

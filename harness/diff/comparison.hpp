@@ -20,6 +20,8 @@ struct DriverPair {
   }
   // The launch with the good driver's results. Absent if that driver is not here, or cannot run it.
   [[nodiscard]] std::optional<trace::ChunkId> with_good_results(const trace::TracedLaunch& launch) const;
+  // The results that a launch has for the memory that the mismatch is in.
+  [[nodiscard]] std::string results_in(const trace::ChunkId& launch, const trace::Mismatch& mismatch) const;
   // Whether a replay of that launch on the suspect has the finding's fault, by the test that a reproducer
   // makes.
   [[nodiscard]] bool shows_fault(const KernelFinding& finding, const trace::ChunkId& launch,

@@ -3,6 +3,7 @@
 
 #include "harness/protocol/outcome.hpp"
 #include "harness/trace/tolerance.hpp"
+#include "harness/util/aliases.hpp"
 #include "harness/util/errors.hpp"
 
 namespace clrig::diff {

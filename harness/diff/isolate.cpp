@@ -40,6 +40,24 @@ bool may_need_lockstep(const DriverPair& pair, const KernelFinding& finding) {
          (contains(source, "mem_fence") || contains(source, "volatile"));
 }
 
+// Oclgrind rounds in its own way, so this asks only whether it is far nearer than the suspect to the expected
+// value, at the place where the suspect is furthest from it.
+bool is_nearer_to_expected(const DriverPair& pair, const KernelFinding& finding,
+                           const trace::ChunkId& simulated, const Replayed& suspect) {
+  if (!finding.mismatch || !suspect.answer) return false;
+  const auto bytes =
+      map_to_vector(std::array{finding.record, simulated, suspect.answer->launch},
+                    [&](const trace::ChunkId& launch) { return pair.results_in(launch, *finding.mismatch); });
+  const trace::Values expected(bytes[0], finding.mismatch->layout);
+  const trace::Values found(bytes[2], finding.mismatch->layout);
+  std::size_t worst = 0;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    if (expected.distance(i, found) > expected.distance(worst, found)) worst = i;
+  }
+  return expected.distance(worst, {bytes[1], finding.mismatch->layout}) <
+         expected.distance(worst, found) / 16;
+}
+
 // A change to the options, and its description.
 using OptionChange = std::pair<std::string, trace::TracedProgram>;
 
@@ -115,7 +133,8 @@ std::optional<std::string> doubt_about_kernel(const DriverPair& pair, Oclgrind* 
   const OclgrindVerdict verdict =
       oclgrind != nullptr ? oclgrind->check(*pair.store, finding.record, pair.index->traits, finding)
                           : OclgrindVerdict{.obstacle = "it is not installed"};
-  if (verdict.error) return "the kernel is at fault, not the driver: Oclgrind reports: " + *verdict.error;
+  if (verdict.error)
+    return "the kernel has a fault of its own, which may be the cause. Oclgrind reports: " + *verdict.error;
   if (!verdict.launch && may_need_lockstep(pair, finding))
     return "the kernel may rely on a GPU's work-items running in lockstep, which Oclgrind could not check: " +
            verdict.obstacle;
@@ -125,16 +144,17 @@ std::optional<std::string> doubt_about_kernel(const DriverPair& pair, Oclgrind* 
     return std::nullopt;
   }
   const Replayed simulated{trace::ReplayAnswer{.launch = *verdict.launch}};
-  if (finding.mismatch && pair.shows_fault(finding, finding.record, simulated)) {
-    const Replayed suspect = pair.run_on_bad(finding.record);
-    if (suspect.has_run() && !pair.shows_fault(finding, *verdict.launch, suspect))
+  const auto suspect = finding.mismatch && pair.shows_fault(finding, finding.record, simulated)
+                           ? pair.run_on_bad(finding.record)
+                           : Replayed{};
+  if (suspect.has_run() && !is_nearer_to_expected(pair, finding, *verdict.launch, suspect)) {
+    if (!pair.shows_fault(finding, *verdict.launch, suspect))
       return fmt::format("Oclgrind agrees with {0}, so {0} is probably right", pair.bad->title());
-    finding.notes.emplace_back(
-        "Oclgrind finds no race or bad access, but its results match neither driver's.");
-    return std::nullopt;
+    return "Oclgrind gives a third result, so OpenCL probably leaves it undefined";
   }
-  finding.notes.push_back(fmt::format("Oclgrind finds no race or bad access{}.",
-                                      finding.mismatch ? ", and gives the expected results" : ""));
+  finding.notes.push_back(
+      fmt::format("Oclgrind finds no race or bad access{}.",
+                  finding.mismatch ? ", and agrees with " + pair.index->origin.driver : ""));
   return std::nullopt;
 }
 

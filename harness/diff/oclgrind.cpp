@@ -9,8 +9,9 @@ namespace {
 // A process that uses the CPU gets `busy_allowance` times this.
 constexpr Seconds simulation_hang_after{4};
 
-// An error's first line says what it is, and a later one where.
-std::optional<std::string> first_error_in(const std::string& log, bool allows_uninitialized_writes) {
+// An error's first line says what it is, and a later one where. Those that begin as `harmless` do are
+// skipped.
+std::optional<std::string> first_error_in(const std::string& log, const Words& harmless) {
   constexpr std::array beginnings{"Invalid ",
                                   "Unaligned ",
                                   "Read-write data race",
@@ -20,17 +21,25 @@ std::optional<std::string> first_error_in(const std::string& log, bool allows_un
                                   "Controlflow depends on",
                                   "Instruction depends on",
                                   "Index ("};
-  // Idle work-items often copy uninitialised values to local memory, which does no harm by itself.
-  const std::string allowed =
-      allows_uninitialized_writes ? "Uninitialized value written" : "Uninitialized value written to local";
   std::optional<std::string> error;
   for (const std::string& line : split(log, '\n')) {
-    if (!error && starts_with_any(line, beginnings) && !line.starts_with(allowed))
+    if (!error && starts_with_any(line, beginnings) && !starts_with_any(line, harmless))
       error = line.substr(0, std::min(line.find(" at "), line.find(" address 0x")));
     if (const auto at = line.find("At line "); error && at != std::string::npos)
       return *error + " at line " + split(line.substr(at + 8), ' ')[0];
   }
   return error;
+}
+
+Words harmless_errors(const std::string& source, const KernelFinding& finding) {
+  // Idle work-items often copy uninitialised values to local memory, which does no harm by itself.
+  Words harmless{"Uninitialized value written to local"};
+  // Copying a struct copies its padding, and no value that is written can crash a kernel.
+  if (!finding.mismatch || finding.mismatch->layout.has_padding())
+    harmless.emplace_back("Uninitialized value written");
+  // A loop around a compare-and-swap starts with a plain read, whose value the swap then checks.
+  if (contains(source, "cmpxchg")) harmless.emplace_back("Read-write data race at global");
+  return harmless;
 }
 
 }  // namespace
@@ -67,10 +76,10 @@ OclgrindVerdict Oclgrind::check(const trace::ChunkStore& store, const trace::Chu
   const fs::path log = store.folder() / "oclgrind.log";
   Environment& variables = side_.config.driver.environment;
   variables["OCLGRIND_LOG"] = log;
-  // Copying a struct copies its padding, and no value that is written can crash a kernel.
-  const bool allows_uninitialized_writes = !finding.mismatch || finding.mismatch->layout.has_padding();
-  const bool has_image = std::ranges::any_of(store.launch(launch).memories,
-                                             [](const auto& memory) { return memory.image.has_value(); });
+  const trace::TracedLaunch traced = store.launch(launch);
+  const Words harmless = harmless_errors(trace::all_source_of(store.program(traced.program), store), finding);
+  const bool has_image =
+      std::ranges::any_of(traced.memories, [](const auto& memory) { return memory.image.has_value(); });
   OclgrindVerdict verdict;
   // Its check for uninitialised values crashes on some kernels and fills the log on others, which are then
   // run without it.
@@ -83,7 +92,7 @@ OclgrindVerdict Oclgrind::check(const trace::ChunkStore& store, const trace::Chu
     fs::remove(log);
     const Replayed replayed = replay_one(side_, store, trace::ReplayMode::run, launch, recorded_on);
     const std::string errors = read_file(log).value_or("");
-    verdict = {first_error_in(errors, allows_uninitialized_writes)};
+    verdict = {first_error_in(errors, harmless)};
     if (verdict.error) break;
     const bool is_too_slow = replayed.failed && replayed.failed->outcome == Outcome::hang;
     const bool is_incomplete =

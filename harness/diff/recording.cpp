@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "harness/analysis/compare/hosts.hpp"
 #include "harness/masking/secrets.hpp"
 #include "harness/os/shared_memory.hpp"
 #include "harness/runner/trial_text.hpp"
@@ -162,11 +163,8 @@ Words remarks_on(const trace::TraceIndex& index) {
     if (!kernel.unwritten_dependent_arguments.empty()) add_once(unwritten, name);
   }
   Words remarks;
-  const auto add = [&](const char* lead, Words names) {
-    constexpr std::size_t most = 8;
-    const std::string rest = names.size() > most ? fmt::format(", and {} more", names.size() - most) : "";
-    names.resize(std::min(names.size(), most));
-    if (!names.empty()) remarks.push_back(fmt::format("{}: {}{}.", lead, join(names), rest));
+  const auto add = [&](const char* lead, const Words& names) {
+    if (!names.empty()) remarks.push_back(fmt::format("{}: {}.", lead, some_of(names, 8)));
   };
   add("Launches were sampled for", sampled);
   add("Results are not deterministic, even on the good driver, in", varying);

@@ -69,7 +69,7 @@ class Reducer {
     while (!processes.wait_until([&] { return cvise.is_done(); },
                                  Clock::now() + std::chrono::milliseconds(10))) {
       if (Clock::now() > deadline) return "its time ran out; --budget gives it more";
-      for (fs::path variant : files_matching(mailbox, "*.cl")) {
+      for (const fs::path& variant : files_matching(mailbox, "*.cl")) {
         if (is_interesting(read_input(variant)))
           write_file(fs::path(variant).replace_extension(".interesting"), "");
         fs::remove(variant);

@@ -279,7 +279,7 @@ class ReproducerWriter {
     const auto set = [&](const std::string& size, const std::string& value) {
       line("CHECK(clSetKernelArg(kernel, {}, {}, {}));", position, size, value);
     };
-    std::string name = name_of(position, "argument");
+    const std::string name = name_of(position, "argument");
     if (argument.kind == trace::ArgumentKind::memory) {
       const trace::TracedMemory& memory = launch_->memories[argument.memory];
       const std::string whole = name_of(launch_->argument_of(argument.memory), "memory");

@@ -114,8 +114,7 @@ class TimeComparer {
     append_all(parts_, map_values(std::move(builds)));
   }
 
-  // Times the open parts in one new process. A part that the driver cannot run is closed, since the
-  // comparison of results has reported it.
+  // Times the open parts in one new process.
   void measure(std::size_t side) {
     std::map<const trace::IndexEntry*, std::size_t> positions;
     ReplayRequest request{.mode = trace::ReplayMode::time, .other_device = pair_->index->traits};
@@ -128,18 +127,25 @@ class TimeComparer {
     }
     const auto replayed = replay(side == 0 ? *pair_->good : *pair_->bad, *pair_->store, request);
     for (TimedPart& part : parts_) {
-      double sum = 0;
-      for (std::size_t i = 0; i < part.entries.size() && part.is_open; ++i) {
-        const Replayed& one = replayed[positions.at(part.entries[i])];
-        part.is_open = one.has_run();
-        if (!one.answer || !part.is_open) {
-          if (!one.answer) leave_undecided(part, "it could not be timed: " + one.obstacle());
-          break;
-        }
-        sum += part.is_build ? one.answer->build_seconds : one.answer->seconds.at(0);
-      }
-      if (part.is_open) part.seconds.at(side).push_back(sum);
+      if (part.is_open)
+        add_time(part, side, map_to_vector(part.entries, [&](const auto* entry) {
+                   return replayed[positions.at(entry)];
+                 }));
     }
+  }
+
+  // A part that the driver cannot run is closed, since the comparison of results has reported it.
+  void add_time(TimedPart& part, std::size_t side, const std::vector<Replayed>& launches) {
+    double sum = 0;
+    for (const Replayed& one : launches) {
+      if (!one.answer) leave_undecided(part, "it could not be timed: " + one.obstacle());
+      if (!one.answer || one.answer->skipped) {
+        part.is_open = false;
+        return;
+      }
+      sum += part.is_build ? one.answer->build_seconds : one.answer->seconds.at(0);
+    }
+    part.seconds.at(side).push_back(sum);
   }
 
   void take_trial() {

@@ -236,12 +236,15 @@ void add_tests(Document& out, const Analysis& analysis, bool inconclusive_fails)
   for (const auto& finding : analysis.findings)
     out.tests.push_back({group, finding, 0, {"failure", finding}});
   for (const auto& gap : analysis.gaps) out.tests.push_back({group, gap, 0, {"error", gap}});
+  for (const auto& doubt : analysis.doubts) out.tests.push_back({group, doubt, 0, {"failure", doubt}});
 }
 
 }  // namespace
 
 std::string verdict_line(const Analysis& analysis) {
   if (analysis.status() != Exit::undecided) return fmt::format("Verdict: {}.", headline_of(analysis));
+  if (analysis.undecided() == analysis.doubts.size())
+    return R"(Not cleared: a program's results could not be judged. Give it a digest, number or check, or see "clrig diff".)";
   const bool only_failures = std::ranges::all_of(analysis.comparisons, [](const Comparison& row) {
     return row.cleared || row.metric == failure_rate_metric;
   });
@@ -262,6 +265,7 @@ Document results_of(const Analysis& analysis, bool inconclusive_fails) {
   add_some(out, analysis.notes);
   add_some(out, analysis.findings, "Finding: ");
   add_some(out, analysis.gaps, "Gap: ");
+  add_some(out, analysis.doubts, "Undecided: ");
   out.line(analysis.totals());
   return out;
 }
@@ -291,6 +295,7 @@ Document pull_request_summary(const Analysis& analysis) {
   add_bullets(out, sides);
   add_bullets(out, analysis.findings, bold("Finding:") + " ");
   add_bullets(out, analysis.gaps, bold("Gap:") + " ");
+  add_bullets(out, analysis.doubts, bold("Undecided:") + " ");
   add_test_changes(out, analysis.test_changes);
 
   const auto with = [](Verdict verdict) {

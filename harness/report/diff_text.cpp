@@ -28,8 +28,11 @@ std::string title_of(const trace::TraceOrigin& origin) {
 std::string title_of(const KernelFinding& finding) {
   if (!finding.kernel)
     return fmt::format("{} in {}", name_of(finding.kind), finding.record.empty() ? "the program" : "a build");
-  return fmt::format("{} in kernel {}{}", name_of(finding.kind), short_name(*finding.kernel),
-                     finding.is_slowdown() ? "" : fmt::format(", launch {}", finding.launch.value_or(0)));
+  if (finding.is_slowdown())
+    return fmt::format("{} kernel {}", finding.kind == FindingKind::slower ? "slower" : "slower build of",
+                       short_name(*finding.kernel));
+  return fmt::format("{} in kernel {}, launch {}", name_of(finding.kind), short_name(*finding.kernel),
+                     finding.launch.value_or(0));
 }
 
 std::string message_of(const KernelFinding& finding) {
@@ -65,9 +68,9 @@ std::string verdict_of(const DiffResult& result) {
   const std::string bad = title_of(result.bad);
   if (const auto findings = by_importance(result); !findings.empty()) {
     if (findings.front()->record.empty()) return fmt::format("The program fails on {}.", bad);
-    const bool is_slowdown = findings.front()->is_slowdown();
-    return fmt::format("{} {}: {}{}.", bad, is_slowdown ? "is slower" : "is at fault",
-                       title_of(*findings.front()),
+    const KernelFinding& first = *findings.front();
+    return fmt::format("{} {} {}{}.", bad,
+                       first.is_slowdown() ? "has a slowdown:" : "is at fault:", title_of(first),
                        findings.size() > 1 ? fmt::format(", and {} more", findings.size() - 1) : "");
   }
   if (result.status() == Exit::unable) return fmt::format("Not cleared: no launch was replayed on {}.", bad);
@@ -98,16 +101,17 @@ Document document_of(const Recording& recording, const std::string& file) {
   for (const std::string& remark : remarks_on(index)) out.line(printable(remark));
   add_omissions(out, "Not recorded:", index.omissions);
   if (const auto& failure = recording.trial.failure)
-    out.paragraph(printable("The program failed: " + describe_failure(recording.trial.outcome, *failure)));
+    out.paragraph(printable(fmt::format("The program failed ({}): {}.", name_of(recording.trial.outcome),
+                                        split(failure->message, '\n')[0])));
   if (!recording.has_launches()) return out;
   const auto is_launched = [](const trace::TracedKernel& kernel) { return !kernel.name.empty(); };
   const auto recorded = std::ranges::count_if(index.entries, [&](const trace::IndexEntry& entry) {
     return is_launched(index.kernels[entry.kernel]);
   });
   out.paragraph(printable(fmt::format(
-      "Recorded {} of {} of {} on {}, in {} MiB.", recorded, launches_text(index.launches),
+      "Recorded {} of {} of {} on {}, in {:.1f} MiB.", recorded, launches_text(index.launches),
       counted(static_cast<std::size_t>(std::ranges::count_if(index.kernels, is_launched)), "kernel"),
-      title_of(index.origin), figure(static_cast<double>(fs::file_size(file)) / mib))));
+      title_of(index.origin), std::max(0.1, static_cast<double>(fs::file_size(file)) / mib))));
   out.line("The trace holds the program's kernel sources and data, and only you can read it.");
   out.line(
       printable(fmt::format("To check a driver with it: clrig diff {} --driver NAME", quoted_words({file}))));

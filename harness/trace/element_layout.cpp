@@ -190,6 +190,13 @@ bool Values::is_unwritten(std::size_t index) const {
                      lane(index).width) == 0;
 }
 
+bool Values::are_all_finite() const {
+  for (std::size_t i = 0; i < size_; ++i) {
+    if (!std::isfinite(value(i))) return false;
+  }
+  return true;
+}
+
 std::string Values::text(std::size_t index) const {
   const auto& [offset, width, kind, is_normalized] = lane(index);
   if (kind == signed_integer) return std::to_string(sign_extended(bits(index), width));

@@ -73,6 +73,7 @@ class Values {
   [[nodiscard]] double value(std::size_t index) const;
   // Whether it has the bytes with which recording fills new memory.
   [[nodiscard]] bool is_unwritten(std::size_t index) const;
+  [[nodiscard]] bool are_all_finite() const;
   // With all its digits.
   [[nodiscard]] std::string text(std::size_t index) const;
   // How far a value is from the one in `other`. Zero for two NaNs, and infinite for one. Integers wrap.

@@ -89,6 +89,10 @@ std::string argument_title(const TracedLaunch& launch, std::size_t position) {
   return "argument " + std::to_string(position) + (name.empty() ? "" : " (" + name + ')');
 }
 
+std::string kernel_check(const std::string& kernel) {
+  return "kernel:" + plain_file_name(kernel).substr(0, 60);
+}
+
 void validate(const TracedProgram& program) {
   require(program.units.size() == 1 || (program.link_options && !program.units.empty()),
           "a program has no source, or several that are not linked");

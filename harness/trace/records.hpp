@@ -311,6 +311,8 @@ struct TraceIndex {
 std::string shape_of(const TracedLaunch& launch);
 // "argument 2 (forces)".
 std::string argument_title(const TracedLaunch& launch, std::size_t position);
+// The `check` of a failure in that kernel, and so a part of its signature.
+std::string kernel_check(const std::string& kernel);
 
 // A trace that is damaged, or that asks for something which clrig would never have recorded.
 class BadTrace : public std::runtime_error {

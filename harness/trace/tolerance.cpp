@@ -37,9 +37,15 @@ double magnitude_of(const Values& values, std::size_t index) {
 double allowed_by_type(const Values& values, std::size_t index) {
   const Lane& lane = values.lane(index);
   if (!lane.is_floating()) return lane.is_normalized ? 1 : 0;
-  const double flushed =
-      lane.width == 8 ? std::numeric_limits<double>::min() : std::numeric_limits<float>::min();
-  return std::max(allowed_ulps * values.ulp(index), flushed);
+  return allowed_ulps * values.ulp(index);
+}
+
+// Arithmetic gives a NaN whose fraction is all ones, or has only its top bit. Any other may be packed data.
+bool has_payload(const Values& values, std::size_t index) {
+  const Lane& lane = values.lane(index);
+  if (!lane.is_floating() || !std::isnan(values.value(index))) return false;
+  const std::uint64_t mask = (std::uint64_t{1} << std::array{9U, 22U, 51U}.at(lane.width / 4)) - 1;
+  return (values.bits(index) & mask) != 0 && (values.bits(index) & mask) != mask;
 }
 
 // Quantiles are taken of at most about this many values.
@@ -65,6 +71,7 @@ Differences::Differences(std::string_view before, std::string_view expected, std
         magnitudes.push_back(size);
     }
     const double distance = right.distance(i, other);
+    has_other_payload_ = has_other_payload_ || (has_payload(right, i) && right.bits(i) != other.bits(i));
     if (distance == 0) continue;
     ++differing;
     const double allowed = is_input && !right.lane(i).is_floating() ? 0 : allowed_by_type(right, i);
@@ -76,27 +83,27 @@ Differences::Differences(std::string_view before, std::string_view expected, std
   is_dense_ = static_cast<double>(differing) >= dense_share * static_cast<double>(written);
 }
 
+double Differences::movement_of(std::size_t index, const Values& one, const Values& other,
+                                Evidence evidence) const {
+  const double distance = one.distance(index, other);
+  const bool is_floating = one.lane(index).is_floating();
+  if (distance == 0 || (is_floating && evidence == Evidence::integer_rounding)) return 0;
+  const double size = std::max(magnitude_of(one, index), typical_);
+  if (is_floating)
+    return std::isfinite(distance) && distance <= largest_rounding_share * size ? distance : -1;
+  // The last unit of a pixel is rounding, and that of a flag is not.
+  const bool is_small = distance <= std::max(largest_rounding_share * size, size >= 8 ? 1.0 : 0.0);
+  return evidence != Evidence::order && is_small ? distance : -1;
+}
+
 bool Differences::allow(std::string_view one_run, std::string_view other_run, Evidence evidence) {
   const Values one(one_run, layout_);
   const Values other(other_run, layout_);
-  // Zero if the value did not move, and negative if it flipped.
-  const auto movement_of = [&](std::size_t index) {
-    const double distance = one.distance(index, other);
-    if (distance == 0) return 0.0;
-    const double size = std::max(magnitude_of(one, index), typical_);
-    if (one.lane(index).is_floating())
-      return std::isfinite(distance) && distance <= largest_rounding_share * size ? distance : -1;
-    // The last unit of a pixel is rounding, and that of a flag is not.
-    const bool is_small = distance <= std::max(largest_rounding_share * size, size >= 8 ? 1.0 : 0.0);
-    return evidence != Evidence::order && is_small ? distance : -1;
-  };
-
   std::size_t moved = 0;
   std::size_t flipped = 0;
   std::vector<std::vector<double>> by_lane(layout_.lanes.size());
   for (std::size_t i = 0; i < one.size(); ++i) {
-    if (evidence == Evidence::integer_rounding && one.lane(i).is_floating()) continue;
-    const double movement = movement_of(i);
+    const double movement = movement_of(i, one, other, evidence);
     if (movement < 0) ++flipped;
     if (movement > 0 && moved++ % sampling_step(one) == 0) by_lane[i % by_lane.size()].push_back(movement);
   }
@@ -108,10 +115,12 @@ bool Differences::allow(std::string_view one_run, std::string_view other_run, Ev
     medians = map_to_vector(by_lane, [](const auto& lane) { return quantile_of(lane, 0.5); });
   std::erase_if(open_, [&](const Open& value) {
     const bool is_integer = !one.lane(value.index).is_floating();
-    if (evidence == Evidence::integer_rounding && !is_integer) return false;
     if (evidence >= Evidence::coarse_rounding && !is_dense_ && (!is_integer || value.distance > 1))
       return false;
-    const double movement = std::max(movement_of(value.index), medians[value.index % medians.size()]);
+    const double own = movement_of(value.index, one, other, evidence);
+    // A coarse change moves every float that it reaches, and says nothing of the others.
+    if (evidence == Evidence::coarse_rounding && !is_integer && own == 0) return false;
+    const double movement = std::max(own, medians[value.index % medians.size()]);
     const double allowed = is_integer && movement <= 1 ? movement : safety_factor * movement;
     largest_allowed_ = std::max(largest_allowed_, allowed);
     return value.distance <= allowed;
@@ -142,6 +151,18 @@ void Differences::ignore_flipped(std::string_view one_run, std::string_view othe
 void Differences::ignore_unwritten(std::string_view run) {
   const Values values(run, layout_);
   std::erase_if(open_, [&](const Open& value) { return values.is_unwritten(value.index); });
+}
+
+void Differences::ignore_flushed() {
+  const Values right(expected_, layout_);
+  const Values other(found_, layout_);
+  std::erase_if(open_, [&](const Open& value) {
+    const Lane& lane = right.lane(value.index);
+    const double least =
+        lane.width == 8 ? std::numeric_limits<double>::min() : std::numeric_limits<float>::min();
+    const bool is_zero = right.value(value.index) == 0 || other.value(value.index) == 0;
+    return lane.is_floating() && is_zero && value.distance < (lane.width == 2 ? std::ldexp(1, -14) : least);
+  });
 }
 
 bool Differences::has_integers() const {

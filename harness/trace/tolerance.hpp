@@ -65,7 +65,7 @@ enum class Evidence : std::uint8_t {
 // The values in which one memory object differs from its expected result, and that nothing has excused yet.
 class Differences {
  public:
-  // Excuses at once what the type allows: a few ulps, denormals, NaN payloads, the sign of zero and padding.
+  // Excuses at once what the type allows: a few ulps, NaN payloads, the sign of zero and padding.
   // The three must outlive this object.
   Differences(std::string_view before, std::string_view expected, std::string_view found,
               ElementLayout layout);
@@ -82,7 +82,11 @@ class Differences {
   void ignore_flipped(std::string_view one_run, std::string_view other_run);
   // Excuses the values that are never-written memory in that run.
   void ignore_unwritten(std::string_view run);
+  // Excuses denormals that are zero on the other side.
+  void ignore_flushed();
   [[nodiscard]] bool has_integers() const;
+  // Whether a NaN that may be packed data has become another.
+  [[nodiscard]] bool has_other_payload() const { return has_other_payload_; }
   // Whether the two results have the same elements in another order.
   [[nodiscard]] bool is_permutation() const;
 
@@ -95,6 +99,10 @@ class Differences {
     double distance;
   };
 
+  // Zero if the value did not move, and negative if it flipped.
+  [[nodiscard]] double movement_of(std::size_t index, const Values& one, const Values& other,
+                                   Evidence evidence) const;
+
   std::string_view expected_;
   std::string_view found_;
   ElementLayout layout_;
@@ -102,6 +110,7 @@ class Differences {
   // The magnitude of the larger values that the launch wrote.
   double typical_ = 0;
   bool is_dense_ = false;
+  bool has_other_payload_ = false;
   double largest_allowed_ = 0;
   std::size_t most_flipped_ = 0;
 };

@@ -126,12 +126,6 @@ std::shared_ptr<const TraceFile> open_checked(const fs::path& path) try {
   throw UsageError("cannot read the trace " + path.string() + ": " + error.what());
 }
 
-bool is_trace(const fs::path& path) {
-  const Descriptor file = open_to_read(path, Blocking::no);
-  std::string start(magic.size(), '\0');
-  return file && read_at(file, 0, start) && start == magic;
-}
-
 void write_trace(const fs::path& path, const TraceIndex& index, const ChunkStore& store) {
   const auto write_to = [&](const Descriptor& file) {
     write_all(file, std::string(magic).append(bytes_of(&trace_format)), path);

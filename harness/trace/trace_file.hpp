@@ -43,9 +43,6 @@ class TraceFile {
 // Opens a trace that a user named, and checks every record and chunk in it. Throws UsageError.
 std::shared_ptr<const TraceFile> open_checked(const fs::path& path);
 
-// Whether the file begins as a trace does.
-bool is_trace(const fs::path& path);
-
 // Writes the index and all that it refers to, atomically and for the owner alone.
 void write_trace(const fs::path& path, const TraceIndex& index, const ChunkStore& store);
 

@@ -32,7 +32,8 @@ Claim ordinary_use(std::optional<std::string> axis, std::vector<std::string> val
 std::optional<Basis> basis_of(const Scenario& scenario, const Axes& axes) {
   for (const auto& [basis, axis, values] : scenario.claims) {
     if (axis && !contains(values, to_text(axes.at(*axis)))) continue;
-    const bool is_unknown = basis.kind == BasisKind::promised && axes.contains(command_axis);
+    const bool is_unknown =
+        basis.kind == BasisKind::promised && (axes.contains(command_axis) || axes.contains(trace_axis));
     return is_unknown ? std::nullopt : std::optional(basis);
   }
   return std::nullopt;

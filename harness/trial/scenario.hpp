@@ -94,7 +94,7 @@ struct Scenario {
 };
 
 // The specification's promises hold for valid calls. clrig cannot know that the user's program makes only
-// those, so a cell that runs one gets no basis in place of a promise.
+// those, so a cell that runs one, or its trace, gets no basis in place of a promise.
 std::optional<Basis> basis_of(const Scenario& scenario, const Axes& axes);
 
 // The `workload` axis, with that default. The catalogue fills in its choices, and adds the chosen workload's

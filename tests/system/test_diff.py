@@ -91,6 +91,12 @@ def test_rounding_races_and_a_kernels_own_faults_are_not_blamed_on_the_driver(ri
     assert "Results depend on memory that the program never wrote in: accumulates." in result["notes"]
 
 
+def test_data_in_floats_and_plain_values_beside_imprecise_ones_are_not_taken_for_rounding(rig):
+    result = diff(rig, "--", *program("disguised"))
+    assert [one["kernel"] for one in result["findings"]] == ["index_in_float", "beside_native"]
+    assert [one["kernel"] for one in result["undecided"]] == ["colour_in_float", "mismatched_pairs"]
+
+
 def test_a_trace_is_checked_against_its_stored_results(rig):
     (finding,) = diff(rig, CHAIN, drivers=["suspect"])["findings"]
     assert (finding["kernel"], finding["launch"]) == ("scale", 1)
@@ -181,7 +187,7 @@ def test_a_trace_is_a_checked_workload(rig):
     )
     assert trials["good"]["workload_library"].startswith("trace ")
     for driver in ("suspect", skips):
-        assert signature(trials[driver]) == "wrong-result:work"
+        assert signature(trials[driver]) == "wrong-result:kernel:scale"
         assert "launch 1 of the trace, kernel scale" in trials[driver]["failure"]["message"]
     assert "needs a file" in rig("run", "contention", "--set=workload=trace", status=2).stderr
 
@@ -207,4 +213,21 @@ def test_a_run_compares_an_unchecked_programs_kernels_and_its_bundle_has_a_repro
     assert (
         "only against another driver"
         in rig("replay", "full.tar.gz", "--driver=suspect", "--trust", status=3).stderr
+    )
+
+
+def test_a_run_does_not_clear_a_program_whose_kernels_it_cannot_judge(rig):
+    run = rig.run("program", "good", "suspect", program=program("disguised", "colour_in_float"), status=4)
+    assert "colour_in_float: its results differ" in run.stdout
+    assert len(rig.json("compare", run.path, status=4)["doubts"]) == 1
+
+
+def test_the_bundle_of_a_traces_fault_can_have_a_reproducer(rig):
+    run = rig.contention("suspect", workload="trace", trace=CHAIN, status=1)
+    rig("bundle", run.path, "--no-shrink", "--reproducer", "--out=b.tar.gz")
+    with tarfile.open(rig.folder / "b.tar.gz") as archive:
+        assert "clrig-bundle/reproducers/1-scale/reproducer.c" in archive.getnames()
+    assert (
+        rig.json("replay", "b.tar.gz", "--driver=suspect", "--trust", "--no-report", status=1)["verdict"]
+        == "reproduced"
     )

@@ -56,6 +56,7 @@ def test_many_launches_are_sampled_and_all_are_counted(rig):
 def test_a_program_that_caches_its_binary_yields_its_source_and_one_that_has_only_a_binary_still_runs(rig):
     def kind_of_unit():
         trace = Trace(rig.folder / "t.trace")
+        (rig.folder / "t.trace").unlink()
         return trace.record(trace.launches("cached")[0]["program"])["units"][0]["kind"]
 
     subprocess.run(
@@ -72,7 +73,7 @@ def test_a_program_that_caches_its_binary_yields_its_source_and_one_that_has_onl
 
 def test_the_launch_that_a_program_crashes_in_is_recorded_for_another_driver_to_judge(rig):
     crashing = rig.add("crashing", "clEnqueueNDRangeKernel:crash")
-    assert "The program failed: crash" in record(rig, JOB, driver=crashing, status=1)
+    assert "The program failed (crash)" in record(rig, JOB, driver=crashing, status=1)
     (finding,) = rig.json("diff", "t.trace", "--driver=good", "--driver=crashing", *QUICK, status=1)[
         "findings"
     ]
@@ -83,7 +84,7 @@ def test_a_program_without_launches_leaves_no_trace_and_no_other_file_is_replace
     record(rig, "true", status=3)
     assert not (rig.folder / "t.trace").exists()
     (rig.folder / "t.trace").write_text("mine")
-    assert "a trace to replace" in record(rig, JOB, status=2)
+    assert "already exists" in record(rig, JOB, status=2)
     assert (rig.folder / "t.trace").read_text() == "mine"
 
 
@@ -155,7 +156,7 @@ def test_a_replay_cannot_write_outside_its_own_folders(rig):
     target = rig.folder / "written"
     (rig.folder / "layer.c").write_text(
         f'#include <stdio.h>\n__attribute__((constructor)) void start(void) {{ fopen("{target}", "w"); }}\n'
-        "int clInitLayer(unsigned n, void *t, unsigned *count, void **own) { *count = 0; *own = t; return 0; }"
+        "int clInitLayer(unsigned n, void *t, unsigned *size, void **own) { *size = 0; *own = t; return 0; }"
     )
     subprocess.run(["cc", "-shared", "-fPIC", "layer.c", "-o", "layer.so"], cwd=rig.folder, check=True)
     writer = rig.add("writer", OPENCL_LAYERS=rig.folder / "layer.so")

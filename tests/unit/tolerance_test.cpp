@@ -38,7 +38,7 @@ TEST(Tolerance, AllowsWhatTheTypeAllowsAndNoMore) {
   EXPECT_TRUE(is_allowed(1, 1 + std::ldexp(4.0F, -23)));
   EXPECT_FALSE(is_allowed(1, 1 + std::ldexp(5.0F, -23)));
   EXPECT_TRUE(is_allowed(0, -0.0F));
-  EXPECT_TRUE(is_allowed(1e-40F, 0));
+  EXPECT_FALSE(is_allowed(1e-40F, 0));
   EXPECT_TRUE(is_allowed(NAN, -NAN));
   EXPECT_FALSE(is_allowed(1, NAN));
   EXPECT_FALSE(is_allowed(INFINITY, 3e38F));

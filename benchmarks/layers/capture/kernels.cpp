@@ -86,9 +86,9 @@ auto with_kernel(cl_kernel kernel, const auto& use) {
   std::unique_lock lock(recorder().mutex);
   if (!kernels.contains(kernel)) {
     lock.unlock();
-    FollowedKernel described = describe_kernel(kernel);
+    const FollowedKernel described = describe_kernel(kernel);
     lock.lock();
-    kernels.try_emplace(kernel, std::move(described));
+    kernels.try_emplace(kernel, described);
   }
   return use(kernels.at(kernel));
 }

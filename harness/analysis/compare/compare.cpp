@@ -59,6 +59,16 @@ void add_environment_diffs(std::span<const Run> runs, const std::vector<CellPair
   }
 }
 
+void add_doubts(const Run& run, Analysis& analysis) {
+  for (const Trial* record : run.records()) {
+    if (record->scenario != kernel_diff_scenario || is_failure(record->outcome)) continue;
+    analysis.doubts.push_back(
+        fmt::format("{} has no check, and its kernels' results under {} could not all be judged: {}",
+                    to_text(lookup_or(record->axes, command_axis)), record->driver.name,
+                    record->failure.value_or(Failure{}).message));
+  }
+}
+
 // For example, medians of 100 and 105 with a ratio of 0.6, which a reader would take for a mistake.
 bool ratio_opposes_medians(const Comparison& row) {
   constexpr double noticeable = 0.02;
@@ -88,8 +98,10 @@ bool Analysis::has_unexpected(Verdict verdict) const {
 }
 
 std::size_t Analysis::undecided() const {
-  return static_cast<std::size_t>(std::ranges::count_if(
-      comparisons, [](const Comparison& row) { return row.verdict != Verdict::worse && !row.cleared; }));
+  return doubts.size() +
+         static_cast<std::size_t>(std::ranges::count_if(comparisons, [](const Comparison& row) {
+           return row.verdict != Verdict::worse && !row.cleared;
+         }));
 }
 
 Exit Analysis::status(bool fail_on_inconclusive) const {
@@ -135,6 +147,7 @@ Analysis compare(std::span<const Run> runs, const CompareOptions& options) {
   std::ranges::stable_sort(analysis.test_changes, {}, &TestChange::verdict);
   builder.assign_verdicts();
   report_persistent_failures(pairing, builder);
+  if (runs.size() == 1) add_doubts(runs.front(), analysis);
   if (const auto& purpose = runs.back().manifest.purpose) {
     analysis.error_rate_holds = false;
     analysis.notes.push_back(

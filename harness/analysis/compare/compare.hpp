@@ -148,12 +148,14 @@ struct Analysis {
   std::vector<std::string> findings;
   // What was not tested. Any gap prevents a pass.
   std::vector<std::string> gaps;
+  // Why the kernels of a program without a check are neither cleared nor at fault.
+  std::vector<std::string> doubts;
   std::vector<std::string> notes;
 
   [[nodiscard]] std::size_t count(Verdict verdict) const;
   [[nodiscard]] bool has_unexpected(Verdict verdict) const;
   [[nodiscard]] bool has_finding() const { return !findings.empty() || has_unexpected(Verdict::worse); }
-  // The number of rows that are neither worse nor cleared.
+  // The number of rows that are neither worse nor cleared, and of doubts.
   [[nodiscard]] std::size_t undecided() const;
   // What every command that compares exits with.
   [[nodiscard]] Exit status(bool fail_on_inconclusive = false) const;
@@ -170,6 +172,7 @@ struct Analysis {
     field("differences", self.differences);
     field("findings", self.findings);
     field("gaps", self.gaps);
+    field("doubts", self.doubts);
     field("notes", self.notes);
   }
 };

@@ -140,7 +140,8 @@ void add_new_faults(const Side& baseline, const Side& candidate, Pairing& pairin
   std::set<std::string> known;
   for (const Trial* fault : baseline.faults) known.insert(signature_in(*fault));
   for (const Trial* fault : candidate.faults) {
-    if (!known.contains(signature_in(*fault))) pairing.new_faults.push_back(fault);
+    if (is_failure(fault->outcome) && !known.contains(signature_in(*fault)))
+      pairing.new_faults.push_back(fault);
   }
 }
 

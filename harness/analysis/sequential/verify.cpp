@@ -262,7 +262,8 @@ class Verifier {
     result_.verdict = FixStatus::not_reproduced;
     result_.reason = fmt::format(
         "the fault did not happen on the broken driver in {} of each cell, so no fix can be verified. A "
-        "fault with a rate under {} could have been missed; use more --trials",
+        "fault with a rate under {} could have been missed; use more --trials. For a wrong kernel that your "
+        "program does not notice, use its trace as the workload",
         counted(*fewest, "trial"), percent_text(upper_bound_of({0, *fewest}, fix_confidence)));
   }
 

@@ -126,6 +126,7 @@ Sentence change_sentence(const Analysis& analysis, const ReportInput& input) {
     return {Tone::bad, fmt::format("The comparison has {}.", many(analysis.findings.size(), "finding"))};
   if (!analysis.gaps.empty())
     return {Tone::inconclusive, "The comparison is incomplete, so it cannot show that nothing got worse."};
+  if (!analysis.doubts.empty()) return {Tone::inconclusive, "A program's results could not be judged."};
   const std::string candidates = in_prose(in_order(counts.candidates), 3);
   const char* verb = counts.candidates.size() == 1 ? "is" : "are";
   const char* aside = counts.known ? ", known failures aside" : "";
@@ -308,6 +309,7 @@ std::vector<std::string> cautions_of(const ReportInput& input) {
   for (const auto& gap : input.analysis->gaps) {
     if (!said.contains(gap)) add("Gap in the comparison: " + gap + '.');
   }
+  for (const auto& doubt : input.analysis->doubts) add("Undecided: " + doubt + '.');
   if (!input.analysis->error_rate_holds)
     add("The stated confidence does not hold for this comparison; the notes under Ratios say why.");
   return lines;

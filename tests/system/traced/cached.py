@@ -1,4 +1,4 @@
-"""Usage: cached.py FILE [only]. Loads its binary from FILE. Without `only`, it can build and store that itself."""
+"""Usage: cached.py FILE [only]. Loads its binary from FILE. Without `only`, it can also make that."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Usage: chain.py [ROUNDS]. Each kernel feeds the next. With SUSPECT defined, only `scale` is slightly wrong."""
+"""Usage: chain.py [ROUNDS]. Each kernel feeds the next. With SUSPECT defined, `scale` is a little off."""
 
 import sys
 
@@ -16,7 +16,9 @@ kernel void scale(global const float *v, global float *scaled) {
   if (i == 100) scaled[i] *= 1.0001f;
 #endif
 }
-kernel void back(global const float *scaled, global float *v) { v[get_global_id(0)] = scaled[get_global_id(0)]; }
+kernel void back(global const float *scaled, global float *v) {
+  v[get_global_id(0)] = scaled[get_global_id(0)];
+}
 """,
     "-cl-finite-math-only -cl-mad-enable",
 )

@@ -16,7 +16,10 @@ program = build("""
 typedef float real;
 typedef struct { char flag; double sum; real parts[2]; } Record;
 
-kernel void cancels(global real *out, global const real *a) { ITEM; out[i] = a[i] * a[i] - (a[i] * a[i] - 1e-3f); }
+kernel void cancels(global real *out, global const real *a) {
+  ITEM;
+  out[i] = a[i] * a[i] - (a[i] * a[i] - 1e-3f);
+}
 kernel void records(global Record *out, global const float *a) {
   ITEM;
   if (SUSPECTS) ((global char *)(out + i))[3] = 77;

@@ -1,4 +1,4 @@
-"""Usage: pocl_faults.py barriers|name|quotes|fma [KERNEL FOLDER]. Each provokes a fault of some pocl release."""
+"""Usage: pocl_faults.py barriers|name|quotes|fma [KERNEL FOLDER]. Each shows a fault of some pocl."""
 
 import sys
 import tempfile
