@@ -69,6 +69,12 @@ ProgramEdit other_rounding(const std::string& source, bool is_relaxed, bool coar
   return {.prologue = text + "#line 1\n"};
 }
 
+ProgramEdit assuming_finite() {
+  return {.prologue = replacement_of("isnan", "(x)", "(@(x) & 0)") +
+                      replacement_of("isinf", "(x)", "(@(x) & 0)") +
+                      replacement_of("isfinite", "(x)", "(@(x) | !@(x))") + "#line 1\n"};
+}
+
 ProgramEdit operands_of_24_bits() {
   // Zero for operands that fit. An operand with a side effect would be evaluated too often, which only makes
   // a difference undecided.

@@ -12,6 +12,8 @@ namespace clrig::replay {
 // allows to be imprecise move much further: native_ and half_ functions, linear filtering and, if the program
 // has relaxed math, all of them.
 ProgramEdit other_rounding(const std::string& source, bool is_relaxed, bool coarse);
+// Makes the tests for NaN and infinity find neither.
+ProgramEdit assuming_finite();
 // Makes mul24 and mad24 give a wrong result for operands that do not fit in 24 bits.
 ProgramEdit operands_of_24_bits();
 // Gives each work-item the ids of its mirror image, so that they run in the opposite order. Work-groups keep

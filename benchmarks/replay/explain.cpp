@@ -46,7 +46,10 @@ class Explainer {
  private:
   // Each step returns at once if nothing is left to explain, so the cheap and likely ones come first.
   void try_experiments() {
-    close_varying(suspicion_->varying_arguments, "varied between replays on the recording driver");
+    close_with_doubt("varied between replays on the recording driver",
+                     [&](std::size_t memory, const Differences&) {
+                       return contains(suspicion_->varying_arguments, launch_->argument_of(memory));
+                     });
     if (is_settled()) return;
     base_ = run({});
     if (suspicion_->is_on_reference) allow_order(expected_, "varies between runs on the good driver");
@@ -130,29 +133,12 @@ class Explainer {
     }
   }
 
-  // The same values in another order are what atomics are expected to give. If several memory objects vary,
-  // their orders may have to match, which this cannot check.
-  void close_varying(const std::vector<std::size_t>& arguments, const std::string& reason) {
-    const auto varies = [&](std::size_t memory) { return contains(arguments, launch_->argument_of(memory)); };
-    std::erase_if(open_, [&](const auto& entry) {
-      return arguments.size() == 1 && varies(entry.first) && entry.second.is_permutation();
-    });
-    close_with_doubt(reason, [&](std::size_t memory, const Differences&) { return varies(memory); });
-  }
-
   // For a run that did the same operations as the base, though perhaps in another order.
   void allow_order(const Memories& other, const std::string& reason) {
     if (other.empty()) return;
-    std::vector<std::size_t> varying;
-    for (auto& [memory, differences] : open_) {
-      if (differences.allow(base_[memory], other[memory], Evidence::order))
-        varying.push_back(launch_->argument_of(memory));
-    }
-    for (std::size_t memory = 0; memory < other.size(); ++memory) {
-      if (!open_.contains(memory) && other[memory] != base_[memory])
-        varying.push_back(launch_->argument_of(memory));
-    }
-    close_varying(varying, reason);
+    close_with_doubt(reason, [&](std::size_t memory, Differences& differences) {
+      return differences.allow(base_[memory], other[memory], Evidence::order);
+    });
   }
 
   void try_rounding() {
@@ -255,16 +241,21 @@ class Explainer {
     }
     if (is_settled()) return;
     if (has_option("-cl-fast-relaxed-math") || has_option("-cl-finite-math-only")) {
+      constexpr const char* reason = "may depend on a NaN or an infinity, which the build options rule out";
       const bool is_finite = are_finite(inputs_) && are_finite(expected_);
-      close_with_doubt("may depend on a NaN or an infinity, which the build options rule out",
-                       [&](std::size_t, const Differences&) { return !is_finite; });
+      close_with_doubt(reason, [&](std::size_t, const Differences&) { return !is_finite; });
+      if (contains(source_, "isnan") || contains(source_, "isinf") || contains(source_, "isfinite"))
+        close_if_changed(assuming_finite(), reason);
     }
-    if (is_settled() || (!contains(source_, "mul24") && !contains(source_, "mad24"))) return;
-    const Memories other = run(operands_of_24_bits());
-    close_with_doubt("depends on mul24 or mad24 with operands of over 24 bits",
-                     [&](std::size_t memory, const Differences&) {
-                       return !other.empty() && other[memory] != base_[memory];
-                     });
+    if (contains(source_, "mul24") || contains(source_, "mad24"))
+      close_if_changed(operands_of_24_bits(), "depends on mul24 or mad24 with operands of over 24 bits");
+  }
+
+  void close_if_changed(const ProgramEdit& edit, const char* reason) {
+    const Memories other = is_settled() ? Memories{} : run(edit);
+    close_with_doubt(reason, [&](std::size_t memory, const Differences&) {
+      return !other.empty() && other[memory] != base_[memory];
+    });
   }
 
   bool are_finite(const Memories& memories) {

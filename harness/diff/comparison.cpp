@@ -52,8 +52,8 @@ class ResultComparer {
       done = most;
     }
     if (!rounded_kernels_.empty())
-      result_->notes.push_back(fmt::format("Results differ, within what rounding or atomics allow, in: {}.",
-                                           some_of(rounded_kernels_, 8)));
+      result_->notes.push_back(
+          fmt::format("Results differ, within what rounding allows, in: {}.", some_of(rounded_kernels_, 8)));
   }
 
  private:

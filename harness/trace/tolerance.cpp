@@ -169,17 +169,6 @@ bool Differences::has_integers() const {
   return !std::ranges::all_of(layout_.lanes, &Lane::is_floating);
 }
 
-bool Differences::is_permutation() const {
-  const auto sorted_elements = [&](std::string_view bytes) {
-    std::vector<std::string_view> elements;
-    for (std::size_t at = 0; at < bytes.size(); at += layout_.size)
-      elements.push_back(bytes.substr(at, layout_.size));
-    std::ranges::sort(elements);
-    return elements;
-  };
-  return sorted_elements(expected_) == sorted_elements(found_);
-}
-
 Mismatch Differences::mismatch(std::size_t memory, std::size_t row_length) const {
   constexpr std::size_t most_listed = 16;
   constexpr std::size_t most_columns = 64;

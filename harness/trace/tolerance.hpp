@@ -87,8 +87,6 @@ class Differences {
   [[nodiscard]] bool has_integers() const;
   // Whether a NaN that may be packed data has become another.
   [[nodiscard]] bool has_other_payload() const { return has_other_payload_; }
-  // Whether the two results have the same elements in another order.
-  [[nodiscard]] bool is_permutation() const;
 
   // `row_length` is in elements, and zero unless the memory is an image.
   [[nodiscard]] Mismatch mismatch(std::size_t memory, std::size_t row_length) const;

@@ -84,7 +84,7 @@ def test_rounding_races_and_a_kernels_own_faults_are_not_blamed_on_the_driver(ri
     result = diff(rig, "--", *program("innocent"), status=4)
     assert result["findings"] == []
     reasons = {one["kernel"]: one["reason"] for one in result["undecided"]}
-    assert reasons.keys() == {"last_wins", "reads_past_end", "cancels"}
+    assert reasons.keys() == {"appends", "last_wins", "reads_past_end", "cancels"}
     assert "reverse order" in reasons["last_wins"]
     assert "Oclgrind reports: Invalid read of size 4 at line" in reasons["reads_past_end"]
     assert reasons["cancels"] == "it may have been waiting for a user event"
