@@ -49,7 +49,7 @@ class TaskRunner {
       return answer;
     }
     const Memories results = prepared.results();
-    answer.launch = with_results(launch, results);
+    answer.launch = with_results(launch, inputs, results);
     answer.seconds = {first.count()};
     if (task_->mode == ReplayMode::examine) examine(item, launch, prepared, inputs, results, answer);
     return answer;
@@ -68,9 +68,11 @@ class TaskRunner {
     return times[(times.size() - 1) / 2];
   }
 
-  [[nodiscard]] trace::ChunkId with_results(TracedLaunch launch, const Memories& results) const {
+  [[nodiscard]] trace::ChunkId with_results(TracedLaunch launch, const Memories& inputs,
+                                            const Memories& results) const {
     for (std::size_t i = 0; i < results.size(); ++i)
-      launch.memories[i].after = replayer_.store().put(results[i]);
+      launch.memories[i].after =
+          results[i] == inputs[i] ? launch.memories[i].before : replayer_.store().put(results[i]);
     return replayer_.store().put(launch);
   }
 

@@ -9,6 +9,9 @@ namespace {
 // A program that generates its sources may have thousands.
 constexpr std::size_t most_programs_kept = 256;
 
+// Launches that follow each other share most of their memory, which is slow to decompress.
+constexpr std::size_t most_content_bytes_kept = std::size_t{32} << 20U;
+
 constexpr const char* foreign_binary = "its program was loaded as a binary, which this driver does not take";
 
 bool is_relaxing(const std::string& option) {
@@ -195,14 +198,27 @@ cl_program Replayer::edited_program(const trace::ChunkId& id, const ProgramEdit&
   return std::ranges::all_of(store_.program(id).units, is_source) ? built(id, edit) : nullptr;
 }
 
-Memories Replayer::inputs_of(const trace::TracedLaunch& launch) const {
-  return map_to_vector(launch.memories,
-                       [&](const trace::TracedMemory& memory) { return store_.get(memory.before); });
+const std::string& Replayer::bytes_of(const trace::Content& content) {
+  const std::string key = join(content.chunks);
+  if (!contents_.contains(key)) {
+    if (content_bytes_ + content.size > most_content_bytes_kept) {
+      contents_.clear();
+      content_bytes_ = 0;
+    }
+    contents_[key] = store_.get(content);
+    content_bytes_ += content.size;
+  }
+  return contents_[key];
 }
 
-Memories Replayer::results_of(const trace::TracedLaunch& launch) const {
+Memories Replayer::inputs_of(const trace::TracedLaunch& launch) {
+  return map_to_vector(launch.memories,
+                       [&](const trace::TracedMemory& memory) { return bytes_of(memory.before); });
+}
+
+Memories Replayer::results_of(const trace::TracedLaunch& launch) {
   return map_to_vector(launch.memories, [&](const trace::TracedMemory& memory) {
-    return store_.get(memory.after.value_or(memory.before));
+    return bytes_of(memory.after.value_or(memory.before));
   });
 }
 

@@ -39,8 +39,8 @@ class Replayer {
   [[nodiscard]] std::optional<ProgramEdit> other_devices_extensions(const std::string& source) const;
 
   // The memory before the launch, or after it.
-  [[nodiscard]] Memories inputs_of(const trace::TracedLaunch& launch) const;
-  [[nodiscard]] Memories results_of(const trace::TracedLaunch& launch) const;
+  [[nodiscard]] Memories inputs_of(const trace::TracedLaunch& launch);
+  [[nodiscard]] Memories results_of(const trace::TracedLaunch& launch);
 
   [[nodiscard]] const trace::ChunkStore& store() const { return store_; }
   [[nodiscard]] const Session& session() const { return session_; }
@@ -51,6 +51,8 @@ class Replayer {
   }
 
  private:
+  // Valid until the next call.
+  const std::string& bytes_of(const trace::Content& content);
   cl_program built(const trace::ChunkId& id, const ProgramEdit& edit);
   [[nodiscard]] cl::Handle<cl_program> create(const trace::CompilationUnit& unit,
                                               const ProgramEdit& edit) const;
@@ -68,6 +70,9 @@ class Replayer {
   std::map<std::pair<trace::ChunkId, ProgramEdit>, cl::Handle<cl_program>> programs_;
   // Why each of these programs is not for this device.
   std::map<trace::ChunkId, std::string> unbuildable_;
+  // By the ids of their chunks.
+  std::map<std::string, std::string> contents_;
+  std::size_t content_bytes_ = 0;
 };
 
 }  // namespace clrig::replay

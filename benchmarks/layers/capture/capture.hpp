@@ -87,6 +87,8 @@ struct SetArgument {
   cl_mem memory = nullptr;
   const void* svm = nullptr;
   bool is_set = false;
+  // Whether the kernel declares it as a pointer to const.
+  bool is_const = false;
 };
 struct KernelState {
   std::string name;
@@ -121,6 +123,7 @@ class Snapshot {
     trace::TracedMemory traced;
     // The buffer that an image was made from.
     cl_mem backing = nullptr;
+    bool is_const = false;
 
     [[nodiscard]] bool overlaps(const Region& other) const {
       return memory == other.memory && svm == other.svm && begin < other.end && other.begin < end;

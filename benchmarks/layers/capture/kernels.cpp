@@ -74,6 +74,10 @@ FollowedKernel describe_kernel(cl_kernel kernel) {
     const std::string name = text(CL_KERNEL_ARG_NAME);
     state.arguments[i].traced = {.name = name.substr(name.starts_with("_cl_") ? 4 : 0),
                                  .type = plain_type(text(CL_KERNEL_ARG_TYPE_NAME))};
+    cl_kernel_arg_type_qualifier qualifiers = 0;
+    below().clGetKernelArgInfo(kernel, i, CL_KERNEL_ARG_TYPE_QUALIFIER, sizeof qualifiers, &qualifiers,
+                               nullptr);
+    state.arguments[i].is_const = (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0;
     below().clGetKernelArgInfo(kernel, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof(cl_uint),
                                &followed.address_spaces[i], nullptr);
   }
@@ -158,7 +162,10 @@ void store_argument(cl_kernel kernel, cl_uint index, size_t size, const void* va
   if (!declared) return;
   SetArgument set = classified(declared->first, declared->second, size, value);
   set.svm = svm;
-  with_kernel(kernel, [&](FollowedKernel& followed) { followed.state.arguments[index] = std::move(set); });
+  with_kernel(kernel, [&](FollowedKernel& followed) {
+    set.is_const = followed.state.arguments[index].is_const;
+    followed.state.arguments[index] = std::move(set);
+  });
 }
 
 cl_int set_argument(cl_kernel kernel, cl_uint index, size_t size, const void* value) {

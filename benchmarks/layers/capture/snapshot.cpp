@@ -81,6 +81,7 @@ void Snapshot::add_region(Region region) {
     region.begin = std::min(region.begin, other->begin);
     region.end = std::max(region.end, other->end);
     if (region.traced.access != other->traced.access) region.traced.access = CL_MEM_READ_WRITE;
+    region.is_const = region.is_const && other->is_const;
     regions_.erase(other);
     add_region(std::move(region));
     return;
@@ -99,8 +100,11 @@ Snapshot::Snapshot(const KernelState& kernel, trace::TracedLaunch launch) : laun
     if (has_svm_address(
             {reinterpret_cast<const char*>(argument.traced.value.data()), argument.traced.value.size()}))
       throw NotRecordable("an argument holds an address in SVM");
-    if (argument.memory != nullptr || argument.svm != nullptr)
-      add_region(by_argument[launch_.arguments.size()] = region_of(argument));
+    if (argument.memory != nullptr || argument.svm != nullptr) {
+      Region& region = by_argument[launch_.arguments.size()] = region_of(argument);
+      region.is_const = argument.is_const;
+      add_region(region);
+    }
     launch_.arguments.push_back(argument.traced);
   }
   if (bytes() > trace::most_launch_bytes) throw NotRecordable("its arguments have over 2 GiB of memory");
@@ -158,7 +162,10 @@ const trace::TracedLaunch& Snapshot::read_before(cl_command_queue queue) {
 }
 
 const trace::TracedLaunch& Snapshot::read_after(cl_command_queue queue) {
-  for (std::size_t i = 0; i < regions_.size(); ++i) launch_.memories[i].after = read(queue, regions_[i]);
+  // A kernel that casts const away is found out when the launch is replayed, and its results then count as
+  // varying.
+  for (std::size_t i = 0; i < regions_.size(); ++i)
+    launch_.memories[i].after = regions_[i].is_const ? launch_.memories[i].before : read(queue, regions_[i]);
   return launch_;
 }
 
