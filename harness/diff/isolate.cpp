@@ -140,7 +140,8 @@ std::optional<std::string> doubt_about_kernel(const DriverPair& pair, Oclgrind* 
            verdict.obstacle;
   if (!verdict.launch) {
     finding.notes.push_back(
-        "Oclgrind could not check the kernel for races and bad accesses: " + verdict.obstacle + '.');
+        fmt::format("Oclgrind could not check this ({}), so the kernel or {} may be at fault instead.",
+                    verdict.obstacle, pair.index->origin.driver));
     return std::nullopt;
   }
   const Replayed simulated{trace::ReplayAnswer{.launch = *verdict.launch}};

@@ -38,7 +38,7 @@ Words description_of(const DriverPair& pair, const KernelFinding& finding) {
                        origin.model);
   };
   Words lines{
-      fmt::format("{}{}: {}.", name_of(finding.kind),
+      fmt::format("{}{}. In the original program: {}.", name_of(finding.kind),
                   finding.kernel ? fmt::format(" in kernel {:.80}", *finding.kernel) : "", finding.message),
       "", "Fails under " + title(pair.bad->origin) + '.', "Works under " + title(pair.index->origin) + '.'};
   append_all(lines, finding.notes);

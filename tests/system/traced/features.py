@@ -82,7 +82,7 @@ with tempfile.TemporaryDirectory() as folder:
     parts = [cl._cl._Program(context, source) for source in sources]
     for part in parts:
         part.compile(f"-I {folder}".encode())
-    launch(cl._cl._Program.link(context, parts), "linked", (64,), buffer(numbers)).wait()
+    launch(cl._cl._Program.link(context, parts, b""), "linked", (64,), buffer(numbers)).wait()
 
 subprocess.run([sys.executable, "-B", __file__, "child"], check=True)
 queue.finish()
