@@ -132,7 +132,7 @@ class ReproducerWriter {
       for (const trace::CompilationUnit& unit : program_.units) {
         const std::string suffix = std::to_string(parts.size() + 1);
         add_unit(unit, suffix);
-        parts.push_back("program" + suffix);
+        parts.push_back(fmt::format("program{}", suffix));
         if (unit.kind != trace::UnitKind::binary)
           line(
               "check_build(clCompileProgram(program{0}, 1, &device, options{0}, 0, NULL, NULL, NULL, NULL), "

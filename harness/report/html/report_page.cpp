@@ -53,10 +53,10 @@ std::string find_python() {
 Words python_command(const std::string& python, const char* module, const fs::path& model,
                      const fs::path& page) {
   // Not -m, which would put the current folder first on the module path.
-  constexpr const char* start =
-      "import runpy, sys; sys.path[0] = sys.argv.pop(1); runpy.run_module(sys.argv.pop(1), "
-      "run_name='__main__')";
-  return {python, "-B", "-c", start, own_file("share/clrig/python"), module, model, page};
+  const std::string start = fmt::format(
+      "import runpy, sys; sys.path[0] = sys.argv.pop(1); runpy.run_module('{}', run_name='__main__')",
+      module);
+  return {python, "-B", "-c", start, own_file("share/clrig/python"), model, page};
 }
 
 std::optional<fs::path> try_writing(const fs::path& file, const auto& write) try {
