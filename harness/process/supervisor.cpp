@@ -45,6 +45,8 @@ Supervisor::Supervisor(const fs::path& scratch_parent) {
 }
 
 Supervisor::~Supervisor() {
+  // A kernel cache or a recording can take longer to remove than the wait below.
+  if (std::error_code ignored; !has_orders_) fs::remove_all(scratch_, ignored);
   // The supervisor cleans up by itself. This short wait, which an interrupt does not end, lets its children
   // die before clrig returns to its caller.
   try {

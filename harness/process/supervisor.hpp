@@ -20,7 +20,10 @@ class Supervisor {
   ~Supervisor();
 
   [[nodiscard]] const fs::path& scratch() const { return scratch_; }
-  [[nodiscard]] Channel<SupervisorReport, SupervisorOrder>& channel() { return channel_; }
+  [[nodiscard]] Channel<SupervisorReport, SupervisorOrder>& channel() {
+    has_orders_ = true;
+    return channel_;
+  }
 
   void undo_at_end(const Undo& undo) {
     channel_.send(undo);
@@ -39,6 +42,8 @@ class Supervisor {
   fs::path scratch_;
   int pid_ = 0;
   bool has_undos_ = false;
+  // If not, it is only a scratch folder.
+  bool has_orders_ = false;
 };
 
 }  // namespace clrig

@@ -1,5 +1,6 @@
 """`clrig diff` on real faults of conda-forge's pocl, and on real programs."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -47,10 +48,10 @@ def fft():
 def test_pyvkffts_kernel_is_named_and_reduced(rig, fft):
     oclgrind()
     shutil.which("cvise") or missing("cvise")
-    (finding,) = diff(rig, "6.0", "7.1", fft, flags=[*QUICK, "--reduce", "--budget=8m"])["findings"]
+    (finding,) = diff(rig, "6.0", "7.1", fft, flags=[*QUICK, "--reduce"])["findings"]
     assert (finding["kind"], finding["kernel"]) == ("wrong-result", "VkFFT_main")
     assert [status_under(rig, version, finding["reproducer"]) for version in ("6.0", "7.1")] == [0, 1]
-    assert "C-Vise reduced the source from" in " ".join(finding["notes"])
+    assert int(re.search(r"C-Vise reduced the source from \d+ to (\d+)", " ".join(finding["notes"]))[1]) < 60
 
 
 def test_a_run_no_longer_passes_pyvkfft(rig, fft):
