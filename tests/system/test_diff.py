@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from rig import FIXTURES, STORED, oclgrind, signature
-from traces import QUICK, SUSPECT, Trace, program, run_reproducer
+from traces import QUICK, SUSPECT, Trace, preload_sanitizer, program, run_reproducer
 
 JOB = FIXTURES / "job"
 CHAIN = STORED / "chain.trace"
@@ -16,6 +16,7 @@ CHAIN = STORED / "chain.trace"
 
 @pytest.fixture
 def rig(rig):
+    preload_sanitizer(rig)
     rig.add("good")
     rig.add("suspect", **SUSPECT)
     return rig

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from rig import FIXTURES, STORED
-from traces import QUICK, Trace, program
+from traces import QUICK, Trace, preload_sanitizer, program
 
 JOB = FIXTURES / "job"
 STORED_TRACE = STORED / "chain.trace"
@@ -16,6 +16,7 @@ STORED_TRACE = STORED / "chain.trace"
 
 @pytest.fixture
 def rig(rig):
+    preload_sanitizer(rig)
     rig.add("good")
     return rig
 

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from rig import POCL
+from rig import POCL, SANITIZED
 
 PROGRAMS = Path(__file__).parent / "traced"
 HEADER = b"clrig trace\n" + struct.pack("<I", 1)
@@ -28,6 +28,15 @@ xxhash.XXH3_128bits.restype = Hash
 
 def program(name, *arguments):
     return [sys.executable, "-B", PROGRAMS / f"{name}.py", *arguments]
+
+
+def preload_sanitizer(rig):
+    """The instrumented layer can be loaded only into a program that has the sanitizer's allocator."""
+    if SANITIZED:
+        paths = [
+            subprocess.getoutput(f"cc -print-file-name={name}") for name in ("libasan.so", "libstdc++.so")
+        ]
+        rig.env["LD_PRELOAD"] = ":".join(paths)
 
 
 def run_reproducer(rig, path, **variables):
