@@ -179,8 +179,4 @@ Memories PreparedLaunch::results() const {
   return results;
 }
 
-Memories run_once(Replayer& replayer, const trace::TracedLaunch& launch) {
-  return PreparedLaunch(replayer, launch, replayer.program(launch.program)).run(replayer.inputs_of(launch));
-}
-
 }  // namespace clrig::replay

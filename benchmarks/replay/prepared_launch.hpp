@@ -41,7 +41,4 @@ class PreparedLaunch {
   std::vector<cl::Handle<cl_sampler>> samplers_;
 };
 
-// Runs a launch once from its recorded inputs, with its own program.
-Memories run_once(Replayer& replayer, const trace::TracedLaunch& launch);
-
 }  // namespace clrig::replay
