@@ -40,7 +40,6 @@ class TraceWorkload : public Workload {
         layouts_(replayer_) {
     for (const trace::IndexEntry& entry : index_.entries) {
       trace::TracedLaunch launch = replayer_.store().launch(entry.launch);
-      if (!launch.has_results()) continue;
       try {
         replayer_.program(launch.program);
         if (!launch.kernel.empty()) add(entry, std::move(launch));
@@ -52,9 +51,8 @@ class TraceWorkload : public Workload {
       }
     }
     for (const trace::Omission& omission : index_.omissions)
-      warnings_.insert(fmt::format("the trace lacks launches of kernel {:.100}, so they are not checked: {}",
-                                   omission.kernel, omission.reason));
-    if (steps_.empty()) throw unsupported("the trace has no launch with results");
+      leave_unchecked(omission.kernel, "the trace lacks some of its launches: " + omission.reason);
+    if (steps_.empty()) throw unsupported("the trace has no launch");
   }
 
   void warm_up() override {
@@ -88,6 +86,9 @@ class TraceWorkload : public Workload {
   [[nodiscard]] std::vector<std::string> warnings() const override {
     return {warnings_.begin(), warnings_.end()};
   }
+  [[nodiscard]] std::optional<std::string> unchecked() const override {
+    return warnings_.empty() ? std::nullopt : std::optional(*warnings_.begin());
+  }
   [[nodiscard]] Metrics metrics() const override {
     if (step_count_ == 0) return {};
     return {{"kernel_time_ms", 1000 * kernel_time_.count() / step_count_}};
@@ -104,8 +105,16 @@ class TraceWorkload : public Workload {
     Memories inputs;
   };
 
+  void leave_unchecked(const std::string& kernel, const std::string& reason) {
+    warnings_.insert(fmt::format("kernel {:.100} is not fully checked: {}", kernel, reason));
+  }
+
   void add(const trace::IndexEntry& entry, trace::TracedLaunch launch) {
     ReplayStep& added = steps_.emplace_back(ReplayStep{&entry, std::move(launch)});
+    added.is_unchecked = !added.launch.has_results();
+    if (added.is_unchecked)
+      leave_unchecked(added.launch.kernel,
+                      "the trace has no results for it, since it failed while it was recorded");
     std::size_t bytes = 0;
     for (const trace::TracedMemory& memory : added.launch.memories) {
       added.accepted.push_back(memory.after.value_or(memory.before));
@@ -119,6 +128,7 @@ class TraceWorkload : public Workload {
 
   void replay(ReplayStep& one, const PreparedLaunch& prepared, const Memories& inputs) {
     kernel_time_ += prepared.time(inputs);
+    if (!one.launch.has_results()) return;
     Memories results = prepared.results();
     auto contents = contents_of(results);
     if (contents == one.accepted) return;
@@ -135,7 +145,7 @@ class TraceWorkload : public Workload {
            .message = fmt::format("launch {} of the trace, kernel {:.100}: {}", one.entry->number,
                                   kernel.name, trace::mismatch_text(one.launch, *mismatch))});
     }
-    if (doubt) warnings_.insert(fmt::format("kernel {:.100} is not fully checked: {}", kernel.name, *doubt));
+    if (doubt) leave_unchecked(kernel.name, *doubt);
     one.is_unchecked = doubt.has_value();
     one.accepted = std::move(contents);
   }

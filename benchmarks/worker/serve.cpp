@@ -23,6 +23,8 @@ class OrderHandler {
     while (const auto order = harness_->receive()) {
       const Report answer =
           std::visit([this](const auto& held) { return Report(this->handle(held)); }, *order);
+      if (const auto unchecked = workload_ ? workload_->unchecked() : std::nullopt)
+        harness_->send(Noted{{{unchecked_fact, *unchecked}}});
       const bool last = std::holds_alternative<Finished>(answer);
       progress().enter(last ? Phase::exit : Phase::ready);
       if (last) progress_page().exits_with = 1 + EXIT_SUCCESS;

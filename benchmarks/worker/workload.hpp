@@ -41,6 +41,8 @@ class Workload {
   // The values of WorkloadInfo::metrics, over the steps so far.
   [[nodiscard]] virtual Metrics metrics() const { return {}; }
   [[nodiscard]] virtual std::vector<std::string> warnings() const { return {}; }
+  // Says which part of the steps so far could not be checked. The run is then not cleared.
+  [[nodiscard]] virtual std::optional<std::string> unchecked() const { return std::nullopt; }
   // For a workload that reports its own rate: each step since begin_measuring().
   [[nodiscard]] virtual std::vector<ActiveInterval> active_intervals() const { return {}; }
 };

@@ -34,6 +34,9 @@ constexpr bool is_failure(Outcome outcome) {
   return outcome != Outcome::pass && outcome != Outcome::unsupported && outcome != Outcome::harness_error;
 }
 
+// A fact of a trial that passed, which says what part of its work could not be checked.
+inline constexpr const char* unchecked_fact = "unchecked";
+
 enum class Phase : std::uint8_t {
   start,
   platform,

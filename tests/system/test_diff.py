@@ -193,6 +193,18 @@ def test_a_trace_is_a_checked_workload(rig):
     assert "needs a file" in rig("run", "contention", "--set=workload=trace", status=2).stderr
 
 
+def test_a_trace_workload_is_not_cleared_if_one_launch_has_no_results(rig):
+    trace = Trace(CHAIN)
+    entry = trace.index["entries"][1]
+    launch = trace.record(entry["launch"])
+    for memory in launch["memories"]:
+        memory.pop("after", None)
+    entry["launch"] = trace.add(launch)
+    run = rig.contention("good", workload="trace", trace=trace.write(rig.folder / "cut.trace"), status=3)
+    assert "kernel scale is not fully checked: the trace has no results" in run.stderr
+    assert "Not cleared" in run.stdout
+
+
 def test_a_run_compares_an_unchecked_programs_kernels_and_its_bundle_has_a_reproducer_only_if_asked(rig):
     run = rig.run("program", "good", "suspect", program=program("chain", 1), status=1, report=True)
     assert [trial["outcome"] for trial in run.trials] == ["pass", "pass"]
