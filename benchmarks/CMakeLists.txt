@@ -20,7 +20,7 @@ target_link_libraries(clrig_beside_driver INTERFACE clrig_protocol clrig_static_
 target_include_directories(clrig_beside_driver SYSTEM INTERFACE ${OpenCL_INCLUDE_DIRS})
 target_compile_definitions(clrig_beside_driver INTERFACE
   CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_2_APIS)
-if(NOT CLRIG_SANITIZE)
+if(NOT CLRIG_SANITIZE AND NOT WIN32)
   target_link_options(clrig_beside_driver INTERFACE LINKER:--exclude-libs,ALL,--gc-sections
     "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:CLRIG_SHARED_RUNTIME>>>:-static-libstdc++;-static-libgcc>")
 endif()
@@ -32,10 +32,9 @@ clrig_embed_kernels(clrig_micro_kernels
   micro_arithmetic micro_atomics micro_latency micro_memory micro_overhead micro_pattern micro_shape micro_timer)
 
 add_library(clrig_worker_core STATIC
-  worker/devices.cpp worker/early_waits.cpp worker/libraries.cpp worker/main.cpp worker/mapping.cpp worker/measure.cpp
-  worker/nvml.cpp worker/opencl.cpp worker/platform.cpp worker/serve.cpp worker/session.cpp
-  worker/workload.cpp)
-target_link_libraries(clrig_worker_core PUBLIC clrig_beside_driver PkgConfig::OpenCL ${CMAKE_DL_LIBS})
+  worker/devices.cpp worker/early_waits.cpp worker/main.cpp worker/mapping.cpp worker/measure.cpp worker/nvml.cpp
+  worker/opencl.cpp worker/platform.cpp worker/serve.cpp worker/session.cpp worker/workload.cpp)
+target_link_libraries(clrig_worker_core PUBLIC clrig_beside_driver)
 
 # Objects, not an archive: nothing refers to a workload's file, which registers itself.
 add_library(clrig_workloads OBJECT
@@ -43,10 +42,42 @@ add_library(clrig_workloads OBJECT
   workloads/launch.cpp
   workloads/stream.cpp)
 target_link_libraries(clrig_workloads PUBLIC clrig_worker_core clrig_kernels)
+
+add_executable(clrig-worker)
+target_link_libraries(clrig-worker PRIVATE clrig_workloads Threads::Threads)
+
+add_library(clrig-layer MODULE
+  layers/chain.cpp layers/context_limits.cpp layers/context_locks.cpp layers/device_filter.cpp layers/emulate.cpp
+  layers/layer.cpp layers/observe.cpp layers/observe_activity.cpp layers/observe_devices.cpp layers/observe_kernels.cpp
+  layers/observe_user_program.cpp layers/silent_faults.cpp layers/timed_signal.cpp)
+target_link_libraries(clrig-layer PRIVATE clrig_beside_driver)
+clrig_place(libexec/clrig clrig-worker clrig-layer)
+
+add_subdirectory(doctor)
+
+file(GLOB plans CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} plans/*.toml)
+foreach(plan IN LISTS plans)
+  clrig_place_file(share/clrig/${plan} ${CMAKE_CURRENT_SOURCE_DIR}/${plan})
+endforeach()
+
+if(WIN32)
+  # See worker/win32/loader.cpp.
+  target_compile_definitions(clrig_worker_core PUBLIC "CL_API_ENTRY=__declspec(dllimport)")
+  target_compile_definitions(clrig-worker PRIVATE CL_USE_DEPRECATED_OPENCL_1_1_APIS)
+  target_sources(clrig-worker PRIVATE layers/chain.cpp worker/win32/loader.cpp)
+  target_sources(clrig-layer PRIVATE layers/win32/exports.def layers/win32/linux_only.cpp)
+  set_target_properties(clrig-layer PROPERTIES PREFIX "")
+  return()
+endif()
+
+# The rest is built only for Linux.
+
+target_sources(clrig_worker_core PRIVATE worker/posix/loader.cpp)
+target_link_libraries(clrig_worker_core PUBLIC PkgConfig::OpenCL)
 add_subdirectory(workloads/pictures)
 add_subdirectory(workloads/resize)
 
-add_executable(clrig-worker
+target_sources(clrig-worker PRIVATE
   probes/checked_launch.cpp probes/thread_group.cpp probes/resource_usage.cpp probes/user_events.cpp
 
   probes/exit.cpp
@@ -59,7 +90,7 @@ add_executable(clrig-worker
 
   replay/experiments.cpp replay/explain.cpp replay/layouts.cpp replay/prepared_launch.cpp replay/probe.cpp
   replay/replayer.cpp replay/workload.cpp)
-target_link_libraries(clrig-worker PRIVATE clrig_workloads clrig_replay_kernels clrig_trace Threads::Threads)
+target_link_libraries(clrig-worker PRIVATE clrig_replay_kernels clrig_trace)
 
 add_subdirectory(micro)
 add_subdirectory(probes/gl)
@@ -67,33 +98,22 @@ add_subdirectory(probes/mpi)
 add_subdirectory(workloads/command)
 add_subdirectory(workloads/magick)
 
-add_library(clrig-layer MODULE
-  layers/context_limits.cpp layers/timed_signal.cpp layers/device_filter.cpp layers/emulate.cpp layers/layer.cpp
-  layers/observe.cpp layers/observe_activity.cpp
-  layers/observe_devices.cpp layers/observe_user_program.cpp layers/observe_kernels.cpp
-  layers/sharing.cpp layers/silent_faults.cpp layers/context_locks.cpp
+target_sources(clrig-layer PRIVATE
+  layers/sharing.cpp
 
   layers/capture/capture.cpp layers/capture/includes.cpp layers/capture/kernels.cpp layers/capture/launches.cpp
   layers/capture/memory_objects.cpp layers/capture/programs.cpp layers/capture/snapshot.cpp)
-target_link_libraries(clrig-layer PRIVATE clrig_trace clrig_beside_driver ${CMAKE_DL_LIBS})
+target_link_libraries(clrig-layer PRIVATE clrig_trace clrig_beside_driver)
 target_link_options(clrig-layer PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layers/exports.map LINKER:-z,nodelete)
 
-add_subdirectory(doctor)
-
 add_executable(clrig-compute-mode worker/compute_mode_main.cpp worker/nvml.cpp)
-target_link_libraries(clrig-compute-mode PRIVATE clrig_beside_driver ${CMAKE_DL_LIBS})
-
+target_link_libraries(clrig-compute-mode PRIVATE clrig_beside_driver)
 clrig_slim(clrig-compute-mode)
-clrig_place(libexec/clrig clrig-worker clrig-layer clrig-compute-mode)
+clrig_place(libexec/clrig clrig-compute-mode)
 
 # For hosts whose own loader has no layers, or that have none.
 file(REAL_PATH "${OpenCL_LINK_LIBRARIES}" loader)
 clrig_place_file(libexec/clrig/loader/libOpenCL.so.1 "${loader}")
-
-file(GLOB plans CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} plans/*.toml)
-foreach(plan IN LISTS plans)
-  clrig_place_file(share/clrig/${plan} ${CMAKE_CURRENT_SOURCE_DIR}/${plan})
-endforeach()
 
 clrig_precompile(clrig_worker_core clrig-worker clrig-layer clrig_micro)

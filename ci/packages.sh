@@ -21,6 +21,14 @@ test_packages=(
   python3-jsonschema python3-markdown-it python3-numpy python3-pil python3-pyopencl python3-pytest python3-scipy
   python3-yaml xvfb iproute2 locales munge slurm-client slurmctld slurmd
 )
+# To build for Windows, and to test that under Wine.
+# shellcheck disable=SC2034
+windows_packages=(
+  ccache cmake g++-mingw-w64-x86-64-posix ninja-build
+  libboost-dev libcli11-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev opencl-c-headers
+)
+# shellcheck disable=SC2034
+wine_packages=(python3-pip wine wine64)
 # Left out where the distribution has none, as Debian 13 has no oclgrind. The tests that need one are then skipped.
 optional_packages=(oclgrind)
 # shellcheck disable=SC2034

@@ -1,4 +1,5 @@
 # A layer is a folder of harness/ and a static library, clrig_FOLDER, of all the .cpp files under it but *_main.cpp.
+# Of its subfolders posix/ and win32/, only the one for this system is built.
 #
 #   clrig_layer(FOLDER [SHARED_WITH_WORKERS | OPTIMIZED] [USES FOLDER... | USES ALL_ABOVE])
 #
@@ -17,6 +18,17 @@ function(clrig_layer folder)
   set(target clrig_${folder})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "_main\\.cpp$")
+  foreach(left_out IN LISTS CLRIG_LINUX_ONLY)
+    list(FILTER sources EXCLUDE REGEX "^${left_out}")
+  endforeach()
+  set(halves ${sources})
+  list(FILTER halves INCLUDE REGEX "/${CLRIG_HALF}/")
+  list(FILTER sources EXCLUDE REGEX "/(posix|win32)/")
+  list(APPEND sources ${halves})
+  if(NOT sources)
+    add_library(${target} INTERFACE)
+    return()
+  endif()
   add_library(${target} STATIC ${sources})
   target_link_libraries(${target} PUBLIC clrig_options ${layer_USES})
   clrig_unite(${target})

@@ -14,6 +14,8 @@ function(clrig_unite)
     foreach(source IN LISTS sources)
       cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${base} NORMALIZE)
       cmake_path(GET source PARENT_PATH folder)
+      # Linux's half of a folder goes with the rest. Windows' has macros that would leak into its neighbours.
+      string(REGEX REPLACE "/posix$" "" folder ${folder})
       cmake_path(GET folder FILENAME folder)
       set(earlier ${folders})
       list(FILTER earlier INCLUDE REGEX "^${folder}$")

@@ -2,11 +2,11 @@
 // define dlopen, which would change where drivers find their own libraries, so it is separate from
 // inspect.cpp.
 #include <CL/cl.h>
+#include <dlfcn.h>
 
 #include <array>
 
 #include "benchmarks/doctor/check_main.hpp"
-#include "benchmarks/worker/libraries.hpp"
 
 namespace clrig::doctor {
 namespace {
@@ -37,11 +37,11 @@ std::string description_of(void* loader) {
 
 Json answer(const std::vector<std::string>& /*words*/) {
   static Requests requests;
-  void* loader = ::dlopen(loader_name, RTLD_LAZY);
+  void* loader = ::dlopen(loader_library, RTLD_LAZY);
   const auto list = loader != nullptr ? FUNCTION_OF(loader, clGetPlatformIDs) : nullptr;
   if (list == nullptr) return encode(Requests{.error = ::dlerror()});
 
-  requests.path = library_holding(reinterpret_cast<const void*>(list));
+  requests.path = os::library_holding(reinterpret_cast<const void*>(list));
   requested = &requests.libraries;
   const InFlight in_flight("clGetPlatformIDs");
   cl_uint count = 0;
@@ -55,7 +55,8 @@ Json answer(const std::vector<std::string>& /*words*/) {
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's names are reserved
 extern "C" void* dlopen(const char* name, int flags) noexcept {
   using clrig::doctor::requested;
-  if (requested == nullptr || name == nullptr) return FUNCTION_OF(RTLD_NEXT, dlopen)(name, flags);
+  if (requested == nullptr || name == nullptr)
+    return reinterpret_cast<decltype(&dlopen)>(::dlsym(RTLD_NEXT, "dlopen"))(name, flags);
   requested->emplace_back(name);
   return nullptr;
 }

@@ -20,7 +20,7 @@ namespace {
     harness.send(Failed{.failure = {.message = error.what()}});
   }
   // Skips the exit handlers of libraries that were opened only for inspection.
-  std::_Exit(EXIT_SUCCESS);
+  exit_at_once(EXIT_SUCCESS);
 }
 
 }  // namespace
@@ -32,7 +32,8 @@ int main(int argc, char** argv) try {
     std::fputs("This program is started by clrig.\n", stderr);
     return 2;
   }
-  clrig::doctor::run(*socket, argv[1], {argv + 2, argv + argc});
+  const auto words = clrig::arguments_of(argc, argv);
+  clrig::doctor::run(*socket, words[1], {words.begin() + 2, words.end()});
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 3;

@@ -5,14 +5,12 @@
 //   gpus             list NVML's GPUs
 //   sample [ID]...   ask NVML about those devices
 #include <CL/cl_ext.h>
-#include <link.h>
 
 #include <array>
 #include <span>
 
 #include "benchmarks/doctor/check_main.hpp"
 #include "benchmarks/worker/icd_entry.hpp"
-#include "benchmarks/worker/libraries.hpp"
 #include "benchmarks/worker/nvml.hpp"
 
 namespace clrig::doctor {
@@ -37,31 +35,25 @@ std::string text(const char* call, Function function, Object object, cl_uint wha
   return buffer.data();
 }
 
-std::string path_of(void* library) {
-  const link_map* map = nullptr;
-  if (library == nullptr || ::dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return {};
-  return library_holding(map->l_ld);
-}
-
 Library open_library(const std::string& name) {
-  const InFlight in_flight("dlopen");
-  void* library = ::dlopen(name.c_str(), RTLD_LAZY);
+  const InFlight in_flight(open_library_call);
+  void* library = os::open_library(name);
   Library opened;
   if (library == nullptr) {
-    opened.error = ::dlerror();
+    opened.error = os::library_error(name);
   } else {
-    opened = {.path = path_of(library),
+    opened = {.path = os::path_of_library(library),
               .is_driver = icd_entry_of(library) != nullptr,
-              .is_layer = ::dlsym(library, "clInitLayer") != nullptr ||
-                          ::dlsym(library, "clInitLayerWithProperties") != nullptr};
+              .is_layer = os::symbol_in(library, "clInitLayer") != nullptr ||
+                          os::symbol_in(library, "clInitLayerWithProperties") != nullptr};
   }
-  opened.runtime = path_of(::dlopen(runtime_name, RTLD_LAZY | RTLD_NOLOAD));
+  opened.runtime = os::path_of_library(os::loaded_library(runtime_name));
   return opened;
 }
 
 Offer list_offer(std::span<const std::string> libraries) {
-  void* loader = ::dlopen(loader_name, RTLD_LAZY | RTLD_GLOBAL);
-  if (loader == nullptr) throw std::runtime_error(::dlerror());
+  void* loader = os::open_library(loader_library, os::Symbols::global);
+  if (loader == nullptr) throw std::runtime_error(os::library_error(loader_library));
   const auto platforms = list<cl_platform_id>("clGetPlatformIDs", FUNCTION_OF(loader, clGetPlatformIDs));
 
   Offer offer;
@@ -76,7 +68,7 @@ Offer list_offer(std::span<const std::string> libraries) {
     }
   }
   for (const auto& name : libraries) {
-    void* library = ::dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    void* library = os::loaded_library(name);
     if (library == nullptr) continue;
     offer.loaded.push_back(name);
     const auto own = list<cl_platform_id>("clIcdGetPlatformIDsKHR", icd_entry_of(library));
@@ -107,7 +99,7 @@ Json run_query(const std::vector<std::string>& words) {
 Json answer(const std::vector<std::string>& words) {
   if (words.at(0) == "c++") {
     // A failure is ignored: a host without libstdc++ has no C++ programs either.
-    ::dlopen(runtime_name, RTLD_LAZY | RTLD_GLOBAL);
+    os::open_library(runtime_name, os::Symbols::global);
     return run_query({words.begin() + 1, words.end()});
   }
   return run_query(words);

@@ -18,16 +18,16 @@ Descriptor locked(const fs::path& path, int flags) {
 }
 
 // The first process to find the owner dead writes the time into the lock file.
-Seconds since_found_dead(const fs::path& path, const Descriptor& file) {
+Seconds since_found_dead(const fs::path& path) {
   const Time now = Clock::now();
   if (const auto noted = parse_number<Clock::rep>(read_file(path).value_or("")))
     return now - Time(Clock::duration(*noted));
-  write_all(file, std::to_string(now.time_since_epoch().count()), path);
+  write_file(path, std::to_string(now.time_since_epoch().count()));
   return {};
 }
 
 std::string own_prefix() {
-  return std::to_string(::getpid()) + '-';
+  return std::to_string(process_id()) + '-';
 }
 
 }  // namespace
@@ -35,13 +35,13 @@ std::string own_prefix() {
 ContextLock::ContextLock(fs::path path) : path_(std::move(path)), lock_(locked(path_, O_RDWR | O_CREAT)) {}
 
 ContextLock::~ContextLock() {
-  if (lock_) ::unlink(path_.c_str());
+  if (std::error_code ignored; lock_) fs::remove(path_, ignored);
 }
 
 ContextLocks::ContextLocks()
     : folder_(fs::path(environment_variable(progress_variable).value_or("")).replace_filename("contexts")) {
   fs::create_directories(folder_);
-  lock_ = locked(folder_, O_RDONLY | O_DIRECTORY);
+  lock_ = locked(folder_ / "lock", O_RDONLY | O_CREAT);
 }
 
 Holders ContextLocks::holders_of(const std::string& device) const {
@@ -49,13 +49,13 @@ Holders ContextLocks::holders_of(const std::string& device) const {
   std::error_code none_yet;
   for (const auto& entry : fs::directory_iterator(folder_ / device, none_yet)) {
     // Lock files are removed without the folder's lock, so one may vanish at any point here.
-    const Descriptor file(::open(entry.path().c_str(), O_RDWR | O_CLOEXEC));
+    const Descriptor file = open_to_read(entry.path(), Blocking::yes);
     if (!file) continue;
     if (!try_lock(file, Lockers::many)) {
       ++holders.contexts;
       holders.others = holders.others || !entry.path().filename().string().starts_with(own_prefix());
     } else if (fs::exists(entry.path())) {
-      const Seconds since = since_found_dead(entry.path(), file);
+      const Seconds since = since_found_dead(entry.path());
       holders.since_death = std::min(since, holders.since_death.value_or(since));
     }
   }

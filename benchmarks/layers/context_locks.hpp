@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 #include "harness/util/clock.hpp"
 
 namespace clrig::layer {

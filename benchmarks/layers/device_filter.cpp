@@ -1,7 +1,5 @@
 #include "benchmarks/layers/device_filter.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 
 #include "benchmarks/layers/queries.hpp"
@@ -22,8 +20,7 @@ struct Shown {
 
 // The platforms that the loader offers and that belong to the pinned library.
 std::vector<cl_platform_id> pinned_platforms() {
-  void* library = ::dlopen(environment_variable(user_program_driver_variable).value_or("").c_str(),
-                           RTLD_LAZY | RTLD_NOLOAD);
+  void* library = os::loaded_library(environment_variable(user_program_driver_variable).value_or(""));
   const auto list = library != nullptr ? icd_entry_of(library) : nullptr;
   const auto offered = list_of<cl_platform_id>(below().clGetPlatformIDs);
   auto own = list != nullptr ? list_of<cl_platform_id>(list) : std::vector<cl_platform_id>{};

@@ -1,6 +1,5 @@
 #include "benchmarks/layers/emulate.hpp"
 
-#include <csignal>
 #include <cstdlib>
 #include <deque>
 #include <random>
@@ -8,6 +7,8 @@
 #include <tuple>
 
 #include "benchmarks/layers/queries.hpp"
+#include "harness/os/service.hpp"
+#include "harness/os/signals.hpp"
 #include "harness/protocol/messages.hpp"
 #include "harness/protocol/opencl_names.hpp"
 #include "harness/protocol/progress.hpp"
@@ -23,6 +24,7 @@ class Planted {
   // Whether the fault applies to this call. Call it once for each OpenCL call.
   bool fires() {
     if (fault_.phase && *fault_.phase != progress_page().phase()) return false;
+    if (fault_.needs_no_desktop && !os::lacks_desktop()) return false;
     if (fault_.nth && ++calls_ != *fault_.nth) return false;
     thread_local std::minstd_rand random(std::random_device{}());
     return fault_.rate >= 1 || std::bernoulli_distribution(fault_.rate)(random);
@@ -45,14 +47,12 @@ void leak(std::size_t bytes) {
 void apply_generic_fault(const Fault& fault) {
   switch (fault.action) {
     case FaultAction::crash:
-      // Drivers install handlers that return, expecting the faulting instruction to run again.
-      std::signal(SIGSEGV, SIG_DFL);
-      std::raise(SIGSEGV);
+      raise_access_fault();
       break;
     case FaultAction::exit:
-      std::_Exit(fault.code);
+      exit_at_once(fault.code);
     case FaultAction::hang:
-      while (true) ::pause();
+      while (true) std::this_thread::sleep_for(std::chrono::hours(1));
     case FaultAction::slow:
       std::this_thread::sleep_for(fault.delay);
       break;

@@ -13,50 +13,6 @@
 #include "harness/protocol/opencl_names.hpp"
 #include "harness/protocol/progress.hpp"
 
-// Calls that take no planted fault, but that users' programs make and so must be observed.
-#define CLRIG_FURTHER_CALLS(X)    \
-  X(clCreateBufferWithProperties) \
-  X(clCreateFromGLTexture)        \
-  X(clCreateImage2D)              \
-  X(clCreateImage3D)              \
-  X(clCreateImageWithProperties)  \
-  X(clCreateKernelsInProgram)     \
-  X(clCreateProgramWithIL)        \
-  X(clCreateSampler)              \
-  X(clCreateSubBuffer)            \
-  X(clCreateSubDevices)           \
-  X(clCreateUserEvent)            \
-  X(clEnqueueBarrier)             \
-  X(clEnqueueBarrierWithWaitList) \
-  X(clEnqueueCopyBufferRect)      \
-  X(clEnqueueCopyBufferToImage)   \
-  X(clEnqueueCopyImage)           \
-  X(clEnqueueCopyImageToBuffer)   \
-  X(clEnqueueFillImage)           \
-  X(clEnqueueMapImage)            \
-  X(clEnqueueMarker)              \
-  X(clEnqueueMarkerWithWaitList)  \
-  X(clEnqueueMigrateMemObjects)   \
-  X(clEnqueueReadBufferRect)      \
-  X(clEnqueueSVMMap)              \
-  X(clEnqueueSVMMemFill)          \
-  X(clEnqueueSVMMemcpy)           \
-  X(clEnqueueSVMUnmap)            \
-  X(clEnqueueWaitForEvents)       \
-  X(clEnqueueWriteBufferRect)     \
-  X(clGetImageInfo)               \
-  X(clGetKernelInfo)              \
-  X(clGetMemObjectInfo)           \
-  X(clRetainCommandQueue)         \
-  X(clRetainContext)              \
-  X(clRetainEvent)                \
-  X(clRetainKernel)               \
-  X(clRetainMemObject)            \
-  X(clRetainProgram)              \
-  X(clSetEventCallback)           \
-  X(clSetKernelArgSVMPointer)     \
-  X(clSetUserEventStatus)
-
 namespace clrig::layer {
 namespace {
 

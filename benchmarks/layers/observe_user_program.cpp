@@ -14,7 +14,7 @@
 namespace clrig::layer {
 namespace {
 
-const int first_process = ::getpid();
+const int first_process = process_id();
 
 Execution& execution() {
   return progress_page().user_program.execution;
@@ -34,7 +34,7 @@ void wait_while_held() {
 
 // Not in a forked child, which has none of the driver's threads.
 void poll_at_exit() {
-  if (::getpid() == first_process) poll_kernels();
+  if (process_id() == first_process) poll_kernels();
 }
 
 // Tells a program that chose to exit from one that a driver ended.
@@ -42,8 +42,8 @@ void note_exit() {
   const auto& slots = progress_page().slots;
   const int thread = thread_id();
   const auto* own = std::ranges::find(slots, thread, &Slot::thread);
-  const bool is_in_call = own != slots.end() ? own->is_in_call() : thread != ::getpid();
-  if (::getpid() == first_process)
+  const bool is_in_call = own != slots.end() ? own->is_in_call() : thread != process_id();
+  if (process_id() == first_process)
     (is_in_call ? execution().exited_in_call : execution().exited_outside_call) = true;
 }
 
@@ -53,7 +53,7 @@ std::atomic<std::clock_t> cpu_time_at_failure;
 // do.
 void note_exit_after_failure() {
   constexpr std::clock_t most_cpu_time = CLOCKS_PER_SEC / 5;
-  if (::getpid() == first_process)
+  if (process_id() == first_process)
     execution().exited_soon_after_failure = std::clock() - cpu_time_at_failure < most_cpu_time;
 }
 

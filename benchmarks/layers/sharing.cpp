@@ -13,7 +13,7 @@
 
 #include "benchmarks/layers/emulate.hpp"
 #include "benchmarks/layers/queries.hpp"
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 #include "harness/protocol/messages.hpp"
 
 namespace clrig::layer {

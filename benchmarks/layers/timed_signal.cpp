@@ -2,29 +2,21 @@
 
 #include <algorithm>
 #include <array>
-#include <csignal>
-#include <ctime>
 #include <mutex>
 #include <set>
 #include <string>
 #include <string_view>
 
 #include "benchmarks/layers/emulate.hpp"
+#include "harness/os/signals.hpp"
 #include "harness/protocol/progress.hpp"
 
 namespace clrig::layer {
 namespace {
 
 cl_icd_dispatch without_timed_signal;
-timer_t timer;
+const SignalTimer* timer = nullptr;
 std::mutex timer_in_use;
-
-// A time of zero stops it.
-void set_timer(Clock::duration since_epoch) {
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(since_epoch);
-  const itimerspec setting{.it_value = {seconds.count(), (since_epoch - seconds).count()}};
-  ::timer_settime(timer, TIMER_ABSTIME, &setting, nullptr);
-}
 
 // Makes a call with the timer running.
 auto with_timed_signal(std::string_view name, auto call) {
@@ -36,13 +28,14 @@ auto with_timed_signal(std::string_view name, auto call) {
   const Time began = Clock::now();
   const Time due = began + timed_signal.order.delay;
   timed_signal.due = due.time_since_epoch().count();
-  set_timer(due.time_since_epoch());
+  timer->set(due);
   auto result = call();
-  // If the timer has fired, the signal is on its way, so `due` must stay set.
-  if (const Time returned = Clock::now(); returned < due) {
+  // If the timer has fired, the signal is on its way, so `due` must stay set. A kill that lets this line be
+  // reached has come too late.
+  if (const Time returned = Clock::now(); returned < due || timed_signal.order.signal == kill_signal) {
     timed_signal.longest = std::max(timed_signal.longest, returned - began);
     timed_signal.call[0] = '\0';
-    set_timer({});
+    timer->stop();
     if (Clock::now() < due) timed_signal.due = 0;
   }
   return result;
@@ -94,11 +87,7 @@ cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensio
 void install_timed_signal(cl_icd_dispatch& table) {
   const TimedSignalOrder order = progress_page().timed_signal.order;
   if (order.signal == 0) return;
-  sigevent event{};
-  event.sigev_notify = SIGEV_SIGNAL;
-  event.sigev_signo = order.signal;
-  if (::timer_create(CLOCK_MONOTONIC, &event, &timer) != 0) throw_errno("cannot make a timer");
-
+  timer = new SignalTimer(order.signal);
   without_timed_signal = table;
   switch (order.point) {
     case SignalPoint::context:

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "benchmarks/worker/probe.hpp"
+#include "harness/os/signals.hpp"
 #include "harness/protocol/progress.hpp"
 #include "harness/util/words.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 
 namespace clrig {
 namespace {

@@ -7,6 +7,7 @@
 #include "benchmarks/replay/explain.hpp"
 #include "benchmarks/replay/prepared_launch.hpp"
 #include "harness/trace/trace_file.hpp"
+#include "harness/trace/workload_info.hpp"
 
 namespace clrig::replay {
 namespace {
@@ -20,18 +21,7 @@ std::vector<trace::Content> contents_of(const Memories& memories) {
 
 class TraceWorkload : public Workload {
  public:
-  static WorkloadInfo describe() {
-    return {.name = trace_workload,
-            .help = "Replay the launches of a trace from \"clrig record\", and check their results",
-            .axes = {{.name = trace_axis,
-                      .type = AxisType::trace,
-                      .standard = std::string(),
-                      .help = "The trace"}},
-            .rate = {"replay_rate", "launches/s", Better::higher,
-                     "Recorded launches replayed and checked, with the transfers of their memory"},
-            .metrics = {
-                {"kernel_time_ms", "ms", Better::lower, "A step's time in kernels, without the transfers"}}};
-  }
+  static WorkloadInfo describe() { return trace::workload_info(); }
 
   TraceWorkload(const FoundDevice& device, const Axes& axes)
       : file_(std::make_shared<trace::TraceFile>(text_at(axes, trace_axis))),

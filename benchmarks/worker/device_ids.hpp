@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 
 namespace clrig {
 
@@ -85,7 +85,7 @@ class DeviceNamer {
     std::error_code error;
     for (fs::directory_iterator entry("/sys/bus/pci/devices", error), end; !error && entry != end;
          entry.increment(error)) {
-      const std::string address = entry->path().filename();
+      const std::string address = entry->path().filename().string();
       if (address.ends_with(rest) && read_file(entry->path() / "vendor") == "0x1002\n")
         matches.push_back(address);
     }

@@ -1,11 +1,8 @@
 #include "benchmarks/worker/devices.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 
-#include "benchmarks/worker/libraries.hpp"
 #include "benchmarks/worker/platform.hpp"
 
 namespace clrig {
@@ -89,8 +86,7 @@ bool has_extension(const std::string& list, const std::string& extension) {
 
 Listing list_devices(const Pin& pin) {
   const auto pinned = open_platforms(pin);
-  Listing listing{.build_id = pinned.build_id,
-                  .loader = library_holding(::dlsym(RTLD_NEXT, "clGetPlatformIDs"))};
+  Listing listing{.build_id = pinned.build_id, .loader = loader_in_use()};
   if (pinned.platforms.empty()) return listing;
 
   listing.platform =

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <CL/cl_ext.h>
-#include <dlfcn.h>
+
+#include "harness/os/library.hpp"
 
 namespace clrig {
 
@@ -10,10 +11,10 @@ namespace clrig {
 inline clIcdGetPlatformIDsKHR_fn icd_entry_of(void* library) {
   constexpr const char* name = "clIcdGetPlatformIDsKHR";
   using Lookup = void* (*)(const char*);
-  const auto lookup = reinterpret_cast<Lookup>(::dlsym(library, "clGetExtensionFunctionAddress"));
+  const auto lookup = reinterpret_cast<Lookup>(os::symbol_in(library, "clGetExtensionFunctionAddress"));
   if (lookup == nullptr) return nullptr;
   void* entry = lookup(name);
-  return reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(entry != nullptr ? entry : ::dlsym(library, name));
+  return reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(entry != nullptr ? entry : os::symbol_in(library, name));
 }
 
 }  // namespace clrig

@@ -17,7 +17,7 @@ void limit_writes() {
   const fs::path own = fs::path(environment_variable(progress_variable).value_or("")).parent_path();
   std::vector<fs::path> folders{own, "/dev", "/proc"};
   append_all(folders, split(*listed, '\n'));
-  set_environment_variable("TMPDIR", own);
+  set_environment_variable(temporary_variable, own.string());
   limit_writes_to(folders);
 }
 

@@ -1,10 +1,9 @@
 #include "benchmarks/worker/measure.hpp"
 
-#include <sys/timerfd.h>
-
 #include <cerrno>
 
 #include "benchmarks/worker/early_waits.hpp"
+#include "harness/os/timer.hpp"
 #include "harness/protocol/arrivals.hpp"
 
 namespace clrig {
@@ -12,37 +11,22 @@ namespace {
 
 using Reporter = std::function<void(const Report&)>;
 
-// Sleeps on a timerfd, to which the kernel adds none of the 50 us of slack that it gives nanosleep.
 class Sleeper {
  public:
-  Sleeper() : timer_(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) {
-    if (!timer_) throw_errno("cannot make a timer");
-  }
-
   // Returns false if the progress page says stop. It keeps showing progress, since waiting for work is not a
   // hang.
-  bool sleep_until(Time time) {
+  bool sleep_until(Time time) const {
     constexpr std::chrono::milliseconds longest_sleep(25);
     for (Time now = Clock::now(); !progress_page().stop; now = Clock::now()) {
       if (now >= time) return true;
-      wait_for_timer(std::min(time, now + longest_sleep));
+      timer_.sleep_until(std::min(time, now + longest_sleep));
       progress().beat();
     }
     return false;
   }
 
  private:
-  void wait_for_timer(Time time) {
-    const auto whole = std::chrono::floor<std::chrono::seconds>(time.time_since_epoch());
-    const itimerspec when{.it_value = {whole.count(), (time.time_since_epoch() - whole).count()}};
-    std::uint64_t expired = 0;
-    if (::timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &when, nullptr) != 0 ||
-        (::read(timer_.get(), &expired, sizeof expired) < 0 && errno != EINTR)) {
-      throw_errno("cannot wait for a timer");
-    }
-  }
-
-  Descriptor timer_;
+  PreciseTimer timer_;
 };
 
 // The times of one request. One that was taken before it arrived found this process waiting.

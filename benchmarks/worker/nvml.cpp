@@ -1,12 +1,11 @@
 #include "benchmarks/worker/nvml.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <limits>
 #include <stdexcept>
 
+#include "harness/os/library.hpp"
 #include "harness/protocol/progress.hpp"
 
 namespace clrig {
@@ -41,8 +40,8 @@ constexpr std::array throttle_reasons{
     "display-clocks"};
 
 void* function_named(const char* name) {
-  static void* const library = ::dlopen("libnvidia-ml.so.1", RTLD_LAZY);
-  return library != nullptr ? ::dlsym(library, name) : nullptr;
+  static void* const library = os::open_library(nvml_library);
+  return os::symbol_in(library, name);
 }
 
 template <class... Arguments>
@@ -181,7 +180,8 @@ std::vector<GpuSample> sample_gpus(const std::vector<std::string>& devices) {
 std::vector<std::string> list_gpus() {
   if (const int status = call("nvmlInit_v2"); status != success) {
     const auto explain = reinterpret_cast<const char* (*)(int)>(function_named("nvmlErrorString"));
-    throw std::runtime_error(explain != nullptr ? explain(status) : "libnvidia-ml.so.1 cannot be loaded");
+    throw std::runtime_error(explain != nullptr ? explain(status)
+                                                : nvml_library + std::string(" cannot be loaded"));
   }
   std::vector<std::string> ids;
   const unsigned count = query<unsigned>("nvmlDeviceGetCount_v2").value_or(0);

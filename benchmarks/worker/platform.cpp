@@ -1,12 +1,10 @@
 #include "benchmarks/worker/platform.hpp"
 
 #include <CL/cl_icd.h>
-#include <dlfcn.h>
 
 #include <mutex>
 
 #include "benchmarks/worker/icd_entry.hpp"
-#include "benchmarks/worker/libraries.hpp"
 
 namespace clrig {
 namespace {
@@ -31,15 +29,16 @@ std::vector<cl_platform_id> remembered_platforms_of(void* library) {
 // Every OpenCL object begins with a pointer to its driver's table of functions.
 std::string library_behind(cl_platform_id platform) {
   const auto* table = *reinterpret_cast<const cl_icd_dispatch* const*>(platform);
-  return library_holding(reinterpret_cast<const void*>(table->clGetPlatformInfo));
+  return os::library_holding(reinterpret_cast<const void*>(table->clGetPlatformInfo));
 }
 
 // Loaders silently skip a library that they cannot use, so this finds the reason.
 void explain_absence(const Pin& pin) {
-  const InFlight in_flight("dlopen");
-  void* library = ::dlopen(pin.library.c_str(), RTLD_LAZY);
-  if (library == nullptr) cl::fail("clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR, ::dlerror());
-  if (::dlsym(library, "clGetExtensionFunctionAddress") == nullptr) {
+  const InFlight in_flight(open_library_call);
+  void* library = os::open_library(pin.library);
+  if (library == nullptr)
+    cl::fail("clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR, os::library_error(pin.library));
+  if (os::symbol_in(library, "clGetExtensionFunctionAddress") == nullptr) {
     throw WorkFailed(Outcome::unsupported, pin.library + " is not an OpenCL driver");
   }
 }
@@ -62,8 +61,8 @@ PinnedPlatforms open_platforms(const Pin& pin) {
   }
 
   PinnedPlatforms pinned;
-  if (void* library = ::dlopen(pin.library.c_str(), RTLD_LAZY | RTLD_NOLOAD)) {
-    pinned = {remembered_platforms_of(library), build_id_of(library)};
+  if (void* library = os::loaded_library(pin.library)) {
+    pinned = {remembered_platforms_of(library), os::build_id_of(library)};
   }
   std::erase_if(pinned.platforms, [&](cl_platform_id own) { return !contains(offered, own); });
   if (pinned.platforms.empty()) {

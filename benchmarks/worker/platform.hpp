@@ -21,4 +21,7 @@ std::vector<cl_platform_id> offered_platforms();
 // The loader's platforms that belong to the pinned library. If it has only others, that is a fallback.
 PinnedPlatforms open_platforms(const Pin& pin);
 
+// The file that holds the ICD loader.
+std::string loader_in_use();
+
 }  // namespace clrig

@@ -9,6 +9,7 @@
 #include "benchmarks/worker/nvml.hpp"
 #include "benchmarks/worker/probe.hpp"
 #include "benchmarks/worker/session.hpp"
+#include "harness/os/service.hpp"
 #include "harness/protocol/channel.hpp"
 #include "harness/protocol/opencl_names.hpp"
 
@@ -53,6 +54,7 @@ class OrderHandler {
   }
 
   Ready handle(const Prepare& order) {
+    if (auto logon = os::logon_facts(); !logon.empty()) harness_->send(Noted{std::move(logon)});
     workload_ = prepare_workload(order);
     progress().enter(Phase::warmup);
     if (order.ignore_event_errors) {
@@ -131,7 +133,7 @@ void serve(const fs::path& socket) {
     harness.send(failure_report(error));
     // Skips the exit handlers of a driver that has already failed.
     std::fflush(nullptr);
-    std::_Exit(EXIT_FAILURE);
+    exit_at_once(EXIT_FAILURE);
   }
 }
 

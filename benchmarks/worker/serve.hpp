@@ -1,7 +1,7 @@
 // The worker's main loop.
 #pragma once
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 
 namespace clrig {
 

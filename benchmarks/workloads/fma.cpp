@@ -31,12 +31,19 @@ constexpr std::uint32_t input_at(std::uint32_t position) {
   return position * 97 % ring_size;
 }
 
+// fma(value, scale, offset), without the C library, since MinGW's rounds it wrongly. A value is 0 or from
+// 2^-2 to 2^18, and the other two have 20 bits and 1, so a double holds the exact result, which is then
+// rounded once.
+float next_value(float value) {
+  return static_cast<float>((double{value} * scale) + offset);
+}
+
 // What the kernel sums for each position in the ring. Inputs are whole numbers, so they share their lanes.
 Ring reference_sums(std::uint32_t iterations) {
   std::vector<float> values(ring_size + lanes);
   std::iota(values.begin(), values.end(), 0.0F);
   for (std::uint32_t i = 0; i < iterations; ++i) {
-    for (float& value : values) value = std::fma(value, scale, offset);
+    for (float& value : values) value = next_value(value);
   }
   Ring sums{};
   for (std::uint32_t position = 0; position < ring_size; ++position) {

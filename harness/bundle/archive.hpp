@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 
 namespace clrig::bundle {
 

@@ -2,6 +2,7 @@
 
 #include "harness/cli/run.hpp"
 #include "harness/gate/ctest_step.hpp"
+#include "harness/os/console.hpp"
 #include "harness/os/interrupts.hpp"
 #include "harness/output/terminal.hpp"
 
@@ -14,6 +15,7 @@ int dispatch(const Words& words) {
     return Words(words.begin() + std::min(first, std::ssize(words)), words.end());
   };
   catch_interrupts();
+  use_utf8_console();
   int status = 0;
   if (!words.empty() && fs::path(words[0]).filename() == "clrig-gate") {
     status = static_cast<int>(gate::run_gate(from(1), parse_run_for_gate).status);
@@ -30,7 +32,7 @@ int dispatch(const Words& words) {
 }  // namespace clrig
 
 int main(int argc, char** argv) try {
-  return clrig::dispatch({argv, argv + argc});
+  return clrig::dispatch(clrig::arguments_of(argc, argv));
 } catch (const clrig::Interrupted& interrupted) {
   return 128 + interrupted.signal;
 } catch (const std::exception& error) {

@@ -39,7 +39,7 @@ Exit execute(const DriversListCommand& command) {
 
 Exit execute(const DriversAddCommand& command) {
   if (command.path.empty()) throw UsageError("drivers add: the path is empty");
-  Driver driver{.name = command.name, .path = fs::absolute(command.path), .inject = command.inject};
+  Driver driver{.name = command.name, .path = fs::absolute(command.path).string(), .inject = command.inject};
   for (const auto& setting : command.env) {
     const auto equals = setting.find('=');
     if (equals == std::string::npos) throw UsageError("--env " + setting + ": expected NAME=VALUE");

@@ -126,6 +126,10 @@ void Parser::flag(const char* name, bool& target, const char* help) const {
   app_->add_flag(name, target, help);
 }
 
+void Parser::accept_anything() const {
+  app_->allow_extras();
+}
+
 void Parser::program(Words& target, const char* help) const {
   program_targets()[app_->get_name()] = &target;
   app_->footer(help);

@@ -48,6 +48,7 @@ class Parser {
   // A flag that takes several words at once.
   void list(const char* name, const char* value, Words& target, const char* help) const;
   void flag(const char* name, bool& target, const char* help) const;
+  void accept_anything() const;
   // Takes all that follows "--", untouched.
   void program(Words& target, const char* help) const;
 

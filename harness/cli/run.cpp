@@ -5,7 +5,6 @@
 #include "harness/diff/programs_of_runs.hpp"
 #include "harness/output/terminal.hpp"
 #include "harness/report/dry_run.hpp"
-#include "harness/report/html/report_input.hpp"
 #include "harness/report/progress_line.hpp"
 #include "harness/report/run_summary.hpp"
 #include "harness/results/reader.hpp"
@@ -47,9 +46,8 @@ Exit execute(const RunCommand& command) {
   const Judge judge = [&](const Run& so_far) {
     // Drivers that were found and not named need not be versions of one another, so comparing them adds
     // trials only with --budget.
-    const auto analysis = so_far.compares_drivers() || command.budget
-                              ? report::analysis_of({&so_far, 1}, options)
-                              : std::nullopt;
+    const auto analysis =
+        so_far.compares_drivers() || command.budget ? analysis_of({&so_far, 1}, options) : std::nullopt;
     return analysis ? std::vector{*analysis} : std::vector<Analysis>{};
   };
   const auto run = make_run(command, catalogue, judge, false);

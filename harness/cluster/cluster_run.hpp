@@ -19,6 +19,8 @@ struct ClusterOptions {
   Words scheduler_options;
   bool each_node = false;
   bool exclusive = false;
+
+  bool operator==(const ClusterOptions&) const = default;
 };
 
 // A job that a dry run would have submitted.

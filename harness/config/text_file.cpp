@@ -1,34 +1,16 @@
 #include "harness/config/text_file.hpp"
 
 #include <fmt/format.h>
-#include <iconv.h>
 
 #include <algorithm>
 #include <memory>
 
 #include "harness/os/files.hpp"
+#include "harness/os/text_encoding.hpp"
 #include "harness/util/errors.hpp"
 
 namespace clrig {
 namespace {
-
-// Converts as far as the input is valid, and leaves the rest in it.
-std::string convert_valid(std::string_view& input, const char* from, const char* to) {
-  iconv_t opened = ::iconv_open(to, from);
-  if (reinterpret_cast<std::intptr_t>(opened) == -1) throw_errno(fmt::format("cannot convert from {}", from));
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, ::iconv_close);
-  // Between UTF-8 and UTF-16, text at most doubles.
-  std::string output(2 * input.size(), '\0');
-  // iconv only reads it.
-  auto* source = const_cast<char*>(input.data());
-  char* target = output.data();
-  std::size_t unread = input.size();
-  std::size_t room = output.size();
-  if (unread > 0) ::iconv(converter.get(), &source, &unread, &target, &room);
-  input.remove_prefix(input.size() - unread);
-  output.resize(output.size() - room);
-  return output;
-}
 
 // A byte-order mark is converted like any other character.
 const char* encoding_of(std::string_view bytes) {

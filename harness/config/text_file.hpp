@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 
 namespace clrig {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 
 namespace clrig {
 

@@ -50,7 +50,7 @@ template <class T>
 CheckResult<T> CheckRunner::run_check(const char* program, Lines words, const Environment& environment) {
   const fs::path file = scratch_.scratch() / "answer.json";
   fs::remove(file);
-  words.insert(words.begin(), {own_file(fs::path("libexec/clrig") / program), file});
+  words.insert(words.begin(), {helper_program(program).string(), file.string()});
   ProcessSet process_set(hang_after_);
   if (auto failed = conclude(process_set, process_set.start({std::move(words), environment})))
     return {.failed = failed};
@@ -87,14 +87,14 @@ CheckResult<std::vector<GpuSample>> CheckRunner::sample_gpus(Lines devices) {
 
 CheckResult<Listing> CheckRunner::list_devices(const PinnedDriver& driver) const {
   ProcessSet process_set(hang_after_);
-  ChildProcess& worker = process_set.start({{plain_worker()}, driver.environment});
+  ChildProcess& worker = process_set.start({{plain_worker().string()}, driver.environment});
   auto listing = process_set.ask<Listing>(worker, ListDevices{driver.pin});
   return {std::move(listing), conclude(process_set, worker)};
 }
 
 std::optional<Failed> CheckRunner::run_kernel(const PinnedDriver& driver, const std::string& device) const {
   ProcessSet process_set(hang_after_);
-  ChildProcess& worker = process_set.start({{plain_worker()}, driver.environment});
+  ChildProcess& worker = process_set.start({{plain_worker().string()}, driver.environment});
   process_set.ask<Ready>(worker, Prepare{driver.pin, device, lightest_work()});
   return conclude(process_set, worker);
 }

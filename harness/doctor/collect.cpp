@@ -3,20 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "harness/drivers/device_lock.hpp"
 #include "harness/drivers/discovery.hpp"
 #include "harness/drivers/libraries.hpp"
-#include "harness/drivers/registry.hpp"
 #include "harness/os/disk_space.hpp"
 #include "harness/os/environment.hpp"
 #include "harness/os/users.hpp"
 
 namespace clrig::doctor {
 namespace {
-
-// Containers are often given these libraries without their .icd files.
-constexpr std::array gpu_libraries{"libnvidia-opencl.so.1", "libamdocl64.so", "intel-opencl/libigdrcl.so"};
 
 // Discovery makes a driver of any path in a variable. If nothing is there, the variable is at fault.
 bool is_dangling(const Driver& driver) {
@@ -39,30 +36,6 @@ void collect_known(CheckRunner& runner, const Lines& named, HostFacts& facts) {
   }
 }
 
-// An added driver hides a system driver of the same name from clrig, but not from other programs.
-void collect_shadowed(CheckRunner& runner, HostFacts& facts) {
-  const fs::path vendors =
-      environment_variable("OCL_ICD_VENDORS")
-          .value_or(environment_variable("OPENCL_VENDOR_PATH").value_or(default_vendors));
-  for (const auto& added : read_registry()) {
-    const Driver system{added.name + ".icd", Origin::system, vendors / (added.name + ".icd")};
-    if (std::error_code ignored; !fs::exists(fs::symlink_status(system.path, ignored))) continue;
-    facts.drivers.emplace_back(collect_driver(runner, system)).is_known = false;
-  }
-}
-
-// A library that discovery does not know counts only if it has devices.
-void collect_unregistered(CheckRunner& runner, const std::string& name, HostFacts& facts) {
-  const auto library = library_behind(name);
-  const auto is_it = [&](const DriverFacts& one) { return one.is_system() && one.library == library; };
-  if (!library || std::ranges::any_of(facts.drivers, is_it)) return;
-  // The path is the link's rather than its target's, so that it survives an upgrade.
-  const fs::path path = find_library(name, facts.environment).value_or(*library);
-  auto found = collect_driver(runner, {path.filename(), Origin::system, path});
-  found.is_known = false;
-  if (found.has_devices()) facts.drivers.push_back(std::move(found));
-}
-
 // Returns why no kernel could be tried, if so.
 std::optional<std::string> try_kernels_if_free(CheckRunner& runner, const LoaderFacts& loader,
                                                DriverFacts& driver) {
@@ -74,41 +47,50 @@ std::optional<std::string> try_kernels_if_free(CheckRunner& runner, const Loader
   return std::nullopt;
 }
 
+void collect_gpus(CheckRunner& runner, HostFacts& facts) {
+  std::set<std::string> ids;
+  for (const auto& driver : facts.drivers) {
+    for (const auto& device : driver.listing.devices) ids.insert(device.id);
+    const bool loads = driver.opened.value_or(Library{}).is_driver || !driver.listing.platform.empty();
+    if (driver.family() != Family::nvidia || !loads || driver.has_devices() || facts.gpu_list) continue;
+    const auto [gpu_list, failed] = runner.count_gpus();
+    const GpuList& found =
+        facts.gpu_list.emplace(gpu_list.value_or(GpuList{headline(failed.value_or(Failed{}))}));
+    ids.insert(found.ids.begin(), found.ids.end());
+  }
+
+  const auto [samples, failed] = runner.sample_gpus({ids.begin(), ids.end()});
+  if (failed) facts.gaps.push_back("compute modes are unknown, since NVML failed: " + headline(*failed));
+  for (const auto& sample : samples.value_or(std::vector<GpuSample>{})) {
+    Gpu& gpu = facts.gpus.emplace_back(Gpu{sample});
+    for (const auto& user : sample.users.value_or(std::vector<GpuUser>{})) {
+      if (const auto name = process_name(user.pid)) gpu.process_names[user.pid] = *name;
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<std::string> library_behind(const std::string& path) try {
-  const auto found = path.starts_with('/') ? std::nullopt : find_library(path, own_environment());
-  return library_of({.path = found.value_or(path)});
+  const auto found = fs::path(path).is_absolute() ? std::nullopt : find_library(path, own_environment());
+  return library_of({.path = found.value_or(path).string()}).string();
 } catch (const std::runtime_error&) {
   return std::nullopt;
 }
 
 HostFacts collect(const Lines& named, Seconds hang_after) {
   CheckRunner runner(hang_after);
-  HostFacts facts{
-      .user = user_name(effective_user_id()), .environment = own_environment(), .about_all = named.empty()};
+  HostFacts facts{.user = own_user_name(), .environment = own_environment(), .about_all = named.empty()};
   collect_known(runner, named, facts);
   facts.about_programs = facts.about_all || std::ranges::any_of(facts.drivers, &DriverFacts::is_system);
-  if (facts.about_all) {
-    collect_shadowed(runner, facts);
-    for (const char* name : gpu_libraries) collect_unregistered(runner, name, facts);
-  }
-  facts.loader = collect_loader(runner, facts.drivers);
-  // A loader may have a vendors folder of its own, as conda's has.
-  for (const auto& name : facts.loader.requests.libraries) {
-    if (facts.about_all && !facts.loader.platforms_of(name).empty())
-      collect_unregistered(runner, name, facts);
-  }
-
+  collect_host_drivers(runner, facts);
   // This comes before any context is made, so that no process of clrig's is taken for a user of the GPU.
   collect_gpus(runner, facts);
   for (auto& driver : facts.drivers) {
     if (const auto obstacle = try_kernels_if_free(runner, facts.loader, driver))
       facts.gaps.push_back(fmt::format("no kernel was run on {}: {}", driver.driver.name, *obstacle));
   }
-  collect_nodes(facts);
-  collect_limits(facts);
-  collect_magick(runner, facts);
+  collect_host(runner, facts);
   // Free space is checked now, when the temporary folder is at its fullest.
   if (const auto lack = lack_of_disk_space(temporary_folder()))
     facts.scratch_problem = fmt::format("the temporary folder {} {}", temporary_folder().string(), *lack);

@@ -22,15 +22,15 @@ std::optional<Cache> collect_cache(Family family, const Environment& environment
 // Whether the folder is mounted noexec. That breaks pocl, which loads its cached kernels as libraries.
 bool forbids_execution(const fs::path& folder);
 
-// Collects the loader, its variables, and the platforms it offers. Unusable caches are tested as they are.
-LoaderFacts collect_loader(CheckRunner& runner, const std::vector<DriverFacts>& drivers);
+// Collects the host's loader, its variables and the platforms it offers, and the drivers that discovery does
+// not show. Unusable caches are tested as they are.
+void collect_host_drivers(CheckRunner& runner, HostFacts& facts);
 // The library that an .icd file or other driver path leads to, if any.
 std::optional<std::string> library_behind(const std::string& path);
 
-// These fill in their part of the facts.
-void collect_gpus(CheckRunner& runner, HostFacts& facts);
-void collect_nodes(HostFacts& facts);
-void collect_limits(HostFacts& facts);
-void collect_magick(CheckRunner& runner, HostFacts& facts);
+// "python3, user ada", for a process id from NVML.
+std::optional<std::string> process_name(unsigned pid);
+// Collects what else can keep a user from a working driver.
+void collect_host(CheckRunner& runner, HostFacts& facts);
 
 }  // namespace clrig::doctor

@@ -64,7 +64,7 @@ bool find_its_library(CheckRunner& runner, DriverFacts& facts) {
   if (path.ends_with(".icd")) facts.file_problem = read_icd(path, facts.icd_line);
   if (facts.file_problem) return false;
   try {
-    facts.library = library_of(facts.driver);
+    facts.library = library_of(facts.driver).string();
     return true;
   } catch (const UsageError& error) {
     facts.hidden_character = hidden_character_in(facts.icd_line);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/images/magick_workload.hpp"
+#include "harness/os/conventions.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
@@ -100,8 +101,8 @@ void mark_failures_unchecked(const std::string& scratch_problem, Diagnosis& diag
   };
   for (const auto& finding : diagnosis.findings) {
     if (!is_in_doubt(finding)) continue;
-    diagnosis.unchecked.push_back(fmt::format("{}, which may be why {}; set TMPDIR to one with more room",
-                                              scratch_problem, finding.summary));
+    diagnosis.unchecked.push_back(fmt::format("{}, which may be why {}; set {} to one with more room",
+                                              scratch_problem, finding.summary, temporary_variable));
   }
   std::erase_if(diagnosis.findings, is_in_doubt);
 }

@@ -31,6 +31,7 @@ enum class Id : std::uint8_t {
   mode_prohibited,
   magick_without_opencl,
   magick_without_loader,
+  driver_disabled,
 };
 
 constexpr auto names_of(Id /*tag*/) {
@@ -57,7 +58,8 @@ constexpr auto names_of(Id /*tag*/) {
                     "mode-exclusive",
                     "mode-prohibited",
                     "magick-without-opencl",
-                    "magick-without-loader"};
+                    "magick-without-loader",
+                    "driver-disabled"};
 }
 
 struct Finding {

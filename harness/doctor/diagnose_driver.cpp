@@ -35,13 +35,14 @@ Finding load_finding(const DriverFacts& facts, const Library& opened) {
     return about(facts, Id::not_a_driver, "names a library that is not an OpenCL driver", evidence,
                  "name the vendor's ICD library instead, or " + removal_of(facts));
   }
-  evidence.push_back("dlopen: " + *opened.error);
+  evidence.push_back(fmt::format("{}: {}", open_library_call, *opened.error));
   if (opened.error->starts_with(facts.library + ": cannot open shared object file: No such"))
     return about(facts, Id::library_missing, "names a library that does not exist", evidence,
                  reinstall(facts));
   return about(facts, Id::library_unloadable, "has a library that does not load", evidence,
-               contains(*opened.error, "No such file")
-                   ? "install the library that it needs, or add that library's folder to LD_LIBRARY_PATH"
+               contains(*opened.error, "No such file") || contains(*opened.error, " needs ")
+                   ? fmt::format("install the library that it needs, or add that library's folder to {}",
+                                 library_path_variable)
                    : reinstall(facts));
 }
 
@@ -154,8 +155,8 @@ std::optional<Finding> early_finding(const DriverFacts& facts) {
 
 void diagnose_driver(const HostFacts& facts, const DriverFacts& driver, Diagnosis& diagnosis) {
   // Vendors install a 32-bit library beside the 64-bit one, and loaders skip it.
-  const bool is_other_word_size =
-      driver.opened && contains(driver.opened->error.value_or(""), "wrong ELF class");
+  const std::string error = driver.opened.value_or(Library{}).error.value_or("");
+  const bool is_other_word_size = contains(error, "wrong ELF class") || contains(error, "is a 32-bit DLL");
   if (is_other_word_size && driver.is_system() &&
       std::ranges::any_of(facts.drivers,
                           [](const DriverFacts& other) { return other.is_system() && other.ran_kernel(); })) {

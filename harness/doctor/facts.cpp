@@ -10,8 +10,9 @@ namespace clrig::doctor {
 Family family_of(const fs::path& library) {
   constexpr std::array prefixes{"libpocl",   "libnvidia-opencl", "libamdocl",
                                 "libigdrcl", "libRusticlOpenCL", "libMesaOpenCL"};
-  const std::string name = library.filename();
-  const auto* found =
+  const std::string name = library.filename().string();
+  if (name.starts_with("nvopencl")) return Family::nvidia;
+  const auto found =  // NOLINT(readability-qualified-auto): not a pointer in every library
       std::ranges::find_if(prefixes, [&](const char* prefix) { return name.starts_with(prefix); });
   return static_cast<Family>(found - prefixes.begin());
 }

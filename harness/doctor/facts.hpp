@@ -4,6 +4,7 @@
 #include <map>
 
 #include "harness/model/driver.hpp"
+#include "harness/os/registered_drivers.hpp"
 #include "harness/protocol/doctor_answers.hpp"
 #include "harness/protocol/messages.hpp"
 
@@ -101,7 +102,14 @@ struct Absence {
   Library alone;
 };
 
+// An entry of Windows' registry that gives a 64-bit program no driver.
+struct UnusedEntry {
+  os::RegisteredDriver entry;
+  bool exists = false;
+};
+
 struct LoaderFacts {
+  std::vector<UnusedEntry> unused_entries;
   Requests requests;
   // The variables that the loader was seen to obey, and those that it was seen to ignore.
   Lines reads;
@@ -183,6 +191,8 @@ struct HostFacts {
   std::vector<Limit> limits;
   std::vector<Magick> magicks;
   bool has_unversioned_loader = false;
+  // For a Windows process that has no desktop: its session, window station and account.
+  std::optional<std::string> service_logon;
   // A sentence if the temporary folder, which holds the checks' caches, is nearly full.
   std::optional<std::string> scratch_problem;
   // What could not be looked at, and why.

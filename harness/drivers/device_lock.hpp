@@ -4,7 +4,7 @@
 #include <functional>
 #include <set>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 #include "harness/protocol/devices.hpp"
 
 namespace clrig {

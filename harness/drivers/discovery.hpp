@@ -19,6 +19,7 @@ Driver driver_named(const std::vector<Driver>& known, const std::string& name, c
 std::vector<std::string> with_variables(const std::string& driver, const std::vector<std::string>& sweeps);
 
 // Whether it is a system driver that the loader finds only because of some variable in clrig's environment.
+// Linux only.
 bool is_offered_by_variables(const Driver& driver);
 
 }  // namespace clrig

@@ -6,7 +6,7 @@ namespace clrig {
 
 GpuMonitor::GpuMonitor(ProcessSet& process_set, std::vector<std::string> devices)
     : process_set_(&process_set), devices_(std::move(devices)) {
-  if (!devices_.empty()) worker_ = &process_set.start({{plain_worker()}, unpinned_environment()});
+  if (!devices_.empty()) worker_ = &process_set.start({{plain_worker().string()}, unpinned_environment()});
 }
 
 void GpuMonitor::request() {

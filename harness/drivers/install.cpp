@@ -59,18 +59,18 @@ bool uses_folder(const Driver& driver, const fs::path& folder) {
     return path.starts_with('/') && is_inside(path, folder);
   };
   const auto names_it = [&](const auto& variable) {
-    return std::ranges::any_of(split(variable.second, ':'), is_in_folder);
+    return std::ranges::any_of(split(variable.second, list_separator), is_in_folder);
   };
   if (is_in_folder(driver.path) || std::ranges::any_of(driver.env, names_it)) return true;
   try {
-    return is_in_folder(library_of(driver));
+    return is_in_folder(library_of(driver).string());
   } catch (const UsageError&) {
     return false;
   }
 }
 
 void run_installer(const fs::path& installer, const std::string& spec, const Driver& driver) {
-  const auto result = run_tool({installer, "create", "--yes", "--quiet", "--prefix", driver.path,
+  const auto result = run_tool({installer.string(), "create", "--yes", "--quiet", "--prefix", driver.path,
                                 "--override-channels", "--channel", "conda-forge", package_for(spec)});
   if (result.problem) {
     throw std::runtime_error(fmt::format("cannot install {}: {} {}:\n{}", spec, installer.filename().string(),
@@ -86,7 +86,7 @@ Driver driver_for_spec(const std::string& spec) {
   if (parts.size() > 2 || parts.back().empty())
     throw UsageError(R"(drivers install: "{}" is not PACKAGE or PACKAGE=VERSION, such as pocl=6.0)", spec);
   Driver driver{.name = parts.size() == 2 ? parts[0] + '-' + parts[1] : spec, .origin = Origin::installed};
-  driver.path = prefix_for(driver.name);
+  driver.path = prefix_for(driver.name).string();
   check_driver(driver, "drivers install");
   return driver;
 }
@@ -94,9 +94,9 @@ Driver driver_for_spec(const std::string& spec) {
 Descriptor lock_prefixes() {
   const fs::path folder = prefix_for("");
   fs::create_directories(folder);
-  Descriptor lock = open_folder(folder);
+  Descriptor lock;
   // Any other error is a file system that cannot lock.
-  while (!try_lock(lock) && errno == EWOULDBLOCK) sleep_for(std::chrono::milliseconds(100));
+  while (!(lock = try_lock_folder(folder)) && errno == EWOULDBLOCK) sleep_for(std::chrono::milliseconds(100));
   return lock;
 }
 

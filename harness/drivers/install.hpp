@@ -4,7 +4,7 @@
 #include <string>
 
 #include "harness/model/driver.hpp"
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 
 namespace clrig {
 

@@ -4,10 +4,10 @@
 #include <array>
 #include <set>
 
-#include "harness/drivers/host.hpp"
 #include "harness/drivers/visibility.hpp"
 #include "harness/masking/driver_variables.hpp"
 #include "harness/os/environment.hpp"
+#include "harness/os/files.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 

@@ -17,7 +17,7 @@ fs::path only_icd_under(const fs::path& folder) {
     if (files.size() == 1) return files[0];
     if (files.empty()) continue;
     throw UsageError("{} holds {} drivers; give one of these instead: {}", folder.string(), files.size(),
-                     join({files.begin(), files.end()}));
+                     join(map_to_vector(files, [](const fs::path& file) { return file.string(); })));
   }
   throw UsageError(folder.string() + " has no .icd file, in itself or in etc/OpenCL/vendors");
 }
@@ -29,7 +29,8 @@ fs::path library_named_in(const fs::path& icd, const Environment& env) {
   if (name.empty()) throw UsageError(icd.string() + " is empty; it should name a library");
   Environment environment = env;
   environment.merge(own_environment());
-  const auto library = !contains(name, '/') ? find_library(name, environment) : icd.parent_path() / name;
+  const auto library =
+      !fs::path(name).has_parent_path() ? find_library(name, environment) : icd.parent_path() / name;
   if (library && is_native_library(*library)) return *library;
   if (const auto hidden = hidden_character_in(name)) {
     throw UsageError("{} has {}, so it names no library; write it again as plain text without that character",
@@ -74,6 +75,15 @@ fs::path library_of(const Driver& driver) {
   if (path.extension() == ".icd") return fs::canonical(library_named_in(path, driver.env));
   if (is_native_library(path)) return fs::canonical(path);
   throw UsageError(driver.path + " is not an .icd file, a vendors folder, an install prefix or a library");
+}
+
+fs::path identity_of(const Driver& driver) try { return library_of(driver); } catch (const UsageError&) {
+  return driver.path;
+}
+
+fs::path located(const std::string& name) {
+  if (fs::path(name).has_parent_path()) return fs::absolute(name);
+  return find_library(name, own_environment()).value_or(name);
 }
 
 }  // namespace clrig

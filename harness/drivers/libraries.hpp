@@ -19,4 +19,10 @@ std::vector<fs::path> icd_files_in(const fs::path& folder);
 // The library that a driver's path leads to. Throws UsageError.
 fs::path library_of(const Driver& driver);
 
+// The same, or else its path. A driver whose library is missing is kept, so that listing it says what is
+// wrong.
+fs::path identity_of(const Driver& driver);
+// The library that a loader would open by that name or path, or else the name.
+fs::path located(const std::string& name);
+
 }  // namespace clrig

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "harness/drivers/host.hpp"
+#include "harness/drivers/job_context.hpp"
 #include "harness/drivers/libraries.hpp"
 #include "harness/masking/secrets.hpp"
 #include "harness/os/environment.hpp"
@@ -21,34 +22,6 @@ constexpr std::array cache_variables{"POCL_CACHE_DIR",          "CUDA_CACHE_PATH
                                      "NEO_CACHE_DIR",           "cl_cache_dir",    "AMD_COMGR_CACHE_DIR",
                                      "MAGICK_OPENCL_CACHE_DIR", "XDG_CACHE_HOME"};
 
-// ocl-icd reads only OCL_ICD_VENDORS. The Khronos loader, which CUDA ships, adds OCL_ICD_FILENAMES to the
-// vendors folder, and takes that folder from OCL_ICD_VENDORS only if it ends in a slash.
-void offer_only(const std::vector<std::string>& libraries, const fs::path& vendors,
-                Environment& environment) {
-  fs::create_directories(vendors);
-  for (std::size_t i = 0; i < libraries.size(); ++i) {
-    const fs::path icd = vendors / (i == 0 ? "pinned.icd" : "pinned-" + std::to_string(i) + ".icd");
-    write_file(icd, libraries[i] + '\n');
-  }
-  environment["OCL_ICD_VENDORS"] = vendors.string() + '/';
-  environment["OCL_ICD_FILENAMES"] = join(libraries, ":");
-}
-
-void search_first(const fs::path& folder, Environment& environment) {
-  std::string& path = environment["LD_LIBRARY_PATH"];
-  path = folder.string() + (path.empty() ? "" : ':' + path);
-}
-
-// The host's loader is part of the stack under test, so clrig's own stands in only where the host has none.
-void provide_loader(Environment& environment) {
-  if (!find_library("libOpenCL.so.1", environment)) use_own_loader(environment);
-}
-
-// Compares the names of the real files, such as libstdc++.so.6.0.30.
-bool is_newer(const fs::path& library, const fs::path& other) {
-  return ::strverscmp(fs::canonical(library).filename().c_str(), fs::canonical(other).filename().c_str()) > 0;
-}
-
 std::vector<std::string> faults_here(std::vector<std::string> faults) {
   std::erase_if(faults, [](const std::string& text) {
     return parse_fault(text).node.value_or(this_host().name) != this_host().name;
@@ -60,27 +33,8 @@ std::vector<std::string> faults_here(std::vector<std::string> faults) {
 
 void use_caches_in(const fs::path& folder, Environment& environment) {
   for (const char* variable : cache_variables) {
-    environment[variable] = folder / variable;
+    environment[variable] = (folder / variable).string();
     fs::create_directories(folder / variable);
-  }
-}
-
-void use_own_loader(Environment& environment) {
-  search_first(own_file("libexec/clrig/loader"), environment);
-}
-
-void PinnedDriver::use_its_cpp_runtime(const fs::path& folder) {
-  constexpr const char* runtime = "libstdc++.so.6";
-  const auto hosts = find_library(runtime, environment);
-  const fs::path beside = fs::path(pin.library).parent_path();
-  for (const fs::path& place : {beside, beside.parent_path()}) {
-    if (!fs::exists(place / runtime) || (hosts && !is_newer(place / runtime, *hosts))) continue;
-    fs::create_directory(folder);
-    for (const char* name : {runtime, "libgcc_s.so.1"}) {
-      if (fs::exists(place / name)) fs::create_symlink(place / name, folder / name);
-    }
-    search_first(folder, environment);
-    return;
   }
 }
 
@@ -94,8 +48,8 @@ PinnedDriver PinnedDriver::with_layer() const {
   if (pin.layered) return *this;
   PinnedDriver layered = *this;
   layered.pin.layered = true;
-  layered.environment[layers_variable] =
-      std::exchange(layered.environment["OPENCL_LAYERS"], own_file("libexec/clrig/libclrig-layer.so"));
+  layered.environment[layers_variable] = std::exchange(layered.environment["OPENCL_LAYERS"],
+                                                       (own_file("libexec/clrig") / layer_library).string());
   // Not every loader supports layers.
   use_own_loader(layered.environment);
   return layered;
@@ -114,7 +68,7 @@ void PinnedDriver::limit_writes(const fs::path& also) {
       map_to_vector(cache_variables, [&](const char* name) { return lookup_or(environment, name); });
   std::error_code ignored;
   for (const std::string& folder : folders) fs::create_directories(folder, ignored);
-  folders.push_back(also);
+  folders.push_back(also.string());
   environment[writable_variable] = join(folders, "\n");
 }
 
@@ -143,8 +97,10 @@ PinnedDriver pin_driver(const Driver& driver, const fs::path& folder) {
   const Driver whole = masking::with_secrets(driver);
   Environment variables = own_environment();
   use_caches_in(folder, variables);
-  return PinnedDriver{.pin = {library_of(driver)}, .driver = whole}.with_environment(std::move(variables),
-                                                                                     folder);
+  PinnedDriver pinned = PinnedDriver{.pin = {library_of(driver).string()}, .driver = whole}.with_environment(
+      std::move(variables), folder);
+  pinned.service = logon_of_adopted_login();
+  return pinned;
 }
 
 Environment unpinned_environment() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/model/driver.hpp"
+#include "harness/os/service.hpp"
 #include "harness/protocol/messages.hpp"
 
 namespace clrig {
@@ -11,6 +12,8 @@ struct PinnedDriver {
   Pin pin;
   Environment environment;
   Driver driver;
+  // Set in a Windows job that has its workers started as at a login. See adopt_login().
+  std::optional<ServiceLogon> service;
 
   // Without planted faults, for warming the cache and checking the device's health, which concern the real
   // driver.
@@ -39,6 +42,10 @@ Environment unpinned_environment();
 // An environment in which the loader offers no driver at all. Makes `folder`.
 Environment driverless_environment(const fs::path& folder);
 
+// Has the loader offer those libraries and no other. Makes `vendors`.
+void offer_only(const std::vector<std::string>& libraries, const fs::path& vendors, Environment& environment);
+// Sees to it that a worker finds some loader.
+void provide_loader(Environment& environment);
 // Puts the ICD loader that clrig carries before the host's.
 void use_own_loader(Environment& environment);
 // Makes empty kernel caches in that folder, and points the environment at them.

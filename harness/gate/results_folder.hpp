@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 #include "harness/util/errors.hpp"
 
 namespace clrig::gate {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 #include "harness/protocol/axes.hpp"
 
 namespace clrig {
@@ -26,5 +26,8 @@ std::vector<Axis> image_axes();
 Metric image_rate_metric();
 Metric max_error_metric();
 Metric kernels_per_step_metric();
+
+// The declaration of the workload `resize`.
+WorkloadInfo resize_info();
 
 }  // namespace clrig

@@ -65,7 +65,7 @@ bool affects_drivers(const std::string& variable) {
 }
 
 bool affects_driver(const fs::path& library, const std::string& variable, const Environment& environment) {
-  const std::string name = library.filename();
+  const std::string name = library.filename().string();
   if (name.starts_with(intel_gpu_library) && environment.contains(intel_debug_switch) &&
       has_form_of_intel_debug_key(variable))
     return true;

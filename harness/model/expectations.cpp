@@ -1,12 +1,12 @@
 #include "harness/model/expectations.hpp"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 
 #include "harness/model/test_results.hpp"
 #include "harness/util/text.hpp"
+#include "harness/util/wildcards.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
@@ -20,7 +20,7 @@ bool matches(const Patterns& patterns, const std::string& given, Letters letters
   return std::ranges::any_of(patterns, [&](const std::string& pattern) {
     // A bracket expression such as [A-Z] is always case-sensitive.
     const bool fold = letters == Letters::any_case && pattern.find('[') == std::string::npos;
-    return pattern == text || ::fnmatch(pattern.c_str(), text.c_str(), fold ? FNM_CASEFOLD : 0) == 0;
+    return pattern == text || matches_wildcards(pattern, text, {.ignores_case = fold});
   });
 }
 

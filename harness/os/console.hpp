@@ -6,8 +6,11 @@
 
 namespace clrig {
 
+// Has a Windows console show UTF-8 until this process exits.
+void use_utf8_console();
 // Absent unless standard error is a terminal. Zero if its width is unknown.
 std::optional<std::size_t> terminal_columns();
+// These two are Linux only.
 bool is_input_terminal();
 // Waits for a line on standard input. Throws Interrupted.
 std::string read_typed_line();

@@ -4,11 +4,14 @@
 #include <optional>
 #include <string>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 
 namespace clrig {
 
+// On Windows, where their letter case does not matter, the names are in upper case.
 Environment own_environment();
+// Sets the variables, but not those that are already set unless `replace` is true.
+void add_environment_variables(const Environment& variables, bool replace);
 // An entry is "NAME=VALUE".
 Environment from_entries(const std::vector<std::string>& entries);
 std::vector<std::string> to_entries(const Environment& environment);

@@ -5,17 +5,18 @@
 #include <cstddef>
 #include <string>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 
 namespace clrig {
 
-// What uname(2) says of the host, and the cores that this process may run on.
 struct SystemFacts {
   std::string host_name;
   std::string os;
   std::string kernel;
-  std::string machine;
+  std::string processor;
+  // Those that this process may run on.
   int cores = 0;
+  double memory_mib = 0;
 };
 
 SystemFacts system_facts();
@@ -30,6 +31,17 @@ struct ProcessUsage {
 };
 
 ProcessUsage process_usage_of(int pid);
+
+struct ResourceBudget {
+  double limit;
+  double used;
+};
+
+// Every limit that applies to this process. Memory is in MiB.
+std::vector<ResourceBudget> memory_budgets(const fs::path& root);
+std::vector<ResourceBudget> commit_budgets(const fs::path& root);
+std::vector<ResourceBudget> thread_budgets(const fs::path& root);
+double descriptors_left();
 
 struct HostCapacity {
   std::size_t processes = 0;

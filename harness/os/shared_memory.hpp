@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 
 namespace clrig {
 
@@ -18,7 +18,7 @@ using Mapped = std::unique_ptr<T, Unmap>;
 void* map_file(const fs::path& path, std::size_t size, bool create);
 // Zeroed memory that no other process sees.
 void* map_private(std::size_t size);
-// Makes every mapping of the file `from` in this process show the file `to`, at the same address.
+// Makes every mapping of the file `from` in this process show the file `to`, at the same address. Linux only.
 void remap_file(const fs::path& from, const fs::path& to, std::size_t size);
 
 template <class T>

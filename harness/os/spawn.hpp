@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "harness/os/environment.hpp"
+#include "harness/os/service.hpp"
 #include "harness/os/users.hpp"
 #include "harness/util/clock.hpp"
 
@@ -29,6 +30,9 @@ struct SpawnRequest {
   bool terminal = false;
   std::optional<User> user;
   std::optional<std::string> folder;
+  // For a service that starts a child. It is Windows only; `signals`, `terminal` and `user` are Linux only.
+  std::optional<ServiceLogon> service;
+  // On Windows this puts the child in a Job Object, so that its descendants die too.
   bool dies_with_parent = false;
   // Saves copying the page tables of a large parent, whose memory then counts in the child's peak resident
   // set. Ignored with `user`.
@@ -64,7 +68,8 @@ class ChildWaiter {
   Descriptor signals_;
 };
 
-// Undoes an inherited SIG_IGN for SIGCHLD, under which the kernel discards children's exit statuses.
+// Undoes an inherited SIG_IGN for SIGCHLD, under which the kernel discards children's exit statuses. On
+// Windows, keeps children from waiting on a dialog when they crash.
 void keep_exit_statuses();
 // Makes this process the parent of its orphaned descendants. False, with errno set, if it cannot.
 bool become_subreaper();

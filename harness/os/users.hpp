@@ -1,10 +1,11 @@
-// The host's user accounts, and which files they may reach.
+// The host's user accounts, and which files they may reach. On Windows, where no process is root or becomes a
+// User, there are only is_root(), own_user_name() and change_owner().
 #pragma once
 
 #include <optional>
 #include <string>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 
 namespace clrig {
 
@@ -26,6 +27,8 @@ struct Account {
   std::string home;
 };
 
+bool is_root();
+std::string own_user_name();
 unsigned real_user_id();
 unsigned effective_user_id();
 std::optional<Account> account_of(unsigned id);

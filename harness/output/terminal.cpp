@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "harness/masking/secrets.hpp"
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 
 namespace clrig {
 namespace {

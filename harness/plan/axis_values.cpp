@@ -19,7 +19,7 @@ Value checked_images(const std::string& text, const std::string& place, const Sw
   if (const auto size = parse_image_size(loosely ? folded(text) : text))
     return fmt::format("{}x{}", size->width, size->height);
   check_image_path(sweep.folder / text);
-  std::string path = fs::canonical(sweep.folder / text);
+  std::string path = fs::canonical(sweep.folder / text).string();
   // A cell is stored as JSON.
   if (!is_utf8(path))
     throw std::invalid_argument(fmt::format("the name of {} is not UTF-8; rename it", path));
@@ -30,7 +30,7 @@ Value checked_images(const std::string& text, const std::string& place, const Sw
 
 Value checked_trace(const std::string& text, const std::string& place, const Sweep& sweep) try {
   trace::open_checked(sweep.folder / text);
-  std::string path = fs::canonical(sweep.folder / text);
+  std::string path = fs::canonical(sweep.folder / text).string();
   if (!is_utf8(path)) throw UsageError("the name of {} is not UTF-8; rename it", path);
   return path;
 } catch (const UsageError& error) {

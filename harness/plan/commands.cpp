@@ -104,7 +104,7 @@ void anchor_at(const fs::path& base, Command& command) {
   // The scratch folder is empty, so no program is there.
   for (auto* words : {&command.run, &command.check}) {
     if (!words->empty() && words->front().find('/') != std::string::npos)
-      words->front() = (fs::current_path() / base / words->front()).lexically_normal();
+      words->front() = (fs::current_path() / base / words->front()).lexically_normal().string();
   }
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/model/plan.hpp"
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 
 namespace clrig {
 

@@ -85,7 +85,8 @@ std::vector<ShippedPlan> shipped_plans() {
   for (const auto& file : fs::directory_iterator(own_file("share/clrig/plans"))) {
     if (file.path().extension() != ".toml") continue;
     const std::string line = split(read_input(file), '\n')[0];
-    plans.push_back({file.path().stem(), line.starts_with("# ") ? line.substr(2) : "", file.path()});
+    plans.push_back(
+        {file.path().stem().string(), line.starts_with("# ") ? line.substr(2) : "", file.path().string()});
   }
   std::ranges::sort(plans, {}, &ShippedPlan::name);
   return plans;

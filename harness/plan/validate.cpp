@@ -28,6 +28,13 @@ class Expansion {
         overrides_(std::move(overrides)),
         catalogue_(&catalogue),
         scenario_(&catalogue.scenario(draft_.scenario.value, draft_.scenario.place)) {
+    // Only the worker knows its benchmarks and their axes. Without it the case is one cell, which is
+    // unsupported.
+    const auto work = catalogue.work_of(*scenario_);
+    is_unavailable_ = !work.empty() && std::ranges::all_of(work, [](const WorkloadInfo& one) {
+      return one.unavailable.has_value();
+    });
+    if (is_unavailable_) draft_.sweeps = overrides_ = {};
     // Naming a command implies workload=command.
     for (auto* sweeps : {&draft_.sweeps, &overrides_}) {
       const Sweep* command = find(*sweeps, command_axis);
@@ -84,7 +91,9 @@ class Expansion {
   }
 
   // Valid only after run().
-  [[nodiscard]] bool has_axis(const std::string& name) const { return axes_seen_.contains(name); }
+  [[nodiscard]] bool has_axis(const std::string& name) const {
+    return is_unavailable_ || axes_seen_.contains(name);
+  }
 
   [[noreturn]] void reject(const Sweep& sweep) const {
     std::string hint = suggestion(sweep.axis, {axes_seen_.begin(), axes_seen_.end()});
@@ -153,6 +162,7 @@ class Expansion {
   std::vector<Sweep> overrides_;
   const Catalogue* catalogue_;
   const Scenario* scenario_;
+  bool is_unavailable_ = false;
   std::set<std::string> axes_seen_;
 };
 

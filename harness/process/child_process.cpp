@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <csignal>
 #include <utility>
 
 #include "harness/masking/secrets.hpp"
 #include "harness/os/files.hpp"
-#include "harness/os/procfs.hpp"
+#include "harness/os/processes.hpp"
 #include "harness/os/spawn.hpp"
 #include "harness/os/users.hpp"
 #include "harness/process/suspension.hpp"
@@ -17,11 +16,11 @@
 namespace clrig {
 
 Spawn Launch::order(const fs::path& output) const {
-  return {arguments, to_entries(environment), output, spawn_options};
+  return {arguments, to_entries(environment), output.string(), spawn_options};
 }
 
 fs::path plain_worker() {
-  return own_file("libexec/clrig/clrig-worker");
+  return helper_program("clrig-worker");
 }
 
 ChildProcess::ChildProcess(const fs::path& stem, Launch launch, Seconds hang_after)
@@ -61,10 +60,10 @@ void ChildProcess::tell(const Order& order) {
   }
 }
 
-void ChildProcess::watch(std::vector<pollfd>& watched) const {
-  watched.push_back({output_.descriptor(), POLLIN, 0});
-  watched.push_back({listener_ ? listener_.get() : channel_.descriptor(), POLLIN, 0});
-  watched.push_back({wrapper_listener_ ? wrapper_listener_->get() : rank_wrapper_.descriptor(), POLLIN, 0});
+void ChildProcess::watch(std::vector<Watched>& watched) const {
+  watched.push_back({output_.descriptor()});
+  watched.push_back({listener_ ? listener_.get() : channel_.descriptor()});
+  watched.push_back({wrapper_listener_ ? wrapper_listener_->get() : wrapper_.descriptor()});
 }
 
 void ChildProcess::read_input() {
@@ -91,25 +90,30 @@ void ChildProcess::read_input() {
   output_.drain();
 }
 
-void ChildProcess::read_rank_wrapper() {
+void ChildProcess::read_wrapper() {
   if (wrapper_listener_) {
     Descriptor socket = accept_at(*wrapper_listener_);
     if (!socket) return;
     wrapper_listener_.reset();
-    rank_wrapper_ = Channel<SupervisorReport, SupervisorOrder>(std::move(socket));
-    rank_wrapper_.send(spawn_order());
+    wrapper_ = Channel<SupervisorReport, SupervisorOrder>(std::move(socket));
+    wrapper_.send(spawn_order());
   }
-  if (!rank_wrapper_.is_open()) return;
-  while (const auto report = rank_wrapper_.poll()) {
+  if (!wrapper_.is_open()) return;
+  while (const auto report = wrapper_.poll()) {
     if (const auto* spawned = std::get_if<Spawned>(&*report)) on_spawn(spawned->pid);
     if (const auto* exited = std::get_if<Exited>(&*report)) on_exit(exited->wait_status);
+    if (const auto* started = std::get_if<ServiceStarted>(&*report))
+      service_variables_ = from_entries(started->environment);
+    if (const auto* refused = std::get_if<Refused>(&*report)) wrapper_error_ = refused->message;
     if (std::holds_alternative<Stops>(*report)) note_suspension();
   }
   // A forked child is launched with no arguments. If its channel closes, that is recorded as its parent's
   // failure.
-  if (rank_wrapper_.is_open() || is_done() || launch_.arguments.empty()) return;
+  if (wrapper_.is_open() || is_done() || launch_.arguments.empty()) return;
   read_input();
-  if (!failed_) fail(Outcome::crash, failure_here("ended by its launcher"));
+  if (!failed_)
+    fail(Outcome::crash,
+         failure_here(launch_.spawn_options.service ? "its service ended" : "ended by its launcher"));
 }
 
 // A worker touches no driver before its first order, so a failure then is clrig's.
@@ -163,8 +167,8 @@ void ChildProcess::on_exit(int wait_status) {
 
   Failure failure;
   if (const auto signal = os::signal_in(wait_status)) {
-    failure = failure_here("killed by " + signal_name(*signal));
-    if (signal == SIGKILL)
+    failure = failure_here(describe_death_by(*signal));
+    if (signal == kill_signal)
       failure.message += ", which clrig did not send; the host may have run out of memory";
     failure.signal = signal;
     failure.signal_name = signal_name(*signal);

@@ -1,8 +1,6 @@
 // The harness's view of one child process: its messages, output, progress and failure.
 #pragma once
 
-#include <poll.h>
-
 #include <deque>
 #include <memory>
 #include <optional>
@@ -10,6 +8,7 @@
 #include <vector>
 
 #include "harness/os/environment.hpp"
+#include "harness/os/interrupts.hpp"
 #include "harness/process/crash_tracer.hpp"
 #include "harness/process/output_tail.hpp"
 #include "harness/process/watchdog.hpp"
@@ -70,6 +69,8 @@ class ChildProcess {
   // Whether the process has exited or failed. One that failed may not have exited, and may never.
   [[nodiscard]] bool is_done() const { return exited_ || failed_; }
   [[nodiscard]] const std::string& output() const { return output_.text(); }
+  // For a worker under a service: the variables of that service.
+  [[nodiscard]] const Environment& service_variables() const { return service_variables_; }
   [[nodiscard]] const Facts& facts() const { return facts_; }
   [[nodiscard]] const std::string& stacks() const { return stacks_; }
   [[nodiscard]] std::optional<std::string> unprivileged_program() const {
@@ -86,9 +87,9 @@ class ChildProcess {
   static constexpr std::size_t watched_count = 3;
 
   Spawn spawn_order();
-  void watch(std::vector<pollfd>& watched) const;
+  void watch(std::vector<Watched>& watched) const;
   void read_input();
-  void read_rank_wrapper();
+  void read_wrapper();
   void on_spawn(int pid);
   void on_exit(int wait_status);
   void fail(Outcome outcome, Failure failure);
@@ -106,11 +107,13 @@ class ChildProcess {
   std::unique_ptr<CrashTracer> tracer_;
   Descriptor listener_;
   Channel<Report, Order> channel_;
-  // A launcher, such as mpiexec, has ranks. The parent of each rank is a rank wrapper, which connects to the
-  // listener.
+  // A launcher, such as mpiexec, has ranks. The parent of a rank, or of a worker under a service, is a
+  // wrapper, which connects to the listener.
   std::vector<const ChildProcess*> ranks_;
   std::shared_ptr<const Descriptor> wrapper_listener_;
-  Channel<SupervisorReport, SupervisorOrder> rank_wrapper_;
+  Channel<SupervisorReport, SupervisorOrder> wrapper_;
+  Environment service_variables_;
+  std::optional<std::string> wrapper_error_;
   Watchdog watchdog_;
   std::deque<Order> outbox_;
   std::deque<Report> inbox_;

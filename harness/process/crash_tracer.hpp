@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "harness/os/signals.hpp"
 #include "harness/process/stacks.hpp"
 #include "harness/protocol/progress.hpp"
 
@@ -46,7 +47,15 @@ class CrashTracer {
 
  private:
   class Loop;
-  std::shared_ptr<Loop> loop_;
+  // Written by the thread that traces.
+  struct Findings {
+    std::atomic<bool> is_taking_stack;
+    // Guards the members below it.
+    std::mutex mutex;
+    std::vector<ProcessCrash> crashes;
+    std::optional<std::string> unprivileged_program;
+  };
+  std::shared_ptr<Findings> found_ = std::make_shared<Findings>();
   std::thread thread_;
 };
 

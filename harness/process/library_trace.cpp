@@ -4,7 +4,7 @@ namespace clrig {
 
 LibraryTrace::LibraryTrace(fs::path stem, Environment& environment) : stem_(std::move(stem)) {
   environment["LD_DEBUG"] = "files";
-  environment["LD_DEBUG_OUTPUT"] = stem_;
+  environment["LD_DEBUG_OUTPUT"] = stem_.string();
 }
 
 std::vector<std::string> LibraryTrace::libraries_of(int pid) const {
@@ -16,7 +16,7 @@ std::vector<std::string> LibraryTrace::libraries_of(int pid) const {
     const fs::path path = line.substr(at + mark.size());
     std::error_code error;
     const fs::path real = fs::canonical(path, error);
-    if (!path.empty()) libraries.push_back(error ? path : real);
+    if (!path.empty()) libraries.push_back((error ? path : real).string());
   }
   return libraries;
 }

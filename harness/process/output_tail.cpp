@@ -6,7 +6,7 @@
 #include <array>
 
 #include "harness/masking/secrets.hpp"
-#include "harness/os/files.hpp"
+#include "harness/os/socket.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
@@ -20,7 +20,7 @@ OutputTail::OutputTail(fs::path path) : path_(std::move(path)), pipe_(make_named
 
 void OutputTail::drain() {
   std::array<char, kept_bytes> chunk{};
-  const std::size_t count = read_some(pipe_, chunk).value_or(0);
+  const std::size_t count = read_named_pipe(pipe_, chunk);
   if (count == 0) return;
   bytes_.append(chunk.data(), count);
   if (bytes_.size() > 2 * kept_bytes) bytes_.erase(0, bytes_.size() - (2 * kept_bytes));

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 
 namespace clrig {
 

@@ -1,7 +1,6 @@
 #include "harness/process/process_set.hpp"
 
 #include <algorithm>
-#include <csignal>
 #include <span>
 #include <utility>
 
@@ -35,16 +34,34 @@ void ProcessSet::spawn(ChildProcess& member) {
   if (const auto refusal = std::exchange(refusal_, std::nullopt)) throw std::runtime_error(*refusal);
 }
 
+void ProcessSet::spawn_under_service(ChildProcess& member, const fs::path& socket) {
+  member.wrapper_listener_ = std::make_shared<const Descriptor>(listen_at(socket));
+  supervisor_.start_service({{helper_program("clrig-service").string(), socket.string()}});
+  // Twice what the service manager allows.
+  const Time deadline = Clock::now() + std::chrono::seconds(60);
+  wait_until([&] { return member.pid_ != 0 || refusal_ || member.is_done(); }, deadline);
+  if (member.pid_ != 0) return;
+  throw std::runtime_error(
+      std::exchange(refusal_, std::nullopt)
+          .value_or(member.wrapper_error_.value_or("clrig's service did not start its worker")));
+}
+
 ChildProcess& ProcessSet::start(Launch launch) {
+  const fs::path socket = next_wrapper_socket();
   ChildProcess& member = add_member(std::move(launch));
-  spawn(member);
+  if (member.launch_.spawn_options.service) {
+    spawn_under_service(member, socket);
+  } else {
+    spawn(member);
+  }
   return member;
 }
 
 std::vector<ChildProcess*> ProcessSet::start_ranks(Launch launcher, const Launch& rank, std::size_t count) {
   const fs::path path = next_wrapper_socket();
   const auto listener = std::make_shared<const Descriptor>(listen_at(path));
-  launcher.arguments.insert(launcher.arguments.end(), {own_file("libexec/clrig/clrig-rank-wrapper"), path});
+  launcher.arguments.insert(launcher.arguments.end(),
+                            {helper_program("clrig-rank-wrapper").string(), path.string()});
   launcher.is_worker = false;
   std::vector<ChildProcess*> all{&add_member(std::move(launcher))};
   while (all.size() <= count) {
@@ -71,7 +88,7 @@ std::pair<ChildProcess*, fs::path> ProcessSet::expect_child() {
 
 bool ProcessSet::hold_lock(const fs::path& file) {
   locked_.reset();
-  supervisor_.channel().send(Lock{file});
+  supervisor_.channel().send(Lock{file.string()});
   wait_until([&] { return locked_.has_value(); });
   return locked_ == true;
 }
@@ -82,12 +99,12 @@ void ProcessSet::finish(ChildProcess& worker) {
 }
 
 bool ProcessSet::wait_until(const std::function<bool()>& done, Time deadline) {
-  std::vector<pollfd> watched;
+  std::vector<Watched> watched;
   while (!done()) {
     if (Clock::now() >= deadline) return false;
     watched.clear();
     for (const auto& member : members_) member.watch(watched);
-    watched.push_back({supervisor_.channel().descriptor(), POLLIN, 0});
+    watched.push_back({supervisor_.channel().descriptor()});
     const Time wake = std::max(Clock::now(), std::min(deadline, next_check_));
     wait_for_events(watched, wake);
     wake_delay_ = std::max<Seconds>(wake_delay_, Clock::now() - wake);
@@ -95,12 +112,12 @@ bool ProcessSet::wait_until(const std::function<bool()>& done, Time deadline) {
     for (std::size_t i = 0; i < members_.size(); ++i) {
       const auto own =
           std::span(watched).subspan(i * ChildProcess::watched_count, ChildProcess::watched_count);
-      if (std::ranges::all_of(own, [](const pollfd& one) { return one.revents == 0; })) continue;
+      if (std::ranges::all_of(own, [](const Watched& one) { return !one.is_ready; })) continue;
       // In this order, a rank is traced before it gets its first order.
-      members_[i].read_rank_wrapper();
+      members_[i].read_wrapper();
       members_[i].read_input();
     }
-    if (watched.back().revents != 0) read_supervisor();
+    if (watched.back().is_ready) read_supervisor();
     if (Clock::now() >= next_check_) check_for_hangs();
   }
   return true;
@@ -114,7 +131,7 @@ bool ProcessSet::check_for_suspension() {
   supervisor_saw_stops_.reset();
   supervisor_.channel().send(ReportStops{});
   while (!supervisor_saw_stops_.has_value()) {
-    std::vector<pollfd> watched{{supervisor_.channel().descriptor(), POLLIN, 0}};
+    std::vector<Watched> watched{{supervisor_.channel().descriptor()}};
     wait_for_events(watched, Time::max());
     read_supervisor();
   }
@@ -174,8 +191,7 @@ void ProcessSet::end_hung(ChildProcess& member, Failure hang) {
       member.stacks_ += (pids.size() > 1 ? "process " + std::to_string(pid) + '\n' : "") + stacks_of(pid);
     }
   }
-  (member.rank_wrapper_.is_open() ? member.rank_wrapper_ : supervisor_.channel())
-      .send(Kill{member.pid_, SIGKILL});
+  (member.wrapper_.is_open() ? member.wrapper_ : supervisor_.channel()).send(Kill{member.pid_, kill_signal});
 }
 
 void ProcessSet::check_for_hangs() {
@@ -205,17 +221,6 @@ ToolResult run_tool(std::vector<std::string> arguments, Environment environment)
   process_set.wait_until([&] { return tool.is_done(); });
   const auto& failed = tool.failed();
   return {failed ? std::optional(failed->failure.message) : std::nullopt, tool.output()};
-}
-
-// Tries it, since being root is not enough in a container that maps one user or has dropped the capability.
-bool can_become(const User& user) {
-  ProcessSet process_set;
-  try {
-    process_set.start({{"/bin/sh", "-c", ""}, {}, false, {.user = user}});
-    return true;
-  } catch (const std::runtime_error&) {
-    return false;
-  }
 }
 
 }  // namespace clrig

@@ -4,7 +4,7 @@
 #include <deque>
 #include <functional>
 
-#include "harness/os/procfs.hpp"
+#include "harness/os/processes.hpp"
 #include "harness/process/child_process.hpp"
 #include "harness/process/supervisor.hpp"
 
@@ -47,7 +47,7 @@ class ProcessSet {
 
   // The supervisor runs this when the process set ends, even if clrig has been killed.
   void undo_at_end(const Launch& command, std::string error_message) {
-    supervisor_.undo_at_end({command.order("/dev/null"), std::move(error_message)});
+    supervisor_.undo_at_end({command.order(null_device), std::move(error_message)});
   }
   // Has the supervisor lock the file until the undo commands have run. False if another process holds the
   // lock.
@@ -65,6 +65,7 @@ class ProcessSet {
  private:
   ChildProcess& add_member(Launch launch);
   void spawn(ChildProcess& member);
+  void spawn_under_service(ChildProcess& member, const fs::path& socket);
   [[nodiscard]] fs::path next_wrapper_socket() const {
     return scratch() / (std::to_string(members_.size()) + ".wrapper");
   }
@@ -96,8 +97,5 @@ struct ToolResult {
 
 // Runs a program that is not under test, such as Python, to its end.
 ToolResult run_tool(std::vector<std::string> arguments, Environment environment = own_environment());
-
-// Whether this process may start others as that user.
-bool can_become(const User& user);
 
 }  // namespace clrig

@@ -1,7 +1,8 @@
-// Takes stack traces of another process, through ptrace.
+// Takes stack traces of another process, through ptrace or DbgHelp.
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -29,7 +30,25 @@ struct ThreadStack {
 // will not stop), the text says why.
 std::string stacks_of(int pid);
 
-// The stack of a thread that the calling thread traces, and that is in a ptrace stop.
+// The stack of a thread that the calling thread traces, and that is in a ptrace stop. Linux only.
 ThreadStack stack_of_stopped_thread(int thread);
+
+// The rest is what stacks_of() is made of.
+
+// Filled thread by thread, so that a thread that will not stop does not lose the others' stacks.
+struct StackText {
+  std::mutex mutex;
+  std::string text;
+  bool complete = false;
+
+  void add(const std::string& more) {
+    const std::scoped_lock lock(mutex);
+    text += more;
+  }
+};
+
+// May never return.
+void walk_threads(int pid, StackText& stacks);
+std::string frames_text(const std::vector<StackFrame>& frames);
 
 }  // namespace clrig

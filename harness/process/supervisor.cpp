@@ -16,8 +16,8 @@ namespace {
 
 int spawn_supervisor(const Descriptor& socket, const fs::path& scratch_parent) {
   // Nothing of the caller's stays open, or a supervisor with an unkillable child would hold up a CI job.
-  const Descriptor null = open_file("/dev/null", O_WRONLY);
-  return os::spawn({.arguments = {own_file("libexec/clrig/clrig-supervisor"), scratch_parent},
+  const Descriptor null = open_file(null_device, O_WRONLY);
+  return os::spawn({.arguments = {helper_program("clrig-supervisor").string(), scratch_parent.string()},
                     .streams = {socket.get(), null.get(), null.get()},
                     .close_other_descriptors = true,
                     .group = os::ProcessGroup::new_session,
@@ -55,6 +55,8 @@ Supervisor::~Supervisor() {
   } catch (const std::exception& error) {
     std::fputs(error.what(), stderr);
   }
+  // Windows does not let the supervisor remove the files that clrig had mapped until now.
+  if (std::error_code ignored; !channel_.is_open()) fs::remove_all(scratch_, ignored);
 }
 
 bool Supervisor::dismiss(Seconds timeout) {
@@ -63,12 +65,13 @@ bool Supervisor::dismiss(Seconds timeout) {
   return !channel_.is_open();
 }
 
-std::vector<std::string> Supervisor::wait_for_end(Seconds timeout, void (*wait)(std::vector<pollfd>&, Time)) {
-  channel_.finish_sending();
+std::vector<std::string> Supervisor::wait_for_end(Seconds timeout,
+                                                  void (*wait)(std::vector<Watched>&, Time)) {
+  channel_.send(End{});
   std::vector<std::string> errors;
   const Time deadline = Clock::now() + ticks(has_undos_ ? std::max(timeout, Seconds(60)) : timeout);
   while (channel_.is_open() && Clock::now() < deadline) {
-    std::vector<pollfd> watched{{channel_.descriptor(), POLLIN, 0}};
+    std::vector<Watched> watched{{channel_.descriptor()}};
     wait(watched, deadline);
     while (const auto report = channel_.poll()) {
       if (const auto* refused = std::get_if<Refused>(&*report)) errors.push_back(refused->message);

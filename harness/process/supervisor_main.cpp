@@ -1,43 +1,22 @@
 // The supervisor: the parent of everything that clrig starts. It is a subreaper in its own session, so
 // orphans come to it and signals to clrig's process group do not. When its socket to clrig closes, however
 // that happens, it kills all its descendants, undoes what clrig changed and removes its scratch folder.
-#include <fcntl.h>
-
-#include <csignal>
 #include <set>
+#include <thread>
 #include <utility>
 
 #include "harness/os/files.hpp"
 #include "harness/os/lock_file.hpp"
+#include "harness/os/signals.hpp"
 #include "harness/os/spawn.hpp"
 #include "harness/os/stop_detector.hpp"
-#include "harness/protocol/channel.hpp"
-#include "harness/protocol/supervisor_messages.hpp"
+#include "harness/process/parent.hpp"
 
 namespace clrig {
 namespace {
 
-using Harness = Channel<SupervisorOrder, SupervisorReport>;
-
 // How long an undo command may take, and how long to wait before it for processes that are slow to die.
 constexpr std::chrono::seconds undo_timeout(20);
-
-// The child has a session of its own and default signals, whatever clrig's caller blocked or ignored.
-int start_child(const Spawn& order) {
-  const Descriptor input = open_file("/dev/null", O_RDONLY);
-  // Open for reading too, so that writing never raises SIGPIPE.
-  const Descriptor output = open_file(order.output, O_RDWR);
-  return os::spawn({.arguments = order.arguments,
-                    .search_path = true,
-                    .environment = from_entries(order.environment),
-                    .streams = {input.get(), output.get(), output.get()},
-                    .group = os::ProcessGroup::new_session,
-                    .signals = os::Signals::reset,
-                    .terminal = order.spawn_options.terminal,
-                    .user = order.spawn_options.user,
-                    .folder = order.spawn_options.folder,
-                    .dies_with_parent = true});
-}
 
 bool succeeds(const Spawn& command) try {
   const int pid = start_child(command);
@@ -48,11 +27,11 @@ bool succeeds(const Spawn& command) try {
 
 class SupervisorProcess {
  public:
-  explicit SupervisorProcess(Harness& harness) : harness_(&harness) {}
+  explicit SupervisorProcess(HarnessChannel& harness) : harness_(&harness) {}
 
   // Handles orders until clrig has gone, or a signal asks the supervisor to end.
   void serve(const os::ChildWaiter& waiter) {
-    while (harness_->is_open() && waiter.wait({harness_->descriptor(), -1})) {
+    while (harness_->is_open() && !is_ending_ && waiter.wait({harness_->descriptor(), -1})) {
       reap();
       while (const auto order = harness_->poll())
         std::visit([this](const auto& held) { handle(held); }, *order);
@@ -85,6 +64,14 @@ class SupervisorProcess {
     harness_->send(Refused{error.what()});
   }
 
+  void handle(const StartService& order) const try {
+    os::start_service(order.arguments);
+  } catch (const std::exception& error) {
+    harness_->send(Refused{error.what()});
+  }
+
+  void handle(const End& /*order*/) { is_ending_ = true; }
+
   void handle(const Kill& order) const {
     if (children_.contains(order.pid)) os::send_signal(order.pid, order.signal);
   }
@@ -105,9 +92,10 @@ class SupervisorProcess {
     }
   }
 
-  Harness* harness_;
+  HarnessChannel* harness_;
   StopDetector detector_;
   bool child_stopped_ = false;
+  bool is_ending_ = false;
   std::set<int> children_;
   std::vector<Undo> undos_;
   std::vector<Descriptor> locks_;
@@ -128,23 +116,30 @@ void remove_scratch(const fs::path& scratch) {
 }
 
 int supervise(const fs::path& scratch_parent) {
-  Harness harness{Descriptor(STDIN_FILENO)};
+  HarnessChannel harness(standard_input());
   SupervisorProcess supervisor(harness);
   fs::path scratch;
   int status = 0;
   try {
-    const os::ChildWaiter waiter({SIGHUP, SIGINT, SIGTERM});
+    const os::ChildWaiter waiter({hangup_signal, SIGINT, SIGTERM});
     os::keep_exit_statuses();
     if (!os::become_subreaper()) throw_errno("cannot become a subreaper");
     scratch = make_scratch_folder(scratch_parent);
-    harness.send(Opened{scratch});
+    harness.send(Opened{scratch.string()});
     supervisor.serve(waiter);
   } catch (const std::exception& error) {
     harness.send(Refused{error.what()});
     status = 1;
   }
   supervisor.clean_up();
-  if (!scratch.empty()) remove_scratch(scratch);
+  if (scratch.empty()) return status;
+  remove_scratch(scratch);
+  // On Windows, a clrig that was killed keeps its files for a moment after its socket has closed.
+  std::error_code ignored;
+  for (int tries = 0; tries < 50 && !harness.is_open() && fs::exists(scratch, ignored); ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    remove_scratch(scratch);
+  }
   return status;
 }
 
@@ -152,7 +147,7 @@ int supervise(const fs::path& scratch_parent) {
 }  // namespace clrig
 
 int main(int argc, char** argv) try {
-  return argc == 2 ? clrig::supervise(argv[1]) : 2;
+  return argc == 2 ? clrig::supervise(clrig::arguments_of(argc, argv)[1]) : 2;
 } catch (const std::exception&) {
   return 1;
 }

@@ -16,10 +16,10 @@ constexpr std::size_t longest_frame_name = 48;
 constexpr int recursion_depth = 8;
 
 // Every abort and exit passes through these, and the processor decides which of their functions copies
-// memory.
+// memory. AddressSanitizer stands in for many of the C library's.
 bool is_runtime(const StackFrame& frame) {
-  return starts_with_any(
-      frame.file, std::array{"libc.so", "libc-", "libpthread", "libstdc++", "libgcc_s", "ld-linux", "[vdso"});
+  return starts_with_any(frame.file, std::array{"libc.so", "libc-", "libpthread", "libstdc++", "libgcc_s",
+                                                "ld-linux", "[vdso", "libasan"});
 }
 
 bool is_loader_or_layer(const StackFrame& frame) {

@@ -1,4 +1,4 @@
-// Typed messages over a Unix socket. Both ends are always the same build of clrig.
+// Typed messages over a local socket. Both ends are always the same build of clrig.
 #pragma once
 
 #include <optional>
@@ -17,13 +17,12 @@ class Channel {
 
   // A message to a peer that has gone is dropped; only reading notices that it has gone.
   void send(const Out& message);
-  void finish_sending() const { clrig::finish_sending(socket_); }
   // The next message if all of it has arrived. Never blocks.
   std::optional<In> poll() { return next(false); }
   // Blocks. Absent once the peer has gone.
   std::optional<In> receive() { return next(true); }
 
-  // Whether more can be read. A peer that has finished writing may still be reading.
+  // Whether more can be read.
   [[nodiscard]] bool is_open() const { return socket_ && open_; }
   [[nodiscard]] int descriptor() const { return is_open() ? socket_.get() : -1; }
 

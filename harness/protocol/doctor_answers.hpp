@@ -5,9 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "harness/os/conventions.hpp"
+
 namespace clrig::doctor {
 
-inline constexpr const char* loader_name = "libOpenCL.so.1";
 // A process loads only one C++ runtime, so a driver that brings its own gets whichever was loaded first.
 inline constexpr const char* runtime_name = "libstdc++.so.6";
 

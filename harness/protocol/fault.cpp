@@ -85,12 +85,15 @@ void read_condition(const Clause& clause, Fault& fault) {
     require(fault.nth > 0U, "nth takes a count from 1");
   } else if (clause.word == "phase") {
     fault.phase = named<Phase>("phase", argument);
+  } else if (clause.word == "no-desktop") {
+    fault.needs_no_desktop = true;
+    require(!clause.argument, "no-desktop takes no value");
   } else if (clause.word == "node") {
     fault.node = argument;
     require(!argument.empty() && !contains(argument, ' '), "node takes the name of a host");
   } else {
     require(false, "no condition \"" + clause.word + "\"; " +
-                       suggestion(clause.word, {"rate", "nth", "phase", "node"}));
+                       suggestion(clause.word, {"rate", "nth", "phase", "node", "no-desktop"}));
   }
 }
 

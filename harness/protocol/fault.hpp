@@ -52,6 +52,8 @@ struct Fault {
   std::optional<Phase> phase;
   std::optional<std::uint64_t> nth;
   double rate = 1;
+  // Only in a Windows process whose window station is not visible, such as a service.
+  bool needs_no_desktop = false;
   // The only host that has the fault. The harness applies this condition, not the layer.
   std::optional<std::string> node;
 };

@@ -16,7 +16,8 @@ std::uint64_t Histogram::value_in(std::size_t index, std::uint64_t rank) const {
   const Bucket& bucket = buckets_[index];
   const std::size_t shift = std::max<std::size_t>(index >> precision, 1) - 1;
   const double share = rank == 0 ? 0 : static_cast<double>(rank) / static_cast<double>(bucket.count - 1);
-  const double position = bucket.least + (share * (bucket.greatest - bucket.least));
+  const double position =
+      static_cast<double>(bucket.least) + (share * static_cast<double>(bucket.greatest - bucket.least));
   return ((index - (shift << precision)) << shift) +
          static_cast<std::uint64_t>(std::ldexp(position, static_cast<int>(shift) - int{position_bits}));
 }

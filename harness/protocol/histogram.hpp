@@ -39,13 +39,15 @@ class Histogram {
   // All zeros when empty, as a new page is.
   struct Bucket {
     std::uint64_t count : 48;
-    std::uint8_t least;
-    std::uint8_t greatest;
+    // Of one type, or Windows' compilers would not pack them together.
+    std::uint64_t least : 8;
+    std::uint64_t greatest : 8;
 
     // Only the low bits of a position count.
     void add(std::uint64_t samples, std::uint64_t low, std::uint64_t high) {
-      least = std::min(count == 0 ? std::uint8_t{UINT8_MAX} : least, static_cast<std::uint8_t>(low));
-      greatest = std::max(greatest, static_cast<std::uint8_t>(high));
+      constexpr std::uint64_t mask = UINT8_MAX;
+      least = std::min<std::uint64_t>(count == 0 ? mask : least, low & mask) & mask;
+      greatest = std::max<std::uint64_t>(greatest, high & mask) & mask;
       count = (count + samples) & ((std::uint64_t{1} << 48U) - 1);
     }
   };

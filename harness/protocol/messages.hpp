@@ -17,6 +17,8 @@ namespace clrig {
 // Paths come through the environment, since launchers drop descriptors and rewrite arguments.
 inline constexpr const char* channel_variable = "CLRIG_CHANNEL";
 inline constexpr const char* progress_variable = "CLRIG_PROGRESS";
+// On Windows, the one driver that the worker loads. Without it, the worker uses the host's loader.
+inline constexpr const char* pinned_library_variable = "CLRIG_PINNED_LIBRARY";
 // For the layer: planted faults, separated by spaces, and the driver's own layers to chain beneath it.
 inline constexpr const char* faults_variable = "CLRIG_FAULTS";
 inline constexpr const char* layers_variable = "CLRIG_LAYERS";

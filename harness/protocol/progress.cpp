@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "harness/os/procfs.hpp"
+#include "harness/os/processes.hpp"
 #include "harness/protocol/messages.hpp"
 
 namespace clrig {
@@ -69,22 +69,11 @@ ProgressPage& progress_page() {
   return *page;
 }
 
-void change_progress_page(const fs::path& path) {
-  const bool layer_loaded = progress_page().layer_loaded;
-  remap_file(environment_variable(progress_variable).value_or(""), path, sizeof(ProgressPage));
-  set_environment_variable(progress_variable, path.string());
-  ProgressPage& page = progress_page();
-  if (!page.slots[0].claim(thread_id(), page.launched))
-    throw std::runtime_error("the child still has its parent's progress page");
-  page.layer_loaded = layer_loaded;
-}
-
 void wait_for_faulted_thread() {
   constexpr auto time_to_die = std::chrono::milliseconds(200);
   const ProgressPage& page = progress_page();
   const auto is_delayed = [&] {
-    return std::ranges::any_of(threads_of(thread_id()), is_in_ptrace_stop) ||
-           Clock::now() < Time(Clock::duration(page.last_fault)) + time_to_die;
+    return has_thread_in_ptrace_stop() || Clock::now() < Time(Clock::duration(page.last_fault)) + time_to_die;
   };
   for (const Time limit = Clock::now() + (5 * time_to_die); is_delayed() && Clock::now() < limit;)
     std::this_thread::sleep_for(std::chrono::milliseconds(1));

@@ -1,5 +1,5 @@
-// The messages between the harness and a supervisor, over the supervisor's standard input. A rank wrapper
-// uses those that concern one child.
+// The messages between the harness and a supervisor, over the supervisor's standard input. A wrapper, which
+// is the parent of one MPI rank or of one worker under a Windows service, uses those that concern one child.
 #pragma once
 
 #include <optional>
@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "harness/os/service.hpp"
 #include "harness/os/users.hpp"
 
 namespace clrig {
@@ -17,11 +18,14 @@ struct SpawnOptions {
   std::optional<std::string> folder;
   // Whether it has a controlling terminal, which is then its standard input.
   bool terminal = false;
+  // If set, its parent is a temporary Windows service.
+  std::optional<ServiceLogon> service;
 
   static void fields(auto& self, auto&& field) {
     field("user", self.user);
     field("folder", self.folder);
     field("terminal", self.terminal);
+    field("service", self.service);
   }
 };
 
@@ -73,7 +77,17 @@ struct Lock {
 // Answered by Stops.
 struct ReportStops {};
 
-using SupervisorOrder = std::variant<Spawn, Kill, Undo, Lock, ReportStops>;
+// Starts a wrapper as a temporary Windows service. Answered only if it fails, by Refused.
+struct StartService {
+  std::vector<std::string> arguments;
+
+  static void fields(auto& self, auto&& field) { field("arguments", self.arguments); }
+};
+
+// Makes the supervisor clean up and exit, as it does when clrig has gone.
+struct End {};
+
+using SupervisorOrder = std::variant<Spawn, Kill, Undo, Lock, ReportStops, StartService, End>;
 
 // The supervisor's first message, unless that is Refused.
 struct Opened {
@@ -113,6 +127,13 @@ struct Stops {
   static void fields(auto& self, auto&& field) { field("any", self.any); }
 };
 
-using SupervisorReport = std::variant<Opened, Spawned, Refused, Exited, Locked, Stops>;
+// A service's first message: the variables that Windows gave it.
+struct ServiceStarted {
+  std::vector<std::string> environment;
+
+  static void fields(auto& self, auto&& field) { field("environment", self.environment); }
+};
+
+using SupervisorReport = std::variant<Opened, Spawned, Refused, Exited, Locked, Stops, ServiceStarted>;
 
 }  // namespace clrig

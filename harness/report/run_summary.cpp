@@ -90,7 +90,7 @@ Exit conclude_run(const Run& run, const Catalogue& catalogue, const CompareOptio
                   bool with_report) {
   Document out;
   add_cells(out, run, catalogue);
-  const auto analysis = report::analysis_of({&run, 1}, options);
+  const auto analysis = analysis_of({&run, 1}, options);
   if (analysis) {
     out.append(results_of(*analysis));
     if (!run.compares_drivers())

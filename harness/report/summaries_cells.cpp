@@ -121,7 +121,7 @@ void add_outcome_table(Document& out, const Run& run, const std::vector<CellTria
   }
   out.paragraph(
       fmt::format("Trials of {}. The figures are in the report, and in \"clrig export {} --format csv\".",
-                  counted(cells.size(), "cell"), quoted_words({run.path})));
+                  counted(cells.size(), "cell"), quoted_words({run.path.string()})));
   out.table(table);
   // The cells that are unsupported are named at the end of the summary, so their reasons may be cut short.
   const auto reasons = std::ranges::stable_partition(

@@ -54,7 +54,7 @@ void add_failure(Document& out, const FailureGroup& group, const Run& run, std::
   if (group.cells.size() > most_places)
     out.line(fmt::format("  and {} more", group.cells.size() - most_places));
   if (const auto& evidence = group.example->evidence)
-    out.line("  evidence: " + (run.path / *evidence).string());
+    out.line("  evidence: " + (run.path / *evidence).make_preferred().string());
 }
 
 void add_brief_failure(Document& out, const FailureGroup& group, const Expectations& expectations) {

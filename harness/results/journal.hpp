@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "harness/model/trial.hpp"
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 
 namespace clrig {
 

@@ -78,7 +78,7 @@ Manifest read_manifest(const fs::path& file) {
   const std::string text = read_input(file);
   auto quick = QuickDecoder().manifest(text);
   Manifest manifest =
-      quick && quick->format <= run_format ? std::move(*quick) : read_at(file, text, parse_manifest);
+      quick && quick->format <= run_format ? std::move(*quick) : read_at(file.string(), text, parse_manifest);
   add_tolerances(manifest.metrics);
   for (Sitting& sitting : manifest.sittings) {
     // Secrets in a stored run are masked, so that a comparison neither shows them nor reports them

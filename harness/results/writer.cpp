@@ -1,6 +1,5 @@
 #include "harness/results/writer.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -21,7 +20,7 @@ namespace clrig {
 namespace {
 
 // The longest line is that of a ceiling of 4,096 processes, at about 500 bytes each.
-constexpr off_t room_for_a_line = off_t{4} << 20U;
+constexpr std::size_t room_for_a_line = std::size_t{4} << 20U;
 
 // JSON cannot hold NaN or infinity, and one such value would keep the whole run from opening.
 void drop_non_numbers(Trial& trial) {
@@ -55,9 +54,9 @@ void mask_findings(TrialResult& trial_result) {
 }  // namespace
 
 Descriptor lock_folder(const fs::path& folder) {
-  Descriptor lock = open_folder(folder);
+  Descriptor lock = try_lock_folder(folder);
   // Any other error is a file system that cannot lock, as on some clusters. That is no reason to refuse.
-  if (!try_lock(lock) && errno == EWOULDBLOCK)
+  if (!lock && errno == EWOULDBLOCK)
     throw UsageError("another clrig is writing to {}; wait for it, or choose another --out", folder.string());
   return lock;
 }
@@ -104,15 +103,15 @@ RunWriter::~RunWriter() {
 void RunWriter::reserve_room() {
   // Other errors mean that the file system cannot reserve space.
   const bool done = reserve_disk_space(journal_, room_for_a_line);
-  const bool full = !done && (errno == ENOSPC || errno == EDQUOT);
+  const bool full = !done && means_full_disk(errno);
   has_reserved_ = has_reserved_ || done || full;
   if (full) throw_errno("no disk space for another trial in " + run_.path.string());
 }
 
 void RunWriter::open_journal() {
   const fs::path path = run_.path / journal_file;
-  journal_ = open_file(path, O_WRONLY | O_CREAT | O_APPEND);
-  sync_file(lock_, run_.path);
+  journal_ = open_to_append(path);
+  sync_folder(run_.path);
 
   // A kill or a full disk may have left half a line.
   const std::string text = read_input(path);
@@ -126,12 +125,12 @@ std::exception_ptr RunWriter::store_evidence(TrialResult& trial_result, const st
   fs::path relative = fs::path(evidence_folder) / name;
   // Numbers repeat if a trial was killed before its line was written, or the user has deleted lines to have
   // them run again. The earlier folder stays, since the user may have put files in it.
-  while (contains(run_.trials, relative.string(), &Trial::evidence) ||
+  while (contains(run_.trials, relative.generic_string(), &Trial::evidence) ||
          fs::exists(fs::symlink_status(run_.path / relative)))
     relative += '+';
   fs::create_directories(run_.path / relative);
   for (const auto& [file, text] : trial_result.evidence) replace_file(run_.path / relative / file, text);
-  trial_result.trial.evidence = relative;
+  trial_result.trial.evidence = relative.generic_string();
   return nullptr;
 } catch (const std::system_error& error) {
   trial_result.trial.warnings.push_back("its evidence could not be kept: " + error.code().message());

@@ -4,7 +4,7 @@
 #include <exception>
 
 #include "harness/model/run.hpp"
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 
 namespace clrig {
 

@@ -58,6 +58,8 @@ TrialResult run_to_end(const TrialConfig& config, const Scenario& scenario) try 
 
 // Adds the worker program and the OpenCL layer that the workload needs, and runs the trial.
 TrialResult run_one_trial(TrialConfig config, const Scenario& scenario, bool may_leave_layer_out) {
+  if (this_system == System::windows && !scenario.runs_on_windows)
+    return unsupported_trial(config, fmt::format("the scenario {} runs only on Linux", scenario.name));
   const WorkloadInfo* workload = config.workload;
   if (workload == nullptr) return run_to_end(config, scenario);
   if (workload->unavailable) return unsupported_trial(config, *workload->unavailable);
@@ -141,7 +143,8 @@ void DriverSet::list(const Driver& driver) {
 
   TrialResult trial_result = listing_record(driver);
   ProcessSet process_set(hang_after_);
-  ChildProcess& worker = process_set.start({{plain_worker()}, pinned.environment});
+  ChildProcess& worker =
+      process_set.start({{plain_worker().string()}, pinned.environment, true, {.service = pinned.service}});
   if (auto listing = process_set.ask<Listing>(worker, ListDevices{pinned.pin})) {
     take_listing(std::move(*listing), record);
     pinned.pin.build_id = record.build_id;
@@ -188,7 +191,9 @@ TrialResult DriverSet::run(const Cell& cell, const Catalogue& catalogue) const {
 
 TrialResult DriverSet::probe(const Cell& cell, const Catalogue& catalogue) const {
   const bool is_warm_up = cell.what.scenario == warm_up_scenario;
-  return run_trial(cell, catalogue, {.run = is_warm_up ? start_and_check_waits : start_and_end}, false);
+  return run_trial(cell, catalogue,
+                   {.runs_on_windows = true, .run = is_warm_up ? start_and_check_waits : start_and_end},
+                   false);
 }
 
 OtherDriver DriverSet::as_other(const DriverRecord& record) const {

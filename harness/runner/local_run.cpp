@@ -78,7 +78,7 @@ Run LocalRun::run(const Judge& judge, double margin_percent, std::optional<Secon
   const auto note_how_to_finish = [&](const char* event) {
     callbacks_.on_note(fmt::format("{} after {} of {}. To finish: clrig run --resume --out {}", event,
                                    so_far.recorded(), counted(so_far.planned(), "trial"),
-                                   quoted_words({so_far.path})));
+                                   quoted_words({so_far.path.string()})));
   };
   callbacks_.on_note(fmt::format("{} (seed {})", outline(so_far), so_far.manifest.seed));
   try {

@@ -1,12 +1,12 @@
 #include "harness/runner/plan_runner.hpp"
 
 #include <algorithm>
-#include <csignal>
 #include <set>
 
 #include "harness/drivers/host.hpp"
 #include "harness/drivers/job_context.hpp"
 #include "harness/os/interrupts.hpp"
+#include "harness/os/signals.hpp"
 #include "harness/util/containers.hpp"
 #include "harness/util/text.hpp"
 
@@ -21,8 +21,8 @@ Seconds estimate_of(const ScheduledTrial& scheduled, const Catalogue& catalogue)
 // signal, which throws, so that the killed trial is not recorded as a failure.
 void await_interrupt(const Trial& trial) {
   const int signal = trial.failure.value_or(Failure{}).signal.value_or(0);
-  if (trial.outcome == Outcome::harness_error || signal == SIGTERM || signal == SIGINT || signal == SIGHUP ||
-      signal == SIGKILL)
+  if (trial.outcome == Outcome::harness_error || signal == SIGTERM || signal == SIGINT ||
+      signal == hangup_signal || signal == kill_signal)
     sleep_for(std::chrono::seconds(1));
 }
 

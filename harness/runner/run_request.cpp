@@ -6,6 +6,7 @@
 #include <set>
 
 #include "harness/drivers/discovery.hpp"
+#include "harness/drivers/job_context.hpp"
 #include "harness/masking/command_secrets.hpp"
 #include "harness/masking/secrets.hpp"
 #include "harness/plan/cells.hpp"
@@ -177,13 +178,17 @@ RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, c
   if (taken) note_programs(final_plan, on_note);
   // Throws if a stored command's secret has not been given again.
   for (const Case& what : final_plan.cases) masking::secrets_of(what);
+  const auto compares_with_login = [](const Case& what) {
+    return scenario_or_blank(what.scenario).needs_login_environment;
+  };
+  if (!purpose.elsewhere && std::ranges::all_of(final_plan.cases, compares_with_login)) adopt_login();
   for (const auto& name : final_plan.drivers) {
     expect(name);
-    request.drivers.push_back(driver_named(known, name, folder));
+    request.drivers.push_back(driver_named(known, name, folder.string()));
   }
   if (final_plan.beside && purpose.elsewhere)
     throw UsageError("--beside does not go with --on; name both drivers with --driver");
-  if (final_plan.beside) request.beside = driver_named(known, *final_plan.beside, folder);
+  if (final_plan.beside) request.beside = driver_named(known, *final_plan.beside, folder.string());
   request.hang_after = Seconds(hang_after_of(draft).value_or(final_plan.hang_after_s));
   return request;
 }

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <csignal>
-
+#include "harness/os/signals.hpp"
 #include "harness/process/suspension.hpp"
 #include "harness/trial/evidence.hpp"
 
@@ -17,8 +16,7 @@ constexpr int most_attempts = 3;
 bool failed_regardless_of_suspension(const Trial& trial) {
   const int signal = trial.failure.value_or(Failure{}).signal.value_or(0);
   return trial.outcome == Outcome::wrong_result ||
-         (trial.outcome == Outcome::crash &&
-          (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE));
+         (trial.outcome == Outcome::crash && contains(processor_faults(), signal));
 }
 
 TrialResult without_figures(const Trial& suspended) {

@@ -113,7 +113,7 @@ TrialResult damage_each(const TrialConfig& config, const KernelCache& cache, boo
       figures["startup_s"] = std::max(figures["startup_s"], tried.trial.metrics.at("startup_s"));
     if (is_failure(tried.trial.outcome)) {
       const bool lasts = is_failure(run_on_cache(config, cache, "heir").trial.outcome);
-      tried.trial.facts["entry"] = entry.filename();
+      tried.trial.facts["entry"] = entry.filename().string();
       findings.push_back(fmt::format("With {} {}: {}, and the next process {}.", entry.filename().string(),
                                      to_nothing ? "emptied" : "cut in half", outcome_text(tried.trial),
                                      lasts ? "fails too" : "works"));

@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "harness/drivers/pinning.hpp"
+#include "harness/images/image_axes.hpp"
 #include "harness/images/magick_workload.hpp"
 #include "harness/trace/trace_file.hpp"
+#include "harness/trace/workload_info.hpp"
 #include "harness/trial/programs.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
@@ -22,9 +24,10 @@ std::string failure_text(const ChildProcess& worker) {
 // Returns what an optional worker offers, or else `declared` with the reason why it cannot run.
 std::vector<WorkloadInfo> ask_optional_worker(ProcessSet& process_set, WorkloadInfo declared,
                                               const std::string& if_missing, const std::string& advice) {
-  declared.unavailable = if_missing;
+  declared.unavailable =
+      this_system == System::windows ? declared.worker + " runs only on Linux" : if_missing;
   if (!fs::exists(worker_of(declared))) return {declared};
-  ChildProcess& worker = process_set.start({{worker_of(declared)}, unpinned_environment()});
+  ChildProcess& worker = process_set.start({{worker_of(declared).string()}, unpinned_environment()});
   if (auto description = process_set.ask<Description>(worker, Describe{})) return description->workloads;
   declared.unavailable =
       fmt::format("{} does not start: {}{}", declared.worker, failure_text(worker), advice);
@@ -56,7 +59,7 @@ Catalogue::Catalogue(std::vector<WorkloadInfo> workloads, std::vector<WorkloadIn
 
 Catalogue Catalogue::load() {
   ProcessSet process_set;
-  ChildProcess& worker = process_set.start({{plain_worker()}, unpinned_environment()});
+  ChildProcess& worker = process_set.start({{plain_worker().string()}, unpinned_environment()});
   auto description = process_set.ask<Description>(worker, Describe{});
   if (!description) throw std::runtime_error("clrig's worker does not start: " + failure_text(worker));
   auto& workloads = description->workloads;
@@ -64,6 +67,10 @@ Catalogue Catalogue::load() {
   const auto magick = ask_optional_worker(process_set, magick_resize_info(),
                                           "clrig was built without Magick++; " + advice, '\n' + advice);
   workloads.push_back(magick.at(0));
+  for (WorkloadInfo declared : {command_info(), resize_info(), trace::workload_info()}) {
+    declared.unavailable = fmt::format("the workload {} runs only on Linux", declared.name);
+    if (!contains(workloads, declared.name, &WorkloadInfo::name)) workloads.push_back(std::move(declared));
+  }
   std::ranges::sort(workloads, {}, &WorkloadInfo::name);
   const WorkloadInfo default_benchmark{.name = "fp32", .rate = {"gflops"}, .worker = micro_worker};
   const std::string missing = worker_of(default_benchmark).string() + " is missing";
@@ -120,7 +127,7 @@ std::vector<Metric> metrics_of(const WorkloadInfo& workload) {
 }
 
 fs::path worker_of(const WorkloadInfo& workload) {
-  return plain_worker().replace_filename(workload.worker);
+  return plain_worker().replace_filename(workload.worker + program_suffix);
 }
 
 std::string work_axis_of(const Scenario& scenario) {

@@ -254,6 +254,7 @@ Scenario describe() {
                   {"host_memory_mib", "host MiB"},
                   {"recovery_s", "recovery s"}},
       .report = layout(),
+      .runs_on_windows = true,
       .normalize_axes = check_at_least,
       .estimate = [](const Axes& axes) { return Seconds(1 + (0.25 * number_at(axes, "limit"))); },
       .run = run,

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "harness/trial/common_window.hpp"
 #include "harness/trial/compute_modes.hpp"
@@ -22,7 +21,7 @@ using Milliseconds = std::chrono::duration<double, std::milli>;
 constexpr auto first_delay = std::chrono::milliseconds(50);
 
 int signal_named(const std::string& name) {
-  if (name == "KILL") return SIGKILL;
+  if (name == "KILL") return kill_signal;
   return name == "INT" ? SIGINT : SIGTERM;
 }
 
@@ -86,7 +85,7 @@ Worker& start_and_signal_victim(TrialContext& context, const std::string& device
 Observation await_death(TrialContext& context, const Worker& victim, Time signalled) {
   const ChildProcess& process = *victim.process;
   const TimedSignal& timed_signal = process.page().timed_signal;
-  const std::string signal = "SIG" + text_at(context.axes(), "signal");
+  const std::string signal = signal_name(timed_signal.order.signal);
   context.wait([&] { return process.has_exited(); },
                signalled + ticks(Seconds(number_at(context.axes(), "patience"))));
   if (!process.has_exited())
@@ -110,6 +109,8 @@ Observation await_death(TrialContext& context, const Worker& victim, Time signal
 
 void run(TrialContext& context) {
   const std::string& device = context.device();
+  if (const std::string& signal = text_at(context.axes(), "signal"); !can_send(signal_named(signal)))
+    context.unsupported("Windows has no SIG{}; use signal=KILL, which is TerminateProcess", signal);
   const ComputeModes modes = impose_mode(context);
   if (modes.at(device) == ComputeMode::prohibited)
     context.unsupported("in prohibited mode no process can start, so none can be killed");
@@ -188,6 +189,7 @@ Scenario describe() {
                   {"bystander_step_ms", "step ms"},
                   {"bystander_stall_ms", "stall ms"}},
       .report = layout(),
+      .runs_on_windows = true,
       .normalize_axes = normalize_mode_axes,
       .place = place,
       .estimate = [](const Axes& axes) { return Seconds(2 + (0.2 * number_at(axes, "bystanders"))); },

@@ -4,7 +4,7 @@
 #include <xxhash.h>
 #include <zstd.h>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 #include "harness/trace/trace_file.hpp"
 
 namespace clrig::trace {

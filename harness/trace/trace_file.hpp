@@ -1,7 +1,7 @@
 // Reads and writes a trace as one file. docs/traces.md describes the format.
 #pragma once
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 #include "harness/trace/chunk_store.hpp"
 
 namespace clrig::trace {

@@ -76,7 +76,7 @@ std::string family_of(const std::string& file) {
 // Two copies of one library are the usual cause of such crashes, though many pairs are harmless.
 std::vector<std::string> duplicate_libraries(const std::vector<std::string>& libraries) {
   std::map<std::string, std::vector<std::string>> families;
-  for (const auto& path : libraries) families[family_of(fs::path(path).filename())].push_back(path);
+  for (const auto& path : libraries) families[family_of(fs::path(path).filename().string())].push_back(path);
   std::vector<std::string> duplicates;
   for (const auto& [name, copies] : families) {
     if (copies.size() > 1) duplicates.push_back(join(copies, " and "));

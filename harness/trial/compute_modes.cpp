@@ -33,6 +33,8 @@ void emulate(TrialContext& context, ComputeMode mode) {
 void check_may_change(TrialContext& context, const std::string& device, const std::string& wanted) {
   const auto before = real_mode_of(context.idle_gpus(), device);
   if (!before) context.unsupported("NVML cannot set a compute mode on {}; use enforce=emulated", device);
+  if (this_system == System::windows)
+    context.unsupported("clrig changes a compute mode only on Linux; use enforce=emulated");
   if (!context.config().permissions.device_changes) {
     context.unsupported(
         "{} is in {} mode; changing that to {} needs --allow-device-changes and root, or use "
@@ -55,7 +57,7 @@ void check_may_change(TrialContext& context, const std::string& device, const st
 void change(TrialContext& context, const std::string& device, const std::string& wanted) {
   const std::string before = real_mode_of(context.idle_gpus(), device).value_or("");
   // The supervisor is told first, so that there is no moment at which a kill would leave the mode changed.
-  const std::string tool = own_file("libexec/clrig/clrig-compute-mode");
+  const std::string tool = helper_program("clrig-compute-mode").string();
   context.process_set().undo_at_end(
       {{tool, device, before}, unpinned_environment()},
       fmt::format("could not put {} back in {} mode; do so with nvidia-smi -c", device, before));

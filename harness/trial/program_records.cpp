@@ -82,7 +82,7 @@ void record_kernels_and_builds(const ProgramFolder& folder, TrialResult& result)
   if (listed < activity->build_count)
     trial.warnings.push_back(fmt::format("only the program's first {} builds are listed", listed));
   for (const fs::path& file : files_matching(folder.builds(), "build-*"))
-    result.evidence[file.filename()] = masking::masked(read_input(file));
+    result.evidence[file.filename().string()] = masking::masked(read_input(file));
 }
 
 void record_tests(const ProgramFolder& folder, const std::string& pattern, TrialResult& result) {

@@ -16,7 +16,7 @@ namespace {
 std::optional<std::string> script_of(const Command& command) {
   constexpr std::array interpreters{"Rscript", "bash", "dash", "java",   "julia", "ksh", "lua", "node",
                                     "octave",  "perl", "pypy", "python", "ruby",  "sh",  "zsh"};
-  std::string name = fs::path(command.run.at(0)).filename();
+  std::string name = fs::path(command.run.at(0)).filename().string();
   name.erase(name.find_last_not_of("0123456789.") + 1);
   if (!contains(interpreters, name)) return std::nullopt;
   const auto argument = std::find_if(command.run.begin() + 1, command.run.end(),
@@ -41,7 +41,7 @@ std::optional<fs::path> find_program(const std::string& word, const Command& com
 Command with_programs_found(Command command) {
   for (auto* words : {&command.run, &command.check}) {
     if (const auto found = words->empty() ? std::nullopt : find_program(words->front(), command))
-      words->front() = *found;
+      words->front() = found->string();
   }
   return command;
 }

@@ -1,7 +1,7 @@
 // Finds the programs that a user's command names on this host, and identifies them by digest.
 #pragma once
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 #include "harness/protocol/command.hpp"
 
 namespace clrig {

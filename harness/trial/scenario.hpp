@@ -78,6 +78,8 @@ struct Scenario {
   // result. The program then gets no warm-up, may have `junit` and `devices`, and runs without clrig's layer
   // in some trials.
   bool runs_program_as_test = false;
+  // If not, its trials are unsupported there.
+  bool runs_on_windows = false;
   // Rewrites equivalent cases to the same axes, so that they share a cell, and throws UsageError for an
   // invalid combination.
   Axes (*normalize_axes)(Axes) = [](Axes given) { return given; };

@@ -1,10 +1,9 @@
 #include "harness/trial/signature.hpp"
 
 #include <algorithm>
-#include <csignal>
 
 #include "harness/masking/secret_names.hpp"
-#include "harness/os/posix.hpp"
+#include "harness/os/signals.hpp"
 #include "harness/protocol/user_program.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"

@@ -100,8 +100,9 @@ Worker& TrialContext::start_worker(const std::string& device, WorkerOptions opti
 
 Worker& TrialContext::start_idle(const fs::path& program, const std::string& device, WorkerOptions options) {
   if (first_failed() != nullptr) throw TrialEnded{};
+  if (driver_.service) options.spawn_options.service = driver_.service;
   ChildProcess& process =
-      process_set_.start({{program},
+      process_set_.start({{program.string()},
                           driver_.environment,
                           true,
                           options.spawn_options,
@@ -112,7 +113,8 @@ Worker& TrialContext::start_idle(const fs::path& program, const std::string& dev
 
 Workers TrialContext::start_ranks(std::vector<std::string> launcher, const fs::path& program,
                                   const std::string& device, std::size_t count) {
-  const auto all = process_set_.start_ranks({std::move(launcher), driver_.environment}, {{program}}, count);
+  const auto all =
+      process_set_.start_ranks({std::move(launcher), driver_.environment}, {{program.string()}}, count);
   Workers started;
   for (ChildProcess* process : all) {
     const WorkerOptions options{.role = process == all.front() ? "launcher" : "rank", .needs_peers = true};
@@ -264,7 +266,7 @@ void TrialContext::kill_and_restore() {
 
 void TrialContext::record_findings(const Worker& worker) {
   const ChildProcess& process = *worker.process;
-  trial_->facts.insert(process.facts().begin(), process.facts().end());
+  if (worker.options.gives_facts) trial_->facts.insert(process.facts().begin(), process.facts().end());
   if (trial_->completed) trial_->completed->count += process.page().completed;
   if (const std::uint64_t digest = process.page().images_digest; digest != 0) {
     const auto earlier = std::exchange(trial_->images_digest, images_digest_text(digest));

@@ -82,6 +82,8 @@ struct WorkerOptions {
   ExecutionMode execution_mode = ExecutionMode::visit;
   // If set, the worker's first steps go on past a failed command, as a program that checks no event would.
   bool ignores_failed_commands = false;
+  // False for a worker that only prepares for the one that the trial is about.
+  bool gives_facts = true;
 };
 
 struct Worker {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "harness/os/procfs.hpp"
+#include "harness/os/processes.hpp"
 
 namespace clrig {
 namespace {

@@ -41,6 +41,12 @@ def test_an_upward_or_sideways_include_fails(source, folder, include, reason):
     assert line.endswith(reason)
 
 
+def test_only_os_may_test_for_the_system(source):
+    (source / "harness/trial/planted.cpp").write_text("#ifdef _WIN32\n#endif\n")
+    (line,) = check(source).stderr.splitlines()
+    assert line.startswith("harness/trial/planted.cpp:1: only os may")
+
+
 def test_a_layer_cannot_be_allowed_to_use_a_later_one(source):
     layers = source / "harness/CMakeLists.txt"
     layers.write_text(layers.read_text().replace("stats OPTIMIZED)", "stats USES cli)"))

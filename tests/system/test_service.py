@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import FIXTURES, POCL, oclgrind
+from rig import SANITIZED, FIXTURES, POCL, oclgrind
 
 IS_ROOT = os.geteuid() == 0
 HOMELESS_CACHE = Path("/tmp/pocl")
@@ -28,6 +28,12 @@ def driver_needing(rig, public):
     return lambda needs, name="conditional", **env: rig.add(
         name, path=library, OPENCL_LAYERS=layer, NEEDS=needs, **env
     )
+
+
+def cause_of(trial):
+    """A worker with sanitizers also needs their options, or it fails for its driver's leaks."""
+    cause = trial["facts"].get("cause")
+    return cause.removeprefix("ASAN_OPTIONS, ") if cause and SANITIZED else cause
 
 
 def job(rig, driver, environment, status=1, **options):
@@ -77,7 +83,7 @@ def test_pocl_needs_path_for_its_linker(rig):
 def test_one_variable_is_found_among_all_that_a_scrubbed_job_lacks(rig, driver_needing):
     rig.env |= {f"NOISE_{number}": "1" for number in range(40)} | {"LICENCE_FILE": "x"}
     run = job(rig, driver_needing("LICENCE_FILE"), ["scrubbed", "detached"])
-    found = {trial["axes"]["environment"]: trial["facts"].get("cause") for trial in run.trials}
+    found = {trial["axes"]["environment"]: cause_of(trial) for trial in run.trials}
     assert found == {"scrubbed": "LICENCE_FILE", "detached": None}
     said = "The device works at a login, and vanishes in this environment. Cause: LICENCE_FILE is unset."
     assert said in run.stdout
@@ -94,7 +100,7 @@ def test_a_driver_that_only_a_variable_registers_vanishes_with_it(rig, public):
     (public / "grind.icd").write_text(f"{library}\n")
     rig.env["OCL_ICD_VENDORS"] = str(public)
     trial = job(rig, "grind", "scrubbed").trial
-    assert (trial["outcome"], trial["facts"]["cause"]) == ("fallback", "OCL_ICD_VENDORS")
+    assert (trial["outcome"], cause_of(trial)) == ("fallback", "OCL_ICD_VENDORS")
 
 
 def test_a_hidden_gpu_is_an_observation_but_a_hidden_processor_is_a_failure(rig, driver_needing):

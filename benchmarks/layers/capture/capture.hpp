@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "benchmarks/layers/dispatch.hpp"
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 #include "harness/trace/spool.hpp"
 
 namespace clrig::layer::capture {

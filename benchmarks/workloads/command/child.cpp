@@ -10,7 +10,8 @@
 #include <csignal>
 #include <tuple>
 
-#include "harness/os/procfs.hpp"
+#include "harness/os/processes.hpp"
+#include "harness/os/signals.hpp"
 #include "harness/os/spawn.hpp"
 #include "harness/util/words.hpp"
 

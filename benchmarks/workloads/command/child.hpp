@@ -4,7 +4,7 @@
 #include <functional>
 #include <map>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 #include "harness/util/clock.hpp"
 
 namespace clrig::command {

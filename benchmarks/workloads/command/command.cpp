@@ -10,7 +10,7 @@
 #include "benchmarks/workloads/command/exit_checks.hpp"
 #include "benchmarks/workloads/command/result.hpp"
 #include "benchmarks/workloads/command/timeline.hpp"
-#include "harness/os/procfs.hpp"
+#include "harness/os/processes.hpp"
 #include "harness/protocol/program_activity.hpp"
 #include "harness/util/words.hpp"
 

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "benchmarks/worker/failure.hpp"
+#include "harness/os/signals.hpp"
 #include "harness/protocol/opencl_names.hpp"
 
 namespace clrig::command {

@@ -7,7 +7,7 @@
 #include <clocale>
 #include <stdexcept>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 #include "harness/util/pattern.hpp"
 #include "harness/util/words.hpp"
 

@@ -83,22 +83,7 @@ Sources sources_for(const ResizeSettings& settings, const Axes& axes) {
 
 class Resize : public Workload {
  public:
-  static WorkloadInfo describe() {
-    auto axes = image_axes();
-    axes.push_back(
-        integer_axis("in_flight", 3, {1, 16}, "Images being uploaded, resized or downloaded at once"));
-    axes.push_back(choice_axis("passes", {"auto", "fused", "separate"},
-                               "One kernel for both resize directions, which suits a CPU, or one for each"));
-    return {.name = "resize",
-            .version = 1,
-            .help = "clrig's own kernels resize an image to 400x400 (Lanczos), with its upload and download",
-            .axes = std::move(axes),
-            .rate = image_rate_metric(),
-            .metrics = {max_error_metric(),
-                        kernels_per_step_metric(),
-                        {"image_latency_ms", "ms", Better::lower,
-                         "Median time from starting on an image until its result has been checked"}}};
-  }
+  static WorkloadInfo describe() { return resize_info(); }
 
   Resize(const FoundDevice& device, const Axes& axes)
       : settings_(settings_of(device, axes)),

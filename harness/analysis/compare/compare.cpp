@@ -176,4 +176,11 @@ Analysis compare(std::span<const Run> runs, const CompareOptions& options) {
   return std::move(analysis);
 }
 
+std::optional<Analysis> analysis_of(std::span<const Run> runs, const CompareOptions& options) {
+  if (runs.size() == 1 && runs[0].manifest.plan.drivers.size() < 2) return std::nullopt;
+  Analysis analysis = compare(runs, options);
+  if (analysis.comparisons.empty() && analysis.findings.empty()) return std::nullopt;
+  return analysis;
+}
+
 }  // namespace clrig

@@ -191,4 +191,7 @@ struct CompareOptions {
 // UsageError.
 Analysis compare(std::span<const Run> runs, const CompareOptions& options);
 
+// Absent if the runs have nothing to compare.
+std::optional<Analysis> analysis_of(std::span<const Run> runs, const CompareOptions& options);
+
 }  // namespace clrig

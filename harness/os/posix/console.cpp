@@ -9,6 +9,8 @@
 
 namespace clrig {
 
+void use_utf8_console() {}
+
 std::optional<std::size_t> terminal_columns() {
   if (::isatty(STDERR_FILENO) == 0) return std::nullopt;
   winsize size{};
@@ -21,8 +23,8 @@ bool is_input_terminal() {
 }
 
 std::string read_typed_line() {
-  std::vector<pollfd> input{{STDIN_FILENO, POLLIN, 0}};
-  while (input[0].revents == 0) wait_for_events(input, Time::max());
+  std::vector<Watched> input{{STDIN_FILENO}};
+  while (!input[0].is_ready) wait_for_events(input, Time::max());
   std::array<char, 256> line{};
   const auto size = ::read(STDIN_FILENO, line.data(), line.size());
   return {line.data(), size > 0 ? static_cast<std::size_t>(size) : 0};

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -15,9 +16,6 @@
 namespace clrig {
 
 std::optional<std::string> lack_of_disk_space(const fs::path& folder) {
-  // Several times what pocl takes for one kernel. It removes its files when it fails, so the file system
-  // need not be full afterwards.
-  constexpr rlim_t plenty_of_bytes = 16 << 20;
   constexpr fsfilcnt_t plenty_of_files = 256;
   // A file system that has no limit reports a total of zero.
   if (struct statvfs system{}; ::statvfs(folder.c_str(), &system) == 0) {
@@ -32,17 +30,13 @@ std::optional<std::string> lack_of_disk_space(const fs::path& folder) {
   ::getrlimit(RLIMIT_FSIZE, &size);
   const Descriptor file(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
   const auto trial_size = static_cast<off_t>(std::min(plenty_of_bytes, size.rlim_cur));
-  if ((!file || ::fallocate(file.get(), 0, 0, trial_size) != 0) && (errno == EDQUOT || errno == ENOSPC))
+  if ((!file || ::fallocate(file.get(), 0, 0, trial_size) != 0) && means_full_disk(errno))
     return fmt::format("is nearly full: {}", std::strerror(errno));
   return std::nullopt;
 }
 
-void rule_out_full_disk(const fs::path& folder) {
-  if (const auto lack = lack_of_disk_space(folder)) {
-    throw std::runtime_error(fmt::format(
-        "the temporary folder {} {}, so a failure may not be the driver's; make room there, or set TMPDIR",
-        folder.string(), *lack));
-  }
+bool means_full_disk(int error) {
+  return error == ENOSPC || error == EDQUOT;
 }
 
 bool reserve_disk_space(const Descriptor& file, std::size_t bytes) {

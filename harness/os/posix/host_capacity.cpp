@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -10,24 +11,13 @@
 #include <optional>
 #include <vector>
 
-#include "harness/os/procfs.hpp"
+#include "harness/os/files.hpp"
+#include "harness/os/processes.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
-
-// A starting process runs a compiler or a linker too, and clrig needs a little itself.
-constexpr double spare_processes = 2;
-constexpr double thread_reserve = 0.125;
-constexpr double memory_reserve = 0.02;
-constexpr double files_per_process = 3;
-constexpr double spare_files = 64;
-
-struct Budget {
-  double limit;
-  double used;
-};
 
 // Absent if the file is missing or holds "max".
 std::optional<double> number_in(const fs::path& file) {
@@ -53,10 +43,33 @@ std::vector<fs::path> control_groups(const fs::path& root) {
   return groups;
 }
 
-std::vector<Budget> memory_budgets(const fs::path& root) {
+double own_users_threads(const fs::path& root) {
+  double threads = 0;
+  for (const int pid : all_processes(root / "proc")) {
+    const std::string status = read_file(root / "proc" / std::to_string(pid) / "status").value_or("");
+    if (labelled_number(status, "Uid:") == ::getuid())
+      threads += labelled_number(status, "Threads:").value_or(0);
+  }
+  return threads;
+}
+
+// Sandboxes and Arm processors give no model name, only numbers.
+std::string processor_model(const std::string& machine) {
+  const auto fact = [](std::string_view key) { return value_in("/proc/cpuinfo", key, ':'); };
+  if (const auto name = fact("model name"); name && *name != "unknown") return *name;
+  std::string model = machine;
+  for (const char* key : {"vendor_id", "cpu family", "model", "CPU implementer", "CPU part"}) {
+    if (const auto value = fact(key)) model += ' ' + *value;
+  }
+  return model;
+}
+
+}  // namespace
+
+std::vector<ResourceBudget> memory_budgets(const fs::path& root) {
   const std::string machine = read_file(root / "proc/meminfo").value_or("");
   const double available = sum_mib(machine, "MemAvailable").value_or(sum_mib(machine, "MemFree").value_or(0));
-  std::vector<Budget> budgets;
+  std::vector<ResourceBudget> budgets;
   if (const auto total = sum_mib(machine, "MemTotal")) budgets.push_back({*total, *total - available});
   for (const auto& group : control_groups(root)) {
     const std::string stat = read_file(group / "memory.stat").value_or("");
@@ -76,24 +89,14 @@ std::vector<Budget> memory_budgets(const fs::path& root) {
 }
 
 // Applies only under strict overcommit, where the kernel promises no more memory than it has.
-std::vector<Budget> commit_budgets(const fs::path& root) {
+std::vector<ResourceBudget> commit_budgets(const fs::path& root) {
   if (number_in(root / "proc/sys/vm/overcommit_memory") != 2) return {};
   const std::string machine = read_file(root / "proc/meminfo").value_or("");
   return {{sum_mib(machine, "CommitLimit").value_or(0), sum_mib(machine, "Committed_AS").value_or(0)}};
 }
 
-double own_users_threads(const fs::path& root) {
-  double threads = 0;
-  for (const int pid : all_processes(root / "proc")) {
-    const std::string status = read_file(root / "proc" / std::to_string(pid) / "status").value_or("");
-    if (labelled_number(status, "Uid:") == ::getuid())
-      threads += labelled_number(status, "Threads:").value_or(0);
-  }
-  return threads;
-}
-
-std::vector<Budget> thread_budgets(const fs::path& root) {
-  std::vector<Budget> budgets;
+std::vector<ResourceBudget> thread_budgets(const fs::path& root) {
+  std::vector<ResourceBudget> budgets;
   // "0.1 0.2 0.3 running/existing last-pid"
   const double existing =
       std::strtod(split(read_file(root / "proc/loadavg").value_or(""), '/').back().c_str(), nullptr);
@@ -110,29 +113,24 @@ std::vector<Budget> thread_budgets(const fs::path& root) {
   return budgets;
 }
 
-double least_left(const std::vector<Budget>& budgets, double reserve) {
-  double least = std::numeric_limits<double>::infinity();
-  for (const Budget& budget : budgets) least = std::min(least, (budget.limit * (1 - reserve)) - budget.used);
-  return least;
-}
-
-double files_left() {
+double descriptors_left() {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
   const auto open = std::distance(fs::directory_iterator("/proc/self/fd"), fs::directory_iterator());
-  return static_cast<double>(limit.rlim_max) - static_cast<double>(open) - spare_files;
+  return static_cast<double>(limit.rlim_max) - static_cast<double>(open);
 }
-
-}  // namespace
 
 SystemFacts system_facts() {
   utsname system{};
   ::uname(&system);
   cpu_set_t allowed{};
   const bool restricted = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-  return {std::data(system.nodename), std::data(system.sysname), std::data(system.release),
-          std::data(system.machine),
-          restricted ? CPU_COUNT(&allowed) : static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN))};
+  return {.host_name = std::data(system.nodename),
+          .os = value_in("/etc/os-release", "PRETTY_NAME", '=').value_or(std::data(system.sysname)),
+          .kernel = std::data(system.release),
+          .processor = processor_model(std::data(system.machine)),
+          .cores = restricted ? CPU_COUNT(&allowed) : static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN)),
+          .memory_mib = sum_mib(read_file("/proc/meminfo").value_or(""), "MemTotal").value_or(0)};
 }
 
 std::size_t physical_memory_bytes() {
@@ -143,26 +141,6 @@ ProcessUsage process_usage_of(int pid) {
   const std::string status = read_file("/proc/" + std::to_string(pid) + "/status").value_or("");
   return {sum_mib(status, "VmHWM").value_or(sum_mib(status, "VmRSS").value_or(0)),
           labelled_number(status, "Threads:").value_or(0), sum_mib(status, "VmData").value_or(0)};
-}
-
-HostMemory host_memory(const fs::path& root) {
-  const auto budgets = memory_budgets(root);
-  double limit = std::numeric_limits<double>::infinity();
-  for (const Budget& budget : budgets) limit = std::min(limit, budget.limit);
-  return {limit, least_left(budgets, memory_reserve)};
-}
-
-HostCapacity host_capacity(const ProcessUsage& each, double reserve, const fs::path& root) {
-  const auto memory = memory_budgets(root);
-  const auto [processes, resource] = std::min<std::pair<double, std::string>>({
-      {(least_left(memory, reserve) / std::max(each.memory_mib, 1.0)) - spare_processes, "host-memory"},
-      {(least_left(thread_budgets(root), thread_reserve) / std::max(each.threads, 1.0)) - spare_processes,
-       "host-processes"},
-      {(least_left(commit_budgets(root), reserve) / std::max(each.committed_mib, 1.0)) - spare_processes,
-       "host-memory"},
-      {files_left() / files_per_process, "host-files"},
-  });
-  return {static_cast<std::size_t>(std::max(processes, 0.0)), resource, least_left(memory, 0)};
 }
 
 void raise_open_file_limit(std::size_t needed) {

@@ -1,10 +1,12 @@
 #include "harness/os/interrupts.hpp"
 
+#include <poll.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 #include "harness/util/errors.hpp"
 
 namespace clrig {
@@ -36,24 +38,15 @@ void throw_if_interrupted() {
   if (caught != 0) throw Interrupted{caught};
 }
 
-void poll_until(std::vector<pollfd>& watched, Time deadline) {
+void poll_until(std::vector<Watched>& watched, Time deadline) {
   // The cap bounds the delay when a signal arrives between the check and ppoll.
   constexpr std::chrono::nanoseconds longest = std::chrono::milliseconds(250);
   const timespec timeout{0,
                          std::clamp<std::chrono::nanoseconds>(deadline - Clock::now(), {}, longest).count()};
-  if (::ppoll(watched.data(), watched.size(), &timeout, nullptr) < 0 && errno != EINTR)
+  auto polled = map_to_vector(watched, [](const Watched& one) { return pollfd{one.descriptor, POLLIN, 0}; });
+  if (::ppoll(polled.data(), polled.size(), &timeout, nullptr) < 0 && errno != EINTR)
     throw_errno("cannot wait");
-}
-
-void wait_for_events(std::vector<pollfd>& watched, Time deadline) {
-  throw_if_interrupted();
-  poll_until(watched, deadline);
-  throw_if_interrupted();
-}
-
-void sleep_for(Seconds duration) {
-  std::vector<pollfd> nothing;
-  for (const Time end = Clock::now() + ticks(duration); Clock::now() < end;) wait_for_events(nothing, end);
+  for (std::size_t i = 0; i < watched.size(); ++i) watched[i].is_ready = polled[i].revents != 0;
 }
 
 }  // namespace clrig

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
 
@@ -18,11 +19,11 @@ Descriptor try_lock(const fs::path& file, Lockers lockers) {
   } else if (errno == EEXIST) {
     lock = Descriptor(::open(file.c_str(), flags));
   }
-  if (!lock || try_lock(lock, lockers)) return lock;
-  const int reason = errno;
-  lock = {};
-  errno = reason;
-  return lock;
+  return kept_if_locked(std::move(lock), lockers);
+}
+
+Descriptor try_lock_folder(const fs::path& folder) {
+  return kept_if_locked(open_folder(folder), Lockers::one);
 }
 
 bool try_lock(const Descriptor& file, Lockers lockers) {

@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -55,10 +57,6 @@ void send_all(const Descriptor& socket, std::string_view bytes) {
   }
 }
 
-void finish_sending(const Descriptor& socket) {
-  ::shutdown(socket.get(), SHUT_WR);
-}
-
 std::optional<std::size_t> receive_some(const Descriptor& socket, std::string& bytes, bool block) {
   std::array<char, 4096> chunk{};
   const auto count =
@@ -67,6 +65,20 @@ std::optional<std::size_t> receive_some(const Descriptor& socket, std::string& b
   if (count <= 0) return std::nullopt;
   bytes.append(chunk.data(), static_cast<std::size_t>(count));
   return count;
+}
+
+Descriptor make_named_pipe(const fs::path& path) {
+  if (::mkfifo(path.c_str(), 0600) != 0) throw_errno("cannot make " + path.string());
+  // As a writer too, so that it never reads as closed.
+  return open_file(path, O_RDWR | O_NONBLOCK);
+}
+
+Descriptor open_for_output(const fs::path& path) {
+  return open_file(path, O_RDWR);
+}
+
+std::size_t read_named_pipe(const Descriptor& pipe, std::span<char> into) {
+  return read_some(pipe, into).value_or(0);
 }
 
 }  // namespace clrig

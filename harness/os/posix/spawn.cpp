@@ -9,13 +9,14 @@
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <thread>
 
-#include "harness/os/procfs.hpp"
+#include "harness/os/processes.hpp"
 
 namespace clrig::os {
 namespace {

@@ -3,6 +3,7 @@
 #include <grp.h>
 #include <pwd.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <climits>
@@ -35,6 +36,14 @@ bool mode_allows(const User& user, const fs::path& path) {
 }
 
 }  // namespace
+
+bool is_root() {
+  return effective_user_id() == 0;
+}
+
+std::string own_user_name() {
+  return user_name(effective_user_id());
+}
 
 unsigned real_user_id() {
   return ::getuid();

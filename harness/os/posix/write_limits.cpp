@@ -5,7 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "harness/os/posix.hpp"
+#include "harness/os/system.hpp"
 
 namespace clrig {
 

@@ -41,13 +41,6 @@ bool need_numbers(std::span<const Run> runs) {
 
 }  // namespace
 
-std::optional<Analysis> analysis_of(std::span<const Run> runs, const CompareOptions& options) {
-  if (runs.size() == 1 && runs[0].manifest.plan.drivers.size() < 2) return std::nullopt;
-  Analysis analysis = compare(runs, options);
-  if (analysis.comparisons.empty() && analysis.findings.empty()) return std::nullopt;
-  return analysis;
-}
-
 ReportInput::ReportInput(const ReportRequest& asked)
     : request(asked), verdict_summary(verdict_summary_in(asked.runs.back())) {
   const auto runs = request.runs;

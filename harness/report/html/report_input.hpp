@@ -82,7 +82,4 @@ class ReportInput {
   std::unique_ptr<history::RunArchive> own_archive_;
 };
 
-// Absent if the runs have nothing to compare.
-std::optional<Analysis> analysis_of(std::span<const Run> runs, const CompareOptions& options);
-
 }  // namespace clrig::report

@@ -68,6 +68,7 @@ Scenario describe() {
                  .is_scaling_sweep = true,
                  .rate_in_compatibility = true},
       .repeats_warm_up = true,
+      .runs_on_windows = true,
       .normalize_axes = normalize_pace_axes,
       .place = place,
       .estimate = estimate,

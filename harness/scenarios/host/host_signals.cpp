@@ -1,8 +1,7 @@
 
 #include <fmt/format.h>
 
-#include <csignal>
-
+#include "harness/os/signals.hpp"
 #include "harness/scenarios/host/checks.hpp"
 #include "harness/trial/control.hpp"
 #include "harness/trial/evidence.hpp"
@@ -74,7 +73,7 @@ TrialResult try_signals(const TrialConfig& config) {
 
   std::vector<std::string> survived;
   std::vector<std::string> untried;
-  for (const int signal : {SIGILL, SIGBUS, SIGFPE, SIGSEGV}) {
+  for (const int signal : processor_faults()) {
     SignalTest tried = run_signal_test(config, {}, cold, "fault", signal);
     if (!tried.reached) return std::move(tried.result);
     if (was_swallowed(tried)) survived.push_back(signal_name(signal));

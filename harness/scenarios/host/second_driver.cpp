@@ -12,7 +12,7 @@ namespace clrig {
 namespace {
 
 std::string library_stem(const PinnedDriver& driver) {
-  const std::string file = fs::path(driver.pin.library).filename();
+  const std::string file = fs::path(driver.pin.library).filename().string();
   return file.substr(0, file.find(".so"));
 }
 

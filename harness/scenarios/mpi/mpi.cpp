@@ -32,7 +32,8 @@ class Job {
       ranks_ = {&context.start_idle(mpi->worker, device, {.role = "rank", .traces_descendants = true})};
     } else {
       if (!fs::exists(mpi->launcher)) context.unsupported("there is no launcher " + mpi->launcher.string());
-      ranks_ = context.start_ranks({mpi->launcher, "-n", std::to_string(count)}, mpi->worker, device, count);
+      ranks_ = context.start_ranks({mpi->launcher.string(), "-n", std::to_string(count)}, mpi->worker, device,
+                                   count);
       launcher_ = ranks_.back();
       ranks_.pop_back();
     }

@@ -28,7 +28,7 @@ std::vector<std::string> mpi_names() {
   std::set<std::string> built;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(plain_worker().parent_path(), ignored)) {
-    const std::string stem = entry.path().stem();
+    const std::string stem = entry.path().stem().string();
     if (entry.path().extension() == launcher_suffix && stem.starts_with(worker_prefix))
       built.insert(stem.substr(worker_prefix.size()));
   }
@@ -43,7 +43,7 @@ std::optional<MpiInstallation> find_mpi(const std::string& name) {
   if (!named || !fs::exists(worker)) return std::nullopt;
   const fs::path launcher = trim(*named);
   // An installed folder may have been copied to a host that keeps its MPI elsewhere.
-  const auto on_path = find_programs(launcher.filename());
+  const auto on_path = find_programs(launcher.filename().string());
   return MpiInstallation{worker, fs::exists(launcher) || on_path.empty() ? launcher : on_path[0]};
 }
 
@@ -51,7 +51,7 @@ void confine_mpi(Environment& environment, const fs::path& scratch) {
   std::erase_if(environment,
                 [](const auto& variable) { return starts_with_any(variable.first, job_variables); });
   // The library is preloaded by its bare name, because LD_PRELOAD cannot hold a path with a space.
-  append(environment["LD_LIBRARY_PATH"], own_file("libexec/clrig/loopback"));
+  append(environment["LD_LIBRARY_PATH"], own_file("libexec/clrig/loopback").string());
   append(environment["LD_PRELOAD"], "libclrig-loopback.so");
   environment.merge(Environment{
       {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
@@ -73,10 +73,10 @@ void confine_mpi(Environment& environment, const fs::path& scratch) {
       {"FI_SOCKETS_IFACE", "lo"},
       {"HYDRA_IFACE", "lo"},
       // A killed Open MPI leaves its files behind.
-      {"OMPI_MCA_orte_tmpdir_base", scratch},
-      {"PRTE_MCA_prte_tmpdir_base", scratch},
-      {"OMPI_MCA_btl_vader_backing_directory", scratch},
-      {"OMPI_MCA_btl_sm_backing_directory", scratch},
+      {"OMPI_MCA_orte_tmpdir_base", scratch.string()},
+      {"PRTE_MCA_prte_tmpdir_base", scratch.string()},
+      {"OMPI_MCA_btl_vader_backing_directory", scratch.string()},
+      {"OMPI_MCA_btl_sm_backing_directory", scratch.string()},
   });
 }
 

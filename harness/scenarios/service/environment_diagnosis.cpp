@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "harness/drivers/discovery.hpp"
-#include "harness/os/users.hpp"
 #include "harness/trial/evidence.hpp"
 #include "harness/util/words.hpp"
 
@@ -24,20 +22,6 @@ bool has_vanished(const Trial& trial) {
   const bool absent =
       failure.code_name == "CL_DEVICE_NOT_FOUND" || failure.code_name == "CL_PLATFORM_NOT_FOUND_KHR";
   return listing && (absent || trial.outcome == Outcome::fallback);
-}
-
-std::vector<fs::path> gpu_nodes() {
-  std::vector<fs::path> nodes{"/dev/kfd"};
-  std::error_code ignored;
-  for (const char* folder : {"/dev", "/dev/dri"}) {
-    for (const auto& entry : fs::directory_iterator(folder, ignored)) {
-      const std::string name = entry.path().filename();
-      if (entry.is_character_file(ignored) && (name.starts_with("nvidia") || name.starts_with("renderD")))
-        nodes.push_back(entry.path());
-    }
-  }
-  std::ranges::sort(nodes);
-  return nodes;
 }
 
 void add_fact(const char* name, const std::string& value, TrialResult& result) {
@@ -58,10 +42,14 @@ ScratchHomeResult EnvironmentDiagnosis::run_job(const JobEnvironment& job) const
   return run_in_scratch_home(*config_, job, warm ? std::optional(login_) : std::nullopt);
 }
 
-TrialResult EnvironmentDiagnosis::try_job() const {
+Changes EnvironmentDiagnosis::all_changes() const {
   Changes all(differences_.size());
   std::iota(all.begin(), all.end(), 0);
-  return run_job(with(all)).result;
+  return all;
+}
+
+TrialResult EnvironmentDiagnosis::try_job() const {
+  return run_job(with(all_changes())).result;
 }
 
 bool EnvironmentDiagnosis::fails(const Changes& changes) const {
@@ -98,6 +86,7 @@ void EnvironmentDiagnosis::explain(TrialResult& failed) const {
                             vanished ? "vanishes" : "fails"),
                 failed);
   for (const Changes& cause : causes) describe(cause, login, failed);
+  try_cures(failed);
 }
 
 void EnvironmentDiagnosis::describe(const Changes& cause, const ScratchHomeResult& login,
@@ -112,43 +101,63 @@ void EnvironmentDiagnosis::describe(const Changes& cause, const ScratchHomeResul
   add_diagnosis(fmt::format("{}: {}.", another ? "Another cause" : "Cause", join(clauses, " and ")), failed);
   add_fact("cause", join(names, " and "), failed);
   if (contains(names, home_difference)) find_folder(cause, login, failed);
-  find_obstacle(cause, failed);
+  for (const std::size_t change : cause) find_path_folders(cause, differences_[change].lost_folders, failed);
+  if (const auto closed = paths_closed_to(with(cause), login_, *config_); !closed.empty()) {
+    add_diagnosis(fmt::format("That user has no permission for {}.", join(closed)), failed);
+    add_fact("folder", join(closed), failed);
+  }
 }
 
 // Finds which of the folders that the driver creates at a login must be writable.
 void EnvironmentDiagnosis::find_folder(const Changes& cause, const ScratchHomeResult& login,
                                        TrialResult& failed) const {
-  const auto works_with = [&](const Changes& some) {
-    JobEnvironment job = with(cause);
-    for (const std::size_t index : some) job.writable_folders.push_back(login.folders_made[index]);
-    return run_job(job).result.trial.outcome == Outcome::pass;
+  const auto make_writable = [&](JobEnvironment& job, std::size_t index) {
+    job.writable_folders.push_back(login.folders_made[index]);
   };
-  for (const Changes& cure : find_causes(login.folders_made.size(), works_with, 1)) {
-    if (!works_with(cure)) continue;
-    const auto folders =
-        map_to_vector(cure, [&](std::size_t index) { return ("~" / login.folders_made[index]).string(); });
-    add_diagnosis(fmt::format("It works if only {} can be written.", join(folders, " and ")), failed);
-    add_fact("folder", join(folders), failed);
-  }
+  const auto folders =
+      map_to_vector(least_cure(cause, login.folders_made.size(), make_writable),
+                    [&](std::size_t index) { return ("~" / login.folders_made[index]).string(); });
+  if (folders.empty()) return;
+  add_diagnosis(fmt::format("It works if only {} can be written.", join(folders, " and ")), failed);
+  add_fact("folder", join(folders), failed);
 }
 
-// Finds the driver's files and device nodes that the login's user may open and the job's may not.
-void EnvironmentDiagnosis::find_obstacle(const Changes& cause, TrialResult& failed) const {
-  const auto before = login_.spawn_options.user;
-  const auto after = with(cause).spawn_options.user;
-  if (!before || !after) return;
-  auto wanted = gpu_nodes();
-  if (const Driver& driver = config_->driver.driver; is_offered_by_variables(driver))
-    wanted.insert(wanted.begin(), driver.path);
-  wanted.insert(wanted.begin(), config_->driver.pin.library);
-  std::vector<std::string> closed;
-  for (const auto& path : wanted) {
-    const auto obstacle = obstacle_for(*after, path);
-    if (obstacle && !obstacle_for(*before, path)) add_once(closed, *obstacle);
+void EnvironmentDiagnosis::find_path_folders(const Changes& cause, const Words& lost,
+                                             TrialResult& failed) const {
+  const auto add_to_path = [&](JobEnvironment& job, std::size_t index) {
+    job.variables["PATH"] += list_separator + lost[index];
+  };
+  const auto folders = map_to_vector(least_cure(cause, lost.size(), add_to_path),
+                                     [&](std::size_t index) { return lost[index]; });
+  if (folders.empty()) return;
+  add_diagnosis(fmt::format("It works once PATH also has {}.", join(folders, " and ")), failed);
+  add_fact("folder", join(folders), failed);
+}
+
+Changes EnvironmentDiagnosis::least_cure(
+    const Changes& cause, std::size_t count,
+    const std::function<void(JobEnvironment&, std::size_t)>& apply) const {
+  const auto works_with = [&](const Changes& some) {
+    JobEnvironment job = with(cause);
+    for (const std::size_t index : some) apply(job, index);
+    return run_job(job).result.trial.outcome == Outcome::pass;
+  };
+  const auto cures = count > 0 ? find_causes(count, works_with, 1) : std::vector<Changes>{};
+  return !cures.empty() && works_with(cures[0]) ? cures[0] : Changes{};
+}
+
+void EnvironmentDiagnosis::try_cures(TrialResult& failed) const {
+  for (std::size_t undone = 0; undone < differences_.size(); ++undone) {
+    const LoginDifference& difference = differences_[undone];
+    if (difference.cure.empty()) continue;
+    Changes others = all_changes();
+    std::erase(others, undone);
+    const Outcome outcome = run_job(with(others)).result.trial.outcome;
+    const char* effect = is_failure(outcome) ? "does not cure it" : "could not be tried";
+    add_diagnosis(fmt::format("{} {}.", difference.cure, outcome == Outcome::pass ? "cures it" : effect),
+                  failed);
+    if (outcome == Outcome::pass) add_fact("cured_by", difference.name, failed);
   }
-  if (closed.empty()) return;
-  add_diagnosis(fmt::format("That user has no permission for {}.", join(closed)), failed);
-  add_fact("folder", join(closed), failed);
 }
 
 }  // namespace clrig

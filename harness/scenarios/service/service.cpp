@@ -1,11 +1,6 @@
 // The device works at a login but not in a batch job or a service: which difference in the environment is the
 // cause?
-#include <fmt/format.h>
 
-#include "harness/drivers/discovery.hpp"
-#include "harness/drivers/job_context.hpp"
-#include "harness/os/environment.hpp"
-#include "harness/os/users.hpp"
 #include "harness/scenarios/service/environment_diagnosis.hpp"
 #include "harness/trial/control.hpp"
 #include "harness/trial/evidence.hpp"
@@ -14,31 +9,6 @@
 
 namespace clrig::service_scenario {
 namespace {
-
-struct LoginUser {
-  // Absent if clrig is not root, and so cannot change its user.
-  std::optional<User> user;
-  std::optional<std::string> warning;
-};
-
-// Root writes to a read-only home and opens every device, and so would hide what the scenario looks for.
-LoginUser choose_user(const TrialConfig& config) {
-  if (effective_user_id() != 0) return {};
-  const User person = ordinary_user();
-  auto obstacle = obstacle_for(person, config.driver.pin.library);
-  // Such a driver is not pinned, so the loader reads its own .icd file.
-  if (const Driver& driver = config.driver.driver; !obstacle && is_offered_by_variables(driver))
-    obstacle = obstacle_for(person, driver.path);
-  if (const auto& command = config.command; !obstacle && command) {
-    obstacle = obstacle_for(person, command->run.at(0));
-    if (!obstacle && command->folder != scratch_placeholder) obstacle = obstacle_for(person, command->folder);
-  }
-  if (!obstacle && can_become(person)) return {person};
-  const std::string name = user_name(person.id);
-  return {User{}, fmt::format("ran as root without its capabilities, because {}",
-                              obstacle ? fmt::format("{} is not accessible to {}", obstacle->string(), name)
-                                       : "clrig may not become " + name)};
-}
 
 // A job that was assigned no GPU should not see one, so this turns the failure into an observation.
 void accept_hidden(TrialResult& result) {
@@ -64,20 +34,13 @@ void compare_with_root(const TrialConfig& config, const JobEnvironment& login, T
 
 TrialResult run_with_diagnosis(const TrialConfig& config) {
   const std::string& environment = text_at(config.axes, "environment");
-  if (environment == "other-user" && !can_become(unregistered_user()))
-    return unsupported_trial(config, "changing the user needs root");
-  const auto& job = this_job();
-  if (environment == job_environment && !job)
-    return unsupported_trial(config, "clrig is not in a scheduler's job; add --on slurm or --on htcondor");
-
-  const auto [user, warning] = choose_user(config);
-  const JobEnvironment login =
-      login_as(user, environment == job_environment && job ? login_variables(*job) : own_environment());
-  const EnvironmentDiagnosis diagnosis(config, login, differences_of(environment, login));
+  if (const auto obstacle = obstacle_to(environment, config)) return unsupported_trial(config, *obstacle);
+  const auto [login, differences, login_user, warnings] = job_and_login(environment, config);
+  const EnvironmentDiagnosis diagnosis(config, login, differences);
   TrialResult result = diagnosis.try_job();
   Trial& trial = result.trial;
-  trial.facts["login_user"] = user_name(user ? user->id : effective_user_id());
-  if (warning) trial.warnings.push_back(*warning);
+  trial.facts["login_user"] = login_user;
+  append_all(trial.warnings, warnings);
 
   const bool denied_its_gpu = environment == "no-gpu-assigned" && !is_cpu_id(config.devices.front().id);
   if (trial.outcome == Outcome::pass) {
@@ -121,16 +84,16 @@ Scenario describe() {
                          .rows = {"environment", "cache"},
                          .metric = "startup_s",
                          .unit = "s",
-                         .facts = {"login_user"}}}},
+                         .facts = {"login_user", "account", "session", "window_station"}}}},
       .needs_login_environment = true,
+      .runs_on_windows = true,
       .estimate = [](const Axes&) { return Seconds(2); },
       .run_with_diagnosis = run_with_diagnosis,
       .conclusion = {.question = "Can a batch job reach the device?",
-                     .next_if_passed =
-                         "if real jobs still fail, test their environment with \"clrig run service --set "
-                         "environment=job --on SCHEDULER\"",
-                     .next_if_failed = "give jobs the variable or permission that the diagnosis names, and "
-                                       "try that first with \"clrig drivers add --env\""},
+                     .next_if_passed = "if real jobs still fail, test their environment with \"clrig run "
+                                       "service --set environment=job\", inside a job or with --on SCHEDULER",
+                     .next_if_failed = "give jobs what the diagnosis names; a variable can be tried first "
+                                       "with \"clrig drivers add --env\""},
   };
 }
 

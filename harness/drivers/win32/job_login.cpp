@@ -1,0 +1,24 @@
+#include "harness/drivers/job_context.hpp"
+#include "harness/os/environment.hpp"
+
+namespace clrig {
+namespace {
+
+std::optional<ServiceLogon> adopted_logon;
+
+}  // namespace
+
+void adopt_login() {
+  if (!this_job()) return;
+  const Environment login = os::variables_at_login();
+  remember_login({.values = login});
+  set_environment_variable("PATH", lookup_or(login, "PATH"));
+  const auto session = os::desktop_session();
+  if (os::lacks_desktop() && session && !os::obstacle_to_services()) adopted_logon = {process_id(), session};
+}
+
+std::optional<ServiceLogon> logon_of_adopted_login() {
+  return adopted_logon;
+}
+
+}  // namespace clrig
