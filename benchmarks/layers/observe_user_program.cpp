@@ -41,7 +41,7 @@ void poll_at_exit() {
 void note_exit() {
   const auto& slots = progress_page().slots;
   const int thread = thread_id();
-  const auto* own = std::ranges::find(slots, thread, &Slot::thread);
+  const auto own = std::ranges::find(slots, thread, &Slot::thread);
   const bool is_in_call = own != slots.end() ? own->is_in_call() : thread != process_id();
   if (process_id() == first_process)
     (is_in_call ? execution().exited_in_call : execution().exited_outside_call) = true;

@@ -52,7 +52,7 @@ HardwareLimits limits_of(const std::optional<GpuFacts>& gpu, std::size_t compute
   }
 
   const std::string capability = gpu->compute_capability.value_or("");
-  const auto* generation = std::ranges::find(generations, capability, &Generation::capability);
+  const auto generation = std::ranges::find(generations, capability, &Generation::capability);
   if (generation == generations.end()) return limits;
   const double cycles = gpu->max_clock_mhz.value_or(0) * 1e6 * static_cast<double>(compute_units);
   limits.fp32 = if_known(2 * cycles * generation->fp32);

@@ -196,7 +196,7 @@ void set_compute_mode(const std::string& device, const std::string& mode) {
   const auto gpu = handle_of(device);
   if (!gpu) throw std::runtime_error("NVML does not know " + device);
   if (facts_of(device, *gpu).compute_mode == mode) return;
-  const auto* found = std::ranges::find(compute_modes, mode);
+  const auto found = std::ranges::find(compute_modes, mode);
   if (found == compute_modes.end()) throw std::runtime_error("there is no compute mode " + mode);
 
   const int status = call("nvmlDeviceSetComputeMode", *gpu, static_cast<int>(found - compute_modes.begin()));

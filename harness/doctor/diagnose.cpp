@@ -58,8 +58,8 @@ void diagnose_magick(const HostFacts& facts, const Magick& magick, Diagnosis& di
   }
 }
 
-// A good driver also fails under tight resource limits or wrong variables, so the remedy suggests
-// those first.
+// A good driver also fails under tight resource limits, with wrong variables or without a DLL, so the remedy
+// suggests those first.
 void add_limits_and_variables(const HostFacts& facts, Finding& finding) {
   constexpr std::array caused_by_variables{Id::listing_fails, Id::no_devices, Id::kernel_fails};
   constexpr std::array caused_by_limits{Id::programs_fail, Id::driver_not_offered, Id::no_linker};
@@ -80,6 +80,11 @@ void add_limits_and_variables(const HostFacts& facts, Finding& finding) {
   if (!commands.empty()) steps.push_back("with a higher " + join(commands, " and "));
   for (const auto& driver : facts.drivers) {
     if (!may_be_a_variable || driver.driver.name != finding.subject) continue;
+    for (const auto& name : driver.missing_imports) {
+      finding.evidence.push_back(
+          fmt::format("it loads {} on demand, and no 64-bit DLL of that name is beside it or on PATH", name));
+      steps.push_back("with the folder of " + name + " on PATH");
+    }
     for (const auto& [name, value] : driver.steering) {
       const bool own = driver.driver.env.contains(name);
       finding.evidence.push_back(

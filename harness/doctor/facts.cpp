@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/masking/driver_variables.hpp"
 #include "harness/util/containers.hpp"
 #include "harness/util/words.hpp"
 
@@ -10,9 +11,8 @@ namespace clrig::doctor {
 Family family_of(const fs::path& library) {
   constexpr std::array prefixes{"libpocl",   "libnvidia-opencl", "libamdocl",
                                 "libigdrcl", "libRusticlOpenCL", "libMesaOpenCL"};
-  const std::string name = library.filename().string();
-  if (name.starts_with("nvopencl")) return Family::nvidia;
-  const auto found =  // NOLINT(readability-qualified-auto): not a pointer in every library
+  const std::string name = name_on_linux(library);
+  const auto found =
       std::ranges::find_if(prefixes, [&](const char* prefix) { return name.starts_with(prefix); });
   return static_cast<Family>(found - prefixes.begin());
 }

@@ -53,6 +53,8 @@ struct DriverFacts {
   std::string library;
   // The result of dlopen, only for a library that gave no platform.
   std::optional<Library> opened;
+  // The DLLs that it loads on demand, and would not find.
+  Lines missing_imports;
   Listing listing;
   std::optional<Failed> listing_failure;
   // The devices that appear once the variables in `hidden_by` are removed.

@@ -7,6 +7,7 @@
 #include "harness/masking/secret_names.hpp"
 #include "harness/masking/secrets.hpp"
 #include "harness/os/environment.hpp"
+#include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {
@@ -58,6 +59,14 @@ bool has_form_of_intel_debug_key(const std::string& variable) {
 
 }  // namespace
 
+std::string name_on_linux(const fs::path& library) {
+  // A run from Windows may be read on Linux, where a backslash separates nothing.
+  const std::string path = library.string();
+  std::string name = path.substr(path.find_last_of("/\\") + 1);
+  if (!folded(name).ends_with(".dll")) return name;
+  return folded(name).starts_with("nvopencl") ? "libnvidia-opencl" : "lib" + folded(name);
+}
+
 bool affects_drivers(const std::string& variable) {
   return std::ranges::any_of(driver_variables,
                              [&](const auto& row) { return has_prefix_of(row, variable); }) ||
@@ -65,7 +74,7 @@ bool affects_drivers(const std::string& variable) {
 }
 
 bool affects_driver(const fs::path& library, const std::string& variable, const Environment& environment) {
-  const std::string name = library.filename().string();
+  const std::string name = name_on_linux(library);
   if (name.starts_with(intel_gpu_library) && environment.contains(intel_debug_switch) &&
       has_form_of_intel_debug_key(variable))
     return true;

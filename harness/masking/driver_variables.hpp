@@ -5,6 +5,9 @@
 
 namespace clrig {
 
+// The file's name, or for a DLL one that begins as the same driver's does on Linux.
+std::string name_on_linux(const fs::path& library);
+
 // Whether the ICD loader or any driver reads the variable.
 bool affects_drivers(const std::string& variable);
 // Whether the driver with that library reads the variable. `environment` is the one that the driver gets.

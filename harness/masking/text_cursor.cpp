@@ -52,7 +52,7 @@ Text without_colour(Text text) {
   while (text.ends_with('m') || text.ends_with('K')) {
     const Text start = without_trailing(text.substr(0, text.size() - 1), "0123456789;");
     const std::array<Text, 4> openings{"\x1b[", R"(\x1b[)", R"(\033[)", R"(\u001b[)"};
-    const auto* opening = std::ranges::find_if(openings, [&](Text one) { return start.ends_with(one); });
+    const auto opening = std::ranges::find_if(openings, [&](Text one) { return start.ends_with(one); });
     if (opening == openings.end()) break;
     text = start.substr(0, start.size() - opening->size());
   }

@@ -39,7 +39,7 @@ void replace_file_by(const fs::path& path, const std::function<void(const Descri
     if (permissions) fs::permissions(partial, *permissions);
     write(file);
     sync_file(file, partial);
-    fs::rename(partial, target);
+    rename_file(partial, target);
   } catch (...) {
     std::error_code ignored;
     fs::remove(partial, ignored);

@@ -29,6 +29,8 @@ void replace_file_by(const fs::path& path, const std::function<void(const Descri
 void write_output(const fs::path& path, std::string_view content);
 // Fails if the file exists. One that is to get `permissions` is private until then.
 Descriptor create_file(const fs::path& path, std::optional<fs::perms> permissions);
+// Replaces `to`.
+void rename_file(const fs::path& from, const fs::path& to);
 void sync_folder(const fs::path& folder);
 void sync_file(const Descriptor& file, const fs::path& name);
 // Every write through the descriptor goes to the end of the file, which is made if it is not there.

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include "harness/util/aliases.hpp"
+
 namespace clrig::os {
 
 enum class Symbols : std::uint8_t { local, global };
@@ -12,6 +14,8 @@ enum class Symbols : std::uint8_t { local, global };
 void* open_library(const std::string& name, Symbols symbols = Symbols::local);
 // Why the last open_library(), of that name, failed.
 std::string library_error(const std::string& name);
+// The DLLs that one loads on demand, and would not find. It may not need them. Windows only.
+Words missing_delayed_imports(const fs::path& library, const Environment& environment);
 // Null unless it is loaded already.
 void* loaded_library(const std::string& name);
 // Null if the library is, or lacks the symbol.

@@ -191,7 +191,7 @@ DraftCommand read_command(const std::optional<std::string>& given_name, const st
                           const std::vector<CommandKey>& keys, const fs::path& base) {
   Command command;
   for (const CommandKey& key : keys) {
-    const auto* reader = std::ranges::find(readers, key.name, &Reader::name);
+    const auto reader = std::ranges::find(readers, key.name, &Reader::name);
     if (reader == readers.end()) {
       throw UsageError(R"({}: a command has no key "{}"; {})", key.place, key.name,
                        suggestion(key.name, names_in(readers)));

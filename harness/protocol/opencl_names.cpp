@@ -109,13 +109,13 @@ Phase phase_of_call(std::string_view call) {
 }
 
 std::optional<std::string> error_name(int code) {
-  const auto* found = std::ranges::find(errors, code, &Error::code);
+  const auto found = std::ranges::find(errors, code, &Error::code);
   if (found == errors.end()) return std::nullopt;
   return std::string(found->name);
 }
 
 std::optional<int> error_code(std::string_view name) {
-  const auto* found = std::ranges::find(errors, name, &Error::name);
+  const auto found = std::ranges::find(errors, name, &Error::name);
   if (found == errors.end()) return std::nullopt;
   return found->code;
 }

@@ -53,7 +53,7 @@ Seconds Slot::spent_in(Phase phase) const {
 }
 
 std::optional<std::string> ProgressPage::call() const {
-  const auto* busy = std::ranges::find_if(slots, &Slot::is_in_call);
+  const auto busy = std::ranges::find_if(slots, &Slot::is_in_call);
   return busy == slots.end() ? std::nullopt : busy->call();
 }
 

@@ -98,7 +98,7 @@ std::optional<ElementLayout> layout_of_builtin(std::string_view type) {
   const std::size_t digits = std::min(type.find_first_of("0123456789"), type.size());
   const std::size_t count =
       digits == type.size() ? 1 : parse_number<std::size_t>(type.substr(digits)).value_or(0);
-  const auto* scalar = std::ranges::find(builtin_scalars, type.substr(0, digits), &NamedScalar::name);
+  const auto scalar = std::ranges::find(builtin_scalars, type.substr(0, digits), &NamedScalar::name);
   if (scalar == builtin_scalars.end() || (count != 3 && (!std::has_single_bit(count) || count > 16)))
     return std::nullopt;
   return vector_of({0, scalar->width, scalar->kind}, count);

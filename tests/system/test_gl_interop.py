@@ -104,7 +104,7 @@ def test_a_rare_hang_gives_its_rate_its_call_and_a_stack_that_ends_in_the_wait(r
     for trial in run.trials:
         assert trial["failure"]["signature"] == "hang:work:clFlush"
         first_thread = run.evidence(trial, "stacks.txt").split("Thread ")[1].splitlines()
-        assert "pause" in first_thread[1]
+        assert "nanosleep" in first_thread[1]
         assert "clrig-worker-gl" in "".join(first_thread)
     total = sum(trial["completed"]["count"] + 1 for trial in run.trials)
     sentence = (

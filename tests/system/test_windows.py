@@ -1,11 +1,13 @@
 """clrig.exe under Wine, with Intel's Windows runtimes for the processor."""
 
+import json
 import os
 import shutil
 import signal
 import struct
 import subprocess
 
+import jsonschema
 import pytest
 
 from rig import BUILD, NO_FINDING, Run, signature, trials_in, wait_for
@@ -75,6 +77,9 @@ def test_a_crash_a_hang_and_a_wrong_result_each_get_their_outcome(wine):
     assert "clrig-layer.dll+0x" in run.evidence(hang, "stacks.txt")
     assert signature(wrong) == "wrong-result:work"
     assert scratch_of(wine) == []
+    schema = json.loads((SOURCE / "docs/schema/trial.schema.json").read_text())
+    for trial in run.trials:
+        jsonschema.validate(trial, schema)
 
 
 @pytest.mark.parametrize(
@@ -186,6 +191,17 @@ def test_the_core_scenarios_and_workloads_pass(wine):
 
 
 @pytest.mark.slow
+def test_linux_sizes_a_fleet_and_reads_a_history_from_such_runs(wine, rig):
+    new = wine.add("new")
+    runs = [
+        wine.run("contention", new, workload="launch", processes="1,2", seconds=0.2, trials=2)
+        for _ in range(2)
+    ]
+    assert rig.json("size", runs[0].path, "--demand=100")["options"]
+    assert len(rig.json("history", *(run.path for run in runs), status=(0, 4))["runs"]) == 2
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("what", "axes", "reason"),
     [
@@ -245,6 +261,14 @@ def test_a_service_that_lacks_the_users_path_loses_the_device(wine, needs_path):
     assert (service["facts"]["cause"], service["facts"]["folder"]) == ("PATH", wine.path(needs_path))
     assert "Starting the job in the user's session does not cure it." in run.stdout
     assert not service["emulated"]
+
+
+@pytest.mark.slow
+def test_doctor_names_a_dll_that_a_driver_loads_on_demand(wine, needs_path):
+    assert wine.json("doctor")["findings"] == []
+    (needs_path / "tbb12.dll").unlink()
+    (finding,) = wine.json("doctor", status=1)["findings"]
+    assert "with the folder of tbb12.dll on PATH" in finding["remedy"]
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 
 #include "harness/doctor/collect.hpp"
 #include "harness/drivers/libraries.hpp"
+#include "harness/os/library.hpp"
 #include "harness/os/service.hpp"
 
 namespace clrig::doctor {
@@ -30,6 +31,11 @@ void collect_host_drivers(CheckRunner& runner, HostFacts& facts) {
 }
 
 void collect_host(CheckRunner& /*runner*/, HostFacts& facts) {
+  for (DriverFacts& driver : facts.drivers) {
+    Environment environment = driver.driver.env;
+    environment.merge(own_environment());
+    driver.missing_imports = os::missing_delayed_imports(driver.library, environment);
+  }
   if (!os::lacks_desktop()) return;
   auto logon = os::logon_facts();
   facts.service_logon = fmt::format("session {}, window station {}, account {}", logon["session"],

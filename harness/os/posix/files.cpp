@@ -27,6 +27,10 @@ Descriptor create_file(const fs::path& path, std::optional<fs::perms> permission
   return file;
 }
 
+void rename_file(const fs::path& from, const fs::path& to) {
+  fs::rename(from, to);
+}
+
 void sync_folder(const fs::path& folder) {
   sync_file(open_folder(folder), folder);
 }

@@ -22,6 +22,17 @@ Descriptor create_file(const fs::path& path, std::optional<fs::perms> permission
   return file;
 }
 
+// It fails while anything has the old file open, as virus scanners and the search indexer do for a moment.
+void rename_file(const fs::path& from, const fs::path& to) {
+  const Time deadline = Clock::now() + std::chrono::seconds(5);
+  while (::MoveFileExW(from.c_str(), to.c_str(), MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH) == 0) {
+    const DWORD error = ::GetLastError();
+    if ((error != ERROR_ACCESS_DENIED && error != ERROR_SHARING_VIOLATION) || Clock::now() >= deadline)
+      throw_last_error("cannot replace " + to.string());
+    ::Sleep(20);
+  }
+}
+
 // NTFS keeps a folder's entries in its own journal.
 void sync_folder(const fs::path& /*folder*/) {}
 

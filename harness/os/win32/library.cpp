@@ -17,16 +17,21 @@ namespace {
 
 thread_local DWORD last_error = 0;
 
+// API sets are names that Windows resolves without a file.
+bool is_api_set(const std::string& name) {
+  return folded(name).starts_with("api-ms-") || folded(name).starts_with("ext-ms-");
+}
+
+std::optional<fs::path> find_import(const std::string& name, const fs::path& beside,
+                                    const Environment& environment) {
+  return is_native_library(beside / name) ? beside / name : find_library(name, environment);
+}
+
 std::optional<std::string> missing_import_of(const fs::path& library, const fs::path& beside,
                                              std::set<std::string>& seen) {
   for (const std::string& name : read_pe_file(library).value_or(PeFile{}).imports) {
-    // API sets are names that Windows resolves without a file.
-    const std::string key = folded(name);
-    if (key.starts_with("api-ms-") || key.starts_with("ext-ms-") || !seen.insert(key).second ||
-        loaded_library(name) != nullptr)
-      continue;
-    const auto found =
-        is_native_library(beside / name) ? beside / name : find_library(name, own_environment());
+    if (is_api_set(name) || !seen.insert(folded(name)).second || loaded_library(name) != nullptr) continue;
+    const auto found = find_import(name, beside, own_environment());
     if (!found)
       return fmt::format("{} needs {}, and no 64-bit DLL of that name is beside the driver or on PATH",
                          library.string(), name);
@@ -59,6 +64,12 @@ std::string library_error(const std::string& name) {
   std::set<std::string> seen;
   if (const auto missing = missing_import_of(path, path.parent_path(), seen)) return *missing;
   return fmt::format("{}: {} (error {})", name, error_text(last_error), last_error);
+}
+
+Words missing_delayed_imports(const fs::path& library, const Environment& environment) {
+  return filtered(read_pe_file(library).value_or(PeFile{}).delayed_imports, [&](const std::string& name) {
+    return !is_api_set(name) && !find_import(name, library.parent_path(), environment);
+  });
 }
 
 void* loaded_library(const std::string& name) {

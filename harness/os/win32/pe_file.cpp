@@ -44,15 +44,24 @@ std::optional<PeFile> read_pe_file(const fs::path& path) {
     }
     return -1;
   };
-  constexpr std::size_t most_imports = 1024;
-  for (DWORD address = headers.OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress;
-       found.imports.size() < most_imports; address += sizeof(IMAGE_IMPORT_DESCRIPTOR)) {
-    const DWORD name = read_from<IMAGE_IMPORT_DESCRIPTOR>(file, offset_of(address)).Name;
-    if (name == 0) break;
-    auto text = read_from<std::array<char, MAX_PATH>>(file, offset_of(name));
-    text.back() = '\0';
-    found.imports.emplace_back(text.data());
-  }
+  const auto names_in_table = [&](std::size_t table, DWORD row_size, DWORD name_offset) {
+    constexpr std::size_t most_imports = 1024;
+    std::vector<std::string> names;
+    for (DWORD row = headers.OptionalHeader.DataDirectory[table].VirtualAddress;
+         row != 0 && names.size() < most_imports; row += row_size) {
+      const auto name = read_from<DWORD>(file, offset_of(row + name_offset));
+      if (name == 0) break;
+      auto text = read_from<std::array<char, MAX_PATH>>(file, offset_of(name));
+      text.back() = '\0';
+      names.emplace_back(text.data());
+    }
+    return names;
+  };
+  found.imports = names_in_table(IMAGE_DIRECTORY_ENTRY_IMPORT, sizeof(IMAGE_IMPORT_DESCRIPTOR),
+                                 offsetof(IMAGE_IMPORT_DESCRIPTOR, Name));
+  found.delayed_imports =
+      names_in_table(IMAGE_DIRECTORY_ENTRY_DELAY_IMPORT, sizeof(IMAGE_DELAYLOAD_DESCRIPTOR),
+                     offsetof(IMAGE_DELAYLOAD_DESCRIPTOR, DllNameRVA));
   return found;
 }
 

@@ -14,6 +14,8 @@ struct PeFile {
   unsigned machine = 0;
   // The DLLs that must load with it. Read only from a 64-bit file.
   std::vector<std::string> imports;
+  // Those that it loads when it first calls them.
+  std::vector<std::string> delayed_imports;
 
   [[nodiscard]] bool is_native() const;
 };

@@ -134,7 +134,7 @@ class CrashTracer::Loop {
     if (pid == last_crashed_ || (WIFEXITED(status) && !is_unexpected_exit(pid, WEXITSTATUS(status)))) return;
     last_crashed_ = pid;
     found_->is_taking_stack = true;
-    const auto* slot = std::ranges::find(page_->slots, thread, &Slot::thread);
+    const auto slot = std::ranges::find(page_->slots, thread, &Slot::thread);
     ProcessCrash crash{pid, os::signal_in(status), os::exit_status_in(status),
                        slot != page_->slots.end() ? slot->call() : std::nullopt,
                        stack_of_stopped_thread(thread)};
