@@ -87,4 +87,5 @@ if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
 
-clrig_unite(clrig-layer clrig-worker clrig-worker-gl clrig_magick_resize clrig_micro clrig_resize unit-tests)
+clrig_unite(clrig-layer clrig-worker clrig-worker-gl clrig_magick_resize clrig_micro clrig_resize clrig_worker_core
+  error-rates unit-tests)

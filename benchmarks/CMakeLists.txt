@@ -35,6 +35,8 @@ add_library(clrig_worker_core STATIC
   worker/devices.cpp worker/early_waits.cpp worker/main.cpp worker/mapping.cpp worker/measure.cpp worker/nvml.cpp
   worker/opencl.cpp worker/platform.cpp worker/serve.cpp worker/session.cpp worker/workload.cpp)
 target_link_libraries(clrig_worker_core PUBLIC clrig_beside_driver)
+# Some programs that use the rest have a main() of their own.
+set_source_files_properties(worker/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Objects, not an archive: nothing refers to a workload's file, which registers itself.
 add_library(clrig_workloads OBJECT

@@ -15,7 +15,7 @@ int dispatch(const Words& words) {
     return Words(words.begin() + std::min(first, std::ssize(words)), words.end());
   };
   catch_interrupts();
-  use_utf8_console();
+  prepare_output();
   int status = 0;
   if (!words.empty() && fs::path(words[0]).filename() == "clrig-gate") {
     status = static_cast<int>(gate::run_gate(from(1), parse_run_for_gate).status);

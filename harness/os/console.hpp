@@ -6,8 +6,9 @@
 
 namespace clrig {
 
-// Has a Windows console show UTF-8 until this process exits.
-void use_utf8_console();
+// On Windows, has the console show UTF-8 until this process exits, and standard error be unbuffered in a file
+// too.
+void prepare_output();
 // Absent unless standard error is a terminal. Zero if its width is unknown.
 std::optional<std::size_t> terminal_columns();
 // These two are Linux only.

@@ -61,12 +61,14 @@ def gate(rig):
     return Gate(rig)
 
 
+@pytest.mark.slow
 def test_a_speed_up_is_the_new_level_and_not_noise(gate):
     assert [gate(speed) for speed in (1, 1, 1, 20, 1 / 12, 20, 20, 1, 20)] == [0, 0, 0, 0, 1, 0, 0, 1, 0]
     assert len(gate.kept) == 7
 
 
 @pytest.mark.parametrize("keep", [pytest.param(1, marks=pytest.mark.slow), 10])
+@pytest.mark.slow
 def test_a_slow_drift_closes_the_gate_until_it_is_accepted(gate, keep):
     speeds = [1, 1, 0.99, 0.97, 0.95, 0.92, 0.89] + [0.89 * 0.96**step for step in range(1, 11)]
     closed = next(speed for speed in speeds if gate(speed, f"--keep={keep}") != 0)

@@ -73,6 +73,7 @@ def ran_nothing(rig):
     return not (rig.folder / "clrig-runs").exists()
 
 
+@pytest.mark.slow
 def test_the_real_abort_of_pocl_6_0_replays_under_another_home_and_not_on_7_1(rig):
     worker("gl")
     rig.env["__EGL_VENDOR_LIBRARY_FILENAMES"] = "/usr/share/glvnd/egl_vendor.d/50_mesa.json"
@@ -103,6 +104,7 @@ def test_the_real_abort_of_pocl_6_0_replays_under_another_home_and_not_on_7_1(ri
     assert {"what": "driver version", "there": "6.0", "here": "7.1"} in gone["differences"]
 
 
+@pytest.mark.slow
 def test_shrinking_finds_the_fewest_processes_and_the_plan_shows_the_fault(rig):
     driver = rig.add("full", "clCreateContext:limit=1")
     run = rig.contention(driver, processes=[1, 3, 4], seconds=0.02, status=1)

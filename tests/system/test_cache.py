@@ -1,6 +1,9 @@
+import pytest
+
 from rig import conda_pocl, oclgrind, signature
 
 
+@pytest.mark.slow
 def test_an_emptied_entry_is_silent_on_pocl_7_1_and_an_abort_before(rig):
     """And a cache that the user has named is left alone."""
     own = rig.folder / "own-cache"

@@ -187,6 +187,7 @@ def test_harmless_habits_pass(rig, habit):
     assert run(rig, JOB, habit).trial["warnings"][0].startswith("the program's result is not checked")
 
 
+@pytest.mark.slow
 def test_a_loader_with_no_platform_is_named_though_it_loads_no_layer(rig):
     """The driver is there for clrig's listing, and vanishes before the program runs."""
     program = ["sh", "-c", 'rm -f "$OCL_ICD_VENDORS"/*.icd; exec "$0" "$@"', JOB]
@@ -226,6 +227,7 @@ def test_the_exit_status_and_the_count_of_kernels_are_checks(rig):
     assert signature(run(rig, JOB, keys=["kernels=5"], status=1)) == "fallback:few-kernels"
 
 
+@pytest.mark.slow
 def test_without_the_layer_the_trial_says_unobserved(rig):
     program = ["env", "-u", "OPENCL_LAYERS", JOB, "after=100"]
     trial = run(rig, *program, status=3).trial
@@ -277,6 +279,7 @@ def test_a_silent_move_to_the_cpu_is_the_ceiling_too(rig):
     assert "ran no kernel after that" in trial["observed"]["message"]
 
 
+@pytest.mark.slow
 def test_compute_mode_shows_whose_context_locks_others_out(rig):
     rig.add("two", **TWO_DEVICES)
 
@@ -300,6 +303,7 @@ def test_compute_mode_keeps_its_cells_when_no_program_is_given(rig):
     assert axes("lock-out", "--set=workload=stream") == axes("lock-out")
 
 
+@pytest.mark.slow
 def test_kill_restart_signals_the_program(rig):
     result = run(rig, JOB, scenario="kill-restart", at=["build", "kernel"], bystanders=1)
     assert {trial["observed"]["call"] for trial in result.trials} == {

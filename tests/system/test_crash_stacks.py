@@ -19,6 +19,7 @@ def crash(rig, *program, driver="pocl", **options):
 
 
 @needs_plain_fixture
+@pytest.mark.slow
 def test_each_real_fault_has_a_stack_and_a_signature_of_its_own(rig):
     seen = {}
     for step in ("wild-write", "big-stack", "recursion", "long-name"):
@@ -32,6 +33,7 @@ def test_each_real_fault_has_a_stack_and_a_signature_of_its_own(rig):
 
 
 @needs_plain_fixture
+@pytest.mark.slow
 def test_a_shell_around_the_program_changes_nothing(rig):
     alone = crash(rig, TEST, "wild-write").trial
     assert signature(crash(rig, "sh", "-c", '"$0" wild-write; exit $?', TEST).trial) == signature(alone)
@@ -48,6 +50,7 @@ def test_a_workers_crash_has_a_stack_and_names_the_call(rig):
 
 
 @needs_plain_fixture
+@pytest.mark.slow
 def test_an_expectation_for_one_crash_does_not_hide_another(rig):
     known = expecting(rig, signature(crash(rig, TEST, "wild-write").trial))
     rig.run("program", "pocl", program=[TEST, "wild-write"], flags=[f"--expect={known}"])
@@ -55,6 +58,7 @@ def test_an_expectation_for_one_crash_does_not_hide_another(rig):
 
 
 @needs_plain_fixture
+@pytest.mark.slow
 def test_a_crash_without_a_stack_pairs_with_one_that_has_it(rig):
     traced = crash(rig, TEST, "wild-write", trials=2)
     rig.program.insert(0, FIXTURES / "deny-ptrace")

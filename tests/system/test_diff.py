@@ -64,6 +64,7 @@ def test_each_kind_of_argument_and_program_gets_a_working_reproducer(rig):
         assert run_reproducer(rig, finding["reproducer"], **SUSPECT) == 1
 
 
+@pytest.mark.slow
 def test_each_kind_of_argument_and_program_is_replayed_exactly(rig):
     output = rig("record", "--driver=good", "--out=t.trace", "--", *program("features")).stdout
     assert "Recorded 13 of 13 launches of 8 kernels" in output
@@ -92,6 +93,7 @@ def test_rounding_races_and_a_kernels_own_faults_are_not_blamed_on_the_driver(ri
     assert "Results depend on memory that the program never wrote in: accumulates." in result["notes"]
 
 
+@pytest.mark.slow
 def test_data_in_floats_and_plain_values_beside_imprecise_ones_are_not_taken_for_rounding(rig):
     result = diff(rig, "--", *program("disguised"))
     assert [one["kernel"] for one in result["findings"]] == ["index_in_float", "beside_native"]
@@ -140,6 +142,7 @@ def test_a_fault_outside_the_kernels_is_not_cleared(rig):
     assert (finding["kind"], finding["kernel"], finding["reproducer"]) == ("wrong-result", None, None)
 
 
+@pytest.mark.slow
 def test_a_slower_kernel_is_named_with_its_ratio(rig):
     slow = rig.add("slow", "clEnqueueNDRangeKernel:slow=20ms")
     result = diff(rig, "--", JOB, "kernels=3", drivers=["good", slow], flags=["--no-report"])
@@ -205,6 +208,7 @@ def test_a_trace_workload_is_not_cleared_if_one_launch_has_no_results(rig):
     assert "Not cleared" in run.stdout
 
 
+@pytest.mark.slow
 def test_a_run_compares_an_unchecked_programs_kernels_and_its_bundle_has_a_reproducer_only_if_asked(rig):
     run = rig.run("program", "good", "suspect", program=program("chain", 1), status=1, report=True)
     assert [trial["outcome"] for trial in run.trials] == ["pass", "pass"]

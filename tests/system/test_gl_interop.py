@@ -60,6 +60,7 @@ def test_a_listed_extension_without_its_functions_is_a_violation(rig):
     assert signature(trial) == "violation:missing-function"
 
 
+@pytest.mark.slow
 def test_sharing_that_works_unlisted_is_measured_and_a_later_failure_counts(rig):
     faults = {"good": [], "never": ["clEnqueueAcquireGLObjects:error"], "later": ["clFlush:error:nth=2"]}
     drivers = [rig.add(name, *fault, CLRIG_GL_SHARING="unlisted") for name, fault in faults.items()]
@@ -96,6 +97,7 @@ def test_opengl_finds_any_one_wrong_frame(rig, fault, frame, axes):
     assert trial["completed"]["count"] == frame - 1
 
 
+@pytest.mark.slow
 def test_a_rare_hang_gives_its_rate_its_call_and_a_stack_that_ends_in_the_wait(rig):
     driver = rig.add("bad", "clFlush:hang:rate=0.01")
     run = frames(
@@ -132,6 +134,7 @@ def test_the_two_experiments_change_the_calls_of_a_frame(rig):
     assert [run.of(name)[0]["failure"]["call"] for name in "bc"] == ["clFinish", "clFinish(after-acquire)"]
 
 
+@pytest.mark.slow
 def test_the_real_abort_of_pocl_6_0_needs_opengl_first_and_is_gone_in_7_1(rig):
     drivers = [rig.add(f"p{version}", path=conda_pocl(version)) for version in ("6.0", "7.1")]
     run = frames(rig, *drivers, order=["gl-first", "cl-first"], status=1)

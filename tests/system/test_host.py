@@ -1,3 +1,5 @@
+import pytest
+
 from rig import oclgrind, side_effect, signature
 
 
@@ -8,6 +10,7 @@ def under_each(rig, check, ways):
     return rig.by_driver("host", "good", *ways, check=check, status=1)
 
 
+@pytest.mark.slow
 def test_pocl_keeps_the_hosts_handler_for_sigusr1_from_running(rig):
     trial = rig.run("host", rig.add("pocl"), check="signals", status=1).trial
     assert trial["failure"]["check"].startswith("handlers")

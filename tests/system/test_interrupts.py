@@ -128,6 +128,7 @@ def test_a_run_has_one_writer(rig):
     process.communicate()
 
 
+@pytest.mark.slow
 def test_a_wedged_device_is_reported_once_and_its_trials_wait_for_a_resume(rig):
     """The driver stops working in mid-run, when a file takes the place of its kernel cache."""
     cache = rig.folder / "cache"

@@ -97,6 +97,7 @@ def test_one_image_that_goes_to_the_cpu_is_a_fallback(rig, magick, name, mode, r
     assert failure["phase"] == "warmup"
 
 
+@pytest.mark.slow
 def test_a_folder_as_people_have_them(rig, magick):
     on_cpu = hard_images.INDEXED | hard_images.CMYK
     reasons = hard_images.fill(rig.folder / "photos", hard_images.USABLE, on_cpu)

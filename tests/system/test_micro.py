@@ -154,6 +154,7 @@ def test_events_that_outlast_the_wait_are_a_violation(rig):
     assert trial["failure"]["signature"] == "violation:device-timer"
 
 
+@pytest.mark.slow
 def test_limits_come_from_the_hardwares_facts(rig):
     rig.stand_in_nvml(max_clock=1980)
     names = ["fp32", "fp64", "int32", "int24", "local-read", "global-read", "upload"]

@@ -31,6 +31,7 @@ def names_of(trial):
     return {re.match(r"lib[a-z]+|.*", Path(library).name)[0] for library in trial["libraries"]}
 
 
+@pytest.mark.slow
 def test_the_whole_matrix_does_checked_work_under_the_library_that_it_names(rig):
     run = job(rig, rig.add("good"), mpi=[*BOTH, "none"], order=ORDERS, ranks=[1, 3])
     assert [trial["outcome"] for trial in run.trials] == ["pass"] * 18

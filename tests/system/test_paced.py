@@ -108,6 +108,7 @@ def test_an_overload_breaks_even_a_lax_gate(rig, slow):
     assert (trial["outcome"], trial["failure"]["check"]) == ("violation", "overloaded")
 
 
+@pytest.mark.slow
 def test_a_window_too_short_to_show_the_queue_passes_no_gate(rig):
     """Sixteen serve 107 a second at most, and the window ends long before the queue has settled."""
     slow = rig.add("slow", "clWaitForEvents:slow=150ms:phase=measure")

@@ -42,6 +42,7 @@ def test_a_dry_run_has_no_estimate_for_a_program(rig, scenario):
     assert [case["estimate_s"] for case in planned["cases"]] == [None]
 
 
+@pytest.mark.slow
 def test_each_trial_has_empty_caches_unless_the_driver_names_one(rig):
     script = 'ls -A "$POCL_CACHE_DIR" | wc -l >>counts; exec "$0"'
     run(rig, "sh", "-c", script, JOB, driver="pocl", trials=2)
@@ -186,6 +187,7 @@ def test_pocls_race_between_two_failed_events_shows_under_the_layer(rig):
     assert any(trial["outcome"] == "crash" and trial["facts"]["layer"] == "observed" for trial in trials)
 
 
+@pytest.mark.slow
 def test_a_variable_is_swept_without_adding_a_driver(rig):
     program = ["sh", "-c", '"$0" && [ "$WORK_AROUND" = on ]', TEST]
     registry = (rig.folder / "config/clrig/drivers.toml").read_text()

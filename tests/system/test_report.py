@@ -28,6 +28,7 @@ def paste(rig, command, status):
     return list(folder.glob("clrig-runs/*"))
 
 
+@pytest.mark.slow
 def test_the_pages_commands_bring_a_planted_fault_back_on_a_host_without_the_driver(rig):
     bad = rig.add("bad", "clCreateContext:error=-6", REMARK="it's $odd")
     run = rig.contention(bad, processes=2, status=1, report=True)
@@ -42,6 +43,7 @@ def test_the_pages_commands_bring_a_planted_fault_back_on_a_host_without_the_dri
     assert trials_in(again)[0]["axes"] == run.trial["axes"]
 
 
+@pytest.mark.slow
 def test_the_pages_command_runs_the_users_program_with_the_very_same_words(rig):
     words = ["it's", "a  b", "$(touch pwned)", "<b>&amp;", "new\nline", "\u202eé\\", "", "--out"]
     program = ["sh", "-c", 'printf "%s|" "$@" "$GREETING" >>seen; exit 7', "sh", *words]

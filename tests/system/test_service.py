@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import SANITIZED, FIXTURES, POCL, oclgrind
+from rig import FIXTURES, POCL, SANITIZED, oclgrind
 
 IS_ROOT = os.geteuid() == 0
 HOMELESS_CACHE = Path("/tmp/pocl")
@@ -40,6 +40,7 @@ def job(rig, driver, environment, status=1, **options):
     return rig.run("service", driver, environment=environment, status=status, **options)
 
 
+@pytest.mark.slow
 def test_pocl_works_in_these_and_nothing_is_left_in_the_real_home_or_in_tmp(rig):
     home, had_cache = rig.folder / "home", HOMELESS_CACHE.exists()
     home.mkdir()

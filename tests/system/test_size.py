@@ -11,6 +11,7 @@ from rig import FIXTURES, WRONG_RESULT, expecting, store_trials, trials_in
 H100 = Path(__file__).parents[1] / "stored/h100-a"
 
 
+@pytest.mark.slow
 def test_the_printed_command_confirms_the_recommendation(rig):
     slow = rig.add("slow", "clWaitForEvents:slow=20ms")
     sweep = rig.contention(slow, processes=[1, 8], seconds=0.4, trials=3)

@@ -95,6 +95,7 @@ def test_a_job_that_asked_for_a_gpu_does_not_pass_on_its_processor(bed, rig):
     assert "no driver lists 1 of the job's 1 GPU" in outstanding(run.path)[0]
 
 
+@pytest.mark.slow
 def test_a_killed_node_loses_nothing(bed, rig):
     testbed.check_a_killed_node_loses_nothing(bed, rig)
 
@@ -103,6 +104,7 @@ def test_a_slowed_node_is_named(bed, rig):
     testbed.check_a_slowed_node_is_named(bed, rig)
 
 
+@pytest.mark.slow
 def test_an_interrupt_cancels_our_jobs_and_keeps_their_trials(bed, rig):
     bystander = sbatch(bed, "--hold", "--wrap=true")
     try:
@@ -223,6 +225,7 @@ def test_a_resume_cancels_jobs_on_excluded_nodes_and_none_of_the_run_that_it_is_
     interrupt_at(1, "--out=run", "--exclude=node2")
 
 
+@pytest.mark.slow
 def test_results_arrive_while_the_controller_is_down():
     with testbed.started("slurm") as bed:
         rig = bed.rig_of_its_own()
@@ -242,6 +245,7 @@ def test_results_arrive_while_the_controller_is_down():
         (["--scheduler-option=--nonsense"], "was refused .*nonsense"),
     ],
 )
+@pytest.mark.slow
 def test_a_job_that_cannot_run_is_reported_with_its_reason(bed, rig, flags, reason):
     run = submit(bed, rig, *flags, status=3)
     (line,) = outstanding(run.path)
@@ -300,6 +304,7 @@ def test_a_command_reaches_the_job_whole(bed, rig):
     assert run.trial["metrics"]["work_frames_per_s"] > 0
 
 
+@pytest.mark.slow
 def test_the_submit_host_need_not_have_the_driver(bed, rig):
     rig.env["OCL_ICD_VENDORS"] = str(rig.scratch)
     on_nodes = f"--scheduler-option=--export=ALL,OCL_ICD_VENDORS={testbed.POCL}"

@@ -200,6 +200,7 @@ def test_a_case_that_was_not_tested_is_no_pass_unless_it_is_optional(rig):
     assert (verdict, folder.split()[0]) == ("This run passed.", "Run:")
 
 
+@pytest.mark.slow
 def test_the_plan_for_the_gl_hang_is_no_pass_without_a_shared_buffer(rig):
     run = rig.run("gl-hang", rig.add("good"), frames=2, side=16, sync="finish", status=3)
     assert run.stdout.splitlines()[-4].startswith("Not tested: 7 cells")

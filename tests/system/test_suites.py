@@ -117,6 +117,7 @@ def test_a_fix_is_better_and_a_vanished_test_is_a_finding(rig):
     changes_in(rig, new, fewer, flags=[expecting_tests(rig, "suite.b")], status=NO_FINDING)
 
 
+@pytest.mark.slow
 def test_only_a_suite_with_a_changed_test_is_run_again(rig):
     drivers(rig, old="a:pass b:fail", same="a:pass b:fail", new="a:fail b:fail")
 
@@ -175,6 +176,7 @@ def test_a_suite_that_makes_no_opencl_call_runs_once_and_does_not_pass(rig):
     assert (rig.folder / "runs").read_text() == "\n"
 
 
+@pytest.mark.slow
 def test_verify_and_bisect_take_a_tests_name(rig):
     drivers(
         rig, v1="a:pass b:fail", v2="a:pass b:pass", v3="a:fail b:pass", v4="a:fail b:fail", less="a:pass"
@@ -260,6 +262,7 @@ def test_secrets_stay_out_of_the_results(rig):
     assert not any(b"hunter2" in path.read_bytes() for path in run.path.rglob("*") if path.is_file())
 
 
+@pytest.mark.slow
 def test_a_hundred_thousand_tests(rig):
     def suite(failing):
         cases = (

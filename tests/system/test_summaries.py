@@ -3,6 +3,8 @@
 import re
 import sys
 
+import pytest
+
 from edited_runs import edited_run
 
 
@@ -40,6 +42,7 @@ def test_many_failure_rates_are_counted_with_their_signature(rig):
     assert len(text.splitlines()) < 20
 
 
+@pytest.mark.slow
 def test_a_long_run_shows_outcomes_and_every_failure(rig):
     bad = rig.add("bad", "clCreateContext:error=-5")
     seconds = [number / 1000 for number in range(10, 60)]

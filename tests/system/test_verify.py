@@ -81,12 +81,14 @@ def test_a_fault_that_does_not_happen_is_not_fixed(rig):
     )
 
 
+@pytest.mark.slow
 def test_an_intermittent_fault_takes_seven_more_failures(rig):
     answer = verify(rig, rig.add("broken", REFUSES + ":rate=0.5"), rig.add("good"), "fixed")
     assert answer["faults"][0]["broken"]["failures"] == 8
     assert answer["faults"][0]["p"] == 1 / 128
 
 
+@pytest.mark.slow
 def test_cells_that_did_not_fail_are_tried_on_the_candidate_too(rig):
     rig.add("broken", "clCreateContext:limit=1")
     answer = verify(
@@ -96,6 +98,7 @@ def test_cells_that_did_not_fail_are_tried_on_the_candidate_too(rig):
     assert "In 1 other cell" in answer["notes"][0]
 
 
+@pytest.mark.slow
 def test_either_side_may_be_a_stored_run(rig):
     before = stored(rig, rig.add("broken", REFUSES), 6, status=1)
     answer = verify(rig, before, rig.add("good"), "fixed", "--out=after", case=["contention"])
@@ -113,6 +116,7 @@ def test_either_side_may_be_a_stored_run(rig):
     )
 
 
+@pytest.mark.slow
 def test_a_stored_candidate_answers_for_all_its_devices(rig):
     before = stored(rig, rig.add("broken", REFUSES), 6, status=1)
     after = stored(rig, rig.add("new", **TWO_DEVICES), 6, status=0)
@@ -135,6 +139,7 @@ def test_by_default_a_rate_of_5_percent_must_be_ruled_out(rig):
     verify(rig, before, after.path, "inconclusive", "--set=processes=1,2", status=3)
 
 
+@pytest.mark.slow
 def test_a_program_is_fixed_only_if_its_result_is_checked_and_its_file_is_the_same(rig):
     program = rig.folder / "job"
     shutil.copy(FIXTURES / "job", program)
@@ -163,6 +168,7 @@ def test_a_stored_device_is_found_under_its_new_name(rig):
     verify(rig, before, rig.add("good"), "fixed")
 
 
+@pytest.mark.slow
 def test_an_interrupted_verification_resumes(rig):
     command = [
         "verify",

@@ -87,30 +87,35 @@ def test_a_crash_a_hang_and_a_wrong_result_each_get_their_outcome(wine):
 )
 def test_a_killed_clrig_leaves_its_finished_trials_and_no_process_or_service(wine, killed):
     driver = wine.add("hangs-as-service", "clCreateContext:hang:no-desktop")
-    plan = "".join(
-        f'[[case]]\nscenario = "service"\nenvironment = "{one}"\n' for one in ("login", "windows-service")
-    )
-    (wine.folder / "plan.toml").write_text(plan, encoding="utf-16")
-    journal = wine.folder / "run/trials.jsonl"
-    flags = [f"--driver={driver}", "--trials=2", "--seed=1", "--hang-after=600", "--out=run"]
-    with wine.start(wine.path(wine.program), "run", "plan.toml", *flags) as process:
+    # With this seed, the login comes first.
+    flags = [
+        "--set=environment=login,windows-service",
+        "--trials=1",
+        "--seed=1",
+        "--hang-after=600",
+        "--out=run",
+    ]
+
+    def service_hangs():
+        pages = (wine.folder / "temp").glob("clrig-*/0.progress")
+        return wine.services() and any(b"clCreateContext\0" in bytes_of(page) for page in pages)
+
+    with wine.start(wine.path(wine.program), "run", "service", f"--driver={driver}", *flags) as process:
         try:
-            wait_for(lambda: journal.exists() and journal.read_text().endswith("\n"))
-            # The first service only reports its variables, and ends.
-            pages = lambda: (wine.folder / "temp").glob("clrig-*/0.progress")  # noqa: E731
-            wait_for(lambda: wine.services() and any(b"clCreateContext\0" in read(page) for page in pages()))
+            wait_for(service_hangs, 120)
             for name in killed:
                 for pid in [pid for pid, its_name in wine.processes().items() if its_name == name]:
                     os.kill(pid, signal.SIGKILL)
         finally:
             process.kill()
+        assert "environment=login on cpu: pass" in process.communicate()[1]
     wine.wait_until_clean()
-    assert {trial["outcome"] for trial in trials_in(journal.parent)} == {"pass"}
+    assert [trial["outcome"] for trial in trials_in(wine.folder / "run")] == ["pass"]
     if killed == ["clrig.exe"]:
         assert scratch_of(wine) == []
 
 
-def read(path):
+def bytes_of(path):
     try:
         return path.read_bytes()
     except FileNotFoundError:
@@ -198,7 +203,7 @@ def test_linux_sizes_a_fleet_and_reads_a_history_from_such_runs(wine, rig):
         for _ in range(2)
     ]
     assert rig.json("size", runs[0].path, "--demand=100")["options"]
-    assert len(rig.json("history", *(run.path for run in runs), status=(0, 4))["runs"]) == 2
+    assert len(rig.json("history", wine.folder, status=(0, 4))["runs"]) == 2
 
 
 @pytest.mark.slow

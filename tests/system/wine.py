@@ -1,4 +1,4 @@
-"""Runs the zip for Windows under Wine, with Intel's real Windows runtimes and the Khronos loader that they bring."""
+"""Runs the zip for Windows under Wine, with Intel's Windows runtimes and the Khronos loader in them."""
 
 import contextlib
 import json
@@ -58,9 +58,12 @@ class Wine:
         subprocess.run([SOURCE / "ci/package", "windows"], check=True, stdout=subprocess.DEVNULL)
         quiet = {"env": self.env, "check": True, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         self.prefix.mkdir()
+        # The service manager of the boot that makes the prefix can start no service.
+        for command in (["wineboot", "--init"], ["wineserver", "--kill"], ["wineserver", "--wait"]):
+            subprocess.run(command, **quiet)
         # Or the server, and the service manager with it, would end whenever no program runs.
-        subprocess.run(["wineserver", "--persistent"], **quiet)
-        subprocess.run(["wineboot", "--init"], **quiet)
+        for command in (["wineserver", "--persistent"], ["wineboot"]):
+            subprocess.run(command, **quiet)
         (package,) = (SOURCE / "build/packages").glob("clrig-*-windows-x64.zip")
         with zipfile.ZipFile(package) as archive:
             archive.extractall(self.drive / AWKWARD)

@@ -9,7 +9,7 @@
 
 namespace clrig {
 
-void use_utf8_console() {}
+void prepare_output() {}
 
 std::optional<std::size_t> terminal_columns() {
   if (::isatty(STDERR_FILENO) == 0) return std::nullopt;

@@ -1,5 +1,6 @@
 #include "harness/os/console.hpp"
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "harness/os/win32/handles.hpp"
@@ -8,7 +9,8 @@ namespace clrig {
 
 using namespace win32;
 
-void use_utf8_console() {
+void prepare_output() {
+  std::setvbuf(stderr, nullptr, _IONBF, 0);
   static const UINT before = ::GetConsoleOutputCP();
   if (::SetConsoleOutputCP(CP_UTF8) != 0) std::atexit([] { ::SetConsoleOutputCP(before); });
 }
