@@ -88,4 +88,4 @@ if(BUILD_TESTING)
 endif()
 
 clrig_unite(clrig-layer clrig-worker clrig-worker-gl clrig_magick_resize clrig_micro clrig_resize clrig_worker_core
-  error-rates unit-tests)
+  unit-tests)

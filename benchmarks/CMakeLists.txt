@@ -57,9 +57,13 @@ clrig_place(libexec/clrig clrig-worker clrig-layer)
 
 add_subdirectory(doctor)
 
-file(GLOB plans CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} plans/*.toml)
+file(GLOB plans CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/plans plans/*.toml)
 foreach(plan IN LISTS plans)
-  clrig_place_file(share/clrig/${plan} ${CMAKE_CURRENT_SOURCE_DIR}/${plan})
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/plans/${CLRIG_HALF}/${plan})
+  if(NOT EXISTS ${source})
+    set(source ${CMAKE_CURRENT_SOURCE_DIR}/plans/${plan})
+  endif()
+  clrig_place_file(share/clrig/plans/${plan} ${source})
 endforeach()
 
 if(WIN32)

@@ -5,7 +5,8 @@ file(CONFIGURE OUTPUT manifest.rc CONTENT "1 24 \"${CMAKE_CURRENT_LIST_DIR}/clri
 foreach(program clrig clrig-inspect clrig-service clrig-supervisor clrig-worker)
   target_sources(${program} PRIVATE ${PROJECT_BINARY_DIR}/manifest.rc)
 endforeach()
-clrig_place_file(share/doc/clrig/windows.md ${PROJECT_SOURCE_DIR}/docs/windows.md)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/doc/clrig FILES_MATCHING PATTERN *.md
+  PATTERN sample EXCLUDE PATTERN schema EXCLUDE)
 
 foreach(runtime libstdc++.a libwinpthread.a)
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${runtime}

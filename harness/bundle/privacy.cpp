@@ -14,8 +14,13 @@
 namespace clrig::bundle {
 namespace {
 
-// The service scenario records its user's name in this fact.
-constexpr const char* login_fact = "login_user";
+// The facts that hold a user's name. On Windows that is DOMAIN\NAME.
+constexpr std::array user_facts{"login_user", "account"};
+
+// Windows' own accounts, such as LocalSystem, name no one.
+bool names_user(const Trial& record, const char* fact) {
+  return record.facts.contains(fact) && !record.facts.at(fact).starts_with("NT AUTHORITY\\");
+}
 
 void add_account(unsigned id, Private& known) {
   if (const auto account = account_of(id)) {
@@ -26,7 +31,12 @@ void add_account(unsigned id, Private& known) {
 
 void add_names(const Trial& record, Private& known) {
   known.hosts.insert(record.host);
-  if (record.facts.contains(login_fact)) known.users.insert(record.facts.at(login_fact));
+  for (const char* fact : user_facts) {
+    if (!names_user(record, fact)) continue;
+    const Words parts = split(record.facts.at(fact), '\\');
+    known.users.insert(parts.back());
+    if (parts.size() > 1) known.hosts.insert(parts.front());
+  }
 }
 
 // clrig's own words, which a replay depends on. They stay even if a host or a user is called the same.
@@ -113,7 +123,9 @@ BundleContents redacted(BundleContents contents, Private known) {
   // The id is a digest of the host's name, from which a short name could be guessed.
   bundle.example.id.clear();
   bundle.host.name = bundle.example.host = host_mark;
-  if (bundle.example.facts.contains(login_fact)) bundle.example.facts[login_fact] = user_mark;
+  for (const char* fact : user_facts) {
+    if (names_user(bundle.example, fact)) bundle.example.facts[fact] = user_mark;
+  }
   bundle.example.evidence = contents.evidence.empty() ? std::nullopt : std::optional("evidence");
 
   Json json = encode(bundle);

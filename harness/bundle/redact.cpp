@@ -65,7 +65,7 @@ bool is_used_as_name(TextCursor cursor, const std::string& name) {
   // "on gpu" and "/dev/gpu" name nobody.
   if (!is_common_word(name) && ends && (cursor.previous() == '/' || lower_case(trailing_name(lead)) == "on"))
     return true;
-  return any_of_words("/home/ /users/ ~ @",
+  return any_of_words("/home/ /users/ \\users\\ ~ @",
                       [&](const std::string& start) { return cursor.follows(start); }) ||
          any_of_words("user user= user: host host= host: name= hostname: username: node node:",
                       [&](const std::string& label) { return ends_with_lower(lead, label); });
@@ -141,6 +141,16 @@ void Private::learn_homes(Text text) {
       if (name.empty() || name.starts_with('.')) continue;
       users.emplace(name);
       homes.insert(fmt::format("{}{}", parent, name));
+    }
+  }
+  // A profile on Windows may have spaces in its name, and JSON doubles the backslashes.
+  for (const Text parent : {"\\Users\\", "\\users\\"}) {
+    for (auto at = text.find(parent); at != Text::npos; at = text.find(parent, at + 1)) {
+      Text rest = text.substr(at + parent.size());
+      rest.remove_prefix(rest.starts_with('\\') ? 1 : 0);
+      const auto end = rest.find_first_of("\\/:;\"\n");
+      const bool is_folder = end != Text::npos && rest[end] == '\\';
+      users.emplace(is_folder ? rest.substr(0, end) : without_trailing(leading(rest, is_in_name), "."));
     }
   }
 }

@@ -29,8 +29,7 @@ Exit execute(const DevicesCommand& command) {
   }
   if (contains(driver_set.drivers(), Outcome::pass, &DriverRecord::outcome)) return Exit::ok;
   throw std::runtime_error(
-      "no OpenCL device found; \"clrig doctor\" says why, and \"clrig drivers install pocl\" gives one that "
-      "runs on the processor");
+      fmt::format(R"(no OpenCL device found; "clrig doctor" says why, and {})", first_driver_advice));
 }
 
 void add_options(const Parser& parser, DevicesCommand& command) {

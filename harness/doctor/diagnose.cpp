@@ -83,7 +83,7 @@ void add_limits_and_variables(const HostFacts& facts, Finding& finding) {
     for (const auto& name : driver.missing_imports) {
       finding.evidence.push_back(
           fmt::format("it loads {} on demand, and no 64-bit DLL of that name is beside it or on PATH", name));
-      steps.push_back("with the folder of " + name + " on PATH");
+      steps.push_back("with " + name + " beside the driver");
     }
     for (const auto& [name, value] : driver.steering) {
       const bool own = driver.driver.env.contains(name);

@@ -4,12 +4,18 @@
 #include <vector>
 
 #include "harness/model/driver.hpp"
+#include "harness/os/conventions.hpp"
 
 namespace clrig {
 
 // The added drivers, and then the system's: those that an OpenCL program started here would get, and
 // NVIDIA's even where its .icd file is missing. An added driver hides a system driver of the same name.
 std::vector<Driver> known_drivers();
+
+// What a user who has no driver can do.
+inline constexpr const char* first_driver_advice =
+    this_system == System::windows ? "Intel's CPU runtime for OpenCL runs on the processor"
+                                   : R"("clrig drivers install pocl" gives one that runs on the processor)";
 
 // Throws UsageError, which begins with `place`.
 // "pocl+NAME=VALUE" is the driver pocl with that variable added.

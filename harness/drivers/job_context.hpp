@@ -46,8 +46,9 @@ bool is_storable(const std::string& name);
 // the job variables.
 void remember_login(Login login);
 // For a job that clrig did not submit, and that only compares itself with a login. On Windows, gives clrig
-// the variables of its account's login, so that it can list the devices that the job has lost.
-void adopt_login();
+// the variables of its account's login, so that it can list the devices that the job has lost, and returns
+// true.
+bool adopt_login();
 // After that, how to start a process on the user's desktop, if the job has none and may create a service.
 std::optional<ServiceLogon> logon_of_adopted_login();
 // Reconstructs the submitting login's environment, as far as a job can.

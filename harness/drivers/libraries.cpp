@@ -19,7 +19,9 @@ fs::path only_icd_under(const fs::path& folder) {
     throw UsageError("{} holds {} drivers; give one of these instead: {}", folder.string(), files.size(),
                      join(map_to_vector(files, [](const fs::path& file) { return file.string(); })));
   }
-  throw UsageError(folder.string() + " has no .icd file, in itself or in etc/OpenCL/vendors");
+  throw UsageError(
+      folder.string() +
+      " has no .icd file, in itself or in etc/OpenCL/vendors; give the driver's library instead");
 }
 
 fs::path library_named_in(const fs::path& icd, const Environment& env) {

@@ -37,6 +37,9 @@ void add_driver(const Driver& driver) {
 }
 
 Driver install_driver(const std::string& spec, const std::function<void(const std::string&)>& on_install) {
+  if (this_system == System::windows)
+    throw std::runtime_error(
+        R"(drivers install is unsupported on Windows; install the vendor's driver, or use "clrig drivers add")");
   Driver driver = driver_for_spec(spec);
   const Descriptor lock = lock_prefixes();
   if (!is_registered(read_registry(), driver) || !fs::exists(driver.path)) {

@@ -16,6 +16,9 @@ void add_environment_variables(const Environment& variables, bool replace);
 Environment from_entries(const std::vector<std::string>& entries);
 std::vector<std::string> to_entries(const Environment& environment);
 
+// The folders in PATH, as a child gets it. Windows only, where "Path" is set on top of it.
+Words path_folders_in(const Environment& environment);
+
 // Every executable of that name on PATH, in order.
 std::vector<fs::path> find_programs(
     const std::string& name,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/drivers/discovery.hpp"
 #include "harness/drivers/host.hpp"
 #include "harness/masking/secrets.hpp"
 #include "harness/report/manual/manual.hpp"
@@ -44,7 +45,13 @@ void add_scenario(Document& out, const Scenario& scenario, const Catalogue& cata
 
 void add_names(Document& out, const char* heading, const auto& things) {
   Table table({heading, ""});
-  for (const auto& thing : things) table.add({thing.name, thing.help});
+  for (const auto& thing : things) {
+    const char* mark = "";
+    if constexpr (requires { thing.runs_on_windows; })
+      mark = why_unavailable(thing, nullptr) ? "Not here: " : "";
+    if constexpr (requires { thing.unavailable; }) mark = thing.unavailable ? "Not here: " : "";
+    table.add({thing.name, mark + thing.help});
+  }
   out.table(table);
   out.blank();
 }
@@ -104,8 +111,7 @@ Document device_listing(const std::vector<DriverRecord>& drivers) {
 Document driver_listing(std::vector<Driver> drivers) {
   for (Driver& driver : drivers) driver.env = masking::masked_variables(driver.env);
   Document out{.json = {{"drivers", encode(drivers)}}};
-  if (drivers.empty())
-    out.line("No drivers. \"clrig drivers install pocl\" gives one that runs on the processor.");
+  if (drivers.empty()) out.line(fmt::format("No drivers. {}.", first_driver_advice));
   Table table({"name", "origin", "path", "variables", "planted faults"});
   for (const auto& driver : drivers) {
     Words variables;

@@ -62,6 +62,8 @@ Descriptor lock_folder(const fs::path& folder) {
 }
 
 Descriptor claim_folder(const fs::path& folder) {
+  if (std::error_code ignored; !fs::exists(fs::absolute(folder).root_path(), ignored))
+    throw UsageError("cannot make the folder {}: there is no such drive", folder.string());
   if (std::error_code error; !fs::create_directories(folder, error) && error)
     throw UsageError("cannot make the folder {}: {}", folder.string(), error.message());
   Descriptor lock = lock_folder(folder);

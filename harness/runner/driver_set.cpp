@@ -58,11 +58,9 @@ TrialResult run_to_end(const TrialConfig& config, const Scenario& scenario) try 
 
 // Adds the worker program and the OpenCL layer that the workload needs, and runs the trial.
 TrialResult run_one_trial(TrialConfig config, const Scenario& scenario, bool may_leave_layer_out) {
-  if (this_system == System::windows && !scenario.runs_on_windows)
-    return unsupported_trial(config, fmt::format("the scenario {} runs only on Linux", scenario.name));
   const WorkloadInfo* workload = config.workload;
+  if (const auto reason = why_unavailable(scenario, workload)) return unsupported_trial(config, *reason);
   if (workload == nullptr) return run_to_end(config, scenario);
-  if (workload->unavailable) return unsupported_trial(config, *workload->unavailable);
   config.worker = worker_of(*workload);
   if (workload->observed && !may_leave_layer_out) config.driver = config.driver.with_layer();
   TrialResult trial_result = run_to_end(config, scenario);

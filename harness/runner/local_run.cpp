@@ -38,6 +38,18 @@ LocalRun::LocalRun(const RunOptions& options, const Catalogue& catalogue, bool h
     keep_only(options.only, manifest);
   check_trial_count(manifest.cells, manifest.plan.trials);
   check_cells_fit_in_memory(manifest.cells);
+  note_unavailable_cells();
+}
+
+void LocalRun::note_unavailable_cells() const {
+  std::map<std::string, std::size_t> counts;
+  for (const Cell& cell : planned().manifest.cells) {
+    if (const auto reason = why_unavailable(catalogue_->scenario(cell.what.scenario),
+                                            catalogue_->workload_of(cell.what.axes)))
+      ++counts[split(*reason, '\n')[0]];
+  }
+  for (const auto& [reason, count] : counts)
+    callbacks_.on_note(fmt::format("{} will be unsupported: {}", counted(count, "cell"), reason));
 }
 
 void LocalRun::note_idle_drivers() const {

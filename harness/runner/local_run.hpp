@@ -27,6 +27,7 @@ class LocalRun {
 
  private:
   void note_idle_drivers() const;
+  void note_unavailable_cells() const;
 
   Time began_ = Clock::now();
   const Catalogue* catalogue_;

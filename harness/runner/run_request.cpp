@@ -181,7 +181,8 @@ RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, c
   const auto compares_with_login = [](const Case& what) {
     return scenario_or_blank(what.scenario).needs_login_environment;
   };
-  if (!purpose.elsewhere && std::ranges::all_of(final_plan.cases, compares_with_login)) adopt_login();
+  if (!purpose.elsewhere && std::ranges::all_of(final_plan.cases, compares_with_login) && adopt_login())
+    known = known_drivers();
   for (const auto& name : final_plan.drivers) {
     expect(name);
     request.drivers.push_back(driver_named(known, name, folder.string()));

@@ -24,8 +24,9 @@ std::string failure_text(const ChildProcess& worker) {
 // Returns what an optional worker offers, or else `declared` with the reason why it cannot run.
 std::vector<WorkloadInfo> ask_optional_worker(ProcessSet& process_set, WorkloadInfo declared,
                                               const std::string& if_missing, const std::string& advice) {
-  declared.unavailable =
-      this_system == System::windows ? declared.worker + " runs only on Linux" : if_missing;
+  declared.unavailable = this_system == System::windows
+                             ? fmt::format("the workload {} runs only on Linux", declared.name)
+                             : if_missing;
   if (!fs::exists(worker_of(declared))) return {declared};
   ChildProcess& worker = process_set.start({{worker_of(declared).string()}, unpinned_environment()});
   if (auto description = process_set.ask<Description>(worker, Describe{})) return description->workloads;
@@ -135,6 +136,12 @@ std::string work_axis_of(const Scenario& scenario) {
     if (contains(scenario.axes, name, &Axis::name)) return name;
   }
   return "";
+}
+
+std::optional<std::string> why_unavailable(const Scenario& scenario, const WorkloadInfo* workload) {
+  if (this_system == System::windows && !scenario.runs_on_windows)
+    return fmt::format("the scenario {} runs only on Linux", scenario.name);
+  return workload != nullptr ? workload->unavailable : std::nullopt;
 }
 
 }  // namespace clrig

@@ -1,5 +1,6 @@
 """clrig.exe under Wine, with Intel's Windows runtimes for the processor."""
 
+import gzip
 import json
 import os
 import shutil
@@ -10,7 +11,7 @@ import subprocess
 import jsonschema
 import pytest
 
-from rig import BUILD, NO_FINDING, Run, signature, trials_in, wait_for
+from rig import BUILD, NO_FINDING, Run, signature, store_trials, trials_in, wait_for
 from wine import SOURCE, VENDORS, Wine
 
 pytestmark = pytest.mark.skipif(BUILD.name.startswith("build-"), reason="no other preset changes the zip")
@@ -91,7 +92,7 @@ def test_a_killed_clrig_leaves_its_finished_trials_and_no_process_or_service(win
     flags = [
         "--set=environment=login,windows-service",
         "--trials=1",
-        "--seed=1",
+        "--seed=3",
         "--hang-after=600",
         "--out=run",
     ]
@@ -203,7 +204,7 @@ def test_linux_sizes_a_fleet_and_reads_a_history_from_such_runs(wine, rig):
         for _ in range(2)
     ]
     assert rig.json("size", runs[0].path, "--demand=100")["options"]
-    assert len(rig.json("history", wine.folder, status=(0, 4))["runs"]) == 2
+    assert rig.json("history", wine.folder, status=(0, 4))["runs"] == 2
 
 
 @pytest.mark.slow
@@ -227,6 +228,9 @@ def test_the_rest_is_unsupported_with_the_reason(wine, what, axes, reason):
 @pytest.mark.slow
 def test_a_command_for_linux_says_so(wine):
     assert "clrig report is unsupported on Windows" in wine("report", "x", "--out=y", status=3).stderr
+    new = f"--driver={wine.add('new')}"
+    assert "will be unsupported: the workload magick-resize" in wine("run", "sizing", new, "--dry-run").stderr
+    assert "windows-service" in wine("run", "batch-jobs", new, "--dry-run").stdout
     assert "--on" in wine("run", "--on=htcondor", status=3).stderr
 
 
@@ -244,16 +248,14 @@ def test_a_plan_is_read_as_on_linux_however_it_was_saved(wine, encoding):
 
 @pytest.fixture
 def needs_path(wine):
-    """Registers a driver that needs a DLL which is only on the user's PATH, and gives that folder."""
-    driver, helpers = wine.folder / "driver", wine.folder / "helpers"
+    """Registers a driver by its name alone, with its folder only on the user's PATH, and gives that folder."""
+    driver = wine.folder / "driver"
     shutil.copytree(wine.drive / "new é", driver, copy_function=os.link)
-    helpers.mkdir()
-    (driver / "tbb12.dll").rename(helpers / "tbb12.dll")
     with (
-        wine.values(VENDORS, {wine.path(driver / "intelocl64.dll"): 0}),
-        wine.values(r"HKCU\Environment", {"PATH": rf"C:\nowhere;C:\users;{wine.path(helpers)}"}, "REG_SZ"),
+        wine.values(VENDORS, {"intelocl64.dll": 0}),
+        wine.values(r"HKCU\Environment", {"PATH": rf"C:\nowhere;C:\users;{wine.path(driver)}"}, "REG_SZ"),
     ):
-        yield helpers
+        yield driver
 
 
 @pytest.mark.slow
@@ -273,15 +275,31 @@ def test_doctor_names_a_dll_that_a_driver_loads_on_demand(wine, needs_path):
     assert wine.json("doctor")["findings"] == []
     (needs_path / "tbb12.dll").unlink()
     (finding,) = wine.json("doctor", status=1)["findings"]
-    assert "with the folder of tbb12.dll on PATH" in finding["remedy"]
+    assert "with tbb12.dll beside the driver" in finding["remedy"]
 
 
 @pytest.mark.slow
-def test_a_folder_that_others_can_change_is_kept_off_a_services_path(wine, needs_path):
-    needs_path.chmod(0o777)
-    trial = wine.run("service", environment="windows-service", status=1).trial
-    assert f"{wine.path(needs_path)} was left out of the login's PATH" in trial["warnings"][0]
-    assert "cause" not in trial["facts"]
+def test_a_folder_that_others_can_change_is_kept_off_a_services_path(wine):
+    folder = wine.folder / "open"
+    folder.mkdir()
+    folder.chmod(0o777)
+    with wine.values(r"HKCU\Environment", {"PATH": wine.path(folder)}, "REG_SZ"):
+        trial = wine.run("service", wine.add("new"), environment="windows-service").trial
+    assert f"{wine.path(folder)} was left out of the login's PATH" in trial["warnings"][0]
+
+
+@pytest.mark.slow
+def test_a_bundle_of_such_a_run_does_not_name_its_user(wine, rig):
+    run = wine.run("contention", wine.add("crash", "clCreateContext:crash"), status=1, **QUICK)
+    trial = run.trial
+    trial["facts"]["account"] = r"PHYSICS\alovelace"
+    trial["failure"]["message"] += r" in C:\Users\Ada Lovelace\driver.dll of alovelace"
+    store_trials(run.path, [trial])
+    rig("bundle", run.path, "--no-shrink", "--out=b.tar.gz")
+    text = gzip.decompress((rig.folder / "b.tar.gz").read_bytes()).lower()
+    assert b"driver.dll of <user>" in text
+    assert b"lovelace" not in text
+    assert b"physics" not in text
 
 
 @pytest.mark.slow

@@ -31,6 +31,13 @@ TEST(Redact, ANameFromAHomeGoesWhereverItStandsAlone) {
             "<home>/a /u/77 /tmp/b <home>.");
 }
 
+TEST(Redact, ANameFromAWindowsProfileGoes) {
+  EXPECT_EQ(
+      without({},
+              R"(C:\Users\Ada Lövelace\drv c:\users\gpu\x "C:\\Users\\grace\\y" in C:\Users\linus. A gpu)"),
+      R"(C:\Users\<user>\drv c:\users\<user>\x "C:\\Users\\<user>\\y" in C:\Users\<user>. A gpu)");
+}
+
 TEST(Redact, AHostGoesWithItsDomainAndByItsShortName) {
   EXPECT_EQ(without({.hosts = {"node7.lab.example"}}, "NODE7 [node7:12] db.lab.example node7.log"),
             "<host> [<host>:12] db.<host> <host>.log");

@@ -61,7 +61,7 @@ std::string loader_in_use() {
 
 // The worker declares OpenCL's functions as imported, so it calls each through a pointer of this name, which
 // Windows would otherwise fill in from OpenCL.dll.
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,*-throwing-static-*,cert-err58-cpp)
 #define CLRIG_IMPORT(name)                                               \
   extern "C" decltype(cl_icd_dispatch::name) __imp_##name;               \
   decltype(cl_icd_dispatch::name) __imp_##name = [](auto... arguments) { \
@@ -70,6 +70,6 @@ std::string loader_in_use() {
 CLRIG_OPENCL_CALLS(CLRIG_IMPORT)
 CLRIG_FURTHER_CALLS(CLRIG_IMPORT)
 #undef CLRIG_IMPORT
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,*-throwing-static-*,cert-err58-cpp)
 
 }  // namespace clrig

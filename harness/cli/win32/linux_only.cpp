@@ -43,7 +43,7 @@ ClusterRun run_on_cluster(const RunOptions& /*command*/, const ClusterOptions& /
 }
 
 std::optional<fs::path> try_report(std::span<const Run> /*runs*/, const CompareOptions& /*options*/) {
-  print_line(R"(For its report, copy that folder to Linux and run "clrig report" on it.)");
+  print_line(R"("clrig report", "bundle" and "size" need Linux; copy that folder there.)");
   return std::nullopt;
 }
 

@@ -22,9 +22,9 @@ void diagnose_registry(const HostFacts& facts, Diagnosis& diagnosis) {
                      entry.library,
                      fmt::format("the driver {} is disabled", entry.library),
                      {listing, *entry.disabled},
-                     entry.place == os::vendors_key
-                         ? "as an administrator, make each value of that key the DWORD 0, or delete it"
-                         : "restart Windows"});
+                     entry.place == os::vendors_key ? "as an administrator, set each value that is named "
+                                                      "above to the DWORD 0, or delete that value"
+                                                    : "restart Windows"});
     } else if (!exists) {
       diagnosis.add({Id::library_missing,
                      entry.library,

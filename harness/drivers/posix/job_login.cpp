@@ -3,7 +3,9 @@
 
 namespace clrig {
 
-void adopt_login() {}
+bool adopt_login() {
+  return false;
+}
 
 std::optional<ServiceLogon> logon_of_adopted_login() {
   return std::nullopt;

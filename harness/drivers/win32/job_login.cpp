@@ -8,13 +8,14 @@ std::optional<ServiceLogon> adopted_logon;
 
 }  // namespace
 
-void adopt_login() {
-  if (!this_job()) return;
+bool adopt_login() {
+  if (!this_job()) return false;
   const Environment login = os::variables_at_login();
   remember_login({.values = login});
   set_environment_variable("PATH", lookup_or(login, "PATH"));
   const auto session = os::desktop_session();
   if (os::lacks_desktop() && session && !os::obstacle_to_services()) adopted_logon = {process_id(), session};
+  return true;
 }
 
 std::optional<ServiceLogon> logon_of_adopted_login() {

@@ -14,7 +14,7 @@ namespace clrig::win32 {
 
 void throw_last_error(const std::string& attempt) {
   const auto error = static_cast<int>(::GetLastError());
-  throw std::system_error(error, std::system_category(), attempt);
+  throw std::system_error(error, std::system_category(), attempt + " (error " + std::to_string(error) + ')');
 }
 
 bool with_errno(bool succeeded) {
@@ -27,6 +27,7 @@ std::string error_text(DWORD error) {
   return std::string(trim(std::system_category().message(static_cast<int>(error))));
 }
 
+// NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): the size is passed
 std::wstring wide(std::string_view utf8) {
   const auto size = static_cast<int>(utf8.size());
   std::wstring text(utf8.size(), L'\0');
@@ -42,6 +43,8 @@ std::string narrow(std::wstring_view text) {
       ::WideCharToMultiByte(CP_UTF8, 0, text.data(), size, utf8.data(), 3 * size, nullptr, nullptr)));
   return utf8;
 }
+
+// NOLINTEND(bugprone-suspicious-stringview-data-usage)
 
 Environment from_block(const wchar_t* block) {
   Environment environment;
@@ -115,7 +118,7 @@ std::string account_name(PSID sid) {
   std::array<wchar_t, longest> domain{};
   DWORD name_size = longest;
   DWORD domain_size = longest;
-  SID_NAME_USE use{};
+  SID_NAME_USE use = SidTypeUnknown;
   if (::LookupAccountSidW(nullptr, sid, name.data(), &name_size, domain.data(), &domain_size, &use) == 0)
     return sid_text(sid);
   return narrow(domain.data()) + (domain[0] != L'\0' ? "\\" : "") + narrow(name.data());

@@ -18,7 +18,7 @@ std::optional<fs::path> find_library(const std::string& name, const Environment&
   std::array<wchar_t, MAX_PATH> system{};
   ::GetSystemDirectoryW(system.data(), MAX_PATH);
   std::vector<fs::path> folders{system.data(), fs::path(system.data()).parent_path()};
-  append_all(folders, split(lookup_or(environment, library_path_variable), list_separator));
+  append_all(folders, path_folders_in(environment));
   for (const fs::path& folder : folders) {
     if (folder.is_absolute() && is_native_library(folder / name)) return folder / name;
   }

@@ -8,26 +8,26 @@
 namespace clrig {
 namespace {
 
-[[noreturn]] void refuse(const std::string& what) {
+[[noreturn]] void throw_needs_linux(const std::string& what) {
   throw std::logic_error(what + " needs Linux");
 }
 
 }  // namespace
 
 std::vector<int> descendants_of(int /*pid*/) {
-  refuse("running a user's program");
+  throw_needs_linux("running a user's program");
 }
 
 std::optional<Seconds> family_cpu_time_of(int /*pid*/) {
-  refuse("running a user's program");
+  throw_needs_linux("running a user's program");
 }
 
 void change_owner(const User& /*user*/, const fs::path& /*path*/) {
-  refuse("becoming another user");
+  throw_needs_linux("becoming another user");
 }
 
 void limit_writes_to(const std::vector<fs::path>& /*folders*/) {
-  refuse("replaying a trace");
+  throw_needs_linux("replaying a trace");
 }
 
 }  // namespace clrig

@@ -36,7 +36,7 @@ std::optional<PeFile> read_pe_file(const fs::path& path) {
                                   std::streamoff{offsetof(IMAGE_NT_HEADERS64, OptionalHeader)} +
                                   headers.FileHeader.SizeOfOptionalHeader;
   const auto offset_of = [&](DWORD address) -> std::streamoff {
-    for (int i = 0; i < headers.FileHeader.NumberOfSections; ++i) {
+    for (WORD i = 0; i < headers.FileHeader.NumberOfSections; ++i) {
       const auto section =
           read_from<IMAGE_SECTION_HEADER>(file, sections + (i * std::streamoff{IMAGE_SIZEOF_SECTION_HEADER}));
       if (address - section.VirtualAddress < section.SizeOfRawData)

@@ -51,7 +51,9 @@ std::optional<Seconds> cpu_time_of(int pid) {
   const Descriptor process = open_process(pid, PROCESS_QUERY_LIMITED_INFORMATION);
   if (!process || ::GetProcessTimes(handle_of(process), &unused, &unused, &kernel, &user) == 0)
     return std::nullopt;
-  return seconds_in(kernel) + seconds_in(user);
+  // Wine gives zero for every other process.
+  const Seconds total = seconds_in(kernel) + seconds_in(user);
+  return total > Seconds{} ? std::optional(total) : std::nullopt;
 }
 
 std::optional<double> host_memory_mib_of(int pid) {

@@ -154,7 +154,7 @@ std::wstring block_of(const Environment& environment) {
   for (const auto& [name, value] : environment) {
     std::wstring key = wide(name);
     ::CharUpperW(key.data());
-    entries[key] = wide(name + '=' + value);
+    entries[key] = wide(name) + L'=' + wide(value);
   }
   std::wstring block;
   for (const auto& entry : entries) block += entry.second + L'\0';

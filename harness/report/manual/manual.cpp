@@ -18,14 +18,14 @@ std::vector<TermEntry> exit_statuses() {
 }
 
 std::vector<TermEntry> variables() {
-  return {
-      {"CI", "If set, progress is a plain line for each trial, even on a terminal"},
-      {"CLRIG_DEVICE_LOCKS",
-       "The local folder in which the clrigs of a host lock their devices (default: /run/lock, else /tmp)"},
-      {"CLRIG_PYTHON", "The interpreter that draws reports (default: the first python3 that can)"},
-      {"OCL_ICD_VENDORS, OCL_ICD_FILENAMES", "Where the system's drivers are looked for"},
-      {"TMPDIR", "Where kernel caches and scratch files go; pocl needs to execute files there"},
-      {"XDG_CONFIG_HOME, XDG_DATA_HOME", "Where added drivers are listed, and installed ones kept"}};
+  return {{"CI", "If set, progress is a plain line for each trial, even on a terminal"},
+          {"CLRIG_DEVICE_LOCKS",
+           "The local folder in which the clrigs of a host lock their devices (default: /run/lock, else "
+           "/tmp; on Windows, %ProgramData%)"},
+          {"CLRIG_PYTHON", "The interpreter that draws reports (default: the first python3 that can)"},
+          {"OCL_ICD_VENDORS, OCL_ICD_FILENAMES", "Where the system's drivers are looked for"},
+          {"TMPDIR", "Where kernel caches and scratch files go; pocl needs to execute files there"},
+          {"XDG_CONFIG_HOME, XDG_DATA_HOME", "Where added drivers are listed, and installed ones kept"}};
 }
 
 std::vector<TermEntry> files() {

@@ -41,7 +41,7 @@ std::vector<fs::path> code_of(const TrialConfig& config) {
        driver.origin == Origin::system ? system_driver_paths() : std::vector<fs::path>{}) {
     if (std::error_code ignored; fs::exists(library, ignored)) paths.push_back(library);
   }
-  append_all(paths, list_in(driver.env, "PATH"));
+  append_all(paths, path_folders_in(driver.env));
   for (const char* variable : {"OPENCL_LAYERS", layers_variable})
     append_all(paths, list_in(config.driver.environment, variable));
   return paths;
@@ -60,8 +60,8 @@ const Environment& variables_of_services(Seconds hang_after) {
 }
 
 Words folders_lost(const Environment& login, const Environment& job) {
-  const Words kept = map_to_vector(list_in(job, "PATH"), folded);
-  return filtered(list_in(login, "PATH"),
+  const Words kept = map_to_vector(path_folders_in(job), folded);
+  return filtered(path_folders_in(login),
                   [&](const std::string& folder) { return !contains(kept, folded(folder)); });
 }
 
@@ -76,7 +76,7 @@ void add_variables(const Environment& job, JobAndLogin& pair) {
 
 // To tell PATH from the account, LocalSystem is tried with the login's PATH.
 void drop_unsafe_folders(const Environment& service, JobAndLogin& pair) {
-  Words folders = list_in(pair.login.variables, "PATH");
+  Words folders = path_folders_in(pair.login.variables);
   for (const std::string& folder : folders_lost(pair.login.variables, service)) {
     const auto writer = other_writer_of(folder);
     if (writer) std::erase(folders, folder);
