@@ -1,6 +1,7 @@
 #include "benchmarks/worker/measure.hpp"
 
 #include <cerrno>
+#include <tuple>
 
 #include "benchmarks/worker/early_waits.hpp"
 #include "harness/os/timer.hpp"
@@ -15,7 +16,7 @@ class Sleeper {
  public:
   // Returns false if the progress page says stop. It keeps showing progress, since waiting for work is not a
   // hang.
-  bool sleep_until(Time time) const {
+  [[nodiscard]] bool sleep_until(Time time) const {
     constexpr std::chrono::milliseconds longest_sleep(25);
     for (Time now = Clock::now(); !progress_page().stop; now = Clock::now()) {
       if (now >= time) return true;
@@ -61,7 +62,7 @@ double finished_share(Workload& workload, const Window& window, Time waited, Sec
 // process that has been free the longest, and none waits while a process is idle.
 double serve(Workload& workload, ArrivalQueue& queue, const Reporter& report) {
   Slot& slot = progress();
-  Sleeper sleeper;
+  const Sleeper sleeper;
   report(Running{});
   while (!queue.open) {
     if (!sleeper.sleep_until(Clock::now() + std::chrono::milliseconds(2))) return 0;
@@ -129,7 +130,7 @@ double step_continuously(Workload& workload, const Reporter& report) {
       report(WindowComplete{window.begin.time_since_epoch().count()});
       // If the others have finished too, a moment's wait saves a whole long step.
       if (const Seconds took = finished - started; took > Seconds(0.1))
-        Sleeper().sleep_until(finished + ticks(std::min(took / 20, Seconds(0.05))));
+        std::ignore = Sleeper().sleep_until(finished + ticks(std::min(took / 20, Seconds(0.05))));
     }
     started = finished;
   }

@@ -79,7 +79,7 @@ void set_environment_variable(const std::string& name, const std::optional<std::
 
 // The kernel's id of the calling thread.
 int thread_id();
-int process_id();
+int process_id() noexcept;
 // The program's name and arguments, in UTF-8 on Windows.
 Words arguments_of(int argc, char** argv);
 // Runs no exit handler, and no code of any library.

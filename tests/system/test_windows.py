@@ -248,7 +248,7 @@ def test_a_plan_is_read_as_on_linux_however_it_was_saved(wine, encoding):
 
 @pytest.fixture
 def needs_path(wine):
-    """Registers a driver by its name alone, with its folder only on the user's PATH, and gives that folder."""
+    """Registers a driver by name, with its folder only on the user's PATH, and gives that folder."""
     driver = wine.folder / "driver"
     shutil.copytree(wine.drive / "new é", driver, copy_function=os.link)
     with (

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstring>
@@ -10,7 +11,6 @@
 #include "harness/doctor/collect.hpp"
 #include "harness/os/system.hpp"
 #include "harness/util/text.hpp"
-#include <unistd.h>
 
 namespace clrig::doctor {
 namespace {

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -14,7 +15,6 @@
 #include "harness/os/users.hpp"
 #include "harness/scenarios/catalogue.hpp"
 #include "harness/util/text.hpp"
-#include <unistd.h>
 
 namespace clrig::doctor {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "harness/doctor/collect.hpp"
 #include "harness/drivers/libraries.hpp"
+#include "harness/drivers/registry.hpp"
 #include "harness/os/environment.hpp"
 #include "harness/os/files.hpp"
-#include "harness/drivers/registry.hpp"
 
 namespace clrig::doctor {
 namespace {
@@ -231,7 +231,8 @@ void collect_host_drivers(CheckRunner& runner, HostFacts& facts) {
   facts.loader = collect_loader(runner, facts.drivers);
   // A loader may have a vendors folder of its own, as conda's has.
   for (const auto& name : facts.loader.requests.libraries) {
-    if (facts.about_all && !facts.loader.platforms_of(name).empty()) collect_unregistered(runner, name, facts);
+    if (facts.about_all && !facts.loader.platforms_of(name).empty())
+      collect_unregistered(runner, name, facts);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -10,7 +11,6 @@
 
 #include "harness/os/system.hpp"
 #include "harness/util/words.hpp"
-#include <algorithm>
 
 namespace clrig {
 namespace {

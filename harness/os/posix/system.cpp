@@ -75,7 +75,7 @@ int thread_id() {
   return ::gettid();
 }
 
-int process_id() {
+int process_id() noexcept {
   return ::getpid();
 }
 

@@ -55,7 +55,14 @@ Environment variables_at_login() {
           &block, handle_of(token_of(::GetCurrentProcess(), TOKEN_QUERY | TOKEN_DUPLICATE)), FALSE) == 0)
     throw_last_error("cannot read this account's variables");
   const std::unique_ptr<void, decltype(&::DestroyEnvironmentBlock)> owner(block, &::DestroyEnvironmentBlock);
-  return from_block(static_cast<const wchar_t*>(block));
+  Environment variables = from_block(static_cast<const wchar_t*>(block));
+  // Windows adds the user's own PATH there, and Wine does not.
+  std::vector<wchar_t> own(32768);
+  auto size = static_cast<DWORD>(own.size() * sizeof(wchar_t));
+  ::RegGetValueW(HKEY_CURRENT_USER, L"Environment", L"Path", RRF_RT_REG_SZ, nullptr, own.data(), &size);
+  if (const std::string added = narrow(own.data()); !contains(variables["PATH"], added))
+    variables["PATH"] += ';' + added;
+  return variables;
 }
 
 }  // namespace clrig::os

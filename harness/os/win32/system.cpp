@@ -103,7 +103,7 @@ int thread_id() {
   return static_cast<int>(::GetCurrentThreadId());
 }
 
-int process_id() {
+int process_id() noexcept {
   return static_cast<int>(::GetCurrentProcessId());
 }
 

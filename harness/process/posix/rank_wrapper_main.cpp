@@ -11,7 +11,6 @@
 namespace clrig {
 namespace {
 
-
 // The order's variables are added to the launcher's.
 int start(const Spawn& order) {
   Environment environment = from_entries(order.environment);
