@@ -56,7 +56,8 @@ Supervisor::~Supervisor() {
     std::fputs(error.what(), stderr);
   }
   // Windows does not let the supervisor remove the files that clrig had mapped until now.
-  if (std::error_code ignored; !channel_.is_open()) fs::remove_all(scratch_, ignored);
+  if (std::error_code ignored; this_system == System::windows && !channel_.is_open())
+    fs::remove_all(scratch_, ignored);
 }
 
 bool Supervisor::dismiss(Seconds timeout) {

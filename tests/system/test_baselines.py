@@ -78,15 +78,18 @@ def test_a_slow_drift_closes_the_gate_until_it_is_accepted(gate, keep):
     assert len(gate.kept) == 2
 
 
+@pytest.mark.slow
 def test_a_drift_is_not_hidden_by_new_names_for_the_driver(rig, gate):
     statuses = [gate(0.93**step, "--keep=2", driver=rig.add(f"v{step}")) for step in range(6)]
     assert statuses == [0, 0, 0, 0, 1, 1]
 
 
+@pytest.mark.slow
 def test_runs_that_pass_but_are_slower_do_not_lower_the_level(gate):
     assert [gate(speed) != 0 for speed in (100, 82, 74, 67)] == [False, False, True, True]
 
 
+@pytest.mark.slow
 def test_a_check_may_add_a_case_but_not_replace_one(gate):
     assert gate(1, seconds=BOTH) == 0
     assert gate(1, seconds=BOTH + ",0.03", mode="check") == 0
@@ -94,6 +97,7 @@ def test_a_check_may_add_a_case_but_not_replace_one(gate):
     assert "takes the place of a case" in gate.output
 
 
+@pytest.mark.slow
 def test_a_changed_plan_keeps_the_baselines_of_its_other_cells(gate):
     assert gate(1) == 0
     assert gate(0.1, seconds=BOTH) == 1
@@ -107,12 +111,14 @@ def test_a_changed_plan_keeps_the_baselines_of_its_other_cells(gate):
     assert gate(1, seconds="0.02", mode="check") == 0
 
 
+@pytest.mark.slow
 def test_accepting_one_plan_leaves_the_other_cells_of_another(gate):
     assert [gate(1, seconds=BOTH), gate(0.1, mode="accept"), gate(0.1)] == [0, 0, 0]
     assert gate(0.1, seconds=BOTH) == 1
     assert gate.verdicts() == {0.01: "inconclusive", 0.02: "worse"}
 
 
+@pytest.mark.slow
 def test_a_check_with_no_baseline_clears_nothing(gate):
     assert gate(1, mode="check") == 3
     assert "NO BASELINE" in gate.output
@@ -120,6 +126,7 @@ def test_a_check_with_no_baseline_clears_nothing(gate):
 
 
 @pytest.mark.parametrize("indent", [None, 4])
+@pytest.mark.slow
 def test_the_same_json_saved_again_is_the_same_run(gate, indent):
     assert [gate(1), gate(1)] == [0, 0]
     for run in gate.kept:
@@ -139,6 +146,7 @@ def test_a_run_that_cannot_be_read_fails_the_gate_and_is_never_deleted(gate):
     assert (damaged / "run.json").read_text() == "{"
 
 
+@pytest.mark.slow
 def test_the_gate_adds_trials_until_a_slowdown_is_proven(rig, gate):
     (rig.folder / "plan.toml").write_text(
         'trials = 1\n[[case]]\nscenario = "contention"\nworkload = "launch"\nseconds = 0.03\n'

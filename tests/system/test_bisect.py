@@ -47,6 +47,7 @@ def test_ends_that_do_not_differ_name_no_version(rig):
     assert {trial["driver"]["name"] for trial in trials_in(rig.folder / "b")} == {"a", "c"}
 
 
+@pytest.mark.slow
 def test_stored_runs_are_bisected_without_running_anything(rig):
     good = rig.contention(rig.add("a"), rig.add("b"), trials=5, seconds=0.01).path
     bad = rig.contention(rig.add("c", REFUSES), trials=6, seconds=0.01, status=1).path

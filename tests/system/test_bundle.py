@@ -139,6 +139,7 @@ def test_shrinking_finds_the_fewest_processes_and_the_plan_shows_the_fault(rig):
     assert "no driver had the same build" in bundle["shrinking"]
 
 
+@pytest.mark.slow
 def test_the_fault_must_be_clear_and_nothing_is_overwritten(rig):
     drivers = [rig.add("a", "clCreateContext:error"), rig.add("b", "clCreateKernel:crash"), rig.add("good")]
     run = rig.contention(*drivers, status=1)
@@ -345,6 +346,7 @@ def test_a_named_library_is_loaded_only_with_the_users_consent(rig):
     assert was_loaded()
 
 
+@pytest.mark.slow
 def test_variables_are_set_only_with_trust(rig):
     cache = rig.folder / "elsewhere"
     variables = {"POCL_CACHE_DIR": str(cache), "POCL_EXTRA_BUILD_FLAGS": "-no-such-flag"}

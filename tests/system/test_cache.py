@@ -44,6 +44,7 @@ def test_processes_that_build_at_once_leave_a_cache_that_works(rig):
     assert trial["metrics"]["cache_entries"] >= 2
 
 
+@pytest.mark.slow
 def test_a_cache_is_inherited_only_from_another_build(rig):
     rig.add("6.0", path=conda_pocl("6.0"))
     inherited = rig.run("cache", rig.add("pocl"), stress="upgraded", flags=["--beside=6.0"]).trial

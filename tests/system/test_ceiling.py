@@ -46,6 +46,7 @@ def test_a_limit_that_is_not_the_devices_gives_at_least(rig, options, launcher, 
     assert "max_processes" in rig("export", run.path, "--format=csv").stdout.splitlines()[1]
 
 
+@pytest.mark.slow
 def test_at_least(rig):
     limited = rig.add("limited", "clCreateContext:limit=3")
     assert ceiling(rig, limited, at_least=3).trial["outcome"] == "pass"

@@ -75,6 +75,7 @@ def test_figures_add_up_only_while_programs_compute_at_once(rig):
 
 
 @pytest.mark.parametrize("how", ["list=1", "from-type=1"])
+@pytest.mark.slow
 def test_spread_balances_a_program_that_takes_the_first_device(rig, how):
     kinds = "basic pthread" if "pthread" in TWO_DEVICES["POCL_DEVICES"] else "basic cpu"
     rig.add("two", POCL_DEVICES=kinds)
@@ -148,6 +149,7 @@ def test_no_execution_passes_on_the_file_of_another(rig):
 
 
 @pytest.mark.parametrize("printed", ["", "sum: nan"])
+@pytest.mark.slow
 def test_a_number_that_is_absent_or_not_finite_fails(rig, printed):
     result = run(rig, "sh", "-c", f'"$0" >/dev/null; echo {printed}', JOB, keys=CHECKS["number"], status=1)
     assert signature(result) == "wrong-result:number"
@@ -214,12 +216,14 @@ def test_kernels_on_another_device_are_a_fallback(rig):
     assert signature(result) == "fallback:other-device"
 
 
+@pytest.mark.slow
 def test_a_program_that_uses_no_opencl_passes_only_as_a_baseline(rig):
     assert signature(run(rig, "true", status=1)) == "fallback:no-kernel"
     assert run(rig, "true", accelerate="false").trial["outcome"] == "pass"
     assert signature(run(rig, JOB, accelerate="false", status=1)) == "fallback:switched-off"
 
 
+@pytest.mark.slow
 def test_the_exit_status_and_the_count_of_kernels_are_checks(rig):
     program = ["sh", "-c", '"$0"; exit 3', JOB]
     assert run(rig, *program, status=1).trial["failure"]["exit_status"] == 3
@@ -241,6 +245,7 @@ def test_without_the_layer_the_trial_says_unobserved(rig):
     assert set(unseen["metrics"]) == {"cache_entries"}
 
 
+@pytest.mark.slow
 def test_time_outside_opencl_is_no_hang_until_the_time_limit(rig):
     flags = ["--hang-after=0.5"]
     assert run(rig, JOB, "after=1200", flags=flags).trial["outcome"] == "pass"

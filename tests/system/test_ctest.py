@@ -79,6 +79,7 @@ def cases(tests):
     return [value for name, value in tests.items() if "/" in name]
 
 
+@pytest.mark.slow
 def test_the_sample_runs_twice_against_a_moved_installation(rig, project):
     subprocess.run(["cmake", "--install", BUILD, "--prefix", rig.folder / "installed"], check=True)
     prefix = (rig.folder / "installed").rename(rig.folder / "moved clrig")
@@ -151,6 +152,7 @@ def test_what_cannot_be_listed_is_a_failing_test(rig, project):
         assert message in project.output
 
 
+@pytest.mark.slow
 def test_unsupported_cases_are_skipped_but_not_all_of_them(rig, project):
     rig.add("good")
     (project.source / "plan.toml").write_text(UNSUPPORTED + SUPPORTED)
@@ -177,6 +179,7 @@ def test_unsupported_cases_are_skipped_but_not_all_of_them(rig, project):
     assert not shelf.exists()
 
 
+@pytest.mark.slow
 def test_a_baseline_is_written_on_request_and_misses_a_lost_device(rig, project):
     rig.add("mine", **TWO_DEVICES)
     baseline = project.source / "kept; [runs"

@@ -81,6 +81,7 @@ def test_each_kind_of_argument_and_program_is_replayed_exactly(rig):
     assert diff(rig, "t.trace", drivers=["good"], status=0)["replayed"] == 13
 
 
+@pytest.mark.slow
 def test_rounding_races_and_a_kernels_own_faults_are_not_blamed_on_the_driver(rig):
     oclgrind()
     result = diff(rig, "--", *program("innocent"), status=4)
@@ -106,6 +107,7 @@ def test_a_trace_is_checked_against_its_stored_results(rig):
     assert run_reproducer(rig, finding["reproducer"]) == 0
 
 
+@pytest.mark.slow
 def test_a_fault_in_one_launch_is_traced_to_that_launch(rig):
     once = rig.add("once", "clEnqueueNDRangeKernel:corrupt:nth=6")
     result = diff(rig, "--", *program("chain"), drivers=["good", once])
@@ -122,6 +124,7 @@ def test_a_fault_in_one_launch_is_traced_to_that_launch(rig):
         ("clEnqueueNDRangeKernel:error=-5:nth=2", "api-error"),
     ],
 )
+@pytest.mark.slow
 def test_it_goes_on_after_a_failure(rig, fault, kind):
     result = diff(rig, CHAIN, drivers=[rig.add("failing", fault)], flags=[*QUICK, "--hang-after=2"])
     assert [(one["kind"], one["kernel"], one["argument"]) for one in result["findings"]] == [
@@ -151,6 +154,7 @@ def test_a_slower_kernel_is_named_with_its_ratio(rig):
     assert finding["ratio"] > 1
 
 
+@pytest.mark.slow
 def test_a_kernel_is_slower_than_its_stored_times(rig):
     rig("record", "--driver=good", "--out=t.trace", "--", JOB)
     slow = rig.add("slow", "clEnqueueNDRangeKernel:slow=50ms")
@@ -233,12 +237,14 @@ def test_a_run_compares_an_unchecked_programs_kernels_and_its_bundle_has_a_repro
     )
 
 
+@pytest.mark.slow
 def test_a_run_does_not_clear_a_program_whose_kernels_it_cannot_judge(rig):
     run = rig.run("program", "good", "suspect", program=program("disguised", "colour_in_float"), status=4)
     assert "colour_in_float: its results differ" in run.stdout
     assert len(rig.json("compare", run.path, status=4)["doubts"]) == 1
 
 
+@pytest.mark.slow
 def test_the_bundle_of_a_traces_fault_can_have_a_reproducer(rig):
     run = rig.contention("suspect", workload="trace", trace=CHAIN, status=1)
     rig("bundle", run.path, "--no-shrink", "--reproducer", "--out=b.tar.gz")

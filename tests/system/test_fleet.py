@@ -31,6 +31,7 @@ def small(rig, nodes, **options):
     return write_parts(fleet, rig.folder / "parts")
 
 
+@pytest.mark.slow
 def test_a_node_slowed_by_the_layer_is_named_and_labelled(rig):
     nodes = [
         node(rig, "one"),

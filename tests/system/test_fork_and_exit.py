@@ -1,6 +1,9 @@
+import pytest
+
 from rig import oclgrind, side_effect, signature
 
 
+@pytest.mark.slow
 def test_pocl_hangs_in_a_child_once_devices_are_listed_and_the_parent_goes_on(rig):
     run = rig.run("fork", rig.add("pocl"), after=["platform", "device"], flags=["--hang-after=2"], status=1)
     trials = {trial["axes"]["after"]: trial for trial in run.trials}

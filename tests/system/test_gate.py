@@ -78,6 +78,7 @@ def test_a_bad_file_of_expectations_is_refused_before_anything_runs(rig, text, s
     assert not (rig.folder / "out").exists()
 
 
+@pytest.mark.slow
 def test_a_budget_adds_trials_to_the_open_cell_alone(rig):
     run = rig.contention(rig.add("one"), rig.add("two"), trials=3, seconds=[0.01, 0.02])
 

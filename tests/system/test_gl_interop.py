@@ -69,6 +69,7 @@ def test_sharing_that_works_unlisted_is_measured_and_a_later_failure_counts(rig)
     assert run.of("good")[0]["facts"]["unlisted_extension"] == "cl_khr_gl_sharing"
 
 
+@pytest.mark.slow
 def test_glx_needs_a_display_and_works_with_one(rig, display):
     driver = rig.add("good")
     assert "needs a DISPLAY" in frames(rig, driver, display="glx", status=3).trial["failure"]["message"]

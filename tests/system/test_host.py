@@ -51,6 +51,7 @@ def test_floating_point_mode_variables_and_settings(rig):
     assert "a secret" not in str(trials)
 
 
+@pytest.mark.slow
 def test_a_fault_that_takes_two_drivers_is_bundled_and_replayed(rig):
     """The planted fault is the second context of a process, which one driver alone never makes."""
     rig.add("other")

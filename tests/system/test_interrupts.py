@@ -87,6 +87,7 @@ def test_a_scheduler_that_reaches_a_worker_first_causes_no_crash_record(rig):
     assert trials_in(out) == []
 
 
+@pytest.mark.slow
 def test_a_line_cut_short_is_run_again(rig):
     out, _ = stop_after(rig, 2, rig.add("a"))
     journal = out / "trials.jsonl"
@@ -155,6 +156,7 @@ def test_a_wedged_device_is_reported_once_and_its_trials_wait_for_a_resume(rig):
     assert len(trials_in(out)) == TRIALS
 
 
+@pytest.mark.slow
 def test_a_device_that_failed_its_warm_up_and_then_worked_can_still_be_wedged(rig):
     mark = rig.folder / "mark"
     mark.touch()

@@ -50,6 +50,7 @@ def test_exclusivity_alone_dies_with_its_owner(rig):
     assert (trial["outcome"], trial["emulated"], trial["metrics"]["restarts_refused"]) == ("pass", True, 0)
 
 
+@pytest.mark.slow
 def test_bystanders_are_measured_and_checked(rig):
     trial = rig.run("kill-restart", rig.add("a"), bystanders=2, iterations=32).trial
     assert [process["role"] for process in trial["processes"]][:2] == ["bystander"] * 2

@@ -108,6 +108,7 @@ def test_imagemagick_builds_its_kernels(rig):
     assert trial["metrics"]["kernels_per_step"] == 2
 
 
+@pytest.mark.slow
 def test_the_users_program_prints_in_the_users_locale(rig):
     """Each prints 12.5 or 1234.5, through the C library."""
     programs = {

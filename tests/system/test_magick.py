@@ -114,12 +114,14 @@ def test_a_folder_as_people_have_them(rig, magick):
 
 
 @pytest.mark.parametrize("name", ["plain.png", "plain.jpg"])
+@pytest.mark.slow
 def test_the_mirror_image_of_a_picture_of_few_colours_stays_on_the_device(rig, magick, name):
     Image.new("RGB", (70, 50), "grey").save(rig.folder / name)
     assert resize(rig, magick(), images=name, decode="true").trial["metrics"]["kernels_per_step"] == 2
 
 
 @pytest.mark.parametrize("name", [None, "a.png"])
+@pytest.mark.slow
 def test_decoding_in_the_step(rig, magick, name):
     images = picture(rig.folder / name, "RGBA") if name else "60x40"
     trial = resize(rig, magick(), images=images, decode="true").trial
@@ -150,11 +152,13 @@ def test_a_context_on_another_device_is_a_fallback(rig, magick):
         ("clReleaseContext:error=-5", "teardown"),
     ],
 )
+@pytest.mark.slow
 def test_an_error_that_imagemagick_swallows(rig, magick, fault, phase):
     failure = failure_of(resize(rig, magick(fault), status=1), "api-error")
     assert (failure["phase"], failure["call"], failure["code"]) == (phase, fault.split(":")[0], -5)
 
 
+@pytest.mark.slow
 def test_the_ceiling_shows_the_refusal_that_imagemagick_hides(rig, magick):
     trial = rig.run(
         "ceiling", magick("clCreateContext:limit=3"), workload="magick-resize", images="60x40"
@@ -180,6 +184,7 @@ def test_an_error_that_only_the_event_admits(rig, magick):
         (":phase=measure:nth=8", "the first time"),
     ],
 )
+@pytest.mark.slow
 def test_wrong_result(rig, magick, action, when, against):
     """Each of a step's two kernels in turn, with one image. The window is far longer than four steps."""
     bad = magick(f"clEnqueueNDRangeKernel:{action}{when}")
@@ -197,6 +202,7 @@ def test_a_hang_inside_imagemagick_names_its_call(rig, magick):
     assert failure_of(run, "hang")["signature"] == "hang:work:clCreateKernel"
 
 
+@pytest.mark.slow
 def test_an_installed_folder_uses_neither_the_hosts_loader_nor_its_kernel_cache(rig, magick):
     folder = use_a_copy(rig)
     if "CMAKE_BUILD_TYPE:STRING=Release" in (BUILD / "CMakeCache.txt").read_text():
@@ -210,6 +216,7 @@ def test_an_installed_folder_uses_neither_the_hosts_loader_nor_its_kernel_cache(
     assert [path.name for path in users.iterdir()] == ["libOpenCL.so"]
 
 
+@pytest.mark.slow
 def test_a_build_without_opencl_earns_only_the_cpus_figure(rig, magick):
     shutil.copy(FIXTURES / "magick-without-opencl", use_a_copy(rig) / WORKER)
     by_mode = {t["axes"]["accelerate"]: t for t in resize(rig, magick(), accelerate=["true", "false"]).trials}
@@ -221,6 +228,7 @@ def test_a_build_without_opencl_earns_only_the_cpus_figure(rig, magick):
 @pytest.mark.parametrize(
     ("stand_in", "reason"), [(None, "built without Magick++"), ("/bin/false", "does not start")]
 )
+@pytest.mark.slow
 def test_without_its_worker_it_is_unsupported(rig, stand_in, reason):
     worker = use_a_copy(rig) / WORKER
     worker.unlink(missing_ok=True)

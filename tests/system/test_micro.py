@@ -79,6 +79,7 @@ def test_one_kernel_that_never_ran_or_went_wrong_is_caught(rig, action):
         assert (trial["outcome"], trial["metrics"]) == ("wrong-result", {}), trial["axes"]
 
 
+@pytest.mark.slow
 def test_a_timed_kernel_or_transfer_that_never_ran_is_caught(rig):
     driver = rig.add("a", "clEnqueueNDRangeKernel:skip:phase=measure:nth=1")
     trials = micro(rig, driver, benchmark=["fp32", *GLOBAL], status=1, **SMALL).trials
@@ -89,6 +90,7 @@ def test_a_timed_kernel_or_transfer_that_never_ran_is_caught(rig):
     assert [trial["failure"]["signature"] for trial in trials] == ["wrong-result:work"] * 6
 
 
+@pytest.mark.slow
 def test_work_that_the_compiler_removed_is_caught(rig):
     driver = false_speed_driver(rig, REPLACE_SOURCE="round < rounds", REPLACE_WITH="round + 1 < rounds")
     for trial in micro(rig, driver, benchmark=LOOPING, status=1, **SHAPE, size_kib=16).trials:
@@ -133,6 +135,7 @@ def test_a_timer_that_flatters_the_device_gives_way_to_the_hosts_clock(rig, how,
         (0.8, ["upload", "download"], {"size_kib": 4096}),
     ],
 )
+@pytest.mark.slow
 def test_a_timer_that_leaves_out_a_part_gives_way_to_the_hosts_clock(rig, share, names, axes):
     driver = rig.add("false-speed", OPENCL_LAYERS=FIXTURES / "libfalse-speed-layer.so", REPORTED_SHARE=share)
     for trial in micro(rig, driver, benchmark=names, **axes).trials:
@@ -180,6 +183,7 @@ def test_a_figure_beyond_the_limit_is_a_violation(rig):
     assert (trial["failure"]["signature"], trial["metrics"]) == ("violation:beyond-limit", {})
 
 
+@pytest.mark.slow
 def test_compare_knows_each_benchmarks_direction_and_sees_behind_retuning(rig):
     drivers = [rig.add(name, path=oclgrind()) for name in ("old", "new")]
     run = micro(rig, *drivers, benchmark=["atomic-local", "context"], trials=8)

@@ -61,6 +61,7 @@ def test_it_lists_sweeps_and_standard_shapes(alone):
 
 
 @pytest.mark.parametrize("kind", ["cpu", "gpu"])
+@pytest.mark.slow
 def test_every_kernel_is_clean_under_oclgrind(rig, alone, grind, kind):
     rig.env |= {"OCLGRIND_DATA_RACES": "1", "OCLGRIND_UNIFORM_WRITES": "1", "OCLGRIND_CHECK_API": "1"}
     rig.env["OCLGRIND_LOG"] = str(rig.folder / "log")

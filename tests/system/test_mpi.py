@@ -98,6 +98,7 @@ def test_the_real_abort_of_conda_pocl_3_1_is_found_with_its_message(rig):
         ("clWaitForEvents:hang", "hang:work:clWaitForEvents"),
     ],
 )
+@pytest.mark.slow
 def test_a_ranks_own_failure_is_recorded_not_the_launchers_answer_to_it(rig, mpi, fault, signature):
     run = job(rig, rig.add("bad", fault), mpi=mpi, ranks=2, flags=["--hang-after=2"], status=1)
     assert run.trial["failure"]["signature"] == signature
@@ -121,6 +122,7 @@ def test_a_wrong_reduction_on_one_rank_is_a_violation(rig):
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.slow
 def test_an_mpi_that_fails_by_itself_is_not_held_against_the_driver(rig, ranks):
     rig.env["OMPI_MCA_pml"] = "no-such-component"
     run = job(rig, rig.add("good"), mpi=["openmpi", "none"], ranks=ranks)
@@ -137,6 +139,7 @@ def test_a_broken_mpi_does_not_hide_a_drivers_own_failure(rig):
 
 
 @pytest.mark.parametrize("how", ["aborts-at-exit", "fails-at-exit"])
+@pytest.mark.slow
 def test_an_mpi_that_fails_at_exit_explains_only_the_same_failure(rig, how):
     rig.env |= {"LD_PRELOAD": str(FIXTURES / "libbroken-mpi.so"), "BROKEN_MPI": how}
     assert job(rig, rig.add("good"), mpi="mpich", ranks=1, status=3).trial["outcome"] == "unsupported"
@@ -153,6 +156,7 @@ def test_an_mpi_that_fails_at_exit_explains_only_the_same_failure(rig, how):
         ('shift 2; "$@" & "$@"; wait', "did not become one job"),
     ],
 )
+@pytest.mark.slow
 def test_a_launcher_that_fails_hangs_or_belongs_to_another_mpi(rig, script, words):
     launcher = rig.folder / "launcher"
     launcher.write_text(f"#!/bin/sh\n{script}\n")
@@ -166,6 +170,7 @@ def test_a_launcher_that_fails_hangs_or_belongs_to_another_mpi(rig, script, word
 @pytest.mark.parametrize(
     ("status", "words"), [(0, "ended before all its ranks"), (1, "exited with status 1")]
 )
+@pytest.mark.slow
 def test_a_launcher_that_has_ended_before_clrig_hears_of_its_start(rig, status, words):
     folder = rig.use_a_copy()
     (folder / "clrig-supervisor").rename(folder / "clrig-supervisor.real")

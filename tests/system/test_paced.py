@@ -52,6 +52,7 @@ def test_an_overload_that_drains_after_the_window_is_still_one(rig, slow):
     assert trial["lower_bounds"] == LATENCIES
 
 
+@pytest.mark.slow
 def test_processes_share_one_queue(rig):
     """Eight can serve 80 a second between them, and one alone is swamped."""
     slow = rig.add("slow", "clWaitForEvents:slow=100ms:phase=measure")
@@ -91,6 +92,7 @@ def test_spread_gives_each_device_a_queue_and_its_share(rig):
     assert (first, second) == pytest.approx((600, 300), rel=0.2)
 
 
+@pytest.mark.slow
 def test_p99_ms_is_a_gate(rig):
     brief = rig.add("brief", "clWaitForEvents:slow=2ms")
     run = rig.contention(brief, processes=4, rate=100, seconds=1, p99_ms=[1, 60000], status=1)

@@ -77,7 +77,11 @@ def test_a_package_has_every_part(prefix):
         ("share/clrig/schema", "docs/schema", "*.json"),
         ("share/cmake/clrig", "cmake/package", "*"),
     ]:
-        wanted = {name for name in files_in(SOURCE / source, pattern) if "__pycache__" not in name.parts}
+        wanted = {
+            name
+            for name in files_in(SOURCE / source, pattern)
+            if not {"__pycache__", "win32"} & set(name.parts)
+        }
         assert wanted <= files_in(prefix / installed)
 
 

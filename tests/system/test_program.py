@@ -23,6 +23,7 @@ def run(rig, *program, driver="plain", keys=(), flags=(), **options):
     )
 
 
+@pytest.mark.slow
 def test_it_runs_once_in_each_trial_and_lists_kernels_and_builds(rig):
     log = rig.folder / "log"
     result = run(rig, JOB, "kernels=3", "rebuild=1", f"log={log}", trials=3, report=True)
@@ -73,6 +74,7 @@ def test_an_exit_inside_a_call_is_a_crash(rig, program):
     "steps",
     ["", "bad-calls", "double bad-calls", "double bad-link", "double bad-source", "bad-source double"],
 )
+@pytest.mark.slow
 def test_provoked_errors_and_a_lack_of_kernels_are_no_failure(rig, steps):
     assert run(rig, TEST, *steps.split()).trial["outcome"] == "pass"
 
@@ -87,6 +89,7 @@ def test_provoked_errors_and_a_lack_of_kernels_are_no_failure(rig, steps):
         ("bad-source fail", "api-error"),
     ],
 )
+@pytest.mark.slow
 def test_a_provoked_error_does_not_relabel_what_follows(rig, steps, outcome):
     assert run(rig, TEST, *steps.split(), status=1).trial["outcome"] == outcome
 
@@ -226,6 +229,7 @@ def test_bad_requests_are_refused(rig, words, message):
 
 @pytest.mark.parametrize("scenario", ["program", "contention"])
 @pytest.mark.parametrize("runner", [[], ["sh"]])
+@pytest.mark.slow
 def test_a_replay_without_the_program_says_so(rig, scenario, runner):
     script = rig.folder / "job.sh"
     script.write_text(f"#!/bin/sh\nexec {TEST} fail\n")

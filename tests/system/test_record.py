@@ -43,6 +43,7 @@ def test_each_launch_has_its_memory_before_and_after_and_contents_are_stored_onc
     assert trace.record(fill["program"])["units"][0]["options"] == "-cl-finite-math-only -cl-mad-enable"
 
 
+@pytest.mark.slow
 def test_many_launches_are_sampled_and_all_are_counted(rig):
     output = record(rig, JOB, "kernels=5000")
     index = Trace(rig.folder / "t.trace").index

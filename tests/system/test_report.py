@@ -59,6 +59,7 @@ def test_the_pages_command_runs_the_users_program_with_the_very_same_words(rig):
     assert not list(rig.folder.rglob("pwned"))
 
 
+@pytest.mark.slow
 def test_charts_are_saved_under_safe_names_and_hostile_text_stays_text(rig):
     nasty = "../<script>$x^$\u202e\x1b/"
     changes = {"device": {"id": nasty, "model": nasty}, "emulated": True}
@@ -121,6 +122,7 @@ def assert_small_and_honest(rig, run):
     return page.decode()
 
 
+@pytest.mark.slow
 def test_a_page_that_would_be_too_large_is_drawn_again_with_less(rig):
     """The stacks alone would take 8 MB, even after they were clipped."""
     crashes = [

@@ -87,6 +87,7 @@ def check_against_pillow(folder, outputs, side=400):
 
 
 @pytest.mark.parametrize("passes", FORMS)
+@pytest.mark.slow
 def test_every_kind_of_image_matches_pillow(rig, passes):
     sizes = [(1, 1), (1, 37), (613, 1), (400, 400), (1023, 517), (16000, 9), (5, 16000)]
     palette = noise("RGB", 90, 70).convert("P")
@@ -105,6 +106,7 @@ def test_every_kind_of_image_matches_pillow(rig, passes):
 
 
 @pytest.mark.parametrize("passes", FORMS)
+@pytest.mark.slow
 def test_oclgrind_finds_no_fault_in_the_kernels(rig, passes):
     shapes = [("L", 33, 5), ("LA", 3, 19), ("RGB", 171, 14), ("RGBA", 32, 9), ("RGB", 1, 1)]
     folder = save_all(rig.folder / "images", [noise(*shape) for shape in shapes])
@@ -144,6 +146,7 @@ def test_distance_from_magick(rig, images, most, mean):
     assert distance.mean() < mean
 
 
+@pytest.mark.slow
 def test_the_default_images_and_their_figures(rig):
     trial = rig.contention(rig.add("a"), workload="resize", seconds=0.2).trial
     metrics = trial["metrics"]
@@ -162,6 +165,7 @@ def test_only_finished_images_count_and_their_latency_spans_the_pipeline(rig):
     assert metrics["image_latency_ms"] >= 3 * 20 * 0.99
 
 
+@pytest.mark.slow
 def test_a_mixed_folder_with_and_without_decoding(rig):
     folder = save_all(rig.folder / "images", [noise("RGBA", 90, 31), noise("L", 33, 470), noise("RGB", 9, 9)])
     run = resize(rig, rig.add("a"), images=folder, max_images=2, decode=["false", "true"], in_flight=[1, 4])
@@ -208,6 +212,7 @@ def test_generated_images_can_be_decoded(rig):
         ("fused", "clEnqueueReadBuffer:skip:phase=measure:nth=9"),
     ],
 )
+@pytest.mark.slow
 def test_one_command_that_never_ran_is_caught_even_if_all_images_are_alike(rig, passes, fault):
     folder = save_all(rig.folder / "images", [Image.new("RGB", (60, 40))])
     run = resize(rig, rig.add("bad", fault), images=folder, passes=passes, seconds=30, status=1)
@@ -249,6 +254,7 @@ def test_an_error_that_only_the_event_admits(rig):
         ("print.jpg", "CMYK", (70, 50), None, "CMYK"),
     ],
 )
+@pytest.mark.slow
 def test_a_file_that_cannot_be_used_says_nothing_about_the_driver(rig, name, mode, size, keep, cause):
     path = rig.folder / name
     noise(mode, *size).save(path)
@@ -273,6 +279,7 @@ def test_images_beyond_the_devices_memory_are_unsupported(rig):
         ("mpi", {"mpi": "mpich", "order": "mpi-first"}),
     ],
 )
+@pytest.mark.slow
 def test_under_other_scenarios(rig, scenario, axes):
     run = rig.run(scenario, rig.add("a"), **{"workload": "resize", "images": "60x40", **axes})
     assert run.trial["outcome"] == "pass"

@@ -131,6 +131,7 @@ def test_google_benchmarks_script_reads_an_export_with_failed_and_untimed_trials
     assert table.count("driver:a ") == 2
 
 
+@pytest.mark.slow
 def test_junit(rig, mixed):
     (suite,) = ET.fromstring(rig("export", mixed.path, "--format=junit").stdout)
     assert [suite.get(count) for count in ("tests", "failures", "errors")] == ["2", "1", "0"]
@@ -159,6 +160,7 @@ def test_a_damaged_run_is_refused_with_its_place(rig, file, right, wrong, messag
     assert message in rig("export", run.path, "--format=csv", status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_report_reads_no_file_outside_the_run(rig, mixed):
     (rig.folder / "stacks.txt").write_text("private")
     journal = mixed.path / "trials.jsonl"

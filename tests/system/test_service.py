@@ -68,6 +68,7 @@ def test_the_real_read_only_home_fault_is_narrowed_to_its_folder(rig, cache, eff
         assert "Cause: the home folder is read-only." in text
 
 
+@pytest.mark.slow
 def test_a_drivers_own_cache_variable_is_kept_so_that_the_remedy_can_be_shown(rig, public):
     public.chmod(0o777)
     # The warm-up runs as clrig's own user, and would keep the folder to itself.
@@ -91,6 +92,7 @@ def test_one_variable_is_found_among_all_that_a_scrubbed_job_lacks(rig, driver_n
 
 
 @pytest.mark.parametrize("needs", ["terminal", "DISPLAY"])
+@pytest.mark.slow
 def test_a_detached_job_has_no_session(rig, driver_needing, needs):
     rig.env["DISPLAY"] = "none"
     assert job(rig, driver_needing(needs), "detached").trial["facts"]["cause"] == needs
@@ -156,6 +158,7 @@ def test_a_vendors_folder_that_only_root_can_read_is_no_failure_of_the_driver(ri
 
 
 @pytest.mark.skipif(not IS_ROOT, reason="only root changes the user")
+@pytest.mark.slow
 def test_an_installation_that_the_jobs_user_cannot_reach(rig):
     rig.use_a_copy()
     rig.folder.chmod(0o700)

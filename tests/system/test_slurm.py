@@ -35,6 +35,7 @@ def sbatch(bed, *words):
     return bed("sbatch", "--parsable", "--output=/dev/null", *words).strip()
 
 
+@pytest.mark.slow
 def test_the_printed_sharing_admits_that_many_jobs_each_on_its_gpu(bed, sharing):
     request = re.search(r"sbatch (.*)", sharing)[1]
     work = f"--wrap=echo $CUDA_VISIBLE_DEVICES $GPU_DEVICE_ORDINAL >{bed.folder}/got-$SLURM_JOB_ID; sleep 300"
@@ -62,6 +63,7 @@ def test_jobs_keep_to_their_gpu_and_take_turns_on_a_shared_one(bed, rig):
     assert bed("squeue", "-h", "-tCD", "-o%k").count("$(false) %j") == 3
 
 
+@pytest.mark.slow
 def test_jobs_get_the_secrets_that_no_file_of_the_run_has(bed, rig):
     rig.env["OPENCL_CI_TOKEN"] = "made-up-1"
     driver = rig.add("a", LICENSE_TOKEN="made-up-2")
@@ -100,6 +102,7 @@ def test_a_killed_node_loses_nothing(bed, rig):
     testbed.check_a_killed_node_loses_nothing(bed, rig)
 
 
+@pytest.mark.slow
 def test_a_slowed_node_is_named(bed, rig):
     testbed.check_a_slowed_node_is_named(bed, rig)
 
@@ -153,6 +156,7 @@ def restored(path):
         Path(kept).replace(path)
 
 
+@pytest.mark.slow
 def test_a_node_where_a_driver_has_no_device_is_no_pass_until_it_is_given_up(patchy):
     run = shutil.copytree(patchy.folder / "run", patchy.folder / "given-up")
     (line,) = outstanding(run)
@@ -191,6 +195,7 @@ def test_the_jobs_of_a_deleted_run_do_not_pass_for_a_new_one(patchy):
     assert "jobs/0001 is left from another run" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_node_with_another_program_runs_nothing(bed, rig):
     # Each node has a /run/lock of its own.
     bed("cp", FIXTURES / "job", "/run/lock/job")
@@ -293,6 +298,7 @@ def test_bad_requests_are_refused_before_anything_is_written(rig, flags, words):
     assert not (rig.folder / "none").exists()
 
 
+@pytest.mark.slow
 def test_service_names_what_the_job_changed(bed, rig):
     testbed.check_service_names_what_the_job_changed(bed, rig, "SLURM_JOB_NAME")
 

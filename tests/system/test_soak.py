@@ -6,6 +6,7 @@ from rig import needs_real_heap, oclgrind, side_effect, signature
 
 
 @needs_real_heap
+@pytest.mark.slow
 def test_a_planted_leak_is_reported_at_its_size_and_none_without_it(rig):
     run = rig.run(
         "soak", rig.add("pocl"), rig.add("leaks", "clCreateBuffer:leak=4096"), cycles=1000, status=1
@@ -71,6 +72,7 @@ def test_each_cycle_makes_its_thing_once(rig, cycle, call):
 
 @needs_real_heap
 @pytest.mark.parametrize("strangers", [0, 1])
+@pytest.mark.slow
 def test_device_memory_is_judged_or_said_not_to_be(rig, strangers):
     rig.stand_in_nvml(pid_offset=5_000_000, strangers=strangers)
     trial = rig.run("soak", rig.add("pocl"), cycles=20, patience=1).trial

@@ -142,6 +142,7 @@ def counts(folder):
     return set(Counter(trial["id"].rpartition("-")[0] for trial in trials_in(folder)).values())
 
 
+@pytest.mark.slow
 def test_a_run_of_two_drivers_goes_on_until_a_slowdown_is_proven(rig):
     drivers = [f"--driver={name}" for name in (rig.add("good"), rig.add("slow", SLOW))]
     quick = ["run", "contention", "--set=workload=launch", "--set=seconds=0.03", "--no-report", *drivers]
@@ -171,6 +172,7 @@ def test_a_run_of_one_driver_goes_on_while_its_figures_are_rough(rig):
 
 
 @pytest.mark.parametrize("library", ["/nowhere/libnvidia-opencl.so.1", "no platform"])
+@pytest.mark.slow
 def test_a_driver_that_offers_nothing_is_no_green_run_on_another(rig, library):
     vendors = rig.folder / "vendors"
     vendors.mkdir()

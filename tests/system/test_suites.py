@@ -140,6 +140,7 @@ def test_only_a_suite_with_a_changed_test_is_run_again(rig):
     assert trials("new") >= 8
 
 
+@pytest.mark.slow
 def test_an_expectation_covers_only_the_tests_that_it_names(rig):
     drivers(rig, cl="a:pass b:fail c:fail")
 
@@ -230,6 +231,7 @@ def test_results_that_are_not_whole_never_pass(rig, results, message):
     assert message in trial["failure"]["message"]
 
 
+@pytest.mark.slow
 def test_missing_results_and_a_suite_that_skips_everything_never_pass(rig):
     assert "left no file other-*.xml" in writing(rig, "", "other-*.xml").trial["failure"]["message"]
     assert (
@@ -241,6 +243,7 @@ def test_missing_results_and_a_suite_that_skips_everything_never_pass(rig):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "iso-8859-1"])
+@pytest.mark.slow
 def test_results_are_read_in_any_encoding_and_a_repeated_test_fails_if_it_ever_did(rig, encoding):
     xml = f"""<?xml version="1.0" encoding="{encoding.removesuffix("-sig")}"?>\r
         <testsuites><testsuite>
@@ -284,6 +287,7 @@ def check_real_runner(rig, program, broken):
     return run, {test["name"]: test["outcome"] for test in run.of("old")[0]["tests"]}
 
 
+@pytest.mark.slow
 def test_a_ctest_project(rig):
     (rig.folder / "CTestTestfile.cmake").write_text(f"""
         add_test(crashes {TEST} wild-write)
@@ -306,6 +310,7 @@ def test_a_ctest_project(rig):
     assert {trial["failure"]["check"] for trial in run.trials} == {"tests"}
 
 
+@pytest.mark.slow
 def test_a_pytest_suite(rig):
     (rig.folder / "test_cl.py").write_text(f"""
 import subprocess, pytest

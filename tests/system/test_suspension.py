@@ -72,6 +72,7 @@ def test_a_stopped_trial_is_run_again(rig, names, seconds):
         ("mpi", ["--set=workload=launch", "--set=mpi=mpich", "--set=ranks=2"], "clrig-worker-mpi-mpich"),
     ],
 )
+@pytest.mark.slow
 def test_so_is_one_in_which_only_the_program_or_the_ranks_were_stopped(rig, scenario, arguments, name):
     process = start(rig, "--set=seconds=0.3", *arguments, scenario=scenario)
     pause(wait_for_two(rig, name), 0.1)
@@ -98,6 +99,7 @@ def freezer(request):
     folder.rmdir()
 
 
+@pytest.mark.slow
 def test_a_frozen_trial_is_run_again(rig, freezer):
     control, words = freezer
     process = start(rig, *TWO_WORKERS, preexec_fn=lambda: control.with_name("cgroup.procs").write_text("0"))
@@ -108,6 +110,7 @@ def test_a_frozen_trial_is_run_again(rig, freezer):
     assert RUN_AGAIN in finish(rig, process)["warnings"]
 
 
+@pytest.mark.slow
 def test_a_suspension_in_the_warm_up_is_no_hang(rig):
     process = start(
         rig, "--set=seconds=0.05", "--with=time_limit=2", "--", "sh", "-c", f"sleep 0.3; {FIXTURES}/job"

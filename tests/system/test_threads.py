@@ -13,6 +13,7 @@ def test_pocl_fails_threads_that_list_devices_at_once_and_no_others(rig):
     assert "Promised by the specification:" in run.stdout
 
 
+@pytest.mark.slow
 def test_threads_that_share_what_they_may_pass(rig):
     rig.add("pocl")
     shared = rig.run("threads", "pocl", shared=["device", "context", "queue"], threads=3, rounds=20)

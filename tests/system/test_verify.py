@@ -54,6 +54,7 @@ def test_the_gl_first_abort_is_fixed_in_pocl_7_1(rig):
     assert "With 99% confidence" in (rig.folder / "proof/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_same_failure_or_another_is_no_fix(rig):
     rig.add("broken", REFUSES)
     assert "same failure" in verify(rig, "broken", rig.add("same", REFUSES), "still-failing")["reason"]
@@ -161,6 +162,7 @@ def test_a_program_is_fixed_only_if_its_result_is_checked_and_its_file_is_the_sa
     assert "another program" in verified(*check, status=4)
 
 
+@pytest.mark.slow
 def test_a_stored_device_is_found_under_its_new_name(rig):
     before = stored(rig, rig.add("broken", REFUSES), 6, status=1)
     device = {"id": "cpu", "model": "0x56a0"}

@@ -13,11 +13,14 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 // One script for each cell, repeated without end: '.' passes, '?' is unsupported, '<' is a ceiling that
-// the host had no room for, 'w' is a wrong result, and any other letter is a signature.
+// the host had no room for, '~' passes with part of its work unchecked, 'w' is a wrong result, and any other
+// letter is a signature.
 TrialSource scripted(const std::string& name, const std::vector<std::string>& scripts, double speed = 100) {
   const auto source = [=](std::size_t cell_index, int number) -> std::variant<Trial, std::string> {
     const char letter = scripts[cell_index][static_cast<std::size_t>(number) % scripts[cell_index].size()];
     if (letter == '<') return Trial{.outcome = Outcome::pass, .lower_bounds = {"max_processes"}};
+    if (letter == '~')
+      return Trial{.outcome = Outcome::pass, .facts = {{unchecked_fact, "a kernel is not checked"}}};
     if (letter == '.')
       return Trial{.outcome = Outcome::pass, .metrics = {{"throughput", speed * (1 + (number % 7 * 0.001))}}};
     if (letter == 'w') return Trial{.outcome = Outcome::wrong_result, .failure = Failure{.signature = "w"}};
@@ -82,6 +85,7 @@ TEST(Verify, WhatWasNotCheckedOrNotTestedIsNotFixed) {
   EXPECT_THAT(verified({"a"}, {"."}, {.unchecked = {0}}).reason, HasSubstr("nothing checked"));
   EXPECT_EQ(verified({"a"}, {"..a"}, {.unchecked = {0}}).verdict, FixStatus::still_failing);
   EXPECT_EQ(verified({"a"}, {"."}, {.not_tested = {"a case"}}).verdict, FixStatus::inconclusive);
+  EXPECT_EQ(verified({"a"}, {".~"}).verdict, FixStatus::inconclusive);
   EXPECT_EQ(verified({"a"}, {"?"}).not_tested.size(), 1);
   EXPECT_EQ(verified({"a", "."}, {".", "?"}).not_tested.size(), 1);
 }

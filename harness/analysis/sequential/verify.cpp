@@ -58,6 +58,7 @@ class Verifier {
       explain_absence();
     } else {
       if (count(FixStatus::still_failing) == 0) test_other_cells();
+      note_unchecked_work();
       conclude();
     }
     result_.broken = broken_->identity();
@@ -152,6 +153,15 @@ class Verifier {
     return fmt::format("{}; the candidate passed {}, and it takes {} to rule out a rate of {:g}%",
                        fault_verdict.stop_reason, counted(passes, "trial"), passes_needed(),
                        100 * options_->max_rate);
+  }
+
+  void note_unchecked_work() {
+    for (std::size_t cell_index = 0; cell_index < cells_->size(); ++cell_index) {
+      for (const Trial* trial : candidate_->drawn(cell_index).trials) {
+        if (trial->outcome == Outcome::pass && trial->facts.contains(unchecked_fact))
+          add_once(result_.not_tested, "under the candidate, " + trial->facts.at(unchecked_fact));
+      }
+    }
   }
 
   void note_untried(std::size_t cell_index) {

@@ -1,5 +1,6 @@
 #include "harness/drivers/job_context.hpp"
 #include "harness/os/environment.hpp"
+#include "harness/os/files.hpp"
 
 namespace clrig {
 namespace {
@@ -14,7 +15,9 @@ bool adopt_login() {
   remember_login({.values = login});
   set_environment_variable("PATH", lookup_or(login, "PATH"));
   const auto session = os::desktop_session();
-  if (os::lacks_desktop() && session && !os::obstacle_to_services()) adopted_logon = {process_id(), session};
+  if (os::lacks_desktop() && session && !os::obstacle_to_services() &&
+      !os::other_writer_of(helper_program("clrig-service")))
+    adopted_logon = {process_id(), session};
   return true;
 }
 
