@@ -1,4 +1,6 @@
 // The worker's part of the exit scenario: starts some work in the driver, and calls exit() meanwhile.
+#include <unistd.h>
+
 #include <cstdlib>
 #include <thread>
 

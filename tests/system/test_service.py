@@ -87,8 +87,11 @@ def test_one_variable_is_found_among_all_that_a_scrubbed_job_lacks(rig, driver_n
     run = job(rig, driver_needing("LICENCE_FILE"), ["scrubbed", "detached"])
     found = {trial["axes"]["environment"]: cause_of(trial) for trial in run.trials}
     assert found == {"scrubbed": "LICENCE_FILE", "detached": None}
-    said = "The device works at a login, and vanishes in this environment. Cause: LICENCE_FILE is unset."
-    assert said in run.stdout
+    causes = "ASAN_OPTIONS is unset. Another cause: LICENCE_FILE" if SANITIZED else "LICENCE_FILE"
+    assert (
+        f"The device works at a login, and vanishes in this environment. Cause: {causes} is unset."
+        in run.stdout
+    )
 
 
 @pytest.mark.parametrize("needs", ["terminal", "DISPLAY"])

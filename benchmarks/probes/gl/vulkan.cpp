@@ -1,6 +1,7 @@
 #include "benchmarks/probes/gl/vulkan.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 

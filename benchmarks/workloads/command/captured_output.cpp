@@ -1,6 +1,7 @@
 #include "benchmarks/workloads/command/captured_output.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
