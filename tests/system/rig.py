@@ -62,6 +62,17 @@ def wait_for(condition, seconds=60):
         time.sleep(0.01)
 
 
+def result_of(process, status):
+    """Waits for the process, which must exit with that status, or with one of a tuple."""
+    with process:
+        try:
+            stdout, stderr = process.communicate(timeout=600)
+        finally:
+            process.kill()
+    assert process.returncode in (status if isinstance(status, tuple) else (status,)), stdout + stderr
+    return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+
 def signature(trial):
     return trial["failure"] and trial["failure"]["signature"]
 
@@ -136,13 +147,7 @@ class Rig:
         return subprocess.Popen(command, cwd=self.folder, env=self.env, text=True, **options)
 
     def __call__(self, *arguments, status=0):
-        with self.start(*arguments) as process:
-            try:
-                stdout, stderr = process.communicate(timeout=600)
-            finally:
-                process.kill()
-        assert process.returncode in (status if isinstance(status, tuple) else (status,)), stdout + stderr
-        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+        return result_of(self.start(*arguments), status)
 
     def json(self, *arguments, status=0, program=()):
         return json.loads(

@@ -9,7 +9,7 @@ import sys
 import zipfile
 from pathlib import Path, PureWindowsPath
 
-from rig import BUILD, Run, missing, wait_for
+from rig import BUILD, Run, missing, result_of, wait_for
 
 SOURCE = Path(__file__).parents[2]
 RUNTIMES = {"old": "2025.3.3", "new": "2026.2.1"}
@@ -105,13 +105,7 @@ class Wine:
         )
 
     def execute(self, *command, status=0):
-        with self.start(*command) as process:
-            try:
-                stdout, stderr = process.communicate(timeout=600)
-            finally:
-                process.kill()
-        assert process.returncode in (status if isinstance(status, tuple) else (status,)), stdout + stderr
-        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+        return result_of(self.start(*command), status)
 
     def __call__(self, *arguments, status=0):
         return self.execute(self.path(self.program), *arguments, status=status)

@@ -24,8 +24,7 @@ bool means_full_disk(int error) {
 
 bool reserve_disk_space(const Descriptor& file, std::size_t bytes) {
   // A handle that can only append may not allocate.
-  const Descriptor writer = owned(::ReOpenFile(handle_of(file), GENERIC_WRITE,
-                                               FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, 0));
+  const Descriptor writer = owned(::ReOpenFile(handle_of(file), GENERIC_WRITE, share_all, 0));
   FILE_ALLOCATION_INFO allocation{};
   if (!with_errno(writer && ::GetFileSizeEx(handle_of(writer), &allocation.AllocationSize) != 0))
     return false;

@@ -15,9 +15,8 @@ using namespace win32;
 
 Descriptor create_file(const fs::path& path, std::optional<fs::perms> permissions) {
   const bool is_private = permissions && (*permissions & fs::perms::others_read) == fs::perms::none;
-  Descriptor file =
-      owned(::CreateFileW(path.c_str(), GENERIC_WRITE, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
-                          is_private ? private_access() : nullptr, CREATE_NEW, 0, nullptr));
+  Descriptor file = owned(::CreateFileW(path.c_str(), GENERIC_WRITE, share_all,
+                                        is_private ? private_access() : nullptr, CREATE_NEW, 0, nullptr));
   if (!file) throw_last_error("cannot open " + path.string());
   return file;
 }

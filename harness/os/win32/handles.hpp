@@ -25,6 +25,9 @@ inline Descriptor owned(HANDLE handle) {
   return Descriptor(handle == nullptr ? -1 : HandleToLong(handle));
 }
 
+// As on Linux, an open file keeps nobody from reading, writing, renaming or deleting it.
+inline constexpr DWORD share_all = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+
 struct LocalDeleter {
   void operator()(void* memory) const { ::LocalFree(memory); }
 };

@@ -148,7 +148,8 @@ class Startup {
   HANDLE job_;
 };
 
-// Sorted and without twins, as Windows requires. A name in mixed case was set on top of the inherited ones.
+// Sorted and with each name once, as Windows requires. A name in mixed case was set on top of the inherited
+// ones.
 std::wstring block_of(const Environment& environment) {
   std::map<std::wstring, std::wstring> entries;
   for (const auto& [name, value] : environment) {

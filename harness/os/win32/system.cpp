@@ -15,9 +15,6 @@ using namespace win32;
 
 namespace {
 
-// As on Linux, an open file keeps nobody from reading, writing, renaming or deleting it.
-constexpr DWORD share_all = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
-
 Descriptor try_to_open(const fs::path& path, int flags) {
   const auto has = [&](int flag) { return (flags & flag) != 0; };
   DWORD access = has(O_WRONLY) ? 0 : GENERIC_READ;
