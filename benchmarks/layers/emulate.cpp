@@ -23,7 +23,7 @@ class Planted {
 
   // Whether the fault applies to this call. Call it once for each OpenCL call.
   bool fires() {
-    if (fault_.phase && *fault_.phase != progress_page().phase()) return false;
+    if (fault_.phase && *fault_.phase != worker_phase()) return false;
     if (fault_.needs_no_desktop && !os::lacks_desktop()) return false;
     if (fault_.nth && ++calls_ != *fault_.nth) return false;
     thread_local std::minstd_rand random(std::random_device{}());

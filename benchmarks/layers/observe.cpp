@@ -35,7 +35,7 @@ decltype(cl_icd_dispatch::clCreateBuffer) next_create_buffer = nullptr;
 
 cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void* host, cl_int* code) {
   cl_mem buffer = next_create_buffer(context, flags, size, host, code);
-  if (buffer != nullptr) progress_page().observed.buffer_bytes += size;
+  if (buffer != nullptr) progress().counts().buffer_bytes += size;
   return buffer;
 }
 
@@ -53,7 +53,7 @@ struct Watch<Entry, Result (*)(Arguments...)> {
 
   static void conclude(cl_int code) {
     if (code != CL_SUCCESS && !is_capability_query(name, code))
-      progress_page().observed.failure.offer(name, code, progress_page().phase(), false);
+      progress_page().observed.failure.offer(name, code, worker_phase(), false);
     if (polls_kernels) poll_kernels();
     if (is_user_program()) of_user_program.end(code);
   }

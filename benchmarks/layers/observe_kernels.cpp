@@ -18,6 +18,7 @@ struct ObservedLaunch {
   // Shared, so that one thread may query the event while another retires it.
   std::shared_ptr<std::remove_pointer_t<cl_event>> event;
   DeviceCounts* counts = nullptr;
+  ThreadCounts* thread_counts = nullptr;
   const char* call = nullptr;
 };
 
@@ -49,7 +50,10 @@ void retire(cl_command_queue queue, const ObservedLaunch& launch, bool completed
   const std::scoped_lock lock(followed().mutex);
   const auto found = followed().pending.find(queue);
   if (found == followed().pending.end() || found->second.front().event != launch.event) return;
-  if (completed) ++launch.counts->kernels_completed;
+  if (completed) {
+    ++launch.counts->kernels_completed;
+    ++launch.thread_counts->kernels_completed;
+  }
   found->second.pop_front();
   if (found->second.empty()) followed().pending.erase(found);
 }
@@ -62,9 +66,9 @@ void poll_queue(cl_command_queue queue) {
                                                sizeof status, &status, nullptr);
     FirstFailure& failure = progress_page().observed.failure;
     if (code != CL_SUCCESS) {
-      failure.offer("clGetEventInfo", code, progress_page().phase(), false);
+      failure.offer("clGetEventInfo", code, worker_phase(), false);
     } else if (status < CL_COMPLETE) {
-      failure.offer(launch.call, status, progress_page().phase(), true);
+      failure.offer(launch.call, status, worker_phase(), true);
     } else if (status != CL_COMPLETE) {
       return;
     }
@@ -82,11 +86,12 @@ cl_int follow(const char* call, cl_command_queue queue, cl_kernel kernel, cl_eve
   if (wanted != nullptr) *wanted = event;
   DeviceCounts& counts = counts_of(queue);
   ++counts.kernels_enqueued;
+  ++progress().counts().kernels_enqueued;
   if (is_user_program()) note_launch(queue, kernel);
   if (event == nullptr) return CL_SUCCESS;
 
   if (wanted != nullptr) below().clRetainEvent(event);
-  ObservedLaunch launch{{event, below().clReleaseEvent}, &counts, call};
+  ObservedLaunch launch{{event, below().clReleaseEvent}, &counts, &progress().counts(), call};
   const std::scoped_lock lock(followed().mutex);
   followed().pending[queue].push_back(std::move(launch));
   return CL_SUCCESS;

@@ -65,7 +65,7 @@ void wait_for_child(int child, Harness& harness) {
   // Once the trial is over, a child that is stuck in the kernel must not keep it waiting.
   constexpr int most_late_polls = 500;
   for (int status = 0, late = 0; harness.is_open() && late < most_late_polls; progress().beat()) {
-    if (progress_page().stop) ++late;
+    if (worker_page().stop) ++late;
     const int ended = ::waitpid(child, &status, WNOHANG);
     if (ended < 0)
       throw WorkFailed(Outcome::violation, "child-taken", "the parent could not wait for its own child");

@@ -106,6 +106,7 @@ FoundDevice find_device(const Pin& pin, const std::string& id, const ContextShap
 
   FoundDevice device = with_id(devices, id);
   device.twice = context.twice;
+  device.shares_context = context.is_shared;
   for (const auto& other : context.companions) {
     const FoundDevice& companion = with_id(devices, other);
     if (companion.platform != device.platform)

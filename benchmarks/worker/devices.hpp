@@ -17,6 +17,7 @@ struct FoundDevice {
   // See ContextShape.
   std::vector<cl_device_id> companions;
   bool twice = false;
+  bool shares_context = false;
   // Context properties besides the platform: names and values in turn.
   std::vector<cl_context_properties> properties;
 };

@@ -18,7 +18,7 @@ class Sleeper {
   // hang.
   [[nodiscard]] bool sleep_until(Time time) const {
     constexpr std::chrono::milliseconds longest_sleep(25);
-    for (Time now = Clock::now(); !progress_page().stop; now = Clock::now()) {
+    for (Time now = Clock::now(); !worker_page().stop; now = Clock::now()) {
       if (now >= time) return true;
       timer_.sleep_until(std::min(time, now + longest_sleep));
       progress().beat();
@@ -91,14 +91,14 @@ double serve(Workload& workload, ArrivalQueue& queue, const Reporter& report) {
     if (window_complete || request.arrived < window.begin) continue;
     // Latency counts from the request's arrival, not from its start, or a stall would hide the requests that
     // it held up.
-    progress_page().latency.add(now - request.arrived);
+    worker_page().latency.add(now - request.arrived);
     stepping += now - request.started;
     count(request, window, tally);
   }
 }
 
 double step_continuously(Workload& workload, const Reporter& report) {
-  ProgressPage& page = progress_page();
+  WorkerPage& page = worker_page();
   Slot& slot = progress();
   workload.begin_measuring();
   // Read before the report, so that it is earlier than any window.

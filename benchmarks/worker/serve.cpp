@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <thread>
 
 #include "benchmarks/worker/early_waits.hpp"
 #include "benchmarks/worker/measure.hpp"
@@ -16,6 +17,14 @@
 namespace clrig {
 namespace {
 
+void serve_in_thread(Channel<Order, Report> harness, Mapped<WorkerPage> page);
+
+// Never freed, since a process that has failed ends without waiting for its threads.
+std::vector<std::thread>& threads() {
+  static auto* const started = new std::vector<std::thread>;
+  return *started;
+}
+
 class OrderHandler {
  public:
   explicit OrderHandler(Channel<Order, Report>& harness) : harness_(&harness) {}
@@ -28,10 +37,10 @@ class OrderHandler {
         harness_->send(Noted{{{unchecked_fact, *unchecked}}});
       const bool last = std::holds_alternative<Finished>(answer);
       progress().enter(last ? Phase::exit : Phase::ready);
-      if (last) progress_page().exits_with = 1 + EXIT_SUCCESS;
+      if (last && !progress().is_worker()) progress_page().exits_with = 1 + EXIT_SUCCESS;
       harness_->send(answer);
       if (last) return;
-      ++progress_page().orders_done;
+      ++worker_page().orders_done;
     }
   }
 
@@ -92,8 +101,16 @@ class OrderHandler {
     harness_->send(Finished{});
   }
 
+  ThreadStarted handle(const StartThread& order) {
+    // Opened here, where an error can be reported.
+    threads().emplace_back(serve_in_thread, Channel<Order, Report>(connect_to(order.socket)),
+                           open_shared<WorkerPage>(order.page));
+    return {};
+  }
+
   Finished handle(const Finish& /*order*/) {
     progress().enter(Phase::teardown);
+    if (!progress().is_worker()) std::ranges::for_each(threads(), &std::thread::join);
     if (workload_) workload_->finish();
     workload_.reset();
     cl::check_releases();
@@ -120,6 +137,18 @@ Failed failure_report(const std::exception& error) {
     }
   }
   return failed;
+}
+
+// A failure ends only this thread, so that the others can check their own work.
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the thread owns the page
+void serve_in_thread(Channel<Order, Report> harness, Mapped<WorkerPage> page) {
+  try {
+    adopt_worker_page(*page);
+    OrderHandler(harness).serve();
+  } catch (const std::exception& error) {
+    harness.send(failure_report(error));
+  }
+  progress().release();
 }
 
 }  // namespace

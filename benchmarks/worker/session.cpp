@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "benchmarks/worker/thread_lock.hpp"
+
 namespace clrig {
 namespace {
 
@@ -40,6 +42,16 @@ cl::Handle<cl_context> make_context(const FoundDevice& device) {
   cl::call(CL(clGetContextInfo), context.get(), cl_context_info{CL_CONTEXT_DEVICES},
            got.size() * sizeof(cl_device_id), static_cast<void*>(got.data()), nullptr);
   require_device(std::ranges::is_permutation(got, wanted), device, "context");
+  return context;
+}
+
+// The first thread to ask makes it, and the last to let go of it releases it.
+std::shared_ptr<_cl_context> context_of_process(const FoundDevice& device) {
+  static std::timed_mutex mutex;
+  static std::weak_ptr<_cl_context> made;
+  const auto lock = lock_with_progress(mutex);
+  auto context = made.lock();
+  if (!context) made = context = make_context(device);
   return context;
 }
 
@@ -101,7 +113,7 @@ void run_ignoring_event_errors(const std::function<void()>& work) {
 Session::Session(const FoundDevice& device, cl_command_queue_properties queue_properties)
     : device_(device.handle) {
   progress().enter(Phase::context);
-  context_ = make_context(device);
+  context_ = device.shares_context ? context_of_process(device) : make_context(device);
   if (device.twice) second_context_ = make_context(device);
   queue_ = cl::create(CL(clCreateCommandQueue), context_.get(), device_, queue_properties);
   require_device(cl::info<cl_device_id>(CL(clGetCommandQueueInfo), queue_.get(),
@@ -112,7 +124,7 @@ Session::Session(const FoundDevice& device, cl_command_queue_properties queue_pr
 Session Session::with_own_queue() const {
   Session other(device_);
   cl::call(CL(clRetainContext), context_.get());
-  other.context_.reset(context_.get());
+  other.context_ = cl::Handle<cl_context>(context_.get());
   other.queue_ =
       cl::create(CL(clCreateCommandQueue), context_.get(), device_, cl_command_queue_properties{0});
   return other;

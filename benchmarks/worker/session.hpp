@@ -99,7 +99,7 @@ class Session {
   explicit Session(cl_device_id device) : device_(device) {}
 
   cl_device_id device_;
-  cl::Handle<cl_context> context_;
+  std::shared_ptr<_cl_context> context_;
   cl::Handle<cl_context> second_context_;
   cl::Handle<cl_command_queue> queue_;
   std::size_t allocated_ = 0;

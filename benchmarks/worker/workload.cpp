@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "benchmarks/worker/thread_lock.hpp"
+
 namespace clrig {
 
 void Workload::warm_up() {
@@ -25,6 +27,12 @@ std::unique_ptr<Workload> prepare_workload(const Prepare& order) {
     if (entry.describe().name == name) return entry.prepare(order);
   }
   throw WorkFailed(Outcome::unsupported, "this worker has no workload \"" + name + '"');
+}
+
+FoundDevice device_for(const Prepare& order) {
+  static std::timed_mutex listing;
+  const auto lock = lock_with_progress(listing);
+  return find_device(order.pin, order.device, order.context);
 }
 
 }  // namespace clrig

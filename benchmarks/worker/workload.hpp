@@ -55,6 +55,9 @@ struct WorkloadEntry {
 // In the order of their names.
 std::vector<WorkloadInfo> describe_workloads();
 std::unique_ptr<Workload> prepare_workload(const Prepare& order);
+// Threads list the devices one at a time. Listing them at once breaks some drivers, which is a scenario of
+// its own.
+FoundDevice device_for(const Prepare& order);
 
 // For the worker of `micro`, whose cases are declared like workloads and run by a probe.
 using RegisterBenchmarks = Register<std::vector<WorkloadInfo> (*)()>;
@@ -69,7 +72,7 @@ struct Registration : Register<WorkloadEntry> {
     if constexpr (std::is_constructible_v<W, const Prepare&>) {
       return std::make_unique<W>(order);
     } else {
-      return std::make_unique<W>(find_device(order.pin, order.device, order.context), order.axes);
+      return std::make_unique<W>(device_for(order), order.axes);
     }
   }
 };

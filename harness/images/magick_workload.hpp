@@ -17,11 +17,14 @@ inline WorkloadInfo magick_resize_info() {
           .help = "Magick++ resizes a decoded image to 400x400 (Lanczos), and its pixels are read back",
           .axes = std::move(axes),
           .rate = image_rate_metric(),
-          .metrics = {{"kernels", "", Better::neither, "Kernels that a process completed on its device"},
+          .metrics = {{"kernels", "", Better::neither, "Kernels that a worker completed on its device"},
                       kernels_per_step_metric(),
                       max_error_metric()},
           .worker = "clrig-worker-magick",
-          .observed = true};
+          .observed = true,
+          .cannot_share = {
+              {"contexts",
+               "ImageMagick has one context for the whole process; its threads can use sharing=queues"}}};
 }
 
 }  // namespace clrig

@@ -25,7 +25,7 @@ fs::path plain_worker() {
 
 ChildProcess::ChildProcess(const fs::path& stem, Launch launch, Seconds hang_after)
     : launch_(std::move(launch)),
-      output_(stem.string() + ".output"),
+      output_(std::make_shared<OutputTail>(stem.string() + ".output")),
       page_(create_shared<ProgressPage>(stem.string() + ".progress")),
       watchdog_(hang_after) {
   if (!launch_.is_worker) return;
@@ -41,8 +41,8 @@ ChildProcess::ChildProcess(const fs::path& stem, Launch launch, Seconds hang_aft
 }
 
 Spawn ChildProcess::spawn_order() {
-  page_->launched = Clock::now();
-  return launch_.order(output_.path());
+  page_->worker.launched = Clock::now();
+  return launch_.order(output_->path());
 }
 
 void ChildProcess::make_user_program_folder() const {
@@ -61,7 +61,7 @@ void ChildProcess::tell(const Order& order) {
 }
 
 void ChildProcess::watch(std::vector<Watched>& watched) const {
-  watched.push_back({output_.descriptor()});
+  watched.push_back({process_ != nullptr ? -1 : output_->descriptor()});
   watched.push_back({listener_ ? listener_.get() : channel_.descriptor()});
   watched.push_back({wrapper_listener_ ? wrapper_listener_->get() : wrapper_.descriptor()});
 }
@@ -87,7 +87,7 @@ void ChildProcess::read_input() {
     }
   }
   // Drained last, so that the output written before a report is available with it.
-  output_.drain();
+  output_->drain();
 }
 
 void ChildProcess::read_wrapper() {
@@ -153,7 +153,10 @@ void ChildProcess::on_spawn(int pid) {
 
 Failure ChildProcess::failure_here(std::string message) const {
   if (!ranks_.empty()) return {.phase = Phase::mpi, .message = "the launcher: " + message};
-  Failure failure{.phase = progress().phase(), .call = page_->call(), .message = std::move(message)};
+  const Slot* thread = process_ != nullptr ? &progress() : failing_thread();
+  Failure failure{.phase = (thread != nullptr ? *thread : progress()).phase(),
+                  .call = thread != nullptr ? thread->call() : page_->call(),
+                  .message = std::move(message)};
   if (failure.call) failure.message += " in " + *failure.call;
   return failure;
 }
@@ -196,13 +199,15 @@ bool ChildProcess::changed_phase() {
 
 // A launcher has work to do before its last rank has started, and after the last has ended.
 bool ChildProcess::is_waiting_as_told() const {
-  if (launch_.is_worker) return !listener_ && page_->orders_done == orders_sent_;
+  if (process_ != nullptr && finished_) return true;
+  if (launch_.is_worker) return !listener_ && worker_page().orders_done == orders_sent_;
   return !contains(ranks_, 0, &ChildProcess::pid) && !std::ranges::all_of(ranks_, &ChildProcess::has_exited);
 }
 
 std::optional<Failure> ChildProcess::check_for_hang(Time peers_advanced) {
   if ((!launch_.is_worker && ranks_.empty()) || pid_ == 0 || is_done()) return std::nullopt;
-  if (tracer_ && tracer_->is_taking_stack()) peers_advanced = Clock::now();
+  if (const auto& tracer = process().tracer_; tracer && tracer->is_taking_stack())
+    peers_advanced = Clock::now();
   if (const auto deadline = page_->user_program.deadline.load();
       deadline != 0 && Clock::now() > Time(Clock::duration(deadline))) {
     Failure failure = failure_here("the program, or its checking command, had not ended at the time limit");
@@ -212,13 +217,13 @@ std::optional<Failure> ChildProcess::check_for_hang(Time peers_advanced) {
     return failure;
   }
   // The CPU time of the user's program takes a search of all processes, and matters only once it has stalled.
-  const bool stalling = std::exchange(last_beats_, page_->beats()) == page_->beats() && !is_waiting_as_told();
+  const bool stalling = std::exchange(last_beats_, beats()) == beats() && !is_waiting_as_told();
   ProgressSample sample{
       .now = Clock::now(),
       .told_to_wait = is_waiting_as_told(),
       .cpu_time = stalling || !page_->user_program.present ? cpu_time().value_or(Seconds{}) : Seconds{},
       .peers_advanced = peers_advanced};
-  sample.beats = page_->beats();
+  sample.beats = beats();
 
   const auto stalled = watchdog_.check(sample);
   if (!stalled) return std::nullopt;

@@ -32,11 +32,15 @@ struct Launch {
   [[nodiscard]] Spawn order(const fs::path& output) const;
 };
 
-// A process in a ProcessSet. It is passive: the set's event loop keeps it up to date.
+// A process in a ProcessSet, or a thread of one that is a worker of its own. It is passive: the set's event
+// loop keeps it up to date. A thread has its process's id, output and stacks, and fails when its process
+// does.
 class ChildProcess {
  public:
   // The paths of its output pipe, progress page and socket are `stem` plus a suffix.
   ChildProcess(const fs::path& stem, Launch launch, Seconds hang_after);
+  // A thread of that process, which is told to start it.
+  ChildProcess(const fs::path& stem, ChildProcess& process, Seconds hang_after);
 
   void tell(const Order& order);
   // Makes the folder that a worker needs to run the user's program.
@@ -68,17 +72,23 @@ class ChildProcess {
   [[nodiscard]] const std::optional<Failed>& failed() const { return failed_; }
   // Whether the process has exited or failed. One that failed may not have exited, and may never.
   [[nodiscard]] bool is_done() const { return exited_ || failed_; }
-  [[nodiscard]] const std::string& output() const { return output_.text(); }
+  [[nodiscard]] const std::string& output() const { return output_->text(); }
   // For a worker under a service: the variables of that service.
   [[nodiscard]] const Environment& service_variables() const { return service_variables_; }
   [[nodiscard]] const Facts& facts() const { return facts_; }
-  [[nodiscard]] const std::string& stacks() const { return stacks_; }
+  [[nodiscard]] const std::string& stacks() const { return process().stacks_; }
   [[nodiscard]] std::optional<std::string> unprivileged_program() const {
     return tracer_ ? tracer_->unprivileged_program() : std::nullopt;
   }
   [[nodiscard]] ProgressPage& page() const { return *page_; }
-  // The progress of the process's first thread.
-  [[nodiscard]] const Slot& progress() const { return page_->slots[0]; }
+  [[nodiscard]] WorkerPage& worker_page() const { return thread_page_ ? *thread_page_ : page_->worker; }
+  // The progress of the thread that carries out its orders.
+  [[nodiscard]] const Slot& progress() const { return page_->slots.at(worker_page().slot % slot_count); }
+  // Itself, unless it is a thread.
+  [[nodiscard]] const ChildProcess& process() const { return process_ != nullptr ? *process_ : *this; }
+  [[nodiscard]] ChildProcess& process() { return process_ != nullptr ? *process_ : *this; }
+  // A process with threads exits after the last of them, and then takes no more.
+  [[nodiscard]] bool takes_threads() const { return !threads_.empty() && !is_told_to_finish_ && !is_done(); }
 
  private:
   friend class ProcessSet;
@@ -94,6 +104,13 @@ class ChildProcess {
   void on_exit(int wait_status);
   void fail(Outcome outcome, Failure failure);
   void add_crash_stacks(Failed& failed);
+  // Passes the process's failure and exit on to its threads, and tells it to finish after the last of them.
+  void update_threads();
+  // The worker thread to blame for the process's end, if it has any.
+  [[nodiscard]] const Slot* failing_thread() const;
+  [[nodiscard]] std::uint64_t beats() const {
+    return process_ != nullptr ? progress().beats() : page_->beats();
+  }
   [[nodiscard]] bool is_waiting_as_told() const;
   // Returns the failure if the process has hung.
   std::optional<Failure> check_for_hang(Time peers_advanced);
@@ -102,8 +119,13 @@ class ChildProcess {
   [[nodiscard]] Failure failure_here(std::string message) const;
 
   Launch launch_;
-  OutputTail output_;
-  Mapped<ProgressPage> page_;
+  std::shared_ptr<OutputTail> output_;
+  std::shared_ptr<ProgressPage> page_;
+  // Only a thread has these two.
+  ChildProcess* process_ = nullptr;
+  Mapped<WorkerPage> thread_page_;
+  std::vector<ChildProcess*> threads_;
+  bool is_told_to_finish_ = false;
   std::unique_ptr<CrashTracer> tracer_;
   Descriptor listener_;
   Channel<Report, Order> channel_;

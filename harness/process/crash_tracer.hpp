@@ -21,6 +21,7 @@ struct ProcessCrash {
   // The call that the thread itself was in, if its slot shows one.
   std::optional<std::string> call;
   ThreadStack stack;
+  int thread = 0;
 
   // As a shell would give it.
   [[nodiscard]] int status() const { return signal ? shell_signal_base + *signal : exit_status; }

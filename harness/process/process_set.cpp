@@ -21,10 +21,18 @@ constexpr Seconds shortest_machine_pause{0.5};
 
 }  // namespace
 
-ChildProcess& ProcessSet::add_member(Launch launch) {
+fs::path ProcessSet::next_stem() {
   // No further than needed, since later supervisors pass the limit on to the processes under test.
   raise_open_file_limit((4 * (members_.size() + 1)) + 64);
-  return members_.emplace_back(scratch() / std::to_string(members_.size()), std::move(launch), hang_after_);
+  return scratch() / std::to_string(members_.size());
+}
+
+ChildProcess& ProcessSet::add_member(Launch launch) {
+  return members_.emplace_back(next_stem(), std::move(launch), hang_after_);
+}
+
+ChildProcess& ProcessSet::start_thread(ChildProcess& process) {
+  return members_.emplace_back(next_stem(), process, hang_after_);
 }
 
 void ProcessSet::spawn(ChildProcess& member) {
@@ -119,6 +127,7 @@ bool ProcessSet::wait_until(const std::function<bool()>& done, Time deadline) {
     }
     if (watched.back().is_ready) read_supervisor();
     if (Clock::now() >= next_check_) check_for_hangs();
+    for (auto& member : members_) member.update_threads();
   }
   return true;
 }
@@ -154,7 +163,7 @@ void ProcessSet::read_supervisor() {
       supervisor_saw_stops_ = stops->any;
     } else if (const auto* exited = std::get_if<Exited>(&*report)) {
       for (auto& member : members_) {
-        if (member.pid_ != exited->pid || member.exited_) continue;
+        if (member.pid_ != exited->pid || member.exited_ || member.process_ != nullptr) continue;
         member.on_exit(exited->wait_status);
         if (!member.failed_) advanced_ = Clock::now();
       }
@@ -208,8 +217,9 @@ void ProcessSet::check_for_hangs() {
     if (!hang) continue;
     if (check_for_suspension()) {
       advanced_ = Clock::now();
-    } else if (!member.is_done()) {
-      end_hung(member, std::move(*hang));
+    } else if (!member.is_done() && !member.process().is_done()) {
+      // A thread cannot be killed alone.
+      end_hung(member.process(), std::move(*hang));
     }
   }
   next_check_ = Clock::now() + ticks(interval);

@@ -20,6 +20,8 @@ class ProcessSet {
       : hang_after_(hang_after), supervisor_(scratch_parent) {}
 
   ChildProcess& start(Launch launch);
+  // Starts a worker as a thread of that one, which must get no other orders.
+  ChildProcess& start_thread(ChildProcess& process);
 
   // Starts a launcher, with the command for it to run added to its arguments, that will start `count` of
   // `rank`. They get the launcher's environment with their own added. Returns the launcher and then the
@@ -63,6 +65,8 @@ class ProcessSet {
   [[nodiscard]] const fs::path& scratch() const { return supervisor_.scratch(); }
 
  private:
+  // Makes room for one more member, and returns the stem of its files.
+  fs::path next_stem();
   ChildProcess& add_member(Launch launch);
   void spawn(ChildProcess& member);
   void spawn_under_service(ChildProcess& member, const fs::path& socket);

@@ -153,6 +153,8 @@ struct WorkloadInfo {
   std::optional<std::string> library;
   // Why it cannot run here, and what to do about it.
   std::optional<std::string> unavailable;
+  // The values of the axis `sharing` with which it cannot run, each with the reason.
+  std::map<std::string, std::string> cannot_share;
 
   static void fields(auto& self, auto&& field) {
     field("name", self.name);
@@ -165,6 +167,7 @@ struct WorkloadInfo {
     field("observed", self.observed);
     field("library", self.library);
     field("unavailable", self.unavailable);
+    field("cannot_share", self.cannot_share);
   }
 };
 

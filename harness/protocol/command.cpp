@@ -38,6 +38,8 @@ std::string Command::description() const {
 }
 
 WorkloadInfo command_info() {
+  const std::string reason =
+      "each execution of your program is a process, and makes its own contexts and queues";
   return {.name = command_workload,
           .version = 1,
           .help = "One checked execution of your own program, which the plan names or which follows --",
@@ -53,7 +55,8 @@ WorkloadInfo command_info() {
                       {"kernels_per_execution", "", Better::neither, "Kernels that an execution completed"},
                       {"peak_memory_mib", "MiB", Better::lower,
                        "The largest resident set of any of its processes"}},
-          .observed = true};
+          .observed = true,
+          .cannot_share = {{"contexts", reason}, {"queues", reason}}};
 }
 
 Metric rate_metric_of(const Command& command) {

@@ -58,10 +58,13 @@ struct ContextShape {
   std::vector<std::string> companions;
   // Whether a second context is made and held.
   bool twice = false;
+  // Whether all the process's workers use one context.
+  bool is_shared = false;
 
   static void fields(auto& self, auto&& field) {
     field("companions", self.companions);
     field("twice", self.twice);
+    field("is_shared", self.is_shared);
   }
 };
 
@@ -129,11 +132,23 @@ struct SampleGpus {
   static void fields(auto& self, auto&& field) { field("devices", self.devices); }
 };
 
-// Release everything and exit. Answered by Finished.
+// Start a thread that is a worker of its own. Answered by ThreadStarted.
+struct StartThread {
+  std::string socket;
+  // The file of its WorkerPage.
+  std::string page;
+
+  static void fields(auto& self, auto&& field) {
+    field("socket", self.socket);
+    field("page", self.page);
+  }
+};
+
+// Release everything and exit, or in a thread, end the thread. Answered by Finished.
 struct Finish {};
 
-using Order =
-    std::variant<Describe, ListDevices, Prepare, Step, CheckWaits, Measure, Probe, SampleGpus, Finish>;
+using Order = std::variant<Describe, ListDevices, Prepare, Step, CheckWaits, Measure, Probe, SampleGpus,
+                           StartThread, Finish>;
 
 struct Description {
   std::vector<WorkloadInfo> workloads;
@@ -200,6 +215,7 @@ struct GpuSamples {
 };
 
 struct Stepped {};
+struct ThreadStarted {};
 
 struct Finished {};
 
@@ -215,6 +231,6 @@ struct Failed {
 };
 
 using Report = std::variant<Description, Listing, Ready, Stepped, Running, WindowComplete, Measured, Probed,
-                            Noted, GpuSamples, Finished, Failed>;
+                            Noted, GpuSamples, ThreadStarted, Finished, Failed>;
 
 }  // namespace clrig

@@ -49,8 +49,7 @@ class FirstFailure {
 
 struct Observed {
   std::atomic<std::uint64_t> calls;
-  // The total size of all buffers made, whether or not released since.
-  std::atomic<std::uint64_t> buffer_bytes;
+
   // In the order in which the loader lists platforms and their devices; a sub-device counts as its parent.
   // The last entry gathers those beyond it, and any that could not be placed.
   std::array<DeviceCounts, 65> devices;

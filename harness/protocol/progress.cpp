@@ -19,6 +19,8 @@ ProgressPage* open_own_page() {
   return open_shared<ProgressPage>(*path).release();
 }
 
+thread_local WorkerPage* page_of_thread = nullptr;
+
 }  // namespace
 
 bool Slot::claim(int thread, Time since) {
@@ -27,6 +29,13 @@ bool Slot::claim(int thread, Time since) {
   entered_ = since;
   beat();
   return true;
+}
+
+void Slot::become_worker(Time since) {
+  phase_ = static_cast<std::uint8_t>(Phase::start);
+  entered_ = since;
+  spent_ = {};
+  is_worker_ = true;
 }
 
 void Slot::enter(Phase phase) {
@@ -82,15 +91,33 @@ void wait_for_faulted_thread() {
 Slot& claim_slot() {
   ProgressPage& page = progress_page();
   const int thread = thread_id();
-  if (page.slots[0].claim(thread, page.launched)) return page.slots[0];
+  if (page.slots[0].claim(thread, page.worker.launched)) return page.slots[0];
   // The search starts from the thread's id, so that it is short however many threads came before.
-  for (std::size_t step = 0; step < most_threads; ++step) {
-    Slot& slot = page.slots.at(1 + ((static_cast<std::size_t>(thread) + step) % most_threads));
-    if (slot.claim(thread, page.launched)) return slot;
+  for (std::size_t step = 0; step < slot_count - 1; ++step) {
+    Slot& slot = page.slots.at(1 + ((static_cast<std::size_t>(thread) + step) % (slot_count - 1)));
+    if (slot.claim(thread, page.worker.launched)) return slot;
   }
   // The threads for which no slot is left share one that the harness does not see.
   static Slot spare;
   return spare;
+}
+
+WorkerPage& worker_page() {
+  return page_of_thread != nullptr ? *page_of_thread : progress_page().worker;
+}
+
+void adopt_worker_page(WorkerPage& page) {
+  const auto& slots = progress_page().slots;
+  const auto own = std::ranges::find(slots, &progress(), [](const Slot& slot) { return &slot; });
+  if (own == slots.end())
+    throw std::runtime_error("the process has too many threads for clrig to watch another");
+  progress().become_worker(page.launched);
+  page.slot = static_cast<std::size_t>(own - slots.begin());
+  page_of_thread = &page;
+}
+
+Phase worker_phase() {
+  return progress().is_worker() ? progress().phase() : progress_page().phase();
 }
 
 }  // namespace clrig

@@ -21,6 +21,14 @@
 
 namespace clrig {
 
+// What the observe layer has seen of one thread's calls.
+struct ThreadCounts {
+  std::atomic<std::uint64_t> kernels_enqueued;
+  std::atomic<std::uint64_t> kernels_completed;
+  // The total size of all buffers made, whether or not released since.
+  std::atomic<std::uint64_t> buffer_bytes;
+};
+
 // One thread's progress. Only that thread writes. The harness reads beats() and phase() at any time, and the
 // rest once the thread has reported, stalled or died. A faulty driver may have overwritten any of it.
 class alignas(64) Slot {
@@ -30,8 +38,11 @@ class alignas(64) Slot {
   // Frees the slot of a thread that has ended.
   void release() {
     end_call();
+    is_worker_ = false;
     thread_ = 0;
   }
+  // For a thread that takes orders of its own, and whose first phase began at `since`.
+  void become_worker(Time since);
 
   void beat() { beats_.store(beats_.load(std::memory_order_relaxed) + 1, std::memory_order_release); }
   void enter(Phase phase);
@@ -48,6 +59,8 @@ class alignas(64) Slot {
 
   // Zero if the slot is free.
   [[nodiscard]] int thread() const { return thread_; }
+  [[nodiscard]] bool is_worker() const { return is_worker_; }
+  [[nodiscard]] ThreadCounts& counts() { return counts_; }
   [[nodiscard]] bool is_in_call() const { return call_[0] != '\0'; }
   [[nodiscard]] std::uint64_t beats() const { return beats_.load(std::memory_order_acquire); }
   [[nodiscard]] Phase phase() const;
@@ -57,32 +70,47 @@ class alignas(64) Slot {
  private:
   std::atomic<int> thread_;
   std::atomic<std::uint8_t> phase_;
+  std::atomic<bool> is_worker_;
   std::atomic<std::uint64_t> beats_;
-  // The longest that keeps a slot within three cache lines.
   std::array<char, 56> call_{};
   Time entered_;
   std::array<Clock::duration, phase_count> spent_{};
+  ThreadCounts counts_{};
 };
 
-// How many threads of a process have a slot, besides its first.
+// The most threads that a scenario may start in one process.
 inline constexpr std::size_t most_threads = 256;
-
+// With room for the driver's threads, which make calls from callbacks.
+inline constexpr std::size_t slot_count = most_threads + 64;
 inline constexpr int any_exit_status = -1;
 
-struct ProgressPage {
+// What the harness shares with one worker. A process has this on its progress page, and a thread in a file of
+// its own.
+struct WorkerPage {
   // Written by the harness.
   Time launched;
-  TimedSignal timed_signal;
   // The length is set first. A beginning of zero means that there is no window yet.
   std::atomic<Clock::rep> window_length;
   std::atomic<Clock::rep> window_begin;
   std::atomic<bool> stop;
+
+  // Written by the worker. It counts as idle only if it has finished every order sent.
+  alignas(64) std::atomic<std::uint32_t> orders_done;
+  // The index of its slot on the progress page.
+  std::atomic<std::size_t> slot;
+  Histogram latency;
+};
+
+struct ProgressPage {
+  WorkerPage worker;
+
+  // Written by the harness.
+  TimedSignal timed_signal;
   // When a traced thread last received a signal such as SIGSEGV.
   std::atomic<Clock::rep> last_fault;
 
-  // Written by the child process. It counts as idle only if it has finished every order sent.
-  alignas(64) std::atomic<std::uint32_t> orders_done;
-  std::atomic<bool> layer_loaded;
+  // Written by the child process.
+  alignas(64) std::atomic<bool> layer_loaded;
   // One more than the status with which the worker has chosen to exit, or `any_exit_status`.
   std::atomic<int> exits_with;
   // Rounds of a probe's loop, such as frames.
@@ -91,9 +119,7 @@ struct ProgressPage {
   std::atomic<std::uint64_t> images_digest;
   Observed observed;
   UserProgram user_program;
-  // The latencies of the first thread's steps.
-  Histogram latency;
-  std::array<Slot, most_threads + 1> slots;
+  std::array<Slot, slot_count> slots;
 
   // The first thread's phase.
   [[nodiscard]] Phase phase() const { return slots[0].phase(); }
@@ -108,6 +134,12 @@ static_assert(std::atomic<std::uint64_t>::is_always_lock_free, "locks do not rea
 // For child processes: the page that the environment names, or a private one outside the harness.
 ProgressPage& progress_page();
 Slot& claim_slot();
+// The calling worker's page.
+WorkerPage& worker_page();
+// Makes the calling thread a worker, with that page, until it releases its slot.
+void adopt_worker_page(WorkerPage& page);
+// The phase of the calling thread if it is a worker, and otherwise of the first thread.
+Phase worker_phase();
 // For a forked child, which would otherwise write to its parent's page: points every mapping of that page,
 // the layer's too, at `path`.
 void change_progress_page(const fs::path& path);

@@ -48,7 +48,7 @@ void add_names(Document& out, const char* heading, const auto& things) {
   for (const auto& thing : things) {
     const char* mark = "";
     if constexpr (requires { thing.runs_on_windows; })
-      mark = why_unavailable(thing, nullptr) ? "Not here: " : "";
+      mark = why_unavailable(thing, nullptr, {}) ? "Not here: " : "";
     if constexpr (requires { thing.unavailable; }) mark = thing.unavailable ? "Not here: " : "";
     table.add({thing.name, mark + thing.help});
   }

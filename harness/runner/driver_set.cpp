@@ -59,7 +59,8 @@ TrialResult run_to_end(const TrialConfig& config, const Scenario& scenario) try 
 // Adds the worker program and the OpenCL layer that the workload needs, and runs the trial.
 TrialResult run_one_trial(TrialConfig config, const Scenario& scenario, bool may_leave_layer_out) {
   const WorkloadInfo* workload = config.workload;
-  if (const auto reason = why_unavailable(scenario, workload)) return unsupported_trial(config, *reason);
+  if (const auto reason = why_unavailable(scenario, workload, config.axes))
+    return unsupported_trial(config, *reason);
   if (workload == nullptr) return run_to_end(config, scenario);
   config.worker = worker_of(*workload);
   if (workload->observed && !may_leave_layer_out) config.driver = config.driver.with_layer();

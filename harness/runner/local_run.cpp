@@ -45,7 +45,7 @@ void LocalRun::note_unavailable_cells() const {
   std::map<std::string, std::size_t> counts;
   for (const Cell& cell : planned().manifest.cells) {
     if (const auto reason = why_unavailable(catalogue_->scenario(cell.what.scenario),
-                                            catalogue_->workload_of(cell.what.axes)))
+                                            catalogue_->workload_of(cell.what.axes), cell.what.axes))
       ++counts[split(*reason, '\n')[0]];
   }
   for (const auto& [reason, count] : counts)

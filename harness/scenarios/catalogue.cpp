@@ -7,6 +7,7 @@
 #include "harness/drivers/pinning.hpp"
 #include "harness/images/image_axes.hpp"
 #include "harness/images/magick_workload.hpp"
+#include "harness/protocol/sharing_mode.hpp"
 #include "harness/trace/trace_file.hpp"
 #include "harness/trace/workload_info.hpp"
 #include "harness/trial/programs.hpp"
@@ -138,10 +139,14 @@ std::string work_axis_of(const Scenario& scenario) {
   return "";
 }
 
-std::optional<std::string> why_unavailable(const Scenario& scenario, const WorkloadInfo* workload) {
+std::optional<std::string> why_unavailable(const Scenario& scenario, const WorkloadInfo* workload,
+                                           const Axes& axes) {
   if (this_system == System::windows && !scenario.runs_on_windows)
     return fmt::format("the scenario {} runs only on Linux", scenario.name);
-  return workload != nullptr ? workload->unavailable : std::nullopt;
+  if (workload == nullptr) return std::nullopt;
+  const auto refusal = workload->cannot_share.find(std::string(name_of(sharing_mode_of(axes))));
+  if (refusal == workload->cannot_share.end()) return workload->unavailable;
+  return fmt::format("{}={} is not possible: {}", sharing_mode_axis, refusal->first, refusal->second);
 }
 
 }  // namespace clrig

@@ -47,7 +47,8 @@ std::vector<Metric> metrics_of(const WorkloadInfo& workload);
 // The program that has a workload, unless it is unavailable.
 fs::path worker_of(const WorkloadInfo& workload);
 
-// Why this build of clrig cannot run the scenario with that workload, which may be null.
-std::optional<std::string> why_unavailable(const Scenario& scenario, const WorkloadInfo* workload);
+// Why this build of clrig cannot run a cell of the scenario. Its workload may be null.
+std::optional<std::string> why_unavailable(const Scenario& scenario, const WorkloadInfo* workload,
+                                           const Axes& axes);
 
 }  // namespace clrig

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "harness/os/host_capacity.hpp"
+#include "harness/protocol/sharing_mode.hpp"
 #include "harness/trial/compute_modes.hpp"
 #include "harness/trial/recovery.hpp"
 #include "harness/trial/scenario.hpp"
@@ -19,13 +20,24 @@ namespace {
 constexpr int retries = 2;
 constexpr const char* harm = "filling it could make their work fail";
 
-// Adds processes to a device until it refuses one, or clrig must stop.
+bool has_threads(const Axes& axes) {
+  return sharing_mode_of(axes) != SharingMode::processes;
+}
+
+const char* worker_noun(const Axes& axes) {
+  return has_threads(axes) ? "thread" : "process";
+}
+
+// Adds workers to a device until it refuses one, or clrig must stop.
 class Ramp {
  public:
   explicit Ramp(TrialContext& context)
       : context_(&context),
         device_(context.device()),
-        limit_(static_cast<std::size_t>(integer_at(context.axes(), "limit"))) {}
+        limit_(static_cast<std::size_t>(integer_at(context.axes(), "limit"))) {
+    if (has_threads(context.axes()) && limit_ > most_threads)
+      context.unsupported("clrig starts at most {} threads on a device; lower the limit", most_threads);
+  }
 
   // If even one process is refused, that is a plain failure.
   void start_first() { admit(context_->start_worker(device_, {.execution_mode = ExecutionMode::hold})); }
@@ -48,13 +60,13 @@ class Ramp {
     for (int refused = refusal_ ? 1 : 0; holders_.size() < limit_;) {
       // The host is checked after the last refusal too, since it may have caused that refusal.
       if (const HostCapacity left = capacity_left(); left.processes == 0) return left.resource;
-      require_unshared(*context_, device_, harm, holders_.size());
+      require_unshared(*context_, device_, harm, count_processes(holders_));
       if (refused > retries) return std::nullopt;
       if (!admit(start_another())) {
         ++refused;
       } else if (std::exchange(refused, 0) > 0) {
-        context_->trial().warnings.push_back(
-            fmt::format("a process was refused below the ceiling: {}", refusal().message));
+        context_->trial().warnings.push_back(fmt::format("a {} was refused below the ceiling: {}",
+                                                         worker_noun(context_->axes()), refusal().message));
         refusal_.reset();
       }
     }
@@ -86,10 +98,14 @@ class Ramp {
       own = {own.memory_mib + part.memory_mib, own.threads + part.threads,
              own.committed_mib + part.committed_mib};
     }
-    process_usage_ = {std::max(process_usage_.memory_mib, own.memory_mib),
-                      std::max(process_usage_.threads, own.threads),
-                      std::max(process_usage_.committed_mib, own.committed_mib)};
     holders_.push_back(&worker);
+    // A thread needs what it adds to its process.
+    const ProcessUsage before =
+        has_threads(context_->axes()) && holders_.size() > 1 ? whole_process_ : ProcessUsage{};
+    whole_process_ = own;
+    process_usage_ = {std::max(process_usage_.memory_mib, own.memory_mib - before.memory_mib),
+                      std::max(process_usage_.threads, own.threads - before.threads),
+                      std::max(process_usage_.committed_mib, own.committed_mib - before.committed_mib)};
     return true;
   }
 
@@ -97,13 +113,16 @@ class Ramp {
   std::string device_;
   std::size_t limit_;
   Workers holders_;
+  // The most that one worker has taken, and what the latest one's process takes.
   ProcessUsage process_usage_;
+  ProcessUsage whole_process_;
   std::optional<Failure> refusal_;
 };
 
 // Says which resource ran out, from measurements. Error codes do not tell: NVIDIA returns
 // CL_OUT_OF_HOST_MEMORY while most of the host's memory is free.
-void name_resource(Observation& seen, const GpuSample* gpu, const Metrics& metrics, double free_host_mib) {
+void name_resource(Observation& seen, const GpuSample* gpu, const Metrics& metrics, double free_host_mib,
+                   const char* noun) {
   const auto each = metrics.find("device_memory_mib");
   const auto free = gpu != nullptr ? gpu->readings.memory_free_mib : std::nullopt;
   if (gpu != nullptr && gpu->facts.compute_mode.value_or("default") != "default") {
@@ -114,13 +133,13 @@ void name_resource(Observation& seen, const GpuSample* gpu, const Metrics& metri
         fmt::format(" The host had {:.0f} MiB free; the device's memory could not be seen.", free_host_mib);
   } else if (*free < 1.25 * each->second) {
     seen.resource = "device-memory";
-    seen.message += fmt::format(" Device memory ran out: {:.0f} MiB were free, and a process takes {:.0f}.",
-                                *free, each->second);
+    seen.message += fmt::format(" Device memory ran out: {:.0f} MiB were free, and a {} takes {:.0f}.", *free,
+                                noun, each->second);
   } else {
     seen.message += fmt::format(
-        " Memory did not run out: the device had {:.0f} MiB free, a process takes {:.0f}, and the host had "
+        " Memory did not run out: the device had {:.0f} MiB free, a {} takes {:.0f}, and the host had "
         "{:.0f} free.",
-        *free, each->second, free_host_mib);
+        *free, noun, each->second, free_host_mib);
   }
 }
 
@@ -142,9 +161,9 @@ Observation not_reached(std::size_t held, const std::string& stopped_by) {
           .resource = stopped_by};
 }
 
-Observation reached(std::size_t held, const Failure& refusal) {
+Observation reached(std::size_t held, const Failure& refusal, const char* noun) {
   return observation_of("refused", refusal,
-                        fmt::format("The device holds {}; in the next process, {}.", held, refusal.message));
+                        fmt::format("The device holds {}; in the next {}, {}.", held, noun, refusal.message));
 }
 
 void run(TrialContext& context) {
@@ -165,12 +184,14 @@ void run(TrialContext& context) {
   context.step(holders);
   trial.metrics.merge(mean_metrics(holders));
   trial.metrics["max_processes"] = static_cast<double>(holders.size());
-  Observation& seen = trial.observed.emplace(stopped_by ? not_reached(holders.size(), *stopped_by)
-                                                        : reached(holders.size(), ramp.refusal()));
+  Observation& seen = trial.observed.emplace(
+      stopped_by ? not_reached(holders.size(), *stopped_by)
+                 : reached(holders.size(), ramp.refusal(), worker_noun(context.axes())));
   if (stopped_by) {
     trial.lower_bounds.emplace_back("max_processes");
   } else {
-    name_resource(seen, sample_for(loaded, device), trial.metrics, free_host_mib);
+    name_resource(seen, sample_for(loaded, device), trial.metrics, free_host_mib,
+                  worker_noun(context.axes()));
   }
 
   const Time released = Clock::now();
@@ -197,39 +218,40 @@ ReportLayout layout() {
   const Column most{"max_processes", "Most processes"};
   const Column device_memory{"device_memory_mib", "Device memory"};
   const Column host_memory{"host_memory_mib", "Host memory"};
-  return {.title_axes = {"workload"},
-          .length_axes = {"limit"},
-          .metric_titles = {{"max_processes", "the process ceiling"}},
-          .metric_formats = {{"max_processes", MetricFormat::count},
-                             {"started_together", MetricFormat::count},
-                             {"held_together", MetricFormat::count}},
-          .columns = {most,
-                      device_memory,
-                      host_memory,
-                      {"startup_s", "Startup"},
-                      {"recovery_s", "Recovery"},
-                      {"memory_kept_mib", "Memory kept"}},
-          .sections =
-              {{.kind = SectionKind::bars,
-                .id = "ceilings",
-                .title = "Ceilings",
-                .about =
-                    "The most processes that held the workload at once, started one at a time (ramp) or all "
-                    "together. A hatched bar is a lower bound: in one trial or more, clrig stopped at its "
-                    "own limit or the host's, so the bar is not the device's ceiling. Memory is per process.",
-                .rows = {"start"},
-                .metric = "max_processes",
-                .chart_title = "Most processes at once",
-                .columns = {most, device_memory, host_memory},
-                .observations = "What stopped it",
-                .details = {"Of {started_together} started together, {held_together} got in."}}},
-          .ceiling_metric = "max_processes"};
+  return {
+      .title_axes = {"workload"},
+      .length_axes = {"limit"},
+      .metric_titles = {{"max_processes", "the process ceiling"}},
+      .metric_formats = {{"max_processes", MetricFormat::count},
+                         {"started_together", MetricFormat::count},
+                         {"held_together", MetricFormat::count}},
+      .columns = {most,
+                  device_memory,
+                  host_memory,
+                  {"startup_s", "Startup"},
+                  {"recovery_s", "Recovery"},
+                  {"memory_kept_mib", "Memory kept"}},
+      .sections =
+          {{.kind = SectionKind::bars,
+            .id = "ceilings",
+            .title = "Ceilings",
+            .about = "The most processes that held the workload at once, started one at a time (ramp) or all "
+                     "together. A hatched bar is a lower bound: in one trial or more, clrig stopped at its "
+                     "own limit or the host's, so the bar is not the device's ceiling. Memory is per process "
+                     "or thread.",
+            .rows = {"start", "sharing"},
+            .metric = "max_processes",
+            .chart_title = "Most processes at once",
+            .columns = {most, device_memory, host_memory},
+            .observations = "What stopped it",
+            .details = {"Of {started_together} started together, {held_together} got in."}}},
+      .ceiling_metric = "max_processes"};
 }
 
 Scenario describe() {
   std::vector<Metric> metrics{
       {"max_processes", "processes", Better::higher,
-       "Processes that held the workload at once, each with a checked result", true},
+       "Workers that held the workload at once, each with a checked result", true},
       {"teardown_s", "s", Better::neither, "From telling them all to end until the last had gone"},
       {"started_together", "processes", Better::neither,
        "With start=together: processes that were started at once"},
@@ -239,8 +261,9 @@ Scenario describe() {
   std::ranges::copy(usage_metrics(), std::back_inserter(metrics));
   return {
       .name = "ceiling",
-      .help = "The largest number of processes that can hold a workload on a device at once",
-      .axes = {workload_axis("fma"), integer_axis("limit", 256, {1, 4096}, "The most processes to try"),
+      .help = "The largest number of processes or threads that can hold a workload on a device at once",
+      .axes = {workload_axis("fma"), integer_axis("limit", 256, {1, 4096}, "The most workers to try"),
+               sharing_axis(),
                choice_axis("start", {"ramp", "together"},
                            "Start processes one at a time, or all at once and then one at a time"),
                integer_axis("at_least", 1, {1, 4096}, "A lower ceiling is a violation"),

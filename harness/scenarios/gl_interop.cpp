@@ -32,7 +32,7 @@ void run(TrialContext& context) {
 
   Worker& worker = start(context);
   worker.metrics = context.probe({&worker}, "gl-interop").front();
-  add_latency(worker.process->page().latency, worker.metrics);
+  add_latency(worker.process->worker_page().latency, worker.metrics);
   trial.metrics = worker.metrics;
 }
 

@@ -47,11 +47,11 @@ Workers start_bystanders(TrialContext& context, const ComputeModes& modes) {
 
 void stop_bystanders(TrialContext& context, const Workers& bystanders) {
   if (bystanders.empty()) return;
-  for (const Worker* worker : bystanders) worker->process->page().stop = true;
+  for (const Worker* worker : bystanders) worker->process->worker_page().stop = true;
   Histogram latency;
   for (const Worker* worker : bystanders) {
     context.await<Measured>(*worker);
-    latency.merge(worker->process->page().latency);
+    latency.merge(worker->process->worker_page().latency);
   }
   context.check_waits(bystanders);
   context.trial().metrics["bystander_step_ms"] = Milliseconds(latency.quantile(0.5)).count();

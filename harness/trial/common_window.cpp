@@ -28,7 +28,9 @@ void record_cpu_share(const Workers& workers, const std::vector<CpuReading>& bef
   for (std::size_t i = 0; i < workers.size(); ++i) {
     const auto& [began, first] = before[i];
     const auto& [ended, last] = after[i];
-    if (first && last) workers[i]->metrics["cpu_share"] = (*last - *first) / Seconds(ended - began);
+    if (first && last)
+      workers[i]->metrics["cpu_share"] =
+          (*last - *first) / Seconds(ended - began) * share_of_process(*workers[i], workers);
   }
 }
 
@@ -66,7 +68,7 @@ Metrics combine(const Workers& workers, const std::string& rate_metric) {
   double squares = 0;
   std::vector<std::vector<ActiveInterval>> active_intervals;
   for (const Worker* worker : workers) {
-    latency.merge(worker->process->page().latency);
+    latency.merge(worker->process->worker_page().latency);
     if (!worker->active_intervals.empty()) active_intervals.push_back(worker->active_intervals);
     squares += worker->metrics.at("throughput") * worker->metrics.at("throughput");
   }
@@ -82,7 +84,7 @@ Metrics combine(const Workers& workers, const std::string& rate_metric) {
 
 std::vector<Metric> step_metrics() {
   return {
-      {"throughput", "steps/s", Better::higher, "Checked steps a second, over all processes", true},
+      {"throughput", "steps/s", Better::higher, "Checked steps a second, over all workers", true},
       {"latency_p50_ms", "ms", Better::lower, "Median time of a step"},
       {"latency_p99_ms", "ms", Better::lower, "Time that 99% of steps stay within", true},
       {"latency_max_ms", "ms", Better::lower, "Time of the slowest step", true, Tolerance{400, 250}},
@@ -92,10 +94,10 @@ std::vector<Metric> step_metrics() {
 std::vector<Metric> window_metrics() {
   auto metrics = step_metrics();
   metrics.push_back({"fairness", "", Better::higher,
-                     "Jain's index of the processes' throughputs: 1 if equal, 1/N if one gets all", true,
+                     "Jain's index of the workers' throughputs: 1 if equal, 1/N if one gets all", true,
                      Tolerance{15}});
   metrics.push_back(
-      {"cpu_share", "cores", Better::neither, "Processor time per process, over the window's length"});
+      {"cpu_share", "cores", Better::neither, "Processor time per worker, over the window's length"});
   std::ranges::copy(usage_metrics(), std::back_inserter(metrics));
   return metrics;
 }
@@ -114,11 +116,11 @@ void start_stepping(TrialContext& context, const Workers& workers) {
 
 // A window counts only if every worker could see it before it began. On a loaded host that takes retries.
 Time open_window(const Workers& workers, Seconds length) {
-  for (const Worker* worker : workers) worker->process->page().window_length = ticks(length).count();
+  for (const Worker* worker : workers) worker->process->worker_page().window_length = ticks(length).count();
   for (Clock::duration lead = std::chrono::milliseconds(20);; lead *= 2) {
     const Time begin = Clock::now() + lead;
     for (const Worker* worker : workers)
-      worker->process->page().window_begin = begin.time_since_epoch().count();
+      worker->process->worker_page().window_begin = begin.time_since_epoch().count();
     if (Clock::now() < begin) return begin;
   }
 }
@@ -139,7 +141,7 @@ void follow_window(TrialContext& context, const Workers& workers, Time begin, Se
     while (context.await<WindowComplete>(*worker).window_begin != begin.time_since_epoch().count()) {
     }
   }
-  for (const Worker* worker : workers) worker->process->page().stop = true;
+  for (const Worker* worker : workers) worker->process->worker_page().stop = true;
 
   const std::string& rate_metric = context.config().workload->rate.name;
   for (std::size_t i = 0; i < workers.size(); ++i) {
@@ -150,7 +152,7 @@ void follow_window(TrialContext& context, const Workers& workers, Time begin, Se
     workers[i]->metrics["throughput"] = steps / length.count();
     workers[i]->metrics[rate_metric] = active_intervals.empty() ? steps * work_per_step[i] / length.count()
                                                                 : combined_rate({active_intervals});
-    add_latency(workers[i]->process->page().latency, workers[i]->metrics);
+    add_latency(workers[i]->process->worker_page().latency, workers[i]->metrics);
   }
   record_usage(context, workers, context.gpus().collect());
   context.check_waits(workers);

@@ -94,7 +94,7 @@ void StartLimiter::admit(TrialContext& context, const Worker& worker) {
   // A scenario that fills the device makes this check itself, because its result says what stopped it.
   if (worker.options.may_be_refused && worker.options.execution_mode == ExecutionMode::hold) return;
   const auto has_prepared = [](const auto& one) {
-    return one.first->is_done() || one.first->page().orders_done > one.second;
+    return one.first->is_done() || one.first->worker_page().orders_done > one.second;
   };
   std::erase_if(starting_, has_prepared);
   const double each = std::max(least_mib_each(context.config()), measured_mib_each(context.config()));
@@ -116,7 +116,7 @@ void StartLimiter::admit(TrialContext& context, const Worker& worker) {
     add_once(context.trial().warnings, "host memory was short, so the processes did not all start at once");
   }
   ++admitted_;
-  starting_.emplace_back(worker.process, worker.process->page().orders_done.load());
+  starting_.emplace_back(worker.process, worker.process->worker_page().orders_done.load());
 }
 
 }  // namespace clrig

@@ -6,6 +6,7 @@
 
 #include "harness/images/image_files.hpp"
 #include "harness/os/disk_space.hpp"
+#include "harness/protocol/sharing_mode.hpp"
 #include "harness/trial/evidence.hpp"
 #include "harness/trial/program_records.hpp"
 #include "harness/util/text.hpp"
@@ -93,12 +94,14 @@ TrialContext::TrialContext(const TrialConfig& config, Trial& trial)
       idle_gpus_(gpus_.sample()) {}
 
 Worker& TrialContext::start_worker(const std::string& device, WorkerOptions options) {
-  Worker& worker = start_idle(config_->worker, device, std::move(options));
+  Worker& worker = sharing_mode_of(axes()) == SharingMode::processes
+                       ? start_idle(config_->worker, device, std::move(options))
+                       : start_thread(device, std::move(options));
   prepare(worker);
   return worker;
 }
 
-Worker& TrialContext::start_idle(const fs::path& program, const std::string& device, WorkerOptions options) {
+ChildProcess& TrialContext::start_process(const fs::path& program, WorkerOptions& options) {
   if (first_failed() != nullptr) throw TrialEnded{};
   if (driver_.service) options.spawn_options.service = driver_.service;
   ChildProcess& process =
@@ -108,7 +111,23 @@ Worker& TrialContext::start_idle(const fs::path& program, const std::string& dev
                           options.spawn_options,
                           config_->command ? config_->traces_program : options.traces_descendants});
   process.page().timed_signal.order = options.timed_signal;
+  return process;
+}
+
+Worker& TrialContext::start_idle(const fs::path& program, const std::string& device, WorkerOptions options) {
+  ChildProcess& process = start_process(program, options);
   return workers_.emplace_back(Worker{&process, device, std::move(options)});
+}
+
+Worker& TrialContext::start_thread(const std::string& device, WorkerOptions options) {
+  if (first_failed() != nullptr) throw TrialEnded{};
+  const auto sibling = std::ranges::find_if(workers_, [&](const Worker& worker) {
+    return worker.device == device && worker.process->process().takes_threads();
+  });
+  ChildProcess& process =
+      sibling != workers_.end() ? sibling->process->process() : start_process(config_->worker, options);
+  options.context.is_shared = sharing_mode_of(axes()) == SharingMode::queues;
+  return workers_.emplace_back(Worker{&process_set_.start_thread(process), device, std::move(options)});
 }
 
 Workers TrialContext::start_ranks(std::vector<std::string> launcher, const fs::path& program,
@@ -242,7 +261,7 @@ const Worker* TrialContext::first_failed() const {
 // After a failure too, the others verify their work and finish, so that each has an outcome of its own.
 void TrialContext::finish_workers() {
   for (const Worker& worker : workers_) {
-    worker.process->page().stop = true;
+    worker.process->worker_page().stop = true;
     if (!worker.options.needs_peers) worker.process->tell(Finish{});
   }
   const auto settled = [](const Worker& worker) {
@@ -289,6 +308,9 @@ void TrialContext::record(TrialResult& result) {
     record_outcome(*verdict_, "", result);
     cause_ = nullptr;
   }
+  // Threads have the output and stacks of their process.
+  std::set<const ChildProcess*> with_evidence;
+  if (cause_ != nullptr) with_evidence.insert(&cause_->process->process());
   for (const Worker& worker : workers_) {
     const std::string prefix = fmt::format("process-{}-", trial_->processes.size());
     if (!worker.process->is_done()) {
@@ -300,7 +322,7 @@ void TrialContext::record(TrialResult& result) {
     trial_->processes.push_back(record_of(worker));
     if (&worker == cause_) {
       record_failure(*worker.process, *worker.failure(), result);
-    } else if (worker.failure() != nullptr) {
+    } else if (worker.failure() != nullptr && with_evidence.insert(&worker.process->process()).second) {
       add_evidence(*worker.process, prefix, result);
     }
   }

@@ -119,7 +119,8 @@ class TrialContext {
 
   [[nodiscard]] bool has_started(unsigned pid) const;
 
-  // Starts a worker that prepares the cell's workload and then reports Ready.
+  // Starts a worker that prepares the cell's workload and then reports Ready. If the cell's `sharing` says
+  // so, it is a thread of the one process on its device.
   Worker& start_worker(const std::string& device, WorkerOptions options = {});
   // Starts a worker that does nothing until it gets an order.
   Worker& start_idle(const fs::path& program, const std::string& device, WorkerOptions options = {});
@@ -180,6 +181,8 @@ class TrialContext {
  private:
   TrialContext(const TrialConfig& config, Trial& trial);
 
+  ChildProcess& start_process(const fs::path& program, WorkerOptions& options);
+  Worker& start_thread(const std::string& device, WorkerOptions options);
   [[nodiscard]] const Worker* first_failed() const;
   void finish_workers();
   // Kills the remaining processes, and undoes any change to a device.

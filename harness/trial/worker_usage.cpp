@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "harness/os/processes.hpp"
 
@@ -40,7 +41,7 @@ bool record_memory_per_process(const Workers& workers, const GpuSample& loaded) 
     if (user == loaded.users->end()) return false;
     const auto& held = user->memory_mib;
     if (!held) return false;
-    memory.push_back(*held);
+    memory.push_back(*held * share_of_process(*worker, workers));
   }
   for (std::size_t i = 0; i < workers.size(); ++i) workers[i]->metrics["device_memory_mib"] = memory[i];
   return true;
@@ -57,7 +58,7 @@ bool record_memory_growth(const Workers& workers, const GpuSample& idle, const G
 }
 
 Telemetry record_gpu(const Workers& workers, const GpuSample* idle, const GpuSample& loaded) {
-  Telemetry telemetry{loaded.readings, other_users(idle, loaded, workers.size())};
+  Telemetry telemetry{loaded.readings, other_users(idle, loaded, count_processes(workers))};
   if (!std::ranges::all_of(workers, [](const Worker* worker) { return is_steady(*worker); }))
     return telemetry;
   if (record_memory_per_process(workers, loaded)) {
@@ -83,12 +84,12 @@ std::vector<Metric> usage_metrics() {
   std::vector<Metric> metrics{
       // Another program that loads the driver's libraries takes about 100 MiB off this.
       {"host_memory_mib", "MiB", Better::lower,
-       "Host memory per process, with shared pages divided among their users", true, Tolerance{25, 128}},
+       "Host memory per worker, with shared pages divided among their users", true, Tolerance{25, 128}},
       {"device_memory_mib", "MiB", Better::lower,
-       "Device memory per process, the driver's own included; needs NVML", true, Tolerance{25, 32}},
-      {"device_buffers_mib", "MiB", Better::neither, "Buffers that a process asked for"},
+       "Device memory per worker, the driver's own included; needs NVML", true, Tolerance{25, 32}},
+      {"device_buffers_mib", "MiB", Better::neither, "Buffers that a worker asked for"},
       {"startup_s", "s", Better::lower,
-       "From a process's launch to its first verified steps, or to a command's first kernel", true,
+       "From a worker's launch to its first verified steps, or to a command's first kernel", true,
        Tolerance{50, 0.25}},
   };
   for (const Phase phase : startup_phases) {
@@ -115,10 +116,13 @@ Ready await_ready(TrialContext& context, Worker& worker) {
 }
 
 void record_usage(TrialContext& context, const Workers& workers, const std::vector<GpuSample>& loaded) {
+  std::map<int, std::optional<double>> host_memory;
   for (Worker* worker : workers) {
     if (!is_steady(*worker)) continue;
     for (const int pid : worker->process->working_pids()) {
-      if (const auto memory = host_memory_mib_of(pid)) worker->metrics["host_memory_mib"] += *memory;
+      if (!host_memory.contains(pid)) host_memory[pid] = host_memory_mib_of(pid);
+      if (const auto memory = host_memory[pid])
+        worker->metrics["host_memory_mib"] += *memory * share_of_process(*worker, workers);
     }
   }
   for (auto& device : context.trial().devices) {
@@ -156,6 +160,17 @@ Workers workers_on(const Workers& workers, const std::string& device) {
   Workers some = workers;
   std::erase_if(some, [&](const Worker* worker) { return worker->device != device; });
   return some;
+}
+
+std::size_t count_processes(const Workers& workers) {
+  std::set<const ChildProcess*> processes;
+  for (const Worker* worker : workers) processes.insert(&worker->process->process());
+  return processes.size();
+}
+
+double share_of_process(const Worker& worker, const Workers& workers) {
+  const auto process_of = [](const Worker* one) { return &one->process->process(); };
+  return 1 / static_cast<double>(std::ranges::count(workers, process_of(&worker), process_of));
 }
 
 }  // namespace clrig

@@ -23,5 +23,8 @@ inline std::size_t other_users_on(const TrialContext& context, const std::string
 // The mean of each metric that all the workers have.
 Metrics mean_metrics(const Workers& workers);
 Workers workers_on(const Workers& workers, const std::string& device);
+std::size_t count_processes(const Workers& workers);
+// What is measured of a process is divided evenly among those of the workers that are its threads.
+double share_of_process(const Worker& worker, const Workers& workers);
 
 }  // namespace clrig

@@ -42,7 +42,7 @@ class Loop {
       show(frame);
       // The first frame is checked at once, so that a nonzero count of frames shows that the path can work.
       if (frame == 0) screen_->drain();
-      progress_page().latency.add(Clock::now() - started);
+      worker_page().latency.add(Clock::now() - started);
       progress_page().completed = frame + 1;
     }
     screen_->drain();
@@ -87,7 +87,7 @@ double frames_per_second(Loop&& loop, std::uint32_t frames) {
   progress().enter(Phase::warmup);
   loop.run(0, untimed);
   progress().enter(Phase::measure);
-  progress_page().latency = {};
+  worker_page().latency = {};
   const Seconds took = loop.run(untimed, frames);
   progress().enter(Phase::teardown);
   loop.close();

@@ -115,7 +115,7 @@ void stop() {
 
 void check_calls() {
   // WorkFailed keeps a pointer to the call's name.
-  static std::optional<FailedCall> failed;
+  thread_local std::optional<FailedCall> failed;
   failed = progress_page().observed.failure.get();
   if (!failed) return;
   const char* call = failed->call.c_str();

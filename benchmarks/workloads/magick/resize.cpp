@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "benchmarks/worker/thread_lock.hpp"
 #include "benchmarks/worker/workload.hpp"
 #include "benchmarks/workloads/magick/acceleration.hpp"
 #include "benchmarks/workloads/magick/expectation.hpp"
 #include "benchmarks/workloads/magick/sources.hpp"
 #include "harness/images/magick_workload.hpp"
+#include "harness/protocol/sharing_mode.hpp"
 
 namespace clrig::magick {
 namespace {
@@ -46,9 +48,11 @@ Pixels resize_on_cpu(Magick::Image image, bool as_the_kernels_do) {
 
 // Otherwise each step's copy of its image would be mapped afresh, and its page faults, which in real use are
 // the decoder's, would cost more than a GPU's resize.
-void keep_freed_memory() {
+void keep_freed_memory(bool has_threads) {
   ::mallopt(M_MMAP_MAX, 0);
   ::mallopt(M_TRIM_THRESHOLD, -1);
+  // A thread's arena is made of heaps of 64 MiB, and an empty one is unmapped unless the padding needs it.
+  if (has_threads) ::mallopt(M_TOP_PAD, 64 << 20);
 }
 
 void resize(Magick::Image image, Pixels& result) {
@@ -57,10 +61,25 @@ void resize(Magick::Image image, Pixels& result) {
 }
 
 struct KernelCounts {
-  std::uint64_t anywhere = 0;
   std::uint64_t enqueued = 0;
   std::uint64_t completed = 0;
 };
+
+// ImageMagick has one OpenCL device for the whole process, so the first worker sets it up and the last ends
+// it.
+struct MagickProcess {
+  std::timed_mutex mutex;
+  int workers = 0;
+  // For further threads. Once OpenCL is on, ImageMagick's CPU code can no longer be asked.
+  std::vector<ExpectedImage> from_cpu;
+  // Version 7 may have run a benchmark of its own.
+  std::uint64_t earlier_kernels_elsewhere = 0;
+};
+
+MagickProcess& magick_process() {
+  static MagickProcess process;
+  return process;
+}
 
 class MagickResize : public Workload {
  public:
@@ -73,21 +92,21 @@ class MagickResize : public Workload {
   MagickResize(FoundDevice device, const Axes& axes)
       : device_(std::move(device)), accelerated_(flag_at(axes, "accelerate")) {
     progress().enter(Phase::setup);
-    start();
+    MagickProcess& process = magick_process();
+    if (const auto lock = lock_with_progress(process.mutex); process.workers++ == 0) start();
     sources_ = load_sources(axes, accelerated_);
-    keep_freed_memory();
-    for (const MagickSource& source : sources_.ring) {
-      expectations_.emplace_back(source.name, resize_on_cpu(source.image, accelerated_));
-      progress().beat();
-    }
-    if (accelerated_) accelerate_on(device_);
-    // Version 7 may have run a benchmark of its own.
+
+    const auto lock = lock_with_progress(process.mutex);
+    expectations_ = process.from_cpu;
+    if (expectations_.empty()) set_up(process, sharing_mode_of(axes) != SharingMode::processes);
+    if (expectations_.size() != sources_.ring.size())
+      throw std::runtime_error("the images changed while the threads were reading them; run it again");
     before_ = kernels();
   }
 
   void step() override {
     const std::size_t turn = steps_++ % sources_.ring.size();
-    const auto& buffer_bytes = progress_page().observed.buffer_bytes;
+    const auto& buffer_bytes = progress().counts().buffer_bytes;
     const std::uint64_t earlier = buffer_bytes;
     resize(sources_.ring[turn].fresh(), result_);
     most_bytes_ = std::max(most_bytes_, buffer_bytes - earlier);
@@ -109,7 +128,7 @@ class MagickResize : public Workload {
 
   void finish() override {
     sources_ = {};
-    stop();
+    if (const auto lock = lock_with_progress(magick_process().mutex); --magick_process().workers == 0) stop();
     check_calls();
   }
 
@@ -128,21 +147,40 @@ class MagickResize : public Workload {
   [[nodiscard]] std::vector<std::string> warnings() const override { return sources_.warnings; }
 
  private:
-  // The kernel counts since the first step began.
+  void set_up(MagickProcess& process, bool has_threads) {
+    keep_freed_memory(has_threads);
+    for (const MagickSource& source : sources_.ring) {
+      expectations_.emplace_back(source.name, resize_on_cpu(source.image, accelerated_));
+      progress().beat();
+    }
+    if (accelerated_) accelerate_on(device_);
+    process.earlier_kernels_elsewhere = kernels_elsewhere();
+    if (has_threads) process.from_cpu = expectations_;
+  }
+
+  // This worker's kernels since its first step began.
   [[nodiscard]] KernelCounts kernels() const {
-    const Observed& observed = progress_page().observed;
-    return {observed.total(&DeviceCounts::kernels_enqueued) - before_.anywhere,
-            observed.on_device(device_.handle, &DeviceCounts::kernels_enqueued) - before_.enqueued,
-            observed.on_device(device_.handle, &DeviceCounts::kernels_completed) - before_.completed};
+    const ThreadCounts& counts = progress().counts();
+    return {counts.kernels_enqueued - before_.enqueued, counts.kernels_completed - before_.completed};
+  }
+
+  // The kernels that any thread has enqueued on other devices.
+  [[nodiscard]] std::uint64_t kernels_elsewhere() const {
+    std::uint64_t kernels = 0;
+    for (const DeviceCounts& counts : progress_page().observed.devices) {
+      if (counts.handle != reinterpret_cast<std::uintptr_t>(device_.handle))
+        kernels += counts.kernels_enqueued;
+    }
+    return kernels;
   }
 
   void check_placement(const MagickSource& source) const {
     const KernelCounts counts = kernels();
     if (!accelerated_) {
-      if (counts.anywhere == 0) return;
+      if (counts.enqueued == 0) return;
       throw fallback("switched-off", "ImageMagick used OpenCL although it was switched off");
     }
-    if (counts.anywhere != counts.enqueued) {
+    if (kernels_elsewhere() != magick_process().earlier_kernels_elsewhere) {
       throw fallback("other-device", "asked for {} but ImageMagick ran kernels on another device",
                      device_.id);
     }

@@ -135,9 +135,12 @@ class CrashTracer::Loop {
     last_crashed_ = pid;
     found_->is_taking_stack = true;
     const auto slot = std::ranges::find(page_->slots, thread, &Slot::thread);
-    ProcessCrash crash{pid, os::signal_in(status), os::exit_status_in(status),
+    ProcessCrash crash{pid,
+                       os::signal_in(status),
+                       os::exit_status_in(status),
                        slot != page_->slots.end() ? slot->call() : std::nullopt,
-                       stack_of_stopped_thread(thread)};
+                       stack_of_stopped_thread(thread),
+                       thread};
     const std::scoped_lock lock(found_->mutex);
     if (found_->crashes.size() == most_crashes_kept) found_->crashes.erase(found_->crashes.begin());
     found_->crashes.push_back(std::move(crash));

@@ -1,6 +1,7 @@
 // How do throughput and latency change as more processes share a device?
 #include <algorithm>
 
+#include "harness/protocol/sharing_mode.hpp"
 #include "harness/scenarios/contention/paced.hpp"
 #include "harness/trial/common_window.hpp"
 #include "harness/trial/scenario.hpp"
@@ -16,6 +17,9 @@ void run(TrialContext& context) {
   const auto& devices = context.config().devices;
   const bool paced = context.axes().contains("rate");
   if (paced) require_one_in_flight(context);
+  if (sharing_mode_of(context.axes()) != SharingMode::processes &&
+      processes(context.axes()) > most_threads * devices.size())
+    context.unsupported("clrig starts at most {} threads on a device", most_threads);
   Workers workers;
   for (std::size_t i = 0; i < processes(context.axes()); ++i) {
     workers.push_back(
@@ -44,9 +48,10 @@ Seconds estimate(const Axes& axes) {
 Scenario describe() {
   Scenario scenario{
       .name = "contention",
-      .help = "Several processes share a device and are measured over one common window",
-      .axes = {workload_axis("fma"), integer_axis("processes", 1, {1, 1024}, "Processes in all"),
-               number_axis("seconds", 1, {0.01, 86400}, "Length of the window"),
+      .help = "Several processes or threads share a device and are measured over one common window",
+      .axes = {workload_axis("fma"),
+               integer_axis("processes", 1, {1, 1024}, "Workers in all: processes, or threads"),
+               sharing_axis(), number_axis("seconds", 1, {0.01, 86400}, "Length of the window"),
                choice_axis("placement", {"one", "spread"},
                            "All processes on one device, or spread over all the chosen devices")},
       .claims = {ordinary_use("processes", {"1"}),

@@ -50,8 +50,8 @@ void start_arrivals(const DeviceQueue& one, Arrivals arrivals, Time origin, Seco
   queue.closing = queue.window.end + ticks(std::max(length / 2, Seconds(0.5)));
   queue.head = arrivals.first();
   for (const Worker* worker : one.workers) {
-    worker->process->page().window_length = ticks(length).count();
-    worker->process->page().window_begin = begin.time_since_epoch().count();
+    worker->process->worker_page().window_length = ticks(length).count();
+    worker->process->worker_page().window_begin = begin.time_since_epoch().count();
   }
   queue.open = true;
 }
@@ -60,7 +60,7 @@ QueueTotals counts_of(const DeviceQueue& one) {
   const ArrivalQueue& queue = *one.queue;
   QueueTotals counts;
   counts.tally.add(queue.tally);
-  for (const Worker* worker : one.workers) counts.latency.merge(worker->process->page().latency);
+  for (const Worker* worker : one.workers) counts.latency.merge(worker->process->worker_page().latency);
   // Requests that were never served count with the time that they had waited, so that they cannot improve a
   // quantile.
   for (auto next = queue.head.load(); queue.origin + next < queue.window.end;

@@ -1,0 +1,26 @@
+#include "harness/protocol/sharing_mode.hpp"
+
+namespace clrig {
+
+Axis sharing_axis() {
+  constexpr auto names = names_of(SharingMode{});
+  return optional_axis(choice_axis(sharing_mode_axis, {names.begin(), names.end()},
+                                   "Whether the workers are processes, threads with a context each, or "
+                                   "threads with a queue each on one context"));
+}
+
+SharingMode sharing_mode_of(const Axes& axes) {
+  const auto found = axes.find(sharing_mode_axis);
+  if (found == axes.end()) return SharingMode::processes;
+  return from_name<SharingMode>(to_text(found->second)).value_or(SharingMode::processes);
+}
+
+std::string workers_text(std::size_t count, SharingMode mode) {
+  const std::string number = std::to_string(count);
+  if (mode == SharingMode::processes) return number + (count == 1 ? " process" : " processes");
+  if (count == 1) return "1 thread";
+  return number + (mode == SharingMode::contexts ? " threads with a context each"
+                                                 : " threads with a queue each on one context");
+}
+
+}  // namespace clrig

@@ -1,0 +1,27 @@
+// The ways in which several workers can share a device.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "harness/protocol/axes.hpp"
+
+namespace clrig {
+
+// `contexts` and `queues` are threads of one process: with a context each, or a queue each on one context.
+enum class SharingMode : std::uint8_t { processes, contexts, queues };
+constexpr auto names_of(SharingMode /*tag*/) {
+  return std::array{"processes", "contexts", "queues"};
+}
+
+inline constexpr const char* sharing_mode_axis = "sharing";
+
+Axis sharing_axis();
+// `processes` if the cell has no such axis.
+SharingMode sharing_mode_of(const Axes& axes);
+
+// "8 processes", "1 thread", "8 threads with a queue each on one context".
+std::string workers_text(std::size_t count, SharingMode mode);
+
+}  // namespace clrig
