@@ -31,10 +31,14 @@ clrig_embed_kernels(clrig_replay_kernels replay_local replay_order replay_roundi
 clrig_embed_kernels(clrig_micro_kernels
   micro_arithmetic micro_atomics micro_latency micro_memory micro_overhead micro_pattern micro_shape micro_timer)
 
+add_library(clrig_telemetry STATIC
+  telemetry/drm_clients.cpp telemetry/nvml.cpp telemetry/power_meter.cpp telemetry/sysfs.cpp telemetry/telemetry.cpp)
+target_link_libraries(clrig_telemetry PRIVATE clrig_protocol)
+
 add_library(clrig_worker_core STATIC
-  worker/devices.cpp worker/early_waits.cpp worker/main.cpp worker/mapping.cpp worker/measure.cpp worker/nvml.cpp
+  worker/devices.cpp worker/early_waits.cpp worker/main.cpp worker/mapping.cpp worker/measure.cpp
   worker/opencl.cpp worker/platform.cpp worker/serve.cpp worker/session.cpp worker/workload.cpp)
-target_link_libraries(clrig_worker_core PUBLIC clrig_beside_driver)
+target_link_libraries(clrig_worker_core PUBLIC clrig_telemetry clrig_beside_driver)
 # Some programs that use the rest have a main() of their own.
 set_source_files_properties(worker/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -113,8 +117,8 @@ target_link_libraries(clrig-layer PRIVATE clrig_trace clrig_beside_driver)
 target_link_options(clrig-layer PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layers/exports.map LINKER:-z,nodelete)
 
-add_executable(clrig-compute-mode worker/compute_mode_main.cpp worker/nvml.cpp)
-target_link_libraries(clrig-compute-mode PRIVATE clrig_beside_driver)
+add_executable(clrig-compute-mode worker/compute_mode_main.cpp)
+target_link_libraries(clrig-compute-mode PRIVATE clrig_telemetry clrig_beside_driver)
 clrig_slim(clrig-compute-mode)
 clrig_place(libexec/clrig clrig-compute-mode)
 
@@ -122,4 +126,4 @@ clrig_place(libexec/clrig clrig-compute-mode)
 file(REAL_PATH "${OpenCL_LINK_LIBRARIES}" loader)
 clrig_place_file(libexec/clrig/loader/libOpenCL.so.1 "${loader}")
 
-clrig_precompile(clrig_worker_core clrig-worker clrig-layer clrig_micro)
+clrig_precompile(clrig_telemetry clrig_worker_core clrig-worker clrig-layer clrig_micro)

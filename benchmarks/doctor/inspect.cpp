@@ -10,8 +10,9 @@
 #include <span>
 
 #include "benchmarks/doctor/check_main.hpp"
+#include "benchmarks/telemetry/nvml.hpp"
+#include "benchmarks/telemetry/telemetry.hpp"
 #include "benchmarks/worker/icd_entry.hpp"
-#include "benchmarks/worker/nvml.hpp"
 
 namespace clrig::doctor {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "benchmarks/micro/measurement.hpp"
 #include "benchmarks/micro/shapes.hpp"
-#include "benchmarks/worker/nvml.hpp"
+#include "benchmarks/telemetry/telemetry.hpp"
 #include "benchmarks/worker/platform.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/words.hpp"

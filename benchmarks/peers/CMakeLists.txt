@@ -1,5 +1,5 @@
 add_executable(clrig-bare-launch bare_launch.cpp)
-target_link_libraries(clrig-bare-launch PRIVATE clrig_beside_driver clrig_kernels PkgConfig::OpenCL)
+target_link_libraries(clrig-bare-launch PRIVATE clrig_beside_driver clrig_kernels PkgConfig::OpenCL Threads::Threads)
 clrig_place(libexec/clrig clrig-bare-launch)
 
 # The faults of the survey with nothing of clrig's in the process. Drivers bring a newer C++ runtime than the host's.

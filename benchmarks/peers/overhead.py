@@ -26,12 +26,14 @@ def children_of(pid: int) -> list[int]:
 
 
 class Contest(Subject):
-    def worker_rate(self, seconds: float) -> float:
-        return self.throughput(workload="launch", seconds=seconds)
+    def worker_rate(self, seconds: float, threads: int) -> float:
+        sharing = "queues" if threads > 1 else "processes"
+        return self.throughput(workload="launch", seconds=seconds, processes=threads, sharing=sharing)
 
-    def bare_rate(self, seconds: float) -> float:
+    def bare_rate(self, seconds: float, threads: int) -> float:
         # In a session of its own, as a worker is, since the scheduler shares time between sessions first.
-        command = ["setsid", "--wait", str(self.prefix / "libexec/clrig/clrig-bare-launch"), str(seconds)]
+        program = self.prefix / "libexec/clrig/clrig-bare-launch"
+        command = ["setsid", "--wait", str(program), str(seconds), str(threads)]
         rate, device = output_of(command, self.pinned).rstrip("\n").split(" ", 1)
         if device != self.device["name"]:
             raise SystemExit(f"the bare loop ran on {device}, not on {self.device['name']}")
@@ -51,13 +53,13 @@ class Contest(Subject):
         return share
 
 
-def compare_rates(contest: Contest, pairs: int, seconds: float) -> None:
+def compare_rates(contest: Contest, pairs: int, seconds: float, threads: int) -> None:
     worker: list[float] = []
     bare: list[float] = []
     sides = [(worker, contest.worker_rate), (bare, contest.bare_rate)]
     for _ in range(pairs):
         for rates, measure in random.sample(sides, 2):
-            rates.append(measure(seconds))
+            rates.append(measure(seconds, threads))
     logs = [math.log(ours / theirs) for ours, theirs in zip(worker, bare, strict=True)]
     mean, reach = statistics.fmean(logs), 1.96 * statistics.stdev(logs) / math.sqrt(pairs)
     print(f"launches/s, median of {pairs}: worker {statistics.median(worker):.0f}", end="")
@@ -72,12 +74,13 @@ def main() -> None:
     parser.add_argument("--driver", default="pocl")
     parser.add_argument("--pairs", type=int, default=100, help="each in random order; 30 or more")
     parser.add_argument("--seconds", type=float, default=0.25, help="of each side of a pair")
+    parser.add_argument("--threads", type=int, default=1, help="with a queue each on one context")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
         contest = Contest(options.prefix, options.driver, Path(scratch))
         print(contest.title)
-        compare_rates(contest, options.pairs, options.seconds)
+        compare_rates(contest, options.pairs, options.seconds, options.threads)
         for processes in (1, 8):
             print(f"harness waiting on {processes}: {contest.waiting_share(processes):.3%} of a core")
 

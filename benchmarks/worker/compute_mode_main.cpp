@@ -2,7 +2,7 @@
 #include <cstdio>
 #include <exception>
 
-#include "benchmarks/worker/nvml.hpp"
+#include "benchmarks/telemetry/nvml.hpp"
 
 int main(int argc, char** argv) try {
   if (argc != 3) {

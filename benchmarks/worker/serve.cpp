@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <thread>
 
+#include "benchmarks/telemetry/telemetry.hpp"
 #include "benchmarks/worker/early_waits.hpp"
 #include "benchmarks/worker/measure.hpp"
-#include "benchmarks/worker/nvml.hpp"
 #include "benchmarks/worker/probe.hpp"
 #include "benchmarks/worker/session.hpp"
 #include "harness/os/service.hpp"
@@ -47,7 +47,7 @@ class OrderHandler {
  private:
   static Description handle(const Describe& /*order*/) { return {describe_workloads()}; }
   static Listing handle(const ListDevices& order) { return list_devices(order.pin); }
-  static GpuSamples handle(const SampleGpus& order) { return {sample_gpus(order.devices)}; }
+  static GpuSamples handle(const SampleGpus& order) { return take_samples(order); }
 
   Stepped handle(const Step& /*order*/) {
     progress().enter(Phase::verify);

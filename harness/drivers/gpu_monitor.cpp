@@ -4,25 +4,36 @@
 
 namespace clrig {
 
-GpuMonitor::GpuMonitor(ProcessSet& process_set, std::vector<std::string> devices)
-    : process_set_(&process_set), devices_(std::move(devices)) {
-  if (!devices_.empty()) worker_ = &process_set.start({{plain_worker().string()}, unpinned_environment()});
+GpuMonitor::GpuMonitor(ProcessSet& process_set, std::vector<std::string> devices,
+                       std::vector<std::string> meters)
+    : process_set_(&process_set), devices_(std::move(devices)), meters_(std::move(meters)) {
+  if (!devices_.empty() || !meters_.empty())
+    worker_ = &process_set.start({{plain_worker().string()}, unpinned_environment()});
 }
 
-void GpuMonitor::request() {
-  if (worker_ != nullptr) worker_->tell(SampleGpus{devices_});
+void GpuMonitor::request(const Window& window) {
+  if (worker_ == nullptr) return;
+  worker_->tell(SampleGpus{devices_, window.begin.time_since_epoch().count(),
+                           window.end.time_since_epoch().count(), meters_});
 }
 
-std::vector<GpuSample> GpuMonitor::collect() {
+GpuSamples GpuMonitor::sample_all() {
+  request();
+  return collect();
+}
+
+GpuSamples GpuMonitor::collect() {
   if (worker_ == nullptr) return {};
   process_set_->wait_until([&] { return worker_->has<GpuSamples>() || worker_->is_done(); });
-  return worker_->take<GpuSamples>().value_or(GpuSamples{}).gpus;
+  return worker_->take<GpuSamples>().value_or(GpuSamples{});
 }
 
 std::optional<std::string> GpuMonitor::problem() const {
   if (worker_ == nullptr) return std::nullopt;
   const auto& failed = worker_->failed();
-  return failed ? std::optional("NVML failed: " + failed->failure.message) : std::nullopt;
+  if (!failed) return std::nullopt;
+  const bool is_nvml = failed->failure.call.value_or("").starts_with("nvml");
+  return (is_nvml ? "NVML failed: " : "reading the sensors failed: ") + failed->failure.message;
 }
 
 const GpuSample* sample_for(const std::vector<GpuSample>& samples, const std::string& device) {

@@ -5,23 +5,22 @@
 #include <vector>
 
 #include "harness/process/process_set.hpp"
+#include "harness/protocol/window.hpp"
 
 namespace clrig {
 
-// Calls NVML in a worker of its own. If NVML fails or hangs, there are no samples and the trial is otherwise
-// unaffected.
+// Calls NVML, or reads sysfs, in a worker of its own. If that fails or hangs, there are no samples and the
+// trial is otherwise unaffected.
 class GpuMonitor {
  public:
-  // With no devices it starts no process.
-  GpuMonitor(ProcessSet& process_set, std::vector<std::string> devices);
+  // With no devices and no meters it starts no process.
+  GpuMonitor(ProcessSet& process_set, std::vector<std::string> devices, std::vector<std::string> meters = {});
 
-  // request() returns at once, so a sample can be taken at a chosen time and collected later.
-  void request();
-  std::vector<GpuSample> collect();
-  std::vector<GpuSample> sample() {
-    request();
-    return collect();
-  }
+  // Returns at once. With a window, the answer has a sample from its middle, and the meters' power over it.
+  void request(const Window& window = {});
+  GpuSamples collect();
+  GpuSamples sample_all();
+  std::vector<GpuSample> sample() { return sample_all().gpus; }
 
   // Why there are no samples, if NVML broke.
   [[nodiscard]] std::optional<std::string> problem() const;
@@ -29,6 +28,7 @@ class GpuMonitor {
  private:
   ProcessSet* process_set_;
   std::vector<std::string> devices_;
+  std::vector<std::string> meters_;
   ChildProcess* worker_ = nullptr;
 };
 

@@ -2,12 +2,18 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
+#include "harness/util/containers.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
 
 constexpr const char* throttling_fact = "throttling";
+constexpr const char* mps_fact = "MPS";
+constexpr const char* mig_fact = "MIG";
+constexpr const char* time_slicing_fact = "time-slicing";
 constexpr const char* other_users_fact = "other users of the GPU";
 
 void add_fact(EnvironmentFacts& facts, const std::string& name, const std::optional<std::string>& value) {
@@ -63,6 +69,9 @@ void add_sitting_facts(const Sitting& sitting, const DriverRecord& driver, Envir
     if (!includes_device(facts, gpu.id)) continue;
     add_fact(facts, "firmware", gpu.vbios);
     add_fact(facts, "compute mode", gpu.compute_mode);
+    add_fact(facts, mps_fact, gpu.mps);
+    add_fact(facts, mig_fact, gpu.mig);
+    add_fact(facts, time_slicing_fact, gpu.time_slicing);
     add_fact(facts, "power limit", gpu.power_limit_w, "W");
     add_fact(facts, "highest clock", gpu.max_clock_mhz, "MHz");
     add_fact(facts, "highest memory clock", gpu.max_memory_clock_mhz, "MHz");
@@ -85,7 +94,8 @@ void add_driver_facts(const DriverRecord& driver, EnvironmentFacts& facts) {
 }
 
 bool absence_means_none(const std::string& name) {
-  return name.starts_with(fact_name::variable) || name == throttling_fact || name == other_users_fact;
+  return name.starts_with(fact_name::variable) ||
+         contains(std::array{throttling_fact, other_users_fact, mps_fact, mig_fact, time_slicing_fact}, name);
 }
 
 }  // namespace clrig

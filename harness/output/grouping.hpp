@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "harness/protocol/axes.hpp"
+#include "harness/protocol/sharing_mode.hpp"
 
 namespace clrig {
 
@@ -30,16 +31,22 @@ inline void keep_shared(Axes& shared, const Axes& other) {
 class AxisSplit {
  public:
   AxisSplit(const auto& rows, auto axes_of) : shared_(axes_of(rows.front())) {
-    for (const auto& row : rows) keep_shared(shared_, axes_of(row));
+    for (const auto& row : rows) {
+      keep_shared(shared_, axes_of(row));
+      has_threads_ = has_threads_ || axes_of(row).contains(sharing_mode_axis);
+    }
   }
   [[nodiscard]] const Axes& shared() const { return shared_; }
   [[nodiscard]] std::string own(Axes axes) const {
+    // A cell leaves out this axis's default, which is worth naming beside its other values.
+    if (has_threads_) axes.try_emplace(sharing_mode_axis, std::string(name_of(SharingMode::processes)));
     for (const auto& axis : shared_) axes.erase(axis.first);
     return to_text(axes);
   }
 
  private:
   Axes shared_;
+  bool has_threads_ = false;
 };
 
 // The value of the `workload` axis, if any. It ignores `benchmark`, so that all benchmarks share one table.

@@ -40,6 +40,10 @@ std::string stable_model(std::string_view name) {
   return without_mesa_versions(name);
 }
 
+std::string model_without_mig(const std::string& model) {
+  return model.substr(0, model.find(" MIG "));
+}
+
 bool selects(const std::string& selector, const Device& device) {
   if (selector == "cpu" || selector == "gpu") return device.type == selector;
   return selector == device.id || selector == device.id + ".0" ||

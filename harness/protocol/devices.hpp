@@ -44,13 +44,16 @@ constexpr bool is_cpu_id(std::string_view id) {
 // Applying it again changes nothing.
 std::string stable_model(std::string_view name);
 
+// "NVIDIA H100" for the instance "NVIDIA H100 MIG 1g.10gb".
+std::string model_without_mig(const std::string& model);
 // Boards such as "AMD Radeon Graphics" share one name, so the chip is added to any name that has no number.
 std::string board_model(std::string_view board, std::string_view chip);
 
 // A selector is a type (cpu, gpu), an id, or part of a name. "cpu.0" is the first processor alone.
 bool selects(const std::string& selector, const Device& device);
 
-// GpuFacts and GpuReadings come from NVML. A value that the GPU does not report is absent.
+// GpuFacts and GpuReadings come from NVML, or from the kernel. A value that the GPU does not report is
+// absent.
 struct GpuFacts {
   std::string id;
   std::optional<std::string> driver_version;
@@ -64,6 +67,10 @@ struct GpuFacts {
   std::optional<int> pcie_generation;
   std::optional<int> pcie_lanes;
   std::optional<std::string> compute_capability;
+  // Sharing that was set up outside clrig. Each is absent where there is no sign of it.
+  std::optional<std::string> mps;
+  std::optional<std::string> mig;
+  std::optional<std::string> time_slicing;
 
   static void fields(auto& self, auto&& field) {
     field("id", self.id);
@@ -77,6 +84,9 @@ struct GpuFacts {
     field("pcie_generation", self.pcie_generation);
     field("pcie_lanes", self.pcie_lanes);
     field("compute_capability", self.compute_capability);
+    field("mps", self.mps);
+    field("mig", self.mig);
+    field("time_slicing", self.time_slicing);
   }
 };
 
@@ -117,11 +127,14 @@ struct GpuSample {
   GpuFacts facts;
   GpuReadings readings;
   std::optional<std::vector<GpuUser>> users;
+  // False if `users` may lack other accounts' processes.
+  bool lists_all_users = true;
 
   static void fields(auto& self, auto&& field) {
     field("facts", self.facts);
     field("readings", self.readings);
     field("users", self.users);
+    field("lists_all_users", self.lists_all_users);
   }
 };
 

@@ -126,10 +126,23 @@ struct Probe {
   }
 };
 
-// Answered by GpuSamples, for those of the devices that NVML knows.
+// Stands for all of the host's processor packages, among the devices whose power is measured.
+inline constexpr const char* processor_meter = "processor";
+
+// Answered by GpuSamples, for those of the devices that NVML or the kernel knows.
 struct SampleGpus {
   std::vector<std::string> devices;
-  static void fields(auto& self, auto&& field) { field("devices", self.devices); }
+  // With a window, the sample is taken in its middle, and the power of `meters` is measured over it.
+  std::int64_t window_begin = 0;
+  std::int64_t window_end = 0;
+  std::vector<std::string> meters;
+
+  static void fields(auto& self, auto&& field) {
+    field("devices", self.devices);
+    field("window_begin", self.window_begin);
+    field("window_end", self.window_end);
+    field("meters", self.meters);
+  }
 };
 
 // Start a thread that is a worker of its own. Answered by ThreadStarted.
@@ -211,7 +224,15 @@ struct Noted {
 
 struct GpuSamples {
   std::vector<GpuSample> gpus;
-  static void fields(auto& self, auto&& field) { field("gpus", self.gpus); }
+  // The mean power of each meter that could be read.
+  std::map<std::string, double> watts;
+  bool has_processor_meter = false;
+
+  static void fields(auto& self, auto&& field) {
+    field("gpus", self.gpus);
+    field("watts", self.watts);
+    field("has_processor_meter", self.has_processor_meter);
+  }
 };
 
 struct Stepped {};

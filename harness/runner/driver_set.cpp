@@ -168,11 +168,12 @@ void DriverSet::find_gpus() {
   }
   ProcessSet process_set(hang_after_);
   GpuMonitor monitor(process_set, {ids.begin(), ids.end()});
-  const auto samples = monitor.sample();
+  const GpuSamples samples = monitor.sample_all();
+  has_processor_meter_ = samples.has_processor_meter;
   nvml_problem_ = monitor.problem();
   for (auto& record : records_) {
     for (const auto& device : record.devices) {
-      if (const GpuSample* sample = sample_for(samples, device.id)) record.gpus.push_back(sample->facts);
+      if (const GpuSample* sample = sample_for(samples.gpus, device.id)) record.gpus.push_back(sample->facts);
     }
   }
 }
@@ -231,6 +232,7 @@ TrialResult DriverSet::run_trial(const Cell& cell, const Catalogue& catalogue, c
   TrialConfig config = config_for(cell.driver, cell.devices);
   if (!faults) config.driver = config.driver.without_faults();
   if (cell.what.axes.contains(trace_axis)) config.driver.limit_writes();
+  config.has_processor_meter = has_processor_meter_;
   config.axes = cell.what.axes;
   config.workload = workload ? &*workload : nullptr;
   if (command) config.command = with_programs_found(*command);

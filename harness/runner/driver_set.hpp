@@ -52,6 +52,7 @@ class DriverSet {
   std::vector<TrialResult> listing_failures_;
   std::optional<OtherDriver> beside_;
   std::optional<std::string> nvml_problem_;
+  bool has_processor_meter_ = false;
   // The cells whose last trial showed, under clrig's layer, that their program uses the device as it should.
   mutable std::set<std::string> observed_cells_;
 };

@@ -148,7 +148,7 @@ void require_safe_to_fill(TrialContext& context, const std::string& device) {
     context.unsupported("with accelerate=false no process holds the device");
   require_unshared(context, device, harm);
   const GpuSample* idle = sample_for(context.idle_gpus(), device);
-  if (idle != nullptr ? !idle->users : !is_cpu_id(device))
+  if (idle != nullptr ? !idle->users || !idle->lists_all_users : !is_cpu_id(device))
     context.trial().warnings.push_back(
         fmt::format("clrig could not tell whether other processes were using {}", device));
 }

@@ -15,7 +15,7 @@ void run(TrialContext& context) {
   context.wait([&] { return worker.process->facts().contains(unit_fact); });
   context.gpus().request();
   const Metrics figures = context.await_probe(worker);
-  record_usage(context, {&worker}, context.gpus().collect());
+  record_usage(context, {&worker}, context.gpus().collect().gpus);
   context.trial().metrics = worker.metrics = figures;
 }
 

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "harness/trial/energy.hpp"
 #include "harness/trial/worker_usage.hpp"
+#include "harness/util/containers.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
@@ -98,7 +100,8 @@ std::vector<Metric> window_metrics() {
                      Tolerance{15}});
   metrics.push_back(
       {"cpu_share", "cores", Better::neither, "Processor time per worker, over the window's length"});
-  std::ranges::copy(usage_metrics(), std::back_inserter(metrics));
+  append_all(metrics, usage_metrics());
+  append_all(metrics, energy_metrics());
   return metrics;
 }
 
@@ -131,10 +134,9 @@ std::vector<double> await_all_ready(TrialContext& context, const Workers& worker
 
 void follow_window(TrialContext& context, const Workers& workers, Time begin, Seconds length,
                    const std::vector<double>& work_per_step) {
+  context.gpus().request({begin, begin + ticks(length)});
   context.wait_until(begin);
   const auto cpu = read_cpu(workers);
-  context.wait_until(begin + ticks(length / 2));
-  context.gpus().request();
   context.wait_until(begin + ticks(length));
   record_cpu_share(workers, cpu);
   for (const Worker* worker : workers) {
@@ -154,13 +156,15 @@ void follow_window(TrialContext& context, const Workers& workers, Time begin, Se
                                                                 : combined_rate({active_intervals});
     add_latency(workers[i]->process->worker_page().latency, workers[i]->metrics);
   }
-  record_usage(context, workers, context.gpus().collect());
+  const GpuSamples samples = context.gpus().collect();
+  record_usage(context, workers, samples.gpus);
   context.check_waits(workers);
 
   Trial& trial = context.trial();
   trial.metrics = combine(workers, rate_metric);
   for (auto& device : trial.devices)
     device.metrics = combine(workers_on(workers, device.name.id), rate_metric);
+  record_energy(context, samples);
 }
 
 void measure_together(TrialContext& context, const Workers& workers, Seconds length,

@@ -127,9 +127,8 @@ void require_unshared(TrialContext& context, const std::string& device, const ch
   // NVML may go on listing a process for a moment after it has gone.
   context.wait_until(Clock::now() + std::chrono::milliseconds(500));
   if (const std::size_t now = users(); now > own) {
-    context.unsupported(
-        "other processes are using {} ({} in NVML), and {}; pass --allow-shared-gpu to run anyway", device,
-        counted(now - own, "user"), harm);
+    context.unsupported("other processes are using {} ({}), and {}; pass --allow-shared-gpu to run anyway",
+                        device, counted(now - own, "user"), harm);
   }
 }
 

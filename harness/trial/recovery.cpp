@@ -38,12 +38,12 @@ Axis patience_axis() {
 }
 
 std::vector<Metric> recovery_metrics() {
-  return {{"recovery_s", "s", Better::lower,
-           "From the signal, or the last process's end, until a new process had a checked result", true},
-          {"restarts_refused", "", Better::lower,
-           "New processes that were refused before one got a checked result"},
-          {"memory_kept_mib", "MiB", Better::lower,
-           "Device memory still in use after the processes had gone; needs NVML"}};
+  return {
+      {"recovery_s", "s", Better::lower,
+       "From the signal, or the last process's end, until a new process had a checked result", true},
+      {"restarts_refused", "", Better::lower,
+       "New processes that were refused before one got a checked result"},
+      {"memory_kept_mib", "MiB", Better::lower, "Device memory still in use after the processes had gone"}};
 }
 
 void await_recovery(TrialContext& context, const std::string& device, Time since, const char* after_what) {
@@ -78,6 +78,12 @@ void await_memory(TrialContext& context, const std::string& device, const std::v
   if (other_users_on(context, device) > 0) {
     context.trial().warnings.push_back(fmt::format(
         "whether device memory was freed was not checked, since other processes were using {}", device));
+    return;
+  }
+  if (!sample_for(before, device)->lists_all_users) {
+    context.trial().warnings.push_back(fmt::format(
+        "whether device memory was freed was not checked, since other accounts' use of {} cannot be seen",
+        device));
     return;
   }
   for (const Time deadline = patience_deadline(context);; context.wait_until(Clock::now() + between_tries)) {

@@ -7,6 +7,7 @@
 #include "harness/images/image_files.hpp"
 #include "harness/os/disk_space.hpp"
 #include "harness/protocol/sharing_mode.hpp"
+#include "harness/trial/energy.hpp"
 #include "harness/trial/evidence.hpp"
 #include "harness/trial/program_records.hpp"
 #include "harness/util/text.hpp"
@@ -90,7 +91,7 @@ TrialContext::TrialContext(const TrialConfig& config, Trial& trial)
       trial_(&trial),
       driver_(config.driver),
       process_set_(config.hang_after, config.scratch_parent),
-      gpus_(process_set_, config.monitored),
+      gpus_(process_set_, config.monitored, meters_of(config)),
       idle_gpus_(gpus_.sample()) {}
 
 Worker& TrialContext::start_worker(const std::string& device, WorkerOptions options) {

@@ -49,8 +49,10 @@ struct TrialConfig {
   // The worker program that has the cell's workload.
   fs::path worker = plain_worker();
   std::vector<DeviceName> devices;
-  // The ids of the devices that NVML knows.
+  // The ids of the devices that NVML or the kernel reports on.
   std::vector<std::string> monitored;
+  // Whether the processor's energy can be read.
+  bool has_processor_meter = false;
   Axes axes;
   // Null if the cell has none. Its workers then do lightest_work().
   const WorkloadInfo* workload = nullptr;

@@ -17,8 +17,9 @@ std::string startup_metric(Phase phase) {
 // Processes are counted and not matched by id, because in a container NVML gives the host's ids.
 std::optional<int> other_users(const GpuSample* idle, const GpuSample& loaded, std::size_t own) {
   if (idle == nullptr || !idle->users || !loaded.users) return std::nullopt;
-  return std::max(static_cast<int>(idle->users->size()),
-                  static_cast<int>(loaded.users->size()) - static_cast<int>(own));
+  const int others = std::max(static_cast<int>(idle->users->size()),
+                              static_cast<int>(loaded.users->size()) - static_cast<int>(own));
+  return others > 0 || loaded.lists_all_users ? std::optional(others) : std::nullopt;
 }
 
 // Whether the worker's memory is worth measuring. The user's program may be starting or ending, unless it is
@@ -85,8 +86,8 @@ std::vector<Metric> usage_metrics() {
       // Another program that loads the driver's libraries takes about 100 MiB off this.
       {"host_memory_mib", "MiB", Better::lower,
        "Host memory per worker, with shared pages divided among their users", true, Tolerance{25, 128}},
-      {"device_memory_mib", "MiB", Better::lower,
-       "Device memory per worker, the driver's own included; needs NVML", true, Tolerance{25, 32}},
+      {"device_memory_mib", "MiB", Better::lower, "Device memory per worker, the driver's own included", true,
+       Tolerance{25, 32}},
       {"device_buffers_mib", "MiB", Better::neither, "Buffers that a worker asked for"},
       {"startup_s", "s", Better::lower,
        "From a worker's launch to its first verified steps, or to a command's first kernel", true,

@@ -13,8 +13,8 @@ Ready await_ready(TrialContext& context, Worker& worker);
 // Records the memory of living workers, and each device's telemetry from `loaded`.
 void record_usage(TrialContext& context, const Workers& workers, const std::vector<GpuSample>& loaded);
 
-// users_on() lists a device's processes as far as NVML tells. other_users_on() counts those that were there
-// before the trial's first worker.
+// users_on() lists a device's processes as far as they can be seen. other_users_on() counts those that were
+// there before the trial's first worker.
 std::vector<GpuUser> users_on(const std::vector<GpuSample>& samples, const std::string& device);
 inline std::size_t other_users_on(const TrialContext& context, const std::string& device) {
   return users_on(context.idle_gpus(), device).size();

@@ -145,6 +145,16 @@ void add_new_faults(const Side& baseline, const Side& candidate, Pairing& pairin
   }
 }
 
+// MIG gives a card other names and ids. Returns the candidate's name for that model on that host.
+std::string model_across_mig(const std::string& host, const std::string& model, const Side& candidate) {
+  std::vector<std::string> related;
+  for (auto each = candidate.models.lower_bound({host, ""});
+       each != candidate.models.end() && each->first.first == host; ++each) {
+    if (model_without_mig(each->second) == model_without_mig(model)) related.push_back(each->second);
+  }
+  return related.empty() || contains(related, model) ? model : related.front();
+}
+
 // Returns the baseline's cells that found no partner.
 Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) {
   add_new_faults(baseline, candidate, pairing);
@@ -163,6 +173,8 @@ Cells pair_sides(const Side& baseline, const Side& candidate, Pairing& pairing) 
     } else if (const auto named = candidate.models.find({cell.first().host, model});
                named != candidate.models.end()) {
       model = named->second;
+    } else {
+      model = model_across_mig(cell.first().host, model, candidate);
     }
     MatchingCells& matching = by_kind[kind];
     matching.baseline.push_back(&cell);

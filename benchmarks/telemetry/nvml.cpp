@@ -1,4 +1,4 @@
-#include "benchmarks/worker/nvml.hpp"
+#include "benchmarks/telemetry/nvml.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,6 +7,8 @@
 
 #include "harness/os/library.hpp"
 #include "harness/protocol/progress.hpp"
+#include "harness/os/environment.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig {
 namespace {
@@ -19,6 +21,8 @@ constexpr int insufficient_size = 7;
 constexpr int sm_clock = 1;
 constexpr int memory_clock = 2;
 constexpr int gpu_sensor = 0;
+constexpr unsigned mig_enabled = 1;
+constexpr int vgpu_guest = 2;
 
 struct Memory {
   std::uint64_t total, free, used;
@@ -67,7 +71,7 @@ std::optional<double> reading(double unit, const char* name, Arguments... argume
 
 template <class... Arguments>
 std::optional<std::string> text(const char* name, Arguments... arguments) {
-  std::array<char, 128> buffer{};
+  std::array<char, 256> buffer{};
   if (call(name, arguments..., buffer.data(), unsigned{buffer.size() - 1}) != success) return std::nullopt;
   return buffer.data();
 }
@@ -107,13 +111,13 @@ std::optional<std::vector<std::string>> throttling_of(NvmlDevice gpu) {
   return reasons;
 }
 
-GpuReadings readings_of(NvmlDevice gpu) {
+GpuReadings readings_of(NvmlDevice gpu, NvmlDevice card) {
   GpuReadings readings{
-      .clock_mhz = reading(1, "nvmlDeviceGetClockInfo", gpu, sm_clock),
-      .memory_clock_mhz = reading(1, "nvmlDeviceGetClockInfo", gpu, memory_clock),
-      .temperature_c = reading(1, "nvmlDeviceGetTemperature", gpu, gpu_sensor),
-      .power_w = reading(1000, "nvmlDeviceGetPowerUsage", gpu),
-      .throttle_reasons = throttling_of(gpu),
+      .clock_mhz = reading(1, "nvmlDeviceGetClockInfo", card, sm_clock),
+      .memory_clock_mhz = reading(1, "nvmlDeviceGetClockInfo", card, memory_clock),
+      .temperature_c = reading(1, "nvmlDeviceGetTemperature", card, gpu_sensor),
+      .power_w = reading(1000, "nvmlDeviceGetPowerUsage", card),
+      .throttle_reasons = throttling_of(card),
   };
   if (const auto utilization = query<Utilization>("nvmlDeviceGetUtilizationRates", gpu)) {
     readings.utilization_percent = utilization->gpu;
@@ -149,10 +153,11 @@ bool add_users(const char* list, NvmlDevice gpu, std::vector<GpuUser>& users) {
 std::optional<std::vector<GpuUser>> users_of(NvmlDevice gpu) {
   std::vector<GpuUser> users;
   if (!add_users("nvmlDeviceGetComputeRunningProcesses_v2", gpu, users)) return std::nullopt;
-  // A process with both kinds of context is in both lists.
-  std::vector<GpuUser> graphics;
-  add_users("nvmlDeviceGetGraphicsRunningProcesses_v2", gpu, graphics);
-  for (const auto& user : graphics) {
+  // A process may be in several lists.
+  std::vector<GpuUser> more;
+  add_users("nvmlDeviceGetGraphicsRunningProcesses_v2", gpu, more);
+  add_users("nvmlDeviceGetMPSComputeRunningProcesses_v2", gpu, more);
+  for (const auto& user : more) {
     if (!contains(users, user.pid, &GpuUser::pid)) users.push_back(user);
   }
   return users;
@@ -161,20 +166,57 @@ std::optional<std::vector<GpuUser>> users_of(NvmlDevice gpu) {
 std::optional<NvmlDevice> handle_of(const std::string& id) {
   static const bool available = call("nvmlInit_v2") == success;
   if (!available) return std::nullopt;
-  const bool is_address = contains(id, ':');
-  return query<NvmlDevice>(is_address ? "nvmlDeviceGetHandleByPciBusId_v2" : "nvmlDeviceGetHandleByUUID",
-                           id.c_str());
+  if (contains(id, ':')) return query<NvmlDevice>("nvmlDeviceGetHandleByPciBusId_v2", id.c_str());
+  const auto whole = query<NvmlDevice>("nvmlDeviceGetHandleByUUID", id.c_str());
+  if (whole || !id.starts_with("GPU-")) return whole;
+  // OpenCL gives only a UUID's bytes, and NVML's name for an instance has another prefix.
+  return query<NvmlDevice>("nvmlDeviceGetHandleByUUID", ("MIG" + id.substr(3)).c_str());
+}
+
+bool is_mps_server(const GpuUser& user) {
+  return text("nvmlSystemGetProcessName", user.pid).value_or("").ends_with("nvidia-cuda-mps-server");
+}
+
+// The server starts with its first client. Before that, and in a container, only the daemon's socket shows.
+std::optional<std::string> mps_state(bool has_server) {
+  if (has_server) return "server running";
+  const fs::path folder = environment_variable("CUDA_MPS_PIPE_DIRECTORY").value_or("/tmp/nvidia-mps");
+  std::error_code ignored;
+  return fs::exists(folder / "control", ignored) ? std::optional("control socket present") : std::nullopt;
+}
+
+// The profile of an instance, which ends its name. "enabled" if the handle is the whole card's.
+std::optional<std::string> mig_state(NvmlDevice gpu, NvmlDevice card) {
+  if (unsigned mode = 0; !query<unsigned>("nvmlDeviceGetMigMode", card, &mode) || mode != mig_enabled) return std::nullopt;
+  const std::string name = text("nvmlDeviceGetName", gpu).value_or("");
+  return contains(name, " MIG ") ? split(name, ' ').back() : "enabled";
 }
 
 }  // namespace
 
-std::vector<GpuSample> sample_gpus(const std::vector<std::string>& devices) {
-  std::vector<GpuSample> samples;
-  for (const auto& id : devices) {
-    if (const auto gpu = handle_of(id))
-      samples.push_back({facts_of(id, *gpu), readings_of(*gpu), users_of(*gpu)});
-  }
-  return samples;
+std::optional<GpuSample> sample_nvml_gpu(const std::string& id) {
+  const auto gpu = handle_of(id);
+  if (!gpu) return std::nullopt;
+  // An instance has its own memory and processes, and the clocks and sensors of its card.
+  NvmlDevice card = query<NvmlDevice>("nvmlDeviceGetDeviceHandleFromMigDeviceHandle", *gpu).value_or(*gpu);
+  GpuSample sample{facts_of(id, card), readings_of(*gpu, card), users_of(*gpu)};
+  // The server is no stranger: it runs its clients' work.
+  sample.facts.mps = mps_state(sample.users && std::erase_if(*sample.users, is_mps_server) > 0);
+  sample.facts.mig = mig_state(*gpu, card);
+  if (!sample.facts.mig && query<int>("nvmlDeviceGetVirtualizationMode", card) == vgpu_guest) sample.facts.time_slicing = "vGPU";
+  return sample;
+}
+
+std::optional<PowerSensor> nvml_power_sensor(const std::string& id) {
+  const auto gpu = handle_of(id);
+  if (!gpu) return std::nullopt;
+  const auto joules = [gpu = *gpu] {
+    const auto millijoules = query<std::uint64_t>("nvmlDeviceGetTotalEnergyConsumption", gpu);
+    return millijoules ? std::optional(static_cast<double>(*millijoules) / 1000) : std::nullopt;
+  };
+  // Cards before Volta have no counter.
+  if (joules()) return PowerSensor{joules};
+  return PowerSensor{[gpu = *gpu] { return reading(1000, "nvmlDeviceGetPowerUsage", gpu); }, false};
 }
 
 std::vector<std::string> list_gpus() {

@@ -4,12 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "benchmarks/telemetry/power_meter.hpp"
 #include "harness/protocol/devices.hpp"
 
 namespace clrig {
 
-// One sample for each of the devices that NVML knows; none where there is no NVML. Changes nothing.
-std::vector<GpuSample> sample_gpus(const std::vector<std::string>& devices);
+// Both are absent for a device that NVML does not know, and where there is no NVML.
+std::optional<GpuSample> sample_nvml_gpu(const std::string& id);
+std::optional<PowerSensor> nvml_power_sensor(const std::string& id);
 
 // The UUID of each GPU that this process may use. Throws std::runtime_error if NVML does not start.
 std::vector<std::string> list_gpus();
