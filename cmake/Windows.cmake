@@ -9,7 +9,7 @@ set(CLRIG_LINUX_ONLY
   "images/(codecs|image_files)"
   "report/(html/|manual/.*_page|bundle_|compatibility_|diff_|history_|sizing_|verdict_)"
   "results/(merge|quick_decoder|schema)"
-  "runner/(sequential_run|stored_side)"
+  "runner/(sequential_run|sizing_run|stored_side)"
   "trial/junit_reader"
   "util/pattern")
 

@@ -92,6 +92,7 @@ double serve(Workload& workload, ArrivalQueue& queue, const Reporter& report) {
     // Latency counts from the request's arrival, not from its start, or a stall would hide the requests that
     // it held up.
     worker_page().latency.add(now - request.arrived);
+    queue.latency.add(window, request.arrived, now - request.arrived);
     stepping += now - request.started;
     count(request, window, tally);
   }

@@ -61,6 +61,8 @@ inline constexpr const char* json_help = "Write JSON, and nothing else, to stand
 inline constexpr const char* hang_help = "Time without progress that counts as a hang (default 20)";
 inline constexpr const char* margin_help = "Ignore differences smaller than this (default 5)";
 inline constexpr const char* expect_help = "A file of known failures, which do not fail the command";
+inline constexpr const char* env_help =
+    "Also run each --driver with this variable set to each value; may be repeated";
 inline constexpr const char* plan_help = "A plan file, a shipped plan or a scenario";
 inline constexpr const char* give_up_help = "Give up after this long, such as 2h";
 

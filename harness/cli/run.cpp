@@ -81,8 +81,7 @@ void add_options(const Parser& parser, RunCommand& command) {
                 "A plan file, a shipped plan or a scenario (default: the plan \"default\")");
   parser.option("--driver", "NAME", command.drivers,
                 "A driver to test; may be repeated, and the first is the baseline (default: all)");
-  parser.option("--env", "NAME=V1,V2", command.driver_variables,
-                "Also run each --driver with this variable set to each value; may be repeated");
+  parser.option("--env", "NAME=V1,V2", command.driver_variables, env_help);
   parser.option("--trials", "N", command.trials,
                 "Run exactly this many trials of each cell (default: as many as it needs)");
   parser.option("--budget", "TIME", command.budget,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/util/text.hpp"
+
 namespace clrig {
 namespace {
 
@@ -13,7 +15,7 @@ double checked_number(const Axis& axis, const std::string& text) {
 sizing::Price price_in(const std::string& text) {
   const auto equals = text.rfind('=');
   if (equals == std::string::npos || equals == 0)
-    throw UsageError(R"(--price takes DEVICE=AMOUNT, such as H100=3.5 or cpu=0.8, not "{}")", text);
+    throw UsageError(R"(--price takes DEVICE=AMOUNT, such as H100=3.5, cpu=0.8 or kWh=0.15, not "{}")", text);
   return {text.substr(0, equals),
           checked_number(number_axis("--price", 0, {0, 1e12}, ""), text.substr(equals + 1))};
 }
@@ -34,8 +36,9 @@ void add_size_options(const Parser& parser, SizeOptions& options) {
   parser.option("--headroom", "PERCENT", options.headroom,
                 "The share of each device's capacity to leave unused (default 20)");
   parser.option("--spares", "N", options.spares, "Spare devices to add (default 0)");
-  parser.option("--price", "DEVICE=AMOUNT", options.prices,
-                "The hourly price of cpu, gpu or a device model; may be repeated");
+  parser.option(
+      "--price", "DEVICE=AMOUNT", options.prices,
+      "The hourly price of cpu, gpu or a device model, or as kWh=AMOUNT that of energy; may be repeated");
   parser.option("--where", "NAME=VALUE", options.where,
                 "Use only this driver, host or value of an axis; also !=");
 }
@@ -58,7 +61,13 @@ sizing::SizingRequest sizing_request_of(const std::string& demand, const SizeOpt
   if (options.spares)
     request.spares =
         static_cast<int>(checked_number(integer_axis("--spares", 0, {0, 1e6}, ""), *options.spares));
-  std::ranges::transform(options.prices, std::back_inserter(request.prices), price_in);
+  for (const auto& text : options.prices) {
+    if (const sizing::Price price = price_in(text); folded(price.device) != "kwh") {
+      request.prices.push_back(price);
+    } else if (std::exchange(request.price_per_kwh, price.per_hour)) {
+      throw UsageError("--price: kWh is given twice");
+    }
+  }
   std::ranges::transform(options.where, std::back_inserter(request.where), condition_in);
   return request;
 }

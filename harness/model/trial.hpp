@@ -47,15 +47,33 @@ struct Telemetry {
   }
 };
 
+// The percentiles that a paced trial records. They are dense near p99, so that they tell what share of the
+// requests exceeded any limit near it.
+inline constexpr std::array recorded_percentiles{50.0, 80.0, 90.0, 95.0, 97.0, 98.0,  98.5,  99.0, 99.2,
+                                                 99.4, 99.6, 99.7, 99.8, 99.9, 99.95, 99.99, 100.0};
+
+struct Percentile {
+  double percent = 0;
+  double ms = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field("percent", self.percent);
+    field("ms", self.ms);
+  }
+};
+
 struct DeviceRecord {
   DeviceName name;
   Metrics metrics;
   std::optional<Telemetry> telemetry;
+  // Of a paced trial, ascending.
+  std::vector<Percentile> latency_percentiles;
 
   static void fields(auto& self, auto&& field) {
     DeviceName::fields(self.name, field);
     field("metrics", self.metrics);
     field("telemetry", self.telemetry);
+    field("latency_percentiles", self.latency_percentiles);
   }
 };
 

@@ -88,6 +88,11 @@ void shuffle(std::vector<T>& items, std::mt19937_64& random) {
 
 }  // namespace
 
+std::string cell_id(const Cell& cell, const std::string& host) {
+  return stable_hash(
+      join({host, cell.driver, join(cell.devices), cell.what.scenario, to_text(cell.what.axes)}, "\n"));
+}
+
 std::vector<Cell> make_cells(const Plan& plan, const Catalogue& catalogue, const std::string& host,
                              const std::vector<DriverRecord>& drivers) {
   check_selectors(plan, drivers);
@@ -104,9 +109,9 @@ std::vector<Cell> make_cells(const Plan& plan, const Catalogue& catalogue, const
       const DriverRecord& driver = drivers[i];
       if (by_driver[i].empty()) continue;
       for (auto& devices : devices_of_cells(what.axes, what.command, scenario, by_driver[i])) {
-        const auto key = join({host, driver.name, join(devices), what.scenario, to_text(what.axes)}, "\n");
-        if (seen.insert(key).second)
-          cells.push_back({stable_hash(key), what, driver.name, std::move(devices)});
+        Cell cell{"", what, driver.name, std::move(devices)};
+        cell.id = cell_id(cell, host);
+        if (seen.insert(cell.id).second) cells.push_back(std::move(cell));
       }
     }
   }

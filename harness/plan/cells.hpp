@@ -15,6 +15,7 @@ inline constexpr std::size_t most_cells = 1'000'000;
 // failed to list its devices.
 std::vector<Cell> make_cells(const Plan& plan, const Catalogue& catalogue, const std::string& host,
                              const std::vector<DriverRecord>& drivers);
+std::string cell_id(const Cell& cell, const std::string& host);
 
 // Drops the cells whose case_id is not among these, and the drivers that are for other devices altogether.
 // Throws UsageError for an id that no cell has.

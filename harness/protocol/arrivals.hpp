@@ -1,9 +1,12 @@
 // The request queue of a paced trial: a file that the harness and all the workers on one device map.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cmath>
 #include <cstdint>
+#include <vector>
 
 #include "harness/os/shared_memory.hpp"
 #include "harness/protocol/window.hpp"
@@ -60,6 +63,33 @@ struct RequestCounts {
   }
 };
 
+// Coarse histograms of latency, one for each tenth of the window. They show whether slow requests come
+// together.
+struct LatencyByPart {
+  static constexpr std::size_t parts = 10;
+  static constexpr std::size_t per_doubling = 16;
+  static constexpr std::size_t buckets = 42 * per_doubling;
+
+  std::array<std::array<std::atomic<std::uint32_t>, buckets>, parts> counts;
+
+  void add(const Window& window, Time arrived, std::chrono::nanoseconds latency) {
+    const auto part =
+        static_cast<std::size_t>(parts * (Seconds(arrived - window.begin) / (window.end - window.begin)));
+    const auto bucket = static_cast<std::size_t>(
+        per_doubling * std::log2(std::max(1.0, static_cast<double>(latency.count()))));
+    counts.at(std::min(part, parts - 1))
+        .at(std::min(bucket, buckets - 1))
+        .fetch_add(1, std::memory_order_relaxed);
+  }
+
+  [[nodiscard]] std::vector<std::vector<double>> histograms() const {
+    std::vector<std::vector<double>> all;
+    all.reserve(parts);
+    for (const auto& part : counts) all.emplace_back(part.begin(), part.end());
+    return all;
+  }
+};
+
 struct ArrivalQueue {
   // Written by the harness, with `open` last.
   Arrivals arrivals;
@@ -72,6 +102,7 @@ struct ArrivalQueue {
   // The earliest arrival that no worker has taken.
   alignas(64) std::atomic<Clock::duration> head;
   RequestCounts<std::atomic<std::int64_t>> tally;
+  LatencyByPart latency;
 
   // Takes the next request for the caller to serve, and returns its arrival time, which may be in the future.
   Time take() {

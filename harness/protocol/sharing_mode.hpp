@@ -24,4 +24,7 @@ SharingMode sharing_mode_of(const Axes& axes);
 // "8 processes", "1 thread", "8 threads with a queue each on one context".
 std::string workers_text(std::size_t count, SharingMode mode);
 
+// A sentence, after a space, on what one crash costs. Empty for processes.
+std::string crash_warning(int workers, SharingMode mode);
+
 }  // namespace clrig

@@ -16,10 +16,13 @@ std::string basis_of(const Fit& fit) {
 
 void add_ranking(Document& out, const Sizing& sizing) {
   out.paragraph("Options, best first");
-  Table table({">devices", ">processes", ">cost an hour", ">per million " + sizing.result, "basis", "", ""});
+  Table table({">devices", ">workers", "sharing", ">p99 ms", ">host MiB", ">device MiB", ">kW",
+               ">cost an hour", ">per million " + sizing.result, "basis", "", ""});
   for (const Option& option : sizing.options) {
-    table.add({std::to_string(option.devices_needed), std::to_string(option.fit.processes),
-               figure_or_blank(option.cost_per_hour),
+    table.add({devices_text(option), std::to_string(option.fit.processes),
+               std::string(name_of(option.setup.sharing_mode)), figure_or_blank(option.fit.measured_p99_ms),
+               figure_or_blank(option.host_memory_mib), figure_or_blank(option.device_memory_mib),
+               figure_or_blank(option.kilowatts), figure_or_blank(option.cost_per_hour),
                option.cost_per_result ? figure(1e6 * *option.cost_per_result) : "", basis_of(option.fit),
                option.setup.title(), option.setup.cpu_only ? "CPU only" : ""});
   }
@@ -29,8 +32,9 @@ void add_ranking(Document& out, const Sizing& sizing) {
 void add_counts(Document& out, const Setup& setup, const std::vector<Fit>& counts, int chosen,
                 const std::string& unit) {
   out.paragraph(setup.title());
-  Table table({"", ">processes", ">capacity " + unit, ">devices serving", ">load", ">predicted p99 ms",
-               ">measured p99 ms", "basis", "rejected because"});
+  Table table({"", setup.sharing_mode == SharingMode::processes ? ">processes" : ">threads",
+               ">capacity " + unit, ">devices serving", ">load", ">predicted p99 ms", ">measured p99 ms",
+               "basis", "rejected because"});
   std::string above;
   for (const Fit& fit : counts) {
     const std::string reason = fit.rejected.value_or("");

@@ -7,6 +7,7 @@
 #include "harness/analysis/compare/hosts.hpp"
 #include "harness/output/grouping.hpp"
 #include "harness/report/cell_remarks.hpp"
+#include "harness/report/sharing_ranking.hpp"
 #include "harness/report/summaries.hpp"
 #include "harness/runner/trial_text.hpp"
 #include "harness/stats/statistics.hpp"
@@ -89,6 +90,23 @@ Words best_values(const Run& run, const std::vector<CellTrials>& cells, const st
   return lines;
 }
 
+void add_sharing(Document& out, const Run& run) {
+  const auto rankings = rank_sharing(run);
+  for (const SharingRanking& ranking : std::span(rankings).first(std::min(rankings.size(), most_remarks))) {
+    out.paragraph("Ways of sharing, fastest first: " + labelled(ranking.title, ranking.emulated));
+    Table table({"sharing", ">workers", '>' + ranking.unit, ">p99 ms", ">host MiB", ">device MiB", ">J/step",
+                 ">lost in a crash"});
+    for (const SharingRow& row : ranking.rows) {
+      table.add_strings({std::string(name_of(row.mode)), std::to_string(row.workers), figure(row.rate),
+                         figure_or_blank(row.p99_ms), figure_or_blank(row.host_memory_mib),
+                         figure_or_blank(row.device_memory_mib), figure_or_blank(row.joules_per_step),
+                         std::to_string(row.lost_in_a_crash)});
+    }
+    out.table(table);
+    out.line("  " + ranking.advice);
+  }
+}
+
 void add_conclusion(Document& out, const Run& run, const Scenario& scenario,
                     const std::vector<CellTrials>& cells) {
   const Conclusion& conclusion = scenario.conclusion;
@@ -122,6 +140,7 @@ void add_conclusions(Document& out, const Run& run, const Catalogue& catalogue) 
   for_each_group(cells, scenario_of, [&](const std::vector<CellTrials>& some) {
     add_conclusion(out, run, catalogue.scenario(scenario_of(some[0])), some);
   });
+  add_sharing(out, run);
 }
 
 }  // namespace clrig

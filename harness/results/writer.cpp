@@ -144,6 +144,11 @@ void RunWriter::add_sitting(Sitting sitting) {
   write_manifest();
 }
 
+void RunWriter::add_cell(Cell cell) {
+  run_.manifest.cells.push_back(std::move(cell));
+  write_manifest();
+}
+
 void RunWriter::plan_trials(const std::vector<std::string>& cell_ids, int trials) {
   for (Cell& cell : run_.manifest.cells) {
     if (contains(cell_ids, cell.id)) cell.trials = std::max(trials, run_.planned(cell));

@@ -34,6 +34,8 @@ class RunWriter {
   void reserve_room();
 
   void add_sitting(Sitting sitting);
+  // For a run that chooses its cells as it goes.
+  void add_cell(Cell cell);
   // Raises the number of trials that these cells are to get.
   void plan_trials(const std::vector<std::string>& cell_ids, int trials);
   // If the evidence cannot be written, the trial is recorded without it, and then this throws.

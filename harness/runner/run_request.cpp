@@ -111,17 +111,19 @@ fs::path folder_for(const std::optional<std::string>& out) {
   return folder;
 }
 
-RunOptions with_plan_resolved(RunOptions options) {
-  if (options.what || options.program.size() != 1 || !options.with.empty()) return options;
-  const std::string word = options.program[0];
+bool names_a_plan(const std::string& word) {
   std::error_code ignored;
-  if (contains(registered_scenarios(), word, &Scenario::name) ||
-      contains(shipped_plans(), word, &ShippedPlan::name) ||
-      (fs::is_regular_file(word, ignored) &&
-       (word.ends_with(".toml") || !can_access(word, Access::execute)))) {
-    options.what = word;
-    options.program.clear();
-  }
+  return contains(registered_scenarios(), word, &Scenario::name) ||
+         contains(shipped_plans(), word, &ShippedPlan::name) ||
+         (fs::is_regular_file(word, ignored) &&
+          (word.ends_with(".toml") || !can_access(word, Access::execute)));
+}
+
+RunOptions with_plan_resolved(RunOptions options) {
+  if (options.what || options.program.size() != 1 || !options.with.empty() ||
+      !names_a_plan(options.program[0]))
+    return options;
+  options.what = std::exchange(options.program, {})[0];
   return options;
 }
 
@@ -156,7 +158,7 @@ RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, c
   };
   for (const auto& driver : draft.drivers) expect(driver.value);
   Plan plan = validate(draft, catalogue, known);
-  if (purpose.adapt) purpose.adapt(plan);
+  if (purpose.adapt) purpose.adapt(plan, draft);
   check_images(plan, !purpose.elsewhere);
   // Only the jobs will know the cells, of which each case makes at least one.
   if (purpose.elsewhere && command.only.empty())

@@ -6,6 +6,7 @@
 
 #include "harness/model/driver.hpp"
 #include "harness/model/run.hpp"
+#include "harness/plan/draft.hpp"
 #include "harness/runner/callbacks.hpp"
 #include "harness/runner/run_options.hpp"
 #include "harness/scenarios/catalogue.hpp"
@@ -27,7 +28,7 @@ struct RunRequest {
 struct RequestPurpose {
   std::optional<std::string> command;
   // Changes the plan that the options ask for. May be empty.
-  std::function<void(Plan&)> adapt;
+  std::function<void(Plan&, const Draft&)> adapt;
   // The trials are made on other hosts, which may have drivers that this one lacks.
   bool elsewhere = false;
 };
@@ -46,6 +47,8 @@ Run new_run(const std::optional<std::string>& out, const Catalogue& catalogue, c
 RunRequest read_request(const RunOptions& options, const Catalogue& catalogue, const MessageCallback& on_note,
                         const RequestPurpose& purpose = {});
 
+// Whether the word is a scenario, a shipped plan, or a file that may be a plan.
+bool names_a_plan(const std::string& word);
 // Treats a single word after "--" as the plan, if it names one and no other plan was given.
 RunOptions with_plan_resolved(RunOptions options);
 

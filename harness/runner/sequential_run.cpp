@@ -85,8 +85,8 @@ SequentialRun::SequentialRun(const RunOptions& command, const char* purpose,
     if (auto* side = std::get_if<Run>(&version)) stored.push_back(side);
   }
   share_stack_signatures(stored);
-  request_ =
-      read_request(command_, catalogue_, callbacks_.on_note, {purpose, [this](Plan& plan) { adapt(plan); }});
+  request_ = read_request(command_, catalogue_, callbacks_.on_note,
+                          {purpose, [this](Plan& plan, const Draft& /*draft*/) { adapt(plan); }});
   driver_set_ = std::make_unique<DriverSet>(
       request_.drivers, request_.hang_after,
       Permissions{command_.allow_device_changes, command_.allow_shared_gpu}, request_.beside);

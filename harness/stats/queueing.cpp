@@ -13,7 +13,7 @@ constexpr double tail = 0.01;
 constexpr double cold_factor = 1.5;
 constexpr double wake_ms = 1;
 
-double mean_step_s(const Level& level) {
+double level_step_s(const Level& level) {
   return level.processes / level.steps_per_second;
 }
 
@@ -38,7 +38,7 @@ std::vector<double> chances_of_busy(const std::vector<Level>& levels, double loa
   // The weights are logarithms, so that a thousand processes do not overflow them.
   std::vector<double> weights{0};
   for (int busy = 1; busy <= levels.back().processes; ++busy)
-    weights.push_back(weights.back() + std::log(load * at(levels, busy, mean_step_s) / busy));
+    weights.push_back(weights.back() + std::log(load * at(levels, busy, level_step_s) / busy));
   weights.back() -= std::log1p(-load / levels.back().steps_per_second);
   const double most = std::ranges::max(weights);
   for (double& weight : weights) weight = std::exp(weight - most);
@@ -51,12 +51,16 @@ std::vector<double> chances_of_busy(const std::vector<Level>& levels, double loa
 // regular steps. If the steps' p99 shows a longer tail than that, the wait grows in proportion.
 double wait_ms(const Level& full, double load, double chance_of_waiting) {
   if (chance_of_waiting <= tail) return 0;
-  const double exponential_p99_ms = -std::log(tail) * 1e3 * mean_step_s(full);
+  const double exponential_p99_ms = -std::log(tail) * 1e3 * level_step_s(full);
   const double scatter = std::max(1.0, full.p99_ms / exponential_p99_ms);
   return 1e3 * scatter * std::log(chance_of_waiting / tail) / (full.steps_per_second - load);
 }
 
 }  // namespace
+
+double mean_step_s(const std::vector<Level>& levels, int busy) {
+  return at(levels, busy, level_step_s);
+}
 
 double predicted_p99_ms(const std::vector<Level>& levels, double steps_per_second) {
   const Level& full = levels.back();

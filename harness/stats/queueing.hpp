@@ -12,7 +12,12 @@ struct Level {
   double p99_ms = 0;
   // How much longer than p99 the slowest step took.
   double stall_ms = 0;
+
+  bool operator==(const Level&) const = default;
 };
+
+// The mean time of a step while that many of the last level's processes are busy.
+double mean_step_s(const std::vector<Level>& levels, int busy);
 
 // An upper bound on the p99 from arrival to completion, or infinity if the device cannot keep up. The levels
 // ascend, and the last is the number of processes that serve the queue. It never falls as the load rises.

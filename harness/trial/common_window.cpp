@@ -178,7 +178,7 @@ void measure_together(TrialContext& context, const Workers& workers, Seconds len
   };
   if (std::ranges::any_of(workers, made_few)) {
     context.trial().warnings.push_back(
-        fmt::format("a process made under {} steps in the window; raise \"seconds\"", few_steps));
+        fmt::format("a worker made under {} steps in the window; raise \"seconds\"", few_steps));
   }
 }
 

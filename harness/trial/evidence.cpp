@@ -73,7 +73,10 @@ void Violations::record(TrialResult& result) const {
 void drop_metrics(Trial& trial) {
   trial.metrics.clear();
   trial.lower_bounds.clear();
-  for (auto& device : trial.devices) device.metrics.clear();
+  for (auto& device : trial.devices) {
+    device.metrics.clear();
+    device.latency_percentiles.clear();
+  }
   for (auto& process : trial.processes) process.metrics.clear();
 }
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from .decoder import AnyAsText, Key, Multiline, Required
 from .layouts import Layout
-from .views import Answer, Grid, History, Omission, Sizing
+from .views import Answer, Grid, History, Omission, SharingRanking, Sizing
 
 Axes = dict[str, AnyAsText]
 
@@ -420,6 +420,7 @@ class Model:
     overview: list[Grid]
     history: History | None
     sizing: Sizing | None
+    sharing: list[SharingRanking]
     omissions: list[Omission]
     analysis: Annotated[Analysis | None, Key("comparison")]
     verdict_summary: VerdictSummary | None

@@ -50,6 +50,7 @@ def _sections(model: Model, figures: Figures) -> list[Section]:
     if history_leads:
         add("history", "History", figures.time_series(), always=True)
     add("comparisons", "Ratios", figures.forests(), always=model.analysis is not None)
+    add("sharing", "Sharing", model.sharing, heading="Ways of sharing a device")
     add("charts", "Scaling", figures.sweeps(), heading="Scaling with process count")
     if not has_failures:
         add("failures", "Failures", model.failures, always=True)

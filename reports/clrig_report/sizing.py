@@ -38,7 +38,7 @@ def draw_setup(setup: Setup) -> Figure:
     plot.set_ylim(0, top)
     plot.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     rejected = "; × cannot serve the demand" if any(fit.devices is None for fit in setup.counts) else ""
-    plot.set_xlabel(f"processes on each device{rejected}")
+    plot.set_xlabel(f"workers on each device{rejected}")
     plot.set_ylabel("devices, without spares")
     decorations.draw_heading(figure, "Devices that serve the demand", "")
     return figure

@@ -149,7 +149,8 @@ class Setup:
     title: str
     emulated: bool
     chosen: int  # processes, or 0 if it cannot serve the demand
-    devices_needed: int | None
+    devices: str  # a number or a range, or empty if it cannot serve the demand
+    workers: str
     cost_per_hour: float | None
     counts: list[Fit]
     remarks: list[str]
@@ -165,3 +166,26 @@ class Sizing:
     unit: str
     notes: list[str]
     setups: list[Setup]
+
+
+@dataclass(frozen=True)
+class SharingRow:
+    mode: str
+    workers: int
+    rate: float
+    p99_ms: float | None
+    host_memory_mib: float | None
+    device_memory_mib: float | None
+    joules_per_step: float | None
+    lost_in_a_crash: int
+
+
+@dataclass(frozen=True)
+class SharingRanking:
+    """The ways of sharing one model of device for one kind of work, the fastest first."""
+
+    title: str
+    unit: str
+    emulated: bool
+    rows: list[SharingRow]
+    advice: str

@@ -217,11 +217,14 @@ def everything(text="name", emulated=False):
             "answer": [text],
             "notes": [text],
             "setups": [
-                texts("title", "confirm", "confirm_host")
+                texts("title", "confirm", "confirm_host", "devices", "workers")
                 | flag
-                | {"chosen": 1, "devices_needed": 3, "counts": fits}
+                | {"chosen": 1, "counts": fits}
             ],
         },
+        sharing=[
+            texts("title", "unit", "advice") | flag | {"rows": [{"mode": text, "workers": 2, "rate": 1}]}
+        ],
         fleet=texts("verdict", "summary")
         | {
             "named": [{"host": text, "findings": [texts("kind", "text")]} | flag],

@@ -42,7 +42,7 @@ int main(int argc, char** argv) try {
   if (repeats <= 0) throw std::invalid_argument("usage: error-rates REPEATS [PART OF A CLAIM]");
   fmt::print("| What happened | Rate | Of | Promise |\n|---|---|---|---|\n");
   bool all = true;
-  for (const auto& claims : {comparison_claims(), sequential_claims(), fleet_claims()}) {
+  for (const auto& claims : {comparison_claims(), sequential_claims(), fleet_claims(), sizing_claims()}) {
     for (const Claim& claim : claims) {
       if (argc < 3 || claim.what.find(arguments[2]) != std::string::npos) all = holds(claim, repeats) && all;
     }

@@ -32,6 +32,7 @@ struct Claim {
 std::vector<Claim> comparison_claims();
 std::vector<Claim> sequential_claims();
 std::vector<Claim> fleet_claims();
+std::vector<Claim> sizing_claims();
 
 inline bool happens(double chance, Random& random) {
   return std::bernoulli_distribution(chance)(random);

@@ -67,6 +67,7 @@ void advise_on_ceiling(const Evidence& evidence, Option& option) {
         "A `ceiling` trial failed ({}), so filling this device is not safe.", *evidence.ceiling_failure));
   }
   if (!ceiling) {
+    if (option.setup.sharing_mode != SharingMode::processes) return;
     option.warnings.emplace_back(
         "No ceiling was measured, so the device may refuse any further process; add a run of `ceiling`.");
     return;
@@ -138,13 +139,6 @@ void advise_on_trials(const Evidence& evidence, std::size_t trials, Option& opti
     option.warnings.push_back(fmt::format("The sweep has {}.", counted(more, "more warning")));
 }
 
-// Rounds up to three digits. Rounding down would test less than the load that is to be confirmed.
-double rounded_up(double value) {
-  const double unit = std::pow(10, std::floor(std::log10(value)) - 2);
-  return parse_number<double>(fmt::format("{:.3g}", std::ceil(value / unit * (1 - 1e-12)) * unit))
-      .value_or(value);
-}
-
 // The paced run that would confirm the option. Empty if it would take over a day.
 std::string confirm_command(const SetupPlace& place, const std::vector<SweepTrial>& samples,
                             const std::optional<Command>& command, const Option& option) {
@@ -160,6 +154,8 @@ std::string confirm_command(const SetupPlace& place, const std::vector<SweepTria
   axes["processes"] = option.fit.processes * devices;
   axes["rate"] = number_value(rate);
   axes["seconds"] = number_value(std::ceil(seconds));
+  if (const SharingMode mode = option.setup.sharing_mode; mode != SharingMode::processes)
+    axes[sharing_mode_axis] = std::string(name_of(mode));
   if (devices > 1) axes["placement"] = "spread";
 
   std::vector<std::string> words{"clrig", "run", "contention", "--driver", option.setup.driver};
@@ -175,13 +171,20 @@ std::string confirm_command(const SetupPlace& place, const std::vector<SweepTria
 }
 
 void add_sharing(const std::string& host, const std::vector<std::string>& ids, Option& option) try {
-  option.sharing = {slurm_sharing(host, ids, option.fit.processes),
-                    htcondor_sharing(ids, option.fit.processes)};
+  // Threads are one job.
+  const int jobs = option.setup.sharing_mode == SharingMode::processes ? option.fit.processes : 1;
+  option.sharing = {slurm_sharing(host, ids, jobs), htcondor_sharing(ids, jobs)};
 } catch (const std::invalid_argument& error) {
   option.warnings.push_back(fmt::format("There is no scheduler configuration: {}.", error.what()));
 }
 
 }  // namespace
+
+double rounded_up(double value) {
+  const double unit = std::pow(10, std::floor(std::log10(value)) - 2);
+  return parse_number<double>(fmt::format("{:.3g}", std::ceil(value / unit * (1 - 1e-12)) * unit))
+      .value_or(value);
+}
 
 void add_program(const std::string& name, const Command& command, std::vector<std::string>& words) {
   const auto add = [&](const std::string& key, const Json& value) {
@@ -208,6 +211,9 @@ void add_advice(const Evidence& evidence, const std::optional<Command>& command,
   const std::vector<SweepTrial>& samples = count.flat_out.at(place);
   const SizedNode& node = evidence.nodes.at(place);
   option.ceiling = evidence.ceiling;
+  option.host_memory_mib = typical(samples, &SweepTrial::host_memory_mib);
+  option.device_memory_mib = typical(samples, &SweepTrial::device_memory_mib);
+  if (option.fit.basis != FitBasis::confirmed) option.fit.watts = typical(samples, &SweepTrial::watts);
   if (!evidence.no_latency) option.confirm_command = confirm_command(place, samples, command, option);
   option.confirm_host = place.host;
   if (option.setup.emulated)

@@ -5,6 +5,9 @@
 
 namespace clrig::sizing {
 
+// Rounds a rate up to three digits. Rounding down would test less than the load that is to be confirmed.
+double rounded_up(double value);
+
 // Appends the flags of `clrig run` that recreate the command. They end with the program, so add them last.
 void add_program(const std::string& name, const Command& command, std::vector<std::string>& words);
 

@@ -19,7 +19,7 @@ namespace {
 // The axes of the `contention` and `ceiling` scenarios themselves.
 constexpr std::array scenario_axes{"processes", "seconds",      "placement", "rate",
                                    "p99_ms",    "arrival_seed", "limit",     "start",
-                                   "at_least",  "host_reserve", "patience"};
+                                   "at_least",  "host_reserve", "patience",  "sharing"};
 constexpr std::array tuning_axes{"accelerate", "in_flight", "passes", "work_group"};
 // NVML's utilization covers up to the last second and is read in mid-window, so shorter windows are ignored.
 constexpr double window_for_utilization_s = 2;
@@ -72,6 +72,14 @@ void check_conditions(std::span<const Run> runs, const std::vector<Condition>& w
   }
 }
 
+std::optional<std::string> gpu_sharing_of(const GpuFacts* gpu) {
+  Words kinds;
+  if (gpu != nullptr && gpu->mps) kinds.emplace_back("MPS");
+  if (gpu != nullptr && gpu->mig) kinds.push_back("MIG " + *gpu->mig);
+  if (gpu != nullptr && gpu->time_slicing) kinds.push_back(*gpu->time_slicing);
+  return kinds.empty() ? std::nullopt : std::optional(join(kinds, " and "));
+}
+
 // A cell, with what its run says of the host and the driver.
 struct EvidenceSource {
   const Run* run;
@@ -89,8 +97,11 @@ struct EvidenceSource {
             .device = on_host && !is_cpu ? host.cpu : device.model,
             .cpu_only = on_host || is_cpu,
             .emulated = trial.emulated,
-            .axes = without(trial.axes, scenario_axes),
-            .library = trial.workload_library};
+            .axes = work_of(trial.axes),
+            .library = trial.workload_library,
+            .sharing_mode = sharing_mode_of(trial.axes),
+            .gpu_sharing =
+                on_host ? std::nullopt : gpu_sharing_of(find_by(driver.gpus, device.id, &GpuFacts::id))};
   }
 };
 
@@ -177,7 +188,14 @@ std::optional<SweepTrial> sample_of(const Trial& trial, const Run& run, int proc
     SweepTrial own{get(unit != nullptr ? unit->name : "throughput"), get("throughput"), get("latency_p99_ms"),
                    get("latency_max_ms")};
     if (std::min({own.rate, own.steps_per_second, own.p99_ms}) <= 0) return std::nullopt;
-    if (const auto share = find_in(metrics, "cpu_share")) own.cores = *share * processes;
+    const auto of_all_workers = [&](std::string_view name) {
+      const auto each = find_in(metrics, name);
+      return each ? std::optional(*each * processes) : std::nullopt;
+    };
+    own.cores = of_all_workers("cpu_share");
+    own.host_memory_mib = of_all_workers("host_memory_mib");
+    own.device_memory_mib = of_all_workers("device_memory_mib");
+    own.watts = find_in(metrics, "watts");
     if (get("execution_s") > 0) own.startup_share = get("startup_s") / get("execution_s");
     if (device.telemetry && number_at(trial.axes, "seconds") >= window_for_utilization_s)
       own.gpu_percent = device.telemetry->readings.utilization_percent;
@@ -201,14 +219,23 @@ void add_paced(const Trial& trial, const SetupPlace& place, CountEvidence& count
   // These are the worst device's figures, which the totals over all devices would hide.
   double served = load;
   double p50_ms = 0;
-  double p99_ms = 0;
   double arrivals = HUGE_VAL;
+  PacedTrial worst{.seconds = number_at(trial.axes, "seconds")};
   for (const DeviceRecord& device : trial.devices) {
     const Metrics& metrics = metrics_on(device, trial);
     served = std::min(served, find_in(metrics, "throughput").value_or(load));
     p50_ms = std::max(p50_ms, find_in(metrics, "latency_p50_ms").value_or(0));
-    p99_ms = std::max(p99_ms, find_in(metrics, "latency_p99_ms").value_or(0));
-    arrivals = std::min(arrivals, find_in(metrics, "arrivals").value_or(0));
+    const double requests = find_in(metrics, "arrivals").value_or(0);
+    arrivals = std::min(arrivals, requests);
+    if (const double p99_ms = find_in(metrics, "latency_p99_ms").value_or(0); p99_ms >= worst.p99_ms) {
+      const double independent = std::max(1.0, find_in(metrics, "independent_arrivals").value_or(requests));
+      worst = {requests,
+               worst.seconds,
+               p99_ms,
+               std::max(1.0, requests / independent),
+               device.latency_percentiles,
+               find_in(metrics, "watts")};
+    }
   }
   const bool overloaded =
       trial.failure ? trial.failure->check == "overloaded" : contains(trial.lower_bounds, "latency_p99_ms");
@@ -218,9 +245,12 @@ void add_paced(const Trial& trial, const SetupPlace& place, CountEvidence& count
     paced.breached = true;
     paced.p99_ms = std::max(paced.p99_ms, number_at(trial.axes, "p99_ms"));
   } else {
-    paced.p99_ms = std::max(paced.p99_ms, p99_ms);
-    if (arrivals >= arrivals_for_p99 && lets_queue_settle(number_at(trial.axes, "seconds"), p50_ms))
-      paced.arrivals += arrivals;
+    paced.p99_ms = std::max(paced.p99_ms, worst.p99_ms);
+    if (arrivals >= arrivals_for_p99 && lets_queue_settle(worst.seconds, p50_ms)) {
+      paced.trials.push_back(std::move(worst));
+    } else {
+      paced.short_p99_ms = std::max(paced.short_p99_ms, worst.p99_ms);
+    }
   }
 }
 
@@ -282,8 +312,9 @@ void add_ceiling(const EvidenceSource& source, SweepData& sweep_data) {
   const Setup own = source.setup_on(source.cell.first().device);
   for (auto& [setup, evidence] : sweep_data.setups) {
     if (!uses_opencl(setup.axes) ||
-        std::tie(own.driver, own.driver_version, own.device, own.emulated) !=
-            std::tie(setup.driver, setup.driver_version, setup.device, setup.emulated))
+        std::tie(own.driver, own.driver_version, own.device, own.emulated, own.sharing_mode,
+                 own.gpu_sharing) != std::tie(setup.driver, setup.driver_version, setup.device,
+                                              setup.emulated, setup.sharing_mode, setup.gpu_sharing))
       continue;
     const auto rank = [&](const Ceiling& ceiling) {
       return std::tuple(ceiling.lower_bound, ceiling.job != sweep_data.job,
@@ -386,6 +417,10 @@ Axes tuning_of(const Axes& axes) {
   return tuning;
 }
 
+Axes work_of(const Axes& axes) {
+  return without(axes, scenario_axes);
+}
+
 bool uses_opencl(const Axes& axes) {
   return !axes.contains("accelerate") || axes.at("accelerate") != Value(false);
 }
@@ -402,8 +437,9 @@ SweepData collect_sweeps(std::span<const Run> runs, const SizingRequest& request
   std::vector<EvidenceSource> ceilings;
   Seen seen;
   for (const Run& run : runs) {
-    std::ranges::move(sources_in(run, "contention", where, known, seen), std::back_inserter(sweeps));
-    std::ranges::move(sources_in(run, "ceiling", of_device, known, seen), std::back_inserter(ceilings));
+    std::ranges::move(sources_in(run, sweep_scenario, where, known, seen), std::back_inserter(sweeps));
+    std::ranges::move(sources_in(run, ceiling_scenario, of_device, known, seen),
+                      std::back_inserter(ceilings));
     if (const auto shortfall = run.shortfall()) {
       sweep_data.notes.push_back(fmt::format("In {}, {}.", run.path.string(), *shortfall));
       sweep_data.has_incomplete_run = true;

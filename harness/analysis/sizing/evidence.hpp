@@ -7,6 +7,9 @@
 
 namespace clrig::sizing {
 
+inline constexpr const char* sweep_scenario = "contention";
+inline constexpr const char* ceiling_scenario = "ceiling";
+
 // A device on a host, or several that were loaded at once. For several, the figures are the slowest one's.
 struct SetupPlace {
   std::string host;
@@ -27,12 +30,28 @@ struct SweepTrial {
   std::optional<double> gpu_percent;
   // The fraction of an execution of the user's program that was start-up.
   std::optional<double> startup_share;
+  // Of one device, and of all its workers.
+  std::optional<double> watts;
+  std::optional<double> host_memory_mib;
+  std::optional<double> device_memory_mib;
+};
+
+// A paced trial that had enough requests for a p99, and was long enough for a queue to settle.
+struct PacedTrial {
+  double requests = 0;
+  double seconds = 0;
+  double p99_ms = 0;
+  // Runs from before clrig recorded these two have no percentiles.
+  double design_effect = 1;
+  std::vector<Percentile> percentiles;
+  std::optional<double> watts;
 };
 
 // The paced trials at one load and place.
 struct Paced {
-  // The requests in trials that had enough for a p99, and were long enough for a queue to settle.
-  double arrivals = 0;
+  std::vector<PacedTrial> trials;
+  // The p99 of the worst of the other trials.
+  double short_p99_ms = 0;
   // The p99 of the worst trial.
   double p99_ms = 0;
   // A trial exceeded its own p99_ms and so has no figures. The true p99 is only known to be higher.
@@ -87,6 +106,8 @@ SweepData collect_sweeps(std::span<const Run> runs, const SizingRequest& request
 // Splits a cell's axes into those that say what the work is, and those that say only how it is done.
 Axes job_of(const Axes& axes);
 Axes tuning_of(const Axes& axes);
+// Both together: the workload and its own axes.
+Axes work_of(const Axes& axes);
 bool uses_opencl(const Axes& axes);
 
 }  // namespace clrig::sizing

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/analysis/sizing/confirmation.hpp"
 #include "harness/stats/queueing.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"
@@ -15,12 +16,6 @@ namespace {
 
 constexpr double confidence = 0.95;
 constexpr double slow_device_share = 0.9;
-// With fewer requests, a latency that one in a hundred suffers may well not occur: 0.99^300 is 5%.
-constexpr double arrivals_to_confirm = 300;
-// A trial at over this multiple of the load confirms nothing: a busy device keeps high clocks and
-// warm caches.
-constexpr double busier_to_confirm = 2;
-constexpr double most_devices = 1e9;
 
 // Each end is a one-sided bound on the geometric mean, by Student's t.
 Interval bounds_of(const std::vector<double>& values) {
@@ -39,21 +34,6 @@ double cautious_rate(const std::vector<SweepTrial>& samples) {
   return bounds_of(map_to_vector(samples, &SweepTrial::rate)).low;
 }
 
-// The worst of each figure over the places.
-Level level_of(int processes, const CountEvidence& count) {
-  Level level{processes, HUGE_VAL};
-  for (const auto& [place, samples] : count.flat_out) {
-    const auto tails = map_to_vector(samples, &SweepTrial::p99_ms);
-    const auto stalls = map_to_vector(samples, [](const SweepTrial& one) { return one.max_ms - one.p99_ms; });
-    level.steps_per_second = std::min(level.steps_per_second,
-                                      bounds_of(map_to_vector(samples, &SweepTrial::steps_per_second)).low);
-    // Tails scatter so much that the bound from a few trials would be far beyond any that was seen.
-    level.p99_ms = std::max(level.p99_ms, std::min(bounds_of(tails).high, std::ranges::max(tails)));
-    level.stall_ms = std::max(level.stall_ms, median(stalls));
-  }
-  return level;
-}
-
 // Applies the queueing model to one number of processes, corrected by paced trials. Loads are in
 // steps a second.
 class Fitter {
@@ -61,10 +41,14 @@ class Fitter {
   // The last of the levels is that number of processes.
   Fitter(std::vector<Level> levels, const CountEvidence& count, const SizingRequest& request,
          bool has_slow_devices)
-      : levels_(std::move(levels)), count_(&count), request_(&request) {
+      : levels_(std::move(levels)),
+        count_(&count),
+        request_(&request),
+        confirming_place_(has_slow_devices ? &slowest_place(count) : nullptr),
+        paced_(count, target(), confirming_place_) {
     const SetupPlace& slowest = slowest_place(count);
     work_per_step_ = cautious_rate(count.flat_out.at(slowest)) / capacity();
-    if (has_slow_devices) confirming_place_ = &slowest;
+    most_capacity_ = bounds_of(map_to_vector(count.flat_out.at(slowest), &SweepTrial::steps_per_second)).high;
     lower_capacity();
     scale_model();
   }
@@ -76,9 +60,13 @@ class Fitter {
   Fitting fit(double factor, bool has_latency) {
     factor_ = factor;
     Fit fit{.processes = levels_.back().processes, .capacity = capacity() * work_per_step_};
-    const auto devices = fewest_devices();
+    auto devices = fewest_devices(/*only_confirmed=*/request_->prefers_confirmed);
+    if (!devices) devices = fewest_devices(/*only_confirmed=*/false);
+    fit.least_devices = devices_for(usable_part_of(most_capacity_));
     if (!devices) {
       fit.rejected = obstacle();
+      fit.is_undecided = levels_.front().p99_ms <= target() && fit.least_devices <= most_devices &&
+                         !std::isfinite(paced_.refuted());
       return {fit, corrections_};
     }
     const double load = steps() / *devices;
@@ -91,16 +79,19 @@ class Fitter {
       fit.predicted_p99_ms = p99;
       fit.basis = FitBasis::predicted;
     }
-    fit.measured_p99_ms = confirmed(load);
-    if (fit.measured_p99_ms) {
+    if (const auto pool = paced_.confirmation_of(load)) {
       fit.basis = FitBasis::confirmed;
+      fit.measured_p99_ms = pool->percentile_ms(99);
+      fit.requests = std::llround(pool->requests());
+      if (request_->p99_ms && pool->has_percentiles()) fit.confidence = pool->confidence_in(target());
+      fit.watts = pool->watts();
     } else if (!count_->paced.empty()) {
-      corrections_.push_back(
-          fmt::format("The paced trials do not confirm the predicted p99. That needs {} requests on {}, at "
-                      "{} to {} steps/s for each device, in trials that are long enough and meet the p99.",
-                      arrivals_to_confirm,
-                      confirming_place_ != nullptr ? confirming_place_->title() : "a device that was swept",
-                      figure(load), figure(busier_to_confirm * load)));
+      corrections_.push_back(fmt::format(
+          "The paced trials do not confirm the predicted p99. That needs {} requests or more on {}, at "
+          "{} to {} steps/s for each device, in trials that are long enough and meet the p99.",
+          arrivals_to_confirm,
+          confirming_place_ != nullptr ? confirming_place_->title() : "a device that was swept", figure(load),
+          figure(busier_to_confirm * load)));
     }
     return {fit, corrections_};
   }
@@ -117,7 +108,7 @@ class Fitter {
           fmt::format("A paced trial was overloaded at rate={}, so capacity was lowered from the sweep's {} "
                       "to {} steps/s.",
                       key.first, figure(capacity()), figure(*paced.overloaded_at)));
-      levels_.back().steps_per_second = *paced.overloaded_at;
+      levels_.back().steps_per_second = most_capacity_ = *paced.overloaded_at;
     }
   }
 
@@ -125,10 +116,7 @@ class Fitter {
     std::string correction;
     for (const auto& [key, paced] : count_->paced) {
       const double load = key.first;
-      const bool missed = paced.p99_ms > target() || (paced.breached && request_->p99_ms);
-      if (paced.overloaded_at || missed) refuted_ = std::min(refuted_, load);
       if (paced.breached) {
-        unknown_ = std::min(unknown_, load);
         add_once(corrections_,
                  fmt::format("A trial at rate={} exceeded its p99_ms, so it failed and has no figures. No "
                              "p99 is promised from that load up; repeat it without p99_ms.",
@@ -146,43 +134,29 @@ class Fitter {
   }
 
   [[nodiscard]] double predicted(double load) const {
-    return load >= unknown_ ? HUGE_VAL : factor_ * predicted_p99_ms(levels_, load);
+    return load >= paced_.unknown() ? HUGE_VAL : factor_ * predicted_p99_ms(levels_, load);
   }
 
-  // A place that was not swept may be faster than all that were, as may one device out of several.
-  [[nodiscard]] bool can_confirm(const SetupPlace& place) const {
-    return confirming_place_ != nullptr ? place == *confirming_place_ : count_->flat_out.contains(place);
+  // The load must stay strictly below any that paced trials have ruled out.
+  [[nodiscard]] double usable_part_of(double capacity) const {
+    return std::min(capacity * (1 - (request_->headroom_percent / 100)), paced_.refuted() * (1 - 1e-6));
   }
 
-  // The worst p99 of the paced trials at the nearest load that is no lighter, if they are enough to go by.
-  [[nodiscard]] std::optional<double> confirmed(double load) const {
-    const double lightest = load * (1 - 1e-9);
-    double worst = 0;
-    std::optional<double> confirmed_rate;
-    for (const auto& [key, paced] : count_->paced) {
-      const auto& [rate, place] = key;
-      if (rate < lightest) continue;
-      if (rate > confirmed_rate.value_or(busier_to_confirm * load)) break;
-      if (rate >= std::min(refuted_, unknown_)) return std::nullopt;
-      worst = std::max(worst, paced.p99_ms);
-      if (paced.arrivals >= arrivals_to_confirm && can_confirm(place)) confirmed_rate = rate;
-    }
-    return confirmed_rate ? std::optional(worst) : std::nullopt;
+  // The 1e-12 allows for rounding: a demand of exactly three devices' worth needs three.
+  [[nodiscard]] double devices_for(double load) const {
+    return std::max(1.0, std::ceil(steps() / load * (1 - 1e-12)));
   }
 
-  [[nodiscard]] std::optional<double> fewest_devices() const {
-    // The load must stay strictly below any at which a paced trial failed.
-    const double most =
-        std::min(capacity() * (1 - (request_->headroom_percent / 100)), refuted_ * (1 - 1e-6));
+  [[nodiscard]] std::optional<double> fewest_devices(bool only_confirmed) const {
+    const double most = usable_part_of(capacity());
     std::vector<double> loads{request_->p99_ms ? load_within(levels_, target() / factor_) : most};
     for (const auto& entry : count_->paced) loads.push_back(entry.first.first);
     std::optional<double> fewest;
     for (const double limit : loads) {
-      // The 1e-12 allows for rounding: a demand of exactly three devices' worth needs three.
-      const double devices = std::max(1.0, std::ceil(steps() / std::min(limit, most) * (1 - 1e-12)));
+      const double devices = devices_for(std::min(limit, most));
       if (devices > fewest.value_or(most_devices)) continue;
       const double load = steps() / devices;
-      if (predicted(load) <= target() || confirmed(load)) fewest = devices;
+      if ((!only_confirmed && predicted(load) <= target()) || paced_.confirmation_of(load)) fewest = devices;
     }
     return fewest;
   }
@@ -207,13 +181,13 @@ class Fitter {
   std::vector<Level> levels_;
   const CountEvidence* count_;
   const SizingRequest* request_;
-  double work_per_step_ = 1;
   // If set, only paced trials at this place can confirm the prediction.
-  const SetupPlace* confirming_place_ = nullptr;
+  const SetupPlace* confirming_place_;
+  PacedEvidence paced_;
+  double work_per_step_ = 1;
+  // The upper confidence bound of the capacity.
+  double most_capacity_ = 0;
   double factor_ = 1;
-  // The least load at which a paced trial missed the request, and the least at which one has no figures.
-  double refuted_ = HUGE_VAL;
-  double unknown_ = HUGE_VAL;
   std::vector<std::string> corrections_;
 };
 
@@ -244,6 +218,20 @@ std::optional<std::string> reason_to_reject(int processes, const Evidence& evide
 }
 
 }  // namespace
+
+Level level_of(int processes, const CountEvidence& count) {
+  Level level{processes, HUGE_VAL};
+  for (const auto& [place, samples] : count.flat_out) {
+    const auto tails = map_to_vector(samples, &SweepTrial::p99_ms);
+    const auto stalls = map_to_vector(samples, [](const SweepTrial& one) { return one.max_ms - one.p99_ms; });
+    level.steps_per_second = std::min(level.steps_per_second,
+                                      bounds_of(map_to_vector(samples, &SweepTrial::steps_per_second)).low);
+    // Tails scatter so much that the bound from a few trials would be far beyond any that was seen.
+    level.p99_ms = std::max(level.p99_ms, std::min(bounds_of(tails).high, std::ranges::max(tails)));
+    level.stall_ms = std::max(level.stall_ms, median(stalls));
+  }
+  return level;
+}
 
 std::vector<SlowDevice> slow_devices_in(const Evidence& evidence) {
   std::map<SetupPlace, SlowDevice> worst;

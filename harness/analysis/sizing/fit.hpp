@@ -3,6 +3,7 @@
 #pragma once
 
 #include "harness/analysis/sizing/evidence.hpp"
+#include "harness/stats/queueing.hpp"
 
 namespace clrig::sizing {
 
@@ -19,6 +20,9 @@ std::vector<SlowDevice> slow_devices_in(const Evidence& evidence);
 // That number of processes must have trials that ran without a set request rate.
 const SetupPlace& slowest_place(const CountEvidence& count);
 
+// The lower confidence bound of the rate, and the upper one of the latencies, at the worst place.
+Level level_of(int processes, const CountEvidence& count);
+
 struct Fitting {
   Fit fit;
   // Sentences on where trials at a set request rate contradicted the unthrottled trials or the queueing
@@ -28,6 +32,8 @@ struct Fitting {
 
 // One for each number of processes, ascending.
 std::vector<Fitting> fit_counts(const Evidence& evidence, const SizingRequest& request);
+
+inline constexpr double most_devices = 1e9;
 
 // A single trial has no confidence interval, so its rate is lowered by this fraction.
 inline constexpr double lone_trial_discount = 0.15;

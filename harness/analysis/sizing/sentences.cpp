@@ -2,9 +2,19 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "harness/util/text.hpp"
+#include "harness/util/words.hpp"
 
 namespace clrig::sizing {
+namespace {
+
+std::string workers_of(const Option& option) {
+  return workers_text(static_cast<std::size_t>(option.fit.processes), option.setup.sharing_mode);
+}
+
+}  // namespace
 
 std::string question_of(const Sizing& sizing) {
   return fmt::format("For {} {} of {}{}, with {}% headroom", sizing.demand, sizing.unit, to_text(sizing.job),
@@ -16,27 +26,70 @@ std::vector<std::string> answer_of(const Sizing& sizing) {
   if (sizing.explanation) return {*sizing.explanation};
   const Option& best = sizing.options.front();
   const Fit& fit = best.fit;
-  std::string latency;
-  if (fit.measured_p99_ms) {
-    latency =
-        fmt::format(" Paced trials confirmed it, with a p99 of at most {} ms.", figure(*fit.measured_p99_ms));
-  } else if (fit.predicted_p99_ms) {
-    latency = fmt::format(" p99 is predicted to stay within {} ms; no paced run has shown that yet.",
-                          figure(*fit.predicted_p99_ms));
-  }
   const auto amount = [](std::optional<double> value) { return value ? figure(*value) : ""; };
-  return {fmt::format("{}{}, with {} process{} on each: {}.",
-                      counted(static_cast<std::size_t>(best.devices_needed), "device"),
-                      sizing.spares > 0 ? fmt::format(" ({} of them spare)", sizing.spares) : "",
-                      fit.processes, fit.processes == 1 ? "" : "es", best.setup.title()),
-          fmt::format("Each serves {} of its capacity of {} {}.{}", amount(fit.load), amount(fit.capacity),
-                      sizing.unit, latency)};
+  const bool is_range = best.devices_range && best.devices_range->low < best.devices_range->high;
+  std::vector lines{fmt::format("{} device{}{}, with {} on each: {}.", devices_text(best),
+                                best.devices_needed == 1 ? "" : "s",
+                                sizing.spares > 0 ? fmt::format(" ({} of them spare)", sizing.spares) : "",
+                                workers_of(best), best.setup.title()),
+                    fmt::format("{} serves {} of its capacity of {} {}.",
+                                is_range ? fmt::format("With {}, each", best.devices_needed) : "Each",
+                                amount(fit.load), amount(fit.capacity), sizing.unit)};
+  if (fit.measured_p99_ms) {
+    lines.back() += fmt::format(" Paced trials confirmed it: {} requests had a p99 of {} ms",
+                                fit.requests.value_or(0), figure(*fit.measured_p99_ms));
+    // Rounded down, since it is never certain.
+    if (fit.confidence)
+      lines.back() += fmt::format(", so the limit holds with {:.1f}% confidence",
+                                  std::min(std::floor(1000 * *fit.confidence), 999.0) / 10);
+    lines.back() += '.';
+  } else if (fit.predicted_p99_ms) {
+    lines.back() += fmt::format(" p99 is predicted to stay within {} ms; no paced run has shown that yet.",
+                                figure(*fit.predicted_p99_ms));
+    if (sizing.p99_ms)
+      lines.emplace_back(
+          "Do not buy on a prediction. Given a plan or scenario in place of runs, `clrig size` measures the "
+          "number.");
+  }
+  if (sizing.advice) lines.push_back(*sizing.advice);
+  return lines;
+}
+
+std::string devices_text(const Option& option) {
+  const auto& range = option.devices_range;
+  return range && range->low < range->high ? fmt::format("{} to {}", range->low, range->high)
+                                           : std::to_string(option.devices_needed);
+}
+
+std::optional<std::string> sharing_advice_of(const Sizing& sizing) {
+  if (sizing.options.empty()) return std::nullopt;
+  const Option& best = sizing.options.front();
+  const auto is_rival = [&](Setup setup) {
+    return std::exchange(setup.sharing_mode, best.setup.sharing_mode) != best.setup.sharing_mode &&
+           setup == best.setup;
+  };
+  std::vector<std::string> others;
+  for (const Option& option : sizing.options) {
+    if (is_rival(option.setup))
+      others.push_back(
+          fmt::format("sharing={} needs {}", name_of(option.setup.sharing_mode), devices_text(option)));
+  }
+  for (const Rejection& rejection : sizing.rejected) {
+    if (is_rival(rejection.setup))
+      others.push_back(
+          fmt::format("sharing={} is not shown to serve at all", name_of(rejection.setup.sharing_mode)));
+  }
+  if (others.empty()) return std::nullopt;
+  return fmt::format("Run {} on each device. That needs {} of them, while {}.{}", workers_of(best),
+                     devices_text(best), join(others, " and "),
+                     crash_warning(best.fit.processes, best.setup.sharing_mode));
 }
 
 std::vector<std::string> remarks_on(const Option& option) {
   std::vector<std::string> lines;
   if (const auto& ceiling = option.ceiling)
-    lines.push_back(fmt::format("The ceiling of processes on one device is {}{}.",
+    lines.push_back(fmt::format("The ceiling of {} on one device is {}{}.",
+                                option.setup.sharing_mode == SharingMode::processes ? "processes" : "threads",
                                 ceiling->lower_bound ? "at least " : "", ceiling->processes));
   if (const auto& use = option.host_use; use && option.setup.cpu_only) {
     lines.push_back(fmt::format("One device here is the processor of {}, with {}.", use->host,
@@ -44,6 +97,19 @@ std::vector<std::string> remarks_on(const Option& option) {
   } else if (use) {
     lines.push_back(fmt::format("Each device needs {:.1f} cores like those of {} to reach that capacity.",
                                 use->cores_used, use->host));
+  }
+  if (const auto& host = option.host_memory_mib) {
+    const auto& device = option.device_memory_mib;
+    lines.push_back(fmt::format("Each device's workers take {:.0f} MiB of host memory{}.", *host,
+                                device ? fmt::format(" and {:.0f} MiB of its own", *device) : ""));
+  }
+  if (const auto& kilowatts = option.kilowatts) {
+    const auto& cost = option.energy_cost_per_hour;
+    lines.push_back(fmt::format(
+        "The power of {} is {} kW {}{}, without spares, hosts and cooling.",
+        counted(static_cast<std::size_t>(option.fit.devices_serving.value_or(0)), "serving device"),
+        figure(*kilowatts), option.fit.basis == FitBasis::confirmed ? "at this load" : "flat out",
+        cost ? fmt::format(", which costs {} an hour", figure(*cost)) : ""));
   }
   return lines;
 }

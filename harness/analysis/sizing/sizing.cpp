@@ -7,6 +7,8 @@
 
 #include "harness/analysis/sizing/advice.hpp"
 #include "harness/analysis/sizing/fit.hpp"
+#include "harness/analysis/sizing/search.hpp"
+#include "harness/analysis/sizing/sentences.hpp"
 #include "harness/util/errors.hpp"
 #include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
@@ -22,8 +24,9 @@ void add_setup(const Setup& setup, const SweepData& sweep_data, const SizingRequ
   const auto fittings = fit_counts(evidence, request);
   if (fittings.empty()) return;
   const auto counts = map_to_vector(fittings, &Fitting::fit);
-  const Fit best = std::ranges::min(counts, {}, [](const Fit& fit) {
-    return std::tuple(fit.devices_serving.value_or(INT64_MAX), fit.basis != FitBasis::confirmed,
+  const Fit best = std::ranges::min(counts, {}, [&](const Fit& fit) {
+    return std::tuple(request.prefers_confirmed && fit.basis != FitBasis::confirmed,
+                      fit.devices_serving.value_or(INT64_MAX), fit.basis != FitBasis::confirmed,
                       fit.processes);
   });
   if (!best.devices_serving) {
@@ -34,7 +37,15 @@ void add_setup(const Setup& setup, const SweepData& sweep_data, const SizingRequ
                 .fit = best,
                 .devices_needed = *best.devices_serving + request.spares,
                 .counts = counts};
+  if (best.basis != FitBasis::confirmed) {
+    const double least = std::ranges::min(counts, {}, &Fit::least_devices).least_devices;
+    option.devices_range = {
+        std::llround(std::min(least, static_cast<double>(*best.devices_serving))) + request.spares,
+        option.devices_needed};
+  }
   for (const auto& [fit, corrections] : fittings) {
+    if (best.basis == FitBasis::confirmed && request.prefers_confirmed && fit.processes != best.processes)
+      continue;
     for (const auto& correction : corrections)
       option.warnings.push_back(fmt::format("At processes={}: {}", fit.processes, correction));
   }
@@ -50,31 +61,6 @@ bool applies(const Price& price, const Setup& setup) {
   return selects(price.device, {.model = setup.device, .type = setup.cpu_only ? "cpu" : "gpu"});
 }
 
-// A price for a model overrides one for "cpu" or "gpu".
-std::optional<double> price_of(const Setup& setup, const std::vector<Price>& prices) {
-  for (const bool kind : {false, true}) {
-    const auto found =
-        filtered(prices, [&](const Price& price) { return is_kind(price) == kind && applies(price, setup); });
-    if (found.size() > 1) {
-      throw UsageError(R"(--price: both "{}" and "{}" match {}; give it one price)", found[0].device,
-                       found[1].device, setup.device);
-    }
-    if (!found.empty()) return found[0].per_hour;
-  }
-  return std::nullopt;
-}
-
-void check_prices(const std::vector<Price>& prices, const SweepData& sweep_data) {
-  std::vector<std::string> models;
-  for (const auto& entry : sweep_data.setups) add_once(models, entry.first.device);
-  for (const Price& price : prices) {
-    const auto is_priced = [&](const auto& entry) { return applies(price, entry.first); };
-    if (is_kind(price) || std::ranges::any_of(sweep_data.setups, is_priced)) continue;
-    throw UsageError(R"(--price: no device matches "{}"; use cpu, gpu or part of: {})", price.device,
-                     join(models));
-  }
-}
-
 // Splits "ns/day" into "ns" and 24 hours. Absent for a unit that is not an amount over a time.
 std::optional<std::pair<std::string, double>> amount_and_hours(const std::string& unit) {
   const std::map<std::string, double> hours{{"s", 1 / 3600.0}, {"sec", 1 / 3600.0}, {"min", 1 / 60.0},
@@ -82,6 +68,20 @@ std::optional<std::pair<std::string, double>> amount_and_hours(const std::string
   const auto slash = unit.rfind('/');
   if (slash == std::string::npos || !hours.contains(unit.substr(slash + 1))) return std::nullopt;
   return std::pair(unit.substr(0, slash), hours.at(unit.substr(slash + 1)));
+}
+
+void add_energy(const SizingRequest& request, Sizing& sizing) {
+  for (Option& option : sizing.options) {
+    if (const auto& watts = option.fit.watts)
+      option.kilowatts = *watts * static_cast<double>(option.devices_needed - request.spares) / 1000;
+    if (!request.price_per_kwh) continue;
+    if (option.kilowatts) {
+      option.energy_cost_per_hour = *option.kilowatts * *request.price_per_kwh;
+    } else {
+      add_once(sizing.notes, fmt::format("The power of {} could not be read, so its costs leave out energy.",
+                                         option.setup.device));
+    }
+  }
 }
 
 void add_costs(const SizingRequest& request, Sizing& sizing) {
@@ -97,7 +97,8 @@ void add_costs(const SizingRequest& request, Sizing& sizing) {
     }
     const double steps =
         option.fit.steps_per_second.value_or(0) * static_cast<double>(option.devices_needed - request.spares);
-    option.cost_per_hour = *price * static_cast<double>(option.devices_needed);
+    option.cost_per_hour =
+        (*price * static_cast<double>(option.devices_needed)) + option.energy_cost_per_hour.value_or(0);
     option.cost_per_result = *option.cost_per_hour / (unit ? request.demand / unit->second : 3600 * steps);
   }
 }
@@ -118,8 +119,8 @@ void add_notes(const SweepData& sweep_data, const SizingRequest& request, Sizing
 
 std::string explanation_of(const Sizing& sizing) {
   if (sizing.rejected.empty()) {
-    return "There is no sweep to size from: no `contention` trial here passed or failed. Make one with "
-           "`clrig run contention --set workload=NAME --set processes=1,2,4,8`.";
+    return "There is no sweep to size from: no `contention` trial here passed or failed. "
+           "`clrig size contention --set workload=NAME --demand RATE` measures one.";
   }
   std::vector<std::string> reasons;
   for (const Rejection& rejection : sizing.rejected) {
@@ -134,12 +135,41 @@ std::string explanation_of(const Sizing& sizing) {
 
 std::string Setup::title() const {
   std::string text = fmt::format("{} {} on {}", driver, driver_version, device);
-  if (const Axes tuning = tuning_of(axes); !tuning.empty()) text += " with " + to_text(tuning);
+  Axes tuning = tuning_of(axes);
+  if (sharing_mode != SharingMode::processes) tuning[sharing_mode_axis] = std::string(name_of(sharing_mode));
+  if (gpu_sharing) text += " under " + *gpu_sharing;
+  if (!tuning.empty()) text += " with " + to_text(tuning);
   if (library) text += fmt::format(" ({})", *library);
   return emulated ? text + " (emulated)" : text;
 }
 
-Sizing size_fleet(std::span<const Run> runs, const SizingRequest& request) {
+std::optional<double> price_of(const Setup& setup, const std::vector<Price>& prices) {
+  for (const bool kind : {false, true}) {
+    const auto found =
+        filtered(prices, [&](const Price& price) { return is_kind(price) == kind && applies(price, setup); });
+    if (found.size() > 1) {
+      throw UsageError(R"(--price: both "{}" and "{}" match {}; give it one price)", found[0].device,
+                       found[1].device, setup.device);
+    }
+    if (!found.empty()) return found[0].per_hour;
+  }
+  return std::nullopt;
+}
+
+void check_prices(const std::vector<Price>& prices, const std::vector<std::string>& models) {
+  for (const Price& price : prices) {
+    const auto is_priced = [&](const std::string& model) { return applies(price, {.device = model}); };
+    if (is_kind(price) || std::ranges::any_of(models, is_priced)) continue;
+    throw UsageError(R"(--price: no device matches "{}"; use cpu, gpu or part of: {})", price.device,
+                     join(models));
+  }
+  // This throws if a model has two prices.
+  for (const auto& model : models) price_of({.device = model}, prices);
+}
+
+Sizing size_fleet(std::span<const Run> runs, SizingRequest request) {
+  request.prefers_confirmed =
+      std::ranges::any_of(runs, [](const Run& run) { return run.manifest.purpose == run_purpose; });
   const SweepData found = collect_sweeps(runs, request);
   Sizing sizing{.job = found.job,
                 .demand = request.demand,
@@ -148,18 +178,26 @@ Sizing size_fleet(std::span<const Run> runs, const SizingRequest& request) {
                 .headroom_percent = request.headroom_percent,
                 .spares = request.spares,
                 .notes = found.notes};
+  for (const Run& run : runs) {
+    if (run.manifest.purpose == run_purpose) append_all(sizing.notes, unswept_in(run));
+  }
   for (const auto& entry : found.setups) add_setup(entry.first, found, request, sizing);
   if (!found.setups.empty()) {
-    check_prices(request.prices, found);
+    std::vector<std::string> models;
+    for (const auto& entry : found.setups) add_once(models, entry.first.device);
+    check_prices(request.prices, models);
+    add_energy(request, sizing);
     add_costs(request, sizing);
     add_notes(found, request, sizing);
   }
   // All options serve the same demand, so cost per hour orders them as cost per result does.
   std::ranges::stable_sort(sizing.options, {}, [](const Option& option) {
     return std::tuple(option.setup.emulated, option.cost_per_hour.value_or(HUGE_VAL), option.devices_needed,
-                      option.fit.basis != FitBasis::confirmed, -option.fit.capacity.value_or(0));
+                      option.fit.basis != FitBasis::confirmed,
+                      option.setup.sharing_mode != SharingMode::processes, -option.fit.capacity.value_or(0));
   });
   if (sizing.options.empty()) sizing.explanation = explanation_of(sizing);
+  sizing.advice = sharing_advice_of(sizing);
   sizing.incomplete = found.has_incomplete_run || (sizing.options.empty() && sizing.rejected.empty());
   return sizing;
 }

@@ -1,13 +1,17 @@
 // Works out from measured sweeps how many devices serve a demand. docs/fleet.md describes each field.
 #pragma once
 
+#include <cmath>
 #include <span>
 
 #include "harness/model/expectations.hpp"
+#include "harness/protocol/sharing_mode.hpp"
 
 namespace clrig::sizing {
 
 inline constexpr double default_headroom_percent = 20;
+// The `purpose` of a run whose trials `size` chose.
+inline constexpr const char* run_purpose = "size";
 
 // A filter on trials by an axis, "driver" or "host". Trials without that axis pass the filter.
 struct Condition {
@@ -32,6 +36,10 @@ struct SizingRequest {
   std::vector<Condition> where;
   // Failures that are left out.
   Expectations expectations;
+  std::optional<double> price_per_kwh;
+  // Whether a confirmed fit wins over a predicted one with fewer devices. size_fleet() sets it for the runs
+  // that `size` made, which looked for such a fit and could not confirm one.
+  bool prefers_confirmed = false;
 };
 
 // What is known of the latency at a load.
@@ -51,9 +59,18 @@ struct Fit {
   std::optional<double> steps_per_second;
   std::optional<FitBasis> basis;
   std::optional<double> predicted_p99_ms;
-  // The p99 of the worst paced trial that confirms the fit.
+  // The p99 of the paced trials that confirm the fit.
   std::optional<double> measured_p99_ms;
+  // The requests of those trials, and the confidence that the p99 which was asked for holds.
+  std::optional<std::int64_t> requests;
+  std::optional<double> confidence;
+  // One device's power in those trials, or else flat out.
+  std::optional<double> watts;
   std::optional<std::string> rejected;
+  // These two are not in the JSON. The first is what capacity and paced trials leave possible, at best. The
+  // second says that the count is rejected only because no p99 can be predicted.
+  double least_devices = HUGE_VAL;
+  bool is_undecided = false;
 
   static void fields(auto& self, auto&& field) {
     field("processes", self.processes);
@@ -64,6 +81,9 @@ struct Fit {
     field("basis", self.basis);
     field("predicted_p99_ms", self.predicted_p99_ms);
     field("measured_p99_ms", self.measured_p99_ms);
+    field("requests", self.requests);
+    field("confidence", self.confidence);
+    field("watts", self.watts);
     field("rejected", self.rejected);
   }
 };
@@ -79,6 +99,9 @@ struct Setup {
   // The workload and its own axes.
   Axes axes;
   std::optional<std::string> library;
+  SharingMode sharing_mode = SharingMode::processes;
+  // MPS, MIG or time-slicing that was set up on the GPU.
+  std::optional<std::string> gpu_sharing;
 
   auto operator<=>(const Setup&) const = default;
   // "nvidia 580.1 on H100", with whatever else distinguishes it from other setups.
@@ -92,6 +115,8 @@ struct Setup {
     field("emulated", self.emulated);
     field("axes", self.axes);
     field("library", self.library);
+    field("sharing_mode", self.sharing_mode);
+    field("gpu_sharing", self.gpu_sharing);
   }
 };
 
@@ -137,12 +162,31 @@ struct Sharing {
   }
 };
 
+struct DeviceRange {
+  std::int64_t low = 0;
+  std::int64_t high = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field("low", self.low);
+    field("high", self.high);
+  }
+};
+
 // A setup at its best number of processes.
 struct Option {
   Setup setup;
   Fit fit;
   // Spares included.
   std::int64_t devices_needed = 0;
+  // Present unless the fit is confirmed. `high` is `devices_needed`.
+  std::optional<DeviceRange> devices_range;
+  // Of one device's workers together, flat out.
+  std::optional<double> host_memory_mib;
+  std::optional<double> device_memory_mib;
+  // Of the devices that serve.
+  std::optional<double> kilowatts;
+  std::optional<double> energy_cost_per_hour;
+  // Energy included.
   std::optional<double> cost_per_hour;
   std::optional<double> cost_per_result;
   std::optional<Ceiling> ceiling;
@@ -158,6 +202,11 @@ struct Option {
     Setup::fields(self.setup, field);
     field("devices_needed", self.devices_needed);
     Fit::fields(self.fit, field);
+    field("devices_range", self.devices_range);
+    field("host_memory_mib", self.host_memory_mib);
+    field("device_memory_mib", self.device_memory_mib);
+    field("kilowatts", self.kilowatts);
+    field("energy_cost_per_hour", self.energy_cost_per_hour);
     field("cost_per_hour", self.cost_per_hour);
     field("cost_per_result", self.cost_per_result);
     field("ceiling", self.ceiling);
@@ -196,6 +245,8 @@ struct Sizing {
   std::vector<Rejection> rejected;
   // Why there is no option.
   std::optional<std::string> explanation;
+  // How to share a device, if several ways were measured.
+  std::optional<std::string> advice;
   std::vector<std::string> notes;
   // There is no sweep, or a run lacks trials that might have changed the answer. `notes` names such runs.
   bool incomplete = false;
@@ -211,12 +262,18 @@ struct Sizing {
     field("options", self.options);
     field("rejected", self.rejected);
     field("explanation", self.explanation);
+    field("advice", self.advice);
     field("notes", self.notes);
     field("incomplete", self.incomplete);
   }
 };
 
+// The hourly price of one device. A price for a model overrides one for "cpu" or "gpu".
+std::optional<double> price_of(const Setup& setup, const std::vector<Price>& prices);
+// Throws UsageError unless each price is for a kind of device, or for one of those models.
+void check_prices(const std::vector<Price>& prices, const std::vector<std::string>& models);
+
 // Throws UsageError if the runs hold several jobs, or if a price or a condition matches nothing.
-Sizing size_fleet(std::span<const Run> runs, const SizingRequest& request);
+Sizing size_fleet(std::span<const Run> runs, SizingRequest request);
 
 }  // namespace clrig::sizing

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "harness/analysis/sizing/evidence.hpp"
+#include "harness/protocol/sharing_mode.hpp"
 #include "harness/trial/scenario.hpp"
 
 namespace clrig::report {
@@ -92,9 +93,10 @@ std::optional<Interval> interval_of_median(const CellTrials& cell, const std::st
 }
 
 std::map<const ShownCell*, CurveMarks> curve_marks(const ReportInput& input) {
-  using Owner = std::tuple<std::string_view, std::string_view, bool>;
+  using Owner = std::tuple<std::string_view, std::string_view, bool, SharingMode>;
   const auto owner_of = [](const ShownCell& shown) {
-    return Owner(shown.series, shown.cell.first().device.model, shown.cell.first().emulated);
+    return Owner(shown.series, shown.cell.first().device.model, shown.cell.first().emulated,
+                 sharing_mode_of(shown.cell.first().axes));
   };
   std::map<std::tuple<Owner, std::size_t, std::string, std::string, std::string, Axes>, Curve> curves;
   std::map<Owner, std::multimap<double, const ShownCell*>> ceilings;

@@ -69,6 +69,7 @@ Json model_of(const ReportInput& input, const PageLimits& limits) {
   model["fleet"] = fleet_model(page);
   model["history"] = history_model(page);
   model["sizing"] = sizing_model(page);
+  model["sharing"] = sharing_model(page);
   model["cells"] = cells_model(page);
   model["metrics"] = metrics_model(input, model);
   model["runs"] = runs_model(page);

@@ -44,7 +44,8 @@ bool need_numbers(std::span<const Run> runs) {
 ReportInput::ReportInput(const ReportRequest& asked)
     : request(asked), verdict_summary(verdict_summary_in(asked.runs.back())) {
   const auto runs = request.runs;
-  if (verdict_summary.is_null()) analysis = analysis_of(runs, request.options);
+  if (verdict_summary.is_null() && runs.back().manifest.purpose != sizing::run_purpose)
+    analysis = analysis_of(runs, request.options);
   if (count_hosts(runs.last(1)) > 1) fleet = fleet::analyse_fleet(runs.last(1), request.options);
   if (request.sizing) sizing = sizing::size_fleet(runs, *request.sizing);
   add_history();

@@ -130,8 +130,12 @@ fs::path report_on(const Words& paths, report::ReportRequest request, const std:
 }
 
 std::optional<fs::path> try_report(std::span<const Run> runs, const CompareOptions& options) {
-  const fs::path file = runs.back().path / report_file;
-  return try_writing(file, [&] { write_report({runs, options}, file, {}); });
+  return try_report(report::ReportRequest{runs, options});
+}
+
+std::optional<fs::path> try_report(const report::ReportRequest& request) {
+  const fs::path file = request.runs.back().path / report_file;
+  return try_writing(file, [&] { write_report(request, file, {}); });
 }
 
 std::optional<fs::path> try_diff_report(const diff::DiffResult& result) {

@@ -23,6 +23,7 @@ fs::path report_on(const Words& paths, report::ReportRequest request, const std:
 // Writes the report into the last run's folder. If that fails it only prints an error, because running and
 // gating must not need Python.
 std::optional<fs::path> try_report(std::span<const Run> runs, const CompareOptions& options);
+std::optional<fs::path> try_report(const report::ReportRequest& request);
 // The same for the folder of `clrig diff`.
 std::optional<fs::path> try_diff_report(const diff::DiffResult& result);
 

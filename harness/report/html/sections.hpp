@@ -29,5 +29,6 @@ Json comparison_model(Page& page);
 Json fleet_model(Page& page);
 Json history_model(Page& page);
 Json sizing_model(Page& page);
+Json sharing_model(Page& page);
 
 }  // namespace clrig::report

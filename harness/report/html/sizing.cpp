@@ -1,8 +1,9 @@
-// How many devices serve the demand, by set-up and by processes on each.
+// How to share a device, and how many devices serve the demand, by set-up and by workers on each.
 #include <cstdlib>
 
 #include "harness/analysis/sizing/sentences.hpp"
 #include "harness/report/html/sections.hpp"
+#include "harness/report/sharing_ranking.hpp"
 
 namespace clrig::report {
 namespace {
@@ -28,7 +29,9 @@ Json sizing_model(Page& page) {
   for (const sizing::Option& option : sized->options) {
     if (setups.size() == most) break;
     Json model = setup_model(option.setup, option.counts, option.fit.processes, page);
-    model["devices_needed"] = option.devices_needed;
+    model["devices"] = sizing::devices_text(option);
+    model["workers"] =
+        workers_text(static_cast<std::size_t>(option.fit.processes), option.setup.sharing_mode);
     model["cost_per_hour"] = encode(option.cost_per_hour);
     model["remarks"] = sizing::remarks_on(option);
     model["warnings"] = option.warnings;
@@ -46,6 +49,18 @@ Json sizing_model(Page& page) {
           {"unit", sized->unit},
           {"notes", sized->notes},
           {"setups", setups}};
+}
+
+Json sharing_model(Page& page) {
+  Json rankings = Json::array();
+  for (std::size_t run = 0; run < page.input.request.runs.size(); ++run) {
+    if (!page.input.is_current(run)) continue;
+    for (const SharingRanking& ranking : rank_sharing(page.input.request.runs[run]))
+      rankings.push_back(encode(ranking));
+  }
+  page.omissions.cut(rankings, page.limits.charts, "sharing", "rankings are listed.",
+                     page.input.export_command());
+  return rankings;
 }
 
 }  // namespace clrig::report

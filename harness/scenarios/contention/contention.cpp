@@ -80,11 +80,10 @@ Scenario describe() {
       .place = place,
       .estimate = estimate,
       .run = run,
-      .conclusion =
-          {.question = "How many processes get the most out of a device?",
-           .next_if_passed =
-               "\"clrig size RUN --demand RATE\" says how many processes and devices serve a demand",
-           .best_axis = "processes"},
+      .conclusion = {.question = "How many processes get the most out of a device?",
+                     .next_if_passed = "\"clrig size RUN --demand RATE\" estimates how many devices serve a "
+                                       "demand, and with a plan or scenario in place of RUN it measures that",
+                     .best_axis = "processes"},
   };
   std::ranges::copy(pace_axes(), std::back_inserter(scenario.axes));
   std::ranges::copy(pace_metrics(), std::back_inserter(scenario.metrics));

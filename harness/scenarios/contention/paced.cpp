@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "harness/protocol/arrivals.hpp"
+#include "harness/stats/tail.hpp"
 #include "harness/trial/common_window.hpp"
 #include "harness/trial/worker_usage.hpp"
 #include "harness/util/errors.hpp"
@@ -97,11 +98,24 @@ void drop_empty_latency(Metrics& metrics) {
   for (const char* name : latency_metrics) metrics.erase(name);
 }
 
+// What it takes to say how sure a p99 is.
+void record_tail(const DeviceQueue& one, const QueueTotals& counts, Trial& trial) {
+  if (counts.tally.served == 0) return;
+  const double independent =
+      static_cast<double>(counts.tally.served) / design_effect(one.queue->latency.histograms());
+  one.device->metrics["independent_arrivals"] = independent;
+  trial.metrics["independent_arrivals"] += independent;
+  for (const double percent : recorded_percentiles)
+    one.device->latency_percentiles.push_back(
+        {percent, 1e3 * Seconds(counts.latency.quantile(percent / 100)).count()});
+}
+
 QueueTotals record_all(const std::vector<DeviceQueue>& queues, Trial& trial) {
   QueueTotals all;
   for (const DeviceQueue& one : queues) {
     const QueueTotals own = counts_of(one);
     record(own, one.device->metrics);
+    record_tail(one, own, trial);
     drop_empty_latency(one.device->metrics);
     for (Worker* worker : one.workers) drop_empty_latency(worker->metrics);
     all.tally.add(own.tally);
@@ -183,6 +197,9 @@ std::vector<Axis> pace_axes() {
 std::vector<Metric> pace_metrics() {
   return {
       {"arrivals", "requests", Better::neither, "With a rate: requests that arrived in the window"},
+      {"independent_arrivals", "requests", Better::neither,
+       "With a rate: how many independent requests would tell as much about p99, since slow ones come "
+       "together"},
       {"backlog", "requests", Better::lower, "With a rate: requests still waiting when the window ended"},
       {"unserved", "requests", Better::lower, "With a rate: requests that were never started"},
       {"queued_share", "", Better::lower, "With a rate: the share that found every process busy"},

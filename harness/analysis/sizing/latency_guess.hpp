@@ -1,0 +1,39 @@
+// Guesses the latencies at a load: a simulation of the sweep, scaled to agree with the paced trials so far.
+#pragma once
+
+#include "harness/analysis/sizing/evidence.hpp"
+#include "harness/stats/queue_simulation.hpp"
+
+namespace clrig::sizing {
+
+// For one setup. It keeps its simulations, which change only when the sweep does.
+class LatencyGuess {
+ public:
+  // Call whenever the evidence has changed, with the counts that are not rejected, ascending.
+  void update(const Evidence& evidence, const std::vector<int>& counts);
+
+  // The load is in steps a second.
+  [[nodiscard]] LatencyTail at(int processes, double load) const;
+
+ private:
+  struct Curve {
+    std::vector<Level> levels;
+    // One for each of a fixed list of utilizations.
+    std::vector<LatencyTail> tails;
+  };
+
+  // The logarithms of measured over simulated, for the trials of one count and load.
+  struct Correction {
+    int processes;
+    double load;
+    double requests;
+    LatencyTail logs;
+  };
+
+  [[nodiscard]] LatencyTail simulated(int processes, double load) const;
+
+  std::map<int, Curve> curves_;
+  std::vector<Correction> corrections_;
+};
+
+}  // namespace clrig::sizing
